@@ -8,7 +8,7 @@ import numpy as np
 from auditfolio.artifacts import Finding
 from auditfolio.experiments import intervals
 from auditfolio.experiments.analyses.case import Case, NotApplicable, Result
-from auditfolio.experiments.fast.forest import LEAF
+from auditfolio.experiments.fast.leaf_sets import LEAF
 from auditfolio.experiments.verdicts import group_rate
 
 

@@ -1,6 +1,7 @@
 """Shapley values on the probability scale: base + contributions = prediction."""
 
 from collections.abc import Iterator
+from itertools import product
 
 import numpy as np
 
@@ -99,14 +100,13 @@ def contributions(model: Model, background: np.ndarray, x: np.ndarray, orders: i
 def _by_walks(fast: FastScorer, background: np.ndarray, x: np.ndarray, orders: int, seed: int) -> np.ndarray:
     """Each background row gets its own orders, which errs less than shap's shared ones at the same cost."""
     rng = np.random.default_rng(seed)
-    starts = np.tile(background, (2 * orders, 1))
-    walk, features = fast.walks(x, starts), x.shape[1]
-    result = np.empty(x.shape)
-    for row in range(len(x)):
-        turns = rng.permuted(np.tile(np.arange(features), (len(starts) // 2, 1)), axis=1)
+    walk, features = fast.walks(x, np.tile(background, (2, 1))), x.shape[1]
+    result = np.zeros(x.shape)
+    for row, _ in product(range(len(x)), range(orders)):
+        turns = rng.permuted(np.tile(np.arange(features), (len(background), 1)), axis=1)
         turns = np.vstack([turns, features - 1 - turns])
-        result[row] = np.take_along_axis(np.diff(walk(row, turns), axis=1), turns, axis=1).mean(0)
-    return result
+        result[row] += np.take_along_axis(np.diff(walk(row, turns), axis=1), turns, axis=1).mean(0)
+    return result / orders
 
 
 def _by_shap(model: Model, background: np.ndarray, x: np.ndarray, orders: int, seed: int) -> np.ndarray:

@@ -4,6 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from auditfolio.experiments.fast.scorer import Walk
+
 
 class Additive:
     def margins(self, encoded: np.ndarray) -> np.ndarray:
@@ -18,8 +20,11 @@ class Additive:
         terms = table.sum(1)
         return state[:, None] + (terms[codes] - terms[own, None])
 
-    def along(self, end: np.ndarray, starts: np.ndarray, turns: np.ndarray, steps: int) -> np.ndarray:
-        jumps = np.zeros((len(starts), steps + 1))
-        jumps[:, 0] = starts.sum(1)
-        np.add.at(jumps, (np.arange(len(starts))[:, None], turns + 1), end - starts)
-        return np.cumsum(jumps, axis=1)
+    def walker(self, starts: np.ndarray, steps: int) -> Walk:
+        def walk(end: np.ndarray, turns: np.ndarray) -> np.ndarray:
+            jumps = np.zeros((len(starts), steps + 1))
+            jumps[:, 0] = starts.sum(1)
+            np.add.at(jumps, (np.arange(len(starts))[:, None], turns + 1), end - starts)
+            return np.cumsum(jumps, axis=1)
+
+        return walk

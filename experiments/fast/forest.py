@@ -1,28 +1,17 @@
-"""A sum of decision trees as flat arrays, walked by compiled code."""
+"""A sum of decision trees, scored by compiled code."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numba
 import numpy as np
+from numba.extending import intrinsic
 
-compiled = numba.njit(cache=True, nogil=True, error_model="numpy")
-LEAF = -1
-LINES = 62
-BLOCK = 64
+from auditfolio.experiments.fast.leaf_sets import EVERY, LEAF, LeafSets, Nodes, leaf_sets
+from auditfolio.experiments.fast.scorer import Walk, in_batches
 
-
-class Nodes(NamedTuple):
-    """A split's right child follows its left one, and both follow their parent."""
-
-    column: np.ndarray
-    # A split's threshold (left at or below it), or a leaf's value.
-    number: np.ndarray
-    left: np.ndarray
-    missing_right: np.ndarray
-    # For a split on codes, its line of `sets`, which is true for the codes that go right; else -1.
-    set_number: np.ndarray
-    sets: np.ndarray
-    roots: np.ndarray
+compiled = numba.njit(cache=True, nogil=True)
+# Rows whose columns fit in the processor's cache.
+BLOCK = 1024
 
 
 class Forest:
@@ -30,159 +19,175 @@ class Forest:
         # On this grid sums are exact in any order, so rows that reach the same leaves always tie.
         leaves = nodes.column == LEAF
         nodes.number[leaves] = np.round(nodes.number[leaves] * 2**36) / 2**36
-        self.nodes = nodes
+        self.nodes, self._sets = nodes, leaf_sets(nodes)
 
     def margins(self, encoded: np.ndarray) -> np.ndarray:
-        return np.asarray(_margins(self.nodes, encoded, np.empty((0, 0), np.int32)))
+        return in_batches(lambda part: _margins(self.nodes, self._sets, part.T.copy()), encoded, BLOCK)
 
     def prepare(self, encoded: np.ndarray) -> Any:
-        leaves = np.empty((len(self.nodes.roots), len(encoded)), np.int32)
-        return encoded, _margins(self.nodes, encoded, leaves), leaves
+        return encoded.T.copy(), self.margins(encoded)
 
     def replaced(
         self, state: Any, columns: np.ndarray, table: np.ndarray, own: np.ndarray, codes: np.ndarray
     ) -> np.ndarray:
-        encoded, margins, leaves = state
-        slots = np.full(encoded.shape[1] + 1, -1)
+        by_column, margins = state
+        slots = np.full(len(by_column), -1)
         slots[columns] = range(len(columns))
-        parts = [codes[:, start : start + LINES].copy() for start in range(0, codes.shape[1], LINES)]
-        changes = [
-            _changes(self.nodes, encoded, leaves, slots[self.nodes.column], table, own, part)
-            for part in parts
-        ]
-        return margins[:, None] + np.hstack(changes)
+        codes = codes.astype(np.uint32)
+        return margins[:, None] + _changes(
+            self.nodes, self._sets, by_column, slots, table.T.copy(), own, codes
+        )
 
-    def along(self, end: np.ndarray, starts: np.ndarray, turns: np.ndarray, steps: int) -> np.ndarray:
-        return np.cumsum(_along(self.nodes, end, starts, turns, steps), axis=1)[:, :-1]
+    def walker(self, starts: np.ndarray, steps: int) -> Walk:
+        sets, words = self._sets, len(self._sets.leaves)
+        # A cell is the splits of one word on one column.
+        word = np.repeat(np.arange(words), np.diff(sets.first_split))
+        cells, cell = np.unique(self.nodes.column[sets.node].astype(int) * words + word, return_inverse=True)
+        first_cell = np.searchsorted(cells // words, np.arange(starts.shape[1] + 1)).astype(np.uint32)
+        cell_word = (cells % words).astype(np.uint32)
+
+        def allowed(rows: np.ndarray) -> np.ndarray:
+            return _by_cell(self.nodes, sets, rows.T.copy(), cell, len(cells)).T.copy()
+
+        before = allowed(starts)
+
+        def walk(end: np.ndarray, turns: np.ndarray) -> np.ndarray:
+            same = (starts == end) | (np.isnan(starts) & np.isnan(end))
+            turns = np.where(same, -1, turns)
+            after, order = allowed(end[None])[0], np.argsort(turns, axis=1)
+            return np.cumsum(_jumps(sets, first_cell, cell_word, before, after, turns, order, steps), axis=1)
+
+        return walk
+
+
+def _trailing_zeros(_: Any, word: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.cttz(arguments[0], context.get_constant(numba.boolean, False))
+
+    return numba.uint64(numba.uint64), generate
+
+
+# The place of a word's lowest bit, or 64 for no bit, in one instruction.
+_lowest_bit: Any = intrinsic(_trailing_zeros)
 
 
 @numba.njit(inline="always")
-def _goes_right(nodes: Nodes, node: int, value: float) -> bool:
-    if value != value:
-        return nodes.missing_right[node]
-    if nodes.set_number[node] >= 0:
+def _narrow(nodes: Nodes, sets: LeafSets, split: int, values: np.ndarray, possible: np.ndarray) -> None:
+    """Take from each row's possible leaves those that one split rules out."""
+    node, if_left, if_right = sets.node[split], sets.kept[split, 0], sets.kept[split, 1]
+    threshold, missing_right, line = nodes.number[node], nodes.missing_right[node], nodes.set_number[node]
+    if line >= 0:
         last = nodes.sets.shape[1] - 1
-        return nodes.sets[nodes.set_number[node], int(value) if 0 <= value < last else last]
-    return value > nodes.number[node]
+        for row in range(len(values)):
+            value = values[row]
+            right = nodes.sets[line, int(value) if 0 <= value < last else last]
+            possible[row] &= if_right if (right if value == value else missing_right) else if_left
+    elif missing_right:
+        for row in range(len(values)):
+            possible[row] &= if_left if values[row] <= threshold else if_right
+    else:
+        for row in range(len(values)):
+            possible[row] &= if_right if values[row] > threshold else if_left
 
 
 @compiled
-def _margins(nodes: Nodes, encoded: np.ndarray, leaves: np.ndarray) -> np.ndarray:
-    """A block of rows goes down each tree a level at a time, which keeps the processor from waiting."""
-    column, number, left, missing_right, set_number, sets, roots = nodes
-    margins, at = np.zeros(len(encoded)), np.empty(BLOCK, np.uint32)
-    last = sets.shape[1] - 1
-    for start in range(0, len(encoded), BLOCK):
-        block = encoded[start : start + BLOCK]
-        for tree in range(len(roots)):
-            at[:] = roots[tree]
-            moving = column[roots[tree]] != LEAF
-            while moving:
-                moving = False
-                for row in range(len(block)):
-                    node = at[row]
-                    value = block[row, np.uint32(max(column[node], 0))]
-                    right = (value > number[node]) | ((value != value) & missing_right[node])
-                    if set_number[node] >= 0 and value == value:
-                        right = sets[set_number[node], int(value) if 0 <= value < last else last]
-                    # A leaf is its own left child.
-                    at[row] = left[node] + (right & (column[node] != LEAF))
-                    moving |= column[at[row]] != LEAF
-            for row in range(len(block)):
-                margins[start + row] += number[at[row]]
-            if leaves.size:
-                leaves[tree, start : start + len(block)] = at[: len(block)]
+def _margins(nodes: Nodes, sets: LeafSets, by_column: np.ndarray) -> np.ndarray:
+    margins, possible = np.zeros(by_column.shape[1]), np.empty(by_column.shape[1], np.uint64)
+    for word, values in enumerate(sets.values):
+        possible[:] = sets.leaves[word]
+        for split in range(sets.first_split[word], sets.first_split[word + 1]):
+            _narrow(nodes, sets, split, by_column[nodes.column[sets.node[split]]], possible)
+        for row in range(len(margins)):
+            margins[row] += values[_lowest_bit(possible[row])]
     return margins
 
 
 @compiled
 def _changes(
     nodes: Nodes,
-    encoded: np.ndarray,
-    leaves: np.ndarray,
-    slot: np.ndarray,
+    sets: LeafSets,
+    by_column: np.ndarray,
+    slots: np.ndarray,
     table: np.ndarray,
     own: np.ndarray,
     codes: np.ndarray,
 ) -> np.ndarray:
-    """Walk again only below the first split on the feature, and once for all lines that take one path."""
-    column, number, left = nodes.column, nodes.number, nodes.left
+    """A row's leaf is the one that both its other features and the new value allow."""
     rows, lines = codes.shape
-    entry = np.full(len(column), -1)
-    for node in range(len(column)):
-        if entry[node] < 0 <= slot[node]:
-            entry[node] = node
-        if column[node] != LEAF:
-            entry[left[node] : left[node] + 2] = entry[node]
-    changed = np.zeros(rows, np.int64)
-    for row in range(rows):
-        for line in range(lines):
-            changed[row] |= np.int64(codes[row, line] != own[row]) << line
-    shared = (codes == codes[0]).all()
-    changes = np.zeros((rows, lines))
-    ends = np.append(nodes.roots[1:], len(column))
-    for tree, root in enumerate(nodes.roots):
-        if entry[root : ends[tree]].max() < 0:
+    changes, swayed = np.zeros((rows, lines)), np.empty(rows + 1, np.uint32)
+    by_row, by_value = np.empty(rows, np.uint64), np.empty(table.shape[1], np.uint64)
+    columns = nodes.column[sets.node]
+    for word, values in enumerate(sets.values):
+        first, end = sets.first_split[word], sets.first_split[word + 1]
+        if not (slots[columns[first:end]] >= 0).any():
             continue
-        # Which way each value goes at each split on the feature; for a shared grid, all lines as one mask.
-        ways = np.zeros((ends[tree] - root, 1 if shared else len(table)), np.int64)
-        for node in range(root, ends[tree]):
-            if slot[node] >= 0:
-                for place in range(lines if shared else len(table)):
-                    right = np.int64(
-                        _goes_right(nodes, node, table[codes[0, place] if shared else place, slot[node]])
-                    )
-                    ways[node - root, 0 if shared else place] |= right << (place if shared else 0)
+        by_row[:], by_value[:] = sets.leaves[word], sets.leaves[word]
+        for split in range(first, end):
+            if slots[columns[split]] < 0:
+                _narrow(nodes, sets, split, by_column[columns[split]], by_row)
+            else:
+                _narrow(nodes, sets, split, table[slots[columns[split]]], by_value)
+        always, count = sets.leaves[word], 0
+        for allowed in by_value:
+            always &= allowed
         for row in range(rows):
-            leaf = leaves[tree, row]
-            waiting = changed[row] if entry[leaf] >= 0 else 0
-            while waiting:
-                leader, together, node = waiting & -waiting, waiting, entry[leaf]
-                while column[node] != LEAF:
-                    if slot[node] < 0:
-                        node = left[node] + _goes_right(nodes, node, encoded[row, column[node]])
-                        continue
-                    mask = ways[node - root, 0] if shared else 0
-                    for line in range(0 if shared else lines):
-                        mask |= ways[node - root, codes[row, line]] << line
-                    together &= mask if mask & leader else ~mask
-                    node = left[node] + (mask & leader != 0)
-                waiting &= ~together
-                if node != leaf:
-                    change = number[node] - number[leaf]
-                    for line in range(lines):
-                        changes[row, line] += change * ((together >> line) & 1)
+            swayed[count] = row
+            count += (by_row[row] & ~always) != 0
+        for place in range(count):
+            at = swayed[place]
+            possible = by_row[at]
+            now = values[_lowest_bit(possible & by_value[own[at]])]
+            for line in range(lines):
+                changes[at, line] += values[_lowest_bit(possible & by_value[codes[at, line]])] - now
     return changes
 
 
 @compiled
-def _along(nodes: Nodes, end: np.ndarray, starts: np.ndarray, turns: np.ndarray, steps: int) -> np.ndarray:
-    """Each leaf is reached during one stretch of steps. Returns the jumps in the margin between steps."""
-    column, number, left = nodes.column, nodes.number, nodes.left
-    jumps = np.zeros((len(starts), steps + 2))
-    waiting = np.empty((steps + 2, 2), np.int64)
-    end_right = np.array(
-        [column[node] != LEAF and _goes_right(nodes, node, end[column[node]]) for node in range(len(column))]
-    )
-    for root in nodes.roots:
-        for row in range(len(starts)):
-            node, first, last, depth = int(root), 0, steps + 1, 0
-            while True:
-                while column[node] != LEAF:
-                    turn = turns[row, column[node]] + 1
-                    right = (
-                        _goes_right(nodes, node, starts[row, column[node]])
-                        if turn > first
-                        else end_right[node]
-                    )
-                    if right != end_right[node] and turn < last:
-                        waiting[depth, 0], waiting[depth, 1] = left[node] + end_right[node], last
-                        depth, last = depth + 1, turn
-                    node = left[node] + right
-                jumps[row, first] += number[node]
-                jumps[row, last] -= number[node]
-                if not depth:
-                    break
-                depth -= 1
-                node, first, last = waiting[depth, 0], last, waiting[depth, 1]
+def _by_cell(nodes: Nodes, sets: LeafSets, by_column: np.ndarray, cell: np.ndarray, cells: int) -> np.ndarray:
+    allowed = np.full((cells, by_column.shape[1]), np.uint64(EVERY))
+    for split, node in enumerate(sets.node):
+        _narrow(nodes, sets, split, by_column[nodes.column[node]], allowed[cell[split]])
+    return allowed
+
+
+@compiled
+def _jumps(
+    sets: LeafSets,
+    first_cell: np.ndarray,
+    cell_word: np.ndarray,
+    before: np.ndarray,
+    after: np.ndarray,
+    turns: np.ndarray,
+    order: np.ndarray,
+    steps: int,
+) -> np.ndarray:
+    """The first margin, then its jump at each step. A column whose turn is -1 does not change."""
+    values, jumps = sets.values, np.zeros((len(turns), steps + 1))
+    # What the columns still to turn allow, once each cell's own column has turned.
+    waiting, now = np.empty(len(cell_word), np.uint64), np.empty(len(values))
+    for row in range(len(turns)):
+        possible = sets.leaves.copy()
+        for column in order[row]:
+            if turns[row, column] < 0:
+                for cell in range(first_cell[column], first_cell[column + 1]):
+                    possible[cell_word[cell]] &= after[cell]
+        for column in order[row, ::-1]:
+            if turns[row, column] >= 0:
+                for cell in range(first_cell[column], first_cell[column + 1]):
+                    waiting[cell] = possible[cell_word[cell]]
+                    possible[cell_word[cell]] = waiting[cell] & before[row, cell]
+        for word in range(len(now)):
+            now[word] = values[word, _lowest_bit(possible[word])]
+        jumps[row, 0] = now.sum()
+        possible[:] = np.uint64(EVERY)
+        for column in order[row]:
+            if turns[row, column] >= 0:
+                jump = 0.0
+                for cell in range(first_cell[column], first_cell[column + 1]):
+                    at = cell_word[cell]
+                    possible[at] &= after[cell]
+                    value = values[at, _lowest_bit(possible[at] & waiting[cell])]
+                    jump += value - now[at]
+                    now[at] = value
+                jumps[row, turns[row, column] + 1] += jump
     return jumps

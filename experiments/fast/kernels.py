@@ -6,7 +6,7 @@ from typing import Any
 import numba
 import numpy as np
 
-from auditfolio.experiments.models.model import in_batches
+from auditfolio.experiments.fast.scorer import Walk, in_batches
 
 compiled = numba.njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
 
@@ -29,18 +29,20 @@ class KernelSum:
     ) -> np.ndarray:
         return np.asarray(_replaced(state, self._kernels(table, self.centres[:, columns]), own, codes))
 
-    def along(self, end: np.ndarray, starts: np.ndarray, turns: np.ndarray, steps: int) -> np.ndarray:
+    def walker(self, starts: np.ndarray, steps: int) -> Walk:
         distinct = [np.unique(values, return_inverse=True) for values in starts.T]
         offsets = np.cumsum([0, *(len(values) for values, _ in distinct)])
         codes = np.column_stack([codes for _, codes in distinct]) + offsets[:-1]
-        columns = np.repeat(np.arange(len(end)), np.diff(offsets))
+        columns = np.repeat(np.arange(starts.shape[1]), np.diff(offsets))
         values = np.concatenate([values for values, _ in distinct])[:, None]
-        # What turning each start value into the end's does to each kernel.
-        step = end[columns, None] - values
-        ratios = np.exp(-self.gamma * step * (step + 2 * (values - self.centres.T[columns])))
-        return np.asarray(
-            _along(self._terms(starts), ratios, np.where(starts == end, -1, codes), turns, steps)
-        )
+        terms, inverses = self._terms(starts), np.exp(self.gamma * (values - self.centres.T[columns]) ** 2)
+
+        def walk(end: np.ndarray, turns: np.ndarray) -> np.ndarray:
+            factors = np.exp(-self.gamma * (end - self.centres) ** 2).T.copy()
+            changed = np.where(starts == end, -1, codes)
+            return np.asarray(_along(terms.copy(), inverses, factors, changed, turns, steps))
+
+        return walk
 
     def _terms(self, encoded: np.ndarray) -> np.ndarray:
         terms = self._kernels(encoded, self.centres)
@@ -74,7 +76,12 @@ def _replaced(terms: np.ndarray, factors: np.ndarray, own: np.ndarray, codes: np
 
 @compiled
 def _along(
-    terms: np.ndarray, ratios: np.ndarray, codes: np.ndarray, turns: np.ndarray, steps: int
+    terms: np.ndarray,
+    inverses: np.ndarray,
+    factors: np.ndarray,
+    codes: np.ndarray,
+    turns: np.ndarray,
+    steps: int,
 ) -> np.ndarray:
     margins = np.empty((len(terms), steps + 1))
     for row in range(len(terms)):
@@ -82,9 +89,9 @@ def _along(
         margins[row] = current.sum()
         for column in np.argsort(turns[row]):
             if codes[row, column] >= 0:
-                ratio, total = ratios[codes[row, column]], 0.0
+                code, total = codes[row, column], 0.0
                 for centre in range(len(current)):
-                    current[centre] *= ratio[centre]
+                    current[centre] *= inverses[code, centre] * factors[column, centre]
                     total += current[centre]
                 margins[row, turns[row, column] + 1 :] = total
     return margins

@@ -5,6 +5,7 @@ from typing import Any
 import numba
 import numpy as np
 
+from auditfolio.experiments.fast.scorer import Walk
 from auditfolio.experiments.models.tabnet_network import RELAXATION, Weights
 
 compiled = numba.njit(cache=True, nogil=True, fastmath={"contract"}, error_model="numpy")
@@ -47,13 +48,16 @@ class Network:
             margins[rows, lines] = self.margins(changed)[places]
         return margins
 
-    def along(self, end: np.ndarray, starts: np.ndarray, turns: np.ndarray, steps: int) -> np.ndarray:
-        moves = np.zeros((len(starts), steps + 1), bool)
-        rows, columns = np.nonzero(starts != end)
-        moves[:, 0] = moves[rows, turns[rows, columns] + 1] = True
-        rows, done = np.nonzero(moves)
-        margins = self.margins(np.where(turns[rows] < done[:, None], end, starts[rows]))
-        return margins[np.cumsum(moves) - 1].reshape(moves.shape)
+    def walker(self, starts: np.ndarray, steps: int) -> Walk:
+        def walk(end: np.ndarray, turns: np.ndarray) -> np.ndarray:
+            moves = np.zeros((len(starts), steps + 1), bool)
+            rows, columns = np.nonzero(starts != end)
+            moves[:, 0] = moves[rows, turns[rows, columns] + 1] = True
+            rows, done = np.nonzero(moves)
+            margins = self.margins(np.where(turns[rows] < done[:, None], end, starts[rows]))
+            return margins[np.cumsum(moves) - 1].reshape(moves.shape)
+
+        return walk
 
 
 @numba.njit(inline="always")

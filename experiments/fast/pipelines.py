@@ -10,7 +10,8 @@ from scipy import sparse
 from scipy.special import logit
 
 from auditfolio.experiments.fast import trees
-from auditfolio.experiments.fast.forest import LEAF, Forest
+from auditfolio.experiments.fast.forest import Forest
+from auditfolio.experiments.fast.leaf_sets import LEAF
 from auditfolio.experiments.fast.scorer import FastScorer
 
 COLUMN_WISE = {

@@ -7,6 +7,11 @@ import numpy as np
 from scipy.special import expit
 
 Encoder = Callable[[np.ndarray], np.ndarray]
+Scorer = Callable[[np.ndarray], np.ndarray]
+# From an end row and `turns` to margins, starts by steps + 1. Column c of start i becomes the end's after
+# step `turns[i, c]`.
+Walk = Callable[[np.ndarray, np.ndarray], np.ndarray]
+BATCH = 50_000
 # Rows whose working state is kept between features; more are taken in parts of this size.
 PART = 30_000
 
@@ -24,8 +29,13 @@ class Form(Protocol):
     ) -> np.ndarray:
         """Margins, rows by lines, with `columns` taken from `table[codes]`. Now they are `table[own]`."""
 
-    def along(self, end: np.ndarray, starts: np.ndarray, turns: np.ndarray, steps: int) -> np.ndarray:
-        """Margins, starts by steps + 1, as column c of start i becomes the end's after step `turns[i, c]`."""
+    def walker(self, starts: np.ndarray, steps: int) -> Walk: ...
+
+
+def in_batches(scorer: Scorer, x: np.ndarray, size: int = BATCH) -> np.ndarray:
+    return np.concatenate(
+        [np.empty(0), *(scorer(x[start : start + size]) for start in range(0, len(x), size))]
+    )
 
 
 class FastScorer:
@@ -58,13 +68,11 @@ class FastScorer:
     def walks(self, x: np.ndarray, background: np.ndarray) -> Callable[[int, np.ndarray], np.ndarray]:
         """A function of a row of `x` and of each feature's turn, for each background row. It gives the scores
         as the background rows become that row, a feature at a time."""
-        ends, starts = self._encoded(x), self._encoded(background)
+        ends, walk = self._encoded(x), self.form.walker(self._encoded(background), x.shape[1])
         owners = np.zeros(ends.shape[1], int)
         for feature, values in enumerate(np.vstack([x, background]).T):
             owners[self._owned(x[0], feature, np.unique(values))[0]] = feature
-        return lambda row, turns: self._chance(
-            self.form.along(ends[row], starts, turns[:, owners].copy(), x.shape[1])
-        )
+        return lambda row, turns: self._chance(walk(ends[row], turns[:, owners].copy()))
 
     def _owned(self, row: np.ndarray, feature: int, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The encoded columns that these values of a feature move, and what each value makes of them."""

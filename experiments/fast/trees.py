@@ -7,11 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from auditfolio.experiments.fast.forest import LEAF, Forest, Nodes
+from auditfolio.experiments.fast.forest import Forest
+from auditfolio.experiments.fast.leaf_sets import LEAF, Nodes
+
+# A Forest tries every split, so with larger trees than this on average it is no faster than their library.
+MAX_LEAVES = 256
 
 
 class Unsupported(Exception):
-    """The model has a part whose fast form is not known to be exact."""
+    """The model has a part whose fast form is not known to be exact, or would not be fast."""
 
 
 @dataclass(frozen=True)
@@ -54,6 +58,8 @@ def flatten(trees: Iterable[Tree]) -> Forest:
             )
             waiting += [node.left, node.right]
             by_codes += [node] * (node.codes is not None)
+    if len(rows) > 2 * MAX_LEAVES * len(roots):
+        raise Unsupported
     # The last entry of a set stands for every code that no split names.
     sets = np.zeros(
         (len(by_codes), max((max(split.codes or [0]) for split in by_codes), default=0) + 2), bool

@@ -1,15 +1,11 @@
 """The one interface behind which every model stands."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from auditfolio.artifacts import ModelCard
-from auditfolio.experiments.fast.scorer import FastScorer
-
-Scorer = Callable[[np.ndarray], np.ndarray]
-BATCH = 50_000
+from auditfolio.experiments.fast.scorer import FastScorer, Scorer, in_batches
 
 
 @dataclass(frozen=True)
@@ -61,9 +57,3 @@ class Model:
             return self.predict(rows)
 
         return in_batches(score, needed)[places].reshape(len(values), len(x))
-
-
-def in_batches(scorer: Scorer, x: np.ndarray, size: int = BATCH) -> np.ndarray:
-    return np.concatenate(
-        [np.empty(0), *(scorer(x[start : start + size]) for start in range(0, len(x), size))]
-    )

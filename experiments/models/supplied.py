@@ -15,10 +15,11 @@ from auditfolio.experiments.data.load import Loaded, Need
 from auditfolio.experiments.data.spelling import find, fold
 from auditfolio.experiments.data.target import NO, YES
 from auditfolio.experiments.fast.pipelines import fast_form
+from auditfolio.experiments.fast.scorer import in_batches
 from auditfolio.experiments.models.files import open_estimator
 from auditfolio.experiments.models.fitted import input_names, known_categories
 from auditfolio.experiments.models.frames import Input, inputs_for
-from auditfolio.experiments.models.model import Model, in_batches
+from auditfolio.experiments.models.model import Model
 from auditfolio.experiments.user_code import pack, unpack
 from auditfolio.study import Domain, ModelSettings
 

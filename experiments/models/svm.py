@@ -10,8 +10,8 @@ from sklearn.svm import SVC, LinearSVC
 
 from auditfolio.experiments.data.dataset import Dataset
 from auditfolio.experiments.fast.kernels import KernelSum
+from auditfolio.experiments.fast.scorer import Scorer
 from auditfolio.experiments.models.encoding import SmoothEncoding
-from auditfolio.experiments.models.model import Scorer
 from auditfolio.experiments.models.training import Fit, best_of
 
 EXACT_UP_TO = 2500

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from auditfolio.experiments.fast.scorer import in_batches
 from auditfolio.experiments.models.encoding import SmoothEncoding
-from auditfolio.experiments.models.model import in_batches
 
 STEPS = 3
 WIDTH = 8

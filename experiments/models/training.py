@@ -10,9 +10,9 @@ from sklearn.metrics import roc_auc_score
 
 from auditfolio.artifacts import ModelCard
 from auditfolio.experiments.data.dataset import Dataset, Rows
-from auditfolio.experiments.fast.scorer import Encoder, FastScorer, Form
+from auditfolio.experiments.fast.scorer import Encoder, FastScorer, Form, Scorer, in_batches
 from auditfolio.experiments.models import LABELS
-from auditfolio.experiments.models.model import Model, Scorer, in_batches
+from auditfolio.experiments.models.model import Model
 from auditfolio.study import ModelSettings
 
 # Beyond these, more rows cost far more time than they add to the model.

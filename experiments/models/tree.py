@@ -6,7 +6,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from auditfolio.experiments.data.conditions import Answers, conditions
 from auditfolio.experiments.data.dataset import Dataset
-from auditfolio.experiments.fast.forest import LEAF
+from auditfolio.experiments.fast.leaf_sets import LEAF
 from auditfolio.experiments.fast.trees import flatten, scikit_tree
 from auditfolio.experiments.models.training import Fit
 

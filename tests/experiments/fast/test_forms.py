@@ -47,6 +47,8 @@ SUPPLIED = {
     "xgboost, categories": xgb(enable_categorical=True, max_cat_to_onehot=3),
     "lightgbm, sparse": piped(lgbm(), sparse=1),
     "lightgbm, categories": lgbm(),
+    "lightgbm, over 64 leaves": lgbm(num_leaves=150, min_child_samples=1),
+    "xgboost, no split": piped(xgb(gamma=1000)),
     "histogram": piped(HistGradientBoostingClassifier(max_iter=25), OrdinalEncoder(), StandardScaler()),
     "gradient": piped(GradientBoostingClassifier(n_estimators=25), numbers=SimpleImputer(add_indicator=True)),
 }
