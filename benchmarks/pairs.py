@@ -28,7 +28,7 @@ from auditfolio.experiments.analyses import (
     shapley,
 )
 from auditfolio.experiments.analyses.case import Subject as Person
-from auditfolio.experiments.causal import effect
+from auditfolio.experiments.causal import refuters
 from auditfolio.experiments.causal.adjustment import adjustment_matrix
 from auditfolio.experiments.causal.treatments import treatment_of
 from benchmarks.subjects import Subject
@@ -191,7 +191,7 @@ def _dowhy(data: pd.DataFrame, confounders: list[str], refute: bool) -> float:
     estimand = model.identify_effect(optimize_backdoor=True)
     estimate = model.estimate_effect(estimand, "backdoor.linear_regression")
     for name in ("random_common_cause", "data_subset_refuter", "placebo_treatment_refuter") if refute else ():
-        model.refute_estimate(estimand, estimate, name, num_simulations=effect.SIMULATIONS)
+        model.refute_estimate(estimand, estimate, name, num_simulations=refuters.SIMULATIONS)
     return float(estimate.value)
 
 

@@ -18,8 +18,8 @@ from scipy.special import expit
 
 from auditfolio.artifacts import Finding
 from auditfolio.experiments import tasks
+from auditfolio.experiments.analyses import errors
 from auditfolio.experiments.audit import Audit, open_audit
-from auditfolio.experiments.causal.effect import Effect
 from auditfolio.study_file import validate_study
 from benchmarks.populations import GRAPH, SETTINGS, Risk, draw, truth
 
@@ -63,7 +63,7 @@ def _open(
 
 def _found(audit: Audit, model: str | None, analysis: str) -> list[Finding]:
     # The refuters do not touch the estimate, and would take most of the time.
-    with mock.patch.object(Effect, "refutations", return_value={}):
+    with mock.patch.object(errors, "refutations", return_value={}):
         return tasks.analyse(audit.blank(model, analysis), audit.case(model, analysis)).findings
 
 

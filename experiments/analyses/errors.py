@@ -9,8 +9,9 @@ from dowhy.graph import check_valid_backdoor_set
 from auditfolio.artifacts import Finding
 from auditfolio.experiments.analyses.case import Case, NotApplicable, Result
 from auditfolio.experiments.causal.adjustment import adjustment_matrix
-from auditfolio.experiments.causal.effect import Effect, overlapping
 from auditfolio.experiments.causal.graph import RESULT, backdoor_set, study_graph
+from auditfolio.experiments.causal.refuters import refutations
+from auditfolio.experiments.causal.regression import Regression, overlapping
 from auditfolio.experiments.causal.treatments import treatment_of
 from auditfolio.study import ErrorQuestion
 
@@ -82,22 +83,21 @@ def _estimate(
     kept = overlapping(confounders, treatment[rows], binary)
     if kept.mean() < 0.5 or not enough(rows[kept]):
         return [Finding(metric=metric, n=len(rows), verdict="no_overlap", detail=detail)]
-    rows = rows[kept]
-    effect = Effect(treatment[rows], errs[rows], confounders[kept])
-    estimate = effect.estimate(case.dataset.test.people[rows])
+    rows, confounders, people = rows[kept], confounders[kept], case.dataset.test.people
+    regression = Regression(treatment[rows], errs[rows], confounders)
+    estimate = regression.estimate(people[rows])
     estimate = estimate.clipped(-1, 1) if binary else estimate
     verdict: str | None = "raises" if estimate.low > 0 else "lowers" if estimate.high < 0 else "inconclusive"
     detail |= {"errors": int(errs[rows].sum()), "without_overlap": int((~kept).sum())}
     findings = [estimate.finding(metric, verdict=verdict, detail=detail)]
     if refute:
-        findings.append(Finding(metric="robustness_value", value=effect.regression.robustness, n=len(rows)))
+        findings.append(Finding(metric="robustness_value", value=regression.robustness, n=len(rows)))
         if len(rows) > MAX_REFUTED:
             # The checks fit the model 31 more times, so a large table lends them a sample.
             sample = case.rng().choice(len(rows), MAX_REFUTED, replace=False)
-            rows = rows[sample]
-            effect = Effect(treatment[rows], errs[rows], confounders[kept][sample])
-            estimate = effect.estimate(case.dataset.test.people[rows])
-        for refuter, value in effect.refutations(case.seed).items():
+            rows, confounders = rows[sample], confounders[sample]
+            estimate = Regression(treatment[rows], errs[rows], confounders).estimate(people[rows])
+        for refuter, value in refutations(treatment[rows], errs[rows], confounders, case.seed).items():
             expected = 0 if refuter == "placebo_treatment" else estimate.value
             steady = abs(value - expected) <= (estimate.high - estimate.low) / 2
             # The simulated confounder shrinks any estimate, so it has no mark to pass.

@@ -4,6 +4,7 @@ import warnings
 
 import numpy as np
 import pandas as pd
+from scipy import sparse, special
 from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
@@ -17,6 +18,9 @@ ROWS_PER_STRATUM = 20
 MAX_STRATA = 20
 RESAMPLES = 300
 FITTED_ON = 5000
+PEOPLE_AT_ONCE = 1000
+# Picking one of these evenly spaced quantiles is far quicker than drawing from the distribution.
+POISSON = np.searchsorted(special.pdtr(np.arange(10), 1), (np.arange(4096) + 0.5) / 4096).astype(np.int32)
 
 
 def strata(confounders: np.ndarray, arms: np.ndarray, seed: int) -> np.ndarray:
@@ -24,19 +28,20 @@ def strata(confounders: np.ndarray, arms: np.ndarray, seed: int) -> np.ndarray:
     if not confounders.shape[1]:
         return np.zeros(len(arms), int)
     wanted = int(np.clip(np.bincount(arms)[:2].min() // ROWS_PER_STRATUM, 5, MAX_STRATA))
-    _, combinations = np.unique(
-        pd.util.hash_pandas_object(pd.DataFrame(confounders), index=False), return_inverse=True
-    )
+    combinations = pd.factorize(pd.util.hash_pandas_object(pd.DataFrame(confounders), index=False))[0]
     if combinations.max() < max(wanted, len(arms) // 200):
         return combinations
+    distinct = confounders[np.unique(combinations, return_index=True)[1]]
+    # Strata need only be alike inside, so a sample of each arm is enough to draw them.
+    shuffled = np.random.default_rng(seed).permutation(len(arms))
+    sample = np.concatenate([shuffled[arms[shuffled] == arm][:FITTED_ON] for arm in range(3)])
+    cells, counts = np.unique(combinations[sample] * 3 + arms[sample], return_counts=True)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
-        # Strata need only be alike inside, so a sample of each arm is enough to draw them.
-        shuffled = np.random.default_rng(seed).permutation(len(arms))
-        sample = np.concatenate([shuffled[arms[shuffled] == arm][:FITTED_ON] for arm in range(3)])
-        fitted = LogisticRegression(solver="newton-cholesky").fit(confounders[sample], arms[sample])
-        chances = np.sqrt(fitted.predict_proba(confounders))
-        return KMeans(wanted, n_init=1, random_state=seed % 2**32).fit(chances[sample]).predict(chances)
+        fitted = LogisticRegression(solver="newton-cholesky").fit(distinct[cells // 3], cells % 3, counts)
+        chances = np.sqrt(fitted.predict_proba(distinct))
+        clusters = KMeans(min(wanted, len(cells)), n_init=1, random_state=seed % 2**32)
+        return clusters.fit(chances[cells // 3], sample_weight=counts).predict(chances)[combinations]
 
 
 def bounds(
@@ -82,11 +87,12 @@ def _resample(
     _, person, rows = np.unique(people, return_inverse=True, return_counts=True)
     repeated = rows[person] > 1
     drawn = rng.poisson(np.bincount(cells[~repeated], minlength=len(counts)), (RESAMPLES, len(counts)))
-    if repeated.any():
-        _, person = np.unique(person[repeated], return_inverse=True)
-        for line in drawn:
-            times = rng.poisson(1, person.max() + 1)[person]
-            line += np.bincount(cells[repeated], weights=times, minlength=len(counts)).astype(int)
+    person = np.unique(person[repeated], return_inverse=True)[1]
+    shape = len(counts), np.count_nonzero(rows > 1)
+    in_cell = sparse.csc_array((np.ones(len(person), np.int32), (cells[repeated], person)), shape)
+    for start in range(0, shape[1], PEOPLE_AT_ONCE):
+        part = in_cell[:, start : start + PEOPLE_AT_ONCE]
+        drawn += (part @ POISSON[rng.integers(len(POISSON), size=(part.shape[1], RESAMPLES))]).T
     return drawn
 
 

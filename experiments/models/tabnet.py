@@ -43,7 +43,8 @@ def sparsemax(z: Array) -> Array:
     support, _ = jax.lax.while_loop(
         lambda state: state[1], narrow, (jnp.ones(z.shape, bool), jnp.array(True))
     )
-    return (z - cut(z, support)) * support
+    # Rounding can leave a member of the support just below zero, whose logarithm would wreck the weights.
+    return jnp.maximum(z - cut(z, support), 0) * support
 
 
 def fit(dataset: Dataset, seed: int) -> Fit:

@@ -2,9 +2,12 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from scipy.special import expit
 
-from auditfolio.experiments.causal.effect import Regression
+from auditfolio.experiments.causal.refits import Refits
+from auditfolio.experiments.causal.regression import Regression
 from support import Rule, analyse, artifact, loan_risk, loans
 
 pytestmark = pytest.mark.xdist_group("dowhy")
@@ -74,3 +77,23 @@ def test_a_slope_agrees_with_statsmodels():
     assert np.sqrt((ours.influence**2).sum()) / 400 == pytest.approx(stock.HC3_se[0])
     f = stock.tvalues[0] / stock.df_resid**0.5
     assert ours.robustness == pytest.approx(((f**4 + 4 * f**2) ** 0.5 - f**2) / 2)
+
+
+@settings(max_examples=30)
+@given(st.integers(0, 10_000), st.booleans(), st.integers(0, 1), st.sampled_from([0, 3, 40]))
+def test_a_refit_gives_what_a_fresh_regression_gives(seed, binary, added, columns):
+    rng = np.random.default_rng(seed)
+    confounders = np.where(rng.random((1500, columns)) < rng.random(columns) ** 3, 1.0, 0)
+    # A copy of a column, as two features often give.
+    confounders = np.hstack([confounders, confounders[:, :1]])
+    push = confounders @ rng.normal(0, 0.5, confounders.shape[1])
+    treatment = (
+        (rng.random(1500) < expit(push - push.mean())) * 1.0
+        if binary
+        else 1e4 * (push + rng.normal(size=1500))
+    )
+    outcome = (rng.random(1500) < expit(push + treatment / treatment.std())) * 1.0
+    rows, more = rng.permutation(1500)[:1200], rng.normal(size=(1200, added))
+    fresh = Regression(treatment[rows], outcome[rows], np.hstack([confounders[rows], more])).estimate(rows)
+    refitted = Refits(confounders).effect(rows, treatment[rows], outcome[rows], more)
+    assert refitted == pytest.approx(fresh.value, abs=(fresh.high - fresh.low) / 100)

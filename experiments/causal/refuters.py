@@ -1,0 +1,93 @@
+"""Try to refute an effect with DoWhy."""
+
+import logging
+import warnings
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from dowhy.causal_estimator import CausalEstimate, CausalEstimator
+from dowhy.causal_identifier import EstimandType, IdentifiedEstimand
+from dowhy.causal_refuters.add_unobserved_common_cause import sensitivity_simulation
+from dowhy.causal_refuters.data_subset_refuter import refute_data_subset
+from dowhy.causal_refuters.placebo_treatment_refuter import PlaceboType, refute_placebo_treatment
+from dowhy.causal_refuters.random_common_cause import refute_random_common_cause
+
+from auditfolio.experiments.causal.refits import Refits
+from auditfolio.experiments.causal.regression import is_binary
+
+# DoWhy warns about its refuters' p-values, which are not used here.
+logging.getLogger("dowhy").setLevel(logging.ERROR)
+
+SIMULATIONS = 10
+# The simulated hidden cause changes this share of the treatments, or this many standard deviations.
+HIDDEN_STRENGTH = 0.1
+
+
+class WeightedRegression(CausalEstimator):
+    """Our regression for DoWhy, whose own weighting keeps stale propensities in the frame.
+
+    The frame's column `row` stands for all the confounders, which DoWhy would copy for every simulation.
+    """
+
+    def __init__(self, estimand: IdentifiedEstimand, refits: Refits) -> None:
+        super().__init__(estimand)
+        self._refits = refits
+        self._effect_modifier_names: list[str] = []
+        self._target_units = "ate"
+
+    def get_new_estimator_object(self, identified_estimand: IdentifiedEstimand, **_: Any) -> Self:
+        return type(self)(identified_estimand, self._refits)
+
+    def fit(self, data: pd.DataFrame, **_: Any) -> Self:
+        return self
+
+    def estimate_effect(self, data: pd.DataFrame, **_: Any) -> CausalEstimate:
+        estimand = self._target_estimand
+        names = estimand.treatment_variable, estimand.outcome_variable
+        added = [name for name in estimand.get_backdoor_variables() if name != "row"]
+        treatment, outcome = (data[name].to_numpy(float) for (name,) in names)
+        effect = self._refits.effect(data["row"].to_numpy(), treatment, outcome, data[added].to_numpy(float))
+        estimate = CausalEstimate(data, *names, effect, estimand, "weighted regression", 0, 1)
+        estimate.add_estimator(self)
+        return estimate
+
+
+def refutations(
+    treatment: np.ndarray, outcome: np.ndarray, confounders: np.ndarray, seed: int
+) -> dict[str, float]:
+    """The estimate under each of DoWhy's four refuters."""
+    frame = pd.DataFrame({"row": np.arange(len(outcome)), "t": treatment, "y": outcome.astype(float)})
+    estimand = IdentifiedEstimand(
+        None,
+        ["t"],
+        ["y"],
+        EstimandType.NONPARAMETRIC_ATE,
+        backdoor_variables={"backdoor": ["row"]},
+        default_backdoor_id="backdoor",
+        identifier_method="backdoor",
+    )
+    given = frame, estimand, WeightedRegression(estimand, Refits(confounders)).estimate_effect(frame)
+    # A shared generator: given an integer, each simulation would draw the same rows.
+    draws = {"num_simulations": SIMULATIONS, "random_state": np.random.RandomState(seed % 2**32)}
+    np.random.seed(seed % 2**32)
+    binary = is_binary(treatment)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        refuted = {
+            "random_common_cause": refute_random_common_cause(*given, **draws),
+            "data_subset": refute_data_subset(*given, **draws),
+            "placebo_treatment": refute_placebo_treatment(
+                *given, ["t"], placebo_type=PlaceboType.PERMUTE, **draws
+            ),
+            "unobserved_confounder": sensitivity_simulation(
+                *given,
+                ["t"],
+                ["y"],
+                kappa_t=HIDDEN_STRENGTH * (1 if binary else frame["t"].std()),
+                kappa_y=HIDDEN_STRENGTH * frame["y"].std(),
+                confounders_effect_on_treatment="binary_flip" if binary else "linear",
+                plotmethod=None,
+            ),
+        }
+    return {name: float(refutation.new_effect) for name, refutation in refuted.items()}

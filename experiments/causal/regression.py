@@ -1,0 +1,77 @@
+"""The effect of a treatment, by regression weighted with its propensity."""
+
+import warnings
+
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+
+from auditfolio.experiments import intervals
+
+MIN_PROPENSITY = 0.02
+
+
+def propensity(confounders: np.ndarray, treated: np.ndarray) -> np.ndarray:
+    if not confounders.shape[1]:
+        return np.full(len(treated), treated.mean())
+    # Weights need little precision, as the regression corrects them.
+    single = confounders.astype(np.float32)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        fitted = LogisticRegression(solver="newton-cholesky", tol=1e-3).fit(single, treated)
+    return fitted.predict_proba(single)[:, 1].astype(float)
+
+
+def overlapping(confounders: np.ndarray, treatment: np.ndarray, binary: bool) -> np.ndarray:
+    """The rows that could have had another treatment. None do when the confounders all but fix it."""
+    design = np.column_stack([np.ones(len(treatment)), confounders])
+    left_over = treatment - design @ np.linalg.lstsq(design.T @ design, treatment @ design, rcond=1e-10)[0]
+    if left_over.var() <= 0.05 * treatment.var():
+        return np.zeros(len(treatment), bool)
+    if not binary:
+        return np.ones(len(treatment), bool)
+    return np.abs(propensity(confounders, treatment) - 0.5) <= 0.5 - MIN_PROPENSITY
+
+
+def is_binary(treatment: np.ndarray) -> bool:
+    return bool(((treatment == 0) | (treatment == 1)).all())
+
+
+def inverse_weights(treatment: np.ndarray, chance: np.ndarray) -> np.ndarray:
+    return 1 / np.where(treatment == 1, chance, 1 - chance).clip(MIN_PROPENSITY, 1 - MIN_PROPENSITY)
+
+
+class Regression:
+    """Least squares. A yes-or-no treatment is also weighted by its propensity, which gives the average
+    effect, and is right if either the weights or the regression are."""
+
+    def __init__(self, treatment: np.ndarray, outcome: np.ndarray, confounders: np.ndarray) -> None:
+        weights = np.ones(len(outcome))
+        if is_binary(treatment):
+            weights = inverse_weights(treatment, propensity(confounders, treatment))
+        root, self._spread = np.sqrt(weights), treatment.std() or 1.0
+        self._design = np.column_stack(
+            [(treatment - treatment.mean()) / self._spread, np.ones(len(outcome)), confounders]
+        )
+        self._design *= root[:, None]
+        self._inverse = np.linalg.pinv(self._design.T @ self._design, rcond=1e-10, hermitian=True)
+        coefficients = self._inverse @ (outcome * root @ self._design)
+        self._residuals = outcome * root - self._design @ coefficients
+        self.effect = float(coefficients[0] / self._spread)
+
+    def estimate(self, people: np.ndarray) -> intervals.Estimate:
+        return intervals.around(self.effect, self.influence, people)
+
+    @property
+    def influence(self) -> np.ndarray:
+        pulls = self._design @ self._inverse
+        leverage = (pulls * self._design).sum(1).clip(0, 0.99)
+        return len(pulls) * pulls[:, 0] * self._residuals / (1 - leverage) / self._spread
+
+    @property
+    def robustness(self) -> float:
+        """Cinelli and Hazlett's robustness value: the share of the remaining variation, in both treatment and
+        outcome, that a hidden cause must explain to bring the effect to zero."""
+        partial = (self.effect * self._spread) ** 2 / max(
+            self._inverse[0, 0] * (self._residuals**2).sum(), 1e-12
+        )
+        return float(2 / (1 + np.sqrt(1 + 4 / partial))) if partial else 0.0
