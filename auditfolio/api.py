@@ -9,12 +9,12 @@ from typing import Any, Literal
 import cloudpickle
 import pandas as pd
 
+from auditfolio.catalogue import BLACK_BOXES
 from auditfolio.errors import UserError
 from auditfolio.experiments.runner import run
 from auditfolio.findings import read_findings
 from auditfolio.output import RENDERED, check_ours
 from auditfolio.site_builder.render import render
-from auditfolio.study import BLACK_BOXES
 from auditfolio.study_file import validate_study
 
 
@@ -64,7 +64,7 @@ def audit(
             "test_data": None if test_data is None else _save_table(test_data, folder / "test_data.parquet"),
             "target": outcome,
             "sensitive": sensitive if isinstance(sensitive, Mapping | str) else list(sensitive),
-            "models": _save_models(BLACK_BOXES if models is None else models, thresholds or {}, folder),
+            "models": _save_models(list(BLACK_BOXES) if models is None else models, thresholds or {}, folder),
         }
         content = {"title": title, "seed": seed, "domains": {str(outcome.get("column")): domain}}
         run(validate_study(content, Path.cwd(), "audit()"), out, None, jobs)

@@ -18,6 +18,7 @@ from auditfolio.gates import Gate
 FORMAT = 1
 MISSING = "(missing)"
 RARE = "(rare values)"
+UNKNOWN = "unknown"
 CROSS = " × "
 
 Number = Annotated[float | None, AfterValidator(lambda x: x if x is not None and math.isfinite(x) else None)]

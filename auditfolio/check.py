@@ -52,8 +52,8 @@ def _not_run(gate: Gate, study: Study, findings: list[Record]) -> str | None:
         if finding["analysis"] == gate.analysis
     }
     for name, domain in study.domains.items():
-        for model in domain.models if gate.analysis in set(domain.analyses) - {"attention"} else ():
-            covered = gate.selects({"domain": name, "model": model.name}, SELECTORS[:2])
-            if covered and not {(name, model.name), (name, None)} & done:
-                return f"{model.name} in {name}"
+        for model in filter(None, domain.due.get(gate.analysis, [])):
+            covered = gate.selects({"domain": name, "model": model}, SELECTORS[:2])
+            if covered and not {(name, model), (name, None)} & done:
+                return f"{model} in {name}"
     return None

@@ -5,25 +5,12 @@ from typing import Any, Literal, Self
 
 from pydantic import model_validator
 
+from auditfolio.catalogue import ANALYSES, Analysis
 from auditfolio.errors import suggest
 from auditfolio.schema import Section, Text
 
 Record = dict[str, Any]
 SELECTORS = ("domain", "model", "analysis", "metric", "feature", "group")
-# What a gate can watch for. A verdict that an analysis never gives would pass for ever.
-VERDICTS = {
-    "performance": ("suspect",),
-    "baselines": ("worse", "inconclusive"),
-    "ale": ("contradicted", "differs"),
-    "shortcuts": ("suspect",),
-    "slices": ("weak",),
-    "robustness": ("drifted",),
-    "lime": ("poor",),
-    "fairness": ("disparity", "inconclusive", "too_few"),
-    "errors": ("raises", "lowers", "moved", "not_identified", "no_overlap", "too_few"),
-    "lewis": ("not_identified", "too_few"),
-    "recourse": ("none",),
-}
 
 
 class Gate(Section):
@@ -44,7 +31,7 @@ class Gate(Section):
             raise ValueError("give either a verdict, or min or max")
         if limited and not self.metric:
             raise ValueError("min and max need a metric, such as auc")
-        known = (*VERDICTS.get(self.analysis, ()), "failed", "not_applicable")
+        known = (*ANALYSES.get(self.analysis, Analysis()).alarms, "failed", "not_applicable")
         if self.verdict and self.verdict not in known:
             raise ValueError(
                 f"{self.analysis} has no verdict {self.verdict!r}. {suggest(self.verdict, known)}"
@@ -107,7 +94,7 @@ def hold(gate: Gate, findings: list[Record]) -> Held:
         for item in selected + searches
         if item.get("value") is not None and item.get("verdict") != "too_few"
     ]
-    if gate.verdict in VERDICTS["fairness"] and gate.analysis == "fairness":
+    if gate.analysis == "fairness" and gate.verdict in ANALYSES["fairness"].alarms:
         judged = [item for item in judged if item.get("verdict")]
     if not judged:
         return Held(

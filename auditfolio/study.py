@@ -4,7 +4,7 @@ import graphlib
 import hashlib
 from itertools import pairwise
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, get_args
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     Field,
@@ -14,33 +14,12 @@ from pydantic import (
 )
 
 from auditfolio.artifacts import slug
+from auditfolio.catalogue import ANALYSES, BLACK_BOXES, READABLE, TRAINED
 from auditfolio.errors import suggest
 from auditfolio.gates import Gate
 from auditfolio.schema import ImportPath, Section, Text, Texts, short_for
 
-AnalysisName = Literal[
-    "performance",
-    "thresholds",
-    "baselines",
-    "partial_dependence",
-    "ale",
-    "interactions",
-    "permutation_importance",
-    "shapley",
-    "lime",
-    "attention",
-    "fairness",
-    "shortcuts",
-    "slices",
-    "robustness",
-    "errors",
-    "lewis",
-    "recourse",
-    "what_if",
-]
-BLACK_BOXES = ("xgboost", "lightgbm", "svm", "tabnet")
-READABLE = ("gam", "tree", "rules")
-TRAINED = BLACK_BOXES + READABLE
+AnalysisName: Any = Literal[tuple(ANALYSES)]
 
 
 class Source(Section):
@@ -210,11 +189,23 @@ class Domain(Section):
     explain: Texts = []
     publish: Publish = Publish()
     effort: Effort = Effort()
-    analyses: list[AnalysisName] = Field(list(get_args(AnalysisName)), min_length=1)
+    analyses: list[AnalysisName] = Field(list(ANALYSES), min_length=1)
 
     @property
     def all_supplied(self) -> bool:
         return all(model.supplied for model in self.models)
+
+    @property
+    def due(self) -> dict[str, list[str | None]]:
+        """What each analysis is to run on: None for the table, and models."""
+        due: dict[str, list[str | None]] = {}
+        for name in self.analyses:
+            only = ANALYSES[name].only_model
+            models = [
+                model.name for model in self.models if not only or (model.name == only and not model.supplied)
+            ]
+            due[name] = [None, *models] if ANALYSES[name].on_data else [*models]
+        return {name: models for name, models in due.items() if models}
 
     @property
     def edges(self) -> list[tuple[str, str]]:
@@ -328,7 +319,7 @@ class Study(Section):
     @model_validator(mode="after")
     def _check(self) -> Self:
         _need_distinct("domains", list(self.domains))
-        analyses = (*get_args(AnalysisName), "data")
+        analyses = (*ANALYSES, "data")
         for gate in self.gates:
             if gate.analysis not in analyses:
                 raise ValueError(

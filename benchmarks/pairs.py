@@ -28,9 +28,11 @@ from auditfolio.experiments.analyses import (
     shapley,
 )
 from auditfolio.experiments.analyses.case import Subject as Person
+from auditfolio.experiments.attribution import contributions, stratified
 from auditfolio.experiments.causal import refuters
 from auditfolio.experiments.causal.adjustment import adjustment_matrix
 from auditfolio.experiments.causal.treatments import treatment_of
+from auditfolio.experiments.data import points
 from benchmarks.subjects import Subject
 
 
@@ -70,7 +72,7 @@ def pair_partial_dependence(subject: Subject) -> Timing:
     ours, case, found = run(subject, partial_dependence)
     x, stock = case.sample(case.settings.effort.rows).x, 0.0
     for place, column in enumerate(case.dataset.features):
-        grid = partial_dependence.grid(column, case.dataset.test.x[:, place], case.settings.effort.grid)
+        grid = points.grid(column, case.dataset.test.x[:, place], case.settings.effort.grid)
         rows = subject.rows(x)
         if isinstance(rows, pd.DataFrame) and column.is_category:
             grid = np.array([column.cell(code) for code in grid], object)
@@ -110,14 +112,14 @@ def pair_permutation_importance(subject: Subject) -> Timing:
 def pair_shapley(subject: Subject) -> Timing:
     """shap's time is scaled to our error, since an error falls with the root of the orders drawn."""
     ours, case, _ = run(subject, shapley)
-    background = case.dataset.test.x[shapley.stratified(case.model.scores, shapley.BACKGROUND)]
+    background = case.dataset.test.x[stratified(case.model.scores, shapley.BACKGROUND)]
     x = case.sample(12).x
     closed = replace(case.model, scorer=subject.plain, fast=None)
-    truth = shapley.contributions(case.model, background, x, 100, 1)
-    shapley.contributions(closed, background, x[:1], 1, 0)
-    stock, sampled = timed(shapley.contributions, closed, background, x, 2, 0)
+    truth = contributions(case.model, background, x, 100, 1)
+    contributions(closed, background, x[:1], 1, 0)
+    stock, sampled = timed(contributions, closed, background, x, 2, 0)
     stock_error = np.sqrt(((sampled - truth) ** 2).mean() * 2)
-    our_error = np.sqrt(((shapley.contributions(case.model, background, x, 1, 0) - truth) ** 2).mean())
+    our_error = np.sqrt(((contributions(case.model, background, x, 1, 0) - truth) ** 2).mean())
     assert stock_error < 0.02
     orders = (
         shapley.overall_rows(case.settings.effort.rows) + len(case.subjects) * shapley.ORDERS_FOR_A_PERSON

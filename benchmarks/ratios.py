@@ -8,8 +8,8 @@ from pathlib import Path
 from joblib import Parallel, delayed
 from threadpoolctl import threadpool_limits
 
-from auditfolio.experiments.analyses import shapley
-from auditfolio.study import BLACK_BOXES
+from auditfolio.catalogue import BLACK_BOXES
+from auditfolio.experiments.attribution import contributions
 from benchmarks.pairs import PAIRS, Timing
 from benchmarks.subjects import PIPELINE, subject
 
@@ -22,7 +22,7 @@ def measure(name: str, data: Path | None, analyses: list[str]) -> dict[str, Timi
         model, x = audited.audit.models[audited.name], audited.audit.dataset.test.x[:50].copy()
         # Compiled code is cached on disk after its first use, so loading it is left out, as imports are.
         model.predict_with(x, 0, x[:2, 0])
-        shapley.contributions(model, x, x[:1], 1, 0)
+        contributions(model, x, x[:1], 1, 0)
         timings = {analysis: PAIRS[analysis](audited) for analysis in analyses}
     if len(analyses) == len(PAIRS):
         for label, skipped in (("all", ""), ("all but fairness", "fairness")):

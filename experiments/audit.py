@@ -5,23 +5,22 @@ from functools import cached_property
 from pathlib import Path
 
 from auditfolio.artifacts import Artifact, DomainCard, ModelCard
+from auditfolio.catalogue import ANALYSES, READABLE, TRAINED
 from auditfolio.errors import UserError
 from auditfolio.experiments import keys, people
 from auditfolio.experiments.actions import levers
-from auditfolio.experiments.analyses import NEEDS
 from auditfolio.experiments.analyses.case import Case, Subject
 from auditfolio.experiments.causal.treatments import treatment_of
 from auditfolio.experiments.data.cards import domain_card
 from auditfolio.experiments.data.dataset import Dataset
 from auditfolio.experiments.data.load import Loaded, load
 from auditfolio.experiments.data.rows import MIN_OF_EACH_OUTCOME
-from auditfolio.experiments.models import LABELS
 from auditfolio.experiments.models.model import Model
 from auditfolio.experiments.models.scores import from_scores
 from auditfolio.experiments.models.supplied import Supplied, from_estimator, probe
 from auditfolio.experiments.stamps import stamp
 from auditfolio.experiments.user_code import look_first_in, modules_beside
-from auditfolio.study import READABLE, Domain, ModelSettings, Study
+from auditfolio.study import Domain, ModelSettings, Study
 
 
 @dataclass
@@ -60,7 +59,11 @@ class Audit:
             min(rows.y.sum(), (~rows.y).sum()) >= MIN_OF_EACH_OUTCOME
             for rows in (self.dataset.train, self.dataset.validation)
         )
-        return READABLE if "baselines" in self.domain.analyses and enough and self.dataset.features else ()
+        return (
+            tuple(READABLE)
+            if "baselines" in self.domain.analyses and enough and self.dataset.features
+            else ()
+        )
 
     @cached_property
     def settings(self) -> dict[str, ModelSettings]:
@@ -89,7 +92,7 @@ class Audit:
 
     def choose_people(self) -> None:
         """By the first model. Also completes the card, now that the models are there."""
-        wanted = any(NEEDS[name].people for name in self.domain.analyses)
+        wanted = any(ANALYSES[name].people for name in self.domain.analyses)
         first = self.models.get(self.domain.models[0].name)
         if wanted and first and not all(model.scores for model in self.domain.models):
             chosen = people.choose(self.loaded, self.domain, first)
@@ -100,7 +103,7 @@ class Audit:
             self.models[model.name].card
             if model.name in self.models
             else ModelCard(
-                name=model.name, label=LABELS[model.name], description="not fitted", supplied=False
+                name=model.name, label=TRAINED[model.name], description="not fitted", supplied=False
             )
             for model in self.domain.models
         ]
@@ -112,7 +115,7 @@ class Audit:
 
     def case(self, model: str | None, analysis: str) -> Case:
         dataset, settings, subjects = self._inputs(analysis)
-        baselines = {name: self.models[name] for name in self.baselines if NEEDS[analysis].baselines}
+        baselines = {name: self.models[name] for name in self.baselines if ANALYSES[analysis].baselines}
         seed = keys.seed_for(self.study.seed, analysis)
         return Case(dataset, self.models[model] if model else None, settings, subjects, seed, baselines)
 
@@ -127,7 +130,7 @@ class Audit:
             dataset, settings, subjects = self._inputs(analysis)
             asked = dataset.others, dataset.test.others, dataset.groupings
             code = keys.source(f"analyses.{analysis}"), keys.source("tasks")
-            baselines = [self.model_keys[name] for name in self.baselines if NEEDS[analysis].baselines]
+            baselines = [self.model_keys[name] for name in self.baselines if ANALYSES[analysis].baselines]
             found[analysis] = keys.key(
                 asked, baselines, settings.model_dump_json(exclude={"data"}), subjects, code
             )
@@ -138,7 +141,7 @@ class Audit:
         return replace(self.loaded.dataset, groupings=())
 
     def _inputs(self, analysis: str) -> tuple[Dataset, Domain, tuple[Subject, ...]]:
-        needs = NEEDS[analysis]
+        needs = ANALYSES[analysis]
         settings = Domain.model_construct(
             **{name: getattr(self.domain, name) for name in ("data", "target", *needs.settings)}
         )

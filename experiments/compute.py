@@ -1,8 +1,8 @@
 """Fit the models and run the analyses that are not stored yet."""
 
 from auditfolio.artifacts import Artifact, artifact_path
+from auditfolio.catalogue import ANALYSES
 from auditfolio.experiments import keys, tasks
-from auditfolio.experiments.analyses import NEEDS
 from auditfolio.experiments.audit import Audit
 from auditfolio.experiments.selection import Selection, selected
 from auditfolio.experiments.store import Store
@@ -14,10 +14,11 @@ def fit(audits: list[Audit], store: Store, selection: Selection, workers: Worker
     work = []
     for audit in sorted(audits, key=lambda audit: -audit.dataset.train.x.size):
         # The first model chooses the people whom every model explains.
-        needed = {
-            audit.domain.models[0].name,
-            *audit.baselines,
-        }
+        needed = {audit.domain.models[0].name}
+        if any(
+            ANALYSES[name].baselines and selected(name, selection.analyses) for name in audit.domain.analyses
+        ):
+            needed |= set(audit.baselines)
         for name, model in audit.settings.items():
             if model.supplied:
                 continue
@@ -58,7 +59,9 @@ def analyse(audits: list[Audit], store: Store, selection: Selection, workers: Wo
             for model in models:
                 label = audit.name, model or "the table", analysis
                 blank = blanks[label] = audit.blank(model, analysis)
-                stored = store.artifact(blank)
+                rests_on = {model, *(audit.baselines if ANALYSES[analysis].baselines else ())} - {None}
+                # Its sentences need its models' thresholds, which go with the cached models.
+                stored = store.artifact(blank) if rests_on <= audit.models.keys() else None
                 wanted = selected(analysis, selection.analyses) and (
                     model is None or selected(model, selection.models)
                 )
@@ -66,7 +69,6 @@ def analyse(audits: list[Audit], store: Store, selection: Selection, workers: Wo
                     audit.card.artifacts[artifact_path(audit.name, model, analysis)] = blank.key
                 if not wanted or (stored and stored.status != "failed"):
                     continue
-                rests_on = [model, *(audit.baselines if NEEDS[analysis].baselines else ())]
                 if errors := [error for name, error in audit.unfitted.items() if name in rests_on]:
                     fail(blank, "Fitting the model", errors[0])
                 else:

@@ -27,6 +27,10 @@ class Estimate:
         return Finding(metric=metric, value=self.value, low=self.low, high=self.high, n=self.n, **fields)
 
 
+def head_count(people: np.ndarray) -> int:
+    return len(np.unique(people))
+
+
 def standard_error(influence: np.ndarray, people: np.ndarray) -> tuple[float, int]:
     """Of an estimate that behaves like the mean of `influence`: what resampling people would give."""
     sums = np.bincount(np.unique(people, return_inverse=True)[1], weights=influence - influence.mean())
@@ -45,7 +49,7 @@ def mean(values: np.ndarray, people: np.ndarray) -> Estimate:
 
 
 def median(values: np.ndarray, people: np.ndarray) -> Estimate:
-    count = len(np.unique(people))
+    count = head_count(people)
     low, high = clopper_pearson(0.5, count)
     ends = np.quantile(values, low, method="lower"), np.quantile(values, high, method="higher")
     return Estimate(float(np.median(values)), float(ends[0]), float(ends[1]), len(values))
@@ -68,7 +72,7 @@ class Rate:
         if len(sizes) == n:
             return cls(value, n, n)
         # Few people on the rarer side cannot show how alike a person's rows are: lean to wholly alike.
-        witnesses = min(len(np.unique(people[hits])), len(np.unique(people[~hits])))
+        witnesses = min(head_count(people[hits]), head_count(people[~hits]))
         seen = (
             standard_error(hits.astype(float), people)[0] ** 2 * n / (value * (1 - value)) if witnesses else 0
         )
@@ -114,14 +118,13 @@ def ratio(first: Estimate, second: Estimate) -> Estimate:
 
 def auc_influence(y: np.ndarray, scores: np.ndarray) -> tuple[float, np.ndarray]:
     """The AUC, and each row's pull on it (DeLong's placements)."""
+    levels = np.unique(scores, return_inverse=True)[1]
 
-    def share_below(values: np.ndarray, among: np.ndarray) -> np.ndarray:
-        among = np.sort(among)
-        return (np.searchsorted(among, values) + np.searchsorted(among, values, "right")) / (2 * len(among))
+    def share_below(among: np.ndarray) -> np.ndarray:
+        counts = np.bincount(levels, weights=among)
+        return ((np.cumsum(counts) - counts / 2) / counts.sum())[levels]
 
-    placements = np.empty(len(y))
-    placements[y] = share_below(scores[y], scores[~y])
-    placements[~y] = 1 - share_below(scores[~y], scores[y])
+    placements = np.where(y, share_below(~y), 1 - share_below(y))
     value = float(placements[y].mean())
     return value, (placements - value) / np.where(y, y.mean(), 1 - y.mean())
 
@@ -129,7 +132,13 @@ def auc_influence(y: np.ndarray, scores: np.ndarray) -> tuple[float, np.ndarray]
 def auc(y: np.ndarray, scores: np.ndarray, people: np.ndarray) -> Estimate:
     value, influence = auc_influence(y, scores)
     if value in (0, 1):
-        rarer = min(len(np.unique(people[y])), len(np.unique(people[~y])))
+        rarer = min(head_count(people[y]), head_count(people[~y]))
         return Estimate(value, *clopper_pearson(value, rarer), len(y))
     on_logit = around(special.logit(value), influence / (value * (1 - value)), people)
     return Estimate(value, float(special.expit(on_logit.low)), float(special.expit(on_logit.high)), len(y))
+
+
+def auc_difference(y: np.ndarray, first: np.ndarray, second: np.ndarray, people: np.ndarray) -> Estimate:
+    """Between two sets of scores for the same rows."""
+    (one, pull), (other, other_pull) = auc_influence(y, first), auc_influence(y, second)
+    return around(one - other, pull - other_pull, people)

@@ -6,9 +6,9 @@ import pandas as pd
 from auditfolio.artifacts import Person
 from auditfolio.errors import UserError
 from auditfolio.experiments.analyses.case import Subject
-from auditfolio.experiments.data.column import Column
 from auditfolio.experiments.data.dataset import Dataset
 from auditfolio.experiments.data.load import Loaded
+from auditfolio.experiments.data.points import typical
 from auditfolio.experiments.models.model import Model
 from auditfolio.study import Domain
 
@@ -99,19 +99,6 @@ def _composite(
     aim = model.threshold if borderline else model.scores[rows[0]]
     other_side = (scores >= model.threshold) != model.decisions[rows[0]]
     return candidates[(np.abs(scores - aim) + other_side).argmin()]
-
-
-def typical(column: Column, values: np.ndarray) -> float:
-    known = values[~np.isnan(values)]
-    if len(known) <= len(values) / 2:
-        return np.nan
-    if not column.is_category:
-        few_values = len(np.unique(known)) <= len(known) / 3
-        # Between 1 and 1.5 bathrooms there is no 1.25.
-        median = np.quantile(known, 0.5, method="lower" if few_values else "linear")
-        return float(column.publishable(median))
-    counts = np.bincount(known.astype(int), minlength=len(column.levels))
-    return float(max(column.common or range(len(counts)), key=lambda code: counts[code]))
 
 
 def _person(

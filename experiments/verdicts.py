@@ -3,6 +3,8 @@
 import math
 from typing import Any
 
+import numpy as np
+
 from auditfolio.artifacts import Finding
 from auditfolio.experiments import intervals
 from auditfolio.experiments.data.column import MIN_PUBLISHED
@@ -55,6 +57,11 @@ def group_rate(metric: str, rate: Estimate, group_size: int, **fields: Any) -> F
     if group_size < MIN_PUBLISHED:
         return Finding(metric=metric, n=rate.n, verdict="too_few", **fields)
     return rate.finding(metric, verdict="too_few" if rate.n < MIN_ROWS else None, **fields)
+
+
+def rate_among(metric: str, hits: np.ndarray, people: np.ndarray, **fields: Any) -> Finding:
+    """The rate over all of a group's rows."""
+    return group_rate(metric, intervals.rate(hits, people), intervals.head_count(people), **fields)
 
 
 def _complement(rate: Estimate) -> Estimate:

@@ -18,6 +18,7 @@ from auditfolio.site_builder.sentences import (
     shortcuts,
     slices,
 )
+from auditfolio.site_builder.words import IF_THE_GRAPH
 
 # A finding's weight starts here. What makes the rest moot comes first, and plain description last.
 BROKEN, LEAK, HARM, DOUBT, CONTEXT = 4.0, 3.0, 2.0, 1.0, 0.0
@@ -117,10 +118,7 @@ def _of(results: Results) -> Iterator[Headline]:
         case "errors":
             for asked in errors.questions(results):
                 if clear := [finding for finding in asked if finding.verdict in ("raises", "lowers")]:
-                    text = (
-                        f"{errors.conclude(results, asked)} This holds only if the study's causal graph is "
-                        "right."
-                    )
+                    text = f"{errors.conclude(results, asked)} {IF_THE_GRAPH}"
                     yield Headline(CONTEXT + _certain(clear, results), "", text)
         case "permutation_importance":
             yield Headline(DOUBT, "", permutation_importance.answer(results))

@@ -1,10 +1,10 @@
 """The sentences and tables of a case's page, a model card and the printable report."""
 
-from auditfolio.artifacts import Person
+from auditfolio.artifacts import UNKNOWN, Person
 from auditfolio.site_builder.numbers import CHANGE, COUNT, DECIMAL, PERCENT, RATIO, listed
 from auditfolio.site_builder.results import Results, grouped, ranked, size
 from auditfolio.site_builder.sentences import shapley
-from auditfolio.site_builder.tables import Entry, Table, entry
+from auditfolio.site_builder.tables import NOT_TESTED, Entry, Table, entry
 from auditfolio.site_builder.words import Words
 
 REASONS = 4
@@ -85,7 +85,7 @@ def selection(results: Results, feature: str, model: str) -> Table:
     def cell(metric: str, group: str | None) -> Entry:
         finding = results.one(metric, feature=feature, model=model, group=group)
         if finding is None:
-            return Entry("", verdict="not_tested")
+            return NOT_TESTED
         shown = entry(finding, RATIO if metric == "impact_ratio" else PERCENT)
         return Entry(shown.text, shown.notes[:-1], shown.verdict)
 
@@ -110,7 +110,7 @@ def selection(results: Results, feature: str, model: str) -> Table:
 
 def unknowns(words: Words, results: Results) -> str:
     counts = {item.feature: 0 for item in results.find("selection_rate") if item.feature in words.columns}
-    counts |= {item.feature: item.n or 0 for item in results.find("selection_rate", group="unknown")}
+    counts |= {item.feature: item.n or 0 for item in results.find("selection_rate", group=UNKNOWN)}
     return (
         "Held-out rows whose group is unknown: "
         f"{listed(f'{count:,} for {words.label(name)}' for name, count in counts.items())}."

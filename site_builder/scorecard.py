@@ -7,9 +7,7 @@ from auditfolio.site_builder.numbers import DECIMAL, PERCENT
 from auditfolio.site_builder.results import Results, size
 from auditfolio.site_builder.sentences import fairness
 from auditfolio.site_builder.sentences.robustness import HEADLINE_BUDGET
-from auditfolio.site_builder.tables import Entry, Table
-
-NOT_TESTED = Entry("", verdict="not_tested")
+from auditfolio.site_builder.tables import NOT_TESTED, Entry, Table
 
 
 def _ranks(results: Results, model: str) -> Entry:

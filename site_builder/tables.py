@@ -17,6 +17,9 @@ class Entry:
     verdict: str | None = None
 
 
+NOT_TESTED = Entry("", verdict="not_tested")
+
+
 @dataclass(frozen=True)
 class Table:
     header: list[str]

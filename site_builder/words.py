@@ -18,6 +18,7 @@ from auditfolio.artifacts import (
 from auditfolio.site_builder.numbers import PERCENT, listed, plain
 
 ALL = {2: "both models", 3: "all three models", 4: "all four models", 5: "all five models"}
+IF_THE_GRAPH = "This holds only if the study's causal graph is right."
 
 
 class Words:

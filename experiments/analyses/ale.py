@@ -8,8 +8,8 @@ from scipy import special
 from auditfolio.artifacts import Finding
 from auditfolio.experiments import intervals
 from auditfolio.experiments.analyses.case import Case, NotApplicable, Result
-from auditfolio.experiments.analyses.partial_dependence import grid
 from auditfolio.experiments.data.column import Column
+from auditfolio.experiments.data.points import grid
 
 # Gaps and reversals smaller than these, in probability, are not worth a reader's time.
 NOTABLE_GAP = 0.02

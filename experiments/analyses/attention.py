@@ -9,9 +9,8 @@ from scipy.special import expit
 from auditfolio.artifacts import Finding
 from auditfolio.experiments import intervals
 from auditfolio.experiments.analyses.case import Case, Result
-from auditfolio.experiments.analyses.partial_dependence import grid
+from auditfolio.experiments.data.points import grid, typical
 from auditfolio.experiments.models.tabnet_network import STEPS, forward, sparsemax
-from auditfolio.experiments.people import typical
 
 COMPLETENESS = 1e-4
 SHOWN_INPUTS = 4

@@ -9,16 +9,14 @@ from auditfolio.artifacts import Finding
 from auditfolio.experiments import intervals
 from auditfolio.experiments.analyses.case import Case, NotApplicable, Result
 from auditfolio.experiments.fast.leaf_sets import LEAF
-from auditfolio.experiments.verdicts import group_rate
+from auditfolio.experiments.verdicts import rate_among
 
 
 def run(case: Case) -> Result:
     test = case.dataset.test
-    auc, pull = intervals.auc_influence(test.y, case.model.scores)
     findings = []
     for name, baseline in _baselines(case).items():
-        other, other_pull = intervals.auc_influence(test.y, baseline.scores)
-        gain = intervals.around(auc - other, pull - other_pull, test.people)
+        gain = intervals.auc_difference(test.y, case.model.scores, baseline.scores, test.people)
         verdict = "better" if gain.low > 0 else "worse" if gain.high < 0 else "inconclusive"
         if name != case.model.card.name or case.model.card.supplied:
             findings.append(gain.finding("auc_gain", group=name, verdict=verdict))
@@ -66,8 +64,7 @@ def _covered(
         "support": float(rows.mean()),
         "chance": float(scorer(test.x[rows][:1])[0]) if rows.any() else None,
     }
-    precision = intervals.rate(test.y[rows], test.people[rows])
-    return group_rate(metric, precision, len(np.unique(test.people[rows])), at=number, detail=detail)
+    return rate_among(metric, test.y[rows], test.people[rows], at=number, detail=detail)
 
 
 def _tree(case: Case, tree: Any) -> tuple[dict[str, Any], list[Finding]]:

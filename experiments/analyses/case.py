@@ -52,12 +52,7 @@ class Case:
 
     def sample(self, size: int) -> Rows:
         """Held-out rows, the same for every model."""
-        test = self.dataset.test
-        return (
-            test
-            if size >= len(test)
-            else test.take(np.sort(self.rng().choice(len(test), size, replace=False)))
-        )
+        return self.dataset.test.at_most(size, self.seed)
 
     @property
     def decides_alike(self) -> bool:

@@ -4,15 +4,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import isotonic_regression
 
-from auditfolio.artifacts import CROSS, RARE, Finding
+from auditfolio.artifacts import CROSS, RARE, UNKNOWN, Finding
 from auditfolio.experiments import intervals
 from auditfolio.experiments.analyses.case import Case, NotApplicable, Result
-from auditfolio.experiments.analyses.performance import score_bands
+from auditfolio.experiments.calibration import expected_outcomes, score_bands
 from auditfolio.experiments.data.column import MIN_PUBLISHED
 from auditfolio.experiments.data.dataset import Grouping
-from auditfolio.experiments.data.groups import UNKNOWN
 from auditfolio.experiments.intervals import Estimate, Rate
 from auditfolio.experiments.verdicts import MIN_ROWS, compare, group_rate, place
 from auditfolio.study import Tolerance
@@ -41,7 +39,10 @@ class Group:
 def run(case: Case) -> Result:
     if not case.dataset.groupings:
         raise NotApplicable("The study names no sensitive column.")
-    bands, expected = score_bands(case.model.scores, BANDS), expected_outcomes(case)
+    bands, expected = (
+        score_bands(case.model.scores, BANDS),
+        expected_outcomes(case.model, case.dataset.test.y),
+    )
     findings = []
     for grouping in case.dataset.groupings:
         groups = [_count(case, grouping, code, bands, expected) for code in range(len(grouping.labels))]
@@ -52,15 +53,6 @@ def run(case: Case) -> Result:
             findings.append(finding)
     tolerance = case.settings.tolerance
     return Result(findings, {"difference": tolerance.difference, "ratio": tolerance.ratio})
-
-
-def expected_outcomes(case: Case) -> np.ndarray:
-    """The scores as chances: themselves, or else the closest rising function of them."""
-    scores, y = case.model.scores, case.dataset.test.y
-    if case.model.card.is_probability:
-        return scores
-    _, places, counts = np.unique(scores, return_inverse=True, return_counts=True)
-    return isotonic_regression(np.bincount(places, weights=y) / counts, weights=counts).x[places]
 
 
 def _count(case: Case, grouping: Grouping, code: int, bands: np.ndarray, expected: np.ndarray) -> Group:
@@ -76,7 +68,7 @@ def _count(case: Case, grouping: Grouping, code: int, bands: np.ndarray, expecte
     in_band = [bands[rows] == band for band in range(bands.max() + 1)]
     return Group(
         grouping.labels[code],
-        len(np.unique(people)),
+        intervals.head_count(people),
         rates,
         [Rate.of(y[within], people[within]) for within in in_band],
         np.array([expected[rows][within].mean() if within.any() else np.nan for within in in_band]),
@@ -204,8 +196,8 @@ def _causal_discrimination(case: Case, grouping: Grouping) -> Iterator[Finding]:
     values = case.dataset.values(grouping.name)
     stand_ins = {
         code: np.quantile(values[grouping.codes == code], 0.5, method="lower")
-        for code, label in enumerate(grouping.labels)
-        if label not in (RARE, UNKNOWN) and (grouping.codes == code).any()
+        for code in grouping.named
+        if (grouping.codes == code).any()
     }
     if model.scorer is None or grouping.name not in model.inputs or len(stand_ins) < 2:
         why = (

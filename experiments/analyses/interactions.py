@@ -6,8 +6,8 @@ import numpy as np
 
 from auditfolio.experiments import intervals
 from auditfolio.experiments.analyses.case import Case, NotApplicable, Result
-from auditfolio.experiments.analyses.partial_dependence import grid
 from auditfolio.experiments.data.column import Column
+from auditfolio.experiments.data.points import grid
 
 FEATURES = 6
 POINTS = 6

@@ -1,14 +1,14 @@
 """Set one feature to each grid value in all rows, and average the prediction."""
 
 import numpy as np
-import pandas as pd
 
 from auditfolio.artifacts import Finding
 from auditfolio.experiments import intervals
 from auditfolio.experiments.analyses.case import Case, Result
-from auditfolio.experiments.data.bins import Bins
-from auditfolio.experiments.data.column import MIN_PUBLISHED, Column
+from auditfolio.experiments.associations import associations
+from auditfolio.experiments.data.column import Column
 from auditfolio.experiments.data.dataset import Rows
+from auditfolio.experiments.data.points import grid
 from auditfolio.experiments.people import COMPOSITE_OF
 
 CORRELATED = 0.5
@@ -53,22 +53,6 @@ def _bundles(curves: np.ndarray, rows: Rows) -> list[list[float]]:
     )
 
 
-def grid(column: Column, values: np.ndarray, size: int) -> np.ndarray:
-    """Common levels, or values spread as the data are; then missing, where enough rows are."""
-    known = values[~np.isnan(values)]
-    if column.is_category:
-        points = np.sort(np.array(column.common[:size], float))
-    elif np.isnan(column.low) or not len(known):
-        points = np.array([])
-    else:
-        points = np.unique(column.publishable(known))
-        if len(points) > size:
-            points = np.unique(
-                column.publishable(np.quantile(known, np.linspace(0.02, 0.98, size), method="nearest"))
-            )
-    return np.append(points, np.nan) if len(values) - len(known) >= MIN_PUBLISHED else points
-
-
 def _importance(column: Column, points: np.ndarray, curves: np.ndarray, rows: Rows) -> intervals.Estimate:
     """Both definitions are weighted sums of the curve, so each row's own curve gives the interval."""
     if not column.is_category and (~np.isnan(points)).sum() > 1:
@@ -81,27 +65,3 @@ def _importance(column: Column, points: np.ndarray, curves: np.ndarray, rows: Ro
     elif np.ptp(means) > 1e-12:
         weights = (means - means.mean()) / ((len(means) - 1) * means.std(ddof=1))
     return intervals.mean(weights @ curves, rows.people).clipped(0, 1)
-
-
-def associations(features: tuple[Column, ...], x: np.ndarray) -> np.ndarray:
-    """Canonical correlation of each pair of features: for two numbers, the size of Spearman's."""
-    bases = [_basis(column, x[:, place]) for place, column in enumerate(features)]
-    strengths = np.zeros((len(bases), len(bases)))
-    for first, second in zip(*np.triu_indices(len(bases), 1), strict=True):
-        if (overlap := bases[first].T @ bases[second]).size:
-            strengths[first, second] = strengths[second, first] = min(1, float(np.linalg.norm(overlap, 2)))
-    return strengths
-
-
-def _basis(column: Column, values: np.ndarray) -> np.ndarray:
-    if column.is_category:
-        codes = Bins.of(column, values).codes(values)
-        counts = np.bincount(codes)
-        largest = [
-            code for code in np.argsort(-counts, kind="stable")[:10] if counts[code] >= len(values) / 50
-        ]
-        columns = (codes[:, None] == np.array(largest)).astype(float)
-    else:
-        columns = pd.Series(values).rank(pct=True).fillna(0.5).to_numpy()[:, None]
-    directions, sizes, _ = np.linalg.svd(columns - columns.mean(0), full_matrices=False)
-    return directions[:, sizes > 1e-6]

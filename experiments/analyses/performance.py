@@ -5,7 +5,7 @@ import numpy as np
 from auditfolio.artifacts import Finding
 from auditfolio.experiments import intervals
 from auditfolio.experiments.analyses.case import Case, Result
-from auditfolio.experiments.data.column import MIN_PUBLISHED
+from auditfolio.experiments.calibration import score_bands
 
 CURVE_POINTS = 60
 CALIBRATION_BINS = 10
@@ -44,19 +44,6 @@ def run(case: Case) -> Result:
                 intervals.rate(y[within], people[within]).finding("calibration", at=scores[within].mean())
             )
     return Result(findings, _curves(y, scores))
-
-
-def score_bands(scores: np.ndarray, most: int) -> np.ndarray:
-    """Bands of about equal size, numbered from the lowest scores. None splits a tie or is very small."""
-    distinct, places, counts = np.unique(scores, return_inverse=True, return_counts=True)
-    below = np.cumsum(counts) - counts
-    wanted = np.arange(1, most) * len(scores) / max(most, 1)
-    nearest = np.round(np.interp(wanted, below, np.arange(len(distinct)))).astype(int)
-    starts = [0]
-    for start in nearest:
-        if min(below[start] - below[starts[-1]], len(scores) - below[start]) >= MIN_PUBLISHED:
-            starts.append(start)
-    return np.searchsorted(starts, places, "right") - 1
 
 
 def _curves(y: np.ndarray, scores: np.ndarray) -> dict[str, list[float]]:

@@ -12,7 +12,7 @@ from auditfolio.experiments.analyses.case import Case, NotApplicable, Result, Su
 from auditfolio.experiments.causal.responses import Bounds, Responses, personal_bounds
 from auditfolio.experiments.data.column import MIN_PUBLISHED
 from auditfolio.experiments.plan_search import search
-from auditfolio.experiments.verdicts import group_rate
+from auditfolio.experiments.verdicts import rate_among
 
 PLANS = 3
 # Combinations tried in order of cost: for an explained person, and for each of the refused.
@@ -131,10 +131,8 @@ def _coverage(planner: Planner) -> Iterator[Finding]:
     def summarise(within: np.ndarray, **fields: Any) -> Iterator[Finding]:
         people, helped = test.people[rows[within]], ~np.isnan(costs[within])
         detail = {"exhaustive": bool(proven[within][~helped].all()), "refused": len(refused)}
-        yield group_rate(
-            "coverage", intervals.rate(helped, people), len(np.unique(people)), detail=detail, **fields
-        )
-        if len(np.unique(people[helped])) >= MIN_PUBLISHED:
+        yield rate_among("coverage", helped, people, detail=detail, **fields)
+        if intervals.head_count(people[helped]) >= MIN_PUBLISHED:
             median = intervals.median(costs[within][helped], people[helped])
             yield median.finding("median_cost", detail={"exhaustive": bool(proven[within].all())}, **fields)
 
@@ -142,7 +140,7 @@ def _coverage(planner: Planner) -> Iterator[Finding]:
     for grouping in case.dataset.single_groupings:
         for code, label in enumerate(grouping.labels):
             # Of a very small group, the number refused is itself too much to tell.
-            if len(np.unique(test.people[grouping.codes == code])) >= MIN_PUBLISHED:
+            if intervals.head_count(test.people[grouping.codes == code]) >= MIN_PUBLISHED:
                 yield from summarise(grouping.codes[rows] == code, feature=grouping.name, group=label)
 
 

@@ -76,7 +76,7 @@ def run_on_data(case: Case) -> Result:
     dataset, rng = case.dataset, case.rng()
     if not len(dataset.train):
         raise NotApplicable("There are no training rows to compare the held-out rows with.")
-    sides = [rows.take(rng.permutation(len(rows))[:DRIFT_ROWS]) for rows in (dataset.train, dataset.test)]
+    sides = [rows.at_most(DRIFT_ROWS, rng) for rows in (dataset.train, dataset.test)]
     table = np.vstack([np.column_stack([rows.x, rows.y]) for rows in sides])
     held_out, people = np.arange(len(table)) >= len(sides[0]), np.concatenate([rows.people for rows in sides])
     half = halves(people, rng)

@@ -5,14 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from auditfolio.artifacts import RARE, Finding
+from auditfolio.artifacts import Finding
 from auditfolio.experiments import intervals
 from auditfolio.experiments.analyses.case import Case, Result
-from auditfolio.experiments.analyses.shapley import contributions, stratified
+from auditfolio.experiments.attribution import contributions, stratified
 from auditfolio.experiments.data.dataset import Grouping
-from auditfolio.experiments.data.groups import UNKNOWN
+from auditfolio.experiments.data.points import typical
 from auditfolio.experiments.leaks import leaks
-from auditfolio.experiments.people import typical
 from auditfolio.experiments.telling import halves, telling
 from auditfolio.experiments.verdicts import MIN_ROWS
 
@@ -39,12 +38,7 @@ def run(case: Case) -> Result:
 
 def _large_groups(grouping: Grouping) -> list[int]:
     sizes = np.bincount(grouping.codes, minlength=len(grouping.labels))
-    named = [
-        code
-        for code in np.argsort(-sizes, kind="stable").tolist()
-        if grouping.labels[code] not in (RARE, UNKNOWN)
-    ]
-    return [code for code in named if sizes[code] >= MIN_ROWS]
+    return sorted((code for code in grouping.named if sizes[code] >= MIN_ROWS), key=lambda code: -sizes[code])
 
 
 def _proxies(case: Case, grouping: Grouping) -> Iterator[Finding]:
@@ -146,10 +140,7 @@ def _unavailable(case: Case) -> Iterator[Finding]:
         if np.isnan(filler) and not column.has_gaps:
             continue
         before, after = model.predict_with(rows.x, place, np.array([values, np.full(len(rows), filler)]))
-        (auc, pull), (reduced, reduced_pull) = (
-            intervals.auc_influence(rows.y, scores) for scores in (before, after)
-        )
         fields: dict[str, Any] = {"feature": column.name, "detail": {"filled_with": column.cell(filler)}}
-        yield intervals.around(auc - reduced, pull - reduced_pull, rows.people).finding("auc_lost", **fields)
+        yield intervals.auc_difference(rows.y, before, after, rows.people).finding("auc_lost", **fields)
         changed = (before >= model.threshold) != (after >= model.threshold)
         yield intervals.rate(changed, rows.people).finding("decisions_changed", **fields)

@@ -7,10 +7,10 @@ import numpy as np
 from auditfolio.artifacts import Finding
 from auditfolio.experiments import intervals
 from auditfolio.experiments.analyses.case import Case, Result
-from auditfolio.experiments.analyses.fairness import expected_outcomes
+from auditfolio.experiments.calibration import expected_outcomes
 from auditfolio.experiments.data.conditions import Answers, Condition, conditions, pair_sums
 from auditfolio.experiments.telling import halves
-from auditfolio.experiments.verdicts import MIN_ROWS, group_rate
+from auditfolio.experiments.verdicts import MIN_ROWS, rate_among
 
 CANDIDATES = 5
 MAX_CHOOSING = 20_000
@@ -25,7 +25,7 @@ def run(case: Case) -> Result:
 
 def _weak(case: Case) -> Iterator[Finding]:
     test, flagged = case.dataset.test, case.model.decisions
-    chances = expected_outcomes(case)
+    chances = expected_outcomes(case.model, case.dataset.test.y)
     wrong, expected = flagged != test.y, np.where(flagged, 1 - chances, chances)
     # What the model misjudges everywhere is a matter of calibration, and no slice's fault.
     overall = max(0.0, float((wrong - expected).mean()))
@@ -87,10 +87,7 @@ def _by_group(case: Case) -> Iterator[Finding]:
         for code in np.unique(grouping.codes):
             rows = np.flatnonzero(grouping.codes == code)
             y, people, label = test.y[rows], test.people[rows], grouping.labels[code]
-            errors = intervals.rate(wrong[rows], people)
-            yield group_rate(
-                "group_error_rate", errors, len(np.unique(people)), feature=grouping.name, group=label
-            )
+            yield rate_among("group_error_rate", wrong[rows], people, feature=grouping.name, group=label)
             if min(y.sum(), (~y).sum()) >= 10:
                 yield intervals.auc(y, model.scores[rows], people).finding(
                     "group_auc", feature=grouping.name, group=label

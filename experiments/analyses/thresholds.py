@@ -4,11 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from auditfolio.artifacts import RARE, Finding
+from auditfolio.artifacts import Finding
 from auditfolio.experiments import intervals
 from auditfolio.experiments.analyses.case import Case, NotApplicable, Result
-from auditfolio.experiments.analyses.performance import score_bands
-from auditfolio.experiments.data.groups import UNKNOWN
+from auditfolio.experiments.calibration import score_bands
 
 CUTS = 25
 ROWS_A_CUT = 30
@@ -40,13 +39,11 @@ def run(case: Case) -> Result:
     ]
     attributes = []
     for grouping in case.dataset.single_groupings:
+        members = {label: grouping.codes == code for code, label in grouping.named.items()}
         members = {
-            label: grouping.codes == code
-            for code, label in enumerate(grouping.labels)
-            if label not in (RARE, UNKNOWN)
-        }
-        members = {
-            label: rows for label, rows in members.items() if len(np.unique(test.people[rows])) >= MIN_GROUP
+            label: rows
+            for label, rows in members.items()
+            if intervals.head_count(test.people[rows]) >= MIN_GROUP
         }
         if len(members) > 1:
             groups = {label: _counts(flagged[:, rows], test.y[rows]) for label, rows in members.items()}

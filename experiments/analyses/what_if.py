@@ -6,7 +6,7 @@ import numpy as np
 
 from auditfolio.artifacts import Finding
 from auditfolio.experiments.analyses.case import Case, NotApplicable, Result
-from auditfolio.experiments.analyses.partial_dependence import grid
+from auditfolio.experiments.data.points import grid
 from auditfolio.experiments.export import export, numbers
 from auditfolio.experiments.models.model import Model
 

@@ -6,8 +6,7 @@ import numpy as np
 
 from auditfolio.errors import UserError
 from auditfolio.experiments.data.dataset import Dataset
-from auditfolio.experiments.data.spelling import fold
-from auditfolio.experiments.data.target import YES
+from auditfolio.experiments.data.spelling import YES, fold
 from auditfolio.study import ErrorQuestion
 
 

@@ -5,7 +5,6 @@ from datetime import date
 import numpy as np
 
 from auditfolio.artifacts import ColumnCard, DomainCard
-from auditfolio.experiments.analyses import NEEDS
 from auditfolio.experiments.data.bins import distribution
 from auditfolio.experiments.data.column import Column
 from auditfolio.experiments.data.dataset import Dataset
@@ -36,19 +35,9 @@ def domain_card(name: str, key: str, domain: Domain, loaded: Loaded) -> DomainCa
         columns_left_out=loaded.columns_left_out,
         edges=domain.edges,
         unobserved=domain.unobserved,
-        analyses={name: due for name in domain.analyses if (due := _due(name, domain))},
+        analyses=domain.due,
         publishes_rows=domain.publish.rows,
     )
-
-
-def _due(analysis: str, domain: Domain) -> list[str | None]:
-    needs = NEEDS[analysis]
-    models = [
-        model.name
-        for model in domain.models
-        if not needs.only_model or (model.name, model.supplied) == (needs.only_model, False)
-    ]
-    return [None, *models] if needs.on_data else [*models]
 
 
 def _column_card(column: Column, dataset: Dataset, settings: ColumnSettings) -> ColumnCard:

@@ -10,7 +10,7 @@ from pandas.api import types
 from auditfolio.errors import UserError
 from auditfolio.experiments.data import numbers
 from auditfolio.experiments.data.dates import look_like_dates, read_dates
-from auditfolio.experiments.data.spelling import as_text, fold
+from auditfolio.experiments.data.spelling import NO_NUMBER, as_text, fold
 from auditfolio.study import ColumnSettings, Domain
 
 
@@ -91,7 +91,7 @@ class Cells:
             self._refuse(name, np.isinf(values.to_numpy()), "numbers")
             return values.mask(values.isin(pd.to_numeric(list(self._marks(name)), errors="coerce")))
         codes, texts = self._texts(name)
-        texts = texts.mask(texts.str.lower().isin(numbers.NO_NUMBER))
+        texts = texts.mask(texts.str.lower().isin(NO_NUMBER))
         present = texts.dropna()
         rows = pd.Series(np.bincount(codes[codes >= 0], minlength=len(texts)))[present.index]
         if kind == "date" or (not kind and rows[look_like_dates(present)].sum() > rows.sum() / 2):

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from auditfolio.artifacts import RARE, UNKNOWN
 from auditfolio.experiments.data.column import Column
 
 
@@ -24,6 +25,12 @@ class Rows:
         others = {name: values[which] for name, values in self.others.items()}
         return Rows(self.x[which], self.y[which], self.people[which], self.places[which], others)
 
+    def at_most(self, count: int, seed: int | np.random.Generator) -> "Rows":
+        """A sample, in the rows' own order."""
+        if len(self) <= count:
+            return self
+        return self.take(np.sort(np.random.default_rng(seed).choice(len(self), count, replace=False)))
+
 
 @dataclass(frozen=True)
 class Grouping:
@@ -34,6 +41,11 @@ class Grouping:
     labels: tuple[str, ...]
     codes: np.ndarray
     reference: int
+
+    @property
+    def named(self) -> dict[int, str]:
+        """The real groups, without those of unknown or pooled membership."""
+        return {code: label for code, label in enumerate(self.labels) if label not in (RARE, UNKNOWN)}
 
 
 @dataclass(frozen=True)

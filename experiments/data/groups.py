@@ -4,14 +4,13 @@ from itertools import combinations, pairwise
 
 import numpy as np
 
-from auditfolio.artifacts import CROSS, RARE
+from auditfolio.artifacts import CROSS, RARE, UNKNOWN
 from auditfolio.errors import UserError
 from auditfolio.experiments.data.column import MIN_PUBLISHED, Column, people_per_code
 from auditfolio.experiments.data.dataset import Grouping
 from auditfolio.experiments.data.spelling import find, fold
 from auditfolio.study import Sensitive
 
-UNKNOWN = "unknown"
 MAX_UNBANDED = 12
 MAX_GROUPS = 300
 

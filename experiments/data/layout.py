@@ -8,7 +8,7 @@ import pandas as pd
 
 from auditfolio.errors import UserError, suggest
 from auditfolio.experiments.data import numbers
-from auditfolio.experiments.data.spelling import loosely, tidy
+from auditfolio.experiments.data.spelling import NO_NUMBER, loosely, tidy
 from auditfolio.study import Domain
 
 Head = list[list[str]]
@@ -130,7 +130,7 @@ def _refuse_second_header(table: pd.DataFrame, header_row: int, domain: Domain) 
     words = 0
     for name in table:
         cells = table[name].head(50).str.strip()
-        cells = cells[~cells.str.lower().isin(["", *numbers.NO_NUMBER, *map(str.lower, domain.missing)])]
+        cells = cells[~cells.str.lower().isin(["", *NO_NUMBER, *map(str.lower, domain.missing)])]
         numeric = _numbers(cells).notna().any(axis=1)
         if table.index[0] in numeric and len(numeric) > 5 and numeric.iloc[1:].all():
             if numeric.iloc[0]:

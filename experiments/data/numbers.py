@@ -3,25 +3,6 @@
 import numpy as np
 import pandas as pd
 
-# In a column of numbers these can only mean "no value". In a column of words they are categories.
-NO_NUMBER = (
-    "na",
-    "n/a",
-    "#n/a",
-    "n.a.",
-    "nan",
-    "<na>",
-    "nat",
-    "null",
-    "none",
-    "?",
-    "-",
-    "–",
-    "—",
-    ".",
-    "\\n",
-)
-
 _SIGNS = r"(?i)US\$|R\$|[$€£¥₹₩%]|\b(?:USD|EUR|GBP|CHF)\b"
 _PLAIN = r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?"
 _WRITTEN = {

@@ -6,6 +6,16 @@ from collections.abc import Iterable
 
 from auditfolio.errors import UserError, suggest
 
+YES = {"1", "yes", "true", "y", "t"}
+NO = {"0", "-1", "no", "false", "n", "f"}
+# What R, pandas and spreadsheets write for an empty cell.
+EMPTY = {"na", "n/a", "#n/a", "nan", "null", "<na>"}
+NO_LABEL = {*EMPTY, "?"}
+# pandas' reader also turns these into gaps.
+READ_AS_GAPS = {*EMPTY, "none"}
+# In a column of numbers these can only mean "no value". In a column of words they are categories.
+NO_NUMBER = {*READ_AS_GAPS, "n.a.", "nat", "?", "-", "–", "—", ".", "\\n"}
+
 
 def tidy(text: object) -> str:
     return " ".join(re.sub("[\u200b\ufeff\x1a]", "", unicodedata.normalize("NFC", str(text))).split())

@@ -13,9 +13,9 @@ from auditfolio.experiments.actions import round_step
 from auditfolio.experiments.data.cells import Cells
 from auditfolio.experiments.data.groups import MAX_UNBANDED
 from auditfolio.experiments.data.one_hot import likely_sets
-from auditfolio.experiments.data.spelling import find, fold, words_in
+from auditfolio.experiments.data.spelling import NO_LABEL, find, fold, words_in
 from auditfolio.experiments.data.tables import fetch, named_columns
-from auditfolio.experiments.data.target import NO_LABEL, usual_positive
+from auditfolio.experiments.data.target import usual_positive
 from auditfolio.experiments.data.usable import IDENTIFIER, why_unusable
 from auditfolio.study import Domain, Target
 

@@ -7,14 +7,10 @@ from auditfolio.artifacts import Outcome
 from auditfolio.errors import UserError
 from auditfolio.experiments.data.cells import Cells
 from auditfolio.experiments.data.column import MIN_PUBLISHED
-from auditfolio.experiments.data.spelling import find, fold
+from auditfolio.experiments.data.spelling import NO_LABEL, YES, find, fold
 from auditfolio.study import Target
 
 AFFIRMATIVE = [{"1", "0"}, {"1", "-1"}, {"yes", "no"}, {"true", "false"}, {"y", "n"}, {"t", "f"}]
-YES = {"1", "yes", "true", "y", "t"}
-NO = {"0", "-1", "no", "false", "n", "f"}
-# What R, pandas and spreadsheets write for an empty label.
-NO_LABEL = {"na", "n/a", "#n/a", "nan", "null", "<na>", "?"}
 
 
 def read_target(

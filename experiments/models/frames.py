@@ -9,9 +9,8 @@ import pandas as pd
 from auditfolio.errors import UserError
 from auditfolio.experiments.data.column import Column
 from auditfolio.experiments.data.load import Loaded
-from auditfolio.experiments.data.numbers import NO_NUMBER
 from auditfolio.experiments.data.one_hot import level_names
-from auditfolio.experiments.data.spelling import column_for, fold
+from auditfolio.experiments.data.spelling import READ_AS_GAPS, column_for, fold
 from auditfolio.experiments.models.fitted import UNPLACED, Known
 from auditfolio.study import Domain
 
@@ -90,7 +89,7 @@ def _lookup(column: Column, expected: Known | None, values: np.ndarray) -> np.nd
     if expected and expected.categories:
         spellings = {fold(level): level for level in expected.categories if not pd.isna(level)}
         # pandas' reader turns None and NA into gaps, so a model that never saw such a level knew it as one.
-        spellings = dict.fromkeys(NO_NUMBER[:8], np.nan) | spellings
+        spellings = dict.fromkeys(READ_AS_GAPS, np.nan) | spellings
         exact = {level: level for level in expected.categories if isinstance(level, str)}
         levels = [
             exact.get(text, spellings.get(fold(text), level))

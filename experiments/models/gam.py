@@ -44,9 +44,7 @@ class Shapes:
 def fit(dataset: Dataset, seed: int) -> Fit:
     features, train = dataset.features, dataset.train
     points = [_points(column, values) for column, values in zip(features, train.x.T, strict=True)]
-    rows = train.take(
-        np.random.default_rng(seed).permutation(len(train))[: MAX_CELLS // (sum(map(len, points)) + 1)]
-    )
+    rows = train.at_most(MAX_CELLS // (sum(map(len, points)) + 1), seed)
     bases = [_basis(*parts) for parts in zip(features, points, rows.x.T, strict=True)]
     design, ends = np.hstack(bases), np.cumsum([basis.shape[1] for basis in bases])
 

@@ -30,7 +30,7 @@ class Rules(Answers):
 
 
 def fit(dataset: Dataset, seed: int) -> Fit:
-    rows = dataset.train.take(np.random.default_rng(seed).permutation(len(dataset.train))[:MAX_ROWS])
+    rows = dataset.train.at_most(MAX_ROWS, seed)
     candidates = conditions(dataset.features, rows.x, 6)
     answers, y, smallest = Answers(tuple(candidates))(rows.x), rows.y, max(30, len(rows) // 50)
     asked: list[Condition] = []

@@ -12,8 +12,7 @@ from auditfolio.errors import UserError
 from auditfolio.experiments import intervals
 from auditfolio.experiments.data.dataset import Dataset
 from auditfolio.experiments.data.load import Loaded, Need
-from auditfolio.experiments.data.spelling import find, fold
-from auditfolio.experiments.data.target import NO, YES
+from auditfolio.experiments.data.spelling import NO, YES, find, fold
 from auditfolio.experiments.fast.pipelines import fast_form
 from auditfolio.experiments.fast.scorer import in_batches
 from auditfolio.experiments.models.files import open_estimator

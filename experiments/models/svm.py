@@ -23,7 +23,7 @@ WIDTHS = (0.1, 0.3, 1.0)
 
 def fit(dataset: Dataset, seed: int) -> Fit:
     encode = SmoothEncoding.fit(dataset)
-    rows = dataset.train.take(np.random.default_rng(seed).permutation(len(dataset.train))[:MAX_ROWS])
+    rows = dataset.train.at_most(MAX_ROWS, seed)
     x = encode(rows.x)
     # Support vectors are training rows.
     exact = len(x) <= EXACT_UP_TO and not dataset.for_publication

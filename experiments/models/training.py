@@ -9,9 +9,9 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
 from auditfolio.artifacts import ModelCard
+from auditfolio.catalogue import TRAINED
 from auditfolio.experiments.data.dataset import Dataset, Rows
 from auditfolio.experiments.fast.scorer import Encoder, FastScorer, Form, Scorer, in_batches
-from auditfolio.experiments.models import LABELS
 from auditfolio.experiments.models.model import Model
 from auditfolio.study import ModelSettings
 
@@ -39,17 +39,10 @@ def train(settings: ModelSettings, dataset: Dataset, seed: int) -> Model:
 
 
 def fit_kind(name: str, dataset: Dataset, seed: int) -> Fit:
-    def at_most(rows: Rows, count: int) -> Rows:
-        return (
-            rows
-            if len(rows) <= count
-            else rows.take(np.random.default_rng(seed).choice(len(rows), count, replace=False))
-        )
-
     used = replace(
         dataset,
-        train=at_most(dataset.train, MAX_TRAINING_ROWS),
-        validation=at_most(dataset.validation, MAX_STOPPING_ROWS),
+        train=dataset.train.at_most(MAX_TRAINING_ROWS, seed),
+        validation=dataset.validation.at_most(MAX_STOPPING_ROWS, seed),
     )
     fit: Fit = importlib.import_module(f"{__package__}.{name}").fit(used, seed)
     if len(used.train) < len(dataset.train) and "fitted on" not in fit.description:
@@ -70,7 +63,7 @@ def calibrate(settings: ModelSettings, fit: Fit, dataset: Dataset) -> Model:
         threshold = matching_threshold(in_batches(scorer, validation.x), int(validation.y.sum()))
     card = ModelCard(
         name=settings.name,
-        label=LABELS[settings.name],
+        label=TRAINED[settings.name],
         description=fit.description,
         supplied=False,
         threshold=threshold,

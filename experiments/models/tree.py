@@ -16,7 +16,7 @@ MAX_ROWS = 30_000
 
 
 def fit(dataset: Dataset, seed: int) -> Fit:
-    rows = dataset.train.take(np.random.default_rng(seed).permutation(len(dataset.train))[:MAX_ROWS])
+    rows = dataset.train.at_most(MAX_ROWS, seed)
     asked = [condition for condition in conditions(dataset.features, rows.x, 10) if condition.test != "up_to"]
     answers = Answers(tuple(asked))
     limits = {"max_depth": DEPTH, "max_leaf_nodes": LEAVES, "min_samples_leaf": max(30, len(rows) // 100)}

@@ -2,7 +2,7 @@ from auditfolio.artifacts import Finding
 from auditfolio.site_builder.numbers import CHANGE, PERCENT, POINTS, listed, plain
 from auditfolio.site_builder.results import Results, grouped
 from auditfolio.site_builder.tables import Entry, Label, Table, side_by_side
-from auditfolio.site_builder.words import Words
+from auditfolio.site_builder.words import IF_THE_GRAPH, Words
 
 HEADLINES = ("false_negative_effect", "false_positive_effect")
 REFUTERS = {
@@ -107,7 +107,7 @@ def answer(results: Results) -> str:
     return " ".join(
         [
             *(conclude(results, group) for group in asked),
-            *(["This holds only if the study's causal graph is right."] * estimated),
+            *([IF_THE_GRAPH] * estimated),
         ]
     )
 

@@ -3,7 +3,7 @@ from collections import Counter
 from auditfolio.artifacts import Finding
 from auditfolio.site_builder.numbers import CHANGE, PERCENT, RATIO, counted, listed
 from auditfolio.site_builder.results import ANY, Results, grouped, size
-from auditfolio.site_builder.tables import Entry, Table, entry, side_by_side
+from auditfolio.site_builder.tables import NOT_TESTED, Entry, Table, entry, side_by_side
 from auditfolio.site_builder.words import Words
 
 TESTS = {
@@ -222,7 +222,7 @@ def gravest(results: Results, **fields: object) -> Entry:
     return (
         Entry("", (f"{counts[verdict]} of {counted(counts.total(), 'test')}",), verdict)
         if verdict
-        else Entry("", verdict="not_tested")
+        else NOT_TESTED
     )
 
 

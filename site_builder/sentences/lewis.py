@@ -3,7 +3,7 @@ from auditfolio.site_builder.numbers import PERCENT
 from auditfolio.site_builder.results import Results, grouped, ranked
 from auditfolio.site_builder.sentences.leaders import leaders
 from auditfolio.site_builder.tables import Entry, Table, entry, side_by_side
-from auditfolio.site_builder.words import Words
+from auditfolio.site_builder.words import IF_THE_GRAPH, Words
 
 BOTH = "necessity_and_sufficiency"
 
@@ -72,7 +72,7 @@ def answer(results: Results) -> str:
         f"{words.rows.replace('{', '{{').replace('}', '}}')}"
     )
     text = leaders(found, words, PERCENT, claim, "no feature of the graph is shown to turn any decision")
-    return f"{text} This holds only if the study's causal graph is right."
+    return f"{text} {IF_THE_GRAPH}"
 
 
 def contrasts(results: Results) -> Table:

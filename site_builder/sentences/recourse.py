@@ -27,6 +27,12 @@ def sufficiency(finding: Finding) -> str:
     return f"at least {PERCENT.number(lower, 0)}, at most {PERCENT.number(upper, 0)}"
 
 
+def _searched(no_plan: Finding) -> str:
+    return (
+        "every combination was tried" if no_plan.detail["proven"] else "not every combination could be judged"
+    )
+
+
 def describe(finding: Finding, words: Words) -> str:
     model, detail = words.model(finding.model), finding.detail
     if finding.metric == "plan":
@@ -44,10 +50,9 @@ def describe(finding: Finding, words: Words) -> str:
     if finding.verdict == "not_needed":
         return f"{model} already predicts {words.favourable} for {words.name(finding.row)}."
     if finding.metric == "no_plan":
-        proof = "every combination was tried" if detail["proven"] else "not every combination could be judged"
         return (
             f"For {words.name(finding.row)} and {model}, the search for a plan found none within these "
-            f"limits ({proof})."
+            f"limits ({_searched(finding)})."
         )
     rows = words.members(finding.feature, finding.group) if finding.group else words.rows
     refused = f"the {rows} that {model} predicts {words.unfavourable}"
@@ -85,13 +90,8 @@ def plans(results: Results, person: Person) -> Table:
         for finding in results.find("plan", "no_plan", row=person.row, model=card.name):
             detail = finding.detail
             if finding.metric == "no_plan":
-                proof = (
-                    "every combination was tried"
-                    if detail.get("proven")
-                    else "not every combination could be judged"
-                )
                 said = (
-                    Entry("None within these limits", (proof,))
+                    Entry("None within these limits", (_searched(finding),))
                     if finding.verdict == "none"
                     else Entry(f"None needed: already {words.favourable}")
                 )

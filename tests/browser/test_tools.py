@@ -5,9 +5,10 @@ import re
 import numpy as np
 import pytest
 
+from auditfolio.catalogue import TRAINED
 from auditfolio.experiments import tasks
 from auditfolio.experiments.export import export, numbers
-from auditfolio.study import TRAINED, ModelSettings
+from auditfolio.study import ModelSettings
 from support import (
     LOAN_QUESTIONS,
     MARKUP,

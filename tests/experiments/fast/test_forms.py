@@ -15,10 +15,11 @@ from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import Normalizer, OneHotEncoder, OrdinalEncoder, StandardScaler
 
-from auditfolio.experiments.analyses.shapley import contributions
+from auditfolio.catalogue import TRAINED
+from auditfolio.experiments.attribution import contributions
 from auditfolio.experiments.models import training
 from auditfolio.experiments.models.model import Model
-from auditfolio.study import TRAINED, ModelSettings
+from auditfolio.study import ModelSettings
 from support import loans, opened
 
 pytestmark = pytest.mark.xdist_group("shap")

@@ -5,9 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score
 
+from auditfolio.catalogue import BLACK_BOXES
 from auditfolio.experiments import tasks
 from auditfolio.experiments.models import tabnet, tabnet_network
-from auditfolio.study import BLACK_BOXES, ModelSettings
+from auditfolio.study import ModelSettings
 from support import loans, opened
 
 

@@ -1,102 +1,24 @@
-"""The kinds of chart that templates draw findings with."""
+"""Findings along an axis, a line for each model or group."""
 
 from collections.abc import Sequence
 
 from auditfolio.artifacts import MISSING, Bar, Finding
+from auditfolio.site_builder.charts.dot_plot import dots
+from auditfolio.site_builder.charts.marks import error_bars, hover_text, scaled
 from auditfolio.site_builder.figure import (
-    FAINT,
     GREY,
     Chart,
     Json,
     axis,
     figure,
     model_series,
-    rule,
     series,
     text,
     translucent,
 )
 from auditfolio.site_builder.numbers import PERCENT, Style
 from auditfolio.site_builder.results import Results, grouped
-from auditfolio.site_builder.tables import Entry, Label, Table, entry, pivot, side_by_side
-
-
-def dots(
-    results: Results,
-    findings: Sequence[Finding],
-    by: str | Label,
-    style: Style,
-    title: str,
-    x_title: str,
-    most: int = 12,
-    bars: bool = False,
-    zero: bool = True,
-    band: tuple[float, float] | None = None,
-    mark: float | None = None,
-) -> Chart | None:
-    """A line for each label, and on it each model's estimate and interval. The table holds the rest."""
-    drawn = [finding for finding in findings if finding.value is not None and finding.verdict != "too_few"]
-    rows = dict(list(pivot(results, drawn, by).items())[:most])
-    if not rows:
-        return None
-    traces = []
-    for place, card in enumerate(results.models):
-        offset = (place - (len(results.models) - 1) / 2) * 0.72 / len(results.models)
-        points = [
-            (line + offset, label, row[card.name])
-            for line, (label, row) in enumerate(rows.items())
-            if card.name in row
-        ]
-        trace: Json = model_series(results.words.domain, card.name) | {
-            "x": [_scaled(finding.value, style) for _, _, finding in points],
-            "y": [y for y, _, _ in points],
-            "hovertext": [
-                _hover(f"{card.label}, {label}", entry(finding, style)) for _, label, finding in points
-            ],
-        }
-        colour = trace["marker"]["color"]
-        if bars:
-            traces.append(
-                trace
-                | {
-                    "type": "bar",
-                    "orientation": "h",
-                    "width": 0.68 / len(results.models),
-                    "marker": {"color": colour},
-                }
-            )
-            continue
-        traces.append(
-            trace | {"mode": "markers", "error_x": _whiskers([point[2] for point in points], style, colour)}
-        )
-        if spans := [(y, finding) for y, _, finding in points if "upper" in finding.detail]:
-            traces.append(_bounds(spans, style, trace))
-    shapes = [rule(0)] if zero else []
-    shapes += [rule(mark * style.scale, "dash")] if mark is not None else []
-    if band:
-        ends = {"x0": band[0] * style.scale, "x1": band[1] * style.scale}
-        shapes.append(rule(0) | ends | {"type": "rect", "fillcolor": FAINT, "line": {"width": 0}})
-    labels = [text(label, 24) for label in rows]
-    line_height = max(
-        11 * len(results.models) + 12, 15 * max(label.count("<br>") + 1 for label in labels) + 10
-    )
-    y_axis = axis(
-        tickvals=list(range(len(rows))),
-        ticktext=labels,
-        range=[len(rows) - 0.5, -0.5],
-        showgrid=False,
-        ticklabelstandoff=6,
-        minor={
-            "tickvals": [line + 0.5 for line in range(len(rows) - 1)],
-            "showgrid": True,
-            "gridcolor": FAINT,
-        },
-    )
-    x_axis = axis(x_title, ticksuffix=style.suffix)
-    drawing = figure(
-        traces, 105 + line_height * len(rows), xaxis=x_axis, yaxis=y_axis, shapes=shapes, barmode="overlay"
-    )
-    return Chart(title, drawing, side_by_side(results, findings, by, style))
+from auditfolio.site_builder.tables import Entry, Table, entry, side_by_side
 
 
 def dependence(
@@ -120,8 +42,8 @@ def dependence(
         trace = model_series(words.domain, model)
         colour, known = trace["marker"]["color"], [finding for finding in curve if finding.at != MISSING]
         xs = [finding.at for finding in known]
-        edge = [_scaled(finding.low, style) for finding in known] + [
-            _scaled(finding.high, style) for finding in known[::-1]
+        edge = [scaled(finding.low, style) for finding in known] + [
+            scaled(finding.high, style) for finding in known[::-1]
         ]
         shade = {
             "fill": "toself",
@@ -195,7 +117,7 @@ def rates(
         name = words.model(key) if by_model else words.group(line[0].feature, key)
         trace = model_series(words.domain, key) if by_model else series(place, name)
         xs = [float(finding.at or 0) * (100 if by_model else 1) for finding in line]
-        whiskers = _whiskers(line, PERCENT, translucent(trace["marker"]["color"], 0.45))
+        whiskers = error_bars(line, PERCENT, translucent(trace["marker"]["color"], 0.45))
         traces.append(_line(trace, xs, line, PERCENT, [name] * len(line)) | {"error_y": whiskers})
         for x, finding in zip(xs, line, strict=True):
             rows.append((name, [Entry(f"{x:.1f}%" if by_model else f"{x:.0f}"), entry(finding, PERCENT)]))
@@ -209,7 +131,7 @@ def budgets(results: Results, findings: Sequence[Finding], title: str, x_title: 
     traces = []
     for model, line in grouped(findings, lambda finding: finding.model).items():
         trace = model_series(results.words.domain, model)
-        whiskers = _whiskers(line, PERCENT, translucent(trace["marker"]["color"], 0.45))
+        whiskers = error_bars(line, PERCENT, translucent(trace["marker"]["color"], 0.45))
         names = [results.words.model(model)] * len(line)
         traces.append(
             _line(trace, [finding.at for finding in line], line, PERCENT, names) | {"error_y": whiskers}
@@ -223,41 +145,18 @@ def budgets(results: Results, findings: Sequence[Finding], title: str, x_title: 
     return Chart(title, drawing, side_by_side(results, findings, "at", PERCENT, x_title.capitalize()))
 
 
-def _scaled(value: float | None, style: Style) -> float | None:
-    return None if value is None else value * style.scale
-
-
-def _hover(name: str, shown: Entry) -> str:
-    return "<br>".join([text(name, 50), text(shown.text), *map(text, shown.notes)])
-
-
 def _line(
     trace: Json, xs: Sequence[object], findings: Sequence[Finding], style: Style, names: list[str]
 ) -> Json:
     return trace | {
         "x": list(xs),
-        "y": [_scaled(finding.value, style) for finding in findings],
+        "y": [scaled(finding.value, style) for finding in findings],
         "mode": "lines+markers",
         "line": {"color": trace["marker"]["color"], "width": 2},
         "hovertext": [
-            _hover(name, entry(finding, style)) for name, finding in zip(names, findings, strict=True)
+            hover_text(name, entry(finding, style)) for name, finding in zip(names, findings, strict=True)
         ],
     }
-
-
-def _whiskers(findings: Sequence[Finding], style: Style, colour: str) -> Json:
-    def reach(end: str) -> list[float]:
-        ends = [(getattr(finding, end), finding.value or 0) for finding in findings]
-        return [0 if far is None else abs(far - value) * style.scale for far, value in ends]
-
-    return {"array": reach("high"), "arrayminus": reach("low"), "color": colour, "thickness": 1.3, "width": 0}
-
-
-def _bounds(spans: list[tuple[float, Finding]], style: Style, trace: Json) -> Json:
-    xs = [_scaled(x, style) for _, finding in spans for x in (finding.value, finding.detail["upper"], None)]
-    line = {"color": translucent(trace["marker"]["color"], 0.6), "width": 6}
-    shown = {"mode": "lines", "line": line, "showlegend": False, "hoverinfo": "skip", "hovertext": ""}
-    return trace | shown | {"x": xs, "y": [y for y, _ in spans for _ in range(3)]}
 
 
 def _guide(xs: list[float], ys: list[float]) -> Json:

@@ -1,0 +1,28 @@
+"""Scores in bands, and as chances."""
+
+import numpy as np
+from scipy.optimize import isotonic_regression
+
+from auditfolio.experiments.data.column import MIN_PUBLISHED
+from auditfolio.experiments.models.model import Model
+
+
+def score_bands(scores: np.ndarray, most: int) -> np.ndarray:
+    """Bands of about equal size, numbered from the lowest scores. None splits a tie or is very small."""
+    distinct, places, counts = np.unique(scores, return_inverse=True, return_counts=True)
+    below = np.cumsum(counts) - counts
+    wanted = np.arange(1, most) * len(scores) / max(most, 1)
+    nearest = np.round(np.interp(wanted, below, np.arange(len(distinct)))).astype(int)
+    starts = [0]
+    for start in nearest:
+        if min(below[start] - below[starts[-1]], len(scores) - below[start]) >= MIN_PUBLISHED:
+            starts.append(start)
+    return np.searchsorted(starts, places, "right") - 1
+
+
+def expected_outcomes(model: Model, y: np.ndarray) -> np.ndarray:
+    """The scores as chances: themselves, or else the closest rising function of them."""
+    if model.card.is_probability:
+        return model.scores
+    _, places, counts = np.unique(model.scores, return_inverse=True, return_counts=True)
+    return isotonic_regression(np.bincount(places, weights=y) / counts, weights=counts).x[places]

@@ -1,0 +1,34 @@
+"""Values that stand for a column, and that may be published."""
+
+import numpy as np
+
+from auditfolio.experiments.data.column import MIN_PUBLISHED, Column
+
+
+def grid(column: Column, values: np.ndarray, size: int) -> np.ndarray:
+    """Common levels, or values spread as the data are; then missing, where enough rows are."""
+    known = values[~np.isnan(values)]
+    if column.is_category:
+        points = np.sort(np.array(column.common[:size], float))
+    elif np.isnan(column.low) or not len(known):
+        points = np.array([])
+    else:
+        points = np.unique(column.publishable(known))
+        if len(points) > size:
+            points = np.unique(
+                column.publishable(np.quantile(known, np.linspace(0.02, 0.98, size), method="nearest"))
+            )
+    return np.append(points, np.nan) if len(values) - len(known) >= MIN_PUBLISHED else points
+
+
+def typical(column: Column, values: np.ndarray) -> float:
+    known = values[~np.isnan(values)]
+    if len(known) <= len(values) / 2:
+        return np.nan
+    if not column.is_category:
+        few_values = len(np.unique(known)) <= len(known) / 3
+        # Between 1 and 1.5 bathrooms there is no 1.25.
+        median = np.quantile(known, 0.5, method="lower" if few_values else "linear")
+        return float(column.publishable(median))
+    counts = np.bincount(known.astype(int), minlength=len(column.levels))
+    return float(max(column.common or range(len(counts)), key=lambda code: counts[code]))

@@ -1,0 +1,105 @@
+"""Estimates side by side, a line for each label."""
+
+from collections.abc import Sequence
+
+from auditfolio.artifacts import Finding
+from auditfolio.site_builder.charts.marks import error_bars, hover_text, scaled
+from auditfolio.site_builder.figure import (
+    FAINT,
+    Chart,
+    Json,
+    axis,
+    figure,
+    model_series,
+    rule,
+    text,
+    translucent,
+)
+from auditfolio.site_builder.numbers import Style
+from auditfolio.site_builder.results import Results
+from auditfolio.site_builder.tables import Label, entry, pivot, side_by_side
+
+
+def dots(
+    results: Results,
+    findings: Sequence[Finding],
+    by: str | Label,
+    style: Style,
+    title: str,
+    x_title: str,
+    most: int = 12,
+    bars: bool = False,
+    zero: bool = True,
+    band: tuple[float, float] | None = None,
+    mark: float | None = None,
+) -> Chart | None:
+    """A line for each label, and on it each model's estimate and interval. The table holds the rest."""
+    drawn = [finding for finding in findings if finding.value is not None and finding.verdict != "too_few"]
+    rows = dict(list(pivot(results, drawn, by).items())[:most])
+    if not rows:
+        return None
+    traces = []
+    for place, card in enumerate(results.models):
+        offset = (place - (len(results.models) - 1) / 2) * 0.72 / len(results.models)
+        points = [
+            (line + offset, label, row[card.name])
+            for line, (label, row) in enumerate(rows.items())
+            if card.name in row
+        ]
+        trace: Json = model_series(results.words.domain, card.name) | {
+            "x": [scaled(finding.value, style) for _, _, finding in points],
+            "y": [y for y, _, _ in points],
+            "hovertext": [
+                hover_text(f"{card.label}, {label}", entry(finding, style)) for _, label, finding in points
+            ],
+        }
+        colour = trace["marker"]["color"]
+        if bars:
+            traces.append(
+                trace
+                | {
+                    "type": "bar",
+                    "orientation": "h",
+                    "width": 0.68 / len(results.models),
+                    "marker": {"color": colour},
+                }
+            )
+            continue
+        traces.append(
+            trace | {"mode": "markers", "error_x": error_bars([point[2] for point in points], style, colour)}
+        )
+        if spans := [(y, finding) for y, _, finding in points if "upper" in finding.detail]:
+            traces.append(_bounds(spans, style, trace))
+    shapes = [rule(0)] if zero else []
+    shapes += [rule(mark * style.scale, "dash")] if mark is not None else []
+    if band:
+        ends = {"x0": band[0] * style.scale, "x1": band[1] * style.scale}
+        shapes.append(rule(0) | ends | {"type": "rect", "fillcolor": FAINT, "line": {"width": 0}})
+    labels = [text(label, 24) for label in rows]
+    line_height = max(
+        11 * len(results.models) + 12, 15 * max(label.count("<br>") + 1 for label in labels) + 10
+    )
+    y_axis = axis(
+        tickvals=list(range(len(rows))),
+        ticktext=labels,
+        range=[len(rows) - 0.5, -0.5],
+        showgrid=False,
+        ticklabelstandoff=6,
+        minor={
+            "tickvals": [line + 0.5 for line in range(len(rows) - 1)],
+            "showgrid": True,
+            "gridcolor": FAINT,
+        },
+    )
+    x_axis = axis(x_title, ticksuffix=style.suffix)
+    drawing = figure(
+        traces, 105 + line_height * len(rows), xaxis=x_axis, yaxis=y_axis, shapes=shapes, barmode="overlay"
+    )
+    return Chart(title, drawing, side_by_side(results, findings, by, style))
+
+
+def _bounds(spans: list[tuple[float, Finding]], style: Style, trace: Json) -> Json:
+    xs = [scaled(x, style) for _, finding in spans for x in (finding.value, finding.detail["upper"], None)]
+    line = {"color": translucent(trace["marker"]["color"], 0.6), "width": 6}
+    shown = {"mode": "lines", "line": line, "showlegend": False, "hoverinfo": "skip", "hovertext": ""}
+    return trace | shown | {"x": xs, "y": [y for y, _ in spans for _ in range(3)]}

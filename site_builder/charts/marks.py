@@ -1,0 +1,27 @@
+"""A finding's place, interval and hover text on a chart."""
+
+from collections.abc import Sequence
+
+from auditfolio.artifacts import Finding
+from auditfolio.site_builder.figure import (
+    Json,
+    text,
+)
+from auditfolio.site_builder.numbers import Style
+from auditfolio.site_builder.tables import Entry
+
+
+def scaled(value: float | None, style: Style) -> float | None:
+    return None if value is None else value * style.scale
+
+
+def hover_text(name: str, shown: Entry) -> str:
+    return "<br>".join([text(name, 50), text(shown.text), *map(text, shown.notes)])
+
+
+def error_bars(findings: Sequence[Finding], style: Style, colour: str) -> Json:
+    def reach(end: str) -> list[float]:
+        ends = [(getattr(finding, end), finding.value or 0) for finding in findings]
+        return [0 if far is None else abs(far - value) * style.scale for far, value in ends]
+
+    return {"array": reach("high"), "arrayminus": reach("low"), "color": colour, "thickness": 1.3, "width": 0}
