@@ -191,6 +191,11 @@ class Manifest(Record):
         return hashlib.sha256(listed.encode()).hexdigest()[:16]
 
 
+def is_named_group(label: str) -> bool:
+    """False for a group of unknown or pooled membership, and for its crossings."""
+    return not {RARE, UNKNOWN} & set(label.casefold().split(CROSS))
+
+
 def slug(name: str) -> str:
     """A name that is safe in a path and in an address."""
     return re.sub(r"\W+", "-", name.casefold()).strip("-")[:60] or "unnamed"

@@ -33,6 +33,7 @@ from auditfolio.experiments.causal import refuters
 from auditfolio.experiments.causal.adjustment import adjustment_matrix
 from auditfolio.experiments.causal.treatments import treatment_of
 from auditfolio.experiments.data import points
+from auditfolio.experiments.models.model import Model
 from benchmarks.subjects import Subject
 
 
@@ -110,44 +111,60 @@ def pair_permutation_importance(subject: Subject) -> Timing:
 
 
 def pair_shapley(subject: Subject) -> Timing:
-    """shap's time is scaled to our error, since an error falls with the root of the orders drawn."""
+    """For equal work, shap's time on some rows is scaled to the analysis's. For equal error, shap gets twice
+    the orders for as long as it still errs more than we do with one, so that ratio is a lower bound."""
     ours, case, _ = run(subject, shapley)
     background = case.dataset.test.x[stratified(case.model.scores, shapley.BACKGROUND)]
     x = case.sample(12).x
     closed = replace(case.model, scorer=subject.plain, fast=None)
-    truth = contributions(case.model, background, x, 100, 1)
+    truth = contributions(case.model, background, x, 50, 1)
     contributions(closed, background, x[:1], 1, 0)
-    stock, sampled = timed(contributions, closed, background, x, 2, 0)
-    stock_error = np.sqrt(((sampled - truth) ** 2).mean() * 2)
-    our_error = np.sqrt(((contributions(case.model, background, x, 1, 0) - truth) ** 2).mean())
-    assert stock_error < 0.02
+
+    def tried(model: Model, orders: int) -> tuple[float, float]:
+        seconds, values = timed(contributions, model, background, x, orders, 0)
+        return seconds, np.sqrt(((values - truth) ** 2).mean())
+
+    our_seconds, our_error = tried(case.model, 1)
+    stock = [tried(closed, 1)]
+    while stock[-1][1] > our_error and len(stock) < 5:
+        stock.append(tried(closed, 2 ** len(stock)))
+    assert stock[-1][1] < 0.005
+    seconds, error = [trial for trial in stock if trial[1] > our_error][-1]
+    an_order = stock[-1][0] / 2 ** (len(stock) - 1) / len(x)
     orders = (
         shapley.overall_rows(case.settings.effort.rows) + len(case.subjects) * shapley.ORDERS_FOR_A_PERSON
     )
-    same_work = stock / (2 * len(x)) * orders
-    gain = (stock_error / our_error) ** 2
-    return Timing(
-        ours,
-        same_work,
-        f"at equal error {same_work * gain / ours:.0f}×: ours {our_error:.1e}, shap's {stock_error:.1e} an "
-        "order",
-    )
+    note = f"at equal error {seconds / our_seconds:.0f}× or more: ours {our_error:.1e}, shap's {error:.1e}"
+    return Timing(ours, an_order * orders, note)
 
 
 def pair_lime(subject: Subject) -> Timing:
-    ours, case, _ = run(subject, lime)
-    pool = np.nan_to_num(case.sample(5000).x)
+    """lime takes no gaps, so it gets -1 for each, and the model gets the gap back."""
+    ours, case, found = run(subject, lime)
+    pool = np.nan_to_num(case.sample(5000).x, nan=-1)
     words = [place for place, column in enumerate(case.dataset.features) if column.is_category]
 
-    def stock() -> None:
+    def predict(x: np.ndarray) -> np.ndarray:
+        return subject.plain(np.where(x == -1, np.nan, x))
+
+    def explain() -> np.ndarray:
+        weights = np.zeros((len(case.subjects), pool.shape[1]))
         for seed in range(lime.SEEDS):
             explainer = LimeTabularExplainer(
                 pool, "regression", categorical_features=words, feature_selection="none", random_state=seed
             )
-            for person in case.subjects:
-                explainer.explain_instance(np.nan_to_num(person.x), subject.plain, num_samples=lime.SAMPLES)
+            for line, person in zip(weights, case.subjects, strict=True):
+                explained = explainer.explain_instance(
+                    np.nan_to_num(person.x, nan=-1), predict, num_samples=lime.SAMPLES
+                )
+                line += [weight / lime.SEEDS for _, weight in sorted(explained.local_exp[1])]
+        return weights
 
-    return Timing(ours, timed(stock)[0], "the same library; not compared, as the stock call cannot take gaps")
+    stock, weights = timed(explain)
+    # Within a range, lime draws numbers from a bell curve and we draw them from the table.
+    agreement = np.corrcoef(weights.ravel(), [item.value for item in found if item.metric == "weight"])[0, 1]
+    assert agreement > 0.8
+    return Timing(ours, stock, f"the same library; the weights correlate at {agreement:.2f}")
 
 
 def pair_fairness(subject: Subject) -> Timing:

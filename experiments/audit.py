@@ -176,7 +176,7 @@ def open_audit(study: Study, name: str, data: Path | None) -> Audit:
         if before and before == stamp(study, name, data, []):
             code = modules_beside(study.folder).values()
             audit.card.code = sorted(path.relative_to(study.folder).as_posix() for path in code)
-            audit.card.stamp = stamp(study, name, data, audit.card.code)
+            audit.card.stamp = stamp(study, name, data, audit.card.code) if audit.card.code else before
     except UserError as error:
         raise UserError(f"{name}: {error}") from None
     return audit

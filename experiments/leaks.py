@@ -40,7 +40,8 @@ def leaks(dataset: Dataset, rng: np.random.Generator) -> Iterator[Finding]:
     if order and _reaches(order, SORTED):
         yield order.finding("leak", verdict="suspect", detail={"kind": "row_order"})
     yield from _duplicates(dataset, rng)
-    yield Finding(metric="leak_checks", value=len(dataset.features), n=len(rows))
+    verdict = None if order and dataset.features else "too_few"
+    yield Finding(metric="leak_checks", value=len(dataset.features), n=len(rows), verdict=verdict)
 
 
 def _reaches(auc: intervals.Estimate, marks: tuple[float, float]) -> bool:

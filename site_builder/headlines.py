@@ -18,7 +18,6 @@ from auditfolio.site_builder.sentences import (
     shortcuts,
     slices,
 )
-from auditfolio.site_builder.words import IF_THE_GRAPH
 
 # A finding's weight starts here. What makes the rest moot comes first, and plain description last.
 BROKEN, LEAK, HARM, DOUBT, CONTEXT = 4.0, 3.0, 2.0, 1.0, 0.0
@@ -95,6 +94,8 @@ def _of(results: Results) -> Iterator[Headline]:
                     DOUBT + (strongest.low or 0) - 0.5, "proxy", shortcuts.describe(strongest, words)
                 )
         case "slices":
+            if excesses := [item.detail["overall_excess"] for item in slices.overconfident(results)]:
+                yield Headline(DOUBT + 0.5 + min(1, 3 * max(excesses)), "weak", slices.overall(results))
             for group in slices.weak(results)[:1]:
                 yield Headline(
                     HARM - 0.2 + _certain(group, results, group[0].detail["expected"]),
@@ -118,7 +119,7 @@ def _of(results: Results) -> Iterator[Headline]:
         case "errors":
             for asked in errors.questions(results):
                 if clear := [finding for finding in asked if finding.verdict in ("raises", "lowers")]:
-                    text = f"{errors.conclude(results, asked)} {IF_THE_GRAPH}"
+                    text = f"{errors.conclude(results, asked)} {errors.proviso(results)}"
                     yield Headline(CONTEXT + _certain(clear, results), "", text)
         case "permutation_importance":
             yield Headline(DOUBT, "", permutation_importance.answer(results))

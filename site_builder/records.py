@@ -110,7 +110,11 @@ def selection(results: Results, feature: str, model: str) -> Table:
 
 def unknowns(words: Words, results: Results) -> str:
     counts = {item.feature: 0 for item in results.find("selection_rate") if item.feature in words.columns}
-    counts |= {item.feature: item.n or 0 for item in results.find("selection_rate", group=UNKNOWN)}
+    counts |= {
+        item.feature: item.n or 0
+        for item in results.find("selection_rate")
+        if (item.group or "").casefold() == UNKNOWN
+    }
     return (
         "Held-out rows whose group is unknown: "
         f"{listed(f'{count:,} for {words.label(name)}' for name, count in counts.items())}."

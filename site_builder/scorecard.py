@@ -5,7 +5,7 @@ from collections.abc import Callable
 from auditfolio.artifacts import DomainCard, Finding
 from auditfolio.site_builder.numbers import DECIMAL, PERCENT
 from auditfolio.site_builder.results import Results, size
-from auditfolio.site_builder.sentences import fairness
+from auditfolio.site_builder.sentences import fairness, slices
 from auditfolio.site_builder.sentences.robustness import HEADLINE_BUDGET
 from auditfolio.site_builder.tables import NOT_TESTED, Entry, Table
 
@@ -27,6 +27,8 @@ def _leaks(results: Results, _: str) -> Entry:
 
 
 def _weak_slices(results: Results, model: str) -> Entry:
+    if model in [finding.model for finding in slices.overconfident(results)]:
+        return Entry("", ("over all rows",), "weak")
     return _search(
         results.find("error_rate", model=model), "weak", results.one("error_rate_checks", model=model)
     )
@@ -49,6 +51,8 @@ def _expectations(results: Results, model: str) -> Entry:
 def _share(metric: str, **fields: object) -> Callable[[Results, str], Entry]:
     def cell(results: Results, model: str) -> Entry:
         finding = results.one(metric, model=model, **fields)
+        if finding and finding.value is not None and finding.detail.get("exhaustive") is False:
+            return Entry(f"at least {PERCENT.value(finding)}", ("the search was cut short",), finding.verdict)
         return (
             Entry(PERCENT.value(finding), (PERCENT.interval(finding),), finding.verdict)
             if finding

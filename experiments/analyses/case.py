@@ -10,7 +10,7 @@ from auditfolio.experiments.data.dataset import Dataset, Rows
 from auditfolio.experiments.models.model import Model
 from auditfolio.study import Domain
 
-ONE_DECISION = 0.99
+RARE_DECISION = 0.01
 
 
 class NotApplicable(Exception):
@@ -56,8 +56,10 @@ class Case:
 
     @property
     def decides_alike(self) -> bool:
-        flagged = self.model.decisions.mean()
-        return bool(max(flagged, 1 - flagged) > ONE_DECISION)
+        """A decision that is about as rare as its outcome is no fault."""
+        flagged, positive = self.model.decisions.mean(), self.dataset.test.y.mean()
+        given, due = (flagged, positive) if flagged < 0.5 else (1 - flagged, 1 - positive)
+        return bool(given < min(RARE_DECISION, due / 2))
 
     def need_model(self) -> None:
         if self.model.scorer is None:

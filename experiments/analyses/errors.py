@@ -75,6 +75,8 @@ def _estimate(
         splits = [errs[rows], treatment[rows] == 1] if binary else [errs[rows]]
         return all(min(split.sum(), (~split).sum()) >= MIN_COUNT for split in splits)
 
+    if refute and case.model.scorer is None:
+        detail["inputs_unknown"] = True
     if not enough(rows):
         return [Finding(metric=metric, n=len(rows), verdict="too_few", detail=detail)]
     confounders = adjustment_matrix(case.dataset, adjusted, rows)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from auditfolio.artifacts import CROSS, RARE, UNKNOWN, Finding
+from auditfolio.artifacts import Finding, is_named_group
 from auditfolio.experiments import intervals
 from auditfolio.experiments.analyses.case import Case, NotApplicable, Result
 from auditfolio.experiments.calibration import expected_outcomes, score_bands
@@ -168,7 +168,7 @@ def _impact_ratios(case: Case, groups: list[Group], alpha: float) -> Iterator[Fi
         group.label for group in groups if rates[group.label].n >= MIN_ROWS and group.people >= MIN_PUBLISHED
     ]
     # The yardstick is a real group: those of unknown or pooled membership are only held against it.
-    named = [label for label in large if not {RARE, UNKNOWN} & set(label.split(CROSS))]
+    named = [label for label in large if is_named_group(label)]
     best = max(named, key=lambda label: rates[label].value, default=None)
     for group in groups:
         rate = rates[group.label]

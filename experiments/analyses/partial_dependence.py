@@ -34,7 +34,7 @@ def run(case: Case) -> Result:
         partner = int(strengths[place].argmax())
         detail = {"correlated_with": features[partner].name, "correlation": strengths[place, partner]}
         findings.append(
-            _importance(column, points, curves, rows).finding(
+            _importance(column, curves, rows).finding(
                 "importance",
                 feature=column.name,
                 detail=detail if strengths[place, partner] >= CORRELATED else {},
@@ -53,10 +53,8 @@ def _bundles(curves: np.ndarray, rows: Rows) -> list[list[float]]:
     )
 
 
-def _importance(column: Column, points: np.ndarray, curves: np.ndarray, rows: Rows) -> intervals.Estimate:
+def _importance(column: Column, curves: np.ndarray, rows: Rows) -> intervals.Estimate:
     """Both definitions are weighted sums of the curve, so each row's own curve gives the interval."""
-    if not column.is_category and (~np.isnan(points)).sum() > 1:
-        curves = curves[~np.isnan(points)]
     means = curves.mean(1)
     weights = np.zeros(len(means))
     if column.is_category:

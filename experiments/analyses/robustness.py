@@ -1,11 +1,17 @@
 """How easily small changes flip decisions, and how far the held-out rows have drifted from training."""
 
+from typing import Any
+
 import numpy as np
 
 from auditfolio.artifacts import Finding
 from auditfolio.experiments import intervals
 from auditfolio.experiments.analyses.case import Case, NotApplicable, Result
+from auditfolio.experiments.data.bins import Bins
+from auditfolio.experiments.data.column import Column
 from auditfolio.experiments.telling import halves, telling
+from auditfolio.experiments.verdicts import MIN_ROWS, compare
+from auditfolio.study import Tolerance
 
 # Each number may move by up to this many of its standard deviations.
 BUDGETS = (0.02, 0.05, 0.1, 0.2)
@@ -13,6 +19,7 @@ MAX_ROWS = 500
 DRIFT_ROWS = 20_000
 # The lower end of the interval of an AUC, above which a column has drifted.
 DRIFT = 0.56
+SHIFT = Tolerance(difference=0.12, ratio=2 / 3)
 
 
 def run(case: Case) -> Result:
@@ -83,7 +90,25 @@ def run_on_data(case: Case) -> Result:
     findings: list[Finding] = []
     for column, values in zip((*dataset.features, dataset.column(dataset.target)), table.T, strict=True):
         if auc := telling(values, column.is_category, held_out, people, half):
-            findings.append(
-                auc.finding("drift", feature=column.name, verdict="drifted" if auc.low > DRIFT else None)
-            )
+            shift = _shifted_share(column, values, held_out, people, intervals.ALPHA / table.shape[1])
+            verdict = "drifted" if auc.low > DRIFT or shift else None
+            findings.append(auc.finding("drift", feature=column.name, verdict=verdict, detail=shift))
     return Result(findings)
+
+
+def _shifted_share(
+    column: Column, values: np.ndarray, held_out: np.ndarray, people: np.ndarray, alpha: float
+) -> dict[str, Any]:
+    """The AUC hardly moves when a rare state triples, so shares are also compared, as groups' rates are."""
+    bins = Bins.of(column, values)
+    codes = bins.codes(values)
+    states = np.flatnonzero(np.bincount(codes) >= max(MIN_ROWS, len(codes) / 100))
+    shifts: list[dict[str, Any]] = []
+    for code in states:
+        after, before = (
+            intervals.Rate.of(codes[side] == code, people[side]).estimate(alpha / len(states))
+            for side in (held_out, ~held_out)
+        )
+        if compare("drift", after, before, SHIFT).verdict == "disparity":
+            shifts.append({"state": bins.state(int(code)), "before": before.value, "after": after.value})
+    return max(shifts, key=lambda shift: abs(shift["after"] - shift["before"]), default={})

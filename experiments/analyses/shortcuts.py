@@ -17,7 +17,9 @@ from auditfolio.experiments.verdicts import MIN_ROWS
 
 # The lower end of the interval of an AUC, above which a feature is a proxy.
 PROXY = 0.7
-MAX_GROUPS = 4
+MAX_GROUPS = 20
+# Telling a group from all features together costs two fitted models.
+MAX_FITTED = 4
 PROXY_ROWS = 10_000
 GROUP_ROWS = 60
 BACKGROUND = 15
@@ -48,6 +50,7 @@ def _proxies(case: Case, grouping: Grouping) -> Iterator[Finding]:
         place: column for place, column in enumerate(case.dataset.features) if column.name != grouping.name
     }
     groups = _large_groups(grouping)[:MAX_GROUPS]
+    searched = {"groups_left_out": len(grouping.named) - len(groups)}
     # Of two groups, telling one apart is telling the other.
     groups = groups[1:] if len(groups) <= 2 else groups
     members = {grouping.labels[code]: grouping.codes[chosen] == code for code in groups}
@@ -69,14 +72,16 @@ def _proxies(case: Case, grouping: Grouping) -> Iterator[Finding]:
                 "proxy" if suspect else "reveals", verdict="suspect" if suspect else None, **fields
             )
     categories = [number for number, column in enumerate(features.values()) if column.is_category]
-    for label, y in members.items():
+    for label, y in list(members.items())[:MAX_FITTED]:
         if features and all(min((y & side).sum(), (~y & side).sum()) >= 5 for side in (half, ~half)):
             together = intervals.auc(
                 y, _cross_fitted(rows.x[:, list(features)], categories, y, half), rows.people
             )
             yield together.finding("revealed_together", feature=grouping.name, group=label)
     if members and features:
-        yield Finding(metric="proxy_checks", group=grouping.name, value=len(features), n=len(rows))
+        yield Finding(
+            metric="proxy_checks", group=grouping.name, value=len(features), n=len(rows), detail=searched
+        )
 
 
 def _cross_fitted(x: np.ndarray, categories: list[int], y: np.ndarray, half: np.ndarray) -> np.ndarray:

@@ -28,7 +28,8 @@ def _weak(case: Case) -> Iterator[Finding]:
     chances = expected_outcomes(case.model, case.dataset.test.y)
     wrong, expected = flagged != test.y, np.where(flagged, 1 - chances, chances)
     # What the model misjudges everywhere is a matter of calibration, and no slice's fault.
-    overall = max(0.0, float((wrong - expected).mean()))
+    excess = intervals.mean(wrong - expected, test.people)
+    overall = max(0.0, excess.value)
     half = halves(test.people, case.rng())
     choosing, confirming = case.rng().permutation(np.flatnonzero(half))[:MAX_CHOOSING], np.flatnonzero(~half)
     candidates = _candidates(case, choosing, (wrong - expected - overall)[choosing], expected[choosing])
@@ -54,7 +55,7 @@ def _weak(case: Case) -> Iterator[Finding]:
         value=len(candidates),
         n=len(confirming),
         verdict=None if enough else "too_few",
-        detail={"overall_excess": overall},
+        detail={"overall_excess": overall, "overall_excess_low": excess.low},
     )
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from auditfolio.artifacts import RARE, UNKNOWN
+from auditfolio.artifacts import is_named_group
 from auditfolio.experiments.data.column import Column
 
 
@@ -45,7 +45,7 @@ class Grouping:
     @property
     def named(self) -> dict[int, str]:
         """The real groups, without those of unknown or pooled membership."""
-        return {code: label for code, label in enumerate(self.labels) if label not in (RARE, UNKNOWN)}
+        return {code: label for code, label in enumerate(self.labels) if is_named_group(label)}
 
 
 @dataclass(frozen=True)

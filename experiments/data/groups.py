@@ -4,7 +4,7 @@ from itertools import combinations, pairwise
 
 import numpy as np
 
-from auditfolio.artifacts import CROSS, RARE, UNKNOWN
+from auditfolio.artifacts import CROSS, RARE, UNKNOWN, is_named_group
 from auditfolio.errors import UserError
 from auditfolio.experiments.data.column import MIN_PUBLISHED, Column, people_per_code
 from auditfolio.experiments.data.dataset import Grouping
@@ -73,7 +73,7 @@ def _pool(labels: list[str], codes: np.ndarray, people: np.ndarray) -> tuple[tup
     kept = [
         code
         for code, label in enumerate(labels)
-        if (sizes[code] >= MIN_PUBLISHED and RARE not in label) or (label == UNKNOWN and sizes[code])
+        if (sizes[code] >= MIN_PUBLISHED and RARE not in label) or (fold(label) == UNKNOWN and sizes[code])
     ]
     lookup = np.full(len(labels), len(kept))
     lookup[kept] = range(len(kept))
@@ -85,7 +85,9 @@ def _reference(labels: tuple[str, ...], codes: np.ndarray, wanted: str | None) -
     if wanted in labels:
         return labels.index(wanted)
     sizes = np.bincount(codes, minlength=len(labels))
-    return max(range(len(labels)), key=lambda code: (labels[code] != RARE, sizes[code]))
+    return max(
+        range(len(labels)), key=lambda code: (is_named_group(labels[code]), labels[code] != RARE, sizes[code])
+    )
 
 
 def _cross(first: Grouping, second: Grouping, people: np.ndarray) -> Grouping:

@@ -18,6 +18,9 @@ def grid(column: Column, values: np.ndarray, size: int) -> np.ndarray:
             points = np.unique(
                 column.publishable(np.quantile(known, np.linspace(0.02, 0.98, size), method="nearest"))
             )
+        if len(points) == 1:
+            # Nearly all rows share one value, and the model may treat the few others very differently.
+            points = np.unique([column.low, points[0], column.high])
     return np.append(points, np.nan) if len(values) - len(known) >= MIN_PUBLISHED else points
 
 

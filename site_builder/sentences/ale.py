@@ -54,15 +54,15 @@ def contradictions(results: Results) -> list[list[Finding]]:
 
 
 def is_a_dip(group: list[Finding]) -> bool:
-    """Whether the whole curve still goes the expected way, for every model."""
-    return all("overall" in item.detail and item.detail["overall"] * (item.value or 0) < 0 for item in group)
+    """Whether the whole curve goes further the expected way than the stretch goes back, for every model."""
+    return all(item.detail.get("overall", 0) / (item.value or 1) < -1 for item in group)
 
 
 def contradiction(results: Results, group: list[Finding]) -> str:
     words = results.words
     stretches = {_stretch(finding, words) for finding in group}
     where = stretches.pop() if len(stretches) == 1 else "over a stretch of its values"
-    opening = "That holds over the whole range, but for" if is_a_dip(group) else "But for"
+    opening = "That holds from end to end, but for" if is_a_dip(group) else "But for"
     return (
         f"The study expects that {expectation(group[0], words)}. {opening} "
         f"{words.models(finding.model for finding in group)} it moves the other way by "

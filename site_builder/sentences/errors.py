@@ -63,8 +63,9 @@ def describe(finding: Finding, words: Words) -> str:
             f"{NO_ESTIMATE[finding.verdict or '']}."
         )
     unclear = ", which may be no effect" if finding.verdict == "inconclusive" else ""
+    inputs = f" and the table holds all that {model} reads" * ("inputs_unknown" in finding.detail)
     return (
-        f"If the graph is right, among {population(finding, words)}, the effect of {subject} is "
+        f"If the graph is right{inputs}, among {population(finding, words)}, the effect of {subject} is "
         f"{CHANGE.full(finding)}{unclear}."
     )
 
@@ -101,13 +102,23 @@ def conclude(results: Results, headlines: list[Finding]) -> str:
     return " ".join(claim + unknown)
 
 
+def proviso(results: Results) -> str:
+    closed = [finding.model for finding in results.find(*HEADLINES, inputs_unknown=True)]
+    if not closed:
+        return IF_THE_GRAPH
+    return (
+        f"{IF_THE_GRAPH} For {results.words.models(closed)} only scores were supplied, so it also needs the "
+        "table to hold every input: one that is missing can make an effect appear where there is none."
+    )
+
+
 def answer(results: Results) -> str:
     asked = questions(results)
     estimated = any(finding.value is not None for group in asked for finding in group)
     return " ".join(
         [
             *(conclude(results, group) for group in asked),
-            *([IF_THE_GRAPH] * estimated),
+            *([proviso(results)] * estimated),
         ]
     )
 

@@ -85,8 +85,8 @@ def describe(finding: Finding, words: Words) -> str:
     if finding.metric == "impact_ratio":
         if finding.group == detail["reference"]:
             return (
-                f"{model} predicts {words.favourable} most often for {members} "
-                f"({PERCENT.number(detail['rate'], 0)}), so their impact ratio is 1."
+                f"Of the named groups of 30 rows or more, {model} predicts {words.favourable} most often "
+                f"for {members} ({PERCENT.number(detail['rate'], 0)}), so their impact ratio is 1."
             )
         return (
             f"{model} predicts {words.favourable} for {PERCENT.number(detail['rate'], 0)} of {members} and "

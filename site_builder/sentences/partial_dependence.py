@@ -1,4 +1,4 @@
-from auditfolio.artifacts import MISSING, Finding
+from auditfolio.artifacts import Finding
 from auditfolio.site_builder.numbers import PERCENT, POINTS
 from auditfolio.site_builder.results import Results, grouped
 from auditfolio.site_builder.sentences.leaders import leaders
@@ -32,8 +32,6 @@ def shape(results: Results, feature: str) -> str:
     """A chart's title: where the models' average curve is lowest and highest."""
     words, found = results.words, results.find("mean_prediction", feature=feature)
     points = grouped(found, lambda finding: finding.at)
-    if words.columns[feature].kind != "category" and len(points) > 2:
-        points.pop(MISSING, None)
     means = {at: sum(finding.value or 0 for finding in group) / len(group) for at, group in points.items()}
     curves = [
         [finding.value or 0 for finding in curve]
@@ -41,7 +39,8 @@ def shape(results: Results, feature: str) -> str:
     ]
     if max(max(curve) - min(curve) for curve in curves) < FLAT:
         return (
-            f"{words.quoted(feature)} moves the average chance of {words.positive} by less than half a point"
+            f"Over the values shown, {words.quoted(feature)} moves the average chance of {words.positive} by "
+            "less than half a point"
         )
     low, high = min(means, key=means.__getitem__), max(means, key=means.__getitem__)
     places = 0 if means[high] - means[low] > 0.05 else 1

@@ -16,15 +16,16 @@ def changes(finding: Finding, words: Words) -> list[str]:
     ]
 
 
-def sufficiency(finding: Finding) -> str:
+def sufficiency(finding: Finding) -> Entry:
     if "sufficiency" not in finding.detail:
-        return ""
-    lower, upper = finding.detail["sufficiency"], finding.detail["sufficiency_upper"]
-    if finding.detail["sufficiency_low"] == 1:
-        return "100%, as nothing responds"
-    if PERCENT.number(lower, 0) == PERCENT.number(upper, 0):
-        return f"about {PERCENT.number(lower, 0)}"
-    return f"at least {PERCENT.number(lower, 0)}, at most {PERCENT.number(upper, 0)}"
+        return Entry("–")
+    lower, upper, low, high = (finding.detail[f"sufficiency{end}"] for end in ("", "_upper", "_low", "_high"))
+    if low == 1:
+        return Entry("100%, as nothing responds")
+    return Entry(
+        f"an estimated {PERCENT.between([lower, upper], 0)}",
+        (f"95% limits {PERCENT.between([low, high], 0)}",),
+    )
 
 
 def _searched(no_plan: Finding) -> str:
@@ -109,7 +110,7 @@ def plans(results: Results, person: Person) -> Table:
                 Entry("; ".join(changes(finding, words))),
                 Entry(plain(finding.value), (proof,) if proof else ()),
                 Entry(chances, (f"threshold {PERCENT.number(card.threshold)}",)),
-                Entry(sufficiency(finding) or "–"),
+                sufficiency(finding),
             ]
             rows.append((f"{card.label}, plan {detail['rank']}", entries))
     header = [

@@ -1,7 +1,7 @@
 from auditfolio.artifacts import Finding
 from auditfolio.site_builder.numbers import DECIMAL, PERCENT, listed
 from auditfolio.site_builder.results import Results, size
-from auditfolio.site_builder.tables import Table, entry
+from auditfolio.site_builder.tables import Entry, Table, entry
 from auditfolio.site_builder.words import Words
 
 HEADLINE_BUDGET = 0.1
@@ -9,15 +9,26 @@ HEADLINE_BUDGET = 0.1
 
 def describe(finding: Finding, words: Words) -> str:
     if finding.metric == "drift":
+        shift = f" The share {_shift(finding, words)}." if "state" in finding.detail else ""
         return (
             f"{words.quoted(finding.feature)} tells held-out rows from training rows with an AUC of "
-            f"{DECIMAL.full(finding)}, where 0.5 is no drift."
+            f"{DECIMAL.full(finding)}, where 0.5 is no drift.{shift}"
         )
     how = "at random" if finding.metric == "noise_flips" else "in the worst way found"
     return (
         f"When each number moves {how} by up to {finding.at} of its standard deviation, "
         f"{PERCENT.full(finding)} of the decisions of {words.model(finding.model)} flip."
     )
+
+
+def _shift(finding: Finding, words: Words) -> str:
+    detail = finding.detail
+    if finding.feature == words.domain.outcome.column:
+        which = f"whose outcome was {words.positive if 'above' in detail['state'] else words.negative}"
+    else:
+        which = f"that is {words.state(finding.feature, detail['state'])}"
+    before, after = (PERCENT.number(detail[when]) for when in ("before", "after"))
+    return f"{which} goes from {before} in training to {after}"
 
 
 def answer(results: Results) -> str:
@@ -44,14 +55,20 @@ def answer(results: Results) -> str:
             f"{listed(results.words.quoted(item.feature) for item in drifted)}."
         )
     elif results.find("drift"):
-        parts.append("No column shows drift between the training and the held-out rows.")
+        parts.append("No column was shown to drift far between the training and the held-out rows.")
     return " ".join(parts) or "There are too few rows to measure drift."
 
 
 def drift(results: Results) -> Table:
-    found = sorted(results.find("drift"), key=size, reverse=True)
+    found = sorted(results.find("drift"), key=lambda item: (bool(item.verdict), size(item)), reverse=True)
     shown = found[: max(5, sum(finding.verdict == "drifted" for finding in found))]
+
+    def show(finding: Finding) -> Entry:
+        cell = entry(finding, DECIMAL)
+        shift = (f"the share {_shift(finding, results.words)}",) if "state" in finding.detail else ()
+        return Entry(cell.text, cell.notes + shift, cell.verdict)
+
     return Table(
         ["The columns that differ most", "AUC for telling held-out from training rows (0.5 is no drift)"],
-        [(results.words.label(item.feature), [entry(item, DECIMAL)]) for item in shown],
+        [(results.words.label(item.feature), [show(item)]) for item in shown],
     )

@@ -33,6 +33,8 @@ def describe(finding: Finding, words: Words) -> str:
             return _leak(finding, words)
         case "auc_alone":
             return f"On its own, {feature} tells the outcome with an AUC of {DECIMAL.full(finding)}."
+        case "leak_checks" if finding.verdict == "too_few":
+            return "There are too few rows of one outcome, or no features, for a full search for leaks."
         case "leak_checks":
             return f"The search for leaks covered {COUNT.value(finding)} features and the order of the rows."
         case "proxy_checks":
@@ -80,6 +82,8 @@ def answer(results: Results) -> str:
     parts = [
         f"The search found {counted(len(leaks), 'possible leak')}. {_leak(leaks[0], words)}"
         if leaks
+        else describe(short, words)
+        if (short := results.one("leak_checks", verdict="too_few"))
         else "The search found no sign that the table gives its outcome away."
     ]
     for attribute, group in grouped(proxies, lambda finding: finding.detail["attribute"]).items():
@@ -92,6 +96,12 @@ def answer(results: Results) -> str:
             "No single feature was shown to be a strong proxy for "
             f"{listed((words.label(finding.group) for finding in checked), 'or')}."
         )
+    parts += [
+        f"The search for proxies of {words.label(finding.group)} left out "
+        f"{counted(left_out, 'smaller group')}."
+        for finding in results.find("proxy_checks")
+        if (left_out := finding.detail.get("groups_left_out"))
+    ]
     if together := [finding for finding in results.find("revealed_together") if (finding.low or 0) > 0.5]:
         parts.append(describe(max(together, key=lambda finding: finding.low or 0), words))
     return " ".join(parts)

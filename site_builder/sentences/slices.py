@@ -40,16 +40,26 @@ def state(results: Results, group: list[Finding]) -> str:
     )
 
 
-def answer(results: Results) -> str:
-    words, searches = results.words, results.find("error_rate_checks")
-    overconfident = [item for item in searches if item.detail.get("overall_excess", 0) >= OVERCONFIDENT]
-    excess = POINTS.between((item.detail["overall_excess"] for item in overconfident), 0)
-    opening = (
-        f"For {words.models(item.model for item in overconfident)}, the error rate over all rows is "
-        f"{excess} above what the scores predict. "
-        if overconfident
-        else ""
+def overconfident(results: Results) -> list[Finding]:
+    return [
+        item
+        for item in results.find("error_rate_checks")
+        if item.detail.get("overall_excess", 0) >= OVERCONFIDENT
+        and item.detail.get("overall_excess_low", 1) > 0
+    ]
+
+
+def overall(results: Results) -> str:
+    found = overconfident(results)
+    excess = POINTS.between((item.detail["overall_excess"] for item in found), 0)
+    return (
+        f"For {results.words.models(item.model for item in found)}, the error rate over all rows is {excess} "
+        "above what the scores predict."
     )
+
+
+def answer(results: Results) -> str:
+    opening = f"{overall(results)} " if overconfident(results) else ""
     if found := weak(results):
         return (
             opening
@@ -57,7 +67,7 @@ def answer(results: Results) -> str:
             + (f" Other weak slices: {len(found) - 1}." if found[1:] else "")
         )
     if results.find("error_rate_checks", verdict="too_few"):
-        return "There are too few held-out rows, or no features, to search for weak slices."
+        return f"{opening}There are too few held-out rows, or no features, to search for weak slices."
     return (
         f"{opening}The search confirmed no subgroup of one or two features in which a model errs more than "
         "its own scores predict, beyond any excess that it has over all rows. A small or mild one could "

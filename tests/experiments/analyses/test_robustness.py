@@ -24,5 +24,15 @@ def test_drift_is_found_in_the_column_that_moved():
         assert [finding.feature for finding in found.where(verdict="drifted")] == expected
 
 
+def test_a_rare_state_that_triples_has_drifted():
+    def table(rate, seed):
+        return loans(6000, seed).assign(y=np.random.default_rng(seed + 9).random(6000) < rate)
+
+    found = analyse("robustness", table(0.04, 0), on_data=True, test_data=table(0.14, 1))
+    drifted = found.one(verdict="drifted")
+    assert drifted.feature == "y" and drifted.value < 0.56
+    assert abs(drifted.detail["after"] - drifted.detail["before"]) == pytest.approx(0.1, abs=0.015)
+
+
 def test_small_whole_numbers_are_not_called_robust():
     assert artifact("robustness", bits(10), bit_rule).status == "not_applicable"

@@ -1,0 +1,110 @@
+"""A page claims no more than its figures support."""
+
+import html
+import re
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+
+from support import LOAN_QUESTIONS, command, loan_risk, loans, published, supplied, write_study
+
+SCORES = [{"name": "m", "scores": "score"}]
+
+
+def pages(folder, table, analysis, model=None, **domain):
+    """The text of the home page and of the analysis's page."""
+    write_study(folder, table, models=[supplied(model)] if model else SCORES, analyses=[analysis], **domain)
+    assert command("build", folder) == 0
+    return [text(folder, name) for name in ("index", f"results/d/{analysis}")]
+
+
+def text(folder, page):
+    content = (folder / "build" / "site" / f"{page}.html").read_text(encoding="utf-8")
+    return " ".join(html.unescape(re.sub(r"<[^>]+>", " ", content)).split())
+
+
+def scored(n, **columns):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"score": rng.random(n), "x": rng.normal(size=n), **columns})
+    return table.assign(y=rng.random(n) < table.score)
+
+
+def test_an_effect_on_mere_scores_says_that_it_needs_every_input(tmp_path):
+    table = scored(4000, letter=[0, 1] * 2000)
+    table["y"] |= (table.letter == 1) & (table.x > 0)
+    question = [{"kind": "false_negative", "treatment": "letter"}]
+    home, page = pages(tmp_path, table, "errors", graph=["letter -> y"], errors=question)
+    assert all("needs the table to hold every input" in content for content in (home, page))
+    assert "holds all that m reads" in published(tmp_path).one("false_negative_effect")["text"]
+
+
+def test_gaps_and_rare_values_count_in_partial_dependence(tmp_path):
+    table = loans(2000).assign(late=[0] * 1970 + list(range(90, 120)))
+    _, page = pages(
+        tmp_path,
+        table,
+        "partial_dependence",
+        lambda frame: 0.1 + 0.4 * frame.income.isna() + 0.4 * (frame.late >= 90) + frame.age / 1e4,
+    )
+    importance = {item["feature"]: item["value"] for item in published(tmp_path).where("importance")}
+    assert min(importance["income"], importance["late"]) > 10 * importance["age"]
+    assert re.search(r"“income”: the chance .{,60} to 51% \(not recorded\)", page)
+
+
+def test_a_proxy_for_the_fifth_group_is_found(tmp_path):
+    race = np.random.default_rng(1).choice(list("ABCDE"), 2000, p=[0.3, 0.2, 0.2, 0.2, 0.1])
+    pages(tmp_path, scored(2000, race=race, zip=race == "E"), "shortcuts", sensitive=["race"])
+    assert published(tmp_path).one("proxy")["group"] == "E"
+
+
+def test_a_search_for_leaks_that_could_not_run_is_no_pass(tmp_path):
+    home, page = pages(tmp_path, scored(1000).assign(y=lambda table: table.x.rank() <= 14), "shortcuts")
+    assert "leak the outcome? too few" in home and "found no sign" not in page
+
+
+def test_a_rare_decision_for_a_rare_outcome_is_no_fault(tmp_path):
+    table = scored(5000).assign(score=lambda table: (table.x.rank() <= 30) * 0.9)
+    pages(tmp_path, table.assign(y=table.x.rank() <= 33), "performance")
+    assert not published(tmp_path).where("one_decision")
+    pages(tmp_path, table.assign(y=table.x.rank() <= 300), "performance")
+    assert published(tmp_path).where("one_decision")
+
+
+def test_a_model_that_is_overconfident_everywhere_is_no_pass(tmp_path):
+    table = scored(2000).assign(score=lambda table: np.where(table.x > 0, 0.99, 0.01))
+    home, _ = pages(tmp_path, table, "slices")
+    assert "unawares? weak over all rows" in home and "above what the scores predict" in home
+
+
+def test_a_search_for_plans_that_was_cut_short_gives_no_upper_limit(tmp_path):
+    table = pd.DataFrame(np.random.default_rng(0).integers(41, size=(400, 4)), columns=list("abcd"))
+    home, _ = pages(
+        tmp_path,
+        table.assign(y=[0, 1] * 200),
+        "recourse",
+        lambda frame: expit(14 - 4 * ((frame - 30).abs() <= 5).sum(axis=1)),
+        actions={name: {"step": 1} for name in table},
+        effort={"rows": 40},
+    )
+    assert re.search(r"have a plan\? at least \d+% the search was cut short", home)
+
+
+def test_the_chance_that_a_plan_still_works_has_its_limits(tmp_path):
+    settings = LOAN_QUESTIONS | {"graph": ["amount -> income"], "errors": []}
+    _, page = pages(tmp_path, loans(), "recourse", loan_risk, **settings)
+    assert re.search(r"an estimated [\d% to]+ 95% limits", page)
+
+
+def test_unknown_is_never_the_yardstick_and_is_counted_as_spelt(tmp_path):
+    race = ["Unknown"] * 500 + [None] * 300 + ["White"] * 650 + ["Black"] * 550
+    pages(tmp_path, scored(2000, race=race), "fairness", sensitive=["race"])
+    assert {item["reference"] for item in published(tmp_path).where("group_fairness")} == {"White"}
+    assert "whose group is unknown: 800 for race" in text(tmp_path, "report")
+
+
+def test_a_curve_that_falls_as_far_as_it_rises_is_no_mere_dip(tmp_path):
+    _, page = pages(
+        tmp_path, loans(), "ale", lambda frame: 0.1 + ((frame.age - 44) / 30) ** 2, expect={"age": "rises"}
+    )
+    assert "moves the other way" in page and "That holds" not in page
