@@ -156,6 +156,10 @@ class DomainCard(Record):
     # A digest of all that the results rest on, and the user's modules among that.
     stamp: str | None = None
     code: list[str] = []
+    # False where the user's code ran, since it can read what no stamp covers.
+    stamp_suffices: bool = False
+    # The SHA-256 of each artifact.
+    digests: dict[str, str] = {}
 
 
 class File(Record):
@@ -187,7 +191,7 @@ class Manifest(Record):
     @property
     def run(self) -> str:
         """Equal for two manifests that list the same results."""
-        listed = json.dumps([domain.artifacts for domain in self.domains], sort_keys=True)
+        listed = json.dumps([domain.digests or domain.artifacts for domain in self.domains], sort_keys=True)
         return hashlib.sha256(listed.encode()).hexdigest()[:16]
 
 

@@ -3,6 +3,7 @@
 import argparse
 import io
 import json
+import signal
 import sys
 from collections.abc import Callable
 from contextlib import suppress
@@ -25,6 +26,9 @@ def main(argv: list[str] | None = None) -> int:
         # Findings hold quotation marks and users' names, which not every console can show.
         sys.stdout.reconfigure(errors="backslashreplace")
     options = _parser().parse_args(argv)
+    if argv is None:
+        # Stop as for Ctrl+C, which takes the workers and MkDocs along.
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         return int(options.command(options))
     except UserError as error:

@@ -9,11 +9,13 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from filelock import FileLock, Timeout
+from pydantic import TypeAdapter, conlist
 
 from auditfolio.errors import UserError
 
 MARKER = ".auditfolio"
 RENDERED = ("pages", "plots", "site")
+_NAMES = TypeAdapter(conlist(str, min_length=1))
 
 
 def check_ours(*folders: Path) -> None:
@@ -59,12 +61,13 @@ def replacing(folder: Path) -> Iterator[Path]:
         old.rename(folder)
     for leftover in (draft, old):
         shutil.rmtree(leftover, ignore_errors=True)
+    ours = _listed(folder)
     draft.mkdir(parents=True)
     try:
         yield draft
         written = _files(draft)
         if folder.exists():
-            _carry_over_foreign_files(folder, draft, written)
+            _carry_over_foreign_files(folder, draft, ours, written)
         (draft / MARKER).write_text(json.dumps(sorted(written)), encoding="utf-8")
         if not (folder.exists() and _exchange(draft, folder)):
             if folder.exists():
@@ -87,12 +90,21 @@ def _files(folder: Path) -> set[str]:
     return {path.relative_to(folder).as_posix() for path in paths} - {MARKER}
 
 
-def _carry_over_foreign_files(folder: Path, draft: Path, written: set[str]) -> None:
+def _listed(folder: Path) -> set[str]:
+    """The files that the last build wrote."""
     marker = folder / MARKER
     try:
-        ours = set(json.loads(marker.read_bytes())) if marker.exists() else set()
+        return set(_NAMES.validate_json(marker.read_bytes())) if marker.exists() else set()
     except ValueError:
         raise UserError(f"{marker} is damaged. Move {folder} away, and build again.") from None
+
+
+def _carry_over_foreign_files(folder: Path, draft: Path, ours: set[str], written: set[str]) -> None:
+    # Empty folders too: a git repository is none without its own.
+    our_folders = {parent for name in ours for parent in (folder / name).parents}
+    for path in sorted(folder.rglob("*")):
+        if path.is_dir() and not path.is_symlink() and path not in our_folders:
+            (draft / path.relative_to(folder)).mkdir(path.stat().st_mode | 0o700, parents=True, exist_ok=True)
     for name in _files(folder) - ours:
         if name in written:
             raise UserError(f"{folder / name} was not written by auditfolio and is in the way. Move it.")

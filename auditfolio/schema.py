@@ -1,5 +1,6 @@
 """What the sections of a study file are built from."""
 
+import os
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -30,6 +31,12 @@ def _import_path(text: str) -> str:
 
 
 ImportPath = Annotated[str, AfterValidator(_import_path)]
+
+
+def resolved(folder: Path, name: str) -> Path:
+    """A path that a study gives."""
+    # Path.expanduser would raise for a user who does not exist.
+    return folder / os.path.expanduser(name)  # noqa: PTH111
 
 
 def short_for(key: str, section: type) -> BeforeValidator:

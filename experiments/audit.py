@@ -1,5 +1,6 @@
 """One domain, loaded and checked, with the keys of all that can be computed from it."""
 
+import sys
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -15,11 +16,14 @@ from auditfolio.experiments.data.cards import domain_card
 from auditfolio.experiments.data.dataset import Dataset
 from auditfolio.experiments.data.load import Loaded, load
 from auditfolio.experiments.data.rows import MIN_OF_EACH_OUTCOME
+from auditfolio.experiments.data.sources import sha256
+from auditfolio.experiments.models.estimator import Supplied
 from auditfolio.experiments.models.model import Model
 from auditfolio.experiments.models.scores import from_scores
-from auditfolio.experiments.models.supplied import Supplied, from_estimator, probe
+from auditfolio.experiments.models.supplied import Probability, from_estimator, probe
 from auditfolio.experiments.stamps import stamp
-from auditfolio.experiments.user_code import look_first_in, modules_beside
+from auditfolio.experiments.user_code import forget_imports, modules_beside
+from auditfolio.schema import resolved
 from auditfolio.study import Domain, ModelSettings, Study
 
 
@@ -86,8 +90,12 @@ class Audit:
         if model.scorer is None:
             return model.scores, model.card.model_dump(), keys.source("models.scores")
         # It can read files that we cannot see, so it is known by its answers as well as its code.
-        code = [path.read_bytes() for _, path in sorted(modules_beside(self.study.folder).items())]
-        code += [(self.study.folder / Path(settings.file).expanduser()).read_bytes()] if settings.file else []
+        assert isinstance(model.scorer, Probability)
+        modules = [sys.modules.get(name) for name in model.scorer.supplied.foreign_code - {"__main__"}]
+        files = {Path(file) for module in modules if (file := getattr(module, "__file__", None))}
+        files |= {*modules_beside(self.study.folder).values()}
+        files |= {resolved(self.study.folder, settings.file)} if settings.file else set()
+        code = sorted(sha256(file) for file in files if file.is_file())
         return model.scores, model.predict(probe(self.dataset)), code, keys.source("models.supplied")
 
     def choose_people(self) -> None:
@@ -95,7 +103,10 @@ class Audit:
         wanted = any(ANALYSES[name].people for name in self.domain.analyses)
         first = self.models.get(self.domain.models[0].name)
         if wanted and first and not all(model.scores for model in self.domain.models):
-            chosen = people.choose(self.loaded, self.domain, first)
+            try:
+                chosen = people.choose(self.loaded, self.domain, first)
+            except UserError as error:
+                raise UserError(f"{self.name}: The model {first.card.name!r}: {error}") from None
             self.card.people = [person for person, _ in chosen]
             self.subjects = tuple(subject for _, subject in chosen)
         self.card.baselines = [self.models[name].card for name in self.baselines if name in self.models]
@@ -159,7 +170,7 @@ def open_audit(study: Study, name: str, data: Path | None) -> Audit:
     try:
         # Before the files are read, so that an edit made during the run is not taken for done.
         before = stamp(study, name, data, [])
-        look_first_in(study.folder, afresh=True)
+        forget_imports()
         supplied = {
             model.name: Supplied(model, study.folder)
             for model in domain.models
@@ -173,13 +184,19 @@ def open_audit(study: Study, name: str, data: Path | None) -> Audit:
         audit = Audit(name, study, loaded, models)
         # Now, while this domain's code is the code that is imported.
         _ = audit.model_keys
-        if before and before == stamp(study, name, data, []):
+        if before == stamp(study, name, data, []):
             code = modules_beside(study.folder).values()
             audit.card.code = sorted(path.relative_to(study.folder).as_posix() for path in code)
             audit.card.stamp = stamp(study, name, data, audit.card.code) if audit.card.code else before
+            audit.card.stamp_suffices = not _runs_users_code(domain, supplied)
     except UserError as error:
         raise UserError(f"{name}: {error}") from None
     return audit
+
+
+def _runs_users_code(domain: Domain, supplied: dict[str, Supplied]) -> bool:
+    prepares = bool(domain.prepare) and not str(domain.prepare).startswith("auditfolio.")
+    return prepares or any(model.settings.python or model.foreign_code for model in supplied.values())
 
 
 def _check_questions(domain: Domain, loaded: Loaded) -> None:

@@ -1,8 +1,10 @@
 """Run a study: load its tables, fit its models, and write an artifact for each analysis."""
 
+from contextlib import suppress
 from pathlib import Path
 
-from auditfolio.artifacts import Artifact, DomainCard, Manifest
+from auditfolio.artifacts import Artifact, DomainCard, Manifest, slug
+from auditfolio.errors import UserError
 from auditfolio.experiments import keys
 from auditfolio.experiments.progress import say
 from auditfolio.experiments.selection import Selection, selected
@@ -27,14 +29,12 @@ def run(
     text = site_text(study)
     with locked(out):
         store = Store(out)
-        earlier = store.manifest()
-        # A domain that is not selected keeps its results for as long as its settings stand.
+        names = [name for name in study.domains if selected(name, selection.domains)]
         cards = {
             card.name: card
-            for card in (earlier.domains if earlier else [])
-            if card.name in study.domains and card.key == study.digest(card.name)
+            for card in store.earlier
+            if card.name in study.domains and (card.name in names or _still_stands(card, study, data))
         }
-        names = [name for name in study.domains if selected(name, selection.domains)]
         stale = [name for name in names if not _is_current(cards.get(name), study, data, store)]
         failed = []
         if stale:
@@ -48,7 +48,9 @@ def run(
             workers = Workers(jobs, scheduler)
             compute.fit(audits, store, selection, workers)
             failed = compute.analyse(audits, store, selection, workers)
-            cards |= {audit.name: audit.card for audit in audits}
+            for audit in audits:
+                audit.card.digests = {name: store.digest(name) for name in audit.card.artifacts}
+                cards[audit.name] = audit.card
         else:
             say("Every result is up to date")
         domains = [cards[name] for name in study.domains if name in cards]
@@ -62,10 +64,23 @@ def run(
         )
         store.write_manifest(manifest)
         store.remove_all_but(manifest)
+        for gone in {slug(card.name) for card in store.earlier} - set(map(slug, study.domains)):
+            store.remove_models(gone)
     return failed
 
 
+def _still_stands(card: DomainCard, study: Study, data: Path | None) -> bool:
+    """A domain that is not selected keeps its results, unless something that they rest on has changed."""
+    stands = card.key == study.digest(card.name)
+    # Its table may be in another folder than this run's.
+    with suppress(UserError):
+        stands = stands and card.stamp == stamp(study, card.name, data, card.code, download=False)
+    if not stands:
+        say(f"Leaving out {card.name}, which has changed since its last run")
+    return stands
+
+
 def _is_current(card: DomainCard | None, study: Study, data: Path | None, store: Store) -> bool:
-    if card is None or card.stamp is None or card.stamp != stamp(study, card.name, data, card.code):
+    if card is None or not card.stamp_suffices or card.stamp != stamp(study, card.name, data, card.code):
         return False
     return len(card.artifacts) == sum(map(len, card.analyses.values())) and store.holds(card)

@@ -9,25 +9,19 @@ from pathlib import Path
 import auditfolio
 from auditfolio import experiments
 from auditfolio.experiments.data.sources import locate, sha256
+from auditfolio.schema import resolved
 from auditfolio.study import Study
 
 
-def stamp(study: Study, name: str, data: Path | None, code: list[str]) -> str | None:
-    """`code` lists the user's modules that the last run imported.
-
-    None where files cannot vouch for the domain: a `python:` model or a user's `prepare` may read anything.
-    """
+def stamp(study: Study, name: str, data: Path | None, code: list[str], download: bool = True) -> str:
+    """`code` lists the user's modules that the last run imported."""
     domain = study.domains[name]
-    if any(model.python for model in domain.models) or not (domain.prepare or "auditfolio.").startswith(
-        "auditfolio."
-    ):
-        return None
     tables = [
-        locate(source, study.folder, data)
+        locate(source, study.folder, data, download)
         for source in (domain.data, domain.test_data)
         if source and source.file
     ]
-    models = [study.folder / Path(model.file).expanduser() for model in domain.models if model.file]
+    models = [resolved(study.folder, model.file) for model in domain.models if model.file]
     ours = [*Path(auditfolio.__path__[0]).glob("*.py"), *Path(experiments.__path__[0]).rglob("*.py")]
     files = [*tables, *models, *(study.folder / file for file in code), *sorted(ours)]
     digests = [sha256(file) if file.is_file() else None for file in files]

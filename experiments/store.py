@@ -2,6 +2,7 @@
 
 import hashlib
 import pickle
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,6 +15,9 @@ from auditfolio.artifacts import (
     read_record,
     slug,
 )
+from auditfolio.catalogue import TRAINED
+from auditfolio.errors import UserError
+from auditfolio.experiments.data.sources import sha256
 from auditfolio.output import claim, write_whole
 
 if TYPE_CHECKING:
@@ -26,34 +30,44 @@ class Store:
     def __init__(self, out: Path) -> None:
         self.artifacts = claim(out / "artifacts")
         self.cache = claim(out / "cache")
-
-    def manifest(self) -> Manifest | None:
         try:
-            return read_record(self.artifacts / "manifest.json", Manifest)
+            self.earlier = read_record(self.artifacts / "manifest.json", Manifest).domains
         except (FileNotFoundError, DamagedError):
-            return None
+            self.earlier = []
+        # By path and key. An unfinished run's artifacts have none.
+        self._digests = {
+            (name, key): card.digests.get(name)
+            for card in self.earlier
+            for name, key in card.artifacts.items()
+        }
 
     def write_manifest(self, manifest: Manifest) -> None:
         write_whole(
             self.artifacts / "manifest.json", manifest.model_dump_json(indent=1, exclude_none=True).encode()
         )
 
+    def digest(self, name: str) -> str:
+        return sha256(self.artifacts / name)
+
     def artifact(self, blank: Artifact) -> Artifact | None:
         """The stored artifact, if it is whole and has the same key."""
-        try:
-            stored = read_record(self._path(blank), Artifact)
-        except (FileNotFoundError, DamagedError):
-            return None
-        return stored if (stored.key, stored.domain) == (blank.key, blank.domain) else None
+        stored = self._whole(artifact_path(blank.domain, blank.model, blank.analysis), blank.key)
+        return stored if stored and stored.domain == blank.domain else None
 
     def holds(self, card: DomainCard) -> bool:
         """Whether each of the card's artifacts is whole, current and not a failure."""
+        stored = (self._whole(name, key) for name, key in card.artifacts.items())
+        return all(artifact and artifact.status != "failed" for artifact in stored)
+
+    def _whole(self, name: str, key: str) -> Artifact | None:
         try:
-            stored = {name: read_record(self.artifacts / name, Artifact) for name in card.artifacts}
+            stored = read_record(self.artifacts / name, Artifact)
         except (FileNotFoundError, DamagedError):
-            return False
-        return all(
-            item.key == card.artifacts[name] and item.status != "failed" for name, item in stored.items()
+            return None
+        return (
+            stored
+            if stored.key == key and self._digests.get((name, key)) in (None, self.digest(name))
+            else None
         )
 
     def write_artifact(self, artifact: Artifact) -> None:
@@ -71,13 +85,27 @@ class Store:
 
     def remove_all_but(self, manifest: Manifest) -> None:
         """Remove the artifacts that the manifest does not list, and no other file."""
-        wanted = {self.artifacts / path for domain in manifest.domains for path in domain.artifacts}
+        listed = {self.artifacts / name for name, _ in self._digests}
+        wanted = {self.artifacts / name for domain in manifest.domains for name in domain.artifacts}
         for path in set(self.artifacts.glob("*/*/*.json")) - wanted:
-            try:
-                read_record(path, Artifact)
-            except DamagedError:
-                continue
-            path.unlink()
+            if path in listed or self._is_in_its_place(path):
+                path.unlink()
+                with suppress(OSError):
+                    path.parent.rmdir()
+                    path.parent.parent.rmdir()
+
+    def remove_models(self, domain: str) -> None:
+        for name in TRAINED:
+            self._model_path(domain, name).unlink(missing_ok=True)
+        with suppress(OSError):
+            (self.cache / slug(domain)).rmdir()
+
+    def _is_in_its_place(self, path: Path) -> bool:
+        """True of what an unfinished run left, and false of someone's copy."""
+        try:
+            return path == self._path(read_record(path, Artifact))
+        except UserError:
+            return False
 
     def _path(self, artifact: Artifact) -> Path:
         return self.artifacts / artifact_path(artifact.domain, artifact.model, artifact.analysis)

@@ -14,6 +14,7 @@ from auditfolio.artifacts import Artifact
 from auditfolio.experiments.analyses.case import Case, NotApplicable
 from auditfolio.experiments.data.dataset import Dataset
 from auditfolio.experiments.models.model import Model
+from auditfolio.experiments.user_code import USER_FAULTS
 from auditfolio.study import ModelSettings
 
 # DoWhy and shap draw from numpy's global generator, so tasks in one process must take turns.
@@ -36,7 +37,7 @@ def attempt(label: Any, work: Callable[..., Any], *arguments: Any) -> Done:
     try:
         with _ONE_AT_A_TIME:
             value = work(*arguments)
-    except Exception as error:
+    except USER_FAULTS as error:
         return Done(label, None, time.perf_counter() - started, type(error).__name__, traceback.format_exc())
     return Done(label, value, time.perf_counter() - started)
 

@@ -1,15 +1,25 @@
 """Import what a study names as "module:name", and carry it to workers."""
 
 import importlib
+import io
 import operator
 import pickle
 import sys
 from pathlib import Path
+from types import FunctionType
 from typing import Any
 
 import cloudpickle
 
 from auditfolio.errors import UserError
+
+# A script that calls sys.exit would otherwise end the build as if all were well.
+USER_FAULTS = (Exception, SystemExit)
+
+_SELF_CONTAINED = {
+    "auditfolio", "builtins", "collections", "copyreg", "lightgbm", "numpy", "pandas", "pyarrow", "scipy",
+    "sklearn", "xgboost", "_loss",
+}  # fmt: skip
 
 _current: Path | None = None
 _theirs: set[str] = set()
@@ -27,7 +37,7 @@ def import_named(path: str, folder: Path) -> Any:
     except ModuleNotFoundError as error:
         cure = f"Put {module_name}.py beside the study file" if error.name == module_name else "Install it"
         raise UserError(f"{path}: there is no module {error.name!r}. {cure}.") from None
-    except Exception as error:
+    except USER_FAULTS as error:
         raise UserError(f"{path}: importing {module_name} raised {error!r}. Correct that module.") from None
     finally:
         sys.dont_write_bytecode = wrote_bytecode
@@ -37,20 +47,25 @@ def import_named(path: str, folder: Path) -> Any:
         raise UserError(f"{path}: {module.__name__} defines no {name!r}. Correct the name.") from None
 
 
-def look_first_in(folder: Path, afresh: bool = False) -> None:
-    """Forgets what was imported for another study, as two studies often both have a scoring.py."""
+def look_first_in(folder: Path) -> None:
     global _current, _theirs
-    if _current == folder and not afresh:
-        return
+    if _current != folder:
+        forget_imports()
+        sys.path.insert(0, str(folder))
+        importlib.invalidate_caches()
+        # What the caller had imported already is theirs to keep.
+        _current, _theirs = folder, set(sys.modules)
+
+
+def forget_imports() -> None:
+    """Forget what was imported for a study, as two studies often both have a scoring.py."""
+    global _current
     if _current:
         for name in modules_beside(_current).keys() - _theirs:
             del sys.modules[name]
         if str(_current) in sys.path:
             sys.path.remove(str(_current))
-    sys.path.insert(0, str(folder))
-    importlib.invalidate_caches()
-    # What the caller had imported already is theirs to keep.
-    _current, _theirs = folder, set(sys.modules)
+    _current = None
 
 
 def modules_beside(folder: Path) -> dict[str, Path]:
@@ -61,7 +76,8 @@ def modules_beside(folder: Path) -> dict[str, Path]:
         if (
             isinstance(file, str)
             and file.startswith(str(folder))
-            and not name.startswith(("auditfolio", "__"))
+            and not name.startswith(("auditfolio.", "__"))
+            and name != "auditfolio"
         ):
             top = folder / name.partition(".")[0]
             if Path(file).is_relative_to(top) or Path(file) == top.with_suffix(".py"):
@@ -85,6 +101,23 @@ def pack(thing: Any, folder: Path) -> bytes | None:
         sys.modules.update({"__mp_main__": alias} if alias else {})
         for module in modules:
             cloudpickle.unregister_pickle_by_value(module)
+
+
+def foreign_code(thing: Any) -> set[str]:
+    """The modules behind an object's classes and functions, but for libraries known to read no files."""
+    found = set()
+
+    class Spy(cloudpickle.Pickler):
+        def reducer_override(self, part: Any) -> Any:
+            if isinstance(part, type | FunctionType):
+                found.add(part.__module__ or "")
+            return super().reducer_override(part)
+
+    try:
+        Spy(io.BytesIO()).dump(thing)
+    except Exception:
+        found.add(type(thing).__module__)
+    return {name for name in found if name.partition(".")[0] not in _SELF_CONTAINED}
 
 
 def unpack(packed: bytes, folder: Path) -> Any:

@@ -12,7 +12,6 @@ from jinja2 import (
     FileSystemLoader,
     PrefixLoader,
     StrictUndefined,
-    TemplateError,
 )
 from markupsafe import Markup
 
@@ -160,7 +159,8 @@ class Pages:
         self.page = path
         try:
             markdown = self.environment.get_template(template).render(context)
-        except TemplateError as error:
+        # An override is code, and can raise anything.
+        except Exception as error:
             if not self.manifest.site.templates:
                 raise
             raise UserError(f"site.templates: {template} failed ({error}). Correct the override.") from None

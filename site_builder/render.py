@@ -43,7 +43,9 @@ def render(out: Path) -> list[Artifact]:
             findings = all_findings(audits)
             gates = [hold(gate, findings) for gate in manifest.gates]
             nav = Pages(manifest, audits, gates, pages, Plots(plots)).write_all()
-            shutil.copytree(TEMPLATES / "assets", pages / "assets", copy_function=shutil.copyfile)
+            shutil.copytree(
+                TEMPLATES / "assets", pages / "assets", copy_function=shutil.copyfile, dirs_exist_ok=True
+            )
             copy_plotly(pages / "assets")
             for file in manifest.site.templates:
                 if file.name.startswith("assets/"):

@@ -12,7 +12,7 @@ import pytest
 
 from auditfolio.cli import main
 from auditfolio.output import locked
-from support import LOAN_QUESTIONS, command, loan_risk, loans, published, write_study
+from support import LOAN_QUESTIONS, command, loan_risk, loans, published, supplied, write_study
 
 QUICK = {
     "models": [{"name": "vendor", "scores": "score"}],
@@ -101,11 +101,7 @@ def test_a_removed_domain_or_person_leaves_the_site(tmp_path):
             tmp_path, table, {"domains": {name: domain | {"explain": ids} for name, ids in domains.items()}}
         )
         assert command("build", tmp_path) == 0
-    left = b"".join(
-        bytes(name) + content
-        for name, content in files(tmp_path / "build").items()
-        if name.parts[0] != "cache"
-    )
+    left = b"".join(bytes(name) + content for name, content in files(tmp_path / "build").items())
     assert b"P1X" in left and not any(gone in left for gone in (b"P2X", b"P3X", b"withdrawn"))
 
 
@@ -178,9 +174,91 @@ def test_files_added_to_our_folders_survive_a_rebuild(built):
     for path in added:
         path.parent.mkdir(exist_ok=True)
         path.write_text("{}")
+    (built / "build/site/.git/refs/heads").mkdir(parents=True)
+    (built / "build/artifacts/d/vendor/later.json").write_text('{"format": 2}')
+    shutil.copytree(built / "build/artifacts/d", built / "build/artifacts/d-march")
+    copied = files(built / "build/artifacts/d-march")
     write_study(built, scored(1), **QUICK)
     assert command("build", built) == 0
-    assert all(path.read_text() == "{}" for path in added)
+    assert all(path.read_text() == "{}" for path in added) and (built / "build/site/.git/refs/heads").is_dir()
+    assert files(built / "build/artifacts/d-march") == copied
+
+
+def test_an_artifact_that_was_altered_is_made_again(built):
+    before, path = published(built), built / "build/artifacts/d/vendor/performance.json"
+    path.write_text(path.read_text().replace('"value":0.', '"value":0.1'))
+    assert command("build", built) == 0 and published(built) == before
+
+
+@pytest.mark.parametrize("content", ["", "null", "[]", "[1]"])
+def test_a_damaged_marker_is_named_before_anything_is_replaced(built, capsys, content):
+    before = files(built / "build/site")
+    (built / "build/pages/.auditfolio").write_text(content)
+    write_study(built, scored(1), **QUICK)
+    assert command("build", built) == 2 and ".auditfolio is damaged" in capsys.readouterr().err
+    assert files(built / "build/site") == before
+
+
+@pytest.mark.parametrize(
+    ("when", "fault", "status", "message"),
+    [
+        ("len(frame) == 50", "sys.exit()", 1, "SystemExit"),
+        ("True", "sys.exit()", 2, "The model 'm': it raised SystemExit"),
+        ("len(frame) < 30", "1 / 0", 2, "The model 'm': it raised ZeroDivisionError"),
+    ],
+)
+def test_a_model_that_exits_or_fails_only_at_times_is_named(tmp_path, capsys, when, fault, status, message):
+    answer = f"{fault} if {when} else frame.age / 100"
+    (tmp_path / "moody.py").write_text(
+        f"import sys\nclass M:\n  predict_proba = lambda _, frame: {answer}\nm = M()"
+    )
+    models = [{"name": "m", "python": "moody:m"}]
+    write_study(tmp_path, loans(), models=models, analyses=["robustness", "lime"], effort={"rows": 50})
+    assert command("run", tmp_path) == status and message in capsys.readouterr().err
+
+
+def test_a_site_with_a_failure_that_was_since_mended_is_older_than_its_artifacts(tmp_path, capsys):
+    broken = [True]
+    model = supplied(lambda frame: 1 / 0 if broken and len(frame) == 50 else frame.age / 100)
+    gates = {"gates": [{"analysis": "robustness", "metric": "noise_flips", "max": 1}]}
+    write_study(tmp_path, loans(), gates, models=[model], analyses=["robustness"], effort={"rows": 50})
+    assert command("build", tmp_path) == 1
+    broken.clear()
+    assert [command(step, tmp_path) for step in ("run", "check")] == [0, 2]
+    assert "older than its artifacts" in capsys.readouterr().err
+
+
+def test_workers_see_what_a_models_module_set_up_elsewhere(tmp_path):
+    (tmp_path / "config.py").write_text("SLOPE = 0.001")
+    (tmp_path / "formula.py").write_text("import config\ndef chance(frame): return frame.age * config.SLOPE")
+    (tmp_path / "scoring.py").write_text(
+        "import config\nconfig.SLOPE = 0.01\nclass M:\n  def predict_proba(self, frame):\n"
+        "    from formula import chance\n    return chance(frame)\nm = M()"
+    )
+    write_study(
+        tmp_path, loans(), models=[{"name": "m", "python": "scoring:m"}], analyses=["partial_dependence"]
+    )
+    assert command("build", tmp_path, "--jobs", "2") == 0
+    point = published(tmp_path).where("mean_prediction", feature="age")[0]
+    assert point["value"] == pytest.approx(point["at"] / 100)
+
+
+def test_a_script_beside_a_study_that_names_no_code_is_not_run(tmp_path):
+    write_study(tmp_path, loans(), models=["lightgbm"], analyses=["performance"])
+    (tmp_path / "lightgbm.py").write_text("raise RuntimeError")
+    run = [sys.executable, "-P", "-m", "auditfolio", "run", "--jobs", "1"]
+    assert subprocess.run(run, cwd=tmp_path, capture_output=True).returncode == 0
+
+
+def test_a_terminated_build_stops_as_if_interrupted(tmp_path):
+    write_study(tmp_path, loans())
+    run = [sys.executable, "-m", "auditfolio", "run", "--jobs", "2"]
+    with subprocess.Popen(run, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as process:
+        next(line for line in process.stderr if line.startswith("Fitting"))
+        process.terminate()
+        # The pipe closes only once every worker has gone.
+        process.communicate(timeout=120)
+    assert process.returncode == 130
 
 
 @pytest.mark.parametrize("name", ["manifest.json", "d/vendor/fairness.json"])

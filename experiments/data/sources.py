@@ -13,6 +13,7 @@ import platformdirs
 
 from auditfolio.artifacts import slug
 from auditfolio.errors import UserError
+from auditfolio.schema import resolved
 from auditfolio.study import Source
 
 if TYPE_CHECKING:
@@ -28,12 +29,12 @@ def sha256(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def locate(source: Source, folder: Path, data: Path | None) -> Path:
+def locate(source: Source, folder: Path, data: Path | None, download: bool = True) -> Path:
     """With a data folder, only that folder counts: a table is never swapped for another."""
     assert source.file
     home = data or folder
     for name in (source.file, *source.also_named):
-        if (path := home / Path(name).expanduser()).is_file():
+        if (path := resolved(home, name)).is_file():
             return _verified(path, source)
     origin = source.url or (source.kaggle and f"the Kaggle data set {source.kaggle}")
     if data or not origin:
@@ -43,6 +44,8 @@ def locate(source: Source, folder: Path, data: Path | None) -> Path:
         raise UserError(f"The table {source.file} is not in {home}. {cure}")
     path = download_cache() / f"{slug(origin)}-{hashlib.sha256(origin.encode()).hexdigest()[:8]}"
     path /= Path(source.file).name
+    if not (path.exists() or download):
+        raise UserError(f"The table {source.file} has not been downloaded.")
     if not path.exists():
         print(f"Downloading {source.file} from {origin}", file=sys.stderr)
         path.parent.mkdir(parents=True, exist_ok=True)

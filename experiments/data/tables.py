@@ -12,7 +12,7 @@ from auditfolio.experiments.data.one_hot import collapse
 from auditfolio.experiments.data.read import read_table
 from auditfolio.experiments.data.sources import locate, read_rdataset, sha256
 from auditfolio.experiments.data.spelling import loosely
-from auditfolio.experiments.user_code import import_named
+from auditfolio.experiments.user_code import USER_FAULTS, import_named
 from auditfolio.study import Domain, Source
 
 
@@ -115,7 +115,7 @@ def _prepare(table: pd.DataFrame, domain: Domain, folder: Path) -> pd.DataFrame:
     function = import_named(domain.prepare, folder)
     try:
         prepared = function(Cells(table, domain).loosely_typed())
-    except Exception as error:
+    except USER_FAULTS as error:
         raise UserError(
             f"prepare: {domain.prepare} raised {error!r}. Is this the table it expects?"
         ) from None

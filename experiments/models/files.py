@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from auditfolio.errors import UserError
-from auditfolio.experiments.user_code import import_named, look_first_in
+from auditfolio.experiments.user_code import USER_FAULTS, import_named, look_first_in
+from auditfolio.schema import resolved
 from auditfolio.study import ModelSettings
 
 # skops exists so that a file need not be trusted. Types from elsewhere must be named in the study.
@@ -50,7 +51,7 @@ def open_estimator(settings: ModelSettings, folder: Path) -> Any:
 
 
 def _load(settings: ModelSettings, folder: Path) -> Any:
-    path = folder / Path(settings.file or "").expanduser()
+    path = resolved(folder, settings.file or "")
     if not path.is_file():
         raise UserError(
             f"The model {settings.name!r}: there is no file {path}. Paths are relative to the study file."
@@ -69,7 +70,7 @@ def _load(settings: ModelSettings, folder: Path) -> Any:
         return _xgboost(bytearray(path.read_bytes())) if start.startswith(b"{") else joblib.load(path)
     except UserError:
         raise
-    except Exception as error:
+    except USER_FAULTS as error:
         raise UserError(
             f"The model {settings.name!r}: {path.name} cannot be opened ({error!r:.200}). It must be a "
             "joblib, pickle, skops, XGBoost or LightGBM file, and the libraries and modules that saved it "

@@ -1,7 +1,6 @@
 """A user's fitted model: any object with predict_proba(DataFrame)."""
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,47 +10,18 @@ from auditfolio.artifacts import ModelCard
 from auditfolio.errors import UserError
 from auditfolio.experiments import intervals
 from auditfolio.experiments.data.dataset import Dataset
-from auditfolio.experiments.data.load import Loaded, Need
+from auditfolio.experiments.data.load import Loaded
 from auditfolio.experiments.data.spelling import NO, YES, find, fold
 from auditfolio.experiments.fast.pipelines import fast_form
 from auditfolio.experiments.fast.scorer import in_batches
-from auditfolio.experiments.models.files import open_estimator
+from auditfolio.experiments.models.estimator import Supplied
 from auditfolio.experiments.models.fitted import input_names, known_categories
 from auditfolio.experiments.models.frames import Input, inputs_for
 from auditfolio.experiments.models.model import Model
-from auditfolio.experiments.user_code import pack, unpack
+from auditfolio.experiments.user_code import USER_FAULTS
 from auditfolio.study import Domain, ModelSettings
 
-
-class Supplied:
-    """The user's object, which travels to a worker whole if it can, and else is opened there again."""
-
-    def __init__(self, settings: ModelSettings, folder: Path) -> None:
-        self.settings, self.folder = settings, folder
-        self._estimator = open_estimator(settings, folder)
-        self._packed = pack(self._estimator, folder)
-
-    @property
-    def estimator(self) -> Any:
-        if self._estimator is None:
-            self._estimator = (
-                unpack(self._packed, self.folder)
-                if self._packed
-                else open_estimator(self.settings, self.folder)
-            )
-        return self._estimator
-
-    def needs(self) -> list[Need]:
-        known = known_categories(self.estimator)
-        worded = {
-            name
-            for name, found in known.items()
-            if any(isinstance(level, str) for level in found.categories or [])
-        }
-        return [Need(self.settings.name, name, name in worded) for name in input_names(self.estimator)]
-
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_estimator": None}
+WITNESS_ROWS = 100
 
 
 @dataclass(frozen=True)
@@ -68,7 +38,7 @@ class Probability:
     def __call__(self, x: np.ndarray) -> np.ndarray:
         try:
             answer = np.asarray(self.supplied.estimator.predict_proba(self.frame(x)), float)
-        except Exception as error:
+        except USER_FAULTS as error:
             raise UserError(
                 f"it raised {error!r:.400}. Is it fitted, and do the study's features match its inputs?"
             ) from error
@@ -96,6 +66,7 @@ def from_estimator(supplied: Supplied, loaded: Loaded, domain: Domain) -> Model:
         inputs = inputs_for(names, known_categories(estimator), loaded, domain)
         scorer = Probability(supplied, inputs, positive, wants_array)
         scores = in_batches(scorer, test.x)
+        supplied.remember(scorer.frame(test.x[:WITNESS_ROWS]))
         fast = fast_form(estimator, scorer.frame, scorer, 1 if positive == [1] else -1, probe(loaded.dataset))
         if assumed and intervals.auc(test.y, scores, test.people).high < 0.45:
             raise UserError(

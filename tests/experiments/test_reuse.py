@@ -7,7 +7,8 @@ import sys
 import joblib
 import pytest
 
-from support import command, loan_pipeline, loans, published, write_study
+from auditfolio.experiments.user_code import foreign_code
+from support import command, loan_pipeline, loan_risk, loans, published, write_study
 
 QUICK = {"models": ["lightgbm"], "analyses": ["performance", "fairness"], "sensitive": ["sex"]}
 SCORING = """
@@ -23,9 +24,9 @@ model = Model()
 """
 
 
-def work(folder, capsys):
+def work(folder, capsys, *options):
     capsys.readouterr()
-    assert command("run", folder) == 0
+    assert command("run", folder, *options) == 0
     lines = capsys.readouterr().err.splitlines()
     return sorted(line.partition("] ")[2].partition(":")[0] for line in lines if "] " in line)
 
@@ -62,6 +63,50 @@ def test_a_new_model_file_is_seen(tmp_path, capsys):
         joblib.dump(loan_pipeline(loans(seed=seed)), tmp_path / "m.joblib")
         assert work(tmp_path, capsys) == ["d / m / performance"]
         assert work(tmp_path, capsys) == []
+
+
+def test_a_saved_model_of_the_users_own_class_is_asked_again(tmp_path):
+    (tmp_path / "scoring.py").write_text(SCORING)
+    (tmp_path / "weights.py").write_text("SLOPE = 1e-5")
+    save = "import pickle, scoring; pickle.dump(scoring.model, open('m.pkl', 'wb'))"
+    subprocess.run([sys.executable, "-B", "-c", save], cwd=tmp_path, check=True)
+    write_study(tmp_path, loans(), models=[{"name": "m", "file": "m.pkl"}], analyses=["performance"])
+    for shift, flagged in ((0.1, 0), (0.8, 1)):
+        (tmp_path / "shift.txt").write_text(str(shift))
+        assert command("build", tmp_path) == 0
+        assert published(tmp_path).one("selection_rate")["value"] == flagged
+
+
+def test_a_pipeline_of_library_parts_is_vouched_for_by_its_file():
+    assert not foreign_code(loan_pipeline(loans()))
+
+
+def test_a_partial_run_keeps_another_domain_only_while_it_is_current(tmp_path):
+    domain = {"target": "y", "models": [{"name": "m", "scores": "score"}], "analyses": ["performance"]}
+    study = {"domains": {"one": domain | {"data": "table.csv"}, "two": domain | {"data": "two.csv"}}}
+    write_study(tmp_path, loans().assign(score=loan_risk), study)
+    loans(seed=1).assign(score=loan_risk).to_csv(tmp_path / "two.csv")
+
+    def domains(*options):
+        assert command("build", tmp_path, *options) == 0
+        return {finding["domain"] for finding in published(tmp_path)}
+
+    assert domains() == domains("--domain", "one") == {"one", "two"}
+    loans(seed=2).assign(score=loan_risk).to_csv(tmp_path / "two.csv")
+    assert domains("--domain", "one") == {"one"}
+
+
+def test_a_partial_run_fits_only_what_it_needs_and_a_later_run_the_rest(tmp_path, capsys):
+    write_study(tmp_path, loans(), models=["tree", "lightgbm"], analyses=["performance", "baselines"])
+    assert work(tmp_path, capsys, "--model", "tree", "--analysis", "performance") == [
+        "d / tree",
+        "d / tree / performance",
+    ]
+    assert "d / gam" in work(tmp_path, capsys)
+    (tmp_path / "build/cache/d/lightgbm.model").unlink()
+    write_study(tmp_path, loans(), models=["tree", "lightgbm"], analyses=["performance"])
+    assert work(tmp_path, capsys, "--model", "tree") == []
+    assert "d / lightgbm" in work(tmp_path, capsys)
 
 
 def test_help_a_study_error_and_an_unchanged_run_import_no_learning_library(tmp_path):
