@@ -226,8 +226,8 @@ def pair_recourse(subject: Subject, people: int = 10) -> Timing:
     refused = case.dataset.test.x[case.model.decisions]
     ours = stock = 0.0
     for row in refused[~np.isnan(refused[:, places]).any(1)][:people]:
-        seconds, (plans, _) = timed(
-            planner.plans, Person("", row, {}), recourse.PLANS, recourse.PERSON_BUDGET
+        seconds, [(plans, _)] = timed(
+            planner.plans, [Person("", row, {})], recourse.PLANS, recourse.PERSON_BUDGET
         )
         options = [dict(zip(*lever.options(row[lever.place]), strict=True)) for lever in planner.levers]
         spent, found = _dice(subject, case.model.threshold, row, places, options)

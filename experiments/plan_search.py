@@ -4,13 +4,17 @@ A combination holds an option number for each lever. Option 0 changes nothing; c
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Generator
 from dataclasses import dataclass
 from itertools import product
+from typing import Any, TypeVar
 
 import numpy as np
 
-Wins = Callable[[np.ndarray], np.ndarray]
+T = TypeVar("T")
+# Work that yields rows, is sent whether each is accepted, and ends in a result.
+Asking = Generator[np.ndarray, np.ndarray, T]
+Wins = Callable[[np.ndarray], Asking[np.ndarray]]
 FIRST_BATCH = 128
 
 
@@ -23,7 +27,26 @@ class Plans:
     proven: bool
 
 
-def search(costs: list[np.ndarray], wins: Wins, wanted: int, budget: int, rng: np.random.Generator) -> Plans:
+def together(searches: list[Asking[T]], accepts: Callable[[np.ndarray], np.ndarray]) -> list[T]:
+    """Ask the model once for all the searches, since a call can cost it more than a thousand rows do."""
+    results: dict[int, T] = {}
+    answers: dict[int, Any] = dict.fromkeys(range(len(searches)))
+    while True:
+        asked = {}
+        for number, answer in answers.items():
+            try:
+                asked[number] = searches[number].send(answer)
+            except StopIteration as stop:
+                results[number] = stop.value
+        if not asked:
+            return [results[number] for number in range(len(searches))]
+        ends = np.cumsum([len(rows) for rows in asked.values()])
+        answers = dict(zip(asked, np.split(accepts(np.vstack([*asked.values()])), ends[:-1]), strict=True))
+
+
+def search(
+    costs: list[np.ndarray], wins: Wins, wanted: int, budget: int, rng: np.random.Generator
+) -> Asking[Plans]:
     """Tries the `budget` cheapest combinations in order; past those, shrinks winners drawn at random."""
     total = math.prod(map(len, costs))
     found: dict[bytes, np.ndarray] = {}
@@ -32,7 +55,7 @@ def search(costs: list[np.ndarray], wins: Wins, wanted: int, budget: int, rng: n
     while len(found) < wanted and len(tried) < min(total, budget):
         batch = _cheapest(costs, min(size, budget))
         fresh, tried, size = batch[len(tried) :], batch, size * 8
-        for winner in fresh[wins(fresh)]:
+        for winner in fresh[(yield from wins(fresh))]:
             won.add(winner.tobytes())
             features = (winner > 0).tobytes()
             # Each part of a combination is cheaper than the whole, so it has been tried already.
@@ -45,11 +68,11 @@ def search(costs: list[np.ndarray], wins: Wins, wanted: int, budget: int, rng: n
     proven = bool(found) or total <= budget
     if len(found) < wanted and total > budget:
         drawn = _far_combinations(costs, budget // 2, rng)
-        winners = drawn[wins(drawn)]
+        winners = drawn[(yield from wins(drawn))]
         winners = winners[np.argsort(_cost(costs, winners), kind="stable")]
         one_of_each = np.sort(np.unique(winners > 0, axis=0, return_index=True)[1])
         for winner in winners[one_of_each[: 4 * wanted - 2]]:
-            plan = _shrink(winner, costs, wins)
+            plan = yield from _shrink(winner, costs, wins)
             rival = found.get((plan > 0).tobytes())
             if rival is None or _cost(costs, plan) < _cost(costs, rival):
                 found[(plan > 0).tobytes()] = plan
@@ -105,10 +128,10 @@ def _far_combinations(costs: list[np.ndarray], count: int, rng: np.random.Genera
     return np.vstack([_single_moves(np.zeros(len(sizes), int), sizes), drawn])
 
 
-def _shrink(plan: np.ndarray, costs: list[np.ndarray], wins: Wins) -> np.ndarray:
+def _shrink(plan: np.ndarray, costs: list[np.ndarray], wins: Wins) -> Asking[np.ndarray]:
     while True:
         smaller = np.vstack([_single_moves(plan, plan), _parts(plan)])
-        smaller = smaller[wins(smaller)]
+        smaller = smaller[(yield from wins(smaller))]
         if not len(smaller):
             return plan
         plan = smaller[_cost(costs, smaller).argmin()]

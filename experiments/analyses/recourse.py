@@ -11,7 +11,7 @@ from auditfolio.experiments.actions import Lever, levers
 from auditfolio.experiments.analyses.case import Case, NotApplicable, Result, Subject
 from auditfolio.experiments.causal.responses import Bounds, Responses, personal_bounds
 from auditfolio.experiments.data.column import MIN_PUBLISHED
-from auditfolio.experiments.plan_search import search
+from auditfolio.experiments.plan_search import Asking, search, together
 from auditfolio.experiments.verdicts import rate_among
 
 PLANS = 3
@@ -20,6 +20,9 @@ PERSON_BUDGET = 40_000
 COVERAGE_BUDGET = 1000
 # A minimum sufficiency costs a simulation for every combination that flips the decision.
 SIMULATED_BUDGET = 200
+PEOPLE_AT_ONCE = 40
+# Changed rows with their costs, and whether the first (or the lack of any) is proven.
+Outcome = tuple[list[tuple[np.ndarray, float]], bool]
 
 
 def run(case: Case) -> Result:
@@ -42,10 +45,15 @@ class Planner:
         self.levers = levers(case.dataset, case.settings.actions)
         self.responses = Responses(case) if case.settings.graph else None
 
-    def plans(
-        self, subject: Subject, wanted: int, budget: int
-    ) -> tuple[list[tuple[np.ndarray, float]], bool]:
-        """Changed rows with their costs, and whether the first (or the lack of any) is proven."""
+    def plans(self, subjects: list[Subject], wanted: int, budget: int) -> list[Outcome]:
+        searches = [self._search(subject, wanted, budget) for subject in subjects]
+        return [
+            outcome
+            for start in range(0, len(searches), PEOPLE_AT_ONCE)
+            for outcome in together(searches[start : start + PEOPLE_AT_ONCE], self.case.accepts)
+        ]
+
+    def _search(self, subject: Subject, wanted: int, budget: int) -> Asking[Outcome]:
         values, costs = zip(*(lever.options(subject.x[lever.place]) for lever in self.levers), strict=True)
         minimum = self.case.settings.min_sufficiency
 
@@ -58,16 +66,18 @@ class Planner:
                 x[:, lever.place] = values[number][combinations[:, number]]
             return x
 
-        def wins(combinations: np.ndarray) -> np.ndarray:
+        def wins(combinations: np.ndarray) -> Asking[np.ndarray]:
             x = apply(combinations)
-            won = self.case.accepts(x) & combinations.any(1)
+            won = (yield x) & combinations.any(1)
             for place in np.flatnonzero(won) if minimum else ():
                 sufficiency = self.sufficiency(subject, x[place])
                 unknown.append(sufficiency is None)
                 won[place] = sufficiency is not None and sufficiency.lower >= minimum
             return won
 
-        found = search(list(costs), wins, wanted, SIMULATED_BUDGET if minimum else budget, self.case.rng())
+        found = yield from search(
+            list(costs), wins, wanted, SIMULATED_BUDGET if minimum else budget, self.case.rng()
+        )
         rows = [apply(combination[None])[0] for combination in found.combinations]
         return list(zip(rows, found.costs, strict=True)), found.proven and not any(unknown)
 
@@ -94,7 +104,7 @@ def _plans_for(planner: Planner, subject: Subject) -> Iterator[Finding]:
     if case.accepts(subject.x[None])[0]:
         yield Finding(metric="no_plan", row=subject.row, verdict="not_needed")
         return
-    plans, proven = planner.plans(subject, PLANS, PERSON_BUDGET)
+    plans, proven = planner.plans([subject], PLANS, PERSON_BUDGET)[0]
     if not plans:
         yield Finding(metric="no_plan", row=subject.row, verdict="none", detail={"proven": proven})
     for rank, (x, cost) in enumerate(plans, 1):
@@ -121,12 +131,12 @@ def _coverage(planner: Planner) -> Iterator[Finding]:
     refused = np.flatnonzero(~case.favourable(case.model.decisions))
     most = case.settings.effort.rows // (20 if case.settings.min_sufficiency else 1)
     rows = np.sort(case.rng().permutation(refused)[:most])
-    costs, proven = np.full(len(rows), np.nan), np.ones(len(rows), bool)
-    for place, row in enumerate(rows):
-        subject = Subject("", test.x[row], {name: values[row] for name, values in test.others.items()})
-        plans, proven[place] = planner.plans(subject, 1, COVERAGE_BUDGET)
-        if plans:
-            costs[place] = plans[0][1]
+    subjects = [
+        Subject("", test.x[row], {name: values[row] for name, values in test.others.items()}) for row in rows
+    ]
+    outcomes = planner.plans(subjects, 1, COVERAGE_BUDGET)
+    costs = np.array([plans[0][1] if plans else np.nan for plans, _ in outcomes])
+    proven = np.array([proof for _, proof in outcomes], bool)
 
     def summarise(within: np.ndarray, **fields: Any) -> Iterator[Finding]:
         people, helped = test.people[rows[within]], ~np.isnan(costs[within])

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import expit
 
-from auditfolio.experiments.plan_search import search
+from auditfolio.experiments.plan_search import search, together
 from support import LOAN_QUESTIONS, analyse, loan_risk, loans
 
 FIRST = {"explain": [1], "publish": {"rows": True}}
@@ -87,7 +87,12 @@ def test_the_search_agrees_with_brute_force_on_any_model(seed, sizes, budget):
     costs = [np.append(0, np.sort(rng.integers(1, 9, size - 1))) for size in sizes]
     table = rng.random(sizes) < rng.choice([0.01, 0.2])
     table[(0,) * len(sizes)] = False
-    found = search(costs, lambda combinations: table[tuple(combinations.T)], 3, budget, rng)
+
+    def wins(combinations):
+        return (yield combinations)
+
+    searches = [search(costs, wins, wanted, budget, rng) for wanted in (1, 3)]
+    _, found = together(searches, lambda combinations: table[tuple(combinations.T)])
     prices = [
         sum(cost[option] for cost, option in zip(costs, winner, strict=True)) for winner in np.argwhere(table)
     ]
