@@ -175,7 +175,7 @@ def trials(setting: str, seeds: range, analyses: Sequence[str] = ANALYSES) -> li
 def main() -> None:
     settings = [*SETTINGS, "power", "recourse"]
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, default=200)
+    parser.add_argument("--seeds", type=int, default=500)
     parser.add_argument("--setting", action="append", choices=settings)
     parser.add_argument("--analysis", action="append", choices=ANALYSES)
     options = parser.parse_args()
