@@ -68,7 +68,7 @@ def audit(
         }
         content = {"title": title, "seed": seed, "domains": {str(outcome.get("column")): domain}}
         run(validate_study(content, Path.cwd(), "audit()"), out, None, jobs)
-    failed = tuple(f"{artifact.model} / {artifact.analysis}" for artifact in render(out))
+    failed = tuple(f"{artifact.model or 'the table'} / {artifact.analysis}" for artifact in render(out))
     findings = pd.DataFrame(read_findings(out / "site" / "findings.json")["findings"])
     return Report((out / "site" / "index.html").resolve(), findings, failed)
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 BLACK_BOXES = {"xgboost": "XGBoost", "lightgbm": "LightGBM", "svm": "SVM", "tabnet": "TabNet"}
 READABLE = {"gam": "Additive model", "tree": "Decision tree", "rules": "Rule list"}
-TRAINED = BLACK_BOXES | READABLE
+TRAINED = {**BLACK_BOXES, **READABLE}
 
 
 class Analysis(NamedTuple):

@@ -4,11 +4,14 @@ import math
 from collections import Counter
 
 from auditfolio.artifacts import PLACE
+from auditfolio.catalogue import ANALYSES
 from auditfolio.gates import Record
 from auditfolio.summary import Summary
 
 KEY = (*PLACE, "attribute", "rank", "question")
-ALARMS = ("failed", "disparity", "suspect", "weak", "contradicted", "drifted")
+ALARMS = tuple(
+    {"failed", *(word for entry in ANALYSES.values() for word in entry.alarms)} - {"inconclusive", "too_few"}
+)
 # Their `at` moves with the scores, so they are matched by their order.
 MOVING = ("conditional_frequencies", "calibration", "accuracy", "widest_gap")
 FIRST = ("performance", "fairness")

@@ -15,13 +15,18 @@ Text = Annotated[
         json_schema_input_type=str | float | bool,
     ),
 ]
-Texts = Annotated[
-    list[Text],
-    BeforeValidator(
+
+
+def one_or_many(item: Any) -> BeforeValidator:
+    """Let a list of one go without its brackets."""
+    return BeforeValidator(
         lambda value: value if isinstance(value, list | tuple) else [value],
-        json_schema_input_type=Text | list[Text],
-    ),
-]
+        json_schema_input_type=item | list[item],
+    )
+
+
+Texts = Annotated[list[Text], one_or_many(Text)]
+RowNumbers = Annotated[list[int], one_or_many(int)]
 
 
 def _import_path(text: str) -> str:

@@ -17,7 +17,7 @@ from auditfolio.artifacts import slug
 from auditfolio.catalogue import ANALYSES, BLACK_BOXES, READABLE, TRAINED
 from auditfolio.errors import suggest
 from auditfolio.gates import Gate
-from auditfolio.schema import ImportPath, Section, Text, Texts, short_for
+from auditfolio.schema import ImportPath, RowNumbers, Section, Text, Texts, one_or_many, short_for
 
 AnalysisName: Any = Literal[tuple(ANALYSES)]
 
@@ -97,6 +97,9 @@ class ModelSettings(Section):
         return self
 
 
+ListedModel = Annotated[ModelSettings, short_for("name", ModelSettings)]
+
+
 class Split(Section):
     by: Text
     test_from: Text | None = None
@@ -104,7 +107,7 @@ class Split(Section):
 
 class Sensitive(Section):
     reference: Text | None = None
-    bands: list[float] = []
+    bands: Annotated[list[float], one_or_many(float)] = []
 
     @field_validator("bands")
     @classmethod
@@ -162,8 +165,8 @@ class Domain(Section):
     rows_are: str = "rows"
     encoding: str = "utf-8"
     sheet: Text | None = None
-    skip_rows: list[int] = []
-    test_skip_rows: list[int] = []
+    skip_rows: RowNumbers = []
+    test_skip_rows: RowNumbers = []
     rename: dict[int, Text] = {}
     decimal: Literal[".", ","] | None = None
     day_first: bool | None = None
@@ -175,7 +178,7 @@ class Domain(Section):
     features: Texts | None = Field(None, min_length=1)
     exclude: Texts = []
     columns: dict[Text, ColumnSettings] = {}
-    models: list[Annotated[ModelSettings, short_for("name", ModelSettings)]] = Field(
+    models: Annotated[list[ListedModel], one_or_many(ListedModel)] = Field(
         [ModelSettings(name=name) for name in BLACK_BOXES], min_length=1
     )
     sensitive: dict[Text, Sensitive] = {}
@@ -189,7 +192,7 @@ class Domain(Section):
     explain: Texts = []
     publish: Publish = Publish()
     effort: Effort = Effort()
-    analyses: list[AnalysisName] = Field(list(ANALYSES), min_length=1)
+    analyses: Annotated[list[AnalysisName], one_or_many(AnalysisName)] = Field(list(ANALYSES), min_length=1)
 
     @property
     def all_supplied(self) -> bool:
@@ -271,7 +274,7 @@ class Site(Section):
 
     introduction: Text | None = None
     pages: dict[Text, Texts] = {}
-    references: list[str] = []
+    references: Texts = []
     templates: Text | None = None
     mkdocs: dict[str, Any] = {}
 

@@ -60,7 +60,7 @@ def _encoding(encode: Any) -> Json:
 
 def _form(form: Any) -> Json:
     match form:
-        case Forest():
+        case Forest() if not len(form.nodes.sets):
             whole = {
                 name: getattr(form.nodes, name).astype(int).tolist()
                 for name in ("column", "left", "missing_right", "roots")

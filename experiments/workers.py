@@ -1,5 +1,6 @@
 """Deal tasks out to this machine's cores, or to a dask cluster."""
 
+import warnings
 from collections.abc import Iterator
 from concurrent.futures.process import BrokenProcessPool
 from dataclasses import dataclass
@@ -9,6 +10,9 @@ from joblib import Parallel, cpu_count, delayed
 
 from auditfolio.experiments.progress import say
 from auditfolio.experiments.tasks import Done, attempt
+
+# joblib replaces a worker that has grown, which is no news to the user.
+warnings.filterwarnings("ignore", "A worker stopped while some jobs were given")
 
 # A label, a function and its arguments.
 Task = tuple[Any, ...]

@@ -1,7 +1,9 @@
+from pathlib import Path
+
 import pytest
 
 from auditfolio.errors import UserError
-from auditfolio.study_file import BUNDLED, load_study
+from auditfolio.study_file import BUNDLED, load_study, validate_study
 
 START = "domains:\n  d:\n    data: t.csv\n    target: y\n"
 
@@ -56,3 +58,17 @@ def test_values_stay_as_typed(tmp_path):
 def test_a_mistake_is_named(tmp_path, text, message):
     with pytest.raises(UserError, match=message):
         read(tmp_path, text)
+
+
+def test_a_list_of_one_needs_no_brackets():
+    lists = {"skip_rows": -1, "models": "svm", "analyses": "fairness", "features": "age"}
+
+    def domain(**settings):
+        content = {"domains": {"d": {"data": "t.csv", "target": "y", **settings}}}
+        return validate_study(content, Path(), "study").domains["d"]
+
+    bare = domain(**lists, sensitive={"age": {"bands": 40}})
+    assert bare == domain(
+        **{key: [value] for key, value in lists.items()}, sensitive={"age": {"bands": [40]}}
+    )
+    assert (bare.skip_rows, bare.analyses, bare.sensitive["age"].bands) == ([-1], ["fairness"], [40])

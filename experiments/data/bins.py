@@ -7,6 +7,8 @@ import numpy as np
 from auditfolio.artifacts import MISSING, RARE, Bar, Cell
 from auditfolio.experiments.data.column import MIN_PUBLISHED, Column
 
+MAX_BARS = 20
+
 
 @dataclass(frozen=True)
 class Bins:
@@ -51,32 +53,32 @@ class Bins:
         return lower | ({"up_to": cell(edges[code])} if code < len(edges) else {})
 
 
-def distribution(column: Column, values: np.ndarray, most: int = 20) -> list[Bar]:
+def distribution(column: Column, values: np.ndarray) -> list[Bar]:
     """Row counts by level or range. Values beyond the published range count in the end bars."""
     known = values[~np.isnan(values)]
     if column.is_category:
         counts = np.bincount(known.astype(int), minlength=len(column.levels))
-        bars = [Bar(label=column.levels[code], count=counts[code]) for code in column.common[:most]]
+        bars = [Bar(label=column.levels[code], count=counts[code]) for code in column.common[:MAX_BARS]]
         rest = len(known) - sum(bar.count for bar in bars)
-        others = RARE if len(column.common) <= most else "(all other values)"
+        others = RARE if len(column.common) <= MAX_BARS else "(all other values)"
         return bars + ([Bar(label=others, count=rest)] if rest else [])
     if np.isnan(column.low):
         return []
     known = np.clip(known, column.low, column.high)
     distinct, counts = np.unique(known, return_counts=True)
-    if len(distinct) <= most and counts.min() >= MIN_PUBLISHED:
+    if len(distinct) <= MAX_BARS and counts.min() >= MIN_PUBLISHED:
         return [Bar(label=column.cell(value), count=n) for value, n in zip(distinct, counts, strict=True)]
     ends = np.quantile(known, [0.01, 0.99])
     start, end = column.publishable(ends if ends[0] < ends[1] else np.array([column.low, column.high]))
-    if column.whole and end - start < 2 * most:
+    if column.whole and end - start < 2 * MAX_BARS:
         starts = np.arange(start, end + 1)
         counts = np.bincount((np.clip(known, start, end) - start).astype(int), minlength=len(starts))
         if counts.min() >= MIN_PUBLISHED:
             return [Bar(label=column.cell(value), count=n) for value, n in zip(starts, counts, strict=True)]
-    edges = np.unique(column.publishable(np.linspace(start, end, most + 1)))
+    edges = np.unique(column.publishable(np.linspace(start, end, MAX_BARS + 1)))
     if column.whole:
         # Bars must span equally many whole numbers, or the histogram grows teeth.
-        width = np.ceil((end - start) / most) or 1
+        width = np.ceil((end - start) / MAX_BARS) or 1
         edges = np.unique(np.minimum(np.arange(start, end + width, width), column.high))
     counts = np.histogram(np.clip(known, start, end), edges)[0] if len(edges) > 1 else np.array([], int)
     # Rounded, since a bar of one row would place that person.

@@ -77,12 +77,13 @@ class Cells:
         codes, distinct = pd.factorize(self.table[name])
         if types.is_string_dtype(distinct) and distinct.str.fullmatch(r"[!-~]*").all():
             texts = pd.Series(distinct, dtype=str)
+            # For plain text this is `fold`, and far quicker.
+            folded = texts.str.lower()
         else:
             texts = pd.Series([as_text(cell) for cell in distinct], dtype=str)
-        marks = self._marks(name)
-        return codes, texts.mask(
-            texts.str.lower().str.replace(r"^(-?\d+)\.0+$", r"\1", regex=True).isin(marks)
-        )
+            folded = texts.map(fold).astype(str)
+        whole = folded.str.replace(r"^(-?\d+)(?:\.0+|,00?)$", r"\1", regex=True)
+        return codes, texts.mask(whole.isin(self._marks(name)))
 
     def _measured(self, name: str, kind: str | None) -> pd.Series:
         cells = self.table[name]

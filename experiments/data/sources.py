@@ -3,7 +3,6 @@
 import hashlib
 import os
 import shutil
-import sys
 import tempfile
 import zipfile
 from pathlib import Path
@@ -13,6 +12,7 @@ import platformdirs
 
 from auditfolio.artifacts import slug
 from auditfolio.errors import UserError
+from auditfolio.experiments.progress import say
 from auditfolio.schema import resolved
 from auditfolio.study import Source
 
@@ -47,7 +47,7 @@ def locate(source: Source, folder: Path, data: Path | None, download: bool = Tru
     if not (path.exists() or download):
         raise UserError(f"The table {source.file} has not been downloaded.")
     if not path.exists():
-        print(f"Downloading {source.file} from {origin}", file=sys.stderr)
+        say(f"Downloading {source.file} from {origin}")
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
             _download(source, path)

@@ -155,3 +155,12 @@ def test_a_supplied_model_is_not_judged_on_rows_that_are_also_in_data():
 def test_a_setting_that_does_not_fit_the_table_is_named(settings, message):
     with pytest.raises(UserError, match=message):
         opened(loans(), **settings)
+
+
+@pytest.mark.parametrize(
+    ("cell", "mark"), [("-99,00", "-99"), ("-99", "-99,00"), ("weiß nicht", "Weiß nicht")]
+)
+def test_a_mark_for_missing_matches_however_it_is_spelt(cell, mark):
+    lines = [f"{cell if row < 30 else f'{row},25'};{row % 2}" for row in range(200)]
+    audit = opened("\n".join(["amount;y", *lines]), missing=[mark])
+    assert (audit.card.columns[0].kind, audit.card.columns[0].missing) == ("number", 30)
