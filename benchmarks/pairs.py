@@ -129,7 +129,8 @@ def pair_shapley(subject: Subject) -> Timing:
     while stock[-1][1] > our_error and len(stock) < 5:
         stock.append(tried(closed, 2 ** len(stock)))
     assert stock[-1][1] < 0.005
-    seconds, error = [trial for trial in stock if trial[1] > our_error][-1]
+    # If shap errs no more than we do with a single order, it cannot be given less work.
+    seconds, error = next((trial for trial in reversed(stock) if trial[1] > our_error), stock[0])
     an_order = stock[-1][0] / 2 ** (len(stock) - 1) / len(x)
     orders = (
         shapley.overall_rows(case.settings.effort.rows) + len(case.subjects) * shapley.ORDERS_FOR_A_PERSON
