@@ -3,12 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
-from sklearn.linear_model import LogisticRegression
 
 from auditfolio.experiments.data.column import Column
 from auditfolio.experiments.data.dataset import Dataset
 from auditfolio.experiments.fast.additive import Additive
-from auditfolio.experiments.models.training import Fit, best_of
+from auditfolio.experiments.models.training import Fit, best_of, logistic
 
 KNOTS = 9
 MAX_LEVELS = 30
@@ -48,8 +47,8 @@ def fit(dataset: Dataset, seed: int) -> Fit:
     bases = [_basis(*parts) for parts in zip(features, points, rows.x.T, strict=True)]
     design, ends = np.hstack(bases), np.cumsum([basis.shape[1] for basis in bases])
 
-    def penalised(strength: float) -> Fit:
-        model = LogisticRegression(C=strength, solver="newton-cholesky").fit(design, rows.y)
+    def penalised(penalty: float) -> Fit:
+        model = logistic(design, rows.y, penalty, "newton-cholesky")
         shapes = []
         for column, at, weights in zip(features, points, np.split(model.coef_[0], ends[:-1]), strict=True):
             terms = _basis(column, at, np.append(at, np.nan)) @ weights
@@ -68,7 +67,7 @@ def fit(dataset: Dataset, seed: int) -> Fit:
             encode, Additive(), f"a sum of {len(features)} curves, fitted on {len(rows):,} rows", reference
         )
 
-    return best_of(map(penalised, (0.03, 0.3, 3)), dataset.validation)
+    return best_of(map(penalised, (100 / 3, 10 / 3, 1 / 3)), dataset.validation)
 
 
 def _points(column: Column, values: np.ndarray) -> np.ndarray:

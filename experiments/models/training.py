@@ -55,7 +55,7 @@ def calibrate(settings: ModelSettings, fit: Fit, dataset: Dataset) -> Model:
     validation = dataset.validation
     margins = in_batches(fit.margin, validation.x)
     centre, spread = margins.mean(), margins.std() or 1.0
-    platt = LogisticRegression(C=100).fit(((margins - centre) / spread)[:, None], validation.y)
+    platt = logistic(((margins - centre) / spread)[:, None], validation.y, penalty=0.01)
     slope = float(platt.coef_[0, 0] / spread)
     scorer = FastScorer(fit.encode, fit.form, slope, float(platt.intercept_[0] - slope * centre))
     threshold = settings.threshold
@@ -71,6 +71,11 @@ def calibrate(settings: ModelSettings, fit: Fit, dataset: Dataset) -> Model:
     return Model(
         card, scorer, threshold, tuple(dataset.feature_names), in_batches(scorer, dataset.test.x), scorer
     )
+
+
+def logistic(x: np.ndarray, y: np.ndarray, penalty: float, solver: str = "lbfgs") -> LogisticRegression:
+    """The ridge penalty is set through the rows' weights, as its parameter's name varies with the version."""
+    return LogisticRegression(solver=solver).fit(x, y, sample_weight=np.full(len(y), 1 / penalty))
 
 
 def best_of(fits: Iterable[Fit], validation: Rows) -> Fit:

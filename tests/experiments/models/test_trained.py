@@ -7,7 +7,7 @@ from sklearn.metrics import roc_auc_score
 
 from auditfolio.catalogue import BLACK_BOXES
 from auditfolio.experiments import tasks
-from auditfolio.experiments.models import tabnet, tabnet_network
+from auditfolio.experiments.models import tabnet, tabnet_network, training
 from auditfolio.study import ModelSettings
 from support import loans, opened
 
@@ -41,6 +41,15 @@ def test_held_out_labels_do_not_reach_the_model():
     dataset.test.y[:] = ~dataset.test.y
     after = tasks.train(ModelSettings(name="lightgbm"), dataset, 0)
     assert before.threshold == after.threshold and (before.scores == after.scores).all()
+
+
+@pytest.mark.parametrize("penalty", [0.01, 30])
+def test_the_ridge_penalty_balances_the_pull_of_the_rows(penalty):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(200, 3))
+    y = x[:, 0] + rng.normal(size=200) > 0
+    model = training.logistic(x, y, penalty, "newton-cholesky")
+    assert (y - model.predict_proba(x)[:, 1]) @ x == pytest.approx(penalty * model.coef_[0], abs=0.02)
 
 
 def test_sparsemax_known_answer():
