@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 import numpy as np
+from scipy import sparse
 from scipy.optimize import minimize
 from scipy.special import expit
 
@@ -22,7 +23,10 @@ class Refits:
         design = np.column_stack([np.ones(len(confounders)), confounders])
         root = np.linalg.cholesky(design.T @ design + np.eye(design.shape[1]))
         self._to_coefficients = np.linalg.inv(root).T
-        self._basis = (design @ self._to_coefficients).astype(np.float32)
+        # Most columns mark a rare level. Held sparse, they spare the memory reads that bound a product.
+        self._is_full = np.count_nonzero(design, axis=0) > len(design) / 4
+        self._full = np.asfortranarray(design[:, self._is_full])
+        self._marks = sparse.csc_array(design[:, ~self._is_full])
         # Each kind of fit starts where the last of its kind ended.
         self._starts: dict[float, np.ndarray] = {}
 
@@ -54,7 +58,7 @@ class Refits:
 
     def _fit(self, rows: np.ndarray, more: np.ndarray, loss: Loss, penalty: float) -> tuple[np.ndarray, ...]:
         """The fitted values, and the coefficients of `more`. The ridge penalty spares the intercept."""
-        size, scale = self._basis.shape[1], len(rows) ** -0.5
+        size, scale = len(self._to_coefficients), len(rows) ** -0.5
 
         def fitted(point: np.ndarray) -> np.ndarray:
             return self._at(rows, point[:size]) + more @ (point[size:] * scale)
@@ -73,7 +77,10 @@ class Refits:
         return fitted(best), best[size:] * scale
 
     def _at(self, rows: np.ndarray, point: np.ndarray) -> np.ndarray:
-        return (self._basis @ point.astype(np.float32))[rows]
+        coefficients = self._to_coefficients @ point
+        return (self._full @ coefficients[self._is_full] + self._marks @ coefficients[~self._is_full])[rows]
 
     def _sums(self, rows: np.ndarray, values: np.ndarray) -> np.ndarray:
-        return np.bincount(rows, values, len(self._basis)).astype(np.float32) @ self._basis
+        by_row, sums = np.bincount(rows, values, len(self._full)), np.empty(len(self._is_full))
+        sums[self._is_full], sums[~self._is_full] = by_row @ self._full, by_row @ self._marks
+        return sums @ self._to_coefficients
