@@ -63,6 +63,13 @@ def axis(title: str = "", **settings: Any) -> Json:
     }
 
 
+def label_axis(labels: list[str], **settings: Any) -> Json:
+    """A line for each label, at 0, 1, 2 and so on from the top. The labels have been through `text`."""
+    return axis(
+        tickvals=list(range(len(labels))), ticktext=labels, range=[len(labels) - 0.5, -0.5], **settings
+    )
+
+
 def rule(at: float, dash: str = "solid") -> Json:
     line = {"color": GREY, "width": 1, "dash": dash}
     return {

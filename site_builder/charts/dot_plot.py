@@ -10,6 +10,7 @@ from auditfolio.site_builder.figure import (
     Json,
     axis,
     figure,
+    label_axis,
     model_series,
     rule,
     text,
@@ -79,10 +80,8 @@ def dots(
     line_height = max(
         11 * len(results.models) + 12, 15 * max(label.count("<br>") + 1 for label in labels) + 10
     )
-    y_axis = axis(
-        tickvals=list(range(len(rows))),
-        ticktext=labels,
-        range=[len(rows) - 0.5, -0.5],
+    y_axis = label_axis(
+        labels,
         showgrid=False,
         ticklabelstandoff=6,
         minor={

@@ -9,6 +9,7 @@ from auditfolio.site_builder.figure import (
     Json,
     axis,
     figure,
+    label_axis,
     model_series,
     rule,
     text,
@@ -102,11 +103,7 @@ def summary(results: Results, card: ModelCard, features: list[str]) -> Chart | N
             )
     if not traces:
         return None
-    y_axis = axis(
-        tickvals=list(range(len(features))),
-        ticktext=[text(words.label(name), 24) for name in features],
-        range=[len(features) - 0.5, -0.5],
-    )
+    y_axis = label_axis([text(words.label(name), 24) for name in features])
     drawing = figure(
         traces,
         110 + 36 * len(features),

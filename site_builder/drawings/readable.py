@@ -11,6 +11,7 @@ from auditfolio.site_builder.figure import (
     Json,
     axis,
     figure,
+    label_axis,
     rule,
     text,
     translucent,
@@ -34,9 +35,7 @@ def shape(results: Results, feature: str) -> Chart | None:
     )
     if words.columns[feature].kind == "category":
         places = list(range(len(found)))
-        y_axis = axis(
-            tickvals=places, ticktext=[text(label, 24, 1) for label in labels], range=[len(found) - 0.5, -0.5]
-        )
+        y_axis = label_axis([text(label, 24, 1) for label in labels])
         drawing = figure(
             [trace | {"x": [finding.value for finding in found], "y": places}],
             100 + 22 * len(found),
