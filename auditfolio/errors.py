@@ -1,11 +1,39 @@
-"""The one error that users see without a traceback."""
+"""The one error that users see without a traceback, and what its message may quote."""
 
 import difflib
+import os
+import traceback
 from collections.abc import Iterable
+
+# Nearly every CI service sets the first. Azure Pipelines and Jenkins set the others.
+CI_VARIABLES = ("CI", "GITHUB_ACTIONS", "TF_BUILD", "JENKINS_URL")
+NOT_SHOWN = "(not shown in CI)"
 
 
 class UserError(Exception):
     """The input or the call is wrong. The message names the cause and the cure."""
+
+
+def log_is_public() -> bool:
+    """True in CI, whose log others can read."""
+    return any(os.environ.get(name, "").lower() not in ("", "0", "false") for name in CI_VARIABLES)
+
+
+def quote_cells(*cells: object) -> str:
+    """Values from a table, for a message. Every message that quotes one goes through here."""
+    return f"a value {NOT_SHOWN}" if log_is_public() else ", ".join(repr(str(cell)) for cell in cells)
+
+
+def quote_error(error: BaseException) -> str:
+    """An error from a library or from the user's code, whose own message can quote the table."""
+    return f"{type(error).__name__} {NOT_SHOWN}" if log_is_public() else f"{error!r:.400}"
+
+
+def quote_traceback(error: BaseException) -> str:
+    """The traceback, which in CI has the lines of code but no error's message."""
+    if log_is_public():
+        return "".join(traceback.format_tb(error.__traceback__)) + quote_error(error)
+    return "".join(traceback.format_exception(error))
 
 
 def suggest(name: str, known: Iterable[str]) -> str:
@@ -15,3 +43,8 @@ def suggest(name: str, known: Iterable[str]) -> str:
         return f"Did you mean {options[nearest[0]]!r}?"
     listed = ", ".join(repr(option) for option in list(options.values())[:20])
     return f"Choose from {listed}{', …' if len(options) > 20 else '.'}"
+
+
+def suggest_cell(value: str, known: Iterable[str]) -> str:
+    """As `suggest`, where the choices are a table's values."""
+    return f"Its values are {NOT_SHOWN[1:-1]}." if log_is_public() else suggest(value, known)

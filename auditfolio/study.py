@@ -165,11 +165,13 @@ class Domain(Section):
     rows_are: str = "rows"
     encoding: str = "utf-8"
     sheet: Text | None = None
+    header: Texts = []
     skip_rows: RowNumbers = []
     test_skip_rows: RowNumbers = []
     rename: dict[int, Text] = {}
     decimal: Literal[".", ","] | None = None
     day_first: bool | None = None
+    first_year: int | None = Field(None, ge=1700, le=2100)
     missing: Texts = []
     prepare: ImportPath | None = None
     leave_out: dict[Text, Texts] = {}

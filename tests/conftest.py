@@ -2,6 +2,12 @@ import os
 
 from hypothesis import HealthCheck, Phase, settings
 
+from auditfolio.errors import CI_VARIABLES
+
+# Messages quote less in CI, and the tests expect the same ones everywhere.
+for name in CI_VARIABLES:
+    os.environ.pop(name, None)
+
 # Test processes run side by side, and threads within each would only fight.
 for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
     os.environ.setdefault(name, "1")
