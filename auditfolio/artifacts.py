@@ -82,6 +82,7 @@ class ColumnCard(Record):
     unit: str | None = None
     kind: Literal["number", "date", "category"]
     is_feature: bool
+    is_private: bool = False
     missing: int
     names: dict[str, str] = {}
     bars: list[Bar] = []
@@ -93,9 +94,16 @@ class ModelCard(Record):
     label: str
     description: str
     supplied: bool
+    # None where the model's own decisions are no cut of its scores.
     threshold: Number = None
+    # A score equal to the threshold is not enough.
+    is_strict: bool = False
     is_probability: bool = True
     is_reversed: bool = False
+    inputs: list[str] = []
+    # Of a supplied model: how it was read and checked, in sentences, and the SHA-256 of each of its parts.
+    checks: list[str] = []
+    digests: dict[str, str] = {}
 
 
 class Person(Record):
@@ -126,6 +134,8 @@ class RowCounts(Record):
     test: int
     positive: int
     people: int | None = None
+    # Where the study has no id: the columns by which repeated people were found.
+    people_by: list[str] = []
 
 
 class DomainCard(Record):

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from auditfolio.check import check
 from auditfolio.diff import diff
-from auditfolio.errors import UserError
+from auditfolio.errors import UserError, quote_traceback
 from auditfolio.findings import read_findings
 from auditfolio.output import RENDERED, check_ours
 from auditfolio.study import Study
@@ -37,6 +37,10 @@ def main(argv: list[str] | None = None) -> int:
         print(f"auditfolio: {error.filename or 'stopped'}: {error.strerror or error}.", file=sys.stderr)
     except KeyboardInterrupt:
         return 130
+    # Python's own traceback would quote the error's message, which can hold a cell.
+    except Exception as error:
+        print(quote_traceback(error), file=sys.stderr)
+        return 1
     return 2
 
 

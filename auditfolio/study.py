@@ -63,6 +63,7 @@ class ColumnSettings(Section):
     names: dict[Text, Text] = {}
     order: Texts = []
     one_hot: Texts = []
+    percent: Literal["fraction", "points"] | None = None
 
 
 class ModelSettings(Section):
@@ -74,10 +75,18 @@ class ModelSettings(Section):
     higher_is: Literal["positive", "negative"] = "positive"
     positive_class: Text | None = None
     trusted: Texts = []
+    production_scores: Text | None = None
+    missing: float | Literal["empty"] | None = None
+    trees: Literal["all", "best"] | None = None
 
     @property
     def supplied(self) -> bool:
         return bool(self.python or self.file or self.scores)
+
+    @property
+    def is_callable(self) -> bool:
+        """Supplied as a model, and not only as its scores."""
+        return bool(self.python or self.file)
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -90,9 +99,12 @@ class ModelSettings(Section):
                 f"{self.name!r} is not a model that auditfolio trains. {suggest(self.name, TRAINED)} "
                 "A model of your own needs file, python or scores"
             )
-        if self.higher_is == "negative" and not self.scores:
-            raise ValueError("higher_is applies only to a column of scores")
-        if not self.scores and self.threshold is not None and not 0 <= self.threshold <= 1:
+        if self.higher_is == "negative" and not self.supplied:
+            raise ValueError("higher_is applies only to a supplied model or its scores")
+        for key in ("production_scores", "missing", "trees"):
+            if getattr(self, key) is not None and not self.is_callable:
+                raise ValueError(f"{key} applies only to a model under file or python")
+        if not self.supplied and self.threshold is not None and not 0 <= self.threshold <= 1:
             raise ValueError("a model gives probabilities, so its threshold must lie between 0 and 1")
         return self
 
@@ -199,6 +211,14 @@ class Domain(Section):
     @property
     def all_supplied(self) -> bool:
         return all(model.supplied for model in self.models)
+
+    @property
+    def calls_a_model(self) -> bool:
+        return any(model.is_callable for model in self.models)
+
+    @property
+    def score_columns(self) -> list[str]:
+        return [name for model in self.models for name in (model.scores, model.production_scores) if name]
 
     @property
     def due(self) -> dict[str, list[str | None]]:

@@ -17,7 +17,7 @@ from auditfolio.experiments.audit import Audit, open_audit
 from auditfolio.experiments.data.dataset import Dataset
 from auditfolio.experiments.fast.pipelines import fast_form
 from auditfolio.experiments.models import training
-from auditfolio.experiments.models.supplied import probe
+from auditfolio.experiments.models.supplied.model import probe
 from auditfolio.study import ModelSettings
 from auditfolio.study_file import load_study
 

@@ -1,6 +1,5 @@
 """One domain, loaded and checked, with the keys of all that can be computed from it."""
 
-import sys
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -14,16 +13,17 @@ from auditfolio.experiments.analyses.case import Case, Subject
 from auditfolio.experiments.causal.treatments import treatment_of
 from auditfolio.experiments.data.cards import domain_card
 from auditfolio.experiments.data.dataset import Dataset
+from auditfolio.experiments.data.features import Need
 from auditfolio.experiments.data.load import Loaded, load
-from auditfolio.experiments.data.rows import MIN_OF_EACH_OUTCOME
+from auditfolio.experiments.data.rows import MIN_OF_EACH_OUTCOME, Table, read_rows
 from auditfolio.experiments.data.sources import sha256
-from auditfolio.experiments.models.estimator import Supplied
 from auditfolio.experiments.models.model import Model
 from auditfolio.experiments.models.scores import from_scores
-from auditfolio.experiments.models.supplied import Probability, from_estimator, probe
+from auditfolio.experiments.models.supplied.carrier import Supplied
+from auditfolio.experiments.models.supplied.model import Caller, Examined, as_model, blaming, examine, probe
+from auditfolio.experiments.progress import say
 from auditfolio.experiments.stamps import stamp
 from auditfolio.experiments.user_code import forget_imports, modules_beside
-from auditfolio.schema import resolved
 from auditfolio.study import Domain, ModelSettings, Study
 
 
@@ -90,13 +90,10 @@ class Audit:
         if model.scorer is None:
             return model.scores, model.card.model_dump(), keys.source("models.scores")
         # It can read files that we cannot see, so it is known by its answers as well as its code.
-        assert isinstance(model.scorer, Probability)
-        modules = [sys.modules.get(name) for name in model.scorer.supplied.foreign_code - {"__main__"}]
-        files = {Path(file) for module in modules if (file := getattr(module, "__file__", None))}
-        files |= {*modules_beside(self.study.folder).values()}
-        files |= {resolved(self.study.folder, settings.file)} if settings.file else set()
-        code = sorted(sha256(file) for file in files if file.is_file())
-        return model.scores, model.predict(probe(self.dataset)), code, keys.source("models.supplied")
+        assert isinstance(model.scorer, Caller)
+        code = sorted(sha256(file) for file in model.scorer.supplied.files().values())
+        answers = model.scores, model.decisions, model.threshold, model.predict(probe(self.dataset))
+        return answers, code, keys.source("models.supplied.model")
 
     def choose_people(self) -> None:
         """By the first model. Also completes the card, now that the models are there."""
@@ -171,15 +168,14 @@ def open_audit(study: Study, name: str, data: Path | None) -> Audit:
         # Before the files are read, so that an edit made during the run is not taken for done.
         before = stamp(study, name, data, [])
         forget_imports()
-        supplied = {
-            model.name: Supplied(model, study.folder)
-            for model in domain.models
-            if model.supplied and not model.scores
-        }
-        needs = [need for model in supplied.values() for need in model.needs()]
-        loaded = load(domain, study.folder, data, keys.seed_for(study.seed, "split"), needs)
-        _check_questions(domain, loaded)
-        models = {name: from_estimator(model, loaded, domain) for name, model in supplied.items()}
+        supplied = {}
+        for model in (model for model in domain.models if model.is_callable):
+            with blaming(model.name):
+                supplied[model.name] = Supplied(model, study.folder)
+        table = read_rows(domain, study.folder, data, keys.seed_for(study.seed, "split"))
+        if found := table.rows.person_columns:
+            say(f"{name}: taking rows with the same {' and '.join(found)} for one person, as there is no id")
+        loaded, models = _with_supplied(table, supplied)
         models |= {model.name: from_scores(model, loaded) for model in domain.models if model.scores}
         audit = Audit(name, study, loaded, models)
         # Now, while this domain's code is the code that is imported.
@@ -192,6 +188,23 @@ def open_audit(study: Study, name: str, data: Path | None) -> Audit:
     except UserError as error:
         raise UserError(f"{name}: {error}") from None
     return audit
+
+
+def _with_supplied(table: Table, supplied: dict[str, Supplied]) -> tuple[Loaded, dict[str, Model]]:
+    """The Dataset's features depend on what the models read, and the Models on the Dataset."""
+    examined: dict[str, Examined] = {}
+    needs: dict[str, Need] = {}
+    for name, model in supplied.items():
+        with blaming(name):
+            examined[name] = examine(model, table)
+        for column, need in examined[name].needs.items():
+            needs[column] = need.joined(needs[column]) if column in needs else need
+    loaded, models = load(table, needs), {}
+    _check_questions(table.cells.domain, loaded)
+    for name, found in examined.items():
+        with blaming(name):
+            models[name] = as_model(found, table, loaded.dataset)
+    return loaded, models
 
 
 def _runs_users_code(domain: Domain, supplied: dict[str, Supplied]) -> bool:

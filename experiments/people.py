@@ -3,9 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from auditfolio.artifacts import Person
+from auditfolio.artifacts import Finding, Person
 from auditfolio.errors import UserError
 from auditfolio.experiments.analyses.case import Subject
+from auditfolio.experiments.data.column import MIN_PUBLISHED
 from auditfolio.experiments.data.dataset import Dataset
 from auditfolio.experiments.data.load import Loaded
 from auditfolio.experiments.data.points import typical
@@ -47,11 +48,21 @@ def choose(loaded: Loaded, domain: Domain, model: Model) -> list[tuple[Person, S
             fresh = [row for row in rows[: len(taken) + 1] if str(loaded.ids[row]) not in taken]
             chosen += [real(role, row) for row in fresh[:1]]
         elif len(rows) >= COMPOSITE_OF:
-            values = _composite(dataset, model, everything, rows, role == "borderline")
+            if (values := _composite(dataset, model, everything, rows, role == "borderline")) is None:
+                continue
             truth = None if role == "borderline" else dataset.test.y[rows[0]]
             name = f"composite-{role.replace('_', '-')}"
             chosen.append(_person(dataset, values, name, role, positive=truth, composite_of=COMPOSITE_OF))
     return chosen
+
+
+def predictions(model: Model, subjects: tuple[Subject, ...]) -> list[Finding]:
+    """Each person's score, with the decision, which need not follow from it."""
+    x = np.array([subject.x for subject in subjects])
+    return [
+        Finding(metric="prediction", row=subject.row, value=score, detail={"flagged": bool(flagged)})
+        for subject, score, flagged in zip(subjects, model.predict(x), model.decide(x), strict=True)
+    ]
 
 
 def _candidates(dataset: Dataset, model: Model, refused: bool) -> dict[str, np.ndarray]:
@@ -78,8 +89,11 @@ def _candidates(dataset: Dataset, model: Model, refused: bool) -> dict[str, np.n
 
 def _composite(
     dataset: Dataset, model: Model, everything: np.ndarray, rows: np.ndarray, borderline: bool
-) -> np.ndarray:
-    """Medians and modes around several anchors; one that the model treats as it treats its members wins."""
+) -> np.ndarray | None:
+    """Medians and modes around several anchors; one that the model treats as it treats its members wins.
+
+    None where each would be a real row that few people share.
+    """
     columns = dataset.features + dataset.others
     pool = everything[rows]
     is_category = np.array([column.is_category for column in columns], bool)
@@ -93,12 +107,27 @@ def _composite(
             [typical(column, values) for column, values in zip(columns, similar.T, strict=True)]
         )
     candidates = np.array(composites)
-    if model.scorer is None:
-        return candidates[0]
-    scores = model.predict(candidates[:, : len(dataset.features)])
+    candidates = candidates[[not _is_someone(dataset, values) for values in candidates]]
+    if model.scorer is None or not len(candidates):
+        return next(iter(candidates), None)
+    x = candidates[:, : len(dataset.features)]
+    scores = model.predict(x)
     aim = model.threshold if borderline else model.scores[rows[0]]
-    other_side = (scores >= model.threshold) != model.decisions[rows[0]]
+    other_side = model.decide(x) != model.decisions[rows[0]]
     return candidates[(np.abs(scores - aim) + other_side).argmin()]
+
+
+def _is_someone(dataset: Dataset, values: np.ndarray) -> bool:
+    """Whether the values, as they would be shown, are those of some people, but fewer than may be named."""
+    people = []
+    for rows in (dataset.train, dataset.validation, dataset.test):
+        alike = np.arange(len(rows))
+        for place, column in enumerate(dataset.features):
+            if not column.is_category or column.common:
+                own = np.floor(rows.x[alike, place]) if column.kind == "date" else rows.x[alike, place]
+                alike = alike[np.isclose(own, values[place], rtol=1e-7, atol=0, equal_nan=True)]
+        people.append(rows.people[alike])
+    return 0 < len(np.unique(np.concatenate(people))) < MIN_PUBLISHED
 
 
 def _person(

@@ -3,7 +3,6 @@
 import importlib
 import threading
 import time
-import traceback
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -11,6 +10,7 @@ from typing import Any
 from threadpoolctl import threadpool_limits
 
 from auditfolio.artifacts import Artifact
+from auditfolio.errors import quote_traceback
 from auditfolio.experiments.analyses.case import Case, NotApplicable
 from auditfolio.experiments.data.dataset import Dataset
 from auditfolio.experiments.models.model import Model
@@ -38,7 +38,7 @@ def attempt(label: Any, work: Callable[..., Any], *arguments: Any) -> Done:
         with _ONE_AT_A_TIME:
             value = work(*arguments)
     except USER_FAULTS as error:
-        return Done(label, None, time.perf_counter() - started, type(error).__name__, traceback.format_exc())
+        return Done(label, None, time.perf_counter() - started, type(error).__name__, quote_traceback(error))
     return Done(label, value, time.perf_counter() - started)
 
 

@@ -11,14 +11,14 @@ from typing import Any
 
 import cloudpickle
 
-from auditfolio.errors import UserError
+from auditfolio.errors import UserError, quote_error
 
 # A script that calls sys.exit would otherwise end the build as if all were well.
 USER_FAULTS = (Exception, SystemExit)
 
 _SELF_CONTAINED = {
     "auditfolio", "builtins", "collections", "copyreg", "lightgbm", "numpy", "pandas", "pyarrow", "scipy",
-    "sklearn", "xgboost", "_loss",
+    "sklearn", "xgboost", "_loss", "catboost", "_catboost", "category_encoders", "imblearn",
 }  # fmt: skip
 
 _current: Path | None = None
@@ -38,7 +38,9 @@ def import_named(path: str, folder: Path) -> Any:
         cure = f"Put {module_name}.py beside the study file" if error.name == module_name else "Install it"
         raise UserError(f"{path}: there is no module {error.name!r}. {cure}.") from None
     except USER_FAULTS as error:
-        raise UserError(f"{path}: importing {module_name} raised {error!r}. Correct that module.") from None
+        raise UserError(
+            f"{path}: importing {module_name} raised {quote_error(error)}. Correct that module."
+        ) from None
     finally:
         sys.dont_write_bytecode = wrote_bytecode
     try:

@@ -14,7 +14,7 @@ def decisions(results: Results, person: Person) -> str:
     words = results.words
     groups = grouped(
         results.find("prediction", row=person.row),
-        lambda finding: words.decision(finding.model, finding.value),
+        words.decision,
     )
     parts = [
         f"{decision} from {words.models(finding.model for finding in group)} (chance of {words.positive}: "
@@ -27,7 +27,7 @@ def decisions(results: Results, person: Person) -> str:
 def reasons(results: Results, person: Person, model: str) -> tuple[str, list[str]]:
     """The decision, and the features that push hardest towards it."""
     words = results.words
-    decision = words.decision(model, results.find("prediction", row=person.row, model=model)[0].value)
+    decision = words.decision(results.find("prediction", row=person.row, model=model)[0])
     sign = 1 if decision == words.positive else -1
     pushes = [
         item

@@ -54,9 +54,17 @@ class Words:
     def value(self, name: str | None, cell: Cell | None, unit: bool = True) -> str:
         column = self.columns.get(name)
         if cell is None or cell in (MISSING, RARE):
-            return "a rare value" if cell == RARE else "not recorded"
+            return (
+                "not recorded"
+                if cell != RARE
+                else "withheld"
+                if column and column.is_private
+                else "a rare value"
+            )
         if isinstance(cell, str):
             return column.names.get(cell, cell) if column else cell
+        if column and str(cell) in column.names:
+            return column.names[str(cell)]
         if not (unit and column and column.unit):
             return plain(cell)
         if column.unit == "%":
@@ -111,8 +119,9 @@ class Words:
             return ALL.get(len(labels), f"all {len(labels)} models")
         return listed(labels) or "the table"
 
-    def decision(self, model: str | None, score: float | None) -> str:
-        flagged = (score or 0) >= (self.card(model).threshold or 0)
+    def decision(self, prediction: Finding) -> str:
+        threshold = self.card(prediction.model).threshold
+        flagged = prediction.detail.get("flagged", (prediction.value or 0) >= (threshold or 0))
         return self.positive if flagged else self.negative
 
     def chance(self, model: str | None, score: float | None) -> str:
@@ -122,9 +131,19 @@ class Words:
 
     def threshold(self, card: ModelCard) -> str:
         if card.threshold is None:
-            return "–"
-        cut = plain(card.threshold) if card.supplied else PERCENT.number(card.threshold)
-        return f"{cut} or {'less' if card.is_reversed else 'more'}"
+            return "its own rule"
+        cut = plain(float(f"{card.threshold:.6g}")) if card.supplied else PERCENT.number(card.threshold)
+        return f"over {cut}" if card.is_strict else f"{cut} or {'less' if card.is_reversed else 'more'}"
+
+    def rule(self, card: ModelCard) -> str:
+        """When a model decides for the positive outcome, to follow “predicts …”."""
+        if card.threshold is None:
+            return "by a rule of its own, which is no cut of its scores"
+        return f"at a score of {self.threshold(card)}"
+
+    def against_threshold(self, model: str | None) -> str:
+        threshold = self.card(model).threshold
+        return "by its own rule" if threshold is None else f"threshold {PERCENT.number(threshold)}"
 
     def person(self, row: str | None) -> Person:
         return next(person for person in self.domain.people if person.row == row)

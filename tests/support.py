@@ -34,10 +34,10 @@ class Rule:
         return np.column_stack([1 - chance, chance])
 
 
-def supplied(model, name="model", **settings):
+def supplied(model, name="model", wrap=True, **settings):
     """The study entry for a model or a formula. It can be found in this process only."""
     attribute = f"model{next(_numbers)}"
-    setattr(_models, attribute, model if hasattr(model, "predict_proba") else Rule(model))
+    setattr(_models, attribute, Rule(model) if isinstance(model, types.FunctionType) and wrap else model)
     return {"name": name, "python": f"models_under_test:{attribute}", **settings}
 
 

@@ -213,7 +213,8 @@ def _causal_discrimination(case: Case, grouping: Grouping) -> Iterator[Finding]:
     lines = [np.where(grouping.codes == code, values, stand_in) for code, stand_in in stand_ins.items()]
     scored = model.predict_with(test.x, feature, np.array([values, *lines]))
     as_group = dict(zip(stand_ins, scored[1:], strict=True))
-    changed = ((scored[1:] >= model.threshold) != (scored[0] >= model.threshold)).any(0)
+    decided = model.decide_with(test.x, feature, np.array([values, *lines]), scored)
+    changed = (decided[1:] != decided[0]).any(0)
     share = intervals.rate(changed, test.people)
     verdict = (
         place(share, -np.inf, case.settings.tolerance.difference) if len(test) >= MIN_ROWS else "too_few"

@@ -10,6 +10,7 @@ from auditfolio.experiments.analyses.case import Case, Result
 from auditfolio.experiments.attribution import contributions, stratified
 from auditfolio.experiments.data.bins import Bins
 from auditfolio.experiments.data.column import MIN_PUBLISHED, Column
+from auditfolio.experiments.people import predictions
 
 BACKGROUND = 100
 ORDERS_FOR_A_PERSON = 20
@@ -25,11 +26,10 @@ def run(case: Case) -> Result:
     if case.subjects:
         x = np.array([subject.x for subject in case.subjects])
         explained = contributions(model, background, x, ORDERS_FOR_A_PERSON, case.seed)
-        for subject, prediction, values in zip(case.subjects, model.predict(x), explained, strict=True):
-            findings += [
-                Finding(metric="base", row=subject.row, value=base, n=len(background)),
-                Finding(metric="prediction", row=subject.row, value=prediction),
-            ]
+        for subject, prediction, values in zip(
+            case.subjects, predictions(model, case.subjects), explained, strict=True
+        ):
+            findings += [Finding(metric="base", row=subject.row, value=base, n=len(background)), prediction]
             findings += [
                 Finding(metric="contribution", row=subject.row, feature=name, value=value, n=len(background))
                 for name, value in zip(names, values, strict=True)

@@ -144,8 +144,9 @@ def _unavailable(case: Case) -> Iterator[Finding]:
         filler = np.nan if column.has_gaps else typical(column, values)
         if np.isnan(filler) and not column.has_gaps:
             continue
-        before, after = model.predict_with(rows.x, place, np.array([values, np.full(len(rows), filler)]))
+        lines = np.array([values, np.full(len(rows), filler)])
+        before, after = scores = model.predict_with(rows.x, place, lines)
         fields: dict[str, Any] = {"feature": column.name, "detail": {"filled_with": column.cell(filler)}}
         yield intervals.auc_difference(rows.y, before, after, rows.people).finding("auc_lost", **fields)
-        changed = (before >= model.threshold) != (after >= model.threshold)
+        changed = np.not_equal(*model.decide_with(rows.x, place, lines, scores))
         yield intervals.rate(changed, rows.people).finding("decisions_changed", **fields)

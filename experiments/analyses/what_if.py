@@ -4,23 +4,19 @@ from typing import Any
 
 import numpy as np
 
-from auditfolio.artifacts import Finding
 from auditfolio.experiments.analyses.case import Case, NotApplicable, Result
 from auditfolio.experiments.data.points import grid
 from auditfolio.experiments.export import export, numbers
 from auditfolio.experiments.models.model import Model
+from auditfolio.experiments.people import predictions
 
 POINTS = 30
 
 
 def run(case: Case) -> Result:
     case.need_model()
-    scores = case.model.predict(_people(case))
-    findings = [
-        Finding(metric="prediction", row=subject.row, value=score)
-        for subject, score in zip(case.subjects, scores, strict=True)
-    ]
-    return Result(findings, _for_browser(case, case.model))
+    plot = _for_browser(case, case.model)
+    return Result(predictions(case.model, case.subjects), plot)
 
 
 def run_on_data(case: Case) -> Result:
@@ -53,8 +49,13 @@ def _for_browser(case: Case, model: Model) -> dict[str, Any]:
     people = _people(case)
     if case.settings.publish.model and model.fast and not model.card.supplied:
         return {"model": export(model.fast)}
-    curves: list[Any] = [
-        model.predict_with(people, place, points).T.tolist() if len(points) else []
-        for place, points in enumerate(_grids(case))
-    ]
-    return {"scores": model.predict(people).tolist(), "curves": curves}
+    plot: dict[str, Any] = {"scores": model.predict(people).tolist(), "curves": []}
+    if model.decider:
+        plot |= {"flagged": model.decide(people).tolist(), "flagged_curves": []}
+    for place, points in enumerate(_grids(case)):
+        curves = model.predict_with(people, place, points) if len(points) else np.empty((0, len(people)))
+        plot["curves"].append(curves.T.tolist())
+        if model.decider:
+            flagged = model.decide_with(people, place, points, curves) if len(points) else curves
+            plot["flagged_curves"].append(flagged.T.tolist())
+    return plot

@@ -24,7 +24,7 @@ class Bins:
         known = np.clip(values[~np.isnan(values)], column.low, column.high)
         if np.isnan(column.low) or not len(known):
             return cls(column, np.array([]))
-        distinct = np.unique(known)
+        distinct = np.unique(column.publishable(known) if column.kind == "date" else known)
         if len(distinct) <= count:
             return cls(column, distinct[:-1])
         edges = column.publishable(np.quantile(known, np.arange(1, count) / count, method="lower"))
@@ -66,17 +66,18 @@ def distribution(column: Column, values: np.ndarray) -> list[Bar]:
         return []
     known = np.clip(known, column.low, column.high)
     distinct, counts = np.unique(known, return_counts=True)
-    if len(distinct) <= MAX_BARS and counts.min() >= MIN_PUBLISHED:
+    if len(distinct) <= MAX_BARS and not column.by_month and counts.min() >= MIN_PUBLISHED:
         return [Bar(label=column.cell(value), count=n) for value, n in zip(distinct, counts, strict=True)]
     ends = np.quantile(known, [0.01, 0.99])
     start, end = column.publishable(ends if ends[0] < ends[1] else np.array([column.low, column.high]))
-    if column.whole and end - start < 2 * MAX_BARS:
+    countable = column.whole and not column.by_month
+    if countable and end - start < 2 * MAX_BARS:
         starts = np.arange(start, end + 1)
         counts = np.bincount((np.clip(known, start, end) - start).astype(int), minlength=len(starts))
         if counts.min() >= MIN_PUBLISHED:
             return [Bar(label=column.cell(value), count=n) for value, n in zip(starts, counts, strict=True)]
     edges = np.unique(column.publishable(np.linspace(start, end, MAX_BARS + 1)))
-    if column.whole:
+    if countable:
         # Bars must span equally many whole numbers, or the histogram grows teeth.
         width = np.ceil((end - start) / MAX_BARS) or 1
         edges = np.unique(np.minimum(np.arange(start, end + width, width), column.high))

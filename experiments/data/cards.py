@@ -25,9 +25,9 @@ def domain_card(name: str, key: str, domain: Domain, loaded: Loaded) -> DomainCa
         credit=domain.credit,
         rows_are=domain.rows_are,
         tables=loaded.tables,
-        outcome=loaded.outcome,
+        outcome=loaded.rows.outcome,
         counts=loaded.counts,
-        split=loaded.split,
+        split=loaded.rows.how,
         columns=[
             _column_card(column, dataset, domain.columns.get(column.name, ColumnSettings()))
             for column in dataset.features + dataset.others
@@ -48,7 +48,8 @@ def _column_card(column: Column, dataset: Dataset, settings: ColumnSettings) -> 
     )
     values = np.concatenate([train, validation, test])
     names = {fold(level): name for level, name in settings.names.items()}
-    common = [column.levels[code] for code in column.common]
+    # The study's own words may be published; a level that it does not name as written may not.
+    common = [column.levels[code] for code in column.common] if column.is_category else list(names)
     unseen = (~np.isin(test, train) & ~np.isnan(test)).sum() if column.is_category and len(train) else 0
     return ColumnCard(
         name=column.name,
@@ -56,6 +57,7 @@ def _column_card(column: Column, dataset: Dataset, settings: ColumnSettings) -> 
         unit=settings.unit,
         kind=column.kind,
         is_feature=is_feature,
+        is_private=column.is_private,
         missing=np.isnan(values).sum(),
         names={level: names[fold(level)] for level in common if fold(level) in names},
         bars=distribution(column, values),

@@ -1,17 +1,21 @@
 """Give each column of a table its type: number, date or category."""
 
+import math
 from contextlib import suppress
 from functools import cached_property
+from numbers import Number
 
 import numpy as np
 import pandas as pd
 from pandas.api import types
 
-from auditfolio.errors import UserError
+from auditfolio.errors import UserError, quote_cells
 from auditfolio.experiments.data import numbers
 from auditfolio.experiments.data.dates import look_like_dates, read_dates
 from auditfolio.experiments.data.spelling import NO_NUMBER, as_text, fold
 from auditfolio.study import ColumnSettings, Domain
+
+INFINITY = r"[+-]?inf(?:inity)?"
 
 
 class Cells:
@@ -23,22 +27,26 @@ class Cells:
 
     def typed(self, name: str) -> pd.Series:
         """Floats, datetimes or a categorical."""
-        cells, settings = self.table[name], self._settings(name)
+        cells, settings = self.table[name], self.settings(name)
         if settings.type == "category" or settings.merge or settings.order or types.is_bool_dtype(cells):
             return self.category(name)
         if types.is_datetime64_any_dtype(cells):
             return pd.to_datetime(cells, utc=True).dt.tz_localize(None)
         if isinstance(cells.dtype, pd.CategoricalDtype) and not settings.type:
             return self.category(name)
-        return self._measured(name, settings.type)
+        measured = self._measured(name, settings.type)
+        return measured if settings.type == "number" else _dates_if_packed(measured)
 
     def number(self, name: str) -> pd.Series:
-        return self._measured(name, "number")
+        """Finite numbers, or gaps."""
+        values = self._measured(name, "number")
+        self._refuse(name, np.isinf(values.to_numpy()), "numbers")
+        return values
 
     def category(self, name: str) -> pd.Series:
         """Spellings that differ only in letter case or spaces are one category, under the commonest."""
         codes, texts = self._texts(name)
-        merged = {fold(old): new for new, olds in self._settings(name).merge.items() for old in olds}
+        merged = {fold(old): new for new, olds in self.settings(name).merge.items() for old in olds}
         counts = np.bincount(codes[codes >= 0], minlength=len(texts))
         folded = [None if pd.isna(text) else fold(text) for text in texts]
         spellings = {fold(new): new for new in merged.values()}
@@ -46,7 +54,7 @@ class Cells:
             if (key := folded[place]) is not None and key not in merged:
                 spellings.setdefault(key, texts.iat[place])
         keys = [fold(merged[key]) if key in merged else key for key in folded]
-        levels = {key: code for code, key in enumerate(sorted({key for key in keys if key is not None}))}
+        levels = {key: code for code, key in enumerate(_in_order({key for key in keys if key is not None}))}
         lookup = np.array([levels.get(key or "", -1) for key in keys] + [-1])
         values = pd.Categorical.from_codes(lookup[codes], [spellings[key] for key in levels])
         return pd.Series(values, self.table.index, name=name)
@@ -66,15 +74,40 @@ class Cells:
                     columns[name] = typed
         return pd.DataFrame(columns)
 
-    def _settings(self, name: str) -> ColumnSettings:
+    def settings(self, name: str) -> ColumnSettings:
         return self.domain.columns.get(name) or ColumnSettings()
 
-    def _marks(self, name: str) -> set[str]:
-        return {"", *map(fold, self.domain.missing + self._settings(name).missing)}
+    def listed_as_missing(self, name: str) -> np.ndarray:
+        """Whether each row has a value that the study lists under `missing`."""
+        if not self._marks(name):
+            return np.zeros(len(self.table), bool)
+        codes, texts = self._texts(name, self._marks(name))
+        return np.append(texts.isna(), False)[codes]
 
-    def _texts(self, name: str) -> tuple[np.ndarray, pd.Series]:
-        """Each distinct cell once, as tidy text or NaN, and which of them each row has."""
-        codes, distinct = pd.factorize(self.table[name])
+    def has_percent_signs(self, name: str) -> bool:
+        return bool(self._texts(name)[1].str.contains("%").any())
+
+    def decimal_mark(self, name: str) -> str:
+        """The mark that the column's numbers are written with; a point where that is unclear."""
+        texts = self._texts(name)[1].dropna()
+        try:
+            return self._decimal_mark(name, texts, numbers.readings(texts))
+        except UserError:
+            return "."
+
+    def _marks(self, name: str) -> set[str]:
+        return set(map(fold, self.domain.missing + self.settings(name).missing))
+
+    def _distinct(self, name: str) -> tuple[np.ndarray, pd.Index]:
+        try:
+            return pd.factorize(self.table[name])
+        # Lists and the like.
+        except TypeError:
+            return pd.factorize(self.table[name].map(str, na_action="ignore"))
+
+    def _texts(self, name: str, marks: set[str] | None = None) -> tuple[np.ndarray, pd.Series]:
+        """Which distinct cell each row has, and each as tidy text: NaN if empty or listed as missing."""
+        codes, distinct = self._distinct(name)
         if types.is_string_dtype(distinct) and distinct.str.fullmatch(r"[!-~]*").all():
             texts = pd.Series(distinct, dtype=str)
             # For plain text this is `fold`, and far quicker.
@@ -83,13 +116,12 @@ class Cells:
             texts = pd.Series([as_text(cell) for cell in distinct], dtype=str)
             folded = texts.map(fold).astype(str)
         whole = folded.str.replace(r"^(-?\d+)(?:\.0+|,00?)$", r"\1", regex=True)
-        return codes, texts.mask(whole.isin(self._marks(name)))
+        return codes, texts.mask(whole.isin(marks or {"", *self._marks(name)}))
 
     def _measured(self, name: str, kind: str | None) -> pd.Series:
         cells = self.table[name]
         if types.is_numeric_dtype(cells) and kind != "date":
             values = cells.astype(float)
-            self._refuse(name, np.isinf(values.to_numpy()), "numbers")
             return values.mask(values.isin(pd.to_numeric(list(self._marks(name)), errors="coerce")))
         codes, texts = self._texts(name)
         texts = texts.mask(texts.str.lower().isin(NO_NUMBER))
@@ -98,20 +130,34 @@ class Cells:
         if kind == "date" or (not kind and rows[look_like_dates(present)].sum() > rows.sum() / 2):
             values, what = read_dates(present, name, self.domain.day_first), "dates"
         else:
-            read = numbers.readings(present)
+            read = self._readings(name, present)
             if not kind and not _are_amounts(present, rows, read["."].notna() | read[","].notna()):
                 return self.category(name)
             values, what = read[self._decimal_mark(name, present, read)], "numbers"
+            if self.settings(name).percent == "fraction":
+                values = values.mask(present.str.contains("%"), (values / 100).round(15))
         self._refuse(name, np.isin(codes, values.index[values.isna()]), what)
         return _spread(values.reindex(texts.index), codes, self.table.index).rename(name)
+
+    def _readings(self, name: str, texts: pd.Series) -> dict[str, pd.Series]:
+        """As `numbers.readings`, but infinity is a number, and a cell that is a number stays that number."""
+        exact = texts[texts.str.fullmatch(INFINITY, case=False)].astype(float)
+        if self.table[name].dtype == object:
+            cells = pd.Series(self._distinct(name)[1], dtype=object)[texts.index]
+            is_number = [isinstance(cell, Number) and not isinstance(cell, bool) for cell in cells]
+            exact = cells[is_number].astype(float).combine_first(exact)
+        read = numbers.readings(texts)
+        for values in read.values():
+            values.loc[exact.index] = exact
+        return read
 
     def _refuse(self, name: str, wrong: np.ndarray, what: str) -> None:
         if wrong.any():
             first = int(wrong.argmax())
             raise UserError(
                 f"Column {name!r} holds {what}, but row {self.table.index[first]} has "
-                f"{str(self.table[name].iat[first])!r} (cells like it: {wrong.sum():,}). Correct the cell, "
-                f"list the value under missing, or set type: category for {name!r} under columns."
+                f"{quote_cells(self.table[name].iat[first])} (cells like it: {wrong.sum():,}). Correct the "
+                f"cell, list the value under missing, or set type: category for {name!r} under columns."
             )
 
     def _decimal_mark(self, name: str, texts: pd.Series, read: dict[str, pd.Series]) -> str:
@@ -125,8 +171,8 @@ class Cells:
         if self.table.attrs.get("separator") != ";" and not two_ways.str.contains(",").any():
             return "."
         raise UserError(
-            f"Column {name!r} does not show whether the separator in {two_ways.iloc[0]!r} marks decimals or "
-            'thousands. Set decimal: "." or decimal: "," to the decimal mark that the file uses.'
+            f"Column {name!r} does not show whether the separator in {quote_cells(two_ways.iloc[0])} marks "
+            'decimals or thousands. Set decimal: "." or decimal: "," to the decimal mark that the file uses.'
         )
 
     @cached_property
@@ -140,6 +186,18 @@ class Cells:
                 if (mark := numbers.evident_mark(read)) and read[mark].count() > 0.9 * len(texts):
                     marks.add(mark)
         return marks
+
+
+def _in_order(levels: set[str]) -> list[str]:
+    return sorted(levels, key=lambda level: (int(level), level) if level.isdecimal() else (math.inf, level))
+
+
+def _dates_if_packed(values: pd.Series) -> pd.Series:
+    """Numbers that all read as dates, such as 19840131, are dates."""
+    if not types.is_float_dtype(values) or not 19000101 <= values.min() < values.max() <= 21001231:
+        return values
+    dates = pd.to_datetime(values.map("{:.10g}".format), format="%Y%m%d", errors="coerce")
+    return dates if dates.count() == values.count() else values
 
 
 def _spread(distinct: pd.Series, codes: np.ndarray, index: pd.Index) -> pd.Series:

@@ -5,7 +5,7 @@ position of its level. NaN is missing.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -31,6 +31,12 @@ class Column:
     whole: bool = False
     decimals: int = 0
     has_gaps: bool = False
+    # An identifier. It is a category, and none of its levels is common.
+    is_private: bool = False
+    # Dates of which some belong to few people, so that only the first of a month may be shown.
+    by_month: bool = False
+    # Where the column has infinities, values outside this range stand for them.
+    finite: tuple[float, float] = (-math.inf, math.inf)
 
     @property
     def is_category(self) -> bool:
@@ -41,7 +47,8 @@ class Column:
 
     def publishable(self, values: np.ndarray) -> np.ndarray:
         """Numbers rounded, and pulled inside the range that may be published."""
-        return np.clip(np.round(values, self.decimals), self.low, self.high)
+        rounded = _month_start(values + 15) if self.by_month else np.round(values, self.decimals)
+        return np.clip(rounded, self.low, self.high)
 
     def cell(self, value: float) -> Cell:
         """A value as the user knows it. A rare category stays unnamed."""
@@ -50,35 +57,60 @@ class Column:
         if self.is_category:
             return self.levels[int(value)] if int(value) in self.common else RARE
         if self.kind == "date":
-            return (_EPOCH + pd.Timedelta(days=math.floor(value))).date().isoformat()
+            return str(np.datetime64(math.floor(value), "D"))
+        if not self.finite[0] <= value <= self.finite[1]:
+            return "infinity" if value > self.finite[1] else "minus infinity"
         return int(value) if float(value).is_integer() and abs(value) < 1e15 else float(value)
 
-    def series(self, values: np.ndarray) -> pd.Series:
-        """Numbers or dates as a supplied model expects them."""
-        if self.kind == "date":
-            return pd.Series(_EPOCH + pd.to_timedelta(values, unit="D")).dt.round("ms")
-        return pd.Series(values.astype(np.int64) if self.whole and not np.isnan(values).any() else values)
 
-
-def describe(typed: pd.Series, name: str, people: np.ndarray, order: list[str]) -> tuple[Column, np.ndarray]:
-    """A typed series as a Column and its values."""
+def describe(
+    typed: pd.Series, name: str, people: np.ndarray, order: list[str], whole_range: bool = False
+) -> tuple[Column, np.ndarray]:
+    """A typed series as a Column and its values. `whole_range` lets its extremes and dates be shown."""
     if isinstance(typed.dtype, pd.CategoricalDtype):
         return _describe_category(typed.cat.remove_unused_categories(), name, people, order)
     is_date = pd.api.types.is_datetime64_any_dtype(typed)
     values = ((typed - _EPOCH) / pd.Timedelta(days=1) if is_date else typed).to_numpy(float)
-    known = ~np.isnan(values)
-    whole = bool((values[known] == np.round(values[known])).all() and (np.abs(values[known]) < 1e15).all())
-    low, high = _published_range(values[known], people[known])
+    finite, people = values[np.isfinite(values)], people[np.isfinite(values)]
+    whole = bool((finite == np.round(finite)).all() and (np.abs(finite) < 1e15).all())
+    low, high = (
+        (finite.min(), finite.max()) if whole_range and len(finite) else _published_range(finite, people)
+    )
     column = Column(
         name,
         "date" if is_date else "number",
-        low=low,
-        high=high,
+        low=float(low),
+        high=float(high),
         whole=whole,
-        decimals=0 if whole or is_date else _decimals(values[known]),
-        has_gaps=not known.all(),
+        decimals=0 if whole or is_date else _decimals(finite),
+        has_gaps=bool(np.isnan(values).any()),
     )
-    return column, values
+    if is_date and not whole_range and not math.isnan(low):
+        return _without_exact_dates(column, finite, people), values
+    return _with_stand_ins(column, values) if np.isinf(values).any() else (column, values)
+
+
+def _without_exact_dates(column: Column, values: np.ndarray, people: np.ndarray) -> Column:
+    days, codes = np.unique(np.floor(values), return_inverse=True)
+    low, high = math.floor(column.low), math.floor(column.high)
+    shown = (days >= low) & (days <= high)
+    if people_per_code(codes, people, len(days))[shown].min(initial=MIN_PUBLISHED) >= MIN_PUBLISHED:
+        return replace(column, low=low, high=high)
+    first, last = _month_start(np.array([low, high]))
+    return replace(column, low=float(first), high=float(_month_start(last + 31)), by_month=True)
+
+
+def _month_start(days: np.ndarray) -> np.ndarray:
+    dates = np.nan_to_num(days).astype(np.int64).astype("datetime64[D]")
+    return np.where(
+        np.isnan(days), np.nan, dates.astype("datetime64[M]").astype("datetime64[D]").astype(float)
+    )
+
+
+def _with_stand_ins(column: Column, values: np.ndarray) -> tuple[Column, np.ndarray]:
+    """Sums and quantiles need finite numbers, so each infinity becomes one far beyond all others."""
+    reach = 2 * np.ceil(np.abs(values[np.isfinite(values)]).max(initial=1))
+    return replace(column, finite=(-reach, reach)), np.clip(values, -2 * reach, 2 * reach)
 
 
 def _describe_category(

@@ -40,6 +40,8 @@ def groupings(
 
 def _groups(column: Column, values: np.ndarray, settings: Sensitive) -> tuple[list[str], np.ndarray]:
     known = ~np.isnan(values)
+    if "?" in column.levels:
+        known &= values != column.levels.index("?")
     if settings.bands and column.kind != "number":
         raise UserError(f"sensitive.{column.name}.bands: the column does not hold numbers. Remove bands.")
     if column.is_category:

@@ -1,6 +1,7 @@
 """Which rows of a table are used, whose they are, and which part each falls in."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -9,8 +10,10 @@ from auditfolio.artifacts import Outcome
 from auditfolio.errors import UserError
 from auditfolio.experiments.data.cells import Cells
 from auditfolio.experiments.data.column import MIN_PUBLISHED
-from auditfolio.experiments.data.spelling import as_text, find, fold
+from auditfolio.experiments.data.persons import person_columns
+from auditfolio.experiments.data.spelling import as_text, cell_codes, find, fold
 from auditfolio.experiments.data.split import TEST, TEST_SHARE, TRAIN, VALIDATION, split
+from auditfolio.experiments.data.tables import fetch_all
 from auditfolio.experiments.data.target import read_target
 from auditfolio.study import Domain
 
@@ -30,12 +33,41 @@ class ChosenRows:
     left_out: dict[str, int]
     outcome: Outcome
     positives: list[str]
+    # Where the study has no id: the columns by which repeated people were found.
+    person_columns: list[str]
+
+    @property
+    def held_out(self) -> np.ndarray:
+        return self.parts == TEST
+
+
+@dataclass(frozen=True)
+class Table:
+    """The rows in use, as we tidy them and, where a model is supplied, as their owner holds them."""
+
+    cells: Cells
+    own: pd.DataFrame
+    rows: ChosenRows
+    digests: dict[str, str]
+
+    @property
+    def row_numbers(self) -> np.ndarray:
+        """Of the held-out rows, as a spreadsheet shows them."""
+        return self.cells.table.index.to_numpy()[self.rows.held_out]
+
+
+def read_rows(domain: Domain, folder: Path, data: Path | None, seed: int) -> Table:
+    fetched, test_rows = fetch_all(domain, folder, data)
+    rows = choose_rows(fetched.table, test_rows, domain, seed)
+    table, own = (frame if rows.kept.all() else frame[rows.kept] for frame in (fetched.table, fetched.own))
+    return Table(Cells(table, domain), own, rows, fetched.digests)
 
 
 def choose_rows(table: pd.DataFrame, test_rows: np.ndarray | None, domain: Domain, seed: int) -> ChosenRows:
     left_out: dict[str, int] = {}
     kept = _wanted(Cells(table, domain), left_out)
-    ids, people = _identify(Cells(table, domain), test_rows)
+    found = [] if domain.id else _repeated_people(Cells(table, domain), test_rows)
+    ids, people = _identify(Cells(table, domain), found, test_rows)
     labels, outcome, positives, unlabelled = read_target(
         Cells(table.loc[kept, [domain.target.column]], domain), domain.target, people[kept]
     )
@@ -53,7 +85,7 @@ def choose_rows(table: pd.DataFrame, test_rows: np.ndarray | None, domain: Domai
     if how == "random" and domain.explain:
         parts[np.isin(ids.astype(str), domain.explain)] = TEST
     # Our own models can be kept from such a person. A supplied one may have seen them already.
-    seen = how == "test_data" and any(model.supplied and not model.scores for model in domain.models)
+    seen = how == "test_data" and any(model.is_callable for model in domain.models)
     side = (parts == TEST) == seen
     if (twice := side & np.isin(people, people[~side])).any():
         reason = (
@@ -64,8 +96,9 @@ def choose_rows(table: pd.DataFrame, test_rows: np.ndarray | None, domain: Domai
         left_out[reason] = int(twice.sum())
         kept[kept] = ~twice
         y, ids, people, parts = y[~twice], ids[~twice], people[~twice], parts[~twice]
-    _check_outcomes(y, parts, outcome, domain, left_out)
-    return ChosenRows(kept, y, ids, people, parts, how, left_out, outcome, positives)
+    rows = ChosenRows(kept, y, ids, people, parts, how, left_out, outcome, positives, found)
+    _check_outcomes(rows, domain)
+    return rows
 
 
 def _wanted(cells: Cells, left_out: dict[str, int]) -> np.ndarray:
@@ -85,17 +118,26 @@ def _wanted(cells: Cells, left_out: dict[str, int]) -> np.ndarray:
     return kept
 
 
-def _identify(cells: Cells, test_rows: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's id and person. Without an id, a row is its own person, known by its place in its table."""
+def _repeated_people(cells: Cells, test_rows: np.ndarray | None) -> list[str]:
+    """Sought in each table apart, since two tables may both number their rows from 1."""
+    sides = [np.ones(len(cells.table), bool)] if test_rows is None else [~test_rows, test_rows]
+    return next((found for side in sides if (found := person_columns(cells, np.flatnonzero(side)))), [])
+
+
+def _identify(cells: Cells, found: list[str], test_rows: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's id and person. Without an id, a row is known by its place in its table."""
     places = np.arange(len(cells.table))
     numbers = places + 1 - (0 if test_rows is None else (~test_rows).sum())
-    if not cells.domain.id:
+    columns = [cells.domain.id] if cells.domain.id else found
+    if not columns:
         return numbers, places if test_rows is None else _copies(cells, test_rows)
-    ids = cells.ids(cells.domain.id)
-    people = pd.factorize(ids)[0]
-    anonymous = people < 0
-    people[anonymous] = people.max() + 1 + np.arange(anonymous.sum())
-    names = ids.to_numpy(object)
+    ids = pd.DataFrame({name: cells.ids(name).array for name in columns})
+    people = ids.groupby(columns, sort=False, dropna=False).ngroup().to_numpy()
+    anonymous = ids.isna().all(axis=1).to_numpy()
+    people = np.where(anonymous, people.max() + 1 + places, people)
+    if not cells.domain.id:
+        return numbers, people
+    names = ids[cells.domain.id].to_numpy(object)
     names[anonymous] = [f"row {number}" for number in numbers[anonymous]]
     return names, people
 
@@ -107,7 +149,8 @@ def _copies(cells: Cells, test_rows: np.ndarray) -> np.ndarray:
         for name in cells.table
         if all(cells.table[name][side].notna().any() for side in (test_rows, ~test_rows))
     ]
-    people = pd.factorize(pd.util.hash_pandas_object(cells.table[shared], index=False))[0]
+    codes = pd.DataFrame({name: cell_codes(cells.table[name]) for name in shared})
+    people = pd.factorize(pd.util.hash_pandas_object(codes, index=False))[0]
     chance_copies = pd.Series(people[~test_rows]).duplicated().mean()
     return people if chance_copies < 0.001 else np.arange(len(people))
 
@@ -133,20 +176,24 @@ def _later(cells: Cells) -> np.ndarray:
         ) from None
 
 
-def _check_outcomes(
-    y: np.ndarray, parts: np.ndarray, outcome: Outcome, domain: Domain, left_out: dict[str, int]
-) -> None:
+def _check_outcomes(chosen: ChosenRows, domain: Domain) -> None:
     names = {TEST: "held-out"} | (
         {} if domain.all_supplied else {TRAIN: "training", VALIDATION: "validation"}
     )
     for part, name in names.items():
-        positive, rows = int(y[parts == part].sum()), int((parts == part).sum())
-        if min(positive, rows - positive) < MIN_OF_EACH_OUTCOME or rows < MIN_PUBLISHED:
+        within = chosen.parts == part
+        positive, rows = int(chosen.y[within].sum()), int(within.sum())
+        # The held-out rows' figures are published, so there it is people that count.
+        size = len(np.unique(chosen.people[within])) if part == TEST else rows
+        if min(positive, rows - positive) < MIN_OF_EACH_OUTCOME or size < MIN_PUBLISHED:
             gone = "".join(
-                f" {count:,} were left out because {reason}." for reason, count in left_out.items() if count
+                f" {count:,} were left out because {reason}."
+                for reason, count in chosen.left_out.items()
+                if count
             )
+            whose = f" They belong to {size} people." if size < rows else ""
             raise UserError(
                 f"Too few rows: of the {rows:,} {name} rows, {positive:,} are positive "
-                f"({outcome.definition}).{gone} Each part needs {MIN_PUBLISHED} rows, and "
-                f"{MIN_OF_EACH_OUTCOME} of each outcome. Check the target, or bring more rows."
+                f"({chosen.outcome.definition}).{whose}{gone} Each part needs {MIN_PUBLISHED} people, and "
+                f"{MIN_OF_EACH_OUTCOME} rows of each outcome. Check the target, or bring more rows."
             )

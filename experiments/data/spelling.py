@@ -4,7 +4,10 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
-from auditfolio.errors import UserError, suggest
+import numpy as np
+import pandas as pd
+
+from auditfolio.errors import UserError, suggest_cell
 
 YES = {"1", "yes", "true", "y", "t"}
 NO = {"0", "-1", "no", "false", "n", "f"}
@@ -35,16 +38,22 @@ def loosely(name: str) -> str:
     return fold(name.replace("_", " "))
 
 
-def words_in(name: str) -> set[str]:
-    return {word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)}
+def words_in(name: str) -> list[str]:
+    return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)]
+
+
+def cell_codes(cells: pd.Series) -> np.ndarray:
+    """A number for each cell, equal only where value and type are: 1 is not True, nor is None NaN."""
+    return pd.factorize(cells.map(repr) if cells.dtype == object else cells, use_na_sentinel=False)[0]
 
 
 def find(value: str, known: Iterable[str], setting: str) -> str:
     """The known spelling of a value that the study names under `setting`."""
+    known = list(known)
     spellings = {fold(option): option for option in known}
     if fold(value) not in spellings:
-        raise UserError(f"{setting}: the table has no {value!r}. {suggest(value, spellings.values())}")
-    return spellings[fold(value)]
+        raise UserError(f"{setting}: the table has no {value!r}. {suggest_cell(value, known)}")
+    return value if value in known else spellings[fold(value)]
 
 
 def column_for(name: str, columns: Iterable[str]) -> str | None:

@@ -8,15 +8,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from auditfolio.errors import UserError
+from auditfolio.errors import UserError, quote_cells
 from auditfolio.experiments.actions import round_step
 from auditfolio.experiments.data.cells import Cells
+from auditfolio.experiments.data.features import IDENTIFIER, why_unusable
 from auditfolio.experiments.data.groups import MAX_UNBANDED
+from auditfolio.experiments.data.identifiers import identifies
 from auditfolio.experiments.data.one_hot import likely_sets
+from auditfolio.experiments.data.persons import person_columns
 from auditfolio.experiments.data.spelling import NO_LABEL, find, fold, words_in
 from auditfolio.experiments.data.tables import fetch, named_columns
 from auditfolio.experiments.data.target import usual_positive
-from auditfolio.experiments.data.usable import IDENTIFIER, why_unusable
 from auditfolio.study import Domain, Target
 
 SENSITIVE = re.compile(
@@ -25,7 +27,6 @@ SENSITIVE = re.compile(
 CHANGEABLE = re.compile(
     r"amount|amt|loan|debt|term|duration|income|savings?|balance|expenses|price|hours|limit"
 )
-PERSON = re.compile(r"patient|person|customer|client|user|member|applicant|subject|host|employee|student")
 SCORE = re.compile(r"score|prob\w*|pred\w*")
 
 
@@ -42,27 +43,23 @@ class Survey:
 
 
 def survey(domain: Domain, folder: Path) -> Survey:
-    table = fetch(domain.data, domain, folder, None, named_columns(domain))[0]
-    settings: dict[str, Any] = {}
-    if not domain.missing and any((table[name] == "?").any() for name in table.select_dtypes("str")):
-        settings["missing"] = ["?"]
-        domain = domain.model_copy(update=settings)
+    table = fetch(domain.data, domain, folder, None, named_columns(domain)).table
     cells = Cells(table, domain)
-    found = Survey(_target(cells, domain.target), settings)
+    found = Survey(_target(cells, domain.target))
     sets = likely_sets(table, skip={domain.target.column, *domain.sensitive})
     found.columns = {name: {"one_hot": members} for name, members in sets.items()}
+    # Left as a suggestion, the id would be found afresh by each build, and might change with the table.
+    if not domain.id and len(repeated := person_columns(cells, np.arange(len(table)))) == 1:
+        found.settings["id"] = repeated[0]
     passed_over = {
         domain.target.column,
+        *found.settings.values(),
         *domain.exclude,
         *(name for members in sets.values() for name in members),
     }
     for name in table:
         if name not in passed_over and (not domain.features or name in (*domain.features, *domain.sensitive)):
             _consider(name, cells.typed(name), domain, found)
-    repeated = [name for name in found.ids if _mentions(PERSON, name) and table[name].duplicated().any()]
-    if repeated:
-        # Left as a suggestion, one person's rows would sit on both sides of the split and flatter the models.
-        found.settings["id"] = repeated[0]
     found.actions = dict(list(found.actions.items())[:4])
     return found
 
@@ -72,7 +69,9 @@ def _mentions(pattern: re.Pattern[str], name: str) -> bool:
 
 
 def _consider(name: str, typed: pd.Series, domain: Domain, found: Survey) -> None:
-    reason, is_number = why_unusable(name, typed), pd.api.types.is_float_dtype(typed)
+    reason = IDENTIFIER if identifies(name, typed, False) else why_unusable(typed, np.arange(len(typed)))
+    is_number = pd.api.types.is_float_dtype(typed)
+    typed = typed[np.isfinite(typed)] if is_number else typed
     if name in domain.sensitive:
         found.sensitive[name] = (_bands(typed) if is_number else {}) | domain.sensitive[name].model_dump(
             exclude_defaults=True
@@ -84,7 +83,7 @@ def _consider(name: str, typed: pd.Series, domain: Domain, found: Survey) -> Non
     elif is_number and _mentions(SCORE, name):
         found.scores.append(name)
     elif is_number and typed.nunique() > 2:
-        step = round_step(typed.quantile(0.99) - typed.quantile(0.01), bool((typed.dropna() % 1 == 0).all()))
+        step = round_step(typed.quantile(0.99) - typed.quantile(0.01), bool((typed % 1 == 0).all()))
         action = {name: {"step": _short(step), "cost": 1}}
         found.actions = action | found.actions if _mentions(CHANGEABLE, name) else found.actions | action
 
@@ -111,13 +110,13 @@ def _target(cells: Cells, target: Target) -> dict[str, Any]:
     values = [value for value in counts.index if len(counts) <= 2 or fold(value) not in NO_LABEL]
     if not target.positive and len(values) != 2:
         raise UserError(
-            f"{target.column!r} has {len(values):,} values ({', '.join(map(repr, values[:8]))}), not two. "
+            f"{target.column!r} has {len(values):,} values ({quote_cells(*values[:8])}), not two. "
             "Say which are positive with --positive (it may be repeated), or, for an amount, give --above "
             "NUMBER."
         )
     positives = [
         find(value, counts.index, "--positive")
-        for value in target.positive or [values[usual_positive(values)]]
+        for value in target.positive or [values[usual_positive(values, target)]]
     ]
     negatives = [value for value in values if value not in positives]
     if len(negatives) > 20:

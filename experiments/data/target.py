@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from auditfolio.artifacts import Outcome
-from auditfolio.errors import UserError
+from auditfolio.errors import UserError, quote_cells
 from auditfolio.experiments.data.cells import Cells
 from auditfolio.experiments.data.column import MIN_PUBLISHED
 from auditfolio.experiments.data.spelling import NO_LABEL, YES, find, fold
@@ -58,7 +58,7 @@ def _by_value(
     if len(counts) > 2:
         rest = [value for value in rest if fold(value) not in NO_LABEL]
     if not positives and not negatives and len(rest) == 2:
-        positives = [rest.pop(usual_positive(rest))]
+        positives = [rest.pop(usual_positive(rest, target))]
     if not (positives and negatives):
         if len(rest) != 1 or not (positives or negatives):
             raise UserError(_not_binary(counts, target.column))
@@ -78,14 +78,22 @@ def _by_value(
     return labels, (words(positives), words(negatives)), positives, unlabelled
 
 
-def usual_positive(commonest_first: list[str]) -> int:
-    """Of two values, the one that says yes; else the rarer."""
+def usual_positive(commonest_first: list[str], target: Target) -> int:
+    """Of two values, the one that says yes; else the rarer, unless the study describes it unnamed."""
     folded = [fold(value) for value in commonest_first]
-    return int(folded[1] in YES) if set(folded) in AFFIRMATIVE else 1
+    if set(folded) in AFFIRMATIVE:
+        return int(folded[1] in YES)
+    for setting in ("positive_is", "label", "negative_label"):
+        if getattr(target, setting):
+            raise UserError(
+                f"target.{setting} does not say which value of {target.column!r} is positive. Set "
+                f"target.positive to one of the two: {quote_cells(*commonest_first)}."
+            )
+    return 1
 
 
 def _not_binary(counts: pd.Series, column: str) -> str:
-    listed = ", ".join(f"{value!r} ({count:,} rows)" for value, count in counts.head(8).items())
+    listed = ", ".join(f"{quote_cells(value)} ({count:,} rows)" for value, count in counts.head(8).items())
     if len(counts) < 2:
         return (
             f"target: {column!r} needs two outcomes, but holds {listed or 'nothing'}. Choose another column."

@@ -103,8 +103,10 @@ def _read(model: Any) -> tuple[Forest, type, float]:
             booster = model.get_booster()
             kept = booster[: booster.best_iteration + 1] if hasattr(booster, "best_iteration") else booster
             return trees.flatten(trees.xgboost_trees(kept)), np.float32, np.nan
-        case "lightgbm.LGBMClassifier" | "auditfolio.LightGbmBooster":
-            return trees.flatten(trees.lightgbm_trees(model.booster_)), float, 0
+        case "xgboost.Booster":
+            return trees.flatten(trees.xgboost_trees(model)), np.float32, np.nan
+        case "lightgbm.LGBMClassifier" | "lightgbm.Booster":
+            return trees.flatten(trees.lightgbm_trees(getattr(model, "booster_", model))), float, 0
         case "sklearn.HistGradientBoostingClassifier":
             return trees.flatten(trees.histogram_trees(model)), float, 0
         case "sklearn.GradientBoostingClassifier":

@@ -7,6 +7,10 @@ import numpy as np
 from auditfolio.artifacts import ModelCard
 from auditfolio.experiments.fast.scorer import FastScorer, Scorer, in_batches
 
+# A fast form can differ from a supplied model in the sixth decimal, so scores this near to the threshold go
+# to it.
+CLOSE_CALL = 1e-4
+
 
 @dataclass(frozen=True)
 class Model:
@@ -15,27 +19,54 @@ class Model:
     card: ModelCard
     # None when only a column of scores was supplied.
     scorer: Scorer | None
+    # The lowest score that is flagged; where the decisions are no cut of the scores, about there.
     threshold: float
     inputs: tuple[str, ...]
     # The held-out rows' scores; higher is always more positive.
     scores: np.ndarray
     fast: FastScorer | None = None
+    # A supplied model's own `predict`, and its decisions for the held-out rows.
+    decider: Scorer | None = None
+    own_decisions: np.ndarray | None = None
 
     @property
     def decisions(self) -> np.ndarray:
-        return self.scores >= self.threshold
+        return self.scores >= self.threshold if self.own_decisions is None else self.own_decisions
 
     def predict(self, x: np.ndarray) -> np.ndarray:
         assert self.scorer
         scores = in_batches(self.fast or self.scorer, x)
-        # A fast form can differ from a supplied model in the sixth decimal, so close calls go to the model.
         if self.fast and self.fast is not self.scorer:
-            close = np.abs(scores - self.threshold) < 1e-4
+            close = np.abs(scores - self.threshold) < CLOSE_CALL
             scores[close] = in_batches(self.scorer, x[close])
         return scores
 
     def decide(self, x: np.ndarray) -> np.ndarray:
-        return self.predict(x) >= self.threshold
+        if self.decider and not self.fast:
+            return in_batches(self.decider, x).astype(bool)
+        scores = self.predict(x)
+        decisions = scores >= self.threshold
+        if self.decider:
+            close = np.abs(scores - self.threshold) < CLOSE_CALL
+            decisions[close] = in_batches(self.decider, x[close])
+        return decisions
+
+    def decide_with(self, x: np.ndarray, feature: int, values: np.ndarray, scores: np.ndarray) -> np.ndarray:
+        """The decisions that go with the `scores` that `predict_with` gave for the same arguments."""
+        decisions = scores >= self.threshold
+        if self.card.supplied:
+            lines, rows = np.nonzero(
+                bool(self.decider and not self.fast) | (np.abs(scores - self.threshold) < CLOSE_CALL)
+            )
+            new = np.broadcast_to(np.reshape(values, (len(values), -1)), scores.shape)
+
+            def decide(part: np.ndarray) -> np.ndarray:
+                changed = x[rows[part]]
+                changed[:, feature] = new[lines[part], rows[part]]
+                return self.decide(changed)
+
+            decisions[lines, rows] = in_batches(decide, np.arange(len(rows)))
+        return decisions
 
     def predict_with(self, x: np.ndarray, feature: int, values: np.ndarray) -> np.ndarray:
         """Scores of `x` with one feature replaced, for each line of `values`: one value, or one a row."""

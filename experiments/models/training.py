@@ -67,6 +67,7 @@ def calibrate(settings: ModelSettings, fit: Fit, dataset: Dataset) -> Model:
         description=fit.description,
         supplied=False,
         threshold=threshold,
+        inputs=dataset.feature_names,
     )
     return Model(
         card, scorer, threshold, tuple(dataset.feature_names), in_batches(scorer, dataset.test.x), scorer

@@ -109,7 +109,7 @@ def plans(results: Results, person: Person) -> Table:
             entries = [
                 Entry("; ".join(changes(finding, words))),
                 Entry(plain(finding.value), (proof,) if proof else ()),
-                Entry(chances, (f"threshold {PERCENT.number(card.threshold)}",)),
+                Entry(chances, (words.against_threshold(card.name),)),
                 sufficiency(finding),
             ]
             rows.append((f"{card.label}, plan {detail['rank']}", entries))

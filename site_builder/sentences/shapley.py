@@ -31,7 +31,7 @@ def describe(finding: Finding, words: Words) -> str:
         return (
             f"For {who}, {model} gives a chance of {words.positive} of "
             f"{words.chance(finding.model, finding.value)}, and so predicts "
-            f"{words.decision(finding.model, finding.value)}."
+            f"{words.decision(finding)}."
         )
     return (
         f"For {who}, {fact(words, finding)} moves the chance of {words.positive} from {model} by "
@@ -89,9 +89,8 @@ def predictions(results: Results, person: Person) -> Table:
     def show(finding: Finding) -> Entry:
         if finding.metric == "base":
             return Entry(PERCENT.value(finding))
-        threshold = f"threshold {PERCENT.number(words.card(finding.model).threshold)}"
-        decision = f"predicts {words.decision(finding.model, finding.value)}"
-        return Entry(words.chance(finding.model, finding.value), (decision, threshold))
+        notes = f"predicts {words.decision(finding)}", words.against_threshold(finding.model)
+        return Entry(words.chance(finding.model, finding.value), notes)
 
     found = results.find(*names, row=person.row)
     return side_by_side(

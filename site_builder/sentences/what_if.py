@@ -15,8 +15,7 @@ def answer(results: Results) -> str:
     if not found:
         return "No model can score a changed case."
     decisions = [
-        {words.decision(item.model, item.value) for item in found if item.row == person.row}
-        for person in words.domain.people
+        {words.decision(item) for item in found if item.row == person.row} for person in words.domain.people
     ]
     split = sum(len(given) > 1 for given in decisions)
     opening = (
@@ -74,4 +73,5 @@ def _plan(plan: Finding, words: Words) -> dict[str, Any]:
         "changes": plan.changes,
         "shown": shown,
         "after": plan.detail["after"],
+        "flagged": words.favourable == words.positive,
     }

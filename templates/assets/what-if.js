@@ -10,9 +10,9 @@
   const reset = make("button", { type: "button", onclick: () => choose(number) }, "Reset");
   let number, person, row, shown, applied;
 
-  function score({ name, model, scores: own, curves }) {
-    if (model) return scoreRow(model, row);
-    if (applied?.model === name) return applied.after;
+  // What was worked out beforehand for this row: from a plan, the case itself, or a curve.
+  function lookUp(name, key, own, curves) {
+    if (applied?.model === name) return applied[key];
     const [place, ...others] = row.flatMap((value, at) => (value === person.values[at] ? [] : [at]));
     if (place === undefined) return own[number];
     return others.length ? undefined : curves[place][number]?.[controls[place].values.indexOf(row[place])];
@@ -23,17 +23,19 @@
   }
 
   function scoreLine(model) {
-    const chance = score(model);
+    const chance = model.model ? scoreRow(model.model, row) : lookUp(model.name, "after", model.scores, model.curves);
     const line = make("div", { className: "score" }, make("span", {}, model.label));
     line.dataset.model = model.name;
     if (chance === undefined) {
       line.append(make("small", {}, "not published: only single changes were scored"));
       return line;
     }
-    const flagged = chance >= model.threshold;
-    const bar = make("span", { className: `bar ${flagged ? "flagged" : ""}`, title: `threshold ${percent(model.threshold)}` });
+    const flagged = model.flagged ? lookUp(model.name, "flagged", model.flagged, model.flagged_curves) : chance >= model.threshold;
+    const bar = make("span", { className: `bar ${flagged ? "flagged" : ""}` });
     bar.style.setProperty("--chance", percent(chance));
-    bar.style.setProperty("--threshold", percent(model.threshold));
+    if (model.threshold === null) bar.classList.add("no-threshold");
+    else bar.style.setProperty("--threshold", percent(model.threshold));
+    bar.title = model.threshold === null ? "it decides by its own rule" : `threshold ${percent(model.threshold)}`;
     line.append(bar, make("b", {}, percent(chance, model.threshold)), make("span", {}, flagged ? positive : negative));
     return line;
   }

@@ -43,7 +43,7 @@ def test_expectations(model, verdict):
 
 
 def test_interaction_known_answer():
-    found = analyse("interactions", bits(), bit_rule)
+    found = analyse("interactions", bits(), bit_rule, features=list("abc"))
     assert found.one("strength", feature="a", group="b").value == pytest.approx(0.1)
     assert found.one("strength", feature="a", group="c").value == pytest.approx(0, abs=1e-9)
 

@@ -8,7 +8,13 @@ FIRST = {"explain": [1], "publish": {"rows": True}}
 
 
 def test_a_linear_model_is_recovered():
-    found = analyse("lime", bits(10), lambda frame: 0.3 + 0.4 * frame["a"] - 0.2 * frame["b"], **FIRST)
+    found = analyse(
+        "lime",
+        bits(10),
+        lambda frame: 0.3 + 0.4 * frame["a"] - 0.2 * frame["b"],
+        features=list("abc"),
+        **FIRST,
+    )
     # The first row has a = b = 0.
     assert [found.one("weight", feature=name).value for name in "abc"] == pytest.approx(
         [-0.4, 0.2, 0], abs=0.003

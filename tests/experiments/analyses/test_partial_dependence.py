@@ -5,7 +5,7 @@ from support import analyse, artifact, bit_rule, bits, loan_pipeline, loan_risk,
 
 
 def test_known_answer():
-    found = analyse("partial_dependence", bits(), bit_rule, effort={"rows": 8000})
+    found = analyse("partial_dependence", bits(), bit_rule, features=list("abc"), effort={"rows": 8000})
     for feature, expected in {"a": [0.15, 0.55], "b": [0.20, 0.50], "c": [0.35, 0.35]}.items():
         assert [point.value for point in found.where("mean_prediction", feature=feature)] == pytest.approx(
             expected
@@ -42,7 +42,7 @@ def test_missing_is_a_point_and_whole_numbers_stay_whole():
 
 def test_correlated_features_are_named():
     table = loans().assign(months=lambda frame: frame.age * 12 + frame.amount % 7)
-    found = analyse("partial_dependence", table, loan_risk)
+    found = analyse("partial_dependence", table, loan_risk, features=list(table.drop(columns="y")))
     assert found.one("importance", feature="age").detail["correlated_with"] == "months"
     assert found.one("importance", feature="job").detail == {}
 

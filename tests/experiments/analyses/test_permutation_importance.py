@@ -5,7 +5,9 @@ from support import analyse, bit_rule, bits, loan_pipeline, loans
 
 
 def test_known_answer():
-    found = analyse("permutation_importance", bits(), bit_rule, effort={"rows": 8000, "repeats": 20})
+    found = analyse(
+        "permutation_importance", bits(), bit_rule, features=list("abc"), effort={"rows": 8000, "repeats": 20}
+    )
     rises = [found.one("brier_rise", feature=name) for name in "abc"]
     assert [rise.value for rise in rises] == pytest.approx([0.100, 0.065, 0], abs=0.002)
     assert rises[0].low < 0.100 < rises[0].high

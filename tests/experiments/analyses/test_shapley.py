@@ -11,7 +11,7 @@ pytestmark = pytest.mark.xdist_group("shap")
 
 
 def test_known_answer():
-    found = analyse("shapley", bits(), bit_rule, explain=[8], publish={"rows": True})
+    found = analyse("shapley", bits(), bit_rule, features=list("abc"), explain=[8], publish={"rows": True})
     assert found.one("base", row="8").value == pytest.approx(0.35, abs=0.002)
     assert found.one("prediction", row="8").value == pytest.approx(0.8)
     values = [found.one("contribution", row="8", feature=name).value for name in "abc"]
@@ -20,7 +20,7 @@ def test_known_answer():
 
 def test_values_add_up_with_gaps_and_categories_and_start_from_the_mean():
     table = loans()
-    found = analyse("shapley", table, loan_risk, effort={"rows": 40})
+    found = analyse("shapley", table, loan_risk, features=list(table)[:-1], effort={"rows": 40})
     assert len(found.where("prediction")) == 5
     for prediction in found.where("prediction"):
         base = found.one("base", row=prediction.row).value

@@ -39,7 +39,11 @@ def test_what_is_planted_is_found_and_nothing_else(table, expected):
 def test_a_gap_is_laid_at_the_feature_that_carries_it():
     table = TABLE.assign(tall=(TABLE.sex == "M").astype(int))
     found = analyse(
-        "shortcuts", table, lambda frame: 0.3 * frame.tall + 0.5 * loan_risk(frame), sensitive=["sex"]
+        "shortcuts",
+        table,
+        lambda frame: 0.3 * frame.tall + 0.5 * loan_risk(frame),
+        sensitive=["sex"],
+        features=list(table.drop(columns="y")),
     )
     assert found.one("carries", feature="tall").value == pytest.approx(0.3)
     assert found.one("carries", feature="sex").value == pytest.approx(0)

@@ -13,6 +13,7 @@ def test_awkward_names_work_in_dowhy():
         "errors",
         loans().rename(columns=names),
         lambda frame: loan_risk(frame.rename(columns=back)),
+        features=list(names.values()),
         graph=["x:y -> class", "größe -> class", "class -> distance, km -> a[0]"],
         errors=[{"kind": "false_negative", "treatment": "class", "treated": "none"}],
     )
@@ -25,7 +26,7 @@ def test_awkward_names_work_in_dowhy():
 )
 def test_labels_of_any_spelling_and_the_site_says_which_is_positive(no, yes):
     table = loans()
-    audit = opened(table.assign(y=table.y.map({0: no, 1: yes})))
+    audit = opened(table.assign(y=table.y.map({0: no, 1: yes})), target="y")
     assert (audit.card.counts.positive, audit.card.outcome.definition) == (table.y.sum(), f"y is {yes}")
 
 
@@ -89,7 +90,9 @@ def test_a_category_of_200_levels_is_one_feature_and_shows_its_largest():
     table = loans(6000).assign(
         branch=[f"b{number}" for number in rng.choice(200, 6000, p=np.linspace(2, 1, 200) / 300)]
     )
-    found = analyse("partial_dependence", table, loan_risk, effort={"rows": 50})
+    found = analyse(
+        "partial_dependence", table, loan_risk, features=list(table.drop(columns="y")), effort={"rows": 50}
+    )
     sizes = table.branch.value_counts()
     shown = [point.at for point in found.where("mean_prediction", feature="branch")]
     assert len(shown) == 20 and sizes[shown].min() == sizes.iloc[19]

@@ -98,9 +98,23 @@ def test_string_classes_with_the_positive_one_first():
 
 def test_classes_encoded_the_other_way_round_are_not_misread():
     model, table = linear().fit(TEXT, 1 - TABLE.y), TABLE.assign(y=WORDS)
+    target = {"column": "y", "positive": "default"}
     with pytest.raises(UserError, match="positive_class"):
-        scores(table, supplied(model))
-    assert scores(table, supplied(model, positive_class=0)) == pytest.approx(model.predict_proba(TEXT)[:, 0])
+        scores(table, supplied(model), target=target)
+    found = scores(table, supplied(model, positive_class=0), target=target)
+    assert found == pytest.approx(model.predict_proba(TEXT)[:, 0])
+
+
+@pytest.mark.parametrize("labels", [("repaid", "default"), (1, 2)])
+def test_encoded_classes_of_a_weak_model_must_be_named(labels):
+    table, target = (
+        TABLE.assign(y=TABLE.y.map(dict(enumerate(labels)))),
+        {"column": "y", "positive": labels[1]},
+    )
+    weak, strong = LogisticRegression().fit(TABLE[["age"]], TABLE.y), linear().fit(TEXT, TABLE.y)
+    with pytest.raises(UserError, match="positive_class"):
+        scores(table, supplied(weak), target=target)
+    assert scores(table, supplied(strong), target=target) == pytest.approx(strong.predict_proba(TEXT)[:, 1])
 
 
 def test_a_model_fitted_on_an_array_needs_its_columns_listed():

@@ -1,0 +1,88 @@
+"""Find whose rows are whose, where the study names no `id`.
+
+Taking two people for one only widens intervals and hides more, while taking one for ten flatters a model and
+gives that person away. So rows are joined on modest evidence.
+"""
+
+import numpy as np
+import pandas as pd
+
+from auditfolio.experiments.data.cells import Cells
+from auditfolio.experiments.data.identifiers import names_a_person, names_an_id
+from auditfolio.experiments.data.spelling import cell_codes
+
+MAX_ROWS = 200_000
+# A value that more of the rows share is a category or a placeholder, and no person.
+MAX_SHARE = 0.1
+# An id that is not called a person's may be a shop's or a ward's, unless it has few rows to a value.
+MAX_ROWS_AN_ID = 20
+# Pairs of rows that share a value, below which their agreement means little.
+MIN_PAIRS = 50
+# Cohen's kappa of the outcome between two rows that share one column's value, and several columns'.
+ALIKE, SAME = 0.5, 0.9
+
+
+def person_columns(cells: Cells, rows: np.ndarray) -> list[str]:
+    """Columns whose values, taken together, tell one person's repeated `rows` from another's; or none."""
+    domain = cells.domain
+    table = cells.table.iloc[rows[:MAX_ROWS]]
+    answers = {domain.target.column, *domain.score_columns}
+    codes = {name: cell_codes(table[name]) for name in table if name not in answers}
+    codes = {name: np.where(_is_blank(table[name]), -1, found) for name, found in codes.items()}
+    repeating = [name for name, found in codes.items() if _could_be_people(found)]
+    if named := [name for name in repeating if names_a_person(name)]:
+        # An id is surer than a name.
+        return [max(named, key=names_an_id)]
+    for name in filter(names_an_id, repeating):
+        few_rows = len(table) <= MAX_ROWS_AN_ID * len(np.unique(codes[name]))
+        if few_rows and any(_is_a_trait(codes[other], codes[name]) for other in codes if other != name):
+            return [name]
+    outcome = cell_codes(table[domain.target.column])
+    marks = [name for name in repeating if _is_memorable(table[name], codes[name], outcome)]
+    if len(marks) < 2:
+        return []
+    together = cell_codes(pd.util.hash_pandas_object(table[marks], index=False))
+    if _kappa(outcome, *_pairs(together)) < SAME:
+        return []
+    alone = [name for name in marks if len(np.unique(codes[name])) == together.max() + 1]
+    return alone[:1] or marks
+
+
+def _is_blank(cells: pd.Series) -> np.ndarray:
+    return (cells.isna() | cells.isin([""])).to_numpy()
+
+
+def _could_be_people(codes: np.ndarray) -> bool:
+    counts = np.bincount(codes[codes >= 0])
+    return bool(counts.sum() > len(codes) / 2 and 1 < counts.max() <= MAX_SHARE * len(codes))
+
+
+def _pairs(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each row that has an earlier one with its code, and that earlier row."""
+    order = np.argsort(codes, kind="stable")
+    same = (codes[order[1:]] == codes[order[:-1]]) & (codes[order[1:]] >= 0)
+    return order[1:][same], order[:-1][same]
+
+
+def _kappa(codes: np.ndarray, first: np.ndarray, second: np.ndarray) -> float:
+    chance = ((np.bincount(codes + 1) / len(codes)) ** 2).sum()
+    if len(first) < MIN_PAIRS or chance == 1:
+        return 0.0
+    return float(((codes[first] == codes[second]).mean() - chance) / (1 - chance))
+
+
+def _is_a_trait(codes: np.ndarray, ids: np.ndarray) -> bool:
+    """Whether a column is the same in all rows of an id, as a sex or a height is."""
+    return _kappa(codes, *_pairs(ids)) >= SAME
+
+
+def _is_memorable(cells: pd.Series, codes: np.ndarray, outcome: np.ndarray) -> bool:
+    """Rows that share a value share their outcome, though rows with the next value do not."""
+    alike = _kappa(outcome, *_pairs(codes))
+    if alike < ALIKE:
+        return False
+    firsts = np.unique(codes, return_index=True)[1]
+    texts = cells.iloc[firsts].astype(str).fillna("")
+    numbers = pd.to_numeric(texts.str.replace(r"[^\d.eE-]", "", regex=True), errors="coerce")
+    order = firsts[np.lexsort((texts.to_numpy(str), numbers.to_numpy(float)))]
+    return len(order) > MIN_PAIRS and _kappa(outcome, order[1:], order[:-1]) < alike / 2

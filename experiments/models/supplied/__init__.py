@@ -1,0 +1,1 @@
+"""A user's fitted model, called as its owner calls it."""

@@ -1,0 +1,108 @@
+"""The columns that a supplied model takes as categories, and the levels that it has seen."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+MAX_DEPTH = 8
+# LightGBM keeps the levels of ordered categories, but not which columns they belong to.
+UNPLACED = ""
+
+
+@dataclass(frozen=True)
+class Known:
+    """A column's categories, as the model spells them. None where it has not kept them."""
+
+    categories: list[Any] | None
+    needs_category_type: bool = False
+
+
+def known_categories(estimator: Any, names: list[str], depth: int = 0) -> dict[str, Known]:
+    """Looks through pipelines and wrappers, as far as the user's own values reach unchanged.
+
+    `names` are the columns that reach `estimator`, for one that was fitted without names.
+    """
+    if depth > MAX_DEPTH or not hasattr(estimator, "__dict__"):
+        return {}
+    state, library = vars(estimator), type(estimator).__module__.partition(".")[0]
+    if library in ("sklearn", "imblearn") and getattr(estimator, "feature_names_in_", None) is not None:
+        names = [str(name) for name in estimator.feature_names_in_]
+    if "steps" in state:
+        steps = [step for _, step in estimator.steps if not _keeps_values(step)]
+        return known_categories(steps[0], names, depth + 1) if steps else {}
+    if "transformers_" in state:
+        found: dict[str, Known] = {}
+        for _, step, columns in estimator.transformers_:
+            found |= known_categories(step, _selected(columns, names), depth + 1)
+        return found
+    if "categories_" in state:
+        return {
+            name: Known(np.asarray(levels).tolist())
+            for name, levels in zip(names, state["categories_"], strict=False)
+        }
+    if library == "category_encoders":
+        return _category_encoder(estimator)
+    if library == "catboost":
+        return {names[place]: Known(None) for place in estimator.get_cat_feature_indices()}
+    if library == "xgboost":
+        return _xgboost(estimator.get_booster() if "_Booster" in state else estimator)
+    if hasattr(estimator, "pandas_categorical"):
+        return _lightgbm(estimator, names)
+    found = {}
+    for value in state.values():
+        for part in value[:3] if isinstance(value, list | tuple) else [value]:
+            if any(hasattr(part, method) for method in ("predict", "predict_proba", "transform")):
+                # Only a library's wrapper is known to pass its columns on in their order.
+                found |= known_categories(part, names if library == "lightgbm" else [], depth + 1)
+    return found
+
+
+def _keeps_values(step: Any) -> bool:
+    passes = step is None or isinstance(step, str) or hasattr(step, "fit_resample")
+    return passes or type(step).__name__ == "SimpleImputer" or getattr(step, "func", True) is None
+
+
+def _category_encoder(encoder: Any) -> dict[str, Known]:
+    ordinal = getattr(
+        encoder, "ordinal_encoder", encoder if type(encoder).__name__ == "OrdinalEncoder" else None
+    )
+    levels = {item["col"]: item["mapping"].index.tolist() for item in getattr(ordinal, "mapping", None) or []}
+    return {str(name): Known(levels.get(name)) for name in encoder.cols}
+
+
+def _selected(columns: Any, names: list[str]) -> list[str]:
+    if isinstance(columns, slice) and not isinstance(columns.start or columns.stop or 0, str):
+        return names[columns]
+    chosen = [] if isinstance(columns, slice) else np.atleast_1d(columns).tolist()
+    if all(isinstance(column, str) for column in chosen):
+        return chosen
+    return np.array(names)[chosen].tolist() if names else []
+
+
+def _xgboost(booster: Any) -> dict[str, Known]:
+    names, kinds = (getattr(booster, name, None) or [] for name in ("feature_names", "feature_types"))
+    if "c" not in kinds:
+        return {}
+    stored = booster.get_categories(export_to_arrow=True)
+    levels = {} if stored.empty() else dict(stored.to_arrow())
+    return {
+        name: Known(levels[name].to_pylist() if levels.get(name) is not None else None, True)
+        for name, kind in zip(names, kinds, strict=False)
+        if kind == "c"
+    }
+
+
+def _lightgbm(booster: Any, names: list[str]) -> dict[str, Known]:
+    listed = re.search(r"\[categorical_feature: ([\d,]*)\]", booster.model_to_string(num_iteration=1))
+    places = sorted(map(int, filter(None, listed[1].split(",")))) if listed else []
+    names = names if len(names) == booster.num_feature() else booster.feature_name()
+    if not booster.pandas_categorical:
+        return {names[place]: Known(None) for place in places}
+    if len(places) != len(booster.pandas_categorical):
+        return {UNPLACED: Known(booster.pandas_categorical, True)}
+    return {
+        names[place]: Known(levels, True)
+        for place, levels in zip(places, booster.pandas_categorical, strict=True)
+    }

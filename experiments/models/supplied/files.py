@@ -1,0 +1,92 @@
+"""Open a supplied model: a Python object, or what a library has saved."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import joblib
+
+from auditfolio.errors import UserError, quote_error
+from auditfolio.experiments.models.supplied.adapters import Adapter, adapt
+from auditfolio.experiments.user_code import USER_FAULTS, import_named, look_first_in
+from auditfolio.schema import resolved
+from auditfolio.study import ModelSettings
+
+# skops exists so that a file need not be trusted. Types from elsewhere must be named in the study.
+_TRUSTED = (
+    "sklearn.",
+    "xgboost.",
+    "lightgbm.",
+    "numpy.dtype",
+    "collections.OrderedDict",
+    "collections.defaultdict",
+)
+
+
+def open_model(settings: ModelSettings, folder: Path) -> Adapter:
+    if settings.python:
+        return adapt(import_named(settings.python, folder), settings)
+    path = resolved(folder, settings.file or "")
+    if not (path.is_file() or (path / "MLmodel").is_file()):
+        what = "holds no MLmodel file, so it is no MLflow model" if path.is_dir() else "does not exist"
+        raise UserError(f"{path} {what}. Paths are relative to the study file.")
+    # A pickle may need classes that are defined beside the study.
+    look_first_in(folder)
+    try:
+        return adapt(_load(path, settings), settings)
+    except UserError:
+        raise
+    except ModuleNotFoundError as error:
+        raise UserError(
+            f"{path.name} needs the module {error.name!r}. Install it, or put it beside the study file."
+        ) from None
+    except USER_FAULTS as error:
+        raise UserError(
+            f"{path.name} cannot be opened ({quote_error(error)}). It must be a joblib, pickle, skops, "
+            "XGBoost, LightGBM, CatBoost or ONNX file, or an MLflow folder, saved by the versions that are "
+            "installed here."
+        ) from None
+
+
+def _load(path: Path, settings: ModelSettings) -> Any:
+    if path.is_dir() or path.name == "MLmodel":
+        return _mlflow(path if path.is_dir() else path.parent)
+    if path.suffix.lower() == ".skops":
+        return _skops(path, settings.trusted)
+    if path.suffix.lower() == ".onnx":
+        return path.read_bytes()
+    with path.open("rb") as file:
+        start = file.read(4)
+    if start == b"tree":
+        import lightgbm
+
+        return lightgbm.Booster(model_str=path.read_text(encoding="utf-8"))
+    if start == b"CBM1":
+        import catboost
+
+        return catboost.CatBoostClassifier().load_model(str(path))
+    if start.startswith(b"{"):
+        import xgboost
+
+        return xgboost.Booster(model_file=bytearray(path.read_bytes()))
+    return joblib.load(path)
+
+
+def _mlflow(folder: Path) -> Any:
+    # An audit reports to nobody.
+    os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
+    import mlflow.pyfunc
+
+    return mlflow.pyfunc.load_model(str(folder.resolve()))
+
+
+def _skops(path: Path, named: list[str]) -> Any:
+    import skops.io
+
+    unknown = skops.io.get_untrusted_types(file=path)
+    if doubtful := [name for name in unknown if not name.startswith(_TRUSTED) and name not in named]:
+        raise UserError(
+            f"{path.name} holds types that can run code. If you trust them, give the model trusted: "
+            f"{doubtful}."
+        )
+    return skops.io.load(path, trusted=unknown)

@@ -1,0 +1,226 @@
+"""The frame that a supplied model is handed: its owner's, mended only where the model cannot take it."""
+
+from collections.abc import Hashable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from auditfolio.errors import UserError, quote_cells, suggest
+from auditfolio.experiments.data.features import is_private, reserved_columns, why_unusable
+from auditfolio.experiments.data.owner import parsed
+from auditfolio.experiments.data.rows import Table
+from auditfolio.experiments.data.spelling import READ_AS_GAPS, as_text, cell_codes, column_for, fold
+from auditfolio.experiments.models.supplied.carrier import ModelRaised, Supplied, as_frame, as_polars
+from auditfolio.experiments.models.supplied.categories import UNPLACED, Known, known_categories
+
+# A model that knows more levels than this may well meet mostly new ones.
+FEW_LEVELS = 100
+
+
+@dataclass(frozen=True)
+class Intake:
+    """Everything is by the table's name for a column, and covers all rows in use."""
+
+    # The model's name for each column, in its order.
+    names: dict[str, Hashable]
+    values: dict[str, pd.Series]
+    # The rows in which a column is not as its owner holds it.
+    mended: dict[str, np.ndarray]
+    # The columns that the model is known to take as categories.
+    categories: set[str]
+
+    def frame(self, rows: np.ndarray) -> pd.DataFrame:
+        """`rows` marks rows, or lists them."""
+        columns = {
+            own: self.values[name].iloc[rows].reset_index(drop=True) for name, own in self.names.items()
+        }
+        return pd.DataFrame(columns)
+
+
+def take_in(supplied: Supplied, table: Table) -> tuple[Intake, np.ndarray]:
+    """The first frame that the model accepts, and its answer for the held-out rows."""
+    failures: list[UserError] = []
+    for names in _column_sets(supplied, table):
+        intake = _in_known_spellings(names, supplied, table)
+        try:
+            return _with_fewest_parsed(intake, supplied, table)
+        except ModelRaised as error:
+            failures.append(error)
+    if table.own.attrs.get("polars") and supplied.convert is as_frame:
+        supplied.convert = as_polars
+        with suppress(UserError):
+            return take_in(supplied, table)
+    for name in supplied.adapter.names:
+        if column_for(name, table.own) is None:
+            raise _lacks(name, table)
+    raise failures[0]
+
+
+def _lacks(name: str, table: Table) -> UserError:
+    return UserError(f"it needs a column {name!r}, which the table lacks. {suggest(name, table.own)}")
+
+
+def _column_sets(supplied: Supplied, table: Table) -> Iterator[dict[str, Hashable]]:
+    """The columns to hand over, and their names: the likeliest first."""
+    domain, adapter, spelt = table.cells.domain, supplied.adapter, table.own.attrs.get("spelt", {})
+    if adapter.names:
+        found = {name: _column_named(name, table) for name in adapter.names}
+        # A ColumnTransformer does without the columns that it drops. Other code might fill them in silently.
+        for name in (name for name, column in found.items() if column is None and supplied.foreign_code):
+            raise _lacks(name, table)
+        yield {column: name for name, column in found.items() if column}
+        return
+    if adapter.takes_array and not domain.features:
+        raise UserError("it was fitted without column names. List its columns, in order, under features.")
+    everything = [name for name in table.own if name not in (domain.target.column, *domain.score_columns)]
+    if domain.features:
+        first = [
+            member for name in domain.features for member in table.cells.settings(name).one_hot or [name]
+        ]
+    else:
+        apart = {*reserved_columns(domain), domain.split.by if domain.split else None}
+        first = [name for name in everything if name not in apart]
+    tried = []
+    for columns in _lazily(first, everything, table, adapter.takes_array):
+        for spelling in (spelt, {}):
+            if (names := [(name, spelling.get(name, name)) for name in columns]) not in tried:
+                tried.append(names)
+                yield dict(names)
+
+
+def _lazily(first: list[str], everything: list[str], table: Table, only_first: bool) -> Iterator[list[str]]:
+    """A function may insist on the id, or may take every column for a number."""
+    yield first
+    if not only_first:
+        yield everything
+        yield [name for name in first if _is_usable(name, table)]
+
+
+def _is_usable(name: str, table: Table) -> bool:
+    try:
+        typed = table.cells.typed(name) if name in table.cells.table else None
+    except UserError:
+        return False
+    return typed is None or not (is_private(name, typed, table) or why_unusable(typed, table.rows.people))
+
+
+def _column_named(name: str, table: Table) -> str | None:
+    exact = [
+        column
+        for column, own in table.own.attrs.get("spelt", {}).items()
+        if own == name and column in table.own
+    ]
+    return exact[0] if exact else column_for(name, table.own)
+
+
+def _with_fewest_parsed(intake: Intake, supplied: Supplied, table: Table) -> tuple[Intake, np.ndarray]:
+    """Text such as `$1,250` becomes a number only in the columns where the model fails on it."""
+    held_out = table.rows.held_out
+
+    def tried(numbers: dict[str, pd.Series]) -> tuple[Intake, np.ndarray]:
+        mended = {name: _unreadable(intake.values[name]) for name in numbers}
+        changed = replace(intake, values=intake.values | numbers, mended=intake.mended | mended)
+        return changed, supplied.scores(changed.frame(held_out))
+
+    try:
+        return tried({})
+    except ModelRaised as error:
+        failure = error
+    numbers, doubts = {}, {}
+    for name in (
+        name for name in intake.names if name not in intake.categories and name in table.cells.table
+    ):
+        try:
+            if (values := parsed(name, intake.values[name], table.cells)) is not None:
+                numbers[name] = values
+        except UserError as doubt:
+            doubts[name] = doubt
+    try:
+        best = tried(numbers) if numbers else None
+    except ModelRaised as error:
+        best, failure = None, error
+    if best is None:
+        raise ModelRaised(" ".join(map(str, doubts.values()))) if doubts else failure
+    for name in list(numbers) if len(numbers) > 1 else ():
+        with suppress(ModelRaised):
+            best = tried({other: values for other, values in numbers.items() if other != name})
+            del numbers[name]
+    return best
+
+
+def _unreadable(texts: pd.Series) -> np.ndarray:
+    return (texts.notna() & pd.to_numeric(texts, errors="coerce").isna()).to_numpy()
+
+
+def _in_known_spellings(names: dict[str, Hashable], supplied: Supplied, table: Table) -> Intake:
+    known = known_categories(supplied.adapter.native, [str(own) for own in names.values()])
+    unplaced = list(known.pop(UNPLACED).categories or []) if UNPLACED in known else []
+    intake = Intake(names, {}, {}, set())
+    for name, own in names.items():
+        values = pd.Series(table.own[name].array, dtype=table.own[name].dtype)
+        expected = known.get(column_for(str(own), known) or "")
+        if unplaced and name in table.cells.table and table.cells.typed(name).dtype == "category":
+            expected = Known(unplaced.pop(0), True)
+        if (
+            expected
+            and expected.needs_category_type
+            and expected.categories is None
+            and values.dtype != "category"
+        ):
+            if not (order := table.cells.settings(name).order):
+                raise UserError(
+                    f"it has not kept the categories of {name!r}. List them as fitted, under "
+                    f"columns.{name}.order."
+                )
+            expected = Known(order, True)
+        if expected:
+            intake.categories.add(name)
+        if expected and expected.categories is not None:
+            values, intake.mended[name] = _respelt(name, values, expected, table)
+        intake.values[name] = values
+    return intake
+
+
+def _respelt(name: str, values: pd.Series, expected: Known, table: Table) -> tuple[pd.Series, np.ndarray]:
+    """Values that the model never saw become the ones that it did, where they differ only in spelling."""
+    levels = [level for level in expected.categories or [] if not pd.isna(level)]
+    seen, by_fold = set(levels), dict[str, list[Any]]()
+    for level in levels:
+        by_fold.setdefault(fold(as_text(level)), []).append(level)
+    is_plain = name in table.cells.table and not table.cells.settings(name).merge
+    written = table.cells.table[name] if is_plain else values
+    _, firsts, codes = np.unique(cell_codes(written), return_index=True, return_inverse=True)
+    given, changed, strange = [], [], []
+    for value, text in zip(values.iloc[firsts].tolist(), written.iloc[firsts].tolist(), strict=True):
+        key = "" if pd.isna(text) else fold(as_text(text))
+        alike = by_fold.get(key, [])
+        if value in seen or text in seen:
+            # pandas reads `02139` as a number and `None` as a gap, but this model's owner kept the text.
+            new, is_mended = value if value in seen else text, False
+        elif len(alike) == 1 and key:
+            new, is_mended = alike[0], True
+        elif key in ("", *READ_AS_GAPS) and not pd.isna(value):
+            new, is_mended = np.nan, True
+        else:
+            new, is_mended = value, False
+        given.append(new)
+        changed.append(is_mended)
+        strange.append(not pd.isna(new) and new not in seen)
+    unseen = np.array(strange)[codes]
+    if len(levels) <= FEW_LEVELS and unseen[table.rows.held_out].mean() > 0.5:
+        raise UserError(
+            f"it was fitted with {name!r} holding {quote_cells(*levels[:6])}, but most rows hold other "
+            f"values, such as {quote_cells(values[unseen].iloc[0])}. Give it the table as it was coded then."
+        )
+    respelt = pd.Series(given, dtype=object)
+    if expected.needs_category_type and (values.dtype != "category" or any(changed) or unseen.any()):
+        dtype = pd.CategoricalDtype(levels, values.dtype == "category" and values.cat.ordered)
+        values = pd.Series(
+            pd.Categorical.from_codes(dtype.categories.get_indexer(respelt)[codes], dtype=dtype)
+        )
+    elif list(map(repr, given)) != list(map(repr, values.iloc[firsts].tolist())):
+        values = respelt.infer_objects().take(codes).reset_index(drop=True)
+    return values, np.array(changed)[codes]

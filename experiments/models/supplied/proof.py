@@ -1,0 +1,89 @@
+"""Show that the audit's scores and decisions are the model's own, or stop with the cause."""
+
+import numpy as np
+import pandas as pd
+
+from auditfolio.errors import UserError
+from auditfolio.experiments.data.load import held_out_numbers
+from auditfolio.experiments.data.rows import Table
+from auditfolio.experiments.data.spelling import cell_codes
+from auditfolio.experiments.models.supplied.adapters import XgboostBooster
+from auditfolio.experiments.models.supplied.carrier import Supplied, differing
+
+# A model that computes in 32 bits can differ by this much with the size of a batch.
+TOLERANCE = 1e-5
+MAX_REPEATED = 5000
+USUAL_MARKS = (-999, -9999, -99999)
+
+
+def check_row_by_row(supplied: Supplied, frame: pd.DataFrame, answer: np.ndarray) -> None:
+    """Every method scores altered rows in batches of its own, so a row's answer must be the row's alone."""
+    rows = np.random.default_rng(0).permutation(len(frame))[: min(MAX_REPEATED, 1 + 2 * len(frame) // 3)]
+    if (changed := differing(supplied.scores(frame.iloc[rows]), answer[rows], TOLERANCE)).any():
+        raise UserError(
+            f"it gives other scores to {changed.sum():,} of {len(rows):,} rows when it is asked again, in "
+            "another order. It draws at random, or takes something from the other rows (a mean, a rank, "
+            "category codes). Fix that in the model, or audit its scores alone."
+        )
+
+
+def check_gaps(supplied: Supplied, frame: pd.DataFrame) -> None:
+    """A Booster's file does not say what stood for a gap when it was fitted."""
+    adapter, settings = supplied.adapter, supplied.settings
+    if not isinstance(adapter, XgboostBooster) or settings.missing is not None or settings.production_scores:
+        return
+    values = frame.apply(lambda column: pd.to_numeric(column.astype(object), errors="coerce")).to_numpy(float)
+    had_gaps = values[:, adapter.learnt_gaps(values)]
+    marks = [mark for mark in USUAL_MARKS if (had_gaps == mark).any()]
+    if marks or ((had_gaps == 0).any() and not np.isnan(had_gaps).any()):
+        raise UserError(
+            "its trees were fitted with gaps, and a Booster does not keep what marked them. Give it missing: "
+            f"0 if it was fitted on a sparse matrix, the number (such as missing: {[*marks, -999][0]}) if "
+            "one stood for a gap, or missing: empty."
+        )
+
+
+def check_same(
+    what: str, ours: np.ndarray, theirs: np.ndarray, made: pd.DataFrame, handed: pd.DataFrame, table: Table
+) -> None:
+    """`ours` are the answers to the frame `made` from the Dataset, and `theirs` to the one first `handed`."""
+    if not (wrong := differing(ours, theirs, TOLERANCE)).any():
+        return
+    both = pd.concat([made[wrong], handed[wrong]])
+    halves = {name: np.split(cell_codes(both[name]), 2) for name in both}
+    columns = ", ".join(repr(name) for name, (one, other) in halves.items() if (one != other).any())
+    cause = (
+        f"It tells apart values of {columns} that the audit cannot" if columns else "It answers unsteadily"
+    )
+    raise UserError(
+        f"the audit would use other {what} than its own for {wrong.sum():,} held-out rows, first row "
+        f"{table.row_numbers[wrong][0]}. {cause}. List its inputs under features, give such a column type: "
+        "category, or audit its scores alone."
+    )
+
+
+def check_production(column: str, own_scores: np.ndarray, table: Table) -> str:
+    """A sentence for the model card. The column may be rounded, and may have gaps."""
+    theirs = held_out_numbers(table, column)
+    if not (known := ~np.isnan(theirs)).any():
+        raise UserError(f"production_scores: {column!r} is empty in every held-out row.")
+    # Fewer decimals than two would let almost any model pass.
+    decimals = next(
+        (places for places in range(2, 6) if np.allclose(theirs.round(places), theirs, 0, 1e-12, True)), 6
+    )
+    whole = not (theirs[known] % 1).any() and np.ptp(theirs[known]) > 10
+    allowed = TOLERANCE * np.maximum(1, np.abs(own_scores)) + 0.5 * (1 if whole else 10.0**-decimals)
+    gaps = np.abs(np.where(known, own_scores - theirs, 0))
+    if (wrong := gaps > allowed).any():
+        backwards = not (np.abs(1 - own_scores - theirs) > allowed)[known].any()
+        cure = (
+            "Check that it is the same model and table, and what production does to the columns (prepare). "
+            "For an XGBoost Booster, check missing and trees."
+        )
+        if backwards:
+            cure = "They are the other class's. Check target.positive and positive_class."
+        raise UserError(
+            f"its scores differ from {column!r} in {wrong.sum():,} of {known.sum():,} held-out rows, first "
+            f"row {table.row_numbers[wrong][0]}, by up to {gaps.max():.2g}. {cure}"
+        )
+    return f"Its scores equal production's, in the column {column}, in all {known.sum():,} rows with one."
