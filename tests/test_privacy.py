@@ -3,11 +3,16 @@
 import base64
 import html
 import re
+import warnings
 
 import numpy as np
+import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
-from support import LOAN_QUESTIONS, command, loans, published, write_study
+from auditfolio.errors import UserError
+from support import LOAN_QUESTIONS, command, loan_risk, loans, opened, published, supplied, write_study
 
 pytestmark = pytest.mark.xdist_group("shap")
 EXTREMES = [987651.25 + place for place in range(9)]
@@ -60,3 +65,104 @@ def test_explained_people_are_composites(planted):
     folder, _, text = planted
     assert all(finding["row"].startswith("composite") for finding in published(folder) if "row" in finding)
     assert "A composite, not a real case" in text
+
+
+def artifacts_text(folder):
+    return "\n".join(
+        path.read_text(encoding="utf-8") for path in (folder / "build/artifacts").rglob("*.json")
+    )
+
+
+@pytest.mark.parametrize("asker", ["model", "features", "type", "graph"])
+def test_an_identifier_or_a_name_stays_off_the_site_whoever_asks_for_it(tmp_path, asker):
+    rng = np.random.default_rng(0)
+    table = loans(600).assign(
+        tax_number=rng.integers(10**8, 10**9, 600), first_name=rng.choice(["Zebedee", "Quintilla"], 600)
+    )
+
+    def model(frame):
+        return 0.8 * loan_risk(frame) + frame.tax_number / 1e10 + 0.1 * (frame.first_name == "Zebedee")
+
+    asked = {
+        "model": {"models": [supplied(model)]},
+        "features": {"features": ["amount", "tax_number", "first_name"]},
+        "type": {"columns": {"tax_number": {"type": "number"}, "first_name": {"type": "category"}}},
+        "graph": {"graph": ["tax_number -> amount", "first_name -> amount"]},
+    }[asker]
+    write_study(tmp_path, table, effort={"rows": 40}, **{"models": ["lightgbm"]} | asked)
+    assert command("run", tmp_path) == 0
+    text = artifacts_text(tmp_path)
+    assert "tax_number" in text and not re.search(r"Zebedee|Quintilla|(?<![\w.])[1-9]\d{8}(?![\da-f])", text)
+
+
+def test_names_cannot_be_sensitive():
+    with pytest.raises(UserError, match="holds ids or names"):
+        opened(loans().assign(surname=["Aa", "Bb"] * 600), sensitive=["surname"])
+
+
+@pytest.mark.parametrize("spelling", ["%Y-%m-%d", "%Y%m%d", "%Y-%m-%d %H:%M"])
+@pytest.mark.parametrize("days", [40, 18000])
+def test_no_date_that_few_people_share_is_published(tmp_path, spelling, days):
+    later = np.random.default_rng(0).integers(days * 24, size=300)
+    born = pd.Timestamp("1950-01-01") + pd.to_timedelta(later, "h")
+    table = loans(300).assign(born=born.strftime(spelling), y=later % 7 * 4000 * days / 18000 < later / 24)
+    write_study(tmp_path, table, models=["lightgbm"], graph=["born -> amount"], effort={"rows": 40})
+    assert command("run", tmp_path) == 0
+    text = artifacts_text(tmp_path)
+    dates = set(re.findall(r'"(19\d\d-\d\d-\d\d)', text))
+    assert dates and all(date.endswith("-01") for date in dates)
+    assert not any(day in text for day in born.strftime("%Y%m%d") if not day.endswith("01"))
+
+
+def test_days_that_many_share_are_shown():
+    days = pd.Timestamp("2024-03-04") + pd.to_timedelta(np.arange(1200) % 5, "D")
+    card = opened(loans().assign(seen=days)).card.columns[-1]
+    assert [bar.label for bar in card.bars] == [f"2024-03-0{day}" for day in range(4, 9)]
+
+
+@given(st.integers(0, 1000), st.integers(3, 5))
+@settings(max_examples=15)
+def test_no_composite_equals_a_row_that_few_people_share(seed, values):
+    table = pd.DataFrame(np.random.default_rng(seed).integers(values, size=(500, 4)), columns=list("abcd"))
+    audit = opened(table.assign(y=np.arange(500) % 2), lambda frame: frame.sum(axis=1) / (4 * values))
+    audit.choose_people()
+    for person in audit.card.people:
+        assert not 0 < (table == pd.Series(person.values)).all(axis=1).sum() < 10
+
+
+def raises(frame):
+    raise ValueError(f"cannot score {frame.job.iloc[0]}")
+
+
+def warns_then_fails_later(frame):
+    warnings.warn(f"odd value {frame.job.iloc[0]}", stacklevel=1)
+    return raises(frame) if len(frame) == 40 else loan_risk(frame)
+
+
+SECRETS = loans(300).assign(job="SECRET", y=lambda table: table.y.map({0: "SECRET no", 1: "SECRET yes"}))
+NAMED = {"column": "y", "positive": "SECRET yes"}
+
+
+@pytest.mark.parametrize(
+    ("changes", "domain"),
+    [
+        ({"age": ["SECRET", *range(299)]}, {}),
+        ({"age": ["03/04/2024", "05/06/2024", "SECRET"] * 100}, {}),
+        ({"y": ["SECRET a", "SECRET b", "SECRET c"] * 100}, {"target": "y"}),
+        ({}, {"target": {"column": "y", "positive_is": "good"}}),
+        ({}, {"target": {"column": "y", "positive": "maybe"}}),
+        ({}, {"leave_out": {"job": "retired"}}),
+        ({"sex": ["SECRET F", "SECRET M"] * 150}, {"sensitive": {"sex": {"reference": "W"}}}),
+        ({}, {"models": [supplied(raises)]}),
+        (
+            {},
+            {"models": [supplied(warns_then_fails_later)], "analyses": "robustness", "effort": {"rows": 40}},
+        ),
+    ],
+)
+def test_a_ci_log_quotes_no_cell(tmp_path, monkeypatch, capsys, recwarn, changes, domain):
+    monkeypatch.setenv("CI", "true")
+    write_study(tmp_path, SECRETS.assign(**changes), **{"target": NAMED, "models": ["rules"]} | domain)
+    assert command("run", tmp_path) in (1, 2)
+    said = "".join(capsys.readouterr()) + "".join(str(warning.message) for warning in recwarn)
+    assert "not shown in CI" in said and "SECRET" not in said and "2024" not in said

@@ -160,7 +160,7 @@ def test_text_is_parsed_only_for_a_model_that_cannot_take_it_and_the_card_counts
     )
     model, _ = model_of(saved.to_csv(index=False, na_rep="?"), fitted)
     assert model.scores == pytest.approx(fitted.predict_proba(TABLE)[:, 1])
-    assert f"{TABLE.income.isna().sum()} in income, 600 in amount, 7 in job" in str(model.card.checks)
+    assert f"7 in job, {TABLE.income.isna().sum()} in income, 600 in amount" in str(model.card.checks)
 
 
 @pytest.mark.parametrize(("setting", "scale"), [("fraction", 100), ("points", 1)])
@@ -280,7 +280,7 @@ def test_whole_numbers_that_the_model_takes_as_codes_are_a_category(encode):
     ],
 )
 def test_a_model_whose_answer_is_not_the_rows_alone_is_refused(formula):
-    with pytest.raises(UserError, match="other scores .* in another order"):
+    with pytest.raises(UserError, match=r"other scores .* in another order"):
         model_of(TABLE, formula)
 
 
@@ -289,7 +289,9 @@ def test_the_build_stops_if_the_audits_rows_would_be_scored_otherwise(monkeypatc
 
     monkeypatch.setattr(usage, "_tells_apart", lambda *_: False)
     table = TABLE.assign(sex=TABLE.sex.mask(TABLE.index == 40, "f"))
-    with pytest.raises(UserError, match="other scores than its own for 1 held-out rows, first row 42.*'sex'"):
+    with pytest.raises(
+        UserError, match=r"other scores than its own for 1 held-out rows, first row 42.*'sex'"
+    ):
         model_of(table, lambda frame: frame.age / 200 + 0.5 * (frame.sex == "F"))
 
 
