@@ -96,7 +96,7 @@ class Cells:
         present = texts.dropna()
         rows = pd.Series(np.bincount(codes[codes >= 0], minlength=len(texts)))[present.index]
         if kind == "date" or (not kind and rows[look_like_dates(present)].sum() > rows.sum() / 2):
-            values, what = read_dates(present, name, self.domain.day_first), "dates"
+            values, what = read_dates(present, name, self.domain.day_first, self.domain.first_year), "dates"
         else:
             read = numbers.readings(present)
             if not kind and not _are_amounts(present, rows, read["."].notna() | read[","].notna()):
