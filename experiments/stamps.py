@@ -24,7 +24,7 @@ def stamp(study: Study, name: str, data: Path | None, code: list[str], download:
     models = [resolved(study.folder, model.file) for model in domain.models if model.file]
     ours = [*Path(auditfolio.__path__[0]).glob("*.py"), *Path(experiments.__path__[0]).rglob("*.py")]
     files = [*tables, *models, *(study.folder / file for file in code), *sorted(ours)]
-    digests = [sha256(file) if file.is_file() else None for file in files]
+    digests = [sha256(file) if file.is_file() or file.is_dir() else None for file in files]
     parts = [domain.model_dump_json(), study.seed, digests, _installed(), sys.version]
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()
 

@@ -24,7 +24,22 @@ def download_cache() -> Path:
     return Path(os.environ.get("AUDITFOLIO_CACHE") or platformdirs.user_cache_dir("auditfolio"))
 
 
+def files_in(folder: Path) -> list[Path]:
+    """At any depth and in a fixed order, without what Python and macOS leave behind on opening it."""
+    files = [
+        Path(parent, name)
+        for parent, _, names in os.walk(folder, followlinks=True)
+        for name in names
+        if name != ".DS_Store" and Path(parent).name != "__pycache__"
+    ]
+    return sorted(filter(Path.is_file, files), key=Path.as_posix)
+
+
 def sha256(path: Path) -> str:
+    """Of a file, or of a folder's listing: a line of digest, two spaces and relative path for each file."""
+    if path.is_dir():
+        listing = "".join(f"{sha256(file)}  {file.relative_to(path).as_posix()}\n" for file in files_in(path))
+        return hashlib.sha256(listing.encode(errors="surrogateescape")).hexdigest()
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
@@ -34,7 +49,7 @@ def locate(source: Source, folder: Path, data: Path | None, download: bool = Tru
     assert source.file
     home = data or folder
     for name in (source.file, *source.also_named):
-        if (path := resolved(home, name)).is_file():
+        if (path := resolved(home, name)).is_file() or path.is_dir():
             return _verified(path, source)
     origin = source.url or (source.kaggle and f"the Kaggle data set {source.kaggle}")
     if data or not origin:
@@ -71,12 +86,14 @@ def _download(source: Source, path: Path) -> None:
             import kagglehub
 
             fetched = Path(kagglehub.dataset_download(source.kaggle, path.name, output_dir=scratch))
-        if path.suffix not in (".zip", ".xlsx") and zipfile.is_zipfile(fetched):
+        if path.suffix.lower() != ".zip" and zipfile.is_zipfile(fetched):
             with zipfile.ZipFile(fetched) as archive:
                 members = [member for member in archive.namelist() if Path(member).name in names]
-                if not members:
+                if members:
+                    fetched = Path(archive.extract(members[0], Path(scratch, "unpacked")))
+                # A workbook is itself a zip archive, and has this member.
+                elif "[Content_Types].xml" not in archive.namelist():
                     raise UserError(f"the archive holds no {path.name}")
-                fetched = Path(archive.extract(members[0], Path(scratch, "unpacked")))
         # Copied, since in a hosted notebook kagglehub hands back a file that is not ours to move.
         shutil.copyfile(_verified(fetched, source), Path(scratch, "whole.part")).replace(path)
 

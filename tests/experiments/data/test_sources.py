@@ -5,11 +5,14 @@ import zipfile
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import kagglehub
+import pandas as pd
 import pytest
 
 from auditfolio.errors import UserError
-from auditfolio.experiments.data.sources import locate, read_rdataset
+from auditfolio.experiments.data.sources import locate, read_rdataset, sha256
+from auditfolio.experiments.stamps import stamp
 from auditfolio.study import Source
+from auditfolio.study_file import validate_study
 
 TABLE = b"a,y\n1,0\n"
 DIGEST = hashlib.sha256(TABLE).hexdigest()
@@ -77,6 +80,36 @@ def test_kaggle_may_send_a_zip_under_the_tables_name(server, tmp_path, monkeypat
     assert (
         locate(Source(file="table.csv", kaggle="someone/set"), tmp_path / "study", None).read_bytes() == TABLE
     )
+
+
+@pytest.mark.parametrize("packed", [False, True])
+def test_a_downloaded_workbook_is_unpacked_only_from_another_archive(server, tmp_path, monkeypatch, packed):
+    pd.DataFrame({"a": [1]}).to_excel(book := io.BytesIO())
+
+    def download(handle, path, *, output_dir):
+        (tmp_path / path).write_bytes(book.getvalue())
+        if packed:
+            with zipfile.ZipFile(tmp_path / path, "w") as archive:
+                archive.writestr(path, book.getvalue())
+        return str(tmp_path / path)
+
+    monkeypatch.setattr(kagglehub, "dataset_download", download)
+    found = locate(Source(file="table.xlsm", kaggle="someone/set"), tmp_path / "study", None)
+    assert found.read_bytes() == book.getvalue()
+
+
+def test_a_folder_is_known_by_its_files_and_their_paths(tmp_path):
+    folder = tmp_path / "parts"
+    for name in ("b/part", "a", ".DS_Store", "__pycache__/code.pyc"):
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(TABLE)
+    digest = hashlib.sha256(f"{DIGEST}  a\n{DIGEST}  b/part\n".encode()).hexdigest()
+    assert sha256(folder) == digest
+    assert locate(Source(file="parts", sha256=digest), tmp_path, None) == folder
+    study = validate_study({"domains": {"d": {"data": "parts", "target": "y"}}}, tmp_path, "study")
+    before = stamp(study, "d", None, [])
+    (folder / "b" / "part").write_bytes(TABLE * 2)
+    assert stamp(study, "d", None, []) != before
 
 
 def test_rdatasets():
