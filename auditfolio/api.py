@@ -2,20 +2,25 @@
 
 import tempfile
 from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import cloudpickle
 import pandas as pd
 
 from auditfolio.catalogue import BLACK_BOXES
-from auditfolio.errors import UserError
+from auditfolio.errors import UserError, quote_error
+from auditfolio.experiments.data.frames import handed_over
 from auditfolio.experiments.runner import run
 from auditfolio.findings import read_findings
 from auditfolio.output import RENDERED, check_ours
 from auditfolio.site_builder.render import render
 from auditfolio.study_file import validate_study
+
+if TYPE_CHECKING:
+    import polars as pl
 
 
 @dataclass(frozen=True)
@@ -28,7 +33,7 @@ class Report:
 
 
 def audit(
-    data: pd.DataFrame,
+    data: "pd.DataFrame | pl.DataFrame | pl.LazyFrame",
     target: str | Mapping[str, Any],
     *,
     positive: object = None,
@@ -36,7 +41,7 @@ def audit(
     models: Mapping[str, Any] | Sequence[str] | None = None,
     thresholds: Mapping[str, float] | None = None,
     sensitive: Sequence[str] | Mapping[str, Any] = (),
-    test_data: pd.DataFrame | None = None,
+    test_data: "pd.DataFrame | pl.DataFrame | pl.LazyFrame | None" = None,
     title: str = "Model audit",
     out: str | Path = "build",
     seed: int = 0,
@@ -57,42 +62,21 @@ def audit(
         if value is not None
     }
     # The inputs go through files, so that this is the command line's path and not a second one.
-    with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory() as scratch, ExitStack() as frames:
         folder = Path(scratch)
         domain = settings | {
-            "data": _save_table(data, folder / "data.parquet"),
-            "test_data": None if test_data is None else _save_table(test_data, folder / "test_data.parquet"),
+            "data": frames.enter_context(handed_over(data, "data", folder)),
             "target": outcome,
             "sensitive": sensitive if isinstance(sensitive, Mapping | str) else list(sensitive),
             "models": _save_models(list(BLACK_BOXES) if models is None else models, thresholds or {}, folder),
         }
+        if test_data is not None:
+            domain["test_data"] = frames.enter_context(handed_over(test_data, "test_data", folder))
         content = {"title": title, "seed": seed, "domains": {str(outcome.get("column")): domain}}
         run(validate_study(content, Path.cwd(), "audit()"), out, None, jobs)
     failed = tuple(f"{artifact.model or 'the table'} / {artifact.analysis}" for artifact in render(out))
     findings = pd.DataFrame(read_findings(out / "site" / "findings.json")["findings"])
     return Report((out / "site" / "index.html").resolve(), findings, failed)
-
-
-def _save_table(table: pd.DataFrame, path: Path) -> str:
-    if not isinstance(table, pd.DataFrame):
-        raise UserError(f"{path.stem} must be a pandas DataFrame, not {type(table).__name__}.")
-    table = table.rename(columns=str)
-    if table.columns.has_duplicates:
-        raise UserError(
-            f"{path.stem} has two columns named {table.columns[table.columns.duplicated()][0]!r}. Rename one."
-        )
-    # Parquet takes one type a column.
-    mixed = [
-        name
-        for name in table
-        if table[name].dtype == object or isinstance(table[name].dtype, pd.IntervalDtype)
-    ]
-    table = table.astype(dict.fromkeys(mixed, "str"))
-    for name in table.select_dtypes("category"):
-        if isinstance(table[name].cat.categories, pd.IntervalIndex):
-            table[name] = table[name].cat.rename_categories(str)
-    table.to_parquet(path)
-    return str(path)
 
 
 def _save_models(
@@ -114,8 +98,8 @@ def _save_models(
                 path.write_bytes(cloudpickle.dumps(model))
             except Exception as error:
                 raise UserError(
-                    f"The model {name!r} cannot be pickled ({error}). Put it in a module, and pass "
-                    '{"python": "module:name"} for it.'
+                    f"The model {name!r} cannot be pickled ({quote_error(error)}). Put it in a module, and "
+                    'pass {"python": "module:name"} for it.'
                 ) from None
         entries.append(entry)
     return entries

@@ -1,3 +1,5 @@
+import html
+
 import pytest
 from sklearn.metrics import roc_auc_score
 
@@ -26,3 +28,26 @@ def test_a_frame_and_fitted_models_give_the_command_lines_findings(tmp_path):
 def test_wrong_input_raises_the_one_error(tmp_path):
     with pytest.raises(auditfolio.UserError, match="Did you mean 'features'"):
         auditfolio.audit(loans(), "y", featurs=["age"], out=tmp_path)
+
+
+@pytest.mark.parametrize("library", ["pandas", "polars"])
+def test_the_site_calls_a_frame_a_frame(tmp_path, library):
+    frames = [loans(300), loans(300, seed=1)]
+    if library == "polars":
+        polars = pytest.importorskip("polars")
+        frames = [polars.from_pandas(frames[0]), polars.from_pandas(frames[1]).lazy()]
+    report = auditfolio.audit(
+        frames[0], "y", test_data=frames[1], models=["lightgbm"], analyses="performance", out=tmp_path, jobs=1
+    )
+    page = html.unescape((report.site.parent / "datasets.html").read_text(encoding="utf-8"))
+    assert "in a DataFrame and a DataFrame (test_data)." in page
+
+
+def test_equal_frames_are_one_table(tmp_path):
+    with pytest.raises(auditfolio.UserError, match="test_data is the same table as data"):
+        auditfolio.audit(loans(), "y", test_data=loans(), out=tmp_path)
+
+
+def test_what_is_no_frame_is_named(tmp_path):
+    with pytest.raises(auditfolio.UserError, match=r"data must be a pandas or Polars .* numpy\.ndarray"):
+        auditfolio.audit(loans().to_numpy(), "y", out=tmp_path)

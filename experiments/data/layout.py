@@ -1,131 +1,84 @@
-"""Find the table in a sheet of text: its header, and which rows and columns are data."""
+"""Tell which rows and columns of a sheet of text, under its header, are data."""
 
 import re
-import statistics
 
 import numpy as np
 import pandas as pd
 
-from auditfolio.errors import UserError, suggest
+from auditfolio.errors import UserError
 from auditfolio.experiments.data import numbers
-from auditfolio.experiments.data.spelling import NO_NUMBER, loosely, tidy
+from auditfolio.experiments.data.naming import is_among, name_columns, renamed
+from auditfolio.experiments.data.spelling import NO_NUMBER
 from auditfolio.study import Domain
 
-Head = list[list[str]]
 _TOTAL = r"\s*(grand |sub-? ?)?(totals?|sum|summe|gesamt|average|mean)( \(.*\)| amount| result)?:?\s*"
 
 
-def _filled(row: list[str]) -> int:
-    return sum(bool(cell.strip()) for cell in row)
+def named_width(header: list[str], domain: Domain) -> int:
+    """How many columns there are up to the last that has a name."""
+    return max(place for place, name in enumerate(renamed(header, domain), 1) if name.strip())
 
 
-def _is_wide(row: list[str], head: Head) -> bool:
-    """A title has far fewer cells than the rows under it."""
-    return _filled(row) >= max(
-        2, 0.6 * statistics.median_high([_filled(line) for line in head if _filled(line) > 1] or [0])
-    )
+def tidy_table(
+    header: list[str], body: pd.DataFrame, domain: Domain, overflow_cure: str
+) -> tuple[pd.DataFrame, dict[str, int]]:
+    """The rows that are data, as `name_columns` gives them.
+
+    `body` is indexed by row number and has no blank rows. Its columns are labelled by their places, and only
+    those without a name may be absent.
+    """
+    named = named_width(header, domain)
+    rows = _data_rows(header[:named], body, domain)
+    body = body if len(rows) == len(body) else body.loc[rows]
+    if (overflowing := _filled(body.loc[:, body.columns >= named]).any(axis=1)).any():
+        raise UserError(
+            f"row {overflowing.idxmax()} has more cells than the header has names. {overflow_cure}"
+        )
+    empty = [place for place in body if not _any_filled(body[place])]
+    table, places = name_columns(body, header[:named], domain, empty)
+    # Without the attributes, which pandas copies at every step.
+    plain = pd.DataFrame(table)
+    _refuse_second_header(plain, domain)
+    _refuse_totals(plain, body.drop(columns=empty))
+    return table, places
 
 
-def header_in(head: Head, domain: Domain) -> int | None:
-    """The first full row that names the target."""
-    target = loosely(domain.target.column)
-    skipped = {number - 1 for number in domain.skip_rows}
-    for above, row in enumerate(head):
-        if above not in skipped and target in map(loosely, _renamed(row, domain)) and _is_wide(row, head):
-            return above
-    return None
+def _filled(cells: pd.DataFrame) -> pd.DataFrame:
+    return pd.DataFrame({place: column.str.strip() != "" for place, column in cells.items()}, cells.index)
 
 
-def find_header(heads: dict[str, Head], domain: Domain) -> tuple[str, int]:
-    """Which reading of the file (a separator, or a sheet) holds the table, and how many rows are above it."""
-    found = [(key, above) for key, head in heads.items() if (above := header_in(head, domain)) is not None]
-    if found:
-        return max(found, key=lambda place: _filled(heads[place[0]][place[1]]))
-    guesses = [next((row for row in head if _is_wide(row, head)), []) for head in heads.values()]
-    if not (names := [tidy(name) for name in max(guesses, key=_filled, default=[]) if name.strip()]):
-        raise UserError("it holds no table with a header and two or more columns.")
-    target = domain.target.column
-    raise UserError(f"no header row has the target column {target!r}. {suggest(target, names)}")
+def _any_filled(cells: pd.Series) -> bool:
+    return bool(cells.iat[0].strip() or (cells.str.strip() != "").any())
 
 
-def tidy_table(header: list[str], body: pd.DataFrame, header_row: int, domain: Domain) -> pd.DataFrame:
-    body.index = pd.RangeIndex(header_row + 1, header_row + 1 + len(body))
-    filled = pd.DataFrame({place: cells.str.strip() != "" for place, cells in body.fillna("").items()})
-    named = max(place for place, name in enumerate(header) if name.strip()) + 1
-    if (
-        body.shape[1] == len(header) + 1 == named + 1
-        and filled[named].mean() > 0.5
-        and _are_row_names(body[0])
-    ):
-        # R leaves the row names out of the header.
-        header, named = ["", *header], named + 1
-    repeats_header = body[named - 1] == header[named - 1]
-    repeats_header[repeats_header] = (body.loc[repeats_header].iloc[:, :named] == header[:named]).all(axis=1)
-    rows = body.index[filled.any(axis=1) & ~repeats_header]
+def _data_rows(header: list[str], body: pd.DataFrame, domain: Domain) -> pd.Index:
+    """All but repeated headers, the study's `skip_rows`, and notes under the table."""
+    repeats = body.index
+    for place in reversed(body.columns[body.columns < len(header)]):
+        if len(repeats):
+            repeats = repeats[body.loc[repeats, place].str.strip() == header[place].strip()]
+    rows = body.index.difference(repeats)
     rows = rows.difference(
         [rows[number] if -len(rows) <= number < 0 else number for number in domain.skip_rows]
     )
-    # A note under the table is one cell of words.
-    while (
-        len(rows)
-        and named > 2
-        and filled.loc[rows[-1]].sum() == 1
-        and re.search(r"\w[ :]+\w|^\W+$", "".join(body.loc[rows[-1]].fillna("")).strip())
-    ):
+    while len(rows) and len(header) > 2 and _is_note(body.loc[rows[-1]].tolist()):
         rows = rows[:-1]
     if not len(rows):
         raise UserError("it has a header but no rows.")
-    body, filled = (body, filled) if len(rows) == len(body) else (body.loc[rows], filled.loc[rows])
-    if (overflowing := filled.iloc[:, named:].any(axis=1)).any():
-        raise too_many_cells(int(overflowing.idxmax()))
-    table = name_columns(body.iloc[:, :named].fillna(""), header[:named], domain, filled.any().to_numpy())
-    _refuse_second_header(table, header_row, domain)
-    _refuse_totals(table, ~filled.iloc[:, :named].loc[:, filled.any()].all(axis=1))
-    return table
+    return rows
 
 
-def too_many_cells(row: int) -> UserError:
-    return UserError(
-        f"row {row} has more cells than the header has names. Put quotation marks around a value that holds "
-        "the separator, or name the extra column."
-    )
-
-
-def _are_row_names(cells: pd.Series) -> bool:
-    return bool(cells[cells != ""].is_unique)
-
-
-def _renamed(names: list[str], domain: Domain) -> list[str]:
-    return [domain.rename.get(place, name) for place, name in enumerate(names, 1)]
-
-
-def name_columns(
-    table: pd.DataFrame, names: list[str], domain: Domain, used: np.ndarray | None = None
-) -> pd.DataFrame:
-    """Drops columns without a name: empty ones, and saved indexes."""
-    places: dict[str, int] = {}
-    unnamed = {}
-    for place, name in enumerate(map(tidy, _renamed(names, domain))):
-        if not name or re.fullmatch(r"Unnamed: [\d.]+", name, re.IGNORECASE):
-            if used is None or used[place]:
-                unnamed[f"column {place + 1}"] = "it has no name, like a saved index"
-        elif name in places:
-            raise UserError(
-                f"columns {places[name] + 1} and {place + 1} are both named {name!r}. Give one another "
-                f"name, in the file or with rename: {{{place + 1}: NEW NAME}}."
-            )
-        else:
-            places[name] = place
-    table = table.iloc[:, list(places.values())].set_axis(list(places), axis=1)
-    table.attrs = {"unnamed": unnamed}
-    return table
+def _is_note(row: list[str]) -> bool:
+    """One cell of words."""
+    cells = [cell.strip() for cell in row if cell.strip()]
+    return len(cells) == 1 and bool(re.search(r"\w[ :]+\w|^\W+$", cells[0]))
 
 
 def _numbers(cells: pd.Series) -> pd.DataFrame:
     return pd.DataFrame(numbers.readings(cells.str.strip()))
 
 
-def _refuse_second_header(table: pd.DataFrame, header_row: int, domain: Domain) -> None:
+def _refuse_second_header(table: pd.DataFrame, domain: Domain) -> None:
     """A first row with words, and no numbers, above columns of numbers."""
     words = 0
     for name in table:
@@ -136,28 +89,33 @@ def _refuse_second_header(table: pd.DataFrame, header_row: int, domain: Domain) 
             if numeric.iloc[0]:
                 return
             words += 1
-    target = next(table[name] for name in table if loosely(name) == loosely(domain.target.column))
-    if words > 1 or (words and (not target.iloc[0].strip() or (target == target.iloc[0]).sum() == 1)):
+    # `prepare` may be what makes the target.
+    target = next((table[name] for name in table if is_among(name, [domain.target.column])), None)
+    odd_target = target is not None and (not target.iloc[0].strip() or (target == target.iloc[0]).sum() == 1)
+    if words > 1 or (words and odd_target):
         row = table.index[0]
+        what, cure = (
+            ("a header row", "Remove header from the study")
+            if domain.header
+            else ("a second header row", "Keep one header row")
+        )
         raise UserError(
-            f"row {row} looks like a second header row under row {header_row}: it has words above columns of "
-            f"numbers. Keep one header row, or leave this one out with skip_rows: [{row}]."
+            f"row {row} looks like {what}: it has words above columns of numbers. {cure}, or leave this one "
+            f"out with skip_rows: [{row}]."
         )
 
 
-def _refuse_totals(table: pd.DataFrame, has_gaps: pd.Series) -> None:
+def _refuse_totals(table: pd.DataFrame, used: pd.DataFrame) -> None:
     last = table.index[-1]
     suspects = []
     for name in table.columns[:3]:
         says_total = table.index[table[name].str.fullmatch(_TOTAL, case=False)]
         # A real category of that name is common, and its rows are as full as any.
-        if len(says_total) <= max(1, len(table) / 20):
-            suspects += [
-                row
-                for row in says_total
-                if (has_gaps[row] and has_gaps[says_total].all()) or (row == last and len(says_total) == 1)
-            ]
-    if not suspects and len(table) > 10 and any(_ends_in_its_sum(table[name]) for name in table):
+        if 0 < len(says_total) <= max(1, len(table) / 20):
+            has_gaps = ~_filled(used.loc[says_total]).all(axis=1)
+            if has_gaps.all() or list(says_total) == [last]:
+                suspects += list(says_total)
+    if not suspects and len(table) > 10 and any(_ends_in_its_sum(table[name]) for name in _end_high(table)):
         suspects = [last]
     if suspects:
         rows = sorted(map(int, set(suspects)))
@@ -167,10 +125,15 @@ def _refuse_totals(table: pd.DataFrame, has_gaps: pd.Series) -> None:
         )
 
 
+def _end_high(table: pd.DataFrame) -> pd.Index:
+    """The columns whose last number is over twice any just above it. Only those are worth adding up."""
+    tail = table.tail(12)
+    read = _numbers(pd.Series(tail.to_numpy().ravel(), dtype=str))
+    values = read.abs().to_numpy().reshape(*tail.shape, -1)
+    return table.columns[(values[-1] > 2 * np.fmax.reduce(values[:-1])).any(axis=1)]
+
+
 def _ends_in_its_sum(cells: pd.Series) -> bool:
-    tail = _numbers(cells.tail(12)).abs()
-    if not (tail.iloc[-1] > 2 * tail.iloc[:-1].max()).any():
-        return False
     values = _numbers(cells)
     above = values.iloc[:-1]
     return bool((np.isclose(above.sum(), values.iloc[-1], rtol=1e-4) & ((above > 0).sum() > 5)).any())

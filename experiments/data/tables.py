@@ -9,8 +9,8 @@ import pandas as pd
 from auditfolio.errors import UserError, suggest
 from auditfolio.experiments.data.cells import Cells
 from auditfolio.experiments.data.one_hot import collapse
-from auditfolio.experiments.data.read import read_table
-from auditfolio.experiments.data.sources import locate, read_rdataset, sha256
+from auditfolio.experiments.data.read import identify, read_table
+from auditfolio.experiments.data.sources import locate, read_rdataset
 from auditfolio.experiments.data.spelling import loosely
 from auditfolio.experiments.user_code import USER_FAULTS, import_named
 from auditfolio.study import Domain, Source
@@ -82,7 +82,8 @@ def fetch(
         digest = hashlib.sha256(table.to_csv(index=False, lineterminator="\n").encode()).hexdigest()
     else:
         path = locate(source, folder, data)
-        table, name, digest = read_table(path, domain), path.name, sha256(path)
+        table = read_table(path, domain)
+        name, digest = identify(path, table)
     sets = {column: settings.one_hot for column, settings in domain.columns.items() if settings.one_hot}
     members = {member: f"columns.{column}.one_hot" for column, listed in sets.items() for member in listed}
     table = _respell(table, [*wanted, *named_columns(domain), *members])

@@ -1,17 +1,21 @@
 """A file as people save it gives the clean file's Dataset, or a message that names the cause."""
 
+import bz2
 import gzip
+import io
+import lzma
 import zipfile
 
 import joblib
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from auditfolio.errors import UserError
-from auditfolio.experiments.data import read
+from auditfolio.experiments.data import limits
 from support import loans, opened
 
 TABLE = loans(300).assign(opened=pd.date_range("2020-01-01", periods=300, freq="3D"))
@@ -49,6 +53,31 @@ def zipped(path):
         archive.writestr("__MACOSX/._loans.csv", "junk")
 
 
+def zipped_workbook(path):
+    TABLE.to_excel(content := io.BytesIO(), index=False)
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr("loans.xlsx", content.getvalue())
+        archive.writestr("README.txt", "About the loans")
+
+
+def zipped_parquet(path):
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr("loans.parquet", TABLE.to_parquet())
+
+
+def in_parts(path):
+    path.mkdir()
+    (path / "_SUCCESS").touch()
+    TABLE[:100].to_parquet(path / "part-0.snappy.parquet")
+    TABLE[100:].to_parquet(path / "part-1.snappy.parquet")
+
+
+def streamed(path):
+    table = pa.Table.from_pandas(TABLE)
+    with pa.ipc.new_stream(path, table.schema) as stream:
+        stream.write_table(table, 70)
+
+
 ORDINARY = {
     "bom": "\ufeff" + CLEAN,
     "crlf": CLEAN.replace("\n", "\r\n"),
@@ -58,6 +87,9 @@ ORDINARY = {
     "sep line": "sep=;\n" + TABLE.to_csv(index=False, sep=";"),
     "all quoted": TABLE.to_csv(index=False, quoting=1),
     "spaces after commas": CLEAN.replace(",", ", "),
+    "spaces before quotes": TABLE.to_csv(index=False, quoting=1).replace(",", ", "),
+    "aligned with spaces": TABLE.to_string(index=False),
+    "r's write.table": TABLE.to_csv(sep=" ", na_rep="NA", quoting=2, index_label=False),
     "title": "Loans, by y\nExported today,,,,,,\n\n" + CLEAN,
     "empty rows": "\n".join([HEADER, "", *LINES[:9], ",,,,,,", "  ", *LINES[9:], ",,,,,,", ""]),
     "empty columns": "\n".join(f",{line},," for line in [HEADER, *LINES]),
@@ -87,6 +119,17 @@ CONTAINERS = {
     "t.zip": zipped,
     "t.parquet": lambda path: TABLE.astype({"age": "Int64", "job": "category"}).to_parquet(path),
     "t.xlsx": with_title,
+    "t.csv.bz2": bz2.compress(CLEAN.encode()),
+    "T.CSV.XZ": lzma.compress(CLEAN.encode()),
+    "t.csv.zst": pa.compress(CLEAN.encode(), "zstd", asbytes=True),
+    "workbook.zip": zipped_workbook,
+    "parquet.zip": zipped_parquet,
+    "t.parquet.gzip": TABLE.to_parquet(compression="gzip"),
+    "t.parquet.snappy": TABLE.to_parquet(),
+    "t.parquet.gz": gzip.compress(TABLE.to_parquet()),
+    "t.feather": TABLE.to_feather,
+    "t.arrow": streamed,
+    "folder": in_parts,
 }
 
 
@@ -114,6 +157,7 @@ def test_the_clean_file_reads_as_pandas_reads_it():
 
 FIRST_DAYS = pd.to_datetime({"year": 2020, "month": TABLE.index % 12 + 1, "day": TABLE.index % 11 + 1})
 WHOLE = TABLE.drop(columns="income")
+OLD = pd.Series(pd.date_range("1952-01-01", periods=300, freq="60D"))
 AMBIGUOUS = {
     "totals": (
         CLEAN + f"Total,{TABLE.amount.sum()},,,,,\n",
@@ -139,6 +183,38 @@ AMBIGUOUS = {
         {"rename": {3: "age"}},
         CLEAN,
     ),
+    "two repeated names": (
+        CLEAN.replace("age", "amount", 1).replace("sex", "job", 1),
+        "2 and 3 are both named 'amount'; columns 4 and 5 are both named 'job'.*{3: NEW NAME, 5: NEW NAME}",
+        {"rename": {3: "age", 5: "sex"}},
+        CLEAN,
+    ),
+    **{
+        f"no header, {name}": (
+            table,
+            "list the names of its 7 columns under header",
+            {"header": list(TABLE)},
+            CLEAN,
+        )
+        for name, table in {
+            "commas": "\n".join(LINES),
+            "title": "\n".join(["|1x3 Cross validator", *LINES]),
+            "decimal commas": TABLE.to_csv(index=False, header=False, sep=";", decimal=","),
+            "spaces": TABLE.to_string(index=False, header=False),
+        }.items()
+    },
+    "short row": (
+        "\n".join([HEADER, *LINES[:150], "31.5,900,44", *LINES[150:]]),
+        r"row 152 has 3 of the header's 7 cells.*skip_rows: \[152\]",
+        {"skip_rows": [152]},
+        CLEAN,
+    ),
+    "century": (
+        edited(opened=OLD.dt.strftime("%d-%b-%y")),
+        "'opened'.*century of '01-Jan-52'.*first_year",
+        {"first_year": 1930},
+        edited(opened=OLD),
+    ),
     "day or month": (
         edited(opened=FIRST_DAYS.dt.strftime("%d/%m/%Y")),
         "'opened'.*day_first",
@@ -157,6 +233,7 @@ AMBIGUOUS = {
         {"encoding": "cp1252"},
         CLEAN.replace("none", "aucún"),
     ),
+    "utf-16 without a mark": (CLEAN.encode("utf-16-le"), "set encoding", {"encoding": "utf-16-le"}, CLEAN),
     "utf-16": (CLEAN.encode("utf-16"), "set encoding", {"encoding": "utf-16"}, CLEAN),
 }
 
@@ -179,6 +256,11 @@ def test_what_is_ambiguous_names_the_setting_that_settles_it(name):
         ("\n".join([HEADER, LINES[0] + ",extra", *LINES]), "t.csv", "row 2 has more cells"),
         (CLEAN + '"never closed,1,2\n', "t.csv", "quotation mark"),
         (CLEAN, "t.csv.gz", "damaged"),
+        (CLEAN, "t.csv.bz2", "damaged"),
+        (CLEAN, "t.csv.xz", "damaged"),
+        (CLEAN, "t.csv.zst", "damaged"),
+        (CLEAN, "t.feather", "not a Feather"),
+        (CLEAN, "t.tar.gz", r"\.tar files are not read"),
         (CLEAN, "t.xlsx", "damaged"),
         (CLEAN, "t.xls", "not a workbook"),
         (CLEAN, "t.parquet", "not a Parquet file"),
@@ -194,7 +276,7 @@ def test_a_broken_file_is_named(content, name, message):
 @pytest.mark.parametrize(("limit", "value"), [("MAX_ROWS", 150), ("MAX_COLUMNS", 5), ("MAX_BYTES", 2000)])
 def test_a_table_past_a_limit_is_refused(monkeypatch, name, limit, value):
     monkeypatch.setattr(
-        read, "MAX_WORKBOOK_BYTES" if (name, limit) == ("t.xlsx", "MAX_BYTES") else limit, value
+        limits, "MAX_WORKBOOK_BYTES" if (name, limit) == ("t.xlsx", "MAX_BYTES") else limit, value
     )
     with pytest.raises(UserError, match=f"over {value:,} .* the limit"):
         opened(CONTAINERS.get(name, CLEAN), data=name)

@@ -1,0 +1,93 @@
+"""Name a table's columns, and leave out those that have no name or cannot be read."""
+
+import re
+from collections.abc import Collection, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from auditfolio.errors import UserError, quote_cells
+from auditfolio.experiments.data.spelling import loosely, tidy
+from auditfolio.study import Domain
+
+
+def renamed(names: Sequence[Any], domain: Domain) -> list[Any]:
+    return [domain.rename.get(place, name) for place, name in enumerate(names, 1)]
+
+
+def name_columns(
+    table: pd.DataFrame, names: Sequence[Any], domain: Domain, empty: Collection[int] = ()
+) -> tuple[pd.DataFrame, dict[str, int]]:
+    """From columns labelled by their places, the table with `spelt` and `unnamed`, and each name's place.
+
+    Columns without a name are dropped, and the `empty` ones among them are not mentioned.
+    """
+    found: dict[str, list[int]] = {}
+    unnamed = {}
+    for place, name in enumerate(map(tidy, renamed(names, domain))):
+        if name and not re.fullmatch(r"Unnamed: [\d.]+", name, re.IGNORECASE):
+            found.setdefault(name, []).append(place)
+        elif place in table and place not in empty:
+            unnamed[f"column {place + 1}"] = "it has no name, like a saved index"
+    _refuse_repeats({name: places for name, places in found.items() if len(places) > 1})
+    places = {name: place for name, (place,) in found.items()}
+    table = table.reindex(columns=list(places.values())).set_axis(list(places), axis=1)
+    table.attrs = {"spelt": {name: names[place] for name, place in places.items()}, "unnamed": unnamed}
+    return table, places
+
+
+def _refuse_repeats(repeats: dict[str, list[int]]) -> None:
+    if not repeats:
+        return
+    # Names that repeat may be the cells of a row that was taken for the header.
+    faults = "; ".join(
+        f"columns {', '.join(str(place + 1) for place in places[:-1])} and {places[-1] + 1} are "
+        f"{'both' if len(places) == 2 else 'all'} named {quote_cells(name)}"
+        for name, places in repeats.items()
+    )
+    later = sorted(place + 1 for places in repeats.values() for place in places[1:])
+    raise UserError(
+        f"{faults}. Give each its own name, in the table or with rename: "
+        f"{{{', '.join(f'{number}: NEW NAME' for number in later)}}}."
+    )
+
+
+def leave_unread(table: pd.DataFrame, reasons: dict[str, str], domain: Domain) -> pd.DataFrame:
+    """Leaves out the columns in `reasons`, or raises UserError if the study needs one."""
+    if needed := [name for name in reasons if is_needed(name, domain)]:
+        raise UserError(
+            f"the study needs the column {needed[0]!r}, but {reasons[needed[0]]}. Save it as text or numbers."
+        )
+    # An excluded column stays, empty, since the study names it. `prepare` would take those gaps for data.
+    kept = [name for name in reasons if is_among(name, domain.exclude) and not domain.prepare]
+    gone = [name for name in reasons if name not in kept]
+    table = table.drop(columns=gone)
+    for name in kept:
+        table[name] = np.nan
+    table.attrs["unnamed"] |= reasons
+    table.attrs["spelt"] = {name: spelt for name, spelt in table.attrs["spelt"].items() if name not in gone}
+    return table
+
+
+def is_among(name: str, names: Collection[str | None]) -> bool:
+    return loosely(name) in {loosely(other) for other in names if other}
+
+
+def is_needed(name: str, domain: Domain) -> bool:
+    """Whether the study names the column for its values."""
+    return is_among(
+        name,
+        [
+            domain.target.column,
+            domain.id,
+            domain.split.by if domain.split else None,
+            *(domain.features or []),
+            *domain.sensitive,
+            *domain.leave_out,
+            *domain.observed_nodes,
+            *(question.treatment for question in domain.errors),
+            *(model.scores for model in domain.models),
+            *(member for column in domain.columns.values() for member in column.one_hot),
+        ],
+    )

@@ -1,0 +1,107 @@
+"""Split delimited text into rows of cells, without letting a stray quotation mark swallow any."""
+
+import csv
+import re
+from collections.abc import Iterable, Iterator
+from functools import cache
+
+import pandas as pd
+
+from auditfolio.errors import UserError
+
+SPACES = " "
+FEW_VALUES = 20
+SAMPLE_ROWS = 300
+# Also dates and amounts of money.
+_NUMBER = re.compile(r"[-+$€£(]*[.,]?\d[-\d.,:/eET ]*[%€)Z]?")
+
+
+class SpaceBeforeQuote(Exception):
+    """The text has a space before an opening quotation mark, so it must be read with `skip_spaces`."""
+
+
+def spaced(lines: Iterable[str], separator: str) -> Iterable[str]:
+    """Where spaces are the separator, tabs are too, and those at the end of a line separate nothing."""
+    return (line.replace("\t", " ").rstrip() + "\n" for line in lines) if separator == SPACES else lines
+
+
+def records(
+    lines: Iterable[str], separator: str, skip_spaces: bool, first: int
+) -> Iterator[tuple[int, list[str], list[str]]]:
+    """Each row's number, counted from `first`, its cells, and the lines that it was written on."""
+    taken: list[str] = []
+
+    def noting() -> Iterator[str]:
+        for line in spaced(lines, separator):
+            taken.append(line)
+            yield line
+
+    reader = csv.reader(noting(), delimiter=separator, skipinitialspace=skip_spaces, strict=True)
+    space_and_quote = re.compile(f'{re.escape(separator)} +"')
+    number = first
+    while True:
+        try:
+            row = next(reader)
+        except StopIteration:
+            return
+        except csv.Error:
+            # Text after a closing mark, as in `"Bob" Smith`, harms no other row if it ends with its line.
+            loose = csv.reader([taken[0], "\n"], delimiter=separator, skipinitialspace=skip_spaces)
+            if len(taken) > 1 or len(rows := list(loose)) == 1:
+                if not skip_spaces and space_and_quote.search(taken[0]):
+                    raise SpaceBeforeQuote from None
+                raise _stray_quote(number) from None
+            row = rows[0]
+        if not skip_spaces and '"' in taken[0] and space_and_quote.search(taken[0]):
+            # Inside a quoted cell the mark would be written twice, and the cell would not be in the line.
+            opening = (cell for cell in row if cell[:1] == " " and cell.lstrip(" ")[:1] == '"')
+            if any(separator + cell in taken[0] for cell in opening):
+                raise SpaceBeforeQuote
+        yield number, row, taken
+        number, taken = number + 1, []
+
+
+def _stray_quote(row: int) -> UserError:
+    return UserError(
+        f"row {row} has a quotation mark that is not closed in its cell, which would swallow the rows under "
+        'it. Delete the mark, or write it twice inside a quoted cell, as in "12"" pipe".'
+    )
+
+
+def look_like_rows(lines: list[str], separator: str, width: int) -> list[list[str]]:
+    """One row's lines as rows of their own, if by their numbers of cells they could be. Otherwise none."""
+    rows = [
+        line.split() if separator == SPACES else line.rstrip("\r\n").split(separator)
+        for line in lines
+        if line.strip()
+    ]
+    # Some writers leave out the empty cells at the end of a row.
+    fitting = [row for row in rows if max(2, width / 2) <= len(row) <= width + 1]
+    return fitting if len(fitting) > max(1, 0.8 * len(rows)) else []
+
+
+def refuse_swallowed(suspects: dict[int, list[list[str]]], body: pd.DataFrame) -> None:
+    """Two stray marks make a well-formed cell. Unlike an address, its lines hold what the columns hold."""
+
+    @cache
+    def kind(place: int) -> tuple[set[str], bool] | None:
+        """A column's values, and whether they are numbers. None if it could hold anything."""
+        cells = [cell.strip() for cell in body[place].head(SAMPLE_ROWS).tolist()]
+        values = set(cells) - {""}
+        if not values or any("\n" in value or "\r" in value for value in values):
+            return None
+        numeric = sum(bool(_NUMBER.fullmatch(value)) for value in values) > 0.8 * len(values)
+        return (values, numeric) if numeric or len(values) <= min(FEW_VALUES, len(cells) / 2) else None
+
+    def fits(row: list[str]) -> bool:
+        known = [(cell.strip(), kind(place)) for place, cell in enumerate(row[: body.shape[1]])]
+        verdicts = [
+            not cell or cell in column[0] or (column[1] and bool(_NUMBER.fullmatch(cell)))
+            for cell, column in known
+            if column and '"' not in cell
+        ]
+        return sum(verdicts) >= 0.8 * len(verdicts) > 0 or (not verdicts and len(row) == body.shape[1])
+
+    for number, rows in suspects.items():
+        if sum(map(fits, rows)) > len(rows) / 2:
+            raise _stray_quote(number)
