@@ -11,7 +11,7 @@ from pandas.api import types
 
 from auditfolio.errors import UserError, quote_cells
 from auditfolio.experiments.data import numbers
-from auditfolio.experiments.data.dates import look_like_dates, read_dates
+from auditfolio.experiments.data.dates import look_like_dates, numbers_as_dates, read_dates
 from auditfolio.experiments.data.spelling import NO_NUMBER, as_text, fold
 from auditfolio.study import ColumnSettings, Domain
 
@@ -35,7 +35,7 @@ class Cells:
         if isinstance(cells.dtype, pd.CategoricalDtype) and not settings.type:
             return self.category(name)
         measured = self._measured(name, settings.type)
-        return measured if settings.type == "number" else _dates_if_packed(measured)
+        return measured if settings.type == "number" else numbers_as_dates(measured, name)
 
     def number(self, name: str) -> pd.Series:
         """Finite numbers, or gaps."""
@@ -128,7 +128,7 @@ class Cells:
         present = texts.dropna()
         rows = pd.Series(np.bincount(codes[codes >= 0], minlength=len(texts)))[present.index]
         if kind == "date" or (not kind and rows[look_like_dates(present)].sum() > rows.sum() / 2):
-            values, what = read_dates(present, name, self.domain.day_first), "dates"
+            values, what = read_dates(present, name, self.domain.day_first, self.domain.first_year), "dates"
         else:
             read = self._readings(name, present)
             if not kind and not _are_amounts(present, rows, read["."].notna() | read[","].notna()):
@@ -168,7 +168,9 @@ class Cells:
             return "."
         if len(self._marks_in_use) == 1:
             return next(iter(self._marks_in_use))
-        if self.table.attrs.get("separator") != ";" and not two_ways.str.contains(",").any():
+        # Semicolons, and numbers that a spreadsheet kept as text, are signs of another locale.
+        doubtful = self.table.attrs.get("separator") == ";" or self.table.attrs.get("workbook")
+        if not doubtful and not two_ways.str.contains(",").any():
             return "."
         raise UserError(
             f"Column {name!r} does not show whether the separator in {quote_cells(two_ways.iloc[0])} marks "
@@ -190,14 +192,6 @@ class Cells:
 
 def _in_order(levels: set[str]) -> list[str]:
     return sorted(levels, key=lambda level: (int(level), level) if level.isdecimal() else (math.inf, level))
-
-
-def _dates_if_packed(values: pd.Series) -> pd.Series:
-    """Numbers that all read as dates, such as 19840131, are dates."""
-    if not types.is_float_dtype(values) or not 19000101 <= values.min() < values.max() <= 21001231:
-        return values
-    dates = pd.to_datetime(values.map("{:.10g}".format), format="%Y%m%d", errors="coerce")
-    return dates if dates.count() == values.count() else values
 
 
 def _spread(distinct: pd.Series, codes: np.ndarray, index: pd.Index) -> pd.Series:

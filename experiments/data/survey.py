@@ -14,10 +14,11 @@ from auditfolio.experiments.data.cells import Cells
 from auditfolio.experiments.data.features import IDENTIFIER, why_unusable
 from auditfolio.experiments.data.groups import MAX_UNBANDED
 from auditfolio.experiments.data.identifiers import identifies
+from auditfolio.experiments.data.naming import named_columns
 from auditfolio.experiments.data.one_hot import likely_sets
 from auditfolio.experiments.data.persons import person_columns
 from auditfolio.experiments.data.spelling import NO_LABEL, find, fold, words_in
-from auditfolio.experiments.data.tables import fetch, named_columns
+from auditfolio.experiments.data.tables import fetch
 from auditfolio.experiments.data.target import usual_positive
 from auditfolio.study import Domain, Target
 

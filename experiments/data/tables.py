@@ -10,10 +10,11 @@ import pandas as pd
 
 from auditfolio.errors import UserError, quote_error, suggest
 from auditfolio.experiments.data.cells import Cells
+from auditfolio.experiments.data.naming import is_among, named_columns
 from auditfolio.experiments.data.one_hot import collapse
 from auditfolio.experiments.data.owner import is_text, owners_table, parsed, with_merges
-from auditfolio.experiments.data.read import read_table
-from auditfolio.experiments.data.sources import locate, read_rdataset, sha256
+from auditfolio.experiments.data.read import identify, read_table
+from auditfolio.experiments.data.sources import locate, read_rdataset
 from auditfolio.experiments.data.spelling import loosely
 from auditfolio.experiments.user_code import USER_FAULTS, import_named
 from auditfolio.study import Domain, Source
@@ -25,27 +26,6 @@ class Fetched(NamedTuple):
     own: pd.DataFrame
     # Each source's name and SHA-256.
     digests: dict[str, str]
-
-
-def named_columns(domain: Domain) -> dict[str, str]:
-    """Each column that the study names, and a setting that names it."""
-    settings = {
-        "columns": list(domain.columns),
-        "exclude": domain.exclude,
-        "graph": domain.observed_nodes,
-        "errors": [question.treatment for question in domain.errors],
-        "expect": list(domain.expect),
-        "actions": list(domain.actions),
-        "leave_out": list(domain.leave_out),
-        "split": [domain.split.by] if domain.split else [],
-        "sensitive": list(domain.sensitive),
-        "features": domain.features or [],
-        "scores": [model.scores for model in domain.models if model.scores],
-        "production_scores": [model.production_scores for model in domain.models if model.production_scores],
-        "id": [domain.id] if domain.id else [],
-        "target": [domain.target.column],
-    }
-    return {name: setting for setting, names in settings.items() for name in names}
 
 
 def fetch_all(domain: Domain, folder: Path, data: Path | None) -> tuple[Fetched, np.ndarray | None]:
@@ -98,7 +78,8 @@ def fetch(source: Source, domain: Domain, folder: Path, data: Path | None, wante
         digest = hashlib.sha256(table.to_csv(index=False, lineterminator="\n").encode()).hexdigest()
     else:
         path = locate(source, folder, data)
-        table, name, digest = read_table(path, domain), path.name, sha256(path)
+        table = read_table(path, domain)
+        name, digest = identify(path, table)
     sets = {column: settings.one_hot for column, settings in domain.columns.items() if settings.one_hot}
     members = {member: f"columns.{column}.one_hot" for column, listed in sets.items() for member in listed}
     table = _respell(table, [*wanted, *named_columns(domain), *members])
@@ -116,7 +97,7 @@ def fetch(source: Source, domain: Domain, folder: Path, data: Path | None, wante
 
 def _need(table: pd.DataFrame, wanted: dict[str, str], name: str) -> None:
     for column, setting in wanted.items():
-        if column not in table:
+        if column not in table and not is_among(column, table.attrs.get("unnamed", {})):
             raise UserError(f"{setting}: {name} has no column {column!r}. {suggest(column, table.columns)}")
 
 
@@ -127,8 +108,11 @@ def _respell(table: pd.DataFrame, names: list[str]) -> pd.DataFrame:
         if column not in names and (name := spellings.pop(loosely(column), None)):
             renamed[column] = name
     table = table.rename(columns=renamed)
+    # A column that the study renames goes by its new name.
     table.attrs["spelt"] = {
-        renamed.get(name, name): own for name, own in table.attrs.get("spelt", {}).items()
+        renamed.get(name, name): own
+        for name, own in table.attrs.get("spelt", {}).items()
+        if loosely(str(own)) == loosely(name)
     }
     return table
 

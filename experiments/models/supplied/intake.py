@@ -85,8 +85,8 @@ def _column_sets(supplied: Supplied, table: Table) -> Iterator[dict[str, Hashabl
         first = [name for name in everything if name not in apart]
     tried = []
     for columns in _lazily(first, everything, table, adapter.takes_array):
-        for spelling in (spelt, {}):
-            if (names := [(name, spelling.get(name, name)) for name in columns]) not in tried:
+        for own in ([spelt.get(name, name) for name in columns], columns):
+            if (names := list(zip(columns, own, strict=True))) not in tried:
                 tried.append(names)
                 yield dict(names)
 

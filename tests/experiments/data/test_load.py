@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 from auditfolio.errors import UserError
+from auditfolio.site_builder.words import Words
 from support import LOAN_QUESTIONS, Rule, analyse, loan_risk, loans, opened, supplied
 
 
@@ -12,8 +13,9 @@ def test_awkward_names_work_in_dowhy():
     found = analyse(
         "errors",
         loans().rename(columns=names),
-        lambda frame: loan_risk(frame.rename(columns=back)),
-        features=list(names.values()),
+        lambda frame: (
+            0.98 * loan_risk(frame.rename(columns=back)) + frame["x:y"] / 1e4 + (frame["größe"] == "F") / 100
+        ),
         graph=["x:y -> class", "größe -> class", "class -> distance, km -> a[0]"],
         errors=[{"kind": "false_negative", "treatment": "class", "treated": "none"}],
     )
@@ -167,3 +169,15 @@ def test_a_mark_for_missing_matches_however_it_is_spelt(cell, mark):
     lines = [f"{cell if row < 30 else f'{row},25'};{row % 2}" for row in range(200)]
     audit = opened("\n".join(["amount;y", *lines]), missing=[mark])
     assert (audit.card.columns[0].kind, audit.card.columns[0].missing) == ("number", 30)
+
+
+def test_a_number_cell_is_not_parsed_again_beside_text_with_decimal_commas():
+    table = pd.DataFrame({"dose": [3.125, "1,5"] * 30, "ward": [3.125, 2.5] * 30, "y": [0, 0, 1] * 20})
+    dataset = opened(lambda path: table.to_excel(path, index=False), lambda frame: 0.5, data="t.xlsx").dataset
+    assert [dataset.values(name)[:2].tolist() for name in ("dose", "ward")] == [[3.125, 1.5], [3.125, 2.5]]
+
+
+def test_names_apply_to_a_column_of_numbers():
+    table = loans().replace({"sex": {"F": 1, "M": 2}})
+    words = Words(opened(table, sensitive=["sex"], columns={"sex": {"names": {1: "women", 2: "men"}}}).card)
+    assert (words.group("sex", "1"), words.value("sex", 2)) == ("women", "men")
