@@ -6,10 +6,11 @@ import numba
 import numpy as np
 from numba.extending import intrinsic
 
+from auditfolio.experiments.fast.compiling import compiler
 from auditfolio.experiments.fast.leaf_sets import EVERY, LEAF, LeafSets, Nodes, leaf_sets
 from auditfolio.experiments.fast.scorer import Walk, in_batches
 
-compiled = numba.njit(cache=True, nogil=True)
+compiled = compiler()
 # Rows whose columns fit in the processor's cache.
 BLOCK = 1024
 

@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from typing import Any
 
-import numba
 import numpy as np
 
+from auditfolio.experiments.fast.compiling import compiler
 from auditfolio.experiments.fast.scorer import Walk, in_batches
 
-compiled = numba.njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+compiled = compiler(fastmath={"reassoc", "contract"})
 
 
 @dataclass(frozen=True)

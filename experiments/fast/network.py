@@ -5,10 +5,11 @@ from typing import Any
 import numba
 import numpy as np
 
+from auditfolio.experiments.fast.compiling import compiler
 from auditfolio.experiments.fast.scorer import Walk
 from auditfolio.experiments.models.tabnet_network import RELAXATION, Weights
 
-compiled = numba.njit(cache=True, nogil=True, fastmath={"contract"}, error_model="numpy")
+compiled = compiler(fastmath={"contract"}, error_model="numpy")
 # Rows are scored side by side, a unit to a line, so that every loop runs over neighbouring memory.
 LANES = 64
 
