@@ -67,6 +67,22 @@ def test_the_workflow_builds_checks_and_then_publishes():
     assert jobs["publish"]["needs"] == "audit"
 
 
+def test_the_workflow_keeps_nothing_of_a_build_that_breached_its_gates():
+    assert main(["init", "--github"]) == 0
+    steps = yaml.safe_load(Path(".github/workflows/audit.yml").read_text())["jobs"]["audit"]["steps"]
+    gates = next(place for place, step in enumerate(steps) if "auditfolio check" in step.get("run", ""))
+    before, after = (
+        [step["uses"].partition("@")[0] for step in part if "uses" in step]
+        for part in (steps[:gates], steps[gates:])
+    )
+    assert before == ["actions/checkout", "actions/setup-python", "actions/cache/restore"]
+    assert after == ["actions/cache/save", "actions/upload-pages-artifact"]
+    # Only a named bash fails a pipe whose first command failed.
+    assert steps[gates]["shell"] == "bash"
+    assert not re.search(r"always\(|cancelled\(|failure\(|continue-on-error", str(steps))
+    assert steps[gates - 1]["env"].keys() == {"KAGGLE_API_TOKEN", "KAGGLE_USERNAME", "KAGGLE_KEY"}
+
+
 def test_the_tutorial_runs_as_written(tmp_path):
     tutorial = (Path(__file__).parents[1] / "docs" / "tutorial.md").read_text(encoding="utf-8")
     environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}

@@ -20,7 +20,6 @@ concurrency:
 
 env:
   STUDY: ${{ inputs.study != 'default' && inputs.study || vars.STUDY || 'demo' }}
-  AUDITFOLIO_CACHE: ${{ github.workspace }}/build/downloads
 
 jobs:
   build:
@@ -31,24 +30,17 @@ jobs:
         with:
           python-version: "3.12"
           cache: pip
-      - name: Keep the downloaded tables
-        if: env.STUDY != 'demo'
-        uses: actions/cache@v4
-        with:
-          path: build/downloads
-          key: tables-${{ env.STUDY }}-${{ hashFiles('experiments/studies/*.yml') }}
-          restore-keys: tables-${{ env.STUDY }}-
+      # Any pull request can read a cache, so it holds only what the site publishes: no table and no model.
       # Each artifact carries a key of all its inputs, so an older cache is safe to start from.
-      - name: Keep the models and artifacts
-        uses: actions/cache@v4
+      - name: Keep the artifacts
+        uses: actions/cache@v5
         with:
-          path: |
-            build/artifacts
-            build/cache
+          path: build/artifacts
           key: artifacts-${{ env.STUDY }}-${{ github.sha }}
           restore-keys: artifacts-${{ env.STUDY }}-
       - run: make site
         env:
+          KAGGLE_API_TOKEN: ${{ secrets.KAGGLE_API_TOKEN }}
           KAGGLE_USERNAME: ${{ secrets.KAGGLE_USERNAME }}
           KAGGLE_KEY: ${{ secrets.KAGGLE_KEY }}
       - uses: actions/upload-pages-artifact@v5
