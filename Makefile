@@ -35,7 +35,6 @@ lint: install
 
 bench: install
 	$(BIN)/pip install --quiet --constraint requirements.txt --editable ".[bench]"
-	$(BIN)/pip install --quiet --no-deps dice-ml==0.12
 	$(BIN)/python -m benchmarks.ratios $(if $(DATA),--data "$(DATA)")
 
 validate: install

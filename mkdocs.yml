@@ -1,41 +1,4 @@
-# The settings of every site that auditfolio builds. `auditfolio render` adds the study's title and
-# navigation, and points the two folders at its --out.
-site_name: auditfolio
+# For running MkDocs by hand on the pages of the last build.
+INHERIT: templates/mkdocs.yml
 docs_dir: build/pages
 site_dir: build/site
-strict: true
-# Links that end in .html work from disk and under any sub-path.
-use_directory_urls: false
-
-theme:
-  name: material
-  # No request to Google Fonts.
-  font: false
-  icon:
-    logo: material/scale-balance
-  features: [navigation.tabs, navigation.indexes, navigation.footer, content.code.copy]
-  palette:
-    - media: "(prefers-color-scheme: light)"
-      scheme: default
-      primary: custom
-      accent: custom
-      toggle: {icon: material/weather-night, name: Switch to the dark theme}
-    - media: "(prefers-color-scheme: dark)"
-      scheme: slate
-      primary: custom
-      accent: custom
-      toggle: {icon: material/weather-sunny, name: Switch to the light theme}
-
-extra_css: [assets/site.css]
-extra_javascript: [assets/charts.js, assets/downloads.js]
-
-markdown_extensions:
-  - admonition
-  - pymdownx.details
-  - pymdownx.superfences
-  - pymdownx.blocks.details
-  - pymdownx.blocks.tab:
-      alternate_style: true
-  - toc:
-      permalink: true
-      toc_depth: 2

@@ -8,6 +8,7 @@ import yaml
 from pydantic import ValidationError
 
 from auditfolio.errors import UserError, suggest
+from auditfolio.experiments import studies
 from auditfolio.study import Study
 
 BUNDLED = ("demo", "dsc180b")
@@ -39,7 +40,7 @@ def load_study(name: str | Path) -> Study:
     """Read a YAML file, or a bundled study by its name."""
     path = Path(name)
     if name in BUNDLED and not path.is_file():
-        path = Path(__file__).parent / "experiments" / "studies" / f"{name}.yml"
+        path = Path(studies.__path__[0], f"{name}.yml")
     if not path.is_file():
         raise UserError(
             f"There is no study file {name}. Write one with `auditfolio init`, or name one of: "

@@ -7,10 +7,11 @@ from pathlib import Path
 
 from markupsafe import Markup
 
-from auditfolio import templates
+from auditfolio import docs, templates
 from auditfolio.site_builder.markup import with_formulas
 
 TEMPLATES = Path(templates.__path__[0])
+METHODS = Path(docs.__path__[0], "methods")
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ class Method:
 
 @cache
 def method(name: str) -> Method:
-    page = (TEMPLATES / "docs" / "methods" / f"{name}.md").read_text(encoding="utf-8")
+    page = (METHODS / f"{name}.md").read_text(encoding="utf-8")
     page, _, references = page.partition("\n## References\n")
     title, question, rest = page.split("\n\n", 2)
     summary, mark, details = rest.partition("\n## ")

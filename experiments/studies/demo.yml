@@ -3,7 +3,7 @@ seed: 0
 site:
   introduction: demo.md
   pages:
-    Code: [code.md, ../../templates/docs]
+    Code: [code.md, ../../docs]
   references:
     - >-
       Jerry (Yung-Chieh) Chan, Apoorv Pochiraju, Zhendong Wang and Yujie Zhang.

@@ -1,0 +1,1 @@
+"""The manual, installed as `auditfolio.docs`: result pages quote its methods."""
