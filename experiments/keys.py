@@ -13,7 +13,7 @@ from auditfolio import experiments
 
 LIBRARIES = (
     "auditfolio", "dowhy", "jax", "lightgbm", "lime", "networkx", "numba", "numpy", "optax", "pandas",
-    "scikit-learn", "scipy", "shap", "xgboost", "xgboost-cpu",
+    "scikit-learn", "scipy", "shap", "xgboost",
 )  # fmt: skip
 
 
