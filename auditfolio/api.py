@@ -51,7 +51,8 @@ def audit(
     """Build the site that a study file with these settings would build.
 
     `models` maps a name to a fitted model, to None for a model that auditfolio trains, or to the settings of
-    a study file's model. `settings` are any other keys of a domain. Wrong input raises UserError.
+    a study file's model, among which `model` may hold a fitted one. `settings` are any other keys of a
+    domain. Wrong input raises UserError.
     """
     out = Path(out)
     check_ours(*(out / name for name in RENDERED))
@@ -92,8 +93,10 @@ def _save_models(
         entry = {"name": name, "threshold": thresholds.get(name)}
         if isinstance(model, Mapping):
             entry |= model
-        elif model is not None:
-            entry["file"] = str(path := folder / f"{number}.pkl")
+            model = entry.pop("model", None)
+        if model is not None:
+            (folder / str(number)).mkdir()
+            entry["file"] = str(path := folder / str(number) / "the pickled model")
             try:
                 path.write_bytes(cloudpickle.dumps(model))
             except Exception as error:

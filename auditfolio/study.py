@@ -189,6 +189,7 @@ class Domain(Section):
     leave_out: dict[Text, Texts] = {}
     split: Annotated[Split, short_for("by", Split)] | None = None
     id: Text | None = None
+    one_row_per_person: bool = False
     features: Texts | None = Field(None, min_length=1)
     exclude: Texts = []
     columns: dict[Text, ColumnSettings] = {}

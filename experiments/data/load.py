@@ -73,7 +73,10 @@ def _sensitive(table: Table) -> dict[str, tuple[Column, np.ndarray]]:
     """As tidied, since `f` and `F` are one group even where a model tells them apart."""
     found = {name: column_of(name, table.cells.typed(name), table) for name in table.cells.domain.sensitive}
     for name in (name for name, (column, _) in found.items() if column.is_private):
-        raise UserError(f"sensitive: {name!r} holds ids or names, which the site may not show. Remove it.")
+        raise UserError(
+            f"sensitive: {name!r} looks like ids or people's names, which the site may not show. If it holds "
+            "groups, give it another name with rename."
+        )
     return found
 
 

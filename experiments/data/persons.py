@@ -9,13 +9,14 @@ import pandas as pd
 
 from auditfolio.experiments.data.cells import Cells
 from auditfolio.experiments.data.identifiers import names_a_person, names_an_id
-from auditfolio.experiments.data.spelling import cell_codes
+from auditfolio.experiments.data.spelling import cell_codes, words_in
 
 MAX_ROWS = 200_000
 # A value that more of the rows share is a category or a placeholder, and no person.
 MAX_SHARE = 0.1
 # An id that is not called a person's may be a shop's or a ward's, unless it has few rows to a value.
 MAX_ROWS_AN_ID = 20
+MAX_ROWS_A_NAME = 50
 # Pairs of rows that share a value, below which their agreement means little.
 MIN_PAIRS = 50
 # Cohen's kappa of the outcome between two rows that share one column's value, and several columns'.
@@ -25,31 +26,48 @@ ALIKE, SAME = 0.5, 0.9
 def person_columns(cells: Cells, rows: np.ndarray) -> list[str]:
     """Columns whose values, taken together, tell one person's repeated `rows` from another's; or none."""
     domain = cells.domain
+    if domain.one_row_per_person:
+        return []
     table = cells.table.iloc[rows[:MAX_ROWS]]
     answers = {domain.target.column, *domain.score_columns}
     codes = {name: cell_codes(table[name]) for name in table if name not in answers}
     codes = {name: np.where(_is_blank(table[name]), -1, found) for name, found in codes.items()}
     repeating = [name for name, found in codes.items() if _could_be_people(found)]
-    if named := [name for name in repeating if names_a_person(name)]:
+    rows_each = {name: len(table) / len(np.unique(codes[name])) for name in repeating}
+    if named := [name for name in repeating if _is_personal(name, rows_each[name])]:
         # An id is surer than a name.
         return [max(named, key=names_an_id)]
     for name in filter(names_an_id, repeating):
-        few_rows = len(table) <= MAX_ROWS_AN_ID * len(np.unique(codes[name]))
-        if few_rows and any(_is_a_trait(codes[other], codes[name]) for other in codes if other != name):
+        if rows_each[name] <= MAX_ROWS_AN_ID and any(
+            _is_a_trait(codes[other], codes[name]) for other in codes if other != name
+        ):
             return [name]
     outcome = cell_codes(table[domain.target.column])
     marks = [name for name in repeating if _is_memorable(table[name], codes[name], outcome)]
     if len(marks) < 2:
         return []
     together = cell_codes(pd.util.hash_pandas_object(table[marks], index=False))
-    if _kappa(outcome, *_pairs(together)) < SAME:
+    # Where most rows stand alone, those that agree do so by chance: two loans of one size.
+    if (np.bincount(together)[together] > 1).mean() < 0.5 or _kappa(outcome, *_pairs(together)) < SAME:
         return []
     alone = [name for name in marks if len(np.unique(codes[name])) == together.max() + 1]
-    return alone[:1] or marks
+    return [name for name in alone if not _is_measured(table[name])][:1] or marks
+
+
+def _is_personal(name: str, rows_each: float) -> bool:
+    """Many rows to a bare `name` are namesakes, and many to a bare `id` are a shop's."""
+    words = words_in(name)
+    if words in (["name"], ["id"]):
+        return rows_each <= MAX_ROWS_A_NAME
+    return names_a_person(name)
+
+
+def _is_measured(cells: pd.Series) -> bool:
+    return bool((pd.to_numeric(cells.astype(object), errors="coerce").dropna() % 1 != 0).any())
 
 
 def _is_blank(cells: pd.Series) -> np.ndarray:
-    return (cells.isna() | cells.isin([""])).to_numpy()
+    return (cells.isna() | cells.astype(object).isin([""])).to_numpy()
 
 
 def _could_be_people(codes: np.ndarray) -> bool:

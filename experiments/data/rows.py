@@ -192,6 +192,11 @@ def _check_outcomes(chosen: ChosenRows, domain: Domain) -> None:
                 if count
             )
             whose = f" They belong to {size} people." if size < rows else ""
+            if whose and chosen.person_columns:
+                whose += (
+                    f" People were told apart by {', '.join(chosen.person_columns)}. If that is wrong, set "
+                    "id, or one_row_per_person: true."
+                )
             raise UserError(
                 f"Too few rows: of the {rows:,} {name} rows, {positive:,} are positive "
                 f"({chosen.outcome.definition}).{whose}{gone} Each part needs {MIN_PUBLISHED} people, and "

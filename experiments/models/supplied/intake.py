@@ -60,7 +60,10 @@ def take_in(supplied: Supplied, table: Table) -> tuple[Intake, np.ndarray]:
 
 
 def _lacks(name: str, table: Table) -> UserError:
-    return UserError(f"it needs a column {name!r}, which the table lacks. {suggest(name, table.own)}")
+    advice = suggest(name, table.own)
+    for column in (column for column in table.own if name.startswith(f"{column}_")):
+        advice = f"If it is made from {column!r}, as by get_dummies, make it in the study's prepare function."
+    return UserError(f"it needs a column {name!r}, which the table lacks. {advice}")
 
 
 def _column_sets(supplied: Supplied, table: Table) -> Iterator[dict[str, Hashable]]:

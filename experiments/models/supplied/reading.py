@@ -104,16 +104,27 @@ def learn_reading(
     if source != "stated":
         auc = intervals.auc(y, reading.chances(reading.own_scores(answer)), people)
         if auc.low <= EVIDENT if source == "guessed" else auc.high < BACKWARDS:
-            raise UserError(
-                f"its classes ({quote_cells(*classes)}) are not the table's labels, and its scores do not "
-                f"show that class {classes[positive[0]]} means “{table.rows.outcome.definition}”. Say which "
-                "class does, as in positive_class: 1."
-            )
+            raise UserError(_ambiguity(classes if are_named else None, positive[0], auc.value, table))
     if source == "guessed":
         notes.append(
             f"Its class {classes[positive[0]]} is taken for the positive outcome, as its scores clearly show."
         )
     return reading, notes
+
+
+def _ambiguity(classes: tuple[str, ...] | None, guess: int, auc: float, table: Table) -> str:
+    outcome = f"“{table.rows.outcome.definition}”"
+    if classes is None:
+        return (
+            f"it names no classes, and its scores do not show that they are the chance of {outcome} (read "
+            f"so, their AUC is {auc:.2f}). Set positive_class: 1 if they are, or 0 if they are the "
+            "opposite's."
+        )
+    return (
+        f"its classes ({quote_cells(*classes)}) are not the table's labels, and its scores do not show that "
+        f"class {classes[guess]} means {outcome} (read so, their AUC is {auc:.2f}). Set positive_class to "
+        "the class that does."
+    )
 
 
 def _word(label: Any) -> str:

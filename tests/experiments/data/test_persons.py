@@ -52,3 +52,16 @@ def test_regions_amounts_that_decide_and_row_numbers_in_both_tables_are_not_peop
         loans().assign(customer_id=range(1200)), test_data=loans(300, 1).assign(customer_id=range(300))
     )
     assert (both.card.counts.test, both.card.counts.train + both.card.counts.validation) == (300, 1200)
+
+
+def test_an_arrow_backed_frame_has_the_same_people():
+    assert opened(visits("patient").convert_dtypes(dtype_backend="pyarrow")).card.counts.people == 200
+
+
+def test_namesakes_and_staff_are_not_the_people_and_the_search_can_be_stopped():
+    rng = np.random.default_rng(0)
+    table = loans().assign(
+        name=rng.choice(list("ABCDEFGHIJKLMNOPQRS"), 1200), doctor=rng.integers(30, size=1200)
+    )
+    assert opened(table).card.counts.people is None
+    assert opened(visits("patient"), one_row_per_person=True).card.counts.people is None
