@@ -1,0 +1,113 @@
+"""The published sums of one secret, such as the outcome, kept so that none over a small group follows.
+
+A sum is a vector with a coefficient for each row: ones and zeros for the sum over a set. A reader can work
+out every vector in the span of those published, so none of these may be supported on 1 to 9 people.
+
+Searching for one is NP-hard, but there is a certificate. Let P be the projection onto the span, and v = Pv
+be supported on a small group S, with its largest entry at row i. Then |v_i| <= |v_i| * sum over S of |P_ij|,
+so that sum is at least 1; and by Cauchy-Schwarz the leverage P_ii is at least 1/9. Where no row meets both
+conditions, there is no such v. The converse can fail, so the ledger may refuse a sum that is safe.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import sparse
+from scipy.linalg.blas import dtpsv
+
+from auditfolio.experiments.privacy.cells import SMALL, Cells
+
+# Far above the rounding error of the solves, and far below one row's part in a sum.
+TOLERANCE = 1e-6
+
+
+@dataclass(frozen=True)
+class Ledger:
+    """Immutable, so that a refused offer leaves nothing behind. Vectors have an entry for each cell."""
+
+    cells: Cells
+    # Linearly independent sums, one a line.
+    sums: sparse.csr_array
+    # The upper Cholesky factor of their Gram matrix, packed by columns, so that a new sum only appends.
+    factor: np.ndarray
+    leverage: np.ndarray
+    # At each cell's last exact check: its largest sum of |P_ij| over a small group, and its leverage.
+    checked: np.ndarray
+
+    @classmethod
+    def empty(cls, cells: Cells) -> "Ledger":
+        return cls(
+            cells,
+            sparse.csr_array((0, len(cells))),
+            np.empty(0),
+            np.zeros(len(cells)),
+            np.zeros((len(cells), 2)),
+        )
+
+    def __len__(self) -> int:
+        return int(self.sums.shape[0])
+
+    def on(self, finer: Cells) -> "Ledger":
+        """The same sums, on cells that split these."""
+        if finer is self.cells:
+            return self
+        parent = self.cells.of_row[finer.example]
+        return Ledger(finer, self.sums[:, parent], self.factor, self.leverage[parent], self.checked[parent])
+
+    def admit(self, sums: Iterable[np.ndarray]) -> "Ledger | None":
+        """The ledger with all of these sums, or None if a small group's might then follow."""
+        ledger = self
+        for vector in sums:
+            ledger = ledger._extended(np.asarray(vector, float))
+        return self if ledger is self else ledger._certified()
+
+    def _extended(self, vector: np.ndarray) -> "Ledger":
+        """One step of Gram-Schmidt: P grows by the outer product of the unit residual."""
+        column, projection = self._solve(self.sums @ (self.cells.weights * vector))
+        residual = vector - projection
+        if np.abs(residual).max() < TOLERANCE:
+            return self
+        length = np.sqrt(self.cells.weights @ residual**2)
+        return Ledger(
+            self.cells,
+            _with_line(self.sums, vector),
+            np.concatenate([self.factor, column, [length]]),
+            self.leverage + (residual / length) ** 2,
+            self.checked,
+        )
+
+    def _certified(self) -> "Ledger | None":
+        """What P has gained since a cell's last check is a projection too. So by Cauchy-Schwarz the cell's
+        sum has grown by at most 3 times the root of its gain in leverage, which spares most a new check."""
+        bound = self.checked[:, 0] + np.sqrt(SMALL * (self.leverage - self.checked[:, 1]))
+        suspects = np.flatnonzero(np.minimum(self.leverage * SMALL, bound) >= 1 - TOLERANCE)
+        if not len(suspects):
+            return self
+        # The likeliest to fail come first.
+        suspects = suspects[np.argsort(-bound[suspects], kind="stable")]
+        checked, memberships = self.checked.copy(), self.sums[:, suspects].toarray().T
+        for cell, membership in zip(suspects, memberships, strict=True):
+            line = np.abs(self._solve(membership)[1])
+            most = self.cells.small_group_bound(line)
+            if most >= 1 - TOLERANCE and self.cells.has_repeats:
+                most = self.cells.small_group_sum(line)
+            if most >= 1 - TOLERANCE:
+                return None
+            checked[cell] = most, self.leverage[cell]
+        return replace(self, checked=checked)
+
+    def _solve(self, products: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The vector of the span that has these inner products with the sums: its orthonormal coordinates,
+        and its entries."""
+        if not len(self):
+            return np.empty(0), np.zeros(len(self.cells))
+        coordinates = dtpsv(len(self), self.factor, products, trans=1)
+        return coordinates, self.sums.T @ dtpsv(len(self), self.factor, coordinates)
+
+
+def _with_line(matrix: sparse.csr_array, line: np.ndarray) -> sparse.csr_array:
+    places = np.flatnonzero(line).astype(matrix.indices.dtype)
+    data, indices = np.append(matrix.data, line[places]), np.append(matrix.indices, places)
+    starts = np.append(matrix.indptr, len(data)).astype(indices.dtype)
+    return sparse.csr_array((data, indices, starts), (matrix.shape[0] + 1, len(line)))
