@@ -21,9 +21,9 @@ class Analysis(NamedTuple):
 GRAPH = ("graph", "unobserved")
 
 ANALYSES = {
-    "performance": Analysis(alarms=("suspect",)),
+    "performance": Analysis(("sensitive",), alarms=("suspect",)),
     "thresholds": Analysis(("sensitive",)),
-    "baselines": Analysis(baselines=True, on_data=True, alarms=("worse", "inconclusive")),
+    "baselines": Analysis(("sensitive",), baselines=True, on_data=True, alarms=("worse", "inconclusive")),
     "partial_dependence": Analysis(("effort",)),
     "ale": Analysis(("effort", "expect"), alarms=("contradicted", "differs")),
     "interactions": Analysis(("effort",)),
@@ -36,7 +36,8 @@ ANALYSES = {
     "slices": Analysis(("sensitive",), alarms=("weak",)),
     "robustness": Analysis(("effort",), on_data=True, alarms=("drifted",)),
     "errors": Analysis(
-        (*GRAPH, "errors"), alarms=("raises", "lowers", "moved", "not_identified", "no_overlap", "too_few")
+        (*GRAPH, "sensitive", "errors"),
+        alarms=("raises", "lowers", "moved", "not_identified", "no_overlap", "too_few"),
     ),
     "lewis": Analysis((*GRAPH, "sensitive"), people=True, alarms=("not_identified", "too_few")),
     "recourse": Analysis(

@@ -64,7 +64,9 @@ class Gate(Section):
         if self.verdict:
             return bool(finding.get("verdict") == self.verdict)
         if (value := finding.get("value")) is None:
-            return False
+            # A disparity whose figure is withheld may lie beyond the limit on its side, so it cannot pass.
+            limits = {"lower": self.min, "higher": self.max}
+            return limits.get(finding.get("direction", "")) is not None
         return (self.min is not None and value < self.min) or (self.max is not None and value > self.max)
 
 
@@ -89,11 +91,7 @@ def hold(gate: Gate, findings: list[Record]) -> Held:
     breaches += [item for item in selected if item["metric"] != "status" and gate.is_breached_by(item)]
     if breaches:
         return Held(gate, "breached", f"findings that breach it: {len(breaches):,}", breaches)
-    judged = [
-        item
-        for item in selected + searches
-        if item.get("value") is not None and item.get("verdict") != "too_few"
-    ]
+    judged = [item for item in selected + searches if _is_judged(item, gate)]
     if gate.analysis == "fairness" and gate.verdict in ANALYSES["fairness"].alarms:
         judged = [item for item in judged if item.get("verdict")]
     if not judged:
@@ -103,8 +101,19 @@ def hold(gate: Gate, findings: list[Record]) -> Held:
     doubtful = sum(item.get("verdict") in ("inconclusive", "too_few") for item in selected)
     notes = [f"findings checked: {len(judged):,}"]
     notes += [f"inconclusive or too few rows: {doubtful:,}"] if doubtful else []
+    if not gate.verdict and (withheld := sum("withheld" in item for item in selected)):
+        notes.append(f"withheld, so not checked: {withheld:,}")
     notes += [f"not applicable to {item['model'] or 'the table'} in {item['domain']}" for item in statuses]
     return Held(gate, "passed", "; ".join(notes), [])
+
+
+def _is_judged(finding: Record, gate: Gate) -> bool:
+    """A finding whose figures are withheld keeps its verdict, which is all that a verdict gate needs."""
+    if finding.get("verdict") == "too_few":
+        return False
+    return finding.get("value") is not None or bool(
+        gate.verdict and "withheld" in finding and finding.get("verdict")
+    )
 
 
 def _why_none(gate: Gate, findings: list[Record], statuses: list[Record]) -> str:
@@ -115,4 +124,6 @@ def _why_none(gate: Gate, findings: list[Record], statuses: list[Record]) -> str
         known = [item[name] for item in findings if item.get(name) and gate.selects(item, SELECTORS[:count])]
         if wanted is not None and wanted not in known:
             return f"No finding has the {name} {wanted!r}. {suggest(wanted, known) if known else ''}".strip()
+    if any("withheld" in item for item in findings if gate.selects(item)):
+        return "The figures that it selects are withheld, to protect a group of fewer than 10 people."
     return "The findings that it selects have too few rows, or no verdict."

@@ -8,8 +8,16 @@ from auditfolio.experiments.models.model import Model
 
 
 def score_bands(scores: np.ndarray, most: int) -> np.ndarray:
-    """Bands of about equal size, numbered from the lowest scores. None splits a tie or is very small."""
-    distinct, places, counts = np.unique(scores, return_inverse=True, return_counts=True)
+    """Bands of about equal size, numbered from the lowest scores. None splits a tie or is very small.
+
+    For verdicts only. A published figure takes its bands from `Disclosure.bands`.
+    """
+    return np.searchsorted(band_starts(scores, most), scores, "right")
+
+
+def band_starts(scores: np.ndarray, most: int) -> np.ndarray:
+    """The lowest score of each band but the first."""
+    distinct, counts = np.unique(scores, return_counts=True)
     below = np.cumsum(counts) - counts
     wanted = np.arange(1, most) * len(scores) / max(most, 1)
     nearest = np.round(np.interp(wanted, below, np.arange(len(distinct)))).astype(int)
@@ -17,7 +25,7 @@ def score_bands(scores: np.ndarray, most: int) -> np.ndarray:
     for start in nearest:
         if min(below[start] - below[starts[-1]], len(scores) - below[start]) >= MIN_PUBLISHED:
             starts.append(start)
-    return np.searchsorted(starts, places, "right") - 1
+    return distinct[starts[1:]]
 
 
 def expected_outcomes(model: Model, y: np.ndarray) -> np.ndarray:

@@ -52,16 +52,13 @@ def compare(
     return gap.finding(metric, verdict=verdict, detail=detail, **fields)
 
 
-def group_rate(metric: str, rate: Estimate, group_size: int, **fields: Any) -> Finding:
-    """A rate in a very small group would tell of its members, so only its n is given."""
-    if group_size < MIN_PUBLISHED:
-        return Finding(metric=metric, n=rate.n, verdict="too_few", **fields)
-    return rate.finding(metric, verdict="too_few" if rate.n < MIN_ROWS else None, **fields)
-
-
 def rate_among(metric: str, hits: np.ndarray, people: np.ndarray, **fields: Any) -> Finding:
-    """The rate over all of a group's rows."""
-    return group_rate(metric, intervals.rate(hits, people), intervals.head_count(people), **fields)
+    """The rate over all of a group's rows. In a very small group it would tell of the members, so there only
+    its n is given."""
+    if intervals.head_count(people) < MIN_PUBLISHED:
+        return Finding(metric=metric, n=len(hits), verdict="too_few", **fields)
+    rate = intervals.rate(hits, people)
+    return rate.finding(metric, verdict="too_few" if rate.n < MIN_ROWS else None, **fields)
 
 
 def _complement(rate: Estimate) -> Estimate:

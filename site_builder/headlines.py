@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from auditfolio.artifacts import DomainCard, Finding
 from auditfolio.site_builder.methods import method
-from auditfolio.site_builder.results import Results, grouped, size
+from auditfolio.site_builder.results import ANY, Results, grouped, size
 from auditfolio.site_builder.sentences import (
     ale,
     baselines,
@@ -77,7 +77,7 @@ def _of(results: Results) -> Iterator[Headline]:
         case "performance":
             for finding in results.find("one_decision"):
                 yield Headline(BROKEN + 1, "suspect", performance.describe(finding, words))
-            poor = any((auc.low or 0) <= 0.5 for auc in results.find("auc"))
+            poor = any((auc.low or 0) <= 0.5 for auc in results.find("auc", value=ANY))
             yield Headline(
                 LEAK if poor else DOUBT + 0.5,
                 "suspect" if poor else "",

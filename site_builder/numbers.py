@@ -6,6 +6,19 @@ from dataclasses import dataclass
 
 from auditfolio.artifacts import Finding
 
+WITHHELD = "withheld"
+WHY_WITHHELD = "withheld to protect a group of fewer than 10 people"
+
+
+def is_withheld(finding: Finding) -> bool:
+    return WITHHELD in finding.detail
+
+
+def set_aside(finding: Finding) -> str:
+    """A note on the rows that a figure leaves out, on both sides of a comparison together, if any."""
+    count = finding.detail.get("set_aside", 0) + finding.detail.get("reference_set_aside", 0)
+    return f"{counted(count, 'row')} set aside" if count else ""
+
 
 @dataclass(frozen=True)
 class Style:
@@ -40,7 +53,7 @@ class Style:
         return f"{shown:{self.sign},.{places}f}{self.suffix}".replace("-", "−")
 
     def value(self, finding: Finding) -> str:
-        return self.number(finding.value, self.places(finding))
+        return WITHHELD if is_withheld(finding) else self.number(finding.value, self.places(finding))
 
     def interval(self, finding: Finding) -> str:
         if finding.low is None:
@@ -57,10 +70,14 @@ class Style:
         level = "adjusted 95%" if "confidence" in finding.detail else "95%"
         notes = [f"{level} interval {self.interval(finding)}"] if finding.low is not None else []
         notes += [f"n = {finding.n:,}"] if finding.n is not None else []
+        notes += filter(None, [set_aside(finding)])
         return f"{self.value(finding)}{self.unit}" + (f" ({'; '.join(notes)})" if notes else "")
 
     def span(self, findings: Iterable[Finding], size: bool = False) -> str:
         """From the smallest value to the largest. With `size`, without their signs."""
+        findings = list(findings)
+        if findings and all(map(is_withheld, findings)):
+            return WITHHELD
         known = [finding for finding in findings if finding.value is not None]
         values = [abs(finding.value or 0) if size else finding.value or 0 for finding in known]
         return self.between(values, min(map(self.places, known), default=None))

@@ -1,6 +1,6 @@
 """The sentences and tables of a case's page, a model card and the printable report."""
 
-from auditfolio.artifacts import UNKNOWN, Person
+from auditfolio.artifacts import UNKNOWN, Finding, Person
 from auditfolio.site_builder.numbers import CHANGE, COUNT, DECIMAL, PERCENT, RATIO, listed
 from auditfolio.site_builder.results import Results, grouped, ranked, size
 from auditfolio.site_builder.sentences import shapley
@@ -87,13 +87,15 @@ def selection(results: Results, feature: str, model: str) -> Table:
         if finding is None:
             return NOT_TESTED
         shown = entry(finding, RATIO if metric == "impact_ratio" else PERCENT)
-        return Entry(shown.text, shown.notes[:-1], shown.verdict)
+        return Entry(
+            shown.text, tuple(note for note in shown.notes if not note.startswith("n = ")), shown.verdict
+        )
 
     metrics = ("selection_rate", "impact_ratio", "true_positive_rate", "false_positive_rate")
     rows = [
         (
             words.group(feature, item.group),
-            [Entry(COUNT.number(item.n)), *(cell(metric, item.group) for metric in metrics)],
+            [Entry(COUNT.number(_rows(item))), *(cell(metric, item.group) for metric in metrics)],
         )
         for item in results.find("selection_rate", feature=feature, model=model)
     ]
@@ -108,10 +110,15 @@ def selection(results: Results, feature: str, model: str) -> Table:
     return Table(header, rows)
 
 
+def _rows(selection_rate: Finding) -> int:
+    """All of the group's rows, with any that its figures set aside."""
+    return int((selection_rate.n or 0) + selection_rate.detail.get("set_aside", 0))
+
+
 def unknowns(words: Words, results: Results) -> str:
     counts = {item.feature: 0 for item in results.find("selection_rate") if item.feature in words.columns}
     counts |= {
-        item.feature: item.n or 0
+        item.feature: _rows(item)
         for item in results.find("selection_rate")
         if (item.group or "").casefold() == UNKNOWN
     }

@@ -41,6 +41,11 @@ class Results:
             f" There is no result here for {self.words.models(missing)}." if missing and self.models else ""
         )
 
+    def has_detail(self, *names: str) -> bool:
+        """Whether any finding has one of these details."""
+        findings = (finding for group in self._by_metric.values() for finding in group)
+        return any(name in finding.detail for finding in findings for name in names)
+
     @property
     def has_page(self) -> bool:
         """An analysis that applies to no model gets a line on the overview, not an empty page."""

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from auditfolio.artifacts import DomainCard, Finding
-from auditfolio.site_builder.numbers import DECIMAL, PERCENT
+from auditfolio.site_builder.numbers import DECIMAL, PERCENT, WITHHELD, is_withheld
 from auditfolio.site_builder.results import Results, size
 from auditfolio.site_builder.sentences import fairness, slices
 from auditfolio.site_builder.sentences.robustness import HEADLINE_BUDGET
@@ -12,6 +12,8 @@ from auditfolio.site_builder.tables import NOT_TESTED, Entry, Table
 
 def _ranks(results: Results, model: str) -> Entry:
     auc = results.find("auc", model=model)[0]
+    if is_withheld(auc):
+        return Entry(WITHHELD)
     verdict = None if (auc.low or 0) > 0.5 else "suspect" if (auc.high or 1) < 0.5 else "inconclusive"
     return Entry(DECIMAL.value(auc), (DECIMAL.interval(auc),), verdict)
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from auditfolio.artifacts import Finding
-from auditfolio.site_builder.numbers import RATIO, Style
+from auditfolio.site_builder.numbers import RATIO, Style, set_aside
 from auditfolio.site_builder.results import Results, grouped
 
 Label = Callable[[Finding], str]
@@ -44,6 +44,9 @@ def entry(finding: Finding, style: Style) -> Entry:
         ratio = ratio_of(finding)
         star = "*" if finding.detail["ratio_of_complements"] else ""
         notes.append(f"ratio{star} {RATIO.value(ratio)} ({RATIO.interval(ratio)})")
+    if "direction" in finding.detail:
+        notes.append(f"{finding.detail['direction']} than the reference")
+    notes.append(set_aside(finding))
     notes.append("" if finding.n is None else f"n = {finding.n:,}")
     return Entry(text, tuple(filter(None, notes)), finding.verdict)
 

@@ -9,30 +9,54 @@ from auditfolio.artifacts import Finding
 from auditfolio.experiments import intervals
 from auditfolio.experiments.analyses.case import Case, NotApplicable, Result
 from auditfolio.experiments.fast.leaf_sets import LEAF
-from auditfolio.experiments.verdicts import rate_among
+from auditfolio.experiments.models.model import Model
+from auditfolio.experiments.privacy.accounts import Accounts
+from auditfolio.experiments.privacy.disclosure import Disclosure
+from auditfolio.experiments.privacy.score_sums import offer_auc
+from auditfolio.experiments.privacy.withholding import released_rate, withheld
+
+# A leaf or a rule: the held-out rows that it covers, and its conditions.
+Part = tuple[np.ndarray, list[dict[str, Any]]]
 
 
 def run(case: Case) -> Result:
-    test = case.dataset.test
+    test, models = case.dataset.test, _baselines(case)
+    with_auc = _with_auc(case, Disclosure(case.dataset, None).accounts())
     findings = []
-    for name, baseline in _baselines(case).items():
+    for name, baseline in models.items():
         gain = intervals.auc_difference(test.y, case.model.scores, baseline.scores, test.people)
         verdict = "better" if gain.low > 0 else "worse" if gain.high < 0 else "inconclusive"
         if name != case.model.card.name or case.model.card.supplied:
-            findings.append(gain.finding("auc_gain", group=name, verdict=verdict))
+            finding = gain.finding("auc_gain", group=name, verdict=verdict)
+            # The gain and either AUC would give the other.
+            findings.append(
+                finding if name in with_auc and case.disclosure.everyone.auc else withheld(finding)
+            )
     return Result(findings)
 
 
 def run_on_data(case: Case) -> Result:
     """The readable models themselves, each shown whole."""
-    test, models = case.dataset.test, _baselines(case)
-    findings = [
+    test, models, accounts = case.dataset.test, _baselines(case), case.disclosure.accounts()
+    with_auc = _with_auc(case, accounts)
+    aucs = [
         intervals.auc(test.y, model.scores, test.people).finding("auc", group=name)
         for name, model in models.items()
     ]
     tree, leaves = _tree(case, models["tree"].fast)
-    findings += [*_shapes(case, models["gam"].fast), *leaves, *_rules(case, models["rules"].fast)]
+    findings = [
+        *(auc if auc.group in with_auc else withheld(auc) for auc in aucs),
+        *_shapes(case, models["gam"].fast),
+        *_covered(case, accounts, "leaf", models["tree"], leaves),
+        *_covered(case, accounts, "rule", models["rules"], _rules(case, models["rules"].fast)),
+    ]
     return Result(findings, {"tree": tree})
+
+
+def _with_auc(case: Case, accounts: Accounts) -> set[str]:
+    """The baselines whose AUC may be published."""
+    everyone, y = accounts.whole(np.arange(len(case.dataset.test))), case.dataset.test.y
+    return {name for name, model in case.baselines.items() if offer_auc(accounts, everyone, model.scores, y)}
 
 
 def _baselines(case: Case) -> dict[str, Any]:
@@ -55,25 +79,39 @@ def _shapes(case: Case, gam: Any) -> Iterator[Finding]:
             yield Finding(metric="shape", feature=column.name, at=column.cell(point), value=term)
 
 
-def _covered(
-    case: Case, metric: str, number: int, rows: np.ndarray, asked: list[dict[str, Any]], scorer: Any
-) -> Finding:
-    test = case.dataset.test
-    detail = {
-        "conditions": asked,
-        "support": float(rows.mean()),
-        "chance": float(scorer(test.x[rows][:1])[0]) if rows.any() else None,
-    }
-    return rate_among(metric, test.y[rows], test.people[rows], at=number, detail=detail)
+def _covered(case: Case, accounts: Accounts, metric: str, model: Model, parts: list[Part]) -> list[Finding]:
+    """The outcome rate in each leaf or rule."""
+    test, everyone = case.dataset.test, [np.ones(len(case.dataset.test), bool)]
+    # The study may audit this model too, and then its curves are sums over the same parts.
+    ledgers = Disclosure(case.dataset, model).accounts(), accounts
+    for each in ledgers:
+        each.distinguish(*(rows for rows, _ in parts))
+    findings = {}
+    # The small first, since the large can spare people.
+    for number, (rows, asked) in sorted(enumerate(parts, 1), key=lambda part: part[1][0].sum()):
+        members = np.flatnonzero(rows)
+        attempts = accounts.attempts(accounts.whole(members), everyone)
+        release = next(
+            (kept for kept in attempts if all(each.offer(kept, everyone) for each in ledgers)), None
+        )
+        detail = {
+            "conditions": asked,
+            "support": float(rows.mean()),
+            "chance": float(model.predict(test.x[members[:1]])[0]) if rows.any() else None,
+        }
+        findings[number] = released_rate(
+            metric, test.y, test.people, members, release, at=number, detail=detail
+        )
+    return [findings[number] for number in sorted(findings)]
 
 
-def _tree(case: Case, tree: Any) -> tuple[dict[str, Any], list[Finding]]:
+def _tree(case: Case, tree: Any) -> tuple[dict[str, Any], list[Part]]:
     nodes, x = tree.form.nodes, case.dataset.test.x
-    leaves: list[Finding] = []
+    leaves: list[Part] = []
 
     def grow(node: int, rows: np.ndarray, path: list[dict[str, Any]]) -> dict[str, Any]:
         if nodes.column[node] == LEAF:
-            leaves.append(_covered(case, "leaf", len(leaves) + 1, rows, path, tree))
+            leaves.append((rows, path))
             return {"leaf": len(leaves)}
         condition = tree.encode.asked[nodes.column[node]]
         met, question = condition.holds(x), condition.describe()
@@ -83,9 +121,9 @@ def _tree(case: Case, tree: Any) -> tuple[dict[str, Any], list[Finding]]:
     return grow(0, np.ones(len(x), bool), []), leaves
 
 
-def _rules(case: Case, rules: Any) -> Iterator[Finding]:
+def _rules(case: Case, rules: Any) -> list[Part]:
     met = rules.encode.first_met(case.dataset.test.x)
-    for number, pair in enumerate([*rules.encode.pairs, ()]):
-        yield _covered(
-            case, "rule", number + 1, met == number, [condition.describe() for condition in pair], rules
-        )
+    return [
+        (met == number, [condition.describe() for condition in pair])
+        for number, pair in enumerate([*rules.encode.pairs, ()])
+    ]

@@ -1,6 +1,7 @@
 """What an analysis is given, and what it gives back."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from auditfolio.artifacts import Finding
 from auditfolio.experiments.data.dataset import Dataset, Rows
 from auditfolio.experiments.models.model import Model
+from auditfolio.experiments.privacy.disclosure import Disclosure
 from auditfolio.study import Domain
 
 RARE_DECISION = 0.01
@@ -46,6 +48,11 @@ class Case:
     def model(self) -> Model:
         assert self.audited
         return self.audited
+
+    @cached_property
+    def disclosure(self) -> Disclosure:
+        """Which sums of outcomes and decisions may be published. The analysis must see `sensitive`."""
+        return Disclosure(self.dataset, self.audited)
 
     def rng(self) -> np.random.Generator:
         return np.random.default_rng(self.seed)

@@ -13,6 +13,8 @@ from auditfolio.experiments.causal.graph import RESULT, backdoor_set, study_grap
 from auditfolio.experiments.causal.refuters import refutations
 from auditfolio.experiments.causal.regression import Regression, overlapping
 from auditfolio.experiments.causal.treatments import treatment_of
+from auditfolio.experiments.privacy.accounts import Accounts
+from auditfolio.experiments.privacy.withholding import set_aside, withheld
 from auditfolio.study import ErrorQuestion
 
 # Of errors, of correct decisions, and on each side of a yes-or-no treatment.
@@ -26,9 +28,9 @@ def run(case: Case) -> Result:
     if not case.settings.errors:
         raise NotApplicable("The study asks no question under errors.")
     graph = study_graph(case.settings, [*case.model.inputs, case.dataset.target])
-    findings = []
+    findings, accounts = [], case.disclosure.accounts()
     for number, question in enumerate(case.settings.errors, 1):
-        for finding in _answer(case, graph, question):
+        for finding in _answer(case, graph, question, accounts):
             finding.feature = question.treatment
             finding.detail |= treatment_of(case.dataset, question)[1] | {
                 "question": number,
@@ -38,23 +40,59 @@ def run(case: Case) -> Result:
     return Result(findings)
 
 
-def _answer(case: Case, graph: nx.DiGraph, question: ErrorQuestion) -> list[Finding]:
+def _answer(case: Case, graph: nx.DiGraph, question: ErrorQuestion, accounts: Accounts) -> list[Finding]:
     name, metric = question.treatment, f"{question.kind}_effect"
     back_door = backdoor_set(graph, name, case.settings.unobserved)
     if back_door is None or not check_valid_backdoor_set(graph, [name], [RESULT], back_door)["is_dseparated"]:
         return [Finding(metric=metric + rows, verdict="not_identified") for rows in ("", "_all_rows")]
-    y = case.dataset.test.y
-    can_err = y if question.kind == "false_negative" else ~y
-    errs = can_err & (case.model.decisions != y)
     # Keeping one outcome ties the treatment to its other causes, the model's inputs among them.
     inputs = set(case.model.inputs) - nx.descendants(graph, name) - {name}
     headline = sorted((inputs | set(back_door)) - {case.dataset.target})
     return [
-        *_estimate(case, question, metric, errs, can_err, headline, refute=True),
-        *_estimate(
-            case, question, f"{metric}_all_rows", errs, np.ones(len(y), bool), back_door, refute=False
-        ),
+        *_published(case, question, accounts, metric, headline, is_headline=True),
+        *_published(case, question, accounts, f"{metric}_all_rows", back_door, is_headline=False),
     ]
+
+
+def _published(
+    case: Case,
+    question: ErrorQuestion,
+    accounts: Accounts,
+    metric: str,
+    adjusted: list[str],
+    is_headline: bool,
+) -> list[Finding]:
+    """The estimate on the rows that may be published; without any, only its verdicts."""
+    treatment, meaning = treatment_of(case.dataset, question)
+    y, flagged = case.dataset.test.y, case.model.decisions
+    can_err, erring = (y, ~flagged) if question.kind == "false_negative" else (~y, flagged)
+    known, errs = ~np.isnan(treatment), can_err & erring
+    # The n of a headline counts one outcome among the rows whose treatment is known.
+    outcomes, decisions = [known] if is_headline else [], []
+    arms = [known]
+    if not adjusted and "per" not in meaning:
+        # With nothing held fixed, the effect is the gap between the error rates of the two arms.
+        arms = [treatment == 0, treatment == 1]
+        outcomes = [arm & erring for arm in arms] + (arms if is_headline else [])
+        decisions = [arm & can_err for arm in arms]
+    accounts.distinguish(*arms)
+    start = accounts.whole(np.flatnonzero(known))
+    release = accounts.release(start, outcomes, decisions)
+    rows = (release or start).rows
+    rows = rows[can_err[rows]] if is_headline else rows
+    findings, used = _estimate(case, question, metric, errs, rows, adjusted, refute=is_headline)
+    if release is None:
+        kept = ("adjusted", "inputs_unknown")
+        return [
+            withheld(item, **{name: item.detail[name] for name in kept if name in item.detail})
+            for item in findings
+        ]
+    counted = np.setdiff1d(release.rows, np.setdiff1d(rows, used))
+    accounts.distinguish(np.isin(np.arange(len(y)), counted))
+    if accounts.offer(accounts.whole(counted), [erring], [can_err]):
+        findings[0].detail["errors"] = int(errs[used].sum())
+    findings[0].detail |= set_aside(release)
+    return findings
 
 
 def _estimate(
@@ -62,14 +100,14 @@ def _estimate(
     question: ErrorQuestion,
     metric: str,
     errs: np.ndarray,
-    among: np.ndarray,
+    rows: np.ndarray,
     adjusted: list[str],
     refute: bool,
-) -> list[Finding]:
+) -> tuple[list[Finding], np.ndarray]:
+    """The effect and then its checks, and those of the rows that it rests on."""
     treatment, meaning = treatment_of(case.dataset, question)
     binary = "per" not in meaning
-    rows = np.flatnonzero(among & ~np.isnan(treatment))
-    detail: dict[str, Any] = {"adjusted": adjusted, "errors": int(errs[rows].sum())}
+    detail: dict[str, Any] = {"adjusted": adjusted}
 
     def enough(rows: np.ndarray) -> bool:
         splits = [errs[rows], treatment[rows] == 1] if binary else [errs[rows]]
@@ -78,20 +116,20 @@ def _estimate(
     if refute and case.model.scorer is None:
         detail["inputs_unknown"] = True
     if not enough(rows):
-        return [Finding(metric=metric, n=len(rows), verdict="too_few", detail=detail)]
+        return [Finding(metric=metric, n=len(rows), verdict="too_few", detail=detail)], rows
     confounders = adjustment_matrix(case.dataset, adjusted, rows)
     if confounders.shape[1] > len(rows) / 2:
-        return [Finding(metric=metric, n=len(rows), verdict="too_few", detail=detail)]
+        return [Finding(metric=metric, n=len(rows), verdict="too_few", detail=detail)], rows
     kept = overlapping(confounders, treatment[rows], binary)
     if kept.mean() < 0.5 or not enough(rows[kept]):
-        return [Finding(metric=metric, n=len(rows), verdict="no_overlap", detail=detail)]
+        return [Finding(metric=metric, n=len(rows), verdict="no_overlap", detail=detail)], rows
     rows, confounders, people = rows[kept], confounders[kept], case.dataset.test.people
     regression = Regression(treatment[rows], errs[rows], confounders)
     estimate = regression.estimate(people[rows])
     estimate = estimate.clipped(-1, 1) if binary else estimate
     verdict: str | None = "raises" if estimate.low > 0 else "lowers" if estimate.high < 0 else "inconclusive"
-    detail |= {"errors": int(errs[rows].sum()), "without_overlap": int((~kept).sum())}
-    findings = [estimate.finding(metric, verdict=verdict, detail=detail)]
+    detail["without_overlap"] = int((~kept).sum())
+    findings, used = [estimate.finding(metric, verdict=verdict, detail=detail)], rows
     if refute:
         findings.append(Finding(metric="robustness_value", value=regression.robustness, n=len(rows)))
         if len(rows) > MAX_REFUTED:
@@ -105,4 +143,4 @@ def _estimate(
             # The simulated confounder shrinks any estimate, so it has no mark to pass.
             verdict = None if refuter == "unobserved_confounder" else "steady" if steady else "moved"
             findings.append(Finding(metric="refuter", at=refuter, value=value, n=len(rows), verdict=verdict))
-    return findings
+    return findings, used

@@ -1,4 +1,7 @@
-"""Compare each group's decisions and errors with the reference group's."""
+"""Compare each group's decisions and errors with the reference group's.
+
+Every verdict rests on all of a group's rows. Its figures rest on the rows that may be published.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -12,40 +15,64 @@ from auditfolio.experiments.calibration import expected_outcomes, score_bands
 from auditfolio.experiments.data.column import MIN_PUBLISHED
 from auditfolio.experiments.data.dataset import Grouping
 from auditfolio.experiments.intervals import Estimate, Rate
-from auditfolio.experiments.verdicts import MIN_ROWS, compare, group_rate, place
+from auditfolio.experiments.privacy.accounts import MAX_SET_ASIDE, Release
+from auditfolio.experiments.privacy.disclosure import FAIRNESS_BANDS, Released
+from auditfolio.experiments.privacy.withholding import set_aside, withheld
+from auditfolio.experiments.verdicts import MIN_ROWS, compare, place
 from auditfolio.study import Tolerance
 
-BANDS = 5
 TESTS = {
     "group_fairness": "selection_rate",
     "predictive_parity": "precision",
     "equal_opportunity": "true_positive_rate",
     "predictive_equality": "false_positive_rate",
 }
+# These two need only a group's totals, and the other rates its confusion counts.
+TOTALS = ("selection_rate", "base_rate")
+# The share of the rows that a figure pooled over bands must keep, as for any other figure.
+MIN_KEPT = 1 - MAX_SET_ASIDE
+
+
+@dataclass(frozen=True)
+class Bands:
+    """In each band of scores: how often the outcome is positive, and how often the scores expect it."""
+
+    observed: list[Rate]
+    expected: np.ndarray
 
 
 @dataclass(frozen=True)
 class Group:
-    """Every comparison follows from these counts."""
+    """Every verdict follows from `rates` and `bands`, and every figure from those that are `shown`."""
 
     label: str
     people: int
+    released: Released
     rates: dict[str, Rate]
-    # In each band of scores: how often the outcome is positive, and how often the scores expect it.
-    observed: list[Rate]
-    expected: np.ndarray
+    bands: Bands
+    # A rate that is withheld is absent, and a band that is withheld is empty.
+    shown_rates: dict[str, Rate]
+    shown_bands: Bands
+
+    @property
+    def size(self) -> int:
+        return len(self.released.members)
+
+    def release(self, metric: str) -> Release | None:
+        return self.released.totals if metric in TOTALS else self.released.confusion
 
 
 def run(case: Case) -> Result:
     if not case.dataset.groupings:
         raise NotApplicable("The study names no sensitive column.")
-    bands, expected = (
-        score_bands(case.model.scores, BANDS),
-        expected_outcomes(case.model, case.dataset.test.y),
-    )
+    bands = score_bands(case.model.scores, FAIRNESS_BANDS)
+    expected = expected_outcomes(case.model, case.dataset.test.y)
     findings = []
     for grouping in case.dataset.groupings:
-        groups = [_count(case, grouping, code, bands, expected) for code in range(len(grouping.labels))]
+        groups = [
+            _count(case, label, released, bands, expected)
+            for label, released in zip(grouping.labels, case.disclosure.groups(grouping), strict=True)
+        ]
         for finding in _audit(case, grouping, groups):
             finding.feature = grouping.name
             if finding.verdict == "within_tolerance" and case.decides_alike:
@@ -55,53 +82,69 @@ def run(case: Case) -> Result:
     return Result(findings, {"difference": tolerance.difference, "ratio": tolerance.ratio})
 
 
-def _count(case: Case, grouping: Grouping, code: int, bands: np.ndarray, expected: np.ndarray) -> Group:
-    rows = np.flatnonzero(grouping.codes == code)
+def _count(case: Case, label: str, released: Released, bands: np.ndarray, expected: np.ndarray) -> Group:
+    test, members, shown_bands = case.dataset.test, released.members, case.disclosure.fairness_bands
+    rates = _rates(case, members)
+
+    def rates_of(release: Release | None, totals: bool) -> dict[str, Rate]:
+        if release is None:
+            return {}
+        found = _rates(case, release.rows) if release.set_aside else rates
+        return {metric: rate for metric, rate in found.items() if (metric in TOTALS) == totals}
+
+    def by_band(rows: list[np.ndarray], bands: np.ndarray) -> Bands:
+        parts = [part[bands[part] == band] for band, part in enumerate(rows)]
+        return Bands(
+            [Rate.of(test.y[part], test.people[part]) for part in parts],
+            np.array([expected[part].mean() if len(part) else np.nan for part in parts]),
+        )
+
+    kept = [
+        released.bands[band].rows if band in released.bands else members[:0]
+        for band in range(shown_bands.max() + 1)
+    ]
+    return Group(
+        label,
+        intervals.head_count(test.people[members]),
+        released,
+        rates,
+        by_band([members] * (bands.max() + 1), bands),
+        rates_of(released.totals, totals=True) | rates_of(released.confusion, totals=False),
+        by_band(kept, shown_bands),
+    )
+
+
+def _rates(case: Case, rows: np.ndarray) -> dict[str, Rate]:
     y, people, flagged = case.dataset.test.y[rows], case.dataset.test.people[rows], case.model.decisions[rows]
-    rates = {
+    return {
         "selection_rate": Rate.of(flagged, people),
         "precision": Rate.of(y[flagged], people[flagged]),
         "true_positive_rate": Rate.of(flagged[y], people[y]),
         "false_positive_rate": Rate.of(flagged[~y], people[~y]),
         "base_rate": Rate.of(y, people),
     }
-    in_band = [bands[rows] == band for band in range(bands.max() + 1)]
-    return Group(
-        grouping.labels[code],
-        intervals.head_count(people),
-        rates,
-        [Rate.of(y[within], people[within]) for within in in_band],
-        np.array([expected[rows][within].mean() if within.any() else np.nan for within in in_band]),
-    )
 
 
 def _audit(case: Case, grouping: Grouping, groups: list[Group]) -> Iterator[Finding]:
     reference, tolerance = groups[grouping.reference], case.settings.tolerance
     groups = [group for group in groups if group.people]
     others = [group for group in groups if group is not reference]
-    large = sum(group.rates["selection_rate"].n >= MIN_ROWS for group in others)
-    alpha = intervals.ALPHA / max(1, large * (len(TESTS) + 1 + len(reference.observed)))
+    large = sum(group.size >= MIN_ROWS for group in others)
+    alpha = intervals.ALPHA / max(1, large * (len(TESTS) + 1 + len(reference.bands.observed)))
     for group in groups:
-        for metric, rate in group.rates.items():
-            # In a very small group, even the n of a precision would tell how many were flagged.
-            shown = rate if group.people >= MIN_PUBLISHED else group.rates["base_rate"]
-            yield group_rate(metric, shown.estimate(), group.people, group=group.label)
-        for band, rate in enumerate(group.observed):
-            if rate.n >= MIN_ROWS and group.people >= MIN_PUBLISHED and len(grouping.columns) == 1:
-                yield rate.estimate().finding("outcome_rate", group=group.label, at=band + 1)
+        yield from (_own_rate(group, metric) for metric in group.rates)
+        for band, rate in enumerate(group.shown_bands.observed):
+            if rate.n >= MIN_ROWS and len(grouping.columns) == 1:
+                detail = set_aside(group.released.bands[band])
+                yield rate.estimate().finding("outcome_rate", group=group.label, at=band + 1, detail=detail)
     for group in others:
         if min(group.people, reference.people) < MIN_PUBLISHED:
-            n = group.rates["base_rate"].n
             tests = [
-                Finding(metric=test, n=n, verdict="too_few") for test in (*TESTS, "conditional_frequencies")
+                Finding(metric=test, n=group.size, verdict="too_few")
+                for test in (*TESTS, "conditional_frequencies")
             ]
         else:
-            tests = [
-                compare(
-                    test, group.rates[rate].estimate(alpha), reference.rates[rate].estimate(alpha), tolerance
-                )
-                for test, rate in TESTS.items()
-            ]
+            tests = [_test(test, group, reference, alpha, tolerance) for test in TESTS]
             tests.append(_conditional_frequencies(group, reference, alpha, tolerance))
         for test in tests:
             test.group = group.label
@@ -112,25 +155,88 @@ def _audit(case: Case, grouping: Grouping, groups: list[Group]) -> Iterator[Find
         yield from _causal_discrimination(case, grouping)
 
 
+def _own_rate(group: Group, metric: str) -> Finding:
+    if group.people < MIN_PUBLISHED:
+        # In a very small group, even the n of a precision would tell how many were flagged.
+        return Finding(metric=metric, group=group.label, n=group.size, verdict="too_few")
+    verdict = "too_few" if group.rates[metric].n < MIN_ROWS else None
+    if release := group.release(metric):
+        rate = group.shown_rates[metric].estimate()
+        return rate.finding(metric, group=group.label, verdict=verdict, detail=set_aside(release))
+    blank = withheld(Finding(metric=metric, group=group.label, verdict=verdict))
+    return blank.model_copy(update={"n": group.size}) if metric in TOTALS else blank
+
+
+def _test(test: str, group: Group, reference: Group, alpha: float, tolerance: Tolerance) -> Finding:
+    metric = TESTS[test]
+
+    def on(ours: dict[str, Rate], theirs: dict[str, Rate]) -> Finding:
+        return compare(test, ours[metric].estimate(alpha), theirs[metric].estimate(alpha), tolerance)
+
+    judged, ours, theirs = on(group.rates, reference.rates), group.release(metric), reference.release(metric)
+    if not (ours and theirs):
+        return _verdict_only(judged)
+    shown = on(group.shown_rates, reference.shown_rates)
+    return _with_verdict(shown, judged, set_aside(ours) | set_aside(theirs, "reference_set_aside"))
+
+
+def _with_verdict(shown: Finding, judged: Finding, aside: dict[str, int]) -> Finding:
+    """The figures of the rows that are released, with the verdict of all."""
+    if shown.value is None and judged.value is not None:
+        return _verdict_only(judged)
+    return shown.model_copy(update={"verdict": judged.verdict, "detail": shown.detail | aside})
+
+
+def _verdict_only(judged: Finding) -> Finding:
+    """A disparity keeps its direction: whether the group's rate is higher or lower than the reference's."""
+    detail = {"bands": judged.detail["bands"]} if "bands" in judged.detail else {}
+    if judged.verdict == "disparity" and judged.value is not None:
+        parity = 1 if judged.metric == "impact_ratio" else 0
+        detail["direction"] = "higher" if judged.value > parity else "lower"
+    return withheld(judged, **detail)
+
+
 def _conditional_frequencies(group: Group, reference: Group, alpha: float, tolerance: Tolerance) -> Finding:
     """Over all bands, unless one band alone shows a disparity: gaps of opposite sign would cancel."""
-    shared = [band for band, rate in enumerate(group.observed) if rate.n and reference.observed[band].n]
 
-    def test(bands: list[int], at: int | None = None) -> Finding:
-        rates = _at_equal_scores(group, reference, bands, alpha)
+    def test(ours: Bands, theirs: Bands, at: int | None) -> Finding:
+        bands = [band for band in _shared(ours, theirs) if at in (None, band + 1)]
+        rates = _at_equal_scores(ours, theirs, bands, alpha)
         finding = compare("conditional_frequencies", *rates, tolerance, at=at)
-        finding.detail["bands"] = len(group.observed)
+        finding.detail["bands"] = len(group.bands.observed)
         return finding
 
-    overall = test(shared)
-    uneven = [finding for band in shared if (finding := test([band], band + 1)).verdict == "disparity"]
-    if overall.verdict == "disparity" or not uneven:
-        return overall
-    return max(uneven, key=lambda finding: abs(finding.value or 0))
+    judged, at = test(group.bands, reference.bands, None), None
+    alone = {
+        band + 1: test(group.bands, reference.bands, band + 1)
+        for band in _shared(group.bands, reference.bands)
+    }
+    uneven = [band for band, finding in alone.items() if finding.verdict == "disparity"]
+    if judged.verdict != "disparity" and uneven:
+        at = max(uneven, key=lambda band: abs(alone[band].value or 0))
+        judged = alone[at]
+    shown = test(group.shown_bands, reference.shown_bands, at)
+    same_bands = len(group.shown_bands.observed) == len(group.bands.observed)
+    counts = [(finding.n or 0, finding.detail["reference_n"]) for finding in (shown, judged)]
+    if (at and not same_bands) or any(kept < MIN_KEPT * due for kept, due in zip(*counts, strict=True)):
+        return _verdict_only(judged)
+    aside: dict[str, int] = {}
+    for name, side, kept, due in zip(
+        ("set_aside", "reference_set_aside"), (group, reference), *counts, strict=True
+    ):
+        if at:
+            aside |= set_aside(side.released.bands[at - 1], name)
+        elif kept < due:
+            aside[name] = side.size - kept
+    return _with_verdict(shown, judged, aside)
+
+
+def _shared(ours: Bands, theirs: Bands) -> list[int]:
+    return [band for band, rate in enumerate(ours.observed) if rate.n and theirs.observed[band].n]
 
 
 def _at_equal_scores(
-    group: Group, reference: Group, bands: list[int], alpha: float
+    group: Bands, reference: Bands, bands: list[int], alpha: float
 ) -> tuple[Estimate, Estimate]:
     """Both groups' outcome rates, with the bands weighted alike and the group's own mean score taken out."""
     if not bands:
@@ -159,35 +265,39 @@ def _impact_ratios(case: Case, groups: list[Group], alpha: float) -> Iterator[Fi
     except NotApplicable as reason:
         yield Finding(metric="impact_ratio", verdict="not_applicable", text=str(reason))
         return
-    rates = {}
-    for group in groups:
-        flagged = group.rates["selection_rate"]
-        favoured = flagged.value if case.settings.target.positive_is == "good" else 1 - flagged.value
-        rates[group.label] = Rate(favoured, flagged.n, flagged.effective_n).estimate(alpha)
-    large = [
-        group.label for group in groups if rates[group.label].n >= MIN_ROWS and group.people >= MIN_PUBLISHED
-    ]
+
+    def favoured(rates: dict[str, Rate]) -> Estimate:
+        flagged = rates["selection_rate"]
+        share = flagged.value if case.settings.target.positive_is == "good" else 1 - flagged.value
+        return Rate(share, flagged.n, flagged.effective_n).estimate(alpha)
+
     # The yardstick is a real group: those of unknown or pooled membership are only held against it.
-    named = [label for label in large if is_named_group(label)]
-    best = max(named, key=lambda label: rates[label].value, default=None)
+    named = [
+        group
+        for group in groups
+        if group.size >= MIN_ROWS and group.people >= MIN_PUBLISHED and is_named_group(group.label)
+    ]
+    best = max(named, key=lambda group: favoured(group.rates).value, default=None)
     for group in groups:
-        rate = rates[group.label]
         if best is None or group.people < MIN_PUBLISHED:
-            yield Finding(metric="impact_ratio", group=group.label, n=rate.n, verdict="too_few")
+            yield Finding(metric="impact_ratio", group=group.label, n=group.size, verdict="too_few")
             continue
-        detail = {
-            "reference": best,
-            "rate": rate.value,
-            "reference_rate": rates[best].value,
-            "confidence": 1 - alpha,
-        }
-        if group.label == best:
-            value = 1.0 if rate.value else None
-            yield Finding(metric="impact_ratio", group=best, value=value, n=rate.n, detail=detail)
-            continue
-        ratio = intervals.ratio(rate, rates[best])
-        verdict = place(ratio, case.settings.tolerance.ratio, np.inf) if group.label in large else "too_few"
-        yield ratio.finding("impact_ratio", group=group.label, verdict=verdict, detail=detail)
+        ratio = intervals.ratio(favoured(group.rates), favoured(best.rates))
+        verdict = place(ratio, case.settings.tolerance.ratio, np.inf) if group.size >= MIN_ROWS else "too_few"
+        judged = ratio.finding("impact_ratio", group=group.label, verdict=None if group is best else verdict)
+        if (ours := group.released.totals) and (theirs := best.released.totals):
+            rate, best_rate = favoured(group.shown_rates), favoured(best.shown_rates)
+            if group is best:
+                shown = Finding(metric="impact_ratio", value=1.0 if rate.value else None, n=rate.n)
+            else:
+                shown = intervals.ratio(rate, best_rate).finding("impact_ratio")
+            shown.group, shown.detail = group.label, {"rate": rate.value, "reference_rate": best_rate.value}
+            aside = set_aside(ours) | ({} if group is best else set_aside(theirs, "reference_set_aside"))
+            finding = _with_verdict(shown, judged, aside)
+        else:
+            finding = _verdict_only(judged)
+        finding.detail |= {"reference": best.label, "confidence": 1 - alpha}
+        yield finding
 
 
 def _causal_discrimination(case: Case, grouping: Grouping) -> Iterator[Finding]:

@@ -1,7 +1,8 @@
 """LEWIS: how necessary, and how sufficient, a feature's value is for the favourable decision."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import networkx as nx
@@ -14,6 +15,8 @@ from auditfolio.experiments.causal.adjustment import adjustment_matrix
 from auditfolio.experiments.causal.graph import backdoor_set, study_graph
 from auditfolio.experiments.causal.responses import Bounds, Chance, Responses, personal_bounds
 from auditfolio.experiments.data.bins import Bins
+from auditfolio.experiments.privacy.accounts import Accounts, Release
+from auditfolio.experiments.privacy.withholding import set_aside, withheld
 from auditfolio.experiments.telling import halves
 
 MIN_ROWS = 20
@@ -35,6 +38,11 @@ class Contrast:
     def name(self) -> str:
         return self.bins.column.name
 
+    @cached_property
+    def arms(self) -> np.ndarray:
+        states = [self.codes == self.better, self.codes == self.worse]
+        return np.select(states, [bounds.BETTER, bounds.WORSE], bounds.NEITHER)
+
 
 def run(case: Case) -> Result:
     nodes = [name for name in case.settings.observed_nodes if name != case.dataset.target]
@@ -42,7 +50,7 @@ def run(case: Case) -> Result:
         raise NotApplicable("The study has no causal graph, which these scores need.")
     case.need_direction()
     graph = study_graph(case.settings, case.model.inputs)
-    responses = Responses(case)
+    responses, accounts = Responses(case), case.disclosure.accounts()
     findings = []
     for name in nodes:
         adjusted = backdoor_set(graph, name, case.settings.unobserved)
@@ -51,13 +59,16 @@ def run(case: Case) -> Result:
             verdict = "not_identified" if adjusted is None else "too_few"
             findings += [Finding(metric=score, feature=name, verdict=verdict) for score in bounds.SCORES]
             continue
-        findings += _score(case, contrast, contrast.rows)
+        scored = np.isin(np.arange(len(contrast.arms)), contrast.rows)
+        accounts.distinguish(np.where(scored, contrast.arms, -1))
+        findings += _score(case, contrast, accounts, accounts.whole(contrast.rows))
         for grouping in case.dataset.single_groupings:
             # A group that the feature itself moves people into or out of is no fixed population.
             if grouping.name not in {name, *nx.descendants(graph, name)}:
-                for code, label in enumerate(grouping.labels):
-                    rows = contrast.rows[grouping.codes[contrast.rows] == code]
-                    for finding in _score(case, contrast, rows):
+                for label, group in zip(grouping.labels, case.disclosure.groups(grouping), strict=True):
+                    start = group.totals or accounts.whole(group.members)
+                    start = replace(start, members=group.members[scored[group.members]])
+                    for finding in _score(case, contrast, accounts, start):
                         finding.group, finding.detail["attribute"] = label, grouping.name
                         findings.append(finding)
         if case.model.scorer and responses.is_identified([name]):
@@ -94,21 +105,27 @@ def _choose(case: Case, name: str, adjusted: list[str]) -> Contrast | None:
     return Contrast(bins, codes, states[ranked[-1]], states[ranked[0]], scoring, adjusted)
 
 
-def _score(case: Case, contrast: Contrast, rows: np.ndarray) -> Iterator[Finding]:
-    codes = contrast.codes[rows]
-    arms = np.select(
-        [codes == contrast.better, codes == contrast.worse], [bounds.BETTER, bounds.WORSE], bounds.NEITHER
-    )
-    scores = {}
-    if np.bincount(arms, minlength=2)[:2].min() >= MIN_ROWS:
-        stratum = bounds.strata(adjustment_matrix(case.dataset, contrast.adjusted, rows), arms, case.seed)
-        accepted = case.favourable(case.model.decisions)[rows]
-        scores = bounds.bounds(accepted, arms, stratum, case.dataset.test.people[rows], case.rng())
-    detail = {
+def _score(case: Case, contrast: Contrast, accounts: Accounts, start: Release) -> Iterator[Finding]:
+    detail: dict[str, Any] = {
         "better": contrast.bins.state(contrast.better),
         "worse": contrast.bins.state(contrast.worse),
         "adjusted": contrast.adjusted,
     }
+    scores = {}
+    if np.bincount(contrast.arms[start.members], minlength=2)[:2].min() >= MIN_ROWS:
+        # The n of necessity counts the accepted in one arm, and that of sufficiency the refused in the other.
+        sums = [contrast.arms == arm for arm in (bounds.BETTER, bounds.WORSE)]
+        release = accounts.release(start, decisions=sums)
+        if release is None:
+            yield from (
+                withheld(Finding(metric=score, feature=contrast.name), **detail) for score in bounds.SCORES
+            )
+            return
+        rows, detail = release.rows, detail | set_aside(release)
+        arms = contrast.arms[rows]
+        stratum = bounds.strata(adjustment_matrix(case.dataset, contrast.adjusted, rows), arms, case.seed)
+        accepted = case.favourable(case.model.decisions)[rows]
+        scores = bounds.bounds(accepted, arms, stratum, case.dataset.test.people[rows], case.rng())
     for score in bounds.SCORES:
         found, n = scores.get(score, (None, None))
         if found and n and n >= MIN_ASKED:

@@ -1,28 +1,56 @@
 """How well the scores rank, how honest they are as probabilities, and how often the decisions are right."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from auditfolio.artifacts import Finding
 from auditfolio.experiments import intervals
 from auditfolio.experiments.analyses.case import Case, Result
-from auditfolio.experiments.calibration import score_bands
-
-CURVE_POINTS = 60
-CALIBRATION_BINS = 10
+from auditfolio.experiments.privacy.accounts import Release
+from auditfolio.experiments.privacy.cuts import CURVE_POINTS
+from auditfolio.experiments.privacy.disclosure import CALIBRATION_BANDS
+from auditfolio.experiments.privacy.withholding import set_aside, withheld
+from auditfolio.experiments.verdicts import MIN_ROWS
 
 
 def run(case: Case) -> Result:
     y, people = case.dataset.test.y, case.dataset.test.people
-    scores, flagged = case.model.scores, case.model.decisions
-    selection = intervals.rate(flagged, people)
-    findings = [selection.finding("one_decision", verdict="suspect")] if case.decides_alike else []
-    findings += [
-        intervals.auc(y, scores, people).finding("auc"),
+    everyone = case.disclosure.everyone
+    selection = intervals.rate(case.model.decisions, people)
+    auc = intervals.auc(y, case.model.scores, people).finding("auc")
+    accuracy, *confusion = _confusion(case, everyone.confusion)
+    overall = [selection.finding("one_decision", verdict="suspect")] if case.decides_alike else []
+    overall.append(selection.finding("selection_rate"))
+    *alarm, selected = overall if everyone.totals else map(withheld, overall)
+    findings = [
+        *alarm,
+        auc if everyone.auc else withheld(auc),
+        accuracy,
+        Finding(metric="threshold", value=case.model.card.threshold),
+        selected,
+        *confusion,
+    ]
+    if case.model.card.is_probability:
+        squares = intervals.mean((case.model.scores - y) ** 2, people).clipped(0, 1)
+        brier = squares.finding("brier", detail={"constant": y.var()})
+        findings.append(brier if case.disclosure.has_brier else withheld(brier))
+    if not everyone.by_score:
+        return Result(findings)
+    if case.model.card.is_probability:
+        findings += _calibration(case, everyone.by_score)
+    rows = everyone.by_score.rows
+    return Result(findings, _curves(y[rows], case.disclosure.bands(CURVE_POINTS)[rows]))
+
+
+def _confusion(case: Case, release: Release | None) -> list[Finding]:
+    """The accuracy, and then the other figures that follow from the four counts."""
+    rows = release.rows if release else slice(None)
+    y, people, flagged = case.dataset.test.y[rows], case.dataset.test.people[rows], case.model.decisions[rows]
+    findings = [
         intervals.rate(flagged == y, people).finding(
             "accuracy", detail={"majority": max(y.mean(), 1 - y.mean())}
         ),
-        Finding(metric="threshold", value=case.model.card.threshold),
-        selection.finding("selection_rate"),
         intervals.rate(y[flagged], people[flagged]).finding("precision"),
         intervals.rate(flagged[y], people[y]).finding("true_positive_rate"),
         intervals.rate(flagged[~y], people[~y]).finding("false_positive_rate"),
@@ -34,21 +62,25 @@ def run(case: Case) -> Result:
         "true_negatives": ~y & ~flagged,
     }
     findings += [Finding(metric=name, value=cell.sum(), n=len(y)) for name, cell in cells.items()]
-    if case.model.card.is_probability:
-        brier = intervals.mean((scores - y) ** 2, people).clipped(0, 1)
-        findings.append(brier.finding("brier", detail={"constant": y.var()}))
-        bands = score_bands(scores, min(CALIBRATION_BINS, len(y) // 30))
-        for band in np.unique(bands):
-            within = bands == band
-            findings.append(
-                intervals.rate(y[within], people[within]).finding("calibration", at=scores[within].mean())
-            )
-    return Result(findings, _curves(y, scores))
+    if release is None:
+        return [withheld(finding) for finding in findings]
+    for finding in findings:
+        finding.detail |= set_aside(release)
+    return findings
 
 
-def _curves(y: np.ndarray, scores: np.ndarray) -> dict[str, list[float]]:
+def _calibration(case: Case, release: Release) -> Iterator[Finding]:
+    test, rows = case.dataset.test, release.rows
+    bands = case.disclosure.bands(min(CALIBRATION_BANDS, len(test) // MIN_ROWS))[rows]
+    for band in np.unique(bands):
+        within = rows[bands == band]
+        yield intervals.rate(test.y[within], test.people[within]).finding(
+            "calibration", at=case.model.scores[within].mean(), detail=set_aside(release)
+        )
+
+
+def _curves(y: np.ndarray, bands: np.ndarray) -> dict[str, list[float]]:
     """A point for each band, not for each row, so that the curves give away no one's outcome."""
-    bands = score_bands(scores, CURVE_POINTS)
     flagged = np.cumsum(np.bincount(bands)[::-1])
     caught = np.cumsum(np.bincount(bands, weights=y)[::-1])
     return {

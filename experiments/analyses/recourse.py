@@ -12,6 +12,8 @@ from auditfolio.experiments.analyses.case import Case, NotApplicable, Result, Su
 from auditfolio.experiments.causal.responses import Bounds, Responses, personal_bounds
 from auditfolio.experiments.data.column import MIN_PUBLISHED
 from auditfolio.experiments.plan_search import Asking, search, together
+from auditfolio.experiments.privacy.accounts import Release
+from auditfolio.experiments.privacy.withholding import set_aside, withheld
 from auditfolio.experiments.verdicts import rate_among
 
 PLANS = 3
@@ -138,20 +140,23 @@ def _coverage(planner: Planner) -> Iterator[Finding]:
     costs = np.array([plans[0][1] if plans else np.nan for plans, _ in outcomes])
     proven = np.array([proof for _, proof in outcomes], bool)
 
-    def summarise(within: np.ndarray, **fields: Any) -> Iterator[Finding]:
+    def summarise(release: Release, **fields: Any) -> Iterator[Finding]:
+        within, aside = np.isin(rows, release.rows), set_aside(release)
         people, helped = test.people[rows[within]], ~np.isnan(costs[within])
         detail = {"exhaustive": bool(proven[within][~helped].all()), "refused": len(refused)}
-        yield rate_among("coverage", helped, people, detail=detail, **fields)
+        yield rate_among("coverage", helped, people, detail=detail | aside, **fields)
         if intervals.head_count(people[helped]) >= MIN_PUBLISHED:
             median = intervals.median(costs[within][helped], people[helped])
-            yield median.finding("median_cost", detail={"exhaustive": bool(proven[within].all())}, **fields)
+            detail = {"exhaustive": bool(proven[within].all())}
+            yield median.finding("median_cost", detail=detail | aside, **fields)
 
-    yield from summarise(np.ones(len(rows), bool))
+    # The n of a coverage is the number refused: a sum of decisions, like the selection rate.
+    everyone = case.disclosure.everyone.totals
+    yield from summarise(everyone) if everyone else [withheld(Finding(metric="coverage"))]
     for grouping in case.dataset.single_groupings:
-        for code, label in enumerate(grouping.labels):
-            # Of a very small group, the number refused is itself too much to tell.
-            if intervals.head_count(test.people[grouping.codes == code]) >= MIN_PUBLISHED:
-                yield from summarise(grouping.codes[rows] == code, feature=grouping.name, group=label)
+        for label, group in zip(grouping.labels, case.disclosure.groups(grouping), strict=True):
+            if group.totals:
+                yield from summarise(group.totals, feature=grouping.name, group=label)
 
 
 def _describe(lever: Lever) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """Subgroups with more errors than the model's own scores predict, and performance by sensitive group."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -9,8 +10,9 @@ from auditfolio.experiments import intervals
 from auditfolio.experiments.analyses.case import Case, Result
 from auditfolio.experiments.calibration import expected_outcomes
 from auditfolio.experiments.data.conditions import Answers, Condition, conditions, pair_sums
+from auditfolio.experiments.privacy.withholding import released_rate, set_aside
 from auditfolio.experiments.telling import halves
-from auditfolio.experiments.verdicts import MIN_ROWS, rate_among
+from auditfolio.experiments.verdicts import MIN_ROWS
 
 CANDIDATES = 5
 MAX_CHOOSING = 20_000
@@ -28,12 +30,11 @@ def _weak(case: Case) -> Iterator[Finding]:
     chances = expected_outcomes(case.model, case.dataset.test.y)
     wrong, expected = flagged != test.y, np.where(flagged, 1 - chances, chances)
     # What the model misjudges everywhere is a matter of calibration, and no slice's fault.
-    excess = intervals.mean(wrong - expected, test.people)
-    overall = max(0.0, excess.value)
+    overall = max(0.0, float((wrong - expected).mean()))
     half = halves(test.people, case.rng())
     choosing, confirming = case.rng().permutation(np.flatnonzero(half))[:MAX_CHOOSING], np.flatnonzero(~half)
     candidates = _candidates(case, choosing, (wrong - expected - overall)[choosing], expected[choosing])
-    x = test.x[confirming]
+    x, accounts = test.x[confirming], case.disclosure.accounts()
     for asked in candidates:
         rows = confirming[np.all([condition.holds(x) for condition in asked], axis=0)]
         rate = intervals.Rate.of(wrong[rows], test.people[rows])
@@ -46,17 +47,30 @@ def _weak(case: Case) -> Iterator[Finding]:
                 "expected": float(expected[rows].mean()),
                 "share": len(rows) / len(confirming),
             }
-            yield rate.estimate().finding(
-                "error_rate", group=" and ".join(map(str, asked)), verdict="weak", detail=detail
+            accounts.distinguish(np.isin(np.arange(len(test)), rows))
+            # A count of errors is a signed sum of outcomes, and also one of decisions.
+            release = accounts.release(accounts.whole(rows), [1 - 2 * flagged], [1 - 2 * test.y])
+            group = " and ".join(map(str, asked))
+            finding = released_rate(
+                "error_rate", wrong, test.people, rows, release, group=group, detail=detail
             )
+            yield finding.model_copy(update={"verdict": "weak"})
     enough = min(len(choosing), len(confirming)) >= 2 * MIN_ROWS and case.dataset.features
     yield Finding(
         metric="error_rate_checks",
         value=len(candidates),
         n=len(confirming),
         verdict=None if enough else "too_few",
-        detail={"overall_excess": overall, "overall_excess_low": excess.low},
+        detail=_overall_excess(case, wrong - expected),
     )
+
+
+def _overall_excess(case: Case, excess: np.ndarray) -> dict[str, float]:
+    """It tells the number of errors, so it is given on the rows of the accuracy, or not at all."""
+    if not (release := case.disclosure.everyone.confusion):
+        return {}
+    mean = intervals.mean(excess[release.rows], case.dataset.test.people[release.rows])
+    return {"overall_excess": max(0.0, mean.value), "overall_excess_low": mean.low}
 
 
 def _candidates(
@@ -85,11 +99,13 @@ def _by_group(case: Case) -> Iterator[Finding]:
     test, model = case.dataset.test, case.model
     wrong = model.decisions != test.y
     for grouping in case.dataset.groupings:
-        for code in np.unique(grouping.codes):
-            rows = np.flatnonzero(grouping.codes == code)
-            y, people, label = test.y[rows], test.people[rows], grouping.labels[code]
-            yield rate_among("group_error_rate", wrong[rows], people, feature=grouping.name, group=label)
-            if min(y.sum(), (~y).sum()) >= 10:
-                yield intervals.auc(y, model.scores[rows], people).finding(
-                    "group_auc", feature=grouping.name, group=label
+        for label, group in zip(grouping.labels, case.disclosure.groups(grouping), strict=True):
+            fields: dict[str, Any] = {"feature": grouping.name, "group": label}
+            if len(group.members):
+                yield released_rate(
+                    "group_error_rate", wrong, test.people, group.members, group.confusion, **fields
                 )
+            if group.auc:
+                rows = group.auc.rows
+                auc = intervals.auc(test.y[rows], model.scores[rows], test.people[rows])
+                yield auc.finding("group_auc", detail=set_aside(group.auc), **fields)

@@ -7,44 +7,55 @@ import numpy as np
 from auditfolio.artifacts import Finding
 from auditfolio.experiments import intervals
 from auditfolio.experiments.analyses.case import Case, NotApplicable, Result
-from auditfolio.experiments.calibration import score_bands
+from auditfolio.experiments.data.dataset import Grouping
+from auditfolio.experiments.intervals import Estimate
+from auditfolio.experiments.privacy.withholding import released_rate
 
 CUTS = 25
 ROWS_A_CUT = 30
 # Counts are rounded to this, and given only for groups this large, so that no step reveals one person.
 ROUNDING = 10
 MIN_GROUP = 100
+# A rounded count of positives, and another of negatives, are each off by about half a step at most.
+ROUNDING_ERROR = ROUNDING
+
+Counts = dict[str, dict[str, Any]]
 
 
 def run(case: Case) -> Result:
-    test, model = case.dataset.test, case.model
-    bands = score_bands(model.scores, min(CUTS, len(test) // ROWS_A_CUT))
-    if not bands.max():
-        raise NotApplicable("There are too few rows, or too few different scores, to try other thresholds.")
+    test, model, everyone = case.dataset.test, case.model, case.disclosure.everyone
+    bands = case.disclosure.bands(min(CUTS, len(test) // ROWS_A_CUT))
+    if not (bands.max() and everyone.by_score):
+        raise NotApplicable(
+            "There are too few rows, too few of one outcome, or too few different scores, to try other "
+            "thresholds."
+        )
     between = [
         (model.scores[bands == band].max() + model.scores[bands == band + 1].min()) / 2
         for band in range(bands.max())
     ]
-    # Two thresholds a few rows apart would give those rows' outcomes away.
+    # A cut that flags nearly the same rows as the model's own would add nothing.
     apart = [cut for cut in between if ((model.scores >= cut) != model.decisions).sum() >= ROUNDING]
     cuts = np.unique([*apart, model.threshold])
-    flagged = model.scores >= cuts[:, None]
-    shown = [_as_the_user_knows(case, cut) for cut in cuts]
     current = int(np.searchsorted(cuts, model.threshold))
+    flagged = model.scores >= cuts[:, None]
+    flagged[current] = model.decisions
+    shown = [_as_the_user_knows(case, cut) for cut in cuts]
     findings = [
-        intervals.rate(line == test.y, test.people).finding(
-            "accuracy", at=at, detail={"current": place == current}
+        released_rate(
+            "accuracy",
+            line == test.y,
+            test.people,
+            everyone.members,
+            everyone.confusion if place == current else everyone.by_score,
+            at=at,
+            detail={"current": place == current},
         )
         for place, (line, at) in enumerate(zip(flagged, shown, strict=True))
     ]
     attributes = []
     for grouping in case.dataset.single_groupings:
-        members = {label: grouping.codes == code for code, label in grouping.named.items()}
-        members = {
-            label: rows
-            for label, rows in members.items()
-            if intervals.head_count(test.people[rows]) >= MIN_GROUP
-        }
+        members = _large_groups(case, grouping)
         if len(members) > 1:
             groups = {label: _counts(flagged[:, rows], test.y[rows]) for label, rows in members.items()}
             reference = grouping.labels[grouping.reference]
@@ -55,14 +66,14 @@ def run(case: Case) -> Result:
                     "reference": reference if reference in groups else next(iter(groups)),
                 }
             )
+            alpha = intervals.ALPHA / (len(members) * (len(members) - 1) / 2)
+            rates = [_rates(groups[label], test.people[rows], alpha) for label, rows in members.items()]
             findings += [
-                _widest_gap(case, line, members, grouping.name, at)
-                for line, at in zip(flagged, shown, strict=True)
+                _widest_gap(at_cut, grouping.name, at) for at, *at_cut in zip(shown, *rates, strict=True)
             ]
-    return Result(
-        findings,
-        {"cuts": shown, "current": current, "all": _counts(flagged, test.y), "attributes": attributes},
-    )
+    rows = everyone.by_score.rows
+    counts = _counts(flagged[:, rows], test.y[rows])
+    return Result(findings, {"cuts": shown, "current": current, "all": counts, "attributes": attributes})
 
 
 def _as_the_user_knows(case: Case, cut: float) -> float:
@@ -70,9 +81,21 @@ def _as_the_user_knows(case: Case, cut: float) -> float:
     return float(f"{(card.is_probability - cut) if card.is_reversed else cut:.6g}")
 
 
-def _counts(flagged: np.ndarray, y: np.ndarray) -> dict[str, Any]:
+def _large_groups(case: Case, grouping: Grouping) -> dict[str, np.ndarray]:
+    """The released rows of each."""
+    released, people = case.disclosure.groups(grouping), case.dataset.test.people
+    return {
+        label: release.rows
+        for code, label in grouping.named.items()
+        if (release := released[code].by_score) and intervals.head_count(people[release.members]) >= MIN_GROUP
+    }
+
+
+def _counts(flagged: np.ndarray, y: np.ndarray) -> Counts:
     def coarse(counts: Any) -> Any:
-        return (np.round(np.asarray(counts) / ROUNDING) * ROUNDING).astype(int).tolist()
+        # Six rows that are all positive would round to ten positives and no negatives.
+        rounded = np.where(counts < ROUNDING, 0, np.round(counts / ROUNDING) * ROUNDING)
+        return rounded.astype(int).tolist()
 
     sides = {"positives": y, "negatives": ~y}
     return {
@@ -81,16 +104,22 @@ def _counts(flagged: np.ndarray, y: np.ndarray) -> dict[str, Any]:
     }
 
 
-def _widest_gap(
-    case: Case, flagged: np.ndarray, members: dict[str, np.ndarray], feature: str, at: float
-) -> Finding:
-    people, alpha = case.dataset.test.people, intervals.ALPHA / (len(members) * (len(members) - 1) / 2)
-    rates = sorted(
-        (intervals.Rate.of(flagged[rows], people[rows]).estimate(alpha) for rows in members.values()),
-        key=lambda rate: rate.value,
-    )
+def _rates(counts: Counts, people: np.ndarray, alpha: float) -> list[Estimate]:
+    """A group's selection rate at each cut, from its rounded counts alone, so that it tells no more."""
+    n = sum(side["rows"] for side in counts.values())
+    # As if a person's rows were wholly alike: how alike they really are depends on the decisions.
+    effective_n = len(people) ** 2 / (np.unique(people, return_counts=True)[1] ** 2).sum()
+    rates = []
+    for flagged in np.sum([side["flagged"] for side in counts.values()], axis=0):
+        low = intervals.clopper_pearson(max(flagged - ROUNDING_ERROR, 0) / n, effective_n, alpha)[0]
+        high = intervals.clopper_pearson(min(flagged + ROUNDING_ERROR, n) / n, effective_n, alpha)[1]
+        rates.append(Estimate(flagged / n, low, high, n))
+    return rates
+
+
+def _widest_gap(rates: list[Estimate], feature: str, at: float) -> Finding:
+    rates = sorted(rates, key=lambda rate: rate.value)
     gap = intervals.difference(rates[-1], rates[0]).clipped(0, 1)
-    # To the nearest point: with exact rates, neighbouring thresholds would differ by single people.
     value, low, high = np.round([gap.value, gap.low, gap.high], 2)
     return Finding(
         metric="widest_gap",

@@ -83,7 +83,7 @@ def curves(
 ) -> Chart:
     """Each model's plot data `x` against `y`, both shares. `guide` is the two ends of what guessing gives."""
     traces, rows = [_guide([0, 100], [100 * end for end in guide])], []
-    for card in results.models:
+    for card in (card for card in results.models if results.artifacts[card.name].plot):
         xs, ys = (results.artifacts[card.name].plot[name] for name in (x, y))
         shown = [[Entry(PERCENT.number(value)) for value in pair] for pair in zip(xs, ys, strict=True)]
         rows += [(card.label, entries) for entries in shown]

@@ -1,5 +1,6 @@
 """Accuracy against the gap between groups, as the threshold moves."""
 
+from auditfolio.site_builder.charts.marks import scaled
 from auditfolio.site_builder.figure import (
     Chart,
     Json,
@@ -33,7 +34,7 @@ def trade_off(results: Results, feature: str) -> Chart:
         trace: Json = model_series(words.domain, card.name)
         trace["marker"]["size"] = [14 if right.detail["current"] else 4 for _, right in pairs]
         points = {
-            axis_name: [100 * (pair[side].value or 0) for pair in pairs]
+            axis_name: [scaled(pair[side].value, PERCENT) for pair in pairs]
             for side, axis_name in enumerate("xy")
         }
         traces.append(

@@ -1,8 +1,14 @@
 from auditfolio.artifacts import MISSING, Finding
-from auditfolio.site_builder.numbers import DECIMAL, PERCENT, listed
-from auditfolio.site_builder.results import Results, grouped
+from auditfolio.site_builder.numbers import DECIMAL, PERCENT, WHY_WITHHELD, is_withheld, listed
+from auditfolio.site_builder.results import ANY, Results, grouped
 from auditfolio.site_builder.tables import Entry, Label, Table, entry
 from auditfolio.site_builder.words import Words
+
+COMPARED: dict[str | None, str] = {
+    "better": "above",
+    "worse": "below",
+    "inconclusive": "not clearly apart from",
+}
 
 
 def _the(name: str | None, words: Words) -> str:
@@ -12,6 +18,13 @@ def _the(name: str | None, words: Words) -> str:
 def describe(finding: Finding, words: Words) -> str:
     feature = words.quoted(finding.feature)
     match finding.metric:
+        case "auc" if is_withheld(finding):
+            return f"The AUC of {_the(finding.group, words)} is {WHY_WITHHELD}."
+        case "auc_gain" if is_withheld(finding):
+            return (
+                f"The AUC of {words.model(finding.model)} is {COMPARED[finding.verdict]} that of "
+                f"{_the(finding.group, words)}. The difference is {WHY_WITHHELD}."
+            )
         case "auc":
             return (
                 f"As a readable baseline, {_the(finding.group, words)} has an AUC of {DECIMAL.full(finding)}."
@@ -38,7 +51,9 @@ def describe(finding: Finding, words: Words) -> str:
                 f"{words.positive}."
             )
     outcome = (
-        "too few to give a rate"
+        f"whose rate is {WHY_WITHHELD}"
+        if is_withheld(finding)
+        else "too few to give a rate"
         if finding.value is None
         else f"of which {PERCENT.full(finding)} had the outcome {words.positive}"
     )
@@ -49,13 +64,16 @@ def describe(finding: Finding, words: Words) -> str:
 
 
 def answer(results: Results) -> str:
-    words, aucs = results.words, results.find("auc")
+    words, aucs = results.words, results.find("auc", value=ANY)
+    if results.find("auc") and not aucs:
+        return f"The AUCs of the readable models are {WHY_WITHHELD}."
     if not aucs:
         return "The readable models have no results."
     best = max(aucs, key=lambda finding: finding.value or 0)
     parts = [f"The best readable model, {_the(best.group, words)}, has an AUC of {DECIMAL.value(best)}."]
+    parts += [describe(gain, words) for gain in results.find("auc_gain", group=best.group, withheld=True)]
     for verdict, group in grouped(
-        results.find("auc_gain", group=best.group), lambda finding: finding.verdict
+        results.find("auc_gain", group=best.group, value=ANY), lambda finding: finding.verdict
     ).items():
         models = words.models(finding.model for finding in group)
         if verdict == "inconclusive":

@@ -1,5 +1,14 @@
 from auditfolio.artifacts import Finding
-from auditfolio.site_builder.numbers import CHANGE, PERCENT, POINTS, listed, plain
+from auditfolio.site_builder.numbers import (
+    CHANGE,
+    PERCENT,
+    POINTS,
+    WHY_WITHHELD,
+    WITHHELD,
+    is_withheld,
+    listed,
+    plain,
+)
 from auditfolio.site_builder.results import Results, grouped
 from auditfolio.site_builder.tables import Entry, Label, Table, side_by_side
 from auditfolio.site_builder.words import IF_THE_GRAPH, Words
@@ -16,6 +25,7 @@ NO_ESTIMATE = {
     "no_overlap": "too few alike rows differ in the treatment (no overlap)",
     "too_few": "there are too few errors, or too few rows on one side",
 }
+SIGNS: dict[str | None, str] = {"raises": "above zero", "lowers": "below zero", "inconclusive": "unclear"}
 
 
 def cause(finding: Finding, words: Words) -> str:
@@ -47,6 +57,13 @@ def population(finding: Finding, words: Words) -> str:
 def describe(finding: Finding, words: Words) -> str:
     model = words.model(finding.model)
     subject = f"{cause(finding, words)} on a {error(finding)} of {model}"
+    if is_withheld(finding) and finding.verdict not in NO_ESTIMATE:
+        if finding.metric in ("robustness_value", "refuter"):
+            return f"A check on the effect of {subject} is {WHY_WITHHELD}."
+        return (
+            f"If the graph is right, among {population(finding, words)}, the effect of {subject} is "
+            f"{SIGNS[finding.verdict]}. Its size is {WHY_WITHHELD}."
+        )
     if finding.metric == "robustness_value":
         return (
             f"To erase the effect of {subject}, a hidden cause would have to explain "
@@ -88,6 +105,8 @@ def conclude(results: Results, headlines: list[Finding]) -> str:
             )
         elif verdict == "inconclusive":
             effects.append(f"has an unclear effect, perhaps none, on {what} for {models}")
+        elif all(map(is_withheld, group)):
+            effects.append(f"{verdict} {what} (by an amount that is withheld) for {models}")
         else:
             effects.append(f"{verdict} {what} by {POINTS.span(group, size=True)} for {models}")
     claim = (
@@ -114,7 +133,7 @@ def proviso(results: Results) -> str:
 
 def answer(results: Results) -> str:
     asked = questions(results)
-    estimated = any(finding.value is not None for group in asked for finding in group)
+    estimated = any(finding.verdict not in NO_ESTIMATE for group in asked for finding in group)
     return " ".join(
         [
             *(conclude(results, group) for group in asked),
@@ -163,6 +182,8 @@ def checks(results: Results, first: Finding) -> Table:
         )
 
     def show(finding: Finding) -> Entry:
+        if is_withheld(finding):
+            return Entry(WITHHELD, verdict=finding.verdict if finding.at else None)
         if finding.metric == "robustness_value":
             return Entry(PERCENT.number(finding.value, 0))
         return Entry(CHANGE.number(finding.value), verdict=finding.verdict if finding.at else None)

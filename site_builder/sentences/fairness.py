@@ -1,7 +1,7 @@
 from collections import Counter
 
 from auditfolio.artifacts import Finding
-from auditfolio.site_builder.numbers import CHANGE, PERCENT, RATIO, counted, listed
+from auditfolio.site_builder.numbers import CHANGE, PERCENT, RATIO, WHY_WITHHELD, counted, is_withheld, listed
 from auditfolio.site_builder.results import ANY, Results, grouped, size
 from auditfolio.site_builder.tables import NOT_TESTED, Entry, Table, entry, side_by_side
 from auditfolio.site_builder.words import Words
@@ -67,6 +67,14 @@ def describe(finding: Finding, words: Words) -> str:
             f"“{words.group(finding.feature, finding.group)}” moves the chance of {words.positive} from "
             f"{model} by {CHANGE.full(finding)} on average."
         )
+    if is_withheld(finding):
+        if "direction" in detail:
+            return f"For {model}, {_direction(finding, words)}{verdict}. The figures are {WHY_WITHHELD}."
+        name = finding.metric.replace("_", " ")
+        subject = f"figures of the {name} test for" if finding.metric in TESTS else f"{name} of"
+        verb = "are" if finding.metric in TESTS else "is"
+        result = f" The result{verdict}." if verdict and finding.metric in JUDGED else ""
+        return f"For {model}, the {subject} {members} {verb} {WHY_WITHHELD}.{result}"
     if finding.metric == "impact_ratio" and finding.value is None and finding.verdict != "too_few":
         return (
             f"{model} never predicts {words.favourable} for the large groups, so {members} have no impact "
@@ -117,6 +125,21 @@ def _band(finding: Finding) -> str:
     return f" (in score band {finding.at} of {finding.detail['bands']})" if finding.at else ""
 
 
+def _compared(finding: Finding, words: Words) -> str:
+    if finding.metric == "impact_ratio":
+        return f"the share predicted {words.favourable}"
+    return measure(finding.metric, words) + _band(finding)
+
+
+def _direction(finding: Finding, words: Words) -> str:
+    """All that may be said of a disparity whose figures are withheld."""
+    return (
+        f"{_compared(finding, words)} is {finding.detail['direction']} among "
+        f"{words.members(finding.feature, finding.group)} than among "
+        f"“{words.group(finding.feature, finding.detail['reference'])}”"
+    )
+
+
 def disparities(results: Results, **fields: object) -> list[list[Finding]]:
     """Each disparity once, with the models that show it: the most widely shared, then the largest."""
     found = results.find(*JUDGED, verdict="disparity", **fields)
@@ -128,13 +151,13 @@ def disparities(results: Results, **fields: object) -> list[list[Finding]]:
             item.metric,
             item.at,
             item.detail.get("reference"),
-            (item.value or 0) > 0,
+            item.detail["direction"] if is_withheld(item) else (item.value or 0) > 0,
         ),
     )
 
     def weight(group: list[Finding]) -> tuple[bool, int, float]:
         first = group[0]
-        gap = 1 - size(first) if first.metric == "impact_ratio" else size(first)
+        gap = 1 - size(first) if first.metric == "impact_ratio" and not is_withheld(first) else size(first)
         return first.feature in results.words.columns, len(group), gap
 
     return sorted(groups.values(), key=weight, reverse=True)
@@ -149,16 +172,14 @@ def state(results: Results, group: list[Finding]) -> str:
             f"{models}, changing only the {words.label(first.feature)}, to at least one other group, "
             f"changes the decision for {PERCENT.span(group)} of {words.rows}."
         )
+    if is_withheld(first):
+        return f"{models}, {_direction(first, words)}. The figures are {WHY_WITHHELD}."
     places = min(map(CHANGE.places, group)) if first.metric in TESTS else 0
     ours, theirs = (
         PERCENT.between((finding.detail[side] for finding in group), places)
         for side in ("rate", "reference_rate")
     )
-    what = (
-        f"the share predicted {words.favourable}"
-        if first.metric == "impact_ratio"
-        else measure(first.metric, words) + _band(first)
-    )
+    what = _compared(first, words)
     text = (
         f"{models}, {what} is {ours} among {words.members(first.feature, first.group)}, against {theirs} "
         f"among “{words.group(first.feature, first.detail['reference'])}”"

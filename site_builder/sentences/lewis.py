@@ -1,5 +1,5 @@
 from auditfolio.artifacts import Finding, Person
-from auditfolio.site_builder.numbers import PERCENT
+from auditfolio.site_builder.numbers import PERCENT, WHY_WITHHELD, is_withheld
 from auditfolio.site_builder.results import Results, grouped, ranked
 from auditfolio.site_builder.sentences.leaders import leaders
 from auditfolio.site_builder.tables import Entry, Table, entry, side_by_side
@@ -20,6 +20,8 @@ def describe(finding: Finding, words: Words) -> str:
         why = (
             "the graph has a hidden common cause"
             if finding.verdict == "not_identified"
+            else f"it is {WHY_WITHHELD}"
+            if is_withheld(finding)
             else "there are too few rows"
         )
         return (
@@ -64,6 +66,8 @@ def answer(results: Results) -> str:
         for finding in overall(results)
         if finding.value is not None
     ]
+    if not found and results.find(BOTH, withheld=True):
+        return f"No feature of the graph has a score that can be shown: some are {WHY_WITHHELD}."
     if not found:
         return "No feature of the graph has a score: each has too few rows, or a hidden common cause."
     claim = (

@@ -1,6 +1,6 @@
 from auditfolio.artifacts import Finding
-from auditfolio.site_builder.numbers import COUNT, DECIMAL, PERCENT
-from auditfolio.site_builder.results import Results
+from auditfolio.site_builder.numbers import COUNT, DECIMAL, PERCENT, WHY_WITHHELD, is_withheld
+from auditfolio.site_builder.results import ANY, Results
 from auditfolio.site_builder.tables import Entry, Table, entry, side_by_side
 from auditfolio.site_builder.words import Words
 
@@ -10,6 +10,7 @@ CELLS = {
     "false_positives": (False, True),
     "true_negatives": (False, False),
 }
+NAMES = {"auc": "AUC", "brier": "Brier score"}
 
 
 def describe(finding: Finding, words: Words) -> str:
@@ -19,6 +20,11 @@ def describe(finding: Finding, words: Words) -> str:
         words.positive,
         PERCENT.full(finding),
     )
+    if is_withheld(finding):
+        if finding.metric == "one_decision":
+            return f"{model} gives nearly all {rows} one decision, so no fairness test can pass."
+        name = NAMES.get(finding.metric, finding.metric.replace("_", " "))
+        return f"The {'number of ' * (finding.metric in CELLS)}{name} of {model} is {WHY_WITHHELD}."
     if finding.metric in CELLS:
         truth, decision = (positive if side else words.negative for side in CELLS[finding.metric])
         return (
@@ -72,8 +78,12 @@ def answer(results: Results) -> str:
 
 
 def ranking(results: Results) -> str:
-    words, aucs = results.words, results.find("auc")
-    subject, verb = ("The models", "") if len(aucs) > 1 else (words.model(aucs[0].model), "s")
+    words, aucs = results.words, results.find("auc", value=ANY)
+    unknown = [describe(auc, words) for auc in results.find("auc", withheld=True)]
+    if not aucs:
+        return " ".join(unknown)
+    several = words.models(auc.model for auc in aucs) if unknown else "The models"
+    subject, verb = (several, "") if len(aucs) > 1 else (words.model(aucs[0].model), "s")
     parts = []
     parts.append(
         f"{subject} score{verb} {words.positive} cases above {words.negative} cases "
@@ -85,13 +95,13 @@ def ranking(results: Results) -> str:
             f"For {words.models(backwards)} that is worse than guessing: the scores may run the other way."
         )
     precise = [finding for finding in results.find("precision") if finding.value is not None]
-    if len(precise) == len(aucs):
+    if [finding.model for finding in precise] == [auc.model for auc in aucs]:
         parts.append(
             f"{'It' if verb else 'They'} find{verb} {PERCENT.span(results.find('true_positive_rate'))} of "
             f"the {words.positive} cases, and {PERCENT.span(precise)} of {'its' if verb else 'their'} "
             f"{words.positive} predictions are right."
         )
-    return " ".join(parts)
+    return " ".join(parts + unknown)
 
 
 def overview(results: Results) -> Table:

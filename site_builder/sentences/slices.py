@@ -1,5 +1,5 @@
 from auditfolio.artifacts import Finding
-from auditfolio.site_builder.numbers import COUNT, DECIMAL, PERCENT, POINTS
+from auditfolio.site_builder.numbers import COUNT, DECIMAL, PERCENT, POINTS, WHY_WITHHELD, is_withheld
 from auditfolio.site_builder.results import Results, grouped
 from auditfolio.site_builder.tables import Entry, Table, entry, side_by_side
 from auditfolio.site_builder.words import Words
@@ -10,6 +10,8 @@ OVERCONFIDENT = 0.05
 def describe(finding: Finding, words: Words) -> str:
     model, members = words.model(finding.model), words.members(finding.feature, finding.group)
     if finding.metric == "error_rate":
+        if finding.value is None:
+            return _without_figure(words, [finding])
         return (
             f"Where {words.conditions(finding)}, {model} is wrong for {PERCENT.full(finding)} of "
             f"{words.rows}, though its own scores predict {PERCENT.number(finding.detail['expected'], 0)}."
@@ -19,11 +21,21 @@ def describe(finding: Finding, words: Words) -> str:
             f"The search for weak slices of {model} tested {COUNT.value(finding)} candidates on "
             f"{finding.n:,} fresh rows."
         )
+    if is_withheld(finding):
+        return f"Among {members}, the error rate of {model} is {WHY_WITHHELD}."
     if finding.value is None:
         return f"There are too few {members} to give the error rate of {model} (n = {finding.n})."
     if finding.metric == "group_auc":
         return f"Among {members}, {model} has an AUC of {DECIMAL.full(finding)}."
     return f"Among {members}, {model} is wrong for {PERCENT.full(finding)}."
+
+
+def _without_figure(words: Words, group: list[Finding]) -> str:
+    return (
+        f"Where {words.conditions(group[0])}, more decisions are wrong for "
+        f"{words.models(finding.model for finding in group)} than the scores predict. The error rate is "
+        f"{WHY_WITHHELD}."
+    )
 
 
 def weak(results: Results) -> list[list[Finding]]:
@@ -33,6 +45,8 @@ def weak(results: Results) -> list[list[Finding]]:
 
 def state(results: Results, group: list[Finding]) -> str:
     words = results.words
+    if all(finding.value is None for finding in group):
+        return _without_figure(words, group)
     expected = PERCENT.between((finding.detail["expected"] for finding in group), 0)
     return (
         f"Where {words.conditions(group[0])}, {PERCENT.span(group)} of decisions are wrong for "

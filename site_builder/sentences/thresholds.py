@@ -1,8 +1,8 @@
 from typing import Any
 
 from auditfolio.artifacts import Finding
-from auditfolio.site_builder.numbers import PERCENT, POINTS, plain
-from auditfolio.site_builder.results import Results, size
+from auditfolio.site_builder.numbers import PERCENT, POINTS, WHY_WITHHELD, is_withheld, plain
+from auditfolio.site_builder.results import ANY, Results, size
 from auditfolio.site_builder.words import Words
 
 
@@ -12,6 +12,8 @@ def cut(words: Words, model: str | None, at: Any) -> str:
 
 def describe(finding: Finding, words: Words) -> str:
     opening = f"At a threshold of {cut(words, finding.model, finding.at)}, {words.model(finding.model)}"
+    if is_withheld(finding):
+        return f"{opening} has an accuracy that is {WHY_WITHHELD}."
     if finding.metric == "accuracy":
         return f"{opening} is right for {PERCENT.full(finding)} of {words.rows}."
     return (
@@ -22,10 +24,17 @@ def describe(finding: Finding, words: Words) -> str:
 
 def answer(results: Results) -> str:
     best = [max(results.find("accuracy", model=card.name), key=size) for card in results.models]
+    in_use = results.find("accuracy", current=True, value=ANY)
+    opening = (
+        f"At the thresholds in use, {PERCENT.span(in_use)} of decisions are right."
+        if in_use
+        else f"The accuracy at the thresholds in use is {WHY_WITHHELD}."
+    )
+    if all(map(is_withheld, best)):
+        return opening
     return (
-        f"At the thresholds in use, {PERCENT.span(results.find('accuracy', current=True))} of decisions are "
-        f"right. The most accurate of those tried gives {PERCENT.span(best)}, but accuracy counts a missed "
-        "case and a false alarm alike."
+        f"{opening} The most accurate of those tried gives {PERCENT.span(best)}, but accuracy counts a "
+        "missed case and a false alarm alike."
     )
 
 

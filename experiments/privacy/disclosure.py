@@ -1,0 +1,145 @@
+"""The one plan of which figures are released, and on which rows."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from auditfolio.experiments.data.dataset import Dataset, Grouping
+from auditfolio.experiments.models.model import Model
+from auditfolio.experiments.privacy.accounts import Accounts, Release
+from auditfolio.experiments.privacy.cuts import CURVE_POINTS, Cuts
+from auditfolio.experiments.privacy.score_sums import offer_auc, offer_brier, offer_group_auc
+
+# Bands of scores in which groups are compared, and in which calibration is shown.
+FAIRNESS_BANDS = 5
+CALIBRATION_BANDS = 10
+# Rows of each outcome that an AUC within a group needs to mean anything.
+MIN_OF_EACH = 10
+# An offer costs the square of the sums so far. A crossing adds two, and a group's bands and AUC five. So only
+# the largest are offered, which keeps the ledger to about 1,100 sums beyond those of the single groups.
+MAX_CROSSINGS = 300
+MAX_BY_SCORE = 100
+
+
+@dataclass
+class Released:
+    """The rows on which each kind of figure of one group may be given. None withholds it."""
+
+    members: np.ndarray
+    is_crossing: bool = False
+    # The base rate and the selection rate. The same for every model.
+    totals: Release | None = None
+    # The confusion counts, and all that follows from them.
+    confusion: Release | None = None
+    # Counts of positives and of negatives by score.
+    by_score: Release | None = None
+    auc: Release | None = None
+    # The outcome rate in each of `Disclosure.fairness_bands`, on the rows of the release that are in it.
+    bands: dict[int, Release] = field(default_factory=dict)
+
+
+class Disclosure:
+    """A pure function of the held-out rows, their groups and one model, so all analyses of it agree.
+
+    Sums are offered in order of their worth to a reader. Those that no model affects come first, so that
+    all models agree on them. An analysis with sets of its own offers them to `accounts()`.
+    """
+
+    def __init__(self, dataset: Dataset, model: Model | None) -> None:
+        self._y = dataset.test.y
+        self._all = np.ones(len(self._y), bool)
+        self._accounts = Accounts(dataset.test.people)
+        self.everyone = Released(np.arange(len(self._y)))
+        self._groups = {grouping.name: _members(grouping) for grouping in dataset.groupings}
+        self.has_brier = False
+        self._accounts.distinguish(*(grouping.codes for grouping in dataset.groupings))
+        groups, totals = self._in_order(), [self._all]
+        for group in (self.everyone, *groups):
+            group.totals = self._accounts.release(self._accounts.whole(group.members), totals, totals)
+        if model:
+            self._plan_for(model, [group for group in groups if group.totals])
+
+    def groups(self, grouping: Grouping) -> list[Released]:
+        """In the order of the grouping's labels."""
+        return self._groups[grouping.name]
+
+    def bands(self, most: int) -> np.ndarray:
+        """Each row's band of scores. Sums of outcomes by band may be given over `everyone.by_score`."""
+        return self._cuts.bands(most)
+
+    def accounts(self) -> Accounts:
+        """For further sums, which must be safe beside all that is planned here."""
+        return self._accounts.branch()
+
+    def _in_order(self) -> list[Released]:
+        groups = [group for groups in self._groups.values() for group in groups if len(group.members)]
+        groups.sort(key=_turn)
+        crossings = [group for group in groups if group.is_crossing]
+        return [group for group in groups if not group.is_crossing] + crossings[-MAX_CROSSINGS:]
+
+    def _plan_for(self, model: Model, groups: list[Released]) -> None:
+        scores, accounts, everyone = model.scores, self._accounts, self.everyone
+        self._cuts = Cuts(scores, model.threshold, (FAIRNESS_BANDS, CALIBRATION_BANDS))
+        accounts.distinguish(
+            self._y, model.decisions, np.searchsorted(self._cuts.candidates, scores, "right")
+        )
+        by_decision, by_outcome = [model.decisions, ~model.decisions], [self._y, ~self._y]
+
+        def release_confusion(group: Released) -> None:
+            if group.totals:
+                group.confusion = accounts.release(group.totals, by_decision, by_outcome)
+                group.by_score = group.confusion or accounts.release(group.totals, [self._all], by_outcome)
+
+        release_confusion(everyone)
+        if whole := everyone.totals:
+            everyone.auc = whole if offer_auc(accounts, whole, scores, self._y) else None
+            self.has_brier = model.card.is_probability and offer_brier(accounts, whole, scores, self._y)
+        for group in groups:
+            release_confusion(group)
+        self._offer_cuts(FAIRNESS_BANDS)
+        self.fairness_bands = self.bands(FAIRNESS_BANDS)
+        self._offer_cuts(CALIBRATION_BANDS)
+        self._release_bands(groups)
+        self._release_aucs(groups, scores)
+        self._offer_cuts(CURVE_POINTS)
+
+    def _offer_cuts(self, most: int) -> None:
+        if self.everyone.by_score:
+            self._cuts.offer(most, self._accounts, self.everyone.by_score)
+
+    def _release_bands(self, groups: list[Released]) -> None:
+        # A band tells of the decision, so a count by band is a sum of decisions too.
+        by_outcome = [self._y, ~self._y]
+        masks = [self.fairness_bands == band for band in range(self.fairness_bands.max() + 1)]
+        scored = [(group, group.by_score) for group in groups if group.by_score]
+        scored.sort(key=lambda pair: (pair[0].is_crossing, -len(pair[0].members)))
+        for group, start in sorted(scored[:MAX_BY_SCORE], key=lambda pair: _turn(pair[0])):
+            for band, mask in enumerate(masks):
+                if release := self._accounts.release(start, [mask], by_outcome):
+                    group.bands[band] = release
+
+    def _release_aucs(self, groups: list[Released], scores: np.ndarray) -> None:
+        def offer(release: Release) -> bool:
+            return offer_group_auc(self._accounts, release, scores, self._y)
+
+        ranked = [
+            (group, release)
+            for group in groups
+            if (release := group.by_score)
+            and np.bincount(self._y[release.rows], minlength=2).min() >= MIN_OF_EACH
+        ]
+        # The AUC over all rows is published in any case, so those of groups must be safe beside it.
+        if ranked and (not self.everyone.auc or offer(self.everyone.auc)):
+            for group, release in sorted(ranked, key=lambda pair: -len(pair[0].members))[:MAX_BY_SCORE]:
+                group.auc = release if offer(release) else None
+
+
+def _turn(group: Released) -> tuple[bool, int]:
+    """Single groups, then crossings. The small come first, since the large can spare people."""
+    return group.is_crossing, len(group.members)
+
+
+def _members(grouping: Grouping) -> list[Released]:
+    ends = np.cumsum(np.bincount(grouping.codes, minlength=len(grouping.labels)))
+    parts = np.split(np.argsort(grouping.codes, kind="stable"), ends[:-1])
+    return [Released(rows, len(grouping.columns) > 1) for rows in parts]

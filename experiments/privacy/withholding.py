@@ -1,0 +1,43 @@
+"""How a finding says that its figures are withheld, or that people were set aside."""
+
+from typing import Any
+
+import numpy as np
+
+from auditfolio.artifacts import Finding
+from auditfolio.experiments import intervals
+from auditfolio.experiments.data.column import MIN_PUBLISHED
+from auditfolio.experiments.privacy.accounts import Release
+from auditfolio.experiments.verdicts import rate_among
+
+
+def withheld(finding: Finding, **detail: Any) -> Finding:
+    """The finding's place and verdict, with none of its figures, and no detail but that given here."""
+    blank = dict.fromkeys(("value", "low", "high", "n"))
+    return finding.model_copy(update=blank | {"detail": detail | {"withheld": True}})
+
+
+def set_aside(release: Release, name: str = "set_aside") -> dict[str, int]:
+    """The detail for a finding on these rows. It counts all of the group's rows that were set aside: to
+    count only the flagged, say, would be a sum over the people set aside."""
+    return {name: count} if (count := release.set_aside) else {}
+
+
+def released_rate(
+    metric: str,
+    hits: np.ndarray,
+    people: np.ndarray,
+    members: np.ndarray,
+    release: Release | None,
+    **fields: Any,
+) -> Finding:
+    """The share of hits among a group's rows. Without a release, only its size is given."""
+    whole = rate_among(metric, hits[members], people[members], **fields)
+    if intervals.head_count(people[members]) < MIN_PUBLISHED:
+        return whole
+    if release is None:
+        return withheld(whole, **whole.detail).model_copy(update={"n": whole.n})
+    rate = intervals.rate(hits[release.rows], people[release.rows])
+    return rate.finding(
+        metric, **fields | {"verdict": whole.verdict, "detail": whole.detail | set_aside(release)}
+    )

@@ -1,0 +1,391 @@
+"""A reader who knows every row's groups and score, and who was set aside, solves for small groups."""
+
+import functools
+import html
+import itertools
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import linalg
+from scipy.special import expit
+from scipy.stats import rankdata
+
+from auditfolio.artifacts import CROSS, RARE, UNKNOWN
+from auditfolio.experiments import tasks
+from auditfolio.gates import Gate, hold
+from support import Found, analyse, command, opened, published, write_study
+
+SCORES = [{"name": "m", "scores": "score"}]
+ANALYSES = ["performance", "thresholds", "fairness", "slices"]
+SEARCHES = 40
+
+
+def small_groups(sums, people):
+    """Sets of 1 to 9 people whose sum follows from these. Each search row-reduces on random pivots, which
+    leaves sparse combinations in plain sight (Prange's information set decoding)."""
+    if not sums:
+        return set()
+    atoms, atom_of = np.unique(np.array(sums, float), axis=1, return_inverse=True)
+    basis, rng, found = linalg.orth(atoms.T, 1e-9).T, np.random.default_rng(0), set()
+    for _ in range(SEARCHES):
+        pivots = linalg.qr(basis * rng.lognormal(0, 2, basis.shape[1]), mode="r", pivoting=True)[1]
+        supports = np.abs(np.linalg.solve(basis[:, pivots[: len(basis)]], basis)) > 1e-7
+        groups = (frozenset(people[support[atom_of]].tolist()) for support in supports)
+        found |= {group for group in groups if len(group) < 10}
+    return found
+
+
+class Reader:
+    """Turns published figures into equations. Each is checked against the table, so none is misread."""
+
+    def __init__(self, table):
+        self.table, self.people, self.scores = table, pd.factorize(table.person)[0], table.score.to_numpy()
+        self.y, self.flagged = table.y.to_numpy(bool), self.scores >= 0.5
+        self.everyone = np.ones(len(table), bool)
+        self.outcomes, self.decisions = [], []
+        self.labels = functools.cache(self._labels)
+        self.turn = np.random.default_rng(0).permutation(self.people.max() + 1)[self.people]
+
+    def exposed(self):
+        return small_groups(self.outcomes, self.people) | small_groups(self.decisions, self.people)
+
+    def outcome(self, coefficients, total):
+        assert coefficients.astype(float) @ self.y == pytest.approx(total)
+        self.outcomes.append(coefficients)
+
+    def decision(self, coefficients, total):
+        assert coefficients.astype(float) @ self.flagged == pytest.approx(total)
+        self.decisions.append(coefficients)
+
+    def _labels(self, feature):
+        parts = [self.labels(name) for name in feature.split(CROSS)] if CROSS in feature else []
+        labels = parts[0] + CROSS + parts[1] if parts else self.table[feature].replace("", UNKNOWN)
+        named = (self.table.person.groupby(labels).transform("nunique") >= 10) & ~labels.str.contains(
+            RARE, regex=False
+        )
+        return labels.where(named | (labels == UNKNOWN), RARE)
+
+    def rows(self, finding, group=None, aside="set_aside"):
+        group = group or finding.group
+        rows = (self.labels(finding.feature) == group).to_numpy() if group else self.everyone
+        count = finding.detail.get(aside, 0)
+        return rows & (self.turn > np.sort(self.turn[rows])[count - 1]) if count else rows
+
+    def count(self, metric, rows, n):
+        if metric == "precision":
+            self.decision(rows, n)
+        elif metric in ("true_positive_rate", "false_positive_rate"):
+            self.outcome(rows, n if metric == "true_positive_rate" else rows.sum() - n)
+
+    def rate(self, metric, rows, value, n):
+        self.count(metric, rows, n)
+        y, flagged, hits = self.y, self.flagged, (value or 0) * n
+        if metric == "base_rate":
+            self.outcome(rows, hits)
+        elif metric == "selection_rate":
+            self.decision(rows, hits)
+        elif metric == "precision":
+            self.outcome(rows & flagged, hits)
+            self.decision(rows & y, hits)
+        elif metric in ("true_positive_rate", "false_positive_rate"):
+            side, sign = (y, 1) if metric == "true_positive_rate" else (~y, -1)
+            self.decision(rows & side, hits)
+            self.outcome(rows & flagged, hits if sign > 0 else (rows & flagged).sum() - hits)
+        elif metric == "group_error_rate":
+            self.outcome(rows * (1 - 2 * flagged), hits - (rows & flagged).sum())
+            self.decision(rows * (1 - 2 * y), hits - (rows & y).sum())
+
+    def ranks(self, rows, auc):
+        ranks, positives = np.zeros(len(rows)), (rows & self.y).sum()
+        ranks[rows] = rankdata(self.scores[rows])
+        total = auc * positives * (rows.sum() - positives) + positives * (positives + 1) / 2
+        self.outcome(ranks / len(rows), total / len(rows))
+
+    def read(self, found, curves):
+        """All but the figures of conditional frequencies, whose bands are not published."""
+        tests = {
+            "group_fairness": "selection_rate",
+            "predictive_parity": "precision",
+            "equal_opportunity": "true_positive_rate",
+            "predictive_equality": "false_positive_rate",
+        }
+        for item in found:
+            metric, detail = item.metric, item.detail
+            if item.value is None and metric in tests and "reference_n" in detail:
+                # One side has no rows to compare, and both counts are given.
+                self.count(tests[metric], self.rows(item), item.n)
+                theirs = self.rows(item, detail["reference"], "reference_set_aside")
+                self.count(tests[metric], theirs, detail["reference_n"])
+            elif item.value is None:
+                # Any n that is left must be the group's size, or a count of nobody.
+                assert item.n in (None, 0, self.rows(item).sum()) or metric == "conditional_frequencies"
+                assert not {"rate", "reference_rate", "ratio"} & set(detail) or metric == "impact_ratio"
+            elif metric in tests:
+                self.rate(tests[metric], self.rows(item), detail["rate"], item.n)
+                theirs = self.rows(item, detail["reference"], "reference_set_aside")
+                self.rate(tests[metric], theirs, detail["reference_rate"], detail["reference_n"])
+            elif metric == "impact_ratio":
+                self.rate("selection_rate", self.rows(item), detail["rate"], item.n)
+            elif metric == "accuracy":
+                rows, above = self.rows(item), self.scores >= (0.5 if item.at is None else item.at)
+                self.outcome(rows * (2 * above - 1), item.value * item.n - (rows & ~above).sum())
+            elif metric == "true_positives":
+                self.outcome(self.rows(item) & self.flagged, item.value)
+                self.decision(self.rows(item) & self.y, item.value)
+            elif metric in ("auc", "group_auc"):
+                self.ranks(self.rows(item), item.value)
+            elif metric == "brier":
+                self.outcome(1 - 2 * self.scores, item.value * item.n - (self.scores**2).sum())
+                self.outcome(self.everyone, self.y.sum())
+            elif metric in ("base_rate", "group_error_rate", *tests.values()):
+                self.rate(metric, self.rows(item), item.value, item.n)
+        if curves:
+            self.by_score(found, curves)
+        return self
+
+    def by_score(self, found, curves):
+        rows = self.rows(found.where("calibration")[0])
+        order, positives = np.sort(self.scores[rows]), (rows & self.y).sum()
+        self.decisions.append(rows & self.y)
+        cuts = {np.inf}
+        for caught, false in zip(curves["true_positive_rate"], curves["false_positive_rate"], strict=True):
+            cut = order[-round(caught * positives + false * (len(order) - positives))]
+            self.outcome(rows & (self.scores >= cut), caught * positives)
+            cuts.add(cut)
+        start = 0
+        for band in found.where("calibration"):
+            within = (self.scores >= order[start]) & (self.scores <= order[start + band.n - 1])
+            self.outcome(rows & within, band.value * band.n)
+            cuts.add(order[start])
+            start += band.n
+        # The ends of a fairness band are not published, so they are taken to be those that fit its figures.
+        bands = [
+            (self.scores >= low) & (self.scores < high)
+            for low, high in itertools.combinations(sorted(cuts), 2)
+        ]
+        for at in range(1, 6):
+            rates = [(item, self.rows(item)) for item in found.where("outcome_rate", at=at)]
+            fitting = [
+                band
+                for band in bands
+                if rates
+                and all(
+                    (rows & band).sum() == item.n and self.y[rows & band].mean() == item.value
+                    for item, rows in rates
+                )
+            ]
+            for item, rows in rates if len(fitting) == 1 else []:
+                self.outcome(rows & fitting[0], item.value * item.n)
+
+
+def awkward_table(seed):
+    """Each seed has one of the traits by its turn, and each of the others by chance."""
+    rng = np.random.default_rng(seed)
+    n = rng.choice([150, 400, 900])
+    traits = [
+        "tiny",
+        "tiny crossing",
+        "twin",
+        "repeats",
+        "rare flags",
+        "ties",
+        "two scores",
+        "flags a group",
+        "rare outcome",
+    ]
+    has = {trait: place == seed % len(traits) or rng.random() < 0.15 for place, trait in enumerate(traits)}
+    person = np.sort(rng.integers(n // 3, size=n)) if has["repeats"] else np.arange(n)
+    sex, race = rng.choice(["F", "M"], n), rng.choice(["A", "B", "C"], n, p=[0.6, 0.3, 0.1])
+    few = rng.choice(np.unique(person), rng.integers(1, 6), replace=False)
+    if has["twin"]:
+        race = np.where(sex == "F", "A", "B")
+        race[few] = "A"
+    if has["tiny crossing"]:
+        sex[race == "C"] = "M"
+        sex[few], race[few] = "F", "C"
+    if has["tiny"]:
+        sex[few[:2]], race[few[2:]] = "X", ""
+    sex, race = sex[person], race[person]
+    margin = rng.normal(size=n) + 0.5 * (sex == "F")
+    y = rng.random(n) < expit(margin)
+    if has["rare outcome"]:
+        y = np.arange(n) % (n // 6) == 0
+    if has["rare flags"]:
+        margin -= np.sort(margin)[-rng.choice([4, 14, 25])]
+    if has["flags a group"]:
+        margin = np.abs(margin) * np.where((sex == "F") != np.isin(person, few), 1, -1)
+    score = (
+        np.where(margin >= 0, 0.8, 0.2) if has["two scores"] else expit(margin).round(1 if has["ties"] else 4)
+    )
+    return pd.DataFrame({"person": person, "sex": sex, "race": race, "score": score, "y": y.astype(int)})
+
+
+def read_audit(table):
+    audit = opened(table, models=SCORES, id="person", sensitive=["sex", "race"], analyses=ANALYSES)
+    artifacts = [tasks.analyse(audit.blank("m", name), audit.case("m", name)) for name in ANALYSES]
+    return Found(item for artifact in artifacts for item in artifact.findings), artifacts[0].plot
+
+
+@pytest.mark.parametrize("seed", range(27))
+def test_no_small_group_follows_from_what_is_published(seed):
+    table = awkward_table(seed)
+    reader = Reader(table).read(*read_audit(table))
+    assert reader.outcomes and reader.decisions
+    assert not reader.exposed()
+
+
+def test_the_reader_finds_a_person_hidden_behind_many_sums():
+    rows = np.arange(300)
+    sums = [rows >= cut for cut in range(0, 300, 10)] + [
+        rows % 3 == 0,
+        rows % 3 == 1,
+        (rows % 3 == 2) & (rows != 56),
+    ]
+    assert small_groups(sums, rows) == {frozenset([56]), frozenset(range(50, 60)) - {56}}
+
+
+def plain_table(n=2000, seed=0):
+    rng = np.random.default_rng(seed)
+    x = rng.normal(size=n).round(3)
+    table = pd.DataFrame({"person": np.arange(n), "x": x, "sex": rng.choice(["F", "M"], n, p=[0.4, 0.6])})
+    return table.assign(score=expit(x).round(4), y=(rng.random(n) < expit(x)).astype(int))
+
+
+def with_one_of_sex_x(table):
+    return table.assign(sex=table.sex.mask(table.index == 0, "X"))
+
+
+def test_one_person_costs_the_largest_group_a_few_rows_and_the_totals_none():
+    table = with_one_of_sex_x(plain_table())
+    found = analyse("fairness", table, models=SCORES, sensitive=["sex"])
+    rate, women = found.one("selection_rate", group="M"), found.where(group="F", value=None)
+    assert (
+        9 <= rate.detail["set_aside"] < 20 and rate.n + rate.detail["set_aside"] == (table.sex == "M").sum()
+    )
+    assert not women and not found.where(withheld=True)
+    assert found.one("precision", group="F").value == pytest.approx(
+        table.y[(table.sex == "F") & (table.score >= 0.5)].mean()
+    )
+    totals = analyse("performance", table, models=SCORES, sensitive=["sex"])
+    assert totals.one("true_positives").value == table.y[table.score >= 0.5].sum()
+
+
+def test_base_rates_are_the_same_for_every_model():
+    table = awkward_table(0)
+    rates = [
+        [
+            (item.group, item.n, item.value)
+            for item in read_audit(table.assign(score=score))[0].where("base_rate")
+        ]
+        for score in (table.score, 1 - table.score**3)
+    ]
+    assert rates[0] == rates[1]
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    """Model m flags only 5 women. Model rare flags only 5 people, and gives just two scores."""
+    folder, table = tmp_path_factory.mktemp("withheld"), with_one_of_sex_x(plain_table())
+    women = table.index[table.sex == "F"]
+    table.loc[women, "score"] = np.where(women.isin(women[:5]), 0.9, table.score[women] * 0.4)
+    table["rare"] = np.where(table.index.isin(range(1, 6)), 0.9, 0.1)
+    models = [*SCORES, {"name": "rare", "scores": "rare"}]
+    write_study(folder, table, models=models, id="person", sensitive=["sex"], analyses=ANALYSES)
+    assert command("build", folder) == 0
+    return folder, table
+
+
+def test_a_disparity_breaches_the_gate_when_its_figures_are_withheld(site):
+    found = published(site[0])
+    test = found.one("equal_opportunity", model="m", group="F")
+    assert (test["verdict"], test["direction"], test["withheld"]) == ("disparity", "lower", True)
+    assert not {"value", "low", "high", "n", "rate", "reference_rate", "ratio"} & set(test)
+    assert "is lower among rows with sex “F” than among “M”" in test["text"]
+
+    def held(**demand):
+        return hold(Gate(analysis="fairness", model="m", metric="equal_opportunity", **demand), found)
+
+    assert held(verdict="disparity").breaches == held(min=-0.1).breaches == [test]
+    assert held(max=0.1).status == "unmatched" and "withheld" in held(max=0.1).summary
+
+
+def test_totals_are_withheld_where_few_are_flagged(site):
+    found = published(site[0]).where(analysis="performance", model="rare")
+    assert {item["metric"] for item in found.where(withheld=True)} == {
+        *("auc", "brier", "accuracy", "precision", "true_positive_rate", "false_positive_rate"),
+        *("true_positives", "false_positives", "true_negatives", "false_negatives"),
+    }
+    assert found.one("selection_rate")["value"] == 5 / 2000
+
+
+def test_pages_say_what_is_withheld_or_set_aside_and_keep_the_true_counts(site):
+    folder, table = site
+    page, report = (
+        html.unescape((folder / "build/site" / name).read_text(encoding="utf-8"))
+        for name in ("results/d/fairness.html", "report.html")
+    )
+    assert "The figures are withheld" in page and "rows set aside" in page
+    assert f"<td>{(table.sex == 'M').sum():,}</td>" in report
+
+
+def test_a_threshold_gap_follows_from_the_rounded_counts():
+    audit = opened(plain_table(), models=SCORES, sensitive=["sex"], analyses=["thresholds"])
+    result = tasks.analyse(audit.blank("m", "thresholds"), audit.case("m", "thresholds"))
+    women, men = (
+        np.add(*(side["flagged"] for side in group.values())) / sum(side["rows"] for side in group.values())
+        for group in result.plot["attributes"][0]["groups"].values()
+    )
+    gaps = [item.value for item in Found(result.findings).where("widest_gap")]
+    assert gaps == np.abs(women - men).round(2).tolist()
+
+
+def with_three_gaps():
+    """A two-valued feature with three rows left over."""
+    table = plain_table()
+    return table.assign(job=np.where(table.index < 3, "", np.where(table.index % 2, "yes", "no")))
+
+
+def test_lewis_does_not_give_away_the_rows_left_over():
+    table = with_three_gaps()
+    found = analyse("lewis", table, models=SCORES, graph=["job -> x"], features=["job", "x"])
+    reader = Reader(table)
+    reader.decision(reader.everyone, reader.flagged.sum())
+    for metric, side in (("necessity", "better"), ("sufficiency", "worse")):
+        item = found.one(metric, feature="job")
+        arm = reader.rows(item) & (table.job == item.detail[side]["is"]).to_numpy()
+        reader.decision(arm, item.n if side == "better" else arm.sum() - item.n)
+    assert not reader.exposed()
+
+
+def test_a_question_about_errors_does_not_give_away_the_rows_left_over():
+    table, question = with_three_gaps(), {"kind": "false_negative", "treatment": "job"}
+    found = analyse(
+        "errors", table, models=SCORES, graph=["job -> x"], errors=[question], features=["job", "x"]
+    )
+    item, reader = found.one("false_negative_effect"), Reader(table)
+    known = (table.job != "").to_numpy()
+    rows = known & (reader.turn > np.sort(reader.turn[known])[item.detail.get("set_aside", 0) - 1])
+    reader.outcome(reader.everyone, reader.y.sum())
+    reader.outcome(rows, item.n)
+    assert item.value is not None and not reader.exposed()
+
+
+def test_recourse_counts_the_refused_on_the_rows_of_the_selection_rate():
+    table, domain = with_one_of_sex_x(plain_table(400)).drop(columns="score"), {"sensitive": ["sex"]}
+    rate, coverage = (
+        analyse(name, table, lambda frame: expit(frame.x), actions={"x": {}}, **domain).one(metric, group="M")
+        for name, metric in (("fairness", "selection_rate"), ("recourse", "coverage"))
+    )
+    assert rate.detail["set_aside"] and coverage.n == round(rate.n * (1 - rate.value))
+
+
+def test_a_small_leaf_does_not_follow_from_the_others():
+    def table(n, high):
+        x = (np.arange(n) < high) * 2 + (np.arange(n) >= high) * (np.arange(n) % 2)
+        return pd.DataFrame({"x": x, "y": np.random.default_rng(n).random(n) < 0.1 + 0.4 * x})
+
+    found = analyse("baselines", table(3000, 600), on_data=True, test_data=table(500, 4), models=["gam"])
+    for metric in ("leaf", "rule"):
+        shown = sum(item.n for item in found.where(metric) if item.value is not None)
+        assert found.one(metric, n=4).value is None and 400 < shown <= 490
