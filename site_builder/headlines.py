@@ -75,7 +75,7 @@ def _of(results: Results) -> Iterator[Headline]:
         return
     match name:
         case "performance":
-            for finding in results.find("one_decision"):
+            for finding in performance.alarms(results):
                 yield Headline(BROKEN + 1, "suspect", performance.describe(finding, words))
             poor = any((auc.low or 0) <= 0.5 for auc in results.find("auc", value=ANY))
             yield Headline(

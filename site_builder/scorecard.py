@@ -15,6 +15,8 @@ def _ranks(results: Results, model: str) -> Entry:
     if is_withheld(auc):
         return Entry(WITHHELD)
     verdict = None if (auc.low or 0) > 0.5 else "suspect" if (auc.high or 1) < 0.5 else "inconclusive"
+    if results.find("auc_lead", model=model, verdict="suspect"):
+        return Entry(DECIMAL.value(auc), ("probably fitted on these rows",), "suspect")
     return Entry(DECIMAL.value(auc), (DECIMAL.interval(auc),), verdict)
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from auditfolio.artifacts import Finding
 from auditfolio.experiments import intervals
 from auditfolio.experiments.analyses.case import Case, Result
+from auditfolio.experiments.cross_validation import lead_over_cross_validation
 from auditfolio.experiments.privacy.accounts import Release
 from auditfolio.experiments.privacy.cuts import CURVE_POINTS
 from auditfolio.experiments.privacy.disclosure import CALIBRATION_BANDS
@@ -23,11 +24,13 @@ def run(case: Case) -> Result:
     overall = [selection.finding("one_decision", verdict="suspect")] if case.decides_alike else []
     overall.append(selection.finding("selection_rate"))
     *alarm, selected = overall if everyone.totals else map(withheld, overall)
+    threshold = case.model.card.threshold
     findings = [
         *alarm,
         auc if everyone.auc else withheld(auc),
+        *_lead(case),
         accuracy,
-        Finding(metric="threshold", value=case.model.card.threshold),
+        *([] if threshold is None else [Finding(metric="threshold", value=threshold)]),
         selected,
         *confusion,
     ]
@@ -41,6 +44,16 @@ def run(case: Case) -> Result:
         findings += _calibration(case, everyone.by_score)
     rows = everyone.by_score.rows
     return Result(findings, _curves(y[rows], case.disclosure.bands(CURVE_POINTS)[rows]))
+
+
+def _lead(case: Case) -> list[Finding]:
+    """Only a supplied model can have been fitted on the rows that judge it."""
+    if not case.model.card.supplied:
+        return []
+    lead = lead_over_cross_validation(case.dataset, case.model, case.rng())
+    if lead is None or case.disclosure.everyone.auc:
+        return [lead] if lead else []
+    return [withheld(lead).model_copy(update={"verdict": lead.verdict})]
 
 
 def _confusion(case: Case, release: Release | None) -> list[Finding]:

@@ -9,6 +9,7 @@ from auditfolio.artifacts import Finding
 from auditfolio.experiments import intervals
 from auditfolio.experiments.analyses.case import Case, Result
 from auditfolio.experiments.calibration import expected_outcomes
+from auditfolio.experiments.data.column import Column
 from auditfolio.experiments.data.conditions import Answers, Condition, conditions, pair_sums
 from auditfolio.experiments.privacy.withholding import released_rate, set_aside
 from auditfolio.experiments.telling import halves
@@ -33,8 +34,13 @@ def _weak(case: Case) -> Iterator[Finding]:
     overall = max(0.0, float((wrong - expected).mean()))
     half = halves(test.people, case.rng())
     choosing, confirming = case.rng().permutation(np.flatnonzero(half))[:MAX_CHOOSING], np.flatnonzero(~half)
-    candidates = _candidates(case, choosing, (wrong - expected - overall)[choosing], expected[choosing])
-    x, accounts = test.x[confirming], case.disclosure.accounts()
+    # A model also errs where a column that it lacks would have told it more.
+    columns = (*case.dataset.features, *case.dataset.others)
+    table = np.column_stack([test.x, *(test.others[column.name] for column in case.dataset.others)])
+    candidates = _candidates(
+        columns, table[choosing], (wrong - expected - overall)[choosing], expected[choosing]
+    )
+    x, accounts = table[confirming], case.disclosure.accounts()
     for asked in candidates:
         rows = confirming[np.all([condition.holds(x) for condition in asked], axis=0)]
         rate = intervals.Rate.of(wrong[rows], test.people[rows])
@@ -55,7 +61,7 @@ def _weak(case: Case) -> Iterator[Finding]:
                 "error_rate", wrong, test.people, rows, release, group=group, detail=detail
             )
             yield finding.model_copy(update={"verdict": "weak"})
-    enough = min(len(choosing), len(confirming)) >= 2 * MIN_ROWS and case.dataset.features
+    enough = min(len(choosing), len(confirming)) >= 2 * MIN_ROWS and columns
     yield Finding(
         metric="error_rate_checks",
         value=len(candidates),
@@ -74,11 +80,10 @@ def _overall_excess(case: Case, excess: np.ndarray) -> dict[str, float]:
 
 
 def _candidates(
-    case: Case, rows: np.ndarray, excess: np.ndarray, expected: np.ndarray
+    columns: tuple[Column, ...], x: np.ndarray, excess: np.ndarray, expected: np.ndarray
 ) -> list[tuple[Condition, ...]]:
     """The most surprising slice, then the most surprising among the rows left, and so on."""
-    x = case.dataset.test.x[rows]
-    asked = conditions(case.dataset.features, x, 4)
+    asked = conditions(columns, x, 4)
     answers, variance = Answers(tuple(asked))(x), np.maximum(expected * (1 - expected), 0.01)
     found = []
     for _ in range(CANDIDATES if asked else 0):

@@ -24,6 +24,8 @@ Counts = dict[str, dict[str, Any]]
 
 def run(case: Case) -> Result:
     test, model, everyone = case.dataset.test, case.model, case.disclosure.everyone
+    if model.card.threshold is None:
+        raise NotApplicable("The model decides by a rule of its own, which is no cut of its scores.")
     bands = case.disclosure.bands(min(CUTS, len(test) // ROWS_A_CUT))
     if not (bands.max() and everyone.by_score):
         raise NotApplicable(

@@ -20,6 +20,8 @@ def describe(finding: Finding, words: Words) -> str:
         words.positive,
         PERCENT.full(finding),
     )
+    if finding.metric == "auc_lead":
+        return _lead(finding, words)
     if is_withheld(finding):
         if finding.metric == "one_decision":
             return f"{model} gives nearly all {rows} one decision, so no fairness test can pass."
@@ -57,7 +59,7 @@ def describe(finding: Finding, words: Words) -> str:
                 f"gives {majority}."
             )
         case "threshold":
-            return f"{model} predicts {positive} at a score of {words.threshold(words.card(finding.model))}."
+            return f"{model} predicts {positive} {words.rule(words.card(finding.model))}."
         case "selection_rate":
             return f"{model} predicts {positive} for {share} of {rows}."
         case "precision":
@@ -72,8 +74,27 @@ def describe(finding: Finding, words: Words) -> str:
     return f"{model} predicts {positive} for {share} of the {rows} whose outcome was {truth}."
 
 
+def _lead(finding: Finding, words: Words) -> str:
+    model = words.model(finding.model)
+    if is_withheld(finding):
+        figures = f"The lead of {model} over cross-validation on these rows is {WHY_WITHHELD}."
+    else:
+        own, rival = (DECIMAL.number(finding.detail[key], 2) for key in ("auc", "cross_validated_auc"))
+        figures = f"{model} has an AUC of {own}, where cross-validation on the same rows reaches {rival}."
+    if finding.verdict != "suspect":
+        return figures
+    return (
+        f"{model} is too good to be believed: it was probably fitted on the rows that judge it, which "
+        f"would flatter every figure here. {figures} Audit it on rows that it never saw."
+    )
+
+
+def alarms(results: Results) -> list[Finding]:
+    return results.find("one_decision", "auc_lead", verdict="suspect")
+
+
 def answer(results: Results) -> str:
-    alike = [describe(finding, results.words) for finding in results.find("one_decision")]
+    alike = [describe(finding, results.words) for finding in alarms(results)]
     return " ".join([*alike, ranking(results)])
 
 

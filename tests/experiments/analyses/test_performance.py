@@ -1,6 +1,8 @@
+import joblib
 import numpy as np
 import pytest
 from sklearn import metrics
+from sklearn.ensemble import RandomForestClassifier
 
 from support import Found, analyse, artifact, loan_risk, loans
 
@@ -40,3 +42,12 @@ def test_scores_that_run_the_other_way_and_are_no_probabilities():
     assert found.one("auc").value == pytest.approx(metrics.roc_auc_score(table.y, -table.credit))
     assert found.one("selection_rate").value == pytest.approx((table.credit <= 600).mean())
     assert not found.where("brier") and not found.where("calibration")
+
+
+@pytest.mark.parametrize("seen", [True, False])
+def test_a_model_judged_on_its_training_rows_is_suspect(tmp_path, seen):
+    table, fitted_on = (loans(1500, seed)[["amount", "age", "y"]] for seed in (0, 0 if seen else 1))
+    forest = RandomForestClassifier(40, random_state=0).fit(fitted_on.drop(columns="y"), fitted_on.y)
+    joblib.dump(forest, tmp_path / "forest.joblib")
+    models = [{"name": "forest", "file": str(tmp_path / "forest.joblib")}]
+    assert (analyse("performance", table, models=models).one("auc_lead").verdict == "suspect") == seen
