@@ -15,7 +15,7 @@ from auditfolio.experiments.causal.adjustment import adjustment_matrix
 from auditfolio.experiments.causal.graph import backdoor_set, study_graph
 from auditfolio.experiments.causal.responses import Bounds, Chance, Responses, personal_bounds
 from auditfolio.experiments.data.bins import Bins
-from auditfolio.experiments.privacy.accounts import Accounts, Release
+from auditfolio.experiments.privacy.accounts import Release
 from auditfolio.experiments.privacy.withholding import set_aside, withheld
 from auditfolio.experiments.telling import halves
 
@@ -44,33 +44,41 @@ class Contrast:
         return np.select(states, [bounds.BETTER, bounds.WORSE], bounds.NEITHER)
 
 
+@dataclass(frozen=True, eq=False)
+class Question:
+    """A contrast among everyone, or within one group of an attribute."""
+
+    contrast: Contrast
+    start: Release
+    attribute: str | None = None
+    group: str | None = None
+
+    @property
+    def has_enough(self) -> bool:
+        return bool(np.bincount(self.contrast.arms[self.start.members], minlength=2)[:2].min() >= MIN_ROWS)
+
+
 def run(case: Case) -> Result:
     nodes = [name for name in case.settings.observed_nodes if name != case.dataset.target]
     if not nodes:
         raise NotApplicable("The study has no causal graph, which these scores need.")
     case.need_direction()
     graph = study_graph(case.settings, case.model.inputs)
-    responses, accounts = Responses(case), case.disclosure.accounts()
+    responses = Responses(case)
+    adjusted = {name: backdoor_set(graph, name, case.settings.unobserved) for name in nodes}
+    contrasts = {name: None if held is None else _choose(case, name, held) for name, held in adjusted.items()}
+    asked = {
+        name: list(_questions(case, graph, contrast)) for name, contrast in contrasts.items() if contrast
+    }
+    releases = _release(case, [question for questions in asked.values() for question in questions])
     findings = []
-    for name in nodes:
-        adjusted = backdoor_set(graph, name, case.settings.unobserved)
-        contrast = None if adjusted is None else _choose(case, name, adjusted)
+    for name, contrast in contrasts.items():
         if contrast is None:
-            verdict = "not_identified" if adjusted is None else "too_few"
+            verdict = "not_identified" if adjusted[name] is None else "too_few"
             findings += [Finding(metric=score, feature=name, verdict=verdict) for score in bounds.SCORES]
             continue
-        scored = np.isin(np.arange(len(contrast.arms)), contrast.rows)
-        accounts.distinguish(np.where(scored, contrast.arms, -1))
-        findings += _score(case, contrast, accounts, accounts.whole(contrast.rows))
-        for grouping in case.dataset.single_groupings:
-            # A group that the feature itself moves people into or out of is no fixed population.
-            if grouping.name not in {name, *nx.descendants(graph, name)}:
-                for label, group in zip(grouping.labels, case.disclosure.groups(grouping), strict=True):
-                    start = group.totals or accounts.whole(group.members)
-                    start = replace(start, members=group.members[scored[group.members]])
-                    for finding in _score(case, contrast, accounts, start):
-                        finding.group, finding.detail["attribute"] = label, grouping.name
-                        findings.append(finding)
+        for question in asked[name]:
+            findings += _score(case, question, releases.get(question))
         if case.model.scorer and responses.is_identified([name]):
             findings += _for_people(case, contrast, responses)
     return Result(findings)
@@ -105,33 +113,57 @@ def _choose(case: Case, name: str, adjusted: list[str]) -> Contrast | None:
     return Contrast(bins, codes, states[ranked[-1]], states[ranked[0]], scoring, adjusted)
 
 
-def _score(case: Case, contrast: Contrast, accounts: Accounts, start: Release) -> Iterator[Finding]:
+def _questions(case: Case, graph: nx.DiGraph, contrast: Contrast) -> Iterator[Question]:
+    everyone = case.disclosure.accounts().whole(contrast.rows)
+    yield Question(contrast, everyone)
+    for grouping in case.dataset.single_groupings:
+        # A group that the feature itself moves people into or out of is no fixed population.
+        if grouping.name not in {contrast.name, *nx.descendants(graph, contrast.name)}:
+            for code, group in enumerate(case.disclosure.groups(grouping)):
+                members = contrast.rows[grouping.codes[contrast.rows] == code]
+                start = replace(group.totals or everyone, members=members)
+                yield Question(contrast, start, grouping.name, grouping.labels[code])
+
+
+def _release(case: Case, questions: list[Question]) -> dict[Question, Release | None]:
+    """The n of necessity counts the accepted in one arm, and that of sufficiency the refused in the other."""
+    accounts, releases = case.disclosure.accounts(), {}
+    # The many sums over a small group would leave the ledger no room, so the large come first.
+    for question in sorted(questions, key=lambda item: (item.group is not None, -len(item.start.members))):
+        contrast = question.contrast
+        if question.group is None:
+            accounts.distinguish(
+                np.where(np.isin(np.arange(len(contrast.arms)), contrast.rows), contrast.arms, -1)
+            )
+        if question.has_enough:
+            arms = [contrast.arms == arm for arm in (bounds.BETTER, bounds.WORSE)]
+            releases[question] = accounts.release(question.start, decisions=arms)
+    return releases
+
+
+def _score(case: Case, question: Question, release: Release | None) -> Iterator[Finding]:
+    contrast = question.contrast
     detail: dict[str, Any] = {
         "better": contrast.bins.state(contrast.better),
         "worse": contrast.bins.state(contrast.worse),
         "adjusted": contrast.adjusted,
-    }
+    } | ({"attribute": question.attribute} if question.attribute else {})
+    fields: dict[str, Any] = {"feature": contrast.name, "group": question.group}
     scores = {}
-    if np.bincount(contrast.arms[start.members], minlength=2)[:2].min() >= MIN_ROWS:
-        # The n of necessity counts the accepted in one arm, and that of sufficiency the refused in the other.
-        sums = [contrast.arms == arm for arm in (bounds.BETTER, bounds.WORSE)]
-        release = accounts.release(start, decisions=sums)
-        if release is None:
-            yield from (
-                withheld(Finding(metric=score, feature=contrast.name), **detail) for score in bounds.SCORES
-            )
-            return
-        rows, detail = release.rows, detail | set_aside(release)
+    if release:
+        rows = release.rows
         arms = contrast.arms[rows]
         stratum = bounds.strata(adjustment_matrix(case.dataset, contrast.adjusted, rows), arms, case.seed)
         accepted = case.favourable(case.model.decisions)[rows]
         scores = bounds.bounds(accepted, arms, stratum, case.dataset.test.people[rows], case.rng())
     for score in bounds.SCORES:
         found, n = scores.get(score, (None, None))
-        if found and n and n >= MIN_ASKED:
-            yield _finding(score, found, detail, feature=contrast.name, n=n)
+        if release and found and n and n >= MIN_ASKED:
+            yield _finding(score, found, detail | set_aside(release), n=n, **fields)
+        elif question.has_enough and not release:
+            yield withheld(Finding(metric=score, **fields), **detail)
         else:
-            yield Finding(metric=score, feature=contrast.name, verdict="too_few", detail=detail)
+            yield Finding(metric=score, verdict="too_few", detail=detail, **fields)
 
 
 def _for_people(case: Case, contrast: Contrast, responses: Responses) -> Iterator[Finding]:

@@ -14,6 +14,8 @@ from auditfolio.experiments.privacy.ledger import Ledger
 MAX_SET_ASIDE = 0.25
 # Fixed, since every analysis must set the same people aside, and each has a seed of its own.
 SEED = 0
+# For a group of this many rows, the ledgers try hard. Smaller ones would use up the room that this makes.
+LARGE = 50
 
 Sums = Sequence[np.ndarray]
 
@@ -39,7 +41,8 @@ class Accounts:
     """Takes offers of sums. Each sum is given by its coefficient for every held-out row, as a mask or as
     numbers, and runs over the rows of a release. `distinguish` must have seen both rows and coefficients."""
 
-    def __init__(self, people: np.ndarray) -> None:
+    def __init__(self, people: np.ndarray, try_hard: bool = True) -> None:
+        self._try_hard = try_hard
         self._tiers, self._last_tier = _tiers(people)
         self._cells = Cells.of(people).split(self._tiers)
         self._outcomes = self._decisions = Ledger.empty(self._cells)
@@ -64,12 +67,12 @@ class Accounts:
 
     def offer(self, release: Release, outcomes: Sums = (), decisions: Sums = ()) -> bool:
         """Enters all of the sums, or none."""
-        inside = self._inside(release)
-        first = self._outcomes.admit(self._vectors(inside, outcomes))
+        inside, hard = self._inside(release), self._try_hard and len(release.members) >= LARGE
+        first = self._outcomes.admit(self._vectors(inside, outcomes), hard)
         if first is None:
             return False
         same = outcomes is decisions and self._outcomes is self._decisions
-        second = first if same else self._decisions.admit(self._vectors(inside, decisions))
+        second = first if same else self._decisions.admit(self._vectors(inside, decisions), hard)
         if second is None:
             return False
         self._outcomes, self._decisions = first, second

@@ -19,6 +19,8 @@ MIN_OF_EACH = 10
 # the largest are offered, which keeps the ledger to about 1,100 sums beyond those of the single groups.
 MAX_CROSSINGS = 300
 MAX_BY_SCORE = 100
+# With more groups and crossings than this, trying hard for each would take minutes.
+FEW_GROUPS = 60
 
 
 @dataclass
@@ -48,9 +50,9 @@ class Disclosure:
     def __init__(self, dataset: Dataset, model: Model | None) -> None:
         self._y = dataset.test.y
         self._all = np.ones(len(self._y), bool)
-        self._accounts = Accounts(dataset.test.people)
         self.everyone = Released(np.arange(len(self._y)))
         self._groups = {grouping.name: _members(grouping) for grouping in dataset.groupings}
+        self._accounts = Accounts(dataset.test.people, sum(map(len, self._groups.values())) <= FEW_GROUPS)
         self.has_brier = False
         self._accounts.distinguish(*(grouping.codes for grouping in dataset.groupings))
         groups, totals = self._in_order(), [self._all]

@@ -6,7 +6,11 @@ out every vector in the span of those published, so none of these may be support
 Searching for one is NP-hard, but there is a certificate. Let P be the projection onto the span, and v = Pv
 be supported on a small group S, with its largest entry at row i. Then |v_i| <= |v_i| * sum over S of |P_ij|,
 so that sum is at least 1; and by Cauchy-Schwarz the leverage P_ii is at least 1/9. Where no row meets both
-conditions, there is no such v. The converse can fail, so the ledger may refuse a sum that is safe.
+conditions, there is no such v.
+
+Line i of P is only the shortest vector g for which g . v = v_i throughout the span, and any other serves as
+well. So where that line fails, a flatter one may still clear the row. Even so the ledger can refuse a sum
+that is safe; it never admits one that is not.
 """
 
 from collections.abc import Iterable
@@ -20,6 +24,9 @@ from auditfolio.experiments.privacy.cells import SMALL, Cells
 
 # Far above the rounding error of the solves, and far below one row's part in a sum.
 TOLERANCE = 1e-6
+# Flattening aims a little under 1 / SMALL for every entry. More rounds seldom admit more.
+FLAT = 0.8 / SMALL
+ROUNDS = 8
 
 
 @dataclass(frozen=True)
@@ -55,12 +62,15 @@ class Ledger:
         parent = self.cells.of_row[finer.example]
         return Ledger(finer, self.sums[:, parent], self.factor, self.leverage[parent], self.checked[parent])
 
-    def admit(self, sums: Iterable[np.ndarray]) -> "Ledger | None":
-        """The ledger with all of these sums, or None if a small group's might then follow."""
+    def admit(self, sums: Iterable[np.ndarray], try_hard: bool = False) -> "Ledger | None":
+        """The ledger with all of these sums, or None if a small group's might then follow.
+
+        `try_hard` refuses fewer safe sums, but each cell that it has to flatten slows every later offer.
+        """
         ledger = self
         for vector in sums:
             ledger = ledger._extended(np.asarray(vector, float))
-        return self if ledger is self else ledger._certified()
+        return self if ledger is self else ledger._certified(try_hard)
 
     def _extended(self, vector: np.ndarray) -> "Ledger":
         """One step of Gram-Schmidt: P grows by the outer product of the unit residual."""
@@ -77,25 +87,40 @@ class Ledger:
             self.checked,
         )
 
-    def _certified(self) -> "Ledger | None":
+    def _certified(self, try_hard: bool) -> "Ledger | None":
         """What P has gained since a cell's last check is a projection too. So by Cauchy-Schwarz the cell's
         sum has grown by at most 3 times the root of its gain in leverage, which spares most a new check."""
         bound = self.checked[:, 0] + np.sqrt(SMALL * (self.leverage - self.checked[:, 1]))
         suspects = np.flatnonzero(np.minimum(self.leverage * SMALL, bound) >= 1 - TOLERANCE)
         if not len(suspects):
             return self
-        # The likeliest to fail come first.
-        suspects = suspects[np.argsort(-bound[suspects], kind="stable")]
+        # The likeliest to fail come first: those whose leverage has grown most.
+        suspects = suspects[np.argsort((self.checked[:, 1] - self.leverage)[suspects], kind="stable")]
         checked, memberships = self.checked.copy(), self.sums[:, suspects].toarray().T
         for cell, membership in zip(suspects, memberships, strict=True):
-            line = np.abs(self._solve(membership)[1])
-            most = self.cells.small_group_bound(line)
-            if most >= 1 - TOLERANCE and self.cells.has_repeats:
-                most = self.cells.small_group_sum(line)
-            if most >= 1 - TOLERANCE:
+            line = self._solve(membership)[1]
+            may_flatten = try_hard or checked[cell, 0] >= 1 - TOLERANCE
+            checked[cell] = self._most(line), self.leverage[cell]
+            if checked[cell, 0] >= 1 - TOLERANCE and not (may_flatten and self._flattens(line, membership)):
                 return None
-            checked[cell] = most, self.leverage[cell]
         return replace(self, checked=checked)
+
+    def _flattens(self, line: np.ndarray, membership: np.ndarray) -> bool:
+        """Looks for a flatter vector than this line of P, with the same inner products with the sums."""
+        for _ in range(ROUNDS):
+            # Reflected about the limit, which converges faster than clipping to it.
+            flat = 2 * np.clip(line, -FLAT, FLAT) - line
+            line = flat + self._solve(membership - self.sums @ (self.cells.weights * flat))[1]
+            if self._most(line) < 1 - TOLERANCE:
+                return True
+        return False
+
+    def _most(self, line: np.ndarray) -> float:
+        """The largest sum of the absolute entries over a small group, or a bound on it that is under 1."""
+        most = self.cells.small_group_bound(np.abs(line))
+        if most >= 1 - TOLERANCE and self.cells.has_repeats:
+            return self.cells.small_group_sum(np.abs(line))
+        return most
 
     def _solve(self, products: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The vector of the span that has these inner products with the sums: its orthonormal coordinates,

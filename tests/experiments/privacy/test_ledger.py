@@ -31,11 +31,21 @@ def test_nothing_that_is_admitted_exposes_a_small_group(seed):
     ledger, admitted, refused = ledger_of(people), [], 0
     for _ in range(40):
         vector = (rng.random(len(people)) < rng.choice([0.6, 0.9, 1])) * rng.choice([1, 1, -1], len(people))
-        if extended := ledger.admit([vector]):
+        if extended := ledger.admit([vector], try_hard=seed % 2):
             ledger, admitted = extended, [*admitted, vector]
         refused += extended is None
     assert admitted and refused
     assert not exposes(np.array(admitted, float), people)
+
+
+def test_trying_hard_admits_more_and_still_no_neighbour_of_a_set():
+    rng, ledgers = np.random.default_rng(0), dict.fromkeys((False, True), ledger_of(np.arange(120)))
+    sets = rng.random((40, 120)) < 0.3
+    for vector in sets:
+        ledgers = {hard: ledger.admit([vector], hard) or ledger for hard, ledger in ledgers.items()}
+    assert len(ledgers[True]) > len(ledgers[False])
+    for differing in range(1, 10):
+        assert ledgers[True].admit([sets[0] ^ first(differing, 120)], try_hard=True) is None
 
 
 @pytest.mark.parametrize(("size", "safe"), [(1, False), (9, False), (10, True), (90, True), (91, False)])
