@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Any, Literal
 import cloudpickle
 import pandas as pd
 
+from auditfolio.artifacts import read_findings
 from auditfolio.catalogue import BLACK_BOXES
 from auditfolio.errors import UserError, quote_error
-from auditfolio.experiments.data.frames import handed_over
-from auditfolio.experiments.runner import run
-from auditfolio.findings import read_findings
+from auditfolio.experiments.data.dataframes import handed_over
+from auditfolio.experiments.engine.runner import run
 from auditfolio.output import RENDERED, check_ours
 from auditfolio.site_builder.render import render
 from auditfolio.study_file import validate_study

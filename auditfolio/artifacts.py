@@ -5,56 +5,23 @@ Everything here may be published, so nothing here may hold what a study has not 
 
 import hashlib
 import json
-import math
 import re
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Any, Literal, Self, TypeVar
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from pydantic import ConfigDict, Field, model_validator
 
+from auditfolio import migrations
 from auditfolio.errors import UserError
+from auditfolio.findings import Cell, Finding, Number, Stored
 from auditfolio.gates import Gate
+from auditfolio.specs.registry import metric_of
 
-FORMAT = 1
-MISSING = "(missing)"
-RARE = "(rare values)"
-UNKNOWN = "unknown"
-CROSS = " × "
-
-Number = Annotated[float | None, AfterValidator(lambda x: x if x is not None and math.isfinite(x) else None)]
-Cell = int | float | str
+FORMAT = 2
 
 
-class Record(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
-
-class Finding(Record):
-    """One figure. `detail` holds what else its sentence needs."""
-
-    metric: str
-    domain: str | None = None
-    model: str | None = None
-    analysis: str | None = None
-    feature: str | None = None
-    group: str | None = None
-    at: Cell | None = None
-    row: str | None = None
-    value: Number = None
-    low: Number = None
-    high: Number = None
-    n: int | None = None
-    verdict: str | None = None
-    text: str | None = None
-    changes: dict[str, Cell] | None = None
-    detail: dict[str, Any] = {}
-
-
-# The fields that say what a figure is.
-PLACE = ("domain", "model", "analysis", "metric", "feature", "group", "at", "row")
-
-
-class Artifact(Record):
+class Artifact(Stored):
     """One analysis of one model, or without a model of the table, in one domain."""
 
     format: int = FORMAT
@@ -67,8 +34,15 @@ class Artifact(Record):
     findings: list[Finding] = []
     plot: dict[str, Any] = {}
 
+    @model_validator(mode="after")
+    def _type_details(self) -> Self:
+        for finding in self.findings:
+            if metric := metric_of(self.analysis, finding.metric):
+                finding.detail = metric.details.validate_python(finding.detail)
+        return self
 
-class Bar(Record):
+
+class Bar(Stored):
     """A category, or a range of numbers, and the rows in it."""
 
     label: Cell
@@ -76,7 +50,7 @@ class Bar(Record):
     count: int
 
 
-class ColumnCard(Record):
+class ColumnCard(Stored):
     name: str
     label: str
     unit: str | None = None
@@ -89,7 +63,7 @@ class ColumnCard(Record):
     unseen: int = 0
 
 
-class ModelCard(Record):
+class ModelCard(Stored):
     name: str
     label: str
     description: str
@@ -106,7 +80,7 @@ class ModelCard(Record):
     digests: dict[str, str] = {}
 
 
-class Person(Record):
+class Person(Stored):
     """Someone to explain: a real row, or the medians and modes of `composite_of` similar rows."""
 
     row: str
@@ -118,7 +92,7 @@ class Person(Record):
     values: dict[str, Cell]
 
 
-class Outcome(Record):
+class Outcome(Stored):
     column: str
     positive: str
     negative: str
@@ -126,7 +100,7 @@ class Outcome(Record):
     positive_is: Literal["good", "bad"] | None = None
 
 
-class RowCounts(Record):
+class RowCounts(Stored):
     read: int
     left_out: dict[str, int] = {}
     train: int
@@ -138,7 +112,7 @@ class RowCounts(Record):
     people_by: list[str] = []
 
 
-class DomainCard(Record):
+class DomainCard(Stored):
     name: str
     key: str
     title: str
@@ -165,21 +139,27 @@ class DomainCard(Record):
     artifacts: dict[str, str] = {}
     # A digest of all that the results rest on, and the user's modules among that.
     stamp: str | None = None
+    # The SHA-256 of each table, saved model and piece of code, by what it is.
+    sources: dict[str, str] = {}
+    # A digest of the rows as they were read, and of the supplied models' answers to them.
+    answers: str | None = None
     code: list[str] = []
     # False where the user's code ran, since it can read what no stamp covers.
     stamp_suffices: bool = False
     # The SHA-256 of each artifact.
     digests: dict[str, str] = {}
+    # The format that it was written in, which decides how its `key` is compared.
+    stored_as: int = FORMAT
 
 
-class File(Record):
+class File(Stored):
     model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
 
     name: str = Field(pattern=r"^[^/\\.][^/\\]*(/[^/\\.][^/\\]*)*$")
     content: bytes
 
 
-class SiteText(Record):
+class SiteText(Stored):
     """What the author added, carried along so that rendering needs no study file."""
 
     introduction: str | None = None
@@ -189,7 +169,7 @@ class SiteText(Record):
     mkdocs: dict[str, Any] = {}
 
 
-class Manifest(Record):
+class Manifest(Stored):
     format: int = FORMAT
     title: str
     seed: int
@@ -197,17 +177,14 @@ class Manifest(Record):
     domains: list[DomainCard]
     site: SiteText = SiteText()
     gates: list[Gate] = []
+    # What each analysis is due to run on, in every domain of the study, whether it has been run or not.
+    due: dict[str, dict[str, list[str | None]]] = {}
 
     @property
     def run(self) -> str:
         """Equal for two manifests that list the same results."""
         listed = json.dumps([domain.digests or domain.artifacts for domain in self.domains], sort_keys=True)
         return hashlib.sha256(listed.encode()).hexdigest()[:16]
-
-
-def is_named_group(label: str) -> bool:
-    """False for a group of unknown or pooled membership, and for its crossings."""
-    return not {RARE, UNKNOWN} & set(label.casefold().split(CROSS))
 
 
 def slug(name: str) -> str:
@@ -219,25 +196,58 @@ def artifact_path(domain: str, model: str | None, analysis: str) -> str:
     return f"{slug(domain)}/{slug(model) if model else 'all.models'}/{analysis}.json"
 
 
-R = TypeVar("R", bound=Record)
+class DamagedError(UserError):
+    """A stored file cannot be read, and running the study again repairs it."""
 
 
-def check_format(number: int, path: Path) -> None:
-    if number > FORMAT:
-        raise UserError(
-            f"{path} has format {number}, and this auditfolio reads up to format {FORMAT}. Upgrade "
-            "auditfolio."
-        )
+def read_manifest(path: Path) -> Manifest:
+    return _read(path, Manifest, migrations.migrate_manifest)
 
 
-def read_record(path: Path, kind: type[R]) -> R:
+def read_artifact(path: Path, domain: DomainCard) -> Artifact:
+    """In the current format, whichever it was written in."""
+    thresholds = {card.name: card.threshold for card in domain.models}
+    return _read(
+        path,
+        Artifact,
+        lambda stored: migrations.migrate_artifact(stored, thresholds.get(stored.get("model", ""))),
+    )
+
+
+def read_findings(path: Path) -> dict[str, Any]:
+    """A published findings.json, in the current format."""
+    if not path.is_file():
+        raise UserError(f"There is no file {path}. `auditfolio build` writes findings.json into the site.")
+    try:
+        content: dict[str, Any] = json.loads(path.read_text(encoding="utf-8-sig"))
+        _check_format(content["format"], path)
+        for finding in content["findings"]:
+            Finding.model_validate(
+                {name: finding[name] for name in finding if name in Finding.model_fields}, strict=True
+            )
+        return migrations.migrate_findings(content)
+    except (ValueError, KeyError, TypeError, RecursionError):
+        raise UserError(f"{path} is not a findings.json. Name the one in a built site.") from None
+
+
+S = TypeVar("S", bound=Stored)
+
+
+def _read(path: Path, kind: type[S], migrate: Callable[[dict[str, Any]], dict[str, Any]]) -> S:
     content = path.read_bytes()
     try:
-        check_format(json.loads(content)["format"], path)
+        stored = json.loads(content)
+        _check_format(stored["format"], path)
+        if stored["format"] < FORMAT:
+            content = json.dumps(migrate(stored) | {"format": FORMAT}).encode()
         return kind.model_validate_json(content)
     except (ValueError, KeyError, TypeError):
         raise DamagedError(f"{path} is damaged. `auditfolio run` writes it again.") from None
 
 
-class DamagedError(UserError):
-    """A stored file cannot be read, and running the study again repairs it."""
+def _check_format(number: int, path: Path) -> None:
+    if number > FORMAT:
+        raise UserError(
+            f"{path} has format {number}, and this auditfolio reads up to format {FORMAT}. Upgrade "
+            "auditfolio."
+        )

@@ -2,58 +2,43 @@
 
 from pathlib import Path
 
-from auditfolio.artifacts import Manifest, read_record
+from auditfolio.artifacts import read_findings, read_manifest
 from auditfolio.errors import UserError
-from auditfolio.findings import read_findings
-from auditfolio.gates import SELECTORS, Gate, Record, hold
+from auditfolio.experiments.engine.freshness import confirm_unchanged
+from auditfolio.experiments.engine.store import is_unfinished
+from auditfolio.gates import evaluate
 from auditfolio.study import Study
 from auditfolio.summary import Summary
 
 
-def check(study: Study, out: Path) -> tuple[Summary, bool]:
-    """The report, and whether any gate is breached."""
+def check(study: Study, out: Path, data: Path | None) -> tuple[Summary, bool]:
+    """The report, and whether any gate is breached. Raises UserError if the build cannot answer the gates."""
     if not study.gates:
-        raise UserError("The study has no gates. Add some, such as {analysis: fairness, verdict: disparity}.")
-    published = read_findings(out / "site" / "findings.json")
-    manifest = out / "artifacts" / "manifest.json"
-    built = read_record(manifest, Manifest) if manifest.exists() else None
-    if built and published.get("run") != built.run:
-        raise UserError(f"The site in {out} is older than its artifacts. Run `auditfolio render` first.")
-    changed = [
-        card.name
-        for card in (built.domains if built else [])
-        if card.name in study.domains and card.key != study.digest(card.name)
-    ]
-    if changed:
         raise UserError(
-            f"The settings of {changed[0]} have changed since the site was built. Run `auditfolio build` "
-            "first."
+            "The study has no gates. Add some under gates; `auditfolio init` writes the usual ones."
         )
-    results = [hold(gate, published["findings"]) for gate in study.gates]
-    for number, held in enumerate(results, 1):
-        if held.status == "unmatched":
-            raise UserError(f"gates[{number}] ({held.gate}): {held.summary} Correct the gate, or remove it.")
-        if held.status == "passed" and (gap := _not_run(held.gate, study, published["findings"])):
+    if is_unfinished(out):
+        raise UserError(f"The last build in {out} did not finish. Run `auditfolio build` first.")
+    published = read_findings(out / "site" / "findings.json")
+    unconfirmed = [f"There are no artifacts in {out}, so nothing shows that the site is of this study."]
+    if (path := out / "artifacts" / "manifest.json").exists():
+        manifest = read_manifest(path)
+        if published.get("run") != manifest.run:
+            raise UserError(f"The site in {out} is older than its artifacts. Run `auditfolio render` first.")
+        unconfirmed = confirm_unchanged(study, manifest, out, data)
+    due = {name: domain.due for name, domain in study.domains.items()}
+    results = [evaluate(gate, published["findings"], due) for gate in study.gates]
+    for number, result in enumerate(results, 1):
+        if result.status == "unmatched":
             raise UserError(
-                f"gates[{number}] ({held.gate}): it was not run for {gap}. Build the whole study."
+                f"gates[{number}] ({result.gate}): {result.summary} Correct the gate, narrow it with domain "
+                "or model, or remove it."
             )
-    breached = sum(held.status == "breached" for held in results)
+    breached = sum(result.status == "breached" for result in results)
     summary = Summary(f"Gates breached: {breached} of {len(results)}")
-    for held in results:
-        lines = [f"{finding['domain']}: {finding.get('text')}" for finding in held.breaches]
-        summary.add(f"{held.status.upper()} {held.gate} ({held.summary})", lines)
+    for result in results:
+        lines = [f"{finding['domain']}: {finding.get('text')}" for finding in result.breaches]
+        summary.add(f"{result.status.upper()} {result.gate} ({result.summary})", lines)
+    if unconfirmed:
+        summary.add("Not confirmed to be current", unconfirmed)
     return summary, bool(breached)
-
-
-def _not_run(gate: Gate, study: Study, findings: list[Record]) -> str | None:
-    done = {
-        (finding["domain"], finding.get("model"))
-        for finding in findings
-        if finding["analysis"] == gate.analysis
-    }
-    for name, domain in study.domains.items():
-        for model in filter(None, domain.due.get(gate.analysis, [])):
-            covered = gate.selects({"domain": name, "model": model}, SELECTORS[:2])
-            if covered and not {(name, model), (name, None)} & done:
-                return f"{model} in {name}"
-    return None

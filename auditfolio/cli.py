@@ -12,10 +12,10 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from importlib.metadata import version
 from pathlib import Path
 
+from auditfolio.artifacts import read_findings
 from auditfolio.check import check
 from auditfolio.diff import diff
 from auditfolio.errors import UserError, quote_traceback
-from auditfolio.findings import read_findings
 from auditfolio.output import RENDERED, check_ours
 from auditfolio.study import Study
 from auditfolio.study_file import load_study
@@ -46,8 +46,8 @@ def main(argv: list[str] | None = None) -> int:
 
 def _run(options: argparse.Namespace) -> bool:
     study = load_study(options.study)
-    from auditfolio.experiments.runner import run
-    from auditfolio.experiments.selection import Selection
+    from auditfolio.experiments.engine.runner import run
+    from auditfolio.experiments.engine.selection import Selection
 
     selection = Selection(options.domain, options.model, options.analysis)
     return bool(run(study, options.out, options.data, options.jobs, selection, options.scheduler))

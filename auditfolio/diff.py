@@ -3,42 +3,36 @@
 import math
 from collections import Counter
 
-from auditfolio.artifacts import PLACE
-from auditfolio.catalogue import ANALYSES
-from auditfolio.gates import Record
+from auditfolio.findings import ADDRESS, FlatFinding
+from auditfolio.specs.registry import ANALYSES, metric_of, verdict_of
 from auditfolio.summary import Summary
 
-KEY = (*PLACE, "attribute", "rank", "question")
-ALARMS = tuple(
-    {"failed", *(word for entry in ANALYSES.values() for word in entry.alarms)} - {"inconclusive", "too_few"}
-)
-# Their `at` moves with the scores, so they are matched by their order.
-MOVING = ("conditional_frequencies", "calibration", "accuracy", "widest_gap")
-FIRST = ("performance", "fairness")
+LEADING = [name for name, spec in ANALYSES.items() if spec.leads]
 
 
-def diff(old: list[Record], new: list[Record]) -> Summary:
-    before, after = _by_place(old), _by_place(new)
+def diff(old: list[FlatFinding], new: list[FlatFinding]) -> Summary:
+    before, after = _by_address(old), _by_address(new)
     # Points on curves and single cases are many, so they are listed after the figures that sum them up.
     order = sorted(
         after,
-        key=lambda place: (
-            bool({"at", "row"} & set(after[place])),
-            after[place].get("analysis") not in FIRST,
+        key=lambda address: (
+            bool({"at", "row"} & set(after[address])),
+            after[address].get("analysis") not in LEADING,
         ),
     )
     changes: dict[str, list[str]] = {kind: [] for kind in HEADINGS}
     same = 0
-    for place in order:
-        if place not in before:
-            changes["added"] += [_alone(after[place])]
-        elif kind := _classify(before[place], after[place]):
-            changes[kind].append(f"{_name(after[place])}: {_state(before[place])} → {_state(after[place])}")
+    for address in order:
+        if address not in before:
+            continue
+        if kind := _classify(before[address], after[address]):
+            changes[kind].append(
+                f"{_name(after[address])}: {_state(before[address])} → {_state(after[address])}"
+            )
         else:
             same += 1
-    changes["removed"] = [_alone(finding) for place, finding in before.items() if place not in after]
-    for kind in ("added", "removed"):
-        changes[kind].sort(key=lambda line: not line.endswith(ALARMS))
+    changes["added"] = _listed([after[address] for address in order if address not in before])
+    changes["removed"] = _listed([finding for address, finding in before.items() if address not in after])
     changed = sum(map(len, changes.values()))
     summary = Summary(
         f"Findings that differ: {changed:,}; unchanged: {same:,}" if changed else "Nothing changed"
@@ -59,18 +53,20 @@ HEADINGS = {
 }
 
 
-def _by_place(findings: list[Record]) -> dict[tuple[str, int], Record]:
+def _by_address(findings: list[FlatFinding]) -> dict[tuple[str, int], FlatFinding]:
     seen: Counter[str] = Counter()
-    placed = {}
+    found = {}
     for finding in findings:
-        names = [name for name in KEY if name != "at" or finding["metric"] not in MOVING]
-        place = repr([finding.get(name) for name in names])
-        seen[place] += 1
-        placed[place, seen[place]] = {name: value for name, value in finding.items() if value is not None}
-    return placed
+        metric = metric_of(finding.get("analysis"), finding["metric"])
+        names = [name for name in ADDRESS if name != "at" or not (metric and metric.at_moves)]
+        names += metric.keys if metric else ()
+        address = repr([finding.get(name) for name in names])
+        seen[address] += 1
+        found[address, seen[address]] = {name: value for name, value in finding.items() if value is not None}
+    return found
 
 
-def _classify(old: Record, new: Record) -> str | None:
+def _classify(old: FlatFinding, new: FlatFinding) -> str | None:
     if old.get("verdict") != new.get("verdict"):
         return "verdict"
     if old.get("changes") != new.get("changes") or ("value" in old) != ("value" in new):
@@ -84,11 +80,11 @@ def _classify(old: Record, new: Record) -> str | None:
     return "beyond" if upper["value"] - lower["value"] > noise else "within"
 
 
-def _name(finding: Record) -> str:
-    return " / ".join(str(finding[name]) for name in PLACE if name in finding)
+def _name(finding: FlatFinding) -> str:
+    return " / ".join(str(finding[name]) for name in ADDRESS if name in finding)
 
 
-def _state(finding: Record) -> str:
+def _state(finding: FlatFinding) -> str:
     parts = [f"{finding['value']:.4g}"] if "value" in finding else []
     parts += (
         [f"({finding['low']:.3g} to {finding['high']:.3g})"] if "low" in finding and "high" in finding else []
@@ -97,5 +93,11 @@ def _state(finding: Record) -> str:
     return " ".join([*parts, finding.get("verdict", "")]).strip() or "no value"
 
 
-def _alone(finding: Record) -> str:
-    return f"{_name(finding)}: {_state(finding)}"
+def _listed(findings: list[FlatFinding]) -> list[str]:
+    """Problems first, since a long list is cut short."""
+
+    def urgency(finding: FlatFinding) -> int:
+        verdict = verdict_of(finding.get("analysis"), finding["metric"], finding.get("verdict"))
+        return {"problem": 0, "notice": 1}.get(verdict.tone, 2) if verdict else 2
+
+    return [f"{_name(finding)}: {_state(finding)}" for finding in sorted(findings, key=urgency)]

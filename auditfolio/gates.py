@@ -1,16 +1,22 @@
-"""Hold findings against a study's gates."""
+"""Evaluate a study's gates against its findings. A gate passes only on evidence that could have breached
+it."""
 
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, Self
 
 from pydantic import model_validator
 
-from auditfolio.catalogue import ANALYSES, Analysis
 from auditfolio.errors import suggest
+from auditfolio.findings import FlatFinding
+from auditfolio.privacy_limits import MIN_PEOPLE
 from auditfolio.schema import Section, Text
+from auditfolio.specs.registry import REPORTERS, verdict_of
+from auditfolio.specs.spec import DATA, FAILED, STATUS, Metric
 
-Record = dict[str, Any]
 SELECTORS = ("domain", "model", "analysis", "metric", "feature", "group")
+# For each domain and analysis, what it is to run on: models, and None for the table.
+Due = Mapping[str, Mapping[str, list[str | None]]]
 
 
 class Gate(Section):
@@ -31,15 +37,6 @@ class Gate(Section):
             raise ValueError("give either a verdict, or min or max")
         if limited and not self.metric:
             raise ValueError("min and max need a metric, such as auc")
-        known = (*ANALYSES.get(self.analysis, Analysis()).alarms, "failed", "not_applicable")
-        if self.verdict and self.verdict not in known:
-            raise ValueError(
-                f"{self.analysis} has no verdict {self.verdict!r}. {suggest(self.verdict, known)}"
-            )
-        if self.verdict and self.metric in ("one_decision", "dependence_gap", "no_plan"):
-            raise ValueError(
-                f"{self.metric} is there only when something is wrong. Remove metric: the verdict is enough"
-            )
         return self
 
     def __str__(self) -> str:
@@ -57,73 +54,148 @@ class Gate(Section):
         demand = f"no finding may be “{self.verdict}”" if self.verdict else " and ".join(limits)
         return f"{subject}{' (' + ', '.join(scope) + ')' if scope else ''}: {demand}"
 
-    def selects(self, finding: Record, fields: tuple[str, ...] = SELECTORS) -> bool:
-        return all(getattr(self, name) in (None, finding.get(name)) for name in fields)
+    @property
+    def mistake(self) -> str | None:
+        """Why no finding could ever breach it, if none could."""
+        if self.analysis not in REPORTERS:
+            return f"there is no analysis {self.analysis!r}. {suggest(self.analysis, REPORTERS)}"
+        known = REPORTERS[self.analysis].by_name
+        if self.metric and self.metric not in known:
+            return f"{self.analysis} has no metric {self.metric!r}. {suggest(self.metric, known)}"
+        named = [metric for metric in known.values() if self.metric in (None, metric.name)]
+        alarms = [verdict.name for metric in named for verdict in metric.verdicts if verdict.tone != "pass"]
+        if self.verdict and self.verdict not in alarms:
+            cure = suggest(self.verdict, alarms) if alarms else "Give it min or max."
+            return f"{self.metric or self.analysis} has no verdict {self.verdict!r} to watch for. {cure}"
+        return None
 
-    def is_breached_by(self, finding: Record) -> bool:
+    @property
+    def metrics(self) -> list[Metric[Any]]:
+        """Those whose findings could breach it."""
+        return [
+            metric
+            for metric in REPORTERS[self.analysis].by_name.values()
+            if self.metric in (None, metric.name) and (not self.verdict or metric.verdict(self.verdict))
+        ]
+
+    def selects(self, finding: FlatFinding, fields: tuple[str, ...] = SELECTORS) -> bool:
+        # A verdict on the table, such as a leak, holds for every model.
+        skipped = "model" if self.verdict and finding.get("model") is None else None
+        return all(getattr(self, name) in (None, finding.get(name)) for name in fields if name != skipped)
+
+    def is_breached_by(self, finding: FlatFinding) -> bool:
+        if finding["metric"] == STATUS.name:
+            # An analysis that crashed cannot vouch for anything.
+            return self.selects(finding, SELECTORS[:3]) and finding.get("verdict") in (
+                FAILED.name,
+                self.verdict,
+            )
+        if not self.selects(finding):
+            return False
         if self.verdict:
             return bool(finding.get("verdict") == self.verdict)
         if (value := finding.get("value")) is None:
-            # A disparity whose figure is withheld may lie beyond the limit on its side, so it cannot pass.
-            limits = {"lower": self.min, "higher": self.max}
-            return limits.get(finding.get("direction", "")) is not None
+            # A withheld figure that is known to differ may lie beyond the limit on its side.
+            return {"lower": self.min, "higher": self.max}.get(finding.get("direction", "")) is not None
         return (self.min is not None and value < self.min) or (self.max is not None and value > self.max)
 
 
 @dataclass(frozen=True)
-class Held:
+class GateResult:
     gate: Gate
     status: Literal["passed", "breached", "unmatched"]
     summary: str
-    breaches: list[Record]
+    breaches: list[FlatFinding]
 
 
-def hold(gate: Gate, findings: list[Record]) -> Held:
-    selected = [finding for finding in findings if gate.selects(finding)]
-    # A search that finds nothing leaves only the record that it ran.
-    searches = [item for item in findings if gate.verdict and item["metric"] == f"{gate.metric}_checks"]
-    searches = [
-        item for item in searches if gate.selects(item, SELECTORS[:3]) and not (gate.feature or gate.group)
-    ]
-    statuses = [item for item in findings if item["metric"] == "status" and gate.selects(item, SELECTORS[:3])]
-    # An analysis that crashed cannot vouch for anything.
-    breaches = [item for item in statuses if item.get("verdict") in ("failed", gate.verdict)]
-    breaches += [item for item in selected if item["metric"] != "status" and gate.is_breached_by(item)]
-    if breaches:
-        return Held(gate, "breached", f"findings that breach it: {len(breaches):,}", breaches)
-    judged = [item for item in selected + searches if _is_judged(item, gate)]
-    if gate.analysis == "fairness" and gate.verdict in ANALYSES["fairness"].alarms:
-        judged = [item for item in judged if item.get("verdict")]
-    if not judged:
-        return Held(
-            gate, "unmatched", f"it matches no computed finding. {_why_none(gate, findings, statuses)}", []
+def evaluate(gate: Gate, findings: list[FlatFinding], due: Due) -> GateResult:
+    if gate.mistake:
+        return GateResult(gate, "unmatched", gate.mistake, [])
+    own = [finding for finding in findings if finding["analysis"] == gate.analysis]
+    if breaches := [finding for finding in own if gate.is_breached_by(finding)]:
+        return GateResult(gate, "breached", f"findings that breach it: {len(breaches):,}", breaches)
+    evidence = list(_evidence(gate, own))
+    judged = {(finding["domain"], finding.get("model")) for finding in evidence}
+    covered = list(dict.fromkeys(_covered(gate, due)))
+    if not covered:
+        return GateResult(
+            gate, "unmatched", f"it matches no computed finding. {_why_uncovered(gate, due)}", []
         )
-    doubtful = sum(item.get("verdict") in ("inconclusive", "too_few") for item in selected)
-    notes = [f"findings checked: {len(judged):,}"]
-    notes += [f"inconclusive or too few rows: {doubtful:,}"] if doubtful else []
-    if not gate.verdict and (withheld := sum("withheld" in item for item in selected)):
-        notes.append(f"withheld, so not checked: {withheld:,}")
-    notes += [f"not applicable to {item['model'] or 'the table'} in {item['domain']}" for item in statuses]
-    return Held(gate, "passed", "; ".join(notes), [])
-
-
-def _is_judged(finding: Record, gate: Gate) -> bool:
-    """A finding whose figures are withheld keeps its verdict, which is all that a verdict gate needs."""
-    if finding.get("verdict") == "too_few":
-        return False
-    return finding.get("value") is not None or bool(
-        gate.verdict and "withheld" in finding and finding.get("verdict")
+    for domain, model in covered:
+        if (domain, model) not in judged:
+            theirs = [item for item in own if (item["domain"], item.get("model")) == (domain, model)]
+            where = f"{model or 'the table'} in {domain}"
+            summary = f"it matches no computed finding for {where}. {_why_unjudged(gate, theirs)}"
+            return GateResult(gate, "unmatched", summary, [])
+    selected = [finding for finding in own if gate.selects(finding)]
+    verdicts = [verdict_of(gate.analysis, finding["metric"], finding.get("verdict")) for finding in selected]
+    notes = {
+        "findings checked": len(evidence),
+        "inconclusive or not judged": sum(bool(verdict and verdict.tone == "open") for verdict in verdicts),
+        "withheld, so not checked": 0 if gate.verdict else sum("withheld" in finding for finding in selected),
+    }
+    return GateResult(
+        gate, "passed", "; ".join(f"{name}: {count:,}" for name, count in notes.items() if count), []
     )
 
 
-def _why_none(gate: Gate, findings: list[Record], statuses: list[Record]) -> str:
-    if statuses:
-        return str(statuses[0].get("text"))
-    for count, name in enumerate(SELECTORS):
-        wanted = getattr(gate, name)
-        known = [item[name] for item in findings if item.get(name) and gate.selects(item, SELECTORS[:count])]
+def _covered(gate: Gate, due: Due) -> Iterator[tuple[str, str | None]]:
+    """Each domain and model, or table, for which the gate needs evidence."""
+    for domain, analyses in due.items():
+        subjects = [None] if gate.analysis == DATA.name else analyses.get(gate.analysis, [])
+        if gate.domain not in (None, domain) or gate.model not in (None, *subjects):
+            continue
+        for model in (model for model in subjects if model is None or gate.model in (None, model)):
+            if any(metric is STATUS or metric.of_table == (model is None) for metric in gate.metrics):
+                yield domain, model
+
+
+def _evidence(gate: Gate, findings: list[FlatFinding]) -> Iterator[FlatFinding]:
+    """The findings that could have breached the gate and were judged, and the records of searches for
+    such."""
+    metrics = {metric.name: metric for metric in gate.metrics}
+    witnesses = {name for metric in metrics.values() for name in metric.witnesses} if gate.verdict else set()
+    for finding in findings:
+        if not gate.selects(finding, tuple(name for name in SELECTORS if name != "metric")):
+            continue
+        verdict = verdict_of(gate.analysis, finding["metric"], finding.get("verdict"))
+        has_figure = finding.get("value") is not None or bool(gate.verdict and "withheld" in finding)
+        metric = metrics.get(finding["metric"])
+        if STATUS.name in metrics:
+            # Any result shows that the analysis neither failed nor was passed over.
+            yield finding
+        elif verdict and not verdict.is_judgement:
+            continue
+        elif metric and gate.verdict and (verdict or any(each.tone == "pass" for each in metric.verdicts)):
+            yield from [finding] * bool(verdict)
+        elif has_figure and (metric or finding["metric"] in witnesses):
+            yield finding
+
+
+def _why_uncovered(gate: Gate, due: Due) -> str:
+    if gate.domain and gate.domain not in due:
+        return f"There is no domain {gate.domain!r}. {suggest(gate.domain, due)}"
+    models = [model for analyses in due.values() for model in analyses.get(gate.analysis, []) if model]
+    if gate.model and models and gate.model not in models:
+        return f"No finding has the model {gate.model!r}. {suggest(gate.model, models)}"
+    return f"The study does not run {gate.analysis} there."
+
+
+def _why_unjudged(gate: Gate, findings: list[FlatFinding]) -> str:
+    """`findings` are the analysis's, for one model or table."""
+    if not findings:
+        return "It was not run there: build the whole study."
+    if findings[0]["metric"] == STATUS.name:
+        return str(findings[0].get("text"))
+    for name in ("feature", "group"):
+        wanted, known = getattr(gate, name), [finding[name] for finding in findings if finding.get(name)]
         if wanted is not None and wanted not in known:
             return f"No finding has the {name} {wanted!r}. {suggest(wanted, known) if known else ''}".strip()
-    if any("withheld" in item for item in findings if gate.selects(item)):
-        return "The figures that it selects are withheld, to protect a group of fewer than 10 people."
+    names = [metric.name for metric in gate.metrics]
+    if not (selected := [item for item in findings if item["metric"] in names and gate.selects(item)]):
+        return f"There is no {' or '.join(names)} there: the study may not ask for it, or has too few rows."
+    if any("withheld" in finding for finding in selected):
+        return (
+            f"The figures that it selects are withheld, to protect a group of fewer than {MIN_PEOPLE} people."
+        )
     return "The findings that it selects have too few rows, or no verdict."

@@ -12,8 +12,8 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from auditfolio import templates
 from auditfolio.errors import UserError
-from auditfolio.experiments.audit import open_audit
-from auditfolio.experiments.data.survey import survey
+from auditfolio.experiments.engine.audit import open_audit
+from auditfolio.experiments.survey import survey
 from auditfolio.study_file import parse_yaml, validate_study
 
 STUDY = Path("audit.yml")

@@ -1,23 +1,25 @@
 """The schema of a study file."""
 
-import graphlib
 import hashlib
-from itertools import pairwise
+import json
+from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import (
     Field,
     PrivateAttr,
+    create_model,
     field_validator,
     model_validator,
 )
 
 from auditfolio.artifacts import slug
-from auditfolio.catalogue import ANALYSES, BLACK_BOXES, READABLE, TRAINED
 from auditfolio.errors import suggest
 from auditfolio.gates import Gate
 from auditfolio.schema import ImportPath, RowNumbers, Section, Text, Texts, one_or_many, short_for
+from auditfolio.specs.registry import ANALYSES, BASELINES, DEFAULT_MODELS, MODELS
+from auditfolio.specs.settings import Settings, WithGraph, WithPublish
 
 AnalysisName: Any = Literal[tuple(ANALYSES)]
 
@@ -92,11 +94,11 @@ class ModelSettings(Section):
     def _check(self) -> Self:
         if self.supplied:
             self._need_one_of("python", "file", "scores")
-            if slug(self.name) in READABLE:
+            if slug(self.name) in BASELINES:
                 raise ValueError(f"{self.name!r} is the name of a baseline. Give your model another")
-        elif self.name not in TRAINED:
+        elif self.name not in MODELS:
             raise ValueError(
-                f"{self.name!r} is not a model that auditfolio trains. {suggest(self.name, TRAINED)} "
+                f"{self.name!r} is not a model that auditfolio trains. {suggest(self.name, MODELS)} "
                 "A model of your own needs file, python or scores"
             )
         if self.higher_is == "negative" and not self.supplied:
@@ -127,45 +129,18 @@ class Sensitive(Section):
         return sorted(set(bands))
 
 
-class Tolerance(Section):
-    difference: float = Field(0.05, gt=0, lt=1)
-    ratio: float = Field(0.8, gt=0, lt=1)
+if TYPE_CHECKING:
+    _AnalysisKeys = Settings
+else:
+    _KINDS = dict.fromkeys(spec.settings for spec in ANALYSES.values())
+    _LEAVES = [
+        kind for kind in _KINDS if not any(other is not kind and issubclass(other, kind) for other in _KINDS)
+    ]
+    _AnalysisKeys = create_model("AnalysisKeys", __base__=tuple(_LEAVES))
 
 
-class ErrorQuestion(Section):
-    kind: Literal["false_negative", "false_positive"]
-    treatment: Text
-    treated: Texts | None = None
-    above: float | None = None
-    per: float = Field(1, gt=0)
-
-    @model_validator(mode="after")
-    def _check(self) -> Self:
-        if self.treated and self.above is not None:
-            raise ValueError("give either treated or above")
-        return self
-
-
-class Action(Section):
-    direction: Literal["up", "down", "any"] = "any"
-    step: float | None = Field(None, gt=0)
-    to: Texts | None = None
-    cost: float = Field(1, gt=0)
-
-
-class Publish(Section):
-    rows: bool = False
-    model: bool = False
-
-
-class Effort(Section):
-    rows: int = Field(2000, ge=30)
-    grid: int = Field(20, ge=2, le=200)
-    repeats: int = Field(5, ge=1, le=1000)
-
-
-class Domain(Section):
-    """One table, its models, and the questions to ask of them."""
+class Domain(_AnalysisKeys, WithGraph, WithPublish):
+    """One table, its models, and the questions to ask of them. Each analysis's spec adds its own keys."""
 
     data: Annotated[Source, short_for("file", Source)]
     target: Annotated[Target, short_for("column", Target)]
@@ -194,19 +169,10 @@ class Domain(Section):
     exclude: Texts = []
     columns: dict[Text, ColumnSettings] = {}
     models: Annotated[list[ListedModel], one_or_many(ListedModel)] = Field(
-        [ModelSettings(name=name) for name in BLACK_BOXES], min_length=1
+        [ModelSettings(name=name) for name in DEFAULT_MODELS], min_length=1
     )
     sensitive: dict[Text, Sensitive] = {}
-    tolerance: Tolerance = Tolerance()
-    graph: Texts = []
-    unobserved: Texts = []
-    errors: list[ErrorQuestion] = []
-    actions: dict[Text, Action] = {}
-    expect: dict[Text, Literal["rises", "falls"]] = {}
-    min_sufficiency: float = Field(0, ge=0, le=1)
     explain: Texts = []
-    publish: Publish = Publish()
-    effort: Effort = Effort()
     analyses: Annotated[list[AnalysisName], one_or_many(AnalysisName)] = Field(list(ANALYSES), min_length=1)
 
     @property
@@ -230,17 +196,26 @@ class Domain(Section):
             models = [
                 model.name for model in self.models if not only or (model.name == only and not model.supplied)
             ]
-            due[name] = [None, *models] if ANALYSES[name].on_data else [*models]
+            due[name] = [None, *models] if ANALYSES[name].on_table else [*models]
         return {name: models for name, models in due.items() if models}
 
-    @property
-    def edges(self) -> list[tuple[str, str]]:
-        return _edges(self.graph)
+    @cached_property
+    def settings(self) -> dict[str, Settings]:
+        """For each analysis, the keys that it has declared, and no other."""
+        return {
+            name: spec.settings(**{key: getattr(self, key) for key in spec.settings.model_fields})
+            for name, spec in ANALYSES.items()
+        }
 
     @property
-    def observed_nodes(self) -> list[str]:
-        nodes = dict.fromkeys(node for edge in self.edges for node in edge)
-        return [node for node in nodes if node not in self.unobserved]
+    def runs_users_code(self) -> bool:
+        return self.calls_a_model or bool(self.prepare and not self.prepare.startswith("auditfolio."))
+
+    def named_columns(self) -> dict[str, str]:
+        return {name: key for each in self.settings.values() for name, key in each.named_columns().items()}
+
+    def needed_features(self) -> dict[str, str]:
+        return {name: key for each in self.settings.values() for name, key in each.needed_features().items()}
 
     @field_validator("sensitive", mode="before")
     @classmethod
@@ -259,20 +234,6 @@ class Domain(Section):
             raise ValueError(f"{encoding!r} is no encoding. Try utf-8, cp1252, latin-1 or utf-16") from None
         return encoding
 
-    @field_validator("graph")
-    @classmethod
-    def _check_graph(cls, graph: list[str]) -> list[str]:
-        order: graphlib.TopologicalSorter[str] = graphlib.TopologicalSorter()
-        for cause, effect in _edges(graph):
-            order.add(effect, cause)
-        try:
-            order.prepare()
-        except graphlib.CycleError as error:
-            raise ValueError(
-                f"the graph has a cycle: {' -> '.join(error.args[1])}. Remove an arrow"
-            ) from None
-        return graph
-
     @model_validator(mode="after")
     def _check(self) -> Self:
         _need_distinct("models", [model.name for model in self.models])
@@ -282,8 +243,8 @@ class Domain(Section):
             raise ValueError("the target cannot be a sensitive column")
         if self.explain and not self.publish.rows:
             raise ValueError("explain shows real people, so it needs publish: {rows: true}")
-        if self.min_sufficiency and not self.graph:
-            raise ValueError("min_sufficiency needs a graph")
+        # Validators of one name hide each other in this class, so each analysis's are run on its own keys.
+        _ = self.settings
         if len({model.supplied for model in self.models}) > 1 and not self.test_data:
             raise ValueError(
                 "a supplied model may have been fitted on rows of data, which would flatter it beside the "
@@ -339,29 +300,18 @@ class Study(Section):
 
     def digest(self, domain: str) -> str:
         """Changes when a domain's settings do."""
-        settings = self.domains[domain].model_dump_json(exclude_defaults=True)
+        given = self.domains[domain].model_dump(mode="json", exclude_defaults=True)
+        # Installing a package can reorder a domain's keys. The order within each is the author's, and counts.
+        settings = json.dumps(sorted(given.items()))
         return hashlib.sha256(f"{self.seed}{settings}".encode()).hexdigest()[:32]
 
     @model_validator(mode="after")
     def _check(self) -> Self:
         _need_distinct("domains", list(self.domains))
-        analyses = (*ANALYSES, "data")
-        for gate in self.gates:
-            if gate.analysis not in analyses:
-                raise ValueError(
-                    f"gates: there is no analysis {gate.analysis!r}. {suggest(gate.analysis, analyses)}"
-                )
+        for number, gate in enumerate(self.gates, 1):
+            if gate.mistake:
+                raise ValueError(f"gates[{number}]: {gate.mistake}")
         return self
-
-
-def _edges(graph: list[str]) -> list[tuple[str, str]]:
-    edges: list[tuple[str, str]] = []
-    for line in graph:
-        nodes = [node.strip() for node in line.split("->")]
-        if len(nodes) < 2 or not all(nodes):
-            raise ValueError(f'{line!r} is not an arrow. Write "cause -> effect"')
-        edges += pairwise(nodes)
-    return list(dict.fromkeys(edges))
 
 
 def _need_distinct(what: str, names: list[str]) -> None:

@@ -27,14 +27,14 @@ from auditfolio.experiments.analyses import (
     recourse,
     shapley,
 )
-from auditfolio.experiments.analyses.case import Subject as Person
-from auditfolio.experiments.attribution import contributions, stratified
 from auditfolio.experiments.causal import refuters
 from auditfolio.experiments.causal.adjustment import adjustment_matrix
 from auditfolio.experiments.causal.treatments import treatment_of
+from auditfolio.experiments.context import Case as Person
 from auditfolio.experiments.data import points
+from auditfolio.experiments.models.attribution import contributions, stratified
 from auditfolio.experiments.models.model import Model
-from benchmarks.subjects import Subject
+from benchmarks.subjects import Case
 
 
 class Timing(NamedTuple):
@@ -49,13 +49,13 @@ def timed(work: Callable[..., Any], *arguments: Any, **settings: Any) -> tuple[f
     return time.process_time() - started, result
 
 
-def run(subject: Subject, method: Any) -> tuple[float, Any, list[Any]]:
+def run(subject: Case, method: Any) -> tuple[float, Any, list[Any]]:
     case = subject.audit.case(subject.name, method.__name__.rpartition(".")[2])
     seconds, result = timed(method.run, case)
     return seconds, case, result.findings
 
 
-def pair_performance(subject: Subject) -> Timing:
+def pair_performance(subject: Case) -> Timing:
     ours, case, found = run(subject, performance)
     y = case.dataset.test.y
     measures = (
@@ -69,7 +69,7 @@ def pair_performance(subject: Subject) -> Timing:
     return Timing(ours, stock)
 
 
-def pair_partial_dependence(subject: Subject) -> Timing:
+def pair_partial_dependence(subject: Case) -> Timing:
     ours, case, found = run(subject, partial_dependence)
     x, stock = case.sample(case.settings.effort.rows).x, 0.0
     for place, column in enumerate(case.dataset.features):
@@ -94,7 +94,7 @@ def pair_partial_dependence(subject: Subject) -> Timing:
     return Timing(ours, stock)
 
 
-def pair_permutation_importance(subject: Subject) -> Timing:
+def pair_permutation_importance(subject: Case) -> Timing:
     ours, case, found = run(subject, permutation_importance)
     rows, repeats = case.sample(case.settings.effort.rows), case.settings.effort.repeats
     settings = {"scoring": ["roc_auc", "neg_brier_score"], "n_repeats": repeats, "random_state": 0}
@@ -110,7 +110,7 @@ def pair_permutation_importance(subject: Subject) -> Timing:
     return Timing(ours, stock)
 
 
-def pair_shapley(subject: Subject) -> Timing:
+def pair_shapley(subject: Case) -> Timing:
     """For equal work, shap's time on some rows is scaled to the analysis's. For equal error, shap gets twice
     the orders for as long as it still errs more than we do with one, so that ratio is a lower bound."""
     ours, case, _ = run(subject, shapley)
@@ -139,7 +139,7 @@ def pair_shapley(subject: Subject) -> Timing:
     return Timing(ours, an_order * orders, note)
 
 
-def pair_lime(subject: Subject) -> Timing:
+def pair_lime(subject: Case) -> Timing:
     """lime takes no gaps, so it gets -1 for each, and the model gets the gap back."""
     ours, case, found = run(subject, lime)
     pool = np.nan_to_num(case.sample(5000).x, nan=-1)
@@ -168,7 +168,7 @@ def pair_lime(subject: Subject) -> Timing:
     return Timing(ours, stock, f"the same library; the weights correlate at {agreement:.2f}")
 
 
-def pair_fairness(subject: Subject) -> Timing:
+def pair_fairness(subject: Case) -> Timing:
     case = subject.audit.case(subject.name, "fairness")
     grouping = case.dataset.groupings[0]
     ours, result = timed(fairness.run, replace(case, dataset=replace(case.dataset, groupings=(grouping,))))
@@ -190,7 +190,7 @@ def pair_fairness(subject: Subject) -> Timing:
     return Timing(ours, stock, f"by {grouping.name} alone")
 
 
-def pair_errors(subject: Subject) -> Timing:
+def pair_errors(subject: Case) -> Timing:
     ours, case, found = run(subject, errors)
     y, stock = case.dataset.test.y, 0.0
     for item in (item for item in found if "_effect" in item.metric):
@@ -215,11 +215,11 @@ def _dowhy(data: pd.DataFrame, confounders: list[str], refute: bool) -> float:
     return float(estimate.value)
 
 
-def pair_lewis(subject: Subject) -> Timing:
+def pair_lewis(subject: Case) -> Timing:
     return Timing(run(subject, lewis)[0], 0, "no stock call; counted against us in the totals")
 
 
-def pair_recourse(subject: Subject, people: int = 10) -> Timing:
+def pair_recourse(subject: Case, people: int = 10) -> Timing:
     """Three plans each for the same refused people. DiCE gets the same values to choose from."""
     case = subject.audit.case(subject.name, "recourse")
     planner = recourse.Planner(replace(case, settings=case.settings.model_copy(update={"graph": []})))
@@ -240,7 +240,7 @@ def pair_recourse(subject: Subject, people: int = 10) -> Timing:
 
 
 def _dice(
-    subject: Subject, threshold: float, row: np.ndarray, places: list[int], options: list[dict[float, float]]
+    subject: Case, threshold: float, row: np.ndarray, places: list[int], options: list[dict[float, float]]
 ) -> tuple[float, Any]:
     class Refusal:
         def predict_proba(self, frame: pd.DataFrame) -> np.ndarray:

@@ -9,7 +9,7 @@ from joblib import Parallel, delayed
 from threadpoolctl import threadpool_limits
 
 from auditfolio.catalogue import BLACK_BOXES
-from auditfolio.experiments.attribution import contributions
+from auditfolio.experiments.models.attribution import contributions
 from benchmarks.pairs import PAIRS, Timing
 from benchmarks.subjects import PIPELINE, subject
 

@@ -13,11 +13,11 @@ from sklearn.compose import make_column_transformer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
-from auditfolio.experiments.audit import Audit, open_audit
 from auditfolio.experiments.data.dataset import Dataset
-from auditfolio.experiments.fast.pipelines import fast_form
-from auditfolio.experiments.models import training
+from auditfolio.experiments.engine.audit import Audit, open_audit
+from auditfolio.experiments.models.fast.pipelines import fast_form
 from auditfolio.experiments.models.supplied.model import probe
+from auditfolio.experiments.models.trained import training
 from auditfolio.study import ModelSettings
 from auditfolio.study_file import load_study
 
@@ -40,7 +40,7 @@ class Plain(ClassifierMixin, BaseEstimator):
 
 
 @dataclass(frozen=True)
-class Subject:
+class Case:
     audit: Audit
     name: str
     estimator: Any
@@ -51,20 +51,20 @@ class Subject:
         return self.estimator.predict_proba(self.rows(np.asarray(x, float)))[:, 1]
 
 
-def subject(name: str, data: Path | None) -> Subject:
+def subject(name: str, data: Path | None) -> Case:
     """The diabetes table if its folder is given, and else the demo's credit table."""
     audit = open_audit(load_study("dsc180b" if data else "demo"), "healthcare" if data else "finance", data)
     kind = "lightgbm" if name == PIPELINE else name
     fit = training.fit_kind(kind, audit.dataset, 0)
     model = training.calibrate(ModelSettings(name=kind), fit, audit.dataset)
     if name == PIPELINE:
-        found = Subject(audit, kind, *_pipeline(audit.dataset))
+        found = Case(audit, kind, *_pipeline(audit.dataset))
         fast = fast_form(found.estimator, found.rows, found.plain, 1, probe(audit.dataset))
         assert fast
         model = replace(model, scorer=found.plain, fast=fast, scores=found.plain(audit.dataset.test.x))
     else:
         scale = model.fast
-        found = Subject(
+        found = Case(
             audit, kind, Plain(lambda x: expit(scale.slope * fit.reference(x) + scale.intercept)), np.array
         )
     audit.models = {kind: model, audit.domain.models[0].name: model}

@@ -16,10 +16,10 @@ import pandas as pd
 from joblib import Parallel, delayed
 from scipy.special import expit
 
-from auditfolio.artifacts import Finding
-from auditfolio.experiments import tasks
 from auditfolio.experiments.analyses import errors
-from auditfolio.experiments.audit import Audit, open_audit
+from auditfolio.experiments.engine import jobs
+from auditfolio.experiments.engine.audit import Audit, open_audit
+from auditfolio.findings import Finding
 from auditfolio.study_file import validate_study
 from benchmarks.populations import GRAPH, SETTINGS, Risk, draw, truth
 
@@ -64,7 +64,7 @@ def _open(
 def _found(audit: Audit, model: str | None, analysis: str) -> list[Finding]:
     # The refuters do not touch the estimate, and would take most of the time.
     with mock.patch.object(errors, "refutations", return_value={}):
-        return tasks.analyse(audit.blank(model, analysis), audit.case(model, analysis)).findings
+        return jobs.analyse(audit.blank(model, analysis), audit.case(model, analysis)).findings
 
 
 def population(name: str, seed: int, analyses: Sequence[str]) -> Iterator[Trial]:

@@ -7,13 +7,14 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from auditfolio.artifacts import FORMAT, PLACE, DomainCard, Finding
+from auditfolio.artifacts import FORMAT, DomainCard
+from auditfolio.findings import ADDRESS, Finding
 from auditfolio.site_builder import sentences
 from auditfolio.site_builder.numbers import PERCENT
 from auditfolio.site_builder.results import Results
 from auditfolio.site_builder.words import Words
 
-COLUMNS = (*PLACE, "value", "low", "high", "n", "verdict", "text")
+COLUMNS = (*ADDRESS, "value", "low", "high", "n", "verdict", "text")
 
 
 def all_findings(audits: list[tuple[DomainCard, dict[str, Results]]]) -> list[dict[str, Any]]:

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from auditfolio.artifacts import DomainCard, Finding
+from auditfolio.artifacts import DomainCard
+from auditfolio.findings import Finding
 from auditfolio.site_builder.methods import method
 from auditfolio.site_builder.results import ANY, Results, grouped, size
 from auditfolio.site_builder.sentences import (

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from auditfolio.artifacts import Finding
+from auditfolio.findings import Finding
 
 WITHHELD = "withheld"
 WHY_WITHHELD = "withheld to protect a group of fewer than 10 people"

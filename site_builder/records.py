@@ -1,6 +1,7 @@
 """The sentences and tables of a case's page, a model card and the printable report."""
 
-from auditfolio.artifacts import UNKNOWN, Finding, Person
+from auditfolio.artifacts import Person
+from auditfolio.findings import UNKNOWN, Finding
 from auditfolio.site_builder.numbers import CHANGE, COUNT, DECIMAL, PERCENT, RATIO, listed
 from auditfolio.site_builder.results import Results, grouped, ranked, size
 from auditfolio.site_builder.sentences import shapley

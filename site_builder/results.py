@@ -6,8 +6,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
-from auditfolio.artifacts import Artifact, DomainCard, Finding, ModelCard, artifact_path, read_record
+from auditfolio.artifacts import Artifact, DomainCard, ModelCard, artifact_path, read_record
 from auditfolio.errors import UserError
+from auditfolio.findings import Finding
 from auditfolio.site_builder.words import Words
 
 Key = TypeVar("Key", bound=Hashable)

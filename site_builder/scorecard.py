@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 
-from auditfolio.artifacts import DomainCard, Finding
+from auditfolio.artifacts import DomainCard
+from auditfolio.findings import Finding
 from auditfolio.site_builder.numbers import DECIMAL, PERCENT, WITHHELD, is_withheld
 from auditfolio.site_builder.results import Results, size
 from auditfolio.site_builder.sentences import fairness, slices

@@ -4,17 +4,8 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
 
-from auditfolio.artifacts import (
-    CROSS,
-    MISSING,
-    RARE,
-    Cell,
-    ColumnCard,
-    DomainCard,
-    Finding,
-    ModelCard,
-    Person,
-)
+from auditfolio.artifacts import ColumnCard, DomainCard, ModelCard, Person
+from auditfolio.findings import CROSS, MISSING, RARE, Cell, Finding
 from auditfolio.site_builder.numbers import PERCENT, listed, plain
 
 ALL = {2: "both models", 3: "all three models", 4: "all four models", 5: "all five models"}

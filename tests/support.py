@@ -13,8 +13,8 @@ import yaml
 from scipy.special import expit
 
 from auditfolio.cli import main
-from auditfolio.experiments import tasks
-from auditfolio.experiments.audit import open_audit
+from auditfolio.experiments.engine import jobs
+from auditfolio.experiments.engine.audit import open_audit
 from auditfolio.study_file import validate_study
 
 _models = sys.modules.setdefault("models_under_test", types.ModuleType("models_under_test"))
@@ -68,9 +68,9 @@ def artifact(analysis, table, model=None, on_data=False, **domain):
     audit = opened(table, model, analyses=[analysis], **domain)
     first = None if on_data else audit.domain.models[0].name
     for name in {first, *audit.baselines} - {None, *audit.models}:
-        audit.models[name] = tasks.train(audit.settings[name], audit.dataset, 0)
+        audit.models[name] = jobs.train(audit.settings[name], audit.dataset, 0)
     audit.choose_people()
-    return tasks.analyse(audit.blank(first, analysis), audit.case(first, analysis))
+    return jobs.analyse(audit.blank(first, analysis), audit.case(first, analysis))
 
 
 class Found(list):
@@ -109,8 +109,8 @@ def write_study(folder, table, study=None, **domain):
 
 def command(name, folder, *options):
     study = [] if name == "render" else [str(folder / "audit.yml")]
-    jobs = ["--jobs", "1"] if name in ("run", "build") and "--jobs" not in options else []
-    return main([name, *study, "--out", str(folder / "build"), *jobs, *options])
+    alone = ["--jobs", "1"] if name in ("run", "build") and "--jobs" not in options else []
+    return main([name, *study, "--out", str(folder / "build"), *alone, *options])
 
 
 def published(folder):

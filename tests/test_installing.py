@@ -14,7 +14,7 @@ ROOT = Path(__file__).parents[1]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))
 
 COMPILED = """
-from auditfolio.experiments.fast.compiling import compiler
+from auditfolio.experiments.models.fast.compiling import compiler
 
 @compiler(error_model="numpy")
 def inverse(number):

@@ -11,8 +11,8 @@ from scipy import linalg
 from scipy.special import expit
 from scipy.stats import rankdata
 
-from auditfolio.artifacts import CROSS, RARE, UNKNOWN
-from auditfolio.experiments import tasks
+from auditfolio.experiments.engine import jobs
+from auditfolio.findings import CROSS, RARE, UNKNOWN
 from auditfolio.gates import Gate, hold
 from support import Found, analyse, command, opened, published, write_study
 
@@ -223,7 +223,7 @@ def awkward_table(seed):
 
 def read_audit(table):
     audit = opened(table, models=SCORES, id="person", sensitive=["sex", "race"], analyses=ANALYSES)
-    artifacts = [tasks.analyse(audit.blank("m", name), audit.case("m", name)) for name in ANALYSES]
+    artifacts = [jobs.analyse(audit.blank("m", name), audit.case("m", name)) for name in ANALYSES]
     return Found(item for artifact in artifacts for item in artifact.findings), artifacts[0].plot
 
 
@@ -331,7 +331,7 @@ def test_pages_say_what_is_withheld_or_set_aside_and_keep_the_true_counts(site):
 
 def test_a_threshold_gap_follows_from_the_rounded_counts():
     audit = opened(plain_table(), models=SCORES, sensitive=["sex"], analyses=["thresholds"])
-    result = tasks.analyse(audit.blank("m", "thresholds"), audit.case("m", "thresholds"))
+    result = jobs.analyse(audit.blank("m", "thresholds"), audit.case("m", "thresholds"))
     women, men = (
         np.add(*(side["flagged"] for side in group.values())) / sum(side["rows"] for side in group.values())
         for group in result.plot["attributes"][0]["groups"].values()

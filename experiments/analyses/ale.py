@@ -5,38 +5,43 @@ from itertools import combinations
 import numpy as np
 from scipy import special
 
-from auditfolio.artifacts import Finding
-from auditfolio.experiments import intervals
-from auditfolio.experiments.analyses.case import Case, NotApplicable, Result
+from auditfolio.experiments.context import Context, NotApplicable, Result
 from auditfolio.experiments.data.column import Column
 from auditfolio.experiments.data.points import grid
+from auditfolio.experiments.stats import intervals
+from auditfolio.findings import Finding
 
 # Gaps and reversals smaller than these, in probability, are not worth a reader's time.
 NOTABLE_GAP = 0.02
 NOTABLE_REVERSAL = 0.01
 
 
-def run(case: Case) -> Result:
-    case.need_model()
-    rows, findings = case.sample(case.settings.effort.rows), []
-    for place, column in enumerate(case.dataset.features):
+def run(context: Context) -> Result:
+    context.need_model()
+    rows, findings = context.sample(context.settings.effort.rows), []
+    for index, column in enumerate(context.dataset.features):
         if column.is_category:
             continue
-        edges = grid(column, case.dataset.test.x[:, place], case.settings.effort.grid)
-        edges, values = edges[~np.isnan(edges)], rows.x[:, place]
+        edges = grid(column, context.dataset.test.x[:, index], context.settings.effort.grid)
+        edges, values = edges[~np.isnan(edges)], rows.x[:, index]
         known = ~np.isnan(values)
         if len(edges) < 2 or known.sum() < 30:
             continue
         # One pass gives every row's score at every edge: its neighbours for ALE, and all for comparison.
-        curves = case.model.predict_with(rows.x, place, edges)[:, known]
-        findings += _curve(case, column, edges, curves, values[known], rows.people[known])
+        curves = context.model.predict_with(rows.x, index, edges)[:, known]
+        findings += _curve(context, column, edges, curves, values[known], rows.people[known])
     if not findings:
         raise NotApplicable("No feature is a number with two or more values.")
     return Result(findings)
 
 
 def _curve(
-    case: Case, column: Column, edges: np.ndarray, curves: np.ndarray, values: np.ndarray, people: np.ndarray
+    context: Context,
+    column: Column,
+    edges: np.ndarray,
+    curves: np.ndarray,
+    values: np.ndarray,
+    people: np.ndarray,
 ) -> list[Finding]:
     n, steps = len(values), np.arange(len(edges) - 1)
     # A row on an edge speaks for both steps that meet there; one beyond the ends, for the last.
@@ -46,34 +51,35 @@ def _curve(
     local = np.diff(curves, axis=0)
     slopes = (local * inside).sum(1) / counts
     effects = np.append(0, np.cumsum(slopes))
-    pulls = np.vstack(
+    influences = np.vstack(
         [np.zeros(n), np.cumsum((local - slopes[steps, None]) * inside * n / counts[:, None], axis=0)]
     )
     weights = np.array([np.interp(values, edges, line).mean() for line in np.eye(len(edges))])
     at_rows = np.interp(values, edges, effects) - weights @ effects
-    effects, pulls = effects - weights @ effects, pulls - weights @ pulls
+    effects, influences = effects - weights @ effects, influences - weights @ influences
     estimates = [
-        intervals.around(effect, pull - at_rows, people) for effect, pull in zip(effects, pulls, strict=True)
+        intervals.from_influence(effect, influence - at_rows, people)
+        for effect, influence in zip(effects, influences, strict=True)
     ]
     findings = [
         estimate.finding("effect", at=column.cell(edge))
         for estimate, edge in zip(estimates, edges, strict=True)
     ]
-    size = np.abs(at_rows) + (weights * np.sign(effects)) @ pulls
+    size = np.abs(at_rows) + (weights * np.sign(effects)) @ influences
     findings.append(
-        intervals.around(np.abs(at_rows).mean(), size, people).clipped(0, 1).finding("importance")
+        intervals.from_influence(np.abs(at_rows).mean(), size, people).clipped(0, 1).finding("importance")
     )
 
     dependence = curves - weights @ curves
     worst = np.abs(effects - dependence.mean(1)).argmax()
-    gap = intervals.around(
-        effects[worst] - dependence[worst].mean(), pulls[worst] - dependence[worst], people
+    gap = intervals.from_influence(
+        effects[worst] - dependence[worst].mean(), influences[worst] - dependence[worst], people
     )
     notable = max(NOTABLE_GAP, np.ptp(effects) / 4, np.ptp(dependence.mean(1)) / 4)
     if min(abs(gap.low), abs(gap.high)) > notable and gap.low * gap.high > 0:
         findings.append(gap.finding("dependence_gap", at=column.cell(edges[worst]), verdict="differs"))
-    if expected := case.settings.expect.get(column.name):
-        findings.append(_against_expectation(expected, column, edges, effects, pulls, people))
+    if expected := context.settings.expect.get(column.name):
+        findings.append(_against_expectation(expected, column, edges, effects, influences, people))
     for finding in findings:
         finding.feature = column.name
     return findings
@@ -84,7 +90,7 @@ def _against_expectation(
     column: Column,
     edges: np.ndarray,
     effects: np.ndarray,
-    pulls: np.ndarray,
+    influences: np.ndarray,
     people: np.ndarray,
 ) -> Finding:
     """The stretch of the curve that runs most surely the wrong way, if any does; else the whole curve."""
@@ -98,13 +104,15 @@ def _against_expectation(
         return float(
             change
             if change >= 0
-            else change + z * intervals.standard_error(pulls[end] - pulls[start], people)[0]
+            else change + z * intervals.standard_error(influences[end] - influences[start], people)[0]
         )
 
     worst = min(stretches, key=best_case)
     contradicted = best_case(worst) < -NOTABLE_REVERSAL
     start, end = worst if contradicted else (0, len(edges) - 1)
-    change = intervals.around(effects[end] - effects[start], pulls[end] - pulls[start], people)
+    change = intervals.from_influence(
+        effects[end] - effects[start], influences[end] - influences[start], people
+    )
     agrees = min(sign * change.low, sign * change.high) > 1e-9
     verdict = "contradicted" if contradicted else "consistent" if agrees else "inconclusive"
     detail = {

@@ -5,72 +5,74 @@ from typing import Any
 
 import numpy as np
 
-from auditfolio.artifacts import Finding
-from auditfolio.experiments import intervals
-from auditfolio.experiments.analyses.case import Case, NotApplicable, Result
-from auditfolio.experiments.fast.leaf_sets import LEAF
+from auditfolio.experiments.context import Context, NotApplicable, Result
+from auditfolio.experiments.models.fast.leaf_sets import LEAF
 from auditfolio.experiments.models.model import Model
 from auditfolio.experiments.privacy.accounts import Accounts
 from auditfolio.experiments.privacy.disclosure import Disclosure
 from auditfolio.experiments.privacy.score_sums import offer_auc
 from auditfolio.experiments.privacy.withholding import released_rate, withheld
+from auditfolio.experiments.stats import intervals
+from auditfolio.findings import Finding
 
 # A leaf or a rule: the held-out rows that it covers, and its conditions.
 Part = tuple[np.ndarray, list[dict[str, Any]]]
 
 
-def run(case: Case) -> Result:
-    test, models = case.dataset.test, _baselines(case)
-    with_auc = _with_auc(case, Disclosure(case.dataset, None).accounts())
+def run(context: Context) -> Result:
+    test, models = context.dataset.test, _baselines(context)
+    with_auc = _with_auc(context, Disclosure(context.dataset, None).accounts())
     findings = []
     for name, baseline in models.items():
-        gain = intervals.auc_difference(test.y, case.model.scores, baseline.scores, test.people)
+        gain = intervals.auc_difference(test.y, context.model.scores, baseline.scores, test.people)
         verdict = "better" if gain.low > 0 else "worse" if gain.high < 0 else "inconclusive"
-        if name != case.model.card.name or case.model.card.supplied:
+        if name != context.model.card.name or context.model.card.supplied:
             finding = gain.finding("auc_gain", group=name, verdict=verdict)
             # The gain and either AUC would give the other.
             findings.append(
-                finding if name in with_auc and case.disclosure.everyone.auc else withheld(finding)
+                finding if name in with_auc and context.disclosure.everyone.auc else withheld(finding)
             )
     return Result(findings)
 
 
-def run_on_data(case: Case) -> Result:
+def run_on_table(context: Context) -> Result:
     """The readable models themselves, each shown whole."""
-    test, models, accounts = case.dataset.test, _baselines(case), case.disclosure.accounts()
-    with_auc = _with_auc(case, accounts)
+    test, models, accounts = context.dataset.test, _baselines(context), context.disclosure.accounts()
+    with_auc = _with_auc(context, accounts)
     aucs = [
         intervals.auc(test.y, model.scores, test.people).finding("auc", group=name)
         for name, model in models.items()
     ]
-    tree, leaves = _tree(case, models["tree"].fast)
+    tree, leaves = _tree(context, models["tree"].fast)
     findings = [
         *(auc if auc.group in with_auc else withheld(auc) for auc in aucs),
-        *_shapes(case, models["gam"].fast),
-        *_covered(case, accounts, "leaf", models["tree"], leaves),
-        *_covered(case, accounts, "rule", models["rules"], _rules(case, models["rules"].fast)),
+        *_shapes(context, models["gam"].fast),
+        *_covered(context, accounts, "leaf", models["tree"], leaves),
+        *_covered(context, accounts, "rule", models["rules"], _rules(context, models["rules"].fast)),
     ]
     return Result(findings, {"tree": tree})
 
 
-def _with_auc(case: Case, accounts: Accounts) -> set[str]:
+def _with_auc(context: Context, accounts: Accounts) -> set[str]:
     """The baselines whose AUC may be published."""
-    everyone, y = accounts.whole(np.arange(len(case.dataset.test))), case.dataset.test.y
-    return {name for name, model in case.baselines.items() if offer_auc(accounts, everyone, model.scores, y)}
+    everyone, y = accounts.whole(np.arange(len(context.dataset.test))), context.dataset.test.y
+    return {
+        name for name, model in context.baselines.items() if offer_auc(accounts, everyone, model.scores, y)
+    }
 
 
-def _baselines(case: Case) -> dict[str, Any]:
-    if not case.baselines:
+def _baselines(context: Context) -> dict[str, Any]:
+    if not context.baselines:
         raise NotApplicable(
             "There are no training rows to fit a readable model on. Give them as data, and the rows to "
             "audit as test_data."
         )
-    return dict(case.baselines)
+    return dict(context.baselines)
 
 
-def _shapes(case: Case, gam: Any) -> Iterator[Finding]:
+def _shapes(context: Context, gam: Any) -> Iterator[Finding]:
     for column, shape, values in zip(
-        case.dataset.features, gam.encode.shapes, case.dataset.test.x.T, strict=True
+        context.dataset.features, gam.encode.shapes, context.dataset.test.x.T, strict=True
     ):
         terms = gam.slope * shape(values)
         points = np.append(shape.points, np.nan) if column.has_gaps else shape.points
@@ -79,11 +81,13 @@ def _shapes(case: Case, gam: Any) -> Iterator[Finding]:
             yield Finding(metric="shape", feature=column.name, at=column.cell(point), value=term)
 
 
-def _covered(case: Case, accounts: Accounts, metric: str, model: Model, parts: list[Part]) -> list[Finding]:
+def _covered(
+    context: Context, accounts: Accounts, metric: str, model: Model, parts: list[Part]
+) -> list[Finding]:
     """The outcome rate in each leaf or rule."""
-    test, everyone = case.dataset.test, [np.ones(len(case.dataset.test), bool)]
+    test, everyone = context.dataset.test, [np.ones(len(context.dataset.test), bool)]
     # The study may audit this model too, and then its curves are sums over the same parts.
-    ledgers = Disclosure(case.dataset, model).accounts(), accounts
+    ledgers = Disclosure(context.dataset, model).accounts(), accounts
     for each in ledgers:
         each.distinguish(*(rows for rows, _ in parts))
     findings = {}
@@ -105,8 +109,8 @@ def _covered(case: Case, accounts: Accounts, metric: str, model: Model, parts: l
     return [findings[number] for number in sorted(findings)]
 
 
-def _tree(case: Case, tree: Any) -> tuple[dict[str, Any], list[Part]]:
-    nodes, x = tree.form.nodes, case.dataset.test.x
+def _tree(context: Context, tree: Any) -> tuple[dict[str, Any], list[Part]]:
+    nodes, x = tree.form.nodes, context.dataset.test.x
     leaves: list[Part] = []
 
     def grow(node: int, rows: np.ndarray, path: list[dict[str, Any]]) -> dict[str, Any]:
@@ -121,8 +125,8 @@ def _tree(case: Case, tree: Any) -> tuple[dict[str, Any], list[Part]]:
     return grow(0, np.ones(len(x), bool), []), leaves
 
 
-def _rules(case: Case, rules: Any) -> list[Part]:
-    met = rules.encode.first_met(case.dataset.test.x)
+def _rules(context: Context, rules: Any) -> list[Part]:
+    met = rules.encode.first_met(context.dataset.test.x)
     return [
         (met == number, [condition.describe() for condition in pair])
         for number, pair in enumerate([*rules.encode.pairs, ()])

@@ -6,15 +6,15 @@ import networkx as nx
 import numpy as np
 from dowhy.graph import check_valid_backdoor_set
 
-from auditfolio.artifacts import Finding
-from auditfolio.experiments.analyses.case import Case, NotApplicable, Result
 from auditfolio.experiments.causal.adjustment import adjustment_matrix
 from auditfolio.experiments.causal.graph import RESULT, backdoor_set, study_graph
 from auditfolio.experiments.causal.refuters import refutations
 from auditfolio.experiments.causal.regression import Regression, overlapping
 from auditfolio.experiments.causal.treatments import treatment_of
+from auditfolio.experiments.context import Context, NotApplicable, Result
 from auditfolio.experiments.privacy.accounts import Accounts
 from auditfolio.experiments.privacy.withholding import set_aside, withheld
+from auditfolio.findings import Finding
 from auditfolio.study import ErrorQuestion
 
 # Of errors, of correct decisions, and on each side of a yes-or-no treatment.
@@ -22,17 +22,17 @@ MIN_COUNT = 10
 MAX_REFUTED = 20_000
 
 
-def run(case: Case) -> Result:
-    if not case.settings.graph:
+def run(context: Context) -> Result:
+    if not context.settings.graph:
         raise NotApplicable("The study has no causal graph, and without one there is no causal claim.")
-    if not case.settings.errors:
+    if not context.settings.errors:
         raise NotApplicable("The study asks no question under errors.")
-    graph = study_graph(case.settings, [*case.model.inputs, case.dataset.target])
-    findings, accounts = [], case.disclosure.accounts()
-    for number, question in enumerate(case.settings.errors, 1):
-        for finding in _answer(case, graph, question, accounts):
+    graph = study_graph(context.settings, [*context.model.inputs, context.dataset.target])
+    findings, accounts = [], context.disclosure.accounts()
+    for number, question in enumerate(context.settings.errors, 1):
+        for finding in _answer(context, graph, question, accounts):
             finding.feature = question.treatment
-            finding.detail |= treatment_of(case.dataset, question)[1] | {
+            finding.detail |= treatment_of(context.dataset, question)[1] | {
                 "question": number,
                 "kind": question.kind,
             }
@@ -40,22 +40,24 @@ def run(case: Case) -> Result:
     return Result(findings)
 
 
-def _answer(case: Case, graph: nx.DiGraph, question: ErrorQuestion, accounts: Accounts) -> list[Finding]:
+def _answer(
+    context: Context, graph: nx.DiGraph, question: ErrorQuestion, accounts: Accounts
+) -> list[Finding]:
     name, metric = question.treatment, f"{question.kind}_effect"
-    back_door = backdoor_set(graph, name, case.settings.unobserved)
+    back_door = backdoor_set(graph, name, context.settings.unobserved)
     if back_door is None or not check_valid_backdoor_set(graph, [name], [RESULT], back_door)["is_dseparated"]:
         return [Finding(metric=metric + rows, verdict="not_identified") for rows in ("", "_all_rows")]
     # Keeping one outcome ties the treatment to its other causes, the model's inputs among them.
-    inputs = set(case.model.inputs) - nx.descendants(graph, name) - {name}
-    headline = sorted((inputs | set(back_door)) - {case.dataset.target})
+    inputs = set(context.model.inputs) - nx.descendants(graph, name) - {name}
+    headline = sorted((inputs | set(back_door)) - {context.dataset.target})
     return [
-        *_published(case, question, accounts, metric, headline, is_headline=True),
-        *_published(case, question, accounts, f"{metric}_all_rows", back_door, is_headline=False),
+        *_published(context, question, accounts, metric, headline, is_headline=True),
+        *_published(context, question, accounts, f"{metric}_all_rows", back_door, is_headline=False),
     ]
 
 
 def _published(
-    case: Case,
+    context: Context,
     question: ErrorQuestion,
     accounts: Accounts,
     metric: str,
@@ -63,8 +65,8 @@ def _published(
     is_headline: bool,
 ) -> list[Finding]:
     """The estimate on the rows that may be published; without any, only its verdicts."""
-    treatment, meaning = treatment_of(case.dataset, question)
-    y, flagged = case.dataset.test.y, case.model.decisions
+    treatment, meaning = treatment_of(context.dataset, question)
+    y, flagged = context.dataset.test.y, context.model.decisions
     can_err, erring = (y, ~flagged) if question.kind == "false_negative" else (~y, flagged)
     known, errs = ~np.isnan(treatment), can_err & erring
     # The n of a headline counts one outcome among the rows whose treatment is known.
@@ -80,7 +82,7 @@ def _published(
     release = accounts.release(start, outcomes, decisions)
     rows = (release or start).rows
     rows = rows[can_err[rows]] if is_headline else rows
-    findings, used = _estimate(case, question, metric, errs, rows, adjusted, refute=is_headline)
+    findings, used = _estimate(context, question, metric, errs, rows, adjusted, refute=is_headline)
     if release is None:
         kept = ("adjusted", "inputs_unknown")
         return [
@@ -96,7 +98,7 @@ def _published(
 
 
 def _estimate(
-    case: Case,
+    context: Context,
     question: ErrorQuestion,
     metric: str,
     errs: np.ndarray,
@@ -105,7 +107,7 @@ def _estimate(
     refute: bool,
 ) -> tuple[list[Finding], np.ndarray]:
     """The effect and then its checks, and those of the rows that it rests on."""
-    treatment, meaning = treatment_of(case.dataset, question)
+    treatment, meaning = treatment_of(context.dataset, question)
     binary = "per" not in meaning
     detail: dict[str, Any] = {"adjusted": adjusted}
 
@@ -113,17 +115,17 @@ def _estimate(
         splits = [errs[rows], treatment[rows] == 1] if binary else [errs[rows]]
         return all(min(split.sum(), (~split).sum()) >= MIN_COUNT for split in splits)
 
-    if refute and case.model.scorer is None:
+    if refute and context.model.scorer is None:
         detail["inputs_unknown"] = True
     if not enough(rows):
         return [Finding(metric=metric, n=len(rows), verdict="too_few", detail=detail)], rows
-    confounders = adjustment_matrix(case.dataset, adjusted, rows)
+    confounders = adjustment_matrix(context.dataset, adjusted, rows)
     if confounders.shape[1] > len(rows) / 2:
         return [Finding(metric=metric, n=len(rows), verdict="too_few", detail=detail)], rows
     kept = overlapping(confounders, treatment[rows], binary)
     if kept.mean() < 0.5 or not enough(rows[kept]):
         return [Finding(metric=metric, n=len(rows), verdict="no_overlap", detail=detail)], rows
-    rows, confounders, people = rows[kept], confounders[kept], case.dataset.test.people
+    rows, confounders, people = rows[kept], confounders[kept], context.dataset.test.people
     regression = Regression(treatment[rows], errs[rows], confounders)
     estimate = regression.estimate(people[rows])
     estimate = estimate.clipped(-1, 1) if binary else estimate
@@ -134,10 +136,10 @@ def _estimate(
         findings.append(Finding(metric="robustness_value", value=regression.robustness, n=len(rows)))
         if len(rows) > MAX_REFUTED:
             # The checks fit the model 31 more times, so a large table lends them a sample.
-            sample = case.rng().choice(len(rows), MAX_REFUTED, replace=False)
+            sample = context.rng().choice(len(rows), MAX_REFUTED, replace=False)
             rows, confounders = rows[sample], confounders[sample]
             estimate = Regression(treatment[rows], errs[rows], confounders).estimate(people[rows])
-        for refuter, value in refutations(treatment[rows], errs[rows], confounders, case.seed).items():
+        for refuter, value in refutations(treatment[rows], errs[rows], confounders, context.seed).items():
             expected = 0 if refuter == "placebo_treatment" else estimate.value
             steady = abs(value - expected) <= (estimate.high - estimate.low) / 2
             # The simulated confounder shrinks any estimate, so it has no mark to pass.

@@ -8,17 +8,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from auditfolio.artifacts import Finding, is_named_group
-from auditfolio.experiments import intervals
-from auditfolio.experiments.analyses.case import Case, NotApplicable, Result
-from auditfolio.experiments.calibration import expected_outcomes, score_bands
-from auditfolio.experiments.data.column import MIN_PUBLISHED
+from auditfolio.experiments.context import Context, NotApplicable, Result
 from auditfolio.experiments.data.dataset import Grouping
-from auditfolio.experiments.intervals import Estimate, Rate
 from auditfolio.experiments.privacy.accounts import MAX_SET_ASIDE, Release
 from auditfolio.experiments.privacy.disclosure import FAIRNESS_BANDS, Released
 from auditfolio.experiments.privacy.withholding import set_aside, withheld
-from auditfolio.experiments.verdicts import MIN_ROWS, compare, place
+from auditfolio.experiments.stats import intervals
+from auditfolio.experiments.stats.calibration import expected_outcomes, score_bands
+from auditfolio.experiments.stats.intervals import Estimate, Rate
+from auditfolio.experiments.stats.verdicts import MIN_ROWS, compare, judge
+from auditfolio.findings import Finding, is_named_group
+from auditfolio.privacy_limits import MIN_PEOPLE
 from auditfolio.study import Tolerance
 
 TESTS = {
@@ -62,34 +62,36 @@ class Group:
         return self.released.totals if metric in TOTALS else self.released.confusion
 
 
-def run(case: Case) -> Result:
-    if not case.dataset.groupings:
+def run(context: Context) -> Result:
+    if not context.dataset.groupings:
         raise NotApplicable("The study names no sensitive column.")
-    bands = score_bands(case.model.scores, FAIRNESS_BANDS)
-    expected = expected_outcomes(case.model, case.dataset.test.y)
+    bands = score_bands(context.model.scores, FAIRNESS_BANDS)
+    expected = expected_outcomes(context.model, context.dataset.test.y)
     findings = []
-    for grouping in case.dataset.groupings:
+    for grouping in context.dataset.groupings:
         groups = [
-            _count(case, label, released, bands, expected)
-            for label, released in zip(grouping.labels, case.disclosure.groups(grouping), strict=True)
+            _count(context, label, released, bands, expected)
+            for label, released in zip(grouping.labels, context.disclosure.groups(grouping), strict=True)
         ]
-        for finding in _audit(case, grouping, groups):
+        for finding in _audit(context, grouping, groups):
             finding.feature = grouping.name
-            if finding.verdict == "within_tolerance" and case.decides_alike:
+            if finding.verdict == "within_tolerance" and context.decides_alike:
                 finding.verdict, finding.detail["one_decision"] = "inconclusive", True
             findings.append(finding)
-    tolerance = case.settings.tolerance
+    tolerance = context.settings.tolerance
     return Result(findings, {"difference": tolerance.difference, "ratio": tolerance.ratio})
 
 
-def _count(case: Case, label: str, released: Released, bands: np.ndarray, expected: np.ndarray) -> Group:
-    test, members, shown_bands = case.dataset.test, released.members, case.disclosure.fairness_bands
-    rates = _rates(case, members)
+def _count(
+    context: Context, label: str, released: Released, bands: np.ndarray, expected: np.ndarray
+) -> Group:
+    test, members, shown_bands = context.dataset.test, released.members, context.disclosure.fairness_bands
+    rates = _rates(context, members)
 
     def rates_of(release: Release | None, totals: bool) -> dict[str, Rate]:
         if release is None:
             return {}
-        found = _rates(case, release.rows) if release.set_aside else rates
+        found = _rates(context, release.rows) if release.set_aside else rates
         return {metric: rate for metric, rate in found.items() if (metric in TOTALS) == totals}
 
     def by_band(rows: list[np.ndarray], bands: np.ndarray) -> Bands:
@@ -114,8 +116,12 @@ def _count(case: Case, label: str, released: Released, bands: np.ndarray, expect
     )
 
 
-def _rates(case: Case, rows: np.ndarray) -> dict[str, Rate]:
-    y, people, flagged = case.dataset.test.y[rows], case.dataset.test.people[rows], case.model.decisions[rows]
+def _rates(context: Context, rows: np.ndarray) -> dict[str, Rate]:
+    y, people, flagged = (
+        context.dataset.test.y[rows],
+        context.dataset.test.people[rows],
+        context.model.decisions[rows],
+    )
     return {
         "selection_rate": Rate.of(flagged, people),
         "precision": Rate.of(y[flagged], people[flagged]),
@@ -125,8 +131,8 @@ def _rates(case: Case, rows: np.ndarray) -> dict[str, Rate]:
     }
 
 
-def _audit(case: Case, grouping: Grouping, groups: list[Group]) -> Iterator[Finding]:
-    reference, tolerance = groups[grouping.reference], case.settings.tolerance
+def _audit(context: Context, grouping: Grouping, groups: list[Group]) -> Iterator[Finding]:
+    reference, tolerance = groups[grouping.reference], context.settings.tolerance
     groups = [group for group in groups if group.people]
     others = [group for group in groups if group is not reference]
     large = sum(group.size >= MIN_ROWS for group in others)
@@ -138,7 +144,7 @@ def _audit(case: Case, grouping: Grouping, groups: list[Group]) -> Iterator[Find
                 detail = set_aside(group.released.bands[band])
                 yield rate.estimate().finding("outcome_rate", group=group.label, at=band + 1, detail=detail)
     for group in others:
-        if min(group.people, reference.people) < MIN_PUBLISHED:
+        if min(group.people, reference.people) < MIN_PEOPLE:
             tests = [
                 Finding(metric=test, n=group.size, verdict="too_few")
                 for test in (*TESTS, "conditional_frequencies")
@@ -150,13 +156,13 @@ def _audit(case: Case, grouping: Grouping, groups: list[Group]) -> Iterator[Find
             test.group = group.label
             test.detail |= {"reference": reference.label, "confidence": 1 - alpha}
         yield from tests
-    yield from _impact_ratios(case, groups, alpha)
+    yield from _impact_ratios(context, groups, alpha)
     if len(grouping.columns) == 1:
-        yield from _causal_discrimination(case, grouping)
+        yield from _causal_discrimination(context, grouping)
 
 
 def _own_rate(group: Group, metric: str) -> Finding:
-    if group.people < MIN_PUBLISHED:
+    if group.people < MIN_PEOPLE:
         # In a very small group, even the n of a precision would tell how many were flagged.
         return Finding(metric=metric, group=group.label, n=group.size, verdict="too_few")
     verdict = "too_few" if group.rates[metric].n < MIN_ROWS else None
@@ -259,31 +265,33 @@ def _at_equal_scores(
     return pooled(ours, -lead if shift_group else 0), pooled(theirs, 0 if shift_group else lead)
 
 
-def _impact_ratios(case: Case, groups: list[Group], alpha: float) -> Iterator[Finding]:
+def _impact_ratios(context: Context, groups: list[Group], alpha: float) -> Iterator[Finding]:
     try:
-        case.need_direction()
+        context.need_direction()
     except NotApplicable as reason:
         yield Finding(metric="impact_ratio", verdict="not_applicable", text=str(reason))
         return
 
     def favoured(rates: dict[str, Rate]) -> Estimate:
         flagged = rates["selection_rate"]
-        share = flagged.value if case.settings.target.positive_is == "good" else 1 - flagged.value
+        share = flagged.value if context.settings.target.positive_is == "good" else 1 - flagged.value
         return Rate(share, flagged.n, flagged.effective_n).estimate(alpha)
 
     # The yardstick is a real group: those of unknown or pooled membership are only held against it.
     named = [
         group
         for group in groups
-        if group.size >= MIN_ROWS and group.people >= MIN_PUBLISHED and is_named_group(group.label)
+        if group.size >= MIN_ROWS and group.people >= MIN_PEOPLE and is_named_group(group.label)
     ]
     best = max(named, key=lambda group: favoured(group.rates).value, default=None)
     for group in groups:
-        if best is None or group.people < MIN_PUBLISHED:
+        if best is None or group.people < MIN_PEOPLE:
             yield Finding(metric="impact_ratio", group=group.label, n=group.size, verdict="too_few")
             continue
         ratio = intervals.ratio(favoured(group.rates), favoured(best.rates))
-        verdict = place(ratio, case.settings.tolerance.ratio, np.inf) if group.size >= MIN_ROWS else "too_few"
+        verdict = (
+            judge(ratio, context.settings.tolerance.ratio, np.inf) if group.size >= MIN_ROWS else "too_few"
+        )
         judged = ratio.finding("impact_ratio", group=group.label, verdict=None if group is best else verdict)
         if (ours := group.released.totals) and (theirs := best.released.totals):
             rate, best_rate = favoured(group.shown_rates), favoured(best.shown_rates)
@@ -300,10 +308,10 @@ def _impact_ratios(case: Case, groups: list[Group], alpha: float) -> Iterator[Fi
         yield finding
 
 
-def _causal_discrimination(case: Case, grouping: Grouping) -> Iterator[Finding]:
+def _causal_discrimination(context: Context, grouping: Grouping) -> Iterator[Finding]:
     """Change only the sensitive column, to each other group in turn."""
-    model, test = case.model, case.dataset.test
-    values = case.dataset.values(grouping.name)
+    model, test = context.model, context.dataset.test
+    values = context.dataset.values(grouping.name)
     stand_ins = {
         code: np.quantile(values[grouping.codes == code], 0.5, method="lower")
         for code in grouping.named
@@ -319,7 +327,7 @@ def _causal_discrimination(case: Case, grouping: Grouping) -> Iterator[Finding]:
         )
         yield Finding(metric="causal_discrimination", verdict="not_applicable", detail={"why": why})
         return
-    feature = case.dataset.feature_names.index(grouping.name)
+    feature = context.dataset.feature_names.index(grouping.name)
     lines = [np.where(grouping.codes == code, values, stand_in) for code, stand_in in stand_ins.items()]
     scored = model.predict_with(test.x, feature, np.array([values, *lines]))
     as_group = dict(zip(stand_ins, scored[1:], strict=True))
@@ -327,7 +335,7 @@ def _causal_discrimination(case: Case, grouping: Grouping) -> Iterator[Finding]:
     changed = (decided[1:] != decided[0]).any(0)
     share = intervals.rate(changed, test.people)
     verdict = (
-        place(share, -np.inf, case.settings.tolerance.difference) if len(test) >= MIN_ROWS else "too_few"
+        judge(share, -np.inf, context.settings.tolerance.difference) if len(test) >= MIN_ROWS else "too_few"
     )
     yield share.finding("causal_discrimination", verdict=verdict)
     start = grouping.reference if grouping.reference in as_group else next(iter(as_group))

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from auditfolio.experiments import intervals
-from auditfolio.experiments.analyses.case import Case, NotApplicable, Result
+from auditfolio.experiments.context import Context, NotApplicable, Result
 from auditfolio.experiments.data.column import Column
 from auditfolio.experiments.data.points import grid
+from auditfolio.experiments.stats import intervals
 
 FEATURES = 6
 POINTS = 6
@@ -15,23 +15,23 @@ SURFACES = 3
 MAX_ROWS = 200
 
 
-def run(case: Case) -> Result:
-    case.need_model()
+def run(context: Context) -> Result:
+    context.need_model()
     rows, features, model = (
-        case.sample(min(MAX_ROWS, case.settings.effort.rows)),
-        case.dataset.features,
-        case.model,
+        context.sample(min(MAX_ROWS, context.settings.effort.rows)),
+        context.dataset.features,
+        context.model,
     )
     grids, sway = {}, {}
-    for place, column in enumerate(features):
-        points, shares = _weighted_grid(column, case.dataset.test.x[:, place])
+    for index, column in enumerate(features):
+        points, shares = _weighted_grid(column, context.dataset.test.x[:, index])
         if len(points) > 1:
             # Row by row, so that a feature whose effects cancel on average still counts.
-            curves = model.predict_with(rows.x, place, points)
-            grids[place], sway[place] = (points, shares), (shares @ np.abs(curves - shares @ curves)).mean()
+            curves = model.predict_with(rows.x, index, points)
+            grids[index], sway[index] = (points, shares), (shares @ np.abs(curves - shares @ curves)).mean()
     if len(grids) < 2:
         raise NotApplicable("There are fewer than two features that vary.")
-    strongest = sorted(sorted(sway, key=lambda place: -sway[place])[:FEATURES])
+    strongest = sorted(sorted(sway, key=lambda index: -sway[index])[:FEATURES])
     scores = {}
     for first in strongest[:-1]:
         x = np.tile(rows.x, (len(grids[first][0]), 1))
@@ -52,8 +52,8 @@ def run(case: Case) -> Result:
         names = {"feature": features[first].name, "group": features[second].name}
         findings.append(intervals.mean(by_row, rows.people).clipped(0, 1).finding("strength", **names))
         axes = {
-            axis: [features[place].cell(point) for point in grids[place][0]]
-            for axis, place in (("x", first), ("y", second))
+            axis: [features[index].cell(point) for point in grids[index][0]]
+            for axis, index in (("x", first), ("y", second))
         }
         surfaces.append(names | axes | {"z": cube.mean(2).tolist(), "strength": strength})
     return Result(

@@ -8,16 +8,16 @@ from typing import Any
 import networkx as nx
 import numpy as np
 
-from auditfolio.artifacts import MISSING, RARE, Finding
-from auditfolio.experiments.analyses.case import Case, NotApplicable, Result
 from auditfolio.experiments.causal import bounds
 from auditfolio.experiments.causal.adjustment import adjustment_matrix
 from auditfolio.experiments.causal.graph import backdoor_set, study_graph
 from auditfolio.experiments.causal.responses import Bounds, Chance, Responses, personal_bounds
+from auditfolio.experiments.context import Context, NotApplicable, Result
 from auditfolio.experiments.data.bins import Bins
 from auditfolio.experiments.privacy.accounts import Release
 from auditfolio.experiments.privacy.withholding import set_aside, withheld
-from auditfolio.experiments.telling import halves
+from auditfolio.experiments.stats.univariate import halves
+from auditfolio.findings import MISSING, RARE, Finding
 
 MIN_ROWS = 20
 MIN_ASKED = 10
@@ -58,19 +58,21 @@ class Question:
         return bool(np.bincount(self.contrast.arms[self.start.members], minlength=2)[:2].min() >= MIN_ROWS)
 
 
-def run(case: Case) -> Result:
-    nodes = [name for name in case.settings.observed_nodes if name != case.dataset.target]
+def run(context: Context) -> Result:
+    nodes = [name for name in context.settings.observed_nodes if name != context.dataset.target]
     if not nodes:
         raise NotApplicable("The study has no causal graph, which these scores need.")
-    case.need_direction()
-    graph = study_graph(case.settings, case.model.inputs)
-    responses = Responses(case)
-    adjusted = {name: backdoor_set(graph, name, case.settings.unobserved) for name in nodes}
-    contrasts = {name: None if held is None else _choose(case, name, held) for name, held in adjusted.items()}
-    asked = {
-        name: list(_questions(case, graph, contrast)) for name, contrast in contrasts.items() if contrast
+    context.need_direction()
+    graph = study_graph(context.settings, context.model.inputs)
+    responses = Responses(context)
+    adjusted = {name: backdoor_set(graph, name, context.settings.unobserved) for name in nodes}
+    contrasts = {
+        name: None if held is None else _choose(context, name, held) for name, held in adjusted.items()
     }
-    releases = _release(case, [question for questions in asked.values() for question in questions])
+    asked = {
+        name: list(_questions(context, graph, contrast)) for name, contrast in contrasts.items() if contrast
+    }
+    releases = _release(context, [question for questions in asked.values() for question in questions])
     findings = []
     for name, contrast in contrasts.items():
         if contrast is None:
@@ -78,22 +80,22 @@ def run(case: Case) -> Result:
             findings += [Finding(metric=score, feature=name, verdict=verdict) for score in bounds.SCORES]
             continue
         for question in asked[name]:
-            findings += _score(case, question, releases.get(question))
-        if case.model.scorer and responses.is_identified([name]):
-            findings += _for_people(case, contrast, responses)
+            findings += _score(context, question, releases.get(question))
+        if context.model.scorer and responses.is_identified([name]):
+            findings += _for_people(context, contrast, responses)
     return Result(findings)
 
 
-def _choose(case: Case, name: str, adjusted: list[str]) -> Contrast | None:
+def _choose(context: Context, name: str, adjusted: list[str]) -> Contrast | None:
     """The best of many pairs looks better than it is, so it is chosen on one half and scored on the other."""
-    values, people = case.dataset.values(name), case.dataset.test.people
-    bins = Bins.of(case.dataset.column(name), values)
+    values, people = context.dataset.values(name), context.dataset.test.people
+    bins = Bins.of(context.dataset.column(name), values)
     codes = bins.codes(values)
     named = [code for code in np.unique(codes) if bins.state(code).get("is") not in (MISSING, RARE)]
     states = [code for code in named if (codes == code).sum() >= MIN_ROWS]
     choosing = scoring = np.arange(len(codes))
     if len(states) > 2:
-        first_half = halves(people, case.rng())
+        first_half = halves(people, context.rng())
         choosing, scoring = np.flatnonzero(first_half), np.flatnonzero(~first_half)
         states = [
             code
@@ -104,30 +106,30 @@ def _choose(case: Case, name: str, adjusted: list[str]) -> Contrast | None:
         return None
     choosing = choosing[np.isin(codes[choosing], states)]
     design = np.column_stack(
-        [codes[choosing, None] == states, adjustment_matrix(case.dataset, adjusted, choosing)]
+        [codes[choosing, None] == states, adjustment_matrix(context.dataset, adjusted, choosing)]
     )
-    accepted = case.favourable(case.model.decisions)[choosing].astype(float)
+    accepted = context.favourable(context.model.decisions)[choosing].astype(float)
     ranked = np.argsort(
         np.linalg.lstsq(design, accepted, rcond=1e-8)[0][: len(states)].round(9), kind="stable"
     )
     return Contrast(bins, codes, states[ranked[-1]], states[ranked[0]], scoring, adjusted)
 
 
-def _questions(case: Case, graph: nx.DiGraph, contrast: Contrast) -> Iterator[Question]:
-    everyone = case.disclosure.accounts().whole(contrast.rows)
+def _questions(context: Context, graph: nx.DiGraph, contrast: Contrast) -> Iterator[Question]:
+    everyone = context.disclosure.accounts().whole(contrast.rows)
     yield Question(contrast, everyone)
-    for grouping in case.dataset.single_groupings:
+    for grouping in context.dataset.single_groupings:
         # A group that the feature itself moves people into or out of is no fixed population.
         if grouping.name not in {contrast.name, *nx.descendants(graph, contrast.name)}:
-            for code, group in enumerate(case.disclosure.groups(grouping)):
+            for code, group in enumerate(context.disclosure.groups(grouping)):
                 members = contrast.rows[grouping.codes[contrast.rows] == code]
                 start = replace(group.totals or everyone, members=members)
                 yield Question(contrast, start, grouping.name, grouping.labels[code])
 
 
-def _release(case: Case, questions: list[Question]) -> dict[Question, Release | None]:
+def _release(context: Context, questions: list[Question]) -> dict[Question, Release | None]:
     """The n of necessity counts the accepted in one arm, and that of sufficiency the refused in the other."""
-    accounts, releases = case.disclosure.accounts(), {}
+    accounts, releases = context.disclosure.accounts(), {}
     # The many sums over a small group would leave the ledger no room, so the large come first.
     for question in sorted(questions, key=lambda item: (item.group is not None, -len(item.start.members))):
         contrast = question.contrast
@@ -141,7 +143,7 @@ def _release(case: Case, questions: list[Question]) -> dict[Question, Release | 
     return releases
 
 
-def _score(case: Case, question: Question, release: Release | None) -> Iterator[Finding]:
+def _score(context: Context, question: Question, release: Release | None) -> Iterator[Finding]:
     contrast = question.contrast
     detail: dict[str, Any] = {
         "better": contrast.bins.state(contrast.better),
@@ -153,9 +155,11 @@ def _score(case: Case, question: Question, release: Release | None) -> Iterator[
     if release:
         rows = release.rows
         arms = contrast.arms[rows]
-        stratum = bounds.strata(adjustment_matrix(case.dataset, contrast.adjusted, rows), arms, case.seed)
-        accepted = case.favourable(case.model.decisions)[rows]
-        scores = bounds.bounds(accepted, arms, stratum, case.dataset.test.people[rows], case.rng())
+        stratum = bounds.strata(
+            adjustment_matrix(context.dataset, contrast.adjusted, rows), arms, context.seed
+        )
+        accepted = context.favourable(context.model.decisions)[rows]
+        scores = bounds.bounds(accepted, arms, stratum, context.dataset.test.people[rows], context.rng())
     for score in bounds.SCORES:
         found, n = scores.get(score, (None, None))
         if release and found and n and n >= MIN_ASKED:
@@ -166,29 +170,25 @@ def _score(case: Case, question: Question, release: Release | None) -> Iterator[
             yield Finding(metric=score, verdict="too_few", detail=detail, **fields)
 
 
-def _for_people(case: Case, contrast: Contrast, responses: Responses) -> Iterator[Finding]:
+def _for_people(context: Context, contrast: Contrast, responses: Responses) -> Iterator[Finding]:
     """A refused person is moved to the better state, an accepted one to the worse."""
     name, column = contrast.name, contrast.bins.column
-    values = case.dataset.values(name)
-    for subject in case.subjects:
-        own = (
-            subject.others[name]
-            if name in subject.others
-            else subject.x[case.dataset.feature_names.index(name)]
-        )
-        accepted = case.accepts(subject.x[None])[0]
+    values = context.dataset.values(name)
+    for case in context.cases:
+        own = case.others[name] if name in case.others else case.x[context.dataset.feature_names.index(name)]
+        accepted = context.accepts(case.x[None])[0]
         state = contrast.worse if accepted else contrast.better
         if contrast.bins.codes(np.array([own]))[0] == state:
             continue
         middle = np.quantile(values[contrast.codes == state], 0.5, method="lower")
         other = float(middle if column.is_category else column.publishable(middle))
-        now, then = (responses.chance(subject, {name: value}) for value in (own, other))
+        now, then = (responses.chance(case, {name: value}) for value in (own, other))
         # Necessity is sufficiency with acceptance and refusal changing places.
         found = personal_bounds(_refusal(then), _refusal(now)) if accepted else personal_bounds(then, now)
         if found:
             detail = {"from": column.cell(own), "to": column.cell(other)}
             yield _finding(
-                "necessity" if accepted else "sufficiency", found, detail, feature=name, row=subject.row
+                "necessity" if accepted else "sufficiency", found, detail, feature=name, row=case.row
             )
 
 

@@ -2,42 +2,42 @@
 
 import numpy as np
 
-from auditfolio.artifacts import Finding
-from auditfolio.experiments import intervals
-from auditfolio.experiments.analyses.case import Case, Result
-from auditfolio.experiments.associations import associations
+from auditfolio.experiments.cases import COMPOSITE_OF
+from auditfolio.experiments.context import Context, Result
 from auditfolio.experiments.data.column import Column
 from auditfolio.experiments.data.dataset import Rows
 from auditfolio.experiments.data.points import grid
-from auditfolio.experiments.people import COMPOSITE_OF
+from auditfolio.experiments.stats import intervals
+from auditfolio.experiments.stats.associations import associations
+from auditfolio.findings import Finding
 
 CORRELATED = 0.5
 BUNDLES = 10
 
 
-def run(case: Case) -> Result:
-    case.need_model()
-    rows, features = case.sample(case.settings.effort.rows), case.dataset.features
+def run(context: Context) -> Result:
+    context.need_model()
+    rows, features = context.sample(context.settings.effort.rows), context.dataset.features
     strengths = associations(features, rows.x)
     findings: list[Finding] = []
     bundles = {}
-    for place, column in enumerate(features):
-        points = grid(column, case.dataset.test.x[:, place], case.settings.effort.grid)
+    for index, column in enumerate(features):
+        points = grid(column, context.dataset.test.x[:, index], context.settings.effort.grid)
         if not len(points):
             continue
-        curves = case.model.predict_with(rows.x, place, points)
+        curves = context.model.predict_with(rows.x, index, points)
         for point, curve in zip(points, curves, strict=True):
             mean = intervals.mean(curve, rows.people).clipped(0, 1)
             findings.append(mean.finding("mean_prediction", feature=column.name, at=column.cell(point)))
         if not column.is_category and (known := ~np.isnan(points)).sum() > 1:
             bundles[column.name] = _bundles(curves[known], rows)
-        partner = int(strengths[place].argmax())
-        detail = {"correlated_with": features[partner].name, "correlation": strengths[place, partner]}
+        partner = int(strengths[index].argmax())
+        detail = {"correlated_with": features[partner].name, "correlation": strengths[index, partner]}
         findings.append(
             _importance(column, curves, rows).finding(
                 "importance",
                 feature=column.name,
-                detail=detail if strengths[place, partner] >= CORRELATED else {},
+                detail=detail if strengths[index, partner] >= CORRELATED else {},
             )
         )
     return Result(findings, {"bundles": bundles})

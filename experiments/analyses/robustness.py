@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from auditfolio.artifacts import Finding
-from auditfolio.experiments import intervals
-from auditfolio.experiments.analyses.case import Case, NotApplicable, Result
+from auditfolio.experiments.context import Context, NotApplicable, Result
 from auditfolio.experiments.data.bins import Bins
 from auditfolio.experiments.data.column import Column
-from auditfolio.experiments.telling import halves, telling
-from auditfolio.experiments.verdicts import MIN_ROWS, compare
+from auditfolio.experiments.stats import intervals
+from auditfolio.experiments.stats.univariate import halves, univariate_auc
+from auditfolio.experiments.stats.verdicts import MIN_ROWS, compare
+from auditfolio.findings import Finding
 from auditfolio.study import Tolerance
 
 # Each number may move by up to this many of its standard deviations.
@@ -22,22 +22,22 @@ DRIFT = 0.56
 SHIFT = Tolerance(difference=0.12, ratio=2 / 3)
 
 
-def run(case: Case) -> Result:
-    case.need_model()
-    features, model = case.dataset.features, case.model
+def run(context: Context) -> Result:
+    context.need_model()
+    features, model = context.dataset.features, context.model
     numbers = [
-        place for place, column in enumerate(features) if column.kind == "number" and column.low < column.high
+        index for index, column in enumerate(features) if column.kind == "number" and column.low < column.high
     ]
     if not numbers:
         raise NotApplicable("No feature is a number, so none can change by a small amount.")
-    rows, rng = case.sample(min(MAX_ROWS, case.settings.effort.rows)), case.rng()
+    rows, rng = context.sample(min(MAX_ROWS, context.settings.effort.rows)), context.rng()
     flagged = model.decide(rows.x)
     low, high, whole = (
-        np.array([getattr(features[place], name) for place in numbers]) for name in ("low", "high", "whole")
+        np.array([getattr(features[index], name) for index in numbers]) for name in ("low", "high", "whole")
     )
     start = rows.x[:, numbers]
     spread = np.nan_to_num(
-        np.ma.masked_invalid(np.clip(case.dataset.test.x[:, numbers], low, high)).std(0).filled(0)
+        np.ma.masked_invalid(np.clip(context.dataset.test.x[:, numbers], low, high)).std(0).filled(0)
     )
 
     def moved(shift: np.ndarray) -> np.ndarray:
@@ -54,11 +54,11 @@ def run(case: Case) -> Result:
         shaken = model.decide(x) != flagged
         ends = moved(-reach), moved(reach)
         choices = {
-            place: (ends[0][:, number], ends[1][:, number])
-            for number, place in enumerate(numbers)
+            index: (ends[0][:, number], ends[1][:, number])
+            for number, index in enumerate(numbers)
             if reach[number]
         }
-        broken |= shaken | _search(case, rows.x, flagged, choices)
+        broken |= shaken | _search(context, rows.x, flagged, choices)
         for metric, flipped in (("noise_flips", shaken), ("worst_flips", broken)) if choices else ():
             detail = {"moved": len(choices), "features": len(features)}
             findings.append(intervals.rate(flipped, rows.people).finding(metric, at=budget, detail=detail))
@@ -68,19 +68,22 @@ def run(case: Case) -> Result:
 
 
 def _search(
-    case: Case, start: np.ndarray, flagged: np.ndarray, choices: dict[int, tuple[np.ndarray, np.ndarray]]
+    context: Context,
+    start: np.ndarray,
+    flagged: np.ndarray,
+    choices: dict[int, tuple[np.ndarray, np.ndarray]],
 ) -> np.ndarray:
     """Feature by feature, keep the end of its range that moves the score most towards the other decision."""
     x, towards = start.copy(), np.where(flagged, -1, 1)
-    for place, ends in choices.items():
-        values = np.array([x[:, place], *ends])
-        best = (towards * case.model.predict_with(x, place, values)).argmax(0)
-        x[:, place] = values[best, np.arange(len(x))]
-    return case.model.decide(x) != flagged
+    for index, ends in choices.items():
+        values = np.array([x[:, index], *ends])
+        best = (towards * context.model.predict_with(x, index, values)).argmax(0)
+        x[:, index] = values[best, np.arange(len(x))]
+    return context.model.decide(x) != flagged
 
 
-def run_on_data(case: Case) -> Result:
-    dataset, rng = case.dataset, case.rng()
+def run_on_table(context: Context) -> Result:
+    dataset, rng = context.dataset, context.rng()
     if not len(dataset.train):
         raise NotApplicable("There are no training rows to compare the held-out rows with.")
     sides = [rows.at_most(DRIFT_ROWS, rng) for rows in (dataset.train, dataset.test)]
@@ -89,7 +92,7 @@ def run_on_data(case: Case) -> Result:
     half = halves(people, rng)
     findings: list[Finding] = []
     for column, values in zip((*dataset.features, dataset.column(dataset.target)), table.T, strict=True):
-        if auc := telling(values, column.is_category, held_out, people, half):
+        if auc := univariate_auc(values, column.is_category, held_out, people, half):
             shift = _shifted_share(column, values, held_out, people, intervals.ALPHA / table.shape[1])
             verdict = "drifted" if auc.low > DRIFT or shift else None
             findings.append(auc.finding("drift", feature=column.name, verdict=verdict, detail=shift))

@@ -4,41 +4,42 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from auditfolio.artifacts import Finding
-from auditfolio.experiments import intervals
-from auditfolio.experiments.analyses.case import Case, Result
-from auditfolio.experiments.attribution import contributions, stratified
+from auditfolio.experiments.cases import predictions
+from auditfolio.experiments.context import Context, Result
 from auditfolio.experiments.data.bins import Bins
-from auditfolio.experiments.data.column import MIN_PUBLISHED, Column
-from auditfolio.experiments.people import predictions
+from auditfolio.experiments.data.column import Column
+from auditfolio.experiments.models.attribution import contributions, stratified
+from auditfolio.experiments.stats import intervals
+from auditfolio.findings import Finding
+from auditfolio.privacy_limits import MIN_PEOPLE
 
 BACKGROUND = 100
 ORDERS_FOR_A_PERSON = 20
 MIN_OVERALL_ROWS = 150
 
 
-def run(case: Case) -> Result:
-    case.need_model()
-    model, names = case.model, case.dataset.feature_names
-    background = case.dataset.test.x[stratified(model.scores, BACKGROUND)]
+def run(context: Context) -> Result:
+    context.need_model()
+    model, names = context.model, context.dataset.feature_names
+    background = context.dataset.test.x[stratified(model.scores, BACKGROUND)]
     base = model.predict(background).mean()
     findings = []
-    if case.subjects:
-        x = np.array([subject.x for subject in case.subjects])
-        explained = contributions(model, background, x, ORDERS_FOR_A_PERSON, case.seed)
-        for subject, prediction, values in zip(
-            case.subjects, predictions(model, case.subjects), explained, strict=True
+    if context.cases:
+        x = np.array([case.x for case in context.cases])
+        explained = contributions(model, background, x, ORDERS_FOR_A_PERSON, context.seed)
+        for case, prediction, values in zip(
+            context.cases, predictions(model, context.cases), explained, strict=True
         ):
-            findings += [Finding(metric="base", row=subject.row, value=base, n=len(background)), prediction]
+            findings += [Finding(metric="base", row=case.row, value=base, n=len(background)), prediction]
             findings += [
-                Finding(metric="contribution", row=subject.row, feature=name, value=value, n=len(background))
+                Finding(metric="contribution", row=case.row, feature=name, value=value, n=len(background))
                 for name, value in zip(names, values, strict=True)
             ]
-    rows = case.sample(overall_rows(case.settings.effort.rows))
-    overall = contributions(model, background, rows.x, 1, case.seed)
+    rows = context.sample(overall_rows(context.settings.effort.rows))
+    overall = contributions(model, background, rows.x, 1, context.seed)
     sizes = np.abs(overall)
-    for place, column in enumerate(case.dataset.features):
-        findings += _by_value(column, rows.x[:, place], overall[:, place], rows.people)
+    for index, column in enumerate(context.dataset.features):
+        findings += _by_value(column, rows.x[:, index], overall[:, index], rows.people)
     findings += [
         intervals.mean(size, rows.people).clipped(0, 1).finding("mean_absolute", feature=name)
         for name, size in zip(names, sizes.T, strict=True)
@@ -54,7 +55,7 @@ def _by_value(
     codes = bins.codes(values)
     for code in np.unique(codes):
         within = codes == code
-        if intervals.head_count(people[within]) >= MIN_PUBLISHED:
+        if intervals.head_count(people[within]) >= MIN_PEOPLE:
             mean = intervals.mean(contributed[within], people[within])
             yield mean.finding(
                 "mean_contribution", feature=column.name, at=int(code), detail={"state": bins.state(code)}

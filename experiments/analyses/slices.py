@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from auditfolio.artifacts import Finding
-from auditfolio.experiments import intervals
-from auditfolio.experiments.analyses.case import Case, Result
-from auditfolio.experiments.calibration import expected_outcomes
+from auditfolio.experiments.context import Context, Result
 from auditfolio.experiments.data.column import Column
 from auditfolio.experiments.data.conditions import Answers, Condition, conditions, pair_sums
 from auditfolio.experiments.privacy.withholding import released_rate, set_aside
-from auditfolio.experiments.telling import halves
-from auditfolio.experiments.verdicts import MIN_ROWS
+from auditfolio.experiments.stats import intervals
+from auditfolio.experiments.stats.calibration import expected_outcomes
+from auditfolio.experiments.stats.univariate import halves
+from auditfolio.experiments.stats.verdicts import MIN_ROWS
+from auditfolio.findings import Finding
 
 CANDIDATES = 5
 MAX_CHOOSING = 20_000
@@ -22,25 +22,28 @@ MARGIN = 0.02
 ALPHA = 0.02
 
 
-def run(case: Case) -> Result:
-    return Result([*_weak(case), *_by_group(case)])
+def run(context: Context) -> Result:
+    return Result([*_weak(context), *_by_group(context)])
 
 
-def _weak(case: Case) -> Iterator[Finding]:
-    test, flagged = case.dataset.test, case.model.decisions
-    chances = expected_outcomes(case.model, case.dataset.test.y)
+def _weak(context: Context) -> Iterator[Finding]:
+    test, flagged = context.dataset.test, context.model.decisions
+    chances = expected_outcomes(context.model, context.dataset.test.y)
     wrong, expected = flagged != test.y, np.where(flagged, 1 - chances, chances)
     # What the model misjudges everywhere is a matter of calibration, and no slice's fault.
     overall = max(0.0, float((wrong - expected).mean()))
-    half = halves(test.people, case.rng())
-    choosing, confirming = case.rng().permutation(np.flatnonzero(half))[:MAX_CHOOSING], np.flatnonzero(~half)
+    half = halves(test.people, context.rng())
+    choosing, confirming = (
+        context.rng().permutation(np.flatnonzero(half))[:MAX_CHOOSING],
+        np.flatnonzero(~half),
+    )
     # A model also errs where a column that it lacks would have told it more.
-    columns = (*case.dataset.features, *case.dataset.others)
-    table = np.column_stack([test.x, *(test.others[column.name] for column in case.dataset.others)])
+    columns = (*context.dataset.features, *context.dataset.others)
+    table = np.column_stack([test.x, *(test.others[column.name] for column in context.dataset.others)])
     candidates = _candidates(
         columns, table[choosing], (wrong - expected - overall)[choosing], expected[choosing]
     )
-    x, accounts = table[confirming], case.disclosure.accounts()
+    x, accounts = table[confirming], context.disclosure.accounts()
     for asked in candidates:
         rows = confirming[np.all([condition.holds(x) for condition in asked], axis=0)]
         rate = intervals.Rate.of(wrong[rows], test.people[rows])
@@ -67,15 +70,15 @@ def _weak(case: Case) -> Iterator[Finding]:
         value=len(candidates),
         n=len(confirming),
         verdict=None if enough else "too_few",
-        detail=_overall_excess(case, wrong - expected),
+        detail=_overall_excess(context, wrong - expected),
     )
 
 
-def _overall_excess(case: Case, excess: np.ndarray) -> dict[str, float]:
+def _overall_excess(context: Context, excess: np.ndarray) -> dict[str, float]:
     """It tells the number of errors, so it is given on the rows of the accuracy, or not at all."""
-    if not (release := case.disclosure.everyone.confusion):
+    if not (release := context.disclosure.everyone.confusion):
         return {}
-    mean = intervals.mean(excess[release.rows], case.dataset.test.people[release.rows])
+    mean = intervals.mean(excess[release.rows], context.dataset.test.people[release.rows])
     return {"overall_excess": max(0.0, mean.value), "overall_excess_low": mean.low}
 
 
@@ -94,17 +97,17 @@ def _candidates(
         if surprise.max() < 2:
             break
         pair = np.unravel_index(surprise.argmax(), surprise.shape)
-        found.append(tuple(asked[place] for place in sorted(set(map(int, pair)))))
+        found.append(tuple(asked[index] for index in sorted(set(map(int, pair)))))
         rest = answers[:, pair[0]] * answers[:, pair[1]] == 0
         answers, excess, variance = answers[rest], excess[rest], variance[rest]
     return found
 
 
-def _by_group(case: Case) -> Iterator[Finding]:
-    test, model = case.dataset.test, case.model
+def _by_group(context: Context) -> Iterator[Finding]:
+    test, model = context.dataset.test, context.model
     wrong = model.decisions != test.y
-    for grouping in case.dataset.groupings:
-        for label, group in zip(grouping.labels, case.disclosure.groups(grouping), strict=True):
+    for grouping in context.dataset.groupings:
+        for label, group in zip(grouping.labels, context.disclosure.groups(grouping), strict=True):
             fields: dict[str, Any] = {"feature": grouping.name, "group": label}
             if len(group.members):
                 yield released_rate(

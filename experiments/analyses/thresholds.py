@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from auditfolio.artifacts import Finding
-from auditfolio.experiments import intervals
-from auditfolio.experiments.analyses.case import Case, NotApplicable, Result
+from auditfolio.experiments.context import Context, NotApplicable, Result
 from auditfolio.experiments.data.dataset import Grouping
-from auditfolio.experiments.intervals import Estimate
 from auditfolio.experiments.privacy.withholding import released_rate
+from auditfolio.experiments.stats import intervals
+from auditfolio.experiments.stats.intervals import Estimate
+from auditfolio.findings import Finding
 
 CUTS = 25
 ROWS_A_CUT = 30
@@ -22,11 +22,11 @@ ROUNDING_ERROR = ROUNDING
 Counts = dict[str, dict[str, Any]]
 
 
-def run(case: Case) -> Result:
-    test, model, everyone = case.dataset.test, case.model, case.disclosure.everyone
+def run(context: Context) -> Result:
+    test, model, everyone = context.dataset.test, context.model, context.disclosure.everyone
     if model.card.threshold is None:
         raise NotApplicable("The model decides by a rule of its own, which is no cut of its scores.")
-    bands = case.disclosure.bands(min(CUTS, len(test) // ROWS_A_CUT))
+    bands = context.disclosure.bands(min(CUTS, len(test) // ROWS_A_CUT))
     if not (bands.max() and everyone.by_score):
         raise NotApplicable(
             "There are too few rows, too few of one outcome, or too few different scores, to try other "
@@ -42,22 +42,22 @@ def run(case: Case) -> Result:
     current = int(np.searchsorted(cuts, model.threshold))
     flagged = model.scores >= cuts[:, None]
     flagged[current] = model.decisions
-    shown = [_as_the_user_knows(case, cut) for cut in cuts]
+    shown = [_as_the_user_knows(context, cut) for cut in cuts]
     findings = [
         released_rate(
             "accuracy",
             line == test.y,
             test.people,
             everyone.members,
-            everyone.confusion if place == current else everyone.by_score,
+            everyone.confusion if index == current else everyone.by_score,
             at=at,
-            detail={"current": place == current},
+            detail={"current": index == current},
         )
-        for place, (line, at) in enumerate(zip(flagged, shown, strict=True))
+        for index, (line, at) in enumerate(zip(flagged, shown, strict=True))
     ]
     attributes = []
-    for grouping in case.dataset.single_groupings:
-        members = _large_groups(case, grouping)
+    for grouping in context.dataset.single_groupings:
+        members = _large_groups(context, grouping)
         if len(members) > 1:
             groups = {label: _counts(flagged[:, rows], test.y[rows]) for label, rows in members.items()}
             reference = grouping.labels[grouping.reference]
@@ -78,14 +78,14 @@ def run(case: Case) -> Result:
     return Result(findings, {"cuts": shown, "current": current, "all": counts, "attributes": attributes})
 
 
-def _as_the_user_knows(case: Case, cut: float) -> float:
-    card = case.model.card
+def _as_the_user_knows(context: Context, cut: float) -> float:
+    card = context.model.card
     return float(f"{(card.is_probability - cut) if card.is_reversed else cut:.6g}")
 
 
-def _large_groups(case: Case, grouping: Grouping) -> dict[str, np.ndarray]:
+def _large_groups(context: Context, grouping: Grouping) -> dict[str, np.ndarray]:
     """The released rows of each."""
-    released, people = case.disclosure.groups(grouping), case.dataset.test.people
+    released, people = context.disclosure.groups(grouping), context.dataset.test.people
     return {
         label: release.rows
         for code, label in grouping.named.items()

@@ -10,7 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 
 from auditfolio.experiments.causal.responses import Bounds
-from auditfolio.experiments.intervals import ALPHA, clopper_pearson
+from auditfolio.experiments.stats.intervals import ALPHA, clopper_pearson
 
 SCORES = ("necessity", "sufficiency", "necessity_and_sufficiency")
 WORSE, BETTER, NEITHER = range(3)
@@ -54,12 +54,12 @@ def bounds(
     lower, upper, asked = _from_counts(counts.reshape(-1, 3, 2))
     resampled = _from_counts(_resample(cells, counts, people, rng).reshape(RESAMPLES, -1, 3, 2))
     result = {}
-    for place, score in enumerate(SCORES):
-        if asked[place]:
-            drawn = resampled[2][place] > 0
-            low = _limits(lower[place], resampled[0][place][drawn], asked[place])[0]
-            high = _limits(upper[place], resampled[1][place][drawn], asked[place])[1]
-            result[score] = Bounds(float(lower[place]), float(upper[place]), low, high), int(asked[place])
+    for index, score in enumerate(SCORES):
+        if asked[index]:
+            drawn = resampled[2][index] > 0
+            low = _limits(lower[index], resampled[0][index][drawn], asked[index])[0]
+            high = _limits(upper[index], resampled[1][index][drawn], asked[index])[1]
+            result[score] = Bounds(float(lower[index]), float(upper[index]), low, high), int(asked[index])
     return result
 
 

@@ -5,7 +5,7 @@ import warnings
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
-from auditfolio.experiments import intervals
+from auditfolio.experiments.stats import intervals
 
 MIN_PROPENSITY = 0.02
 
@@ -59,13 +59,13 @@ class Regression:
         self.effect = float(coefficients[0] / self._spread)
 
     def estimate(self, people: np.ndarray) -> intervals.Estimate:
-        return intervals.around(self.effect, self.influence, people)
+        return intervals.from_influence(self.effect, self.influence, people)
 
     @property
     def influence(self) -> np.ndarray:
-        pulls = self._design @ self._inverse
-        leverage = (pulls * self._design).sum(1).clip(0, 0.99)
-        return len(pulls) * pulls[:, 0] * self._residuals / (1 - leverage) / self._spread
+        influences = self._design @ self._inverse
+        leverage = (influences * self._design).sum(1).clip(0, 0.99)
+        return len(influences) * influences[:, 0] * self._residuals / (1 - leverage) / self._spread
 
     @property
     def robustness(self) -> float:

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import networkx as nx
 import numpy as np
 
-from auditfolio.experiments.analyses.case import Case, Subject
 from auditfolio.experiments.causal.graph import study_graph
-from auditfolio.experiments.intervals import clopper_pearson
+from auditfolio.experiments.context import Case, Context
+from auditfolio.experiments.stats.intervals import clopper_pearson
 
 DRAWS = 200
 NEIGHBOURS = 50
@@ -49,39 +49,39 @@ def personal_bounds(gained: Chance, lost: Chance) -> Bounds | None:
 class Responses:
     """Redraws each downstream feature from the held-out rows whose direct causes are most alike."""
 
-    def __init__(self, case: Case) -> None:
-        self.case = case
-        self.graph = study_graph(case.settings)
+    def __init__(self, context: Context) -> None:
+        self.context = context
+        self.graph = study_graph(context.settings)
         self.order = list(nx.lexicographical_topological_sort(self.graph))
-        self.hidden = {*case.settings.unobserved, case.dataset.target}
-        rng = case.rng()
-        donors = rng.permutation(len(case.dataset.test))[:DONORS]
+        self.hidden = {*context.settings.unobserved, context.dataset.target}
+        rng = context.rng()
+        donors = rng.permutation(len(context.dataset.test))[:DONORS]
         self.donors = {
-            name: case.dataset.values(name)[donors] for name in self.order if name not in self.hidden
+            name: context.dataset.values(name)[donors] for name in self.order if name not in self.hidden
         }
         # The same luck with and without a change, so that their difference is not noise.
-        self.luck = {name: (rng.permutation(DRAWS) + 0.5) / DRAWS for name in self.donors}
+        self.quantiles = {name: (rng.permutation(DRAWS) + 0.5) / DRAWS for name in self.donors}
 
     def is_identified(self, changed: list[str]) -> bool:
         """False where a hidden cause acts both on a changed feature and on one that responds."""
         responding = set(self._downstream(changed))
-        for cause in self.case.settings.unobserved:
+        for cause in self.context.settings.unobserved:
             if cause in self.graph:
                 children = set(self.graph.successors(cause))
                 if children & set(changed) and children & responding:
                     return False
         return True
 
-    def chance(self, subject: Subject, changes: dict[str, float]) -> Chance:
-        names = self.case.dataset.feature_names
+    def chance(self, case: Case, changes: dict[str, float]) -> Chance:
+        names = self.context.dataset.feature_names
         responding = self._downstream(list(changes))
-        draws = DRAWS if set(responding) & set(self.case.model.inputs) else 1
-        start = subject.others | dict(zip(names, subject.x, strict=True)) | changes
+        draws = DRAWS if set(responding) & set(self.context.model.inputs) else 1
+        start = case.others | dict(zip(names, case.x, strict=True)) | changes
         values = {name: np.full(draws, value) for name, value in start.items()}
         if draws > 1:
             for name in responding:
                 values[name] = self._redraw(name, values)
-        share = float(self.case.accepts(np.column_stack([values[name] for name in names])).mean())
+        share = float(self.context.accepts(np.column_stack([values[name] for name in names])).mean())
         return Chance(share, *(clopper_pearson(share, NEIGHBOURS) if draws > 1 else (share, share)))
 
     def _downstream(self, changed: list[str]) -> list[str]:
@@ -105,13 +105,13 @@ class Responses:
         nearest = min(NEIGHBOURS, len(self.donors[name])) - 1
         near = distance <= np.partition(distance, nearest, axis=1)[:, [nearest]]
         counts = near.sum(1)
-        picks = (np.cumsum(counts) - counts)[places] + (self.luck[name] * counts[places]).astype(int)
+        picks = (np.cumsum(counts) - counts)[places] + (self.quantiles[name] * counts[places]).astype(int)
         return self.donors[name][np.flatnonzero(near)[picks] % near.shape[1]]
 
     def _distance(self, name: str, values: np.ndarray) -> np.ndarray:
         distinct, places = np.unique(values, return_inverse=True)
         donors = self.donors[name]
-        if self.case.dataset.column(name).is_category:
+        if self.context.dataset.column(name).is_category:
             apart = (distinct[:, None] != donors).astype(float)
         else:
             ordered = np.sort(donors)

@@ -17,7 +17,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from auditfolio.errors import UserError, quote_error
-from auditfolio.experiments.data.frames import tidy_frame, why_type_is_unread
+from auditfolio.experiments.data.dataframes import tidy_frame, why_type_is_unread
 from auditfolio.experiments.data.limits import check_size
 from auditfolio.experiments.data.sources import files_in
 from auditfolio.study import Domain
@@ -47,7 +47,7 @@ def read_folder(folder: Path, domain: Domain) -> pd.DataFrame:
     with _reading("a Parquet table"):
         parts, unread = _read_parts(files)
         table = pa.concat_tables(parts, promote_options="permissive")
-        owners = pa.concat_arrays([pa.repeat(place, len(part)) for place, part in enumerate(parts)])
+        owners = pa.concat_arrays([pa.repeat(index, len(part)) for index, part in enumerate(parts)])
         for name, values in _partitions([steps[file][:-1] for file in files]).items():
             if name not in table.column_names:
                 table = table.append_column(name, values.take(owners))
@@ -85,9 +85,9 @@ def _unread(schema: pa.Schema) -> dict[str, str]:
 
 def _with_stand_ins(table: pa.Table, schema: pa.Schema) -> pa.Table:
     """Empty columns where the unread ones were, since `rename` counts places."""
-    for place, field in enumerate(schema):
+    for index, field in enumerate(schema):
         if why_type_is_unread(field.type):
-            table = table.add_column(place, field.name, pa.nulls(len(table)))
+            table = table.add_column(index, field.name, pa.nulls(len(table)))
     return table
 
 

@@ -4,8 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from auditfolio.artifacts import MISSING, RARE, Bar, Cell
-from auditfolio.experiments.data.column import MIN_PUBLISHED, Column
+from auditfolio.artifacts import Bar
+from auditfolio.experiments.data.column import Column
+from auditfolio.findings import MISSING, RARE, Cell
+from auditfolio.privacy_limits import MIN_PEOPLE
 
 MAX_BARS = 20
 
@@ -66,7 +68,7 @@ def distribution(column: Column, values: np.ndarray) -> list[Bar]:
         return []
     known = np.clip(known, column.low, column.high)
     distinct, counts = np.unique(known, return_counts=True)
-    if len(distinct) <= MAX_BARS and not column.by_month and counts.min() >= MIN_PUBLISHED:
+    if len(distinct) <= MAX_BARS and not column.by_month and counts.min() >= MIN_PEOPLE:
         return [Bar(label=column.cell(value), count=n) for value, n in zip(distinct, counts, strict=True)]
     ends = np.quantile(known, [0.01, 0.99])
     start, end = column.publishable(ends if ends[0] < ends[1] else np.array([column.low, column.high]))
@@ -74,7 +76,7 @@ def distribution(column: Column, values: np.ndarray) -> list[Bar]:
     if countable and end - start < 2 * MAX_BARS:
         starts = np.arange(start, end + 1)
         counts = np.bincount((np.clip(known, start, end) - start).astype(int), minlength=len(starts))
-        if counts.min() >= MIN_PUBLISHED:
+        if counts.min() >= MIN_PEOPLE:
             return [Bar(label=column.cell(value), count=n) for value, n in zip(starts, counts, strict=True)]
     edges = np.unique(column.publishable(np.linspace(start, end, MAX_BARS + 1)))
     if countable:
@@ -84,6 +86,6 @@ def distribution(column: Column, values: np.ndarray) -> list[Bar]:
     counts = np.histogram(np.clip(known, start, end), edges)[0] if len(edges) > 1 else np.array([], int)
     # Rounded, since a bar of one row would place that person.
     return [
-        Bar(label=column.cell(edges[place]), end=column.cell(edges[place + 1]), count=round(int(count), -1))
-        for place, count in enumerate(counts)
+        Bar(label=column.cell(edges[index]), end=column.cell(edges[index + 1]), count=round(int(count), -1))
+        for index, count in enumerate(counts)
     ]

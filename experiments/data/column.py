@@ -11,10 +11,10 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from auditfolio.artifacts import MISSING, RARE, Cell
 from auditfolio.experiments.data.spelling import find, fold
+from auditfolio.findings import MISSING, RARE, Cell
+from auditfolio.privacy_limits import MIN_PEOPLE
 
-MIN_PUBLISHED = 10
 _EPOCH = pd.Timestamp("1970-01-01")
 
 
@@ -94,7 +94,7 @@ def _without_exact_dates(column: Column, values: np.ndarray, people: np.ndarray)
     days, codes = np.unique(np.floor(values), return_inverse=True)
     low, high = math.floor(column.low), math.floor(column.high)
     shown = (days >= low) & (days <= high)
-    if people_per_code(codes, people, len(days))[shown].min(initial=MIN_PUBLISHED) >= MIN_PUBLISHED:
+    if people_per_code(codes, people, len(days))[shown].min(initial=MIN_PEOPLE) >= MIN_PEOPLE:
         return replace(column, low=low, high=high)
     first, last = _month_start(np.array([low, high]))
     return replace(column, low=float(first), high=float(_month_start(last + 31)), by_month=True)
@@ -116,12 +116,12 @@ def _with_stand_ins(column: Column, values: np.ndarray) -> tuple[Column, np.ndar
 def _describe_category(
     typed: pd.Series, name: str, people: np.ndarray, order: list[str]
 ) -> tuple[Column, np.ndarray]:
-    rank = {fold(level): place for place, level in enumerate(order)}
+    rank = {fold(level): index for index, level in enumerate(order)}
     levels = sorted(typed.cat.categories, key=lambda level: rank.get(fold(level), len(rank)))
     codes = typed.cat.reorder_categories(levels).cat.codes.to_numpy(np.int64)
     known = codes >= 0
     sharing = people_per_code(codes[known], people[known], len(levels))
-    common = [code for code in np.argsort(-sharing, kind="stable").tolist() if sharing[code] >= MIN_PUBLISHED]
+    common = [code for code in np.argsort(-sharing, kind="stable").tolist() if sharing[code] >= MIN_PEOPLE]
     column = Column(name, "category", tuple(levels), tuple(common), has_gaps=not known.all())
     return column, np.where(known, codes, np.nan)
 
@@ -134,10 +134,10 @@ def people_per_code(codes: np.ndarray, people: np.ndarray, size: int) -> np.ndar
 def _published_range(values: np.ndarray, people: np.ndarray) -> tuple[float, float]:
     """From the tenth smallest person to the tenth largest."""
     by_person = pd.Series(values).groupby(people, sort=False)
-    if by_person.ngroups < 2 * MIN_PUBLISHED:
+    if by_person.ngroups < 2 * MIN_PEOPLE:
         return math.nan, math.nan
-    low = float(by_person.min().nsmallest(MIN_PUBLISHED).iloc[-1])
-    return low, float(by_person.max().nlargest(MIN_PUBLISHED).iloc[-1])
+    low = float(by_person.min().nsmallest(MIN_PEOPLE).iloc[-1])
+    return low, float(by_person.max().nlargest(MIN_PEOPLE).iloc[-1])
 
 
 def _decimals(values: np.ndarray) -> int:

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from auditfolio.artifacts import MISSING
 from auditfolio.experiments.data.bins import Bins
 from auditfolio.experiments.data.column import Column
+from auditfolio.findings import MISSING
 
 MAX_LEVELS = 15
 
@@ -16,13 +16,13 @@ MAX_LEVELS = 15
 class Condition:
     """`test` is above, up_to, is or missing. A missing value meets only the last."""
 
-    place: int
+    index: int
     column: Column
     test: str
     value: float = 0.0
 
     def holds(self, x: np.ndarray) -> np.ndarray:
-        values = x[:, self.place]
+        values = x[:, self.index]
         if self.test == "missing":
             return np.isnan(values)
         return {"above": np.greater, "up_to": np.less_equal, "is": np.equal}[self.test](values, self.value)
@@ -42,13 +42,13 @@ class Condition:
 
 def conditions(features: tuple[Column, ...], x: np.ndarray, cuts: int) -> list[Condition]:
     found = []
-    for place, column in enumerate(features):
+    for index, column in enumerate(features):
         if column.is_category:
-            found += [Condition(place, column, "is", code) for code in column.common[:MAX_LEVELS]]
+            found += [Condition(index, column, "is", code) for code in column.common[:MAX_LEVELS]]
         else:
-            edges = Bins.of(column, x[:, place], cuts).edges
-            found += [Condition(place, column, test, edge) for edge in edges for test in ("above", "up_to")]
-        found += [Condition(place, column, "missing")] * column.has_gaps
+            edges = Bins.of(column, x[:, index], cuts).edges
+            found += [Condition(index, column, test, edge) for edge in edges for test in ("above", "up_to")]
+        found += [Condition(index, column, "missing")] * column.has_gaps
     return found
 
 
@@ -60,8 +60,8 @@ class Answers:
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
         answers = np.zeros((max(1, len(self.asked)), len(x)), np.float32)
-        for place, condition in enumerate(self.asked):
-            answers[place] = condition.holds(x)
+        for index, condition in enumerate(self.asked):
+            answers[index] = condition.holds(x)
         return answers.T
 
 

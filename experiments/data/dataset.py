@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from auditfolio.artifacts import is_named_group
 from auditfolio.experiments.data.column import Column
+from auditfolio.findings import is_named_group
 
 
 @dataclass(frozen=True)

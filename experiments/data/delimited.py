@@ -122,12 +122,12 @@ def _columns(rows: Iterator[list[str]], width: int) -> pd.DataFrame:
         by_column = pa.array(cells, pa.large_string()).take(
             np.arange(len(cells)).reshape(-1, width).T.ravel()
         )
-        for place, part in enumerate(parts):
-            part.append(by_column.slice(place * height, height))
+        for index, part in enumerate(parts):
+            part.append(by_column.slice(index * height, height))
     return pd.DataFrame(
         {
-            place: pd.Series(pa.chunked_array(part, pa.large_string()), dtype=str)
-            for place, part in enumerate(parts)
+            index: pd.Series(pa.chunked_array(part, pa.large_string()), dtype=str)
+            for index, part in enumerate(parts)
         }
     )
 

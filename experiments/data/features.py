@@ -8,10 +8,11 @@ import pandas as pd
 from pandas.api import types
 
 from auditfolio.errors import UserError
-from auditfolio.experiments.data.column import MIN_PUBLISHED, Column, describe, people_per_code
+from auditfolio.experiments.data.column import Column, describe, people_per_code
 from auditfolio.experiments.data.identifiers import identifies
 from auditfolio.experiments.data.rows import Table
 from auditfolio.experiments.data.spelling import as_text, cell_codes
+from auditfolio.privacy_limits import MIN_PEOPLE
 from auditfolio.study import Domain
 
 IDENTIFIER = "it looks like an identifier"
@@ -156,12 +157,12 @@ def why_unusable(typed: pd.Series, people: np.ndarray) -> str | None:
         return "it is empty"
     if distinct == 1 and known.all():
         return "it has one value"
-    if known.sum() < 2 * MIN_PUBLISHED:
-        return f"it has fewer than {2 * MIN_PUBLISHED} values"
+    if known.sum() < 2 * MIN_PEOPLE:
+        return f"it has fewer than {2 * MIN_PEOPLE} values"
     if typed.dtype != "category":
         return None
     codes, levels = typed.cat.codes.to_numpy(np.int64)[known], typed.cat.categories
-    rare = (people_per_code(codes, people[known], len(levels)) < MIN_PUBLISHED)[codes].mean()
+    rare = (people_per_code(codes, people[known], len(levels)) < MIN_PEOPLE)[codes].mean()
     if rare > 0.9 or (rare > 0.5 and distinct > len(codes) / 4):
         return "it is free text or an identifier"
     return "it is free text" if levels.str.len().to_numpy()[codes].mean() > MAX_LABEL_LENGTH else None

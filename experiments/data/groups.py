@@ -4,11 +4,12 @@ from itertools import combinations, pairwise
 
 import numpy as np
 
-from auditfolio.artifacts import CROSS, RARE, UNKNOWN, is_named_group
 from auditfolio.errors import UserError
-from auditfolio.experiments.data.column import MIN_PUBLISHED, Column, people_per_code
+from auditfolio.experiments.data.column import Column, people_per_code
 from auditfolio.experiments.data.dataset import Grouping
 from auditfolio.experiments.data.spelling import find, fold
+from auditfolio.findings import CROSS, RARE, UNKNOWN, is_named_group
+from auditfolio.privacy_limits import MIN_PEOPLE
 from auditfolio.study import Sensitive
 
 MAX_UNBANDED = 12
@@ -75,7 +76,7 @@ def _pool(labels: list[str], codes: np.ndarray, people: np.ndarray) -> tuple[tup
     kept = [
         code
         for code, label in enumerate(labels)
-        if (sizes[code] >= MIN_PUBLISHED and RARE not in label) or (fold(label) == UNKNOWN and sizes[code])
+        if (sizes[code] >= MIN_PEOPLE and RARE not in label) or (fold(label) == UNKNOWN and sizes[code])
     ]
     lookup = np.full(len(labels), len(kept))
     lookup[kept] = range(len(kept))

@@ -46,7 +46,7 @@ def _filled(row: list[str]) -> int:
 
 def _reach(row: list[str]) -> int:
     """How many cells there are up to the last filled one."""
-    return max((place for place, cell in enumerate(row, 1) if cell.strip()), default=0)
+    return max((index for index, cell in enumerate(row, 1) if cell.strip()), default=0)
 
 
 def _full_rows(head: Head) -> list[int]:

@@ -16,7 +16,7 @@ _TOTAL = r"\s*(grand |sub-? ?)?(totals?|sum|summe|gesamt|average|mean)( \(.*\)| 
 
 def named_width(header: list[str], domain: Domain) -> int:
     """How many columns there are up to the last that has a name."""
-    return max(place for place, name in enumerate(renamed(header, domain), 1) if name.strip())
+    return max(index for index, name in enumerate(renamed(header, domain), 1) if name.strip())
 
 
 def tidy_table(
@@ -34,7 +34,7 @@ def tidy_table(
         raise UserError(
             f"row {overflowing.idxmax()} has more cells than the header has names. {overflow_cure}"
         )
-    empty = [place for place in body if not _any_filled(body[place])]
+    empty = [index for index in body if not _any_filled(body[index])]
     table, places = name_columns(body, header[:named], domain, empty)
     # Without the attributes, which pandas copies at every step.
     plain = pd.DataFrame(table)
@@ -44,7 +44,7 @@ def tidy_table(
 
 
 def _filled(cells: pd.DataFrame) -> pd.DataFrame:
-    return pd.DataFrame({place: column.str.strip() != "" for place, column in cells.items()}, cells.index)
+    return pd.DataFrame({index: column.str.strip() != "" for index, column in cells.items()}, cells.index)
 
 
 def _any_filled(cells: pd.Series) -> bool:
@@ -54,9 +54,9 @@ def _any_filled(cells: pd.Series) -> bool:
 def _data_rows(header: list[str], body: pd.DataFrame, domain: Domain) -> pd.Index:
     """All but repeated headers, the study's `skip_rows`, and notes under the table."""
     repeats = body.index
-    for place in reversed(body.columns[body.columns < len(header)]):
+    for index in reversed(body.columns[body.columns < len(header)]):
         if len(repeats):
-            repeats = repeats[body.loc[repeats, place].str.strip() == header[place].strip()]
+            repeats = repeats[body.loc[repeats, index].str.strip() == header[index].strip()]
     rows = body.index.difference(repeats)
     rows = rows.difference(
         [rows[number] if -len(rows) <= number < 0 else number for number in domain.skip_rows]

@@ -63,8 +63,8 @@ def load(table: Table, needs: dict[str, Need]) -> Loaded:
 def _part(columns: Columns, rows: ChosenRows, part: int) -> Rows:
     taken = np.flatnonzero(rows.parts == part)
     x = np.empty((len(taken), len(columns.features)))
-    for place, (_, values) in enumerate(columns.features.values()):
-        x[:, place] = values[taken]
+    for index, (_, values) in enumerate(columns.features.values()):
+        x[:, index] = values[taken]
     others = {name: values[taken] for name, (_, values) in columns.others.items()}
     return Rows(x, rows.y[taken], rows.people[taken], taken, others)
 

@@ -12,7 +12,7 @@ from auditfolio.study import Domain
 
 
 def renamed(names: Sequence[Any], domain: Domain) -> list[Any]:
-    return [domain.rename.get(place, name) for place, name in enumerate(names, 1)]
+    return [domain.rename.get(index, name) for index, name in enumerate(names, 1)]
 
 
 def name_columns(
@@ -24,15 +24,15 @@ def name_columns(
     """
     found: dict[str, list[int]] = {}
     unnamed = {}
-    for place, name in enumerate(map(tidy, renamed(names, domain))):
+    for index, name in enumerate(map(tidy, renamed(names, domain))):
         if name and not re.fullmatch(r"Unnamed: [\d.]+", name, re.IGNORECASE):
-            found.setdefault(name, []).append(place)
-        elif place in table and place not in empty:
-            unnamed[f"column {place + 1}"] = "it has no name, like a saved index"
+            found.setdefault(name, []).append(index)
+        elif index in table and index not in empty:
+            unnamed[f"column {index + 1}"] = "it has no name, like a saved index"
     _refuse_repeats({name: places for name, places in found.items() if len(places) > 1})
-    places = {name: place for name, (place,) in found.items()}
+    places = {name: index for name, (index,) in found.items()}
     table = table.reindex(columns=list(places.values())).set_axis(list(places), axis=1)
-    table.attrs = {"spelt": {name: names[place] for name, place in places.items()}, "unnamed": unnamed}
+    table.attrs = {"spelt": {name: names[index] for name, index in places.items()}, "unnamed": unnamed}
     return table, places
 
 
@@ -41,11 +41,11 @@ def _refuse_repeats(repeats: dict[str, list[int]]) -> None:
         return
     # Names that repeat may be the cells of a row that was taken for the header.
     faults = "; ".join(
-        f"columns {', '.join(str(place + 1) for place in places[:-1])} and {places[-1] + 1} are "
+        f"columns {', '.join(str(index + 1) for index in places[:-1])} and {places[-1] + 1} are "
         f"{'both' if len(places) == 2 else 'all'} named {quote_cells(name)}"
         for name, places in repeats.items()
     )
-    later = sorted(place + 1 for places in repeats.values() for place in places[1:])
+    later = sorted(index + 1 for places in repeats.values() for index in places[1:])
     raise UserError(
         f"{faults}. Give each its own name, in the table or with rename: "
         f"{{{', '.join(f'{number}: NEW NAME' for number in later)}}}."

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from auditfolio.experiments.data.column import MIN_PUBLISHED, Column
+from auditfolio.experiments.data.column import Column
+from auditfolio.privacy_limits import MIN_PEOPLE
 
 
 def grid(column: Column, values: np.ndarray, size: int) -> np.ndarray:
@@ -21,7 +22,7 @@ def grid(column: Column, values: np.ndarray, size: int) -> np.ndarray:
         if len(points) == 1:
             # Nearly all rows share one value, and the model may treat the few others very differently.
             points = np.unique([column.low, points[0], column.high])
-    return np.append(points, np.nan) if len(values) - len(known) >= MIN_PUBLISHED else points
+    return np.append(points, np.nan) if len(values) - len(known) >= MIN_PEOPLE else points
 
 
 def typical(column: Column, values: np.ndarray) -> float:

@@ -5,7 +5,8 @@ from pathlib import Path
 import pandas as pd
 
 from auditfolio.errors import UserError
-from auditfolio.experiments.data import arrow, frames
+from auditfolio.experiments.data import arrow
+from auditfolio.experiments.data import dataframes as frames
 from auditfolio.experiments.data.delimited import read_delimited
 from auditfolio.experiments.data.formats import open_table
 from auditfolio.experiments.data.sources import sha256

@@ -84,9 +84,9 @@ def refuse_swallowed(suspects: dict[int, list[list[str]]], body: pd.DataFrame) -
     """Two stray marks make a well-formed cell. Unlike an address, its lines hold what the columns hold."""
 
     @cache
-    def kind(place: int) -> tuple[set[str], bool] | None:
+    def kind(index: int) -> tuple[set[str], bool] | None:
         """A column's values, and whether they are numbers. None if it could hold anything."""
-        cells = [cell.strip() for cell in body[place].head(SAMPLE_ROWS).tolist()]
+        cells = [cell.strip() for cell in body[index].head(SAMPLE_ROWS).tolist()]
         values = set(cells) - {""}
         if not values or any("\n" in value or "\r" in value for value in values):
             return None
@@ -94,7 +94,7 @@ def refuse_swallowed(suspects: dict[int, list[list[str]]], body: pd.DataFrame) -
         return (values, numeric) if numeric or len(values) <= min(FEW_VALUES, len(cells) / 2) else None
 
     def fits(row: list[str]) -> bool:
-        known = [(cell.strip(), kind(place)) for place, cell in enumerate(row[: body.shape[1]])]
+        known = [(cell.strip(), kind(index)) for index, cell in enumerate(row[: body.shape[1]])]
         verdicts = [
             not cell or cell in column[0] or (column[1] and bool(_NUMBER.fullmatch(cell)))
             for cell, column in known

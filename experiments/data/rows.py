@@ -9,12 +9,12 @@ import pandas as pd
 from auditfolio.artifacts import Outcome
 from auditfolio.errors import UserError
 from auditfolio.experiments.data.cells import Cells
-from auditfolio.experiments.data.column import MIN_PUBLISHED
 from auditfolio.experiments.data.persons import person_columns
 from auditfolio.experiments.data.spelling import as_text, cell_codes, find, fold
 from auditfolio.experiments.data.split import TEST, TEST_SHARE, TRAIN, VALIDATION, split
 from auditfolio.experiments.data.tables import fetch_all
-from auditfolio.experiments.data.target import read_target
+from auditfolio.experiments.tasks.binary import read_target
+from auditfolio.privacy_limits import MIN_PEOPLE
 from auditfolio.study import Domain
 
 MIN_OF_EACH_OUTCOME = 3
@@ -185,7 +185,7 @@ def _check_outcomes(chosen: ChosenRows, domain: Domain) -> None:
         positive, rows = int(chosen.y[within].sum()), int(within.sum())
         # The held-out rows' figures are published, so there it is people that count.
         size = len(np.unique(chosen.people[within])) if part == TEST else rows
-        if min(positive, rows - positive) < MIN_OF_EACH_OUTCOME or size < MIN_PUBLISHED:
+        if min(positive, rows - positive) < MIN_OF_EACH_OUTCOME or size < MIN_PEOPLE:
             gone = "".join(
                 f" {count:,} were left out because {reason}."
                 for reason, count in chosen.left_out.items()
@@ -199,6 +199,6 @@ def _check_outcomes(chosen: ChosenRows, domain: Domain) -> None:
                 )
             raise UserError(
                 f"Too few rows: of the {rows:,} {name} rows, {positive:,} are positive "
-                f"({chosen.outcome.definition}).{whose}{gone} Each part needs {MIN_PUBLISHED} people, and "
+                f"({chosen.outcome.definition}).{whose}{gone} Each part needs {MIN_PEOPLE} people, and "
                 f"{MIN_OF_EACH_OUTCOME} rows of each outcome. Check the target, or bring more rows."
             )

@@ -57,7 +57,7 @@ def _reading() -> Iterator[None]:
 
 def _filled(cells: Iterable[tuple[int, Any]]) -> dict[int, Any]:
     return {
-        place: cell for place, cell in cells if (cell.strip() if isinstance(cell, str) else cell is not None)
+        index: cell for index, cell in cells if (cell.strip() if isinstance(cell, str) else cell is not None)
     }
 
 

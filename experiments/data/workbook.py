@@ -34,10 +34,10 @@ def read_workbook(file: IO[bytes], kind: str, domain: Domain) -> pd.DataFrame:
     cure = "Name the column that holds them, or delete them."
     texts, places = layout.tidy_table(header, _texts(columns), domain, cure)
     numbers = texts.index.tolist()
-    cells = {name: [columns[place].get(number) for number in numbers] for name, place in places.items()}
+    cells = {name: [columns[index].get(number) for number in numbers] for name, index in places.items()}
     table = pd.DataFrame({name: _typed(column) for name, column in cells.items()}).set_axis(texts.index)
     written = {} if domain.header else tops[sheet][above + 1]
-    spelt = {name: _value(written.get(place, header[place])) for name, place in places.items()}
+    spelt = {name: _value(written.get(index, header[index])) for name, index in places.items()}
     table.attrs = texts.attrs | {"spelt": spelt, "workbook": True}
     return _without_unsaved(table, [name for name, column in cells.items() if _is_unsaved(column)], domain)
 
@@ -55,7 +55,7 @@ def _text(cell: Any) -> str:
 def _head(top: dict[int, dict[int, Any]]) -> Head:
     rows = [top.get(number, {}) for number in range(1, HEAD_ROWS + 1)]
     return [
-        [_text(row[place]) if place in row else "" for place in range(max(row, default=-1) + 1)]
+        [_text(row[index]) if index in row else "" for index in range(max(row, default=-1) + 1)]
         for row in rows
     ]
 
@@ -65,12 +65,12 @@ def _columns(rows: Rows, first: int, header: list[str], domain: Domain) -> dict[
     width = layout.named_width(header, domain)
     check_size(columns=width)
     columns: dict[int, dict[int, Any]] = defaultdict(dict)
-    columns |= {place: {} for place in range(width) if header[place] or place + 1 in domain.rename}
+    columns |= {index: {} for index in range(width) if header[index] or index + 1 in domain.rename}
     count = 0
     for number, cells in rows:
         if number >= first and cells:
-            for place, cell in cells.items():
-                columns[min(place, width)][number] = cell
+            for index, cell in cells.items():
+                columns[min(index, width)][number] = cell
             count += 1
             check_size(count, len(columns))
     return columns
@@ -79,8 +79,8 @@ def _columns(rows: Rows, first: int, header: list[str], domain: Domain) -> dict[
 def _texts(columns: dict[int, dict[int, Any]]) -> pd.DataFrame:
     numbers = sorted(set().union(*columns.values()))
     texts = {
-        place: pd.array([_text(cells[number]) if number in cells else "" for number in numbers], dtype="str")
-        for place, cells in sorted(columns.items())
+        index: pd.array([_text(cells[number]) if number in cells else "" for number in numbers], dtype="str")
+        for index, cells in sorted(columns.items())
     }
     return pd.DataFrame(texts, pd.Index(numbers, dtype=int))
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from auditfolio.artifacts import ModelCard
-from auditfolio.experiments.fast.scorer import FastScorer, Scorer, in_batches
+from auditfolio.experiments.models.fast.scorer import FastScorer, Scorer, in_batches
 
 # A fast form can differ from a supplied model in the sixth decimal, so scores this near to the threshold go
 # to it.

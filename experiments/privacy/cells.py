@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from auditfolio.experiments.data.column import MIN_PUBLISHED
+from auditfolio.privacy_limits import MIN_PEOPLE
 
 # The most people that a small group has.
-SMALL = MIN_PUBLISHED - 1
+SMALL = MIN_PEOPLE - 1
 # Enough cells to hold SMALL people, unless those have many rows each. Then the bound is only looser.
 LARGEST_CELLS = 64
 
@@ -43,7 +43,7 @@ class Cells:
 
     def are_small(self, chosen: np.ndarray) -> bool:
         """Whether the chosen cells hold 1 to SMALL people."""
-        if not 0 < self.weights[chosen].sum() < MIN_PUBLISHED:
+        if not 0 < self.weights[chosen].sum() < MIN_PEOPLE:
             return False
         return len(np.unique(self._people[np.flatnonzero(chosen)].indices)) <= SMALL
 

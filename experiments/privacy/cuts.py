@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from auditfolio.experiments.calibration import band_starts
 from auditfolio.experiments.privacy.accounts import Accounts, Release
+from auditfolio.experiments.stats.calibration import band_starts
 
 # The finest grid, which is that of the ROC curve.
 CURVE_POINTS = 60

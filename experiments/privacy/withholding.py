@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from auditfolio.artifacts import Finding
-from auditfolio.experiments import intervals
-from auditfolio.experiments.data.column import MIN_PUBLISHED
 from auditfolio.experiments.privacy.accounts import Release
-from auditfolio.experiments.verdicts import rate_among
+from auditfolio.experiments.stats import intervals
+from auditfolio.experiments.stats.verdicts import rate_among
+from auditfolio.findings import Finding
+from auditfolio.privacy_limits import MIN_PEOPLE
 
 
 def withheld(finding: Finding, **detail: Any) -> Finding:
@@ -33,7 +33,7 @@ def released_rate(
 ) -> Finding:
     """The share of hits among a group's rows. Without a release, only its size is given."""
     whole = rate_among(metric, hits[members], people[members], **fields)
-    if intervals.head_count(people[members]) < MIN_PUBLISHED:
+    if intervals.head_count(people[members]) < MIN_PEOPLE:
         return whole
     if release is None:
         return withheld(whole, **whole.detail).model_copy(update={"n": whole.n})

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from auditfolio.artifacts import Finding
+from auditfolio.findings import Finding
 from auditfolio.site_builder.charts.marks import error_bars, hover_text, scaled
 from auditfolio.site_builder.figure import (
     FAINT,

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from auditfolio.artifacts import MISSING, Bar, Finding
+from auditfolio.artifacts import Bar
+from auditfolio.findings import MISSING, Finding
 from auditfolio.site_builder.charts.dot_plot import dots
 from auditfolio.site_builder.charts.marks import error_bars, hover_text, scaled
 from auditfolio.site_builder.figure import (

@@ -2,11 +2,8 @@
 
 from collections.abc import Sequence
 
-from auditfolio.artifacts import Finding
-from auditfolio.site_builder.figure import (
-    Json,
-    text,
-)
+from auditfolio.findings import Finding
+from auditfolio.site_builder.figure import Json, text
 from auditfolio.site_builder.numbers import Style
 from auditfolio.site_builder.tables import Entry
 

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from auditfolio.artifacts import MISSING, ModelCard
+from auditfolio.artifacts import ModelCard
+from auditfolio.findings import MISSING
 from auditfolio.site_builder.figure import (
     GREY,
     Chart,

@@ -2,13 +2,9 @@
 
 from typing import Any
 
-from auditfolio.artifacts import Finding, ModelCard
-from auditfolio.site_builder.figure import (
-    Chart,
-    axis,
-    figure,
-    text,
-)
+from auditfolio.artifacts import ModelCard
+from auditfolio.findings import Finding
+from auditfolio.site_builder.figure import Chart, axis, figure, text
 from auditfolio.site_builder.numbers import PERCENT
 from auditfolio.site_builder.results import Results, grouped
 from auditfolio.site_builder.tables import Entry, Table

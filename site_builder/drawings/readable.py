@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from auditfolio.artifacts import MISSING
+from auditfolio.findings import MISSING
 from auditfolio.site_builder.figure import (
     COLOURS,
     FAINT,

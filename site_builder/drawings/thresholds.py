@@ -1,14 +1,7 @@
 """Accuracy against the gap between groups, as the threshold moves."""
 
 from auditfolio.site_builder.charts.marks import scaled
-from auditfolio.site_builder.figure import (
-    Chart,
-    Json,
-    axis,
-    figure,
-    model_series,
-    text,
-)
+from auditfolio.site_builder.figure import Chart, Json, axis, figure, model_series, text
 from auditfolio.site_builder.numbers import PERCENT, POINTS
 from auditfolio.site_builder.results import Results
 from auditfolio.site_builder.sentences.thresholds import cut

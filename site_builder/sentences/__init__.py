@@ -8,7 +8,7 @@ import importlib
 from importlib.util import find_spec
 from types import ModuleType
 
-from auditfolio.artifacts import Finding
+from auditfolio.findings import Finding
 from auditfolio.site_builder.results import Results
 from auditfolio.site_builder.words import Words
 

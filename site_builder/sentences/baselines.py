@@ -1,4 +1,4 @@
-from auditfolio.artifacts import MISSING, Finding
+from auditfolio.findings import MISSING, Finding
 from auditfolio.site_builder.numbers import DECIMAL, PERCENT, WHY_WITHHELD, is_withheld, listed
 from auditfolio.site_builder.results import ANY, Results, grouped
 from auditfolio.site_builder.tables import Entry, Label, Table, entry

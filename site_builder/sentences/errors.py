@@ -1,4 +1,4 @@
-from auditfolio.artifacts import Finding
+from auditfolio.findings import Finding
 from auditfolio.site_builder.numbers import (
     CHANGE,
     PERCENT,

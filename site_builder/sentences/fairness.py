@@ -1,6 +1,6 @@
 from collections import Counter
 
-from auditfolio.artifacts import Finding
+from auditfolio.findings import Finding
 from auditfolio.site_builder.numbers import CHANGE, PERCENT, RATIO, WHY_WITHHELD, counted, is_withheld, listed
 from auditfolio.site_builder.results import ANY, Results, grouped, size
 from auditfolio.site_builder.tables import NOT_TESTED, Entry, Table, entry, side_by_side

@@ -1,4 +1,4 @@
-from auditfolio.artifacts import Finding
+from auditfolio.findings import Finding
 from auditfolio.site_builder.numbers import POINTS
 from auditfolio.site_builder.results import Results, grouped
 from auditfolio.site_builder.sentences.leaders import leaders

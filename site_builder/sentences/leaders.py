@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from auditfolio.artifacts import Finding
+from auditfolio.findings import Finding
 from auditfolio.site_builder.numbers import Style
 from auditfolio.site_builder.results import grouped
 from auditfolio.site_builder.words import Words

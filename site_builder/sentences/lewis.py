@@ -1,4 +1,5 @@
-from auditfolio.artifacts import Finding, Person
+from auditfolio.artifacts import Person
+from auditfolio.findings import Finding
 from auditfolio.site_builder.numbers import PERCENT, WHY_WITHHELD, is_withheld
 from auditfolio.site_builder.results import Results, grouped, ranked
 from auditfolio.site_builder.sentences.leaders import leaders

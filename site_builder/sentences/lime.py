@@ -1,4 +1,5 @@
-from auditfolio.artifacts import Finding, Person
+from auditfolio.artifacts import Person
+from auditfolio.findings import Finding
 from auditfolio.site_builder.numbers import CHANGE, DECIMAL, PERCENT, listed
 from auditfolio.site_builder.results import Results, size
 from auditfolio.site_builder.sentences.shapley import NEGLIGIBLE, strongest

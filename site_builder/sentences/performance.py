@@ -1,4 +1,4 @@
-from auditfolio.artifacts import Finding
+from auditfolio.findings import Finding
 from auditfolio.site_builder.numbers import COUNT, DECIMAL, PERCENT, WHY_WITHHELD, is_withheld
 from auditfolio.site_builder.results import ANY, Results
 from auditfolio.site_builder.tables import Entry, Table, entry, side_by_side

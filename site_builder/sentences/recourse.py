@@ -1,6 +1,7 @@
 from typing import Any
 
-from auditfolio.artifacts import Finding, Person
+from auditfolio.artifacts import Person
+from auditfolio.findings import Finding
 from auditfolio.site_builder.numbers import PERCENT, listed, plain
 from auditfolio.site_builder.results import Results
 from auditfolio.site_builder.tables import Entry, Label, Table, side_by_side

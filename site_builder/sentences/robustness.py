@@ -1,4 +1,4 @@
-from auditfolio.artifacts import Finding
+from auditfolio.findings import Finding
 from auditfolio.site_builder.numbers import DECIMAL, PERCENT, listed
 from auditfolio.site_builder.results import Results, size
 from auditfolio.site_builder.tables import Entry, Table, entry

@@ -1,4 +1,5 @@
-from auditfolio.artifacts import Finding, Person
+from auditfolio.artifacts import Person
+from auditfolio.findings import Finding
 from auditfolio.site_builder.numbers import CHANGE, PERCENT, POINTS
 from auditfolio.site_builder.results import Results, grouped, size
 from auditfolio.site_builder.sentences.leaders import leaders

@@ -1,4 +1,4 @@
-from auditfolio.artifacts import MISSING, Finding
+from auditfolio.findings import MISSING, Finding
 from auditfolio.site_builder.numbers import CHANGE, COUNT, DECIMAL, PERCENT, counted, listed
 from auditfolio.site_builder.results import Results, grouped, ranked, size
 from auditfolio.site_builder.tables import Entry, Table, entry

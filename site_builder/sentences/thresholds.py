@@ -1,6 +1,6 @@
 from typing import Any
 
-from auditfolio.artifacts import Finding
+from auditfolio.findings import Finding
 from auditfolio.site_builder.numbers import PERCENT, POINTS, WHY_WITHHELD, is_withheld, plain
 from auditfolio.site_builder.results import ANY, Results, size
 from auditfolio.site_builder.words import Words

@@ -1,6 +1,6 @@
 from typing import Any
 
-from auditfolio.artifacts import Finding
+from auditfolio.findings import Finding
 from auditfolio.site_builder.results import Results
 from auditfolio.site_builder.sentences import recourse, shapley
 from auditfolio.site_builder.words import Words

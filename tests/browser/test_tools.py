@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from auditfolio.catalogue import TRAINED
-from auditfolio.experiments import tasks
-from auditfolio.experiments.export import export, numbers
+from auditfolio.experiments.analyses.what_if.export import export, numbers
+from auditfolio.experiments.engine import jobs
 from auditfolio.study import ModelSettings
 from support import (
     LOAN_QUESTIONS,
@@ -35,7 +35,7 @@ def test_the_browser_agrees_with_python_on_1000_rows(page, site, kind):
     table = loans(4000)
     table.loc[::13, "job"] = np.nan
     dataset = opened(table, publish={"model": True}).dataset
-    model, rows = tasks.train(ModelSettings(name=kind), dataset, 0), dataset.test.x
+    model, rows = jobs.train(ModelSettings(name=kind), dataset, 0), dataset.test.x
     assert len(rows) == 1000 and np.isnan(rows).any(0).sum() == 2
     page.add_script_tag(path=site / "assets/models.js")
     given = json.dumps([export(model.fast), numbers(rows)])

@@ -4,7 +4,7 @@ import sys
 
 from distributed import Client, LocalCluster
 
-from auditfolio.experiments import cluster
+from auditfolio.experiments.engine import cluster
 from support import LOAN_QUESTIONS, command, loans, published, write_study
 
 SCORING = """

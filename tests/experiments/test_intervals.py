@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score
 from statsmodels.stats.proportion import proportion_confint
 
-from auditfolio.experiments import intervals
+from auditfolio.experiments.stats import intervals
 
 
 @given(st.integers(1, 500), st.floats(0, 1))

@@ -1,6 +1,6 @@
 import pytest
 
-from auditfolio.artifacts import Finding
+from auditfolio.findings import Finding
 from auditfolio.site_builder.numbers import CHANGE, DECIMAL, PERCENT
 
 

@@ -257,4 +257,4 @@ def adapt(native: Any, settings: ModelSettings) -> Adapter:
 def _real_names(names: Any) -> list[str]:
     """LightGBM and CatBoost invent names for an array's columns."""
     names = [str(name) for name in names]
-    return [] if all(name in (f"Column_{place}", str(place)) for place, name in enumerate(names)) else names
+    return [] if all(name in (f"Column_{index}", str(index)) for index, name in enumerate(names)) else names

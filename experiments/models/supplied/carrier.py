@@ -12,7 +12,7 @@ import pandas as pd
 
 from auditfolio.errors import UserError, log_is_public, quote_error
 from auditfolio.experiments.data.sources import sha256
-from auditfolio.experiments.fast.scorer import BATCH
+from auditfolio.experiments.models.fast.scorer import BATCH
 from auditfolio.experiments.models.supplied.adapters import Adapter
 from auditfolio.experiments.models.supplied.files import open_model
 from auditfolio.experiments.user_code import USER_FAULTS, foreign_code, modules_beside, pack, unpack

@@ -45,7 +45,7 @@ def known_categories(estimator: Any, names: list[str], depth: int = 0) -> dict[s
     if library == "category_encoders":
         return _category_encoder(estimator)
     if library == "catboost":
-        return {names[place]: Known(None) for place in estimator.get_cat_feature_indices()}
+        return {names[index]: Known(None) for index in estimator.get_cat_feature_indices()}
     if library == "xgboost":
         return _xgboost(estimator.get_booster() if "_Booster" in state else estimator)
     if hasattr(estimator, "pandas_categorical"):
@@ -99,10 +99,10 @@ def _lightgbm(booster: Any, names: list[str]) -> dict[str, Known]:
     places = sorted(map(int, filter(None, listed[1].split(",")))) if listed else []
     names = names if len(names) == booster.num_feature() else booster.feature_name()
     if not booster.pandas_categorical:
-        return {names[place]: Known(None) for place in places}
+        return {names[index]: Known(None) for index in places}
     if len(places) != len(booster.pandas_categorical):
         return {UNPLACED: Known(booster.pandas_categorical, True)}
     return {
-        names[place]: Known(levels, True)
-        for place, levels in zip(places, booster.pandas_categorical, strict=True)
+        names[index]: Known(levels, True)
+        for index, levels in zip(places, booster.pandas_categorical, strict=True)
     }

@@ -31,12 +31,12 @@ class Constant:
 class Cast:
     """Numbers that the owner holds as numbers."""
 
-    place: int
+    index: int
     column: Column
     dtype: Any
 
     def __call__(self, x: np.ndarray) -> pd.Series:
-        values, (low, high) = x[:, self.place], self.column.finite
+        values, (low, high) = x[:, self.index], self.column.finite
         if high < np.inf:
             values = np.select([values < low, values > high], [-np.inf, np.inf], values)
         series = pd.Series(values)
@@ -51,14 +51,14 @@ class Cast:
 class Lookup:
     """The owner's value for each of the Dataset's. A new number or date is written as its neighbour is."""
 
-    place: int
+    index: int
     column: Column
     # In order, with any gap last.
     keys: np.ndarray
     values: pd.Series
 
     def __call__(self, x: np.ndarray) -> pd.Series:
-        wanted = x[:, self.place]
+        wanted = x[:, self.index]
         last = len(self.keys) - 1
         found = np.searchsorted(self.keys, wanted).clip(0, last)
         if not (new := (self.keys[found] != wanted) & ~np.isnan(wanted)).any():
@@ -89,14 +89,14 @@ def input_for(values: pd.Series, feature: str | None, dataset: Dataset) -> Input
     """`values` is what the model is handed in every row in use, and `feature` what that stands for."""
     if feature is None:
         return Constant(values.take(commonest_rows(values, 1)))
-    place, column = dataset.feature_names.index(feature), dataset.column(feature)
+    index, column = dataset.feature_names.index(feature), dataset.column(feature)
     if column.kind == "number" and types.is_numeric_dtype(values):
-        return Cast(place, column, values.dtype)
+        return Cast(index, column, values.dtype)
     x = np.empty(len(values))
     for part in (dataset.train, dataset.validation, dataset.test):
-        x[part.places] = part.x[:, place]
+        x[part.places] = part.x[:, index]
     keys, codes = np.unique(x, return_inverse=True)
-    return Lookup(place, column, keys, values.take(commonest_rows(values, within=codes)))
+    return Lookup(index, column, keys, values.take(commonest_rows(values, within=codes)))
 
 
 def commonest_rows(

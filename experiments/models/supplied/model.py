@@ -11,8 +11,8 @@ from auditfolio.errors import UserError
 from auditfolio.experiments.data.dataset import Dataset
 from auditfolio.experiments.data.features import Need
 from auditfolio.experiments.data.rows import Table
-from auditfolio.experiments.fast.pipelines import fast_form
-from auditfolio.experiments.fast.scorer import FastScorer, in_batches
+from auditfolio.experiments.models.fast.pipelines import fast_form
+from auditfolio.experiments.models.fast.scorer import FastScorer, in_batches
 from auditfolio.experiments.models.model import Model
 from auditfolio.experiments.models.supplied import proof
 from auditfolio.experiments.models.supplied.carrier import Supplied, differing

@@ -8,10 +8,10 @@ import pandas as pd
 from scipy.special import expit
 
 from auditfolio.errors import UserError, quote_cells
-from auditfolio.experiments import intervals
 from auditfolio.experiments.data.rows import Table
 from auditfolio.experiments.data.spelling import NO, YES, as_text, find, fold
 from auditfolio.experiments.models.supplied.carrier import ModelRaised, Supplied
+from auditfolio.experiments.stats import intervals
 
 # An AUC surely above the first shows which class is positive. One surely below the second refutes a
 # convention.
@@ -189,7 +189,7 @@ def _positive(classes: tuple[str, ...], supplied: Supplied, table: Table) -> tup
     if named := supplied.settings.positive_class:
         return (classes.index(find(named, classes, "positive_class")),), "stated"
     labels, wanted = _table_labels(table), set(map(fold, table.rows.positives))
-    if (matching := tuple(place for place, word in enumerate(classes) if word in wanted)) and set(
+    if (matching := tuple(index for index, word in enumerate(classes) if word in wanted)) and set(
         classes
     ) <= labels:
         return matching, "stated"
@@ -207,7 +207,7 @@ def _positive(classes: tuple[str, ...], supplied: Supplied, table: Table) -> tup
 
 def _scale(scores: np.ndarray, y: np.ndarray, rising: bool) -> tuple[float, float]:
     """Platt scaling that keeps the model's direction, even where the outcomes run against it."""
-    from auditfolio.experiments.models.training import logistic
+    from auditfolio.experiments.models.trained.training import logistic
 
     centre, spread = scores.mean(), scores.std() or 1.0
     standard = (scores - centre) / spread

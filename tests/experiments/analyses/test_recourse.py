@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import expit
 
-from auditfolio.experiments.plan_search import search, together
+from auditfolio.experiments.analyses.recourse.search import search, together
 from support import LOAN_QUESTIONS, analyse, loan_risk, loans
 
 FIRST = {"explain": [1], "publish": {"rows": True}}

@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pytest
 
-from auditfolio.experiments import tasks
+from auditfolio.experiments.engine import jobs
 from auditfolio.study import ModelSettings
 from support import artifact, loan_risk, loans, opened
 
@@ -15,7 +15,7 @@ def test_no_model_is_published_unless_the_study_says_so():
 
 def test_a_published_svm_holds_no_training_row():
     dataset = opened(loans(), publish={"model": True}).dataset
-    svm = tasks.train(ModelSettings(name="svm"), dataset, 0).fast
+    svm = jobs.train(ModelSettings(name="svm"), dataset, 0).fast
     assert np.abs(svm.form.centres[:, None] - svm.encode(dataset.train.x)).max(2).min() > 0.01
 
 

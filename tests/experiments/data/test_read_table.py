@@ -17,7 +17,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from auditfolio.errors import UserError
-from auditfolio.experiments.data import frames, limits
+from auditfolio.experiments.data import dataframes as frames
+from auditfolio.experiments.data import limits
 from auditfolio.experiments.data.delimited import read_delimited
 from auditfolio.experiments.data.read import identify, read_table
 from auditfolio.study import Domain

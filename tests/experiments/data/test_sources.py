@@ -10,7 +10,7 @@ import pytest
 
 from auditfolio.errors import UserError
 from auditfolio.experiments.data.sources import locate, read_rdataset, sha256
-from auditfolio.experiments.stamps import stamp
+from auditfolio.experiments.engine.stamps import stamp
 from auditfolio.study import Source
 from auditfolio.study_file import validate_study
 

@@ -16,9 +16,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import Normalizer, OneHotEncoder, OrdinalEncoder, StandardScaler
 
 from auditfolio.catalogue import TRAINED
-from auditfolio.experiments.attribution import contributions
-from auditfolio.experiments.models import training
+from auditfolio.experiments.models.attribution import contributions
 from auditfolio.experiments.models.model import Model
+from auditfolio.experiments.models.trained import training
 from auditfolio.study import ModelSettings
 from support import loans, opened
 

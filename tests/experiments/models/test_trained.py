@@ -6,8 +6,9 @@ from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score
 
 from auditfolio.catalogue import BLACK_BOXES
-from auditfolio.experiments import tasks
-from auditfolio.experiments.models import tabnet, tabnet_network, training
+from auditfolio.experiments.engine import jobs
+from auditfolio.experiments.models.fast import tabnet_network
+from auditfolio.experiments.models.trained import tabnet, training
 from auditfolio.study import ModelSettings
 from support import loans, opened
 
@@ -27,7 +28,7 @@ def curved(n):
 @pytest.mark.parametrize(("name", "rows"), [*((name, 2000) for name in BLACK_BOXES), ("svm", 5000)])
 def test_a_model_learns_is_calibrated_and_flags_the_base_rate(name, rows):
     dataset = opened(curved(rows)).dataset
-    model = tasks.train(ModelSettings(name=name), dataset, 0)
+    model = jobs.train(ModelSettings(name=name), dataset, 0)
     assert roc_auc_score(dataset.test.y, model.scores) > 0.82
     validation = dataset.validation
     assert model.predict(validation.x).mean() == pytest.approx(validation.y.mean(), abs=0.002)
@@ -37,9 +38,9 @@ def test_a_model_learns_is_calibrated_and_flags_the_base_rate(name, rows):
 
 def test_held_out_labels_do_not_reach_the_model():
     dataset = opened(loans()).dataset
-    before = tasks.train(ModelSettings(name="lightgbm"), dataset, 0)
+    before = jobs.train(ModelSettings(name="lightgbm"), dataset, 0)
     dataset.test.y[:] = ~dataset.test.y
-    after = tasks.train(ModelSettings(name="lightgbm"), dataset, 0)
+    after = jobs.train(ModelSettings(name="lightgbm"), dataset, 0)
     assert before.threshold == after.threshold and (before.scores == after.scores).all()
 
 

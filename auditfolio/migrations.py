@@ -1,0 +1,68 @@
+"""Bring what an earlier release stored up to the current format, as it is read.
+
+This is a record of past formats, so unlike other shared code it names analyses.
+"""
+
+import hashlib
+from typing import Any
+
+from pydantic import BaseModel
+from pydantic_core import to_json
+
+Json = dict[str, Any]
+
+# Format 1 was judged on these points only as its pages were drawn.
+_GUESSING, _OVERCONFIDENT = 0.5, 0.05
+_KEY_ORDER = """data target test_data title description intended_use credit rows_are encoding sheet skip_rows
+test_skip_rows rename decimal day_first missing prepare leave_out split id features exclude columns models
+sensitive tolerance graph unobserved errors actions expect min_sufficiency explain publish effort
+analyses""".split()  # noqa: SIM905
+
+
+def migrate_manifest(manifest: Json) -> Json:
+    if manifest["format"] == 1:
+        for domain in manifest["domains"]:
+            domain["stored_as"] = 1
+        manifest["due"] = {domain["name"]: domain["analyses"] for domain in manifest["domains"]}
+    return manifest
+
+
+def migrate_artifact(artifact: Json, threshold: float | None) -> Json:
+    """`threshold` is that of the artifact's model."""
+    if artifact["format"] == 1:
+        findings = []
+        for finding in artifact.get("findings", []):
+            detail = finding.setdefault("detail", {})
+            finding |= {name: detail.pop(name) for name in ("confidence", "upper") if name in detail}
+            if finding["metric"] == "prediction" and artifact["analysis"] in ("shapley", "what_if"):
+                detail["flagged"] = threshold is not None and finding["value"] >= threshold
+            findings += _with_verdicts(finding, detail)
+        artifact["findings"] = findings
+    return artifact
+
+
+def migrate_findings(content: Json) -> Json:
+    if content["format"] == 1:
+        content["findings"] = [new for old in content["findings"] for new in _with_verdicts(old, old)]
+    return content
+
+
+def format_1_key(seed: int, domain: BaseModel) -> str:
+    """The digest that format 1 kept of a domain's settings."""
+    settings = domain.model_dump(mode="json", exclude_defaults=True)
+    ordered = {key: settings[key] for key in _KEY_ORDER if key in settings} | settings
+    return hashlib.sha256(str(seed).encode() + to_json(ordered)).hexdigest()[:32]
+
+
+def _with_verdicts(finding: Json, detail: Json) -> list[Json]:
+    match finding.get("analysis"), finding["metric"]:
+        case "performance", "auc" if finding.get("low", 1) <= _GUESSING:
+            return [finding | {"verdict": "suspect" if finding["high"] < _GUESSING else "inconclusive"}]
+        case "slices", "error_rate_checks" if (
+            detail.get("overall_excess", 0) >= _OVERCONFIDENT and detail["overall_excess_low"] > 0
+        ):
+            value, low = detail["overall_excess"], detail["overall_excess_low"]
+            owner = {name: finding[name] for name in ("domain", "model", "analysis")}
+            excess = {"metric": "excess_error_rate", "value": value, "low": low, "high": 2 * value - low}
+            return [finding, owner | excess | {"verdict": "weak"}]
+    return [finding]

@@ -1,0 +1,1 @@
+"""What each analysis and each trained model is. Nothing here imports a numerical library."""

@@ -1,0 +1,1 @@
+"""A file for each built-in analysis. Each defines `SPEC`, an `Analysis`."""

@@ -1,0 +1,58 @@
+"""Accumulated local effects, and whether they run as the study expects."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from auditfolio.findings import Cell, Detail
+from auditfolio.schema import Text
+from auditfolio.specs.settings import WithEffort
+from auditfolio.specs.spec import Analysis, Metric, Unit, Verdict
+
+
+class Expectations(WithEffort):
+    expect: dict[Text, Literal["rises", "falls"]] = {}
+
+    def needed_features(self) -> dict[str, str]:
+        return dict.fromkeys(self.expect, "expect")
+
+
+class Stretch(Detail):
+    expected: Literal["rises", "falls"]
+    start: Cell = Field(alias="from")
+    to: Cell
+    # The change over the whole curve.
+    overall: float
+
+
+DIFFERS = Verdict("differs", "problem", "ALE and partial dependence disagree")
+EXPECTATION = Metric[Stretch](
+    "expectation",
+    Unit.OUTPUT_CHANGE,
+    "the change over the stretch that tells most against `expect`",
+    (
+        Verdict("contradicted", "problem", "a stretch surely runs the other way"),
+        Verdict("inconclusive", "open", "none does, nor does the whole curve surely run as expected"),
+        Verdict("consistent", "pass", "the curve runs as expected"),
+    ),
+    Stretch,
+)
+
+SPEC = Analysis(
+    "ale",
+    (
+        Metric("effect", Unit.OUTPUT_CHANGE, "the accumulated local effect `at` a value"),
+        Metric("importance", Unit.OUTPUT_CHANGE, "its mean size"),
+        Metric(
+            "dependence_gap",
+            Unit.OUTPUT_CHANGE,
+            "ALE less partial dependence",
+            (DIFFERS,),
+            witnesses=("importance",),
+        ),
+        EXPECTATION,
+    ),
+    Expectations,
+    order=50,
+    has_check=True,
+)

@@ -1,0 +1,34 @@
+"""What TabNet's steps attend to."""
+
+from auditfolio.findings import Cell, Detail
+from auditfolio.specs.settings import WithEffort
+from auditfolio.specs.spec import Analysis, Metric, Unit
+
+
+class Change(Detail):
+    rank: int
+    to: Cell
+
+
+EXCITATION = Metric[Change](
+    "excitation",
+    Unit.NUMBER,
+    "how far a change raises the output of step `at`",
+    detail=Change,
+    keys=("rank",),
+)
+
+SPEC = Analysis(
+    "attention",
+    (
+        Metric("mask", Unit.SHARE, "a feature's part of the attention of step `at`, overall or for a `row`"),
+        EXCITATION,
+        Metric("base", Unit.OUTPUT, "for a `row`: the prediction for the average input"),
+        Metric("prediction", Unit.OUTPUT, "for a `row`"),
+        Metric("integrated_gradient", Unit.OUTPUT_CHANGE, "for a `row`: a feature's credit"),
+    ),
+    WithEffort,
+    order=100,
+    needs=frozenset({"cases"}),
+    only_model="tabnet",
+)

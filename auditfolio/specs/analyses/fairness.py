@@ -1,0 +1,117 @@
+"""Whether groups are treated alike."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from auditfolio.findings import Detail, Number
+from auditfolio.schema import Section
+from auditfolio.specs.settings import Settings
+from auditfolio.specs.spec import NOT_APPLICABLE, TOO_FEW, Analysis, Metric, Unit, Verdict
+
+
+class Tolerance(Section):
+    difference: float = Field(0.05, gt=0, lt=1)
+    ratio: float = Field(0.8, gt=0, lt=1)
+
+
+class Tolerances(Settings):
+    tolerance: Tolerance = Tolerance()
+
+
+class Comparison(Detail):
+    """A group against the group in `reference`. Alone, it stands for a test without figures."""
+
+    reference: str
+    reference_n: int | None = None
+    # For conditional frequencies, the number of bands of scores.
+    bands: int | None = None
+    # The test would have passed, but nearly all rows get one decision.
+    one_decision: bool = False
+
+
+class Rates(Comparison):
+    rate: float
+    reference_rate: float
+
+
+class Gap(Rates):
+    ratio: Number
+    ratio_low: Number
+    ratio_high: Number
+    # The ratio is of 1 less each rate, because the reference's is over one half.
+    ratio_of_complements: bool
+
+
+class Switched(Detail):
+    one_decision: bool = False
+
+
+class NotSwitched(Detail):
+    why: Literal["scores_only", "no_input", "one_group"]
+
+
+VERDICTS = (
+    Verdict("disparity", "problem", "the interval of the gap or the ratio lies wholly outside the tolerance"),
+    Verdict("inconclusive", "open", "neither; or the model gives nearly everyone one decision"),
+    Verdict("within_tolerance", "pass", "the intervals lie wholly inside the tolerance"),
+    TOO_FEW,
+)
+
+
+def _rate(name: str, meaning: str) -> Metric[Detail]:
+    return Metric(name, Unit.SHARE, f"in a `group`: {meaning}", (TOO_FEW,))
+
+
+def _test(name: str, meaning: str, at_moves: bool = False) -> Metric[Comparison]:
+    meaning = f"group less reference: {meaning}"
+    return Metric(name, Unit.SHARE_CHANGE, meaning, VERDICTS, Gap | Comparison, at_moves=at_moves)
+
+
+TESTS = (
+    _test("group_fairness", "the selection rate"),
+    _test("predictive_parity", "precision"),
+    _test("equal_opportunity", "the true positive rate"),
+    _test("predictive_equality", "the false positive rate"),
+    _test("conditional_frequencies", "the real rate at equal scores, overall or in band `at`", at_moves=True),
+)
+IMPACT_RATIO = Metric[Comparison | Detail](
+    "impact_ratio",
+    Unit.RATIO,
+    "a group's share of favourable decisions over the best-treated group's",
+    (*VERDICTS, NOT_APPLICABLE),
+    Rates | Comparison | Detail,
+)
+CAUSAL_DISCRIMINATION = Metric[Switched | NotSwitched](
+    "causal_discrimination",
+    Unit.SHARE,
+    "decisions that change when only the sensitive column does",
+    (*VERDICTS, NOT_APPLICABLE),
+    Switched | NotSwitched,
+)
+SCORE_SHIFT = Metric[Comparison](
+    "score_shift",
+    Unit.OUTPUT_CHANGE,
+    "from setting the column to `group`, and not to the reference",
+    detail=Comparison,
+)
+
+SPEC = Analysis(
+    "fairness",
+    (
+        _rate("selection_rate", "rows flagged"),
+        _rate("precision", "flagged rows that are positive"),
+        _rate("true_positive_rate", "positive rows that are flagged"),
+        _rate("false_positive_rate", "negative rows that are flagged"),
+        _rate("base_rate", "positive rows"),
+        Metric("outcome_rate", Unit.SHARE, "in a `group`: positive rows in band `at` of the scores"),
+        *TESTS,
+        IMPACT_RATIO,
+        CAUSAL_DISCRIMINATION,
+        SCORE_SHIFT,
+    ),
+    Tolerances,
+    order=110,
+    needs=frozenset({"groups"}),
+    leads=True,
+)

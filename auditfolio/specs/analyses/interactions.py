@@ -1,0 +1,11 @@
+"""Pairs of features that act together."""
+
+from auditfolio.specs.settings import WithEffort
+from auditfolio.specs.spec import Analysis, Metric, Unit
+
+SPEC = Analysis(
+    "interactions",
+    (Metric("strength", Unit.OUTPUT_CHANGE, "how far `feature` and `group` together depart from their sum"),),
+    WithEffort,
+    order=60,
+)

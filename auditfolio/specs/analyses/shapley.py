@@ -1,0 +1,25 @@
+"""Each feature's share of a prediction."""
+
+from auditfolio.specs.details import InState, Prediction
+from auditfolio.specs.settings import WithEffort
+from auditfolio.specs.spec import Analysis, Metric, Unit
+
+MEAN_CONTRIBUTION = Metric[InState](
+    "mean_contribution", Unit.OUTPUT_CHANGE, "among rows with like values", detail=InState
+)
+PREDICTION = Metric[Prediction]("prediction", Unit.OUTPUT, "for a `row`", detail=Prediction)
+
+SPEC = Analysis(
+    "shapley",
+    (
+        Metric("mean_absolute", Unit.OUTPUT_CHANGE, "a feature's mean contribution, up or down"),
+        MEAN_CONTRIBUTION,
+        Metric("base", Unit.OUTPUT, "for a `row`: the mean prediction that it starts from"),
+        PREDICTION,
+        Metric("contribution", Unit.OUTPUT_CHANGE, "for a `row`: a feature's Shapley value"),
+    ),
+    WithEffort,
+    order=80,
+    needs=frozenset({"cases"}),
+    libraries=("shap",),
+)

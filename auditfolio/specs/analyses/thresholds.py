@@ -1,0 +1,29 @@
+"""What other thresholds would do."""
+
+from auditfolio.findings import Detail
+from auditfolio.specs.spec import TOO_FEW, Analysis, Metric, Unit
+
+
+class InUse(Detail):
+    # Whether this is the model's own threshold.
+    current: bool
+
+
+ACCURACY = Metric[InUse](
+    "accuracy", Unit.SHARE, "decisions that are right, `at` a threshold", (TOO_FEW,), InUse, at_moves=True
+)
+
+SPEC = Analysis(
+    "thresholds",
+    (
+        ACCURACY,
+        Metric(
+            "widest_gap",
+            Unit.SHARE_CHANGE,
+            "between the selection rates of a `feature`'s groups there, from rounded counts",
+            at_moves=True,
+        ),
+    ),
+    order=20,
+    needs=frozenset({"groups"}),
+)

@@ -1,0 +1,1 @@
+"""A file for each built-in trained model. Each defines `SPEC`, a `TrainedModel`."""

@@ -1,0 +1,3 @@
+from auditfolio.specs.spec import TrainedModel
+
+SPEC = TrainedModel("lightgbm", "LightGBM", role="default", order=20, libraries=("lightgbm",))

@@ -1,0 +1,3 @@
+from auditfolio.specs.spec import TrainedModel
+
+SPEC = TrainedModel("svm", "SVM", role="default", order=30)

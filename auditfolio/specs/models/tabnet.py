@@ -1,0 +1,3 @@
+from auditfolio.specs.spec import TrainedModel
+
+SPEC = TrainedModel("tabnet", "TabNet", role="default", order=40, is_slow=True, libraries=("jax", "optax"))

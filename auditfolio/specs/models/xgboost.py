@@ -1,0 +1,3 @@
+from auditfolio.specs.spec import TrainedModel
+
+SPEC = TrainedModel("xgboost", "XGBoost", role="default", order=10, libraries=("xgboost",))

@@ -1,0 +1,52 @@
+"""The reference of metrics and verdicts in docs/findings.md. `python -m auditfolio.specs.reference` renews
+it."""
+
+from collections.abc import Iterator
+from importlib.resources import files
+from pathlib import Path
+from typing import Any, get_args
+
+from auditfolio.specs.registry import REPORTERS
+from auditfolio.specs.spec import STATUS, Metric
+
+START = "## Metrics and verdicts\n"
+INTRODUCTION = """
+This section is written from the specs by `make docs`. A gate can name any verdict but a pass. Metrics marked
+† are about the table, and have no `model`.
+"""
+
+
+def renewed(page: str) -> str:
+    """The page with its last section written afresh, for the built-in analyses."""
+    sections = [("Any analysis", (STATUS,))]
+    sections += [(f"`{name}`", spec.metrics) for name, spec in REPORTERS.items() if not spec.run]
+    lines = [line for title, metrics in sections for line in _section(title, metrics)]
+    return page.partition(START)[0] + START + INTRODUCTION + "\n".join(lines) + "\n"
+
+
+def _section(title: str, metrics: tuple[Metric[Any], ...]) -> Iterator[str]:
+    yield from (
+        "",
+        f"### {title}",
+        "",
+        "| Metric | Is | Unit | Verdicts | Extra fields |",
+        "|---|---|---|---|---|",
+    )
+    for metric in metrics:
+        kinds = get_args(metric.detail) or (metric.detail,)
+        fields = [field.alias or name for kind in kinds for name, field in kind.model_fields.items()]
+        verdicts = _listed([verdict.name for verdict in metric.verdicts])
+        name = f"`{metric.name}`{' †' * metric.of_table}"
+        yield f"| {name} | {metric.meaning} | {metric.unit} | {verdicts} | {_listed(fields)} |"
+    if verdicts_given := dict.fromkeys(verdict for metric in metrics for verdict in metric.verdicts):
+        yield ""
+        yield from (f"- `{verdict.name}` ({verdict.tone}): {verdict.meaning}." for verdict in verdicts_given)
+
+
+def _listed(names: list[str]) -> str:
+    return ", ".join(f"`{name}`" for name in dict.fromkeys(names))
+
+
+if __name__ == "__main__":
+    path = Path(str(files("auditfolio.docs") / "findings.md"))
+    path.write_text(renewed(path.read_text(encoding="utf-8")), encoding="utf-8")

@@ -1,0 +1,48 @@
+"""Every analysis and trained model: the built-in ones, and those that installed packages add."""
+
+import importlib
+import pkgutil
+import sys
+from importlib.metadata import entry_points
+from types import ModuleType
+from typing import Any, TypeVar
+
+from auditfolio.errors import quote_error
+from auditfolio.specs import analyses, models
+from auditfolio.specs.spec import DATA, Analysis, Metric, TrainedModel, Verdict
+
+S = TypeVar("S", Analysis, TrainedModel)
+
+
+def _find(package: ModuleType, group: str, kind: type[S]) -> dict[str, S]:
+    names = [f"{package.__name__}.{module.name}" for module in pkgutil.iter_modules(package.__path__)]
+    found: dict[str, S] = {spec.name: spec for spec in (importlib.import_module(name).SPEC for name in names)}
+    for entry in entry_points(group=group):
+        # A broken package must not stop studies that do not use it. One that does is told of an unknown name.
+        try:
+            spec = entry.load()
+            if not isinstance(spec, kind) or spec.name in found or not spec.name.isidentifier():
+                raise TypeError(f"it must be a {kind.__name__} whose name is new, and is an identifier")
+        except Exception as error:
+            print(f"auditfolio: leaving out {entry.value}: {quote_error(error)}", file=sys.stderr)
+        else:
+            found[spec.name] = spec
+    return dict(sorted(found.items(), key=lambda item: (item[1].order, item[0])))
+
+
+ANALYSES = _find(analyses, "auditfolio.analyses", Analysis)
+MODELS = _find(models, "auditfolio.models", TrainedModel)
+DEFAULT_MODELS = [name for name, spec in MODELS.items() if spec.role == "default"]
+BASELINES = [name for name, spec in MODELS.items() if spec.role == "baseline"]
+# All that can stand in a finding's `analysis`.
+REPORTERS = {DATA.name: DATA, **ANALYSES}
+
+
+def metric_of(analysis: str | None, name: str) -> Metric[Any] | None:
+    """None for what a package that is not installed, or a later release, has written."""
+    return REPORTERS[analysis].by_name.get(name) if analysis in REPORTERS else None
+
+
+def verdict_of(analysis: str | None, metric: str, name: str | None) -> Verdict | None:
+    spec = metric_of(analysis, metric)
+    return spec.verdict(name) if spec else None

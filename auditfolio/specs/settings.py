@@ -1,0 +1,80 @@
+"""The base of an analysis's settings, and the settings that several analyses share."""
+
+import graphlib
+from itertools import pairwise
+
+from pydantic import Field, field_validator
+
+from auditfolio.schema import Section, Texts
+
+
+class Settings(Section):
+    """Each field is a key of a domain. Analyses share a key by inheriting it."""
+
+    def named_columns(self) -> dict[str, str]:
+        """The columns that these settings name, each with its key. They are read even if no features."""
+        return {}
+
+    def needed_features(self) -> dict[str, str]:
+        """Likewise, the columns that must be features."""
+        return {}
+
+
+class Effort(Section):
+    rows: int = Field(2000, ge=30)
+    grid: int = Field(20, ge=2, le=200)
+    repeats: int = Field(5, ge=1, le=1000)
+
+
+class WithEffort(Settings):
+    effort: Effort = Effort()
+
+
+class Publish(Section):
+    rows: bool = False
+    model: bool = False
+
+
+class WithPublish(Settings):
+    publish: Publish = Publish()
+
+
+class WithGraph(Settings):
+    graph: Texts = []
+    unobserved: Texts = []
+
+    @property
+    def edges(self) -> list[tuple[str, str]]:
+        return _edges(self.graph)
+
+    @property
+    def observed_nodes(self) -> list[str]:
+        nodes = dict.fromkeys(node for edge in self.edges for node in edge)
+        return [node for node in nodes if node not in self.unobserved]
+
+    def named_columns(self) -> dict[str, str]:
+        return dict.fromkeys(self.observed_nodes, "graph")
+
+    @field_validator("graph")
+    @classmethod
+    def _check_graph(cls, graph: list[str]) -> list[str]:
+        order: graphlib.TopologicalSorter[str] = graphlib.TopologicalSorter()
+        for cause, effect in _edges(graph):
+            order.add(effect, cause)
+        try:
+            order.prepare()
+        except graphlib.CycleError as error:
+            raise ValueError(
+                f"the graph has a cycle: {' -> '.join(error.args[1])}. Remove an arrow"
+            ) from None
+        return graph
+
+
+def _edges(graph: list[str]) -> list[tuple[str, str]]:
+    edges: list[tuple[str, str]] = []
+    for line in graph:
+        nodes = [node.strip() for node in line.split("->")]
+        if len(nodes) < 2 or not all(nodes):
+            raise ValueError(f'{line!r} is not an arrow. Write "cause -> effect"')
+        edges += pairwise(nodes)
+    return list(dict.fromkeys(edges))

@@ -1,0 +1,142 @@
+"""The parts that a spec is made of."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from functools import cached_property
+from typing import Any, Generic, Literal, TypeVar
+
+from pydantic import TypeAdapter
+
+from auditfolio.findings import Detail
+from auditfolio.specs.settings import Settings
+
+D = TypeVar("D", covariant=True)
+
+
+class Unit(StrEnum):
+    SHARE = "share"
+    SHARE_CHANGE = "difference of shares"
+    OUTPUT = "the model's output"
+    OUTPUT_CHANGE = "change in the output"
+    RATIO = "ratio"
+    COUNT = "count"
+    NUMBER = "number"
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """A `problem` is red on the site, a `pass` green, an `open` question dashed, and a `notice` plain."""
+
+    name: str
+    tone: Literal["problem", "notice", "open", "pass"]
+    meaning: str
+    # False where it says that the question could not be put, so that no gate passes on it.
+    is_judgement: bool = True
+
+
+TOO_FEW = Verdict("too_few", "open", "there are too few rows or people to judge", is_judgement=False)
+NOT_APPLICABLE = Verdict(
+    "not_applicable", "open", "it cannot be done here; `text` says why", is_judgement=False
+)
+FAILED = Verdict("failed", "problem", "it stopped with an error, or its page could not be made", False)
+
+
+@dataclass(frozen=True)
+class Metric(Generic[D]):
+    name: str
+    unit: Unit
+    meaning: str
+    # A finding may also have none. Where one of these is a pass, having none means that it was not judged.
+    verdicts: tuple[Verdict, ...] = ()
+    # A subclass of Detail, or a union of them.
+    detail: Any = Detail
+    # It is about the table, and so has no model.
+    of_table: bool = False
+    # For what is reported only when it is found: the metrics whose findings show that it was looked for.
+    witnesses: tuple[str, ...] = ()
+    # Fields of the detail that `diff` needs, beside the address, to tell which figure a finding is.
+    keys: tuple[str, ...] = ()
+    # Its `at` moves with the scores, so `diff` matches its findings by their order.
+    at_moves: bool = False
+    # When it is found, the other findings are moot, so it is listed before them.
+    comes_first: bool = False
+
+    @cached_property
+    def details(self) -> TypeAdapter[D]:
+        return TypeAdapter(self.detail)
+
+    def verdict(self, name: str | None) -> Verdict | None:
+        return next((verdict for verdict in self.verdicts if verdict.name == name), None)
+
+
+STATUS: Metric[Detail] = Metric("status", Unit.NUMBER, "why there is no result", (NOT_APPLICABLE, FAILED))
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """`run` and `view` name modules; docs/architecture.md says what each must define."""
+
+    name: str
+    metrics: tuple[Metric[Any], ...]
+    # Its keys in a domain. It sees only these, so a change to another cannot leave its results stale.
+    settings: type[Settings] = Settings
+    # Where it stands among the analyses, lowest first.
+    order: int = 1000
+    run: str = ""
+    view: str = ""
+    # What it is given beside the features: the explained cases, the readable models, and the sensitive groups
+    # with the columns that are no features.
+    needs: frozenset[Literal["cases", "baselines", "groups"]] = field(default_factory=frozenset)
+    # It also runs once for the table, with no model.
+    on_table: bool = False
+    # Its `run` module defines `check`, which refuses settings that do not suit the table before any work is
+    # done.
+    has_check: bool = False
+    # It suits only this trained model.
+    only_model: str | None = None
+    # Distributions whose version its results depend on.
+    libraries: tuple[str, ...] = ()
+    # `diff` lists its changes before the others'.
+    leads: bool = False
+
+    @property
+    def run_module(self) -> str:
+        return self.run or f"auditfolio.experiments.analyses.{self.name}"
+
+    @property
+    def view_module(self) -> str:
+        return self.view or f"auditfolio.site_builder.views.{self.name}"
+
+    @cached_property
+    def by_name(self) -> dict[str, Metric[Any]]:
+        return {metric.name: metric for metric in (*self.metrics, STATUS)}
+
+
+@dataclass(frozen=True)
+class TrainedModel:
+    """`fit` names a module that defines `fit(dataset, seed)`."""
+
+    name: str
+    label: str
+    fit: str = ""
+    # A `default` is audited unless the study lists its models; a `baseline` is fitted for comparison.
+    role: Literal["default", "baseline", "optional"] = "optional"
+    order: int = 1000
+    # The slow are started first, so that no core waits at the end.
+    is_slow: bool = False
+    libraries: tuple[str, ...] = ()
+
+    @property
+    def fit_module(self) -> str:
+        return self.fit or f"auditfolio.experiments.models.trained.{self.name}"
+
+
+# The findings that every site states of its tables. They come from the manifest, and have no `run`.
+DATA = Analysis(
+    "data",
+    (
+        Metric("rows", Unit.COUNT, "the rows in use", of_table=True),
+        Metric("held_out_rows", Unit.COUNT, "the rows that models are judged on", of_table=True),
+        Metric("base_rate", Unit.SHARE, "the share of the rows in use that are positive", of_table=True),
+    ),
+)

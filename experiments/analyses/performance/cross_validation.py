@@ -1,0 +1,95 @@
+"""How well a model's inputs predict the outcome, for learners that never see the row that they score."""
+
+import numpy as np
+from scipy.special import expit
+
+from auditfolio.experiments.causal.adjustment import adjustment_matrix
+from auditfolio.experiments.data.dataset import Dataset
+from auditfolio.experiments.models.model import Model
+from auditfolio.experiments.stats import intervals
+from auditfolio.findings import Finding
+
+FOLDS = 5
+MAX_ROWS = 8000
+# With fewer of either outcome, no learner comes near a model that had its own training rows.
+MIN_OF_EACH = 50
+# An AUC below this is no boast.
+MIN_AUC = 0.65
+# A lead in AUC is suspect if it is surely over the first; or over the second, and surely halves the
+# shortfall.
+FAR, CLEAR = 0.08, 0.03
+# A category with more levels is also tried as numbers, since codes often follow an order.
+MANY_LEVELS = 30
+
+
+def lead_over_cross_validation(dataset: Dataset, model: Model, rng: np.random.Generator) -> Finding | None:
+    """The model's AUC less the best cross-validated one. A model that was fitted on these rows leads far."""
+    rows = np.sort(rng.permutation(len(dataset.test))[:MAX_ROWS])
+    y, people, scores = dataset.test.y[rows], dataset.test.people[rows], model.scores[rows]
+    columns = [dataset.column(name) for name in model.inputs]
+    # Our learners cannot read free text, so a model that does may honestly beat them.
+    reads_text = any(
+        len(column.common) < len(column.levels) / 2 > len(rows) / 8 and not column.is_private
+        for column in columns
+    )
+    if not columns or reads_text or min(y.sum(), (~y).sum()) < MIN_OF_EACH:
+        return None
+    if (auc := intervals.auc(y, scores, people)).value < MIN_AUC:
+        return None
+    person = np.unique(people, return_inverse=True)[1]
+    folds = (rng.permutation(person.max() + 1) % FOLDS)[person]
+    boosted, linear = _boosted(dataset, model, rows, folds), _linear(dataset, model, rows, folds)
+    best = max(
+        (boosted, linear, (boosted + linear) / 2), key=lambda rival: intervals.auc_influence(y, rival)[0]
+    )
+    lead = intervals.auc_difference(y, scores, best, people)
+    rival = auc.value - lead.value
+    suspect = lead.low > FAR or (lead.low > CLEAR and 1 - auc.low < (1 - rival) / 2)
+    detail = {"auc": auc.value, "cross_validated_auc": rival}
+    return lead.finding("auc_lead", verdict="suspect" if suspect else None, detail=detail)
+
+
+def _boosted(dataset: Dataset, model: Model, rows: np.ndarray, folds: np.ndarray) -> np.ndarray:
+    import lightgbm
+
+    columns = [dataset.column(name) for name in model.inputs]
+    names = [*model.inputs, *(column.name for column in columns if len(column.levels) > MANY_LEVELS)]
+    x, y = np.column_stack([dataset.values(name)[rows] for name in names]), dataset.test.y[rows]
+    settings = {
+        "objective": "binary",
+        "num_leaves": 12,
+        "min_data_in_leaf": 10,
+        "min_data_per_group": 10,
+        "lambda_l2": 5,
+        "num_threads": 1,
+        "verbosity": -1,
+        "deterministic": True,
+        "force_col_wise": True,
+    }
+    table = lightgbm.Dataset(
+        x,
+        y,
+        categorical_feature=[index for index, column in enumerate(columns) if column.is_category],
+        params=settings,
+    )
+    splits = [(np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)) for fold in range(FOLDS)]
+    stopping = lightgbm.early_stopping(20, verbose=False)
+    fitted = lightgbm.cv(settings, table, 300, splits, callbacks=[stopping], return_cvbooster=True)[
+        "cvbooster"
+    ]
+    chances = np.empty(len(y))
+    for booster, (_, scored) in zip(fitted.boosters, splits, strict=True):  # type: ignore[union-attr]
+        chances[scored] = booster.predict(x[scored], num_threads=1)
+    return chances
+
+
+def _linear(dataset: Dataset, model: Model, rows: np.ndarray, folds: np.ndarray) -> np.ndarray:
+    """Ridge regression on the outcome, which ranks as well as a logistic one, and in closed form."""
+    design = np.column_stack([np.ones(len(rows)), adjustment_matrix(dataset, list(model.inputs), rows)])
+    y, chances = dataset.test.y[rows].astype(float), np.empty(len(rows))
+    gram, sums = design.T @ design + np.eye(design.shape[1]), (y - y.mean()) @ design
+    for fold in range(FOLDS):
+        own, outcomes = design[folds == fold], y[folds == fold] - y.mean()
+        fitted = own @ np.linalg.solve(gram - own.T @ own, sums - outcomes @ own)
+        chances[folds == fold] = expit(np.log(y.mean() / (1 - y.mean())) + fitted / y.var())
+    return chances

@@ -1,0 +1,86 @@
+"""A trained model as JSON, for `assets/models.js` to run in the browser. It holds no training row."""
+
+from typing import Any
+
+import numpy as np
+
+from auditfolio.experiments.data.conditions import Answers
+from auditfolio.experiments.models.fast.additive import Additive
+from auditfolio.experiments.models.fast.forest import Forest
+from auditfolio.experiments.models.fast.kernels import KernelSum
+from auditfolio.experiments.models.fast.network import Network
+from auditfolio.experiments.models.fast.scorer import FastScorer
+from auditfolio.experiments.models.fast.tabnet_network import RELAXATION
+from auditfolio.experiments.models.trained.encoding import SmoothEncoding, TreeEncoding
+from auditfolio.experiments.models.trained.gam import Shapes
+
+Json = dict[str, Any]
+
+
+def export(model: FastScorer) -> Json:
+    return {
+        "encoding": _encoding(model.encode),
+        "form": _form(model.form),
+        "slope": model.slope,
+        "intercept": model.intercept,
+    }
+
+
+def numbers(values: Any) -> Any:
+    """JSON has no NaN or infinity: a gap is null, and a threshold that nothing passes is merely huge."""
+    array = np.clip(np.asarray(values, float), -1e300, 1e300)
+    return np.where(np.isnan(array), np.array(None), array).tolist()
+
+
+def _encoding(encode: Any) -> Json:
+    match encode:
+        case TreeEncoding():
+            ranks = {str(index): table.tolist() for index, table in encode.ranks.items()}
+            return {"kind": "ranks", "ranks": ranks} | {
+                name: numbers(getattr(encode, name)) for name in ("centres", "lows", "highs")
+            }
+        case SmoothEncoding():
+            curves = [
+                [None if knots is None else knots.tolist(), table.tolist()] for knots, table in encode.curves
+            ]
+            return {"kind": "smooth", "curves": curves, "flagged": list(encode.flagged)}
+        case Shapes():
+            shapes = [
+                [shape.is_category, shape.points.tolist(), shape.terms.tolist(), shape.missing]
+                for shape in encode.shapes
+            ]
+            return {"kind": "shapes", "shapes": shapes}
+        case Answers():
+            return {
+                "kind": "answers",
+                "asked": [[item.index, item.test, float(item.value)] for item in encode.asked],
+            }
+    raise TypeError(f"{type(encode).__name__} has no browser form")
+
+
+def _form(form: Any) -> Json:
+    match form:
+        case Forest() if not len(form.nodes.sets):
+            whole = {
+                name: getattr(form.nodes, name).astype(int).tolist()
+                for name in ("column", "left", "missing_right", "roots")
+            }
+            return {"kind": "forest", "number": numbers(form.nodes.number)} | whole
+        case KernelSum():
+            return {
+                "kind": "kernels",
+                "centres": form.centres.tolist(),
+                "weights": form.weights.tolist(),
+                "gamma": float(form.gamma),
+            }
+        case Network():
+            layers = [layer.tolist() for layer in form.layers]
+            return {
+                "kind": "network",
+                "layers": layers,
+                "owners": form.owners.tolist(),
+                "relaxation": RELAXATION,
+            }
+        case Additive():
+            return {"kind": "additive"}
+    raise TypeError(f"{type(form).__name__} has no browser form")

@@ -1,0 +1,60 @@
+"""Run tasks on a dask.distributed cluster. Its workers need the same software, and no shared disk."""
+
+import pickle
+import uuid
+from collections.abc import Iterator
+from typing import Any
+
+from auditfolio.errors import UserError
+from auditfolio.experiments.context import Context
+from auditfolio.experiments.engine import keys
+from auditfolio.experiments.engine.jobs import Done, attempt
+
+WAIT_SECONDS = 30
+
+
+def software() -> tuple[dict[str, str], str]:
+    versions = {name: version for name, version in keys.versions().items() if name != "python"}
+    return versions, keys.source("tasks")
+
+
+def on_cluster(address: str, work: list[tuple[Any, ...]]) -> Iterator[Done]:
+    try:
+        import distributed
+    except ImportError:
+        raise UserError("--scheduler needs dask. Install auditfolio with its dask extra.") from None
+    try:
+        client = distributed.Client(address, timeout=WAIT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise UserError(f"--scheduler: there is no dask scheduler at {address} ({error}).") from None
+    with client:
+        try:
+            client.wait_for_workers(1, timeout=WAIT_SECONDS)
+        except TimeoutError:
+            raise UserError(f"--scheduler: the cluster at {address} has no worker. Start one.") from None
+        if any(found != software() for found in client.run(software, on_error="return").values()):
+            raise UserError(
+                "--scheduler: a worker lacks auditfolio, or has other versions. Install the same ones on all."
+            )
+        sent: dict[int, Any] = {}
+
+        def send(value: Any) -> Any:
+            """Each thing goes once, as a task: unlike scattered data, that outlives the worker holding it."""
+            if isinstance(value, Context):
+                return submit(Context, *(send(part) for part in vars(value).values()))
+            if id(value) not in sent:
+                sent[id(value)] = submit(pickle.loads, pickle.dumps(value))
+            return sent[id(value)]
+
+        def submit(function: Any, *arguments: Any) -> Any:
+            return client.submit(function, *arguments, key=f"auditfolio-{uuid.uuid4().hex}")
+
+        labels = {submit(attempt, *map(send, task)): task[0] for task in work}
+        for future, result in distributed.as_completed(
+            labels, with_results=True, raise_errors=False, loop=client.loop
+        ):
+            yield (
+                result
+                if isinstance(result, Done)
+                else Done(labels[future], None, 0, "its worker died", repr(result))
+            )

@@ -1,0 +1,55 @@
+"""Whether a finished build is still of the study, tables, models and code that are here now."""
+
+from pathlib import Path
+
+from auditfolio.artifacts import DomainCard, Manifest
+from auditfolio.errors import UserError
+from auditfolio.experiments.engine.stamps import sources
+from auditfolio.experiments.engine.store import data_folders
+from auditfolio.migrations import format_1_key
+from auditfolio.study import Study
+
+
+def confirm_unchanged(study: Study, manifest: Manifest, out: Path, data: Path | None) -> list[str]:
+    """Raises UserError for a change. Returns a sentence for each thing that could not be compared."""
+    unconfirmed = []
+    for card in (card for card in manifest.domains if card.name in study.domains):
+        folder = data or data_folders(out).get(card.name)
+        compare = _format_1_changes if card.stored_as == 1 else _changes
+        changed, absent = compare(study, card, folder)
+        if changed:
+            raise UserError(
+                f"{card.name}: {changed[0]} changed after the site was built. Run `auditfolio build` first."
+            )
+        unconfirmed += [f"{card.name}: {sentence}" for sentence in absent]
+    return unconfirmed
+
+
+def _changes(study: Study, card: DomainCard, data: Path | None) -> tuple[list[str], list[str]]:
+    if card.key != study.digest(card.name):
+        return ["its settings"], []
+    if not card.sources:
+        return ["a file, while it was being read,"], []
+    now = sources(study, card.name, data, card.code, download=False)
+    changed = [what for what, digest in card.sources.items() if now.get(what, digest) != digest]
+    absent = [f"{what} is not here." for what in card.sources if what not in now]
+    if not (changed or absent or card.stamp_suffices):
+        # The user's code can read anything, so its answers are all that shows it to be the same.
+        from auditfolio.experiments.engine.audit import open_audit
+
+        if open_audit(study, card.name, data).card.answers != card.answers:
+            changed.append("what its own code makes of the table")
+    return changed, absent
+
+
+def _format_1_changes(study: Study, card: DomainCard, data: Path | None) -> tuple[list[str], list[str]]:
+    """That format kept digests of only the settings and the tables."""
+    if card.key != format_1_key(study.seed, study.domains[card.name]):
+        return ["its settings"], []
+    now = sources(study, card.name, data, [], download=False)
+    changed = [
+        what
+        for what, digest in now.items()
+        if what.startswith("the table") and digest not in card.tables.values()
+    ]
+    return changed, ["an earlier release built it, by its own rules, and kept no digest of its models."]

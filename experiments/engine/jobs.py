@@ -1,0 +1,87 @@
+"""The work that is dispatched to workers. A job needs nothing but its arguments, and never raises."""
+
+import importlib
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from threadpoolctl import threadpool_limits
+
+from auditfolio.artifacts import Artifact
+from auditfolio.errors import quote_traceback
+from auditfolio.experiments.context import Context, NotApplicable
+from auditfolio.experiments.data.dataset import Dataset
+from auditfolio.experiments.models.model import Model
+from auditfolio.experiments.user_code import USER_FAULTS
+from auditfolio.findings import Finding
+from auditfolio.specs.registry import ANALYSES
+from auditfolio.specs.spec import Analysis
+from auditfolio.study import ModelSettings
+
+# DoWhy and shap draw from numpy's global generator, so jobs in one process must take turns.
+_ONE_AT_A_TIME = threading.Lock()
+
+
+class Job(NamedTuple):
+    label: tuple[str, ...]
+    work: Callable[..., Any]
+    arguments: tuple[Any, ...]
+    calls_users_model: bool = False
+
+
+@dataclass(frozen=True)
+class Done:
+    """`trace` is for the console only: an error's message can quote the table."""
+
+    label: tuple[str, ...]
+    value: Any
+    seconds: float
+    error: str | None = None
+    trace: str | None = None
+
+
+def attempt(job: Job) -> Done:
+    started = time.perf_counter()
+    try:
+        with _ONE_AT_A_TIME:
+            value = job.work(*job.arguments)
+    except USER_FAULTS as error:
+        return Done(
+            job.label, None, time.perf_counter() - started, type(error).__name__, quote_traceback(error)
+        )
+    return Done(job.label, value, time.perf_counter() - started)
+
+
+def train(settings: ModelSettings, dataset: Dataset, seed: int) -> Model:
+    from auditfolio.experiments.models.trained import training
+
+    with threadpool_limits(1):
+        return training.train(settings, dataset, seed)
+
+
+def analyse(blank: Artifact, context: Context[Any]) -> Artifact:
+    spec = ANALYSES[blank.analysis]
+    module = importlib.import_module(spec.run_module)
+    try:
+        # One thread, so that sums are taken in one order however many cores there are.
+        with threadpool_limits(1):
+            result = module.run(context) if blank.model else module.run_on_table(context)
+    except NotApplicable as reason:
+        return blank.model_copy(update={"status": "not_applicable", "reason": str(reason)})
+    for finding in result.findings:
+        _check_declared(finding, spec, of_table=not blank.model)
+        finding.domain, finding.model, finding.analysis = blank.domain, blank.model, blank.analysis
+    filled = blank.model_copy(update={"findings": result.findings, "plot": result.plot})
+    # Through JSON, which also checks each detail against its declared type.
+    return Artifact.model_validate_json(filled.model_dump_json(fallback=lambda value: value.item()))
+
+
+def _check_declared(finding: Finding[Any], spec: Analysis, of_table: bool) -> None:
+    """Gates and pages know only what the spec declares, and would overlook anything else."""
+    metric = spec.by_name.get(finding.metric)
+    if metric is None or metric.of_table != of_table:
+        raise ValueError(f"{spec.name} declares no metric {finding.metric!r} with of_table={of_table}")
+    if finding.verdict and not metric.verdict(finding.verdict):
+        raise ValueError(f"{spec.name} declares no verdict {finding.verdict!r} for {metric.name}")

@@ -1,0 +1,87 @@
+"""Cache keys: a result is reused only while all that went into it is unchanged."""
+
+import ast
+import hashlib
+import importlib.util
+import platform
+from contextlib import suppress
+from functools import cache
+from importlib.metadata import PackageNotFoundError, version
+from pathlib import Path
+
+from auditfolio.specs.registry import ANALYSES, MODELS
+
+CORE_LIBRARIES = ("auditfolio", "numba", "numpy", "pandas", "scikit-learn", "scipy")
+
+
+@cache
+def versions() -> dict[str, str]:
+    """Of Python, and of each library that a result can depend on."""
+    found = {"python": platform.python_version()}
+    declared = [
+        library for specs in (ANALYSES, MODELS) for spec in specs.values() for library in spec.libraries
+    ]
+    for library in sorted({*CORE_LIBRARIES, *declared}):
+        with suppress(PackageNotFoundError):
+            found[library] = version(library)
+    return found
+
+
+def key(*parts: object) -> str:
+    import joblib
+
+    return str(joblib.hash((versions(), parts)))
+
+
+def seed_for(seed: int, purpose: str) -> int:
+    """Fixed before the jobs are dispatched, so that no result depends on the number of workers."""
+    import joblib
+
+    return int(str(joblib.hash((seed, purpose)))[:7], 16)
+
+
+@cache
+def source(module: str) -> str:
+    """A digest of a module, and of all that it imports from its own package and from auditfolio."""
+    packages = {"auditfolio", module.partition(".")[0]}
+    reached, waiting = set(), [module]
+    while waiting:
+        name = waiting.pop()
+        if name not in reached and name.partition(".")[0] in packages and module_file(name):
+            reached.add(name)
+            waiting += _imports(name)
+    digests = (hashlib.sha256(_text(name).encode()).hexdigest() for name in sorted(reached))
+    return hashlib.sha256("".join(digests).encode()).hexdigest()
+
+
+@cache
+def module_file(module: str) -> Path | None:
+    """Found without importing the module itself. None for a name that is no module."""
+    parent = module.rpartition(".")[0]
+    if parent and (file := module_file(parent)) and file.name != "__init__.py":
+        return None
+    try:
+        spec = importlib.util.find_spec(module)
+    except (ImportError, ValueError):
+        return None
+    return Path(spec.origin) if spec and spec.origin and spec.origin.endswith(".py") else None
+
+
+@cache
+def _text(module: str) -> str:
+    file = module_file(module)
+    return file.read_text(encoding="utf-8") if file else ""
+
+
+@cache
+def _imports(module: str) -> list[str]:
+    file, names = module_file(module), []
+    package = module if file and file.name == "__init__.py" else module.rpartition(".")[0]
+    for node in ast.walk(ast.parse(_text(module))):
+        if isinstance(node, ast.Import):
+            names += [alias.name for alias in node.names]
+        elif isinstance(node, ast.ImportFrom):
+            origin = importlib.util.resolve_name("." * node.level + (node.module or ""), package)
+            # auditfolio's own root only passes the API on.
+            names += [origin] * (origin != "auditfolio") + [f"{origin}.{alias.name}" for alias in node.names]
+    return names

@@ -1,0 +1,86 @@
+"""Run a study: load its tables, fit its models, and write an artifact for each analysis."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from auditfolio.artifacts import Artifact, DomainCard, Manifest, slug
+from auditfolio.errors import UserError
+from auditfolio.experiments.engine import keys
+from auditfolio.experiments.engine.selection import Selection, selected
+from auditfolio.experiments.engine.site_text import site_text
+from auditfolio.experiments.engine.stamps import stamp
+from auditfolio.experiments.engine.store import Store
+from auditfolio.experiments.progress import say
+from auditfolio.output import locked
+from auditfolio.study import Study
+
+
+def run(
+    study: Study,
+    out: Path,
+    data: Path | None = None,
+    jobs: int | None = None,
+    selection: Selection | None = None,
+    scheduler: str | None = None,
+) -> list[Artifact]:
+    """Returns the artifacts of the analyses that failed."""
+    selection = selection or Selection()
+    selection.check(study)
+    text = site_text(study)
+    with locked(out):
+        store = Store(out)
+        names = [name for name in study.domains if selected(name, selection.domains)]
+        cards = {
+            card.name: card
+            for card in store.earlier
+            if card.name in study.domains and (card.name in names or _still_stands(card, study, data))
+        }
+        stale = [name for name in names if not _is_current(cards.get(name), study, data, store)]
+        failed = []
+        if stale:
+            # Imported only now, so that an unchanged run is over before they would have loaded.
+            from auditfolio.experiments.engine import compute
+            from auditfolio.experiments.engine.audit import open_audit
+            from auditfolio.experiments.engine.workers import Workers
+
+            say(f"Reading {', '.join(stale)}")
+            audits = [open_audit(study, name, data) for name in stale]
+            workers = Workers(jobs, scheduler)
+            compute.fit(audits, store, selection, workers)
+            failed = compute.analyse(audits, store, selection, workers)
+            for audit in audits:
+                audit.card.digests = {name: store.digest(name) for name in audit.card.artifacts}
+                cards[audit.name] = audit.card
+        else:
+            say("Every result is up to date")
+        domains = [cards[name] for name in study.domains if name in cards]
+        manifest = Manifest(
+            title=study.title,
+            seed=study.seed,
+            versions=keys.versions(),
+            domains=domains,
+            site=text,
+            gates=study.gates,
+        )
+        store.write_manifest(manifest)
+        store.remove_all_but(manifest)
+        for gone in {slug(card.name) for card in store.earlier} - set(map(slug, study.domains)):
+            store.remove_models(gone)
+    return failed
+
+
+def _still_stands(card: DomainCard, study: Study, data: Path | None) -> bool:
+    """A domain that is not selected keeps its results, unless something that they rest on has changed."""
+    stands = card.key == study.digest(card.name)
+    # Its table may be in another folder than this run's.
+    with suppress(UserError):
+        stands = stands and card.stamp == stamp(study, card.name, data, card.code, download=False)
+    if not stands:
+        say(f"Leaving out {card.name}, which has changed since its last run")
+    return stands
+
+
+def _is_current(card: DomainCard | None, study: Study, data: Path | None, store: Store) -> bool:
+    if card is None or not card.stamp_suffices or card.stamp != stamp(study, card.name, data, card.code):
+        return False
+    return len(card.artifacts) == sum(map(len, card.analyses.values())) and store.holds(card)

@@ -1,0 +1,74 @@
+"""Shapley values of any model, against a background of rows."""
+
+from itertools import product
+
+import numpy as np
+
+from auditfolio.experiments.models.fast.scorer import FastScorer
+from auditfolio.experiments.models.model import Model
+
+
+def stratified(scores: np.ndarray, count: int) -> np.ndarray:
+    """A row from each slice of the ranked scores, chosen so that their mean follows the table's."""
+    if len(scores) <= count:
+        return np.arange(len(scores))
+    ranked = np.argsort(scores, kind="stable")
+    totals = np.concatenate([[0], np.cumsum(scores[ranked])])
+    edges = np.linspace(0, len(scores), count + 1)
+    means = np.diff(np.interp(edges, np.arange(len(totals)), totals)) * count / len(scores)
+    chosen: list[int] = []
+    owed = 0.0
+    for start, end, mean in zip(edges[:-1], edges[1:], means, strict=True):
+        # Tied rows are taken in the order of a fixed shuffle, in case the table is sorted.
+        rows = np.random.default_rng(len(chosen)).permutation(ranked[round(start) : round(end)])
+        chosen.append(rows[np.abs(scores[rows] - mean - owed).argmin()])
+        owed += mean - scores[chosen[-1]]
+    return np.array(chosen)
+
+
+def contributions(model: Model, background: np.ndarray, x: np.ndarray, orders: int, seed: int) -> np.ndarray:
+    """`orders` is the number of orders drawn for each background row. Each is also walked backwards."""
+    result = (
+        _by_walks(model.fast, background, x, orders, seed)
+        if model.fast
+        else _by_shap(model, background, x, orders, seed)
+    )
+    if np.abs(model.predict(background).mean() + result.sum(1) - model.predict(x)).max() > 1e-5:
+        raise ArithmeticError("Shapley values do not add up: does the model score a row the same way twice?")
+    return result
+
+
+def _by_walks(fast: FastScorer, background: np.ndarray, x: np.ndarray, orders: int, seed: int) -> np.ndarray:
+    """Each background row gets its own orders, which errs less than shap's shared ones at the same cost."""
+    rng = np.random.default_rng(seed)
+    walk, features = fast.walks(x, np.tile(background, (2, 1))), x.shape[1]
+    result = np.zeros(x.shape)
+    for row, _ in product(range(len(x)), range(orders)):
+        turns = rng.permuted(np.tile(np.arange(features), (len(background), 1)), axis=1)
+        turns = np.vstack([turns, features - 1 - turns])
+        result[row] += np.take_along_axis(np.diff(walk(row, turns), axis=1), turns, axis=1).mean(0)
+    return result / orders
+
+
+def _by_shap(model: Model, background: np.ndarray, x: np.ndarray, orders: int, seed: int) -> np.ndarray:
+    """Exact where that is no dearer than sampling."""
+    import shap
+
+    # shap takes nearly equal numbers for equal, and NaN for unequal, so it is given each value's position.
+    both = np.vstack([background, x])
+    distinct, codes = zip(*(np.unique(column, return_inverse=True) for column in both.T), strict=True)
+    starts = np.cumsum([0, *map(len, distinct)])[:-1]
+    values, coded = np.concatenate(distinct), np.column_stack(codes).astype(float)
+
+    def predict(masked: np.ndarray) -> np.ndarray:
+        return model.predict(values[masked.astype(np.intp) + starts])
+
+    features = x.shape[1]
+    masker = shap.maskers.Independent(coded[: len(background)], max_samples=len(background))
+    evaluations = orders * (2 * features + 1)
+    if 2**features <= max(evaluations, 32):
+        explainer, evaluations = shap.ExactExplainer(predict, masker), 2**features
+    else:
+        explainer = shap.PermutationExplainer(predict, masker, seed=seed % 2**32)
+    explained = explainer(coded[len(background) :], max_evals=evaluations, silent=True)
+    return np.asarray(explained.values).reshape(x.shape)

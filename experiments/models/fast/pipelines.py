@@ -1,0 +1,114 @@
+"""The fast form of a supplied model: boosted trees, alone or behind steps that treat each column apart."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from scipy.special import logit
+
+from auditfolio.experiments.models.fast import trees
+from auditfolio.experiments.models.fast.forest import Forest
+from auditfolio.experiments.models.fast.leaf_sets import LEAF
+from auditfolio.experiments.models.fast.scorer import FastScorer
+
+COLUMN_WISE = {
+    "Binarizer", "KBinsDiscretizer", "MaxAbsScaler", "MinMaxScaler", "MissingIndicator", "OneHotEncoder",
+    "OrdinalEncoder", "PowerTransformer", "QuantileTransformer", "RobustScaler", "SimpleImputer",
+    "StandardScaler", "TargetEncoder",
+}  # fmt: skip
+AGREEMENT = 5e-6
+
+
+@dataclass(frozen=True)
+class Encoding:
+    """The pipeline's own steps, and then only the columns that the trees use."""
+
+    frame: Callable[[np.ndarray], Any]
+    steps: Any
+    used: np.ndarray
+    precision: type
+    absent: float
+
+    def __call__(self, x: np.ndarray) -> np.ndarray:
+        encoded = self.frame(x) if self.steps is None else self.steps.transform(self.frame(x))
+        if sparse.issparse(encoded):
+            stored = encoded.tocsc()[:, self.used].tocoo()
+            dense = np.full(stored.shape, self.absent, float)
+            dense[stored.row, stored.col] = stored.data
+        elif isinstance(encoded, pd.DataFrame):
+            dense = np.column_stack([_numbers(encoded.iloc[:, index]) for index in self.used])
+        else:
+            dense = np.asarray(encoded)[:, self.used]
+        return dense.astype(self.precision)
+
+
+def _numbers(cells: pd.Series) -> np.ndarray:
+    return (cells.cat.codes.where(cells.notna()) if cells.dtype == "category" else cells).to_numpy(float)
+
+
+def fast_form(
+    estimator: Any,
+    frame: Callable[[np.ndarray], Any],
+    plain: Callable[[np.ndarray], np.ndarray],
+    sign: int,
+    probe: np.ndarray,
+) -> FastScorer | None:
+    """None unless every part is known to be exact, and the result agrees with the model on `probe`."""
+    is_pipeline = _kind(estimator) == "sklearn.Pipeline"
+    steps = estimator[:-1] if is_pipeline and len(estimator) > 1 else None
+    try:
+        if steps is not None and not _is_column_wise(steps):
+            return None
+        forest, precision, absent = _read(estimator[-1] if is_pipeline else estimator)
+        columns = forest.nodes.column
+        used = np.union1d([0], columns[columns != LEAF])
+        columns[columns != LEAF] = np.searchsorted(used, columns[columns != LEAF])
+        scorer = FastScorer(Encoding(frame, steps, used, precision, absent), forest, sign)
+        scores, margins = plain(probe), forest.margins(np.ascontiguousarray(scorer.encode(probe), float))
+    # A private attribute that a library has renamed costs speed, not the audit.
+    except (trees.Unsupported, AttributeError, KeyError, ValueError):
+        return None
+    middle = np.abs(scores - 0.5).argmin()
+    scorer.intercept = float(logit(scores[middle]) - sign * margins[middle])
+    return scorer if np.abs(scorer(probe) - scores).max() <= AGREEMENT else None
+
+
+def _kind(thing: Any) -> str:
+    """By exact class, since a subclass may do anything."""
+    return f"{type(thing).__module__.partition('.')[0]}.{type(thing).__name__}"
+
+
+def _is_column_wise(step: Any) -> bool:
+    if step is None or isinstance(step, str):
+        return True
+    match _kind(step).split("."):
+        case ["sklearn", "Pipeline"]:
+            return all(_is_column_wise(part) for _, part in step.steps)
+        case ["sklearn", "ColumnTransformer"]:
+            return all(_is_column_wise(part) for _, part, _ in step.transformers_)
+        case ["sklearn", "FunctionTransformer"]:
+            return step.func is None
+        case [library, name]:
+            return library == "sklearn" and name in COLUMN_WISE
+    return False
+
+
+def _read(model: Any) -> tuple[Forest, type, float]:
+    """The trees, the precision at which they compare, and what an entry absent from a sparse matrix means."""
+    match _kind(model):
+        case "xgboost.XGBClassifier" if np.isnan(model.missing):
+            booster = model.get_booster()
+            kept = booster[: booster.best_iteration + 1] if hasattr(booster, "best_iteration") else booster
+            return trees.flatten(trees.xgboost_trees(kept)), np.float32, np.nan
+        case "xgboost.Booster":
+            return trees.flatten(trees.xgboost_trees(model)), np.float32, np.nan
+        case "lightgbm.LGBMClassifier" | "lightgbm.Booster":
+            return trees.flatten(trees.lightgbm_trees(getattr(model, "booster_", model))), float, 0
+        case "sklearn.HistGradientBoostingClassifier":
+            return trees.flatten(trees.histogram_trees(model)), float, 0
+        case "sklearn.GradientBoostingClassifier":
+            return trees.flatten(trees.gradient_boosting_trees(model)), np.float32, 0
+    raise trees.Unsupported

@@ -1,0 +1,166 @@
+"""Read the trees of XGBoost, LightGBM and scikit-learn into a Forest."""
+
+import json
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from auditfolio.experiments.models.fast.forest import Forest
+from auditfolio.experiments.models.fast.leaf_sets import LEAF, Nodes
+
+# A Forest tries every split, so with larger trees than this on average it is no faster than their library.
+MAX_LEAVES = 256
+
+
+class Unsupported(Exception):
+    """The model has a part whose fast form is not known to be exact, or would not be fast."""
+
+
+@dataclass(frozen=True)
+class Branch:
+    """`left` and `right` are whatever the library knows a node by."""
+
+    column: int
+    left: Any
+    right: Any
+    missing_right: bool
+    threshold: float = 0.0
+    codes: tuple[int, ...] | None = None
+    codes_go_right: bool = False
+
+
+Tree = tuple[Any, Callable[[Any], Branch | float]]
+
+
+def flatten(trees: Iterable[Tree]) -> Forest:
+    """Each tree is its root, and a function from a node to its Split or its leaf value."""
+    rows: list[tuple[int, float, int, bool, int]] = []
+    roots: list[int] = []
+    by_codes: list[Branch] = []
+    for root, read in trees:
+        roots.append(len(rows))
+        waiting = [root]
+        for handle in waiting:
+            node = read(handle)
+            if not isinstance(node, Branch):
+                rows.append((LEAF, node, len(rows), False, -1))
+                continue
+            rows.append(
+                (
+                    node.column,
+                    node.threshold,
+                    roots[-1] + len(waiting),
+                    node.missing_right,
+                    -1 if node.codes is None else len(by_codes),
+                )
+            )
+            waiting += [node.left, node.right]
+            by_codes += [node] * (node.codes is not None)
+    if len(rows) > 2 * MAX_LEAVES * len(roots):
+        raise Unsupported
+    # The last entry of a set stands for every code that no split names.
+    sets = np.zeros(
+        (len(by_codes), max((max(split.codes or [0]) for split in by_codes), default=0) + 2), bool
+    )
+    for line, split in zip(sets, by_codes, strict=True):
+        line[list(split.codes or ())] = True
+        line ^= not split.codes_go_right
+    column, number, left, missing_right, set_number = (
+        np.array(values, kind)
+        for values, kind in zip(
+            zip(*rows, strict=True), (np.int32, float, np.int32, bool, np.int32), strict=True
+        )
+    )
+    return Forest(Nodes(column, number, left, missing_right, set_number, sets, np.array(roots, np.int32)))
+
+
+def xgboost_trees(booster: Any) -> Iterator[Tree]:
+    """They expect values rounded to 32 bits."""
+    learner = json.loads(booster.save_raw("json"))["learner"]
+    if (learner["gradient_booster"]["name"], learner["objective"]["name"]) != ("gbtree", "binary:logistic"):
+        raise Unsupported
+    for tree in learner["gradient_booster"]["model"]["trees"]:
+        spans = zip(
+            tree["categories_nodes"], tree["categories_segments"], tree["categories_sizes"], strict=True
+        )
+        codes = {node: tuple(tree["categories"][start : start + size]) for node, start, size in spans}
+
+        def read(node: int, tree: Any = tree, codes: Any = codes) -> Branch | float:
+            number = np.float32(tree["split_conditions"][node])
+            if tree["left_children"][node] < 0:
+                return float(number)
+            children = tree["left_children"][node], tree["right_children"][node]
+            # XGBoost goes left below the threshold, not at it.
+            below = float(np.nextafter(number, np.float32(-np.inf)))
+            return Branch(
+                tree["split_indices"][node],
+                *children,
+                not tree["default_left"][node],
+                below,
+                codes.get(node),
+                True,
+            )
+
+        yield 0, read
+
+
+def lightgbm_trees(booster: Any) -> Iterator[Tree]:
+    model = booster.dump_model()
+    if model.get("objective") != "binary sigmoid:1" or model["average_output"]:
+        raise Unsupported
+
+    def read(node: Any) -> Branch | float:
+        if "leaf_coeff" in node or node.get("missing_type") == "Zero":
+            raise Unsupported
+        if "leaf_value" in node:
+            return float(node["leaf_value"])
+        index = node["split_feature"], node["left_child"], node["right_child"]
+        if node["decision_type"] == "==":
+            return Branch(*index, True, codes=tuple(map(int, str(node["threshold"]).split("||"))))
+        # Where training had no gaps, LightGBM reads one as zero.
+        missing_right = not node["default_left"] if node["missing_type"] == "NaN" else node["threshold"] < 0
+        return Branch(*index, missing_right, node["threshold"])
+
+    for tree in model["tree_info"]:
+        yield tree["tree_structure"], read
+
+
+def histogram_trees(model: Any) -> Iterator[Tree]:
+    if model.is_categorical_ is not None or model.n_trees_per_iteration_ != 1:
+        raise Unsupported
+    for (predictor,) in model._predictors:
+
+        def read(index: int, nodes: Any = predictor.nodes) -> Branch | float:
+            node = nodes[index]
+            if node["is_leaf"]:
+                return float(node["value"])
+            return Branch(
+                node["feature_idx"],
+                node["left"],
+                node["right"],
+                not node["missing_go_to_left"],
+                node["num_threshold"],
+            )
+
+        yield 0, read
+
+
+def scikit_tree(tree: Any, values: np.ndarray) -> Tree:
+    """A fitted `tree_`, with a value for each node. It expects inputs rounded to 32 bits."""
+
+    def read(node: int) -> Branch | float:
+        if tree.children_left[node] < 0:
+            return float(values[node])
+        children = tree.children_left[node], tree.children_right[node]
+        return Branch(tree.feature[node], *children, not tree.missing_go_to_left[node], tree.threshold[node])
+
+    return 0, read
+
+
+def gradient_boosting_trees(model: Any) -> Iterator[Tree]:
+    if model.loss != "log_loss" or model.init is not None or model.n_classes_ != 2:
+        raise Unsupported
+    for (estimator,) in model.estimators_:
+        yield scikit_tree(estimator.tree_, model.learning_rate * estimator.tree_.value.ravel())

@@ -1,0 +1,124 @@
+"""Turn a Dataset's rows into what a learner needs. Encodings are learnt from the training rows only."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import logit, ndtri
+from scipy.stats import rankdata
+
+from auditfolio.experiments.data.column import Column
+from auditfolio.experiments.data.dataset import Dataset
+from auditfolio.privacy_limits import MIN_PEOPLE
+
+# A level's rate is pulled towards the overall rate as if by this many more rows.
+SMOOTHING = 20
+KNOTS = 33
+
+
+def _level_log_odds(column: Column, values: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """For each level, and last for missing. Rare and unseen levels get the overall rate."""
+    codes = _codes(values, len(column.levels))
+    rows = np.bincount(codes, minlength=len(column.levels) + 1)
+    positives = np.bincount(codes, weights=y, minlength=len(rows))
+    rates = (positives + SMOOTHING * y.mean()) / (rows + SMOOTHING)
+    return logit(np.where(rows >= MIN_PEOPLE, rates, y.mean()))
+
+
+def _codes(values: np.ndarray, missing: int) -> np.ndarray:
+    return np.where(np.isnan(values), missing, values).astype(np.intp)
+
+
+@dataclass(frozen=True)
+class TreeEncoding:
+    """A category becomes the rank of its outcome rate, so that each feature stays one column."""
+
+    ranks: dict[int, np.ndarray]
+    # Trees compare 32-bit floats, which cannot tell small steps around a large value apart.
+    centres: np.ndarray
+    # Numbers are held to the range that may be published, so that no split lies beyond it.
+    lows: np.ndarray
+    highs: np.ndarray
+
+    @classmethod
+    def fit(cls, dataset: Dataset) -> "TreeEncoding":
+        ranks, centres = {}, np.zeros(len(dataset.features))
+        for index, column in enumerate(dataset.features):
+            values = dataset.train.x[:, index]
+            if column.is_category:
+                log_odds = _level_log_odds(column, values, dataset.train.y)
+                seen = np.bincount(_codes(values, len(column.levels)), minlength=len(log_odds)) >= MIN_PEOPLE
+                # Common levels with equal rates stay apart; rare ones stay together.
+                ranks[index] = rankdata(log_odds + 1e-9 * seen * np.arange(1, len(seen) + 1), "dense")
+            elif not np.isnan(values).all():
+                centres[index] = column.publishable(np.nanmedian(values))
+        lows, highs = np.array([(column.low, column.high) for column in dataset.features]).T
+        return cls(ranks, centres, lows, highs)
+
+    def __call__(self, x: np.ndarray) -> np.ndarray:
+        encoded = np.clip(np.clip(x, self.lows, self.highs) - self.centres, -1e30, 1e30).astype(np.float32)
+        for index, ranks in self.ranks.items():
+            encoded[:, index] = ranks[_codes(x[:, index], len(ranks) - 1)]
+        return encoded
+
+
+@dataclass(frozen=True)
+class SmoothEncoding:
+    """Every feature on a standard scale, then a flag for each number that can be missing."""
+
+    # For a category, no knots and a value for each level. For a number, a curve through its quantiles.
+    curves: tuple[tuple[np.ndarray | None, np.ndarray], ...]
+    flagged: tuple[int, ...]
+
+    @classmethod
+    def fit(cls, dataset: Dataset) -> "SmoothEncoding":
+        curves: list[tuple[np.ndarray | None, np.ndarray]] = []
+        flagged = []
+        for index, column in enumerate(dataset.features):
+            values = dataset.train.x[:, index]
+            if column.is_category:
+                table = _level_log_odds(column, values, dataset.train.y)
+                curves.append((None, _standardised(table, table[_codes(values, len(column.levels))])))
+                continue
+            known = values[~np.isnan(values)]
+            curves.append(
+                _normal_scores(known, column)
+                if len(known) and not np.isnan(column.low)
+                else (np.zeros(1), np.zeros(1))
+            )
+            if len(values) - len(known) >= MIN_PEOPLE:
+                flagged.append(index)
+        return cls(tuple(curves), tuple(flagged))
+
+    @property
+    def owners(self) -> np.ndarray:
+        """The feature behind each encoded column."""
+        return np.array([*range(len(self.curves)), *self.flagged])
+
+    def __call__(self, x: np.ndarray) -> np.ndarray:
+        encoded = np.empty((len(self.owners), len(x)))
+        for index, (knots, table) in enumerate(self.curves):
+            if knots is None:
+                encoded[index] = table[_codes(x[:, index], len(table) - 1)]
+            else:
+                encoded[index] = np.nan_to_num(np.interp(x[:, index], knots, table))
+        encoded[len(self.curves) :] = np.isnan(x[:, list(self.flagged)]).T
+        return encoded.T
+
+
+def _normal_scores(known: np.ndarray, column: Column) -> tuple[np.ndarray, np.ndarray]:
+    ordered = np.sort(known)
+    edge = min(0.25, max(0.002, MIN_PEOPLE / len(known)))
+    knots = np.unique(
+        column.publishable(np.quantile(ordered, np.linspace(edge, 1 - edge, KNOTS), method="nearest"))
+    )
+    mid_ranks = (np.searchsorted(ordered, knots) + np.searchsorted(ordered, knots, "right")) / (
+        2 * len(known)
+    )
+    scores = ndtri(mid_ranks.clip(edge / 2, 1 - edge / 2))
+    return knots, _standardised(scores, np.interp(known, knots, scores))
+
+
+def _standardised(table: np.ndarray, in_rows: np.ndarray) -> np.ndarray:
+    """Capped, so that a small category is not an outlier to every distance."""
+    spread = in_rows.std()
+    return np.clip((table - in_rows.mean()) / spread, -3, 3) if spread > 1e-9 else np.zeros(len(table))

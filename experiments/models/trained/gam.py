@@ -1,0 +1,88 @@
+"""A generalised additive model: a linear spline for each number, and a term for each level."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from auditfolio.experiments.data.column import Column
+from auditfolio.experiments.data.dataset import Dataset
+from auditfolio.experiments.models.fast.additive import Additive
+from auditfolio.experiments.models.trained.training import Fit, best_of, logistic
+
+KNOTS = 9
+MAX_LEVELS = 30
+MAX_CELLS = 10_000_000
+
+
+@dataclass(frozen=True)
+class Shape:
+    """A feature's term at each point, and when it is missing. Other levels of a category have the term 0."""
+
+    is_category: bool
+    points: np.ndarray
+    terms: np.ndarray
+    missing: float
+
+    def __call__(self, values: np.ndarray) -> np.ndarray:
+        terms = np.interp(values, self.points, self.terms) if len(self.points) else np.zeros(len(values))
+        return np.where(
+            np.isnan(values),
+            self.missing,
+            terms * np.isin(values, self.points) if self.is_category else terms,
+        )
+
+
+@dataclass(frozen=True)
+class Shapes:
+    shapes: tuple[Shape, ...]
+
+    def __call__(self, x: np.ndarray) -> np.ndarray:
+        return np.column_stack([shape(values) for shape, values in zip(self.shapes, x.T, strict=True)])
+
+
+def fit(dataset: Dataset, seed: int) -> Fit:
+    features, train = dataset.features, dataset.train
+    points = [_points(column, values) for column, values in zip(features, train.x.T, strict=True)]
+    rows = train.at_most(MAX_CELLS // (sum(map(len, points)) + 1), seed)
+    bases = [_basis(*parts) for parts in zip(features, points, rows.x.T, strict=True)]
+    design, ends = np.hstack(bases), np.cumsum([basis.shape[1] for basis in bases])
+
+    def penalised(penalty: float) -> Fit:
+        model = logistic(design, rows.y, penalty, "newton-cholesky")
+        shapes = []
+        for column, at, weights in zip(features, points, np.split(model.coef_[0], ends[:-1]), strict=True):
+            terms = _basis(column, at, np.append(at, np.nan)) @ weights
+            shapes.append(Shape(column.is_category, at, terms[:-1], float(terms[-1])))
+        encode = Shapes(tuple(shapes))
+
+        def reference(x: np.ndarray) -> np.ndarray:
+            return (
+                model.decision_function(
+                    np.hstack([_basis(*parts) for parts in zip(features, points, x.T, strict=True)])
+                )
+                - model.intercept_
+            )
+
+        return Fit(
+            encode, Additive(), f"a sum of {len(features)} curves, fitted on {len(rows):,} rows", reference
+        )
+
+    return best_of(map(penalised, (100 / 3, 10 / 3, 1 / 3)), dataset.validation)
+
+
+def _points(column: Column, values: np.ndarray) -> np.ndarray:
+    if column.is_category:
+        return np.sort(np.array(column.common[:MAX_LEVELS], float))
+    known = values[~np.isnan(values)]
+    if np.isnan(column.low) or not len(known):
+        return np.array([])
+    return np.unique(column.publishable(np.quantile(known, np.linspace(0.01, 0.99, KNOTS), method="nearest")))
+
+
+def _basis(column: Column, points: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """A ramp between each two knots, so that the penalty flattens. A gap sits at the middle knot."""
+    gaps = np.isnan(values)
+    if column.is_category or not len(points):
+        return np.column_stack([values[:, None] == points, gaps]).astype(float)
+    filled = np.where(gaps, points[len(points) // 2], values)
+    return np.column_stack([np.clip((filled[:, None] - points[:-1]) / np.diff(points), 0, 1), gaps])

@@ -1,0 +1,37 @@
+"""A shallow decision tree, over questions that may be published."""
+
+import numpy as np
+from scipy.special import logit
+from sklearn.tree import DecisionTreeClassifier
+
+from auditfolio.experiments.data.conditions import Answers, conditions
+from auditfolio.experiments.data.dataset import Dataset
+from auditfolio.experiments.models.fast.leaf_sets import LEAF
+from auditfolio.experiments.models.fast.trees import flatten, scikit_tree
+from auditfolio.experiments.models.trained.training import Fit
+
+DEPTH = 4
+LEAVES = 8
+MAX_ROWS = 30_000
+
+
+def fit(dataset: Dataset, seed: int) -> Fit:
+    rows = dataset.train.at_most(MAX_ROWS, seed)
+    asked = [condition for condition in conditions(dataset.features, rows.x, 10) if condition.test != "up_to"]
+    answers = Answers(tuple(asked))
+    limits = {"max_depth": DEPTH, "max_leaf_nodes": LEAVES, "min_samples_leaf": max(30, len(rows) // 100)}
+    model = DecisionTreeClassifier(criterion="log_loss", random_state=seed, **limits).fit(
+        answers(rows.x), rows.y
+    )
+    tree = model.tree_
+    log_odds = logit((tree.value[:, 0, 1] * tree.n_node_samples + 0.5) / (tree.n_node_samples + 1))
+    forest = flatten([scikit_tree(tree, log_odds)])
+    columns = forest.nodes.column
+    used, columns[columns != LEAF] = np.unique(columns[columns != LEAF], return_inverse=True)
+    description = f"a tree with {model.get_n_leaves()} leaves, fitted on {len(rows):,} rows"
+    return Fit(
+        Answers(tuple(asked[index] for index in used)),
+        forest,
+        description,
+        lambda x: log_odds[model.apply(answers(x))],
+    )

@@ -1,0 +1,46 @@
+"""Gradient-boosted trees, grown level by level."""
+
+import numpy as np
+import xgboost
+
+from auditfolio.experiments.data.dataset import Dataset
+from auditfolio.experiments.models.fast.trees import flatten, xgboost_trees
+from auditfolio.experiments.models.trained.encoding import TreeEncoding
+from auditfolio.experiments.models.trained.training import Fit, best_of
+
+
+def fit(dataset: Dataset, seed: int) -> Fit:
+    encode = TreeEncoding.fit(dataset)
+    train, validation = (
+        xgboost.DMatrix(encode(rows.x), rows.y, nthread=1) for rows in (dataset.train, dataset.validation)
+    )
+
+    def grow(depth: int) -> Fit:
+        settings = {
+            "objective": "binary:logistic",
+            "max_depth": depth,
+            "eta": 0.06,
+            "subsample": 0.8,
+            "colsample_bynode": 0.5,
+            "lambda": 5,
+            "seed": seed,
+            "nthread": 1,
+        }
+        booster = xgboost.train(
+            settings,
+            train,
+            800,
+            evals=[(validation, "validation")],
+            early_stopping_rounds=40,
+            verbose_eval=False,
+        )
+        kept = booster[: booster.best_iteration + 1]
+        description = f"{kept.num_boosted_rounds()} boosted trees of depth {depth}"
+        return Fit(
+            encode,
+            flatten(xgboost_trees(kept)),
+            description,
+            lambda x: kept.inplace_predict(encode(x), predict_type="margin", base_margin=np.zeros(len(x))),
+        )
+
+    return best_of(map(grow, (3, 5)), dataset.validation)

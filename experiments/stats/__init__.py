@@ -1,0 +1,1 @@
+"""Estimates, intervals and verdicts, which know no model."""

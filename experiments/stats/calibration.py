@@ -1,0 +1,36 @@
+"""Scores in bands, and as chances."""
+
+import numpy as np
+from scipy.optimize import isotonic_regression
+
+from auditfolio.experiments.models.model import Model
+from auditfolio.privacy_limits import MIN_PEOPLE
+
+
+def score_bands(scores: np.ndarray, most: int) -> np.ndarray:
+    """Bands of about equal size, numbered from the lowest scores. None splits a tie or is very small.
+
+    For verdicts only. A published figure takes its bands from `Disclosure.bands`.
+    """
+    return np.searchsorted(band_starts(scores, most), scores, "right")
+
+
+def band_starts(scores: np.ndarray, most: int) -> np.ndarray:
+    """The lowest score of each band but the first."""
+    distinct, counts = np.unique(scores, return_counts=True)
+    below = np.cumsum(counts) - counts
+    wanted = np.arange(1, most) * len(scores) / max(most, 1)
+    nearest = np.round(np.interp(wanted, below, np.arange(len(distinct)))).astype(int)
+    starts = [0]
+    for start in nearest:
+        if min(below[start] - below[starts[-1]], len(scores) - below[start]) >= MIN_PEOPLE:
+            starts.append(start)
+    return distinct[starts[1:]]
+
+
+def expected_outcomes(model: Model, y: np.ndarray) -> np.ndarray:
+    """The scores as chances: themselves, or else the closest rising function of them."""
+    if model.card.is_probability:
+        return model.scores
+    _, places, counts = np.unique(model.scores, return_inverse=True, return_counts=True)
+    return isotonic_regression(np.bincount(places, weights=y) / counts, weights=counts).x[places]

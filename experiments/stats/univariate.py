@@ -1,0 +1,36 @@
+"""How well one column, on its own, tells two kinds of row apart."""
+
+import numpy as np
+
+from auditfolio.experiments.stats import intervals
+from auditfolio.experiments.stats.intervals import Estimate
+
+BINS = 20
+MIN_OF_EACH = 15
+
+
+def halves(people: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    _, person = np.unique(people, return_inverse=True)
+    return (rng.random(person.max() + 1) < 0.5)[person]
+
+
+def univariate_auc(
+    values: np.ndarray, is_category: bool, y: np.ndarray, people: np.ndarray, half: np.ndarray
+) -> Estimate | None:
+    """The AUC of the rate in each row's level or range, where that rate is learnt on the other half."""
+    if min(y.sum(), (~y).sum()) < MIN_OF_EACH:
+        return None
+    known = ~np.isnan(values)
+    distinct, codes = np.unique(values, return_inverse=True)
+    if not is_category and len(distinct) > BINS:
+        edges = np.unique(np.quantile(values[known], np.arange(1, BINS) / BINS))
+        codes = np.where(known, np.searchsorted(edges, values), BINS)
+    scores = np.zeros(len(y))
+    for side in (half, ~half):
+        if side.any():
+            rows, lead = (
+                np.bincount(codes[side], weights, codes.max() + 1)
+                for weights in (None, y[side] - y[side].mean())
+            )
+            scores[~side] = (lead / (rows + 2))[codes[~side]]
+    return intervals.auc(y, scores, people)

@@ -1,0 +1,103 @@
+"""Which rows are positive, and the words for that."""
+
+import numpy as np
+import pandas as pd
+
+from auditfolio.artifacts import Outcome
+from auditfolio.errors import UserError, quote_cells
+from auditfolio.experiments.data.cells import Cells
+from auditfolio.experiments.data.spelling import NO_LABEL, YES, find, fold
+from auditfolio.privacy_limits import MIN_PEOPLE
+from auditfolio.study import Target
+
+AFFIRMATIVE = [{"1", "0"}, {"1", "-1"}, {"yes", "no"}, {"true", "false"}, {"y", "n"}, {"t", "f"}]
+
+
+def read_target(
+    cells: Cells, target: Target, people: np.ndarray
+) -> tuple[pd.Series, Outcome, list[str], dict[str, int]]:
+    """1, 0 or NaN for each row; the wording; the positive values; and why rows have no label."""
+    if target.above is None:
+        labels, words, positives, unlabelled = _by_value(cells.category(target.column), target, people)
+    else:
+        labels, words = _by_size(cells.number(target.column), target)
+        positives, unlabelled = [], {}
+    if empty := int(labels.isna().sum()) - sum(unlabelled.values()):
+        unlabelled[f"{target.column} is empty"] = empty
+    outcome = Outcome(
+        column=target.column,
+        positive=target.label or words[0],
+        negative=target.negative_label or (f"not {target.label}" if target.label else words[1]),
+        definition=words[0],
+        positive_is=target.positive_is,
+    )
+    return labels, outcome, positives, unlabelled
+
+
+def _by_size(values: pd.Series, target: Target) -> tuple[pd.Series, tuple[str, str]]:
+    if isinstance(target.above, str):
+        cut = values.agg(target.above)
+        shown = f"the {target.above} ({cut:,.6g})"
+    else:
+        cut, shown = target.above, f"{target.above:,.10g}"
+    words = f"{target.column} above {shown}", f"{target.column} at or below {shown}"
+    return (values > cut).astype(float).where(values.notna()), words
+
+
+def _by_value(
+    values: pd.Series, target: Target, people: np.ndarray
+) -> tuple[pd.Series, tuple[str, str], list[str], dict[str, int]]:
+    counts = values.value_counts()
+    counts = counts[counts > 0]
+    sharing = pd.Series(people, values.index).groupby(values.array, observed=True).nunique()
+    positives = [find(value, counts.index, "target.positive") for value in target.positive or []]
+    negatives = [find(value, counts.index, "target.negative") for value in target.negative or []]
+    if both := set(positives) & set(negatives):
+        raise UserError(f"target: {both.pop()!r} is both positive and negative. Choose one.")
+    rest = [value for value in counts.index if value not in positives + negatives]
+    if len(counts) > 2:
+        rest = [value for value in rest if fold(value) not in NO_LABEL]
+    if not positives and not negatives and len(rest) == 2:
+        positives = [rest.pop(usual_positive(rest, target))]
+    if not (positives and negatives):
+        if len(rest) != 1 or not (positives or negatives):
+            raise UserError(_not_binary(counts, target.column))
+        (negatives if positives else positives).extend(rest)
+    unlabelled: dict[str, int] = {}
+    for value, count in counts.drop(positives + negatives).items():
+        reason = f"{target.column} is {value if sharing[value] >= MIN_PEOPLE else 'a rare third value'}"
+        unlabelled[reason] = unlabelled.get(reason, 0) + int(count)
+    labels = values.isin(positives).astype(float).where(values.isin(positives + negatives))
+
+    def words(chosen: list[str]) -> str:
+        named = dict.fromkeys(value if sharing[value] >= MIN_PEOPLE else "a rare value" for value in chosen)
+        return f"{target.column} is {' or '.join(named)}"
+
+    return labels, (words(positives), words(negatives)), positives, unlabelled
+
+
+def usual_positive(commonest_first: list[str], target: Target) -> int:
+    """Of two values, the one that says yes; else the rarer, unless the study describes it unnamed."""
+    folded = [fold(value) for value in commonest_first]
+    if set(folded) in AFFIRMATIVE:
+        return int(folded[1] in YES)
+    for setting in ("positive_is", "label", "negative_label"):
+        if getattr(target, setting):
+            raise UserError(
+                f"target.{setting} does not say which value of {target.column!r} is positive. Set "
+                f"target.positive to one of the two: {quote_cells(*commonest_first)}."
+            )
+    return 1
+
+
+def _not_binary(counts: pd.Series, column: str) -> str:
+    listed = ", ".join(f"{quote_cells(value)} ({count:,} rows)" for value, count in counts.head(8).items())
+    if len(counts) < 2:
+        return (
+            f"target: {column!r} needs two outcomes, but holds {listed or 'nothing'}. Choose another column."
+        )
+    return (
+        f"target: {column!r} has {len(counts):,} values: {listed}{', …' if len(counts) > 8 else ''}. List "
+        "the outcomes under target.positive and target.negative (rows with any other value are left out), "
+        "or, for an amount, set target.above."
+    )
