@@ -17,7 +17,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-from auditfolio.catalogue import ANALYSES, BLACK_BOXES
+from auditfolio.specs.registry import ANALYSES, DEFAULT_MODELS
 
 STUDY = """
 domains:
@@ -67,7 +67,7 @@ findings = json.loads(Path("build/site/findings.json").read_text(encoding="utf-8
 computed = {(found["model"], found["analysis"]) for found in findings if found["metric"] != "status"}
 expected = {
     (model, name)
-    for model in [*BLACK_BOXES, "production"]
+    for model in [*DEFAULT_MODELS, "production"]
     for name, analysis in ANALYSES.items()
     if analysis.only_model in (None, model)
 }

@@ -11,12 +11,12 @@ import cloudpickle
 import pandas as pd
 
 from auditfolio.artifacts import read_findings
-from auditfolio.catalogue import BLACK_BOXES
 from auditfolio.errors import UserError, quote_error
 from auditfolio.experiments.data.dataframes import handed_over
 from auditfolio.experiments.engine.runner import run
 from auditfolio.output import RENDERED, check_ours
 from auditfolio.site_builder.render import render
+from auditfolio.specs.registry import DEFAULT_MODELS
 from auditfolio.study_file import validate_study
 
 if TYPE_CHECKING:
@@ -69,7 +69,7 @@ def audit(
             "data": frames.enter_context(handed_over(data, "data", folder)),
             "target": outcome,
             "sensitive": sensitive if isinstance(sensitive, Mapping | str) else list(sensitive),
-            "models": _save_models(list(BLACK_BOXES) if models is None else models, thresholds or {}, folder),
+            "models": _save_models(DEFAULT_MODELS if models is None else models, thresholds or {}, folder),
         }
         if test_data is not None:
             domain["test_data"] = frames.enter_context(handed_over(test_data, "test_data", folder))

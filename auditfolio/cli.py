@@ -22,6 +22,7 @@ from auditfolio.study_file import load_study
 
 
 def main(argv: list[str] | None = None) -> int:
+    """The exit status. Given `argv`, a study's own code runs in the caller's process."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Findings hold quotation marks and users' names, which not every console can show.
         sys.stdout.reconfigure(errors="backslashreplace")
@@ -30,6 +31,8 @@ def main(argv: list[str] | None = None) -> int:
         # Stop as for Ctrl+C, which takes the workers and MkDocs along.
         signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
+        if argv is None and "study" in options and _runs_users_code(options):
+            return _guarded()
         return int(options.command(options))
     except UserError as error:
         print(f"auditfolio: {error}", file=sys.stderr)
@@ -42,6 +45,27 @@ def main(argv: list[str] | None = None) -> int:
         print(quote_traceback(error), file=sys.stderr)
         return 1
     return 2
+
+
+def _runs_users_code(options: argparse.Namespace) -> bool:
+    return any(domain.runs_users_code for domain in load_study(options.study).domains.values())
+
+
+def _guarded() -> int:
+    """Run the command in another process, so that code which ends its own cannot pass for success."""
+    from auditfolio.experiments.engine.processes import ProcessDied, in_own_process
+
+    try:
+        return in_own_process(_flushed, sys.argv[1:])
+    except ProcessDied as error:
+        print(f"auditfolio: the study's model or code ended the process. {error}", file=sys.stderr)
+        return 1
+
+
+def _flushed(argv: list[str]) -> int:
+    status = main(argv)
+    sys.stdout.flush()
+    return status
 
 
 def _run(options: argparse.Namespace) -> bool:
@@ -78,7 +102,7 @@ def _init(options: argparse.Namespace) -> bool:
 
 
 def _check(options: argparse.Namespace) -> bool:
-    summary, breached = check(load_study(options.study), options.out)
+    summary, breached = check(load_study(options.study), options.out, options.data)
     print(summary.format(options.markdown))
     return breached
 
@@ -126,8 +150,8 @@ def _parser() -> argparse.ArgumentParser:
     study.add_argument(
         "study", nargs="?", default="audit.yml", help="a YAML file (audit.yml), demo or dsc180b"
     )
+    study.add_argument("--data", type=Path, metavar="DIR", help="the folder that holds the tables")
     work = argparse.ArgumentParser(add_help=False, parents=[study])
-    work.add_argument("--data", type=Path, metavar="DIR", help="the folder that holds the tables")
     work.add_argument("--jobs", type=_jobs, metavar="N", help="worker processes; default: one a core")
     work.add_argument("--scheduler", metavar="ADDRESS", help="run on this dask cluster")
     for name in ("domain", "model", "analysis"):

@@ -1,9 +1,10 @@
 """A finding: one figure, with its interval, its verdict and its details."""
 
 import math
-from typing import Annotated, Any, Generic, Literal, Self, TypeVar
+from typing import Annotated, Any, Generic, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, field_serializer
+from typing_extensions import TypeVar
 
 MISSING = "(missing)"
 RARE = "(rare values)"
@@ -36,7 +37,7 @@ class Detail(Stored):
         return self.model_copy(update=fields)
 
 
-D = TypeVar("D", covariant=True)
+D = TypeVar("D", covariant=True, default=Any)
 
 
 class Finding(Stored, Generic[D]):

@@ -14,6 +14,7 @@ from auditfolio import templates
 from auditfolio.errors import UserError
 from auditfolio.experiments.engine.audit import open_audit
 from auditfolio.experiments.survey import survey
+from auditfolio.study import Domain
 from auditfolio.study_file import parse_yaml, validate_study
 
 STUDY = Path("audit.yml")
@@ -57,11 +58,23 @@ def _study(table: Path, target: dict[str, Any], sensitive: list[str], settings: 
         extra = found.settings | ({"columns": columns} if columns else {}) | given
         for key in ("data", "target", "sensitive"):
             extra.pop(key, None)
-        text = _render("study.yml.j2", name=name, data=data, found=found, extra=extra)
+        kept_out = _kept_out(domain := study.domains[name])
+        if kept_out:
+            extra.pop("exclude", None)
+        context = {"found": found, "extra": extra, "kept_out": kept_out, "analyses": domain.analyses}
+        text = _render("study.yml.j2", name=name, data=data, **context)
         open_audit(validate_study(parse_yaml(text, str(STUDY)), Path.cwd(), "init"), name, None)
     except UserError as error:
         raise UserError(f"{error}\n(init takes a setting of the study as --set KEY=VALUE.)") from None
     return text
+
+
+def _kept_out(domain: Domain) -> list[str]:
+    """What to exclude so that no trained model reads a sensitive column. Listed features are the author's
+    choice."""
+    if domain.features or not domain.sensitive or any(model.supplied for model in domain.models):
+        return []
+    return list(dict.fromkeys([*domain.exclude, *domain.sensitive]))
 
 
 def _render(template: str, **context: Any) -> str:

@@ -130,7 +130,9 @@ class Sensitive(Section):
 
 
 if TYPE_CHECKING:
-    _AnalysisKeys = Settings
+
+    class _AnalysisKeys(Settings): ...
+
 else:
     _KINDS = dict.fromkeys(spec.settings for spec in ANALYSES.values())
     _LEAVES = [

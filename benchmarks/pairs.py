@@ -30,11 +30,11 @@ from auditfolio.experiments.analyses import (
 from auditfolio.experiments.causal import refuters
 from auditfolio.experiments.causal.adjustment import adjustment_matrix
 from auditfolio.experiments.causal.treatments import treatment_of
-from auditfolio.experiments.context import Case as Person
+from auditfolio.experiments.context import Subject as Person
 from auditfolio.experiments.data import points
 from auditfolio.experiments.models.attribution import contributions, stratified
 from auditfolio.experiments.models.model import Model
-from benchmarks.subjects import Case
+from benchmarks.subjects import Subject
 
 
 class Timing(NamedTuple):
@@ -49,13 +49,13 @@ def timed(work: Callable[..., Any], *arguments: Any, **settings: Any) -> tuple[f
     return time.process_time() - started, result
 
 
-def run(subject: Case, method: Any) -> tuple[float, Any, list[Any]]:
-    case = subject.audit.case(subject.name, method.__name__.rpartition(".")[2])
+def run(subject: Subject, method: Any) -> tuple[float, Any, list[Any]]:
+    case = subject.audit.context(subject.name, method.__name__.rpartition(".")[2])
     seconds, result = timed(method.run, case)
     return seconds, case, result.findings
 
 
-def pair_performance(subject: Case) -> Timing:
+def pair_performance(subject: Subject) -> Timing:
     ours, case, found = run(subject, performance)
     y = case.dataset.test.y
     measures = (
@@ -69,7 +69,7 @@ def pair_performance(subject: Case) -> Timing:
     return Timing(ours, stock)
 
 
-def pair_partial_dependence(subject: Case) -> Timing:
+def pair_partial_dependence(subject: Subject) -> Timing:
     ours, case, found = run(subject, partial_dependence)
     x, stock = case.sample(case.settings.effort.rows).x, 0.0
     for place, column in enumerate(case.dataset.features):
@@ -94,7 +94,7 @@ def pair_partial_dependence(subject: Case) -> Timing:
     return Timing(ours, stock)
 
 
-def pair_permutation_importance(subject: Case) -> Timing:
+def pair_permutation_importance(subject: Subject) -> Timing:
     ours, case, found = run(subject, permutation_importance)
     rows, repeats = case.sample(case.settings.effort.rows), case.settings.effort.repeats
     settings = {"scoring": ["roc_auc", "neg_brier_score"], "n_repeats": repeats, "random_state": 0}
@@ -110,7 +110,7 @@ def pair_permutation_importance(subject: Case) -> Timing:
     return Timing(ours, stock)
 
 
-def pair_shapley(subject: Case) -> Timing:
+def pair_shapley(subject: Subject) -> Timing:
     """For equal work, shap's time on some rows is scaled to the analysis's. For equal error, shap gets twice
     the orders for as long as it still errs more than we do with one, so that ratio is a lower bound."""
     ours, case, _ = run(subject, shapley)
@@ -132,14 +132,12 @@ def pair_shapley(subject: Case) -> Timing:
     # If shap errs no more than we do with a single order, it cannot be given less work.
     seconds, error = next((trial for trial in reversed(stock) if trial[1] > our_error), stock[0])
     an_order = stock[-1][0] / 2 ** (len(stock) - 1) / len(x)
-    orders = (
-        shapley.overall_rows(case.settings.effort.rows) + len(case.subjects) * shapley.ORDERS_FOR_A_PERSON
-    )
+    orders = shapley.overall_rows(case.settings.effort.rows) + len(case.cases) * shapley.ORDERS_FOR_A_PERSON
     note = f"at equal error {seconds / our_seconds:.0f}× or more: ours {our_error:.1e}, shap's {error:.1e}"
     return Timing(ours, an_order * orders, note)
 
 
-def pair_lime(subject: Case) -> Timing:
+def pair_lime(subject: Subject) -> Timing:
     """lime takes no gaps, so it gets -1 for each, and the model gets the gap back."""
     ours, case, found = run(subject, lime)
     pool = np.nan_to_num(case.sample(5000).x, nan=-1)
@@ -149,12 +147,12 @@ def pair_lime(subject: Case) -> Timing:
         return subject.plain(np.where(x == -1, np.nan, x))
 
     def explain() -> np.ndarray:
-        weights = np.zeros((len(case.subjects), pool.shape[1]))
+        weights = np.zeros((len(case.cases), pool.shape[1]))
         for seed in range(lime.SEEDS):
             explainer = LimeTabularExplainer(
                 pool, "regression", categorical_features=words, feature_selection="none", random_state=seed
             )
-            for line, person in zip(weights, case.subjects, strict=True):
+            for line, person in zip(weights, case.cases, strict=True):
                 explained = explainer.explain_instance(
                     np.nan_to_num(person.x, nan=-1), predict, num_samples=lime.SAMPLES
                 )
@@ -168,8 +166,8 @@ def pair_lime(subject: Case) -> Timing:
     return Timing(ours, stock, f"the same library; the weights correlate at {agreement:.2f}")
 
 
-def pair_fairness(subject: Case) -> Timing:
-    case = subject.audit.case(subject.name, "fairness")
+def pair_fairness(subject: Subject) -> Timing:
+    case = subject.audit.context(subject.name, "fairness")
     grouping = case.dataset.groupings[0]
     ours, result = timed(fairness.run, replace(case, dataset=replace(case.dataset, groupings=(grouping,))))
     measures = {
@@ -190,15 +188,15 @@ def pair_fairness(subject: Case) -> Timing:
     return Timing(ours, stock, f"by {grouping.name} alone")
 
 
-def pair_errors(subject: Case) -> Timing:
+def pair_errors(subject: Subject) -> Timing:
     ours, case, found = run(subject, errors)
     y, stock = case.dataset.test.y, 0.0
     for item in (item for item in found if "_effect" in item.metric):
-        question = case.settings.errors[item.detail["question"] - 1]
+        question = case.settings.errors[item.detail.question - 1]
         can_err = y == (question.kind == "false_negative")
         treatment = treatment_of(case.dataset, question)[0]
         rows = np.flatnonzero((can_err | item.metric.endswith("_all_rows")) & ~np.isnan(treatment))
-        frame = pd.DataFrame(adjustment_matrix(case.dataset, item.detail["adjusted"], rows)).add_prefix("c")
+        frame = pd.DataFrame(adjustment_matrix(case.dataset, item.detail.adjusted, rows)).add_prefix("c")
         data = frame.assign(t=treatment[rows], y=(can_err & (case.model.decisions != y))[rows].astype(float))
         seconds, value = timed(_dowhy, data, list(frame), refute=not item.metric.endswith("_all_rows"))
         stock += seconds
@@ -215,13 +213,13 @@ def _dowhy(data: pd.DataFrame, confounders: list[str], refute: bool) -> float:
     return float(estimate.value)
 
 
-def pair_lewis(subject: Case) -> Timing:
+def pair_lewis(subject: Subject) -> Timing:
     return Timing(run(subject, lewis)[0], 0, "no stock call; counted against us in the totals")
 
 
-def pair_recourse(subject: Case, people: int = 10) -> Timing:
+def pair_recourse(subject: Subject, people: int = 10) -> Timing:
     """Three plans each for the same refused people. DiCE gets the same values to choose from."""
-    case = subject.audit.case(subject.name, "recourse")
+    case = subject.audit.context(subject.name, "recourse")
     planner = recourse.Planner(replace(case, settings=case.settings.model_copy(update={"graph": []})))
     places = [lever.place for lever in planner.levers]
     refused = case.dataset.test.x[case.model.decisions]
@@ -240,7 +238,7 @@ def pair_recourse(subject: Case, people: int = 10) -> Timing:
 
 
 def _dice(
-    subject: Case, threshold: float, row: np.ndarray, places: list[int], options: list[dict[float, float]]
+    subject: Subject, threshold: float, row: np.ndarray, places: list[int], options: list[dict[float, float]]
 ) -> tuple[float, Any]:
     class Refusal:
         def predict_proba(self, frame: pd.DataFrame) -> np.ndarray:

@@ -8,8 +8,8 @@ from pathlib import Path
 from joblib import Parallel, delayed
 from threadpoolctl import threadpool_limits
 
-from auditfolio.catalogue import BLACK_BOXES
 from auditfolio.experiments.models.attribution import contributions
+from auditfolio.specs.registry import DEFAULT_MODELS
 from benchmarks.pairs import PAIRS, Timing
 from benchmarks.subjects import PIPELINE, subject
 
@@ -34,10 +34,10 @@ def measure(name: str, data: Path | None, analyses: list[str]) -> dict[str, Timi
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, help="the folder of the dsc180b tables")
-    parser.add_argument("--model", action="append", choices=[*BLACK_BOXES, PIPELINE])
+    parser.add_argument("--model", action="append", choices=[*DEFAULT_MODELS, PIPELINE])
     parser.add_argument("--analysis", action="append", choices=list(PAIRS))
     options = parser.parse_args()
-    names = options.model or [PIPELINE, *BLACK_BOXES]
+    names = options.model or [PIPELINE, *DEFAULT_MODELS]
     print("| Model | Analysis | Ours, s | Stock, s | Ratio | Note |\n|---|---|---|---|---|---|")
     tasks = (delayed(measure)(name, options.data, options.analysis or list(PAIRS)) for name in names)
     for name, timings in zip(names, Parallel(-1, return_as="generator")(tasks), strict=True):

@@ -40,7 +40,7 @@ class Plain(ClassifierMixin, BaseEstimator):
 
 
 @dataclass(frozen=True)
-class Case:
+class Subject:
     audit: Audit
     name: str
     estimator: Any
@@ -51,24 +51,24 @@ class Case:
         return self.estimator.predict_proba(self.rows(np.asarray(x, float)))[:, 1]
 
 
-def subject(name: str, data: Path | None) -> Case:
+def subject(name: str, data: Path | None) -> Subject:
     """The diabetes table if its folder is given, and else the demo's credit table."""
     audit = open_audit(load_study("dsc180b" if data else "demo"), "healthcare" if data else "finance", data)
     kind = "lightgbm" if name == PIPELINE else name
     fit = training.fit_kind(kind, audit.dataset, 0)
     model = training.calibrate(ModelSettings(name=kind), fit, audit.dataset)
     if name == PIPELINE:
-        found = Case(audit, kind, *_pipeline(audit.dataset))
+        found = Subject(audit, kind, *_pipeline(audit.dataset))
         fast = fast_form(found.estimator, found.rows, found.plain, 1, probe(audit.dataset))
         assert fast
         model = replace(model, scorer=found.plain, fast=fast, scores=found.plain(audit.dataset.test.x))
     else:
         scale = model.fast
-        found = Case(
-            audit, kind, Plain(lambda x: expit(scale.slope * fit.reference(x) + scale.intercept)), np.array
+        found = Subject(
+            audit, kind, Plain(lambda x: expit(scale.slope * fit.margin(x) + scale.intercept)), np.array
         )
     audit.models = {kind: model, audit.domain.models[0].name: model}
-    audit.choose_people()
+    audit.choose_cases()
     return found
 
 

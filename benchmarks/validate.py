@@ -64,7 +64,7 @@ def _open(
 def _found(audit: Audit, model: str | None, analysis: str) -> list[Finding]:
     # The refuters do not touch the estimate, and would take most of the time.
     with mock.patch.object(errors, "refutations", return_value={}):
-        return jobs.analyse(audit.blank(model, analysis), audit.case(model, analysis)).findings
+        return jobs.analyse(audit.blank(model, analysis), audit.context(model, analysis)).findings
 
 
 def population(name: str, seed: int, analyses: Sequence[str]) -> Iterator[Trial]:
@@ -103,7 +103,7 @@ def population(name: str, seed: int, analyses: Sequence[str]) -> Iterator[Trial]
     for model, monotone in (("true", True), ("other", False)):
         for item in _found(audit, model, "lewis"):
             if item.feature == "t" and item.value is not None:
-                true = known[monotone, int("above" in item.detail["better"]), item.metric]
+                true = known[monotone, int("above" in item.detail.better.stored()), item.metric]
                 yield f"LEWIS contains: {'monotone' if monotone else 'other'}", item.low <= true <= item.high
 
 
@@ -152,7 +152,7 @@ def recourse(seed: int) -> Iterator[Trial]:
     }
     settings = {"actions": actions, "explain": [1], "publish": {"rows": True}, "effort": {"rows": 30}}
     audit = _open(table.assign(y=np.arange(len(table)) % 2), {"model": model}, seed, **settings)
-    audit.choose_people()
+    audit.choose_cases()
     plans = [item for item in _found(audit, "model", "recourse") if item.metric == "plan"]
     for plan in plans:
         yield "plan flips the model", model.predict_proba(table[:1].assign(**plan.changes))[0] >= 0.5
@@ -161,7 +161,7 @@ def recourse(seed: int) -> Iterator[Trial]:
     if wins.any() and not wins[0]:
         cheapest = bool(plans) and np.isclose(plans[0].value, (steps[wins] @ costs).min())
         yield "first plan is cheapest: overall", cheapest
-        if plans and plans[0].detail["proven_cheapest"]:
+        if plans and plans[0].detail.proven_cheapest:
             yield "first plan is cheapest: when claimed", cheapest
 
 

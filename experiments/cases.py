@@ -9,12 +9,13 @@ from auditfolio.experiments.context import Case
 from auditfolio.experiments.data.dataset import Dataset
 from auditfolio.experiments.data.load import Loaded
 from auditfolio.experiments.data.points import typical
+from auditfolio.experiments.data.task import Task
 from auditfolio.experiments.models.model import Model
 from auditfolio.findings import Finding
-from auditfolio.privacy_limits import MIN_PEOPLE
+from auditfolio.privacy_limits import COMPOSITE_OF, MIN_PEOPLE
+from auditfolio.specs.details import Prediction
 from auditfolio.study import Domain
 
-COMPOSITE_OF = 30
 ANCHORS = 25
 MAX_POOL = 5000
 
@@ -31,7 +32,7 @@ def requested_rows(loaded: Loaded, domain: Domain) -> list[int]:
     return [int((ids == wanted).argmax()) for wanted in dict.fromkeys(domain.explain)]
 
 
-def choose(loaded: Loaded, domain: Domain, model: Model) -> list[tuple[Person, Case]]:
+def choose(loaded: Loaded, domain: Domain, task: Task, model: Model) -> list[tuple[Person, Case]]:
     dataset = loaded.dataset
     everything = np.column_stack(
         [dataset.test.x, *(dataset.test.others[column.name] for column in dataset.others)]
@@ -43,7 +44,7 @@ def choose(loaded: Loaded, domain: Domain, model: Model) -> list[tuple[Person, C
     if domain.explain:
         return [real("chosen", row) for row in requested_rows(loaded, domain)]
     chosen: list[tuple[Person, Case]] = []
-    for role, rows in _candidates(dataset, model, refused=domain.target.positive_is != "good").items():
+    for role, rows in _candidates(dataset, task, model).items():
         if domain.publish.rows:
             taken = {person.row for person, _ in chosen}
             fresh = [row for row in rows[: len(taken) + 1] if str(loaded.ids[row]) not in taken]
@@ -61,30 +62,25 @@ def predictions(model: Model, cases: tuple[Case, ...]) -> list[Finding]:
     """Each person's score, with the decision, which need not follow from it."""
     x = np.array([case.x for case in cases])
     return [
-        Finding(metric="prediction", row=case.row, value=score, detail={"flagged": bool(flagged)})
+        Finding(metric="prediction", row=case.row, value=score, detail=Prediction(flagged=flagged))
         for case, score, flagged in zip(cases, model.predict(x), model.decide(x), strict=True)
     ]
 
 
-def _candidates(dataset: Dataset, model: Model, refused: bool) -> dict[str, np.ndarray]:
+def _candidates(dataset: Dataset, task: Task, model: Model) -> dict[str, np.ndarray]:
     """For each role, one row a person: the most typical score first, or the nearest to the threshold."""
-    y, flagged, scores = dataset.test.y, model.decisions, model.scores
-    cells = {
-        "true_positive": y & flagged,
-        "false_positive": ~y & flagged,
-        "false_negative": y & ~flagged,
-        "true_negative": ~y & ~flagged,
-        "borderline": flagged == refused,
-    }
+    scores, favoured = model.scores, task.favourable(model.decisions)
+    kinds = task.kinds_of_case(dataset.test.y, model.decisions)
+    kinds["borderline"] = model.decisions if favoured is None else ~favoured
     candidates = {}
-    for role, cell in cells.items():
-        if len(rows := np.flatnonzero(cell)):
+    for role, marked in kinds.items():
+        if len(rows := np.flatnonzero(marked)):
             aim = model.threshold if role == "borderline" else np.median(scores[rows])
             rows = rows[np.argsort(np.abs(scores[rows] - aim), kind="stable")]
             rows = rows[np.sort(np.unique(dataset.test.people[rows], return_index=True)[1])]
-            candidates[role] = rows[
-                : max(2 * COMPOSITE_OF, len(rows) // 10) if role == "borderline" else None
-            ][:MAX_POOL]
+            if role == "borderline":
+                rows = rows[: max(2 * COMPOSITE_OF, len(rows) // 10)]
+            candidates[role] = rows[:MAX_POOL]
     return candidates
 
 

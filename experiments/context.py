@@ -2,17 +2,18 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
 from auditfolio.experiments.data.dataset import Dataset, Rows
+from auditfolio.experiments.data.task import Task
 from auditfolio.experiments.models.model import Model
 from auditfolio.experiments.privacy.disclosure import Disclosure
 from auditfolio.findings import Finding
-from auditfolio.study import Domain
 
 RARE_DECISION = 0.01
+S = TypeVar("S", covariant=True)
 
 
 class NotApplicable(Exception):
@@ -35,11 +36,14 @@ class Case:
 
 
 @dataclass(frozen=True)
-class Context:
+class Context(Generic[S]):
+    """`settings` holds the keys that the analysis's spec declares, and no other."""
+
     dataset: Dataset
     # None for a question about the table.
     audited: Model | None
-    settings: Domain
+    settings: S
+    task: Task
     cases: tuple[Case, ...]
     seed: int
     baselines: dict[str, Model] = field(default_factory=dict)
@@ -51,7 +55,7 @@ class Context:
 
     @cached_property
     def disclosure(self) -> Disclosure:
-        """Which sums of outcomes and decisions may be published. The analysis must see `sensitive`."""
+        """Which sums of outcomes and decisions may be published. The spec must need `groups`."""
         return Disclosure(self.dataset, self.audited)
 
     def rng(self) -> np.random.Generator:
@@ -73,13 +77,14 @@ class Context:
             raise NotApplicable("Only scores were supplied, and this method must score changed rows.")
 
     def need_direction(self) -> None:
-        if self.settings.target.positive_is is None:
+        self.favourable(np.array([], bool))
+
+    def favourable(self, decisions: np.ndarray) -> np.ndarray:
+        if (marked := self.task.favourable(decisions)) is None:
             raise NotApplicable(
                 "The study does not say which outcome is good for the person. Set target.positive_is."
             )
-
-    def favourable(self, decisions: np.ndarray) -> np.ndarray:
-        return decisions if self.settings.target.positive_is == "good" else ~decisions
+        return marked
 
     def accepts(self, x: np.ndarray) -> np.ndarray:
         return self.favourable(self.model.decide(x))

@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 from auditfolio.errors import UserError, quote_cells
-from auditfolio.experiments.analyses.recourse.actions import round_step
 from auditfolio.experiments.data.cells import Cells
 from auditfolio.experiments.data.features import IDENTIFIER, why_unusable
 from auditfolio.experiments.data.groups import MAX_UNBANDED
@@ -17,6 +16,7 @@ from auditfolio.experiments.data.identifiers import identifies
 from auditfolio.experiments.data.naming import named_columns
 from auditfolio.experiments.data.one_hot import likely_sets
 from auditfolio.experiments.data.persons import person_columns
+from auditfolio.experiments.data.points import round_step
 from auditfolio.experiments.data.spelling import NO_LABEL, find, fold, words_in
 from auditfolio.experiments.data.tables import fetch
 from auditfolio.experiments.tasks.binary import usual_positive

@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 from types import FunctionType
 from typing import Any
+from uuid import UUID, uuid4
 
 import cloudpickle
 
@@ -23,6 +24,8 @@ _SELF_CONTAINED = {
 
 _current: Path | None = None
 _theirs: set[str] = set()
+# Workers are kept between runs, and must not keep an earlier run's copy of the user's modules.
+_reading = uuid4()
 
 
 def import_named(path: str, folder: Path) -> Any:
@@ -68,6 +71,18 @@ def forget_imports() -> None:
         if str(_current) in sys.path:
             sys.path.remove(str(_current))
     _current = None
+
+
+def begin_reading(reading: UUID | None = None) -> None:
+    """Forget the imports of any other reading of a study. Without an argument, this is a new one."""
+    global _reading
+    if reading != _reading:
+        forget_imports()
+        _reading = reading or uuid4()
+
+
+def current_reading() -> UUID:
+    return _reading
 
 
 def modules_beside(folder: Path) -> dict[str, Path]:

@@ -64,13 +64,13 @@ def write_table(table, path):
         path.write_bytes(table if isinstance(table, bytes) else table.encode())
 
 
-def artifact(analysis, table, model=None, on_data=False, **domain):
+def artifact(analysis, table, model=None, on_table=False, **domain):
     audit = opened(table, model, analyses=[analysis], **domain)
-    first = None if on_data else audit.domain.models[0].name
+    first = None if on_table else audit.domain.models[0].name
     for name in {first, *audit.baselines} - {None, *audit.models}:
         audit.models[name] = jobs.train(audit.settings[name], audit.dataset, 0)
-    audit.choose_people()
-    return jobs.analyse(audit.blank(first, analysis), audit.case(first, analysis))
+    audit.choose_cases()
+    return jobs.analyse(audit.blank(first, analysis), audit.context(first, analysis))
 
 
 class Found(list):
@@ -82,7 +82,7 @@ class Found(list):
         def get(finding, name):
             if isinstance(finding, dict):
                 return finding.get(name)
-            return getattr(finding, name, finding.detail.get(name))
+            return finding.flat().get(name)
 
         return Found(item for item in self if all(get(item, name) == value for name, value in fields.items()))
 

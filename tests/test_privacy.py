@@ -125,7 +125,7 @@ def test_days_that_many_share_are_shown():
 def test_no_composite_equals_a_row_that_few_people_share(seed, values):
     table = pd.DataFrame(np.random.default_rng(seed).integers(values, size=(500, 4)), columns=list("abcd"))
     audit = opened(table.assign(y=np.arange(500) % 2), lambda frame: frame.sum(axis=1) / (4 * values))
-    audit.choose_people()
+    audit.choose_cases()
     for person in audit.card.people:
         assert not 0 < (table == pd.Series(person.values)).all(axis=1).sum() < 10
 

@@ -13,7 +13,7 @@ from scipy.stats import rankdata
 
 from auditfolio.experiments.engine import jobs
 from auditfolio.findings import CROSS, RARE, UNKNOWN
-from auditfolio.gates import Gate, hold
+from auditfolio.gates import Gate
 from support import Found, analyse, command, opened, published, write_study
 
 SCORES = [{"name": "m", "scores": "score"}]
@@ -69,7 +69,7 @@ class Reader:
     def rows(self, finding, group=None, aside="set_aside"):
         group = group or finding.group
         rows = (self.labels(finding.feature) == group).to_numpy() if group else self.everyone
-        count = finding.detail.get(aside, 0)
+        count = getattr(finding, aside) or 0
         return rows & (self.turn > np.sort(self.turn[rows])[count - 1]) if count else rows
 
     def count(self, metric, rows, n):
@@ -111,7 +111,7 @@ class Reader:
             "predictive_equality": "false_positive_rate",
         }
         for item in found:
-            metric, detail = item.metric, item.detail
+            metric, detail = item.metric, item.flat()
             if item.value is None and metric in tests and "reference_n" in detail:
                 # One side has no rows to compare, and both counts are given.
                 self.count(tests[metric], self.rows(item), item.n)
@@ -223,7 +223,7 @@ def awkward_table(seed):
 
 def read_audit(table):
     audit = opened(table, models=SCORES, id="person", sensitive=["sex", "race"], analyses=ANALYSES)
-    artifacts = [jobs.analyse(audit.blank("m", name), audit.case("m", name)) for name in ANALYSES]
+    artifacts = [jobs.analyse(audit.blank("m", name), audit.context("m", name)) for name in ANALYSES]
     return Found(item for artifact in artifacts for item in artifact.findings), artifacts[0].plot
 
 
@@ -260,9 +260,7 @@ def test_one_person_costs_the_largest_group_a_few_rows_and_the_totals_none():
     table = with_one_of_sex_x(plain_table())
     found = analyse("fairness", table, models=SCORES, sensitive=["sex"])
     rate, women = found.one("selection_rate", group="M"), found.where(group="F", value=None)
-    assert (
-        9 <= rate.detail["set_aside"] < 20 and rate.n + rate.detail["set_aside"] == (table.sex == "M").sum()
-    )
+    assert 9 <= rate.set_aside < 20 and rate.n + rate.set_aside == (table.sex == "M").sum()
     assert not women and not found.where(withheld=True)
     assert found.one("precision", group="F").value == pytest.approx(
         table.y[(table.sex == "F") & (table.score >= 0.5)].mean()
@@ -331,7 +329,7 @@ def test_pages_say_what_is_withheld_or_set_aside_and_keep_the_true_counts(site):
 
 def test_a_threshold_gap_follows_from_the_rounded_counts():
     audit = opened(plain_table(), models=SCORES, sensitive=["sex"], analyses=["thresholds"])
-    result = jobs.analyse(audit.blank("m", "thresholds"), audit.case("m", "thresholds"))
+    result = jobs.analyse(audit.blank("m", "thresholds"), audit.context("m", "thresholds"))
     women, men = (
         np.add(*(side["flagged"] for side in group.values())) / sum(side["rows"] for side in group.values())
         for group in result.plot["attributes"][0]["groups"].values()
@@ -353,7 +351,7 @@ def test_lewis_does_not_give_away_the_rows_left_over():
     reader.decision(reader.everyone, reader.flagged.sum())
     for metric, side in (("necessity", "better"), ("sufficiency", "worse")):
         item = found.one(metric, feature="job")
-        arm = reader.rows(item) & (table.job == item.detail[side]["is"]).to_numpy()
+        arm = reader.rows(item) & (table.job == item.detail.stored()[side]["is"]).to_numpy()
         reader.decision(arm, item.n if side == "better" else arm.sum() - item.n)
     assert not reader.exposed()
 
@@ -365,7 +363,7 @@ def test_a_question_about_errors_does_not_give_away_the_rows_left_over():
     )
     item, reader = found.one("false_negative_effect"), Reader(table)
     known = (table.job != "").to_numpy()
-    rows = known & (reader.turn > np.sort(reader.turn[known])[item.detail.get("set_aside", 0) - 1])
+    rows = known & (reader.turn > np.sort(reader.turn[known])[(item.set_aside or 0) - 1])
     reader.outcome(reader.everyone, reader.y.sum())
     reader.outcome(rows, item.n)
     assert item.value is not None and not reader.exposed()
@@ -377,7 +375,7 @@ def test_recourse_counts_the_refused_on_the_rows_of_the_selection_rate():
         analyse(name, table, lambda frame: expit(frame.x), actions={"x": {}}, **domain).one(metric, group="M")
         for name, metric in (("fairness", "selection_rate"), ("recourse", "coverage"))
     )
-    assert rate.detail["set_aside"] and coverage.n == round(rate.n * (1 - rate.value))
+    assert rate.set_aside and coverage.n == round(rate.n * (1 - rate.value))
 
 
 def test_a_small_leaf_does_not_follow_from_the_others():
@@ -385,7 +383,7 @@ def test_a_small_leaf_does_not_follow_from_the_others():
         x = (np.arange(n) < high) * 2 + (np.arange(n) >= high) * (np.arange(n) % 2)
         return pd.DataFrame({"x": x, "y": np.random.default_rng(n).random(n) < 0.1 + 0.4 * x})
 
-    found = analyse("baselines", table(3000, 600), on_data=True, test_data=table(500, 4), models=["gam"])
+    found = analyse("baselines", table(3000, 600), on_table=True, test_data=table(500, 4), models=["gam"])
     for metric in ("leaf", "rule"):
         shown = sum(item.n for item in found.where(metric) if item.value is not None)
         assert found.one(metric, n=4).value is None and 400 < shown <= 490

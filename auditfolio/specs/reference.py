@@ -18,7 +18,7 @@ This section is written from the specs by `make docs`. A gate can name any verdi
 
 def renewed(page: str) -> str:
     """The page with its last section written afresh, for the built-in analyses."""
-    sections = [("Any analysis", (STATUS,))]
+    sections: list[tuple[str, tuple[Metric[Any], ...]]] = [("Any analysis", (STATUS,))]
     sections += [(f"`{name}`", spec.metrics) for name, spec in REPORTERS.items() if not spec.run]
     lines = [line for title, metrics in sections for line in _section(title, metrics)]
     return page.partition(START)[0] + START + INTRODUCTION + "\n".join(lines) + "\n"

@@ -13,6 +13,8 @@ from auditfolio.specs.spec import DATA, Analysis, Metric, TrainedModel, Verdict
 
 S = TypeVar("S", Analysis, TrainedModel)
 
+_ADDED_BY: dict[tuple[str, str], str] = {}
+
 
 def _find(package: ModuleType, group: str, kind: type[S]) -> dict[str, S]:
     names = [f"{package.__name__}.{module.name}" for module in pkgutil.iter_modules(package.__path__)]
@@ -26,7 +28,7 @@ def _find(package: ModuleType, group: str, kind: type[S]) -> dict[str, S]:
         except Exception as error:
             print(f"auditfolio: leaving out {entry.value}: {quote_error(error)}", file=sys.stderr)
         else:
-            found[spec.name] = spec
+            found[spec.name], _ADDED_BY[group, spec.name] = spec, entry.module
     return dict(sorted(found.items(), key=lambda item: (item[1].order, item[0])))
 
 
@@ -36,6 +38,10 @@ DEFAULT_MODELS = [name for name, spec in MODELS.items() if spec.role == "default
 BASELINES = [name for name, spec in MODELS.items() if spec.role == "baseline"]
 # All that can stand in a finding's `analysis`.
 REPORTERS = {DATA.name: DATA, **ANALYSES}
+
+
+def spec_module(analysis: str) -> str:
+    return _ADDED_BY.get(("auditfolio.analyses", analysis), f"{analyses.__name__}.{analysis}")
 
 
 def metric_of(analysis: str | None, name: str) -> Metric[Any] | None:

@@ -1,5 +1,6 @@
-"""One file for each method.
+"""A file for each analysis, or a folder with its private helpers.
 
-Each defines `run(case)` for a model, and may define `run_on_data(case)` for what is the same for all models.
-Both return a Result, or raise NotApplicable.
+Each defines `run(context)` for a model and, as its spec says, `run_on_table(context)` and
+`check(dataset, settings, domain)`. A run returns a Result, or raises NotApplicable. Only a run gives
+verdicts.
 """

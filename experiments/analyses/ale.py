@@ -1,22 +1,33 @@
 """Accumulated local effects: move each row only as far as its neighbouring grid values."""
 
 from itertools import combinations
+from typing import Literal
 
 import numpy as np
 from scipy import special
 
+from auditfolio.errors import UserError
 from auditfolio.experiments.context import Context, NotApplicable, Result
 from auditfolio.experiments.data.column import Column
+from auditfolio.experiments.data.dataset import Dataset
 from auditfolio.experiments.data.points import grid
 from auditfolio.experiments.stats import intervals
 from auditfolio.findings import Finding
+from auditfolio.specs.analyses.ale import Expectations, Stretch
+from auditfolio.study import Domain
 
 # Gaps and reversals smaller than these, in probability, are not worth a reader's time.
 NOTABLE_GAP = 0.02
 NOTABLE_REVERSAL = 0.01
 
 
-def run(context: Context) -> Result:
+def check(dataset: Dataset, settings: Expectations, domain: Domain) -> None:
+    for name in settings.expect:
+        if name not in dataset.feature_names or dataset.column(name).is_category:
+            raise UserError(f"expect: {name!r} must be a feature that holds numbers or dates. Remove it.")
+
+
+def run(context: Context[Expectations]) -> Result:
     context.need_model()
     rows, findings = context.sample(context.settings.effort.rows), []
     for index, column in enumerate(context.dataset.features):
@@ -36,7 +47,7 @@ def run(context: Context) -> Result:
 
 
 def _curve(
-    context: Context,
+    context: Context[Expectations],
     column: Column,
     edges: np.ndarray,
     curves: np.ndarray,
@@ -67,7 +78,9 @@ def _curve(
     ]
     size = np.abs(at_rows) + (weights * np.sign(effects)) @ influences
     findings.append(
-        intervals.from_influence(np.abs(at_rows).mean(), size, people).clipped(0, 1).finding("importance")
+        intervals.from_influence(np.abs(at_rows).mean(), size, people)
+        .clipped(0, context.model.output.span)
+        .finding("importance")
     )
 
     dependence = curves - weights @ curves
@@ -86,7 +99,7 @@ def _curve(
 
 
 def _against_expectation(
-    expected: str,
+    expected: Literal["rises", "falls"],
     column: Column,
     edges: np.ndarray,
     effects: np.ndarray,
@@ -115,10 +128,10 @@ def _against_expectation(
     )
     agrees = min(sign * change.low, sign * change.high) > 1e-9
     verdict = "contradicted" if contradicted else "consistent" if agrees else "inconclusive"
-    detail = {
-        "expected": expected,
-        "from": column.cell(edges[start]),
-        "to": column.cell(edges[end]),
-        "overall": effects[-1] - effects[0],
-    }
+    detail = Stretch(
+        expected=expected,
+        start=column.cell(edges[start]),
+        to=column.cell(edges[end]),
+        overall=effects[-1] - effects[0],
+    )
     return change.finding("expectation", verdict=verdict, detail=detail)

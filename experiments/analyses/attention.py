@@ -8,20 +8,22 @@ from scipy.special import expit
 
 from auditfolio.experiments.context import Context, Result
 from auditfolio.experiments.data.points import grid, typical
-from auditfolio.experiments.models.fast.tabnet_network import STEPS, forward, sparsemax
+from auditfolio.experiments.models.fast.tabnet_network import STEPS, forward
 from auditfolio.experiments.stats import intervals
 from auditfolio.findings import Finding
+from auditfolio.specs.analyses.attention import Change
+from auditfolio.specs.settings import WithEffort
 
 COMPLETENESS = 1e-4
 SHOWN_INPUTS = 4
 
 
-def run(context: Context) -> Result:
+def run(context: Context[WithEffort]) -> Result:
     tabnet: Any = context.model.fast
     names, owners = context.dataset.feature_names, tabnet.form.owners
 
     def inside(x: np.ndarray) -> Any:
-        return forward(tabnet.form.weights, tabnet.encode(x), owners, np, sparsemax)
+        return forward(tabnet.form.weights, tabnet.encode(x), owners)
 
     def chance(encoded: np.ndarray) -> np.ndarray:
         return expit(tabnet.slope * tabnet.form.margins(np.ascontiguousarray(encoded)) + tabnet.intercept)
@@ -68,7 +70,9 @@ def integrated_gradients(
     raise ArithmeticError("Integrated gradients do not add up to the change in prediction.")
 
 
-def _exciting(context: Context, outputs: Callable[[np.ndarray], list[np.ndarray]]) -> Iterator[Finding]:
+def _exciting(
+    context: Context[WithEffort], outputs: Callable[[np.ndarray], list[np.ndarray]]
+) -> Iterator[Finding]:
     """From a typical row, make the few changes that most raise a step's output."""
     features, test = context.dataset.features, context.dataset.test.x
     moves = [
@@ -86,7 +90,7 @@ def _exciting(context: Context, outputs: Callable[[np.ndarray], list[np.ndarray]
                 break
             (index, point), row = open_moves[best - 1], x[best]
             open_moves = [move for move in open_moves if move[0] != index]
-            detail = {"rank": rank, "to": features[index].cell(point)}
+            detail = Change(rank=rank, to=features[index].cell(point))
             yield Finding(
                 metric="excitation",
                 feature=features[index].name,

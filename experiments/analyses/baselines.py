@@ -14,12 +14,15 @@ from auditfolio.experiments.privacy.score_sums import offer_auc
 from auditfolio.experiments.privacy.withholding import released_rate, withheld
 from auditfolio.experiments.stats import intervals
 from auditfolio.findings import Finding
+from auditfolio.specs.analyses.baselines import Part
+from auditfolio.specs.details import Condition
+from auditfolio.specs.settings import Settings
 
 # A leaf or a rule: the held-out rows that it covers, and its conditions.
-Part = tuple[np.ndarray, list[dict[str, Any]]]
+Covered = tuple[np.ndarray, list[Condition]]
 
 
-def run(context: Context) -> Result:
+def run(context: Context[Settings]) -> Result:
     test, models = context.dataset.test, _baselines(context)
     with_auc = _with_auc(context, Disclosure(context.dataset, None).accounts())
     findings = []
@@ -35,7 +38,7 @@ def run(context: Context) -> Result:
     return Result(findings)
 
 
-def run_on_table(context: Context) -> Result:
+def run_on_table(context: Context[Settings]) -> Result:
     """The readable models themselves, each shown whole."""
     test, models, accounts = context.dataset.test, _baselines(context), context.disclosure.accounts()
     with_auc = _with_auc(context, accounts)
@@ -53,7 +56,7 @@ def run_on_table(context: Context) -> Result:
     return Result(findings, {"tree": tree})
 
 
-def _with_auc(context: Context, accounts: Accounts) -> set[str]:
+def _with_auc(context: Context[Settings], accounts: Accounts) -> set[str]:
     """The baselines whose AUC may be published."""
     everyone, y = accounts.whole(np.arange(len(context.dataset.test))), context.dataset.test.y
     return {
@@ -61,7 +64,7 @@ def _with_auc(context: Context, accounts: Accounts) -> set[str]:
     }
 
 
-def _baselines(context: Context) -> dict[str, Any]:
+def _baselines(context: Context[Settings]) -> dict[str, Any]:
     if not context.baselines:
         raise NotApplicable(
             "There are no training rows to fit a readable model on. Give them as data, and the rows to "
@@ -70,7 +73,7 @@ def _baselines(context: Context) -> dict[str, Any]:
     return dict(context.baselines)
 
 
-def _shapes(context: Context, gam: Any) -> Iterator[Finding]:
+def _shapes(context: Context[Settings], gam: Any) -> Iterator[Finding]:
     for column, shape, values in zip(
         context.dataset.features, gam.encode.shapes, context.dataset.test.x.T, strict=True
     ):
@@ -82,7 +85,7 @@ def _shapes(context: Context, gam: Any) -> Iterator[Finding]:
 
 
 def _covered(
-    context: Context, accounts: Accounts, metric: str, model: Model, parts: list[Part]
+    context: Context[Settings], accounts: Accounts, metric: str, model: Model, parts: list[Covered]
 ) -> list[Finding]:
     """The outcome rate in each leaf or rule."""
     test, everyone = context.dataset.test, [np.ones(len(context.dataset.test), bool)]
@@ -98,34 +101,34 @@ def _covered(
         release = next(
             (kept for kept in attempts if all(each.offer(kept, everyone) for each in ledgers)), None
         )
-        detail = {
-            "conditions": asked,
-            "support": float(rows.mean()),
-            "chance": float(model.predict(test.x[members[:1]])[0]) if rows.any() else None,
-        }
+        chance = float(model.predict(test.x[members[:1]])[0]) if rows.any() else None
+        detail = Part(conditions=asked, support=rows.mean(), chance=chance)
         findings[number] = released_rate(
             metric, test.y, test.people, members, release, at=number, detail=detail
         )
     return [findings[number] for number in sorted(findings)]
 
 
-def _tree(context: Context, tree: Any) -> tuple[dict[str, Any], list[Part]]:
+def _tree(context: Context[Settings], tree: Any) -> tuple[dict[str, Any], list[Covered]]:
     nodes, x = tree.form.nodes, context.dataset.test.x
-    leaves: list[Part] = []
+    leaves: list[Covered] = []
 
-    def grow(node: int, rows: np.ndarray, path: list[dict[str, Any]]) -> dict[str, Any]:
+    def grow(node: int, rows: np.ndarray, path: list[Condition]) -> dict[str, Any]:
         if nodes.column[node] == LEAF:
             leaves.append((rows, path))
             return {"leaf": len(leaves)}
         condition = tree.encode.asked[nodes.column[node]]
         met, question = condition.holds(x), condition.describe()
-        no = grow(nodes.left[node], rows & ~met, [*path, question | {"negated": True}])
-        return question | {"no": no, "yes": grow(nodes.left[node] + 1, rows & met, [*path, question])}
+        no = grow(nodes.left[node], rows & ~met, [*path, question.updated(negated=True)])
+        return question.stored() | {
+            "no": no,
+            "yes": grow(nodes.left[node] + 1, rows & met, [*path, question]),
+        }
 
     return grow(0, np.ones(len(x), bool), []), leaves
 
 
-def _rules(context: Context, rules: Any) -> list[Part]:
+def _rules(context: Context[Settings], rules: Any) -> list[Covered]:
     met = rules.encode.first_met(context.dataset.test.x)
     return [
         (met == number, [condition.describe() for condition in pair])

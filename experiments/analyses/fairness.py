@@ -19,14 +19,17 @@ from auditfolio.experiments.stats.intervals import Estimate, Rate
 from auditfolio.experiments.stats.verdicts import MIN_ROWS, compare, judge
 from auditfolio.findings import Finding, is_named_group
 from auditfolio.privacy_limits import MIN_PEOPLE
-from auditfolio.study import Tolerance
+from auditfolio.specs.analyses.fairness import (
+    RATE_OF,
+    Comparison,
+    Gap,
+    NotSwitched,
+    Rates,
+    Switched,
+    Tolerance,
+    Tolerances,
+)
 
-TESTS = {
-    "group_fairness": "selection_rate",
-    "predictive_parity": "precision",
-    "equal_opportunity": "true_positive_rate",
-    "predictive_equality": "false_positive_rate",
-}
 # These two need only a group's totals, and the other rates its confusion counts.
 TOTALS = ("selection_rate", "base_rate")
 # The share of the rows that a figure pooled over bands must keep, as for any other figure.
@@ -62,11 +65,13 @@ class Group:
         return self.released.totals if metric in TOTALS else self.released.confusion
 
 
-def run(context: Context) -> Result:
+def run(context: Context[Tolerances]) -> Result:
     if not context.dataset.groupings:
         raise NotApplicable("The study names no sensitive column.")
     bands = score_bands(context.model.scores, FAIRNESS_BANDS)
-    expected = expected_outcomes(context.model, context.dataset.test.y)
+    expected = expected_outcomes(
+        context.model.scores, context.model.card.is_probability, context.dataset.test.y
+    )
     findings = []
     for grouping in context.dataset.groupings:
         groups = [
@@ -76,14 +81,14 @@ def run(context: Context) -> Result:
         for finding in _audit(context, grouping, groups):
             finding.feature = grouping.name
             if finding.verdict == "within_tolerance" and context.decides_alike:
-                finding.verdict, finding.detail["one_decision"] = "inconclusive", True
+                finding.verdict, finding.detail = "inconclusive", finding.detail.updated(one_decision=True)
             findings.append(finding)
     tolerance = context.settings.tolerance
     return Result(findings, {"difference": tolerance.difference, "ratio": tolerance.ratio})
 
 
 def _count(
-    context: Context, label: str, released: Released, bands: np.ndarray, expected: np.ndarray
+    context: Context[Tolerances], label: str, released: Released, bands: np.ndarray, expected: np.ndarray
 ) -> Group:
     test, members, shown_bands = context.dataset.test, released.members, context.disclosure.fairness_bands
     rates = _rates(context, members)
@@ -116,7 +121,7 @@ def _count(
     )
 
 
-def _rates(context: Context, rows: np.ndarray) -> dict[str, Rate]:
+def _rates(context: Context[Tolerances], rows: np.ndarray) -> dict[str, Rate]:
     y, people, flagged = (
         context.dataset.test.y[rows],
         context.dataset.test.people[rows],
@@ -131,31 +136,30 @@ def _rates(context: Context, rows: np.ndarray) -> dict[str, Rate]:
     }
 
 
-def _audit(context: Context, grouping: Grouping, groups: list[Group]) -> Iterator[Finding]:
+def _audit(context: Context[Tolerances], grouping: Grouping, groups: list[Group]) -> Iterator[Finding]:
     reference, tolerance = groups[grouping.reference], context.settings.tolerance
     groups = [group for group in groups if group.people]
     others = [group for group in groups if group is not reference]
     large = sum(group.size >= MIN_ROWS for group in others)
-    alpha = intervals.ALPHA / max(1, large * (len(TESTS) + 1 + len(reference.bands.observed)))
+    alpha = intervals.ALPHA / max(1, large * (len(RATE_OF) + 1 + len(reference.bands.observed)))
     for group in groups:
         yield from (_own_rate(group, metric) for metric in group.rates)
         for band, rate in enumerate(group.shown_bands.observed):
             if rate.n >= MIN_ROWS and len(grouping.columns) == 1:
-                detail = set_aside(group.released.bands[band])
-                yield rate.estimate().finding("outcome_rate", group=group.label, at=band + 1, detail=detail)
+                aside = set_aside(group.released.bands[band])
+                yield rate.estimate().finding("outcome_rate", group=group.label, at=band + 1, **aside)
     for group in others:
         if min(group.people, reference.people) < MIN_PEOPLE:
             tests = [
-                Finding(metric=test, n=group.size, verdict="too_few")
-                for test in (*TESTS, "conditional_frequencies")
+                Finding(
+                    metric=test, n=group.size, verdict="too_few", detail=Comparison(reference=reference.label)
+                )
+                for test in (*RATE_OF, "conditional_frequencies")
             ]
         else:
-            tests = [_test(test, group, reference, alpha, tolerance) for test in TESTS]
+            tests = [_test(test, group, reference, alpha, tolerance) for test in RATE_OF]
             tests.append(_conditional_frequencies(group, reference, alpha, tolerance))
-        for test in tests:
-            test.group = group.label
-            test.detail |= {"reference": reference.label, "confidence": 1 - alpha}
-        yield from tests
+        yield from (test.updated(group=group.label, confidence=1 - alpha) for test in tests)
     yield from _impact_ratios(context, groups, alpha)
     if len(grouping.columns) == 1:
         yield from _causal_discrimination(context, grouping)
@@ -168,16 +172,18 @@ def _own_rate(group: Group, metric: str) -> Finding:
     verdict = "too_few" if group.rates[metric].n < MIN_ROWS else None
     if release := group.release(metric):
         rate = group.shown_rates[metric].estimate()
-        return rate.finding(metric, group=group.label, verdict=verdict, detail=set_aside(release))
+        return rate.finding(metric, group=group.label, verdict=verdict, **set_aside(release))
     blank = withheld(Finding(metric=metric, group=group.label, verdict=verdict))
-    return blank.model_copy(update={"n": group.size}) if metric in TOTALS else blank
+    return blank.updated(n=group.size) if metric in TOTALS else blank
 
 
 def _test(test: str, group: Group, reference: Group, alpha: float, tolerance: Tolerance) -> Finding:
-    metric = TESTS[test]
+    metric = RATE_OF[test]
 
     def on(ours: dict[str, Rate], theirs: dict[str, Rate]) -> Finding:
-        return compare(test, ours[metric].estimate(alpha), theirs[metric].estimate(alpha), tolerance)
+        return _compared(
+            test, ours[metric].estimate(alpha), theirs[metric].estimate(alpha), reference, tolerance
+        )
 
     judged, ours, theirs = on(group.rates, reference.rates), group.release(metric), reference.release(metric)
     if not (ours and theirs):
@@ -186,20 +192,37 @@ def _test(test: str, group: Group, reference: Group, alpha: float, tolerance: To
     return _with_verdict(shown, judged, set_aside(ours) | set_aside(theirs, "reference_set_aside"))
 
 
+def _compared(test: str, ours: Estimate, theirs: Estimate, reference: Group, tolerance: Tolerance) -> Finding:
+    against = Comparison(reference=reference.label, reference_n=theirs.n)
+    if not (ours.n and theirs.n):
+        return Finding(metric=test, n=ours.n, verdict="too_few", detail=against)
+    gap, ratio, of_complements, verdict = compare(ours, theirs, tolerance.difference, tolerance.ratio)
+    detail = Gap(
+        **against.stored(),
+        rate=ours.value,
+        reference_rate=theirs.value,
+        ratio=ratio.value,
+        ratio_low=ratio.low,
+        ratio_high=ratio.high,
+        ratio_of_complements=of_complements,
+    )
+    return gap.finding(test, verdict=verdict, detail=detail)
+
+
 def _with_verdict(shown: Finding, judged: Finding, aside: dict[str, int]) -> Finding:
     """The figures of the rows that are released, with the verdict of all."""
     if shown.value is None and judged.value is not None:
         return _verdict_only(judged)
-    return shown.model_copy(update={"verdict": judged.verdict, "detail": shown.detail | aside})
+    return shown.updated(verdict=judged.verdict, **aside)
 
 
 def _verdict_only(judged: Finding) -> Finding:
     """A disparity keeps its direction: whether the group's rate is higher or lower than the reference's."""
-    detail = {"bands": judged.detail["bands"]} if "bands" in judged.detail else {}
-    if judged.verdict == "disparity" and judged.value is not None:
-        parity = 1 if judged.metric == "impact_ratio" else 0
-        detail["direction"] = "higher" if judged.value > parity else "lower"
-    return withheld(judged, **detail)
+    detail = Comparison(**judged.detail.model_dump(include={"reference", "bands"}, exclude_unset=True))
+    if judged.verdict != "disparity" or judged.value is None:
+        return withheld(judged, detail)
+    parity = 1 if judged.metric == "impact_ratio" else 0
+    return withheld(judged, detail).updated(direction="higher" if judged.value > parity else "lower")
 
 
 def _conditional_frequencies(group: Group, reference: Group, alpha: float, tolerance: Tolerance) -> Finding:
@@ -208,9 +231,8 @@ def _conditional_frequencies(group: Group, reference: Group, alpha: float, toler
     def test(ours: Bands, theirs: Bands, at: int | None) -> Finding:
         bands = [band for band in _shared(ours, theirs) if at in (None, band + 1)]
         rates = _at_equal_scores(ours, theirs, bands, alpha)
-        finding = compare("conditional_frequencies", *rates, tolerance, at=at)
-        finding.detail["bands"] = len(group.bands.observed)
-        return finding
+        finding = _compared("conditional_frequencies", *rates, reference, tolerance)
+        return finding.updated(at=at, detail=finding.detail.updated(bands=len(group.bands.observed)))
 
     judged, at = test(group.bands, reference.bands, None), None
     alone = {
@@ -219,11 +241,11 @@ def _conditional_frequencies(group: Group, reference: Group, alpha: float, toler
     }
     uneven = [band for band, finding in alone.items() if finding.verdict == "disparity"]
     if judged.verdict != "disparity" and uneven:
-        at = max(uneven, key=lambda band: abs(alone[band].value or 0))
+        at = max(uneven, key=lambda band: abs(alone[band].figure))
         judged = alone[at]
     shown = test(group.shown_bands, reference.shown_bands, at)
     same_bands = len(group.shown_bands.observed) == len(group.bands.observed)
-    counts = [(finding.n or 0, finding.detail["reference_n"]) for finding in (shown, judged)]
+    counts = [(finding.n or 0, finding.detail.reference_n) for finding in (shown, judged)]
     if (at and not same_bands) or any(kept < MIN_KEPT * due for kept, due in zip(*counts, strict=True)):
         return _verdict_only(judged)
     aside: dict[str, int] = {}
@@ -265,7 +287,7 @@ def _at_equal_scores(
     return pooled(ours, -lead if shift_group else 0), pooled(theirs, 0 if shift_group else lead)
 
 
-def _impact_ratios(context: Context, groups: list[Group], alpha: float) -> Iterator[Finding]:
+def _impact_ratios(context: Context[Tolerances], groups: list[Group], alpha: float) -> Iterator[Finding]:
     try:
         context.need_direction()
     except NotApplicable as reason:
@@ -274,7 +296,7 @@ def _impact_ratios(context: Context, groups: list[Group], alpha: float) -> Itera
 
     def favoured(rates: dict[str, Rate]) -> Estimate:
         flagged = rates["selection_rate"]
-        share = flagged.value if context.settings.target.positive_is == "good" else 1 - flagged.value
+        share = flagged.value if context.favourable(np.array(True)) else 1 - flagged.value
         return Rate(share, flagged.n, flagged.effective_n).estimate(alpha)
 
     # The yardstick is a real group: those of unknown or pooled membership are only held against it.
@@ -292,23 +314,30 @@ def _impact_ratios(context: Context, groups: list[Group], alpha: float) -> Itera
         verdict = (
             judge(ratio, context.settings.tolerance.ratio, np.inf) if group.size >= MIN_ROWS else "too_few"
         )
-        judged = ratio.finding("impact_ratio", group=group.label, verdict=None if group is best else verdict)
+        judged = ratio.finding(
+            "impact_ratio",
+            group=group.label,
+            verdict=None if group is best else verdict,
+            detail=Comparison(reference=best.label),
+        )
         if (ours := group.released.totals) and (theirs := best.released.totals):
             rate, best_rate = favoured(group.shown_rates), favoured(best.shown_rates)
             if group is best:
                 shown = Finding(metric="impact_ratio", value=1.0 if rate.value else None, n=rate.n)
             else:
                 shown = intervals.ratio(rate, best_rate).finding("impact_ratio")
-            shown.group, shown.detail = group.label, {"rate": rate.value, "reference_rate": best_rate.value}
+            shown.group, shown.detail = (
+                group.label,
+                Rates(reference=best.label, rate=rate.value, reference_rate=best_rate.value),
+            )
             aside = set_aside(ours) | ({} if group is best else set_aside(theirs, "reference_set_aside"))
             finding = _with_verdict(shown, judged, aside)
         else:
             finding = _verdict_only(judged)
-        finding.detail |= {"reference": best.label, "confidence": 1 - alpha}
-        yield finding
+        yield finding.updated(confidence=1 - alpha)
 
 
-def _causal_discrimination(context: Context, grouping: Grouping) -> Iterator[Finding]:
+def _causal_discrimination(context: Context[Tolerances], grouping: Grouping) -> Iterator[Finding]:
     """Change only the sensitive column, to each other group in turn."""
     model, test = context.model, context.dataset.test
     values = context.dataset.values(grouping.name)
@@ -325,7 +354,11 @@ def _causal_discrimination(context: Context, grouping: Grouping) -> Iterator[Fin
             if grouping.name in model.inputs
             else "no_input"
         )
-        yield Finding(metric="causal_discrimination", verdict="not_applicable", detail={"why": why})
+        yield Finding(
+            metric="causal_discrimination",
+            verdict="not_applicable",
+            detail=NotSwitched.model_validate({"why": why}),
+        )
         return
     feature = context.dataset.feature_names.index(grouping.name)
     lines = [np.where(grouping.codes == code, values, stand_in) for code, stand_in in stand_ins.items()]
@@ -337,11 +370,13 @@ def _causal_discrimination(context: Context, grouping: Grouping) -> Iterator[Fin
     verdict = (
         judge(share, -np.inf, context.settings.tolerance.difference) if len(test) >= MIN_ROWS else "too_few"
     )
-    yield share.finding("causal_discrimination", verdict=verdict)
+    yield share.finding("causal_discrimination", verdict=verdict, detail=Switched())
     start = grouping.reference if grouping.reference in as_group else next(iter(as_group))
     for code, scores in as_group.items():
         if code != start:
             shift = intervals.mean(scores - as_group[start], test.people)
             yield shift.finding(
-                "score_shift", group=grouping.labels[code], detail={"reference": grouping.labels[start]}
+                "score_shift",
+                group=grouping.labels[code],
+                detail=Comparison(reference=grouping.labels[start]),
             )

@@ -8,6 +8,7 @@ from auditfolio.experiments.context import Context, NotApplicable, Result
 from auditfolio.experiments.data.column import Column
 from auditfolio.experiments.data.points import grid
 from auditfolio.experiments.stats import intervals
+from auditfolio.specs.settings import WithEffort
 
 FEATURES = 6
 POINTS = 6
@@ -15,7 +16,7 @@ SURFACES = 3
 MAX_ROWS = 200
 
 
-def run(context: Context) -> Result:
+def run(context: Context[WithEffort]) -> Result:
     context.need_model()
     rows, features, model = (
         context.sample(min(MAX_ROWS, context.settings.effort.rows)),
@@ -50,7 +51,9 @@ def run(context: Context) -> Result:
         strength = np.sqrt((weighted * joint.mean(2)).sum())
         by_row = np.einsum("sf,sfr->r", weighted, joint) / max(strength, 1e-12)
         names = {"feature": features[first].name, "group": features[second].name}
-        findings.append(intervals.mean(by_row, rows.people).clipped(0, 1).finding("strength", **names))
+        findings.append(
+            intervals.mean(by_row, rows.people).clipped(0, model.output.span).finding("strength", **names)
+        )
         axes = {
             axis: [features[index].cell(point) for point in grids[index][0]]
             for axis, index in (("x", first), ("y", second))

@@ -17,7 +17,9 @@ from auditfolio.experiments.data.bins import Bins
 from auditfolio.experiments.privacy.accounts import Release
 from auditfolio.experiments.privacy.withholding import set_aside, withheld
 from auditfolio.experiments.stats.univariate import halves
-from auditfolio.findings import MISSING, RARE, Finding
+from auditfolio.findings import MISSING, RARE, Detail, Finding
+from auditfolio.specs.analyses import lewis as spec
+from auditfolio.specs.settings import WithGraph
 
 MIN_ROWS = 20
 MIN_ASKED = 10
@@ -58,7 +60,7 @@ class Question:
         return bool(np.bincount(self.contrast.arms[self.start.members], minlength=2)[:2].min() >= MIN_ROWS)
 
 
-def run(context: Context) -> Result:
+def run(context: Context[WithGraph]) -> Result:
     nodes = [name for name in context.settings.observed_nodes if name != context.dataset.target]
     if not nodes:
         raise NotApplicable("The study has no causal graph, which these scores need.")
@@ -86,12 +88,12 @@ def run(context: Context) -> Result:
     return Result(findings)
 
 
-def _choose(context: Context, name: str, adjusted: list[str]) -> Contrast | None:
+def _choose(context: Context[WithGraph], name: str, adjusted: list[str]) -> Contrast | None:
     """The best of many pairs looks better than it is, so it is chosen on one half and scored on the other."""
     values, people = context.dataset.values(name), context.dataset.test.people
     bins = Bins.of(context.dataset.column(name), values)
     codes = bins.codes(values)
-    named = [code for code in np.unique(codes) if bins.state(code).get("is") not in (MISSING, RARE)]
+    named = [code for code in np.unique(codes) if bins.state(code).value not in (MISSING, RARE)]
     states = [code for code in named if (codes == code).sum() >= MIN_ROWS]
     choosing = scoring = np.arange(len(codes))
     if len(states) > 2:
@@ -115,7 +117,7 @@ def _choose(context: Context, name: str, adjusted: list[str]) -> Contrast | None
     return Contrast(bins, codes, states[ranked[-1]], states[ranked[0]], scoring, adjusted)
 
 
-def _questions(context: Context, graph: nx.DiGraph, contrast: Contrast) -> Iterator[Question]:
+def _questions(context: Context[WithGraph], graph: nx.DiGraph, contrast: Contrast) -> Iterator[Question]:
     everyone = context.disclosure.accounts().whole(contrast.rows)
     yield Question(contrast, everyone)
     for grouping in context.dataset.single_groupings:
@@ -127,7 +129,7 @@ def _questions(context: Context, graph: nx.DiGraph, contrast: Contrast) -> Itera
                 yield Question(contrast, start, grouping.name, grouping.labels[code])
 
 
-def _release(context: Context, questions: list[Question]) -> dict[Question, Release | None]:
+def _release(context: Context[WithGraph], questions: list[Question]) -> dict[Question, Release | None]:
     """The n of necessity counts the accepted in one arm, and that of sufficiency the refused in the other."""
     accounts, releases = context.disclosure.accounts(), {}
     # The many sums over a small group would leave the ledger no room, so the large come first.
@@ -143,13 +145,11 @@ def _release(context: Context, questions: list[Question]) -> dict[Question, Rele
     return releases
 
 
-def _score(context: Context, question: Question, release: Release | None) -> Iterator[Finding]:
+def _score(context: Context[WithGraph], question: Question, release: Release | None) -> Iterator[Finding]:
     contrast = question.contrast
-    detail: dict[str, Any] = {
-        "better": contrast.bins.state(contrast.better),
-        "worse": contrast.bins.state(contrast.worse),
-        "adjusted": contrast.adjusted,
-    } | ({"attribute": question.attribute} if question.attribute else {})
+    better, worse = map(contrast.bins.state, (contrast.better, contrast.worse))
+    detail = spec.Contrast(better=better, worse=worse, adjusted=contrast.adjusted)
+    detail = detail.updated(attribute=question.attribute) if question.attribute else detail
     fields: dict[str, Any] = {"feature": contrast.name, "group": question.group}
     scores = {}
     if release:
@@ -163,14 +163,14 @@ def _score(context: Context, question: Question, release: Release | None) -> Ite
     for score in bounds.SCORES:
         found, n = scores.get(score, (None, None))
         if release and found and n and n >= MIN_ASKED:
-            yield _finding(score, found, detail | set_aside(release), n=n, **fields)
+            yield _finding(score, found, detail, n=n, **set_aside(release), **fields)
         elif question.has_enough and not release:
-            yield withheld(Finding(metric=score, **fields), **detail)
+            yield withheld(Finding(metric=score, **fields), detail)
         else:
             yield Finding(metric=score, verdict="too_few", detail=detail, **fields)
 
 
-def _for_people(context: Context, contrast: Contrast, responses: Responses) -> Iterator[Finding]:
+def _for_people(context: Context[WithGraph], contrast: Contrast, responses: Responses) -> Iterator[Finding]:
     """A refused person is moved to the better state, an accepted one to the worse."""
     name, column = contrast.name, contrast.bins.column
     values = context.dataset.values(name)
@@ -186,7 +186,7 @@ def _for_people(context: Context, contrast: Contrast, responses: Responses) -> I
         # Necessity is sufficiency with acceptance and refusal changing places.
         found = personal_bounds(_refusal(then), _refusal(now)) if accepted else personal_bounds(then, now)
         if found:
-            detail = {"from": column.cell(own), "to": column.cell(other)}
+            detail = spec.Personal(start=column.cell(own), to=column.cell(other))
             yield _finding(
                 "necessity" if accepted else "sufficiency", found, detail, feature=name, row=case.row
             )
@@ -196,6 +196,13 @@ def _refusal(acceptance: Chance) -> Chance:
     return Chance(1 - acceptance.value, 1 - acceptance.high, 1 - acceptance.low)
 
 
-def _finding(metric: str, found: Bounds, detail: dict[str, Any], **fields: Any) -> Finding:
-    detail = detail | {"upper": found.upper}
-    return Finding(metric=metric, value=found.lower, low=found.low, high=found.high, detail=detail, **fields)
+def _finding(metric: str, found: Bounds, detail: Detail, **fields: Any) -> Finding:
+    return Finding(
+        metric=metric,
+        value=found.lower,
+        upper=found.upper,
+        low=found.low,
+        high=found.high,
+        detail=detail,
+        **fields,
+    )

@@ -10,6 +10,8 @@ from auditfolio.experiments.context import Context, NotApplicable, Result
 from auditfolio.experiments.data.bins import Bins
 from auditfolio.experiments.stats import intervals
 from auditfolio.findings import Finding
+from auditfolio.specs.details import InState
+from auditfolio.specs.settings import Settings
 
 SAMPLES = 4000
 SEEDS = 5
@@ -17,7 +19,7 @@ TOP = 3
 POOR_FIT = 0.5
 
 
-def run(context: Context) -> Result:
+def run(context: Context[Settings]) -> Result:
     context.need_model()
     if not context.cases:
         raise NotApplicable("There are too few held-out rows to build a composite person from.")
@@ -34,7 +36,7 @@ def run(context: Context) -> Result:
             state = cut.state(cut.codes(case.x[[index]])[0])
             weight = intervals.mean(weights[:, index], runs)
             findings.append(
-                weight.finding("weight", row=case.row, feature=cut.column.name, detail={"state": state})
+                weight.finding("weight", row=case.row, feature=cut.column.name, detail=InState(state=state))
             )
         fidelity = intervals.mean(fits, runs).clipped(0, 1)
         findings.append(
@@ -47,7 +49,7 @@ def run(context: Context) -> Result:
 
 
 def _explain(
-    context: Context, pool: np.ndarray, bins: list[Bins], seed: int
+    context: Context[Settings], pool: np.ndarray, bins: list[Bins], seed: int
 ) -> list[tuple[np.ndarray, float]]:
     """lime takes neither gaps nor text, so it draws states, and each state becomes a value seen in it."""
 

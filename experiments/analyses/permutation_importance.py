@@ -5,9 +5,10 @@ import numpy as np
 from auditfolio.experiments.context import Context, NotApplicable, Result
 from auditfolio.experiments.stats import intervals
 from auditfolio.findings import Finding
+from auditfolio.specs.settings import WithEffort
 
 
-def run(context: Context) -> Result:
+def run(context: Context[WithEffort]) -> Result:
     context.need_model()
     rows = context.sample(context.settings.effort.rows)
     if rows.y.all() or not rows.y.any():
@@ -23,7 +24,7 @@ def run(context: Context) -> Result:
         aucs, influences = zip(*(intervals.auc_influence(rows.y, line) for line in shuffled), strict=True)
         losses = {
             "auc_drop": auc + own_influence - np.array(aucs)[:, None] - np.array(influences),
-            "brier_rise": (shuffled - rows.y) ** 2 - (scores - rows.y) ** 2,
+            "brier_rise": context.task.loss(rows.y, shuffled) - context.task.loss(rows.y, scores),
         }
         for metric, loss in losses.items():
             # A row sways the figure twice: as the one changed, and as the one whose value is lent.

@@ -1,7 +1,5 @@
 """How easily small changes flip decisions, and how far the held-out rows have drifted from training."""
 
-from typing import Any
-
 import numpy as np
 
 from auditfolio.experiments.context import Context, NotApplicable, Result
@@ -10,8 +8,9 @@ from auditfolio.experiments.data.column import Column
 from auditfolio.experiments.stats import intervals
 from auditfolio.experiments.stats.univariate import halves, univariate_auc
 from auditfolio.experiments.stats.verdicts import MIN_ROWS, compare
-from auditfolio.findings import Finding
-from auditfolio.study import Tolerance
+from auditfolio.findings import Detail, Finding
+from auditfolio.specs.analyses.robustness import Moved, Shift
+from auditfolio.specs.settings import WithEffort
 
 # Each number may move by up to this many of its standard deviations.
 BUDGETS = (0.02, 0.05, 0.1, 0.2)
@@ -19,10 +18,11 @@ MAX_ROWS = 500
 DRIFT_ROWS = 20_000
 # The lower end of the interval of an AUC, above which a column has drifted.
 DRIFT = 0.56
-SHIFT = Tolerance(difference=0.12, ratio=2 / 3)
+# A state's share has shifted if it surely moves by more than this, or to under this part of itself or back.
+SHIFT, SHIFT_RATIO = 0.12, 2 / 3
 
 
-def run(context: Context) -> Result:
+def run(context: Context[WithEffort]) -> Result:
     context.need_model()
     features, model = context.dataset.features, context.model
     numbers = [
@@ -60,7 +60,7 @@ def run(context: Context) -> Result:
         }
         broken |= shaken | _search(context, rows.x, flagged, choices)
         for metric, flipped in (("noise_flips", shaken), ("worst_flips", broken)) if choices else ():
-            detail = {"moved": len(choices), "features": len(features)}
+            detail = Moved(moved=len(choices), features=len(features))
             findings.append(intervals.rate(flipped, rows.people).finding(metric, at=budget, detail=detail))
     if not findings:
         raise NotApplicable("Every number is whole, and a single step is more than a small change.")
@@ -68,7 +68,7 @@ def run(context: Context) -> Result:
 
 
 def _search(
-    context: Context,
+    context: Context[WithEffort],
     start: np.ndarray,
     flagged: np.ndarray,
     choices: dict[int, tuple[np.ndarray, np.ndarray]],
@@ -82,7 +82,7 @@ def _search(
     return context.model.decide(x) != flagged
 
 
-def run_on_table(context: Context) -> Result:
+def run_on_table(context: Context[WithEffort]) -> Result:
     dataset, rng = context.dataset, context.rng()
     if not len(dataset.train):
         raise NotApplicable("There are no training rows to compare the held-out rows with.")
@@ -95,23 +95,25 @@ def run_on_table(context: Context) -> Result:
         if auc := univariate_auc(values, column.is_category, held_out, people, half):
             shift = _shifted_share(column, values, held_out, people, intervals.ALPHA / table.shape[1])
             verdict = "drifted" if auc.low > DRIFT or shift else None
-            findings.append(auc.finding("drift", feature=column.name, verdict=verdict, detail=shift))
+            findings.append(
+                auc.finding("drift", feature=column.name, verdict=verdict, detail=shift or Detail())
+            )
     return Result(findings)
 
 
 def _shifted_share(
     column: Column, values: np.ndarray, held_out: np.ndarray, people: np.ndarray, alpha: float
-) -> dict[str, Any]:
+) -> Shift | None:
     """The AUC hardly moves when a rare state triples, so shares are also compared, as groups' rates are."""
     bins = Bins.of(column, values)
     codes = bins.codes(values)
     states = np.flatnonzero(np.bincount(codes) >= max(MIN_ROWS, len(codes) / 100))
-    shifts: list[dict[str, Any]] = []
+    shifts = []
     for code in states:
         after, before = (
             intervals.Rate.of(codes[side] == code, people[side]).estimate(alpha / len(states))
             for side in (held_out, ~held_out)
         )
-        if compare("drift", after, before, SHIFT).verdict == "disparity":
-            shifts.append({"state": bins.state(int(code)), "before": before.value, "after": after.value})
-    return max(shifts, key=lambda shift: abs(shift["after"] - shift["before"]), default={})
+        if compare(after, before, SHIFT, SHIFT_RATIO).verdict == "disparity":
+            shifts.append(Shift(state=bins.state(int(code)), before=before.value, after=after.value))
+    return max(shifts, key=lambda shift: abs(shift.after - shift.before), default=None)

@@ -12,13 +12,15 @@ from auditfolio.experiments.models.attribution import contributions, stratified
 from auditfolio.experiments.stats import intervals
 from auditfolio.findings import Finding
 from auditfolio.privacy_limits import MIN_PEOPLE
+from auditfolio.specs.details import InState
+from auditfolio.specs.settings import WithEffort
 
 BACKGROUND = 100
 ORDERS_FOR_A_PERSON = 20
 MIN_OVERALL_ROWS = 150
 
 
-def run(context: Context) -> Result:
+def run(context: Context[WithEffort]) -> Result:
     context.need_model()
     model, names = context.model, context.dataset.feature_names
     background = context.dataset.test.x[stratified(model.scores, BACKGROUND)]
@@ -41,7 +43,7 @@ def run(context: Context) -> Result:
     for index, column in enumerate(context.dataset.features):
         findings += _by_value(column, rows.x[:, index], overall[:, index], rows.people)
     findings += [
-        intervals.mean(size, rows.people).clipped(0, 1).finding("mean_absolute", feature=name)
+        intervals.mean(size, rows.people).clipped(0, model.output.span).finding("mean_absolute", feature=name)
         for name, size in zip(names, sizes.T, strict=True)
     ]
     return Result(findings)
@@ -58,7 +60,7 @@ def _by_value(
         if intervals.head_count(people[within]) >= MIN_PEOPLE:
             mean = intervals.mean(contributed[within], people[within])
             yield mean.finding(
-                "mean_contribution", feature=column.name, at=int(code), detail={"state": bins.state(code)}
+                "mean_contribution", feature=column.name, at=int(code), detail=InState(state=bins.state(code))
             )
 
 

@@ -8,27 +8,33 @@ import numpy as np
 from auditfolio.experiments.context import Context, Result
 from auditfolio.experiments.data.column import Column
 from auditfolio.experiments.data.conditions import Answers, Condition, conditions, pair_sums
-from auditfolio.experiments.privacy.withholding import released_rate, set_aside
+from auditfolio.experiments.privacy.withholding import released_rate, set_aside, withheld
 from auditfolio.experiments.stats import intervals
 from auditfolio.experiments.stats.calibration import expected_outcomes
 from auditfolio.experiments.stats.univariate import halves
 from auditfolio.experiments.stats.verdicts import MIN_ROWS
 from auditfolio.findings import Finding
+from auditfolio.specs.analyses.slices import Excess, Slice
+from auditfolio.specs.settings import Settings
 
 CANDIDATES = 5
 MAX_CHOOSING = 20_000
 # The whole interval must lie this far above the expected rate: every fitted model is a little off somewhere.
 MARGIN = 0.02
 ALPHA = 0.02
+# Errors beyond what the scores predict, over all rows, from which a reader should not trust the chances.
+OVERCONFIDENT = 0.05
 
 
-def run(context: Context) -> Result:
+def run(context: Context[Settings]) -> Result:
     return Result([*_weak(context), *_by_group(context)])
 
 
-def _weak(context: Context) -> Iterator[Finding]:
+def _weak(context: Context[Settings]) -> Iterator[Finding]:
     test, flagged = context.dataset.test, context.model.decisions
-    chances = expected_outcomes(context.model, context.dataset.test.y)
+    chances = expected_outcomes(
+        context.model.scores, context.model.card.is_probability, context.dataset.test.y
+    )
     wrong, expected = flagged != test.y, np.where(flagged, 1 - chances, chances)
     # What the model misjudges everywhere is a matter of calibration, and no slice's fault.
     overall = max(0.0, float((wrong - expected).mean()))
@@ -51,11 +57,11 @@ def _weak(context: Context) -> Iterator[Finding]:
             rate.n >= MIN_ROWS
             and rate.estimate(ALPHA / len(candidates)).low > expected[rows].mean() + overall + MARGIN
         ):
-            detail = {
-                "conditions": [condition.describe() for condition in asked],
-                "expected": float(expected[rows].mean()),
-                "share": len(rows) / len(confirming),
-            }
+            detail = Slice(
+                conditions=[condition.describe() for condition in asked],
+                expected=expected[rows].mean(),
+                share=len(rows) / len(confirming),
+            )
             accounts.distinguish(np.isin(np.arange(len(test)), rows))
             # A count of errors is a signed sum of outcomes, and also one of decisions.
             release = accounts.release(accounts.whole(rows), [1 - 2 * flagged], [1 - 2 * test.y])
@@ -63,23 +69,28 @@ def _weak(context: Context) -> Iterator[Finding]:
             finding = released_rate(
                 "error_rate", wrong, test.people, rows, release, group=group, detail=detail
             )
-            yield finding.model_copy(update={"verdict": "weak"})
+            yield finding.updated(verdict="weak")
     enough = min(len(choosing), len(confirming)) >= 2 * MIN_ROWS and columns
-    yield Finding(
-        metric="error_rate_checks",
-        value=len(candidates),
-        n=len(confirming),
-        verdict=None if enough else "too_few",
-        detail=_overall_excess(context, wrong - expected),
+    verdict = None if enough else "too_few"
+    checks = Finding(metric="error_rate_checks", value=len(candidates), n=len(confirming), verdict=verdict)
+    yield from _with_overall_excess(context, checks, wrong - expected)
+
+
+def _with_overall_excess(
+    context: Context[Settings], checks: Finding, excess: np.ndarray
+) -> Iterator[Finding]:
+    """It tells the number of errors, so its figures are those of the accuracy's rows, or are withheld."""
+    release = context.disclosure.everyone.confusion
+    rows = release.rows if release else slice(None)
+    mean = intervals.mean(excess[rows], context.dataset.test.people[rows])
+    yield (
+        checks.updated(detail=Excess(overall_excess=max(0.0, mean.value), overall_excess_low=mean.low))
+        if release
+        else checks
     )
-
-
-def _overall_excess(context: Context, excess: np.ndarray) -> dict[str, float]:
-    """It tells the number of errors, so it is given on the rows of the accuracy, or not at all."""
-    if not (release := context.disclosure.everyone.confusion):
-        return {}
-    mean = intervals.mean(excess[release.rows], context.dataset.test.people[release.rows])
-    return {"overall_excess": max(0.0, mean.value), "overall_excess_low": mean.low}
+    if mean.value >= OVERCONFIDENT and mean.low > 0:
+        finding = mean.finding("excess_error_rate", verdict="weak")
+        yield finding.updated(**set_aside(release)) if release else withheld(finding)
 
 
 def _candidates(
@@ -103,7 +114,7 @@ def _candidates(
     return found
 
 
-def _by_group(context: Context) -> Iterator[Finding]:
+def _by_group(context: Context[Settings]) -> Iterator[Finding]:
     test, model = context.dataset.test, context.model
     wrong = model.decisions != test.y
     for grouping in context.dataset.groupings:
@@ -116,4 +127,4 @@ def _by_group(context: Context) -> Iterator[Finding]:
             if group.auc:
                 rows = group.auc.rows
                 auc = intervals.auc(test.y[rows], model.scores[rows], test.people[rows])
-                yield auc.finding("group_auc", detail=set_aside(group.auc), **fields)
+                yield auc.finding("group_auc", **set_aside(group.auc), **fields)

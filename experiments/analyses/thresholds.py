@@ -10,19 +10,19 @@ from auditfolio.experiments.privacy.withholding import released_rate
 from auditfolio.experiments.stats import intervals
 from auditfolio.experiments.stats.intervals import Estimate
 from auditfolio.findings import Finding
+from auditfolio.privacy_limits import MIN_GROUP_BY_THRESHOLD, ROUNDING
+from auditfolio.specs.analyses.thresholds import InUse
+from auditfolio.specs.settings import Settings
 
 CUTS = 25
 ROWS_A_CUT = 30
-# Counts are rounded to this, and given only for groups this large, so that no step reveals one person.
-ROUNDING = 10
-MIN_GROUP = 100
 # A rounded count of positives, and another of negatives, are each off by about half a step at most.
 ROUNDING_ERROR = ROUNDING
 
 Counts = dict[str, dict[str, Any]]
 
 
-def run(context: Context) -> Result:
+def run(context: Context[Settings]) -> Result:
     test, model, everyone = context.dataset.test, context.model, context.disclosure.everyone
     if model.card.threshold is None:
         raise NotApplicable("The model decides by a rule of its own, which is no cut of its scores.")
@@ -51,7 +51,7 @@ def run(context: Context) -> Result:
             everyone.members,
             everyone.confusion if index == current else everyone.by_score,
             at=at,
-            detail={"current": index == current},
+            detail=InUse(current=index == current),
         )
         for index, (line, at) in enumerate(zip(flagged, shown, strict=True))
     ]
@@ -78,18 +78,19 @@ def run(context: Context) -> Result:
     return Result(findings, {"cuts": shown, "current": current, "all": counts, "attributes": attributes})
 
 
-def _as_the_user_knows(context: Context, cut: float) -> float:
+def _as_the_user_knows(context: Context[Settings], cut: float) -> float:
     card = context.model.card
     return float(f"{(card.is_probability - cut) if card.is_reversed else cut:.6g}")
 
 
-def _large_groups(context: Context, grouping: Grouping) -> dict[str, np.ndarray]:
+def _large_groups(context: Context[Settings], grouping: Grouping) -> dict[str, np.ndarray]:
     """The released rows of each."""
     released, people = context.disclosure.groups(grouping), context.dataset.test.people
     return {
         label: release.rows
         for code, label in grouping.named.items()
-        if (release := released[code].by_score) and intervals.head_count(people[release.members]) >= MIN_GROUP
+        if (release := released[code].by_score)
+        and intervals.head_count(people[release.members]) >= MIN_GROUP_BY_THRESHOLD
     }
 
 

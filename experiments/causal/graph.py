@@ -4,13 +4,13 @@ from collections.abc import Iterable
 
 import networkx as nx
 
-from auditfolio.study import Domain
+from auditfolio.specs.settings import WithGraph
 
 # The model's decision or error. No column can have this name, since names are stripped of spaces.
 RESULT = " result "
 
 
-def study_graph(settings: Domain, causes_of_result: Iterable[str] = ()) -> nx.DiGraph:
+def study_graph(settings: WithGraph, causes_of_result: Iterable[str] = ()) -> nx.DiGraph:
     return nx.DiGraph([*settings.edges, *((cause, RESULT) for cause in causes_of_result)])
 
 

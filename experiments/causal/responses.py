@@ -8,6 +8,7 @@ import numpy as np
 from auditfolio.experiments.causal.graph import study_graph
 from auditfolio.experiments.context import Case, Context
 from auditfolio.experiments.stats.intervals import clopper_pearson
+from auditfolio.specs.settings import WithGraph
 
 DRAWS = 200
 NEIGHBOURS = 50
@@ -49,7 +50,7 @@ def personal_bounds(gained: Chance, lost: Chance) -> Bounds | None:
 class Responses:
     """Redraws each downstream feature from the held-out rows whose direct causes are most alike."""
 
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: Context[WithGraph]) -> None:
         self.context = context
         self.graph = study_graph(context.settings)
         self.order = list(nx.lexicographical_topological_sort(self.graph))
@@ -59,7 +60,7 @@ class Responses:
         self.donors = {
             name: context.dataset.values(name)[donors] for name in self.order if name not in self.hidden
         }
-        # The same luck with and without a change, so that their difference is not noise.
+        # The same random numbers with and without a change, so that their difference is not noise.
         self.quantiles = {name: (rng.permutation(DRAWS) + 0.5) / DRAWS for name in self.donors}
 
     def is_identified(self, changed: list[str]) -> bool:

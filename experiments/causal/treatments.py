@@ -1,17 +1,25 @@
 """An error question's treatment, as numbers."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from auditfolio.errors import UserError
 from auditfolio.experiments.data.dataset import Dataset
 from auditfolio.experiments.data.spelling import YES, fold
-from auditfolio.study import ErrorQuestion
+from auditfolio.specs.analyses.errors import ErrorQuestion
 
 
-def treatment_of(dataset: Dataset, question: ErrorQuestion) -> tuple[np.ndarray, dict[str, Any]]:
-    """1 or 0 for each held-out row, or an amount; NaN where it is missing. Then what it stands for."""
+class Treatment(NamedTuple):
+    # 1 or 0 for each held-out row, or an amount; NaN where it is missing.
+    values: np.ndarray
+    is_binary: bool
+    # What it stands for, as a field of `Asked`.
+    meaning: dict[str, Any]
+
+
+def treatment_of(dataset: Dataset, question: ErrorQuestion) -> Treatment:
+    """Raises UserError for a question that does not suit its column."""
     name = question.treatment
     if name == dataset.target:
         raise UserError(f"errors: the target {name!r} cannot be a treatment. Choose another column.")
@@ -23,7 +31,7 @@ def treatment_of(dataset: Dataset, question: ErrorQuestion) -> tuple[np.ndarray,
             raise UserError(f"errors: {name!r} is a category. Say which of its values count as treated.")
         treated = [float(column.code(level, "errors.treated")) for level in chosen]
     elif question.above is not None:
-        return (values > question.above) * known, {"above": question.above}
+        return Treatment((values > question.above) * known, True, {"above": question.above})
     elif question.treated:
         try:
             treated = [float(value) for value in question.treated]
@@ -32,5 +40,7 @@ def treatment_of(dataset: Dataset, question: ErrorQuestion) -> tuple[np.ndarray,
     elif np.isin(values[~np.isnan(values)], (0, 1)).all():
         treated = [1.0]
     else:
-        return values / question.per, {"per": question.per}
-    return np.isin(values, treated) * known, {"treated": [column.cell(value) for value in treated]}
+        return Treatment(values / question.per, False, {"per": question.per})
+    return Treatment(
+        np.isin(values, treated) * known, True, {"treated": [column.cell(value) for value in treated]}
+    )

@@ -6,8 +6,9 @@ import numpy as np
 
 from auditfolio.artifacts import Bar
 from auditfolio.experiments.data.column import Column
-from auditfolio.findings import MISSING, RARE, Cell
+from auditfolio.findings import MISSING, RARE
 from auditfolio.privacy_limits import MIN_PEOPLE
+from auditfolio.specs.details import State
 
 MAX_BARS = 20
 
@@ -42,17 +43,16 @@ class Bins:
             codes[~np.isin(values, self.edges)] = len(self.edges)
         return np.where(np.isnan(values), len(self.edges) + 1, codes)
 
-    def state(self, code: int) -> dict[str, Cell]:
-        """`is` a value, or `above` one and `up_to` another."""
+    def state(self, code: int) -> State:
         cell, edges = self.column.cell, self.edges
         if code > len(edges):
-            return {"is": MISSING}
+            return State(value=MISSING)
         if self.column.is_category:
-            return {"is": cell(edges[code]) if code < len(edges) else RARE}
+            return State(value=cell(edges[code]) if code < len(edges) else RARE)
         if self.column.whole and 0 < code < len(edges) and edges[code] - edges[code - 1] == 1:
-            return {"is": cell(edges[code])}
+            return State(value=cell(edges[code]))
         lower = {"above": cell(edges[code - 1])} if code else {}
-        return lower | ({"up_to": cell(edges[code])} if code < len(edges) else {})
+        return State(**lower, **({"up_to": cell(edges[code])} if code < len(edges) else {}))
 
 
 def distribution(column: Column, values: np.ndarray) -> list[Bar]:

@@ -1,13 +1,14 @@
 """Yes-or-no questions about one feature, whose wording may be published."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from auditfolio.experiments.data.bins import Bins
 from auditfolio.experiments.data.column import Column
 from auditfolio.findings import MISSING
+from auditfolio.specs.details import Condition as Stated
+from auditfolio.specs.details import State
 
 MAX_LEVELS = 15
 
@@ -27,9 +28,9 @@ class Condition:
             return np.isnan(values)
         return {"above": np.greater, "up_to": np.less_equal, "is": np.equal}[self.test](values, self.value)
 
-    def describe(self) -> dict[str, Any]:
+    def describe(self) -> Stated:
         state = {"is": MISSING} if self.test == "missing" else {self.test: self.column.cell(self.value)}
-        return {"feature": self.column.name, "state": state}
+        return Stated(feature=self.column.name, state=State.model_validate(state))
 
     def __str__(self) -> str:
         if self.test == "missing":

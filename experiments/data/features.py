@@ -59,7 +59,7 @@ def choose_columns(table: Table, needs: dict[str, Need]) -> Columns:
     # Where every model can be asked what it reads, nothing else is a feature.
     only_read = bool(needs) and all(model.is_callable for model in domain.models) and not domain.features
     for name in dict.fromkeys([*(domain.features or []), *table.cells.table]):
-        is_feature = not only_read or name in (*needs, *domain.actions, *domain.expect)
+        is_feature = not only_read or name in (*needs, *domain.needed_features())
         if name in reasons or (domain.features and name not in domain.features):
             chosen.left_out[name] = reasons.get(name, "it is not among the study's features")
             continue
@@ -82,7 +82,7 @@ def choose_columns(table: Table, needs: dict[str, Need]) -> Columns:
     if not chosen.features and not all(model.scores for model in domain.models):
         listed = "; ".join(f"{name}: {reason}" for name, reason in list(chosen.left_out.items())[:8])
         raise UserError(f"No column can be a feature ({listed}). List the features in the study.")
-    for name in (*domain.sensitive, *domain.observed_nodes, *(asked.treatment for asked in domain.errors)):
+    for name in (*domain.sensitive, *domain.named_columns()):
         if name not in (*chosen.features, *chosen.others, domain.target.column):
             if name == domain.id:
                 raise UserError(f"{name!r} is the id, so it cannot be sensitive or in the graph.")

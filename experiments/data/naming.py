@@ -85,10 +85,6 @@ def named_columns(domain: Domain) -> dict[str, str]:
     settings = {
         "columns": list(domain.columns),
         "exclude": domain.exclude,
-        "graph": domain.observed_nodes,
-        "errors": [question.treatment for question in domain.errors],
-        "expect": list(domain.expect),
-        "actions": list(domain.actions),
         "leave_out": list(domain.leave_out),
         "split": [domain.split.by] if domain.split else [],
         "sensitive": list(domain.sensitive),
@@ -98,4 +94,5 @@ def named_columns(domain: Domain) -> dict[str, str]:
         "id": [domain.id] if domain.id else [],
         "target": [domain.target.column],
     }
-    return {name: setting for setting, names in settings.items() for name in names}
+    core = {name: setting for setting, names in settings.items() for name in names}
+    return domain.named_columns() | domain.needed_features() | core

@@ -1,5 +1,7 @@
 """Values that stand for a column, and that may be published."""
 
+import math
+
 import numpy as np
 
 from auditfolio.experiments.data.column import Column
@@ -36,3 +38,12 @@ def typical(column: Column, values: np.ndarray) -> float:
         return float(column.publishable(median))
     counts = np.bincount(known.astype(int), minlength=len(column.levels))
     return float(max(column.common or range(len(counts)), key=lambda code: counts[code]))
+
+
+def round_step(span: float, whole: bool) -> float:
+    """1, 2 or 5 times a power of ten, that crosses the range in about 20 to 50 steps."""
+    if not span:
+        return 1
+    power = 10.0 ** math.floor(math.log10(span / 20))
+    step = max(size * power for size in (1, 2, 5) if size * power <= span / 20 * (1 + 1e-9))
+    return max(1, step) if whole else step

@@ -13,7 +13,7 @@ from auditfolio.experiments.data.persons import person_columns
 from auditfolio.experiments.data.spelling import as_text, cell_codes, find, fold
 from auditfolio.experiments.data.split import TEST, TEST_SHARE, TRAIN, VALIDATION, split
 from auditfolio.experiments.data.tables import fetch_all
-from auditfolio.experiments.tasks.binary import read_target
+from auditfolio.experiments.data.task import Task
 from auditfolio.privacy_limits import MIN_PEOPLE
 from auditfolio.study import Domain
 
@@ -56,20 +56,22 @@ class Table:
         return self.cells.table.index.to_numpy()[self.rows.held_out]
 
 
-def read_rows(domain: Domain, folder: Path, data: Path | None, seed: int) -> Table:
+def read_rows(domain: Domain, task: Task, folder: Path, data: Path | None, seed: int) -> Table:
     fetched, test_rows = fetch_all(domain, folder, data)
-    rows = choose_rows(fetched.table, test_rows, domain, seed)
+    rows = choose_rows(fetched.table, test_rows, domain, task, seed)
     table, own = (frame if rows.kept.all() else frame[rows.kept] for frame in (fetched.table, fetched.own))
     return Table(Cells(table, domain), own, rows, fetched.digests)
 
 
-def choose_rows(table: pd.DataFrame, test_rows: np.ndarray | None, domain: Domain, seed: int) -> ChosenRows:
+def choose_rows(
+    table: pd.DataFrame, test_rows: np.ndarray | None, domain: Domain, task: Task, seed: int
+) -> ChosenRows:
     left_out: dict[str, int] = {}
     kept = _wanted(Cells(table, domain), left_out)
     found = [] if domain.id else _repeated_people(Cells(table, domain), test_rows)
     ids, people = _identify(Cells(table, domain), found, test_rows)
-    labels, outcome, positives, unlabelled = read_target(
-        Cells(table.loc[kept, [domain.target.column]], domain), domain.target, people[kept]
+    labels, outcome, positives, unlabelled = task.read(
+        Cells(table.loc[kept, [domain.target.column]], domain), people[kept]
     )
     left_out |= unlabelled
     kept[kept] = labels.notna()
@@ -81,7 +83,7 @@ def choose_rows(table: pd.DataFrame, test_rows: np.ndarray | None, domain: Domai
         how, held_out = "time", _later(Cells(table.loc[kept, [domain.split.by]], domain))
     else:
         how, held_out = ("all", np.ones(len(y), bool)) if domain.all_supplied else ("random", None)
-    parts = split(y, people, held_out, seed)
+    parts = split(task.strata(y, people), people, held_out, seed)
     if how == "random" and domain.explain:
         parts[np.isin(ids.astype(str), domain.explain)] = TEST
     # Our own models can be kept from such a person. A supplied one may have seen them already.

@@ -1,15 +1,14 @@
 """One domain, loaded and checked, with the keys of all that can be computed from it."""
 
+import importlib
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from auditfolio.artifacts import Artifact, DomainCard, ModelCard
-from auditfolio.catalogue import ANALYSES, READABLE, TRAINED
 from auditfolio.errors import UserError
-from auditfolio.experiments import cases as people
-from auditfolio.experiments.analyses.recourse.actions import levers
-from auditfolio.experiments.causal.treatments import treatment_of
+from auditfolio.experiments import cases as explained
 from auditfolio.experiments.context import Case, Context
 from auditfolio.experiments.data.cards import domain_card
 from auditfolio.experiments.data.dataset import Dataset
@@ -17,15 +16,19 @@ from auditfolio.experiments.data.features import Need
 from auditfolio.experiments.data.load import Loaded, load
 from auditfolio.experiments.data.rows import MIN_OF_EACH_OUTCOME, Table, read_rows
 from auditfolio.experiments.data.sources import sha256
-from auditfolio.experiments.engine import keys
-from auditfolio.experiments.engine.stamps import stamp
+from auditfolio.experiments.engine import jobs, keys
+from auditfolio.experiments.engine.stamps import sources, stamp
 from auditfolio.experiments.models.model import Model
 from auditfolio.experiments.models.scores import from_scores
 from auditfolio.experiments.models.supplied.carrier import Supplied
 from auditfolio.experiments.models.supplied.model import Caller, Examined, as_model, blaming, examine, probe
 from auditfolio.experiments.progress import say
-from auditfolio.experiments.user_code import forget_imports, modules_beside
+from auditfolio.experiments.tasks import task_for
+from auditfolio.experiments.user_code import begin_reading, modules_beside
+from auditfolio.specs.registry import ANALYSES, BASELINES, MODELS, spec_module
 from auditfolio.study import Domain, ModelSettings, Study
+
+MODELS_PACKAGE = "auditfolio.experiments.models"
 
 
 @dataclass
@@ -64,11 +67,7 @@ class Audit:
             min(rows.y.sum(), (~rows.y).sum()) >= MIN_OF_EACH_OUTCOME
             for rows in (self.dataset.train, self.dataset.validation)
         )
-        return (
-            tuple(READABLE)
-            if "baselines" in self.domain.analyses and enough and self.dataset.features
-            else ()
-        )
+        return tuple(BASELINES) if self.needs("baselines") and enough and self.dataset.features else ()
 
     @cached_property
     def settings(self) -> dict[str, ModelSettings]:
@@ -86,23 +85,30 @@ class Audit:
 
     def _identity(self, settings: ModelSettings) -> object:
         if not settings.supplied:
-            return keys.source(f"models.{settings.name}")
+            return keys.source(MODELS[settings.name].fit_module), keys.source(
+                f"{MODELS_PACKAGE}.trained.training"
+            )
         model = self.models[settings.name]
         if model.scorer is None:
-            return model.scores, model.card.model_dump(), keys.source("models.scores")
+            return model.scores, model.card.model_dump(), keys.source(from_scores.__module__)
         # It can read files that we cannot see, so it is known by its answers as well as its code.
         assert isinstance(model.scorer, Caller)
         code = sorted(sha256(file) for file in model.scorer.supplied.files().values())
         answers = model.scores, model.decisions, model.threshold, model.predict(probe(self.dataset))
-        return answers, code, keys.source("models.supplied.model")
+        return answers, code, keys.source(examine.__module__)
 
-    def choose_people(self) -> None:
-        """By the first model. Also completes the card, now that the models are there."""
-        wanted = any(ANALYSES[name].people for name in self.domain.analyses)
+    def needs(self, what: str) -> bool:
+        return any(what in ANALYSES[name].needs for name in self.domain.analyses)
+
+    def baselines_for(self, analysis: str) -> tuple[str, ...]:
+        return self.baselines if "baselines" in ANALYSES[analysis].needs else ()
+
+    def choose_cases(self) -> None:
+        """Choose, with the first model, whom all models explain, and list the models on the card."""
         first = self.models.get(self.domain.models[0].name)
-        if wanted and first and not all(model.scores for model in self.domain.models):
+        if self.needs("cases") and first and not all(model.scores for model in self.domain.models):
             try:
-                chosen = people.choose(self.loaded, self.domain, first)
+                chosen = explained.choose(self.loaded, self.domain, task_for(self.domain.target), first)
             except UserError as error:
                 raise UserError(f"{self.name}: The model {first.card.name!r}: {error}") from None
             self.card.people = [person for person, _ in chosen]
@@ -112,7 +118,7 @@ class Audit:
             self.models[model.name].card
             if model.name in self.models
             else ModelCard(
-                name=model.name, label=TRAINED[model.name], description="not fitted", supplied=False
+                name=model.name, label=MODELS[model.name].label, description="not fitted", supplied=False
             )
             for model in self.domain.models
         ]
@@ -122,11 +128,22 @@ class Audit:
         key = keys.key(self.model_keys[model] if model else self._data_key, self._input_keys[analysis])
         return Artifact(domain=self.name, model=model, analysis=analysis, key=key)
 
-    def case(self, model: str | None, analysis: str) -> Context:
-        dataset, settings, cases = self._inputs(analysis)
-        baselines = {name: self.models[name] for name in self.baselines if ANALYSES[analysis].baselines}
-        seed = keys.seed_for(self.study.seed, analysis)
-        return Context(dataset, self.models[model] if model else None, settings, cases, seed, baselines)
+    def context(self, model: str | None, analysis: str) -> Context[Any]:
+        dataset, cases = self._inputs(analysis)
+        return Context(
+            dataset,
+            self.models[model] if model else None,
+            self.domain.settings[analysis],
+            task_for(self.domain.target),
+            cases,
+            keys.seed_for(self.study.seed, analysis),
+            {name: self.models[name] for name in self.baselines_for(analysis)},
+        )
+
+    def answers(self) -> str:
+        """A digest of the rows as they were read, and of what each supplied model makes of them."""
+        whole = self.loaded.dataset
+        return keys.key(self.model_keys, whole.test.others, whole.groupings)
 
     @cached_property
     def _data_key(self) -> str:
@@ -136,30 +153,22 @@ class Audit:
     def _input_keys(self) -> dict[str, str]:
         found: dict[str, str] = {}
         for analysis in self.domain.analyses:
-            dataset, settings, cases = self._inputs(analysis)
+            spec, (dataset, cases) = ANALYSES[analysis], self._inputs(analysis)
             asked = dataset.others, dataset.test.others, dataset.groupings
-            code = keys.source(f"analyses.{analysis}"), keys.source("tasks")
-            baselines = [self.model_keys[name] for name in self.baselines if ANALYSES[analysis].baselines]
-            found[analysis] = keys.key(
-                asked, baselines, settings.model_dump_json(exclude={"data"}), cases, code
-            )
+            settings = self.domain.target.model_dump_json(), self.domain.settings[analysis].model_dump_json()
+            # Modules that are found by name, and so are not among any other's imports.
+            modules = spec.run_module, spec_module(analysis), jobs.__name__, task_for.__module__
+            baselines = [self.model_keys[name] for name in self.baselines_for(analysis)]
+            found[analysis] = keys.key(asked, baselines, settings, cases, list(map(keys.source, modules)))
         return found
 
-    @cached_property
-    def _ungrouped(self) -> Dataset:
-        return replace(self.loaded.dataset, groupings=())
-
-    def _inputs(self, analysis: str) -> tuple[Dataset, Domain, tuple[Case, ...]]:
-        needs = ANALYSES[analysis]
-        settings = Domain.model_construct(
-            **{name: getattr(self.domain, name) for name in ("data", "target", *needs.settings)}
-        )
-        cases = self.cases if needs.people else ()
-        if "sensitive" in needs.settings:
-            return self.loaded.dataset, settings, cases
-        if "graph" in needs.settings:
-            return self._ungrouped, settings, cases
-        return self.dataset, settings, tuple(replace(case, others={}) for case in cases)
+    def _inputs(self, analysis: str) -> tuple[Dataset, tuple[Case, ...]]:
+        """Only what the spec asks for, so that a change to anything else leaves its results current."""
+        needs = ANALYSES[analysis].needs
+        cases = self.cases if "cases" in needs else ()
+        if "groups" in needs or self.domain.settings[analysis].named_columns():
+            return self.loaded.dataset, cases
+        return self.dataset, tuple(replace(case, others={}) for case in cases)
 
 
 def open_audit(study: Study, name: str, data: Path | None) -> Audit:
@@ -167,24 +176,27 @@ def open_audit(study: Study, name: str, data: Path | None) -> Audit:
     domain = study.domains[name]
     try:
         # Before the files are read, so that an edit made during the run is not taken for done.
-        before = stamp(study, name, data, [])
-        forget_imports()
+        before = sources(study, name, data, [])
+        begin_reading()
         supplied = {}
         for model in (model for model in domain.models if model.is_callable):
             with blaming(model.name):
                 supplied[model.name] = Supplied(model, study.folder)
-        table = read_rows(domain, study.folder, data, keys.seed_for(study.seed, "split"))
+        table = read_rows(
+            domain, task_for(domain.target), study.folder, data, keys.seed_for(study.seed, "split")
+        )
         if found := table.rows.person_columns:
             say(f"{name}: taking rows with the same {' and '.join(found)} for one person, as there is no id")
         loaded, models = _with_supplied(table, supplied)
         models |= {model.name: from_scores(model, loaded) for model in domain.models if model.scores}
         audit = Audit(name, study, loaded, models)
         # Now, while this domain's code is the code that is imported.
-        _ = audit.model_keys
-        if before == stamp(study, name, data, []):
+        audit.card.answers = audit.answers()
+        if before == sources(study, name, data, []):
             code = modules_beside(study.folder).values()
             audit.card.code = sorted(path.relative_to(study.folder).as_posix() for path in code)
-            audit.card.stamp = stamp(study, name, data, audit.card.code) if audit.card.code else before
+            audit.card.sources = sources(study, name, data, audit.card.code) if audit.card.code else before
+            audit.card.stamp = stamp(study, name, audit.card.sources)
             audit.card.stamp_suffices = not _runs_users_code(domain, supplied)
     except UserError as error:
         raise UserError(f"{name}: {error}") from None
@@ -214,12 +226,7 @@ def _runs_users_code(domain: Domain, supplied: dict[str, Supplied]) -> bool:
 
 
 def _check_questions(domain: Domain, loaded: Loaded) -> None:
-    levers(loaded.dataset, domain.actions, {name for name, column in domain.columns.items() if column.order})
-    for name in domain.expect:
-        if name not in loaded.dataset.feature_names or loaded.dataset.column(name).is_category:
-            raise UserError(f"expect: {name!r} must be a feature that holds numbers or dates. Remove it.")
-    people.requested_rows(loaded, domain)
-    for question in domain.errors:
-        treatment_of(loaded.dataset, question)
-        if domain.graph and question.treatment not in domain.observed_nodes:
-            raise UserError(f"errors: {question.treatment!r} is not in the graph. Add its arrows.")
+    explained.requested_rows(loaded, domain)
+    for name, settings in domain.settings.items():
+        if ANALYSES[name].has_check and settings.model_dump(exclude_defaults=True):
+            importlib.import_module(ANALYSES[name].run_module).check(loaded.dataset, settings, domain)

@@ -1,24 +1,29 @@
-"""Run tasks on a dask.distributed cluster. Its workers need the same software, and no shared disk."""
+"""Run jobs on a dask.distributed cluster. Its workers need the same software, and no shared disk."""
 
 import pickle
 import uuid
 from collections.abc import Iterator
+from dataclasses import fields
 from typing import Any
 
 from auditfolio.errors import UserError
 from auditfolio.experiments.context import Context
 from auditfolio.experiments.engine import keys
-from auditfolio.experiments.engine.jobs import Done, attempt
+from auditfolio.experiments.engine.jobs import Done, Job, attempt
 
 WAIT_SECONDS = 30
 
 
 def software() -> tuple[dict[str, str], str]:
     versions = {name: version for name, version in keys.versions().items() if name != "python"}
-    return versions, keys.source("tasks")
+    return versions, keys.source(attempt.__module__)
 
 
-def on_cluster(address: str, work: list[tuple[Any, ...]]) -> Iterator[Done]:
+def _attempt(label: tuple[str, ...], work: Any, *arguments: Any) -> Done:
+    return attempt(Job(label, work, arguments))
+
+
+def on_cluster(address: str, jobs: list[Job]) -> Iterator[Done]:
     try:
         import distributed
     except ImportError:
@@ -41,7 +46,7 @@ def on_cluster(address: str, work: list[tuple[Any, ...]]) -> Iterator[Done]:
         def send(value: Any) -> Any:
             """Each thing goes once, as a task: unlike scattered data, that outlives the worker holding it."""
             if isinstance(value, Context):
-                return submit(Context, *(send(part) for part in vars(value).values()))
+                return submit(Context, *(send(getattr(value, part.name)) for part in fields(value)))
             if id(value) not in sent:
                 sent[id(value)] = submit(pickle.loads, pickle.dumps(value))
             return sent[id(value)]
@@ -49,7 +54,9 @@ def on_cluster(address: str, work: list[tuple[Any, ...]]) -> Iterator[Done]:
         def submit(function: Any, *arguments: Any) -> Any:
             return client.submit(function, *arguments, key=f"auditfolio-{uuid.uuid4().hex}")
 
-        labels = {submit(attempt, *map(send, task)): task[0] for task in work}
+        labels = {
+            submit(_attempt, send(job.label), job.work, *map(send, job.arguments)): job.label for job in jobs
+        }
         for future, result in distributed.as_completed(
             labels, with_results=True, raise_errors=False, loop=client.loop
         ):

@@ -1,12 +1,13 @@
 """Fit the models and run the analyses that are not stored yet."""
 
 from auditfolio.artifacts import Artifact, artifact_path
-from auditfolio.catalogue import ANALYSES
-from auditfolio.experiments.engine import keys
+from auditfolio.experiments.engine import jobs, keys
 from auditfolio.experiments.engine.audit import Audit
+from auditfolio.experiments.engine.jobs import Job
 from auditfolio.experiments.engine.selection import Selection, selected
 from auditfolio.experiments.engine.store import Store
 from auditfolio.experiments.engine.workers import Workers
+from auditfolio.specs.registry import MODELS
 
 
 def fit(audits: list[Audit], store: Store, selection: Selection, workers: Workers) -> None:
@@ -15,27 +16,17 @@ def fit(audits: list[Audit], store: Store, selection: Selection, workers: Worker
     for audit in sorted(audits, key=lambda audit: -audit.dataset.train.x.size):
         # The first model chooses the people whom every model explains.
         needed = {audit.domain.models[0].name}
-        if any(
-            ANALYSES[name].baselines and selected(name, selection.analyses) for name in audit.domain.analyses
-        ):
-            needed |= set(audit.baselines)
+        for analysis in audit.domain.analyses:
+            needed |= set(audit.baselines_for(analysis) if selected(analysis, selection.analyses) else ())
         for name, model in audit.settings.items():
             if model.supplied:
                 continue
             if cached := store.model(audit.name, name, audit.model_keys[name]):
                 audit.models[name] = cached
             elif name in needed or (selected(name, selection.models) and model in audit.domain.models):
-                work.append(
-                    (
-                        (audit.name, name),
-                        jobs.train,
-                        model,
-                        audit.dataset,
-                        keys.seed_for(audit.study.seed, name),
-                    )
-                )
-    # TabNet takes longest, so it starts first.
-    for done in workers.dispatch("Fitting", sorted(work, key=lambda task: task[0][1] != "tabnet")):
+                seed = keys.seed_for(audit.study.seed, name)
+                work.append(Job((audit.name, name), jobs.train, (model, audit.dataset, seed)))
+    for done in workers.dispatch("Fitting", sorted(work, key=lambda job: not MODELS[job.label[1]].is_slow)):
         audit, name = by_name[done.label[0]], done.label[1]
         if done.error:
             audit.unfitted[name] = done.error
@@ -46,7 +37,8 @@ def fit(audits: list[Audit], store: Store, selection: Selection, workers: Worker
 
 def analyse(audits: list[Audit], store: Store, selection: Selection, workers: Workers) -> list[Artifact]:
     """Returns the artifacts of the analyses that failed."""
-    work, blanks, failed = [], {}, []
+    work, failed = [], []
+    blanks: dict[tuple[str, ...], Artifact] = {}
 
     def fail(blank: Artifact, what: str, error: str) -> None:
         reason = f"{what} stopped with an error ({error}). The build's log has the details."
@@ -54,25 +46,26 @@ def analyse(audits: list[Audit], store: Store, selection: Selection, workers: Wo
         store.write_artifact(failed[-1])
 
     for audit in audits:
-        audit.choose_people()
+        audit.choose_cases()
         for analysis, models in audit.card.analyses.items():
             for model in models:
                 label = audit.name, model or "the table", analysis
                 blank = blanks[label] = audit.blank(model, analysis)
-                rests_on = {model, *(audit.baselines if ANALYSES[analysis].baselines else ())} - {None}
+                rests_on = {model, *audit.baselines_for(analysis)} - {None}
                 # Its sentences need its models' thresholds, which go with the cached models.
-                stored = store.artifact(blank) if rests_on <= audit.models.keys() else None
+                stored = store.status(blank) if rests_on <= audit.models.keys() else None
                 wanted = selected(analysis, selection.analyses) and (
                     model is None or selected(model, selection.models)
                 )
                 if stored or wanted:
                     audit.card.artifacts[artifact_path(audit.name, model, analysis)] = blank.key
-                if not wanted or (stored and stored.status != "failed"):
+                if not wanted or (stored and stored != "failed"):
                     continue
                 if errors := [error for name, error in audit.unfitted.items() if name in rests_on]:
                     fail(blank, "Fitting the model", errors[0])
                 else:
-                    work.append((label, jobs.analyse, blank, audit.case(model, analysis)))
+                    is_users = bool(model) and audit.settings[str(model)].is_callable
+                    work.append(Job(label, jobs.analyse, (blank, audit.context(model, analysis)), is_users))
     for done in workers.dispatch("Analysing", work):
         if done.error:
             fail(blanks[done.label], "The analysis", done.error)

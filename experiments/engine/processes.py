@@ -25,9 +25,15 @@ class ProcessDied(Exception):
 
 def in_own_process(function: Callable[..., T], *arguments: Any) -> T:
     """The function's value or exception, as if it were called here."""
+    try:
+        future = _executor().submit(function, *arguments)
+    # It was ended while it was idle.
+    except BrokenProcessPool:
+        _executor.cache_clear()
+        future = _executor().submit(function, *arguments)
     executor = _executor()
     try:
-        value: T = executor.submit(function, *arguments).result()
+        value: T = future.result()
     except (BrokenProcessPool, KeyboardInterrupt) as error:
         _executor.cache_clear()
         executor.shutdown(kill_workers=True)

@@ -1,15 +1,13 @@
 """Run a study: load its tables, fit its models, and write an artifact for each analysis."""
 
-from contextlib import suppress
 from pathlib import Path
 
 from auditfolio.artifacts import Artifact, DomainCard, Manifest, slug
-from auditfolio.errors import UserError
 from auditfolio.experiments.engine import keys
 from auditfolio.experiments.engine.selection import Selection, selected
 from auditfolio.experiments.engine.site_text import site_text
-from auditfolio.experiments.engine.stamps import stamp
-from auditfolio.experiments.engine.store import Store
+from auditfolio.experiments.engine.stamps import sources, stamp
+from auditfolio.experiments.engine.store import Store, data_folders
 from auditfolio.experiments.progress import say
 from auditfolio.output import locked
 from auditfolio.study import Study
@@ -33,11 +31,13 @@ def run(
         cards = {
             card.name: card
             for card in store.earlier
-            if card.name in study.domains and (card.name in names or _still_stands(card, study, data))
+            if card.name in study.domains
+            and (card.name in names or _still_stands(card, study, data_folders(out).get(card.name, data)))
         }
         stale = [name for name in names if not _is_current(cards.get(name), study, data, store)]
         failed = []
         if stale:
+            store.begin()
             # Imported only now, so that an unchanged run is over before they would have loaded.
             from auditfolio.experiments.engine import compute
             from auditfolio.experiments.engine.audit import open_audit
@@ -61,9 +61,9 @@ def run(
             domains=domains,
             site=text,
             gates=study.gates,
+            due={name: domain.due for name, domain in study.domains.items()},
         )
-        store.write_manifest(manifest)
-        store.remove_all_but(manifest)
+        store.finish(manifest, names, data)
         for gone in {slug(card.name) for card in store.earlier} - set(map(slug, study.domains)):
             store.remove_models(gone)
     return failed
@@ -71,16 +71,19 @@ def run(
 
 def _still_stands(card: DomainCard, study: Study, data: Path | None) -> bool:
     """A domain that is not selected keeps its results, unless something that they rest on has changed."""
-    stands = card.key == study.digest(card.name)
-    # Its table may be in another folder than this run's.
-    with suppress(UserError):
-        stands = stands and card.stamp == stamp(study, card.name, data, card.code, download=False)
+    # Its table may be in another folder than this run's, and then only the rest can be compared.
+    now = card.sources | sources(study, card.name, data, card.code, download=False)
+    stands = card.stamp == stamp(study, card.name, now)
     if not stands:
         say(f"Leaving out {card.name}, which has changed since its last run")
     return stands
 
 
 def _is_current(card: DomainCard | None, study: Study, data: Path | None, store: Store) -> bool:
-    if card is None or not card.stamp_suffices or card.stamp != stamp(study, card.name, data, card.code):
+    if (
+        card is None
+        or not card.stamp_suffices
+        or card.stamp != stamp(study, card.name, sources(study, card.name, data, card.code))
+    ):
         return False
     return len(card.artifacts) == sum(map(len, card.analyses.values())) and store.holds(card)

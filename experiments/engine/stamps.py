@@ -12,7 +12,7 @@ from auditfolio.errors import UserError
 from auditfolio.experiments.data.sources import locate, sha256
 from auditfolio.experiments.engine import keys
 from auditfolio.schema import resolved
-from auditfolio.specs.registry import ANALYSES, MODELS
+from auditfolio.specs.registry import ANALYSES, MODELS, spec_module
 from auditfolio.study import Study
 
 OUR_CODE = "the code of auditfolio or of a package that extends it"
@@ -50,7 +50,8 @@ def _our_code(study: Study, name: str) -> Iterator[str]:
     yield from map(
         sha256, [*root.glob("*.py"), *(file for folder in folders for file in folder.rglob("*.py"))]
     )
-    yield from (keys.source(ANALYSES[analysis].run) for analysis in domain.analyses if ANALYSES[analysis].run)
+    for analysis in (analysis for analysis in domain.analyses if ANALYSES[analysis].run):
+        yield from map(keys.source, (ANALYSES[analysis].run, spec_module(analysis)))
     yield from (keys.source(spec.fit) for spec in MODELS.values() if spec.fit)
 
 

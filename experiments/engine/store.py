@@ -1,10 +1,13 @@
 """The artifacts and cached models under an output folder."""
 
 import hashlib
+import json
 import pickle
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+from pydantic import BaseModel
 
 from auditfolio.artifacts import (
     Artifact,
@@ -12,18 +15,44 @@ from auditfolio.artifacts import (
     DomainCard,
     Manifest,
     artifact_path,
-    read_record,
+    read_manifest,
     slug,
 )
-from auditfolio.catalogue import TRAINED
-from auditfolio.errors import UserError
 from auditfolio.experiments.data.sources import sha256
 from auditfolio.output import claim, write_whole
+from auditfolio.specs.registry import MODELS
 
 if TYPE_CHECKING:
     from auditfolio.experiments.models.model import Model
 
 DIGEST_BYTES = 32
+# In the cache, which is never published.
+UNFINISHED, DATA_FOLDERS = "unfinished", "data-folders.json"
+
+
+class Heading(BaseModel):
+    """What an artifact of any format says of itself."""
+
+    domain: str
+    model: str | None = None
+    analysis: str
+    key: str
+    status: str
+
+
+def is_unfinished(out: Path) -> bool:
+    """Whether a run began after the last one that came to its end."""
+    return (out / "cache" / UNFINISHED).exists()
+
+
+def data_folders(out: Path) -> dict[str, Path]:
+    """The `--data` with which each domain was last run."""
+    with suppress(OSError, ValueError):
+        return {
+            name: Path(folder)
+            for name, folder in json.loads((out / "cache" / DATA_FOLDERS).read_bytes()).items()
+        }
+    return {}
 
 
 class Store:
@@ -31,7 +60,7 @@ class Store:
         self.artifacts = claim(out / "artifacts")
         self.cache = claim(out / "cache")
         try:
-            self.earlier = read_record(self.artifacts / "manifest.json", Manifest).domains
+            self.earlier = read_manifest(self.artifacts / "manifest.json").domains
         except (FileNotFoundError, DamagedError):
             self.earlier = []
         # By path and key. An unfinished run's artifacts have none.
@@ -41,28 +70,39 @@ class Store:
             for name, key in card.artifacts.items()
         }
 
-    def write_manifest(self, manifest: Manifest) -> None:
+    def begin(self) -> None:
+        (self.cache / UNFINISHED).touch()
+
+    def finish(self, manifest: Manifest, ran: list[str], data: Path | None) -> None:
+        """`ran` names the domains that this run read, with `data`."""
+        folders = {
+            name: str(folder) for name, folder in data_folders(self.cache.parent).items() if name not in ran
+        }
+        folders |= dict.fromkeys(ran, str(data.resolve())) if data else {}
+        write_whole(self.cache / DATA_FOLDERS, json.dumps(folders).encode())
         write_whole(
             self.artifacts / "manifest.json", manifest.model_dump_json(indent=1, exclude_none=True).encode()
         )
+        self._remove_all_but(manifest)
+        (self.cache / UNFINISHED).unlink(missing_ok=True)
 
     def digest(self, name: str) -> str:
         return sha256(self.artifacts / name)
 
-    def artifact(self, blank: Artifact) -> Artifact | None:
-        """The stored artifact, if it is whole and has the same key."""
+    def status(self, blank: Artifact) -> str | None:
+        """Of the stored artifact, if it is whole and has the same key."""
         stored = self._whole(artifact_path(blank.domain, blank.model, blank.analysis), blank.key)
-        return stored if stored and stored.domain == blank.domain else None
+        return stored.status if stored and stored.domain == blank.domain else None
 
     def holds(self, card: DomainCard) -> bool:
         """Whether each of the card's artifacts is whole, current and not a failure."""
         stored = (self._whole(name, key) for name, key in card.artifacts.items())
         return all(artifact and artifact.status != "failed" for artifact in stored)
 
-    def _whole(self, name: str, key: str) -> Artifact | None:
+    def _whole(self, name: str, key: str) -> Heading | None:
         try:
-            stored = read_record(self.artifacts / name, Artifact)
-        except (FileNotFoundError, DamagedError):
+            stored = Heading.model_validate_json((self.artifacts / name).read_bytes())
+        except (FileNotFoundError, ValueError):
             return None
         return (
             stored
@@ -80,10 +120,12 @@ class Store:
         return pickle.loads(pickled) if content[:DIGEST_BYTES] == _digest(key, pickled) else None
 
     def write_model(self, domain: str, key: str, model: "Model") -> None:
-        pickled = pickle.dumps(model)
+        import cloudpickle
+
+        pickled = cloudpickle.dumps(model)
         write_whole(self._model_path(domain, model.card.name), _digest(key, pickled) + pickled)
 
-    def remove_all_but(self, manifest: Manifest) -> None:
+    def _remove_all_but(self, manifest: Manifest) -> None:
         """Remove the artifacts that the manifest does not list, and no other file."""
         listed = {self.artifacts / name for name, _ in self._digests}
         wanted = {self.artifacts / name for domain in manifest.domains for name in domain.artifacts}
@@ -95,7 +137,7 @@ class Store:
                     path.parent.parent.rmdir()
 
     def remove_models(self, domain: str) -> None:
-        for name in TRAINED:
+        for name in MODELS:
             self._model_path(domain, name).unlink(missing_ok=True)
         with suppress(OSError):
             (self.cache / slug(domain)).rmdir()
@@ -103,11 +145,11 @@ class Store:
     def _is_in_its_place(self, path: Path) -> bool:
         """True of what an unfinished run left, and false of someone's copy."""
         try:
-            return path == self._path(read_record(path, Artifact))
-        except UserError:
+            return path == self._path(Heading.model_validate_json(path.read_bytes()))
+        except ValueError:
             return False
 
-    def _path(self, artifact: Artifact) -> Path:
+    def _path(self, artifact: Artifact | Heading) -> Path:
         return self.artifacts / artifact_path(artifact.domain, artifact.model, artifact.analysis)
 
     def _model_path(self, domain: str, name: str) -> Path:

@@ -5,33 +5,32 @@ from dataclasses import dataclass
 import numpy as np
 
 from auditfolio.artifacts import ModelCard
+from auditfolio.experiments.models.decision import CLOSE_CALL, Threshold
 from auditfolio.experiments.models.fast.scorer import FastScorer, Scorer, in_batches
-
-# A fast form can differ from a supplied model in the sixth decimal, so scores this near to the threshold go
-# to it.
-CLOSE_CALL = 1e-4
+from auditfolio.experiments.models.output import CHANCE, Output
 
 
 @dataclass(frozen=True)
 class Model:
-    """Rows of a Dataset in, probabilities of the positive outcome out."""
+    """Rows of a Dataset in; an output, and a decision, out."""
 
     card: ModelCard
     # None when only a column of scores was supplied.
     scorer: Scorer | None
-    # The lowest score that is flagged; where the decisions are no cut of the scores, about there.
-    threshold: float
+    rule: Threshold
     inputs: tuple[str, ...]
     # The held-out rows' scores; higher is always more positive.
     scores: np.ndarray
     fast: FastScorer | None = None
-    # A supplied model's own `predict`, and its decisions for the held-out rows.
-    decider: Scorer | None = None
-    own_decisions: np.ndarray | None = None
+    output: Output = CHANCE
+
+    @property
+    def threshold(self) -> float:
+        return self.rule.threshold
 
     @property
     def decisions(self) -> np.ndarray:
-        return self.scores >= self.threshold if self.own_decisions is None else self.own_decisions
+        return self.rule.held_out(self.scores)
 
     def predict(self, x: np.ndarray) -> np.ndarray:
         assert self.scorer
@@ -42,22 +41,13 @@ class Model:
         return scores
 
     def decide(self, x: np.ndarray) -> np.ndarray:
-        if self.decider and not self.fast:
-            return in_batches(self.decider, x).astype(bool)
-        scores = self.predict(x)
-        decisions = scores >= self.threshold
-        if self.decider:
-            close = np.abs(scores - self.threshold) < CLOSE_CALL
-            decisions[close] = in_batches(self.decider, x[close])
-        return decisions
+        return self.rule.decide(x, self.predict)
 
     def decide_with(self, x: np.ndarray, feature: int, values: np.ndarray, scores: np.ndarray) -> np.ndarray:
         """The decisions that go with the `scores` that `predict_with` gave for the same arguments."""
         decisions = scores >= self.threshold
         if self.card.supplied:
-            lines, rows = np.nonzero(
-                bool(self.decider and not self.fast) | (np.abs(scores - self.threshold) < CLOSE_CALL)
-            )
+            lines, rows = np.nonzero(self.rule.in_doubt(scores))
             new = np.broadcast_to(np.reshape(values, (len(values), -1)), scores.shape)
 
             def decide(part: np.ndarray) -> np.ndarray:

@@ -5,7 +5,9 @@ import numpy as np
 from auditfolio.artifacts import ModelCard
 from auditfolio.errors import UserError
 from auditfolio.experiments.data.load import Loaded
+from auditfolio.experiments.models.decision import Threshold
 from auditfolio.experiments.models.model import Model
+from auditfolio.experiments.models.output import CHANCE, SCORE
 from auditfolio.study import ModelSettings
 
 
@@ -32,4 +34,11 @@ def from_scores(settings: ModelSettings, loaded: Loaded) -> Model:
         top = 1.0 if is_probability else 0.0
         scores, threshold = top - scores, top - threshold
     # Its inputs are unknown, so the study's features stand in for them.
-    return Model(card, None, threshold, tuple(loaded.dataset.feature_names), scores)
+    return Model(
+        card,
+        None,
+        Threshold(threshold),
+        tuple(loaded.dataset.feature_names),
+        scores,
+        output=CHANCE if is_probability else SCORE,
+    )

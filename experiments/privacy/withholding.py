@@ -7,18 +7,18 @@ import numpy as np
 from auditfolio.experiments.privacy.accounts import Release
 from auditfolio.experiments.stats import intervals
 from auditfolio.experiments.stats.verdicts import rate_among
-from auditfolio.findings import Finding
+from auditfolio.findings import Detail, Finding
 from auditfolio.privacy_limits import MIN_PEOPLE
 
 
-def withheld(finding: Finding, **detail: Any) -> Finding:
-    """The finding's place and verdict, with none of its figures, and no detail but that given here."""
-    blank = dict.fromkeys(("value", "low", "high", "n"))
-    return finding.model_copy(update=blank | {"detail": detail | {"withheld": True}})
+def withheld(finding: Finding, detail: Detail | None = None) -> Finding:
+    """The finding's address and verdict, with none of its figures, and no detail but that given here."""
+    blank = dict.fromkeys(("value", "low", "high", "n", "upper", "set_aside", "reference_set_aside"))
+    return finding.updated(**blank, withheld=True, detail=detail or Detail())
 
 
-def set_aside(release: Release, name: str = "set_aside") -> dict[str, int]:
-    """The detail for a finding on these rows. It counts all of the group's rows that were set aside: to
+def set_aside(release: Release, name: str = "set_aside") -> dict[str, Any]:
+    """The field for a finding on these rows. It counts all of the group's rows that were set aside: to
     count only the flagged, say, would be a sum over the people set aside."""
     return {name: count} if (count := release.set_aside) else {}
 
@@ -36,8 +36,6 @@ def released_rate(
     if intervals.head_count(people[members]) < MIN_PEOPLE:
         return whole
     if release is None:
-        return withheld(whole, **whole.detail).model_copy(update={"n": whole.n})
+        return withheld(whole, whole.detail).updated(n=whole.n)
     rate = intervals.rate(hits[release.rows], people[release.rows])
-    return rate.finding(
-        metric, **fields | {"verdict": whole.verdict, "detail": whole.detail | set_aside(release)}
-    )
+    return rate.finding(metric, **fields | {"verdict": whole.verdict} | set_aside(release))

@@ -3,7 +3,6 @@
 import numpy as np
 from scipy.optimize import isotonic_regression
 
-from auditfolio.experiments.models.model import Model
 from auditfolio.privacy_limits import MIN_PEOPLE
 
 
@@ -28,9 +27,9 @@ def band_starts(scores: np.ndarray, most: int) -> np.ndarray:
     return distinct[starts[1:]]
 
 
-def expected_outcomes(model: Model, y: np.ndarray) -> np.ndarray:
+def expected_outcomes(scores: np.ndarray, are_chances: bool, y: np.ndarray) -> np.ndarray:
     """The scores as chances: themselves, or else the closest rising function of them."""
-    if model.card.is_probability:
-        return model.scores
-    _, places, counts = np.unique(model.scores, return_inverse=True, return_counts=True)
+    if are_chances:
+        return scores
+    _, places, counts = np.unique(scores, return_inverse=True, return_counts=True)
     return isotonic_regression(np.bincount(places, weights=y) / counts, weights=counts).x[places]

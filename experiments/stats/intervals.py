@@ -39,6 +39,7 @@ def standard_error(influence: np.ndarray, people: np.ndarray) -> tuple[float, in
 
 
 def from_influence(value: float, influence: np.ndarray, people: np.ndarray) -> Estimate:
+    """A t interval from the estimate's influence function, clustered by person."""
     error, count = standard_error(influence, people)
     margin = special.stdtrit(max(count - 1, 1), 1 - ALPHA / 2) * error
     return Estimate(float(value), float(value - margin), float(value + margin), len(influence))
@@ -117,7 +118,7 @@ def ratio(first: Estimate, second: Estimate) -> Estimate:
 
 
 def auc_influence(y: np.ndarray, scores: np.ndarray) -> tuple[float, np.ndarray]:
-    """The AUC, and each row's pull on it (DeLong's placements)."""
+    """The AUC, and each row's influence on it (DeLong's placements)."""
     levels = np.unique(scores, return_inverse=True)[1]
 
     def share_below(among: np.ndarray) -> np.ndarray:

@@ -1,7 +1,6 @@
 """When a gap between two groups' rates is a disparity."""
 
-import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -9,7 +8,6 @@ from auditfolio.experiments.stats import intervals
 from auditfolio.experiments.stats.intervals import Estimate
 from auditfolio.findings import Finding
 from auditfolio.privacy_limits import MIN_PEOPLE
-from auditfolio.study import Tolerance
 
 MIN_ROWS = 30
 
@@ -21,35 +19,24 @@ def judge(estimate: Estimate, low: float, high: float) -> str:
     return "within_tolerance" if low <= estimate.low and estimate.high <= high else "inconclusive"
 
 
-def compare(
-    metric: str, group: Estimate, reference: Estimate, tolerance: Tolerance, **fields: Any
-) -> Finding:
+class Compared(NamedTuple):
+    gap: Estimate
+    ratio: Estimate
+    # The ratio is of 1 less each rate, because the reference's is over one half.
+    of_complements: bool
+    verdict: str
+
+
+def compare(group: Estimate, reference: Estimate, difference: float, least_ratio: float) -> Compared:
     """Group minus reference. The ratio catches gaps between rare events, which are small as differences."""
-    if not (group.n and reference.n):
-        return Finding(
-            metric=metric, n=group.n, verdict="too_few", detail={"reference_n": reference.n}, **fields
-        )
     gap = intervals.difference(group, reference)
     of_complements = reference.value > 0.5
     ratio = intervals.ratio(*(map(_complement, (group, reference)) if of_complements else (group, reference)))
-    verdicts = {
-        judge(gap, -tolerance.difference, tolerance.difference),
-        judge(ratio, tolerance.ratio, 1 / tolerance.ratio),
-    }
+    verdicts = {judge(gap, -difference, difference), judge(ratio, least_ratio, 1 / least_ratio)}
     if min(group.n, reference.n) < MIN_ROWS:
-        verdict = "too_few"
-    else:
-        verdict = next(word for word in ("disparity", "inconclusive", "within_tolerance") if word in verdicts)
-    detail = {
-        "rate": group.value,
-        "reference_rate": reference.value,
-        "reference_n": reference.n,
-        "ratio": _finite(ratio.value),
-        "ratio_low": _finite(ratio.low),
-        "ratio_high": _finite(ratio.high),
-        "ratio_of_complements": of_complements,
-    }
-    return gap.finding(metric, verdict=verdict, detail=detail, **fields)
+        return Compared(gap, ratio, of_complements, "too_few")
+    verdict = next(word for word in ("disparity", "inconclusive", "within_tolerance") if word in verdicts)
+    return Compared(gap, ratio, of_complements, verdict)
 
 
 def rate_among(metric: str, hits: np.ndarray, people: np.ndarray, **fields: Any) -> Finding:
@@ -63,7 +50,3 @@ def rate_among(metric: str, hits: np.ndarray, people: np.ndarray, **fields: Any)
 
 def _complement(rate: Estimate) -> Estimate:
     return Estimate(1 - rate.value, 1 - rate.high, 1 - rate.low, rate.n)
-
-
-def _finite(value: float) -> float | None:
-    return value if math.isfinite(value) else None

@@ -1,4 +1,6 @@
-"""Which rows are positive, and the words for that."""
+"""A target with two outcomes: which rows are positive, and the words for that."""
+
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -7,31 +9,55 @@ from auditfolio.artifacts import Outcome
 from auditfolio.errors import UserError, quote_cells
 from auditfolio.experiments.data.cells import Cells
 from auditfolio.experiments.data.spelling import NO_LABEL, YES, find, fold
+from auditfolio.experiments.data.task import Labels
 from auditfolio.privacy_limits import MIN_PEOPLE
 from auditfolio.study import Target
 
 AFFIRMATIVE = [{"1", "0"}, {"1", "-1"}, {"yes", "no"}, {"true", "false"}, {"y", "n"}, {"t", "f"}]
 
 
-def read_target(
-    cells: Cells, target: Target, people: np.ndarray
-) -> tuple[pd.Series, Outcome, list[str], dict[str, int]]:
-    """1, 0 or NaN for each row; the wording; the positive values; and why rows have no label."""
-    if target.above is None:
-        labels, words, positives, unlabelled = _by_value(cells.category(target.column), target, people)
-    else:
-        labels, words = _by_size(cells.number(target.column), target)
-        positives, unlabelled = [], {}
-    if empty := int(labels.isna().sum()) - sum(unlabelled.values()):
-        unlabelled[f"{target.column} is empty"] = empty
-    outcome = Outcome(
-        column=target.column,
-        positive=target.label or words[0],
-        negative=target.negative_label or (f"not {target.label}" if target.label else words[1]),
-        definition=words[0],
-        positive_is=target.positive_is,
-    )
-    return labels, outcome, positives, unlabelled
+@dataclass(frozen=True)
+class Binary:
+    target: Target
+
+    def read(self, cells: Cells, people: np.ndarray) -> Labels:
+        target = self.target
+        if target.above is None:
+            labels, words, positives, unlabelled = _by_value(cells.category(target.column), target, people)
+        else:
+            labels, words = _by_size(cells.number(target.column), target)
+            positives, unlabelled = [], {}
+        if empty := int(labels.isna().sum()) - sum(unlabelled.values()):
+            unlabelled[f"{target.column} is empty"] = empty
+        outcome = Outcome(
+            column=target.column,
+            positive=target.label or words[0],
+            negative=target.negative_label or (f"not {target.label}" if target.label else words[1]),
+            definition=words[0],
+            positive_is=target.positive_is,
+        )
+        return Labels(labels, outcome, positives, unlabelled)
+
+    def strata(self, y: np.ndarray, people: np.ndarray) -> np.ndarray:
+        """People with a positive row, and then those without."""
+        return (~np.isin(people, people[y])).astype(int)
+
+    def loss(self, y: np.ndarray, outputs: np.ndarray) -> np.ndarray:
+        """Its mean is the Brier score."""
+        return (outputs - y) ** 2
+
+    def kinds_of_case(self, y: np.ndarray, decisions: np.ndarray) -> dict[str, np.ndarray]:
+        return {
+            "true_positive": y & decisions,
+            "false_positive": ~y & decisions,
+            "false_negative": y & ~decisions,
+            "true_negative": ~y & ~decisions,
+        }
+
+    def favourable(self, decisions: np.ndarray) -> np.ndarray | None:
+        if self.target.positive_is is None:
+            return None
+        return decisions if self.target.positive_is == "good" else ~decisions
 
 
 def _by_size(values: pd.Series, target: Target) -> tuple[pd.Series, tuple[str, str]]:

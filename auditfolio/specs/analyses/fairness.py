@@ -68,6 +68,12 @@ def _test(name: str, meaning: str, at_moves: bool = False) -> Metric[Comparison]
     return Metric(name, Unit.SHARE_CHANGE, meaning, VERDICTS, Gap | Comparison, at_moves=at_moves)
 
 
+RATE_OF = {
+    "group_fairness": "selection_rate",
+    "predictive_parity": "precision",
+    "equal_opportunity": "true_positive_rate",
+    "predictive_equality": "false_positive_rate",
+}
 TESTS = (
     _test("group_fairness", "the selection rate"),
     _test("predictive_parity", "precision"),

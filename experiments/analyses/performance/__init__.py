@@ -13,13 +13,18 @@ from auditfolio.experiments.privacy.withholding import set_aside, withheld
 from auditfolio.experiments.stats import intervals
 from auditfolio.experiments.stats.verdicts import MIN_ROWS
 from auditfolio.findings import Finding
+from auditfolio.specs.analyses.performance import Constant, Majority
+from auditfolio.specs.settings import Settings
+
+GUESSING = 0.5
 
 
-def run(context: Context) -> Result:
+def run(context: Context[Settings]) -> Result:
     y, people = context.dataset.test.y, context.dataset.test.people
     everyone = context.disclosure.everyone
     selection = intervals.rate(context.model.decisions, people)
-    auc = intervals.auc(y, context.model.scores, people).finding("auc")
+    auc = intervals.auc(y, context.model.scores, people)
+    judged = auc.finding("auc", verdict=_against_guessing(auc))
     accuracy, *confusion = _confusion(context, everyone.confusion)
     overall = [selection.finding("one_decision", verdict="suspect")] if context.decides_alike else []
     overall.append(selection.finding("selection_rate"))
@@ -27,7 +32,7 @@ def run(context: Context) -> Result:
     threshold = context.model.card.threshold
     findings = [
         *alarm,
-        auc if everyone.auc else withheld(auc),
+        judged if everyone.auc else withheld(judged),
         *_lead(context),
         accuracy,
         *([] if threshold is None else [Finding(metric="threshold", value=threshold)]),
@@ -35,8 +40,8 @@ def run(context: Context) -> Result:
         *confusion,
     ]
     if context.model.card.is_probability:
-        squares = intervals.mean((context.model.scores - y) ** 2, people).clipped(0, 1)
-        brier = squares.finding("brier", detail={"constant": y.var()})
+        squares = intervals.mean(context.task.loss(y, context.model.scores), people).clipped(0, 1)
+        brier = squares.finding("brier", detail=Constant(constant=y.var()))
         findings.append(brier if context.disclosure.has_brier else withheld(brier))
     if not everyone.by_score:
         return Result(findings)
@@ -46,17 +51,23 @@ def run(context: Context) -> Result:
     return Result(findings, _curves(y[rows], context.disclosure.bands(CURVE_POINTS)[rows]))
 
 
-def _lead(context: Context) -> list[Finding]:
+def _against_guessing(auc: intervals.Estimate) -> str | None:
+    if auc.low > GUESSING:
+        return None
+    return "suspect" if auc.high < GUESSING else "inconclusive"
+
+
+def _lead(context: Context[Settings]) -> list[Finding]:
     """Only a supplied model can have been fitted on the rows that judge it."""
     if not context.model.card.supplied:
         return []
     lead = lead_over_cross_validation(context.dataset, context.model, context.rng())
     if lead is None or context.disclosure.everyone.auc:
         return [lead] if lead else []
-    return [withheld(lead).model_copy(update={"verdict": lead.verdict})]
+    return [withheld(lead)]
 
 
-def _confusion(context: Context, release: Release | None) -> list[Finding]:
+def _confusion(context: Context[Settings], release: Release | None) -> list[Finding]:
     """The accuracy, and then the other figures that follow from the four counts."""
     rows = release.rows if release else slice(None)
     y, people, flagged = (
@@ -66,7 +77,7 @@ def _confusion(context: Context, release: Release | None) -> list[Finding]:
     )
     findings = [
         intervals.rate(flagged == y, people).finding(
-            "accuracy", detail={"majority": max(y.mean(), 1 - y.mean())}
+            "accuracy", detail=Majority(majority=max(y.mean(), 1 - y.mean()))
         ),
         intervals.rate(y[flagged], people[flagged]).finding("precision"),
         intervals.rate(flagged[y], people[y]).finding("true_positive_rate"),
@@ -81,18 +92,16 @@ def _confusion(context: Context, release: Release | None) -> list[Finding]:
     findings += [Finding(metric=name, value=cell.sum(), n=len(y)) for name, cell in cells.items()]
     if release is None:
         return [withheld(finding) for finding in findings]
-    for finding in findings:
-        finding.detail |= set_aside(release)
-    return findings
+    return [finding.updated(**set_aside(release)) for finding in findings]
 
 
-def _calibration(context: Context, release: Release) -> Iterator[Finding]:
+def _calibration(context: Context[Settings], release: Release) -> Iterator[Finding]:
     test, rows = context.dataset.test, release.rows
     bands = context.disclosure.bands(min(CALIBRATION_BANDS, len(test) // MIN_ROWS))[rows]
     for band in np.unique(bands):
         within = rows[bands == band]
         yield intervals.rate(test.y[within], test.people[within]).finding(
-            "calibration", at=context.model.scores[within].mean(), detail=set_aside(release)
+            "calibration", at=context.model.scores[within].mean(), **set_aside(release)
         )
 
 

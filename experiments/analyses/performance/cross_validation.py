@@ -8,6 +8,7 @@ from auditfolio.experiments.data.dataset import Dataset
 from auditfolio.experiments.models.model import Model
 from auditfolio.experiments.stats import intervals
 from auditfolio.findings import Finding
+from auditfolio.specs.analyses.performance import Rivals
 
 FOLDS = 5
 MAX_ROWS = 8000
@@ -45,7 +46,7 @@ def lead_over_cross_validation(dataset: Dataset, model: Model, rng: np.random.Ge
     lead = intervals.auc_difference(y, scores, best, people)
     rival = auc.value - lead.value
     suspect = lead.low > FAR or (lead.low > CLEAR and 1 - auc.low < (1 - rival) / 2)
-    detail = {"auc": auc.value, "cross_validated_auc": rival}
+    detail = Rivals(auc=auc.value, cross_validated_auc=rival)
     return lead.finding("auc_lead", verdict="suspect" if suspect else None, detail=detail)
 
 

@@ -9,12 +9,15 @@ from auditfolio.experiments.analyses.recourse.actions import Lever, levers
 from auditfolio.experiments.analyses.recourse.search import Asking, search, together
 from auditfolio.experiments.causal.responses import Bounds, Responses, personal_bounds
 from auditfolio.experiments.context import Case, Context, NotApplicable, Result
+from auditfolio.experiments.data.dataset import Dataset
 from auditfolio.experiments.privacy.accounts import Release
 from auditfolio.experiments.privacy.withholding import set_aside, withheld
 from auditfolio.experiments.stats import intervals
 from auditfolio.experiments.stats.verdicts import rate_among
 from auditfolio.findings import Finding
 from auditfolio.privacy_limits import MIN_PEOPLE
+from auditfolio.specs.analyses.recourse import Actions, NoPlan, Plan, Searched, SimulatedPlan
+from auditfolio.study import Domain
 
 PLANS = 3
 # Combinations tried in order of cost: for an explained person, and for each of the refused.
@@ -27,7 +30,11 @@ PEOPLE_AT_ONCE = 40
 Plans = tuple[list[tuple[np.ndarray, float]], bool]
 
 
-def run(context: Context) -> Result:
+def check(dataset: Dataset, settings: Actions, domain: Domain) -> None:
+    levers(dataset, settings.actions, {name for name, column in domain.columns.items() if column.order})
+
+
+def run(context: Context[Actions]) -> Result:
     context.need_model()
     if not context.settings.actions:
         raise NotApplicable("The study lists no actions that a person could take.")
@@ -42,7 +49,7 @@ def run(context: Context) -> Result:
 
 
 class Planner:
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: Context[Actions]) -> None:
         self.context = context
         self.levers = levers(context.dataset, context.settings.actions)
         self.responses = Responses(context) if context.settings.graph else None
@@ -108,22 +115,19 @@ def _plans_for(planner: Planner, case: Case) -> Iterator[Finding]:
         return
     plans, proven = planner.plans([case], PLANS, PERSON_BUDGET)[0]
     if not plans:
-        yield Finding(metric="no_plan", row=case.row, verdict="none", detail={"proven": proven})
+        yield Finding(metric="no_plan", row=case.row, verdict="none", detail=NoPlan(proven=proven))
     for rank, (x, cost) in enumerate(plans, 1):
         changed = planner.changed(case, x)
-        detail: dict[str, Any] = {
-            "rank": rank,
-            "proven_cheapest": proven and rank == 1,
-            "before": float(context.model.predict(case.x[None])[0]),
-            "after": float(context.model.predict(x[None])[0]),
-        }
+        before, after = (context.model.predict(row[None])[0] for row in (case.x, x))
+        detail = Plan(rank=rank, proven_cheapest=proven and rank == 1, before=before, after=after)
         if sufficiency := planner.sufficiency(case, x):
-            detail |= {
-                "sufficiency": sufficiency.lower,
-                "sufficiency_upper": sufficiency.upper,
-                "sufficiency_low": sufficiency.low,
-                "sufficiency_high": sufficiency.high,
-            }
+            detail = SimulatedPlan(
+                **dict(detail),
+                sufficiency=sufficiency.lower,
+                sufficiency_upper=sufficiency.upper,
+                sufficiency_low=sufficiency.low,
+                sufficiency_high=sufficiency.high,
+            )
         changes = {lever.column.name: lever.column.cell(x[lever.index]) for lever in changed}
         yield Finding(metric="plan", row=case.row, value=cost, changes=changes, detail=detail)
 
@@ -143,12 +147,12 @@ def _coverage(planner: Planner) -> Iterator[Finding]:
     def summarise(release: Release, **fields: Any) -> Iterator[Finding]:
         within, aside = np.isin(rows, release.rows), set_aside(release)
         people, helped = test.people[rows[within]], ~np.isnan(costs[within])
-        detail = {"exhaustive": bool(proven[within][~helped].all()), "refused": len(refused)}
-        yield rate_among("coverage", helped, people, detail=detail | aside, **fields)
+        detail = Searched(exhaustive=bool(proven[within][~helped].all()), refused=len(refused))
+        yield rate_among("coverage", helped, people, detail=detail, **aside, **fields)
         if intervals.head_count(people[helped]) >= MIN_PEOPLE:
             median = intervals.median(costs[within][helped], people[helped])
-            detail = {"exhaustive": bool(proven[within].all())}
-            yield median.finding("median_cost", detail=detail | aside, **fields)
+            detail = Searched(exhaustive=bool(proven[within].all()))
+            yield median.finding("median_cost", detail=detail, **aside, **fields)
 
     # The n of a coverage is the number refused: a sum of decisions, like the selection rate.
     everyone = context.disclosure.everyone.totals

@@ -8,8 +8,9 @@ import numpy as np
 from auditfolio.errors import UserError
 from auditfolio.experiments.data.column import Column
 from auditfolio.experiments.data.dataset import Dataset
+from auditfolio.experiments.data.points import round_step
 from auditfolio.privacy_limits import MIN_PEOPLE
-from auditfolio.study import Action
+from auditfolio.specs.analyses.recourse import Action
 
 MAX_STEPS = 10_000
 
@@ -107,12 +108,3 @@ def _step(column: Column, action: Action) -> float:
             f"actions.{column.name}: its range is over {MAX_STEPS:,} steps. Choose a larger step."
         )
     return step
-
-
-def round_step(span: float, whole: bool) -> float:
-    """1, 2 or 5 times a power of ten, that crosses the range in about 20 to 50 steps."""
-    if not span:
-        return 1
-    power = 10.0 ** math.floor(math.log10(span / 20))
-    step = max(size * power for size in (1, 2, 5) if size * power <= span / 20 * (1 + 1e-9))
-    return max(1, step) if whole else step

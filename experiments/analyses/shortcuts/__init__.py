@@ -14,6 +14,8 @@ from auditfolio.experiments.stats import intervals
 from auditfolio.experiments.stats.univariate import halves, univariate_auc
 from auditfolio.experiments.stats.verdicts import MIN_ROWS
 from auditfolio.findings import Finding
+from auditfolio.specs.analyses.shortcuts import BetweenGroups, Filled, GroupsSearched, OfAttribute
+from auditfolio.specs.settings import WithEffort
 
 # The lower end of the interval of an AUC, above which a feature is a proxy.
 PROXY = 0.7
@@ -25,14 +27,14 @@ GROUP_ROWS = 60
 BACKGROUND = 15
 
 
-def run_on_table(context: Context) -> Result:
+def run_on_table(context: Context[WithEffort]) -> Result:
     proxies = [
         finding for grouping in context.dataset.single_groupings for finding in _proxies(context, grouping)
     ]
     return Result([*leaks(context.dataset, context.rng()), *proxies])
 
 
-def run(context: Context) -> Result:
+def run(context: Context[WithEffort]) -> Result:
     context.need_model()
     carriers = [
         finding for grouping in context.dataset.single_groupings for finding in _carriers(context, grouping)
@@ -45,14 +47,14 @@ def _large_groups(grouping: Grouping) -> list[int]:
     return sorted((code for code in grouping.named if sizes[code] >= MIN_ROWS), key=lambda code: -sizes[code])
 
 
-def _proxies(context: Context, grouping: Grouping) -> Iterator[Finding]:
+def _proxies(context: Context[WithEffort], grouping: Grouping) -> Iterator[Finding]:
     chosen = context.rng().permutation(len(grouping.codes))[:PROXY_ROWS]
     rows, half = context.dataset.test.take(chosen), halves(context.dataset.test.people[chosen], context.rng())
     features = {
         index: column for index, column in enumerate(context.dataset.features) if column.name != grouping.name
     }
     groups = _large_groups(grouping)[:MAX_GROUPS]
-    searched = {"groups_left_out": len(grouping.named) - len(groups)}
+    searched = GroupsSearched(groups_left_out=len(grouping.named) - len(groups))
     # Of two groups, telling one apart is telling the other.
     groups = groups[1:] if len(groups) <= 2 else groups
     members = {grouping.labels[code]: grouping.codes[chosen] == code for code in groups}
@@ -68,7 +70,7 @@ def _proxies(context: Context, grouping: Grouping) -> Iterator[Finding]:
             fields: dict[str, Any] = {
                 "feature": column.name,
                 "group": label,
-                "detail": {"attribute": grouping.name},
+                "detail": OfAttribute(attribute=grouping.name),
             }
             yield told[label].finding(
                 "proxy" if suspect else "reveals", verdict="suspect" if suspect else None, **fields
@@ -106,7 +108,7 @@ def _cross_fitted(x: np.ndarray, categories: list[int], y: np.ndarray, half: np.
     return scores
 
 
-def _carriers(context: Context, grouping: Grouping) -> Iterator[Finding]:
+def _carriers(context: Context[WithEffort], grouping: Grouping) -> Iterator[Finding]:
     """Split the gap in mean score between the reference and the group furthest from it among the features."""
     test, scores = context.dataset.test, context.model.scores
     members = {code: np.flatnonzero(grouping.codes == code) for code in _large_groups(grouping)}
@@ -119,7 +121,7 @@ def _carriers(context: Context, grouping: Grouping) -> Iterator[Finding]:
     sides = [members[code] for code in (furthest, grouping.reference)]
     fields: dict[str, Any] = {
         "group": grouping.labels[furthest],
-        "detail": {"attribute": grouping.name, "reference": grouping.labels[grouping.reference]},
+        "detail": BetweenGroups(attribute=grouping.name, reference=grouping.labels[grouping.reference]),
     }
     yield intervals.difference(*(intervals.mean(scores[side], test.people[side]) for side in sides)).finding(
         "score_gap", **fields
@@ -140,7 +142,7 @@ def _carriers(context: Context, grouping: Grouping) -> Iterator[Finding]:
         yield intervals.difference(*means).finding("carries", feature=name, **fields)
 
 
-def _unavailable(context: Context) -> Iterator[Finding]:
+def _unavailable(context: Context[WithEffort]) -> Iterator[Finding]:
     """The column is left empty where the table has gaps in it, and else filled with its typical value."""
     rows, model = context.sample(context.settings.effort.rows), context.model
     if rows.y.all() or not rows.y.any():
@@ -152,7 +154,7 @@ def _unavailable(context: Context) -> Iterator[Finding]:
             continue
         lines = np.array([values, np.full(len(rows), filler)])
         before, after = scores = model.predict_with(rows.x, index, lines)
-        fields: dict[str, Any] = {"feature": column.name, "detail": {"filled_with": column.cell(filler)}}
+        fields: dict[str, Any] = {"feature": column.name, "detail": Filled(filled_with=column.cell(filler))}
         yield intervals.auc_difference(rows.y, before, after, rows.people).finding("auc_lost", **fields)
         changed = np.not_equal(*model.decide_with(rows.x, index, lines, scores))
         yield intervals.rate(changed, rows.people).finding("decisions_changed", **fields)

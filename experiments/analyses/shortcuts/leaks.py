@@ -11,6 +11,7 @@ from auditfolio.experiments.stats import intervals
 from auditfolio.experiments.stats.univariate import MIN_OF_EACH, halves, univariate_auc
 from auditfolio.findings import Finding
 from auditfolio.privacy_limits import MIN_PEOPLE
+from auditfolio.specs.analyses.shortcuts import Leak, PureState
 
 MAX_ROWS = 200_000
 # An AUC, and the lower end of its interval, from which a column or the order of the rows is suspect.
@@ -34,12 +35,12 @@ def leaks(dataset: Dataset, rng: np.random.Generator) -> Iterator[Finding]:
             )
             alone = present if _reaches(present, GIVEAWAY) else alone
         if alone and _reaches(alone, GIVEAWAY):
-            yield alone.finding("leak", feature=column.name, verdict="suspect", detail={"kind": "column"})
+            yield alone.finding("leak", feature=column.name, verdict="suspect", detail=Leak(kind="column"))
         else:
             yield from _pure_states(column, values, rows, len(dataset.features))
     order = univariate_auc(rows.places.astype(float), False, rows.y, rows.people, half)
     if order and _reaches(order, SORTED):
-        yield order.finding("leak", verdict="suspect", detail={"kind": "row_order"})
+        yield order.finding("leak", verdict="suspect", detail=Leak(kind="row_order"))
     yield from _duplicates(dataset, rng)
     verdict = None if order and dataset.features else "too_few"
     yield Finding(metric="leak_checks", value=len(dataset.features), n=len(rows), verdict=verdict)
@@ -70,7 +71,7 @@ def _pure_states(column: Column, values: np.ndarray, rows: Rows, features: int) 
             ):
                 continue
             # A code beyond the range that may be published is still shared by the many rows just counted.
-            detail = {"kind": "missingness" if is_gap else "category", "usual": float(rows.y.mean())}
+            detail = PureState(kind="missingness" if is_gap else "category", usual=rows.y.mean())
             positive = intervals.rate(rows.y[within], rows.people[within])
             yield positive.finding(
                 "leak",
@@ -110,4 +111,4 @@ def _duplicates(dataset: Dataset, rng: np.random.Generator) -> Iterator[Finding]
     if twinned.sum() >= MIN_PEOPLE and share.low > max(0.002, 3 * by_chance):
         agreement = 1 - np.abs(twins - test.y)[twinned].mean()
         if agreement >= 1 - test.y.var() / 2:
-            yield share.finding("leak", verdict="suspect", detail={"kind": "duplicates"})
+            yield share.finding("leak", verdict="suspect", detail=Leak(kind="duplicates"))

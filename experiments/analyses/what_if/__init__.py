@@ -1,25 +1,28 @@
 """What the browser needs to rescore a changed case: the model where it may be published, and else curves."""
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
-from auditfolio.experiments.analyses.what_if.export import export, numbers
+from auditfolio.experiments.analyses.what_if.export import NoBrowserForm, export, numbers
 from auditfolio.experiments.cases import predictions
 from auditfolio.experiments.context import Context, NotApplicable, Result
 from auditfolio.experiments.data.points import grid
+from auditfolio.experiments.models.decision import OwnPredict
 from auditfolio.experiments.models.model import Model
+from auditfolio.specs.settings import WithPublish
 
 POINTS = 30
 
 
-def run(context: Context) -> Result:
+def run(context: Context[WithPublish]) -> Result:
     context.need_model()
     plot = _for_browser(context, context.model)
     return Result(predictions(context.model, context.cases), plot)
 
 
-def run_on_table(context: Context) -> Result:
+def run_on_table(context: Context[WithPublish]) -> Result:
     """The controls, the cases' values, and the readable baselines."""
     people = _people(context)
     controls = [
@@ -32,30 +35,31 @@ def run_on_table(context: Context) -> Result:
     return Result([], {"controls": controls, "people": numbers(people), "baselines": baselines})
 
 
-def _people(context: Context) -> np.ndarray:
+def _people(context: Context[WithPublish]) -> np.ndarray:
     if not context.cases:
         raise NotApplicable("There is no case to change: only scores were supplied, or the rows are too few.")
     return np.array([case.x for case in context.cases])
 
 
-def _grids(context: Context) -> list[np.ndarray]:
+def _grids(context: Context[WithPublish]) -> list[np.ndarray]:
     return [
         grid(column, values, POINTS)
         for column, values in zip(context.dataset.features, context.dataset.test.x.T, strict=True)
     ]
 
 
-def _for_browser(context: Context, model: Model) -> dict[str, Any]:
+def _for_browser(context: Context[WithPublish], model: Model) -> dict[str, Any]:
     people = _people(context)
     if context.settings.publish.model and model.fast and not model.card.supplied:
-        return {"model": export(model.fast)}
+        with suppress(NoBrowserForm):
+            return {"model": export(model.fast)}
     plot: dict[str, Any] = {"scores": model.predict(people).tolist(), "curves": []}
-    if model.decider:
+    if isinstance(model.rule, OwnPredict):
         plot |= {"flagged": model.decide(people).tolist(), "flagged_curves": []}
     for index, points in enumerate(_grids(context)):
         curves = model.predict_with(people, index, points) if len(points) else np.empty((0, len(people)))
         plot["curves"].append(curves.T.tolist())
-        if model.decider:
+        if isinstance(model.rule, OwnPredict):
             flagged = model.decide_with(people, index, points, curves) if len(points) else curves
             plot["flagged_curves"].append(flagged.T.tolist())
     return plot

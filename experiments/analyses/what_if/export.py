@@ -17,6 +17,10 @@ from auditfolio.experiments.models.trained.gam import Shapes
 Json = dict[str, Any]
 
 
+class NoBrowserForm(TypeError):
+    """The page's script cannot run this kind of model."""
+
+
 def export(model: FastScorer) -> Json:
     return {
         "encoding": _encoding(model.encode),
@@ -55,7 +59,7 @@ def _encoding(encode: Any) -> Json:
                 "kind": "answers",
                 "asked": [[item.index, item.test, float(item.value)] for item in encode.asked],
             }
-    raise TypeError(f"{type(encode).__name__} has no browser form")
+    raise NoBrowserForm(f"{type(encode).__name__} has no browser form")
 
 
 def _form(form: Any) -> Json:
@@ -83,4 +87,4 @@ def _form(form: Any) -> Json:
             }
         case Additive():
             return {"kind": "additive"}
-    raise TypeError(f"{type(form).__name__} has no browser form")
+    raise NoBrowserForm(f"{type(form).__name__} has no browser form")

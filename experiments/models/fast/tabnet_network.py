@@ -4,14 +4,10 @@ jax trains it. numpy scores it meanwhile, because jit compiles again for every n
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from types import ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
-
-from auditfolio.experiments.models.fast.scorer import in_batches
-from auditfolio.experiments.models.trained.encoding import SmoothEncoding
 
 STEPS = 3
 WIDTH = 8
@@ -20,6 +16,21 @@ RELAXATION = 1.5
 
 Array = Any
 Weights = dict[str, Any]
+
+
+class Backend(NamedTuple):
+    xp: ModuleType
+    while_loop: Callable[..., Any]
+    stop_gradient: Callable[[Array], Array]
+
+
+def _while_loop(goes_on: Callable[[Any], Any], step: Callable[[Any], Any], state: Any) -> Any:
+    while goes_on(state):
+        state = step(state)
+    return state
+
+
+NUMPY = Backend(np, _while_loop, lambda array: array)
 
 
 class Pass(NamedTuple):
@@ -43,10 +54,9 @@ def initial_weights(features: int, columns: int, rng: np.random.Generator) -> We
     }
 
 
-def forward(
-    weights: Weights, x: Array, owners: np.ndarray, xp: ModuleType, sparsemax: Callable[[Array], Array]
-) -> Pass:
+def forward(weights: Weights, x: Array, owners: np.ndarray, backend: Backend = NUMPY) -> Pass:
     """`owners` gives each column's feature."""
+    xp = backend.xp
 
     def dense(layer: tuple[Array, Array], inputs: Array) -> Array:
         return inputs @ layer[0] + layer[1]
@@ -65,7 +75,9 @@ def forward(
     hidden = transform(x, 0)
     prior, masks, outputs = 1.0, [], []
     for step in range(STEPS):
-        mask = sparsemax(prior * dense(weights["attention"][step], hidden[:, WIDTH:]) / features**0.5)
+        mask = sparsemax(
+            prior * dense(weights["attention"][step], hidden[:, WIDTH:]) / features**0.5, backend
+        )
         prior = prior * (RELAXATION - mask)
         # A mask sums to 1. Scaling it up does the work of the paper's batch normalisation.
         hidden = transform(x * mask[:, owners] * (features / 2), step + 1)
@@ -74,20 +86,18 @@ def forward(
     return Pass(dense(weights["output"], sum(outputs))[:, 0], masks, outputs)
 
 
-def sparsemax(z: np.ndarray) -> np.ndarray:
-    """The nearest point of the probability simplex, for each row."""
-    ordered = np.sort(z, axis=1)[:, ::-1]
-    cut = ((np.cumsum(ordered, axis=1) - 1) / np.arange(1, z.shape[1] + 1)).max(axis=1, keepdims=True)
-    return np.maximum(z - cut, 0)
+def sparsemax(z: Array, backend: Backend = NUMPY) -> Array:
+    """Each row's nearest point of the probability simplex, by Michelot's method: sorting is slow under
+    jit."""
+    xp, fixed = backend.xp, backend.stop_gradient(z)
 
+    def cut(values: Array, support: Array) -> Array:
+        return ((values * support).sum(1, keepdims=True) - 1) / support.sum(1, keepdims=True)
 
-@dataclass(frozen=True)
-class Margin:
-    encode: SmoothEncoding
-    weights: Weights
+    def narrow(state: tuple[Array, Array]) -> tuple[Array, Array]:
+        support = state[0] & (fixed >= cut(fixed, state[0]))
+        return support, (support != state[0]).any()
 
-    def __call__(self, x: np.ndarray) -> np.ndarray:
-        owners = self.encode.owners
-        return in_batches(
-            lambda part: forward(self.weights, part, owners, np, sparsemax)[0], self.encode(x), 1024
-        )
+    support, _ = backend.while_loop(lambda state: state[1], narrow, (xp.ones(z.shape, bool), xp.array(True)))
+    # Rounding can leave a member of the support just below zero, whose logarithm would wreck the weights.
+    return xp.maximum(z - cut(z, support), 0) * support

@@ -15,7 +15,15 @@ from auditfolio.experiments.data.sources import sha256
 from auditfolio.experiments.models.fast.scorer import BATCH
 from auditfolio.experiments.models.supplied.adapters import Adapter
 from auditfolio.experiments.models.supplied.files import open_model
-from auditfolio.experiments.user_code import USER_FAULTS, foreign_code, modules_beside, pack, unpack
+from auditfolio.experiments.user_code import (
+    USER_FAULTS,
+    begin_reading,
+    current_reading,
+    foreign_code,
+    modules_beside,
+    pack,
+    unpack,
+)
 from auditfolio.schema import resolved
 from auditfolio.study import ModelSettings
 
@@ -30,7 +38,7 @@ class Supplied:
     """The user's model, which travels to a worker whole if it can, and else is opened there again."""
 
     def __init__(self, settings: ModelSettings, folder: Path) -> None:
-        self.settings, self.folder = settings, folder
+        self.settings, self.folder, self._reading = settings, folder, current_reading()
         self._adapter: Adapter | None = open_model(settings, folder)
         self._packed = pack(self._adapter, folder)
         self.foreign_code = foreign_code(self._adapter.native)
@@ -42,6 +50,7 @@ class Supplied:
     @property
     def adapter(self) -> Adapter:
         if self._adapter is None:
+            begin_reading(self._reading)
             copy = unpack(self._packed, self.folder) if self._packed else None
             self._adapter = copy if self._is_faithful(copy) else open_model(self.settings, self.folder)
         assert self._adapter

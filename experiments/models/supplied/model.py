@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from auditfolio.errors import UserError
 from auditfolio.experiments.data.dataset import Dataset
 from auditfolio.experiments.data.features import Need
 from auditfolio.experiments.data.rows import Table
+from auditfolio.experiments.models.decision import OwnPredict, Threshold
 from auditfolio.experiments.models.fast.pipelines import fast_form
 from auditfolio.experiments.models.fast.scorer import FastScorer, in_batches
 from auditfolio.experiments.models.model import Model
@@ -103,9 +104,13 @@ def as_model(examined: Examined, table: Table, dataset: Dataset) -> Model:
     )
     # Without a cut, the cases nearest to the line are still those whose scores rank there.
     threshold = cut.lowest if cut else float(np.quantile(scores, 1 - np.mean(decisions)))
-    model = Model(card, caller, threshold, tuple(used), scores)
-    model = replace(model, decider=caller.decide, own_decisions=decisions) if reading.decides else model
-    return replace(model, fast=_fast(caller, scores, dataset)) if cut else model
+    fast = _fast(caller, scores, dataset) if cut else None
+    rule = (
+        OwnPredict(threshold, caller.decide, decisions, bool(fast))
+        if reading.decides
+        else Threshold(threshold)
+    )
+    return Model(card, caller, rule, tuple(used), scores, fast)
 
 
 def probe(dataset: Dataset) -> np.ndarray:

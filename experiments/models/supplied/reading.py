@@ -207,7 +207,7 @@ def _positive(classes: tuple[str, ...], supplied: Supplied, table: Table) -> tup
 
 def _scale(scores: np.ndarray, y: np.ndarray, rising: bool) -> tuple[float, float]:
     """Platt scaling that keeps the model's direction, even where the outcomes run against it."""
-    from auditfolio.experiments.models.trained.training import logistic
+    from auditfolio.experiments.stats.logistic import logistic
 
     centre, spread = scores.mean(), scores.std() or 1.0
     standard = (scores - centre) / spread

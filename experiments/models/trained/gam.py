@@ -7,7 +7,8 @@ import numpy as np
 from auditfolio.experiments.data.column import Column
 from auditfolio.experiments.data.dataset import Dataset
 from auditfolio.experiments.models.fast.additive import Additive
-from auditfolio.experiments.models.trained.training import Fit, best_of, logistic
+from auditfolio.experiments.models.trained.training import FastForm, Fit, best_of
+from auditfolio.experiments.stats.logistic import logistic
 
 KNOTS = 9
 MAX_LEVELS = 30
@@ -55,17 +56,13 @@ def fit(dataset: Dataset, seed: int) -> Fit:
             shapes.append(Shape(column.is_category, at, terms[:-1], float(terms[-1])))
         encode = Shapes(tuple(shapes))
 
-        def reference(x: np.ndarray) -> np.ndarray:
-            return (
-                model.decision_function(
-                    np.hstack([_basis(*parts) for parts in zip(features, points, x.T, strict=True)])
-                )
-                - model.intercept_
+        def margin(x: np.ndarray) -> np.ndarray:
+            return model.decision_function(
+                np.hstack([_basis(*parts) for parts in zip(features, points, x.T, strict=True)])
             )
 
-        return Fit(
-            encode, Additive(), f"a sum of {len(features)} curves, fitted on {len(rows):,} rows", reference
-        )
+        description = f"a sum of {len(features)} curves, fitted on {len(rows):,} rows"
+        return Fit(margin, description, FastForm(encode, Additive()))
 
     return best_of(map(penalised, (100 / 3, 10 / 3, 1 / 3)), dataset.validation)
 

@@ -6,7 +6,7 @@ import numpy as np
 from auditfolio.experiments.data.dataset import Dataset
 from auditfolio.experiments.models.fast.trees import flatten, lightgbm_trees
 from auditfolio.experiments.models.trained.encoding import TreeEncoding
-from auditfolio.experiments.models.trained.training import Fit, best_of
+from auditfolio.experiments.models.trained.training import FastForm, Fit, best_of
 
 
 def fit(dataset: Dataset, seed: int) -> Fit:
@@ -34,10 +34,9 @@ def fit(dataset: Dataset, seed: int) -> Fit:
         booster = lightgbm.train(settings, train, 800, [validation], callbacks=[stopping])
         description = f"{booster.num_trees()} boosted trees of up to {leaves} leaves"
         return Fit(
-            encode,
-            flatten(lightgbm_trees(booster)),
-            description,
             lambda x: np.asarray(booster.predict(encode(x), raw_score=True, num_threads=1)),
+            description,
+            FastForm(encode, flatten(lightgbm_trees(booster))),
         )
 
     return best_of(map(grow, (6, 24)), dataset.validation)

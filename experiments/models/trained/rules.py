@@ -8,7 +8,7 @@ from scipy.special import logit, xlogy
 from auditfolio.experiments.data.conditions import Answers, Condition, conditions, pair_sums
 from auditfolio.experiments.data.dataset import Dataset
 from auditfolio.experiments.models.fast.trees import Branch, flatten
-from auditfolio.experiments.models.trained.training import Fit
+from auditfolio.experiments.models.trained.training import FastForm, Fit
 
 RULES = 6
 MAX_ROWS = 20_000
@@ -49,7 +49,9 @@ def fit(dataset: Dataset, seed: int) -> Fit:
         return Branch(2 * rule + passed, (rule + 1, 0), (rule, passed + 1), False, 0.5)
 
     description = f"a list of {len(asked) // 2} rules, fitted on {len(rows):,} rows"
-    return Fit(rules, flatten([((0, 0), read)]), description, lambda x: log_odds[rules.first_met(x)])
+    return Fit(
+        lambda x: log_odds[rules.first_met(x)], description, FastForm(rules, flatten([((0, 0), read)]))
+    )
 
 
 def _best_rule(answers: np.ndarray, y: np.ndarray, smallest: int) -> tuple[int, int] | None:

@@ -1,7 +1,6 @@
 """A support vector machine with an RBF kernel: exact on small tables, approximated on large ones."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 from sklearn.kernel_approximation import Nystroem
@@ -10,9 +9,9 @@ from sklearn.svm import SVC, LinearSVC
 
 from auditfolio.experiments.data.dataset import Dataset
 from auditfolio.experiments.models.fast.kernels import KernelSum
-from auditfolio.experiments.models.fast.scorer import Scorer
 from auditfolio.experiments.models.trained.encoding import SmoothEncoding
-from auditfolio.experiments.models.trained.training import Fit, best_of
+from auditfolio.experiments.models.trained.estimators import EstimatorMargin
+from auditfolio.experiments.models.trained.training import FastForm, Fit, best_of
 
 EXACT_UP_TO = 2500
 LANDMARKS = 300
@@ -37,7 +36,7 @@ def _exact(encode: SmoothEncoding, x: np.ndarray, y: np.ndarray) -> Iterator[Fit
             svm = SVC(C=penalty, gamma=gamma, class_weight="balanced").fit(x, y)
             description = f"an exact RBF kernel with {len(svm.support_):,} support vectors"
             form = KernelSum(svm.support_vectors_, svm.dual_coef_[0], gamma)
-            yield Fit(encode, form, description, _reference(encode, svm, svm))
+            yield Fit(EstimatorMargin(encode, svm), description, FastForm(encode, form))
 
 
 def _approximate(encode: SmoothEncoding, x: np.ndarray, y: np.ndarray, seed: int) -> Iterator[Fit]:
@@ -51,9 +50,6 @@ def _approximate(encode: SmoothEncoding, x: np.ndarray, y: np.ndarray, seed: int
         for penalty in (0.1, 1):
             svm = LinearSVC(C=penalty, class_weight="balanced", dual=False, tol=1e-3).fit(mapped, y)
             form = KernelSum(kernel.components_, kernel.normalization_.T @ svm.coef_[0], gamma)
-            yield Fit(encode, form, description, _reference(encode, make_pipeline(kernel, svm), svm))
-
-
-def _reference(encode: SmoothEncoding, model: Any, svm: Any) -> Scorer:
-    # Calibration sets its own intercept.
-    return lambda x: model.decision_function(encode(x)) - svm.intercept_[0]
+            yield Fit(
+                EstimatorMargin(encode, make_pipeline(kernel, svm)), description, FastForm(encode, form)
+            )

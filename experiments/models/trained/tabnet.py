@@ -1,5 +1,6 @@
 """Train TabNet with jax and optax."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import jax
@@ -9,17 +10,18 @@ import optax
 
 from auditfolio.experiments.data.dataset import Dataset
 from auditfolio.experiments.models.fast.network import Network
+from auditfolio.experiments.models.fast.scorer import in_batches
 from auditfolio.experiments.models.fast.tabnet_network import (
     STEPS,
     WIDTH,
     Array,
-    Margin,
+    Backend,
     Weights,
     forward,
     initial_weights,
 )
 from auditfolio.experiments.models.trained.encoding import SmoothEncoding
-from auditfolio.experiments.models.trained.training import Fit, best_of
+from auditfolio.experiments.models.trained.training import FastForm, Fit, best_of
 
 BATCH = 256
 SPARSITY = 1e-3
@@ -29,22 +31,17 @@ PATIENCE = 15
 AVERAGING = 0.98
 
 
-def sparsemax(z: Array) -> Array:
-    """Finds the support by repeated averaging (Michelot's method), since sorting is slow under jit."""
-    fixed = jax.lax.stop_gradient(z)
+JAX = Backend(jnp, jax.lax.while_loop, jax.lax.stop_gradient)
 
-    def cut(values: Array, support: Array) -> Array:
-        return ((values * support).sum(1, keepdims=True) - 1) / support.sum(1, keepdims=True)
 
-    def narrow(state: tuple[Array, Array]) -> tuple[Array, Array]:
-        support = state[0] & (fixed >= cut(fixed, state[0]))
-        return support, (support != state[0]).any()
+@dataclass(frozen=True)
+class Margin:
+    encode: SmoothEncoding
+    weights: Weights
 
-    support, _ = jax.lax.while_loop(
-        lambda state: state[1], narrow, (jnp.ones(z.shape, bool), jnp.array(True))
-    )
-    # Rounding can leave a member of the support just below zero, whose logarithm would wreck the weights.
-    return jnp.maximum(z - cut(z, support), 0) * support
+    def __call__(self, x: np.ndarray) -> np.ndarray:
+        owners = self.encode.owners
+        return in_batches(lambda part: forward(self.weights, part, owners).log_odds, self.encode(x), 1024)
 
 
 def fit(dataset: Dataset, seed: int) -> Fit:
@@ -57,7 +54,7 @@ def fit(dataset: Dataset, seed: int) -> Fit:
     batches = int(np.clip(len(x) // BATCH, 10, 200))
 
     def loss(weights: Weights, x: Array, y: Array) -> Array:
-        log_odds, masks, _ = forward(weights, x, owners, jnp, sparsemax)
+        log_odds, masks, _ = forward(weights, x, owners, JAX)
         entropy = sum(-(mask * jnp.log(mask + 1e-9)).sum(1).mean() for mask in masks) / STEPS
         return optax.sigmoid_binary_cross_entropy(log_odds, y).mean() + SPARSITY * entropy
 
@@ -83,7 +80,7 @@ def fit(dataset: Dataset, seed: int) -> Fit:
             if stale == PATIENCE:
                 break
         description = f"a network of {STEPS} attentive steps, each {WIDTH} units wide"
-        return Fit(encode, Network(best.weights, owners), description, best)
+        return Fit(best, description, FastForm(encode, Network(best.weights, owners)))
 
     # Small tables are cheap to fit, and more at the mercy of the starting weights.
     return best_of((descend() for _ in range(4 if len(x) < 10_000 else 1)), validation)

@@ -8,7 +8,7 @@ from auditfolio.experiments.data.conditions import Answers, conditions
 from auditfolio.experiments.data.dataset import Dataset
 from auditfolio.experiments.models.fast.leaf_sets import LEAF
 from auditfolio.experiments.models.fast.trees import flatten, scikit_tree
-from auditfolio.experiments.models.trained.training import Fit
+from auditfolio.experiments.models.trained.training import FastForm, Fit
 
 DEPTH = 4
 LEAVES = 8
@@ -29,9 +29,5 @@ def fit(dataset: Dataset, seed: int) -> Fit:
     columns = forest.nodes.column
     used, columns[columns != LEAF] = np.unique(columns[columns != LEAF], return_inverse=True)
     description = f"a tree with {model.get_n_leaves()} leaves, fitted on {len(rows):,} rows"
-    return Fit(
-        Answers(tuple(asked[index] for index in used)),
-        forest,
-        description,
-        lambda x: log_odds[model.apply(answers(x))],
-    )
+    fast = FastForm(Answers(tuple(asked[index] for index in used)), forest)
+    return Fit(lambda x: log_odds[model.apply(answers(x))], description, fast)

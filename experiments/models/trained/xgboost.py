@@ -1,12 +1,11 @@
 """Gradient-boosted trees, grown level by level."""
 
-import numpy as np
 import xgboost
 
 from auditfolio.experiments.data.dataset import Dataset
 from auditfolio.experiments.models.fast.trees import flatten, xgboost_trees
 from auditfolio.experiments.models.trained.encoding import TreeEncoding
-from auditfolio.experiments.models.trained.training import Fit, best_of
+from auditfolio.experiments.models.trained.training import FastForm, Fit, best_of
 
 
 def fit(dataset: Dataset, seed: int) -> Fit:
@@ -37,10 +36,9 @@ def fit(dataset: Dataset, seed: int) -> Fit:
         kept = booster[: booster.best_iteration + 1]
         description = f"{kept.num_boosted_rounds()} boosted trees of depth {depth}"
         return Fit(
-            encode,
-            flatten(xgboost_trees(kept)),
+            lambda x: kept.inplace_predict(encode(x), predict_type="margin"),
             description,
-            lambda x: kept.inplace_predict(encode(x), predict_type="margin", base_margin=np.zeros(len(x))),
+            FastForm(encode, flatten(xgboost_trees(kept))),
         )
 
     return best_of(map(grow, (3, 5)), dataset.validation)

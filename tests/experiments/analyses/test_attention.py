@@ -23,4 +23,4 @@ def test_masks_sum_to_one_and_gradients_to_the_change_in_prediction():
         assert sum(part.value for part in found.where("mask", row=end.row, at=2)) == pytest.approx(1)
     assert len(found.where("prediction")) == 5
     for change in found.where("excitation", feature="amount"):
-        assert change.value > 0 and change.detail["to"] in table.amount.to_numpy()
+        assert change.value > 0 and change.detail.to in table.amount.to_numpy()

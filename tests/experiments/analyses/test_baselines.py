@@ -16,7 +16,7 @@ def table(chance):
 
 def test_the_additive_model_recovers_its_terms_and_a_black_box_buys_nothing():
     rows = table(lambda frame: expit(0.3 * (frame.a - 4.5) + (frame.kind == "p")))
-    found = analyse("baselines", rows, on_data=True)
+    found = analyse("baselines", rows, on_table=True)
     curve = found.where("shape", feature="a")
     assert [point.value for point in curve] == pytest.approx(
         [0.3 * (point.at - 4.5) for point in curve], abs=0.25
@@ -29,17 +29,17 @@ def test_the_tree_and_the_rules_recover_a_rule():
     found = analyse(
         "baselines",
         table(lambda frame: np.where((frame.a > 4) & (frame.kind == "p"), 0.9, 0.1)),
-        on_data=True,
+        on_table=True,
     )
     first, _otherwise = found.where("rule")
-    assert first.detail["conditions"] == [
+    assert first.detail.stored()["conditions"] == [
         {"feature": "a", "state": {"above": 4}},
         {"feature": "kind", "state": {"is": "p"}},
     ]
-    assert (first.value, first.detail["support"]) == pytest.approx((0.9, 1 / 6), abs=0.04)
+    assert (first.value, first.detail.support) == pytest.approx((0.9, 1 / 6), abs=0.04)
     assert sum(
-        leaf.detail["support"] for leaf in found.where("leaf") if leaf.detail["chance"] > 0.5
-    ) == pytest.approx(first.detail["support"])
+        leaf.detail.support for leaf in found.where("leaf") if leaf.detail.chance > 0.5
+    ) == pytest.approx(first.detail.support)
 
 
 def test_a_black_box_buys_what_no_sum_of_curves_can_hold():

@@ -39,7 +39,7 @@ def test_ale_is_right_where_partial_dependence_is_wrong():
 def test_expectations(model, verdict):
     found = analyse("ale", twins(), model, expect={"a": "rises"}).one("expectation")
     assert found.verdict == verdict
-    assert verdict != "contradicted" or found.detail["to"] == pytest.approx(0.3, abs=0.04)
+    assert verdict != "contradicted" or found.detail.to == pytest.approx(0.3, abs=0.04)
 
 
 def test_interaction_known_answer():

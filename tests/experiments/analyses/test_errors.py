@@ -30,7 +30,7 @@ def test_known_answer():
     common = {"models": [{"name": "m", "scores": "score"}], "errors": QUESTION}
     found = analyse("errors", kidney_stones(), graph=["size -> t"], **common)
     effect = found.one("false_negative_effect")
-    assert (effect.value, effect.n, effect.detail["adjusted"]) == (
+    assert (effect.value, effect.n, effect.detail.adjusted) == (
         pytest.approx(0.0537, abs=5e-5),
         700,
         ["size"],
@@ -51,7 +51,7 @@ def test_a_randomised_treatment_that_only_raises_the_label_causes_no_errors():
     assert found.one("false_negative_effect").value == pytest.approx(0, abs=0.01)
     assert found.one("false_negative_effect").verdict == "inconclusive"
     everyone = found.one("false_negative_effect_all_rows")
-    assert everyone.verdict == "raises" and everyone.detail["adjusted"] == []
+    assert everyone.verdict == "raises" and everyone.detail.adjusted == []
 
 
 def test_what_cannot_be_estimated_is_a_stated_result():

@@ -29,8 +29,8 @@ def overall(found, feature):
 def test_known_answer():
     scores = overall(analyse("lewis", population(), rule, graph=GRAPH), "X")
     assert [score.value for score in scores] == pytest.approx([71 / 141, 327 / 425, 0.54])
-    assert [score.detail["upper"] for score in scores] == pytest.approx([0.650, 0.859, 0.64], abs=5e-4)
-    assert all(score.low < score.value and score.detail["upper"] < score.high for score in scores)
+    assert [score.upper for score in scores] == pytest.approx([0.650, 0.859, 0.64], abs=5e-4)
+    assert all(score.low < score.value and score.upper < score.high for score in scores)
 
 
 def test_known_answer_when_the_confounder_is_ignored():
@@ -41,7 +41,7 @@ def test_known_answer_when_the_confounder_is_ignored():
 def test_the_favourable_decision_follows_the_study():
     bad = {"column": "y", "positive_is": "bad"}
     necessity = overall(analyse("lewis", population(), rule, graph=GRAPH, target=bad), "X")[0]
-    assert (necessity.value, necessity.detail["better"]) == (pytest.approx(327 / 425), {"up_to": 0})
+    assert (necessity.value, necessity.detail.better.stored()) == (pytest.approx(327 / 425), {"up_to": 0})
     assert artifact("lewis", population(), rule, graph=GRAPH, target="y").status == "not_applicable"
 
 

@@ -38,5 +38,5 @@ def test_missing_is_a_state_and_a_category_is_one_feature():
         "lime", table, lambda frame: 0.5 * frame["income"].isna() + 0.2 * (frame["job"] == "none"), **FIRST
     )
     income, job = (found.one("weight", feature=name) for name in ("income", "job"))
-    assert (income.detail["state"], job.detail["state"]) == ({"is": "(missing)"}, {"is": "none"})
+    assert (income.detail.state.stored(), job.detail.state.stored()) == ({"is": "(missing)"}, {"is": "none"})
     assert [income.value, job.value] == pytest.approx([0.5, 0.2], abs=0.01)

@@ -43,8 +43,8 @@ def test_missing_is_a_point_and_whole_numbers_stay_whole():
 def test_correlated_features_are_named():
     table = loans().assign(months=lambda frame: frame.age * 12 + frame.amount % 7)
     found = analyse("partial_dependence", table, loan_risk, features=list(table.drop(columns="y")))
-    assert found.one("importance", feature="age").detail["correlated_with"] == "months"
-    assert found.one("importance", feature="job").detail == {}
+    assert found.one("importance", feature="age").detail.correlated_with == "months"
+    assert found.one("importance", feature="job").detail.stored() == {}
 
 
 def test_scores_alone_say_why_they_cannot_be_explained():

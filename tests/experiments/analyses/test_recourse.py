@@ -30,7 +30,7 @@ def test_known_answer():
         ({"s": 3}, 9),
         ({"h": 4}, 10),
     ]
-    assert plans[0].detail["proven_cheapest"]
+    assert plans[0].detail.proven_cheapest
 
 
 def test_plans_aim_at_the_favourable_decision():
@@ -41,7 +41,7 @@ def test_plans_aim_at_the_favourable_decision():
 
 def test_none_within_these_limits():
     found = analyse("recourse", grid(), margin, actions={"s": {"direction": "down"}}, **FIRST)
-    assert not found.where("plan") and found.one("no_plan").detail["proven"]
+    assert not found.where("plan") and found.one("no_plan").detail.proven
     assert found.one("coverage").value == 0
 
 
@@ -73,7 +73,7 @@ def test_a_minimum_sufficiency_drops_plans_that_the_response_undoes():
         return frame.s + frame.h + 2 * frame.k >= 2
 
     plans = analyse("recourse", table, model, **domain).where("plan")
-    assert [(plan.changes, plan.detail["sufficiency"]) for plan in plans] == [({"s": 1}, 0), ({"k": 1}, 1)]
+    assert [(plan.changes, plan.detail.sufficiency) for plan in plans] == [({"s": 1}, 0), ({"k": 1}, 1)]
     assert analyse("recourse", table, model, min_sufficiency=0.5, **domain).one("plan").changes == {"k": 1}
 
 

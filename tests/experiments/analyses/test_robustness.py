@@ -20,7 +20,7 @@ def test_the_search_finds_every_flip_of_a_linear_model():
 def test_drift_is_found_in_the_column_that_moved():
     later = loans(1000, seed=1)
     for table, expected in ((later, []), (later.assign(age=later.age + 12), ["age"])):
-        found = analyse("robustness", loans(2000), on_data=True, test_data=table)
+        found = analyse("robustness", loans(2000), on_table=True, test_data=table)
         assert [finding.feature for finding in found.where(verdict="drifted")] == expected
 
 
@@ -28,10 +28,10 @@ def test_a_rare_state_that_triples_has_drifted():
     def table(rate, seed):
         return loans(6000, seed).assign(y=np.random.default_rng(seed + 9).random(6000) < rate)
 
-    found = analyse("robustness", table(0.04, 0), on_data=True, test_data=table(0.14, 1))
+    found = analyse("robustness", table(0.04, 0), on_table=True, test_data=table(0.14, 1))
     drifted = found.one(verdict="drifted")
     assert drifted.feature == "y" and drifted.value < 0.56
-    assert abs(drifted.detail["after"] - drifted.detail["before"]) == pytest.approx(0.1, abs=0.015)
+    assert abs(drifted.detail.after - drifted.detail.before) == pytest.approx(0.1, abs=0.015)
 
 
 def test_small_whole_numbers_are_not_called_robust():

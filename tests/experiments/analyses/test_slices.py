@@ -34,4 +34,4 @@ def test_performance_is_broken_down_by_groups_and_their_crossings():
 def test_overconfidence_everywhere_is_reported():
     found = analyse("slices", TABLE, lambda frame: np.where(loan_risk(frame) >= 0.5, 0.99, 0.01))
     wrong = ((loan_risk(TABLE) >= 0.5) != TABLE.y).mean()
-    assert found.one("error_rate_checks").detail["overall_excess"] == pytest.approx(wrong - 0.01)
+    assert found.one("error_rate_checks").detail.overall_excess == pytest.approx(wrong - 0.01)

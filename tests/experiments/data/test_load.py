@@ -20,7 +20,7 @@ def test_awkward_names_work_in_dowhy():
         errors=[{"kind": "false_negative", "treatment": "class", "treated": "none"}],
     )
     effect = found.one("false_negative_effect", feature="class")
-    assert (effect.verdict, effect.detail["adjusted"]) == ("lowers", ["größe", "x:y"])
+    assert (effect.verdict, effect.detail.adjusted) == ("lowers", ["größe", "x:y"])
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from support import loans, opened
 def test_a_person_stays_on_one_side(seed, count):
     rng = np.random.default_rng(seed)
     people = rng.integers(count, size=1000)
-    parts = split(rng.random(1000) < 0.2, people, None, seed)
+    parts = split(people % 5 == 0, people, None, seed)
     assert len(set(zip(people, parts, strict=True))) == len(set(people))
     assert len(set(people[parts == TEST])) == pytest.approx(len(set(people)) / 4, abs=1)
 

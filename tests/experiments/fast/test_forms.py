@@ -15,10 +15,11 @@ from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import Normalizer, OneHotEncoder, OrdinalEncoder, StandardScaler
 
-from auditfolio.catalogue import TRAINED
 from auditfolio.experiments.models.attribution import contributions
+from auditfolio.experiments.models.decision import Threshold
 from auditfolio.experiments.models.model import Model
 from auditfolio.experiments.models.trained import training
+from auditfolio.specs.registry import MODELS
 from auditfolio.study import ModelSettings
 from support import loans, opened
 
@@ -71,10 +72,14 @@ def pair(name):
     dataset = opened(TABLE).dataset
     fit = training.fit_kind(name, dataset, 0)
     model = training.calibrate(ModelSettings(name=name), fit, dataset)
-    return model, lambda x: expit(model.fast.slope * fit.reference(x) + model.fast.intercept), dataset.test.x
+    intercept = (
+        model.fast.intercept
+        + model.fast.slope * (fit.fast(dataset.train.x) - fit.margin(dataset.train.x)).mean()
+    )
+    return model, lambda x: expit(model.fast.slope * fit.margin(x) + intercept), dataset.test.x
 
 
-@pytest.mark.parametrize("name", [*TRAINED, *SUPPLIED])
+@pytest.mark.parametrize("name", [*MODELS, *SUPPLIED])
 @settings(max_examples=12)
 @given(st.integers(0, 10_000), st.sampled_from([1, 3, 70]), st.booleans())
 def test_replacing_a_feature(name, seed, lines, shared):
@@ -87,11 +92,11 @@ def test_replacing_a_feature(name, seed, lines, shared):
     expected = plain(changed).reshape(lines, len(x))
     assert model.fast.replaced(x, feature, values) == pytest.approx(expected, abs=2e-6)
     assert model.fast(changed) == pytest.approx(expected.ravel(), abs=2e-6)
-    closed = Model(model.card, plain, 0.5, (), model.scores)
+    closed = Model(model.card, plain, Threshold(0.5), (), model.scores)
     assert closed.predict_with(x, feature, values) == pytest.approx(expected, abs=1e-9)
 
 
-@pytest.mark.parametrize("name", [*TRAINED, *SUPPLIED])
+@pytest.mark.parametrize("name", [*MODELS, *SUPPLIED])
 @settings(max_examples=6)
 @given(st.integers(0, 10_000))
 def test_walking_from_one_row_to_another(name, seed):
@@ -103,10 +108,12 @@ def test_walking_from_one_row_to_another(name, seed):
     assert model.fast.walks(end, starts)(0, turns) == pytest.approx(expected, abs=2e-6)
 
 
-@pytest.mark.parametrize("name", TRAINED)
+@pytest.mark.parametrize("name", MODELS)
 def test_sampled_shapley_values_match_shaps_exact_ones(name):
     model, plain, rows = pair(name)
-    exact = contributions(Model(model.card, plain, 0.5, (), model.scores), rows[:100], rows[100:103], 20, 0)
+    exact = contributions(
+        Model(model.card, plain, Threshold(0.5), (), model.scores), rows[:100], rows[100:103], 20, 0
+    )
     assert contributions(model, rows[:100], rows[100:103], 20, 0) == pytest.approx(exact, abs=0.002)
 
 

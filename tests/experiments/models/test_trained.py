@@ -5,10 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score
 
-from auditfolio.catalogue import BLACK_BOXES
 from auditfolio.experiments.engine import jobs
 from auditfolio.experiments.models.fast import tabnet_network
 from auditfolio.experiments.models.trained import tabnet, training
+from auditfolio.specs.registry import DEFAULT_MODELS
 from auditfolio.study import ModelSettings
 from support import loans, opened
 
@@ -25,7 +25,7 @@ def curved(n):
     return table
 
 
-@pytest.mark.parametrize(("name", "rows"), [*((name, 2000) for name in BLACK_BOXES), ("svm", 5000)])
+@pytest.mark.parametrize(("name", "rows"), [*((name, 2000) for name in DEFAULT_MODELS), ("svm", 5000)])
 def test_a_model_learns_is_calibrated_and_flags_the_base_rate(name, rows):
     dataset = opened(curved(rows)).dataset
     model = jobs.train(ModelSettings(name=name), dataset, 0)
@@ -62,4 +62,6 @@ def test_the_two_sparsemaxes_agree(seed, spread):
     z = np.random.default_rng(seed).normal(0, spread, (4, 7))
     ours = tabnet_network.sparsemax(z)
     assert ours.sum(1) == pytest.approx(1)
-    assert np.asarray(tabnet.sparsemax(z.astype(np.float32))) == pytest.approx(ours, abs=1e-4)
+    assert np.asarray(tabnet_network.sparsemax(z.astype(np.float32), tabnet.JAX)) == pytest.approx(
+        ours, abs=1e-4
+    )

@@ -1,0 +1,31 @@
+"""Any scikit-learn classifier as a trained model."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.special import logit
+
+from auditfolio.experiments.data.dataset import Dataset
+from auditfolio.experiments.models.trained.encoding import SmoothEncoding
+from auditfolio.experiments.models.trained.training import Fit
+
+# Forests and neighbours give chances of exactly 0 and 1, whose log-odds are infinite.
+SHRINKAGE = 1e-3
+
+
+@dataclass(frozen=True)
+class EstimatorMargin:
+    encode: SmoothEncoding
+    estimator: Any
+
+    def __call__(self, x: np.ndarray) -> np.ndarray:
+        if hasattr(self.estimator, "decision_function"):
+            return np.asarray(self.estimator.decision_function(self.encode(x)))
+        return logit(SHRINKAGE + (1 - 2 * SHRINKAGE) * self.estimator.predict_proba(self.encode(x))[:, 1])
+
+
+def fit_estimator(estimator: Any, dataset: Dataset, description: str) -> Fit:
+    """It gets the training rows as standardised numbers with no gaps. It needs no fast form."""
+    encode = SmoothEncoding.fit(dataset)
+    return Fit(EstimatorMargin(encode, estimator.fit(encode(dataset.train.x), dataset.train.y)), description)
