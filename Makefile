@@ -3,7 +3,7 @@ OUT ?= build
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: site install test test-browser lint bench validate serve requirements
+.PHONY: site install test test-browser lint bench validate serve docs requirements
 
 site: install
 	$(BIN)/auditfolio build "$(STUDY)" --out "$(OUT)" $(if $(DATA),--data "$(DATA)") $(if $(JOBS),--jobs $(JOBS))
@@ -43,6 +43,9 @@ validate: install
 serve: install
 	test -f "$(OUT)/site/index.html" || $(MAKE) site
 	$(BIN)/auditfolio serve --out "$(OUT)"
+
+docs: install
+	$(BIN)/python -m auditfolio.specs.reference
 
 # One pinned set for every supported Python and platform. Needs uv.
 requirements:

@@ -63,9 +63,10 @@ def subject(name: str, data: Path | None) -> Subject:
         assert fast
         model = replace(model, scorer=found.plain, fast=fast, scores=found.plain(audit.dataset.test.x))
     else:
-        scale = model.fast
+        scale, x = model.fast, audit.dataset.test.x[:100]
+        intercept = scale.intercept + scale.slope * (fit.margins(x) - fit.margin(x)).mean()
         found = Subject(
-            audit, kind, Plain(lambda x: expit(scale.slope * fit.margin(x) + scale.intercept)), np.array
+            audit, kind, Plain(lambda x: expit(scale.slope * fit.margin(x) + intercept)), np.array
         )
     audit.models = {kind: model, audit.domain.models[0].name: model}
     audit.choose_cases()

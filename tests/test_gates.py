@@ -1,9 +1,11 @@
 import json
 
+import joblib
 import pytest
 
 from auditfolio.cli import main
-from support import command, loan_risk, loans, published, write_study
+from auditfolio.gates import Gate, evaluate
+from support import command, loan_pipeline, loan_risk, loans, published, write_study
 
 DOMAIN = {
     "models": [{"name": "vendor", "scores": "score"}],
@@ -68,3 +70,72 @@ def test_diff_tells_change_from_noise(built, tmp_path, capsys):
     assert "&#60;b&#62;&#124;new" in sections["Only in the new audit"]
     assert main(["diff", str(old), str(old)]) == 0 and "Nothing changed" in capsys.readouterr().out
     assert main(["diff", str(old), str(built / "audit.yml")]) == 2
+
+
+def finding(metric, model="m", analysis="fairness", **fields):
+    return {"domain": "d", "model": model, "analysis": analysis, "metric": metric} | fields
+
+
+FAIR = finding("group_fairness", value=0.0, verdict="within_tolerance")
+DUE = {"d": {"fairness": ["m", "other"], "shortcuts": [None, "m"], "ale": ["m"]}}
+
+
+@pytest.mark.parametrize(
+    ("gate", "findings", "status"),
+    [
+        ({}, [FAIR, FAIR | {"model": "other"}], "passed"),
+        ({}, [FAIR], "unmatched"),
+        ({"model": "m"}, [FAIR], "passed"),
+        ({}, [FAIR, FAIR | {"model": "other", "verdict": "too_few"}], "unmatched"),
+        ({}, [FAIR, finding("selection_rate", "other", value=0.3)], "unmatched"),
+        ({}, [FAIR, finding("status", "other", verdict="not_applicable")], "unmatched"),
+        ({}, [FAIR, finding("status", "other", verdict="failed")], "breached"),
+        (
+            {"analysis": "shortcuts", "verdict": "suspect", "model": "m"},
+            [finding("leak", None, "shortcuts", value=1.0, verdict="suspect")],
+            "breached",
+        ),
+        (
+            {"analysis": "shortcuts", "verdict": "suspect", "model": "m"},
+            [finding("leak_checks", None, "shortcuts", value=4)],
+            "passed",
+        ),
+        (
+            {"analysis": "shortcuts", "verdict": "suspect"},
+            [finding("auc_lost", "m", "shortcuts", value=0.1)],
+            "unmatched",
+        ),
+        (
+            {"analysis": "ale", "verdict": "contradicted"},
+            [finding("importance", "m", "ale", value=0.1)],
+            "unmatched",
+        ),
+    ],
+)
+def test_a_gate_passes_only_on_what_could_have_breached_it_for_every_model(gate, findings, status):
+    assert (
+        evaluate(Gate(**{"analysis": "fairness", "verdict": "disparity"} | gate), findings, DUE).status
+        == status
+    )
+
+
+def test_check_refuses_a_build_whose_table_model_or_code_has_changed(tmp_path, capsys):
+    source = "import pathlib\nmodel = lambda rows: rows.amount / float(pathlib.Path(__file__).with_name('scale').read_text())"
+    (tmp_path / "scoring.py").write_text(source)
+    (tmp_path / "scale").write_text("6000")
+    joblib.dump(loan_pipeline(loans(seed=1)), tmp_path / "m.joblib")
+    models = [{"name": "saved", "file": "m.joblib"}, {"name": "coded", "python": "scoring:model"}]
+    gates = [{"analysis": "performance", "metric": "auc", "min": 0.6}]
+    write_study(tmp_path, loans(), {"gates": gates}, models=models, analyses=["performance"])
+    assert command("build", tmp_path) == 0
+    for name, cause in {
+        "table.csv": "the table",
+        "m.joblib": "the model saved",
+        "scoring.py": "scoring.py",
+        "scale": "its own code",
+    }.items():
+        assert command("check", tmp_path) == 0
+        content = (tmp_path / name).read_bytes()
+        (tmp_path / name).write_bytes(content + (b"0" if name == "scale" else b"\n"))
+        assert command("check", tmp_path) == 2 and cause in capsys.readouterr().err
+        (tmp_path / name).write_bytes(content)

@@ -13,7 +13,7 @@ from scipy.stats import rankdata
 
 from auditfolio.experiments.engine import jobs
 from auditfolio.findings import CROSS, RARE, UNKNOWN
-from auditfolio.gates import Gate
+from auditfolio.gates import Gate, evaluate
 from support import Found, analyse, command, opened, published, write_study
 
 SCORES = [{"name": "m", "scores": "score"}]
@@ -302,7 +302,8 @@ def test_a_disparity_breaches_the_gate_when_its_figures_are_withheld(site):
     assert "is lower among rows with sex “F” than among “M”" in test["text"]
 
     def held(**demand):
-        return hold(Gate(analysis="fairness", model="m", metric="equal_opportunity", **demand), found)
+        gate = Gate(analysis="fairness", model="m", metric="equal_opportunity", **demand)
+        return evaluate(gate, found, {"d": {"fairness": ["m"]}})
 
     assert held(verdict="disparity").breaches == held(min=-0.1).breaches == [test]
     assert held(max=0.1).status == "unmatched" and "withheld" in held(max=0.1).summary

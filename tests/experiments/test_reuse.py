@@ -39,6 +39,9 @@ def test_only_what_changed_is_done_again(tmp_path, capsys):
     write_study(tmp_path, loans(), {"title": "Another"}, **QUICK, columns={"age": {"label": "years"}})
     assert work(tmp_path, capsys) == []
     write_study(tmp_path, loans(), **QUICK | {"sensitive": ["job"]})
+    # What may be published of the totals depends on the groups.
+    assert work(tmp_path, capsys) == everything[1:]
+    write_study(tmp_path, loans(), **QUICK | {"sensitive": ["job"]}, tolerance={"ratio": 0.9})
     assert work(tmp_path, capsys) == ["d / lightgbm / fairness"]
     write_study(tmp_path, loans().replace({"age": {20: 21}}), **QUICK | {"sensitive": ["job"]})
     assert work(tmp_path, capsys) == everything

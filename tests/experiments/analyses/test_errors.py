@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.special import expit
 
-from auditfolio.experiments.causal.refits import Refits
-from auditfolio.experiments.causal.regression import Regression
+from auditfolio.experiments.analyses.errors.refits import Refits
+from auditfolio.experiments.analyses.errors.regression import Regression
 from support import Rule, analyse, artifact, loan_risk, loans
 
 pytestmark = pytest.mark.xdist_group("dowhy")

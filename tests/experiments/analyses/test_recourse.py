@@ -35,7 +35,8 @@ def test_known_answer():
 
 def test_plans_aim_at_the_favourable_decision():
     bad = {"column": "y", "positive_is": "bad"}
-    found = analyse("recourse", grid(), lambda frame: 1 - margin(frame), actions=ACTIONS, target=bad, **FIRST)
+    table = grid().assign(y=lambda table: ~table.y)
+    found = analyse("recourse", table, lambda frame: 1 - margin(frame), actions=ACTIONS, target=bad, **FIRST)
     assert found.where("plan")[0].changes == {"s": 1, "h": 2}
 
 

@@ -4,10 +4,10 @@ import networkx as nx
 import numpy as np
 
 from auditfolio.errors import UserError
+from auditfolio.experiments.analyses.errors.regression import Regression, overlapping
+from auditfolio.experiments.analyses.errors.treatments import treatment_of
 from auditfolio.experiments.causal.adjustment import adjustment_matrix
 from auditfolio.experiments.causal.graph import RESULT, backdoor_set, study_graph
-from auditfolio.experiments.causal.regression import Regression, overlapping
-from auditfolio.experiments.causal.treatments import treatment_of
 from auditfolio.experiments.context import Context, NotApplicable, Result
 from auditfolio.experiments.data.dataset import Dataset
 from auditfolio.experiments.privacy.accounts import Accounts
@@ -142,7 +142,7 @@ def _estimate(
     detail = detail.updated(without_overlap=int((~kept).sum()))
     findings, used = [estimate.finding(metric, verdict=verdict, detail=detail)], rows
     if refute:
-        from auditfolio.experiments.causal.refuters import refutations
+        from auditfolio.experiments.analyses.errors.refuters import refutations
 
         findings.append(
             Finding(metric="robustness_value", value=regression.robustness, n=len(rows), detail=asked)

@@ -13,8 +13,8 @@ from dowhy.causal_refuters.data_subset_refuter import refute_data_subset
 from dowhy.causal_refuters.placebo_treatment_refuter import PlaceboType, refute_placebo_treatment
 from dowhy.causal_refuters.random_common_cause import refute_random_common_cause
 
-from auditfolio.experiments.causal.refits import Refits
-from auditfolio.experiments.causal.regression import is_binary
+from auditfolio.experiments.analyses.errors.refits import Refits
+from auditfolio.experiments.analyses.errors.regression import is_binary
 
 # DoWhy warns about its refuters' p-values, which are not used here.
 logging.getLogger("dowhy").setLevel(logging.ERROR)

@@ -7,7 +7,7 @@ from scipy import sparse
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from auditfolio.experiments.causal.regression import inverse_weights, is_binary
+from auditfolio.experiments.analyses.errors.regression import inverse_weights, is_binary
 
 # From fitted values to the loss, and to its slope in each of them.
 Loss = Callable[[np.ndarray], tuple[float, np.ndarray]]

@@ -1,0 +1,6 @@
+def describe(finding, words):
+    return f"{words.model(finding.model)} flags {finding.value:.0%}; staff can handle {finding.detail.capacity:.0%}."
+
+
+def answer(results):
+    return " ".join(describe(finding, results.words) for finding in results.find("flagged"))

@@ -1,0 +1,75 @@
+"""Code that ends or crashes its process never passes for success, and no worker outlives a build."""
+
+import subprocess
+import sys
+import time
+
+import psutil
+import pytest
+
+from support import loans, published, write_study
+
+MODEL = """
+import ctypes, os, pathlib, time
+
+def model(frame):
+    if {when}:
+        {fault}
+    return 1 / (1 + 2.0 ** ((3000 - frame["amount"]) / 1000))
+"""
+# Partial dependence scores more rows at once than the table has, and nothing before it does.
+ANALYSING = "len(frame) > 5000"
+
+
+def start(folder, when, fault, *options):
+    (folder / "scoring.py").write_text(MODEL.format(when=when, fault=fault))
+    models = [{"name": "m", "python": "scoring:model"}]
+    gates = [{"analysis": "partial_dependence", "verdict": "failed"}]
+    write_study(
+        folder,
+        loans(),
+        {"gates": gates},
+        models=models,
+        features=["amount"],
+        analyses=["performance", "partial_dependence"],
+    )
+    return subprocess.Popen(
+        [sys.executable, "-m", "auditfolio", "build", *options], cwd=folder, stderr=subprocess.PIPE, text=True
+    )
+
+
+def check(folder):
+    return subprocess.run(
+        [sys.executable, "-m", "auditfolio", "check"], cwd=folder, capture_output=True, text=True
+    )
+
+
+@pytest.mark.parametrize("fault", ["os._exit(0)", "ctypes.string_at(0)"])
+def test_with_one_job_too_it_fails_only_its_own_analysis(tmp_path, fault):
+    build = start(tmp_path, ANALYSING, fault, "--jobs", "1")
+    assert "FAILED" in build.communicate()[1] and build.returncode == 1
+    assert published(tmp_path).one("status")["analysis"] == "partial_dependence" and published(tmp_path).one(
+        "auc"
+    )
+
+
+def test_a_model_that_ends_the_process_at_once_fails_the_build_and_the_check(tmp_path):
+    build = start(tmp_path, "True", "os._exit(0)")
+    assert "ended the process" in build.communicate()[1] and build.returncode == 1
+    assert "did not finish" in check(tmp_path).stderr
+
+
+@pytest.mark.parametrize("jobs", ["1", "2"])
+def test_no_worker_outlives_a_killed_build(tmp_path, jobs):
+    build = start(tmp_path, ANALYSING, "pathlib.Path('busy').touch(); time.sleep(600)", "--jobs", jobs)
+    while not (tmp_path / "busy").exists() and build.poll() is None:
+        time.sleep(0.1)
+    workers = psutil.Process(build.pid).children(recursive=True)
+    build.kill()
+    # Its standard error closes only when every process that shares it has ended.
+    build.communicate(timeout=30)
+    alive = psutil.wait_procs(workers, timeout=1)[1]
+    assert workers and all(
+        not worker.is_running() or worker.status() == psutil.STATUS_ZOMBIE for worker in alive
+    )
+    assert check(tmp_path).returncode == 2

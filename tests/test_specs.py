@@ -1,0 +1,40 @@
+import re
+from importlib.resources import files
+from pathlib import Path
+
+import pytest
+
+from auditfolio.specs.reference import renewed
+from auditfolio.specs.registry import ANALYSES
+from support import loans, opened
+
+ROOT = Path(__file__).parents[1]
+
+
+def test_the_reference_follows_from_the_specs():
+    page = (files("auditfolio.docs") / "findings.md").read_text(encoding="utf-8")
+    assert page == renewed(page), "Run `make docs`."
+
+
+def test_an_analysis_cannot_read_a_setting_that_it_has_not_declared():
+    context = opened(loans(), tolerance={"ratio": 0.9}, analyses=["fairness"]).context(None, "fairness")
+    assert context.settings.tolerance.ratio == 0.9
+    with pytest.raises(AttributeError):
+        _ = context.settings.effort
+
+
+def test_no_generic_module_names_an_analysis():
+    # These are also words for other things: a module, and what a spec needs.
+    names = "|".join(set(ANALYSES) - {"errors", "baselines"})
+    quoted = re.compile(rf"""["']({names})["']|(analyses|views)(\.| import )({names}|errors|baselines)\b""")
+    own = {"analyses", "views", "results", "sections", "init", "migrations.py", "starter.py"}
+    sources = [
+        path
+        for folder in ("experiments", "site_builder", "templates")
+        for path in (ROOT / folder).rglob("*")
+        if path.suffix in (".py", ".j2")
+    ]
+    sources += [*(ROOT / "auditfolio").glob("*.py"), *(ROOT / "auditfolio/specs").glob("*.py")]
+    generic = [path for path in sources if not own & set(path.relative_to(ROOT).parts)]
+    assert len(generic) > 100
+    assert [path.name for path in generic if quoted.search(path.read_text(encoding="utf-8"))] == []
