@@ -27,8 +27,8 @@ from auditfolio.experiments.analyses import (
     recourse,
     shapley,
 )
+from auditfolio.experiments.analyses.errors import refuters
 from auditfolio.experiments.analyses.errors.treatments import treatment_of
-from auditfolio.experiments.causal import refuters
 from auditfolio.experiments.causal.adjustment import adjustment_matrix
 from auditfolio.experiments.context import Subject as Person
 from auditfolio.experiments.data import points

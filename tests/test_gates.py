@@ -120,7 +120,10 @@ def test_a_gate_passes_only_on_what_could_have_breached_it_for_every_model(gate,
 
 
 def test_check_refuses_a_build_whose_table_model_or_code_has_changed(tmp_path, capsys):
-    source = "import pathlib\nmodel = lambda rows: rows.amount / float(pathlib.Path(__file__).with_name('scale').read_text())"
+    source = (
+        "import pathlib\n"
+        "model = lambda rows: rows.amount / float(pathlib.Path(__file__).with_name('scale').read_text())"
+    )
     (tmp_path / "scoring.py").write_text(source)
     (tmp_path / "scale").write_text("6000")
     joblib.dump(loan_pipeline(loans(seed=1)), tmp_path / "m.joblib")

@@ -1,5 +1,6 @@
 def describe(finding, words):
-    return f"{words.model(finding.model)} flags {finding.value:.0%}; staff can handle {finding.detail.capacity:.0%}."
+    model = words.model(finding.model)
+    return f"{model} flags {finding.value:.0%}; staff can handle {finding.detail.capacity:.0%}."
 
 
 def answer(results):
