@@ -97,6 +97,14 @@ def analyse(analysis, table, model=None, **domain):
     return Found(result.findings)
 
 
+def validated(family, settings, seeds):
+    """The share of trials that met each measure."""
+    from benchmarks.validate import tabulated, trials
+
+    done = (trial for setting in settings for trial in trials(family, setting, range(seeds)))
+    return tabulated(done).groupby("measure")["met"].mean()
+
+
 def write_study(folder, table, study=None, **domain):
     write_table(table, folder / "table.csv")
     domain = {"data": "table.csv", "target": {"column": "y", "positive_is": "bad"}} | domain
