@@ -4,27 +4,37 @@ import csv
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 from auditfolio.artifacts import FORMAT, DomainCard
-from auditfolio.findings import ADDRESS, Finding
-from auditfolio.site_builder import sentences
-from auditfolio.site_builder.numbers import PERCENT
-from auditfolio.site_builder.results import Results
-from auditfolio.site_builder.words import Words
+from auditfolio.findings import ADDRESS, Finding, FlatFinding
+from auditfolio.site_builder.results import Audit, Results
+from auditfolio.site_builder.text.numbers import PERCENT
+from auditfolio.site_builder.text.words import Words
+from auditfolio.site_builder.view import ViewError, describe
+from auditfolio.specs.registry import metric_of
+from auditfolio.specs.spec import DATA, STATUS
 
 COLUMNS = (*ADDRESS, "value", "low", "high", "n", "verdict", "text")
 
 
-def all_findings(audits: list[tuple[DomainCard, dict[str, Results]]]) -> list[dict[str, Any]]:
-    findings = [finding for domain, analyses in audits for finding in _findings(domain, analyses)]
-    # A model that gives everyone one decision makes the rest moot, so that comes first.
-    findings.sort(key=lambda finding: finding.metric != "one_decision")
-    return [_flat(finding) for finding in findings]
+def all_findings(audits: list[Audit]) -> list[FlatFinding]:
+    """Each with its sentence. Those that make the rest moot come first. A view that raises is a ViewError."""
+    findings: list[Finding] = []
+    for domain, analyses in audits:
+        findings += [finding for results in analyses.values() for finding in _of_analysis(results)]
+        findings += _of_table(domain)
+    findings.sort(key=lambda finding: not _comes_first(finding))
+    return [finding.flat() for finding in findings]
 
 
-def write_findings(findings: list[dict[str, Any]], run: str, folder: Path) -> None:
+def _comes_first(finding: Finding) -> bool:
+    metric = metric_of(finding.analysis, finding.metric)
+    return metric is not None and metric.comes_first
+
+
+def write_findings(findings: list[FlatFinding], run: str, folder: Path) -> None:
     lines = ",\n".join(json.dumps(finding, ensure_ascii=False, allow_nan=False) for finding in findings)
     content = f'{{"format": {FORMAT}, "run": "{run}", "findings": [\n{lines}\n]}}\n'
     (folder / "findings.json").write_text(content, encoding="utf-8")
@@ -39,18 +49,27 @@ def _inert(cell: object) -> object:
     return re.sub(r"(^|[;\t\r\n])(?=\s*[=+\-@])", r"\1'", cell) if isinstance(cell, str) else cell
 
 
-def _findings(domain: DomainCard, analyses: dict[str, Results]) -> Iterator[Finding]:
+def _of_analysis(results: Results) -> Iterator[Finding]:
+    for artifact in results.artifacts.values():
+        if artifact.status != "ok":
+            yield Finding(
+                domain=artifact.domain,
+                model=artifact.model,
+                analysis=artifact.analysis,
+                metric=STATUS.name,
+                verdict=artifact.status,
+                text=artifact.reason,
+            )
+        yield from (finding.updated(text=describe(results, finding)) for finding in artifact.findings)
+    for finding in (finding for artifact in results.unshown.values() for finding in artifact.findings):
+        # The failure has been reported, and a figure without its sentence is still a figure.
+        with suppress(ViewError):
+            finding = finding.updated(text=describe(results, finding))
+        yield finding
+
+
+def _of_table(domain: DomainCard) -> Iterator[Finding]:
     words, counts = Words(domain), domain.counts
-    for analysis, results in analyses.items():
-        wording = sentences.module(analysis)
-        for model, artifact in results.artifacts.items():
-            if artifact.status != "ok":
-                place = {"domain": domain.name, "model": model, "analysis": analysis}
-                yield Finding.model_validate(
-                    place | {"metric": "status", "verdict": artifact.status, "text": artifact.reason}
-                )
-            for finding in artifact.findings:
-                yield finding.model_copy(update={"text": sentences.describe(finding, words, wording)})
     used = counts.train + counts.validation + counts.test
     share = counts.positive / used
     for metric, value, text in (
@@ -62,9 +81,4 @@ def _findings(domain: DomainCard, analyses: dict[str, Results]) -> Iterator[Find
             f"The outcome was {words.positive} for {PERCENT.number(share)} of the {words.rows} used.",
         ),
     ):
-        yield Finding(domain=domain.name, analysis="data", metric=metric, value=value, n=used, text=text)
-
-
-def _flat(finding: Finding) -> dict[str, Any]:
-    place = {"domain": finding.domain, "model": finding.model, "analysis": finding.analysis}
-    return place | finding.model_dump(exclude_none=True, exclude={"detail"}) | finding.detail
+        yield Finding(domain=domain.name, analysis=DATA.name, metric=metric, value=value, n=used, text=text)

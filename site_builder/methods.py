@@ -2,13 +2,12 @@
 
 import re
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 
 from markupsafe import Markup
 
 from auditfolio import docs, templates
-from auditfolio.site_builder.markup import with_formulas
+from auditfolio.site_builder.text.markup import with_formulas
 
 TEMPLATES = Path(templates.__path__[0])
 METHODS = Path(docs.__path__[0], "methods")
@@ -26,15 +25,17 @@ class Method:
     references: list[str]
 
 
-@cache
-def method(name: str) -> Method:
-    page = (METHODS / f"{name}.md").read_text(encoding="utf-8")
+def read_method(name: str, folder: Path | None) -> Method:
+    """From NAME.md in the folder. The name stands in for a missing title, and the title for a question."""
+    path = folder / f"{name}.md" if folder else None
+    page = path.read_text(encoding="utf-8") if path and path.is_file() else ""
     page, _, references = page.partition("\n## References\n")
-    title, question, rest = page.split("\n\n", 2)
+    opening = re.match(r"\s*(?:# (.+)\n*)?(?:\*([^*]+)\*(?:\n\n|\n?$))?", page)
+    assert opening, "every part is optional"
+    title = opening[1] or name.replace("_", " ").capitalize()
+    question, rest = opening[2] or title, page[opening.end() :]
     summary, mark, details = rest.partition("\n## ")
     # Folded away, its headings must stay out of the page's table of contents.
     details = re.sub(r"^## (.+)$", r"**\1**\n", mark + details, flags=re.MULTILINE)
     cited = [" ".join(item.split()) for item in re.split(r"^- ", references, flags=re.MULTILINE)[1:]]
-    return Method(
-        name, title.removeprefix("# "), question.strip("*"), Markup(summary), with_formulas(details), cited
-    )
+    return Method(name, title, question, Markup(summary), with_formulas(details), cited)

@@ -2,103 +2,58 @@
 
 import html
 import re
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
-from jinja2 import (
-    ChoiceLoader,
-    DictLoader,
-    Environment,
-    FileSystemLoader,
-    PrefixLoader,
-    StrictUndefined,
-)
+from jinja2 import Environment
 from markupsafe import Markup
 
-from auditfolio.artifacts import DomainCard, File, Manifest, artifact_path, slug
-from auditfolio.errors import UserError, suggest
-from auditfolio.gates import Held
-from auditfolio.output import write_whole
-from auditfolio.site_builder import charts, drawings, numbers, records, sentences
-from auditfolio.site_builder.graph_chart import graph
-from auditfolio.site_builder.headlines import across, headlines
-from auditfolio.site_builder.markup import front_matter, literal, script_json
-from auditfolio.site_builder.methods import TEMPLATES, method
-from auditfolio.site_builder.plots import Plots
-from auditfolio.site_builder.results import ANY, Results, ranked
-from auditfolio.site_builder.scorecard import scorecard
-from auditfolio.site_builder.sentences.leaders import any_clear
-from auditfolio.site_builder.tables import side_by_side
-from auditfolio.site_builder.words import Words
+from auditfolio.artifacts import DomainCard, File, Manifest, slug
+from auditfolio.errors import UserError
+from auditfolio.gates import GateResult
+from auditfolio.site_builder.methods import METHODS, read_method
+from auditfolio.site_builder.plots import add_plot
+from auditfolio.site_builder.results import Audit, Results
+from auditfolio.site_builder.templating import environment, result_context
+from auditfolio.site_builder.text.markup import front_matter, script_json
+from auditfolio.site_builder.text.words import Words
+from auditfolio.site_builder.view import ViewError, blamed_on, view_of
 
 Nav = list[Any]
-STYLES = {name: style for name, style in vars(numbers).items() if isinstance(style, numbers.Style)}
 
 
 class Pages:
-    def __init__(
-        self,
-        manifest: Manifest,
-        audits: list[tuple[DomainCard, dict[str, Results]]],
-        gates: list[Held],
-        folder: Path,
-        plots: Plots,
-    ) -> None:
-        self.manifest, self.audits, self.folder = manifest, audits, folder
+    """`write_all` fills `files` and `plots`. They are kept in memory, so that a fault leaves no part."""
+
+    def __init__(self, manifest: Manifest, audits: list[Audit], gates: list[GateResult]) -> None:
+        self.manifest, self.audits, self.gates = manifest, audits, gates
+        self.files: dict[str, bytes] = {}
+        self.plots: dict[Path, str] = {}
         self.page = ""
-        ours = FileSystemLoader(TEMPLATES)
-        overrides = {
+        self.overrides = {
             file.name: file.content.decode() for file in manifest.site.templates if file.name.endswith(".j2")
         }
-        for name in overrides.keys() - ours.list_templates():
-            if name.endswith(".md.j2"):
-                known = [name for name in ours.list_templates() if name.endswith(".md.j2")]
-                raise UserError(f"site.templates: {name} overrides no template. {suggest(name, known)}")
-        self.environment = Environment(
-            loader=ChoiceLoader([DictLoader(overrides), PrefixLoader({"default": ours}), ours]),
-            autoescape=True,
-            finalize=literal,
-            undefined=StrictUndefined,
-            trim_blocks=True,
-            lstrip_blocks=True,
-        )
-        done = [name for _, analyses in audits for name, results in analyses.items() if results.has_findings]
-        self.environment.globals.update(
-            STYLES,
-            ANY=ANY,
-            manifest=manifest,
-            audits=audits,
-            gates=gates,
-            methods=[method(name) for name in dict.fromkeys(["primer", "ground_rules", *done])],
-            method=method,
-            words_of=Words,
-            answer=sentences.answer,
-            wording=sentences.module,
-            charts=charts,
-            graph=graph,
-            if_clear=lambda findings, title: (
-                title if any_clear(findings) else "No feature is clearly above zero"
-            ),
-            records=records,
-            scorecard=scorecard,
-            headlines=headlines,
-            across=across,
+        self.environment = self._environment(self.overrides)
+
+    def _environment(self, overrides: dict[str, str]) -> Environment:
+        every = [results for _, analyses in self.audits for results in analyses.values()]
+        done = dict.fromkeys(results.analysis for results in every if results.has_findings)
+        general = [read_method(name, METHODS) for name in ("primer", "ground_rules")]
+        made = environment((results.analysis for results in every), overrides)
+        made.globals.update(
+            manifest=self.manifest,
+            audits=self.audits,
+            gates=self.gates,
+            methods=general
+            + [method for name in done if (method := view_of(name).method).summary or method.details],
             data_script=self._data_script,
-            drawings=drawings,
-            side_by_side=side_by_side,
-            ranked=ranked,
-            listed=numbers.listed,
-            artifact_path=lambda *names: Markup(artifact_path(*names)),
-            save_plot=lambda name, chart: plots.save(self.page, name, chart),
+            save_plot=lambda name, chart: add_plot(self.plots, self.page, name, chart),
         )
-        self.environment.filters.update(
-            slug=lambda name: Markup(slug(name)),
-            json=script_json,
-            number=lambda count: f"{count:,}",
-            markdown=Markup,
-        )
+        return made
 
     def write_all(self) -> Nav:
+        """A fault in a view or its templates is a ViewError, and one in an override a UserError."""
         nav = [
             self._write("index.md", "Introduction", "index.md.j2"),
             self._write("datasets.md", "Datasets", "datasets.md.j2"),
@@ -126,20 +81,9 @@ class Pages:
         for name, results in analyses.items():
             if results.has_page:
                 template = f"results/{name}.md.j2" if results.has_findings else "result.md.j2"
-                own = {"results": results, "say": sentences.module(name)}
-                nav.append(self._write(f"{folder}/{name}.md", method(name).title, template, **context, **own))
-        if "shapley" in analyses and analyses["shapley"].models and domain.people:
-            cases = [
-                self._write(
-                    f"{folder}/case-{number}.md",
-                    Words(domain).tab(person),
-                    "case.md.j2",
-                    **context,
-                    person=person,
-                    number=number,
-                )
-                for number, person in enumerate(domain.people, 1)
-            ]
+                title = view_of(name).method.title
+                nav.append(self._write(f"{folder}/{name}.md", title, template, **result_context(results)))
+        if cases := self._cases(folder, domain, context):
             nav.append({"Cases": cases})
         cards = [
             self._write(
@@ -149,32 +93,63 @@ class Pages:
         ]
         return [*nav, {"Model cards": cards}]
 
+    def _cases(self, folder: str, domain: DomainCard, context: dict[str, Any]) -> Nav:
+        """A page for each case, if any analysis has something to say of one."""
+        if not self._render("has_cases.j2", context).strip():
+            return []
+        return [
+            self._write(
+                f"{folder}/case-{number}.md",
+                Words(domain).tab(person),
+                "case.md.j2",
+                **context,
+                person=person,
+                number=number,
+            )
+            for number, person in enumerate(domain.people, 1)
+        ]
+
     def _data_script(self, name: str, data: object) -> Markup:
         """Beside the page, to keep it light. As a script, since a page opened from disk may not fetch."""
         path = Path(self.page).with_suffix(".js")
-        write_whole(self.folder / path, f"window.{name} = {script_json(data)};".encode())
+        self.files[path.as_posix()] = f"window.{name} = {script_json(data)};".encode()
         return Markup(path.name)
 
     def _write(self, path: str, title: str, template: str, **context: Any) -> dict[str, str]:
         self.page = path
+        self.files[path] = (front_matter(title) + self._render(template, context)).encode()
+        return {html.escape(title): path}
+
+    def _render(self, template: str, context: dict[str, Any]) -> str:
         try:
-            markdown = self.environment.get_template(template).render(context)
+            return _filled(self.environment, template, context)
         # An override is code, and can raise anything.
         except Exception as error:
-            if not self.manifest.site.templates:
+            if not self.overrides:
                 raise
-            raise UserError(f"site.templates: {template} failed ({error}). Correct the override.") from None
-        write_whole(self.folder / path, (front_matter(title) + markdown).encode())
-        return {html.escape(title): path}
+            # If the page fails without the overrides too, the fault is not the user's, and this raises it.
+            _filled(self._environment({}), template, context)
+            cause = error.__cause__ if isinstance(error, ViewError) else error
+            where = (
+                error.results.analysis if isinstance(error, ViewError) and "results" not in context else None
+            )
+            name = f"sections/{where}.md.j2" if where else template
+            raise UserError(f"site.templates: {name} failed ({cause}). Correct the override.") from None
 
     def _authored(self, section: str, files: list[File]) -> Nav | str:
         nav = []
         for file in files:
             path = f"{slug(section)}/{file.name}"
-            if (self.folder / path).exists():
+            if path.casefold() in map(str.casefold, self.files):
                 raise UserError(f"site.pages: two files would both be {path}. Rename one.")
-            write_whole(self.folder / path, file.content)
+            self.files[path] = file.content
             if file.name.endswith(".md"):
                 heading = re.search(r"^# (.+)$", file.content.decode(), re.MULTILINE)
                 nav.append((html.escape(heading[1].strip() if heading else Path(file.name).stem), path))
         return nav[0][1] if len(nav) == 1 else [{title: path} for title, path in nav]
+
+
+def _filled(made: Environment, template: str, context: dict[str, Any]) -> str:
+    """An analysis answers for the whole of its own page."""
+    with blamed_on(context["results"]) if "results" in context else nullcontext():
+        return made.get_template(template).render(context)

@@ -6,9 +6,9 @@ from importlib.resources import files
 from pathlib import Path
 
 from auditfolio.artifacts import slug
-from auditfolio.site_builder.figure import Chart
-from auditfolio.site_builder.markup import script_json
+from auditfolio.site_builder.charts.figure import Chart
 from auditfolio.site_builder.methods import TEMPLATES
+from auditfolio.site_builder.text.markup import script_json
 
 PAGE = """<!doctype html>
 <html lang="en">
@@ -27,21 +27,21 @@ def copy_plotly(folder: Path) -> None:
     (folder / "plotly.min.js").write_bytes((files("plotly") / "package_data" / "plotly.min.js").read_bytes())
 
 
-class Plots:
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        copy_plotly(folder)
-        shutil.copyfile(TEMPLATES / "assets" / "charts.js", folder / "charts.js")
+def write_plots(plots: dict[Path, str], folder: Path) -> None:
+    copy_plotly(folder)
+    shutil.copyfile(TEMPLATES / "assets" / "charts.js", folder / "charts.js")
+    for path, content in plots.items():
+        (folder / path).parent.mkdir(parents=True, exist_ok=True)
+        (folder / path).write_text(content, encoding="utf-8")
 
-    def save(self, page: str, name: str, chart: Chart) -> None:
-        """`page` is the path of the page that shows the chart."""
-        place = Path(page.removeprefix("results/")).with_suffix("")
-        path, copies = self.folder / place / f"{slug(name)}.html", 1
-        while path.exists():
-            copies += 1
-            path = path.with_stem(f"{slug(name)}-{copies}")
-        path.parent.mkdir(parents=True, exist_ok=True)
-        content = PAGE.format(
-            title=html.escape(chart.title), figure=script_json(chart.figure), root="../" * len(place.parts)
-        )
-        path.write_text(content, encoding="utf-8")
+
+def add_plot(plots: dict[Path, str], page: str, name: str, chart: Chart) -> None:
+    """Under a path of its own, in a folder named after the page that shows it."""
+    place = Path(page.removeprefix("results/")).with_suffix("")
+    path, copies = place / f"{slug(name)}.html", 1
+    while path in plots:
+        copies += 1
+        path = path.with_stem(f"{slug(name)}-{copies}")
+    plots[path] = PAGE.format(
+        title=html.escape(chart.title), figure=script_json(chart.figure), root="../" * len(place.parts)
+    )

@@ -5,26 +5,44 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import yaml
 
-from auditfolio.artifacts import Artifact, Manifest, read_record
-from auditfolio.errors import UserError
-from auditfolio.gates import hold
+from auditfolio.artifacts import Artifact, Manifest, read_manifest
+from auditfolio.errors import UserError, quote_traceback
+from auditfolio.findings import FlatFinding
+from auditfolio.gates import GateResult, evaluate
 from auditfolio.output import RENDERED, check_ours, locked, replacing, write_whole
 from auditfolio.site_builder.findings_file import all_findings, write_findings
 from auditfolio.site_builder.methods import TEMPLATES
 from auditfolio.site_builder.pages import Nav, Pages
-from auditfolio.site_builder.plots import Plots, copy_plotly
-from auditfolio.site_builder.results import load_results
+from auditfolio.site_builder.plots import copy_plotly, write_plots
+from auditfolio.site_builder.results import Audit, load_results
+from auditfolio.site_builder.view import ViewError
 
 ADDED_TO = ("extra_css", "extra_javascript", "markdown_extensions")
 
 
+@dataclass(frozen=True)
+class Draft:
+    """All that the site says, before any of it is written."""
+
+    manifest: Manifest
+    findings: list[FlatFinding]
+    gates: list[GateResult]
+    # The Markdown pages and what lies beside them, and the plot files, by their paths.
+    files: dict[str, bytes]
+    plots: dict[Path, str]
+    nav: Nav
+    # The artifacts whose analysis or whose view failed.
+    failed: list[Artifact]
+
+
 def render(out: Path) -> list[Artifact]:
-    """Returns the artifacts of the analyses that failed, which the site also shows."""
+    """Returns the artifacts whose analysis or whose view failed, which the site also shows."""
     artifacts = out / "artifacts"
     if not (artifacts / "manifest.json").is_file():
         raise UserError(
@@ -33,38 +51,67 @@ def render(out: Path) -> list[Artifact]:
     check_ours(*(out / name for name in RENDERED))
     print("Rendering the site", file=sys.stderr, flush=True)
     with locked(out):
-        manifest = read_record(artifacts / "manifest.json", Manifest)
-        audits = [(domain, load_results(artifacts, domain)) for domain in manifest.domains]
+        draft = draft_site(artifacts)
         with (
             replacing(out / "plots") as plots,
             replacing(out / "pages") as pages,
             replacing(out / "site") as site,
         ):
-            findings = all_findings(audits)
-            gates = [hold(gate, findings) for gate in manifest.gates]
-            nav = Pages(manifest, audits, gates, pages, Plots(plots)).write_all()
-            shutil.copytree(
-                TEMPLATES / "assets", pages / "assets", copy_function=shutil.copyfile, dirs_exist_ok=True
-            )
-            copy_plotly(pages / "assets")
-            for file in manifest.site.templates:
-                if file.name.startswith("assets/"):
-                    write_whole(pages / file.name, file.content)
-            write_findings(findings, manifest.run, pages)
-            for name in (name for domain in manifest.domains for name in domain.artifacts):
-                (pages / "artifacts" / name).parent.mkdir(parents=True, exist_ok=True)
-                shutil.copyfile(artifacts / name, pages / "artifacts" / name)
-            _run_mkdocs(manifest, nav, pages, site)
-    for held in gates:
-        if held.status != "passed":
-            print(f"Gate {held.status}: {held.gate}. See `auditfolio check`.", file=sys.stderr)
-    everything = (
-        artifact
-        for _, analyses in audits
-        for results in analyses.values()
-        for artifact in results.artifacts.values()
-    )
-    return [artifact for artifact in everything if artifact.status == "failed"]
+            write_plots(draft.plots, plots)
+            _write_pages(draft, artifacts, pages)
+            _run_mkdocs(draft.manifest, draft.nav, pages, site)
+    for result in draft.gates:
+        if result.status != "passed":
+            print(f"Gate {result.status}: {result.gate}. See `auditfolio check`.", file=sys.stderr)
+    return draft.failed
+
+
+def draft_site(artifacts: Path) -> Draft:
+    """Writes nothing. When a view raises, the draft starts again with that analysis shown as failed."""
+    manifest = read_manifest(artifacts / "manifest.json")
+    audits = [(domain, load_results(artifacts, domain)) for domain in manifest.domains]
+    while True:
+        try:
+            return _draft(manifest, audits)
+        except ViewError as error:
+            # Without findings no view is called, so the fault is in what all pages share.
+            if not error.results.has_findings:
+                raise
+            _give_up_on(error)
+
+
+def _draft(manifest: Manifest, audits: list[Audit]) -> Draft:
+    findings = all_findings(audits)
+    gates = [evaluate(gate, findings, manifest.due) for gate in manifest.gates]
+    pages = Pages(manifest, audits, gates)
+    nav = pages.write_all()
+    every = (results for _, analyses in audits for results in analyses.values())
+    failed = [item for results in every for item in results.artifacts.values() if item.status == "failed"]
+    return Draft(manifest, findings, gates, pages.files, pages.plots, nav, failed)
+
+
+def _give_up_on(error: ViewError) -> None:
+    results, cause = error.results, error.__cause__ or error
+    where = f"{results.words.domain.name} / {results.analysis}"
+    print(f"{where}: its page could not be made.\n{quote_traceback(cause)}", file=sys.stderr)
+    # The error's message can quote the table, so only its type is published.
+    reason = f"Its page could not be made ({type(cause).__name__}). Its figures are in findings.json."
+    results.siblings[results.analysis] = results.failed(reason)
+
+
+def _write_pages(draft: Draft, artifacts: Path, pages: Path) -> None:
+    manifest = draft.manifest
+    for name, content in draft.files.items():
+        write_whole(pages / name, content)
+    shutil.copytree(TEMPLATES / "assets", pages / "assets", copy_function=shutil.copyfile, dirs_exist_ok=True)
+    copy_plotly(pages / "assets")
+    for file in manifest.site.templates:
+        if file.name.startswith("assets/"):
+            write_whole(pages / file.name, file.content)
+    write_findings(draft.findings, manifest.run, pages)
+    for name in (name for domain in manifest.domains for name in domain.artifacts):
+        (pages / "artifacts" / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(artifacts / name, pages / "artifacts" / name)
 
 
 def _run_mkdocs(manifest: Manifest, nav: Nav, pages: Path, site: Path) -> None:

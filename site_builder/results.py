@@ -1,17 +1,22 @@
 """The artifacts of one analysis in one domain, across its models."""
 
+import math
 from collections.abc import Callable, Hashable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, overload
 
-from auditfolio.artifacts import Artifact, DomainCard, ModelCard, artifact_path, read_record
+from auditfolio.artifacts import Artifact, DomainCard, ModelCard, artifact_path, read_artifact
 from auditfolio.errors import UserError
 from auditfolio.findings import Finding
-from auditfolio.site_builder.words import Words
+from auditfolio.site_builder.badges import Badge, status_badge
+from auditfolio.site_builder.text.words import Words
+from auditfolio.specs.registry import ANALYSES
+from auditfolio.specs.spec import FAILED, Metric
 
 Key = TypeVar("Key", bound=Hashable)
+D = TypeVar("D")
 ANY = object()
 FIELDS = frozenset(Finding.model_fields)
 
@@ -23,6 +28,19 @@ class Results:
     artifacts: dict[str | None, Artifact]
     # The domain's other analyses, by name.
     siblings: dict[str, "Results"]
+    # Sound artifacts that the view could not show. Their findings still go into findings.json.
+    unshown: dict[str | None, Artifact] = field(default_factory=dict)
+
+    def failed(self, reason: str) -> "Results":
+        """These results as the site shows them once their view has raised."""
+        sound = {model: artifact for model, artifact in self.artifacts.items() if artifact.status == "ok"}
+        failure = {"status": FAILED.name, "reason": reason, "findings": [], "plot": {}}
+        failures = {model: artifact.model_copy(update=failure) for model, artifact in sound.items()}
+        return Results(self.analysis, self.words, self.artifacts | failures, self.siblings, sound)
+
+    @cached_property
+    def findings(self) -> list[Finding]:
+        return [finding for artifact in self.artifacts.values() for finding in artifact.findings]
 
     @cached_property
     def models(self) -> list[ModelCard]:
@@ -43,9 +61,8 @@ class Results:
         )
 
     def has_detail(self, *names: str) -> bool:
-        """Whether any finding has one of these details."""
-        findings = (finding for group in self._by_metric.values() for finding in group)
-        return any(name in finding.detail for finding in findings for name in names)
+        """Whether any finding has one of these fields set."""
+        return any(getattr(finding, name) is not None for finding in self.findings for name in names)
 
     @property
     def has_page(self) -> bool:
@@ -54,29 +71,39 @@ class Results:
 
     @cached_property
     def _by_metric(self) -> dict[str, list[Finding]]:
-        findings = (finding for artifact in self.artifacts.values() for finding in artifact.findings)
-        return grouped(findings, lambda finding: finding.metric)
+        return grouped(self.findings, lambda finding: finding.metric)
 
     @cached_property
     def _by_feature(self) -> dict[tuple[str, str | None], list[Finding]]:
         findings = (finding for group in self._by_metric.values() for finding in group)
         return grouped(findings, lambda finding: (finding.metric, finding.feature))
 
-    def find(self, *metrics: str, **fields: Any) -> list[Finding]:
-        """The findings whose fields, or details, have the given values. ANY matches all but None."""
+    @overload
+    def find(self, *metrics: Metric[D], **fields: Any) -> list[Finding[D]]: ...
+    @overload
+    def find(self, *metrics: str, **fields: Any) -> list[Finding[Any]]: ...
+    def find(self, *metrics: Metric[Any] | str, **fields: Any) -> list[Finding[Any]]:
+        """The findings whose fields, or details, have the given values. ANY matches all but None.
+
+        A metric that the spec lacks raises, so that a slip of the pen cannot read as nothing found.
+        """
+        names = [metric if isinstance(metric, str) else metric.name for metric in metrics]
+        if self.analysis in ANALYSES and (unknown := set(names) - ANALYSES[self.analysis].by_name.keys()):
+            raise KeyError(f"{self.analysis} has no metric {min(unknown)!r}")
 
         def matches(finding: Finding, name: str, wanted: Any) -> bool:
-            value = getattr(finding, name) if name in FIELDS else finding.detail.get(name)
+            value = getattr(finding if name in FIELDS else finding.detail, name, None)
             return bool(value is not None if wanted is ANY else value == wanted)
 
         if isinstance(feature := fields.get("feature"), str):
-            found = (item for metric in metrics for item in self._by_feature.get((metric, feature), []))
+            found = (item for name in names for item in self._by_feature.get((name, feature), []))
         else:
-            found = (item for metric in metrics for item in self._by_metric.get(metric, []))
-        return [finding for finding in found if all(matches(finding, *field) for field in fields.items())]
+            found = (item for name in names for item in self._by_metric.get(name, []))
+        return [finding for finding in found if all(matches(finding, *pair) for pair in fields.items())]
 
-    def one(self, metric: str, **fields: Any) -> Finding | None:
-        return next(iter(self.find(metric, **fields)), None)
+    def one(self, metric: Metric[Any] | str, **fields: Any) -> Finding[Any] | None:
+        """The first that `find` gives, if any."""
+        return next(iter(self.find(metric if isinstance(metric, str) else metric.name, **fields)), None)
 
     @property
     def plot(self) -> dict[str, Any]:
@@ -84,16 +111,21 @@ class Results:
         return self.artifacts[self.models[0].name].plot
 
     @property
-    def gaps(self) -> dict[tuple[str, str], list[str | None]]:
+    def gaps(self) -> dict[tuple[Badge, str], list[str | None]]:
         """The models without results, by status and reason."""
-        missing: dict[tuple[str, str], list[str | None]] = {}
+        missing: dict[tuple[Badge, str], list[str | None]] = {}
         for model in self.words.domain.analyses[self.analysis]:
             artifact = self.artifacts.get(model)
-            if artifact is None:
-                missing.setdefault(("not_run", "The last run left it out."), []).append(model)
-            elif artifact.status != "ok":
-                missing.setdefault((artifact.status, artifact.reason or ""), []).append(model)
+            if artifact and artifact.status == "ok":
+                continue
+            status = artifact.status if artifact else "not_run"
+            reason = (artifact.reason or "") if artifact else "The last run left it out."
+            shown = status_badge(status, self.words.domain.name, self.analysis)
+            missing.setdefault((shown, reason), []).append(model)
         return missing
+
+
+Audit = tuple[DomainCard, dict[str, Results]]
 
 
 def load_results(folder: Path, domain: DomainCard) -> dict[str, Results]:
@@ -104,7 +136,7 @@ def load_results(folder: Path, domain: DomainCard) -> dict[str, Results]:
         for model in models:
             name = artifact_path(domain.name, model, analysis)
             if name in domain.artifacts:
-                artifact = read_record(folder / name, Artifact) if (folder / name).exists() else None
+                artifact = read_artifact(folder / name, domain) if (folder / name).exists() else None
                 if artifact is None or artifact.key != domain.artifacts[name]:
                     raise UserError(
                         f"{folder / name} is missing, or from an unfinished run. Run `auditfolio run`."
@@ -115,21 +147,30 @@ def load_results(folder: Path, domain: DomainCard) -> dict[str, Results]:
     return results
 
 
-def grouped(findings: Iterable[Finding], key: Callable[[Finding], Key]) -> dict[Key, list[Finding]]:
-    groups: dict[Key, list[Finding]] = {}
+def grouped(findings: Iterable[Finding[D]], key: Callable[[Finding[D]], Key]) -> dict[Key, list[Finding[D]]]:
+    groups: dict[Key, list[Finding[D]]] = {}
     for finding in findings:
         groups.setdefault(key(finding), []).append(finding)
     return groups
 
 
+def position(finding: Finding) -> float:
+    """The `at` of a finding that must lie on an axis of numbers."""
+    if finding.at is None:
+        raise ValueError(f"{finding.analysis} {finding.metric} has no `at`")
+    return float(finding.at)
+
+
 def size(finding: Finding) -> float:
-    return abs(finding.value or 0)
+    """A key to sort by, on which a finding without a figure is the least."""
+    return -math.inf if finding.value is None else abs(finding.value)
 
 
-def ranked(findings: Iterable[Finding], signed: bool = False) -> list[Finding]:
-    """Feature by feature, from the largest across the models down."""
+def ranked(findings: Iterable[Finding[D]], signed: bool = False) -> list[Finding[D]]:
+    """Feature by feature, from the largest sum of the known figures down."""
+
+    def total(group: list[Finding[D]]) -> float:
+        return sum(item.value if signed else abs(item.value) for item in group if item.value is not None)
+
     groups = grouped(findings, lambda finding: finding.feature).values()
-    order = sorted(
-        groups, key=lambda group: -sum((item.value or 0) if signed else size(item) for item in group)
-    )
-    return [finding for group in order for finding in group]
+    return [finding for group in sorted(groups, key=total, reverse=True) for finding in group]

@@ -3,9 +3,12 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
+from auditfolio.artifacts import Person
 from auditfolio.findings import Finding
-from auditfolio.site_builder.numbers import RATIO, Style, set_aside
+from auditfolio.site_builder.badges import Badge, badge, status_badge
 from auditfolio.site_builder.results import Results, grouped
+from auditfolio.site_builder.text.numbers import Style, set_aside
+from auditfolio.site_builder.text.words import Words
 
 Label = Callable[[Finding], str]
 
@@ -14,10 +17,12 @@ Label = Callable[[Finding], str]
 class Entry:
     text: str
     notes: tuple[str, ...] = ()
-    verdict: str | None = None
+    verdict: Badge | None = None
+    # Problems beside the one that the cell is about.
+    others: tuple[Badge, ...] = ()
 
 
-NOT_TESTED = Entry("", verdict="not_tested")
+NOT_TESTED = Entry("", verdict=status_badge("not_tested"))
 
 
 @dataclass(frozen=True)
@@ -28,27 +33,18 @@ class Table:
     links: dict[str, str] = field(default_factory=dict)
 
 
-def ratio_of(gap: Finding) -> Finding:
-    return Finding(
-        metric="ratio", value=gap.detail["ratio"], low=gap.detail["ratio_low"], high=gap.detail["ratio_high"]
-    )
-
-
-def entry(finding: Finding, style: Style) -> Entry:
-    """Bounds show as a range, and a gap between groups with its ratio."""
+def entry(finding: Finding, style: Style, *remarks: str) -> Entry:
+    """A figure with its interval, then `remarks`, its rows and its badge. Bounds show as a range."""
     text, notes = style.value(finding), [style.interval(finding)]
-    if "upper" in finding.detail:
-        text = style.between([finding.value or 0, finding.detail["upper"]], style.places(finding))
-        notes = [f"limits {notes[0]}"]
-    if finding.detail.get("ratio") is not None:
-        ratio = ratio_of(finding)
-        star = "*" if finding.detail["ratio_of_complements"] else ""
-        notes.append(f"ratio{star} {RATIO.value(ratio)} ({RATIO.interval(ratio)})")
-    if "direction" in finding.detail:
-        notes.append(f"{finding.detail['direction']} than the reference")
+    if finding.upper is not None:
+        text = style.between([finding.figure, finding.upper], style.places(finding))
+        notes = [f"limits {notes[0]}" if notes[0] else ""]
+    notes += remarks
+    if finding.direction:
+        notes.append(f"{finding.direction} than the reference")
     notes.append(set_aside(finding))
     notes.append("" if finding.n is None else f"n = {finding.n:,}")
-    return Entry(text, tuple(filter(None, notes)), finding.verdict)
+    return Entry(text, tuple(filter(None, notes)), badge(finding))
 
 
 def labeller(results: Results, by: str | Label) -> Label:
@@ -92,4 +88,21 @@ def side_by_side(
             *(card.label for card in results.models),
         ],
         [(label, [show(row.get(card.name)) for card in results.models]) for label, row in rows.items()],
+    )
+
+
+def case_values(words: Words, person: Person) -> Table:
+    return Table(
+        ["Feature", "Value"],
+        [(words.label(name), [Entry(words.value(name, cell))]) for name, cell in person.values.items()],
+    )
+
+
+def for_model(table: Table, label: str) -> Table:
+    """One model's column of a table that has all."""
+    if label not in table.header[1:]:
+        return Table(table.header, [])
+    place = table.header.index(label, 1) - 1
+    return Table(
+        [table.header[0], label], [(name, [entries[place]]) for name, entries in table.rows], table.links
     )

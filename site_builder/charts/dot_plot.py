@@ -1,10 +1,9 @@
 """Estimates side by side, a line for each label."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from auditfolio.findings import Finding
-from auditfolio.site_builder.charts.marks import error_bars, hover_text, scaled
-from auditfolio.site_builder.figure import (
+from auditfolio.site_builder.charts.figure import (
     FAINT,
     Chart,
     Json,
@@ -16,9 +15,11 @@ from auditfolio.site_builder.figure import (
     text,
     translucent,
 )
-from auditfolio.site_builder.numbers import Style
+from auditfolio.site_builder.charts.marks import error_bars, hover_text, scaled
 from auditfolio.site_builder.results import Results
-from auditfolio.site_builder.tables import Label, entry, pivot, side_by_side
+from auditfolio.site_builder.tables import Entry, Label, entry, pivot, side_by_side
+from auditfolio.site_builder.text.numbers import Style
+from auditfolio.specs.spec import TOO_FEW
 
 
 def dots(
@@ -33,9 +34,13 @@ def dots(
     zero: bool = True,
     band: tuple[float, float] | None = None,
     mark: float | None = None,
+    show: Callable[[Finding], Entry] | None = None,
 ) -> Chart | None:
-    """A line for each label, and on it each model's estimate and interval. The table holds the rest."""
-    drawn = [finding for finding in findings if finding.value is not None and finding.verdict != "too_few"]
+    """A line for each label, and on it each model's estimate and interval. The table holds the rest.
+
+    `show` writes a finding for the table and the hover text, where `style` alone does not.
+    """
+    drawn = [finding for finding in findings if finding.value is not None and finding.verdict != TOO_FEW.name]
     rows = dict(list(pivot(results, drawn, by).items())[:most])
     if not rows:
         return None
@@ -51,7 +56,8 @@ def dots(
             "x": [scaled(finding.value, style) for _, _, finding in points],
             "y": [y for y, _, _ in points],
             "hovertext": [
-                hover_text(f"{card.label}, {label}", entry(finding, style)) for _, label, finding in points
+                hover_text(f"{card.label}, {label}", show(finding) if show else entry(finding, style))
+                for _, label, finding in points
             ],
         }
         colour = trace["marker"]["color"]
@@ -69,7 +75,7 @@ def dots(
         traces.append(
             trace | {"mode": "markers", "error_x": error_bars([point[2] for point in points], style, colour)}
         )
-        if spans := [(y, finding) for y, _, finding in points if "upper" in finding.detail]:
+        if spans := [(y, finding) for y, _, finding in points if finding.upper is not None]:
             traces.append(_bounds(spans, style, trace))
     shapes = [rule(0)] if zero else []
     shapes += [rule(mark * style.scale, "dash")] if mark is not None else []
@@ -94,11 +100,11 @@ def dots(
     drawing = figure(
         traces, 105 + line_height * len(rows), xaxis=x_axis, yaxis=y_axis, shapes=shapes, barmode="overlay"
     )
-    return Chart(title, drawing, side_by_side(results, findings, by, style))
+    return Chart(title, drawing, side_by_side(results, findings, by, show or style))
 
 
 def _bounds(spans: list[tuple[float, Finding]], style: Style, trace: Json) -> Json:
-    xs = [scaled(x, style) for _, finding in spans for x in (finding.value, finding.detail["upper"], None)]
+    xs = [scaled(x, style) for _, finding in spans for x in (finding.value, finding.upper, None)]
     line = {"color": translucent(trace["marker"]["color"], 0.6), "width": 6}
     shown = {"mode": "lines", "line": line, "showlegend": False, "hoverinfo": "skip", "hovertext": ""}
     return trace | shown | {"x": xs, "y": [y for y, _ in spans for _ in range(3)]}

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from auditfolio.artifacts import Bar
 from auditfolio.findings import MISSING, Finding
 from auditfolio.site_builder.charts.dot_plot import dots
-from auditfolio.site_builder.charts.marks import error_bars, hover_text, scaled
-from auditfolio.site_builder.figure import (
+from auditfolio.site_builder.charts.figure import (
     GREY,
     Chart,
     Json,
@@ -17,9 +16,10 @@ from auditfolio.site_builder.figure import (
     text,
     translucent,
 )
-from auditfolio.site_builder.numbers import PERCENT, Style
-from auditfolio.site_builder.results import Results, grouped
+from auditfolio.site_builder.charts.marks import error_bars, hover_text, scaled
+from auditfolio.site_builder.results import Results, grouped, position
 from auditfolio.site_builder.tables import Entry, Table, entry, side_by_side
+from auditfolio.site_builder.text.numbers import PERCENT, Style
 
 
 def dependence(
@@ -112,12 +112,12 @@ def rates(
     if not findings:
         return None
     words, by_model = results.words, by == "model"
-    top = 100 * max(float(finding.at or 0) for finding in findings)
+    top = 100 * max(position(finding) for finding in findings)
     traces, rows = [_guide([0, top], [0, top])] if by_model else [], []
     for place, (key, line) in enumerate(grouped(findings, lambda finding: getattr(finding, by)).items()):
         name = words.model(key) if by_model else words.group(line[0].feature, key)
         trace = model_series(words.domain, key) if by_model else series(place, name)
-        xs = [float(finding.at or 0) * (100 if by_model else 1) for finding in line]
+        xs = [position(finding) * (100 if by_model else 1) for finding in line]
         whiskers = error_bars(line, PERCENT, translucent(trace["marker"]["color"], 0.45))
         traces.append(_line(trace, xs, line, PERCENT, [name] * len(line)) | {"error_y": whiskers})
         for x, finding in zip(xs, line, strict=True):
@@ -187,5 +187,7 @@ def _histogram(bars: list[Bar], dates: bool) -> Json:
     if bars and bars[0].end is not None:
         trace["offset"] = 0
         if not dates:
-            trace["width"] = [0.94 * (float(bar.end or 0) - float(bar.label)) for bar in bars]
+            trace["width"] = [
+                0.94 * (float(bar.end) - float(bar.label)) for bar in bars if bar.end is not None
+            ]
     return trace

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from auditfolio.findings import Finding
-from auditfolio.site_builder.figure import Json, text
-from auditfolio.site_builder.numbers import Style
+from auditfolio.site_builder.charts.figure import Json, text
 from auditfolio.site_builder.tables import Entry
+from auditfolio.site_builder.text.numbers import Style
 
 
 def scaled(value: float | None, style: Style) -> float | None:
@@ -18,7 +18,7 @@ def hover_text(name: str, shown: Entry) -> str:
 
 def error_bars(findings: Sequence[Finding], style: Style, colour: str) -> Json:
     def reach(end: str) -> list[float]:
-        ends = [(getattr(finding, end), finding.value or 0) for finding in findings]
-        return [0 if far is None else abs(far - value) * style.scale for far, value in ends]
+        ends = [(getattr(finding, end), finding.value) for finding in findings]
+        return [0 if far is None or value is None else abs(far - value) * style.scale for far, value in ends]
 
     return {"array": reach("high"), "arrayminus": reach("low"), "color": colour, "thickness": 1.3, "width": 0}

@@ -5,7 +5,7 @@ import markdown
 from hypothesis import given
 from hypothesis import strategies as st
 
-from auditfolio.site_builder.markup import literal, script_json
+from auditfolio.site_builder.text.markup import literal, script_json
 
 PIECES = [
     "<script>",

@@ -1,7 +1,7 @@
 import pytest
 
 from auditfolio.findings import Finding
-from auditfolio.site_builder.numbers import CHANGE, DECIMAL, PERCENT
+from auditfolio.site_builder.text.numbers import CHANGE, DECIMAL, PERCENT
 
 
 @pytest.mark.parametrize(

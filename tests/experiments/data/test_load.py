@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from auditfolio.errors import UserError
-from auditfolio.site_builder.words import Words
+from auditfolio.site_builder.text.words import Words
 from support import LOAN_QUESTIONS, Rule, analyse, loan_risk, loans, opened, supplied
 
 

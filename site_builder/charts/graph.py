@@ -1,0 +1,125 @@
+"""Draw a causal graph in layers, causes above their effects."""
+
+from graphlib import TopologicalSorter
+from itertools import pairwise
+from statistics import fmean
+
+from auditfolio.site_builder.charts.figure import COLOURS, FAINT, GREY, Chart, figure, text, translucent
+from auditfolio.site_builder.tables import Entry, Table
+from auditfolio.site_builder.text.words import Words
+
+LAYER_HEIGHT = 92
+LINE_HEIGHT = 14
+# A column's name, or a bend in a long arrow.
+Node = str | tuple[str, str, int]
+
+
+def graph(words: Words, title: str, marked: list[str]) -> Chart:
+    edges = words.domain.edges
+    depth = _depths(edges)
+    paths: list[list[Node]] = [
+        [cause, *((cause, effect, layer) for layer in range(depth[cause] + 1, depth[effect])), effect]
+        for cause, effect in edges
+    ]
+    across = _arrange(paths, depth)
+    labels = {
+        name: text(words.label(name) + (" (not measured)" if name in words.domain.unobserved else ""), 15)
+        for name in depth
+    }
+
+    def clearance(name: str) -> float:
+        return (LINE_HEIGHT * (labels[name].count("<br>") + 1) / 2 + 7) / LAYER_HEIGHT
+
+    traces = []
+    for (cause, effect), path in zip(edges, paths, strict=True):
+        ys = [
+            depth[cause] + clearance(cause),
+            *range(depth[cause] + 1, depth[effect]),
+            depth[effect] - clearance(effect),
+        ]
+        head = {"symbol": "arrow", "angleref": "previous", "size": [0] * (len(path) - 1) + [10], "opacity": 1}
+        traces.append(
+            {
+                "type": "scatter",
+                "x": [across[node] for node in path],
+                "y": ys,
+                "mode": "lines+markers",
+                "line": {"color": GREY, "width": 1.2, "shape": "spline", "smoothing": 0.6},
+                "marker": head | {"color": "#888", "line": {"width": 0}},
+                "hoverinfo": "text",
+                "hovertext": text(f"{words.label(cause)} → {words.label(effect)}"),
+            }
+        )
+    fills = dict.fromkeys(marked, translucent(COLOURS[1], 0.35)) | {
+        words.domain.outcome.column: translucent(COLOURS[4], 0.35)
+    }
+    boxes = [
+        {
+            "x": across[name],
+            "y": layer,
+            "text": labels[name],
+            "showarrow": False,
+            "borderpad": 4,
+            "font": {"size": 11},
+        }
+        | {"bgcolor": fills.get(name, FAINT)}
+        for name, layer in depth.items()
+    ]
+    layers = max(depth.values()) + 1
+    drawing = figure(
+        traces,
+        LAYER_HEIGHT * layers,
+        annotations=boxes,
+        showlegend=False,
+        margin={"l": 0, "r": 0, "t": 0, "b": 0},
+        meta={"minWidth": 640},
+        xaxis={"visible": False, "range": [0, 1]},
+        yaxis={"visible": False, "range": [layers - 0.5, -0.5]},
+    )
+    rows = [(words.label(cause), [Entry(words.label(effect))]) for cause, effect in edges]
+    return Chart(title, drawing, Table(["Cause", "Effect"], rows))
+
+
+def _depths(edges: list[tuple[str, str]]) -> dict[str, int]:
+    order: TopologicalSorter[str] = TopologicalSorter()
+    for cause, effect in edges:
+        order.add(effect, cause)
+    depth: dict[str, int] = {}
+    for node in order.static_order():
+        depth[node] = max((depth[cause] + 1 for cause, effect in edges if effect == node), default=0)
+    # A cause sits as low as its effects allow, where that shortens its arrows.
+    for node in reversed(depth):
+        effects = [depth[effect] for cause, effect in edges if cause == node]
+        if len(effects) > sum(effect == node for _, effect in edges):
+            depth[node] = min(effects) - 1
+    return depth
+
+
+def _arrange(paths: list[list[Node]], depth: dict[str, int]) -> dict[Node, float]:
+    """Move each node towards its neighbours, layer by layer, which undoes most crossings."""
+    layers: dict[int, list[Node]] = {layer: [] for layer in range(max(depth.values()) + 1)}
+    for node in dict.fromkeys(node for path in paths for node in path):
+        layers[depth[node] if isinstance(node, str) else node[2]].append(node)
+    links = [pair for path in paths for pair in pairwise(path)]
+    across: dict[Node, float] = {}
+
+    def spread(nodes: list[Node]) -> None:
+        widths = [1.0 if isinstance(node, str) else 0.25 for node in nodes]
+        total = max(sum(widths), 3.5)
+        start = (total - sum(widths)) / 2
+        for node, width in zip(nodes, widths, strict=True):
+            across[node] = (start + width / 2) / total
+            start += width
+
+    for nodes in layers.values():
+        spread(nodes)
+    for sweep in range(9):
+        pairs = links if sweep % 2 == 0 else [(below, above) for above, below in links]
+        for nodes in list(layers.values())[:: -1 if sweep % 2 else 1]:
+            nodes.sort(
+                key=lambda node: fmean(
+                    [across[one] for one, other in pairs if other == node] or [across[node]]
+                )
+            )
+            spread(nodes)
+    return across

@@ -1,0 +1,45 @@
+"""Shares in a grid."""
+
+from auditfolio.site_builder.charts.figure import Chart, axis, figure, text
+from auditfolio.site_builder.tables import Entry, Table
+from auditfolio.site_builder.text.numbers import PERCENT
+
+PALE_TO_DEEP = [[0, "#F4F8FB"], [1, "#4A9FD0"]]
+
+
+def heatmap(
+    title: str, x_title: str, y_title: str, xs: list[str], ys: list[str], shares: list[list[float]]
+) -> Chart:
+    shown = [[PERCENT.number(share, 0) for share in line] for line in shares]
+    trace = {
+        "type": "heatmap",
+        "z": shares,
+        "text": shown,
+        "texttemplate": "%{text}",
+        "textfont": {"color": "#111"},
+        "hoverinfo": "text",
+        "colorscale": PALE_TO_DEEP,
+        "showscale": False,
+        "xgap": 2,
+        "ygap": 2,
+    }
+    x_axis, y_axis = (
+        axis(
+            name,
+            tickvals=list(range(len(labels))),
+            ticktext=[text(label, width) for label in labels],
+            showgrid=False,
+        )
+        for name, labels, width in ((x_title, xs, 12), (y_title, ys, 24))
+    )
+    table = Table(
+        [y_title or x_title, *xs],
+        [(label, [Entry(cell) for cell in line]) for label, line in zip(ys, shown, strict=True)],
+    )
+    return Chart(
+        title,
+        figure(
+            [trace], 120 + 36 * len(ys), xaxis=x_axis, yaxis=y_axis, margin={"l": 8, "r": 8, "t": 24, "b": 8}
+        ),
+        table,
+    )

@@ -1,0 +1,80 @@
+"""What stands in for the parts that an analysis's view lacks. It knows only what the spec declares."""
+
+from collections.abc import Callable, Iterator
+
+from auditfolio.findings import Finding
+from auditfolio.site_builder.badges import badge, is_problem
+from auditfolio.site_builder.headlines import HARM, MOOT, Headline
+from auditfolio.site_builder.results import Results
+from auditfolio.site_builder.tables import Entry, Table, entry
+from auditfolio.site_builder.text.numbers import CHANGE, COUNT, DECIMAL, PERCENT, RATIO, Style, counted
+from auditfolio.site_builder.text.words import Words
+from auditfolio.specs.registry import ANALYSES, metric_of
+from auditfolio.specs.spec import Unit
+
+STYLES = {
+    Unit.SHARE: PERCENT,
+    Unit.SHARE_CHANGE: CHANGE,
+    Unit.OUTPUT: PERCENT,
+    Unit.OUTPUT_CHANGE: CHANGE,
+    Unit.RATIO: RATIO,
+    Unit.COUNT: COUNT,
+}
+NOT_INSTALLED = (
+    "The package that made these findings is not installed, so this site cannot tell which of their "
+    "verdicts are problems."
+)
+
+
+def _style(finding: Finding) -> Style:
+    metric = metric_of(finding.analysis, finding.metric)
+    return STYLES.get(metric.unit, DECIMAL) if metric else DECIMAL
+
+
+def _subject(finding: Finding, words: Words) -> str:
+    parts = [
+        finding.metric.replace("_", " "),
+        finding.feature and words.label(finding.feature),
+        finding.group and words.group(finding.feature, finding.group),
+        finding.at is not None and f"at {words.value(finding.feature, finding.at, unit=False)}",
+        finding.row and words.name(finding.row),
+    ]
+    return ", ".join(part for part in parts if part)
+
+
+def describe(finding: Finding, words: Words) -> str:
+    verdict = f": {finding.verdict.replace('_', ' ')}" if finding.verdict else ""
+    figure = _style(finding).full(finding) if finding.value is not None or finding.withheld else "not known"
+    return f"For {words.model(finding.model)}, the {_subject(finding, words)} is {figure}{verdict}."
+
+
+def answer(results: Results) -> str:
+    if results.analysis not in ANALYSES:
+        return NOT_INSTALLED
+    first = next(filter(is_problem, results.findings), next(iter(results.findings), None))
+    if first is None:
+        return "There are no findings."
+    others = len(results.findings) - 1
+    text = first.text or describe(first, results.words)
+    return text + (f" The table has {counted(others, 'more finding')}." if others else "")
+
+
+def problems(results: Results, sentence: Callable[[Finding], str]) -> Iterator[Headline]:
+    """A headline for each problem. Nothing says how grave one is, so it is not ranked below a harm."""
+    if results.analysis not in ANALYSES and any(finding.verdict for finding in results.findings):
+        yield Headline(HARM, None, NOT_INSTALLED)
+    for finding in filter(is_problem, results.findings):
+        metric = metric_of(finding.analysis, finding.metric)
+        yield Headline(MOOT if metric and metric.comes_first else HARM, badge(finding), sentence(finding))
+
+
+def findings_table(results: Results) -> Table:
+    """A row for each finding."""
+    words = results.words
+
+    def row(finding: Finding) -> tuple[str, list[Entry]]:
+        style = _style(finding)
+        label = _subject(finding, words) + (f", in{style.unit}" if style.unit else "")
+        return label, [Entry(words.model(finding.model)), entry(finding, style)]
+
+    return Table(["Measure", "Of", "Figure"], [row(finding) for finding in results.findings])

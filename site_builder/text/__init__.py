@@ -1,0 +1,1 @@
+"""Numbers and a domain's names as words, and words as safe Markdown."""

@@ -1,0 +1,137 @@
+"""Find an analysis's view, and call it so that a fault in it is known to be its own.
+
+A view is the module that its spec names. It defines:
+
+- `describe(finding, words) -> str`: one finding as a sentence. A finding that has a `text` keeps it.
+- `answer(results) -> str`: what all the models' findings come to.
+
+It may define:
+
+- `headlines(results) -> Iterable[Headline]`. Without it, each finding that is a problem is a headline.
+- `SCORECARD`, a list of `Question`.
+- `PRIVACY_NOTE`, a sentence that ends the note on withheld figures.
+- `PRINTABLE = False`, to stay out of the report.
+
+Beside an installed package's view may lie `NAME.md.j2`, `NAME.sections.md.j2` and `NAME.md`, which stand for
+`templates/results/NAME.md.j2`, `templates/sections/NAME.md.j2` and `docs/methods/NAME.md`.
+"""
+
+import importlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from types import ModuleType
+
+from auditfolio.findings import Finding
+from auditfolio.site_builder import default_view
+from auditfolio.site_builder.headlines import Headline
+from auditfolio.site_builder.methods import METHODS, Method, read_method
+from auditfolio.site_builder.results import Results
+from auditfolio.site_builder.scorecard import Question
+from auditfolio.specs.registry import ANALYSES
+
+
+class ViewError(Exception):
+    """The view or a template of these results raised the error that is its cause."""
+
+    def __init__(self, results: Results) -> None:
+        super().__init__(f"the view of {results.analysis} failed")
+        self.results = results
+
+
+@contextmanager
+def blamed_on(results: Results) -> Iterator[None]:
+    try:
+        yield
+    except ViewError:
+        raise
+    # A view is code, and can raise anything.
+    except Exception as error:
+        raise ViewError(results) from error
+
+
+@dataclass(frozen=True)
+class View:
+    module: ModuleType
+    method: Method
+    questions: tuple[Question, ...] = ()
+    # Those that an installed package brings, by their paths under `templates/`.
+    templates: dict[str, str] = field(default_factory=dict)
+    # Why it could not be loaded. That matters only to a study that uses it.
+    error: Exception | None = None
+
+    @property
+    def privacy_note(self) -> str:
+        return getattr(self.module, "PRIVACY_NOTE", "")
+
+    @property
+    def is_printable(self) -> bool:
+        return getattr(self.module, "PRINTABLE", True)
+
+
+def view_of(analysis: str) -> View:
+    """Never raises. An analysis that names no view, or is no longer installed, gets the default one."""
+    spec = ANALYSES.get(analysis)
+    if spec is None or (spec.run and not spec.view):
+        return View(default_view, read_method(analysis, None))
+    return _load(analysis, spec.view_module, is_built_in=not spec.view)
+
+
+@cache
+def _load(analysis: str, module_name: str, is_built_in: bool) -> View:
+    try:
+        module = importlib.import_module(module_name)
+        for name in ("describe", "answer"):
+            getattr(module, name)
+        questions = tuple(getattr(module, "SCORECARD", ()))
+        if not all(isinstance(question, Question) for question in questions):
+            raise TypeError("SCORECARD must be a list of Question")
+        if is_built_in:
+            return View(module, read_method(analysis, METHODS), questions)
+        folder = Path(str(module.__file__)).parent
+        paths = {"results": folder / f"{analysis}.md.j2", "sections": folder / f"{analysis}.sections.md.j2"}
+        templates = {
+            f"{kind}/{analysis}.md.j2": path.read_text(encoding="utf-8")
+            for kind, path in paths.items()
+            if path.is_file()
+        }
+        return View(module, read_method(analysis, folder), questions, templates)
+    except Exception as error:
+        return View(default_view, read_method(analysis, None), error=error)
+
+
+def describe(results: Results, finding: Finding) -> str:
+    view = view_of(results.analysis)
+    with blamed_on(results):
+        if view.error:
+            raise view.error
+        return finding.text or _text(view.module.describe(finding, results.words))
+
+
+def answer(results: Results) -> str:
+    """Without findings, the reasons why there are none."""
+    if not results.has_findings:
+        return " ".join(dict.fromkeys(reason for _, reason in results.gaps))
+    view = view_of(results.analysis)
+    with blamed_on(results):
+        if view.error:
+            raise view.error
+        return _text(view.module.answer(results)) + results.left_out
+
+
+def headlines(results: Results) -> list[Headline]:
+    module = view_of(results.analysis).module
+    with blamed_on(results):
+        if hasattr(module, "headlines"):
+            found = module.headlines(results)
+        else:
+            found = default_view.problems(results, lambda finding: describe(results, finding))
+        return [Headline(float(item.weight), item.kind, _text(item.text)) for item in found]
+
+
+def _text(value: object) -> str:
+    if not isinstance(value, str):
+        raise TypeError(f"a view gave {type(value).__name__} where a sentence was due")
+    return value

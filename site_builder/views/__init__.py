@@ -1,0 +1,1 @@
+"""A view for each built-in analysis. `site_builder/view.py` says what one defines."""

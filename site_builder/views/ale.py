@@ -1,0 +1,130 @@
+"""Accumulated local effects, and the study's expectations of them."""
+
+from collections.abc import Iterator
+
+from auditfolio.findings import Finding
+from auditfolio.site_builder.badges import gravest
+from auditfolio.site_builder.headlines import (
+    CAVEAT,
+    CONTEXT,
+    Headline,
+    strength,
+)
+from auditfolio.site_builder.leaders import leaders
+from auditfolio.site_builder.results import Results, grouped
+from auditfolio.site_builder.scorecard import Question
+from auditfolio.site_builder.tables import NOT_TESTED, Entry, Table, entry, side_by_side
+from auditfolio.site_builder.text.numbers import (
+    CHANGE,
+    POINTS,
+    listed,
+)
+from auditfolio.site_builder.text.words import Words
+from auditfolio.specs.analyses.ale import EXPECTATION, Stretch
+
+VERDICTS = {
+    "contradicted": "contradicts",
+    "consistent": "agrees with",
+    "inconclusive": "neither clearly follows nor contradicts",
+}
+
+
+def _stretch(finding: Finding[Stretch], words: Words) -> str:
+    return (
+        f"from {words.value(finding.feature, finding.detail.start, False)} to "
+        f"{words.value(finding.feature, finding.detail.to)}"
+    )
+
+
+def expectation(finding: Finding[Stretch], words: Words) -> str:
+    return f"the chance of {words.positive} {finding.detail.expected} with {words.quoted(finding.feature)}"
+
+
+def describe(finding: Finding, words: Words) -> str:
+    model, feature = words.model(finding.model), words.quoted(finding.feature)
+    at = words.value(finding.feature, finding.at)
+    match finding.metric:
+        case "effect":
+            return (
+                f"For {model}, the accumulated local effect of {feature} at {at}, against the average, is "
+                f"{CHANGE.full(finding)}."
+            )
+        case "importance":
+            return (
+                f"For {model}, the accumulated local effect of {feature} has an average size of "
+                f"{POINTS.full(finding)}."
+            )
+        case "dependence_gap":
+            return (
+                f"For {model}, ALE and partial dependence disagree on {feature}: at {at}, ALE differs by "
+                f"{CHANGE.full(finding)}."
+            )
+    return (
+        f"{model} {VERDICTS[finding.verdict or '']} the expectation that {expectation(finding, words)}: "
+        f"{_stretch(finding, words)}, it changes by {CHANGE.full(finding)}."
+    )
+
+
+def contradictions(results: Results) -> list[list[Finding[Stretch]]]:
+    found = grouped(results.find(EXPECTATION, verdict="contradicted"), lambda finding: finding.feature)
+    return sorted(found.values(), key=lambda group: (is_a_dip(group), -len(group)))
+
+
+def is_a_dip(group: list[Finding[Stretch]]) -> bool:
+    """Whether the whole curve goes further the expected way than the stretch goes back, for every model."""
+    return all(
+        item.detail.overall * item.figure < 0 and abs(item.detail.overall) > abs(item.figure)
+        for item in group
+    )
+
+
+def contradiction(results: Results, group: list[Finding[Stretch]]) -> str:
+    words = results.words
+    stretches = {_stretch(finding, words) for finding in group}
+    where = stretches.pop() if len(stretches) == 1 else "over a stretch of its values"
+    opening = "That holds from end to end, but for" if is_a_dip(group) else "But for"
+    return (
+        f"The study expects that {expectation(group[0], words)}. {opening} "
+        f"{words.models(finding.model for finding in group)} it moves the other way by "
+        f"{POINTS.span(group, size=True)} {where}."
+    )
+
+
+def answer(results: Results) -> str:
+    words = results.words
+    claim = "{feature} has the largest local effect of the numbers ({size} on average)"
+    parts = [leaders(results.find("importance"), words, POINTS, claim, "no number has a clear local effect")]
+    if differing := dict.fromkeys(
+        words.quoted(finding.feature) for finding in results.find("dependence_gap")
+    ):
+        parts.append(f"Partial dependence disagrees with ALE on {listed(differing)}, for at least one model.")
+    return " ".join(parts + [contradiction(results, group) for group in contradictions(results)])
+
+
+def expectations(results: Results) -> Table:
+    def show(finding: Finding) -> Entry:
+        shown = entry(finding, CHANGE)
+        return Entry(shown.text, (_stretch(finding, results.words), *shown.notes), shown.verdict)
+
+    def label(finding: Finding) -> str:
+        return f"{finding.detail.expected.capitalize()} with {results.words.label(finding.feature)}"
+
+    return side_by_side(
+        results, results.find(EXPECTATION), label, show, f"The chance of {results.words.positive}"
+    )
+
+
+def headlines(results: Results) -> Iterator[Headline]:
+    for group in contradictions(results)[:1]:
+        tier = CONTEXT if is_a_dip(group) else CAVEAT
+        yield Headline(tier + strength(group, results), gravest(group), contradiction(results, group))
+
+
+def _as_expected(results: Results, model: str) -> Entry:
+    found = results.find(EXPECTATION, model=model)
+    if not (verdict := gravest(found)):
+        return NOT_TESTED
+    return Entry("", (f"{sum(item.verdict == verdict for item in found)} of {len(found)}",), verdict)
+
+
+SCORECARD = [Question("Does it move as the study expects?", _as_expected)]

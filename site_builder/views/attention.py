@@ -1,0 +1,90 @@
+"""What TabNet's steps attend to."""
+
+from auditfolio.artifacts import Person
+from auditfolio.findings import Finding
+from auditfolio.site_builder.charts.figure import Chart
+from auditfolio.site_builder.charts.heatmap import heatmap
+from auditfolio.site_builder.results import Results, grouped, size
+from auditfolio.site_builder.tables import Entry, Table
+from auditfolio.site_builder.text.numbers import CHANGE, DECIMAL, PERCENT, listed
+from auditfolio.site_builder.text.words import Words
+from auditfolio.site_builder.views.shapley import fact
+from auditfolio.specs.analyses.attention import EXCITATION
+
+
+def describe(finding: Finding, words: Words) -> str:
+    feature, who = words.quoted(finding.feature), words.name(finding.row) if finding.row else ""
+    match finding.metric:
+        case "mask":
+            return (
+                f"{f'For {who}' if who else 'On average'}, step {finding.at} of TabNet gives {feature} "
+                f"{PERCENT.full(finding)} of its attention."
+            )
+        case "excitation":
+            value = words.value(finding.feature, finding.detail.to)
+            return (
+                f"Setting {feature} to {value} raises the output of step {finding.at} of TabNet by "
+                f"{DECIMAL.value(finding)}."
+            )
+        case "integrated_gradient":
+            return (
+                f"For {who}, integrated gradients credit {fact(words, finding)} with "
+                f"{CHANGE.value(finding)} points."
+            )
+    subject = f"the average input, from which {who} is reached," if finding.metric == "base" else who
+    return f"TabNet gives {subject} a chance of {words.positive} of {PERCENT.value(finding)}."
+
+
+def answer(results: Results) -> str:
+    steps = grouped(results.find("mask", row=None), lambda finding: finding.at)
+    tops = [max(group, key=size) for group in steps.values()]
+    parts = [
+        f"step {top.at} to {results.words.quoted(top.feature)} ({PERCENT.number(top.value, 0)})"
+        for top in tops
+    ]
+    return (
+        f"On average, TabNet gives the most attention in {listed(parts)}. Attention shows where a step "
+        "looks, and is not an explanation of the prediction."
+    )
+
+
+def credited(results: Results, person: Person) -> str:
+    start, end = (results.find(metric, row=person.row)[0].figure for metric in ("base", "prediction"))
+    return (
+        f"Integrated gradients add up to {CHANGE.number(end - start)} points: from {PERCENT.number(start)} "
+        f"for the average input to {PERCENT.number(end)} for this case"
+    )
+
+
+def exciting(results: Results) -> Table:
+    words = results.words
+    rows = [
+        (
+            f"Step {step}",
+            [
+                Entry(
+                    "; ".join(
+                        f"{words.label(item.feature)}: {words.value(item.feature, item.detail.to)}"
+                        for item in group
+                    )
+                )
+            ],
+        )
+        for step, group in grouped(results.find(EXCITATION), lambda finding: finding.at).items()
+    ]
+    return Table(["Step", "Changes to a typical row that excite it most, largest first"], rows)
+
+
+def masks(results: Results, findings: list[Finding], title: str) -> Chart:
+    by_feature = grouped(findings, lambda finding: finding.feature)
+    lines = {feature: [finding.figure for finding in group] for feature, group in by_feature.items()}
+    shown = sorted(lines, key=lambda feature: -sum(lines[feature]))[:10][::-1]
+    steps = [f"step {step + 1}" for step in range(len(lines[shown[0]]))]
+    return heatmap(
+        title,
+        "share of the step's attention",
+        "",
+        steps,
+        [results.words.label(name) for name in shown],
+        [lines[name] for name in shown],
+    )

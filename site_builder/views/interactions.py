@@ -1,0 +1,59 @@
+"""Pairs of features that act together."""
+
+from typing import Any
+
+from auditfolio.artifacts import ModelCard
+from auditfolio.findings import Finding
+from auditfolio.site_builder.charts.figure import Chart
+from auditfolio.site_builder.charts.heatmap import heatmap
+from auditfolio.site_builder.leaders import leaders
+from auditfolio.site_builder.results import Results, grouped
+from auditfolio.site_builder.tables import Label
+from auditfolio.site_builder.text.numbers import PERCENT, POINTS
+from auditfolio.site_builder.text.words import Words
+
+
+def pair(words: Words) -> Label:
+    return lambda finding: f"{words.label(finding.feature)} with {words.label(finding.group)}"
+
+
+def describe(finding: Finding, words: Words) -> str:
+    return (
+        f"For {words.model(finding.model)}, {words.quoted(finding.feature)} and "
+        f"{words.quoted(finding.group)} together depart from the sum of their own effects by "
+        f"{POINTS.full(finding)}."
+    )
+
+
+def strongest(results: Results) -> list[Finding]:
+    pairs = grouped(results.find("strength"), pair(results.words)).values()
+    return [
+        finding
+        for group in sorted(pairs, key=lambda group: -sum(item.figure for item in group))
+        for finding in group
+    ]
+
+
+def answer(results: Results) -> str:
+    named = [finding.updated(feature=pair(results.words)(finding)) for finding in results.find("strength")]
+    claim = (
+        "the strongest pair among the leading features is {feature}, which departs from the sum of its "
+        "own effects by {size}"
+    )
+    return leaders(
+        named, results.words, POINTS, claim, "no pair of the leading features is shown to interact"
+    )
+
+
+def surface(results: Results, card: ModelCard, drawn: dict[str, Any]) -> Chart:
+    words, across, up = results.words, drawn["feature"], drawn["group"]
+    span = PERCENT.between((share for line in drawn["z"] for share in line), 0)
+    title = (
+        f"{card.label}: with {words.quoted(across)} and {words.quoted(up)} set, the average chance of "
+        f"{words.positive} is {span}"
+    )
+    xs, ys = (
+        [words.value(name, cell, unit=False) for cell in drawn[side]]
+        for name, side in ((across, "x"), (up, "y"))
+    )
+    return heatmap(title, words.with_unit(across), words.with_unit(up), xs, ys, drawn["z"])

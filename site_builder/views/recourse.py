@@ -1,0 +1,197 @@
+"""The cheapest changes that win the favourable decision."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from auditfolio.artifacts import Person
+from auditfolio.findings import Finding
+from auditfolio.site_builder.badges import badge
+from auditfolio.site_builder.headlines import (
+    SUMMARY,
+    Headline,
+)
+from auditfolio.site_builder.results import Results
+from auditfolio.site_builder.scorecard import Question, share_cell
+from auditfolio.site_builder.tables import Entry, Label, Table, side_by_side
+from auditfolio.site_builder.text.numbers import (
+    PERCENT,
+    listed,
+    plain,
+    rows_behind,
+)
+from auditfolio.site_builder.text.words import Words
+from auditfolio.specs.analyses.recourse import COVERAGE, NoPlan, Plan, Searched, SimulatedPlan
+
+# Where nobody has a plan, that is as notable as how good the models are.
+NO_PLANS_WEIGHT = SUMMARY
+
+
+def changes(finding: Finding, words: Words) -> list[str]:
+    now = words.person(finding.row).values
+    return [
+        f"{words.label(name)} from {words.value(name, now[name], unit=isinstance(value, str))} to "
+        f"{words.value(name, value)}"
+        for name, value in (finding.changes or {}).items()
+    ]
+
+
+def sufficiency(finding: Finding) -> Entry:
+    plan = finding.detail
+    if not isinstance(plan, SimulatedPlan):
+        return Entry("–")
+    lower, upper = plan.sufficiency, plan.sufficiency_upper
+    low, high = plan.sufficiency_low, plan.sufficiency_high
+    if low == 1:
+        return Entry("100%, as nothing responds")
+    return Entry(
+        f"an estimated {PERCENT.between([lower, upper], 0)}",
+        (f"95% limits {PERCENT.between([low, high], 0)}",),
+    )
+
+
+def _searched(no_plan: Finding[NoPlan]) -> str:
+    return "every combination was tried" if no_plan.detail.proven else "not every combination could be judged"
+
+
+def describe(finding: Finding, words: Words) -> str:
+    model, detail = words.model(finding.model), finding.detail
+    if isinstance(detail, Plan):
+        proof = (
+            "; no cheaper plan exists"
+            if detail.proven_cheapest
+            else "; not proven cheapest"
+            if detail.rank == 1
+            else ""
+        )
+        return (
+            f"For {words.name(finding.row)}, changing {listed(changes(finding, words))} makes {model} "
+            f"predict {words.favourable} (cost {plain(finding.value)}{proof})."
+        )
+    if finding.verdict == "not_needed":
+        return f"{model} already predicts {words.favourable} for {words.name(finding.row)}."
+    if finding.metric == "no_plan":
+        return (
+            f"For {words.name(finding.row)} and {model}, the search for a plan found none within these "
+            f"limits ({_searched(finding)})."
+        )
+    rows = words.members(finding.feature, finding.group) if finding.group else words.rows
+    refused = f"the {rows} that {model} predicts {words.unfavourable}"
+    if finding.value is None:
+        return f"There are too few of {refused} to say how many have a plan{rows_behind(finding)}."
+    if finding.metric == "median_cost":
+        return (
+            f"Among {refused} and that have a plan, the cheapest plan found has a median cost of "
+            f"{_cost(finding).text} (n = {finding.n:,})."
+        )
+    return (
+        f"Of {refused}, {'' if detail.exhaustive else 'at least '}{PERCENT.full(finding)} have a plan "
+        "that turns the decision."
+    )
+
+
+def answer(results: Results) -> str:
+    words = results.words
+    found = [finding for finding in results.find(COVERAGE, group=None) if finding.value is not None]
+    if not found:
+        return f"Too few {words.rows} are predicted {words.unfavourable} to say how many have a plan."
+    which = ", depending on the model," if len({PERCENT.value(finding) for finding in found}) > 1 else ""
+    at_least = "" if all(finding.detail.exhaustive for finding in found) else "at least "
+    return (
+        f"Of the {words.rows} predicted {words.unfavourable}, {at_least}{PERCENT.span(found)}{which} could "
+        f"be predicted {words.favourable} through the changes that the study allows. A plan changes the "
+        "model's decision; it is no evidence that the outcome would change."
+    )
+
+
+def plans(results: Results, person: Person) -> Table:
+    words = results.words
+    rows = []
+    for card in results.models:
+        for finding in results.find("plan", "no_plan", row=person.row, model=card.name):
+            detail = finding.detail
+            if not isinstance(detail, Plan):
+                said = (
+                    Entry("None within these limits", (_searched(finding),))
+                    if finding.verdict == "none"
+                    else Entry(f"None needed: already {words.favourable}")
+                )
+                rows.append((card.label, [said, Entry("–"), Entry("–"), Entry("–")]))
+                continue
+            proof = (
+                "proven cheapest" if detail.proven_cheapest else "cheapest found" if detail.rank == 1 else ""
+            )
+            chances = " → ".join(words.chance(card.name, score) for score in (detail.before, detail.after))
+            entries = [
+                Entry("; ".join(changes(finding, words))),
+                Entry(plain(finding.value), (proof,) if proof else ()),
+                Entry(chances, (words.against_threshold(card.name),)),
+                sufficiency(finding),
+            ]
+            rows.append((f"{card.label}, plan {detail.rank}", entries))
+    header = [
+        "Model",
+        "Change",
+        "Cost",
+        f"Chance of {words.positive}",
+        "Still works once other features respond",
+    ]
+    kept = 4 if words.domain.edges else 3
+    return Table(header[: kept + 1], [(label, entries[:kept]) for label, entries in rows])
+
+
+def labelled(words: Words) -> Label:
+    return lambda finding: (
+        f"{words.label(finding.feature)}: {words.group(finding.feature, finding.group)}"
+        if finding.group
+        else "All"
+    )
+
+
+def _cost(finding: Finding) -> Entry:
+    value, low, high = (
+        plain(None if cost is None else round(cost, 6)) for cost in (finding.value, finding.low, finding.high)
+    )
+    return Entry(value, (f"{low} to {high}", f"n = {finding.n:,}"))
+
+
+def costs(results: Results) -> Table:
+    return side_by_side(results, results.find("median_cost"), labelled(results.words), _cost, "Group")
+
+
+def actions(results: Results) -> Table:
+    words = results.words
+
+    def row(action: dict[str, Any]) -> tuple[str, list[Entry]]:
+        name, direction = action["feature"], action["direction"].replace("any", "up or down")
+        targets = listed((words.value(name, value) for value in action["to"]), "or")
+        if not targets:
+            unit = words.value(name, action["step"]) + (" days" if words.columns[name].kind == "date" else "")
+            allowed, per = f"{direction}, in steps of {unit}", "a step"
+        elif action["direction"] == "any":
+            allowed, per = f"to {targets}", "for the change"
+        else:
+            allowed, per = f"{direction} only, among {targets}", "a step"
+        return words.label(name), [Entry(allowed), Entry(f"{plain(action['cost'])} {per}")]
+
+    return Table(["Feature", "May change", "Cost"], [row(action) for action in results.plot["actions"]])
+
+
+def headlines(results: Results) -> Iterator[Headline]:
+    """It weighs by the share of the refused who surely have no plan, under the model with most of them."""
+    stuck = 1 - min([1, *(item.interval[1] for item in results.find(COVERAGE, group=None))])
+    yield Headline(NO_PLANS_WEIGHT * stuck, None, answer(results) + results.left_out)
+
+
+def _have_a_plan(results: Results, model: str) -> Entry:
+    found = results.one(COVERAGE, model=model, group=None)
+    if (
+        found
+        and found.value is not None
+        and isinstance(found.detail, Searched)
+        and not found.detail.exhaustive
+    ):
+        return Entry(f"at least {PERCENT.value(found)}", ("the search was cut short",), badge(found))
+    return share_cell(found)
+
+
+SCORECARD = [Question("How many of the refused have a plan?", _have_a_plan)]
