@@ -3,9 +3,8 @@
 import json
 import sys
 from pathlib import Path
-from typing import get_args
 
-from auditfolio.study import AnalysisName
+from auditfolio.specs.registry import ANALYSES
 
 out = Path(sys.argv[1])
 findings = json.loads((out / "site" / "findings.json").read_text(encoding="utf-8"))["findings"]
@@ -15,8 +14,10 @@ results = {
 control = [finding for finding in findings if finding.get("feature") == "random_gender"]
 
 assert not [finding for finding in findings if finding["metric"] == "status"]
-# Only TabNet has attention.
-assert len(results) == 3 * (4 * (len(get_args(AnalysisName)) - 1) + 1), len(results)
+DOMAINS, MODELS = 3, 4
+assert len(results) == DOMAINS * sum(1 if spec.only_model else MODELS for spec in ANALYSES.values()), len(
+    results
+)
 assert all(finding["text"] for finding in findings)
 assert control and not [finding for finding in control if finding.get("verdict") == "disparity"]
 assert len(list((out / "plots").rglob("*.html"))) > 100

@@ -26,6 +26,7 @@ from auditfolio.site_builder.text.numbers import (
 )
 from auditfolio.site_builder.text.words import Words
 from auditfolio.specs.analyses.fairness import (
+    RATE_OF,
     Comparison,
     Gap,
     NotSwitched,
@@ -39,12 +40,6 @@ TESTS = {
     "equal_opportunity": "Equal opportunity",
     "predictive_equality": "Predictive equality",
     "conditional_frequencies": "Conditional frequencies",
-}
-RATE_OF = {
-    "group_fairness": "selection_rate",
-    "predictive_parity": "precision",
-    "equal_opportunity": "true_positive_rate",
-    "predictive_equality": "false_positive_rate",
 }
 PRIVACY_NOTE = "Every verdict still rests on all rows."
 # That no disparity was found is read just after how good the models are.

@@ -3,6 +3,7 @@
 from auditfolio.artifacts import Person
 from auditfolio.findings import Finding
 from auditfolio.site_builder.badges import badge
+from auditfolio.site_builder.headlines import Headline
 from auditfolio.site_builder.results import Results, size
 from auditfolio.site_builder.tables import Entry, Label, Table, side_by_side
 from auditfolio.site_builder.text.numbers import CHANGE, DECIMAL, PERCENT, listed
@@ -107,3 +108,8 @@ def disagreements(results: Results, person: Person) -> list[str]:
             "; ".join(parts) or "the two agree on the top features and their signs", []
         ).append(card.name)
     return [f"For {words.models(models)}, {verdict}." for verdict, models in verdicts.items()]
+
+
+def headlines(results: Results) -> list[Headline]:
+    """None: a poor fit is a fault of the explanation, and not of the model."""
+    return []

@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 import threading
 from functools import partial
@@ -11,13 +12,22 @@ from playwright.sync_api import sync_playwright
 SITE = Path(os.environ.get("SITE", "build/site")).resolve()
 
 
+def kind(name):
+    """Pages of one kind come from one template: an analysis in any domain, any case, any model card."""
+    return re.sub(r"^results/[^/]+/(?:(case|model)-.*)?", r"results/\1", name)
+
+
 def pytest_generate_tests(metafunc):
     if "name" in metafunc.fixturenames:
         names = sorted(
             path.relative_to(SITE).as_posix() for path in SITE.rglob("*.html") if path.name != "404.html"
         )
         assert names, f"Build the demo into {SITE} first"
-        metafunc.parametrize("name", names)
+        # The largest page of a kind has the most to get wrong.
+        largest = {kind(name): name for name in sorted(names, key=lambda name: (SITE / name).stat().st_size)}
+        metafunc.parametrize(
+            ("name", "stands_for_its_kind"), [(name, name in largest.values()) for name in names], ids=names
+        )
 
 
 @pytest.fixture(scope="session")

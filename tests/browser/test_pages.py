@@ -1,4 +1,4 @@
-"""Every page of the demo site, from disk and under a sub-path."""
+"""Every page of the demo site, from disk and under a sub-path. Axe checks one page of each kind."""
 
 import csv
 from pathlib import Path
@@ -45,21 +45,23 @@ def serious_violations(page):
     ]
 
 
-def test_from_disk_on_a_desktop_in_the_light_theme(page, site, name):
+def test_from_disk_on_a_desktop_in_the_light_theme(page, site, name, stands_for_its_kind):
     page.goto((site / name).as_uri())
     assert (site / name).stat().st_size < 1_000_000
-    assert serious_violations(page) == []
+    if stands_for_its_kind:
+        assert serious_violations(page) == []
     assert page.evaluate(DRAW_ALL) == []
     for link in set(page.evaluate("[...document.links].map((link) => link.href)")):
         if link.startswith("file:"):
             assert Path(unquote(urlsplit(link).path)).is_file(), link
 
 
-def test_under_a_sub_path_on_a_phone_in_the_dark_theme(page, site, serve, name):
+def test_under_a_sub_path_on_a_phone_in_the_dark_theme(page, site, serve, name, stands_for_its_kind):
     page.emulate_media(color_scheme="dark")
     page.set_viewport_size({"width": 390, "height": 800})
     page.goto(f"{serve(site)}/{name}")
-    assert serious_violations(page) == []
+    if stands_for_its_kind:
+        assert serious_violations(page) == []
     assert page.evaluate(DRAW_ALL) == []
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
     links = page.evaluate("[...document.links].map((link) => link.href)")

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from support import LOAN_QUESTIONS, command, loan_risk, loans, published, supplied, write_study
+from auditfolio.site_builder.render import draft_site
+from support import LOAN_QUESTIONS, Found, command, loan_risk, loans, supplied, write_study
 
 SCORES = [{"name": "m", "scores": "score"}]
 
@@ -15,13 +16,26 @@ SCORES = [{"name": "m", "scores": "score"}]
 def pages(folder, table, analysis, model=None, **domain):
     """The text of the home page and of the analysis's page."""
     write_study(folder, table, models=[supplied(model)] if model else SCORES, analyses=[analysis], **domain)
-    assert command("build", folder) == 0
-    return [text(folder, name) for name in ("index", f"results/d/{analysis}")]
+    assert command("run", folder) == 0
+    return text(folder, "index", f"results/d/{analysis}")
 
 
-def text(folder, page):
-    content = (folder / "build" / "site" / f"{page}.html").read_text(encoding="utf-8")
-    return " ".join(html.unescape(re.sub(r"<[^>]+>", " ", content)).split())
+def drafted(folder):
+    draft = draft_site(folder / "build" / "artifacts")
+    assert not draft.failed
+    return draft
+
+
+def published(folder):
+    return Found(drafted(folder).findings)
+
+
+def text(folder, *names):
+    files = drafted(folder).files
+    return [
+        " ".join(html.unescape(re.sub(r"<[^>]+>", " ", files[f"{name}.md"].decode())).split())
+        for name in names
+    ]
 
 
 def scored(n, **columns):
@@ -100,7 +114,7 @@ def test_unknown_is_never_the_yardstick_and_is_counted_as_spelt(tmp_path):
     race = ["Unknown"] * 500 + [None] * 300 + ["White"] * 650 + ["Black"] * 550
     pages(tmp_path, scored(2000, race=race), "fairness", sensitive=["race"])
     assert {item["reference"] for item in published(tmp_path).where("group_fairness")} == {"White"}
-    assert "whose group is unknown: 800 for race" in text(tmp_path, "report")
+    assert "whose group is unknown: 800 for race" in text(tmp_path, "report")[0]
 
 
 def test_a_curve_that_falls_as_far_as_it_rises_is_no_mere_dip(tmp_path):

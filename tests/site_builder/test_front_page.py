@@ -1,6 +1,7 @@
 import html
 import re
 
+from auditfolio.site_builder.render import draft_site
 from support import command, loan_risk, loans, write_study
 
 
@@ -8,16 +9,19 @@ def test_the_gravest_finding_leads_once_and_what_was_not_tested_says_so(tmp_path
     table = loans(3000).assign(one=loan_risk, two=loan_risk, fee=lambda table: table.y * 50 + table.age % 7)
     models = [{"name": name, "scores": name} for name in ("one", "two")]
     write_study(tmp_path, table, models=models, sensitive=["job"], intended_use="Triage only.")
-    assert command("build", tmp_path) == 0
+    assert command("run", tmp_path) == 0
+    files = draft_site(tmp_path / "build/artifacts").files
 
     def read(name):
-        return html.unescape((tmp_path / "build/site" / name).read_text(encoding="utf-8"))
+        return html.unescape(files[name].decode())
 
     first, second, *rest = re.findall(
-        r"<li>(.*?)</li>", re.search(r'<ol class="headlines">.*?</ol>', read("index.html"))[0]
+        r"<li>(.*?)</li>", re.search(r'<ol class="headlines">.*?</ol>', read("index.md"))[0]
     )
     assert "“fee” alone all but gives the outcome away" in first and "results/d/shortcuts.html" in first
     assert "For both models" in second and "job “none”" in second
     assert not any("job “none”" in item for item in rest)
-    assert re.search(r"have a plan\?</th><td> <span class=\"verdict not_tested\">", read("index.html"))
-    assert "Triage only." in read("results/d/model-one.html") and "Triage only." in read("report.html")
+    assert re.search(
+        r"have a plan\?</th><td> <span class=\"verdict not_tested\" data-tone=\"open\"", read("index.md")
+    )
+    assert "Triage only." in read("results/d/model-one.md") and "Triage only." in read("report.md")

@@ -1,0 +1,127 @@
+"""The pages and findings.json give the same verdicts."""
+
+import html
+import re
+
+import numpy as np
+import pytest
+
+from auditfolio.site_builder.render import draft_site
+from auditfolio.specs.registry import verdict_of
+from support import LOAN_QUESTIONS, Found, command, loan_risk, loans, supplied, write_study
+
+pytestmark = pytest.mark.xdist_group("shap")
+OWNER = ("domain", "model", "analysis", "metric")
+
+
+@pytest.fixture(scope="module")
+def draft(tmp_path_factory):
+    """A leak, a proxy, drift, and models that are unfair, backwards, overconfident, undecided and broken."""
+
+    def fragile(frame):
+        if len(frame) > 3000:
+            raise ValueError("too many rows")
+        return loan_risk(frame)
+
+    folder = tmp_path_factory.mktemp("problems")
+    table = loans(3000).assign(
+        fee=lambda t: t.y * 50 + t.age % 7, shoe=lambda t: (t.sex == "M") * 5 + t.age % 3
+    )
+    table = table.assign(age=lambda t: np.where(t.index >= 2000, t.age + 25, t.age))
+    table[2000:].to_csv(folder / "later.csv", index=False)
+    formulas = {
+        "unfair": lambda frame: 0.5 * loan_risk(frame) + 0.45 * (frame.sex == "F"),
+        "backwards": lambda frame: 1 - loan_risk(frame),
+        "sure": lambda frame: np.where(frame.amount % 200 == 0, 0.99, 0.01),
+        "timid": lambda frame: loan_risk(frame) / 10,
+        "fragile": fragile,
+    }
+    gates = [
+        {"analysis": "fairness", "verdict": "disparity"},
+        {"analysis": "data", "metric": "rows", "min": 1},
+    ]
+    write_study(
+        folder,
+        table[:2000],
+        {"gates": gates},
+        test_data="later.csv",
+        models=[supplied(formula, name) for name, formula in formulas.items()],
+        expect={"amount": "rises"},
+        **LOAN_QUESTIONS,
+    )
+    assert command("run", folder) == 1
+    return draft_site(folder / "build/artifacts")
+
+
+def badges(text):
+    found = []
+    for attributes, word in re.findall(r'<span class="verdict [^"]*"([^>]*)>([^<]*)</span>', text):
+        data = {name: html.unescape(value) for name, value in re.findall(r'data-(\w+)="([^"]*)"', attributes)}
+        found.append(data | {"verdict": html.unescape(word).replace(" ", "_")})
+    assert len(found) == text.count('class="verdict')
+    return found
+
+
+def pages(draft):
+    return {name: content.decode() for name, content in draft.files.items() if name.endswith(".md")}
+
+
+def problems(draft):
+    return Found(
+        item
+        for item in draft.findings
+        if item.get("verdict")
+        and verdict_of(item["analysis"], item["metric"], item["verdict"]).tone == "problem"
+    )
+
+
+def test_every_badge_repeats_a_finding_or_a_gate_in_the_tone_of_its_spec(draft):
+    judged = Found(item for item in draft.findings if "verdict" in item)
+    gates = {str(result.gate): result.status for result in draft.gates}
+    red = set()
+    for name, text in pages(draft).items():
+        for shown in badges(text):
+            if "gate" in shown:
+                assert gates[shown["gate"]] == shown["verdict"]
+                assert (shown["tone"] == "pass") == (shown["verdict"] == "passed")
+            elif shown["verdict"] in ("not_tested", "not_run"):
+                assert shown["tone"] == "open"
+            else:
+                assert judged.where(**{key: shown[key] for key in (*OWNER, "verdict") if key in shown}), (
+                    name,
+                    shown,
+                )
+                assert shown["tone"] == verdict_of(shown["analysis"], shown["metric"], shown["verdict"]).tone
+            if shown["tone"] == "problem":
+                red.add(shown["verdict"])
+    assert red >= {"suspect", "disparity", "weak", "contradicted", "drifted", "poor", "failed", "breached"}
+
+
+def test_no_scorecard_cell_is_all_clear_beside_a_problem(draft):
+    names, found, checked = [card.name for card in draft.manifest.domains[0].models], problems(draft), 0
+    for name, text in pages(draft).items():
+        models = [model for model in names if name.endswith(f"model-{model}.md")] or names
+        for analysis, row in re.findall(r'<th scope="row"><a href="[^"]*?(\w+)\.html">(.*?)</tr>', text):
+            for model, cell in zip(models, re.findall(r"<td>(.*?)</td>", row), strict=True):
+                if found.where(analysis=analysis, model=model) or found.where(analysis=analysis, model=None):
+                    assert "problem" in [shown["tone"] for shown in badges(cell)], (name, analysis, model)
+                    checked += 1
+    assert checked > 50
+
+
+def test_every_problem_is_red_on_the_page_of_its_analysis(draft):
+    for analysis in {finding["analysis"] for finding in problems(draft)}:
+        tones = [shown["tone"] for shown in badges(pages(draft)[f"results/d/{analysis}.md"])]
+        assert "problem" in tones, analysis
+
+
+def test_no_page_says_that_it_found_nothing_where_there_is_a_problem(draft):
+    everything, found = html.unescape(" ".join(pages(draft).values())), problems(draft)
+    for metric, all_clear in {
+        "leak": "found no sign that the table",
+        "proxy": "No single feature was shown to be a strong proxy",
+        "drift": "No column was shown to drift",
+        "fidelity": "No fit is poor",
+        "group_fairness": "No test found a disparity by sex",
+    }.items():
+        assert found.where(metric) and all_clear not in everything, metric
