@@ -32,7 +32,7 @@ def draft(tmp_path_factory):
     formulas = {
         "unfair": lambda frame: 0.5 * loan_risk(frame) + 0.45 * (frame.sex == "F"),
         "backwards": lambda frame: 1 - loan_risk(frame),
-        "sure": lambda frame: np.where(frame.amount % 200 == 0, 0.99, 0.01),
+        "sure": lambda frame: np.where(frame.job == "employed", 0.99, 0.01),
         "timid": lambda frame: loan_risk(frame) / 10,
         "fragile": fragile,
     }
@@ -47,6 +47,7 @@ def draft(tmp_path_factory):
         test_data="later.csv",
         models=[supplied(formula, name) for name, formula in formulas.items()],
         expect={"amount": "rises"},
+        features=[name for name in table if name != "y"],
         **LOAN_QUESTIONS,
     )
     assert command("run", folder) == 1
