@@ -24,9 +24,11 @@ def test_an_analysis_cannot_read_a_setting_that_it_has_not_declared():
 
 
 def test_no_generic_module_names_an_analysis():
-    # These are also words for other things: a module, and what a spec needs.
-    names = "|".join(set(ANALYSES) - {"errors", "baselines"})
-    quoted = re.compile(rf"""["']({names})["']|(analyses|views)(\.| import )({names}|errors|baselines)\b""")
+    # These are also words for other things: a module, what a spec needs, and a layer of TabNet.
+    names = "|".join(set(ANALYSES) - {"errors", "baselines", "attention"})
+    quoted = re.compile(
+        rf"""["']({names})["']|(analyses|views)(\.| import )({names}|errors|baselines|attention)\b"""
+    )
     own = {"analyses", "views", "results", "sections", "init", "migrations.py", "starter.py"}
     sources = [
         path
