@@ -51,6 +51,12 @@ def gravest(findings: Iterable[Finding[Any]]) -> Badge | None:
     return badge(min(judged, key=rank)) if judged else None
 
 
+def problem_badges(findings: Iterable[Finding[Any]]) -> tuple[Badge, ...]:
+    """One for each metric that has a problem."""
+    by_metric = {finding.metric: badge(finding) for finding in findings if is_problem(finding)}
+    return tuple(filter(None, by_metric.values()))
+
+
 def status_badge(status: str, domain: str | None = None, analysis: str | None = None) -> Badge:
     """Why there is no result."""
     verdict = STATUS.verdict(status)

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 
 from auditfolio.artifacts import DomainCard
 from auditfolio.site_builder import view
-from auditfolio.site_builder.badges import gravest, is_problem, status_badge
+from auditfolio.site_builder.badges import problem_badges, status_badge
 from auditfolio.site_builder.headlines import BROKEN, Headline
-from auditfolio.site_builder.results import Audit, Results, grouped
+from auditfolio.site_builder.results import Audit, Results
 from auditfolio.site_builder.scorecard import Question
 from auditfolio.site_builder.tables import NOT_TESTED, Entry, Table
 from auditfolio.site_builder.view import blamed_on, view_of
@@ -68,6 +68,5 @@ def _cell(question: Question, results: Results, model: str) -> Entry:
         if cell.verdict and cell.verdict.tone == "problem":
             return cell
         # A question covers only part of an analysis, and must not read as all-clear for the rest.
-        problems = (item for item in results.findings if item.model in (model, None) and is_problem(item))
-        badges = map(gravest, grouped(problems, lambda item: item.metric).values())
-        return replace(cell, others=tuple(filter(None, badges)))
+        own = (item for item in results.findings if item.model in (model, None))
+        return replace(cell, others=problem_badges(own))

@@ -64,6 +64,7 @@ def environment(analyses: Iterable[str], overrides: dict[str, str]) -> Environme
         headlines=overview.headlines,
         across=overview.across,
         badge_of=badges.badge,
+        problem_badges=badges.problem_badges,
         gate_badge=badges.gate_badge,
         as_badge=badges.as_badge,
         words_of=Words,

@@ -94,7 +94,7 @@ def describe(finding: Finding, words: Words) -> str:
 
 def _lead(finding: Finding, words: Words) -> str:
     model = words.model(finding.model)
-    if not isinstance(finding.detail, Rivals):
+    if finding.withheld or not isinstance(finding.detail, Rivals):
         figures = f"The lead of {model} over cross-validation on these rows is {WHY_WITHHELD}."
     else:
         own, rival = (

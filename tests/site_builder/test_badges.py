@@ -111,9 +111,9 @@ def test_no_scorecard_cell_is_all_clear_beside_a_problem(draft):
 
 
 def test_every_problem_is_red_on_the_page_of_its_analysis(draft):
-    for analysis in {finding["analysis"] for finding in problems(draft)}:
-        tones = [shown["tone"] for shown in badges(pages(draft)[f"results/d/{analysis}.md"])]
-        assert "problem" in tones, analysis
+    for analysis, metric in {(finding["analysis"], finding["metric"]) for finding in problems(draft)}:
+        shown = Found(badges(pages(draft)[f"results/d/{analysis}.md"]))
+        assert shown.where(metric, tone="problem"), (analysis, metric)
 
 
 def test_no_page_says_that_it_found_nothing_where_there_is_a_problem(draft):
