@@ -89,11 +89,15 @@ def overconfident(results: Results, **fields: object) -> list[Finding]:
 
 
 def _overall(words: Words, found: list[Finding]) -> str:
-    excess = POINTS.between((item.figure for item in found), 0)
-    return (
-        f"For {words.models(item.model for item in found)}, the error rate over all rows is {excess} "
-        "above what the scores predict."
-    )
+    parts = []
+    for is_withheld, group in grouped(found, lambda item: bool(item.withheld)).items():
+        opening = f"For {words.models(item.model for item in group)}, the error rate over all rows is"
+        if is_withheld:
+            parts.append(f"{opening} above what the scores predict. The excess is {WHY_WITHHELD}.")
+        else:
+            excess = POINTS.between((item.figure for item in group), 0)
+            parts.append(f"{opening} {excess} above what the scores predict.")
+    return " ".join(parts)
 
 
 def answer(results: Results) -> str:
@@ -134,7 +138,8 @@ def table(results: Results) -> Table:
 
 def headlines(results: Results) -> Iterator[Headline]:
     if found := overconfident(results):
-        weight = SUMMARY + magnitude(max(item.figure for item in found))
+        # A withheld excess adds no weight.
+        weight = SUMMARY + max((magnitude(item.figure) for item in found if not item.withheld), default=0)
         yield Headline(weight, gravest(found), _overall(results.words, found))
     for group in weak(results)[:1]:
         weight = SLICE_WEIGHT + strength(group, results, group[0].detail.expected)

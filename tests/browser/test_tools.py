@@ -5,9 +5,9 @@ import re
 import numpy as np
 import pytest
 
-from auditfolio.catalogue import TRAINED
 from auditfolio.experiments.analyses.what_if.export import export, numbers
 from auditfolio.experiments.engine import jobs
+from auditfolio.specs.registry import MODELS
 from auditfolio.study import ModelSettings
 from support import (
     LOAN_QUESTIONS,
@@ -30,7 +30,7 @@ def chance(page, model):
     return float(page.locator(f".score[data-model={model}] b").inner_text().rstrip("%")) / 100
 
 
-@pytest.mark.parametrize("kind", TRAINED)
+@pytest.mark.parametrize("kind", MODELS)
 def test_the_browser_agrees_with_python_on_1000_rows(page, site, kind):
     table = loans(4000)
     table.loc[::13, "job"] = np.nan
