@@ -1,9 +1,10 @@
 """Audit a DataFrame and fitted models from Python."""
 
+import html
 import tempfile
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -30,6 +31,10 @@ class Report:
     site: Path
     findings: pd.DataFrame
     failed: tuple[str, ...]
+    _summary: str = field(default="", repr=False)
+
+    def _repr_html_(self) -> str:
+        return f"{self._summary}<p>The whole audit is at <code>{html.escape(str(self.site))}</code>.</p>"
 
 
 def audit(
@@ -75,9 +80,10 @@ def audit(
             domain["test_data"] = frames.enter_context(handed_over(test_data, "test_data", folder))
         content = {"title": title, "seed": seed, "domains": {str(outcome.get("column")): domain}}
         run(validate_study(content, Path.cwd(), "audit()"), out, None, jobs)
-    failed = tuple(f"{artifact.model or 'the table'} / {artifact.analysis}" for artifact in render(out))
+    draft = render(out)
+    failed = tuple(f"{artifact.model or 'the table'} / {artifact.analysis}" for artifact in draft.failed)
     findings = pd.DataFrame(read_findings(out / "site" / "findings.json")["findings"])
-    return Report((out / "site" / "index.html").resolve(), findings, failed)
+    return Report((out / "site" / "index.html").resolve(), findings, failed, draft.summary)
 
 
 def _save_models(

@@ -120,6 +120,7 @@ class DomainCard(Stored):
     intended_use: str | None = None
     date: str
     credit: str | None = None
+    link: str | None = Field(None, pattern=r"^https?://")
     rows_are: str
     tables: dict[str, str]
     outcome: Outcome

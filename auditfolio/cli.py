@@ -80,7 +80,7 @@ def _run(options: argparse.Namespace) -> bool:
 def _render(options: argparse.Namespace) -> bool:
     from auditfolio.site_builder.render import render
 
-    failed = render(options.out)
+    failed = render(options.out).failed
     print(f"The site is at {options.out / 'site' / 'index.html'}")
     return bool(failed)
 

@@ -151,6 +151,7 @@ class Domain(_AnalysisKeys, WithGraph, WithPublish):
     description: str | None = None
     intended_use: str | None = None
     credit: str | None = None
+    link: str | None = Field(None, pattern=r"^https?://\S+$")
     rows_are: str = "rows"
     encoding: str = "utf-8"
     sheet: Text | None = None

@@ -18,6 +18,7 @@ class Badge(str):
 
     tone: str
     source: dict[str, str]
+    finding: Finding[Any] | None = None
 
     def __new__(cls, verdict: str, tone: str, **source: str | None) -> Self:
         self = super().__new__(cls, verdict)
@@ -31,7 +32,9 @@ def badge(finding: Finding[Any]) -> Badge | None:
         return None
     verdict = verdict_of(finding.analysis, finding.metric, finding.verdict)
     source = {name: getattr(finding, name) for name in ("domain", "model", "analysis", "metric")}
-    return Badge(finding.verdict, verdict.tone if verdict else UNKNOWN_TONE, **source)
+    made = Badge(finding.verdict, verdict.tone if verdict else UNKNOWN_TONE, **source)
+    made.finding = finding
+    return made
 
 
 def is_problem(finding: Finding[Any]) -> bool:

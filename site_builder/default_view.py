@@ -6,6 +6,7 @@ from auditfolio.findings import Finding
 from auditfolio.site_builder.badges import badge, is_problem
 from auditfolio.site_builder.headlines import HARM, MOOT, Headline
 from auditfolio.site_builder.results import Results
+from auditfolio.site_builder.sketches import Bar, Sketch, among, peers
 from auditfolio.site_builder.tables import Entry, Table, entry
 from auditfolio.site_builder.text.numbers import CHANGE, COUNT, DECIMAL, PERCENT, RATIO, Style, counted
 from auditfolio.site_builder.text.words import Words
@@ -66,6 +67,17 @@ def problems(results: Results, sentence: Callable[[Finding], str]) -> Iterator[H
     for finding in filter(is_problem, results.findings):
         metric = metric_of(finding.analysis, finding.metric)
         yield Headline(MOOT if metric and metric.comes_first else HARM, badge(finding), sentence(finding))
+
+
+def sketch(finding: Finding, results: Results) -> Sketch | None:
+    """A bar for each model."""
+    style, words = _style(finding), results.words
+    bars = [
+        Bar(words.model(peer.model), peer.figure, style.value(peer) + style.unit, is_problem(peer))
+        for peer in peers(finding, results)
+    ]
+    subject = _subject(finding, words)
+    return Sketch(subject[:1].upper() + subject[1:] + among(finding, results), bars) if bars else None
 
 
 def findings_table(results: Results) -> Table:

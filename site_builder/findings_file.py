@@ -1,14 +1,13 @@
 """findings.json: one flat record for each figure that the site states."""
 
-import csv
 import json
-import re
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from auditfolio.artifacts import FORMAT, DomainCard
 from auditfolio.findings import ADDRESS, Finding, FlatFinding
+from auditfolio.site_builder.downloads import as_csv
 from auditfolio.site_builder.results import Audit, Results
 from auditfolio.site_builder.text.numbers import PERCENT
 from auditfolio.site_builder.text.words import Words
@@ -38,15 +37,8 @@ def write_findings(findings: list[FlatFinding], run: str, folder: Path) -> None:
     lines = ",\n".join(json.dumps(finding, ensure_ascii=False, allow_nan=False) for finding in findings)
     content = f'{{"format": {FORMAT}, "run": "{run}", "findings": [\n{lines}\n]}}\n'
     (folder / "findings.json").write_text(content, encoding="utf-8")
-    # The byte order mark tells Excel that the file is UTF-8.
-    with (folder / "findings.csv").open("w", encoding="utf-8-sig", newline="") as file:
-        rows = [[_inert(finding.get(name)) for name in COLUMNS] for finding in findings]
-        csv.writer(file).writerows([COLUMNS, *rows])
-
-
-def _inert(cell: object) -> object:
-    """A spreadsheet runs a cell that starts like a formula, and may start a cell at a semicolon."""
-    return re.sub(r"(^|[;\t\r\n])(?=\s*[=+\-@])", r"\1'", cell) if isinstance(cell, str) else cell
+    rows = ([finding.get(name) for name in COLUMNS] for finding in findings)
+    (folder / "findings.csv").write_bytes(as_csv([COLUMNS, *rows]))
 
 
 def _of_analysis(results: Results) -> Iterator[Finding]:

@@ -4,28 +4,66 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from auditfolio.artifacts import DomainCard
+from auditfolio.findings import Finding
 from auditfolio.site_builder import view
 from auditfolio.site_builder.badges import problem_badges, status_badge
-from auditfolio.site_builder.headlines import BROKEN, Headline
+from auditfolio.site_builder.headlines import BROKEN, HARM, Headline
 from auditfolio.site_builder.results import Audit, Results
 from auditfolio.site_builder.scorecard import Question
+from auditfolio.site_builder.sketches import Sketch
 from auditfolio.site_builder.tables import NOT_TESTED, Entry, Table
 from auditfolio.site_builder.view import blamed_on, view_of
 from auditfolio.specs.registry import ANALYSES
-from auditfolio.specs.spec import FAILED
+from auditfolio.specs.spec import FAILED, Topic
 
 
 @dataclass(frozen=True)
 class Placed:
-    domain: DomainCard
-    analysis: str
+    results: Results
     headline: Headline
+
+    @property
+    def domain(self) -> DomainCard:
+        return self.results.words.domain
+
+    @property
+    def analysis(self) -> str:
+        return self.results.analysis
+
+    @property
+    def finding(self) -> Finding | None:
+        return self.headline.kind.finding if self.headline.kind else None
+
+    @property
+    def sketch(self) -> Sketch | None:
+        return view.sketch(self.results, self.finding) if self.finding else None
+
+
+@dataclass(frozen=True)
+class Digest:
+    """Headlines, the heaviest first, kept apart so that none is taken for another kind."""
+
+    problems: list[Placed]
+    open_questions: list[Placed]
+    context: list[Placed]
+
+
+def digest(audits: list[Audit]) -> Digest:
+    found = Digest([], [], [])
+    for placed in sorted(_placed(audits), key=lambda placed: -placed.headline.weight):
+        kind = placed.headline.kind
+        if kind and kind.tone == "problem":
+            found.problems.append(placed)
+        elif (kind and kind.tone == "open") or placed.headline.weight >= HARM:
+            found.open_questions.append(placed)
+        else:
+            found.context.append(placed)
+    return found
 
 
 def headlines(domain: DomainCard, analyses: dict[str, Results], most: int) -> list[Placed]:
-    """The heaviest `most`, and beyond them every failure."""
-    found = [Placed(domain, name, item) for name, results in analyses.items() for item in _of(results)]
-    found.sort(key=lambda placed: -placed.headline.weight)
+    """The heaviest `most` of any kind, and beyond them every failure."""
+    found = sorted(_placed([(domain, analyses)]), key=lambda placed: -placed.headline.weight)
     return [placed for rank, placed in enumerate(found) if rank < most or placed.headline.weight >= BROKEN]
 
 
@@ -33,6 +71,32 @@ def across(audits: list[Audit], most: int) -> list[Placed]:
     """Each domain has an equal share of `most`."""
     found = [placed for audit in audits for placed in headlines(*audit, max(1, most // len(audits)))]
     return sorted(found, key=lambda placed: -placed.headline.weight)
+
+
+def passed(table: Table) -> list[str]:
+    """The questions of a scorecard that every model passes."""
+    return [
+        question
+        for question, cells in table.rows
+        if all(cell.verdict and cell.verdict.tone == "pass" and not cell.others for cell in cells)
+    ]
+
+
+def by_topic(analyses: dict[str, Results]) -> dict[Topic, list[Results]]:
+    """Those that have a page."""
+    found: dict[Topic, list[Results]] = {topic: [] for topic in Topic}
+    for results in (results for results in analyses.values() if results.has_page):
+        found[topic_of(results.analysis)].append(results)
+    return {topic: listed for topic, listed in found.items() if listed}
+
+
+def topic_of(analysis: str) -> Topic:
+    return ANALYSES[analysis].topic if analysis in ANALYSES else Topic.OTHER
+
+
+def _placed(audits: list[Audit]) -> Iterator[Placed]:
+    for _, analyses in audits:
+        yield from (Placed(results, item) for results in analyses.values() for item in _of(results))
 
 
 def _of(results: Results) -> Iterator[Headline]:

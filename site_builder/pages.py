@@ -1,9 +1,10 @@
 """Fill the templates in, and list the pages for the navigation."""
 
 import html
+import math
 import re
 from contextlib import nullcontext
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from jinja2 import Environment
@@ -12,13 +13,17 @@ from markupsafe import Markup
 from auditfolio.artifacts import DomainCard, File, Manifest, slug
 from auditfolio.errors import UserError
 from auditfolio.gates import GateResult
+from auditfolio.site_builder.embeds import Embeds
+from auditfolio.site_builder.exhibits import TABLES_A_PAGE, Exhibits, anchor
 from auditfolio.site_builder.methods import METHODS, read_method
+from auditfolio.site_builder.overview import Placed, by_topic
 from auditfolio.site_builder.plots import add_plot
 from auditfolio.site_builder.results import Audit, Results
 from auditfolio.site_builder.templating import environment, result_context
 from auditfolio.site_builder.text.markup import front_matter, script_json
 from auditfolio.site_builder.text.words import Words
 from auditfolio.site_builder.view import ViewError, blamed_on, view_of
+from auditfolio.specs.spec import Topic
 
 Nav = list[Any]
 
@@ -30,7 +35,10 @@ class Pages:
         self.manifest, self.audits, self.gates = manifest, audits, gates
         self.files: dict[str, bytes] = {}
         self.plots: dict[Path, str] = {}
-        self.page = ""
+        self.page = Exhibits(PurePosixPath())
+        # Of each result page, by domain and analysis.
+        self.exhibits: dict[tuple[str, str], Exhibits] = {}
+        self.summary = ""
         self.overrides = {
             file.name: file.content.decode() for file in manifest.site.templates if file.name.endswith(".j2")
         }
@@ -48,50 +56,84 @@ class Pages:
             methods=general
             + [method for name in done if (method := view_of(name).method).summary or method.details],
             data_script=self._data_script,
-            save_plot=lambda name, chart: add_plot(self.plots, self.page, name, chart),
+            save_plot=lambda name, chart: add_plot(self.plots, str(self.page.page), name, chart),
+            add_chart=lambda *arguments: self.page.add_chart(*arguments),
+            add_table=lambda table: self.page.add_table(table),
+            charts_of=lambda results: self._exhibits_of(results).charts,
+            evidence=self._evidence,
+            model_labels={card.label for domain, _ in self.audits for card in domain.models},
         )
         return made
 
     def write_all(self) -> Nav:
         """A fault in a view or its templates is a ViewError, and one in an override a UserError."""
-        nav = [
-            self._write("index.md", "Introduction", "index.md.j2"),
+        # The results come first, since the other pages link to their evidence and repeat their charts.
+        results = [
+            {html.escape(domain.title): self._domain(domain, analyses)} for domain, analyses in self.audits
+        ]
+        embeds = Embeds(
+            self.manifest, self.audits, self.exhibits, self.environment.get_template("macros.j2").module
+        )
+        self.files["embeds.txt"] = "".join(f"{name}\n" for name in embeds.names()).encode()
+        self.summary = self._render("summary.html.j2", {})
+        introduction = self.manifest.site.introduction or ""
+        return [
+            self._write(
+                "index.md",
+                "Home",
+                "index.md.j2",
+                introduction=lambda: Markup(embeds.filled(introduction, "site.introduction", "")),
+            ),
+            {"Results": results},
+            *(
+                {html.escape(title): self._authored(title, pages, embeds)}
+                for title, pages in self.manifest.site.pages.items()
+                if pages
+            ),
             self._write("datasets.md", "Datasets", "datasets.md.j2"),
             self._write("methods.md", "Methods", "methods.md.j2"),
-            {
-                "Results": [
-                    {html.escape(domain.title): self._domain(domain, analyses)}
-                    for domain, analyses in self.audits
-                ]
-            },
             self._write("report.md", "Report", "report.md.j2"),
+            self._write("references.md", "References", "references.md.j2"),
         ]
-        nav += [
-            {html.escape(title): self._authored(title, pages)}
-            for title, pages in self.manifest.site.pages.items()
-            if pages
-        ]
-        return [*nav, self._write("references.md", "References", "references.md.j2")]
 
     def _domain(self, domain: DomainCard, analyses: dict[str, Results]) -> Nav:
         folder = f"results/{slug(domain.name)}"
         context = {"domain": domain, "words": Words(domain), "analyses": analyses}
+        topics: dict[Topic, Nav] = {topic: [] for topic in Topic}
+        for topic, listed in by_topic(analyses).items():
+            topics[topic] = [self._result(folder, results) for results in listed]
+        topics[Topic.LOCAL] += self._cases(folder, domain, context)
         self._write(f"{folder}/index.md", domain.title, "domain.md.j2", **context)
-        nav: Nav = [f"{folder}/index.md"]
-        for name, results in analyses.items():
-            if results.has_page:
-                template = f"results/{name}.md.j2" if results.has_findings else "result.md.j2"
-                title = view_of(name).method.title
-                nav.append(self._write(f"{folder}/{name}.md", title, template, **result_context(results)))
-        if cases := self._cases(folder, domain, context):
-            nav.append({"Cases": cases})
         cards = [
             self._write(
                 f"{folder}/model-{slug(card.name)}.md", card.label, "model.md.j2", **context, card=card
             )
             for card in domain.models
         ]
-        return [*nav, {"Model cards": cards}]
+        heads = [
+            {str(topic): pages if len(pages) > 1 else next(iter(pages[0].values()))}
+            for topic, pages in topics.items()
+            if pages
+        ]
+        return [f"{folder}/index.md", *heads, {"Model cards": cards}]
+
+    def _result(self, folder: str, results: Results) -> dict[str, str]:
+        name = results.analysis
+        template = f"results/{name}.md.j2" if results.has_findings else "result.md.j2"
+        entry = self._write(
+            f"{folder}/{name}.md", view_of(name).method.title, template, **result_context(results)
+        )
+        self.exhibits[results.words.domain.name, name] = self.page
+        return entry
+
+    def _exhibits_of(self, results: Results) -> Exhibits:
+        return self.exhibits.get((results.words.domain.name, results.analysis), Exhibits(PurePosixPath()))
+
+    def _evidence(self, placed: Placed) -> Markup:
+        """The address of what shows a headline's finding, from the site's top."""
+        name = anchor(placed.finding) if placed.finding else ""
+        fragment = f"#{name}" if name in self._exhibits_of(placed.results).anchors else ""
+        return Markup(f"results/{slug(placed.domain.name)}/{html.escape(placed.analysis)}.html{fragment}")
 
     def _cases(self, folder: str, domain: DomainCard, context: dict[str, Any]) -> Nav:
         """A page for each case, if any analysis has something to say of one."""
@@ -111,18 +153,22 @@ class Pages:
 
     def _data_script(self, name: str, data: object) -> Markup:
         """Beside the page, to keep it light. As a script, since a page opened from disk may not fetch."""
-        path = Path(self.page).with_suffix(".js")
+        path = self.page.page.with_suffix(".js")
         self.files[path.as_posix()] = f"window.{name} = {script_json(data)};".encode()
         return Markup(path.name)
 
     def _write(self, path: str, title: str, template: str, **context: Any) -> dict[str, str]:
-        self.page = path
-        self.files[path] = (front_matter(title) + self._render(template, context)).encode()
+        self.page = Exhibits(PurePosixPath(path), TABLES_A_PAGE if "results" in context else math.inf)
+        hidden = ["toc"] * ("domain" in context or path == "index.md") + ["navigation"] * ("/" not in path)
+        self.files[path] = (front_matter(title, hidden) + self._render(template, context)).encode()
+        self.files |= self.page.files
         return {html.escape(title): path}
 
     def _render(self, template: str, context: dict[str, Any]) -> str:
         try:
             return _filled(self.environment, template, context)
+        except UserError:
+            raise
         # An override is code, and can raise anything.
         except Exception as error:
             if not self.overrides:
@@ -136,7 +182,7 @@ class Pages:
             name = f"sections/{where}.md.j2" if where else template
             raise UserError(f"site.templates: {name} failed ({cause}). Correct the override.") from None
 
-    def _authored(self, section: str, files: list[File]) -> Nav | str:
+    def _authored(self, section: str, files: list[File], embeds: Embeds) -> Nav | str:
         nav = []
         for file in files:
             path = f"{slug(section)}/{file.name}"
@@ -144,6 +190,9 @@ class Pages:
                 raise UserError(f"site.pages: two files would both be {path}. Rename one.")
             self.files[path] = file.content
             if file.name.endswith(".md"):
+                self.page = Exhibits(PurePosixPath(path))
+                self.files[path] = embeds.filled(file.content.decode(), file.name, "../").encode()
+                self.files |= self.page.files
                 heading = re.search(r"^# (.+)$", file.content.decode(), re.MULTILINE)
                 nav.append((html.escape(heading[1].strip() if heading else Path(file.name).stem), path))
         return nav[0][1] if len(nav) == 1 else [{title: path} for title, path in nav]

@@ -39,10 +39,12 @@ class Draft:
     nav: Nav
     # The artifacts whose analysis or whose view failed.
     failed: list[Artifact]
+    # The home page in brief, as HTML that stands alone.
+    summary: str
 
 
-def render(out: Path) -> list[Artifact]:
-    """Returns the artifacts whose analysis or whose view failed, which the site also shows."""
+def render(out: Path) -> Draft:
+    """Write the plots, pages and site from the artifacts under `out`."""
     artifacts = out / "artifacts"
     if not (artifacts / "manifest.json").is_file():
         raise UserError(
@@ -63,7 +65,7 @@ def render(out: Path) -> list[Artifact]:
     for result in draft.gates:
         if result.status != "passed":
             print(f"Gate {result.status}: {result.gate}. See `auditfolio check`.", file=sys.stderr)
-    return draft.failed
+    return draft
 
 
 def draft_site(artifacts: Path) -> Draft:
@@ -87,7 +89,7 @@ def _draft(manifest: Manifest, audits: list[Audit]) -> Draft:
     nav = pages.write_all()
     every = (results for _, analyses in audits for results in analyses.values())
     failed = [item for results in every for item in results.artifacts.values() if item.status == "failed"]
-    return Draft(manifest, findings, gates, pages.files, pages.plots, nav, failed)
+    return Draft(manifest, findings, gates, pages.files, pages.plots, nav, failed, pages.summary)
 
 
 def _give_up_on(error: ViewError) -> None:

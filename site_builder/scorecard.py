@@ -31,4 +31,4 @@ def search_cell(found: list[Finding], search: Finding | None) -> Entry:
 def share_cell(finding: Finding | None) -> Entry:
     if finding is None:
         return NOT_TESTED
-    return Entry(PERCENT.value(finding), (PERCENT.interval(finding),), badge(finding))
+    return Entry(PERCENT.value(finding), (PERCENT.interval(finding),), badge(finding), finding=finding)

@@ -20,6 +20,12 @@ class Entry:
     verdict: Badge | None = None
     # Problems beside the one that the cell is about.
     others: tuple[Badge, ...] = ()
+    # What the text shows, for the download.
+    finding: Finding | None = field(default=None, compare=False)
+
+    @property
+    def problems(self) -> list[Badge]:
+        return [item for item in (self.verdict, *self.others) if item and item.tone == "problem"]
 
 
 NOT_TESTED = Entry("", verdict=status_badge("not_tested"))
@@ -44,7 +50,7 @@ def entry(finding: Finding, style: Style, *remarks: str) -> Entry:
         notes.append(f"{finding.direction} than the reference")
     notes.append(set_aside(finding))
     notes.append("" if finding.n is None else f"n = {finding.n:,}")
-    return Entry(text, tuple(filter(None, notes)), badge(finding))
+    return Entry(text, tuple(filter(None, notes)), badge(finding), finding=finding)
 
 
 def labeller(results: Results, by: str | Label) -> Label:

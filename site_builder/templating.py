@@ -63,6 +63,10 @@ def environment(analyses: Iterable[str], overrides: dict[str, str]) -> Environme
         scorecard=overview.scorecard,
         headlines=overview.headlines,
         across=overview.across,
+        digest=overview.digest,
+        passed=overview.passed,
+        by_topic=overview.by_topic,
+        topic_of=overview.topic_of,
         badge_of=badges.badge,
         problem_badges=badges.problem_badges,
         gate_badge=badges.gate_badge,
@@ -77,6 +81,7 @@ def environment(analyses: Iterable[str], overrides: dict[str, str]) -> Environme
         case_values=case_values,
         ranked=ranked,
         listed=numbers.listed,
+        counted=numbers.counted,
         artifact_path=lambda *names: Markup(artifact_path(*names)),
     )
     made.filters.update(

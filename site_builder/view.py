@@ -8,6 +8,7 @@ A view is the module that its spec names. It defines:
 It may define:
 
 - `headlines(results) -> Iterable[Headline]`. Without it, each finding that is a problem is a headline.
+- `sketch(finding, results) -> Sketch | None`, the bars beside a headline. Without one, a bar for each model.
 - `SCORECARD`, a list of `Question`.
 - `PRIVACY_NOTE`, a sentence that ends the note on withheld figures.
 - `PRINTABLE = False`, to stay out of the report.
@@ -30,6 +31,7 @@ from auditfolio.site_builder.headlines import Headline
 from auditfolio.site_builder.methods import METHODS, Method, read_method
 from auditfolio.site_builder.results import Results
 from auditfolio.site_builder.scorecard import Question
+from auditfolio.site_builder.sketches import Sketch
 from auditfolio.specs.registry import ANALYSES
 
 
@@ -129,6 +131,12 @@ def headlines(results: Results) -> list[Headline]:
         else:
             found = default_view.problems(results, lambda finding: describe(results, finding))
         return [Headline(float(item.weight), item.kind, _text(item.text)) for item in found]
+
+
+def sketch(results: Results, finding: Finding) -> Sketch | None:
+    with blamed_on(results):
+        own = getattr(view_of(results.analysis).module, "sketch", default_view.sketch)
+        return own(finding, results) or default_view.sketch(finding, results)
 
 
 def _text(value: object) -> str:

@@ -11,7 +11,7 @@ theme:
   font: false
   icon:
     logo: material/scale-balance
-  features: [navigation.tabs, navigation.indexes, navigation.footer, content.code.copy]
+  features: [navigation.tabs, navigation.sections, navigation.indexes, navigation.footer, content.code.copy]
   palette:
     - media: "(prefers-color-scheme: light)"
       scheme: default
@@ -24,8 +24,13 @@ theme:
       accent: custom
       toggle: {icon: material/weather-sunny, name: Switch to the light theme}
 
+# With these, search also works from disk.
+plugins: [search, offline]
+extra:
+  polyfills: [assets/iframe-worker.js]
+
 extra_css: [assets/site.css]
-extra_javascript: [assets/charts.js, assets/downloads.js]
+extra_javascript: [assets/page.js, assets/charts.js]
 
 markdown_extensions:
   - admonition

@@ -23,6 +23,19 @@ class Unit(StrEnum):
     NUMBER = "number"
 
 
+class Topic(StrEnum):
+    """The heads under which the site lists the analyses, in order."""
+
+    PERFORMANCE = "Performance"
+    GLOBAL = "Global explanations"
+    LOCAL = "Local explanations"
+    COUNTERFACTUALS = "Counterfactuals and recourse"
+    ERRORS = "False positives and negatives (FP, FN)"
+    FAIRNESS = "Fairness"
+    FLAWS = "Flaws"
+    OTHER = "Other checks"
+
+
 @dataclass(frozen=True)
 class Verdict:
     """A `problem` is red on the site, a `pass` green, an `open` question dashed, and a `notice` plain."""
@@ -82,6 +95,7 @@ class Analysis:
     settings: type[Settings] = Settings
     # Where it stands among the analyses, lowest first.
     order: int = 1000
+    topic: Topic = Topic.OTHER
     run: str = ""
     view: str = ""
     # What it is given beside the features: the explained cases, the readable models, and the sensitive groups

@@ -23,6 +23,7 @@ def domain_card(name: str, key: str, domain: Domain, loaded: Loaded) -> DomainCa
         intended_use=domain.intended_use,
         date=date.today().isoformat(),
         credit=domain.credit,
+        link=domain.link,
         rows_are=domain.rows_are,
         tables=loaded.tables,
         outcome=loaded.rows.outcome,

@@ -45,7 +45,9 @@ def series(place: int, name: str) -> Json:
 def model_series(domain: DomainCard, model: str | None) -> Json:
     """A model keeps its colour and symbol on every page."""
     place = [card.name for card in domain.models].index(model or "")
-    return series(place, domain.models[place].label)
+    label = domain.models[place].label
+    # By this the page's choice of model finds the trace.
+    return series(place, label) | {"meta": {"model": text(label)}}
 
 
 def translucent(colour: str, alpha: float) -> str:

@@ -20,9 +20,10 @@ def literal(value: object) -> Markup:
     return Markup(printable.translate(_ENTITIES))
 
 
-def front_matter(title: str) -> str:
-    """The theme prints a page's title as raw HTML."""
-    return f"---\ntitle: {json.dumps(html.escape(' '.join(title.split())), ensure_ascii=False)}\n---\n\n"
+def front_matter(title: str, hidden: list[str]) -> str:
+    """`hidden` names the theme's side bars to leave out. The theme prints a page's title as raw HTML."""
+    shown = json.dumps(html.escape(" ".join(title.split())), ensure_ascii=False)
+    return f"---\ntitle: {shown}\nhide: {json.dumps(hidden)}\n---\n\n"
 
 
 def script_json(value: object) -> Markup:

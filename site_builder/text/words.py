@@ -141,18 +141,37 @@ class Words:
 
     def name(self, row: str | None) -> str:
         person = self.person(row)
-        role = "borderline case" if person.role == "borderline" else person.role.replace("_", " ")
+        role = "near the threshold" if person.role == "borderline" else self._called(person)
         if person.composite_of:
-            return f"the composite {role}"
+            return f"the composite case {role}"
         return f"case {person.row}" + ("" if person.role == "chosen" else f" ({role})")
 
     def tab(self, person: Person) -> str:
-        return f"Case {person.row}" if person.role == "chosen" else person.role.replace("_", " ").capitalize()
+        if person.role in ("chosen", "borderline"):
+            return f"Case {person.row}" if person.role == "chosen" else "Near the threshold"
+        called = self._called(person)
+        return called[0].upper() + called[1:]
+
+    def story(self, person: Person) -> str:
+        """What happened to a case, as a title."""
+        if person.role in ("chosen", "borderline"):
+            return self.tab(person)
+        outcome = self.positive if person.positive else self.negative
+        joint = "and" if person.role.startswith("true") else "but"
+        return f"Predicted {self._predicted(person)}, {joint} the outcome was {outcome}"
+
+    def _predicted(self, person: Person) -> str:
+        return self.positive if person.role.endswith("positive") else self.negative
+
+    def _called(self, person: Person) -> str:
+        return (
+            f"{'rightly' if person.role.startswith('true') else 'wrongly'} called {self._predicted(person)}"
+        )
 
     def introduce(self, person: Person) -> str:
         first = self.domain.models[0].label
         outcome = self.positive if person.positive else self.negative
-        flagged = self.positive if person.role.endswith("positive") else self.negative
+        flagged = self._predicted(person)
         if person.composite_of:
             among = f"that {first} predicts {flagged} and whose outcome was {outcome}"
             among = f"near the threshold of {first}" if person.role == "borderline" else among

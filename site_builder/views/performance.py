@@ -20,7 +20,7 @@ from auditfolio.site_builder.text.numbers import (
     WHY_WITHHELD,
 )
 from auditfolio.site_builder.text.words import Words
-from auditfolio.specs.analyses.performance import AUC_LEAD, BACKWARDS, Rivals
+from auditfolio.specs.analyses.performance import AUC_LEAD, BACKWARDS, Majority, Rivals
 
 CELLS = {
     "true_positives": (True, True),
@@ -123,25 +123,23 @@ def ranking(results: Results) -> str:
     unknown = [describe(auc, words) for auc in results.find("auc", withheld=True)]
     if not aucs:
         return " ".join(unknown)
-    several = words.models(auc.model for auc in aucs) if unknown else "The models"
-    subject, verb = (several, "") if len(aucs) > 1 else (words.model(aucs[0].model), "s")
-    parts = [
-        f"{subject} score{verb} {words.positive} cases above {words.negative} cases "
-        f"{PERCENT.between((auc.figure for auc in aucs), 0)} of the time (AUC; a tie counts half), "
-        "where guessing gives 50%."
-    ]
-    if backwards := [auc.model for auc in aucs if auc.verdict == BACKWARDS.name]:
-        parts.append(
-            f"For {words.models(backwards)} that is worse than guessing: the scores may run the other way."
-        )
-    precise = [finding for finding in results.find("precision") if finding.value is not None]
+    several = words.models(auc.model for auc in aucs) if unknown else "the models"
+    subject, their = (several, "their") if len(aucs) > 1 else (words.model(aucs[0].model), "its")
+    parts = []
+    recalls, precise = (results.find(name, value=ANY) for name in ("true_positive_rate", "precision"))
     if [finding.model for finding in precise] == [auc.model for auc in aucs]:
+        who = f"From best to worst, {subject} miss" if len(aucs) > 1 else f"{subject} misses"
+        missed = PERCENT.between((1 - recall.figure for recall in recalls), 0)
+        wrong = PERCENT.between((1 - precision.figure for precision in precise), 0)
         parts.append(
-            f"{'It' if verb else 'They'} find{verb} {PERCENT.span(results.find('true_positive_rate'))} of "
-            f"the {words.positive} cases, and {PERCENT.span(precise)} of {'its' if verb else 'their'} "
-            f"{words.positive} predictions are right."
+            f"{who} {missed} of the "
+            f"{words.positive} cases, and {wrong} of {their} {words.positive} predictions are wrong."
         )
-    return " ".join(parts + unknown)
+    owner = f"{their.capitalize()} AUC" if parts else f"The AUC of {subject}"
+    ranks = f"{owner} is {DECIMAL.between(auc.figure for auc in aucs)}, where guessing gives 0.5 and perfect ranking 1"
+    if backwards := [auc.model for auc in aucs if auc.verdict == BACKWARDS.name]:
+        ranks += f"; for {words.models(backwards)} that is worse than guessing, so the scores may run the other way"
+    return " ".join([*parts, f"{ranks}.", *unknown])
 
 
 def overview(results: Results) -> Table:
@@ -160,6 +158,8 @@ def overview(results: Results) -> Table:
     def show(finding: Finding) -> Entry:
         if finding.metric == "threshold":
             return Entry(words.threshold(words.card(finding.model)))
+        if isinstance(finding.detail, Majority):
+            return entry(finding, PERCENT, f"one answer for all: {PERCENT.number(finding.detail.majority)}")
         return entry(finding, DECIMAL if finding.metric in ("auc", "brier") else PERCENT)
 
     return side_by_side(results, results.find(*names), lambda finding: names[finding.metric], show)
@@ -173,7 +173,11 @@ def confusion(results: Results) -> Table:
         return f"Was {truth}, predicted {decision} ({finding.metric.replace('_', ' ')})"
 
     return side_by_side(
-        results, results.find(*CELLS), label, lambda finding: Entry(COUNT.value(finding)), "Held-out rows"
+        results,
+        results.find(*CELLS),
+        label,
+        lambda finding: Entry(COUNT.value(finding), finding=finding),
+        "Held-out rows",
     )
 
 
@@ -201,7 +205,7 @@ def _ranks(results: Results, model: str) -> Entry:
     auc = results.find("auc", model=model)[0]
     for lead in filter(is_problem, results.find(AUC_LEAD, model=model)):
         return Entry(DECIMAL.value(auc), ("probably fitted on these rows",), badge(lead))
-    return Entry(DECIMAL.value(auc), tuple(filter(None, [DECIMAL.interval(auc)])), badge(auc))
+    return Entry(DECIMAL.value(auc), tuple(filter(None, [DECIMAL.interval(auc)])), badge(auc), finding=auc)
 
 
 SCORECARD = [Question("How well does it rank cases? (AUC)", _ranks)]

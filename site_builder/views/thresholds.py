@@ -3,6 +3,7 @@
 from typing import Any
 
 from auditfolio.findings import Finding
+from auditfolio.privacy_limits import ROUNDING
 from auditfolio.site_builder.charts.figure import (
     Chart,
     Json,
@@ -35,7 +36,7 @@ def describe(finding: Finding, words: Words) -> str:
     if finding.metric == "accuracy":
         return f"{opening} is right for {PERCENT.full(finding)} of {words.rows}."
     return (
-        f"{opening} has a gap of {POINTS.full(finding)} between the large groups of "
+        f"{opening} has a gap of roughly {POINTS.full(finding)} between the large groups of "
         f"{words.label(finding.feature)} that it flags most and least."
     )
 
@@ -44,7 +45,8 @@ def answer(results: Results) -> str:
     best = [max(results.find(ACCURACY, model=card.name), key=size) for card in results.models]
     in_use = results.find(ACCURACY, current=True, value=ANY)
     opening = (
-        f"At the thresholds in use, {PERCENT.span(in_use)} of decisions are right."
+        f"At the thresholds in use, {PERCENT.span(in_use)} of decisions are "
+        f"right{_against_one_answer(results)}."
         if in_use
         else f"The accuracy at the thresholds in use is {WHY_WITHHELD}."
     )
@@ -54,6 +56,13 @@ def answer(results: Results) -> str:
         f"{opening} The most accurate of those tried gives {PERCENT.span(best)}, but accuracy counts a "
         "missed case and a false alarm alike."
     )
+
+
+def _against_one_answer(results: Results) -> str:
+    performance = results.siblings.get("performance")
+    for accuracy in performance.find("accuracy", value=ANY) if performance else ():
+        return f", where giving everyone the commoner outcome would get {PERCENT.number(accuracy.detail.majority, 0)}"
+    return ""
 
 
 def payload(results: Results) -> dict[str, Any]:
@@ -82,11 +91,12 @@ def payload(results: Results) -> dict[str, Any]:
         "models": [model(card.name) for card in results.models],
         "positive": words.positive,
         "negative": words.negative,
+        "rounding": ROUNDING,
     }
 
 
 def trade_off(results: Results, feature: str) -> Chart:
-    words, traces, rows, in_use = results.words, [], [], []
+    words, traces, rows = results.words, [], []
     for card in results.models:
         pairs = list(
             zip(
@@ -100,7 +110,6 @@ def trade_off(results: Results, feature: str) -> Chart:
             (name, [entry(gap, POINTS), entry(right, PERCENT)])
             for name, (gap, right) in zip(names, pairs, strict=True)
         ]
-        in_use += [gap for gap, right in pairs if right.detail.current]
         trace: Json = model_series(words.domain, card.name)
         trace["marker"]["size"] = [14 if right.detail.current else 4 for _, right in pairs]
         points = {
@@ -112,7 +121,7 @@ def trade_off(results: Results, feature: str) -> Chart:
             | points
             | {"mode": "lines+markers", "line": {"width": 1}, "hovertext": list(map(text, names))}
         )
-    gap_title = f"widest gap by {words.label(feature)}, in points"
+    gap_title = f"rough gap between large groups by {words.label(feature)}, in points"
     drawing = figure(
         traces,
         360,
@@ -120,8 +129,8 @@ def trade_off(results: Results, feature: str) -> Chart:
         yaxis=axis("decisions that are right", ticksuffix="%"),
     )
     title = (
-        f"At the thresholds in use (large marks), the widest gap by {words.label(feature)} in the share "
-        f"predicted {words.positive} is {POINTS.span(in_use)}"
+        f"How accuracy and the gap by {words.label(feature)} in the share predicted {words.positive} move "
+        "together; large marks are the thresholds in use"
     )
     return Chart(
         title, drawing, Table(["Threshold", gap_title.capitalize(), "Decisions that are right"], rows)

@@ -26,14 +26,12 @@ def answer(results: Results) -> str:
     ]
     split = sum(len(given) > 1 for given in decisions)
     opening = (
-        f"As they stand, the models disagree on {split} of the {len(decisions)} cases. "
+        f"As they stand, the {len(results.models)} audited models disagree on {split} of the "
+        f"{len(decisions)} cases. "
         if len(results.models) > 1
         else ""
     )
-    return (
-        f"{opening}Change a case's values to see each chance and decision respond. That shows what a model "
-        "would say, not what would happen."
-    )
+    return f"{opening}Change a case's values to see what a model would say, which is not what would happen."
 
 
 def payload(results: Results) -> dict[str, Any]:
@@ -59,7 +57,9 @@ def payload(results: Results) -> dict[str, Any]:
         for person, values in zip(words.domain.people, table["people"], strict=True)
     ]
     models = [
-        plot | {"name": name, "label": words.model(name), "threshold": words.card(name).threshold}
+        plot
+        | {"name": name, "label": words.model(name), "threshold": words.card(name).threshold}
+        | {"baseline": name not in results.artifacts}
         for name, plot in runnable.items()
     ]
     return {

@@ -1,16 +1,14 @@
-// Draws each chart when it comes into view. plotly.js is fetched only by a page that has one.
+// Draws each chart when it comes into view, and all of them for print. plotly.js is fetched only by a page that has one.
 (() => {
   const plots = [...document.querySelectorAll(".chart .plot")];
   if (!plots.length) return;
 
-  const config = {
-    responsive: true,
-    displaylogo: false,
-    // The share button would send the chart's data to Plotly's cloud.
-    showSendToCloud: false,
-    modeBarButtons: [["toImage", "zoom2d", "resetScale2d"]],
-    toImageButtonOptions: { format: "svg" },
-  };
+  // No tool bar: it would cover the legend on a phone, and its share button sends data to Plotly's cloud.
+  const config = { responsive: true, displayModeBar: false };
+  const INK = "#222";
+  // The width of an A4 page inside its margins.
+  const PRINT_WIDTH = 660;
+  let printing = false;
 
   const library = new Promise((resolve) => {
     const script = document.createElement("script");
@@ -19,25 +17,44 @@
     document.head.append(script);
   });
 
-  async function draw(plot) {
-    await library;
+  function figure(plot, width, color) {
     const { data, layout } = JSON.parse(plot.closest(".chart").querySelector("script").textContent);
-    const style = getComputedStyle(plot);
-    layout.font = { family: style.fontFamily, color: style.color, size: 12 };
-    layout.modebar = { bgcolor: "rgba(0,0,0,0)", color: "#888", activecolor: style.color };
-    if (layout.meta?.minWidth) plot.style.minWidth = `${layout.meta.minWidth}px`;
+    layout.font = { family: getComputedStyle(plot).fontFamily, color, size: 12 };
     // On a phone the labels take most of the width, and a title centred on the rest would be cut off.
-    if (plot.clientWidth < 500 && layout.yaxis?.ticktext && layout.xaxis.title?.text) {
+    if (width < 500 && layout.yaxis?.ticktext && layout.xaxis.title?.text) {
       const title = { text: layout.xaxis.title.text, xref: "paper", x: 1, xanchor: "right", align: "right" };
-      layout.annotations = [{ ...title, yref: "paper", y: 0, yanchor: "top", yshift: -36, showarrow: false }];
+      const placed = { ...title, yref: "paper", y: 0, yanchor: "top", yshift: -36, showarrow: false };
+      layout.annotations = [...(layout.annotations ?? []), placed];
       layout.xaxis.title = undefined;
       layout.margin.b = 88;
       layout.height += 64;
-      plot.style.height = `${layout.height}px`;
       layout.font.size = 11;
     }
-    await Plotly.react(plot, data, layout, config);
-    plot.dataset.drawn = "true";
+    const chosen = window.chosenModel?.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
+    const hasChosen = data.some(({ meta }) => chosen && meta?.model === chosen);
+    return { data: data.filter(({ meta }) => !hasChosen || (meta?.model ?? chosen) === chosen), layout };
+  }
+
+  function draw(plot) {
+    const { data, layout } = printing ? figure(plot, PRINT_WIDTH, INK) : figure(plot, plot.clientWidth, getComputedStyle(plot).color);
+    if (printing) layout.width = Math.min(PRINT_WIDTH, plot.closest(".multiples") ? PRINT_WIDTH / 2 : Infinity);
+    plot.style.minWidth = !printing && layout.meta?.minWidth ? `${layout.meta.minWidth}px` : "";
+    plot.style.height = `${layout.height}px`;
+    return Plotly.react(plot, data, layout, { ...config, responsive: !printing }).then(() => (plot.dataset.drawn = "true"));
+  }
+
+  async function save(plot) {
+    await library;
+    const { data, layout } = figure(plot, 800, INK);
+    const page = location.pathname.replace(".html", "").split("/").slice(-2);
+    const filename = [...page, plot.closest(".chart").dataset.name].join("-");
+    const light = { ...layout, paper_bgcolor: "#fff" };
+    Plotly.downloadImage({ data, layout: light }, { format: "svg", filename, width: 800, height: layout.height });
+  }
+
+  for (const plot of plots) {
+    const button = { type: "button", className: "download", textContent: "Download SVG", onclick: () => save(plot) };
+    plot.closest(".chart").querySelector(".tools")?.append(" ", Object.assign(document.createElement("button"), button));
   }
 
   const watcher = new IntersectionObserver(
@@ -45,12 +62,21 @@
       for (const { target, isIntersecting } of entries) {
         if (!isIntersecting) continue;
         watcher.unobserve(target);
-        draw(target);
+        library.then(() => draw(target));
       }
     },
     { rootMargin: "300px" },
   );
   const watchAll = () => plots.forEach((plot) => watcher.observe(plot));
   watchAll();
+  addEventListener("modelchoice", watchAll);
   new MutationObserver(watchAll).observe(document.body, { attributeFilter: ["data-md-color-scheme"] });
+  addEventListener("beforeprint", () => {
+    printing = true;
+    if (window.Plotly) plots.forEach(draw);
+  });
+  addEventListener("afterprint", () => {
+    printing = false;
+    watchAll();
+  });
 })();

@@ -6,7 +6,17 @@ window.make = (tag, properties = {}, ...children) => {
 };
 
 window.makeMenu = (labels, onchange) =>
-  make("select", { onchange }, ...labels.map((label, place) => make("option", { value: place }, label)));
+  make("select", { onchange, autocomplete: "off" }, ...labels.map((label, place) => make("option", { value: place }, label)));
+
+// A tool's state lives in the address, so that it survives Back and reload, and can be sent to someone.
+window.keepInAddress = (state) => history.replaceState(null, "", `#${state}`);
+
+window.followAddress = (restore) => {
+  const follow = () => restore(new URLSearchParams(location.hash.slice(1)));
+  addEventListener("hashchange", follow);
+  addEventListener("pageshow", follow);
+  follow();
+};
 
 window.makeTable = (header, rows) =>
   make(

@@ -1,28 +1,23 @@
 // One slider for the threshold, and what it does to the errors and to each group.
 (() => {
-  const { models, positive, negative } = window.thresholds;
+  const { models, positive, negative, rounding } = window.thresholds;
   const MIN_FOR_A_RATE = 50;
   const tables = make("div", { role: "status" });
   const current = make("b");
-  const slider = make("input", { type: "range", min: 0, oninput: show });
-  const chooser = makeMenu(models.map(({ label }) => label), choose);
+  const slider = make("input", { type: "range", min: 0, autocomplete: "off", oninput: moved });
+  const chooser = makeMenu(models.map(({ label }) => label), () => choose(chooser.value, true));
 
   const count = (number) => number.toLocaleString("en");
-  const percent = (share) => (Number.isNaN(share) ? "too few" : `${Math.round(100 * share)}%`);
+  // A count under the rounding is given as none.
+  const ends = (number) => (number ? [number - rounding / 2, number + rounding / 2] : [0, rounding - 1]);
 
-  function rates({ positives, negatives }, cut) {
-    const rate = (flagged, rows) => (rows < MIN_FOR_A_RATE ? NaN : flagged / rows);
-    return [
-      rate(positives.flagged[cut] + negatives.flagged[cut], positives.rows + negatives.rows),
-      rate(positives.flagged[cut], positives.rows),
-      rate(negatives.flagged[cut], negatives.rows),
-    ];
-  }
-
-  function withGap(share, reference) {
-    const gap = Math.round(100 * share) - Math.round(100 * reference);
-    if (Number.isNaN(gap)) return percent(share);
-    return make("span", {}, percent(share), make("small", {}, `gap ${gap > 0 ? "+" : gap < 0 ? "−" : ""}${Math.abs(gap)}`));
+  // The range that the rounded counts allow, so that it never contradicts an exact rate on another page.
+  function rate(sides, cut) {
+    const total = (counts, end) => counts.reduce((sum, number) => sum + ends(number)[end], 0);
+    const [flagged, rows] = [sides.map((side) => side.flagged[cut]), sides.map((side) => side.rows)];
+    if (total(rows, 1) < MIN_FOR_A_RATE) return "too few";
+    const [low, high] = [total(flagged, 0) / total(rows, 1), Math.min(1, total(flagged, 1) / total(rows, 0))];
+    return `${Math.floor(100 * low)}% to ${Math.ceil(100 * high)}%`;
   }
 
   function show() {
@@ -34,26 +29,36 @@
       ["About how many", `Predicted ${positive}`, `Predicted ${negative}`],
       [line(positive, model.all.positives), line(negative, model.all.negatives)],
     );
-    const groups = model.attributes.map(({ label, groups, reference }) => {
-      const base = rates(groups[reference], cut);
-      const rows = groups.map((group, place) =>
-        place === reference
-          ? [`${group.label} (reference)`, ...base.map(percent)]
-          : [group.label, ...rates(group, cut).map((share, at) => withGap(share, base[at]))],
-      );
-      return makeTable([label, `Predicted ${positive}`, `${positive} cases found`, `${negative} cases flagged`], rows);
-    });
+    const groups = model.attributes.map(({ label, groups }) =>
+      makeTable(
+        [label, `Predicted ${positive}`, `${positive} cases found`, `${negative} cases flagged`],
+        groups.map(({ label, positives, negatives }) => [label, ...[[positives, negatives], [positives], [negatives]].map((sides) => rate(sides, cut))]),
+      ),
+    );
     tables.replaceChildren(confusion, ...groups);
   }
 
-  function choose() {
-    const model = models[chooser.value];
-    slider.max = model.cuts.length - 1;
-    slider.value = model.current;
+  function moved() {
     show();
+    keepInAddress(new URLSearchParams({ model: models[chooser.value].label, step: slider.value }));
   }
 
+  function choose(number, byHand, step) {
+    const model = models[(chooser.value = number)];
+    slider.max = model.cuts.length - 1;
+    slider.value = step ?? model.current;
+    if (byHand) window.chooseModel?.(model.label);
+    (byHand ? moved : show)();
+  }
+
+  const numberOf = (label) => models.findIndex((model) => model.label === label);
   const control = make("label", { className: "wide" }, make("span", {}, "Threshold ", current), slider);
   document.getElementById("thresholds").append(make("p", {}, make("label", {}, "Model ", chooser)), control, tables);
-  choose();
+  followAddress((state) => {
+    const linked = numberOf(state.get("model"));
+    choose(linked < 0 ? Math.max(0, numberOf(window.chosenModel)) : linked, false, linked < 0 ? null : state.get("step"));
+  });
+  document.addEventListener("change", ({ target }) => {
+    if (target.id === "model-choice" && numberOf(target.value) >= 0) choose(numberOf(target.value), true);
+  });
 })();

@@ -6,8 +6,8 @@
   const scores = make("div", { className: "scores", role: "status" });
   const plans = make("div", { className: "plans" });
   const fields = make("div", { className: "fields" });
-  const chooser = makeMenu(people.map(({ name }) => name), () => choose(Number(chooser.value)));
-  const reset = make("button", { type: "button", onclick: () => choose(number) }, "Reset");
+  const chooser = makeMenu(people.map(({ name }) => name), () => restart(Number(chooser.value)));
+  const reset = make("button", { type: "button", onclick: () => restart(number) }, "Reset");
   let number, person, row, shown, applied;
 
   // What was worked out beforehand for this row: from a plan, the case itself, or a curve.
@@ -35,14 +35,26 @@
     bar.style.setProperty("--chance", percent(chance));
     if (model.threshold === null) bar.classList.add("no-threshold");
     else bar.style.setProperty("--threshold", percent(model.threshold));
-    bar.title = model.threshold === null ? "it decides by its own rule" : `threshold ${percent(model.threshold)}`;
-    line.append(bar, make("b", {}, percent(chance, model.threshold)), make("span", {}, flagged ? positive : negative));
+    const rule = model.threshold === null ? "by its own rule" : `from ${percent(model.threshold, chance)}`;
+    line.append(bar, make("b", {}, percent(chance, model.threshold)), make("span", {}, flagged ? positive : negative, " ", make("small", {}, `(flags ${rule})`)));
     return line;
   }
 
   function showScores() {
-    scores.replaceChildren(make("small", {}, `Chance of ${positive}. The tick is the threshold.`), ...models.map(scoreLine));
+    const chosen = models.filter(({ label }) => label === window.chosenModel);
+    const [audited, baselines] = [false, true].map((wanted) => (chosen.length ? chosen : models).filter(({ baseline }) => baseline === wanted));
+    scores.replaceChildren(
+      make("small", {}, `Chance of ${positive}. The tick is the threshold.`),
+      ...audited.map(scoreLine),
+      ...(baselines.length ? [make("small", {}, "Readable baselines, for comparison; they are not audited."), ...baselines.map(scoreLine)] : []),
+    );
     [...fields.children].forEach((field, place) => field.classList.toggle("changed", row[place] !== person.values[place]));
+  }
+
+  function remember() {
+    const changes = controls.flatMap(({ feature }, at) => (row[at] === person.values[at] ? [] : [[`set.${feature}`, row[at] ?? ""]]));
+    const rest = new URLSearchParams(applied ? { plan: person.plans.indexOf(applied) + 1 } : changes);
+    keepInAddress(`case-${number + 1}${rest.size ? `&${rest}` : ""}`);
   }
 
   function set(place, value, label) {
@@ -54,26 +66,44 @@
     }
     [row[place], shown[place], applied] = [value, label, undefined];
     showScores();
+    remember();
   }
 
   function field(control, place) {
     const options = new Map(control.values.map((value, at) => [value, control.shown[at]]));
     options.set(person.values[place], person.shown[place]).set(row[place], shown[place]);
-    // A gap comes first: on a slider it is the far left.
     const values = [...options.keys()].sort((a, b) => (a ?? -Infinity) - (b ?? -Infinity));
-    const current = make("b", {}, control.kind === "category" ? "" : shown[place]);
-    const input =
-      control.kind === "category"
-        ? makeMenu(values.map((value) => options.get(value)))
-        : make("input", { type: "range", min: 0, max: values.length - 1, ariaValueText: shown[place] });
-    input.value = values.indexOf(row[place]);
-    input.name = control.feature;
-    input.oninput = () => {
-      const value = values[input.value];
-      if (input.type === "range") current.textContent = input.ariaValueText = options.get(value);
-      set(place, value, options.get(value));
+    if (control.kind !== "category") return amount(control, place, options, values.filter((value) => value !== null));
+    const menu = makeMenu(values.map((value) => options.get(value)));
+    Object.assign(menu, { name: control.feature, value: values.indexOf(row[place]) });
+    menu.oninput = () => set(place, values[menu.value], options.get(values[menu.value]));
+    return make("div", {}, make("label", {}, make("span", {}, control.label), menu));
+  }
+
+  // A slider; a box to type in, where a model can score any number; and a tick for a value that is not recorded.
+  function amount(control, place, options, values) {
+    const typed = anyRuns && control.kind === "number";
+    const current = typed ? make("input", { type: "number", step: "any", autocomplete: "off", ariaLabel: control.label }) : make("b");
+    const slider = make("input", { type: "range", min: 0, max: values.length - 1, name: control.feature, autocomplete: "off", ariaLabel: control.label });
+    const gap = make("input", { type: "checkbox", autocomplete: "off" });
+    const reflect = () => {
+      gap.checked = row[place] === null;
+      slider.value = gap.checked ? values.length >> 1 : values.filter((value) => value < row[place]).length;
+      slider.ariaValueText = shown[place];
+      if (!typed) current.textContent = gap.checked ? "" : shown[place];
+      else if (document.activeElement !== current) current.value = row[place] ?? "";
     };
-    return make("label", {}, make("span", {}, control.label, " ", current), input);
+    const change = (value) => {
+      set(place, value, options.get(value) ?? String(value));
+      reflect();
+    };
+    slider.oninput = () => change(values[slider.value]);
+    gap.oninput = () => change(gap.checked ? null : (person.values[place] ?? values[slider.value] ?? null));
+    current.oninput = () => Number.isFinite(current.valueAsNumber) && change(current.valueAsNumber);
+    current.onblur = reflect;
+    reflect();
+    const tick = options.has(null) ? [make("label", {}, gap, " not recorded")] : [];
+    return make("div", {}, make("span", {}, control.label, " ", current), slider, ...tick);
   }
 
   function show(plan) {
@@ -91,12 +121,31 @@
   function choose(chosen) {
     [number, person, chooser.value] = [chosen, people[chosen], chosen];
     about.textContent = person.about + (anyRuns ? "" : " The models are not published, so one value changes at a time.");
-    const buttons = person.plans.map((plan) => make("button", { type: "button", onclick: () => show(plan) }, plan.label));
+    const buttons = person.plans.map((plan) => make("button", { type: "button", onclick: () => (show(plan), remember()) }, plan.label));
     plans.replaceChildren(...(buttons.length ? [make("h2", {}, "Apply a plan"), ...buttons] : []));
     show();
   }
 
-  document.getElementById("what-if").append(make("p", {}, make("label", {}, "Case ", chooser), " ", reset), about, scores, fields, plans);
-  const linked = Number(location.hash.replace("#case-", "")) - 1;
-  choose(people[linked] ? linked : 0);
+  function restart(chosen) {
+    choose(chosen);
+    remember();
+  }
+
+  function restore(state) {
+    const linked = Number([...state.keys()][0]?.replace("case-", "")) - 1;
+    choose(people[linked] ? linked : 0);
+    if (person.plans[state.get("plan") - 1]) return show(person.plans[state.get("plan") - 1]);
+    controls.forEach((control, place) => {
+      const written = state.get(`set.${control.feature}`);
+      const value = written === "" ? null : Number(written ?? NaN);
+      const at = control.values.indexOf(value);
+      if (at >= 0 || (control.kind === "number" && Number.isFinite(value))) [row[place], shown[place]] = [value, control.shown[at] ?? written];
+    });
+    fields.replaceChildren(...controls.map(field));
+    showScores();
+  }
+
+  document.getElementById("what-if").append(make("p", {}, make("label", {}, "Case ", chooser), " ", reset), about, scores, plans, fields);
+  followAddress(restore);
+  addEventListener("modelchoice", showScores);
 })();

@@ -1,0 +1,45 @@
+"""A few bars beside a headline, which show its size at a glance."""
+
+from dataclasses import dataclass
+
+from auditfolio.findings import ADDRESS, Finding
+from auditfolio.site_builder.results import Results
+from auditfolio.site_builder.text.numbers import Style
+
+
+@dataclass(frozen=True)
+class Bar:
+    label: str
+    value: float
+    text: str
+    # False for what the problem is measured against.
+    is_problem: bool = True
+
+
+@dataclass(frozen=True)
+class Sketch:
+    """The caption says what the bars measure, among whom, and how many they are."""
+
+    caption: str
+    bars: list[Bar]
+
+    def width(self, bar: Bar) -> int:
+        """In percent of the longest."""
+        return round(100 * abs(bar.value) / (max(abs(other.value) for other in self.bars) or 1))
+
+
+def against(caption: str, style: Style, own: tuple[str, float], other: tuple[str, float]) -> Sketch:
+    """A figure, and what it is measured against."""
+    return Sketch(
+        caption, [Bar(*own, style.number(own[1])), Bar(*other, style.number(other[1]), is_problem=False)]
+    )
+
+
+def peers(finding: Finding, results: Results) -> list[Finding]:
+    """Each model's figure for the same thing."""
+    address = {name: getattr(finding, name) for name in ADDRESS if name not in ("model", "metric")}
+    return [peer for peer in results.find(finding.metric, **address) if peer.value is not None]
+
+
+def among(finding: Finding, results: Results) -> str:
+    return "" if finding.n is None else f", among {finding.n:,} {results.words.rows}"
