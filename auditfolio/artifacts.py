@@ -220,7 +220,7 @@ def read_findings(path: Path) -> dict[str, Any]:
         raise UserError(f"There is no file {path}. `auditfolio build` writes findings.json into the site.")
     try:
         content: dict[str, Any] = json.loads(path.read_text(encoding="utf-8-sig"))
-        _check_format(content["format"], path)
+        check_format(content["format"], path)
         for finding in content["findings"]:
             Finding.model_validate(
                 {name: finding[name] for name in finding if name in Finding.model_fields}, strict=True
@@ -237,7 +237,7 @@ def _read(path: Path, kind: type[S], migrate: Callable[[dict[str, Any]], dict[st
     content = path.read_bytes()
     try:
         stored = json.loads(content)
-        _check_format(stored["format"], path)
+        check_format(stored["format"], path)
         if stored["format"] < FORMAT:
             content = json.dumps(migrate(stored) | {"format": FORMAT}).encode()
         return kind.model_validate_json(content)
@@ -245,7 +245,7 @@ def _read(path: Path, kind: type[S], migrate: Callable[[dict[str, Any]], dict[st
         raise DamagedError(f"{path} is damaged. `auditfolio run` writes it again.") from None
 
 
-def _check_format(number: int, path: Path) -> None:
+def check_format(number: int, path: Path) -> None:
     if number > FORMAT:
         raise UserError(
             f"{path} has format {number}, and this auditfolio reads up to format {FORMAT}. Upgrade "

@@ -1,5 +1,6 @@
 """A package adds an analysis and a model through entry points, and edits nothing of ours."""
 
+import html
 import os
 import shutil
 import subprocess
@@ -30,7 +31,7 @@ def test_a_package_adds_an_analysis_and_a_model(tmp_path):
         return done.returncode, redone, done.stdout + done.stderr
 
     def page(name):
-        return (tmp_path / "build/site" / name).read_text(encoding="utf-8")
+        return html.unescape((tmp_path / "build/site" / name).read_text(encoding="utf-8"))
 
     gates = [{"analysis": "workload", "verdict": "overloaded"}]
     analyses = ["performance", "partial_dependence", "what_if", "workload"]

@@ -1,5 +1,6 @@
 """Code that ends or crashes its process never passes for success, and no worker outlives a build."""
 
+import os
 import subprocess
 import sys
 import time
@@ -7,6 +8,7 @@ import time
 import psutil
 import pytest
 
+from auditfolio.experiments.engine import processes
 from support import loans, published, write_study
 
 MODEL = """
@@ -73,3 +75,13 @@ def test_no_worker_outlives_a_killed_build(tmp_path, jobs):
         not worker.is_running() or worker.status() == psutil.STATUS_ZOMBIE for worker in alive
     )
     assert check(tmp_path).returncode == 2
+
+
+def test_a_crash_is_seen_after_the_process_has_idled_out(monkeypatch):
+    monkeypatch.setattr(processes, "IDLE_SECONDS", 0.2)
+    processes._executor.cache_clear()
+    worker = processes.in_own_process(os.getpid)
+    while psutil.pid_exists(worker):
+        time.sleep(0.1)
+    with pytest.raises(processes.ProcessDied):
+        processes.in_own_process(os._exit, 0)

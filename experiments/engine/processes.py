@@ -33,6 +33,8 @@ def in_own_process(function: Callable[..., T], *arguments: Any) -> T:
         future = _executor().submit(function, *arguments)
     executor = _executor()
     try:
+        # loky watches a process that it has just restarted only once another call wakes it.
+        executor.submit(int)
         value: T = future.result()
     except (BrokenProcessPool, KeyboardInterrupt) as error:
         _executor.cache_clear()

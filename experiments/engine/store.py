@@ -15,6 +15,7 @@ from auditfolio.artifacts import (
     DomainCard,
     Manifest,
     artifact_path,
+    check_format,
     read_manifest,
     slug,
 )
@@ -33,6 +34,7 @@ UNFINISHED, DATA_FOLDERS = "unfinished", "data-folders.json"
 class Heading(BaseModel):
     """What an artifact of any format says of itself."""
 
+    format: int
     domain: str
     model: str | None = None
     analysis: str
@@ -104,6 +106,7 @@ class Store:
             stored = Heading.model_validate_json((self.artifacts / name).read_bytes())
         except (FileNotFoundError, ValueError):
             return None
+        check_format(stored.format, self.artifacts / name)
         return (
             stored
             if stored.key == key and self._digests.get((name, key)) in (None, self.digest(name))
