@@ -23,7 +23,7 @@ from auditfolio.site_builder.plots import copy_plotly, write_plots
 from auditfolio.site_builder.results import Audit, load_results
 from auditfolio.site_builder.view import ViewError
 
-ADDED_TO = ("extra_css", "extra_javascript", "markdown_extensions")
+ADDED_TO = ("extra_css", "extra_javascript", "markdown_extensions", "polyfills")
 
 
 @dataclass(frozen=True)

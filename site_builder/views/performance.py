@@ -136,9 +136,11 @@ def ranking(results: Results) -> str:
             f"{words.positive} cases, and {wrong} of {their} {words.positive} predictions are wrong."
         )
     owner = f"{their.capitalize()} AUC" if parts else f"The AUC of {subject}"
-    ranks = f"{owner} is {DECIMAL.between(auc.figure for auc in aucs)}, where guessing gives 0.5 and perfect ranking 1"
+    values = DECIMAL.between(auc.figure for auc in aucs)
+    ranks = f"{owner} is {values}, where guessing gives 0.5 and perfect ranking 1"
     if backwards := [auc.model for auc in aucs if auc.verdict == BACKWARDS.name]:
-        ranks += f"; for {words.models(backwards)} that is worse than guessing, so the scores may run the other way"
+        named = words.models(backwards)
+        ranks += f"; for {named} that is worse than guessing, so the scores may run the other way"
     return " ".join([*parts, f"{ranks}.", *unknown])
 
 
