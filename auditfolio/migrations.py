@@ -38,6 +38,8 @@ def migrate_artifact(artifact: Json, threshold: float | None) -> Json:
                 detail["flagged"] = threshold is not None and finding["value"] >= threshold
             findings += _with_verdicts(finding, detail)
         artifact["findings"] = findings
+        if artifact["analysis"] == "fairness" and findings:
+            _mark_strict_rule(artifact)
     return artifact
 
 
@@ -52,6 +54,18 @@ def format_1_key(seed: int, domain: BaseModel) -> str:
     settings = domain.model_dump(mode="json", exclude_defaults=True)
     ordered = {key: settings[key] for key in _KEY_ORDER if key in settings} | settings
     return hashlib.sha256(str(seed).encode() + to_json(ordered)).hexdigest()[:32]
+
+
+def _mark_strict_rule(fairness: Json) -> None:
+    """A disparity needed its whole widened interval beyond the tolerance, so real gaps were left open."""
+    fairness["plot"]["strict"] = True
+    for finding in fairness["findings"]:
+        if finding.get("verdict") == "inconclusive" and "reference" in finding["detail"]:
+            parity = 1 if finding["metric"] == "impact_ratio" else 0
+            if finding.get("high", parity) < parity:
+                finding["detail"]["open_gap"] = "lower"
+            elif not parity and finding.get("low", 0) > 0:
+                finding["detail"]["open_gap"] = "higher"
 
 
 def _with_verdicts(finding: Json, detail: Json) -> list[Json]:

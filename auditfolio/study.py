@@ -121,6 +121,8 @@ class Split(Section):
 
 class Sensitive(Section):
     reference: Text | None = None
+    yardstick: Text | None = None
+    may_use: bool = False
     bands: Annotated[list[float], one_or_many(float)] = []
 
     @field_validator("bands")

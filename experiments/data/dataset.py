@@ -41,6 +41,10 @@ class Grouping:
     labels: tuple[str, ...]
     codes: np.ndarray
     reference: int
+    # The label of the group that the study names for impact ratios.
+    yardstick: str | None = None
+    # The study lets a model read the column.
+    may_use: bool = False
 
     @property
     def named(self) -> dict[int, str]:

@@ -1,5 +1,6 @@
 """Sort rows into the groups of each sensitive column, and of each pair of them."""
 
+from dataclasses import replace
 from itertools import combinations, pairwise
 
 import numpy as np
@@ -29,14 +30,11 @@ def groupings(
         if len(labels) > MAX_GROUPS:
             raise UserError(f"sensitive: {name!r} has over {MAX_GROUPS} groups. Merge them under columns.")
         reference = settings.reference and find(settings.reference, named, f"sensitive.{name}.reference")
-        singles.append(Grouping(name, (name,), labels, codes, _reference(labels, codes, reference)))
+        yardstick = settings.yardstick and find(settings.yardstick, named, f"sensitive.{name}.yardstick")
+        place = _reference(labels, codes, reference)
+        singles.append(Grouping(name, (name,), labels, codes, place, yardstick or None, settings.may_use))
     crossed = [_cross(first, second, people) for first, second in combinations(singles, 2)]
-    return tuple(
-        Grouping(
-            grouping.name, grouping.columns, grouping.labels, grouping.codes[held_out], grouping.reference
-        )
-        for grouping in singles + crossed
-    )
+    return tuple(replace(grouping, codes=grouping.codes[held_out]) for grouping in singles + crossed)
 
 
 def _groups(column: Column, values: np.ndarray, settings: Sensitive) -> tuple[list[str], np.ndarray]:
@@ -98,4 +96,8 @@ def _cross(first: Grouping, second: Grouping, people: np.ndarray) -> Grouping:
     labels, codes = _pool(pairs, first.codes * len(second.labels) + second.codes, people)
     both = pairs[first.reference * len(second.labels) + second.reference]
     name = f"{first.name}{CROSS}{second.name}"
-    return Grouping(name, first.columns + second.columns, labels, codes, _reference(labels, codes, both))
+    yardstick = (
+        f"{first.yardstick}{CROSS}{second.yardstick}" if first.yardstick and second.yardstick else None
+    )
+    place = _reference(labels, codes, both)
+    return Grouping(name, first.columns + second.columns, labels, codes, place, yardstick)

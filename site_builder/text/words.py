@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from auditfolio.artifacts import ColumnCard, DomainCard, ModelCard, Person
-from auditfolio.findings import CROSS, MISSING, RARE, Cell, Finding
+from auditfolio.findings import CROSS, MISSING, RARE, UNKNOWN, Cell, Finding
 from auditfolio.site_builder.text.numbers import PERCENT, listed, plain
 from auditfolio.specs.details import Condition, Prediction, State
 
@@ -92,7 +92,8 @@ class Words:
         names, labels = self._parts(name), (label or "").split(CROSS)
         if len(names) != len(labels):
             names, labels = [name or ""], [label or ""]
-        return CROSS.join(self.value(part, value) for part, value in zip(names, labels, strict=True))
+        cells = [None if label.casefold() == UNKNOWN else label for label in labels]
+        return CROSS.join(self.value(part, cell) for part, cell in zip(names, cells, strict=True))
 
     def members(self, name: str | None, label: str | None) -> str:
         if label == RARE:

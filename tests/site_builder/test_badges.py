@@ -123,6 +123,6 @@ def test_no_page_says_that_it_found_nothing_where_there_is_a_problem(draft):
         "proxy": "No single feature was shown to be a strong proxy",
         "drift": "No column was shown to drift",
         "fidelity": "No fit is poor",
-        "group_fairness": "No test found a disparity by sex",
+        "group_fairness": "Every gap by sex is within tolerance",
     }.items():
         assert found.where(metric) and all_clear not in everything, metric

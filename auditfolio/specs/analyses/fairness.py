@@ -9,6 +9,8 @@ from auditfolio.schema import Section
 from auditfolio.specs.settings import Settings
 from auditfolio.specs.spec import NOT_APPLICABLE, TOO_FEW, Analysis, Metric, Unit, Verdict
 
+Direction = Literal["higher", "lower"]
+
 
 class Tolerance(Section):
     difference: float = Field(0.05, gt=0, lt=1)
@@ -28,6 +30,13 @@ class Comparison(Detail):
     bands: int | None = None
     # The test would have passed, but nearly all rows get one decision.
     one_decision: bool = False
+    # The pooled bands would have passed, but one of them tells against it.
+    bands_differ: bool = False
+    # Of a disparity: not only the estimate, but its whole interval, lies beyond the tolerance.
+    wholly_beyond: bool = False
+    # Of an inconclusive test: which way the group lies, if the gap is real; and what would settle it.
+    open_gap: Direction | None = None
+    times_the_rows: int | None = None
 
 
 class Rates(Comparison):
@@ -45,6 +54,13 @@ class Gap(Rates):
 
 class Switched(Detail):
     one_decision: bool = False
+    moves_scores: bool = False
+
+
+class SwitchedPair(Detail):
+    reference: str
+    # The share of all rows that are positive as the group, and negative as the reference.
+    to_positive: float
 
 
 class NotSwitched(Detail):
@@ -52,11 +68,14 @@ class NotSwitched(Detail):
 
 
 VERDICTS = (
-    Verdict("disparity", "problem", "the interval of the gap or the ratio lies wholly outside the tolerance"),
+    Verdict(
+        "disparity", "problem", "a real gap is beyond the tolerance, or the column alone turns a decision"
+    ),
     Verdict("inconclusive", "open", "neither; or the model gives nearly everyone one decision"),
-    Verdict("within_tolerance", "pass", "the intervals lie wholly inside the tolerance"),
+    Verdict("within_tolerance", "pass", "the 90% intervals lie wholly inside the tolerance"),
     TOO_FEW,
 )
+PERMITTED = Verdict("permitted", "notice", "the model uses the column, and the study says that it may")
 
 
 def _rate(name: str, meaning: str) -> Metric[Detail]:
@@ -84,7 +103,7 @@ TESTS = (
 IMPACT_RATIO = Metric[Comparison | Detail](
     "impact_ratio",
     Unit.RATIO,
-    "a group's share of favourable decisions over the best-treated group's",
+    "a group's share of favourable decisions over the yardstick's",
     (*VERDICTS, NOT_APPLICABLE),
     Rates | Comparison | Detail,
 )
@@ -92,8 +111,15 @@ CAUSAL_DISCRIMINATION = Metric[Switched | NotSwitched](
     "causal_discrimination",
     Unit.SHARE,
     "decisions that change when only the sensitive column does",
-    (*VERDICTS, NOT_APPLICABLE),
+    (*VERDICTS, PERMITTED, NOT_APPLICABLE),
     Switched | NotSwitched,
+)
+DECISIONS_SWITCHED = Metric[SwitchedPair](
+    "decisions_switched",
+    Unit.SHARE,
+    "decisions that differ with the column set to `group` and to the reference",
+    detail=SwitchedPair,
+    keys=("reference",),
 )
 SCORE_SHIFT = Metric[Comparison](
     "score_shift",
@@ -114,6 +140,7 @@ SPEC = Analysis(
         *TESTS,
         IMPACT_RATIO,
         CAUSAL_DISCRIMINATION,
+        DECISIONS_SWITCHED,
         SCORE_SHIFT,
     ),
     Tolerances,

@@ -4,6 +4,10 @@ import pytest
 from fairlearn import metrics as fair
 from sklearn.metrics import precision_score
 
+from auditfolio.errors import UserError
+from auditfolio.experiments.analyses.fairness import rule as verdicts
+from auditfolio.experiments.stats.intervals import Rate
+from auditfolio.specs.analyses.fairness import Tolerance
 from support import Rule, analyse, loan_pipeline, loan_risk, loans
 
 SCORES = [{"name": "vendor", "scores": "score"}]
@@ -56,7 +60,10 @@ def test_rates_agree_with_fairlearn_on_a_fitted_pipeline():
         ((20000, 0.936), (10000, 0.889), "disparity"),
         ((20000, 0.30), (10000, 0.31), "within_tolerance"),
         ((200, 0.30), (100, 0.38), "inconclusive"),
-        ((500, 0.30), (15, 1.0), "too_few"),
+        ((2500, 0.33), (1100, 0.24), "disparity"),
+        ((30000, 0.30), (20000, 0.347), "inconclusive"),
+        ((500, 0.64), (29, 0.0), "disparity"),
+        ((500, 0.30), (15, 0.6), "too_few"),
     ],
 )
 def test_verdicts(women, men, verdict):
@@ -122,3 +129,80 @@ def test_repeating_people_does_not_narrow_an_interval():
     repeated = audit(pd.concat([table] * 10), id="person").one("selection_rate", group="M")
     assert repeated.n == 2000
     assert (repeated.low, repeated.high) == pytest.approx((once.low, once.high), abs=0.001)
+
+
+def test_the_yardstick_is_no_tiny_group_unless_the_study_names_it():
+    table = flagging(a=(2500, 0.33), b=(2500, 0.32), c=(45, 0.6))
+    assert audit(table).one("impact_ratio", group="b").detail.reference == "a"
+    named = audit(table, sensitive={"s": {"yardstick": "c"}}).one("impact_ratio", group="b")
+    assert (named.detail.reference, named.value) == ("c", pytest.approx(0.32 / 0.6))
+    with pytest.raises(UserError, match=r"sensitive\.s\.yardstick"):
+        audit(table, sensitive={"s": {"yardstick": "d"}})
+
+
+def test_a_small_yardstick_does_not_hide_a_shortfall_against_a_large_group():
+    ratio = audit(flagging(a=(2500, 0.33), b=(1100, 0.24), c=(100, 0.34))).one("impact_ratio", group="b")
+    assert (ratio.detail.reference, ratio.verdict) == ("c", "disparity")
+
+
+def test_an_open_test_says_what_would_settle_it():
+    small = audit(flagging(F=(401, 0.3), M=(400, 0.3))).one("group_fairness")
+    error = (2 * 0.3 * 0.7 / 400) ** 0.5
+    assert small.detail.open_gap is None
+    assert small.detail.times_the_rows == pytest.approx((2.93 * error / 0.05) ** 2, abs=1)
+    real = audit(flagging(F=(6000, 0.4), M=(5000, 0.36))).one("group_fairness")
+    assert (real.verdict, real.detail.open_gap) == ("inconclusive", "lower")
+
+
+def test_gaps_that_cancel_over_bands_do_not_pass():
+    score = np.repeat([0.3, 0.4, 0.5, 0.6, 0.7], 500)
+    chances = {"F": score, "M": score + np.repeat([0.06, 0.06, 0, -0.06, -0.06], 500)}
+    draw = (np.arange(len(score)) % 500 + 0.5) / 500
+    table = pd.concat(pd.DataFrame({"s": name, "score": score, "y": draw < p}) for name, p in chances.items())
+    test = audit(table).one("conditional_frequencies")
+    assert (test.value, test.verdict) == (pytest.approx(0, abs=0.005), "inconclusive")
+    assert test.detail.bands_differ
+
+
+@pytest.mark.parametrize(
+    ("push", "may_use", "verdict"),
+    [(0.4, False, "disparity"), (0.4, True, "permitted"), (0.1, False, "inconclusive")],
+)
+def test_the_rarest_use_of_a_sensitive_column_does_not_pass(push, may_use, verdict):
+    table = loans(3000)
+    top = table.amount.nlargest(3).min()
+    found = analyse(
+        "fairness",
+        table,
+        lambda frame: (
+            0.2 + push * (frame.sex == "M") * (frame.amount >= top) + 0.4 * (frame.amount < top / 4)
+        ),
+        sensitive={"sex": {"may_use": may_use}},
+    )
+    assert found.one("causal_discrimination").verdict == verdict
+
+
+def test_each_pair_of_groups_has_the_share_that_the_model_itself_turns():
+    table = loans(2000)
+    pairs = analyse("fairness", table, loan_risk, sensitive=["job"]).where("decisions_switched")
+    assert len(pairs) == table.job.nunique() * (table.job.nunique() - 1) / 2
+    for pair in pairs:
+        before, after = (
+            loan_risk(table.assign(job=job)) >= 0.5 for job in (pair.detail.reference, pair.group)
+        )
+        assert pair.value == pytest.approx((before != after).mean())
+        assert pair.detail.to_positive == pytest.approx((after & ~before).mean())
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_rule_is_the_same_for_either_decision_and_never_passes_a_gap_beyond_tolerance(seed):
+    rng, rule = np.random.default_rng(seed), verdicts.Rule(Tolerance(), 0.002)
+    for _ in range(100):
+        rows = np.rint(10 ** rng.uniform(1, 4.5, 2)).astype(int)
+        shares = rng.binomial(rows, np.clip(rng.random() + rng.normal(0, 0.04, 2), 0, 1)) / rows
+        judged, mirrored = (
+            rule.gap(verdicts.pair_of(*map(Rate, rates, rows, rows))).verdict
+            for rates in (shares, 1 - shares)
+        )
+        assert judged == mirrored or shares[1] == 0.5
+        assert judged != "within_tolerance" or abs(shares[0] - shares[1]) <= 0.05

@@ -1,0 +1,65 @@
+"""A test of one rate between two groups: the verdict of all rows, with the figures that may be published."""
+
+from typing import Any
+
+from auditfolio.experiments.analyses.fairness.groups import Group
+from auditfolio.experiments.analyses.fairness.rule import Judgement, Pair, Rule, pair_of
+from auditfolio.experiments.privacy.withholding import set_aside, withheld
+from auditfolio.experiments.stats import intervals
+from auditfolio.findings import Finding
+from auditfolio.specs.analyses.fairness import RATE_OF, Comparison, Gap
+
+
+def rate_test(test: str, group: Group, reference: Group, rule: Rule) -> Finding:
+    metric = RATE_OF[test]
+    whole = pair_of(group.rates[metric], reference.rates[metric])
+    judged, ours, theirs = rule.gap(whole), group.release(metric), reference.release(metric)
+    if not (ours and theirs):
+        return verdict_only(test, judged, reference)
+    shown = pair_of(group.shown_rates[metric], reference.shown_rates[metric])
+    if has_rows(whole) and not has_rows(shown):
+        return verdict_only(test, judged, reference)
+    aside = set_aside(ours) | set_aside(theirs, "reference_set_aside")
+    return with_figures(test, judged, reference, shown, rule).updated(**aside)
+
+
+def has_rows(pair: Pair) -> bool:
+    return all(side.n for side in pair(intervals.ALPHA))
+
+
+def with_figures(
+    test: str, judged: Judgement, reference: Group, shown: Pair, rule: Rule, **details: Any
+) -> Finding:
+    ours, theirs = shown(intervals.ALPHA)
+    details |= stated(judged, reference) | {"reference_n": theirs.n}
+    if not (ours.n and theirs.n):
+        return Finding(metric=test, n=ours.n, verdict=judged.verdict, detail=Comparison(**details))
+    gap, ratio, of_complements, whole = rule.compare(shown)
+    if judged.verdict == whole == "disparity":
+        details["wholly_beyond"] = True
+    if judged.verdict == "inconclusive" and not details.get("bands_differ"):
+        details["times_the_rows"] = rule.times_the_rows(ratio, gap, bool(judged.direction))
+    detail = Gap(
+        **details,
+        rate=ours.value,
+        reference_rate=theirs.value,
+        ratio=ratio.value,
+        ratio_low=ratio.low,
+        ratio_high=ratio.high,
+        ratio_of_complements=of_complements,
+    )
+    return gap.finding(test, verdict=judged.verdict, detail=detail)
+
+
+def verdict_only(test: str, judged: Judgement, reference: Group, **details: Any) -> Finding:
+    """A real gap keeps its direction. Only a disparity's is one that limits in gates act on."""
+    blank = withheld(
+        Finding(metric=test, verdict=judged.verdict), Comparison(**stated(judged, reference), **details)
+    )
+    return blank.updated(direction=judged.direction) if judged.verdict == "disparity" else blank
+
+
+def stated(judged: Judgement, reference: Group) -> dict[str, Any]:
+    """The details that hold no figure."""
+    is_open = judged.verdict == "inconclusive" and judged.direction
+    return {"reference": reference.label} | ({"open_gap": judged.direction} if is_open else {})

@@ -1,0 +1,49 @@
+"""Whether groups are treated alike."""
+
+from auditfolio.site_builder.scorecard import Question
+from auditfolio.site_builder.views.fairness.chart import rates_chart
+from auditfolio.site_builder.views.fairness.sentences import describe, tolerances
+from auditfolio.site_builder.views.fairness.summary import (
+    answer,
+    attributes,
+    carriers,
+    concerns,
+    headlines,
+    state,
+    tally,
+)
+from auditfolio.site_builder.views.fairness.tables import (
+    by_group,
+    left_off,
+    overview,
+    selection,
+    switches,
+    tests_cell,
+    unknowns,
+    untested,
+)
+
+__all__ = [
+    "answer",
+    "attributes",
+    "by_group",
+    "carriers",
+    "concerns",
+    "describe",
+    "headlines",
+    "left_off",
+    "overview",
+    "rates_chart",
+    "selection",
+    "state",
+    "switches",
+    "tally",
+    "tolerances",
+    "unknowns",
+    "untested",
+]
+
+PRIVACY_NOTE = "Every verdict still rests on all rows."
+SCORECARD = [
+    Question("Does it treat groups differently?", lambda results, model: tests_cell(results, model=model))
+]
