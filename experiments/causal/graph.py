@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 import networkx as nx
 
+from auditfolio.experiments.context import Context
 from auditfolio.specs.settings import WithGraph
 
 # The model's decision or error. No column can have this name, since names are stripped of spaces.
@@ -22,3 +23,14 @@ def backdoor_set(graph: nx.DiGraph, treatment: str, unobserved: Iterable[str]) -
     allowed = set(graph) - nx.descendants(graph, treatment) - {treatment, RESULT, *unobserved}
     found = nx.find_minimal_d_separator(back_doors, treatment, RESULT, restricted=allowed)
     return None if found is None else sorted(found)
+
+
+def adjustment_set(context: Context[WithGraph], graph: nx.DiGraph, treatment: str) -> list[str] | None:
+    """A back-door set with every input that the treatment does not cause; None if there is no back-door set.
+
+    Inputs go together in ways that a graph leaves out, and each of them moves the decision.
+    """
+    if (back_door := backdoor_set(graph, treatment, context.settings.unobserved)) is None:
+        return None
+    inputs = set(context.model.inputs) - nx.descendants(graph, treatment)
+    return sorted(inputs.union(back_door) - {treatment, context.dataset.target})

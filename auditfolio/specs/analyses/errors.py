@@ -42,23 +42,40 @@ class Asked(Detail):
     above: float | None = None
     per: float | None = None
 
+    @property
+    def effects(self) -> dict[str, tuple[Kind, bool]]:
+        """The metrics that answer it, each with its kind of error and whether it is over all rows."""
+        other: Kind = "false_positive" if self.kind == "false_negative" else "false_negative"
+        return {
+            f"{self.kind}_effect": (self.kind, False),
+            f"{other}_effect": (other, False),
+            f"{self.kind}_effect_all_rows": (self.kind, True),
+        }
+
 
 class Effect(Asked):
-    # The columns that were held fixed.
+    # The columns that were held fixed, where alike rows were compared.
     adjusted: list[str]
+    # The model was asked about changed rows, with these columns redrawn.
+    rescored: bool = False
+    redrawn: list[str] = Field(default_factory=list)
     errors: int | None = None
     without_overlap: int = 0
     # Only scores were supplied, so the study's features stand in for the model's inputs.
     inputs_unknown: bool = False
 
 
+NO_ESTIMATE = (
+    Verdict("not_identified", "open", "no observed columns block the confounding", is_judgement=False),
+    Verdict("no_overlap", "open", "treated and untreated rows are too unlike", is_judgement=False),
+    TOO_FEW,
+)
 VERDICTS = (
     Verdict("raises", "notice", "the interval is above zero"),
     Verdict("lowers", "notice", "it is below zero"),
     Verdict("inconclusive", "open", "it holds zero"),
-    Verdict("not_identified", "open", "no observed columns block the confounding", is_judgement=False),
-    Verdict("no_overlap", "open", "treated and untreated rows are too unlike", is_judgement=False),
-    TOO_FEW,
+    Verdict("no_effect", "notice", "the model was rescored, and no decision changed"),
+    *NO_ESTIMATE,
 )
 
 
@@ -70,13 +87,20 @@ HEADLINES = (
     _effect("false_negative_effect", "of `feature` on a false negative, among positive rows"),
     _effect("false_positive_effect", "on a false positive, among negative rows"),
 )
+OBSERVED = Metric[Asked](
+    "observed_effect",
+    Unit.SHARE_CHANGE,
+    "beside a rescored effect, the estimate from comparing alike rows",
+    NO_ESTIMATE,
+    Effect | Asked,
+    keys=("question",),
+)
 REFUTER = Metric[Asked](
     "refuter",
     Unit.SHARE_CHANGE,
-    "the effect under the refuter `at`: `random_common_cause`, `data_subset`, `placebo_treatment` or "
-    "`unobserved_confounder`",
-    (Verdict("steady", "pass", "it is as it should be"), Verdict("moved", "problem", "it is not")),
-    Asked,
+    "the estimate from alike rows under the refuter `at`: `random_common_cause`, `data_subset`, "
+    "`placebo_treatment` or `unobserved_confounder`",
+    detail=Asked,
     keys=("question",),
 )
 
@@ -86,10 +110,11 @@ SPEC = Analysis(
         *HEADLINES,
         _effect("false_negative_effect_all_rows", "on a false negative, among all rows"),
         _effect("false_positive_effect_all_rows", "on a false positive, among all rows"),
+        OBSERVED,
         Metric(
             "robustness_value",
             Unit.SHARE,
-            "the strength of a hidden cause that would erase it",
+            "the strength of a hidden cause that would erase the estimate from alike rows",
             detail=Asked,
             keys=("question",),
         ),

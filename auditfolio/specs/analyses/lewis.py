@@ -16,7 +16,12 @@ class Among(Detail):
 class Contrast(Among):
     better: State
     worse: State
+    # The columns that were held fixed, where alike rows were compared.
     adjusted: list[str]
+    # The model was asked about changed rows: with these values for the two states, and these columns redrawn.
+    rescored: bool = False
+    set_to: list[Cell] = Field(default_factory=list)
+    redrawn: list[str] = Field(default_factory=list)
 
 
 class Personal(Detail):
@@ -28,7 +33,7 @@ NOT_IDENTIFIED = Verdict("not_identified", "open", "the graph has a hidden commo
 
 
 def _score(name: str, meaning: str) -> Metric[Among | Personal]:
-    meaning += "; `value` and `upper` bound it"
+    meaning += "; `value` and `upper` bound it, and are equal where it is exact"
     return Metric(
         name, Unit.SHARE, meaning, (NOT_IDENTIFIED, TOO_FEW), Contrast | Personal | Among, keys=("attribute",)
     )

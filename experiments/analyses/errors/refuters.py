@@ -13,8 +13,7 @@ from dowhy.causal_refuters.data_subset_refuter import refute_data_subset
 from dowhy.causal_refuters.placebo_treatment_refuter import PlaceboType, refute_placebo_treatment
 from dowhy.causal_refuters.random_common_cause import refute_random_common_cause
 
-from auditfolio.experiments.analyses.errors.refits import Refits
-from auditfolio.experiments.analyses.errors.regression import is_binary
+from auditfolio.experiments.analyses.errors.regression import Regression, is_binary
 
 # DoWhy warns about its refuters' p-values, which are not used here.
 logging.getLogger("dowhy").setLevel(logging.ERROR)
@@ -25,19 +24,15 @@ HIDDEN_STRENGTH = 0.1
 
 
 class WeightedRegression(CausalEstimator):
-    """Our regression for DoWhy, whose own weighting keeps stale propensities in the frame.
+    """Our regression for DoWhy, whose own weighting keeps stale propensities in the frame."""
 
-    The frame's column `row` stands for all the confounders, which DoWhy would copy for every simulation.
-    """
-
-    def __init__(self, estimand: IdentifiedEstimand, refits: Refits) -> None:
+    def __init__(self, estimand: IdentifiedEstimand) -> None:
         super().__init__(estimand)
-        self._refits = refits
         self._effect_modifier_names: list[str] = []
         self._target_units = "ate"
 
     def get_new_estimator_object(self, identified_estimand: IdentifiedEstimand, **_: Any) -> Self:
-        return type(self)(identified_estimand, self._refits)
+        return type(self)(identified_estimand)
 
     def fit(self, data: pd.DataFrame, **_: Any) -> Self:
         return self
@@ -45,33 +40,34 @@ class WeightedRegression(CausalEstimator):
     def estimate_effect(self, data: pd.DataFrame, **_: Any) -> CausalEstimate:
         estimand = self._target_estimand
         names = estimand.treatment_variable, estimand.outcome_variable
-        added = [name for name in estimand.get_backdoor_variables() if name != "row"]
         treatment, outcome = (data[name].to_numpy(float) for (name,) in names)
-        effect = self._refits.effect(data["row"].to_numpy(), treatment, outcome, data[added].to_numpy(float))
+        effect = Regression(
+            treatment, outcome, data[estimand.get_backdoor_variables()].to_numpy(float)
+        ).effect
         estimate = CausalEstimate(data, *names, effect, estimand, "weighted regression", 0, 1)
         estimate.add_estimator(self)
         return estimate
 
 
-def refutations(
-    treatment: np.ndarray, outcome: np.ndarray, confounders: np.ndarray, seed: int
-) -> dict[str, float]:
-    """The estimate under each of DoWhy's four refuters."""
-    frame = pd.DataFrame({"row": np.arange(len(outcome)), "t": treatment, "y": outcome.astype(float)})
+def refutations(regression: Regression, seed: int) -> dict[str, float]:
+    """The estimate under each of DoWhy's four refuters. They fit 31 times, so they get the confounders'
+    summary."""
+    confounders = pd.DataFrame(regression.summary()).add_prefix("c")
+    frame = confounders.assign(t=regression.treatment, y=regression.outcome)
     estimand = IdentifiedEstimand(
         None,
         ["t"],
         ["y"],
         EstimandType.NONPARAMETRIC_ATE,
-        backdoor_variables={"backdoor": ["row"]},
+        backdoor_variables={"backdoor": list(confounders)},
         default_backdoor_id="backdoor",
         identifier_method="backdoor",
     )
-    given = frame, estimand, WeightedRegression(estimand, Refits(confounders)).estimate_effect(frame)
+    given = frame, estimand, WeightedRegression(estimand).estimate_effect(frame)
     # A shared generator: given an integer, each simulation would draw the same rows.
     draws = {"num_simulations": SIMULATIONS, "random_state": np.random.RandomState(seed % 2**32)}
     np.random.seed(seed % 2**32)
-    binary = is_binary(treatment)
+    binary = is_binary(regression.treatment)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         refuted = {

@@ -3,7 +3,9 @@
 import warnings
 
 import numpy as np
+from scipy.special import logit
 from sklearn.linear_model import LogisticRegression
+from sklearn.preprocessing import scale
 
 from auditfolio.experiments.stats import intervals
 
@@ -36,18 +38,17 @@ def is_binary(treatment: np.ndarray) -> bool:
     return bool(((treatment == 0) | (treatment == 1)).all())
 
 
-def inverse_weights(treatment: np.ndarray, chance: np.ndarray) -> np.ndarray:
-    return 1 / np.where(treatment == 1, chance, 1 - chance).clip(MIN_PROPENSITY, 1 - MIN_PROPENSITY)
-
-
 class Regression:
     """Least squares. A yes-or-no treatment is also weighted by its propensity, which gives the average
     effect, and is right if either the weights or the regression are."""
 
     def __init__(self, treatment: np.ndarray, outcome: np.ndarray, confounders: np.ndarray) -> None:
-        weights = np.ones(len(outcome))
+        self.treatment, self.outcome = treatment, outcome.astype(float)
+        self._chance, weights = None, np.ones(len(outcome))
         if is_binary(treatment):
-            weights = inverse_weights(treatment, propensity(confounders, treatment))
+            self._chance = propensity(confounders, treatment)
+            own = np.where(treatment == 1, self._chance, 1 - self._chance)
+            weights = 1 / own.clip(MIN_PROPENSITY, 1 - MIN_PROPENSITY)
         root, self._spread = np.sqrt(weights), treatment.std() or 1.0
         self._design = np.column_stack(
             [(treatment - treatment.mean()) / self._spread, np.ones(len(outcome)), confounders]
@@ -57,6 +58,15 @@ class Regression:
         coefficients = self._inverse @ (outcome * root @ self._design)
         self._residuals = outcome * root - self._design @ coefficients
         self.effect = float(coefficients[0] / self._spread)
+        self._prognosis = confounders @ coefficients[2:]
+
+    def summary(self) -> np.ndarray:
+        """Columns that can stand for all the confounders: what they predict of the outcome (Hansen's
+        prognostic score) and, for a yes-or-no treatment, its log-odds."""
+        columns = [self._prognosis]
+        if self._chance is not None:
+            columns.append(logit(self._chance.clip(1e-6, 1 - 1e-6)))
+        return scale(np.column_stack(columns))
 
     def estimate(self, people: np.ndarray) -> intervals.Estimate:
         return intervals.from_influence(self.effect, self.influence, people)

@@ -1,4 +1,4 @@
-"""An error question's treatment, as numbers."""
+"""An error question's treatment as numbers, the rows that it is about, and its verdict."""
 
 from typing import Any, NamedTuple
 
@@ -7,7 +7,11 @@ import numpy as np
 from auditfolio.errors import UserError
 from auditfolio.experiments.data.dataset import Dataset
 from auditfolio.experiments.data.spelling import YES, fold
-from auditfolio.specs.analyses.errors import ErrorQuestion
+from auditfolio.experiments.stats.intervals import Estimate
+from auditfolio.specs.analyses.errors import ErrorQuestion, Kind
+
+# The fewest on each side of a yes-or-no treatment, of rows that can err, and of errors to regress on.
+MIN_COUNT = 10
 
 
 class Treatment(NamedTuple):
@@ -44,3 +48,12 @@ def treatment_of(dataset: Dataset, question: ErrorQuestion) -> Treatment:
     return Treatment(
         np.isin(values, treated) * known, True, {"treated": [column.cell(value) for value in treated]}
     )
+
+
+def can_err(kind: Kind, y: np.ndarray) -> np.ndarray:
+    """Marks the rows whose outcome allows this error."""
+    return y if kind == "false_negative" else ~y
+
+
+def verdict_of(effect: Estimate) -> str:
+    return "raises" if effect.low > 0 else "lowers" if effect.high < 0 else "inconclusive"

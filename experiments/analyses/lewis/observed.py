@@ -1,4 +1,4 @@
-"""Bounds on necessity and sufficiency, from counts in strata of alike rows."""
+"""Bounds on necessity and sufficiency, from counts in strata of alike rows. They need no model."""
 
 import warnings
 
@@ -9,11 +9,10 @@ from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 
+from auditfolio.experiments.analyses.lewis.contrasts import BETTER, SCORES, WORSE
 from auditfolio.experiments.causal.responses import Bounds
 from auditfolio.experiments.stats.intervals import ALPHA, clopper_pearson
 
-SCORES = ("necessity", "sufficiency", "necessity_and_sufficiency")
-WORSE, BETTER, NEITHER = range(3)
 ROWS_PER_STRATUM = 20
 MAX_STRATA = 20
 RESAMPLES = 300

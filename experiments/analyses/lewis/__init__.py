@@ -8,9 +8,11 @@ from typing import Any
 import networkx as nx
 import numpy as np
 
-from auditfolio.experiments.causal import bounds
+from auditfolio.experiments.analyses.lewis import observed
+from auditfolio.experiments.analyses.lewis.contrasts import BETTER, MIN_ROWS, SCORES, WORSE, Contrast, choose
+from auditfolio.experiments.analyses.lewis.rescored import Rescored
 from auditfolio.experiments.causal.adjustment import adjustment_matrix
-from auditfolio.experiments.causal.graph import backdoor_set, study_graph
+from auditfolio.experiments.causal.graph import adjustment_set, study_graph
 from auditfolio.experiments.causal.responses import Bounds, Chance, Responses, personal_bounds
 from auditfolio.experiments.context import Context, NotApplicable, Result
 from auditfolio.experiments.data.bins import Bins
@@ -21,29 +23,7 @@ from auditfolio.findings import MISSING, RARE, Detail, Finding
 from auditfolio.specs.analyses import lewis as spec
 from auditfolio.specs.settings import WithGraph
 
-MIN_ROWS = 20
 MIN_ASKED = 10
-
-
-@dataclass(frozen=True)
-class Contrast:
-    """Two states of a feature, and the held-out rows on which to score them."""
-
-    bins: Bins
-    codes: np.ndarray
-    better: int
-    worse: int
-    rows: np.ndarray
-    adjusted: list[str]
-
-    @property
-    def name(self) -> str:
-        return self.bins.column.name
-
-    @cached_property
-    def arms(self) -> np.ndarray:
-        states = [self.codes == self.better, self.codes == self.worse]
-        return np.select(states, [bounds.BETTER, bounds.WORSE], bounds.NEITHER)
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,9 +47,13 @@ def run(context: Context[WithGraph]) -> Result:
     context.need_direction()
     graph = study_graph(context.settings, context.model.inputs)
     responses = Responses(context)
-    adjusted = {name: backdoor_set(graph, name, context.settings.unobserved) for name in nodes}
+    adjusted: dict[str, list[str] | None]
+    if context.model.scorer:
+        adjusted = {name: [] if responses.is_identified([name]) else None for name in nodes}
+    else:
+        adjusted = {name: adjustment_set(context, graph, name) for name in nodes}
     contrasts = {
-        name: None if held is None else _choose(context, name, held) for name, held in adjusted.items()
+        name: None if held is None else choose(responses, name, held) for name, held in adjusted.items()
     }
     asked = {
         name: list(_questions(context, graph, contrast)) for name, contrast in contrasts.items() if contrast
@@ -79,42 +63,14 @@ def run(context: Context[WithGraph]) -> Result:
     for name, contrast in contrasts.items():
         if contrast is None:
             verdict = "not_identified" if adjusted[name] is None else "too_few"
-            findings += [Finding(metric=score, feature=name, verdict=verdict) for score in bounds.SCORES]
+            findings += [Finding(metric=score, feature=name, verdict=verdict) for score in SCORES]
             continue
+        rescored = Rescored(responses, contrast) if context.model.scorer else None
         for question in asked[name]:
-            findings += _score(context, question, releases.get(question))
-        if context.model.scorer and responses.is_identified([name]):
+            findings += _score(context, question, releases.get(question), rescored)
+        if rescored:
             findings += _for_people(context, contrast, responses)
     return Result(findings)
-
-
-def _choose(context: Context[WithGraph], name: str, adjusted: list[str]) -> Contrast | None:
-    """The best of many pairs looks better than it is, so it is chosen on one half and scored on the other."""
-    values, people = context.dataset.values(name), context.dataset.test.people
-    bins = Bins.of(context.dataset.column(name), values)
-    codes = bins.codes(values)
-    named = [code for code in np.unique(codes) if bins.state(code).value not in (MISSING, RARE)]
-    states = [code for code in named if (codes == code).sum() >= MIN_ROWS]
-    choosing = scoring = np.arange(len(codes))
-    if len(states) > 2:
-        first_half = halves(people, context.rng())
-        choosing, scoring = np.flatnonzero(first_half), np.flatnonzero(~first_half)
-        states = [
-            code
-            for code in states
-            if min((codes[half] == code).sum() for half in (choosing, scoring)) >= MIN_ROWS
-        ]
-    if len(states) < 2:
-        return None
-    choosing = choosing[np.isin(codes[choosing], states)]
-    design = np.column_stack(
-        [codes[choosing, None] == states, adjustment_matrix(context.dataset, adjusted, choosing)]
-    )
-    accepted = context.favourable(context.model.decisions)[choosing].astype(float)
-    ranked = np.argsort(
-        np.linalg.lstsq(design, accepted, rcond=1e-8)[0][: len(states)].round(9), kind="stable"
-    )
-    return Contrast(bins, codes, states[ranked[-1]], states[ranked[0]], scoring, adjusted)
 
 
 def _questions(context: Context[WithGraph], graph: nx.DiGraph, contrast: Contrast) -> Iterator[Question]:
@@ -140,27 +96,41 @@ def _release(context: Context[WithGraph], questions: list[Question]) -> dict[Que
                 np.where(np.isin(np.arange(len(contrast.arms)), contrast.rows), contrast.arms, -1)
             )
         if question.has_enough:
-            arms = [contrast.arms == arm for arm in (bounds.BETTER, bounds.WORSE)]
+            arms = [contrast.arms == arm for arm in (BETTER, WORSE)]
             releases[question] = accounts.release(question.start, decisions=arms)
     return releases
 
 
-def _score(context: Context[WithGraph], question: Question, release: Release | None) -> Iterator[Finding]:
-    contrast = question.contrast
-    better, worse = map(contrast.bins.state, (contrast.better, contrast.worse))
+def _observed(
+    context: Context[WithGraph], contrast: Contrast, rows: np.ndarray
+) -> dict[str, tuple[Bounds, int]]:
+    arms, accepted = contrast.arms[rows], context.favourable(context.model.decisions)[rows]
+    stratum = observed.strata(adjustment_matrix(context.dataset, contrast.adjusted, rows), arms, context.seed)
+    return observed.bounds(accepted, arms, stratum, context.dataset.test.people[rows], context.rng())
+
+
+def _detail(question: Question, rescored: Rescored | None) -> spec.Contrast:
+    contrast, states = question.contrast, question.contrast.states
+    pair = contrast.better, contrast.worse
+    better, worse = map(states.bins.state, pair)
     detail = spec.Contrast(better=better, worse=worse, adjusted=contrast.adjusted)
-    detail = detail.updated(attribute=question.attribute) if question.attribute else detail
-    fields: dict[str, Any] = {"feature": contrast.name, "group": question.group}
+    if rescored:
+        set_to = [states.bins.column.cell(states.middle(state)) for state in pair]
+        detail = detail.updated(rescored=True, set_to=set_to, redrawn=rescored.redrawn)
+    return detail.updated(attribute=question.attribute) if question.attribute else detail
+
+
+def _score(
+    context: Context[WithGraph], question: Question, release: Release | None, rescored: Rescored | None
+) -> Iterator[Finding]:
+    detail = _detail(question, rescored)
+    fields: dict[str, Any] = {"feature": question.contrast.name, "group": question.group}
     scores = {}
     if release:
-        rows = release.rows
-        arms = contrast.arms[rows]
-        stratum = bounds.strata(
-            adjustment_matrix(context.dataset, contrast.adjusted, rows), arms, context.seed
+        scores = (
+            rescored.scores(release.rows) if rescored else _observed(context, question.contrast, release.rows)
         )
-        accepted = context.favourable(context.model.decisions)[rows]
-        scores = bounds.bounds(accepted, arms, stratum, context.dataset.test.people[rows], context.rng())
-    for score in bounds.SCORES:
+    for score in SCORES:
         found, n = scores.get(score, (None, None))
         if release and found and n and n >= MIN_ASKED:
             yield _finding(score, found, detail, n=n, **set_aside(release), **fields)
@@ -172,16 +142,14 @@ def _score(context: Context[WithGraph], question: Question, release: Release | N
 
 def _for_people(context: Context[WithGraph], contrast: Contrast, responses: Responses) -> Iterator[Finding]:
     """A refused person is moved to the better state, an accepted one to the worse."""
-    name, column = contrast.name, contrast.bins.column
-    values = context.dataset.values(name)
+    name, column = contrast.name, contrast.states.bins.column
     for case in context.cases:
         own = case.others[name] if name in case.others else case.x[context.dataset.feature_names.index(name)]
         accepted = context.accepts(case.x[None])[0]
         state = contrast.worse if accepted else contrast.better
-        if contrast.bins.codes(np.array([own]))[0] == state:
+        if contrast.states.bins.codes(np.array([own]))[0] == state:
             continue
-        middle = np.quantile(values[contrast.codes == state], 0.5, method="lower")
-        other = float(middle if column.is_category else column.publishable(middle))
+        other = contrast.states.middle(state)
         now, then = (responses.chance(case, {name: value}) for value in (own, other))
         # Necessity is sufficiency with acceptance and refusal changing places.
         found = personal_bounds(_refusal(then), _refusal(now)) if accepted else personal_bounds(then, now)

@@ -1,0 +1,110 @@
+"""A treatment's effect on errors, from alike rows that differ in it. It needs no model, only decisions."""
+
+from dataclasses import dataclass
+
+import networkx as nx
+import numpy as np
+
+from auditfolio.experiments.analyses.errors.regression import Regression, overlapping
+from auditfolio.experiments.analyses.errors.treatments import MIN_COUNT, Treatment, can_err, verdict_of
+from auditfolio.experiments.causal.adjustment import adjustment_matrix
+from auditfolio.experiments.causal.graph import RESULT, adjustment_set, backdoor_set
+from auditfolio.experiments.context import Context
+from auditfolio.experiments.privacy.accounts import Accounts
+from auditfolio.experiments.privacy.withholding import set_aside, withheld
+from auditfolio.findings import Finding
+from auditfolio.specs.analyses.errors import Asked, Effect, Kind, Questions
+
+
+def identify(context: Context[Questions], graph: nx.DiGraph, name: str) -> list[str] | None:
+    """The columns to hold fixed; None unless DoWhy confirms that the back doors can be closed."""
+    # DoWhy takes seconds to import, which `check` need not wait for.
+    from dowhy.graph import check_valid_backdoor_set
+
+    back_door = backdoor_set(graph, name, context.settings.unobserved)
+    if back_door is None or not check_valid_backdoor_set(graph, [name], [RESULT], back_door)["is_dseparated"]:
+        return None
+    return adjustment_set(context, graph, name)
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """One question's treatment, and what is held fixed."""
+
+    context: Context[Questions]
+    treatment: Treatment
+    asked: Asked
+    adjusted: list[str]
+
+    def findings(self, metric: str, kind: Kind, among_all: bool, accounts: Accounts) -> list[Finding]:
+        """The effect on the rows that may be published, or else only its verdict. Then any checks on it."""
+        treatment, binary, _ = self.treatment
+        y, flagged = self.context.dataset.test.y, self.context.model.decisions
+        at_risk, erring = can_err(kind, y), ~flagged if kind == "false_negative" else flagged
+        known, errs = ~np.isnan(treatment), at_risk & erring
+        # Unless it is over all rows, n counts one outcome among the rows whose treatment is known.
+        outcomes, decisions, arms = [] if among_all else [known], [], [known]
+        if not self.adjusted and binary:
+            # With nothing held fixed, the effect is the gap between the error rates of the two arms.
+            arms = [treatment == 0, treatment == 1]
+            outcomes = [arm & erring for arm in arms] + ([] if among_all else arms)
+            decisions = [arm & at_risk for arm in arms]
+        accounts.distinguish(*arms)
+        start = accounts.whole(np.flatnonzero(known))
+        release = accounts.release(start, outcomes, decisions)
+        rows = (release or start).rows
+        rows = rows if among_all else rows[at_risk[rows]]
+        (effect, *checks), used = self._estimate(
+            metric, errs, rows, kind == self.asked.kind and not among_all
+        )
+        if release is None:
+            return [withheld(effect, self._detail), *(withheld(check, self.asked) for check in checks)]
+        counted = np.setdiff1d(release.rows, np.setdiff1d(rows, used))
+        accounts.distinguish(np.isin(np.arange(len(y)), counted))
+        if accounts.offer(accounts.whole(counted), [erring], [at_risk]):
+            effect.detail = effect.detail.updated(errors=int(errs[used].sum()))
+        return [effect.updated(**set_aside(release)), *checks]
+
+    @property
+    def _detail(self) -> Effect:
+        detail = Effect(**self.asked.stored(), adjusted=self.adjusted)
+        return detail if self.context.model.scorer else detail.updated(inputs_unknown=True)
+
+    def _estimate(
+        self, metric: str, errs: np.ndarray, rows: np.ndarray, refute: bool
+    ) -> tuple[list[Finding], np.ndarray]:
+        """The effect and then its checks, and those of the rows that it rests on."""
+        (treatment, binary, _), dataset = self.treatment, self.context.dataset
+
+        def enough(rows: np.ndarray) -> bool:
+            splits = [errs[rows], treatment[rows] == 1] if binary else [errs[rows]]
+            return all(min(split.sum(), (~split).sum()) >= MIN_COUNT for split in splits)
+
+        unjudged = Finding(metric=metric, n=len(rows), verdict="too_few", detail=self._detail)
+        if not enough(rows):
+            return [unjudged], rows
+        confounders = adjustment_matrix(dataset, self.adjusted, rows)
+        if confounders.shape[1] > len(rows) / 2:
+            return [unjudged], rows
+        kept = overlapping(confounders, treatment[rows], binary)
+        if kept.mean() < 0.5 or not enough(rows[kept]):
+            return [unjudged.updated(verdict="no_overlap")], rows
+        rows = rows[kept]
+        regression = Regression(treatment[rows], errs[rows], confounders[kept])
+        estimate = regression.estimate(dataset.test.people[rows])
+        estimate = estimate.clipped(-1, 1) if binary else estimate
+        detail = self._detail.updated(without_overlap=int((~kept).sum()))
+        # Beside a rescored figure it has no verdict, so that no gate can act on the worse of the two.
+        verdict = None if self.context.model.scorer else verdict_of(estimate)
+        effect = estimate.finding(metric, verdict=verdict, detail=detail)
+        return [effect, *(self._checks(regression) if refute else [])], rows
+
+    def _checks(self, regression: Regression) -> list[Finding]:
+        from auditfolio.experiments.analyses.errors.refuters import refutations
+
+        check = Finding(metric="refuter", n=len(regression.outcome), detail=self.asked)
+        refuted = refutations(regression, self.context.seed)
+        return [
+            check.updated(metric="robustness_value", value=regression.robustness),
+            *(check.updated(at=refuter, value=value) for refuter, value in refuted.items()),
+        ]

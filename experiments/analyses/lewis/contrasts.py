@@ -1,0 +1,103 @@
+"""The two states of a feature that LEWIS compares."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from auditfolio.experiments.causal.adjustment import adjustment_matrix
+from auditfolio.experiments.causal.rescoring import rescore
+from auditfolio.experiments.causal.responses import Responses
+from auditfolio.experiments.context import Context
+from auditfolio.experiments.data.bins import Bins
+from auditfolio.experiments.stats.univariate import halves
+from auditfolio.findings import MISSING, RARE
+from auditfolio.specs.settings import WithGraph
+
+SCORES = ("necessity", "sufficiency", "necessity_and_sufficiency")
+WORSE, BETTER, NEITHER = range(3)
+MIN_ROWS = 20
+# Rows that are rescored to rank the states, and to score a feature whose descendants must be drawn.
+RANKED_ON = 500
+MAX_DRAWN = 3000
+
+
+@dataclass(frozen=True)
+class States:
+    """A feature's held-out values, and the state of each."""
+
+    bins: Bins
+    values: np.ndarray
+    codes: np.ndarray
+
+    def middle(self, state: int) -> float:
+        """The value that stands for a state: the category itself, or the median of the range."""
+        middle, column = np.quantile(self.values[self.codes == state], 0.5, method="lower"), self.bins.column
+        return float(middle if column.is_category else column.publishable(middle))
+
+    def moved_to(self, state: int, rows: np.ndarray) -> np.ndarray:
+        """The rows' values in that state. Those already in it keep their own."""
+        return np.where(self.codes[rows] == state, self.values[rows], self.middle(state))
+
+
+@dataclass(frozen=True)
+class Contrast:
+    """Two states of a feature, and the held-out rows on which to score them."""
+
+    states: States
+    better: int
+    worse: int
+    rows: np.ndarray
+    # What is held fixed where the model cannot be called.
+    adjusted: list[str]
+
+    @property
+    def name(self) -> str:
+        return self.states.bins.column.name
+
+    @cached_property
+    def arms(self) -> np.ndarray:
+        codes = self.states.codes
+        return np.select([codes == self.better, codes == self.worse], [BETTER, WORSE], NEITHER)
+
+
+def choose(responses: Responses, name: str, adjusted: list[str]) -> Contrast | None:
+    """The states with the most and the fewest favourable decisions; None without two that are common enough.
+
+    The best of many pairs looks better than it is, so it is chosen on one half and scored on the other.
+    """
+    context = responses.context
+    values = context.dataset.values(name)
+    bins = Bins.of(context.dataset.column(name), values)
+    states = States(bins, values, codes := bins.codes(values))
+
+    def common(*parts: np.ndarray) -> list[int]:
+        named = [code for code in np.unique(codes) if bins.state(code).value not in (MISSING, RARE)]
+        return [code for code in named if all((codes[part] == code).sum() >= MIN_ROWS for part in parts)]
+
+    choosing = scoring = np.arange(len(codes))
+    if len(common(scoring)) > 2:
+        first_half = halves(context.dataset.test.people, context.rng())
+        choosing, scoring = np.flatnonzero(first_half), np.flatnonzero(~first_half)
+    if context.model.scorer and responses.responding([name]):
+        sample = _at_most(context, scoring, MAX_DRAWN)
+        # A rare state can need every row.
+        scoring = sample if len(common(choosing, sample)) >= 2 else scoring
+    if len(candidates := common(choosing, scoring)) < 2:
+        return None
+    if context.model.scorer:
+        rows = _at_most(context, choosing, RANKED_ON)
+        worlds = (rescore(responses, name, rows, states.moved_to(code, rows)[None]) for code in candidates)
+        rates = np.array([context.favourable(world.flagged).mean() for world in worlds])
+    else:
+        rows = choosing[np.isin(codes[choosing], candidates)]
+        held = adjustment_matrix(context.dataset, adjusted, rows)
+        design = np.column_stack([codes[rows, None] == candidates, held])
+        accepted = context.favourable(context.model.decisions)[rows]
+        rates = np.linalg.lstsq(design.T @ design, accepted @ design, rcond=1e-10)[0][: len(candidates)]
+    ranked = np.argsort(rates.round(9), kind="stable")
+    return Contrast(states, candidates[ranked[-1]], candidates[ranked[0]], scoring, adjusted)
+
+
+def _at_most(context: Context[WithGraph], rows: np.ndarray, count: int) -> np.ndarray:
+    return np.sort(context.rng().permutation(rows)[:count])
