@@ -191,24 +191,24 @@ def pair_fairness(subject: Subject) -> Timing:
 def pair_errors(subject: Subject) -> Timing:
     ours, case, found = run(subject, errors)
     y, stock = case.dataset.test.y, 0.0
-    for item in (item for item in found if "_effect" in item.metric):
+    for item in (item for item in found if item.metric == "observed_effect" and item.value is not None):
         question = case.settings.errors[item.detail.question - 1]
         can_err = y == (question.kind == "false_negative")
         treatment = treatment_of(case.dataset, question)[0]
-        rows = np.flatnonzero((can_err | item.metric.endswith("_all_rows")) & ~np.isnan(treatment))
+        rows = np.flatnonzero(can_err & ~np.isnan(treatment))
         frame = pd.DataFrame(adjustment_matrix(case.dataset, item.detail.adjusted, rows)).add_prefix("c")
         data = frame.assign(t=treatment[rows], y=(can_err & (case.model.decisions != y))[rows].astype(float))
-        seconds, value = timed(_dowhy, data, list(frame), refute=not item.metric.endswith("_all_rows"))
+        seconds, value = timed(_dowhy, data, list(frame))
         stock += seconds
         assert abs(value - item.value) < max(0.03, item.high - item.low)
     return Timing(ours, stock)
 
 
-def _dowhy(data: pd.DataFrame, confounders: list[str], refute: bool) -> float:
+def _dowhy(data: pd.DataFrame, confounders: list[str]) -> float:
     model = CausalModel(data, "t", "y", common_causes=confounders, effect_modifiers=[])
     estimand = model.identify_effect(optimize_backdoor=True)
     estimate = model.estimate_effect(estimand, "backdoor.linear_regression")
-    for name in ("random_common_cause", "data_subset_refuter", "placebo_treatment_refuter") if refute else ():
+    for name in ("random_common_cause", "data_subset_refuter", "placebo_treatment_refuter"):
         model.refute_estimate(estimand, estimate, name, num_simulations=refuters.SIMULATIONS)
     return float(estimate.value)
 

@@ -98,14 +98,27 @@ def truth(intercept: float, threshold: float) -> dict[object, float]:
             _missed(people, 1, risk, threshold) - _missed(people, 0, risk, threshold), weights=chance
         ),
     }
+    # Rescoring keeps each person's outcome, and draws the mediator afresh.
+    afresh = [_with_treatment(people.assign(luck=rng.random(len(people))), t) for t in (0, 1)]
+    turned = (risk.chance(afresh[1]) >= threshold) * 1 - (risk.chance(afresh[0]) >= threshold)
+    known["rescored", "false_negative_effect"] = -np.average(turned, weights=chance)
+    known["rescored", "false_positive_effect"] = np.average(turned, weights=1 - chance)
+    known["rescored", "false_negative_effect_all_rows"] = -np.mean(turned * chance)
     for monotone in (True, False):
         accepted = [Risk(intercept, monotone).chance(world) >= threshold for world in worlds]
-        for better in (0, 1):
-            decides, has_it = accepted[better] & ~accepted[1 - better], (people.t == better).to_numpy()
-            known[monotone, better, "necessity"] = decides[has_it & accepted[better]].mean()
-            known[monotone, better, "sufficiency"] = decides[~has_it & ~accepted[1 - better]].mean()
-            known[monotone, better, "necessity_and_sufficiency"] = decides.mean()
+        known |= {(monotone, *key): score for key, score in lewis_scores(accepted, people.t).items()}
     return known
+
+
+def lewis_scores(accepted: list[np.ndarray], t: pd.Series) -> dict[tuple[int, str], float]:
+    """By the better value and the score, from everyone's decisions with `t` at 0 and at 1."""
+    scores = {}
+    for better in (0, 1):
+        decides, has_it = accepted[better] & ~accepted[1 - better], (t == better).to_numpy()
+        scores[better, "necessity"] = decides[has_it & accepted[better]].mean()
+        scores[better, "sufficiency"] = decides[~has_it & ~accepted[1 - better]].mean()
+        scores[better, "necessity_and_sufficiency"] = decides.mean()
+    return scores
 
 
 def _missed(people: pd.DataFrame, t: int, risk: Risk, threshold: float) -> np.ndarray:

@@ -3,38 +3,46 @@
 from collections.abc import Iterator
 
 from auditfolio.findings import Finding
-from auditfolio.site_builder.badges import badge
 from auditfolio.site_builder.headlines import (
     CONTEXT,
     Headline,
     strength,
 )
 from auditfolio.site_builder.results import Results, grouped
-from auditfolio.site_builder.tables import Entry, Label, Table, side_by_side
+from auditfolio.site_builder.tables import Entry, Label, Table, entry, side_by_side
 from auditfolio.site_builder.text.numbers import (
     CHANGE,
     PERCENT,
     POINTS,
     WHY_WITHHELD,
     WITHHELD,
+    counted,
     listed,
     plain,
 )
 from auditfolio.site_builder.text.words import IF_THE_GRAPH, Words
-from auditfolio.specs.analyses.errors import HEADLINES, REFUTER, Asked, Effect
+from auditfolio.specs.analyses.errors import HEADLINES, OBSERVED, REFUTER, Asked, Effect
 
 REFUTERS = {
     "random_common_cause": "with a random common cause added",
     "data_subset": "on 80% of the rows",
-    "placebo_treatment": "with the treatment shuffled (should be 0)",
-    "unobserved_confounder": "with a simulated hidden cause (shrinks any estimate)",
+    "placebo_treatment": "with the treatment shuffled (a placebo, near 0)",
+    "unobserved_confounder": "with a simulated hidden cause",
 }
 NO_ESTIMATE = {
     "not_identified": "the graph has a hidden common cause, so the effect is not identified",
     "no_overlap": "too few alike rows differ in the treatment (no overlap)",
     "too_few": "there are too few errors, or too few rows on one side",
 }
-SIGNS: dict[str | None, str] = {"raises": "above zero", "lowers": "below zero", "inconclusive": "unclear"}
+SIGNS: dict[str | None, str] = {
+    "raises": "above zero",
+    "lowers": "below zero",
+    "inconclusive": "unclear",
+    "no_effect": "zero",
+}
+CLEAR = ("raises", "lowers")
+# Questions that the lead has room for.
+IN_THE_LEAD = 2
 
 
 def cause(finding: Finding[Asked], words: Words) -> str:
@@ -51,7 +59,9 @@ def cause(finding: Finding[Asked], words: Words) -> str:
 
 
 def error(finding: Finding[Asked]) -> str:
-    return finding.detail.kind.replace("_", " ")
+    """The kind of error that a figure is about, which may be the opposite of its question's."""
+    kind, _ = finding.detail.effects.get(finding.metric, (finding.detail.kind, False))
+    return kind.replace("_", " ")
 
 
 def population(finding: Finding[Asked], words: Words) -> str:
@@ -64,72 +74,99 @@ def population(finding: Finding[Asked], words: Words) -> str:
 
 
 def describe(finding: Finding[Asked], words: Words) -> str:
-    model = words.model(finding.model)
+    model, detail = words.model(finding.model), finding.detail
     subject = f"{cause(finding, words)} on a {error(finding)} of {model}"
-    if finding.withheld and finding.verdict not in NO_ESTIMATE:
-        if finding.metric in ("robustness_value", "refuter"):
-            return f"A check on the effect of {subject} is {WHY_WITHHELD}."
+    rows = population(finding, words)
+    if finding.verdict in NO_ESTIMATE:
+        source = " from alike rows" * (finding.metric == OBSERVED.name)
+        why = NO_ESTIMATE[finding.verdict]
+        return f"Among {rows}, there is no estimate{source} of the effect of {subject}: {why}."
+    if finding.withheld and finding.metric not in detail.effects:
+        return f"A check on the effect of {subject} is {WHY_WITHHELD}."
+    if finding.withheld:
         return (
-            f"If the graph is right, among {population(finding, words)}, the effect of {subject} is "
+            f"If the graph is right, among {rows}, the effect of {subject} is "
             f"{SIGNS[finding.verdict]}. Its size is {WHY_WITHHELD}."
         )
     if finding.metric == "robustness_value":
         return (
-            f"To erase the effect of {subject}, a hidden cause would have to explain "
-            f"{PERCENT.number(finding.value, 0)} of the remaining variation in both."
+            f"To erase the effect of {subject}, as estimated from alike rows, a hidden cause would have to "
+            f"explain {PERCENT.number(finding.value, 0)} of the remaining variation in both."
         )
-    if finding.metric == "refuter":
+    if finding.metric == REFUTER.name:
         return (
-            f"Estimated again {REFUTERS[str(finding.at)]}, the effect of {subject} is "
+            f"Estimated again from alike rows {REFUTERS[str(finding.at)]}, the effect of {subject} is "
             f"{CHANGE.value(finding)} points."
         )
-    if finding.value is None:
+    if finding.metric == OBSERVED.name:
         return (
-            f"Among {population(finding, words)}, there is no estimate of the effect of {subject}: "
-            f"{NO_ESTIMATE[finding.verdict or '']}."
+            f"Comparing alike rows among {rows} puts the effect of {subject} at {CHANGE.full(finding)}. "
+            "Where the rescored effect differs, trust that one."
         )
-    unclear = ", which may be no effect" if finding.verdict == "inconclusive" else ""
+    endings = {"inconclusive": ", which may be no effect", "no_effect": ": no decision changed"}
     inputs = f" and the table holds all that {model} reads" * (
-        isinstance(finding.detail, Effect) and finding.detail.inputs_unknown
+        isinstance(detail, Effect) and detail.inputs_unknown
     )
     return (
-        f"If the graph is right{inputs}, among {population(finding, words)}, the effect of {subject} is "
-        f"{CHANGE.full(finding)}{unclear}."
+        f"If the graph is right{inputs}, among {rows}, the effect (ATE) of {subject} is "
+        f"{CHANGE.full(finding)}{endings.get(finding.verdict or '', '')}."
     )
 
 
 def questions(results: Results) -> list[list[Finding]]:
-    found = sorted(results.find(*HEADLINES), key=lambda finding: finding.detail.question)
+    """For each question, every model's effect on the error that it asks about."""
+    found = [item for item in results.find(*HEADLINES) if item.metric.startswith(item.detail.kind)]
+    found.sort(key=lambda finding: finding.detail.question)
     return list(grouped(found, lambda finding: finding.detail.question).values())
 
 
-def conclude(results: Results, asked: list[Finding]) -> str:
-    words, first = results.words, asked[0]
-    effects: list[str] = []
-    unknown = []
-    for verdict, group in grouped(asked, lambda finding: finding.verdict or "").items():
-        models = words.models(finding.model for finding in group)
-        what = "it" if effects else f"the chance of a {error(first)}"
-        if verdict in NO_ESTIMATE:
-            unknown.append(
-                f"For {models} there is no estimate for {cause(first, words)}: {NO_ESTIMATE[verdict]}."
-            )
+def estimates(results: Results, first: Finding[Asked]) -> list[Finding]:
+    """The effects on both kinds of error, the one that was asked about first."""
+    found = results.find(*HEADLINES, question=first.detail.question)
+    return sorted(found, key=lambda finding: finding.metric != first.metric)
+
+
+def _moves(group: list[Finding], what: str) -> str:
+    shown = not any(finding.withheld for finding in group)
+    return f"{group[0].verdict} {what} by {POINTS.span(group, size=True) if shown else 'a withheld amount'}"
+
+
+def _claim(results: Results, asked: list[Finding]) -> str:
+    """What the treatment does, as a clause. The opposite error is named where the same models agree on it."""
+    words, first, parts = results.words, asked[0], list[str]()
+    opposite = [finding for finding in estimates(results, first) if finding.metric != first.metric]
+    by_verdict = grouped(asked, lambda finding: finding.verdict)
+    for verdict in sorted(by_verdict, key=lambda verdict: verdict not in CLEAR):
+        group, rate = by_verdict[verdict], "it" if parts else f"the {error(first)} rate"
+        models = [finding.model for finding in group]
+        if verdict in CLEAR:
+            effect, theirs = _moves(group, rate), [item for item in opposite if item.model in models]
+            if len(theirs) == len(group) and {item.verdict for item in theirs} in ({"raises"}, {"lowers"}):
+                effect += f" and {_moves(theirs, f'the {error(theirs[0])} rate')}"
+        elif verdict == "no_effect":
+            effect = "changes no decision"
         elif verdict == "inconclusive":
-            effects.append(f"has an unclear effect, perhaps none, on {what} for {models}")
-        elif all(item.withheld for item in group):
-            effects.append(f"{verdict} {what} (by an amount that is withheld) for {models}")
+            effect = f"has an unclear effect on {rate}"
         else:
-            effects.append(f"{verdict} {what} by {POINTS.span(group, size=True)} for {models}")
-    claim = (
-        [f"Among {population(first, words)}, {cause(first, words)} {', and '.join(effects)}."]
-        if effects
-        else []
-    )
-    if moved := results.find(REFUTER, question=first.detail.question, verdict="moved"):
-        unknown.append(
-            f"A check on the estimate failed for {words.models(finding.model for finding in moved)}."
+            effect = f"has an effect on {rate} that could not be estimated"
+        parts.append(
+            f"{effect} {'across' if verdict in CLEAR and len(group) > 1 else 'for'} {words.models(models)}"
         )
-    return " ".join(claim + unknown)
+    return f"{cause(first, words)} {', and '.join(parts)}"
+
+
+def conclude(results: Results, asked: list[Finding]) -> str:
+    claim = _claim(results, asked)
+    return f"{claim[0].upper()}{claim[1:]}."
+
+
+def gaps(results: Results, asked: list[Finding]) -> list[str]:
+    return [
+        f"For {results.words.models(finding.model for finding in group)} there is no estimate: "
+        f"{NO_ESTIMATE[verdict]}."
+        for verdict, group in grouped(asked, lambda finding: finding.verdict or "").items()
+        if verdict in NO_ESTIMATE
+    ]
 
 
 def proviso(results: Results) -> str:
@@ -144,40 +181,47 @@ def proviso(results: Results) -> str:
 
 def answer(results: Results) -> str:
     asked = questions(results)
-    estimated = any(finding.verdict not in NO_ESTIMATE for group in asked for finding in group)
-    return " ".join(
+    inputs = " and the table holds every input" * bool(results.find(*HEADLINES, inputs_unknown=True))
+    first, *others = asked[:IN_THE_LEAD]
+    lead = " ".join(
         [
-            *(conclude(results, group) for group in asked),
-            *([proviso(results)] * estimated),
+            f"If the graph is right{inputs}, {_claim(results, first)}.",
+            *(conclude(results, group) for group in others),
         ]
     )
-
-
-def estimates(results: Results, first: Finding[Asked]) -> list[Finding]:
-    return results.find(first.metric, f"{first.metric}_all_rows", question=first.detail.question)
+    more = len(asked) - IN_THE_LEAD
+    return f"{lead[:-1]} ({counted(more, 'more question')} below)." if more > 0 else lead
 
 
 def labelled(words: Words) -> Label:
-    return lambda finding: f"Among {population(finding, words)}"
+    return lambda finding: f"{error(finding).capitalize()}s, among {population(finding, words)}"
+
+
+def _how(detail: Effect, words: Words) -> str:
+    drawn, held = (listed(map(words.label, names)) for names in (detail.redrawn, detail.adjusted))
+    if drawn:
+        return f"was rescored with the treatment set, and these drawn again: {drawn}"
+    if detail.rescored:
+        return "was rescored with the treatment set, and all else as it was"
+    if held:
+        return f"was estimated from alike rows, with these held fixed: {held}"
+    return "was estimated from the rows as they are, with nothing to hold fixed"
+
+
+def _all_figures(results: Results, first: Finding[Asked]) -> list[Finding]:
+    metrics = first.metric, f"{first.metric}_all_rows", OBSERVED.name, REFUTER.name, "robustness_value"
+    return results.find(*metrics, question=first.detail.question)
 
 
 def estimands(results: Results, first: Finding[Asked]) -> list[str]:
-    words = results.words
-    found = [finding for finding in estimates(results, first) if isinstance(finding.detail, Effect)]
-    lines = []
-    for (among, adjusted), group in grouped(
-        found, lambda item: (population(item, words), tuple(item.detail.adjusted))
-    ).items():
-        held = (
-            f"with these held fixed: {listed(map(words.label, adjusted))}"
-            if adjusted
-            else "with nothing held fixed, as the graph shows no common cause"
-        )
+    words, lines = results.words, []
+    found = [finding for finding in _all_figures(results, first) if isinstance(finding.detail, Effect)]
+    for how, group in grouped(found, lambda finding: _how(finding.detail, words)).items():
+        among = listed(dict.fromkeys(population(finding, words) for finding in group))
         dropped = max(finding.detail.without_overlap for finding in group)
         lines.append(
-            f"Among {among}, for {words.models(finding.model for finding in group)}: the average change in "
-            f"the chance of a {error(first)} from {cause(first, words)}, {held}."
-            + (f" Rows left out for lack of overlap: {dropped:,}." if dropped else "")
+            f"For {words.models(finding.model for finding in group)}, the effect among {among} {how}."
+            + (f" Rows left out for lack of overlap: up to {dropped:,}." if dropped else "")
         )
     return lines
 
@@ -185,26 +229,26 @@ def estimands(results: Results, first: Finding[Asked]) -> list[str]:
 def checks(results: Results, first: Finding[Asked]) -> Table:
     def label(finding: Finding[Asked]) -> str:
         if finding.metric == "robustness_value":
-            return "Strength of a hidden cause that would erase it"
-        return (
-            f"Effect in points, {REFUTERS[str(finding.at)]}"
-            if finding.at
-            else "Effect in points, as estimated"
-        )
+            return "Strength of a hidden cause that would erase the estimate from alike rows"
+        if finding.metric == REFUTER.name:
+            return f"From alike rows, {REFUTERS[str(finding.at)]}"
+        rescored = isinstance(finding.detail, Effect) and finding.detail.rescored
+        how = "Rescored" if rescored else "From alike rows"
+        return f"{how}, among {population(finding, results.words)}"
 
     def show(finding: Finding[Asked]) -> Entry:
+        if finding.metric not in (REFUTER.name, "robustness_value"):
+            return entry(finding, CHANGE)
         if finding.withheld:
-            return Entry(WITHHELD, verdict=badge(finding) if finding.at else None)
-        if finding.metric == "robustness_value":
-            return Entry(PERCENT.number(finding.value, 0))
-        return Entry(CHANGE.number(finding.value), verdict=badge(finding) if finding.at else None)
+            return Entry(WITHHELD)
+        return Entry(CHANGE.number(finding.value) if finding.at else PERCENT.number(finding.value, 0))
 
-    found = results.find(first.metric, "refuter", "robustness_value", question=first.detail.question)
-    return side_by_side(results, found, label, show, "Check")
+    corner = f"Effect on {error(first)}s, in points"
+    return side_by_side(results, _all_figures(results, first), label, show, corner)
 
 
 def headlines(results: Results) -> Iterator[Headline]:
     for asked in questions(results):
-        if clear := [finding for finding in asked if finding.verdict in ("raises", "lowers")]:
+        if clear := [finding for finding in asked if finding.verdict in CLEAR]:
             text = f"{conclude(results, asked)} {proviso(results)}"
             yield Headline(CONTEXT + strength(clear, results), None, text)

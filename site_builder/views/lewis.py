@@ -3,14 +3,16 @@
 from auditfolio.artifacts import Person
 from auditfolio.findings import Finding
 from auditfolio.site_builder.badges import badge
-from auditfolio.site_builder.leaders import leaders
+from auditfolio.site_builder.leaders import is_clear
 from auditfolio.site_builder.results import Results, grouped, ranked
-from auditfolio.site_builder.tables import Entry, Table, entry, side_by_side
-from auditfolio.site_builder.text.numbers import PERCENT, WHY_WITHHELD
-from auditfolio.site_builder.text.words import IF_THE_GRAPH, Words
+from auditfolio.site_builder.tables import Entry, Table, side_by_side
+from auditfolio.site_builder.text.numbers import PERCENT, WHY_WITHHELD, listed
+from auditfolio.site_builder.text.words import Words
 from auditfolio.specs.analyses.lewis import Contrast, Personal
 
 BOTH = "necessity_and_sufficiency"
+# A chance whose limits are further apart than this says nothing.
+UNINFORMATIVE = 0.9
 
 
 def _states(finding: Finding[Contrast], words: Words) -> tuple[str, str]:
@@ -18,6 +20,24 @@ def _states(finding: Finding[Contrast], words: Words) -> tuple[str, str]:
         words.state(finding.feature, state) for state in (finding.detail.better, finding.detail.worse)
     )
     return f"“{better}”", f"“{worse}”"
+
+
+def _is_vague(finding: Finding[Personal]) -> bool:
+    low, high = finding.interval
+    return high - low > UNINFORMATIVE
+
+
+def _fate(finding: Finding[Personal], words: Words) -> str:
+    """What a change does to one case's prediction, as a predicate."""
+    now, then = words.favourable, words.unfavourable
+    if finding.metric == "sufficiency":
+        now, then = then, now
+    if finding.low == finding.high:
+        return f"becomes {then}" if finding.value else f"stays {now}"
+    if _is_vague(finding):
+        return "may or may not change: it is too uncertain to say"
+    chance = PERCENT.between((end for end in (finding.value, finding.upper) if end is not None), 0)
+    return f"becomes {then} with an estimated chance of {chance}"
 
 
 def describe(finding: Finding, words: Words) -> str:
@@ -35,17 +55,17 @@ def describe(finding: Finding, words: Words) -> str:
             f"For {model}, the {finding.metric.replace('_', ' ')} of {feature} among {rows} has no "
             f"estimate: {why}."
         )
-    places = PERCENT.places(finding)
-    share = f"at least {PERCENT.value(finding)} and at most {PERCENT.number(finding.upper, places)}"
     if isinstance(detail, Personal):
-        decision = words.unfavourable if finding.metric == "necessity" else words.favourable
         start, end = (words.value(finding.feature, cell) for cell in (detail.start, detail.to))
         return (
-            f"If the graph is right, for cases like {words.name(finding.row)}, changing {feature} from "
-            f"{start} to {end} turns the prediction of {model} to {decision} with an estimated chance of "
-            f"{share}."
+            f"If the graph is right, for cases like {words.name(finding.row)}, with {feature} changed from "
+            f"{start} to {end}, the prediction of {model} {_fate(finding, words)}."
         )
-    share = f"an estimated share of {share} (95% limits {PERCENT.interval(finding)}; n = {finding.n:,})"
+    share = PERCENT.value(finding)
+    if finding.upper != finding.value:
+        most = PERCENT.number(finding.upper, PERCENT.places(finding))
+        share = f"an estimated share of at least {share} and at most {most}"
+    share += f" (95% limits {PERCENT.interval(finding)}; n = {finding.n:,})"
     better, worse = _states(finding, words)
     if finding.metric == BOTH:
         return (
@@ -65,25 +85,50 @@ def overall(results: Results, metric: str = BOTH) -> list[Finding]:
     return ranked(results.find(metric, group=None, row=None))
 
 
-def answer(results: Results) -> str:
-    words = results.words
-    # The upper limit belongs to the upper bound; the lower bounds are ranked by their own margins.
-    found = [
-        finding.updated(high=2 * finding.value - finding.interval[0])
-        for finding in overall(results)
-        if finding.value is not None
-    ]
-    if not found and results.find(BOTH, withheld=True):
-        return f"No feature of the graph has a score that can be shown: some are {WHY_WITHHELD}."
-    if not found:
-        return "No feature of the graph has a score: each has too few rows, or a hidden common cause."
-    claim = (
-        "{feature} has the highest score of the features in the graph: moving it between its best and "
-        "worst values would turn the decision for at least an estimated {size} of "
-        f"{words.rows.replace('{', '{{').replace('}', '}}')}"
+def _turns(group: list[Finding[Contrast]], words: Words) -> str:
+    """What one feature does in the models that it leads, as a clause."""
+    pairs = {_states(finding, words) for finding in group}
+    change = (
+        "{} in place of {}".format(*min(pairs)) if len(pairs) == 1 else "its best value in place of its worst"
     )
-    text = leaders(found, words, PERCENT, claim, "no feature of the graph is shown to turn any decision")
-    return f"{text} {IF_THE_GRAPH}"
+    least = "at least " * any(finding.upper != finding.value for finding in group)
+    return f"{change} turns {least}{PERCENT.span(group)} of {words.rows} to {words.favourable}"
+
+
+def answer(results: Results) -> str:
+    words, scored = results.words, [finding for finding in overall(results) if finding.value is not None]
+    if not scored and results.find(BOTH, withheld=True):
+        return f"No feature of the graph has a score that can be shown: some are {WHY_WITHHELD}."
+    if not scored:
+        return "No feature of the graph has a score: each has too few rows, or a hidden common cause."
+    by_model = grouped(scored, lambda finding: finding.model)
+    clear = grouped(filter(is_clear, scored), lambda finding: finding.model)
+    firsts = [max(group, key=lambda finding: finding.figure) for group in clear.values()]
+    if not firsts:
+        most = PERCENT.number(max(finding.interval[1] for finding in scored))
+        unscored = ", and some have no score" * (len(scored) < len(overall(results)))
+        return f"It is open whether any feature turns decisions: one could turn up to {most}{unscored}."
+    main, *others = sorted(grouped(firsts, lambda finding: finding.feature).values(), key=len, reverse=True)
+    # A rival's lower bound is given the same margin above as it has below, since its limit is the upper
+    # bound's.
+    is_close = any(
+        2 * rival.figure - rival.interval[0] >= first.interval[0]
+        for first in main
+        for rival in by_model[first.model]
+        if rival is not first
+    )
+    lead = (
+        f"If the graph is right, {words.quoted(main[0].feature)} has the highest LEWIS "
+        f"score for {words.models(finding.model for finding in main)}{', though not clearly' * is_close}: "
+        f"{_turns(main, words)}."
+    )
+    rest = [
+        f"for {words.models(finding.model for finding in group)} it is {words.quoted(group[0].feature)}"
+        for group in others
+    ]
+    if undecided := by_model.keys() - clear.keys():
+        rest.append(f"for {words.models(undecided)} it is open")
+    return f"{lead} F{listed(rest)[1:]}." if rest else lead
 
 
 def contrasts(results: Results) -> Table:
@@ -91,7 +136,14 @@ def contrasts(results: Results) -> Table:
         if not isinstance(finding.detail, Contrast):
             return Entry("–", verdict=badge(finding))
         better, worse = _states(finding, results.words)
-        return Entry(better, (f"against {worse}",))
+        detail = finding.detail
+        how = "from alike rows" if not detail.rescored else "descendants drawn" if detail.redrawn else "exact"
+        notes = [f"against {worse}", how]
+        if detail.set_to and (detail.better.value is None or detail.worse.value is None):
+            notes.append(
+                f"set to {listed(results.words.value(finding.feature, cell) for cell in detail.set_to)}"
+            )
+        return Entry(better, tuple(notes))
 
     return side_by_side(results, overall(results), "feature", show)
 
@@ -122,11 +174,12 @@ def personal(results: Results, person: Person) -> Table:
         return f"{words.label(finding.feature)}: {words.value(finding.feature, finding.detail.start)}"
 
     def show(finding: Finding) -> Entry:
-        decision = words.unfavourable if finding.metric == "necessity" else words.favourable
-        change = f"if {words.value(finding.feature, finding.detail.to)}"
-        limits = entry(finding, PERCENT).notes if finding.low != finding.high else ()
-        bounds = PERCENT.between((end for end in (finding.value, finding.upper) if end is not None), 0)
-        return Entry(bounds, (f"turns to {decision}", change, *limits))
+        change = f"Changed to {words.value(finding.feature, finding.detail.to)}"
+        is_exact = finding.low == finding.high
+        limits = (
+            () if is_exact or _is_vague(finding) else (f"allowing for sampling, {PERCENT.interval(finding)}",)
+        )
+        return Entry(f"{change}, the prediction {_fate(finding, words)}", limits)
 
     return side_by_side(
         results, ranked(results.find("necessity", "sufficiency", row=person.row)), label, show, "Feature now"

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import networkx as nx
@@ -15,11 +14,9 @@ from auditfolio.experiments.causal.adjustment import adjustment_matrix
 from auditfolio.experiments.causal.graph import adjustment_set, study_graph
 from auditfolio.experiments.causal.responses import Bounds, Chance, Responses, personal_bounds
 from auditfolio.experiments.context import Context, NotApplicable, Result
-from auditfolio.experiments.data.bins import Bins
 from auditfolio.experiments.privacy.accounts import Release
 from auditfolio.experiments.privacy.withholding import set_aside, withheld
-from auditfolio.experiments.stats.univariate import halves
-from auditfolio.findings import MISSING, RARE, Detail, Finding
+from auditfolio.findings import Detail, Finding
 from auditfolio.specs.analyses import lewis as spec
 from auditfolio.specs.settings import WithGraph
 

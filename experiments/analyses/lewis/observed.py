@@ -50,33 +50,36 @@ def bounds(
     cells = (stratum * 3 + arms) * 2 + accepted
     size = (stratum.max() + 1) * 6
     counts = np.bincount(cells, minlength=size)
-    lower, upper, asked = _from_counts(counts.reshape(-1, 3, 2))
+    lower, upper, asked, net = _from_counts(counts.reshape(-1, 3, 2))
     resampled = _from_counts(_resample(cells, counts, people, rng).reshape(RESAMPLES, -1, 3, 2))
     result = {}
     for index, score in enumerate(SCORES):
         if asked[index]:
             drawn = resampled[2][index] > 0
-            low = _limits(lower[index], resampled[0][index][drawn], asked[index])[0]
+            # Noise in each stratum can only raise the lower bound, so its limit is that of the net gain.
+            low = _limits(max(net[index], 0), resampled[3][index][drawn], asked[index])[0]
             high = _limits(upper[index], resampled[1][index][drawn], asked[index])[1]
             result[score] = Bounds(float(lower[index]), float(upper[index]), low, high), int(asked[index])
     return result
 
 
-def _from_counts(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """`counts` ends in the axes stratum, arm, accepted."""
+def _from_counts(counts: np.ndarray) -> tuple[np.ndarray, ...]:
+    """For each score: its bounds, the rows asked about, and the net gain, in which strata can cancel.
+
+    `counts` ends in the axes stratum, arm, accepted.
+    """
     rows = counts.sum(-1)
     rate = counts[..., 1] / np.maximum(rows, 1)
     # Where a stratum has no row with a value, its rate may be anything from 0 to 1.
     least, most = rate, np.where(rows > 0, rate, 1)
-    low = np.maximum(0, least[..., BETTER] - most[..., WORSE])
+    gain = least[..., BETTER] - most[..., WORSE]
     high = np.minimum(most[..., BETTER], 1 - least[..., WORSE])
     weights = np.stack([rows[..., BETTER], rows[..., WORSE], rows.sum(-1)])
     asked = np.stack([counts[..., BETTER, 1], counts[..., WORSE, 0], rows.sum(-1)]).sum(-1)
-    return (
-        (weights * low).sum(-1) / np.maximum(asked, 1),
-        (weights * high).sum(-1) / np.maximum(asked, 1),
-        asked,
+    lower, upper, net = (
+        (weights * part).sum(-1) / np.maximum(asked, 1) for part in (gain.clip(0), high, gain)
     )
+    return lower, upper, asked, net
 
 
 def _resample(

@@ -6,7 +6,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.special import expit
 
-from auditfolio.experiments.analyses.errors.refits import Refits
 from auditfolio.experiments.analyses.errors.regression import Regression
 from support import Rule, analyse, artifact, loan_risk, loans
 
@@ -35,7 +34,9 @@ def test_known_answer():
         700,
         ["size"],
     )
-    assert [check.verdict for check in found.where("refuter")] == ["steady", "steady", "steady", None]
+    checks = found.where("refuter")
+    assert [check.verdict for check in checks] == [None] * 4
+    assert [check.value for check in checks[:3]] == pytest.approx([0.0537, 0.0537, 0], abs=0.02)
     raw = analyse("errors", kidney_stones(), graph=["t -> size"], **common)
     assert raw.one("false_negative_effect").value == pytest.approx(-0.0457, abs=5e-5)
 
@@ -48,10 +49,68 @@ def test_a_randomised_treatment_that_only_raises_the_label_causes_no_errors():
     found = analyse("errors", table, model, graph=["t -> y", "x -> y"], errors=QUESTION)
     positive = table[table.y]
     assert -(positive.x < 0).groupby(positive.t).mean().diff().iloc[-1] > 0.14
-    assert found.one("false_negative_effect").value == pytest.approx(0, abs=0.01)
+    for metric in ("false_negative_effect", "false_positive_effect", "false_negative_effect_all_rows"):
+        assert (found.one(metric).value, found.one(metric).verdict) == (0, "no_effect")
+    beside = found.one("observed_effect")
+    assert (beside.value, beside.verdict) == (pytest.approx(0, abs=0.01), None)
+    scores = {"models": [{"name": "m", "scores": "score"}], "graph": ["t -> y"], "errors": QUESTION}
+    found = analyse("errors", table.assign(score=expit(2 * table.x)), **scores)
     assert found.one("false_negative_effect").verdict == "inconclusive"
     everyone = found.one("false_negative_effect_all_rows")
-    assert everyone.verdict == "raises" and everyone.detail.adjusted == []
+    assert everyone.verdict == "raises" and everyone.detail.adjusted == ["x"]
+
+
+def risk(frame):
+    return expit(frame.x + 0.4 * frame.dose + frame.t.map({"A": 1, "B": 0, "C": -1}).astype(float) - 0.7)
+
+
+@settings(max_examples=4, deadline=None)
+@given(st.integers(0, 10_000))
+def test_effects_are_what_the_model_says_of_changed_rows(seed):
+    rng = np.random.default_rng(seed)
+    table = pd.DataFrame({"x": rng.normal(size=2000), "dose": rng.integers(4, size=2000)})
+    table["t"] = np.where(
+        table.x + rng.normal(size=2000) > 0, "A", rng.choice(["B", "C"], 2000, p=[0.8, 0.2])
+    )
+    table["y"] = rng.random(2000) < risk(table)
+    questions = [*QUESTION, {"kind": "false_positive", "treatment": "dose", "per": 2}]
+    found = analyse("errors", table, risk, graph=["x -> t", "dose -> y"], errors=questions)
+
+    def flagged(**changes):
+        return (risk(table.assign(**changes)) >= 0.5) * 1
+
+    others = table.t[table.t != "A"].value_counts(normalize=True)
+    untreated = flagged().where(table.t != "A", sum(share * flagged(t=t) for t, share in others.items()))
+    turns = {
+        "t": (flagged(t="A") - untreated, 0.005),
+        "dose": (flagged(dose=table.dose + 2) - flagged(), 1e-9),
+    }
+    for name, (turn, error) in turns.items():
+        missed, false = (found.one(f"false_{kind}_effect", feature=name) for kind in ("negative", "positive"))
+        assert (missed.value, false.value) == pytest.approx(
+            (-turn[table.y].mean(), turn[~table.y].mean()), abs=error
+        )
+        assert (missed.verdict, false.verdict, missed.n) == ("lowers", "raises", table.y.sum())
+
+
+def test_an_effect_passes_through_what_the_treatment_causes():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"t": rng.choice(["A", "B"], 4000), "y": rng.random(4000) < 0.5})
+    table["m"] = (rng.random(4000) < np.where(table.t == "A", 0.7, 0.2)) * 1
+    study = {"model": Rule(lambda frame: frame.m, ["m"]), "errors": QUESTION}
+    effect = analyse("errors", table, graph=["t -> m"], **study).one("false_negative_effect")
+    # The interval is at least as wide as what 4,000 donors can tell of the two rates.
+    assert effect.low < -0.5 < effect.high and 0.05 < effect.high - effect.low < 0.08
+    hidden = analyse("errors", table, graph=["t -> m", "u -> t", "u -> m"], unobserved=["u"], **study)
+    assert hidden.one("false_negative_effect").verdict == "not_identified"
+
+
+def test_the_outcomes_of_a_few_whose_decision_turns_are_not_given_away():
+    table = pd.DataFrame({"x": np.arange(1000), "t": ["A", "B"] * 500, "y": np.arange(1000) % 3 == 0})
+    found = analyse(
+        "errors", table, lambda frame: frame.x + 4 * (frame.t == "A") > 500, graph=["t -> y"], errors=QUESTION
+    )
+    assert found.one("false_negative_effect").withheld and found.one("false_positive_effect").withheld
 
 
 def test_what_cannot_be_estimated_is_a_stated_result():
@@ -80,8 +139,8 @@ def test_a_slope_agrees_with_statsmodels():
 
 
 @settings(max_examples=30)
-@given(st.integers(0, 10_000), st.booleans(), st.integers(0, 1), st.sampled_from([0, 3, 40]))
-def test_a_refit_gives_what_a_fresh_regression_gives(seed, binary, added, columns):
+@given(st.integers(0, 10_000), st.booleans(), st.sampled_from([0, 3, 40]))
+def test_the_summary_that_refuters_get_gives_the_same_effect(seed, binary, columns):
     rng = np.random.default_rng(seed)
     confounders = np.where(rng.random((1500, columns)) < rng.random(columns) ** 3, 1.0, 0)
     # A copy of a column, as two features often give.
@@ -93,7 +152,7 @@ def test_a_refit_gives_what_a_fresh_regression_gives(seed, binary, added, column
         else 1e4 * (push + rng.normal(size=1500))
     )
     outcome = (rng.random(1500) < expit(push + treatment / treatment.std())) * 1.0
-    rows, more = rng.permutation(1500)[:1200], rng.normal(size=(1200, added))
-    fresh = Regression(treatment[rows], outcome[rows], np.hstack([confounders[rows], more])).estimate(rows)
-    refitted = Refits(confounders).effect(rows, treatment[rows], outcome[rows], more)
-    assert refitted == pytest.approx(fresh.value, abs=(fresh.high - fresh.low) / 100)
+    whole = Regression(treatment, outcome, confounders)
+    fresh = whole.estimate(np.arange(1500))
+    summarised = Regression(treatment, outcome, whole.summary()).effect
+    assert summarised == pytest.approx(fresh.value, abs=(fresh.high - fresh.low) / 100)
