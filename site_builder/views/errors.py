@@ -100,8 +100,8 @@ def describe(finding: Finding[Asked], words: Words) -> str:
         )
     if finding.metric == OBSERVED.name:
         return (
-            f"Comparing alike rows among {rows} puts the effect of {subject} at {CHANGE.full(finding)}. "
-            "Where the rescored effect differs, trust that one."
+            f"Among {rows}, comparing alike rows puts the effect of {subject} at {CHANGE.full(finding)}. "
+            "It is a second opinion on the rescored effect."
         )
     endings = {"inconclusive": ", which may be no effect", "no_effect": ": no decision changed"}
     inputs = f" and the table holds all that {model} reads" * (
@@ -137,12 +137,12 @@ def _claim(results: Results, asked: list[Finding]) -> str:
     opposite = [finding for finding in estimates(results, first) if finding.metric != first.metric]
     by_verdict = grouped(asked, lambda finding: finding.verdict)
     for verdict in sorted(by_verdict, key=lambda verdict: verdict not in CLEAR):
-        group, rate = by_verdict[verdict], "it" if parts else f"the {error(first)} rate"
+        group, rate = by_verdict[verdict], "them" if parts else f"{error(first)}s"
         models = [finding.model for finding in group]
         if verdict in CLEAR:
             effect, theirs = _moves(group, rate), [item for item in opposite if item.model in models]
             if len(theirs) == len(group) and {item.verdict for item in theirs} in ({"raises"}, {"lowers"}):
-                effect += f" and {_moves(theirs, f'the {error(theirs[0])} rate')}"
+                effect += f" and {_moves(theirs, f'{error(theirs[0])}s')}"
         elif verdict == "no_effect":
             effect = "changes no decision"
         elif verdict == "inconclusive":

@@ -18,6 +18,8 @@ DRAWS = 6
 MAX_DRAWN = 10_000
 # With fewer people whose decision turns, a t interval is too short, and an exact one is taken.
 FEW_TURNED = 30
+# Where this many people turn in only some of their draws, an effect is no exact sum that could be solved.
+BLURRING = 30
 
 
 def rescored_effects(
@@ -45,8 +47,10 @@ def rescored_effects(
     # Each n counts one outcome among the rows, and each effect sums it over those whose decision turns.
     inside, turn = np.isin(np.arange(len(y)), rows), np.zeros(len(y))
     turn[rows] = worlds[0].flagged.mean(0) - worlds[1].flagged.mean(0)
-    accounts.distinguish(inside, turn)
-    release = accounts.release(accounts.whole(rows), [inside, turn])
+    is_blurred = intervals.head_count(people[turn != turn.round()]) >= BLURRING
+    sums = [inside] if is_blurred else [inside, turn]
+    accounts.distinguish(*sums)
+    release = accounts.release(accounts.whole(rows), sums)
     turns_any = (worlds[0].flagged != worlds[1].flagged).any()
     rows = release.rows if release else rows
     findings = []

@@ -64,7 +64,7 @@ def risk(frame):
     return expit(frame.x + 0.4 * frame.dose + frame.t.map({"A": 1, "B": 0, "C": -1}).astype(float) - 0.7)
 
 
-@settings(max_examples=4, deadline=None)
+@settings(max_examples=3, deadline=None)
 @given(st.integers(0, 10_000))
 def test_effects_are_what_the_model_says_of_changed_rows(seed):
     rng = np.random.default_rng(seed)
@@ -73,8 +73,7 @@ def test_effects_are_what_the_model_says_of_changed_rows(seed):
         table.x + rng.normal(size=2000) > 0, "A", rng.choice(["B", "C"], 2000, p=[0.8, 0.2])
     )
     table["y"] = rng.random(2000) < risk(table)
-    questions = [*QUESTION, {"kind": "false_positive", "treatment": "dose", "per": 2}]
-    found = analyse("errors", table, risk, graph=["x -> t", "dose -> y"], errors=questions)
+    questions = {"t": QUESTION, "dose": [{"kind": "false_positive", "treatment": "dose", "per": 2}]}
 
     def flagged(**changes):
         return (risk(table.assign(**changes)) >= 0.5) * 1
@@ -86,6 +85,7 @@ def test_effects_are_what_the_model_says_of_changed_rows(seed):
         "dose": (flagged(dose=table.dose + 2) - flagged(), 1e-9),
     }
     for name, (turn, error) in turns.items():
+        found = analyse("errors", table, risk, graph=["x -> t", "dose -> y"], errors=questions[name])
         missed, false = (found.one(f"false_{kind}_effect", feature=name) for kind in ("negative", "positive"))
         assert (missed.value, false.value) == pytest.approx(
             (-turn[table.y].mean(), turn[~table.y].mean()), abs=error

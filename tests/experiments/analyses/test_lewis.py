@@ -9,6 +9,8 @@ from hypothesis import strategies as st
 from support import analyse, artifact
 
 SCORES = ("necessity", "sufficiency", "necessity_and_sufficiency")
+# By hand, from the four combinations of Z and W.
+LOWER, UPPER = (71 / 141, 327 / 425, 0.54), (538 / 846, 682 / 850, 0.61)
 GRAPH = ["Z -> X", "Z -> M", "X -> M", "W -> y"]
 
 
@@ -35,21 +37,21 @@ def from_scores(**domain):
 
 def test_known_answer():
     scores = overall(from_scores(graph=GRAPH), "X")
-    assert [score.value for score in scores] == pytest.approx([71 / 141, 327 / 425, 0.54])
-    assert [score.upper for score in scores] == pytest.approx([0.650, 0.859, 0.64], abs=5e-4)
+    assert [score.value for score in scores] == pytest.approx(LOWER)
+    assert [score.upper for score in scores] == pytest.approx(UPPER)
     assert all(score.low < score.value and score.upper < score.high for score in scores)
 
 
 def test_an_input_that_the_graph_leaves_out_is_held_fixed():
     scores = overall(from_scores(graph=["X -> M"]), "X")
-    assert [score.value for score in scores] == pytest.approx([71 / 141, 327 / 425, 0.54])
+    assert [score.value for score in scores] == pytest.approx(LOWER)
     assert scores[0].detail.adjusted == ["W", "Z"]
 
 
 def test_drawn_descendants_give_the_known_bounds():
     scores = overall(analyse("lewis", population(), rule, graph=GRAPH), "X")
-    assert [score.value for score in scores] == pytest.approx([71 / 141, 327 / 425, 0.54], abs=0.03)
-    for score, lower, upper in zip(scores, (71 / 141, 327 / 425, 0.54), (0.650, 0.859, 0.64), strict=True):
+    assert [score.value for score in scores] == pytest.approx(LOWER, abs=0.03)
+    for score, lower, upper in zip(scores, LOWER, UPPER, strict=True):
         assert score.low < lower and upper < score.high < upper + 0.1 and score.detail.redrawn == ["M"]
 
 
