@@ -128,7 +128,10 @@ def evaluate(gate: Gate, findings: list[FlatFinding], due: Due) -> GateResult:
             summary = f"it matches no computed finding for {where}. {_why_unjudged(gate, theirs)}"
             return GateResult(gate, "unmatched", summary, [])
     selected = [finding for finding in own if gate.selects(finding)]
-    verdicts = [verdict_of(gate.analysis, finding["metric"], finding.get("verdict")) for finding in selected]
+    searches = [finding for finding in evidence if not gate.selects(finding)]
+    verdicts = [
+        verdict_of(gate.analysis, item["metric"], item.get("verdict")) for item in selected + searches
+    ]
     notes = {
         "findings checked": len(evidence),
         "inconclusive or not judged": sum(bool(verdict and verdict.tone == "open") for verdict in verdicts),

@@ -36,6 +36,17 @@ class Case:
 
 
 @dataclass(frozen=True)
+class Inputs:
+    """The features that the audited models read. A model that is only a column of scores may read any."""
+
+    known: tuple[str, ...] = ()
+    some_unknown: bool = True
+
+    def may_include(self, feature: str) -> bool:
+        return self.some_unknown or feature in self.known
+
+
+@dataclass(frozen=True)
 class Context(Generic[S]):
     """`settings` holds the keys that the analysis's spec declares, and no other."""
 
@@ -47,6 +58,7 @@ class Context(Generic[S]):
     cases: tuple[Case, ...]
     seed: int
     baselines: dict[str, Model] = field(default_factory=dict)
+    inputs: Inputs = field(default_factory=Inputs)
 
     @property
     def model(self) -> Model:

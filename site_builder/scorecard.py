@@ -19,13 +19,14 @@ class Question:
     of_table: bool = False
 
 
-def search_cell(found: list[Finding], search: Finding | None) -> Entry:
-    """`search` is the finding that shows that the others were looked for."""
+def search_cell(found: list[Finding], search: Finding | None, size: str = "") -> Entry:
+    """`search` shows that the others were looked for, and `size` is the least that it would reliably find."""
     if found:
         return Entry("", (f"found: {len(found)}",), gravest(found))
     if search is None:
         return NOT_TESTED
-    return Entry("", verdict=badge(search)) if search.verdict else Entry("none found")
+    notes = (f"could miss under {size}",) if size else ()
+    return Entry("", notes, badge(search)) if search.verdict else Entry("none found", notes)
 
 
 def share_cell(finding: Finding | None) -> Entry:

@@ -35,6 +35,7 @@ class Verdict:
 
 
 TOO_FEW = Verdict("too_few", "open", "there are too few rows or people to judge", is_judgement=False)
+COULD_MISS = Verdict("inconclusive", "open", "the search could have missed a large one")
 NOT_APPLICABLE = Verdict(
     "not_applicable", "open", "it cannot be done here; `text` says why", is_judgement=False
 )
@@ -84,9 +85,9 @@ class Analysis:
     order: int = 1000
     run: str = ""
     view: str = ""
-    # What it is given beside the features: the explained cases, the readable models, and the sensitive groups
-    # with the columns that are no features.
-    needs: frozenset[Literal["cases", "baselines", "groups"]] = field(default_factory=frozenset)
+    # What it is given beside the features: the explained cases, the readable models, the sensitive groups
+    # with the columns that are no features, and the inputs of all the audited models.
+    needs: frozenset[Literal["cases", "baselines", "groups", "inputs"]] = field(default_factory=frozenset)
     # It also runs once for the table, with no model.
     on_table: bool = False
     # Its `run` module defines `check`, which refuses settings that do not suit the table before any work is

@@ -9,7 +9,7 @@ from typing import Any
 from auditfolio.artifacts import Artifact, DomainCard, ModelCard
 from auditfolio.errors import UserError
 from auditfolio.experiments import cases as explained
-from auditfolio.experiments.context import Case, Context
+from auditfolio.experiments.context import Case, Context, Inputs
 from auditfolio.experiments.data.cards import domain_card
 from auditfolio.experiments.data.dataset import Dataset
 from auditfolio.experiments.data.features import Need
@@ -103,6 +103,18 @@ class Audit:
     def baselines_for(self, analysis: str) -> tuple[str, ...]:
         return self.baselines if "baselines" in ANALYSES[analysis].needs else ()
 
+    def _model_inputs_for(self, analysis: str) -> Inputs:
+        if "inputs" not in ANALYSES[analysis].needs:
+            return Inputs()
+        read = {
+            name
+            for model in self.domain.models
+            for name in (
+                self.models[model.name].card.inputs if model.supplied else self.dataset.feature_names
+            )
+        }
+        return Inputs(tuple(sorted(read)), any(model.scores for model in self.domain.models))
+
     def choose_cases(self) -> None:
         """Choose, with the first model, whom all models explain, and list the models on the card."""
         first = self.models.get(self.domain.models[0].name)
@@ -138,6 +150,7 @@ class Audit:
             cases,
             keys.seed_for(self.study.seed, analysis),
             {name: self.models[name] for name in self.baselines_for(analysis)},
+            self._model_inputs_for(analysis),
         )
 
     def answers(self) -> str:
@@ -154,7 +167,7 @@ class Audit:
         found: dict[str, str] = {}
         for analysis in self.domain.analyses:
             spec, (dataset, cases) = ANALYSES[analysis], self._inputs(analysis)
-            asked = dataset.others, dataset.test.others, dataset.groupings
+            asked = dataset.others, dataset.test.others, dataset.groupings, self._model_inputs_for(analysis)
             settings = self.domain.target.model_dump_json(), self.domain.settings[analysis].model_dump_json()
             # Modules that are found by name, and so are not among any other's imports.
             modules = spec.run_module, spec_module(analysis), jobs.__name__, task_for.__module__

@@ -34,3 +34,20 @@ def univariate_auc(
             )
             scores[~side] = (lead / (rows + 2))[codes[~side]]
     return intervals.auc(y, scores, people)
+
+
+def ordered_auc(values: np.ndarray, y: np.ndarray, people: np.ndarray) -> Estimate:
+    """The AUC of a number's plain order, rising or falling. `values` has no gaps."""
+    auc = intervals.auc(y, values, people)
+    return auc if auc.value >= 0.5 else Estimate(1 - auc.value, 1 - auc.high, 1 - auc.low, auc.n)
+
+
+def column_auc(
+    values: np.ndarray, is_category: bool, y: np.ndarray, people: np.ndarray, half: np.ndarray
+) -> Estimate | None:
+    """The surer of `univariate_auc` and a number's plain order, which needs no rows to be learnt."""
+    learnt, known = univariate_auc(values, is_category, y, people, half), ~np.isnan(values)
+    if learnt is None or is_category or not known.any():
+        return learnt
+    ordered = ordered_auc(np.where(known, values, np.median(values[known])), y, people)
+    return max(learnt, ordered, key=lambda auc: auc.low)

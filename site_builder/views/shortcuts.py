@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from auditfolio.findings import MISSING, Finding
-from auditfolio.site_builder.badges import badge
+from auditfolio.site_builder.badges import badge, is_problem
 from auditfolio.site_builder.headlines import (
     CAVEAT,
     UNSOUND,
@@ -21,10 +21,13 @@ from auditfolio.site_builder.text.numbers import (
     counted,
     listed,
 )
+from auditfolio.site_builder.text.searches import reach, sentence, weakest
 from auditfolio.site_builder.text.words import Words
 from auditfolio.specs.analyses.shortcuts import (
     CARRIES,
+    DOMINANT,
     LEAK,
+    LIFT_SHARE,
     PROXY,
     PROXY_CHECKS,
     REVEALS,
@@ -32,6 +35,7 @@ from auditfolio.specs.analyses.shortcuts import (
     BetweenGroups,
     Filled,
     Leak,
+    Lift,
     OfAttribute,
     PureState,
 )
@@ -41,6 +45,29 @@ LEAKS_IN_HEADLINES = 2
 
 
 def _leak(finding: Finding[Leak | PureState], words: Words) -> str:
+    if not is_problem(finding):
+        return f"{_sign(finding, words)} No audited model reads it."
+    unknown = " Scores alone cannot show whether their model reads it." * finding.detail.inputs_unknown
+    return _sign(finding, words) + unknown
+
+
+def _lift(finding: Finding[Lift], words: Words) -> str:
+    ask = " Is it known before the decision is made?" if finding.verdict else ""
+    with_it, without = (DECIMAL.number(auc) for auc in (finding.detail.auc_with, finding.detail.auc_without))
+    return (
+        f"{words.quoted(finding.feature)} carries {PERCENT.full(finding)} of the lift over guessing: the AUC "
+        f"of a trial model is {with_it} with it, and {without} without.{ask}"
+    )
+
+
+def _reach(size: Finding | None) -> str:
+    if size is None:
+        return ""
+    thing = "a column that tells the outcome" if size.metric == "detectable_leak" else "a proxy"
+    return reach(size, f"{thing} with an AUC of {DECIMAL.number(size.value)}")
+
+
+def _sign(finding: Finding[Leak | PureState], words: Words) -> str:
     feature, detail = words.quoted(finding.feature), finding.detail
     match detail.kind:
         case "column":
@@ -68,6 +95,14 @@ def describe(finding: Finding, words: Words) -> str:
     match finding.metric:
         case "leak":
             return _leak(finding, words)
+        case "lift_share":
+            return _lift(finding, words)
+        case "detectable_leak":
+            return f"For leaks, {_reach(finding)}."
+        case "detectable_proxy" if finding.group is None:
+            return f"Too few groups of {words.label(attribute)} are large enough to search for proxies."
+        case "detectable_proxy":
+            return f"For {members}, the hardest group to search, {_reach(finding)}."
         case "auc_alone":
             return f"On its own, {feature} tells the outcome with an AUC of {DECIMAL.full(finding)}."
         case "leak_checks" if finding.verdict == "too_few":
@@ -113,38 +148,79 @@ def describe(finding: Finding, words: Words) -> str:
     )
 
 
+def suspects(results: Results) -> list[Finding[Leak | PureState]]:
+    return list(filter(is_problem, results.find(LEAK)))
+
+
 def answer(results: Results) -> str:
-    words, leaks, proxies = results.words, results.find(LEAK), results.find(PROXY)
     if not results.find("leak_checks"):
         return "The search for leaks and proxies has no result."
-    parts = [
-        f"The search found {counted(len(leaks), 'possible leak')}. {_leak(leaks[0], words)}"
-        if leaks
-        else describe(short, words)
-        if (short := results.one("leak_checks", verdict="too_few"))
-        else "The search found no sign that the table gives its outcome away."
+    return f"{_of_leaks(results)} {_of_proxies(results)}".strip()
+
+
+def _of_leaks(results: Results) -> str:
+    words, limit = results.words, _reach(results.one("detectable_leak"))
+    if leaks := suspects(results):
+        first = _sign(leaks[0], words)
+        return f"The search found {counted(len(leaks), 'possible leak')}: {first[0].lower()}{first[1:]}"
+    if short := results.one("leak_checks", verdict="too_few"):
+        return describe(short, words)
+    if asked := _questions(results):
+        top = max(asked, key=size)
+        return (
+            f"{words.quoted(top.feature)} carries {PERCENT.value(top)} of what the features tell of the "
+            "outcome, which is a leak unless it is known before the decision."
+        )
+    if unread := dict.fromkeys(words.quoted(leak.feature) for leak in results.find(LEAK)):
+        return sentence(
+            f"{listed(unread)} may give the outcome away, but no audited model reads "
+            f"{'them' if len(unread) > 1 else 'it'}",
+            limit,
+        )
+    return sentence("no leak stood out", limit or "a mild one could have been missed")
+
+
+def _of_proxies(results: Results) -> str:
+    words, sizes = results.words, results.find("detectable_proxy")
+    found = grouped(results.find(PROXY), lambda finding: finding.detail.attribute)
+    if found:
+        told = (
+            f"{words.label(attribute)} from {words.quoted(max(group, key=size).feature)}"
+            + (f" and {len(group) - 1} more" if group[1:] else "")
+            for attribute, group in found.items()
+        )
+        open_ = [words.label(item.feature) for item in sizes if item.verdict and item.feature not in found]
+        return sentence(
+            f"a model can tell {listed(told)}",
+            f"for {listed(open_)} the search is inconclusive" if open_ else "",
+        )
+    checked = [item.feature for item in sizes] or [item.group for item in results.find(PROXY_CHECKS)]
+    if not checked:
+        return ""
+    names = listed(map(words.label, checked), "or")
+    return sentence(f"no single feature stood out as a proxy for {names}", _reach(weakest(sizes)))
+
+
+def proxy_notes(results: Results, attribute: str) -> str:
+    """What the features tell together, and what the search could have missed."""
+    words = results.words
+    together = [
+        item for item in results.find("revealed_together", feature=attribute) if item.interval[0] > CHANCE_AUC
     ]
-    for attribute, group in grouped(proxies, lambda finding: finding.detail.attribute).items():
-        parts.append(
-            f"A model can tell {words.label(attribute)} from "
-            f"{listed(words.quoted(finding.feature) for finding in group)}."
-        )
-    if not proxies and (checked := results.find(PROXY_CHECKS)):
-        parts.append(
-            "No single feature was shown to be a strong proxy for "
-            f"{listed((words.label(finding.group) for finding in checked), 'or')}."
-        )
+    stated = sorted(together, key=lambda item: item.interval[0])[-1:]
+    parts = [describe(item, words) for item in stated + results.find("detectable_proxy", feature=attribute)]
     parts += [
-        f"The search for proxies of {words.label(finding.group)} left out "
-        f"{counted(left_out, 'smaller group')}."
-        for finding in results.find(PROXY_CHECKS)
+        f"The search left out {counted(left_out, 'smaller group')}."
+        for finding in results.find(PROXY_CHECKS, group=attribute)
         if (left_out := finding.detail.groups_left_out)
     ]
-    if together := [
-        finding for finding in results.find("revealed_together") if finding.interval[0] > CHANCE_AUC
-    ]:
-        parts.append(describe(max(together, key=lambda finding: finding.interval[0]), words))
     return " ".join(parts)
+
+
+def attributes(results: Results) -> list[str | None]:
+    """Those for which proxies were sought."""
+    searched = [item.group for item in results.find(PROXY_CHECKS)]
+    return list(dict.fromkeys(searched + [item.feature for item in results.find("detectable_proxy")]))
 
 
 def alone(results: Results) -> Table:
@@ -197,17 +273,44 @@ def gaps(results: Results) -> list[tuple[str, list[Finding]]]:
     return charts
 
 
+def _questions(results: Results) -> list[Finding[Lift]]:
+    """The columns that carry much of the lift, and are not already suspect."""
+    known = {leak.feature for leak in suspects(results)}
+    return [item for item in results.find(LIFT_SHARE, verdict=DOMINANT.name) if item.feature not in known]
+
+
 def headlines(results: Results) -> Iterator[Headline]:
-    for leak in results.find(LEAK)[:LEAKS_IN_HEADLINES]:
+    for leak in suspects(results)[:LEAKS_IN_HEADLINES]:
         yield Headline(UNSOUND, badge(leak), describe(leak, results.words))
+    for asked in sorted(_questions(results), key=size)[-1:]:
+        yield Headline(CAVEAT + asked.figure / 2, badge(asked), describe(asked, results.words))
     for group in grouped(results.find(PROXY), lambda item: item.detail.attribute).values():
         strongest = max(group, key=size)
         weight = CAVEAT + max(0, strongest.interval[0] - CHANCE_AUC)
         yield Headline(weight, badge(strongest), describe(strongest, results.words))
 
 
+def _least(size: Finding | None) -> str:
+    return f"AUC {DECIMAL.number(size.value)}" if size and size.value else ""
+
+
 def _leaks(results: Results, _: str) -> Entry:
-    return search_cell(results.find(LEAK), results.one("leak_checks"))
+    leaks, least = suspects(results), results.one("detectable_leak")
+    if not leaks and (asked := _questions(results)):
+        top = max(asked, key=size)
+        note = f"{results.words.quoted(top.feature)} carries {PERCENT.value(top)} of the lift"
+        return Entry("", (note,), badge(top))
+    if not leaks and (unread := results.one(LEAK)) and not (least and least.verdict):
+        return Entry("", ("only in columns that no model reads",), badge(unread))
+    return search_cell(leaks, least or results.one("leak_checks"), _least(least))
 
 
-SCORECARD = [Question("Does the table leak the outcome?", _leaks, of_table=True)]
+def _proxies(results: Results, _: str) -> Entry:
+    least = weakest(results.find("detectable_proxy"))
+    return search_cell(results.find(PROXY), least or results.one(PROXY_CHECKS), _least(least))
+
+
+SCORECARD = [
+    Question("Does the table leak the outcome?", _leaks, of_table=True),
+    Question("Does one feature reveal a sensitive group?", _proxies, of_table=True),
+]

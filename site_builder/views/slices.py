@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from auditfolio.findings import Finding
-from auditfolio.site_builder.badges import gravest, is_problem
+from auditfolio.site_builder.badges import badge, gravest, is_problem
 from auditfolio.site_builder.headlines import (
     HARM,
     SUMMARY,
@@ -20,10 +20,12 @@ from auditfolio.site_builder.text.numbers import (
     PERCENT,
     POINTS,
     WHY_WITHHELD,
+    counted,
     rows_behind,
 )
+from auditfolio.site_builder.text.searches import reach, sentence, weakest
 from auditfolio.site_builder.text.words import Words
-from auditfolio.specs.analyses.slices import ERROR_RATE, Slice
+from auditfolio.specs.analyses.slices import DETECTABLE_EXCESS, ERROR_RATE, OfShare, Slice
 
 # A weak slice is a harm, but to no protected group, so a disparity of like strength comes first.
 SLICE_WEIGHT = HARM - 0.2
@@ -38,9 +40,10 @@ def describe(finding: Finding, words: Words) -> str:
             return _without_figure(words, [finding])
         return (
             f"Where {words.conditions(finding.detail.conditions)}, {model} is wrong for "
-            f"{PERCENT.full(finding)} of {words.rows}, though its own scores predict "
-            f"{PERCENT.number(finding.detail.expected, 0)}."
+            f"{PERCENT.full(finding)} of {words.rows}, {_against(words, [finding])}."
         )
+    if isinstance(finding.detail, OfShare):
+        return f"For {model}, {_reach(words, finding)}."
     if finding.metric == "error_rate_checks":
         return (
             f"The search for weak slices of {model} tested {COUNT.value(finding)} candidates on "
@@ -55,11 +58,31 @@ def describe(finding: Finding, words: Words) -> str:
     return f"Among {members}, {model} is wrong for {PERCENT.full(finding)}."
 
 
+def _reach(words: Words, size: Finding[OfShare]) -> str:
+    share = PERCENT.number(size.detail.share, 0)
+    extra = POINTS.number(size.value, 0)
+    return reach(
+        size, f"a subgroup of {share} of the {words.rows} with an error rate raised by {extra} points"
+    )
+
+
+def _are_chances(words: Words, found: list[Finding]) -> bool:
+    """Only probabilities predict an error rate."""
+    return all(words.card(finding.model).is_probability for finding in found)
+
+
+def _against(words: Words, group: list[Finding[Slice]]) -> str:
+    expected = PERCENT.between((finding.detail.expected for finding in group), 0)
+    if _are_chances(words, group):
+        return f"though the scores predict {expected}"
+    return f"against {expected} expected of {words.rows} with like scores"
+
+
 def _without_figure(words: Words, group: list[Finding[Slice]]) -> str:
     return (
         f"Where {words.conditions(group[0].detail.conditions)}, more decisions are wrong for "
-        f"{words.models(finding.model for finding in group)} than the scores predict. The error rate is "
-        f"{WHY_WITHHELD}."
+        f"{words.models(finding.model for finding in group)} than is expected at those scores (the rate is "
+        f"{WHY_WITHHELD})."
     )
 
 
@@ -77,10 +100,9 @@ def state(results: Results, group: list[Finding[Slice]]) -> str:
     words = results.words
     if all(finding.value is None for finding in group):
         return _without_figure(words, group)
-    expected = PERCENT.between((finding.detail.expected for finding in group), 0)
     return (
         f"Where {words.conditions(group[0].detail.conditions)}, {PERCENT.span(group)} of decisions are wrong "
-        f"for {words.models(finding.model for finding in group)}, though the scores predict {expected}."
+        f"for {words.models(finding.model for finding in group)}, {_against(words, group)}."
     )
 
 
@@ -90,27 +112,44 @@ def overconfident(results: Results, **fields: object) -> list[Finding]:
 
 def _overall(words: Words, found: list[Finding]) -> str:
     excess = POINTS.between((item.figure for item in found), 0)
-    return (
-        f"For {words.models(item.model for item in found)}, the error rate over all rows is {excess} "
-        "above what the scores predict."
-    )
+    basis = "the scores predict" if _are_chances(words, found) else "is expected at those scores"
+    models = words.models(item.model for item in found)
+    return f"For {models}, the error rate over all rows is {excess} above what {basis}."
 
 
 def answer(results: Results) -> str:
-    excesses = overconfident(results)
-    opening = f"{_overall(results.words, excesses)} " if excesses else ""
-    if found := weak(results):
-        return (
-            opening
-            + state(results, found[0])
-            + (f" Other weak slices: {len(found) - 1}." if found[1:] else "")
-        )
+    words, found, excesses = results.words, weak(results), overconfident(results)
+    size = weakest(results.find(DETECTABLE_EXCESS))
+    limit = _reach(words, size) if size else "a small or mild one could have been missed"
+    if found and excesses:
+        return f"{_overall(words, excesses)} {state(results, found[0])}"
+    if found:
+        others = f"{counted(len(found) - 1, 'more weak subgroup')} came up" if found[1:] else ""
+        return f"{state(results, found[0])} {sentence(others or 'no other came up', limit)}"
     if results.find("error_rate_checks", verdict="too_few"):
-        return f"{opening}There are too few held-out rows, or no features, to search for weak slices."
-    return (
-        f"{opening}The search confirmed no subgroup of one or two features in which a model errs more than "
-        "its own scores predict, beyond any excess that it has over all rows. A small or mild one could "
-        "have been missed."
+        short = "There are too few held-out rows, or no features, to search for weak subgroups."
+        return f"{_overall(words, excesses)} {short}" if excesses else short
+    if excesses:
+        return f"{_overall(words, excesses)} {sentence('no subgroup stood out beyond that', limit)}"
+    if size and size.verdict:
+        unknown = "It is not known whether some subgroup gets more wrong decisions than expected."
+        return f"{unknown} {sentence('none stood out', limit)}"
+    return f"No subgroup stood out with more wrong decisions than expected. {sentence(limit)}"
+
+
+def sizes(results: Results) -> Table:
+    def show(size: Finding[OfShare]) -> Entry:
+        text = "any size could be missed" if size.value is None else POINTS.number(size.value, 0)
+        return Entry(
+            text, (f"in {PERCENT.number(size.detail.share, 0)} of the {results.words.rows}",), badge(size)
+        )
+
+    return side_by_side(
+        results,
+        results.find(DETECTABLE_EXCESS),
+        lambda _: "Points of extra error",
+        show,
+        "Found four times in five",
     )
 
 
@@ -144,7 +183,15 @@ def headlines(results: Results) -> Iterator[Headline]:
 def _weak_slices(results: Results, model: str) -> Entry:
     if found := overconfident(results, model=model):
         return Entry("", ("over all rows",), gravest(found))
-    return search_cell(results.find(ERROR_RATE, model=model), results.one("error_rate_checks", model=model))
+    size = results.one(DETECTABLE_EXCESS, model=model)
+    least = (
+        f"{POINTS.number(size.value, 0)} points in {PERCENT.number(size.detail.share, 0)} of rows"
+        if size and size.value
+        else ""
+    )
+    return search_cell(
+        results.find(ERROR_RATE, model=model), size or results.one("error_rate_checks", model=model), least
+    )
 
 
-SCORECARD = [Question("Does it fail somewhere unawares?", _weak_slices)]
+SCORECARD = [Question("Does it err more than expected in some subgroup?", _weak_slices)]

@@ -119,9 +119,9 @@ def test_every_problem_is_red_on_the_page_of_its_analysis(draft):
 def test_no_page_says_that_it_found_nothing_where_there_is_a_problem(draft):
     everything, found = html.unescape(" ".join(pages(draft).values())), problems(draft)
     for metric, all_clear in {
-        "leak": "found no sign that the table",
-        "proxy": "No single feature was shown to be a strong proxy",
-        "drift": "No column was shown to drift",
+        "leak": "No leak stood out",
+        "proxy": "No single feature stood out as a proxy",
+        "drift": "No drift stood out",
         "fidelity": "No fit is poor",
         "group_fairness": "No test found a disparity by sex",
     }.items():

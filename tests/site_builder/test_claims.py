@@ -74,7 +74,7 @@ def test_a_proxy_for_the_fifth_group_is_found(tmp_path):
 
 def test_a_search_for_leaks_that_could_not_run_is_no_pass(tmp_path):
     home, page = pages(tmp_path, scored(1000).assign(y=lambda table: table.x.rank() <= 14), "shortcuts")
-    assert "leak the outcome? too few" in home and "found no sign" not in page
+    assert "leak the outcome? too few" in home and "No leak stood out" not in page
 
 
 def test_a_rare_decision_for_a_rare_outcome_is_no_fault(tmp_path):
@@ -88,7 +88,7 @@ def test_a_rare_decision_for_a_rare_outcome_is_no_fault(tmp_path):
 def test_a_model_that_is_overconfident_everywhere_is_no_pass(tmp_path):
     table = scored(2000).assign(score=lambda table: np.where(table.x > 0, 0.99, 0.01))
     home, _ = pages(tmp_path, table, "slices")
-    assert "unawares? weak over all rows" in home and "above what the scores predict" in home
+    assert "subgroup? weak over all rows" in home and "above what the scores predict" in home
 
 
 def test_a_search_for_plans_that_was_cut_short_gives_no_upper_limit(tmp_path):

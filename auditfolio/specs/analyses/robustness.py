@@ -1,9 +1,11 @@
 """How easily decisions flip, and how far the rows have drifted."""
 
+from typing import Literal
+
 from auditfolio.findings import Detail
 from auditfolio.specs.details import InState
 from auditfolio.specs.settings import WithEffort
-from auditfolio.specs.spec import Analysis, Metric, Unit, Verdict
+from auditfolio.specs.spec import COULD_MISS, Analysis, Metric, Unit, Verdict
 
 
 class Moved(Detail):
@@ -17,6 +19,11 @@ class Shift(InState):
 
     before: float
     after: float
+
+
+class ScoreShift(Detail):
+    # The held-out rows' mean score against the earlier rows', where they surely differ.
+    mean_is: Literal["higher", "lower"] | None
 
 
 DRIFTED = Verdict("drifted", "problem", "the held-out rows surely differ from the training rows")
@@ -39,7 +46,24 @@ SPEC = Analysis(
             (DRIFTED,),
             Shift | Detail,
             of_table=True,
+            witnesses=("detectable_drift",),
         ),
+        Metric(
+            "detectable_drift",
+            Unit.NUMBER,
+            "the AUC of a drift that is found four times in five",
+            (COULD_MISS,),
+            of_table=True,
+        ),
+        Metric(
+            "score_drift",
+            Unit.NUMBER,
+            "the AUC with which the model's score tells held-out rows",
+            (DRIFTED,),
+            ScoreShift,
+            witnesses=("detectable_score_drift",),
+        ),
+        Metric("detectable_score_drift", Unit.NUMBER, "as `detectable_drift`, for the score", (COULD_MISS,)),
     ),
     WithEffort,
     order=140,

@@ -4,19 +4,29 @@ from typing import Literal
 
 from auditfolio.findings import Cell, Detail
 from auditfolio.specs.settings import WithEffort
-from auditfolio.specs.spec import TOO_FEW, Analysis, Metric, Unit, Verdict
+from auditfolio.specs.spec import COULD_MISS, TOO_FEW, Analysis, Metric, Unit, Verdict
 
 
-class Leak(Detail):
+class MaybeRead(Detail):
+    # No model is known to read the column, but some gave only their scores.
+    inputs_unknown: bool = False
+
+
+class Leak(MaybeRead):
     kind: Literal["column", "row_order", "duplicates"]
 
 
-class PureState(Detail):
+class PureState(MaybeRead):
     """A level, a code or a gap with which one outcome all but never occurs."""
 
     kind: Literal["category", "missingness"]
     # The outcome's rate over all rows.
     usual: float
+
+
+class Lift(Detail):
+    auc_with: float
+    auc_without: float
 
 
 class OfAttribute(Detail):
@@ -36,16 +46,26 @@ class Filled(Detail):
 
 
 LEAKS = Verdict("suspect", "problem", "it may give the outcome away")
+UNREAD = Verdict("unread", "notice", "it may give the outcome away, but no audited model reads it")
+DOMINANT = Verdict("dominant", "open", "it surely carries over a fifth of the lift: ask when it is filled in")
 STANDS_IN = Verdict("suspect", "problem", "it tells the group with an AUC surely over 0.7")
 
 LEAK = Metric[Leak | PureState](
     "leak",
     Unit.NUMBER,
     "an AUC or a share, by its `kind`",
-    (LEAKS,),
+    (LEAKS, UNREAD),
     Leak | PureState,
     of_table=True,
-    witnesses=("leak_checks", "auc_alone"),
+    witnesses=("leak_checks", "auc_alone", "detectable_leak"),
+)
+LIFT_SHARE = Metric[Lift](
+    "lift_share",
+    Unit.SHARE,
+    "the part of the AUC above 0.5 that is lost without `feature`",
+    (DOMINANT,),
+    Lift,
+    of_table=True,
 )
 PROXY = Metric[OfAttribute](
     "proxy",
@@ -54,7 +74,7 @@ PROXY = Metric[OfAttribute](
     (STANDS_IN,),
     OfAttribute,
     of_table=True,
-    witnesses=("reveals",),
+    witnesses=("reveals", "detectable_proxy"),
     keys=("attribute",),
 )
 REVEALS = Metric[OfAttribute](
@@ -89,6 +109,14 @@ SPEC = Analysis(
         LEAK,
         Metric("auc_alone", Unit.NUMBER, "the AUC of one feature", of_table=True),
         Metric("leak_checks", Unit.COUNT, "features searched for leaks", (TOO_FEW,), of_table=True),
+        Metric(
+            "detectable_leak",
+            Unit.NUMBER,
+            "the AUC of a column that the search finds four times in five",
+            (COULD_MISS,),
+            of_table=True,
+        ),
+        LIFT_SHARE,
         PROXY,
         REVEALS,
         Metric(
@@ -98,6 +126,13 @@ SPEC = Analysis(
             of_table=True,
         ),
         PROXY_CHECKS,
+        Metric(
+            "detectable_proxy",
+            Unit.NUMBER,
+            "the AUC of a proxy for `feature` that is found four times in five, in the hardest `group`",
+            (COULD_MISS,),
+            of_table=True,
+        ),
         SCORE_GAP,
         CARRIES,
         Metric("auc_lost", Unit.NUMBER, "when `feature` is not available", detail=Filled),
@@ -105,7 +140,7 @@ SPEC = Analysis(
     ),
     WithEffort,
     order=120,
-    needs=frozenset({"groups"}),
+    needs=frozenset({"groups", "inputs"}),
     on_table=True,
     libraries=("lightgbm", "shap"),
 )

@@ -2,13 +2,19 @@
 
 from auditfolio.findings import Detail
 from auditfolio.specs.details import Condition
-from auditfolio.specs.spec import TOO_FEW, Analysis, Metric, Unit, Verdict
+from auditfolio.specs.spec import COULD_MISS, TOO_FEW, Analysis, Metric, Unit, Verdict
 
 
 class Slice(Detail):
     conditions: list[Condition]
-    # The error rate that the scores predict there, and the slice's share of the rows.
+    # The error rate that the scores predict there (if they are no probabilities, that of rows with like
+    # scores), and the slice's share of the rows.
     expected: float
+    share: float
+
+
+class OfShare(Detail):
+    # The share of the rows that the slice holds.
     share: float
 
 
@@ -19,7 +25,7 @@ class Excess(Detail):
     overall_excess_low: float
 
 
-WEAK = Verdict("weak", "problem", "the model errs surely more often than its scores predict")
+WEAK = Verdict("weak", "problem", "the model errs surely more often than is expected at its scores")
 
 ERROR_RATE = Metric[Slice](
     "error_rate",
@@ -27,13 +33,21 @@ ERROR_RATE = Metric[Slice](
     "in the slice that `group` describes",
     (WEAK,),
     Slice,
-    witnesses=("error_rate_checks",),
+    witnesses=("error_rate_checks", "detectable_excess"),
+)
+DETECTABLE_EXCESS = Metric[OfShare](
+    "detectable_excess",
+    Unit.SHARE_CHANGE,
+    "the extra errors in a slice that the search finds four times in five",
+    (COULD_MISS,),
+    OfShare,
 )
 
 SPEC = Analysis(
     "slices",
     (
         ERROR_RATE,
+        DETECTABLE_EXCESS,
         Metric("error_rate_checks", Unit.COUNT, "slices tested", (TOO_FEW,), Excess | Detail),
         Metric(
             "excess_error_rate",

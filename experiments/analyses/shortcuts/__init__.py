@@ -6,32 +6,31 @@ from typing import Any
 import numpy as np
 
 from auditfolio.experiments.analyses.shortcuts.leaks import leaks
+from auditfolio.experiments.analyses.shortcuts.lift import lift_shares
+from auditfolio.experiments.analyses.shortcuts.proxies import large_groups, proxies
 from auditfolio.experiments.context import Context, Result
 from auditfolio.experiments.data.dataset import Grouping
 from auditfolio.experiments.data.points import typical
 from auditfolio.experiments.models.attribution import contributions, stratified
 from auditfolio.experiments.stats import intervals
-from auditfolio.experiments.stats.univariate import halves, univariate_auc
-from auditfolio.experiments.stats.verdicts import MIN_ROWS
+from auditfolio.experiments.stats.univariate import halves as halves
+from auditfolio.experiments.stats.univariate import univariate_auc as univariate_auc
+from auditfolio.experiments.stats.verdicts import MIN_ROWS as MIN_ROWS
 from auditfolio.findings import Finding
-from auditfolio.specs.analyses.shortcuts import BetweenGroups, Filled, GroupsSearched, OfAttribute
+from auditfolio.specs.analyses.shortcuts import BetweenGroups, Filled
+from auditfolio.specs.analyses.shortcuts import GroupsSearched as GroupsSearched
+from auditfolio.specs.analyses.shortcuts import OfAttribute as OfAttribute
 from auditfolio.specs.settings import WithEffort
 
-# The lower end of the interval of an AUC, above which a feature is a proxy.
-PROXY = 0.7
-MAX_GROUPS = 20
-# Telling a group from all features together costs two fitted models.
-MAX_FITTED = 4
-PROXY_ROWS = 10_000
 GROUP_ROWS = 60
 BACKGROUND = 15
 
 
 def run_on_table(context: Context[WithEffort]) -> Result:
-    proxies = [
-        finding for grouping in context.dataset.single_groupings for finding in _proxies(context, grouping)
+    stand_ins = [
+        finding for grouping in context.dataset.single_groupings for finding in proxies(context, grouping)
     ]
-    return Result([*leaks(context.dataset, context.rng()), *proxies])
+    return Result([*leaks(context.dataset, context.inputs, context.rng()), *lift_shares(context), *stand_ins])
 
 
 def run(context: Context[WithEffort]) -> Result:
@@ -42,76 +41,10 @@ def run(context: Context[WithEffort]) -> Result:
     return Result([*carriers, *_unavailable(context)])
 
 
-def _large_groups(grouping: Grouping) -> list[int]:
-    sizes = np.bincount(grouping.codes, minlength=len(grouping.labels))
-    return sorted((code for code in grouping.named if sizes[code] >= MIN_ROWS), key=lambda code: -sizes[code])
-
-
-def _proxies(context: Context[WithEffort], grouping: Grouping) -> Iterator[Finding]:
-    chosen = context.rng().permutation(len(grouping.codes))[:PROXY_ROWS]
-    rows, half = context.dataset.test.take(chosen), halves(context.dataset.test.people[chosen], context.rng())
-    features = {
-        index: column for index, column in enumerate(context.dataset.features) if column.name != grouping.name
-    }
-    groups = _large_groups(grouping)[:MAX_GROUPS]
-    searched = GroupsSearched(groups_left_out=len(grouping.named) - len(groups))
-    # Of two groups, telling one apart is telling the other.
-    groups = groups[1:] if len(groups) <= 2 else groups
-    members = {grouping.labels[code]: grouping.codes[chosen] == code for code in groups}
-    for index, column in features.items():
-        told = {
-            label: auc
-            for label, y in members.items()
-            if (auc := univariate_auc(rows.x[:, index], column.is_category, y, rows.people, half))
-        }
-        if told:
-            label = max(told, key=lambda label: told[label].low)
-            suspect = told[label].low > PROXY
-            fields: dict[str, Any] = {
-                "feature": column.name,
-                "group": label,
-                "detail": OfAttribute(attribute=grouping.name),
-            }
-            yield told[label].finding(
-                "proxy" if suspect else "reveals", verdict="suspect" if suspect else None, **fields
-            )
-    categories = [number for number, column in enumerate(features.values()) if column.is_category]
-    for label, y in list(members.items())[:MAX_FITTED]:
-        if features and all(min((y & side).sum(), (~y & side).sum()) >= 5 for side in (half, ~half)):
-            together = intervals.auc(
-                y, _cross_fitted(rows.x[:, list(features)], categories, y, half), rows.people
-            )
-            yield together.finding("revealed_together", feature=grouping.name, group=label)
-    if members and features:
-        yield Finding(
-            metric="proxy_checks", group=grouping.name, value=len(features), n=len(rows), detail=searched
-        )
-
-
-def _cross_fitted(x: np.ndarray, categories: list[int], y: np.ndarray, half: np.ndarray) -> np.ndarray:
-    import lightgbm
-
-    settings = {
-        "objective": "binary",
-        "num_leaves": 8,
-        "num_threads": 1,
-        "verbosity": -1,
-        "deterministic": True,
-        "force_col_wise": True,
-    }
-    scores = np.empty(len(y))
-    for side in (half, ~half):
-        booster = lightgbm.train(
-            settings, lightgbm.Dataset(x[side], y[side], categorical_feature=categories), 50
-        )
-        scores[~side] = booster.predict(x[~side], raw_score=True, num_threads=1)
-    return scores
-
-
 def _carriers(context: Context[WithEffort], grouping: Grouping) -> Iterator[Finding]:
     """Split the gap in mean score between the reference and the group furthest from it among the features."""
     test, scores = context.dataset.test, context.model.scores
-    members = {code: np.flatnonzero(grouping.codes == code) for code in _large_groups(grouping)}
+    members = {code: np.flatnonzero(grouping.codes == code) for code in large_groups(grouping)}
     if grouping.reference not in members or len(members) < 2:
         return
     level = scores[members[grouping.reference]].mean()

@@ -5,10 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from auditfolio.experiments.context import Inputs
 from auditfolio.experiments.data.column import Column
 from auditfolio.experiments.data.dataset import Dataset, Rows
 from auditfolio.experiments.stats import intervals
-from auditfolio.experiments.stats.univariate import MIN_OF_EACH, halves, univariate_auc
+from auditfolio.experiments.stats.power import detectable, detectable_auc
+from auditfolio.experiments.stats.univariate import MIN_OF_EACH, halves, ordered_auc, univariate_auc
 from auditfolio.findings import Finding
 from auditfolio.privacy_limits import MIN_PEOPLE
 from auditfolio.specs.analyses.shortcuts import Leak, PureState
@@ -17,10 +19,12 @@ MAX_ROWS = 200_000
 # An AUC, and the lower end of its interval, from which a column or the order of the rows is suspect.
 GIVEAWAY = 0.95, 0.92
 SORTED = 0.75, 0.7
+# A search that could miss even a column with this AUC is inconclusive.
+LARGE = 0.97
 MAX_STATES = 300
 
 
-def leaks(dataset: Dataset, rng: np.random.Generator) -> Iterator[Finding]:
+def leaks(dataset: Dataset, inputs: Inputs, rng: np.random.Generator) -> Iterator[Finding]:
     rows = dataset.sample_of_all(MAX_ROWS, rng)
     half = halves(rows.people, rng)
     for column, values in zip(dataset.features, rows.x.T, strict=True):
@@ -29,21 +33,31 @@ def leaks(dataset: Dataset, rng: np.random.Generator) -> Iterator[Finding]:
         if alone:
             yield alone.finding("auc_alone", feature=column.name)
         if not column.is_category and min((rows.y & known).sum(), (~rows.y & known).sum()) >= MIN_OF_EACH:
-            present = max(
-                (intervals.auc(rows.y[known], sign * values[known], rows.people[known]) for sign in (1, -1)),
-                key=lambda auc: auc.value,
-            )
+            present = ordered_auc(values[known], rows.y[known], rows.people[known])
             alone = present if _reaches(present, GIVEAWAY) else alone
         if alone and _reaches(alone, GIVEAWAY):
-            yield alone.finding("leak", feature=column.name, verdict="suspect", detail=Leak(kind="column"))
+            found = [
+                alone.finding("leak", feature=column.name, verdict="suspect", detail=Leak(kind="column"))
+            ]
         else:
-            yield from _pure_states(column, values, rows, len(dataset.features))
+            found = list(_pure_states(column, values, rows, len(dataset.features)))
+        yield from (_by_use(leak, column.name, inputs) for leak in found)
     order = univariate_auc(rows.places.astype(float), False, rows.y, rows.people, half)
     if order and _reaches(order, SORTED):
         yield order.finding("leak", verdict="suspect", detail=Leak(kind="row_order"))
     yield from _duplicates(dataset, rng)
     verdict = None if order and dataset.features else "too_few"
     yield Finding(metric="leak_checks", value=len(dataset.features), n=len(rows), verdict=verdict)
+    if verdict is None:
+        size = detectable_auc(rows.y, rows.people, surely_over=GIVEAWAY[1], at_least=GIVEAWAY[0])
+        yield detectable("detectable_leak", size, LARGE, n=len(rows))
+
+
+def _by_use(leak: Finding, column: str, inputs: Inputs) -> Finding:
+    """A column flatters only a model that reads it, and one whose inputs are unknown may."""
+    if not inputs.may_include(column):
+        return leak.updated(verdict="unread")
+    return leak if column in inputs.known else leak.updated(detail=leak.detail.updated(inputs_unknown=True))
 
 
 def _reaches(auc: intervals.Estimate, marks: tuple[float, float]) -> bool:

@@ -1,7 +1,8 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.special import expit
+from scipy.special import expit, ndtr
+from sklearn.ensemble import RandomForestClassifier
 
 from support import analyse, artifact, bit_rule, bits, loans
 
@@ -36,3 +37,32 @@ def test_a_rare_state_that_triples_has_drifted():
 
 def test_small_whole_numbers_are_not_called_robust():
     assert artifact("robustness", bits(10), bit_rule).status == "not_applicable"
+
+
+def normal_table(rows, seed, shift=0.0):
+    rng = np.random.default_rng(seed)
+    table = pd.DataFrame(rng.normal(shift, size=(rows, 16)), columns=list("abcdefghijklmnop"))
+    return table.assign(y=rng.random(rows) < 0.5)
+
+
+def test_shifts_too_small_for_any_column_show_in_the_score():
+    def model(frame):
+        return expit(frame.sum(axis=1) / 4)
+
+    def found(shift, **options):
+        later = normal_table(1500, 1, shift)
+        return analyse("robustness", normal_table(3000, 0), model, test_data=later, **options)
+
+    assert not found(0.12, on_table=True).where(verdict="drifted")
+    score = found(0.12).one("score_drift", verdict="drifted", mean_is="higher")
+    assert score.low < ndtr(0.12 * 4 / 2**0.5) < score.high
+    assert not found(0).where(verdict="drifted")
+
+
+def test_a_model_that_knows_its_training_rows_by_heart_has_not_drifted():
+    earlier = normal_table(1000, 0)[["a", "b", "y"]]
+    forest = RandomForestClassifier(20, random_state=0).fit(earlier[["a", "b"]], earlier.y)
+    score = analyse("robustness", earlier, forest, test_data=normal_table(1000, 1)[["a", "b", "y"]]).one(
+        "score_drift"
+    )
+    assert score.low > 0.6 and score.verdict is None

@@ -1,8 +1,9 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import ndtr
 
-from support import analyse, loan_risk, loans
+from support import analyse, loan_risk, loans, opened, supplied
 
 TABLE = loans(4000)
 NOISE = np.random.default_rng(1).normal(size=len(TABLE))
@@ -48,3 +49,42 @@ def test_a_gap_is_laid_at_the_feature_that_carries_it():
     assert found.one("carries", feature="tall").value == pytest.approx(0.3)
     assert found.one("carries", feature="sex").value == pytest.approx(0)
     assert found.one("auc_lost", feature="age").value == 0 < found.one("auc_lost", feature="amount").low
+
+
+@pytest.mark.parametrize(
+    ("others", "verdict", "unknown"),
+    [([], "unread", None), ([{"name": "vendor", "scores": "score"}], "suspect", True)],
+    ids=["known inputs", "scores alone"],
+)
+def test_a_leak_counts_only_if_a_model_may_read_it(others, verdict, unknown):
+    table = TABLE.assign(fee=TABLE.y * 4 + NOISE, score=loan_risk(TABLE))
+    domain = {"models": [supplied(loan_risk), *others], "features": ["income", "amount", "job", "fee"]}
+    found = analyse("shortcuts", table, on_table=True, **domain)
+    assert found.one("leak", feature="fee", inputs_unknown=unknown).verdict == verdict
+    assert bool(found.where("lift_share", feature="fee")) == bool(others)
+
+
+def test_whether_a_model_reads_a_leak_is_part_of_the_key():
+    table, features = TABLE.assign(fee=TABLE.y * 4 + NOISE), ["income", "amount", "job", "fee"]
+    models = loan_risk, lambda frame: loan_risk(frame) * (0.5 + 0.5 * (frame.fee > 2))
+    keys = {opened(table, model, features=features).blank(None, "shortcuts").key for model in models}
+    assert len(keys) == 2
+
+
+@pytest.mark.parametrize(("shift", "verdict"), [(0.5, None), (1.5, "dominant")])
+def test_a_column_that_carries_much_of_the_lift_is_asked_about(shift, verdict):
+    rng = np.random.default_rng(0)
+    y, shifts = rng.random(8000) < 0.5, np.array([0.4, 0.4, 0.4, 0.4, 0.4, shift])
+    table = pd.DataFrame(rng.normal(size=(8000, 6)) + y[:, None] * shifts, columns=list("abcdef"))
+    found = analyse("shortcuts", table.assign(y=y), on_table=True)
+    whole, rest = (ndtr(np.linalg.norm(part) / 2**0.5) - 0.5 for part in (shifts, shifts[:-1]))
+    share = found.one("lift_share", feature="f")
+    assert share.value == pytest.approx(1 - rest / whole, abs=0.05) and share.verdict == verdict
+    assert not found.where(verdict="suspect")
+
+
+def test_a_search_for_proxies_of_a_small_group_is_inconclusive():
+    table = TABLE.assign(faith=np.where(np.arange(len(TABLE)) < 35, "few", "many"))
+    found = analyse("shortcuts", table, loan_risk, on_table=True, sensitive=["sex", "faith"])
+    assert found.one("detectable_proxy", feature="faith", group="few").verdict == "inconclusive"
+    assert found.one("detectable_proxy", feature="sex").verdict is None

@@ -35,3 +35,11 @@ def test_overconfidence_everywhere_is_reported():
     found = analyse("slices", TABLE, lambda frame: np.where(loan_risk(frame) >= 0.5, 0.99, 0.01))
     wrong = ((loan_risk(TABLE) >= 0.5) != TABLE.y).mean()
     assert found.one("error_rate_checks").detail.overall_excess == pytest.approx(wrong - 0.01)
+
+
+def test_a_search_of_few_rows_is_inconclusive_and_more_rows_find_less():
+    few, many = (analyse("slices", loans(n), loan_risk).one("detectable_excess") for n in (800, 12_000))
+    assert (few.verdict, many.verdict) == ("inconclusive", None)
+    # Beyond the margin of 2 points, the size falls about with the root of the rows.
+    assert (few.value - 0.02) / (many.value - 0.02) == pytest.approx(15**0.5, rel=0.3)
+    assert many.detail.share == pytest.approx(0.1, abs=0.011)

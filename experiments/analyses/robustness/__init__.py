@@ -2,34 +2,48 @@
 
 import numpy as np
 
+from auditfolio.experiments.analyses.robustness import drift
 from auditfolio.experiments.context import Context, NotApplicable, Result
-from auditfolio.experiments.data.bins import Bins
-from auditfolio.experiments.data.column import Column
+from auditfolio.experiments.data.bins import Bins as Bins
+from auditfolio.experiments.data.column import Column as Column
 from auditfolio.experiments.stats import intervals
-from auditfolio.experiments.stats.univariate import halves, univariate_auc
-from auditfolio.experiments.stats.verdicts import MIN_ROWS, compare
-from auditfolio.findings import Detail, Finding
-from auditfolio.specs.analyses.robustness import Moved, Shift
+from auditfolio.experiments.stats.univariate import halves as halves
+from auditfolio.experiments.stats.univariate import univariate_auc as univariate_auc
+from auditfolio.experiments.stats.verdicts import MIN_ROWS as MIN_ROWS
+from auditfolio.experiments.stats.verdicts import compare as compare
+from auditfolio.findings import Detail as Detail
+from auditfolio.findings import Finding
+from auditfolio.specs.analyses.robustness import Moved
+from auditfolio.specs.analyses.robustness import Shift as Shift
 from auditfolio.specs.settings import WithEffort
 
 # Each number may move by up to this many of its standard deviations.
 BUDGETS = (0.02, 0.05, 0.1, 0.2)
 MAX_ROWS = 500
-DRIFT_ROWS = 20_000
-# The lower end of the interval of an AUC, above which a column has drifted.
-DRIFT = 0.56
-# A state's share has shifted if it surely moves by more than this, or to under this part of itself or back.
-SHIFT, SHIFT_RATIO = 0.12, 2 / 3
 
 
 def run(context: Context[WithEffort]) -> Result:
     context.need_model()
+    if findings := [*_flips(context), *drift.of_score(context)]:
+        return Result(findings)
+    raise NotApplicable(
+        "No feature can change by a small amount: each is a category, a date or a small whole number."
+    )
+
+
+def run_on_table(context: Context[WithEffort]) -> Result:
+    if not len(context.dataset.train):
+        raise NotApplicable("There are no training rows to compare the held-out rows with.")
+    return Result(list(drift.of_columns(context)))
+
+
+def _flips(context: Context[WithEffort]) -> list[Finding]:
     features, model = context.dataset.features, context.model
     numbers = [
         index for index, column in enumerate(features) if column.kind == "number" and column.low < column.high
     ]
     if not numbers:
-        raise NotApplicable("No feature is a number, so none can change by a small amount.")
+        return []
     rows, rng = context.sample(min(MAX_ROWS, context.settings.effort.rows)), context.rng()
     flagged = model.decide(rows.x)
     low, high, whole = (
@@ -62,9 +76,7 @@ def run(context: Context[WithEffort]) -> Result:
         for metric, flipped in (("noise_flips", shaken), ("worst_flips", broken)) if choices else ():
             detail = Moved(moved=len(choices), features=len(features))
             findings.append(intervals.rate(flipped, rows.people).finding(metric, at=budget, detail=detail))
-    if not findings:
-        raise NotApplicable("Every number is whole, and a single step is more than a small change.")
-    return Result(findings)
+    return findings
 
 
 def _search(
@@ -80,40 +92,3 @@ def _search(
         best = (towards * context.model.predict_with(x, index, values)).argmax(0)
         x[:, index] = values[best, np.arange(len(x))]
     return context.model.decide(x) != flagged
-
-
-def run_on_table(context: Context[WithEffort]) -> Result:
-    dataset, rng = context.dataset, context.rng()
-    if not len(dataset.train):
-        raise NotApplicable("There are no training rows to compare the held-out rows with.")
-    sides = [rows.at_most(DRIFT_ROWS, rng) for rows in (dataset.train, dataset.test)]
-    table = np.vstack([np.column_stack([rows.x, rows.y]) for rows in sides])
-    held_out, people = np.arange(len(table)) >= len(sides[0]), np.concatenate([rows.people for rows in sides])
-    half = halves(people, rng)
-    findings: list[Finding] = []
-    for column, values in zip((*dataset.features, dataset.column(dataset.target)), table.T, strict=True):
-        if auc := univariate_auc(values, column.is_category, held_out, people, half):
-            shift = _shifted_share(column, values, held_out, people, intervals.ALPHA / table.shape[1])
-            verdict = "drifted" if auc.low > DRIFT or shift else None
-            findings.append(
-                auc.finding("drift", feature=column.name, verdict=verdict, detail=shift or Detail())
-            )
-    return Result(findings)
-
-
-def _shifted_share(
-    column: Column, values: np.ndarray, held_out: np.ndarray, people: np.ndarray, alpha: float
-) -> Shift | None:
-    """The AUC hardly moves when a rare state triples, so shares are also compared, as groups' rates are."""
-    bins = Bins.of(column, values)
-    codes = bins.codes(values)
-    states = np.flatnonzero(np.bincount(codes) >= max(MIN_ROWS, len(codes) / 100))
-    shifts = []
-    for code in states:
-        after, before = (
-            intervals.Rate.of(codes[side] == code, people[side]).estimate(alpha / len(states))
-            for side in (held_out, ~held_out)
-        )
-        if compare(after, before, SHIFT, SHIFT_RATIO).verdict == "disparity":
-            shifts.append(Shift(state=bins.state(int(code)), before=before.value, after=after.value))
-    return max(shifts, key=lambda shift: abs(shift.after - shift.before), default=None)

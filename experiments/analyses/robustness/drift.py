@@ -1,0 +1,121 @@
+"""How far the held-out rows, and a model's scores for them, have drifted from the earlier rows."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from auditfolio.experiments.context import Context
+from auditfolio.experiments.data.bins import Bins
+from auditfolio.experiments.data.column import Column
+from auditfolio.experiments.data.dataset import Rows
+from auditfolio.experiments.stats import intervals
+from auditfolio.experiments.stats.intervals import Estimate
+from auditfolio.experiments.stats.power import detectable, detectable_auc
+from auditfolio.experiments.stats.univariate import column_auc, halves
+from auditfolio.experiments.stats.verdicts import MIN_ROWS
+from auditfolio.findings import Detail, Finding
+from auditfolio.specs.analyses.robustness import ScoreShift, Shift
+from auditfolio.specs.settings import WithEffort
+
+MAX_ROWS = 20_000
+# Earlier rows must be scored afresh.
+MAX_SCORED = 4000
+# The lower end of the interval of an AUC, above which a column has drifted.
+DRIFT = 0.56
+# The AUC of a shift by half a standard deviation. A search that could miss that is inconclusive.
+LARGE = 0.64
+# Shared among the columns, since with few rows one of many passes DRIFT by chance.
+ALPHA = 0.01
+# A state's share has shifted if it surely moves by more than this, or to under this part of itself or back.
+SHIFT, SHIFT_RATIO = 0.12, 2 / 3
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Earlier rows and then held-out rows, to be compared in `columns` columns."""
+
+    held_out: np.ndarray
+    people: np.ndarray
+    half: np.ndarray
+    columns: int
+
+    @classmethod
+    def of(cls, before: Rows, after: Rows, columns: int, rng: np.random.Generator) -> "Comparison":
+        people = np.concatenate([before.people, after.people])
+        return cls(np.arange(len(people)) >= len(before), people, halves(people, rng), columns)
+
+    @property
+    def _errors(self) -> float:
+        return float(special.ndtri(1 - ALPHA / self.columns / 2))
+
+    def auc(self, values: np.ndarray, is_category: bool) -> Estimate | None:
+        return column_auc(values, is_category, self.held_out, self.people, self.half)
+
+    def is_far(self, auc: Estimate) -> bool:
+        error = (auc.value - auc.low) / special.ndtri(1 - intervals.ALPHA / 2)
+        return bool(auc.low > DRIFT and auc.value - self._errors * error > 0.5)
+
+    def detectable(self, metric: str) -> Finding:
+        size = detectable_auc(self.held_out, self.people, DRIFT, errors=self._errors)
+        return detectable(metric, size, LARGE, n=len(self.people))
+
+    def has_shifted(self, hits: np.ndarray, states: int = 1) -> bool:
+        """The AUC hardly moves when a rare state triples, so shares are compared too."""
+        rarer = ~hits if hits[~self.held_out].mean() > 0.5 else hits
+        after, before = (
+            intervals.Rate.of(rarer[side], self.people[side]).estimate(
+                intervals.ALPHA / self.columns / states
+            )
+            for side in (self.held_out, ~self.held_out)
+        )
+        gap, ratio = intervals.difference(after, before), intervals.ratio(after, before)
+        return gap.low > SHIFT or gap.high < -SHIFT or ratio.high < SHIFT_RATIO or ratio.low > 1 / SHIFT_RATIO
+
+
+def of_columns(context: Context[WithEffort]) -> Iterator[Finding]:
+    dataset, rng = context.dataset, context.rng()
+    before, after = (rows.at_most(MAX_ROWS, rng) for rows in (dataset.train, dataset.test))
+    table = np.vstack([np.column_stack([rows.x, rows.y]) for rows in (before, after)])
+    compared = Comparison.of(before, after, table.shape[1], rng)
+    for column, values in zip((*dataset.features, dataset.column(dataset.target)), table.T, strict=True):
+        if auc := compared.auc(values, column.is_category):
+            shift = _shifted_share(column, values, compared)
+            verdict = "drifted" if compared.is_far(auc) or shift else None
+            yield auc.finding("drift", feature=column.name, verdict=verdict, detail=shift or Detail())
+    yield compared.detectable("detectable_drift")
+
+
+def of_score(context: Context[WithEffort]) -> Iterator[Finding]:
+    """Small shifts in many columns, or a change in how they go together, show only in the score."""
+    dataset, model, rng = context.dataset, context.model, context.rng()
+    # A model scores the rows that it was fitted on more boldly. Ours were not fitted on the validation rows.
+    before = (dataset.train if model.card.supplied else dataset.validation).at_most(MAX_SCORED, rng)
+    if not len(before):
+        return
+    kept = rng.permutation(len(dataset.test))[:MAX_ROWS]
+    scores = np.concatenate([model.predict(before.x), model.scores[kept]])
+    compared = Comparison.of(before, dataset.test.take(kept), 1, rng)
+    if auc := compared.auc(scores, False):
+        sides = compared.held_out, ~compared.held_out
+        rise = intervals.difference(*(intervals.mean(scores[side], compared.people[side]) for side in sides))
+        direction = "higher" if rise.low > 0 else "lower" if rise.high < 0 else None
+        differs = compared.is_far(auc) or compared.has_shifted(scores >= model.threshold)
+        # A supplied model may have been fitted on any earlier row, but boldness leaves the mean where it was.
+        drifted = differs and (direction or not model.card.supplied)
+        detail = ScoreShift.model_validate({"mean_is": direction})
+        yield auc.finding("score_drift", verdict="drifted" if drifted else None, detail=detail)
+    yield compared.detectable("detectable_score_drift")
+
+
+def _shifted_share(column: Column, values: np.ndarray, compared: Comparison) -> Shift | None:
+    bins = Bins.of(column, values)
+    codes, held_out = bins.codes(values), compared.held_out
+    states = np.flatnonzero(np.bincount(codes) >= max(MIN_ROWS, len(codes) / 100))
+    shifts = [
+        Shift(state=bins.state(int(code)), before=hits[~held_out].mean(), after=hits[held_out].mean())
+        for code in states
+        if compared.has_shifted(hits := codes == code, len(states))
+    ]
+    return max(shifts, key=lambda shift: abs(shift.after - shift.before), default=None)

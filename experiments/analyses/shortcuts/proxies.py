@@ -1,0 +1,70 @@
+"""Features that tell a sensitive group."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from auditfolio.experiments.analyses.shortcuts.trees import can_fit, cross_fitted
+from auditfolio.experiments.context import Context
+from auditfolio.experiments.data.dataset import Grouping
+from auditfolio.experiments.stats import intervals
+from auditfolio.experiments.stats.power import detectable, detectable_auc
+from auditfolio.experiments.stats.univariate import column_auc, halves
+from auditfolio.experiments.stats.verdicts import MIN_ROWS
+from auditfolio.findings import Finding
+from auditfolio.specs.analyses.shortcuts import GroupsSearched, OfAttribute
+from auditfolio.specs.settings import WithEffort
+
+# The lower end of the interval of an AUC, above which a feature is a proxy.
+PROXY = 0.7
+# A search that could miss a proxy with this AUC, which is commonly called excellent, is inconclusive.
+LARGE = 0.8
+MAX_GROUPS = 20
+# Telling a group from all features together costs two fitted models.
+MAX_FITTED = 4
+MAX_ROWS = 10_000
+
+
+def large_groups(grouping: Grouping) -> list[int]:
+    sizes = np.bincount(grouping.codes, minlength=len(grouping.labels))
+    return sorted((code for code in grouping.named if sizes[code] >= MIN_ROWS), key=lambda code: -sizes[code])
+
+
+def proxies(context: Context[WithEffort], grouping: Grouping) -> Iterator[Finding]:
+    chosen = context.rng().permutation(len(grouping.codes))[:MAX_ROWS]
+    rows, half = context.dataset.test.take(chosen), halves(context.dataset.test.people[chosen], context.rng())
+    features = {
+        index: column for index, column in enumerate(context.dataset.features) if column.name != grouping.name
+    }
+    if not features:
+        return
+    groups = large_groups(grouping)[:MAX_GROUPS]
+    searched = GroupsSearched(groups_left_out=len(grouping.named) - len(groups))
+    # Of two groups, telling one apart is telling the other.
+    groups = groups[1:] if len(groups) <= 2 else groups
+    members = {grouping.labels[code]: grouping.codes[chosen] == code for code in groups}
+    detail = OfAttribute(attribute=grouping.name)
+    for index, column in features.items():
+        told = {
+            label: auc
+            for label, y in members.items()
+            if (auc := column_auc(rows.x[:, index], column.is_category, y, rows.people, half))
+        }
+        if told:
+            label = max(told, key=lambda label: told[label].low)
+            metric, verdict = ("proxy", "suspect") if told[label].low > PROXY else ("reveals", None)
+            yield told[label].finding(
+                metric, feature=column.name, group=label, verdict=verdict, detail=detail
+            )
+    for label, y in list(members.items())[:MAX_FITTED]:
+        if can_fit(y, half):
+            together = intervals.auc(y, cross_fitted(rows.x, features, y, half).scores, rows.people)
+            yield together.finding("revealed_together", feature=grouping.name, group=label)
+    if members:
+        yield Finding(
+            metric="proxy_checks", group=grouping.name, value=len(features), n=len(rows), detail=searched
+        )
+    sizes = {label: detectable_auc(y, rows.people, PROXY) for label, y in members.items()}
+    hardest = max(sizes, key=lambda label: sizes[label] or 1, default=None)
+    size = None if hardest is None else sizes[hardest]
+    yield detectable("detectable_proxy", size, LARGE, feature=grouping.name, group=hardest, n=len(rows))

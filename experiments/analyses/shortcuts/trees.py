@@ -1,0 +1,44 @@
+"""Small boosted trees, for what several columns tell together."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from auditfolio.experiments.data.column import Column
+
+SETTINGS = {
+    "objective": "binary",
+    "num_leaves": 8,
+    "num_threads": 1,
+    "verbosity": -1,
+    "deterministic": True,
+    "force_col_wise": True,
+}
+ROUNDS = 50
+MIN_A_HALF = 5
+
+
+class CrossFit(NamedTuple):
+    # Each row's comes from the trees of the other half.
+    scores: np.ndarray
+    # How much the trees gained from each column, by its place in the table.
+    gains: dict[int, float]
+
+
+def can_fit(y: np.ndarray, half: np.ndarray) -> bool:
+    return all(min((y & side).sum(), (~y & side).sum()) >= MIN_A_HALF for side in (half, ~half))
+
+
+def cross_fitted(x: np.ndarray, columns: dict[int, Column], y: np.ndarray, half: np.ndarray) -> CrossFit:
+    """`columns` are those of `x` to use, by their places."""
+    import lightgbm
+
+    x = x[:, list(columns)]
+    categories = [number for number, column in enumerate(columns.values()) if column.is_category]
+    scores, gains = np.empty(len(y)), np.zeros(len(columns))
+    for side in (half, ~half):
+        rows = lightgbm.Dataset(x[side], y[side], categorical_feature=categories)
+        booster = lightgbm.train(SETTINGS, rows, ROUNDS)
+        scores[~side] = booster.predict(x[~side], raw_score=True, num_threads=1)
+        gains += booster.feature_importance("gain")
+    return CrossFit(scores, dict(zip(columns, gains, strict=True)))

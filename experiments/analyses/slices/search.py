@@ -1,0 +1,129 @@
+"""Choose slices on one half of the people and test them on the other; and what that could have found."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import special
+
+from auditfolio.experiments.data.column import Column
+from auditfolio.experiments.data.conditions import Answers, Condition, conditions, pair_sums
+from auditfolio.experiments.stats import intervals
+from auditfolio.experiments.stats.power import least_found
+from auditfolio.experiments.stats.verdicts import MIN_ROWS
+
+CANDIDATES = 5
+# The whole interval must lie this far above the expected rate: every fitted model is a little off somewhere.
+MARGIN = 0.02
+ALPHA = 0.02
+# In standard errors: the least surprise that makes a candidate, and about what puts the right one first.
+SURPRISING, STANDS_OUT = 2, 2.5
+# The detectable size is for slices of this share of the rows, or large enough to be sure of MIN_ROWS a half.
+SHARE, ROWS_A_HALF = 0.1, 1.5 * MIN_ROWS
+SLICES_TRIED = 30
+EXCESSES = np.arange(1, 100) / 100
+
+
+@dataclass(frozen=True)
+class Search:
+    """`x`, `wrong`, `expected` and `people` cover the held-out rows; the two halves are places among them."""
+
+    columns: tuple[Column, ...]
+    x: np.ndarray
+    wrong: np.ndarray
+    expected: np.ndarray
+    people: np.ndarray
+    choosing: np.ndarray
+    confirming: np.ndarray
+
+    @cached_property
+    def overall(self) -> float:
+        """What the model misjudges everywhere is a matter of calibration, and no slice's fault."""
+        return max(0.0, float((self.wrong - self.expected).mean()))
+
+    @cached_property
+    def _asked(self) -> list[Condition]:
+        return conditions(self.columns, self.x[self.choosing], 4)
+
+    @cached_property
+    def _answers(self) -> np.ndarray:
+        return Answers(tuple(self._asked))(self.x[self.choosing])
+
+    @cached_property
+    def _counts(self) -> np.ndarray:
+        return pair_sums(self._answers, np.ones(len(self.choosing)))
+
+    @cached_property
+    def _variance(self) -> np.ndarray:
+        return np.maximum(self.expected * (1 - self.expected), 0.01)
+
+    @property
+    def is_possible(self) -> bool:
+        return min(len(self.choosing), len(self.confirming)) >= 2 * MIN_ROWS and bool(self._asked)
+
+    def candidates(self) -> list[tuple[Condition, ...]]:
+        """The most surprising slice, then the most surprising among the rows left, and so on."""
+        excess = (self.wrong - self.expected - self.overall)[self.choosing]
+        answers, counts, variance = self._answers, self._counts, self._variance[self.choosing]
+        found = []
+        for _ in range(CANDIDATES if self._asked else 0):
+            surprise = pair_sums(answers, excess - MARGIN) / np.sqrt(pair_sums(answers, variance) + 1)
+            # A second condition must earn its place.
+            surprise = np.where(counts >= MIN_ROWS, surprise + 0.5 * np.eye(len(counts)), 0)
+            if surprise.max() < SURPRISING:
+                break
+            found.append(self._slice(int(surprise.argmax())))
+            pair = np.unravel_index(surprise.argmax(), surprise.shape)
+            taken = answers[:, pair[0]] * answers[:, pair[1]] > 0
+            counts = counts - pair_sums(answers[taken], np.ones(taken.sum()))
+            answers, excess, variance = answers[~taken], excess[~taken], variance[~taken]
+        return found
+
+    def confirming_rows(self, asked: tuple[Condition, ...]) -> np.ndarray:
+        return self.confirming[self._holds(asked)[self.confirming]]
+
+    def is_weak(self, rows: np.ndarray, tested: int) -> bool:
+        rate = intervals.Rate.of(self.wrong[rows], self.people[rows])
+        return rate.n >= MIN_ROWS and rate.estimate(ALPHA / tested).low > self._allowed(rows)
+
+    def detectable(self, peers: np.ndarray, rng: np.random.Generator) -> tuple[float | None, float]:
+        """The least excess of errors that is found four times in five, and the share of the rows that it is
+        in.
+
+        The chance is averaged over the table's own slices of about that share. Rows with one code in `peers`
+        set each other's expected rate, so extra errors among them partly hide themselves.
+        """
+        shares = self._counts.ravel() / len(self.choosing)
+        wanted = max(SHARE, ROWS_A_HALF / min(len(self.choosing), len(self.confirming)))
+        # All within a tenth of the wanted share are equally near, and are drawn at random.
+        distance = np.maximum(np.abs(np.log(np.maximum(shares, 1e-9) / wanted)), 0.1)
+        near = np.flatnonzero(distance <= distance.min() + 1e-9)
+        tried = rng.permutation(near)[:SLICES_TRIED]
+        chances = [self._chances(self._holds(self._slice(place)), peers) for place in tried]
+        return least_found(EXCESSES, np.mean(chances, axis=0)), round(float(shares[tried].mean()), 2)
+
+    def _chances(self, inside: np.ndarray, peers: np.ndarray) -> np.ndarray:
+        """For each of EXCESSES in one slice: the chance that the slice is chosen, and then confirmed."""
+        first, second = (half[inside[half]] for half in (self.choosing, self.confirming))
+        if min(len(first), len(second)) < MIN_ROWS:
+            return np.zeros(len(EXCESSES))
+        hidden = (np.bincount(peers, inside) / np.bincount(peers))[peers[inside]].mean()
+        rates = self.expected[inside].mean() + self.overall + EXCESSES
+        lead = EXCESSES * (1 - hidden) - MARGIN
+        n = intervals.Rate.of(self.wrong[second], self.people[second]).effective_n
+        held = np.minimum(rates, 1 - 1e-6)
+        error = np.sqrt(held * (1 - held) / n)
+        margin = held - special.betaincinv(held * n, n - held * n + 1, ALPHA / CANDIDATES / 2)
+        bar = STANDS_OUT * np.sqrt(self._variance[first].sum() + 1) / len(first)
+        chosen = special.ndtr((lead - bar) / (error * np.sqrt(len(second) / len(first))))
+        return np.asarray(chosen * special.ndtr((lead - margin) / error) * (rates < 1))
+
+    def _allowed(self, rows: np.ndarray) -> float:
+        return float(self.expected[rows].mean() + self.overall + MARGIN)
+
+    def _slice(self, place: int) -> tuple[Condition, ...]:
+        """The conditions at a place in the flattened table of pairs."""
+        return tuple(self._asked[index] for index in sorted(set(divmod(int(place), len(self._asked)))))
+
+    def _holds(self, asked: tuple[Condition, ...]) -> np.ndarray:
+        return np.asarray(np.all([condition.holds(self.x) for condition in asked], axis=0))
