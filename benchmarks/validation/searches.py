@@ -20,28 +20,32 @@ from auditfolio.experiments.context import Context
 from auditfolio.experiments.data.conditions import conditions
 from auditfolio.experiments.data.dataset import Rows
 from auditfolio.findings import Finding
-from benchmarks.validation.audits import Trial, found, population
-from benchmarks.validation.populations import SETTINGS
+from benchmarks.validation.audits import Trial, found, opened
+from benchmarks.validation.populations import SETTINGS, Risk, draw
 
 # The smaller plant: this part of the stated excess of errors, or the stated AUC less this step.
 SMALLER_EXCESS, SMALLER_AUC = 2 / 3, 0.03
 
 
 def searches(name: str, seed: int) -> Iterator[Trial]:
-    audit = population(name, seed, sensitive=["group", "region"])
-    searched = found(audit, None, "shortcuts") + found(audit, "true", "slices")
-    yield "false alarm: leak, proxy or slice", any(item.verdict in ("suspect", "weak") for item in searched)
-    rng = np.random.default_rng(seed)
-    yield from planted_slice(audit.context("true", "slices"), _stated(searched, "detectable_excess"), rng)
+    setting, rng = SETTINGS[name], np.random.default_rng(seed)
+    models, sensitive = {"true": Risk(setting.intercept)}, ["group", "region"]
+    audit = opened(draw(setting, rng), models, seed, setting.threshold, id="person", sensitive=sensitive)
+    searched, scored = found(audit, None, "shortcuts"), audit.context("true", "slices")
+    # The search alone, since deciding what may be published of a slice would take most of the time.
+    weak = any(slices.search_for(scored).weak())
+    yield "false alarm: leak, proxy or slice", weak or any(item.verdict == "suspect" for item in searched)
+    yield from planted_slice(scored, rng)
     table = audit.context(None, "shortcuts")
     yield from planted_leak(table, _stated(searched, "detectable_leak"), rng)
     yield from planted_proxy(table, _stated(searched, "detectable_proxy"), rng)
     yield from drifts(_split(audit.context("true", "robustness")), rng)
 
 
-def planted_slice(context: Context[Any], stated: Finding | None, rng: np.random.Generator) -> Iterator[Trial]:
+def planted_slice(context: Context[Any], rng: np.random.Generator) -> Iterator[Trial]:
     """In a slice drawn from those of the stated share, right decisions are made wrong."""
-    if stated is None or stated.value is None:
+    stated = slices.detectable_excess(context, slices.search_for(context))
+    if stated.value is None:
         return
     test, flagged = context.dataset.test, context.model.decisions
     answers = np.array([asked.holds(test.x) for asked in conditions(context.dataset.features, test.x, 4)])
@@ -51,14 +55,8 @@ def planted_slice(context: Context[Any], stated: Finding | None, rng: np.random.
     for label, excess in _sizes(stated.value, stated.value * SMALLER_EXCESS):
         spoilt = inside & right & (rng.random(len(test)) < excess / right[inside].mean())
         planted = _with_rows(context, test=replace(test, y=test.y ^ spoilt))
-        weak = [item.group for item in slices.run(planted).findings if item.metric == "error_rate"]
-        search = slices.search_for(planted)
         # Only a slice that lies largely in the planted one is a find.
-        hits = [
-            inside[search.confirming_rows(asked)].mean() >= 1 / 3
-            for asked in search.candidates()
-            if " and ".join(map(str, asked)) in weak
-        ]
+        hits = (inside[rows].mean() >= 1 / 3 for _, rows in slices.search_for(planted).weak())
         yield f"slice found: {label}", any(hits)
 
 

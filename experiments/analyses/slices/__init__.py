@@ -53,34 +53,37 @@ def search_for(context: Context[Settings]) -> Search:
 
 def _weak(context: Context[Settings]) -> Iterator[Finding]:
     test, model, search = context.dataset.test, context.model, search_for(context)
-    candidates, accounts, fresh = search.candidates(), context.disclosure.accounts(), len(search.confirming)
-    for asked in candidates:
-        rows = search.confirming_rows(asked)
-        if search.is_weak(rows, len(candidates)):
-            detail = Slice(
-                conditions=[condition.describe() for condition in asked],
-                expected=search.expected[rows].mean(),
-                share=len(rows) / fresh,
-            )
-            accounts.distinguish(np.isin(np.arange(len(test)), rows))
-            # A count of errors is a signed sum of outcomes, and also one of decisions.
-            release = accounts.release(accounts.whole(rows), [1 - 2 * model.decisions], [1 - 2 * test.y])
-            group = " and ".join(map(str, asked))
-            finding = released_rate(
-                "error_rate", search.wrong, test.people, rows, release, group=group, detail=detail
-            )
-            yield finding.updated(verdict="weak")
+    accounts, fresh = context.disclosure.accounts(), len(search.confirming)
+    for asked, rows in search.weak():
+        detail = Slice(
+            conditions=[condition.describe() for condition in asked],
+            expected=search.expected[rows].mean(),
+            share=len(rows) / fresh,
+        )
+        accounts.distinguish(np.isin(np.arange(len(test)), rows))
+        # A count of errors is a signed sum of outcomes, and also one of decisions.
+        release = accounts.release(accounts.whole(rows), [1 - 2 * model.decisions], [1 - 2 * test.y])
+        group = " and ".join(map(str, asked))
+        finding = released_rate(
+            "error_rate", search.wrong, test.people, rows, release, group=group, detail=detail
+        )
+        yield finding.updated(verdict="weak")
     verdict = None if search.is_possible else "too_few"
-    checks = Finding(metric="error_rate_checks", value=len(candidates), n=fresh, verdict=verdict)
+    checks = Finding(metric="error_rate_checks", value=len(search.candidates), n=fresh, verdict=verdict)
     if model.card.is_probability:
         yield from _with_overall_excess(context, checks, search.wrong - search.expected)
     else:
         # Such scores promise no error rate, so they cannot be overconfident.
         yield checks
     if search.is_possible:
-        peers = score_bands(model.scores, 1 if model.card.is_probability else BANDS)
-        size, share = search.detectable(peers, context.rng())
-        yield detectable("detectable_excess", size, LARGE, n=len(test), detail=OfShare(share=share))
+        yield detectable_excess(context, search)
+
+
+def detectable_excess(context: Context[Settings], search: Search) -> Finding:
+    model = context.model
+    peers = score_bands(model.scores, 1 if model.card.is_probability else BANDS)
+    size, share = search.detectable(peers, context.rng())
+    return detectable("detectable_excess", size, LARGE, n=len(peers), detail=OfShare(share=share))
 
 
 def _with_overall_excess(

@@ -1,5 +1,6 @@
 """Choose slices on one half of the people and test them on the other; and what that could have found."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -61,6 +62,7 @@ class Search:
     def is_possible(self) -> bool:
         return min(len(self.choosing), len(self.confirming)) >= 2 * MIN_ROWS and bool(self._asked)
 
+    @cached_property
     def candidates(self) -> list[tuple[Condition, ...]]:
         """The most surprising slice, then the most surprising among the rows left, and so on."""
         excess = (self.wrong - self.expected - self.overall)[self.choosing]
@@ -79,12 +81,15 @@ class Search:
             answers, excess, variance = answers[~taken], excess[~taken], variance[~taken]
         return found
 
-    def confirming_rows(self, asked: tuple[Condition, ...]) -> np.ndarray:
-        return self.confirming[self._holds(asked)[self.confirming]]
-
-    def is_weak(self, rows: np.ndarray, tested: int) -> bool:
-        rate = intervals.Rate.of(self.wrong[rows], self.people[rows])
-        return rate.n >= MIN_ROWS and rate.estimate(ALPHA / tested).low > self._allowed(rows)
+    def weak(self) -> Iterator[tuple[tuple[Condition, ...], np.ndarray]]:
+        """Each candidate that the other half confirms, with its rows there."""
+        for asked in self.candidates:
+            rows = self.confirming[self._holds(asked)[self.confirming]]
+            rate = intervals.Rate.of(self.wrong[rows], self.people[rows])
+            if rate.n >= MIN_ROWS:
+                allowed = self.expected[rows].mean() + self.overall + MARGIN
+                if rate.estimate(ALPHA / len(self.candidates)).low > allowed:
+                    yield asked, rows
 
     def detectable(self, peers: np.ndarray, rng: np.random.Generator) -> tuple[float | None, float]:
         """The least excess of errors that is found four times in five, and the share of the rows that it is
@@ -117,9 +122,6 @@ class Search:
         bar = STANDS_OUT * np.sqrt(self._variance[first].sum() + 1) / len(first)
         chosen = special.ndtr((lead - bar) / (error * np.sqrt(len(second) / len(first))))
         return np.asarray(chosen * special.ndtr((lead - margin) / error) * (rates < 1))
-
-    def _allowed(self, rows: np.ndarray) -> float:
-        return float(self.expected[rows].mean() + self.overall + MARGIN)
 
     def _slice(self, place: int) -> tuple[Condition, ...]:
         """The conditions at a place in the flattened table of pairs."""
