@@ -15,8 +15,8 @@ def reach(size: Finding, what: str) -> str:
     if size.value is None:
         return "the search is inconclusive, as it could have missed one of any size"
     if size.verdict:
-        return f"the search is inconclusive, as it would reliably find only {what} or more"
-    return f"the search would reliably find {what} or more"
+        return f"the search is inconclusive, as it would reliably find only {what}"
+    return f"the search would reliably find {what}"
 
 
 def sentence(*clauses: str) -> str:

@@ -69,7 +69,7 @@ def _deviations(size: Finding | None) -> str:
 
 
 def _reach(size: Finding | None) -> str:
-    return reach(size, f"a shift of {_deviations(size)}") if size else ""
+    return reach(size, f"a shift of {_deviations(size)} or more") if size else ""
 
 
 def _shift(finding: Finding[Shift], words: Words) -> str:

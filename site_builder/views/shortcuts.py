@@ -63,8 +63,8 @@ def _lift(finding: Finding[Lift], words: Words) -> str:
 def _reach(size: Finding | None) -> str:
     if size is None:
         return ""
-    thing = "a column that tells the outcome" if size.metric == "detectable_leak" else "a proxy"
-    return reach(size, f"{thing} with an AUC of {DECIMAL.number(size.value)}")
+    thing = "a near-perfect one" if size.metric == "detectable_leak" else "a strong one"
+    return reach(size, f"{thing} (an AUC of {DECIMAL.number(size.value)} or more)")
 
 
 def _sign(finding: Finding[Leak | PureState], words: Words) -> str:
@@ -102,7 +102,7 @@ def describe(finding: Finding, words: Words) -> str:
         case "detectable_proxy" if finding.group is None:
             return f"Too few groups of {words.label(attribute)} are large enough to search for proxies."
         case "detectable_proxy":
-            return f"For {members}, the hardest group to search, {_reach(finding)}."
+            return f"For proxies of {members}, the hardest group to search, {_reach(finding)}."
         case "auc_alone":
             return f"On its own, {feature} tells the outcome with an AUC of {DECIMAL.full(finding)}."
         case "leak_checks" if finding.verdict == "too_few":

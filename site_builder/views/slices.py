@@ -62,7 +62,7 @@ def _reach(words: Words, size: Finding[OfShare]) -> str:
     share = PERCENT.number(size.detail.share, 0)
     extra = POINTS.number(size.value, 0)
     return reach(
-        size, f"a subgroup of {share} of the {words.rows} with an error rate raised by {extra} points"
+        size, f"a subgroup of {share} of the {words.rows} with an error rate raised by {extra} points or more"
     )
 
 
