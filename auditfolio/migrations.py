@@ -36,6 +36,8 @@ def migrate_artifact(artifact: Json, threshold: float | None) -> Json:
             finding |= {name: detail.pop(name) for name in ("confidence", "upper") if name in detail}
             if finding["metric"] == "prediction" and artifact["analysis"] in ("shapley", "what_if"):
                 detail["flagged"] = threshold is not None and finding["value"] >= threshold
+            if finding["metric"] == "weight" and artifact["analysis"] == "lime":
+                detail["against"] = "other_states"
             findings += _with_verdicts(finding, detail)
         artifact["findings"] = findings
     return artifact

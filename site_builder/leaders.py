@@ -22,7 +22,7 @@ def if_clear(findings: Iterable[Finding], title: str) -> str:
 
 
 def leaders(findings: Iterable[Finding], words: Words, style: Style, claim: str, none: str) -> str:
-    """`claim` has the fields {feature} and {size}. A lead that the intervals do not settle is said so."""
+    """One sentence. `claim` has the fields {feature} and {size}. A lead that is not settled is said so."""
     firsts, close, undecided = [], [], []
     for model, figures in grouped(findings, lambda finding: finding.model).items():
         first, *rest = sorted(figures, key=lambda finding: -finding.figure)
@@ -31,26 +31,18 @@ def leaders(findings: Iterable[Finding], words: Words, style: Style, claim: str,
             continue
         firsts.append(first)
         if rest and rest[0].interval[1] >= first.interval[0]:
-            close.append(rest[0])
+            close.append(model)
     by_feature = sorted(
         grouped(firsts, lambda finding: finding.feature).items(), key=lambda item: -len(item[1])
     )
     parts: list[str] = []
     for feature, group in by_feature:
-        models, name, size = (
-            words.models(finding.model for finding in group),
-            words.quoted(feature),
-            style.span(group),
-        )
-        parts.append(
-            f"For {models}, it is {name} ({size})."
-            if parts
-            else f"For {models}, {claim.format(feature=name, size=size)}."
-        )
+        models, name = words.models(finding.model for finding in group), words.quoted(feature)
+        said = f"it is {name}" if parts else claim.format(feature=name, size=style.span(group))
+        parts.append(f"{models}, {said}")
     if close:
-        models = words.models(finding.model for finding in close)
-        who = "" if len(close) == len(firsts) else f" for {models}"
-        parts.append(f"The lead is not certain{who}: the runner-up's interval overlaps it.")
+        who = "" if len(close) == len(firsts) else f" for {words.models(close)}"
+        parts[-1] += f" (the lead is not certain{who})"
     if undecided:
-        parts.append(f"For {words.models(undecided)}, {none}.")
-    return " ".join(parts) or f"{none.capitalize()}."
+        parts.append(f"{words.models(undecided)}, {none}")
+    return f"For {'; for '.join(parts)}." if parts else f"{none.capitalize()}."

@@ -1,10 +1,18 @@
 """Whether stated intervals cover the truth."""
 
 from collections.abc import Iterator
-from functools import partial
+from functools import cache, partial
+from itertools import combinations
+from math import comb
 
-from benchmarks.validation.audits import Trial, found, population
-from benchmarks.validation.populations import SETTINGS, truth
+import numpy as np
+import pandas as pd
+from scipy.special import expit, logit
+
+from auditfolio.findings import Finding
+from auditfolio.specs.details import State
+from benchmarks.validation.audits import Trial, found, opened
+from benchmarks.validation.populations import SETTINGS, Risk, Setting, draw, truth
 
 COVERED = {
     "AUC": ("performance", ["auc"], None),
@@ -12,14 +20,99 @@ COVERED = {
     "permutation importance": ("permutation_importance", ["auc_drop", "brier_rise"], "x"),
     "dependence importance": ("partial_dependence", ["importance"], "t"),
 }
+FEATURES = list(Risk.feature_names_in_)
+# A normal feature, and a binary one that goes with two others.
+CURVES = ("x", "m")
+# Enough that the truth errs a seventh as much as the largest sample that an analysis takes.
+PEOPLE = 250_000
 
 
 def covered(name: str, seed: int) -> Iterator[Trial]:
-    audit, known = population(name, seed), truth(SETTINGS[name].intercept, SETTINGS[name].threshold)
+    setting = SETTINGS[name]
+    table = draw(setting, np.random.default_rng([seed, setting.rows]))
+    audit = opened(table, {"true": Risk(setting.intercept)}, seed, setting.threshold, id="person")
+    known = truth(setting.intercept, setting.threshold)
+    findings = cache(partial(found, audit, "true"))
     for label, (analysis, metrics, feature) in COVERED.items():
-        for item in found(audit, "true", analysis):
+        for item in findings(analysis):
             if item.metric in metrics and item.feature == feature and item.low is not None:
-                yield f"covers: {label}", item.low <= known[item.metric] <= item.high
+                yield _trial(label, item, known[item.metric])
+    yield from _shapley(findings("shapley"), setting.intercept)
+    yield from _ale(findings("ale"), setting.intercept)
+
+
+def _trial(label: str, item: Finding, true: float) -> Trial:
+    return f"covers: {label}", item.low <= true <= item.high
+
+
+def _shapley(findings: list[Finding], intercept: float) -> Iterator[Trial]:
+    values = shapley_values(intercept)
+    for item in findings:
+        if item.metric == "mean_absolute":
+            yield _trial("Shapley, mean absolute value", item, values[item.feature].abs().mean())
+        elif item.metric == "mean_contribution":
+            within = _within(_people()[item.feature].to_numpy(), item.detail.state)
+            yield _trial("Shapley, mean contribution", item, values[item.feature].to_numpy()[within].mean())
+
+
+def _within(values: np.ndarray, state: State) -> np.ndarray:
+    if state.value is not None:
+        return values == state.value
+    above, up_to = state.above, state.up_to
+    return (values > (-np.inf if above is None else above)) & (values <= (np.inf if up_to is None else up_to))
+
+
+def _ale(findings: list[Finding], intercept: float) -> Iterator[Trial]:
+    for feature in CURVES:
+        own = [item for item in findings if item.feature == feature]
+        points = [item for item in own if item.metric == "effect"]
+        effects, importance = local_effects(intercept, feature, np.array([item.at for item in points], float))
+        yield from (_trial("ALE, effect", *pair) for pair in zip(points, effects, strict=True))
+        yield from (
+            _trial("ALE, importance", item, importance) for item in own if item.metric == "importance"
+        )
+
+
+@cache
+def _people() -> pd.DataFrame:
+    return draw(Setting(PEOPLE), np.random.default_rng(0))[FEATURES]
+
+
+@cache
+def _log_odds() -> pd.DataFrame:
+    """What each feature adds to each person's log-odds."""
+    alone = pd.DataFrame(np.eye(len(FEATURES)), columns=FEATURES)
+    return _people() * logit(Risk(0).chance(alone))
+
+
+@cache
+def shapley_values(intercept: float) -> pd.DataFrame:
+    """Each person's, by the definition: over every set of features, against the whole population."""
+    terms, count = _log_odds(), len(FEATURES)
+    values = pd.DataFrame(0.0, terms.index, FEATURES)
+    for size in range(count + 1):
+        for known in map(list, combinations(FEATURES, size)):
+            # The log-odds are a sum, so a set's worth is a smooth function of its own part of that sum.
+            own, rest = terms[known].sum(axis=1), terms.drop(columns=known).sum(axis=1)
+            counts, edges = np.histogram(rest, 4000)
+            knots, middles = np.linspace(own.min(), own.max(), 400), (edges[1:] + edges[:-1]) / 2
+            worth = np.interp(own, knots, expit(intercept + knots[:, None] + middles) @ counts / PEOPLE)
+            for name in FEATURES:
+                sign, others = (1, size - 1) if name in known else (-1, size)
+                values[name] += sign * worth / (count * comb(count - 1, others))
+    return values
+
+
+def local_effects(intercept: float, feature: str, edges: np.ndarray) -> tuple[np.ndarray, float]:
+    """The population's ALE at the edges that the audit chose, and its mean size."""
+    values, terms = _people()[feature].to_numpy(), _log_odds()
+    rest = intercept + terms.to_numpy().sum(1) - terms[feature].to_numpy()
+    slope = terms[feature].sum() / values.sum()
+    step = np.searchsorted(edges[1:-1], values)
+    rises = expit(rest + slope * edges[step + 1]) - expit(rest + slope * edges[step])
+    curve = np.append(0, np.cumsum(np.bincount(step, rises) / np.bincount(step)))
+    own = np.interp(values, edges, curve)
+    return curve - own.mean(), float(np.abs(own - own.mean()).mean())
 
 
 TRIALS = {name: partial(covered, name) for name in SETTINGS}

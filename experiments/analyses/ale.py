@@ -65,18 +65,20 @@ def _curve(
     influences = np.vstack(
         [np.zeros(n), np.cumsum((local - slopes[steps, None]) * inside * n / counts[:, None], axis=0)]
     )
-    weights = np.array([np.interp(values, edges, line).mean() for line in np.eye(len(edges))])
+    nearness = np.array([np.interp(values, edges, line) for line in np.eye(len(edges))])
+    weights = nearness.mean(1)
     at_rows = np.interp(values, edges, effects) - weights @ effects
-    effects, influences = effects - weights @ effects, influences - weights @ influences
+    # A row sways the centre twice: through the steps, and by where it lies.
+    effects, influences = effects - weights @ effects, influences - weights @ influences - at_rows
     estimates = [
-        intervals.from_influence(effect, influence - at_rows, people)
+        intervals.from_influence(effect, influence, people)
         for effect, influence in zip(effects, influences, strict=True)
     ]
     findings = [
         estimate.finding("effect", at=column.cell(edge))
         for estimate, edge in zip(estimates, edges, strict=True)
     ]
-    size = np.abs(at_rows) + (weights * np.sign(effects)) @ influences
+    size = np.abs(at_rows) + (nearness @ np.sign(at_rows) / n) @ influences
     findings.append(
         intervals.from_influence(np.abs(at_rows).mean(), size, people)
         .clipped(0, context.model.output.span)
@@ -86,7 +88,7 @@ def _curve(
     dependence = curves - weights @ curves
     worst = np.abs(effects - dependence.mean(1)).argmax()
     gap = intervals.from_influence(
-        effects[worst] - dependence[worst].mean(), influences[worst] - dependence[worst], people
+        effects[worst] - dependence[worst].mean(), influences[worst] + at_rows - dependence[worst], people
     )
     notable = max(NOTABLE_GAP, np.ptp(effects) / 4, np.ptp(dependence.mean(1)) / 4)
     if min(abs(gap.low), abs(gap.high)) > notable and gap.low * gap.high > 0:

@@ -1,90 +1,108 @@
-"""LIME: a linear model of the predictions around one person, with how well it fits."""
+"""LIME: a linear model of the predictions close to one person, with how well it fits."""
 
-from functools import partial
+from collections.abc import Iterator
 from itertools import combinations
 
 import numpy as np
-from lime.lime_tabular import LimeTabularExplainer
+from lime.lime_base import LimeBase
+from sklearn.linear_model import Ridge
+from sklearn.metrics import r2_score
 
-from auditfolio.experiments.context import Context, NotApplicable, Result
+from auditfolio.experiments.context import Case, Context, NotApplicable, Result
 from auditfolio.experiments.data.bins import Bins
 from auditfolio.experiments.stats import intervals
 from auditfolio.findings import Finding
-from auditfolio.specs.details import InState
+from auditfolio.specs.analyses.lime import Weighed
 from auditfolio.specs.settings import Settings
 
-SAMPLES = 4000
-SEEDS = 5
+POOL = 5000
+# lime's own sampler redraws every feature, and so fits the whole table rather than the case's surroundings.
+KEPT = 0.8
+# A run draws enough variations for its terms, within what a slow model can score.
+DRAWS_A_TERM, FEWEST_DRAWS, MOST_DRAWS = 5, 800, 4000
+# lime's default for tables, times the root of the number of features.
+KERNEL_WIDTH = 0.75
+# A term is in few draws, so lime's default of 1 would shrink it by several per cent.
+PENALTY = 0.1
+RUNS = 5
 TOP = 3
 POOR_FIT = 0.5
+# Scores that differ by less are the same but for rounding.
+FLAT = 1e-9
+UNCHANGED = -1
 
 
 def run(context: Context[Settings]) -> Result:
     context.need_model()
     if not context.cases:
         raise NotApplicable("There are too few held-out rows to build a composite person from.")
-    pool = context.sample(5000).x
+    pool = context.sample(POOL).x
     bins = [Bins.of(column, values) for column, values in zip(context.dataset.features, pool.T, strict=True)]
-    findings: list[Finding] = []
-    runs = np.arange(SEEDS)
-    explained = [
-        _explain(context, pool, bins, int(seed)) for seed in context.rng().integers(2**31, size=SEEDS)
-    ]
-    for case, results in zip(context.cases, zip(*explained, strict=True), strict=True):
-        weights, fits = map(np.array, zip(*results, strict=True))
-        for index, cut in enumerate(bins):
-            state = cut.state(cut.codes(case.x[[index]])[0])
-            weight = intervals.mean(weights[:, index], runs)
-            findings.append(
-                weight.finding("weight", row=case.row, feature=cut.column.name, detail=InState(state=state))
-            )
-        fidelity = intervals.mean(fits, runs).clipped(0, 1)
-        findings.append(
-            fidelity.finding("fidelity", row=case.row, verdict="poor" if fidelity.value < POOR_FIT else None)
-        )
-        tops = [set(np.argsort(-np.abs(line))[:TOP]) for line in weights]
-        shared = np.mean([len(one & other) / len(one) for one, other in combinations(tops, 2)])
-        findings.append(Finding(metric="stability", row=case.row, value=float(shared), n=SEEDS))
-    return Result(findings)
+    return Result([finding for case in context.cases for finding in _findings(context, case, pool, bins)])
+
+
+def _findings(
+    context: Context[Settings], case: Case, pool: np.ndarray, bins: list[Bins]
+) -> Iterator[Finding]:
+    weights, fits = _explain(context, case.x, pool, bins)
+    runs = np.arange(RUNS)
+    for index, cut in enumerate(bins):
+        detail = Weighed(state=cut.state(cut.codes(case.x[[index]])[0]), against="average")
+        weight = intervals.mean(weights[:, index], runs)
+        yield weight.finding("weight", row=case.row, feature=cut.column.name, detail=detail)
+    fidelity = intervals.mean(fits, runs).clipped(0, 1)
+    yield fidelity.finding("fidelity", row=case.row, verdict="poor" if fidelity.value < POOR_FIT else None)
+    tops = [set(np.argsort(-np.abs(line))[:TOP]) for line in weights]
+    shared = np.mean([len(one & other) / len(one) for one, other in combinations(tops, 2)])
+    yield Finding(metric="stability", row=case.row, value=float(shared), n=RUNS)
 
 
 def _explain(
-    context: Context[Settings], pool: np.ndarray, bins: list[Bins], seed: int
-) -> list[tuple[np.ndarray, float]]:
-    """lime takes neither gaps nor text, so it draws states, and each state becomes a value seen in it."""
+    context: Context[Settings], own: np.ndarray, pool: np.ndarray, bins: list[Bins]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each run's weights, and its R² on the next run's variations, which it was not fitted to."""
+    terms, shares = _terms(own, pool, bins)
+    features, count = shares.shape
+    shape = RUNS, int(np.clip(DRAWS_A_TERM * count, FEWEST_DRAWS, MOST_DRAWS)), features
+    rng = context.rng()
+    lenders, kept = rng.integers(len(pool), size=shape), rng.random(shape) < KEPT
+    varied = np.where(kept, own, pool[lenders, np.arange(features)])
+    scores = context.model.predict(varied.reshape(-1, features)).reshape(RUNS, -1)
+    if not count or np.ptp(scores) < FLAT:
+        return np.zeros((RUNS, features)), np.ones(RUNS)
+    drawn = np.where(kept, UNCHANGED, terms[lenders, np.arange(features)])
+    distances = np.sqrt((drawn != UNCHANGED).sum(2))
 
-    def states_of(x: np.ndarray) -> np.ndarray:
-        return np.column_stack([cut.codes(values) for cut, values in zip(bins, x.T, strict=True)])
+    def kernel(distance: np.ndarray) -> np.ndarray:
+        return np.exp(-((distance / KERNEL_WIDTH) ** 2) / features / 2)
 
-    states, rng = states_of(pool), np.random.default_rng(seed)
-    scored: dict[bytes, np.ndarray] = {}
+    def design(run: int) -> np.ndarray:
+        marks = np.zeros((shape[1], count + 1))
+        np.put_along_axis(marks, drawn[run], 1, axis=1)
+        # UNCHANGED marks the spare last column.
+        return marks[:, :-1]
 
-    def predict(drawn: np.ndarray, own: float) -> np.ndarray:
-        # The first row is the person. The rest depend only on the seed, so all people share their scores.
-        if (key := drawn[1:].tobytes()) not in scored:
-            x = np.empty(drawn[1:].shape)
-            for index, wanted in enumerate(drawn[1:].T):
-                by_state = np.argsort(states[:, index], kind="stable")
-                first, end = (
-                    np.searchsorted(states[by_state, index], wanted, side) for side in ("left", "right")
-                )
-                x[:, index] = pool[by_state[rng.integers(first, end)], index]
-            scored[key] = context.model.predict(x)
-        return np.append(own, scored[key])
-
-    settings = {
-        "categorical_features": range(len(bins)),
-        "discretize_continuous": False,
-        "feature_selection": "none",
-    }
-    explainer = LimeTabularExplainer(states, "regression", random_state=seed, **settings)
-    people = np.array([case.x for case in context.cases])
-    results = []
-    for person, own in zip(states_of(people), context.model.predict(people), strict=True):
-        explainer.random_state.seed(seed)
-        explanation = explainer.explain_instance(
-            person, partial(predict, own=own), num_features=len(bins), num_samples=SAMPLES
+    weights, fits = [], []
+    for run in range(RUNS):
+        linear, other = Ridge(PENALTY), (run + 1) % RUNS
+        LimeBase(kernel).explain_instance_with_data(
+            design(run), scores[run, :, None], distances[run], 0, count, "none", linear
         )
-        weights = dict(explanation.local_exp[1])
-        results.append((np.array([weights[index] for index in range(len(bins))]), explanation.score))
-    return results
+        weights.append(-shares @ linear.coef_)
+        fit = r2_score(scores[other], linear.predict(design(other)), sample_weight=kernel(distances[other]))
+        fits.append(max(fit, 0))
+    return np.array(weights), np.array(fits)
+
+
+def _terms(own: np.ndarray, pool: np.ndarray, bins: list[Bins]) -> tuple[np.ndarray, np.ndarray]:
+    """The term of each value in the pool, and for each feature the share of the pool that each term has.
+
+    A term is one state of one feature. The case's own value has none.
+    """
+    starts = np.cumsum([0, *map(len, bins)])[:-1]
+    states = np.column_stack([cut.codes(values) for cut, values in zip(bins, pool.T, strict=True)]) + starts
+    differs = (pool != own) & ~(np.isnan(pool) & np.isnan(own))
+    terms = np.full(pool.shape, UNCHANGED)
+    seen, terms[differs] = np.unique(states[differs], return_inverse=True)
+    counts = [np.bincount(line[line != UNCHANGED], minlength=len(seen)) for line in terms.T]
+    return terms, np.array(counts) / len(pool)

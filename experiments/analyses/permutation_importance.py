@@ -4,6 +4,7 @@ import numpy as np
 
 from auditfolio.experiments.context import Context, NotApplicable, Result
 from auditfolio.experiments.stats import intervals
+from auditfolio.experiments.stats.pairs import Pairs
 from auditfolio.findings import Finding
 from auditfolio.specs.settings import WithEffort
 
@@ -18,6 +19,7 @@ def run(context: Context[WithEffort]) -> Result:
     # By the same route as the shuffled scores, so that an unused column loses exactly nothing.
     scores = context.model.predict_with(rows.x, 0, rows.x[None, :, 0])[0]
     auc, own_influence = intervals.auc_influence(rows.y, scores)
+    pairs = Pairs(rows.people, rows.people[shuffles])
     findings: list[Finding] = []
     for index, column in enumerate(context.dataset.features):
         shuffled = context.model.predict_with(rows.x, index, rows.x[shuffles, index])
@@ -26,10 +28,5 @@ def run(context: Context[WithEffort]) -> Result:
             "auc_drop": auc + own_influence - np.array(aucs)[:, None] - np.array(influences),
             "brier_rise": context.task.loss(rows.y, shuffled) - context.task.loss(rows.y, scores),
         }
-        for metric, loss in losses.items():
-            # A row sways the figure twice: as the one changed, and as the one whose value is lent.
-            lent = np.empty_like(loss)
-            np.put_along_axis(lent, shuffles, loss, axis=1)
-            estimate = intervals.from_influence(loss.mean(), (loss + lent).mean(0), rows.people)
-            findings.append(estimate.finding(metric, feature=column.name))
+        findings += [pairs.mean(loss).finding(metric, feature=column.name) for metric, loss in losses.items()]
     return Result(findings)

@@ -7,9 +7,9 @@ import numpy as np
 from auditfolio.experiments.cases import predictions
 from auditfolio.experiments.context import Context, Result
 from auditfolio.experiments.data.bins import Bins
-from auditfolio.experiments.data.column import Column
-from auditfolio.experiments.models.attribution import contributions, stratified
+from auditfolio.experiments.models.attribution import contributions, drawn_backgrounds, pairwise, stratified
 from auditfolio.experiments.stats import intervals
+from auditfolio.experiments.stats.pairs import Pairs
 from auditfolio.findings import Finding
 from auditfolio.privacy_limits import MIN_PEOPLE
 from auditfolio.specs.details import InState
@@ -18,6 +18,7 @@ from auditfolio.specs.settings import WithEffort
 BACKGROUND = 100
 ORDERS_FOR_A_PERSON = 20
 MIN_OVERALL_ROWS = 150
+RANGES = 6
 
 
 def run(context: Context[WithEffort]) -> Result:
@@ -37,31 +38,31 @@ def run(context: Context[WithEffort]) -> Result:
                 Finding(metric="contribution", row=case.row, feature=name, value=value, n=len(background))
                 for name, value in zip(names, values, strict=True)
             ]
+    return Result([*findings, *_overall(context)])
+
+
+def _overall(context: Context[WithEffort]) -> Iterator[Finding]:
+    """Each row has a background of its own, as the error of a shared one would never average out."""
+    model, test, rng = context.model, context.dataset.test, context.rng()
     rows = context.sample(overall_rows(context.settings.effort.rows))
-    overall = contributions(model, background, rows.x, 1, context.seed)
-    sizes = np.abs(overall)
+    backgrounds = drawn_backgrounds(model.scores, BACKGROUND, len(rows), rng)
+    steps = pairwise(model, rows.x, test.x, backgrounds, rng)
+    pairs = Pairs(rows.people, test.people[backgrounds])
     for index, column in enumerate(context.dataset.features):
-        findings += _by_value(column, rows.x[:, index], overall[:, index], rows.people)
-    findings += [
-        intervals.mean(size, rows.people).clipped(0, model.output.span).finding("mean_absolute", feature=name)
-        for name, size in zip(names, sizes.T, strict=True)
-    ]
-    return Result(findings)
-
-
-def _by_value(
-    column: Column, values: np.ndarray, contributed: np.ndarray, people: np.ndarray
-) -> Iterator[Finding]:
-    """The mean contribution in each range or level, since a dot for each row would publish the rows."""
-    bins = Bins.of(column, values, 6)
-    codes = bins.codes(values)
-    for code in np.unique(codes):
-        within = codes == code
-        if intervals.head_count(people[within]) >= MIN_PEOPLE:
-            mean = intervals.mean(contributed[within], people[within])
-            yield mean.finding(
-                "mean_contribution", feature=column.name, at=int(code), detail=InState(state=bins.state(code))
-            )
+        own = steps[:, :, index]
+        size = pairs.mean(own * np.sign(own.mean(0))).clipped(0, model.output.span)
+        yield size.finding("mean_absolute", feature=column.name)
+        # The mean contribution in each range or level, since a dot for each row would publish the rows.
+        bins = Bins.of(column, rows.x[:, index], RANGES)
+        codes = bins.codes(rows.x[:, index])
+        for code in np.unique(codes):
+            if intervals.head_count(rows.people[within := codes == code]) >= MIN_PEOPLE:
+                yield pairs.mean(own, within).finding(
+                    "mean_contribution",
+                    feature=column.name,
+                    at=int(code),
+                    detail=InState(state=bins.state(code)),
+                )
 
 
 def overall_rows(effort: int) -> int:

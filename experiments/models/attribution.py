@@ -1,10 +1,11 @@
 """Shapley values of any model, against a background of rows."""
 
+from functools import partial
 from itertools import product
 
 import numpy as np
 
-from auditfolio.experiments.models.fast.scorer import FastScorer
+from auditfolio.experiments.models.fast.scorer import FastScorer, RowWalk, in_batches
 from auditfolio.experiments.models.model import Model
 
 
@@ -38,15 +39,62 @@ def contributions(model: Model, background: np.ndarray, x: np.ndarray, orders: i
     return result
 
 
+def drawn_backgrounds(scores: np.ndarray, size: int, count: int, rng: np.random.Generator) -> np.ndarray:
+    """`count` backgrounds, a column each: the places of a random row from each slice of the ranked scores."""
+    size, shuffled = min(size, len(scores)), rng.permutation(len(scores))
+    ranked = shuffled[np.argsort(scores[shuffled], kind="stable")]
+    return ranked[
+        (np.arange(size)[:, None] * len(scores) + rng.integers(len(scores), size=(size, count))) // size
+    ]
+
+
+def pairwise(
+    model: Model, x: np.ndarray, pool: np.ndarray, backgrounds: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    """Contributions by background row, row of `x` and feature, from one order and its reverse for each pair.
+
+    Each row has a column of `backgrounds`, which holds places in `pool`.
+    """
+    used, places = np.unique(backgrounds, return_inverse=True)
+    lenders, places = pool[used], np.tile(places.reshape(backgrounds.shape), (2, 1))
+    walks = (
+        model.fast.walks(x, lenders) if model.fast else lambda own: partial(_called, model, x, lenders[own])
+    )
+    shape = len(backgrounds), x.shape[1]
+    return np.stack(
+        [_there_and_back(walks(own), row, shape, rng) for row, own in enumerate(places.T)], axis=1
+    )
+
+
+def _there_and_back(walk: RowWalk, row: int, shape: tuple[int, int], rng: np.random.Generator) -> np.ndarray:
+    """Each feature's step, for each background row. `walk` starts from the background twice over."""
+    count, features = shape
+    turns = rng.permuted(np.tile(np.arange(features), (count, 1)), axis=1)
+    turns = np.vstack([turns, features - 1 - turns])
+    steps = np.take_along_axis(np.diff(walk(row, turns), axis=1), turns, axis=1)
+    return (steps[:count] + steps[count:]) / 2
+
+
+def _called(model: Model, x: np.ndarray, background: np.ndarray, row: int, turns: np.ndarray) -> np.ndarray:
+    """The walk of a model that can only be called. A step that changes no value is not scored."""
+    differs = (background != x[row]) & ~(np.isnan(background) & np.isnan(x[row]))
+    new = np.ones((len(background), x.shape[1] + 1), bool)
+    np.put_along_axis(new, turns + 1, differs, axis=1)
+
+    def score(places: np.ndarray) -> np.ndarray:
+        lines, steps = places.T
+        return model.predict(np.where(turns[lines] < steps[:, None], x[row], background[lines]))
+
+    return in_batches(score, np.argwhere(new))[np.cumsum(new) - 1].reshape(new.shape)
+
+
 def _by_walks(fast: FastScorer, background: np.ndarray, x: np.ndarray, orders: int, seed: int) -> np.ndarray:
     """Each background row gets its own orders, which errs less than shap's shared ones at the same cost."""
     rng = np.random.default_rng(seed)
-    walk, features = fast.walks(x, np.tile(background, (2, 1))), x.shape[1]
+    walk = fast.walks(x, background)(np.tile(np.arange(len(background)), 2))
     result = np.zeros(x.shape)
     for row, _ in product(range(len(x)), range(orders)):
-        turns = rng.permuted(np.tile(np.arange(features), (len(background), 1)), axis=1)
-        turns = np.vstack([turns, features - 1 - turns])
-        result[row] += np.take_along_axis(np.diff(walk(row, turns), axis=1), turns, axis=1).mean(0)
+        result[row] += _there_and_back(walk, row, (len(background), x.shape[1]), rng).mean(0)
     return result / orders
 
 

@@ -64,7 +64,7 @@ def dependence(
     tallest = max((bar.count for bar in column.bars), default=1)
     drawing = figure(
         traces,
-        340,
+        300,
         xaxis=axis(
             words.with_unit(name),
             domain=[0, 0.84 if has_gaps else 1],

@@ -4,14 +4,16 @@ from collections.abc import Iterator
 
 from auditfolio.findings import Finding
 from auditfolio.site_builder.badges import gravest
+from auditfolio.site_builder.charts.figure import Chart
+from auditfolio.site_builder.effects import direction, multiple
 from auditfolio.site_builder.headlines import (
     CAVEAT,
     CONTEXT,
     Headline,
     strength,
 )
-from auditfolio.site_builder.leaders import leaders
-from auditfolio.site_builder.results import Results, grouped
+from auditfolio.site_builder.leaders import is_clear, leaders
+from auditfolio.site_builder.results import Results, grouped, ranked
 from auditfolio.site_builder.scorecard import Question
 from auditfolio.site_builder.tables import NOT_TESTED, Entry, Table, entry, side_by_side
 from auditfolio.site_builder.text.numbers import (
@@ -91,14 +93,21 @@ def contradiction(results: Results, group: list[Finding[Stretch]]) -> str:
 
 
 def answer(results: Results) -> str:
-    words = results.words
-    claim = "{feature} has the largest local effect of the numbers ({size} on average)"
-    parts = [leaders(results.find("importance"), words, POINTS, claim, "no number has a clear local effect")]
-    if differing := dict.fromkeys(
-        words.quoted(finding.feature) for finding in results.find("dependence_gap")
-    ):
-        parts.append(f"Partial dependence disagrees with ALE on {listed(differing)}, for at least one model.")
-    return " ".join(parts + [contradiction(results, group) for group in contradictions(results)])
+    words, sizes = results.words, ranked(results.find("importance"))
+    claim, none = "{feature} has the largest effect of the numbers", "no number has a clear local effect"
+    lead = leaders(sizes, words, POINTS, claim, none)
+    if against := listed(words.quoted(group[0].feature) for group in contradictions(results)):
+        models = words.models(finding.model for finding in results.find(EXPECTATION, verdict="contradicted"))
+        return f"{lead} Some curves of {models} run against what the study expects of {against}."
+    if not any(map(is_clear, sizes)):
+        return lead
+    return f"{lead} {direction(words, results.find('effect', feature=sizes[0].feature))}."
+
+
+def curve(results: Results, feature: str) -> Chart | None:
+    return multiple(
+        results, results.find("effect", feature=feature), "points from the average chance", CHANGE
+    )
 
 
 def expectations(results: Results) -> Table:

@@ -11,6 +11,8 @@ from auditfolio.site_builder.text.words import Words
 from auditfolio.site_builder.views.shapley import fact
 from auditfolio.specs.analyses.attention import EXCITATION
 
+SHOWN = 10
+
 
 def describe(finding: Finding, words: Words) -> str:
     feature, who = words.quoted(finding.feature), words.name(finding.row) if finding.row else ""
@@ -35,12 +37,15 @@ def describe(finding: Finding, words: Words) -> str:
     return f"TabNet gives {subject} a chance of {words.positive} of {PERCENT.value(finding)}."
 
 
+def _tops(masks: list[Finding]) -> list[Finding]:
+    """What each step attends to most."""
+    return [max(group, key=size) for group in grouped(masks, lambda finding: finding.at).values()]
+
+
 def answer(results: Results) -> str:
-    steps = grouped(results.find("mask", row=None), lambda finding: finding.at)
-    tops = [max(group, key=size) for group in steps.values()]
     parts = [
         f"step {top.at} to {results.words.quoted(top.feature)} ({PERCENT.number(top.value, 0)})"
-        for top in tops
+        for top in _tops(results.find("mask", row=None))
     ]
     return (
         f"On average, TabNet gives the most attention in {listed(parts)}. Attention shows where a step "
@@ -72,13 +77,15 @@ def exciting(results: Results) -> Table:
         )
         for step, group in grouped(results.find(EXCITATION), lambda finding: finding.at).items()
     ]
-    return Table(["Step", "Changes to a typical row that excite it most, largest first"], rows)
+    return Table(["Step", "The values that raise this step's output most, largest first"], rows)
 
 
 def masks(results: Results, findings: list[Finding], title: str) -> Chart:
     by_feature = grouped(findings, lambda finding: finding.feature)
     lines = {feature: [finding.figure for finding in group] for feature, group in by_feature.items()}
-    shown = sorted(lines, key=lambda feature: -sum(lines[feature]))[:10][::-1]
+    # A step's favourite may have little attention in all, and the lead names it.
+    tops = {top.feature for top in _tops(findings)}
+    shown = sorted(lines, key=lambda feature: (feature not in tops, -sum(lines[feature])))[:SHOWN][::-1]
     steps = [f"step {step + 1}" for step in range(len(lines[shown[0]]))]
     return heatmap(
         title,

@@ -36,10 +36,7 @@ def strongest(results: Results) -> list[Finding]:
 
 def answer(results: Results) -> str:
     named = [finding.updated(feature=pair(results.words)(finding)) for finding in results.find("strength")]
-    claim = (
-        "the strongest pair among the leading features is {feature}, which departs from the sum of its "
-        "own effects by {size}"
-    )
+    claim = "the strongest pair is {feature}, whose joint effect is {size} from the sum of the two"
     return leaders(
         named, results.words, POINTS, claim, "no pair of the leading features is shown to interact"
     )

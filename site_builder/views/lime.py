@@ -1,21 +1,20 @@
 """A linear model of the predictions around one case."""
 
-from auditfolio.artifacts import Person
+from auditfolio.artifacts import ModelCard, Person
 from auditfolio.findings import Finding
 from auditfolio.site_builder.badges import badge
+from auditfolio.site_builder.charts import bars
+from auditfolio.site_builder.charts.figure import Chart
 from auditfolio.site_builder.headlines import Headline
-from auditfolio.site_builder.results import Results, size
-from auditfolio.site_builder.tables import Entry, Label, Table, side_by_side
-from auditfolio.site_builder.text.numbers import CHANGE, DECIMAL, PERCENT, listed
+from auditfolio.site_builder.results import Results, ranked, size
+from auditfolio.site_builder.tables import Entry, Table, side_by_side
+from auditfolio.site_builder.text.numbers import DECIMAL, PERCENT, listed
 from auditfolio.site_builder.text.words import Words
-from auditfolio.site_builder.views.shapley import NEGLIGIBLE, strongest
-from auditfolio.specs.analyses.lime import WEIGHT
+from auditfolio.site_builder.views.shapley import NEGLIGIBLE, fact, labelled, moves
+from auditfolio.specs.analyses.lime import WEIGHT, Weighed
 
 TOP = 3
-
-
-def title(results: Results, person: Person) -> str:
-    return strongest(results, person, "weight")
+BARS = 8
 
 
 def describe(finding: Finding, words: Words) -> str:
@@ -28,26 +27,64 @@ def describe(finding: Finding, words: Words) -> str:
             f"For {who} and {model}, two runs of LIME share {PERCENT.number(finding.value, 0)} of their top "
             "features on average."
         )
-    state = words.state(finding.feature, finding.detail.state)
-    return (
-        f"Around {who}, LIME finds that {words.quoted(finding.feature)} being {state}, rather than anything "
-        f"else, moves the chance of {words.positive} from {model} by {CHANGE.value(finding)} points."
-    )
+    if finding.detail.against == "average":
+        own = f"{fact(words, finding)}, against the table's values,"
+    else:
+        state = words.state(finding.feature, finding.detail.state)
+        own = f"{words.quoted(finding.feature)} being {state}, rather than anything else,"
+    return f"Around {who} and for {model}, LIME finds that {own} {moves(words, finding)}."
 
 
 def answer(results: Results) -> str:
     fits, poor = results.find("fidelity"), results.find("fidelity", verdict="poor")
-    quality = f"That is a poor fit in {len(poor)} of {len(fits)} explanations" if poor else "No fit is poor"
+    least = PERCENT.number(min(fit.figure for fit in fits), 0)
     text = (
-        f"LIME's linear stand-ins account for {PERCENT.between((fit.figure for fit in fits), 0)} of how "
-        "the predictions vary around the explained cases. "
-        f"{quality}{', so read those as rough' if poor else ''}."
+        f"A simple model fits poorly in {len(poor)} of {len(fits)} explanations, so read those as rough."
+        if poor
+        else f"A simple model accounts for {least} or more of how the predictions vary around each case."
     )
     pairs = [pair for fit in fits if (pair := _tops(results, fit.model, fit.row)) and all(pair)]
     if pairs:
         same = sum(lime[0].feature == shapley[0].feature for lime, shapley in pairs)
         text += f" LIME and Shapley values name the same strongest feature in {same} of {len(pairs)}."
     return text
+
+
+def how(results: Results) -> str:
+    if results.find(WEIGHT, against="average"):
+        return (
+            "This is a variant of LIME, which changes only a few of a case's values at a time. A weight "
+            "compares the case's own value with the table's values, on average."
+        )
+    return (
+        "These weights come from LIME's stock sampling, which redraws every feature, and not from the "
+        "variant described below. A weight compares the case's value or range with all others."
+    )
+
+
+def weights(results: Results, person: Person, card: ModelCard) -> Chart | None:
+    words, found = results.words, ranked(results.find(WEIGHT, row=person.row, model=card.name))
+    if not (fit := results.one("fidelity", row=person.row, model=card.name)):
+        return None
+
+    def label(weight: Finding[Weighed]) -> str:
+        if weight.detail.against == "average":
+            return labelled(words, person)(weight)
+        return f"{words.label(weight.feature)}: {words.state(weight.feature, weight.detail.state)}"
+
+    top = found[0]
+    most = (
+        f"{words.quoted(top.feature)} weighs most, towards "
+        f"{words.positive if top.figure > 0 else words.negative}"
+        if size(top) >= NEGLIGIBLE
+        else "no feature moves this prediction"
+    )
+    poor = ", a poor fit" if fit.verdict == "poor" else ""
+    return bars.pushes(
+        f"LIME for {card.label}: {most} (R² {DECIMAL.number(fit.value)}{poor})",
+        f"points towards {words.positive}",
+        [(label(weight), weight.figure) for weight in found[:BARS]],
+    )
 
 
 def _tops(results: Results, model: str | None, row: str | None) -> tuple[list[Finding], list[Finding]] | None:
@@ -62,12 +99,6 @@ def _tops(results: Results, model: str | None, row: str | None) -> tuple[list[Fi
 
     return top(results.find(WEIGHT, model=model, row=row)), top(
         shapley.find("contribution", model=model, row=row)
-    )
-
-
-def labelled(words: Words) -> Label:
-    return lambda finding: (
-        f"{words.label(finding.feature)}: {words.state(finding.feature, finding.detail.state)}"
     )
 
 

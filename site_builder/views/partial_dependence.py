@@ -1,12 +1,10 @@
 """The average prediction, with one feature set for all rows."""
 
-from typing import Any
-
 from auditfolio.findings import MISSING, Finding
-from auditfolio.privacy_limits import COMPOSITE_OF
 from auditfolio.site_builder.charts.figure import Chart, Json, axis, figure, model_series, text, translucent
-from auditfolio.site_builder.leaders import leaders
-from auditfolio.site_builder.results import Results, grouped
+from auditfolio.site_builder.effects import FLAT, direction, multiple
+from auditfolio.site_builder.leaders import is_clear, leaders
+from auditfolio.site_builder.results import Results, ranked
 from auditfolio.site_builder.tables import Entry, Table
 from auditfolio.site_builder.text.numbers import (
     CHANGE,
@@ -15,8 +13,6 @@ from auditfolio.site_builder.text.numbers import (
 )
 from auditfolio.site_builder.text.words import Words
 from auditfolio.specs.analyses.partial_dependence import Correlated
-
-FLAT = 0.005
 
 
 def describe(finding: Finding, words: Words) -> str:
@@ -30,55 +26,37 @@ def describe(finding: Finding, words: Words) -> str:
 
 
 def answer(results: Results) -> str:
-    claim = "changing {feature} moves the average prediction most (importance {size})"
-    return leaders(
-        results.find("importance"),
-        results.words,
-        POINTS,
-        claim,
+    words, sizes = results.words, ranked(results.find("importance"))
+    claim, none = (
+        "{feature} moves the average prediction most",
         "no feature clearly moves the average prediction",
     )
+    lead = leaders(sizes, words, POINTS, claim, none)
+    if not any(map(is_clear, sizes)):
+        return lead
+    return f"{lead} {direction(words, results.find('mean_prediction', feature=sizes[0].feature))}."
 
 
-def shape(results: Results, feature: str) -> str:
-    """A chart's title: where the models' average curve is lowest and highest."""
-    words, found = results.words, results.find("mean_prediction", feature=feature)
-    points = grouped(found, lambda finding: finding.at)
-    means = {at: sum(finding.figure for finding in group) / len(group) for at, group in points.items()}
-    curves = [
-        [finding.figure for finding in curve]
-        for curve in grouped(found, lambda finding: finding.model).values()
-    ]
-    if max(max(curve) - min(curve) for curve in curves) < FLAT:
-        return (
-            f"Over the values shown, {words.quoted(feature)} moves the average chance of {words.positive} by "
-            "less than half a point"
-        )
-    low, high = min(means, key=means.__getitem__), max(means, key=means.__getitem__)
-    places = 0 if means[high] - means[low] > 0.05 else 1
-    return (
-        f"{words.quoted(feature)}: {'averaged over the models, ' if len(curves) > 1 else ''}the chance of "
-        f"{words.positive} runs from {PERCENT.number(means[low], places)} ({words.value(feature, low)}) to "
-        f"{PERCENT.number(means[high], places)} ({words.value(feature, high)})"
-    )
+def curve(results: Results, feature: str) -> Chart | None:
+    found = results.find("mean_prediction", feature=feature)
+    return multiple(results, found, f"average chance of {results.words.positive}", PERCENT)
 
 
 def caution(results: Results, feature: str) -> str:
     finding, words = results.one("importance", feature=feature), results.words
     if not finding or not isinstance(finding.detail, Correlated):
         return ""
+    ale = results.siblings.get("ale")
     return (
-        f"Read with care: {words.quoted(feature)} goes with "
-        f"{words.quoted(finding.detail.correlated_with)} (correlation "
-        f"{finding.detail.correlation:.2f} in size), so this chart averages over combinations that "
-        "seldom occur. Accumulated local effects (ALE) avoid that."
+        f"It goes with {words.quoted(finding.detail.correlated_with)} (association "
+        f"{finding.detail.correlation:.2f}), so this chart takes in combinations that seldom occur."
+        + (" Its ALE curve avoids them." if ale and ale.find("effect", feature=feature) else "")
     )
 
 
 def bundles(results: Results, feature: str) -> Chart:
     words, rows = results.words, []
     traces: list[Json] = []
-    xs: list[Any] = []
     for card in results.models:
         xs = [
             finding.at
@@ -86,7 +64,10 @@ def bundles(results: Results, feature: str) -> Chart:
             if finding.at != MISSING
         ]
         base = model_series(words.domain, card.name)
-        for number, curve in enumerate(results.artifacts[card.name].plot["bundles"][feature]):
+        curves = results.artifacts[card.name].plot["bundles"][feature]
+        ends = sorted(curve[-1] for curve in curves)
+        rows.append((card.label, [Entry(CHANGE.number(end)) for end in (ends[0], ends[-1])]))
+        for number, curve in enumerate(curves):
             line = {"color": translucent(base["marker"]["color"], 0.7), "width": 1.2}
             name = f"{card.label}, bundle {number + 1}"
             traces.append(
@@ -100,20 +81,22 @@ def bundles(results: Results, feature: str) -> Chart:
                     "hovertext": text(name),
                 }
             )
-            rows.append((name, [Entry(CHANGE.number(value)) for value in curve]))
-    ends = CHANGE.between(trace["y"][-1] / 100 for trace in traces)
+    changes = [trace["y"][-1] / 100 for trace in traces]
+    moves = [
+        f"{verb} by up to {POINTS.between([most])}"
+        for verb, most in (("rises", max(changes)), ("falls", -min(changes)))
+        if most >= FLAT
+    ]
+    moved = " for some, and ".join(moves) + " for others" * (len(moves) > 1)
     title = (
-        f"Across the range of {words.quoted(feature)}, the change is {ends}. Each line is the mean of "
-        f"{COMPOSITE_OF} or more {words.rows} that respond alike"
+        f"From the lowest {words.quoted(feature)} to the highest, the chance {moved or 'ends where it began'}"
     )
     drawing = figure(
         traces,
-        340,
+        300,
         xaxis=axis(words.with_unit(feature)),
         yaxis=axis("change from the lowest value, in points"),
     )
     return Chart(
-        title,
-        drawing,
-        Table([words.with_unit(feature), *(words.value(feature, x, unit=False) for x in xs)], rows),
+        title, drawing, Table(["Change from end to end, in points", "Lowest line", "Highest line"], rows)
     )

@@ -2,23 +2,29 @@
 
 from auditfolio.artifacts import ModelCard, Person
 from auditfolio.findings import MISSING, Finding
+from auditfolio.site_builder.charts import bars
 from auditfolio.site_builder.charts.figure import GREY, Chart, axis, figure, label_axis, rule, text
+from auditfolio.site_builder.effects import bare
 from auditfolio.site_builder.leaders import leaders
 from auditfolio.site_builder.results import Results, grouped, ranked, size
-from auditfolio.site_builder.tables import Entry, Label, Table, entry, side_by_side
+from auditfolio.site_builder.tables import Label, Table, entry
 from auditfolio.site_builder.text.numbers import (
     CHANGE,
     PERCENT,
     POINTS,
+    counted,
 )
 from auditfolio.site_builder.text.words import Words
-from auditfolio.specs.analyses.lime import WEIGHT
 from auditfolio.specs.analyses.shapley import MEAN_CONTRIBUTION, PREDICTION
+from auditfolio.specs.details import Prediction
 
 # Less than this is written as 0.0 points.
 NEGLIGIBLE = 0.0005
 # The most that a notice of an adverse decision commonly lists.
 REASONS = 4
+# Features in a waterfall: the reasons, and the largest of the others.
+STEPS = 7
+MOST_PLACES = 4
 LOW_TO_HIGH = [[0, "#56B4E9"], [1, "#D55E00"]]
 
 
@@ -47,10 +53,14 @@ def describe(finding: Finding, words: Words) -> str:
             f"{words.chance(finding.model, finding.figure)}, and so predicts "
             f"{words.decision(finding)}."
         )
-    return (
-        f"For {who}, {fact(words, finding)} moves the chance of {words.positive} from {model} by "
-        f"{CHANGE.value(finding)} points."
-    )
+    return f"For {who} and {model}, {fact(words, finding)} {moves(words, finding)}."
+
+
+def moves(words: Words, finding: Finding, places: int = 1) -> str:
+    if size(finding) < NEGLIGIBLE:
+        return f"does not move the chance of {words.positive}"
+    verb = "raises" if finding.figure > 0 else "lowers"
+    return f"{verb} the chance of {words.positive} by {POINTS.between([size(finding)], places)}"
 
 
 def fact(words: Words, finding: Finding) -> str:
@@ -76,42 +86,6 @@ def labelled(words: Words, person: Person) -> Label:
     )
 
 
-def by_value(words: Words) -> Label:
-    return lambda finding: words.state(finding.feature, finding.detail.state)
-
-
-def strongest(results: Results, person: Person, metric: str = "contribution") -> str:
-    """A chart's title: each model's largest push."""
-    words = results.words
-    by_model = grouped(results.find(metric, row=person.row), lambda finding: finding.model)
-    largest = [top for group in by_model.values() if size(top := max(group, key=size)) >= NEGLIGIBLE]
-    pushes = grouped(largest, lambda finding: (finding.feature, finding.figure > 0))
-    parts = [
-        f"{fact(words, group[0])}, towards {words.positive if up else words.negative}, for "
-        f"{words.models(finding.model for finding in group)}"
-        for (_, up), group in pushes.items()
-    ]
-    return (
-        f"The largest push is from {'; from '.join(parts)}" if parts else "No feature moves this prediction"
-    )
-
-
-def predictions(results: Results, person: Person) -> Table:
-    words = results.words
-    names = {"base": "Average over the table", "prediction": "This case"}
-
-    def show(finding: Finding) -> Entry:
-        if finding.metric == "base":
-            return Entry(PERCENT.value(finding))
-        notes = f"predicts {words.decision(finding)}", words.against_threshold(finding.model)
-        return Entry(words.chance(finding.model, finding.figure), notes)
-
-    found = results.find(*names, row=person.row)
-    return side_by_side(
-        results, found, lambda finding: names[finding.metric], show, f"Chance of {words.positive}"
-    )
-
-
 def decisions(results: Results, person: Person) -> str:
     words = results.words
     groups = grouped(
@@ -120,63 +94,64 @@ def decisions(results: Results, person: Person) -> str:
     )
     parts = [
         f"{decision} from {words.models(finding.model for finding in group)} (chance of {words.positive}: "
-        f"{PERCENT.between((finding.figure for finding in group), 1)})"
+        f"{PERCENT.between((item.figure for item in group), max(_places(words, item) for item in group))})"
         for decision, group in groups.items()
     ]
     return f"The decision is {', but '.join(parts)}."
 
 
+def _places(words: Words, prediction: Finding) -> int:
+    """Enough decimals that a prediction and the threshold are not printed alike."""
+    threshold = words.card(prediction.model).threshold
+    if threshold is None or threshold == prediction.figure:
+        return 1
+    for places in range(1, MOST_PLACES):
+        if round(100 * threshold, places) != round(100 * prediction.figure, places):
+            return places
+    return MOST_PLACES
+
+
+def _explained(
+    results: Results, person: Person, model: str
+) -> tuple[Finding[Prediction], list[Finding], list[Finding]]:
+    """The prediction, the principal reasons for its decision, and the other contributions, largest first."""
+    prediction = results.find(PREDICTION, row=person.row, model=model)[0]
+    parts = ranked(results.find("contribution", row=person.row, model=model))
+    sign = 1 if prediction.detail.flagged else -1
+    principal = [part for part in parts if sign * part.figure >= NEGLIGIBLE][:REASONS]
+    return prediction, principal, [part for part in parts if part not in principal]
+
+
 def reasons(results: Results, person: Person, model: str) -> tuple[str, list[str]]:
     """The decision, and the features that push hardest towards it."""
     words = results.words
-    decision = words.decision(results.find(PREDICTION, row=person.row, model=model)[0])
-    sign = 1 if decision == words.positive else -1
-    pushes = [
-        item
-        for item in results.find("contribution", row=person.row, model=model)
-        if sign * item.figure >= NEGLIGIBLE
-    ]
-    return decision, [
-        f"{fact(words, item)} {'raises' if sign > 0 else 'lowers'} the chance of {words.positive} "
-        f"by {100 * size(item):.1f} points."
-        for item in sorted(pushes, key=size, reverse=True)[:REASONS]
+    prediction, principal, _ = _explained(results, person, model)
+    places = _places(words, prediction)
+    return words.decision(prediction), [
+        f"{fact(words, item)} {moves(words, item, places)}." for item in principal
     ]
 
 
-def both_methods(results: Results, person: Person, model: str) -> Table:
-    words, lime = results.words, results.siblings.get("lime")
-    weights = lime.find(WEIGHT, row=person.row, model=model) if lime else []
-    contributions = results.find("contribution", row=person.row, model=model)
-    by_lime = {
-        item.feature: Entry(CHANGE.number(item.value), (words.state(item.feature, item.detail.state),))
-        for item in weights
-    }
-    by_shapley = {item.feature: item for item in contributions}
-    order = list(dict.fromkeys(item.feature for item in ranked([*contributions, *weights])))[:8]
-    rows = [
-        (
-            labelled(words, person)(by_shapley[name]),
-            [Entry(CHANGE.number(by_shapley[name].value)), by_lime.get(name, Entry("–"))],
-        )
-        for name in order
-    ]
-    return Table([f"Points towards {words.positive}", "Shapley value", "LIME weight"], rows)
-
-
-def values(words: Words, person: Person) -> Table:
-    return Table(
-        ["Feature", "Value"],
-        [(words.label(name), [Entry(words.value(name, cell))]) for name, cell in person.values.items()],
+def waterfall(results: Results, person: Person, card: ModelCard) -> Chart:
+    words = results.words
+    prediction, principal, others = _explained(results, person, card.name)
+    base, places = results.find("base", row=person.row, model=card.name)[0].figure, _places(words, prediction)
+    shown = (principal + [part for part in others if size(part) >= NEGLIGIBLE])[:STEPS]
+    hidden = len(principal) + len(others) - len(shown)
+    title = (
+        f"Shapley values (SHAP): from an average of {PERCENT.number(base, places)} to "
+        f"{PERCENT.number(prediction.figure, places)}. {card.label} predicts {words.decision(prediction)}"
+        + (", by a rule of its own" if card.threshold is None else "")
     )
-
-
-def for_model(table: Table, label: str) -> Table:
-    """One model's column of a table that has all."""
-    if label not in table.header[1:]:
-        return Table(table.header, [])
-    place = table.header.index(label, 1) - 1
-    return Table(
-        [table.header[0], label], [(name, [entries[place]]) for name, entries in table.rows], table.links
+    return bars.waterfall(
+        title,
+        f"chance of {words.positive}",
+        ("Average case", base),
+        [(labelled(words, person)(part), part.figure) for part in shown],
+        counted(hidden, "other feature") if hidden else "",
+        ("This case", prediction.figure),
+        card.threshold,
+        places,
     )
 
 
@@ -228,4 +203,4 @@ def summary(results: Results, card: ModelCard, features: list[str]) -> Chart | N
         f"{card.label}: dots to the right push towards {words.positive}. Blue is a low value, orange a high "
         "one, grey a category or a gap"
     )
-    return Chart(title, drawing, Table(["Feature and value", "Mean contribution, in points"], rows))
+    return Chart(title, drawing, bare(Table(["Feature and value", "Mean contribution, in points"], rows)))

@@ -1,14 +1,22 @@
 """A linear model of the predictions around one case."""
 
+from typing import Literal
+
 from auditfolio.specs.details import InState
 from auditfolio.specs.spec import Analysis, Metric, Unit, Verdict
 
+
+class Weighed(InState):
+    # The case's own value against the table's on average, or its state against all other states.
+    against: Literal["average", "other_states"]
+
+
 POOR = Verdict("poor", "problem", "the linear model explains under half of the variation")
-WEIGHT = Metric[InState](
+WEIGHT = Metric[Weighed](
     "weight",
     Unit.OUTPUT_CHANGE,
-    "for a `row`: its own value against the others; `n` counts runs",
-    detail=InState,
+    "for a `row`: its own value against the table's; `n` counts runs",
+    detail=Weighed,
 )
 
 SPEC = Analysis(

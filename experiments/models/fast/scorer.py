@@ -11,6 +11,8 @@ Scorer = Callable[[np.ndarray], np.ndarray]
 # From an end row and `turns` to margins, starts by steps + 1. Column c of start i becomes the end's after
 # step `turns[i, c]`.
 Walk = Callable[[np.ndarray, np.ndarray], np.ndarray]
+# From a row's place and each feature's turn to scores, as the background rows become that row.
+RowWalk = Callable[[int, np.ndarray], np.ndarray]
 BATCH = 50_000
 # Rows whose working state is kept between features; more are taken in parts of this size.
 PART = 30_000
@@ -65,14 +67,19 @@ class FastScorer:
         )
         return self._chance(self.form.replaced(self._last[1], columns, table, own, lines.T.copy()).T)
 
-    def walks(self, x: np.ndarray, background: np.ndarray) -> Callable[[int, np.ndarray], np.ndarray]:
-        """A function of a row of `x` and of each feature's turn, for each background row. It gives the scores
-        as the background rows become that row, a feature at a time."""
-        ends, walk = self._encoded(x), self.form.walker(self._encoded(background), x.shape[1])
+    def walks(self, x: np.ndarray, pool: np.ndarray) -> Callable[[np.ndarray], RowWalk]:
+        """A function of the places of some background rows in `pool`, which gives their walk to rows of
+        `x`."""
+        ends, starts = self._encoded(x), self._encoded(pool)
         owners = np.zeros(ends.shape[1], int)
-        for feature, values in enumerate(np.vstack([x, background]).T):
+        for feature, values in enumerate(np.vstack([x, pool]).T):
             owners[self._owned(x[0], feature, np.unique(values))[0]] = feature
-        return lambda row, turns: self._chance(walk(ends[row], turns[:, owners].copy()))
+
+        def starting_at(background: np.ndarray) -> RowWalk:
+            walk = self.form.walker(starts[background], x.shape[1])
+            return lambda row, turns: self._chance(walk(ends[row], turns[:, owners].copy()))
+
+        return starting_at
 
     def _owned(self, row: np.ndarray, feature: int, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The encoded columns that these values of a feature move, and what each value makes of them."""

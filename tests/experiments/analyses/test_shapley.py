@@ -53,3 +53,12 @@ def test_the_background_has_the_mean_of_the_table(seed, rows, skew):
     chosen = stratified(scores, 100)
     assert len(set(chosen)) == 100
     assert scores[chosen].mean() == pytest.approx(scores.mean(), abs=0.01)
+
+
+def test_overall_figures_of_a_product_match_its_exact_values():
+    found = analyse("shapley", bits(50), lambda frame: 0.8 * frame.a * frame.b, features=list("abc"))
+    # The value of a is 0.4 (a - 1/2)(b + 1/2).
+    size = found.one("mean_absolute", feature="a")
+    assert size.low < 0.2 < size.high and size.high - size.low < 0.06
+    means = [item.value for item in found.where("mean_contribution", feature="a")]
+    assert means == pytest.approx([-0.2, 0.2], abs=0.03)

@@ -105,7 +105,9 @@ def test_walking_from_one_row_to_another(name, seed):
     drawn, features = rng.permuted(rows, axis=0), rows.shape[1]
     end, starts, turns = drawn[:1], drawn[1:30], rng.random((29, features)).argsort(1)
     expected = np.column_stack([plain(np.where(turns < step, end, starts)) for step in range(features + 1)])
-    assert model.fast.walks(end, starts)(0, turns) == pytest.approx(expected, abs=2e-6)
+    assert model.fast.walks(end, starts)(np.arange(len(starts)))(0, turns) == pytest.approx(
+        expected, abs=2e-6
+    )
 
 
 @pytest.mark.parametrize("name", MODELS)
