@@ -93,7 +93,7 @@ def _between_levels(
     gaps = {model: curve[high] - curve[low] for model, curve in curves.items()}
     against = listed(words.model(model) for model, gap in gaps.items() if gap <= -FLAT)
     return (
-        f"With {words.quoted(feature)} “{words.value(feature, high)}” rather than "
+        f"With {words.quoted(feature)} set to “{words.value(feature, high)}” rather than "
         f"“{words.value(feature, low)}”, the chance of {words.positive} is higher by "
         f"{_points(list(gaps.values()))}" + (f", but lower for {against}" if against else "")
     )

@@ -41,7 +41,7 @@ def leaders(findings: Iterable[Finding], words: Words, style: Style, claim: str,
         said = f"it is {name}" if parts else claim.format(feature=name, size=style.span(group))
         parts.append(f"{models}, {said}")
     if close:
-        who = "" if len(close) == len(firsts) else f" for {words.models(close)}"
+        who = "" if len(close) == len(firsts) and len(parts) == 1 else f" for {words.models(close)}"
         parts[-1] += f" (the lead is not certain{who})"
     if undecided:
         parts.append(f"{words.models(undecided)}, {none}")

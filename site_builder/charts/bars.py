@@ -14,7 +14,7 @@ Step = tuple[str, float]
 def pushes(title: str, x_title: str, steps: list[Step]) -> Chart:
     sizes = [size for _, size in steps]
     shown = [(label, CHANGE.number(size)) for label, size in steps]
-    drawing = _drawn(shown, [_bars([0] * len(steps), sizes, 0)], [0, *sizes], axis(x_title), [rule(0)])
+    drawing = _drawn(shown, [_bars([0] * len(steps), sizes, 0)], [0, *sizes], x_title, "", [rule(0)])
     return Chart(title, drawing, _table(shown, x_title))
 
 
@@ -64,7 +64,7 @@ def waterfall(
         marks.append({"text": f"threshold {cut}", "x": 100 * threshold} | above)
         table.rows.append(("Threshold", [Entry(cut)]))
     traces = [_bars(levels[: len(sizes)], sizes, 1), totals]
-    return Chart(title, _drawn(shown, traces, levels, axis(x_title, ticksuffix="%"), shapes, marks), table)
+    return Chart(title, _drawn(shown, traces, levels, x_title, "%", shapes, marks), table)
 
 
 def _bars(starts: list[float], sizes: list[float], first_line: int) -> Json:
@@ -84,7 +84,8 @@ def _drawn(
     shown: list[tuple[str, str]],
     traces: list[Json],
     reached: list[float],
-    x_axis: Json,
+    x_title: str,
+    suffix: str,
     shapes: list[Json],
     marks: list[Json] | None = None,
 ) -> Json:
@@ -92,17 +93,19 @@ def _drawn(
     labels = [text(label, 24) for label, _ in shown]
     beside = {"xref": "paper", "x": 1, "xanchor": "right", "xshift": 52, "showarrow": False}
     figures = [{"text": number, "y": line} | beside for line, (_, number) in enumerate(shown)]
+    # As an axis title, it would be centred under the narrow bars and cut off.
+    below = {"text": text(x_title, 40), "yref": "paper", "y": 0, "yanchor": "top", "yshift": -22} | beside
     low, high = 100 * min(reached), 100 * max(reached)
     room = (high - low) / 12 or 1
     return figure(
         traces,
         100 + (12 + 14 * max(label.count("<br>") + 1 for label in labels)) * len(labels),
-        xaxis=x_axis | {"range": [low - room, high + room], "tickangle": 0},
+        xaxis=axis(range=[low - room, high + room], ticksuffix=suffix, tickangle=0),
         yaxis=label_axis(labels, showgrid=False, ticklabelstandoff=6),
         shapes=shapes,
-        annotations=figures + (marks or []),
+        annotations=[*figures, below, *(marks or [])],
         showlegend=False,
-        margin={"l": 8, "r": 56, "t": 44, "b": 8},
+        margin={"l": 8, "r": 56, "t": 44, "b": 56},
     )
 
 

@@ -64,7 +64,9 @@ def dependence(
     tallest = max((bar.count for bar in column.bars), default=1)
     drawing = figure(
         traces,
-        300,
+        330,
+        # In a small chart the legend takes two lines, under the toolbar.
+        margin={"l": 8, "r": 16, "t": 84, "b": 8},
         xaxis=axis(
             words.with_unit(name),
             domain=[0, 0.84 if has_gaps else 1],

@@ -146,7 +146,7 @@ def waterfall(results: Results, person: Person, card: ModelCard) -> Chart:
     return bars.waterfall(
         title,
         f"chance of {words.positive}",
-        ("Average case", base),
+        ("Average of the table", base),
         [(labelled(words, person)(part), part.figure) for part in shown],
         counted(hidden, "other feature") if hidden else "",
         ("This case", prediction.figure),
