@@ -38,6 +38,10 @@ def migrate_artifact(artifact: Json, threshold: float | None) -> Json:
                 detail["flagged"] = threshold is not None and finding["value"] >= threshold
             findings += _with_verdicts(finding, detail)
         artifact["findings"] = findings
+        if artifact["analysis"] == "recourse" and (plot := artifact.get("plot")):
+            plot |= {"max_cost": None, "plausible_plans": False, "plan_means": None}
+            for action in plot["actions"]:
+                action |= {"at_most": None, "moves": [], "only_from": [], "ties": []}
     return artifact
 
 

@@ -220,15 +220,16 @@ def pair_lewis(subject: Subject) -> Timing:
 def pair_recourse(subject: Subject, people: int = 10) -> Timing:
     """Three plans each for the same refused people. DiCE gets the same values to choose from."""
     case = subject.audit.context(subject.name, "recourse")
-    planner = recourse.Planner(replace(case, settings=case.settings.model_copy(update={"graph": []})))
-    places = [lever.place for lever in planner.levers]
+    unlimited = {"graph": [], "plausible_plans": False, "max_cost": None}
+    planner = recourse.Planner(replace(case, settings=case.settings.model_copy(update=unlimited)))
+    places = [lever.index for lever in planner.levers]
     refused = case.dataset.test.x[case.model.decisions]
     ours = stock = 0.0
     for row in refused[~np.isnan(refused[:, places]).any(1)][:people]:
         seconds, [(plans, _)] = timed(
             planner.plans, [Person("", row, {})], recourse.PLANS, recourse.PERSON_BUDGET
         )
-        options = [dict(zip(*lever.options(row[lever.place]), strict=True)) for lever in planner.levers]
+        options = [dict(zip(*lever.options(row[lever.index]), strict=True)) for lever in planner.levers]
         spent, found = _dice(subject, case.model.threshold, row, places, options)
         ours, stock = ours + seconds, stock + spent
         assert all(subject.plain(x[None])[0] < case.model.threshold for x, _ in plans)

@@ -67,10 +67,14 @@ domains:
     errors:
       - {kind: false_negative, treatment: chronic}
       - {kind: false_positive, treatment: adl, treated: limited}
+    plan_means: >-
+      Nobody is turned away here: the models tell who had a hospital stay. A plan is a change of cover under which
+      the model would not have flagged the patient. It does not show that cover keeps anyone out of hospital. A
+      patient with no plan is flagged for things that cannot be undone, such as illness and past visits.
     actions:
-      # Illness and past visits cannot be undone. Cover is all that a patient can choose.
-      insurance: {cost: 1}
-      medicaid: {cost: 2}
+      # Cover is all that a patient can choose, and no plan may ask them to give it up.
+      insurance: {to: [yes], cost: 1}
+      medicaid: {to: [yes], cost: 2}
 
   finance:
     title: Finance
@@ -123,11 +127,13 @@ domains:
       - {kind: false_negative, treatment: Job, treated: fixed}
       - {kind: false_positive, treatment: Records, treated: yes}
     actions:
-      Amount: {direction: down, step: 100, cost: 1}
-      Time: {step: 12, cost: 1}
-      Expenses: {direction: down, step: 10, cost: 2}
-      Debt: {direction: down, step: 500, cost: 3}
-      Job: {to: [fixed], cost: 10}
+      # A smaller loan buys something cheaper.
+      Amount: {direction: down, step: 50, at_most: 40%, moves: [Price], cost: 0.5}
+      Time: {step: 12, at_most: 12, cost: 1}
+      Expenses: {direction: down, step: 5, at_most: 20%, cost: 1}
+      Debt: {direction: down, step: 100, at_most: 500, cost: 1}
+      Job: {only_from: [partime], to: [fixed], cost: 8}
+    max_cost: 12
 
   housing:
     title: Housing
@@ -171,8 +177,13 @@ domains:
     errors:
       - {kind: false_negative, treatment: livingArea, per: 100}
       - {kind: false_positive, treatment: centralAir, treated: Yes}
+    plan_means: >-
+      A plan is work on a house after which the model would class it with those priced above the mean. It does
+      not show that the work would pay for itself.
     actions:
       centralAir: {to: [Yes], cost: 5}
-      heating: {to: [hot air, hot water/steam], cost: 8}
-      bathrooms: {direction: up, step: 0.5, cost: 8}
-      livingArea: {direction: up, step: 100, cost: 10}
+      heating: {only_from: [electric], to: [hot air, hot water/steam], cost: 8}
+      bathrooms: {direction: up, step: 0.5, at_most: 1, cost: 8}
+      # An extension of one or two rooms.
+      livingArea: {direction: up, step: 100, at_most: 25%, cost: 10}
+    max_cost: 50

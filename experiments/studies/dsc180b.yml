@@ -113,10 +113,19 @@ domains:
     errors:
       - {kind: false_negative, treatment: number_inpatient, above: 0}
       - {kind: false_positive, treatment: discharge_disposition_id, treated: home with care}
+    plan_means: >-
+      Nobody is turned away here: the models flag stays for follow-up. A plan is a small change to a stay, within
+      the care team's reach, under which the model would not have flagged it. It is not a treatment, and no
+      reason to change anyone's care. A stay with no plan is flagged for things that the team cannot change,
+      such as earlier admissions.
     actions:
-      discharge_disposition_id: {to: [home, home with care, nursing facility, rehabilitation], cost: 4}
-      time_in_hospital: {step: 1, cost: 2}
-      num_medications: {direction: down, step: 2, cost: 1}
+      # The frail get more care and return more often, so less care would lower the score.
+      # No plan cuts a stay or aftercare.
+      discharge_disposition_id: {only_from: [home, home with care], to: [home with care, rehabilitation], cost: 4}
+      time_in_hospital: {direction: up, step: 1, at_most: 2, cost: 2}
+      # A review of medicines may drop a few.
+      num_medications: {direction: down, step: 1, at_most: 20%, cost: 1}
+    max_cost: 6
     effort: {rows: 5000}
 
   finance:
@@ -191,12 +200,18 @@ domains:
       - {kind: false_negative, treatment: FLAG_OWN_CAR, treated: Y}
       - {kind: false_positive, treatment: NAME_EDUCATION_TYPE, treated: Higher education}
     actions:
-      AMT_CREDIT: {direction: down, step: 50000, cost: 1}
+      # The original study's features. A smaller loan buys something cheaper, and costs less each month.
+      AMT_CREDIT: {direction: down, step: 25000, at_most: 40%, moves: [AMT_GOODS_PRICE, AMT_ANNUITY], cost: 0.5}
       FLAG_OWN_CAR: {to: [Y], cost: 5}
-      NAME_HOUSING_TYPE: {to: [House / apartment], cost: 8}
-      NAME_INCOME_TYPE: {to: [Working, Commercial associate, State servant], cost: 8}
-      NAME_EDUCATION_TYPE: {direction: up, cost: 6}
-      AGE: {direction: up, step: 1, cost: 3}
+      NAME_HOUSING_TYPE: {only_from: [With parents, Rented apartment], to: [House / apartment], cost: 8}
+      # A change of employer. No pensioner is sent back to work.
+      NAME_INCOME_TYPE:
+        {only_from: [Working, Commercial associate], to: [Commercial associate, State servant], cost: 8}
+      NAME_EDUCATION_TYPE: {direction: up, at_most: 1, cost: 6}
+      # To wait, and apply again.
+      AGE: {direction: up, step: 1, at_most: 2, cost: 3}
+    # One large change in life, with a smaller loan or a short wait, but never two.
+    max_cost: 10
     effort: {rows: 8000}
 
   housing:
@@ -267,9 +282,14 @@ domains:
     errors:
       - {kind: false_negative, treatment: accommodates}
       - {kind: false_positive, treatment: room_type, treated: Entire home/apt}
+    plan_means: >-
+      A plan is a change to a listing under which the model would class it with those priced above the mean. It
+      does not show that guests would pay more.
     actions:
-      accommodates: {direction: up, step: 1, cost: 3}
-      bathrooms: {direction: up, step: 0.5, cost: 10}
-      room_type: {to: [Entire home/apt], cost: 15}
+      # A sofa bed sleeps two more. The only building work is a half bathroom.
+      accommodates: {direction: up, step: 1, at_most: 2, cost: 3}
+      room_type: {only_from: [Private room], to: [Entire home/apt], cost: 10}
       has_tv: {to: [yes], cost: 1}
       has_air_conditioning: {to: [yes], cost: 4}
+      bathrooms: {direction: up, step: 0.5, at_most: 0.5, cost: 10}
+    max_cost: 16

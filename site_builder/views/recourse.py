@@ -24,6 +24,7 @@ from auditfolio.specs.analyses.recourse import COVERAGE, NoPlan, Plan, Searched,
 
 # Where nobody has a plan, that is as notable as how good the models are.
 NO_PLANS_WEIGHT = SUMMARY
+EVEN = 0.5
 
 
 def changes(finding: Finding, words: Words) -> list[str]:
@@ -36,21 +37,24 @@ def changes(finding: Finding, words: Words) -> list[str]:
 
 
 def sufficiency(finding: Finding) -> Entry:
+    """Whether a plan would still work once the features downstream of it follow, by its 95% limits."""
     plan = finding.detail
     if not isinstance(plan, SimulatedPlan):
         return Entry("–")
-    lower, upper = plan.sufficiency, plan.sufficiency_upper
     low, high = plan.sufficiency_low, plan.sufficiency_high
     if low == 1:
-        return Entry("100%, as nothing responds")
-    return Entry(
-        f"an estimated {PERCENT.between([lower, upper], 0)}",
-        (f"95% limits {PERCENT.between([low, high], 0)}",),
-    )
+        return Entry("Yes", ("nothing else that the model reads would change",))
+    said = "Probably" if low > EVEN else "Probably not" if high < EVEN else "Too uncertain to say"
+    least, most = (PERCENT.number(limit, 0) for limit in (low, high))
+    return Entry(said, (f"it could work for as few as {least} of such cases, or as many as {most}",))
 
 
 def _searched(no_plan: Finding[NoPlan]) -> str:
-    return "every combination was tried" if no_plan.detail.proven else "not every combination could be judged"
+    return (
+        "every combination was ruled out"
+        if no_plan.detail.proven
+        else "not every combination could be judged"
+    )
 
 
 def describe(finding: Finding, words: Words) -> str:
@@ -97,9 +101,9 @@ def answer(results: Results) -> str:
     which = ", depending on the model," if len({PERCENT.value(finding) for finding in found}) > 1 else ""
     at_least = "" if all(finding.detail.exhaustive for finding in found) else "at least "
     return (
-        f"Of the {words.rows} predicted {words.unfavourable}, {at_least}{PERCENT.span(found)}{which} could "
-        f"be predicted {words.favourable} through the changes that the study allows. A plan changes the "
-        "model's decision; it is no evidence that the outcome would change."
+        f"Of the {words.rows} predicted {words.unfavourable}, {at_least}{PERCENT.span(found)}{which} have a "
+        f"plan: allowed changes that turn the prediction to {words.favourable}. That is no evidence that the "
+        "outcome would change."
     )
 
 
@@ -133,7 +137,7 @@ def plans(results: Results, person: Person) -> Table:
         "Change",
         "Cost",
         f"Chance of {words.positive}",
-        "Still works once other features respond",
+        "Would it survive its knock-on effects?",
     ]
     kept = 4 if words.domain.edges else 3
     return Table(header[: kept + 1], [(label, entries[:kept]) for label, entries in rows])
@@ -165,20 +169,46 @@ def actions(results: Results) -> Table:
         name, direction = action["feature"], action["direction"].replace("any", "up or down")
         targets = listed((words.value(name, value) for value in action["to"]), "or")
         if not targets:
-            unit = words.value(name, action["step"]) + (" days" if words.columns[name].kind == "date" else "")
-            allowed, per = f"{direction}, in steps of {unit}", "a step"
+            allowed, per = f"{direction}, in steps of {_amount(name, action['step'], words)}", "a step"
         elif action["direction"] == "any":
             allowed, per = f"to {targets}", "for the change"
         else:
             allowed, per = f"{direction} only, among {targets}", "a step"
-        return words.label(name), [Entry(allowed), Entry(f"{plain(action['cost'])} {per}")]
+        if action["only_from"]:
+            allowed = (
+                f"from {listed((words.value(name, value) for value in action['only_from']), 'or')} {allowed}"
+            )
+        if most := action["at_most"]:
+            is_levels = words.columns[name].kind == "category"
+            steps = f"{plain(most)} step{'s' * (most != 1)}" if is_levels else None
+            allowed += (
+                f", by at most {most if isinstance(most, str) else steps or _amount(name, most, words)}"
+            )
+        moves = listed(map(words.label, action["moves"]))
+        entries = [
+            Entry(allowed, (f"with {moves} in proportion",) if moves else ()),
+            Entry(f"{plain(action['cost'])} {per}"),
+            Entry(listed(map(words.label, action["ties"])) or "nothing is closely tied to it"),
+        ]
+        return words.label(name), entries[:kept]
 
-    return Table(["Feature", "May change", "Cost"], [row(action) for action in results.plot["actions"]])
+    kept = 3 if results.plot["plausible_plans"] else 2
+    header = ["Feature", "May change", "Cost", "Must fit with"]
+    return Table(header[: kept + 1], [row(action) for action in results.plot["actions"]])
+
+
+def _amount(name: str, amount: float, words: Words) -> str:
+    return words.value(name, amount) + (" days" if words.columns[name].kind == "date" else "")
 
 
 def headlines(results: Results) -> Iterator[Headline]:
-    """It weighs by the share of the refused who surely have no plan, under the model with most of them."""
-    stuck = 1 - min([1, *(item.interval[1] for item in results.find(COVERAGE, group=None))])
+    """It weighs by the share who surely have no plan, under the model with most of them."""
+    searched = [
+        item
+        for item in results.find(COVERAGE, group=None)
+        if isinstance(item.detail, Searched) and item.detail.exhaustive
+    ]
+    stuck = 1 - min([1, *(item.interval[1] for item in searched)])
     yield Headline(NO_PLANS_WEIGHT * stuck, None, answer(results) + results.left_out)
 
 
@@ -194,4 +224,4 @@ def _have_a_plan(results: Results, model: str) -> Entry:
     return share_cell(found)
 
 
-SCORECARD = [Question("How many of the refused have a plan?", _have_a_plan)]
+SCORECARD = [Question("How many with the unfavourable prediction have a plan?", _have_a_plan)]

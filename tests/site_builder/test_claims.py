@@ -107,7 +107,14 @@ def test_a_search_for_plans_that_was_cut_short_gives_no_upper_limit(tmp_path):
 def test_the_chance_that_a_plan_still_works_has_its_limits(tmp_path):
     settings = LOAN_QUESTIONS | {"graph": ["amount -> income"], "errors": []}
     _, page = pages(tmp_path, loans(), "recourse", loan_risk, **settings)
-    assert re.search(r"an estimated [\d% to]+ 95% limits", page)
+    assert re.search(r"as few as \d+% of such cases, or as many as \d+%", page)
+
+
+def test_a_study_says_what_a_plan_means_and_nobody_is_called_refused(tmp_path):
+    actions = {"amount": {"direction": "down", "step": 500, "at_most": "40%", "moves": "income"}}
+    home, page = pages(tmp_path, loans(), "recourse", loan_risk, actions=actions, plan_means="It is no cure.")
+    assert "It is no cure." in page and "by at most 40% with income in proportion" in page
+    assert "refused" not in home + page
 
 
 def test_unknown_is_never_the_yardstick_and_is_counted_as_spelt(tmp_path):

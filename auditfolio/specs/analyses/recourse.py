@@ -1,8 +1,10 @@
 """The cheapest changes that win the favourable decision."""
 
+import math
+import re
 from typing import Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from auditfolio.findings import Detail
 from auditfolio.schema import Section, Text, Texts
@@ -14,20 +16,52 @@ class Action(Section):
     direction: Literal["up", "down", "any"] = "any"
     step: float | None = Field(None, gt=0)
     to: Texts | None = None
+    only_from: Texts | None = None
+    # The largest change: in the column's units or levels, or as a share of the person's value, like "30%".
+    at_most: float | str | None = None
+    moves: Texts = []
     cost: float = Field(1, gt=0)
+
+    def reach(self, value: float) -> float:
+        """The largest change from this value."""
+        if isinstance(self.at_most, str):
+            return abs(value) * float(self.at_most.removesuffix("%")) / 100
+        return self.at_most or math.inf
+
+    @field_validator("at_most", mode="before")
+    @classmethod
+    def _check_at_most(cls, given: object) -> float | str | None:
+        if given is None:
+            return None
+        match = re.fullmatch(r"(\d*\.?\d+(?:e[-+]?\d+)?) ?(%?)", str(given))
+        if not match or not 0 < float(match[1]) < math.inf:
+            raise ValueError("give a number above 0, or a share such as 30%")
+        return f"{match[1]}%" if match[2] else float(match[1])
 
 
 class Actions(WithGraph, WithEffort):
     actions: dict[Text, Action] = {}
+    max_cost: float | None = Field(None, gt=0)
+    plausible_plans: bool = True
+    plan_means: Text | None = None
     min_sufficiency: float = Field(0, ge=0, le=1)
 
     def needed_features(self) -> dict[str, str]:
-        return dict.fromkeys(self.actions, "actions")
+        return dict.fromkeys(self._changeable(), "actions")
+
+    def _changeable(self) -> list[str]:
+        return [column for name, action in self.actions.items() for column in (name, *action.moves)]
 
     @model_validator(mode="after")
     def _check(self) -> Self:
         if self.min_sufficiency and not self.graph:
             raise ValueError("min_sufficiency needs a graph")
+        columns = self._changeable()
+        for name in columns:
+            if columns.count(name) > 1:
+                raise ValueError(
+                    f"actions: {name!r} is changed twice. Keep it as one action, or under one moves"
+                )
         return self
 
 
@@ -75,7 +109,7 @@ NO_PLAN = Metric[NoPlan | Detail](
 COVERAGE = Metric[Searched](
     "coverage",
     Unit.SHARE,
-    "the refused who have a plan, overall or in a `group`",
+    "those with the unfavourable decision who have a plan, overall or in a `group`",
     (TOO_FEW,),
     Searched | Detail,
 )

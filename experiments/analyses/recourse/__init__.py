@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from auditfolio.experiments.analyses.recourse.actions import Lever, levers
-from auditfolio.experiments.analyses.recourse.search import Asking, search, together
-from auditfolio.experiments.causal.responses import Bounds, Responses, personal_bounds
+from auditfolio.experiments.analyses.recourse.planner import Planner
+from auditfolio.experiments.analyses.recourse.plausibility import Peers
 from auditfolio.experiments.context import Case, Context, NotApplicable, Result
 from auditfolio.experiments.data.dataset import Dataset
 from auditfolio.experiments.privacy.accounts import Release
@@ -23,11 +23,6 @@ PLANS = 3
 # Combinations tried in order of cost: for an explained person, and for each of the refused.
 PERSON_BUDGET = 40_000
 COVERAGE_BUDGET = 1000
-# A minimum sufficiency costs a simulation for every combination that flips the decision.
-SIMULATED_BUDGET = 200
-PEOPLE_AT_ONCE = 40
-# Changed rows with their costs, and whether the first (or the lack of any) is proven.
-Plans = tuple[list[tuple[np.ndarray, float]], bool]
 
 
 def check(dataset: Dataset, settings: Actions, domain: Domain) -> None:
@@ -41,71 +36,11 @@ def run(context: Context[Actions]) -> Result:
     context.need_direction()
     planner = Planner(context)
     findings = [finding for case in context.cases for finding in _plans_for(planner, case)]
-    actions = [_describe(lever) for lever in planner.levers]
-    return Result(
-        [*findings, *_coverage(planner)],
-        {"actions": actions, "min_sufficiency": context.settings.min_sufficiency},
+    actions = [_describe(*pair) for pair in zip(planner.levers, planner.peers, strict=True)]
+    rules = context.settings.model_dump(
+        include={"min_sufficiency", "max_cost", "plausible_plans", "plan_means"}
     )
-
-
-class Planner:
-    def __init__(self, context: Context[Actions]) -> None:
-        self.context = context
-        self.levers = levers(context.dataset, context.settings.actions)
-        self.responses = Responses(context) if context.settings.graph else None
-
-    def plans(self, cases: list[Case], wanted: int, budget: int) -> list[Plans]:
-        searches = [self._search(case, wanted, budget) for case in cases]
-        return [
-            outcome
-            for start in range(0, len(searches), PEOPLE_AT_ONCE)
-            for outcome in together(searches[start : start + PEOPLE_AT_ONCE], self.context.accepts)
-        ]
-
-    def _search(self, case: Case, wanted: int, budget: int) -> Asking[Plans]:
-        values, costs = zip(*(lever.options(case.x[lever.index]) for lever in self.levers), strict=True)
-        minimum = self.context.settings.min_sufficiency
-
-        # Whether a plan that flips the decision was passed over only because its sufficiency has no estimate.
-        unknown: list[bool] = []
-
-        def apply(combinations: np.ndarray) -> np.ndarray:
-            x = np.tile(case.x, (len(combinations), 1))
-            for number, lever in enumerate(self.levers):
-                x[:, lever.index] = values[number][combinations[:, number]]
-            return x
-
-        def wins(combinations: np.ndarray) -> Asking[np.ndarray]:
-            x = apply(combinations)
-            won = (yield x) & combinations.any(1)
-            for index in np.flatnonzero(won) if minimum else ():
-                sufficiency = self.sufficiency(case, x[index])
-                unknown.append(sufficiency is None)
-                won[index] = sufficiency is not None and sufficiency.lower >= minimum
-            return won
-
-        found = yield from search(
-            list(costs), wins, wanted, SIMULATED_BUDGET if minimum else budget, self.context.rng()
-        )
-        rows = [apply(combination[None])[0] for combination in found.combinations]
-        return list(zip(rows, found.costs, strict=True)), found.proven and not any(unknown)
-
-    def changed(self, case: Case, x: np.ndarray) -> list[Lever]:
-        return [
-            lever
-            for lever in self.levers
-            if not np.array_equal(x[lever.index], case.x[lever.index], equal_nan=True)
-        ]
-
-    def sufficiency(self, case: Case, x: np.ndarray) -> Bounds | None:
-        places = {lever.column.name: lever.index for lever in self.changed(case, x)}
-        if not self.responses or not self.responses.is_identified(list(places)):
-            return None
-        then, now = (
-            self.responses.chance(case, {name: row[index] for name, index in places.items()})
-            for row in (x, case.x)
-        )
-        return personal_bounds(then, now)
+    return Result([*findings, *_coverage(planner)], {"actions": actions, **rules})
 
 
 def _plans_for(planner: Planner, case: Case) -> Iterator[Finding]:
@@ -117,7 +52,6 @@ def _plans_for(planner: Planner, case: Case) -> Iterator[Finding]:
     if not plans:
         yield Finding(metric="no_plan", row=case.row, verdict="none", detail=NoPlan(proven=proven))
     for rank, (x, cost) in enumerate(plans, 1):
-        changed = planner.changed(case, x)
         before, after = (context.model.predict(row[None])[0] for row in (case.x, x))
         detail = Plan(rank=rank, proven_cheapest=proven and rank == 1, before=before, after=after)
         if sufficiency := planner.sufficiency(case, x):
@@ -128,7 +62,10 @@ def _plans_for(planner: Planner, case: Case) -> Iterator[Finding]:
                 sufficiency_low=sufficiency.low,
                 sufficiency_high=sufficiency.high,
             )
-        changes = {lever.column.name: lever.column.cell(x[lever.index]) for lever in changed}
+        changes = {
+            name: context.dataset.column(name).cell(x[place])
+            for name, place in planner.changed(case, x).items()
+        }
         yield Finding(metric="plan", row=case.row, value=cost, changes=changes, detail=detail)
 
 
@@ -163,7 +100,7 @@ def _coverage(planner: Planner) -> Iterator[Finding]:
                 yield from summarise(group.totals, feature=grouping.name, group=label)
 
 
-def _describe(lever: Lever) -> dict[str, Any]:
+def _describe(lever: Lever, peers: list[Peers]) -> dict[str, Any]:
     column, action = lever.column, lever.action
     to = [column.cell(code) for code in lever.targets] or [float(value) for value in action.to or []]
     return {
@@ -172,4 +109,8 @@ def _describe(lever: Lever) -> dict[str, Any]:
         "step": lever.step,
         "to": to,
         "cost": action.cost,
+        "at_most": action.at_most,
+        "moves": [moved.name for moved in lever.moved.values()],
+        "only_from": [column.cell(code) for code in lever.sources],
+        "ties": list(dict.fromkeys(tie.name for test in peers for tie in test.ties.columns.values())),
     }

@@ -17,13 +17,34 @@ MAX_STEPS = 10_000
 
 @dataclass(frozen=True)
 class Lever:
-    """A checked action. `targets` are the levels that a category may take."""
+    """A checked action. A category may go from its `sources` (any, if none) to its `targets`."""
 
     index: int
     column: Column
     action: Action
     step: float
     targets: tuple[int, ...]
+    sources: tuple[int, ...]
+    # The columns that scale with it, by their places.
+    moved: dict[int, Column]
+
+    @property
+    def places(self) -> list[int]:
+        return [self.index, *self.moved]
+
+    def rows(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The row under each of its `options`, and their costs. Moved columns too stay in their range."""
+        now = x[self.index]
+        values, costs = self.options(now)
+        rows, kept = np.tile(x, (len(values), 1)), np.ones(len(values), bool)
+        rows[:, self.index] = values
+        for place, column in self.moved.items():
+            # Nothing scales from zero, or through it.
+            ratios = values[1:] / (now or np.nan)
+            rows[1:, place] = scaled = np.round(x[place] * ratios, column.decimals)
+            inside = (scaled >= column.low) & (scaled <= column.high)
+            kept[1:] &= (ratios >= 0) & (inside | np.isnan(x[place]))
+        return rows[kept], costs[kept]
 
     def options(self, value: float) -> tuple[np.ndarray, np.ndarray]:
         """Values and costs, cheapest first; the first is to change nothing."""
@@ -31,12 +52,13 @@ class Lever:
         order = np.argsort(steps, kind="stable")
         return np.append(value, values[order]), np.append(0, steps[order] * self.action.cost)
 
-    def _allowed(self, moves: np.ndarray) -> np.ndarray:
-        return {"up": moves > 0, "down": moves < 0, "any": moves != 0}[self.action.direction]
+    def _allowed(self, moves: np.ndarray, value: float) -> np.ndarray:
+        heading = {"up": moves > 0, "down": moves < 0, "any": moves != 0}[self.action.direction]
+        return heading & ~(np.abs(moves) > self.action.reach(value) * (1 + 1e-9))
 
     def _levels(self, value: float) -> tuple[np.ndarray, np.ndarray]:
-        targets = np.array(self.targets, float)
-        targets = targets[self._allowed(targets - value)]
+        targets = np.array(self.targets if not self.sources or value in self.sources else [], float)
+        targets = targets[self._allowed(targets - value, value)]
         return targets, np.ones(len(targets)) if self.action.direction == "any" else np.abs(targets - value)
 
     def _amounts(self, value: float) -> tuple[np.ndarray, np.ndarray]:
@@ -45,14 +67,14 @@ class Lever:
             return np.array([]), np.array([])
         if self.action.to:
             values = np.array([float(target) for target in self.action.to])
-            values = values[self._allowed(values - value) & (values >= low) & (values <= high)]
+            values = values[self._allowed(values - value, value) & (values >= low) & (values <= high)]
             return values, np.ones(len(values))
         first, last = (
             math.ceil((low - value) / self.step - 1e-9),
             math.floor((high - value) / self.step + 1e-9),
         )
         moves = np.arange(first, last + 1)
-        moves = moves[self._allowed(moves)]
+        moves = moves[self._allowed(moves * self.step, value)]
         # The model is asked about the very number that the page will show.
         places = max(0, 11 - math.floor(math.log10(max(abs(low), abs(high), self.step))))
         return np.round(value + moves * self.step, places), np.abs(moves)
@@ -73,28 +95,52 @@ def levers(dataset: Dataset, actions: dict[str, Action], ordered: set[str] | Non
                     f"actions: {name!r} is a category. List the values that it may take under to, or give "
                     "its order under columns and a direction here."
                 )
-            step, targets = 1.0, _targets(column, action)
+            if action.at_most and (
+                isinstance(action.at_most, str) or action.direction == "any" or action.at_most < 1
+            ):
+                raise UserError(
+                    f"actions.{name}.at_most: for a category it is a number of levels, 1 or more, and needs "
+                    "a direction."
+                )
+            step, targets = 1.0, _codes(column, action.to, "to") or tuple(sorted(column.common))
+        elif action.only_from:
+            raise UserError(f"actions.{name}.only_from: it is for categories. Limit a number with at_most.")
         else:
             step, targets = _step(column, action), ()
-        found.append(Lever(dataset.feature_names.index(name), column, action, step, targets))
+        sources, moved = _codes(column, action.only_from, "only_from"), _moved(dataset, column, action)
+        found.append(Lever(dataset.feature_names.index(name), column, action, step, targets, sources, moved))
     return found
 
 
-def _targets(column: Column, action: Action) -> tuple[int, ...]:
-    if not action.to:
-        return tuple(sorted(column.common))
-    targets = tuple(dict.fromkeys(column.code(level, f"actions.{column.name}.to") for level in action.to))
-    for code in set(targets) - set(column.common):
+def _moved(dataset: Dataset, column: Column, action: Action) -> dict[int, Column]:
+    for name in (column.name, *action.moves) if action.moves else ():
+        if name not in dataset.feature_names or dataset.column(name).kind != "number":
+            raise UserError(
+                f"actions.{column.name}.moves: {name!r} is not a feature that holds numbers, so it cannot "
+                "scale."
+            )
+    return {dataset.feature_names.index(name): dataset.column(name) for name in action.moves}
+
+
+def _codes(column: Column, levels: list[str] | None, key: str) -> tuple[int, ...]:
+    setting = f"actions.{column.name}.{key}"
+    codes = tuple(dict.fromkeys(column.code(level, setting) for level in levels or []))
+    for code in set(codes) - set(column.common):
         raise UserError(
-            f"actions.{column.name}.to: fewer than {MIN_PEOPLE} people have {column.levels[code]!r}, "
+            f"{setting}: fewer than {MIN_PEOPLE} people have {column.levels[code]!r}, "
             "too few to learn from or to name. Remove it."
         )
-    return targets
+    return codes
 
 
 def _step(column: Column, action: Action) -> float:
     span = 0 if math.isnan(column.low) else column.high - column.low
+    reach = action.at_most if isinstance(action.at_most, float) else math.inf
     step = action.step or round_step(span, column.whole)
+    if step > reach and not action.step:
+        step = round_step(reach, column.whole)
+    if step > reach:
+        raise UserError(f"actions.{column.name}.at_most: it is less than one step, so nothing could change.")
     try:
         amounts = [step, *(float(target) for target in action.to or [])]
     except ValueError:

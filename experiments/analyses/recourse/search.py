@@ -6,6 +6,7 @@ A combination holds an option number for each lever. Option 0 changes nothing; c
 import math
 from collections.abc import Callable, Generator
 from dataclasses import dataclass
+from functools import partial
 from itertools import product
 from typing import Any, TypeVar
 
@@ -27,6 +28,15 @@ class Plans:
     proven: bool
 
 
+@dataclass(frozen=True)
+class Shortlist:
+    """`cheapest(count)` lists that many combinations by cost, leaving out only some that cannot win, or is
+    None if it cannot tell. At most `budget` are tried."""
+
+    cheapest: Callable[[int], np.ndarray | None]
+    budget: int
+
+
 def together(searches: list[Asking[T]], accepts: Callable[[np.ndarray], np.ndarray]) -> list[T]:
     """Ask the model once for all the searches, since a call can cost it more than a thousand rows do."""
     results: dict[int, T] = {}
@@ -45,16 +55,27 @@ def together(searches: list[Asking[T]], accepts: Callable[[np.ndarray], np.ndarr
 
 
 def search(
-    costs: list[np.ndarray], wins: Wins, wanted: int, budget: int, rng: np.random.Generator
+    costs: list[np.ndarray],
+    wins: Wins,
+    wanted: int,
+    budget: int,
+    rng: np.random.Generator,
+    limit: float = math.inf,
+    shortlist: Shortlist | None = None,
 ) -> Asking[Plans]:
-    """Tries the `budget` cheapest combinations in order; past those, shrinks winners drawn at random."""
-    total = math.prod(map(len, costs))
+    """Tries the `budget` cheapest combinations in order, or else the shortlist; past those, shrinks winners
+    drawn at random. No plan costs more than `limit`."""
+    shortlist = shortlist or Shortlist(partial(_cheapest, costs), budget)
     found: dict[bytes, np.ndarray] = {}
-    size, tried = FIRST_BATCH, np.zeros((1, len(costs)), int)
+    tried, exhausted = 0, False
     won: set[bytes] = set()
-    while len(found) < wanted and len(tried) < min(total, budget):
-        batch = _cheapest(costs, min(size, budget))
-        fresh, tried, size = batch[len(tried) :], batch, size * 8
+    while len(found) < wanted and tried < shortlist.budget and not exhausted:
+        count = min(8 * tried or FIRST_BATCH, shortlist.budget)
+        # One more than is tried tells whether any are left.
+        if (batch := shortlist.cheapest(count + 1)) is None:
+            break
+        batch = batch[_cost(costs, batch) <= limit]
+        fresh, tried, exhausted = batch[tried:count], count, len(batch) <= count
         for winner in fresh[(yield from wins(fresh))]:
             won.add(winner.tobytes())
             features = (winner > 0).tobytes()
@@ -65,8 +86,8 @@ def search(
                 found[features] = winner
                 if len(found) == wanted:
                     break
-    proven = bool(found) or total <= budget
-    if len(found) < wanted and total > budget:
+    proven = bool(found) or exhausted
+    if len(found) < wanted and not exhausted:
         drawn = _far_combinations(costs, budget // 2, rng)
         winners = drawn[(yield from wins(drawn))]
         winners = winners[np.argsort(_cost(costs, winners), kind="stable")]
@@ -76,7 +97,8 @@ def search(
             rival = found.get((plan > 0).tobytes())
             if rival is None or _cost(costs, plan) < _cost(costs, rival):
                 found[(plan > 0).tobytes()] = plan
-    plans = sorted(found.values(), key=lambda plan: float(_cost(costs, plan)))[:wanted]
+    affordable = [plan for plan in found.values() if _cost(costs, plan) <= limit]
+    plans = sorted(affordable, key=lambda plan: float(_cost(costs, plan)))[:wanted]
     return Plans(plans, [float(_cost(costs, plan)) for plan in plans], proven)
 
 

@@ -22,6 +22,14 @@ class Forest:
         nodes.number[leaves] = np.round(nodes.number[leaves] * 2**36) / 2**36
         self.nodes, self._sets = nodes, leaf_sets(nodes)
 
+    @property
+    def sets(self) -> LeafSets:
+        return self._sets
+
+    def allowed(self, encoded: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        """Rows by words: the leaves that the splits on the marked columns leave possible."""
+        return _allowed(self.nodes, self._sets, encoded.T.copy(), columns).T
+
     def margins(self, encoded: np.ndarray) -> np.ndarray:
         return in_batches(lambda part: _margins(self.nodes, self._sets, part.T.copy()), encoded, BLOCK)
 
@@ -69,7 +77,7 @@ def _trailing_zeros(_: Any, word: Any) -> Any:
 
 
 # The place of a word's lowest bit, or 64 for no bit, in one instruction.
-_lowest_bit: Any = intrinsic(_trailing_zeros)
+lowest_bit: Any = intrinsic(_trailing_zeros)
 
 
 @numba.njit(inline="always")
@@ -99,8 +107,20 @@ def _margins(nodes: Nodes, sets: LeafSets, by_column: np.ndarray) -> np.ndarray:
         for split in range(sets.first_split[word], sets.first_split[word + 1]):
             _narrow(nodes, sets, split, by_column[nodes.column[sets.node[split]]], possible)
         for row in range(len(margins)):
-            margins[row] += values[_lowest_bit(possible[row])]
+            margins[row] += values[lowest_bit(possible[row])]
     return margins
+
+
+@compiled
+def _allowed(nodes: Nodes, sets: LeafSets, by_column: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    allowed = np.empty((len(sets.leaves), by_column.shape[1]), np.uint64)
+    for word, leaves in enumerate(sets.leaves):
+        allowed[word] = leaves
+        for split in range(sets.first_split[word], sets.first_split[word + 1]):
+            column = nodes.column[sets.node[split]]
+            if columns[column]:
+                _narrow(nodes, sets, split, by_column[column], allowed[word])
+    return allowed
 
 
 @compiled
@@ -137,9 +157,9 @@ def _changes(
         for index in range(count):
             at = swayed[index]
             possible = by_row[at]
-            now = values[_lowest_bit(possible & by_value[own[at]])]
+            now = values[lowest_bit(possible & by_value[own[at]])]
             for line in range(lines):
-                changes[at, line] += values[_lowest_bit(possible & by_value[codes[at, line]])] - now
+                changes[at, line] += values[lowest_bit(possible & by_value[codes[at, line]])] - now
     return changes
 
 
@@ -178,7 +198,7 @@ def _jumps(
                     waiting[cell] = possible[cell_word[cell]]
                     possible[cell_word[cell]] = waiting[cell] & before[row, cell]
         for word in range(len(now)):
-            now[word] = values[word, _lowest_bit(possible[word])]
+            now[word] = values[word, lowest_bit(possible[word])]
         jumps[row, 0] = now.sum()
         possible[:] = np.uint64(EVERY)
         for column in order[row]:
@@ -187,7 +207,7 @@ def _jumps(
                 for cell in range(first_cell[column], first_cell[column + 1]):
                     at = cell_word[cell]
                     possible[at] &= after[cell]
-                    value = values[at, _lowest_bit(possible[at] & waiting[cell])]
+                    value = values[at, lowest_bit(possible[at] & waiting[cell])]
                     jump += value - now[at]
                     now[at] = value
                 jumps[row, turns[row, column] + 1] += jump

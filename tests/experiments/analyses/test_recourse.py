@@ -6,9 +6,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import expit
+from sklearn.ensemble import HistGradientBoostingClassifier
 
+from auditfolio.errors import UserError
+from auditfolio.experiments.analyses.recourse import trees
+from auditfolio.experiments.analyses.recourse.planner import Planner
 from auditfolio.experiments.analyses.recourse.search import search, together
-from support import LOAN_QUESTIONS, analyse, loan_risk, loans
+from auditfolio.experiments.context import Case
+from support import LOAN_QUESTIONS, analyse, loan_risk, loans, opened, supplied
 
 FIRST = {"explain": [1], "publish": {"rows": True}}
 ACTIONS = {"s": {"direction": "up", "step": 1, "cost": 3}, "h": {"direction": "up", "step": 1, "cost": 2.5}}
@@ -69,6 +74,7 @@ def test_a_minimum_sufficiency_drops_plans_that_the_response_undoes():
         {"s": [0, 1] * 100, "h": [1, 0] * 100, "k": [0, 0, 1, 1] * 50, "y": [0, 0, 1, 1] * 50}
     )
     domain = {"actions": {"s": {"cost": 1}, "k": {"cost": 5}}, "graph": ["s -> h"], **FIRST}
+    domain["plausible_plans"] = False
 
     def model(frame):
         return frame.s + frame.h + 2 * frame.k >= 2
@@ -76,6 +82,147 @@ def test_a_minimum_sufficiency_drops_plans_that_the_response_undoes():
     plans = analyse("recourse", table, model, **domain).where("plan")
     assert [(plan.changes, plan.detail.sufficiency) for plan in plans] == [({"s": 1}, 0), ({"k": 1}, 1)]
     assert analyse("recourse", table, model, min_sufficiency=0.5, **domain).one("plan").changes == {"k": 1}
+
+
+@pytest.mark.parametrize(
+    ("limits", "expected"),
+    [
+        ({"actions": ACTIONS | {"h": ACTIONS["h"] | {"at_most": 1}}}, [{"s": 2, "h": 1}, {"s": 3}]),
+        ({"actions": ACTIONS, "max_cost": 9}, [{"s": 1, "h": 2}, {"s": 3}]),
+        ({"actions": ACTIONS, "max_cost": 7.9}, []),
+    ],
+)
+def test_limits_on_a_change_and_on_a_plan(limits, expected):
+    found = analyse("recourse", grid(), margin, **limits, **FIRST)
+    assert [plan.changes for plan in found.where("plan")] == expected
+    assert expected or found.one("no_plan").detail.proven
+
+
+def purchases():
+    """Each loan is 80% to 100% of its price. The first is 8,000 of 10,000."""
+    rng = np.random.default_rng(0)
+    price = np.append(10_000, rng.integers(20, 200, 2999) * 100)
+    loan = np.append(8000, (price[1:] * rng.uniform(0.8, 1, 2999)).round())
+    return pd.DataFrame({"price": price, "loan": loan, "y": np.arange(3000) % 2})
+
+
+@pytest.mark.parametrize(
+    ("action", "plausible", "expected"),
+    [
+        ({}, True, []),
+        ({}, False, [{"loan": 4000}]),
+        ({"moves": "price"}, True, [{"loan": 4000, "price": 5000}]),
+        ({"moves": "price", "at_most": "50%"}, True, [{"loan": 4000, "price": 5000}]),
+        ({"moves": "price", "at_most": "49%"}, True, []),
+    ],
+)
+def test_a_loan_is_not_halved_unless_its_price_is(action, plausible, expected):
+    actions = {"loan": {"direction": "down", "step": 1000, **action}}
+    domain = {"actions": actions, "plausible_plans": plausible, "effort": {"rows": 30}, **FIRST}
+    found = analyse(
+        "recourse",
+        purchases(),
+        lambda frame: expit((4500 - frame.loan) / 999),
+        features=["price", "loan"],
+        **domain,
+    )
+    assert [plan.changes for plan in found.where("plan")] == expected
+
+
+def test_tied_columns_may_change_together():
+    actions = {name: {"direction": "down", "step": 500} for name in ("loan", "price")}
+    found = analyse(
+        "recourse",
+        purchases(),
+        lambda frame: expit((4200 - frame.loan) / 999),
+        actions=actions,
+        effort={"rows": 30},
+        **FIRST,
+    )
+    assert found.one("plan").changes == {"loan": 4000, "price": 5000}
+
+
+def test_a_category_is_open_only_to_those_like_its_members_whatever_their_group():
+    table = pd.DataFrame({"age": np.arange(1200) % 60 + 20, "y": np.arange(1200) % 7 < 3})
+    table["job"] = np.where(table.age >= 65, "retired", np.where(np.arange(1200) // 60 % 2, "clerk", "none"))
+
+    def coverage(only_from=None, **domain):
+        actions = {"job": {"to": "clerk", "only_from": only_from}}
+        found = analyse(
+            "recourse",
+            table,
+            lambda frame: frame.job == "clerk",
+            actions=actions,
+            features=["age", "job"],
+            **domain,
+        )
+        return found.one("coverage", group=None).value
+
+    working_age = pytest.approx((table.job == "none").sum() / (table.job != "clerk").sum())
+    assert coverage() == coverage("none", plausible_plans=False) == working_age
+    assert coverage(sensitive={"age": {"bands": [40]}}) == 1
+
+
+@pytest.mark.parametrize(
+    ("actions", "message"),
+    [
+        ({"amount": {"moves": "job"}}, "cannot scale"),
+        ({"amount": {"moves": "incme"}}, "income"),
+        ({"amount": {"moves": "income"}, "income": {}}, "changed twice"),
+        ({"amount": {"step": 500, "at_most": 100}}, "less than one step"),
+        ({"amount": {"at_most": "half"}}, "such as 30%"),
+        ({"amount": {"only_from": 500}}, "for categories"),
+        ({"job": {"at_most": 1}}, "needs a direction"),
+    ],
+)
+def test_actions_that_make_no_sense_are_refused(actions, message):
+    with pytest.raises(UserError, match=message):
+        analyse("recourse", loans(300), loan_risk, actions=actions)
+
+
+@pytest.fixture(scope="module")
+def forest():
+    """Trees of over 64 leaves, on tied columns with gaps."""
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.integers(12, size=(600, 4)), columns=list("abcd")).astype(float)
+    table["b"] = (table.a + rng.integers(-2, 3, 600)).clip(0, 11)
+    table.loc[::9, "d"] = np.nan
+    y = rng.random(600) < 0.5
+    model = HistGradientBoostingClassifier(max_iter=8, max_leaf_nodes=90, min_samples_leaf=2).fit(table, y)
+    return table.assign(y=y), model
+
+
+@pytest.mark.parametrize("positive_is", ["good", "bad"])
+def test_trees_give_the_plans_that_trying_everything_gives(forest, positive_is):
+    table, model = forest
+    actions = {
+        name: {"step": 1, "cost": cost, "at_most": 3}
+        for name, cost in zip("abcd", (1, 2, 1.5, 3), strict=True)
+    }
+    target, threshold = {"column": "y", "positive_is": positive_is}, 0.66 if positive_is == "good" else 0.34
+    audit = opened(
+        table, models=[supplied(model, threshold=threshold)], actions=actions, target=target, max_cost=9
+    )
+    planner = Planner(audit.context("model", "recourse"))
+    cases = [
+        Case("", row, {}) for row in audit.dataset.test.x[:80] if not planner.context.accepts(row[None])[0]
+    ]
+    assert planner.trees and planner.joint
+
+    def least(budget):
+        return [(plans[0][1] if plans else None, proven) for plans, proven in planner.plans(cases, 1, budget)]
+
+    pruned = least(2)
+    planner.trees = None
+    assert pruned == least(7**4) and {cost is None for cost, _ in pruned} == {True, False}
+
+
+def test_a_search_of_trees_that_gives_up_says_so(forest, monkeypatch):
+    table, model = forest
+    monkeypatch.setattr(trees, "MAX_WORK", 0)
+    domain = {"models": [supplied(model, threshold=0.99)], "effort": {"rows": 30}}
+    found = analyse("recourse", table, actions={name: {"step": 1} for name in "abc"}, **domain)
+    assert not found.one("coverage").detail.exhaustive
 
 
 @given(

@@ -1,0 +1,118 @@
+"""Whether a changed row describes someone who could exist."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from sklearn.metrics import mutual_info_score
+from sklearn.tree import DecisionTreeRegressor
+
+from auditfolio.experiments.analyses.recourse.actions import Lever
+from auditfolio.experiments.data.bins import Bins
+from auditfolio.experiments.data.column import Column
+from auditfolio.experiments.data.dataset import Dataset
+
+ROWS = 20_000
+# A column is judged beside at most this many others, each as tied to it as by a correlation of TIED.
+MOST_TIES, TIED = 3, 0.3
+# Peers are at least this many people, and this share of all, so that their range is more than chance.
+MIN_PEERS, PEER_SHARE = 50, 0.005
+# A number may not lie in this tail of its peers', nor a category be rarer among them.
+TAIL = 0.01
+# A category that is rare everywhere need only keep this part of its usual share.
+USUAL_SHARE = 0.2
+# The bands of a number by which ties are measured, and the levels of a category by which peers are found.
+BANDS, LEVELS = 10, 20
+
+
+@dataclass(frozen=True)
+class Ties:
+    """The columns most tied to one, as the inputs of a tree."""
+
+    columns: dict[int, Column]
+
+    def __call__(self, x: np.ndarray) -> np.ndarray:
+        parts = [_spread(column, x[:, index]) for index, column in self.columns.items()]
+        return np.ascontiguousarray(np.column_stack(parts), np.float32)
+
+
+class Peers:
+    """What one column holds among real people who are alike in its ties: the leaves of a regression tree."""
+
+    def __init__(self, index: int, column: Column, ties: Ties, x: np.ndarray) -> None:
+        self.index, self.column, self.ties = index, column, ties
+        values, inputs = x[:, index], ties(x)
+        target = _spread(column, values) if column.is_category else np.searchsorted(np.sort(values), values)
+        size = max(MIN_PEERS, round(PEER_SHARE * len(x)))
+        self.tree = DecisionTreeRegressor(min_samples_leaf=size, random_state=0).fit(inputs, target).tree_
+        leaves = self.tree.apply(inputs)
+        self.low, self.high = np.full((2, self.tree.node_count), np.nan)
+        self.held = np.zeros((self.tree.node_count, len(column.levels)), bool)
+        for leaf in np.unique(leaves):
+            own = values[leaves == leaf]
+            if column.is_category:
+                self.held[leaf] = self._shares(own) >= np.minimum(TAIL, USUAL_SHARE * self._shares(values))
+            # Where nearly all peers lack the number, having one is what is unusual.
+            elif len(known := np.sort(own[~np.isnan(own)])) > 2 * TAIL * len(own) + 1:
+                tail = int(np.ceil(TAIL * len(known)))
+                self.low[leaf], self.high[leaf] = known[tail], known[-1 - tail]
+
+    def _shares(self, codes: np.ndarray) -> np.ndarray:
+        known = codes[~np.isnan(codes)].astype(int)
+        return np.bincount(known, minlength=len(self.column.levels)) / len(codes)
+
+    def allow(self, start: np.ndarray, x: np.ndarray) -> np.ndarray:
+        """Marks the rows that keep the value in `start`, or take one that their peers have."""
+        leaves = self.tree.apply(self.ties(np.vstack([start, x])))
+        own, now, leaf, values = leaves[0], start[self.index], leaves[1:], x[:, self.index]
+        kept = (values == now) | np.isnan(values)
+        if self.column.is_category:
+            return kept | self.held[leaf, np.nan_to_num(values).astype(int)]
+        # Someone who is unusual already may move towards their peers.
+        reach = np.where(leaf == own, now, np.nan)
+        return kept | (values >= np.fmin(self.low[leaf], reach)) & (values <= np.fmax(self.high[leaf], reach))
+
+
+def peers(dataset: Dataset, levers: list[Lever], rng: np.random.Generator) -> list[list[Peers]]:
+    """For each lever, a test of each column that it changes and that has ties."""
+    rows = dataset.sample_of_all(ROWS, rng)
+    x = rows.x[np.unique(rows.people, return_index=True)[1]]
+    if len(x) < 2 * MIN_PEERS:
+        return [[] for _ in levers]
+    bands = [
+        Bins.of(column, values, BANDS).codes(values)
+        for column, values in zip(dataset.features, x.T, strict=True)
+    ]
+
+    # No plan is closed to a person because few in their group have taken it.
+    sensitive = {name for grouping in dataset.groupings for name in grouping.columns}
+    candidates = [place for place, name in enumerate(dataset.feature_names) if name not in sensitive]
+
+    def ties(index: int, lever: Lever) -> Ties:
+        # Columns that scale together keep the proportions of a real person, so they need no test.
+        others = [other for other in candidates if other not in lever.places]
+        strength = {other: _strength(bands[index], bands[other]) for other in others}
+        strongest = sorted(others, key=lambda other: -strength[other])[:MOST_TIES]
+        return Ties({other: dataset.features[other] for other in strongest if strength[other] >= TIED})
+
+    return [
+        [
+            Peers(index, dataset.features[index], tied, x)
+            for index in lever.places
+            if (tied := ties(index, lever)).columns
+        ]
+        for lever in levers
+    ]
+
+
+def _spread(column: Column, values: np.ndarray) -> np.ndarray:
+    """A category as a flag for each common level; a number from 0 to 1, with a gap below them all."""
+    if column.is_category:
+        return np.column_stack([values[:, None] == column.common[:LEVELS], np.isnan(values)])
+    scaled = ((values - column.low) / (column.high - column.low or 1)).clip(0, 1)
+    return np.where(np.isnan(scaled), -1, scaled)
+
+
+def _strength(first: np.ndarray, second: np.ndarray) -> float:
+    """Linfoot's correlation, from the mutual information less twice what chance alone gives."""
+    chance = (len(np.unique(first)) - 1) * (len(np.unique(second)) - 1) / (2 * len(first))
+    return float(np.sqrt(1 - np.exp(-2 * max(0, mutual_info_score(first, second) - 2 * chance))))

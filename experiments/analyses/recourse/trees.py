@@ -1,0 +1,150 @@
+"""Branch and bound over a sum of trees, which passes over only what cannot win.
+
+An option is held as the leaves that it allows, so options between the same splits are one.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import logit
+
+from auditfolio.experiments.models.decision import CLOSE_CALL
+from auditfolio.experiments.models.fast.compiling import compiler
+from auditfolio.experiments.models.fast.forest import Forest, lowest_bit
+from auditfolio.experiments.models.fast.leaf_sets import EVERY
+from auditfolio.experiments.models.model import Model
+
+compiled = compiler()
+# Leaves looked up for one person before the search gives up: a few seconds' work.
+MAX_WORK = 10**9
+
+
+class Choices(NamedTuple):
+    """One person's options, and the words of leaves that they sway, sorted by the last lever that does."""
+
+    allowed: np.ndarray
+    costs: np.ndarray
+    # Where each lever's options begin, and the words that it settles.
+    first_option: np.ndarray
+    first_word: np.ndarray
+    gains: np.ndarray
+    # 0 for a word of a larger tree, whose leaf may lie in another word; else minus infinity.
+    elsewhere: np.ndarray
+    need: float
+
+    def cheapest(self, count: int, limit: float) -> np.ndarray | None:
+        """The `count` cheapest combinations that reach the threshold, or None if it gave up."""
+        found, finished = _branch(self, count, limit, MAX_WORK)
+        return found - self.first_option[:-1] if finished else None
+
+
+@dataclass(frozen=True)
+class Trees:
+    """A row can be accepted only if the `gains` of its leaves add up to `need`."""
+
+    forest: Forest
+    gains: np.ndarray
+    elsewhere: np.ndarray
+    need: float
+
+    @classmethod
+    def of(cls, model: Model, positive_is_good: bool) -> "Trees | None":
+        if not (model.fast and isinstance(forest := model.fast.form, Forest)):
+            return None
+        sign = 1 if positive_is_good else -1
+        # Close calls are let through, for the model itself to decide.
+        edge = logit(np.clip(model.threshold - sign * CLOSE_CALL, 0, 1))
+        full = forest.sets.leaves == np.uint64(EVERY)
+        elsewhere = np.where(full | np.roll(full, 1), 0, -np.inf)
+        gains = sign * model.fast.slope * forest.sets.values
+        return cls(forest, gains, elsewhere, float(sign * (edge - model.fast.intercept)))
+
+    def choices(
+        self, encoded: list[np.ndarray], costs: list[np.ndarray], merge: list[bool]
+    ) -> tuple[Choices, list[np.ndarray]]:
+        """`encoded` has, for each lever, the row under each option. Also gives the options that are kept:
+        where `merge` is set, only the cheapest of those that the trees cannot tell apart."""
+        start = encoded[0][:1]
+        owned = [~((rows == start) | np.isnan(rows) & np.isnan(start)).all(0) for rows in encoded]
+        fixed = self.forest.allowed(start, ~np.any(owned, axis=0))
+        allowed, kept = [], []
+        last = np.zeros(fixed.shape[1], int)
+        for lever, rows in enumerate(encoded):
+            leaves = fixed & self.forest.allowed(rows, owned[lever])
+            last[(leaves != fixed).any(0)] = lever
+            firsts = {leaves[option].tobytes(): option for option in reversed(range(len(rows)))}
+            kept.append(np.sort([*firsts.values()]) if merge[lever] else np.arange(len(rows)))
+            allowed.append(leaves[kept[-1]])
+        words = np.argsort(last, kind="stable")
+        choices = Choices(
+            np.ascontiguousarray(np.vstack(allowed)[:, words]),
+            np.concatenate([cost[options] for cost, options in zip(costs, kept, strict=True)]).astype(float),
+            np.cumsum([0, *map(len, kept)]),
+            np.searchsorted(last[words], np.arange(len(kept) + 1)),
+            self.gains[words],
+            self.elsewhere[words],
+            self.need,
+        )
+        return choices, kept
+
+
+@compiled
+def _best(choices: Choices, possible: np.ndarray, lever: int, money: float) -> tuple[float, int]:
+    """The most that the words which `lever` settles can gain, and the work that it took to tell."""
+    best, work = -np.inf, 0
+    for option in range(choices.first_option[lever], choices.first_option[lever + 1]):
+        if choices.costs[option] > money + 1e-9:
+            break
+        total = 0.0
+        for word in range(choices.first_word[lever], choices.first_word[lever + 1]):
+            leaves, most = possible[word] & choices.allowed[option, word], choices.elsewhere[word]
+            while leaves:
+                most = max(most, choices.gains[word, lowest_bit(leaves)])
+                leaves &= leaves - np.uint64(1)
+                work += 1
+            total += most
+        best = max(best, total)
+    return best, work
+
+
+@compiled
+def _branch(choices: Choices, count: int, limit: float, most_work: int) -> tuple[np.ndarray, bool]:
+    """Depth first, a lever at a time. Equal costs keep their order, so a larger count extends the list."""
+    levers, words = len(choices.first_option) - 1, len(choices.gains)
+    possible = np.full((levers + 1, words), np.uint64(EVERY))
+    spent, gained = np.zeros(levers + 1), np.zeros(levers + 1)
+    found, prices = np.empty((2 * count, levers), np.int64), np.empty(2 * count)
+    chosen = choices.first_option[:-1] - 1
+    lever = held = work = 0
+    while lever >= 0 and work <= most_work:
+        chosen[lever] += 1
+        option, after = chosen[lever], lever + 1
+        if option == choices.first_option[after] or spent[lever] + choices.costs[option] > limit + 1e-9:
+            chosen[lever] = choices.first_option[lever] - 1
+            lever -= 1
+            continue
+        spent[after], total = spent[lever] + choices.costs[option], gained[lever]
+        for word in range(choices.first_word[lever], words):
+            possible[after, word] = possible[lever, word] & choices.allowed[option, word]
+        for word in range(choices.first_word[lever], choices.first_word[after]):
+            total += choices.gains[word, lowest_bit(possible[after, word])]
+        gained[after] = total
+        work += 1 + words - choices.first_word[lever]
+        for later in range(after, levers):
+            best, looked = _best(choices, possible[after], later, limit - spent[after])
+            total, work = total + best, work + looked
+        if total < choices.need:
+            continue
+        if after < levers:
+            lever = after
+            continue
+        for place in range(levers):
+            found[held, place] = chosen[place]
+        prices[held] = np.rint(spent[after] * 1e9)
+        held += 1
+        if held == len(prices):
+            order = np.argsort(prices, kind="mergesort")
+            found, prices, held = found[order], prices[order], count
+            limit = (prices[count - 1] - 2) / 1e9
+    return found[np.argsort(prices[:held], kind="mergesort")[:count]], lever < 0
