@@ -11,7 +11,7 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from auditfolio.errors import UserError
 from auditfolio.experiments.analyses.recourse import trees
 from auditfolio.experiments.analyses.recourse.planner import Planner
-from auditfolio.experiments.analyses.recourse.search import search, together
+from auditfolio.experiments.analyses.recourse.search import FIRST_BATCH, search, together
 from auditfolio.experiments.context import Case
 from support import LOAN_QUESTIONS, analyse, loan_risk, loans, opened, supplied
 
@@ -139,7 +139,8 @@ def test_tied_columns_may_change_together():
         effort={"rows": 30},
         **FIRST,
     )
-    assert found.one("plan").changes == {"loan": 4000, "price": 5000}
+    # 4,000 is 80% to 100% of its price.
+    assert found.one("plan").changes in [{"loan": 4000, "price": price} for price in (4500, 5000)]
 
 
 def test_a_category_is_open_only_to_those_like_its_members_whatever_their_group():
@@ -199,9 +200,9 @@ def test_trees_give_the_plans_that_trying_everything_gives(forest, positive_is):
         name: {"step": 1, "cost": cost, "at_most": 3}
         for name, cost in zip("abcd", (1, 2, 1.5, 3), strict=True)
     }
-    target, threshold = {"column": "y", "positive_is": positive_is}, 0.66 if positive_is == "good" else 0.34
+    target, threshold = {"column": "y", "positive_is": positive_is}, 0.7 if positive_is == "good" else 0.3
     audit = opened(
-        table, models=[supplied(model, threshold=threshold)], actions=actions, target=target, max_cost=9
+        table, models=[supplied(model, threshold=threshold)], actions=actions, target=target, max_cost=7
     )
     planner = Planner(audit.context("model", "recourse"))
     cases = [
@@ -212,7 +213,7 @@ def test_trees_give_the_plans_that_trying_everything_gives(forest, positive_is):
     def least(budget):
         return [(plans[0][1] if plans else None, proven) for plans, proven in planner.plans(cases, 1, budget)]
 
-    pruned = least(2)
+    pruned = least(FIRST_BATCH)
     planner.trees = None
     assert pruned == least(7**4) and {cost is None for cost, _ in pruned} == {True, False}
 
