@@ -42,6 +42,10 @@ def migrate_artifact(artifact: Json, threshold: float | None) -> Json:
         artifact["findings"] = findings
         if artifact["analysis"] == "fairness" and findings:
             _mark_strict_rule(artifact)
+        if artifact["analysis"] == "recourse" and (plot := artifact.get("plot")):
+            plot |= {"max_cost": None, "plausible_plans": False, "plan_means": None}
+            for action in plot["actions"]:
+                action |= {"at_most": None, "moves": [], "only_from": [], "ties": []}
     return artifact
 
 
