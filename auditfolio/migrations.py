@@ -36,8 +36,16 @@ def migrate_artifact(artifact: Json, threshold: float | None) -> Json:
             finding |= {name: detail.pop(name) for name in ("confidence", "upper") if name in detail}
             if finding["metric"] == "prediction" and artifact["analysis"] in ("shapley", "what_if"):
                 detail["flagged"] = threshold is not None and finding["value"] >= threshold
+            if finding["metric"] == "weight" and artifact["analysis"] == "lime":
+                detail["against"] = "other_states"
             findings += _with_verdicts(finding, detail)
         artifact["findings"] = findings
+        if artifact["analysis"] == "fairness" and findings:
+            _mark_strict_rule(artifact)
+        if artifact["analysis"] == "recourse" and (plot := artifact.get("plot")):
+            plot |= {"max_cost": None, "plausible_plans": False, "plan_means": None}
+            for action in plot["actions"]:
+                action |= {"at_most": None, "moves": [], "only_from": [], "ties": []}
     return artifact
 
 
@@ -52,6 +60,18 @@ def format_1_key(seed: int, domain: BaseModel) -> str:
     settings = domain.model_dump(mode="json", exclude_defaults=True)
     ordered = {key: settings[key] for key in _KEY_ORDER if key in settings} | settings
     return hashlib.sha256(str(seed).encode() + to_json(ordered)).hexdigest()[:32]
+
+
+def _mark_strict_rule(fairness: Json) -> None:
+    """A disparity needed its whole widened interval beyond the tolerance, so real gaps were left open."""
+    fairness["plot"]["strict"] = True
+    for finding in fairness["findings"]:
+        if finding.get("verdict") == "inconclusive" and "reference" in finding["detail"]:
+            parity = 1 if finding["metric"] == "impact_ratio" else 0
+            if finding.get("high", parity) < parity:
+                finding["detail"]["open_gap"] = "lower"
+            elif not parity and finding.get("low", 0) > 0:
+                finding["detail"]["open_gap"] = "higher"
 
 
 def _with_verdicts(finding: Json, detail: Json) -> list[Json]:

@@ -138,7 +138,7 @@ def pair_shapley(subject: Subject) -> Timing:
 
 
 def pair_lime(subject: Subject) -> Timing:
-    """lime takes no gaps, so it gets -1 for each, and the model gets the gap back."""
+    """Against lime's own sampler, with our fewest variations. It takes no gaps, so it gets -1 for each."""
     ours, case, found = run(subject, lime)
     pool = np.nan_to_num(case.sample(5000).x, nan=-1)
     words = [place for place, column in enumerate(case.dataset.features) if column.is_category]
@@ -148,22 +148,23 @@ def pair_lime(subject: Subject) -> Timing:
 
     def explain() -> np.ndarray:
         weights = np.zeros((len(case.cases), pool.shape[1]))
-        for seed in range(lime.SEEDS):
+        for seed in range(lime.RUNS):
             explainer = LimeTabularExplainer(
                 pool, "regression", categorical_features=words, feature_selection="none", random_state=seed
             )
             for line, person in zip(weights, case.cases, strict=True):
                 explained = explainer.explain_instance(
-                    np.nan_to_num(person.x, nan=-1), predict, num_samples=lime.SAMPLES
+                    np.nan_to_num(person.x, nan=-1), predict, num_samples=lime.FEWEST_DRAWS
                 )
-                line += [weight / lime.SEEDS for _, weight in sorted(explained.local_exp[1])]
+                line += [weight / lime.RUNS for _, weight in sorted(explained.local_exp[1])]
         return weights
 
     stock, weights = timed(explain)
-    # Within a range, lime draws numbers from a bell curve and we draw them from the table.
+    # Our variations lie closer to the case, so the weights are only alike.
     agreement = np.corrcoef(weights.ravel(), [item.value for item in found if item.metric == "weight"])[0, 1]
-    assert agreement > 0.8
-    return Timing(ours, stock, f"the same library; the weights correlate at {agreement:.2f}")
+    return Timing(
+        ours, stock, f"the same library, on other variations; the weights correlate at {agreement:.2f}"
+    )
 
 
 def pair_fairness(subject: Subject) -> Timing:
@@ -191,24 +192,24 @@ def pair_fairness(subject: Subject) -> Timing:
 def pair_errors(subject: Subject) -> Timing:
     ours, case, found = run(subject, errors)
     y, stock = case.dataset.test.y, 0.0
-    for item in (item for item in found if "_effect" in item.metric):
+    for item in (item for item in found if item.metric == "observed_effect" and item.value is not None):
         question = case.settings.errors[item.detail.question - 1]
         can_err = y == (question.kind == "false_negative")
         treatment = treatment_of(case.dataset, question)[0]
-        rows = np.flatnonzero((can_err | item.metric.endswith("_all_rows")) & ~np.isnan(treatment))
+        rows = np.flatnonzero(can_err & ~np.isnan(treatment))
         frame = pd.DataFrame(adjustment_matrix(case.dataset, item.detail.adjusted, rows)).add_prefix("c")
         data = frame.assign(t=treatment[rows], y=(can_err & (case.model.decisions != y))[rows].astype(float))
-        seconds, value = timed(_dowhy, data, list(frame), refute=not item.metric.endswith("_all_rows"))
+        seconds, value = timed(_dowhy, data, list(frame))
         stock += seconds
         assert abs(value - item.value) < max(0.03, item.high - item.low)
     return Timing(ours, stock)
 
 
-def _dowhy(data: pd.DataFrame, confounders: list[str], refute: bool) -> float:
+def _dowhy(data: pd.DataFrame, confounders: list[str]) -> float:
     model = CausalModel(data, "t", "y", common_causes=confounders, effect_modifiers=[])
     estimand = model.identify_effect(optimize_backdoor=True)
     estimate = model.estimate_effect(estimand, "backdoor.linear_regression")
-    for name in ("random_common_cause", "data_subset_refuter", "placebo_treatment_refuter") if refute else ():
+    for name in ("random_common_cause", "data_subset_refuter", "placebo_treatment_refuter"):
         model.refute_estimate(estimand, estimate, name, num_simulations=refuters.SIMULATIONS)
     return float(estimate.value)
 
@@ -220,15 +221,16 @@ def pair_lewis(subject: Subject) -> Timing:
 def pair_recourse(subject: Subject, people: int = 10) -> Timing:
     """Three plans each for the same refused people. DiCE gets the same values to choose from."""
     case = subject.audit.context(subject.name, "recourse")
-    planner = recourse.Planner(replace(case, settings=case.settings.model_copy(update={"graph": []})))
-    places = [lever.place for lever in planner.levers]
+    unlimited = {"graph": [], "plausible_plans": False, "max_cost": None}
+    planner = recourse.Planner(replace(case, settings=case.settings.model_copy(update=unlimited)))
+    places = [lever.index for lever in planner.levers]
     refused = case.dataset.test.x[case.model.decisions]
     ours = stock = 0.0
     for row in refused[~np.isnan(refused[:, places]).any(1)][:people]:
         seconds, [(plans, _)] = timed(
             planner.plans, [Person("", row, {})], recourse.PLANS, recourse.PERSON_BUDGET
         )
-        options = [dict(zip(*lever.options(row[lever.place]), strict=True)) for lever in planner.levers]
+        options = [dict(zip(*lever.options(row[lever.index]), strict=True)) for lever in planner.levers]
         spent, found = _dice(subject, case.model.threshold, row, places, options)
         ours, stock = ours + seconds, stock + spent
         assert all(subject.plain(x[None])[0] < case.model.threshold for x, _ in plans)

@@ -74,7 +74,36 @@ def test_a_proxy_for_the_fifth_group_is_found(tmp_path):
 
 def test_a_search_for_leaks_that_could_not_run_is_no_pass(tmp_path):
     home, page = pages(tmp_path, scored(1000).assign(y=lambda table: table.x.rank() <= 14), "shortcuts")
-    assert "leak the outcome? too few" in home and "found no sign" not in page
+    assert "leak the outcome? too few" in home and "No leak stood out" not in page
+
+
+def test_a_search_of_few_rows_does_not_read_as_clean(tmp_path):
+    home, page = pages(tmp_path, scored(800), "slices")
+    points = round(100 * published(tmp_path).one("detectable_excess")["value"])
+    assert f"subgroup? inconclusive could miss under {points} points" in home
+    assert "It is not known whether" in page and f"raised by {points} points" in page
+
+
+def test_scores_that_are_no_probabilities_predict_nothing(tmp_path):
+    table = scored(4000, ward=["a", "b", "c", "d"] * 1000)
+    table = table.assign(y=table.y ^ (table.ward == "a"), score=300 + 500 * table.score)
+    write_study(
+        tmp_path, table, models=[{"name": "m", "scores": "score", "threshold": 550}], analyses=["slices"]
+    )
+    assert command("run", tmp_path) == 0
+    stated = published(tmp_path).where("error_rate")[0]["text"]
+    home, page = text(tmp_path, "index", "results/d/slices")
+    assert all("with like scores" in part and "scores predict" not in part for part in (stated, home, page))
+
+
+def test_a_leak_that_no_model_reads_is_no_headline_and_passes_the_gate(tmp_path):
+    table = loans().assign(fee=lambda table: table.y * 9 + np.random.default_rng(0).random(len(table)))
+    gate = {"analysis": "shortcuts", "metric": "leak", "verdict": "suspect"}
+    domain = {"models": [supplied(loan_risk)], "features": ["income", "amount", "job", "fee"]}
+    write_study(tmp_path, table, {"gates": [gate]}, analyses=["shortcuts"], **domain)
+    assert command("build", tmp_path) == 0 and command("check", tmp_path) == 0
+    home, page = text(tmp_path, "index", "results/d/shortcuts")
+    assert "gives the outcome away" not in home and "No audited model reads it" in page
 
 
 def test_a_rare_decision_for_a_rare_outcome_is_no_fault(tmp_path):
@@ -88,7 +117,7 @@ def test_a_rare_decision_for_a_rare_outcome_is_no_fault(tmp_path):
 def test_a_model_that_is_overconfident_everywhere_is_no_pass(tmp_path):
     table = scored(2000).assign(score=lambda table: np.where(table.x > 0, 0.99, 0.01))
     home, _ = pages(tmp_path, table, "slices")
-    assert "unawares? weak over all rows" in home and "above what the scores predict" in home
+    assert "subgroup? weak over all rows" in home and "above what the scores predict" in home
 
 
 def test_a_search_for_plans_that_was_cut_short_gives_no_upper_limit(tmp_path):
@@ -107,7 +136,14 @@ def test_a_search_for_plans_that_was_cut_short_gives_no_upper_limit(tmp_path):
 def test_the_chance_that_a_plan_still_works_has_its_limits(tmp_path):
     settings = LOAN_QUESTIONS | {"graph": ["amount -> income"], "errors": []}
     _, page = pages(tmp_path, loans(), "recourse", loan_risk, **settings)
-    assert re.search(r"an estimated [\d% to]+ 95% limits", page)
+    assert re.search(r"as few as \d+% of such cases, or as many as \d+%", page)
+
+
+def test_a_study_says_what_a_plan_means_and_nobody_is_called_refused(tmp_path):
+    actions = {"amount": {"direction": "down", "step": 500, "at_most": "40%", "moves": "income"}}
+    home, page = pages(tmp_path, loans(), "recourse", loan_risk, actions=actions, plan_means="It is no cure.")
+    assert "It is no cure." in page and "by at most 40% with income in proportion" in page
+    assert "refused" not in home + page
 
 
 def test_unknown_is_never_the_yardstick_and_is_counted_as_spelt(tmp_path):
