@@ -7,7 +7,7 @@ from pydantic import Field
 from auditfolio.findings import Cell, Detail
 from auditfolio.schema import Text
 from auditfolio.specs.settings import WithEffort
-from auditfolio.specs.spec import Analysis, Metric, Unit, Verdict
+from auditfolio.specs.spec import Analysis, Metric, Topic, Unit, Verdict
 
 
 class Expectations(WithEffort):
@@ -54,5 +54,6 @@ SPEC = Analysis(
     ),
     Expectations,
     order=50,
+    topic=Topic.GLOBAL,
     has_check=True,
 )

@@ -2,7 +2,7 @@
 
 from auditfolio.findings import Cell, Detail
 from auditfolio.specs.settings import WithEffort
-from auditfolio.specs.spec import Analysis, Metric, Unit
+from auditfolio.specs.spec import Analysis, Metric, Topic, Unit
 
 
 class Change(Detail):
@@ -29,6 +29,7 @@ SPEC = Analysis(
     ),
     WithEffort,
     order=100,
+    topic=Topic.GLOBAL,
     needs=frozenset({"cases"}),
     only_model="tabnet",
 )

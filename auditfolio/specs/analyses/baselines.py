@@ -2,7 +2,7 @@
 
 from auditfolio.findings import Detail, Number
 from auditfolio.specs.details import Condition
-from auditfolio.specs.spec import TOO_FEW, Analysis, Metric, Unit, Verdict
+from auditfolio.specs.spec import TOO_FEW, Analysis, Metric, Topic, Unit, Verdict
 
 
 class Part(Detail):
@@ -42,6 +42,7 @@ SPEC = Analysis(
         RULE,
     ),
     order=30,
+    topic=Topic.PERFORMANCE,
     needs=frozenset({"baselines", "groups"}),
     on_table=True,
 )

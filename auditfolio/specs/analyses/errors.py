@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 from auditfolio.findings import Cell, Detail
 from auditfolio.schema import Section, Text, Texts
 from auditfolio.specs.settings import WithGraph
-from auditfolio.specs.spec import TOO_FEW, Analysis, Metric, Unit, Verdict
+from auditfolio.specs.spec import TOO_FEW, Analysis, Metric, Topic, Unit, Verdict
 
 Kind = Literal["false_negative", "false_positive"]
 
@@ -122,6 +122,7 @@ SPEC = Analysis(
     ),
     Questions,
     order=150,
+    topic=Topic.ERRORS,
     has_check=True,
     needs=frozenset({"groups"}),
     libraries=("dowhy", "networkx"),

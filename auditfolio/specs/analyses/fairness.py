@@ -7,7 +7,7 @@ from pydantic import Field
 from auditfolio.findings import Detail, Number
 from auditfolio.schema import Section
 from auditfolio.specs.settings import Settings
-from auditfolio.specs.spec import NOT_APPLICABLE, TOO_FEW, Analysis, Metric, Unit, Verdict
+from auditfolio.specs.spec import NOT_APPLICABLE, TOO_FEW, Analysis, Metric, Topic, Unit, Verdict
 
 Direction = Literal["higher", "lower"]
 
@@ -145,6 +145,7 @@ SPEC = Analysis(
     ),
     Tolerances,
     order=110,
+    topic=Topic.FAIRNESS,
     needs=frozenset({"groups"}),
     leads=True,
 )

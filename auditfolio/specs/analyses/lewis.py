@@ -5,7 +5,7 @@ from pydantic import Field
 from auditfolio.findings import Cell, Detail
 from auditfolio.specs.details import State
 from auditfolio.specs.settings import WithGraph
-from auditfolio.specs.spec import TOO_FEW, Analysis, Metric, Unit, Verdict
+from auditfolio.specs.spec import TOO_FEW, Analysis, Metric, Topic, Unit, Verdict
 
 
 class Among(Detail):
@@ -48,6 +48,7 @@ SPEC = Analysis(
     ),
     WithGraph,
     order=160,
+    topic=Topic.COUNTERFACTUALS,
     needs=frozenset({"cases", "groups"}),
     libraries=("networkx",),
 )

@@ -3,7 +3,7 @@
 from typing import Literal
 
 from auditfolio.specs.details import InState
-from auditfolio.specs.spec import Analysis, Metric, Unit, Verdict
+from auditfolio.specs.spec import Analysis, Metric, Topic, Unit, Verdict
 
 
 class Weighed(InState):
@@ -27,6 +27,7 @@ SPEC = Analysis(
         Metric("stability", Unit.SHARE, "for a `row`: the top features that two runs share"),
     ),
     order=90,
+    topic=Topic.LOCAL,
     needs=frozenset({"cases"}),
     libraries=("lime",),
 )

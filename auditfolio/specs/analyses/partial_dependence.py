@@ -2,7 +2,7 @@
 
 from auditfolio.findings import Detail
 from auditfolio.specs.settings import WithEffort
-from auditfolio.specs.spec import Analysis, Metric, Unit
+from auditfolio.specs.spec import Analysis, Metric, Topic, Unit
 
 
 class Correlated(Detail):
@@ -18,4 +18,5 @@ SPEC = Analysis(
     ),
     WithEffort,
     order=40,
+    topic=Topic.GLOBAL,
 )

@@ -1,7 +1,7 @@
 """How good the scores and the decisions are."""
 
 from auditfolio.findings import Detail
-from auditfolio.specs.spec import Analysis, Metric, Unit, Verdict
+from auditfolio.specs.spec import Analysis, Metric, Topic, Unit, Verdict
 
 
 class Majority(Detail):
@@ -61,6 +61,7 @@ SPEC = Analysis(
         Metric("true_negatives", Unit.COUNT, "negative and not flagged"),
     ),
     order=10,
+    topic=Topic.PERFORMANCE,
     needs=frozenset({"groups"}),
     libraries=("lightgbm",),
     leads=True,

@@ -1,7 +1,7 @@
 """What a model loses when a column is shuffled."""
 
 from auditfolio.specs.settings import WithEffort
-from auditfolio.specs.spec import Analysis, Metric, Unit
+from auditfolio.specs.spec import Analysis, Metric, Topic, Unit
 
 SPEC = Analysis(
     "permutation_importance",
@@ -11,4 +11,5 @@ SPEC = Analysis(
     ),
     WithEffort,
     order=70,
+    topic=Topic.GLOBAL,
 )

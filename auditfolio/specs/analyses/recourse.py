@@ -9,7 +9,7 @@ from pydantic import Field, field_validator, model_validator
 from auditfolio.findings import Detail
 from auditfolio.schema import Section, Text, Texts
 from auditfolio.specs.settings import WithEffort, WithGraph
-from auditfolio.specs.spec import TOO_FEW, Analysis, Metric, Unit, Verdict
+from auditfolio.specs.spec import TOO_FEW, Analysis, Metric, Topic, Unit, Verdict
 
 
 class Action(Section):
@@ -119,6 +119,7 @@ SPEC = Analysis(
     (PLAN, NO_PLAN, COVERAGE, Metric("median_cost", Unit.NUMBER, "of their cheapest plans", detail=Searched)),
     Actions,
     order=170,
+    topic=Topic.COUNTERFACTUALS,
     has_check=True,
     needs=frozenset({"cases", "groups"}),
     libraries=("networkx",),

@@ -5,7 +5,7 @@ from typing import Literal
 from auditfolio.findings import Detail
 from auditfolio.specs.details import InState
 from auditfolio.specs.settings import WithEffort
-from auditfolio.specs.spec import COULD_MISS, Analysis, Metric, Unit, Verdict
+from auditfolio.specs.spec import COULD_MISS, Analysis, Metric, Topic, Unit, Verdict
 
 
 class Moved(Detail):
@@ -67,5 +67,6 @@ SPEC = Analysis(
     ),
     WithEffort,
     order=140,
+    topic=Topic.FLAWS,
     on_table=True,
 )

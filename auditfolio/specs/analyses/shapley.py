@@ -2,7 +2,7 @@
 
 from auditfolio.specs.details import InState, Prediction
 from auditfolio.specs.settings import WithEffort
-from auditfolio.specs.spec import Analysis, Metric, Unit
+from auditfolio.specs.spec import Analysis, Metric, Topic, Unit
 
 MEAN_CONTRIBUTION = Metric[InState](
     "mean_contribution", Unit.OUTPUT_CHANGE, "among rows with like values", detail=InState
@@ -20,6 +20,7 @@ SPEC = Analysis(
     ),
     WithEffort,
     order=80,
+    topic=Topic.LOCAL,
     needs=frozenset({"cases"}),
     libraries=("shap",),
 )

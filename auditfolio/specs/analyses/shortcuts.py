@@ -4,7 +4,7 @@ from typing import Literal
 
 from auditfolio.findings import Cell, Detail
 from auditfolio.specs.settings import WithEffort
-from auditfolio.specs.spec import COULD_MISS, TOO_FEW, Analysis, Metric, Unit, Verdict
+from auditfolio.specs.spec import COULD_MISS, TOO_FEW, Analysis, Metric, Topic, Unit, Verdict
 
 
 class MaybeRead(Detail):
@@ -140,6 +140,7 @@ SPEC = Analysis(
     ),
     WithEffort,
     order=120,
+    topic=Topic.FLAWS,
     needs=frozenset({"groups", "inputs"}),
     on_table=True,
     libraries=("lightgbm", "shap"),

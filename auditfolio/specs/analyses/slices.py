@@ -2,7 +2,7 @@
 
 from auditfolio.findings import Detail
 from auditfolio.specs.details import Condition
-from auditfolio.specs.spec import COULD_MISS, TOO_FEW, Analysis, Metric, Unit, Verdict
+from auditfolio.specs.spec import COULD_MISS, TOO_FEW, Analysis, Metric, Topic, Unit, Verdict
 
 
 class Slice(Detail):
@@ -60,5 +60,6 @@ SPEC = Analysis(
         Metric("group_auc", Unit.NUMBER, "likewise"),
     ),
     order=130,
+    topic=Topic.FLAWS,
     needs=frozenset({"groups"}),
 )

@@ -1,7 +1,7 @@
 """What other thresholds would do."""
 
 from auditfolio.findings import Detail
-from auditfolio.specs.spec import TOO_FEW, Analysis, Metric, Unit
+from auditfolio.specs.spec import TOO_FEW, Analysis, Metric, Topic, Unit
 
 
 class InUse(Detail):
@@ -25,5 +25,6 @@ SPEC = Analysis(
         ),
     ),
     order=20,
+    topic=Topic.PERFORMANCE,
     needs=frozenset({"groups"}),
 )
