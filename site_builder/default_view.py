@@ -6,7 +6,7 @@ from auditfolio.findings import Finding
 from auditfolio.site_builder.badges import badge, is_problem
 from auditfolio.site_builder.headlines import HARM, MOOT, Headline
 from auditfolio.site_builder.results import Results
-from auditfolio.site_builder.sketches import Bar, Sketch, among, peers
+from auditfolio.site_builder.sketches import Sketch, among, by_model, peers
 from auditfolio.site_builder.tables import Entry, Table, entry
 from auditfolio.site_builder.text.numbers import CHANGE, COUNT, DECIMAL, PERCENT, RATIO, Style, counted
 from auditfolio.site_builder.text.words import Words
@@ -71,13 +71,9 @@ def problems(results: Results, sentence: Callable[[Finding], str]) -> Iterator[H
 
 def sketch(finding: Finding, results: Results) -> Sketch | None:
     """A bar for each model."""
-    style, words = _style(finding), results.words
-    bars = [
-        Bar(words.model(peer.model), peer.figure, style.value(peer) + style.unit, is_problem(peer))
-        for peer in peers(finding, results)
-    ]
-    subject = _subject(finding, words)
-    return Sketch(subject[:1].upper() + subject[1:] + among(finding, results), bars) if bars else None
+    subject = _subject(finding, results.words)
+    caption = subject[:1].upper() + subject[1:] + among(finding, results)
+    return by_model(caption, _style(finding), peers(finding, results), results)
 
 
 def findings_table(results: Results) -> Table:

@@ -7,20 +7,23 @@ from typing import Any
 
 from auditfolio.artifacts import Manifest, slug
 from auditfolio.errors import UserError, suggest
-from auditfolio.findings import ADDRESS
+from auditfolio.findings import ADDRESS, Finding
 from auditfolio.site_builder import overview, view
 from auditfolio.site_builder.exhibits import Exhibits
 from auditfolio.site_builder.results import Audit, Results
 from auditfolio.site_builder.text.markup import literal
+from auditfolio.specs.registry import metric_of
+from auditfolio.specs.spec import NOT_APPLICABLE
 
 # Code comes first, so that what stands in it is left as it is.
 EMBED = re.compile(r"(?P<code>(?P<fence>`+|~{3,}).*?(?P=fence))|\{\{\s*audit:(?P<name>[^{}]*)\}\}", re.DOTALL)
 NOT_BUILT = "*This result is not in this build.*"
+NO_FINDING = "*There is no such finding in this build.*"
 MOST_SENTENCES = 8
 
 
 class Embeds:
-    """`exhibits` holds each result page's, by domain and analysis. `show` is the module of macros.j2."""
+    """`exhibits` holds each page's, by its folder and name. `show` is the module of macros.j2."""
 
     def __init__(
         self, manifest: Manifest, audits: list[Audit], exhibits: dict[tuple[str, str], Exhibits], show: Any
@@ -47,71 +50,66 @@ class Embeds:
         for folder, (domain, analyses) in self.audits.items():
             yield from (f"{folder}/scorecard", f"{folder}/problems")
             for analysis, results in analyses.items():
-                exhibits = self.exhibits.get((domain.name, analysis))
-                parts = ["answer", *dict.fromkeys(finding.metric for finding in results.findings)]
-                if exhibits:
-                    parts += [
-                        *(f"chart/{name}" for name in exhibits.charts),
-                        *(f"table/{name}" for name in exhibits.tables),
-                    ]
-                yield from (f"{folder}/{analysis}/{part}" for part in parts)
+                metrics = dict.fromkeys(finding.metric for finding in results.findings)
+                yield from (f"{folder}/{analysis}/{part}" for part in ("answer", *metrics))
+        for (folder, page), exhibits in self.exhibits.items():
+            yield from (f"{folder}/{page}/chart/{name}" for name in exhibits.charts)
+            yield from (f"{folder}/{page}/table/{name}" for name in exhibits.tables)
 
     def _find(self, written: str, root: str) -> str:
         name, *filters = shlex.split(written) or [""]
-        folder, analysis, part, *rest = [*name.split("/"), "", ""]
-        audit, due = self.audits.get(folder), self.due.get(folder, {})
-        if analysis in ("scorecard", "problems") and due and not part:
-            if audit is None:
-                return NOT_BUILT
-            if analysis == "problems":
-                return str(self.show.problems(overview.digest([audit]).problems, root))
-            return str(self.show.table(overview.scorecard(*audit), f"{root}results/{folder}/"))
-        if analysis in due:
-            results = audit[1].get(analysis) if audit else None
-            if results and (found := self._of(results, part, rest[0], filters, root)):
-                return found
-            # A partial or failed run must still give a site.
-            if results is None or any(status != "not_applicable" for status, _ in results.gaps):
-                return NOT_BUILT
-        if filters and name in self.names():
-            raise LookupError("No finding has those fields. See findings.csv.")
-        raise LookupError(f"There is no such name. {suggest(name, self.names())}")
-
-    def _of(self, results: Results, part: str, name: str, filters: list[str], root: str) -> str | None:
-        domain = results.words.domain
-        exhibits, page = (
-            self.exhibits.get((domain.name, results.analysis)),
-            f"{root}results/{slug(domain.name)}/",
-        )
-        if part == "answer":
+        folder, page, part, item, *_ = [*name.split("/"), "", "", ""]
+        audit, pages = self.audits.get(folder), f"{root}results/{folder}/"
+        results, exhibits = audit[1].get(page) if audit else None, self.exhibits.get((folder, page))
+        if audit and page == "problems":
+            return str(self.show.problems(overview.digest([audit]).problems, root))
+        if audit and page == "scorecard":
+            return str(self.show.table(overview.scorecard(*audit), pages))
+        if results and part == "answer":
             return literal(view.answer(results))
         if (
-            part == "chart"
-            and exhibits
-            and (name := name or next(iter(exhibits.charts), "")) in exhibits.charts
+            exhibits
+            and part == "chart"
+            and (item := item or next(iter(exhibits.charts), "")) in exhibits.charts
         ):
-            return str(self.show.chart(name, exhibits.charts[name], source=f"{page}{results.analysis}.html"))
-        if (
-            part == "table"
-            and exhibits
-            and (name := name or next(iter(exhibits.tables), "")) in exhibits.tables
-        ):
-            return str(self.show.table(exhibits.tables[name], page))
-        wanted = dict(pair.partition("=")[::2] for pair in filters)
-        for field in set(wanted) - set(ADDRESS):
+            return str(self.show.chart(item, exhibits.charts[item], source=f"{pages}{page}.html"))
+        if exhibits and part == "table" and item in exhibits.tables:
+            return str(self.show.table(exhibits.tables[item], pages))
+        # A partial or failed run must still give a site.
+        is_partial = self._is_partial(folder, page)
+        if results and results.has_findings and metric_of(page, part):
+            return literal(_sentences(results, part, filters, is_partial)) or NO_FINDING
+        if is_partial:
+            return NOT_BUILT
+        raise LookupError(f"There is no such name. {suggest(name, self.names())}")
+
+    def _is_partial(self, folder: str, page: str) -> bool:
+        """Whether the page rests on a result that is due, but failed or was not run."""
+        due, built = self.due.get(folder, {}), self.audits[folder][1] if folder in self.audits else {}
+        needed = list(due) if re.fullmatch(r"case-\d+|scorecard|problems", page) else [page] * (page in due)
+        return any(
+            name not in built or any(status != NOT_APPLICABLE.name for status, _ in built[name].gaps)
+            for name in needed
+        )
+
+
+def _sentences(results: Results, metric: str, filters: list[str], is_partial: bool) -> str:
+    """Each value to choose by must occur in the analysis, though their combination need not."""
+    found = results.find(metric)
+    for field, _, value in (pair.partition("=") for pair in filters):
+        if field not in ADDRESS:
             raise LookupError(f"{field!r} is no field to choose by. {suggest(field, ADDRESS)}")
-        found = [
-            finding
-            for finding in results.findings
-            if finding.metric == part
-            and all(_text(getattr(finding, field)) == value for field, value in wanted.items())
-        ]
-        if len(found) > MOST_SENTENCES:
-            raise LookupError(
-                f"It names {len(found)} findings. Choose among them, as in model=NAME feature=NAME."
-            )
-        return literal(" ".join(view.describe(results, finding) for finding in found))
+        known = {_text(finding, field) for finding in results.findings}
+        if value not in known and not is_partial:
+            raise LookupError(f"No finding has the {field} {value!r}. {suggest(value, sorted(known))}")
+        found = [finding for finding in found if _text(finding, field) == value]
+    if len(found) > MOST_SENTENCES:
+        raise LookupError(
+            f"It names {len(found)} findings. Choose among them, as in model=NAME feature=NAME."
+        )
+    return " ".join(view.describe(results, finding) for finding in found)
 
 
-def _text(field: object) -> str:
-    return "" if field is None else str(field)
+def _text(finding: Finding, field: str) -> str:
+    value = getattr(finding, field)
+    return "" if value is None else str(value)

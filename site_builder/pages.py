@@ -36,7 +36,7 @@ class Pages:
         self.files: dict[str, bytes] = {}
         self.plots: dict[Path, str] = {}
         self.page = Exhibits(PurePosixPath())
-        # Of each result page, by domain and analysis.
+        # Of each domain's pages, by their folders and names.
         self.exhibits: dict[tuple[str, str], Exhibits] = {}
         self.summary = ""
         self.overrides = {
@@ -120,14 +120,14 @@ class Pages:
     def _result(self, folder: str, results: Results) -> dict[str, str]:
         name = results.analysis
         template = f"results/{name}.md.j2" if results.has_findings else "result.md.j2"
-        entry = self._write(
+        return self._write(
             f"{folder}/{name}.md", view_of(name).method.title, template, **result_context(results)
         )
-        self.exhibits[results.words.domain.name, name] = self.page
-        return entry
 
     def _exhibits_of(self, results: Results) -> Exhibits:
-        return self.exhibits.get((results.words.domain.name, results.analysis), Exhibits(PurePosixPath()))
+        return self.exhibits.get(
+            (slug(results.words.domain.name), results.analysis), Exhibits(PurePosixPath())
+        )
 
     def _evidence(self, placed: Placed) -> Markup:
         """The address of what shows a headline's finding, from the site's top."""
@@ -162,6 +162,8 @@ class Pages:
         hidden = ["toc"] * ("domain" in context or path == "index.md") + ["navigation"] * ("/" not in path)
         self.files[path] = (front_matter(title, hidden) + self._render(template, context)).encode()
         self.files |= self.page.files
+        if "results" in context or "person" in context:
+            self.exhibits[self.page.page.parent.name, self.page.page.stem] = self.page
         return {html.escape(title): path}
 
     def _render(self, template: str, context: dict[str, Any]) -> str:

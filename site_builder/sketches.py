@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from auditfolio.findings import ADDRESS, Finding
+from auditfolio.site_builder.badges import is_problem
 from auditfolio.site_builder.results import Results
 from auditfolio.site_builder.text.numbers import Style
 
@@ -41,5 +42,16 @@ def peers(finding: Finding, results: Results) -> list[Finding]:
     return [peer for peer in results.find(finding.metric, **address) if peer.value is not None]
 
 
-def among(finding: Finding, results: Results) -> str:
-    return "" if finding.n is None else f", among {finding.n:,} {results.words.rows}"
+def by_model(caption: str, style: Style, findings: list[Finding], results: Results) -> Sketch | None:
+    bars = [
+        Bar(results.words.model(item.model), item.figure, style.value(item) + style.unit, is_problem(item))
+        for item in findings
+    ]
+    return Sketch(caption, bars) if bars else None
+
+
+def among(finding: Finding, results: Results, name_model: bool = False) -> str:
+    """To end a caption: how many rows the figure rests on, and for which model."""
+    rows = "" if finding.n is None else f"{finding.n:,} {results.words.rows}"
+    parts = [rows, results.words.model(finding.model) if name_model and finding.model else ""]
+    return f" ({'; '.join(filter(None, parts))})" if any(parts) else ""

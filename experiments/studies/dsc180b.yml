@@ -3,6 +3,7 @@ seed: 0
 site:
   introduction: dsc180b.md
   pages:
+    The study: dsc180b-article.md
     Code: [code.md, ../../docs]
   references:
     - >-
@@ -17,6 +18,7 @@ domains:
       be readmitted at any later time. Patients who died or went to a hospice are left out, since they cannot
       be readmitted.
     credit: Strack et al. (2014), Diabetes 130-US Hospitals, UCI Machine Learning Repository, data set 296.
+    link: https://archive.ics.uci.edu/dataset/296/diabetes+130-us+hospitals+for+years+1999-2008
     intended_use: &use To teach and compare explanation methods. Not for decisions about anyone.
     publish: {rows: true, model: true}
     rows_are: stays
@@ -134,7 +136,8 @@ domains:
       Loans made by Home Credit. The models tell, from the application, who will have trouble repaying, which
       the study calls default. The source names no currency, and does not say what the three outside credit
       scores measure.
-    credit: Home Credit Group, Home Credit Default Risk, on Kaggle.
+    credit: Home Credit Group, Home Credit Default Risk, on Kaggle. The whole table has 307,511 applications.
+    link: https://www.kaggle.com/datasets/gauravduttakiit/loan-defaulter
     intended_use: *use
     publish: {model: true}
     rows_are: applicants
@@ -222,6 +225,7 @@ domains:
       model sees them. The table has no gender: one is drawn at random for each host as a control. No model
       sees it, and no test should find a disparity by it.
     credit: Inside Airbnb, through Seattle Airbnb Open Data on Kaggle.
+    link: https://www.kaggle.com/datasets/airbnb/seattle
     intended_use: *use
     publish: {model: true}
     rows_are: listings

@@ -15,6 +15,7 @@ from auditfolio.site_builder.headlines import (
 from auditfolio.site_builder.leaders import is_clear, leaders
 from auditfolio.site_builder.results import Results, grouped, ranked
 from auditfolio.site_builder.scorecard import Question
+from auditfolio.site_builder.sketches import Sketch, among, by_model, peers
 from auditfolio.site_builder.tables import NOT_TESTED, Entry, Table, entry, side_by_side
 from auditfolio.site_builder.text.numbers import (
     CHANGE,
@@ -137,3 +138,10 @@ def _as_expected(results: Results, model: str) -> Entry:
 
 
 SCORECARD = [Question("Does it move as the study expects?", _as_expected)]
+
+
+def sketch(finding: Finding, results: Results) -> Sketch | None:
+    """Only the models that run the wrong way, since the others' figures are of the whole curve."""
+    alike = [peer for peer in peers(finding, results) if peer.verdict == finding.verdict]
+    caption = f"Change in the chance of {results.words.positive} over that stretch{among(finding, results)}"
+    return by_model(caption, CHANGE, alike, results)

@@ -12,6 +12,7 @@ from auditfolio.site_builder.headlines import (
 )
 from auditfolio.site_builder.results import ANY, Results, position
 from auditfolio.site_builder.scorecard import Question
+from auditfolio.site_builder.sketches import Sketch, against, among, by_model, peers
 from auditfolio.site_builder.tables import Entry, Table, entry, side_by_side
 from auditfolio.site_builder.text.numbers import (
     COUNT,
@@ -211,3 +212,18 @@ def _ranks(results: Results, model: str) -> Entry:
 
 
 SCORECARD = [Question("How well does it rank cases? (AUC)", _ranks)]
+
+
+def sketch(finding: Finding, results: Results) -> Sketch | None:
+    caption, detail = f"AUC{among(finding, results)}", finding.detail
+    if isinstance(detail, Rivals):
+        return against(
+            caption,
+            DECIMAL,
+            (results.words.model(finding.model), detail.auc),
+            ("cross-validation", detail.cross_validated_auc),
+        )
+    if finding.metric == "auc":
+        return by_model(caption, DECIMAL, peers(finding, results), results)
+    share = f"Share predicted {results.words.positive}{among(finding, results)}"
+    return by_model(share, PERCENT, peers(finding, results), results)

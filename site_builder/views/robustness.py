@@ -13,6 +13,7 @@ from auditfolio.site_builder.headlines import (
 )
 from auditfolio.site_builder.results import Results, position, size
 from auditfolio.site_builder.scorecard import Question, search_cell, share_cell
+from auditfolio.site_builder.sketches import Sketch, against, among
 from auditfolio.site_builder.tables import Entry, Table, entry, side_by_side
 from auditfolio.site_builder.text.numbers import (
     CHANCE_AUC,
@@ -174,3 +175,17 @@ SCORECARD = [
     Question("How many decisions does slight noise flip?", _flips),
     Question("Have the rows or the score drifted?", _drifts, of_table=True),
 ]
+
+
+def sketch(finding: Finding, results: Results) -> Sketch | None:
+    words, detail = results.words, finding.detail
+    if isinstance(detail, Shift):
+        caption = (
+            f"Share whose {words.label(finding.feature)} is {words.state(finding.feature, detail.state)}"
+        )
+        return against(caption, PERCENT, ("held out", detail.after), ("training", detail.before))
+    if finding.value is None:
+        return None
+    own = words.label(finding.feature) if finding.feature else "the score", finding.value
+    caption = f"How well it tells held-out rows from earlier ones, as an AUC{among(finding, results)}"
+    return against(caption, DECIMAL, own, ("no drift", CHANCE_AUC))

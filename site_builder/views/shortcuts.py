@@ -11,6 +11,7 @@ from auditfolio.site_builder.headlines import (
 )
 from auditfolio.site_builder.results import Results, grouped, ranked, size
 from auditfolio.site_builder.scorecard import Question, search_cell
+from auditfolio.site_builder.sketches import Sketch, against, among
 from auditfolio.site_builder.tables import Entry, Table, entry
 from auditfolio.site_builder.text.numbers import (
     CHANCE_AUC,
@@ -314,3 +315,15 @@ SCORECARD = [
     Question("Does the table leak the outcome?", _leaks, of_table=True),
     Question("Does one feature reveal a sensitive group?", _proxies, of_table=True),
 ]
+
+
+def sketch(finding: Finding, results: Results) -> Sketch | None:
+    words, detail, rows = results.words, finding.detail, among(finding, results)
+    if isinstance(detail, PureState) and finding.value is not None:
+        bars = (words.value(finding.feature, finding.group), finding.value), ("all rows", detail.usual)
+        return against(f"Share with the outcome {words.positive}{rows}", PERCENT, *bars)
+    if finding.value is None or not finding.feature or finding.metric not in (LEAK.name, PROXY.name):
+        return None
+    told = words.label(detail.attribute) if finding.metric == PROXY.name else "the outcome"
+    own = words.label(finding.feature), finding.value
+    return against(f"How well it tells {told}, as an AUC{rows}", DECIMAL, own, ("guessing", CHANCE_AUC))

@@ -13,6 +13,7 @@ from auditfolio.site_builder.headlines import (
 )
 from auditfolio.site_builder.results import Results, grouped
 from auditfolio.site_builder.scorecard import Question, search_cell
+from auditfolio.site_builder.sketches import Sketch, against, among, by_model, peers
 from auditfolio.site_builder.tables import Entry, Table, entry, side_by_side
 from auditfolio.site_builder.text.numbers import (
     COUNT,
@@ -203,3 +204,17 @@ def _weak_slices(results: Results, model: str) -> Entry:
 
 
 SCORECARD = [Question("Does it err more than expected in some subgroup?", _weak_slices)]
+
+
+def sketch(finding: Finding, results: Results) -> Sketch | None:
+    if finding.value is None:
+        return None
+    if finding.metric != ERROR_RATE.name:
+        return by_model(
+            f"Errors beyond what is expected{among(finding, results)}",
+            POINTS,
+            peers(finding, results),
+            results,
+        )
+    caption = f"Wrong decisions in the subgroup{among(finding, results, name_model=True)}"
+    return against(caption, PERCENT, ("found", finding.value), ("expected", finding.detail.expected))

@@ -3,6 +3,7 @@
 from auditfolio.site_builder.scorecard import Question
 from auditfolio.site_builder.views.fairness.chart import rates_chart
 from auditfolio.site_builder.views.fairness.sentences import describe, tolerances
+from auditfolio.site_builder.views.fairness.sketch import sketch
 from auditfolio.site_builder.views.fairness.summary import (
     answer,
     attributes,
@@ -35,6 +36,7 @@ __all__ = [
     "overview",
     "rates_chart",
     "selection",
+    "sketch",
     "state",
     "switches",
     "tally",
