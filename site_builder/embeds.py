@@ -47,7 +47,7 @@ class Embeds:
         return EMBED.sub(fill, markdown)
 
     def names(self) -> Iterator[str]:
-        for folder, (domain, analyses) in self.audits.items():
+        for folder, (_, analyses) in self.audits.items():
             yield from (f"{folder}/scorecard", f"{folder}/problems")
             for analysis, results in analyses.items():
                 metrics = dict.fromkeys(finding.metric for finding in results.findings)

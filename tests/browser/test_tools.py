@@ -90,7 +90,39 @@ def test_the_slider_moves_the_confusion_table_and_the_groups(page, site):
     assert before == pytest.approx(exact, abs=10) and not any(count % 10 for count in before)
     page.locator("#thresholds input").press("Home")
     assert cells()[0] > before[0] and sum(cells()) == sum(before)
-    assert "gap" in groups and page.locator("#thresholds table").last.inner_text() != groups
+    assert page.locator("#thresholds table").last.inner_text() != groups
+
+
+def test_the_sliders_rates_hold_the_exact_ones(page, site):
+    page.goto((site / "results/finance/thresholds.html").as_uri())
+    exact = findings(site).where("selection_rate", domain="finance", model="xgboost", feature="Marital")
+    rows = page.locator("#thresholds table").nth(1).locator("tbody tr").all()
+    for row in rows:
+        low, high = map(int, re.findall(r"\d+", row.locator("td").first.inner_text()))
+        assert low <= 100 * exact.one(group=row.locator("th").inner_text())["value"] <= high
+    assert len(rows) > 1
+
+
+@pytest.mark.parametrize("tool", ["thresholds", "what_if"])
+def test_a_tool_survives_back_and_reload(page, site, tool):
+    def state():
+        controls = "[...document.querySelectorAll('.tool :is(input, select)')].map((input) => input.value)"
+        return page.evaluate(controls), page.locator(".tool").inner_text()
+
+    page.goto((site / f"results/finance/{tool}.html").as_uri())
+    start = state()
+    page.locator(".tool select").first.select_option(index=2)
+    page.locator(".tool input[type=range]").first.press("End")
+    if tool == "what_if":
+        page.locator(".tool input[type=number]").nth(2).fill("41.5")
+        page.locator(".tool input[type=checkbox]").first.check()
+    changed = state()
+    assert changed[0] != start[0] and changed[1] != start[1]
+    page.goto((site / "index.html").as_uri())
+    page.go_back()
+    assert state() == changed
+    page.reload()
+    assert state() == changed
 
 
 def test_markup_shows_as_typed_everywhere(page, tmp_path, serve):

@@ -16,7 +16,7 @@ def test_the_gravest_finding_leads_once_and_what_was_not_tested_says_so(tmp_path
         return html.unescape(files[name].decode())
 
     first, second, *rest = re.findall(
-        r"<li>(.*?)</li>", re.search(r'<ol class="headlines">.*?</ol>', read("index.md"))[0]
+        r"<li>(.*?)</li>", re.search(r'<ol class="problems">.*?</ol>', read("index.md"))[0]
     )
     assert "“fee” alone all but gives the outcome away" in first and "results/d/shortcuts.html" in first
     assert "For both models" in second and "job “none”" in second
