@@ -46,8 +46,8 @@ def lift_shares(context: Context[WithEffort]) -> Iterator[Finding]:
         share = intervals.from_influence(
             1 - kept, (kept * influence - its_influence) / (auc - 0.5), rows.people
         )
-        within = (float(np.clip(end, 0, 1)) for end in (share.value, share.low, share.high))
-        yield intervals.Estimate(*within, n=share.n).finding(  # type: ignore[misc]
+        value, low, high = np.clip([share.value, share.low, share.high], 0, 1)
+        yield intervals.Estimate(value, low, high, share.n).finding(
             "lift_share",
             feature=columns[index].name,
             verdict="dominant" if share.low > DOMINANT else None,
