@@ -116,6 +116,12 @@ def evaluate(gate: Gate, findings: list[FlatFinding], due: Due) -> GateResult:
         return GateResult(gate, "breached", f"findings that breach it: {len(breaches):,}", breaches)
     evidence = list(_evidence(gate, own))
     judged = {(finding["domain"], finding.get("model")) for finding in evidence}
+    # Where nothing more can be asked of a model, what was judged of the table holds for it.
+    judged |= {
+        (finding["domain"], finding.get("model"))
+        for finding in own
+        if finding["metric"] == STATUS.name and gate.verdict and (finding["domain"], None) in judged
+    }
     covered = list(dict.fromkeys(_covered(gate, due)))
     if not covered:
         return GateResult(

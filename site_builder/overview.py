@@ -115,12 +115,24 @@ def scorecard(domain: DomainCard, analyses: dict[str, Results]) -> Table:
     rows, links = [], {}
     for name in ANALYSES:
         results = analyses.get(name)
-        for question in view_of(name).questions:
-            cells = [_cell(question, results, card.name) if results else NOT_TESTED for card in domain.models]
+        questions = view_of(name).questions
+        columns = [_cells(questions, results, card.name) for card in domain.models]
+        for question, *cells in zip(questions, *columns, strict=True):
             rows.append((question.text, cells))
             if results and results.has_page:
                 links[question.text] = name
     return Table(["Question", *(card.label for card in domain.models)], rows, links)
+
+
+def _cells(questions: tuple[Question, ...], results: Results | None, model: str) -> list[Entry]:
+    """Questions cover only part of an analysis, and must not read as all-clear for the rest."""
+    if not (results and questions):
+        return [NOT_TESTED] * len(questions)
+    *first, last = cells = [_cell(question, results, model) for question in questions]
+    if any(cell.problems for cell in cells):
+        return cells
+    own = (item for item in results.findings if item.model in (model, None))
+    return [*first, replace(last, others=problem_badges(own))]
 
 
 def _cell(question: Question, results: Results, model: str) -> Entry:
@@ -128,9 +140,4 @@ def _cell(question: Question, results: Results, model: str) -> Entry:
     if artifact and artifact.status == FAILED.name:
         return Entry("", verdict=status_badge(artifact.status, artifact.domain, artifact.analysis))
     with blamed_on(results):
-        cell = question.cell(results, model) if artifact and artifact.status == "ok" else NOT_TESTED
-        if cell.verdict and cell.verdict.tone == "problem":
-            return cell
-        # A question covers only part of an analysis, and must not read as all-clear for the rest.
-        own = (item for item in results.findings if item.model in (model, None))
-        return replace(cell, others=problem_badges(own))
+        return question.cell(results, model) if artifact and artifact.status == "ok" else NOT_TESTED

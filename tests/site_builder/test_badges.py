@@ -2,6 +2,7 @@
 
 import html
 import re
+from collections import defaultdict
 
 import numpy as np
 import pytest
@@ -98,15 +99,18 @@ def test_every_badge_repeats_a_finding_or_a_gate_in_the_tone_of_its_spec(draft):
     assert red >= {"suspect", "disparity", "weak", "contradicted", "drifted", "poor", "failed", "breached"}
 
 
-def test_no_scorecard_cell_is_all_clear_beside_a_problem(draft):
+def test_no_analysis_is_all_clear_on_a_scorecard_beside_a_problem(draft):
     names, found, checked = [card.name for card in draft.manifest.domains[0].models], problems(draft), 0
     for name, text in pages(draft).items():
         models = [model for model in names if name.endswith(f"model-{model}.md")] or names
+        tones = defaultdict(list)
         for analysis, row in re.findall(r'<th scope="row"><a href="[^"]*?(\w+)\.html">(.*?)</tr>', text):
             for model, cell in zip(models, re.findall(r"<td>(.*?)</td>", row), strict=True):
-                if found.where(analysis=analysis, model=model) or found.where(analysis=analysis, model=None):
-                    assert "problem" in [shown["tone"] for shown in badges(cell)], (name, analysis, model)
-                    checked += 1
+                tones[analysis, model] += [shown["tone"] for shown in badges(cell)]
+        for (analysis, model), shown in tones.items():
+            if found.where(analysis=analysis, model=model) or found.where(analysis=analysis, model=None):
+                assert "problem" in shown, (name, analysis, model)
+                checked += 1
     assert checked > 50
 
 
