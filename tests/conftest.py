@@ -1,5 +1,6 @@
 import os
 
+import cloudpickle
 from hypothesis import HealthCheck, Phase, settings
 
 from auditfolio.errors import CI_VARIABLES
@@ -22,3 +23,9 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+def pytest_collection_finish(session):
+    """A worker cannot import a test module, so a model that one defines travels whole."""
+    for module in {item.module for item in session.items}:
+        cloudpickle.register_pickle_by_value(module)

@@ -39,6 +39,8 @@ class Supplied:
 
     def __init__(self, settings: ModelSettings, folder: Path) -> None:
         self.settings, self.folder, self._reading = settings, folder, current_reading()
+        # A worker may have been started before the caller added to it.
+        self._import_path = [entry for entry in sys.path if entry != str(folder)]
         self._adapter: Adapter | None = open_model(settings, folder)
         self._packed = pack(self._adapter, folder)
         self.foreign_code = foreign_code(self._adapter.native)
@@ -51,6 +53,7 @@ class Supplied:
     def adapter(self) -> Adapter:
         if self._adapter is None:
             begin_reading(self._reading)
+            sys.path += [folder for folder in self._import_path if folder not in sys.path]
             copy = unpack(self._packed, self.folder) if self._packed else None
             self._adapter = copy if self._is_faithful(copy) else open_model(self.settings, self.folder)
         assert self._adapter
