@@ -69,8 +69,7 @@ domains:
       - {kind: false_positive, treatment: adl, treated: limited}
     plan_means: >-
       Nobody is turned away here: the models tell who had a hospital stay. A plan is a change of cover under which
-      the model would not have flagged the patient. It does not show that cover keeps anyone out of hospital. A
-      patient with no plan is flagged for things that cannot be undone, such as illness and past visits.
+      the model would not have flagged the patient. It does not show that cover keeps anyone out of hospital.
     actions:
       # Cover is all that a patient can choose, and no plan may ask them to give it up.
       insurance: {to: [yes], cost: 1}

@@ -116,8 +116,7 @@ domains:
     plan_means: >-
       Nobody is turned away here: the models flag stays for follow-up. A plan is a small change to a stay, within
       the care team's reach, under which the model would not have flagged it. It is not a treatment, and no
-      reason to change anyone's care. A stay with no plan is flagged for things that the team cannot change,
-      such as earlier admissions.
+      reason to change anyone's care. For a stay with no plan, no such change lifts the flag.
     actions:
       # The frail get more care and return more often, so less care would lower the score.
       # No plan cuts a stay or aftercare.

@@ -24,7 +24,8 @@ from auditfolio.specs.analyses.recourse import COVERAGE, NoPlan, Plan, Searched,
 
 # Where nobody has a plan, that is as notable as how good the models are.
 NO_PLANS_WEIGHT = SUMMARY
-EVEN = 0.5
+# The chances by which it is said whether a plan would still work.
+EVEN, HARDLY = 0.5, 0.05
 
 
 def changes(finding: Finding, words: Words) -> list[str]:
@@ -44,6 +45,8 @@ def sufficiency(finding: Finding) -> Entry:
     low, high = plan.sufficiency_low, plan.sufficiency_high
     if low == 1:
         return Entry("Yes", ("nothing else that the model reads would change",))
+    if low < HARDLY and high > 1 - HARDLY:
+        return Entry("Too uncertain to say", ("it may work nearly always, or hardly ever",))
     said = "Probably" if low > EVEN else "Probably not" if high < EVEN else "Too uncertain to say"
     least, most = (PERCENT.number(limit, 0) for limit in (low, high))
     return Entry(said, (f"it could work for as few as {least} of such cases, or as many as {most}",))
@@ -209,7 +212,9 @@ def headlines(results: Results) -> Iterator[Headline]:
         if isinstance(item.detail, Searched) and item.detail.exhaustive
     ]
     stuck = 1 - min([1, *(item.interval[1] for item in searched)])
-    yield Headline(NO_PLANS_WEIGHT * stuck, None, answer(results) + results.left_out)
+    # Where the decision is no refusal, having no plan shuts nobody out.
+    weight = 0 if results.plot["plan_means"] else NO_PLANS_WEIGHT * stuck
+    yield Headline(weight, None, answer(results) + results.left_out)
 
 
 def _have_a_plan(results: Results, model: str) -> Entry:
