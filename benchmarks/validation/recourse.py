@@ -1,4 +1,4 @@
-"""Plans against brute force."""
+"""Plans against brute force, and against a population that says who could exist."""
 
 from collections.abc import Iterator
 from itertools import product

@@ -17,8 +17,8 @@ from auditfolio.specs.analyses.recourse import Actions
 
 # A minimum sufficiency costs a simulation for every combination that flips the decision.
 SIMULATED_BUDGET = 200
-# For trees only combinations that reach the threshold count, and those that fail cost no call of the model.
-TREE_BUDGET = 100_000
+# For trees this counts only plausible combinations that reach the threshold, or come very close to it.
+TREE_BUDGET = 40_000
 PEOPLE_AT_ONCE = 40
 # Changed rows with their costs, and whether the first (or the lack of any) is proven.
 Plans = tuple[list[tuple[np.ndarray, float]], bool]
@@ -51,9 +51,9 @@ class Planner:
         changeable = {place for lever in self.levers for place in lever.places}
         # Tests that read two levers must wait for whole combinations; the others thin out the options.
         self.joint = [test for tests in self.peers for test in tests if changeable & set(test.ties.columns)]
-        entangled = {place for test in self.joint for place in (test.index, *test.ties.columns)}
-        # Where only the model judges an option, a dearer one that it cannot tell apart is of no use.
-        self.merge = [not (settings.min_sufficiency or entangled & set(each.places)) for each in self.levers]
+        # The columns that each lever answers for in those tests. The first takes the ones that never change.
+        self.places = [lever.places for lever in self.levers]
+        self.places[0] += set(range(len(context.dataset.features))) - changeable
 
     def plans(self, cases: list[Case], wanted: int, budget: int) -> list[Plans]:
         """`budget` is the number of combinations that a model with no trees is asked about, in order."""
@@ -99,11 +99,22 @@ class Planner:
         simulated = SIMULATED_BUDGET if self.context.settings.min_sufficiency else None
         for number, (case, own) in enumerate(zip(cases, options, strict=True)):
             if self.trees and number in encoded:
-                choices, kept = self.trees.choices(encoded[number], own.costs, self.merge)
+                # Sufficiency can differ between values that no tree tells apart.
+                choices, kept = self.trees.choices(
+                    encoded[number], self._tests(case, own), own.costs, not simulated
+                )
                 shortlist = Shortlist(partial(choices.cheapest, limit=self.limit), simulated or TREE_BUDGET)
                 yield self._search(case, own.only(kept), wanted, simulated or budget, shortlist)
             else:
                 yield self._search(case, own, wanted, simulated or budget, None)
+
+    def _tests(self, case: Case, options: Options) -> list[np.ndarray]:
+        """The joint tests as trees: for each lever, the leaves that each option leaves possible in each."""
+        words = [np.empty((len(rows), len(self.joint)), np.uint64) for rows in options.rows]
+        for own, rows, places in zip(words, options.rows, self.places, strict=True):
+            for number, test in enumerate(self.joint):
+                own[:, number] = test.possible(case.x, rows, places)
+        return words
 
     def _encoded(self, options: list[Options]) -> dict[int, list[np.ndarray]]:
         """The rows as the trees read them, for those with too many combinations to try at once."""

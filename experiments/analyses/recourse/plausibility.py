@@ -1,6 +1,7 @@
 """Whether a changed row describes someone who could exist."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from sklearn.metrics import mutual_info_score
@@ -10,6 +11,7 @@ from auditfolio.experiments.analyses.recourse.actions import Lever
 from auditfolio.experiments.data.bins import Bins
 from auditfolio.experiments.data.column import Column
 from auditfolio.experiments.data.dataset import Dataset
+from auditfolio.experiments.models.fast.leaf_sets import BITS, EVERY
 
 ROWS = 20_000
 # A column is judged beside at most this many others, each as tied to it as by a correlation of TIED.
@@ -34,6 +36,12 @@ class Ties:
         parts = [_spread(column, x[:, index]) for index, column in self.columns.items()]
         return np.ascontiguousarray(np.column_stack(parts), np.float32)
 
+    @cached_property
+    def owners(self) -> np.ndarray:
+        """The place of the column behind each input."""
+        widths = [_spread(column, np.zeros(1)).size for column in self.columns.values()]
+        return np.repeat([*self.columns], widths)
+
 
 class Peers:
     """What one column holds among real people who are alike in its ties: the leaves of a regression tree."""
@@ -43,11 +51,13 @@ class Peers:
         values, inputs = x[:, index], ties(x)
         target = _spread(column, values) if column.is_category else np.searchsorted(np.sort(values), values)
         size = max(MIN_PEERS, round(PEER_SHARE * len(x)))
-        self.tree = DecisionTreeRegressor(min_samples_leaf=size, random_state=0).fit(inputs, target).tree_
+        learner = DecisionTreeRegressor(min_samples_leaf=size, max_leaf_nodes=BITS, random_state=0)
+        self.tree = learner.fit(inputs, target).tree_
         leaves = self.tree.apply(inputs)
+        self.leaves = np.unique(leaves)
         self.low, self.high = np.full((2, self.tree.node_count), np.nan)
         self.held = np.zeros((self.tree.node_count, len(column.levels)), bool)
-        for leaf in np.unique(leaves):
+        for leaf in self.leaves:
             own = values[leaves == leaf]
             if column.is_category:
                 self.held[leaf] = self._shares(own) >= np.minimum(TAIL, USUAL_SHARE * self._shares(values))
@@ -63,7 +73,35 @@ class Peers:
     def allow(self, start: np.ndarray, x: np.ndarray) -> np.ndarray:
         """Marks the rows that keep the value in `start`, or take one that their peers have."""
         leaves = self.tree.apply(self.ties(np.vstack([start, x])))
-        own, now, leaf, values = leaves[0], start[self.index], leaves[1:], x[:, self.index]
+        return self._hold(start[self.index], leaves[0], x[:, self.index], leaves[1:])
+
+    def possible(self, start: np.ndarray, x: np.ndarray, places: list[int]) -> np.ndarray:
+        """For each row, as bits: the leaves in which it could pass, going only by the columns at `places`."""
+        read = np.array([owner in places for owner in self.ties.owners])
+        if not (read.any() or self.index in places):
+            return np.full(len(x), np.uint64(EVERY))
+        inputs = self.ties(np.vstack([start, x]))
+        above, up_to = self._boxes[..., read]
+        inside = ((inputs[1:, None, read] > above) & (inputs[1:, None, read] <= up_to)).all(2)
+        if self.index in places:
+            own = self.tree.apply(inputs[:1])[0]
+            inside &= self._hold(start[self.index], own, x[:, [self.index]], self.leaves)
+        return inside @ (np.uint64(1) << np.arange(len(self.leaves), dtype=np.uint64))
+
+    @cached_property
+    def _boxes(self) -> np.ndarray:
+        """What each input is above, and at most, in each leaf."""
+        tree = self.tree
+        boxes = np.empty((2, tree.node_count, tree.n_features))
+        boxes[0, 0], boxes[1, 0] = -np.inf, np.inf
+        for node in np.flatnonzero(tree.children_left >= 0):
+            left, right = tree.children_left[node], tree.children_right[node]
+            boxes[:, left] = boxes[:, right] = boxes[:, node]
+            boxes[1, left, tree.feature[node]] = boxes[0, right, tree.feature[node]] = tree.threshold[node]
+        return boxes[:, self.leaves]
+
+    def _hold(self, now: float, own: int, values: np.ndarray, leaf: np.ndarray) -> np.ndarray:
+        """Whether each value may stand in its leaf, for someone who has `now` in the leaf `own`."""
         kept = (values == now) | np.isnan(values)
         if self.column.is_category:
             return kept | self.held[leaf, np.nan_to_num(values).astype(int)]

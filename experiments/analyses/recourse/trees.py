@@ -12,12 +12,14 @@ from scipy.special import logit
 from auditfolio.experiments.models.decision import CLOSE_CALL
 from auditfolio.experiments.models.fast.compiling import compiler
 from auditfolio.experiments.models.fast.forest import Forest, lowest_bit
-from auditfolio.experiments.models.fast.leaf_sets import EVERY
+from auditfolio.experiments.models.fast.leaf_sets import BITS, EVERY
 from auditfolio.experiments.models.model import Model
 
 compiled = compiler()
 # Leaves looked up for one person before the search gives up: a few seconds' work.
 MAX_WORK = 10**9
+# A test gains nothing where a leaf is left, and rules a combination out where none is.
+TEST_GAINS = np.append(np.zeros(BITS), -np.inf)
 
 
 class Choices(NamedTuple):
@@ -61,20 +63,22 @@ class Trees:
         return cls(forest, gains, elsewhere, float(sign * (edge - model.fast.intercept)))
 
     def choices(
-        self, encoded: list[np.ndarray], costs: list[np.ndarray], merge: list[bool]
+        self, encoded: list[np.ndarray], tests: list[np.ndarray], costs: list[np.ndarray], merge: bool
     ) -> tuple[Choices, list[np.ndarray]]:
-        """`encoded` has, for each lever, the row under each option. Also gives the options that are kept:
-        where `merge` is set, only the cheapest of those that the trees cannot tell apart."""
+        """For each lever, `encoded` has the row under each option, and `tests` further words of leaves, of
+        which a combination must leave one in each. Also gives the options that are kept: with `merge`, only
+        the cheapest of those that cannot be told apart."""
         start = encoded[0][:1]
         owned = [~((rows == start) | np.isnan(rows) & np.isnan(start)).all(0) for rows in encoded]
         fixed = self.forest.allowed(start, ~np.any(owned, axis=0))
-        allowed, kept = [], []
-        last = np.zeros(fixed.shape[1], int)
+        allowed, kept, extra = [], [], tests[0].shape[1]
+        untouched = np.append(fixed, np.full(extra, np.uint64(EVERY)))
+        last = np.zeros(len(untouched), int)
         for lever, rows in enumerate(encoded):
-            leaves = fixed & self.forest.allowed(rows, owned[lever])
-            last[(leaves != fixed).any(0)] = lever
+            leaves = np.hstack([fixed & self.forest.allowed(rows, owned[lever]), tests[lever]])
+            last[(leaves != untouched).any(0)] = lever
             firsts = {leaves[option].tobytes(): option for option in reversed(range(len(rows)))}
-            kept.append(np.sort([*firsts.values()]) if merge[lever] else np.arange(len(rows)))
+            kept.append(np.sort([*firsts.values()]) if merge else np.arange(len(rows)))
             allowed.append(leaves[kept[-1]])
         words = np.argsort(last, kind="stable")
         choices = Choices(
@@ -82,8 +86,8 @@ class Trees:
             np.concatenate([cost[options] for cost, options in zip(costs, kept, strict=True)]).astype(float),
             np.cumsum([0, *map(len, kept)]),
             np.searchsorted(last[words], np.arange(len(kept) + 1)),
-            self.gains[words],
-            self.elsewhere[words],
+            np.vstack([self.gains, np.tile(TEST_GAINS, (extra, 1))])[words],
+            np.append(self.elsewhere, np.full(extra, -np.inf))[words],
             self.need,
         )
         return choices, kept
