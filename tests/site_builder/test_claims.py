@@ -114,7 +114,7 @@ def test_unknown_is_never_the_yardstick_and_is_counted_as_spelt(tmp_path):
     race = ["Unknown"] * 500 + [None] * 300 + ["White"] * 650 + ["Black"] * 550
     pages(tmp_path, scored(2000, race=race), "fairness", sensitive=["race"])
     assert {item["reference"] for item in published(tmp_path).where("group_fairness")} == {"White"}
-    assert "whose group is unknown: 800 for race" in text(tmp_path, "report")[0]
+    assert "whose group is not recorded: 800 for race" in text(tmp_path, "report")[0]
 
 
 def test_a_curve_that_falls_as_far_as_it_rises_is_no_mere_dip(tmp_path):

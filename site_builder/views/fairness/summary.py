@@ -250,7 +250,7 @@ def headlines(results: Results) -> Iterator[Headline]:
         parity = 1 if concern[0].metric == "impact_ratio" else 0
         weight = _tier(concern[0]) + strength(concern, results, parity) / 2
         yield Headline(weight, gravest(concern), state(results, concern))
-    if all(concern[0].metric == USE and concern[0].verdict != "disparity" for concern in found):
+    if not found:
         yield Headline(NONE_FOUND_WEIGHT, gravest(judged(results)), answer(results) + results.left_out)
 
 
