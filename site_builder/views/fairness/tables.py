@@ -22,7 +22,7 @@ from auditfolio.site_builder.views.fairness.summary import USE, judged
 from auditfolio.specs.analyses.fairness import DECISIONS_SWITCHED, SCORE_SHIFT, Comparison, Gap, Rates
 
 # What a reader can take in of one attribute. The report and findings.csv have every group.
-MOST_GROUPS, MOST_PAIRS = 6, 10
+MOST_GROUPS, MOST_PAIRS = 6, 6
 
 
 def tests_cell(results: Results, **fields: object) -> Entry:
@@ -62,11 +62,15 @@ def shown_groups(results: Results, feature: str) -> list[str | None]:
         real = any(getattr(test.detail, "open_gap", None) for test in tests[group])
         return failed, real and not failed, is_named_group(group or ""), sizes[group]
 
-    return sorted(tests, key=weight, reverse=True)[:MOST_GROUPS]
+    telling = [
+        group for group in tests if any(test.value is not None or test.withheld for test in tests[group])
+    ]
+    return sorted(telling or tests, key=weight, reverse=True)[:MOST_GROUPS]
 
 
 def left_off(results: Results, feature: str) -> str:
-    count = len({test.group for test in judged(results, feature=feature, group=ANY)}) - MOST_GROUPS
+    groups = {test.group for test in judged(results, feature=feature, group=ANY)}
+    count = len(groups) - len(shown_groups(results, feature))
     return f"The report and findings.csv have {counted(count, 'more group')}." if count > 0 else ""
 
 
