@@ -86,6 +86,38 @@ def bands(seed: int) -> Iterator[Trial]:
             yield f"within_tolerance: band gaps {name}, {rows:,} a group", passed
 
 
+def alarms(seed: int) -> Iterator[Trial]:
+    """Every test of two equal groups, from calibrated scores, without the cost of a whole audit."""
+    rng = np.random.default_rng(seed)
+    for name, sizes, mean in (
+        ("250 a group", (250, 250), 0.35),
+        ("2,500 a group", (2500, 2500), 0.35),
+        ("2,500 a group, rare outcome (4%)", (2500, 2500), 0.04),
+        ("20 against 2,000", (20, 2000), 0.35),
+    ):
+        cuts = np.quantile(rng.beta(4 * mean, 4 * (1 - mean), 1000), [0.2, 0.4, 0.6, 0.8])
+        sides = []
+        for size in sizes:
+            score = rng.beta(4 * mean, 4 * (1 - mean), size)
+            y, flagged, band = rng.random(size) < score, score >= cuts[-1], np.digitize(score, cuts)
+            within = [band == place for place in range(len(cuts) + 1)]
+            expected = np.array([score[rows].mean() if rows.any() else np.nan for rows in within])
+            rates = [_rate(hits) for hits in (flagged, y[flagged], flagged[y], flagged[~y])]
+            sides.append((rates, Bands([_rate(y[rows]) for rows in within], expected), _rate(~flagged)))
+        (rates, ours, favoured), (other_rates, theirs, other_favoured) = sides
+        judged = [
+            *(RULE.gap(pair_of(*pair)) for pair in zip(rates, other_rates, strict=True)),
+            judge_bands(ours, theirs, RULE)[0],
+            RULE.shortfall(pair_of(favoured, other_favoured)),
+            RULE.shortfall(pair_of(other_favoured, favoured)),
+        ]
+        yield f"false alarm: {name}", any(each.verdict == "disparity" for each in judged)
+
+
+def _rate(hits: np.ndarray) -> Rate:
+    return Rate(hits.mean() if len(hits) else np.nan, len(hits), len(hits))
+
+
 def _drawn(rng: np.random.Generator, rows: int, rate: float) -> Rate:
     return Rate(rng.binomial(rows, rate) / rows, rows, rows)
 
@@ -94,4 +126,5 @@ TRIALS = {name: partial(equal_groups, name) for name in SETTINGS} | {
     "power": power,
     "counts": counts,
     "bands": bands,
+    "alarms": alarms,
 }
