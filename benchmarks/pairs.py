@@ -30,7 +30,7 @@ from auditfolio.experiments.analyses import (
 from auditfolio.experiments.analyses.errors import refuters
 from auditfolio.experiments.analyses.errors.treatments import treatment_of
 from auditfolio.experiments.causal.adjustment import adjustment_matrix
-from auditfolio.experiments.context import Subject as Person
+from auditfolio.experiments.context import Case as Person
 from auditfolio.experiments.data import points
 from auditfolio.experiments.models.attribution import contributions, stratified
 from auditfolio.experiments.models.model import Model
