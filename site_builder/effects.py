@@ -9,7 +9,7 @@ from auditfolio.site_builder.charts.figure import Chart
 from auditfolio.site_builder.charts.lines import dependence
 from auditfolio.site_builder.results import Results, grouped
 from auditfolio.site_builder.tables import Entry, Table
-from auditfolio.site_builder.text.numbers import POINTS, Style, listed
+from auditfolio.site_builder.text.numbers import PERCENT, POINTS, Style, listed
 from auditfolio.site_builder.text.words import Words
 
 # Half a point, which is not worth a direction.
@@ -50,7 +50,7 @@ def direction(words: Words, findings: Sequence[Finding]) -> str:
         return _between_levels(words, feature, curves, means)
     text = _along(words, feature, curves)
     if MISSING in means and not min(known) - FLAT <= means[MISSING] <= max(known) + FLAT:
-        text += f"; it is {'highest' if means[MISSING] > max(known) else 'lowest'} where that is not recorded"
+        text += f"; where that is not recorded, the chance is {PERCENT.number(means[MISSING])}"
     return text
 
 

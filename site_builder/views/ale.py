@@ -99,6 +99,10 @@ def answer(results: Results) -> str:
     if against := listed(words.quoted(group[0].feature) for group in contradictions(results)):
         models = words.models(finding.model for finding in results.find(EXPECTATION, verdict="contradicted"))
         return f"{lead} Some curves of {models} run against what the study expects of {against}."
+    if differing := listed(
+        dict.fromkeys(words.quoted(item.feature) for item in results.find("dependence_gap"))
+    ):
+        return f"{lead} Partial dependence disagrees with ALE on {differing}, for at least one model."
     if not any(map(is_clear, sizes)):
         return lead
     return f"{lead} {direction(words, results.find('effect', feature=sizes[0].feature))}."

@@ -63,7 +63,9 @@ def test_gaps_and_rare_values_count_in_partial_dependence(tmp_path):
     )
     importance = {item["feature"]: item["value"] for item in published(tmp_path).where("importance")}
     assert min(importance["income"], importance["late"]) > 10 * importance["age"]
-    assert re.search(r"“income”: the chance .{,60} to 51% \(not recorded\)", page)
+    assert re.search(
+        r"As “income” goes up, .{,60}; where that is not recorded, the chance is (50\.[5-9]|51\.[0-4])%", page
+    )
 
 
 def test_a_proxy_for_the_fifth_group_is_found(tmp_path):
