@@ -12,6 +12,9 @@ from auditfolio.privacy_limits import MIN_PEOPLE
 SMALL = MIN_PEOPLE - 1
 # Enough cells to hold SMALL people, unless those have many rows each. Then the bound is only looser.
 LARGEST_CELLS = 64
+# Among this many people, it is quicker to pass over those whose values are all negligible.
+MANY_PEOPLE = 20_000
+NEGLIGIBLE = 0.005
 
 
 class Cells:
@@ -48,7 +51,7 @@ class Cells:
         return len(np.unique(self._people[np.flatnonzero(chosen)].indices)) <= SMALL
 
     def small_group_bound(self, values: np.ndarray) -> float:
-        """A quick upper bound on `small_group_sum`, and equal to it where each person has one row."""
+        """Like `small_group_sum`, but quicker, and looser where a person has several rows."""
         count = min(LARGEST_CELLS, len(values))
         largest = np.argpartition(-values, count - 1)[:count]
         largest = largest[np.argsort(-values[largest])]
@@ -57,9 +60,12 @@ class Cells:
         return float(np.diff(filled, prepend=0) @ values[largest] + rest)
 
     def small_group_sum(self, values: np.ndarray) -> float:
-        """The largest weighted sum of the cells' non-negative `values` over the rows of SMALL people."""
-        by_person = values @ self._people
-        return float(np.partition(by_person, -min(SMALL, len(by_person)))[-SMALL:].sum())
+        """At least the largest weighted sum of non-negative `values` over the rows of SMALL people."""
+        people = self._by_person
+        if people.shape[0] > MANY_PEOPLE:
+            people = people[np.unique(self._people[np.flatnonzero(values > NEGLIGIBLE)].indices)]
+        by_person = np.append(people @ values, [NEGLIGIBLE] * SMALL)
+        return float(np.partition(by_person, -SMALL)[-SMALL:].sum())
 
     @cached_property
     def has_repeats(self) -> bool:
@@ -69,3 +75,7 @@ class Cells:
     def _people(self) -> sparse.csr_array:
         """Each person's weight in each cell."""
         return sparse.csr_array((self._row_weights, (self.of_row, self._person)))
+
+    @cached_property
+    def _by_person(self) -> sparse.csr_array:
+        return self._people.T.tocsr()
