@@ -55,7 +55,8 @@ def mean_over(worlds: Sequence[World], terms: Sequence[np.ndarray], people: np.n
     """
     rows, draws = worlds[0].rows, len(terms[0])
     by_row = np.sum([term.mean(0) for term in terms], axis=0)
-    influence = np.bincount(rows, by_row - by_row.mean(), len(people))
+    influence = np.zeros(len(people))
+    influence[rows] = by_row - by_row.mean()
     used = np.bincount(rows, minlength=len(people)) > 0
     for world, term in zip(worlds, terms, strict=True):
         for lent in world.donors:

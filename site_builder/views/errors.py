@@ -103,6 +103,8 @@ def describe(finding: Finding[Asked], words: Words) -> str:
             f"Among {rows}, comparing alike rows puts the effect of {subject} at {CHANGE.full(finding)}. "
             "It is a second opinion on the rescored effect."
         )
+    if isinstance(detail, Effect) and detail.without_overlap:
+        rows += f" (but for {detail.without_overlap:,} with nobody alike to compare)"
     endings = {"inconclusive": ", which may be no effect", "no_effect": ": no decision changed"}
     inputs = f" and the table holds all that {model} reads" * (
         isinstance(detail, Effect) and detail.inputs_unknown

@@ -13,6 +13,8 @@ from auditfolio.specs.analyses.lewis import Contrast, Personal
 BOTH = "necessity_and_sufficiency"
 # A chance whose limits are further apart than this says nothing.
 UNINFORMATIVE = 0.9
+# The features shown within groups. All of them would make a page too long to read.
+WITHIN_GROUPS = 3
 
 
 def _states(finding: Finding[Contrast], words: Words) -> tuple[str, str]:
@@ -150,11 +152,16 @@ def contrasts(results: Results) -> Table:
 
 def by_group(results: Results) -> dict[str, Table]:
     words = results.words
-    found = [
-        finding
-        for finding in ranked(results.find(BOTH, row=None))
-        if finding.group and finding.value is not None
-    ]
+    scored = [item for item in results.find(BOTH, row=None) if item.group and item.value is not None]
+    leading = [finding.feature for finding in overall(results)]
+
+    def shown(group: list[Finding]) -> list[Finding]:
+        by_feature = grouped(group, lambda finding: finding.feature)
+        return [
+            item
+            for name in sorted(by_feature, key=leading.index)[:WITHIN_GROUPS]
+            for item in by_feature[name]
+        ]
 
     def label(finding: Finding) -> str:
         return (
@@ -162,8 +169,8 @@ def by_group(results: Results) -> dict[str, Table]:
         )
 
     return {
-        words.label(attribute): side_by_side(results, group, label, PERCENT, "Feature and group")
-        for attribute, group in grouped(found, lambda finding: finding.detail.attribute).items()
+        words.label(attribute): side_by_side(results, shown(group), label, PERCENT, "Feature and group")
+        for attribute, group in grouped(scored, lambda finding: finding.detail.attribute).items()
     }
 
 
