@@ -87,10 +87,11 @@ def test_effects_are_what_the_model_says_of_changed_rows(seed):
     for name, (turn, error) in turns.items():
         found = analyse("errors", table, risk, graph=["x -> t", "dose -> y"], errors=questions[name])
         missed, false = (found.one(f"false_{kind}_effect", feature=name) for kind in ("negative", "positive"))
-        assert (missed.value, false.value) == pytest.approx(
-            (-turn[table.y].mean(), turn[~table.y].mean()), abs=error
-        )
-        assert (missed.verdict, false.verdict, missed.n) == ("lowers", "raises", table.y.sum())
+        # Those who turn can be a published band of scores but for a few, and then people are set aside.
+        kept = np.random.default_rng(0).permutation(2000) >= (missed.set_aside or 0)
+        true = -turn[kept & table.y].mean(), turn[kept & ~table.y].mean()
+        assert (missed.value, false.value) == pytest.approx(true, abs=error)
+        assert (missed.verdict, false.verdict, missed.n) == ("lowers", "raises", table.y[kept].sum())
 
 
 def test_an_effect_passes_through_what_the_treatment_causes():
