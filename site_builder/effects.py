@@ -1,14 +1,12 @@
 """One feature's effect as a small chart, titled with the way that it runs."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from statistics import fmean
 
 from auditfolio.findings import MISSING, Cell, Finding
 from auditfolio.site_builder.charts.figure import Chart
 from auditfolio.site_builder.charts.lines import dependence
 from auditfolio.site_builder.results import Results, grouped
-from auditfolio.site_builder.tables import Entry, Table
 from auditfolio.site_builder.text.numbers import PERCENT, POINTS, Style, listed
 from auditfolio.site_builder.text.words import Words
 
@@ -23,14 +21,7 @@ Curves = dict[str | None, dict[Cell | None, float]]
 
 
 def multiple(results: Results, findings: Sequence[Finding], y_title: str, style: Style) -> Chart | None:
-    chart = dependence(results, findings, direction(results.words, findings), y_title, style)
-    return chart and replace(chart, table=bare(chart.table))
-
-
-def bare(table: Table) -> Table:
-    """Without intervals and counts, which a page of many charts leaves to their hover text."""
-    rows = [(label, [Entry(entry.text) for entry in entries]) for label, entries in table.rows]
-    return Table(table.header, rows)
+    return dependence(results, findings, direction(results.words, findings), y_title, style)
 
 
 def direction(words: Words, findings: Sequence[Finding]) -> str:

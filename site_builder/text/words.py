@@ -9,6 +9,7 @@ from auditfolio.site_builder.text.numbers import PERCENT, listed, plain
 from auditfolio.specs.details import Condition, Prediction, State
 
 ALL = {2: "both models", 3: "all three models", 4: "all four models", 5: "all five models"}
+MOST_PLACES = 4
 IF_THE_GRAPH = "This holds only if the study's causal graph is right."
 
 
@@ -116,10 +117,20 @@ class Words:
     def decision(self, prediction: Finding[Prediction]) -> str:
         return self.positive if prediction.detail.flagged else self.negative
 
-    def chance(self, model: str | None, score: float) -> str:
-        """With enough decimals to show which side of the threshold it is on."""
+    def places(self, model: str | None, *scores: float) -> int:
+        """Enough decimals that none of the scores is printed like the threshold."""
         threshold = self.card(model).threshold
-        return PERCENT.number(score, 2 if threshold is not None and abs(score - threshold) < 0.001 else 1)
+        others = (
+            []
+            if threshold is None
+            else [(100 * threshold, 100 * score) for score in scores if score != threshold]
+        )
+        apart = (
+            places
+            for places in range(1, MOST_PLACES)
+            if all(round(one, places) != round(other, places) for one, other in others)
+        )
+        return next(apart, MOST_PLACES)
 
     def threshold(self, card: ModelCard) -> str:
         if card.threshold is None:
@@ -133,9 +144,9 @@ class Words:
             return "by a rule of its own, which is no cut of its scores"
         return f"at a score of {self.threshold(card)}"
 
-    def against_threshold(self, model: str | None) -> str:
+    def against_threshold(self, model: str | None, places: int) -> str:
         threshold = self.card(model).threshold
-        return "by its own rule" if threshold is None else f"threshold {PERCENT.number(threshold)}"
+        return "by its own rule" if threshold is None else f"threshold {PERCENT.number(threshold, places)}"
 
     def person(self, row: str | None) -> Person:
         return next(person for person in self.domain.people if person.row == row)

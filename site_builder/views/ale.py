@@ -118,7 +118,9 @@ def curve(results: Results, feature: str) -> Chart | None:
 def expectations(results: Results) -> Table:
     def show(finding: Finding) -> Entry:
         shown = entry(finding, CHANGE)
-        return Entry(shown.text, (_stretch(finding, results.words), *shown.notes), shown.verdict)
+        return Entry(
+            shown.text, (_stretch(finding, results.words), *shown.notes), shown.verdict, finding=finding
+        )
 
     def label(finding: Finding) -> str:
         return f"{finding.detail.expected.capitalize()} with {results.words.label(finding.feature)}"

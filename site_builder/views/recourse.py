@@ -127,11 +127,12 @@ def plans(results: Results, person: Person) -> Table:
             proof = (
                 "proven cheapest" if detail.proven_cheapest else "cheapest found" if detail.rank == 1 else ""
             )
-            chances = " → ".join(words.chance(card.name, score) for score in (detail.before, detail.after))
+            places = words.places(card.name, detail.before, detail.after)
+            chances = " → ".join(PERCENT.number(score, places) for score in (detail.before, detail.after))
             entries = [
                 Entry("; ".join(changes(finding, words))),
                 Entry(plain(finding.value), (proof,) if proof else ()),
-                Entry(chances, (words.against_threshold(card.name),)),
+                Entry(chances, (words.against_threshold(card.name, places),)),
                 sufficiency(finding),
             ]
             rows.append((f"{card.label}, plan {detail.rank}", entries))

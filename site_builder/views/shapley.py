@@ -4,7 +4,6 @@ from auditfolio.artifacts import ModelCard, Person
 from auditfolio.findings import MISSING, Finding
 from auditfolio.site_builder.charts import bars
 from auditfolio.site_builder.charts.figure import GREY, Chart, axis, figure, label_axis, rule, text
-from auditfolio.site_builder.effects import bare
 from auditfolio.site_builder.leaders import leaders
 from auditfolio.site_builder.results import Results, grouped, ranked, size
 from auditfolio.site_builder.tables import Label, Table, entry
@@ -24,7 +23,6 @@ NEGLIGIBLE = 0.0005
 REASONS = 4
 # Features in a waterfall: the reasons, and the largest of the others.
 STEPS = 7
-MOST_PLACES = 4
 LOW_TO_HIGH = [[0, "#56B4E9"], [1, "#D55E00"]]
 
 
@@ -94,21 +92,10 @@ def decisions(results: Results, person: Person) -> str:
     )
     parts = [
         f"{decision} from {words.models(finding.model for finding in group)} (chance of {words.positive}: "
-        f"{PERCENT.between((item.figure for item in group), max(_places(words, item) for item in group))})"
+        f"{PERCENT.between((item.figure for item in group), max(words.places(item.model, item.figure) for item in group))})"
         for decision, group in groups.items()
     ]
     return f"The decision is {', but '.join(parts)}."
-
-
-def _places(words: Words, prediction: Finding) -> int:
-    """Enough decimals that a prediction and the threshold are not printed alike."""
-    threshold = words.card(prediction.model).threshold
-    if threshold is None or threshold == prediction.figure:
-        return 1
-    for places in range(1, MOST_PLACES):
-        if round(100 * threshold, places) != round(100 * prediction.figure, places):
-            return places
-    return MOST_PLACES
 
 
 def _explained(
@@ -126,7 +113,7 @@ def reasons(results: Results, person: Person, model: str) -> tuple[str, list[str
     """The decision, and the features that push hardest towards it."""
     words = results.words
     prediction, principal, _ = _explained(results, person, model)
-    places = _places(words, prediction)
+    places = words.places(prediction.model, prediction.figure)
     return words.decision(prediction), [
         f"{fact(words, item)} {moves(words, item, places)}." for item in principal
     ]
@@ -135,7 +122,10 @@ def reasons(results: Results, person: Person, model: str) -> tuple[str, list[str
 def waterfall(results: Results, person: Person, card: ModelCard) -> Chart:
     words = results.words
     prediction, principal, others = _explained(results, person, card.name)
-    base, places = results.find("base", row=person.row, model=card.name)[0].figure, _places(words, prediction)
+    base, places = (
+        results.find("base", row=person.row, model=card.name)[0].figure,
+        words.places(prediction.model, prediction.figure),
+    )
     shown = (principal + [part for part in others if size(part) >= NEGLIGIBLE])[:STEPS]
     hidden = len(principal) + len(others) - len(shown)
     title = (
@@ -203,4 +193,4 @@ def summary(results: Results, card: ModelCard, features: list[str]) -> Chart | N
         f"{card.label}: dots to the right push towards {words.positive}. Blue is a low value, orange a high "
         "one, grey a category or a gap"
     )
-    return Chart(title, drawing, bare(Table(["Feature and value", "Mean contribution, in points"], rows)))
+    return Chart(title, drawing, Table(["Feature and value", "Mean contribution, in points"], rows))

@@ -36,6 +36,8 @@ def draft(tmp_path_factory):
         "sure": lambda frame: np.where(frame.job == "employed", 0.99, 0.01),
         "timid": lambda frame: loan_risk(frame) / 10,
         "fragile": fragile,
+        "leaky": lambda frame: 0.1 + frame.fee / 70,
+        "erratic": lambda frame: (frame.amount * 0.0137 * frame.age + frame.income.fillna(0) * 7.3) % 1,
     }
     gates = [
         {"analysis": "fairness", "verdict": "disparity"},

@@ -119,7 +119,7 @@ def test_cells(test: Finding) -> list[Entry]:
     verdict = Entry("", tuple(filter(None, notes)), badge(test))
     rows = Entry(COUNT.number(test.n), tuple(filter(None, [set_aside(test)])))
     if not isinstance(detail, Rates):
-        return [Entry(PERCENT.value(test)), blank, blank, blank, rows, verdict]
+        return [Entry(PERCENT.value(test), finding=test), blank, blank, blank, rows, verdict]
     rates = [Entry(PERCENT.number(rate)) for rate in (detail.rate, detail.reference_rate)]
     if not isinstance(detail, Gap):
         return [*rates, blank, _figure(test, RATIO), rows, verdict]
@@ -131,7 +131,7 @@ def test_cells(test: Finding) -> list[Entry]:
 
 
 def _figure(finding: Finding, style: Style) -> Entry:
-    return Entry(style.value(finding), tuple(filter(None, [style.interval(finding)])))
+    return Entry(style.value(finding), tuple(filter(None, [style.interval(finding)])), finding=finding)
 
 
 def switches(results: Results, feature: str) -> list[Table]:
@@ -193,7 +193,9 @@ def selection(results: Results, feature: str, model: str) -> Table:
         shown = entry(finding, RATIO if metric == "impact_ratio" else PERCENT)
         notes = tuple(note for note in shown.notes if not note.startswith("n = "))
         # One test's pass would read as the group's.
-        return Entry(shown.text, notes, None if shown.verdict == "within_tolerance" else shown.verdict)
+        return replace(
+            shown, notes=notes, verdict=None if shown.verdict == "within_tolerance" else shown.verdict
+        )
 
     metrics = ("selection_rate", "impact_ratio", "true_positive_rate", "false_positive_rate")
     rows = [
