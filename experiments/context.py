@@ -9,7 +9,7 @@ import numpy as np
 from auditfolio.experiments.data.dataset import Dataset, Rows
 from auditfolio.experiments.data.task import Task
 from auditfolio.experiments.models.model import Model
-from auditfolio.experiments.privacy.disclosure import Disclosure
+from auditfolio.experiments.privacy.disclosure import Disclosure, disclosure_of
 from auditfolio.findings import Finding
 
 RARE_DECISION = 0.01
@@ -68,7 +68,7 @@ class Context(Generic[S]):
     @cached_property
     def disclosure(self) -> Disclosure:
         """Which sums of outcomes and decisions may be published. The spec must need `groups`."""
-        return Disclosure(self.dataset, self.audited)
+        return disclosure_of(self.dataset, self.audited)
 
     def rng(self) -> np.random.Generator:
         return np.random.default_rng(self.seed)

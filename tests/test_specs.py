@@ -40,3 +40,9 @@ def test_no_generic_module_names_an_analysis():
     generic = [path for path in sources if not own & set(path.relative_to(ROOT).parts)]
     assert len(generic) > 100
     assert [path.name for path in generic if quoted.search(path.read_text(encoding="utf-8"))] == []
+
+
+def test_the_manual_links_only_to_what_the_bundled_sites_publish():
+    pages = {path.name: path.read_text(encoding="utf-8") for path in (ROOT / "docs").glob("*.md")}
+    links = {link for text in pages.values() for link in re.findall(r"\]\(([^):#]+)[)#]", text)}
+    assert len(links) > 5 and links <= set(pages)

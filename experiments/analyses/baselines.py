@@ -9,7 +9,7 @@ from auditfolio.experiments.context import Context, NotApplicable, Result
 from auditfolio.experiments.models.fast.leaf_sets import LEAF
 from auditfolio.experiments.models.model import Model
 from auditfolio.experiments.privacy.accounts import Accounts
-from auditfolio.experiments.privacy.disclosure import Disclosure
+from auditfolio.experiments.privacy.disclosure import disclosure_of
 from auditfolio.experiments.privacy.score_sums import offer_auc
 from auditfolio.experiments.privacy.withholding import released_rate, withheld
 from auditfolio.experiments.stats import intervals
@@ -24,7 +24,7 @@ Covered = tuple[np.ndarray, list[Condition]]
 
 def run(context: Context[Settings]) -> Result:
     test, models = context.dataset.test, _baselines(context)
-    with_auc = _with_auc(context, Disclosure(context.dataset, None).accounts())
+    with_auc = _with_auc(context, disclosure_of(context.dataset, None).accounts())
     findings = []
     for name, baseline in models.items():
         gain = intervals.auc_difference(test.y, context.model.scores, baseline.scores, test.people)
@@ -90,7 +90,7 @@ def _covered(
     """The outcome rate in each leaf or rule."""
     test, everyone = context.dataset.test, [np.ones(len(context.dataset.test), bool)]
     # The study may audit this model too, and then its curves are sums over the same parts.
-    ledgers = Disclosure(context.dataset, model).accounts(), accounts
+    ledgers = disclosure_of(context.dataset, model).accounts(), accounts
     for each in ledgers:
         each.distinguish(*(rows for rows, _ in parts))
     findings = {}

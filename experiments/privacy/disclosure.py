@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+import joblib
 import numpy as np
 
 from auditfolio.experiments.data.dataset import Dataset, Grouping
@@ -21,6 +22,8 @@ MAX_CROSSINGS = 300
 MAX_BY_SCORE = 100
 # With more groups and crossings than this, trying hard for each would take minutes.
 FEW_GROUPS = 60
+# Enough for the table, four models and two readable ones, whose jobs take turns.
+PLANS_KEPT = 7
 
 
 @dataclass
@@ -134,6 +137,19 @@ class Disclosure:
         if ranked and (not self.everyone.auc or offer(self.everyone.auc)):
             for group, release in sorted(ranked, key=lambda pair: -len(pair[0].members))[:MAX_BY_SCORE]:
                 group.auc = release if offer(release) else None
+
+
+_planned: dict[str, Disclosure] = {}
+
+
+def disclosure_of(dataset: Dataset, model: Model | None) -> Disclosure:
+    """A plan takes longer than most analyses, so a process keeps the last few for its next jobs."""
+    of_model = model and (model.scores, model.decisions, model.threshold, model.card.is_probability)
+    key = str(joblib.hash((dataset.test.y, dataset.test.people, dataset.groupings, of_model)))
+    _planned[key] = _planned.pop(key, None) or Disclosure(dataset, model)
+    if len(_planned) > PLANS_KEPT:
+        del _planned[next(iter(_planned))]
+    return _planned[key]
 
 
 def _turn(group: Released) -> tuple[bool, int]:

@@ -14,9 +14,10 @@ WHY_WITHHELD = f"withheld to protect a group of fewer than {MIN_PEOPLE} people"
 
 
 def set_aside(finding: Finding) -> str:
-    """A note on the rows that a figure leaves out, on both sides of a comparison together, if any."""
-    count = sum(filter(None, (finding.set_aside, finding.reference_set_aside)))
-    return f"{counted(count, 'row')} set aside" if count else ""
+    """A note on the rows that a figure leaves out, of its own group or of the reference, if any."""
+    sides = (finding.set_aside, "row"), (finding.reference_set_aside, "reference row")
+    counts = [counted(count, noun) for count, noun in sides if count]
+    return f"{listed(counts)} set aside" if counts else ""
 
 
 def rows_behind(finding: Finding) -> str:

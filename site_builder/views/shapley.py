@@ -48,7 +48,7 @@ def describe(finding: Finding, words: Words) -> str:
     if finding.metric == "prediction":
         return (
             f"For {who}, {model} gives a chance of {words.positive} of "
-            f"{words.chance(finding.model, finding.figure)}, and so predicts "
+            f"{_chances(words, [finding])}, and so predicts "
             f"{words.decision(finding)}."
         )
     return f"For {who} and {model}, {fact(words, finding)} {moves(words, finding)}."
@@ -92,10 +92,15 @@ def decisions(results: Results, person: Person) -> str:
     )
     parts = [
         f"{decision} from {words.models(finding.model for finding in group)} (chance of {words.positive}: "
-        f"{PERCENT.between((item.figure for item in group), max(words.places(item.model, item.figure) for item in group))})"
+        f"{_chances(words, group)})"
         for decision, group in groups.items()
     ]
     return f"The decision is {', but '.join(parts)}."
+
+
+def _chances(words: Words, predictions: list[Finding]) -> str:
+    places = max(words.places(item.model, item.figure) for item in predictions)
+    return PERCENT.between((item.figure for item in predictions), places)
 
 
 def _explained(
