@@ -104,21 +104,21 @@ def answer(results: Results) -> str:
     if not aucs:
         return "The readable models have no results."
     best = max(aucs, key=lambda finding: finding.figure)
-    parts = [f"The best readable model, {_the(best.group, words)}, has an AUC of {DECIMAL.value(best)}."]
-    parts += [describe(gain, words) for gain in results.find("auc_gain", group=best.group, withheld=True)]
-    for verdict, group in grouped(
-        results.find("auc_gain", group=best.group, value=ANY), lambda finding: finding.verdict
+    opening = f"The best readable model, {_the(best.group, words)}, has an AUC of {DECIMAL.value(best)}."
+    parts = []
+    for (verdict, is_withheld), group in grouped(
+        results.find("auc_gain", group=best.group), lambda finding: (finding.verdict, finding.withheld)
     ).items():
         models = words.models(finding.model for finding in group)
         if verdict == "inconclusive":
-            most = DECIMAL.number(max(finding.interval[1] for finding in group), 3)
-            parts.append(f"For {models}, no gain over it is shown; the data allow at most {most}.")
-        else:
+            most = DECIMAL.number(max(finding.interval[1] for finding in group), 3) if not is_withheld else ""
             parts.append(
-                f"For {models}, the AUC is {'higher' if verdict == 'better' else 'lower'} by "
-                f"{DECIMAL.span(group, size=True)}."
+                f"{models}, no gain over it is shown" + (f", and any gain is under {most}" if most else "")
             )
-    return " ".join(parts)
+        else:
+            gain = " (the figure is withheld)" if is_withheld else f" by {DECIMAL.span(group, size=True)}"
+            parts.append(f"{models}, the AUC is {'higher' if verdict == 'better' else 'lower'}{gain}")
+    return f"{opening} For {'; for '.join(parts)}." if parts else opening
 
 
 def against(words: Words) -> Label:

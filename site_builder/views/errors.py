@@ -130,7 +130,9 @@ def estimates(results: Results, first: Finding[Asked]) -> list[Finding]:
 
 def _moves(group: list[Finding], what: str) -> str:
     shown = not any(finding.withheld for finding in group)
-    return f"{group[0].verdict} {what} by {POINTS.span(group, size=True) if shown else 'a withheld amount'}"
+    return f"{group[0].verdict} {what}" + (
+        f" by {POINTS.span(group, size=True)}" if shown else " (size withheld)"
+    )
 
 
 def _claim(results: Results, asked: list[Finding]) -> str:

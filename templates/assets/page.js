@@ -30,6 +30,9 @@
         const hide = head.dataset.model !== menu.value && others.some((other) => other.dataset.model === menu.value);
         for (const row of head.closest("table").rows) row.cells[head.cellIndex].hidden = hide;
       }
+      for (const tab of article.querySelectorAll(".tabbed-labels > label")) {
+        if (tab.textContent.trim() === menu.value) tab.control.checked = true;
+      }
       dispatchEvent(new Event("modelchoice"));
     };
     window.chooseModel = (label) => choose(stored(label));
