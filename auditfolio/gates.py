@@ -62,6 +62,8 @@ class Gate(Section):
         known = REPORTERS[self.analysis].by_name
         if self.metric and self.metric not in known:
             return f"{self.analysis} has no metric {self.metric!r}. {suggest(self.metric, known)}"
+        if self.metric == STATUS.name and not self.verdict:
+            return f"status has no value to limit. Give it the verdict {FAILED.name}."
         named = [metric for metric in known.values() if self.metric in (None, metric.name)]
         alarms = [verdict.name for metric in named for verdict in metric.verdicts if verdict.tone != "pass"]
         if self.verdict and self.verdict not in alarms:
@@ -202,7 +204,9 @@ def _why_unjudged(gate: Gate, findings: list[FlatFinding]) -> str:
             return f"No finding has the {name} {wanted!r}. {suggest(wanted, known) if known else ''}".strip()
     names = [metric.name for metric in gate.metrics]
     if not (selected := [item for item in findings if item["metric"] in names and gate.selects(item)]):
-        return f"There is no {' or '.join(names)} there: the study may not ask for it, or has too few rows."
+        witnesses = {name for metric in gate.metrics for name in metric.witnesses}
+        reason = next((item.get("text") for item in findings if item["metric"] in witnesses), None)
+        return f"Nothing was judged for {' or '.join(names)}. {reason or 'The study may not ask for it.'}"
     if any("withheld" in finding for finding in selected):
         return (
             f"The figures that it selects are withheld, to protect a group of fewer than {MIN_PEOPLE} people."

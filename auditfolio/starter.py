@@ -61,9 +61,17 @@ def _study(table: Path, target: dict[str, Any], sensitive: list[str], settings: 
         kept_out = _kept_out(domain := study.domains[name])
         if kept_out:
             extra.pop("exclude", None)
-        context = {"found": found, "extra": extra, "kept_out": kept_out, "analyses": domain.analyses}
+        context = {
+            "found": found,
+            "extra": extra,
+            "kept_out": kept_out,
+            "analyses": domain.analyses,
+            "has_features": True,
+        }
         text = _render("study.yml.j2", name=name, data=data, **context)
-        open_audit(validate_study(parse_yaml(text, str(STUDY)), Path.cwd(), "init"), name, None)
+        audit = open_audit(validate_study(parse_yaml(text, str(STUDY)), Path.cwd(), "init"), name, None)
+        if not audit.dataset.features:
+            text = _render("study.yml.j2", name=name, data=data, **context | {"has_features": False})
     except UserError as error:
         raise UserError(f"{error}\n(init takes a setting of the study as --set KEY=VALUE.)") from None
     return text

@@ -39,6 +39,7 @@ def built(tmp_path_factory):
         ),
         ({"analysis": "fairness", "verdict": "disparity", "metric": "precision"}, 2, "no verdict"),
         ({"analysis": "fairness", "verdict": "disparty"}, 2, "Did you mean 'disparity'"),
+        ({"analysis": "performance", "metric": "status", "min": 5}, 2, "no value to limit"),
         ({"analysis": "shapley", "metric": "mean_absolute", "max": 1}, 2, "Only scores"),
         ({"analysis": "recourse", "metric": "coverage", "min": 0.5}, 2, "matches no computed finding"),
     ],
@@ -142,3 +143,5 @@ def test_check_refuses_a_build_whose_table_model_or_code_has_changed(tmp_path, c
         (tmp_path / name).write_bytes(content + (b"0" if name == "scale" else b"\n"))
         assert command("check", tmp_path) == 2 and cause in capsys.readouterr().err
         (tmp_path / name).write_bytes(content)
+    (tmp_path / "table.csv").unlink()
+    assert command("check", tmp_path) == 2 and "is not here" in capsys.readouterr().err

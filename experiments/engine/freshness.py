@@ -11,17 +11,17 @@ from auditfolio.study import Study
 
 
 def confirm_unchanged(study: Study, manifest: Manifest, out: Path, data: Path | None) -> list[str]:
-    """Raises UserError for a change. Returns a sentence for each thing that could not be compared."""
+    """Raises UserError for a change. Returns a sentence for each thing of which no digest was kept."""
     unconfirmed = []
     for card in (card for card in manifest.domains if card.name in study.domains):
         folder = data or data_folders(out).get(card.name)
         compare = _format_1_changes if card.stored_as == 1 else _changes
-        changed, absent = compare(study, card, folder)
+        changed, doubts = compare(study, card, folder)
         if changed:
             raise UserError(
                 f"{card.name}: {changed[0]} changed after the site was built. Run `auditfolio build` first."
             )
-        unconfirmed += [f"{card.name}: {sentence}" for sentence in absent]
+        unconfirmed += [f"{card.name}: {sentence}" for sentence in doubts]
     return unconfirmed
 
 
@@ -32,14 +32,18 @@ def _changes(study: Study, card: DomainCard, data: Path | None) -> tuple[list[st
         return ["a file, while it was being read,"], []
     now = sources(study, card.name, data, card.code, download=False)
     changed = [what for what, digest in card.sources.items() if now.get(what, digest) != digest]
-    absent = [f"{what} is not here." for what in card.sources if what not in now]
-    if not (changed or absent or card.stamp_suffices):
+    for what in (what for what in card.sources if what not in now):
+        raise UserError(
+            f"{card.name}: {what} is not here, so nothing shows that the site is current. Run `check` where "
+            "the site was built, or name the tables' folder with --data."
+        )
+    if not (changed or card.stamp_suffices):
         # The user's code can read anything, so its answers are all that shows it to be the same.
         from auditfolio.experiments.engine.audit import open_audit
 
         if open_audit(study, card.name, data).card.answers != card.answers:
             changed.append("what its own code makes of the table")
-    return changed, absent
+    return changed, []
 
 
 def _format_1_changes(study: Study, card: DomainCard, data: Path | None) -> tuple[list[str], list[str]]:

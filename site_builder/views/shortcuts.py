@@ -187,7 +187,7 @@ def _of_proxies(results: Results) -> str:
     if found:
         told = (
             f"{words.label(attribute)} from {words.quoted(max(group, key=size).feature)}"
-            + (f" and {len(group) - 1} more" if group[1:] else "")
+            + (f" (or {len(group) - 1} more)" if group[1:] else "")
             for attribute, group in found.items()
         )
         open_ = [words.label(item.feature) for item in sizes if item.verdict and item.feature not in found]
