@@ -78,7 +78,7 @@ class Embeds:
         # A partial or failed run must still give a site.
         is_partial = self._is_partial(folder, page)
         if results and results.has_findings and metric_of(page, part):
-            return literal(_sentences(results, part, filters, is_partial)) or NO_FINDING
+            return "<br>".join(map(literal, _sentences(results, part, filters, is_partial))) or NO_FINDING
         if is_partial:
             return NOT_BUILT
         raise LookupError(f"There is no such name. {suggest(name, self.names())}")
@@ -93,7 +93,7 @@ class Embeds:
         )
 
 
-def _sentences(results: Results, metric: str, filters: list[str], is_partial: bool) -> str:
+def _sentences(results: Results, metric: str, filters: list[str], is_partial: bool) -> list[str]:
     """Each value to choose by must occur in the analysis, though their combination need not."""
     found = results.find(metric)
     for field, _, value in (pair.partition("=") for pair in filters):
@@ -107,7 +107,7 @@ def _sentences(results: Results, metric: str, filters: list[str], is_partial: bo
         raise LookupError(
             f"It names {len(found)} findings. Choose among them, as in model=NAME feature=NAME."
         )
-    return " ".join(view.describe(results, finding) for finding in found)
+    return [view.describe(results, finding) for finding in found]
 
 
 def _text(finding: Finding, field: str) -> str:

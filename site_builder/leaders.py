@@ -42,7 +42,7 @@ def leaders(findings: Iterable[Finding], words: Words, style: Style, claim: str,
         parts.append(f"{models}, {said}")
     if close:
         who = "" if len(close) == len(firsts) and len(parts) == 1 else f" for {words.models(close)}"
-        parts[-1] += f" (a close call{who})"
+        parts[-1] += f" (the runner-up is close{who})"
     if undecided:
         parts.append(f"{words.models(undecided)}, {none}")
     return f"For {'; for '.join(parts)}." if parts else f"{none.capitalize()}."
