@@ -3,11 +3,13 @@
 import difflib
 import os
 import traceback
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 # Nearly every CI service sets the first. Azure Pipelines and Jenkins set the others.
 CI_VARIABLES = ("CI", "GITHUB_ACTIONS", "TF_BUILD", "JENKINS_URL")
 NOT_SHOWN = "(not shown in CI)"
+_of_the_build: list[bool] = []
 
 
 class UserError(Exception):
@@ -16,7 +18,19 @@ class UserError(Exception):
 
 def log_is_public() -> bool:
     """True in CI, whose log others can read."""
+    if _of_the_build:
+        return _of_the_build[-1]
     return any(os.environ.get(name, "").lower() not in ("", "0", "false") for name in CI_VARIABLES)
+
+
+@contextmanager
+def logging_to(is_public: bool) -> Iterator[None]:
+    """For a worker, whose own environment says nothing of the log that its messages reach."""
+    _of_the_build.append(is_public)
+    try:
+        yield
+    finally:
+        _of_the_build.pop()
 
 
 def quote_cells(*cells: object) -> str:

@@ -6,8 +6,7 @@ This is a record of past formats, so unlike other shared code it names analyses.
 import hashlib
 from typing import Any
 
-from pydantic import BaseModel
-from pydantic_core import to_json
+from pydantic import BaseModel, TypeAdapter
 
 Json = dict[str, Any]
 
@@ -59,7 +58,7 @@ def format_1_key(seed: int, domain: BaseModel) -> str:
     """The digest that format 1 kept of a domain's settings."""
     settings = domain.model_dump(mode="json", exclude_defaults=True)
     ordered = {key: settings[key] for key in _KEY_ORDER if key in settings} | settings
-    return hashlib.sha256(str(seed).encode() + to_json(ordered)).hexdigest()[:32]
+    return hashlib.sha256(str(seed).encode() + TypeAdapter(Json).dump_json(ordered)).hexdigest()[:32]
 
 
 def _mark_strict_rule(fairness: Json) -> None:

@@ -30,7 +30,7 @@ def pages(folder):
 
 def test_every_analysis_has_findings_a_page_and_a_plot_file(built):
     found = published(built)
-    assert not found.where("status") and all(finding["text"].endswith(".") for finding in found)
+    assert not found.where("status") and all(finding["text"].endswith((".", "?")) for finding in found)
     for analysis in set(get_args(AnalysisName)) - {"attention"}:
         assert found.where(analysis=analysis, model="svm")
         assert 'class="answer"' in (built / f"build/site/results/d/{analysis}.html").read_text(
@@ -63,8 +63,10 @@ def test_pages_are_whole_and_load_nothing_from_another_host(built):
     for path, page in pages(built).items():
         assert not re.search(r"^////? |<p>////? |&amp;#\d+;|\$\$", page, re.MULTILINE), path
         assert not re.search(r'<(script|link|img)[^>]+(src|href)="(https?:)?//', page), path
-        for link in re.findall(r'(?:src|href)="([^"#:]+)[#"]', page if path.name != "404.html" else ""):
-            assert (path.parent / html.unescape(link)).exists(), (path, link)
+        for link in re.findall(
+            r'(?:src|href)="([^"#:]+)[#"]', html.unescape(page) if path.name != "404.html" else ""
+        ):
+            assert (path.parent / link).exists(), (path, link)
     assert "<math" in (built / "build/site/methods.html").read_text(encoding="utf-8")
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import fields
 from typing import Any
 
-from auditfolio.errors import UserError
+from auditfolio.errors import UserError, log_is_public
 from auditfolio.experiments.context import Context
 from auditfolio.experiments.engine import keys
 from auditfolio.experiments.engine.jobs import Done, Job, attempt
@@ -19,8 +19,8 @@ def software() -> tuple[dict[str, str], str]:
     return versions, keys.source(attempt.__module__)
 
 
-def _attempt(label: tuple[str, ...], work: Any, *arguments: Any) -> Done:
-    return attempt(Job(label, work, arguments))
+def _attempt(is_public: bool, label: tuple[str, ...], work: Any, *arguments: Any) -> Done:
+    return attempt(Job(label, work, arguments), is_public)
 
 
 def on_cluster(address: str, jobs: list[Job]) -> Iterator[Done]:
@@ -55,7 +55,8 @@ def on_cluster(address: str, jobs: list[Job]) -> Iterator[Done]:
             return client.submit(function, *arguments, key=f"auditfolio-{uuid.uuid4().hex}")
 
         labels = {
-            submit(_attempt, send(job.label), job.work, *map(send, job.arguments)): job.label for job in jobs
+            submit(_attempt, log_is_public(), send(job.label), job.work, *map(send, job.arguments)): job.label
+            for job in jobs
         }
         for future, result in distributed.as_completed(
             labels, with_results=True, raise_errors=False, loop=client.loop

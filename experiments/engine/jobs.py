@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from threadpoolctl import threadpool_limits
 
 from auditfolio.artifacts import Artifact
-from auditfolio.errors import quote_traceback
+from auditfolio.errors import logging_to, quote_traceback
 from auditfolio.experiments.context import Context, NotApplicable
 from auditfolio.experiments.data.dataset import Dataset
 from auditfolio.experiments.models.model import Model
@@ -42,16 +42,16 @@ class Done:
     trace: str | None = None
 
 
-def attempt(job: Job) -> Done:
-    started = time.perf_counter()
-    try:
-        with _ONE_AT_A_TIME:
+def attempt(job: Job, log_is_public: bool) -> Done:
+    with _ONE_AT_A_TIME, logging_to(log_is_public):
+        started = time.perf_counter()
+        try:
             value = job.work(*job.arguments)
-    except USER_FAULTS as error:
-        return Done(
-            job.label, None, time.perf_counter() - started, type(error).__name__, quote_traceback(error)
-        )
-    return Done(job.label, value, time.perf_counter() - started)
+        except USER_FAULTS as error:
+            return Done(
+                job.label, None, time.perf_counter() - started, type(error).__name__, quote_traceback(error)
+            )
+        return Done(job.label, value, time.perf_counter() - started)
 
 
 def train(settings: ModelSettings, dataset: Dataset, seed: int) -> Model:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from joblib import Parallel, cpu_count, delayed
 
+from auditfolio.errors import log_is_public
 from auditfolio.experiments.engine.jobs import Done, Job, attempt
 from auditfolio.experiments.engine.processes import ProcessDied, end_with, in_own_process
 from auditfolio.experiments.progress import say
@@ -32,7 +33,9 @@ class Workers:
         elif (count := self.count or cpu_count()) > 1:
             finished = _on_cores(count, jobs)
         else:
-            finished = (_alone(job) if job.calls_users_model else attempt(job) for job in jobs)
+            finished = (
+                _alone(job) if job.calls_users_model else attempt(job, log_is_public()) for job in jobs
+            )
         for number, done in enumerate(finished, 1):
             outcome = f"FAILED\n{done.trace}" if done.error else f"{done.seconds:.1f} s"
             say(f"{verb} [{number}/{len(jobs)}] {' / '.join(done.label)}: {outcome}")
@@ -45,7 +48,7 @@ def _on_cores(count: int, jobs: list[Job]) -> Iterator[Done]:
         count, return_as="generator_unordered", batch_size=1, initializer=end_with, initargs=(os.getpid(),)
     )
     try:
-        for done in pool(delayed(attempt)(job) for job in jobs):
+        for done in pool(delayed(attempt)(job, log_is_public()) for job in jobs):
             del waiting[done.label]
             yield done
     except BrokenProcessPool:
@@ -55,6 +58,6 @@ def _on_cores(count: int, jobs: list[Job]) -> Iterator[Done]:
 
 def _alone(job: Job) -> Done:
     try:
-        return in_own_process(attempt, job)
+        return in_own_process(attempt, job, log_is_public())
     except ProcessDied as error:
         return Done(job.label, None, 0, "its process died", str(error))

@@ -19,8 +19,9 @@ def test_awkward_names_work_in_dowhy():
         graph=["x:y -> class", "größe -> class", "class -> distance, km -> a[0]"],
         errors=[{"kind": "false_negative", "treatment": "class", "treated": "none"}],
     )
-    effect = found.one("false_negative_effect", feature="class")
-    assert (effect.verdict, effect.detail.adjusted) == ("lowers", ["größe", "x:y"])
+    assert found.one("false_negative_effect", feature="class").verdict == "lowers"
+    observed = found.one("observed_effect", feature="class")
+    assert observed.value < 0 and observed.detail.adjusted == ["größe", "x:y"]
 
 
 @pytest.mark.parametrize(

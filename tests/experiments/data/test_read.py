@@ -41,7 +41,7 @@ def every_third(cells, change):
 
 
 def with_title(path):
-    with pd.ExcelWriter(path) as book:
+    with pd.ExcelWriter(path, engine="openpyxl") as book:
         pd.DataFrame({"about": ["notes"]}).to_excel(book, sheet_name="Notes")
         TABLE.to_excel(book, sheet_name="Loans", startrow=3, startcol=1, index=False)
         book.sheets["Loans"]["A1"] = "Loans, 2020"
