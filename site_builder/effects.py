@@ -20,8 +20,10 @@ STILL = "barely moves"
 Curves = dict[str | None, dict[Cell | None, float]]
 
 
-def multiple(results: Results, findings: Sequence[Finding], y_title: str, style: Style) -> Chart | None:
-    return dependence(results, findings, direction(results.words, findings), y_title, style)
+def multiple(
+    results: Results, findings: Sequence[Finding], method: str, y_title: str, style: Style
+) -> Chart | None:
+    return dependence(results, findings, f"{method}: {direction(results.words, findings)}", y_title, style)
 
 
 def direction(words: Words, findings: Sequence[Finding]) -> str:

@@ -133,11 +133,11 @@ def _cells(questions: tuple[Question, ...], results: Results | None, model: str)
     """Questions cover only part of an analysis, and must not read as all-clear for the rest."""
     if not (results and questions):
         return [NOT_TESTED] * len(questions)
-    *first, last = cells = [_cell(question, results, model) for question in questions]
+    first, *rest = cells = [_cell(question, results, model) for question in questions]
     if any(cell.problems for cell in cells):
         return cells
     own = (item for item in results.findings if item.model in (model, None))
-    return [*first, replace(last, others=problem_badges(own))]
+    return [replace(first, others=problem_badges(own)), *rest]
 
 
 def _cell(question: Question, results: Results, model: str) -> Entry:

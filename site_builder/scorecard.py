@@ -22,14 +22,14 @@ class Question:
 def search_cell(found: list[Finding], search: Finding | None, size: str = "") -> Entry:
     """`search` shows that the others were looked for, and `size` is the least that it would reliably find."""
     if found:
-        return Entry("", (f"found: {len(found)}",), gravest(found))
+        return Entry("", (f"{len(found)} found",), gravest(found))
     if search is None:
         return NOT_TESTED
-    notes = (f"could miss under {size}",) if size else ()
+    notes = (f"could miss less than {size}",) if size else ()
     return Entry("", notes, badge(search)) if search.verdict else Entry("none found", notes)
 
 
 def share_cell(finding: Finding | None) -> Entry:
     if finding is None:
         return NOT_TESTED
-    return Entry(PERCENT.value(finding), (PERCENT.interval(finding),), badge(finding), finding=finding)
+    return Entry(PERCENT.value(finding), (f"({PERCENT.interval(finding)})",), badge(finding), finding=finding)

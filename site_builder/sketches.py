@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from auditfolio.findings import ADDRESS, Finding
 from auditfolio.site_builder.badges import is_problem
+from auditfolio.site_builder.headlines import LARGE_GAP
 from auditfolio.site_builder.results import Results
 from auditfolio.site_builder.text.numbers import Style
 
@@ -25,14 +26,20 @@ class Sketch:
     bars: list[Bar]
 
     def width(self, bar: Bar) -> int:
-        """In percent of the longest."""
-        return round(100 * abs(bar.value) / (max(abs(other.value) for other in self.bars) or 1))
+        """In percent. A full bar is at least a large gap, so that a small share looks small."""
+        return round(100 * abs(bar.value) / max(LARGE_GAP, *(abs(other.value) for other in self.bars)))
 
 
-def against(caption: str, style: Style, own: tuple[str, float], other: tuple[str, float]) -> Sketch:
+def against(
+    caption: str, style: Style, own: tuple[str, float], other: tuple[str, float], places: int | None = None
+) -> Sketch:
     """A figure, and what it is measured against."""
     return Sketch(
-        caption, [Bar(*own, style.number(own[1])), Bar(*other, style.number(other[1]), is_problem=False)]
+        caption,
+        [
+            Bar(*own, style.number(own[1], places)),
+            Bar(*other, style.number(other[1], places), is_problem=False),
+        ],
     )
 
 

@@ -95,7 +95,10 @@ def contradiction(results: Results, group: list[Finding[Stretch]]) -> str:
 
 def answer(results: Results) -> str:
     words, sizes = results.words, ranked(results.find("importance"))
-    claim, none = "{feature} has the largest effect of the numbers", "no number has a clear local effect"
+    claim, none = (
+        "{feature} has the largest effect among the numeric features",
+        "no number has a clear local effect",
+    )
     lead = leaders(sizes, words, POINTS, claim, none)
     if against := listed(words.quoted(group[0].feature) for group in contradictions(results)):
         models = words.models(finding.model for finding in results.find(EXPECTATION, verdict="contradicted"))
@@ -111,7 +114,7 @@ def answer(results: Results) -> str:
 
 def curve(results: Results, feature: str) -> Chart | None:
     return multiple(
-        results, results.find("effect", feature=feature), "points from the average chance", CHANGE
+        results, results.find("effect", feature=feature), "ALE", "points from the average chance", CHANGE
     )
 
 

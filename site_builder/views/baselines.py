@@ -112,9 +112,7 @@ def answer(results: Results) -> str:
         models = words.models(finding.model for finding in group)
         if verdict == "inconclusive":
             most = DECIMAL.number(max(finding.interval[1] for finding in group), 3) if not is_withheld else ""
-            parts.append(
-                f"{models}, no gain over it is shown" + (f", and any gain is under {most}" if most else "")
-            )
+            parts.append(f"{models}, no gain over it is shown" + (f" (at most {most})" if most else ""))
         else:
             gain = " (the figure is withheld)" if is_withheld else f" by {DECIMAL.span(group, size=True)}"
             parts.append(f"{models}, the AUC is {'higher' if verdict == 'better' else 'lower'}{gain}")

@@ -95,7 +95,7 @@ def describe(finding: Finding[Asked], words: Words) -> str:
         )
     if finding.metric == REFUTER.name:
         return (
-            f"Estimated again from alike rows {REFUTERS[str(finding.at)]}, the effect of {subject} is "
+            f"Estimated again {REFUTERS[str(finding.at)]}, the second opinion on the effect of {subject} is "
             f"{CHANGE.value(finding)} points."
         )
     if finding.metric == OBSERVED.name:
@@ -189,7 +189,7 @@ def answer(results: Results) -> str:
     first, *others = asked[:IN_THE_LEAD]
     lead = " ".join(
         [
-            f"If the graph is right{inputs}, {_claim(results, first)}.",
+            f"If the causal graph is right{inputs}, {_claim(results, first)}.",
             *(conclude(results, group) for group in others),
         ]
     )
@@ -204,9 +204,9 @@ def labelled(words: Words) -> Label:
 def _how(detail: Effect, words: Words) -> str:
     drawn, held = (listed(map(words.label, names)) for names in (detail.redrawn, detail.adjusted))
     if drawn:
-        return f"was rescored with the treatment set, and these drawn again: {drawn}"
+        return f"comes from changing the feature and what it causes ({drawn}), and asking the model again"
     if detail.rescored:
-        return "was rescored with the treatment set, and all else as it was"
+        return "comes from changing only that feature, and asking the model again"
     if held:
         return f"was estimated from alike rows, with these held fixed: {held}"
     return "was estimated from the rows as they are, with nothing to hold fixed"

@@ -36,7 +36,7 @@ def strongest(results: Results) -> list[Finding]:
 
 def answer(results: Results) -> str:
     named = [finding.updated(feature=pair(results.words)(finding)) for finding in results.find("strength")]
-    claim = "the strongest pair is {feature}, whose joint effect is {size} from the sum of the two"
+    claim = "the strongest pair is {feature}, which together differ from their separate effects by {size}"
     return leaders(
         named, results.words, POINTS, claim, "no pair of the leading features is shown to interact"
     )

@@ -39,7 +39,9 @@ def _fate(finding: Finding[Personal], words: Words) -> str:
     if _is_vague(finding):
         return "may or may not change: it is too uncertain to say"
     chance = PERCENT.between((end for end in (finding.value, finding.upper) if end is not None), 0)
-    return f"becomes {then} with an estimated chance of {chance}"
+    if finding.interval[1] < 0.5:
+        return f"most likely stays {now}: the estimated chance that it turns is {chance}"
+    return f"has an estimated chance of {chance} to become {then}"
 
 
 def describe(finding: Finding, words: Words) -> str:
@@ -91,7 +93,9 @@ def _turns(group: list[Finding[Contrast]], words: Words) -> str:
     """What one feature does in the models that it leads, as a clause."""
     pairs = {_states(finding, words) for finding in group}
     change = (
-        "{} in place of {}".format(*min(pairs)) if len(pairs) == 1 else "its best value in place of its worst"
+        "changing it from {1} to {0}".format(*min(pairs))
+        if len(pairs) == 1
+        else "changing it from its worst value to its best"
     )
     least = "at least " * any(finding.upper != finding.value for finding in group)
     return f"{change} turns {least}{PERCENT.span(group)} of {words.rows} to {words.favourable}"
@@ -120,8 +124,9 @@ def answer(results: Results) -> str:
         if rival is not first
     )
     lead = (
-        f"If the graph is right, {words.quoted(main[0].feature)} has the highest LEWIS "
-        f"score for {words.models(finding.model for finding in main)}{', though not clearly' * is_close}: "
+        f"If the causal graph is right, {words.quoted(main[0].feature)} has the highest LEWIS "
+        "score for "
+        f"{words.models(finding.model for finding in main)}{' (the runner-up is close)' * is_close}: "
         f"{_turns(main, words)}."
     )
     rest = [

@@ -46,7 +46,7 @@ def answer(results: Results) -> str:
     pairs = [pair for fit in fits if (pair := _tops(results, fit.model, fit.row)) and all(pair)]
     if pairs:
         same = sum(lime[0].feature == shapley[0].feature for lime, shapley in pairs)
-        text += f" LIME and Shapley values name the same strongest feature in {same} of {len(pairs)}."
+        text += f" Shapley values name the same top feature in {same} of {len(pairs)} explanations."
     return text
 
 

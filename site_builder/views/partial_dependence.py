@@ -39,7 +39,7 @@ def answer(results: Results) -> str:
 
 def curve(results: Results, feature: str) -> Chart | None:
     found = results.find("mean_prediction", feature=feature)
-    return multiple(results, found, f"average chance of {results.words.positive}", PERCENT)
+    return multiple(results, found, "PDP", f"average chance of {results.words.positive}", PERCENT)
 
 
 def caution(results: Results, feature: str) -> str:

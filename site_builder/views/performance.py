@@ -72,7 +72,7 @@ def describe(finding: Finding, words: Words) -> str:
                 f"{constant}; lower is better."
             )
         case "accuracy":
-            majority = PERCENT.number(finding.detail.majority, 0)
+            majority = PERCENT.number(finding.detail.majority)
             return (
                 f"{model} is right for {share} of {rows}, where always predicting the commoner outcome "
                 f"gives {majority}."
@@ -211,7 +211,17 @@ def _ranks(results: Results, model: str) -> Entry:
     return Entry(DECIMAL.value(auc), tuple(filter(None, [DECIMAL.interval(auc)])), badge(auc), finding=auc)
 
 
-SCORECARD = [Question("How well does it rank cases? (AUC)", _ranks)]
+def _misses(results: Results, model: str) -> Entry:
+    recall = results.find("true_positive_rate", model=model)[0]
+    if recall.value is None:
+        return Entry(PERCENT.value(recall))
+    return Entry(PERCENT.number(1 - recall.value, 0), (f"of {results.words.positive} cases",))
+
+
+SCORECARD = [
+    Question("How well does it rank cases? (AUC)", _ranks),
+    Question("How many cases does it miss?", _misses),
+]
 
 
 def sketch(finding: Finding, results: Results) -> Sketch | None:

@@ -124,6 +124,18 @@ def reasons(results: Results, person: Person, model: str) -> tuple[str, list[str
     ]
 
 
+def balance(results: Results, person: Person, model: str) -> str:
+    """What the rest add to the principal reasons, so that the list comes to the prediction."""
+    words = results.words
+    prediction, _, others = _explained(results, person, model)
+    places, rest = words.places(model, prediction.figure), sum(part.figure for part in others)
+    return (
+        f"All other features together {'raise' if rest > 0 else 'lower'} it by "
+        f"{POINTS.between([abs(rest)], places)}, which leaves {PERCENT.number(prediction.figure, places)} "
+        f"({words.against_threshold(model, places)})."
+    )
+
+
 def waterfall(results: Results, person: Person, card: ModelCard) -> Chart:
     words = results.words
     prediction, principal, others = _explained(results, person, card.name)

@@ -115,7 +115,12 @@ def describe(finding: Finding, words: Words) -> str:
                 f"The search for proxies of {words.label(finding.group)} covered {COUNT.value(finding)} "
                 "features."
             )
-        case "proxy" | "reveals":
+        case "proxy":
+            return (
+                f"{feature} largely reveals {words.label(detail.attribute)}: it tells {members} from the "
+                f"others with an AUC of {DECIMAL.full(finding)}."
+            )
+        case "reveals":
             return f"{feature} tells {members} from the others with an AUC of {DECIMAL.full(finding)}."
         case "revealed_together":
             return (
@@ -292,7 +297,7 @@ def headlines(results: Results) -> Iterator[Headline]:
 
 
 def _least(size: Finding | None) -> str:
-    return f"AUC {DECIMAL.number(size.value)}" if size and size.value else ""
+    return f"an AUC of {DECIMAL.number(size.value)}" if size and size.value else ""
 
 
 def _leaks(results: Results, _: str) -> Entry:

@@ -61,7 +61,7 @@ def answer(results: Results) -> str:
 def _against_one_answer(results: Results) -> str:
     performance = results.siblings.get("performance")
     for accuracy in performance.find("accuracy", value=ANY) if performance else ():
-        share = PERCENT.number(accuracy.detail.majority, 0)
+        share = PERCENT.number(accuracy.detail.majority)
         return f", where giving everyone the commoner outcome would get {share}"
     return ""
 

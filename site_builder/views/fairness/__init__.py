@@ -5,6 +5,7 @@ from auditfolio.site_builder.views.fairness.chart import rates_chart
 from auditfolio.site_builder.views.fairness.sentences import describe, tolerances
 from auditfolio.site_builder.views.fairness.sketch import sketch
 from auditfolio.site_builder.views.fairness.summary import (
+    LISTED,
     answer,
     attributes,
     carriers,
@@ -12,6 +13,7 @@ from auditfolio.site_builder.views.fairness.summary import (
     headlines,
     state,
     tally,
+    widest_unnamed,
 )
 from auditfolio.site_builder.views.fairness.tables import (
     by_group,
@@ -25,6 +27,7 @@ from auditfolio.site_builder.views.fairness.tables import (
 )
 
 __all__ = [
+    "LISTED",
     "answer",
     "attributes",
     "by_group",
@@ -43,6 +46,7 @@ __all__ = [
     "tolerances",
     "unknowns",
     "untested",
+    "widest_unnamed",
 ]
 
 PRIVACY_NOTE = "Every verdict still rests on all rows."

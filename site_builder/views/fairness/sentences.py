@@ -48,7 +48,11 @@ def measure(metric: str, words: Words) -> str:
 
 
 def tolerances(results: Results) -> str:
-    return f"{plain(results.plot['difference'] * 100)} points, or a ratio of {plain(results.plot['ratio'])}"
+    points, ratio = plain(results.plot["difference"] * 100), plain(results.plot["ratio"])
+    return (
+        f"A gap is beyond tolerance if it is over {points} points, or if one rate is under {ratio} of "
+        "the other"
+    )
 
 
 def times(count: int) -> str:

@@ -30,6 +30,8 @@ USE = "causal_discrimination"
 # Who gets the decision is the plainest gap to read, so it speaks for the others.
 OF_DECISIONS = ("group_fairness", "impact_ratio")
 MOST_CARRIERS = 3
+# Concerns that a page states for each attribute.
+LISTED = 3
 
 # One finding, as each of the models that show it has it.
 Concern = list[Finding]
@@ -111,7 +113,31 @@ def state(results: Results, concern: Concern) -> str:
             text += (
                 f" (the real rates are {listed(PERCENT.number(rate.value, places) for rate in real if rate)})"
             )
+        text += _consequence(results, concern)
     return text + ending
+
+
+def _consequence(results: Results, concern: Concern) -> str:
+    """Fewer flags can help a group or harm it, so the error that goes with them is named where it is
+    shown."""
+    first, words = concern[0], results.words
+    is_lower = _gap(first) < 0
+    errors = results.find(
+        "equal_opportunity" if is_lower else "predictive_equality",
+        feature=first.feature,
+        group=first.group,
+        verdict="disparity",
+        value=ANY,
+    )
+    if not {item.model for item in concern} <= {
+        item.model for item in errors if (_gap(item) < 0) == is_lower
+    }:
+        return ""
+    return (
+        f", and more of their {words.positive} cases are missed"
+        if is_lower
+        else ", and more of them are flagged wrongly"
+    )
 
 
 def _use(results: Results, concern: Concern) -> str:
@@ -135,6 +161,17 @@ def _use(results: Results, concern: Concern) -> str:
         )
         text += f", with {words.positive} likelier as “{more}” than as “{less}”"
     return text + permitted
+
+
+def widest_unnamed(results: Results, feature: str) -> str:
+    """Named groups lead every list, so a wider gap for rows of no known group is said apart."""
+    gaps = [
+        concern for concern in concerns(results, feature=feature) if concern[0].metric == "group_fairness"
+    ]
+    widest = max(gaps, key=lambda concern: abs(_gap(concern[0])), default=None)
+    if widest is None or _is_named(widest[0]) or widest in concerns(results, feature=feature)[:LISTED]:
+        return ""
+    return f"The widest gap is not between named groups. {state(results, widest)}"
 
 
 def tally(results: Results, **fields: object) -> str:
@@ -174,7 +211,8 @@ def answer(results: Results, **fields: object) -> str:
         passed = f"Every gap by {by} is within tolerance."
         return f"{passed} {state(results, found[0]) if found else 'That does not show that a model is fair.'}"
     opening = (
-        f"Undecided: {len(undecided):,} of {counted(len(tests), 'test')} by {by} leave room for a disparity"
+        f"Undecided: by {by}, {len(undecided):,} of {counted(len(tests), 'test')} neither show a "
+        "disparity nor rule one out"
     )
     if found:
         return f"{opening}. {state(results, found[0])}"
