@@ -59,6 +59,8 @@ def axis(title: str = "", **settings: Any) -> Json:
     return {
         "title": {"text": text(title, 34), "standoff": 10, "font": {"size": 12}},
         "automargin": True,
+        # So that the two labels at the origin do not touch.
+        "ticklabelstandoff": 5,
         "gridcolor": FAINT,
         "zeroline": False,
         **settings,
