@@ -184,8 +184,14 @@ def pair_fairness(subject: Subject) -> Timing:
         ci_quantiles=[0.025, 0.975],
         random_state=0,
     )
-    rates = [item for item in result.findings if item.metric in frame.by_group and item.value is not None]
-    assert all(np.isclose(item.value, frame.by_group.loc[item.group, item.metric]) for item in rates)
+    rates = [
+        item
+        for item in result.findings
+        if item.metric in frame.by_group and item.value is not None and not item.set_aside
+    ]
+    assert rates and all(
+        np.isclose(item.value, frame.by_group.loc[item.group, item.metric]) for item in rates
+    )
     return Timing(ours, stock, f"by {grouping.name} alone")
 
 

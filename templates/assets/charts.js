@@ -24,7 +24,8 @@
     if (width < 500 && layout.yaxis?.ticktext && layout.xaxis.title?.text) {
       const title = { text: layout.xaxis.title.text, xref: "paper", x: 1, xanchor: "right", align: "right" };
       const placed = { ...title, yref: "paper", y: 0, yanchor: "top", yshift: -36, showarrow: false };
-      layout.annotations = [...(layout.annotations ?? []), placed];
+      const fitted = (note) => (note.name === "heading" ? { ...note, x: 1, xanchor: "right", align: "right" } : note);
+      layout.annotations = [...(layout.annotations ?? []).map(fitted), placed];
       layout.xaxis.title = undefined;
       layout.margin.b = 88;
       layout.height += 64;

@@ -1,5 +1,7 @@
 """Each group's rates on one chart, over the range that the tolerances allow."""
 
+import math
+
 from auditfolio.artifacts import ModelCard
 from auditfolio.findings import Finding
 from auditfolio.site_builder.charts.figure import FAINT, GREY, Chart, Json, axis, figure, label_axis, text
@@ -17,8 +19,8 @@ MARKS = {
     "too_few": {"color": "#8C8C8C", "symbol": "square-open"},
     "within_tolerance": {"color": "#0072B2", "symbol": "circle"},
 }
-# In pixels, and in lines: a test's heading takes two.
-LINE_HEIGHT, HEADING_LINES = 21, 2
+# In pixels: a group's line, and a line of a heading. In letters: as wide as a phone allows.
+LINE_HEIGHT, HEADING_HEIGHT, HEADING_WIDTH = 21, 15, 42
 
 
 def rates_chart(results: Results, feature: str, card: ModelCard) -> Chart:
@@ -37,9 +39,11 @@ def rates_chart(results: Results, feature: str, card: ModelCard) -> Chart:
     for name, title in TESTS.items():
         drawn = [test for test in tests if test.metric == name and test.value is not None]
         if drawn:
-            heading = text(f"{title}, against {against(drawn[0], words)}")
-            headings.append(_heading(f"<b>{heading}</b><br>{text(measure(name, words))}", len(labels)))
-            labels += [""] * HEADING_LINES
+            heading = text(f"{title}, against {against(drawn[0], words)}", HEADING_WIDTH)
+            heading = f"<b>{heading}</b><br>{text(measure(name, words), HEADING_WIDTH)}"
+            room = math.ceil((heading.count("<br>") + 1) * HEADING_HEIGHT / LINE_HEIGHT)
+            headings.append(_heading(heading, len(labels) + (room - 1) / 2))
+            labels += [""] * room
         for test in drawn:
             lines.append((len(labels), test))
             labels.append(
@@ -83,8 +87,8 @@ def _allowed(results: Results, line: int, test: Finding[Rates]) -> list[Json]:
     ]
 
 
-def _heading(words: str, line: int) -> Json:
-    place = {"xref": "paper", "x": 0, "xanchor": "left", "y": line + (HEADING_LINES - 1) / 2}
+def _heading(words: str, line: float) -> Json:
+    place = {"name": "heading", "xref": "paper", "x": 0, "xanchor": "left", "y": line}
     return place | {"text": words, "align": "left", "showarrow": False, "font": {"size": 11}}
 
 
