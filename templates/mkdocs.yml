@@ -24,8 +24,11 @@ theme:
       accent: custom
       toggle: {icon: material/weather-sunny, name: Switch to the light theme}
 
-# With these, search also works from disk.
-plugins: [search, offline]
+plugins:
+  # Brackets and quotation marks are no part of a word: "(ATE)".
+  - search: {separator: '[\s\-,:()"“”]+'}
+  # With this and the polyfill, search also works from disk.
+  - offline
 extra:
   polyfills: [assets/iframe-worker.js]
 

@@ -31,6 +31,7 @@
       layout.height += 64;
       layout.font.size = 11;
     }
+    if (width < 400 && layout.yaxis?.ticktext) layout.xaxis.nticks = 3;
     const chosen = window.chosenModel?.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
     const hasChosen = data.some(({ meta }) => chosen && meta?.model === chosen);
     return { data: data.filter(({ meta }) => !hasChosen || (meta?.model ?? chosen) === chosen), layout };
