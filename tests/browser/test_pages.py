@@ -102,9 +102,8 @@ def test_search_finds_methods_by_the_fields_names(page, site, serve, from_disk):
     for word, name in pages.items():
         page.locator(".md-search__input").clear()
         page.locator(".md-search__input").press_sequentially(word, delay=20)
-        page.locator(f".md-search-result__link[href*='{name}.html'][href*='{word}' i]").first.wait_for(
-            state="attached"
-        )
+        found = page.locator(".md-search-result__item", has=page.locator("mark", has_text=word))
+        found.locator(f"a[href*='{name}.html']").first.wait_for(state="attached")
 
 
 def test_a_chart_draws_only_once_it_is_near(page, site):
