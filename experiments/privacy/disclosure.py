@@ -146,7 +146,7 @@ def disclosure_of(dataset: Dataset, model: Model | None) -> Disclosure:
     """A plan takes longer than most analyses, so a process keeps the last few for its next jobs."""
     of_model = model and (model.scores, model.decisions, model.threshold, model.card.is_probability)
     key = str(joblib.hash((dataset.test.y, dataset.test.people, dataset.groupings, of_model)))
-    _planned[key] = _planned.pop(key, None) or Disclosure(dataset, model)
+    _planned[key] = _planned.pop(key) if key in _planned else Disclosure(dataset, model)
     if len(_planned) > PLANS_KEPT:
         del _planned[next(iter(_planned))]
     return _planned[key]
