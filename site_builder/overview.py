@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from auditfolio.artifacts import DomainCard
 from auditfolio.findings import Finding
 from auditfolio.site_builder import view
-from auditfolio.site_builder.badges import problem_badges, status_badge
-from auditfolio.site_builder.headlines import BROKEN, HARM, Headline
+from auditfolio.site_builder.badges import badge, is_problem, problem_badges, status_badge
+from auditfolio.site_builder.headlines import BROKEN, CONTEXT, HARM, Headline
 from auditfolio.site_builder.results import Audit, Results
 from auditfolio.site_builder.scorecard import Question
 from auditfolio.site_builder.sketches import Sketch
@@ -112,7 +112,12 @@ def _of(results: Results) -> Iterator[Headline]:
                 BROKEN, status, f"{title} has no result for {results.words.models(models)}. {reason}"
             )
     if results.has_findings:
-        yield from view.headlines(results)
+        found = view.headlines(results)
+        yield from found
+        # Whatever a view leaves out, the home page must not say that its analysis found no problem.
+        if not any(item.kind and item.kind.tone == "problem" for item in found):
+            for finding in list(filter(is_problem, results.findings))[:1]:
+                yield Headline(CONTEXT, badge(finding), view.describe(results, finding))
 
 
 def scorecard(domain: DomainCard, analyses: dict[str, Results]) -> Table:

@@ -132,3 +132,9 @@ def test_no_page_says_that_it_found_nothing_where_there_is_a_problem(draft):
         "group_fairness": "Every gap by sex is within tolerance",
     }.items():
         assert found.where(metric) and all_clear not in everything, metric
+
+
+def test_every_analysis_with_a_problem_is_among_the_home_pages_problems(draft):
+    listed = pages(draft)["index.md"].partition("## Problems")[2].partition("## Scorecard")[0]
+    shown = {item["analysis"] for item in badges(listed) if item["tone"] == "problem"}
+    assert shown == {finding["analysis"] for finding in problems(draft)} and "lime" in shown

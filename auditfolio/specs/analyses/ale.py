@@ -25,7 +25,7 @@ class Stretch(Detail):
     overall: float
 
 
-DIFFERS = Verdict("differs", "problem", "ALE and partial dependence disagree")
+DIFFERS = Verdict("differs", "notice", "ALE and partial dependence disagree")
 EXPECTATION = Metric[Stretch](
     "expectation",
     Unit.OUTPUT_CHANGE,

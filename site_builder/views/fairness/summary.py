@@ -133,11 +133,8 @@ def _consequence(results: Results, concern: Concern) -> str:
         item.model for item in errors if (_gap(item) < 0) == is_lower
     }:
         return ""
-    return (
-        f", and more of their {words.positive} cases are missed"
-        if is_lower
-        else ", and more of them are flagged wrongly"
-    )
+    error = f"{words.positive} cases are missed" if is_lower else "are flagged wrongly"
+    return f"; among “{words.group(first.feature, first.group)}”, more {error}"
 
 
 def _use(results: Results, concern: Concern) -> str:
