@@ -135,8 +135,8 @@ def _moves(group: list[Finding], what: str) -> str:
     )
 
 
-def _claim(results: Results, asked: list[Finding]) -> str:
-    """What the treatment does, as a clause. The opposite error is named where the same models agree on it."""
+def _claim(results: Results, asked: list[Finding], is_brief: bool = False) -> str:
+    """What the treatment does, as a clause. Unless brief, it names the opposite error too."""
     words, first, parts = results.words, asked[0], list[str]()
     opposite = [finding for finding in estimates(results, first) if finding.metric != first.metric]
     by_verdict = grouped(asked, lambda finding: finding.verdict)
@@ -145,7 +145,11 @@ def _claim(results: Results, asked: list[Finding]) -> str:
         models = [finding.model for finding in group]
         if verdict in CLEAR:
             effect, theirs = _moves(group, rate), [item for item in opposite if item.model in models]
-            if len(theirs) == len(group) and {item.verdict for item in theirs} in ({"raises"}, {"lowers"}):
+            if (
+                not is_brief
+                and len(theirs) == len(group)
+                and {item.verdict for item in theirs} in ({"raises"}, {"lowers"})
+            ):
                 effect += f" and {_moves(theirs, f'{error(theirs[0])}s')}"
         elif verdict == "no_effect":
             effect = "changes no decision"
@@ -159,8 +163,8 @@ def _claim(results: Results, asked: list[Finding]) -> str:
     return f"{cause(first, words)} {', and '.join(parts)}"
 
 
-def conclude(results: Results, asked: list[Finding]) -> str:
-    claim = _claim(results, asked)
+def conclude(results: Results, asked: list[Finding], is_brief: bool = False) -> str:
+    claim = _claim(results, asked, is_brief)
     return f"{claim[0].upper()}{claim[1:]}."
 
 
@@ -189,8 +193,8 @@ def answer(results: Results) -> str:
     first, *others = asked[:IN_THE_LEAD]
     lead = " ".join(
         [
-            f"If the causal graph is right{inputs}, {_claim(results, first)}.",
-            *(conclude(results, group) for group in others),
+            f"If the causal graph is right{inputs}, {_claim(results, first, is_brief=True)}.",
+            *(conclude(results, group, is_brief=True) for group in others),
         ]
     )
     more = len(asked) - IN_THE_LEAD
