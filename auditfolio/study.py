@@ -213,8 +213,12 @@ class Domain(_AnalysisKeys, WithGraph, WithPublish):
         }
 
     @property
+    def has_own_prepare(self) -> bool:
+        return bool(self.prepare and not self.prepare.startswith("auditfolio."))
+
+    @property
     def runs_users_code(self) -> bool:
-        return self.calls_a_model or bool(self.prepare and not self.prepare.startswith("auditfolio."))
+        return self.calls_a_model or self.has_own_prepare
 
     def named_columns(self) -> dict[str, str]:
         return {name: key for each in self.settings.values() for name, key in each.named_columns().items()}

@@ -66,18 +66,6 @@ def digest(audits: list[Audit]) -> Digest:
     return found
 
 
-def headlines(domain: DomainCard, analyses: dict[str, Results], most: int) -> list[Placed]:
-    """The heaviest `most` of any kind, and beyond them every failure."""
-    found = sorted(_placed([(domain, analyses)]), key=lambda placed: -placed.headline.weight)
-    return [placed for rank, placed in enumerate(found) if rank < most or placed.headline.weight >= BROKEN]
-
-
-def across(audits: list[Audit], most: int) -> list[Placed]:
-    """Each domain has an equal share of `most`."""
-    found = [placed for audit in audits for placed in headlines(*audit, max(1, most // len(audits)))]
-    return sorted(found, key=lambda placed: -placed.headline.weight)
-
-
 def passed(table: Table) -> list[str]:
     """The questions of a scorecard that every model passes."""
     return [

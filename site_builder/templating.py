@@ -61,8 +61,6 @@ def environment(analyses: Iterable[str], overrides: dict[str, str]) -> Environme
         answer=view.answer,
         section=section,
         scorecard=overview.scorecard,
-        headlines=overview.headlines,
-        across=overview.across,
         digest=overview.digest,
         passed=overview.passed,
         by_topic=overview.by_topic,

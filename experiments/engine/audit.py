@@ -234,8 +234,9 @@ def _with_supplied(table: Table, supplied: dict[str, Supplied]) -> tuple[Loaded,
 
 
 def _runs_users_code(domain: Domain, supplied: dict[str, Supplied]) -> bool:
-    prepares = bool(domain.prepare) and not str(domain.prepare).startswith("auditfolio.")
-    return prepares or any(model.settings.python or model.foreign_code for model in supplied.values())
+    return domain.has_own_prepare or any(
+        model.settings.python or model.foreign_code for model in supplied.values()
+    )
 
 
 def _check_questions(domain: Domain, loaded: Loaded) -> None:

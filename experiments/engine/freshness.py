@@ -12,24 +12,26 @@ from auditfolio.study import Study
 
 def confirm_unchanged(study: Study, manifest: Manifest, out: Path, data: Path | None) -> list[str]:
     """Raises UserError for a change. Returns a sentence for each thing of which no digest was kept."""
-    unconfirmed = []
+    unconfirmed, folders = [], data_folders(out)
     for card in (card for card in manifest.domains if card.name in study.domains):
-        folder = data or data_folders(out).get(card.name)
         compare = _format_1_changes if card.stored_as == 1 else _changes
-        changed, doubts = compare(study, card, folder)
-        if changed:
+        if changed := compare(study, card, data or folders.get(card.name)):
             raise UserError(
                 f"{card.name}: {changed[0]} changed after the site was built. Run `auditfolio build` first."
             )
-        unconfirmed += [f"{card.name}: {sentence}" for sentence in doubts]
+        if card.stored_as == 1:
+            unconfirmed.append(
+                f"{card.name}: an earlier release built it, by its own rules, and kept no digest of its "
+                "models."
+            )
     return unconfirmed
 
 
-def _changes(study: Study, card: DomainCard, data: Path | None) -> tuple[list[str], list[str]]:
+def _changes(study: Study, card: DomainCard, data: Path | None) -> list[str]:
     if card.key != study.digest(card.name):
-        return ["its settings"], []
+        return ["its settings"]
     if not card.sources:
-        return ["a file, while it was being read,"], []
+        return ["a file, while it was being read,"]
     now = sources(study, card.name, data, card.code, download=False)
     changed = [what for what, digest in card.sources.items() if now.get(what, digest) != digest]
     for what in (what for what in card.sources if what not in now):
@@ -43,17 +45,16 @@ def _changes(study: Study, card: DomainCard, data: Path | None) -> tuple[list[st
 
         if open_audit(study, card.name, data).card.answers != card.answers:
             changed.append("what its own code makes of the table")
-    return changed, []
+    return changed
 
 
-def _format_1_changes(study: Study, card: DomainCard, data: Path | None) -> tuple[list[str], list[str]]:
+def _format_1_changes(study: Study, card: DomainCard, data: Path | None) -> list[str]:
     """That format kept digests of only the settings and the tables."""
     if card.key != format_1_key(study.seed, study.domains[card.name]):
-        return ["its settings"], []
+        return ["its settings"]
     now = sources(study, card.name, data, [], download=False)
-    changed = [
+    return [
         what
         for what, digest in now.items()
         if what.startswith("the table") and digest not in card.tables.values()
     ]
-    return changed, ["an earlier release built it, by its own rules, and kept no digest of its models."]
