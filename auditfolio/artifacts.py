@@ -17,8 +17,16 @@ from auditfolio.errors import UserError
 from auditfolio.findings import Cell, Finding, Number, Stored
 from auditfolio.gates import Gate
 from auditfolio.specs.registry import metric_of
+from auditfolio.specs.spec import TaskName
 
 FORMAT = 2
+
+
+class OutputRun(Stored):
+    """An analysis of one class, or a few, against the rest. With a `reason` it could not be done."""
+
+    reason: str | None = None
+    plot: dict[str, Any] = {}
 
 
 class Artifact(Stored):
@@ -33,6 +41,26 @@ class Artifact(Stored):
     reason: str | None = None
     findings: list[Finding] = []
     plot: dict[str, Any] = {}
+    # By the `output` that their findings bear.
+    outputs: dict[str, OutputRun] = {}
+
+    def of_output(self, output: str | None) -> "Artifact":
+        """One output's run as an artifact of its own; with None, what was run on the whole."""
+        if not self.outputs:
+            return self
+        if output not in self.outputs:
+            findings = [finding for finding in self.findings if finding.output not in self.outputs]
+            return self.model_copy(update={"findings": findings, "outputs": {}})
+        run = self.outputs[output]
+        return self.model_copy(
+            update={
+                "status": "not_applicable" if run.reason else "ok",
+                "reason": run.reason,
+                "findings": [finding for finding in self.findings if finding.output == output],
+                "plot": run.plot,
+                "outputs": {},
+            }
+        )
 
     @model_validator(mode="after")
     def _type_details(self) -> Self:
@@ -74,30 +102,76 @@ class ModelCard(Stored):
     is_strict: bool = False
     is_probability: bool = True
     is_reversed: bool = False
+    # False where only its decisions are known.
+    has_scores: bool = True
     inputs: list[str] = []
     # Of a supplied model: how it was read and checked, in sentences, and the SHA-256 of each of its parts.
     checks: list[str] = []
     digests: dict[str, str] = {}
 
 
+Role = Literal[
+    "true_positive",
+    "false_positive",
+    "true_negative",
+    "false_negative",
+    "positive_decision",
+    "negative_decision",
+    "low",
+    "middle",
+    "high",
+    "over_predicted",
+    "under_predicted",
+    "right",
+    "wrong",
+    "borderline",
+    "chosen",
+]
+
+
 class Person(Stored):
     """Someone to explain: a real row, or the medians and modes of `composite_of` similar rows."""
 
     row: str
-    role: Literal[
-        "true_positive", "false_positive", "true_negative", "false_negative", "borderline", "chosen"
-    ]
+    role: Role
     composite_of: int | None = None
     positive: bool | None = None
+    # Their class or amount, and the class that the first model picks for them.
+    actual: Cell | None = None
+    picked: str | None = None
     values: dict[str, Cell]
 
 
 class Outcome(Stored):
-    column: str
+    """`positive` and `negative` word a yes-or-no decision. Classes have none until `of_output` picks some."""
+
+    task: TaskName = "binary"
+    column: str | None = None
     positive: str
     negative: str
     definition: str
     positive_is: Literal["good", "bad"] | None = None
+    # What the amount or the classes are called.
+    label: str | None = None
+    unit: str | None = None
+    # The prediction from which a decision is positive.
+    aim: Number = None
+    classes: list[str] = []
+    positive_classes: list[str] = []
+
+    @property
+    def positive_output(self) -> str | None:
+        return " or ".join(self.positive_classes) or None
+
+    def of_output(self, output: str) -> "Outcome":
+        """As the yes-or-no outcome of a class, or of the positive classes."""
+        return Outcome(
+            column=self.column,
+            positive=f"{self.label} {output}",
+            negative=f"another {self.label}",
+            definition=f"{self.column} is {output}",
+            positive_is=self.positive_is if output == self.positive_output else None,
+        )
 
 
 class RowCounts(Stored):
@@ -106,10 +180,32 @@ class RowCounts(Stored):
     train: int
     validation: int
     test: int
-    positive: int
+    # The rows in use that are positive, or that are of each class.
+    positive: int | None = None
+    classes: list[int] = []
+    # Under any weights: the share that is positive or the mean amount; each class's share; the standard
+    # deviation of an amount.
+    mean: Number = None
+    shares: list[float] = []
+    spread: Number = None
+    # The held-out rows that have no outcome.
+    unlabelled: int = 0
+    # The column of weights, and Kish's effective number of held-out rows.
+    weights: str | None = None
+    effective: int | None = None
     people: int | None = None
     # Where the study has no id: the columns by which repeated people were found.
     people_by: list[str] = []
+
+    @property
+    def used(self) -> int:
+        return self.train + self.validation + self.test
+
+    @model_validator(mode="after")
+    def _share_positive(self) -> Self:
+        if self.mean is None and self.positive is not None:
+            self.mean = self.positive / (self.used - self.unlabelled)
+        return self
 
 
 class DomainCard(Stored):

@@ -10,13 +10,15 @@ MISSING = "(missing)"
 RARE = "(rare values)"
 UNKNOWN = "unknown"
 CROSS = " × "
+# Stands for no `output`, where one must be named.
+OVERALL = "(overall)"
 
 Number = Annotated[float | None, AfterValidator(lambda x: x if x is not None and math.isfinite(x) else None)]
 Cell = int | float | str
 # A finding as findings.json holds it, with its details beside its other fields.
 FlatFinding = dict[str, Any]
 # The fields that say which figure a finding is.
-ADDRESS = ("domain", "model", "analysis", "metric", "feature", "group", "at", "row")
+ADDRESS = ("domain", "model", "analysis", "metric", "output", "feature", "group", "at", "row")
 
 
 class Stored(BaseModel):
@@ -47,6 +49,8 @@ class Finding(Stored, Generic[D]):
     domain: str | None = None
     model: str | None = None
     analysis: str | None = None
+    # The class, or the classes together, that it is about.
+    output: str | None = None
     feature: str | None = None
     group: str | None = None
     at: Cell | None = None

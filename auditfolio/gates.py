@@ -8,13 +8,13 @@ from typing import Any, Literal, Self
 from pydantic import model_validator
 
 from auditfolio.errors import suggest
-from auditfolio.findings import FlatFinding
+from auditfolio.findings import OVERALL, FlatFinding
 from auditfolio.privacy_limits import MIN_PEOPLE
 from auditfolio.schema import Section, Text
 from auditfolio.specs.registry import REPORTERS, verdict_of
 from auditfolio.specs.spec import DATA, FAILED, STATUS, Metric
 
-SELECTORS = ("domain", "model", "analysis", "metric", "feature", "group")
+SELECTORS = ("domain", "model", "analysis", "metric", "output", "feature", "group")
 # For each domain and analysis, what it is to run on: models, and None for the table.
 Due = Mapping[str, Mapping[str, list[str | None]]]
 
@@ -24,6 +24,7 @@ class Gate(Section):
     domain: Text | None = None
     model: Text | None = None
     metric: str | None = None
+    output: Text | None = None
     feature: Text | None = None
     group: Text | None = None
     verdict: str | None = None
@@ -43,7 +44,7 @@ class Gate(Section):
         subject = " ".join(filter(None, (self.analysis, self.metric)))
         scope = [
             f"{name} {value}"
-            for name in ("domain", "model", "feature", "group")
+            for name in ("domain", "model", "output", "feature", "group")
             if (value := getattr(self, name))
         ]
         limits = [
@@ -83,6 +84,7 @@ class Gate(Section):
     def selects(self, finding: FlatFinding, fields: tuple[str, ...] = SELECTORS) -> bool:
         # A verdict on the table, such as a leak, holds for every model.
         skipped = "model" if self.verdict and finding.get("model") is None else None
+        finding = finding | {"output": finding.get("output") or OVERALL} if self.output else finding
         return all(getattr(self, name) in (None, finding.get(name)) for name in fields if name != skipped)
 
     def is_breached_by(self, finding: FlatFinding) -> bool:
@@ -198,9 +200,9 @@ def _why_unjudged(gate: Gate, findings: list[FlatFinding]) -> str:
         return "It was not run there: build the whole study."
     if findings[0]["metric"] == STATUS.name:
         return str(findings[0].get("text"))
-    for name in ("feature", "group"):
+    for name in ("output", "feature", "group"):
         wanted, known = getattr(gate, name), [finding[name] for finding in findings if finding.get(name)]
-        if wanted is not None and wanted not in known:
+        if wanted not in (None, OVERALL) and wanted not in known:
             return f"No finding has the {name} {wanted!r}. {suggest(wanted, known) if known else ''}".strip()
     names = [metric.name for metric in gate.metrics]
     if not (selected := [item for item in findings if item["metric"] in names and gate.selects(item)]):

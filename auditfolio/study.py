@@ -20,6 +20,7 @@ from auditfolio.gates import Gate
 from auditfolio.schema import ImportPath, RowNumbers, Section, Text, Texts, one_or_many, short_for
 from auditfolio.specs.registry import ANALYSES, BASELINES, DEFAULT_MODELS, MODELS
 from auditfolio.specs.settings import Settings, WithGraph, WithPublish
+from auditfolio.specs.spec import TASK_WORDS, TaskName
 
 AnalysisName: Any = Literal[tuple(ANALYSES)]
 
@@ -41,19 +42,46 @@ class Source(Section):
 
 
 class Target(Section):
-    column: Text
+    """With no column, there is no outcome, and only decisions are audited."""
+
+    column: Text | None = None
+    task: Literal["binary", "regression", "multiclass"] = "binary"
     positive: Texts | None = None
     negative: Texts | None = None
     above: float | Literal["mean", "median"] | None = None
     positive_is: Literal["good", "bad"] | None = None
     label: Text | None = None
     negative_label: Text | None = None
+    unit: Text | None = None
+    aim: float | None = None
+
+    @property
+    def kind(self) -> TaskName:
+        return self.task if self.column else "no_outcome"
 
     @model_validator(mode="after")
     def _check(self) -> Self:
         if self.above is not None and (self.positive or self.negative):
             raise ValueError("give either above, or positive and negative values")
+        keys, cure = _TARGET_KEYS[self.kind]
+        for key in self.model_dump(exclude_defaults=True, exclude={"column", "label", "positive_is"}):
+            if key not in keys:
+                raise ValueError(f"{key} does not apply to {TASK_WORDS[self.kind]}. {cure}")
+        if self.kind == "multiclass" and self.positive_is and not self.positive:
+            raise ValueError(f"list under positive the classes that are {self.positive_is} for the person")
         return self
+
+
+# The further keys that a target of each kind takes, and what its author may have meant by another.
+_TARGET_KEYS: dict[TaskName, tuple[set[str], str]] = {
+    "binary": ({"positive", "negative", "above", "negative_label"}, "For an amount, set task: regression"),
+    "no_outcome": (
+        {"negative_label"},
+        "Name the outcome under column; or, for a model's positive decision, set its positive_class",
+    ),
+    "regression": ({"task", "unit", "aim"}, "For the value that a prediction should reach, set aim"),
+    "multiclass": ({"task", "positive"}, "List the classes that are good or bad under positive"),
+}
 
 
 class ColumnSettings(Section):
@@ -72,10 +100,12 @@ class ModelSettings(Section):
     name: Text
     python: ImportPath | None = None
     file: Text | None = None
-    scores: Text | None = None
+    # A column, or with several classes a column for each.
+    scores: Text | dict[Text, Text] | None = None
+    decisions: Text | None = None
     threshold: float | None = None
     higher_is: Literal["positive", "negative"] = "positive"
-    positive_class: Text | None = None
+    positive_class: Text | list[Text] | None = None
     trusted: Texts = []
     production_scores: Text | None = None
     missing: float | Literal["empty"] | None = None
@@ -83,23 +113,58 @@ class ModelSettings(Section):
 
     @property
     def supplied(self) -> bool:
-        return bool(self.python or self.file or self.scores)
+        return self.is_callable or self.is_columns
 
     @property
     def is_callable(self) -> bool:
         """Supplied as a model, and not only as its scores."""
         return bool(self.python or self.file)
 
+    @property
+    def is_columns(self) -> bool:
+        return bool(self.scores or self.decisions)
+
+    @property
+    def score_columns(self) -> list[str]:
+        return [self.scores] if isinstance(self.scores, str) else [*(self.scores or {}).values()]
+
+    @property
+    def positive_classes(self) -> list[str]:
+        return [self.positive_class] if isinstance(self.positive_class, str) else self.positive_class or []
+
+    def mistake_for(self, task: TaskName) -> str | None:
+        """Why it cannot be a model of this task, if it cannot."""
+        if task == "no_outcome" and not self.supplied:
+            return "with no outcome, nothing can be trained. Give it decisions, scores, file or python"
+        if task == "regression" and not self.supplied and not MODELS[self.name].learns_amounts:
+            return "it cannot learn an amount"
+        if self.scores and isinstance(self.scores, dict) != (task == "multiclass"):
+            return (
+                "give scores a column for each class, as in {A: chance_a, B: chance_b}, or give its decisions"
+                if task == "multiclass"
+                else "scores must be one column"
+            )
+        if task == "regression" and self.decisions:
+            return "name the column of its predictions under scores"
+        yes_or_no = self.model_dump(
+            include={"threshold", "higher_is", "positive_class"}, exclude_defaults=True
+        )
+        if yes_or_no and task in ("regression", "multiclass"):
+            return f"{', '.join(yes_or_no)} does not apply to {TASK_WORDS[task]}"
+        return None
+
     @model_validator(mode="after")
     def _check(self) -> Self:
         if self.supplied:
-            self._need_one_of("python", "file", "scores")
+            self._need_one_of("python", "file", "scores" if self.scores else "decisions")
+            if self.decisions and (self.is_callable or self.threshold is not None):
+                raise ValueError("a column of decisions needs no threshold, file or python")
             if slug(self.name) in BASELINES:
                 raise ValueError(f"{self.name!r} is the name of a baseline. Give your model another")
         elif self.name not in MODELS:
             raise ValueError(
                 f"{self.name!r} is not a model that auditfolio trains. {suggest(self.name, MODELS)} "
-                "A model of your own needs file, python or scores"
+                "A model of your own needs file, python, scores or decisions"
             )
         if self.higher_is == "negative" and not self.supplied:
             raise ValueError("higher_is applies only to a supplied model or its scores")
@@ -169,6 +234,7 @@ class Domain(_AnalysisKeys, WithGraph, WithPublish):
     leave_out: dict[Text, Texts] = {}
     split: Annotated[Split, short_for("by", Split)] | None = None
     id: Text | None = None
+    weights: Text | None = None
     one_row_per_person: bool = False
     features: Texts | None = Field(None, min_length=1)
     exclude: Texts = []
@@ -190,13 +256,37 @@ class Domain(_AnalysisKeys, WithGraph, WithPublish):
 
     @property
     def score_columns(self) -> list[str]:
-        return [name for model in self.models for name in (model.scores, model.production_scores) if name]
+        """Those that hold a model's scores or decisions."""
+        return [
+            name
+            for model in self.models
+            for name in (*model.score_columns, model.decisions, model.production_scores)
+            if name
+        ]
+
+    @property
+    def key_column(self) -> str:
+        """The column by which the header row is known: the target, or else the first that the study names."""
+        return next(filter(None, (self.target.column, *self.score_columns, *self.sensitive, self.id)), "")
+
+    @property
+    def cuts_at_median(self) -> bool:
+        """There are only scores: no outcome to make chances of them, no decisions and no threshold."""
+        return not self.target.column and all(
+            model.scores and not model.decisions and model.threshold is None for model in self.models
+        )
+
+    @property
+    def suited_analyses(self) -> list[str]:
+        """One that the study lists is kept even if it does not suit the task, so that the site says why."""
+        listed = "analyses" in self.model_fields_set
+        return [name for name in self.analyses if listed or self.target.kind in ANALYSES[name].tasks]
 
     @property
     def due(self) -> dict[str, list[str | None]]:
         """What each analysis is to run on: None for the table, and models."""
         due: dict[str, list[str | None]] = {}
-        for name in self.analyses:
+        for name in self.suited_analyses:
             only = ANALYSES[name].only_model
             models = [
                 model.name for model in self.models if not only or (model.name == only and not model.supplied)
@@ -250,6 +340,16 @@ class Domain(_AnalysisKeys, WithGraph, WithPublish):
             raise ValueError("give either split or test_data")
         if self.target.column in self.sensitive:
             raise ValueError("the target cannot be a sensitive column")
+        if self.weights and self.weights in (self.target.column, self.id, *self.score_columns):
+            raise ValueError(f"weights: {self.weights!r} has another use. Name the column of weights")
+        if self.target.column in [model.decisions for model in self.models if model.decisions]:
+            raise ValueError(
+                f"{self.target.column!r} holds decisions, so it cannot also be the outcome that judges them. "
+                "Remove target.column"
+            )
+        for model in self.models:
+            if mistake := model.mistake_for(self.target.kind):
+                raise ValueError(f"the model {model.name!r}: {mistake}")
         if self.explain and not self.publish.rows:
             raise ValueError("explain shows real people, so it needs publish: {rows: true}")
         # Validators of one name hide each other in this class, so each analysis's are run on its own keys.

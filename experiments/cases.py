@@ -1,5 +1,8 @@
 """Choose the few people whom every local explanation follows."""
 
+from collections.abc import Iterator
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -9,7 +12,7 @@ from auditfolio.experiments.context import Case
 from auditfolio.experiments.data.dataset import Dataset
 from auditfolio.experiments.data.load import Loaded
 from auditfolio.experiments.data.points import typical
-from auditfolio.experiments.data.task import Task
+from auditfolio.experiments.data.task import Kind, Task
 from auditfolio.experiments.models.model import Model
 from auditfolio.findings import Finding
 from auditfolio.privacy_limits import COMPOSITE_OF, MIN_PEOPLE
@@ -33,18 +36,24 @@ def requested_rows(loaded: Loaded, domain: Domain) -> list[int]:
 
 
 def choose(loaded: Loaded, domain: Domain, task: Task, model: Model) -> list[tuple[Person, Case]]:
-    dataset = loaded.dataset
-    everything = np.column_stack(
-        [dataset.test.x, *(dataset.test.others[column.name] for column in dataset.others)]
-    )
+    dataset, test = loaded.dataset, loaded.dataset.test
+    everything = np.column_stack([test.x, *(test.others[column.name] for column in dataset.others)])
+    decisions = model.decisions if model.rule else None
+
+    def facts(row: int, is_real: bool) -> dict[str, Any]:
+        if not test.labelled[row]:
+            return {}
+        return task.facts(
+            dataset.outcome, test.y[row], None if decisions is None else decisions[row], is_real
+        )
 
     def real(role: str, row: int) -> tuple[Person, Case]:
-        return _person(dataset, everything[row], str(loaded.ids[row]), role, positive=dataset.test.y[row])
+        return _person(dataset, everything[row], str(loaded.ids[row]), role, **facts(row, True))
 
     if domain.explain:
         return [real("chosen", row) for row in requested_rows(loaded, domain)]
     chosen: list[tuple[Person, Case]] = []
-    for role, rows in _candidates(dataset, task, model).items():
+    for role, rows, detail in _candidates(dataset, task, model, decisions):
         if domain.publish.rows:
             taken = {person.row for person, _ in chosen}
             fresh = [row for row in rows[: len(taken) + 1] if str(loaded.ids[row]) not in taken]
@@ -52,36 +61,37 @@ def choose(loaded: Loaded, domain: Domain, task: Task, model: Model) -> list[tup
         elif len(rows) >= COMPOSITE_OF:
             if (values := _composite(dataset, model, everything, rows, role == "borderline")) is None:
                 continue
-            truth = None if role == "borderline" else dataset.test.y[rows[0]]
-            name = f"composite-{role.replace('_', '-')}"
-            chosen.append(_person(dataset, values, name, role, positive=truth, composite_of=COMPOSITE_OF))
+            shared = {} if role == "borderline" else facts(rows[0], False)
+            name = "-".join(filter(None, ("composite", role.replace("_", "-"), detail)))
+            chosen.append(_person(dataset, values, name, role, composite_of=COMPOSITE_OF, **shared))
     return chosen
 
 
 def predictions(model: Model, cases: tuple[Case, ...]) -> list[Finding]:
-    """Each person's score, with the decision, which need not follow from it."""
+    """Each person's score, with any decision, which need not follow from it."""
     x = np.array([case.x for case in cases])
+    decisions = model.decide(x) if model.rule else [None] * len(cases)
     return [
         Finding(metric="prediction", row=case.row, value=score, detail=Prediction(flagged=flagged))
-        for case, score, flagged in zip(cases, model.predict(x), model.decide(x), strict=True)
+        for case, score, flagged in zip(cases, model.predict(x), decisions, strict=True)
     ]
 
 
-def _candidates(dataset: Dataset, task: Task, model: Model) -> dict[str, np.ndarray]:
-    """For each role, one row a person: the most typical score first, or the nearest to the threshold."""
-    scores, favoured = model.scores, task.favourable(model.decisions)
-    kinds = task.kinds_of_case(dataset.test.y, model.decisions)
-    kinds["borderline"] = model.decisions if favoured is None else ~favoured
-    candidates = {}
-    for role, marked in kinds.items():
-        if len(rows := np.flatnonzero(marked)):
-            aim = model.threshold if role == "borderline" else np.median(scores[rows])
+def _candidates(dataset: Dataset, task: Task, model: Model, decisions: np.ndarray | None) -> Iterator[Kind]:
+    """For each kind, the place of one row a person: the most typical score first, or the nearest to the
+    threshold."""
+    scores, kinds = model.scores, task.kinds_of_case(dataset.test, model.scores, decisions)
+    if decisions is not None and decisions.dtype == bool:
+        favoured = task.favourable(decisions)
+        kinds.append(Kind("borderline", decisions if favoured is None else ~favoured))
+    for kind in kinds:
+        if len(rows := np.flatnonzero(kind.rows)):
+            aim = model.threshold if kind.role == "borderline" else np.median(scores[rows])
             rows = rows[np.argsort(np.abs(scores[rows] - aim), kind="stable")]
             rows = rows[np.sort(np.unique(dataset.test.people[rows], return_index=True)[1])]
-            if role == "borderline":
+            if kind.role == "borderline":
                 rows = rows[: max(2 * COMPOSITE_OF, len(rows) // 10)]
-            candidates[role] = rows[:MAX_POOL]
-    return candidates
+            yield kind._replace(rows=rows[:MAX_POOL])
 
 
 def _composite(
@@ -110,8 +120,8 @@ def _composite(
     x = candidates[:, : len(dataset.features)]
     scores = model.predict(x)
     aim = model.threshold if borderline else model.scores[rows[0]]
-    other_side = model.decide(x) != model.decisions[rows[0]]
-    return candidates[(np.abs(scores - aim) + other_side).argmin()]
+    other_side = model.decide(x) != model.decisions[rows[0]] if model.rule else 0
+    return candidates[(np.abs(scores - aim) + other_side * model.output.scale).argmin()]
 
 
 def _is_someone(dataset: Dataset, values: np.ndarray) -> bool:

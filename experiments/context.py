@@ -59,6 +59,11 @@ class Context(Generic[S]):
     seed: int
     baselines: dict[str, Model] = field(default_factory=dict)
     inputs: Inputs = field(default_factory=Inputs)
+    # For some classes against the rest: their name, the context of the whole classifier, and how many such
+    # questions the analysis is putting, which share its chance of a false alarm.
+    output: str | None = None
+    whole: "Context[S] | None" = None
+    outputs: int = 1
 
     @property
     def model(self) -> Model:
@@ -68,34 +73,51 @@ class Context(Generic[S]):
     @cached_property
     def disclosure(self) -> Disclosure:
         """Which sums of outcomes and decisions may be published. The spec must need `groups`."""
-        return disclosure_of(self.dataset, self.audited)
+        return self.disclosure_for(self.audited)
+
+    def disclosure_for(self, model: Model | None) -> Disclosure:
+        whole = self.whole or self
+        picks = whole.dataset.task == "multiclass" and model is not None and model is self.audited
+        return disclosure_of(
+            self.dataset, model, (whole.dataset.test.y, whole.model.decisions) if picks else None
+        )
 
     def rng(self) -> np.random.Generator:
         return np.random.default_rng(self.seed)
 
-    def sample(self, size: int) -> Rows:
-        """Held-out rows, the same for every model."""
-        return self.dataset.test.at_most(size, self.seed)
+    def sample(self, size: int, with_outcome: bool = False) -> Rows:
+        """Held-out rows, the same for every model. They keep their weights."""
+        test = self.dataset.test
+        return (test.with_outcome() if with_outcome else test).at_most(size, self.seed)
 
     @property
     def decides_alike(self) -> bool:
         """A decision that is about as rare as its outcome is no fault."""
-        flagged, positive = self.model.decisions.mean(), self.dataset.test.y.mean()
+        test = self.dataset.test
+        flagged, known = test.design.mean(self.model.decisions), test.labelled
+        positive = test.design[known].mean(test.y[known]) if self.dataset.task == "binary" else 0.5
         given, due = (flagged, positive) if flagged < 0.5 else (1 - flagged, 1 - positive)
         return bool(given < min(RARE_DECISION, due / 2))
 
     def need_model(self) -> None:
         if self.model.scorer is None:
-            raise NotApplicable("Only scores were supplied, and this method must score changed rows.")
+            raise NotApplicable(
+                f"Only {'scores' if self.model.card.has_scores else 'decisions'} were supplied, and this "
+                "method must score changed rows."
+            )
+
+    def need_decisions(self) -> None:
+        if self.model.rule is None:
+            raise NotApplicable("The study gives no value that a prediction should reach. Set target.aim.")
 
     def need_direction(self) -> None:
+        self.need_decisions()
         self.favourable(np.array([], bool))
 
     def favourable(self, decisions: np.ndarray) -> np.ndarray:
         if (marked := self.task.favourable(decisions)) is None:
-            raise NotApplicable(
-                "The study does not say which outcome is good for the person. Set target.positive_is."
-            )
+            keys = "target.positive and " * bool(self.whole) + "target.positive_is"
+            raise NotApplicable(f"The study does not say which outcome is good for the person. Set {keys}.")
         return marked
 
     def accepts(self, x: np.ndarray) -> np.ndarray:

@@ -47,7 +47,7 @@ def survey(domain: Domain, folder: Path) -> Survey:
     table = fetch(domain.data, domain, folder, None, named_columns(domain)).table
     cells = Cells(table, domain)
     found = Survey(_target(cells, domain.target))
-    sets = likely_sets(table, skip={domain.target.column, *domain.sensitive})
+    sets = likely_sets(table, skip={domain.key_column, *domain.sensitive})
     found.columns = {name: {"one_hot": members} for name, members in sets.items()}
     # Left as a suggestion, the id would be found afresh by each build, and might change with the table.
     if not domain.id and len(repeated := person_columns(cells, np.arange(len(table)))) == 1:
@@ -107,7 +107,7 @@ def _target(cells: Cells, target: Target) -> dict[str, Any]:
     written = target.model_dump(exclude_none=True)
     if target.above is not None:
         return written
-    counts = cells.category(target.column).value_counts()
+    counts = cells.category(str(target.column)).value_counts()
     values = [value for value in counts.index if len(counts) <= 2 or fold(value) not in NO_LABEL]
     if not target.positive and len(values) != 2:
         raise UserError(

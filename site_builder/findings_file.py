@@ -63,7 +63,7 @@ def _of_analysis(results: Results) -> Iterator[Finding]:
 def _of_table(domain: DomainCard) -> Iterator[Finding]:
     words, counts = Words(domain), domain.counts
     used = counts.train + counts.validation + counts.test
-    share = counts.positive / used
+    share = (counts.positive or 0) / used
     for metric, value, text in (
         ("rows", used, f"The study uses {used:,} of the {counts.read:,} {words.rows} that were read."),
         ("held_out_rows", counts.test, f"The models are judged on {counts.test:,} {words.rows}."),

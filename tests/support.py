@@ -68,7 +68,7 @@ def artifact(analysis, table, model=None, on_table=False, **domain):
     audit = opened(table, model, analyses=[analysis], **domain)
     first = None if on_table else audit.domain.models[0].name
     for name in {first, *audit.baselines} - {None, *audit.models}:
-        audit.models[name] = jobs.train(audit.settings[name], audit.dataset, 0)
+        audit.models[name] = jobs.train(audit.settings[name], audit.dataset, 0, audit.domain.target.aim)
     audit.choose_cases()
     return jobs.analyse(audit.blank(first, analysis), audit.context(first, analysis))
 

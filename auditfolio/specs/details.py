@@ -23,5 +23,5 @@ class Condition(InState):
 
 
 class Prediction(Detail):
-    # The model's decision, which need not follow from its score.
-    flagged: bool
+    # The model's decision, which need not follow from its score. An amount with no aim has none.
+    flagged: bool | None

@@ -12,6 +12,16 @@ from auditfolio.specs.settings import Settings
 
 D = TypeVar("D", covariant=True)
 
+TaskName = Literal["binary", "no_outcome", "regression", "multiclass"]
+TASK_WORDS: dict[TaskName, str] = {
+    "binary": "a yes-or-no outcome",
+    "no_outcome": "decisions with no outcome",
+    "regression": "an amount",
+    "multiclass": "several classes",
+}
+EVERY_TASK = frozenset(TASK_WORDS)
+WITH_OUTCOME = EVERY_TASK - {"no_outcome"}
+
 
 class Unit(StrEnum):
     SHARE = "share"
@@ -102,6 +112,11 @@ class Analysis:
     # What it is given beside the features: the explained cases, the readable models, the sensitive groups
     # with the columns that are no features, and the inputs of all the audited models.
     needs: frozenset[Literal["cases", "baselines", "groups", "inputs"]] = field(default_factory=frozenset)
+    # The tasks that it suits. It is left out of other studies.
+    tasks: frozenset[TaskName] = frozenset({"binary", "multiclass"})
+    # With several classes, it runs on these: the `whole` classifier; `each` class against the rest; the
+    # study's `positive` classes against the rest, or each class if it names none.
+    outputs: tuple[Literal["whole", "each", "positive"], ...] = ("each",)
     # It also runs once for the table, with no model.
     on_table: bool = False
     # Its `run` module defines `check`, which refuses settings that do not suit the table before any work is
@@ -137,6 +152,8 @@ class TrainedModel:
     # A `default` is audited unless the study lists its models; a `baseline` is fitted for comparison.
     role: Literal["default", "baseline", "optional"] = "optional"
     order: int = 1000
+    # Several classes need only a yes-or-no learner, which is fitted for each.
+    learns_amounts: bool = False
     # The slow are started first, so that no core waits at the end.
     is_slow: bool = False
     libraries: tuple[str, ...] = ()
@@ -153,5 +170,15 @@ DATA = Analysis(
         Metric("rows", Unit.COUNT, "the rows in use", of_table=True),
         Metric("held_out_rows", Unit.COUNT, "the rows that models are judged on", of_table=True),
         Metric("base_rate", Unit.SHARE, "the share of the rows in use that are positive", of_table=True),
+        Metric("mean", Unit.OUTPUT, "of an amount, over the rows in use", of_table=True),
+        Metric(
+            "rows_with_outcome",
+            Unit.COUNT,
+            "the held-out rows that have one, where some lack it",
+            of_table=True,
+        ),
+        Metric(
+            "effective_rows", Unit.COUNT, "the held-out rows' effective number, under weights", of_table=True
+        ),
     ),
 )

@@ -10,6 +10,7 @@ from auditfolio.errors import UserError
 from auditfolio.experiments.context import Context, NotApplicable, Result
 from auditfolio.experiments.data.column import Column
 from auditfolio.experiments.data.dataset import Dataset
+from auditfolio.experiments.data.design import Design
 from auditfolio.experiments.data.points import grid
 from auditfolio.experiments.stats import intervals
 from auditfolio.findings import Finding
@@ -40,7 +41,7 @@ def run(context: Context[Expectations]) -> Result:
             continue
         # One pass gives every row's score at every edge: its neighbours for ALE, and all for comparison.
         curves = context.model.predict_with(rows.x, index, edges)[:, known]
-        findings += _curve(context, column, edges, curves, values[known], rows.people[known])
+        findings += _curve(context, column, edges, curves, values[known], rows.design[known])
     if not findings:
         raise NotApplicable("No feature is a number with two or more values.")
     return Result(findings)
@@ -52,7 +53,7 @@ def _curve(
     edges: np.ndarray,
     curves: np.ndarray,
     values: np.ndarray,
-    people: np.ndarray,
+    design: Design,
 ) -> list[Finding]:
     n, steps = len(values), np.arange(len(edges) - 1)
     # A row on an edge speaks for both steps that meet there; one beyond the ends, for the last.
@@ -71,7 +72,7 @@ def _curve(
     # A row sways the centre twice: through the steps, and by where it lies.
     effects, influences = effects - weights @ effects, influences - weights @ influences - at_rows
     estimates = [
-        intervals.from_influence(effect, influence, people)
+        intervals.from_influence(effect, influence, design)
         for effect, influence in zip(effects, influences, strict=True)
     ]
     findings = [
@@ -80,7 +81,7 @@ def _curve(
     ]
     size = np.abs(at_rows) + (nearness @ np.sign(at_rows) / n) @ influences
     findings.append(
-        intervals.from_influence(np.abs(at_rows).mean(), size, people)
+        intervals.from_influence(np.abs(at_rows).mean(), size, design)
         .clipped(0, context.model.output.span)
         .finding("importance")
     )
@@ -88,13 +89,13 @@ def _curve(
     dependence = curves - weights @ curves
     worst = np.abs(effects - dependence.mean(1)).argmax()
     gap = intervals.from_influence(
-        effects[worst] - dependence[worst].mean(), influences[worst] + at_rows - dependence[worst], people
+        effects[worst] - dependence[worst].mean(), influences[worst] + at_rows - dependence[worst], design
     )
     notable = max(NOTABLE_GAP, np.ptp(effects) / 4, np.ptp(dependence.mean(1)) / 4)
     if min(abs(gap.low), abs(gap.high)) > notable and gap.low * gap.high > 0:
         findings.append(gap.finding("dependence_gap", at=column.cell(edges[worst]), verdict="differs"))
     if expected := context.settings.expect.get(column.name):
-        findings.append(_against_expectation(expected, column, edges, effects, influences, people))
+        findings.append(_against_expectation(expected, column, edges, effects, influences, design))
     for finding in findings:
         finding.feature = column.name
     return findings
@@ -106,7 +107,7 @@ def _against_expectation(
     edges: np.ndarray,
     effects: np.ndarray,
     influences: np.ndarray,
-    people: np.ndarray,
+    design: Design,
 ) -> Finding:
     """The stretch of the curve that runs most surely the wrong way, if any does; else the whole curve."""
     sign = 1 if expected == "rises" else -1
@@ -119,14 +120,14 @@ def _against_expectation(
         return float(
             change
             if change >= 0
-            else change + z * intervals.standard_error(influences[end] - influences[start], people)[0]
+            else change + z * intervals.standard_error(influences[end] - influences[start], design)[0]
         )
 
     worst = min(stretches, key=best_case)
     contradicted = best_case(worst) < -NOTABLE_REVERSAL
     start, end = worst if contradicted else (0, len(edges) - 1)
     change = intervals.from_influence(
-        effects[end] - effects[start], influences[end] - influences[start], people
+        effects[end] - effects[start], influences[end] - influences[start], design
     )
     agrees = min(sign * change.low, sign * change.high) > 1e-9
     verdict = "contradicted" if contradicted else "consistent" if agrees else "inconclusive"

@@ -30,7 +30,7 @@ def run(context: Context[WithEffort]) -> Result:
 
     rows = context.sample(context.settings.effort.rows)
     findings = [
-        intervals.mean(shares, rows.people).clipped(0, 1).finding("mask", feature=name, at=step)
+        intervals.mean(shares, rows.design).clipped(0, 1).finding("mask", feature=name, at=step)
         for step, mask in enumerate(inside(rows.x).masks, 1)
         for name, shares in zip(names, mask.T, strict=True)
     ]

@@ -9,10 +9,10 @@ from auditfolio.experiments.context import Context, NotApplicable, Result
 from auditfolio.experiments.models.fast.leaf_sets import LEAF
 from auditfolio.experiments.models.model import Model
 from auditfolio.experiments.privacy.accounts import Accounts
-from auditfolio.experiments.privacy.disclosure import disclosure_of
 from auditfolio.experiments.privacy.score_sums import offer_auc
 from auditfolio.experiments.privacy.withholding import released_rate, withheld
 from auditfolio.experiments.stats import intervals
+from auditfolio.experiments.stats.measures import AUC
 from auditfolio.findings import Finding
 from auditfolio.specs.analyses.baselines import Part
 from auditfolio.specs.details import Condition
@@ -24,10 +24,10 @@ Covered = tuple[np.ndarray, list[Condition]]
 
 def run(context: Context[Settings]) -> Result:
     test, models = context.dataset.test, _baselines(context)
-    with_auc = _with_auc(context, disclosure_of(context.dataset, None).accounts())
+    with_auc = _with_auc(context, context.disclosure_for(None).accounts())
     findings = []
     for name, baseline in models.items():
-        gain = intervals.auc_difference(test.y, context.model.scores, baseline.scores, test.people)
+        gain = AUC.lead(test.y, context.model.scores, baseline.scores, test.design)
         verdict = "better" if gain.low > 0 else "worse" if gain.high < 0 else "inconclusive"
         if name != context.model.card.name or context.model.card.supplied:
             finding = gain.finding("auc_gain", group=name, verdict=verdict)
@@ -43,7 +43,7 @@ def run_on_table(context: Context[Settings]) -> Result:
     test, models, accounts = context.dataset.test, _baselines(context), context.disclosure.accounts()
     with_auc = _with_auc(context, accounts)
     aucs = [
-        intervals.auc(test.y, model.scores, test.people).finding("auc", group=name)
+        intervals.auc(test.y, model.scores, test.design).finding("auc", group=name)
         for name, model in models.items()
     ]
     tree, leaves = _tree(context, models["tree"].fast)
@@ -90,7 +90,7 @@ def _covered(
     """The outcome rate in each leaf or rule."""
     test, everyone = context.dataset.test, [np.ones(len(context.dataset.test), bool)]
     # The study may audit this model too, and then its curves are sums over the same parts.
-    ledgers = disclosure_of(context.dataset, model).accounts(), accounts
+    ledgers = context.disclosure_for(model).accounts(), accounts
     for each in ledgers:
         each.distinguish(*(rows for rows, _ in parts))
     findings = {}
@@ -104,7 +104,7 @@ def _covered(
         chance = float(model.predict(test.x[members[:1]])[0]) if rows.any() else None
         detail = Part(conditions=asked, support=rows.mean(), chance=chance)
         findings[number] = released_rate(
-            metric, test.y, test.people, members, release, at=number, detail=detail
+            metric, test.y, test.design, members, release, at=number, detail=detail
         )
     return [findings[number] for number in sorted(findings)]
 

@@ -52,7 +52,7 @@ def run(context: Context[WithEffort]) -> Result:
         by_row = np.einsum("sf,sfr->r", weighted, joint) / max(strength, 1e-12)
         names = {"feature": features[first].name, "group": features[second].name}
         findings.append(
-            intervals.mean(by_row, rows.people).clipped(0, model.output.span).finding("strength", **names)
+            intervals.mean(by_row, rows.design).clipped(0, model.output.span).finding("strength", **names)
         )
         axes = {
             axis: [features[index].cell(point) for point in grids[index][0]]

@@ -10,6 +10,7 @@ from sklearn.metrics import r2_score
 
 from auditfolio.experiments.context import Case, Context, NotApplicable, Result
 from auditfolio.experiments.data.bins import Bins
+from auditfolio.experiments.data.design import Design
 from auditfolio.experiments.stats import intervals
 from auditfolio.findings import Finding
 from auditfolio.specs.analyses.lime import Weighed
@@ -45,7 +46,7 @@ def _findings(
     context: Context[Settings], case: Case, pool: np.ndarray, bins: list[Bins]
 ) -> Iterator[Finding]:
     weights, fits = _explain(context, case.x, pool, bins)
-    runs = np.arange(RUNS)
+    runs = Design(np.arange(RUNS))
     for index, cut in enumerate(bins):
         detail = Weighed(state=cut.state(cut.codes(case.x[[index]])[0]), against="average")
         weight = intervals.mean(weights[:, index], runs)

@@ -29,7 +29,7 @@ def run(context: Context[WithEffort]) -> Result:
             continue
         curves = context.model.predict_with(rows.x, index, points)
         for point, curve in zip(points, curves, strict=True):
-            mean = intervals.mean(curve, rows.people).clipped(output.low, output.high)
+            mean = intervals.mean(curve, rows.design).clipped(output.low, output.high)
             findings.append(mean.finding("mean_prediction", feature=column.name, at=column.cell(point)))
         if not column.is_category and (known := ~np.isnan(points)).sum() > 1:
             bundles[column.name] = _bundles(curves[known], rows)
@@ -65,4 +65,4 @@ def _importance(column: Column, curves: np.ndarray, rows: Rows) -> intervals.Est
         weights[means.argmin()] -= 0.25
     elif np.ptp(means) > 1e-12:
         weights = (means - means.mean()) / ((len(means) - 1) * means.std(ddof=1))
-    return intervals.mean(weights @ curves, rows.people)
+    return intervals.mean(weights @ curves, rows.design)

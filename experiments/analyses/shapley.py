@@ -8,7 +8,6 @@ from auditfolio.experiments.cases import predictions
 from auditfolio.experiments.context import Context, Result
 from auditfolio.experiments.data.bins import Bins
 from auditfolio.experiments.models.attribution import contributions, drawn_backgrounds, pairwise, stratified
-from auditfolio.experiments.stats import intervals
 from auditfolio.experiments.stats.pairs import Pairs
 from auditfolio.findings import Finding
 from auditfolio.privacy_limits import MIN_PEOPLE
@@ -47,7 +46,7 @@ def _overall(context: Context[WithEffort]) -> Iterator[Finding]:
     rows = context.sample(overall_rows(context.settings.effort.rows))
     backgrounds = drawn_backgrounds(model.scores, BACKGROUND, len(rows), rng)
     steps = pairwise(model, rows.x, test.x, backgrounds, rng)
-    pairs = Pairs(rows.people, test.people[backgrounds])
+    pairs = Pairs(rows.design, test.people[backgrounds])
     for index, column in enumerate(context.dataset.features):
         own = steps[:, :, index]
         size = pairs.mean(own * np.sign(own.mean(0))).clipped(0, model.output.span)
@@ -56,7 +55,7 @@ def _overall(context: Context[WithEffort]) -> Iterator[Finding]:
         bins = Bins.of(column, rows.x[:, index], RANGES)
         codes = bins.codes(rows.x[:, index])
         for code in np.unique(codes):
-            if intervals.head_count(rows.people[within := codes == code]) >= MIN_PEOPLE:
+            if rows.design[within := codes == code].head_count >= MIN_PEOPLE:
                 yield pairs.mean(own, within).finding(
                     "mean_contribution",
                     feature=column.name,

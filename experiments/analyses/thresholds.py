@@ -6,6 +6,7 @@ import numpy as np
 
 from auditfolio.experiments.context import Context, NotApplicable, Result
 from auditfolio.experiments.data.dataset import Grouping
+from auditfolio.experiments.data.design import Design
 from auditfolio.experiments.privacy.withholding import released_rate
 from auditfolio.experiments.stats import intervals
 from auditfolio.experiments.stats.intervals import Estimate
@@ -47,7 +48,7 @@ def run(context: Context[Settings]) -> Result:
         released_rate(
             "accuracy",
             line == test.y,
-            test.people,
+            test.design,
             everyone.members,
             everyone.confusion if index == current else everyone.by_score,
             at=at,
@@ -69,7 +70,7 @@ def run(context: Context[Settings]) -> Result:
                 }
             )
             alpha = intervals.ALPHA / (len(members) * (len(members) - 1) / 2)
-            rates = [_rates(groups[label], test.people[rows], alpha) for label, rows in members.items()]
+            rates = [_rates(groups[label], test.design[rows], alpha) for label, rows in members.items()]
             findings += [
                 _widest_gap(at_cut, grouping.name, at) for at, *at_cut in zip(shown, *rates, strict=True)
             ]
@@ -85,12 +86,12 @@ def _as_the_user_knows(context: Context[Settings], cut: float) -> float:
 
 def _large_groups(context: Context[Settings], grouping: Grouping) -> dict[str, np.ndarray]:
     """The released rows of each."""
-    released, people = context.disclosure.groups(grouping), context.dataset.test.people
+    released, design = context.disclosure.groups(grouping), context.dataset.test.design
     return {
         label: release.rows
         for code, label in grouping.named.items()
         if (release := released[code].by_score)
-        and intervals.head_count(people[release.members]) >= MIN_GROUP_BY_THRESHOLD
+        and design[release.members].head_count >= MIN_GROUP_BY_THRESHOLD
     }
 
 
@@ -107,11 +108,11 @@ def _counts(flagged: np.ndarray, y: np.ndarray) -> Counts:
     }
 
 
-def _rates(counts: Counts, people: np.ndarray, alpha: float) -> list[Estimate]:
+def _rates(counts: Counts, design: Design, alpha: float) -> list[Estimate]:
     """A group's selection rate at each cut, from its rounded counts alone, so that it tells no more."""
     n = sum(side["rows"] for side in counts.values())
     # As if a person's rows were wholly alike: how alike they really are depends on the decisions.
-    effective_n = len(people) ** 2 / (np.unique(people, return_counts=True)[1] ** 2).sum()
+    effective_n = design.effective_rows
     rates = []
     for flagged in np.sum([side["flagged"] for side in counts.values()], axis=0):
         low = intervals.clopper_pearson(max(flagged - ROUNDING_ERROR, 0) / n, effective_n, alpha)[0]

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from auditfolio.experiments.causal.responses import Responses
+from auditfolio.experiments.data.design import Design
 from auditfolio.experiments.stats import intervals
 
 
@@ -47,7 +48,7 @@ def rescore(responses: Responses, name: str, rows: np.ndarray, values: np.ndarra
     return World(rows, model.decide_with(x, feature, values, model.predict_with(x, feature, values)))
 
 
-def mean_over(worlds: Sequence[World], terms: Sequence[np.ndarray], people: np.ndarray) -> intervals.Estimate:
+def mean_over(worlds: Sequence[World], terms: Sequence[np.ndarray], design: Design) -> intervals.Estimate:
     """The mean of the sum of `terms`, one for each world and shaped like its decisions.
 
     A person sways it as a row and as a donor, and the interval counts both. `people` covers all held-out
@@ -55,12 +56,12 @@ def mean_over(worlds: Sequence[World], terms: Sequence[np.ndarray], people: np.n
     """
     rows, draws = worlds[0].rows, len(terms[0])
     by_row = np.sum([term.mean(0) for term in terms], axis=0)
-    influence = np.zeros(len(people))
+    influence = np.zeros(len(design))
     influence[rows] = by_row - by_row.mean()
-    used = np.bincount(rows, minlength=len(people)) > 0
+    used = np.bincount(rows, minlength=len(design)) > 0
     for world, term in zip(worlds, terms, strict=True):
         for lent in world.donors:
-            influence += np.bincount(lent.ravel(), (term - term.mean(0)).ravel(), len(people)) / (draws - 1)
+            influence += np.bincount(lent.ravel(), (term - term.mean(0)).ravel(), len(design)) / (draws - 1)
             used[lent] = True
-    found = intervals.from_influence(by_row.mean(), influence[used] * used.sum() / len(rows), people[used])
+    found = intervals.from_influence(by_row.mean(), influence[used] * used.sum() / len(rows), design[used])
     return intervals.Estimate(found.value, found.low, found.high, len(rows))

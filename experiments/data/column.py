@@ -63,6 +63,10 @@ class Column:
         return int(value) if float(value).is_integer() and abs(value) < 1e15 else float(value)
 
 
+def yes_or_no(name: str) -> Column:
+    return Column(name, "number", low=0, high=1, whole=True)
+
+
 def describe(
     typed: pd.Series, name: str, people: np.ndarray, order: list[str], whole_range: bool = False
 ) -> tuple[Column, np.ndarray]:

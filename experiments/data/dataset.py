@@ -1,29 +1,53 @@
 """The typed, split table that models and analyses work on."""
 
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from auditfolio.experiments.data.column import Column
+from auditfolio.experiments.data.column import Column, yes_or_no
+from auditfolio.experiments.data.design import Design
 from auditfolio.findings import is_named_group
+from auditfolio.specs.spec import TaskName
 
 
 @dataclass(frozen=True)
 class Rows:
-    """`x` has a column for each feature; `people` is equal for one person's rows; `places` is their order."""
+    """`x` has a column for each feature; `people` is equal for one person's rows; `places` is their order.
+
+    `y` holds booleans, amounts or the places of classes. It is 0, and means nothing, in a row that is not
+    `labelled`. Only held-out rows can be so, unless the task has no outcome.
+    """
 
     x: np.ndarray
     y: np.ndarray
+    labelled: np.ndarray
     people: np.ndarray
     places: np.ndarray
+    # None where all rows count alike. Their mean over the table is 1.
+    weights: np.ndarray | None = None
     others: dict[str, np.ndarray] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.y)
 
+    @property
+    def design(self) -> Design:
+        return Design(self.people, self.weights)
+
+    @classmethod
+    def joined(cls, *parts: "Rows") -> "Rows":
+        """Without the other columns."""
+        names = ("x", "y", "labelled", "people", "places", *["weights"] * (parts[0].weights is not None))
+        return cls(*(np.concatenate([getattr(part, name) for part in parts]) for name in names))  # type: ignore[arg-type]
+
     def take(self, which: np.ndarray) -> "Rows":
         others = {name: values[which] for name, values in self.others.items()}
-        return Rows(self.x[which], self.y[which], self.people[which], self.places[which], others)
+        arrays = (values[which] for values in (self.x, self.y, self.labelled, self.people, self.places))
+        return Rows(*arrays, weights=self.design[which].weights, others=others)  # type: ignore[misc]
+
+    def with_outcome(self) -> "Rows":
+        return self if self.labelled.all() else self.take(self.labelled)
 
     def at_most(self, count: int, seed: int | np.random.Generator) -> "Rows":
         """A sample, in the rows' own order."""
@@ -57,13 +81,40 @@ class Dataset:
     features: tuple[Column, ...]
     # Columns that no model is trained on, but that the study asks about.
     others: tuple[Column, ...]
-    target: str
+    # Its name is empty where there is none. Its levels are the classes.
+    outcome: Column
     train: Rows
     validation: Rows
     test: Rows
     groupings: tuple[Grouping, ...] = ()
     # Models fitted on it will be published, so they may hold none of its rows.
     for_publication: bool = False
+    task: TaskName = "binary"
+    # The standard deviation of an amount, over all rows in use.
+    spread: float | None = None
+
+    @property
+    def target(self) -> str:
+        return self.outcome.name
+
+    @property
+    def is_amount(self) -> bool:
+        return self.task == "regression"
+
+    def with_outcomes(self, change: Callable[[np.ndarray], np.ndarray]) -> "Dataset":
+        train, validation, test = (
+            replace(rows, y=change(rows.y)) for rows in (self.train, self.validation, self.test)
+        )
+        return replace(self, train=train, validation=validation, test=test)
+
+    def of_classes(self, members: tuple[int, ...]) -> "Dataset":
+        """With a yes-or-no outcome: whether a row is of one of these classes."""
+        train, validation, test = (
+            replace(rows, y=np.isin(rows.y, members) & rows.labelled)
+            for rows in (self.train, self.validation, self.test)
+        )
+        outcome = yes_or_no(self.target)
+        return replace(self, outcome=outcome, train=train, validation=validation, test=test, task="binary")
 
     @property
     def feature_names(self) -> list[str]:
@@ -77,21 +128,17 @@ class Dataset:
         """Training, validation and held-out rows together, for questions about the table itself."""
         parts = [self.train, self.validation, self.test]
         share = most / sum(map(len, parts))
-        parts = [part.take(np.flatnonzero(rng.random(len(part)) < share)) for part in parts]
-        x, y, people, places = (
-            np.concatenate([getattr(part, name) for part in parts]) for name in ("x", "y", "people", "places")
-        )
-        return Rows(x, y, people, places)
+        return Rows.joined(*(part.take(np.flatnonzero(rng.random(len(part)) < share)) for part in parts))
 
     def column(self, name: str) -> Column:
         if name == self.target:
-            return Column(name, "number", low=0, high=1, whole=True)
+            return self.outcome
         return next(column for column in self.features + self.others if column.name == name)
 
     def values(self, name: str) -> np.ndarray:
         """A column's held-out values."""
         if name == self.target:
-            return self.test.y.astype(float)
+            return np.where(self.test.labelled, self.test.y, np.nan)
         if name in self.test.others:
             return self.test.others[name]
         return self.test.x[:, self.feature_names.index(name)]

@@ -47,7 +47,9 @@ def reserved_columns(domain: Domain) -> dict[str, str]:
     reserved = dict.fromkeys(domain.exclude, "the study excludes it")
     reserved |= dict.fromkeys(domain.score_columns, "it holds a model's scores")
     reserved |= {domain.id: "it is the id"} if domain.id else {}
-    return reserved | {domain.target.column: "it is the target"}
+    reserved |= {model.decisions: "it holds the decisions" for model in domain.models if model.decisions}
+    reserved |= {domain.weights: "it holds the weights"} if domain.weights else {}
+    return reserved | ({domain.target.column: "it is the target"} if domain.target.column else {})
 
 
 def choose_columns(table: Table, needs: dict[str, Need]) -> Columns:
@@ -78,8 +80,8 @@ def choose_columns(table: Table, needs: dict[str, Need]) -> Columns:
             chosen.left_out[name] = reason
         else:
             (chosen.features if is_feature else chosen.others)[name] = column_of(name, typed, table)
-    del chosen.left_out[domain.target.column]
-    if not chosen.features and not all(model.scores for model in domain.models):
+    chosen.left_out.pop(domain.target.column or "", None)
+    if not chosen.features and not all(model.is_columns for model in domain.models):
         listed = "; ".join(f"{name}: {reason}" for name, reason in list(chosen.left_out.items())[:8])
         raise UserError(f"No column can be a feature ({listed}). List the features in the study.")
     for name in (*domain.sensitive, *domain.named_columns()):

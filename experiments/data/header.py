@@ -63,7 +63,7 @@ def _agreement(start: Start, head: Head, slack: int = 0) -> float:
 
 def _naming_target(key: str, head: Head, domain: Domain) -> Start | None:
     for above in _full_rows(head):
-        if is_among(domain.target.column, renamed(head[above], domain)):
+        if is_among(domain.key_column, renamed(head[above], domain)):
             # Where `prepare` may make the target, its name under as full a row is only a cell.
             is_cell = domain.prepare and any(_filled(row) >= _filled(head[above]) for row in head[:above])
             return None if is_cell else Start(key, above, head[above])
@@ -104,8 +104,9 @@ def _no_start(heads: dict[str, Head], domain: Domain, last_resort: str | None) -
             f"header lists {len(domain.header):,} names, but its rows have {cells:,} cells. Give each column "
             "one name."
         )
-    target, names = domain.target.column, [tidy(name) for name in best.names if name.strip()]
+    target, names = domain.key_column, [tidy(name) for name in best.names if name.strip()]
     return UserError(
-        f"no header row has the target column {target!r}. {suggest_cell(target, names)} If the table has no "
-        f"header row, list the names of its {_reach(best.names):,} columns under header."
+        f"no header row has the {'target ' * bool(domain.target.column)}column {target!r}. "
+        f"{suggest_cell(target, names)} If the table has no header row, list the names of its "
+        f"{_reach(best.names):,} columns under header."
     )

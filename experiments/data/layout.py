@@ -90,7 +90,7 @@ def _refuse_second_header(table: pd.DataFrame, domain: Domain) -> None:
                 return
             words += 1
     # `prepare` may be what makes the target.
-    target = next((table[name] for name in table if is_among(name, [domain.target.column])), None)
+    target = next((table[name] for name in table if is_among(name, [domain.key_column])), None)
     odd_target = target is not None and (not target.iloc[0].strip() or (target == target.iloc[0]).sum() == 1)
     if words > 1 or (words and odd_target):
         row = table.index[0]

@@ -1,18 +1,22 @@
 """From a domain's table to its Dataset, and to the account of what was read."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from auditfolio.artifacts import RowCounts
 from auditfolio.errors import UserError
 from auditfolio.experiments.data.cells import Cells
 from auditfolio.experiments.data.column import Column
 from auditfolio.experiments.data.dataset import Dataset, Rows
+from auditfolio.experiments.data.design import Design
 from auditfolio.experiments.data.features import Columns, Need, choose_columns, column_of
 from auditfolio.experiments.data.groups import groupings
 from auditfolio.experiments.data.rows import ChosenRows, Table
 from auditfolio.experiments.data.split import TEST, TRAIN, VALIDATION
+from auditfolio.experiments.data.unfit import decisions_in
 
 
 @dataclass(frozen=True)
@@ -22,8 +26,9 @@ class Loaded:
     counts: RowCounts
     tables: dict[str, str]
     columns_left_out: dict[str, str]
-    # For each held-out row, the supplied scores.
+    # For each held-out row, the supplied scores and decisions, by column.
     scores: dict[str, np.ndarray]
+    decisions: dict[str, pd.Series]
 
     @property
     def ids(self) -> np.ndarray:
@@ -34,16 +39,18 @@ class Loaded:
 def load(table: Table, needs: dict[str, Need]) -> Loaded:
     """`needs` holds the columns that supplied models read."""
     domain, rows = table.cells.domain, table.rows
-    columns = choose_columns(table, needs)
+    columns, summary = choose_columns(table, needs), _summary(rows)
     train, validation, test = (_part(columns, rows, part) for part in (TRAIN, VALIDATION, TEST))
     dataset = Dataset(
         tuple(column for column, _ in columns.features.values()),
         tuple(column for column, _ in columns.others.values()),
-        domain.target.column,
+        rows.column,
         train,
         validation,
         test,
         groupings(domain.sensitive, _sensitive(table), rows.people, rows.held_out),
+        task=domain.target.kind,
+        spread=summary.get("spread"),
     )
     counts = RowCounts(
         read=len(rows.kept),
@@ -51,13 +58,38 @@ def load(table: Table, needs: dict[str, Need]) -> Loaded:
         train=len(dataset.train),
         validation=len(dataset.validation),
         test=len(dataset.test),
-        positive=int(rows.y.sum()),
+        unlabelled=int((~test.labelled).sum()) if domain.target.column else 0,
+        weights=domain.weights,
+        effective=None if test.weights is None else round(Design(test.places, test.weights).effective_rows),
         people=len(np.unique(rows.people)) if domain.id or rows.person_columns else None,
         people_by=rows.person_columns,
+        **summary,
     )
-    scores = {model.scores: _scores(table, model.scores) for model in domain.models if model.scores}
+    scores = {name: _scores(table, name) for model in domain.models for name in model.score_columns}
+    decisions = {
+        name: decisions_in(table.cells, name)[rows.held_out].cat.remove_unused_categories()
+        for model in domain.models
+        if (name := model.decisions)
+    }
     left_out = table.cells.table.attrs.get("unnamed", {}) | columns.left_out
-    return Loaded(dataset, rows, counts, table.digests, left_out, scores)
+    return Loaded(dataset, rows, counts, table.digests, left_out, scores, decisions)
+
+
+def _summary(rows: ChosenRows) -> dict[str, Any]:
+    """The fields of RowCounts that tell of the outcomes."""
+    y, design, task = (
+        rows.y[rows.labelled],
+        Design(rows.people, rows.weights)[rows.labelled],
+        rows.outcome.task,
+    )
+    if task == "multiclass":
+        counts, sums = (
+            np.bincount(y, weights, len(rows.outcome.classes)) for weights in (None, design.relative)
+        )
+        return {"classes": counts.tolist(), "shares": (sums / len(y)).tolist()}
+    if task == "regression":
+        return {"mean": design.mean(y), "spread": design.variance(y) ** 0.5}
+    return {"positive": int(y.sum()), "mean": design.mean(y)} if task == "binary" else {}
 
 
 def _part(columns: Columns, rows: ChosenRows, part: int) -> Rows:
@@ -66,7 +98,8 @@ def _part(columns: Columns, rows: ChosenRows, part: int) -> Rows:
     for index, (_, values) in enumerate(columns.features.values()):
         x[:, index] = values[taken]
     others = {name: values[taken] for name, (_, values) in columns.others.items()}
-    return Rows(x, rows.y[taken], rows.people[taken], taken, others)
+    weights = None if rows.weights is None else rows.weights[taken]
+    return Rows(x, rows.y[taken], rows.labelled[taken], rows.people[taken], taken, weights, others)
 
 
 def _sensitive(table: Table) -> dict[str, tuple[Column, np.ndarray]]:

@@ -89,10 +89,12 @@ def named_columns(domain: Domain) -> dict[str, str]:
         "split": [domain.split.by] if domain.split else [],
         "sensitive": list(domain.sensitive),
         "features": domain.features or [],
-        "scores": [model.scores for model in domain.models if model.scores],
+        "scores": [name for model in domain.models for name in model.score_columns],
+        "decisions": [model.decisions for model in domain.models if model.decisions],
+        "weights": [domain.weights] if domain.weights else [],
         "production_scores": [model.production_scores for model in domain.models if model.production_scores],
         "id": [domain.id] if domain.id else [],
-        "target": [domain.target.column],
+        "target": [domain.target.column] if domain.target.column else [],
     }
     core = {name: setting for setting, names in settings.items() for name in names}
     return domain.named_columns() | domain.needed_features() | core

@@ -29,7 +29,7 @@ def person_columns(cells: Cells, rows: np.ndarray) -> list[str]:
     if domain.one_row_per_person:
         return []
     table = cells.table.iloc[rows[:MAX_ROWS]]
-    answers = {domain.target.column, *domain.score_columns}
+    answers = {domain.target.column, domain.weights, *domain.score_columns}
     codes = {name: cell_codes(table[name]) for name in table if name not in answers}
     codes = {name: np.where(_is_blank(table[name]), -1, found) for name, found in codes.items()}
     repeating = [name for name, found in codes.items() if _could_be_people(found)]
@@ -42,7 +42,9 @@ def person_columns(cells: Cells, rows: np.ndarray) -> list[str]:
             _is_a_trait(codes[other], codes[name]) for other in codes if other != name
         ):
             return [name]
-    outcome = cell_codes(table[domain.target.column])
+    if not (answer := domain.target.column or next(iter(domain.score_columns), None)):
+        return []
+    outcome = cell_codes(table[answer])
     marks = [name for name in repeating if _is_memorable(table[name], codes[name], outcome)]
     if len(marks) < 2:
         return []

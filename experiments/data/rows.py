@@ -9,15 +9,15 @@ import pandas as pd
 from auditfolio.artifacts import Outcome
 from auditfolio.errors import UserError
 from auditfolio.experiments.data.cells import Cells
+from auditfolio.experiments.data.column import Column
 from auditfolio.experiments.data.persons import person_columns
 from auditfolio.experiments.data.spelling import as_text, cell_codes, find, fold
-from auditfolio.experiments.data.split import TEST, TEST_SHARE, TRAIN, VALIDATION, split
+from auditfolio.experiments.data.split import TEST, TEST_SHARE, TRAIN, VALIDATION, split_with_rest
 from auditfolio.experiments.data.tables import fetch_all
 from auditfolio.experiments.data.task import Task
+from auditfolio.experiments.data.unfit import drop, left_undecided, open_rows, read_weights
 from auditfolio.privacy_limits import MIN_PEOPLE
 from auditfolio.study import Domain
-
-MIN_OF_EACH_OUTCOME = 3
 
 
 @dataclass(frozen=True)
@@ -26,12 +26,15 @@ class ChosenRows:
 
     kept: np.ndarray
     y: np.ndarray
+    labelled: np.ndarray
+    weights: np.ndarray | None
     ids: np.ndarray
     people: np.ndarray
     parts: np.ndarray
     how: str
     left_out: dict[str, int]
     outcome: Outcome
+    column: Column
     positives: list[str]
     # Where the study has no id: the columns by which repeated people were found.
     person_columns: list[str]
@@ -66,41 +69,73 @@ def read_rows(domain: Domain, task: Task, folder: Path, data: Path | None, seed:
 def choose_rows(
     table: pd.DataFrame, test_rows: np.ndarray | None, domain: Domain, task: Task, seed: int
 ) -> ChosenRows:
-    left_out: dict[str, int] = {}
-    kept = _wanted(Cells(table, domain), left_out)
-    found = [] if domain.id else _repeated_people(Cells(table, domain), test_rows)
-    ids, people = _identify(Cells(table, domain), found, test_rows)
-    labels, outcome, positives, unlabelled = task.read(
-        Cells(table.loc[kept, [domain.target.column]], domain), people[kept]
+    cells, left_out = Cells(table, domain), dict[str, int]()
+    audited = np.ones(len(table), bool) if test_rows is None else test_rows
+    kept = _wanted(cells, left_out)
+    for reason, rows in left_undecided(cells, audited).items():
+        drop(kept, rows[kept], reason, left_out)
+    found = [] if domain.id else _repeated_people(cells, test_rows)
+    ids, people = _identify(cells, found, test_rows)
+    target = [domain.target.column] if domain.target.column else []
+    labels = task.read(Cells(table.loc[kept, target], domain), people[kept])
+    values, no_outcome = np.full(len(table), np.nan), f"{domain.target.column} is empty"
+    values[kept], read = labels.values, kept.copy()
+    for reason, rows in labels.unwanted.items():
+        drop(kept, rows[kept[read]], reason, left_out)
+    unlabelled = np.isnan(values)
+    if target:
+        drop(kept, (unlabelled & ~open_rows(cells, kept, unlabelled, people))[kept], no_outcome, left_out)
+    weights = read_weights(cells, kept, left_out)
+
+    y, parts = np.nan_to_num(values).astype(task.dtype), np.full(len(table), TEST)
+    # Rows without an outcome sway neither the split nor its date.
+    basis = ~unlabelled[kept] if target else np.ones(kept.sum(), bool)
+    how, held_out = _held_out(
+        Cells(table.loc[kept, [domain.split.by] if domain.split else []], domain),
+        basis,
+        None if test_rows is None else test_rows[kept],
     )
-    left_out |= unlabelled
-    kept[kept] = labels.notna()
-    y = labels.dropna().to_numpy(bool)
-    ids, people = ids[kept], people[kept]
-    if test_rows is not None:
-        how, held_out = "test_data", test_rows[kept]
-    elif domain.split:
-        how, held_out = "time", _later(Cells(table.loc[kept, [domain.split.by]], domain))
-    else:
-        how, held_out = ("all", np.ones(len(y), bool)) if domain.all_supplied else ("random", None)
-    parts = split(task.strata(y, people), people, held_out, seed)
+    strata = task.strata(y[kept][basis], people[kept][basis])
+    parts[kept] = split_with_rest(strata, people[kept], basis, held_out, seed)
     if how == "random" and domain.explain:
         parts[np.isin(ids.astype(str), domain.explain)] = TEST
+    if target:
+        drop(kept, (unlabelled & (parts != TEST))[kept], no_outcome, left_out)
     # Our own models can be kept from such a person. A supplied one may have seen them already.
     seen = how == "test_data" and any(model.is_callable for model in domain.models)
-    side = (parts == TEST) == seen
-    if (twice := side & np.isin(people, people[~side])).any():
-        reason = (
-            "a supplied model may have seen the same person or row in data"
-            if seen
-            else "the same person or row is held out"
-        )
-        left_out[reason] = int(twice.sum())
-        kept[kept] = ~twice
-        y, ids, people, parts = y[~twice], ids[~twice], people[~twice], parts[~twice]
-    rows = ChosenRows(kept, y, ids, people, parts, how, left_out, outcome, positives, found)
-    _check_outcomes(rows, domain)
-    return rows
+    side = (parts[kept] == TEST) == seen
+    reason = (
+        "a supplied model may have seen the same person or row in data"
+        if seen
+        else "the same person or row is held out"
+    )
+    drop(kept, side & np.isin(people[kept], people[kept][~side]), reason, left_out)
+    chosen = ChosenRows(
+        kept,
+        y[kept],
+        ~unlabelled[kept],
+        None if weights is None else weights[kept],
+        ids[kept],
+        people[kept],
+        parts[kept],
+        how,
+        left_out,
+        labels.outcome,
+        labels.column,
+        labels.positives,
+        found,
+    )
+    _check_parts(chosen, domain, task)
+    return chosen
+
+
+def _held_out(cells: Cells, basis: np.ndarray, test_rows: np.ndarray | None) -> tuple[str, np.ndarray | None]:
+    """How the rows are split, and which are held out; None if that is left to chance."""
+    if test_rows is not None:
+        return "test_data", test_rows
+    if cells.domain.split:
+        return "time", _later(cells, basis)
+    return ("all", np.ones(len(basis), bool)) if cells.domain.all_supplied else ("random", None)
 
 
 def _wanted(cells: Cells, left_out: dict[str, int]) -> np.ndarray:
@@ -157,7 +192,7 @@ def _copies(cells: Cells, test_rows: np.ndarray) -> np.ndarray:
     return people if chance_copies < 0.001 else np.arange(len(people))
 
 
-def _later(cells: Cells) -> np.ndarray:
+def _later(cells: Cells, basis: np.ndarray) -> np.ndarray:
     assert cells.domain.split
     name, start = cells.domain.split.by, cells.domain.split.test_from
     times = cells.typed(name)
@@ -167,7 +202,7 @@ def _later(cells: Cells) -> np.ndarray:
             f'For gaps, add leave_out: {{{name}: [""]}}.'
         )
     if start is None:
-        return (times >= times.quantile(1 - TEST_SHARE, interpolation="higher")).to_numpy()
+        return (times >= times[basis].quantile(1 - TEST_SHARE, interpolation="higher")).to_numpy()
     try:
         return (
             times >= (float(start) if times.dtype == float else pd.to_datetime(start, format="ISO8601"))
@@ -178,29 +213,27 @@ def _later(cells: Cells) -> np.ndarray:
         ) from None
 
 
-def _check_outcomes(chosen: ChosenRows, domain: Domain) -> None:
+def _check_parts(chosen: ChosenRows, domain: Domain, task: Task) -> None:
     names = {TEST: "held-out"} | (
         {} if domain.all_supplied else {TRAIN: "training", VALIDATION: "validation"}
     )
     for part, name in names.items():
-        within = chosen.parts == part
-        positive, rows = int(chosen.y[within].sum()), int(within.sum())
+        within = (chosen.parts == part) & (chosen.labelled | (not domain.target.column))
+        rows, shortage = int(within.sum()), task.shortage(chosen.y[within], chosen.outcome, part == TEST)
         # The held-out rows' figures are published, so there it is people that count.
         size = len(np.unique(chosen.people[within])) if part == TEST else rows
-        if min(positive, rows - positive) < MIN_OF_EACH_OUTCOME or size < MIN_PEOPLE:
-            gone = "".join(
-                f" {count:,} were left out because {reason}."
-                for reason, count in chosen.left_out.items()
-                if count
+        if not shortage and size >= MIN_PEOPLE:
+            continue
+        gone = "".join(
+            f" {count:,} were left out because {reason}."
+            for reason, count in chosen.left_out.items()
+            if count
+        )
+        whose = f" They belong to {size} people." if size < rows else ""
+        if whose and chosen.person_columns:
+            whose += (
+                f" People were told apart by {', '.join(chosen.person_columns)}. If that is wrong, set id, "
+                "or one_row_per_person: true."
             )
-            whose = f" They belong to {size} people." if size < rows else ""
-            if whose and chosen.person_columns:
-                whose += (
-                    f" People were told apart by {', '.join(chosen.person_columns)}. If that is wrong, set "
-                    "id, or one_row_per_person: true."
-                )
-            raise UserError(
-                f"Too few rows: of the {rows:,} {name} rows, {positive:,} are positive "
-                f"({chosen.outcome.definition}).{whose}{gone} Each part needs {MIN_PEOPLE} people, and "
-                f"{MIN_OF_EACH_OUTCOME} rows of each outcome. Check the target, or bring more rows."
-            )
+        lack = f"of the {rows:,} {name} rows, {shortage}" if shortage else f"there are {rows:,} {name} rows."
+        raise UserError(f"Too few rows: {lack}{whose}{gone} Each part needs {MIN_PEOPLE} people.")

@@ -1,36 +1,64 @@
 """What is predicted. The code that reads, splits and explains rows knows a target only through this."""
 
-from typing import NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import numpy as np
 import pandas as pd
 
-from auditfolio.artifacts import Outcome
+from auditfolio.artifacts import Outcome, Role
 from auditfolio.experiments.data.cells import Cells
+from auditfolio.experiments.data.column import Column
+from auditfolio.experiments.data.dataset import Rows
+
+if TYPE_CHECKING:
+    from auditfolio.experiments.stats.measures import Measure
+
+# The fewest rows of each outcome that a part of the table needs.
+MIN_OF_EACH_OUTCOME = 3
 
 
 class Labels(NamedTuple):
-    # NaN for a row that has none.
+    # 0 or 1, an amount, or a class's place; NaN for a row that has none.
     values: pd.Series
     outcome: Outcome
+    column: Column
     # The target's values that count as positive.
     positives: list[str]
-    # Why rows have no label, and how many.
-    unlabelled: dict[str, int]
+    # Why rows are not to be audited at all, and which. Other rows without a value have no outcome yet.
+    unwanted: dict[str, np.ndarray]
+
+
+class Kind(NamedTuple):
+    """Rows that a reader should see one of."""
+
+    role: Role
+    rows: np.ndarray
+    # Tells kinds with one role apart.
+    name: str = ""
 
 
 class Task(Protocol):
+    @property
+    def dtype(self) -> type:
+        """Of `Rows.y`."""
+
+    @property
+    def measures(self) -> tuple["Measure", ...]:
+        """Of how good a model's scores are, the main one first. There are none without an outcome."""
+
     def read(self, cells: Cells, people: np.ndarray) -> Labels:
         """Raises UserError where the target column does not suit the task."""
 
     def strata(self, y: np.ndarray, people: np.ndarray) -> np.ndarray:
         """A code for each row, equal within a person. A split takes the same share of each."""
 
-    def loss(self, y: np.ndarray, outputs: np.ndarray) -> np.ndarray:
-        """Of each row; lower is better."""
+    def shortage(self, y: np.ndarray, outcome: Outcome, is_held_out: bool) -> str | None:
+        """What the outcomes of one part of the table lack, as a clause and then the cure; None if nothing."""
 
-    def kinds_of_case(self, y: np.ndarray, decisions: np.ndarray) -> dict[str, np.ndarray]:
-        """The rows of each kind that a reader should see one of."""
+    def kinds_of_case(self, rows: Rows, scores: np.ndarray, decisions: np.ndarray | None) -> list[Kind]: ...
+
+    def facts(self, column: Column, y: Any, decision: Any, is_real: bool) -> dict[str, Any]:
+        """The fields of a `Person` that tell their outcome. A composite has only what its members share."""
 
     def favourable(self, decisions: np.ndarray) -> np.ndarray | None:
         """Which decisions are good for the person. None where the study does not say."""

@@ -14,12 +14,14 @@ from auditfolio.experiments.data.cards import domain_card
 from auditfolio.experiments.data.dataset import Dataset
 from auditfolio.experiments.data.features import Need
 from auditfolio.experiments.data.load import Loaded, load
-from auditfolio.experiments.data.rows import MIN_OF_EACH_OUTCOME, Table, read_rows
+from auditfolio.experiments.data.rows import Table, read_rows
 from auditfolio.experiments.data.sources import sha256
+from auditfolio.experiments.data.task import Task
 from auditfolio.experiments.engine import jobs, keys
 from auditfolio.experiments.engine.stamps import sources, stamp
+from auditfolio.experiments.models.classes import ClassChance, Classifier
 from auditfolio.experiments.models.model import Model
-from auditfolio.experiments.models.scores import from_scores
+from auditfolio.experiments.models.scores import from_columns
 from auditfolio.experiments.models.supplied.carrier import Supplied
 from auditfolio.experiments.models.supplied.model import Caller, Examined, as_model, blaming, examine, probe
 from auditfolio.experiments.progress import say
@@ -50,6 +52,10 @@ class Audit:
     def domain(self) -> Domain:
         return self.study.domains[self.name]
 
+    @property
+    def task(self) -> Task:
+        return task_for(self.domain.target)
+
     @cached_property
     def dataset(self) -> Dataset:
         """Only what a model sees, so that asking about another column retrains nothing."""
@@ -57,14 +63,20 @@ class Audit:
         train, validation, test = (
             replace(rows, others={}) for rows in (whole.train, whole.validation, whole.test)
         )
-        return Dataset(
-            whole.features, (), whole.target, train, validation, test, (), self.domain.publish.model
+        return replace(
+            whole,
+            others=(),
+            groupings=(),
+            for_publication=self.domain.publish.model,
+            train=train,
+            validation=validation,
+            test=test,
         )
 
     @cached_property
     def baselines(self) -> tuple[str, ...]:
         enough = all(
-            min(rows.y.sum(), (~rows.y).sum()) >= MIN_OF_EACH_OUTCOME
+            rows.labelled.any() and not self.task.shortage(rows.y, self.card.outcome, False)
             for rows in (self.dataset.train, self.dataset.validation)
         )
         return tuple(BASELINES) if self.needs("baselines") and enough and self.dataset.features else ()
@@ -79,7 +91,12 @@ class Audit:
     @cached_property
     def model_keys(self) -> dict[str, str]:
         return {
-            model.name: keys.key(self._data_key, model.model_dump(exclude={"file"}), self._identity(model))
+            model.name: keys.key(
+                self._data_key,
+                model.model_dump(exclude={"file"}),
+                self._identity(model),
+                self.domain.target.aim,
+            )
             for model in self.settings.values()
         }
 
@@ -89,16 +106,19 @@ class Audit:
                 f"{MODELS_PACKAGE}.trained.training"
             )
         model = self.models[settings.name]
+        held_out = model.held_out if isinstance(model, Classifier) else model.scores
+        decided = model.rule and (model.decisions, model.threshold)
         if model.scorer is None:
-            return model.scores, model.card.model_dump(), keys.source(from_scores.__module__)
+            return held_out, decided, model.card.model_dump(), keys.source(from_columns.__module__)
         # It can read files that we cannot see, so it is known by its answers as well as its code.
-        assert isinstance(model.scorer, Caller)
-        code = sorted(sha256(file) for file in model.scorer.supplied.files().values())
-        answers = model.scores, model.decisions, model.threshold, model.predict(probe(self.dataset))
+        caller = model.scorer.chances if isinstance(model.scorer, ClassChance) else model.scorer
+        assert isinstance(caller, Caller)
+        code = sorted(sha256(file) for file in caller.supplied.files().values())
+        answers = held_out, decided, caller(probe(self.dataset))
         return answers, code, keys.source(examine.__module__)
 
     def needs(self, what: str) -> bool:
-        return any(what in ANALYSES[name].needs for name in self.domain.analyses)
+        return any(what in ANALYSES[name].needs for name in self.domain.suited_analyses)
 
     def baselines_for(self, analysis: str) -> tuple[str, ...]:
         return self.baselines if "baselines" in ANALYSES[analysis].needs else ()
@@ -113,14 +133,14 @@ class Audit:
                 self.models[model.name].card.inputs if model.supplied else self.dataset.feature_names
             )
         }
-        return Inputs(tuple(sorted(read)), any(model.scores for model in self.domain.models))
+        return Inputs(tuple(sorted(read)), any(model.is_columns for model in self.domain.models))
 
     def choose_cases(self) -> None:
         """Choose, with the first model, whom all models explain, and list the models on the card."""
         first = self.models.get(self.domain.models[0].name)
-        if self.needs("cases") and first and not all(model.scores for model in self.domain.models):
+        if self.needs("cases") and first and not all(model.is_columns for model in self.domain.models):
             try:
-                chosen = explained.choose(self.loaded, self.domain, task_for(self.domain.target), first)
+                chosen = explained.choose(self.loaded, self.domain, self.task, first)
             except UserError as error:
                 raise UserError(f"{self.name}: The model {first.card.name!r}: {error}") from None
             self.card.people = [person for person, _ in chosen]
@@ -146,7 +166,7 @@ class Audit:
             dataset,
             self.models[model] if model else None,
             self.domain.settings[analysis],
-            task_for(self.domain.target),
+            self.task,
             cases,
             keys.seed_for(self.study.seed, analysis),
             {name: self.models[name] for name in self.baselines_for(analysis)},
@@ -165,7 +185,7 @@ class Audit:
     @cached_property
     def _input_keys(self) -> dict[str, str]:
         found: dict[str, str] = {}
-        for analysis in self.domain.analyses:
+        for analysis in self.domain.suited_analyses:
             spec, (dataset, cases) = ANALYSES[analysis], self._inputs(analysis)
             asked = dataset.others, dataset.test.others, dataset.groupings, self._model_inputs_for(analysis)
             settings = self.domain.target.model_dump_json(), self.domain.settings[analysis].model_dump_json()
@@ -201,7 +221,9 @@ def open_audit(study: Study, name: str, data: Path | None) -> Audit:
         if found := table.rows.person_columns:
             say(f"{name}: taking rows with the same {' and '.join(found)} for one person, as there is no id")
         loaded, models = _with_supplied(table, supplied)
-        models |= {model.name: from_scores(model, loaded) for model in domain.models if model.scores}
+        models |= {
+            model.name: from_columns(model, loaded, domain) for model in domain.models if model.is_columns
+        }
         audit = Audit(name, study, loaded, models)
         # Now, while this domain's code is the code that is imported.
         audit.card.answers = audit.answers()

@@ -16,7 +16,7 @@ def fit(audits: list[Audit], store: Store, selection: Selection, workers: Worker
     for audit in sorted(audits, key=lambda audit: -audit.dataset.train.x.size):
         # The first model chooses the people whom every model explains.
         needed = {audit.domain.models[0].name}
-        for analysis in audit.domain.analyses:
+        for analysis in audit.domain.suited_analyses:
             needed |= set(audit.baselines_for(analysis) if selected(analysis, selection.analyses) else ())
         for name, model in audit.settings.items():
             if model.supplied:
@@ -25,7 +25,9 @@ def fit(audits: list[Audit], store: Store, selection: Selection, workers: Worker
                 audit.models[name] = cached
             elif name in needed or (selected(name, selection.models) and model in audit.domain.models):
                 seed = keys.seed_for(audit.study.seed, name)
-                work.append(Job((audit.name, name), jobs.train, (model, audit.dataset, seed)))
+                work.append(
+                    Job((audit.name, name), jobs.train, (model, audit.dataset, seed, audit.domain.target.aim))
+                )
     for done in workers.dispatch("Fitting", sorted(work, key=lambda job: not MODELS[job.label[1]].is_slow)):
         audit, name = by_name[done.label[0]], done.label[1]
         if done.error:

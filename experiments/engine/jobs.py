@@ -13,11 +13,12 @@ from auditfolio.artifacts import Artifact
 from auditfolio.errors import logging_to, quote_traceback
 from auditfolio.experiments.context import Context, NotApplicable
 from auditfolio.experiments.data.dataset import Dataset
+from auditfolio.experiments.engine.outputs import run_on_outputs
 from auditfolio.experiments.models.model import Model
 from auditfolio.experiments.user_code import USER_FAULTS
 from auditfolio.findings import Finding
 from auditfolio.specs.registry import ANALYSES
-from auditfolio.specs.spec import Analysis
+from auditfolio.specs.spec import TASK_WORDS, Analysis
 from auditfolio.study import ModelSettings
 
 # DoWhy and shap draw from numpy's global generator, so jobs in one process must take turns.
@@ -54,26 +55,30 @@ def attempt(job: Job, log_is_public: bool) -> Done:
         return Done(job.label, value, time.perf_counter() - started)
 
 
-def train(settings: ModelSettings, dataset: Dataset, seed: int) -> Model:
+def train(settings: ModelSettings, dataset: Dataset, seed: int, aim: float | None = None) -> Model:
     from auditfolio.experiments.models.trained import training
 
     with threadpool_limits(1):
-        return training.train(settings, dataset, seed)
+        return training.train(settings, dataset, seed, aim)
 
 
 def analyse(blank: Artifact, context: Context[Any]) -> Artifact:
     spec = ANALYSES[blank.analysis]
-    module = importlib.import_module(spec.run_module)
     try:
+        if context.dataset.task not in spec.tasks:
+            raise NotApplicable(f"It does not apply to {TASK_WORDS[context.dataset.task]}.")
+        module = importlib.import_module(spec.run_module)
         # One thread, so that sums are taken in one order however many cores there are.
         with threadpool_limits(1):
-            result = module.run(context) if blank.model else module.run_on_table(context)
+            result, outputs = run_on_outputs(
+                module.run if blank.model else module.run_on_table, context, spec
+            )
     except NotApplicable as reason:
         return blank.model_copy(update={"status": "not_applicable", "reason": str(reason)})
     for finding in result.findings:
         _check_declared(finding, spec, of_table=not blank.model)
         finding.domain, finding.model, finding.analysis = blank.domain, blank.model, blank.analysis
-    filled = blank.model_copy(update={"findings": result.findings, "plot": result.plot})
+    filled = blank.model_copy(update={"findings": result.findings, "plot": result.plot, "outputs": outputs})
     # Through JSON, which also checks each detail against its declared type.
     return Artifact.model_validate_json(filled.model_dump_json(fallback=lambda value: value.item()))
 

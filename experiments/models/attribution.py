@@ -5,7 +5,7 @@ from itertools import product
 
 import numpy as np
 
-from auditfolio.experiments.models.fast.scorer import FastScorer, RowWalk, in_batches
+from auditfolio.experiments.models.fast.scorer import Fast, RowWalk, in_batches
 from auditfolio.experiments.models.model import Model
 
 
@@ -34,7 +34,10 @@ def contributions(model: Model, background: np.ndarray, x: np.ndarray, orders: i
         if model.fast
         else _by_shap(model, background, x, orders, seed)
     )
-    if np.abs(model.predict(background).mean() + result.sum(1) - model.predict(x)).max() > 1e-5:
+    if (
+        np.abs(model.predict(background).mean() + result.sum(1) - model.predict(x)).max()
+        > 1e-5 * model.output.scale
+    ):
         raise ArithmeticError("Shapley values do not add up: does the model score a row the same way twice?")
     return result
 
@@ -88,7 +91,7 @@ def _called(model: Model, x: np.ndarray, background: np.ndarray, row: int, turns
     return in_batches(score, np.argwhere(new))[np.cumsum(new) - 1].reshape(new.shape)
 
 
-def _by_walks(fast: FastScorer, background: np.ndarray, x: np.ndarray, orders: int, seed: int) -> np.ndarray:
+def _by_walks(fast: Fast, background: np.ndarray, x: np.ndarray, orders: int, seed: int) -> np.ndarray:
     """Each background row gets its own orders, which errs less than shap's shared ones at the same cost."""
     rng = np.random.default_rng(seed)
     walk = fast.walks(x, background)(np.tile(np.arange(len(background)), 2))

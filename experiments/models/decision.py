@@ -1,10 +1,11 @@
 """How a model's outputs become decisions."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from auditfolio.experiments.models.fast.scorer import Scorer, in_batches
+from auditfolio.experiments.models.output import Output
 
 # A fast form can differ from a supplied model in the sixth decimal, so the model itself is asked about scores
 # this near to the threshold.
@@ -15,6 +16,7 @@ CLOSE_CALL = 1e-4
 class Threshold:
     # The lowest score that is flagged.
     threshold: float
+    close_call: float = field(default=CLOSE_CALL, kw_only=True)
 
     def held_out(self, scores: np.ndarray) -> np.ndarray:
         """The decisions for the held-out rows, whose scores these are."""
@@ -22,7 +24,7 @@ class Threshold:
 
     def in_doubt(self, scores: np.ndarray) -> np.ndarray:
         """Marks the scores that do not settle their rows' decisions."""
-        return np.abs(scores - self.threshold) < CLOSE_CALL
+        return np.abs(scores - self.threshold) < self.close_call
 
     def decide(self, x: np.ndarray, score: Scorer) -> np.ndarray:
         return score(x) >= self.threshold
@@ -30,9 +32,10 @@ class Threshold:
 
 @dataclass(frozen=True)
 class OwnPredict(Threshold):
-    """A supplied model's `predict`. Where that is no cut of its scores, `threshold` is only about there."""
+    """A model's own decisions. Where they are no cut of its scores, `threshold` is only about there."""
 
-    predict: Scorer
+    # None where the decisions are only a column.
+    predict: Scorer | None
     decisions: np.ndarray
     # Its scores are quicker to get, and are proven to settle all but close calls.
     follows_scores: bool
@@ -44,9 +47,15 @@ class OwnPredict(Threshold):
         return super().in_doubt(scores) if self.follows_scores else np.ones(scores.shape, bool)
 
     def decide(self, x: np.ndarray, score: Scorer) -> np.ndarray:
+        assert self.predict
         if not self.follows_scores:
-            return in_batches(self.predict, x).astype(bool)
+            return in_batches(self.predict, x).astype(self.decisions.dtype)
         scores = score(x)
         decisions, doubtful = scores >= self.threshold, self.in_doubt(scores)
         decisions[doubtful] = in_batches(self.predict, x[doubtful])
         return decisions
+
+
+def aimed_at(aim: float | None, output: Output) -> Threshold | None:
+    """An amount's decision is whether it reaches the study's aim. Without one there is none."""
+    return None if aim is None else Threshold(aim, close_call=CLOSE_CALL * output.scale)

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from auditfolio.artifacts import ModelCard
-from auditfolio.experiments.models.decision import CLOSE_CALL, Threshold
-from auditfolio.experiments.models.fast.scorer import FastScorer, Scorer, in_batches
+from auditfolio.experiments.models.decision import OwnPredict, Threshold
+from auditfolio.experiments.models.fast.scorer import Fast, Scorer, in_batches
 from auditfolio.experiments.models.output import CHANCE, Output
 
 
@@ -17,36 +17,49 @@ class Model:
     card: ModelCard
     # None when only a column of scores was supplied.
     scorer: Scorer | None
-    rule: Threshold
+    # None for an amount that has no aim.
+    rule: Threshold | None
     inputs: tuple[str, ...]
     # The held-out rows' scores; higher is always more positive.
     scores: np.ndarray
-    fast: FastScorer | None = None
+    fast: Fast | None = None
     output: Output = CHANCE
+    # Where it is one of several outputs: an order of the held-out rows that all of them share.
+    order: np.ndarray | None = None
+
+    @property
+    def ranking(self) -> np.ndarray:
+        """What to stratify a background by, so that every output of a model gets the same one."""
+        return self.scores if self.order is None else self.order
 
     @property
     def threshold(self) -> float:
+        assert self.rule
         return self.rule.threshold
 
     @property
     def decisions(self) -> np.ndarray:
+        assert self.rule
         return self.rule.held_out(self.scores)
 
     def predict(self, x: np.ndarray) -> np.ndarray:
         assert self.scorer
         scores = in_batches(self.fast or self.scorer, x)
-        if self.fast and self.fast is not self.scorer:
-            close = np.abs(scores - self.threshold) < CLOSE_CALL
+        if self.rule and self.fast and self.fast is not self.scorer:
+            close = np.abs(scores - self.threshold) < self.rule.close_call
             scores[close] = in_batches(self.scorer, x[close])
         return scores
 
     def decide(self, x: np.ndarray) -> np.ndarray:
+        assert self.rule
         return self.rule.decide(x, self.predict)
 
     def decide_with(self, x: np.ndarray, feature: int, values: np.ndarray, scores: np.ndarray) -> np.ndarray:
         """The decisions that go with the `scores` that `predict_with` gave for the same arguments."""
+        assert self.rule
         decisions = scores >= self.threshold
-        if self.card.supplied:
+        if self.card.supplied or isinstance(self.rule, OwnPredict):
+            decisions = decisions.astype(self.decisions.dtype)
             lines, rows = np.nonzero(self.rule.in_doubt(scores))
             new = np.broadcast_to(np.reshape(values, (len(values), -1)), scores.shape)
 

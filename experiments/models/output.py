@@ -3,13 +3,15 @@
 import math
 from dataclasses import dataclass
 
+from auditfolio.experiments.data.dataset import Dataset
+
 
 @dataclass(frozen=True)
 class Output:
-    label: str
-    unit: str
     low: float = -math.inf
     high: float = math.inf
+    # What a change from 0 to 1 is to a chance. Limits on what is notable, or only rounding, are shares of it.
+    scale: float = 1
 
     @property
     def span(self) -> float:
@@ -17,5 +19,12 @@ class Output:
         return self.high - self.low
 
 
-CHANCE = Output("the chance of the positive outcome", "probability", 0, 1)
-SCORE = Output("a score that rises with that chance", "points")
+CHANCE = Output(0, 1)
+# It rises with the chance, on a scale of its own.
+SCORE = Output()
+
+
+def amount(dataset: Dataset) -> Output:
+    """Two standard deviations, as for a yes-or-no outcome that is as often yes as no."""
+    assert dataset.spread
+    return Output(scale=2 * dataset.spread)

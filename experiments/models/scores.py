@@ -1,44 +1,122 @@
-"""A column of scores, with no model behind it."""
+"""Columns of scores or decisions, with no model behind them."""
 
 import numpy as np
 
 from auditfolio.artifacts import ModelCard
-from auditfolio.errors import UserError
+from auditfolio.errors import UserError, quote_cells
 from auditfolio.experiments.data.load import Loaded
-from auditfolio.experiments.models.decision import Threshold
+from auditfolio.experiments.data.spelling import NO, YES, find, fold
+from auditfolio.experiments.models.classes import class_places, classifier
+from auditfolio.experiments.models.decision import OwnPredict, Threshold, aimed_at
 from auditfolio.experiments.models.model import Model
-from auditfolio.experiments.models.output import CHANCE, SCORE
-from auditfolio.study import ModelSettings
+from auditfolio.experiments.models.output import CHANCE, SCORE, amount
+from auditfolio.study import Domain, ModelSettings
+
+# Chances that were saved with two decimals miss 1 by this much for each class.
+ROUNDING = 0.005
 
 
-def from_scores(settings: ModelSettings, loaded: Loaded) -> Model:
-    assert settings.scores
-    scores = loaded.scores[settings.scores]
-    is_probability = bool(np.all((scores >= 0) & (scores <= 1)))
+def from_columns(settings: ModelSettings, loaded: Loaded, domain: Domain) -> Model:
+    columns = [settings.scores] if isinstance(settings.scores, str) else [*(settings.scores or {}).values()]
+    sources = [f"the scores in the column{'s' * (len(columns) > 1)} {', '.join(columns)}"] * bool(columns)
+    sources += [f"the decisions in the column {settings.decisions}"] * bool(settings.decisions)
+    card = ModelCard(
+        name=settings.name,
+        label=settings.name,
+        description=" and ".join(sources),
+        supplied=True,
+        has_scores=bool(columns),
+    )
+    # Its inputs are unknown, so the study's features stand in for them.
+    dataset, inputs = loaded.dataset, tuple(loaded.dataset.feature_names)
+    if dataset.task == "multiclass":
+        return _of_classes(settings, loaded, card, inputs)
+    if dataset.task == "regression":
+        output, aim = amount(dataset), domain.target.aim
+        card = card.model_copy(update={"threshold": aim, "is_probability": False})
+        return Model(card, None, aimed_at(aim, output), inputs, loaded.scores[columns[0]], output=output)
+    decisions = _decisions(settings, loaded, card) if settings.decisions else None
+    if not columns:
+        assert decisions is not None
+        card.is_probability = False
+        return Model(card, None, _recorded(0.5, decisions), inputs, decisions * 1.0, output=SCORE)
+    scores = loaded.scores[columns[0]]
+    card.is_probability = bool(np.all((scores >= 0) & (scores <= 1)))
+    card.is_reversed = settings.higher_is == "negative"
+
+    def turned(values: np.ndarray) -> np.ndarray:
+        """Between the column's own scale and ours, either way."""
+        return card.is_probability - values if card.is_reversed else values
+
+    scores = turned(scores)
+    if decisions is not None:
+        lowest = scores[decisions].min(initial=scores.max())
+        is_cut = np.array_equal(scores >= lowest, decisions)
+        card.threshold = float(turned(lowest)) if is_cut else None
+        rule = _recorded(lowest if is_cut else float(np.quantile(scores, 1 - decisions.mean())), decisions)
+    elif domain.cuts_at_median:
+        median = dataset.test.design.median(scores)
+        card.threshold, card.is_strict = float(turned(np.array(median))), True
+        rule = Threshold(float(np.nextafter(median, np.inf)))
+    else:
+        card.threshold = _stated_threshold(settings, card.is_probability)
+        rule = Threshold(float(turned(np.array(card.threshold))))
+    return Model(card, None, rule, inputs, scores, output=CHANCE if card.is_probability else SCORE)
+
+
+def _stated_threshold(settings: ModelSettings, is_probability: bool) -> float:
     if settings.threshold is None and not is_probability:
         raise UserError(
             f"The scores in {settings.scores!r} lie outside 0 to 1, so the model {settings.name!r} needs a "
             "threshold. If a higher score means the negative outcome, also set higher_is: negative."
         )
-    threshold = 0.5 if settings.threshold is None else settings.threshold
-    card = ModelCard(
-        name=settings.name,
-        label=settings.name,
-        description=f"the scores in the column {settings.scores}",
-        supplied=True,
-        threshold=threshold,
-        is_probability=is_probability,
-        is_reversed=settings.higher_is == "negative",
-    )
-    if card.is_reversed:
-        top = 1.0 if is_probability else 0.0
-        scores, threshold = top - scores, top - threshold
-    # Its inputs are unknown, so the study's features stand in for them.
-    return Model(
-        card,
-        None,
-        Threshold(threshold),
-        tuple(loaded.dataset.feature_names),
-        scores,
-        output=CHANCE if is_probability else SCORE,
+    return 0.5 if settings.threshold is None else settings.threshold
+
+
+def _recorded(threshold: float, decisions: np.ndarray) -> Threshold:
+    return OwnPredict(float(threshold), None, decisions, follows_scores=False)
+
+
+def _decisions(settings: ModelSettings, loaded: Loaded, card: ModelCard) -> np.ndarray:
+    """Which value is positive is never guessed: the wrong one would turn every gap around."""
+    values = loaded.decisions[str(settings.decisions)]
+    levels, named = list(values.cat.categories), settings.positive_classes
+    folded, wanted = set(map(fold, levels)), set(map(fold, loaded.rows.positives))
+    if named:
+        positives = [find(value, levels, "positive_class") for value in named]
+    elif folded <= YES | NO and wanted <= YES:
+        positives = [level for level in levels if fold(level) in YES]
+    elif not (positives := [level for level in levels if fold(level) in wanted]):
+        raise UserError(
+            f"The model {settings.name!r} needs positive_class: the value of {settings.decisions!r} that "
+            f"means “{loaded.rows.outcome.positive}”. The column holds {quote_cells(*levels[:8])}."
+        )
+    if len(levels) > len(positives) + 1:
+        card.checks.append(
+            f"All of its {len(levels) - len(positives)} other values count as the negative one."
+        )
+    if values.isna().any():
+        card.checks.append("An empty cell counts as the negative decision, since the column has one value.")
+    return values.isin(positives).to_numpy()
+
+
+def _of_classes(settings: ModelSettings, loaded: Loaded, card: ModelCard, inputs: tuple[str, ...]) -> Model:
+    dataset, picked = loaded.dataset, None
+    if settings.decisions:
+        values = loaded.decisions[settings.decisions]
+        picked = class_places(dataset, list(values.cat.categories), settings.name)[values.cat.codes]
+    count = len(dataset.outcome.levels) + 1
+    if not isinstance(settings.scores, dict):
+        card.is_probability = False
+        return classifier(card, inputs, np.eye(count)[picked], picked=picked)
+    given = np.column_stack([loaded.scores[column] for column in settings.scores.values()])
+    if given.min() < 0 or np.abs(given.sum(1) - 1).max() > ROUNDING * given.shape[1] + 1e-9:
+        raise UserError(
+            f"The scores of the model {settings.name!r} must be chances that add up to 1 in each row. List a "
+            "column for every class, or give only its decisions."
+        )
+    places = class_places(dataset, list(settings.scores), settings.name)
+    picked = places[given.argmax(1)] if picked is None else picked
+    return classifier(
+        card, inputs, given / given.sum(1, keepdims=True) @ np.eye(count)[places], picked=picked
     )

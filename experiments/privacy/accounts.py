@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 
+from auditfolio.experiments.data.design import Design
 from auditfolio.experiments.privacy.cells import Cells
 from auditfolio.experiments.privacy.ledger import Ledger
 
@@ -16,6 +17,11 @@ MAX_SET_ASIDE = 0.25
 SEED = 0
 # For a group of this many rows, the ledgers try hard. Smaller ones would use up the room that this makes.
 LARGE = 50
+
+# A rate is a weighted sum, and its n a plain one. Where many rows share a weight, the two can cancel but for
+# a
+# few people, so both are entered. With more weights than this, they differ all over a group.
+FEW_WEIGHTS = 100
 
 Sums = Sequence[np.ndarray]
 
@@ -36,15 +42,21 @@ class Release:
     def set_aside(self) -> int:
         return len(self.members) - len(self.rows)
 
+    def among(self, marked: np.ndarray) -> "Release":
+        return replace(self, members=self.members[marked[self.members]])
+
 
 class Accounts:
     """Takes offers of sums. Each sum is given by its coefficient for every held-out row, as a mask or as
     numbers, and runs over the rows of a release. `distinguish` must have seen both rows and coefficients."""
 
-    def __init__(self, people: np.ndarray, try_hard: bool = True) -> None:
+    def __init__(self, design: Design, try_hard: bool = True) -> None:
         self._try_hard = try_hard
-        self._tiers, self._last_tier = _tiers(people)
-        self._cells = Cells.of(people).split(self._tiers)
+        self._tiers, self._last_tier = _tiers(design.people)
+        self._cells = Cells.of(design.people).split(self._tiers)
+        self._weights = None
+        if design.weights is not None and len(np.unique(design.weights)) <= FEW_WEIGHTS:
+            self._weights, self._cells = design.weights, self._cells.split(design.weights)
         self._outcomes = self._decisions = Ledger.empty(self._cells)
 
     def branch(self) -> "Accounts":
@@ -102,7 +114,10 @@ class Accounts:
         return inside
 
     def _vectors(self, inside: np.ndarray, sums: Sums) -> list[np.ndarray]:
-        return [inside * coefficients[self._cells.example] for coefficients in sums]
+        plain = [inside * coefficients[self._cells.example] for coefficients in sums]
+        if self._weights is None:
+            return plain
+        return plain + [vector * self._weights[self._cells.example] for vector in plain]
 
 
 def _tiers(people: np.ndarray) -> tuple[np.ndarray, int]:

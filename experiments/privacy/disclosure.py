@@ -9,6 +9,7 @@ from auditfolio.experiments.data.dataset import Dataset, Grouping
 from auditfolio.experiments.models.model import Model
 from auditfolio.experiments.privacy.accounts import Accounts, Release
 from auditfolio.experiments.privacy.cuts import CURVE_POINTS, Cuts
+from auditfolio.experiments.privacy.pooling import pooled_classes
 from auditfolio.experiments.privacy.score_sums import offer_auc, offer_brier, offer_group_auc
 
 # Bands of scores in which groups are compared, and in which calibration is shown.
@@ -26,15 +27,21 @@ FEW_GROUPS = 60
 PLANS_KEPT = 7
 
 
+# Each held-out row's class, and the class that a model picks for it.
+Classes = tuple[np.ndarray, np.ndarray]
+
+
 @dataclass
 class Released:
     """The rows on which each kind of figure of one group may be given. None withholds it."""
 
     members: np.ndarray
     is_crossing: bool = False
-    # The base rate and the selection rate. The same for every model.
+    # Totals of decisions or predictions, such as the selection rate. The same for every model.
     totals: Release | None = None
-    # The confusion counts, and all that follows from them.
+    # Totals of outcomes, such as the base rate. This release and those below hold only rows that have one.
+    outcomes: Release | None = None
+    # The confusion counts, and all that follows from them. For amounts and whole classifiers, the errors.
     confusion: Release | None = None
     # Counts of positives and of negatives by score.
     by_score: Release | None = None
@@ -50,19 +57,26 @@ class Disclosure:
     all models agree on them. An analysis with sets of its own offers them to `accounts()`.
     """
 
-    def __init__(self, dataset: Dataset, model: Model | None) -> None:
-        self._y = dataset.test.y
-        self._all = np.ones(len(self._y), bool)
-        self.everyone = Released(np.arange(len(self._y)))
+    def __init__(self, dataset: Dataset, model: Model | None, classes: Classes | None = None) -> None:
+        test = dataset.test
+        self._y, self._labelled, self._people = test.y, test.labelled, test.people
+        self._all = np.ones(len(test), bool)
+        self._by_outcome = [self._y, ~self._y] if dataset.task == "binary" else [self._all]
+        self.everyone = Released(np.arange(len(test)))
         self._groups = {grouping.name: _members(grouping) for grouping in dataset.groupings}
-        self._accounts = Accounts(dataset.test.people, sum(map(len, self._groups.values())) <= FEW_GROUPS)
+        self._accounts = Accounts(test.design, sum(map(len, self._groups.values())) <= FEW_GROUPS)
         self.has_brier = False
-        self._accounts.distinguish(*(grouping.codes for grouping in dataset.groupings))
-        groups, totals = self._in_order(), [self._all]
+        # Each row's line and column in a confusion matrix of classes, if one may be published.
+        self.matrix: Classes | None = None
+
+        self._accounts.distinguish(self._labelled, *(grouping.codes for grouping in dataset.groupings))
+        groups = self._in_order()
         for group in (self.everyone, *groups):
-            group.totals = self._accounts.release(self._accounts.whole(group.members), totals, totals)
+            self._release_totals(group)
+        if classes:
+            self._release_matrix(classes)
         if model:
-            self._plan_for(model, [group for group in groups if group.totals])
+            self._plan_for(model, [group for group in groups if group.outcomes])
 
     def groups(self, grouping: Grouping) -> list[Released]:
         """In the order of the grouping's labels."""
@@ -82,21 +96,48 @@ class Disclosure:
         crossings = [group for group in groups if group.is_crossing]
         return [group for group in groups if not group.is_crossing] + crossings[-MAX_CROSSINGS:]
 
+    def _release_totals(self, group: Released) -> None:
+        start, totals = self._accounts.whole(group.members), [self._all]
+        if self._labelled.all():
+            group.totals = group.outcomes = self._accounts.release(start, totals, totals)
+            return
+        group.totals = self._accounts.release(start, decisions=totals)
+        # Who has an outcome often tells the decision, so their number is a sum of decisions too.
+        if group.totals and len((known := group.totals.among(self._labelled)).members):
+            group.outcomes = self._accounts.release(known, totals, totals)
+
+    def _release_matrix(self, classes: Classes) -> None:
+        """Before anything that differs between the classes, so that all their plans agree on it."""
+        if not (release := self.everyone.outcomes):
+            return
+        actual, picked = (pooled_classes(codes, self._people, release.rows) for codes in classes)
+        self._accounts.distinguish(actual, picked)
+        if self._accounts.offer(
+            release, *([codes == code for code in np.unique(codes)] for codes in (picked, actual))
+        ):
+            self.matrix = actual, picked
+
     def _plan_for(self, model: Model, groups: list[Released]) -> None:
         scores, accounts, everyone = model.scores, self._accounts, self.everyone
-        self._cuts = Cuts(scores, model.threshold, (FAIRNESS_BANDS, CALIBRATION_BANDS))
-        accounts.distinguish(
-            self._y, model.decisions, np.searchsorted(self._cuts.candidates, scores, "right")
+        is_yes_or_no = model.rule is not None and model.decisions.dtype == bool
+        by_decision = [model.decisions, ~model.decisions] if is_yes_or_no else [self._all]
+        self._cuts = Cuts(
+            scores, model.threshold if is_yes_or_no else np.inf, (FAIRNESS_BANDS, CALIBRATION_BANDS)
         )
-        by_decision, by_outcome = [model.decisions, ~model.decisions], [self._y, ~self._y]
+        accounts.distinguish(
+            self._by_outcome[0], by_decision[0], np.searchsorted(self._cuts.candidates, scores, "right")
+        )
 
         def release_confusion(group: Released) -> None:
-            if group.totals:
-                group.confusion = accounts.release(group.totals, by_decision, by_outcome)
-                group.by_score = group.confusion or accounts.release(group.totals, [self._all], by_outcome)
+            if group.outcomes:
+                group.confusion = accounts.release(group.outcomes, by_decision, self._by_outcome)
+                group.by_score = group.confusion or accounts.release(
+                    group.outcomes, [self._all], self._by_outcome
+                )
 
         release_confusion(everyone)
-        if whole := everyone.totals:
+        has_auc = len(self._by_outcome) == 2
+        if has_auc and (whole := everyone.outcomes):
             everyone.auc = whole if offer_auc(accounts, whole, scores, self._y) else None
             self.has_brier = model.card.is_probability and offer_brier(accounts, whole, scores, self._y)
         for group in groups:
@@ -105,7 +146,8 @@ class Disclosure:
         self.fairness_bands = self.bands(FAIRNESS_BANDS)
         self._offer_cuts(CALIBRATION_BANDS)
         self._release_bands(groups)
-        self._release_aucs(groups, scores)
+        if has_auc:
+            self._release_aucs(groups, scores)
         self._offer_cuts(CURVE_POINTS)
 
     def _offer_cuts(self, most: int) -> None:
@@ -114,13 +156,12 @@ class Disclosure:
 
     def _release_bands(self, groups: list[Released]) -> None:
         # A band tells of the decision, so a count by band is a sum of decisions too.
-        by_outcome = [self._y, ~self._y]
         masks = [self.fairness_bands == band for band in range(self.fairness_bands.max() + 1)]
         scored = [(group, group.by_score) for group in groups if group.by_score]
         scored.sort(key=lambda pair: (pair[0].is_crossing, -len(pair[0].members)))
         for group, start in sorted(scored[:MAX_BY_SCORE], key=lambda pair: _turn(pair[0])):
             for band, mask in enumerate(masks):
-                if release := self._accounts.release(start, [mask], by_outcome):
+                if release := self._accounts.release(start, [mask], self._by_outcome):
                     group.bands[band] = release
 
     def _release_aucs(self, groups: list[Released], scores: np.ndarray) -> None:
@@ -142,11 +183,12 @@ class Disclosure:
 _planned: dict[str, Disclosure] = {}
 
 
-def disclosure_of(dataset: Dataset, model: Model | None) -> Disclosure:
+def disclosure_of(dataset: Dataset, model: Model | None, classes: Classes | None = None) -> Disclosure:
     """A plan takes longer than most analyses, so a process keeps the last few for its next jobs."""
-    of_model = model and (model.scores, model.decisions, model.threshold, model.card.is_probability)
-    key = str(joblib.hash((dataset.test.y, dataset.test.people, dataset.groupings, of_model)))
-    _planned[key] = _planned.pop(key) if key in _planned else Disclosure(dataset, model)
+    decided = model and model.rule and (model.decisions, model.threshold)
+    of_model, test = model and (model.scores, decided, model.card.is_probability), dataset.test
+    key = str(joblib.hash((test.y, test.labelled, test.design, dataset.groupings, of_model, classes)))
+    _planned[key] = _planned.pop(key) if key in _planned else Disclosure(dataset, model, classes)
     if len(_planned) > PLANS_KEPT:
         del _planned[next(iter(_planned))]
     return _planned[key]

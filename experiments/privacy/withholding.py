@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from auditfolio.experiments.data.design import Design
 from auditfolio.experiments.privacy.accounts import Release
 from auditfolio.experiments.stats import intervals
 from auditfolio.experiments.stats.verdicts import rate_among
@@ -26,16 +27,16 @@ def set_aside(release: Release, name: str = "set_aside") -> dict[str, Any]:
 def released_rate(
     metric: str,
     hits: np.ndarray,
-    people: np.ndarray,
+    design: Design,
     members: np.ndarray,
     release: Release | None,
     **fields: Any,
 ) -> Finding:
     """The share of hits among a group's rows. Without a release, only its size is given."""
-    whole = rate_among(metric, hits[members], people[members], **fields)
-    if intervals.head_count(people[members]) < MIN_PEOPLE:
+    whole = rate_among(metric, hits[members], design[members], **fields)
+    if design[members].head_count < MIN_PEOPLE:
         return whole
     if release is None:
         return withheld(whole, whole.detail).updated(n=whole.n)
-    rate = intervals.rate(hits[release.rows], people[release.rows])
+    rate = intervals.rate(hits[release.rows], design[release.rows])
     return rate.finding(metric, **fields | {"verdict": whole.verdict} | set_aside(release))

@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.optimize import isotonic_regression
 
+from auditfolio.experiments.data.dataset import Rows
 from auditfolio.privacy_limits import MIN_PEOPLE
 
 
@@ -27,9 +28,12 @@ def band_starts(scores: np.ndarray, most: int) -> np.ndarray:
     return distinct[starts[1:]]
 
 
-def expected_outcomes(scores: np.ndarray, are_chances: bool, y: np.ndarray) -> np.ndarray:
-    """The scores as chances: themselves, or else the closest rising function of them."""
+def expected_outcomes(scores: np.ndarray, are_chances: bool, rows: Rows) -> np.ndarray:
+    """The scores as chances: themselves, or else the rising function of them that is closest to the
+    outcomes."""
     if are_chances:
         return scores
-    _, places, counts = np.unique(scores, return_inverse=True, return_counts=True)
-    return isotonic_regression(np.bincount(places, weights=y) / counts, weights=counts).x[places]
+    known = rows.labelled
+    distinct, places = np.unique(scores[known], return_inverse=True)
+    sizes, sums = (np.bincount(places, rows.design[known].relative * terms) for terms in (1, rows.y[known]))
+    return np.interp(scores, distinct, isotonic_regression(sums / sizes, weights=sizes).x)

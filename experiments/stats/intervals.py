@@ -1,4 +1,4 @@
-"""Estimates with 95% intervals. Rows of one person are not independent, so people are the unit."""
+"""Weighted estimates with 95% intervals. Rows of one person are not independent, so people are the unit."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
+from auditfolio.experiments.data.design import Design
 from auditfolio.findings import Finding
 
 ALPHA = 0.05
@@ -27,65 +28,65 @@ class Estimate:
         return Finding(metric=metric, value=self.value, low=self.low, high=self.high, n=self.n, **fields)
 
 
-def head_count(people: np.ndarray) -> int:
-    return len(np.unique(people))
-
-
-def standard_error(influence: np.ndarray, people: np.ndarray) -> tuple[float, int]:
-    """Of an estimate that behaves like the mean of `influence`: what resampling people would give."""
-    sums = np.bincount(np.unique(people, return_inverse=True)[1], weights=influence - influence.mean())
-    count = len(sums)
+def standard_error(influence: np.ndarray, design: Design) -> tuple[float, float]:
+    """Of an estimate that behaves like the mean of `influence`: what resampling people would give. Also the
+    effective number of people."""
+    centred = (influence - design.mean(influence)) * design.relative
+    sums = np.bincount(np.unique(design.people, return_inverse=True)[1], centred)
+    count = len(sums) if design.weights is None else design.effective_people
     return float(np.sqrt((sums**2).sum() * count / max(count - 1, 1)) / len(influence)), count
 
 
-def from_influence(value: float, influence: np.ndarray, people: np.ndarray) -> Estimate:
+def from_influence(value: float, influence: np.ndarray, design: Design) -> Estimate:
     """A t interval from the estimate's influence function, clustered by person."""
-    error, count = standard_error(influence, people)
+    error, count = standard_error(influence, design)
     margin = special.stdtrit(max(count - 1, 1), 1 - ALPHA / 2) * error
     return Estimate(float(value), float(value - margin), float(value + margin), len(influence))
 
 
-def mean(values: np.ndarray, people: np.ndarray) -> Estimate:
-    return from_influence(values.mean(), values, people)
+def mean(values: np.ndarray, design: Design) -> Estimate:
+    return from_influence(design.mean(values), values, design)
 
 
-def median(values: np.ndarray, people: np.ndarray) -> Estimate:
-    count = head_count(people)
-    low, high = clopper_pearson(0.5, count)
-    ends = np.quantile(values, low, method="lower"), np.quantile(values, high, method="higher")
-    return Estimate(float(np.median(values)), float(ends[0]), float(ends[1]), len(values))
+def median(values: np.ndarray, design: Design) -> Estimate:
+    low, high = clopper_pearson(0.5, design.effective_people)
+    if design.weights is None:
+        ends = np.quantile(values, low, method="lower"), np.quantile(values, high, method="higher")
+    else:
+        ends = design.quantile(values, np.array([low, high]))
+    return Estimate(design.median(values), float(ends[0]), float(ends[1]), len(values))
 
 
 @dataclass(frozen=True)
 class Rate:
     value: float
     n: int
-    # As many independent rows as would be equally informative.
+    # As many independent rows of equal weight as would be equally informative (Korn and Graubard).
     effective_n: float
 
     @classmethod
-    def of(cls, hits: np.ndarray, people: np.ndarray) -> "Rate":
+    def of(cls, hits: np.ndarray, design: Design) -> "Rate":
         n = len(hits)
         if n == 0:
             return cls(np.nan, 0, 0)
-        value = float(hits.mean())
-        sizes = np.unique(people, return_counts=True)[1]
-        if len(sizes) == n:
+        value = min(float(design.mean(hits)), 1)
+        if design.weights is None and design.head_count == n:
             return cls(value, n, n)
-        # Few people on the rarer side cannot show how alike a person's rows are: lean to wholly alike.
-        witnesses = min(head_count(people[hits]), head_count(people[~hits]))
-        seen = (
-            standard_error(hits.astype(float), people)[0] ** 2 * n / (value * (1 - value)) if witnesses else 0
+        # Few people on the rarer side cannot show how alike a person's rows are, or how the weights go with
+        # the outcome: lean to Kish's size, with a person's rows wholly alike.
+        witnesses = min(design[hits].effective_people, design[~hits].effective_people)
+        seen = standard_error(hits * 1.0, design)[0] ** 2 * n / (value * (1 - value)) if witnesses else 0
+        design_effect = (witnesses * seen + PRIOR_PEOPLE * n / design.effective_rows) / (
+            witnesses + PRIOR_PEOPLE
         )
-        design_effect = (witnesses * seen + PRIOR_PEOPLE * (sizes**2).sum() / n) / (witnesses + PRIOR_PEOPLE)
         return cls(value, n, n / max(design_effect, 1))
 
     def estimate(self, alpha: float = ALPHA) -> Estimate:
         return Estimate(self.value, *clopper_pearson(self.value, self.effective_n, alpha), self.n)
 
 
-def rate(hits: np.ndarray, people: np.ndarray) -> Estimate:
-    return Rate.of(hits, people).estimate()
+def rate(hits: np.ndarray, design: Design) -> Estimate:
+    return Rate.of(hits, design).estimate()
 
 
 def clopper_pearson(share: float, n: float, alpha: float = ALPHA) -> tuple[float, float]:
@@ -117,29 +118,23 @@ def ratio(first: Estimate, second: Estimate) -> Estimate:
     return Estimate(float(value), float(low), float(high), first.n)
 
 
-def auc_influence(y: np.ndarray, scores: np.ndarray) -> tuple[float, np.ndarray]:
+def auc_influence(y: np.ndarray, scores: np.ndarray, design: Design) -> tuple[float, np.ndarray]:
     """The AUC, and each row's influence on it (DeLong's placements)."""
-    levels = np.unique(scores, return_inverse=True)[1]
+    levels, weights = np.unique(scores, return_inverse=True)[1], design.relative
 
     def share_below(among: np.ndarray) -> np.ndarray:
-        counts = np.bincount(levels, weights=among)
+        counts = np.bincount(levels, among * weights)
         return ((np.cumsum(counts) - counts / 2) / counts.sum())[levels]
 
     placements = np.where(y, share_below(~y), 1 - share_below(y))
-    value = float(placements[y].mean())
-    return value, (placements - value) / np.where(y, y.mean(), 1 - y.mean())
+    value, positive = float(np.clip(design[y].mean(placements[y]), 0, 1)), design.mean(y)
+    return value, (placements - value) / np.where(y, positive, 1 - positive)
 
 
-def auc(y: np.ndarray, scores: np.ndarray, people: np.ndarray) -> Estimate:
-    value, influence = auc_influence(y, scores)
-    if value in (0, 1):
-        rarer = min(head_count(people[y]), head_count(people[~y]))
-        return Estimate(value, *clopper_pearson(value, rarer), len(y))
-    on_logit = from_influence(special.logit(value), influence / (value * (1 - value)), people)
+def auc(y: np.ndarray, scores: np.ndarray, design: Design) -> Estimate:
+    value, influence = auc_influence(y, scores, design)
+    if min(value, 1 - value) < 1e-12:
+        rarer = min(design[y].effective_people, design[~y].effective_people)
+        return Estimate(float(round(value)), *clopper_pearson(round(value), rarer), len(y))
+    on_logit = from_influence(special.logit(value), influence / (value * (1 - value)), design)
     return Estimate(value, float(special.expit(on_logit.low)), float(special.expit(on_logit.high)), len(y))
-
-
-def auc_difference(y: np.ndarray, first: np.ndarray, second: np.ndarray, people: np.ndarray) -> Estimate:
-    """Between two sets of scores for the same rows."""
-    (one, influence), (other, other_influence) = auc_influence(y, first), auc_influence(y, second)
-    return from_influence(one - other, influence - other_influence, people)

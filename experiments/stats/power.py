@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
+from auditfolio.experiments.data.design import Design
 from auditfolio.experiments.stats import intervals
 from auditfolio.experiments.stats.univariate import MIN_OF_EACH
 from auditfolio.findings import Finding
@@ -27,7 +28,7 @@ def detectable(metric: str, size: float | None, large: float, **fields: Any) -> 
 
 
 def detectable_auc(
-    y: np.ndarray, people: np.ndarray, surely_over: float, at_least: float = 0.5, errors: float = 0
+    y: np.ndarray, design: Design, surely_over: float, at_least: float = 0.5, errors: float = 0
 ) -> float | None:
     """The least true AUC of a normal column for `y` that a search finds with the chance POWER.
 
@@ -36,7 +37,7 @@ def detectable_auc(
     """
     if min(y.sum(), (~y).sum()) < MIN_OF_EACH:
         return None
-    one, other = _independent_rows(people[y]), _independent_rows(people[~y])
+    one, other = design[y].effective_rows, design[~y].effective_rows
     # Hanley and McNeil's variance. `both` is the chance that a row outranks two of the other kind.
     both = _AUCS - 2 * special.owens_t(special.ndtri(_AUCS), 3**-0.5)
     error = np.sqrt((_AUCS * (1 - _AUCS) + (one + other - 2) * (both - _AUCS**2)) / (one * other))
@@ -44,9 +45,3 @@ def detectable_auc(
     sure = special.expit(special.logit(surely_over) + special.ndtri(1 - intervals.ALPHA / 2) * on_logit)
     needed = np.maximum(sure, np.maximum(at_least, 0.5 + errors * error))
     return least_found(_AUCS, special.ndtr((_AUCS - needed) / error))
-
-
-def _independent_rows(people: np.ndarray) -> float:
-    """Kish's effective size."""
-    sizes = np.unique(people, return_counts=True)[1]
-    return float(sizes.sum() ** 2 / (sizes**2).sum())

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from auditfolio.experiments.data.design import Design
 from auditfolio.experiments.stats import intervals
 from auditfolio.experiments.stats.intervals import Estimate
 
@@ -15,7 +16,7 @@ def halves(people: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 
 
 def univariate_auc(
-    values: np.ndarray, is_category: bool, y: np.ndarray, people: np.ndarray, half: np.ndarray
+    values: np.ndarray, is_category: bool, y: np.ndarray, design: Design, half: np.ndarray
 ) -> Estimate | None:
     """The AUC of the rate in each row's level or range, where that rate is learnt on the other half."""
     if min(y.sum(), (~y).sum()) < MIN_OF_EACH:
@@ -29,25 +30,25 @@ def univariate_auc(
     for side in (half, ~half):
         if side.any():
             rows, lead = (
-                np.bincount(codes[side], weights, codes.max() + 1)
-                for weights in (None, y[side] - y[side].mean())
+                np.bincount(codes[side], design[side].relative * terms, codes.max() + 1)
+                for terms in (1, y[side] - design[side].mean(y[side]))
             )
             scores[~side] = (lead / (rows + 2))[codes[~side]]
-    return intervals.auc(y, scores, people)
+    return intervals.auc(y, scores, design)
 
 
-def ordered_auc(values: np.ndarray, y: np.ndarray, people: np.ndarray) -> Estimate:
+def ordered_auc(values: np.ndarray, y: np.ndarray, design: Design) -> Estimate:
     """The AUC of a number's plain order, rising or falling. `values` has no gaps."""
-    auc = intervals.auc(y, values, people)
+    auc = intervals.auc(y, values, design)
     return auc if auc.value >= 0.5 else Estimate(1 - auc.value, 1 - auc.high, 1 - auc.low, auc.n)
 
 
 def column_auc(
-    values: np.ndarray, is_category: bool, y: np.ndarray, people: np.ndarray, half: np.ndarray
+    values: np.ndarray, is_category: bool, y: np.ndarray, design: Design, half: np.ndarray
 ) -> Estimate | None:
     """The surer of `univariate_auc` and a number's plain order, which needs no rows to be learnt."""
-    learnt, known = univariate_auc(values, is_category, y, people, half), ~np.isnan(values)
+    learnt, known = univariate_auc(values, is_category, y, design, half), ~np.isnan(values)
     if learnt is None or is_category or not known.any():
         return learnt
-    ordered = ordered_auc(np.where(known, values, np.median(values[known])), y, people)
+    ordered = ordered_auc(np.where(known, values, np.median(values[known])), y, design)
     return max(learnt, ordered, key=lambda auc: auc.low)

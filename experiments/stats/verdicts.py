@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from auditfolio.experiments.data.design import Design
 from auditfolio.experiments.stats import intervals
 from auditfolio.experiments.stats.intervals import Estimate
 from auditfolio.findings import Finding
@@ -39,12 +40,12 @@ def compare(group: Estimate, reference: Estimate, difference: float, least_ratio
     return Compared(gap, ratio, of_complements, verdict)
 
 
-def rate_among(metric: str, hits: np.ndarray, people: np.ndarray, **fields: Any) -> Finding:
+def rate_among(metric: str, hits: np.ndarray, design: Design, **fields: Any) -> Finding:
     """The rate over all of a group's rows. In a very small group it would tell of the members, so there only
     its n is given."""
-    if intervals.head_count(people) < MIN_PEOPLE:
+    if design.head_count < MIN_PEOPLE:
         return Finding(metric=metric, n=len(hits), verdict="too_few", **fields)
-    rate = intervals.rate(hits, people)
+    rate = intervals.rate(hits, design)
     return rate.finding(metric, verdict="too_few" if rate.n < MIN_ROWS else None, **fields)
 
 

@@ -1,9 +1,22 @@
 """What can be predicted: a file for each kind of target. `data/task.py` says what each must do."""
 
+from collections.abc import Callable
+
 from auditfolio.experiments.data.task import Task
 from auditfolio.experiments.tasks.binary import Binary
+from auditfolio.experiments.tasks.multiclass import Multiclass
+from auditfolio.experiments.tasks.no_outcome import NoOutcome
+from auditfolio.experiments.tasks.regression import Regression
+from auditfolio.specs.spec import TaskName
 from auditfolio.study import Target
+
+TASKS: dict[TaskName, Callable[[Target], Task]] = {
+    "binary": Binary,
+    "no_outcome": NoOutcome,
+    "regression": Regression,
+    "multiclass": Multiclass,
+}
 
 
 def task_for(target: Target) -> Task:
-    return Binary(target)
+    return TASKS[target.kind](target)

@@ -1,6 +1,7 @@
 """A target with two outcomes: which rows are positive, and the words for that."""
 
 from dataclasses import dataclass
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -8,8 +9,11 @@ import pandas as pd
 from auditfolio.artifacts import Outcome
 from auditfolio.errors import UserError, quote_cells
 from auditfolio.experiments.data.cells import Cells
+from auditfolio.experiments.data.column import Column, yes_or_no
+from auditfolio.experiments.data.dataset import Rows
 from auditfolio.experiments.data.spelling import NO_LABEL, YES, find, fold
-from auditfolio.experiments.data.task import Labels
+from auditfolio.experiments.data.task import MIN_OF_EACH_OUTCOME, Kind, Labels
+from auditfolio.experiments.stats.measures import AUC, BRIER, Measure
 from auditfolio.privacy_limits import MIN_PEOPLE
 from auditfolio.study import Target
 
@@ -19,45 +23,60 @@ AFFIRMATIVE = [{"1", "0"}, {"1", "-1"}, {"yes", "no"}, {"true", "false"}, {"y", 
 @dataclass(frozen=True)
 class Binary:
     target: Target
+    dtype = bool
+    measures: ClassVar[tuple[Measure, ...]] = (AUC, BRIER)
 
     def read(self, cells: Cells, people: np.ndarray) -> Labels:
-        target = self.target
+        target, name = self.target, str(self.target.column)
         if target.above is None:
-            labels, words, positives, unlabelled = _by_value(cells.category(target.column), target, people)
+            labels, words, positives, unwanted = _by_value(cells.category(name), target, people)
         else:
-            labels, words = _by_size(cells.number(target.column), target)
-            positives, unlabelled = [], {}
-        if empty := int(labels.isna().sum()) - sum(unlabelled.values()):
-            unlabelled[f"{target.column} is empty"] = empty
+            labels, words = _by_size(cells.number(name), target)
+            positives, unwanted = [], {}
         outcome = Outcome(
-            column=target.column,
+            column=name,
             positive=target.label or words[0],
             negative=target.negative_label or (f"not {target.label}" if target.label else words[1]),
             definition=words[0],
             positive_is=target.positive_is,
         )
-        return Labels(labels, outcome, positives, unlabelled)
+        return Labels(labels, outcome, yes_or_no(name), positives, unwanted)
 
     def strata(self, y: np.ndarray, people: np.ndarray) -> np.ndarray:
         """People with a positive row, and then those without."""
         return (~np.isin(people, people[y])).astype(int)
 
-    def loss(self, y: np.ndarray, outputs: np.ndarray) -> np.ndarray:
-        """Its mean is the Brier score."""
-        return (outputs - y) ** 2
+    def shortage(self, y: np.ndarray, outcome: Outcome, is_held_out: bool) -> str | None:
+        if min(y.sum(), (~y).sum()) >= MIN_OF_EACH_OUTCOME:
+            return None
+        return (
+            f"{y.sum():,} are positive ({outcome.definition}), and {MIN_OF_EACH_OUTCOME} of each outcome are "
+            "needed. Check the target, or bring more rows."
+        )
 
-    def kinds_of_case(self, y: np.ndarray, decisions: np.ndarray) -> dict[str, np.ndarray]:
-        return {
-            "true_positive": y & decisions,
-            "false_positive": ~y & decisions,
-            "false_negative": y & ~decisions,
-            "true_negative": ~y & ~decisions,
-        }
+    def kinds_of_case(self, rows: Rows, scores: np.ndarray, decisions: np.ndarray | None) -> list[Kind]:
+        assert decisions is not None
+        positive, negative = rows.y & rows.labelled, ~rows.y & rows.labelled
+        return [
+            Kind("true_positive", positive & decisions),
+            Kind("false_positive", negative & decisions),
+            Kind("false_negative", positive & ~decisions),
+            Kind("true_negative", negative & ~decisions),
+            Kind("positive_decision", ~rows.labelled & decisions),
+            Kind("negative_decision", ~rows.labelled & ~decisions),
+        ]
+
+    def facts(self, column: Column, y: Any, decision: Any, is_real: bool) -> dict[str, Any]:
+        return {"positive": bool(y)}
 
     def favourable(self, decisions: np.ndarray) -> np.ndarray | None:
-        if self.target.positive_is is None:
-            return None
-        return decisions if self.target.positive_is == "good" else ~decisions
+        return favourable(self.target, decisions)
+
+
+def favourable(target: Target, decisions: np.ndarray) -> np.ndarray | None:
+    if target.positive_is is None:
+        return None
+    return decisions if target.positive_is == "good" else ~decisions
 
 
 def _by_size(values: pd.Series, target: Target) -> tuple[pd.Series, tuple[str, str]]:
@@ -72,7 +91,7 @@ def _by_size(values: pd.Series, target: Target) -> tuple[pd.Series, tuple[str, s
 
 def _by_value(
     values: pd.Series, target: Target, people: np.ndarray
-) -> tuple[pd.Series, tuple[str, str], list[str], dict[str, int]]:
+) -> tuple[pd.Series, tuple[str, str], list[str], dict[str, np.ndarray]]:
     counts = values.value_counts()
     counts = counts[counts > 0]
     sharing = pd.Series(people, values.index).groupby(values.array, observed=True).nunique()
@@ -87,19 +106,20 @@ def _by_value(
         positives = [rest.pop(usual_positive(rest, target))]
     if not (positives and negatives):
         if len(rest) != 1 or not (positives or negatives):
-            raise UserError(_not_binary(counts, target.column))
+            raise UserError(_not_binary(counts, str(target.column)))
         (negatives if positives else positives).extend(rest)
-    unlabelled: dict[str, int] = {}
-    for value, count in counts.drop(positives + negatives).items():
+    third: dict[str, list[str]] = {}
+    for value in (value for value in counts.drop(positives + negatives).index if fold(value) not in NO_LABEL):
         reason = f"{target.column} is {value if sharing[value] >= MIN_PEOPLE else 'a rare third value'}"
-        unlabelled[reason] = unlabelled.get(reason, 0) + int(count)
+        third.setdefault(reason, []).append(value)
+    unwanted = {reason: values.isin(listed).to_numpy() for reason, listed in third.items()}
     labels = values.isin(positives).astype(float).where(values.isin(positives + negatives))
 
     def words(chosen: list[str]) -> str:
         named = dict.fromkeys(value if sharing[value] >= MIN_PEOPLE else "a rare value" for value in chosen)
         return f"{target.column} is {' or '.join(named)}"
 
-    return labels, (words(positives), words(negatives)), positives, unlabelled
+    return labels, (words(positives), words(negatives)), positives, unwanted
 
 
 def usual_positive(commonest_first: list[str], target: Target) -> int:
@@ -123,7 +143,8 @@ def _not_binary(counts: pd.Series, column: str) -> str:
             f"target: {column!r} needs two outcomes, but holds {listed or 'nothing'}. Choose another column."
         )
     return (
-        f"target: {column!r} has {len(counts):,} values: {listed}{', …' if len(counts) > 8 else ''}. List "
-        "the outcomes under target.positive and target.negative (rows with any other value are left out), "
-        "or, for an amount, set target.above."
+        f"target: {column!r} has {len(counts):,} values: {listed}{', …' if len(counts) > 8 else ''}. Set "
+        "target.task to regression for an amount, or to multiclass for classes. For a yes-or-no outcome, "
+        "list target.positive and target.negative (rows with any other value are left out), or set "
+        "target.above."
     )

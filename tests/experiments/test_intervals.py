@@ -6,13 +6,14 @@ from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score
 from statsmodels.stats.proportion import proportion_confint
 
+from auditfolio.experiments.data.design import Design
 from auditfolio.experiments.stats import intervals
 
 
 @given(st.integers(1, 500), st.floats(0, 1))
 def test_a_rate_has_the_clopper_pearson_interval(n, share):
     hits = np.arange(n) < share * n
-    ours = intervals.rate(hits, np.arange(n))
+    ours = intervals.rate(hits, Design(np.arange(n)))
     assert (ours.low, ours.high) == pytest.approx(proportion_confint(hits.sum(), n, method="beta"))
 
 
@@ -21,7 +22,7 @@ def test_a_mean_has_the_cluster_robust_error():
     people = rng.integers(60, size=400)
     values = rng.normal(size=60)[people] + rng.normal(size=400)
     stock = sm.OLS(values, np.ones(400)).fit(cov_type="cluster", cov_kwds={"groups": people}, use_t=True)
-    ours = intervals.mean(values, people)
+    ours = intervals.mean(values, Design(people))
     assert (ours.low, ours.high) == pytest.approx(stock.conf_int()[0])
 
 
@@ -40,6 +41,6 @@ def test_the_auc_interval_matches_a_bootstrap():
     y = rng.random(800) < 0.3
     scores = (y + rng.normal(size=800)).round(1)
     drawn = [roc_auc_score(y[rows], scores[rows]) for rows in rng.integers(800, size=(600, 800))]
-    ours = intervals.auc(y, scores, np.arange(800))
+    ours = intervals.auc(y, scores, Design(np.arange(800)))
     assert ours.value == pytest.approx(roc_auc_score(y, scores))
     assert (ours.low, ours.high) == pytest.approx(np.quantile(drawn, [0.025, 0.975]), abs=0.006)

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from auditfolio.experiments.data.design import Design
 from auditfolio.experiments.stats.pairs import Pairs
 from support import validated
 
@@ -18,6 +19,6 @@ def test_an_interval_over_pairs_is_as_wide_as_its_estimate_varies(own, lent, joi
     for _ in range(400):
         x, shuffles = rng.normal(size=200), rng.permuted(np.tile(people, (5, 1)), axis=1)
         values = own * x + lent * x[shuffles] + joint * x * x[shuffles]
-        estimates.append(Pairs(people, shuffles).mean(values))
+        estimates.append(Pairs(Design(people), shuffles).mean(values))
     margin = np.mean([item.high - item.value for item in estimates])
     assert margin == pytest.approx(1.97 * np.std([item.value for item in estimates]), rel=0.12)

@@ -1,3 +1,3 @@
 from auditfolio.specs.spec import TrainedModel
 
-SPEC = TrainedModel("gam", "Additive model", role="baseline", order=50)
+SPEC = TrainedModel("gam", "Additive model", role="baseline", order=50, learns_amounts=True)

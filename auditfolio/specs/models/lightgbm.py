@@ -1,3 +1,5 @@
 from auditfolio.specs.spec import TrainedModel
 
-SPEC = TrainedModel("lightgbm", "LightGBM", role="default", order=20, libraries=("lightgbm",))
+SPEC = TrainedModel(
+    "lightgbm", "LightGBM", role="default", order=20, libraries=("lightgbm",), learns_amounts=True
+)

@@ -1,3 +1,3 @@
 from auditfolio.specs.spec import TrainedModel
 
-SPEC = TrainedModel("rules", "Rule list", role="baseline", order=70)
+SPEC = TrainedModel("rules", "Rule list", role="baseline", order=70, learns_amounts=True)

@@ -1,3 +1,3 @@
 from auditfolio.specs.spec import TrainedModel
 
-SPEC = TrainedModel("svm", "SVM", role="default", order=30)
+SPEC = TrainedModel("svm", "SVM", role="default", order=30, learns_amounts=True)

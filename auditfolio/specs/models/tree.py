@@ -1,3 +1,3 @@
 from auditfolio.specs.spec import TrainedModel
 
-SPEC = TrainedModel("tree", "Decision tree", role="baseline", order=60)
+SPEC = TrainedModel("tree", "Decision tree", role="baseline", order=60, learns_amounts=True)

@@ -1,3 +1,5 @@
 from auditfolio.specs.spec import TrainedModel
 
-SPEC = TrainedModel("xgboost", "XGBoost", role="default", order=10, libraries=("xgboost",))
+SPEC = TrainedModel(
+    "xgboost", "XGBoost", role="default", order=10, libraries=("xgboost",), learns_amounts=True
+)

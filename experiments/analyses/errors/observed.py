@@ -91,7 +91,7 @@ class Comparison:
             return [unjudged.updated(verdict="no_overlap")], rows
         rows = rows[kept]
         regression = Regression(treatment[rows], errs[rows], confounders[kept])
-        estimate = regression.estimate(dataset.test.people[rows])
+        estimate = regression.estimate(dataset.test.design[rows])
         estimate = estimate.clipped(-1, 1) if binary else estimate
         detail = self._detail.updated(without_overlap=int((~kept).sum()))
         # Beside a rescored figure it has no verdict, so that no gate can act on the worse of the two.

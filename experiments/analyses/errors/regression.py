@@ -7,6 +7,7 @@ from scipy.special import logit
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import scale
 
+from auditfolio.experiments.data.design import Design
 from auditfolio.experiments.stats import intervals
 
 MIN_PROPENSITY = 0.02
@@ -68,8 +69,8 @@ class Regression:
             columns.append(logit(self._chance.clip(1e-6, 1 - 1e-6)))
         return scale(np.column_stack(columns))
 
-    def estimate(self, people: np.ndarray) -> intervals.Estimate:
-        return intervals.from_influence(self.effect, self.influence, people)
+    def estimate(self, design: Design) -> intervals.Estimate:
+        return intervals.from_influence(self.effect, self.influence, design)
 
     @property
     def influence(self) -> np.ndarray:

@@ -7,6 +7,7 @@ import numpy as np
 from auditfolio.experiments.analyses.errors.treatments import MIN_COUNT, can_err, treatment_of, verdict_of
 from auditfolio.experiments.causal.rescoring import World, mean_over, rescore
 from auditfolio.experiments.causal.responses import Responses
+from auditfolio.experiments.data.design import Design
 from auditfolio.experiments.privacy.accounts import Accounts
 from auditfolio.experiments.privacy.withholding import set_aside, withheld
 from auditfolio.experiments.stats import intervals
@@ -30,13 +31,13 @@ def rescored_effects(
     if not responses.is_identified([name]):
         return [Finding(metric=metric, verdict="not_identified", detail=asked) for metric in asked.effects]
     treatment, binary, _ = treatment_of(context.dataset, question)
-    y, people, rows = (
+    y, design, rows = (
         context.dataset.test.y,
-        context.dataset.test.people,
+        context.dataset.test.design,
         np.flatnonzero(~np.isnan(treatment)),
     )
     sides = [rows[treatment[rows] == side] for side in (1, 0)] if binary else [rows]
-    if min(intervals.head_count(people[side]) for side in sides) < MIN_COUNT:
+    if min(design[side].head_count for side in sides) < MIN_COUNT:
         return [Finding(metric=metric, verdict="too_few", detail=asked) for metric in asked.effects]
     responding = responses.responding([name])
     if responding:
@@ -47,7 +48,7 @@ def rescored_effects(
     # Each n counts one outcome among the rows, and each effect sums it over those whose decision turns.
     inside, turn = np.isin(np.arange(len(y)), rows), np.zeros(len(y))
     turn[rows] = worlds[0].flagged.mean(0) - worlds[1].flagged.mean(0)
-    is_blurred = intervals.head_count(people[turn != turn.round()]) >= BLURRING
+    is_blurred = design[turn != turn.round()].head_count >= BLURRING
     sums = [inside] if is_blurred else [inside, turn]
     accounts.distinguish(*sums)
     release = accounts.release(accounts.whole(rows), sums)
@@ -56,10 +57,10 @@ def rescored_effects(
     findings = []
     for metric, (kind, among_all) in asked.effects.items():
         among = rows if among_all else rows[can_err(kind, y)[rows]]
-        if intervals.head_count(people[among]) < MIN_COUNT:
+        if design[among].head_count < MIN_COUNT:
             findings.append(Finding(metric=metric, verdict="too_few", detail=detail))
             continue
-        effect = _effect([world.among(among) for world in worlds], kind, y, people)
+        effect = _effect([world.among(among) for world in worlds], kind, y, design)
         finding = effect.finding(
             metric, verdict=verdict_of(effect) if turns_any else "no_effect", detail=detail
         )
@@ -91,13 +92,13 @@ def _either_side(responses: Responses, name: str, rows: np.ndarray, sides: list[
     return worlds
 
 
-def _effect(worlds: list[World], kind: Kind, y: np.ndarray, people: np.ndarray) -> intervals.Estimate:
+def _effect(worlds: list[World], kind: Kind, y: np.ndarray, design: Design) -> intervals.Estimate:
     """The share of the rows with this error in the first world, less that in the second."""
     rows = worlds[0].rows
     treated, untreated = ((can_err(kind, y[rows]) & (world.flagged != y[rows])) * 1.0 for world in worlds)
-    effect, change = mean_over(worlds, [treated, -untreated], people), (treated - untreated).mean(0)
-    if intervals.head_count(people[rows][change != 0]) < FEW_TURNED:
-        count = intervals.head_count(people[rows])
+    effect, change = mean_over(worlds, [treated, -untreated], design), (treated - untreated).mean(0)
+    if design[rows][change != 0].head_count < FEW_TURNED:
+        count = design[rows].head_count
         shares = (float(np.maximum(side, 0).mean()) for side in (change, -change))
         exact = intervals.difference(
             *(intervals.Estimate(share, *intervals.clopper_pearson(share, count), count) for share in shares)

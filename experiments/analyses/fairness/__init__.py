@@ -30,7 +30,7 @@ def run(context: Context[Tolerances]) -> Result:
         raise NotApplicable("The study names no sensitive column.")
     bands = score_bands(context.model.scores, FAIRNESS_BANDS)
     expected = expected_outcomes(
-        context.model.scores, context.model.card.is_probability, context.dataset.test.y
+        context.model.scores, context.model.card.is_probability, context.dataset.test
     )
     findings = []
     for grouping in context.dataset.groupings:

@@ -7,7 +7,6 @@ import numpy as np
 from auditfolio.experiments.context import Context
 from auditfolio.experiments.privacy.accounts import Release
 from auditfolio.experiments.privacy.disclosure import Released
-from auditfolio.experiments.stats import intervals
 from auditfolio.experiments.stats.intervals import Rate
 from auditfolio.specs.analyses.fairness import Tolerances
 
@@ -59,7 +58,7 @@ def count(
     def by_band(rows: list[np.ndarray], bands: np.ndarray) -> Bands:
         parts = [part[bands[part] == band] for band, part in enumerate(rows)]
         return Bands(
-            [Rate.of(test.y[part], test.people[part]) for part in parts],
+            [Rate.of(test.y[part], test.design[part]) for part in parts],
             np.array([expected[part].mean() if len(part) else np.nan for part in parts]),
         )
 
@@ -69,7 +68,7 @@ def count(
     ]
     return Group(
         label,
-        intervals.head_count(test.people[members]),
+        test.design[members].head_count,
         released,
         rates,
         by_band([members] * (bands.max() + 1), bands),
@@ -79,15 +78,15 @@ def count(
 
 
 def _rates(context: Context[Tolerances], rows: np.ndarray) -> dict[str, Rate]:
-    y, people, flagged = (
+    y, design, flagged = (
         context.dataset.test.y[rows],
-        context.dataset.test.people[rows],
+        context.dataset.test.design[rows],
         context.model.decisions[rows],
     )
     return {
-        "selection_rate": Rate.of(flagged, people),
-        "precision": Rate.of(y[flagged], people[flagged]),
-        "true_positive_rate": Rate.of(flagged[y], people[y]),
-        "false_positive_rate": Rate.of(flagged[~y], people[~y]),
-        "base_rate": Rate.of(y, people),
+        "selection_rate": Rate.of(flagged, design),
+        "precision": Rate.of(y[flagged], design[flagged]),
+        "true_positive_rate": Rate.of(flagged[y], design[y]),
+        "false_positive_rate": Rate.of(flagged[~y], design[~y]),
+        "base_rate": Rate.of(y, design),
     }

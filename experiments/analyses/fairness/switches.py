@@ -46,7 +46,7 @@ def causal_discrimination(context: Context[Tolerances], grouping: Grouping) -> I
     scored = model.predict_with(test.x, feature, np.array([values, *lines]))
     as_group = dict(zip(stand_ins, scored[1:], strict=True))
     decided = model.decide_with(test.x, feature, np.array([values, *lines]), scored)
-    share = intervals.rate((decided[1:] != decided[0]).any(0), test.people)
+    share = intervals.rate((decided[1:] != decided[0]).any(0), test.design)
     moves = bool(share.value or np.abs(scored[1:] - scored[0]).max() > ROUNDING)
     yield share.finding(
         "causal_discrimination",
@@ -56,7 +56,7 @@ def causal_discrimination(context: Context[Tolerances], grouping: Grouping) -> I
     start = grouping.reference if grouping.reference in as_group else next(iter(as_group))
     for code, scores in as_group.items():
         if code != start:
-            shift = intervals.mean(scores - as_group[start], test.people)
+            shift = intervals.mean(scores - as_group[start], test.design)
             yield shift.finding(
                 "score_shift",
                 group=grouping.labels[code],
@@ -68,7 +68,7 @@ def causal_discrimination(context: Context[Tolerances], grouping: Grouping) -> I
     for first, second in combinations(sorted(largest, key=lambda code: (code != start, code)), 2):
         before, after = decided_as[first], decided_as[second]
         detail = SwitchedPair(reference=grouping.labels[first], to_positive=float((after & ~before).mean()))
-        yield intervals.rate(before != after, test.people).finding(
+        yield intervals.rate(before != after, test.design).finding(
             "decisions_switched", group=grouping.labels[second], detail=detail
         )
 

@@ -77,7 +77,7 @@ def choose(responses: Responses, name: str, adjusted: list[str]) -> Contrast | N
 
     choosing = scoring = np.arange(len(codes))
     if len(common(scoring)) > 2:
-        first_half = halves(context.dataset.test.people, context.rng())
+        first_half = halves(context.dataset.test.design.people, context.rng())
         choosing, scoring = np.flatnonzero(first_half), np.flatnonzero(~first_half)
     if context.model.scorer and responses.responding([name]):
         sample = _at_most(context, scoring, MAX_DRAWN)

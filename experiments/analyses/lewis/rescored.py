@@ -42,7 +42,7 @@ class Rescored:
 
     def _exact(self, rows: np.ndarray) -> Bounds:
         _, gains, loses = self._in_both(rows)
-        share = intervals.rate((gains * loses)[0] == 1, self._context.dataset.test.people[rows])
+        share = intervals.rate((gains * loses)[0] == 1, self._context.dataset.test.design[rows])
         return Bounds(share.value, share.value, share.low, share.high)
 
     def _drawn(self, score: str, rows: np.ndarray) -> Bounds | None:
@@ -51,7 +51,7 @@ class Rescored:
         Which side of a max or min counts is settled by the row's other draws, so noise cannot narrow them.
         """
         worlds, gains, loses = self._in_both(rows)
-        people, nothing = self._context.dataset.test.people, np.zeros(gains.shape)
+        design, nothing = self._context.dataset.test.design, np.zeros(gains.shape)
         base = dict(zip(SCORES, ((gains, nothing), (nothing, loses), (nothing + 1, nothing)), strict=True))[
             score
         ]
@@ -64,7 +64,7 @@ class Rescored:
             value = float(np.mean(terms[0] + terms[1])) / whole
             # The delta method for a ratio; and an exact interval, since a share of 0 or 1 shows no spread.
             error = mean_over(
-                worlds, [term - value * part for term, part in zip(terms, base, strict=True)], people
+                worlds, [term - value * part for term, part in zip(terms, base, strict=True)], design
             )
             exact = intervals.clopper_pearson(np.clip(value, 0, 1), whole * len(rows))
             limits = min(value + error.low / whole, exact[0]), max(value + error.high / whole, exact[1])

@@ -20,10 +20,10 @@ GUESSING = 0.5
 
 
 def run(context: Context[Settings]) -> Result:
-    y, people = context.dataset.test.y, context.dataset.test.people
+    y, design = context.dataset.test.y, context.dataset.test.design
     everyone = context.disclosure.everyone
-    selection = intervals.rate(context.model.decisions, people)
-    auc = intervals.auc(y, context.model.scores, people)
+    selection = intervals.rate(context.model.decisions, design)
+    auc = intervals.auc(y, context.model.scores, design)
     judged = auc.finding("auc", verdict=_against_guessing(auc))
     accuracy, *confusion = _confusion(context, everyone.confusion)
     overall = [selection.finding("one_decision", verdict="suspect")] if context.decides_alike else []
@@ -40,7 +40,7 @@ def run(context: Context[Settings]) -> Result:
         *confusion,
     ]
     if context.model.card.is_probability:
-        squares = intervals.mean(context.task.loss(y, context.model.scores), people).clipped(0, 1)
+        squares = intervals.mean((context.model.scores - y) ** 2, design).clipped(0, 1)
         brier = squares.finding("brier", detail=Constant(constant=y.var()))
         findings.append(brier if context.disclosure.has_brier else withheld(brier))
     if not everyone.by_score:
@@ -70,18 +70,18 @@ def _lead(context: Context[Settings]) -> list[Finding]:
 def _confusion(context: Context[Settings], release: Release | None) -> list[Finding]:
     """The accuracy, and then the other figures that follow from the four counts."""
     rows = release.rows if release else slice(None)
-    y, people, flagged = (
+    y, design, flagged = (
         context.dataset.test.y[rows],
-        context.dataset.test.people[rows],
+        context.dataset.test.design[rows],
         context.model.decisions[rows],
     )
     findings = [
-        intervals.rate(flagged == y, people).finding(
+        intervals.rate(flagged == y, design).finding(
             "accuracy", detail=Majority(majority=max(y.mean(), 1 - y.mean()))
         ),
-        intervals.rate(y[flagged], people[flagged]).finding("precision"),
-        intervals.rate(flagged[y], people[y]).finding("true_positive_rate"),
-        intervals.rate(flagged[~y], people[~y]).finding("false_positive_rate"),
+        intervals.rate(y[flagged], design[flagged]).finding("precision"),
+        intervals.rate(flagged[y], design[y]).finding("true_positive_rate"),
+        intervals.rate(flagged[~y], design[~y]).finding("false_positive_rate"),
     ]
     cells = {
         "true_positives": y & flagged,
@@ -100,7 +100,7 @@ def _calibration(context: Context[Settings], release: Release) -> Iterator[Findi
     bands = context.disclosure.bands(min(CALIBRATION_BANDS, len(test) // MIN_ROWS))[rows]
     for band in np.unique(bands):
         within = rows[bands == band]
-        yield intervals.rate(test.y[within], test.people[within]).finding(
+        yield intervals.rate(test.y[within], test.design[within]).finding(
             "calibration", at=context.model.scores[within].mean(), **set_aside(release)
         )
 

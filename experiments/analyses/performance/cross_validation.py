@@ -7,6 +7,7 @@ from auditfolio.experiments.causal.adjustment import adjustment_matrix
 from auditfolio.experiments.data.dataset import Dataset
 from auditfolio.experiments.models.model import Model
 from auditfolio.experiments.stats import intervals
+from auditfolio.experiments.stats.measures import AUC
 from auditfolio.findings import Finding
 from auditfolio.specs.analyses.performance import Rivals
 
@@ -26,7 +27,7 @@ MANY_LEVELS = 30
 def lead_over_cross_validation(dataset: Dataset, model: Model, rng: np.random.Generator) -> Finding | None:
     """The model's AUC less the best cross-validated one. A model that was fitted on these rows leads far."""
     rows = np.sort(rng.permutation(len(dataset.test))[:MAX_ROWS])
-    y, people, scores = dataset.test.y[rows], dataset.test.people[rows], model.scores[rows]
+    y, design, scores = dataset.test.y[rows], dataset.test.design[rows], model.scores[rows]
     columns = [dataset.column(name) for name in model.inputs]
     # Our learners cannot read free text, so a model that does may honestly beat them.
     reads_text = any(
@@ -35,15 +36,16 @@ def lead_over_cross_validation(dataset: Dataset, model: Model, rng: np.random.Ge
     )
     if not columns or reads_text or min(y.sum(), (~y).sum()) < MIN_OF_EACH:
         return None
-    if (auc := intervals.auc(y, scores, people)).value < MIN_AUC:
+    if (auc := intervals.auc(y, scores, design)).value < MIN_AUC:
         return None
-    person = np.unique(people, return_inverse=True)[1]
+    person = np.unique(design.people, return_inverse=True)[1]
     folds = (rng.permutation(person.max() + 1) % FOLDS)[person]
     boosted, linear = _boosted(dataset, model, rows, folds), _linear(dataset, model, rows, folds)
     best = max(
-        (boosted, linear, (boosted + linear) / 2), key=lambda rival: intervals.auc_influence(y, rival)[0]
+        (boosted, linear, (boosted + linear) / 2),
+        key=lambda rival: intervals.auc_influence(y, rival, design)[0],
     )
-    lead = intervals.auc_difference(y, scores, best, people)
+    lead = AUC.lead(y, scores, best, design)
     rival = auc.value - lead.value
     suspect = lead.low > FAR or (lead.low > CLEAR and 1 - auc.low < (1 - rival) / 2)
     detail = Rivals(auc=auc.value, cross_validated_auc=rival)

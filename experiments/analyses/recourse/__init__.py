@@ -83,11 +83,11 @@ def _coverage(planner: Planner) -> Iterator[Finding]:
 
     def summarise(release: Release, **fields: Any) -> Iterator[Finding]:
         within, aside = np.isin(rows, release.rows), set_aside(release)
-        people, helped = test.people[rows[within]], ~np.isnan(costs[within])
+        design, helped = test.design[rows[within]], ~np.isnan(costs[within])
         detail = Searched(exhaustive=bool(proven[within][~helped].all()), refused=len(refused))
-        yield rate_among("coverage", helped, people, detail=detail, **aside, **fields)
-        if intervals.head_count(people[helped]) >= MIN_PEOPLE:
-            median = intervals.median(costs[within][helped], people[helped])
+        yield rate_among("coverage", helped, design, detail=detail, **aside, **fields)
+        if design[helped].head_count >= MIN_PEOPLE:
+            median = intervals.median(costs[within][helped], design[helped])
             detail = Searched(exhaustive=bool(proven[within].all()))
             yield median.finding("median_cost", detail=detail, **aside, **fields)
 

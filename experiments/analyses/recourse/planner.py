@@ -123,7 +123,7 @@ class Planner:
             return {}
         # In one call, since a pipeline is slow to start.
         rows = [part for number in many for part in options[number].rows]
-        whole = np.asarray(self.context.model.fast.encode(np.vstack(rows)), float)
+        whole = np.asarray(self.context.model.fast.own.encode(np.vstack(rows)), float)
         parts = iter(np.split(whole, np.cumsum([len(part) for part in rows])[:-1]))
         return {number: [next(parts) for _ in self.levers] for number in many}
 

@@ -7,12 +7,11 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import logit
 
-from auditfolio.experiments.models.decision import CLOSE_CALL
 from auditfolio.experiments.models.fast.compiling import compiler
 from auditfolio.experiments.models.fast.forest import Forest, lowest_bit
 from auditfolio.experiments.models.fast.leaf_sets import BITS, EVERY
+from auditfolio.experiments.models.fast.scorer import FastScorer
 from auditfolio.experiments.models.model import Model
 
 compiled = compiler()
@@ -52,11 +51,12 @@ class Trees:
 
     @classmethod
     def of(cls, model: Model, positive_is_good: bool) -> "Trees | None":
-        if not (model.fast and isinstance(forest := model.fast.form, Forest)):
+        if not (isinstance(model.fast, FastScorer) and isinstance(forest := model.fast.form, Forest)):
             return None
         sign = 1 if positive_is_good else -1
         # Close calls are let through, for the model itself to decide.
-        edge = logit(np.clip(model.threshold - sign * CLOSE_CALL, 0, 1))
+        assert model.rule
+        edge = model.fast.link.margin(model.threshold - sign * model.rule.close_call)
         full = forest.sets.leaves == np.uint64(EVERY)
         elsewhere = np.where(full | np.roll(full, 1), 0, -np.inf)
         gains = sign * model.fast.slope * forest.sets.values

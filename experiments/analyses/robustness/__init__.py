@@ -75,7 +75,7 @@ def _flips(context: Context[WithEffort]) -> list[Finding]:
         broken |= shaken | _search(context, rows.x, flagged, choices)
         for metric, flipped in (("noise_flips", shaken), ("worst_flips", broken)) if choices else ():
             detail = Moved(moved=len(choices), features=len(features))
-            findings.append(intervals.rate(flipped, rows.people).finding(metric, at=budget, detail=detail))
+            findings.append(intervals.rate(flipped, rows.design).finding(metric, at=budget, detail=detail))
     return findings
 
 

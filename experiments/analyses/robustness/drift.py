@@ -10,6 +10,7 @@ from auditfolio.experiments.context import Context
 from auditfolio.experiments.data.bins import Bins
 from auditfolio.experiments.data.column import Column
 from auditfolio.experiments.data.dataset import Rows
+from auditfolio.experiments.data.design import Design
 from auditfolio.experiments.stats import intervals
 from auditfolio.experiments.stats.intervals import Estimate
 from auditfolio.experiments.stats.power import detectable, detectable_auc
@@ -37,35 +38,35 @@ class Comparison:
     """Earlier rows and then held-out rows, to be compared in `columns` columns."""
 
     held_out: np.ndarray
-    people: np.ndarray
+    design: Design
     half: np.ndarray
     columns: int
 
     @classmethod
     def of(cls, before: Rows, after: Rows, columns: int, rng: np.random.Generator) -> "Comparison":
-        people = np.concatenate([before.people, after.people])
-        return cls(np.arange(len(people)) >= len(before), people, halves(people, rng), columns)
+        design = Rows.joined(before, after).design
+        return cls(np.arange(len(design)) >= len(before), design, halves(design.people, rng), columns)
 
     @property
     def _errors(self) -> float:
         return float(special.ndtri(1 - ALPHA / self.columns / 2))
 
     def auc(self, values: np.ndarray, is_category: bool) -> Estimate | None:
-        return column_auc(values, is_category, self.held_out, self.people, self.half)
+        return column_auc(values, is_category, self.held_out, self.design, self.half)
 
     def is_far(self, auc: Estimate) -> bool:
         error = (auc.value - auc.low) / special.ndtri(1 - intervals.ALPHA / 2)
         return bool(auc.low > DRIFT and auc.value - self._errors * error > 0.5)
 
     def detectable(self, metric: str) -> Finding:
-        size = detectable_auc(self.held_out, self.people, DRIFT, errors=self._errors)
-        return detectable(metric, size, LARGE, n=len(self.people))
+        size = detectable_auc(self.held_out, self.design, DRIFT, errors=self._errors)
+        return detectable(metric, size, LARGE, n=len(self.design))
 
     def has_shifted(self, hits: np.ndarray, states: int = 1) -> bool:
         """The AUC hardly moves when a rare state triples, so shares are compared too."""
         rarer = ~hits if hits[~self.held_out].mean() > 0.5 else hits
         after, before = (
-            intervals.Rate.of(rarer[side], self.people[side]).estimate(
+            intervals.Rate.of(rarer[side], self.design[side]).estimate(
                 intervals.ALPHA / self.columns / states
             )
             for side in (self.held_out, ~self.held_out)
@@ -99,7 +100,7 @@ def of_score(context: Context[WithEffort]) -> Iterator[Finding]:
     compared = Comparison.of(before, dataset.test.take(kept), 1, rng)
     if auc := compared.auc(scores, False):
         sides = compared.held_out, ~compared.held_out
-        rise = intervals.difference(*(intervals.mean(scores[side], compared.people[side]) for side in sides))
+        rise = intervals.difference(*(intervals.mean(scores[side], compared.design[side]) for side in sides))
         direction = "higher" if rise.low > 0 else "lower" if rise.high < 0 else None
         differs = compared.is_far(auc) or compared.has_shifted(scores >= model.threshold)
         # A supplied model may have been fitted on any earlier row, but boldness leaves the mean where it was.

@@ -13,6 +13,7 @@ from auditfolio.experiments.data.dataset import Grouping
 from auditfolio.experiments.data.points import typical
 from auditfolio.experiments.models.attribution import contributions, stratified
 from auditfolio.experiments.stats import intervals
+from auditfolio.experiments.stats.measures import AUC
 from auditfolio.experiments.stats.univariate import halves as halves
 from auditfolio.experiments.stats.univariate import univariate_auc as univariate_auc
 from auditfolio.experiments.stats.verdicts import MIN_ROWS as MIN_ROWS
@@ -56,7 +57,7 @@ def _carriers(context: Context[WithEffort], grouping: Grouping) -> Iterator[Find
         "group": grouping.labels[furthest],
         "detail": BetweenGroups(attribute=grouping.name, reference=grouping.labels[grouping.reference]),
     }
-    yield intervals.difference(*(intervals.mean(scores[side], test.people[side]) for side in sides)).finding(
+    yield intervals.difference(*(intervals.mean(scores[side], test.design[side]) for side in sides)).finding(
         "score_gap", **fields
     )
     samples = [side[stratified(scores[side], GROUP_ROWS)] for side in sides]
@@ -69,7 +70,7 @@ def _carriers(context: Context[WithEffort], grouping: Grouping) -> Iterator[Find
     )
     for name, column in zip(context.dataset.feature_names, values.T, strict=True):
         means = (
-            intervals.mean(part, test.people[rows])
+            intervals.mean(part, test.design[rows])
             for part, rows in zip(np.split(column, [len(samples[0])]), samples, strict=True)
         )
         yield intervals.difference(*means).finding("carries", feature=name, **fields)
@@ -88,6 +89,6 @@ def _unavailable(context: Context[WithEffort]) -> Iterator[Finding]:
         lines = np.array([values, np.full(len(rows), filler)])
         before, after = scores = model.predict_with(rows.x, index, lines)
         fields: dict[str, Any] = {"feature": column.name, "detail": Filled(filled_with=column.cell(filler))}
-        yield intervals.auc_difference(rows.y, before, after, rows.people).finding("auc_lost", **fields)
+        yield AUC.lead(rows.y, before, after, rows.design).finding("auc_lost", **fields)
         changed = np.not_equal(*model.decide_with(rows.x, index, lines, scores))
-        yield intervals.rate(changed, rows.people).finding("decisions_changed", **fields)
+        yield intervals.rate(changed, rows.design).finding("decisions_changed", **fields)

@@ -26,14 +26,14 @@ MAX_STATES = 300
 
 def leaks(dataset: Dataset, inputs: Inputs, rng: np.random.Generator) -> Iterator[Finding]:
     rows = dataset.sample_of_all(MAX_ROWS, rng)
-    half = halves(rows.people, rng)
+    half = halves(rows.design.people, rng)
     for column, values in zip(dataset.features, rows.x.T, strict=True):
         known = ~np.isnan(values)
-        alone = univariate_auc(values, column.is_category, rows.y, rows.people, half)
+        alone = univariate_auc(values, column.is_category, rows.y, rows.design, half)
         if alone:
             yield alone.finding("auc_alone", feature=column.name)
         if not column.is_category and min((rows.y & known).sum(), (~rows.y & known).sum()) >= MIN_OF_EACH:
-            present = ordered_auc(values[known], rows.y[known], rows.people[known])
+            present = ordered_auc(values[known], rows.y[known], rows.design[known])
             alone = present if _reaches(present, GIVEAWAY) else alone
         if alone and _reaches(alone, GIVEAWAY):
             found = [
@@ -42,14 +42,14 @@ def leaks(dataset: Dataset, inputs: Inputs, rng: np.random.Generator) -> Iterato
         else:
             found = list(_pure_states(column, values, rows, len(dataset.features)))
         yield from (_by_use(leak, column.name, inputs) for leak in found)
-    order = univariate_auc(rows.places.astype(float), False, rows.y, rows.people, half)
+    order = univariate_auc(rows.places.astype(float), False, rows.y, rows.design, half)
     if order and _reaches(order, SORTED):
         yield order.finding("leak", verdict="suspect", detail=Leak(kind="row_order"))
     yield from _duplicates(dataset, rng)
     verdict = None if order and dataset.features else "too_few"
     yield Finding(metric="leak_checks", value=len(dataset.features), n=len(rows), verdict=verdict)
     if verdict is None:
-        size = detectable_auc(rows.y, rows.people, surely_over=GIVEAWAY[1], at_least=GIVEAWAY[0])
+        size = detectable_auc(rows.y, rows.design, surely_over=GIVEAWAY[1], at_least=GIVEAWAY[0])
         yield detectable("detectable_leak", size, LARGE, n=len(rows))
 
 
@@ -75,7 +75,7 @@ def _pure_states(column: Column, values: np.ndarray, rows: Rows, features: int) 
         usual = hits.sum() / len(rows)
         for code in (code for code in states if hits[code] <= counts[code] * usual / 50):
             within, is_gap = codes == code, np.isnan(distinct[code])
-            rate = intervals.Rate.of(rows.y[within] == outcome, rows.people[within])
+            rate = intervals.Rate.of(rows.y[within] == outcome, rows.design[within])
             if rate.estimate(0.01 / (features * len(states))).high > usual / 3:
                 continue
             if not (
@@ -86,7 +86,7 @@ def _pure_states(column: Column, values: np.ndarray, rows: Rows, features: int) 
                 continue
             # A code beyond the range that may be published is still shared by the many rows just counted.
             detail = PureState(kind="missingness" if is_gap else "category", usual=rows.y.mean())
-            positive = intervals.rate(rows.y[within], rows.people[within])
+            positive = intervals.rate(rows.y[within], rows.design[within])
             yield positive.finding(
                 "leak",
                 feature=column.name,
@@ -121,7 +121,7 @@ def _duplicates(dataset: Dataset, rng: np.random.Generator) -> Iterator[Finding]
     twins = hashes(test.x).map(outcomes).to_numpy()
     twinned = ~np.isnan(twins)
     by_chance = hashes(rng.permuted(test.x[:20_000], axis=0)).isin(outcomes.index).mean()
-    share = intervals.rate(twinned, test.people)
+    share = intervals.rate(twinned, test.design)
     if twinned.sum() >= MIN_PEOPLE and share.low > max(0.002, 3 * by_chance):
         agreement = 1 - np.abs(twins - test.y)[twinned].mean()
         if agreement >= 1 - test.y.var() / 2:

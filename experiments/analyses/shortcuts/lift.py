@@ -25,7 +25,7 @@ def lift_shares(context: Context[WithEffort]) -> Iterator[Finding]:
     """For the columns that boosted trees gain most from, the share of AUC − 0.5 lost on refitting without."""
     rng = context.rng()
     rows = context.dataset.sample_of_all(MAX_ROWS, rng)
-    half = halves(rows.people, rng)
+    half = halves(rows.design.people, rng)
     columns = {
         index: column
         for index, column in enumerate(context.dataset.features)
@@ -34,17 +34,17 @@ def lift_shares(context: Context[WithEffort]) -> Iterator[Finding]:
     if len(columns) < 2 or not can_fit(rows.y, half):
         return
     whole = cross_fitted(rows.x, columns, rows.y, half)
-    if intervals.auc(rows.y, whole.scores, rows.people).low <= SOME_LIFT:
+    if intervals.auc(rows.y, whole.scores, rows.design).low <= SOME_LIFT:
         return
-    auc, influence = intervals.auc_influence(rows.y, whole.scores)
+    auc, influence = intervals.auc_influence(rows.y, whole.scores, rows.design)
     for index in sorted(columns, key=lambda index: -whole.gains[index])[:TRIED]:
         rest = {place: column for place, column in columns.items() if place != index}
         without, its_influence = intervals.auc_influence(
-            rows.y, cross_fitted(rows.x, rest, rows.y, half).scores
+            rows.y, cross_fitted(rows.x, rest, rows.y, half).scores, rows.design
         )
         kept = (without - 0.5) / (auc - 0.5)
         share = intervals.from_influence(
-            1 - kept, (kept * influence - its_influence) / (auc - 0.5), rows.people
+            1 - kept, (kept * influence - its_influence) / (auc - 0.5), rows.design
         )
         value, low, high = np.clip([share.value, share.low, share.high], 0, 1)
         yield intervals.Estimate(value, low, high, share.n).finding(

@@ -32,7 +32,10 @@ def large_groups(grouping: Grouping) -> list[int]:
 
 def proxies(context: Context[WithEffort], grouping: Grouping) -> Iterator[Finding]:
     chosen = context.rng().permutation(len(grouping.codes))[:MAX_ROWS]
-    rows, half = context.dataset.test.take(chosen), halves(context.dataset.test.people[chosen], context.rng())
+    rows, half = (
+        context.dataset.test.take(chosen),
+        halves(context.dataset.test.design[chosen].people, context.rng()),
+    )
     features = {
         index: column for index, column in enumerate(context.dataset.features) if column.name != grouping.name
     }
@@ -48,7 +51,7 @@ def proxies(context: Context[WithEffort], grouping: Grouping) -> Iterator[Findin
         told = {
             label: auc
             for label, y in members.items()
-            if (auc := column_auc(rows.x[:, index], column.is_category, y, rows.people, half))
+            if (auc := column_auc(rows.x[:, index], column.is_category, y, rows.design, half))
         }
         if told:
             label = max(told, key=lambda label: told[label].low)
@@ -58,13 +61,13 @@ def proxies(context: Context[WithEffort], grouping: Grouping) -> Iterator[Findin
             )
     for label, y in list(members.items())[:MAX_FITTED]:
         if can_fit(y, half):
-            together = intervals.auc(y, cross_fitted(rows.x, features, y, half).scores, rows.people)
+            together = intervals.auc(y, cross_fitted(rows.x, features, y, half).scores, rows.design)
             yield together.finding("revealed_together", feature=grouping.name, group=label)
     if members:
         yield Finding(
             metric="proxy_checks", group=grouping.name, value=len(features), n=len(rows), detail=searched
         )
-    sizes = {label: detectable_auc(y, rows.people, PROXY) for label, y in members.items()}
+    sizes = {label: detectable_auc(y, rows.design, PROXY) for label, y in members.items()}
     hardest = max(sizes, key=lambda label: sizes[label] or 1, default=None)
     size = None if hardest is None else sizes[hardest]
     yield detectable("detectable_proxy", size, LARGE, feature=grouping.name, group=hardest, n=len(rows))

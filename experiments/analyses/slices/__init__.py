@@ -37,15 +37,15 @@ def run(context: Context[Settings]) -> Result:
 
 def search_for(context: Context[Settings]) -> Search:
     dataset, model, test = context.dataset, context.model, context.dataset.test
-    chances = expected_outcomes(model.scores, model.card.is_probability, test.y)
-    half = halves(test.people, context.rng())
+    chances = expected_outcomes(model.scores, model.card.is_probability, test)
+    half = halves(test.design.people, context.rng())
     return Search(
         # A model also errs where a column that it lacks would have told it more.
         columns=(*dataset.features, *dataset.others),
         x=np.column_stack([test.x, *(test.others[column.name] for column in dataset.others)]),
         wrong=model.decisions != test.y,
         expected=np.where(model.decisions, 1 - chances, chances),
-        people=test.people,
+        design=test.design,
         choosing=context.rng().permutation(np.flatnonzero(half))[:MAX_CHOOSING],
         confirming=np.flatnonzero(~half),
     )
@@ -65,7 +65,7 @@ def _weak(context: Context[Settings]) -> Iterator[Finding]:
         release = accounts.release(accounts.whole(rows), [1 - 2 * model.decisions], [1 - 2 * test.y])
         group = " and ".join(map(str, asked))
         finding = released_rate(
-            "error_rate", search.wrong, test.people, rows, release, group=group, detail=detail
+            "error_rate", search.wrong, test.design, rows, release, group=group, detail=detail
         )
         yield finding.updated(verdict="weak")
     verdict = None if search.is_possible else "too_few"
@@ -92,7 +92,7 @@ def _with_overall_excess(
     """It tells the number of errors, so its figures are those of the accuracy's rows, or are withheld."""
     release = context.disclosure.everyone.confusion
     rows = release.rows if release else slice(None)
-    mean = intervals.mean(excess[rows], context.dataset.test.people[rows])
+    mean = intervals.mean(excess[rows], context.dataset.test.design[rows])
     yield (
         checks.updated(detail=Excess(overall_excess=max(0.0, mean.value), overall_excess_low=mean.low))
         if release
@@ -111,9 +111,9 @@ def _by_group(context: Context[Settings]) -> Iterator[Finding]:
             fields: dict[str, Any] = {"feature": grouping.name, "group": label}
             if len(group.members):
                 yield released_rate(
-                    "group_error_rate", wrong, test.people, group.members, group.confusion, **fields
+                    "group_error_rate", wrong, test.design, group.members, group.confusion, **fields
                 )
             if group.auc:
                 rows = group.auc.rows
-                auc = intervals.auc(test.y[rows], model.scores[rows], test.people[rows])
+                auc = intervals.auc(test.y[rows], model.scores[rows], test.design[rows])
                 yield auc.finding("group_auc", **set_aside(group.auc), **fields)

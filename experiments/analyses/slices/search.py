@@ -9,6 +9,7 @@ from scipy import special
 
 from auditfolio.experiments.data.column import Column
 from auditfolio.experiments.data.conditions import Answers, Condition, conditions, pair_sums
+from auditfolio.experiments.data.design import Design
 from auditfolio.experiments.stats import intervals
 from auditfolio.experiments.stats.power import least_found
 from auditfolio.experiments.stats.verdicts import MIN_ROWS
@@ -33,7 +34,7 @@ class Search:
     x: np.ndarray
     wrong: np.ndarray
     expected: np.ndarray
-    people: np.ndarray
+    design: Design
     choosing: np.ndarray
     confirming: np.ndarray
 
@@ -85,7 +86,7 @@ class Search:
         """Each candidate that the other half confirms, with its rows there."""
         for asked in self.candidates:
             rows = self.confirming[self._holds(asked)[self.confirming]]
-            rate = intervals.Rate.of(self.wrong[rows], self.people[rows])
+            rate = intervals.Rate.of(self.wrong[rows], self.design[rows])
             if rate.n >= MIN_ROWS:
                 allowed = self.expected[rows].mean() + self.overall + MARGIN
                 if rate.estimate(ALPHA / len(self.candidates)).low > allowed:
@@ -115,7 +116,7 @@ class Search:
         hidden = (np.bincount(peers, inside) / np.bincount(peers))[peers[inside]].mean()
         rates = self.expected[inside].mean() + self.overall + EXCESSES
         lead = EXCESSES * (1 - hidden) - MARGIN
-        n = intervals.Rate.of(self.wrong[second], self.people[second]).effective_n
+        n = intervals.Rate.of(self.wrong[second], self.design[second]).effective_n
         held = np.minimum(rates, 1 - 1e-6)
         error = np.sqrt(held * (1 - held) / n)
         margin = held - special.betaincinv(held * n, n - held * n + 1, ALPHA / CANDIDATES / 2)

@@ -10,6 +10,7 @@ from auditfolio.experiments.cases import predictions
 from auditfolio.experiments.context import Context, NotApplicable, Result
 from auditfolio.experiments.data.points import grid
 from auditfolio.experiments.models.decision import OwnPredict
+from auditfolio.experiments.models.fast.scorer import FastScorer
 from auditfolio.experiments.models.model import Model
 from auditfolio.specs.settings import WithPublish
 
@@ -50,7 +51,7 @@ def _grids(context: Context[WithPublish]) -> list[np.ndarray]:
 
 def _for_browser(context: Context[WithPublish], model: Model) -> dict[str, Any]:
     people = _people(context)
-    if context.settings.publish.model and model.fast and not model.card.supplied:
+    if context.settings.publish.model and isinstance(model.fast, FastScorer) and not model.card.supplied:
         with suppress(NoBrowserForm):
             return {"model": export(model.fast)}
     plot: dict[str, Any] = {"scores": model.predict(people).tolist(), "curves": []}

@@ -1,10 +1,11 @@
 """Encode once, and let a form of the model redo only what a changed feature touches."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any, Protocol
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, logit
 
 Encoder = Callable[[np.ndarray], np.ndarray]
 Scorer = Callable[[np.ndarray], np.ndarray]
@@ -40,16 +41,55 @@ def in_batches(scorer: Scorer, x: np.ndarray, size: int = BATCH) -> np.ndarray:
     )
 
 
+@dataclass(frozen=True)
+class Link:
+    """From a scaled margin to an output: a chance, or with a `floor` an amount that is no lower."""
+
+    floor: float | None = None
+
+    def __call__(self, margins: np.ndarray) -> np.ndarray:
+        return np.asarray(expit(margins) if self.floor is None else np.maximum(margins, self.floor))
+
+    def margin(self, output: float) -> float:
+        """The least that gives this output or more."""
+        if self.floor is None:
+            return float(logit(np.clip(output, 0, 1)))
+        return output if output > self.floor else -np.inf
+
+
+LOGISTIC = Link()
+
+
+class Fast(Protocol):
+    """An output that is quick to score again. See FastScorer."""
+
+    @property
+    def own(self) -> "FastScorer":
+        """Itself; or for one class, the model of that class against the rest, before chances are scaled."""
+
+    def __call__(self, x: np.ndarray) -> np.ndarray: ...
+
+    def replaced(self, x: np.ndarray, feature: int, values: np.ndarray) -> np.ndarray: ...
+
+    def walks(self, x: np.ndarray, pool: np.ndarray) -> Callable[[np.ndarray], RowWalk]: ...
+
+
 class FastScorer:
-    def __init__(self, encode: Encoder, form: Form, slope: float = 1, intercept: float = 0) -> None:
-        self.encode, self.form, self.slope, self.intercept = encode, form, slope, intercept
+    def __init__(
+        self, encode: Encoder, form: Form, slope: float = 1, intercept: float = 0, link: Link = LOGISTIC
+    ) -> None:
+        self.encode, self.form, self.slope, self.intercept, self.link = encode, form, slope, intercept, link
         self._last: tuple[np.ndarray, Any] | None = None
+
+    @property
+    def own(self) -> "FastScorer":
+        return self
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_last": None}
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
-        return self._chance(self.form.margins(self._encoded(x)))
+        return self.output(self.form.margins(self._encoded(x)))
 
     def replaced(self, x: np.ndarray, feature: int, values: np.ndarray) -> np.ndarray:
         """`values` has a line for each set of replacements: one value, or one for each row."""
@@ -65,7 +105,7 @@ class FastScorer:
             codes[: len(x)],
             np.broadcast_to(codes[len(x) :].reshape(values.shape), (len(values), len(x))),
         )
-        return self._chance(self.form.replaced(self._last[1], columns, table, own, lines.T.copy()).T)
+        return self.output(self.form.replaced(self._last[1], columns, table, own, lines.T.copy()).T)
 
     def walks(self, x: np.ndarray, pool: np.ndarray) -> Callable[[np.ndarray], RowWalk]:
         """A function of the places of some background rows in `pool`, which gives their walk to rows of
@@ -77,7 +117,7 @@ class FastScorer:
 
         def starting_at(background: np.ndarray) -> RowWalk:
             walk = self.form.walker(starts[background], x.shape[1])
-            return lambda row, turns: self._chance(walk(ends[row], turns[:, owners].copy()))
+            return lambda row, turns: self.output(walk(ends[row], turns[:, owners].copy()))
 
         return starting_at
 
@@ -93,5 +133,5 @@ class FastScorer:
     def _encoded(self, x: np.ndarray) -> np.ndarray:
         return np.ascontiguousarray(self.encode(x), float)
 
-    def _chance(self, margins: np.ndarray) -> np.ndarray:
-        return expit(self.slope * margins + self.intercept)
+    def output(self, margins: np.ndarray) -> np.ndarray:
+        return self.link(self.slope * margins + self.intercept)

@@ -34,7 +34,7 @@ NUMPY = Backend(np, _while_loop, lambda array: array)
 
 
 class Pass(NamedTuple):
-    log_odds: Array
+    margins: Array
     # For each step: its mask over the features, and what it adds to the decision.
     masks: list[Array]
     outputs: list[Array]

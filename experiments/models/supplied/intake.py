@@ -78,7 +78,11 @@ def _column_sets(supplied: Supplied, table: Table) -> Iterator[dict[str, Hashabl
         return
     if adapter.takes_array and not domain.features:
         raise UserError("it was fitted without column names. List its columns, in order, under features.")
-    everything = [name for name in table.own if name not in (domain.target.column, *domain.score_columns)]
+    everything = [
+        name
+        for name in table.own
+        if name not in (domain.target.column, domain.weights, *domain.score_columns)
+    ]
     if domain.features:
         first = [
             member for name in domain.features for member in table.cells.settings(name).one_hot or [name]

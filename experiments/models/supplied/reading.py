@@ -8,6 +8,7 @@ import pandas as pd
 from scipy.special import expit
 
 from auditfolio.errors import UserError, quote_cells
+from auditfolio.experiments.data.design import Design
 from auditfolio.experiments.data.rows import Table
 from auditfolio.experiments.data.spelling import NO, YES, as_text, find, fold
 from auditfolio.experiments.models.supplied.carrier import ModelRaised, Supplied
@@ -69,7 +70,8 @@ def learn_reading(
 ) -> tuple[Reading, list[str]]:
     """From its `answer` to the held-out `frame`. Also sentences for the model card."""
     adapter, settings = supplied.adapter, supplied.settings
-    y, people = (values[table.rows.held_out] for values in (table.rows.y, table.rows.people))
+    known = table.rows.labelled[table.rows.held_out]
+    y, people = (values[table.rows.held_out][known] for values in (table.rows.y, table.rows.people))
     only_labels = answer.ndim == 1 and (
         answer.dtype.kind in "OUS" or (adapter.method == "predict" and adapter.classes is not None)
     )
@@ -91,7 +93,7 @@ def learn_reading(
             settings.higher_is == "positive"
         )
         reading = replace(reading, scale=(1 if rising else -1, 0))
-        reading = replace(reading, scale=_scale(reading.own_scores(answer), y, rising))
+        reading = replace(reading, scale=_scale(reading.own_scores(answer)[known], y, rising))
         notes.append(
             "Its scores are no probabilities. The pages show each as a chance, through a logistic curve "
             "fitted to the held-out rows, which changes no decision and no ranking."
@@ -101,8 +103,8 @@ def learn_reading(
         if answer.ndim > 1 or only_labels:
             raise UserError("higher_is applies only to a single score. Name a class with positive_class.")
         reading, source = replace(reading, positive=(0,)), "stated"
-    if source != "stated":
-        auc = intervals.auc(y, reading.chances(reading.own_scores(answer)), people)
+    if source != "stated" and known.any():
+        auc = intervals.auc(y, reading.chances(reading.own_scores(answer))[known], Design(people))
         if auc.low <= EVIDENT if source == "guessed" else auc.high < BACKWARDS:
             raise UserError(_ambiguity(classes if are_named else None, positive[0], auc.value, table))
     if source == "guessed":
@@ -139,7 +141,7 @@ def _table_labels(table: Table) -> set[str]:
     target = table.cells.domain.target
     return (
         set()
-        if target.above is not None
+        if target.above is not None or not target.column
         else set(map(fold, table.cells.category(target.column).cat.categories))
     )
 
@@ -186,8 +188,10 @@ def _class_words(
 def _positive(classes: tuple[str, ...], supplied: Supplied, table: Table) -> tuple[tuple[int, ...], str]:
     """The positive classes' places, and whether they are `stated`, follow a `convention`, or are
     `guessed`."""
-    if named := supplied.settings.positive_class:
-        return (classes.index(find(named, classes, "positive_class")),), "stated"
+    if named := supplied.settings.positive_classes:
+        return tuple(
+            sorted({classes.index(find(each, classes, "positive_class")) for each in named})
+        ), "stated"
     labels, wanted = _table_labels(table), set(map(fold, table.rows.positives))
     if (matching := tuple(index for index, word in enumerate(classes) if word in wanted)) and set(
         classes

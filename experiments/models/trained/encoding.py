@@ -15,13 +15,15 @@ SMOOTHING = 20
 KNOTS = 33
 
 
-def _level_log_odds(column: Column, values: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """For each level, and last for missing. Rare and unseen levels get the overall rate."""
-    codes = _codes(values, len(column.levels))
-    rows = np.bincount(codes, minlength=len(column.levels) + 1)
-    positives = np.bincount(codes, weights=y, minlength=len(rows))
-    rates = (positives + SMOOTHING * y.mean()) / (rows + SMOOTHING)
-    return logit(np.where(rows >= MIN_PEOPLE, rates, y.mean()))
+def _level_effects(index: int, dataset: Dataset) -> np.ndarray:
+    """The log-odds or the mean amount for each level of a feature, and last for missing. Rare and unseen
+    levels get that of all rows."""
+    train, count = dataset.train, len(dataset.features[index].levels)
+    codes, overall = _codes(train.x[:, index], count), train.design.mean(train.y)
+    sizes, sums = (np.bincount(codes, train.design.relative * terms, count + 1) for terms in (1, train.y))
+    means = (sums + SMOOTHING * overall) / (sizes + SMOOTHING)
+    means = np.where(np.bincount(codes, minlength=count + 1) >= MIN_PEOPLE, means, overall)
+    return means if dataset.is_amount else logit(means)
 
 
 def _codes(values: np.ndarray, missing: int) -> np.ndarray:
@@ -45,10 +47,10 @@ class TreeEncoding:
         for index, column in enumerate(dataset.features):
             values = dataset.train.x[:, index]
             if column.is_category:
-                log_odds = _level_log_odds(column, values, dataset.train.y)
-                seen = np.bincount(_codes(values, len(column.levels)), minlength=len(log_odds)) >= MIN_PEOPLE
+                effects = _level_effects(index, dataset)
+                seen = np.bincount(_codes(values, len(column.levels)), minlength=len(effects)) >= MIN_PEOPLE
                 # Common levels with equal rates stay apart; rare ones stay together.
-                ranks[index] = rankdata(log_odds + 1e-9 * seen * np.arange(1, len(seen) + 1), "dense")
+                ranks[index] = rankdata(effects + 1e-9 * seen * np.arange(1, len(seen) + 1), "dense")
             elif not np.isnan(values).all():
                 centres[index] = column.publishable(np.nanmedian(values))
         lows, highs = np.array([(column.low, column.high) for column in dataset.features]).T
@@ -76,7 +78,7 @@ class SmoothEncoding:
         for index, column in enumerate(dataset.features):
             values = dataset.train.x[:, index]
             if column.is_category:
-                table = _level_log_odds(column, values, dataset.train.y)
+                table = _level_effects(index, dataset)
                 curves.append((None, _standardised(table, table[_codes(values, len(column.levels))])))
                 continue
             known = values[~np.isnan(values)]

@@ -1,10 +1,12 @@
-"""Any scikit-learn classifier as a trained model."""
+"""Any scikit-learn classifier or regressor as a trained model."""
 
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from scipy.special import logit
+from sklearn.base import is_regressor
+from sklearn.utils.validation import has_fit_parameter
 
 from auditfolio.experiments.data.dataset import Dataset
 from auditfolio.experiments.models.trained.encoding import SmoothEncoding
@@ -20,6 +22,8 @@ class EstimatorMargin:
     estimator: Any
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
+        if is_regressor(self.estimator):
+            return np.asarray(self.estimator.predict(self.encode(x)))
         if hasattr(self.estimator, "decision_function"):
             return np.asarray(self.estimator.decision_function(self.encode(x)))
         return logit(SHRINKAGE + (1 - 2 * SHRINKAGE) * self.estimator.predict_proba(self.encode(x))[:, 1])
@@ -27,5 +31,9 @@ class EstimatorMargin:
 
 def fit_estimator(estimator: Any, dataset: Dataset, description: str) -> Fit:
     """It gets the training rows as standardised numbers with no gaps. It needs no fast form."""
-    encode = SmoothEncoding.fit(dataset)
-    return Fit(EstimatorMargin(encode, estimator.fit(encode(dataset.train.x), dataset.train.y)), description)
+    encode, rows, given = SmoothEncoding.fit(dataset), dataset.train, {}
+    if rows.weights is not None and has_fit_parameter(estimator, "sample_weight"):
+        given["sample_weight"] = rows.weights
+    elif rows.weights is not None:
+        rows = rows.take(rows.design.draw(len(rows), np.random.default_rng(0)))
+    return Fit(EstimatorMargin(encode, estimator.fit(encode(rows.x), rows.y, **given)), description)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from sklearn.linear_model import Ridge
 
 from auditfolio.experiments.data.column import Column
 from auditfolio.experiments.data.dataset import Dataset
@@ -49,22 +50,28 @@ def fit(dataset: Dataset, seed: int) -> Fit:
     design, ends = np.hstack(bases), np.cumsum([basis.shape[1] for basis in bases])
 
     def penalised(penalty: float) -> Fit:
-        model = logistic(design, rows.y, penalty, "newton-cholesky")
+        if dataset.is_amount:
+            # A step of a standardised amount is far smaller than one of log-odds.
+            model = Ridge(penalty / 10).fit(design, rows.y, rows.weights)
+        else:
+            model = logistic(design, rows.y, penalty, "newton-cholesky", rows.weights)
+        coefficients = model.coef_.ravel()
         shapes = []
-        for column, at, weights in zip(features, points, np.split(model.coef_[0], ends[:-1]), strict=True):
+        for column, at, weights in zip(features, points, np.split(coefficients, ends[:-1]), strict=True):
             terms = _basis(column, at, np.append(at, np.nan)) @ weights
             shapes.append(Shape(column.is_category, at, terms[:-1], float(terms[-1])))
         encode = Shapes(tuple(shapes))
 
         def margin(x: np.ndarray) -> np.ndarray:
-            return model.decision_function(
+            return (
                 np.hstack([_basis(*parts) for parts in zip(features, points, x.T, strict=True)])
+                @ coefficients
             )
 
         description = f"a sum of {len(features)} curves, fitted on {len(rows):,} rows"
         return Fit(margin, description, FastForm(encode, Additive()))
 
-    return best_of(map(penalised, (100 / 3, 10 / 3, 1 / 3)), dataset.validation)
+    return best_of(map(penalised, (100 / 3, 10 / 3, 1 / 3)), dataset)
 
 
 def _points(column: Column, values: np.ndarray) -> np.ndarray:

@@ -14,7 +14,7 @@ def fit(dataset: Dataset, seed: int) -> Fit:
 
     def grow(leaves: int) -> Fit:
         settings = {
-            "objective": "binary",
+            "objective": "regression" if dataset.is_amount else "binary",
             "num_leaves": leaves,
             "learning_rate": 0.06,
             "min_data_in_leaf": int(np.clip(len(dataset.train) // 200, 10, 100)),
@@ -28,8 +28,10 @@ def fit(dataset: Dataset, seed: int) -> Fit:
             "force_col_wise": True,
             "verbosity": -1,
         }
-        train = lightgbm.Dataset(encode(dataset.train.x), dataset.train.y)
-        validation = train.create_valid(encode(dataset.validation.x), dataset.validation.y)
+        train = lightgbm.Dataset(encode(dataset.train.x), dataset.train.y, weight=dataset.train.weights)
+        validation = train.create_valid(
+            encode(dataset.validation.x), dataset.validation.y, dataset.validation.weights
+        )
         stopping = lightgbm.early_stopping(40, verbose=False)
         booster = lightgbm.train(settings, train, 800, [validation], callbacks=[stopping])
         description = f"{booster.num_trees()} boosted trees of up to {leaves} leaves"
@@ -39,4 +41,4 @@ def fit(dataset: Dataset, seed: int) -> Fit:
             FastForm(encode, flatten(lightgbm_trees(booster))),
         )
 
-    return best_of(map(grow, (6, 24)), dataset.validation)
+    return best_of(map(grow, (6, 24)), dataset)

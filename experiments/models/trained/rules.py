@@ -1,4 +1,4 @@
-"""A short rule list: the first rule that a row meets gives its chance."""
+"""A short rule list: the first rule that a row meets gives its prediction."""
 
 from dataclasses import dataclass
 
@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import logit, xlogy
 
 from auditfolio.experiments.data.conditions import Answers, Condition, conditions, pair_sums
-from auditfolio.experiments.data.dataset import Dataset
+from auditfolio.experiments.data.dataset import Dataset, Rows
 from auditfolio.experiments.models.fast.trees import Branch, flatten
 from auditfolio.experiments.models.trained.training import FastForm, Fit
 
@@ -32,37 +32,43 @@ class Rules(Answers):
 def fit(dataset: Dataset, seed: int) -> Fit:
     rows = dataset.train.at_most(MAX_ROWS, seed)
     candidates = conditions(dataset.features, rows.x, 6)
-    answers, y, smallest = Answers(tuple(candidates))(rows.x), rows.y, max(30, len(rows) // 50)
+    answers, left, smallest = Answers(tuple(candidates))(rows.x), rows, max(30, len(rows) // 50)
     asked: list[Condition] = []
-    while len(asked) < 2 * RULES and (pair := _best_rule(answers, y, smallest)):
+    while len(asked) < 2 * RULES and (pair := _best_rule(answers, left, smallest, dataset.is_amount)):
         asked += [candidates[index] for index in pair]
         rest = answers[:, pair[0]] * answers[:, pair[1]] == 0
-        answers, y = answers[rest], y[rest]
+        answers, left = answers[rest], left.take(rest)
     rules = Rules(tuple(asked))
     met = rules.first_met(rows.x)
-    log_odds = logit((np.bincount(met, weights=rows.y) + 0.5) / (np.bincount(met) + 1))
+    sizes, sums = (np.bincount(met, rows.design.relative * terms) for terms in (1, rows.y))
+    margins = sums / sizes if dataset.is_amount else logit((sums + 0.5) / (sizes + 1))
 
     def read(node: tuple[int, int]) -> Branch | float:
         rule, passed = node
         if passed == 2 or 2 * rule == len(asked):
-            return float(log_odds[rule])
+            return float(margins[rule])
         return Branch(2 * rule + passed, (rule + 1, 0), (rule, passed + 1), False, 0.5)
 
     description = f"a list of {len(asked) // 2} rules, fitted on {len(rows):,} rows"
-    return Fit(
-        lambda x: log_odds[rules.first_met(x)], description, FastForm(rules, flatten([((0, 0), read)]))
-    )
+    return Fit(lambda x: margins[rules.first_met(x)], description, FastForm(rules, flatten([((0, 0), read)])))
 
 
-def _best_rule(answers: np.ndarray, y: np.ndarray, smallest: int) -> tuple[int, int] | None:
-    def likelihood(positives: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        return xlogy(positives, positives) + xlogy(rows - positives, rows - positives) - xlogy(rows, rows)
+def _best_rule(answers: np.ndarray, left: Rows, smallest: int, is_amount: bool) -> tuple[int, int] | None:
+    weights, variance = left.design.relative, left.design.variance(left.y) or 1
 
-    rows, positives = pair_sums(answers, np.ones(len(y))), pair_sums(answers, y)
-    total, count = np.array(y.sum(), float), np.array(len(y), float)
-    gain = (
-        likelihood(positives, rows) + likelihood(total - positives, count - rows) - likelihood(total, count)
-    )
+    def likelihood(sums: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+        """Of a mean for these rows, give or take a constant: normal, or binomial."""
+        if is_amount:
+            return sums**2 / np.maximum(sizes, 1e-3) / (2 * variance)
+        sums, others, sizes = (np.maximum(part, 0) for part in (sums, sizes - sums, sizes))
+        return xlogy(sums, sums) + xlogy(others, others) - xlogy(sizes, sizes)
+
+    rows, sums = pair_sums(answers, np.ones(len(left))), pair_sums(answers, left.y * weights)
+    sizes = rows if left.weights is None else pair_sums(answers, weights)
+    total, count = np.array(left.y @ weights), np.array(len(left), float)
+    gain = likelihood(sums, sizes) + likelihood(total - sums, count - sizes) - likelihood(total, count)
+    # Uneven weights make chance gains larger.
+    gain /= np.mean(weights**2)
     # A rule settles its rows for good, so it covers the smaller side; and one condition beats two as good.
     gain = np.where((rows >= smallest) & (rows <= count / 2), gain + np.eye(len(gain)), 0)
     first, second = np.unravel_index(gain.argmax(), gain.shape)

@@ -1,13 +1,14 @@
 """A support vector machine with an RBF kernel: exact on small tables, approximated on large ones."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 from sklearn.kernel_approximation import Nystroem
 from sklearn.pipeline import make_pipeline
-from sklearn.svm import SVC, LinearSVC
+from sklearn.svm import SVC, SVR, LinearSVC, LinearSVR
 
-from auditfolio.experiments.data.dataset import Dataset
+from auditfolio.experiments.data.dataset import Dataset, Rows
 from auditfolio.experiments.models.fast.kernels import KernelSum
 from auditfolio.experiments.models.trained.encoding import SmoothEncoding
 from auditfolio.experiments.models.trained.estimators import EstimatorMargin
@@ -18,6 +19,8 @@ LANDMARKS = 300
 MAX_ROWS = 60_000
 # Multiples of 1 / columns, the usual kernel coefficient for standardised data.
 WIDTHS = (0.1, 0.3, 1.0)
+# In standard deviations of an amount: the errors that cost nothing.
+TUBE = 0.1
 
 
 def fit(dataset: Dataset, seed: int) -> Fit:
@@ -26,20 +29,32 @@ def fit(dataset: Dataset, seed: int) -> Fit:
     x = encode(rows.x)
     # Support vectors are training rows.
     exact = len(x) <= EXACT_UP_TO and not dataset.for_publication
-    fits = _exact(encode, x, rows.y) if exact else _approximate(encode, x, rows.y, seed)
-    return best_of(fits, dataset.validation)
+    fits = (
+        _exact(encode, x, rows, dataset.is_amount)
+        if exact
+        else _approximate(encode, x, rows, dataset.is_amount, seed)
+    )
+    return best_of(fits, dataset)
 
 
-def _exact(encode: SmoothEncoding, x: np.ndarray, y: np.ndarray) -> Iterator[Fit]:
+def _exact(encode: SmoothEncoding, x: np.ndarray, rows: Rows, is_amount: bool) -> Iterator[Fit]:
+    learner = partial(SVR, epsilon=TUBE) if is_amount else partial(SVC, class_weight="balanced")
     for gamma in np.array(WIDTHS) / x.shape[1]:
         for penalty in (0.3, 1, 3):
-            svm = SVC(C=penalty, gamma=gamma, class_weight="balanced").fit(x, y)
+            svm = learner(C=penalty, gamma=gamma).fit(x, rows.y, rows.weights)
             description = f"an exact RBF kernel with {len(svm.support_):,} support vectors"
             form = KernelSum(svm.support_vectors_, svm.dual_coef_[0], gamma)
             yield Fit(EstimatorMargin(encode, svm), description, FastForm(encode, form))
 
 
-def _approximate(encode: SmoothEncoding, x: np.ndarray, y: np.ndarray, seed: int) -> Iterator[Fit]:
+def _approximate(
+    encode: SmoothEncoding, x: np.ndarray, rows: Rows, is_amount: bool, seed: int
+) -> Iterator[Fit]:
+    learner = (
+        partial(LinearSVR, epsilon=TUBE, loss="squared_epsilon_insensitive")
+        if is_amount
+        else partial(LinearSVC, class_weight="balanced")
+    )
     # Spread as the rows are, but none of them.
     spread = np.atleast_2d(np.cov(x.T)) + 1e-3 * np.eye(x.shape[1])
     centres = np.random.default_rng(seed).multivariate_normal(x.mean(0), spread, LANDMARKS, method="cholesky")
@@ -48,8 +63,8 @@ def _approximate(encode: SmoothEncoding, x: np.ndarray, y: np.ndarray, seed: int
         kernel = Nystroem(gamma=gamma, n_components=LANDMARKS, random_state=seed).fit(centres)
         mapped = kernel.transform(x)
         for penalty in (0.1, 1):
-            svm = LinearSVC(C=penalty, class_weight="balanced", dual=False, tol=1e-3).fit(mapped, y)
-            form = KernelSum(kernel.components_, kernel.normalization_.T @ svm.coef_[0], gamma)
+            svm = learner(C=penalty, dual=False, tol=1e-3).fit(mapped, rows.y, rows.weights)
+            form = KernelSum(kernel.components_, kernel.normalization_.T @ svm.coef_.ravel(), gamma)
             yield Fit(
                 EstimatorMargin(encode, make_pipeline(kernel, svm)), description, FastForm(encode, form)
             )

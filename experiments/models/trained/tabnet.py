@@ -1,6 +1,7 @@
 """Train TabNet with jax and optax."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import jax
@@ -31,6 +32,7 @@ PATIENCE = 15
 AVERAGING = 0.98
 
 
+OPTIMISER = optax.chain(optax.clip_by_global_norm(1.0), optax.adamw(0.01, weight_decay=0.05))
 JAX = Backend(jnp, jax.lax.while_loop, jax.lax.stop_gradient)
 
 
@@ -41,41 +43,50 @@ class Margin:
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
         owners = self.encode.owners
-        return in_batches(lambda part: forward(self.weights, part, owners).log_odds, self.encode(x), 1024)
+        return in_batches(lambda part: forward(self.weights, part, owners).margins, self.encode(x), 1024)
+
+
+@partial(jax.jit, static_argnames=("owners", "is_amount"))
+def _run_round(state: Any, x: Array, y: Array, owners: tuple[int, ...], is_amount: bool) -> Any:
+    """Compiled once for all the classes of a table."""
+
+    def loss(weights: Weights, x: Array, y: Array) -> Array:
+        margins, masks, _ = forward(weights, x, np.array(owners), JAX)
+        entropy = sum(-(mask * jnp.log(mask + 1e-9)).sum(1).mean() for mask in masks) / STEPS
+        errors = optax.l2_loss(margins, y) if is_amount else optax.sigmoid_binary_cross_entropy(margins, y)
+        return errors.mean() + SPARSITY * entropy
+
+    def step(state: Any, batch: Any) -> tuple[Any, None]:
+        weights, average, moments = state
+        updates, moments = OPTIMISER.update(jax.grad(loss)(weights, *batch), moments, weights)
+        weights = optax.apply_updates(weights, updates)
+        return (weights, optax.incremental_update(weights, average, 1 - AVERAGING), moments), None
+
+    return jax.lax.scan(step, state, (x, y))[0]
 
 
 def fit(dataset: Dataset, seed: int) -> Fit:
     rng = np.random.default_rng(seed)
     encode = SmoothEncoding.fit(dataset)
-    owners = encode.owners
-    x, y = encode(dataset.train.x).astype(np.float32), dataset.train.y.astype(np.float32)
-    validation = dataset.validation
-    optimiser = optax.chain(optax.clip_by_global_norm(1.0), optax.adamw(0.01, weight_decay=0.05))
+    owners, train, validation = encode.owners, dataset.train, dataset.validation
+    x, y = encode(train.x).astype(np.float32), train.y.astype(np.float32)
     batches = int(np.clip(len(x) // BATCH, 10, 200))
 
-    def loss(weights: Weights, x: Array, y: Array) -> Array:
-        log_odds, masks, _ = forward(weights, x, owners, JAX)
-        entropy = sum(-(mask * jnp.log(mask + 1e-9)).sum(1).mean() for mask in masks) / STEPS
-        return optax.sigmoid_binary_cross_entropy(log_odds, y).mean() + SPARSITY * entropy
-
-    def step(state: Any, batch: Any) -> tuple[Any, None]:
-        weights, average, moments = state
-        updates, moments = optimiser.update(jax.grad(loss)(weights, *batch), moments, weights)
-        weights = optax.apply_updates(weights, updates)
-        return (weights, optax.incremental_update(weights, average, 1 - AVERAGING), moments), None
-
-    run_round = jax.jit(lambda state, x, y: jax.lax.scan(step, state, (x, y))[0])
+    def validation_error(margin: Margin) -> float:
+        margins, y = margin(validation.x), validation.y
+        errors = (margins - y) ** 2 if dataset.is_amount else np.logaddexp(0, np.where(y, -1, 1) * margins)
+        return float(validation.design.mean(errors))
 
     def descend() -> Fit:
-        weights = initial_weights(len(dataset.features), len(owners), rng)
-        weights["output"][1][:] = np.log(y.mean() / (1 - y.mean()))
-        state = weights, weights, optimiser.init(weights)
+        weights, mean = initial_weights(len(dataset.features), len(owners), rng), train.design.mean(y)
+        weights["output"][1][:] = mean if dataset.is_amount else np.log(mean / (1 - mean))
+        state = weights, weights, OPTIMISER.init(weights)
         best, lowest, stale = Margin(encode, weights), np.inf, 0
         for _ in range(MAX_ROUNDS):
-            drawn = rng.integers(len(x), size=(batches, BATCH))
-            state = run_round(state, x[drawn], y[drawn])
+            drawn = train.design.draw((batches, BATCH), rng)
+            state = _run_round(state, x[drawn], y[drawn], tuple(owners.tolist()), dataset.is_amount)
             margin = Margin(encode, jax.tree.map(lambda array: np.asarray(array, float), state[1]))
-            error = np.logaddexp(0, np.where(validation.y, -1, 1) * margin(validation.x)).mean()
+            error = validation_error(margin)
             best, lowest, stale = (margin, error, 0) if error < lowest - 1e-5 else (best, lowest, stale + 1)
             if stale == PATIENCE:
                 break
@@ -83,4 +94,4 @@ def fit(dataset: Dataset, seed: int) -> Fit:
         return Fit(best, description, FastForm(encode, Network(best.weights, owners)))
 
     # Small tables are cheap to fit, and more at the mercy of the starting weights.
-    return best_of((descend() for _ in range(4 if len(x) < 10_000 else 1)), validation)
+    return best_of((descend() for _ in range(4 if len(x) < 10_000 else 1)), dataset)

@@ -5,15 +5,26 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import expit
-from sklearn.metrics import roc_auc_score
+from sklearn.linear_model import LinearRegression
 
 from auditfolio.artifacts import ModelCard
-from auditfolio.experiments.data.dataset import Dataset, Rows
-from auditfolio.experiments.models.decision import Threshold
-from auditfolio.experiments.models.fast.scorer import Encoder, FastScorer, Form, Scorer, in_batches
+from auditfolio.experiments.data.dataset import Dataset
+from auditfolio.experiments.data.design import Design
+from auditfolio.experiments.models.classes import Normalised, classifier, normalise
+from auditfolio.experiments.models.decision import Threshold, aimed_at
+from auditfolio.experiments.models.fast.scorer import (
+    LOGISTIC,
+    Encoder,
+    FastScorer,
+    Form,
+    Link,
+    Scorer,
+    in_batches,
+)
 from auditfolio.experiments.models.model import Model
+from auditfolio.experiments.models.output import amount
 from auditfolio.experiments.stats.logistic import logistic
+from auditfolio.experiments.stats.measures import AUC
 from auditfolio.specs.registry import MODELS
 from auditfolio.study import ModelSettings
 
@@ -37,7 +48,10 @@ class FastForm:
 
 @dataclass(frozen=True)
 class Fit:
-    """`margin` takes a Dataset's rows, and rises with the chance of the positive outcome, on any scale."""
+    """`margin` takes a Dataset's rows, and rises with the chance of the positive outcome, on any scale.
+
+    For an amount, it predicts the `y` that it was fitted to, which is in standard deviations from the mean.
+    """
 
     margin: Scorer
     description: str
@@ -53,13 +67,25 @@ class Calibrated:
     margin: Scorer
     slope: float
     intercept: float
+    link: Link
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
-        return expit(self.slope * self.margin(x) + self.intercept)
+        return self.link(self.slope * self.margin(x) + self.intercept)
 
 
-def train(settings: ModelSettings, dataset: Dataset, seed: int) -> Model:
-    return calibrate(settings, fit_kind(settings.name, dataset, seed), dataset)
+def train(settings: ModelSettings, dataset: Dataset, seed: int, aim: float | None = None) -> Model:
+    if dataset.task != "multiclass":
+        return calibrate(settings, fit_kind(settings.name, dataset, seed), dataset, aim)
+    parts = []
+    for place in range(len(dataset.outcome.levels)):
+        against_rest = dataset.of_classes((place,))
+        fit = fit_kind(settings.name, against_rest, seed)
+        parts.append((fit.description, _scaled(fit, against_rest)))
+    chances = Normalised(tuple(scorer for _, scorer in parts))
+    description = f"a model for each of {len(parts)} classes against the rest, such as {parts[0][0]}"
+    held_out = np.column_stack([in_batches(part, dataset.test.x) for part in chances.parts])
+    card = _card(settings, description, dataset)
+    return classifier(card, tuple(card.inputs), normalise([*held_out.T]), chances)
 
 
 def fit_kind(name: str, dataset: Dataset, seed: int) -> Fit:
@@ -68,6 +94,9 @@ def fit_kind(name: str, dataset: Dataset, seed: int) -> Fit:
         train=dataset.train.at_most(MAX_TRAINING_ROWS, seed),
         validation=dataset.validation.at_most(MAX_STOPPING_ROWS, seed),
     )
+    if used.is_amount:
+        centre = used.train.design.mean(used.train.y)
+        used = used.with_outcomes(lambda y: (y - centre) / dataset.spread)
     fit: Fit = importlib.import_module(MODELS[name].fit_module).fit(used, seed)
     if fit.fast:
         x = used.validation.x[:CHECKED_ROWS]
@@ -79,46 +108,68 @@ def fit_kind(name: str, dataset: Dataset, seed: int) -> Fit:
     return fit
 
 
-def calibrate(settings: ModelSettings, fit: Fit, dataset: Dataset) -> Model:
-    """Platt scaling, which keeps the order of the scores and adds no steps to their curves."""
-    validation = dataset.validation
-    margins = fit.margins(validation.x)
+def calibrate(settings: ModelSettings, fit: Fit, dataset: Dataset, aim: float | None = None) -> Model:
+    scorer, validation = _scaled(fit, dataset), dataset.validation
+    card, scores = _card(settings, fit.description, dataset), in_batches(scorer, dataset.test.x)
+    fast = scorer if isinstance(scorer, FastScorer) else None
+    if dataset.is_amount:
+        card.threshold, card.is_probability, output = aim, False, amount(dataset)
+        return Model(card, scorer, aimed_at(aim, output), tuple(card.inputs), scores, fast, output)
+    card.threshold = settings.threshold
+    if card.threshold is None:
+        card.threshold = matching_threshold(in_batches(scorer, validation.x), validation.y, validation.design)
+    return Model(card, scorer, Threshold(card.threshold), tuple(card.inputs), scores, fast)
+
+
+def _scaled(fit: Fit, dataset: Dataset) -> Scorer:
+    """Platt scaling, or for an amount a straight line. Each keeps the order of the scores, and adds no steps
+    to their curves."""
+    rows, design = dataset.validation, dataset.validation.design
+    margins = fit.margins(rows.x)
     centre, spread = margins.mean(), margins.std() or 1.0
-    platt = logistic(((margins - centre) / spread)[:, None], validation.y, penalty=0.01)
-    slope = float(platt.coef_[0, 0] / spread)
-    intercept = float(platt.intercept_[0] - slope * centre)
-    fast = FastScorer(fit.fast.encode, fit.fast.form, slope, intercept) if fit.fast else None
-    scorer = fast or Calibrated(fit.margin, slope, intercept)
-    threshold = settings.threshold
-    if threshold is None:
-        threshold = matching_threshold(in_batches(scorer, validation.x), int(validation.y.sum()))
-    card = ModelCard(
+    standard = ((margins - centre) / spread)[:, None]
+    if dataset.is_amount:
+        line = LinearRegression().fit(standard, rows.y, design.relative)
+        # A count or a price cannot be negative, and neither should its prediction be.
+        link = Link(0.0 if min(dataset.train.y.min(), rows.y.min()) >= 0 else -np.inf)
+    else:
+        line, link = logistic(standard, rows.y, penalty=0.01, weights=design.relative), LOGISTIC
+    slope = line.coef_.item() / spread
+    intercept = line.intercept_.item() - slope * centre
+    if fit.fast:
+        return FastScorer(fit.fast.encode, fit.fast.form, float(slope), float(intercept), link)
+    return Calibrated(fit.margin, slope, intercept, link)
+
+
+def _card(settings: ModelSettings, description: str, dataset: Dataset) -> ModelCard:
+    return ModelCard(
         name=settings.name,
         label=MODELS[settings.name].label,
-        description=fit.description,
+        description=description,
         supplied=False,
-        threshold=threshold,
         inputs=dataset.feature_names,
     )
-    return Model(
-        card,
-        scorer,
-        Threshold(threshold),
-        tuple(dataset.feature_names),
-        in_batches(scorer, dataset.test.x),
-        fast,
-    )
 
 
-def best_of(fits: Iterable[Fit], validation: Rows) -> Fit:
-    return max(fits, key=lambda fit: roc_auc_score(validation.y, fit.margins(validation.x)))
+def best_of(fits: Iterable[Fit], dataset: Dataset) -> Fit:
+    """By the AUC on the validation rows, or for an amount by the squared error."""
+    rows = dataset.validation
+
+    def merit(fit: Fit) -> float:
+        margins = fit.margins(rows.x)
+        if dataset.is_amount:
+            # A fast form can lack the constant.
+            return -rows.design.variance(margins - rows.y)
+        return AUC.merit(rows.y, margins, rows.design)
+
+    return max(fits, key=merit)
 
 
-def matching_threshold(scores: np.ndarray, positives: int) -> float:
-    """The cut that flags as nearly `positives` rows as ties allow, halfway between two scores."""
-    distinct, counts = np.unique(scores, return_counts=True)
+def matching_threshold(scores: np.ndarray, y: np.ndarray, design: Design) -> float:
+    """The cut that flags as nearly as many rows as are positive as ties allow, halfway between two scores."""
+    distinct, places = np.unique(scores, return_inverse=True)
     if len(distinct) == 1:
         return float(distinct[0])
-    flagged = len(scores) - np.cumsum(counts)[:-1]
-    below = np.abs(flagged - positives).argmin()
+    flagged = len(scores) - np.cumsum(np.bincount(places, design.relative))[:-1]
+    below = np.abs(flagged - y @ design.relative).argmin()
     return float(distinct[below : below + 2].mean())

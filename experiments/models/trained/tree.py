@@ -1,8 +1,10 @@
 """A shallow decision tree, over questions that may be published."""
 
+from functools import partial
+
 import numpy as np
 from scipy.special import logit
-from sklearn.tree import DecisionTreeClassifier
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from auditfolio.experiments.data.conditions import Answers, conditions
 from auditfolio.experiments.data.dataset import Dataset
@@ -20,14 +22,16 @@ def fit(dataset: Dataset, seed: int) -> Fit:
     asked = [condition for condition in conditions(dataset.features, rows.x, 10) if condition.test != "up_to"]
     answers = Answers(tuple(asked))
     limits = {"max_depth": DEPTH, "max_leaf_nodes": LEAVES, "min_samples_leaf": max(30, len(rows) // 100)}
-    model = DecisionTreeClassifier(criterion="log_loss", random_state=seed, **limits).fit(
-        answers(rows.x), rows.y
+    learner = (
+        DecisionTreeRegressor if dataset.is_amount else partial(DecisionTreeClassifier, criterion="log_loss")
     )
-    tree = model.tree_
-    log_odds = logit((tree.value[:, 0, 1] * tree.n_node_samples + 0.5) / (tree.n_node_samples + 1))
-    forest = flatten([scikit_tree(tree, log_odds)])
+    model = learner(random_state=seed, **limits).fit(answers(rows.x), rows.y, rows.weights)
+    tree, margins = model.tree_, model.tree_.value[:, 0, -1]
+    if not dataset.is_amount:
+        margins = logit((margins * tree.n_node_samples + 0.5) / (tree.n_node_samples + 1))
+    forest = flatten([scikit_tree(tree, margins)])
     columns = forest.nodes.column
     used, columns[columns != LEAF] = np.unique(columns[columns != LEAF], return_inverse=True)
     description = f"a tree with {model.get_n_leaves()} leaves, fitted on {len(rows):,} rows"
     fast = FastForm(Answers(tuple(asked[index] for index in used)), forest)
-    return Fit(lambda x: log_odds[model.apply(answers(x))], description, fast)
+    return Fit(lambda x: margins[model.apply(answers(x))], description, fast)

@@ -11,12 +11,13 @@ from auditfolio.experiments.models.trained.training import FastForm, Fit, best_o
 def fit(dataset: Dataset, seed: int) -> Fit:
     encode = TreeEncoding.fit(dataset)
     train, validation = (
-        xgboost.DMatrix(encode(rows.x), rows.y, nthread=1) for rows in (dataset.train, dataset.validation)
+        xgboost.DMatrix(encode(rows.x), rows.y, weight=rows.weights, nthread=1)
+        for rows in (dataset.train, dataset.validation)
     )
 
     def grow(depth: int) -> Fit:
         settings = {
-            "objective": "binary:logistic",
+            "objective": "reg:squarederror" if dataset.is_amount else "binary:logistic",
             "max_depth": depth,
             "eta": 0.06,
             "subsample": 0.8,
@@ -41,4 +42,4 @@ def fit(dataset: Dataset, seed: int) -> Fit:
             FastForm(encode, flatten(xgboost_trees(kept))),
         )
 
-    return best_of(map(grow, (3, 5)), dataset.validation)
+    return best_of(map(grow, (3, 5)), dataset)

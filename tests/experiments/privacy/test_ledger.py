@@ -3,6 +3,7 @@ from itertools import combinations
 import numpy as np
 import pytest
 
+from auditfolio.experiments.data.design import Design
 from auditfolio.experiments.privacy.accounts import Accounts
 from auditfolio.experiments.privacy.cells import Cells
 from auditfolio.experiments.privacy.ledger import Ledger
@@ -79,7 +80,7 @@ def test_finer_cells_keep_what_was_entered():
 
 def test_the_fewest_people_are_set_aside_and_never_much_over_a_quarter():
     rows, everyone = np.arange(1000), [first(1000, 1000)]
-    accounts = Accounts(rows)
+    accounts = Accounts(Design(rows))
     accounts.distinguish(rows < 1, rows < 11, rows < 12)
     assert accounts.release(accounts.whole(rows), everyone).set_aside == 0
     assert 9 <= accounts.branch().release(accounts.whole(rows[1:]), everyone).set_aside < 20

@@ -1,0 +1,200 @@
+"""A model of several classes, and the yes-or-no models that it holds: some classes against the rest."""
+
+import hashlib
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import cache, partial
+
+import numpy as np
+
+from auditfolio.artifacts import ModelCard
+from auditfolio.errors import UserError, quote_cells
+from auditfolio.experiments.data.dataset import Dataset
+from auditfolio.experiments.data.spelling import fold
+from auditfolio.experiments.models.decision import OwnPredict
+from auditfolio.experiments.models.fast.scorer import FastScorer, RowWalk, Scorer
+from auditfolio.experiments.models.model import Model
+from auditfolio.experiments.models.output import CHANCE, SCORE
+from auditfolio.findings import RARE
+
+# Each class asks about the same changed rows, so this much of the answers is kept for the next.
+MAX_REMEMBERED_BYTES = 2**30
+
+
+@dataclass(frozen=True)
+class Normalised:
+    """A model for each class against the rest. Their chances are scaled to add up to 1, on the last axis."""
+
+    parts: tuple[Scorer, ...]
+
+    def __call__(self, x: np.ndarray) -> np.ndarray:
+        return normalise([part(x) for part in self.parts])
+
+    @property
+    def fast(self) -> list[FastScorer]:
+        """Empty unless every part has a fast form."""
+        fast = [part for part in self.parts if isinstance(part, FastScorer)]
+        return fast if len(fast) == len(self.parts) else []
+
+
+def normalise(chances: list[np.ndarray]) -> np.ndarray:
+    stacked = np.stack(chances, axis=-1) + np.finfo(float).tiny
+    return np.asarray(stacked / stacked.sum(-1, keepdims=True))
+
+
+@dataclass
+class Memory:
+    """Answers by the arrays that were asked about."""
+
+    room: int = 0
+    _answers: dict[bytes, np.ndarray] = field(default_factory=dict)
+
+    def recall(self, work: Callable[[], np.ndarray], *asked: np.ndarray | bytes | int | str) -> np.ndarray:
+        if not self.room and not self._answers:
+            return work()
+        if (key := _digest(*asked)) in self._answers:
+            return self._answers[key]
+        if (answer := work()).nbytes <= self.room:
+            self._answers[key], self.room = answer, self.room - answer.nbytes
+        return answer
+
+
+def _digest(*parts: np.ndarray | bytes | int | str) -> bytes:
+    digest = hashlib.sha256()
+    for part in map(np.asarray, parts):
+        digest.update(str(part.shape).encode() + part.tobytes())
+    return digest.digest()
+
+
+@dataclass(frozen=True)
+class ClassChance:
+    """The chance of some classes together; with none, that of the likeliest."""
+
+    chances: Scorer
+    members: tuple[int, ...]
+    memory: Memory = field(default_factory=Memory)
+
+    def __call__(self, x: np.ndarray) -> np.ndarray:
+        return self._of(self.all(x))
+
+    def all(self, x: np.ndarray) -> np.ndarray:
+        return self.memory.recall(partial(self.chances, x), "rows", x)
+
+    @property
+    def parts(self) -> list[FastScorer]:
+        return self.chances.fast if isinstance(self.chances, Normalised) else []
+
+    @property
+    def own(self) -> FastScorer:
+        (member,) = self.members
+        return self.parts[member]
+
+    def replaced(self, x: np.ndarray, feature: int, values: np.ndarray) -> np.ndarray:
+        def work() -> np.ndarray:
+            return normalise([part.replaced(x, feature, values) for part in self.parts])
+
+        return self._of(self.memory.recall(work, "replaced", x, feature, values))
+
+    def walks(self, x: np.ndarray, pool: np.ndarray) -> Callable[[np.ndarray], RowWalk]:
+        # Nothing is prepared for walks that another class has taken.
+        starts, both = cache(lambda: [part.walks(x, pool) for part in self.parts]), _digest(x, pool)
+
+        def starting_at(background: np.ndarray) -> RowWalk:
+            walks = cache(lambda: [start(background) for start in starts()])
+
+            def walk(row: int, turns: np.ndarray) -> np.ndarray:
+                def work() -> np.ndarray:
+                    return normalise([each(row, turns) for each in walks()])
+
+                return self._of(self.memory.recall(work, both, background, row, turns))
+
+            return walk
+
+        return starting_at
+
+    def _of(self, chances: np.ndarray) -> np.ndarray:
+        return np.asarray(chances[..., self.members].sum(-1).clip(0, 1) if self.members else chances.max(-1))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Classifier(Model):
+    """Its decision is the place of the class that it picks, and its score that class's chance.
+
+    Any chances beyond the Dataset's classes, and any higher place, are of classes that the table lacks.
+    """
+
+    # Each held-out row's chance of each class.
+    held_out: np.ndarray
+    # Its own choice of class, where that need not be the likeliest.
+    pick: Scorer | None = None
+
+    def outputs(self, sets: list[tuple[int, ...]]) -> list[Model]:
+        """For each set of classes, the yes-or-no model of it. They share what the model has answered."""
+        memory = Memory(MAX_REMEMBERED_BYTES if len(sets) > 1 else 0)
+        return [self._of_classes(members, memory) for members in sets]
+
+    def _of_classes(self, members: tuple[int, ...], memory: Memory) -> Model:
+        scores, decisions = self.held_out[:, members].sum(1).clip(0, 1), np.isin(self.decisions, members)
+        scorer = None
+        if isinstance(self.scorer, ClassChance):
+            scorer = replace(self.scorer, members=members, memory=memory)
+
+        def decide(x: np.ndarray) -> np.ndarray:
+            assert scorer
+            picked = memory.recall(partial(self.pick, x), "pick", x) if self.pick else scorer.all(x).argmax(1)
+            return np.isin(picked, members)
+
+        about = float(np.quantile(scores, 1 - decisions.mean()))
+        return Model(
+            self.card,
+            scorer,
+            OwnPredict(about, decide, decisions, follows_scores=False),
+            self.inputs,
+            scores,
+            scorer if self.fast else None,
+            self.output,
+            order=self.decisions + self.scores / 2,
+        )
+
+
+def classifier(
+    card: ModelCard,
+    inputs: tuple[str, ...],
+    held_out: np.ndarray,
+    chances: Scorer | None = None,
+    picked: np.ndarray | None = None,
+    pick: Scorer | None = None,
+) -> Classifier:
+    """`chances` and `pick` answer for any rows as `held_out` and `picked` do for the held-out ones. Without
+    the last of each pair, the likeliest class is picked."""
+    picked = held_out.argmax(1) if picked is None else picked
+    scorer = ClassChance(chances, ()) if chances else None
+
+    def likeliest(x: np.ndarray) -> np.ndarray:
+        assert chances
+        return chances(x).argmax(1)
+
+    return Classifier(
+        card,
+        scorer,
+        OwnPredict(0.0, pick or likeliest, picked, follows_scores=False),
+        inputs,
+        held_out[np.arange(len(picked)), picked],
+        scorer if scorer and scorer.parts else None,
+        CHANCE if card.is_probability else SCORE,
+        held_out=held_out,
+        pick=pick,
+    )
+
+
+def class_places(dataset: Dataset, labels: list[str], model: str) -> np.ndarray:
+    """Where each of a model's labels stands among the Dataset's classes. Any other counts among the rare
+    ones, or else comes after them all."""
+    classes = [fold(level) for level in dataset.outcome.levels]
+    if sum(fold(label) in classes for label in labels) < min(2, len(labels)):
+        raise UserError(
+            f"The classes of the model {model!r} ({quote_cells(*labels[:8])}) are not those of "
+            f"{dataset.target!r} ({quote_cells(*dataset.outcome.levels[:8])})."
+        )
+    other = classes.index(RARE) if RARE in classes else len(classes)
+    return np.array([classes.index(fold(label)) if fold(label) in classes else other for label in labels])

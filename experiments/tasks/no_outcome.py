@@ -1,0 +1,40 @@
+"""Yes-or-no decisions, where nobody knows which were right."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from auditfolio.artifacts import Outcome
+from auditfolio.experiments.data.cells import Cells
+from auditfolio.experiments.data.column import Column
+from auditfolio.experiments.data.task import Labels
+from auditfolio.experiments.tasks.binary import Binary
+
+
+@dataclass(frozen=True)
+class NoOutcome(Binary):
+    measures = ()
+
+    def read(self, cells: Cells, people: np.ndarray) -> Labels:
+        domain, target = cells.domain, self.target
+        if domain.cuts_at_median:
+            # No decision was made, so the study's word for one would claim too much.
+            side = "below" if domain.models[0].higher_is == "negative" else "above"
+            positive, negative = f"scored {side} the median", f"not scored {side} the median"
+        else:
+            positive = (
+                target.label or {"good": "accepted", "bad": "refused", None: "flagged"}[target.positive_is]
+            )
+            negative = target.negative_label or f"not {positive}"
+        outcome = Outcome(
+            task="no_outcome",
+            positive=positive,
+            negative=negative,
+            definition=positive,
+            positive_is=target.positive_is,
+        )
+        return Labels(pd.Series(np.nan, cells.table.index), outcome, Column("", "number"), [], {})
+
+    def shortage(self, y: np.ndarray, outcome: Outcome, is_held_out: bool) -> str | None:
+        return None

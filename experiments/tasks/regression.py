@@ -1,0 +1,85 @@
+"""A target that is an amount. With an aim, a decision is whether the prediction reaches it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from auditfolio.artifacts import Outcome
+from auditfolio.errors import UserError
+from auditfolio.experiments.data.cells import Cells
+from auditfolio.experiments.data.column import Column, describe
+from auditfolio.experiments.data.dataset import Rows
+from auditfolio.experiments.data.task import Kind, Labels
+from auditfolio.experiments.stats.measures import R2, RMSE
+from auditfolio.experiments.tasks.binary import favourable
+from auditfolio.privacy_limits import MIN_PEOPLE
+from auditfolio.study import Target
+
+# A split takes the same share from each of this many ranges of the amount, where each has people enough.
+STRATA = 10
+# A kind of case is this share of the rows: the lowest predictions, say, or the largest errors.
+KIND_SHARE = 0.25
+
+
+@dataclass(frozen=True)
+class Regression:
+    target: Target
+    dtype = float
+    measures = (RMSE, R2)
+
+    def read(self, cells: Cells, people: np.ndarray) -> Labels:
+        target, name = self.target, str(self.target.column)
+        values, settings = cells.number(name), cells.settings(name)
+        if (distinct := values.nunique()) < 3:
+            raise UserError(
+                f"target: {name!r} has {distinct} different numbers, so it is no amount. Remove task: "
+                "regression, or choose another column."
+            )
+        label, unit = target.label or settings.label or name, target.unit or settings.unit
+        aim = "" if target.aim is None else " ".join(filter(None, (f"{target.aim:,.10g}", unit)))
+        outcome = Outcome(
+            task="regression",
+            column=name,
+            label=label,
+            unit=unit,
+            aim=target.aim,
+            positive=f"{label} of {aim} or more" if aim else f"high {label}",
+            negative=f"{label} under {aim}" if aim else f"low {label}",
+            definition=name,
+            positive_is=target.positive_is,
+        )
+        return Labels(
+            values, outcome, describe(values, name, people, [], cells.domain.publish.rows)[0], [], {}
+        )
+
+    def strata(self, y: np.ndarray, people: np.ndarray) -> np.ndarray:
+        """Ranges of each person's mean."""
+        means = pd.Series(y).groupby(people).transform("mean")
+        count = int(np.clip(len(np.unique(people)) // (4 * MIN_PEOPLE), 1, STRATA))
+        return np.searchsorted(means.quantile(np.arange(1, count) / count), means)
+
+    def shortage(self, y: np.ndarray, outcome: Outcome, is_held_out: bool) -> str | None:
+        if len(np.unique(y)) > 1:
+            return None
+        return f"all have the same {outcome.column}. Check the target, or bring more rows."
+
+    def kinds_of_case(self, rows: Rows, scores: np.ndarray, decisions: np.ndarray | None) -> list[Kind]:
+        level, error = (
+            pd.Series(values).rank(method="first", pct=True).to_numpy()
+            for values in (scores, np.where(rows.labelled, scores - rows.y, np.nan))
+        )
+        return [
+            Kind("low", level <= KIND_SHARE),
+            Kind("middle", np.abs(level - 0.5) <= KIND_SHARE / 2),
+            Kind("high", level > 1 - KIND_SHARE),
+            Kind("over_predicted", (error > 1 - KIND_SHARE) & (scores > rows.y)),
+            Kind("under_predicted", (error <= KIND_SHARE) & (scores < rows.y)),
+        ]
+
+    def facts(self, column: Column, y: Any, decision: Any, is_real: bool) -> dict[str, Any]:
+        return {"actual": column.cell(y)} if is_real else {}
+
+    def favourable(self, decisions: np.ndarray) -> np.ndarray | None:
+        return favourable(self.target, decisions)
