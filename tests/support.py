@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import yaml
-from scipy.special import expit
+from scipy.special import expit, softmax
 
 from auditfolio.cli import main
 from auditfolio.experiments.engine import jobs
@@ -202,3 +202,32 @@ def marked_up_study(folder):
         "effort": LOAN_QUESTIONS["effort"],
     }
     write_study(folder, table, {"title": MARKUP, "domains": {MARKUP: domain}})
+
+
+def prices(n=1200, seed=0):
+    """`loans`, with an amount for y: `true_price`, and normal noise of 10."""
+    table = loans(n, seed)
+    return table.assign(y=(true_price(table) + np.random.default_rng(seed + 1).normal(0, 10, n)).round(2))
+
+
+def true_price(frame):
+    return 100 + frame["amount"] / 50 - frame["age"] + 30 * (frame["job"] == "none")
+
+
+def grades(n=1500, seed=0):
+    """`loans`, with a class for y, drawn with the chances of `true_grades`."""
+    table = loans(n, seed)
+    drawn = np.random.default_rng(seed + 1).random((n, 1))
+    return table.assign(y=np.array(["A", "B", "C"])[(drawn > true_grades(table).cumsum(1)).sum(1)])
+
+
+def true_grades(frame):
+    size = (frame["amount"].to_numpy() - 3000) / 1000
+    return softmax(
+        np.column_stack([-size, 0.5 + 0 * size, size + 1.5 * (frame["job"] == "none") - 0.5]), axis=1
+    )
+
+
+AMOUNT = {"column": "y", "task": "regression"}
+CLASSES = {"column": "y", "task": "multiclass"}
+NO_OUTCOME = {"positive_is": "good", "label": "selected"}

@@ -8,7 +8,7 @@ from auditfolio.experiments.data.cells import Cells
 from auditfolio.experiments.data.spelling import NO_LABEL, fold
 from auditfolio.privacy_limits import MIN_PEOPLE
 
-# A smaller share of rows without an outcome is a flaw in the table, such as a line of totals.
+# A smaller share of rows without an outcome is a flaw in the table, such as a stray note.
 MIN_OPEN_SHARE = 0.01
 
 

@@ -79,7 +79,8 @@ def flatten(trees: Iterable[Tree]) -> Forest:
 def xgboost_trees(booster: Any) -> Iterator[Tree]:
     """They expect values rounded to 32 bits."""
     learner = json.loads(booster.save_raw("json"))["learner"]
-    if (learner["gradient_booster"]["name"], learner["objective"]["name"]) != ("gbtree", "binary:logistic"):
+    kind, objective = learner["gradient_booster"]["name"], learner["objective"]["name"]
+    if kind != "gbtree" or objective not in ("binary:logistic", "reg:squarederror"):
         raise Unsupported
     for tree in learner["gradient_booster"]["model"]["trees"]:
         spans = zip(
@@ -108,7 +109,7 @@ def xgboost_trees(booster: Any) -> Iterator[Tree]:
 
 def lightgbm_trees(booster: Any) -> Iterator[Tree]:
     model = booster.dump_model()
-    if model.get("objective") != "binary sigmoid:1" or model["average_output"]:
+    if model.get("objective") not in ("binary sigmoid:1", "regression") or model["average_output"]:
         raise Unsupported
 
     def read(node: Any) -> Branch | float:
