@@ -16,8 +16,6 @@ from auditfolio.specs.spec import Unit
 STYLES = {
     Unit.SHARE: PERCENT,
     Unit.SHARE_CHANGE: CHANGE,
-    Unit.OUTPUT: PERCENT,
-    Unit.OUTPUT_CHANGE: CHANGE,
     Unit.RATIO: RATIO,
     Unit.COUNT: COUNT,
 }
@@ -27,9 +25,10 @@ NOT_INSTALLED = (
 )
 
 
-def _style(finding: Finding) -> Style:
+def _style(finding: Finding, words: Words) -> Style:
     metric = metric_of(finding.analysis, finding.metric)
-    return STYLES.get(metric.unit, DECIMAL) if metric else DECIMAL
+    styles = STYLES | {Unit.OUTPUT: words.output, Unit.OUTPUT_CHANGE: words.change}
+    return styles.get(metric.unit, DECIMAL) if metric else DECIMAL
 
 
 def _subject(finding: Finding, words: Words) -> str:
@@ -45,7 +44,7 @@ def _subject(finding: Finding, words: Words) -> str:
 
 def describe(finding: Finding, words: Words) -> str:
     verdict = f": {finding.verdict.replace('_', ' ')}" if finding.verdict else ""
-    figure = _style(finding).full(finding) if finding.value is not None or finding.withheld else "not known"
+    figure = _style(finding, words).full(finding) if finding.value is not None or finding.withheld else "not known"
     return f"For {words.model(finding.model)}, the {_subject(finding, words)} is {figure}{verdict}."
 
 
@@ -73,7 +72,7 @@ def sketch(finding: Finding, results: Results) -> Sketch | None:
     """A bar for each model."""
     subject = _subject(finding, results.words)
     caption = subject[:1].upper() + subject[1:] + among(finding, results)
-    return by_model(caption, _style(finding), peers(finding, results), results)
+    return by_model(caption, _style(finding, results.words), peers(finding, results), results)
 
 
 def findings_table(results: Results) -> Table:
@@ -81,7 +80,7 @@ def findings_table(results: Results) -> Table:
     words = results.words
 
     def row(finding: Finding) -> tuple[str, list[Entry]]:
-        style = _style(finding)
+        style = _style(finding, words)
         label = _subject(finding, words) + (f", in{style.unit}" if style.unit else "")
         return label, [Entry(words.model(finding.model)), entry(finding, style)]
 

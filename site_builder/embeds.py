@@ -47,9 +47,9 @@ class Embeds:
         return EMBED.sub(fill, markdown)
 
     def names(self) -> Iterator[str]:
-        for folder, (_, analyses) in self.audits.items():
+        for folder, audit in self.audits.items():
             yield from (f"{folder}/scorecard", f"{folder}/problems")
-            for analysis, results in analyses.items():
+            for analysis, results in _by_page(audit).items():
                 metrics = dict.fromkeys(finding.metric for finding in results.findings)
                 yield from (f"{folder}/{analysis}/{part}" for part in ("answer", *metrics))
         for (folder, page), exhibits in self.exhibits.items():
@@ -60,7 +60,7 @@ class Embeds:
         name, *filters = shlex.split(written) or [""]
         folder, page, part, item, *_ = [*name.split("/"), "", "", ""]
         audit, pages = self.audits.get(folder), f"{root}results/{folder}/"
-        results, exhibits = audit[1].get(page) if audit else None, self.exhibits.get((folder, page))
+        results, exhibits = _by_page(audit).get(page) if audit else None, self.exhibits.get((folder, page))
         if audit and page == "problems":
             return str(self.show.problems(overview.digest([audit]).problems, root))
         if audit and page == "scorecard":
@@ -77,7 +77,7 @@ class Embeds:
             return str(self.show.table(exhibits.tables[item], pages))
         # A partial or failed run must still give a site.
         is_partial = self._is_partial(folder, page)
-        if results and results.has_findings and metric_of(page, part):
+        if results and results.has_findings and metric_of(results.analysis, part):
             return "<br>".join(map(literal, _sentences(results, part, filters, is_partial))) or NO_FINDING
         if is_partial:
             return NOT_BUILT
@@ -86,11 +86,16 @@ class Embeds:
     def _is_partial(self, folder: str, page: str) -> bool:
         """Whether the page rests on a result that is due, but failed or was not run."""
         due, built = self.due.get(folder, {}), self.audits[folder][1] if folder in self.audits else {}
-        needed = list(due) if re.fullmatch(r"case-\d+|scorecard|problems", page) else [page] * (page in due)
+        page = page.partition("-")[0]
+        needed = list(due) if page in ("case", "scorecard", "problems") else [page] * (page in due)
         return any(
             name not in built or any(status != NOT_APPLICABLE.name for status, _ in built[name].gaps)
             for name in needed
         )
+
+
+def _by_page(audit: Audit) -> dict[str, Results]:
+    return {results.page: results for first in audit[1].values() for results in first.by_output.values()}
 
 
 def _sentences(results: Results, metric: str, filters: list[str], is_partial: bool) -> list[str]:

@@ -13,7 +13,8 @@ from auditfolio.site_builder.text.numbers import PERCENT
 from auditfolio.site_builder.text.words import Words
 from auditfolio.site_builder.view import ViewError, describe
 from auditfolio.specs.registry import metric_of
-from auditfolio.specs.spec import DATA, STATUS
+from auditfolio.specs.spec import STATUS
+from auditfolio.site_builder.table_findings import table_findings
 
 COLUMNS = (*ADDRESS, "value", "low", "high", "n", "verdict", "text")
 
@@ -22,8 +23,9 @@ def all_findings(audits: list[Audit]) -> list[FlatFinding]:
     """Each with its sentence. Those that make the rest moot come first. A view that raises is a ViewError."""
     findings: list[Finding] = []
     for domain, analyses in audits:
-        findings += [finding for results in analyses.values() for finding in _of_analysis(results)]
-        findings += _of_table(domain)
+        every = (results for first in analyses.values() for results in first.by_output.values())
+        findings += [finding for results in every for finding in _of_analysis(results)]
+        findings += table_findings(domain)
     findings.sort(key=lambda finding: not _comes_first(finding))
     return [finding.flat() for finding in findings]
 
@@ -42,13 +44,15 @@ def write_findings(findings: list[FlatFinding], run: str, folder: Path) -> None:
 
 
 def _of_analysis(results: Results) -> Iterator[Finding]:
-    for artifact in results.artifacts.values():
-        if artifact.status != "ok":
+    for model, artifact in results.artifacts.items():
+        is_whole = results.stored[model].status != "ok"
+        if artifact.status != "ok" and (not is_whole or results.page == results.analysis):
             yield Finding(
                 domain=artifact.domain,
                 model=artifact.model,
                 analysis=artifact.analysis,
                 metric=STATUS.name,
+                output=None if is_whole else results.output,
                 verdict=artifact.status,
                 text=artifact.reason,
             )
@@ -60,17 +64,3 @@ def _of_analysis(results: Results) -> Iterator[Finding]:
         yield finding
 
 
-def _of_table(domain: DomainCard) -> Iterator[Finding]:
-    words, counts = Words(domain), domain.counts
-    used = counts.train + counts.validation + counts.test
-    share = (counts.positive or 0) / used
-    for metric, value, text in (
-        ("rows", used, f"The study uses {used:,} of the {counts.read:,} {words.rows} that were read."),
-        ("held_out_rows", counts.test, f"The models are judged on {counts.test:,} {words.rows}."),
-        (
-            "base_rate",
-            share,
-            f"The outcome was {words.positive} for {PERCENT.number(share)} of the {words.rows} used.",
-        ),
-    ):
-        yield Finding(domain=domain.name, analysis=DATA.name, metric=metric, value=value, n=used, text=text)

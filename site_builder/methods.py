@@ -8,9 +8,12 @@ from markupsafe import Markup
 
 from auditfolio import docs, templates
 from auditfolio.site_builder.text.markup import with_formulas
+from auditfolio.specs.spec import EVERY_TASK
 
 TEMPLATES = Path(templates.__path__[0])
 METHODS = Path(docs.__path__[0], "methods")
+# Lines between `<!-- for regression multiclass -->` and `<!-- end -->`.
+FOR_TASKS = re.compile(r"^<!-- for ([a-z_ ]+) -->\n(.*?)^<!-- end -->\n", re.DOTALL | re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -25,10 +28,12 @@ class Method:
     references: list[str]
 
 
-def read_method(name: str, folder: Path | None) -> Method:
-    """From NAME.md in the folder. The name stands in for a missing title, and the title for a question."""
+def read_method(name: str, folder: Path | None, tasks: frozenset[str] = EVERY_TASK) -> Method:
+    """From NAME.md in the folder, less the parts that are for other tasks. The name stands in for a missing
+    title, and the title for a question."""
     path = folder / f"{name}.md" if folder else None
     page = path.read_text(encoding="utf-8") if path and path.is_file() else ""
+    page = FOR_TASKS.sub(lambda part: part[2] if tasks & set(part[1].split()) else "", page)
     page, _, references = page.partition("\n## References\n")
     opening = re.match(r"\s*(?:# (.+)\n*)?(?:\*([^*]+)\*(?:\n\n|\n?$))?", page)
     assert opening, "every part is optional"

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from auditfolio.artifacts import DomainCard
 from auditfolio.findings import Finding
 from auditfolio.site_builder import view
-from auditfolio.site_builder.badges import badge, is_problem, problem_badges, status_badge
+from auditfolio.site_builder.badges import GRAVEST_FIRST, badge, is_problem, problem_badges, status_badge
 from auditfolio.site_builder.headlines import BROKEN, CONTEXT, HARM, Headline
 from auditfolio.site_builder.results import Audit, Results
 from auditfolio.site_builder.scorecard import Question
@@ -89,16 +89,23 @@ def topic_of(analysis: str) -> Topic:
 
 def _placed(audits: list[Audit]) -> Iterator[Placed]:
     for _, analyses in audits:
-        yield from (Placed(results, item) for results in analyses.values() for item in _of(results))
+        for first in analyses.values():
+            yield from (Placed(first, item) for item in (*_failures(first), *_of(first)))
+            # What is no fault would be said again for every class.
+            for results in list(first.by_output.values())[1:]:
+                yield from (Placed(results, item) for item in _of(results) if item.kind and item.kind.tone == "problem")
 
 
-def _of(results: Results) -> Iterator[Headline]:
-    title = view_of(results.analysis).method.title
+def _failures(results: Results) -> Iterator[Headline]:
+    title = view.method_of(results).title
     for (status, reason), models in results.gaps.items():
         if status == FAILED.name:
             yield Headline(
                 BROKEN, status, f"{title} has no result for {results.words.models(models)}. {reason}"
             )
+
+
+def _of(results: Results) -> Iterator[Headline]:
     if results.has_findings:
         found = view.headlines(results)
         yield from found
@@ -111,9 +118,10 @@ def _of(results: Results) -> Iterator[Headline]:
 def scorecard(domain: DomainCard, analyses: dict[str, Results]) -> Table:
     """Every installed analysis's questions, by model. What was not tested says so."""
     rows, links = [], {}
-    for name in ANALYSES:
+    task = domain.outcome.task
+    for name in (name for name, spec in ANALYSES.items() if task in spec.tasks):
         results = analyses.get(name)
-        questions = view_of(name).questions
+        questions = tuple(question for question in view_of(name).questions if task in question.tasks)
         columns = [_cells(questions, results, card.name) for card in domain.models]
         for question, *cells in zip(questions, *columns, strict=True):
             rows.append((question.text, cells))
@@ -126,11 +134,25 @@ def _cells(questions: tuple[Question, ...], results: Results | None, model: str)
     """Questions cover only part of an analysis, and must not read as all-clear for the rest."""
     if not (results and questions):
         return [NOT_TESTED] * len(questions)
-    first, *rest = cells = [_cell(question, results, model) for question in questions]
+    first, *rest = cells = [_gravest_cell(question, results, model) for question in questions]
     if any(cell.problems for cell in cells):
         return cells
-    own = (item for item in results.findings if item.model in (model, None))
+    own = (item for each in results.by_output.values() for item in each.findings if item.model in (model, None))
     return [replace(first, others=problem_badges(own)), *rest]
+
+
+def _gravest_cell(question: Question, results: Results, model: str) -> Entry:
+    """Of the whole classifier where it was analysed, and else of the class that fares worst."""
+    if results.output is None:
+        return _cell(question, results, model)
+    cells = {output: _cell(question, each, model) for output, each in results.by_output.items()}
+
+    def rank(output: str | None) -> int:
+        verdict = cells[output].verdict
+        return GRAVEST_FIRST.index(verdict.tone) if verdict else len(GRAVEST_FIRST)
+
+    worst = min(cells, key=rank)
+    return replace(cells[worst], notes=(*cells[worst].notes, f"for {results.at(worst).words.positive}"))
 
 
 def _cell(question: Question, results: Results, model: str) -> Entry:

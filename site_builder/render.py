@@ -98,7 +98,7 @@ def _give_up_on(error: ViewError) -> None:
     print(f"{where}: its page could not be made.\n{quote_traceback(cause)}", file=sys.stderr)
     # The error's message can quote the table, so only its type is published.
     reason = f"Its page could not be made ({type(cause).__name__}). Its figures are in findings.json."
-    results.siblings[results.analysis] = results.failed(reason)
+    results.audit[results.analysis] = results.failed(reason)
 
 
 def _write_pages(draft: Draft, artifacts: Path, pages: Path) -> None:

@@ -26,17 +26,56 @@ class Results:
     analysis: str
     words: Words
     artifacts: dict[str | None, Artifact]
-    # The domain's other analyses, by name.
-    siblings: dict[str, "Results"]
+    # The domain's analyses, by name.
+    audit: dict[str, "Results"]
+    # The class, or classes, that these results are about; and the results about each, these among them. The
+    # first stand for the analysis on shared pages.
+    output: str | None = None
+    by_output: dict[str | None, "Results"] = field(default_factory=dict)
     # Sound artifacts that the view could not show. Their findings still go into findings.json.
     unshown: dict[str | None, Artifact] = field(default_factory=dict)
+    # The artifacts with all their outputs.
+    stored: dict[str | None, Artifact] = field(default_factory=dict)
+
+    @classmethod
+    def of(
+        cls, analysis: str, words: Words, stored: dict[str | None, Artifact], audit: dict[str, "Results"]
+    ) -> "Results":
+        """The first of the results for each output: the whole's, or else a positive class's."""
+        outputs: list[str | None] = [*dict.fromkeys(name for item in stored.values() for name in item.outputs)]
+        if not outputs or any(item.of_output(None).findings for item in stored.values()):
+            first = None
+        else:
+            first = next((name for name in words.domain.outcome.positive_classes if name in outputs), outputs[0])
+        by_output: dict[str | None, Results] = {}
+        for output in dict.fromkeys([first, *outputs]):
+            artifacts = {model: artifact.of_output(output) for model, artifact in stored.items()}
+            by_output[output] = cls(analysis, words.of_output(output), artifacts, audit, output, by_output, {}, stored)
+        return by_output[first]
 
     def failed(self, reason: str) -> "Results":
-        """These results as the site shows them once their view has raised."""
-        sound = {model: artifact for model, artifact in self.artifacts.items() if artifact.status == "ok"}
-        failure = {"status": FAILED.name, "reason": reason, "findings": [], "plot": {}}
+        """These results, with those of the other outputs, as the site shows them once their view has raised."""
+        sound = {model: artifact for model, artifact in self.stored.items() if artifact.status == "ok"}
+        failure = {"status": FAILED.name, "reason": reason, "findings": [], "plot": {}, "outputs": {}}
         failures = {model: artifact.model_copy(update=failure) for model, artifact in sound.items()}
-        return Results(self.analysis, self.words, self.artifacts | failures, self.siblings, sound)
+        results = Results.of(self.analysis, self.words.whole, self.stored | failures, self.audit)
+        results.unshown = sound
+        return results
+
+    def at(self, output: str | None) -> "Results":
+        """The same analysis about that output; or its first results, if it has none about it."""
+        return self.by_output.get(output) or next(iter(self.by_output.values()))
+
+    @property
+    def siblings(self) -> dict[str, "Results"]:
+        """The domain's analyses, about the same output where they can be."""
+        return {name: results.at(self.output) for name, results in self.audit.items()}
+
+    @property
+    def page(self) -> str:
+        """The name of their page, in the domain's folder."""
+        is_first = self is next(iter(self.by_output.values()))
+        return self.analysis if is_first else f"{self.analysis}-{self.words.whole.number_of(self.output)}"
 
     @cached_property
     def findings(self) -> list[Finding]:
@@ -143,7 +182,7 @@ def load_results(folder: Path, domain: DomainCard) -> dict[str, Results]:
                     )
                 artifacts[model] = artifact
         if artifacts:
-            results[analysis] = Results(analysis, words, artifacts, results)
+            results[analysis] = Results.of(analysis, words, artifacts, results)
     return results
 
 

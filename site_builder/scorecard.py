@@ -8,6 +8,7 @@ from auditfolio.site_builder.badges import badge, gravest
 from auditfolio.site_builder.results import Results
 from auditfolio.site_builder.tables import NOT_TESTED, Entry
 from auditfolio.site_builder.text.numbers import PERCENT
+from auditfolio.specs.spec import EVERY_TASK, TaskName
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,8 @@ class Question:
     text: str
     cell: Callable[[Results, str], Entry]
     of_table: bool = False
+    # It is asked only in domains with these tasks.
+    tasks: frozenset[TaskName] = EVERY_TASK
 
 
 def search_cell(found: list[Finding], search: Finding | None, size: str = "") -> Entry:

@@ -10,6 +10,7 @@ It may define:
 - `headlines(results) -> Iterable[Headline]`. Without it, each finding that is a problem is a headline.
 - `sketch(finding, results) -> Sketch | None`, the bars beside a headline. Without one, a bar for each model.
 - `SCORECARD`, a list of `Question`.
+- `TITLES`, a title and a question for each task in which those of its method page would not do.
 - `PRIVACY_NOTE`, a sentence that ends the note on withheld figures.
 - `PRINTABLE = False`, to stay out of the report.
 
@@ -20,7 +21,7 @@ Beside an installed package's view may lie `NAME.md.j2`, `NAME.sections.md.j2` a
 import importlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 from types import ModuleType
@@ -57,12 +58,25 @@ def blamed_on(results: Results) -> Iterator[None]:
 @dataclass(frozen=True)
 class View:
     module: ModuleType
-    method: Method
+    name: str
+    # Where its method page lies.
+    folder: Path | None
     questions: tuple[Question, ...] = ()
     # Those that an installed package brings, by their paths under `templates/`.
     templates: dict[str, str] = field(default_factory=dict)
     # Why it could not be loaded. That matters only to a study that uses it.
     error: Exception | None = None
+    _methods: dict[frozenset[str], Method] = field(default_factory=dict)
+
+    def method(self, tasks: frozenset[str]) -> Method:
+        """As it reads for domains with these tasks."""
+        if tasks not in self._methods:
+            method = read_method(self.name, self.folder, tasks)
+            titles = getattr(self.module, "TITLES", {})
+            if len(named := {titles.get(task) for task in tasks}) == 1 and (own := named.pop()):
+                method = replace(method, title=own[0], question=own[1])
+            self._methods[tasks] = method
+        return self._methods[tasks]
 
     @property
     def privacy_note(self) -> str:
@@ -77,7 +91,7 @@ def view_of(analysis: str) -> View:
     """Never raises. An analysis that names no view, or is no longer installed, gets the default one."""
     spec = ANALYSES.get(analysis)
     if spec is None or (spec.run and not spec.view):
-        return View(default_view, read_method(analysis, None))
+        return View(default_view, analysis, None)
     return _load(analysis, spec.view_module, is_built_in=not spec.view)
 
 
@@ -91,7 +105,7 @@ def _load(analysis: str, module_name: str, is_built_in: bool) -> View:
         if not all(isinstance(question, Question) for question in questions):
             raise TypeError("SCORECARD must be a list of Question")
         if is_built_in:
-            return View(module, read_method(analysis, METHODS), questions)
+            return View(module, analysis, METHODS, questions)
         folder = Path(str(module.__file__)).parent
         paths = {"results": folder / f"{analysis}.md.j2", "sections": folder / f"{analysis}.sections.md.j2"}
         templates = {
@@ -99,9 +113,15 @@ def _load(analysis: str, module_name: str, is_built_in: bool) -> View:
             for kind, path in paths.items()
             if path.is_file()
         }
-        return View(module, read_method(analysis, folder), questions, templates)
+        # Now, so that a page that cannot be read is this view's fault.
+        read_method(analysis, folder)
+        return View(module, analysis, folder, questions, templates)
     except Exception as error:
-        return View(default_view, read_method(analysis, None), error=error)
+        return View(default_view, analysis, None, error=error)
+
+
+def method_of(results: Results) -> Method:
+    return view_of(results.analysis).method(frozenset({results.words.task}))
 
 
 def describe(results: Results, finding: Finding) -> str:
@@ -109,7 +129,8 @@ def describe(results: Results, finding: Finding) -> str:
     with blamed_on(results):
         if view.error:
             raise view.error
-        return finding.text or _text(view.module.describe(finding, results.words))
+        words = results.words.whole.of_output(finding.output)
+        return finding.text or words.naming_output(_text(view.module.describe(finding, words)))
 
 
 def answer(results: Results) -> str:
@@ -130,7 +151,7 @@ def headlines(results: Results) -> list[Headline]:
             found = module.headlines(results)
         else:
             found = default_view.problems(results, lambda finding: describe(results, finding))
-        return [Headline(float(item.weight), item.kind, _text(item.text)) for item in found]
+        return [Headline(float(item.weight), item.kind, results.words.naming_output(_text(item.text))) for item in found]
 
 
 def sketch(results: Results, finding: Finding) -> Sketch | None:
