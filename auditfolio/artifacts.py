@@ -158,16 +158,18 @@ class Outcome(Stored):
     aim: Number = None
     classes: list[str] = []
     positive_classes: list[str] = []
+    # The study's own words for classes.
+    names: dict[str, str] = {}
 
     @property
     def positive_output(self) -> str | None:
         return " or ".join(self.positive_classes) or None
 
-    def of_output(self, output: str) -> "Outcome":
-        """As the yes-or-no outcome of a class, or of the positive classes."""
+    def of_output(self, output: str, name: str) -> "Outcome":
+        """As the yes-or-no outcome of a class, or of the positive classes, that pages call by this name."""
         return Outcome(
             column=self.column,
-            positive=f"{self.label} {output}",
+            positive=f"{self.label}: {name}",
             negative=f"another {self.label}",
             definition=f"{self.column} is {output}",
             positive_is=self.positive_is if output == self.positive_output else None,

@@ -44,7 +44,9 @@ def _subject(finding: Finding, words: Words) -> str:
 
 def describe(finding: Finding, words: Words) -> str:
     verdict = f": {finding.verdict.replace('_', ' ')}" if finding.verdict else ""
-    figure = _style(finding, words).full(finding) if finding.value is not None or finding.withheld else "not known"
+    figure = (
+        _style(finding, words).full(finding) if finding.value is not None or finding.withheld else "not known"
+    )
     return f"For {words.model(finding.model)}, the {_subject(finding, words)} is {figure}{verdict}."
 
 

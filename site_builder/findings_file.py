@@ -5,16 +5,14 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from auditfolio.artifacts import FORMAT, DomainCard
+from auditfolio.artifacts import FORMAT
 from auditfolio.findings import ADDRESS, Finding, FlatFinding
 from auditfolio.site_builder.downloads import as_csv
 from auditfolio.site_builder.results import Audit, Results
-from auditfolio.site_builder.text.numbers import PERCENT
-from auditfolio.site_builder.text.words import Words
+from auditfolio.site_builder.table_findings import table_findings
 from auditfolio.site_builder.view import ViewError, describe
 from auditfolio.specs.registry import metric_of
 from auditfolio.specs.spec import STATUS
-from auditfolio.site_builder.table_findings import table_findings
 
 COLUMNS = (*ADDRESS, "value", "low", "high", "n", "verdict", "text")
 
@@ -62,5 +60,3 @@ def _of_analysis(results: Results) -> Iterator[Finding]:
         with suppress(ViewError):
             finding = finding.updated(text=describe(results, finding))
         yield finding
-
-

@@ -93,7 +93,11 @@ def _placed(audits: list[Audit]) -> Iterator[Placed]:
             yield from (Placed(first, item) for item in (*_failures(first), *_of(first)))
             # What is no fault would be said again for every class.
             for results in list(first.by_output.values())[1:]:
-                yield from (Placed(results, item) for item in _of(results) if item.kind and item.kind.tone == "problem")
+                yield from (
+                    Placed(results, item)
+                    for item in _of(results)
+                    if item.kind and item.kind.tone == "problem"
+                )
 
 
 def _failures(results: Results) -> Iterator[Headline]:
@@ -137,7 +141,9 @@ def _cells(questions: tuple[Question, ...], results: Results | None, model: str)
     first, *rest = cells = [_gravest_cell(question, results, model) for question in questions]
     if any(cell.problems for cell in cells):
         return cells
-    own = (item for each in results.by_output.values() for item in each.findings if item.model in (model, None))
+    own = (
+        item for each in results.by_output.values() for item in each.findings if item.model in (model, None)
+    )
     return [replace(first, others=problem_badges(own)), *rest]
 
 

@@ -22,7 +22,7 @@ from auditfolio.site_builder.results import Audit, Results
 from auditfolio.site_builder.templating import environment, result_context
 from auditfolio.site_builder.text.markup import front_matter, script_json
 from auditfolio.site_builder.text.words import Words
-from auditfolio.site_builder.view import ViewError, blamed_on, view_of
+from auditfolio.site_builder.view import ViewError, blamed_on, method_of, view_of
 from auditfolio.specs.spec import Topic
 
 Nav = list[Any]
@@ -47,14 +47,16 @@ class Pages:
     def _environment(self, overrides: dict[str, str]) -> Environment:
         every = [results for _, analyses in self.audits for results in analyses.values()]
         done = dict.fromkeys(results.analysis for results in every if results.has_findings)
-        general = [read_method(name, METHODS) for name in ("primer", "ground_rules")]
+        tasks = frozenset(domain.outcome.task for domain, _ in self.audits)
+        general = [read_method(name, METHODS, tasks) for name in ("primer", "ground_rules")]
         made = environment((results.analysis for results in every), overrides)
         made.globals.update(
             manifest=self.manifest,
             audits=self.audits,
             gates=self.gates,
+            method=lambda name, words=None: view_of(name).method(frozenset({words.task}) if words else tasks),
             methods=general
-            + [method for name in done if (method := view_of(name).method).summary or method.details],
+            + [method for name in done if (method := view_of(name).method(tasks)).summary or method.details],
             data_script=self._data_script,
             save_plot=lambda name, chart: add_plot(self.plots, str(self.page.page), name, chart),
             add_chart=lambda *arguments: self.page.add_chart(*arguments),
@@ -98,11 +100,12 @@ class Pages:
 
     def _domain(self, domain: DomainCard, analyses: dict[str, Results]) -> Nav:
         folder = f"results/{slug(domain.name)}"
-        context = {"domain": domain, "words": Words(domain), "analyses": analyses}
+        words = Words(domain)
+        context = {"domain": domain, "words": words, "analyses": analyses}
         topics: dict[Topic, Nav] = {topic: [] for topic in Topic}
         for topic, listed in by_topic(analyses).items():
             topics[topic] = [self._result(folder, results) for results in listed]
-        topics[Topic.LOCAL] += self._cases(folder, domain, context)
+        topics[Topic.LOCAL] += self._cases(folder, words, analyses)
         self._write(f"{folder}/index.md", domain.title, "domain.md.j2", **context)
         cards = [
             self._write(
@@ -111,45 +114,56 @@ class Pages:
             for card in domain.models
         ]
         heads = [
-            {str(topic): pages if len(pages) > 1 else next(iter(pages[0].values()))}
+            {words.topics[topic]: pages if len(pages) > 1 else next(iter(pages[0].values()))}
             for topic, pages in topics.items()
             if pages
         ]
         return [f"{folder}/index.md", *heads, {"Model cards": cards}]
 
-    def _result(self, folder: str, results: Results) -> dict[str, str]:
-        name = results.analysis
-        template = f"results/{name}.md.j2" if results.has_findings else "result.md.j2"
-        return self._write(
-            f"{folder}/{name}.md", view_of(name).method.title, template, **result_context(results)
-        )
+    def _result(self, folder: str, first: Results) -> dict[str, str]:
+        """A page for each output. The navigation lists the first, which leads to the others."""
+        choices = {results.page: results.output for results in first.by_output.values()}
+        written = []
+        for results in first.by_output.values():
+            template = f"results/{results.analysis}.md.j2" if results.has_findings else "result.md.j2"
+            path, context = f"{folder}/{results.page}.md", result_context(results)
+            written.append(self._write(path, method_of(results).title, template, **context, choices=choices))
+        return written[0]
 
     def _exhibits_of(self, results: Results) -> Exhibits:
-        return self.exhibits.get(
-            (slug(results.words.domain.name), results.analysis), Exhibits(PurePosixPath())
-        )
+        return self.exhibits.get((slug(results.words.domain.name), results.page), Exhibits(PurePosixPath()))
 
     def _evidence(self, placed: Placed) -> Markup:
         """The address of what shows a headline's finding, from the site's top."""
         name = anchor(placed.finding) if placed.finding else ""
         fragment = f"#{name}" if name in self._exhibits_of(placed.results).anchors else ""
-        return Markup(f"results/{slug(placed.domain.name)}/{html.escape(placed.analysis)}.html{fragment}")
+        return Markup(f"results/{slug(placed.domain.name)}/{html.escape(placed.results.page)}.html{fragment}")
 
-    def _cases(self, folder: str, domain: DomainCard, context: dict[str, Any]) -> Nav:
-        """A page for each case, if any analysis has something to say of one."""
-        if not self._render("has_cases.j2", context).strip():
+    def _cases(self, folder: str, words: Words, analyses: dict[str, Results]) -> Nav:
+        """A page for each case and class, if any analysis has something to say of one."""
+        if not self._render("has_cases.j2", {"domain": words.domain, "analyses": analyses}).strip():
             return []
-        return [
-            self._write(
-                f"{folder}/case-{number}.md",
-                Words(domain).tab(person),
-                "case.md.j2",
-                **context,
-                person=person,
-                number=number,
-            )
-            for number, person in enumerate(domain.people, 1)
-        ]
+        nav, classes = [], words.domain.outcome.classes
+        for number, person in enumerate(words.domain.people, 1):
+            first = person.picked if person.picked in classes else next(iter(classes), None)
+            choices = {f"case-{number}": first}
+            choices |= {f"case-{number}-{words.number_of(name)}": name for name in classes if name != first}
+            written = [
+                self._write(
+                    f"{folder}/{page}.md",
+                    words.tab(person),
+                    "case.md.j2",
+                    domain=words.domain,
+                    words=words.of_output(output),
+                    analyses={name: results.at(output) for name, results in analyses.items()},
+                    person=person,
+                    number=number,
+                    choices=choices,
+                )
+                for page, output in choices.items()
+            ]
+            nav.append(written[0])
+        return nav
 
     def _data_script(self, name: str, data: object) -> Markup:
         """Beside the page, to keep it light. As a script, since a page opened from disk may not fetch."""
@@ -160,7 +174,10 @@ class Pages:
     def _write(self, path: str, title: str, template: str, **context: Any) -> dict[str, str]:
         self.page = Exhibits(PurePosixPath(path), TABLES_A_PAGE if "results" in context else math.inf)
         hidden = ["toc"] * ("domain" in context or path == "index.md") + ["navigation"] * ("/" not in path)
-        self.files[path] = (front_matter(title, hidden) + self._render(template, context)).encode()
+        # Search need not find each page once for every class.
+        is_repeat = self.page.page.stem in list(context.get("choices", ()))[1:]
+        content = self._render(template, context | {"page": self.page.page.stem})
+        self.files[path] = (front_matter(title, hidden, not is_repeat) + content).encode()
         self.files |= self.page.files
         if "results" in context or "person" in context:
             self.exhibits[self.page.page.parent.name, self.page.page.stem] = self.page

@@ -42,19 +42,26 @@ class Results:
         cls, analysis: str, words: Words, stored: dict[str | None, Artifact], audit: dict[str, "Results"]
     ) -> "Results":
         """The first of the results for each output: the whole's, or else a positive class's."""
-        outputs: list[str | None] = [*dict.fromkeys(name for item in stored.values() for name in item.outputs)]
+        outputs: list[str | None] = [
+            *dict.fromkeys(name for item in stored.values() for name in item.outputs)
+        ]
         if not outputs or any(item.of_output(None).findings for item in stored.values()):
             first = None
         else:
-            first = next((name for name in words.domain.outcome.positive_classes if name in outputs), outputs[0])
+            first = next(
+                (name for name in words.domain.outcome.positive_classes if name in outputs), outputs[0]
+            )
         by_output: dict[str | None, Results] = {}
         for output in dict.fromkeys([first, *outputs]):
             artifacts = {model: artifact.of_output(output) for model, artifact in stored.items()}
-            by_output[output] = cls(analysis, words.of_output(output), artifacts, audit, output, by_output, {}, stored)
+            by_output[output] = cls(
+                analysis, words.of_output(output), artifacts, audit, output, by_output, {}, stored
+            )
         return by_output[first]
 
     def failed(self, reason: str) -> "Results":
-        """These results, with those of the other outputs, as the site shows them once their view has raised."""
+        """These results, with those of the other outputs, as the site shows them once their view has
+        raised."""
         sound = {model: artifact for model, artifact in self.stored.items() if artifact.status == "ok"}
         failure = {"status": FAILED.name, "reason": reason, "findings": [], "plot": {}, "outputs": {}}
         failures = {model: artifact.model_copy(update=failure) for model, artifact in sound.items()}

@@ -22,6 +22,7 @@ from auditfolio.site_builder.default_view import findings_table
 from auditfolio.site_builder.leaders import if_clear
 from auditfolio.site_builder.methods import TEMPLATES
 from auditfolio.site_builder.results import ANY, Results, ranked
+from auditfolio.site_builder.table_findings import outcome_in_brief, outcome_in_full
 from auditfolio.site_builder.tables import case_values, for_model, side_by_side
 from auditfolio.site_builder.text import numbers
 from auditfolio.site_builder.text.markup import literal, script_json
@@ -56,7 +57,6 @@ def environment(analyses: Iterable[str], overrides: dict[str, str]) -> Environme
         ANY=ANY,
         privacy_limits=privacy_limits,
         view_of=view_of,
-        method=lambda analysis: view_of(analysis).method,
         wording=lambda analysis: view_of(analysis).module,
         answer=view.answer,
         section=section,
@@ -70,6 +70,8 @@ def environment(analyses: Iterable[str], overrides: dict[str, str]) -> Environme
         gate_badge=badges.gate_badge,
         as_badge=badges.as_badge,
         words_of=Words,
+        outcome_in_brief=outcome_in_brief,
+        outcome_in_full=outcome_in_full,
         charts=charts,
         graph=graph,
         if_clear=if_clear,
@@ -87,6 +89,7 @@ def environment(analyses: Iterable[str], overrides: dict[str, str]) -> Environme
         json=script_json,
         number=lambda count: f"{count:,}",
         markdown=Markup,
+        pick=lambda key, mapping: mapping[key],
     )
     return made
 

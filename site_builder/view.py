@@ -151,7 +151,10 @@ def headlines(results: Results) -> list[Headline]:
             found = module.headlines(results)
         else:
             found = default_view.problems(results, lambda finding: describe(results, finding))
-        return [Headline(float(item.weight), item.kind, results.words.naming_output(_text(item.text))) for item in found]
+        return [
+            Headline(float(item.weight), item.kind, results.words.naming_output(_text(item.text)))
+            for item in found
+        ]
 
 
 def sketch(results: Results, finding: Finding) -> Sketch | None:

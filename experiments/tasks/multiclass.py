@@ -48,12 +48,14 @@ class Multiclass:
         positives = {find(value, named, "target.positive") for value in target.positive or []}
         if len(positives) == len(column.levels):
             raise UserError("target.positive: it lists every class. List only those on one side.")
+        names = {fold(level): word for level, word in cells.settings(name).names.items()}
         outcome = Outcome(
             task="multiclass",
             column=name,
             label=target.label or cells.settings(name).label or name,
             classes=list(column.levels),
             positive_classes=[level for level in column.levels if level in positives],
+            names={level: names[fold(level)] for level in named if fold(level) in names},
             positive="",
             negative="",
             definition=name,

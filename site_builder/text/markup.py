@@ -20,10 +20,11 @@ def literal(value: object) -> Markup:
     return Markup(printable.translate(_ENTITIES))
 
 
-def front_matter(title: str, hidden: list[str]) -> str:
+def front_matter(title: str, hidden: list[str], is_searched: bool = True) -> str:
     """`hidden` names the theme's side bars to leave out. The theme prints a page's title as raw HTML."""
     shown = json.dumps(html.escape(" ".join(title.split())), ensure_ascii=False)
-    return f"---\ntitle: {shown}\nhide: {json.dumps(hidden)}\n---\n\n"
+    search = "" if is_searched else "search: {exclude: true}\n"
+    return f"---\ntitle: {shown}\nhide: {json.dumps(hidden)}\n{search}---\n\n"
 
 
 def script_json(value: object) -> Markup:

@@ -101,6 +101,14 @@ RATIO = Style(fewest=2, usual=2, most=2)
 COUNT = Style(usual=0, most=0)
 
 
+def amounts(spread: float, unit: str | None, sign: str = "") -> Style:
+    """For an amount with this standard deviation, which a figure shows to about a hundredth."""
+    usual = max(0, 1 - math.floor(math.log10(spread)))
+    return Style(
+        sign=sign, unit=f" {unit}" if unit else "", fewest=max(0, usual - 1), usual=usual, most=usual + 1
+    )
+
+
 def plain(value: float | None) -> str:
     """A number of the user's own, in full. Four digits go ungrouped, as they are often years."""
     if value is None:

@@ -5,23 +5,111 @@ from functools import cached_property
 
 from auditfolio.artifacts import ColumnCard, DomainCard, ModelCard, Person
 from auditfolio.findings import CROSS, MISSING, RARE, UNKNOWN, Cell, Finding
-from auditfolio.site_builder.text.numbers import PERCENT, listed, plain
+from auditfolio.site_builder.text.cases import RIGHT, Story, story_of
+from auditfolio.site_builder.text.numbers import (
+    CHANGE,
+    PERCENT,
+    POINTS,
+    WITHHELD,
+    Style,
+    amounts,
+    listed,
+    plain,
+)
 from auditfolio.specs.details import Condition, Prediction, State
+from auditfolio.specs.spec import TaskName, Topic
 
 ALL = {2: "both models", 3: "all three models", 4: "all four models", 5: "all five models"}
-MOST_PLACES = 4
+EXTRA_PLACES = 3
 IF_THE_GRAPH = "This holds only if the study's causal graph is right."
 
 
 class Words:
-    def __init__(self, domain: DomainCard) -> None:
-        self.domain = domain
+    """For one class, `domain.outcome` is a yes-or-no one, and `whole` has the words of all the classes."""
+
+    def __init__(self, domain: DomainCard, whole: "Words | None" = None) -> None:
+        self.domain, self.whole = domain, whole or self
+        self._outputs: dict[str, Words] = {}
+        self.task: TaskName = self.whole.domain.outcome.task
+        self.is_amount = self.task == "regression"
+        self.target = f"“{self.whole.domain.outcome.label or domain.outcome.positive}”"
         self.rows = domain.rows_are
         self.positive = f"“{domain.outcome.positive}”"
         self.negative = f"“{domain.outcome.negative}”"
         good_first = domain.outcome.positive_is == "good"
         self.favourable = self.positive if good_first else self.negative
         self.unfavourable = self.negative if good_first else self.positive
+        # A model's output; a change in it with its sign; the size of one; and what to call each.
+        self.output, self.change, self.size = PERCENT, CHANGE, POINTS
+        self.noun, self.quantity, self.change_unit = (
+            "chance",
+            f"chance of {self.positive}",
+            "percentage points",
+        )
+        if self.is_amount:
+            spread, unit = domain.counts.spread or 1, domain.outcome.unit
+            self.output = self.size = amounts(spread, unit)
+            self.change = amounts(spread, unit, "+")
+            self.noun, self.quantity = "prediction", f"prediction of {self.target}"
+            self.change_unit = unit or f"units of {self.target}"
+
+    def of_output(self, output: str | None) -> "Words":
+        if output is None:
+            return self
+        if output not in self._outputs:
+            outcome = self.domain.outcome.of_output(output, self.class_name(output))
+            self._outputs[output] = Words(self.domain.model_copy(update={"outcome": outcome}), self)
+        return self._outputs[output]
+
+    def class_name(self, output: str) -> str:
+        """One class or the positive ones, by the study's names for them."""
+        outcome = self.whole.domain.outcome
+        members = [output] if output in outcome.classes else outcome.positive_classes
+        return " or ".join(
+            "a rare one" if name == RARE else outcome.names.get(name, name) for name in members
+        )
+
+    def number_of(self, output: str | None) -> int:
+        """From 1, by the order of the classes. The positive ones together come last."""
+        return [*self.domain.outcome.classes, output].index(output) + 1
+
+    def naming_output(self, sentence: str) -> str:
+        """Among sentences about other classes, one about this class must say so."""
+        is_unclear = self.whole is not self and self.domain.outcome.positive not in sentence
+        return f"{sentence} This is about {self.positive}." if is_unclear else sentence
+
+    @property
+    def predicted(self) -> str:
+        """What the models predict or decide, to follow that verb."""
+        if self.task == "multiclass":
+            return f"{self.target}, in {len(self.whole.domain.outcome.classes)} classes,"
+        return self.target
+
+    @property
+    def topics(self) -> dict[Topic, str]:
+        renamed = {
+            "regression": {Topic.ERRORS: "Over- and under-prediction"},
+            "no_outcome": {Topic.PERFORMANCE: "Decisions"},
+        }
+        return {topic: str(topic) for topic in Topic} | renamed.get(self.task, {})
+
+    @property
+    def partly_labelled(self) -> str:
+        counts = self.domain.counts
+        return (
+            f"Only {counts.test - counts.unlabelled:,} of the {counts.test:,} {self.rows} have an outcome. "
+            "Decisions are audited on all, and errors on those, which may differ from the rest."
+        ) * bool(counts.unlabelled)
+
+    @property
+    def weighted(self) -> str:
+        counts = self.domain.counts
+        if not counts.effective:
+            return ""
+        return (
+            f"Figures are weighted by “{counts.weights}”, so the {counts.test:,} {self.rows} count as about "
+            f"{counts.effective:,} of equal weight."
+        )
 
     @cached_property
     def columns(self) -> dict[str | None, ColumnCard]:
@@ -31,8 +119,8 @@ class Words:
         return [name or ""] if name in self.columns else (name or "").split(CROSS)
 
     def label(self, name: str | None) -> str:
-        if name == self.domain.outcome.column:
-            return self.domain.outcome.positive
+        if name and name == self.domain.outcome.column:
+            return self.domain.outcome.label or self.domain.outcome.positive
         return CROSS.join(
             self.columns[part].label if part in self.columns else part for part in self._parts(name)
         )
@@ -114,85 +202,103 @@ class Words:
             return ALL.get(len(labels), f"all {len(labels)} models")
         return listed(labels) or "the table"
 
+    def across(self, style: Style, findings: Iterable[Finding], size: bool = False) -> str:
+        """One figure of several models. Each end of the range bears its model's name, so that it cannot be
+        taken for an interval. With `size`, without signs."""
+        findings = list(findings)
+        known = [
+            (abs(item.figure) if size else item.figure, item) for item in findings if item.value is not None
+        ]
+        if not known:
+            return WITHHELD if findings and all(item.withheld for item in findings) else "–"
+        places = min(style.places(item) for _, item in known)
+        ends = [extreme(known, key=lambda pair: pair[0]) for extreme in (min, max)]
+        low, high = (style.number(value, places) for value, _ in ends)
+        if low == high:
+            return low + style.unit
+        return (
+            f"{low} ({self.model(ends[0][1].model)}) to {high}{style.unit} ({self.model(ends[1][1].model)})"
+        )
+
     def decision(self, prediction: Finding[Prediction]) -> str:
         return self.positive if prediction.detail.flagged else self.negative
 
     def places(self, model: str | None, *scores: float) -> int:
         """Enough decimals that none of the scores is printed like the threshold."""
-        threshold = self.card(model).threshold
+        threshold, scale, usual = self.card(model).threshold, self.output.scale, self.output.usual
         others = (
             []
             if threshold is None
-            else [(100 * threshold, 100 * score) for score in scores if score != threshold]
+            else [(scale * threshold, scale * score) for score in scores if score != threshold]
         )
         apart = (
             places
-            for places in range(1, MOST_PLACES)
+            for places in range(usual, usual + EXTRA_PLACES)
             if all(round(one, places) != round(other, places) for one, other in others)
         )
-        return next(apart, MOST_PLACES)
+        return next(apart, usual + EXTRA_PLACES)
 
     def threshold(self, card: ModelCard) -> str:
         if card.threshold is None:
             return "its own rule"
-        cut = plain(float(f"{card.threshold:.6g}")) if card.supplied else PERCENT.number(card.threshold)
+        is_stated = card.supplied or self.is_amount
+        cut = plain(float(f"{card.threshold:.6g}")) if is_stated else PERCENT.number(card.threshold)
         return f"over {cut}" if card.is_strict else f"{cut} or {'less' if card.is_reversed else 'more'}"
 
     def rule(self, card: ModelCard) -> str:
         """When a model decides for the positive outcome, to follow “predicts …”."""
+        if self.task == "multiclass":
+            return "where it picks that class"
         if card.threshold is None:
             return "by a rule of its own, which is no cut of its scores"
         return f"at a score of {self.threshold(card)}"
 
     def against_threshold(self, model: str | None, places: int) -> str:
         threshold = self.card(model).threshold
-        return "by its own rule" if threshold is None else f"threshold {PERCENT.number(threshold, places)}"
+        if threshold is None:
+            return "by its choice among the classes" if self.task == "multiclass" else "by its own rule"
+        return f"{'aim' if self.is_amount else 'threshold'} {self.output.between([threshold], places)}"
+
+    def does(self, card: ModelCard) -> str:
+        """What a model gives, to follow its name."""
+        if self.task == "multiclass":
+            return f"picks one of {len(self.whole.domain.outcome.classes)} classes of {self.target}"
+        if self.is_amount:
+            return f"predicts {self.target}"
+        if not card.has_scores:
+            return f"decides {self.positive} or {self.negative}"
+        return f"{'decides' if self.task == 'no_outcome' else 'predicts'} {self.positive} {self.rule(card)}"
 
     def person(self, row: str | None) -> Person:
         return next(person for person in self.domain.people if person.row == row)
 
+    def _story(self, person: Person) -> Story:
+        return story_of(person, self.whole)
+
     def name(self, row: str | None) -> str:
-        person = self.person(row)
-        role = "near the threshold" if person.role == "borderline" else self._called(person)
+        called = self._story(person := self.person(row)).called
         if person.composite_of:
-            return f"the composite case {role}"
-        return f"case {person.row}" + ("" if person.role == "chosen" else f" ({role})")
+            return f"the composite case {called}"
+        return f"case {person.row}" + ("" if person.role == "chosen" else f" ({called})")
 
     def tab(self, person: Person) -> str:
-        if person.role in ("chosen", "borderline"):
-            return f"Case {person.row}" if person.role == "chosen" else "Near the threshold"
-        called = self._called(person)
+        called = f"case {person.row}" if person.role == "chosen" else self._story(person).called
         return called[0].upper() + called[1:]
 
     def story(self, person: Person) -> str:
-        """What happened to a case, as a title."""
-        if person.role in ("chosen", "borderline"):
-            return self.tab(person)
-        outcome = self.positive if person.positive else self.negative
-        joint = "and" if person.role.startswith("true") else "but"
-        return f"Predicted {self._predicted(person)}, {joint} the outcome was {outcome}"
-
-    def _predicted(self, person: Person) -> str:
-        return self.positive if person.role.endswith("positive") else self.negative
-
-    def _called(self, person: Person) -> str:
-        return (
-            f"{'rightly' if person.role.startswith('true') else 'wrongly'} called {self._predicted(person)}"
-        )
+        """Its name, and what happened, as a title."""
+        outcome = self._story(person).outcome
+        is_told = outcome is None or person.role in (*RIGHT, "wrong")
+        return self.tab(person) + ("" if is_told else f": the outcome was {outcome}")
 
     def introduce(self, person: Person) -> str:
-        first = self.domain.models[0].label
-        outcome = self.positive if person.positive else self.negative
-        flagged = self._predicted(person)
+        called, among, outcome = self._story(person)
         if person.composite_of:
-            among = f"that {first} predicts {flagged} and whose outcome was {outcome}"
-            among = f"near the threshold of {first}" if person.role == "borderline" else among
             return (
                 f"A composite, not a real case: the medians and modes of {person.composite_of} similar "
                 f"{self.rows} {among}."
             )
-        why = {"chosen": "The study names it.", "borderline": f"It lies near the threshold of {first}."}
-        return (
-            f"Case {person.row} is a real row, and its outcome was {outcome}. "
-            f"{why.get(person.role, f'{first} predicts {flagged}.')}"
+        by = "" if person.role in ("chosen", "borderline") else f" by {self.domain.models[0].label}"
+        return f"Case {person.row} is a real row, {called}{by}." + f" Its outcome was {outcome}." * bool(
+            outcome
         )

@@ -2,7 +2,7 @@
 
 from auditfolio.findings import Detail
 from auditfolio.specs.settings import WithEffort
-from auditfolio.specs.spec import Analysis, Metric, Topic, Unit
+from auditfolio.specs.spec import EVERY_TASK, Analysis, Metric, Topic, Unit
 
 
 class Correlated(Detail):
@@ -17,6 +17,7 @@ SPEC = Analysis(
         Metric("importance", Unit.OUTPUT_CHANGE, "how far that curve varies", detail=Correlated | Detail),
     ),
     WithEffort,
+    tasks=EVERY_TASK,
     order=40,
     topic=Topic.GLOBAL,
 )
