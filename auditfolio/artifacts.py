@@ -264,6 +264,7 @@ class SiteText(Stored):
     introduction: str | None = None
     pages: dict[str, list[File]] = {}
     references: list[str] = []
+    repository: str | None = Field(None, pattern=r"^https?://")
     templates: list[File] = []
     mkdocs: dict[str, Any] = {}
 

@@ -22,6 +22,7 @@ from auditfolio.specs.registry import ANALYSES, BASELINES, DEFAULT_MODELS, MODEL
 from auditfolio.specs.settings import Settings, WithGraph, WithPublish
 from auditfolio.specs.spec import TASK_WORDS, TaskName
 
+WEB_ADDRESS = r"^https?://\S+$"
 AnalysisName: Any = Literal[tuple(ANALYSES)]
 
 
@@ -218,7 +219,7 @@ class Domain(_AnalysisKeys, WithGraph, WithPublish):
     description: str | None = None
     intended_use: str | None = None
     credit: str | None = None
-    link: str | None = Field(None, pattern=r"^https?://\S+$")
+    link: str | None = Field(None, pattern=WEB_ADDRESS)
     rows_are: str = "rows"
     encoding: str = "utf-8"
     sheet: Text | None = None
@@ -368,6 +369,7 @@ class Site(Section):
     introduction: Text | None = None
     pages: dict[Text, Texts] = {}
     references: Texts = []
+    repository: str | None = Field(None, pattern=WEB_ADDRESS)
     templates: Text | None = None
     mkdocs: dict[str, Any] = {}
 

@@ -33,6 +33,7 @@ class Embeds:
             exhibits,
             show,
         )
+        self.repository = manifest.site.repository
         self.due = {slug(name): analyses for name, analyses in manifest.due.items()}
 
     def filled(self, markdown: str, origin: str, root: str) -> str:
@@ -47,6 +48,7 @@ class Embeds:
         return EMBED.sub(fill, markdown)
 
     def names(self) -> Iterator[str]:
+        yield "repository"
         for folder, audit in self.audits.items():
             yield from (f"{folder}/scorecard", f"{folder}/problems")
             for analysis, results in _by_page(audit).items():
@@ -58,6 +60,9 @@ class Embeds:
 
     def _find(self, written: str, root: str) -> str:
         name, *filters = shlex.split(written) or [""]
+        if name == "repository":
+            address = self.repository
+            return f'<a href="{literal(address)}">the repository</a>' if address else "the repository"
         folder, page, part, item, *_ = [*name.split("/"), "", "", ""]
         audit, pages = self.audits.get(folder), f"{root}results/{folder}/"
         results, exhibits = _by_page(audit).get(page) if audit else None, self.exhibits.get((folder, page))

@@ -120,15 +120,15 @@ class Pages:
         ]
         return [f"{folder}/index.md", *heads, {"Model cards": cards}]
 
-    def _result(self, folder: str, first: Results) -> dict[str, str]:
-        """A page for each output. The navigation lists the first, which leads to the others."""
+    def _result(self, folder: str, first: Results) -> dict[str, Any]:
+        """A page for each output."""
         choices = {results.page: results.output for results in first.by_output.values()}
         written = []
         for results in first.by_output.values():
             template = f"results/{results.analysis}.md.j2" if results.has_findings else "result.md.j2"
             path, context = f"{folder}/{results.page}.md", result_context(results)
             written.append(self._write(path, method_of(results).title, template, **context, choices=choices))
-        return written[0]
+        return _listed(written, choices, first.words.whole)
 
     def _exhibits_of(self, results: Results) -> Exhibits:
         return self.exhibits.get((slug(results.words.domain.name), results.page), Exhibits(PurePosixPath()))
@@ -162,7 +162,7 @@ class Pages:
                 )
                 for page, output in choices.items()
             ]
-            nav.append(written[0])
+            nav.append(_listed(written, choices, words))
         return nav
 
     def _data_script(self, name: str, data: object) -> Markup:
@@ -215,6 +215,21 @@ class Pages:
                 heading = re.search(r"^# (.+)$", file.content.decode(), re.MULTILINE)
                 nav.append((html.escape(heading[1].strip() if heading else Path(file.name).stem), path))
         return nav[0][1] if len(nav) == 1 else [{title: path} for title, path in nav]
+
+
+def _listed(written: list[dict[str, str]], choices: dict[str, str | None], words: Words) -> dict[str, Any]:
+    """The pages of one question in the navigation: by their classes, where there are several."""
+    if len(written) == 1:
+        return written[0]
+    names = ("All classes" if output is None else words.class_name(output) for output in choices.values())
+    ((title, _),) = written[0].items()
+    return {
+        title: [
+            {html.escape(name): path}
+            for name, page in zip(names, written, strict=True)
+            for path in page.values()
+        ]
+    }
 
 
 def _filled(made: Environment, template: str, context: dict[str, Any]) -> str:

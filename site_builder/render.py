@@ -23,6 +23,8 @@ from auditfolio.site_builder.plots import copy_plotly, write_plots
 from auditfolio.site_builder.results import Audit, load_results
 from auditfolio.site_builder.view import ViewError
 
+# With more, a navigation that lists every page on every page would outweigh the site.
+FEW_CLASSES = 8
 ADDED_TO = ("extra_css", "extra_javascript", "markdown_extensions", "polyfills")
 
 
@@ -120,6 +122,8 @@ def _run_mkdocs(manifest: Manifest, nav: Nav, pages: Path, site: Path) -> None:
     config = yaml.safe_load((TEMPLATES / "mkdocs.yml").read_text(encoding="utf-8"))
     # The theme prints the site's name as raw HTML.
     config |= {"site_name": html.escape(manifest.title), "nav": nav}
+    if any(len(domain.outcome.classes) > FEW_CLASSES for domain in manifest.domains):
+        config["theme"]["features"].append("navigation.prune")
     config = _merged(config, manifest.site.mkdocs)
     (pages / ".mkdocs.yml").write_text(yaml.safe_dump(config, sort_keys=False), encoding="utf-8")
     config |= {"docs_dir": str(pages.resolve()), "site_dir": str(site.resolve())}

@@ -89,7 +89,6 @@ def environment(analyses: Iterable[str], overrides: dict[str, str]) -> Environme
         json=script_json,
         number=lambda count: f"{count:,}",
         markdown=Markup,
-        pick=lambda key, mapping: mapping[key],
     )
     return made
 

@@ -40,6 +40,7 @@ jobs:
           restore-keys: artifacts-${{ env.STUDY }}-
       - run: make site
         env:
+          AUDITFOLIO_REPOSITORY: ${{ github.server_url }}/${{ github.repository }}
           KAGGLE_API_TOKEN: ${{ secrets.KAGGLE_API_TOKEN }}
           KAGGLE_USERNAME: ${{ secrets.KAGGLE_USERNAME }}
           KAGGLE_KEY: ${{ secrets.KAGGLE_KEY }}

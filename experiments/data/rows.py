@@ -150,7 +150,7 @@ def _wanted(cells: Cells, left_out: dict[str, int]) -> np.ndarray:
         elif not matches.any():
             find(values[0], map(as_text, distinct), f"leave_out.{name}")
         # The values stay unnamed: they may be ids or rare categories.
-        left_out[f"the study leaves them out by {name}"] = int((kept & matches).sum())
+        left_out[f"the study rules out their value of {name}"] = int((kept & matches).sum())
         kept &= ~matches
     return kept
 

@@ -1,10 +1,12 @@
 """Read the author's own pages, templates and settings, for the manifest."""
 
+import os
+import re
 from pathlib import Path
 
 from auditfolio.artifacts import File, SiteText
 from auditfolio.errors import UserError
-from auditfolio.study import Study
+from auditfolio.study import WEB_ADDRESS, Study
 
 TEXT = (".md", ".j2")
 # A folder gives only these, so that a table kept beside the pages is not published with them.
@@ -28,9 +30,18 @@ def site_text(study: Study) -> SiteText:
         introduction=_text(folder / site.introduction) if site.introduction else None,
         pages=pages,
         references=site.references,
+        repository=site.repository or _repository_of_run(),
         templates=[_file(path, path.relative_to(overrides).as_posix()) for path in templates],
         mkdocs=site.mkdocs,
     )
+
+
+def _repository_of_run() -> str | None:
+    """A workflow can name its repository, where the study does not know whose copy it is."""
+    address = os.environ.get("AUDITFOLIO_REPOSITORY")
+    if address and not re.fullmatch(WEB_ADDRESS, address):
+        raise UserError("AUDITFOLIO_REPOSITORY must be a web address, such as https://example.org/audit.")
+    return address or None
 
 
 def _files(path: Path, pattern: str, suffixes: tuple[str, ...]) -> list[Path]:

@@ -21,7 +21,7 @@ domains:
     link: https://archive.ics.uci.edu/dataset/296/diabetes+130-us+hospitals+for+years+1999-2008
     intended_use: &use To teach and compare explanation methods. Not for decisions about anyone.
     publish: {rows: true, model: true}
-    rows_are: stays
+    rows_are: hospital stays
     data:
       file: diabetic_data.csv
       url: https://archive.ics.uci.edu/static/public/296/diabetes+130-us+hospitals+for+years+1999-2008.zip
@@ -134,12 +134,12 @@ domains:
     description: >-
       Loans made by Home Credit. The models tell, from the application, who will have trouble repaying, which
       the study calls default. The source names no currency, and does not say what the three outside credit
-      scores measure.
-    credit: Home Credit Group, Home Credit Default Risk, on Kaggle. The whole table has 307,511 applications.
+      scores measure. The whole table has 307,511 applications, and a build that counts fewer uses a sample.
+    credit: Home Credit Group, Home Credit Default Risk, on Kaggle.
     link: https://www.kaggle.com/datasets/gauravduttakiit/loan-defaulter
     intended_use: *use
     publish: {model: true}
-    rows_are: applicants
+    rows_are: loan applicants
     data: {file: application_data.csv, also_named: application_train.csv, kaggle: gauravduttakiit/loan-defaulter}
     prepare: auditfolio.experiments.studies.prepare:loans
     id: SK_ID_CURR
@@ -227,7 +227,7 @@ domains:
     link: https://www.kaggle.com/datasets/airbnb/seattle
     intended_use: *use
     publish: {model: true}
-    rows_are: listings
+    rows_are: Airbnb listings
     data:
       file: listings.csv
       kaggle: airbnb/seattle
