@@ -1,4 +1,4 @@
-"""Turn a table, and optionally a fitted model, into a website that audits binary classifiers."""
+"""Turn a table, and optionally a fitted model, into a website that audits models and decisions."""
 
 import importlib
 from typing import TYPE_CHECKING, Any

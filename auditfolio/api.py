@@ -15,7 +15,9 @@ from auditfolio.artifacts import read_findings
 from auditfolio.errors import UserError, quote_error
 from auditfolio.experiments.data.dataframes import handed_over
 from auditfolio.experiments.engine.runner import run
+from auditfolio.findings import ADDRESS
 from auditfolio.output import RENDERED, check_ours
+from auditfolio.shorthand import column_model, spelt_out
 from auditfolio.site_builder.render import render
 from auditfolio.specs.registry import DEFAULT_MODELS
 from auditfolio.study_file import validate_study
@@ -39,12 +41,16 @@ class Report:
 
 def audit(
     data: "pd.DataFrame | pl.DataFrame | pl.LazyFrame",
-    target: str | Mapping[str, Any],
+    target: str | Mapping[str, Any] | None = None,
     *,
+    task: Literal["binary", "regression", "multiclass"] | None = None,
     positive: object = None,
     positive_is: Literal["good", "bad"] | None = None,
     models: Mapping[str, Any] | Sequence[str] | None = None,
+    decisions: str | None = None,
+    scores: str | None = None,
     thresholds: Mapping[str, float] | None = None,
+    weights: str | None = None,
     sensitive: Sequence[str] | Mapping[str, Any] = (),
     test_data: "pd.DataFrame | pl.DataFrame | pl.LazyFrame | None" = None,
     title: str = "Model audit",
@@ -56,50 +62,73 @@ def audit(
     """Build the site that a study file with these settings would build.
 
     `models` maps a name to a fitted model, to None for a model that auditfolio trains, or to the settings of
-    a study file's model, among which `model` may hold a fitted one. `settings` are any other keys of a
-    domain. Wrong input raises UserError.
+    a study file's model, among which `model` may hold a fitted one. `decisions` and `scores` name columns to
+    audit as they stand. With no `target` there is no outcome, and `positive` is the positive decision.
+    `settings` are any other keys of a domain. Wrong input raises UserError.
     """
     out = Path(out)
     check_ours(*(out / name for name in RENDERED))
-    outcome = {"column": target} if isinstance(target, str) else dict(target)
+    outcome = {"column": target} if isinstance(target, str) else dict(target or {})
     outcome |= {
         key: value
-        for key, value in (("positive", positive), ("positive_is", positive_is))
+        for key, value in (("task", task), ("positive", positive), ("positive_is", positive_is))
         if value is not None
     }
+    columns = column_model(decisions, scores)
+    if not (outcome.get("column") or columns or models):
+        raise UserError(
+            "Name the outcome as target; or, where there is none, give decisions, scores or models."
+        )
+    if not isinstance(weights, str | None):
+        raise UserError("weights must be the name of a column. Put them in the DataFrame.")
     # The inputs go through files, so that this is the command line's path and not a second one.
     with tempfile.TemporaryDirectory() as scratch, ExitStack() as frames:
         folder = Path(scratch)
-        domain = settings | {
-            "data": frames.enter_context(handed_over(data, "data", folder)),
-            "target": outcome,
-            "sensitive": sensitive if isinstance(sensitive, Mapping | str) else list(sensitive),
-            "models": _save_models(DEFAULT_MODELS if models is None else models, thresholds or {}, folder),
-        }
+        entries = columns + _save_models(
+            (() if columns else DEFAULT_MODELS) if models is None else models, folder
+        )
+        if not entries:
+            raise UserError("models is empty. Name at least one, or leave it out.")
+        domain = (
+            settings
+            | spelt_out(outcome, _with_thresholds(entries, thresholds or {}))
+            | {
+                "data": frames.enter_context(handed_over(data, "data", folder)),
+                "weights": weights,
+                "sensitive": sensitive if isinstance(sensitive, Mapping | str) else list(sensitive),
+            }
+        )
         if test_data is not None:
             domain["test_data"] = frames.enter_context(handed_over(test_data, "test_data", folder))
-        content = {"title": title, "seed": seed, "domains": {str(outcome.get("column")): domain}}
+        content = {"title": title, "seed": seed, "domains": {outcome.get("column") or "decisions": domain}}
         run(validate_study(content, Path.cwd(), "audit()"), out, None, jobs)
     draft = render(out)
     failed = tuple(f"{artifact.model or 'the table'} / {artifact.analysis}" for artifact in draft.failed)
     findings = pd.DataFrame(read_findings(out / "site" / "findings.json")["findings"])
+    # Whatever the task, these columns are there to select by.
+    findings = findings.reindex(columns=list(dict.fromkeys([*ADDRESS, *findings])))
     return Report((out / "site" / "index.html").resolve(), findings, failed, draft.summary)
 
 
-def _save_models(
-    models: Mapping[str, Any] | Sequence[str], thresholds: Mapping[str, float], folder: Path
-) -> list[dict[str, Any]]:
+def _with_thresholds(entries: list[dict[str, Any]], thresholds: Mapping[str, float]) -> list[dict[str, Any]]:
+    for name in set(thresholds) - {entry["name"] for entry in entries}:
+        raise UserError(f"thresholds: there is no model {name!r}.")
+    return [{"threshold": thresholds.get(entry["name"])} | entry for entry in entries]
+
+
+def _save_models(models: Mapping[str, Any] | Sequence[str], folder: Path) -> list[dict[str, Any]]:
     if not isinstance(models, Mapping | list | tuple) or not all(isinstance(name, str) for name in models):
         raise UserError('models must map a name to each model, as in {"production": model}.')
-    for name in set(thresholds) - set(models):
-        raise UserError(f"thresholds: there is no model {name!r}.")
     entries = []
     for number, name in enumerate(models):
         model = models[name] if isinstance(models, Mapping) else None
-        entry = {"name": name, "threshold": thresholds.get(name)}
+        entry: dict[str, Any] = {"name": name}
         if isinstance(model, Mapping):
             entry |= model
             model = entry.pop("model", None)
+            # As an encoder holds them.
+            if hasattr(entry.get("classes"), "tolist"):
+                entry["classes"] = entry["classes"].tolist()
         if model is not None:
             (folder / str(number)).mkdir()
             entry["file"] = str(path := folder / str(number) / "the pickled model")

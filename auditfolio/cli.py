@@ -17,6 +17,7 @@ from auditfolio.check import check
 from auditfolio.diff import diff
 from auditfolio.errors import UserError, quote_traceback
 from auditfolio.output import RENDERED, check_ours
+from auditfolio.shorthand import column_model, spelt_out
 from auditfolio.study import Study
 from auditfolio.study_file import load_study
 
@@ -93,12 +94,34 @@ def _build(options: argparse.Namespace) -> bool:
 def _init(options: argparse.Namespace) -> bool:
     from auditfolio.starter import init
 
-    target = {name: getattr(options, name) for name in ("positive", "above", "positive_is")}
-    written = init(
-        options.table, {"column": options.target} | target, options.sensitive, options.set, options.github
+    target = {name: getattr(options, name) for name in ("task", "positive", "above", "aim", "positive_is")}
+    models = column_model(
+        options.decision, options.scores, threshold=options.threshold, positive_class=options.positive_class
     )
+    _check_init(options)
+    domain = spelt_out({"column": options.target} | target, models) | {"sensitive": options.sensitive}
+    domain |= {"weights": options.weights} if options.weights else {}
+    written, notices = init(options.table, domain, options.set, options.github)
+    for notice in notices:
+        print(notice)
     print(f"Wrote {' and '.join(map(str, written))}. Read it, then run `auditfolio build`.")
     return False
+
+
+def _check_init(options: argparse.Namespace) -> None:
+    if options.threshold and not options.scores:
+        raise UserError("--threshold is for a column of scores. Name it with --scores.")
+    if options.positive_class and not options.decision:
+        raise UserError("--positive-class is a value of the decisions. Name their column with --decision.")
+    if options.task not in (None, "binary") and not options.target:
+        raise UserError(f"--task {options.task} needs the outcome. Name its column with --target.")
+    # Beside an outcome, a yes may mean "approved" as well as "will default".
+    is_unclear = options.task in (None, "binary") and options.target not in (None, options.decision)
+    if options.decision and is_unclear and not options.positive_class:
+        raise UserError(
+            f"Say with --positive-class which value of {options.decision!r} predicts the positive outcome. "
+            "If that is a default, it is the refusal."
+        )
 
 
 def _check(options: argparse.Namespace) -> bool:
@@ -140,7 +163,9 @@ def _jobs(text: str) -> int:
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog="auditfolio", description="Audit binary classifiers in a website.")
+    parser = argparse.ArgumentParser(
+        prog="auditfolio", description="Audit models and decisions in a website."
+    )
     parser.add_argument("--version", action="version", version=f"auditfolio {version('auditfolio')}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
@@ -169,11 +194,33 @@ def _parser() -> argparse.ArgumentParser:
 
     init = command(_init, "write a commented audit.yml for a table")
     init.add_argument("table", type=Path, nargs="?", help="a CSV, TSV, Parquet or Excel file")
-    init.add_argument("--target", metavar="COLUMN", help="the outcome")
+    init.add_argument("--target", metavar="COLUMN", help="the outcome: what really happened")
     init.add_argument(
-        "--positive", action="append", metavar="VALUE", help="its positive value; may be repeated"
+        "--task",
+        choices=("binary", "regression", "multiclass"),
+        help="yes or no (the default), an amount, or classes",
     )
-    init.add_argument("--above", metavar="NUMBER", help="for an amount: a number, mean or median")
+    init.add_argument(
+        "--decision", metavar="COLUMN", help="decisions to audit as they stand; needs no outcome"
+    )
+    init.add_argument("--scores", metavar="COLUMN", help="scores or predictions to audit, likewise")
+    init.add_argument(
+        "--positive",
+        action="append",
+        metavar="VALUE",
+        help="the outcome's positive value, or with no outcome the decision's; may be repeated",
+    )
+    init.add_argument(
+        "--positive-class", metavar="VALUE", help="the decision that predicts the positive outcome"
+    )
+    init.add_argument("--threshold", metavar="NUMBER", help="the score from which a decision is positive")
+    init.add_argument(
+        "--above", metavar="NUMBER", help="makes a yes or no of an amount: a number, mean or median"
+    )
+    init.add_argument(
+        "--aim", metavar="NUMBER", help="for regression: the value that a prediction should reach"
+    )
+    init.add_argument("--weights", metavar="COLUMN", help="how much each row counts")
     init.add_argument("--positive-is", choices=("good", "bad"), help="for the person")
     init.add_argument("--sensitive", action="append", default=[], metavar="COLUMN", help="may be repeated")
     init.add_argument(

@@ -14,75 +14,101 @@ from auditfolio import templates
 from auditfolio.errors import UserError
 from auditfolio.experiments.engine.audit import open_audit
 from auditfolio.experiments.survey import survey
+from auditfolio.gates import Gate
 from auditfolio.study import Domain
 from auditfolio.study_file import parse_yaml, validate_study
 
 STUDY = Path("audit.yml")
 WORKFLOW = Path(".github/workflows/audit.yml")
+# For each task: a model should be clearly better than guessing.
+LEAST_MERIT = {
+    "binary": {"metric": "auc", "min": 0.6},
+    "multiclass": {"metric": "auc", "min": 0.6},
+    "regression": {"metric": "r2", "min": 0.1},
+}
 
 
 def init(
-    table: Path | None, target: dict[str, Any], sensitive: list[str], settings: list[str], github: bool
-) -> list[Path]:
-    """Returns the files written. Nothing is written unless all can be, and the study loads."""
+    table: Path | None, domain: dict[str, Any], settings: list[str], github: bool
+) -> tuple[list[Path], list[str]]:
+    """Returns the files written, and what their author must be told. Nothing is written unless all can be,
+    and the study loads."""
     wanted = [STUDY] * bool(table) + [WORKFLOW] * github
-    if not wanted or (table and not target["column"]):
-        raise UserError("Name a table and its outcome: auditfolio init TABLE --target COLUMN.")
+    domain = domain | dict(map(_setting, settings))
+    has_subject = "models" in domain or not isinstance(domain["target"], dict) or "column" in domain["target"]
+    if not wanted or (table and not has_subject):
+        raise UserError(
+            "Name a table and its outcome: auditfolio init TABLE --target COLUMN. For decisions that have no "
+            "outcome, give --decision COLUMN or --scores COLUMN."
+        )
     for path in wanted:
         if path.exists() or path.is_symlink():
             raise UserError(f"{path} already exists, and init never overwrites. Edit it, or move it away.")
-    texts = [_study(table, target, sensitive, settings)] if table else []
+    study, notices = _study(table, domain) if table else ("", [])
+    texts = [study] * bool(table)
     texts += [_render("workflow.yml.j2", source=_install_source())] if github else []
     for path, text in zip(wanted, texts, strict=True):
         path.parent.mkdir(parents=True, exist_ok=True)
         with path.open("x", encoding="utf-8") as file:
             file.write(text)
-    return wanted
+    return wanted, notices
 
 
-def _study(table: Path, target: dict[str, Any], sensitive: list[str], settings: list[str]) -> str:
-    given: dict[str, Any] = {}
-    for setting in settings:
-        key, equals, value = setting.partition("=")
-        if not equals:
-            raise UserError(f"--set {setting}: write KEY=VALUE, such as encoding=latin-1.")
-        given[key] = value if value in (",", "?", "|", "-") else parse_yaml(value, f"--set {key}")
+def _setting(setting: str) -> tuple[str, Any]:
+    key, equals, value = setting.partition("=")
+    if not equals:
+        raise UserError(f"--set {setting}: write KEY=VALUE, such as encoding=latin-1.")
+    return key, value if value in (",", "?", "|", "-") else parse_yaml(value, f"--set {key}")
+
+
+def _study(table: Path, given: dict[str, Any]) -> tuple[str, list[str]]:
     inside = table.resolve().is_relative_to(Path.cwd())
     data = (table.resolve().relative_to(Path.cwd()) if inside and table.is_absolute() else table).as_posix()
     name = table.name.partition(".")[0] or "table"
-    draft = {"data": data, "target": target, "sensitive": sensitive} | given
-    study = validate_study({"domains": {name: draft}}, Path.cwd(), "init")
+    domain = validate_study({"domains": {name: {"data": data} | given}}, Path.cwd(), "init").domains[name]
     try:
-        found = survey(study.domains[name], Path.cwd())
-        columns = found.columns | given.pop("columns", {})
-        extra = found.settings | ({"columns": columns} if columns else {}) | given
-        for key in ("data", "target", "sensitive"):
-            extra.pop(key, None)
-        kept_out = _kept_out(domain := study.domains[name])
-        if kept_out:
-            extra.pop("exclude", None)
+        found = survey(domain, Path.cwd())
+        kept_out = _kept_out(domain, found.parts)
+        written_apart = {"data", "target", "sensitive", "columns", "models", *["exclude"] * bool(kept_out)}
+        models = [model.model_dump(exclude_defaults=True) for model in domain.models] * ("models" in given)
         context = {
+            "domain": domain,
             "found": found,
-            "extra": extra,
+            "extra": {
+                key: value for key, value in (found.settings | given).items() if key not in written_apart
+            },
+            "columns": found.columns | given.get("columns", {}),
+            "models": [model if len(model) > 1 else model["name"] for model in models],
             "kept_out": kept_out,
-            "analyses": domain.analyses,
-            "has_features": True,
         }
-        text = _render("study.yml.j2", name=name, data=data, **context)
+        text = _render("study.yml.j2", name=name, data=data, gates=_gates(domain, True), **context)
         audit = open_audit(validate_study(parse_yaml(text, str(STUDY)), Path.cwd(), "init"), name, None)
         if not audit.dataset.features:
-            text = _render("study.yml.j2", name=name, data=data, **context | {"has_features": False})
+            text = _render("study.yml.j2", name=name, data=data, gates=_gates(domain, False), **context)
     except UserError as error:
         raise UserError(f"{error}\n(init takes a setting of the study as --set KEY=VALUE.)") from None
-    return text
+    return text, found.notices
 
 
-def _kept_out(domain: Domain) -> list[str]:
-    """What to exclude so that no trained model reads a sensitive column. Listed features are the author's
-    choice."""
-    if domain.features or not domain.sensitive or any(model.supplied for model in domain.models):
+def _kept_out(domain: Domain, parts: list[str]) -> list[str]:
+    """What to exclude so that no trained model reads a sensitive column, or the target's own parts. Listed
+    features are the author's choice."""
+    if domain.features or not (domain.sensitive or parts) or any(model.supplied for model in domain.models):
         return []
-    return list(dict.fromkeys([*domain.exclude, *domain.sensitive]))
+    return list(dict.fromkeys([*domain.exclude, *parts, *domain.sensitive]))
+
+
+def _gates(domain: Domain, has_features: bool) -> list[dict[str, Any]]:
+    """Those on outcomes that this study could breach."""
+    if domain.target.kind not in LEAST_MERIT:
+        return []
+    gates: list[dict[str, Any]] = []
+    if all(model.scores or not model.decisions for model in domain.models):
+        gates.append({"analysis": "performance"} | LEAST_MERIT[domain.target.kind])
+        gates.append({"analysis": "performance", "verdict": "suspect"})
+    if has_features:
+        gates.append({"analysis": "shortcuts", "metric": "leak", "verdict": "suspect"})
+    return [gate for gate in gates if gate["analysis"] in domain.suited_analyses and not Gate(**gate).mistake]
 
 
 def _render(template: str, **context: Any) -> str:

@@ -106,6 +106,9 @@ class ModelSettings(Section):
     threshold: float | None = None
     higher_is: Literal["positive", "negative"] = "positive"
     positive_class: Text | list[Text] | None = None
+    # The table's name for each of its classes: in the model's order, or by the model's own name.
+    classes: list[Text] | dict[Text, Text] | None = None
+    predicts: Literal["amount", "log", "log1p", "log10"] | None = None
     trusted: Texts = []
     production_scores: Text | None = None
     missing: float | Literal["empty"] | None = None
@@ -146,11 +149,9 @@ class ModelSettings(Section):
             )
         if task == "regression" and self.decisions:
             return "name the column of its predictions under scores"
-        yes_or_no = self.model_dump(
-            include={"threshold", "higher_is", "positive_class"}, exclude_defaults=True
-        )
-        if yes_or_no and task in ("regression", "multiclass"):
-            return f"{', '.join(yes_or_no)} does not apply to {TASK_WORDS[task]}"
+        given = self.model_dump(include=set(_MODEL_KEYS), exclude_defaults=True)
+        if unsuited := [key for key in given if task not in _MODEL_KEYS[key]]:
+            return f"{', '.join(unsuited)} does not apply to {TASK_WORDS[task]}"
         return None
 
     @model_validator(mode="after")
@@ -168,6 +169,12 @@ class ModelSettings(Section):
             )
         if self.higher_is == "negative" and not self.supplied:
             raise ValueError("higher_is applies only to a supplied model or its scores")
+        if self.predicts and not self.supplied:
+            raise ValueError("predicts applies only to a supplied model or its scores")
+        if self.classes and not (self.is_callable or (self.decisions and isinstance(self.classes, dict))):
+            raise ValueError(
+                "classes is for a model under file or python; or for decisions, as in {0: A, 1: B}"
+            )
         for key in ("production_scores", "missing", "trees"):
             if getattr(self, key) is not None and not self.is_callable:
                 raise ValueError(f"{key} applies only to a model under file or python")
@@ -175,6 +182,16 @@ class ModelSettings(Section):
             raise ValueError("a model gives probabilities, so its threshold must lie between 0 and 1")
         return self
 
+
+# The keys of a model that suit only some tasks.
+_MODEL_KEYS: dict[str, tuple[TaskName, ...]] = {
+    "threshold": ("binary", "no_outcome"),
+    "higher_is": ("binary", "no_outcome"),
+    "positive_class": ("binary", "no_outcome"),
+    "production_scores": ("binary", "no_outcome", "regression"),
+    "predicts": ("regression",),
+    "classes": ("multiclass",),
+}
 
 ListedModel = Annotated[ModelSettings, short_for("name", ModelSettings)]
 
@@ -315,6 +332,14 @@ class Domain(_AnalysisKeys, WithGraph, WithPublish):
 
     def needed_features(self) -> dict[str, str]:
         return {name: key for each in self.settings.values() for name, key in each.needed_features().items()}
+
+    @model_validator(mode="before")
+    @classmethod
+    def _allow_empty_target(cls, given: Any) -> Any:
+        """With no outcome, a study may have nothing to say under `target`."""
+        return (
+            given | {"target": {}} if isinstance(given, dict) and given.get("target", "") is None else given
+        )
 
     @field_validator("sensitive", mode="before")
     @classmethod

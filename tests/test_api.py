@@ -1,10 +1,24 @@
 import html
 
+import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
 import auditfolio
-from support import Rule, command, loan_pipeline, loan_risk, loans, published, supplied, write_study
+from support import (
+    Rule,
+    command,
+    grades,
+    loan_pipeline,
+    loan_risk,
+    loans,
+    prices,
+    published,
+    supplied,
+    true_grades,
+    true_price,
+    write_study,
+)
 
 SETTINGS = {"sensitive": ["sex"], "analyses": ["performance", "fairness", "partial_dependence"]}
 
@@ -23,6 +37,47 @@ def test_a_frame_and_fitted_models_give_the_command_lines_findings(tmp_path):
         [item["text"] for item in published(folder).where(model="model")] for folder in (tmp_path, out.parent)
     ]
     assert texts[0] == texts[1]
+
+
+@pytest.mark.parametrize("task", ["regression", "multiclass", None])
+def test_every_task_takes_a_fitted_model(tmp_path, task):
+    table, model, output = {
+        "regression": (prices(300), lambda frame: true_price(frame), None),
+        "multiclass": (
+            grades(300),
+            {"model": lambda frame: true_grades(frame), "classes": np.array([*"ABC"])},
+            "C",
+        ),
+        None: (loans(300).drop(columns="y"), lambda frame: loan_risk(frame), None),
+    }[task]
+    found = auditfolio.audit(
+        table,
+        task and "y",
+        task=task,
+        models={"m": model},
+        analyses="partial_dependence",
+        out=tmp_path,
+        jobs=1,
+    ).findings.query("metric == 'mean_prediction' and feature == 'amount'")
+    point = found[found.output == output if output else found.output.isna()].iloc[0]
+    rows = table.assign(amount=point["at"])
+    wanted = true_grades(rows)[:, 2] if output else true_price(rows) if task else loan_risk(rows)
+    assert point["value"] == pytest.approx(wanted.mean())
+
+
+def test_decisions_need_no_target(tmp_path):
+    table = loans(300).replace({"y": {1: "offer", 0: "out"}})
+    auditfolio.audit(
+        table,
+        decisions="y",
+        positive="out",
+        weights="age",
+        analyses="partial_dependence",
+        out=tmp_path,
+        jobs=1,
+    )
+    with pytest.raises(auditfolio.UserError, match="give decisions, scores or models"):
+        auditfolio.audit(table, out=tmp_path)
 
 
 def test_wrong_input_raises_the_one_error(tmp_path):

@@ -9,8 +9,9 @@ import pytest
 import yaml
 
 from auditfolio.cli import main
+from auditfolio.experiments.engine.audit import open_audit
 from auditfolio.study_file import load_study
-from support import loans, published
+from support import grades, loan_risk, loans, prices, published
 
 INIT = ["init", "my loans.csv", "--target", "status: now", "--positive", "no", "--sensitive", "AGE"]
 
@@ -45,6 +46,81 @@ def test_the_suggestions_work_when_uncommented():
     Path("audit.yml").write_text(text, encoding="utf-8")
     domain = load_study("audit.yml").domains["my loans"]
     assert list(domain.sensitive) == ["AGE", "sex"] and set(domain.actions) == {"income", "amount, #"}
+
+
+def initialised(table, options):
+    table.to_csv("t.csv", index=False)
+    assert main(["init", "t.csv", *options.split()]) == 0
+    return open_audit(load_study("audit.yml"), "t", None)
+
+
+def hiring():
+    """Many applicants share each first name."""
+    table = loans().rename(columns={"y": "selected"})
+    names = [
+        f"{start}{end}" for start in ("Al", "Be", "Ca", "Do") for end in ("na", "ra", "lia", "ssa", "rin")
+    ]
+    return table.assign(name=names * 60, status=table.selected.map({1: "Offer", 0: "Out"}), w=table.age)
+
+
+@pytest.mark.parametrize(
+    ("options", "label"),
+    [("--decision selected", "selected"), ("--decision status --positive offer", "status is Offer")],
+)
+def test_decisions_are_audited_as_they_stand(options, label):
+    audit = initialised(hiring(), f"{options} --positive-is good --sensitive sex --weights w")
+    (model,) = audit.models.values()
+    assert (model.decisions == hiring().selected).all() and audit.card.outcome.positive == label
+    assert {gate.analysis for gate in audit.study.gates} <= {"fairness"} and audit.domain.weights == "w"
+    assert audit.card.counts.people is None and "id:" not in Path("audit.yml").read_text(encoding="utf-8")
+    assert "Alna" not in audit.card.model_dump_json()
+
+
+def test_scores_are_cut_at_their_median_or_at_a_threshold():
+    table = loans().drop(columns="y").assign(points=lambda table: 100 * loan_risk(table))
+    assert initialised(table, "--scores points").models["points"].decisions.mean() == 0.5
+    Path("audit.yml").unlink()
+    model = initialised(table, "--scores points --threshold 60").models["points"]
+    assert (model.decisions == (table.points >= 60)).all()
+
+
+@pytest.mark.parametrize(("target", "said"), [("selected", True), ("status", True), ("sex", False)])
+def test_a_target_that_looks_like_a_decision_is_pointed_out(capsys, target, said):
+    initialised(hiring(), f"--target {target}")
+    assert (f"--decision {target} --positive" in capsys.readouterr().out) == said
+    assert ("looks like a decision" in Path("audit.yml").read_text(encoding="utf-8")) == said
+
+
+def test_the_parts_of_an_amount_are_no_features(capsys):
+    table = prices().assign(fee=lambda table: (table.y * 0.1).round() + table.index % 7)
+    audit = initialised(table.assign(rest=table.y - table.fee), "--target y --task regression --aim 120")
+    assert audit.dataset.feature_names == ["income", "amount", "age", "job", "sex"]
+    assert "'fee' and 'rest'" in capsys.readouterr().out and audit.domain.target.aim == 120
+
+
+def test_the_suggested_order_of_classes_works_when_uncommented():
+    initialised(grades(), "--target y --task multiclass --positive A --positive-is good")
+    text = re.sub(r"# (columns:|  y:)", r"\1", Path("audit.yml").read_text(encoding="utf-8"))
+    Path("audit.yml").write_text(text, encoding="utf-8")
+    domain = load_study("audit.yml").domains["t"]
+    assert (domain.columns["y"].order, domain.target.positive) == (["A", "B", "C"], ["A"])
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--target age", "--task regression; for classes, --task multiclass"),
+        ("--decision status", "Say with --positive"),
+        ("--decision status --target selected", "--positive-class"),
+        ("--scores age --positive 30", "Scores have no positive value"),
+        ("--scores age --task regression", "--target"),
+        ("--sensitive sex", "--decision COLUMN"),
+    ],
+)
+def test_what_is_unclear_is_asked(capsys, options, message):
+    hiring().to_csv("t.csv", index=False)
+    assert main(["init", "t.csv", *options.split()]) == 2
+    assert message in capsys.readouterr().err and not Path("audit.yml").exists()
 
 
 def test_it_never_overwrites(capsys):

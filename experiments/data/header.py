@@ -28,7 +28,8 @@ def find_starts(heads: dict[str, Head], domain: Domain, last_resort: str | None 
         for key, head in heads.items()
     }
     usual = [key for key in heads if key != last_resort]
-    rules = [_without_header] if domain.header else [_naming_target, *[_first_full] * bool(domain.prepare)]
+    needs_no_name = bool(domain.prepare or not domain.key_column)
+    rules = [_without_header] if domain.header else [_naming_target, *[_first_full] * needs_no_name]
     for rule in rules:
         starts = [start for key in usual if (start := rule(key, heads[key], domain))]
         if not starts and last_resort and (start := rule(last_resort, heads[last_resort], domain)):

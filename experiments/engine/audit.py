@@ -23,7 +23,8 @@ from auditfolio.experiments.models.classes import ClassChance, Classifier
 from auditfolio.experiments.models.model import Model
 from auditfolio.experiments.models.scores import from_columns
 from auditfolio.experiments.models.supplied.carrier import Supplied
-from auditfolio.experiments.models.supplied.model import Caller, Examined, as_model, blaming, examine, probe
+from auditfolio.experiments.models.supplied.model import Examined, as_model, blaming, examine
+from auditfolio.experiments.models.supplied.reading import Caller, probe
 from auditfolio.experiments.progress import say
 from auditfolio.experiments.tasks import task_for
 from auditfolio.experiments.user_code import begin_reading, modules_beside
@@ -221,9 +222,9 @@ def open_audit(study: Study, name: str, data: Path | None) -> Audit:
         if found := table.rows.person_columns:
             say(f"{name}: taking rows with the same {' and '.join(found)} for one person, as there is no id")
         loaded, models = _with_supplied(table, supplied)
-        models |= {
-            model.name: from_columns(model, loaded, domain) for model in domain.models if model.is_columns
-        }
+        for model in (model for model in domain.models if model.is_columns):
+            with blaming(model.name):
+                models[model.name] = from_columns(model, loaded, domain)
         audit = Audit(name, study, loaded, models)
         # Now, while this domain's code is the code that is imported.
         audit.card.answers = audit.answers()

@@ -9,13 +9,14 @@ import numpy as np
 
 from auditfolio.artifacts import ModelCard
 from auditfolio.errors import UserError, quote_cells
-from auditfolio.experiments.data.dataset import Dataset
-from auditfolio.experiments.data.spelling import fold
+from auditfolio.experiments.data.column import Column
+from auditfolio.experiments.data.spelling import column_for, fold
 from auditfolio.experiments.models.decision import OwnPredict
 from auditfolio.experiments.models.fast.scorer import FastScorer, RowWalk, Scorer
 from auditfolio.experiments.models.model import Model
 from auditfolio.experiments.models.output import CHANCE, SCORE
 from auditfolio.findings import RARE
+from auditfolio.study import Domain, ModelSettings
 
 # Each class asks about the same changed rows, so this much of the answers is kept for the next.
 MAX_REMEMBERED_BYTES = 2**30
@@ -187,14 +188,30 @@ def classifier(
     )
 
 
-def class_places(dataset: Dataset, labels: list[str], model: str) -> np.ndarray:
+def renamed_classes(labels: list[str], settings: ModelSettings, domain: Domain) -> list[str]:
+    """A model's labels, folded, after its `classes` and the target's `merge`."""
+    stated, names = settings.classes or {}, [fold(label) for label in labels]
+    if isinstance(stated, list):
+        if len(stated) != len(names):
+            raise UserError(f"classes lists {len(stated)} classes, and the model has {len(names)}.")
+        stated = dict(zip(names, stated, strict=True))
+    merges = (each.merge for name, each in domain.columns.items() if column_for(name, [domain.key_column]))
+    merged = {old: new for merge in merges for new, olds in merge.items() for old in olds}
+    for renaming in (stated, merged):
+        new = {fold(old): fold(new) for old, new in renaming.items()}
+        names = [new.get(name, name) for name in names]
+    return names
+
+
+def class_places(outcome: Column, labels: list[str]) -> np.ndarray:
     """Where each of a model's labels stands among the Dataset's classes. Any other counts among the rare
     ones, or else comes after them all."""
-    classes = [fold(level) for level in dataset.outcome.levels]
+    classes = [fold(level) for level in outcome.levels]
     if sum(fold(label) in classes for label in labels) < min(2, len(labels)):
         raise UserError(
-            f"The classes of the model {model!r} ({quote_cells(*labels[:8])}) are not those of "
-            f"{dataset.target!r} ({quote_cells(*dataset.outcome.levels[:8])})."
+            f"its classes ({quote_cells(*labels[:8])}) are not those of "
+            f"{outcome.name!r} ({quote_cells(*outcome.levels[:8])}). Give it classes: "
+            f"{{ITS NAME: THE TABLE'S NAME}}."
         )
     other = classes.index(RARE) if RARE in classes else len(classes)
     return np.array([classes.index(fold(label)) if fold(label) in classes else other for label in labels])

@@ -5,15 +5,17 @@ import numpy as np
 from auditfolio.artifacts import ModelCard
 from auditfolio.errors import UserError, quote_cells
 from auditfolio.experiments.data.load import Loaded
-from auditfolio.experiments.data.spelling import NO, YES, find, fold
-from auditfolio.experiments.models.classes import class_places, classifier
+from auditfolio.experiments.data.spelling import NO, YES, find, fold, words_in
+from auditfolio.experiments.models.classes import class_places, classifier, renamed_classes
 from auditfolio.experiments.models.decision import OwnPredict, Threshold, aimed_at
 from auditfolio.experiments.models.model import Model
 from auditfolio.experiments.models.output import CHANCE, SCORE, amount
+from auditfolio.experiments.models.units import as_amounts, check_units
 from auditfolio.study import Domain, ModelSettings
 
 # Chances that were saved with two decimals miss 1 by this much for each class.
 ROUNDING = 0.005
+APPROVAL = {"approve", "approved", "approval", "accept", "accepted", "granted"}
 
 
 def from_columns(settings: ModelSettings, loaded: Loaded, domain: Domain) -> Model:
@@ -30,11 +32,15 @@ def from_columns(settings: ModelSettings, loaded: Loaded, domain: Domain) -> Mod
     # Its inputs are unknown, so the study's features stand in for them.
     dataset, inputs = loaded.dataset, tuple(loaded.dataset.feature_names)
     if dataset.task == "multiclass":
-        return _of_classes(settings, loaded, card, inputs)
+        return _of_classes(settings, loaded, domain, card, inputs)
     if dataset.task == "regression":
         output, aim = amount(dataset), domain.target.aim
         card = card.model_copy(update={"threshold": aim, "is_probability": False})
-        return Model(card, None, aimed_at(aim, output), inputs, loaded.scores[columns[0]], output=output)
+        amounts, known = as_amounts(loaded.scores[columns[0]], settings.predicts), dataset.test.with_outcome()
+        card.checks = check_units(
+            amounts[dataset.test.labelled], known.y, known.design, settings.predicts, dataset.target
+        )
+        return Model(card, None, aimed_at(aim, output), inputs, amounts, output=output)
     decisions = _decisions(settings, loaded, card) if settings.decisions else None
     if not columns:
         assert decisions is not None
@@ -67,8 +73,8 @@ def from_columns(settings: ModelSettings, loaded: Loaded, domain: Domain) -> Mod
 def _stated_threshold(settings: ModelSettings, is_probability: bool) -> float:
     if settings.threshold is None and not is_probability:
         raise UserError(
-            f"The scores in {settings.scores!r} lie outside 0 to 1, so the model {settings.name!r} needs a "
-            "threshold. If a higher score means the negative outcome, also set higher_is: negative."
+            f"the scores in {settings.scores!r} lie outside 0 to 1, so it needs a threshold. If a higher "
+            "score means the negative outcome, also set higher_is: negative."
         )
     return 0.5 if settings.threshold is None else settings.threshold
 
@@ -86,10 +92,17 @@ def _decisions(settings: ModelSettings, loaded: Loaded, card: ModelCard) -> np.n
         positives = [find(value, levels, "positive_class") for value in named]
     elif folded <= YES | NO and wanted <= YES:
         positives = [level for level in levels if fold(level) in YES]
+        meaning = f"A yes in {settings.decisions} is taken to mean “{loaded.rows.outcome.positive}”"
+        if loaded.rows.outcome.positive_is == "bad" and APPROVAL & set(words_in(str(settings.decisions))):
+            raise UserError(
+                f"{meaning}, which is bad for the person, yet its name says otherwise. Set the model's "
+                f"positive_class to the value that goes with the bad outcome: {quote_cells(*levels)}."
+            )
+        card.checks.append(f"{meaning}, by convention.")
     elif not (positives := [level for level in levels if fold(level) in wanted]):
         raise UserError(
-            f"The model {settings.name!r} needs positive_class: the value of {settings.decisions!r} that "
-            f"means “{loaded.rows.outcome.positive}”. The column holds {quote_cells(*levels[:8])}."
+            f"it needs positive_class: the value of {settings.decisions!r} that means "
+            f"“{loaded.rows.outcome.positive}”. The column holds {quote_cells(*levels[:8])}."
         )
     if len(levels) > len(positives) + 1:
         card.checks.append(
@@ -100,11 +113,19 @@ def _decisions(settings: ModelSettings, loaded: Loaded, card: ModelCard) -> np.n
     return values.isin(positives).to_numpy()
 
 
-def _of_classes(settings: ModelSettings, loaded: Loaded, card: ModelCard, inputs: tuple[str, ...]) -> Model:
+def _of_classes(
+    settings: ModelSettings, loaded: Loaded, domain: Domain, card: ModelCard, inputs: tuple[str, ...]
+) -> Model:
     dataset, picked = loaded.dataset, None
     if settings.decisions:
         values = loaded.decisions[settings.decisions]
-        picked = class_places(dataset, list(values.cat.categories), settings.name)[values.cat.codes]
+        labels = renamed_classes(list(values.cat.categories), settings, domain)
+        if not settings.classes and _are_codes(labels, dataset.outcome.levels):
+            raise UserError(
+                f"{settings.decisions!r} numbers the classes from 0, and {dataset.target!r} does not. Give "
+                f"it the table's name for each, as in classes: {{0: A, 1: B, 2: C}}."
+            )
+        picked = class_places(dataset.outcome, labels)[values.cat.codes]
     count = len(dataset.outcome.levels) + 1
     if not isinstance(settings.scores, dict):
         card.is_probability = False
@@ -112,11 +133,16 @@ def _of_classes(settings: ModelSettings, loaded: Loaded, card: ModelCard, inputs
     given = np.column_stack([loaded.scores[column] for column in settings.scores.values()])
     if given.min() < 0 or np.abs(given.sum(1) - 1).max() > ROUNDING * given.shape[1] + 1e-9:
         raise UserError(
-            f"The scores of the model {settings.name!r} must be chances that add up to 1 in each row. List a "
-            "column for every class, or give only its decisions."
+            "its scores must be chances that add up to 1 in each row. List a column for every class, or give "
+            "only its decisions."
         )
-    places = class_places(dataset, list(settings.scores), settings.name)
+    places = class_places(dataset.outcome, renamed_classes(list(settings.scores), settings, domain))
     picked = places[given.argmax(1)] if picked is None else picked
     return classifier(
         card, inputs, given / given.sum(1, keepdims=True) @ np.eye(count)[places], picked=picked
     )
+
+
+def _are_codes(labels: list[str], classes: tuple[str, ...]) -> bool:
+    """Codes 0 to 2 for the classes 1 to 3 would otherwise pass for two of them and a stranger."""
+    return "0" in labels and "0" not in classes and all(label.isdecimal() for label in labels)

@@ -1,18 +1,16 @@
-"""The fast form of a supplied model: boosted trees, alone or behind steps that treat each column apart."""
+"""The fast form of a supplied model: a sum of trees, alone or behind steps that treat each column apart."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from scipy.special import logit
 
 from auditfolio.experiments.models.fast import trees
-from auditfolio.experiments.models.fast.forest import Forest
 from auditfolio.experiments.models.fast.leaf_sets import LEAF
-from auditfolio.experiments.models.fast.scorer import FastScorer
+from auditfolio.experiments.models.fast.scorer import LOGISTIC, FastScorer, Link
 
 COLUMN_WISE = {
     "Binarizer", "KBinsDiscretizer", "MaxAbsScaler", "MinMaxScaler", "MissingIndicator", "OneHotEncoder",
@@ -55,25 +53,33 @@ def fast_form(
     plain: Callable[[np.ndarray], np.ndarray],
     sign: int,
     probe: np.ndarray,
+    link: Link = LOGISTIC,
+    unit: float = 1,
 ) -> FastScorer | None:
-    """None unless every part is known to be exact, and the result agrees with the model on `probe`."""
+    """None unless every part is known to be exact, and the result agrees with the model on `probe`.
+
+    `unit` is the size of a large change in the output.
+    """
+    # A Forest's sums are exact only for leaves near 1, and dividing by a power of two loses nothing.
+    slope = sign * 2.0 ** np.round(np.log2(unit))
     is_pipeline = _kind(estimator) == "sklearn.Pipeline"
     steps = estimator[:-1] if is_pipeline and len(estimator) > 1 else None
     try:
         if steps is not None and not _is_column_wise(steps):
             return None
-        forest, precision, absent = _read(estimator[-1] if is_pipeline else estimator)
+        read, precision, absent = _read(estimator[-1] if is_pipeline else estimator)
+        forest = trees.flatten(read, abs(slope))
         columns = forest.nodes.column
         used = np.union1d([0], columns[columns != LEAF])
         columns[columns != LEAF] = np.searchsorted(used, columns[columns != LEAF])
-        scorer = FastScorer(Encoding(frame, steps, used, precision, absent), forest, sign)
+        scorer = FastScorer(Encoding(frame, steps, used, precision, absent), forest, slope, link=link)
         scores, margins = plain(probe), forest.margins(np.ascontiguousarray(scorer.encode(probe), float))
     # A private attribute that a library has renamed costs speed, not the audit.
     except (trees.Unsupported, AttributeError, KeyError, ValueError):
         return None
     middle = np.abs(scores - 0.5).argmin()
-    scorer.intercept = float(logit(scores[middle]) - sign * margins[middle])
-    return scorer if np.abs(scorer(probe) - scores).max() <= AGREEMENT else None
+    scorer.intercept = float(link.margin(scores[middle]) - slope * margins[middle])
+    return scorer if np.abs(scorer(probe) - scores).max() <= AGREEMENT * unit else None
 
 
 def _kind(thing: Any) -> str:
@@ -96,19 +102,23 @@ def _is_column_wise(step: Any) -> bool:
     return False
 
 
-def _read(model: Any) -> tuple[Forest, type, float]:
+def _read(model: Any) -> tuple[Iterator[trees.Tree], type, float]:
     """The trees, the precision at which they compare, and what an entry absent from a sparse matrix means."""
     match _kind(model):
-        case "xgboost.XGBClassifier" if np.isnan(model.missing):
+        case "xgboost.XGBClassifier" | "xgboost.XGBRegressor" if np.isnan(model.missing):
             booster = model.get_booster()
             kept = booster[: booster.best_iteration + 1] if hasattr(booster, "best_iteration") else booster
-            return trees.flatten(trees.xgboost_trees(kept)), np.float32, np.nan
+            return trees.xgboost_trees(kept), np.float32, np.nan
         case "xgboost.Booster":
-            return trees.flatten(trees.xgboost_trees(model)), np.float32, np.nan
-        case "lightgbm.LGBMClassifier" | "lightgbm.Booster":
-            return trees.flatten(trees.lightgbm_trees(getattr(model, "booster_", model))), float, 0
-        case "sklearn.HistGradientBoostingClassifier":
-            return trees.flatten(trees.histogram_trees(model)), float, 0
-        case "sklearn.GradientBoostingClassifier":
-            return trees.flatten(trees.gradient_boosting_trees(model)), np.float32, 0
+            return trees.xgboost_trees(model), np.float32, np.nan
+        case "lightgbm.LGBMClassifier" | "lightgbm.LGBMRegressor" | "lightgbm.Booster":
+            return trees.lightgbm_trees(getattr(model, "booster_", model)), float, 0
+        case "sklearn.HistGradientBoostingClassifier" | "sklearn.HistGradientBoostingRegressor":
+            return trees.histogram_trees(model), float, 0
+        case "sklearn.GradientBoostingClassifier" | "sklearn.GradientBoostingRegressor":
+            return trees.gradient_boosting_trees(model), np.float32, 0
+        case (
+            "sklearn.RandomForestRegressor" | "sklearn.ExtraTreesRegressor" | "sklearn.DecisionTreeRegressor"
+        ):
+            return trees.averaged_trees(getattr(model, "estimators_", [model])), np.float32, 0
     raise trees.Unsupported

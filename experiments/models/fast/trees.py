@@ -12,6 +12,12 @@ from auditfolio.experiments.models.fast.leaf_sets import LEAF, Nodes
 
 # A Forest tries every split, so with larger trees than this on average it is no faster than their library.
 MAX_LEAVES = 256
+# The losses whose output is the sum of the leaves, or the logistic of it.
+XGBOOST_LOSSES = (
+    "binary:logistic", "reg:squarederror", "reg:absoluteerror", "reg:pseudohubererror", "reg:quantileerror",
+)  # fmt: skip
+LIGHTGBM_LOSSES = ("binary sigmoid:1", "regression", "regression_l1", "huber", "fair", "quantile", "mape")
+SCIKIT_LOSSES = ("log_loss", "squared_error", "absolute_error", "huber", "quantile")
 
 
 class Unsupported(Exception):
@@ -34,8 +40,9 @@ class Branch:
 Tree = tuple[Any, Callable[[Any], Branch | float]]
 
 
-def flatten(trees: Iterable[Tree]) -> Forest:
-    """Each tree is its root, and a function from a node to its Split or its leaf value."""
+def flatten(trees: Iterable[Tree], unit: float = 1) -> Forest:
+    """Each tree is its root, and a function from a node to its Split or its leaf value. The Forest's
+    leaves are in multiples of `unit`."""
     rows: list[tuple[int, float, int, bool, int]] = []
     roots: list[int] = []
     by_codes: list[Branch] = []
@@ -45,7 +52,7 @@ def flatten(trees: Iterable[Tree]) -> Forest:
         for handle in waiting:
             node = read(handle)
             if not isinstance(node, Branch):
-                rows.append((LEAF, node, len(rows), False, -1))
+                rows.append((LEAF, node / unit, len(rows), False, -1))
                 continue
             rows.append(
                 (
@@ -80,7 +87,7 @@ def xgboost_trees(booster: Any) -> Iterator[Tree]:
     """They expect values rounded to 32 bits."""
     learner = json.loads(booster.save_raw("json"))["learner"]
     kind, objective = learner["gradient_booster"]["name"], learner["objective"]["name"]
-    if kind != "gbtree" or objective not in ("binary:logistic", "reg:squarederror"):
+    if kind != "gbtree" or objective not in XGBOOST_LOSSES:
         raise Unsupported
     for tree in learner["gradient_booster"]["model"]["trees"]:
         spans = zip(
@@ -109,7 +116,7 @@ def xgboost_trees(booster: Any) -> Iterator[Tree]:
 
 def lightgbm_trees(booster: Any) -> Iterator[Tree]:
     model = booster.dump_model()
-    if model.get("objective") not in ("binary sigmoid:1", "regression") or model["average_output"]:
+    if model.get("objective") not in LIGHTGBM_LOSSES or model["average_output"]:
         raise Unsupported
 
     def read(node: Any) -> Branch | float:
@@ -129,7 +136,11 @@ def lightgbm_trees(booster: Any) -> Iterator[Tree]:
 
 
 def histogram_trees(model: Any) -> Iterator[Tree]:
-    if model.is_categorical_ is not None or model.n_trees_per_iteration_ != 1:
+    if (
+        model.is_categorical_ is not None
+        or model.n_trees_per_iteration_ != 1
+        or model.loss not in SCIKIT_LOSSES
+    ):
         raise Unsupported
     for (predictor,) in model._predictors:
 
@@ -161,7 +172,15 @@ def scikit_tree(tree: Any, values: np.ndarray) -> Tree:
 
 
 def gradient_boosting_trees(model: Any) -> Iterator[Tree]:
-    if model.loss != "log_loss" or model.init is not None or model.n_classes_ != 2:
+    if model.loss not in SCIKIT_LOSSES or model.init is not None or model.estimators_.shape[1] != 1:
         raise Unsupported
     for (estimator,) in model.estimators_:
         yield scikit_tree(estimator.tree_, model.learning_rate * estimator.tree_.value.ravel())
+
+
+def averaged_trees(estimators: list[Any]) -> Iterator[Tree]:
+    """Of a regression forest. Trees grown in full are too large even to read."""
+    if np.mean([estimator.tree_.n_leaves for estimator in estimators]) > MAX_LEAVES:
+        raise Unsupported
+    for estimator in estimators:
+        yield scikit_tree(estimator.tree_, estimator.tree_.value.ravel() / len(estimators))

@@ -38,7 +38,8 @@ class Adapter:
     @property
     def classes(self) -> list[Any] | None:
         classes = getattr(self.native, "classes_", None)
-        return None if classes is None else np.asarray(classes).tolist()
+        # A CatBoost regressor has an empty list.
+        return None if classes is None else np.asarray(classes).tolist() or None
 
     @property
     def threshold(self) -> float | None:
@@ -53,9 +54,23 @@ class Adapter:
         """Whether it has a `predict` beside its scores."""
         return self.method in ("predict_proba", "decision_function") and hasattr(self.native, "predict")
 
+    @property
+    def compares_pairs(self) -> bool:
+        """Whether its `decision_function` has a column for each pair of classes, as an SVC's may."""
+        fitted = getattr(self.native, "best_estimator_", self.native)
+        settings = fitted.get_params() if hasattr(fitted, "get_params") else {}
+        return any(value == "ovo" for name, value in settings.items() if name.endswith("function_shape"))
+
     def scores(self, rows: Any) -> np.ndarray:
         """A column for each class, or one number or label for each row."""
-        return np.asarray(getattr(self.native, str(self.method))(rows))
+        return np.asarray(self.answer(rows))
+
+    def answer(self, rows: Any) -> Any:
+        return getattr(self.native, str(self.method))(rows)
+
+    def column_names(self, rows: Any) -> list[Any]:
+        """Of its scores, where it gives them as a frame."""
+        return list(getattr(self.answer(rows), "columns", []))
 
     def labels(self, rows: Any) -> np.ndarray:
         return np.asarray(self.native.predict(rows))
@@ -96,12 +111,10 @@ class XgboostBooster(Adapter):
     def takes_array(self) -> bool:
         return not self.names
 
-    def scores(self, rows: Any) -> np.ndarray:
+    def answer(self, rows: Any) -> Any:
         import xgboost
 
-        return np.asarray(
-            self.native.predict(xgboost.DMatrix(rows, missing=self.missing, enable_categorical=True))
-        )
+        return self.native.predict(xgboost.DMatrix(rows, missing=self.missing, enable_categorical=True))
 
     def learnt_gaps(self, values: np.ndarray) -> list[int]:
         """The columns of `values` in which the trees show that training had gaps."""
@@ -122,7 +135,8 @@ class XgboostBooster(Adapter):
 
 
 class Statsmodels(Adapter):
-    """Results of Logit, Probit or a binomial GLM. One fitted with a formula picks its own columns."""
+    """Results of a fit, such as OLS, a GLM, Logit or MNLogit. One fitted with a formula picks its own
+    columns."""
 
     @cached_property
     def _constant(self) -> int | None:
@@ -149,11 +163,15 @@ class Statsmodels(Adapter):
             return []
         return [name for name in self.native.model.exog_names if name != "const"]
 
-    def scores(self, rows: Any) -> np.ndarray:
+    def column_names(self, rows: Any) -> list[Any]:
+        """MNLogit numbers its columns, and keeps its classes apart."""
+        return list(getattr(self.native.model, "_ynames_map", {}).values())
+
+    def answer(self, rows: Any) -> Any:
         if not self._has_formula:
             rows = np.asarray(rows, float)
             rows = rows if self._constant is None else np.insert(rows, self._constant, 1, axis=1)
-        return np.asarray(self.native.predict(rows))
+        return self.native.predict(rows)
 
 
 class Onnx(Adapter):
@@ -193,10 +211,10 @@ class Onnx(Adapter):
     def decides(self) -> bool:
         return self.label_output is not None
 
-    def scores(self, rows: Any) -> np.ndarray:
+    def answer(self, rows: Any) -> Any:
         answer = self._run(self.score_output, rows)
         # A ZipMap gives a mapping from class to probability for each row.
-        return np.array([list(row.values()) for row in answer]) if isinstance(answer, list) else answer
+        return pd.DataFrame(answer) if isinstance(answer, list) else answer
 
     def labels(self, rows: Any) -> np.ndarray:
         return np.asarray(self._run(self.label_output, rows))

@@ -121,10 +121,10 @@ class Supplied:
         return vars(self) | {"_adapter": None}
 
 
-def differing(one: np.ndarray, other: np.ndarray, tolerance: float) -> np.ndarray:
+def differing(one: np.ndarray, other: np.ndarray, tolerance: float, unit: float = 1) -> np.ndarray:
     """The rows for which two answers differ."""
     numeric = one.dtype.kind == other.dtype.kind == "f"
-    apart = ~np.isclose(one, other, tolerance, tolerance, equal_nan=True) if numeric else one != other
+    apart = ~np.isclose(one, other, tolerance, tolerance * unit, equal_nan=True) if numeric else one != other
     return apart.reshape(len(one), -1).any(1)
 
 

@@ -62,14 +62,21 @@ def _load(path: Path, settings: ModelSettings) -> Any:
 
         return lightgbm.Booster(model_str=path.read_text(encoding="utf-8"))
     if start == b"CBM1":
-        import catboost
-
-        return catboost.CatBoostClassifier().load_model(str(path))
+        return _catboost(path)
     if start.startswith(b"{"):
         import xgboost
 
         return xgboost.Booster(model_file=bytearray(path.read_bytes()))
     return joblib.load(path)
+
+
+def _catboost(path: Path) -> Any:
+    """The file does not say which class saved it, but its loss does."""
+    import catboost
+
+    model = catboost.CatBoost().load_model(str(path))
+    classifies = len(model.classes_) or model.get_all_params().get("loss_function") == "CrossEntropy"
+    return (catboost.CatBoostClassifier if classifies else catboost.CatBoostRegressor)().load_model(str(path))
 
 
 def _mlflow(folder: Path) -> Any:

@@ -1,47 +1,33 @@
 """From a supplied model and its table to a Model whose scores and decisions are proven to be its own."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from auditfolio.artifacts import ModelCard
 from auditfolio.errors import UserError
 from auditfolio.experiments.data.dataset import Dataset
 from auditfolio.experiments.data.features import Need
 from auditfolio.experiments.data.rows import Table
-from auditfolio.experiments.models.decision import OwnPredict, Threshold
-from auditfolio.experiments.models.fast.pipelines import fast_form
-from auditfolio.experiments.models.fast.scorer import FastScorer, in_batches
 from auditfolio.experiments.models.model import Model
-from auditfolio.experiments.models.supplied import proof
-from auditfolio.experiments.models.supplied.carrier import Supplied, differing
+from auditfolio.experiments.models.supplied import amounts, binary, classes, proof
+from auditfolio.experiments.models.supplied.carrier import Supplied
 from auditfolio.experiments.models.supplied.frames import Frames, input_for
 from auditfolio.experiments.models.supplied.intake import Intake, take_in
-from auditfolio.experiments.models.supplied.reading import Reading, learn_reading
-from auditfolio.experiments.models.supplied.threshold import Cut, implied_cut
+from auditfolio.experiments.models.supplied.reading import Caller, Proven, Reading
 from auditfolio.experiments.models.supplied.usage import needs_of
+from auditfolio.specs.spec import TaskName
 
-PROBE_ROWS = 5000
-
-
-@dataclass(frozen=True)
-class Caller:
-    """Asks the model about a Dataset's rows."""
-
-    supplied: Supplied
-    frames: Frames
-    reading: Reading
-
-    def __call__(self, x: np.ndarray) -> np.ndarray:
-        return self.reading.chances(self.reading.own_scores(self.supplied.scores(self.frames(x))))
-
-    def decide(self, x: np.ndarray) -> np.ndarray:
-        return self.reading.decisions(self.supplied.labels(self.frames(x)))
-
-    def converted(self, x: np.ndarray) -> object:
-        return self.supplied.convert(self.frames(x))
+# From a model's answer to the held-out frame: how to read it, and sentences for the model card.
+LEARNERS: dict[TaskName, Callable[[Supplied, pd.DataFrame, np.ndarray, Table], tuple[Reading, list[str]]]] = {
+    "binary": binary.learn,
+    "no_outcome": binary.learn,
+    "regression": amounts.learn,
+    "multiclass": classes.learn,
+}
 
 
 @dataclass(frozen=True)
@@ -69,11 +55,13 @@ def examine(supplied: Supplied, table: Table) -> Examined:
     intake, answer = take_in(supplied, table)
     frame = intake.frame(table.rows.held_out)
     proof.check_gaps(supplied, frame)
-    reading, notes = learn_reading(supplied, frame, answer, table)
+    reading, notes = LEARNERS[table.cells.domain.target.kind](supplied, frame, answer, table)
     own_scores = reading.own_scores(answer)
-    proof.check_row_by_row(supplied, frame, answer)
+    proof.check_row_by_row(
+        lambda rows: reading.own_scores(supplied.scores(rows)), frame, own_scores, reading.unit
+    )
     if column := supplied.settings.production_scores:
-        notes = [proof.check_production(column, own_scores, table), *notes]
+        notes = [*notes, proof.check_production(column, own_scores, table, reading.unit)]
     return Examined(supplied, intake, reading, own_scores, needs_of(supplied, reading, intake, table), notes)
 
 
@@ -87,112 +75,41 @@ def as_model(examined: Examined, table: Table, dataset: Dataset) -> Model:
         own: input_for(intake.values[name], features.get(name), dataset) for name, own in intake.names.items()
     }
     caller = Caller(supplied, Frames(inputs), reading)
-    scores, decisions = _proven(examined, caller, table, dataset.test.x)
-    cut = _cut(caller, scores, decisions, dataset)
-    used = [name for name in dataset.feature_names if name in examined.needs]
+    decisions = _prove(examined, caller, table, dataset.test.x)
     card = ModelCard(
         name=supplied.settings.name,
         label=supplied.settings.name,
         description=f"a supplied {supplied.adapter.kind}",
         supplied=True,
-        threshold=cut.value if cut else None,
-        is_strict=bool(cut and cut.is_strict),
-        is_probability=not (reading.scale or reading.only_labels),
-        inputs=used,
+        inputs=[name for name in dataset.feature_names if name in examined.needs],
         checks=list(_account(examined, features, table)),
         digests=supplied.digests(),
     )
-    # Without a cut, the cases nearest to the line are still those whose scores rank there.
-    threshold = cut.lowest if cut else float(np.quantile(scores, 1 - np.mean(decisions)))
-    fast = _fast(caller, scores, dataset) if cut else None
-    rule = (
-        OwnPredict(threshold, caller.decide, decisions, bool(fast))
-        if reading.decides
-        else Threshold(threshold)
-    )
-    return Model(card, caller, rule, tuple(used), scores, fast)
+    return reading.model(Proven(caller, dataset, card, examined.own_scores, decisions))
 
 
-def probe(dataset: Dataset) -> np.ndarray:
-    """Held-out rows with each column shuffled, as the analyses will make them."""
-    return np.random.default_rng(0).permuted(dataset.test.x[:PROBE_ROWS], axis=0)
-
-
-def _proven(examined: Examined, caller: Caller, table: Table, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Its scores and any decisions for the owner's rows, which the Dataset's rows must give too."""
+def _prove(examined: Examined, caller: Caller, table: Table, x: np.ndarray) -> np.ndarray:
+    """The Dataset's rows must get what the owner's rows get. Returns any decisions of the model's own."""
     supplied, reading = caller.supplied, caller.reading
     handed, made = examined.intake.frame(table.rows.held_out), caller.frames(x)
-    proof.check_same(
-        "scores", reading.own_scores(supplied.scores(made)), examined.own_scores, made, handed, table
-    )
+    ours = reading.own_scores(supplied.scores(made))
+    proof.check_same("scores", ours, examined.own_scores, made, handed, table, reading.unit)
     supplied.remember(made)
-    decisions = np.array([], bool)
-    if reading.decides:
-        decisions = reading.decisions(supplied.labels(handed))
-        proof.check_same(
-            "decisions", reading.decisions(supplied.labels(made)), decisions, made, handed, table
-        )
-    return reading.chances(examined.own_scores), decisions
-
-
-def _cut(caller: Caller, scores: np.ndarray, decisions: np.ndarray, dataset: Dataset) -> Cut | None:
-    """On the scale of chances. None where the model's own decisions are no cut of its scores."""
-    reading, adapter, stated = caller.reading, caller.supplied.adapter, caller.supplied.settings.threshold
-    is_reversed = caller.supplied.settings.higher_is == "negative"
-    if reading.decides:
-        altered = probe(dataset)
-        usual = [0.5 if adapter.threshold is None else adapter.threshold, 0.5]
-        likely = (
-            [reading.chances(value) for value in (*usual[:1], 0)] if reading.scale else [*usual, 1 - usual[0]]
-        )
-        return implied_cut(
-            np.append(scores, caller(altered)), np.append(decisions, caller.decide(altered)), likely
-        )
-    if reading.scale:
-        if stated is None and adapter.method != "decision_function":
-            raise UserError(
-                "its scores lie outside 0 to 1, so it needs a threshold. If a higher score means the "
-                "negative outcome, also set higher_is: negative."
-            )
-        return Cut(float(reading.chances(stated or 0)))
-    if stated is not None and not 0 <= stated <= 1:
-        raise UserError("it gives probabilities, so its threshold must lie between 0 and 1.")
-    return Cut(0.5 if stated is None else 1 - stated if is_reversed else stated)
-
-
-def _fast(caller: Caller, scores: np.ndarray, dataset: Dataset) -> FastScorer | None:
-    """A fast form, if the model has one that also gives its scores for every held-out row."""
-    if caller.reading.scale:
-        return None
-    sign = 1 if caller.reading.positive == (1,) else -1
-    missing = getattr(caller.supplied.adapter, "missing", np.nan)
-    fast = (
-        fast_form(caller.supplied.adapter.native, caller.converted, caller, sign, probe(dataset))
-        if np.isnan(missing)
-        else None
-    )
-    return (
-        None
-        if fast is None or differing(in_batches(fast, dataset.test.x), scores, proof.TOLERANCE).any()
-        else fast
-    )
+    if not reading.decides:
+        return np.array([], bool)
+    decisions = reading.decisions(supplied.labels(handed))
+    proof.check_same("decisions", reading.decisions(supplied.labels(made)), decisions, made, handed, table)
+    return decisions
 
 
 def _account(examined: Examined, features: dict[str, str], table: Table) -> Iterator[str]:
     """What was checked and what was done, for the model card."""
     reading, held_out = examined.reading, table.rows.held_out
-    stated = examined.supplied.settings.threshold
     yield (
         f"It was called on all {held_out.sum():,} held-out rows as the table holds them. The "
         f"{'scores and decisions' if reading.decides else 'scores'} that this audit uses are the same in "
         "every row."
     )
-    if reading.decides or reading.only_labels:
-        yield "Its decisions are its own."
-    elif stated is not None:
-        yield f"Its decisions come from the study's threshold of {stated:g}, and not from the model."
-    else:
-        yield "It gives only scores, and the study sets no threshold, so the usual one is assumed."
     yield from examined.notes
     yield from examined.supplied.adapter.notes
     counts = {

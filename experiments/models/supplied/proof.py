@@ -1,5 +1,7 @@
 """Show that the audit's scores and decisions are the model's own, or stop with the cause."""
 
+from collections.abc import Callable
+
 import numpy as np
 import pandas as pd
 
@@ -16,10 +18,12 @@ MAX_REPEATED = 5000
 USUAL_MARKS = (-999, -9999, -99999)
 
 
-def check_row_by_row(supplied: Supplied, frame: pd.DataFrame, answer: np.ndarray) -> None:
+def check_row_by_row(
+    score: Callable[[pd.DataFrame], np.ndarray], frame: pd.DataFrame, scores: np.ndarray, unit: float
+) -> None:
     """Every method scores altered rows in batches of its own, so a row's answer must be the row's alone."""
     rows = np.random.default_rng(0).permutation(len(frame))[: min(MAX_REPEATED, 1 + 2 * len(frame) // 3)]
-    if (changed := differing(supplied.scores(frame.iloc[rows]), answer[rows], TOLERANCE)).any():
+    if (changed := differing(score(frame.iloc[rows]), scores[rows], TOLERANCE, unit)).any():
         raise UserError(
             f"it gives other scores to {changed.sum():,} of {len(rows):,} rows when it is asked again, in "
             "another order. It draws at random, or takes something from the other rows (a mean, a rank, "
@@ -44,10 +48,16 @@ def check_gaps(supplied: Supplied, frame: pd.DataFrame) -> None:
 
 
 def check_same(
-    what: str, ours: np.ndarray, theirs: np.ndarray, made: pd.DataFrame, handed: pd.DataFrame, table: Table
+    what: str,
+    ours: np.ndarray,
+    theirs: np.ndarray,
+    made: pd.DataFrame,
+    handed: pd.DataFrame,
+    table: Table,
+    unit: float = 1,
 ) -> None:
     """`ours` are the answers to the frame `made` from the Dataset, and `theirs` to the one first `handed`."""
-    if not (wrong := differing(ours, theirs, TOLERANCE)).any():
+    if not (wrong := differing(ours, theirs, TOLERANCE, unit)).any():
         return
     both = pd.concat([made[wrong], handed[wrong]])
     halves = {name: np.split(cell_codes(both[name]), 2) for name in both}
@@ -62,17 +72,17 @@ def check_same(
     )
 
 
-def check_production(column: str, own_scores: np.ndarray, table: Table) -> str:
+def check_production(column: str, own_scores: np.ndarray, table: Table, unit: float) -> str:
     """A sentence for the model card. The column may be rounded, and may have gaps."""
     theirs = held_out_numbers(table, column)
     if not (known := ~np.isnan(theirs)).any():
         raise UserError(f"production_scores: {column!r} is empty in every held-out row.")
-    # Fewer decimals than two would let almost any model pass.
+    # Over a narrow range, fewer decimals than two would let almost any model pass.
+    tried = range(0 if np.ptp(theirs[known]) > 10 else 2, 6)
     decimals = next(
-        (places for places in range(2, 6) if np.allclose(theirs.round(places), theirs, 0, 1e-12, True)), 6
+        (places for places in tried if np.allclose(theirs.round(places), theirs, 0, 1e-12, True)), 6
     )
-    whole = not (theirs[known] % 1).any() and np.ptp(theirs[known]) > 10
-    allowed = TOLERANCE * np.maximum(1, np.abs(own_scores)) + 0.5 * (1 if whole else 10.0**-decimals)
+    allowed = TOLERANCE * np.maximum(unit, np.abs(own_scores)) + 0.5 * 10.0**-decimals
     gaps = np.abs(np.where(known, own_scores - theirs, 0))
     if (wrong := gaps > allowed).any():
         backwards = not (np.abs(1 - own_scores - theirs) > allowed)[known].any()

@@ -24,7 +24,8 @@ def implied_cut(scores: np.ndarray, decisions: np.ndarray, likely: Iterable[floa
     below, above = scores[~decisions].max(initial=-math.inf), scores[decisions].min(initial=math.inf)
     if below >= above:
         return None
-    middle = (max(below, 0) + min(above, 1)) / 2
+    low, high = min(scores.min(), 0), max(scores.max(), 1)
+    middle = (max(below, low) + min(above, high)) / 2
     for value in (*likely, *(round(middle, places) for places in range(1, 18))):
         for cut in (Cut(float(value)), Cut(float(value), True)):
             if below < cut.lowest <= above:

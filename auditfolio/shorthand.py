@@ -1,0 +1,27 @@
+"""The arguments that `init` and `audit()` share, as a domain's `target` and `models`."""
+
+from typing import Any
+
+from auditfolio.errors import UserError
+
+
+def column_model(decisions: str | None, scores: str | None, **settings: Any) -> list[dict[str, Any]]:
+    """The model that these columns stand for, if either is given. It is named after them."""
+    if not (decisions or scores):
+        return []
+    return [_given({"name": decisions or scores, "decisions": decisions, "scores": scores} | settings)]
+
+
+def spelt_out(target: dict[str, Any], models: list[dict[str, Any]]) -> dict[str, Any]:
+    """With no outcome, `positive` can only be a value of the models' decisions."""
+    target = _given(target)
+    if not target.get("column") and "positive" in target:
+        positive = target.pop("positive")
+        if any(model.get("scores") and not model.get("decisions") for model in models):
+            raise UserError("Scores have no positive value. Leave it out, or name a column of decisions.")
+        models = [{"positive_class": positive} | model for model in models]
+    return {"target": target} | ({"models": models} if models else {})
+
+
+def _given(settings: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in settings.items() if value is not None}

@@ -1,0 +1,59 @@
+"""A supplied regressor."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from auditfolio.errors import UserError
+from auditfolio.experiments.data.rows import Table
+from auditfolio.experiments.models.decision import aimed_at
+from auditfolio.experiments.models.fast.scorer import Link
+from auditfolio.experiments.models.model import Model
+from auditfolio.experiments.models.output import amount
+from auditfolio.experiments.models.supplied.carrier import Supplied
+from auditfolio.experiments.models.supplied.reading import Proven, as_numbers, known_outcomes
+from auditfolio.experiments.models.units import as_amounts, check_units
+
+
+@dataclass(frozen=True)
+class Amounts:
+    predicts: str | None
+    unit: float
+    aim: float | None
+    decides = False
+
+    def own_scores(self, answer: np.ndarray) -> np.ndarray:
+        if answer.ndim > 1:
+            raise UserError(f"it gave {answer.shape[1]} numbers for each row. It must give one amount.")
+        return as_amounts(as_numbers(answer), self.predicts)
+
+    def outputs(self, own_scores: np.ndarray) -> np.ndarray:
+        return own_scores
+
+    def decisions(self, labels: np.ndarray) -> np.ndarray:
+        raise TypeError("A regressor makes no decisions.")
+
+    def model(self, proven: Proven) -> Model:
+        card, output = proven.card, amount(proven.dataset)
+        card.threshold, card.is_probability = self.aim, False
+        fast = proven.fast(Link(-np.inf)) if self.predicts in (None, "amount") else None
+        rule = aimed_at(self.aim, output)
+        return Model(card, proven.caller, rule, tuple(card.inputs), proven.scores, fast, output)
+
+
+def learn(
+    supplied: Supplied, frame: pd.DataFrame, answer: np.ndarray, table: Table
+) -> tuple[Amounts, list[str]]:
+    adapter, stated, target = supplied.adapter, supplied.settings.predicts, table.cells.domain.target
+    if adapter.classes or adapter.decides or adapter.method == "predict_proba" or answer.dtype.kind in "USb":
+        raise UserError(
+            "it is a classifier, and the study's target is an amount. Supply a regressor; or, for the "
+            "classes that it learnt, set target.task to multiclass or remove it."
+        )
+    known, y, design = known_outcomes(table)
+    reading = Amounts(stated, 2 * design.variance(y) ** 0.5, target.aim)
+    notes = check_units(reading.own_scores(answer)[known], y, design, stated, str(target.column))
+    if target.aim is not None:
+        notes.append("A decision is whether its prediction reaches the study's aim.")
+    return reading, notes
