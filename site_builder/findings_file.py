@@ -5,15 +5,14 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from auditfolio.artifacts import FORMAT, DomainCard
+from auditfolio.artifacts import FORMAT
 from auditfolio.findings import ADDRESS, Finding, FlatFinding
 from auditfolio.site_builder.downloads import as_csv
 from auditfolio.site_builder.results import Audit, Results
-from auditfolio.site_builder.text.numbers import PERCENT
-from auditfolio.site_builder.text.words import Words
+from auditfolio.site_builder.table_findings import table_findings
 from auditfolio.site_builder.view import ViewError, describe
 from auditfolio.specs.registry import metric_of
-from auditfolio.specs.spec import DATA, STATUS
+from auditfolio.specs.spec import STATUS
 
 COLUMNS = (*ADDRESS, "value", "low", "high", "n", "verdict", "text")
 
@@ -22,8 +21,9 @@ def all_findings(audits: list[Audit]) -> list[FlatFinding]:
     """Each with its sentence. Those that make the rest moot come first. A view that raises is a ViewError."""
     findings: list[Finding] = []
     for domain, analyses in audits:
-        findings += [finding for results in analyses.values() for finding in _of_analysis(results)]
-        findings += _of_table(domain)
+        every = (results for first in analyses.values() for results in first.by_output.values())
+        findings += [finding for results in every for finding in _of_analysis(results)]
+        findings += table_findings(domain)
     findings.sort(key=lambda finding: not _comes_first(finding))
     return [finding.flat() for finding in findings]
 
@@ -42,13 +42,15 @@ def write_findings(findings: list[FlatFinding], run: str, folder: Path) -> None:
 
 
 def _of_analysis(results: Results) -> Iterator[Finding]:
-    for artifact in results.artifacts.values():
-        if artifact.status != "ok":
+    for model, artifact in results.artifacts.items():
+        is_whole = results.stored[model].status != "ok"
+        if artifact.status != "ok" and (not is_whole or results.page == results.analysis):
             yield Finding(
                 domain=artifact.domain,
                 model=artifact.model,
                 analysis=artifact.analysis,
                 metric=STATUS.name,
+                output=None if is_whole else results.output,
                 verdict=artifact.status,
                 text=artifact.reason,
             )
@@ -58,19 +60,3 @@ def _of_analysis(results: Results) -> Iterator[Finding]:
         with suppress(ViewError):
             finding = finding.updated(text=describe(results, finding))
         yield finding
-
-
-def _of_table(domain: DomainCard) -> Iterator[Finding]:
-    words, counts = Words(domain), domain.counts
-    used = counts.train + counts.validation + counts.test
-    share = (counts.positive or 0) / used
-    for metric, value, text in (
-        ("rows", used, f"The study uses {used:,} of the {counts.read:,} {words.rows} that were read."),
-        ("held_out_rows", counts.test, f"The models are judged on {counts.test:,} {words.rows}."),
-        (
-            "base_rate",
-            share,
-            f"The outcome was {words.positive} for {PERCENT.number(share)} of the {words.rows} used.",
-        ),
-    ):
-        yield Finding(domain=domain.name, analysis=DATA.name, metric=metric, value=value, n=used, text=text)

@@ -23,6 +23,8 @@ from auditfolio.site_builder.plots import copy_plotly, write_plots
 from auditfolio.site_builder.results import Audit, load_results
 from auditfolio.site_builder.view import ViewError
 
+# With more, a navigation that lists every page on every page would outweigh the site.
+FEW_CLASSES = 8
 ADDED_TO = ("extra_css", "extra_javascript", "markdown_extensions", "polyfills")
 
 
@@ -98,7 +100,7 @@ def _give_up_on(error: ViewError) -> None:
     print(f"{where}: its page could not be made.\n{quote_traceback(cause)}", file=sys.stderr)
     # The error's message can quote the table, so only its type is published.
     reason = f"Its page could not be made ({type(cause).__name__}). Its figures are in findings.json."
-    results.siblings[results.analysis] = results.failed(reason)
+    results.audit[results.analysis] = results.failed(reason)
 
 
 def _write_pages(draft: Draft, artifacts: Path, pages: Path) -> None:
@@ -120,6 +122,8 @@ def _run_mkdocs(manifest: Manifest, nav: Nav, pages: Path, site: Path) -> None:
     config = yaml.safe_load((TEMPLATES / "mkdocs.yml").read_text(encoding="utf-8"))
     # The theme prints the site's name as raw HTML.
     config |= {"site_name": html.escape(manifest.title), "nav": nav}
+    if any(len(domain.outcome.classes) > FEW_CLASSES for domain in manifest.domains):
+        config["theme"]["features"].append("navigation.prune")
     config = _merged(config, manifest.site.mkdocs)
     (pages / ".mkdocs.yml").write_text(yaml.safe_dump(config, sort_keys=False), encoding="utf-8")
     config |= {"docs_dir": str(pages.resolve()), "site_dir": str(site.resolve())}
