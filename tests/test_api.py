@@ -67,15 +67,11 @@ def test_every_task_takes_a_fitted_model(tmp_path, task):
 
 def test_decisions_need_no_target(tmp_path):
     table = loans(300).replace({"y": {1: "offer", 0: "out"}})
-    auditfolio.audit(
-        table,
-        decisions="y",
-        positive="out",
-        weights="age",
-        analyses="partial_dependence",
-        out=tmp_path,
-        jobs=1,
+    report = auditfolio.audit(
+        table, decisions="y", positive="out", weights="age", analyses="fairness", out=tmp_path, jobs=1
     )
+    page = html.unescape((report.site.parent / "datasets.html").read_text(encoding="utf-8"))
+    assert not report.failed and "it holds the decisions" in page and "it holds the weights" in page
     with pytest.raises(auditfolio.UserError, match="give decisions, scores or models"):
         auditfolio.audit(table, out=tmp_path)
 

@@ -243,7 +243,9 @@ class Words:
             return "its own rule"
         is_stated = card.supplied or self.is_amount
         cut = plain(float(f"{card.threshold:.6g}")) if is_stated else PERCENT.number(card.threshold)
-        return f"over {cut}" if card.is_strict else f"{cut} or {'less' if card.is_reversed else 'more'}"
+        if card.is_strict:
+            return f"{'under' if card.is_reversed else 'over'} {cut}"
+        return f"{cut} or {'less' if card.is_reversed else 'more'}"
 
     def rule(self, card: ModelCard) -> str:
         """When a model decides for the positive outcome, to follow “predicts …”."""

@@ -1,5 +1,6 @@
 """The fast form of a supplied model: a sum of trees, alone or behind steps that treat each column apart."""
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -61,7 +62,7 @@ def fast_form(
     `unit` is the size of a large change in the output.
     """
     # A Forest's sums are exact only for leaves near 1, and dividing by a power of two loses nothing.
-    slope = sign * 2.0 ** np.round(np.log2(unit))
+    slope = sign * 2.0 ** round(math.log2(unit))
     is_pipeline = _kind(estimator) == "sklearn.Pipeline"
     steps = estimator[:-1] if is_pipeline and len(estimator) > 1 else None
     try:
