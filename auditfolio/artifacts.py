@@ -102,6 +102,8 @@ class ModelCard(Stored):
     is_strict: bool = False
     is_probability: bool = True
     is_reversed: bool = False
+    # The standard deviation of a model's scores, where no outcome could make chances of them.
+    spread: Number = None
     # False where only its decisions are known.
     has_scores: bool = True
     inputs: list[str] = []

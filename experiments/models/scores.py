@@ -104,6 +104,13 @@ def _decisions(settings: ModelSettings, loaded: Loaded, card: ModelCard) -> np.n
             f"it needs positive_class: the value of {settings.decisions!r} that means "
             f"“{loaded.rows.outcome.positive}”. The column holds {quote_cells(*levels[:8])}."
         )
+    meanings = set(map(_meaning, positives))
+    if alike := [level for level in levels if level not in positives and _meaning(level) in meanings]:
+        raise UserError(
+            f"{quote_cells(*alike[:8])} in {settings.decisions!r} would count as negative, though it reads "
+            f"like {quote_cells(*positives[:8])}. Add it to positive_class, or merge it with the value that "
+            "it means."
+        )
     if len(levels) > len(positives) + 1:
         card.checks.append(
             f"All of its {len(levels) - len(positives)} other values count as the negative one."
@@ -111,6 +118,11 @@ def _decisions(settings: ModelSettings, loaded: Loaded, card: ModelCard) -> np.n
     if values.isna().any():
         card.checks.append("An empty cell counts as the negative decision, since the column has one value.")
     return values.isin(positives).to_numpy()
+
+
+def _meaning(value: str) -> str:
+    word = fold(value).strip(".,;!")
+    return "yes" if word in ("y", "true") else word
 
 
 def _of_classes(

@@ -52,6 +52,14 @@ class Words:
             self.change = amounts(spread, unit, "+")
             self.noun, self.quantity = "prediction", f"prediction of {self.target}"
             self.change_unit = unit or f"units of {self.target}"
+        elif spreads := [card.spread for card in domain.models if card.spread]:
+            self.output = self.size = amounts(min(spreads), None)
+            self.change = amounts(min(spreads), None, "+")
+            self.noun, self.quantity, self.change_unit = (
+                "score",
+                f"score for {self.positive}",
+                "units of score",
+            )
 
     def of_output(self, output: str | None) -> "Words":
         if output is None:

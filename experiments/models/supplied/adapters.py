@@ -27,7 +27,9 @@ class Adapter:
     @property
     def names(self) -> list[str]:
         """The columns that it asks for; none if it does not say."""
-        given = (getattr(self.native, name, None) for name in ("feature_names_in_", "feature_names_"))
+        # A TransformedTargetRegressor passes on only scikit-learn's own attribute.
+        inner = getattr(self.native, "regressor_", self.native)
+        given = (getattr(self.native, "feature_names_in_", None), getattr(inner, "feature_names_", None))
         return _real_names(next((names for names in given if names is not None), []))
 
     @property

@@ -89,11 +89,9 @@ class YesOrNo:
             # Adding 0 keeps a cut at zero from reading as -0.
             card.threshold = (-cut.value if card.is_reversed else cut.value) + 0.0
             card.is_strict = cut.is_strict
-        output = (
-            Output(scale=2 * proven.dataset.test.design.variance(scores) ** 0.5 or 1)
-            if on_own_scale
-            else CHANCE
-        )
+        if on_own_scale:
+            card.spread = proven.dataset.test.design.variance(scores) ** 0.5 or 1
+        output = Output(scale=2 * card.spread) if card.spread else CHANCE
         # Without a cut, the cases nearest to the line are still those whose scores rank there.
         threshold = cut.lowest if cut else float(np.quantile(scores, 1 - np.mean(proven.decisions)))
         fast = proven.fast(LOGISTIC, 1 if self.positive == (1,) else -1) if cut and not self.sign else None

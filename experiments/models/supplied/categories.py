@@ -45,7 +45,9 @@ def known_categories(estimator: Any, names: list[str], depth: int = 0) -> dict[s
     if library == "category_encoders":
         return _category_encoder(estimator)
     if library == "catboost":
-        return {names[index]: Known(None) for index in estimator.get_cat_feature_indices()}
+        # A wrapper keeps an unfitted copy, and hands on no names.
+        places = estimator.get_cat_feature_indices() if estimator.is_fitted() else []
+        return {(names or estimator.feature_names_)[index]: Known(None) for index in places}
     if library == "xgboost":
         return _xgboost(estimator.get_booster() if "_Booster" in state else estimator)
     if hasattr(estimator, "pandas_categorical"):

@@ -19,6 +19,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import SVC, LinearSVC
 
 from auditfolio.errors import UserError
+from auditfolio.site_builder.text.words import Words
 from support import (
     AMOUNT,
     CLASSES,
@@ -321,6 +322,20 @@ def test_with_no_outcome_scores_stay_on_their_own_scale():
     frame, x = changed(table, dataset)
     assert (model.scores == -points(table)).all() and (model.decide(x) == (points(frame) <= 600)).all()
     assert (model.card.threshold, model.card.is_reversed, model.card.is_probability) == (600, True, False)
+
+
+def test_scores_on_their_own_scale_are_not_worded_as_chances():
+    model = supplied(lambda frame: 300 + 5 * frame.age, wrap=False, threshold=600)
+    audit = opened(LOANS.drop(columns="y"), target=NO_OUTCOME, models=[model])
+    audit.choose_cases()
+    assert Words(audit.card).output.number(410) in ("410", "410.0")
+
+
+@pytest.mark.parametrize("other", ["Y", "yes."])
+def test_another_spelling_of_a_yes_is_not_counted_as_a_no(other):
+    table = LOANS.assign(y=LOANS.y.map({0: "no", 1: "yes"}).mask(LOANS.age < 25, other))
+    with pytest.raises(UserError, match="would count as negative"):
+        opened(table, target=NO_OUTCOME, models=[{"name": "m", "decisions": "y", "positive_class": "yes"}])
 
 
 def test_scores_become_chances_by_the_weighted_rows_that_have_an_outcome():
