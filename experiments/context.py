@@ -64,6 +64,8 @@ class Context(Generic[S]):
     output: str | None = None
     whole: "Context[S] | None" = None
     outputs: int = 1
+    # False for classes other than those that the study calls positive.
+    is_positive: bool = True
 
     @property
     def model(self) -> Model:

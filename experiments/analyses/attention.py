@@ -4,9 +4,8 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
-from scipy.special import expit
 
-from auditfolio.experiments.context import Context, Result
+from auditfolio.experiments.context import Case, Context, Result
 from auditfolio.experiments.data.points import grid, typical
 from auditfolio.experiments.models.fast.tabnet_network import STEPS, forward
 from auditfolio.experiments.stats import intervals
@@ -14,19 +13,18 @@ from auditfolio.findings import Finding
 from auditfolio.specs.analyses.attention import Change
 from auditfolio.specs.settings import WithEffort
 
+# As a share of the output's scale.
 COMPLETENESS = 1e-4
 SHOWN_INPUTS = 4
 
 
 def run(context: Context[WithEffort]) -> Result:
-    tabnet: Any = context.model.fast
-    names, owners = context.dataset.feature_names, tabnet.form.owners
+    assert context.model.fast
+    tabnet: Any = context.model.fast.own
+    names = context.dataset.feature_names
 
     def inside(x: np.ndarray) -> Any:
-        return forward(tabnet.form.weights, tabnet.encode(x), owners)
-
-    def chance(encoded: np.ndarray) -> np.ndarray:
-        return expit(tabnet.slope * tabnet.form.margins(np.ascontiguousarray(encoded)) + tabnet.intercept)
+        return forward(tabnet.form.weights, tabnet.encode(x), tabnet.form.owners)
 
     rows = context.sample(context.settings.effort.rows)
     findings = [
@@ -34,26 +32,34 @@ def run(context: Context[WithEffort]) -> Result:
         for step, mask in enumerate(inside(rows.x).masks, 1)
         for name, shares in zip(names, mask.T, strict=True)
     ]
-    start = tabnet.encode(rows.x).mean(0)
+    average = rows.design.mean(tabnet.encode(rows.x).T)
     for case in context.cases:
         for step, mask in enumerate(inside(case.x[None]).masks, 1):
             findings += [
                 Finding(metric="mask", row=case.row, feature=name, at=step, value=share)
                 for name, share in zip(names, mask[0], strict=True)
             ]
-        end = tabnet.encode(case.x[None])[0]
-        credits = np.bincount(owners, weights=integrated_gradients(chance, start, end))
-        for metric, value in zip(("base", "prediction"), chance(np.array([start, end])), strict=True):
-            findings.append(Finding(metric=metric, row=case.row, value=value))
-        findings += [
-            Finding(metric="integrated_gradient", row=case.row, feature=name, value=credit)
-            for name, credit in zip(names, credits, strict=True)
-        ]
+        # A class's chance rests on every class's network, so the gradients of its own would not lead to it.
+        if context.whole is None:
+            findings += _credits(context, tabnet, average, case)
     return Result([*findings, *_exciting(context, lambda x: inside(x).outputs)])
 
 
+def _credits(context: Context[WithEffort], tabnet: Any, start: np.ndarray, case: Case) -> Iterator[Finding]:
+    def score(encoded: np.ndarray) -> np.ndarray:
+        return np.asarray(tabnet.output(tabnet.form.margins(np.ascontiguousarray(encoded))))
+
+    end = tabnet.encode(case.x[None])[0]
+    for metric, value in zip(("base", "prediction"), score(np.array([start, end])), strict=True):
+        yield Finding(metric=metric, row=case.row, value=value)
+    gradients = integrated_gradients(score, start, end, context.model.output.scale)
+    credits = np.bincount(tabnet.form.owners, gradients)
+    for name, credit in zip(context.dataset.feature_names, credits, strict=True):
+        yield Finding(metric="integrated_gradient", row=case.row, feature=name, value=credit)
+
+
 def integrated_gradients(
-    score: Callable[[np.ndarray], np.ndarray], start: np.ndarray, end: np.ndarray
+    score: Callable[[np.ndarray], np.ndarray], start: np.ndarray, end: np.ndarray, scale: float = 1
 ) -> np.ndarray:
     """Gradients by central differences along the straight path, in finer steps until they add up."""
     change = float(np.diff(score(np.array([start, end])))[0])
@@ -65,7 +71,7 @@ def integrated_gradients(
                 for nudge in np.diag(end - start) / (2 * steps)
             ]
         )
-        if abs(credits.sum() - change) <= COMPLETENESS:
+        if abs(credits.sum() - change) <= COMPLETENESS * scale:
             return credits
     raise ArithmeticError("Integrated gradients do not add up to the change in prediction.")
 
@@ -74,12 +80,15 @@ def _exciting(
     context: Context[WithEffort], outputs: Callable[[np.ndarray], list[np.ndarray]]
 ) -> Iterator[Finding]:
     """From a typical row, make the few changes that most raise a step's output."""
-    features, test = context.dataset.features, context.dataset.test.x
+    features, test = context.dataset.features, context.dataset.test
+    drawn = test.x if test.weights is None else test.x[test.design.draw(len(test), context.rng())]
     moves = [
-        (index, point) for index, column in enumerate(features) for point in grid(column, test[:, index], 10)
+        (index, point)
+        for index, column in enumerate(features)
+        for point in grid(column, test.x[:, index], 10, test.design)
     ]
     for step in range(STEPS):
-        row = np.array([typical(column, values) for column, values in zip(features, test.T, strict=True)])
+        row = np.array([typical(column, values) for column, values in zip(features, drawn.T, strict=True)])
         open_moves = moves
         for rank in range(1, SHOWN_INPUTS + 1):
             x = np.tile(row, (len(open_moves) + 1, 1))

@@ -6,6 +6,7 @@ import numpy as np
 
 from auditfolio.experiments.context import Context, NotApplicable, Result
 from auditfolio.experiments.data.column import Column
+from auditfolio.experiments.data.design import Design
 from auditfolio.experiments.data.points import grid
 from auditfolio.experiments.stats import intervals
 from auditfolio.specs.settings import WithEffort
@@ -25,11 +26,12 @@ def run(context: Context[WithEffort]) -> Result:
     )
     grids, sway = {}, {}
     for index, column in enumerate(features):
-        points, shares = _weighted_grid(column, context.dataset.test.x[:, index])
+        points, shares = _weighted_grid(column, context.dataset.test.x[:, index], context.dataset.test.design)
         if len(points) > 1:
             # Row by row, so that a feature whose effects cancel on average still counts.
             curves = model.predict_with(rows.x, index, points)
-            grids[index], sway[index] = (points, shares), (shares @ np.abs(curves - shares @ curves)).mean()
+            grids[index] = points, shares
+            sway[index] = rows.design.mean(shares @ np.abs(curves - shares @ curves))
     if len(grids) < 2:
         raise NotApplicable("There are fewer than two features that vary.")
     strongest = sorted(sorted(sway, key=lambda index: -sway[index])[:FEATURES])
@@ -47,9 +49,10 @@ def run(context: Context[WithEffort]) -> Result:
         down, across = grids[second][1], grids[first][1]
         joint = cube - np.einsum("s,sfr->fr", down, cube)
         joint -= np.einsum("f,sfr->sr", across, joint)[:, None]
-        weighted = np.outer(down, across) * joint.mean(2)
-        strength = np.sqrt((weighted * joint.mean(2)).sum())
-        by_row = np.einsum("sf,sfr->r", weighted, joint) / max(strength, 1e-12)
+        average = rows.design.mean(joint)
+        weighted = np.outer(down, across) * average
+        strength = np.sqrt((weighted * average).sum())
+        by_row = np.einsum("sf,sfr->r", weighted, joint) / max(strength, 1e-12 * model.output.scale)
         names = {"feature": features[first].name, "group": features[second].name}
         findings.append(
             intervals.mean(by_row, rows.design).clipped(0, model.output.span).finding("strength", **names)
@@ -58,18 +61,21 @@ def run(context: Context[WithEffort]) -> Result:
             axis: [features[index].cell(point) for point in grids[index][0]]
             for axis, index in (("x", first), ("y", second))
         }
-        surfaces.append(names | axes | {"z": cube.mean(2).tolist(), "strength": strength})
+        surfaces.append(names | axes | {"z": rows.design.mean(cube).tolist(), "strength": strength})
     return Result(
         findings, {"surfaces": sorted(surfaces, key=lambda surface: -surface["strength"])[:SURFACES]}
     )
 
 
-def _weighted_grid(column: Column, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _weighted_grid(column: Column, values: np.ndarray, design: Design) -> tuple[np.ndarray, np.ndarray]:
     """Each point counts as much as the rows nearest to it."""
-    points = grid(column, values, POINTS)
+    points = grid(column, values, POINTS, design)
     points, known = points[~np.isnan(points)], values[~np.isnan(values)]
+    weights = design[~np.isnan(values)].relative
     if column.is_category:
-        counts = (known[:, None] == points).sum(0)
+        counts = weights @ (known[:, None] == points)
     else:
-        counts = np.bincount(np.searchsorted((points[1:] + points[:-1]) / 2, known), minlength=len(points))
-    return points, counts / max(counts.sum(), 1)
+        counts = np.bincount(
+            np.searchsorted((points[1:] + points[:-1]) / 2, known), weights, minlength=len(points)
+        )
+    return points, counts / (counts.sum() or 1)

@@ -10,6 +10,7 @@ from sklearn.metrics import r2_score
 
 from auditfolio.experiments.context import Case, Context, NotApplicable, Result
 from auditfolio.experiments.data.bins import Bins
+from auditfolio.experiments.data.dataset import Rows
 from auditfolio.experiments.data.design import Design
 from auditfolio.experiments.stats import intervals
 from auditfolio.findings import Finding
@@ -28,7 +29,7 @@ PENALTY = 0.1
 RUNS = 5
 TOP = 3
 POOR_FIT = 0.5
-# Scores that differ by less are the same but for rounding.
+# Scores that differ by less than this share of their scale are the same but for rounding.
 FLAT = 1e-9
 UNCHANGED = -1
 
@@ -37,14 +38,14 @@ def run(context: Context[Settings]) -> Result:
     context.need_model()
     if not context.cases:
         raise NotApplicable("There are too few held-out rows to build a composite person from.")
-    pool = context.sample(POOL).x
-    bins = [Bins.of(column, values) for column, values in zip(context.dataset.features, pool.T, strict=True)]
+    pool = context.sample(POOL)
+    bins = [
+        Bins.of(column, values) for column, values in zip(context.dataset.features, pool.x.T, strict=True)
+    ]
     return Result([finding for case in context.cases for finding in _findings(context, case, pool, bins)])
 
 
-def _findings(
-    context: Context[Settings], case: Case, pool: np.ndarray, bins: list[Bins]
-) -> Iterator[Finding]:
+def _findings(context: Context[Settings], case: Case, pool: Rows, bins: list[Bins]) -> Iterator[Finding]:
     weights, fits = _explain(context, case.x, pool, bins)
     runs = Design(np.arange(RUNS))
     for index, cut in enumerate(bins):
@@ -59,17 +60,17 @@ def _findings(
 
 
 def _explain(
-    context: Context[Settings], own: np.ndarray, pool: np.ndarray, bins: list[Bins]
+    context: Context[Settings], own: np.ndarray, pool: Rows, bins: list[Bins]
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each run's weights, and its R² on the next run's variations, which it was not fitted to."""
     terms, shares = _terms(own, pool, bins)
     features, count = shares.shape
     shape = RUNS, int(np.clip(DRAWS_A_TERM * count, FEWEST_DRAWS, MOST_DRAWS)), features
     rng = context.rng()
-    lenders, kept = rng.integers(len(pool), size=shape), rng.random(shape) < KEPT
-    varied = np.where(kept, own, pool[lenders, np.arange(features)])
+    lenders, kept = pool.design.draw(shape, rng), rng.random(shape) < KEPT
+    varied = np.where(kept, own, pool.x[lenders, np.arange(features)])
     scores = context.model.predict(varied.reshape(-1, features)).reshape(RUNS, -1)
-    if not count or np.ptp(scores) < FLAT:
+    if not count or np.ptp(scores) < FLAT * context.model.output.scale:
         return np.zeros((RUNS, features)), np.ones(RUNS)
     drawn = np.where(kept, UNCHANGED, terms[lenders, np.arange(features)])
     distances = np.sqrt((drawn != UNCHANGED).sum(2))
@@ -95,15 +96,16 @@ def _explain(
     return np.array(weights), np.array(fits)
 
 
-def _terms(own: np.ndarray, pool: np.ndarray, bins: list[Bins]) -> tuple[np.ndarray, np.ndarray]:
+def _terms(own: np.ndarray, pool: Rows, bins: list[Bins]) -> tuple[np.ndarray, np.ndarray]:
     """The term of each value in the pool, and for each feature the share of the pool that each term has.
 
     A term is one state of one feature. The case's own value has none.
     """
     starts = np.cumsum([0, *map(len, bins)])[:-1]
-    states = np.column_stack([cut.codes(values) for cut, values in zip(bins, pool.T, strict=True)]) + starts
-    differs = (pool != own) & ~(np.isnan(pool) & np.isnan(own))
-    terms = np.full(pool.shape, UNCHANGED)
+    states = np.column_stack([cut.codes(values) for cut, values in zip(bins, pool.x.T, strict=True)]) + starts
+    differs = (pool.x != own) & ~(np.isnan(pool.x) & np.isnan(own))
+    terms = np.full(pool.x.shape, UNCHANGED)
     seen, terms[differs] = np.unique(states[differs], return_inverse=True)
-    counts = [np.bincount(line[line != UNCHANGED], minlength=len(seen)) for line in terms.T]
+    weights = pool.design.relative
+    counts = [np.bincount(line[line != UNCHANGED], weights[line != UNCHANGED], len(seen)) for line in terms.T]
     return terms, np.array(counts) / len(pool)

@@ -1,4 +1,4 @@
-"""Shapley values on the probability scale: base + contributions = prediction."""
+"""Shapley values in the output's own units: base + contributions = prediction."""
 
 from collections.abc import Iterator
 
@@ -8,6 +8,7 @@ from auditfolio.experiments.cases import predictions
 from auditfolio.experiments.context import Context, Result
 from auditfolio.experiments.data.bins import Bins
 from auditfolio.experiments.models.attribution import contributions, drawn_backgrounds, pairwise, stratified
+from auditfolio.experiments.models.classes import Classifier
 from auditfolio.experiments.stats.pairs import Pairs
 from auditfolio.findings import Finding
 from auditfolio.privacy_limits import MIN_PEOPLE
@@ -23,7 +24,10 @@ RANGES = 6
 def run(context: Context[WithEffort]) -> Result:
     context.need_model()
     model, names = context.model, context.dataset.feature_names
-    background = context.dataset.test.x[stratified(model.scores, BACKGROUND)]
+    test, whole = context.dataset.test, (context.whole or context).model
+    # All classes share one background, so that their bases add up to 1, and each feature's values to 0.
+    chances = whole.held_out if isinstance(whole, Classifier) else None
+    background = test.x[stratified(model.ranking, BACKGROUND, test.weights, chances)]
     base = model.predict(background).mean()
     findings = []
     if context.cases:
@@ -44,7 +48,7 @@ def _overall(context: Context[WithEffort]) -> Iterator[Finding]:
     """Each row has a background of its own, as the error of a shared one would never average out."""
     model, test, rng = context.model, context.dataset.test, context.rng()
     rows = context.sample(overall_rows(context.settings.effort.rows))
-    backgrounds = drawn_backgrounds(model.scores, BACKGROUND, len(rows), rng)
+    backgrounds = drawn_backgrounds(model.ranking, BACKGROUND, len(rows), rng, test.weights)
     steps = pairwise(model, rows.x, test.x, backgrounds, rng)
     pairs = Pairs(rows.design, test.people[backgrounds])
     for index, column in enumerate(context.dataset.features):

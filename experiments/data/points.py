@@ -5,10 +5,11 @@ import math
 import numpy as np
 
 from auditfolio.experiments.data.column import Column
+from auditfolio.experiments.data.design import Design
 from auditfolio.privacy_limits import MIN_PEOPLE
 
 
-def grid(column: Column, values: np.ndarray, size: int) -> np.ndarray:
+def grid(column: Column, values: np.ndarray, size: int, design: Design | None = None) -> np.ndarray:
     """Common levels, or values spread as the data are; then missing, where enough rows are."""
     known = values[~np.isnan(values)]
     if column.is_category:
@@ -18,9 +19,12 @@ def grid(column: Column, values: np.ndarray, size: int) -> np.ndarray:
     else:
         points = np.unique(column.publishable(known))
         if len(points) > size:
-            points = np.unique(
-                column.publishable(np.quantile(known, np.linspace(0.02, 0.98, size), method="nearest"))
-            )
+            shares = np.linspace(0.02, 0.98, size)
+            if design is None or design.weights is None:
+                points = np.quantile(known, shares, method="nearest")
+            else:
+                points = design[~np.isnan(values)].quantile(known, shares)
+            points = np.unique(column.publishable(points))
         if len(points) == 1:
             # Nearly all rows share one value, and the model may treat the few others very differently.
             points = np.unique([column.low, points[0], column.high])

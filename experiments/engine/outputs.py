@@ -67,5 +67,6 @@ def contexts_of(whole: Context[Any], target: Target, spec: Analysis) -> dict[str
             output=output,
             whole=whole,
             outputs=len(sets),
+            is_positive=members == positive,
         )
     return contexts

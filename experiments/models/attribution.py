@@ -8,22 +8,36 @@ import numpy as np
 from auditfolio.experiments.models.fast.scorer import Fast, RowWalk, in_batches
 from auditfolio.experiments.models.model import Model
 
+# Under weights, a slice offers this many rows, drawn as they weigh. More would let light rows win too often.
+CANDIDATES = 8
 
-def stratified(scores: np.ndarray, count: int) -> np.ndarray:
-    """A row from each slice of the ranked scores, chosen so that their mean follows the table's."""
-    if len(scores) <= count:
+
+def stratified(
+    scores: np.ndarray, count: int, weights: np.ndarray | None = None, outputs: np.ndarray | None = None
+) -> np.ndarray:
+    """A row from each slice of the ranked scores, chosen so that their plain mean follows the table's.
+
+    Slices weigh alike. Given `outputs`, a column each, it is their means that are followed.
+    """
+    if len(scores) <= count and weights is None:
         return np.arange(len(scores))
-    ranked = np.argsort(scores, kind="stable")
-    totals = np.concatenate([[0], np.cumsum(scores[ranked])])
-    edges = np.linspace(0, len(scores), count + 1)
-    means = np.diff(np.interp(edges, np.arange(len(totals)), totals)) * count / len(scores)
+    values, ranked = scores[:, None] if outputs is None else outputs, np.argsort(scores, kind="stable")
+    mass = np.ones(len(scores)) if weights is None else weights[ranked]
+    below = np.append(0, np.cumsum(mass))
+    edges = np.linspace(0, below[-1], count + 1)
+    totals = [np.interp(edges, below, np.append(0, np.cumsum(mass * line))) for line in values[ranked].T]
+    means = np.diff(totals).T * count / below[-1]
     chosen: list[int] = []
-    owed = 0.0
+    owed = np.zeros(values.shape[1])
     for start, end, mean in zip(edges[:-1], edges[1:], means, strict=True):
         # Tied rows are taken in the order of a fixed shuffle, in case the table is sorted.
-        rows = np.random.default_rng(len(chosen)).permutation(ranked[round(start) : round(end)])
-        chosen.append(rows[np.abs(scores[rows] - mean - owed).argmin()])
-        owed += mean - scores[chosen[-1]]
+        rng = np.random.default_rng(len(chosen))
+        if weights is None:
+            rows = rng.permutation(ranked[round(start) : round(end)])
+        else:
+            rows = ranked[np.searchsorted(below[1:-1], rng.uniform(start, end, CANDIDATES))]
+        chosen.append(rows[np.linalg.norm(values[rows] - mean - owed, axis=1).argmin()])
+        owed += mean - values[chosen[-1]]
     return np.array(chosen)
 
 
@@ -42,10 +56,15 @@ def contributions(model: Model, background: np.ndarray, x: np.ndarray, orders: i
     return result
 
 
-def drawn_backgrounds(scores: np.ndarray, size: int, count: int, rng: np.random.Generator) -> np.ndarray:
+def drawn_backgrounds(
+    scores: np.ndarray, size: int, count: int, rng: np.random.Generator, weights: np.ndarray | None = None
+) -> np.ndarray:
     """`count` backgrounds, a column each: the places of a random row from each slice of the ranked scores."""
     size, shuffled = min(size, len(scores)), rng.permutation(len(scores))
     ranked = shuffled[np.argsort(scores[shuffled], kind="stable")]
+    if weights is not None:
+        shares = (np.arange(size)[:, None] + rng.random((size, count))) / size
+        return ranked[np.searchsorted(np.cumsum(weights[ranked])[:-1], shares * weights.sum())]
     return ranked[
         (np.arange(size)[:, None] * len(scores) + rng.integers(len(scores), size=(size, count))) // size
     ]

@@ -1,19 +1,25 @@
-"""Shares in a grid."""
+"""Figures in a grid."""
 
 from auditfolio.site_builder.charts.figure import Chart, axis, figure, text
 from auditfolio.site_builder.tables import Entry, Table
-from auditfolio.site_builder.text.numbers import PERCENT
+from auditfolio.site_builder.text.numbers import PERCENT, Style
 
 PALE_TO_DEEP = [[0, "#F4F8FB"], [1, "#4A9FD0"]]
 
 
 def heatmap(
-    title: str, x_title: str, y_title: str, xs: list[str], ys: list[str], shares: list[list[float]]
+    title: str,
+    x_title: str,
+    y_title: str,
+    xs: list[str],
+    ys: list[str],
+    values: list[list[float]],
+    style: Style = PERCENT,
 ) -> Chart:
-    shown = [[PERCENT.number(share, 0) for share in line] for line in shares]
+    shown = [[style.number(value, 0 if style.suffix else None) for value in line] for line in values]
     trace = {
         "type": "heatmap",
-        "z": shares,
+        "z": values,
         "text": shown,
         "texttemplate": "%{text}",
         "textfont": {"color": "#111"},

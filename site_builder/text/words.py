@@ -41,6 +41,8 @@ class Words:
         self.unfavourable = self.negative if good_first else self.positive
         # A model's output; a change in it with its sign; the size of one; and what to call each.
         self.output, self.change, self.size = PERCENT, CHANGE, POINTS
+        # What a change from 0 to 1 is to a chance. Limits on what is worth saying are shares of it.
+        self.scale = 1.0
         self.noun, self.quantity, self.change_unit = (
             "chance",
             f"chance of {self.positive}",
@@ -48,6 +50,7 @@ class Words:
         )
         if self.is_amount:
             spread, unit = domain.counts.spread or 1, domain.outcome.unit
+            self.scale = 2 * spread
             self.output = self.size = amounts(spread, unit)
             self.change = amounts(spread, unit, "+")
             self.noun, self.quantity = "prediction", f"prediction of {self.target}"

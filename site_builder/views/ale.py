@@ -12,14 +12,12 @@ from auditfolio.site_builder.headlines import (
     Headline,
     strength,
 )
-from auditfolio.site_builder.leaders import is_clear, leaders
+from auditfolio.site_builder.leaders import is_clear, leaders, some_models
 from auditfolio.site_builder.results import Results, grouped, ranked
 from auditfolio.site_builder.scorecard import Question
 from auditfolio.site_builder.sketches import Sketch, among, by_model, peers
 from auditfolio.site_builder.tables import NOT_TESTED, Entry, Table, entry, side_by_side
 from auditfolio.site_builder.text.numbers import (
-    CHANGE,
-    POINTS,
     listed,
 )
 from auditfolio.site_builder.text.words import Words
@@ -40,7 +38,7 @@ def _stretch(finding: Finding[Stretch], words: Words) -> str:
 
 
 def expectation(finding: Finding[Stretch], words: Words) -> str:
-    return f"the chance of {words.positive} {finding.detail.expected} with {words.quoted(finding.feature)}"
+    return f"the {words.quantity} {finding.detail.expected} with {words.quoted(finding.feature)}"
 
 
 def describe(finding: Finding, words: Words) -> str:
@@ -50,21 +48,21 @@ def describe(finding: Finding, words: Words) -> str:
         case "effect":
             return (
                 f"For {model}, the accumulated local effect of {feature} at {at}, against the average, is "
-                f"{CHANGE.full(finding)}."
+                f"{words.change.full(finding)}."
             )
         case "importance":
             return (
                 f"For {model}, the accumulated local effect of {feature} has an average size of "
-                f"{POINTS.full(finding)}."
+                f"{words.size.full(finding)}."
             )
         case "dependence_gap":
             return (
                 f"For {model}, ALE and partial dependence disagree on {feature}: at {at}, ALE differs by "
-                f"{CHANGE.full(finding)}."
+                f"{words.change.full(finding)}."
             )
     return (
         f"{model} {VERDICTS[finding.verdict or '']} the expectation that {expectation(finding, words)}: "
-        f"{_stretch(finding, words)}, it changes by {CHANGE.full(finding)}."
+        f"{_stretch(finding, words)}, it changes by {words.change.full(finding)}."
     )
 
 
@@ -89,38 +87,42 @@ def contradiction(results: Results, group: list[Finding[Stretch]]) -> str:
     return (
         f"The study expects that {expectation(group[0], words)}. {opening} "
         f"{words.models(finding.model for finding in group)} it moves the other way by "
-        f"{POINTS.span(group, size=True)} {where}."
+        f"{words.across(words.size, group, size=True)} {where}."
     )
+
+
+def _features(words: Words, findings: list[Finding]) -> str:
+    names = list(dict.fromkeys(words.quoted(finding.feature) for finding in findings))
+    return listed(names) if len(names) < 3 else f"{len(names)} features"
 
 
 def answer(results: Results) -> str:
     words, sizes = results.words, ranked(results.find("importance"))
     claim, none = (
-        "{feature} has the largest effect among the numeric features",
+        "{feature} is the number that moves the {quantity} most",
         "no number has a clear local effect",
     )
-    lead = leaders(sizes, words, POINTS, claim, none)
-    if against := listed(words.quoted(group[0].feature) for group in contradictions(results)):
-        models = words.models(finding.model for finding in results.find(EXPECTATION, verdict="contradicted"))
-        return f"{lead} Some curves of {models} run against what the study expects of {against}."
-    if differing := listed(
-        dict.fromkeys(words.quoted(item.feature) for item in results.find("dependence_gap"))
-    ):
-        return f"{lead} Partial dependence disagrees with ALE on {differing}, for at least one model."
-    if not any(map(is_clear, sizes)):
+    lead = leaders(sizes, words, words.size, claim, none)
+    if against := results.find(EXPECTATION, verdict="contradicted"):
+        models = some_models(words, (finding.model for finding in against))
+        return f"{lead} The study's expectation of {_features(words, against)} is contradicted by {models}."
+    if differing := results.find("dependence_gap"):
+        return (
+            f"{lead} Partial dependence disagrees on {_features(words, differing)}, for at least one model."
+        )
+    if not any(is_clear(item, words.scale) for item in sizes):
         return lead
-    return f"{lead} {direction(words, results.find('effect', feature=sizes[0].feature))}."
+    return f"{lead} {direction(words, results.find('effect', feature=sizes[0].feature), brief=True)}."
 
 
 def curve(results: Results, feature: str) -> Chart | None:
-    return multiple(
-        results, results.find("effect", feature=feature), "ALE", "points from the average chance", CHANGE
-    )
+    words, found = results.words, results.find("effect", feature=feature)
+    return multiple(results, found, "ALE", f"{words.change_unit} from the average {words.noun}", words.change)
 
 
 def expectations(results: Results) -> Table:
     def show(finding: Finding) -> Entry:
-        shown = entry(finding, CHANGE)
+        shown = entry(finding, results.words.change)
         return Entry(
             shown.text, (_stretch(finding, results.words), *shown.notes), shown.verdict, finding=finding
         )
@@ -128,9 +130,12 @@ def expectations(results: Results) -> Table:
     def label(finding: Finding) -> str:
         return f"{finding.detail.expected.capitalize()} with {results.words.label(finding.feature)}"
 
-    return side_by_side(
-        results, results.find(EXPECTATION), label, show, f"The chance of {results.words.positive}"
-    )
+    return side_by_side(results, results.find(EXPECTATION), label, show, f"The {results.words.quantity}")
+
+
+def judged(results: Results) -> Results | None:
+    """The results that hold the expectations: with several classes, those of the positive ones."""
+    return next((each for each in results.by_output.values() if each.find(EXPECTATION)), None)
 
 
 def headlines(results: Results) -> Iterator[Headline]:
@@ -142,7 +147,8 @@ def headlines(results: Results) -> Iterator[Headline]:
 def _as_expected(results: Results, model: str) -> Entry:
     found = results.find(EXPECTATION, model=model)
     if not (verdict := gravest(found)):
-        return NOT_TESTED
+        # Only one of a classifier's outputs has expectations, and its cell is to stand for them all.
+        return Entry("") if (other := judged(results)) and other is not results else NOT_TESTED
     return Entry("", (f"{sum(item.verdict == verdict for item in found)} of {len(found)}",), verdict)
 
 
@@ -152,5 +158,5 @@ SCORECARD = [Question("Does it move as the study expects?", _as_expected)]
 def sketch(finding: Finding, results: Results) -> Sketch | None:
     """Only the models that run the wrong way, since the others' figures are of the whole curve."""
     alike = [peer for peer in peers(finding, results) if peer.verdict == finding.verdict]
-    caption = f"Change in the chance of {results.words.positive} over that stretch{among(finding, results)}"
-    return by_model(caption, CHANGE, alike, results)
+    caption = f"Change in the {results.words.quantity} over that stretch{among(finding, results)}"
+    return by_model(caption, results.words.change, alike, results)

@@ -6,7 +6,7 @@ from auditfolio.site_builder.charts.figure import Chart
 from auditfolio.site_builder.charts.heatmap import heatmap
 from auditfolio.site_builder.results import Results, grouped, size
 from auditfolio.site_builder.tables import Entry, Table
-from auditfolio.site_builder.text.numbers import CHANGE, DECIMAL, PERCENT, listed
+from auditfolio.site_builder.text.numbers import DECIMAL, PERCENT, listed
 from auditfolio.site_builder.text.words import Words
 from auditfolio.site_builder.views.shapley import fact
 from auditfolio.specs.analyses.attention import EXCITATION
@@ -31,10 +31,10 @@ def describe(finding: Finding, words: Words) -> str:
         case "integrated_gradient":
             return (
                 f"For {who}, integrated gradients credit {fact(words, finding)} with "
-                f"{CHANGE.value(finding)} points."
+                f"{words.change.value(finding)}{words.change.unit}."
             )
     subject = f"the average input, from which {who} is reached," if finding.metric == "base" else who
-    return f"TabNet gives {subject} a chance of {words.positive} of {PERCENT.value(finding)}."
+    return f"TabNet gives {subject} a {words.quantity} of {words.output.value(finding)}{words.output.unit}."
 
 
 def _tops(masks: list[Finding]) -> list[Finding]:
@@ -48,16 +48,17 @@ def answer(results: Results) -> str:
         for top in _tops(results.find("mask", row=None))
     ]
     return (
-        f"On average, TabNet gives the most attention in {listed(parts)}. Attention shows where a step "
-        "looks, and is not an explanation of the prediction."
+        f"On average, TabNet gives the most attention in {listed(parts)}. Attention does not explain a "
+        "prediction."
     )
 
 
 def credited(results: Results, person: Person) -> str:
+    words = results.words
     start, end = (results.find(metric, row=person.row)[0].figure for metric in ("base", "prediction"))
     return (
-        f"Integrated gradients add up to {CHANGE.number(end - start)} points: from {PERCENT.number(start)} "
-        f"for the average input to {PERCENT.number(end)} for this case"
+        f"Integrated gradients add up to {words.change.between([end - start])}: from "
+        f"{words.output.number(start)} for the average input to {words.output.number(end)} for this case"
     )
 
 

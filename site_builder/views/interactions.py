@@ -9,7 +9,6 @@ from auditfolio.site_builder.charts.heatmap import heatmap
 from auditfolio.site_builder.leaders import leaders
 from auditfolio.site_builder.results import Results, grouped
 from auditfolio.site_builder.tables import Label
-from auditfolio.site_builder.text.numbers import PERCENT, POINTS
 from auditfolio.site_builder.text.words import Words
 
 
@@ -21,7 +20,7 @@ def describe(finding: Finding, words: Words) -> str:
     return (
         f"For {words.model(finding.model)}, {words.quoted(finding.feature)} and "
         f"{words.quoted(finding.group)} together depart from the sum of their own effects by "
-        f"{POINTS.full(finding)}."
+        f"{words.size.full(finding)}."
     )
 
 
@@ -36,21 +35,27 @@ def strongest(results: Results) -> list[Finding]:
 
 def answer(results: Results) -> str:
     named = [finding.updated(feature=pair(results.words)(finding)) for finding in results.find("strength")]
-    claim = "the strongest pair is {feature}, which together differ from their separate effects by {size}"
+    claim = "the strongest pair is {feature}, departing from their separate effects by {size}"
     return leaders(
-        named, results.words, POINTS, claim, "no pair of the leading features is shown to interact"
+        named,
+        results.words,
+        results.words.size,
+        claim,
+        "no pair of the leading features is shown to interact",
     )
 
 
 def surface(results: Results, card: ModelCard, drawn: dict[str, Any]) -> Chart:
     words, across, up = results.words, drawn["feature"], drawn["group"]
-    span = PERCENT.between((share for line in drawn["z"] for share in line), 0)
+    span = words.output.between(
+        (value for line in drawn["z"] for value in line), None if words.is_amount else 0
+    )
     title = (
-        f"{card.label}: with {words.quoted(across)} and {words.quoted(up)} set, the average chance of "
-        f"{words.positive} is {span}"
+        f"{card.label}: with {words.quoted(across)} and {words.quoted(up)} set, the average "
+        f"{words.quantity} runs from {span}"
     )
     xs, ys = (
         [words.value(name, cell, unit=False) for cell in drawn[side]]
         for name, side in ((across, "x"), (up, "y"))
     )
-    return heatmap(title, words.with_unit(across), words.with_unit(up), xs, ys, drawn["z"])
+    return heatmap(title, words.with_unit(across), words.with_unit(up), xs, ys, drawn["z"], words.output)

@@ -10,7 +10,7 @@ from auditfolio.site_builder.results import Results, ranked, size
 from auditfolio.site_builder.tables import Entry, Table, side_by_side
 from auditfolio.site_builder.text.numbers import DECIMAL, PERCENT, listed
 from auditfolio.site_builder.text.words import Words
-from auditfolio.site_builder.views.shapley import NEGLIGIBLE, fact, labelled, moves
+from auditfolio.site_builder.views.shapley import fact, labelled, matters, moves, towards
 from auditfolio.specs.analyses.lime import WEIGHT, Weighed
 
 TOP = 3
@@ -74,15 +74,15 @@ def weights(results: Results, person: Person, card: ModelCard) -> Chart | None:
 
     top = found[0]
     most = (
-        f"{words.quoted(top.feature)} weighs most, towards "
-        f"{words.positive if top.figure > 0 else words.negative}"
-        if size(top) >= NEGLIGIBLE
+        f"{words.quoted(top.feature)} weighs most, towards {towards(words, top.figure > 0)}"
+        if matters(words, top)
         else "no feature moves this prediction"
     )
     poor = ", a poor fit" if fit.verdict == "poor" else ""
     return bars.pushes(
+        words,
         f"LIME for {card.label}: {most} (R² {DECIMAL.number(fit.value)}{poor})",
-        f"points towards {words.positive}",
+        f"{words.change_unit} towards {towards(words)}",
         [(label(weight), weight.figure) for weight in found[:BARS]],
     )
 
@@ -94,7 +94,9 @@ def _tops(results: Results, model: str | None, row: str | None) -> tuple[list[Fi
 
     def top(found: list[Finding]) -> list[Finding]:
         return [
-            finding for finding in sorted(found, key=size, reverse=True)[:TOP] if size(finding) >= NEGLIGIBLE
+            finding
+            for finding in sorted(found, key=size, reverse=True)[:TOP]
+            if matters(results.words, finding)
         ]
 
     return top(results.find(WEIGHT, model=model, row=row)), top(

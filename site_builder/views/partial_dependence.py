@@ -2,15 +2,10 @@
 
 from auditfolio.findings import MISSING, Finding
 from auditfolio.site_builder.charts.figure import Chart, Json, axis, figure, model_series, text, translucent
-from auditfolio.site_builder.effects import FLAT, direction, multiple
+from auditfolio.site_builder.effects import FLAT, direction, measured, multiple
 from auditfolio.site_builder.leaders import is_clear, leaders
 from auditfolio.site_builder.results import Results, ranked
 from auditfolio.site_builder.tables import Entry, Table
-from auditfolio.site_builder.text.numbers import (
-    CHANGE,
-    PERCENT,
-    POINTS,
-)
 from auditfolio.site_builder.text.words import Words
 from auditfolio.specs.analyses.partial_dependence import Correlated
 
@@ -18,28 +13,30 @@ from auditfolio.specs.analyses.partial_dependence import Correlated
 def describe(finding: Finding, words: Words) -> str:
     model, feature = words.model(finding.model), words.quoted(finding.feature)
     if finding.metric == "importance":
-        return f"For {model}, {feature} has a partial dependence importance of {POINTS.full(finding)}."
+        return f"For {model}, {feature} has a partial dependence importance of {words.size.full(finding)}."
     return (
         f"With {feature} set to {words.value(finding.feature, finding.at)} for all {words.rows}, {model} "
-        f"gives an average chance of {words.positive} of {PERCENT.full(finding)}."
+        f"gives an average {words.quantity} of {words.output.full(finding)}."
     )
 
 
 def answer(results: Results) -> str:
     words, sizes = results.words, ranked(results.find("importance"))
     claim, none = (
-        "{feature} moves the average prediction most",
-        "no feature clearly moves the average prediction",
+        "{feature} moves the {quantity} most",
+        f"no feature clearly moves the {words.quantity}",
     )
-    lead = leaders(sizes, words, POINTS, claim, none)
-    if not any(map(is_clear, sizes)):
+    lead = leaders(sizes, words, words.size, claim, none)
+    if not any(is_clear(item, words.scale) for item in sizes):
         return lead
-    return f"{lead} {direction(words, results.find('mean_prediction', feature=sizes[0].feature))}."
+    return (
+        f"{lead} {direction(words, results.find('mean_prediction', feature=sizes[0].feature), brief=True)}."
+    )
 
 
 def curve(results: Results, feature: str) -> Chart | None:
-    found = results.find("mean_prediction", feature=feature)
-    return multiple(results, found, "PDP", f"average chance of {results.words.positive}", PERCENT)
+    words, found = results.words, results.find("mean_prediction", feature=feature)
+    return multiple(results, found, "PDP", f"average {measured(words)}", words.output)
 
 
 def caution(results: Results, feature: str) -> str:
@@ -65,8 +62,10 @@ def bundles(results: Results, feature: str) -> Chart:
         ]
         base = model_series(words.domain, card.name)
         curves = results.artifacts[card.name].plot["bundles"][feature]
+        if not curves:
+            continue
         ends = sorted(curve[-1] for curve in curves)
-        rows.append((card.label, [Entry(CHANGE.number(end)) for end in (ends[0], ends[-1])]))
+        rows.append((card.label, [Entry(words.change.number(end)) for end in (ends[0], ends[-1])]))
         for number, curve in enumerate(curves):
             line = {"color": translucent(base["marker"]["color"], 0.7), "width": 1.2}
             name = f"{card.label}, bundle {number + 1}"
@@ -74,29 +73,32 @@ def bundles(results: Results, feature: str) -> Chart:
                 base
                 | {
                     "x": xs,
-                    "y": [100 * value for value in curve],
+                    "y": [words.change.scale * value for value in curve],
                     "mode": "lines",
                     "line": line,
                     "showlegend": not number,
                     "hovertext": text(name),
                 }
             )
-    changes = [trace["y"][-1] / 100 for trace in traces]
+    changes = [trace["y"][-1] / words.change.scale for trace in traces]
     moves = [
-        f"{verb} by up to {POINTS.between([most])}"
+        f"{verb} by up to {words.size.between([most])}"
         for verb, most in (("rises", max(changes)), ("falls", -min(changes)))
-        if most >= FLAT
+        if most >= FLAT * words.scale
     ]
     moved = " for some, and ".join(moves) + " for others" * (len(moves) > 1)
     title = (
-        f"From the lowest {words.quoted(feature)} to the highest, the chance {moved or 'ends where it began'}"
+        f"From the lowest {words.quoted(feature)} to the highest, the {words.noun} "
+        f"{moved or 'ends where it began'}"
     )
     drawing = figure(
         traces,
         300,
         xaxis=axis(words.with_unit(feature)),
-        yaxis=axis("change from the lowest value, in points"),
+        yaxis=axis(f"change from the lowest value, in {words.change_unit}"),
     )
     return Chart(
-        title, drawing, Table(["Change from end to end, in points", "Lowest line", "Highest line"], rows)
+        title,
+        drawing,
+        Table([f"Change from end to end, in {words.change_unit}", "Lowest line", "Highest line"], rows),
     )

@@ -1,39 +1,87 @@
 """What a model loses when a column is shuffled."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from auditfolio.findings import Finding
+from auditfolio.site_builder.charts.dot_plot import dots
+from auditfolio.site_builder.charts.figure import Chart
 from auditfolio.site_builder.headlines import (
     CAVEAT,
     Headline,
 )
-from auditfolio.site_builder.leaders import ROUNDING_ERROR, is_clear, leaders
+from auditfolio.site_builder.leaders import ROUNDING_ERROR, if_clear, is_clear, leaders
 from auditfolio.site_builder.results import Results, grouped, ranked, size
 from auditfolio.site_builder.tables import Entry, Table
 from auditfolio.site_builder.text.numbers import (
     DECIMAL,
+    Style,
     listed,
 )
 from auditfolio.site_builder.text.words import Words
 
 
+class Loss(NamedTuple):
+    measure: str
+    noun: str
+    verb: str
+    style: Style
+
+    @property
+    def name(self) -> str:
+        return f"{self.noun} in {self.measure}"
+
+
+def losses(words: Words) -> dict[str, Loss]:
+    """By metric, the main one first."""
+    if words.is_amount:
+        return {
+            "rmse_rise": Loss("typical error (RMSE)", "rise", "raises", words.size),
+            "r2_drop": Loss("R²", "drop", "lowers", DECIMAL),
+        }
+    return {
+        "auc_drop": Loss("AUC", "drop", "lowers", DECIMAL),
+        "brier_rise": Loss("Brier score", "rise", "raises", DECIMAL),
+    }
+
+
+def _main(words: Words) -> tuple[str, Loss]:
+    return next(iter(losses(words).items()))
+
+
 def describe(finding: Finding, words: Words) -> str:
-    loss = "drop in AUC" if finding.metric == "auc_drop" else "rise in Brier score"
+    loss = losses(words)[finding.metric]
     return (
-        f"When {words.quoted(finding.feature)} is shuffled, the {loss} of {words.model(finding.model)} is "
-        f"{DECIMAL.full(finding)}."
+        f"When {words.quoted(finding.feature)} is shuffled, the {loss.name} of {words.model(finding.model)} "
+        f"is {loss.style.full(finding)}."
     )
 
 
 def answer(results: Results) -> str:
-    claim = "shuffling {feature} does the most harm: the AUC falls by {size}"
-    return leaders(
-        results.find("auc_drop"), results.words, DECIMAL, claim, "no single shuffle clearly lowers the AUC"
+    words, (metric, loss) = results.words, _main(results.words)
+    claim = f"shuffling {{feature}} {loss.verb} the {loss.measure} most, by {{size}}"
+    none = f"no single shuffle clearly {loss.verb} the {loss.measure}"
+    return words.naming_output(leaders(results.find(metric), words, loss.style, claim, none))
+
+
+def chart(results: Results, metric: str) -> Chart | None:
+    words, found = results.words, ranked(results.find(metric), signed=True)
+    loss = losses(words)[metric]
+    first = words.quoted(found[0].feature)
+    title = f"Shuffling {first} gives the largest {loss.name}, taking the models together"
+    unit = f", in{loss.style.unit}" if loss.style.unit else ""
+    scale = words.scale if loss.style is words.size else 1
+    return dots(
+        results,
+        found,
+        "feature",
+        loss.style,
+        if_clear(found, title, scale),
+        f"{loss.name}{unit}, with 95% interval",
     )
 
 
 RANKED = {
-    "Shuffling": ("permutation_importance", "auc_drop"),
     "Partial dependence": ("partial_dependence", "importance"),
     "ALE": ("ale", "importance"),
     "Shapley": ("shapley", "mean_absolute"),
@@ -42,13 +90,14 @@ RANKED = {
 
 def rankings(results: Results) -> Table:
     ranks: dict[str, dict[tuple[str | None, str | None], int]] = {}
-    for title, (analysis, metric) in RANKED.items():
+    main, rounding = _main(results.words)[0], ROUNDING_ERROR * results.words.scale
+    for title, (analysis, metric) in ({"Shuffling": (results.analysis, main)} | RANKED).items():
         found = results.siblings[analysis].find(metric) if analysis in results.siblings else []
         for model, group in grouped(found, lambda finding: finding.model).items():
             for finding in group:
-                ahead = sum(other.figure > finding.figure + ROUNDING_ERROR for other in group)
+                ahead = sum(other.figure > finding.figure + rounding for other in group)
                 ranks.setdefault(title, {})[model, finding.feature] = ahead + 1
-    features = dict.fromkeys(finding.feature for finding in ranked(results.find("auc_drop"), signed=True))
+    features = dict.fromkeys(finding.feature for finding in ranked(results.find(main), signed=True))
 
     def cells(feature: str | None) -> list[Entry]:
         return [
@@ -63,16 +112,19 @@ def rankings(results: Results) -> Table:
 
 
 def reliance(results: Results, model: str) -> str:
+    words, (metric, loss) = results.words, _main(results.words)
     clear = sorted(
-        (item for item in results.find("auc_drop", model=model) if is_clear(item)),
+        (item for item in results.find(metric, model=model) if is_clear(item, words.scale)),
         key=size,
         reverse=True,
     )[:5]
-    named = listed(f"{results.words.quoted(item.feature)} ({DECIMAL.value(item)})" for item in clear)
-    return (
-        f"By the drop in AUC when shuffled, it relies most on {named}."
+    named = listed(
+        f"{words.quoted(item.feature)} ({loss.style.value(item)}{loss.style.unit})" for item in clear
+    )
+    return words.naming_output(
+        f"By the {loss.name} when shuffled, it relies most on {named}."
         if clear
-        else "No single shuffle clearly lowers its AUC."
+        else f"No single shuffle clearly {loss.verb} its {loss.measure}."
     )
 
 

@@ -1,23 +1,23 @@
 """Each feature's share of a prediction."""
 
+from dataclasses import replace
+
 from auditfolio.artifacts import ModelCard, Person
 from auditfolio.findings import MISSING, Finding
 from auditfolio.site_builder.charts import bars
 from auditfolio.site_builder.charts.figure import GREY, Chart, axis, figure, label_axis, rule, text
+from auditfolio.site_builder.effects import measured
 from auditfolio.site_builder.leaders import leaders
 from auditfolio.site_builder.results import Results, grouped, ranked, size
 from auditfolio.site_builder.tables import Label, Table, entry
 from auditfolio.site_builder.text.numbers import (
-    CHANGE,
-    PERCENT,
-    POINTS,
     counted,
 )
 from auditfolio.site_builder.text.words import Words
 from auditfolio.specs.analyses.shapley import MEAN_CONTRIBUTION, PREDICTION
 from auditfolio.specs.details import Prediction
 
-# Less than this is written as 0.0 points.
+# Less than this share of the output's scale is not worth a word.
 NEGLIGIBLE = 0.0005
 # The most that a notice of an adverse decision commonly lists.
 REASONS = 4
@@ -30,35 +30,54 @@ def describe(finding: Finding, words: Words) -> str:
     model = words.model(finding.model)
     if finding.metric == "mean_absolute":
         return (
-            f"{words.quoted(finding.feature)} moves a prediction of {model} by {POINTS.full(finding)} on "
+            f"{words.quoted(finding.feature)} moves a prediction of {model} by {words.size.full(finding)} on "
             "average, up or down."
         )
     if finding.metric == "mean_contribution":
         state = words.state(finding.feature, finding.detail.state)
         return (
             f"Where {words.quoted(finding.feature)} is {state}, its mean contribution to {model} is "
-            f"{CHANGE.full(finding)}."
+            f"{words.change.full(finding)}."
         )
     who = words.name(finding.row)
     if finding.metric == "base":
         return (
-            f"Before anything is known of {who}, {model} gives an average chance of {words.positive} of "
-            f"{PERCENT.value(finding)}."
+            f"Before anything is known of {who}, {model} gives an average {words.quantity} of "
+            f"{words.output.value(finding)}{words.output.unit}."
         )
     if finding.metric == "prediction":
-        return (
-            f"For {who}, {model} gives a chance of {words.positive} of "
-            f"{_chances(words, [finding])}, and so predicts "
-            f"{words.decision(finding)}."
-        )
+        decision = f", and so {verdict(words, finding)}" * has_decisions(words)
+        return f"For {who}, {model} gives a {words.quantity} of {_outputs(words, [finding])}{decision}."
     return f"For {who} and {model}, {fact(words, finding)} {moves(words, finding)}."
 
 
-def moves(words: Words, finding: Finding, places: int = 1) -> str:
-    if size(finding) < NEGLIGIBLE:
-        return f"does not move the chance of {words.positive}"
+def has_decisions(words: Words) -> bool:
+    return not words.is_amount or words.domain.outcome.aim is not None
+
+
+def verdict(words: Words, prediction: Finding[Prediction]) -> str:
+    """To follow a model's name."""
+    if not has_decisions(words):
+        return f"predicts {_outputs(words, [prediction])}"
+    return f"{'decides' if words.task == 'no_outcome' else 'predicts'} {words.decision(prediction)}"
+
+
+def towards(words: Words, is_up: bool = True) -> str:
+    if words.is_amount:
+        return f"a {'higher' if is_up else 'lower'} prediction"
+    return words.positive if is_up else words.negative
+
+
+def matters(words: Words, finding: Finding) -> bool:
+    """Whether a change is large enough to speak of, and not to be written as zero."""
+    return size(finding) >= max(NEGLIGIBLE * words.scale, 0.5 / 10**words.size.usual / words.size.scale)
+
+
+def moves(words: Words, finding: Finding, places: int | None = None) -> str:
+    if not matters(words, finding):
+        return f"hardly moves the {words.quantity}"
     verb = "raises" if finding.figure > 0 else "lowers"
-    return f"{verb} the chance of {words.positive} by {POINTS.between([size(finding)], places)}"
+    return f"{verb} the {words.quantity} by {words.size.between([size(finding)], places)}"
 
 
 def fact(words: Words, finding: Finding) -> str:
@@ -67,11 +86,11 @@ def fact(words: Words, finding: Finding) -> str:
 
 
 def answer(results: Results) -> str:
-    claim = "{feature} moves a prediction most, by {size} on average, up or down"
+    claim = "{feature} moves the {quantity} most, on average by {size}"
     return leaders(
         results.find("mean_absolute"),
         results.words,
-        POINTS,
+        results.words.size,
         claim,
         "no feature clearly moves the predictions",
     )
@@ -85,43 +104,52 @@ def labelled(words: Words, person: Person) -> Label:
 
 
 def decisions(results: Results, person: Person) -> str:
-    words = results.words
-    groups = grouped(
-        results.find(PREDICTION, row=person.row),
-        words.decision,
-    )
+    words, found = results.words, results.find(PREDICTION, row=person.row)
+    figures = f"The {words.quantity} is {_outputs(words, found)}."
+    if not has_decisions(words):
+        return figures
     parts = [
-        f"{decision} from {words.models(finding.model for finding in group)} (chance of {words.positive}: "
-        f"{_chances(words, group)})"
-        for decision, group in groups.items()
+        f"{decision} from {words.models(finding.model for finding in group)}"
+        for decision, group in grouped(found, words.decision).items()
     ]
-    return f"The decision is {', but '.join(parts)}."
+    return f"The decision is {', but '.join(parts)}. {figures}"
 
 
-def _chances(words: Words, predictions: list[Finding]) -> str:
+def _outputs(words: Words, predictions: list[Finding]) -> str:
     places = max(words.places(item.model, item.figure) for item in predictions)
-    return PERCENT.between((item.figure for item in predictions), places)
+    return words.across(replace(words.output, usual=places), predictions)
 
 
 def _explained(
     results: Results, person: Person, model: str
 ) -> tuple[Finding[Prediction], list[Finding], list[Finding]]:
-    """The prediction, the principal reasons for its decision, and the other contributions, largest first."""
+    """The prediction, the principal reasons for its decision, and the other contributions, largest first.
+
+    Where there is no decision, a reason may push either way.
+    """
     prediction = results.find(PREDICTION, row=person.row, model=model)[0]
     parts = ranked(results.find("contribution", row=person.row, model=model))
-    sign = 1 if prediction.detail.flagged else -1
-    principal = [part for part in parts if sign * part.figure >= NEGLIGIBLE][:REASONS]
+    flagged = prediction.detail.flagged
+    principal = [
+        part for part in parts if matters(results.words, part) and flagged in (None, part.figure > 0)
+    ][:REASONS]
     return prediction, principal, [part for part in parts if part not in principal]
 
 
 def reasons(results: Results, person: Person, model: str) -> tuple[str, list[str]]:
-    """The decision, and the features that push hardest towards it."""
+    """What the model says, to follow its name, and the features that push hardest towards it."""
     words = results.words
     prediction, principal, _ = _explained(results, person, model)
     places = words.places(prediction.model, prediction.figure)
-    return words.decision(prediction), [
+    return verdict(words, prediction), [
         f"{fact(words, item)} {moves(words, item, places)}." for item in principal
     ]
+
+
+def of_pick(results: Results, person: Person) -> Results:
+    """With several classes, the results about the one that this case was given."""
+    picked = results.at(None if person.picked is None else str(person.picked))
+    return picked if picked.has_findings else results
 
 
 def balance(results: Results, person: Person, model: str) -> str:
@@ -129,10 +157,11 @@ def balance(results: Results, person: Person, model: str) -> str:
     words = results.words
     prediction, _, others = _explained(results, person, model)
     places, rest = words.places(model, prediction.figure), sum(part.figure for part in others)
+    rule = f" ({words.against_threshold(model, places)})" * has_decisions(words)
     return (
         f"All other features together {'raise' if rest > 0 else 'lower'} it by "
-        f"{POINTS.between([abs(rest)], places)}, which leaves {PERCENT.number(prediction.figure, places)} "
-        f"({words.against_threshold(model, places)})."
+        f"{words.size.between([abs(rest)], places)}, which leaves "
+        f"{words.output.between([prediction.figure], places)}{rule}."
     )
 
 
@@ -143,16 +172,21 @@ def waterfall(results: Results, person: Person, card: ModelCard) -> Chart:
         results.find("base", row=person.row, model=card.name)[0].figure,
         words.places(prediction.model, prediction.figure),
     )
-    shown = (principal + [part for part in others if size(part) >= NEGLIGIBLE])[:STEPS]
+    shown = (principal + [part for part in others if matters(words, part)])[:STEPS]
     hidden = len(principal) + len(others) - len(shown)
     title = (
-        f"Shapley values (SHAP): from an average of {PERCENT.number(base, places)} to "
-        f"{PERCENT.number(prediction.figure, places)}. {card.label} predicts {words.decision(prediction)}"
-        + (", by a rule of its own" if card.threshold is None else "")
+        f"Shapley values (SHAP): from an average of {words.output.number(base, places)} to "
+        f"{words.output.between([prediction.figure], places)}"
     )
+    if has_decisions(words):
+        title += f". {card.label} {verdict(words, prediction)}"
+        title += ", by a rule of its own" * (card.threshold is None and words.task != "multiclass")
+    else:
+        title += f", for {card.label}"
     return bars.waterfall(
+        words,
         title,
-        f"chance of {words.positive}",
+        measured(words),
         ("Average of the table", base),
         [(labelled(words, person)(part), part.figure) for part in shown],
         counted(hidden, "other feature") if hidden else "",
@@ -167,7 +201,7 @@ def summary(results: Results, card: ModelCard, features: list[str]) -> Chart | N
     for line, feature in enumerate(features):
         found = results.find(MEAN_CONTRIBUTION, feature=feature, model=card.name)
         names = [f"{words.label(feature)}: {words.state(feature, finding.detail.state)}" for finding in found]
-        rows += [(name, [entry(finding, CHANGE)]) for name, finding in zip(names, found, strict=True)]
+        rows += [(name, [entry(finding, words.change)]) for name, finding in zip(names, found, strict=True)]
         ordered = [
             finding
             for finding in found
@@ -183,11 +217,11 @@ def summary(results: Results, card: ModelCard, features: list[str]) -> Chart | N
                 "size": 11,
                 "opacity": 0.85,
             }
-            hover = text(f"{name}: {CHANGE.full(finding)}", 50)
+            hover = text(f"{name}: {words.change.full(finding)}", 50)
             traces.append(
                 {
                     "type": "scatter",
-                    "x": [100 * finding.figure],
+                    "x": [words.change.scale * finding.figure],
                     "y": [line],
                     "mode": "markers",
                     "marker": marker,
@@ -201,13 +235,15 @@ def summary(results: Results, card: ModelCard, features: list[str]) -> Chart | N
     drawing = figure(
         traces,
         110 + 36 * len(features),
-        xaxis=axis("mean contribution, in points"),
+        xaxis=axis(f"mean contribution, in {words.change_unit}"),
         yaxis=y_axis,
         shapes=[rule(0)],
         showlegend=False,
     )
     title = (
-        f"{card.label}: dots to the right push towards {words.positive}. Blue is a low value, orange a high "
+        f"{card.label}: dots to the right push towards {towards(words)}. Blue is a low value, orange a high "
         "one, grey a category or a gap"
     )
-    return Chart(title, drawing, Table(["Feature and value", "Mean contribution, in points"], rows))
+    return Chart(
+        title, drawing, Table(["Feature and value", f"Mean contribution, in {words.change_unit}"], rows)
+    )

@@ -1,9 +1,12 @@
 """The tool that scores a changed case in the browser."""
 
+from itertools import combinations
 from typing import Any
 
+from auditfolio.artifacts import Artifact
 from auditfolio.findings import Finding
-from auditfolio.site_builder.results import Results
+from auditfolio.site_builder.effects import measured
+from auditfolio.site_builder.results import Results, grouped
 from auditfolio.site_builder.text.words import Words
 from auditfolio.site_builder.views import recourse, shapley
 from auditfolio.specs.analyses.recourse import PLAN, Plan
@@ -11,6 +14,8 @@ from auditfolio.specs.analyses.what_if import PREDICTION
 
 # Its page is a tool, and has nothing to say on paper.
 PRINTABLE = False
+# The bar of an amount reaches this many standard deviations to either side of the mean.
+REACH = 3
 
 
 def describe(finding: Finding, words: Words) -> str:
@@ -21,31 +26,35 @@ def answer(results: Results) -> str:
     words, found = results.words, results.find(PREDICTION)
     if not found:
         return "No model can score a changed case."
-    decisions = [
-        {words.decision(item) for item in found if item.row == person.row} for person in words.domain.people
-    ]
-    split = sum(len(given) > 1 for given in decisions)
-    opening = (
-        f"As they stand, the {len(results.models)} audited models disagree on {split} of the "
-        f"{len(decisions)} cases. "
-        if len(results.models) > 1
-        else ""
-    )
-    return f"{opening}Change a case's values to see what a model would say, which is not what would happen."
+    cases = grouped(found, lambda finding: finding.row).values()
+    advice = "Change a case's values to see what a model would say, which is not what would happen."
+    if len(results.models) == 1:
+        return advice
+    opening = f"As they stand, the {len(results.models)} audited models"
+    if not shapley.has_decisions(words):
+        apart = max(abs(one.figure - other.figure) for case in cases for one, other in combinations(case, 2))
+        return f"{opening} differ by up to {words.size.between([apart])} on a case. {advice}"
+    split = sum(len(set(map(words.decision, case))) > 1 for case in cases)
+    about = f" about {words.positive}" * (results.output is not None)
+    return f"{opening} disagree{about} on {split} of the {len(cases)} cases. {advice}"
 
 
 def payload(results: Results) -> dict[str, Any]:
     """All that `what-if.js` needs, with every label already in the domain's words."""
     words, table = results.words, results.artifacts[None].plot
-    runnable = {card.name: results.artifacts[card.name].plot for card in results.models}
-    runnable |= {name: plot for name, plot in table["baselines"].items() if name not in runnable}
+    runnable = _plots(results, results.artifacts)
+    for name, plot in runnable.items():
+        if "members" in plot:
+            runnable[name] = {"model": plot | _plots(results, results.stored)[name]}
     controls = [
         control
         | {"label": words.with_unit(control["feature"]), "kind": words.columns[control["feature"]].kind}
         | {"shown": [words.value(control["feature"], cell, unit=False) for cell in control["cells"]]}
         for control in table["controls"]
     ]
-    plans = results.siblings["recourse"].find(PLAN) if "recourse" in results.siblings else []
+    planned = results.siblings.get("recourse")
+    # A plan's figure is the chance of the classes that it aims at, and of no other.
+    plans = planned.find(PLAN) if planned and planned.output == results.output else []
     people = [
         {
             "name": words.tab(person),
@@ -68,6 +77,40 @@ def payload(results: Results) -> dict[str, Any]:
         "models": models,
         "positive": words.positive,
         "negative": words.negative,
+        "output": _output(results),
+    }
+
+
+def _plots(results: Results, artifacts: dict[str | None, Artifact]) -> dict[str, dict[str, Any]]:
+    """Of the audited models, and then of the other baselines."""
+    plots = {card.name: artifacts[card.name].plot for card in results.models}
+    return plots | {
+        name: plot for name, plot in artifacts[None].plot["baselines"].items() if name not in plots
+    }
+
+
+def _output(results: Results) -> dict[str, Any]:
+    """How a score is written, and the ends of its bar."""
+    words, style = results.words, results.words.output
+    caption, low, high = measured(words), 0.0, 1.0
+    if words.is_amount:
+        counts, aim = words.domain.counts, words.domain.outcome.aim
+        ends = [(counts.mean or 0) + side * REACH * (counts.spread or 1) for side in (-1, 1)]
+        scores = [finding.figure for finding in results.find(PREDICTION)] + ([] if aim is None else [aim])
+        low, high = min(*ends, *scores), max(*ends, *scores)
+        low = max(low, 0) if min(scores) >= 0 else low
+        caption += f". Bars run from {style.between([low, high])}"
+    if any(card.threshold is not None for card in results.models):
+        caption += f". The tick is the {'aim' if words.is_amount else 'threshold'}"
+    return {
+        "caption": f"{caption[0].upper()}{caption[1:]}.",
+        "scale": style.scale,
+        "suffix": style.suffix,
+        "places": style.usual,
+        "low": low,
+        "high": high,
+        "decides": shapley.has_decisions(words),
+        "statesRule": words.task in ("binary", "no_outcome"),
     }
 
 

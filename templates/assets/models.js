@@ -90,6 +90,16 @@ window.scoreRow = (() => {
       ),
   };
 
-  return ({ encoding, form, slope, intercept }, row) =>
-    sigmoid(slope * forms[form.kind](form, encodings[encoding.kind](encoding, row)) + intercept);
+  function score({ encoding, form, slope, intercept, floor }, row) {
+    const margin = slope * forms[form.kind](form, encodings[encoding.kind](encoding, row)) + intercept;
+    return floor === undefined ? sigmoid(margin) : Math.max(margin, floor);
+  }
+
+  // A classifier has a part for each class. Its score is the chance of its `members`, and it flags if it picks one.
+  return (model, row) => {
+    if (!model.parts) return { score: score(model, row) };
+    const chances = model.parts.map((part) => score(part, row) + Number.MIN_VALUE);
+    const flagged = model.members.includes(chances.indexOf(Math.max(...chances)));
+    return { score: sum(model.members.map((place) => chances[place])) / sum(chances), flagged };
+  };
 })();

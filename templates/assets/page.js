@@ -1,4 +1,4 @@
-// What every page does: one choice of model, and links that reach their evidence.
+// What every page does: one choice of model and of class, and links that reach their evidence.
 (() => {
   const article = document.querySelector("article");
   const columns = [...article.querySelectorAll("th[data-model]")];
@@ -39,6 +39,20 @@
     menu.onchange = () => chooseModel(menu.value);
     addEventListener("pageshow", (event) => event.persisted && choose(stored()));
     choose(stored());
+  }
+
+  // A class that the reader picks travels in the address, along the domain's navigation.
+  const picked = new URLSearchParams(location.search).get("class");
+  const classes = [...article.querySelectorAll("nav.outputs a[data-output]")];
+  for (const link of classes) {
+    link.search = `class=${link.dataset.output}`;
+    // A tool's state holds too.
+    if (article.querySelector("#what-if")) link.onclick = () => void (link.hash = location.hash);
+  }
+  const wanted = classes.find((link) => link.dataset.output === picked && !link.hasAttribute("aria-current"));
+  if (wanted) location.replace(wanted.href + location.hash);
+  for (const link of picked ? document.querySelectorAll(".md-nav a, .md-footer a") : []) {
+    if (new URL(".", link.href).href === new URL(".", location).href) link.search = location.search;
   }
 
   function reveal() {

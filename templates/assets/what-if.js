@@ -1,6 +1,6 @@
 // Change a case, and watch each model respond.
 (() => {
-  const { controls, people, models, positive, negative } = window.whatIf;
+  const { controls, people, models, positive, negative, output } = window.whatIf;
   const anyRuns = models.some(({ model }) => model);
   const about = make("p");
   const scores = make("div", { className: "scores", role: "status" });
@@ -18,25 +18,37 @@
     return others.length ? undefined : curves[place][number]?.[controls[place].values.indexOf(row[place])];
   }
 
-  function percent(chance, threshold = Infinity) {
-    return `${(100 * chance).toFixed(Math.abs(chance - threshold) < 0.001 ? 2 : 1)}%`;
+  // With one more decimal where it would else look like the threshold.
+  function written(score, threshold) {
+    const isNear = threshold !== null && Math.abs(score - threshold) * output.scale < 10 ** -output.places;
+    const digits = output.places + Number(isNear);
+    const format = { minimumFractionDigits: digits, maximumFractionDigits: digits };
+    return (score * output.scale).toLocaleString("en-US", format).replace("-", "−") + output.suffix;
+  }
+
+  const along = (score) => `${100 * Math.min(Math.max((score - output.low) / (output.high - output.low), 0), 1)}%`;
+
+  function respond({ name, model, scores, curves, flagged, flagged_curves }) {
+    if (model) return scoreRow(model, row);
+    return { score: lookUp(name, "after", scores, curves), flagged: flagged && lookUp(name, "flagged", flagged, flagged_curves) };
   }
 
   function scoreLine(model) {
-    const chance = model.model ? scoreRow(model.model, row) : lookUp(model.name, "after", model.scores, model.curves);
+    const { threshold } = model;
+    const { score, flagged = output.decides && score >= threshold } = respond(model);
     const line = make("div", { className: "score" }, make("span", {}, model.label));
     line.dataset.model = model.name;
-    if (chance === undefined) {
+    if (score === undefined) {
       line.append(make("small", {}, "not published: only single changes were scored"));
       return line;
     }
-    const flagged = model.flagged ? lookUp(model.name, "flagged", model.flagged, model.flagged_curves) : chance >= model.threshold;
     const bar = make("span", { className: `bar ${flagged ? "flagged" : ""}` });
-    bar.style.setProperty("--chance", percent(chance));
-    if (model.threshold === null) bar.classList.add("no-threshold");
-    else bar.style.setProperty("--threshold", percent(model.threshold));
-    const rule = model.threshold === null ? "by its own rule" : `from ${percent(model.threshold, chance)}`;
-    line.append(bar, make("b", {}, percent(chance, model.threshold)), make("span", {}, flagged ? positive : negative, " ", make("small", {}, `(flags ${rule})`)));
+    bar.style.setProperty("--chance", along(score));
+    if (threshold === null) bar.classList.add("no-threshold");
+    else bar.style.setProperty("--threshold", along(threshold));
+    const decision = make("span", {}, !output.decides ? "" : flagged ? positive : negative);
+    if (output.statesRule) decision.append(" ", make("small", {}, `(flags ${threshold === null ? "by its own rule" : `from ${written(threshold, score)}`})`));
+    line.append(bar, make("b", {}, written(score, threshold)), decision);
     return line;
   }
 
@@ -44,7 +56,7 @@
     const chosen = models.filter(({ label }) => label === window.chosenModel);
     const [audited, baselines] = [false, true].map((wanted) => (chosen.length ? chosen : models).filter(({ baseline }) => baseline === wanted));
     scores.replaceChildren(
-      make("small", {}, `Chance of ${positive}. The tick is the threshold.`),
+      make("small", {}, output.caption),
       ...audited.map(scoreLine),
       ...(baselines.length ? [make("small", {}, "Readable baselines, for comparison; they are not audited."), ...baselines.map(scoreLine)] : []),
     );
@@ -136,15 +148,16 @@
     choose(people[linked] ? linked : 0);
     if (person.plans[state.get("plan") - 1]) return show(person.plans[state.get("plan") - 1]);
     controls.forEach((control, place) => {
-      const written = state.get(`set.${control.feature}`);
-      const value = written === "" ? null : Number(written ?? NaN);
+      const typed = state.get(`set.${control.feature}`);
+      const value = typed === "" ? null : Number(typed ?? NaN);
       const at = control.values.indexOf(value);
-      if (at >= 0 || (control.kind === "number" && Number.isFinite(value))) [row[place], shown[place]] = [value, control.shown[at] ?? written];
+      if (at >= 0 || (control.kind === "number" && Number.isFinite(value))) [row[place], shown[place]] = [value, control.shown[at] ?? typed];
     });
     fields.replaceChildren(...controls.map(field));
     showScores();
   }
 
+  scores.style.setProperty("--figure", `${Math.max(written(output.low, null).length, written(output.high, null).length) + 1}ch`);
   document.getElementById("what-if").append(make("p", {}, make("label", {}, "Case ", chooser), " ", reset), about, scores, plans, fields);
   followAddress(restore);
   addEventListener("modelchoice", showScores);

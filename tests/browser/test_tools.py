@@ -41,7 +41,7 @@ def test_the_browser_agrees_with_python_on_1000_rows(page, site, kind):
     given = json.dumps([export(model.fast), numbers(rows)])
     scores = page.evaluate(
         "(given) => { const [model, rows] = JSON.parse(given); return rows.map((row) => scoreRow(model, "
-        "row)) }",
+        "row).score) }",
         given,
     )
     assert scores == pytest.approx(model.scores, abs=1e-5) and np.ptp(scores) > 0.3

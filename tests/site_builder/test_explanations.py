@@ -14,9 +14,11 @@ from auditfolio.site_builder.charts.bars import waterfall
 from auditfolio.site_builder.effects import direction, way
 from auditfolio.site_builder.render import draft_site
 from auditfolio.site_builder.results import load_results
+from auditfolio.site_builder.text.words import Words
 from auditfolio.site_builder.views import attention, partial_dependence, shapley
 
 STORED = Path(__file__).parents[1] / "format_1/artifacts"
+WORDS = Words(read_manifest(STORED / "manifest.json").domains[0])
 
 
 @pytest.fixture
@@ -31,7 +33,9 @@ def printed(chart):
 @given(st.lists(st.floats(-0.05, 0.05), max_size=7), st.floats(0.4, 0.6), st.integers(1, 4))
 def test_a_waterfall_adds_up_as_printed(sizes, base, places):
     steps = [("step", size) for size in sizes]
-    *parts, total = printed(waterfall("", "", ("", base), steps, "", ("", base + sum(sizes)), None, places))
+    *parts, total = printed(
+        waterfall(WORDS, "", "", ("", base), steps, "", ("", base + sum(sizes)), None, places)
+    )
     assert sum(parts) == total
 
 

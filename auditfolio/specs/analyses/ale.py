@@ -7,7 +7,7 @@ from pydantic import Field
 from auditfolio.findings import Cell, Detail
 from auditfolio.schema import Text
 from auditfolio.specs.settings import WithEffort
-from auditfolio.specs.spec import Analysis, Metric, Topic, Unit, Verdict
+from auditfolio.specs.spec import EVERY_TASK, Analysis, Metric, Topic, Unit, Verdict
 
 
 class Expectations(WithEffort):
@@ -53,6 +53,9 @@ SPEC = Analysis(
         EXPECTATION,
     ),
     Expectations,
+    tasks=EVERY_TASK,
+    # With several classes, `expect` is about the positive ones.
+    outputs=("each", "positive"),
     order=50,
     topic=Topic.GLOBAL,
     has_check=True,

@@ -2,7 +2,7 @@
 
 from auditfolio.findings import Cell, Detail
 from auditfolio.specs.settings import WithEffort
-from auditfolio.specs.spec import Analysis, Metric, Topic, Unit
+from auditfolio.specs.spec import EVERY_TASK, Analysis, Metric, Topic, Unit
 
 
 class Change(Detail):
@@ -28,6 +28,7 @@ SPEC = Analysis(
         Metric("integrated_gradient", Unit.OUTPUT_CHANGE, "for a `row`: a feature's credit"),
     ),
     WithEffort,
+    tasks=EVERY_TASK,
     order=100,
     topic=Topic.GLOBAL,
     needs=frozenset({"cases"}),

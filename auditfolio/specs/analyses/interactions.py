@@ -1,12 +1,13 @@
 """Pairs of features that act together."""
 
 from auditfolio.specs.settings import WithEffort
-from auditfolio.specs.spec import Analysis, Metric, Topic, Unit
+from auditfolio.specs.spec import EVERY_TASK, Analysis, Metric, Topic, Unit
 
 SPEC = Analysis(
     "interactions",
     (Metric("strength", Unit.OUTPUT_CHANGE, "how far `feature` and `group` together depart from their sum"),),
     WithEffort,
+    tasks=EVERY_TASK,
     order=60,
     topic=Topic.GLOBAL,
 )

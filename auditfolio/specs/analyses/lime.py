@@ -3,7 +3,7 @@
 from typing import Literal
 
 from auditfolio.specs.details import InState
-from auditfolio.specs.spec import Analysis, Metric, Topic, Unit, Verdict
+from auditfolio.specs.spec import EVERY_TASK, Analysis, Metric, Topic, Unit, Verdict
 
 
 class Weighed(InState):
@@ -26,6 +26,7 @@ SPEC = Analysis(
         Metric("fidelity", Unit.NUMBER, "for a `row`: the R² of the linear model", (POOR,)),
         Metric("stability", Unit.SHARE, "for a `row`: the top features that two runs share"),
     ),
+    tasks=EVERY_TASK,
     order=90,
     topic=Topic.LOCAL,
     needs=frozenset({"cases"}),

@@ -2,7 +2,7 @@
 
 from auditfolio.specs.details import InState, Prediction
 from auditfolio.specs.settings import WithEffort
-from auditfolio.specs.spec import Analysis, Metric, Topic, Unit
+from auditfolio.specs.spec import EVERY_TASK, Analysis, Metric, Topic, Unit
 
 MEAN_CONTRIBUTION = Metric[InState](
     "mean_contribution", Unit.OUTPUT_CHANGE, "among rows with like values", detail=InState
@@ -19,6 +19,7 @@ SPEC = Analysis(
         Metric("contribution", Unit.OUTPUT_CHANGE, "for a `row`: a feature's Shapley value"),
     ),
     WithEffort,
+    tasks=EVERY_TASK,
     order=80,
     topic=Topic.LOCAL,
     needs=frozenset({"cases"}),

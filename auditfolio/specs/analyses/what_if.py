@@ -2,7 +2,7 @@
 
 from auditfolio.specs.details import Prediction
 from auditfolio.specs.settings import WithPublish
-from auditfolio.specs.spec import Analysis, Metric, Topic, Unit
+from auditfolio.specs.spec import EVERY_TASK, Analysis, Metric, Topic, Unit
 
 PREDICTION = Metric[Prediction](
     "prediction", Unit.OUTPUT, "for a `row`, before any change", detail=Prediction
@@ -12,6 +12,9 @@ SPEC = Analysis(
     "what_if",
     (PREDICTION,),
     WithPublish,
+    tasks=EVERY_TASK,
+    # The whole holds the published model, and the positive classes have the plans.
+    outputs=("whole", "each", "positive"),
     order=180,
     topic=Topic.COUNTERFACTUALS,
     needs=frozenset({"cases", "baselines"}),

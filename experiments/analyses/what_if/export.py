@@ -22,7 +22,9 @@ class NoBrowserForm(TypeError):
 
 
 def export(model: FastScorer) -> Json:
-    return {
+    """With a `floor` it gives an amount, and without one a chance."""
+    floor = {} if model.link.floor is None else {"floor": numbers(model.link.floor)}
+    return floor | {
         "encoding": _encoding(model.encode),
         "form": _form(model.form),
         "slope": model.slope,

@@ -6,6 +6,7 @@ from auditfolio.experiments.data.dataset import Dataset
 from auditfolio.experiments.models.fast.trees import flatten, xgboost_trees
 from auditfolio.experiments.models.trained.encoding import TreeEncoding
 from auditfolio.experiments.models.trained.training import FastForm, Fit, best_of
+from auditfolio.privacy_limits import MIN_PEOPLE
 
 
 def fit(dataset: Dataset, seed: int) -> Fit:
@@ -23,6 +24,8 @@ def fit(dataset: Dataset, seed: int) -> Fit:
             "subsample": 0.8,
             "colsample_bynode": 0.5,
             "lambda": 5,
+            # A leaf may be published, and one of a single row would give that person's amount away.
+            "min_child_weight": MIN_PEOPLE if dataset.is_amount else 1,
             "seed": seed,
             "nthread": 1,
         }
