@@ -53,10 +53,10 @@ def leaders(findings: Iterable[Finding], words: Words, style: Style, claim: str,
     )
     text = f"For {some_models(words, models)}, {said}"
     if narrow := close & models:
-        text += ", narrowly" + (f" for {some_models(words, narrow)}" if narrow != models else "")
+        text += f", {'' if narrow == models else 'in some '}with a close second"
     if others:
         rivals = some_models(words, (finding.model for group in others for finding in group))
         text += f"; for {rivals}, " + (
-            f"it is {words.quoted(others[0][0].feature)}" if len(others) == 1 else "others do"
+            f"it is {words.quoted(others[0][0].feature)}" if len(others) == 1 else "it varies"
         )
     return text + (f"; for {some_models(words, undecided)}, nothing clearly does." if undecided else ".")

@@ -99,7 +99,7 @@ def _features(words: Words, findings: list[Finding]) -> str:
 def answer(results: Results) -> str:
     words, sizes = results.words, ranked(results.find("importance"))
     claim, none = (
-        "{feature} is the number that moves the {quantity} most",
+        "{feature} is the number that most moves the {quantity}",
         "no number has a clear local effect",
     )
     lead = leaders(sizes, words, words.size, claim, none)

@@ -43,13 +43,10 @@ def _tops(masks: list[Finding]) -> list[Finding]:
 
 
 def answer(results: Results) -> str:
-    parts = [
-        f"step {top.at} to {results.words.quoted(top.feature)} ({PERCENT.number(top.value, 0)})"
-        for top in _tops(results.find("mask", row=None))
-    ]
+    tops = dict.fromkeys(results.words.quoted(top.feature) for top in _tops(results.find("mask", row=None)))
     return (
-        f"On average, TabNet gives the most attention in {listed(parts)}. Attention does not explain a "
-        "prediction."
+        f"On average, TabNet's steps give the most attention to {listed(tops)}. Attention shows where a step "
+        "looks, and does not explain a prediction."
     )
 
 

@@ -35,7 +35,7 @@ def strongest(results: Results) -> list[Finding]:
 
 def answer(results: Results) -> str:
     named = [finding.updated(feature=pair(results.words)(finding)) for finding in results.find("strength")]
-    claim = "the strongest pair is {feature}, departing from their separate effects by {size}"
+    claim = "{feature} interacts most, at {size}"
     return leaders(
         named,
         results.words,

@@ -59,7 +59,7 @@ def describe(finding: Finding, words: Words) -> str:
 
 def answer(results: Results) -> str:
     words, (metric, loss) = results.words, _main(results.words)
-    claim = f"shuffling {{feature}} {loss.verb} the {loss.measure} most, by {{size}}"
+    claim = f"shuffling {{feature}} does most harm: it {loss.verb} the {loss.measure} by {{size}}"
     none = f"no single shuffle clearly {loss.verb} the {loss.measure}"
     return words.naming_output(leaders(results.find(metric), words, loss.style, claim, none))
 

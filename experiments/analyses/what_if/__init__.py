@@ -47,7 +47,7 @@ def _is_whole(context: Context[WithPublish]) -> bool:
 
 def _people(context: Context[WithPublish]) -> np.ndarray:
     if not context.cases:
-        raise NotApplicable("There is no case to change: only scores were supplied, or the rows are too few.")
+        raise NotApplicable("There is no case to change: no model can be run, or the rows are too few.")
     return np.array([case.x for case in context.cases])
 
 
