@@ -41,18 +41,12 @@
     choose(stored());
   }
 
-  // A class that the reader picks travels in the address, along the domain's navigation.
-  const picked = new URLSearchParams(location.search).get("class");
-  const classes = [...article.querySelectorAll("nav.outputs a[data-output]")];
-  for (const link of classes) {
-    link.search = `class=${link.dataset.output}`;
-    // A tool's state holds too.
-    if (article.querySelector("#what-if")) link.onclick = () => void (link.hash = location.hash);
-  }
-  const wanted = classes.find((link) => link.dataset.output === picked && !link.hasAttribute("aria-current"));
-  if (wanted) location.replace(wanted.href + location.hash);
-  for (const link of picked ? document.querySelectorAll(".md-nav a, .md-footer a") : []) {
-    if (new URL(".", link.href).href === new URL(".", location).href) link.search = location.search;
+  // From one class's page, another question in the navigation opens on the same class, if it has that.
+  const picked = article.querySelector("nav.outputs [data-output][aria-current]")?.textContent.trim();
+  for (const link of document.querySelectorAll(".md-nav--primary .md-nav__item--nested a.md-nav__link")) {
+    const question = link.closest(".md-nav__item--nested");
+    if (link.textContent.trim() !== picked || question.classList.contains("md-nav__item--active")) continue;
+    question.querySelector(":scope > label")?.addEventListener("click", () => location.assign(link.href));
   }
 
   function reveal() {

@@ -160,5 +160,7 @@
   scores.style.setProperty("--figure", `${Math.max(written(output.low, null).length, written(output.high, null).length) + 1}ch`);
   document.getElementById("what-if").append(make("p", {}, make("label", {}, "Case ", chooser), " ", reset), about, scores, plans, fields);
   followAddress(restore);
+  // Another class shows the same changed case. A plan belongs to one class, so there it is only the case.
+  for (const link of document.querySelectorAll("nav.outputs a")) link.onclick = () => void (link.hash = location.hash.replace(/&plan=.*/, ""));
   addEventListener("modelchoice", showScores);
 })();

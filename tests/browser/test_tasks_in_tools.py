@@ -6,7 +6,7 @@ import pytest
 from auditfolio.experiments.engine import jobs
 from auditfolio.experiments.engine.audit import open_audit
 from auditfolio.experiments.engine.keys import seed_for
-from auditfolio.study_file import read_study
+from auditfolio.study_file import load_study
 from support import AMOUNT, CLASSES, command, grades, prices, write_study
 
 
@@ -14,7 +14,7 @@ def built(folder, table, **domain):
     """The domain's pages, and its model and first case in Python."""
     path = write_study(folder, table, models=["lightgbm"], explain=[1], effort={"rows": 30}, **domain)
     assert command("build", folder) == 0
-    audit = open_audit(read_study(path), "d", None)
+    audit = open_audit(load_study(path), "d", None)
     model = jobs.train(audit.settings["lightgbm"], audit.dataset, seed_for(0, "lightgbm"))
     audit.models["lightgbm"] = model
     audit.choose_cases()
@@ -55,12 +55,13 @@ def test_classes(page, tmp_path, is_published):
     page.goto(f"{folder}/what_if.html")
     for place, name in enumerate("ABC"):
         page.locator("nav.outputs").get_by_text(name, exact=True).click()
-        page.wait_for_url(f"**class={place + 1}*")
+        page.locator("nav.outputs [aria-current]").get_by_text(name, exact=True).wait_for()
+        page.wait_for_load_state()
         for row, shown, line in rows_and_lines(page, audit):
             chances = model.scorer.all(row)[0]
             assert shown == pytest.approx(100 * chances[place], abs=0.051)
             assert (f"y: {name}" in line) == (np.argmax(chances) == place)
-    page.locator(".md-nav--primary a[href*='ale.html']").first.dispatch_event("click")
+    page.locator(".md-nav--primary li:has(> nav > ul > li > a[href='ale.html']) > label").click()
     page.wait_for_url("**/ale-3.html*")
     page.go_back()
     page.wait_for_url("**/what_if-3.html*")

@@ -68,7 +68,7 @@ def test_the_curves_of_a_linear_amount(weighted):
 @pytest.mark.parametrize(("analysis", "metric"), [("shapley", "contribution"), ("lime", "weight")])
 def test_a_case_of_a_linear_amount(analysis, metric, weighted):
     table = draw(price, 2000, 0, weighted)
-    found = explained(analysis, table, price, effort={"rows": 20}, **FIRST)
+    found = explained(analysis, table, price, effort={"rows": 30}, **FIRST)
     expected = SLOPES * (table.loc[0, FEATURES].to_numpy(float) - means(table))
     # Ignoring the weights would move the first by 75, and the second by 18.
     assert values(found.where(metric)) == pytest.approx(expected, abs=4)
@@ -78,7 +78,9 @@ def test_a_case_of_a_linear_amount(analysis, metric, weighted):
 def test_the_interaction_of_a_product(weighted):
     table = draw(price, 4000, 0, weighted)
     found = explained("interactions", table, lambda x: 1000 * x[:, 0] * x[:, 1])
-    assert found.one("strength", feature="a", group="b").value == pytest.approx(1000 / 2 / 12**0.5, rel=0.03)
+    # The product of the standard deviations, with b moved to the nearest of six points.
+    spread = np.cov(np.linspace(0.02, 0.98, 6), aweights=[0.116, *[0.192] * 4, 0.116], ddof=0) ** 0.5
+    assert found.one("strength", feature="a", group="b").value == pytest.approx(1000 / 2 * spread, rel=0.02)
     assert found.one("strength", feature="a", group="c").value == pytest.approx(0, abs=1e-9)
 
 
@@ -131,16 +133,16 @@ def test_the_classes_agree_with_shap():
     import shap
 
     table = draw(grade, 100, 0)
-    found, x = explained("shapley", table, grade, effort={"rows": 20}, **FIRST), table[FEATURES].to_numpy()
+    found, x = explained("shapley", table, grade, effort={"rows": 30}, **FIRST), table[FEATURES].to_numpy()
     stock = shap.ExactExplainer(grade, shap.maskers.Independent(x, max_samples=100))(x[:1], silent=True)
     own = np.array([values(found.where("contribution", output=name)) for name in GRADES])
-    assert own.T == pytest.approx(stock.values[0], abs=1e-6)
+    assert np.abs(own.T - stock.values[0]).max() < 1e-6
 
 
 @either_way
 def test_the_classes_share_a_background_that_has_their_means(weighted):
     table = draw(grade, 3000, 0, weighted)
-    found = explained("shapley", table, grade, effort={"rows": 20}, **FIRST)
+    found = explained("shapley", table, grade, effort={"rows": 30}, **FIRST)
     bases = values(found.where("base"))
     assert bases.sum() == pytest.approx(1)
     assert bases == pytest.approx(np.average(grade(table[FEATURES].to_numpy()), 0, table.get("w")), abs=0.002)
@@ -196,6 +198,8 @@ def test_only_rows_with_an_outcome_are_shuffled():
 )
 def test_few_classes_are_published_once_and_many_as_curves(count, kept):
     table = loans(700).assign(y=lambda frame: pd.qcut(frame.amount, count, list("ABCDEFG")[:count]))
-    result = artifact("what_if", table, target=CLASSES, models=["gam"], publish={"model": True})
+    result = artifact(
+        "what_if", table, target=CLASSES, models=["gam"], explain=[1], publish={"model": True, "rows": True}
+    )
     assert set(result.outputs["A"].plot) == kept
     assert len(result.plot.get("parts", [])) == (count if "members" in kept else 0)
