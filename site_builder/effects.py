@@ -53,7 +53,7 @@ def direction(words: Words, findings: Sequence[Finding], brief: bool = False) ->
         return _between_levels(words, feature, subject, curves, means)
     text = _along(words, feature, subject, curves, brief)
     if MISSING in means and not min(known) - flat <= means[MISSING] <= max(known) + flat:
-        text += f"; if not recorded, it is {words.output.between([means[MISSING]])}"
+        text += f"; where that is not recorded, the {words.noun} is {words.output.between([means[MISSING]])}"
     return text
 
 

@@ -8,6 +8,7 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.metrics import make_scorer, roc_auc_score
 
 from auditfolio.errors import UserError
+from auditfolio.experiments.context import Case
 from auditfolio.experiments.models.attribution import stratified
 from benchmarks.validation import audits
 from benchmarks.validation.tasks_explanations import CLASSES as GRADES
@@ -33,7 +34,7 @@ either_way = pytest.mark.parametrize("weighted", [False, True])
 
 def explained(analysis, table, formula, **domain):
     audit = audit_of(table, formula, **domain)
-    audit.choose_cases()
+    audit.cases = (Case("1", audit.dataset.test.x[0], {}),)
     return Found(audits.found(audit, "true", analysis))
 
 
@@ -68,7 +69,7 @@ def test_the_curves_of_a_linear_amount(weighted):
 @pytest.mark.parametrize(("analysis", "metric"), [("shapley", "contribution"), ("lime", "weight")])
 def test_a_case_of_a_linear_amount(analysis, metric, weighted):
     table = draw(price, 2000, 0, weighted)
-    found = explained(analysis, table, price, effort={"rows": 30}, **FIRST)
+    found = explained(analysis, table, price, effort={"rows": 30})
     expected = SLOPES * (table.loc[0, FEATURES].to_numpy(float) - means(table))
     # Ignoring the weights would move the first by 75, and the second by 18.
     assert values(found.where(metric)) == pytest.approx(expected, abs=4)
@@ -133,7 +134,7 @@ def test_the_classes_agree_with_shap():
     import shap
 
     table = draw(grade, 100, 0)
-    found, x = explained("shapley", table, grade, effort={"rows": 30}, **FIRST), table[FEATURES].to_numpy()
+    found, x = explained("shapley", table, grade, effort={"rows": 30}), table[FEATURES].to_numpy()
     stock = shap.ExactExplainer(grade, shap.maskers.Independent(x, max_samples=100))(x[:1], silent=True)
     own = np.array([values(found.where("contribution", output=name)) for name in GRADES])
     assert np.abs(own.T - stock.values[0]).max() < 1e-6
@@ -142,7 +143,7 @@ def test_the_classes_agree_with_shap():
 @either_way
 def test_the_classes_share_a_background_that_has_their_means(weighted):
     table = draw(grade, 3000, 0, weighted)
-    found = explained("shapley", table, grade, effort={"rows": 30}, **FIRST)
+    found = explained("shapley", table, grade, effort={"rows": 30})
     bases = values(found.where("base"))
     assert bases.sum() == pytest.approx(1)
     assert bases == pytest.approx(np.average(grade(table[FEATURES].to_numpy()), 0, table.get("w")), abs=0.002)
@@ -179,7 +180,7 @@ def test_gradients_add_up_to_an_amount_and_are_left_out_for_classes():
 )
 def test_a_model_with_no_outcome_is_explained(analysis):
     table = loans(400).drop(columns="y")
-    found = analyse(analysis, table, loan_risk, target=NO_OUTCOME, effort={"rows": 40})
+    found = analyse(analysis, table, loan_risk, target=NO_OUTCOME, sensitive=["sex"], effort={"rows": 40})
     assert found and not [item for item in found if item.row and "true" in item.row]
 
 
