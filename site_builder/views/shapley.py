@@ -158,10 +158,12 @@ def balance(results: Results, person: Person, model: str) -> str:
     prediction, _, others = _explained(results, person, model)
     places, rest = words.places(model, prediction.figure), sum(part.figure for part in others)
     rule = f" ({words.against_threshold(model, places)})" * has_decisions(words)
+    end = words.output.between([prediction.figure], places) + rule
+    if not round(rest * words.size.scale, places):
+        return f"All other features together leave it at {end}."
     return (
         f"All other features together {'raise' if rest > 0 else 'lower'} it by "
-        f"{words.size.between([abs(rest)], places)}, which leaves "
-        f"{words.output.between([prediction.figure], places)}{rule}."
+        f"{words.size.between([abs(rest)], places)}, which leaves {end}."
     )
 
 
