@@ -31,7 +31,7 @@ def answer(results: Results) -> str:
     if len(results.models) == 1:
         return advice
     opening = f"As they stand, the {len(results.models)} audited models"
-    if not shapley.has_decisions(words):
+    if words.is_amount:
         apart = max(abs(one.figure - other.figure) for case in cases for one, other in combinations(case, 2))
         return f"{opening} differ by up to {words.size.between([apart])} on a case. {advice}"
     split = sum(len(set(map(words.decision, case))) > 1 for case in cases)
