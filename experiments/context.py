@@ -111,6 +111,11 @@ class Context(Generic[S]):
             raise NotApplicable("The study gives no value that a prediction should reach. Set target.aim.")
 
     def need_direction(self) -> None:
+        if self.model.rule is None and self.task.favourable(np.array([], bool)) is None:
+            raise NotApplicable(
+                "The study does not say which predictions are good for the person. Set target.aim and "
+                "target.positive_is."
+            )
         self.need_decisions()
         self.favourable(np.array([], bool))
 

@@ -27,7 +27,11 @@ NOT_INSTALLED = (
 
 def _style(finding: Finding, words: Words) -> Style:
     metric = metric_of(finding.analysis, finding.metric)
-    styles = STYLES | {Unit.OUTPUT: words.output, Unit.OUTPUT_CHANGE: words.change}
+    styles = STYLES | {
+        Unit.OUTPUT: words.output,
+        Unit.OUTPUT_CHANGE: words.change,
+        Unit.ERROR_CHANGE: words.change,
+    }
     return styles.get(metric.unit, DECIMAL) if metric else DECIMAL
 
 

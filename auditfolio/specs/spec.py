@@ -28,6 +28,7 @@ class Unit(StrEnum):
     SHARE_CHANGE = "difference of shares"
     OUTPUT = "the model's output"
     OUTPUT_CHANGE = "change in the output"
+    ERROR_CHANGE = "difference of shares, or of amounts"
     RATIO = "ratio"
     COUNT = "count"
     NUMBER = "number"

@@ -15,6 +15,7 @@ MISSING = -1
 class Mechanism:
     """Draws a column from donors: the NEIGHBOURS or more held-out rows whose causes are most alike.
 
+    Under weights that is their effective number, and each is drawn as often as it weighs.
     A number counts by its rank, from 0 to 1. Another category, or a gap against a value, counts as 1.
     """
 
@@ -25,8 +26,9 @@ class Mechanism:
         self._grids = {cause: _grid(dataset.values(cause), self._steps) for cause in numbers}
         self._is_number = np.array([cause in numbers for cause in causes], bool)
         self._cells, cell_of = self._cells_of({cause: dataset.values(cause) for cause in causes})
-        self._sizes = np.bincount(cell_of)
-        self._members = np.split(np.argsort(cell_of, kind="stable"), np.cumsum(self._sizes)[:-1])
+        self._members = np.split(np.argsort(cell_of, kind="stable"), np.cumsum(np.bincount(cell_of))[:-1])
+        self._weights, relative = dataset.test.weights, dataset.test.design.relative
+        self._sums = [np.bincount(cell_of, relative**power) for power in (1, 2)]
         self._known: dict[bytes, np.ndarray] = {}
 
     def donors(self, values: dict[str, np.ndarray], quantiles: np.ndarray) -> np.ndarray:
@@ -34,8 +36,13 @@ class Mechanism:
         cells, cell_of = self._cells_of(values)
         pools = [self._pool(cell) for cell in cells]
         sizes = np.array([len(pool) for pool in pools])
-        picks = (np.cumsum(sizes) - sizes)[cell_of] + (quantiles * sizes[cell_of]).astype(int)
-        return np.concatenate(pools)[picks]
+        donors, ends = np.concatenate(pools), np.cumsum(sizes)
+        first, last = (ends - sizes)[cell_of], ends[cell_of] - 1
+        if self._weights is None:
+            return donors[first + (quantiles * sizes[cell_of]).astype(int)]
+        below = np.append(0, np.cumsum(self._weights[donors]))
+        wanted = below[first] + quantiles * (below[last + 1] - below[first])
+        return donors[(np.searchsorted(below, wanted, "right") - 1).clip(first, last)]
 
     def _cells_of(self, values: dict[str, np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
         """The distinct cells, as a code for each cause, and each row's cell."""
@@ -61,8 +68,9 @@ class Mechanism:
             distance = np.where(ranked, np.abs(self._cells - cell), self._steps * (self._cells != cell)).sum(
                 1
             )
-            within = np.cumsum(np.bincount(distance, self._sizes))
-            near = np.flatnonzero(distance <= np.searchsorted(within, NEIGHBOURS))
+            total, squares = (np.cumsum(np.bincount(distance, sums)) for sums in self._sums)
+            enough = (total > 0) & (total**2 >= NEIGHBOURS * squares)
+            near = np.flatnonzero(distance <= np.append(enough, True).argmax())
             pool = np.concatenate([self._members[index] for index in near])
             self._known[key] = pool[np.argsort(self.values[pool], kind="stable")]
         return self._known[key]

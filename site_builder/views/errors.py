@@ -1,4 +1,4 @@
-"""Whether a feature causes false negatives or false positives."""
+"""Whether a feature causes errors: false negatives or positives, or predictions too high or too low."""
 
 from collections.abc import Iterator
 
@@ -8,12 +8,11 @@ from auditfolio.site_builder.headlines import (
     Headline,
     strength,
 )
-from auditfolio.site_builder.results import Results, grouped
+from auditfolio.site_builder.results import Results, grouped, size
 from auditfolio.site_builder.tables import Entry, Label, Table, entry, side_by_side
+from auditfolio.site_builder.text.deciding import first_that_fits, in_models
 from auditfolio.site_builder.text.numbers import (
-    CHANGE,
     PERCENT,
-    POINTS,
     WHY_WITHHELD,
     WITHHELD,
     counted,
@@ -21,7 +20,7 @@ from auditfolio.site_builder.text.numbers import (
     plain,
 )
 from auditfolio.site_builder.text.words import IF_THE_GRAPH, Words
-from auditfolio.specs.analyses.errors import HEADLINES, OBSERVED, REFUTER, Asked, Effect
+from auditfolio.specs.analyses.errors import HEADLINES, OBSERVED, OF_AMOUNTS, REFUTER, RESCORED, Asked, Effect
 
 REFUTERS = {
     "random_common_cause": "with a random common cause added",
@@ -41,8 +40,7 @@ SIGNS: dict[str | None, str] = {
     "no_effect": "zero",
 }
 CLEAR = ("raises", "lowers")
-# Questions that the lead has room for.
-IN_THE_LEAD = 2
+TITLES = {"regression": ("Causes of errors (ATE)", "What makes the predictions too high or too low?")}
 
 
 def cause(finding: Finding[Asked], words: Words) -> str:
@@ -61,21 +59,27 @@ def cause(finding: Finding[Asked], words: Words) -> str:
 def error(finding: Finding[Asked]) -> str:
     """The kind of error that a figure is about, which may be the opposite of its question's."""
     kind, _ = finding.detail.effects.get(finding.metric, (finding.detail.kind, False))
-    return kind.replace("_", " ")
+    return kind.replace("_", "-") if kind in OF_AMOUNTS else kind.replace("_", " ") + "s"
+
+
+def _of_class(words: Words) -> str:
+    return f" for {words.positive}" * (words.task == "multiclass")
+
+
+def _unchanged(words: Words) -> str:
+    return "prediction" if words.is_amount else "decision"
 
 
 def population(finding: Finding[Asked], words: Words) -> str:
-    if finding.metric.endswith("_all_rows"):
-        return f"all {words.rows}"
-    return (
-        f"{words.rows} whose outcome was "
-        f"{words.positive if error(finding) == 'false negative' else words.negative}"
-    )
+    if words.is_amount or finding.metric.endswith("_all_rows"):
+        return f"all {words.rows}" + " with an outcome" * bool(words.partly_labelled)
+    outcome = words.positive if error(finding) == "false negatives" else words.negative
+    return f"{words.rows} whose outcome was {outcome}"
 
 
 def describe(finding: Finding[Asked], words: Words) -> str:
     model, detail = words.model(finding.model), finding.detail
-    subject = f"{cause(finding, words)} on a {error(finding)} of {model}"
+    subject = f"{cause(finding, words)} on the {error(finding)} of {model}"
     rows = population(finding, words)
     if finding.verdict in NO_ESTIMATE:
         source = " from alike rows" * (finding.metric == OBSERVED.name)
@@ -95,23 +99,28 @@ def describe(finding: Finding[Asked], words: Words) -> str:
         )
     if finding.metric == REFUTER.name:
         return (
-            f"Estimated again {REFUTERS[str(finding.at)]}, the second opinion on the effect of {subject} is "
-            f"{CHANGE.value(finding)} points."
+            f"Estimated again {REFUTERS[str(finding.at)]}, the effect from alike rows of {subject} is "
+            f"{words.change.value(finding)}{words.change.unit}."
         )
     if finding.metric == OBSERVED.name:
         return (
-            f"Among {rows}, comparing alike rows puts the effect of {subject} at {CHANGE.full(finding)}. "
-            "It is a second opinion on the rescored effect."
+            f"Among {rows}, comparing alike rows puts the effect of {subject} at "
+            f"{words.change.full(finding)}. It is a second opinion on the rescored effect."
+        )
+    if finding.metric == RESCORED.name:
+        return (
+            f"If only the prediction moved, and {words.target} stayed as it was, the effect of {subject} "
+            f"would be {words.change.full(finding)}. That is no sign of a fault."
         )
     if isinstance(detail, Effect) and detail.without_overlap:
         rows += f" (but for {detail.without_overlap:,} with nobody alike to compare)"
-    endings = {"inconclusive": ", which may be no effect", "no_effect": ": no decision changed"}
+    endings = {"inconclusive": ", which may be no effect", "no_effect": f": no {_unchanged(words)} changed"}
     inputs = f" and the table holds all that {model} reads" * (
         isinstance(detail, Effect) and detail.inputs_unknown
     )
     return (
         f"If the graph is right{inputs}, among {rows}, the effect (ATE) of {subject} is "
-        f"{CHANGE.full(finding)}{endings.get(finding.verdict or '', '')}."
+        f"{words.change.full(finding)}{endings.get(finding.verdict or '', '')}."
     )
 
 
@@ -128,44 +137,64 @@ def estimates(results: Results, first: Finding[Asked]) -> list[Finding]:
     return sorted(found, key=lambda finding: finding.metric != first.metric)
 
 
-def _moves(group: list[Finding], what: str) -> str:
-    shown = not any(finding.withheld for finding in group)
-    return f"{group[0].verdict} {what}" + (
-        f" by {POINTS.span(group, size=True)}" if shown else " (size withheld)"
-    )
+def _by(group: list[Finding], words: Words) -> str:
+    """The size of the effect: that of the model with the largest, where they differ."""
+    if any(finding.withheld for finding in group):
+        return "(size withheld)"
+    largest = max(group, key=size)
+    shown = words.size.span([largest], size=True)
+    if all(words.size.span([finding], size=True) == shown for finding in group):
+        return f"by {shown}"
+    return f"by up to {shown} ({words.model(largest.model)})"
 
 
-def _claim(results: Results, asked: list[Finding], is_brief: bool = False) -> str:
-    """What the treatment does, as a clause. Unless brief, it names the opposite error too."""
+def _effect(verdict: str | None, errors: str, words: Words) -> str:
+    if verdict in CLEAR:
+        return f"{verdict} {errors}"
+    if verdict == "no_effect":
+        return f"changes no {_unchanged(words)}{_of_class(words)}"
+    if verdict == "inconclusive":
+        return f"has an unclear effect on {errors}"
+    return f"has an effect on {errors} that could not be estimated"
+
+
+def _in_brief(asked: list[Finding], words: Words) -> str:
+    """What the treatment does, as a clause. It passes over open models only where it names others."""
+    by_verdict, errors = grouped(asked, lambda finding: finding.verdict), error(asked[0]) + _of_class(words)
+    clear = [verdict for verdict in CLEAR if verdict in by_verdict]
+    if len(clear) == 1:
+        group = by_verdict[clear[0]]
+        where = in_models(words, [finding.model for finding in group])
+        effect = f"{clear[0]} {errors}{where}{',' * bool(where)} {_by(group, words)}"
+    elif clear:
+        effect = f"raises {errors} in some models, and lowers that in others"
+    elif by_verdict.keys() <= NO_ESTIMATE.keys() or len(by_verdict) == 1:
+        effect = _effect(asked[0].verdict, errors, words)
+    else:
+        effect = _effect("inconclusive", errors, words)
+    return f"{cause(asked[0], words)} {effect}"
+
+
+def _sentence(clause: str) -> str:
+    return f"{clause[0].upper()}{clause[1:]}."
+
+
+def conclude(results: Results, asked: list[Finding]) -> str:
+    """What the treatment does in each model, to the opposite error too."""
     words, first, parts = results.words, asked[0], list[str]()
     opposite = [finding for finding in estimates(results, first) if finding.metric != first.metric]
     by_verdict = grouped(asked, lambda finding: finding.verdict)
     for verdict in sorted(by_verdict, key=lambda verdict: verdict not in CLEAR):
-        group, rate = by_verdict[verdict], "them" if parts else f"{error(first)}s"
+        group = by_verdict[verdict]
         models = [finding.model for finding in group]
+        effect = _effect(verdict, error(first) + ("" if parts else _of_class(words)), words)
         if verdict in CLEAR:
-            effect, theirs = _moves(group, rate), [item for item in opposite if item.model in models]
-            if (
-                not is_brief
-                and len(theirs) == len(group)
-                and {item.verdict for item in theirs} in ({"raises"}, {"lowers"})
-            ):
-                effect += f" and {_moves(theirs, f'{error(theirs[0])}s')}"
-        elif verdict == "no_effect":
-            effect = "changes no decision"
-        elif verdict == "inconclusive":
-            effect = f"has an unclear effect on {rate}"
-        else:
-            effect = f"has an effect on {rate} that could not be estimated"
-        parts.append(
-            f"{effect} {'across' if verdict in CLEAR and len(group) > 1 else 'for'} {words.models(models)}"
-        )
-    return f"{cause(first, words)} {', and '.join(parts)}"
-
-
-def conclude(results: Results, asked: list[Finding], is_brief: bool = False) -> str:
-    claim = _claim(results, asked, is_brief)
-    return f"{claim[0].upper()}{claim[1:]}."
+            effect += f" {_by(group, words)}"
+            theirs = [item for item in opposite if item.model in models]
+            if len(theirs) == len(group) and {item.verdict for item in theirs} in ({"raises"}, {"lowers"}):
+                effect += f" and {theirs[0].verdict} {error(theirs[0])} {_by(theirs, words)}"
+        parts.append(effect + in_models(words, models))
+    return _sentence(f"{cause(first, words)} {', and '.join(parts)}")
 
 
 def gaps(results: Results, asked: list[Finding]) -> list[str]:
@@ -188,21 +217,22 @@ def proviso(results: Results) -> str:
 
 
 def answer(results: Results) -> str:
-    asked = questions(results)
+    first, *others = (_in_brief(asked, results.words) for asked in questions(results))
     inputs = " and the table holds every input" * bool(results.find(*HEADLINES, inputs_unknown=True))
-    first, *others = asked[:IN_THE_LEAD]
-    lead = " ".join(
-        [
-            f"If the causal graph is right{inputs}, {_claim(results, first, is_brief=True)}.",
-            *(conclude(results, group, is_brief=True) for group in others),
-        ]
+    lead = f"If the causal graph is right{inputs}, {first}."
+    if not others:
+        return lead
+    rest = f" ({counted(len(others) - 1, 'more question')} below)" * (len(others) > 1)
+    return first_that_fits(
+        f"{lead} {_sentence(others[0] + rest)}",
+        f"{lead} See below for {counted(len(others), 'more question')}.",
     )
-    more = len(asked) - IN_THE_LEAD
-    return f"{lead[:-1]} ({counted(more, 'more question')} below)." if more > 0 else lead
 
 
 def labelled(words: Words) -> Label:
-    return lambda finding: f"{error(finding).capitalize()}s, among {population(finding, words)}"
+    if words.is_amount:
+        return lambda finding: error(finding).capitalize()
+    return lambda finding: f"{error(finding).capitalize()}, among {population(finding, words)}"
 
 
 def _how(detail: Effect, words: Words) -> str:
@@ -217,13 +247,19 @@ def _how(detail: Effect, words: Words) -> str:
 
 
 def _all_figures(results: Results, first: Finding[Asked]) -> list[Finding]:
-    metrics = first.metric, f"{first.metric}_all_rows", OBSERVED.name, REFUTER.name, "robustness_value"
-    return results.find(*metrics, question=first.detail.question)
+    own = [metric for metric, (kind, _) in first.detail.effects.items() if kind == first.detail.kind]
+    return results.find(
+        *own, OBSERVED.name, REFUTER.name, "robustness_value", RESCORED.name, question=first.detail.question
+    )
 
 
 def estimands(results: Results, first: Finding[Asked]) -> list[str]:
     words, lines = results.words, []
-    found = [finding for finding in _all_figures(results, first) if isinstance(finding.detail, Effect)]
+    found = [
+        finding
+        for finding in _all_figures(results, first)
+        if isinstance(finding.detail, Effect) and finding.metric != RESCORED.name
+    ]
     for how, group in grouped(found, lambda finding: _how(finding.detail, words)).items():
         among = listed(dict.fromkeys(population(finding, words) for finding in group))
         dropped = max(finding.detail.without_overlap for finding in group)
@@ -235,23 +271,27 @@ def estimands(results: Results, first: Finding[Asked]) -> list[str]:
 
 
 def checks(results: Results, first: Finding[Asked]) -> Table:
+    change = results.words.change
+
     def label(finding: Finding[Asked]) -> str:
         if finding.metric == "robustness_value":
             return "Strength of a hidden cause that would erase the estimate from alike rows"
         if finding.metric == REFUTER.name:
             return f"From alike rows, {REFUTERS[str(finding.at)]}"
+        if finding.metric == RESCORED.name:
+            return f"Rescored, as if {results.words.target} stayed as it was"
         rescored = isinstance(finding.detail, Effect) and finding.detail.rescored
         how = "Rescored" if rescored else "From alike rows"
         return f"{how}, among {population(finding, results.words)}"
 
     def show(finding: Finding[Asked]) -> Entry:
         if finding.metric not in (REFUTER.name, "robustness_value"):
-            return entry(finding, CHANGE)
+            return entry(finding, change)
         if finding.withheld:
             return Entry(WITHHELD)
-        return Entry(CHANGE.number(finding.value) if finding.at else PERCENT.number(finding.value, 0))
+        return Entry(change.number(finding.value) if finding.at else PERCENT.number(finding.value, 0))
 
-    corner = f"Effect on {error(first)}s, in points"
+    corner = f"Effect on {error(first)}, in {results.words.change_unit}"
     return side_by_side(results, _all_figures(results, first), label, show, corner)
 
 

@@ -6,6 +6,7 @@ from auditfolio.site_builder.badges import badge
 from auditfolio.site_builder.leaders import is_clear
 from auditfolio.site_builder.results import Results, grouped, ranked
 from auditfolio.site_builder.tables import Entry, Table, side_by_side
+from auditfolio.site_builder.text.deciding import deciding, first_that_fits, in_models
 from auditfolio.site_builder.text.numbers import PERCENT, WHY_WITHHELD, listed
 from auditfolio.site_builder.text.words import Words
 from auditfolio.specs.analyses.lewis import Contrast, Personal
@@ -46,6 +47,7 @@ def _fate(finding: Finding[Personal], words: Words) -> str:
 
 def describe(finding: Finding, words: Words) -> str:
     model, feature, detail = words.model(finding.model), words.quoted(finding.feature), finding.detail
+    verb = deciding(words)
     rows = words.members(detail.attribute, finding.group) if finding.group else words.rows
     if finding.value is None:
         why = (
@@ -63,7 +65,7 @@ def describe(finding: Finding, words: Words) -> str:
         start, end = (words.value(finding.feature, cell) for cell in (detail.start, detail.to))
         return (
             f"If the graph is right, for cases like {words.name(finding.row)}, with {feature} changed from "
-            f"{start} to {end}, the prediction of {model} {_fate(finding, words)}."
+            f"{start} to {end}, the {verb.noun} of {model} {_fate(finding, words)}."
         )
     share = PERCENT.value(finding)
     if finding.upper != finding.value:
@@ -73,15 +75,15 @@ def describe(finding: Finding, words: Words) -> str:
     better, worse = _states(finding, words)
     if finding.metric == BOTH:
         return (
-            f"If the graph is right, of all {rows}, {share} would be predicted {words.favourable} by "
+            f"If the graph is right, of all {rows}, {share} would be {verb.done} {words.favourable} by "
             f"{model} with {feature} at {better} and {words.unfavourable} with it at {worse}."
         )
     now, then = (words.favourable, words.unfavourable)
     if finding.metric == "sufficiency":
         better, worse, now, then = worse, better, then, now
     return (
-        f"If the graph is right, of the {rows} with {feature} at {better} that {model} predicts {now}, "
-        f"{share} would be predicted {then} with it at {worse}."
+        f"If the graph is right, of the {rows} with {feature} at {better} that {model} {verb.does} {now}, "
+        f"{share} would be {verb.done} {then} with it at {worse}."
     )
 
 
@@ -89,16 +91,18 @@ def overall(results: Results, metric: str = BOTH) -> list[Finding]:
     return ranked(results.find(metric, group=None, row=None))
 
 
-def _turns(group: list[Finding[Contrast]], words: Words) -> str:
-    """What one feature does in the models that it leads, as a clause."""
-    pairs = {_states(finding, words) for finding in group}
-    change = (
-        "changing it from {1} to {0}".format(*min(pairs))
-        if len(pairs) == 1
-        else "changing it from its worst value to its best"
+def _turns(group: list[Finding[Contrast]], words: Words) -> list[str]:
+    """What one feature does in the models that it leads, in ever fewer words. The share holds for them
+    all."""
+    least = min(group, key=lambda finding: finding.figure)
+    is_floor = least.upper != least.value or any(
+        PERCENT.value(item) != PERCENT.value(least) for item in group
     )
-    least = "at least " * any(finding.upper != finding.value for finding in group)
-    return f"{change} turns {least}{PERCENT.span(group)} of {words.rows} to {words.favourable}"
+    turns = f"turns {'at least ' * is_floor}{PERCENT.value(least)} of {words.rows}"
+    changes = ["Going from its worst value to its best"]
+    if len(pairs := {_states(finding, words) for finding in group}) == 1:
+        changes.insert(0, "Going from {1} to {0}".format(*min(pairs)))
+    return [f"{change} {turns}{end}." for change in changes for end in (f" to {words.favourable}", "")]
 
 
 def answer(results: Results) -> str:
@@ -114,7 +118,7 @@ def answer(results: Results) -> str:
         most = PERCENT.number(max(finding.interval[1] for finding in scored))
         unscored = ", and some have no score" * (len(scored) < len(overall(results)))
         return f"It is open whether any feature turns decisions: one could turn up to {most}{unscored}."
-    main, *others = sorted(grouped(firsts, lambda finding: finding.feature).values(), key=len, reverse=True)
+    main = max(grouped(firsts, lambda finding: finding.feature).values(), key=len)
     # A rival's lower bound is given the same margin above as it has below, since its limit is the upper
     # bound's.
     is_close = any(
@@ -123,19 +127,12 @@ def answer(results: Results) -> str:
         for rival in by_model[first.model]
         if rival is not first
     )
+    where = in_models(words, [finding.model for finding in main])
     lead = (
-        f"If the causal graph is right, {words.quoted(main[0].feature)} has the highest LEWIS "
-        "score for "
-        f"{words.models(finding.model for finding in main)}{' (the runner-up is close)' * is_close}: "
-        f"{_turns(main, words)}."
+        f"If the causal graph is right, {words.quoted(main[0].feature)} turns the most decisions{where}"
+        f"{', though not clearly' * is_close}."
     )
-    rest = [
-        f"for {words.models(finding.model for finding in group)} it is {words.quoted(group[0].feature)}"
-        for group in others
-    ]
-    if undecided := by_model.keys() - clear.keys():
-        rest.append(f"for {words.models(undecided)} it is open")
-    return f"{lead} F{listed(rest)[1:]}." if rest else lead
+    return first_that_fits(*(f"{lead} {turns}" for turns in _turns(main, words)))
 
 
 def contrasts(results: Results) -> Table:
@@ -191,7 +188,7 @@ def personal(results: Results, person: Person) -> Table:
         limits = (
             () if is_exact or _is_vague(finding) else (f"allowing for sampling, {PERCENT.interval(finding)}",)
         )
-        return Entry(f"{change}, the prediction {_fate(finding, words)}", limits)
+        return Entry(f"{change}, the {deciding(words).noun} {_fate(finding, words)}", limits)
 
     return side_by_side(
         results, ranked(results.find("necessity", "sufficiency", row=person.row)), label, show, "Feature now"

@@ -13,6 +13,7 @@ from auditfolio.site_builder.headlines import (
 from auditfolio.site_builder.results import Results
 from auditfolio.site_builder.scorecard import Question, share_cell
 from auditfolio.site_builder.tables import Entry, Label, Table, side_by_side
+from auditfolio.site_builder.text.deciding import deciding, first_that_fits
 from auditfolio.site_builder.text.numbers import (
     PERCENT,
     listed,
@@ -21,6 +22,7 @@ from auditfolio.site_builder.text.numbers import (
 )
 from auditfolio.site_builder.text.words import Words
 from auditfolio.specs.analyses.recourse import COVERAGE, NoPlan, Plan, Searched, SimulatedPlan
+from auditfolio.specs.spec import WITH_OUTCOME
 
 # Where nobody has a plan, that is as notable as how good the models are.
 NO_PLANS_WEIGHT = SUMMARY
@@ -60,8 +62,14 @@ def _searched(no_plan: Finding[NoPlan]) -> str:
     )
 
 
+def _outputs(plan: Finding[Plan], words: Words) -> list[str]:
+    """Without and with the changes, in enough decimals to tell each from the threshold."""
+    outputs = plan.detail.before, plan.detail.after
+    return [words.output.number(output, words.places(plan.model, *outputs)) for output in outputs]
+
+
 def describe(finding: Finding, words: Words) -> str:
-    model, detail = words.model(finding.model), finding.detail
+    model, detail, verb = words.model(finding.model), finding.detail, deciding(words)
     if isinstance(detail, Plan):
         proof = (
             "; no cheaper plan exists"
@@ -70,19 +78,21 @@ def describe(finding: Finding, words: Words) -> str:
             if detail.rank == 1
             else ""
         )
+        moved = f", from {' to '.join(_outputs(finding, words))}{words.output.unit}" * words.is_amount
         return (
             f"For {words.name(finding.row)}, changing {listed(changes(finding, words))} makes {model} "
-            f"predict {words.favourable} (cost {plain(finding.value)}{proof})."
+            f"{verb.do} {'it ' * (words.task == 'no_outcome')}{words.favourable}{moved} (cost "
+            f"{plain(finding.value)}{proof})."
         )
     if finding.verdict == "not_needed":
-        return f"{model} already predicts {words.favourable} for {words.name(finding.row)}."
+        return f"{model} already gives {words.favourable} for {words.name(finding.row)}."
     if finding.metric == "no_plan":
         return (
             f"For {words.name(finding.row)} and {model}, the search for a plan found none within these "
             f"limits ({_searched(finding)})."
         )
     rows = words.members(finding.feature, finding.group) if finding.group else words.rows
-    refused = f"the {rows} that {model} predicts {words.unfavourable}"
+    refused = f"the {rows} that {model} {verb.does} {words.unfavourable}"
     if finding.value is None:
         return f"There are too few of {refused} to say how many have a plan{rows_behind(finding)}."
     if finding.metric == "median_cost":
@@ -97,17 +107,17 @@ def describe(finding: Finding, words: Words) -> str:
 
 
 def answer(results: Results) -> str:
-    words = results.words
+    words, verb = results.words, deciding(results.words)
     found = [finding for finding in results.find(COVERAGE, group=None) if finding.value is not None]
     if not found:
-        return f"Too few {words.rows} are predicted {words.unfavourable} to say how many have a plan."
-    which = ", depending on the model," if len({PERCENT.value(finding) for finding in found}) > 1 else ""
+        return f"Too few {words.rows} are {verb.done} {words.unfavourable} to say how many have a plan."
     at_least = "" if all(finding.detail.exhaustive for finding in found) else "at least "
-    return (
-        f"Of the {words.rows} predicted {words.unfavourable}, {at_least}{PERCENT.span(found)}{which} have a "
-        f"plan: allowed changes that turn the prediction to {words.favourable}. That is no evidence that the "
-        "outcome would change."
+    lead = (
+        f"Of the {words.rows} {verb.done} {words.unfavourable}, {at_least}{words.across(PERCENT, found)} "
+        f"have a plan: allowed changes that turn the {verb.noun}"
     )
+    caveat = " The real outcome may not follow." * (words.task != "no_outcome")
+    return first_that_fits(f"{lead} to {words.favourable}.{caveat}", f"{lead}.{caveat}")
 
 
 def plans(results: Results, person: Person) -> Table:
@@ -128,11 +138,11 @@ def plans(results: Results, person: Person) -> Table:
                 "proven cheapest" if detail.proven_cheapest else "cheapest found" if detail.rank == 1 else ""
             )
             places = words.places(card.name, detail.before, detail.after)
-            chances = " → ".join(PERCENT.number(score, places) for score in (detail.before, detail.after))
+            outputs = " → ".join(_outputs(finding, words)) + words.output.unit
             entries = [
                 Entry("; ".join(changes(finding, words))),
                 Entry(plain(finding.value), (proof,) if proof else ()),
-                Entry(chances, (words.against_threshold(card.name, places),)),
+                Entry(outputs, (words.against_threshold(card.name, places),)),
                 sufficiency(finding),
             ]
             rows.append((f"{card.label}, plan {detail.rank}", entries))
@@ -140,7 +150,7 @@ def plans(results: Results, person: Person) -> Table:
         "Model",
         "Change",
         "Cost",
-        f"Chance of {words.positive}",
+        words.quantity[0].upper() + words.quantity[1:],
         "Would it survive its knock-on effects?",
     ]
     kept = 4 if words.domain.edges else 3
@@ -230,4 +240,9 @@ def _have_a_plan(results: Results, model: str) -> Entry:
     return share_cell(found)
 
 
-SCORECARD = [Question("How many with the unfavourable prediction have a plan?", _have_a_plan)]
+SCORECARD = [
+    Question("How many with the unfavourable prediction have a plan?", _have_a_plan, tasks=WITH_OUTCOME),
+    Question(
+        "How many with the unfavourable decision have a plan?", _have_a_plan, tasks=frozenset({"no_outcome"})
+    ),
+]

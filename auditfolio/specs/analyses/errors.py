@@ -1,4 +1,4 @@
-"""Whether a feature causes false negatives or false positives."""
+"""Whether a feature causes errors: false negatives or positives, or predictions too high or too low."""
 
 from typing import Literal, Self
 
@@ -7,9 +7,11 @@ from pydantic import Field, model_validator
 from auditfolio.findings import Cell, Detail
 from auditfolio.schema import Section, Text, Texts
 from auditfolio.specs.settings import WithGraph
-from auditfolio.specs.spec import TOO_FEW, Analysis, Metric, Topic, Unit, Verdict
+from auditfolio.specs.spec import TOO_FEW, WITH_OUTCOME, Analysis, Metric, Topic, Unit, Verdict
 
-Kind = Literal["false_negative", "false_positive"]
+Kind = Literal["false_negative", "false_positive", "over_prediction", "under_prediction"]
+OF_DECISIONS: tuple[Kind, ...] = ("false_negative", "false_positive")
+OF_AMOUNTS: tuple[Kind, ...] = ("over_prediction", "under_prediction")
 
 
 class ErrorQuestion(Section):
@@ -18,6 +20,8 @@ class ErrorQuestion(Section):
     treated: Texts | None = None
     above: float | None = None
     per: float = Field(1, gt=0)
+    # With several classes, the one whose errors are meant. Without it, each is asked about.
+    output: Text | None = None
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -45,12 +49,13 @@ class Asked(Detail):
     @property
     def effects(self) -> dict[str, tuple[Kind, bool]]:
         """The metrics that answer it, each with its kind of error and whether it is over all rows."""
-        other: Kind = "false_positive" if self.kind == "false_negative" else "false_negative"
-        return {
-            f"{self.kind}_effect": (self.kind, False),
-            f"{other}_effect": (other, False),
-            f"{self.kind}_effect_all_rows": (self.kind, True),
-        }
+        pair = OF_AMOUNTS if self.kind in OF_AMOUNTS else OF_DECISIONS
+        kinds = sorted(pair, key=lambda kind: kind != self.kind)
+        effects = {f"{kind}_effect": (kind, False) for kind in kinds}
+        # Any row's amount can be too high or too low, so those effects are over all rows already.
+        return (
+            effects if pair is OF_AMOUNTS else effects | {f"{self.kind}_effect_all_rows": (self.kind, True)}
+        )
 
 
 class Effect(Asked):
@@ -74,30 +79,40 @@ VERDICTS = (
     Verdict("raises", "notice", "the interval is above zero"),
     Verdict("lowers", "notice", "it is below zero"),
     Verdict("inconclusive", "open", "it holds zero"),
-    Verdict("no_effect", "notice", "the model was rescored, and no decision changed"),
+    Verdict("no_effect", "notice", "the model was rescored, and no decision or amount changed"),
     *NO_ESTIMATE,
 )
 
 
-def _effect(name: str, meaning: str) -> Metric[Asked]:
-    return Metric(name, Unit.SHARE_CHANGE, meaning, VERDICTS, Effect | Asked, keys=("question",))
+def _effect(name: str, meaning: str, unit: Unit = Unit.SHARE_CHANGE) -> Metric[Asked]:
+    return Metric(name, unit, meaning, VERDICTS, Effect | Asked, keys=("question",))
 
 
 HEADLINES = (
     _effect("false_negative_effect", "of `feature` on a false negative, among positive rows"),
     _effect("false_positive_effect", "on a false positive, among negative rows"),
+    _effect("over_prediction_effect", "on how far an amount is predicted too high", Unit.OUTPUT_CHANGE),
+    _effect("under_prediction_effect", "on how far it is predicted too low", Unit.OUTPUT_CHANGE),
 )
 OBSERVED = Metric[Asked](
     "observed_effect",
-    Unit.SHARE_CHANGE,
+    Unit.ERROR_CHANGE,
     "beside a rescored effect, the estimate from comparing alike rows",
+    NO_ESTIMATE,
+    Effect | Asked,
+    keys=("question",),
+)
+RESCORED = Metric[Asked](
+    "rescored_effect",
+    Unit.OUTPUT_CHANGE,
+    "where `feature` may move the true amount too, the effect if only the prediction moved",
     NO_ESTIMATE,
     Effect | Asked,
     keys=("question",),
 )
 REFUTER = Metric[Asked](
     "refuter",
-    Unit.SHARE_CHANGE,
+    Unit.ERROR_CHANGE,
     "the estimate from alike rows under the refuter `at`: `random_common_cause`, `data_subset`, "
     "`placebo_treatment` or `unobserved_confounder`",
     detail=Asked,
@@ -111,6 +126,7 @@ SPEC = Analysis(
         _effect("false_negative_effect_all_rows", "on a false negative, among all rows"),
         _effect("false_positive_effect_all_rows", "on a false positive, among all rows"),
         OBSERVED,
+        RESCORED,
         Metric(
             "robustness_value",
             Unit.SHARE,
@@ -125,5 +141,6 @@ SPEC = Analysis(
     topic=Topic.ERRORS,
     has_check=True,
     needs=frozenset({"groups"}),
+    tasks=WITH_OUTCOME,
     libraries=("dowhy", "networkx"),
 )

@@ -5,7 +5,7 @@ from pydantic import Field
 from auditfolio.findings import Cell, Detail
 from auditfolio.specs.details import State
 from auditfolio.specs.settings import WithGraph
-from auditfolio.specs.spec import TOO_FEW, Analysis, Metric, Topic, Unit, Verdict
+from auditfolio.specs.spec import EVERY_TASK, TOO_FEW, Analysis, Metric, Topic, Unit, Verdict
 
 
 class Among(Detail):
@@ -50,5 +50,7 @@ SPEC = Analysis(
     order=160,
     topic=Topic.COUNTERFACTUALS,
     needs=frozenset({"cases", "groups"}),
+    tasks=EVERY_TASK,
+    outputs=("positive",),
     libraries=("networkx",),
 )

@@ -9,7 +9,7 @@ from pydantic import Field, field_validator, model_validator
 from auditfolio.findings import Detail
 from auditfolio.schema import Section, Text, Texts
 from auditfolio.specs.settings import WithEffort, WithGraph
-from auditfolio.specs.spec import TOO_FEW, Analysis, Metric, Topic, Unit, Verdict
+from auditfolio.specs.spec import EVERY_TASK, TOO_FEW, Analysis, Metric, Topic, Unit, Verdict
 
 
 class Action(Section):
@@ -122,5 +122,7 @@ SPEC = Analysis(
     topic=Topic.COUNTERFACTUALS,
     has_check=True,
     needs=frozenset({"cases", "groups"}),
+    tasks=EVERY_TASK,
+    outputs=("positive",),
     libraries=("networkx",),
 )

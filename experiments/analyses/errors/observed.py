@@ -1,19 +1,20 @@
-"""A treatment's effect on errors, from alike rows that differ in it. It needs no model, only decisions."""
+"""A treatment's effect on errors, from alike rows that differ in it. It needs no model, only its answers."""
 
 from dataclasses import dataclass
 
 import networkx as nx
 import numpy as np
 
+from auditfolio.experiments.analyses.errors.kinds import can_err, error_sizes
 from auditfolio.experiments.analyses.errors.regression import Regression, overlapping
-from auditfolio.experiments.analyses.errors.treatments import MIN_COUNT, Treatment, can_err, verdict_of
+from auditfolio.experiments.analyses.errors.treatments import MIN_COUNT, Treatment, verdict_of
 from auditfolio.experiments.causal.adjustment import adjustment_matrix
 from auditfolio.experiments.causal.graph import RESULT, adjustment_set, backdoor_set
 from auditfolio.experiments.context import Context
 from auditfolio.experiments.privacy.accounts import Accounts
 from auditfolio.experiments.privacy.withholding import set_aside, withheld
 from auditfolio.findings import Finding
-from auditfolio.specs.analyses.errors import Asked, Effect, Kind, Questions
+from auditfolio.specs.analyses.errors import OBSERVED, Asked, Effect, Kind, Questions
 
 
 def identify(context: Context[Questions], graph: nx.DiGraph, name: str) -> list[str] | None:
@@ -24,7 +25,9 @@ def identify(context: Context[Questions], graph: nx.DiGraph, name: str) -> list[
     back_door = backdoor_set(graph, name, context.settings.unobserved)
     if back_door is None or not check_valid_backdoor_set(graph, [name], [RESULT], back_door)["is_dseparated"]:
         return None
-    return adjustment_set(context, graph, name)
+    adjusted, dataset = adjustment_set(context, graph, name) or [], context.dataset
+    # A yes-or-no outcome is held fixed by the choice of rows.
+    return [*adjusted, dataset.target] if dataset.is_amount and dataset.target in back_door else adjusted
 
 
 @dataclass(frozen=True)
@@ -39,9 +42,16 @@ class Comparison:
     def findings(self, metric: str, kind: Kind, among_all: bool, accounts: Accounts) -> list[Finding]:
         """The effect on the rows that may be published, or else only its verdict. Then any checks on it."""
         treatment, binary, _ = self.treatment
-        y, flagged = self.context.dataset.test.y, self.context.model.decisions
-        at_risk, erring = can_err(kind, y), ~flagged if kind == "false_negative" else flagged
-        known, errs = ~np.isnan(treatment), at_risk & erring
+        dataset, model, known = self.context.dataset, self.context.model, ~np.isnan(treatment)
+        at_risk = can_err(kind, dataset.test)
+        errs = at_risk * error_sizes(
+            kind, model.scores if dataset.is_amount else model.decisions, dataset.test.y
+        )
+        if dataset.is_amount:
+            erring = errs > 0
+            accounts.distinguish(erring)
+        else:
+            erring = dataset.test.labelled & (model.decisions == (kind == "false_positive"))
         # Unless it is over all rows, n counts one outcome among the rows whose treatment is known.
         outcomes, decisions, arms = [] if among_all else [known], [], [known]
         if not self.adjusted and binary:
@@ -59,8 +69,10 @@ class Comparison:
         )
         if release is None:
             return [withheld(effect, self._detail), *(withheld(check, self.asked) for check in checks)]
+        if dataset.is_amount:
+            return [effect.updated(**set_aside(release)), *checks]
         counted = np.setdiff1d(release.rows, np.setdiff1d(rows, used))
-        accounts.distinguish(np.isin(np.arange(len(y)), counted))
+        accounts.distinguish(np.isin(np.arange(len(known)), counted))
         if accounts.offer(accounts.whole(counted), [erring], [at_risk]):
             effect.detail = effect.detail.updated(errors=int(errs[used].sum()))
         return [effect.updated(**set_aside(release)), *checks]
@@ -77,8 +89,10 @@ class Comparison:
         (treatment, binary, _), dataset = self.treatment, self.context.dataset
 
         def enough(rows: np.ndarray) -> bool:
-            splits = [errs[rows], treatment[rows] == 1] if binary else [errs[rows]]
-            return all(min(split.sum(), (~split).sum()) >= MIN_COUNT for split in splits)
+            # Amounts that are all too high still differ in how far.
+            parts = [errs[rows] > 0] if dataset.is_amount else [errs[rows] > 0, errs[rows] == 0]
+            parts += [treatment[rows] == side for side in (0, 1) if binary]
+            return all(part.sum() >= MIN_COUNT for part in parts)
 
         unjudged = Finding(metric=metric, n=len(rows), verdict="too_few", detail=self._detail)
         if not enough(rows):
@@ -86,16 +100,17 @@ class Comparison:
         confounders = adjustment_matrix(dataset, self.adjusted, rows)
         if confounders.shape[1] > len(rows) / 2:
             return [unjudged], rows
-        kept = overlapping(confounders, treatment[rows], binary)
-        if kept.mean() < 0.5 or not enough(rows[kept]):
+        design = dataset.test.design[rows]
+        kept = overlapping(confounders, treatment[rows], binary, design.relative)
+        if design.mean(kept) < 0.5 or not enough(rows[kept]):
             return [unjudged.updated(verdict="no_overlap")], rows
         rows = rows[kept]
-        regression = Regression(treatment[rows], errs[rows], confounders[kept])
-        estimate = regression.estimate(dataset.test.design[rows])
-        estimate = estimate.clipped(-1, 1) if binary else estimate
+        regression = Regression(treatment[rows], errs[rows], confounders[kept], design[kept].relative)
+        estimate = regression.estimate(design[kept])
+        estimate = estimate.clipped(-1, 1) if binary and not dataset.is_amount else estimate
         detail = self._detail.updated(without_overlap=int((~kept).sum()))
         # Beside a rescored figure it has no verdict, so that no gate can act on the worse of the two.
-        verdict = None if self.context.model.scorer else verdict_of(estimate)
+        verdict = None if metric == OBSERVED.name else verdict_of(estimate)
         effect = estimate.finding(metric, verdict=verdict, detail=detail)
         return [effect, *(self._checks(regression) if refute else [])], rows
 

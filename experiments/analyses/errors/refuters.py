@@ -41,9 +41,8 @@ class WeightedRegression(CausalEstimator):
         estimand = self._target_estimand
         names = estimand.treatment_variable, estimand.outcome_variable
         treatment, outcome = (data[name].to_numpy(float) for (name,) in names)
-        effect = Regression(
-            treatment, outcome, data[estimand.get_backdoor_variables()].to_numpy(float)
-        ).effect
+        confounders = data[estimand.get_backdoor_variables()].to_numpy(float)
+        effect = Regression(treatment, outcome, confounders, data["weight"].to_numpy()).effect
         estimate = CausalEstimate(data, *names, effect, estimand, "weighted regression", 0, 1)
         estimate.add_estimator(self)
         return estimate
@@ -53,7 +52,7 @@ def refutations(regression: Regression, seed: int) -> dict[str, float]:
     """The estimate under each of DoWhy's four refuters. They fit 31 times, so they get the confounders'
     summary."""
     confounders = pd.DataFrame(regression.summary()).add_prefix("c")
-    frame = confounders.assign(t=regression.treatment, y=regression.outcome)
+    frame = confounders.assign(t=regression.treatment, y=regression.outcome, weight=regression.weights)
     estimand = IdentifiedEstimand(
         None,
         ["t"],

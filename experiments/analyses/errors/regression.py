@@ -13,26 +13,31 @@ from auditfolio.experiments.stats import intervals
 MIN_PROPENSITY = 0.02
 
 
-def propensity(confounders: np.ndarray, treated: np.ndarray) -> np.ndarray:
+def propensity(confounders: np.ndarray, treated: np.ndarray, weights: np.ndarray) -> np.ndarray:
     if not confounders.shape[1]:
-        return np.full(len(treated), treated.mean())
+        return np.full(len(treated), np.average(treated, weights=weights))
     # Weights need little precision, as the regression corrects them.
     single = confounders.astype(np.float32)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        fitted = LogisticRegression(solver="newton-cholesky", tol=1e-3).fit(single, treated)
+        fitted = LogisticRegression(solver="newton-cholesky", tol=1e-3).fit(single, treated, weights)
     return fitted.predict_proba(single)[:, 1].astype(float)
 
 
-def overlapping(confounders: np.ndarray, treatment: np.ndarray, binary: bool) -> np.ndarray:
+def overlapping(
+    confounders: np.ndarray, treatment: np.ndarray, binary: bool, weights: np.ndarray
+) -> np.ndarray:
     """The rows that could have had another treatment. None do when the confounders all but fix it."""
     design = np.column_stack([np.ones(len(treatment)), confounders])
-    left_over = treatment - design @ np.linalg.lstsq(design.T @ design, treatment @ design, rcond=1e-10)[0]
-    if left_over.var() <= 0.05 * treatment.var():
+    weighted = design * weights[:, None]
+    left_over = (
+        treatment - design @ np.linalg.lstsq(weighted.T @ design, treatment @ weighted, rcond=1e-10)[0]
+    )
+    if np.cov(left_over, aweights=weights) <= 0.05 * np.cov(treatment, aweights=weights):
         return np.zeros(len(treatment), bool)
     if not binary:
         return np.ones(len(treatment), bool)
-    return np.abs(propensity(confounders, treatment) - 0.5) <= 0.5 - MIN_PROPENSITY
+    return np.abs(propensity(confounders, treatment, weights) - 0.5) <= 0.5 - MIN_PROPENSITY
 
 
 def is_binary(treatment: np.ndarray) -> bool:
@@ -41,15 +46,18 @@ def is_binary(treatment: np.ndarray) -> bool:
 
 class Regression:
     """Least squares. A yes-or-no treatment is also weighted by its propensity, which gives the average
-    effect, and is right if either the weights or the regression are."""
+    effect, and is right if either the weights or the regression are. `weights` are the rows' own, with a mean
+    of 1."""
 
-    def __init__(self, treatment: np.ndarray, outcome: np.ndarray, confounders: np.ndarray) -> None:
+    def __init__(
+        self, treatment: np.ndarray, outcome: np.ndarray, confounders: np.ndarray, weights: np.ndarray
+    ) -> None:
         self.treatment, self.outcome = treatment, outcome.astype(float)
-        self._chance, weights = None, np.ones(len(outcome))
+        self.weights, self._chance = weights, None
         if is_binary(treatment):
-            self._chance = propensity(confounders, treatment)
+            self._chance = propensity(confounders, treatment, weights)
             own = np.where(treatment == 1, self._chance, 1 - self._chance)
-            weights = 1 / own.clip(MIN_PROPENSITY, 1 - MIN_PROPENSITY)
+            weights = weights / own.clip(MIN_PROPENSITY, 1 - MIN_PROPENSITY)
         root, self._spread = np.sqrt(weights), treatment.std() or 1.0
         self._design = np.column_stack(
             [(treatment - treatment.mean()) / self._spread, np.ones(len(outcome)), confounders]
@@ -76,7 +84,15 @@ class Regression:
     def influence(self) -> np.ndarray:
         influences = self._design @ self._inverse
         leverage = (influences * self._design).sum(1).clip(0, 0.99)
-        return len(influences) * influences[:, 0] * self._residuals / (1 - leverage) / self._spread
+        # Without the rows' own weights, which the interval applies.
+        return (
+            len(influences)
+            * influences[:, 0]
+            * self._residuals
+            / (1 - leverage)
+            / self._spread
+            / self.weights
+        )
 
     @property
     def robustness(self) -> float:

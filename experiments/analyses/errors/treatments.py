@@ -1,4 +1,4 @@
-"""An error question's treatment as numbers, the rows that it is about, and its verdict."""
+"""An error question's treatment as numbers, and its verdict."""
 
 from typing import Any, NamedTuple
 
@@ -8,14 +8,14 @@ from auditfolio.errors import UserError
 from auditfolio.experiments.data.dataset import Dataset
 from auditfolio.experiments.data.spelling import YES, fold
 from auditfolio.experiments.stats.intervals import Estimate
-from auditfolio.specs.analyses.errors import ErrorQuestion, Kind
+from auditfolio.specs.analyses.errors import ErrorQuestion
 
 # The fewest on each side of a yes-or-no treatment, of rows that can err, and of errors to regress on.
 MIN_COUNT = 10
 
 
 class Treatment(NamedTuple):
-    # 1 or 0 for each held-out row, or an amount; NaN where it is missing.
+    # 1 or 0 for each held-out row, or an amount; NaN where it is missing, or the outcome is.
     values: np.ndarray
     is_binary: bool
     # What it stands for, as a field of `Asked`.
@@ -28,7 +28,7 @@ def treatment_of(dataset: Dataset, question: ErrorQuestion) -> Treatment:
     if name == dataset.target:
         raise UserError(f"errors: the target {name!r} cannot be a treatment. Choose another column.")
     column, values = dataset.column(name), dataset.values(name)
-    known = np.where(np.isnan(values), np.nan, 1)
+    known = np.where(np.isnan(values) | ~dataset.test.labelled, np.nan, 1)
     if column.is_category:
         chosen = question.treated or [level for level in column.levels if fold(level) in YES]
         if not chosen or question.above is not None or (not question.treated and len(column.levels) != 2):
@@ -44,15 +44,10 @@ def treatment_of(dataset: Dataset, question: ErrorQuestion) -> Treatment:
     elif np.isin(values[~np.isnan(values)], (0, 1)).all():
         treated = [1.0]
     else:
-        return Treatment(values / question.per, False, {"per": question.per})
+        return Treatment(values / question.per * known, False, {"per": question.per})
     return Treatment(
         np.isin(values, treated) * known, True, {"treated": [column.cell(value) for value in treated]}
     )
-
-
-def can_err(kind: Kind, y: np.ndarray) -> np.ndarray:
-    """Marks the rows whose outcome allows this error."""
-    return y if kind == "false_negative" else ~y
 
 
 def verdict_of(effect: Estimate) -> str:

@@ -102,8 +102,12 @@ def _observed(
     context: Context[WithGraph], contrast: Contrast, rows: np.ndarray
 ) -> dict[str, tuple[Bounds, int]]:
     arms, accepted = contrast.arms[rows], context.favourable(context.model.decisions)[rows]
-    stratum = observed.strata(adjustment_matrix(context.dataset, contrast.adjusted, rows), arms, context.seed)
-    return observed.bounds(accepted, arms, stratum, context.dataset.test.people[rows], context.rng())
+    design, held = (
+        context.dataset.test.design[rows],
+        adjustment_matrix(context.dataset, contrast.adjusted, rows),
+    )
+    stratum = observed.strata(held, arms, design, context.seed)
+    return observed.bounds(accepted, arms, stratum, design, context.rng())
 
 
 def _detail(question: Question, rescored: Rescored | None) -> spec.Contrast:

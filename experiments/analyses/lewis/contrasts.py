@@ -10,6 +10,7 @@ from auditfolio.experiments.causal.rescoring import rescore
 from auditfolio.experiments.causal.responses import Responses
 from auditfolio.experiments.context import Context
 from auditfolio.experiments.data.bins import Bins
+from auditfolio.experiments.data.design import Design
 from auditfolio.experiments.stats.univariate import halves
 from auditfolio.findings import MISSING, RARE
 from auditfolio.specs.settings import WithGraph
@@ -29,10 +30,12 @@ class States:
     bins: Bins
     values: np.ndarray
     codes: np.ndarray
+    design: Design
 
     def middle(self, state: int) -> float:
         """The value that stands for a state: the category itself, or the median of the range."""
-        middle, column = np.quantile(self.values[self.codes == state], 0.5, method="lower"), self.bins.column
+        inside, column = self.codes == state, self.bins.column
+        middle = self.design[inside].quantile(self.values[inside], 0.5)
         return float(middle if column.is_category else column.publishable(middle))
 
     def moved_to(self, state: int, rows: np.ndarray) -> np.ndarray:
@@ -67,9 +70,9 @@ def choose(responses: Responses, name: str, adjusted: list[str]) -> Contrast | N
     The best of many pairs looks better than it is, so it is chosen on one half and scored on the other.
     """
     context = responses.context
-    values = context.dataset.values(name)
+    values, design = context.dataset.values(name), context.dataset.test.design
     bins = Bins.of(context.dataset.column(name), values)
-    states = States(bins, values, codes := bins.codes(values))
+    states = States(bins, values, codes := bins.codes(values), design)
 
     def common(*parts: np.ndarray) -> list[int]:
         named = [code for code in np.unique(codes) if bins.state(code).value not in (MISSING, RARE)]
@@ -77,7 +80,7 @@ def choose(responses: Responses, name: str, adjusted: list[str]) -> Contrast | N
 
     choosing = scoring = np.arange(len(codes))
     if len(common(scoring)) > 2:
-        first_half = halves(context.dataset.test.design.people, context.rng())
+        first_half = halves(design.people, context.rng())
         choosing, scoring = np.flatnonzero(first_half), np.flatnonzero(~first_half)
     if context.model.scorer and responses.responding([name]):
         sample = _at_most(context, scoring, MAX_DRAWN)
@@ -88,15 +91,21 @@ def choose(responses: Responses, name: str, adjusted: list[str]) -> Contrast | N
     if context.model.scorer:
         rows = _at_most(context, choosing, RANKED_ON)
         worlds = (rescore(responses, name, rows, states.moved_to(code, rows)[None]) for code in candidates)
-        rates = np.array([context.favourable(world.flagged).mean() for world in worlds])
+        rates = np.array([design[rows].mean(context.favourable(world.answers[0])) for world in worlds])
     else:
         rows = choosing[np.isin(codes[choosing], candidates)]
         held = adjustment_matrix(context.dataset, adjusted, rows)
-        design = np.column_stack([codes[rows, None] == candidates, held])
+        terms = np.column_stack([codes[rows, None] == candidates, held])
+        weighted = terms * design[rows].relative[:, None]
         accepted = context.favourable(context.model.decisions)[rows]
-        rates = np.linalg.lstsq(design.T @ design, accepted @ design, rcond=1e-10)[0][: len(candidates)]
+        rates = np.linalg.lstsq(weighted.T @ terms, accepted @ weighted, rcond=1e-10)[0][: len(candidates)]
     ranked = np.argsort(rates.round(9), kind="stable")
     return Contrast(states, candidates[ranked[-1]], candidates[ranked[0]], scoring, adjusted)
+
+
+def effective_count(design: Design) -> float:
+    """The number of rows, less what unequal weights cost."""
+    return len(design) * design.effective_people / design.head_count
 
 
 def _at_most(context: Context[WithGraph], rows: np.ndarray, count: int) -> np.ndarray:

@@ -9,8 +9,9 @@ from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 
-from auditfolio.experiments.analyses.lewis.contrasts import BETTER, SCORES, WORSE
+from auditfolio.experiments.analyses.lewis.contrasts import BETTER, SCORES, WORSE, effective_count
 from auditfolio.experiments.causal.responses import Bounds
+from auditfolio.experiments.data.design import Design
 from auditfolio.experiments.stats.intervals import ALPHA, clopper_pearson
 
 ROWS_PER_STRATUM = 20
@@ -19,10 +20,10 @@ RESAMPLES = 300
 FITTED_ON = 5000
 PEOPLE_AT_ONCE = 1000
 # Picking one of these evenly spaced quantiles is far quicker than drawing from the distribution.
-POISSON = np.searchsorted(special.pdtr(np.arange(10), 1), (np.arange(4096) + 0.5) / 4096).astype(np.int32)
+POISSON = np.searchsorted(special.pdtr(np.arange(10), 1), (np.arange(4096) + 0.5) / 4096).astype(float)
 
 
-def strata(confounders: np.ndarray, arms: np.ndarray, seed: int) -> np.ndarray:
+def strata(confounders: np.ndarray, arms: np.ndarray, design: Design, seed: int) -> np.ndarray:
     """The confounders' own combinations where they are few; else clusters of like propensity."""
     if not confounders.shape[1]:
         return np.zeros(len(arms), int)
@@ -34,7 +35,8 @@ def strata(confounders: np.ndarray, arms: np.ndarray, seed: int) -> np.ndarray:
     # Strata need only be alike inside, so a sample of each arm is enough to draw them.
     shuffled = np.random.default_rng(seed).permutation(len(arms))
     sample = np.concatenate([shuffled[arms[shuffled] == arm][:FITTED_ON] for arm in range(3)])
-    cells, counts = np.unique(combinations[sample] * 3 + arms[sample], return_counts=True)
+    cells, cell_of = np.unique(combinations[sample] * 3 + arms[sample], return_inverse=True)
+    counts = np.bincount(cell_of, design[sample].relative)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
         fitted = LogisticRegression(solver="newton-cholesky").fit(distinct[cells // 3], cells % 3, counts)
@@ -44,32 +46,33 @@ def strata(confounders: np.ndarray, arms: np.ndarray, seed: int) -> np.ndarray:
 
 
 def bounds(
-    accepted: np.ndarray, arms: np.ndarray, stratum: np.ndarray, people: np.ndarray, rng: np.random.Generator
+    accepted: np.ndarray, arms: np.ndarray, stratum: np.ndarray, design: Design, rng: np.random.Generator
 ) -> dict[str, tuple[Bounds, int]]:
     """Each score that has rows to ask about, with their number."""
     cells = (stratum * 3 + arms) * 2 + accepted
     size = (stratum.max() + 1) * 6
-    counts = np.bincount(cells, minlength=size)
-    lower, upper, asked, net = _from_counts(counts.reshape(-1, 3, 2))
-    resampled = _from_counts(_resample(cells, counts, people, rng).reshape(RESAMPLES, -1, 3, 2))
+    lower, upper, _, net = _from_counts(np.bincount(cells, design.weights, size).reshape(-1, 3, 2))
+    resampled = _from_counts(_resample(cells, size, design, rng).reshape(RESAMPLES, -1, 3, 2))
+    askable = (arms == BETTER) & accepted, (arms == WORSE) & ~accepted, np.ones(len(arms), bool)
     result = {}
-    for index, score in enumerate(SCORES):
-        if asked[index]:
-            drawn = resampled[2][index] > 0
+    for index, (score, asked) in enumerate(zip(SCORES, askable, strict=True)):
+        if asked.any():
+            drawn, count = resampled[2][index] > 0, effective_count(design[asked])
             # Noise in each stratum can only raise the lower bound, so its limit is that of the net gain.
-            low = _limits(max(net[index], 0), resampled[3][index][drawn], asked[index])[0]
-            high = _limits(upper[index], resampled[1][index][drawn], asked[index])[1]
-            result[score] = Bounds(float(lower[index]), float(upper[index]), low, high), int(asked[index])
+            low = _limits(max(net[index], 0), resampled[3][index][drawn], count)[0]
+            high = _limits(upper[index], resampled[1][index][drawn], count)[1]
+            result[score] = Bounds(float(lower[index]), float(upper[index]), low, high), int(asked.sum())
     return result
 
 
 def _from_counts(counts: np.ndarray) -> tuple[np.ndarray, ...]:
-    """For each score: its bounds, the rows asked about, and the net gain, in which strata can cancel.
+    """For each score: its bounds, the weight of the rows asked about, and the net gain, in which strata can
+    cancel.
 
     `counts` ends in the axes stratum, arm, accepted.
     """
     rows = counts.sum(-1)
-    rate = counts[..., 1] / np.maximum(rows, 1)
+    rate = counts[..., 1] / np.where(rows > 0, rows, 1)
     # Where a stratum has no row with a value, its rate may be anything from 0 to 1.
     least, most = rate, np.where(rows > 0, rate, 1)
     gain = least[..., BETTER] - most[..., WORSE]
@@ -77,28 +80,26 @@ def _from_counts(counts: np.ndarray) -> tuple[np.ndarray, ...]:
     weights = np.stack([rows[..., BETTER], rows[..., WORSE], rows.sum(-1)])
     asked = np.stack([counts[..., BETTER, 1], counts[..., WORSE, 0], rows.sum(-1)]).sum(-1)
     lower, upper, net = (
-        (weights * part).sum(-1) / np.maximum(asked, 1) for part in (gain.clip(0), high, gain)
+        (weights * part).sum(-1) / np.where(asked > 0, asked, 1) for part in (gain.clip(0), high, gain)
     )
     return lower, upper, asked, net
 
 
-def _resample(
-    cells: np.ndarray, counts: np.ndarray, people: np.ndarray, rng: np.random.Generator
-) -> np.ndarray:
-    """A Poisson bootstrap of people. Those with one row are drawn a cell at a time."""
-    _, person, rows = np.unique(people, return_inverse=True, return_counts=True)
-    repeated = rows[person] > 1
-    drawn = rng.poisson(np.bincount(cells[~repeated], minlength=len(counts)), (RESAMPLES, len(counts)))
-    person = np.unique(person[repeated], return_inverse=True)[1]
-    shape = len(counts), np.count_nonzero(rows > 1)
-    in_cell = sparse.csc_array((np.ones(len(person), np.int32), (cells[repeated], person)), shape)
+def _resample(cells: np.ndarray, size: int, design: Design, rng: np.random.Generator) -> np.ndarray:
+    """A Poisson bootstrap of people. Those with one unweighted row are drawn a cell at a time."""
+    _, person, rows = np.unique(design.people, return_inverse=True, return_counts=True)
+    singly = (rows[person] > 1) | (design.weights is not None)
+    drawn = rng.poisson(np.bincount(cells[~singly], minlength=size), (RESAMPLES, size)).astype(float)
+    distinct, person = np.unique(person[singly], return_inverse=True)
+    shape = size, len(distinct)
+    in_cell = sparse.csc_array((design.relative[singly], (cells[singly], person)), shape)
     for start in range(0, shape[1], PEOPLE_AT_ONCE):
         part = in_cell[:, start : start + PEOPLE_AT_ONCE]
         drawn += (part @ POISSON[rng.integers(len(POISSON), size=(part.shape[1], RESAMPLES))]).T
     return drawn
 
 
-def _limits(value: float, resampled: np.ndarray, n: int) -> tuple[float, float]:
+def _limits(value: float, resampled: np.ndarray, n: float) -> tuple[float, float]:
     """The widest of three, since max and min bias the bounds, and a rate of 0 or 1 resamples to itself."""
     # They hold for a feature's three scores at once.
     alpha = ALPHA / len(SCORES)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from auditfolio.experiments.analyses.lewis.contrasts import BETTER, SCORES, WORSE, Contrast
+from auditfolio.experiments.analyses.lewis.contrasts import BETTER, SCORES, WORSE, Contrast, effective_count
 from auditfolio.experiments.causal.rescoring import World, mean_over, rescore
 from auditfolio.experiments.causal.responses import Bounds, Responses
 from auditfolio.experiments.stats import intervals
@@ -37,7 +37,7 @@ class Rescored:
     def _in_both(self, rows: np.ndarray) -> tuple[list[World], np.ndarray, np.ndarray]:
         """The two worlds, who is accepted in the better, and who is refused in the worse."""
         worlds = [world.among(rows) for world in self._worlds]
-        with_it, without = (self._context.favourable(world.flagged) for world in worlds)
+        with_it, without = (self._context.favourable(world.answers) for world in worlds)
         return worlds, with_it * 1.0, ~without * 1.0
 
     def _exact(self, rows: np.ndarray) -> Bounds:
@@ -55,18 +55,19 @@ class Rescored:
         base = dict(zip(SCORES, ((gains, nothing), (nothing, loses), (nothing + 1, nothing)), strict=True))[
             score
         ]
-        if not (whole := float(np.mean(base[0] + base[1]))):
+        own = design[rows]
+        if not (whole := float(own.mean(base[0] + base[1]).mean())):
             return None
         other_gains, other_loses = (side.sum(0) - side for side in (gains, loses))
         helps, gains_less = other_gains + other_loses >= DRAWS - 1, other_gains <= other_loses
         ends = []
         for terms in ((helps * gains, helps * (loses - 1)), (gains_less * gains, ~gains_less * loses)):
-            value = float(np.mean(terms[0] + terms[1])) / whole
+            value = float(own.mean(terms[0] + terms[1]).mean()) / whole
             # The delta method for a ratio; and an exact interval, since a share of 0 or 1 shows no spread.
             error = mean_over(
                 worlds, [term - value * part for term, part in zip(terms, base, strict=True)], design
             )
-            exact = intervals.clopper_pearson(np.clip(value, 0, 1), whole * len(rows))
+            exact = intervals.clopper_pearson(np.clip(value, 0, 1), whole * effective_count(own))
             limits = min(value + error.low / whole, exact[0]), max(value + error.high / whole, exact[1])
             ends.append(np.clip([value, *limits], 0, 1).tolist())
         (lower, low, least_high), (upper, _, high) = ends

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from scipy.special import expit
 
 from auditfolio.experiments.analyses.errors.regression import Regression
+from auditfolio.experiments.data.design import Design
 from support import Rule, analyse, artifact, loan_risk, loans
 
 pytestmark = pytest.mark.xdist_group("dowhy")
@@ -131,7 +132,7 @@ def test_a_slope_agrees_with_statsmodels():
     confounders = rng.normal(size=(400, 3))
     dose = confounders[:, 0] + rng.normal(size=400)
     outcome = 0.3 * dose + confounders.sum(1) + rng.normal(size=400) * (1 + dose**2) ** 0.5
-    ours = Regression(dose, outcome, confounders)
+    ours = Regression(dose, outcome, confounders, np.ones(400))
     stock = sm.OLS(outcome, np.column_stack([dose, np.ones(400), confounders])).fit()
     assert ours.effect == pytest.approx(stock.params[0])
     assert np.sqrt((ours.influence**2).sum()) / 400 == pytest.approx(stock.HC3_se[0])
@@ -153,7 +154,7 @@ def test_the_summary_that_refuters_get_gives_the_same_effect(seed, binary, colum
         else 1e4 * (push + rng.normal(size=1500))
     )
     outcome = (rng.random(1500) < expit(push + treatment / treatment.std())) * 1.0
-    whole = Regression(treatment, outcome, confounders)
-    fresh = whole.estimate(np.arange(1500))
-    summarised = Regression(treatment, outcome, whole.summary()).effect
+    whole = Regression(treatment, outcome, confounders, np.ones(1500))
+    fresh = whole.estimate(Design(np.arange(1500)))
+    summarised = Regression(treatment, outcome, whole.summary(), whole.weights).effect
     assert summarised == pytest.approx(fresh.value, abs=(fresh.high - fresh.low) / 100)
