@@ -48,8 +48,9 @@ class Results:
         if not outputs or any(item.of_output(None).findings for item in stored.values()):
             first = None
         else:
+            ran = [name for item in stored.values() for name, run in item.outputs.items() if not run.reason]
             first = next(
-                (name for name in words.domain.outcome.positive_classes if name in outputs), outputs[0]
+                (name for name in words.domain.outcome.positive_classes if name in ran), (ran or outputs)[0]
             )
         by_output: dict[str | None, Results] = {}
         for output in dict.fromkeys([first, *outputs]):

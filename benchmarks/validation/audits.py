@@ -21,14 +21,19 @@ Trial = tuple[str, bool]
 
 
 def opened(
-    table: pd.DataFrame, models: dict[str, Any], seed: int, threshold: float = 0.5, **domain: Any
+    table: pd.DataFrame,
+    models: dict[str, Any],
+    seed: int,
+    threshold: float = 0.5,
+    column: str = "scores",
+    **domain: Any,
 ) -> Audit:
     with tempfile.TemporaryDirectory() as scratch:
         table.to_parquet(Path(scratch, "table.parquet"))
         for name, model in models.items():
             Path(scratch, name).write_bytes(cloudpickle.dumps(model))
         entries = [{"name": name, "file": name, "threshold": threshold} for name in models]
-        entries = entries or [{"name": "vendor", "scores": "score"}]
+        entries = entries or [{"name": "vendor", column: "score"}]
         domain = {
             "data": "table.parquet",
             "target": {"column": "y", "positive_is": "good"},

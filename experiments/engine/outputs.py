@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from statistics import mode
 from typing import Any
 
 from auditfolio.artifacts import OutputRun
@@ -35,7 +36,7 @@ def run_on_outputs(
             findings += [finding.updated(output=output) for finding in result.findings]
             runs[output] = OutputRun(plot=result.plot)
     if "whole" not in spec.outputs and all(each.reason for each in runs.values()):
-        raise NotApplicable(next(iter(runs.values())).reason)
+        raise NotApplicable(mode(each.reason for each in runs.values()))
     return Result(findings, whole.plot), runs
 
 

@@ -295,8 +295,18 @@ def checks(results: Results, first: Finding[Asked]) -> Table:
     return side_by_side(results, _all_figures(results, first), label, show, corner)
 
 
+def _as_share(finding: Finding, words: Words) -> Finding:
+    """An amount's interval in two standard deviations, so that it ranks beside changes in a rate."""
+    if not words.is_amount or finding.withheld:
+        return finding
+    low, high = (end / (2 * (words.domain.counts.spread or 1)) for end in finding.interval)
+    return finding.updated(low=low, high=high)
+
+
 def headlines(results: Results) -> Iterator[Headline]:
     for asked in questions(results):
         if clear := [finding for finding in asked if finding.verdict in CLEAR]:
             text = f"{conclude(results, asked)} {proviso(results)}"
-            yield Headline(CONTEXT + strength(clear, results), None, text)
+            yield Headline(
+                CONTEXT + strength([_as_share(item, results.words) for item in clear], results), None, text
+            )
