@@ -17,7 +17,7 @@ class Deciding(NamedTuple):
 
 def deciding(words: Words) -> Deciding:
     if words.task == "no_outcome":
-        return Deciding("mark", "marks", "marked", "decision")
+        return Deciding("decide", "decides", "decided", "decision")
     return Deciding("predict", "predicts", "predicted", "prediction")
 
 

@@ -159,13 +159,14 @@ def _effect(verdict: str | None, errors: str, words: Words) -> str:
 
 
 def _in_brief(asked: list[Finding], words: Words) -> str:
-    """What the treatment does, as a clause. It passes over open models only where it names others."""
+    """What the treatment does, as a clause."""
     by_verdict, errors = grouped(asked, lambda finding: finding.verdict), error(asked[0]) + _of_class(words)
     clear = [verdict for verdict in CLEAR if verdict in by_verdict]
     if len(clear) == 1:
         group = by_verdict[clear[0]]
         where = in_models(words, [finding.model for finding in group])
         effect = f"{clear[0]} {errors}{where}{',' * bool(where)} {_by(group, words)}"
+        effect += "; elsewhere it is unclear" * bool(by_verdict.keys() - {*clear, "no_effect"})
     elif clear:
         effect = f"raises {errors} in some models, and lowers that in others"
     elif by_verdict.keys() <= NO_ESTIMATE.keys() or len(by_verdict) == 1:

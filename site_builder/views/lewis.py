@@ -119,20 +119,26 @@ def answer(results: Results) -> str:
         unscored = ", and some have no score" * (len(scored) < len(overall(results)))
         return f"It is open whether any feature turns decisions: one could turn up to {most}{unscored}."
     main = max(grouped(firsts, lambda finding: finding.feature).values(), key=len)
+    rivals = [(first, rival) for first in main for rival in by_model[first.model] if rival is not first]
+    if any(rival.figure > first.figure for first, rival in rivals):
+        claim = "most clearly turns decisions"
     # A rival's lower bound is given the same margin above as it has below, since its limit is the upper
     # bound's.
-    is_close = any(
-        2 * rival.figure - rival.interval[0] >= first.interval[0]
-        for first in main
-        for rival in by_model[first.model]
-        if rival is not first
-    )
+    elif any(2 * rival.figure - rival.interval[0] >= first.interval[0] for first, rival in rivals):
+        claim = "seems to turn the most decisions"
+    else:
+        claim = "turns the most decisions"
     where = in_models(words, [finding.model for finding in main])
-    lead = (
-        f"If the causal graph is right, {words.quoted(main[0].feature)} turns the most decisions{where}"
-        f"{', though not clearly' * is_close}."
-    )
+    lead = f"If the causal graph is right, {words.quoted(main[0].feature)} {claim}{where}."
     return first_that_fits(*(f"{lead} {turns}" for turns in _turns(main, words)))
+
+
+def highest(found: list[Finding], words: Words) -> str:
+    """A chart's title, for findings in their ranked order."""
+    first = [finding for finding in found if finding.feature == found[0].feature]
+    together = ", taking the models together" * (len(first) > 1)
+    doubt = "" if any(is_clear(item) for item in first if item.value is not None) else ", but it may be zero"
+    return f"{words.quoted(found[0].feature)} has the highest score or lower bound{together}{doubt}"
 
 
 def contrasts(results: Results) -> Table:

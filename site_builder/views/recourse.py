@@ -81,11 +81,11 @@ def describe(finding: Finding, words: Words) -> str:
         moved = f", from {' to '.join(_outputs(finding, words))}{words.output.unit}" * words.is_amount
         return (
             f"For {words.name(finding.row)}, changing {listed(changes(finding, words))} makes {model} "
-            f"{verb.do} {'it ' * (words.task == 'no_outcome')}{words.favourable}{moved} (cost "
+            f"{verb.do} {words.favourable}{moved} (cost "
             f"{plain(finding.value)}{proof})."
         )
     if finding.verdict == "not_needed":
-        return f"{model} already gives {words.favourable} for {words.name(finding.row)}."
+        return f"{model} already {verb.does} {words.favourable} for {words.name(finding.row)}."
     if finding.metric == "no_plan":
         return (
             f"For {words.name(finding.row)} and {model}, the search for a plan found none within these "
