@@ -168,7 +168,10 @@ def test_lewis_with_no_outcome_from_a_model_or_from_its_decisions():
     called = analyse("lewis", table, lambda frame: frame.t + frame.x >= 3, **study)
     decided = table.assign(hired=(table.t + table.x >= 3) * 1)
     recorded = analyse("lewis", decided, models=[{"name": "m", "decisions": "hired"}], **study)
-    assert [found.one(BOTH, feature="t", row=None).value for found in (called, recorded)] == [0.25, 0.25]
+    assert [found.one(BOTH, feature="t", row=None, group=None).value for found in (called, recorded)] == [
+        0.25,
+        0.25,
+    ]
 
 
 @pytest.mark.parametrize("side", ["good", "bad"])
