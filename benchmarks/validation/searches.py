@@ -33,7 +33,7 @@ def searches(name: str, seed: int) -> Iterator[Trial]:
     audit = opened(draw(setting, rng), models, seed, setting.threshold, id="person", sensitive=sensitive)
     searched, scored = found(audit, None, "shortcuts"), audit.context("true", "slices")
     # The search alone, since deciding what may be published of a slice would take most of the time.
-    weak = any(slices.search_for(scored).weak())
+    weak = any(slices.searches_for(scored)[0].weak())
     yield "false alarm: leak, proxy or slice", weak or any(item.verdict == "suspect" for item in searched)
     yield from planted_slice(scored, rng)
     table = audit.context(None, "shortcuts")
@@ -44,27 +44,32 @@ def searches(name: str, seed: int) -> Iterator[Trial]:
 
 def planted_slice(context: Context[Any], rng: np.random.Generator) -> Iterator[Trial]:
     """In a slice drawn from those of the stated share, right decisions are made wrong."""
-    stated = slices.detectable_excess(context, slices.search_for(context))
+    stated = slices.detectable_excess(context, slices.searches_for(context)[0])
     if stated.value is None:
         return
     test, flagged = context.dataset.test, context.model.decisions
-    answers = np.array([asked.holds(test.x) for asked in conditions(context.dataset.features, test.x, 4)])
-    distance = np.abs(answers.astype(np.float32) @ answers.T / len(test) / stated.detail.share - 1)
-    inside = answers[rng.choice(np.argwhere(distance <= max(0.1, distance.min())))].all(axis=0)
+    inside = slice_of_share(context, stated.detail.share, rng)
     right = flagged == test.y
     for label, excess in _sizes(stated.value, stated.value * SMALLER_EXCESS):
         spoilt = inside & right & (rng.random(len(test)) < excess / right[inside].mean())
-        planted = _with_rows(context, test=replace(test, y=test.y ^ spoilt))
+        planted = with_rows(context, test=replace(test, y=test.y ^ spoilt))
         # Only a slice that lies largely in the planted one is a find.
-        hits = (inside[rows].mean() >= 1 / 3 for _, rows in slices.search_for(planted).weak())
+        hits = (inside[rows].mean() >= 1 / 3 for _, rows in slices.searches_for(planted)[0].weak())
         yield f"slice found: {label}", any(hits)
+
+
+def slice_of_share(context: Context[Any], share: float, rng: np.random.Generator) -> np.ndarray:
+    test = context.dataset.test
+    answers = np.array([asked.holds(test.x) for asked in conditions(context.dataset.features, test.x, 4)])
+    distance = np.abs(answers.astype(np.float32) @ answers.T / len(test) / share - 1)
+    return np.asarray(answers[rng.choice(np.argwhere(distance <= max(0.1, distance.min())))].all(axis=0))
 
 
 def planted_leak(context: Context[Any], stated: Finding | None, rng: np.random.Generator) -> Iterator[Trial]:
     def search(auc: float) -> Iterator[Finding]:
         parts = {name: getattr(context.dataset, name) for name in ("train", "validation", "test")}
         parts = {name: _telling(context, rows, rows.y, auc, rng) for name, rows in parts.items()}
-        return leaks(_with_rows(context, **parts).dataset, context.inputs, rng)
+        return leaks(with_rows(context, **parts).dataset, context.inputs, rng)
 
     return _planted("leak", stated, search)
 
@@ -74,7 +79,7 @@ def planted_proxy(context: Context[Any], stated: Finding | None, rng: np.random.
         assert stated
         grouping = next(item for item in context.dataset.groupings if item.name == stated.feature)
         members = grouping.codes == grouping.labels.index(str(stated.group))
-        planted = _with_rows(context, test=_telling(context, context.dataset.test, members, auc, rng))
+        planted = with_rows(context, test=_telling(context, context.dataset.test, members, auc, rng))
         return proxies(planted, grouping)
 
     return _planted("proxy", stated, search)
@@ -89,7 +94,7 @@ def drifts(context: Context[Any], rng: np.random.Generator) -> Iterator[Trial]:
             _telling(context, rows, np.full(len(rows), is_later), auc, rng)
             for rows, is_later in ((context.dataset.train, False), (context.dataset.test, True))
         )
-        return drift.of_columns(_with_rows(context, train=train, test=test))
+        return drift.of_columns(with_rows(context, train=train, test=test))
 
     def of_score(auc: float) -> Iterator[Finding]:
         margins = special.logit(context.model.scores)
@@ -133,7 +138,7 @@ def _telling(context: Context[Any], rows: Rows, y: np.ndarray, auc: float, rng: 
     return replace(rows, x=x)
 
 
-def _with_rows(context: Context[Any], **parts: Rows) -> Context[Any]:
+def with_rows(context: Context[Any], **parts: Rows) -> Context[Any]:
     return replace(context, dataset=replace(context.dataset, **parts))  # type: ignore[arg-type]
 
 
@@ -142,7 +147,7 @@ def _split(context: Context[Any]) -> Context[Any]:
     rows, model = context.dataset.test, context.model
     later = np.unique(rows.people, return_inverse=True)[1] % 4 == 0
     context = replace(context, audited=replace(model, scores=model.scores[later]))
-    return _with_rows(context, train=rows.take(~later), test=rows.take(later))
+    return with_rows(context, train=rows.take(~later), test=rows.take(later))
 
 
 TRIALS = {name: partial(searches, name) for name in SETTINGS}

@@ -21,6 +21,14 @@ def univariate_auc(
     """The AUC of the rate in each row's level or range, where that rate is learnt on the other half."""
     if min(y.sum(), (~y).sum()) < MIN_OF_EACH:
         return None
+    return intervals.auc(y, learnt_scores(values, is_category, y, design, half), design)
+
+
+def learnt_scores(
+    values: np.ndarray, is_category: bool, y: np.ndarray, design: Design, half: np.ndarray, prior: int = 2
+) -> np.ndarray:
+    """How far the other half's mean in each row's level or range lies from its mean over all, shrunk as by
+    `prior` more rows."""
     known = ~np.isnan(values)
     distinct, codes = np.unique(values, return_inverse=True)
     if not is_category and len(distinct) > BINS:
@@ -33,8 +41,8 @@ def univariate_auc(
                 np.bincount(codes[side], design[side].relative * terms, codes.max() + 1)
                 for terms in (1, y[side] - design[side].mean(y[side]))
             )
-            scores[~side] = (lead / (rows + 2))[codes[~side]]
-    return intervals.auc(y, scores, design)
+            scores[~side] = (lead / np.maximum(rows + prior, 1e-12))[codes[~side]]
+    return scores
 
 
 def ordered_auc(values: np.ndarray, y: np.ndarray, design: Design) -> Estimate:

@@ -129,23 +129,30 @@ def rates(
     return Chart(title, drawing, Table([by.capitalize(), x_title, y_title], rows))
 
 
-def budgets(results: Results, findings: Sequence[Finding], title: str, x_title: str, y_title: str) -> Chart:
-    """Each model's rate against the number in `at`."""
+def budgets(
+    results: Results,
+    findings: Sequence[Finding],
+    title: str,
+    x_title: str,
+    y_title: str,
+    style: Style = PERCENT,
+) -> Chart:
+    """Each model's figure against the number in `at`."""
     traces = []
     for model, line in grouped(findings, lambda finding: finding.model).items():
         trace = model_series(results.words.domain, model)
-        whiskers = error_bars(line, PERCENT, translucent(trace["marker"]["color"], 0.45))
+        whiskers = error_bars(line, style, translucent(trace["marker"]["color"], 0.45))
         names = [results.words.model(model)] * len(line)
         traces.append(
-            _line(trace, [finding.at for finding in line], line, PERCENT, names) | {"error_y": whiskers}
+            _line(trace, [finding.at for finding in line], line, style, names) | {"error_y": whiskers}
         )
     drawing = figure(
         traces,
         320,
         xaxis=axis(x_title, rangemode="tozero"),
-        yaxis=axis(y_title, ticksuffix="%", rangemode="tozero"),
+        yaxis=axis(y_title, ticksuffix=style.suffix, rangemode="tozero"),
     )
-    return Chart(title, drawing, side_by_side(results, findings, "at", PERCENT, x_title.capitalize()))
+    return Chart(title, drawing, side_by_side(results, findings, "at", style, x_title.capitalize()))
 
 
 def _line(

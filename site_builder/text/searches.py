@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 
 from auditfolio.findings import Finding
+from auditfolio.site_builder.text.numbers import Style
+from auditfolio.site_builder.text.words import Words
 
 
 def weakest(sizes: Iterable[Finding]) -> Finding | None:
@@ -17,6 +19,13 @@ def reach(size: Finding, what: str) -> str:
     if size.verdict:
         return f"the search is inconclusive, as it would reliably find only {what}"
     return f"the search would reliably find {what}"
+
+
+def at_most(words: Words, style: Style, findings: list[Finding], of: str = "") -> str:
+    """One figure for several models: the largest, what it is `of`, and whose it is."""
+    top = max(findings, key=lambda finding: abs(finding.figure))
+    figure = style.value(top) + style.unit + (of and f" of {of}")
+    return f"up to {figure} ({words.model(top.model)})" if findings[1:] and top.value else figure
 
 
 def sentence(*clauses: str) -> str:

@@ -15,14 +15,15 @@ from auditfolio.site_builder.sketches import Sketch, against, among
 from auditfolio.site_builder.tables import Entry, Table, entry
 from auditfolio.site_builder.text.numbers import (
     CHANCE_AUC,
-    CHANGE,
     COUNT,
     DECIMAL,
     PERCENT,
+    POINTS,
+    Style,
     counted,
     listed,
 )
-from auditfolio.site_builder.text.searches import reach, sentence, weakest
+from auditfolio.site_builder.text.searches import at_most, reach, sentence, weakest
 from auditfolio.site_builder.text.words import Words
 from auditfolio.specs.analyses.shortcuts import (
     CARRIES,
@@ -34,47 +35,92 @@ from auditfolio.specs.analyses.shortcuts import (
     REVEALS,
     SCORE_GAP,
     BetweenGroups,
+    CorrelationLift,
     Filled,
     Leak,
     Lift,
     OfAttribute,
     PureState,
+    Sum,
 )
+from auditfolio.specs.spec import WITH_OUTCOME
 
 # Leaks tend to come in kinds, and the page has the rest.
 LEAKS_IN_HEADLINES = 2
+# The lead counts any more attributes than this.
+NAMED = 2
+TITLES = {"no_outcome": ("Proxies", "Do other columns reveal a sensitive group?")}
+
+AnyLeak = Finding[Leak | PureState | Sum]
 
 
-def _leak(finding: Finding[Leak | PureState], words: Words) -> str:
+def _measure(words: Words) -> str:
+    """Of how well a column tells the outcome."""
+    return "a rank correlation" if words.is_amount else "an AUC"
+
+
+def _told(finding: Finding, words: Words) -> str:
+    if finding.output:
+        return words.whole.of_output(finding.output).positive
+    return words.target if words.is_amount else "the outcome"
+
+
+def _leak(finding: AnyLeak, words: Words) -> str:
     if not is_problem(finding):
         return f"{_sign(finding, words)} No audited model reads it."
     unknown = " Scores alone cannot show whether their model reads it." * finding.detail.inputs_unknown
     return _sign(finding, words) + unknown
 
 
-def _lift(finding: Finding[Lift], words: Words) -> str:
+def _lift(finding: Finding[Lift | CorrelationLift], words: Words) -> str:
     ask = " Is it known before the decision is made?" if finding.verdict else ""
-    with_it, without = (DECIMAL.number(auc) for auc in (finding.detail.auc_with, finding.detail.auc_without))
+    detail = finding.detail
+    if isinstance(detail, Lift):
+        measure, figures = (
+            "mean AUC" if words.task == "multiclass" else "AUC",
+            (detail.auc_with, detail.auc_without),
+        )
+    else:
+        measure, figures = "rank correlation", (detail.correlation_with, detail.correlation_without)
+    with_it, without = map(DECIMAL.number, figures)
     return (
-        f"{words.quoted(finding.feature)} carries {PERCENT.full(finding)} of the lift over guessing: the AUC "
-        f"of a trial model is {with_it} with it, and {without} without.{ask}"
+        f"{words.quoted(finding.feature)} carries {PERCENT.full(finding)} of the lift over guessing: the "
+        f"{measure} of a trial model is {with_it} with it, and {without} without.{ask}"
     )
 
 
-def _reach(size: Finding | None) -> str:
-    if size is None:
-        return ""
-    thing = "a near-perfect one" if size.metric == "detectable_leak" else "a strong one"
-    return reach(size, f"{thing} (an AUC of {DECIMAL.number(size.value)} or more)")
+def _reach(size: Finding, thing: str, measure: str = "an AUC") -> str:
+    return reach(size, f"{thing} ({measure} of {DECIMAL.number(size.value)} or more)")
 
 
-def _sign(finding: Finding[Leak | PureState], words: Words) -> str:
+def _gist(finding: AnyLeak, words: Words) -> str:
+    """A clause without figures."""
+    feature, detail, told = words.quoted(finding.feature), finding.detail, _told(finding, words)
+    if isinstance(detail, Sum):
+        return f"{told} can be worked out exactly from {listed(map(words.quoted, detail.parts))}"
+    if isinstance(detail, PureState):
+        return (
+            f"{'a gap in' if finding.group == MISSING else 'one value of'} {feature} all but settles {told}"
+        )
+    if detail.other_classes:
+        told = f"{detail.other_classes + 1} classes of {words.target}"
+    return {
+        "column": f"{feature} alone all but gives {told} away",
+        "row_order": f"the order of the rows tells {told}",
+        "duplicates": "held-out rows repeat training rows",
+    }[detail.kind]
+
+
+def _sign(finding: AnyLeak, words: Words) -> str:
     feature, detail = words.quoted(finding.feature), finding.detail
     match detail.kind:
-        case "column":
-            return f"{feature} alone all but gives the outcome away, with an AUC of {DECIMAL.full(finding)}."
-        case "row_order":
-            return f"The order of the rows tells the outcome, with an AUC of {DECIMAL.full(finding)}."
+        case "column" | "row_order":
+            whose = f" for {words.positive}" * bool(getattr(detail, "other_classes", 0))
+            return sentence(
+                f"{_gist(finding, words)}, with {_measure(words)} of {DECIMAL.full(finding)}{whose}"
+            )
+        case "sum":
+            return sentence(f"{_gist(finding, words)}, with an R² of {DECIMAL.full(finding)}")
         case "duplicates":
             return (
                 f"Of the held-out rows, {PERCENT.full(finding)} repeat a training row, nearly always with "
@@ -89,6 +135,7 @@ def _sign(finding: Finding[Leak | PureState], words: Words) -> str:
 
 
 def describe(finding: Finding, words: Words) -> str:
+    words = words.whole.of_output(finding.output)
     model, feature, detail = words.model(finding.model), words.quoted(finding.feature), finding.detail
     attribute = detail.attribute if isinstance(detail, OfAttribute) else finding.feature
     members = words.members(attribute, finding.group)
@@ -99,15 +146,20 @@ def describe(finding: Finding, words: Words) -> str:
         case "lift_share":
             return _lift(finding, words)
         case "detectable_leak":
-            return f"For leaks, {_reach(finding)}."
+            hardest = f" of {words.positive}, the hardest class to search" * bool(finding.output)
+            return f"For leaks{hardest}, {_reach(finding, 'a near-perfect one', _measure(words))}."
         case "detectable_proxy" if finding.group is None:
             return f"Too few groups of {words.label(attribute)} are large enough to search for proxies."
         case "detectable_proxy":
-            return f"For proxies of {members}, the hardest group to search, {_reach(finding)}."
-        case "auc_alone":
-            return f"On its own, {feature} tells the outcome with an AUC of {DECIMAL.full(finding)}."
+            return (
+                f"For proxies of {members}, the hardest group to search, {_reach(finding, 'a strong one')}."
+            )
+        case "auc_alone" | "correlation_alone":
+            told = _told(finding, words)
+            return f"On its own, {feature} tells {told} with {_measure(words)} of {DECIMAL.full(finding)}."
         case "leak_checks" if finding.verdict == "too_few":
-            return "There are too few rows of one outcome, or no features, for a full search for leaks."
+            rows = "rows" if words.is_amount else "rows of one outcome"
+            return f"There are too few {rows}, or no features, for a full search for leaks."
         case "leak_checks":
             return f"The search for leaks covered {COUNT.value(finding)} features and the order of the rows."
         case "proxy_checks":
@@ -129,13 +181,13 @@ def describe(finding: Finding, words: Words) -> str:
             )
         case "score_gap":
             return (
-                f"For {model}, the mean chance of {words.positive} among {members}, less that among "
-                f"{reference}, is {CHANGE.full(finding)}."
+                f"For {model}, the mean {words.quantity} among {members}, less that among "
+                f"{reference}, is {words.change.full(finding)}."
             )
         case "carries":
             return (
-                f"For {model}, {feature} carries {CHANGE.full(finding)} of the gap between {members} and "
-                f"{reference}."
+                f"For {model}, {feature} carries {words.change.full(finding)} of the gap between {members} "
+                f"and {reference}."
             )
     assert isinstance(detail, Filled)
     filled = (
@@ -143,68 +195,82 @@ def describe(finding: Finding, words: Words) -> str:
         if detail.filled_with == MISSING
         else f"set to {words.value(finding.feature, detail.filled_with)}"
     )
-    if finding.metric == "auc_lost":
-        return (
-            f"With {feature} {filled} for all {words.rows}, the AUC of {model} drops by "
-            f"{DECIMAL.full(finding)}."
-        )
-    return (
-        f"With {feature} {filled} for all {words.rows}, {PERCENT.full(finding)} of the decisions of {model} "
-        "change."
-    )
+    effects = {
+        "auc_lost": f"the AUC of {model} drops by {DECIMAL.full(finding)}",
+        "accuracy_lost": f"the accuracy of {model} drops by {POINTS.full(finding)}",
+        "rmse_added": f"the typical error (RMSE) of {model} grows by {words.size.full(finding)}",
+        "decisions_changed": f"{PERCENT.full(finding)} of the decisions of {model} change",
+    }
+    return f"With {feature} {filled} for all {words.rows}, {effects[finding.metric]}."
 
 
-def suspects(results: Results) -> list[Finding[Leak | PureState]]:
-    return list(filter(is_problem, results.find(LEAK)))
+def distinct(leaks: list[AnyLeak]) -> list[AnyLeak]:
+    """The parts of a sum are one leak."""
+    return [
+        same[0]
+        for same in grouped(
+            leaks, lambda leak: leak.detail.kind == "sum" or (leak.feature, leak.group, leak.detail.kind)
+        ).values()
+    ]
+
+
+def suspects(results: Results) -> list[AnyLeak]:
+    return distinct(list(filter(is_problem, results.find(LEAK))))
 
 
 def answer(results: Results) -> str:
+    if results.words.task == "no_outcome":
+        return _of_proxies(results) or "No proxies were sought, as there is no sensitive column or no other."
     if not results.find("leak_checks"):
         return "The search for leaks and proxies has no result."
     return f"{_of_leaks(results)} {_of_proxies(results)}".strip()
 
 
 def _of_leaks(results: Results) -> str:
-    words, limit = results.words, _reach(results.one("detectable_leak"))
+    words, least = results.words, results.one("detectable_leak")
     if leaks := suspects(results):
-        first = _sign(leaks[0], words)
-        return f"The search found {counted(len(leaks), 'possible leak')}: {first[0].lower()}{first[1:]}"
+        return f"The search found {counted(len(leaks), 'possible leak')}: {_gist(leaks[0], words)}."
     if short := results.one("leak_checks", verdict="too_few"):
         return describe(short, words)
     if asked := _questions(results):
         top = max(asked, key=size)
         return (
-            f"{words.quoted(top.feature)} carries {PERCENT.value(top)} of what the features tell of the "
-            "outcome, which is a leak unless it is known before the decision."
+            f"{words.quoted(top.feature)} carries {PERCENT.value(top)} of what the features tell: a leak, "
+            "unless it is known before the decision."
         )
     if unread := dict.fromkeys(words.quoted(leak.feature) for leak in results.find(LEAK)):
-        return sentence(
-            f"{listed(unread)} may give the outcome away, but no audited model reads "
-            f"{'them' if len(unread) > 1 else 'it'}",
-            limit,
-        )
-    return sentence("no leak stood out", limit or "a mild one could have been missed")
+        names = listed(unread) if len(unread) <= NAMED else counted(len(unread), "column")
+        them = "them" if len(unread) > 1 else "it"
+        return f"{names} may give the outcome away, but no audited model reads {them}."
+    if least and least.verdict:
+        return "The search for leaks is inconclusive: it could miss even a near-perfect one."
+    return "No leak stood out, though a mild one could be missed."
 
 
 def _of_proxies(results: Results) -> str:
     words, sizes = results.words, results.find("detectable_proxy")
     found = grouped(results.find(PROXY), lambda finding: finding.detail.attribute)
+    open_ = [item.feature for item in sizes if item.verdict and item.feature not in found]
+
+    def named(attributes: list[str | None], last: str = "and") -> str:
+        many = counted(len(attributes), "sensitive column")
+        return many if len(attributes) > NAMED else listed(map(words.label, attributes), last)
+
+    doubt = f"for {named(open_)} the search is inconclusive" if open_ else ""
     if found:
-        told = (
-            f"{words.label(attribute)} from {words.quoted(max(group, key=size).feature)}"
-            + (f" (or {len(group) - 1} more)" if group[1:] else "")
-            for attribute, group in found.items()
-        )
-        open_ = [words.label(item.feature) for item in sizes if item.verdict and item.feature not in found]
+        top = max(results.find(PROXY), key=size)
+        others: list[str | None] = [name for name in found if name != top.detail.attribute]
         return sentence(
-            f"a model can tell {listed(told)}",
-            f"for {listed(open_)} the search is inconclusive" if open_ else "",
+            f"{words.quoted(top.feature)} largely reveals {words.label(top.detail.attribute)}",
+            f"{named(others)} can be told too" if others else doubt,
         )
     checked = [item.feature for item in sizes] or [item.group for item in results.find(PROXY_CHECKS)]
     if not checked:
         return ""
-    names = listed(map(words.label, checked), "or")
-    return sentence(f"no single feature stood out as a proxy for {names}", _reach(weakest(sizes)))
+    if len(open_) == len(checked):
+        return f"The search for proxies of {named(checked)} is inconclusive."
+    clear = [name for name in checked if name not in open_]
+    return sentence(f"no single feature stood out as a proxy for {named(clear, 'or')}", doubt)
 
 
 def proxy_notes(results: Results, attribute: str) -> str:
@@ -230,10 +296,17 @@ def attributes(results: Results) -> list[str | None]:
 
 
 def alone(results: Results) -> Table:
-    found = sorted(results.find("auc_alone"), key=size, reverse=True)[:5]
+    words = results.words
+    found = sorted(results.find("auc_alone", "correlation_alone"), key=size, reverse=True)[:5]
     return Table(
-        ["The most telling features", "AUC on its own"],
-        [(results.words.label(item.feature), [entry(item, DECIMAL)]) for item in found],
+        ["The most telling features", f"{'Rank correlation' if words.is_amount else 'AUC'} on its own"],
+        [
+            (
+                words.label(item.feature),
+                [entry(item, DECIMAL, f"for {_told(item, words)}" * bool(item.output))],
+            )
+            for item in found
+        ],
     )
 
 
@@ -257,31 +330,38 @@ def proxies(results: Results, attribute: str) -> Table:
 
 def gaps(results: Results) -> list[tuple[str, list[Finding]]]:
     """For each attribute and group: a chart's title, and what each feature carries."""
-    words, charts = results.words, []
-    for (attribute, group), totals in grouped(
-        results.find(SCORE_GAP), lambda item: (item.detail.attribute, item.group)
+    charts = []
+    for (attribute, group, output), totals in grouped(
+        results.find(SCORE_GAP), lambda item: (item.detail.attribute, item.group, item.output)
     ).items():
-        carried = ranked(results.find(CARRIES, attribute=attribute, group=group))
+        words = results.words.whole.of_output(output)
+        carried = ranked(results.find(CARRIES, attribute=attribute, group=group, output=output))
+        direction = max(totals, key=size).figure
+        gap = at_most(words, words.size, [item.updated(value=size(item)) for item in totals])
         title = (
-            f"For {words.models(total.model for total in totals)}, the mean chance of {words.positive} among "
-            f"{words.members(attribute, group)} differs from that among "
-            f"“{words.group(attribute, totals[0].detail.reference)}” by {CHANGE.span(totals)}"
+            f"The mean {words.quantity} is {gap} {'higher' if direction > 0 else 'lower'} among "
+            f"{words.members(attribute, group)} than “{words.group(attribute, totals[0].detail.reference)}”"
         )
-        direction = sum(total.figure for total in totals)
         widest = ranked(carried, signed=True)[0 if direction > 0 else -1]
         real = all(end * direction > 0 for total in totals for end in total.interval)
-        ending = (
-            f"; {words.quoted(widest.feature)} carries the most"
-            if real
-            else ", which may be chance for some or all"
-        )
+        ending = f"; {words.quoted(widest.feature)} carries the most" if real else ", which may be chance"
         charts.append((title + ending, carried))
     return charts
 
 
-def _questions(results: Results) -> list[Finding[Lift]]:
+def loss(words: Words) -> tuple[str, Style, str]:
+    """By what the loss of a column is measured: the metric, its style, and its axis."""
+    return {
+        "binary": ("auc_lost", DECIMAL, "drop in AUC"),
+        "multiclass": ("accuracy_lost", POINTS, "drop in accuracy, in points"),
+        "regression": ("rmse_added", words.size, f"rise in RMSE, in {words.change_unit}"),
+        "no_outcome": ("decisions_changed", PERCENT, "decisions that change"),
+    }[words.task]
+
+
+def _questions(results: Results) -> list[Finding[Lift | CorrelationLift]]:
     """The columns that carry much of the lift, and are not already suspect."""
-    known = {leak.feature for leak in suspects(results)}
+    known = {leak.feature for leak in results.find(LEAK) if is_problem(leak)}
     return [item for item in results.find(LIFT_SHARE, verdict=DOMINANT.name) if item.feature not in known]
 
 
@@ -296,8 +376,8 @@ def headlines(results: Results) -> Iterator[Headline]:
         yield Headline(weight, badge(strongest), describe(strongest, results.words))
 
 
-def _least(size: Finding | None) -> str:
-    return f"an AUC of {DECIMAL.number(size.value)}" if size and size.value else ""
+def _least(size: Finding | None, measure: str = "an AUC") -> str:
+    return f"{measure} of {DECIMAL.number(size.value)}" if size and size.value else ""
 
 
 def _leaks(results: Results, _: str) -> Entry:
@@ -308,7 +388,7 @@ def _leaks(results: Results, _: str) -> Entry:
         return Entry("", (note,), badge(top))
     if not leaks and (unread := results.one(LEAK)) and not (least and least.verdict):
         return Entry("", ("only in columns that no model reads",), badge(unread))
-    return search_cell(leaks, least or results.one("leak_checks"), _least(least))
+    return search_cell(leaks, least or results.one("leak_checks"), _least(least, _measure(results.words)))
 
 
 def _proxies(results: Results, _: str) -> Entry:
@@ -317,18 +397,24 @@ def _proxies(results: Results, _: str) -> Entry:
 
 
 SCORECARD = [
-    Question("Does the table leak the outcome?", _leaks, of_table=True),
+    Question("Does the table leak the outcome?", _leaks, of_table=True, tasks=WITH_OUTCOME),
     Question("Does one feature reveal a sensitive group?", _proxies, of_table=True),
 ]
 
 
 def sketch(finding: Finding, results: Results) -> Sketch | None:
-    words, detail, rows = results.words, finding.detail, among(finding, results)
+    words = results.words.whole.of_output(finding.output)
+    detail, rows = finding.detail, among(finding, results)
     if isinstance(detail, PureState) and finding.value is not None:
         bars = (words.value(finding.feature, finding.group), finding.value), ("all rows", detail.usual)
         return against(f"Share with the outcome {words.positive}{rows}", PERCENT, *bars)
     if finding.value is None or not finding.feature or finding.metric not in (LEAK.name, PROXY.name):
         return None
-    told = words.label(detail.attribute) if finding.metric == PROXY.name else "the outcome"
     own = words.label(finding.feature), finding.value
+    if isinstance(detail, Sum):
+        caption = f"Share of the variance of {words.target} that they explain{rows}"
+        return against(caption, PERCENT, ("together", finding.value), ("guessing", 0))
+    if words.is_amount and finding.metric == LEAK.name:
+        return against(f"Rank correlation with {words.target}{rows}", DECIMAL, own, ("guessing", 0))
+    told = words.label(detail.attribute) if finding.metric == PROXY.name else _told(finding, words)
     return against(f"How well it tells {told}, as an AUC{rows}", DECIMAL, own, ("guessing", CHANCE_AUC))

@@ -1,17 +1,11 @@
-"""Where a model errs more than its scores admit."""
+"""Where a model errs more than is expected at its scores."""
 
 from collections.abc import Iterator
 
 from auditfolio.findings import Finding
 from auditfolio.site_builder.badges import badge, gravest, is_problem
-from auditfolio.site_builder.headlines import (
-    HARM,
-    SUMMARY,
-    Headline,
-    magnitude,
-    strength,
-)
-from auditfolio.site_builder.results import Results, grouped
+from auditfolio.site_builder.headlines import HARM, SUMMARY, Headline, magnitude, strength
+from auditfolio.site_builder.results import Results, grouped, size
 from auditfolio.site_builder.scorecard import Question, search_cell
 from auditfolio.site_builder.sketches import Sketch, against, among, by_model, peers
 from auditfolio.site_builder.tables import Entry, Table, entry, side_by_side
@@ -21,15 +15,35 @@ from auditfolio.site_builder.text.numbers import (
     PERCENT,
     POINTS,
     WHY_WITHHELD,
+    Style,
     counted,
     rows_behind,
 )
 from auditfolio.site_builder.text.searches import reach, sentence, weakest
 from auditfolio.site_builder.text.words import Words
-from auditfolio.specs.analyses.slices import DETECTABLE_EXCESS, ERROR_RATE, OfShare, Slice
+from auditfolio.specs.analyses.slices import (
+    BIAS,
+    DETECTABLE_BIAS,
+    DETECTABLE_EXCESS,
+    DETECTABLE_MAE,
+    ERROR_RATE,
+    MAE,
+    OfShare,
+    OneDecision,
+    Slice,
+)
 
 # A weak slice is a harm, but to no protected group, so a disparity of like strength comes first.
 SLICE_WEIGHT = HARM - 0.2
+SLICES = ERROR_RATE, BIAS, MAE
+SIZES = DETECTABLE_EXCESS, DETECTABLE_BIAS, DETECTABLE_MAE
+CHECKS = "error_rate_checks", "error_checks"
+
+
+def style(finding: Finding, words: Words) -> Style:
+    if finding.metric.endswith("bias"):
+        return words.change
+    return words.size if words.is_amount else PERCENT
 
 
 def describe(finding: Finding, words: Words) -> str:
@@ -37,74 +51,95 @@ def describe(finding: Finding, words: Words) -> str:
     if finding.metric == "excess_error_rate":
         return _overall(words, [finding])
     if isinstance(finding.detail, Slice):
-        if finding.value is None:
-            return _without_figure(words, [finding])
-        return (
-            f"Where {words.conditions(finding.detail.conditions)}, {model} is wrong for "
-            f"{PERCENT.full(finding)} of {words.rows}, {_against(words, [finding])}."
-        )
+        return _slice(words, finding, in_full=True)
     if isinstance(finding.detail, OfShare):
-        return f"For {model}, {_reach(words, finding)}."
-    if finding.metric == "error_rate_checks":
+        return f"For {model}, {reach(finding, _findable(words, finding))}."
+    if isinstance(finding.detail, OneDecision):
+        return _one_sided(words, finding)
+    if finding.metric in CHECKS:
         return (
             f"The search for weak slices of {model} tested {COUNT.value(finding)} candidates on "
             f"{finding.n:,} fresh rows."
         )
+    error = "mean error" if words.is_amount else "error rate"
     if finding.withheld:
-        return f"Among {members}, the error rate of {model} is {WHY_WITHHELD}."
+        return f"Among {members}, the {error} of {model} is {WHY_WITHHELD}."
     if finding.value is None:
-        return f"There are too few {members} to give the error rate of {model}{rows_behind(finding)}."
-    if finding.metric == "group_auc":
-        return f"Among {members}, {model} has an AUC of {DECIMAL.full(finding)}."
-    return f"Among {members}, {model} is wrong for {PERCENT.full(finding)}."
+        return f"There are too few {members} to give the {error} of {model}{rows_behind(finding)}."
+    said = {
+        "group_auc": f"has an AUC of {DECIMAL.full(finding)}",
+        "group_error_rate": f"is wrong for {PERCENT.full(finding)}",
+        "group_mae": f"is off by {words.size.full(finding)} on average",
+        "group_bias": f"has a mean prediction less the real amount of {words.change.full(finding)}",
+    }
+    return f"Among {members}, {model} {said[finding.metric]}."
 
 
-def _reach(words: Words, size: Finding[OfShare]) -> str:
-    share = PERCENT.number(size.detail.share, 0)
-    extra = POINTS.number(size.value, 0)
-    return reach(
-        size, f"a subgroup of {share} of the {words.rows} with an error rate raised by {extra} points or more"
-    )
-
-
-def _are_chances(words: Words, found: list[Finding]) -> bool:
-    """Only probabilities predict an error rate."""
-    return all(words.card(finding.model).is_probability for finding in found)
-
-
-def _against(words: Words, group: list[Finding[Slice]]) -> str:
-    expected = PERCENT.between((finding.detail.expected for finding in group), 0)
-    if _are_chances(words, group):
-        return f"though the scores predict {expected}"
-    return f"against {expected} expected of {words.rows} with like scores"
-
-
-def _without_figure(words: Words, group: list[Finding[Slice]]) -> str:
+def _one_sided(words: Words, finding: Finding[OneDecision]) -> str:
+    seen = words.positive if finding.detail.flagged else words.negative
     return (
-        f"Where {words.conditions(group[0].detail.conditions)}, more decisions are wrong for "
-        f"{words.models(finding.model for finding in group)} than is expected at those scores (the rate is "
-        f"{WHY_WITHHELD})."
+        f"Outcomes are known almost only where {words.model(finding.model)} decided {seen}, so its other "
+        "decisions cannot be checked."
     )
+
+
+def _extra(words: Words, least: Finding[OfShare]) -> str:
+    return (words.size if words.is_amount else POINTS).between(
+        [least.value or 0], None if words.is_amount else 0
+    )
+
+
+def _findable(words: Words, least: Finding[OfShare]) -> str:
+    what = {
+        DETECTABLE_EXCESS.name: "an error rate raised by",
+        DETECTABLE_MAE.name: "errors larger by",
+        DETECTABLE_BIAS.name: "predictions that lean by",
+    }
+    share = PERCENT.number(least.detail.share, 0)
+    return f"{what[least.metric]} {_extra(words, least)} in {share} of {words.rows}"
+
+
+def _way(finding: Finding) -> str:
+    return "too high" if finding.direction == "higher" or (finding.value or 0) > 0 else "too low"
+
+
+def _slice(words: Words, finding: Finding[Slice], in_full: bool = False) -> str:
+    opening = f"Where {words.conditions(finding.detail.conditions)}, {words.model(finding.model)}"
+    if finding.value is None:
+        fault = f"predicts {_way(finding)}" if finding.metric == BIAS.name else "errs more than is expected"
+        return f"{opening} {fault} (the figure is {WHY_WITHHELD})."
+    shown, card = words.size if words.is_amount else PERCENT, words.card(finding.model)
+    if finding.metric == BIAS.name and finding.value < 0:
+        low, high = finding.interval
+        finding, way = finding.updated(value=-finding.value, low=-high, high=-low), "too low"
+    else:
+        way = "too high"
+    figure = shown.full(finding) if in_full else shown.value(finding) + shown.unit
+    expected = shown.number(finding.detail.expected, shown.places(finding) if words.is_amount else 0)
+    if finding.metric == BIAS.name:
+        return f"{opening} predicts {figure} {way} on average."
+    if finding.metric == MAE.name:
+        return f"{opening} is off by {figure} on average, against {expected} usual at such predictions."
+    alike = "like scores" if card.has_scores else "the same decision"
+    basis = (
+        f"though the scores predict {expected}"
+        if card.is_probability
+        else f"against {expected} of those with {alike}"
+    )
+    return f"{opening} is wrong for {figure} of {words.rows}, {basis}."
+
+
+def _sure_excess(finding: Finding[Slice]) -> float:
+    """A withheld slice has none."""
+    (low, high), expected = finding.interval, finding.detail.expected
+    return max(0, low - expected, expected - high)
 
 
 def weak(results: Results) -> list[list[Finding[Slice]]]:
-    """Each slice with the models that it is weak for, by the sure excess of errors. A withheld one has
-    none."""
-    found = grouped(results.find(ERROR_RATE), lambda finding: finding.group).values()
-    return sorted(
-        found,
-        key=lambda group: -sum(item.low - item.detail.expected for item in group if item.low is not None),
-    )
-
-
-def state(results: Results, group: list[Finding[Slice]]) -> str:
-    words = results.words
-    if all(finding.value is None for finding in group):
-        return _without_figure(words, group)
-    return (
-        f"Where {words.conditions(group[0].detail.conditions)}, {PERCENT.span(group)} of decisions are wrong "
-        f"for {words.models(finding.model for finding in group)}, {_against(words, group)}."
-    )
+    """Each slice with the models that it is weak for. The surest excess of errors comes first, in both."""
+    found = sorted(results.find(*SLICES), key=_sure_excess, reverse=True)
+    groups = grouped(found, lambda item: (item.group, item.metric == BIAS.name and _way(item))).values()
+    return sorted(groups, key=lambda group: -sum(map(_sure_excess, group)))
 
 
 def overconfident(results: Results, **fields: object) -> list[Finding]:
@@ -112,95 +147,130 @@ def overconfident(results: Results, **fields: object) -> list[Finding]:
 
 
 def _overall(words: Words, found: list[Finding]) -> str:
-    parts = []
-    for is_withheld, group in grouped(found, lambda item: bool(item.withheld)).items():
-        opening = f"For {words.models(item.model for item in group)}, the error rate over all rows is"
-        basis = "the scores predict" if _are_chances(words, group) else "is expected at those scores"
-        if is_withheld:
-            parts.append(f"{opening} above what {basis}. The excess is {WHY_WITHHELD}.")
-        else:
-            parts.append(
-                f"{opening} {POINTS.between((item.figure for item in group), 0)} above what {basis}."
-            )
-    return " ".join(parts)
+    worst = max(found, key=size)
+    opening = f"For {words.models(item.model for item in found)}, the error rate over all rows is"
+    basis = "the scores predict" if words.card(worst.model).is_probability else "is expected at those scores"
+    if worst.value is None:
+        return f"{opening} above what {basis} (the excess is {WHY_WITHHELD})."
+    return f"{opening} {'up to ' * (len(found) > 1)}{POINTS.between([worst.value], 0)} above what {basis}."
 
 
 def answer(results: Results) -> str:
     words, found, excesses = results.words, weak(results), overconfident(results)
-    size = weakest(results.find(DETECTABLE_EXCESS))
-    limit = _reach(words, size) if size else "a small or mild one could have been missed"
-    if found and excesses:
-        return f"{_overall(words, excesses)} {state(results, found[0])}"
+    least = _weakest(results.find(*SIZES))
+    is_open = least is None or least.verdict
     if found:
-        others = f"{counted(len(found) - 1, 'more weak subgroup')} came up" if found[1:] else ""
-        return f"{state(results, found[0])} {sentence(others or 'no other came up', limit)}"
-    if results.find("error_rate_checks", verdict="too_few"):
+        if excesses:
+            rest = (
+                f"over all rows too, {words.models(item.model for item in excesses)} erred more than expected"
+            )
+        elif found[1:]:
+            rest = f"{counted(len(found) - 1, 'more weak subgroup')} came up"
+        else:
+            rest = "no other came up" + ", but the search could miss a large one" * bool(is_open)
+        return f"{_slice(words, found[0][0])} {sentence(rest)}"
+    if results.find(*CHECKS, verdict="too_few"):
         short = "There are too few held-out rows, or no features, to search for weak subgroups."
         return f"{_overall(words, excesses)} {short}" if excesses else short
     if excesses:
-        return f"{_overall(words, excesses)} {sentence('no subgroup stood out beyond that', limit)}"
-    if size and size.verdict:
-        unknown = "It is not known whether some subgroup gets more wrong decisions than expected."
-        return f"{unknown} {sentence('none stood out', limit)}"
-    return f"No subgroup stood out with more wrong decisions than expected. {sentence(limit)}"
+        doubt = ", but the search could miss a large one" * bool(is_open)
+        return f"{_overall(words, excesses)} No subgroup stood out beyond that{doubt}."
+    if least is None:
+        limit = "A small or mild one could have been missed."
+    elif least.value is None:
+        limit = "The search could have missed one of any size."
+    else:
+        limit = f"The search would reliably find {'only ' * bool(is_open)}{_findable(words, least)}."
+    if one_sided := results.one("one_sided"):
+        return f"{_one_sided(words, one_sided)} Among those that can, no weak subgroup stood out."
+    more = "larger errors" if words.is_amount else "more wrong decisions"
+    if least and least.verdict:
+        return f"It is not known whether some subgroup gets {more} than expected. {limit}"
+    return f"No subgroup stood out with {more} than expected. {limit}"
+
+
+def _weakest(found: list[Finding[OfShare]]) -> Finding[OfShare] | None:
+    """An amount's size is judged against its own model's errors, so the largest need not be the open one."""
+    return weakest([item for item in found if item.verdict] or found)
 
 
 def sizes(results: Results) -> Table:
-    def show(size: Finding[OfShare]) -> Entry:
-        text = "any size could be missed" if size.value is None else POINTS.number(size.value, 0)
-        return Entry(
-            text, (f"in {PERCENT.number(size.detail.share, 0)} of the {results.words.rows}",), badge(size)
-        )
+    words = results.words
+    labels = {
+        DETECTABLE_EXCESS.name: "Extra errors",
+        DETECTABLE_MAE.name: "Errors larger by",
+        DETECTABLE_BIAS.name: "Predictions too high or too low by",
+    }
+
+    def show(least: Finding[OfShare]) -> Entry:
+        text = "any size could be missed" if least.value is None else _extra(words, least)
+        return Entry(text, (f"in {PERCENT.number(least.detail.share, 0)} of the {words.rows}",), badge(least))
 
     return side_by_side(
-        results,
-        results.find(DETECTABLE_EXCESS),
-        lambda _: "Points of extra error",
-        show,
-        "Found four times in five",
+        results, results.find(*SIZES), lambda item: labels[item.metric], show, "Found four times in five"
     )
 
 
-def table(results: Results) -> Table:
-    def show(finding: Finding) -> Entry:
-        shown = entry(finding, PERCENT)
-        return Entry(
-            shown.text,
-            (*shown.notes, f"expected {PERCENT.number(finding.detail.expected, 0)}"),
-            shown.verdict,
+def tables(results: Results) -> Iterator[Table]:
+    words = results.words
+    corners = {
+        ERROR_RATE.name: "Wrong decisions where",
+        BIAS.name: f"Prediction less the real amount ({words.change_unit}) where",
+        MAE.name: f"Mean size of the error ({words.change_unit}) where",
+    }
+
+    def show(finding: Finding[Slice]) -> Entry:
+        shown = style(finding, words)
+        cell = entry(finding.updated(direction=None), shown, _way(finding) * (finding.metric == BIAS.name))
+        expected = shown.number(finding.detail.expected, None if words.is_amount else 0)
+        return Entry(cell.text, (*cell.notes, f"expected {expected}"), cell.verdict)
+
+    ordered = (item for group in weak(results) for item in group)
+    for metric, found in grouped(ordered, lambda item: item.metric).items():
+        yield side_by_side(
+            results, found, lambda item: words.conditions(item.detail.conditions), show, corners[metric]
         )
 
-    return side_by_side(
-        results,
-        [item for group in weak(results) for item in group],
-        lambda finding: results.words.conditions(finding.detail.conditions),
-        show,
-        "Wrong decisions where",
-    )
+
+def highest(found: list[Finding], words: Words) -> str:
+    """A chart's title. It only says where the largest figure lies, which may be chance."""
+    judged = [item for item in found if item.value is not None and not item.verdict]
+    if not judged:
+        return "Errors in each group"
+    top = max(judged, key=size)
+    shown, group = style(top, words), words.group(top.feature, top.group)
+    opening = "The mean error reaches" if words.is_amount else "Wrong decisions reach"
+    return f"{opening} {shown.value(top)}{shown.unit} (“{group}”, {words.model(top.model)})"
 
 
 def headlines(results: Results) -> Iterator[Headline]:
+    words = results.words
     if found := overconfident(results):
         # A withheld excess adds no weight.
         weight = SUMMARY + max((magnitude(item.figure) for item in found if not item.withheld), default=0)
-        yield Headline(weight, gravest(found), _overall(results.words, found))
+        yield Headline(weight, gravest(found), _overall(words, found))
     for group in weak(results)[:1]:
-        weight = SLICE_WEIGHT + strength(group, results, group[0].detail.expected)
-        yield Headline(weight, gravest(group), state(results, group))
+        # Two standard deviations of an amount count as the whole range of a rate.
+        scale = 2 * (words.domain.counts.spread or 1) if words.is_amount else 1
+        gaps = [item.updated(low=_sure_excess(item) / scale, high=None) for item in group]
+        others = f" It is also weak for {words.models(item.model for item in group[1:])}." * (len(group) > 1)
+        yield Headline(
+            SLICE_WEIGHT + strength(gaps, results), gravest(group), _slice(words, group[0]) + others
+        )
 
 
 def _weak_slices(results: Results, model: str) -> Entry:
     if found := overconfident(results, model=model):
         return Entry("", ("over all rows",), gravest(found))
-    size = results.one(DETECTABLE_EXCESS, model=model)
-    least = (
-        f"{POINTS.number(size.value, 0)} points in {PERCENT.number(size.detail.share, 0)} of rows"
-        if size and size.value
+    slices, least = results.find(*SLICES, model=model), _weakest(results.find(*SIZES, model=model))
+    if not slices and (one_sided := results.one("one_sided", model=model)):
+        return Entry("", ("only one decision has outcomes",), badge(one_sided))
+    missed = (
+        f"{_extra(results.words, least)} in {PERCENT.number(least.detail.share, 0)} of rows"
+        if least and least.value
         else ""
     )
-    return search_cell(
-        results.find(ERROR_RATE, model=model), size or results.one("error_rate_checks", model=model), least
-    )
+    return search_cell(slices, least or next(iter(results.find(*CHECKS, model=model)), None), missed)
 
 
 SCORECARD = [Question("Does it err more than expected in some subgroup?", _weak_slices)]
@@ -209,12 +279,15 @@ SCORECARD = [Question("Does it err more than expected in some subgroup?", _weak_
 def sketch(finding: Finding, results: Results) -> Sketch | None:
     if finding.value is None:
         return None
-    if finding.metric != ERROR_RATE.name:
+    if not isinstance(finding.detail, Slice):
         return by_model(
             f"Errors beyond what is expected{among(finding, results)}",
             POINTS,
             peers(finding, results),
             results,
         )
-    caption = f"Wrong decisions in the subgroup{among(finding, results, name_model=True)}"
-    return against(caption, PERCENT, ("found", finding.value), ("expected", finding.detail.expected))
+    words = results.words
+    what = f"Mean error, in {words.change_unit}," if words.is_amount else "Wrong decisions"
+    caption = f"{what} in the subgroup{among(finding, results, name_model=True)}"
+    bars = ("found", finding.value), ("expected", finding.detail.expected)
+    return against(caption, style(finding, words), *bars)

@@ -5,7 +5,7 @@ from typing import Literal
 from auditfolio.findings import Detail
 from auditfolio.specs.details import InState
 from auditfolio.specs.settings import WithEffort
-from auditfolio.specs.spec import COULD_MISS, Analysis, Metric, Topic, Unit, Verdict
+from auditfolio.specs.spec import COULD_MISS, EVERY_TASK, Analysis, Metric, Topic, Unit, Verdict
 
 
 class Moved(Detail):
@@ -40,6 +40,10 @@ SPEC = Analysis(
             "worst_flips", Unit.SHARE, "those that the worst change found of that size flips", detail=Moved
         ),
         Metric(
+            "noise_move", Unit.OUTPUT_CHANGE, "how far that noise moves an amount, on average", detail=Moved
+        ),
+        Metric("worst_move", Unit.OUTPUT_CHANGE, "how far the worst change found moves it", detail=Moved),
+        Metric(
             "drift",
             Unit.NUMBER,
             "the AUC with which `feature` tells held-out rows",
@@ -68,5 +72,7 @@ SPEC = Analysis(
     WithEffort,
     order=140,
     topic=Topic.FLAWS,
+    tasks=EVERY_TASK,
+    outputs=("whole",),
     on_table=True,
 )

@@ -4,7 +4,7 @@ from typing import Literal
 
 from auditfolio.findings import Cell, Detail
 from auditfolio.specs.settings import WithEffort
-from auditfolio.specs.spec import COULD_MISS, TOO_FEW, Analysis, Metric, Topic, Unit, Verdict
+from auditfolio.specs.spec import COULD_MISS, EVERY_TASK, TOO_FEW, Analysis, Metric, Topic, Unit, Verdict
 
 
 class MaybeRead(Detail):
@@ -14,6 +14,15 @@ class MaybeRead(Detail):
 
 class Leak(MaybeRead):
     kind: Literal["column", "row_order", "duplicates"]
+    # How many classes it gives away beside `output`.
+    other_classes: int = 0
+
+
+class Sum(MaybeRead):
+    """With the other `parts`, the column adds up to the amount."""
+
+    kind: Literal["sum"]
+    parts: list[str]
 
 
 class PureState(MaybeRead):
@@ -27,6 +36,11 @@ class PureState(MaybeRead):
 class Lift(Detail):
     auc_with: float
     auc_without: float
+
+
+class CorrelationLift(Detail):
+    correlation_with: float
+    correlation_without: float
 
 
 class OfAttribute(Detail):
@@ -50,21 +64,21 @@ UNREAD = Verdict("unread", "notice", "it may give the outcome away, but no audit
 DOMINANT = Verdict("dominant", "open", "it surely carries over a fifth of the lift: ask when it is filled in")
 STANDS_IN = Verdict("suspect", "problem", "it tells the group with an AUC surely over 0.7")
 
-LEAK = Metric[Leak | PureState](
+LEAK = Metric[Leak | PureState | Sum](
     "leak",
     Unit.NUMBER,
-    "an AUC or a share, by its `kind`",
+    "by its `kind`, an AUC (for an amount, a rank correlation), an R² or a share",
     (LEAKS, UNREAD),
-    Leak | PureState,
+    Leak | PureState | Sum,
     of_table=True,
-    witnesses=("leak_checks", "auc_alone", "detectable_leak"),
+    witnesses=("leak_checks", "auc_alone", "correlation_alone", "detectable_leak"),
 )
-LIFT_SHARE = Metric[Lift](
+LIFT_SHARE = Metric[Lift | CorrelationLift](
     "lift_share",
     Unit.SHARE,
-    "the part of the AUC above 0.5 that is lost without `feature`",
+    "the part of the AUC above 0.5, or of the rank correlation, that is lost without `feature`",
     (DOMINANT,),
-    Lift,
+    Lift | CorrelationLift,
     of_table=True,
 )
 PROXY = Metric[OfAttribute](
@@ -108,11 +122,12 @@ SPEC = Analysis(
     (
         LEAK,
         Metric("auc_alone", Unit.NUMBER, "the AUC of one feature", of_table=True),
+        Metric("correlation_alone", Unit.NUMBER, "its rank correlation with an amount", of_table=True),
         Metric("leak_checks", Unit.COUNT, "features searched for leaks", (TOO_FEW,), of_table=True),
         Metric(
             "detectable_leak",
             Unit.NUMBER,
-            "the AUC of a column that the search finds four times in five",
+            "the AUC, or rank correlation, of a column that the search finds four times in five",
             (COULD_MISS,),
             of_table=True,
         ),
@@ -136,12 +151,16 @@ SPEC = Analysis(
         SCORE_GAP,
         CARRIES,
         Metric("auc_lost", Unit.NUMBER, "when `feature` is not available", detail=Filled),
+        Metric("accuracy_lost", Unit.SHARE_CHANGE, "likewise, for classes", detail=Filled),
+        Metric("rmse_added", Unit.OUTPUT_CHANGE, "likewise, for an amount", detail=Filled),
         Metric("decisions_changed", Unit.SHARE, "likewise", detail=Filled),
     ),
     WithEffort,
     order=120,
     topic=Topic.FLAWS,
     needs=frozenset({"groups", "inputs"}),
+    tasks=EVERY_TASK,
+    outputs=("whole",),
     on_table=True,
     libraries=("lightgbm", "shap"),
 )

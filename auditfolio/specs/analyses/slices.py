@@ -2,13 +2,13 @@
 
 from auditfolio.findings import Detail
 from auditfolio.specs.details import Condition
-from auditfolio.specs.spec import COULD_MISS, TOO_FEW, Analysis, Metric, Topic, Unit, Verdict
+from auditfolio.specs.spec import COULD_MISS, TOO_FEW, WITH_OUTCOME, Analysis, Metric, Topic, Unit, Verdict
 
 
 class Slice(Detail):
     conditions: list[Condition]
-    # The error rate that the scores predict there (if they are no probabilities, that of rows with like
-    # scores), and the slice's share of the rows.
+    # The error that the scores predict there (if they are no probabilities, that of rows with like scores),
+    # and the slice's share of the rows.
     expected: float
     share: float
 
@@ -25,7 +25,13 @@ class Excess(Detail):
     overall_excess_low: float
 
 
-WEAK = Verdict("weak", "problem", "the model errs surely more often than is expected at its scores")
+class OneDecision(Detail):
+    # The decision that nearly all rows with an outcome got.
+    flagged: bool
+
+
+WEAK = Verdict("weak", "problem", "the model errs surely more than is expected at its scores")
+ONE_SIDED = Verdict("inconclusive", "open", "the errors of the other decision cannot be seen")
 
 ERROR_RATE = Metric[Slice](
     "error_rate",
@@ -42,6 +48,26 @@ DETECTABLE_EXCESS = Metric[OfShare](
     (COULD_MISS,),
     OfShare,
 )
+MAE = Metric[Slice](
+    "mae",
+    Unit.OUTPUT_CHANGE,
+    "an amount's mean absolute error in the slice that `group` describes",
+    (WEAK,),
+    Slice,
+    witnesses=("error_checks", "detectable_mae"),
+)
+BIAS = Metric[Slice](
+    "bias",
+    Unit.OUTPUT_CHANGE,
+    "the mean prediction less the mean amount in such a slice",
+    (WEAK,),
+    Slice,
+    witnesses=("error_checks", "detectable_bias"),
+)
+DETECTABLE_MAE = Metric[OfShare](
+    "detectable_mae", Unit.OUTPUT_CHANGE, "as `detectable_excess`, for `mae`", (COULD_MISS,), OfShare
+)
+DETECTABLE_BIAS = Metric[OfShare]("detectable_bias", Unit.OUTPUT_CHANGE, "likewise", (COULD_MISS,), OfShare)
 
 SPEC = Analysis(
     "slices",
@@ -58,8 +84,20 @@ SPEC = Analysis(
         ),
         Metric("group_error_rate", Unit.SHARE, "in a sensitive `group`", (TOO_FEW,)),
         Metric("group_auc", Unit.NUMBER, "likewise"),
+        Metric(
+            "one_sided", Unit.NUMBER, "no figure: only one decision has outcomes", (ONE_SIDED,), OneDecision
+        ),
+        MAE,
+        BIAS,
+        DETECTABLE_MAE,
+        DETECTABLE_BIAS,
+        Metric("error_checks", Unit.COUNT, "slices tested, for an amount", (TOO_FEW,)),
+        Metric("group_mae", Unit.OUTPUT_CHANGE, "in a sensitive `group`", (TOO_FEW,)),
+        Metric("group_bias", Unit.OUTPUT_CHANGE, "likewise", (TOO_FEW,)),
     ),
     order=130,
     topic=Topic.FLAWS,
     needs=frozenset({"groups"}),
+    tasks=WITH_OUTCOME,
+    outputs=("whole",),
 )

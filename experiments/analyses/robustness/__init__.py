@@ -1,21 +1,23 @@
-"""How easily small changes flip decisions, and how far the held-out rows have drifted from training."""
+"""How far small changes sway a model, and how far the held-out rows have drifted from training."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
 
 from auditfolio.experiments.analyses.robustness import drift
 from auditfolio.experiments.context import Context, NotApplicable, Result
-from auditfolio.experiments.data.bins import Bins as Bins
-from auditfolio.experiments.data.column import Column as Column
+from auditfolio.experiments.models.classes import ClassChance, Classifier
+from auditfolio.experiments.models.model import Model
 from auditfolio.experiments.stats import intervals
-from auditfolio.experiments.stats.univariate import halves as halves
-from auditfolio.experiments.stats.univariate import univariate_auc as univariate_auc
-from auditfolio.experiments.stats.verdicts import MIN_ROWS as MIN_ROWS
-from auditfolio.experiments.stats.verdicts import compare as compare
-from auditfolio.findings import Detail as Detail
 from auditfolio.findings import Finding
 from auditfolio.specs.analyses.robustness import Moved
-from auditfolio.specs.analyses.robustness import Shift as Shift
 from auditfolio.specs.settings import WithEffort
+
+# From rows, a feature's place and lines of values for it, to what a search makes as large as it can.
+Goal = Callable[[np.ndarray, int, np.ndarray], np.ndarray]
+# By a feature's place, the two ends of its range in each row.
+Choices = dict[int, tuple[np.ndarray, np.ndarray]]
 
 # Each number may move by up to this many of its standard deviations.
 BUDGETS = (0.02, 0.05, 0.1, 0.2)
@@ -24,7 +26,7 @@ MAX_ROWS = 500
 
 def run(context: Context[WithEffort]) -> Result:
     context.need_model()
-    if findings := [*_flips(context), *drift.of_score(context)]:
+    if findings := [*_swayed(context), *drift.of_score(context)]:
         return Result(findings)
     raise NotApplicable(
         "No feature can change by a small amount: each is a category, a date or a small whole number."
@@ -37,22 +39,48 @@ def run_on_table(context: Context[WithEffort]) -> Result:
     return Result(list(drift.of_columns(context)))
 
 
-def _flips(context: Context[WithEffort]) -> list[Finding]:
-    features, model = context.dataset.features, context.model
+def _swayed(context: Context[WithEffort]) -> Iterator[Finding]:
+    model, is_amount = context.model, context.dataset.is_amount
+    rows = context.sample(min(MAX_ROWS, context.settings.effort.rows))
+    decisions = model.decide(rows.x) if model.rule else None
+    goals = _goals(model, decisions, is_amount)
+    # What a smaller budget can do, a larger can too.
+    broken, furthest = np.zeros(len(rows), bool), np.zeros(len(rows))
+    for budget, shaken, choices in _changes(context, rows.x):
+        tried = [shaken, *(_search(goal, rows.x, choices) for goal in goals)]
+        found = {}
+        if decisions is not None:
+            flips = [model.decide(x) != decisions for x in tried]
+            broken |= np.any(flips, axis=0)
+            found["noise_flips"] = intervals.rate(flips[0], rows.design)
+            found["worst_flips"] = intervals.rate(broken, rows.design)
+        if is_amount:
+            moves = np.abs(np.array([model.predict(x) for x in tried]) - model.predict(rows.x))
+            furthest = np.maximum(furthest, moves.max(0))
+            found["noise_move"] = intervals.mean(moves[0], rows.design).clipped(0, np.inf)
+            found["worst_move"] = intervals.mean(furthest, rows.design).clipped(0, np.inf)
+        detail = Moved(moved=len(choices), features=len(context.dataset.features))
+        yield from (estimate.finding(metric, at=budget, detail=detail) for metric, estimate in found.items())
+
+
+def _changes(context: Context[WithEffort], x: np.ndarray) -> Iterator[tuple[float, np.ndarray, Choices]]:
+    """Each budget within which a number can move, with the rows under noise and how far each may go."""
+    features, test, rng = context.dataset.features, context.dataset.test, context.rng()
     numbers = [
         index for index, column in enumerate(features) if column.kind == "number" and column.low < column.high
     ]
     if not numbers:
-        return []
-    rows, rng = context.sample(min(MAX_ROWS, context.settings.effort.rows)), context.rng()
-    flagged = model.decide(rows.x)
+        return
     low, high, whole = (
         np.array([getattr(features[index], name) for index in numbers]) for name in ("low", "high", "whole")
     )
-    start = rows.x[:, numbers]
-    spread = np.nan_to_num(
-        np.ma.masked_invalid(np.clip(context.dataset.test.x[:, numbers], low, high)).std(0).filled(0)
-    )
+    start, usual = x[:, numbers], np.clip(test.x[:, numbers], low, high).T
+    known = ~np.isnan(usual)
+    variances = [
+        test.design[kept].variance(values[kept]) if kept.any() else 0
+        for values, kept in zip(usual, known, strict=True)
+    ]
+    spread = np.sqrt(variances)
 
     def moved(shift: np.ndarray) -> np.ndarray:
         # A value outside the usual range may stay there, but none is pushed further out.
@@ -60,35 +88,48 @@ def _flips(context: Context[WithEffort]) -> list[Finding]:
             start + np.where(whole, np.round(shift), shift), np.minimum(start, low), np.maximum(start, high)
         )
 
-    findings, broken = [], np.zeros(len(rows), bool)
     for budget in BUDGETS:
         reach = np.where(whole, np.floor(budget * spread), budget * spread)
-        x = rows.x.copy()
-        x[:, numbers] = moved(rng.uniform(-1, 1, start.shape) * reach)
-        shaken = model.decide(x) != flagged
+        shaken = x.copy()
+        shaken[:, numbers] = moved(rng.uniform(-1, 1, start.shape) * reach)
         ends = moved(-reach), moved(reach)
         choices = {
             index: (ends[0][:, number], ends[1][:, number])
             for number, index in enumerate(numbers)
             if reach[number]
         }
-        broken |= shaken | _search(context, rows.x, flagged, choices)
-        for metric, flipped in (("noise_flips", shaken), ("worst_flips", broken)) if choices else ():
-            detail = Moved(moved=len(choices), features=len(features))
-            findings.append(intervals.rate(flipped, rows.design).finding(metric, at=budget, detail=detail))
-    return findings
+        if choices:
+            yield budget, shaken, choices
 
 
-def _search(
-    context: Context[WithEffort],
-    start: np.ndarray,
-    flagged: np.ndarray,
-    choices: dict[int, tuple[np.ndarray, np.ndarray]],
+def _goals(model: Model, decisions: np.ndarray | None, is_amount: bool) -> list[Goal]:
+    """An amount is pushed up and down, a score towards the other decision, and a class below its rivals."""
+
+    def push(sign: int | np.ndarray, x: np.ndarray, index: int, values: np.ndarray) -> np.ndarray:
+        return np.asarray(sign * model.predict_with(x, index, values))
+
+    if is_amount or decisions is None:
+        return [partial(push, 1), partial(push, -1)]
+    if isinstance(model, Classifier) and isinstance(model.scorer, ClassChance):
+        return [partial(_rivals_lead, model.scorer, decisions)]
+    return [partial(push, np.where(decisions, -1, 1))]
+
+
+def _rivals_lead(
+    scorer: ClassChance, picked: np.ndarray, x: np.ndarray, index: int, values: np.ndarray
 ) -> np.ndarray:
-    """Feature by feature, keep the end of its range that moves the score most towards the other decision."""
-    x, towards = start.copy(), np.where(flagged, -1, 1)
+    """Over the class picked at the start. To lower the likeliest class would walk a flipped row back."""
+    changed = np.tile(x, (len(values), 1))
+    changed[:, index] = values.ravel()
+    chances = scorer.all(changed).reshape(*values.shape, -1)
+    is_own = np.arange(chances.shape[-1]) == picked[:, None]
+    return np.asarray(np.where(is_own, -np.inf, chances).max(-1) - (chances * is_own).sum(-1))
+
+
+def _search(goal: Goal, start: np.ndarray, choices: Choices) -> np.ndarray:
+    """Feature by feature, keep the end of its range that does most for the goal."""
+    x = start.copy()
     for index, ends in choices.items():
         values = np.array([x[:, index], *ends])
-        best = (towards * context.model.predict_with(x, index, values)).argmax(0)
-        x[:, index] = values[best, np.arange(len(x))]
-    return context.model.decide(x) != flagged
+        x[:, index] = values[goal(x, index, values).argmax(0), np.arange(len(x))]
+    return x

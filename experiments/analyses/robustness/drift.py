@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 from scipy import special
@@ -9,8 +10,10 @@ from scipy import special
 from auditfolio.experiments.context import Context
 from auditfolio.experiments.data.bins import Bins
 from auditfolio.experiments.data.column import Column
-from auditfolio.experiments.data.dataset import Rows
+from auditfolio.experiments.data.dataset import Dataset, Rows
 from auditfolio.experiments.data.design import Design
+from auditfolio.experiments.models.classes import Classifier
+from auditfolio.experiments.models.model import Model
 from auditfolio.experiments.stats import intervals
 from auditfolio.experiments.stats.intervals import Estimate
 from auditfolio.experiments.stats.power import detectable, detectable_auc
@@ -54,6 +57,17 @@ class Comparison:
     def auc(self, values: np.ndarray, is_category: bool) -> Estimate | None:
         return column_auc(values, is_category, self.held_out, self.design, self.half)
 
+    def mean(self, values: np.ndarray, side: np.ndarray) -> Estimate:
+        return intervals.mean(values[side], self.design[side])
+
+    def direction(self, values: np.ndarray) -> Literal["higher", "lower"] | None:
+        """Of the held-out rows' mean, where it surely differs, allowing for the other columns."""
+        rise = intervals.difference(self.mean(values, self.held_out), self.mean(values, ~self.held_out))
+        wider = special.ndtri(intervals.ALPHA / self.columns / 2) / special.ndtri(intervals.ALPHA / 2)
+        if abs(rise.value) <= wider * (rise.high - rise.value):
+            return None
+        return "higher" if rise.value > 0 else "lower"
+
     def is_far(self, auc: Estimate) -> bool:
         error = (auc.value - auc.low) / special.ndtri(1 - intervals.ALPHA / 2)
         return bool(auc.low > DRIFT and auc.value - self._errors * error > 0.5)
@@ -64,7 +78,7 @@ class Comparison:
 
     def has_shifted(self, hits: np.ndarray, states: int = 1) -> bool:
         """The AUC hardly moves when a rare state triples, so shares are compared too."""
-        rarer = ~hits if hits[~self.held_out].mean() > 0.5 else hits
+        rarer = ~hits if self.mean(hits, ~self.held_out).value > 0.5 else hits
         after, before = (
             intervals.Rate.of(rarer[side], self.design[side]).estimate(
                 intervals.ALPHA / self.columns / states
@@ -75,12 +89,20 @@ class Comparison:
         return gap.low > SHIFT or gap.high < -SHIFT or ratio.high < SHIFT_RATIO or ratio.low > 1 / SHIFT_RATIO
 
 
+def _comparable(dataset: Dataset) -> np.ndarray:
+    """The places of held-out rows. Every earlier row has an outcome, so those without would differ by
+    construction."""
+    return np.flatnonzero(dataset.test.labelled | (dataset.task == "no_outcome"))
+
+
 def of_columns(context: Context[WithEffort]) -> Iterator[Finding]:
     dataset, rng = context.dataset, context.rng()
-    before, after = (rows.at_most(MAX_ROWS, rng) for rows in (dataset.train, dataset.test))
-    table = np.vstack([np.column_stack([rows.x, rows.y]) for rows in (before, after)])
-    compared = Comparison.of(before, after, table.shape[1], rng)
-    for column, values in zip((*dataset.features, dataset.column(dataset.target)), table.T, strict=True):
+    later = dataset.test.take(_comparable(dataset))
+    before, after = (rows.at_most(MAX_ROWS, rng) for rows in (dataset.train, later))
+    columns = dataset.features if dataset.task == "no_outcome" else (*dataset.features, dataset.outcome)
+    table = np.vstack([np.column_stack([rows.x, rows.y]) for rows in (before, after)])[:, : len(columns)]
+    compared = Comparison.of(before, after, max(1, len(columns)), rng)
+    for column, values in zip(columns, table.T, strict=True):
         if auc := compared.auc(values, column.is_category):
             shift = _shifted_share(column, values, compared)
             verdict = "drifted" if compared.is_far(auc) or shift else None
@@ -95,19 +117,36 @@ def of_score(context: Context[WithEffort]) -> Iterator[Finding]:
     before = (dataset.train if model.card.supplied else dataset.validation).at_most(MAX_SCORED, rng)
     if not len(before):
         return
-    kept = rng.permutation(len(dataset.test))[:MAX_ROWS]
-    scores = np.concatenate([model.predict(before.x), model.scores[kept]])
-    compared = Comparison.of(before, dataset.test.take(kept), 1, rng)
-    if auc := compared.auc(scores, False):
-        sides = compared.held_out, ~compared.held_out
-        rise = intervals.difference(*(intervals.mean(scores[side], compared.design[side]) for side in sides))
-        direction = "higher" if rise.low > 0 else "lower" if rise.high < 0 else None
-        differs = compared.is_far(auc) or compared.has_shifted(scores >= model.threshold)
-        # A supplied model may have been fitted on any earlier row, but boldness leaves the mean where it was.
-        drifted = differs and (direction or not model.card.supplied)
-        detail = ScoreShift.model_validate({"mean_is": direction})
-        yield auc.finding("score_drift", verdict="drifted" if drifted else None, detail=detail)
+    kept = rng.permutation(_comparable(dataset))[:MAX_ROWS]
+    outputs: dict[str | None, Model] = {None: model}
+    if isinstance(model, Classifier):
+        classes = dataset.outcome.levels
+        outputs = dict(zip(classes, model.outputs([(place,) for place in range(len(classes))]), strict=True))
+    compared = Comparison.of(before, dataset.test.take(kept), len(outputs), rng)
+    found = [
+        finding.updated(output=output)
+        for output, each in outputs.items()
+        if (
+            finding := _score_drift(
+                each, np.concatenate([each.predict(before.x), each.scores[kept]]), compared
+            )
+        )
+    ]
+    # When one class's chance moves, others must, so only the clearest is reported.
+    yield from sorted(found, key=lambda finding: (bool(finding.verdict), finding.interval[0]))[-1:]
     yield compared.detectable("detectable_score_drift")
+
+
+def _score_drift(model: Model, scores: np.ndarray, compared: Comparison) -> Finding | None:
+    if not (auc := compared.auc(scores, False)):
+        return None
+    direction = compared.direction(scores)
+    differs = compared.is_far(auc) or (model.rule and compared.has_shifted(scores >= model.threshold))
+    # A supplied model may have been fitted on any earlier row, but boldness leaves the mean where it was.
+    drifted = differs and (direction or not model.card.supplied)
+    return auc.finding(
+        "score_drift", verdict="drifted" if drifted else None, detail=ScoreShift(mean_is=direction)
+    )
 
 
 def _shifted_share(column: Column, values: np.ndarray, compared: Comparison) -> Shift | None:
@@ -115,7 +154,11 @@ def _shifted_share(column: Column, values: np.ndarray, compared: Comparison) -> 
     codes, held_out = bins.codes(values), compared.held_out
     states = np.flatnonzero(np.bincount(codes) >= max(MIN_ROWS, len(codes) / 100))
     shifts = [
-        Shift(state=bins.state(int(code)), before=hits[~held_out].mean(), after=hits[held_out].mean())
+        Shift(
+            state=bins.state(int(code)),
+            before=compared.mean(hits, ~held_out).value,
+            after=compared.mean(hits, held_out).value,
+        )
         for code in states
         if compared.has_shifted(hits := codes == code, len(states))
     ]

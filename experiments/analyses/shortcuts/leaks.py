@@ -1,56 +1,130 @@
 """Ways in which a table can give its own label away."""
 
 from collections.abc import Iterator
+from itertools import product
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 
+from auditfolio.experiments.analyses.shortcuts import amounts
 from auditfolio.experiments.context import Inputs
 from auditfolio.experiments.data.column import Column
 from auditfolio.experiments.data.dataset import Dataset, Rows
+from auditfolio.experiments.data.design import Design
 from auditfolio.experiments.stats import intervals
 from auditfolio.experiments.stats.power import detectable, detectable_auc
 from auditfolio.experiments.stats.univariate import MIN_OF_EACH, halves, ordered_auc, univariate_auc
+from auditfolio.experiments.stats.verdicts import MIN_ROWS
 from auditfolio.findings import Finding
 from auditfolio.privacy_limits import MIN_PEOPLE
-from auditfolio.specs.analyses.shortcuts import Leak, PureState
+from auditfolio.specs.analyses.shortcuts import Leak, PureState, Sum
 
-MAX_ROWS = 200_000
+# Several classes share the rows, down to the second figure, since each is searched for on its own.
+MAX_ROWS, ROWS_FOR_MANY = 200_000, 20_000
 # An AUC, and the lower end of its interval, from which a column or the order of the rows is suspect.
 GIVEAWAY = 0.95, 0.92
 SORTED = 0.75, 0.7
 # A search that could miss even a column with this AUC is inconclusive.
 LARGE = 0.97
 MAX_STATES = 300
+# An honest level often holds nothing but a class that has this share of all rows.
+COMMON_CLASS = 0.4
 
 
 def leaks(dataset: Dataset, inputs: Inputs, rng: np.random.Generator) -> Iterator[Finding]:
-    rows = dataset.sample_of_all(MAX_ROWS, rng)
+    most = max(MAX_ROWS // max(1, len(dataset.outcome.levels)), ROWS_FOR_MANY)
+    rows = dataset.sample_of_all(most, rng).with_outcome()
     half = halves(rows.design.people, rng)
-    for column, values in zip(dataset.features, rows.x.T, strict=True):
-        known = ~np.isnan(values)
-        alone = univariate_auc(values, column.is_category, rows.y, rows.design, half)
-        if alone:
-            yield alone.finding("auc_alone", feature=column.name)
-        if not column.is_category and min((rows.y & known).sum(), (~rows.y & known).sum()) >= MIN_OF_EACH:
-            present = ordered_auc(values[known], rows.y[known], rows.design[known])
-            alone = present if _reaches(present, GIVEAWAY) else alone
-        if alone and _reaches(alone, GIVEAWAY):
-            found = [
-                alone.finding("leak", feature=column.name, verdict="suspect", detail=Leak(kind="column"))
-            ]
-        else:
-            found = list(_pure_states(column, values, rows, len(dataset.features)))
-        yield from (_by_use(leak, column.name, inputs) for leak in found)
-    order = univariate_auc(rows.places.astype(float), False, rows.y, rows.design, half)
-    if order and _reaches(order, SORTED):
-        yield order.finding("leak", verdict="suspect", detail=Leak(kind="row_order"))
+    search = _of_amount if dataset.is_amount else _of_outcomes
+    for finding in search(dataset, rows, half):
+        is_of_column = finding.metric == "leak" and finding.feature
+        yield _by_use(finding, str(finding.feature), inputs) if is_of_column else finding
     yield from _duplicates(dataset, rng)
-    verdict = None if order and dataset.features else "too_few"
+    sizes: dict[str | None, float | None]
+    if dataset.is_amount:
+        sizes = {None: amounts.detectable_correlation(rows.design)} if len(rows) >= MIN_ROWS else {}
+    else:
+        sizes = _detectable_aucs(outcomes(dataset, rows), rows)
+    verdict = None if sizes and dataset.features else "too_few"
     yield Finding(metric="leak_checks", value=len(dataset.features), n=len(rows), verdict=verdict)
     if verdict is None:
-        size = detectable_auc(rows.y, rows.design, surely_over=GIVEAWAY[1], at_least=GIVEAWAY[0])
-        yield detectable("detectable_leak", size, LARGE, n=len(rows))
+        hardest = max(sizes, key=lambda output: sizes[output] or 1)
+        large = amounts.LARGE if dataset.is_amount else LARGE
+        yield detectable("detectable_leak", sizes[hardest], large, n=len(rows), output=hardest)
+
+
+def outcomes(dataset: Dataset, rows: Rows) -> dict[str | None, np.ndarray]:
+    """The yes-or-no outcome; or by its name, each class against the rest."""
+    if dataset.task == "binary":
+        return {None: rows.y}
+    return {level: rows.y == place for place, level in enumerate(dataset.outcome.levels)}
+
+
+def _detectable_aucs(told: dict[str | None, np.ndarray], rows: Rows) -> dict[str | None, float | None]:
+    """Empty if nothing could be searched for."""
+    if all(min(y.sum(), (~y).sum()) < MIN_OF_EACH for y in told.values()):
+        return {}
+    return {output: detectable_auc(y, rows.design, GIVEAWAY[1], GIVEAWAY[0]) for output, y in told.items()}
+
+
+def _of_outcomes(dataset: Dataset, rows: Rows, half: np.ndarray) -> Iterator[Finding]:
+    """A column is reported once, for the class that it tells most surely."""
+    told = outcomes(dataset, rows)
+
+    def aucs(values: np.ndarray, is_category: bool) -> dict[str | None, intervals.Estimate]:
+        found = {name: univariate_auc(values, is_category, y, rows.design, half) for name, y in told.items()}
+        return {name: auc for name, auc in found.items() if auc}
+
+    for column, values in zip(dataset.features, rows.x.T, strict=True):
+        if alone := aucs(values, column.is_category):
+            output = max(alone, key=lambda name: alone[name].low)
+            yield alone[output].finding("auc_alone", feature=column.name, output=output)
+        known = ~np.isnan(values)
+        for output, y in told.items():
+            if not column.is_category and min((y & known).sum(), (~y & known).sum()) >= MIN_OF_EACH:
+                present = ordered_auc(values[known], y[known], rows.design[known])
+                alone |= {output: present} if _reaches(present, GIVEAWAY) else {}
+        yield from _surest(alone, GIVEAWAY, "column", column.name) or _pure_states(
+            column, values, told, rows.design, len(dataset.features)
+        )
+    order = aucs(rows.places.astype(float), False)
+    # Sorting by any column gathers some class. Sorting by the outcome gathers them all.
+    if all(_reaches(auc, SORTED) for auc in order.values()):
+        yield from _surest(order, SORTED, "row_order")
+
+
+def _of_amount(dataset: Dataset, rows: Rows, half: np.ndarray) -> Iterator[Finding]:
+    leaking: list[Finding] = []
+    for column, values in zip(dataset.features, rows.x.T, strict=True):
+        if alone := amounts.correlation_alone(values, column.is_category, rows.y, rows.design, half):
+            yield alone.finding("correlation_alone", feature=column.name)
+            leaking += _surest({None: alone}, amounts.GIVEAWAY, "column", column.name)
+    yield from leaking
+    numbers = [index for index, column in enumerate(dataset.features) if not column.is_category]
+    if found := amounts.exact_sum(rows.x[:, numbers], rows.y, rows.design, half):
+        parts = [dataset.features[numbers[place]].name for place in found[0]]
+        for name in (name for name in parts if name not in {leak.feature for leak in leaking}):
+            yield found[1].finding(
+                "leak", feature=name, verdict="suspect", detail=Sum(kind="sum", parts=parts)
+            )
+    if order := amounts.correlation_alone(rows.places.astype(float), False, rows.y, rows.design, half):
+        yield from _surest({None: order}, amounts.SORTED, "row_order")
+
+
+def _surest(
+    told: dict[str | None, intervals.Estimate],
+    marks: tuple[float, float],
+    kind: Literal["column", "row_order"],
+    feature: str | None = None,
+) -> list[Finding]:
+    """One leak, if any output's figure reaches the marks."""
+    reached = [output for output, estimate in told.items() if _reaches(estimate, marks)]
+    if not reached:
+        return []
+    output = max(reached, key=lambda name: told[name].low)
+    detail = Leak(kind=kind, other_classes=len(reached) - 1) if reached[1:] else Leak(kind=kind)
+    return [told[output].finding("leak", feature=feature, output=output, verdict="suspect", detail=detail)]
 
 
 def _by_use(leak: Finding, column: str, inputs: Inputs) -> Finding:
@@ -64,35 +138,38 @@ def _reaches(auc: intervals.Estimate, marks: tuple[float, float]) -> bool:
     return auc.value >= marks[0] and auc.low >= marks[1]
 
 
-def _pure_states(column: Column, values: np.ndarray, rows: Rows, features: int) -> Iterator[Finding]:
-    """A level, a code or a gap with which one outcome all but never occurs."""
+def _pure_states(
+    column: Column, values: np.ndarray, told: dict[str | None, np.ndarray], design: Design, features: int
+) -> Iterator[Finding]:
+    """A level, a code or a gap with which one outcome all but never occurs.
+
+    Of several classes, many an honest level lacks one. So there it must lack all but one uncommon class.
+    """
     distinct, codes, counts = np.unique(values, return_inverse=True, return_counts=True)
     states = [
         code for code in np.argsort(-counts, kind="stable")[:MAX_STATES] if counts[code] >= 2 * MIN_PEOPLE
     ]
-    for outcome in (True, False):
-        hits = np.bincount(codes, weights=rows.y == outcome)
-        usual = hits.sum() / len(rows)
-        for code in (code for code in states if hits[code] <= counts[code] * usual / 50):
-            within, is_gap = codes == code, np.isnan(distinct[code])
-            rate = intervals.Rate.of(rows.y[within] == outcome, rows.design[within])
-            if rate.estimate(0.01 / (features * len(states))).high > usual / 3:
+    sizes, known = np.bincount(codes, design.relative), ~np.isnan(distinct)
+    for (output, y), outcome in product(told.items(), (True, False) if len(told) == 1 else (False,)):
+        hits = np.bincount(codes, (y == outcome) * design.relative)
+        usual = hits.sum() / len(y)
+        for code in (code for code in states if hits[code] <= sizes[code] * usual / 50):
+            within, is_gap = codes == code, not known[code]
+            if output and not is_gap and 1 - usual >= COMMON_CLASS:
                 continue
-            if not (
-                column.is_category
-                or is_gap
-                or _stands_out(code, hits[~np.isnan(distinct)], counts[~np.isnan(distinct)], usual / 3)
-            ):
+            rate = intervals.Rate.of(y[within] == outcome, design[within])
+            if rate.estimate(0.01 / (features * len(states) * len(told))).high > usual / 3:
+                continue
+            if not (column.is_category or is_gap or _stands_out(code, hits[known], sizes[known], usual / 3)):
                 continue
             # A code beyond the range that may be published is still shared by the many rows just counted.
-            detail = PureState(kind="missingness" if is_gap else "category", usual=rows.y.mean())
-            positive = intervals.rate(rows.y[within], rows.design[within])
-            yield positive.finding(
+            yield intervals.rate(y[within], design[within]).finding(
                 "leak",
+                output=output,
                 feature=column.name,
                 group=str(column.cell(distinct[code])),
                 verdict="suspect",
-                detail=detail,
+                detail=PureState(kind="missingness" if is_gap else "category", usual=design.mean(y)),
             )
 
 
@@ -110,19 +187,24 @@ def _stands_out(code: int, hits: np.ndarray, counts: np.ndarray, ordinary: float
 
 def _duplicates(dataset: Dataset, rng: np.random.Generator) -> Iterator[Finding]:
     """Held-out rows with a twin in training. Plain tables have twins by chance, but their outcomes differ."""
-    train, test = dataset.train, dataset.test
+    train, test = dataset.train, dataset.test.with_outcome()
     if not len(train) or not dataset.features:
         return
 
     def hashes(x: np.ndarray) -> pd.Series:
         return pd.util.hash_pandas_object(pd.DataFrame(x, copy=False), index=False)
 
-    outcomes = pd.Series(train.y).groupby(hashes(train.x)).mean()
-    twins = hashes(test.x).map(outcomes).to_numpy()
-    twinned = ~np.isnan(twins)
-    by_chance = hashes(rng.permuted(test.x[:20_000], axis=0)).isin(outcomes.index).mean()
+    def twins(earlier: np.ndarray, later: np.ndarray) -> np.ndarray:
+        return hashes(later).map(hashes(earlier).value_counts()).fillna(0).to_numpy()
+
+    found = twins(train.x, test.x)
+    twinned = found > 0
+    by_chance = (twins(train.x, rng.permuted(test.x[:20_000], axis=0)) > 0).mean()
     share = intervals.rate(twinned, test.design)
     if twinned.sum() >= MIN_PEOPLE and share.low > max(0.002, 3 * by_chance):
-        agreement = 1 - np.abs(twins - test.y)[twinned].mean()
-        if agreement >= 1 - test.y.var() / 2:
+        alike = twins(*(np.column_stack([rows.x, rows.y]) for rows in (train, test)))
+        differing = 1 - test.design[twinned].mean(alike[twinned] / found[twinned])
+        shares = np.bincount(np.unique(test.y, return_inverse=True)[1], test.design.relative) / len(test)
+        # At most a quarter as often as the outcomes of any two rows differ.
+        if differing <= (1 - (shares**2).sum()) / 4:
             yield share.finding("leak", verdict="suspect", detail=Leak(kind="duplicates"))

@@ -61,7 +61,9 @@ def proxies(context: Context[WithEffort], grouping: Grouping) -> Iterator[Findin
             )
     for label, y in list(members.items())[:MAX_FITTED]:
         if can_fit(y, half):
-            together = intervals.auc(y, cross_fitted(rows.x, features, y, half).scores, rows.design)
+            together = intervals.auc(
+                y, cross_fitted(rows.x, features, y, rows.design, half).scores, rows.design
+            )
             yield together.finding("revealed_together", feature=grouping.name, group=label)
     if members:
         yield Finding(

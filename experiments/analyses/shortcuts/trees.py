@@ -5,9 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from auditfolio.experiments.data.column import Column
+from auditfolio.experiments.data.design import Design
+from auditfolio.experiments.stats.verdicts import MIN_ROWS
 
 SETTINGS = {
-    "objective": "binary",
     "num_leaves": 8,
     "num_threads": 1,
     "verbosity": -1,
@@ -26,19 +27,25 @@ class CrossFit(NamedTuple):
 
 
 def can_fit(y: np.ndarray, half: np.ndarray) -> bool:
+    if y.dtype != bool:
+        return bool(min(half.sum(), (~half).sum()) >= MIN_ROWS)
     return all(min((y & side).sum(), (~y & side).sum()) >= MIN_A_HALF for side in (half, ~half))
 
 
-def cross_fitted(x: np.ndarray, columns: dict[int, Column], y: np.ndarray, half: np.ndarray) -> CrossFit:
-    """`columns` are those of `x` to use, by their places."""
+def cross_fitted(
+    x: np.ndarray, columns: dict[int, Column], y: np.ndarray, design: Design, half: np.ndarray
+) -> CrossFit:
+    """`columns` are those of `x` to use, by their places. `y` holds booleans or amounts."""
     import lightgbm
 
     x = x[:, list(columns)]
     categories = [number for number, column in enumerate(columns.values()) if column.is_category]
     scores, gains = np.empty(len(y)), np.zeros(len(columns))
     for side in (half, ~half):
-        rows = lightgbm.Dataset(x[side], y[side], categorical_feature=categories)
-        booster = lightgbm.train(SETTINGS, rows, ROUNDS)
+        rows = lightgbm.Dataset(x[side], y[side], weight=design[side].weights, categorical_feature=categories)
+        booster = lightgbm.train(
+            SETTINGS | {"objective": "binary" if y.dtype == bool else "l2"}, rows, ROUNDS
+        )
         scores[~side] = booster.predict(x[~side], raw_score=True, num_threads=1)
         gains += booster.feature_importance("gain")
     return CrossFit(scores, dict(zip(columns, gains, strict=True)))

@@ -7,41 +7,30 @@ from functools import cached_property
 import numpy as np
 from scipy import special
 
+from auditfolio.experiments.analyses.slices.errors import Errors
 from auditfolio.experiments.data.column import Column
 from auditfolio.experiments.data.conditions import Answers, Condition, conditions, pair_sums
-from auditfolio.experiments.data.design import Design
-from auditfolio.experiments.stats import intervals
 from auditfolio.experiments.stats.power import least_found
 from auditfolio.experiments.stats.verdicts import MIN_ROWS
 
 CANDIDATES = 5
-# The whole interval must lie this far above the expected rate: every fitted model is a little off somewhere.
-MARGIN = 0.02
-ALPHA = 0.02
 # In standard errors: the least surprise that makes a candidate, and about what puts the right one first.
 SURPRISING, STANDS_OUT = 2, 2.5
 # The detectable size is for slices of this share of the rows, or large enough to be sure of MIN_ROWS a half.
 SHARE, ROWS_A_HALF = 0.1, 1.5 * MIN_ROWS
 SLICES_TRIED = 30
-EXCESSES = np.arange(1, 100) / 100
 
 
 @dataclass(frozen=True)
 class Search:
-    """`x`, `wrong`, `expected` and `people` cover the held-out rows; the two halves are places among them."""
+    """`x` and `errors` cover the same rows; the two halves are places among them."""
 
     columns: tuple[Column, ...]
     x: np.ndarray
-    wrong: np.ndarray
-    expected: np.ndarray
-    design: Design
+    errors: Errors
     choosing: np.ndarray
     confirming: np.ndarray
-
-    @cached_property
-    def overall(self) -> float:
-        """What the model misjudges everywhere is a matter of calibration, and no slice's fault."""
-        return max(0.0, float((self.wrong - self.expected).mean()))
+    alpha: float
 
     @cached_property
     def _asked(self) -> list[Condition]:
@@ -57,7 +46,8 @@ class Search:
 
     @cached_property
     def _variance(self) -> np.ndarray:
-        return np.maximum(self.expected * (1 - self.expected), 0.01)
+        """Of each row's weighted error, in units of one error."""
+        return self.errors.variance * (self.errors.design.relative / self.errors.unit) ** 2
 
     @property
     def is_possible(self) -> bool:
@@ -66,11 +56,11 @@ class Search:
     @cached_property
     def candidates(self) -> list[tuple[Condition, ...]]:
         """The most surprising slice, then the most surprising among the rows left, and so on."""
-        excess = (self.wrong - self.expected - self.overall)[self.choosing]
+        excess = (self.errors.surplus * self.errors.design.relative / self.errors.unit)[self.choosing]
         answers, counts, variance = self._answers, self._counts, self._variance[self.choosing]
         found = []
         for _ in range(CANDIDATES if self._asked else 0):
-            surprise = pair_sums(answers, excess - MARGIN) / np.sqrt(pair_sums(answers, variance) + 1)
+            surprise = pair_sums(answers, excess) / np.sqrt(pair_sums(answers, variance) + 1)
             # A second condition must earn its place.
             surprise = np.where(counts >= MIN_ROWS, surprise + 0.5 * np.eye(len(counts)), 0)
             if surprise.max() < SURPRISING:
@@ -86,11 +76,8 @@ class Search:
         """Each candidate that the other half confirms, with its rows there."""
         for asked in self.candidates:
             rows = self.confirming[self._holds(asked)[self.confirming]]
-            rate = intervals.Rate.of(self.wrong[rows], self.design[rows])
-            if rate.n >= MIN_ROWS:
-                allowed = self.expected[rows].mean() + self.overall + MARGIN
-                if rate.estimate(ALPHA / len(self.candidates)).low > allowed:
-                    yield asked, rows
+            if len(rows) >= MIN_ROWS and self.errors.surely_exceed(rows, self.alpha / len(self.candidates)):
+                yield asked, rows
 
     def detectable(self, peers: np.ndarray, rng: np.random.Generator) -> tuple[float | None, float]:
         """The least excess of errors that is found four times in five, and the share of the rows that it is
@@ -106,23 +93,21 @@ class Search:
         near = np.flatnonzero(distance <= distance.min() + 1e-9)
         tried = rng.permutation(near)[:SLICES_TRIED]
         chances = [self._chances(self._holds(self._slice(place)), peers) for place in tried]
-        return least_found(EXCESSES, np.mean(chances, axis=0)), round(float(shares[tried].mean()), 2)
+        return least_found(self.errors.sizes, np.mean(chances, axis=0)), round(float(shares[tried].mean()), 2)
 
     def _chances(self, inside: np.ndarray, peers: np.ndarray) -> np.ndarray:
-        """For each of EXCESSES in one slice: the chance that the slice is chosen, and then confirmed."""
+        """For each size of excess in one slice: the chance that the slice is chosen, and then confirmed."""
+        errors, weights = self.errors, self.errors.design.relative
         first, second = (half[inside[half]] for half in (self.choosing, self.confirming))
         if min(len(first), len(second)) < MIN_ROWS:
-            return np.zeros(len(EXCESSES))
-        hidden = (np.bincount(peers, inside) / np.bincount(peers))[peers[inside]].mean()
-        rates = self.expected[inside].mean() + self.overall + EXCESSES
-        lead = EXCESSES * (1 - hidden) - MARGIN
-        n = intervals.Rate.of(self.wrong[second], self.design[second]).effective_n
-        held = np.minimum(rates, 1 - 1e-6)
-        error = np.sqrt(held * (1 - held) / n)
-        margin = held - special.betaincinv(held * n, n - held * n + 1, ALPHA / CANDIDATES / 2)
-        bar = STANDS_OUT * np.sqrt(self._variance[first].sum() + 1) / len(first)
+            return np.zeros(len(errors.sizes))
+        shares = np.bincount(peers, inside * weights) / np.bincount(peers, weights)
+        hidden, allowed = errors.design[inside].mean(np.array([shares[peers], errors.allowance])[:, inside])
+        lead = errors.sizes * (1 - hidden) - allowed
+        error, margin = errors.sampling(inside, second, self.alpha / CANDIDATES)
+        bar = STANDS_OUT * errors.unit * np.sqrt(self._variance[first].sum() + 1) / weights[first].sum()
         chosen = special.ndtr((lead - bar) / (error * np.sqrt(len(second) / len(first))))
-        return np.asarray(chosen * special.ndtr((lead - margin) / error) * (rates < 1))
+        return np.asarray(chosen * special.ndtr((lead - margin) / error))
 
     def _slice(self, place: int) -> tuple[Condition, ...]:
         """The conditions at a place in the flattened table of pairs."""

@@ -253,7 +253,7 @@ def carriers(results: Results, feature: str) -> str:
     """What the shortcuts analysis says carries the widest gap in scores. Nothing if that gap may be
     chance."""
     words, shortcuts = results.words, results.siblings.get("shortcuts")
-    totals = shortcuts.find(SCORE_GAP, attribute=feature) if shortcuts else []
+    totals = shortcuts.find(SCORE_GAP, attribute=feature, output=results.output) if shortcuts else []
     real = [total for total in totals if total.interval[0] > 0 or total.interval[1] < 0]
     if not (shortcuts and real):
         return ""

@@ -1,0 +1,106 @@
+"""How a table gives an amount away: one column follows it, or a few add up to it."""
+
+import numpy as np
+from scipy import special
+
+from auditfolio.experiments.data.design import Design
+from auditfolio.experiments.stats import intervals
+from auditfolio.experiments.stats.intervals import Estimate
+from auditfolio.experiments.stats.measures import R2
+from auditfolio.experiments.stats.power import least_found
+from auditfolio.experiments.stats.univariate import learnt_scores
+from auditfolio.experiments.stats.verdicts import MIN_ROWS
+
+# A rank correlation, and the lower end of its interval, from which a column is suspect. Honest ones come
+# near: a diamond's weight has 0.96 with its price.
+GIVEAWAY = 0.975, 0.96
+# The same for the order of the rows. It is higher than honest growth over time commonly gives.
+SORTED = 0.9, 0.85
+# A search that could miss even a column with this correlation is inconclusive.
+LARGE = 0.99
+# A sum explains this share of the variance, which leaves room only for rounding, with so few columns.
+EXACT, MAX_PARTS = 0.999, 6
+# Keeps columns that repeat each other from making the fit singular.
+RIDGE = 1e-8
+_CORRELATIONS = np.arange(90, 100) / 100
+_ERRORS = special.ndtri(1 - intervals.ALPHA / 2)
+
+
+def ranks(values: np.ndarray, design: Design) -> np.ndarray:
+    """The share of the weight below each value, with half of that at it."""
+    levels = np.unique(values, return_inverse=True)[1]
+    weights = np.bincount(levels, design.relative)
+    return np.asarray((np.cumsum(weights) - weights / 2)[levels] / len(values))
+
+
+def correlation_influence(y: np.ndarray, scores: np.ndarray, design: Design) -> tuple[float, np.ndarray]:
+    """Spearman's correlation, and each row's influence on it with the ranks taken as given."""
+    centred = (ranks(values, design) - 0.5 for values in (y, scores))
+    one, other = (values / (design.variance(values) ** 0.5 or 1) for values in centred)
+    value = float(np.clip(design.mean(one * other), -1, 1))
+    return value, one * other - value * (one**2 + other**2) / 2
+
+
+def correlation(y: np.ndarray, scores: np.ndarray, design: Design) -> Estimate:
+    value = correlation_influence(y, scores, design)[0]
+    centre, margin = np.arctanh(np.clip(value, -1 + 1e-9, 1 - 1e-9)), _ERRORS * _error(value, design)
+    low, high = np.tanh([centre - margin, centre + margin])
+    return Estimate(value, min(value, low), max(value, high), len(y))
+
+
+def _error(value: float | np.ndarray, design: Design) -> np.ndarray:
+    """Bonett and Wright's, on Fisher's scale. One person's rows are taken to be wholly alike."""
+    return np.sqrt((1 + value**2 / 2) / max(design.effective_rows - 3, 1))
+
+
+def correlation_alone(
+    values: np.ndarray, is_category: bool, y: np.ndarray, design: Design, half: np.ndarray
+) -> Estimate | None:
+    """The surer of what is learnt on the other half, and of a number's plain order where it is recorded."""
+    if len(y) < MIN_ROWS:
+        return None
+    learnt = correlation(y, learnt_scores(values, is_category, ranks(y, design), design, half, 0), design)
+    known = ~np.isnan(values)
+    if is_category or known.sum() < MIN_ROWS:
+        return learnt
+    ordered = (correlation(y[known], sign * values[known], design[known]) for sign in (1, -1))
+    return max(learnt, *ordered, key=lambda estimate: estimate.low)
+
+
+def detectable_correlation(design: Design) -> float | None:
+    error = _error(_CORRELATIONS, design)
+    needed = np.maximum(np.arctanh(GIVEAWAY[0]), np.arctanh(GIVEAWAY[1]) + _ERRORS * error)
+    return least_found(_CORRELATIONS, special.ndtr((np.arctanh(_CORRELATIONS) - needed) / error))
+
+
+def exact_sum(
+    x: np.ndarray, y: np.ndarray, design: Design, half: np.ndarray
+) -> tuple[list[int], Estimate] | None:
+    """The places of a few columns whose multiples add up to `y`, and their R² on the half that did not choose
+    them. A gap counts as zero.
+
+    Columns are dropped from a fit of all, since the two ends of a stay tell its length only together.
+    """
+    if min(half.sum(), (~half).sum()) < MIN_ROWS:
+        return None
+    table = np.column_stack([np.nan_to_num(x), y])
+    spread = table[half].std(0)
+    table = (table - design[half].mean(table[half].T)) / np.where(spread, spread, 1)
+    moments = (table[half].T * design[half].relative) @ table[half] / half.sum()
+    inverse, with_y = np.linalg.inv(moments[:-1, :-1] + RIDGE * np.eye(x.shape[1])), moments[:-1, -1]
+    parts = np.arange(x.shape[1])
+    while len(parts) > 1:
+        slopes = inverse @ with_y[parts]
+        costs = slopes**2 / np.diag(inverse)
+        if slopes @ with_y[parts] - costs.min() < EXACT * moments[-1, -1]:
+            break
+        least, kept = costs.argmin(), np.arange(len(parts)) != costs.argmin()
+        inverse = (inverse - np.outer(inverse[least], inverse[least]) / inverse[least, least])[kept][:, kept]
+        parts = parts[kept]
+    if not 1 < len(parts) <= MAX_PARTS:
+        return None
+    fitted = table[~half][:, parts] @ np.linalg.lstsq(moments[np.ix_(parts, parts)], with_y[parts])[0]
+    explained = intervals.from_influence(
+        *R2.influence(table[~half, -1], fitted, design[~half]), design[~half]
+    )
+    return (parts.tolist(), explained.clipped(0, 1)) if explained.value >= EXACT else None
