@@ -51,17 +51,18 @@ def _audited(task: str, rows: int, weighted: bool, seed: int) -> Context[Any]:
         "multiclass": np.array(list("PQRS"))[classes],
         "binary": classes == 0,
     }[task]
-    table = pd.DataFrame(x, columns=FEATURES).assign(y=y, said=y)
+    table = pd.DataFrame(x, columns=FEATURES).assign(y=y, score=y)
     domain: dict[str, Any] = {
         "target": {"column": "y"} | ({} if task == "binary" else {"task": task}),
-        "models": [{"name": "true", "scores" if task == "regression" else "decisions": "said"}],
         "features": FEATURES,
     }
     if weighted:
         table, domain["weights"] = table.assign(w=rng.lognormal(0.3 * x[:, 0], 0.6)), "w"
+    # A column stands in for the model until the table is read.
+    domain["models"] = [{"name": "true", "scores" if task == "regression" else "decisions": "score"}]
     context = opened(table, {}, seed, **domain).context("true", "slices")
     dataset, inputs = context.dataset, tuple(FEATURES)
-    card = ModelCard(name="true", label="true", description="", is_probability=task != "regression")
+    card = ModelCard(name="true", label="true", description="", supplied=False, is_probability=task != "regression")
     if task == "multiclass":
         order = ["PQRS".index(level) for level in dataset.outcome.levels]
         model: Model = classifier(

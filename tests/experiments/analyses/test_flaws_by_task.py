@@ -154,7 +154,7 @@ def test_wrong_picks_beyond_the_chances_are_found():
 
 
 PLANE = pd.DataFrame(np.random.default_rng(0).uniform(-1, 1, (500, 2)), columns=["a", "b"])
-CARD = ModelCard(name="m", label="m", description="")
+CARD = ModelCard(name="m", label="m", description="", supplied=False)
 
 
 def context_of(table, target, column, **domain):
