@@ -62,7 +62,9 @@ def _audited(task: str, rows: int, weighted: bool, seed: int) -> Context[Any]:
     domain["models"] = [{"name": "true", "scores" if task == "regression" else "decisions": "score"}]
     context = opened(table, {}, seed, **domain).context("true", "slices")
     dataset, inputs = context.dataset, tuple(FEATURES)
-    card = ModelCard(name="true", label="true", description="", supplied=False, is_probability=task != "regression")
+    card = ModelCard(
+        name="true", label="true", description="", supplied=False, is_probability=task != "regression"
+    )
     if task == "multiclass":
         order = ["PQRS".index(level) for level in dataset.outcome.levels]
         model: Model = classifier(

@@ -182,7 +182,8 @@ def answer(results: Results) -> str:
     else:
         limit = f"The search would reliably find {'only ' * bool(is_open)}{_findable(words, least)}."
     if one_sided := results.one("one_sided"):
-        return f"{_one_sided(words, one_sided)} Among those that can, no weak subgroup stood out."
+        rest = "the search is inconclusive" if is_open else "no weak subgroup stood out"
+        return f"{_one_sided(words, one_sided)} Among those that can, {rest}."
     more = "larger errors" if words.is_amount else "more wrong decisions"
     if least and least.verdict:
         return f"It is not known whether some subgroup gets {more} than expected. {limit}"

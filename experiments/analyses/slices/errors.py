@@ -21,6 +21,9 @@ MARGIN, AMOUNT_MARGIN = 0.02, 0.2
 MAX_PIECES, ROWS_A_PIECE = 8, 100
 # Nowhere is the usual error taken for less than this part of its mean.
 LEAST_USUAL = 0.1
+# A slice's errors also raise the usual ones, and a wider slice is often chosen. In trials that costs about as
+# much as this factor on the standard error.
+DILUTION = 1.2
 
 
 @dataclass(frozen=True)
@@ -129,8 +132,10 @@ class Misses(Errors):
     def sampling(self, inside: np.ndarray, tested: np.ndarray, alpha: float) -> tuple[np.ndarray, np.ndarray]:
         error, people = intervals.standard_error(self.surplus[tested], self.design[tested])
         # Larger errors also vary more, while a lean only moves them.
-        errors = max(error, 1e-9 * self.unit) * (
-            1 + (not self.sign) * self.sizes / self.design[inside].mean(self.usual[inside])
+        errors = (
+            DILUTION
+            * max(error, 1e-9 * self.unit)
+            * (1 + (not self.sign) * self.sizes / self.design[inside].mean(self.usual[inside]))
         )
         return errors, special.stdtrit(max(people - 1, 1), 1 - alpha / 2) * errors
 

@@ -109,7 +109,7 @@ def test_a_missing_outcome_is_no_leak_error_or_drift():
     assert not analyse("shortcuts", table, on_table=True, models=SCORES).where("leak")
     assert not analyse("robustness", table.drop(columns="score"), on_table=True).where(verdict="drifted")
     found = analyse("slices", table, models=SCORES, sensitive=["sex"])
-    assert [item.metric for item in found if item.verdict] == ["one_sided"]
+    assert found.one("one_sided").verdict == "inconclusive" and not found.where(verdict="weak")
     assert not found.where("group_error_rate")
     decided = table.assign(score=table.score >= 0.5)
     assert (
