@@ -75,7 +75,8 @@ def _outputs(context: Context[WithEffort]) -> dict[str | None, Model]:
     if not (isinstance(model, Classifier) and isinstance(context.task, Multiclass)):
         return {None: model}
     positive = {column.code(level, "target.positive") for level in context.task.target.positive or []}
-    sets = [tuple(sorted(positive))] if positive else [(place,) for place in range(len(column.levels))]
+    each: list[tuple[int, ...]] = [(place,) for place in range(len(column.levels))]
+    sets = [tuple(sorted(positive))] if positive else each
     names = (" or ".join(column.levels[place] for place in members) for members in sets)
     return dict(zip(names, model.outputs(sets), strict=True))
 
@@ -117,7 +118,7 @@ def _loss(
     context: Context[WithEffort], rows: Rows, scores: np.ndarray, decisions: np.ndarray | None
 ) -> Finding:
     if isinstance(context.model, Classifier):
-        before, after = (decisions == rows.y) * 1.0
+        before, after = np.asarray(decisions == rows.y, float)
         return intervals.mean(before - after, rows.design).finding("accuracy_lost")
     measure = context.task.measures[0]
     return measure.lead(rows.y, scores[0], scores[1], rows.design).finding(LOSSES[measure.name])
