@@ -8,7 +8,20 @@ import pandas as pd
 from scipy.special import expit
 
 from auditfolio.site_builder.render import draft_site
-from support import LOAN_QUESTIONS, Found, command, loan_risk, loans, supplied, write_study
+from support import (
+    AMOUNT,
+    CLASSES,
+    LOAN_QUESTIONS,
+    Found,
+    command,
+    grades,
+    loan_risk,
+    loans,
+    prices,
+    supplied,
+    true_price,
+    write_study,
+)
 
 SCORES = [{"name": "m", "scores": "score"}]
 
@@ -106,6 +119,39 @@ def test_a_leak_that_no_model_reads_is_no_headline_and_passes_the_gate(tmp_path)
     assert command("build", tmp_path) == 0 and command("check", tmp_path) == 0
     home, page = text(tmp_path, "index", "results/d/shortcuts")
     assert "gives the outcome away" not in home and "No audited model reads it" in page
+
+
+def test_a_sum_is_one_leak_and_a_lean_says_which_way(tmp_path):
+    table = prices(2000).assign(score=true_price, part=np.random.default_rng(3).normal(size=2000) * 50)
+    table["y"] += 25 * (table.sex == "M")
+    target, models = AMOUNT | {"label": "price", "unit": "euros"}, [{"name": "m", "scores": "score"}]
+    write_study(
+        tmp_path,
+        table.assign(rest=table.y - table.part),
+        target=target,
+        models=models,
+        analyses=["shortcuts", "slices"],
+    )
+    assert command("run", tmp_path) == 0
+    home, shortcuts = text(tmp_path, "index", "results/d/shortcuts")
+    assert home.count("“price” can be worked out exactly from “part” and “rest”") == 1
+    assert (
+        "1 possible leak" in shortcuts and "Where sex is M, m predicts 2" in home and "euros too low" in home
+    )
+
+
+def test_a_copy_of_the_class_is_listed_once(tmp_path):
+    table = grades().assign(copy=lambda table: table.y, said=lambda table: table.y.shift(fill_value="A"))
+    write_study(
+        tmp_path,
+        table,
+        target=CLASSES,
+        models=[{"name": "m", "decisions": "said"}],
+        analyses=["shortcuts", "slices"],
+    )
+    assert command("run", tmp_path) == 0
+    home, slices = text(tmp_path, "index", "results/d/slices")
+    assert home.count("“copy” alone all but gives 3 classes") == 1 and "with the same decision" in slices
 
 
 def test_a_rare_decision_for_a_rare_outcome_is_no_fault(tmp_path):

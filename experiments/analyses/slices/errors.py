@@ -21,7 +21,7 @@ MARGIN, AMOUNT_MARGIN = 0.02, 0.2
 MAX_PIECES, ROWS_A_PIECE = 8, 100
 # Nowhere is the usual error taken for less than this part of its mean.
 LEAST_USUAL = 0.1
-# A slice's errors also raise the usual ones, and a wider slice is often chosen. In trials that costs about as
+# A wider slice than the weak one is often chosen. In trials that costs about as
 # much as this factor on the standard error.
 DILUTION = 1.2
 
@@ -67,6 +67,11 @@ class Errors(ABC):
         """What the model misjudges everywhere is a matter of calibration, and no slice's fault."""
         return 0
 
+    @property
+    def absorption(self) -> float:
+        """How far the bar rises with the errors at like scores."""
+        return 1
+
     @cached_property
     def surplus(self) -> np.ndarray:
         return np.asarray(self.observed - self.expected - self.overall - self.allowance)
@@ -107,6 +112,8 @@ class Misses(Errors):
 
     usual: np.ndarray
     sign: int
+
+    absorption = 1 + AMOUNT_MARGIN
 
     @cached_property
     def unit(self) -> float:

@@ -103,7 +103,7 @@ class Search:
             return np.zeros(len(errors.sizes))
         shares = np.bincount(peers, inside * weights) / np.bincount(peers, weights)
         hidden, allowed = errors.design[inside].mean(np.array([shares[peers], errors.allowance])[:, inside])
-        lead = errors.sizes * (1 - hidden) - allowed
+        lead = errors.sizes * (1 - hidden * errors.absorption) - allowed
         error, margin = errors.sampling(inside, second, self.alpha / CANDIDATES)
         bar = STANDS_OUT * errors.unit * np.sqrt(self._variance[first].sum() + 1) / weights[first].sum()
         chosen = special.ndtr((lead - bar) / (error * np.sqrt(len(second) / len(first))))
