@@ -9,6 +9,7 @@ from auditfolio.artifacts import Outcome, Role
 from auditfolio.experiments.data.cells import Cells
 from auditfolio.experiments.data.column import Column
 from auditfolio.experiments.data.dataset import Rows
+from auditfolio.study import Target
 
 if TYPE_CHECKING:
     from auditfolio.experiments.stats.measures import Measure
@@ -38,6 +39,9 @@ class Kind(NamedTuple):
 
 
 class Task(Protocol):
+    @property
+    def target(self) -> Target: ...
+
     @property
     def dtype(self) -> type:
         """Of `Rows.y`."""

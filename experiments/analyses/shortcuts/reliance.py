@@ -14,7 +14,6 @@ from auditfolio.experiments.models.attribution import contributions, stratified
 from auditfolio.experiments.models.classes import Classifier
 from auditfolio.experiments.models.model import Model
 from auditfolio.experiments.stats import intervals
-from auditfolio.experiments.tasks.multiclass import Multiclass
 from auditfolio.findings import Finding
 from auditfolio.specs.analyses.shortcuts import BetweenGroups, Filled
 from auditfolio.specs.settings import WithEffort
@@ -72,7 +71,7 @@ def carriers(context: Context[WithEffort], grouping: Grouping) -> Iterator[Findi
 def _outputs(context: Context[WithEffort]) -> dict[str | None, Model]:
     """Of several classes, the positive ones together; or each, if the study names none."""
     model, column = context.model, context.dataset.outcome
-    if not (isinstance(model, Classifier) and isinstance(context.task, Multiclass)):
+    if not isinstance(model, Classifier):
         return {None: model}
     positive = {column.code(level, "target.positive") for level in context.task.target.positive or []}
     each: list[tuple[int, ...]] = [(place,) for place in range(len(column.levels))]
