@@ -23,6 +23,7 @@ Trial = tuple[str, bool]
 def opened(
     table: pd.DataFrame,
     models: dict[str, Any],
+    /,
     seed: int,
     threshold: float = 0.5,
     column: str = "scores",
