@@ -22,7 +22,7 @@ def as_csv(rows: Iterable[Sequence[object]]) -> bytes:
 def tidy(table: Table) -> bytes:
     """A table of plain values keeps its shape. Any other gets a line for each cell."""
     cells = [entry for _, entries in table.rows for entry in entries]
-    if not any(entry.finding or entry.notes or entry.verdict for entry in cells):
+    if table.keeps_shape or not any(entry.finding or entry.notes or entry.verdict for entry in cells):
         return as_csv([table.header, *([label, *map(_value, entries)] for label, entries in table.rows)])
     return as_csv(
         [["line", table.header[0], "column", "metric", "unit", *FIGURES, "verdict", "note"], *_long(table)]

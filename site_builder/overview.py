@@ -115,7 +115,10 @@ def _of(results: Results) -> Iterator[Headline]:
         yield from found
         # Whatever a view leaves out, the home page must not say that its analysis found no problem.
         if not any(item.kind and item.kind.tone == "problem" for item in found):
-            for finding in list(filter(is_problem, results.findings))[:1]:
+            first = next(
+                (each for each in results.by_output.values() if any(map(is_problem, each.findings))), None
+            )
+            for finding in list(filter(is_problem, results.findings))[:1] if results is first else []:
                 yield Headline(CONTEXT, badge(finding), view.describe(results, finding))
 
 

@@ -37,6 +37,8 @@ class Table:
     rows: list[tuple[str, list[Entry]]]
     # The analysis whose page a row's label leads to.
     links: dict[str, str] = field(default_factory=dict)
+    # Its download has the page's own columns, and leaves out the badges.
+    keeps_shape: bool = False
 
 
 def entry(finding: Finding, style: Style, *remarks: str) -> Entry:

@@ -7,7 +7,7 @@ from pydantic import Field
 from auditfolio.findings import Detail, Number
 from auditfolio.schema import Section
 from auditfolio.specs.settings import Settings
-from auditfolio.specs.spec import NOT_APPLICABLE, TOO_FEW, Analysis, Metric, Topic, Unit, Verdict
+from auditfolio.specs.spec import EVERY_TASK, NOT_APPLICABLE, TOO_FEW, Analysis, Metric, Topic, Unit, Verdict
 
 Direction = Literal["higher", "lower"]
 
@@ -15,6 +15,9 @@ Direction = Literal["higher", "lower"]
 class Tolerance(Section):
     difference: float = Field(0.05, gt=0, lt=1)
     ratio: float = Field(0.8, gt=0, lt=1)
+    # For amounts. Five points are as much of a yes-or-no outcome that is as often yes as no, and a tenth is
+    # the usual limit for calling two groups balanced (Austin, 2009).
+    standard_deviations: float = Field(0.1, gt=0)
 
 
 class Tolerances(Settings):
@@ -52,9 +55,23 @@ class Gap(Rates):
     ratio_of_complements: bool
 
 
+class MeanGap(Comparison):
+    mean: float
+    reference_mean: float
+    # The gap, in standard deviations of the target.
+    standard_deviations: float
+
+
+class Counted(Detail):
+    # Under weights, where it does not follow from the rate: how many of the n rows are counted.
+    hits: int | None = None
+
+
 class Switched(Detail):
     one_decision: bool = False
     moves_scores: bool = False
+    # No row moves into or out of these classes, but this share moves among the others.
+    other_classes: float | None = None
 
 
 class SwitchedPair(Detail):
@@ -69,7 +86,9 @@ class NotSwitched(Detail):
 
 VERDICTS = (
     Verdict(
-        "disparity", "problem", "a real gap is beyond the tolerance, or the column alone turns a decision"
+        "disparity",
+        "problem",
+        "a real gap is beyond the tolerance, or the column alone turns a decision or moves an amount",
     ),
     Verdict("inconclusive", "open", "neither; or the model gives nearly everyone one decision"),
     Verdict("within_tolerance", "pass", "the 90% intervals lie wholly inside the tolerance"),
@@ -78,13 +97,27 @@ VERDICTS = (
 PERMITTED = Verdict("permitted", "notice", "the model uses the column, and the study says that it may")
 
 
-def _rate(name: str, meaning: str) -> Metric[Detail]:
-    return Metric(name, Unit.SHARE, f"in a `group`: {meaning}", (TOO_FEW,))
+def _rate(name: str, meaning: str) -> Metric[Counted]:
+    return Metric(name, Unit.SHARE, f"in a `group`: {meaning}", (TOO_FEW,), Counted)
+
+
+def _mean(name: str, unit: Unit, meaning: str) -> Metric[Detail]:
+    return Metric(name, unit, f"of amounts, in a `group`: {meaning}", (TOO_FEW,))
 
 
 def _test(name: str, meaning: str, at_moves: bool = False) -> Metric[Comparison]:
-    meaning = f"group less reference: {meaning}"
-    return Metric(name, Unit.SHARE_CHANGE, meaning, VERDICTS, Gap | Comparison, at_moves=at_moves)
+    meaning, verdicts = f"group less reference: {meaning}", (*VERDICTS, NOT_APPLICABLE)
+    return Metric(name, Unit.SHARE_CHANGE, meaning, verdicts, Gap | Comparison | Detail, at_moves=at_moves)
+
+
+def _mean_test(name: str, meaning: str) -> Metric[Comparison]:
+    meaning = f"of amounts, group less reference: {meaning}"
+    return Metric(name, Unit.OUTPUT_CHANGE, meaning, VERDICTS, MeanGap | Comparison)
+
+
+def _ratio(name: str, meaning: str) -> Metric[Comparison | Detail]:
+    meaning = f"a group's share of {meaning} over the yardstick's"
+    return Metric(name, Unit.RATIO, meaning, (*VERDICTS, NOT_APPLICABLE), Rates | Comparison | Detail)
 
 
 RATE_OF = {
@@ -100,17 +133,19 @@ TESTS = (
     _test("predictive_equality", "the false positive rate"),
     _test("conditional_frequencies", "the real rate at equal scores, overall or in band `at`", at_moves=True),
 )
-IMPACT_RATIO = Metric[Comparison | Detail](
-    "impact_ratio",
-    Unit.RATIO,
-    "a group's share of favourable decisions over the yardstick's",
-    (*VERDICTS, NOT_APPLICABLE),
-    Rates | Comparison | Detail,
+MEAN_OF = {"prediction_gap": "mean_prediction", "bias_gap": "bias", "error_gap": "mae"}
+MEAN_TESTS = (
+    _mean_test("prediction_gap", "the mean prediction"),
+    _mean_test("bias_gap", "the mean error, with its sign"),
+    _mean_test("error_gap", "the mean absolute error"),
 )
+RATIO_OF = {"impact_ratio": "selection_rate", "scoring_impact_ratio": "scoring_rate"}
+IMPACT_RATIO = _ratio("impact_ratio", "favourable decisions")
+SCORING_IMPACT_RATIO = _ratio("scoring_impact_ratio", "scores on the favourable side of the median")
 CAUSAL_DISCRIMINATION = Metric[Switched | NotSwitched](
     "causal_discrimination",
     Unit.SHARE,
-    "decisions that change when only the sensitive column does",
+    "decisions, or predicted amounts, that change when only the sensitive column does",
     (*VERDICTS, PERMITTED, NOT_APPLICABLE),
     Switched | NotSwitched,
 )
@@ -132,13 +167,21 @@ SPEC = Analysis(
     "fairness",
     (
         _rate("selection_rate", "rows flagged"),
+        _rate("scoring_rate", "rows above the median score, or below it where lower scores are positive"),
         _rate("precision", "flagged rows that are positive"),
         _rate("true_positive_rate", "positive rows that are flagged"),
         _rate("false_positive_rate", "negative rows that are flagged"),
+        _rate("false_negative_rate", "positive rows that are not flagged"),
         _rate("base_rate", "positive rows"),
+        _mean("mean_prediction", Unit.OUTPUT, "the mean prediction"),
+        _mean("mean_outcome", Unit.OUTPUT, "the mean real amount"),
+        _mean("bias", Unit.OUTPUT_CHANGE, "the mean of prediction less outcome"),
+        _mean("mae", Unit.OUTPUT_CHANGE, "the mean absolute error"),
         Metric("outcome_rate", Unit.SHARE, "in a `group`: positive rows in band `at` of the scores"),
         *TESTS,
+        *MEAN_TESTS,
         IMPACT_RATIO,
+        SCORING_IMPACT_RATIO,
         CAUSAL_DISCRIMINATION,
         DECISIONS_SWITCHED,
         SCORE_SHIFT,
@@ -147,5 +190,7 @@ SPEC = Analysis(
     order=110,
     topic=Topic.FAIRNESS,
     needs=frozenset({"groups"}),
+    tasks=EVERY_TASK,
+    outputs=("positive",),
     leads=True,
 )

@@ -1,86 +1,122 @@
-"""Compare each group's decisions and errors with the reference group's.
+"""Compare each group's decisions, predictions and errors with the reference group's.
 
 Every verdict rests on all of a group's rows. Its figures rest on the rows that may be published.
 """
 
 from collections.abc import Iterator
 
-from auditfolio.experiments.analyses.fairness.bands import conditional_frequencies
-from auditfolio.experiments.analyses.fairness.gaps import rate_test
-from auditfolio.experiments.analyses.fairness.groups import TOTALS, Group, count
+from auditfolio.experiments.analyses.fairness import bands
+from auditfolio.experiments.analyses.fairness.gaps import mean_test, rate_test
+from auditfolio.experiments.analyses.fairness.groups import Group, count
 from auditfolio.experiments.analyses.fairness.impact import impact_ratios
+from auditfolio.experiments.analyses.fairness.measures import Measure, measures_of
 from auditfolio.experiments.analyses.fairness.rule import FALSE_ALARMS, Rule
 from auditfolio.experiments.analyses.fairness.switches import causal_discrimination
 from auditfolio.experiments.context import Context, NotApplicable, Result
 from auditfolio.experiments.data.dataset import Grouping
-from auditfolio.experiments.privacy.disclosure import FAIRNESS_BANDS
 from auditfolio.experiments.privacy.withholding import set_aside, withheld
-from auditfolio.experiments.stats.calibration import expected_outcomes, score_bands
 from auditfolio.experiments.stats.verdicts import MIN_ROWS
 from auditfolio.findings import Finding
 from auditfolio.privacy_limits import MIN_PEOPLE
-from auditfolio.specs.analyses.fairness import RATE_OF, TESTS, Comparison, Tolerances
+from auditfolio.specs.analyses.fairness import MEAN_OF, RATE_OF, RATIO_OF, Comparison, Counted, Tolerances
 
-# Those of TESTS, and the impact ratio.
-TESTS_A_GROUP = len(TESTS) + 1
+BY_CONSTRUCTION = (
+    "Nearly all rows that have an outcome got one decision, so this test's result would be fixed in advance."
+)
+# What each test compares.
+MEASURE_OF = RATE_OF | {bands.TEST: "base_rate"} | MEAN_OF | RATIO_OF
 
 
 def run(context: Context[Tolerances]) -> Result:
-    if not context.dataset.groupings:
+    dataset = context.dataset
+    if not dataset.groupings:
         raise NotApplicable("The study names no sensitive column.")
-    bands = score_bands(context.model.scores, FAIRNESS_BANDS)
-    expected = expected_outcomes(
-        context.model.scores, context.model.card.is_probability, context.dataset.test
-    )
-    findings = []
-    for grouping in context.dataset.groupings:
+    measures, findings = measures_of(context), []
+    decides_alike = context.model.rule is not None and context.decides_alike
+    for grouping in dataset.groupings:
         groups = [
-            count(context, label, released, bands, expected)
+            count(label, released, measures, dataset.test.design)
             for label, released in zip(grouping.labels, context.disclosure.groups(grouping), strict=True)
         ]
-        for finding in _audit(context, grouping, groups):
+        for finding in _audit(context, grouping, groups, measures):
             finding.feature = grouping.name
-            if finding.verdict == "within_tolerance" and context.decides_alike:
+            if finding.verdict == "within_tolerance" and decides_alike and _is_of_decisions(context, finding):
                 finding.verdict, finding.detail = "inconclusive", finding.detail.updated(one_decision=True)
             findings.append(finding)
     tolerance = context.settings.tolerance
-    return Result(findings, {"difference": tolerance.difference, "ratio": tolerance.ratio, "strict": False})
+    return Result(findings, tolerance.model_dump() | {"strict": False})
 
 
-def _audit(context: Context[Tolerances], grouping: Grouping, groups: list[Group]) -> Iterator[Finding]:
-    reference = groups[grouping.reference]
+def _is_of_decisions(context: Context[Tolerances], finding: Finding) -> bool:
+    measure = MEASURE_OF.get(finding.metric)
+    return measure == "selection_rate" if context.dataset.is_amount else measure != "scoring_rate"
+
+
+def _tests(context: Context[Tolerances], measures: dict[str, Measure]) -> list[str]:
+    """Those that get a verdict. Where outcomes are known, what scores mean is tested against them, and the
+    scoring rate is only stated."""
+    tests = [test for test, measure in MEASURE_OF.items() if measure in measures]
+    scoring = measures.get("scoring_rate")
+    if scoring and scoring.values.any() and context.dataset.task == "no_outcome":
+        return tests
+    return [test for test in tests if test != "scoring_impact_ratio"]
+
+
+def _audit(
+    context: Context[Tolerances], grouping: Grouping, groups: list[Group], measures: dict[str, Measure]
+) -> Iterator[Finding]:
+    reference, tests = groups[grouping.reference], _tests(context, measures)
     groups = [group for group in groups if group.people]
     others = [group for group in groups if group is not reference]
     tested = sum(group.people >= MIN_PEOPLE for group in others)
-    rule = Rule(context.settings.tolerance, FALSE_ALARMS).shared_by(tested * TESTS_A_GROUP)
-    for group in groups:
-        yield from (_own_rate(group, metric) for metric in group.rates)
-        for band, rate in enumerate(group.shown_bands.observed):
-            if rate.n >= MIN_ROWS and len(grouping.columns) == 1:
-                aside = set_aside(group.released.bands[band])
-                yield rate.estimate().finding("outcome_rate", group=group.label, at=band + 1, **aside)
-    for group in others:
+    rule = Rule(context.settings.tolerance, FALSE_ALARMS).shared_by(tested * len(tests) * context.outputs)
+    banded = bands.in_bands(context, [reference, *others]) if bands.TEST in tests else {}
+
+    def gap(test: str, group: Group) -> Finding:
         if min(group.people, reference.people) < MIN_PEOPLE:
             against = Comparison(reference=reference.label)
-            tests = [
-                Finding(metric=test.name, n=group.size, verdict="too_few", detail=against) for test in TESTS
-            ]
-        else:
-            tests = [rate_test(test, group, reference, rule) for test in RATE_OF]
-            tests.append(conditional_frequencies(group, reference, rule))
-        yield from (test.updated(group=group.label) for test in tests)
-    yield from impact_ratios(context, groups, grouping.yardstick, rule)
+            return Finding(metric=test, n=group.size, verdict="too_few", detail=against)
+        if test == bands.TEST:
+            return bands.conditional_frequencies(banded[group.label], banded[reference.label], rule)
+        if test in MEAN_OF:
+            assert context.dataset.spread
+            return mean_test(test, group, reference, rule, context.dataset.spread)
+        return rate_test(test, group, reference, rule)
+
+    for group in groups:
+        yield from (_own(context, group, metric, measure) for metric, measure in measures.items())
+        if banded and len(grouping.columns) == 1:
+            yield from bands.outcome_rates(banded[group.label])
+    for group in others:
+        yield from (gap(test, group).updated(group=group.label) for test in tests if test not in RATIO_OF)
+    if context.dataset.task == "binary":
+        moot = (test for test in RATE_OF if test not in tests)
+        yield from (Finding(metric=test, verdict="not_applicable", text=BY_CONSTRUCTION) for test in moot)
+    for metric in (metric for metric, measure in RATIO_OF.items() if measure in measures):
+        ratios = impact_ratios(context, metric, groups, grouping.yardstick, rule)
+        yield from ratios if metric in tests else map(_only_stated, ratios)
     if len(grouping.columns) == 1:
         yield from causal_discrimination(context, grouping)
 
 
-def _own_rate(group: Group, metric: str) -> Finding:
+def _own(context: Context[Tolerances], group: Group, metric: str, measure: Measure) -> Finding:
     if group.people < MIN_PEOPLE:
         # In a very small group, even the n of a precision would tell how many were flagged.
         return Finding(metric=metric, group=group.label, n=group.size, verdict="too_few")
-    verdict = "too_few" if group.rates[metric].n < MIN_ROWS else None
-    if release := group.release(metric):
-        rate = group.shown_rates[metric].estimate()
-        return rate.finding(metric, group=group.label, verdict=verdict, **set_aside(release))
-    blank = withheld(Finding(metric=metric, group=group.label, verdict=verdict))
-    return blank.updated(n=group.size) if metric in TOTALS else blank
+    verdict = "too_few" if (group.rates | group.means)[metric].n < MIN_ROWS else None
+    if not (release := group.releases.get(metric)):
+        blank = withheld(Finding(metric=metric, group=group.label, verdict=verdict))
+        return blank.updated(n=group.size) if measure.release in ("totals", "outcomes") else blank
+    shown = (group.shown_rates | group.shown_means)[metric].estimate()
+    finding = shown.finding(metric, group=group.label, verdict=verdict, **set_aside(release))
+    if metric in RATIO_OF.values() and context.dataset.test.weights is not None:
+        return finding.updated(detail=Counted(hits=int(measure.values[release.rows].sum())))
+    return finding
+
+
+def _only_stated(ratio: Finding) -> Finding:
+    if not isinstance(ratio.detail, Comparison):
+        return ratio
+    judgements = {"open_gap", "wholly_beyond", "times_the_rows"}
+    detail = type(ratio.detail)(**ratio.detail.model_dump(exclude=judgements, exclude_unset=True))
+    return ratio.updated(verdict=None, direction=None, detail=detail)

@@ -1,34 +1,83 @@
 """Conditional frequencies: whether equal scores mean equal outcomes in two groups."""
 
+from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from auditfolio.experiments.analyses.fairness.gaps import verdict_only, with_figures
-from auditfolio.experiments.analyses.fairness.groups import Bands, Group
+from auditfolio.experiments.analyses.fairness.groups import Group
 from auditfolio.experiments.analyses.fairness.rule import PASS_ALPHA, Judgement, Pair, Rule
+from auditfolio.experiments.context import Context
 from auditfolio.experiments.privacy.accounts import MAX_SET_ASIDE
+from auditfolio.experiments.privacy.disclosure import FAIRNESS_BANDS
 from auditfolio.experiments.privacy.withholding import set_aside
 from auditfolio.experiments.stats import intervals
+from auditfolio.experiments.stats.calibration import expected_outcomes, score_bands
 from auditfolio.experiments.stats.intervals import Estimate, Rate
+from auditfolio.experiments.stats.verdicts import MIN_ROWS
 from auditfolio.findings import Finding
+from auditfolio.specs.analyses.fairness import Tolerances
 
 TEST = "conditional_frequencies"
 # The share of the rows that a figure pooled over bands must keep, as for any other figure.
 MIN_KEPT = 1 - MAX_SET_ASIDE
 
 
-def conditional_frequencies(group: Group, reference: Group, rule: Rule) -> Finding:
-    judged, at, bands_differ = judge_bands(group.bands, reference.bands, rule)
-    details: dict[str, Any] = {"bands": len(group.bands.observed)}
+@dataclass(frozen=True)
+class Bands:
+    """In each band of scores: how often the outcome is positive, and how often the scores expect it."""
+
+    observed: list[Rate]
+    expected: np.ndarray
+
+
+@dataclass(frozen=True)
+class Banded:
+    """A group's rows that have an outcome: all, and those that may be published. A withheld band is empty."""
+
+    group: Group
+    bands: Bands
+    shown: Bands
+
+
+def in_bands(context: Context[Tolerances], groups: list[Group]) -> dict[str, Banded]:
+    model, test, shown = context.model, context.dataset.test, context.disclosure.fairness_bands
+    own = score_bands(model.scores, FAIRNESS_BANDS)
+    expected = expected_outcomes(model.scores, model.card.is_probability, test)
+
+    def by_band(rows: list[np.ndarray], bands: np.ndarray) -> Bands:
+        parts = [part[(bands[part] == band) & test.labelled[part]] for band, part in enumerate(rows)]
+        return Bands(
+            [Rate.of(test.y[part], test.design[part]) for part in parts],
+            np.array([test.design[part].mean(expected[part]) for part in parts]),
+        )
+
+    def banded(group: Group) -> Banded:
+        members, releases = group.released.members, group.released.bands
+        kept = [releases[band].rows if band in releases else members[:0] for band in range(shown.max() + 1)]
+        return Banded(group, by_band([members] * (own.max() + 1), own), by_band(kept, shown))
+
+    return {group.label: banded(group) for group in groups}
+
+
+def outcome_rates(banded: Banded) -> Iterator[Finding]:
+    for band, rate in enumerate(banded.shown.observed):
+        if rate.n >= MIN_ROWS:
+            aside = set_aside(banded.group.released.bands[band])
+            yield rate.estimate().finding("outcome_rate", group=banded.group.label, at=band + 1, **aside)
+
+
+def conditional_frequencies(ours: Banded, theirs: Banded, rule: Rule) -> Finding:
+    group, reference = ours.group, theirs.group
+    judged, at, bands_differ = judge_bands(ours.bands, theirs.bands, rule)
+    details: dict[str, Any] = {"bands": len(ours.bands.observed)}
     details |= {"bands_differ": True} if bands_differ else {}
-    shown, whole = (
-        _pair(group.shown_bands, reference.shown_bands, at),
-        _pair(group.bands, reference.bands, at),
-    )
+    shown, whole = _pair(ours.shown, theirs.shown, at), _pair(ours.bands, theirs.bands, at)
     kept, due = ([side.n for side in pair(intervals.ALPHA)] for pair in (shown, whole))
-    same_bands = len(group.shown_bands.observed) == len(group.bands.observed)
+    same_bands = len(ours.shown.observed) == len(ours.bands.observed)
     if (at and not same_bands) or any(some < MIN_KEPT * every for some, every in zip(kept, due, strict=True)):
         return verdict_only(TEST, judged, reference, **details).updated(at=at)
     aside: dict[str, int] = {}
@@ -38,7 +87,8 @@ def conditional_frequencies(group: Group, reference: Group, rule: Rule) -> Findi
         if at:
             aside |= set_aside(side.released.bands[at - 1], name)
         elif some < every:
-            aside[name] = side.size - some
+            # All of the group's rows with an outcome would be a new sum of decisions.
+            aside[name] = side.shown_rates["base_rate"].n + side.releases["base_rate"].set_aside - some
     return with_figures(TEST, judged, reference, shown, rule, **details).updated(at=at, **aside)
 
 

@@ -1,19 +1,19 @@
-"""A test of one rate between two groups: the verdict of all rows, with the figures that may be published."""
+"""A test of a rate or a mean: the verdict of all rows, with the figures that may be published."""
 
 from typing import Any
 
 from auditfolio.experiments.analyses.fairness.groups import Group
-from auditfolio.experiments.analyses.fairness.rule import Judgement, Pair, Rule, pair_of
+from auditfolio.experiments.analyses.fairness.rule import Judgement, Pair, Rule, pair_of, times_to_settle
 from auditfolio.experiments.privacy.withholding import set_aside, withheld
 from auditfolio.experiments.stats import intervals
 from auditfolio.findings import Finding
-from auditfolio.specs.analyses.fairness import RATE_OF, Comparison, Gap
+from auditfolio.specs.analyses.fairness import MEAN_OF, RATE_OF, Comparison, Gap, MeanGap
 
 
 def rate_test(test: str, group: Group, reference: Group, rule: Rule) -> Finding:
     metric = RATE_OF[test]
     whole = pair_of(group.rates[metric], reference.rates[metric])
-    judged, ours, theirs = rule.gap(whole), group.release(metric), reference.release(metric)
+    judged, ours, theirs = rule.gap(whole), group.releases.get(metric), reference.releases.get(metric)
     if not (ours and theirs):
         return verdict_only(test, judged, reference)
     shown = pair_of(group.shown_rates[metric], reference.shown_rates[metric])
@@ -21,6 +21,29 @@ def rate_test(test: str, group: Group, reference: Group, rule: Rule) -> Finding:
         return verdict_only(test, judged, reference)
     aside = set_aside(ours) | set_aside(theirs, "reference_set_aside")
     return with_figures(test, judged, reference, shown, rule).updated(**aside)
+
+
+def mean_test(test: str, group: Group, reference: Group, rule: Rule, spread: float) -> Finding:
+    """`spread` is the target's standard deviation."""
+    metric, limit = MEAN_OF[test], rule.tolerance.standard_deviations * spread
+    judged = rule.distance(pair_of(group.means[metric], reference.means[metric]), limit)
+    if not (metric in group.releases and metric in reference.releases):
+        return verdict_only(test, judged, reference)
+    ours, theirs = (side.shown_means[metric].estimate() for side in (group, reference))
+    gap, details = intervals.difference(ours, theirs), stated(judged, reference)
+    if judged.verdict == "disparity" and (gap.low > limit or gap.high < -limit):
+        details["wholly_beyond"] = True
+    if judged.verdict == "inconclusive":
+        details["times_the_rows"] = times_to_settle([(gap, limit)], bool(judged.direction))
+    detail = MeanGap(
+        **details,
+        reference_n=theirs.n,
+        mean=ours.value,
+        reference_mean=theirs.value,
+        standard_deviations=gap.value / spread,
+    )
+    aside = set_aside(group.releases[metric]) | set_aside(reference.releases[metric], "reference_set_aside")
+    return gap.finding(test, verdict=judged.verdict, detail=detail, **aside)
 
 
 def has_rows(pair: Pair) -> bool:

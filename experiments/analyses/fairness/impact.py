@@ -1,4 +1,4 @@
-"""Impact ratios: each group's share of favourable decisions over the yardstick's."""
+"""Impact ratios: each group's share of favourable decisions, or scores, over the yardstick's."""
 
 from collections.abc import Iterator
 
@@ -13,25 +13,23 @@ from auditfolio.experiments.stats import intervals
 from auditfolio.experiments.stats.intervals import Rate
 from auditfolio.findings import Finding, is_named_group
 from auditfolio.privacy_limits import MIN_PEOPLE
-from auditfolio.specs.analyses.fairness import Comparison, Rates, Tolerances
+from auditfolio.specs.analyses.fairness import RATIO_OF, Comparison, Rates, Tolerances
 
-METRIC = "impact_ratio"
 # A smaller group is often the best treated by chance. New York City's rule for bias audits also takes 2%.
 YARDSTICK_SHARE, YARDSTICK_PEOPLE = 0.02, 30
 GRAVEST_FIRST = ("disparity", "inconclusive", "too_few", "within_tolerance")
 
 
 def impact_ratios(
-    context: Context[Tolerances], groups: list[Group], named: str | None, rule: Rule
+    context: Context[Tolerances], metric: str, groups: list[Group], named: str | None, rule: Rule
 ) -> Iterator[Finding]:
     """`named` is the yardstick, if the study names one."""
     try:
-        context.need_direction()
+        is_good = bool(context.favourable(np.array(True)))
     except NotApplicable as reason:
-        yield Finding(metric=METRIC, verdict="not_applicable", text=str(reason))
+        yield Finding(metric=metric, verdict="not_applicable", text=str(reason))
         return
-    is_good = bool(context.favourable(np.array(True)))
-    shares = {group.label: _favoured(group.rates, is_good) for group in groups}
+    shares = {group.label: _favoured(group.rates[RATIO_OF[metric]], is_good) for group in groups}
     candidates = _candidates(groups, named)
     best = max(candidates, key=lambda group: shares[group.label].value, default=None)
     # A group's part is shared among the candidates. Both ends of an interval have a half, and one end is
@@ -39,9 +37,9 @@ def impact_ratios(
     rule = rule.shared_by(len(candidates) / 2)
     for group in groups:
         if best is None or group.people < MIN_PEOPLE:
-            yield Finding(metric=METRIC, group=group.label, n=group.size, verdict="too_few")
+            yield Finding(metric=metric, group=group.label, n=group.size, verdict="too_few")
         elif group is best:
-            yield _yardstick(best, is_good).updated(group=group.label)
+            yield _yardstick(metric, best, is_good).updated(group=group.label)
         else:
             # Any candidate may truly be the best treated, so to fall short of one is to fall short of the
             # best.
@@ -51,7 +49,7 @@ def impact_ratios(
                 if other is not group
             ]
             judged = min(against, key=lambda each: (GRAVEST_FIRST.index(each.verdict), not each.direction))
-            yield _ratio(group, best, judged, is_good, rule).updated(group=group.label)
+            yield _ratio(metric, group, best, judged, is_good, rule).updated(group=group.label)
 
 
 def _candidates(groups: list[Group], named: str | None) -> list[Group]:
@@ -63,24 +61,25 @@ def _candidates(groups: list[Group], named: str | None) -> list[Group]:
     return [group for group in real if group.size >= least] or sorted(real, key=lambda group: group.size)[-1:]
 
 
-def _favoured(rates: dict[str, Rate], is_good: bool) -> Rate:
-    flagged = rates["selection_rate"]
+def _favoured(flagged: Rate, is_good: bool) -> Rate:
     return flagged if is_good else Rate(1 - flagged.value, flagged.n, flagged.effective_n)
 
 
-def _yardstick(best: Group, is_good: bool) -> Finding:
+def _yardstick(metric: str, best: Group, is_good: bool) -> Finding:
     if not best.released.totals:
-        return withheld(Finding(metric=METRIC), Comparison(reference=best.label))
-    rate = _favoured(best.shown_rates, is_good)
+        return withheld(Finding(metric=metric), Comparison(reference=best.label))
+    rate = _favoured(best.shown_rates[RATIO_OF[metric]], is_good)
     detail = Rates(reference=best.label, rate=rate.value, reference_rate=rate.value)
     aside = set_aside(best.released.totals)
-    return Finding(metric=METRIC, value=1.0 if rate.value else None, n=rate.n, detail=detail, **aside)
+    return Finding(metric=metric, value=1.0 if rate.value else None, n=rate.n, detail=detail, **aside)
 
 
-def _ratio(group: Group, best: Group, judged: Judgement, is_good: bool, rule: Rule) -> Finding:
+def _ratio(metric: str, group: Group, best: Group, judged: Judgement, is_good: bool, rule: Rule) -> Finding:
     if not ((ours := group.released.totals) and (theirs := best.released.totals)):
-        return verdict_only(METRIC, judged, best)
-    rate, best_rate = (_favoured(side.shown_rates, is_good).estimate() for side in (group, best))
+        return verdict_only(metric, judged, best)
+    rate, best_rate = (
+        _favoured(side.shown_rates[RATIO_OF[metric]], is_good).estimate() for side in (group, best)
+    )
     ratio, details = intervals.ratio(rate, best_rate), stated(judged, best)
     if judged.verdict == "disparity" and ratio.high < rule.tolerance.ratio:
         details["wholly_beyond"] = True
@@ -88,4 +87,4 @@ def _ratio(group: Group, best: Group, judged: Judgement, is_good: bool, rule: Ru
         details["times_the_rows"] = rule.times_the_rows(ratio, None, bool(judged.direction))
     detail = Rates(**details, rate=rate.value, reference_rate=best_rate.value)
     aside = set_aside(ours) | set_aside(theirs, "reference_set_aside")
-    return ratio.finding(METRIC, verdict=judged.verdict, detail=detail, **aside)
+    return ratio.finding(metric, verdict=judged.verdict, detail=detail, **aside)

@@ -1,4 +1,4 @@
-"""The verdict on a gap between two rates, and what it would take to settle an open one."""
+"""The verdict on a gap between two rates or means, and what it would take to settle an open one."""
 
 import math
 from collections.abc import Callable
@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from scipy import special
 
+from auditfolio.experiments.analyses.fairness.means import Mean
 from auditfolio.experiments.stats import intervals
 from auditfolio.experiments.stats.intervals import Estimate, Rate
 from auditfolio.experiments.stats.verdicts import MIN_ROWS, Compared, compare
@@ -20,11 +21,11 @@ PASS_ALPHA = 0.1
 # Equal groups pass four times in five when the tolerance is this many standard errors: 1.645 + 1.282.
 ERRORS_TO_PASS = 2.93
 
-# A group's rate and its reference's, each with an interval at the given alpha.
+# A group's rate or mean and its reference's, each with an interval at the given alpha.
 Pair = Callable[[float], tuple[Estimate, Estimate]]
 
 
-def pair_of(ours: Rate, theirs: Rate) -> Pair:
+def pair_of(ours: Rate | Mean, theirs: Rate | Mean) -> Pair:
     return lambda alpha: (ours.estimate(alpha), theirs.estimate(alpha))
 
 
@@ -54,6 +55,11 @@ class Rule:
         beyond = abs(gap.value) > self.tolerance.difference or not least <= ratio.value <= 1 / least
         return self._judge(pair, beyond, whole == "within_tolerance")
 
+    def distance(self, pair: Pair, limit: float) -> Judgement:
+        """Of two means, against a limit in their own units."""
+        gap = intervals.difference(*pair(PASS_ALPHA))
+        return self._judge(pair, abs(gap.value) > limit, -limit <= gap.low and gap.high <= limit)
+
     def shortfall(self, pair: Pair) -> Judgement:
         """Against the least ratio alone, as the four-fifths rule is."""
         ratio = intervals.ratio(*pair(PASS_ALPHA))
@@ -73,16 +79,21 @@ class Rule:
         return Judgement("within_tolerance") if inside else Judgement("inconclusive", direction)
 
     def times_the_rows(self, ratio: Estimate, gap: Estimate | None, is_real: bool) -> int | None:
-        """How many times the rows would settle an open test, from its 95% intervals. The groups are taken
-        to be equal, unless the gap is real. None where a rate of zero leaves it unknown."""
+        """Of two rates. None where a rate of zero leaves it unknown."""
         if not 0 < ratio.low <= ratio.high < math.inf:
             return None
-        scales = [(math.log(ratio.value), math.log(ratio.high / ratio.low), -math.log(self.tolerance.ratio))]
-        scales += [(gap.value, gap.high - gap.low, self.tolerance.difference)] if gap else []
-        times = 0.0
-        for value, width, tolerance in scales:
-            if (room := tolerance - abs(value) * is_real) <= 0:
-                return None
-            error = width / 2 / special.ndtri(1 - intervals.ALPHA / 2)
-            times = max(times, (ERRORS_TO_PASS * error / room) ** 2)
-        return max(2, math.ceil(float(f"{times:.2g}")))
+        logs = Estimate(math.log(ratio.value), math.log(ratio.low), math.log(ratio.high), ratio.n)
+        scales = [(logs, -math.log(self.tolerance.ratio))]
+        return times_to_settle([*scales, (gap, self.tolerance.difference)] if gap else scales, is_real)
+
+
+def times_to_settle(scales: list[tuple[Estimate, float]], is_real: bool) -> int | None:
+    """How many times the rows would settle an open test, from each gap's 95% interval and its tolerance. The
+    groups are taken to be equal, unless the gap is real."""
+    times = 0.0
+    for gap, tolerance in scales:
+        if (room := tolerance - abs(gap.value) * is_real) <= 0:
+            return None
+        error = (gap.high - gap.low) / 2 / special.ndtri(1 - intervals.ALPHA / 2)
+        times = max(times, (ERRORS_TO_PASS * error / room) ** 2)
+    return max(2, math.ceil(float(f"{times:.2g}")))

@@ -2,27 +2,18 @@
 
 from auditfolio.site_builder.scorecard import Question
 from auditfolio.site_builder.views.fairness.chart import rates_chart
+from auditfolio.site_builder.views.fairness.concerns import LISTED, attributes, concerns, moot, of_model
+from auditfolio.site_builder.views.fairness.counts import audit_table, selection, unknowns
 from auditfolio.site_builder.views.fairness.sentences import describe, tolerances
 from auditfolio.site_builder.views.fairness.sketch import sketch
-from auditfolio.site_builder.views.fairness.summary import (
-    LISTED,
-    answer,
-    attributes,
-    carriers,
-    concerns,
-    headlines,
-    state,
-    tally,
-    widest_unnamed,
-)
+from auditfolio.site_builder.views.fairness.statements import state
+from auditfolio.site_builder.views.fairness.summary import answer, carriers, headlines, tally, widest_unnamed
 from auditfolio.site_builder.views.fairness.tables import (
     by_group,
     left_off,
     overview,
-    selection,
     switches,
     tests_cell,
-    unknowns,
     untested,
 )
 
@@ -30,12 +21,15 @@ __all__ = [
     "LISTED",
     "answer",
     "attributes",
+    "audit_table",
     "by_group",
     "carriers",
     "concerns",
     "describe",
     "headlines",
     "left_off",
+    "moot",
+    "of_model",
     "overview",
     "rates_chart",
     "selection",

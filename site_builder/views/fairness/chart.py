@@ -1,4 +1,4 @@
-"""Each group's rates on one chart, over the range that the tolerances allow."""
+"""Each group's rates, or gaps between means, on one chart, over the range that the tolerances allow."""
 
 import math
 
@@ -7,10 +7,10 @@ from auditfolio.findings import Finding
 from auditfolio.site_builder.charts.figure import FAINT, GREY, Chart, Json, axis, figure, label_axis, text
 from auditfolio.site_builder.results import Results
 from auditfolio.site_builder.text.numbers import PERCENT
-from auditfolio.site_builder.views.fairness.sentences import TESTS, against, describe, measure
-from auditfolio.site_builder.views.fairness.summary import judged
-from auditfolio.site_builder.views.fairness.tables import shown_groups, test_table
-from auditfolio.specs.analyses.fairness import Gap, Rates
+from auditfolio.site_builder.views.fairness.concerns import judged
+from auditfolio.site_builder.views.fairness.sentences import TESTS, against, describe, limit, measure
+from auditfolio.site_builder.views.fairness.tables import real_gap, shown_groups, test_table
+from auditfolio.specs.analyses.fairness import MEAN_OF, Gap, MeanGap, Rates
 
 # The shape tells the verdict too, for readers who cannot tell the colours apart.
 MARKS = {
@@ -23,7 +23,7 @@ MARKS = {
 LINE_HEIGHT, HEADING_HEIGHT, HEADING_WIDTH = 21, 15, 42
 
 
-def rates_chart(results: Results, feature: str, card: ModelCard) -> Chart:
+def rates_chart(results: Results, feature: str, card: ModelCard, of_means: bool = False) -> Chart:
     """A line for each test and group. The table also holds those that have no figures."""
     words, groups = results.words, shown_groups(results, feature)
     found = judged(results, feature=feature, model=card.name)
@@ -32,7 +32,7 @@ def rates_chart(results: Results, feature: str, card: ModelCard) -> Chart:
         for name in TESTS
         for group in groups
         for test in found
-        if (test.metric, test.group) == (name, group)
+        if (test.metric, test.group) == (name, group) and (name in MEAN_OF) == of_means
     ]
     labels: list[str] = []
     headings, lines = [], []
@@ -40,7 +40,7 @@ def rates_chart(results: Results, feature: str, card: ModelCard) -> Chart:
         drawn = [test for test in tests if test.metric == name and test.value is not None]
         if drawn:
             heading = text(f"{title}, against {against(drawn[0], words)}", HEADING_WIDTH)
-            heading = f"<b>{heading}</b><br>{text(measure(name, words), HEADING_WIDTH)}"
+            heading = f"<b>{heading}</b><br>{text(measure(drawn[0], words), HEADING_WIDTH)}"
             room = math.ceil((heading.count("<br>") + 1) * HEADING_HEIGHT / LINE_HEIGHT)
             headings.append(_heading(heading, len(labels) + (room - 1) / 2))
             labels += [""] * room
@@ -54,17 +54,23 @@ def rates_chart(results: Results, feature: str, card: ModelCard) -> Chart:
         for verdict in MARKS
         if (same := [(line, test) for line, test in lines if test.verdict == verdict])
     ]
+    scale = (
+        axis(f"the group less the reference, in {words.change_unit}")
+        if of_means
+        else axis("the group's rate", ticksuffix="%", rangemode="tozero")
+    )
     drawing = figure(
-        traces,
+        traces + _real_gaps(results, lines),
         105 + LINE_HEIGHT * len(labels),
-        xaxis=axis("the group's rate", ticksuffix="%", rangemode="tozero"),
+        xaxis=scale,
         yaxis=label_axis(labels, showgrid=False, ticklabelstandoff=6),
         shapes=[shape for line, test in lines for shape in _allowed(results, line, test)],
         annotations=headings,
         showlegend=True,
     )
-    title = f"{card.label}, by {words.label(feature)}: each group's rates, and the range within tolerance"
-    return Chart(title, drawing, test_table(words, tests))
+    shown = "gaps" if of_means else "rates"
+    title = f"{card.label}, by {words.label(feature)}: each group's {shown}, and the range within tolerance"
+    return Chart(title, drawing, test_table(results, tests))
 
 
 def tolerated(test: Finding[Rates], difference: float, ratio: float) -> tuple[float, float]:
@@ -78,13 +84,31 @@ def tolerated(test: Finding[Rates], difference: float, ratio: float) -> tuple[fl
     return max(low, base - difference), min(high, base + difference)
 
 
-def _allowed(results: Results, line: int, test: Finding[Rates]) -> list[Json]:
-    low, high = tolerated(test, results.plot["difference"], results.plot["ratio"])
-    base, row = 100 * test.detail.reference_rate, {"y0": line - 0.5, "y1": line + 0.5, "layer": "below"}
+def _allowed(results: Results, line: int, test: Finding) -> list[Json]:
+    if isinstance(test.detail, MeanGap):
+        low, base, high = -limit(results), 0.0, limit(results)
+    else:
+        ends = tolerated(test, results.plot["difference"], results.plot["ratio"])
+        low, high, base = (PERCENT.scale * rate for rate in (*ends, test.detail.reference_rate))
+    row = {"y0": line - 0.5, "y1": line + 0.5, "layer": "below"}
     return [
-        row | {"type": "rect", "x0": 100 * low, "x1": 100 * high, "fillcolor": FAINT, "line": {"width": 0}},
+        row | {"type": "rect", "x0": low, "x1": high, "fillcolor": FAINT, "line": {"width": 0}},
         row | {"type": "line", "x0": base, "x1": base, "line": {"color": GREY, "width": 1.5}},
     ]
+
+
+def _real_gaps(results: Results, lines: list[tuple[int, Finding]]) -> list[Json]:
+    gaps = {line: gap for line, test in lines if (gap := real_gap(results, test)) is not None}
+    trace = {
+        "type": "scatter",
+        "mode": "markers",
+        "name": "gap in real outcomes",
+        "marker": {"color": GREY, "symbol": "x", "size": 8},
+        "x": list(gaps.values()),
+        "y": list(gaps),
+        "hoverinfo": "x+name",
+    }
+    return [trace] if gaps else []
 
 
 def _heading(words: str, line: float) -> Json:
@@ -93,14 +117,13 @@ def _heading(words: str, line: float) -> Json:
 
 
 def _marks(results: Results, verdict: str, lines: list[tuple[int, Finding[Rates]]]) -> Json:
-    rates = [test.detail.rate * PERCENT.scale for _, test in lines]
-    lows, highs = zip(*(_interval(test) for _, test in lines), strict=True)
+    rates, lows, highs = zip(*(_placed(test) for _, test in lines), strict=True)
     return {
         "type": "scatter",
         "mode": "markers",
         "name": verdict.replace("_", " "),
         "marker": MARKS[verdict] | {"size": 9},
-        "x": rates,
+        "x": list(rates),
         "y": [line for line, _ in lines],
         "error_x": {
             "array": [high - rate for rate, high in zip(rates, highs, strict=True)],
@@ -114,8 +137,11 @@ def _marks(results: Results, verdict: str, lines: list[tuple[int, Finding[Rates]
     }
 
 
-def _interval(test: Finding[Rates]) -> list[float]:
-    """The interval of the gap or the ratio, carried onto the scale of rates."""
+def _placed(test: Finding) -> list[float]:
+    """The mark and the ends of its bar. The interval of a gap or ratio of rates is carried onto their
+    scale."""
+    if isinstance(test.detail, MeanGap):
+        return [test.figure, *test.interval]
     base = test.detail.reference_rate
     ends = [base + end if isinstance(test.detail, Gap) else base * end for end in test.interval]
-    return [PERCENT.scale * min(1, max(0, end)) for end in ends]
+    return [PERCENT.scale * min(1, max(0, rate)) for rate in (test.detail.rate, *ends)]

@@ -2,19 +2,41 @@
 
 from auditfolio.findings import Finding
 from auditfolio.site_builder.results import Results
-from auditfolio.site_builder.text.numbers import CHANGE, PERCENT, RATIO, WHY_WITHHELD, plain, rows_behind
+from auditfolio.site_builder.text.numbers import (
+    CHANGE,
+    PERCENT,
+    RATIO,
+    WHY_WITHHELD,
+    Style,
+    plain,
+    rows_behind,
+)
 from auditfolio.site_builder.text.words import Words
-from auditfolio.specs.analyses.fairness import RATE_OF, Comparison, Gap, NotSwitched, Rates, Switched
+from auditfolio.specs.analyses.fairness import (
+    MEAN_OF,
+    RATE_OF,
+    RATIO_OF,
+    Comparison,
+    Gap,
+    MeanGap,
+    NotSwitched,
+    Rates,
+    Switched,
+)
 
 TESTS = {
+    "prediction_gap": "Prediction gap",
+    "bias_gap": "Bias gap",
+    "error_gap": "Error gap",
     "group_fairness": "Group fairness",
     "impact_ratio": "Impact ratio",
+    "scoring_impact_ratio": "Scoring impact ratio",
     "equal_opportunity": "Equal opportunity",
     "predictive_equality": "Predictive equality",
     "predictive_parity": "Predictive parity",
     "conditional_frequencies": "Conditional frequencies",
 }
-JUDGED = (*TESTS, "causal_discrimination")
+USE = "causal_discrimination"
 VERDICTS = {
     "disparity": "a disparity",
     "inconclusive": "inconclusive",
@@ -23,7 +45,7 @@ VERDICTS = {
     "within_tolerance": "within tolerance",
 }
 WHY_NOT = {
-    "scores_only": "only scores were supplied",
+    "scores_only": "only its results were supplied",
     "no_input": (
         "that column is not an input; that is no evidence of fairness, since other features can be proxies "
         "for it"
@@ -32,27 +54,89 @@ WHY_NOT = {
 }
 # Beyond this, the number says only that no study will have the rows.
 MOST_TIMES = 100
+# Whole percents of a smaller rate would not give its impact ratio.
+SMALL_RATE = 0.1
 
 
-def measure(metric: str, words: Words) -> str:
-    positive = words.positive
+def share_given(outcome: str, words: Words) -> str:
+    """With no outcome, nothing is predicted."""
+    return f"the share {outcome}" if words.task == "no_outcome" else f"the share predicted {outcome}"
+
+
+def side_of_median(words: Words, model: str | None, favourable: bool = False) -> str:
+    """On the scale of the scores as they were supplied."""
+    is_reversed = words.card(model).is_reversed
+    if favourable and words.domain.outcome.positive_is == "bad":
+        return f"at or {'above' if is_reversed else 'below'} the median"
+    return f"{'below' if is_reversed else 'above'} the median"
+
+
+def measure(finding: Finding, words: Words) -> str:
+    positive, metric = words.positive, finding.metric
     return {
-        "selection_rate": f"the share predicted {positive}",
+        "selection_rate": share_given(positive, words),
+        "scoring_rate": f"the share scored {side_of_median(words, finding.model)}",
         "precision": f"the share of {positive} predictions that are right",
         "true_positive_rate": f"the share of real {positive} cases that are found",
         "false_positive_rate": f"the share of real {words.negative} cases wrongly predicted {positive}",
+        "false_negative_rate": f"the share of real {positive} cases that are missed",
         "base_rate": f"the share whose outcome was {positive}",
         "conditional_frequencies": f"the real rate of {positive} at equal scores",
-        "impact_ratio": f"the share predicted {words.favourable}",
-    }[RATE_OF.get(metric, metric)]
+        "impact_ratio": share_given(words.favourable, words),
+        "scoring_impact_ratio": f"the share scored {side_of_median(words, finding.model, favourable=True)}",
+        "mean_prediction": f"the mean prediction of {words.target}",
+        "mean_outcome": f"the real mean of {words.target}",
+        "bias": "the bias (prediction less outcome)",
+        "mae": "the mean size of an error",
+    }[(RATE_OF | MEAN_OF).get(metric, metric)]
+
+
+def style_of(metric: str, words: Words) -> Style:
+    """Of a group's own figure, or of the two that a test compares."""
+    metric = MEAN_OF.get(metric, metric)
+    if metric in ("mean_prediction", "mean_outcome", "mae"):
+        return words.output
+    return words.change if metric == "bias" else PERCENT
+
+
+def sides(test: Finding) -> tuple[float, float] | None:
+    """The group's rate or mean, and its reference's, if they are given."""
+    detail = test.detail
+    if isinstance(detail, MeanGap):
+        return detail.mean, detail.reference_mean
+    return (detail.rate, detail.reference_rate) if isinstance(detail, Rates) else None
+
+
+def places_of(test: Finding, words: Words) -> int:
+    """The decimals of its two sides."""
+    if test.metric in RATIO_OF:
+        return int(min(test.detail.rate, test.detail.reference_rate) < SMALL_RATE)
+    return (words.change if test.metric in MEAN_OF else CHANGE).places(test)
+
+
+def both(test: Finding, words: Words, figures: tuple[float, float]) -> list[str]:
+    """Two figures as this test shows them. Only the first bears the unit."""
+    style, places = style_of(test.metric, words), places_of(test, words)
+    return [style.number(figures[0], places) + style.unit, style.number(figures[1], places)]
+
+
+def limit(results: Results) -> float:
+    """The tolerance for amounts, in their units."""
+    return float(results.plot["standard_deviations"] * (results.words.domain.counts.spread or 0))
 
 
 def tolerances(results: Results) -> str:
     points, ratio = plain(results.plot["difference"] * 100), plain(results.plot["ratio"])
-    return (
-        f"A gap is beyond tolerance if it is over {points} points, or if one rate is under {ratio} of "
-        "the other"
+    of_rates = (
+        f"is beyond tolerance if it is over {points} points, or if one rate is under {ratio} of the other"
     )
+    if not results.words.is_amount:
+        return f"A gap {of_rates}"
+    return (
+        "A gap between means is beyond tolerance if it is over "
+        f"{results.words.size.between([limit(results)])}, which is "
+        f"{plain(results.plot['standard_deviations'])} of the target's standard deviation"
+    ) + (f". One between rates {of_rates}" if results.find("selection_rate") else "")
 
 
 def times(count: int) -> str:
@@ -65,7 +149,7 @@ def against(finding: Finding, words: Words) -> str:
 
 def compared(finding: Finding[Comparison], words: Words) -> str:
     band = f" (in score band {finding.at} of {finding.detail.bands})" if finding.at else ""
-    return measure(finding.metric, words) + band
+    return measure(finding, words) + band
 
 
 def direction(finding: Finding[Comparison], words: Words) -> str:
@@ -77,7 +161,7 @@ def direction(finding: Finding[Comparison], words: Words) -> str:
 
 
 def describe(finding: Finding, words: Words) -> str:
-    if finding.metric in ("causal_discrimination", "decisions_switched", "score_shift"):
+    if finding.metric in (USE, "decisions_switched", "score_shift"):
         return _switch(finding, words)
     if finding.value is None:
         return _without_figures(finding, words)
@@ -88,27 +172,25 @@ def describe(finding: Finding, words: Words) -> str:
             f"In score band {finding.at} of {model}, {PERCENT.full(finding)} of {members} had the outcome "
             f"{words.positive}."
         )
-    if not isinstance(detail, Rates):
+    if not (figures := sides(finding)):
         return (
-            f"For {model}, among {members}, {measure(finding.metric, words)} is "
-            f"{PERCENT.full(finding)}{verdict}."
+            f"For {model}, among {members}, {measure(finding, words)} is "
+            f"{style_of(finding.metric, words).full(finding)}{verdict}."
         )
-    if not isinstance(detail, Gap):
-        share = f"{model} predicts {words.favourable} for {PERCENT.number(detail.rate, 0)} of {members}"
-        if finding.group == detail.reference:
-            return f"{share}. They are the yardstick, so their impact ratio is 1."
-        return (
-            f"{share} and {PERCENT.number(detail.reference_rate, 0)} of {against(finding, words)}, an impact "
-            f"ratio of {RATIO.full(finding)}{verdict}."
-        )
-    places = CHANGE.places(finding)
-    ratio = "" if detail.ratio is None else f" and a ratio of {detail.ratio:.2f}"
-    ratio += " between the remainders" if ratio and detail.ratio_of_complements else ""
-    return (
-        f"For {model}, {compared(finding, words)} is {PERCENT.number(detail.rate, places)} among {members} "
-        f"and {PERCENT.number(detail.reference_rate, places)} among {against(finding, words)}, a gap of "
-        f"{CHANGE.full(finding)}{ratio}{verdict}."
-    )
+    ours, theirs = both(finding, words, figures)
+    own = f"For {model}, {compared(finding, words)} is {ours} among {members}"
+    if finding.group == detail.reference:
+        return f"{own}. They are the yardstick, so their impact ratio is 1."
+    if isinstance(detail, MeanGap):
+        deviations = abs(detail.standard_deviations)
+        size = f"a gap of {words.change.full(finding)}, or {deviations:.2f} standard deviations"
+    elif isinstance(detail, Gap):
+        ratio = "" if detail.ratio is None else f" and a ratio of {detail.ratio:.2f}"
+        ratio += " between the remainders" if ratio and detail.ratio_of_complements else ""
+        size = f"a gap of {CHANGE.full(finding)}{ratio}"
+    else:
+        size = f"an impact ratio of {RATIO.full(finding)}"
+    return f"{own} and {theirs} among {against(finding, words)}, {size}{verdict}."
 
 
 def _verdict(finding: Finding) -> str:
@@ -126,7 +208,7 @@ def _verdict(finding: Finding) -> str:
         return f"{text}, with the whole interval beyond the tolerance"
     if detail.bands_differ:
         return f"{text}, because a band of scores tells against a pass"
-    text += f". The rate is really {detail.open_gap}, perhaps beyond the tolerance" if detail.open_gap else ""
+    text += f". It is really {detail.open_gap}, perhaps beyond the tolerance" if detail.open_gap else ""
     return (
         f"{text}. To settle it would take {times(detail.times_the_rows)} the rows"
         if detail.times_the_rows
@@ -144,10 +226,8 @@ def _without_figures(finding: Finding, words: Words) -> str:
         return f"For {model}, the figures of the {name} test for {members} are {WHY_WITHHELD}.{result}"
     if finding.withheld:
         return f"For {model}, the {name} of {members} is {WHY_WITHHELD}."
-    if finding.metric == "impact_ratio" and finding.verdict != "too_few":
-        return (
-            f"{model} never predicts {words.favourable} for the yardstick, so {members} have no impact ratio."
-        )
+    if finding.metric in RATIO_OF and finding.verdict != "too_few":
+        return f"For {model}, {measure(finding, words)} is 0% in the yardstick, so {members} have no ratio."
     return f"For {model}, there are too few rows to give the {name} of {members}{rows_behind(finding)}."
 
 
@@ -155,16 +235,19 @@ def _switch(finding: Finding, words: Words) -> str:
     model, attribute = words.model(finding.model), words.label(finding.feature)
     if isinstance(finding.detail, NotSwitched):
         return f"The {attribute} cannot be changed to test {model}, because {WHY_NOT[finding.detail.why]}."
-    turns = f"changes the decision of {model} for {PERCENT.full(finding)} of {words.rows}"
-    if finding.metric == "causal_discrimination":
+    what = "prediction" if words.is_amount and finding.metric == USE else "decision"
+    turns = f"changes the {what} of {model} for {PERCENT.full(finding)} of {words.rows}"
+    if finding.metric == USE:
+        if others := finding.detail.other_classes:
+            turns = (
+                f"moves no row into or out of {words.positive}, but changes which other class {model} picks "
+                f"for {PERCENT.number(others)} of {words.rows}"
+            )
         return f"Changing only the {attribute}, to at least one other group, {turns}{_verdict(finding)}."
     change = (
         f"Changing only the {attribute} from {against(finding, words)} to "
         f"“{words.group(finding.feature, finding.group)}”"
     )
     if finding.metric == "score_shift":
-        return (
-            f"{change} moves the chance of {words.positive} from {model} by "
-            f"{CHANGE.full(finding)} on average."
-        )
+        return f"{change} moves the {words.quantity} from {model} by {words.change.full(finding)} on average."
     return f"{change} {turns}; {PERCENT.number(finding.detail.to_positive)} of all turn to {words.positive}."

@@ -3,29 +3,26 @@
 from auditfolio.findings import Finding
 from auditfolio.site_builder.results import Results
 from auditfolio.site_builder.sketches import Sketch, against, by_model, peers
-from auditfolio.site_builder.text.numbers import CHANGE, COUNT, PERCENT
-from auditfolio.site_builder.views.fairness.sentences import compared
-from auditfolio.specs.analyses.fairness import CAUSAL_DISCRIMINATION, IMPACT_RATIO, Rates
+from auditfolio.site_builder.text.numbers import PERCENT
+from auditfolio.site_builder.views.fairness.concerns import gap
+from auditfolio.site_builder.views.fairness.sentences import USE, compared, places_of, sides, style_of
 
 
 def sketch(finding: Finding, results: Results) -> Sketch | None:
-    words, detail = results.words, finding.detail
-    if finding.metric == CAUSAL_DISCRIMINATION.name and finding.n:
-        alike = peers(finding, results)
-        turned = COUNT.between(item.figure * item.n for item in alike if item.n)
-        label = words.label(finding.feature)
-        caption = f"Decisions that turn on {label} alone: {turned} of {finding.n:,} {words.rows}"
-        return by_model(caption, PERCENT, alike, results) if alike else None
-    if not isinstance(detail, Rates):
+    words = results.words
+    if finding.metric == USE and finding.n:
+        alike = [item.updated(value=gap(item)) for item in peers(finding, results)]
+        what = "Predictions that move" if words.is_amount else "Decisions that turn"
+        most = round(max((item.figure for item in alike), default=0) * finding.n)
+        count = (
+            "" if words.weighted else f": {'up to ' * (len(alike) > 1)}{most:,} of {finding.n:,} {words.rows}"
+        )
+        return by_model(f"{what} on {words.label(finding.feature)} alone{count}", PERCENT, alike, results)
+    if not (figures := sides(finding)):
         return None
-    own, other = (words.group(finding.feature, label) for label in (finding.group, detail.reference))
-    rate = compared(finding, words)
+    own, other = (words.group(finding.feature, label) for label in (finding.group, finding.detail.reference))
+    measure, style = compared(finding, words), style_of(finding.metric, words)
     size = f"; {finding.n:,} {words.rows} in “{own}”" if finding.n else ""
-    caption = f"{rate[0].upper()}{rate[1:]} ({words.model(finding.model)}{size})"
-    return against(
-        caption,
-        PERCENT,
-        (own, detail.rate),
-        (other, detail.reference_rate),
-        places=0 if finding.metric == IMPACT_RATIO.name else CHANGE.places(finding),
-    )
+    unit = f", in{style.unit}" if style.unit else ""
+    caption = f"{measure[0].upper()}{measure[1:]}{unit} ({words.model(finding.model)}{size})"
+    return against(caption, style, (own, figures[0]), (other, figures[1]), places_of(finding, words))

@@ -1,0 +1,61 @@
+"""What there is to compare between groups, given the task and which rows have an outcome."""
+
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from auditfolio.experiments.context import Context
+from auditfolio.specs.analyses.fairness import Tolerances
+
+# Where one decision's rows have an outcome this much less often than the other's, as the declined do, those
+# few are exceptions, and error rates tell who has an outcome rather than who was misjudged.
+UNSEEN = 0.1
+
+
+class Measure(NamedTuple):
+    """The mean of `values` over a group's rows that are `among` these. Of booleans, it is a rate."""
+
+    values: np.ndarray
+    among: np.ndarray
+    # The field of `Released` that holds the rows on which it may be published.
+    release: Literal["totals", "outcomes", "confusion", "by_score"]
+    # Of an amount, over all the rows that it is among.
+    variance: float = 0
+
+
+def measures_of(context: Context[Tolerances]) -> dict[str, Measure]:
+    model, test = context.model, context.dataset.test
+    everyone, measures = np.ones(len(test), bool), {}
+    if model.rule:
+        measures["selection_rate"] = Measure(model.decisions, everyone, "totals")
+    if model.card.has_scores:
+        above = model.scores > test.design.median(model.scores)
+        measures["scoring_rate"] = Measure(above, everyone, "totals")
+    if context.dataset.is_amount:
+        errors = model.scores - test.y
+        amounts = {
+            "mean_prediction": Measure(model.scores, everyone, "totals"),
+            "mean_outcome": Measure(test.y, test.labelled, "outcomes"),
+            "bias": Measure(errors, test.labelled, "by_score"),
+            "mae": Measure(np.abs(errors), test.labelled, "by_score"),
+        }
+        for name, measure in amounts.items():
+            variance = test.design[measure.among].variance(measure.values[measure.among])
+            measures[name] = measure._replace(variance=variance)
+    if context.dataset.task == "binary":
+        measures |= _of_outcomes(test.y, test.labelled, model.decisions)
+    return measures
+
+
+def _of_outcomes(y: np.ndarray, labelled: np.ndarray, flagged: np.ndarray) -> dict[str, Measure]:
+    """Without those that would be true by construction."""
+    seen = [labelled[rows].mean() if rows.any() else np.nan for rows in (flagged, ~flagged)]
+    flagged_unseen, others_unseen = seen[0] < UNSEEN * seen[1], seen[1] < UNSEEN * seen[0]
+    measures = {} if flagged_unseen else {"precision": Measure(y, labelled & flagged, "confusion")}
+    if not (flagged_unseen or others_unseen):
+        measures |= {
+            "true_positive_rate": Measure(flagged, labelled & y, "confusion"),
+            "false_positive_rate": Measure(flagged, labelled & ~y, "confusion"),
+            "false_negative_rate": Measure(~flagged, labelled & y, "confusion"),
+        }
+    return measures | {"base_rate": Measure(y, labelled, "outcomes")}

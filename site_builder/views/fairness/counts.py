@@ -1,0 +1,139 @@
+"""Each group's own figures, as a bias audit lists them."""
+
+from dataclasses import replace
+
+from auditfolio.findings import UNKNOWN, Finding
+from auditfolio.site_builder.badges import badge, is_problem
+from auditfolio.site_builder.results import ANY, Results
+from auditfolio.site_builder.tables import NOT_TESTED, Entry, Table, entry
+from auditfolio.site_builder.text.numbers import COUNT, PERCENT, RATIO, WITHHELD, listed
+from auditfolio.site_builder.views.fairness.concerns import attributes, rows_of, totals
+from auditfolio.site_builder.views.fairness.sentences import side_of_median, style_of
+from auditfolio.site_builder.views.fairness.tables import group_standing
+from auditfolio.specs.analyses.fairness import RATIO_OF
+
+# New York City's rule for bias audits lets a smaller group be left out of the impact ratios. Here it is
+# marked.
+SMALL_SHARE = 0.02
+# Decimals that keep a ratio just under four fifths from being printed as 0.80.
+RATE_PLACES, RATIO_PLACES = 2, 3
+BLANK = Entry("–")
+
+
+def audit_table(results: Results, model: str) -> Table:
+    """Every group of every attribute and crossing. It counts the favourable side, so that each impact ratio
+    follows from the rates beside it."""
+    words, header = results.words, ["Group", "Attribute", results.words.rows.capitalize()]
+    ratios = [
+        ratio
+        for ratio, rate in RATIO_OF.items()
+        # Where the median makes the decisions, nobody was selected.
+        if results.find(rate, model=model) and not (rate == "selection_rate" and words.card(model).is_strict)
+    ] or ["impact_ratio"]
+    for ratio in ratios:
+        header += _headings(results, model, ratio)
+    rows = []
+    for feature in attributes(results):
+        groups, attribute = totals(results, feature=feature, model=model), Entry(words.label(feature))
+        everyone = sum(map(rows_of, groups))
+        for total in groups:
+            cells = [cell for ratio in ratios for cell in _favoured(results, total, ratio)]
+            marks = [
+                Entry("yes" * (rows_of(total) < SMALL_SHARE * everyone)),
+                Entry(f"{total.set_aside or 0:,}"),
+            ]
+            size = Entry(COUNT.number(rows_of(total)))
+            rows.append((words.group(feature, total.group), [attribute, size, *cells, *marks]))
+        if feature in words.columns and not any(map(_is_unknown, groups)):
+            rows.append(
+                (
+                    words.group(feature, UNKNOWN),
+                    [attribute, Entry("0"), *[BLANK] * len(cells), Entry(""), Entry("0")],
+                )
+            )
+    header += [f"Under {SMALL_SHARE:.0%}", "Set aside"]
+    if not totals(results, model=model, set_aside=ANY):
+        header, rows = header[:-1], [(label, cells[:-1]) for label, cells in rows]
+    return Table(header, rows, keeps_shape=True)
+
+
+def _headings(results: Results, model: str, ratio: str) -> list[str]:
+    words, direction = results.words, results.words.domain.outcome.positive_is
+    weighted = ", weighted" if words.weighted else ""
+    if ratio == "scoring_impact_ratio":
+        side = side_of_median(words, model, favourable=True)
+        return [f"Scored {side}", f"Scoring rate{weighted}", "Scoring impact ratio"]
+    outcome = words.favourable if direction else words.positive
+    number = f"Selected: {outcome}" if words.task == "no_outcome" else f"Predicted {outcome}"
+    return [number, f"{'Share' if direction == 'bad' else 'Selection rate'}{weighted}", "Impact ratio"]
+
+
+def _favoured(results: Results, total: Finding, metric: str) -> list[Entry]:
+    """The number, the rate and the impact ratio."""
+    address = {"model": total.model, "feature": total.feature, "group": total.group}
+    rate, ratio = results.one(RATIO_OF[metric], **address), results.one(metric, **address)
+    last = BLANK
+    if ratio:
+        text = WITHHELD if ratio.withheld else RATIO.number(ratio.value, RATIO_PLACES)
+        last = Entry(text, verdict=badge(ratio) if is_problem(ratio) else None)
+    if rate is None or rate.value is None or rate.n is None:
+        return [Entry(WITHHELD), Entry(WITHHELD), last]
+    share, hits = rate.value, rate.detail.hits if results.words.weighted else round(rate.value * rate.n)
+    if results.words.domain.outcome.positive_is == "bad":
+        share, hits = 1 - share, rate.n - hits
+    return [Entry(COUNT.number(hits)), Entry(PERCENT.number(share, RATE_PLACES)), last]
+
+
+def selection(results: Results, feature: str, model: str) -> Table:
+    """Whatever was measured of each group of one attribute, with intervals, and the group's one verdict."""
+    words = results.words
+    has_ratios = results.find("impact_ratio", feature=feature, group=ANY)
+    headings = {
+        "mean_prediction": f"Mean prediction, in {words.change_unit}",
+        "mean_outcome": "Real mean",
+        "bias": "Bias",
+        "mae": "Mean size of an error",
+        "selection_rate": f"Predicted {words.positive}",
+        "impact_ratio": f"Impact ratio, of {words.favourable}" if has_ratios else "Impact ratio",
+        "true_positive_rate": "True positive rate",
+        "false_positive_rate": "False positive rate",
+    }
+    metrics = [metric for metric in headings if results.find(metric, feature=feature, model=model)]
+
+    def cell(metric: str, group: str | None) -> Entry:
+        finding = results.one(metric, feature=feature, model=model, group=group)
+        if finding is None:
+            return NOT_TESTED
+        shown = entry(finding, RATIO if metric in RATIO_OF else style_of(metric, words))
+        notes = tuple(note for note in shown.notes if not note.startswith("n = "))
+        # One test's pass would read as the group's.
+        return replace(
+            shown, notes=notes, verdict=None if shown.verdict == "within_tolerance" else shown.verdict
+        )
+
+    rows = [
+        (
+            words.group(feature, total.group),
+            [
+                Entry(COUNT.number(rows_of(total))),
+                *(cell(metric, total.group) for metric in metrics),
+                group_standing(results, feature, model, total.group),
+            ],
+        )
+        for total in totals(results, feature=feature, model=model)
+    ]
+    return Table([words.label(feature), "Rows", *map(headings.__getitem__, metrics), "All tests"], rows)
+
+
+def _is_unknown(total: Finding) -> bool:
+    return (total.group or "").casefold() == UNKNOWN
+
+
+def unknowns(results: Results) -> str:
+    words = results.words
+    counts = {item.feature: 0 for item in totals(results) if item.feature in words.columns}
+    counts |= {item.feature: rows_of(item) for item in totals(results) if _is_unknown(item)}
+    return (
+        "Rows whose group is not recorded: "
+        f"{listed(f'{count:,} for {words.label(name)}' for name, count in counts.items())}."
+    )

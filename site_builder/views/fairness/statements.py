@@ -1,0 +1,111 @@
+"""One concern in a sentence, for all the models that show it."""
+
+from auditfolio.findings import Finding
+from auditfolio.site_builder.results import ANY, Results, grouped
+from auditfolio.site_builder.text.numbers import PERCENT, RATIO
+from auditfolio.site_builder.views.fairness.concerns import Concern, gap, widest
+from auditfolio.site_builder.views.fairness.sentences import USE, against, both, compared, direction, sides
+from auditfolio.specs.analyses.fairness import DECISIONS_SWITCHED, RATIO_OF, SCORE_SHIFT
+
+# The outcomes that go with each test of what a model gives.
+REAL = {"group_fairness": "base_rate", "impact_ratio": "base_rate", "prediction_gap": "mean_outcome"}
+
+
+def state(results: Results, concern: Concern, brief: bool = False) -> str:
+    """Its figures are those of the model with the widest gap. `brief` leaves out all that it can."""
+    words, test = results.words, widest(concern)
+    models = words.models(finding.model for finding in concern)
+    if test.metric == USE:
+        return f"For {models}, {_use(results, concern, brief)}."
+    ending = ": a real gap, which may exceed the tolerance." if test.detail.open_gap else "."
+    if not (figures := sides(test)):
+        return f"For {models}, {direction(test, words)} (the figures are withheld){ending}"
+    ours, theirs = both(test, words, figures)
+    members, model = words.members(test.feature, test.group), words.model(test.model)
+    if len(concern) > 1:
+        model += f" (the widest of {len(concern)} models' gaps)"
+    text = f"For {model}, {compared(test, words)} is {ours} among {members}, "
+    text += f"against {theirs} among {against(test, words)}"
+    if test.metric in RATIO_OF:
+        return f"{text} (an impact ratio of {RATIO.value(test)}){ending}"
+    if not brief and (figures_of_table := real(results, test)):
+        text += (
+            f" (the real {'means' if test.metric == 'prediction_gap' else 'rates'} are {figures_of_table})"
+        )
+    return text + ("" if brief else _consequence(results, test)) + ending
+
+
+def real(results: Results, test: Finding) -> str:
+    """The two groups' outcomes, if they are known for the same rows as the test's figures."""
+    words = results.words
+    if test.metric not in REAL or not sides(test) or words.partly_labelled:
+        return ""
+    ours, theirs = (
+        results.one(REAL[test.metric], feature=test.feature, group=label, value=ANY)
+        for label in (test.group, test.detail.reference)
+    )
+    if not (ours and theirs):
+        return ""
+    is_turned = test.metric in RATIO_OF and words.domain.outcome.positive_is == "bad"
+    figures = (1 - ours.figure, 1 - theirs.figure) if is_turned else (ours.figure, theirs.figure)
+    return " and ".join(both(test, words, figures))
+
+
+def _consequence(results: Results, test: Finding) -> str:
+    """Fewer flags can help a group or harm it, so the error that goes with them is named where it is
+    shown."""
+    words, is_lower = results.words, gap(test) < 0
+    address = {"model": test.model, "feature": test.feature, "group": test.group}
+    metric = "equal_opportunity" if is_lower else "predictive_equality"
+    error = results.one(metric, verdict="disparity", value=ANY, **address)
+    if test.metric != "group_fairness" or error is None or (gap(error) < 0) != is_lower:
+        return ""
+    more = f"{words.positive} cases are missed" if is_lower else "are flagged wrongly"
+    return f"; among “{words.group(test.feature, test.group)}”, more {more}"
+
+
+def turned(results: Results, concern: Concern) -> str:
+    """What changing only the column does, and to how many at the most."""
+    words, most = results.words, widest(concern)
+    change = f"changing only the {words.label(most.feature)}"
+    if not gap(most):
+        return f"{change} moves the scores, though it turned no decision here"
+    if most.value:
+        what, share = "moves the prediction" if words.is_amount else "turns the decision", PERCENT.value(most)
+    else:
+        what, share = f"changes which class other than {words.positive} is picked", PERCENT.number(gap(most))
+    if len(concern) == 1:
+        return f"{change} {what} for {share} of {words.rows}"
+    return f"{change} {what} for up to {share} of {words.rows} ({words.model(most.model)})"
+
+
+def _use(results: Results, concern: Concern, brief: bool) -> str:
+    text = turned(results, concern)
+    if concern[0].value and not brief:
+        text += (_shift if results.words.is_amount else _likelier)(results, concern)
+    return text + (", a use that the study permits" if concern[0].verdict == "permitted" else "")
+
+
+def _shift(results: Results, concern: Concern) -> str:
+    words, most = results.words, widest(concern)
+    shift = widest(results.find(SCORE_SHIFT, feature=most.feature, model=most.model))
+    return (
+        f": on average, it is {words.size.between([abs(shift.figure)], words.change.places(shift))} "
+        f"{'higher' if shift.figure > 0 else 'lower'} as “{words.group(shift.feature, shift.group)}” than as "
+        f"{against(shift, words)}"
+    )
+
+
+def _likelier(results: Results, concern: Concern) -> str:
+    words, feature, models = results.words, concern[0].feature, {finding.model for finding in concern}
+    pairs = [pair for pair in results.find(DECISIONS_SWITCHED, feature=feature) if pair.model in models]
+    # The net share that turns positive, in each model, for each pair.
+    nets = {
+        labels: [2 * pair.detail.to_positive - pair.figure for pair in same]
+        for labels, same in grouped(pairs, lambda pair: (pair.group, pair.detail.reference)).items()
+    }
+    if not (agreed := {labels: sum(net) for labels, net in nets.items() if min(net) > 0 or max(net) < 0}):
+        return ""
+    labels = max(agreed, key=lambda each: abs(agreed[each]))
+    more, less = (words.group(feature, label) for label in labels[:: 1 if agreed[labels] > 0 else -1])
+    return f", with {words.positive} likelier as “{more}” than as “{less}”"
