@@ -14,11 +14,12 @@ from scipy.stats import rankdata
 from auditfolio.experiments.engine import jobs
 from auditfolio.findings import CROSS, RARE, UNKNOWN
 from auditfolio.gates import Gate, evaluate
-from support import Found, analyse, command, opened, published, write_study
+from support import AMOUNT, CLASSES, NO_OUTCOME, Found, analyse, command, opened, published, write_study
 
 SCORES = [{"name": "m", "scores": "score"}]
 ANALYSES = ["performance", "thresholds", "fairness", "slices"]
 SEARCHES = 40
+ERROR_RATES = ("true_positive_rate", "false_positive_rate", "false_negative_rate")
 
 
 def small_groups(sums, people):
@@ -41,7 +42,8 @@ class Reader:
 
     def __init__(self, table):
         self.table, self.people, self.scores = table, pd.factorize(table.person)[0], table.score.to_numpy()
-        self.y, self.flagged = table.y.to_numpy(bool), self.scores >= 0.5
+        self.y, self.flagged = (table.y == 1).to_numpy(), self.scores >= 0.5
+        self.known, self.weights = table.y.notna().to_numpy(), np.array(table.get("w", np.ones(len(table))))
         self.everyone = np.ones(len(table), bool)
         self.outcomes, self.decisions = [], []
         self.labels = functools.cache(self._labels)
@@ -73,28 +75,40 @@ class Reader:
         return rows & (self.turn > np.sort(self.turn[rows])[count - 1]) if count else rows
 
     def count(self, metric, rows, n):
+        """Who has an outcome may be who was approved, so their number is taken as a sum of decisions."""
+        known = rows & self.known
         if metric == "precision":
-            self.decision(rows, n)
-        elif metric in ("true_positive_rate", "false_positive_rate"):
-            self.outcome(rows, n if metric == "true_positive_rate" else rows.sum() - n)
+            self.decision(known, n)
+        elif metric in ERROR_RATES:
+            self.outcome(known, known.sum() - n if metric == "false_positive_rate" else n)
+        if metric in ("base_rate", *ERROR_RATES):
+            assert metric != "base_rate" or n == known.sum()
+            self.decisions.append(rows)
 
     def rate(self, metric, rows, value, n):
+        """The reader is also given the weight of the rows that a rate is among."""
         self.count(metric, rows, n)
-        y, flagged, hits = self.y, self.flagged, (value or 0) * n
+        y, flagged, value = self.y, self.flagged, value or 0
+        weights = self.weights * rows * (self.known | (metric in ("selection_rate", "scoring_rate")))
         if metric == "base_rate":
-            self.outcome(rows, hits)
+            self.outcome(weights, value * weights.sum())
         elif metric == "selection_rate":
-            self.decision(rows, hits)
+            self.decision(weights, value * weights.sum())
+        elif metric == "scoring_rate":
+            # The median may be the threshold.
+            self.decisions.append(weights)
         elif metric == "precision":
-            self.outcome(rows & flagged, hits)
-            self.decision(rows & y, hits)
-        elif metric in ("true_positive_rate", "false_positive_rate"):
-            side, sign = (y, 1) if metric == "true_positive_rate" else (~y, -1)
-            self.decision(rows & side, hits)
-            self.outcome(rows & flagged, hits if sign > 0 else (rows & flagged).sum() - hits)
+            self.outcome(weights * flagged, value * weights @ flagged)
+            self.decision(weights * y, value * weights @ flagged)
+        elif metric in ERROR_RATES:
+            side = ~y if metric == "false_positive_rate" else y
+            hits = (1 - value if metric == "false_negative_rate" else value) * weights @ side
+            self.decision(weights * side, hits)
+            self.outcome(weights * flagged, hits if side is y else weights @ flagged - hits)
         elif metric == "group_error_rate":
-            self.outcome(rows * (1 - 2 * flagged), hits - (rows & flagged).sum())
-            self.decision(rows * (1 - 2 * y), hits - (rows & y).sum())
+            hits = value * weights.sum()
+            self.outcome(weights * (1 - 2 * flagged), hits - weights @ flagged)
+            self.decision(weights * (1 - 2 * y), hits - weights @ y)
 
     def ranks(self, rows, auc):
         ranks, positives = np.zeros(len(rows)), (rows & self.y).sum()
@@ -120,7 +134,9 @@ class Reader:
             elif item.value is None:
                 # Any n that is left must be the group's size, or a count of nobody.
                 assert item.n in (None, 0, self.rows(item).sum()) or metric == "conditional_frequencies"
-                assert not {"rate", "reference_rate", "ratio"} & set(detail) or metric == "impact_ratio"
+                assert not {"rate", "reference_rate", "ratio"} & set(detail) or metric.endswith(
+                    "impact_ratio"
+                )
             elif metric in tests:
                 self.rate(tests[metric], self.rows(item), detail["rate"], item.n)
                 theirs = self.rows(item, detail["reference"], "reference_set_aside")
@@ -138,8 +154,10 @@ class Reader:
             elif metric == "brier":
                 self.outcome(1 - 2 * self.scores, item.value * item.n - (self.scores**2).sum())
                 self.outcome(self.everyone, self.y.sum())
-            elif metric in ("base_rate", "group_error_rate", *tests.values()):
+            elif metric in ("base_rate", "group_error_rate", "scoring_rate", *ERROR_RATES, *tests.values()):
                 self.rate(metric, self.rows(item), item.value, item.n)
+                if metric == "selection_rate" and "hits" in detail:
+                    self.decision(self.rows(item), detail["hits"])
         if curves:
             self.by_score(found, curves)
         return self
@@ -233,6 +251,97 @@ def test_no_small_group_follows_from_what_is_published(seed):
     reader = Reader(table).read(*read_audit(table))
     assert reader.outcomes and reader.decisions
     assert not reader.exposed()
+
+
+def read_fairness(table, **domain):
+    domain = {"models": SCORES, "id": "person", "sensitive": ["sex", "race"]} | domain
+    return analyse("fairness", table, **domain, **({"weights": "w"} if "w" in table else {}))
+
+
+def with_weights(table, seed):
+    """Few values, many, or one value for nearly all of the women beside many for the men."""
+    rng = np.random.default_rng(seed)
+    many = rng.uniform(0.5, 2, len(table))
+    women = (table.sex == "F") & (table.index > table.index[table.sex == "F"][2])
+    return table.assign(w=[rng.choice([1, 3], len(table)), many, np.where(women, 1, many)][seed % 3])
+
+
+def with_some_outcomes(table, seed):
+    """The flagged have one, or all but a few, or half by chance."""
+    chance = np.random.default_rng(seed).random(len(table))
+    known = [(table.score >= table.score.median()), chance > 4 / len(table), chance > 0.5][seed % 3]
+    return table.assign(y=table.y.where(known))
+
+
+# Those with too few of an outcome, once some are removed, are left out.
+SEEDS = [seed for seed in range(15) if 30 < awkward_table(seed).y.sum()]
+
+
+@pytest.mark.parametrize("change", [with_weights, with_some_outcomes])
+@pytest.mark.parametrize("seed", SEEDS)
+def test_none_follows_under_weights_or_where_some_have_no_outcome(change, seed):
+    table = change(awkward_table(seed), seed)
+    assert not Reader(table).read(read_fairness(table), None).exposed()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_none_follows_with_no_outcome(seed):
+    table = with_weights(awkward_table(seed), seed).assign(y=np.nan)
+    found = read_fairness(table.drop(columns="y"), target=NO_OUTCOME, models=[SCORES[0] | {"threshold": 0.5}])
+    reader = Reader(table).read(found, None)
+    assert reader.decisions and not reader.exposed()
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_none_follows_from_all_the_classes_together(seed):
+    table, rng = awkward_table(seed), np.random.default_rng(seed)
+    third = rng.random(len(table)) < 0.25
+    classes = np.where(third, "c", np.where(table.y, "a", "b"))
+    picked = np.where(third != (rng.random(len(table)) < 0.1), "c", np.where(table.score >= 0.5, "a", "b"))
+    found = read_fairness(
+        table.assign(y=classes, picked=picked), target=CLASSES, models=[{"name": "m", "decisions": "picked"}]
+    )
+    readers = [
+        Reader(table.assign(y=classes == name, score=picked == name)).read(found.where(output=name), None)
+        for name in "abc"
+    ]
+    # The unknowns are who is of a and who is of b. Everyone else is of c.
+    for secret in ("outcomes", "decisions"):
+        sums = [
+            np.outer(signs, coefficients).ravel()
+            for reader, signs in zip(readers, ([1, 0], [0, 1], [-1, -1]), strict=True)
+            for coefficients in getattr(reader, secret)
+        ]
+        assert sums and not small_groups(sums, np.tile(readers[0].people, 2))
+
+
+@pytest.mark.parametrize("seed", range(9))
+def test_no_small_groups_amounts_follow(seed):
+    table = awkward_table(seed)
+    table["y"] = table.score + np.random.default_rng(seed).normal(0, 0.2, len(table))
+    table = with_some_outcomes(table, seed) if seed % 2 else with_weights(table, seed)
+    found, reader = read_fairness(table, target=AMOUNT | {"aim": 0.5, "positive_is": "good"}), Reader(table)
+    errors = (table.score - table.y).to_numpy()
+    for metric, values in {
+        "mean_prediction": table.score,
+        "mean_outcome": table.y,
+        "bias": errors,
+        "mae": abs(errors),
+    }.items():
+        for item in (item for item in found.where(metric) if item.value is not None):
+            weights = reader.weights * reader.rows(item) * pd.notna(np.asarray(values))
+            assert np.average(np.nan_to_num(values), weights=weights) == pytest.approx(item.value)
+            (reader.decisions if metric == "mean_prediction" else reader.outcomes).append(weights)
+    assert reader.outcomes and not reader.read(found, None).exposed()
+
+
+def test_the_rows_set_aside_do_not_tell_who_has_an_outcome():
+    table = with_one_of_sex_x(plain_table())
+    found = analyse(
+        "fairness", table.assign(y=table.y.where(table.score >= 0.5)), models=SCORES, sensitive=["sex"]
+    )
+    rates = [found.one("base_rate", group=sex) for sex in "FM"]
+    assert sum(rate.n + (rate.set_aside or 0) for rate in rates) != (table.score[1:] >= 0.5).sum()
 
 
 def test_the_reader_finds_a_person_hidden_behind_many_sums():

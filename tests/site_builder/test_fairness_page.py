@@ -1,3 +1,4 @@
+import csv
 import html
 import re
 
@@ -9,7 +10,18 @@ from auditfolio.findings import Finding
 from auditfolio.site_builder.render import draft_site
 from auditfolio.site_builder.views.fairness.chart import tolerated
 from auditfolio.specs.analyses.fairness import Gap
-from support import command, write_study
+from support import (
+    AMOUNT,
+    CLASSES,
+    NO_OUTCOME,
+    command,
+    grades,
+    loan_risk,
+    loans,
+    prices,
+    true_price,
+    write_study,
+)
 
 
 def pages(folder, groups, **domain):
@@ -20,13 +32,23 @@ def pages(folder, groups, **domain):
         )
         for name, (rows, share) in groups.items()
     )
-    models = [{"name": "m", "scores": "score"}]
-    write_study(folder, table, models=models, sensitive=["s"], analyses=["fairness"], **domain)
+    return built(folder, table, sensitive=["s"], **domain)[:3]
+
+
+def built(folder, table, **domain):
+    """The same, and the lines of the table of counts."""
+    domain = {"models": [{"name": "m", "scores": "score"}], "sensitive": ["sex"]} | domain
+    write_study(folder, table, analyses=["fairness"], **domain)
     assert command("run", folder) == 0
     draft = draft_site(folder / "build/artifacts")
     assert not draft.failed
-    names = "index.md", "results/d/fairness.md", "results/d/model-m.md"
-    return [html.unescape(draft.files[name].decode()) for name in names]
+    card = next(name for name in draft.files if name.startswith("results/d/model-"))
+    texts = [
+        html.unescape(draft.files[name].decode()) for name in ("index.md", "results/d/fairness.md", card)
+    ]
+    assert len(lead(texts[1]).split()) <= 40
+    counts = draft.files["results/d/csv/d-fairness-group.csv"].decode("utf-8-sig")
+    return *texts, {line["Group"]: line for line in csv.DictReader(counts.splitlines())}
 
 
 def lead(page):
@@ -35,7 +57,7 @@ def lead(page):
 
 def test_open_tests_do_not_read_as_clean_and_the_tolerance_is_exact(tmp_path):
     _, page, _ = pages(tmp_path, {"a": (300, 0.3), "b": (200, 0.33)}, tolerance={"difference": 0.025})
-    assert lead(page).startswith("Undecided") and "times the rows" in lead(page)
+    assert lead(page).startswith("Undecided for lack of data") and "times the rows" in lead(page)
     assert "2.5 points" in page.replace("\\", "")
 
 
@@ -59,3 +81,62 @@ def test_the_grey_range_is_within_both_tolerances(base, allowed):
     ratios = dict.fromkeys(("ratio", "ratio_low", "ratio_high"))
     detail = Gap(reference="a", rate=base, reference_rate=base, ratio_of_complements=base > 0.5, **ratios)
     assert tolerated(Finding(metric="group_fairness", detail=detail), 0.05, 0.8) == pytest.approx(allowed)
+
+
+@pytest.mark.parametrize("positive_is", ["good", "bad"])
+def test_a_hiring_audit_is_one_table_and_says_nothing_of_accuracy(tmp_path, positive_is):
+    sizes, picked = {"F": 1000, "M": 1000, "X": 30, "": 70}, {"F": 300, "M": 500, "X": 15, "": 35}
+    chosen = np.concatenate([np.arange(size) < picked[name] for name, size in sizes.items()])
+    score = chosen + np.random.default_rng(0).random(len(chosen))
+    table = pd.DataFrame({"sex": np.repeat(list(sizes), list(sizes.values())), "score": score})
+    model = {
+        "name": "m",
+        "scores": "score",
+        "threshold": 1,
+        "higher_is": "positive" if positive_is == "good" else "negative",
+    }
+    home, page, card, lines = built(
+        tmp_path, table, models=[model], target=NO_OUTCOME | {"positive_is": positive_is}
+    )
+    above = (table.score > table.score.median()).groupby(table.sex).sum()
+    assert [float(cell) for cell in list(lines["F"].values())[2:-1]] == pytest.approx(
+        [1000, 300, 0.3, 0.6, above["F"], above["F"] / 1000, above["F"] / above["M"]], abs=5e-4
+    )
+    assert [line["Under 2%"] for line in lines.values()].count("yes") == 1 and lines["X"]["Under 2%"] == "yes"
+    assert lines["not recorded"]["Rows"] == "70"
+    assert all("an impact ratio of 0.60" in text for text in (home, lead(page), card))
+    assert not re.search("precision|true positive|accura|predict|complian", page, re.IGNORECASE)
+
+
+def test_a_gap_in_amounts_is_told_beside_the_real_one(tmp_path):
+    table = prices(3000)
+    table["score"] = true_price(table) + 20 * (table.sex == "M")
+    _, page, card, _ = built(tmp_path, table, target=AMOUNT | {"unit": "euros"})
+    means = table.groupby("sex")[["score", "y"]].mean().round()
+    assert f"is {means.score['M']:.0f} euros among" in lead(page)
+    assert f"real means are {means.y['M']:.0f} and {means.y['F']:.0f}" in lead(page) and "Bias" in card
+
+
+def test_errors_that_cannot_be_tested_keep_the_audit_from_reading_as_clean(tmp_path):
+    table = loans(30_000).assign(score=loan_risk)
+    home, page, *_ = built(tmp_path, table.assign(y=table.y.where(table.score < 0.5)))
+    assert "Error rates cannot be compared" in lead(page) and 'data-tone="pass"' not in home
+
+
+def test_one_fault_is_not_listed_for_each_class(tmp_path):
+    table = grades(3000)
+    table["picked"] = table.y.mask((table.sex == "M") & (table.index % 2 == 0), "C")
+    home, *_ = built(tmp_path, table, models=[{"name": "m", "decisions": "picked"}], target=CLASSES)
+    assert "It found 1 problem" in home
+
+
+def test_the_rates_of_a_trained_model_do_not_read_as_the_tables(tmp_path):
+    table = loans(4000)
+    table = table.assign(sex=np.where((table.amount > 3000) == (table.index % 9 > 0), "F", "M"))
+    page = built(tmp_path, table, models=["lightgbm"], features=["amount", "job"])[1]
+    assert "predicted" in lead(page) and "the real outcomes are" in lead(page).lower()
+
+
+def test_a_model_card_states_the_impact_ratio_that_failed(tmp_path):
+    groups = {name: (2000, share) for name, share in zip("abcdefg", np.linspace(0.2, 0.8, 7), strict=True)}
+    assert "an impact ratio of 0.25" in pages(tmp_path, groups)[2]

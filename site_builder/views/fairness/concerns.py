@@ -57,6 +57,9 @@ def concerns(results: Results, **fields: object) -> list[Concern]:
         or getattr(test.detail, "open_gap", None)
         or (test.metric == USE and (test.value or test.detail.moves_scores))
     ]
+    if results.words.task == "no_outcome":
+        ratios = {_pair(test) for test in found if test.metric == IMPACT_RATIO.name}
+        found = [test for test in found if test.metric != "group_fairness" or _pair(test) not in ratios]
     # With no outcome the impact ratio is the finding; with amounts, the prediction.
     first_of_all = {"no_outcome": IMPACT_RATIO.name, "regression": "prediction_gap"}.get(results.words.task)
 
@@ -80,6 +83,11 @@ def concerns(results: Results, **fields: object) -> list[Concern]:
         )
 
     return sorted(grouped(found, identity).values(), key=weight, reverse=True)
+
+
+def _pair(test: Finding) -> tuple[object, ...]:
+    """Equal for two tests that say the same of the same two groups."""
+    return test.model, test.feature, test.verdict, frozenset((test.group, test.detail.reference))
 
 
 def of_model(results: Results, model: str) -> list[Concern]:

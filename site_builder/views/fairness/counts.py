@@ -29,7 +29,7 @@ def audit_table(results: Results, model: str) -> Table:
         for ratio, rate in RATIO_OF.items()
         # Where the median makes the decisions, nobody was selected.
         if results.find(rate, model=model) and not (rate == "selection_rate" and words.card(model).is_strict)
-    ] or ["impact_ratio"]
+    ]
     for ratio in ratios:
         header += _headings(results, model, ratio)
     rows = []
@@ -39,7 +39,7 @@ def audit_table(results: Results, model: str) -> Table:
         for total in groups:
             cells = [cell for ratio in ratios for cell in _favoured(results, total, ratio)]
             marks = [
-                Entry("yes" * (rows_of(total) < SMALL_SHARE * everyone)),
+                Entry("yes" if rows_of(total) < SMALL_SHARE * everyone else "no"),
                 Entry(f"{total.set_aside or 0:,}"),
             ]
             size = Entry(COUNT.number(rows_of(total)))
@@ -59,13 +59,16 @@ def audit_table(results: Results, model: str) -> Table:
 
 def _headings(results: Results, model: str, ratio: str) -> list[str]:
     words, direction = results.words, results.words.domain.outcome.positive_is
-    weighted = ", weighted" if words.weighted else ""
     if ratio == "scoring_impact_ratio":
-        side = side_of_median(words, model, favourable=True)
-        return [f"Scored {side}", f"Scoring rate{weighted}", "Scoring impact ratio"]
-    outcome = words.favourable if direction else words.positive
-    number = f"Selected: {outcome}" if words.task == "no_outcome" else f"Predicted {outcome}"
-    return [number, f"{'Share' if direction == 'bad' else 'Selection rate'}{weighted}", "Impact ratio"]
+        number = f"Scored {side_of_median(words, model, favourable=True)}"
+        rate, last = "Scoring rate", "Scoring impact ratio"
+    else:
+        outcome = words.favourable if direction else words.positive
+        number = f"Selected: {outcome}" if words.task == "no_outcome" else f"Predicted {outcome}"
+        rate, last = "Selection rate", "Impact ratio"
+    # The findings of these names are of the positive side.
+    rate = f"Favourable {rate.lower()}" if direction == "bad" else rate
+    return [number, rate + ", weighted" * bool(words.weighted), last]
 
 
 def _favoured(results: Results, total: Finding, metric: str) -> list[Entry]:

@@ -54,8 +54,8 @@ WHY_NOT = {
 }
 # Beyond this, the number says only that no study will have the rows.
 MOST_TIMES = 100
-# Whole percents of a smaller rate would not give its impact ratio.
-SMALL_RATE = 0.1
+# Whole percents of smaller rates would not give their ratio.
+SMALL_RATE = 0.2
 
 
 def share_given(outcome: str, words: Words) -> str:
@@ -109,9 +109,10 @@ def sides(test: Finding) -> tuple[float, float] | None:
 
 def places_of(test: Finding, words: Words) -> int:
     """The decimals of its two sides."""
-    if test.metric in RATIO_OF:
-        return int(min(test.detail.rate, test.detail.reference_rate) < SMALL_RATE)
-    return (words.change if test.metric in MEAN_OF else CHANGE).places(test)
+    if test.metric in MEAN_OF:
+        return words.change.places(test)
+    least = int(max(test.detail.rate, test.detail.reference_rate) < SMALL_RATE)
+    return least if test.metric in RATIO_OF else max(least, CHANGE.places(test))
 
 
 def both(test: Finding, words: Words, figures: tuple[float, float]) -> list[str]:

@@ -4,15 +4,24 @@ from auditfolio.findings import Finding
 from auditfolio.site_builder.results import ANY, Results, grouped
 from auditfolio.site_builder.text.numbers import PERCENT, RATIO
 from auditfolio.site_builder.views.fairness.concerns import Concern, gap, widest
-from auditfolio.site_builder.views.fairness.sentences import USE, against, both, compared, direction, sides
+from auditfolio.site_builder.views.fairness.sentences import (
+    USE,
+    against,
+    both,
+    compared,
+    direction,
+    places_of,
+    sides,
+    style_of,
+)
 from auditfolio.specs.analyses.fairness import DECISIONS_SWITCHED, RATIO_OF, SCORE_SHIFT
 
 # The outcomes that go with each test of what a model gives.
 REAL = {"group_fairness": "base_rate", "impact_ratio": "base_rate", "prediction_gap": "mean_outcome"}
 
 
-def state(results: Results, concern: Concern, brief: bool = False) -> str:
-    """Its figures are those of the model with the widest gap. `brief` leaves out all that it can."""
+def state(results: Results, concern: Concern, brief: bool = False, with_real: bool = True) -> str:
+    """Its figures are those of the model with the widest gap. `brief` leaves out what follows from them."""
     words, test = results.words, widest(concern)
     models = words.models(finding.model for finding in concern)
     if test.metric == USE:
@@ -23,12 +32,12 @@ def state(results: Results, concern: Concern, brief: bool = False) -> str:
     ours, theirs = both(test, words, figures)
     members, model = words.members(test.feature, test.group), words.model(test.model)
     if len(concern) > 1:
-        model += f" (the widest of {len(concern)} models' gaps)"
+        model += f" (worst of {len(concern)} models)"
     text = f"For {model}, {compared(test, words)} is {ours} among {members}, "
     text += f"against {theirs} among {against(test, words)}"
     if test.metric in RATIO_OF:
         return f"{text} (an impact ratio of {RATIO.value(test)}){ending}"
-    if not brief and (figures_of_table := real(results, test)):
+    if with_real and (figures_of_table := real(results, test)):
         text += (
             f" (the real {'means' if test.metric == 'prediction_gap' else 'rates'} are {figures_of_table})"
         )
@@ -48,7 +57,7 @@ def real(results: Results, test: Finding) -> str:
         return ""
     is_turned = test.metric in RATIO_OF and words.domain.outcome.positive_is == "bad"
     figures = (1 - ours.figure, 1 - theirs.figure) if is_turned else (ours.figure, theirs.figure)
-    return " and ".join(both(test, words, figures))
+    return " and ".join(style_of(test.metric, words).number(one, places_of(test, words)) for one in figures)
 
 
 def _consequence(results: Results, test: Finding) -> str:
@@ -70,10 +79,9 @@ def turned(results: Results, concern: Concern) -> str:
     change = f"changing only the {words.label(most.feature)}"
     if not gap(most):
         return f"{change} moves the scores, though it turned no decision here"
-    if most.value:
-        what, share = "moves the prediction" if words.is_amount else "turns the decision", PERCENT.value(most)
-    else:
-        what, share = f"changes which class other than {words.positive} is picked", PERCENT.number(gap(most))
+    what = "moves the prediction" if words.is_amount else "turns the decision"
+    what = what if most.value else f"changes which class other than {words.positive} is picked"
+    share = PERCENT.number(gap(most), 0 if gap(most) == 1 else PERCENT.places(most))
     if len(concern) == 1:
         return f"{change} {what} for {share} of {words.rows}"
     return f"{change} {what} for up to {share} of {words.rows} ({words.model(most.model)})"

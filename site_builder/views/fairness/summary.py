@@ -81,12 +81,14 @@ def _leads(results: Results, fields: dict[str, object]) -> Iterator[str]:
     if not undecided:
         opening = f"Every gap {'that could be tested ' * bool(unseen)}by {by} is within tolerance."
         caveat = unseen or "That does not show that a model is fair."
-        yield f"{opening} {state(results, found[0], brief=True) if found and not unseen else caveat}"
+        if found and not unseen:
+            caveat = state(results, found[0], brief=True, with_real=False)
+        yield f"{opening} {caveat}"
     elif found:
         yield from (
             f"Undecided: {count} are open. {state(results, found[0], brief)}" for brief in (False, True)
         )
-        yield state(results, found[0], brief=True)
+        yield state(results, found[0], brief=True, with_real=False)
     elif any(getattr(test.detail, "one_decision", False) for test in undecided):
         yield f"Undecided: nearly all {results.words.rows} get one decision, so {count} by {by} cannot pass."
     else:
@@ -104,6 +106,7 @@ def _of_failures(results: Results, failed: list[Concern], tests: list[Finding]) 
     gaps, uses = ([each for each in failed if (each[0].metric == USE) == is_use] for is_use in (False, True))
     first = uses[0] if uses and not (gaps and is_named(gaps[0][0])) else gaps[0]
     full, brief = (state(results, first, brief) for brief in (False, True))
+    bare = state(results, first, brief=True, with_real=False)
     counts = Counter(test.verdict for test in tests)
     count = f"{counts['disparity']:,} of {counted(len(tests), 'test')} found a disparity"
     undecided = counts["inconclusive"] + counts["too_few"]
@@ -111,14 +114,16 @@ def _of_failures(results: Results, failed: list[Concern], tests: list[Finding]) 
     if uses and first is not uses[0]:
         use = turned(results, uses[0])
         yield from (f"{text} C{use[1:]}." for text in (full, brief))
-        yield f"{brief} The {words.label(uses[0][0].feature)} itself is used."
+        yield from (
+            f"{text} The {words.label(uses[0][0].feature)} column itself is used." for text in (brief, bare)
+        )
     elif not words.card(first[0].model).supplied and (outcomes := real(results, widest(first))):
-        yield f"{brief} That model was trained for this audit; the table itself has {outcomes}."
-        yield f"{brief} The table itself has {outcomes}."
+        yield f"{bare} That model was trained for this audit; the real outcomes are {outcomes}."
+        yield f"{bare} The real outcomes are {outcomes}."
     else:
         yield f"{full} {count} by {_labels(results, [concern[0] for concern in failed], 'or')}{still}."
         yield from (f"{full} {count}{still}.", f"{brief} {count}.")
-    yield brief
+    yield from (brief, bare)
 
 
 def _labels(results: Results, tests: list[Finding], last: str) -> str:
