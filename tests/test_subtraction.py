@@ -267,14 +267,14 @@ def with_weights(table, seed):
 
 
 def with_some_outcomes(table, seed):
-    """The flagged have one, or all but a few, or half by chance."""
+    """The flagged have one, or all but 25, or half by chance."""
     chance = np.random.default_rng(seed).random(len(table))
-    known = [(table.score >= table.score.median()), chance > 4 / len(table), chance > 0.5][seed % 3]
+    known = [(table.score >= table.score.median()), chance > np.sort(chance)[24], chance > 0.5][seed % 3]
     return table.assign(y=table.y.where(known))
 
 
 # Those with too few of an outcome, once some are removed, are left out.
-SEEDS = [seed for seed in range(15) if 30 < awkward_table(seed).y.sum()]
+SEEDS = [seed for seed in range(15) if awkward_table(seed).y.sum() > 30]
 
 
 @pytest.mark.parametrize("change", [with_weights, with_some_outcomes])

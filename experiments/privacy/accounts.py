@@ -10,6 +10,7 @@ import pandas as pd
 from auditfolio.experiments.data.design import Design
 from auditfolio.experiments.privacy.cells import Cells
 from auditfolio.experiments.privacy.ledger import Ledger
+from auditfolio.experiments.privacy.weights import entered_weights
 
 # With a larger share of its people set aside, a figure would no longer speak for its group.
 MAX_SET_ASIDE = 0.25
@@ -17,11 +18,6 @@ MAX_SET_ASIDE = 0.25
 SEED = 0
 # For a group of this many rows, the ledgers try hard. Smaller ones would use up the room that this makes.
 LARGE = 50
-
-# A rate is a weighted sum, and its n a plain one. Where many rows share a weight, the two can cancel but for
-# a
-# few people, so both are entered. With more weights than this, they differ all over a group.
-FEW_WEIGHTS = 100
 
 Sums = Sequence[np.ndarray]
 
@@ -33,6 +29,8 @@ class Release:
     members: np.ndarray
     tiers: np.ndarray = field(repr=False)
     level: int = 0
+    # Where `members` are only those with an outcome, all of the group. Having one often tells the decision.
+    group: np.ndarray | None = field(default=None, repr=False)
 
     @property
     def rows(self) -> np.ndarray:
@@ -40,23 +38,32 @@ class Release:
 
     @property
     def set_aside(self) -> int:
-        return len(self.members) - len(self.rows)
+        """Of all the group: to count only those with an outcome would be a sum over the people set aside."""
+        return len(self.whole.members) - len(self.whole.rows)
+
+    @property
+    def whole(self) -> "Release":
+        """With the rows that have no outcome."""
+        return self if self.group is None else Release(self.group, self.tiers, self.level)
 
     def among(self, marked: np.ndarray) -> "Release":
         return replace(self, members=self.members[marked[self.members]])
+
+    def with_outcome(self, labelled: np.ndarray) -> "Release":
+        return replace(self.among(labelled), group=self.members)
 
 
 class Accounts:
     """Takes offers of sums. Each sum is given by its coefficient for every held-out row, as a mask or as
     numbers, and runs over the rows of a release. `distinguish` must have seen both rows and coefficients."""
 
-    def __init__(self, design: Design, try_hard: bool = True) -> None:
+    def __init__(self, design: Design, try_hard: bool = True, groups: Sequence[np.ndarray] = ()) -> None:
         self._try_hard = try_hard
         self._tiers, self._last_tier = _tiers(design.people)
         self._cells = Cells.of(design.people).split(self._tiers)
-        self._weights = None
-        if design.weights is not None and len(np.unique(design.weights)) <= FEW_WEIGHTS:
-            self._weights, self._cells = design.weights, self._cells.split(design.weights)
+        self._weights = entered_weights(design.weights, [np.arange(len(design)), *groups])
+        if self._weights is not None:
+            self._cells = self._cells.split(self._weights)
         self._outcomes = self._decisions = Ledger.empty(self._cells)
 
     def branch(self) -> "Accounts":
@@ -83,8 +90,12 @@ class Accounts:
         first = self._outcomes.admit(self._vectors(inside, outcomes), hard)
         if first is None:
             return False
-        same = outcomes is decisions and self._outcomes is self._decisions
-        second = first if same else self._decisions.admit(self._vectors(inside, decisions), hard)
+        if outcomes is decisions and self._outcomes is self._decisions and release.group is None:
+            second: Ledger | None = first
+        else:
+            # The number with an outcome is a sum of decisions over all of the group.
+            counted = [] if release.group is None else [self._inside(release.whole)]
+            second = self._decisions.admit(self._vectors(inside, decisions) + counted, hard)
         if second is None:
             return False
         self._outcomes, self._decisions = first, second

@@ -64,7 +64,8 @@ class Disclosure:
         self._by_outcome = [self._y, ~self._y] if dataset.task == "binary" else [self._all]
         self.everyone = Released(np.arange(len(test)))
         self._groups = {grouping.name: _members(grouping) for grouping in dataset.groupings}
-        self._accounts = Accounts(test.design, sum(map(len, self._groups.values())) <= FEW_GROUPS)
+        members = [group.members for groups in self._groups.values() for group in groups]
+        self._accounts = Accounts(test.design, len(members) <= FEW_GROUPS, members)
         self.has_brier = False
         # Each row's line and column in a confusion matrix of classes, if one may be published.
         self.matrix: Classes | None = None
@@ -103,7 +104,7 @@ class Disclosure:
             return
         group.totals = self._accounts.release(start, decisions=totals)
         # Who has an outcome often tells the decision, so their number is a sum of decisions too.
-        if group.totals and len((known := group.totals.among(self._labelled)).members):
+        if group.totals and len((known := group.totals.with_outcome(self._labelled)).members):
             group.outcomes = self._accounts.release(known, totals, totals)
 
     def _release_matrix(self, classes: Classes) -> None:
