@@ -114,9 +114,8 @@ def _of_failures(results: Results, failed: list[Concern], tests: list[Finding]) 
     if uses and first is not uses[0]:
         use = turned(results, uses[0])
         yield from (f"{text} C{use[1:]}." for text in (full, brief))
-        yield from (
-            f"{text} The {words.label(uses[0][0].feature)} column itself is used." for text in (brief, bare)
-        )
+        does = "moves predictions" if words.is_amount else "turns some decisions"
+        yield from (f"{text} The {words.label(uses[0][0].feature)} alone {does}." for text in (brief, bare))
     elif not words.card(first[0].model).supplied and (outcomes := real(results, widest(first))):
         yield f"{bare} That model was trained for this audit; the real outcomes are {outcomes}."
         yield f"{bare} The real outcomes are {outcomes}."
