@@ -21,7 +21,7 @@ from auditfolio.privacy_limits import MIN_PEOPLE
 from auditfolio.specs.analyses.fairness import MEAN_OF, RATE_OF, RATIO_OF, Comparison, Counted, Tolerances
 
 BY_CONSTRUCTION = (
-    "Nearly all rows that have an outcome got one decision, so this test's result would be fixed in advance."
+    "Nearly all rows that have an outcome got one decision, so the result would be fixed in advance."
 )
 # What each test compares.
 MEASURE_OF = RATE_OF | {bands.TEST: "base_rate"} | MEAN_OF | RATIO_OF

@@ -21,6 +21,8 @@ MARKS = {
 }
 # In pixels: a group's line, and a line of a heading. In letters: as wide as a phone allows.
 LINE_HEIGHT, HEADING_HEIGHT, HEADING_WIDTH = 21, 15, 42
+# How far an endless range runs beyond the last mark.
+OVERHANG = 1.5
 
 
 def rates_chart(results: Results, feature: str, card: ModelCard, of_means: bool = False) -> Chart:
@@ -54,6 +56,7 @@ def rates_chart(results: Results, feature: str, card: ModelCard, of_means: bool 
         for verdict in MARKS
         if (same := [(line, test) for line, test in lines if test.verdict == verdict])
     ]
+    furthest = max((end for _, test in lines for end in _placed(test)), default=0)
     scale = (
         axis(f"the group less the reference, in {words.change_unit}")
         if of_means
@@ -64,7 +67,7 @@ def rates_chart(results: Results, feature: str, card: ModelCard, of_means: bool 
         105 + LINE_HEIGHT * len(labels),
         xaxis=scale,
         yaxis=label_axis(labels, showgrid=False, ticklabelstandoff=6),
-        shapes=[shape for line, test in lines for shape in _allowed(results, line, test)],
+        shapes=[shape for line, test in lines for shape in _allowed(results, line, test, furthest)],
         annotations=headings,
         showlegend=True,
     )
@@ -84,12 +87,14 @@ def tolerated(test: Finding[Rates], difference: float, ratio: float) -> tuple[fl
     return max(low, base - difference), min(high, base + difference)
 
 
-def _allowed(results: Results, line: int, test: Finding) -> list[Json]:
+def _allowed(results: Results, line: int, test: Finding, furthest: float) -> list[Json]:
     if isinstance(test.detail, MeanGap):
         low, base, high = -limit(results), 0.0, limit(results)
     else:
         ends = tolerated(test, results.plot["difference"], results.plot["ratio"])
         low, high, base = (PERCENT.scale * rate for rate in (*ends, test.detail.reference_rate))
+        # An impact ratio has no upper limit, and a range up to 100% would squeeze small rates together.
+        high = high if isinstance(test.detail, Gap) else min(high, max(furthest, base) * OVERHANG)
     row = {"y0": line - 0.5, "y1": line + 0.5, "layer": "below"}
     return [
         row | {"type": "rect", "x0": low, "x1": high, "fillcolor": FAINT, "line": {"width": 0}},

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from auditfolio.findings import UNKNOWN, Finding
-from auditfolio.site_builder.badges import badge, is_problem
+from auditfolio.site_builder.badges import badge
 from auditfolio.site_builder.results import ANY, Results
 from auditfolio.site_builder.tables import NOT_TESTED, Entry, Table, entry
 from auditfolio.site_builder.text.numbers import COUNT, PERCENT, RATIO, WITHHELD, listed
@@ -78,7 +78,8 @@ def _favoured(results: Results, total: Finding, metric: str) -> list[Entry]:
     last = BLANK
     if ratio:
         text = WITHHELD if ratio.withheld else RATIO.number(ratio.value, RATIO_PLACES)
-        last = Entry(text, verdict=badge(ratio) if is_problem(ratio) else None)
+        # One test's pass would read as the group's.
+        last = Entry(text, verdict=None if ratio.verdict == "within_tolerance" else badge(ratio))
     if rate is None or rate.value is None or rate.n is None:
         return [Entry(WITHHELD), Entry(WITHHELD), last]
     share, hits = rate.value, rate.detail.hits if results.words.weighted else round(rate.value * rate.n)

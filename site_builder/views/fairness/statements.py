@@ -36,7 +36,9 @@ def state(results: Results, concern: Concern, brief: bool = False, with_real: bo
     text = f"For {model}, {compared(test, words)} is {ours} among {members}, "
     text += f"against {theirs} among {against(test, words)}"
     if test.metric in RATIO_OF:
-        return f"{text} (an impact ratio of {RATIO.value(test)}){ending}"
+        # Just under the limit, it must not be printed as the limit.
+        places = RATIO.usual + (RATIO.value(test) == RATIO.number(results.plot["ratio"]))
+        return f"{text} (an impact ratio of {RATIO.number(test.value, places)}){ending}"
     if with_real and (figures_of_table := real(results, test)):
         text += (
             f" (the real {'means' if test.metric == 'prediction_gap' else 'rates'} are {figures_of_table})"
@@ -95,11 +97,14 @@ def _use(results: Results, concern: Concern, brief: bool) -> str:
 
 
 def _shift(results: Results, concern: Concern) -> str:
-    words, most = results.words, widest(concern)
-    shift = widest(results.find(SCORE_SHIFT, feature=most.feature, model=most.model))
+    words, models = results.words, {finding.model for finding in concern}
+    shift = widest(
+        [item for item in results.find(SCORE_SHIFT, feature=concern[0].feature) if item.model in models]
+    )
     return (
-        f": on average, it is {words.size.between([abs(shift.figure)], words.change.places(shift))} "
-        f"{'higher' if shift.figure > 0 else 'lower'} as “{words.group(shift.feature, shift.group)}” than as "
+        f": on average, {words.model(shift.model)} predicts "
+        f"{words.size.between([abs(shift.figure)], words.change.places(shift))} "
+        f"{'more' if shift.figure > 0 else 'less'} as “{words.group(shift.feature, shift.group)}” than as "
         f"{against(shift, words)}"
     )
 

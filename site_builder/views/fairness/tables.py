@@ -197,8 +197,9 @@ def switches(results: Results, feature: str) -> list[Table]:
 
     def label(finding: Finding) -> str:
         if finding.metric == USE:
-            return "Any change of the prediction" if words.is_amount else "To any other group"
-        return f"{words.group(feature, finding.detail.reference)} → {words.group(feature, finding.group)}"
+            return "The prediction, as any other group" if words.is_amount else "To any other group"
+        pair = f"{words.group(feature, finding.detail.reference)} → {words.group(feature, finding.group)}"
+        return f"The decision, {pair}" if words.is_amount and finding.metric != SCORE_SHIFT.name else pair
 
     def cell(finding: Finding) -> Entry:
         if finding.metric == USE:
