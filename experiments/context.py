@@ -13,6 +13,9 @@ from auditfolio.experiments.privacy.disclosure import Disclosure, disclosure_of
 from auditfolio.findings import Finding
 
 RARE_DECISION = 0.01
+# Of the rows with one decision, so few have an outcome, beside those with the other, that they are
+# exceptions.
+SELDOM_KNOWN = 0.1
 S = TypeVar("S", covariant=True)
 
 
@@ -98,6 +101,15 @@ class Context(Generic[S]):
         positive = test.design[known].mean(test.y[known]) if self.dataset.task == "binary" else 0.5
         given, due = (flagged, positive) if flagged < 0.5 else (1 - flagged, 1 - positive)
         return bool(given < min(RARE_DECISION, due / 2))
+
+    @property
+    def outcome_follows_decision(self) -> bool:
+        """As with declined applicants. Error rates are then true by construction."""
+        labelled, flagged = self.dataset.test.labelled, self.model.decisions
+        if labelled.all() or flagged.all() or not flagged.any():
+            return False
+        less, more = sorted(labelled[side].mean() for side in (flagged, ~flagged))
+        return bool(less < SELDOM_KNOWN * more)
 
     def need_model(self) -> None:
         if self.model.scorer is None:

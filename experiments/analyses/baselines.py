@@ -6,14 +6,17 @@ from typing import Any
 import numpy as np
 
 from auditfolio.experiments.context import Context, NotApplicable, Result
+from auditfolio.experiments.models.classes import ClassChance
 from auditfolio.experiments.models.fast.leaf_sets import LEAF
 from auditfolio.experiments.models.model import Model
-from auditfolio.experiments.privacy.accounts import Accounts
+from auditfolio.experiments.privacy.accounts import Accounts, Release
 from auditfolio.experiments.privacy.score_sums import offer_auc
-from auditfolio.experiments.privacy.withholding import released_rate, withheld
+from auditfolio.experiments.privacy.withholding import released_rate, set_aside, withheld
 from auditfolio.experiments.stats import intervals
-from auditfolio.experiments.stats.measures import AUC
+from auditfolio.experiments.stats.measures import ACCURACY, AUC, Measure
+from auditfolio.experiments.stats.verdicts import MIN_ROWS
 from auditfolio.findings import Finding
+from auditfolio.privacy_limits import MIN_PEOPLE
 from auditfolio.specs.analyses.baselines import Part
 from auditfolio.specs.details import Condition
 from auditfolio.specs.settings import Settings
@@ -23,44 +26,69 @@ Covered = tuple[np.ndarray, list[Condition]]
 
 
 def run(context: Context[Settings]) -> Result:
-    test, models = context.dataset.test, _baselines(context)
-    with_auc = _with_auc(context, context.disclosure_for(None).accounts())
+    models, measure, model = _baselines(context), _measure(context), context.model
+    if measure is AUC and not model.card.has_scores:
+        raise NotApplicable("Only decisions were supplied, and models are compared by how their scores rank.")
+    test, rows, everyone = context.dataset.test, context.disclosure.judged, context.disclosure.everyone
+    released = _released(context, context.disclosure_for(None).accounts())
     findings = []
     for name, baseline in models.items():
-        gain = AUC.lead(test.y, context.model.scores, baseline.scores, test.design)
+        own, other = (_answers(each, measure)[rows] for each in (model, baseline))
+        gain = measure.lead(test.y[rows], own, other, test.design[rows])
         verdict = "better" if gain.low > 0 else "worse" if gain.high < 0 else "inconclusive"
-        if name != context.model.card.name or context.model.card.supplied:
-            finding = gain.finding("auc_gain", group=name, verdict=verdict)
-            # The gain and either AUC would give the other.
-            findings.append(
-                finding if name in with_auc and context.disclosure.everyone.auc else withheld(finding)
-            )
+        if name != model.card.name or model.card.supplied:
+            finding = gain.finding(f"{measure.name}_gain", group=name, verdict=verdict)
+            # The gain and either model's figure would give the other.
+            is_released = name in released and (everyone.auc if measure is AUC else everyone.by_score)
+            findings.append(finding if is_released else withheld(finding))
     return Result(findings)
 
 
 def run_on_table(context: Context[Settings]) -> Result:
-    """The readable models themselves, each shown whole."""
-    test, models, accounts = context.dataset.test, _baselines(context), context.disclosure.accounts()
-    with_auc = _with_auc(context, accounts)
-    aucs = [
-        intervals.auc(test.y, model.scores, test.design).finding("auc", group=name)
-        for name, model in models.items()
-    ]
-    tree, leaves = _tree(context, models["tree"].fast)
-    findings = [
-        *(auc if auc.group in with_auc else withheld(auc) for auc in aucs),
-        *_shapes(context, models["gam"].fast),
+    """The readable models themselves. Each is shown whole; with several classes, for each class."""
+    models, accounts = _baselines(context), context.disclosure.accounts()
+    released = _released(context, accounts)
+    merits = (_merit(context, model).updated(group=name) for name, model in models.items())
+    findings = [merit if merit.group in released else withheld(merit) for merit in merits]
+    if context.dataset.task == "multiclass":
+        return Result(findings)
+    tree, leaves = _tree(context, _readable(models["tree"]))
+    findings += [
+        *_shapes(context, _readable(models["gam"])),
         *_covered(context, accounts, "leaf", models["tree"], leaves),
-        *_covered(context, accounts, "rule", models["rules"], _rules(context, models["rules"].fast)),
+        *_covered(context, accounts, "rule", models["rules"], _rules(context, _readable(models["rules"]))),
     ]
     return Result(findings, {"tree": tree})
 
 
-def _with_auc(context: Context[Settings], accounts: Accounts) -> set[str]:
-    """The baselines whose AUC may be published."""
-    everyone, y = accounts.whole(np.arange(len(context.dataset.test))), context.dataset.test.y
+def _measure(context: Context[Settings]) -> Measure:
+    return next(iter(context.task.measures), ACCURACY)
+
+
+def _answers(model: Model, measure: Measure) -> np.ndarray:
+    return model.decisions if measure is ACCURACY else model.scores
+
+
+def _merit(context: Context[Settings], model: Model) -> Finding:
+    test, rows, measure = context.dataset.test, context.disclosure.judged, _measure(context)
+    y, answers, design = test.y[rows], _answers(model, measure)[rows], test.design[rows]
+    if measure is ACCURACY:
+        return intervals.rate(answers == y, design).finding(measure.name)
+    return (intervals.auc if measure is AUC else measure.estimate)(y, answers, design).finding(measure.name)
+
+
+def _readable(model: Model) -> Any:
+    """For one class, its own model, before the chances of all are scaled to add up to 1."""
+    return model.fast.own if isinstance(model.fast, ClassChance) else model.fast
+
+
+def _released(context: Context[Settings], accounts: Accounts) -> set[str]:
+    """The baselines whose measure may be published."""
+    everyone, y = context.disclosure.everyone.outcomes, context.dataset.test.y
     return {
-        name for name, model in context.baselines.items() if offer_auc(accounts, everyone, model.scores, y)
+        name
+        for name, model in context.baselines.items()
+        if everyone and (_measure(context) is not AUC or offer_auc(accounts, everyone, model.scores, y))
     }
 
 
@@ -74,20 +102,23 @@ def _baselines(context: Context[Settings]) -> dict[str, Any]:
 
 
 def _shapes(context: Context[Settings], gam: Any) -> Iterator[Finding]:
+    design = context.dataset.test.design
     for column, shape, values in zip(
         context.dataset.features, gam.encode.shapes, context.dataset.test.x.T, strict=True
     ):
         terms = gam.slope * shape(values)
         points = np.append(shape.points, np.nan) if column.has_gaps else shape.points
-        yield Finding(metric="spread", feature=column.name, value=terms.std(), n=len(values))
-        for point, term in zip(points, gam.slope * shape(points) - terms.mean(), strict=True):
+        yield Finding(
+            metric="spread", feature=column.name, value=design.variance(terms) ** 0.5, n=len(values)
+        )
+        for point, term in zip(points, gam.slope * shape(points) - design.mean(terms), strict=True):
             yield Finding(metric="shape", feature=column.name, at=column.cell(point), value=term)
 
 
 def _covered(
     context: Context[Settings], accounts: Accounts, metric: str, model: Model, parts: list[Covered]
 ) -> list[Finding]:
-    """The outcome rate in each leaf or rule."""
+    """The mean outcome in each leaf or rule."""
     test, everyone = context.dataset.test, [np.ones(len(context.dataset.test), bool)]
     # The study may audit this model too, and then its curves are sums over the same parts.
     ledgers = context.disclosure_for(model).accounts(), accounts
@@ -96,17 +127,30 @@ def _covered(
     findings = {}
     # The small first, since the large can spare people.
     for number, (rows, asked) in sorted(enumerate(parts, 1), key=lambda part: part[1][0].sum()):
-        members = np.flatnonzero(rows)
+        members = np.flatnonzero(rows & test.labelled)
         attempts = accounts.attempts(accounts.whole(members), everyone)
         release = next(
             (kept for kept in attempts if all(each.offer(kept, everyone) for each in ledgers)), None
         )
-        chance = float(model.predict(test.x[members[:1]])[0]) if rows.any() else None
-        detail = Part(conditions=asked, support=rows.mean(), chance=chance)
-        findings[number] = released_rate(
-            metric, test.y, test.design, members, release, at=number, detail=detail
-        )
+        chance = float(_readable(model)(test.x[[rows.argmax()]])[0]) if rows.any() else None
+        detail = Part(conditions=asked, support=test.design.mean(rows), chance=chance)
+        findings[number] = _mean_outcome(context, metric, members, release).updated(at=number, detail=detail)
     return [findings[number] for number in sorted(findings)]
+
+
+def _mean_outcome(
+    context: Context[Settings], metric: str, members: np.ndarray, release: Release | None
+) -> Finding:
+    test, column = context.dataset.test, context.dataset.outcome
+    if not context.dataset.is_amount:
+        return released_rate(metric, test.y, test.design, members, release)
+    blank = Finding(metric=metric, n=len(members), verdict="too_few" if len(members) < MIN_ROWS else None)
+    if test.design[members].head_count < MIN_PEOPLE:
+        return blank.updated(verdict="too_few")
+    if release is None:
+        return blank.updated(withheld=True)
+    mean = intervals.mean(column.moderated(test.y[release.rows]), test.design[release.rows])
+    return mean.finding(metric, verdict=blank.verdict, **set_aside(release))
 
 
 def _tree(context: Context[Settings], tree: Any) -> tuple[dict[str, Any], list[Covered]]:

@@ -7,8 +7,10 @@ import numpy as np
 from auditfolio.experiments.context import Context, NotApplicable, Result
 from auditfolio.experiments.data.dataset import Grouping
 from auditfolio.experiments.data.design import Design
+from auditfolio.experiments.privacy.disclosure import Released
 from auditfolio.experiments.privacy.withholding import released_rate
 from auditfolio.experiments.stats import intervals
+from auditfolio.experiments.stats.calibration import score_bands
 from auditfolio.experiments.stats.intervals import Estimate
 from auditfolio.findings import Finding
 from auditfolio.privacy_limits import MIN_GROUP_BY_THRESHOLD, ROUNDING
@@ -17,21 +19,29 @@ from auditfolio.specs.settings import Settings
 
 CUTS = 25
 ROWS_A_CUT = 30
-# A rounded count of positives, and another of negatives, are each off by about half a step at most.
-ROUNDING_ERROR = ROUNDING
+# A rounded count is off by about half a step at most.
+ROUNDING_ERROR = ROUNDING / 2
 
+# The released rows of a group: its `positives`, its `negatives`, and those whose outcome is `unknown`.
+Sides = dict[str, np.ndarray]
 Counts = dict[str, dict[str, Any]]
 
 
 def run(context: Context[Settings]) -> Result:
     test, model, everyone = context.dataset.test, context.model, context.disclosure.everyone
+    if not model.card.has_scores:
+        raise NotApplicable("Only decisions were supplied, so there is no threshold to move.")
     if model.card.threshold is None:
         raise NotApplicable("The model decides by a rule of its own, which is no cut of its scores.")
-    bands = context.disclosure.bands(min(CUTS, len(test) // ROWS_A_CUT))
-    if not (bands.max() and everyone.by_score):
+    has_errors = bool(test.labelled.any()) and not context.outcome_follows_decision
+    most = min(CUTS, len(test) // ROWS_A_CUT)
+    # Without errors, no outcome is summed, and every count is rounded.
+    bands = context.disclosure.bands(most) if has_errors else score_bands(model.scores, most)
+    sides = _sides(context, everyone, has_errors)
+    if not (bands.max() and sides):
+        lacking = "too few of one outcome, " * has_errors
         raise NotApplicable(
-            "There are too few rows, too few of one outcome, or too few different scores, to try other "
-            "thresholds."
+            f"There are too few rows, {lacking}or too few different scores, to try other thresholds."
         )
     between = [
         (model.scores[bands == band].max() + model.scores[bands == band + 1].min()) / 2
@@ -44,23 +54,31 @@ def run(context: Context[Settings]) -> Result:
     flagged = model.scores >= cuts[:, None]
     flagged[current] = model.decisions
     shown = [_as_the_user_knows(context, cut) for cut in cuts]
+    counts = _counts(flagged, sides, test.design)
+    if has_errors:
+        findings = [
+            released_rate(
+                "accuracy",
+                line == test.y,
+                test.design,
+                np.flatnonzero(test.labelled),
+                everyone.confusion if index == current else everyone.by_score,
+            )
+            for index, line in enumerate(flagged)
+        ]
+    else:
+        shares = _rates(counts, test.design, intervals.ALPHA)
+        shares[current] = intervals.rate(model.decisions, test.design)
+        findings = [share.finding("selection_rate") for share in shares]
     findings = [
-        released_rate(
-            "accuracy",
-            line == test.y,
-            test.design,
-            everyone.members,
-            everyone.confusion if index == current else everyone.by_score,
-            at=at,
-            detail=InUse(current=index == current),
-        )
-        for index, (line, at) in enumerate(zip(flagged, shown, strict=True))
+        finding.updated(at=shown[index], detail=InUse(current=index == current))
+        for index, finding in enumerate(findings)
     ]
     attributes = []
     for grouping in context.dataset.single_groupings:
-        members = _large_groups(context, grouping)
+        members = _large_groups(context, grouping, has_errors)
         if len(members) > 1:
-            groups = {label: _counts(flagged[:, rows], test.y[rows]) for label, rows in members.items()}
+            groups = {label: _counts(flagged, own, test.design) for label, own in members.items()}
             reference = grouping.labels[grouping.reference]
             attributes.append(
                 {
@@ -70,12 +88,10 @@ def run(context: Context[Settings]) -> Result:
                 }
             )
             alpha = intervals.ALPHA / (len(members) * (len(members) - 1) / 2)
-            rates = [_rates(groups[label], test.design[rows], alpha) for label, rows in members.items()]
+            rates = [_rates(groups[label], test.design[_all(own)], alpha) for label, own in members.items()]
             findings += [
                 _widest_gap(at_cut, grouping.name, at) for at, *at_cut in zip(shown, *rates, strict=True)
             ]
-    rows = everyone.by_score.rows
-    counts = _counts(flagged[:, rows], test.y[rows])
     return Result(findings, {"cuts": shown, "current": current, "all": counts, "attributes": attributes})
 
 
@@ -84,27 +100,44 @@ def _as_the_user_knows(context: Context[Settings], cut: float) -> float:
     return float(f"{(card.is_probability - cut) if card.is_reversed else cut:.6g}")
 
 
-def _large_groups(context: Context[Settings], grouping: Grouping) -> dict[str, np.ndarray]:
-    """The released rows of each."""
+def _sides(context: Context[Settings], group: Released, has_errors: bool) -> Sides:
+    """Empty where the group is withheld."""
+    test = context.dataset.test
+    if not (group.totals and has_errors):
+        return {"unknown": group.totals.rows} if group.totals else {}
+    if not group.by_score:
+        return {}
+    rows = group.by_score.rows
+    sides = {"positives": rows[test.y[rows]], "negatives": rows[~test.y[rows]]}
+    return sides if test.labelled.all() else sides | {"unknown": group.totals.among(~test.labelled).rows}
+
+
+def _all(sides: Sides) -> np.ndarray:
+    return np.concatenate(list(sides.values()))
+
+
+def _large_groups(context: Context[Settings], grouping: Grouping, has_errors: bool) -> dict[str, Sides]:
     released, design = context.disclosure.groups(grouping), context.dataset.test.design
     return {
-        label: release.rows
+        label: sides
         for code, label in grouping.named.items()
-        if (release := released[code].by_score)
-        and design[release.members].head_count >= MIN_GROUP_BY_THRESHOLD
+        if (sides := _sides(context, released[code], has_errors))
+        and design[released[code].members].head_count >= MIN_GROUP_BY_THRESHOLD
     }
 
 
-def _counts(flagged: np.ndarray, y: np.ndarray) -> Counts:
-    def coarse(counts: Any) -> Any:
-        # Six rows that are all positive would round to ten positives and no negatives.
-        rounded = np.where(counts < ROUNDING, 0, np.round(counts / ROUNDING) * ROUNDING)
-        return rounded.astype(int).tolist()
+def _counts(flagged: np.ndarray, sides: Sides, design: Design) -> Counts:
+    """Weighted, so that they add up to about the number of rows."""
+    weights = design.relative / design.relative[_all(sides)].mean()
 
-    sides = {"positives": y, "negatives": ~y}
+    def coarse(marked: np.ndarray, rows: np.ndarray) -> Any:
+        rounded = np.round(marked[..., rows] @ weights[rows] / ROUNDING) * ROUNDING
+        # Six rows that are all positive would round to ten positives and no negatives.
+        return np.where(marked[..., rows].sum(-1) < ROUNDING, 0, rounded).astype(int).tolist()
+
     return {
-        name: {"rows": coarse(side.sum()), "flagged": coarse(flagged[:, side].sum(1))}
-        for name, side in sides.items()
+        name: {"rows": coarse(np.ones(len(design), bool), rows), "flagged": coarse(flagged, rows)}
+        for name, rows in sides.items()
     }
 
 
@@ -113,10 +146,11 @@ def _rates(counts: Counts, design: Design, alpha: float) -> list[Estimate]:
     n = sum(side["rows"] for side in counts.values())
     # As if a person's rows were wholly alike: how alike they really are depends on the decisions.
     effective_n = design.effective_rows
+    error = ROUNDING_ERROR * len(counts)
     rates = []
     for flagged in np.sum([side["flagged"] for side in counts.values()], axis=0):
-        low = intervals.clopper_pearson(max(flagged - ROUNDING_ERROR, 0) / n, effective_n, alpha)[0]
-        high = intervals.clopper_pearson(min(flagged + ROUNDING_ERROR, n) / n, effective_n, alpha)[1]
+        low = intervals.clopper_pearson(max(flagged - error, 0) / n, effective_n, alpha)[0]
+        high = intervals.clopper_pearson(min(flagged + error, n) / n, effective_n, alpha)[1]
         rates.append(Estimate(flagged / n, low, high, n))
     return rates
 

@@ -50,6 +50,15 @@ class Column:
         rounded = _month_start(values + 15) if self.by_month else np.round(values, self.decimals)
         return np.clip(rounded, self.low, self.high)
 
+    def moderated(self, values: np.ndarray) -> np.ndarray:
+        """The values of a group. Where extremes carry their mean out of the published range, pulled
+        inside."""
+        return (
+            values.clip(self.low, self.high)
+            if values.mean() < self.low or values.mean() > self.high
+            else values
+        )
+
     def cell(self, value: float) -> Cell:
         """A value as the user knows it. A rare category stays unnamed."""
         if math.isnan(value):

@@ -78,6 +78,11 @@ class Disclosure:
         if model:
             self._plan_for(model, [group for group in groups if group.outcomes])
 
+    @property
+    def judged(self) -> np.ndarray:
+        """The rows of `everyone.outcomes`; where that is withheld, all that have an outcome."""
+        return self.everyone.outcomes.rows if self.everyone.outcomes else np.flatnonzero(self._labelled)
+
     def groups(self, grouping: Grouping) -> list[Released]:
         """In the order of the grouping's labels."""
         return self._groups[grouping.name]

@@ -10,7 +10,7 @@ from auditfolio.privacy_limits import MIN_PEOPLE
 def score_bands(scores: np.ndarray, most: int) -> np.ndarray:
     """Bands of about equal size, numbered from the lowest scores. None splits a tie or is very small.
 
-    For verdicts only. A published figure takes its bands from `Disclosure.bands`.
+    A published sum of outcomes takes its bands from `Disclosure.bands`.
     """
     return np.searchsorted(band_starts(scores, most), scores, "right")
 

@@ -37,10 +37,10 @@ def standard_error(influence: np.ndarray, design: Design) -> tuple[float, float]
     return float(np.sqrt((sums**2).sum() * count / max(count - 1, 1)) / len(influence)), count
 
 
-def from_influence(value: float, influence: np.ndarray, design: Design) -> Estimate:
+def from_influence(value: float, influence: np.ndarray, design: Design, alpha: float = ALPHA) -> Estimate:
     """A t interval from the estimate's influence function, clustered by person."""
     error, count = standard_error(influence, design)
-    margin = special.stdtrit(max(count - 1, 1), 1 - ALPHA / 2) * error
+    margin = special.stdtrit(max(count - 1, 1), 1 - alpha / 2) * error
     return Estimate(float(value), float(value - margin), float(value + margin), len(influence))
 
 
@@ -131,10 +131,10 @@ def auc_influence(y: np.ndarray, scores: np.ndarray, design: Design) -> tuple[fl
     return value, (placements - value) / np.where(y, positive, 1 - positive)
 
 
-def auc(y: np.ndarray, scores: np.ndarray, design: Design) -> Estimate:
+def auc(y: np.ndarray, scores: np.ndarray, design: Design, alpha: float = ALPHA) -> Estimate:
     value, influence = auc_influence(y, scores, design)
     if min(value, 1 - value) < 1e-12:
         rarer = min(design[y].effective_people, design[~y].effective_people)
-        return Estimate(float(round(value)), *clopper_pearson(round(value), rarer), len(y))
-    on_logit = from_influence(special.logit(value), influence / (value * (1 - value)), design)
+        return Estimate(float(round(value)), *clopper_pearson(round(value), rarer, alpha), len(y))
+    on_logit = from_influence(special.logit(value), influence / (value * (1 - value)), design, alpha)
     return Estimate(value, float(special.expit(on_logit.low)), float(special.expit(on_logit.high)), len(y))

@@ -22,6 +22,16 @@ class Measure:
         value = self.influence(y, scores, design)[0]
         return value if self.higher_is_better else -value
 
+    def estimate(self, y: np.ndarray, scores: np.ndarray, design: Design) -> Estimate:
+        """The interval is on the log scale of the distance from a perfect score, since errors are skewed."""
+        value, influence = self.influence(y, scores, design)
+        perfect = float(self.higher_is_better)
+        if value == perfect:
+            return Estimate(value, value, value, len(y))
+        logs = intervals.from_influence(0, influence / (value - perfect), design)
+        low, high = sorted(perfect + (value - perfect) * np.exp([logs.low, logs.high]))
+        return Estimate(value, float(low), float(high), len(y))
+
     def lead(self, y: np.ndarray, first: np.ndarray, second: np.ndarray, design: Design) -> Estimate:
         """By how much the first scores are better than the second, for the same rows."""
         ordered = (first, second) if self.higher_is_better else (second, first)
@@ -39,6 +49,16 @@ def _root_mean_square(y: np.ndarray, scores: np.ndarray, design: Design) -> tupl
     return square**0.5, influence / (2 * square**0.5 or 1)
 
 
+def _mean_absolute(y: np.ndarray, scores: np.ndarray, design: Design) -> tuple[float, np.ndarray]:
+    value = float(design.mean(misses := np.abs(scores - y)))
+    return value, misses - value
+
+
+def _share_right(y: np.ndarray, picked: np.ndarray, design: Design) -> tuple[float, np.ndarray]:
+    value = float(design.mean(picked == y))
+    return value, (picked == y) - value
+
+
 def _explained(y: np.ndarray, scores: np.ndarray, design: Design) -> tuple[float, np.ndarray]:
     left, influence = _mean_square(y, scores, design)
     whole, its_influence = _mean_square(y, np.full(len(y), design.mean(y)), design)
@@ -50,3 +70,6 @@ AUC = Measure("auc", True, intervals.auc_influence)
 BRIER = Measure("brier", False, _mean_square)
 RMSE = Measure("rmse", False, _root_mean_square)
 R2 = Measure("r2", True, _explained)
+MAE = Measure("mae", False, _mean_absolute)
+# Of decisions, not of scores.
+ACCURACY = Measure("accuracy", True, _share_right)

@@ -148,6 +148,23 @@ def budgets(results: Results, findings: Sequence[Finding], title: str, x_title: 
     return Chart(title, drawing, side_by_side(results, findings, "at", PERCENT, x_title.capitalize()))
 
 
+def by_prediction(
+    results: Results, findings: Sequence[Finding], style: Style, title: str, y_title: str, slope: float = 0
+) -> Chart:
+    """Each model's figures `at` its predictions of an amount. The dashed line has this slope through zero."""
+    words, xs = results.words, [position(finding) for finding in findings]
+    traces, rows = [_guide([min(xs), max(xs)], [slope * min(xs), slope * max(xs)])], []
+    for model, line in grouped(findings, lambda finding: finding.model).items():
+        trace, name = model_series(words.domain, model), words.model(model)
+        whiskers = error_bars(line, style, translucent(trace["marker"]["color"], 0.45))
+        places = list(map(position, line))
+        traces.append(_line(trace, places, line, style, [name] * len(line)) | {"error_y": whiskers})
+        rows += [(name, [Entry(words.output.number(position(item))), entry(item, style)]) for item in line]
+    x_title = f"prediction, in {words.change_unit}"
+    drawing = figure(traces, 340, xaxis=axis(x_title), yaxis=axis(y_title))
+    return Chart(title, drawing, Table(["Model", x_title, y_title], rows))
+
+
 def _line(
     trace: Json, xs: Sequence[object], findings: Sequence[Finding], style: Style, names: list[str]
 ) -> Json:

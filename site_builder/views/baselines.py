@@ -1,7 +1,7 @@
 """The readable models, and how the audited ones compare with them."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from auditfolio.findings import MISSING, Finding
 from auditfolio.site_builder.badges import badge
@@ -22,13 +22,16 @@ from auditfolio.site_builder.headlines import (
     SUMMARY,
     Headline,
 )
-from auditfolio.site_builder.results import ANY, Results, grouped, size
+from auditfolio.site_builder.results import Results, grouped, size
 from auditfolio.site_builder.scorecard import Question
 from auditfolio.site_builder.tables import NOT_TESTED, Entry, Label, Table, entry
 from auditfolio.site_builder.text.numbers import (
+    CHANGE,
     DECIMAL,
     PERCENT,
+    POINTS,
     WHY_WITHHELD,
+    Style,
     listed,
 )
 from auditfolio.site_builder.text.words import Words
@@ -38,10 +41,34 @@ from auditfolio.specs.details import Condition
 # Whether a simpler model would do is read just after how good the models are.
 WEIGHT = SUMMARY - 0.1
 COMPARED: dict[str | None, str] = {
-    "better": "above",
-    "worse": "below",
+    "better": "better than",
+    "worse": "worse than",
     "inconclusive": "not clearly apart from",
 }
+
+
+class Measure(NamedTuple):
+    """What the models are compared by. `gain` styles a difference, and `size` one without its sign."""
+
+    metric: str
+    name: str
+    style: Style
+    gain: Style
+    size: Style
+    higher_is_better: bool = True
+
+
+def measure(words: Words) -> Measure:
+    if words.is_amount:
+        return Measure("rmse", "RMSE", words.size, words.change, words.size, higher_is_better=False)
+    if words.task == "multiclass" and words.whole is words:
+        return Measure("accuracy", "accuracy", PERCENT, CHANGE, POINTS)
+    return Measure("auc", "AUC", DECIMAL, DECIMAL, DECIMAL)
+
+
+def _terms(words: Words) -> tuple[Style, str]:
+    """The style of the additive model's terms, and what they are added to."""
+    return (words.change, words.quantity) if words.is_amount else (DECIMAL, f"log-odds of {words.positive}")
 
 
 def _the(name: str | None, words: Words) -> str:
@@ -49,45 +76,39 @@ def _the(name: str | None, words: Words) -> str:
 
 
 def describe(finding: Finding, words: Words) -> str:
-    feature = words.quoted(finding.feature)
-    match finding.metric:
-        case "auc" if finding.withheld:
-            return f"The AUC of {_the(finding.group, words)} is {WHY_WITHHELD}."
-        case "auc_gain" if finding.withheld:
-            return (
-                f"The AUC of {words.model(finding.model)} is {COMPARED[finding.verdict]} that of "
-                f"{_the(finding.group, words)}. The difference is {WHY_WITHHELD}."
-            )
-        case "auc":
-            return (
-                f"As a readable baseline, {_the(finding.group, words)} has an AUC of {DECIMAL.full(finding)}."
-            )
-        case "auc_gain":
-            unclear = ", which may be no difference" if finding.verdict == "inconclusive" else ""
-            return (
-                f"The AUC of {words.model(finding.model)} less that of {_the(finding.group, words)} is "
-                f"{DECIMAL.full(finding)}{unclear}."
-            )
-        case "spread":
-            return (
-                f"In the additive model, the term for {feature} has a standard deviation of "
-                f"{DECIMAL.value(finding)} in log-odds."
-            )
-        case "shape":
-            being = (
-                "not being recorded"
-                if finding.at == MISSING
-                else f"at {words.value(finding.feature, finding.at)}"
-            )
-            return (
-                f"In the additive model, {feature} {being} adds {DECIMAL.value(finding)} to the log-odds of "
-                f"{words.positive}."
-            )
+    feature, by, (style, total) = words.quoted(finding.feature), measure(words), _terms(words)
+    if finding.metric == by.metric:
+        figure = WHY_WITHHELD if finding.withheld else by.style.full(finding)
+        return f"The {by.name} of {_the(finding.group, words)}, a readable baseline, is {figure}."
+    if finding.metric == f"{by.metric}_gain":
+        figure = WHY_WITHHELD if finding.withheld else by.gain.full(finding)
+        return (
+            f"The {by.name} of {words.model(finding.model)} is {COMPARED[finding.verdict]} that of "
+            f"{_the(finding.group, words)}: the gain is {figure}."
+        )
+    if finding.metric == "spread":
+        spread = (
+            words.size.between([finding.figure]) if words.is_amount else f"{style.value(finding)} in log-odds"
+        )
+        return f"In the additive model, the term for {feature} has a standard deviation of {spread}."
+    if finding.metric == "shape":
+        being = (
+            "not being recorded"
+            if finding.at == MISSING
+            else f"at {words.value(finding.feature, finding.at)}"
+        )
+        return (
+            f"In the additive model, {feature} {being} adds {style.value(finding)}{style.unit} "
+            f"to the {total}."
+        )
+    what = "mean" if words.is_amount else "rate"
     outcome = (
-        f"whose rate is {WHY_WITHHELD}"
+        f"whose {what} is {WHY_WITHHELD}"
         if finding.withheld
-        else "too few to give a rate"
+        else f"too few to give a {what}"
         if finding.value is None
+        else f"whose real mean is {words.output.full(finding)}"
+        if words.is_amount
         else f"of which {PERCENT.full(finding)} had the outcome {words.positive}"
     )
     return (
@@ -97,37 +118,62 @@ def describe(finding: Finding, words: Words) -> str:
     )
 
 
+def merits(results: Results) -> list[Finding]:
+    return results.find(measure(results.words).metric)
+
+
+def gains(results: Results, **fields: Any) -> list[Finding]:
+    return results.find(f"{measure(results.words).metric}_gain", **fields)
+
+
+def _best(results: Results) -> Finding | None:
+    known = [finding for finding in merits(results) if finding.value is not None]
+    return (max if measure(results.words).higher_is_better else min)(known, key=size, default=None)
+
+
 def answer(results: Results) -> str:
-    words, aucs = results.words, results.find("auc", value=ANY)
-    if results.find("auc") and not aucs:
-        return f"The AUCs of the readable models are {WHY_WITHHELD}."
-    if not aucs:
-        return "The readable models have no results."
-    best = max(aucs, key=lambda finding: finding.figure)
-    opening = f"The best readable model, {_the(best.group, words)}, has an AUC of {DECIMAL.value(best)}."
+    words, by = results.words, measure(results.words)
+    if not (best := _best(results)):
+        return (
+            f"The figures of the readable models are {WHY_WITHHELD}."
+            if merits(results)
+            else "The readable models have no results."
+        )
+    figure = f"{by.style.value(best)}{by.style.unit}"
+    opening = f"The best readable model, {_the(best.group, words)}, has an {by.name} of {figure}."
     parts = []
-    for (verdict, is_withheld), group in grouped(
-        results.find("auc_gain", group=best.group), lambda finding: (finding.verdict, finding.withheld)
-    ).items():
-        models = words.models(finding.model for finding in group)
+    for verdict, group in grouped(gains(results, group=best.group), lambda finding: finding.verdict).items():
+        models, is_one = words.models(finding.model for finding in group), len(group) == 1
+        known = [finding for finding in group if not finding.withheld]
         if verdict == "inconclusive":
-            most = DECIMAL.number(max(finding.interval[1] for finding in group), 3) if not is_withheld else ""
-            parts.append(f"{models}, no gain over it is shown" + (f" (at most {most})" if most else ""))
+            parts.append(f"no gain is shown for {models}")
         else:
-            gain = " (the figure is withheld)" if is_withheld else f" by {DECIMAL.span(group, size=True)}"
-            parts.append(f"{models}, the AUC is {'higher' if verdict == 'better' else 'lower'}{gain}")
-    return f"{opening} For {'; for '.join(parts)}." if parts else opening
+            most = max(known, key=size, default=None)
+            gain = (
+                f" by {'up to ' * (not is_one)}{by.size.between([size(most)], by.size.places(most))}"
+                if most
+                else ""
+            )
+            parts.append(f"{models} {'does' if is_one else 'do'} {verdict}{gain and ','}{gain}")
+    second = "; ".join(parts)
+    return f"{opening} {second[0].upper()}{second[1:]}." if parts else opening
 
 
 def against(words: Words) -> Label:
     return lambda finding: f"against {_the(finding.group, words)}"
 
 
-def aucs(results: Results) -> str:
-    return listed(
-        f"{DECIMAL.value(finding)} for {_the(finding.group, results.words)}"
-        for finding in results.find("auc")
+def gain_title(results: Results) -> str:
+    by = measure(results.words)
+    own = listed(
+        f"{by.style.value(item)}{by.style.unit} for {_the(item.group, results.words)}"
+        for item in merits(results)
     )
+    return f"Right of zero, a model is better than the readable one, whose {by.name} is {own}"
+
+
+def _predicted(part: Finding[Part], words: Words) -> str:
+    return words.output.number(part.detail.chance, words.output.fewest)
 
 
 def covered(results: Results, metric: str) -> Table:
@@ -145,9 +191,9 @@ def covered(results: Results, metric: str) -> Table:
         (
             label(item),
             [
-                Entry(PERCENT.number(item.detail.chance, 0)),
+                Entry(_predicted(item, words)),
                 Entry(PERCENT.number(item.detail.support, 0)),
-                entry(item, PERCENT),
+                entry(item, words.output),
             ],
         )
         for item in results.find(metric)
@@ -155,9 +201,9 @@ def covered(results: Results, metric: str) -> Table:
     return Table(
         [
             metric.capitalize(),
-            f"Then the chance of {words.positive} is",
+            f"Then the {words.quantity} is",
             "Held-out rows covered (support)",
-            "Their real rate (precision)",
+            f"Their real mean, in {words.change_unit}" if words.is_amount else "Their real rate (precision)",
         ],
         rows,
     )
@@ -168,12 +214,14 @@ def shape(results: Results, feature: str) -> Chart | None:
     if not found:
         return None
     labels = [words.value(feature, finding.at) for finding in found]
-    terms = [DECIMAL.number(finding.value) for finding in found]
+    style, total = _terms(words)
+    added = words.change_unit if words.is_amount else "log-odds"
+    terms = [style.number(finding.value) for finding in found]
     trace: Json = {"type": "scatter", "marker": {"color": COLOURS[5]}, "hoverinfo": "text", "mode": "markers"}
     trace["hovertext"] = [text(f"{label}: {term}") for label, term in zip(labels, terms, strict=True)]
     title, term_axis = (
-        f"{words.quoted(feature)} adds {DECIMAL.span(found)} to the log-odds of {words.positive}",
-        axis("added to the log-odds"),
+        f"{words.quoted(feature)} adds {style.span(found)} to the {total}",
+        axis(f"added, in {added}"),
     )
     if words.columns[feature].kind == "category":
         places = list(range(len(found)))
@@ -198,7 +246,7 @@ def shape(results: Results, feature: str) -> Chart | None:
         title,
         drawing,
         Table(
-            [words.label(feature), "Added to the log-odds"],
+            [words.label(feature), f"Added, in {added}"],
             [(label, [Entry(term)]) for label, term in zip(labels, terms, strict=True)],
         ),
     )
@@ -208,16 +256,18 @@ def tree(results: Results, table: Table) -> Chart:
     """From left to right, so that each leaf has a line of its own."""
     words, traces, boxes = results.words, [], []
     leaves = {finding.at: finding for finding in results.find(LEAF)}
+    known = [leaf.detail.chance for leaf in leaves.values() if leaf.detail.chance is not None]
+    low, high = (min(known), max(known)) if words.is_amount else (0, 1)
 
     def place(node: dict[str, Any], depth: int) -> tuple[float, float]:
         if "leaf" in node:
             leaf = leaves[node["leaf"]]
             label, y, fill = (
-                f"<b>{PERCENT.number(leaf.detail.chance, 0)}</b>",
+                f"<b>{_predicted(leaf, words)}</b>",
                 float(node["leaf"]),
                 FAINT
                 if leaf.detail.chance is None
-                else translucent(COLOURS[5], 0.1 + 0.5 * leaf.detail.chance),
+                else translucent(COLOURS[5], 0.1 + 0.5 * (leaf.detail.chance - low) / (high - low or 1)),
             )
         else:
             asked = Condition.model_validate(
@@ -277,20 +327,20 @@ def tree(results: Results, table: Table) -> Chart:
         margin=dict.fromkeys("lrtb", 0),
         **hidden,
     )
-    return Chart(
-        f"Follow the answers from the left. Each end is the tree's chance of {words.positive}", drawing, table
-    )
+    return Chart(f"Follow the answers from the left. Each end is the tree's {words.quantity}", drawing, table)
 
 
 def headlines(results: Results) -> Iterator[Headline]:
-    if results.find("auc_gain"):
+    if gains(results):
         yield Headline(WEIGHT, None, answer(results))
 
 
 def _beats_readable(results: Results, model: str) -> Entry:
-    best = max(results.find("auc"), key=size, default=None)
-    gain = results.one("auc_gain", model=model, group=best.group) if best else None
-    return Entry("", (f"AUC gain {DECIMAL.value(gain)}",), badge(gain)) if gain else NOT_TESTED
+    best, by = _best(results), measure(results.words)
+    for gain in gains(results, model=model, group=best.group) if best else ():
+        unit = by.gain.unit * (not gain.withheld)
+        return Entry("", (f"{by.name} gain {by.gain.value(gain)}{unit}",), badge(gain))
+    return NOT_TESTED
 
 
 SCORECARD = [Question("Does it beat a readable model?", _beats_readable)]

@@ -1,6 +1,6 @@
 """What other thresholds would do."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from auditfolio.findings import Finding
 from auditfolio.privacy_limits import ROUNDING
@@ -10,19 +10,34 @@ from auditfolio.site_builder.charts.figure import (
     axis,
     figure,
     model_series,
-    text,
 )
-from auditfolio.site_builder.charts.marks import scaled
+from auditfolio.site_builder.charts.marks import hover_text, scaled
 from auditfolio.site_builder.results import ANY, Results, size
-from auditfolio.site_builder.tables import Table, entry
+from auditfolio.site_builder.tables import Entry, Table, entry
 from auditfolio.site_builder.text.numbers import (
     PERCENT,
     POINTS,
     WHY_WITHHELD,
+    Style,
     plain,
 )
 from auditfolio.site_builder.text.words import Words
 from auditfolio.specs.analyses.thresholds import ACCURACY
+
+# A threshold is a real choice if the rarer decision is at most this many times as common, or as rare, as now.
+# Further out, every gap shrinks only because nearly all get one decision.
+NEAR = 2
+
+
+class Point(NamedTuple):
+    finding: Finding
+    # The share of all rows that its threshold flags.
+    share: float
+    is_current: bool
+
+
+def _given(words: Words) -> str:
+    return "given" if words.task == "no_outcome" else "predicted"
 
 
 def cut(words: Words, model: str | None, at: Any) -> str:
@@ -35,34 +50,77 @@ def describe(finding: Finding, words: Words) -> str:
         return f"{opening} has an accuracy that is {WHY_WITHHELD}."
     if finding.metric == "accuracy":
         return f"{opening} is right for {PERCENT.full(finding)} of {words.rows}."
+    if finding.metric == "selection_rate":
+        return f"{opening} gives {words.positive} to about {PERCENT.full(finding)} of {words.rows}."
     return (
         f"{opening} has a gap of roughly {POINTS.full(finding)} between the large groups of "
         f"{words.label(finding.feature)} that it flags most and least."
     )
 
 
-def answer(results: Results) -> str:
-    best = [max(results.find(ACCURACY, model=card.name), key=size) for card in results.models]
-    in_use = results.find(ACCURACY, current=True, value=ANY)
+def _points(results: Results, metric: str, **fields: Any) -> dict[str, list[Point]]:
+    """By model, from the lowest threshold."""
+    found = {}
+    for card in results.models:
+        plot = results.artifacts[card.name].plot
+        sides = plot["all"].values()
+        rows = sum(side["rows"] for side in sides)
+        found[card.name] = [
+            Point(finding, sum(side["flagged"][index] for side in sides) / rows, index == plot["current"])
+            for index, finding in enumerate(results.find(metric, model=card.name, **fields))
+        ]
+    return {model: line for model, line in found.items() if line}
+
+
+def _current(line: list[Point]) -> Point:
+    return next(point for point in line if point.is_current)
+
+
+def _gap(results: Results, **fields: Any) -> str:
+    """What moving the threshold does to the widest gap that is in use. Empty where no groups are compared."""
+    features = dict.fromkeys(gap.feature for gap in results.find("widest_gap", **fields))
+    lines = [line for name in features for line in _points(results, "widest_gap", feature=name).values()]
+    if not lines:
+        return ""
+    line = max(lines, key=lambda line: _current(line).finding.figure)
+    words, now = results.words, _current(line)
+    flip = now.share > 0.5
+    rarer = abs(flip - now.share)
+    near = [point.finding for point in line if rarer / NEAR <= abs(flip - point.share) <= rarer * NEAR]
+    least, most = (POINTS.number(extreme(near, key=size).figure, 0) for extreme in (min, max))
     opening = (
-        f"At the thresholds in use, {PERCENT.span(in_use)} of decisions are "
-        f"right{_against_one_answer(results)}."
-        if in_use
-        else f"The accuracy at the thresholds in use is {WHY_WITHHELD}."
+        f"The gap by {words.label(now.finding.feature)} is about {POINTS.number(now.finding.figure, 0)} "
+        f"points now ({words.model(now.finding.model)})"
     )
-    if all(item.withheld for item in best):
-        return opening
-    return (
-        f"{opening} The most accurate of those tried gives {PERCENT.span(best)}, but accuracy counts a "
-        "missed case and a false alarm alike."
-    )
+    if all(gap.interval[0] > 0 for gap in near):
+        return f"{opening}, and no nearby threshold closes it: the least is {least}"
+    if now.finding.interval[0] > 0:
+        return f"{opening}; a nearby threshold could narrow it to {least}"
+    return f"{opening} and {most} at most nearby, too rough to tell from none"
+
+
+def _accuracy(results: Results) -> str:
+    lines = [
+        line for line in _points(results, ACCURACY.name).values() if _current(line).finding.value is not None
+    ]
+    if not lines:
+        return f"The accuracy at the thresholds in use is {WHY_WITHHELD}" * bool(results.find(ACCURACY))
+    pairs = [(_current(line).finding, max((point.finding for point in line), key=size)) for line in lines]
+    now, best = max(pairs, key=lambda pair: pair[1].figure - pair[0].figure)
+    before, after = (PERCENT.number(finding.figure, 0) for finding in (now, best))
+    change = f"stays at {before}" if before == after else f"rises from {before} to {after}"
+    return f"At best, accuracy {change} ({results.words.model(now.model)}){_against_one_answer(results)}"
+
+
+def answer(results: Results) -> str:
+    no_groups = "No two large groups can be compared at other thresholds"
+    return " ".join(f"{part}." for part in (_accuracy(results), _gap(results) or no_groups) if part)
 
 
 def _against_one_answer(results: Results) -> str:
     performance = results.siblings.get("performance")
     for accuracy in performance.find("accuracy", value=ANY) if performance else ():
-        share = PERCENT.number(accuracy.detail.majority)
-        return f", where giving everyone the commoner outcome would get {share}"
+        return f"; one answer for all gets {PERCENT.number(accuracy.detail.majority, 0)}"
     return ""
 
 
@@ -93,46 +151,57 @@ def payload(results: Results) -> dict[str, Any]:
         "positive": words.positive,
         "negative": words.negative,
         "rounding": ROUNDING,
+        "verb": _given(words).capitalize(),
     }
 
 
-def trade_off(results: Results, feature: str) -> Chart:
+def gaps(results: Results, feature: str) -> Chart | None:
+    lines = _points(results, "widest_gap", feature=feature)
+    return _chart(
+        results, lines, POINTS, _gap(results, feature=feature), "rough gap between large groups, in points"
+    )
+
+
+def accuracy(results: Results) -> Chart | None:
+    return _chart(
+        results, _points(results, ACCURACY.name), PERCENT, _accuracy(results), "decisions that are right"
+    )
+
+
+def _chart(
+    results: Results, lines: dict[str, list[Point]], style: Style, title: str, y_title: str
+) -> Chart | None:
+    """Against the share that is flagged, which all models' thresholds have in common."""
     words, traces, rows = results.words, [], []
-    for card in results.models:
-        pairs = list(
-            zip(
-                results.find("widest_gap", feature=feature, model=card.name),
-                results.find(ACCURACY, model=card.name),
-                strict=False,
-            )
-        )
-        names = [f"{card.label} at {cut(words, card.name, gap.at)}" for gap, _ in pairs]
+    for model, line in lines.items():
+        names = [f"{words.model(model)} at {cut(words, model, point.finding.at)}" for point in line]
+        cells = [entry(point.finding, style) for point in line]
         rows += [
-            (name, [entry(gap, POINTS), entry(right, PERCENT)])
-            for name, (gap, right) in zip(names, pairs, strict=True)
+            (name, [Entry(PERCENT.number(point.share, 0)), cell])
+            for name, point, cell in zip(names, line, cells, strict=True)
         ]
-        trace: Json = model_series(words.domain, card.name)
-        trace["marker"]["size"] = [14 if right.detail.current else 4 for _, right in pairs]
-        points = {
-            axis_name: [scaled(pair[side].value, PERCENT) for pair in pairs]
-            for side, axis_name in enumerate("xy")
-        }
+        trace: Json = model_series(words.domain, model)
+        trace["marker"]["size"] = [13 * point.is_current for point in line]
+        trace["marker"]["opacity"] = 1
         traces.append(
             trace
-            | points
-            | {"mode": "lines+markers", "line": {"width": 1}, "hovertext": list(map(text, names))}
+            | {
+                "x": [100 * point.share for point in line],
+                "y": [scaled(point.finding.value, style) for point in line],
+                "mode": "lines+markers",
+                "line": {"width": 1.5, "color": trace["marker"]["color"]},
+                "hovertext": list(map(hover_text, names, cells)),
+            }
         )
-    gap_title = f"rough gap between large groups by {words.label(feature)}, in points"
+    if not traces:
+        return None
+    x_title = f"{words.rows} {_given(words)} {words.positive}"
     drawing = figure(
         traces,
-        360,
-        xaxis=axis(gap_title, rangemode="tozero"),
-        yaxis=axis("decisions that are right", ticksuffix="%"),
-    )
-    title = (
-        f"How accuracy and the gap by {words.label(feature)} in the share predicted {words.positive} move "
-        "together; large marks are the thresholds in use"
+        300,
+        xaxis=axis(x_title, ticksuffix="%", range=[0, 100]),
+        yaxis=axis(y_title, ticksuffix=style.suffix, rangemode="tozero"),
     )
     return Chart(
-        title, drawing, Table(["Threshold", gap_title.capitalize(), "Decisions that are right"], rows)
+        f"{title}. Marks are the thresholds in use", drawing, Table(["Threshold", x_title, y_title], rows)
     )

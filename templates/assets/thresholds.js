@@ -1,6 +1,6 @@
 // One slider for the threshold, and what it does to the errors and to each group.
 (() => {
-  const { models, positive, negative, rounding } = window.thresholds;
+  const { models, positive, negative, rounding, verb } = window.thresholds;
   const MIN_FOR_A_RATE = 50;
   const tables = make("div", { role: "status" });
   const current = make("b");
@@ -24,15 +24,19 @@
     const model = models[chooser.value];
     const cut = Number(slider.value);
     current.textContent = slider.ariaValueText = model.cuts[cut] + (cut === model.current ? " (in use)" : "");
-    const line = (name, { rows, flagged }) => [`Was ${name}`, count(flagged[cut]), count(rows - flagged[cut])];
+    const { positives, negatives, unknown } = model.all;
+    const line = (name, side) => (side ? [[name, count(side.flagged[cut]), count(side.rows - side.flagged[cut])]] : []);
     const confusion = makeTable(
-      ["About how many", `Predicted ${positive}`, `Predicted ${negative}`],
-      [line(positive, model.all.positives), line(negative, model.all.negatives)],
+      ["About how many", `${verb} ${positive}`, `${verb} ${negative}`],
+      [...line(`Was ${positive}`, positives), ...line(`Was ${negative}`, negatives), ...line(positives ? "No outcome" : "All", unknown)],
     );
     const groups = model.attributes.map(({ label, groups }) =>
       makeTable(
-        [label, `Predicted ${positive}`, `${positive} cases found`, `${negative} cases flagged`],
-        groups.map(({ label, positives, negatives }) => [label, ...[[positives, negatives], [positives], [negatives]].map((sides) => rate(sides, cut))]),
+        [label, `${verb} ${positive}`, ...(positives ? [`${positive} cases found`, `${negative} cases flagged`] : [])],
+        groups.map(({ label, ...sides }) => [
+          label,
+          ...[Object.values(sides), ...(positives ? [[sides.positives], [sides.negatives]] : [])].map((some) => rate(some, cut)),
+        ]),
       ),
     );
     tables.replaceChildren(confusion, ...groups);

@@ -2,14 +2,14 @@
 
 from auditfolio.findings import Detail, Number
 from auditfolio.specs.details import Condition
-from auditfolio.specs.spec import TOO_FEW, Analysis, Metric, Topic, Unit, Verdict
+from auditfolio.specs.spec import TOO_FEW, WITH_OUTCOME, Analysis, Metric, Topic, Unit, Verdict
 
 
 class Part(Detail):
     """A leaf of the tree, or a rule of the list."""
 
     conditions: list[Condition]
-    # The share of the held-out rows in it, and the model's chance for them.
+    # The share of the held-out rows in it, and the model's chance, or amount, for them.
     support: float
     chance: Number
 
@@ -20,21 +20,25 @@ GAINS = (
     Verdict("inconclusive", "open", "neither"),
 )
 LEAF = Metric[Part](
-    "leaf", Unit.SHARE, "the real rate in a leaf of the tree", (TOO_FEW,), Part, of_table=True
+    "leaf", Unit.OUTPUT, "the real rate, or mean, in a leaf of the tree", (TOO_FEW,), Part, of_table=True
 )
-RULE = Metric[Part](
-    "rule", Unit.SHARE, "the real rate under a rule of the list", (TOO_FEW,), Part, of_table=True
-)
+RULE = Metric[Part]("rule", Unit.OUTPUT, "the same under a rule of the list", (TOO_FEW,), Part, of_table=True)
 
 SPEC = Analysis(
     "baselines",
     (
         Metric("auc_gain", Unit.NUMBER, "the model's AUC less that of the baseline in `group`", GAINS),
         Metric("auc", Unit.NUMBER, "of the baseline in `group`", of_table=True),
+        Metric("rmse_gain", Unit.OUTPUT_CHANGE, "for an amount, the baseline's RMSE less the model's", GAINS),
+        Metric("rmse", Unit.OUTPUT_CHANGE, "of the baseline in `group`", of_table=True),
+        Metric(
+            "accuracy_gain", Unit.SHARE_CHANGE, "for classes, the model's accuracy less the baseline's", GAINS
+        ),
+        Metric("accuracy", Unit.SHARE, "of the baseline in `group`", of_table=True),
         Metric(
             "spread",
             Unit.NUMBER,
-            "standard deviation of a feature's additive term, in log-odds",
+            "standard deviation of a feature's additive term, in log-odds or in an amount's units",
             of_table=True,
         ),
         Metric("shape", Unit.NUMBER, "that term, `at` a value", of_table=True),
@@ -44,5 +48,7 @@ SPEC = Analysis(
     order=30,
     topic=Topic.PERFORMANCE,
     needs=frozenset({"baselines", "groups"}),
+    tasks=WITH_OUTCOME,
+    outputs=("whole", "each"),
     on_table=True,
 )

@@ -1,16 +1,19 @@
 """How good the scores and the decisions are."""
 
 from auditfolio.findings import Detail
-from auditfolio.specs.spec import Analysis, Metric, Topic, Unit, Verdict
+from auditfolio.specs.spec import EVERY_TASK, NOT_APPLICABLE, TOO_FEW, Analysis, Metric, Topic, Unit, Verdict
+
+# The share of real amounts that a prediction interval is built to hold, and the least that is tolerated.
+LEVEL, LEAST_COVERAGE = 0.9, 0.85
 
 
 class Majority(Detail):
-    # The accuracy of always predicting the commoner outcome.
+    # The accuracy of always predicting the commonest outcome.
     majority: float
 
 
 class Constant(Detail):
-    # The Brier score of one chance for all.
+    # The same measure of one prediction for all: the mean, or each outcome's share.
     constant: float
 
 
@@ -24,7 +27,28 @@ LIKE_GUESSING = Verdict("inconclusive", "open", "it is not shown to be better th
 TOO_GOOD = Verdict("suspect", "problem", "it is far better than cross-validation on the same rows")
 ALIKE = Verdict("suspect", "problem", "nearly all rows get the same decision")
 
-ACCURACY = Metric[Majority]("accuracy", Unit.SHARE, "decisions that are right", detail=Majority | Detail)
+AGAINST_THE_MEAN = (
+    Verdict("suspect", "problem", "it is surely worse than predicting the mean"),
+    Verdict("inconclusive", "open", "it is not shown to be better than that"),
+)
+AGAINST_THE_COMMONEST = (
+    Verdict("suspect", "problem", "of classes: surely worse than the commonest, and no better than chance"),
+    Verdict("inconclusive", "open", "of classes: not shown to be better than picking the commonest"),
+)
+COVERS = (
+    Verdict("falls_short", "problem", f"it is surely under {LEAST_COVERAGE:.0%}"),
+    Verdict("within_tolerance", "pass", "it is surely that or more"),
+    Verdict("inconclusive", "open", "neither"),
+    TOO_FEW,
+)
+
+ACCURACY = Metric[Majority](
+    "accuracy",
+    Unit.SHARE,
+    "decisions that are right",
+    (*AGAINST_THE_COMMONEST, NOT_APPLICABLE),
+    Majority | Detail,
+)
 BRIER = Metric[Constant]("brier", Unit.NUMBER, "mean squared error of the chances", detail=Constant | Detail)
 AUC_LEAD = Metric[Rivals](
     "auc_lead",
@@ -40,9 +64,9 @@ SPEC = Analysis(
         Metric(
             "one_decision",
             Unit.SHARE,
-            "the share flagged",
+            "the share flagged, or given the class that is picked most",
             (ALIKE,),
-            witnesses=("selection_rate",),
+            witnesses=("selection_rate", "accuracy"),
             comes_first=True,
         ),
         Metric("auc", Unit.NUMBER, "area under the ROC curve", (BACKWARDS, LIKE_GUESSING)),
@@ -59,10 +83,29 @@ SPEC = Analysis(
         Metric("false_negatives", Unit.COUNT, "positive and not flagged"),
         Metric("false_positives", Unit.COUNT, "negative and flagged"),
         Metric("true_negatives", Unit.COUNT, "negative and not flagged"),
+        Metric(
+            "log_loss",
+            Unit.NUMBER,
+            "mean of minus the log of the real class's chance",
+            detail=Constant | Detail,
+        ),
+        Metric("mae", Unit.OUTPUT_CHANGE, "mean absolute error of an amount", detail=Constant | Detail),
+        Metric("rmse", Unit.OUTPUT_CHANGE, "root mean squared error", detail=Constant | Detail),
+        Metric("r2", Unit.NUMBER, "the share of the variance that is explained", AGAINST_THE_MEAN),
+        Metric("bias", Unit.OUTPUT_CHANGE, "the mean of predicted less real"),
+        Metric("band_outcome", Unit.OUTPUT, "the real mean, `at` a mean prediction", at_moves=True),
+        Metric("band_bias", Unit.OUTPUT_CHANGE, "the bias there", at_moves=True),
+        Metric("band_mae", Unit.OUTPUT_CHANGE, "the mean absolute error there", at_moves=True),
+        Metric(
+            "interval_width", Unit.OUTPUT_CHANGE, f"of a {LEVEL:.0%} prediction interval, from end to end"
+        ),
+        Metric("coverage", Unit.SHARE, "real amounts inside it, overall or in a `group`", COVERS),
     ),
     order=10,
     topic=Topic.PERFORMANCE,
     needs=frozenset({"groups"}),
+    tasks=EVERY_TASK,
+    outputs=("whole", "each", "positive"),
     libraries=("lightgbm",),
     leads=True,
 )

@@ -18,6 +18,13 @@ SPEC = Analysis(
     (
         ACCURACY,
         Metric(
+            "selection_rate",
+            Unit.SHARE,
+            "rows flagged there, where errors are not known; from rounded counts",
+            detail=InUse,
+            at_moves=True,
+        ),
+        Metric(
             "widest_gap",
             Unit.SHARE_CHANGE,
             "between the selection rates of a `feature`'s groups there, from rounded counts",
@@ -27,4 +34,5 @@ SPEC = Analysis(
     order=20,
     topic=Topic.PERFORMANCE,
     needs=frozenset({"groups"}),
+    tasks=frozenset({"binary", "no_outcome"}),
 )

@@ -1,15 +1,22 @@
 """How well a model's inputs predict the outcome, for learners that never see the row that they score."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from scipy.special import expit
+from scipy.stats import rankdata
 
 from auditfolio.experiments.causal.adjustment import adjustment_matrix
+from auditfolio.experiments.context import Context
 from auditfolio.experiments.data.dataset import Dataset
+from auditfolio.experiments.models.classes import Classifier
 from auditfolio.experiments.models.model import Model
+from auditfolio.experiments.privacy.withholding import withheld
 from auditfolio.experiments.stats import intervals
 from auditfolio.experiments.stats.measures import AUC
 from auditfolio.findings import Finding
 from auditfolio.specs.analyses.performance import Rivals
+from auditfolio.specs.settings import Settings
 
 FOLDS = 5
 MAX_ROWS = 8000
@@ -24,10 +31,30 @@ FAR, CLEAR = 0.08, 0.03
 MANY_LEVELS = 30
 
 
-def lead_over_cross_validation(dataset: Dataset, model: Model, rng: np.random.Generator) -> Finding | None:
+def too_good(context: Context[Settings]) -> Iterator[Finding]:
+    """Only a supplied model can have been fitted on the rows that judge it. Several classes are asked about
+    the commonest, and an amount about being above its median."""
+    dataset, model, everyone = context.dataset, context.model, context.disclosure.everyone
+    if context.whole or not (model.card.supplied and model.card.has_scores):
+        return
+    rows, named = context.disclosure.judged, None
+    if isinstance(model, Classifier):
+        commonest = int(np.bincount(dataset.test.y[rows]).argmax())
+        named = dataset.outcome.levels[commonest]
+        dataset, (model,) = dataset.of_classes((commonest,)), model.outputs([(commonest,)])
+    if lead := _lead(dataset, model, rows, context.rng()):
+        is_released = everyone.auc if context.dataset.task == "binary" else everyone.by_score
+        yield (lead if is_released else withheld(lead)).updated(group=named)
+
+
+def _lead(dataset: Dataset, model: Model, judged: np.ndarray, rng: np.random.Generator) -> Finding | None:
     """The model's AUC less the best cross-validated one. A model that was fitted on these rows leads far."""
-    rows = np.sort(rng.permutation(len(dataset.test))[:MAX_ROWS])
+    rows = judged[np.sort(rng.permutation(len(judged))[:MAX_ROWS])]
     y, design, scores = dataset.test.y[rows], dataset.test.design[rows], model.scores[rows]
+    learnt = y
+    if dataset.is_amount:
+        # Ranks keep more than the two sides do, and no extreme amount can mislead a learner.
+        learnt, y = rankdata(y) / len(y), y > design.median(y)
     columns = [dataset.column(name) for name in model.inputs]
     # Our learners cannot read free text, so a model that does may honestly beat them.
     reads_text = any(
@@ -40,7 +67,7 @@ def lead_over_cross_validation(dataset: Dataset, model: Model, rng: np.random.Ge
         return None
     person = np.unique(design.people, return_inverse=True)[1]
     folds = (rng.permutation(person.max() + 1) % FOLDS)[person]
-    boosted, linear = _boosted(dataset, model, rows, folds), _linear(dataset, model, rows, folds)
+    boosted, linear = (learn(dataset, model, rows, learnt, folds) for learn in (_boosted, _linear))
     best = max(
         (boosted, linear, (boosted + linear) / 2),
         key=lambda rival: intervals.auc_influence(y, rival, design)[0],
@@ -52,14 +79,16 @@ def lead_over_cross_validation(dataset: Dataset, model: Model, rng: np.random.Ge
     return lead.finding("auc_lead", verdict="suspect" if suspect else None, detail=detail)
 
 
-def _boosted(dataset: Dataset, model: Model, rows: np.ndarray, folds: np.ndarray) -> np.ndarray:
+def _boosted(
+    dataset: Dataset, model: Model, rows: np.ndarray, y: np.ndarray, folds: np.ndarray
+) -> np.ndarray:
     import lightgbm
 
     columns = [dataset.column(name) for name in model.inputs]
     names = [*model.inputs, *(column.name for column in columns if len(column.levels) > MANY_LEVELS)]
-    x, y = np.column_stack([dataset.values(name)[rows] for name in names]), dataset.test.y[rows]
+    x = np.column_stack([dataset.values(name)[rows] for name in names])
     settings = {
-        "objective": "binary",
+        "objective": "regression" if dataset.is_amount else "binary",
         "num_leaves": 12,
         "min_data_in_leaf": 10,
         "min_data_per_group": 10,
@@ -86,10 +115,10 @@ def _boosted(dataset: Dataset, model: Model, rows: np.ndarray, folds: np.ndarray
     return chances
 
 
-def _linear(dataset: Dataset, model: Model, rows: np.ndarray, folds: np.ndarray) -> np.ndarray:
+def _linear(dataset: Dataset, model: Model, rows: np.ndarray, y: np.ndarray, folds: np.ndarray) -> np.ndarray:
     """Ridge regression on the outcome, which ranks as well as a logistic one, and in closed form."""
     design = np.column_stack([np.ones(len(rows)), adjustment_matrix(dataset, list(model.inputs), rows)])
-    y, chances = dataset.test.y[rows].astype(float), np.empty(len(rows))
+    y, chances = y.astype(float), np.empty(len(rows))
     gram, sums = design.T @ design + np.eye(design.shape[1]), (y - y.mean()) @ design
     for fold in range(FOLDS):
         own, outcomes = design[folds == fold], y[folds == fold] - y.mean()

@@ -1,0 +1,22 @@
+"""The bands of scores in which predictions are set against outcomes."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from auditfolio.experiments.context import Context
+from auditfolio.experiments.privacy.disclosure import CALIBRATION_BANDS
+from auditfolio.experiments.privacy.withholding import set_aside
+from auditfolio.experiments.stats.verdicts import MIN_ROWS
+from auditfolio.specs.settings import Settings
+
+
+def bands(context: Context[Settings]) -> Iterator[tuple[np.ndarray, dict[str, Any]]]:
+    """Each band's released rows, and the fields of a finding about them: it is `at` their mean score."""
+    if not (release := context.disclosure.everyone.by_score):
+        return
+    test = context.dataset.test
+    band = context.disclosure.bands(min(CALIBRATION_BANDS, test.labelled.sum() // MIN_ROWS))[release.rows]
+    for rows in (release.rows[band == number] for number in np.unique(band)):
+        yield rows, {"at": test.design[rows].mean(context.model.scores[rows])} | set_aside(release)

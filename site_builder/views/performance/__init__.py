@@ -1,0 +1,75 @@
+"""How good the scores and the decisions are. Each kind of target has a part, with its own `describe`,
+`sentences` and `overview`."""
+
+from collections.abc import Iterator
+from types import ModuleType
+
+from auditfolio.findings import Finding
+from auditfolio.site_builder.badges import badge, gravest, is_problem
+from auditfolio.site_builder.headlines import MOOT, SUMMARY, UNSOUND, Headline
+from auditfolio.site_builder.results import Results
+from auditfolio.site_builder.sketches import Sketch, against, among, by_model, peers
+from auditfolio.site_builder.text.numbers import DECIMAL, PERCENT, WHY_WITHHELD
+from auditfolio.site_builder.text.words import Words
+from auditfolio.site_builder.views.performance import alarms, amounts, classes, coverage, yes_or_no
+from auditfolio.specs.analyses.performance import Majority, Rivals
+
+TITLES = {"no_outcome": ("Decision rate", "How often is each decision made?")}
+SCORECARD = [*yes_or_no.SCORECARD, *classes.SCORECARD, *amounts.SCORECARD, *coverage.SCORECARD]
+NAMES = {"auc": "AUC", "brier": "Brier score", "mae": "average error", "rmse": "RMSE", "r2": "R²"}
+
+
+def part(words: Words) -> ModuleType:
+    if words.is_amount:
+        return amounts
+    return classes if words.task == "multiclass" and words.whole is words else yes_or_no
+
+
+def describe(finding: Finding, words: Words) -> str:
+    if finding.metric in alarms.METRICS:
+        return alarms.describe(finding, words)
+    if finding.metric in coverage.METRICS:
+        return coverage.describe(finding, words)
+    if finding.withheld:
+        name = NAMES.get(finding.metric, finding.metric.replace("_", " "))
+        count = "number of " * (finding.metric in yes_or_no.CELLS)
+        return f"The {count}{name} of {words.model(finding.model)} is {WHY_WITHHELD}."
+    is_of_decisions = finding.metric in ("threshold", "selection_rate")
+    return str((yes_or_no if is_of_decisions else part(words)).describe(finding, words))
+
+
+def answer(results: Results) -> str:
+    return " ".join(
+        [*alarms.in_brief(results), *part(results.words).sentences(results), *coverage.in_brief(results)][:2]
+    )
+
+
+def headlines(results: Results) -> Iterator[Headline]:
+    for finding in filter(is_problem, results.find(*alarms.METRICS)):
+        yield Headline(MOOT, badge(finding), describe(finding, results.words))
+    # These have a verdict only if they are not shown to be better than guessing.
+    verdict = gravest(results.find("auc", "r2", "accuracy"))
+    summary = " ".join(part(results.words).sentences(results))
+    yield Headline(UNSOUND if verdict else SUMMARY, verdict, summary + results.left_out)
+    yield from coverage.headlines(results)
+
+
+def sketch(finding: Finding, results: Results) -> Sketch | None:
+    words, detail, rows = results.words, finding.detail, among(finding, results)
+    own = words.model(finding.model)
+    if isinstance(detail, Rivals):
+        return against(
+            f"AUC{rows}", DECIMAL, (own, detail.auc), ("cross-validation", detail.cross_validated_auc)
+        )
+    if isinstance(detail, Majority):
+        return against(
+            f"Right{rows}", PERCENT, (own, finding.figure), ("the commonest class", detail.majority)
+        )
+    if finding.metric == "coverage":
+        return coverage.sketch(finding, results)
+    if finding.metric == "r2":
+        return amounts.sketch(finding, results)
+    if finding.metric == "auc":
+        return by_model(f"AUC{rows}", DECIMAL, peers(finding, results), results)
+    given = "given one class" if part(words) is classes else f"{yes_or_no.given(words)} {words.positive}"
+    return by_model(f"Share {given}{rows}", PERCENT, peers(finding, results), results)

@@ -1,0 +1,70 @@
+"""The two findings that make the others moot: one decision for all, and a model that is too good."""
+
+from auditfolio.findings import Finding
+from auditfolio.site_builder.badges import badge, is_problem
+from auditfolio.site_builder.results import Results
+from auditfolio.site_builder.tables import Entry
+from auditfolio.site_builder.text.numbers import DECIMAL, PERCENT, WHY_WITHHELD
+from auditfolio.site_builder.text.words import Words
+from auditfolio.specs.analyses.performance import Rivals
+
+METRICS = ("one_decision", "auc_lead")
+
+
+def describe(finding: Finding, words: Words) -> str:
+    return _lead(finding, words) if finding.metric == "auc_lead" else _alike(finding, words)
+
+
+def _alike(finding: Finding, words: Words) -> str:
+    model = words.model(finding.model)
+    if finding.withheld or words.task == "multiclass":
+        return f"{model} gives nearly all {words.rows} one decision, so no fairness test can pass."
+    decision = words.positive if finding.figure > 0.5 else words.negative
+    return (
+        f"{model} {'decides' if words.task == 'no_outcome' else 'predicts'} {decision} for "
+        f"{PERCENT.number(max(finding.figure, 1 - finding.figure))} of {words.rows}, so its decisions say "
+        "almost nothing and no fairness test can pass; check its "
+        f"{'threshold' if words.card(finding.model).has_scores else 'column'}."
+    )
+
+
+def _lead(finding: Finding, words: Words) -> str:
+    model = words.model(finding.model)
+    if finding.withheld or not isinstance(finding.detail, Rivals):
+        figures = f"The lead of {model} over cross-validation on these rows is {WHY_WITHHELD}."
+    else:
+        own, rival = (
+            DECIMAL.number(auc, 2) for auc in (finding.detail.auc, finding.detail.cross_validated_auc)
+        )
+        asked = f" for {words.of_output(finding.group).positive}" if finding.group else ""
+        asked += " for amounts above the median" * words.is_amount
+        figures = (
+            f"{model} has an AUC of {own}{asked}, where cross-validation on the same rows reaches {rival}."
+        )
+    if finding.verdict != "suspect":
+        return figures
+    return (
+        f"{model} is too good to be believed: it was probably fitted on the rows that judge it, which "
+        f"would flatter every figure here. {figures} Audit it on rows that it never saw."
+    )
+
+
+def in_brief(results: Results) -> list[str]:
+    words = results.words
+    alike, flattered = (
+        [finding.model for finding in results.find(metric) if is_problem(finding)] for metric in METRICS
+    )
+    sentences = {
+        f"Nearly all {words.rows} get one decision from {words.models(alike)}, so no fairness test can pass.": alike,
+        f"The figures for {words.models(flattered)} are too good to be believed: these rows were probably "
+        "used "
+        "in fitting.": flattered,
+    }
+    return [sentence for sentence, models in sentences.items() if models]
+
+
+def flattered(results: Results, model: str, cell: Entry) -> Entry:
+    """The scorecard's cell, unless the model is too good to be believed."""
+    for lead in filter(is_problem, results.find("auc_lead", model=model)):
+        return Entry(cell.text, ("probably fitted on these rows",), badge(lead))
+    return cell

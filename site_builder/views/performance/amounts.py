@@ -1,0 +1,130 @@
+"""How far the predictions of an amount lie from the real ones."""
+
+from auditfolio.findings import Finding
+from auditfolio.site_builder.badges import badge
+from auditfolio.site_builder.charts.figure import Chart
+from auditfolio.site_builder.charts.lines import by_prediction
+from auditfolio.site_builder.results import ANY, Results, position, size
+from auditfolio.site_builder.scorecard import Question
+from auditfolio.site_builder.sketches import Sketch, against, among
+from auditfolio.site_builder.tables import Entry, Table, entry, side_by_side
+from auditfolio.site_builder.text.numbers import DECIMAL, PERCENT, WHY_WITHHELD
+from auditfolio.site_builder.text.words import Words
+from auditfolio.site_builder.views.performance.alarms import flattered
+from auditfolio.specs.analyses.performance import Constant
+
+
+def describe(finding: Finding, words: Words) -> str:
+    model = words.model(finding.model)
+    if isinstance(finding.detail, Constant):
+        name = "an average error" if finding.metric == "mae" else "a root mean squared error"
+        return (
+            f"{model} has {name} of {words.size.full(finding)}, where predicting "
+            f"the mean gives {_of_mean(finding, words)}."
+        )
+    if finding.metric == "r2":
+        return f"{model} has an R² of {DECIMAL.full(finding)}, where predicting the mean gives 0."
+    if finding.metric == "bias":
+        return f"On average, the prediction of {model} less the real amount is {words.change.full(finding)}."
+    name, style = {
+        "band_outcome": ("the real mean", words.output),
+        "band_bias": ("the prediction less the real amount", words.change),
+        "band_mae": ("the average error", words.size),
+    }[finding.metric]
+    return f"Where {model} predicts about {_at(finding, words)}, {name} is {style.full(finding)}."
+
+
+def _of_mean(finding: Finding, words: Words) -> str:
+    return words.size.number(finding.detail.constant, words.size.places(finding))
+
+
+def _at(finding: Finding, words: Words) -> str:
+    return words.output.between([position(finding)])
+
+
+def sentences(results: Results) -> list[str]:
+    words, errors = results.words, results.find("mae", value=ANY)
+    if not errors:
+        return [f"The errors are {WHY_WITHHELD}."]
+    found = [
+        f"Predictions of {words.target} are off by {words.across(words.size, errors)} on average, against "
+        f"{_of_mean(errors[0], words)} for always guessing the mean."
+    ]
+    for verdict, how in (("suspect", "surely worse"), ("inconclusive", "not shown to be better")):
+        if weak := results.find("r2", verdict=verdict):
+            return [
+                *found,
+                f"By squared error, that is {how} than guessing for "
+                f"{words.models(item.model for item in weak)}.",
+            ]
+    return found
+
+
+def overview(results: Results) -> Table:
+    words, unit = results.words, results.words.change_unit
+    rows = {
+        "mae": (f"Average error (MAE), in {unit}", words.size),
+        "rmse": (f"Root mean squared error (RMSE), in {unit}", words.size),
+        "r2": ("Variance explained (R²; the mean gives 0)", DECIMAL),
+        "bias": (f"Predicted less real (bias), in {unit}", words.change),
+        "selection_rate": (f"Predicted {words.positive}", PERCENT),
+    }
+
+    def show(finding: Finding) -> Entry:
+        baseline = (
+            f"guessing the mean: {_of_mean(finding, words)}" if isinstance(finding.detail, Constant) else ""
+        )
+        return entry(finding, rows[finding.metric][1], baseline)
+
+    return side_by_side(results, results.find(*rows), lambda finding: rows[finding.metric][0], show)
+
+
+def charts(results: Results) -> dict[str, Chart]:
+    """By name. With one band there is nothing to draw."""
+    words, unit = results.words, results.words.change_unit
+    real, biases, errors = (results.find(name) for name in ("band_outcome", "band_bias", "band_mae"))
+    if len(real) <= len(results.models):
+        return {}
+    apart = [item for item in biases if not item.interval[0] <= 0 <= item.interval[1]]
+    agree = f"The real mean is within its interval of the prediction (dashed) in {len(real) - len(apart)} of {len(real)} bands"
+    leans = "No band of predictions is clearly too high or too low"
+    if worst := max(apart, key=size, default=None):
+        leans = (
+            f"Predictions near {_at(worst, words)} lean furthest: {words.size.between([size(worst)])} too "
+            f"{'high' if worst.figure > 0 else 'low'} ({words.model(worst.model)})"
+        )
+    largest = max(errors, key=size)
+    widest = (
+        f"The average error is largest, at {words.size.between([largest.figure])}, for predictions near "
+        f"{_at(largest, words)} ({words.model(largest.model)})"
+    )
+    return {
+        "predicted-against-real": by_prediction(
+            results, real, words.output, agree, f"real mean, in {unit}", slope=1
+        ),
+        "residuals": by_prediction(results, biases, words.change, leans, f"predicted less real, in {unit}"),
+        "error-size": by_prediction(results, errors, words.size, widest, f"average error, in {unit}"),
+    }
+
+
+def sketch(r2: Finding, results: Results) -> Sketch | None:
+    words, error = results.words, results.one("rmse", model=r2.model, value=ANY)
+    return error and against(
+        f"RMSE, in {words.change_unit}{among(error, results)}",
+        words.size,
+        (words.model(r2.model), error.figure),
+        ("the mean", error.detail.constant),
+    )
+
+
+def _off(results: Results, model: str) -> Entry:
+    words, (error, r2) = results.words, results.find("mae", "r2", model=model)
+    if error.withheld:
+        return Entry(words.size.value(error), verdict=badge(r2))
+    notes = (f"guessing the mean: {_of_mean(error, words)}",)
+    return flattered(
+        results, model, Entry(words.size.value(error) + words.size.unit, notes, badge(r2), finding=error)
+    )
+
+
+SCORECARD = [Question("How far off is it, on average?", _off, tasks=frozenset({"regression"}))]

@@ -1,0 +1,194 @@
+"""How often a model of several classes picks the right one, and which it takes for which."""
+
+from auditfolio.artifacts import ModelCard
+from auditfolio.findings import Finding
+from auditfolio.site_builder.badges import badge
+from auditfolio.site_builder.charts.figure import Chart, text
+from auditfolio.site_builder.charts.heatmap import heatmap
+from auditfolio.site_builder.results import ANY, Results, size
+from auditfolio.site_builder.scorecard import Question
+from auditfolio.site_builder.tables import NOT_TESTED, Entry, Table, entry, side_by_side
+from auditfolio.site_builder.text.numbers import COUNT, DECIMAL, PERCENT, WHY_WITHHELD, Style
+from auditfolio.site_builder.text.words import Words
+from auditfolio.site_builder.views.performance.alarms import flattered
+from auditfolio.specs.analyses.performance import Constant, Majority
+
+# Beyond this many classes, a cell is too small for its figure, and tables start with the worst class.
+FEW_CLASSES = 12
+# In pixels: a cell that holds only a colour, and the room for the labels.
+SMALL_CELL, MARGINS = 13, 220
+MISTAKES_LISTED = 10
+RECALL = "true_positive_rate"
+
+
+def describe(finding: Finding, words: Words) -> str:
+    model = words.model(finding.model)
+    if finding.metric == "log_loss":
+        return (
+            f"{model} has a log loss of {DECIMAL.full(finding)}, where the same chances for all give "
+            f"{DECIMAL.number(finding.detail.constant)}; lower is better."
+        )
+    return (
+        f"{model} picks the right class for {PERCENT.full(finding)} of {words.rows}, where always picking "
+        f"the commonest gives {PERCENT.number(finding.detail.majority)}."
+    )
+
+
+def _of_classes(results: Results) -> list[Results]:
+    classes = results.words.domain.outcome.classes
+    return [results.by_output[name] for name in classes if name in results.by_output]
+
+
+def _least_found(results: Results, model: object = ANY) -> Finding | None:
+    recalls = (item for each in _of_classes(results) for item in each.find(RECALL, model=model, value=ANY))
+    return min(recalls, key=size, default=None)
+
+
+def _unknown(results: Results, model: object = ANY) -> int:
+    """The classes without a recall. They are rare or seldom picked, so they may well be the worst."""
+    return sum(
+        not each.has_findings or bool(each.find(RECALL, model=model, value=None))
+        for each in _of_classes(results)
+    )
+
+
+def sentences(results: Results) -> list[str]:
+    words, right = results.words, results.find("accuracy", value=ANY)
+    if not right:
+        return [f"The accuracy is {WHY_WITHHELD}."]
+    opening = (
+        f"The right class is picked for {words.across(PERCENT, right)} of {words.rows}, against "
+        f"{PERCENT.number(right[0].detail.majority, 0)} for always picking the commonest."
+    )
+    for verdict, how in (("suspect", "no better than chance"), ("inconclusive", "not shown to be better")):
+        if weak := results.find("accuracy", verdict=verdict):
+            return [opening, f"That is {how} for {words.models(item.model for item in weak)}."]
+    if not (least := _least_found(results)):
+        return [opening]
+    unknown = "; rarer classes may fare worse" * bool(_unknown(results))
+    return [
+        opening,
+        f"{words.model(least.model)} misses {PERCENT.number(1 - least.figure, 0)} of "
+        f"{words.of_output(least.output).positive} cases{unknown}.",
+    ]
+
+
+def overview(results: Results) -> Table:
+    names = {"accuracy": "The right class is picked (accuracy)", "log_loss": "Log loss (lower is better)"}
+
+    def show(finding: Finding) -> Entry:
+        if isinstance(finding.detail, Majority):
+            return entry(finding, PERCENT, f"always the commonest: {PERCENT.number(finding.detail.majority)}")
+        if isinstance(finding.detail, Constant):
+            return entry(
+                finding, DECIMAL, f"the same chances for all: {DECIMAL.number(finding.detail.constant)}"
+            )
+        return entry(finding, DECIMAL)
+
+    return side_by_side(results, results.find(*names), lambda finding: names[finding.metric], show)
+
+
+def by_class(results: Results, metric: str, corner: str, style: Style) -> Table:
+    """Each class leads to its page."""
+    classes = _of_classes(results)
+    if not any(each.find(metric) for each in classes):
+        return Table([corner], [])
+    if len(classes) > FEW_CLASSES:
+        classes.sort(key=lambda each: min(map(size, each.find(metric, value=ANY)), default=1))
+    named = {results.words.class_name(str(each.output)): each for each in classes}
+
+    def cell(each: Results, card: ModelCard) -> Entry:
+        finding = each.one(metric, model=card.name)
+        return entry(finding, style) if finding else Entry("–")
+
+    return Table(
+        [corner, *(card.label for card in results.models)],
+        [(name, [cell(each, card) for card in results.models]) for name, each in named.items()],
+        {name: each.page for name, each in named.items()},
+    )
+
+
+def _matrix(results: Results, card: ModelCard) -> tuple[list[str], list[str], list[list[float]]]:
+    plot = results.artifacts[card.name].plot
+    actual, picked = (
+        ["other classes" if name is None else results.words.class_name(name) for name in plot[side]]
+        for side in ("actual", "picked")
+    )
+    return actual, picked, plot["counts"]
+
+
+def mistakes(results: Results, card: ModelCard) -> Table:
+    """The commonest. Pooled classes are left out, since their cells mix right and wrong picks."""
+    plot, name = results.artifacts[card.name].plot, results.words.class_name
+    cells = [
+        (count, count / sum(line), f"“{name(actual)}” taken for “{name(picked)}”")
+        for actual, line in zip(plot["actual"], plot["counts"], strict=True)
+        for picked, count in zip(plot["picked"], line, strict=True)
+        if count and actual != picked and None not in (actual, picked)
+    ]
+    return Table(
+        ["Commonest mistakes", results.words.rows.capitalize(), "Share of the real class"],
+        [
+            (label, [Entry(COUNT.number(count)), Entry(PERCENT.number(share, 0))])
+            for count, share, label in sorted(cells, reverse=True)[:MISTAKES_LISTED]
+        ],
+    )
+
+
+def confusion(results: Results, card: ModelCard) -> Chart:
+    actual, picked, counts = _matrix(results, card)
+    title = f"Confusion matrix of {card.label}: each line is a real class, and adds up to 100%"
+    for label, (count, _) in mistakes(results, card).rows[:1]:
+        title += f". The commonest mistake is {label} ({count.text} {results.words.rows})"
+    shares = [[count / (sum(line) or 1) for count in line] for line in counts]
+    drawing = heatmap(title, "picked", "real", picked, actual, shares).figure
+    (trace,), layout = drawing["data"], drawing["layout"]
+    trace |= {"zmin": 0, "zmax": 1}
+    layout["yaxis"]["autorange"] = "reversed"
+    if len(actual) > FEW_CLASSES:
+        trace |= {
+            "texttemplate": "",
+            "xgap": 1,
+            "ygap": 1,
+            "showscale": True,
+            "colorbar": {"tickformat": ".0%", "len": 0.3},
+        }
+        trace["text"] = [
+            [
+                text(f"{real} → {name}: {shown}") if share else ""
+                for name, shown, share in zip(picked, *line, strict=True)
+            ]
+            for real, *line in zip(actual, trace["text"], shares, strict=True)
+        ]
+        for side, names in (("xaxis", picked), ("yaxis", actual)):
+            layout[side] |= {"ticktext": [text(name, 20, 1) for name in names], "tickfont": {"size": 10}}
+        layout["xaxis"]["tickangle"] = -90
+        layout |= {
+            "height": MARGINS + SMALL_CELL * len(actual),
+            "meta": {"minWidth": MARGINS + SMALL_CELL * len(picked)},
+        }
+    lines = [
+        (name, [Entry(COUNT.number(count)) for count in line])
+        for name, line in zip(actual, counts, strict=True)
+    ]
+    return Chart(title, drawing, Table(["Real class", *(f"Picked {name}" for name in picked)], lines))
+
+
+def _right(results: Results, model: str) -> Entry:
+    right = results.find("accuracy", model=model)[0]
+    notes = () if right.withheld else (f"always the commonest: {PERCENT.number(right.detail.majority, 0)}",)
+    return flattered(results, model, Entry(PERCENT.value(right), notes, badge(right), finding=right))
+
+
+def _misses(results: Results, model: str) -> Entry:
+    if not (least := _least_found(results, model)):
+        return NOT_TESTED
+    notes = [f"of {results.words.of_output(least.output).positive} cases"]
+    notes += [f"not known for {unknown} more"] if (unknown := _unknown(results, model)) else []
+    return Entry(PERCENT.number(1 - least.figure, 0), tuple(notes))
+
+
+SCORECARD = [
+    Question("How often does it pick the right class?", _right, tasks=frozenset({"multiclass"})),
+    Question("How much of its hardest class does it miss?", _misses, tasks=frozenset({"multiclass"})),
+]

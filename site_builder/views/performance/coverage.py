@@ -1,0 +1,135 @@
+"""Prediction intervals: how wide they are, and for whom they hold."""
+
+from collections.abc import Iterator
+
+from auditfolio.findings import Finding
+from auditfolio.site_builder.badges import badge, gravest, is_problem
+from auditfolio.site_builder.charts import dots
+from auditfolio.site_builder.charts.figure import Chart
+from auditfolio.site_builder.headlines import HARM, Headline, strength
+from auditfolio.site_builder.results import ANY, Results, grouped, size
+from auditfolio.site_builder.scorecard import Question
+from auditfolio.site_builder.sketches import Sketch, against, among
+from auditfolio.site_builder.tables import Entry, Table, entry, side_by_side
+from auditfolio.site_builder.text.numbers import PERCENT, WHY_WITHHELD
+from auditfolio.site_builder.text.words import Words
+from auditfolio.specs.analyses.performance import LEAST_COVERAGE, LEVEL
+
+METRICS = ("interval_width", "coverage")
+MEANT, LEAST = PERCENT.number(LEVEL, 0), PERCENT.number(LEAST_COVERAGE, 0)
+
+
+def _whom(finding: Finding, words: Words) -> str:
+    return words.members(finding.feature, finding.group) if finding.feature else f"all {words.rows}"
+
+
+def _margin(width: Finding, words: Words) -> str:
+    return f"±{words.size.between([width.figure / 2])}"
+
+
+def describe(finding: Finding, words: Words) -> str:
+    interval, whom = f"{MEANT} prediction interval of {words.model(finding.model)}", _whom(finding, words)
+    if finding.metric == "interval_width":
+        return f"The {interval} is its prediction {_margin(finding, words)}."
+    if finding.withheld:
+        return f"Among {whom}, the coverage of the {interval} is {WHY_WITHHELD}."
+    if finding.value is None:
+        return f"Among {whom}, there are too few to judge a {interval}."
+    return f"Among {whom}, the {interval} holds the real amount for {PERCENT.full(finding)}."
+
+
+def _shortfall(group: list[Finding], words: Words) -> str:
+    """Of one group, for one model or more."""
+    known = [finding for finding in group if finding.value is not None]
+    worst = min(known, key=size, default=group[0])
+    share = f"only {PERCENT.value(worst)}" if known else f"under {LEAST}"
+    return (
+        f"A range meant to hold {MEANT} of real amounts holds {share} for {_whom(worst, words)} "
+        f"({words.model(worst.model)})."
+    )
+
+
+def _shortfalls(results: Results) -> list[list[Finding]]:
+    """For each attribute, its group with the lowest coverage first."""
+    short = sorted(filter(is_problem, results.find("coverage")), key=lambda finding: finding.interval[1])
+    return list(grouped(short, lambda finding: finding.feature).values())
+
+
+def in_brief(results: Results) -> list[str]:
+    words, widths = results.words, results.find("interval_width")
+    if short := _shortfalls(results):
+        return [_shortfall(short[0], words)]
+    if not widths:
+        return []
+    widest, verdict = max(widths, key=size), gravest(results.find("coverage"))
+    holds = "in every group tested" if results.find("coverage", feature=ANY) else "as it should"
+    return [
+        f"A range of {_margin(widest, words)} ({words.model(widest.model)}) "
+        + (
+            f"holds about {MEANT} of real amounts, {holds}."
+            if verdict and verdict.tone == "pass"
+            else f"should hold {MEANT} of real amounts, but that is not confirmed for all."
+        )
+    ]
+
+
+def headlines(results: Results) -> Iterator[Headline]:
+    for group in _shortfalls(results):
+        worst = min(group, key=lambda finding: (finding.value is None, finding.value))
+        yield Headline(HARM + strength(group, results, LEVEL), badge(worst), _shortfall(group, results.words))
+
+
+def widths(results: Results) -> Table:
+    words = results.words
+    return side_by_side(
+        results,
+        [*results.find("interval_width"), *results.find("coverage", feature=None)],
+        lambda finding: (
+            "Real amounts inside it" if finding.metric == "coverage" else "Around each prediction"
+        ),
+        lambda finding: (
+            entry(finding, PERCENT) if finding.metric == "coverage" else Entry(_margin(finding, words))
+        ),
+        f"{MEANT} prediction interval",
+    )
+
+
+def chart(results: Results) -> Chart | None:
+    words, short = results.words, _shortfalls(results)
+    found = sorted(results.find("coverage", feature=ANY), key=lambda finding: not is_problem(finding))
+    unsure = {(item.feature, item.group) for item in found if item.verdict != "within_tolerance"}
+    title = f"Every group's coverage is surely {LEAST} or more"
+    if short:
+        title = _shortfall(short[0], words).removesuffix(".")
+    elif unsure:
+        title = f"No group's coverage is surely under {LEAST}, but {len(unsure)} could be"
+    return dots(
+        results,
+        found,
+        lambda finding: f"{words.label(finding.feature)}: {words.group(finding.feature, finding.group)}",
+        PERCENT,
+        f"{title}. The grey band is tolerated",
+        "real amounts inside the interval",
+        zero=False,
+        band=(LEAST_COVERAGE, 1),
+        mark=LEVEL,
+    )
+
+
+def sketch(finding: Finding, results: Results) -> Sketch | None:
+    if finding.value is None:
+        return None
+    own = results.words.group(finding.feature, finding.group) if finding.feature else "all"
+    caption = f"Real amounts inside the range{among(finding, results, name_model=True)}"
+    return against(caption, PERCENT, (own, finding.value), ("meant", LEVEL), 0)
+
+
+def _holds(results: Results, model: str) -> Entry:
+    width = results.one("interval_width", model=model)
+    notes = (_margin(width, results.words),) if width else ()
+    return Entry("", notes, gravest(results.find("coverage", model=model)))
+
+
+SCORECARD = [
+    Question(f"Does its {MEANT} prediction interval hold for all?", _holds, tasks=frozenset({"regression"}))
+]

@@ -1,0 +1,205 @@
+"""Yes-or-no decisions: how often each is made, and, given an outcome, how good they and their scores are."""
+
+from auditfolio.findings import Finding
+from auditfolio.site_builder.badges import badge, gravest
+from auditfolio.site_builder.results import ANY, Results, position, size
+from auditfolio.site_builder.scorecard import Question
+from auditfolio.site_builder.tables import NOT_TESTED, Entry, Table, entry, side_by_side
+from auditfolio.site_builder.text.numbers import (
+    COUNT,
+    DECIMAL,
+    PERCENT,
+    WHY_WITHHELD,
+)
+from auditfolio.site_builder.text.words import Words
+from auditfolio.site_builder.views.performance.alarms import flattered
+from auditfolio.specs.analyses.performance import BACKWARDS, Majority
+
+CELLS = {
+    "true_positives": (True, True),
+    "false_negatives": (True, False),
+    "false_positives": (False, True),
+    "true_negatives": (False, False),
+}
+
+
+def given(words: Words) -> str:
+    return "given" if words.task == "no_outcome" else "predicted"
+
+
+def describe(finding: Finding, words: Words) -> str:
+    model, rows, positive, share = (
+        words.model(finding.model),
+        words.rows,
+        words.positive,
+        PERCENT.full(finding),
+    )
+    verb = "decides" if words.task == "no_outcome" else "predicts"
+    if finding.metric in CELLS:
+        truth, decision = (positive if side else words.negative for side in CELLS[finding.metric])
+        return (
+            f"{model} predicts {decision} for {COUNT.value(finding)} held-out {rows} whose outcome was "
+            f"{truth}."
+        )
+    if finding.value is None:
+        return f"{model} predicts {positive} for no held-out {rows}, so it has no precision."
+    match finding.metric:
+        case "auc":
+            return f"{model} has an AUC of {DECIMAL.full(finding)}, where guessing gives 0.5."
+        case "brier":
+            constant = DECIMAL.number(finding.detail.constant, 3)
+            return (
+                f"{model} has a Brier score of {DECIMAL.full(finding)}, where one chance for all gives "
+                f"{constant}; lower is better."
+            )
+        case "accuracy":
+            majority = PERCENT.number(finding.detail.majority)
+            return (
+                f"{model} is right for {share} of {rows}, where always predicting the commoner outcome "
+                f"gives {majority}."
+            )
+        case "threshold":
+            return f"{model} {verb} {positive} {words.rule(words.card(finding.model))}."
+        case "selection_rate":
+            return f"{model} {verb} {positive} for {share} of {rows}."
+        case "precision":
+            return f"Of the {rows} that {model} predicts {positive}, {share} had that outcome."
+        case "calibration":
+            chance = PERCENT.number(position(finding))
+            return (
+                f"Of the {rows} to which {model} gives about a {chance} chance of {positive}, {share} had "
+                "that outcome."
+            )
+    truth = positive if finding.metric == "true_positive_rate" else words.negative
+    return f"{model} predicts {positive} for {share} of the {rows} whose outcome was {truth}."
+
+
+def sentences(results: Results) -> list[str]:
+    words = results.words
+    if words.task == "no_outcome":
+        return [_rate(results), "There is no outcome, so this cannot say which decisions were right."]
+    return list(filter(None, [_errors(results), _ranking(results)]))
+
+
+def _rate(results: Results) -> str:
+    words, rates = results.words, results.find("selection_rate")
+    if not any(rate.value is not None for rate in rates):
+        return f"The share of each decision is {WHY_WITHHELD}."
+    return f"The decision is {words.positive} for {words.across(PERCENT, rates)} of {words.rows}."
+
+
+def _errors(results: Results) -> str:
+    words = results.words
+    recalls, precise = (results.find(name, value=ANY) for name in ("true_positive_rate", "precision"))
+    if unmeasured := results.one("accuracy", verdict="not_applicable"):
+        return str(unmeasured.text)
+    if not (recalls and precise):
+        return "" if results.find("auc") else f"The error rates are {WHY_WITHHELD}."
+    (missed, misser), (wrong, erring) = (
+        (PERCENT.number(1 - worst.figure, 0), words.model(worst.model))
+        for worst in (min(group, key=size) for group in (recalls, precise))
+    )
+    if len(results.models) == 1 or len(recalls) == 1:
+        return (
+            f"{misser} misses {missed} of the {words.positive} cases, and "
+            f"{wrong} of its {words.positive} predictions are wrong."
+        )
+    who = "The models" if len(precise) == len(results.models) else "Models that can be judged"
+    return (
+        f"{who} miss up to {missed} ({misser}) of the {words.positive} cases, and up to {wrong} ({erring}) "
+        "of such predictions are wrong."
+    )
+
+
+def _ranking(results: Results) -> str:
+    words, aucs = results.words, results.find("auc")
+    if backwards := [auc.model for auc in aucs if auc.verdict == BACKWARDS.name]:
+        return f"The AUC of {words.models(backwards)} is worse than guessing, so the scores may run the other way."
+    if not any(auc.value is not None for auc in aucs):
+        return f"The AUC is {WHY_WITHHELD}." * bool(aucs)
+    weak = [auc.model for auc in aucs if auc.verdict]
+    guessing = f"for {words.models(weak)}, that may be mere guessing" if weak else "guessing gives 0.5"
+    return f"The AUC is {words.across(DECIMAL, aucs)}; {guessing}."
+
+
+def overview(results: Results) -> Table:
+    words = results.words
+    names = {
+        "auc": "AUC",
+        "brier": "Brier score (lower is better)",
+        "accuracy": "Decisions that are right",
+        "threshold": "Threshold",
+        "selection_rate": f"{given(words).capitalize()} {words.positive}",
+        "precision": "Of those, right (precision)",
+        "true_positive_rate": f"{words.positive} cases found (true positive rate)",
+        "false_positive_rate": f"{words.negative} cases flagged (false positive rate)",
+    }
+
+    def show(finding: Finding) -> Entry:
+        if finding.metric == "threshold":
+            return Entry(words.threshold(words.card(finding.model)))
+        if finding.text:
+            return Entry("", verdict=badge(finding))
+        if isinstance(finding.detail, Majority):
+            return entry(finding, PERCENT, f"one answer for all: {PERCENT.number(finding.detail.majority)}")
+        return entry(finding, DECIMAL if finding.metric in ("auc", "brier") else PERCENT)
+
+    return side_by_side(results, results.find(*names), lambda finding: names[finding.metric], show)
+
+
+def confusion(results: Results) -> Table:
+    words = results.words
+
+    def label(finding: Finding) -> str:
+        truth, decision = (words.positive if side else words.negative for side in CELLS[finding.metric])
+        return f"Was {truth}, predicted {decision} ({finding.metric.replace('_', ' ')})"
+
+    return side_by_side(
+        results,
+        results.find(*CELLS),
+        label,
+        lambda finding: Entry(COUNT.value(finding), finding=finding),
+        "Held-out rows" + ", weighted" * bool(words.weighted),
+    )
+
+
+def calibration(results: Results) -> str:
+    points = results.find("calibration")
+    inside = sum(
+        point.low is not None and point.high is not None and point.low <= position(point) <= point.high
+        for point in points
+    )
+    return (
+        f"The predicted chance lies within the interval of the real rate in {inside} of {len(points)} bands "
+        "of scores"
+    )
+
+
+def _ranks(results: Results, model: str) -> Entry:
+    if not (auc := results.one("auc", model=model)):
+        return Entry("no scores")
+    notes = tuple(filter(None, [DECIMAL.interval(auc)]))
+    return flattered(results, model, Entry(DECIMAL.value(auc), notes, badge(auc), finding=auc))
+
+
+def _misses(results: Results, model: str) -> Entry:
+    if not (recall := results.one("true_positive_rate", model=model)):
+        return NOT_TESTED
+    if recall.value is None:
+        return Entry(PERCENT.value(recall))
+    return Entry(PERCENT.number(1 - recall.value, 0), (f"of {results.words.positive} cases",))
+
+
+def _decides(results: Results, model: str) -> Entry:
+    rate, alarm = (
+        results.find("selection_rate", model=model)[0],
+        gravest(results.find("one_decision", model=model)),
+    )
+    return Entry(PERCENT.value(rate), (results.words.positive,), alarm, finding=rate)
+
+
+SCORECARD = [
+    Question("How well does it rank cases? (AUC)", _ranks, tasks=frozenset({"binary"})),
+    Question("How many cases does it miss?", _misses, tasks=frozenset({"binary"})),
+    Question("What does it decide, and how often?", _decides, tasks=frozenset({"no_outcome"})),
+]
