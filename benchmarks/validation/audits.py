@@ -21,7 +21,7 @@ Trial = tuple[str, bool]
 
 
 def opened(
-    table: pd.DataFrame, models: dict[str, Any], seed: int, threshold: float = 0.5, **domain: Any
+    table: pd.DataFrame, models: dict[str, Any], seed: int, /, threshold: float = 0.5, **domain: Any
 ) -> Audit:
     with tempfile.TemporaryDirectory() as scratch:
         table.to_parquet(Path(scratch, "table.parquet"))

@@ -54,13 +54,17 @@ def in_brief(results: Results) -> list[str]:
     alike, flattered = (
         [finding.model for finding in results.find(metric) if is_problem(finding)] for metric in METRICS
     )
-    sentences = {
-        f"Nearly all {words.rows} get one decision from {words.models(alike)}, so no fairness test can pass.": alike,
-        f"The figures for {words.models(flattered)} are too good to be believed: these rows were probably "
-        "used "
-        "in fitting.": flattered,
-    }
-    return [sentence for sentence, models in sentences.items() if models]
+    sentences = []
+    if alike:
+        sentences.append(
+            f"Nearly all {words.rows} get one decision from {words.models(alike)}, so no fairness test can "
+            "pass."
+        )
+    if flattered:
+        sentences.append(
+            f"These rows were probably used to fit {words.models(flattered)}, which flatters every figure."
+        )
+    return sentences
 
 
 def flattered(results: Results, model: str, cell: Entry) -> Entry:

@@ -86,7 +86,10 @@ def charts(results: Results) -> dict[str, Chart]:
     if len(real) <= len(results.models):
         return {}
     apart = [item for item in biases if not item.interval[0] <= 0 <= item.interval[1]]
-    agree = f"The real mean is within its interval of the prediction (dashed) in {len(real) - len(apart)} of {len(real)} bands"
+    agree = (
+        f"Predictions match the real mean, within its interval, in {len(real) - len(apart)} of {len(real)} "
+        "bands; the dashed line is a perfect match"
+    )
     leans = "No band of predictions is clearly too high or too low"
     if worst := max(apart, key=size, default=None):
         leans = (
@@ -109,7 +112,9 @@ def charts(results: Results) -> dict[str, Chart]:
 
 def sketch(r2: Finding, results: Results) -> Sketch | None:
     words, error = results.words, results.one("rmse", model=r2.model, value=ANY)
-    return error and against(
+    if error is None:
+        return None
+    return against(
         f"RMSE, in {words.change_unit}{among(error, results)}",
         words.size,
         (words.model(r2.model), error.figure),

@@ -114,7 +114,10 @@ def _errors(results: Results) -> str:
 def _ranking(results: Results) -> str:
     words, aucs = results.words, results.find("auc")
     if backwards := [auc.model for auc in aucs if auc.verdict == BACKWARDS.name]:
-        return f"The AUC of {words.models(backwards)} is worse than guessing, so the scores may run the other way."
+        return (
+            f"The AUC of {words.models(backwards)} is worse than guessing, "
+            f"so the scores may run the other way."
+        )
     if not any(auc.value is not None for auc in aucs):
         return f"The AUC is {WHY_WITHHELD}." * bool(aucs)
     weak = [auc.model for auc in aucs if auc.verdict]
