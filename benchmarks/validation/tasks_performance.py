@@ -66,9 +66,9 @@ def audited(task: str, weighted: bool, seed: int) -> Iterator[Trial]:
     yield "no false alarm", not any(item.verdict in ("suspect", "falls_short") for item in findings)
 
 
-def fitted(rows: int, seed: int) -> Iterator[Trial]:
-    """Friedman's first problem has little noise, so an honest model that had more rows leads far."""
-    x, y = make_friedman1(rows + 5000, 5, noise=1, random_state=seed)
+def fitted(rows: int, noise: float, seed: int) -> Iterator[Trial]:
+    """Friedman's first problem. With little noise, an honest model that had more rows leads far."""
+    x, y = make_friedman1(rows + 5000, 5, noise=noise, random_state=seed)
     honest = HistGradientBoostingRegressor().fit(x[rows:], y[rows:])
     flattered = RandomForestRegressor(30, random_state=0).fit(x[:rows], y[:rows])
     for model, name in (
@@ -83,7 +83,10 @@ def fitted(rows: int, seed: int) -> Iterator[Trial]:
         yield name, is_suspect == (model is flattered)
 
 
-TRIALS = {f"fitted on the {rows:,} judged rows": partial(fitted, rows) for rows in (200, 1000)} | {
+TRIALS = {
+    f"fitted on {rows:,} rows, noise {noise}": partial(fitted, rows, noise)
+    for rows, noise in ((200, 1), (1000, 1), (1000, 5))
+} | {
     f"{task}{', weighted' * weighted}": partial(audited, task, weighted)
     for task in STUDIES
     for weighted in (False, True)

@@ -339,7 +339,15 @@ def _beats_readable(results: Results, model: str) -> Entry:
     best, by = _best(results), measure(results.words)
     for gain in gains(results, model=model, group=best.group) if best else ():
         unit = by.gain.unit * (not gain.withheld)
-        return Entry("", (f"{by.name} gain {by.gain.value(gain)}{unit}",), badge(gain))
+        return Entry(
+            "",
+            (
+                f"{by.name} gain {by.gain.value(gain)}{unit}"
+                if by.higher_is_better
+                else f"error saved: {by.gain.value(gain)}{unit}",
+            ),
+            badge(gain),
+        )
     return NOT_TESTED
 
 

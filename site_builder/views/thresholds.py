@@ -24,8 +24,8 @@ from auditfolio.site_builder.text.numbers import (
 from auditfolio.site_builder.text.words import Words
 from auditfolio.specs.analyses.thresholds import ACCURACY
 
-# A threshold is a real choice if the rarer decision is at most this many times as common, or as rare, as now.
-# Further out, every gap shrinks only because nearly all get one decision.
+# A threshold is a real choice if it changes the odds of a decision by at most this factor. Further out, every
+# gap shrinks only because nearly all get one decision.
 NEAR = 2
 
 
@@ -84,9 +84,8 @@ def _gap(results: Results, **fields: Any) -> str:
         return ""
     line = max(lines, key=lambda line: _current(line).finding.figure)
     words, now = results.words, _current(line)
-    flip = now.share > 0.5
-    rarer = abs(flip - now.share)
-    near = [point.finding for point in line if rarer / NEAR <= abs(flip - point.share) <= rarer * NEAR]
+    low, high = (now.share * odds / (now.share * odds + 1 - now.share) for odds in (1 / NEAR, NEAR))
+    near = [point.finding for point in line if point.is_current or low <= point.share <= high]
     least, most = (POINTS.number(extreme(near, key=size).figure, 0) for extreme in (min, max))
     opening = (
         f"The gap by {words.label(now.finding.feature)} is about {POINTS.number(now.finding.figure, 0)} "
@@ -157,9 +156,7 @@ def payload(results: Results) -> dict[str, Any]:
 
 def gaps(results: Results, feature: str) -> Chart | None:
     lines = _points(results, "widest_gap", feature=feature)
-    return _chart(
-        results, lines, POINTS, _gap(results, feature=feature), "rough gap between large groups, in points"
-    )
+    return _chart(results, lines, POINTS, _gap(results, feature=feature), "rough gap, in points")
 
 
 def accuracy(results: Results) -> Chart | None:

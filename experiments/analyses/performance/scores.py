@@ -50,7 +50,8 @@ def calibration(context: Context[Settings]) -> Iterator[Finding]:
 
 def curves(context: Context[Settings]) -> dict[str, list[float]]:
     """A point for each band, not for each row, so that the curves give away no one's outcome."""
-    if not (context.model.card.has_scores and (release := context.disclosure.everyone.by_score)):
+    release = context.disclosure.everyone.by_score
+    if not (context.model.card.has_scores and release) or context.outcome_follows_decision:
         return {}
     test, rows = context.dataset.test, release.rows
     band = np.unique(context.disclosure.bands(CURVE_POINTS)[rows], return_inverse=True)[1]

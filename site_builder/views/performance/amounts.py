@@ -47,15 +47,14 @@ def sentences(results: Results) -> list[str]:
     if not errors:
         return [f"The errors are {WHY_WITHHELD}."]
     found = [
-        f"Predictions of {words.target} are off by {words.across(words.size, errors)} on average, against "
-        f"{_of_mean(errors[0], words)} for always guessing the mean."
+        f"Predictions are off by {words.across(words.size, errors)} on average, against "
+        f"{_of_mean(errors[0], words)} for guessing the mean."
     ]
     for verdict, how in (("suspect", "surely worse"), ("inconclusive", "not shown to be better")):
         if weak := results.find("r2", verdict=verdict):
             return [
                 *found,
-                f"By squared error, that is {how} than guessing for "
-                f"{words.models(item.model for item in weak)}.",
+                f"R² is {how} than guessing for {words.models(item.model for item in weak)}.",
             ]
     return found
 

@@ -2,6 +2,7 @@
 
 from auditfolio.artifacts import ModelCard
 from auditfolio.findings import Finding
+from auditfolio.privacy_limits import MIN_PEOPLE
 from auditfolio.site_builder.badges import badge
 from auditfolio.site_builder.charts.figure import Chart, text
 from auditfolio.site_builder.charts.heatmap import heatmap
@@ -17,7 +18,7 @@ from auditfolio.specs.analyses.performance import Constant, Majority
 FEW_CLASSES = 12
 # In pixels: a cell that holds only a colour, and the room for the labels.
 SMALL_CELL, MARGINS = 13, 220
-MISTAKES_LISTED = 10
+MISTAKES_LISTED = 8
 RECALL = "true_positive_rate"
 
 
@@ -124,7 +125,7 @@ def mistakes(results: Results, card: ModelCard) -> Table:
         (count, count / sum(line), f"“{name(actual)}” taken for “{name(picked)}”")
         for actual, line in zip(plot["actual"], plot["counts"], strict=True)
         for picked, count in zip(plot["picked"], line, strict=True)
-        if count and actual != picked and None not in (actual, picked)
+        if count >= MIN_PEOPLE and actual != picked and None not in (actual, picked)
     ]
     return Table(
         ["Commonest mistakes", results.words.rows.capitalize(), "Share of the real class"],
@@ -139,7 +140,7 @@ def confusion(results: Results, card: ModelCard) -> Chart:
     actual, picked, counts = _matrix(results, card)
     title = f"Confusion matrix of {card.label}: each line is a real class, and adds up to 100%"
     for label, (count, _) in mistakes(results, card).rows[:1]:
-        title += f". The commonest mistake is {label} ({count.text} {results.words.rows})"
+        title = f"The commonest mistake is {label} ({count.text} {results.words.rows}). {title}"
     shares = [[count / (sum(line) or 1) for count in line] for line in counts]
     drawing = heatmap(title, "picked", "real", picked, actual, shares).figure
     (trace,), layout = drawing["data"], drawing["layout"]

@@ -62,15 +62,10 @@ def in_brief(results: Results) -> list[str]:
     if not widths:
         return []
     widest, verdict = max(widths, key=size), gravest(results.find("coverage"))
-    holds = "in every group tested" if results.find("coverage", feature=ANY) else "as it should"
-    return [
-        f"A range of {_margin(widest, words)} ({words.model(widest.model)}) "
-        + (
-            f"holds about {MEANT} of real amounts, {holds}."
-            if verdict and verdict.tone == "pass"
-            else f"should hold {MEANT} of real amounts, but that is not confirmed for all."
-        )
-    ]
+    margin = f"{_margin(widest, words)} ({words.model(widest.model)})"
+    if verdict and verdict.tone == "pass":
+        return [f"About {MEANT} of real amounts lie within {margin}."]
+    return [f"{MEANT} should lie within {margin}, which is not confirmed for all."]
 
 
 def headlines(results: Results) -> Iterator[Headline]:

@@ -116,13 +116,14 @@ def _ranking(results: Results) -> str:
     if backwards := [auc.model for auc in aucs if auc.verdict == BACKWARDS.name]:
         return (
             f"The AUC of {words.models(backwards)} is worse than guessing, "
-            f"so the scores may run the other way."
+            "so the scores may run the other way."
         )
     if not any(auc.value is not None for auc in aucs):
         return f"The AUC is {WHY_WITHHELD}." * bool(aucs)
     weak = [auc.model for auc in aucs if auc.verdict]
     guessing = f"for {words.models(weak)}, that may be mere guessing" if weak else "guessing gives 0.5"
-    return f"The AUC is {words.across(DECIMAL, aucs)}; {guessing}."
+    opening = "Where the outcome is known, the" if words.partly_labelled else "The"
+    return f"{opening} AUC is {words.across(DECIMAL, aucs)}; {guessing}."
 
 
 def overview(results: Results) -> Table:
