@@ -27,8 +27,8 @@ MIN_AUC = 0.65
 # A lead in AUC is suspect if it is surely over the first; or over the second, and surely halves the
 # shortfall.
 FAR, CLEAR = 0.08, 0.03
-# Amounts are often ranked nearly perfectly, so there this lead will do, if it surely leaves a quarter of the
-# shortfall, which is about half of the error.
+# Amounts are often ranked nearly perfectly, so there this lead will do, if it leaves a twentieth of the
+# shortfall. An honest model with more rows can leave a fifth.
 SLIGHT = 0.01
 # A category with more levels is also tried as numbers, since codes often follow an order.
 MANY_LEVELS = 30
@@ -78,7 +78,7 @@ def _lead(dataset: Dataset, model: Model, judged: np.ndarray, rng: np.random.Gen
     lead = AUC.lead(y, scores, best, design)
     rival = auc.value - lead.value
     suspect = lead.low > FAR or (lead.low > CLEAR and 1 - auc.low < (1 - rival) / 2)
-    suspect |= dataset.is_amount and lead.low > SLIGHT and 1 - auc.low < (1 - rival) / 4
+    suspect |= dataset.is_amount and lead.low > SLIGHT and 1 - auc.value < (1 - rival) / 20
     detail = Rivals(auc=auc.value, cross_validated_auc=rival)
     return lead.finding("auc_lead", verdict="suspect" if suspect else None, detail=detail)
 
