@@ -146,7 +146,8 @@ def answer(results: Results) -> str:
         models, is_one = words.models(finding.model for finding in group), len(group) == 1
         known = [finding for finding in group if not finding.withheld]
         if verdict == "inconclusive":
-            parts.append(f"no gain is shown for {models}")
+            is_all = len(group) == len(words.domain.models) > 1
+            parts.append(f"no gain is shown for {'any model' if is_all else models}")
         else:
             most = max(known, key=size, default=None)
             gain = (

@@ -88,8 +88,8 @@ def _gap(results: Results, **fields: Any) -> str:
     near = [point.finding for point in line if point.is_current or low <= point.share <= high]
     least, most = (POINTS.number(extreme(near, key=size).figure, 0) for extreme in (min, max))
     opening = (
-        f"The gap by {words.label(now.finding.feature)} is about {POINTS.number(now.finding.figure, 0)} "
-        f"points now ({words.model(now.finding.model)})"
+        f"The decision gap by {words.label(now.finding.feature)} is about "
+        f"{POINTS.number(now.finding.figure, 0)} points now ({words.model(now.finding.model)})"
     )
     if all(gap.interval[0] > 0 for gap in near):
         return f"{opening}, and no nearby threshold closes it: the least is {least}"
