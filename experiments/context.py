@@ -104,14 +104,19 @@ class Context(Generic[S]):
         given, due = (flagged, positive) if flagged < 0.5 else (1 - flagged, 1 - positive)
         return bool(given < min(RARE_DECISION, due / 2))
 
+    @cached_property
+    def unseen_decision(self) -> bool | None:
+        """The yes-or-no decision, if any, whose rows all but never have an outcome, as the declined do."""
+        labelled = self.dataset.test.labelled
+        if self.dataset.task != "binary" or labelled.all() or len(np.unique(self.model.decisions)) < 2:
+            return None
+        seen = {side: labelled[self.model.decisions == side].mean() for side in (False, True)}
+        return next((side for side in seen if seen[side] < SELDOM_KNOWN * seen[not side]), None)
+
     @property
     def outcome_follows_decision(self) -> bool:
-        """As with declined applicants. Error rates are then true by construction."""
-        labelled, flagged = self.dataset.test.labelled, self.model.decisions
-        if labelled.all() or flagged.all() or not flagged.any():
-            return False
-        less, more = sorted(labelled[side].mean() for side in (flagged, ~flagged))
-        return bool(less < SELDOM_KNOWN * more)
+        """Error rates are then true by construction."""
+        return self.unseen_decision is not None
 
     def need_model(self) -> None:
         if self.model.scorer is None:

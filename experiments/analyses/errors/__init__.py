@@ -24,10 +24,6 @@ from auditfolio.specs.analyses.errors import (
 from auditfolio.specs.spec import TASK_WORDS
 from auditfolio.study import Domain
 
-# Where a decision is this many times rarer among the rows with an outcome than among the rest, it is the
-# decision that settles who has one.
-SELECTED = 10
-
 
 def check(dataset: Dataset, settings: Questions, domain: Domain) -> None:
     for question in settings.errors:
@@ -73,7 +69,11 @@ def run(context: Context[Questions]) -> Result:
     }
     if not questions:
         raise NotApplicable("No question under errors is about this class.")
-    _need_both_decisions(context)
+    if context.outcome_follows_decision:
+        raise NotApplicable(
+            "All or nearly all rows that have an outcome got the same decision, so what causes errors cannot "
+            "be asked."
+        )
     accounts, responses = context.disclosure.accounts(), Responses(context)
     return Result(
         [
@@ -82,19 +82,6 @@ def run(context: Context[Questions]) -> Result:
             for finding in _answer(context, number, question, responses, accounts)
         ]
     )
-
-
-def _need_both_decisions(context: Context[Questions]) -> None:
-    test = context.dataset.test
-    if context.dataset.is_amount or test.labelled.all():
-        return
-    for given in (context.model.decisions, ~context.model.decisions):
-        known, unknown = (test.design[rows].mean(given[rows]) for rows in (test.labelled, ~test.labelled))
-        if known * SELECTED <= unknown:
-            raise NotApplicable(
-                "All or nearly all rows that have an outcome got the same decision, so what causes errors "
-                "cannot be asked."
-            )
 
 
 def _answer(

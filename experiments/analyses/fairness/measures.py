@@ -7,10 +7,6 @@ import numpy as np
 from auditfolio.experiments.context import Context
 from auditfolio.specs.analyses.fairness import Tolerances
 
-# Where one decision's rows have an outcome this much less often than the other's, as the declined do, those
-# few are exceptions, and error rates tell who has an outcome rather than who was misjudged.
-UNSEEN = 0.1
-
 
 class Measure(NamedTuple):
     """The mean of `values` over a group's rows that are `among` these. Of booleans, it is a rate."""
@@ -43,16 +39,16 @@ def measures_of(context: Context[Tolerances]) -> dict[str, Measure]:
             variance = test.design[measure.among].variance(measure.values[measure.among])
             measures[name] = measure._replace(variance=variance)
     if context.dataset.task == "binary":
-        measures |= _of_outcomes(test.y, test.labelled, model.decisions)
+        measures |= _of_outcomes(test.y, test.labelled, model.decisions, context.unseen_decision)
     return measures
 
 
-def _of_outcomes(y: np.ndarray, labelled: np.ndarray, flagged: np.ndarray) -> dict[str, Measure]:
+def _of_outcomes(
+    y: np.ndarray, labelled: np.ndarray, flagged: np.ndarray, unseen: bool | None
+) -> dict[str, Measure]:
     """Without those that would be true by construction."""
-    seen = [labelled[rows].mean() if rows.any() else np.nan for rows in (flagged, ~flagged)]
-    flagged_unseen, others_unseen = seen[0] < UNSEEN * seen[1], seen[1] < UNSEEN * seen[0]
-    measures = {} if flagged_unseen else {"precision": Measure(y, labelled & flagged, "confusion")}
-    if not (flagged_unseen or others_unseen):
+    measures = {} if unseen else {"precision": Measure(y, labelled & flagged, "confusion")}
+    if unseen is None:
         measures |= {
             "true_positive_rate": Measure(flagged, labelled & y, "confusion"),
             "false_positive_rate": Measure(flagged, labelled & ~y, "confusion"),

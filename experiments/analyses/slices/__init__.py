@@ -29,26 +29,15 @@ LARGE = 0.15
 BANDS = 10
 # Errors beyond what the scores predict, over all rows, from which a reader should not trust the chances.
 OVERCONFIDENT = 0.05
-# A decision that under this share of the rows with an outcome got cannot be checked.
-UNSEEN = 0.05
 
 
 def run(context: Context[Settings]) -> Result:
-    if _only_decision(context) is not None and not context.model.card.has_scores:
+    if context.outcome_follows_decision and not context.model.card.has_scores:
         raise NotApplicable(
             "Nearly all rows that have an outcome got the same decision, so an error rate would only repeat "
             "the outcome's rate. The search needs scores."
         )
     return Result([*_weak(context), *_by_group(context)])
-
-
-def _only_decision(context: Context[Settings]) -> bool | None:
-    """The decision of nearly all rows with an outcome, where others have none: declined applicants, say."""
-    known = context.dataset.test.labelled
-    if context.dataset.task != "binary" or known.all():
-        return None
-    flagged = context.model.decisions[known].mean()
-    return bool(flagged > 0.5) if min(flagged, 1 - flagged) < UNSEEN else None
 
 
 def searches_for(context: Context[Settings]) -> list[Search]:
@@ -84,8 +73,8 @@ def _weak(context: Context[Settings]) -> Iterator[Finding]:
     else:
         # Such scores promise no error rate, so they cannot be overconfident.
         yield checks
-    if (flagged := _only_decision(context)) is not None:
-        yield Finding(metric="one_sided", verdict="inconclusive", detail=OneDecision(flagged=flagged))
+    if (unseen := context.unseen_decision) is not None:
+        yield Finding(metric="one_sided", verdict="inconclusive", detail=OneDecision(flagged=not unseen))
     if first.is_possible:
         # A lean is as easily found one way as the other.
         yield from (detectable_excess(context, search) for search in searches[-2:])
