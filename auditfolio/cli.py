@@ -107,6 +107,15 @@ def _check(options: argparse.Namespace) -> bool:
     return breached
 
 
+def _explain(options: argparse.Namespace) -> bool:
+    study = load_study(options.study)
+    from auditfolio.explain import explain
+
+    names = ("to", "out", "data", "domain", "model", "rows", "against", "plans")
+    print(explain(study, **{name: getattr(options, name) for name in names}))
+    return False
+
+
 def _diff(options: argparse.Namespace) -> bool:
     old, new = (read_findings(path)["findings"] for path in (options.old, options.new))
     print(diff(old, new).format(options.markdown))
@@ -186,6 +195,18 @@ def _parser() -> argparse.ArgumentParser:
     serve = command(_serve, "preview the site on 127.0.0.1", out)
     serve.add_argument("--port", type=int, default=8000, help="default: 8000")
     command(_check, "hold the findings against the study's gates", study, report)
+    explain = command(_explain, "write a private table of everyone refused, with their reasons", study)
+    explain.add_argument("--to", type=Path, required=True, metavar="FILE", help="a new CSV file")
+    explain.add_argument("--rows", type=Path, metavar="TABLE", help="new rows; default: the held-out ones")
+    for name in ("domain", "model"):
+        explain.add_argument(f"--{name}", help="needed if the study has several")
+    explain.add_argument(
+        "--against",
+        choices=("accepted", "borderline", "everyone"),
+        default="accepted",
+        help="whom the refused are compared with; default: accepted",
+    )
+    explain.add_argument("--plans", action="store_true", help="add each person's cheapest plan")
     compare = command(_diff, "compare two findings.json files", report)
     compare.add_argument("old", type=Path)
     compare.add_argument("new", type=Path)

@@ -1,0 +1,67 @@
+"""Write a file about real people: never where a build publishes, never over another, and whole or not at
+all."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO
+
+from auditfolio.errors import UserError
+from auditfolio.output import MARKER, RENDERED
+
+
+def check_private(path: Path, out: Path, copied: list[Path]) -> None:
+    """Raises UserError unless `path` is free, and outside the folders of `out`, those of every other build,
+    and those whose files are `copied` to the site."""
+    folders = [*copied, *(out / name for name in (*RENDERED, "artifacts", "cache"))]
+    # What a link inside the site points to is published with it.
+    folders += [link for link in (out / "site").rglob("*") if link.is_symlink()]
+    owned = {os.path.realpath(folder) for folder in folders}
+    # As written and as resolved, since a link may lead into a site or out of one.
+    for spelt in map(Path, (os.path.abspath(path), os.path.realpath(path))):  # noqa: PTH100
+        for place in (spelt, *spelt.parents):
+            if os.path.realpath(place) in owned or os.path.lexists(place / MARKER):
+                raise UserError(
+                    f"--to: {path} is in {place}, which a build publishes or replaces. The file is about "
+                    "real people, so choose a private folder."
+                )
+    if os.path.lexists(path):
+        raise _taken(path)
+    if not path.parent.is_dir():
+        raise UserError(f"--to: there is no folder {path.parent}. Make it, or choose another.")
+
+
+@contextmanager
+def private_file(path: Path) -> Iterator[IO[bytes]]:
+    """Only its owner can read it, and it gets its name once it is complete."""
+    try:
+        handle, draft = tempfile.mkstemp(".part", f"{MARKER}-", path.parent.resolve())
+    except OSError as error:
+        raise UserError(
+            f"--to: cannot write in {path.parent} ({error.strerror}). Choose another folder."
+        ) from None
+    try:
+        with os.fdopen(handle, "wb") as file:
+            yield file
+            file.flush()
+            os.fsync(handle)
+        _give_name(Path(draft), path)
+    finally:
+        Path(draft).unlink(missing_ok=True)
+
+
+def _give_name(draft: Path, path: Path) -> None:
+    try:
+        # Unlike a rename, this fails if the name was taken meanwhile.
+        os.link(draft, path)
+    except OSError:
+        if os.path.lexists(path):
+            raise _taken(path) from None
+        # Some file systems have no links.
+        draft.rename(path)
+
+
+def _taken(path: Path) -> UserError:
+    return UserError(f"--to: {path} exists, and is never overwritten. Move it, or choose another name.")

@@ -1,0 +1,138 @@
+"""A table of new rows, read as the audited one was."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pandas.api import types
+
+from auditfolio.errors import UserError
+from auditfolio.experiments.data.cells import Cells
+from auditfolio.experiments.data.column import Column, describe
+from auditfolio.experiments.data.dataset import Dataset
+from auditfolio.experiments.data.naming import is_among
+from auditfolio.experiments.data.spelling import NO, YES, fold
+from auditfolio.experiments.data.tables import Fetched, fetch
+from auditfolio.experiments.progress import say
+from auditfolio.privacy_limits import MIN_PEOPLE
+from auditfolio.study import Domain, Sensitive, Source, Target
+
+
+class NewRows:
+    def __init__(self, path: Path, domain: Domain, folder: Path, dataset: Dataset, needed: list[str]) -> None:
+        """The table must have the `needed` columns, and may lack all others."""
+        fetched = _fetch(path, domain, folder, needed)
+        self.name, self.dataset = path.name, dataset
+        self.cells, self.own = Cells(fetched.table, domain), fetched.own
+        self._read: dict[str, tuple[np.ndarray, np.ndarray]] = {}
+
+    def __len__(self) -> int:
+        return len(self.cells.table)
+
+    def ids(self) -> np.ndarray | None:
+        """None if the table has no column for them."""
+        if (name := self.cells.domain.id) not in self.cells.table or not name:
+            return None
+        ids = self.cells.ids(name).to_numpy(object, copy=True)
+        gaps = np.flatnonzero(pd.isna(ids))
+        ids[gaps] = [f"row {place + 1}" for place in gaps]
+        return ids
+
+    def values(self, name: str) -> np.ndarray:
+        """A column as the Dataset holds it. An unseen level becomes a rare one, or else a gap."""
+        return self._column(name)[0]
+
+    def unseen(self, name: str) -> np.ndarray:
+        """Marks the rows with a level that the audited table lacks."""
+        return self._column(name)[1]
+
+    def _column(self, name: str) -> tuple[np.ndarray, np.ndarray]:
+        if name not in self._read:
+            column = self.dataset.column(name)
+            try:
+                self._read[name] = (
+                    self._levels(column)
+                    if column.is_category
+                    else (self._amounts(column), np.zeros(len(self), bool))
+                )
+            except UserError as error:
+                raise UserError(f"{self.name}: {error}") from None
+        return self._read[name]
+
+    def _amounts(self, column: Column) -> np.ndarray:
+        """The audited table has settled the type, which a few rows may not show."""
+        name, domain = column.name, self.cells.domain
+        typed = self.cells.typed(name) if column.kind == "date" else None
+        if typed is None or not types.is_datetime64_any_dtype(typed):
+            settings = self.cells.settings(name).model_copy(update={"type": column.kind})
+            stated = domain.model_copy(update={"columns": domain.columns | {name: settings}})
+            typed = Cells(self.cells.table, stated).typed(name)
+        if types.is_datetime64_any_dtype(typed):
+            return describe(typed, name, np.zeros(len(self), int), [], whole_range=True)[1]
+        values, (low, high) = typed.to_numpy(float), column.finite
+        if (outside := (values < column.low) | (values > column.high)).sum() > max(MIN_PEOPLE, len(self) / 2):
+            say(
+                f"Warning: {name!r} is outside its audited range in {outside.sum():,} rows. Is the unit the "
+                "same?"
+            )
+        return np.clip(values, 2 * low, 2 * high)
+
+    def _levels(self, column: Column) -> tuple[np.ndarray, np.ndarray]:
+        places = {fold(level): place for place, level in enumerate(column.levels)}
+        # One format writes True where another writes 1.
+        for words in (YES, NO) if places.keys() <= YES | NO else ():
+            if len(found := words & places.keys()) == 1:
+                places |= dict.fromkeys(words, places[found.pop()])
+        typed = self.cells.category(column.name).cat
+        codes = np.array([*(places.get(fold(level), -1) for level in typed.categories), np.nan])[typed.codes]
+        if (unseen := codes == -1).any():
+            say(
+                f"Warning: {column.name!r} has a value that the audited table lacks in {unseen.sum():,} rows."
+            )
+            codes[unseen] = self._rare_level(column)
+        return codes, unseen
+
+    def _rare_level(self, column: Column) -> float:
+        """Trained models treat all levels alike that few training rows have."""
+        if column not in self.dataset.features or not column.levels:
+            return np.nan
+        trained = self.dataset.train.x[:, self.dataset.features.index(column)]
+        counts = np.bincount(trained[~np.isnan(trained)].astype(int), minlength=len(column.levels))
+        return float(counts.argmin()) if counts.min() < MIN_PEOPLE else np.nan
+
+
+def _fetch(path: Path, domain: Domain, folder: Path, needed: list[str]) -> Fetched:
+    if not path.exists():
+        raise UserError(f"--rows: there is no table {path}.")
+    # The header row is known by the first column that a study names, which is to be one that must be there.
+    first = [
+        member
+        for name in needed[:1]
+        for member in Cells(pd.DataFrame(), domain).settings(name).one_hot[:1] or [name]
+    ]
+    no_columns = dict.fromkeys(("scores", "decisions", "production_scores"))
+    unlabelled = domain.model_copy(
+        update={
+            "target": Target(),
+            "sensitive": dict.fromkeys(first, Sensitive()),
+            "models": [model.model_copy(update=no_columns) for model in domain.models],
+            "skip_rows": [],
+        }
+    )
+    source, wanted, failures = Source(file=str(path.absolute())), dict.fromkeys(needed, "--rows"), []
+    for layout in _layouts(domain):
+        try:
+            return fetch(source, unlabelled.model_copy(update=layout), folder, None, wanted)
+        except UserError as error:
+            failures.append(error)
+    raise failures[0 if domain.encoding == "utf-8" else 1]
+
+
+def _layouts(domain: Domain) -> list[dict[str, Any]]:
+    """A plain file; one laid out as the audited file is; that without its target; and on another sheet."""
+    audited = domain.model_dump(include={"encoding", "header", "rename", "sheet"})
+    plain = audited | {"encoding": "utf-8", "header": [], "rename": {}}
+    header = [name for name in domain.header if not is_among(name, [domain.target.column])]
+    layouts = [plain, audited, audited | {"header": header}, plain | {"sheet": None}]
+    return [layout for place, layout in enumerate(layouts) if layout not in layouts[:place]]

@@ -1,0 +1,145 @@
+"""How far each column pushes a row's score from a background's: its interventional Shapley value."""
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import logit
+
+from auditfolio.errors import UserError
+from auditfolio.experiments.data.design import Design
+from auditfolio.experiments.models.attribution import pairwise
+from auditfolio.experiments.models.fast.additive import Additive
+from auditfolio.experiments.models.fast.forest import Forest
+from auditfolio.experiments.models.fast.scorer import FastScorer, Link, Scorer, in_batches
+from auditfolio.experiments.models.fast.tree_shapley import tree_shapley
+from auditfolio.experiments.models.fast.trees import Unsupported
+from auditfolio.experiments.models.model import Model
+
+# Exact values cost little more for a large background. Sampled ones cost two walks for each of its rows.
+BACKGROUND, SAMPLED_BACKGROUND = 1000, 100
+# The share of the accepted, nearest to the line, who count as borderline.
+BORDERLINE = 0.1
+# Libraries that add in 32 bits differ from our sums by less than this share of an output's scale.
+ROUNDING = 1e-5
+# Chances are kept this far from 0 and 1, where log-odds have no end.
+EDGE = 1e-12
+
+
+@dataclass(frozen=True)
+class Pushes:
+    """`values` is rows by columns, and positive towards the positive outcome. The rest describe each row."""
+
+    values: np.ndarray
+    is_exact: np.ndarray
+    units: np.ndarray
+
+
+def background_rows(merit: np.ndarray, accepted: np.ndarray, design: Design, against: str) -> np.ndarray:
+    """The places of held-out rows at even steps through the ranking by `merit`, allowing for weights."""
+    # Shuffled, so that ties do not follow the table's order.
+    pool = np.random.default_rng(0).permutation(np.flatnonzero(accepted | (against == "everyone")))
+    pool = pool[np.argsort(merit[pool], kind="stable")]
+    if not len(pool):
+        raise UserError("The model accepts no held-out row to compare with. Add --against everyone.")
+    if against == "borderline":
+        pool = pool[: design[pool].quantile(np.arange(len(pool)), BORDERLINE) + 1]
+    count = BACKGROUND if design.weights is not None else min(BACKGROUND, len(pool))
+    return np.asarray(pool[design[pool].quantile(np.arange(len(pool)), _even_steps(count))])
+
+
+def _even_steps(count: int) -> np.ndarray:
+    return (np.arange(count) + 0.5) / count
+
+
+def has_exact_form(model: Model) -> bool:
+    return isinstance(model.fast, FastScorer) and isinstance(model.fast.form, Forest | Additive)
+
+
+def pushes(
+    model: Model, background: np.ndarray, x: np.ndarray, scores: np.ndarray, overruled: np.ndarray
+) -> Pushes:
+    """`scores` are the model's own for `x`. For the `overruled` rows, the decision is explained instead."""
+    values, is_exact = np.zeros(x.shape), np.zeros(len(x), bool)
+    _, exact_unit = _on_additive_scale(model)
+    if isinstance(fast := model.fast, FastScorer) and has_exact_form(model):
+        with suppress(Unsupported):
+            base, values = _exact(fast, background, x)
+            # A fast form is proven only on the audited rows. Where it errs, the model itself is sampled.
+            apart = np.abs(fast.link(base + values.sum(1)) - scores)
+            is_exact = (apart <= ROUNDING * model.output.scale) & ~overruled
+            model = replace(model, fast=None)
+    scaled, unit = _on_additive_scale(model)
+    decided = _with_scorer(model, lambda rows: deciding(model, rows) * 1.0)
+    for explained, rows in ((scaled, ~is_exact & ~overruled), (decided, overruled)):
+        if rows.any():
+            values[rows] = _sampled(explained, background, x[rows])
+    return Pushes(values, is_exact, np.where(is_exact, exact_unit, np.where(overruled, "decision", unit)))
+
+
+def deciding(model: Model, x: np.ndarray) -> np.ndarray:
+    """The decisions, by the model's own `predict` wherever it has one."""
+    assert model.rule and model.scorer
+    predict = getattr(model.rule, "predict", None)
+    return in_batches(predict, x) == 1 if predict else in_batches(model.scorer, x) >= model.threshold
+
+
+def _exact(fast: FastScorer, background: np.ndarray, x: np.ndarray) -> tuple[float, np.ndarray]:
+    """The background's mean, and the values, before the link."""
+    both = np.vstack([background, x])
+    encoded = np.ascontiguousarray(fast.encode(both), float)
+    owners, (theirs, ours) = _owners(fast, both, encoded), np.split(encoded, [len(background)])
+    values = np.zeros(x.shape)
+    if isinstance(fast.form, Forest):
+        values[:, : owners.max() + 1] = tree_shapley(fast.form, owners, theirs, ours)
+    else:
+        np.add.at(values.T, owners, (ours - theirs.mean(0)).T)
+    return fast.slope * fast.form.margins(theirs).mean() + fast.intercept, fast.slope * values
+
+
+def _owners(fast: FastScorer, x: np.ndarray, encoded: np.ndarray) -> np.ndarray:
+    """The column of `x` behind each encoded one. One that never varies pushes nowhere, whoever owns it."""
+
+    def differ(rows: np.ndarray) -> np.ndarray:
+        return np.asarray((rows != rows[0]) & ~(np.isnan(rows) & np.isnan(rows[0])))
+
+    witnesses = np.union1d([0], differ(encoded).argmax(0))
+    owners = np.zeros(encoded.shape[1], np.int64)
+    for column in range(x.shape[1]):
+        changed = np.tile(x[0], (len(witnesses), 1))
+        changed[:, column] = x[witnesses, column]
+        owners[differ(np.asarray(fast.encode(changed), float)).any(0)] = column
+    return owners
+
+
+def _on_additive_scale(model: Model) -> tuple[Model, str]:
+    """The model with log-odds for scores, where it has them, and the name of the scale."""
+    if isinstance(fast := model.fast, FastScorer):
+        margin = FastScorer(fast.encode, fast.form, fast.slope, fast.intercept, Link(-np.inf))
+        unit = "log-odds" if fast.link.floor is None else "score"
+        return replace(_with_scorer(model, margin), fast=margin), unit
+    # A forest of votes gives exactly 0 and 1, and would be explained by where we cut those off.
+    if fast or model.output.span != 1 or not ((model.scores > 0) & (model.scores < 1)).all():
+        return model, "score"
+    return _with_scorer(model, lambda x: logit(model.predict(x).clip(EDGE, 1 - EDGE))), "log-odds"
+
+
+def _with_scorer(model: Model, scorer: Scorer) -> Model:
+    return replace(model, scorer=scorer, rule=None, fast=None)
+
+
+def _sampled(model: Model, background: np.ndarray, x: np.ndarray) -> np.ndarray:
+    """Every row gets the same orders, so that its reasons do not depend on who else is in the table."""
+    count = min(SAMPLED_BACKGROUND, len(background))
+    lenders = (_even_steps(SAMPLED_BACKGROUND // count * count) * len(background)).astype(int)
+    values = np.array(
+        [
+            pairwise(model, row[None], background, lenders[:, None], np.random.default_rng(0)).mean(0)[0]
+            for row in x
+        ]
+    )
+    due = model.predict(x) - model.predict(background[lenders]).mean()
+    # Near 0 and 1, log-odds magnify a chance's rounding.
+    if not np.allclose(values.sum(1), due, 100 * ROUNDING, 100 * ROUNDING * model.output.scale):
+        raise ArithmeticError("Shapley values do not add up: does the model score a row the same way twice?")
+    return values

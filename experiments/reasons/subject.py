@@ -1,0 +1,83 @@
+"""The model whose refusals are explained: which one, and opened or fitted as in a build."""
+
+from pathlib import Path
+from typing import Any
+
+from auditfolio.errors import UserError, suggest
+from auditfolio.experiments.context import Context
+from auditfolio.experiments.engine import jobs, keys
+from auditfolio.experiments.engine.audit import Audit, open_audit
+from auditfolio.experiments.engine.outputs import contexts_of
+from auditfolio.experiments.engine.store import Store, data_folders
+from auditfolio.experiments.progress import say
+from auditfolio.output import MARKER
+from auditfolio.specs.registry import ANALYSES
+from auditfolio.study import Domain, Study
+
+# Its context has the study's actions, and a model that says yes or no whatever the task.
+RECOURSE = "recourse"
+
+
+def choose(study: Study, domain: str | None, model: str | None, plans: bool) -> tuple[str, str]:
+    """The names of the domain and the model. Raises UserError if they have no refusals to explain."""
+    domain = _one_of("domain", domain, list(study.domains))
+    settings = study.domains[domain]
+    names = [each.name for each in settings.models if not each.is_columns]
+    if not names or model in (each.name for each in settings.models if each.is_columns):
+        raise UserError(
+            f"{domain}: the model {model or settings.models[0].name!r} is only columns of scores or "
+            "decisions, and reasons need the model itself. Give it under file or python."
+        )
+    if lacking := _lacking(settings):
+        raise UserError(
+            f"{domain}: the study does not say which decision is a refusal. Set {' and '.join(lacking)}."
+        )
+    if plans and not settings.settings[RECOURSE].model_dump()["actions"]:
+        raise UserError(
+            f"{domain}: --plans needs the changes that a person could make. List them under actions."
+        )
+    return domain, _one_of("model", model, names)
+
+
+def _one_of(option: str, chosen: str | None, names: list[str]) -> str:
+    if chosen is None and len(names) > 1:
+        raise UserError(f"The study has several {option}s: {', '.join(names)}. Name one with --{option}.")
+    if chosen is not None and chosen not in names:
+        raise UserError(f"--{option}: the study has no {chosen!r}. {suggest(chosen, names)}")
+    return chosen or names[0]
+
+
+def _lacking(domain: Domain) -> list[str]:
+    target = domain.target
+    lacks = {
+        "target.aim (the amount that a prediction should reach)": target.kind == "regression"
+        and target.aim is None,
+        "target.positive (the classes that are good or bad)": target.kind == "multiclass"
+        and not target.positive,
+        "target.positive_is (good or bad, for the person)": not target.positive_is,
+    }
+    return [key for key, is_lacking in lacks.items() if is_lacking]
+
+
+def open_subject(
+    study: Study, domain: str, name: str, out: Path, data: Path | None
+) -> tuple[Audit, Context[Any]]:
+    """Takes a trained model from the cache under `out` if it is current, and stores nothing there."""
+    say(f"Reading {domain}")
+    audit = open_audit(study, domain, data or data_folders(out).get(domain))
+    if name not in audit.models:
+        has_cache = (out / "cache" / MARKER).exists()
+        if not (model := has_cache and Store(out).model(domain, name, audit.model_keys[name])):
+            say(f"Fitting {name}, as {out} holds no current copy")
+            seed = keys.seed_for(study.seed, name)
+            model = jobs.train(audit.settings[name], audit.dataset, seed, audit.domain.target.aim)
+        audit.models[name] = model
+    context = audit.context(name, RECOURSE)
+    if audit.dataset.task == "multiclass":
+        by_output = contexts_of(context, audit.domain.target, ANALYSES[RECOURSE])
+        context = next(
+            each
+            for each in by_output.values()
+            if each.task.favourable(audit.dataset.test.labelled) is not None
+        )
+    return audit, context

@@ -1,0 +1,344 @@
+"""`auditfolio explain`, against the model called directly."""
+
+import itertools
+import math
+import os
+
+import lightgbm
+import numpy as np
+import pandas as pd
+import pytest
+import xgboost
+from scipy.special import expit, logit
+from sklearn.compose import make_column_transformer
+from sklearn.ensemble import GradientBoostingClassifier
+from sklearn.impute import SimpleImputer
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
+
+from auditfolio.experiments.models.fast.pipelines import Encoding
+from auditfolio.experiments.reasons import refusals
+from auditfolio.experiments.reasons.pushes import pushes
+from tests.support import (
+    AMOUNT,
+    CLASSES,
+    NO_OUTCOME,
+    Rule,
+    command,
+    grades,
+    loan_risk,
+    loans,
+    prices,
+    supplied,
+    write_study,
+)
+
+INPUTS = ["income", "amount", "age", "job", "sex"]
+REASONS, SIZES = ([f"{kind}_{rank}" for rank in (1, 2, 3, 4)] for kind in ("reason", "size"))
+_numbers = itertools.count()
+
+
+def explained(folder, *options, rows=None, suffix=".csv"):
+    to = folder / f"reasons{next(_numbers)}.csv"
+    if rows is not None:
+        path = folder / f"new{suffix}"
+        rows.to_parquet(path) if suffix == ".parquet" else rows.to_csv(path, index=False)
+        options += ("--rows", str(path))
+    assert command("explain", folder, "--to", str(to), *options) == 0
+    return pd.read_csv(to, float_precision="round_trip")
+
+
+def refused_with(folder, capsys, *options, to="reasons.csv"):
+    assert command("explain", folder, "--to", str(folder / to), *options) == 2
+    assert not list(folder.rglob("*.part"))
+    return capsys.readouterr().err
+
+
+def assert_principal(line, names, towards_refusal):
+    values = pd.Series(towards_refusal, names).sort_values(ascending=False)
+    due = values[values >= 0.01 * values.clip(0).sum()][:4]
+    assert line[REASONS].dropna().tolist() == due.index.tolist()
+    assert line[SIZES].dropna().tolist() == pytest.approx(due.tolist(), abs=1e-4)
+
+
+def enumerated(margin, background, row):
+    """Shapley values from every coalition of the frame's columns."""
+    names, sets = list(background), list(itertools.product((False, True), repeat=background.shape[1]))
+    own = row.iloc[[0] * len(background)].set_axis(background.index)
+    frames = [background.assign(**own[list(itertools.compress(names, chosen))]) for chosen in sets]
+    worth = dict(zip(sets, margin(pd.concat(frames)).reshape(len(sets), -1).mean(1), strict=True))
+    return [
+        sum(
+            (worth[(*chosen[:at], True, *chosen[at + 1 :])] - worth[chosen])
+            / (len(names) * math.comb(len(names) - 1, sum(chosen)))
+            for chosen in sets
+            if not chosen[at]
+        )
+        for at in range(len(names))
+    ]
+
+
+def fitted(kind, table):
+    """The model, and how its owner makes its frame."""
+    if kind == "pipeline":
+        encode = make_column_transformer(
+            (OneHotEncoder(handle_unknown="ignore"), ["job", "sex"]),
+            (SimpleImputer(add_indicator=True), ["income", "amount", "age"]),
+        )
+        model = make_pipeline(encode, GradientBoostingClassifier(n_estimators=25, random_state=0))
+        return model.fit(table[INPUTS], table.y), lambda rows: rows[INPUTS]
+
+    def frame(rows):
+        levels = {name: pd.CategoricalDtype(sorted(set(table[name]))) for name in ("job", "sex")}
+        known = {name: rows[name].where(rows[name].isin(table[name])).astype(levels[name]) for name in levels}
+        return rows[INPUTS].assign(**known)
+
+    if kind == "xgboost":
+        model = xgboost.XGBClassifier(n_estimators=15, max_depth=4, enable_categorical=True)
+    else:
+        model = lightgbm.LGBMClassifier(n_estimators=25, verbose=-1, min_data_per_group=10)
+    return model.fit(frame(table), table.y), frame
+
+
+@pytest.mark.parametrize("kind", ["pipeline", "lightgbm", "xgboost"])
+def test_supplied_trees_get_exact_reasons_for_held_out_and_new_rows(tmp_path, kind):
+    table, new = loans(500), loans(60, seed=5).drop(columns="y")
+    model, frame = fitted(kind, loans(seed=1))
+    write_study(tmp_path, table, models=[supplied(model)])
+    new.loc[:14, "job"], new.loc[10:24, "amount"], new.loc[25:29, "job"] = "pirate", np.nan, np.nan
+    # The build mends a spelling that the model has never seen.
+    respelt = new.assign(sex=new.sex.str.lower() + " ", other=1).iloc[:, ::-1]
+    background = frame(table)[model.predict(frame(table)) == 0]
+    for rows, found in ((table, explained(tmp_path)), (new, explained(tmp_path, rows=respelt))):
+        refused = np.flatnonzero(model.predict(frame(rows)) == 1)
+        assert found.row.tolist() == (refused + 1).tolist()
+        assert found.score.tolist() == model.predict_proba(frame(rows))[refused, 1].tolist()
+        assert set(found.method + " " + found.unit) == {"exact log-odds"}
+        for at in range(8):
+            due = enumerated(
+                lambda x: logit(model.predict_proba(x)[:, 1]), background, frame(rows).iloc[[refused[at]]]
+            )
+            assert_principal(found.iloc[at], INPUTS, due)
+
+
+def test_a_scorecard_is_sampled_without_error_against_each_background(tmp_path):
+    table = loans(100).assign(weight=1)
+    write_study(tmp_path, table, models=[supplied(loan_risk)])
+    risk = loan_risk(table)
+    terms = pd.DataFrame(
+        {
+            "income": -1.6 * np.log(table.income.fillna(25)),
+            "amount": table.amount / 1500,
+            "job": 1.2 * (table.job == "none"),
+        }
+    )
+    found = explained(tmp_path, "--against", "everyone")
+    assert set(found.method) == {"sampled"}
+    for _, line in found.iterrows():
+        assert_principal(line, terms.columns, terms.iloc[line.row - 1] - terms.mean())
+    nearest = risk[risk < 0.5].nlargest(math.ceil((risk < 0.5).sum() / 10)).index
+    for _, line in explained(tmp_path, "--against", "borderline").iterrows():
+        assert_principal(line, terms.columns, terms.iloc[line.row - 1] - terms.loc[nearest].mean())
+
+
+def test_rows_on_which_the_fast_form_errs_are_sampled_from_the_model(tmp_path, monkeypatch):
+    model, _ = fitted("lightgbm", loans(seed=1))
+    write_study(tmp_path, loans(100), models=[supplied(model)])
+    exact, encode = explained(tmp_path), Encoding.__call__
+
+    def erring(*arguments):
+        monkeypatch.setattr(Encoding, "__call__", lambda *given: encode(*given) * 0)
+        return pushes(*arguments)
+
+    monkeypatch.setattr(refusals, "pushes", erring)
+    found = explained(tmp_path)
+    assert set(found.method) == {"sampled"}
+    assert found.size_1.to_numpy() == pytest.approx(exact.size_1.to_numpy(), abs=0.05)
+
+
+def test_the_background_follows_the_weights(tmp_path):
+    table = pd.DataFrame({"a": [0, 1, 4] * 40, "w": [9, 1, 5] * 40, "y": [0, 0, 1] * 40})
+    write_study(tmp_path, table, weights="w", models=[supplied(lambda rows: expit(rows.a - 2))])
+    assert explained(tmp_path).size_1.to_numpy() == pytest.approx(4 - 0.1)
+
+
+def test_a_rule_in_predict_is_the_reason_where_the_score_would_pass(tmp_path):
+    class Policy(Rule):
+        def predict(self, frame):
+            return ((loan_risk(frame) >= 0.5) | (frame.age < 25)).astype(int)
+
+    table = loans(200)
+    write_study(tmp_path, table, models=[supplied(Policy(loan_risk))])
+    found = explained(tmp_path, rows=table).set_index("row")
+    assert (found.index - 1).tolist() == np.flatnonzero(Policy(None).predict(table)).tolist()
+    young = found[found.score < 0.3]
+    assert len(young) and set(young.reason_1 + " " + young.unit) == {"age decision"}
+
+
+def test_another_format_gives_the_model_the_audited_types(tmp_path):
+    table = loans(120).assign(
+        zip=np.resize(["02139", "K1A", "10001"], 120),
+        since=pd.date_range("2020-01-01", periods=120),
+        owns=np.resize([True, False], 120),
+    )
+
+    def risk(rows):
+        assert rows.owns.dtype == bool
+        more = rows.zip.isin(["02139", "00501"]) + rows.since.dt.day / 30 - rows.owns
+        return expit(logit(loan_risk(rows)) + more)
+
+    table.to_parquet(tmp_path / "table.parquet")
+    write_study(tmp_path, table, data="table.parquet", models=[supplied(risk)])
+    new = table[:40].assign(
+        zip=np.resize(["02139", "00501", "10001"], 40), since=table.since + pd.Timedelta(days=400)
+    )
+    written = new.assign(amount=new.amount.map("${:,}".format), owns=new.owns * 1).drop(columns="y")
+    found = explained(tmp_path, rows=written)
+    assert found.score.tolist() == pytest.approx(risk(new)[risk(new) >= 0.5].tolist(), abs=1e-12)
+
+
+def test_a_one_hot_set_is_one_reason_and_a_score_keeps_its_scale(tmp_path):
+    table = pd.get_dummies(loans(200), columns=["job"], dtype=int)
+
+    def points(rows):
+        return 700 - 90 * rows.job_none + 20 * rows.job_employed - rows.amount / 100
+
+    model = supplied(points, wrap=False, threshold=640, higher_is="negative")
+    members = [name for name in table if name.startswith("job_")]
+    write_study(tmp_path, table, models=[model], columns={"job": {"one_hot": members}})
+    for found in (explained(tmp_path), explained(tmp_path, rows=table.drop(columns="y"))):
+        assert found.score.tolist() == points(table)[points(table) <= 640].tolist()
+        assert set(found.reason_1[table.job_none.to_numpy()[found.row - 1] == 1]) == {"job"}
+
+
+@pytest.mark.parametrize("name", ["lightgbm", "gam"])
+def test_a_trained_model_is_the_builds_and_new_rows_fare_as_held_out_ones(
+    tmp_path, capsys, monkeypatch, name
+):
+    table = loans().assign(person=lambda rows: [f"p{number}" for number in rows.index])
+    write_study(tmp_path, table, id="person", models=[name], analyses=["thresholds"])
+    fresh = explained(tmp_path)
+    assert "Fitting" in capsys.readouterr().err and not (tmp_path / "build").exists()
+    assert command("run", tmp_path) == 0
+    capsys.readouterr()
+    assert explained(tmp_path).equals(fresh) and "Fitting" not in capsys.readouterr().err
+    assert set(fresh.method) == {"exact"} and set(fresh.reason_1) >= {"income", "amount"}
+    monkeypatch.setattr(refusals, "PART_CELLS", 0)
+    monkeypatch.setattr(refusals, "SLOW_PART", 333)
+    shouted = table.assign(job=table.job.str.upper()).drop(columns="y")
+    again = explained(tmp_path, rows=shouted, suffix=".parquet").set_index("person").loc[fresh.person]
+    pd.testing.assert_frame_equal(again.reset_index(), fresh)
+    alone = explained(
+        tmp_path, rows=table[:1].assign(job="pirate", income=5, amount=5900).drop(columns="person")
+    )
+    assert alone.row.tolist() == [1] and "'job' has a value" in capsys.readouterr().err
+    assert "no column 'age'" in refused_with(tmp_path, capsys, "--rows", str(without(tmp_path, table, "age")))
+
+
+def without(folder, table, name):
+    table.drop(columns=name).to_csv(folder / "less.csv", index=False)
+    return folder / "less.csv"
+
+
+def test_amounts_classes_and_no_outcome(tmp_path):
+    write_study(tmp_path, prices(), target=AMOUNT | {"aim": 100, "positive_is": "good"}, models=["lightgbm"])
+    found = explained(tmp_path)
+    assert (found.score < 100).all() and set(found.method + " " + found.unit) == {"exact score"}
+    assert found.reason_1.isin(["amount", "age"]).all() and found.size_1.median() > 10
+
+    write_study(
+        tmp_path, grades(), target=CLASSES | {"positive": ["C"], "positive_is": "bad"}, models=["gam"]
+    )
+    found = explained(tmp_path, rows=grades(40))
+    assert (found.score > 1 / 3).all() and found.reason_1.isin(["amount", "job"]).all() and len(found)
+
+    table = loans(60).drop(columns="y")
+    write_study(
+        tmp_path,
+        table,
+        target=NO_OUTCOME,
+        sensitive=["sex"],
+        models=[supplied(loan_risk, threshold=0.2, positive_class=1)],
+    )
+    assert explained(tmp_path).row.tolist() == (np.flatnonzero(loan_risk(table) < 0.2) + 1).tolist()
+
+
+def test_plans_are_the_cheapest_that_win(tmp_path):
+    table = loans(300)
+    actions = {"amount": {"direction": "down", "step": 500, "at_most": 1000}}
+    write_study(tmp_path, table, models=[supplied(loan_risk)], actions=actions, plausible_plans=False)
+    new = table[:80].assign(job=table.job.mask(table.index < 20, "pirate"))
+    found = explained(tmp_path, "--plans", rows=new)
+    assert set(found.plan_status) == {"cheapest", "none exists", "not sought"}
+    for line in found[found.row > 20].itertuples():
+        row = new.iloc[[line.row - 1]]
+        amounts = [row.amount.item() - less for less in (500, 1000)]
+        wins = [amount for amount in amounts if loan_risk(row.assign(amount=amount)).item() < 0.5]
+        if wins and wins[0] >= table.amount.nsmallest(10).max():
+            assert line.plan == f"amount to {wins[0]}"
+        else:
+            assert line.plan_status == "none exists"
+
+
+@pytest.mark.parametrize(
+    ("domain", "options", "message"),
+    [
+        ({"target": "y"}, [], "target.positive_is"),
+        ({"target": AMOUNT | {"positive_is": "good"}}, [], "target.aim"),
+        ({"target": CLASSES}, [], "target.positive "),
+        ({"models": [{"name": "m", "scores": "age"}]}, [], "need the model itself"),
+        ({}, [], "Name one with --model"),
+        ({}, ["--model", "lightgmb"], "Did you mean 'lightgbm'"),
+        ({}, ["--domain", "e"], "--domain: the study has no 'e'"),
+        ({}, ["--plans"], "under actions"),
+        ({"models": [supplied(loan_risk)]}, ["--rows", "absent.csv"], "no table absent.csv"),
+    ],
+)
+def test_what_is_lacking_is_named(tmp_path, capsys, domain, options, message):
+    write_study(tmp_path, loans(100), **domain)
+    assert message in refused_with(tmp_path, capsys, *options)
+    assert not (tmp_path / "reasons.csv").exists()
+
+
+def test_it_never_lands_where_a_build_publishes_or_over_a_file(tmp_path, capsys):
+    write_study(tmp_path, loans(100), {"site": {"pages": ["notes"]}}, models=[supplied(loan_risk)])
+    for name in ("build/site/deep", "other/site", "served", "notes"):
+        (tmp_path / name).mkdir(parents=True)
+    (tmp_path / "other/site/.auditfolio").touch()
+    for link, target in {"in": "build/site/deep", "build/site/out": "served", "dangling": "nowhere"}.items():
+        (tmp_path / link).symlink_to(tmp_path / target)
+    folders = ["build/site", "build/plots", "build/cache", "other/site", "served/../build/site", "notes"]
+    for folder in [*folders, "in", "in/..", "build/site/out", "served"]:
+        assert "publishes or replaces" in refused_with(tmp_path, capsys, to=f"{folder}/reasons.csv"), folder
+    for name in ("table.csv", "dangling"):
+        assert "never overwritten" in refused_with(tmp_path, capsys, to=name)
+    assert "no folder" in refused_with(tmp_path, capsys, to="absent/reasons.csv")
+    assert not list(tmp_path.rglob("reasons.csv"))
+
+
+@pytest.mark.parametrize("fault", ["interrupted", "taken"])
+def test_a_run_that_cannot_finish_leaves_nothing(tmp_path, monkeypatch, fault):
+    def parts(_):
+        yield [[1, 0.5]]
+        assert not to.exists()
+        if fault == "interrupted":
+            raise KeyboardInterrupt
+        to.write_text("theirs")
+
+    to = tmp_path / "reasons.csv"
+    write_study(tmp_path, loans(100), models=[supplied(loan_risk)])
+    monkeypatch.setattr(refusals.Refusals, "__iter__", parts)
+    assert command("explain", tmp_path, "--to", str(to)) == (130 if fault == "interrupted" else 2)
+    assert not list(tmp_path.glob("*.part"))
+    assert not to.exists() if fault == "interrupted" else to.read_text() == "theirs"
+
+
+def test_the_file_is_private_and_starts_no_formula(tmp_path, capsys):
+    table = loans(100).assign(key=lambda rows: [f"=A{number}" for number in rows.index])
+    model = supplied(lambda rows: loan_risk(rows.rename(columns={"@job": "job"})))
+    write_study(tmp_path, table.rename(columns={"job": "@job"}), id="key", models=[model], sensitive=["@job"])
+    found = explained(tmp_path)
+    assert found.key.str.startswith("'=A").all() and "'@job" in set(found.reason_1)
+    assert "sensitive column '@job' is a reason" in capsys.readouterr().out
+    (path,) = tmp_path.glob("reasons*.csv")
+    assert os.name == "nt" or path.stat().st_mode & 0o777 == 0o600
