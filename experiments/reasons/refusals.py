@@ -69,7 +69,7 @@ class Refusals:
         self.counts, self.named = Counter[str](), Counter[str]()
 
     @property
-    def header(self) -> list[str]:
+    def header(self) -> Line:
         ranks = range(1, REASONS + 1)
         names = ["score", *(f"{kind}_{rank}" for kind in ("reason", "size") for rank in ranks)]
         names += ["method", "unit", "against", *(plans.COLUMNS if self.planner else ())]

@@ -23,7 +23,7 @@ def choose(study: Study, domain: str | None, model: str | None, plans: bool) -> 
     domain = _one_of("domain", domain, list(study.domains))
     settings = study.domains[domain]
     names = [each.name for each in settings.models if not each.is_columns]
-    if not names or model in (each.name for each in settings.models if each.is_columns):
+    if not names or any(each.name == model and each.is_columns for each in settings.models):
         raise UserError(
             f"{domain}: the model {model or settings.models[0].name!r} is only columns of scores or "
             "decisions, and reasons need the model itself. Give it under file or python."
