@@ -22,7 +22,7 @@ from auditfolio.experiments.data.spelling import cell_codes, column_for
 from auditfolio.experiments.data.split import TEST, TRAIN
 from auditfolio.experiments.models.supplied.frames import Constant
 from auditfolio.experiments.models.supplied.intake import take_in
-from auditfolio.experiments.models.supplied.model import Caller
+from auditfolio.experiments.models.supplied.reading import Caller
 from auditfolio.experiments.progress import say
 from auditfolio.experiments.reasons.new_rows import NewRows
 

@@ -14,7 +14,7 @@ from auditfolio.experiments.context import Context
 from auditfolio.experiments.engine.audit import Audit
 from auditfolio.experiments.models.classes import ClassChance
 from auditfolio.experiments.models.fast.scorer import in_batches
-from auditfolio.experiments.models.supplied.model import Caller
+from auditfolio.experiments.models.supplied.reading import Caller
 from auditfolio.experiments.progress import say
 from auditfolio.experiments.reasons import plans
 from auditfolio.experiments.reasons.handing import Handing

@@ -52,6 +52,14 @@ class Words:
             self.change = amounts(spread, unit, "+")
             self.noun, self.quantity = "prediction", f"prediction of {self.target}"
             self.change_unit = unit or f"units of {self.target}"
+        elif spreads := [card.spread for card in domain.models if card.spread]:
+            self.output = self.size = amounts(min(spreads), None)
+            self.change = amounts(min(spreads), None, "+")
+            self.noun, self.quantity, self.change_unit = (
+                "score",
+                f"score for {self.positive}",
+                "units of score",
+            )
 
     def of_output(self, output: str | None) -> "Words":
         if output is None:
@@ -243,7 +251,9 @@ class Words:
             return "its own rule"
         is_stated = card.supplied or self.is_amount
         cut = plain(float(f"{card.threshold:.6g}")) if is_stated else PERCENT.number(card.threshold)
-        return f"over {cut}" if card.is_strict else f"{cut} or {'less' if card.is_reversed else 'more'}"
+        if card.is_strict:
+            return f"{'under' if card.is_reversed else 'over'} {cut}"
+        return f"{cut} or {'less' if card.is_reversed else 'more'}"
 
     def rule(self, card: ModelCard) -> str:
         """When a model decides for the positive outcome, to follow “predicts …”."""
