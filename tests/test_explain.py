@@ -13,6 +13,7 @@ from scipy.special import expit, logit
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import GradientBoostingClassifier
 from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
@@ -122,7 +123,7 @@ def test_supplied_trees_get_exact_reasons_for_held_out_and_new_rows(tmp_path, ki
 
 
 def test_a_scorecard_is_sampled_without_error_against_each_background(tmp_path):
-    table = loans(100).assign(weight=1)
+    table = loans(100)
     write_study(tmp_path, table, models=[supplied(loan_risk)])
     risk = loan_risk(table)
     terms = pd.DataFrame(
@@ -261,6 +262,30 @@ def test_amounts_classes_and_no_outcome(tmp_path):
         models=[supplied(loan_risk, threshold=0.2, positive_class=1)],
     )
     assert explained(tmp_path).row.tolist() == (np.flatnonzero(loan_risk(table) < 0.2) + 1).tolist()
+
+
+def test_a_supplied_regressor_is_exact_in_its_own_units(tmp_path):
+    table, new = prices(300), prices(30, seed=3)[INPUTS[:3]]
+    model = lightgbm.LGBMRegressor(n_estimators=20, verbose=-1).fit(table[INPUTS[:3]], table.y * 1000)
+    target = AMOUNT | {"aim": 130_000, "positive_is": "bad"}
+    write_study(tmp_path, table.assign(y=table.y * 1000), target=target, models=[supplied(model)])
+    found, background = explained(tmp_path, rows=new), table[INPUTS[:3]]
+    assert found.score.tolist() == [amount for amount in model.predict(new) if amount >= 130_000]
+    assert set(found.method) == {"exact"}
+    due = enumerated(
+        model.predict, background[model.predict(background) < 130_000], new.iloc[[found.row[0] - 1]]
+    )
+    assert_principal(found.iloc[0], INPUTS[:3], due)
+
+
+def test_a_supplied_classifier_refuses_those_whom_it_puts_in_no_good_class(tmp_path):
+    table, new = grades(300), grades(30, seed=3)[["amount", "age"]]
+    model = LogisticRegression(max_iter=1000).fit(table[["amount", "age"]], table.y)
+    target = CLASSES | {"positive": ["A", "B"], "positive_is": "good"}
+    write_study(tmp_path, table, target=target, models=[supplied(model)])
+    found, refused = explained(tmp_path, rows=new), model.predict(new) == "C"
+    assert found.score.tolist() == pytest.approx(model.predict_proba(new)[refused, :2].sum(1).tolist())
+    assert set(found.reason_1) == {"amount"}
 
 
 def test_plans_are_the_cheapest_that_win(tmp_path):

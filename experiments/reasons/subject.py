@@ -1,5 +1,6 @@
 """The model whose refusals are explained: which one, and opened or fitted as in a build."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -68,16 +69,12 @@ def open_subject(
     if name not in audit.models:
         has_cache = (out / "cache" / MARKER).exists()
         if not (model := has_cache and Store(out).model(domain, name, audit.model_keys[name])):
-            say(f"Fitting {name}, as {out} holds no current copy")
+            say(f"Fitting {name}, as there is no current copy in {out / 'cache'}")
             seed = keys.seed_for(study.seed, name)
             model = jobs.train(audit.settings[name], audit.dataset, seed, audit.domain.target.aim)
         audit.models[name] = model
     context = audit.context(name, RECOURSE)
     if audit.dataset.task == "multiclass":
-        by_output = contexts_of(context, audit.domain.target, ANALYSES[RECOURSE])
-        context = next(
-            each
-            for each in by_output.values()
-            if each.task.favourable(audit.dataset.test.labelled) is not None
-        )
+        spec = replace(ANALYSES[RECOURSE], outputs=("positive",))
+        (context,) = contexts_of(context, audit.domain.target, spec).values()
     return audit, context
