@@ -20,7 +20,7 @@ from sklearn.preprocessing import OneHotEncoder
 from auditfolio.experiments.models.fast.pipelines import Encoding
 from auditfolio.experiments.reasons import refusals
 from auditfolio.experiments.reasons.pushes import pushes
-from tests.support import (
+from support import (
     AMOUNT,
     CLASSES,
     NO_OUTCOME,
@@ -46,7 +46,7 @@ def explained(folder, *options, rows=None, suffix=".csv"):
         rows.to_parquet(path) if suffix == ".parquet" else rows.to_csv(path, index=False)
         options += ("--rows", str(path))
     assert command("explain", folder, "--to", str(to), *options) == 0
-    return pd.read_csv(to, float_precision="round_trip")
+    return pd.read_csv(to, converters={"score": float})
 
 
 def refused_with(folder, capsys, *options, to="reasons.csv"):
