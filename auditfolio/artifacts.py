@@ -43,6 +43,8 @@ class Artifact(Stored):
     plot: dict[str, Any] = {}
     # By the `output` that their findings bear.
     outputs: dict[str, OutputRun] = {}
+    # What the analysis saved for its user alone, by paths from the output folder.
+    saved: list[str] = []
 
     def of_output(self, output: str | None) -> "Artifact":
         """One output's run as an artifact of its own; with None, what was run on the whole."""

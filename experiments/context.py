@@ -7,10 +7,11 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 
 from auditfolio.experiments.data.dataset import Dataset, Rows
+from auditfolio.experiments.data.reader import Reader
 from auditfolio.experiments.data.task import Task
 from auditfolio.experiments.models.model import Model
 from auditfolio.experiments.privacy.disclosure import Disclosure, disclosure_of
-from auditfolio.findings import Finding
+from auditfolio.findings import Cell, Finding
 
 RARE_DECISION = 0.01
 S = TypeVar("S", covariant=True)
@@ -24,6 +25,8 @@ class NotApplicable(Exception):
 class Result:
     findings: list[Finding]
     plot: dict[str, Any] = field(default_factory=dict)
+    # Private files, by their paths from the output folder. Each starts with `Context.folder`.
+    files: dict[str, bytes] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -57,6 +60,7 @@ class Context(Generic[S]):
     task: Task
     cases: tuple[Case, ...]
     seed: int
+    # The readable models and, for an analysis that needs its peers, the audited ones.
     baselines: dict[str, Model] = field(default_factory=dict)
     inputs: Inputs = field(default_factory=Inputs)
     # For some classes against the rest: their name, the context of the whole classifier, and how many such
@@ -64,6 +68,12 @@ class Context(Generic[S]):
     output: str | None = None
     whole: "Context[S] | None" = None
     outputs: int = 1
+    # The findings of the analyses that it follows.
+    given: dict[str, list[Finding]] = field(default_factory=dict)
+    # To save models: where, how they are to read a table, and its labels for no and yes.
+    folder: str = ""
+    reader: Reader | None = None
+    labels: tuple[Cell, Cell] | None = None
 
     @property
     def model(self) -> Model:

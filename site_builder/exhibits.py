@@ -57,6 +57,10 @@ class Exhibits:
     def add_table(self, table: Table) -> Exhibit:
         return self._add(table.header[0], table, self._fitted(table))
 
+    def add_anchor(self, finding: Finding) -> str:
+        self.anchors.add(name := anchor(finding))
+        return name
+
     def _add(self, wanted: str, table: Table, shown: Table) -> Exhibit:
         name, copies = slug(wanted), 1
         while name in self.tables:

@@ -38,6 +38,14 @@ class Placed:
     def sketch(self) -> Sketch | None:
         return view.sketch(self.results, self.finding) if self.finding else None
 
+    @property
+    def remedies(self) -> list[tuple[str, Results, Finding]]:
+        """What other analyses offer for this problem: the words of a link, and where it leads."""
+        offers = (
+            (each, view.remedy(each, self.finding)) for each in self.results.siblings.values() if self.finding
+        )
+        return [(offer[0], each, offer[1]) for each, offer in offers if offer]
+
 
 @dataclass(frozen=True)
 class Digest:

@@ -12,11 +12,12 @@ from markupsafe import Markup
 
 from auditfolio.artifacts import DomainCard, File, Manifest, slug
 from auditfolio.errors import UserError
+from auditfolio.findings import Finding
 from auditfolio.gates import GateResult
 from auditfolio.site_builder.embeds import Embeds
 from auditfolio.site_builder.exhibits import TABLES_A_PAGE, Exhibits, anchor
 from auditfolio.site_builder.methods import METHODS, read_method
-from auditfolio.site_builder.overview import Placed, by_topic
+from auditfolio.site_builder.overview import by_topic
 from auditfolio.site_builder.plots import add_plot
 from auditfolio.site_builder.results import Audit, Results
 from auditfolio.site_builder.templating import environment, result_context
@@ -60,6 +61,7 @@ class Pages:
             data_script=self._data_script,
             save_plot=lambda name, chart: add_plot(self.plots, str(self.page.page), name, chart),
             add_chart=lambda *arguments: self.page.add_chart(*arguments),
+            add_anchor=lambda finding: self.page.add_anchor(finding),
             add_table=lambda table: self.page.add_table(table),
             charts_of=lambda results: self._exhibits_of(results).charts,
             evidence=self._evidence,
@@ -133,11 +135,11 @@ class Pages:
     def _exhibits_of(self, results: Results) -> Exhibits:
         return self.exhibits.get((slug(results.words.domain.name), results.page), Exhibits(PurePosixPath()))
 
-    def _evidence(self, placed: Placed) -> Markup:
-        """The address of what shows a headline's finding, from the site's top."""
-        name = anchor(placed.finding) if placed.finding else ""
-        fragment = f"#{name}" if name in self._exhibits_of(placed.results).anchors else ""
-        return Markup(f"results/{slug(placed.domain.name)}/{html.escape(placed.results.page)}.html{fragment}")
+    def _evidence(self, results: Results, finding: Finding | None) -> Markup:
+        """The address of what shows a finding, from the site's top."""
+        name = anchor(finding) if finding else ""
+        fragment = f"#{name}" if name in self._exhibits_of(results).anchors else ""
+        return Markup(f"results/{slug(results.words.domain.name)}/{html.escape(results.page)}.html{fragment}")
 
     def _cases(self, folder: str, words: Words, analyses: dict[str, Results]) -> Nav:
         """A page for each case and class, if any analysis has something to say of one."""

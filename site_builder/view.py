@@ -9,7 +9,8 @@ It may define:
 
 - `headlines(results) -> Iterable[Headline]`. Without it, each finding that is a problem is a headline.
 - `sketch(finding, results) -> Sketch | None`, the bars beside a headline. Without one, a bar for each model.
-- `SCORECARD`, a list of `Question`.
+- `remedy(problem, results) -> (words, finding) | None`: a link from another analysis's problem to its own
+page. - `SCORECARD`, a list of `Question`.
 - `TITLES`, a title and a question for each task in which those of its method page would not do.
 - `PRIVACY_NOTE`, a sentence that ends the note on withheld figures.
 - `PRINTABLE = False`, to stay out of the report.
@@ -155,6 +156,12 @@ def headlines(results: Results) -> list[Headline]:
             Headline(float(item.weight), item.kind, results.words.naming_output(_text(item.text)))
             for item in found
         ]
+
+
+def remedy(results: Results, problem: Finding) -> tuple[str, Finding] | None:
+    offer = getattr(view_of(results.analysis).module, "remedy", None)
+    with blamed_on(results):
+        return offer(problem, results) if offer and results.has_findings else None
 
 
 def sketch(results: Results, finding: Finding) -> Sketch | None:

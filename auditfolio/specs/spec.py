@@ -110,13 +110,19 @@ class Analysis:
     run: str = ""
     view: str = ""
     # What it is given beside the features: the explained cases, the readable models, the sensitive groups
-    # with the columns that are no features, and the inputs of all the audited models.
-    needs: frozenset[Literal["cases", "baselines", "groups", "inputs"]] = field(default_factory=frozenset)
+    # with the columns that are no features, the inputs of all the audited models, those models themselves,
+    # and
+    # what it takes to save models as files.
+    needs: frozenset[Literal["cases", "baselines", "groups", "inputs", "peers", "files"]] = field(
+        default_factory=frozenset
+    )
     # The tasks that it suits. It is left out of other studies.
     tasks: frozenset[TaskName] = frozenset({"binary", "multiclass"})
     # With several classes, it runs on these: the `whole` classifier; `each` class against the rest; the
     # study's `positive` classes against the rest, or each class if it names none.
     outputs: tuple[Literal["whole", "each", "positive"], ...] = ("each",)
+    # Analyses whose findings for the same model it is given. It must have their settings and needs.
+    follows: tuple[str, ...] = ()
     # It also runs once for the table, with no model.
     on_table: bool = False
     # Its `run` module defines `check`, which refuses settings that do not suit the table before any work is

@@ -67,6 +67,12 @@ def yes_or_no(name: str) -> Column:
     return Column(name, "number", low=0, high=1, whole=True)
 
 
+def as_floats(typed: pd.Series) -> np.ndarray:
+    """Of numbers or dates."""
+    is_date = pd.api.types.is_datetime64_any_dtype(typed)
+    return ((typed - _EPOCH) / pd.Timedelta(days=1) if is_date else typed).to_numpy(float)
+
+
 def describe(
     typed: pd.Series, name: str, people: np.ndarray, order: list[str], whole_range: bool = False
 ) -> tuple[Column, np.ndarray]:
@@ -74,7 +80,7 @@ def describe(
     if isinstance(typed.dtype, pd.CategoricalDtype):
         return _describe_category(typed.cat.remove_unused_categories(), name, people, order)
     is_date = pd.api.types.is_datetime64_any_dtype(typed)
-    values = ((typed - _EPOCH) / pd.Timedelta(days=1) if is_date else typed).to_numpy(float)
+    values = as_floats(typed)
     finite, people = values[np.isfinite(values)], people[np.isfinite(values)]
     whole = bool((finite == np.round(finite)).all() and (np.abs(finite) < 1e15).all())
     low, high = (

@@ -69,6 +69,12 @@ class Grouping:
     yardstick: str | None = None
     # The study lets a model read the column.
     may_use: bool = False
+    # The group of every row in use, by its place.
+    everywhere: np.ndarray = field(default_factory=lambda: np.empty(0, int))
+
+    def of(self, rows: Rows) -> np.ndarray:
+        """The group of each of any part's rows."""
+        return self.everywhere[rows.places].astype(int)
 
     @property
     def named(self) -> dict[int, str]:

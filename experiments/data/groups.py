@@ -34,7 +34,10 @@ def groupings(
         place = _reference(labels, codes, reference)
         singles.append(Grouping(name, (name,), labels, codes, place, yardstick or None, settings.may_use))
     crossed = [_cross(first, second, people) for first, second in combinations(singles, 2)]
-    return tuple(replace(grouping, codes=grouping.codes[held_out]) for grouping in singles + crossed)
+    return tuple(
+        replace(grouping, codes=grouping.codes[held_out], everywhere=grouping.codes.astype(np.int32))
+        for grouping in singles + crossed
+    )
 
 
 def _groups(column: Column, values: np.ndarray, settings: Sensitive) -> tuple[list[str], np.ndarray]:

@@ -17,6 +17,7 @@ from auditfolio.experiments.data.groups import groupings
 from auditfolio.experiments.data.rows import ChosenRows, Table
 from auditfolio.experiments.data.split import TEST, TRAIN, VALIDATION
 from auditfolio.experiments.data.unfit import decisions_in
+from auditfolio.findings import Cell
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,8 @@ class Loaded:
     # For each held-out row, the supplied scores and decisions, by column.
     scores: dict[str, np.ndarray]
     decisions: dict[str, pd.Series]
+    # Of a yes-or-no outcome: the table's commonest label for no, and for yes.
+    labels: tuple[Cell, Cell]
 
     @property
     def ids(self) -> np.ndarray:
@@ -72,7 +75,18 @@ def load(table: Table, needs: dict[str, Need]) -> Loaded:
         if (name := model.decisions)
     }
     left_out = table.cells.table.attrs.get("unnamed", {}) | columns.left_out
-    return Loaded(dataset, rows, counts, table.digests, left_out, scores, decisions)
+    return Loaded(dataset, rows, counts, table.digests, left_out, scores, decisions, _labels(table))
+
+
+def _labels(table: Table) -> tuple[Cell, Cell]:
+    rows = table.rows
+    if rows.outcome.task != "binary" or not rows.positives:
+        return 0, 1
+    values = table.cells.category(str(rows.outcome.column))
+    no, yes = (str(values[rows.labelled & (rows.y == side)].mode().iloc[0]) for side in (False, True))
+    return (
+        (int(no), int(yes)) if all(label.removeprefix("-").isdecimal() for label in (no, yes)) else (no, yes)
+    )
 
 
 def _summary(rows: ChosenRows) -> dict[str, Any]:

@@ -14,6 +14,7 @@ from auditfolio.experiments.data.cards import domain_card
 from auditfolio.experiments.data.dataset import Dataset
 from auditfolio.experiments.data.features import Need
 from auditfolio.experiments.data.load import Loaded, load
+from auditfolio.experiments.data.reader import Reader
 from auditfolio.experiments.data.rows import Table, read_rows
 from auditfolio.experiments.data.sources import sha256
 from auditfolio.experiments.data.task import Task
@@ -121,7 +122,15 @@ class Audit:
         return any(what in ANALYSES[name].needs for name in self.domain.suited_analyses)
 
     def baselines_for(self, analysis: str) -> tuple[str, ...]:
-        return self.baselines if "baselines" in ANALYSES[analysis].needs else ()
+        """The models that it is given beside the one that it is about."""
+        needs = ANALYSES[analysis].needs
+        peers = tuple(model.name for model in self.domain.models) if "peers" in needs else ()
+        return tuple(dict.fromkeys((*(self.baselines if "baselines" in needs else ()), *peers)))
+
+    def _saving_for(self, analysis: str) -> dict[str, Any]:
+        if "files" not in ANALYSES[analysis].needs:
+            return {}
+        return {"reader": Reader.of(self.dataset.features, self.domain), "labels": self.loaded.labels}
 
     def _model_inputs_for(self, analysis: str) -> Inputs:
         if "inputs" not in ANALYSES[analysis].needs:
@@ -171,6 +180,7 @@ class Audit:
             keys.seed_for(self.study.seed, analysis),
             {name: self.models[name] for name in self.baselines_for(analysis)},
             self._model_inputs_for(analysis),
+            **self._saving_for(analysis),
         )
 
     def answers(self) -> str:
@@ -191,8 +201,14 @@ class Audit:
             settings = self.domain.target.model_dump_json(), self.domain.settings[analysis].model_dump_json()
             # Modules that are found by name, and so are not among any other's imports.
             modules = spec.run_module, spec_module(analysis), jobs.__name__, task_for.__module__
+            followed = (
+                [keys.source(ANALYSES[name].run_module) for name in spec.follows],
+                self._saving_for(analysis),
+            )
             baselines = [self.model_keys[name] for name in self.baselines_for(analysis)]
-            found[analysis] = keys.key(asked, baselines, settings, cases, list(map(keys.source, modules)))
+            found[analysis] = keys.key(
+                asked, followed, baselines, settings, cases, list(map(keys.source, modules))
+            )
         return found
 
     def _inputs(self, analysis: str) -> tuple[Dataset, tuple[Case, ...]]:

@@ -66,11 +66,13 @@ def analyse(audits: list[Audit], store: Store, selection: Selection, workers: Wo
                 if errors := [error for name, error in audit.unfitted.items() if name in rests_on]:
                     fail(blank, "Fitting the model", errors[0])
                 else:
-                    is_users = bool(model) and audit.settings[str(model)].is_callable
-                    work.append(Job(label, jobs.analyse, (blank, audit.context(model, analysis)), is_users))
+                    is_users = any(audit.settings[str(name)].is_callable for name in rests_on)
+                    work.append(
+                        Job(label, jobs.analyse_and_save, (blank, audit.context(model, analysis)), is_users)
+                    )
     for done in workers.dispatch("Analysing", work):
         if done.error:
             fail(blanks[done.label], "The analysis", done.error)
         else:
-            store.write_artifact(done.value)
+            store.write_artifact(*done.value)
     return failed

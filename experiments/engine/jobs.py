@@ -4,12 +4,12 @@ import importlib
 import threading
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from threadpoolctl import threadpool_limits
 
-from auditfolio.artifacts import Artifact
+from auditfolio.artifacts import Artifact, slug
 from auditfolio.errors import logging_to, quote_traceback
 from auditfolio.experiments.context import Context, NotApplicable
 from auditfolio.experiments.data.dataset import Dataset
@@ -63,24 +63,45 @@ def train(settings: ModelSettings, dataset: Dataset, seed: int, aim: float | Non
 
 
 def analyse(blank: Artifact, context: Context[Any]) -> Artifact:
+    return analyse_and_save(blank, context)[0]
+
+
+def analyse_and_save(blank: Artifact, context: Context[Any]) -> tuple[Artifact, dict[str, bytes]]:
+    """Also the files that the analysis would save."""
     spec = ANALYSES[blank.analysis]
+    # A changed result gets a new folder, so that no file which the user has put to work is replaced.
+    context = replace(
+        context, folder=f"{spec.name}/{slug(blank.domain)}/{slug(blank.model or '')}-{blank.key[:8]}"
+    )
     try:
         if context.dataset.task not in spec.tasks:
             raise NotApplicable(f"It does not apply to {TASK_WORDS[context.dataset.task]}.")
         module = importlib.import_module(spec.run_module)
         # One thread, so that sums are taken in one order however many cores there are.
         with threadpool_limits(1):
+            for name in spec.follows:
+                given = importlib.import_module(ANALYSES[name].run_module).run(context).findings
+                context = replace(context, given=context.given | {name: given})
             result, outputs = run_on_outputs(
                 module.run if blank.model else module.run_on_table, context, spec
             )
     except NotApplicable as reason:
-        return blank.model_copy(update={"status": "not_applicable", "reason": str(reason)})
+        return blank.model_copy(update={"status": "not_applicable", "reason": str(reason)}), {}
     for finding in result.findings:
         _check_declared(finding, spec, of_table=not blank.model)
         finding.domain, finding.model, finding.analysis = blank.domain, blank.model, blank.analysis
-    filled = blank.model_copy(update={"findings": result.findings, "plot": result.plot, "outputs": outputs})
+    filled = blank.model_copy(
+        update={
+            "findings": result.findings,
+            "plot": result.plot,
+            "outputs": outputs,
+            "saved": list(result.files),
+        }
+    )
     # Through JSON, which also checks each detail against its declared type.
-    return Artifact.model_validate_json(filled.model_dump_json(fallback=lambda value: value.item()))
+    return Artifact.model_validate_json(
+        filled.model_dump_json(fallback=lambda value: value.item())
+    ), result.files
 
 
 def _check_declared(finding: Finding[Any], spec: Analysis, of_table: bool) -> None:

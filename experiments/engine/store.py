@@ -40,6 +40,7 @@ class Heading(BaseModel):
     analysis: str
     key: str
     status: str
+    saved: list[str] = []
 
 
 def is_unfinished(out: Path) -> bool:
@@ -59,6 +60,7 @@ def data_folders(out: Path) -> dict[str, Path]:
 
 class Store:
     def __init__(self, out: Path) -> None:
+        self._out = out
         self.artifacts = claim(out / "artifacts")
         self.cache = claim(out / "cache")
         try:
@@ -107,13 +109,13 @@ class Store:
         except (FileNotFoundError, ValueError):
             return None
         check_format(stored.format, self.artifacts / name)
-        return (
-            stored
-            if stored.key == key and self._digests.get((name, key)) in (None, self.digest(name))
-            else None
-        )
+        is_current = stored.key == key and self._digests.get((name, key)) in (None, self.digest(name))
+        return stored if is_current and all((self._out / file).is_file() for file in stored.saved) else None
 
-    def write_artifact(self, artifact: Artifact) -> None:
+    def write_artifact(self, artifact: Artifact, files: dict[str, bytes] | None = None) -> None:
+        for name, content in (files or {}).items():
+            claim(self._out / artifact.analysis)
+            write_whole(self._out / name, content)
         write_whole(self._path(artifact), artifact.model_dump_json(exclude_none=True).encode())
 
     def model(self, domain: str, name: str, key: str) -> "Model | None":

@@ -115,14 +115,14 @@ class Words:
     def columns(self) -> dict[str | None, ColumnCard]:
         return {column.name: column for column in self.domain.columns}
 
-    def _parts(self, name: str | None) -> list[str]:
+    def parts(self, name: str | None) -> list[str]:
         return [name or ""] if name in self.columns else (name or "").split(CROSS)
 
     def label(self, name: str | None) -> str:
         if name and name == self.domain.outcome.column:
             return self.domain.outcome.label or self.domain.outcome.positive
         return CROSS.join(
-            self.columns[part].label if part in self.columns else part for part in self._parts(name)
+            self.columns[part].label if part in self.columns else part for part in self.parts(name)
         )
 
     def quoted(self, name: str | None) -> str:
@@ -178,7 +178,7 @@ class Words:
     def group(self, name: str | None, label: str | None) -> str:
         if label == RARE:
             return "small groups, pooled"
-        names, labels = self._parts(name), (label or "").split(CROSS)
+        names, labels = self.parts(name), (label or "").split(CROSS)
         if len(names) != len(labels):
             names, labels = [name or ""], [label or ""]
         cells = [None if label.casefold() == UNKNOWN else label for label in labels]

@@ -1,0 +1,104 @@
+"""Models that narrow a disparity at little cost, without reading a sensitive column."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from auditfolio.findings import Detail
+from auditfolio.specs.analyses.fairness import Tolerances
+from auditfolio.specs.spec import TOO_FEW, Analysis, Metric, Topic, Unit, Verdict
+
+Rate = Literal["selection_rate", "true_positive_rate", "false_positive_rate"]
+Kind = Literal["blind", "without_proxies", "other_model", "refit", "reweighted", "corrected"]
+
+
+class Narrowing(Tolerances):
+    # The rate whose gap is to be narrowed. By default the first of these that has a disparity.
+    narrow: Rate | None = None
+
+
+class Search(Detail):
+    """The audited model's widest gap in `rate`, between the `highest` and `lowest` of the `groups`."""
+
+    rate: Rate
+    groups: list[str]
+    highest: str
+    lowest: str
+    # False where the only disparity is that the model reads the column.
+    has_gap: bool
+    tried: int
+    # How many of the held-out rows were spent on fitting and choosing.
+    spent: int
+    accuracy: float
+
+
+class Unsearched(Detail):
+    why: Literal["too_few", "other_tests", "no_inputs"]
+
+
+class Alternative(Detail):
+    kind: Kind
+    # The model that it is made from, where that is not the audited one; and the proxies that it does not
+    # read.
+    base: str | None = None
+    without: list[str] = Field(default_factory=list)
+    # Of a corrected score: the share of the gap that it was set to close.
+    strength: float | None = None
+    # The gap that is left.
+    gap: float
+    # Where it was saved, from the output folder.
+    file: str | None = None
+    # It is the one to look at first.
+    is_best: bool = False
+
+
+class Shift(Detail):
+    # The share of the group that the audited model flags, or catches, or wrongly flags.
+    before: float
+
+
+NARROWER = Verdict(
+    "narrower", "notice", "on rows that were not used to choose it, its gap is surely narrower"
+)
+UNPROVEN = Verdict("inconclusive", "open", "it is not shown to be narrower")
+GAP = Metric[Search | Unsearched](
+    "gap",
+    Unit.SHARE_CHANGE,
+    "the audited model's widest gap between the groups of a sensitive `feature`, on the confirming rows",
+    (TOO_FEW,),
+    Search | Unsearched,
+)
+GAP_CHANGE = Metric[Alternative](
+    "gap_change",
+    Unit.SHARE_CHANGE,
+    "in that gap, with the alternative `at`",
+    (NARROWER, UNPROVEN),
+    Alternative,
+    witnesses=("gap",),
+)
+RATE_CHANGE = Metric[Shift](
+    "rate_change", Unit.SHARE_CHANGE, "in a `group`'s rate, with the best", detail=Shift
+)
+
+SPEC = Analysis(
+    "alternatives",
+    (
+        GAP,
+        GAP_CHANGE,
+        Metric("accuracy_change", Unit.SHARE_CHANGE, "with the alternative `at`, flagging as many rows"),
+        Metric("auc_change", Unit.NUMBER, "likewise"),
+        RATE_CHANGE,
+        Metric(
+            "favourable_change",
+            Unit.SHARE_CHANGE,
+            "in a `group`'s share of favourable decisions, with the best",
+        ),
+    ),
+    Narrowing,
+    order=115,
+    topic=Topic.FAIRNESS,
+    needs=frozenset({"groups", "baselines", "peers", "files"}),
+    tasks=frozenset({"binary"}),
+    follows=("fairness",),
+    libraries=("lightgbm",),
+)

@@ -1,0 +1,191 @@
+"""Less discriminatory alternatives: chosen on some rows, and confirmed on others."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+from scipy.stats import false_discovery_control
+
+from auditfolio.artifacts import slug
+from auditfolio.experiments.analyses.alternatives.aims import Aim, aims
+from auditfolio.experiments.analyses.alternatives.candidates import Candidate, Candidates
+from auditfolio.experiments.analyses.alternatives.choice import shortlist
+from auditfolio.experiments.analyses.alternatives.comparison import Comparison
+from auditfolio.experiments.analyses.alternatives.parts import Parts, parts_of
+from auditfolio.experiments.context import RARE_DECISION, Context, NotApplicable, Result
+from auditfolio.experiments.models.portable import Portable
+from auditfolio.experiments.privacy.accounts import Accounts
+from auditfolio.experiments.stats import intervals
+from auditfolio.experiments.stats.measures import AUC
+from auditfolio.experiments.stats.verdicts import MIN_ROWS
+from auditfolio.findings import Finding
+from auditfolio.privacy_limits import MIN_PEOPLE
+from auditfolio.specs.analyses.alternatives import Alternative, Narrowing, Search, Shift, Unsearched
+
+# Of the alternatives that are called narrower, the share that may not be (Benjamini and Hochberg).
+FALSE_DISCOVERIES = 0.025
+# Points of the curve from a saved alternative's scores to chances.
+SCALE_POINTS = 201
+
+
+def run(context: Context[Narrowing]) -> Result:
+    if not (wanted := list(aims(context))):
+        raise NotApplicable("No test found a disparity, so no alternative was sought.")
+    test = context.dataset.test
+    flagged = context.model.decisions[test.labelled].mean()
+    if not test.labelled.all() and min(flagged, 1 - flagged) < RARE_DECISION:
+        raise NotApplicable(
+            "Only rows with one decision have an outcome, so other decisions cannot be priced."
+        )
+    parts, accounts = parts_of(context), context.disclosure.accounts()
+    accounts.distinguish(parts.confirming)
+    candidates, result = Candidates(context, parts), Result([])
+    for aim in wanted:
+        for finding in _search(context, parts, candidates, aim, accounts, result.files):
+            result.findings.append(finding.updated(feature=aim.grouping.name))
+    return result
+
+
+def _search(
+    context: Context[Narrowing],
+    parts: Parts,
+    candidates: Candidates,
+    wanted: Aim,
+    accounts: Accounts,
+    files: dict[str, bytes],
+) -> Iterator[Finding]:
+    if not (wanted.groups and candidates.columns):
+        yield Finding(metric="gap", detail=Unsearched(why="no_inputs" if wanted.groups else "other_tests"))
+        return
+    aim, kept = _publishable(context, parts, wanted, accounts)
+    rows, before = context.dataset.test.take(kept), context.model.decisions[kept]
+    if (
+        len(aim.groups) < 2
+        or min(len(np.unique(each.with_outcome().y)) for each in (rows, parts.choosing)) < 2
+    ):
+        yield Finding(metric="gap", verdict="too_few", detail=Unsearched(why="too_few"))
+        return
+    tried = list(candidates.for_aim(aim))
+    compared = {
+        candidate: comparison
+        for candidate in shortlist(tried, aim, parts)
+        if (
+            comparison := Comparison(aim, rows, before, candidate.confirmed_on()[kept[parts.confirming]])
+        ).is_comparable
+    }
+    yield _audited(
+        aim, Comparison(aim, rows, before, before * 1.0), len(tried), int((~parts.confirming).sum())
+    )
+    if not compared:
+        return
+    rates = aim.rates(parts.choosing, parts.flagged)
+    changes, p_values = zip(
+        *(item.gap_change(int(rates.argmax()), int(rates.argmin())) for item in compared.values()),
+        strict=True,
+    )
+    confirmed = false_discovery_control(p_values) <= FALSE_DISCOVERIES
+    # To stop reading the column mends that disparity, whatever becomes of the gap.
+    usable = [
+        candidate
+        for candidate, is_narrower in zip(compared, confirmed, strict=True)
+        if is_narrower or not aim.has_gap
+    ]
+    for (candidate, comparison), change, is_narrower in zip(
+        compared.items(), changes, confirmed, strict=True
+    ):
+        detail = Alternative(kind=candidate.kind, gap=comparison.gap, **candidate.details)
+        if candidate in usable or candidate.kind == "blind":
+            is_best = usable[:1] == [candidate]
+            name = f"{context.folder}/{_file_name(context, aim, candidate)}{'-best' * is_best}.joblib"
+            files[name] = _portable(context, candidate, comparison.threshold).pickled()
+            detail = detail.updated(file=name, is_best=is_best)
+        verdict = "narrower" if is_narrower and change.high < 0 else "inconclusive"
+        yield change.finding("gap_change", at=candidate.name, verdict=verdict, detail=detail)
+        yield from (finding.updated(at=candidate.name) for finding in _costs(context, comparison, kept))
+    for candidate in usable[:1]:
+        yield from (finding.updated(at=candidate.name) for finding in _by_group(context, compared[candidate]))
+
+
+def _publishable(
+    context: Context[Narrowing], parts: Parts, aim: Aim, accounts: Accounts
+) -> tuple[Aim, np.ndarray]:
+    """The aim with the groups that are large enough in both parts, and the confirming rows less any set
+    aside."""
+    test, kept, groups = context.dataset.test, parts.confirming.copy(), []
+    at_risk, everyone = aim.at_risk(test), np.ones(len(test), bool)
+    for code, choosing in zip(aim.groups, aim.members(parts.choosing), strict=True):
+        released = context.disclosure.groups(aim.grouping)[code]
+        start = released.totals if aim.rate == "selection_rate" else released.confusion
+        if not start or choosing.sum() < MIN_PEOPLE:
+            continue
+        outcomes = [] if aim.rate == "selection_rate" else [everyone, context.model.decisions]
+        release = accounts.release(start.among(parts.confirming), outcomes, [at_risk])
+        if release and test.design[release.rows[at_risk[release.rows]]].head_count >= MIN_ROWS:
+            kept[np.setdiff1d(release.members, release.rows)] = False
+            groups.append(code)
+    return replace(aim, groups=tuple(groups)), kept
+
+
+def _audited(aim: Aim, itself: Comparison, tried: int, spent: int) -> Finding:
+    rows, labels = itself.rows, [aim.grouping.labels[code] for code in aim.groups]
+    rates = [intervals.rate(itself.before[members], rows.design[members]) for members in aim.members(rows)]
+    lowest, *_, highest = np.argsort([rate.value for rate in rates], kind="stable")
+    known = rows.labelled
+    detail = Search(
+        rate=aim.rate,
+        groups=labels,
+        highest=labels[highest],
+        lowest=labels[lowest],
+        has_gap=aim.has_gap,
+        tried=tried,
+        spent=spent,
+        # Rounded, as it would otherwise count the errors in rows that no ledger has passed.
+        accuracy=round(float(rows.design[known].mean((itself.before == rows.y)[known])), 2),
+    )
+    return (
+        intervals.difference(rates[highest], rates[lowest]).finding("gap", detail=detail).updated(n=len(rows))
+    )
+
+
+def _costs(context: Context[Narrowing], comparison: Comparison, kept: np.ndarray) -> Iterator[Finding]:
+    rows, model = comparison.rows, context.model
+    yield comparison.accuracy_change.finding("accuracy_change")
+    if model.card.has_scores:
+        known = rows.labelled
+        lead = AUC.lead(
+            rows.y[known], comparison.scores[known], model.scores[kept][known], rows.design[known]
+        )
+        yield lead.finding("auc_change")
+
+
+def _by_group(context: Context[Narrowing], comparison: Comparison) -> Iterator[Finding]:
+    """The rate of each compared group; and who gains and who loses, among all groups of some size."""
+    aim, rows = comparison.aim, comparison.rows
+    for code, members in zip(aim.groups, aim.members(rows), strict=True):
+        detail = Shift(before=rows.design[members].mean(comparison.before[members]))
+        yield comparison.change_among(members).finding(
+            "rate_change", group=aim.grouping.labels[code], detail=detail
+        )
+    if context.task.favourable(comparison.before) is None:
+        return
+    gained = context.favourable(comparison.after) * 1.0 - context.favourable(comparison.before)
+    for code, label in enumerate(aim.grouping.labels):
+        if rows.design[members := aim.grouping.of(rows) == code].head_count >= MIN_ROWS:
+            yield intervals.mean(gained[members], rows.design[members]).finding(
+                "favourable_change", group=label
+            )
+
+
+def _file_name(context: Context[Narrowing], aim: Aim, candidate: Candidate) -> str:
+    """Numbered, since two attributes can have one slug."""
+    number = [grouping.name for grouping in context.dataset.groupings].index(aim.grouping.name) + 1
+    return f"{number}-{slug(aim.grouping.name)}-{slug(candidate.name)}"
+
+
+def _portable(context: Context[Narrowing], candidate: Candidate, threshold: float) -> Portable:
+    scale = np.array([0.0, 1.0]), np.array([0.0, 1.0])
+    if candidate.chances is not None:
+        ranks = np.linspace(0, 1, SCALE_POINTS)
+        scale = np.quantile(candidate.chosen_on, ranks), np.quantile(candidate.chances, ranks)
+    assert context.reader and context.labels
+    return Portable(context.reader, candidate.inputs, candidate.score, threshold, scale, context.labels)
