@@ -4,6 +4,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import joblib
+import numpy as np
 import pandas as pd
 import pytest
 import yaml
@@ -178,3 +180,11 @@ def test_the_tutorial_runs_as_written(tmp_path):
     assert not found.where(verdict="failed")
     assert found.where("plan", model="production") and found.where(feature="afam", verdict="disparity")
     assert Path(".github/workflows/audit.yml").exists()
+    table, fairer = pd.read_csv("hmda.csv"), joblib.load("fairer.joblib")
+    before, after = (
+        joblib.load("model.joblib").predict_proba(table)[:, 1] >= 0.2,
+        fairer.predict(table) == "yes",
+    )
+    old, new = (np.ptp(pd.Series(denied).groupby(table.afam).mean()) for denied in (before, after))
+    assert new < old - 0.05
+    assert len(pd.read_csv("reasons.csv")) == after.sum()

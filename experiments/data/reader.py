@@ -9,16 +9,17 @@ import pandas as pd
 from auditfolio.experiments.data.cells import Cells
 from auditfolio.experiments.data.column import Column, as_floats
 from auditfolio.experiments.data.one_hot import collapse
-from auditfolio.experiments.data.spelling import fold, tidy
+from auditfolio.experiments.data.spelling import NO, YES, fold, tidy
 from auditfolio.study import ColumnSettings, Domain
 
+UNSEEN = -1
 READING_KEYS = ("missing", "decimal", "day_first", "first_year")
 
 
 @dataclass(frozen=True)
 class Reader:
     features: tuple[Column, ...]
-    # The study's settings for each feature, with its type settled, and those for all cells.
+    # The study's settings for each feature, and those for all cells.
     columns: dict[str, ColumnSettings]
     settings: dict[str, Any]
 
@@ -26,7 +27,7 @@ class Reader:
     def of(cls, features: tuple[Column, ...], domain: Domain) -> "Reader":
         columns = {
             column.name: domain.columns.get(column.name, ColumnSettings()).model_copy(
-                update={"type": column.kind, "label": None, "unit": None, "names": {}}
+                update={"label": None, "unit": None, "names": {}}
             )
             for column in features
         }
@@ -47,19 +48,36 @@ class Reader:
         x = np.full((len(table), len(self.features)), np.nan)
         for index, column in enumerate(self.features):
             if column.name in names:
-                typed = cells.typed(column.name)
-                x[:, index] = _codes(typed, column) if column.is_category else _numbers(typed, column)
+                x[:, index] = (
+                    _known_levels(column, cells) if column.is_category else amounts_in(column, cells)
+                )
         return x
 
 
-def _codes(typed: pd.Series, column: Column) -> np.ndarray:
-    """A value that the Dataset lacks counts as a gap; or, where it has none, as its commonest value."""
-    places = {fold(level): code for code, level in enumerate(column.levels)}
-    unknown = np.nan if column.has_gaps else next(iter(column.common), 0)
-    return np.array([*(places.get(fold(level), unknown) for level in typed.cat.categories), unknown])[
-        typed.cat.codes
-    ]
-
-
-def _numbers(typed: pd.Series, column: Column) -> np.ndarray:
+def amounts_in(column: Column, cells: Cells) -> np.ndarray:
+    """Of a number or a date. The Dataset has settled the type, which a few rows may not show."""
+    name, domain = column.name, cells.domain
+    typed = cells.typed(name) if column.kind == "date" else None
+    if typed is None or not pd.api.types.is_datetime64_any_dtype(typed):
+        settings = cells.settings(name).model_copy(update={"type": column.kind})
+        stated = domain.model_copy(update={"columns": domain.columns | {name: settings}})
+        typed = Cells(cells.table, stated).typed(name)
     return np.clip(as_floats(typed), 2 * column.finite[0], 2 * column.finite[1])
+
+
+def levels_in(column: Column, cells: Cells) -> np.ndarray:
+    """Each row's level, or UNSEEN for one that the Dataset lacks."""
+    places = {fold(level): place for place, level in enumerate(column.levels)}
+    # One format writes True where another writes 1.
+    for words in (YES, NO) if places.keys() <= YES | NO else ():
+        if len(found := words & places.keys()) == 1:
+            places |= dict.fromkeys(words, places[found.pop()])
+    typed = cells.category(column.name).cat
+    return np.array([*(places.get(fold(level), UNSEEN) for level in typed.categories), np.nan])[typed.codes]
+
+
+def _known_levels(column: Column, cells: Cells) -> np.ndarray:
+    """An unseen level counts as a gap. Where the Dataset has no gaps, both count as its commonest level."""
+    codes = levels_in(column, cells)
+    unknown = np.nan if column.has_gaps else next(iter(column.common), 0)
+    return np.where(np.isnan(codes) | (codes == UNSEEN), unknown, codes)

@@ -40,3 +40,12 @@ def released_rate(
         return withheld(whole, whole.detail).updated(n=whole.n)
     rate = intervals.rate(hits[release.rows], design[release.rows])
     return rate.finding(metric, **fields | {"verdict": whole.verdict} | set_aside(release))
+
+
+def few_on_a_side(errors: np.ndarray, design: Design, release: Release) -> bool:
+    """Then the errors' mean size is withheld: with their mean, it gives the over- or under-predicted
+    alone."""
+    rows = release.rows
+    return any(
+        0 < design[rows[side]].head_count < MIN_PEOPLE for side in (errors[rows] > 0, errors[rows] < 0)
+    )

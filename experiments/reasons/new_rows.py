@@ -5,14 +5,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas.api import types
 
 from auditfolio.errors import UserError
 from auditfolio.experiments.data.cells import Cells
-from auditfolio.experiments.data.column import Column, describe
+from auditfolio.experiments.data.column import Column
 from auditfolio.experiments.data.dataset import Dataset
 from auditfolio.experiments.data.naming import is_among
-from auditfolio.experiments.data.spelling import NO, YES, fold
+from auditfolio.experiments.data.reader import UNSEEN, amounts_in, levels_in
 from auditfolio.experiments.data.tables import Fetched, fetch
 from auditfolio.experiments.progress import say
 from auditfolio.privacy_limits import MIN_PEOPLE
@@ -61,32 +60,18 @@ class NewRows:
         return self._read[name]
 
     def _amounts(self, column: Column) -> np.ndarray:
-        """The audited table has settled the type, which a few rows may not show."""
-        name, domain = column.name, self.cells.domain
-        typed = self.cells.typed(name) if column.kind == "date" else None
-        if typed is None or not types.is_datetime64_any_dtype(typed):
-            settings = self.cells.settings(name).model_copy(update={"type": column.kind})
-            stated = domain.model_copy(update={"columns": domain.columns | {name: settings}})
-            typed = Cells(self.cells.table, stated).typed(name)
-        if types.is_datetime64_any_dtype(typed):
-            return describe(typed, name, np.zeros(len(self), int), [], whole_range=True)[1]
-        values, (low, high) = typed.to_numpy(float), column.finite
-        if (outside := (values < column.low) | (values > column.high)).sum() > max(MIN_PEOPLE, len(self) / 2):
+        name, values = column.name, amounts_in(column, self.cells)
+        outside = (values < column.low) | (values > column.high)
+        if column.kind == "number" and outside.sum() > max(MIN_PEOPLE, len(self) / 2):
             say(
                 f"Warning: {name!r} is outside its audited range in {outside.sum():,} rows. Is the unit the "
                 "same?"
             )
-        return np.clip(values, 2 * low, 2 * high)
+        return values
 
     def _levels(self, column: Column) -> tuple[np.ndarray, np.ndarray]:
-        places = {fold(level): place for place, level in enumerate(column.levels)}
-        # One format writes True where another writes 1.
-        for words in (YES, NO) if places.keys() <= YES | NO else ():
-            if len(found := words & places.keys()) == 1:
-                places |= dict.fromkeys(words, places[found.pop()])
-        typed = self.cells.category(column.name).cat
-        codes = np.array([*(places.get(fold(level), -1) for level in typed.categories), np.nan])[typed.codes]
-        if (unseen := codes == -1).any():
+        codes = levels_in(column, self.cells)
+        if (unseen := codes == UNSEEN).any():
             say(
                 f"Warning: {column.name!r} has a value that the audited table lacks in {unseen.sum():,} rows."
             )

@@ -31,9 +31,7 @@ SCALE_POINTS = 201
 def run(context: Context[Narrowing]) -> Result:
     if not (wanted := list(aims(context))):
         raise NotApplicable("No test found a disparity, so no alternative was sought.")
-    test = context.dataset.test
-    flagged = context.model.decisions[test.labelled].mean()
-    if not test.labelled.all() and min(flagged, 1 - flagged) < RARE_DECISION:
+    if context.outcome_follows_decision:
         raise NotApplicable(
             "Only rows with one decision have an outcome, so other decisions cannot be priced."
         )

@@ -2,15 +2,13 @@
 
 from dataclasses import dataclass, field
 
-import numpy as np
-
 from auditfolio.experiments.analyses.fairness.means import Mean
 from auditfolio.experiments.analyses.fairness.measures import Measure
 from auditfolio.experiments.data.design import Design
 from auditfolio.experiments.privacy.accounts import Release
 from auditfolio.experiments.privacy.disclosure import Released
+from auditfolio.experiments.privacy.withholding import few_on_a_side
 from auditfolio.experiments.stats.intervals import Rate
-from auditfolio.privacy_limits import MIN_PEOPLE
 
 
 @dataclass(frozen=True)
@@ -38,7 +36,7 @@ def count(label: str, released: Released, measures: dict[str, Measure], design: 
         release: Release | None = getattr(released, kind)
         rows = released.members[among[released.members]]
         kept = release.rows[among[release.rows]] if release else rows
-        if metric == "mae" and _few_on_a_side(measures["bias"].values[kept], design[kept]):
+        if metric == "mae" and release and few_on_a_side(measures["bias"].values, design, release):
             release = None
         if release:
             group.releases[metric] = release
@@ -51,8 +49,3 @@ def count(label: str, released: Released, measures: dict[str, Measure], design: 
             if release:
                 group.shown_means[metric] = Mean.of(values[kept], design[kept])
     return group
-
-
-def _few_on_a_side(errors: np.ndarray, design: Design) -> bool:
-    """The errors' sizes, plus or less their sum, leave those of the over- or under-predicted alone."""
-    return any(0 < design[side].head_count < MIN_PEOPLE for side in (errors > 0, errors < 0))

@@ -10,7 +10,7 @@ from auditfolio.experiments.analyses.slices.search import Search
 from auditfolio.experiments.context import Context, NotApplicable, Result
 from auditfolio.experiments.data.design import Design
 from auditfolio.experiments.privacy.accounts import Accounts, Release
-from auditfolio.experiments.privacy.withholding import released_rate, set_aside, withheld
+from auditfolio.experiments.privacy.withholding import few_on_a_side, released_rate, set_aside, withheld
 from auditfolio.experiments.stats import intervals
 from auditfolio.experiments.stats.calibration import score_bands
 from auditfolio.experiments.stats.power import detectable
@@ -166,15 +166,16 @@ def _with_overall_excess(context: Context[Settings], checks: Finding, errors: Er
 def _by_group(context: Context[Settings]) -> Iterator[Finding]:
     test, model = context.dataset.test, context.model
     # With one decision, a group's error rate is only its outcome's rate.
-    errors = _errors(context) if _only_decision(context) is None else {}
+    errors = {} if context.outcome_follows_decision else _errors(context)
     for grouping in context.dataset.groupings:
         for label, group in zip(grouping.labels, context.disclosure.groups(grouping), strict=True):
             fields: dict[str, Any] = {"feature": grouping.name, "group": label}
             if len(members := group.members[test.labelled[group.members]]):
                 for metric, values in errors.items():
-                    yield _released(
-                        f"group_{metric}", values, test.design, members, group.confusion, **fields
-                    )
+                    release = group.confusion
+                    if metric == "mae" and release and few_on_a_side(errors["bias"], test.design, release):
+                        release = None
+                    yield _released(f"group_{metric}", values, test.design, members, release, **fields)
             if group.auc:
                 rows = group.auc.rows
                 auc = intervals.auc(test.y[rows], model.scores[rows], test.design[rows])

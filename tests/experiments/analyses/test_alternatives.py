@@ -71,7 +71,9 @@ def test_a_supplied_model_with_no_training_rows_gets_alternatives_that_hold_on_n
     }
     assert max(gaps.values()) < before
     assert gaps["corrected-100"] < before / 4
-    assert np.allclose(saved["blind"].predict_proba(fresh), Lender(True).predict_proba(fresh.assign(group="a")))
+    assert np.allclose(
+        saved["blind"].predict_proba(fresh), Lender(True).predict_proba(fresh.assign(group="a"))
+    )
     best = found.one("gap_change", is_best=True).at
     assert (
         found.one("favourable_change", at=best, group="b").low
