@@ -12,7 +12,7 @@ from auditfolio.experiments.analyses.alternatives.candidates import Candidate, C
 from auditfolio.experiments.analyses.alternatives.choice import shortlist
 from auditfolio.experiments.analyses.alternatives.comparison import Comparison
 from auditfolio.experiments.analyses.alternatives.parts import Parts, parts_of
-from auditfolio.experiments.context import RARE_DECISION, Context, NotApplicable, Result
+from auditfolio.experiments.context import Context, NotApplicable, Result
 from auditfolio.experiments.models.portable import Portable
 from auditfolio.experiments.privacy.accounts import Accounts
 from auditfolio.experiments.stats import intervals
