@@ -15,9 +15,8 @@ control = [finding for finding in findings if finding.get("feature") == "random_
 
 assert not [finding for finding in findings if finding["metric"] == "status"]
 DOMAINS, MODELS = 3, 4
-assert len(results) == DOMAINS * sum(1 if spec.only_model else MODELS for spec in ANALYSES.values()), len(
-    results
-)
+usual = [spec for spec in ANALYSES.values() if not spec.only_with]
+assert len(results) == DOMAINS * sum(1 if spec.only_model else MODELS for spec in usual), len(results)
 assert all(finding["text"] for finding in findings)
 assert control and not [finding for finding in control if finding.get("verdict") == "disparity"]
 assert len(list((out / "plots").rglob("*.html"))) > 100

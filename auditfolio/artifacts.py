@@ -8,13 +8,13 @@ import json
 import re
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, Literal, Self, TypeVar
+from typing import Any, ClassVar, Literal, Self, TypeVar
 
 from pydantic import ConfigDict, Field, model_validator
 
 from auditfolio import migrations
 from auditfolio.errors import UserError
-from auditfolio.findings import Cell, Finding, Number, Stored
+from auditfolio.findings import Cell, Finding, FlatFinding, Number, Stored
 from auditfolio.gates import Gate
 from auditfolio.specs.registry import metric_of
 from auditfolio.specs.spec import TaskName
@@ -269,6 +269,15 @@ class SiteText(Stored):
     mkdocs: dict[str, Any] = {}
 
 
+class EarlierAudit(Stored):
+    """Of a findings.json that the study lists under `history`, the part that the site shows."""
+
+    NOW: ClassVar[str] = "this audit"
+
+    name: str
+    findings: list[FlatFinding]
+
+
 class Manifest(Stored):
     format: int = FORMAT
     title: str
@@ -277,13 +286,15 @@ class Manifest(Stored):
     domains: list[DomainCard]
     site: SiteText = SiteText()
     gates: list[Gate] = []
+    history: list[EarlierAudit] = []
     # What each analysis is due to run on, in every domain of the study, whether it has been run or not.
     due: dict[str, dict[str, list[str | None]]] = {}
 
     @property
     def run(self) -> str:
-        """Equal for two manifests that list the same results."""
+        """Equal for two manifests that list the same results and history."""
         listed = json.dumps([domain.digests or domain.artifacts for domain in self.domains], sort_keys=True)
+        listed += "".join(audit.model_dump_json() for audit in self.history)
         return hashlib.sha256(listed.encode()).hexdigest()[:16]
 
 

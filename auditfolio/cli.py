@@ -108,8 +108,8 @@ def _check(options: argparse.Namespace) -> bool:
 
 
 def _diff(options: argparse.Namespace) -> bool:
-    old, new = (read_findings(path)["findings"] for path in (options.old, options.new))
-    print(diff(old, new).format(options.markdown))
+    old, new = (read_findings(path) for path in (options.old, options.new))
+    print(diff(old["findings"], new["findings"], new.get("outcomes")).format(options.markdown))
     return False
 
 

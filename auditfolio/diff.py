@@ -1,17 +1,19 @@
 """`auditfolio diff`: what changed between two audits, and what is within the noise."""
 
 import math
-from collections import Counter
 
+from auditfolio.changes import by_address, leading, models_in, succeeded, times_the_noise, tone_of
 from auditfolio.findings import ADDRESS, FlatFinding
-from auditfolio.specs.registry import ANALYSES, metric_of, verdict_of
+from auditfolio.site_builder.text.changes import FEW, Names, told
+from auditfolio.specs.registry import ANALYSES
 from auditfolio.summary import Summary
 
 LEADING = [name for name, spec in ANALYSES.items() if spec.leads]
 
 
-def diff(old: list[FlatFinding], new: list[FlatFinding]) -> Summary:
-    before, after = _by_address(old), _by_address(new)
+def diff(old: list[FlatFinding], new: list[FlatFinding], outcomes: dict[str, str] | None = None) -> Summary:
+    """`outcomes` holds each domain's word for a positive decision."""
+    before, after = by_address(old), by_address(new)
     # Points on curves and single cases are many, so they are listed after the figures that sum them up.
     order = sorted(
         after,
@@ -37,6 +39,8 @@ def diff(old: list[FlatFinding], new: list[FlatFinding]) -> Summary:
     summary = Summary(
         f"Findings that differ: {changed:,}; unchanged: {same:,}" if changed else "Nothing changed"
     )
+    if changed:
+        summary.add(*_leading(old, new, Names(outcomes if isinstance(outcomes, dict) else {})))
     for kind, lines in changes.items():
         if lines:
             summary.add(f"{HEADINGS[kind]}: {len(lines):,}", lines)
@@ -53,17 +57,15 @@ HEADINGS = {
 }
 
 
-def _by_address(findings: list[FlatFinding]) -> dict[tuple[str, int], FlatFinding]:
-    seen: Counter[str] = Counter()
-    found = {}
-    for finding in findings:
-        metric = metric_of(finding.get("analysis"), finding["metric"])
-        names = [name for name in ADDRESS if name != "at" or not (metric and metric.at_moves)]
-        names += metric.keys if metric else ()
-        address = repr([finding.get(name) for name in names])
-        seen[address] += 1
-        found[address, seen[address]] = {name: value for name, value in finding.items() if value is not None}
-    return found
+def _leading(old: list[FlatFinding], new: list[FlatFinding], names: Names) -> tuple[str, list[str]]:
+    models = models_in(new)
+    changes = leading(succeeded(old, models), new)
+    lines = [
+        f"{change.finding.get('domain')}: " * (len(models | models_in(old)) > 1) + told(change, names)
+        for change in changes[:FEW]
+    ]
+    lines += [f"and {len(changes) - FEW:,} more, among those below"] * (len(changes) > FEW)
+    return "What matters most", lines or ["No main figure has surely moved, and no problem has come or gone."]
 
 
 def _classify(old: FlatFinding, new: FlatFinding) -> str | None:
@@ -73,11 +75,8 @@ def _classify(old: FlatFinding, new: FlatFinding) -> str | None:
         return "unjudged"
     if "value" not in old or math.isclose(old["value"], new["value"], rel_tol=1e-9, abs_tol=1e-12):
         return None
-    if not all(end in side for side in (old, new) for end in ("low", "high")):
-        return "unjudged"
-    lower, upper = sorted((old, new), key=lambda side: side["value"])
-    noise = math.hypot(lower["high"] - lower["value"], upper["value"] - upper["low"])
-    return "beyond" if upper["value"] - lower["value"] > noise else "within"
+    noise = times_the_noise(old, new)
+    return "unjudged" if noise is None else "beyond" if noise > 1 else "within"
 
 
 def _name(finding: FlatFinding) -> str:
@@ -95,9 +94,5 @@ def _state(finding: FlatFinding) -> str:
 
 def _listed(findings: list[FlatFinding]) -> list[str]:
     """Problems first, since a long list is cut short."""
-
-    def urgency(finding: FlatFinding) -> int:
-        verdict = verdict_of(finding.get("analysis"), finding["metric"], finding.get("verdict"))
-        return {"problem": 0, "notice": 1}.get(verdict.tone, 2) if verdict else 2
-
-    return [f"{_name(finding)}: {_state(finding)}" for finding in sorted(findings, key=urgency)]
+    ordered = sorted(findings, key=lambda finding: {"problem": 0, "notice": 1}.get(tone_of(finding) or "", 2))
+    return [f"{_name(finding)}: {_state(finding)}" for finding in ordered]

@@ -19,8 +19,8 @@ from auditfolio.errors import suggest
 from auditfolio.gates import Gate
 from auditfolio.schema import ImportPath, RowNumbers, Section, Text, Texts, one_or_many, short_for
 from auditfolio.specs.registry import ANALYSES, BASELINES, DEFAULT_MODELS, MODELS
-from auditfolio.specs.settings import Settings, WithGraph, WithPublish
-from auditfolio.specs.spec import TASK_WORDS, TaskName
+from auditfolio.specs.settings import Settings, WithGraph, WithPublish, WithTime
+from auditfolio.specs.spec import TASK_WORDS, Analysis, TaskName
 
 WEB_ADDRESS = r"^https?://\S+$"
 AnalysisName: Any = Literal[tuple(ANALYSES)]
@@ -209,7 +209,7 @@ else:
     _AnalysisKeys = create_model("AnalysisKeys", __base__=tuple(_LEAVES))
 
 
-class Domain(_AnalysisKeys, WithGraph, WithPublish):
+class Domain(_AnalysisKeys, WithTime, WithGraph, WithPublish):
     """One table, its models, and the questions to ask of them. Each analysis's spec adds its own keys."""
 
     data: Annotated[Source, short_for("file", Source)]
@@ -281,7 +281,10 @@ class Domain(_AnalysisKeys, WithGraph, WithPublish):
     def suited_analyses(self) -> list[str]:
         """One that the study lists is kept even if it does not suit the task, so that the site says why."""
         listed = "analyses" in self.model_fields_set
-        return [name for name in self.analyses if listed or self.target.kind in ANALYSES[name].tasks]
+        return [name for name in self.analyses if listed or self._suits(ANALYSES[name])]
+
+    def _suits(self, spec: Analysis) -> bool:
+        return self.target.kind in spec.tasks and bool(not spec.only_with or getattr(self, spec.only_with))
 
     @property
     def due(self) -> dict[str, list[str | None]]:
@@ -402,6 +405,8 @@ class Study(Section):
     seed: int = Field(0, ge=0)
     site: Site = Site()
     gates: list[Gate] = []
+    # Earlier findings.json files, oldest first.
+    history: Texts = []
     _folder: Path = PrivateAttr(default_factory=Path.cwd)
 
     @property

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from auditfolio.artifacts import FORMAT
+from auditfolio.artifacts import FORMAT, Manifest
 from auditfolio.findings import ADDRESS, Finding, FlatFinding
 from auditfolio.site_builder.downloads import as_csv
 from auditfolio.site_builder.results import Audit, Results
@@ -33,9 +33,11 @@ def _comes_first(finding: Finding) -> bool:
     return metric is not None and metric.comes_first
 
 
-def write_findings(findings: list[FlatFinding], run: str, folder: Path) -> None:
+def write_findings(findings: list[FlatFinding], manifest: Manifest, folder: Path) -> None:
     lines = ",\n".join(json.dumps(finding, ensure_ascii=False, allow_nan=False) for finding in findings)
-    content = f'{{"format": {FORMAT}, "run": "{run}", "findings": [\n{lines}\n]}}\n'
+    outcomes = json.dumps({card.name: card.outcome.positive for card in manifest.domains}, ensure_ascii=False)
+    heading = f'"format": {FORMAT}, "run": "{manifest.run}", "outcomes": {outcomes}'
+    content = f'{{{heading}, "findings": [\n{lines}\n]}}\n'
     (folder / "findings.json").write_text(content, encoding="utf-8")
     rows = ([finding.get(name) for name in COLUMNS] for finding in findings)
     (folder / "findings.csv").write_bytes(as_csv([COLUMNS, *rows]))

@@ -124,6 +124,8 @@ def scorecard(domain: DomainCard, analyses: dict[str, Results]) -> Table:
     rows, links = [], {}
     task = domain.outcome.task
     for name in (name for name, spec in ANALYSES.items() if task in spec.tasks):
+        if ANALYSES[name].only_with and name not in domain.analyses:
+            continue
         results = analyses.get(name)
         questions = tuple(question for question in view_of(name).questions if task in question.tasks)
         columns = [_cells(questions, results, card.name) for card in domain.models]

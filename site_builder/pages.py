@@ -12,9 +12,11 @@ from markupsafe import Markup
 
 from auditfolio.artifacts import DomainCard, File, Manifest, slug
 from auditfolio.errors import UserError
+from auditfolio.findings import FlatFinding
 from auditfolio.gates import GateResult
 from auditfolio.site_builder.embeds import Embeds
 from auditfolio.site_builder.exhibits import TABLES_A_PAGE, Exhibits, anchor
+from auditfolio.site_builder.history import History
 from auditfolio.site_builder.methods import METHODS, read_method
 from auditfolio.site_builder.overview import Placed, by_topic
 from auditfolio.site_builder.plots import add_plot
@@ -31,8 +33,11 @@ Nav = list[Any]
 class Pages:
     """`write_all` fills `files` and `plots`. They are kept in memory, so that a fault leaves no part."""
 
-    def __init__(self, manifest: Manifest, audits: list[Audit], gates: list[GateResult]) -> None:
+    def __init__(
+        self, manifest: Manifest, audits: list[Audit], gates: list[GateResult], findings: list[FlatFinding]
+    ) -> None:
         self.manifest, self.audits, self.gates = manifest, audits, gates
+        self.history = History(manifest, audits, findings) if manifest.history else None
         self.files: dict[str, bytes] = {}
         self.plots: dict[Path, str] = {}
         self.page = Exhibits(PurePosixPath())
@@ -54,6 +59,7 @@ class Pages:
             manifest=self.manifest,
             audits=self.audits,
             gates=self.gates,
+            history=self.history,
             method=lambda name, words=None: view_of(name).method(frozenset({words.task}) if words else tasks),
             methods=general
             + [method for name in done if (method := view_of(name).method(tasks)).summary or method.details],
@@ -87,6 +93,7 @@ class Pages:
                 introduction=lambda: Markup(embeds.filled(introduction, "site.introduction", "")),
             ),
             {"Results": results},
+            *([self._write("history.md", "History", "history.md.j2")] if self.history else []),
             *(
                 {html.escape(title): self._authored(title, pages, embeds)}
                 for title, pages in self.manifest.site.pages.items()

@@ -87,7 +87,7 @@ def draft_site(artifacts: Path) -> Draft:
 def _draft(manifest: Manifest, audits: list[Audit]) -> Draft:
     findings = all_findings(audits)
     gates = [evaluate(gate, findings, manifest.due) for gate in manifest.gates]
-    pages = Pages(manifest, audits, gates)
+    pages = Pages(manifest, audits, gates, findings)
     nav = pages.write_all()
     every = (results for _, analyses in audits for results in analyses.values())
     failed = [item for results in every for item in results.artifacts.values() if item.status == "failed"]
@@ -112,7 +112,7 @@ def _write_pages(draft: Draft, artifacts: Path, pages: Path) -> None:
     for file in manifest.site.templates:
         if file.name.startswith("assets/"):
             write_whole(pages / file.name, file.content)
-    write_findings(draft.findings, manifest.run, pages)
+    write_findings(draft.findings, manifest, pages)
     for name in (name for domain in manifest.domains for name in domain.artifacts):
         (pages / "artifacts" / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(artifacts / name, pages / "artifacts" / name)

@@ -2,10 +2,11 @@
 
 import graphlib
 from itertools import pairwise
+from typing import Annotated, Literal
 
 from pydantic import Field, field_validator
 
-from auditfolio.schema import Section, Texts
+from auditfolio.schema import Section, Text, Texts, short_for
 
 
 class Settings(Section):
@@ -37,6 +38,18 @@ class Publish(Section):
 
 class WithPublish(Settings):
     publish: Publish = Publish()
+
+
+class Time(Section):
+    column: Text
+    every: Literal["week", "month", "quarter", "year"] | None = None
+
+
+class WithTime(Settings):
+    time: Annotated[Time, short_for("column", Time)] | None = None
+
+    def named_columns(self) -> dict[str, str]:
+        return {self.time.column: "time"} if self.time else {}
 
 
 class WithGraph(Settings):

@@ -97,6 +97,18 @@ STATUS: Metric[Detail] = Metric("status", Unit.NUMBER, "why there is no result",
 
 
 @dataclass(frozen=True)
+class Lead:
+    """A metric that is followed from audit to audit, and whose changes `diff` tells first."""
+
+    metric: str
+    # In a sentence. `{positive}` stands for the positive decision, and `{feature}` for the feature.
+    called: str
+    # A change that is as large as they commonly come; if `is_relative`, as a share of the figure.
+    large: float = 0.15
+    is_relative: bool = False
+
+
+@dataclass(frozen=True)
 class Analysis:
     """`run` and `view` name modules; docs/architecture.md says what each must define."""
 
@@ -124,10 +136,11 @@ class Analysis:
     has_check: bool = False
     # It suits only this trained model.
     only_model: str | None = None
+    # It is left out of a domain that does not set this key, with no page and no open question.
+    only_with: str | None = None
     # Distributions whose version its results depend on.
     libraries: tuple[str, ...] = ()
-    # `diff` lists its changes before the others'.
-    leads: bool = False
+    leads: tuple[Lead, ...] = ()
 
     @property
     def run_module(self) -> str:
@@ -180,5 +193,10 @@ DATA = Analysis(
         Metric(
             "effective_rows", Unit.COUNT, "the held-out rows' effective number, under weights", of_table=True
         ),
+    ),
+    leads=(
+        Lead("held_out_rows", "the rows judged"),
+        Lead("base_rate", "the real rate of {positive}"),
+        Lead("mean", "the real mean"),
     ),
 )

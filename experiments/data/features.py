@@ -56,6 +56,8 @@ def choose_columns(table: Table, needs: dict[str, Need]) -> Columns:
     domain, chosen = table.cells.domain, Columns()
     asked_for = _asked_for(domain, needs)
     reasons = reserved_columns(domain)
+    if domain.time and domain.time.column not in (*asked_for, *reasons):
+        reasons[domain.time.column] = "it dates the rows"
     if domain.split and domain.split.by not in asked_for:
         reasons[domain.split.by] = "it splits the rows by time"
     # Where every model can be asked what it reads, nothing else is a feature.
@@ -87,7 +89,7 @@ def choose_columns(table: Table, needs: dict[str, Need]) -> Columns:
     for name in (*domain.sensitive, *domain.named_columns()):
         if name not in (*chosen.features, *chosen.others, domain.target.column):
             if name == domain.id:
-                raise UserError(f"{name!r} is the id, so it cannot be sensitive or in the graph.")
+                raise UserError(f"{name!r} is the id, so it cannot be sensitive, the time or in the graph.")
             chosen.others[name] = column_of(name, table.cells.typed(name), table)
     return chosen
 

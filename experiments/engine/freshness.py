@@ -4,6 +4,7 @@ from pathlib import Path
 
 from auditfolio.artifacts import DomainCard, Manifest
 from auditfolio.errors import UserError
+from auditfolio.experiments.engine.history import read_history
 from auditfolio.experiments.engine.stamps import sources
 from auditfolio.experiments.engine.store import data_folders
 from auditfolio.migrations import format_1_key
@@ -12,6 +13,8 @@ from auditfolio.study import Study
 
 def confirm_unchanged(study: Study, manifest: Manifest, out: Path, data: Path | None) -> list[str]:
     """Raises UserError for a change. Returns a sentence for each thing of which no digest was kept."""
+    if read_history(study, out) != manifest.history:
+        raise UserError("The study's history changed after the site was built. Run `auditfolio build` first.")
     unconfirmed, folders = [], data_folders(out)
     for card in (card for card in manifest.domains if card.name in study.domains):
         compare = _format_1_changes if card.stored_as == 1 else _changes

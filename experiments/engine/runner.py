@@ -4,6 +4,7 @@ from pathlib import Path
 
 from auditfolio.artifacts import Artifact, DomainCard, Manifest, slug
 from auditfolio.experiments.engine import keys
+from auditfolio.experiments.engine.history import read_history
 from auditfolio.experiments.engine.selection import Selection, selected
 from auditfolio.experiments.engine.site_text import site_text
 from auditfolio.experiments.engine.stamps import sources, stamp
@@ -24,7 +25,7 @@ def run(
     """Returns the artifacts of the analyses that failed."""
     selection = selection or Selection()
     selection.check(study)
-    text = site_text(study)
+    text, history = site_text(study), read_history(study, out)
     with locked(out):
         store = Store(out)
         names = [name for name in study.domains if selected(name, selection.domains)]
@@ -61,6 +62,7 @@ def run(
             domains=domains,
             site=text,
             gates=study.gates,
+            history=history,
             due={name: domain.due for name, domain in study.domains.items()},
         )
         store.finish(manifest, names, data)

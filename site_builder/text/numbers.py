@@ -57,6 +57,12 @@ class Style:
             return f"over {100 - 10**-places:.{places}f}%"
         return f"{shown:{self.sign},.{places}f}{self.suffix}".replace("-", "−")
 
+    def pair(self, one: float, other: float) -> tuple[str, str]:
+        """With the fewest decimals that show how far apart they are."""
+        apart = abs(one - other) * self.scale
+        places = next((each for each in range(self.fewest, self.most) if apart * 10**each >= 3), self.most)
+        return self.number(one, places), self.number(other, places)
+
     def value(self, finding: Finding) -> str:
         return WITHHELD if finding.withheld else self.number(finding.value, self.places(finding))
 

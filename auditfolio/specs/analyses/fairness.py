@@ -7,7 +7,7 @@ from pydantic import Field
 from auditfolio.findings import Detail, Number
 from auditfolio.schema import Section
 from auditfolio.specs.settings import Settings
-from auditfolio.specs.spec import NOT_APPLICABLE, TOO_FEW, Analysis, Metric, Topic, Unit, Verdict
+from auditfolio.specs.spec import NOT_APPLICABLE, TOO_FEW, Analysis, Lead, Metric, Topic, Unit, Verdict
 
 Direction = Literal["higher", "lower"]
 
@@ -147,5 +147,11 @@ SPEC = Analysis(
     order=110,
     topic=Topic.FAIRNESS,
     needs=frozenset({"groups"}),
-    leads=True,
+    leads=(
+        Lead("group_fairness", "the gap in the share given {positive}"),
+        Lead("equal_opportunity", "the gap in the true positive rate", large=0.3),
+        Lead("predictive_equality", "the gap in the false positive rate", large=0.3),
+        Lead("prediction_gap", "the gap in the mean prediction", large=1, is_relative=True),
+        Lead("causal_discrimination", "the share of decisions that turn on {feature} alone"),
+    ),
 )

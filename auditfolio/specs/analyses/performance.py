@@ -1,7 +1,7 @@
 """How good the scores and the decisions are."""
 
 from auditfolio.findings import Detail
-from auditfolio.specs.spec import Analysis, Metric, Topic, Unit, Verdict
+from auditfolio.specs.spec import Analysis, Lead, Metric, Topic, Unit, Verdict
 
 
 class Majority(Detail):
@@ -64,5 +64,10 @@ SPEC = Analysis(
     topic=Topic.PERFORMANCE,
     needs=frozenset({"groups"}),
     libraries=("lightgbm",),
-    leads=True,
+    leads=(
+        Lead("selection_rate", "the share given {positive}"),
+        Lead("auc", "the AUC"),
+        Lead("accuracy", "the accuracy", large=0.2),
+        Lead("rmse", "the typical error (RMSE)", large=0.3, is_relative=True),
+    ),
 )

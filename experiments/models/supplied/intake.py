@@ -89,6 +89,7 @@ def _column_sets(supplied: Supplied, table: Table) -> Iterator[dict[str, Hashabl
         ]
     else:
         apart = {*reserved_columns(domain), domain.split.by if domain.split else None}
+        apart |= {domain.time.column} if domain.time else set()
         first = [name for name in everything if name not in apart]
     tried = []
     for columns in _lazily(first, everything, table, adapter.takes_array):

@@ -1,0 +1,159 @@
+"""What changed between two audits, and which changes matter. `diff` and the site's history both ask here."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from statistics import NormalDist
+from typing import Literal
+
+from auditfolio.findings import ADDRESS, CROSS, FlatFinding
+from auditfolio.specs.registry import REPORTERS, metric_of, verdict_of
+from auditfolio.specs.spec import Lead
+
+ALPHA = 0.05
+# A move of less than this part of a large one is not worth a reader's first minute, however sure.
+NOTABLE = 0.1
+# A sure move weighs from 1 to 3 by its size. These place the other kinds among them.
+MOOT, APPEARED, GONE = 5.0, 2.0, 0.5
+# What holds for everyone goes before what holds for a group, and that before its crossings, which repeat it.
+OVERALL, CROSSED = 0.5, -1.0
+
+
+@dataclass(frozen=True)
+class Change:
+    """A leading figure has surely `moved`, or a problem has `appeared` or is `gone`."""
+
+    kind: Literal["moved", "appeared", "gone"]
+    # Of a problem, the other side is what stands in its place, if anything does.
+    old: FlatFinding | None
+    new: FlatFinding | None
+    weight: float
+    # Further changes on the same subject: of other models, groups or measures.
+    similar: int = 0
+
+    @property
+    def finding(self) -> FlatFinding:
+        found = self.new or self.old
+        assert found
+        return found
+
+
+def by_address(findings: Iterable[FlatFinding]) -> dict[tuple[str, int], FlatFinding]:
+    seen: Counter[str] = Counter()
+    found = {}
+    for finding in findings:
+        metric = metric_of(finding.get("analysis"), finding["metric"])
+        names = [name for name in ADDRESS if name != "at" or not (metric and metric.at_moves)]
+        names += metric.keys if metric else ()
+        address = repr([finding.get(name) for name in names])
+        seen[address] += 1
+        found[address, seen[address]] = {name: value for name, value in finding.items() if value is not None}
+    return found
+
+
+def times_the_noise(old: FlatFinding, new: FlatFinding) -> float | None:
+    """Over 1 where the two differ at the level of their intervals. None without intervals."""
+    if not all(end in side for side in (old, new) for end in ("value", "low", "high")):
+        return None
+    lower, upper = sorted((old, new), key=lambda side: side["value"])
+    noise = math.hypot(lower["high"] - lower["value"], upper["value"] - upper["low"])
+    change = float(upper["value"] - lower["value"])
+    return change / noise if noise else math.inf if change else 0
+
+
+def tone_of(finding: FlatFinding) -> str | None:
+    verdict = verdict_of(finding.get("analysis"), finding["metric"], finding.get("verdict"))
+    return verdict.tone if verdict else None
+
+
+def lead_of(finding: FlatFinding) -> Lead | None:
+    """None also for a point on a curve, or a single case."""
+    spec = REPORTERS.get(finding.get("analysis", ""))
+    if not spec or finding.get("at") is not None or finding.get("row"):
+        return None
+    return next((lead for lead in spec.leads if lead.metric == finding["metric"]), None)
+
+
+def is_problem(finding: FlatFinding) -> bool:
+    """Of a model or a table, and not of one case."""
+    return tone_of(finding) == "problem" and not finding.get("row")
+
+
+def are_comparable(old: FlatFinding, new: FlatFinding) -> bool:
+    """A gap from another reference is another figure."""
+    return "value" in old and "value" in new and old.get("reference") == new.get("reference")
+
+
+def succeeded(old: list[FlatFinding], models: dict[str, list[str]]) -> list[FlatFinding]:
+    """Where a domain had one model and now has one, the old findings go under the new name. `was` has
+    theirs."""
+    had = models_in(old)
+    heirs = {name: now[0] for name, now in models.items() if len(now) == len(had.get(name, ())) == 1}
+    return [
+        finding | {"model": heir, "was": model}
+        if (model := finding.get("model")) and (heir := heirs.get(finding.get("domain", ""), model)) != model
+        else finding
+        for finding in old
+    ]
+
+
+def models_in(findings: list[FlatFinding]) -> dict[str, list[str]]:
+    found: dict[str, list[str]] = {}
+    for domain, model in dict.fromkeys((item.get("domain", ""), item.get("model")) for item in findings):
+        found.setdefault(domain, []).extend([model] if model else [])
+    return found
+
+
+def leading(old: list[FlatFinding], new: list[FlatFinding]) -> list[Change]:
+    """The changes that matter, the weightiest first, with one for each subject. Of `old`, only the leading
+    figures and the problems are read."""
+    subjects: dict[tuple[object, ...], list[Change]] = {}
+    for change in sorted(_changes(old, new), key=lambda change: -change.weight):
+        finding = change.finding
+        about = finding.get("group") and finding["feature"], change.kind == "gone"
+        measure = finding["metric"] if change.kind == "moved" and not finding.get("group") else None
+        subjects.setdefault((finding.get("domain"), finding.get("analysis"), about, measure), []).append(
+            change
+        )
+    return [replace(first, similar=len(rest)) for first, *rest in subjects.values()]
+
+
+def _changes(old: list[FlatFinding], new: list[FlatFinding]) -> Iterator[Change]:
+    before, after = by_address(filter(lead_of, old)), by_address(new)
+    had, has = (by_address(filter(is_problem, side)) for side in (old, new))
+    moves = dict(_moves(before, after))
+    for address, finding in has.items():
+        if address not in had:
+            metric = metric_of(finding.get("analysis"), finding["metric"])
+            weight = MOOT if metric and metric.comes_first else APPEARED + _scope(finding)
+            move = moves.pop(address, None)
+            yield Change("appeared", before.get(address), finding, max(weight, move.weight if move else 0))
+    for address, finding in had.items():
+        if address not in has:
+            move, now = moves.pop(address, None), after.get(address)
+            weight = move.weight if move else GONE + _scope(finding)
+            yield Change("gone", finding, None if now and is_problem(now) else now, weight)
+    yield from moves.values()
+
+
+def _moves(
+    before: dict[tuple[str, int], FlatFinding], after: dict[tuple[str, int], FlatFinding]
+) -> Iterator[tuple[tuple[str, int], Change]]:
+    """Among hundreds of gaps some pass their noise by chance, so an analysis's figures share one level."""
+    pairs = {
+        at: (old, after[at]) for at, old in before.items() if at in after and are_comparable(old, after[at])
+    }
+    compared, normal = Counter(new["analysis"] for _, new in pairs.values()), NormalDist()
+    for address, (old, new) in pairs.items():
+        lead, level = lead_of(new), ALPHA / compared[new["analysis"]]
+        assert lead
+        needed = normal.inv_cdf(level / 2) / normal.inv_cdf(ALPHA / 2)
+        large = lead.large * (max(abs(old["value"]), abs(new["value"])) if lead.is_relative else 1)
+        size = min(1, abs(new["value"] - old["value"]) / large) if large else 0
+        if (times_the_noise(old, new) or 0) > needed and size >= NOTABLE:
+            yield address, Change("moved", old, new, 1 + 2 * size + _scope(new))
+
+
+def _scope(finding: FlatFinding) -> float:
+    return CROSSED if CROSS in finding.get("feature", "") else 0 if finding.get("feature") else OVERALL

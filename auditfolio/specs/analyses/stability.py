@@ -1,0 +1,91 @@
+"""Whether the models, their decisions and their inputs stay the same from period to period."""
+
+from typing import Literal
+
+from auditfolio.findings import Detail, Number
+from auditfolio.specs.details import State
+from auditfolio.specs.settings import WithTime
+from auditfolio.specs.spec import COULD_MISS, EVERY_TASK, Analysis, Metric, Topic, Unit, Verdict
+
+
+class Step(Detail):
+    """A change between two stretches of periods, each given by its first and last."""
+
+    earlier: tuple[str, str]
+    later: tuple[str, str]
+    # The earliest and the latest period in which it may have begun.
+    began: tuple[str, str]
+    # None where a distribution changed only its shape.
+    way: Literal["higher", "lower"] | None = None
+    # The mean of the published figures in each stretch; for an input, the share of the rows in `state`.
+    before: Number = None
+    after: Number = None
+    state: State | None = None
+
+
+class InPeriod(Detail):
+    # Of a gap: the group that it is measured from.
+    reference: str | None = None
+    # Of a PSI: the period that it is measured from, and what chance alone stays under 19 times in 20.
+    baseline: str | None = None
+    by_chance: Number = None
+    # Only in the period in which a change begins.
+    step: Step | None = None
+
+
+DRIFTED = Verdict(
+    "drifted", "problem", "a change begins here that is beyond chance, and large enough to matter"
+)
+SLIGHT = Verdict("slight", "notice", "a change begins here that is beyond chance, but small")
+RETURNED = Verdict("returned", "notice", "from here it is back at about its first level")
+
+
+def _by_period(name: str, unit: Unit, meaning: str, of_table: bool = False) -> Metric[InPeriod]:
+    return Metric(
+        name,
+        unit,
+        f"`at` a period: {meaning}",
+        (DRIFTED, SLIGHT, RETURNED),
+        InPeriod,
+        of_table,
+        # A table need have no inputs.
+        witnesses=("rows",) * of_table,
+    )
+
+
+SPEC = Analysis(
+    "stability",
+    (
+        _by_period("selection_rate", Unit.SHARE, "rows flagged, or given the class in `output`"),
+        _by_period("mean_prediction", Unit.OUTPUT, "of an amount"),
+        _by_period("auc", Unit.NUMBER, "area under the ROC curve"),
+        _by_period(
+            "accuracy", Unit.SHARE, "decisions that are right, for classes or where there are no scores"
+        ),
+        _by_period("mae", Unit.OUTPUT, "mean absolute error"),
+        _by_period("bias", Unit.OUTPUT_CHANGE, "the mean chance or prediction, less the mean outcome"),
+        _by_period("selection_gap", Unit.SHARE_CHANGE, "a `group`'s selection rate less the reference's"),
+        _by_period("prediction_gap", Unit.OUTPUT_CHANGE, "the same for the mean prediction, with no aim"),
+        _by_period("score_psi", Unit.NUMBER, "population stability index of the score"),
+        _by_period("psi", Unit.NUMBER, "the same, of a `feature`", of_table=True),
+        Metric("rows", Unit.COUNT, "`at` a period: its held-out rows", of_table=True),
+        Metric(
+            "detectable_change",
+            Unit.OUTPUT_CHANGE,
+            "a step halfway, in the selection rate or mean prediction, that is found four times in five",
+            (COULD_MISS,),
+        ),
+        Metric(
+            "detectable_psi", Unit.NUMBER, "the same for an input, as a PSI", (COULD_MISS,), of_table=True
+        ),
+    ),
+    WithTime,
+    order=15,
+    topic=Topic.PERFORMANCE,
+    needs=frozenset({"groups"}),
+    tasks=EVERY_TASK,
+    outputs=("whole",),
+    on_table=True,
+    has_check=True,
+    only_with="time",
+)

@@ -1,0 +1,92 @@
+"""Follow the models and their inputs from period to period, and date what really moved."""
+
+from auditfolio.errors import UserError
+from auditfolio.experiments.analyses.stability.distributions import of_inputs
+from auditfolio.experiments.analyses.stability.measures import Measures
+from auditfolio.experiments.analyses.stability.periods import Periods, periods_of
+from auditfolio.experiments.analyses.stability.steps import level_for
+from auditfolio.experiments.analyses.stability.track import Track
+from auditfolio.experiments.context import Context, NotApplicable, Result
+from auditfolio.experiments.data.dataset import Dataset
+from auditfolio.experiments.stats.power import detectable
+from auditfolio.experiments.stats.verdicts import MIN_ROWS
+from auditfolio.findings import Finding
+from auditfolio.specs.settings import WithTime
+from auditfolio.study import Domain
+
+# The chance of any false alarm in the inputs, or in one model: with four models, 5% in all.
+ALPHA = 0.01
+# A search that could miss these is inconclusive: the usual mark of a major PSI, and ten points of a rate.
+LARGE_PSI, LARGE_CHANGE = 0.25, 0.1
+
+
+def check(dataset: Dataset, settings: WithTime, domain: Domain) -> None:
+    assert settings.time
+    if settings.time.column == dataset.target:
+        raise UserError(f"time: {dataset.target!r} is the target. Name the column that dates the rows.")
+    periods_of(dataset, settings.time)
+
+
+def run_on_table(context: Context[WithTime]) -> Result:
+    periods, time = _periods(context), context.settings.time
+    assert time
+    tracks = list(of_inputs(context.dataset, periods, time.column))
+    findings = [
+        Finding(metric="rows", at=label, value=len(rows))
+        for label, rows in zip(periods.labels, periods.rows, strict=True)
+    ]
+    findings += _findings(tracks, periods)
+    if tracks:
+        size = max(_detectable(track, len(tracks)) for track in tracks)
+        findings.append(detectable("detectable_psi", size, LARGE_PSI))
+    return Result(findings, _plot(context, periods))
+
+
+def run(context: Context[WithTime]) -> Result:
+    periods = _periods(context)
+    measures = Measures(context, periods)
+    tracks = list(measures.tracks())
+    # An amount has one such track, and classes one each.
+    size = max(_detectable(track, len(tracks)) for track in tracks if track.metric == tracks[0].metric)
+    large = LARGE_CHANGE * (context.model.output.scale if context.dataset.is_amount else 1)
+    lacking = [label for period, label in enumerate(periods.labels) if period not in measures.with_outcomes]
+    return Result(
+        [*_findings(tracks, periods), detectable("detectable_change", size, large)],
+        _plot(context, periods)
+        | {
+            "without_outcomes": [] if context.dataset.task == "no_outcome" else lacking,
+            "groups_left_out": measures.groups_left_out,
+        },
+    )
+
+
+def _periods(context: Context[WithTime]) -> Periods:
+    if not context.settings.time:
+        raise NotApplicable("The study names no column that dates the rows. Set time.")
+    periods = periods_of(context.dataset, context.settings.time)
+    if len(periods) < 2:
+        raise NotApplicable(
+            f"The held-out rows do not fill two periods of {MIN_ROWS} people. Set a shorter time.every, or "
+            "hold out a longer time."
+        )
+    return periods
+
+
+def _findings(tracks: list[Track], periods: Periods) -> list[Finding]:
+    return [finding for track in tracks for finding in track.findings(periods, ALPHA / len(tracks))]
+
+
+def _detectable(track: Track, tracks: int) -> float:
+    return track.series.detectable(level_for(track.series, ALPHA / tracks))
+
+
+def _plot(context: Context[WithTime], periods: Periods) -> dict[str, object]:
+    time = context.settings.time
+    assert time
+    return {
+        "column": time.column,
+        "asked": time.every,
+        "unit": periods.unit,
+        "periods": periods.labels,
+        "undated": int((periods.codes < 0).sum()),
+    }

@@ -1,0 +1,118 @@
+"""Sort the held-out rows into periods that are large enough to show."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from auditfolio.errors import UserError
+from auditfolio.experiments.data.column import Column, describe
+from auditfolio.experiments.data.dataset import Dataset
+from auditfolio.experiments.stats.verdicts import MIN_ROWS
+from auditfolio.specs.settings import Time
+
+# From the shortest: pandas' name for each, and how it is written. A week goes by its ISO number.
+UNITS = {"week": ("W", "%G-W%V"), "month": ("M", "%Y-%m"), "quarter": ("Q", "%Y-Q%q"), "year": ("Y", "%Y")}
+# More would neither fit a chart nor get past the ledger in good time.
+MAX_PERIODS = 48
+# Where the study names no unit: the shortest that gives at most so many periods, of typically so many rows.
+EASILY_READ, AMPLE_ROWS = 24, 200
+MONTH_OR_QUARTER = r"(19|20)\d\d([-/](0?[1-9]|1[0-2])|[- ]?[Qq][1-4])"
+
+
+@dataclass(frozen=True)
+class Periods:
+    labels: list[str]
+    # Each held-out row's period, or -1 if it has no date.
+    codes: np.ndarray
+    # None where the column holds numbers.
+    unit: str | None = None
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    @cached_property
+    def rows(self) -> list[np.ndarray]:
+        return [np.flatnonzero(self.codes == period) for period in range(len(self))]
+
+    @cached_property
+    def baseline(self) -> int:
+        """The first period, unless it is under half the usual size, as when the table begins late in it."""
+        sizes = np.array([len(rows) for rows in self.rows])
+        return int(np.argmax(sizes >= np.median(sizes) / 2))
+
+
+def periods_of(dataset: Dataset, time: Time) -> Periods:
+    """Raises UserError if the column cannot date the rows."""
+    column, people = dataset.column(time.column), dataset.test.people
+    values = _times(column, dataset.values(time.column), time)
+    dated, codes = ~np.isnan(values), np.full(len(values), -1)
+    values, people = values[dated], people[dated]
+    if len(np.unique(people)) < MIN_ROWS:
+        return Periods([], codes)
+    # So that no label tells of the first or last few people, and a stray date makes no period of its own.
+    published = describe(pd.Series(values), time.column, people, [])[0]
+    values = np.clip(values, *sorted((published.low, published.high)))
+    if column.kind == "number":
+        distinct, places = np.unique(values, return_inverse=True)
+        unit, names = None, [str(column.cell(value)) for value in distinct]
+    else:
+        unit, places, names = _by_calendar(values, time.every)
+    ends = _ends_of_runs(places, people)
+    codes[dated] = np.searchsorted(ends, places)
+    firsts = [0, *(end + 1 for end in ends[:-1])]
+    labels = [" to ".join(dict.fromkeys((names[a], names[b]))) for a, b in zip(firsts, ends, strict=True)]
+    return Periods(labels, codes, unit)
+
+
+def _times(column: Column, values: np.ndarray, time: Time) -> np.ndarray:
+    """As days since 1970, or as the column's own numbers."""
+    if column.kind == "number" and time.every and not (time.every == "year" and 1000 < column.low < 3000):
+        raise UserError(f"time: {column.name!r} holds numbers, and each is a period. Remove every.")
+    if not column.is_category:
+        return values
+    levels = pd.Series(column.levels, dtype=str)
+    if column.is_private or not levels.str.fullmatch(MONTH_OR_QUARTER).all():
+        raise UserError(
+            f"time: {column.name!r} must hold dates, months such as 2025-03, quarters such as 2025-Q1, or "
+            "numbers such as years. List any marks for no date under missing."
+        )
+    starts = [pd.Period(level.replace(" ", "").replace("/", "-")).start_time for level in levels]
+    days = np.append(np.array(starts, "datetime64[D]").astype(float), np.nan)
+    return np.asarray(days[np.nan_to_num(values, nan=-1).astype(int)])
+
+
+def _by_calendar(days: np.ndarray, every: str | None) -> tuple[str, np.ndarray, list[str]]:
+    """The unit, each row's period, and the names of the periods that have rows."""
+    distinct, day = np.unique(np.floor(days).astype(np.int64), return_inverse=True)
+    dates = pd.DatetimeIndex(distinct.astype("datetime64[D]"))
+    cut = {unit: pd.factorize(dates.to_period(code)) for unit, (code, _) in UNITS.items()}
+    counts = {unit: len(spans) for unit, (_, spans) in cut.items()}
+    if every:
+        longer = list(UNITS)[list(UNITS).index(every) :]
+        unit = next((unit for unit in longer if counts[unit] <= MAX_PERIODS), "year")
+    else:
+        ample = (
+            unit
+            for unit, (places, _) in cut.items()
+            if 1 < counts[unit] <= EASILY_READ and np.median(np.bincount(places[day])) >= AMPLE_ROWS
+        )
+        several = (unit for unit in reversed(UNITS) if counts[unit] > 3)
+        count = counts[next(ample, None) or next(several, "week")]
+        # Dates that are all the first of a month are months, and not weeks.
+        unit = next(unit for unit in reversed(UNITS) if counts[unit] == count)
+    places, spans = cut[unit]
+    return unit, places[day], list(pd.PeriodIndex(spans).strftime(UNITS[unit][1]))
+
+
+def _ends_of_runs(places: np.ndarray, people: np.ndarray) -> list[int]:
+    """Joins small periods to the next, and the last to the one before. Returns each run's last period."""
+    ordered, stops = people[np.argsort(places, kind="stable")], np.cumsum(np.bincount(places))
+    least_rows = len(places) / MAX_PERIODS if len(stops) > MAX_PERIODS else 0
+    ends, start = [], 0
+    for period, stop in enumerate(stops):
+        if stop - start >= max(least_rows, MIN_ROWS) and len(np.unique(ordered[start:stop])) >= MIN_ROWS:
+            ends.append(period)
+            start = stop
+    return [*ends[:-1], len(stops) - 1]

@@ -1,0 +1,72 @@
+"""Read the earlier audits that a study lists, and keep of each only what the site shows."""
+
+import math
+from pathlib import Path
+
+from auditfolio.artifacts import EarlierAudit, read_findings
+from auditfolio.changes import is_problem, lead_of, succeeded
+from auditfolio.errors import UserError
+from auditfolio.findings import ADDRESS, FlatFinding
+from auditfolio.schema import resolved
+from auditfolio.specs.registry import metric_of
+from auditfolio.study import Study
+
+FIELDS = (*ADDRESS, "value", "low", "high", "n", "verdict", "withheld", "reference", "was")
+
+
+def read_history(study: Study, out: Path) -> list[EarlierAudit]:
+    """Raises UserError for a file that is missing, or is no audit of this study."""
+    paths = [resolved(study.folder, name).resolve() for name in study.history]
+    for name, path in zip(study.history, paths, strict=True):
+        if paths.count(path) > 1:
+            raise UserError(f"history: {name} is listed twice. List each earlier audit once, oldest first.")
+        if path.is_relative_to((out / "site").resolve()):
+            raise UserError(f"history: {name} is in the site that this build replaces. List a copy of it.")
+        if not path.is_file():
+            raise UserError(f"history: there is no file {path}. Paths are relative to the study file.")
+    return [
+        EarlierAudit(name=name, findings=_kept(path, study, is_last=path == paths[-1]))
+        for name, path in zip(_names(study.history), paths, strict=True)
+    ]
+
+
+def _names(given: list[str]) -> list[str]:
+    """A file's own name, or else the nearest folder's that tells them apart. No path is published."""
+    parts = [
+        [
+            part
+            for part in reversed(Path(name).with_suffix("").parts)
+            if part not in ("findings", "site", "..")
+        ]
+        for name in given
+    ]
+    for depth in range(min(map(len, parts), default=0)):
+        if len({*(names := [each[depth] for each in parts]), EarlierAudit.NOW}) > len(given):
+            return names
+    return [f"audit {number}" for number in range(1, len(given) + 1)]
+
+
+def _kept(path: Path, study: Study, is_last: bool) -> list[FlatFinding]:
+    """The leading figures of the study's own domains and models; of the last audit, also the problems."""
+    try:
+        findings = read_findings(path)["findings"]
+    except UserError as error:
+        raise UserError(f"history: {error}") from None
+    models = {name: [model.name for model in domain.models] for name, domain in study.domains.items()}
+    if not (findings := [finding for finding in findings if finding.get("domain") in models]):
+        raise UserError(
+            f"history: {path} is of none of this study's domains ({', '.join(models)}). A domain must keep "
+            "its name from audit to audit."
+        )
+    kept = []
+    for finding in succeeded(findings, models):
+        is_news = is_last and is_problem(finding)
+        if finding.get("model") in (None, *models[finding["domain"]]) and (is_news or lead_of(finding)):
+            metric = metric_of(finding["analysis"], finding["metric"])
+            names = [*FIELDS, *(metric.keys if metric else ()), *["text"] * is_news]
+            kept.append({name: finding[name] for name in names if _is_known(finding.get(name))})
+    return kept
+
+
+def _is_known(value: object) -> bool:
+    return math.isfinite(value) if isinstance(value, float) else value is not None

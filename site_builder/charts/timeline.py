@@ -1,0 +1,78 @@
+"""Findings in the order of their periods, or of their audits."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from auditfolio.findings import Finding
+from auditfolio.site_builder.badges import is_problem
+from auditfolio.site_builder.charts.figure import GREY, Chart, Json, axis, figure, text, translucent
+from auditfolio.site_builder.charts.marks import error_bars, hover_text, scaled
+from auditfolio.site_builder.tables import Entry, Table, entry
+from auditfolio.site_builder.text.numbers import Style
+
+# As many labels as fit under a chart on a phone.
+TICKS = 4
+RING = {"symbol": "circle-open", "size": 18, "color": "#D32F2F", "line": {"width": 2}}
+
+
+@dataclass(frozen=True)
+class Line:
+    name: str
+    # From `series` or `model_series`.
+    trace: Json
+    # By the label of their time.
+    points: Mapping[str, Finding]
+
+
+def timeline(
+    title: str,
+    corner: str,
+    times: Sequence[str],
+    lines: Sequence[Line],
+    style: Style,
+    guide: tuple[str, Mapping[str, float]] | None = None,
+) -> Chart:
+    """A problem is ringed, and a time without a figure breaks its line. `guide` names a dashed line."""
+    traces = []
+    for number, line in enumerate(lines):
+        # Side by side, so that the intervals do not hide each other.
+        shift = 0.3 * ((number + 0.5) / len(lines) - 0.5)
+        points = [line.points.get(time, Finding(metric="")) for time in times]
+        xs, ys = [x + shift for x in range(len(times))], [scaled(point.value, style) for point in points]
+        colour = line.trace["marker"]["color"]
+        hover = [
+            hover_text(f"{line.name}, {time}", entry(point, style))
+            for time, point in zip(times, points, strict=True)
+        ]
+        traces.append(
+            line.trace
+            | {"x": xs, "y": ys, "hovertext": hover, "mode": "lines+markers", "showlegend": len(lines) > 1}
+            | {"line": {"color": colour, "width": 2}, "marker": line.trace["marker"] | {"size": 6}}
+            | {"error_y": error_bars(points, style, translucent(colour, 0.45))}
+        )
+        if ringed := [place for place, point in enumerate(points) if is_problem(point)]:
+            ring = {"mode": "markers", "marker": RING, "showlegend": False, "hoverinfo": "skip"}
+            traces.append(line.trace | ring | {"x": [xs[i] for i in ringed], "y": [ys[i] for i in ringed]})
+    if guide:
+        dashed = {"type": "scatter", "mode": "lines", "line": {"color": GREY, "dash": "dash", "width": 1}}
+        ys = [scaled(guide[1].get(time), style) for time in times]
+        traces.append(dashed | {"name": guide[0], "y": ys, "hoverinfo": "skip", "showlegend": True})
+    ticks = list(range(len(times)))[:: -((len(times) + TICKS - 1) // TICKS)]
+    drawing = figure(
+        traces,
+        270,
+        xaxis=axis(
+            tickvals=ticks,
+            ticktext=[text(times[tick], 11) for tick in ticks],
+            tickangle=0,
+            range=[-0.5, len(times) - 0.5],
+        ),
+        yaxis=axis(
+            style.unit.strip(), ticksuffix=style.suffix, zeroline=bool(style.sign), zerolinecolor=GREY
+        ),
+    )
+    rows = [
+        (time, [entry(line.points[time], style) if time in line.points else Entry("–") for line in lines])
+        for time in times
+    ]
+    return Chart(title, drawing, Table([corner, *(line.name for line in lines)], rows))

@@ -1,0 +1,123 @@
+"""A change between two audits, in words. `diff` has only the findings to go by, and the site has `Words`."""
+
+from collections.abc import Mapping
+
+from auditfolio.changes import Change, are_comparable, lead_of, times_the_noise, tone_of
+from auditfolio.findings import ADDRESS, FlatFinding
+from auditfolio.site_builder.text.numbers import (
+    CHANGE,
+    COUNT,
+    DECIMAL,
+    PERCENT,
+    RATIO,
+    Style,
+    amounts,
+    counted,
+)
+from auditfolio.site_builder.text.searches import sentence
+from auditfolio.site_builder.text.words import Words
+from auditfolio.specs.registry import metric_of
+from auditfolio.specs.spec import Unit
+
+# So many changes lead, and the rest are counted.
+FEW = 6
+STYLES = {Unit.SHARE: PERCENT, Unit.SHARE_CHANGE: CHANGE, Unit.RATIO: RATIO, Unit.COUNT: COUNT}
+
+
+class Names:
+    """As the findings have them. `outcomes` holds each domain's word for a positive decision."""
+
+    def __init__(self, outcomes: Mapping[str, str]) -> None:
+        self._outcomes = outcomes
+
+    def model(self, finding: FlatFinding) -> str:
+        return str(finding["model"])
+
+    def positive(self, finding: FlatFinding) -> str:
+        name = finding.get("output") or self._outcomes.get(finding.get("domain", ""))
+        return f"“{name}”" if name else "a positive decision"
+
+    def feature(self, finding: FlatFinding) -> str:
+        return str(finding.get("feature"))
+
+    def group(self, finding: FlatFinding, field: str) -> str:
+        return str(finding.get(field))
+
+    def style(self, finding: FlatFinding) -> Style:
+        metric = metric_of(finding.get("analysis"), finding["metric"])
+        if metric and metric.unit in (Unit.OUTPUT, Unit.OUTPUT_CHANGE):
+            return self._output_style(finding, metric.unit == Unit.OUTPUT_CHANGE)
+        return STYLES.get(metric.unit, DECIMAL) if metric else DECIMAL
+
+    def _output_style(self, finding: FlatFinding, is_change: bool) -> Style:
+        return amounts(abs(finding.get("value", 0)) or 1, None, "+" * is_change)
+
+    def figure(self, finding: FlatFinding) -> str:
+        """What a leading figure is called."""
+        lead = lead_of(finding)
+        assert lead
+        called = lead.called.format(positive=self.positive(finding), feature=self.feature(finding))
+        if finding.get("output") and "{positive}" not in lead.called:
+            called += f" for {self.positive(finding)}"
+        if finding.get("group"):
+            against = f" against “{self.group(finding, 'reference')}”" * bool(finding.get("reference"))
+            called += f" ({self.feature(finding)} “{self.group(finding, 'group')}”{against})"
+        return called
+
+
+class SiteNames(Names):
+    """In the study's own words."""
+
+    def __init__(self, words: Words) -> None:
+        self._words = words
+
+    def model(self, finding: FlatFinding) -> str:
+        labels = {card.name: card.label for card in self._words.domain.models}
+        return labels.get(finding["model"], str(finding["model"]))
+
+    def positive(self, finding: FlatFinding) -> str:
+        return self._words.of_output(finding.get("output")).positive
+
+    def feature(self, finding: FlatFinding) -> str:
+        return self._words.label(finding.get("feature"))
+
+    def group(self, finding: FlatFinding, field: str) -> str:
+        return self._words.group(finding.get("feature"), finding.get(field))
+
+    def _output_style(self, finding: FlatFinding, is_change: bool) -> Style:
+        return self._words.change if is_change else self._words.output
+
+
+def told(change: Change, names: Names) -> str:
+    similar = f" And {counted(change.similar, 'related change')}." if change.similar else ""
+    return f"{_opening(change)}{_body(change, names)}{similar}"
+
+
+def _opening(change: Change) -> str:
+    """A problem that can no longer be judged must not read as solved."""
+    if change.kind != "gone":
+        return "New problem. " * (change.kind == "appeared")
+    if change.new is None:
+        return "No longer reported, whether solved or not tested. "
+    if tone_of(change.new) == "open":
+        return "No longer shown, but not cleared. "
+    return "No longer a problem. "
+
+
+def _body(change: Change, names: Names) -> str:
+    old, new = change.old, change.new
+    if not (old and new and lead_of(new) and are_comparable(old, new)):
+        shown = new if change.kind == "appeared" else old
+        assert shown
+        text = shown.get("text") or " / ".join(str(shown[name]) for name in ADDRESS if name in shown)
+        return "The last audit said: " * (change.kind == "gone") + str(text)
+    style = names.style(new)
+    before, after = style.pair(old["value"], new["value"])
+    went = f"{'rose' if new['value'] > old['value'] else 'fell'} from {before} to"
+    was = f" (before, {old['was']})" if "was" in old else ""
+    owner = f"for {names.model(new)}{was}, " if new.get("model") else ""
+    noise = times_the_noise(old, new)
+    remark = ", which is within the noise" * (noise is not None and noise <= 1 and before != after)
+    return sentence(
+        f"{owner}{names.figure(new)} {'stays at' if before == after else went} {after}{style.unit}{remark}"
+    )

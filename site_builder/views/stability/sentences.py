@@ -1,0 +1,107 @@
+"""Each measure, and each change in it, in words."""
+
+from auditfolio.findings import Finding
+from auditfolio.site_builder.text.numbers import CHANGE, DECIMAL, PERCENT, Style
+from auditfolio.site_builder.text.searches import reach, sentence
+from auditfolio.site_builder.text.words import Words
+from auditfolio.specs.analyses.stability import RETURNED, InPeriod, Step
+
+SIZES = "detectable_change", "detectable_psi"
+
+
+def style_of(finding: Finding, words: Words) -> Style:
+    return {
+        "selection_rate": PERCENT,
+        "accuracy": PERCENT,
+        "selection_gap": CHANGE,
+        "mean_prediction": words.output,
+        "mae": words.output,
+        "bias": words.change,
+        "prediction_gap": words.change,
+    }.get(finding.metric, DECIMAL)
+
+
+def subject(finding: Finding[InPeriod], words: Words) -> str:
+    words = words.whole.of_output(finding.output)
+    chosen = "predicted to reach the aim" if words.is_amount else f"given {words.positive}"
+    if finding.group:
+        group, reference = (
+            words.group(finding.feature, each) for each in (finding.group, finding.detail.reference)
+        )
+        measure = f"share {chosen}" if finding.metric == "selection_gap" else "mean prediction"
+        return f"the gap in the {measure} ({words.label(finding.feature)} “{group}” less “{reference}”)"
+    predicted = "the picked class's chance less the accuracy"
+    if words.task != "multiclass":
+        predicted = f"predicted less real {words.target if words.is_amount else f'rate of {words.positive}'}"
+    return {
+        "selection_rate": f"the share {chosen}",
+        "mean_prediction": f"the mean {words.quantity}",
+        "auc": "the AUC",
+        "accuracy": "the accuracy",
+        "mae": "the mean size of an error",
+        "bias": f"the bias ({predicted})",
+        "score_psi": "the score",
+        "psi": words.quoted(finding.feature),
+    }[finding.metric]
+
+
+def step_of(finding: Finding[InPeriod]) -> Step:
+    assert finding.detail.step
+    return finding.detail.step
+
+
+def span(ends: tuple[str, str]) -> str:
+    """A period can itself be a few that were joined."""
+    return " to ".join(dict.fromkeys((ends[0].partition(" to ")[0], ends[1].rpartition(" to ")[2])))
+
+
+def when(finding: Finding[InPeriod]) -> str:
+    first, last = step_of(finding).began
+    return f"{'in' if first == last else 'around'} {finding.at}"
+
+
+def moved(finding: Finding[InPeriod], words: Words) -> str:
+    """A clause, which says which way."""
+    step, style, what = step_of(finding), style_of(finding, words), subject(finding, words)
+    if step.state:
+        style, what = PERCENT, f"the share whose {what} is {words.state(finding.feature, step.state)}"
+    if finding.metric == "score_psi":
+        way = f"moved {'up' if step.way == 'higher' else 'down'}" if step.way else "changed their spread"
+        return f"the scores {way}"
+    verb = "rose" if step.way == "higher" else "fell"
+    if step.before is None or step.after is None:
+        return f"{what} {verb}"
+    before, after = style.pair(step.before, step.after)
+    return f"{what} {verb} from {before} to {after}{style.unit}"
+
+
+def whose(finding: Finding, words: Words) -> str:
+    return f" for {words.model(finding.model)}" if finding.model and len(words.domain.models) > 1 else ""
+
+
+def detectable(size: Finding, words: Words) -> str:
+    if size.metric == "detectable_psi":
+        return f"a PSI of {DECIMAL.value(size)} in an input"
+    what = "mean prediction" if words.is_amount else "rate of a decision"
+    return f"a step of {words.size.value(size)}{words.size.unit} in the {what}"
+
+
+def describe(finding: Finding, words: Words) -> str:
+    if finding.metric == "rows":
+        return f"There are {finding.figure:,.0f} held-out {words.rows} in {finding.at}."
+    if finding.metric in SIZES:
+        return sentence(f"for {words.model(finding.model)}, {reach(finding, detectable(finding, words))}")
+    what, detail = subject(finding, words), finding.detail
+    figure = style_of(finding, words).full(finding)
+    if detail.baseline:
+        what = f"the PSI of {what} against {detail.baseline}"
+        figure += f", where chance alone can give {DECIMAL.number(detail.by_chance)}" * bool(detail.by_chance)
+    owner = f"for {words.model(finding.model)}, " if finding.model else ""
+    if not (step := detail.step):
+        return sentence(f"{owner}{what} in {finding.at} is {figure}")
+    back = ", back to about its first level" * (finding.verdict == RETURNED.name)
+    return (
+        sentence(f"{owner}{when(finding)} {moved(finding, words)}{back}")
+        + f" That compares {span(step.later)} with {span(step.earlier)}. "
+        + sentence(f"{what} in {finding.at} is {figure}")
+    )
