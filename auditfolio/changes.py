@@ -11,6 +11,8 @@ from auditfolio.findings import ADDRESS, CROSS, FlatFinding
 from auditfolio.specs.registry import REPORTERS, metric_of, verdict_of
 from auditfolio.specs.spec import Lead
 
+Kind = Literal["moved", "appeared", "gone"]
+
 ALPHA = 0.05
 # A move of less than this part of a large one is not worth a reader's first minute, however sure.
 NOTABLE = 0.1
@@ -24,7 +26,7 @@ OVERALL, CROSSED = 0.5, -1.0
 class Change:
     """A leading figure has surely `moved`, or a problem has `appeared` or is `gone`."""
 
-    kind: Literal["moved", "appeared", "gone"]
+    kind: Kind
     # Of a problem, the other side is what stands in its place, if anything does.
     old: FlatFinding | None
     new: FlatFinding | None
@@ -111,11 +113,12 @@ def leading(old: list[FlatFinding], new: list[FlatFinding]) -> list[Change]:
     subjects: dict[tuple[object, ...], list[Change]] = {}
     for change in sorted(_changes(old, new), key=lambda change: -change.weight):
         finding = change.finding
-        about = finding.get("group") and finding["feature"], change.kind == "gone"
-        measure = finding["metric"] if change.kind == "moved" and not finding.get("group") else None
-        subjects.setdefault((finding.get("domain"), finding.get("analysis"), about, measure), []).append(
-            change
-        )
+        topic = finding.get("domain"), finding.get("analysis"), change.kind == "gone"
+        # The gaps of one column are one subject, and a crossing joins that of a column that it crosses.
+        column = finding.get("feature", "") if finding.get("group") else ""
+        own = column or (finding["metric"] if change.kind == "moved" else "")
+        subject = next((part for part in column.split(CROSS) if part and (topic, part) in subjects), own)
+        subjects.setdefault((topic, subject), []).append(change)
     return [replace(first, similar=len(rest)) for first, *rest in subjects.values()]
 
 

@@ -1,21 +1,27 @@
 """The trend across audits, and what changed since the last."""
 
-from dataclasses import dataclass
+from collections import Counter
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from auditfolio.artifacts import DomainCard, EarlierAudit, Manifest, slug
-from auditfolio.changes import Change, by_address, is_problem, lead_of, leading
+from auditfolio.changes import Change, Kind, by_address, is_problem, lead_of, leading
 from auditfolio.findings import CROSS, Finding, FlatFinding
 from auditfolio.site_builder.charts.figure import Chart, model_series
 from auditfolio.site_builder.charts.timeline import Line, timeline
 from auditfolio.site_builder.results import Audit
 from auditfolio.site_builder.tables import Entry, Table, entry
 from auditfolio.site_builder.text.changes import FEW, SiteNames, told
-from auditfolio.site_builder.text.numbers import counted
+from auditfolio.site_builder.text.numbers import counted, listed
 from auditfolio.site_builder.text.searches import sentence
 from auditfolio.site_builder.text.words import Words
 
 MOST_CHARTS = 6
+KINDS: dict[Kind, tuple[str, str]] = {
+    "moved": ("main figure", "moved"),
+    "appeared": ("new problem", "appeared"),
+    "gone": ("problem", "left the list"),
+}
 SHOWN = (
     "domain",
     "model",
@@ -58,10 +64,9 @@ class History:
 
     @cached_property
     def _changes(self) -> list[Change]:
-        """A domain that only one of the two audits has did not change."""
-        old = [item for item in self.earlier[-1].findings if item["domain"] in self._audits]
-        shared = {item["domain"] for item in old}
-        return leading(old, [item for item in self._findings if item["domain"] in shared])
+        return leading(
+            [item for item in self.earlier[-1].findings if item["domain"] in self._audits], self._findings
+        )
 
     @cached_property
     def changes(self) -> list[Told]:
@@ -87,9 +92,21 @@ class History:
 
     @property
     def answer(self) -> str:
+        """The tally, and the weightiest change if it can be told briefly."""
+        if not self._changes or self._changes[0].kind != "moved":
+            return self.tally
+        domain = self.changes[0].domain
+        first = told(replace(self._changes[0], similar=0), SiteNames(Words(domain)))
+        return f"{self.tally} {f'{domain.title}: ' * (len(self._audits) > 1)}{first}"
+
+    @property
+    def tally(self) -> str:
         since = f"Since the last audit (“{self.earlier[-1].name}”)"
-        if self.changes:
-            return f"{since}, {counted(len(self.changes), 'thing')} changed enough to matter."
+        if kinds := Counter(change.kind for change in self._changes):
+            parts = (
+                f"{counted(kinds[kind], noun)} {verb}" for kind, (noun, verb) in KINDS.items() if kinds[kind]
+            )
+            return f"{since}, {listed(parts)}."
         standing = any(map(is_problem, self.earlier[-1].findings))
         scope = " that could be compared" * bool(self.uncompared)
         return f"{since}, no main figure{scope} has surely moved, and no problem has come or gone." + (

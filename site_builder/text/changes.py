@@ -111,13 +111,7 @@ def _body(change: Change, names: Names) -> str:
         assert shown
         text = shown.get("text") or " / ".join(str(shown[name]) for name in ADDRESS if name in shown)
         return "The last audit said: " * (change.kind == "gone") + str(text)
-    style = names.style(new)
-    before, after = style.pair(old["value"], new["value"])
-    went = f"{'rose' if new['value'] > old['value'] else 'fell'} from {before} to"
     was = f" (before, {old['was']})" if "was" in old else ""
     owner = f"for {names.model(new)}{was}, " if new.get("model") else ""
-    noise = times_the_noise(old, new)
-    remark = ", which is within the noise" * (noise is not None and noise <= 1 and before != after)
-    return sentence(
-        f"{owner}{names.figure(new)} {'stays at' if before == after else went} {after}{style.unit}{remark}"
-    )
+    remark = ", a change within the noise" * (0 < (times_the_noise(old, new) or 0) <= 1)
+    return sentence(f"{owner}{names.figure(new)} {names.style(new).went(old['value'], new['value'])}{remark}")

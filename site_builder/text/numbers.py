@@ -57,11 +57,18 @@ class Style:
             return f"over {100 - 10**-places:.{places}f}%"
         return f"{shown:{self.sign},.{places}f}{self.suffix}".replace("-", "−")
 
-    def pair(self, one: float, other: float) -> tuple[str, str]:
-        """With the fewest decimals that show how far apart they are."""
-        apart = abs(one - other) * self.scale
-        places = next((each for each in range(self.fewest, self.most) if apart * 10**each >= 3), self.most)
-        return self.number(one, places), self.number(other, places)
+    def went(self, before: float, after: float) -> str:
+        """A change, with the fewest decimals that show it. A signed figure, like a gap, goes by its size."""
+        apart = abs(after - before) * self.scale
+        places = next((each for each in range(self.fewest, self.usual) if apart * 10**each >= 3), self.usual)
+        old, new = self.number(before, places), self.number(after, places)
+        if old == new:
+            return f"stays at {new}{self.unit}"
+        verb = "rose" if after > before else "fell"
+        if self.sign:
+            is_reversed = before * after < 0 and min(abs(before), abs(after)) > abs(after - before) / 4
+            verb = "turned" if is_reversed else "grew" if abs(after) > abs(before) else "shrank"
+        return f"{verb} from {old} to {new}{self.unit}"
 
     def value(self, finding: Finding) -> str:
         return WITHHELD if finding.withheld else self.number(finding.value, self.places(finding))

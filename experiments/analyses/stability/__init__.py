@@ -49,14 +49,9 @@ def run(context: Context[WithTime]) -> Result:
     # An amount has one such track, and classes one each.
     size = max(_detectable(track, len(tracks)) for track in tracks if track.metric == tracks[0].metric)
     large = LARGE_CHANGE * (context.model.output.scale if context.dataset.is_amount else 1)
-    lacking = [label for period, label in enumerate(periods.labels) if period not in measures.with_outcomes]
     return Result(
         [*_findings(tracks, periods), detectable("detectable_change", size, large)],
-        _plot(context, periods)
-        | {
-            "without_outcomes": [] if context.dataset.task == "no_outcome" else lacking,
-            "groups_left_out": measures.groups_left_out,
-        },
+        _plot(context, periods) | {"groups_left_out": measures.groups_left_out},
     )
 
 

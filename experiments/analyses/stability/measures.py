@@ -40,7 +40,7 @@ class Measures:
         self._groups, self.groups_left_out = _followed(context.dataset, periods)
         references = {grouping.name: (grouping, grouping.reference) for grouping, _ in self._groups}
         self._releases = Releases(context, periods, [*references.values(), *self._groups])
-        self.with_outcomes = _with_outcomes(self._test, periods)
+        self._with_outcomes = _with_outcomes(self._test, periods, self._decisions().get(None))
 
     def tracks(self) -> Iterator[Track]:
         """The first is of the decisions, or of the mean prediction."""
@@ -50,7 +50,7 @@ class Measures:
             yield self._mean("mean_prediction", model.scores, rows, totals, self._least(model.scores))
         for output, chosen in self._decisions().items():
             yield self._mean("selection_rate", chosen, rows, totals, self._least(chosen), output)
-        if len(self.with_outcomes) > 1:
+        if len(self._with_outcomes) > 1:
             yield from self._of_errors()
         for group in self._groups:
             for output, values in (self._decisions() or {None: model.scores}).items():
@@ -72,7 +72,7 @@ class Measures:
         return float(min(LEAST_POINTS, LEAST_OF_RARER * rarer))
 
     def _of_errors(self) -> Iterator[Track]:
-        model, y, rows, released = self._model, self._test.y, self.with_outcomes, self._releases.outcomes
+        model, y, rows, released = self._model, self._test.y, self._with_outcomes, self._releases.outcomes
         known = np.concatenate(list(rows.values()))
         if self._dataset.is_amount:
             errors = model.scores - y
@@ -96,7 +96,7 @@ class Measures:
     def _taken(self, offer: Callable[[Release], bool]) -> list[Release | None]:
         """The releases of outcomes on which the ledger takes a further sum."""
         return [
-            release if release and period in self.with_outcomes and offer(release) else None
+            release if release and period in self._with_outcomes and offer(release) else None
             for period, release in enumerate(self._releases.outcomes)
         ]
 
@@ -115,7 +115,7 @@ class Measures:
     ) -> Track:
         def figure(period: int) -> dict[str, Any] | None:
             release = released[period]
-            return release and asdict(self._estimate(values, release.rows)) | set_aside(release)
+            return asdict(self._estimate(values, release.rows)) | set_aside(release) if release else None
 
         used = np.concatenate(list(rows.values()))
         kind = Rates if values.dtype == bool else Means
@@ -134,7 +134,7 @@ class Measures:
             rows = release.rows
             return asdict(intervals.auc(y[rows], scores[rows], design[rows])) | set_aside(release)
 
-        usable = list(filter(has_both, self.with_outcomes.values()))
+        usable = list(filter(has_both, self._with_outcomes.values()))
         if len(usable) > 1:
             accounts = self._releases.accounts
             taken = self._taken(lambda each: has_both(each.rows) and offer_auc(accounts, each, scores, y))
@@ -171,15 +171,20 @@ class Measures:
         )
 
 
-def _with_outcomes(test: Rows, periods: Periods) -> dict[int, np.ndarray]:
-    """The rows with an outcome, in each period whose outcomes are in. The first to arrive are not typical."""
-    found: dict[int, np.ndarray] = {}
+def _with_outcomes(test: Rows, periods: Periods, decisions: np.ndarray | None) -> dict[int, np.ndarray]:
+    """The rows with an outcome, in each period whose outcomes are in. The first to arrive are not typical.
+
+    What is due goes by the decision, since the refused may never get one.
+    """
+    sides = np.zeros(len(test), int) if decisions is None else decisions * 1
+    found, seen, seen_known = dict[int, np.ndarray](), np.zeros(2), np.zeros(2)
     for period, rows in enumerate(periods.rows):
         known = rows[test.labelled[rows]]
-        usual = sum(map(len, found.values())) / max(1, sum(len(periods.rows[each]) for each in found))
-        is_in = intervals.clopper_pearson(len(known) / len(rows), len(rows))[1] >= COMPLETE * usual
+        counts, known_counts = (np.bincount(sides[each], minlength=2) for each in (rows, known))
+        due = counts @ (seen_known / np.maximum(seen, 1)) / len(rows)
+        is_in = intervals.clopper_pearson(len(known) / len(rows), len(rows))[1] >= COMPLETE * due
         if is_in and test.design[known].head_count >= MIN_ROWS:
-            found[period] = known
+            found[period], seen, seen_known = known, seen + counts, seen_known + known_counts
     return found
 
 

@@ -53,7 +53,8 @@ def periods_of(dataset: Dataset, time: Time) -> Periods:
         return Periods([], codes)
     # So that no label tells of the first or last few people, and a stray date makes no period of its own.
     published = describe(pd.Series(values), time.column, people, [])[0]
-    values = np.clip(values, *sorted((published.low, published.high)))
+    low, high = sorted((published.low, published.high))
+    values = np.clip(values, low, high)
     if column.kind == "number":
         distinct, places = np.unique(values, return_inverse=True)
         unit, names = None, [str(column.cell(value)) for value in distinct]

@@ -14,6 +14,8 @@ from auditfolio.specs.analyses.stability import DRIFTED, RETURNED, SLIGHT
 
 # A start whose statistic is within this of the best one's is in the 95% set for the date (Siegmund).
 PLAUSIBLE = 7.35
+# Where nothing varies, any test finds the rounding errors of sums.
+ROUNDING = 1e-9
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,8 @@ def steps(series: Series, alpha: float, least: float) -> Iterator[Found]:
     first = named = stretches[0]
     for number, stretch in enumerate(stretches[1:], 1):
         verdict, earlier = SLIGHT, stretches[number - 1]
+        if abs(series.change(earlier, stretch)) < ROUNDING * (least or 1):
+            continue
         if (size := abs(series.change(named, stretch))) >= least:
             left = abs(series.change(first, stretch))
             is_back = left < size / 2 and (left < least or series.test(first, stretch)[1] > ALPHA)

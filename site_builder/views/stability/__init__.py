@@ -35,12 +35,23 @@ PRIVACY_NOTE = "Changes are judged on all rows."
 NAMED = 3
 # A drift in what a model reads need do no harm, and one in what it does may.
 DISTRIBUTIONS = ("psi", "score_psi")
+IN_BRIEF = {
+    "selection_rate": "decisions",
+    "mean_prediction": "predictions",
+    "auc": "the AUC",
+    "accuracy": "accuracy",
+    "mae": "errors",
+    "bias": "calibration",
+    "selection_gap": "a gap between groups",
+    "prediction_gap": "a gap between groups",
+    "score_psi": "the score",
+}
 
 
 def answer(results: Results) -> str:
     labels, drifts = periods(results), _drifts(results)
     if drifts:
-        return f"{_told(drifts[0], results)} {_rest(drifts, results)}".strip()
+        return f"{_told(drifts[0], results)} {_rest(drifts, results) or _unjudged(results)}".strip()
     whole = span((labels[0], labels[-1]))
     if weak := [size for size in results.find(*SIZES) if size.verdict]:
         size = weakest(item for item in weak if item.metric == weak[-1].metric)
@@ -73,19 +84,25 @@ def _back(finding: Finding, results: Results) -> Finding | None:
 
 def _told(finding: Finding, results: Results) -> str:
     words, back = results.words, _back(finding, results)
+    alike = next(group for group in changes(results, DRIFTED.name) if group[0] is finding)
+    owner = whose(finding, words)
+    if alike[1:]:
+        others = words.model(alike[1].model) if len(alike) == 2 else counted(len(alike) - 1, "other model")
+        owner = f" ({words.model(finding.model)}; also {others})"
     ended = f", and was back {when(back)}" if back else ""
-    return sentence(f"{when(finding)}, {moved(finding, words)}{whose(finding, words)}{ended}")
+    return sentence(f"{when(finding)}, {moved(finding, words)}{owner}{ended}")
 
 
 def _rest(drifts: list[Finding], results: Results) -> str:
-    first, order = drifts[0], periods(results)
-    others = [item for item in drifts if (measure(item), item.at) != (measure(first), first.at)]
+    """What else drifted, beside the first."""
+    others = {measure(item): item for item in drifts if measure(item) != measure(drifts[0])}.values()
     if not others:
-        return _unjudged(results)
-    starts = sorted({str(item.at) for item in others}, key=order.index)
-    where = "then" if starts == [first.at] else f"in {_named(starts)}"
-    count = len({(measure(item), item.at) for item in others})
-    return f"{counted(count, 'more change')} began {where}."
+        again = sorted({str(item.at) for item in drifts} - {drifts[0].at}, key=periods(results).index)
+        return f"It also moved in {_named(again)}." if again else ""
+    inputs = [results.words.quoted(item.feature) for item in others if item.metric == "psi"]
+    kinds = [*dict.fromkeys(IN_BRIEF[item.metric] for item in others if item.metric != "psi")]
+    kinds += [counted(len(inputs), "input")] if inputs[1:] else inputs
+    return f"Also drifted: {listed(kinds)}."
 
 
 def _named(labels: list[str]) -> str:
@@ -112,14 +129,17 @@ def notes(results: Results) -> Iterator[str]:
     words, plot = results.words, layout(results)
     counts = [int(item.figure) for item in results.find("rows")]
     sizes = f", of {min(counts):,} to {max(counts):,} {words.rows}" if counts else ""
-    yield f"The held-out rows fall in {len(plot['periods'])} periods of {words.quoted(plot['column'])}{sizes}."
+    column = words.quoted(plot["column"])
+    yield f"The held-out rows fall in {len(plot['periods'])} periods of {column}{sizes}."
     if plot["unit"] and plot["asked"] not in (None, plot["unit"]):
         yield f"They are {plot['unit']}s, as there would be too many {plot['asked']}s."
     if any(" to " in label for label in plot["periods"]):
         yield "Small periods are joined to their neighbours."
     if plot["undated"]:
         yield f"Left out for lack of a date: {counted(plot['undated'], 'row')}."
-    if words.domain.split in ("time", "test_data"):
+    if words.domain.split == "random":
+        yield "The models were fitted on rows from all of them, so this does not show how they would age."
+    elif words.domain.split != "all":
         yield "A change from before the first period does not show here."
     yield _unjudged(results)
     if results.models and (left_out := results.plot["groups_left_out"]):
@@ -132,7 +152,7 @@ def headlines(results: Results) -> Iterator[Headline]:
     for place, group in enumerate(list(grouped(drifts, lambda item: item.at).values())[:NAMED]):
         first = group[0]
         tier = CAVEAT if first.metric in DISTRIBUTIONS or _back(first, results) else HARM
-        text = f"{_told(first, results)} {_rest(group, results) if group[1:] else ''}".strip()
+        text = f"{_told(first, results)} {_rest(group, results)}".strip()
         yield Headline(tier + 0.9 / (place + 1), badge(first), text)
 
 

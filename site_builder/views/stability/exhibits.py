@@ -75,7 +75,7 @@ def charts(results: Results, *metrics: str) -> Iterator[tuple[str, Chart]]:
     """One for each measure, with a line for each model. Of many, those that moved come first."""
     words, measures = results.words, list(grouped(results.find(*metrics), measure).values())
     if len(measures) > MOST_CHARTS:
-        measures.sort(key=lambda findings: not any(map(is_problem, findings)))
+        measures.sort(key=lambda findings: (not any(map(is_problem, findings)), bool(findings[0].output)))
     for findings in measures[:MOST_CHARTS]:
         lines = [
             Line(words.model(model), model_series(words.domain, model), _by_period(own))

@@ -39,7 +39,7 @@ def subject(finding: Finding[InPeriod], words: Words) -> str:
         "auc": "the AUC",
         "accuracy": "the accuracy",
         "mae": "the mean size of an error",
-        "bias": f"the bias ({predicted})",
+        "bias": f"the {'mean' if words.is_amount else 'calibration'} error ({predicted})",
         "score_psi": "the score",
         "psi": words.quoted(finding.feature),
     }[finding.metric]
@@ -68,11 +68,9 @@ def moved(finding: Finding[InPeriod], words: Words) -> str:
     if finding.metric == "score_psi":
         way = f"moved {'up' if step.way == 'higher' else 'down'}" if step.way else "changed their spread"
         return f"the scores {way}"
-    verb = "rose" if step.way == "higher" else "fell"
     if step.before is None or step.after is None:
-        return f"{what} {verb}"
-    before, after = style.pair(step.before, step.after)
-    return f"{what} {verb} from {before} to {after}{style.unit}"
+        return f"{what} moved {'up' if step.way == 'higher' else 'down'}"
+    return f"{what} {style.went(step.before, step.after)}"
 
 
 def whose(finding: Finding, words: Words) -> str:

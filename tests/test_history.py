@@ -1,0 +1,150 @@
+"""`history`, and the changes with which `diff` opens."""
+
+import html
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from auditfolio.diff import diff
+from auditfolio.site_builder.render import draft_site
+from support import MARKUP, command, loan_risk, loans, write_study
+
+FORMAT_1 = Path(__file__).parent / "format_1"
+GATES = [{"analysis": "performance", "metric": "auc", "min": 0.6}]
+
+
+def figure(metric, value, margin=0.02, analysis="performance", **fields):
+    address = {"domain": "d", "model": "m", "analysis": analysis, "metric": metric}
+    return address | {"value": value, "low": value - margin, "high": value + margin} | fields
+
+
+def gap(value, verdict, group="F", **fields):
+    fields = {
+        "feature": "sex",
+        "group": group,
+        "reference": "M",
+        "verdict": verdict,
+        "text": "A gap.",
+    } | fields
+    return figure("group_fairness", value, analysis="fairness", **fields)
+
+
+def opening(old, new):
+    heading, lines = diff(old, new, {"d": "refused"}).sections[0]
+    assert heading == "What matters most"
+    return lines
+
+
+def test_a_large_move_leads_whatever_else_changed():
+    old = [*(gap(0, "inconclusive", str(i)) for i in range(50)), figure("selection_rate", 0.21)]
+    new = [*(gap(0.001, "within_tolerance", str(i)) for i in range(50)), figure("selection_rate", 0.38)]
+    assert opening(old, new) == ["For m, the share given “refused” rose from 21% to 38%."]
+    renamed = [finding | {"model": "v2"} for finding in new]
+    assert opening(old, renamed) == ["For v2 (before, m), the share given “refused” rose from 21% to 38%."]
+
+
+def test_one_of_many_gaps_must_pass_more_than_its_own_noise():
+    old = [gap(0, None, str(i)) for i in range(50)]
+    new = [gap(0.035, None, "0"), *old[1:]]
+    assert opening(old, new)[0].startswith("No main figure")
+    assert "grew from 0 to +4 points" in opening(old[:1], new[:1])[0]
+    assert opening(old[:1], [gap(0.3, None, "0", reference="X")])[0].startswith("No main figure")
+
+
+@pytest.mark.parametrize(
+    ("now", "start"),
+    [
+        ([gap(0.0, "within_tolerance")], "No longer a problem."),
+        ([gap(-0.09, "inconclusive")], "No longer shown, but not cleared."),
+        ([], "No longer reported, whether solved or not tested."),
+    ],
+)
+def test_only_a_problem_that_was_judged_again_is_called_solved(now, start):
+    assert opening([gap(-0.1, "disparity")], now)[0].startswith(start)
+    assert opening(now, [gap(-0.1, "disparity")])[0].startswith("New problem.")
+
+
+def study(folder, history, **domain):
+    table = loans(2000).assign(score=loan_risk)
+    table["day"] = pd.Timestamp("2025-01-01") + pd.to_timedelta(np.arange(2000) % 365, "D")
+    table.loc[table.day >= "2025-07-01", "job"] = MARKUP
+    models = [{"name": "m", "scores": "score", "threshold": 0.3}]
+    domain = {"models": models, "analyses": ["performance"]} | domain
+    write_study(folder, table, {"history": history, "gates": GATES}, **domain)
+    return (table.score >= 0.3).mean()
+
+
+def earlier(path, *findings):
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(json.dumps({"format": 2, "findings": findings}), encoding="utf-8")
+
+
+def page(folder, name):
+    return html.unescape(draft_site(folder / "build/artifacts").files[name].decode())
+
+
+def test_the_site_shows_the_trend_and_never_a_stale_one(tmp_path, capsys):
+    earlier(tmp_path / "spring/findings.json", figure("selection_rate", 0.07))
+    private = (
+        figure("prediction", 0.5, analysis="shapley", row="Ann Smith"),
+        figure("auc", 0.7, domain="other"),
+    )
+    earlier(last := tmp_path / "summer/findings.json", figure("selection_rate", 0.21), *private)
+    rate = study(
+        tmp_path,
+        ["spring/findings.json", "summer/findings.json"],
+        time="day",
+        analyses=["performance", "stability"],
+    )
+    assert command("build", tmp_path) == command("check", tmp_path) == 0
+    manifest = json.loads((tmp_path / "build/artifacts/manifest.json").read_text(encoding="utf-8"))
+    kept = [(audit["name"], audit["findings"]) for audit in manifest["history"]]
+    assert kept == [
+        ("spring", [figure("selection_rate", 0.07)]),
+        ("summer", [figure("selection_rate", 0.21)]),
+    ]
+    for name in ("index.html", "history.html", "results/d/stability.html"):
+        text = (tmp_path / "build/site" / name).read_text(encoding="utf-8")
+        assert "<img src=x" not in text and 'history.html"' in text
+        assert ("In 2025-Q3" if "stability" in name else f"rose from 21% to {rate:.0%}") in html.unescape(
+            text
+        )
+
+    earlier(last, figure("selection_rate", 0.11))
+    assert command("check", tmp_path) == 2 and "history changed" in capsys.readouterr().err
+    assert command("run", tmp_path) == 0
+    assert command("check", tmp_path) == 2 and "older than its artifacts" in capsys.readouterr().err
+    last.unlink()
+    assert "rose from 11%" in page(tmp_path, "history.md")
+
+
+def test_an_audit_in_the_first_format(tmp_path):
+    shutil.copy(FORMAT_1 / "findings.json", tmp_path / "first.json")
+    study(tmp_path, "first.json")
+    assert command("run", tmp_path) == 0
+    stored = json.loads((FORMAT_1 / "findings.json").read_text(encoding="utf-8"))["findings"]
+    auc = next(
+        item["value"] for item in stored if (item["analysis"], item["metric"]) == ("performance", "auc")
+    )
+    assert f"<td>{auc:.2f}" in page(tmp_path, "history.md")
+
+
+@pytest.mark.parametrize(
+    ("history", "message"),
+    [
+        (["gone.json"], "there is no file"),
+        (["table.csv"], "is not a findings.json"),
+        (["other.json"], "none of this study's domains"),
+        (["other.json", "./other.json"], "listed twice"),
+        (["build/site/findings.json"], "List a copy"),
+    ],
+)
+def test_a_wrong_file_stops_the_run_before_any_work(tmp_path, capsys, history, message):
+    earlier(tmp_path / "other.json", figure("auc", 0.7, domain="other"))
+    study(tmp_path, history)
+    assert command("build", tmp_path) == 2
+    assert message in capsys.readouterr().err and not (tmp_path / "build").exists()
