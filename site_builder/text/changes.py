@@ -46,11 +46,11 @@ class Names:
     def style(self, finding: FlatFinding) -> Style:
         metric = metric_of(finding.get("analysis"), finding["metric"])
         if metric and metric.unit in (Unit.OUTPUT, Unit.OUTPUT_CHANGE):
-            return self._output_style(finding, metric.unit == Unit.OUTPUT_CHANGE)
+            return self._output_style(finding, is_gap="reference" in finding)
         return STYLES.get(metric.unit, DECIMAL) if metric else DECIMAL
 
-    def _output_style(self, finding: FlatFinding, is_change: bool) -> Style:
-        return amounts(abs(finding.get("value", 0)) or 1, None, "+" * is_change)
+    def _output_style(self, finding: FlatFinding, is_gap: bool) -> Style:
+        return amounts(abs(finding.get("value", 0)) or 1, None, "+" * is_gap)
 
     def figure(self, finding: FlatFinding) -> str:
         """What a leading figure is called."""
@@ -84,8 +84,8 @@ class SiteNames(Names):
     def group(self, finding: FlatFinding, field: str) -> str:
         return self._words.group(finding.get("feature"), finding.get(field))
 
-    def _output_style(self, finding: FlatFinding, is_change: bool) -> Style:
-        return self._words.change if is_change else self._words.output
+    def _output_style(self, finding: FlatFinding, is_gap: bool) -> Style:
+        return self._words.change if is_gap else self._words.output
 
 
 def told(change: Change, names: Names) -> str:
