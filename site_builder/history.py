@@ -118,7 +118,7 @@ class History:
         names, figures = SiteNames(Words(domain)), dict[str, list[Trend]]()
         for trend in self._trends(domain):
             now = trend.now
-            if now["model"] and bool(now.get("feature")) == of_groups and CROSS not in now.get("feature", ""):
+            if now["model"] and bool(now.get("feature")) == of_groups:
                 figures.setdefault(names.figure(now), []).append(trend)
         changed = [
             names.figure(change.new)
@@ -153,7 +153,7 @@ class History:
         return Table(["Figure", *self.names], rows)
 
     def _trends(self, domain: DomainCard) -> list[Trend]:
-        """Without verdicts, since earlier ones may have been given by other rules."""
+        """Without verdicts, since earlier ones may have been given by other rules. Crossings are too many."""
         audits = [
             by_address(item for item in findings if item["domain"] == domain.name and lead_of(item))
             for findings in (*(audit.findings for audit in self.earlier), self._findings)
@@ -165,6 +165,7 @@ class History:
                 for name, audit in zip(self.names, audits, strict=True)
                 if (then := audit.get(address)) and then.get("reference") == now.get("reference")
             }
-            if sum(point.value is not None for point in points.values()) > 1:
+            known = sum(point.value is not None for point in points.values())
+            if known > 1 and CROSS not in now.get("feature", ""):
                 trends.append(Trend({"model": None} | now, points))
         return trends

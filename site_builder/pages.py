@@ -179,7 +179,8 @@ class Pages:
         return Markup(path.name)
 
     def _write(self, path: str, title: str, template: str, **context: Any) -> dict[str, str]:
-        self.page = Exhibits(PurePosixPath(path), TABLES_A_PAGE if "results" in context else math.inf)
+        is_limited = "results" in context or path == "history.md"
+        self.page = Exhibits(PurePosixPath(path), TABLES_A_PAGE if is_limited else math.inf)
         hidden = ["toc"] * ("domain" in context or path == "index.md") + ["navigation"] * ("/" not in path)
         # Search need not find each page once for every class.
         is_repeat = self.page.page.stem in list(context.get("choices", ()))[1:]

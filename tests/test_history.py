@@ -65,7 +65,10 @@ def test_one_of_many_gaps_must_pass_more_than_its_own_noise():
 )
 def test_only_a_problem_that_was_judged_again_is_called_solved(now, start):
     assert opening([gap(-0.1, "disparity")], now)[0].startswith(start)
-    assert opening(now, [gap(-0.1, "disparity")])[0].startswith("New problem.")
+    is_noise = bool(now) and now[0]["verdict"] == "inconclusive"
+    assert opening(now, [gap(-0.1, "disparity")])[0].startswith(
+        "Newly judged" if is_noise else "New problem."
+    )
 
 
 def study(folder, history, **domain):

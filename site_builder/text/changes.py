@@ -95,8 +95,11 @@ def told(change: Change, names: Names) -> str:
 
 def _opening(change: Change) -> str:
     """A problem that can no longer be judged must not read as solved."""
-    if change.kind != "gone":
-        return "New problem. " * (change.kind == "appeared")
+    if change.kind == "moved":
+        return ""
+    if change.kind == "appeared":
+        noise = times_the_noise(change.old, change.finding) if change.old else None
+        return "Newly judged a problem. " if noise is not None and noise <= 1 else "New problem. "
     if change.new is None:
         return "No longer reported, whether solved or not tested. "
     if tone_of(change.new) == "open":
