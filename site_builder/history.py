@@ -97,7 +97,9 @@ class History:
             return self.tally
         domain = self.changes[0].domain
         first = told(replace(self._changes[0], similar=0), SiteNames(Words(domain)))
-        return f"{self.tally} {f'{domain.title}: ' * (len(self._audits) > 1)}{first}"
+        if len(self._audits) > 1:
+            first = f"In {domain.title}, {first[0].lower()}{first[1:]}"
+        return f"{self.tally} {first}"
 
     @property
     def tally(self) -> str:

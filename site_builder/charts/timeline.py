@@ -61,10 +61,13 @@ def timeline(
     drawing = figure(
         traces,
         270,
+        # The latest label is centred on the last point.
+        margin={"l": 8, "r": 28, "t": 36, "b": 8},
         xaxis=axis(
             tickvals=ticks,
             ticktext=[text(times[tick], 11) for tick in ticks],
             tickangle=0,
+            ticklabeloverflow="allow",
             range=[-0.5, len(times) - 0.5],
         ),
         yaxis=axis(

@@ -75,6 +75,7 @@ SPEC = Analysis(
             "a step halfway, in the selection rate or mean prediction, that is found four times in five",
             (COULD_MISS,),
         ),
+        Metric("detectable_auc", Unit.NUMBER, "the same for the AUC", (COULD_MISS,)),
         Metric(
             "detectable_psi", Unit.NUMBER, "the same for an input, as a PSI", (COULD_MISS,), of_table=True
         ),

@@ -16,8 +16,9 @@ from auditfolio.study import Domain
 
 # The chance of any false alarm in the inputs, or in one model: with four models, 5% in all.
 ALPHA = 0.01
-# A search that could miss these is inconclusive: the usual mark of a major PSI, and ten points of a rate.
-LARGE_PSI, LARGE_CHANGE = 0.25, 0.1
+# A search that could miss these is inconclusive: the usual mark of a major PSI, ten points of a rate,
+# and what parts a good model's AUC from a poor one's.
+LARGE_PSI, LARGE_CHANGE, LARGE_AUC = 0.25, 0.1, 0.1
 
 
 def check(dataset: Dataset, settings: WithTime, domain: Domain) -> None:
@@ -49,8 +50,14 @@ def run(context: Context[WithTime]) -> Result:
     # An amount has one such track, and classes one each.
     size = max(_detectable(track, len(tracks)) for track in tracks if track.metric == tracks[0].metric)
     large = LARGE_CHANGE * (context.model.output.scale if context.dataset.is_amount else 1)
+    findings = [*_findings(tracks, periods), detectable("detectable_change", size, large)]
+    findings += [
+        detectable("detectable_auc", _detectable(track, len(tracks)), LARGE_AUC)
+        for track in tracks
+        if track.metric == "auc"
+    ]
     return Result(
-        [*_findings(tracks, periods), detectable("detectable_change", size, large)],
+        findings,
         _plot(context, periods) | {"groups_left_out": measures.groups_left_out},
     )
 

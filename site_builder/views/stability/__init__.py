@@ -53,18 +53,17 @@ def answer(results: Results) -> str:
     if drifts:
         return f"{_told(drifts[0], results)} {_rest(drifts, results) or _unjudged(results)}".strip()
     whole = span((labels[0], labels[-1]))
-    if weak := [size for size in results.find(*SIZES) if size.verdict]:
-        size = weakest(item for item in weak if item.metric == weak[-1].metric)
-        assert size
-        return (
-            f"There are too few {results.words.rows} to say that things are steady from {whole}. No drift "
-            f"stood out, but one smaller than {detectable(size, results.words)} could be missed."
-        )
+    sizes = [size for size in results.find(*SIZES) if size.verdict] or results.find(*SIZES)
+    size = weakest(item for item in sizes if item.metric == sizes[0].metric)
+    missed = f"Less than {detectable(size, results.words)} could be missed." if size else ""
+    if size and size.verdict:
+        few = f"there are too few {results.words.rows} to call things steady"
+        return f"From {whole} no drift stood out, but {few}. {missed}"
     slight = len({measure(group[0]) for group in changes(results, SLIGHT.name)})
     found = (
         f"only {counted(slight, 'measure')} moved, and slightly" if slight else "nothing moved beyond chance"
     )
-    return f"From {whole}, {found}. {_unjudged(results)}".strip()
+    return f"From {whole}, {found}. {_unjudged(results) or missed}".strip()
 
 
 def _drifts(results: Results) -> list[Finding]:

@@ -121,7 +121,7 @@ def input_table(results: Results) -> Table:
 
 def _inputs(results: Results) -> list[list[Finding]]:
     def rank(findings: list[Finding]) -> tuple[bool, float]:
-        excess = sum(item.figure - (item.detail.by_chance or 0) for item in findings)
+        excess = max(item.figure / (item.detail.by_chance or 1) for item in findings)
         return any(map(is_problem, findings)), excess
 
     return sorted(grouped(results.find("psi"), measure).values(), key=rank, reverse=True)

@@ -6,7 +6,7 @@ from auditfolio.site_builder.text.searches import reach, sentence
 from auditfolio.site_builder.text.words import Words
 from auditfolio.specs.analyses.stability import RETURNED, InPeriod, Step
 
-SIZES = "detectable_change", "detectable_psi"
+SIZES = "detectable_change", "detectable_auc", "detectable_psi"
 
 
 def style_of(finding: Finding, words: Words) -> Style:
@@ -80,6 +80,8 @@ def whose(finding: Finding, words: Words) -> str:
 def detectable(size: Finding, words: Words) -> str:
     if size.metric == "detectable_psi":
         return f"a PSI of {DECIMAL.value(size)} in an input"
+    if size.metric == "detectable_auc":
+        return f"a step of {DECIMAL.value(size)} in the AUC"
     what = "mean prediction" if words.is_amount else "rate of a decision"
     return f"a step of {words.size.value(size)}{words.size.unit} in the {what}"
 

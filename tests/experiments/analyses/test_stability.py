@@ -113,6 +113,13 @@ def test_small_periods_pass_the_usual_marks_by_chance_and_raise_no_alarm():
     assert not named(found)
 
 
+def test_a_search_that_could_miss_a_large_fall_in_the_auc_is_inconclusive():
+    table = dated()
+    assert analyse("stability", table, **STUDY).one("detectable_auc").verdict is None
+    rare = table.assign(y=table.y * (table.index % 8 == 0))
+    assert analyse("stability", rare, **STUDY).one("detectable_auc").verdict == "inconclusive"
+
+
 def test_outcomes_that_are_not_all_in_are_not_judged():
     table = dated()
     # In the last quarter but one, only the bad news has arrived.
