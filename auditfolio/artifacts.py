@@ -43,6 +43,8 @@ class Artifact(Stored):
     plot: dict[str, Any] = {}
     # By the `output` that their findings bear.
     outputs: dict[str, OutputRun] = {}
+    # What the analysis saved for its user alone, by paths from the output folder.
+    saved: list[str] = []
 
     def of_output(self, output: str | None) -> "Artifact":
         """One output's run as an artifact of its own; with None, what was run on the whole."""
@@ -102,6 +104,8 @@ class ModelCard(Stored):
     is_strict: bool = False
     is_probability: bool = True
     is_reversed: bool = False
+    # The standard deviation of a model's scores, where no outcome could make chances of them.
+    spread: Number = None
     # False where only its decisions are known.
     has_scores: bool = True
     inputs: list[str] = []

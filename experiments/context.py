@@ -7,12 +7,16 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 
 from auditfolio.experiments.data.dataset import Dataset, Rows
+from auditfolio.experiments.data.reader import Reader
 from auditfolio.experiments.data.task import Task
 from auditfolio.experiments.models.model import Model
 from auditfolio.experiments.privacy.disclosure import Disclosure, disclosure_of
-from auditfolio.findings import Finding
+from auditfolio.findings import Cell, Finding
 
 RARE_DECISION = 0.01
+# Of the rows with one decision, so few have an outcome, beside those with the other, that they are
+# exceptions.
+SELDOM_KNOWN = 0.1
 S = TypeVar("S", covariant=True)
 
 
@@ -24,6 +28,8 @@ class NotApplicable(Exception):
 class Result:
     findings: list[Finding]
     plot: dict[str, Any] = field(default_factory=dict)
+    # Private files, by their paths from the output folder. Each starts with `Context.folder`.
+    files: dict[str, bytes] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -57,6 +63,7 @@ class Context(Generic[S]):
     task: Task
     cases: tuple[Case, ...]
     seed: int
+    # The readable models and, for an analysis that needs its peers, the audited ones.
     baselines: dict[str, Model] = field(default_factory=dict)
     inputs: Inputs = field(default_factory=Inputs)
     # For some classes against the rest: their name, the context of the whole classifier, and how many such
@@ -64,6 +71,14 @@ class Context(Generic[S]):
     output: str | None = None
     whole: "Context[S] | None" = None
     outputs: int = 1
+    # False for classes other than those that the study calls positive.
+    is_positive: bool = True
+    # The findings of the analyses that it follows.
+    given: dict[str, list[Finding]] = field(default_factory=dict)
+    # To save models: where, how they are to read a table, and its labels for no and yes.
+    folder: str = ""
+    reader: Reader | None = None
+    labels: tuple[Cell, Cell] | None = None
 
     @property
     def model(self) -> Model:
@@ -99,6 +114,20 @@ class Context(Generic[S]):
         given, due = (flagged, positive) if flagged < 0.5 else (1 - flagged, 1 - positive)
         return bool(given < min(RARE_DECISION, due / 2))
 
+    @cached_property
+    def unseen_decision(self) -> bool | None:
+        """The yes-or-no decision, if any, whose rows all but never have an outcome, as the declined do."""
+        labelled = self.dataset.test.labelled
+        if self.dataset.task != "binary" or labelled.all() or len(np.unique(self.model.decisions)) < 2:
+            return None
+        seen = {side: labelled[self.model.decisions == side].mean() for side in (False, True)}
+        return next((side for side in seen if seen[side] < SELDOM_KNOWN * seen[not side]), None)
+
+    @property
+    def outcome_follows_decision(self) -> bool:
+        """Error rates are then true by construction."""
+        return self.unseen_decision is not None
+
     def need_model(self) -> None:
         if self.model.scorer is None:
             raise NotApplicable(
@@ -111,6 +140,11 @@ class Context(Generic[S]):
             raise NotApplicable("The study gives no value that a prediction should reach. Set target.aim.")
 
     def need_direction(self) -> None:
+        if self.model.rule is None and self.task.favourable(np.array([], bool)) is None:
+            raise NotApplicable(
+                "The study does not say which predictions are good for the person. Set target.aim and "
+                "target.positive_is."
+            )
         self.need_decisions()
         self.favourable(np.array([], bool))
 

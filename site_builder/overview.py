@@ -38,6 +38,14 @@ class Placed:
     def sketch(self) -> Sketch | None:
         return view.sketch(self.results, self.finding) if self.finding else None
 
+    @property
+    def remedies(self) -> list[tuple[str, Results, Finding]]:
+        """What other analyses offer for this problem: the words of a link, and where it leads."""
+        offers = (
+            (each, view.remedy(each, self.finding)) for each in self.results.siblings.values() if self.finding
+        )
+        return [(offer[0], each, offer[1]) for each, offer in offers if offer]
+
 
 @dataclass(frozen=True)
 class Digest:
@@ -115,7 +123,10 @@ def _of(results: Results) -> Iterator[Headline]:
         yield from found
         # Whatever a view leaves out, the home page must not say that its analysis found no problem.
         if not any(item.kind and item.kind.tone == "problem" for item in found):
-            for finding in list(filter(is_problem, results.findings))[:1]:
+            first = next(
+                (each for each in results.by_output.values() if any(map(is_problem, each.findings))), None
+            )
+            for finding in list(filter(is_problem, results.findings))[:1] if results is first else []:
                 yield Headline(CONTEXT, badge(finding), view.describe(results, finding))
 
 

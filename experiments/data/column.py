@@ -50,6 +50,15 @@ class Column:
         rounded = _month_start(values + 15) if self.by_month else np.round(values, self.decimals)
         return np.clip(rounded, self.low, self.high)
 
+    def moderated(self, values: np.ndarray) -> np.ndarray:
+        """The values of a group. Where extremes carry their mean out of the published range, pulled
+        inside."""
+        return (
+            values.clip(self.low, self.high)
+            if values.mean() < self.low or values.mean() > self.high
+            else values
+        )
+
     def cell(self, value: float) -> Cell:
         """A value as the user knows it. A rare category stays unnamed."""
         if math.isnan(value):
@@ -67,6 +76,12 @@ def yes_or_no(name: str) -> Column:
     return Column(name, "number", low=0, high=1, whole=True)
 
 
+def as_floats(typed: pd.Series) -> np.ndarray:
+    """Of numbers or dates."""
+    is_date = pd.api.types.is_datetime64_any_dtype(typed)
+    return ((typed - _EPOCH) / pd.Timedelta(days=1) if is_date else typed).to_numpy(float)
+
+
 def describe(
     typed: pd.Series, name: str, people: np.ndarray, order: list[str], whole_range: bool = False
 ) -> tuple[Column, np.ndarray]:
@@ -74,7 +89,7 @@ def describe(
     if isinstance(typed.dtype, pd.CategoricalDtype):
         return _describe_category(typed.cat.remove_unused_categories(), name, people, order)
     is_date = pd.api.types.is_datetime64_any_dtype(typed)
-    values = ((typed - _EPOCH) / pd.Timedelta(days=1) if is_date else typed).to_numpy(float)
+    values = as_floats(typed)
     finite, people = values[np.isfinite(values)], people[np.isfinite(values)]
     whole = bool((finite == np.round(finite)).all() and (np.abs(finite) < 1e15).all())
     low, high = (

@@ -41,6 +41,8 @@ class Words:
         self.unfavourable = self.negative if good_first else self.positive
         # A model's output; a change in it with its sign; the size of one; and what to call each.
         self.output, self.change, self.size = PERCENT, CHANGE, POINTS
+        # What a change from 0 to 1 is to a chance. Limits on what is worth saying are shares of it.
+        self.scale = 1.0
         self.noun, self.quantity, self.change_unit = (
             "chance",
             f"chance of {self.positive}",
@@ -48,10 +50,19 @@ class Words:
         )
         if self.is_amount:
             spread, unit = domain.counts.spread or 1, domain.outcome.unit
+            self.scale = 2 * spread
             self.output = self.size = amounts(spread, unit)
             self.change = amounts(spread, unit, "+")
             self.noun, self.quantity = "prediction", f"prediction of {self.target}"
             self.change_unit = unit or f"units of {self.target}"
+        elif spreads := [card.spread for card in domain.models if card.spread]:
+            self.output = self.size = amounts(min(spreads), None)
+            self.change = amounts(min(spreads), None, "+")
+            self.noun, self.quantity, self.change_unit = (
+                "score",
+                f"score for {self.positive}",
+                "units of score",
+            )
 
     def of_output(self, output: str | None) -> "Words":
         if output is None:
@@ -115,14 +126,14 @@ class Words:
     def columns(self) -> dict[str | None, ColumnCard]:
         return {column.name: column for column in self.domain.columns}
 
-    def _parts(self, name: str | None) -> list[str]:
+    def parts(self, name: str | None) -> list[str]:
         return [name or ""] if name in self.columns else (name or "").split(CROSS)
 
     def label(self, name: str | None) -> str:
         if name and name == self.domain.outcome.column:
             return self.domain.outcome.label or self.domain.outcome.positive
         return CROSS.join(
-            self.columns[part].label if part in self.columns else part for part in self._parts(name)
+            self.columns[part].label if part in self.columns else part for part in self.parts(name)
         )
 
     def quoted(self, name: str | None) -> str:
@@ -178,7 +189,7 @@ class Words:
     def group(self, name: str | None, label: str | None) -> str:
         if label == RARE:
             return "small groups, pooled"
-        names, labels = self._parts(name), (label or "").split(CROSS)
+        names, labels = self.parts(name), (label or "").split(CROSS)
         if len(names) != len(labels):
             names, labels = [name or ""], [label or ""]
         cells = [None if label.casefold() == UNKNOWN else label for label in labels]
@@ -243,7 +254,9 @@ class Words:
             return "its own rule"
         is_stated = card.supplied or self.is_amount
         cut = plain(float(f"{card.threshold:.6g}")) if is_stated else PERCENT.number(card.threshold)
-        return f"over {cut}" if card.is_strict else f"{cut} or {'less' if card.is_reversed else 'more'}"
+        if card.is_strict:
+            return f"{'under' if card.is_reversed else 'over'} {cut}"
+        return f"{cut} or {'less' if card.is_reversed else 'more'}"
 
     def rule(self, card: ModelCard) -> str:
         """When a model decides for the positive outcome, to follow “predicts …”."""

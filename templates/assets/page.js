@@ -1,4 +1,4 @@
-// What every page does: one choice of model, and links that reach their evidence.
+// What every page does: one choice of model and of class, and links that reach their evidence.
 (() => {
   const article = document.querySelector("article");
   const columns = [...article.querySelectorAll("th[data-model]")];
@@ -39,6 +39,14 @@
     menu.onchange = () => chooseModel(menu.value);
     addEventListener("pageshow", (event) => event.persisted && choose(stored()));
     choose(stored());
+  }
+
+  // From one class's page, another question in the navigation opens on the same class, if it has that.
+  const picked = article.querySelector("nav.outputs [data-output][aria-current]")?.textContent.trim();
+  for (const link of document.querySelectorAll(".md-nav--primary .md-nav__item--nested a.md-nav__link")) {
+    const question = link.closest(".md-nav__item--nested");
+    if (link.textContent.trim() !== picked || question.classList.contains("md-nav__item--active")) continue;
+    question.querySelector(":scope > label")?.addEventListener("click", () => location.assign(link.href));
   }
 
   function reveal() {

@@ -1,7 +1,7 @@
 """Each measure, and each change in it, in words."""
 
 from auditfolio.findings import Finding
-from auditfolio.site_builder.text.numbers import CHANGE, DECIMAL, PERCENT, Style
+from auditfolio.site_builder.text.numbers import CHANGE, DECIMAL, PERCENT, POINTS, Style
 from auditfolio.site_builder.text.searches import reach, sentence
 from auditfolio.site_builder.text.words import Words
 from auditfolio.specs.analyses.stability import RETURNED, InPeriod, Step
@@ -82,8 +82,8 @@ def detectable(size: Finding, words: Words) -> str:
         return f"a PSI of {DECIMAL.value(size)} in an input"
     if size.metric == "detectable_auc":
         return f"a step of {DECIMAL.value(size)} in the AUC"
-    what = "mean prediction" if words.is_amount else "rate of a decision"
-    return f"a step of {words.size.value(size)}{words.size.unit} in the {what}"
+    style, what = (words.size, "mean prediction") if words.is_amount else (POINTS, "rate of a decision")
+    return f"a step of {style.value(size)}{style.unit} in the {what}"
 
 
 def describe(finding: Finding, words: Words) -> str:
