@@ -27,19 +27,24 @@ class Releases:
         self._shared, self.accounts = table.accounts(), context.disclosure.accounts()
         for accounts in (self._shared, self.accounts):
             accounts.distinguish(periods.codes)
-        self.outcomes = self._by_period(table.everyone.outcomes, has_outcomes=True)
-        self.totals = self.outcomes if test.labelled.all() else self._by_period(table.everyone.totals)
+        is_complete = bool(test.labelled.all())
+        self.totals = self.outcomes = self._released(self._split(table.everyone.totals), is_complete)
+        if not is_complete:
+            known = [release and release.with_outcome(test.labelled) for release in self.totals]
+            self.outcomes = self._released(known, has_outcomes=True)
         self.groups = {
-            (grouping.name, code): self._by_period(table.groups(grouping)[code].totals)
+            (grouping.name, code): self._released(self._split(table.groups(grouping)[code].totals))
             for grouping, code in groups
         }
 
-    def _by_period(self, whole: Release | None, has_outcomes: bool = False) -> list[Release | None]:
+    def _split(self, whole: Release | None) -> list[Release | None]:
+        return [whole and whole.among(self._periods.codes == period) for period in range(len(self._periods))]
+
+    def _released(self, starts: list[Release | None], has_outcomes: bool = False) -> list[Release | None]:
         """The latest is offered first, since the last to be offered may have to spare people."""
-        found: list[Release | None] = [None] * len(self._periods)
+        found: list[Release | None] = [None] * len(starts)
         sums = self._all if has_outcomes else (), self._all
-        for period in reversed(range(len(self._periods))):
-            start = whole and whole.among(self._periods.codes == period)
+        for period, start in reversed(list(enumerate(starts))):
             if start and self._design[start.rows].head_count >= MIN_PEOPLE:
                 release = self._shared.release(start, *sums)
                 found[period] = release if release and self.accounts.offer(release, *sums) else None
