@@ -7,7 +7,17 @@ from pydantic import Field
 from auditfolio.findings import Detail, Number
 from auditfolio.schema import Section
 from auditfolio.specs.settings import Settings
-from auditfolio.specs.spec import EVERY_TASK, NOT_APPLICABLE, TOO_FEW, Analysis, Metric, Topic, Unit, Verdict
+from auditfolio.specs.spec import (
+    EVERY_TASK,
+    NOT_APPLICABLE,
+    TOO_FEW,
+    Analysis,
+    Lead,
+    Metric,
+    Topic,
+    Unit,
+    Verdict,
+)
 
 Direction = Literal["higher", "lower"]
 
@@ -192,5 +202,11 @@ SPEC = Analysis(
     needs=frozenset({"groups"}),
     tasks=EVERY_TASK,
     outputs=("positive",),
-    leads=True,
+    leads=(
+        Lead("group_fairness", "the gap in the share given {positive}"),
+        Lead("equal_opportunity", "the gap in the true positive rate", large=0.3),
+        Lead("predictive_equality", "the gap in the false positive rate", large=0.3),
+        Lead("prediction_gap", "the gap in the mean prediction", large=1, is_relative=True),
+        Lead("causal_discrimination", "the share of decisions that turn on {feature} alone"),
+    ),
 )

@@ -1,7 +1,17 @@
 """How good the scores and the decisions are."""
 
 from auditfolio.findings import Detail
-from auditfolio.specs.spec import EVERY_TASK, NOT_APPLICABLE, TOO_FEW, Analysis, Metric, Topic, Unit, Verdict
+from auditfolio.specs.spec import (
+    EVERY_TASK,
+    NOT_APPLICABLE,
+    TOO_FEW,
+    Analysis,
+    Lead,
+    Metric,
+    Topic,
+    Unit,
+    Verdict,
+)
 
 # The share of real amounts that a prediction interval is built to hold, and the least that is tolerated.
 LEVEL, LEAST_COVERAGE = 0.9, 0.85
@@ -107,5 +117,10 @@ SPEC = Analysis(
     tasks=EVERY_TASK,
     outputs=("whole", "each", "positive"),
     libraries=("lightgbm",),
-    leads=True,
+    leads=(
+        Lead("selection_rate", "the share given {positive}"),
+        Lead("auc", "the AUC"),
+        Lead("accuracy", "the accuracy", large=0.2),
+        Lead("rmse", "the typical error (RMSE)", large=0.3, is_relative=True),
+    ),
 )
