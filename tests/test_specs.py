@@ -29,7 +29,8 @@ def test_no_generic_module_names_an_analysis():
     quoted = re.compile(
         rf"""["']({names})["']|(analyses|views)(\.| import )({names}|errors|baselines|attention)\b"""
     )
-    own = {"analyses", "views", "results", "sections", "init", "migrations.py", "starter.py"}
+    # `reasons` is a command that runs one analysis's search for its plans.
+    own = {"analyses", "views", "results", "sections", "init", "reasons", "migrations.py", "starter.py"}
     sources = [
         path
         for folder in ("experiments", "site_builder", "templates")

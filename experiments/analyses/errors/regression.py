@@ -67,15 +67,19 @@ class Regression:
         coefficients = self._inverse @ (outcome * root @ self._design)
         self._residuals = outcome * root - self._design @ coefficients
         self.effect = float(coefficients[0] / self._spread)
-        self._prognosis = confounders @ coefficients[2:]
+        self._confounders, self._slopes = confounders, coefficients[2:]
 
     def summary(self) -> np.ndarray:
         """Columns that can stand for all the confounders: what they predict of the outcome (Hansen's
         prognostic score) and, for a yes-or-no treatment, its log-odds."""
-        columns = [self._prognosis]
-        if self._chance is not None:
-            columns.append(logit(self._chance.clip(1e-6, 1 - 1e-6)))
-        return scale(np.column_stack(columns))
+        if self._chance is None:
+            return scale(self._confounders @ self._slopes[:, None])
+        centred = self._confounders - self._confounders.mean(0)
+        tilt = np.linalg.lstsq(
+            centred.T @ centred, logit(self._chance.clip(1e-6, 1 - 1e-6)) @ centred, rcond=1e-10
+        )[0]
+        # Orthonormal directions, along which the propensity's penalty is what it was, and so is its fit.
+        return np.asarray(centred @ np.linalg.qr(np.column_stack([tilt, self._slopes]))[0])
 
     def estimate(self, design: Design) -> intervals.Estimate:
         return intervals.from_influence(self.effect, self.influence, design)

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from scipy.special import expit
 
@@ -142,6 +142,7 @@ def test_a_slope_agrees_with_statsmodels():
 
 @settings(max_examples=30)
 @given(st.integers(0, 10_000), st.booleans(), st.sampled_from([0, 3, 40]))
+@example(7028, True, 40)
 def test_the_summary_that_refuters_get_gives_the_same_effect(seed, binary, columns):
     rng = np.random.default_rng(seed)
     confounders = np.where(rng.random((1500, columns)) < rng.random(columns) ** 3, 1.0, 0)

@@ -78,7 +78,7 @@ def test_a_case_of_a_linear_amount(analysis, metric, weighted):
 @either_way
 def test_the_interaction_of_a_product(weighted):
     table = draw(price, 4000, 0, weighted)
-    found = explained("interactions", table, lambda x: 1000 * x[:, 0] * x[:, 1])
+    found = explained("interactions", table, lambda x: 5000 + 1000 * x[:, 0] * x[:, 1])
     # The product of the standard deviations, with b moved to the nearest of six points.
     spread = np.cov(np.linspace(0.02, 0.98, 6), aweights=[0.116, *[0.192] * 4, 0.116], ddof=0) ** 0.5
     assert found.one("strength", feature="a", group="b").value == pytest.approx(1000 / 2 * spread, rel=0.02)
@@ -91,7 +91,7 @@ def test_verdicts_do_not_depend_on_the_unit(unit):
 
     def verdicts(dip):
         def formula(x):
-            return unit * (300 * x[:, 0] + 200 * np.maximum(x[:, 1] - 0.5, 0) - dip * x[:, 1])
+            return unit * (5000 + 300 * x[:, 0] + 200 * np.maximum(x[:, 1] - 0.5, 0) - dip * x[:, 1])
 
         return explained("ale", table, formula, expect={"b": "rises"}).one("expectation").verdict
 
