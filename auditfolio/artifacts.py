@@ -113,6 +113,10 @@ class ModelCard(Stored):
     checks: list[str] = []
     digests: dict[str, str] = {}
 
+    def as_supplied(self, score: float) -> float:
+        """Inside, a higher score is always more positive. This is the number that the user knows."""
+        return self.is_probability - score if self.is_reversed else score
+
 
 Role = Literal[
     "true_positive",

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import linalg
-from scipy.special import expit
+from scipy.optimize import brentq
+from scipy.special import expit, logit
 from scipy.stats import rankdata
 
 from auditfolio.experiments.engine import jobs
@@ -45,6 +46,7 @@ class Reader:
         self.y, self.flagged = (table.y == 1).to_numpy(), self.scores >= 0.5
         self.known, self.weights = table.y.notna().to_numpy(), np.array(table.get("w", np.ones(len(table))))
         self.everyone = np.ones(len(table), bool)
+        self.log_odds = logit(self.scores.astype(float).clip(1e-6, 1 - 1e-6))
         self.outcomes, self.decisions = [], []
         self.labels = functools.cache(self._labels)
         self.turn = np.random.default_rng(0).permutation(self.people.max() + 1)[self.people]
@@ -149,6 +151,8 @@ class Reader:
             elif metric == "true_positives":
                 self.outcome(self.rows(item) & self.flagged, item.value)
                 self.decision(self.rows(item) & self.y, item.value)
+            elif metric == "gini":
+                self.ranks(self.rows(item), (item.value + 1) / 2)
             elif metric in ("auc", "group_auc"):
                 self.ranks(self.rows(item), item.value)
             elif metric == "brier":
@@ -160,6 +164,40 @@ class Reader:
                     self.decision(self.rows(item), detail["hits"])
         if curves:
             self.by_score(found, curves)
+        return self.validation(found)
+
+    def validation(self, found):
+        for item in (item for item in found if item.value is not None and not item.group):
+            weights = self.weights * self.known * self.rows(item)
+            if item.metric in ("positives_below", "negatives_below"):
+                below, side = weights * (self.scores < item.at), self.y == (item.metric == "positives_below")
+                hits = item.value * weights @ side
+                self.outcome(below, hits if item.metric == "positives_below" else below.sum() - hits)
+                self.outcome(weights, weights @ self.y)
+            elif item.metric == "net_benefit":
+                above = weights * (self.scores >= item.at)
+                self.outcome(above, item.value * weights.sum() * (1 - item.at) + item.at * above.sum())
+            elif item.metric == "calibration_intercept":
+                self.outcome(weights, weights @ expit(self.log_odds + item.value))
+            elif item.metric == "calibration_slope":
+                margin = item.value * self.log_odds
+                shift = brentq(lambda a, m=margin, w=weights: w @ (expit(a + m) - self.y), -500, 500)
+                sums = weights * self.log_odds
+                assert sums @ self.y == pytest.approx(sums @ expit(shift + margin), abs=1e-3)
+                self.outcomes.append(sums)
+        return self
+
+    def gains(self, found, cuts):
+        """Checks that KS and lift follow from the sums above these cuts, and takes those as published."""
+        if (ks := found.one("ks")).value is None:
+            return self
+        weights = self.weights * self.known * self.rows(ks)
+        sums = np.array([weights * (self.scores >= cut) for cut in sorted({*cuts, -np.inf, np.inf})[::-1]])
+        caught, false, rows = (sums @ side / (weights @ side) for side in (self.y, ~self.y, self.everyone))
+        assert ks.value == pytest.approx(np.abs(caught - false).max(), abs=1e-9)
+        lifts = 10 * np.diff(np.interp(np.linspace(0, 1, 11), rows, caught))
+        assert [item.value for item in found.where("lift")] == pytest.approx(lifts, abs=1e-6)
+        self.outcomes.extend(sums[1:])
         return self
 
     def by_score(self, found, curves):
@@ -282,6 +320,21 @@ SEEDS = [seed for seed in range(15) if awkward_table(seed).y.sum() > 30]
 def test_none_follows_under_weights_or_where_some_have_no_outcome(change, seed):
     table = change(awkward_table(seed), seed)
     assert not Reader(table).read(read_fairness(table), None).exposed()
+
+
+@pytest.mark.parametrize("change", [lambda table, _: table, with_weights, with_some_outcomes])
+@pytest.mark.parametrize("seed", SEEDS)
+def test_none_follows_from_a_validators_figures(change, seed):
+    table = change(awkward_table(seed), seed)
+    weights = {"weights": "w"} if "w" in table else {}
+    audit = opened(table, models=SCORES, id="person", sensitive=["sex", "race"], **weights)
+    fairness, performance = (
+        Found(jobs.analyse(audit.blank("m", name), audit.context("m", name)).findings)
+        for name in ("fairness", "performance")
+    )
+    context = audit.context("m", "performance")
+    cuts = pd.Series(context.model.scores).groupby(context.disclosure.bands(len(table))).min()
+    assert not Reader(table).read(fairness, None).validation(performance).gains(performance, cuts).exposed()
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -423,6 +476,7 @@ def test_totals_are_withheld_where_few_are_flagged(site):
     assert {item["metric"] for item in found.where(withheld=True)} == {
         *("auc", "brier", "accuracy", "precision", "true_positive_rate", "false_positive_rate"),
         *("true_positives", "false_positives", "true_negatives", "false_negatives"),
+        *("gini", "ks", "lift", "calibration_slope"),
     }
     assert found.one("selection_rate")["value"] == 5 / 2000
 

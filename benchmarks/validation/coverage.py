@@ -41,6 +41,40 @@ def covered(name: str, seed: int) -> Iterator[Trial]:
     yield from _ale(findings("ale"), setting.intercept)
 
 
+def validated(name: str, seed: int) -> Iterator[Trial]:
+    """A validator's figures alone, which are quick."""
+    setting = SETTINGS[name]
+    table = draw(setting, np.random.default_rng([seed, setting.rows]))
+    table["score"] = Risk(setting.intercept).chance(table)
+    chances, caught, false = _ranked(setting.intercept)
+    for item in found(opened(table, {}, seed, id="person"), "vendor", "performance"):
+        if item.low is None:
+            continue
+        match item.metric:
+            case "gini":
+                yield _trial("Gini", item, 2 * caught[1:] @ np.diff(false) - 1)
+            case "ks":
+                yield _trial("KS", item, (caught - false).max())
+            case "lift":
+                lift = 10 * np.diff(caught[:: PEOPLE // 10])[item.at - 1]
+                yield _trial("lift, top decile" if item.at == 1 else "lift, other deciles", item, lift)
+            case "calibration_slope" | "calibration_intercept":
+                yield _trial(item.metric.replace("_", " "), item, item.metric == "calibration_slope")
+            case "net_benefit":
+                yield _trial("net benefit", item, (chances - item.at).clip(0).mean() / (1 - item.at))
+            case "positives_below" | "negatives_below":
+                above = (caught if item.metric == "positives_below" else false)[(chances >= item.at).sum()]
+                yield _trial("distribution of scores", item, 1 - above)
+
+
+@cache
+def _ranked(intercept: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The population's chances from the highest down, and its ROC curve from the origin."""
+    chances = -np.sort(-Risk(intercept).chance(_people()))
+    caught, false = (np.append(0, np.cumsum(side)) / side.sum() for side in (chances, 1 - chances))
+    return chances, caught, false
+
+
 def _trial(label: str, item: Finding, true: float) -> Trial:
     return f"covers: {label}", item.low <= true <= item.high
 
@@ -115,4 +149,6 @@ def local_effects(intercept: float, feature: str, edges: np.ndarray) -> tuple[np
     return curve - own.mean(), float(np.abs(own - own.mean()).mean())
 
 
-TRIALS = {name: partial(covered, name) for name in SETTINGS}
+TRIALS = {name: partial(covered, name) for name in SETTINGS} | {
+    f"a validator's figures, {name}": partial(validated, name) for name in SETTINGS
+}

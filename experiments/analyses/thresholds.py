@@ -96,8 +96,7 @@ def run(context: Context[Settings]) -> Result:
 
 
 def _as_the_user_knows(context: Context[Settings], cut: float) -> float:
-    card = context.model.card
-    return float(f"{(card.is_probability - cut) if card.is_reversed else cut:.6g}")
+    return float(f"{context.model.card.as_supplied(cut):.6g}")
 
 
 def _sides(context: Context[Settings], group: Released, has_errors: bool) -> Sides:

@@ -10,7 +10,7 @@ from auditfolio.experiments.models.model import Model
 from auditfolio.experiments.privacy.accounts import Accounts, Release
 from auditfolio.experiments.privacy.cuts import CURVE_POINTS, Cuts
 from auditfolio.experiments.privacy.pooling import pooled_classes
-from auditfolio.experiments.privacy.score_sums import offer_auc, offer_brier, offer_group_auc
+from auditfolio.experiments.privacy.score_sums import offer_auc, offer_group_auc, offer_score_sum
 
 # Bands of scores in which groups are compared, and in which calibration is shown.
 FAIRNESS_BANDS = 5
@@ -145,7 +145,7 @@ class Disclosure:
         has_auc = len(self._by_outcome) == 2
         if has_auc and (whole := everyone.outcomes):
             everyone.auc = whole if offer_auc(accounts, whole, scores, self._y) else None
-            self.has_brier = model.card.is_probability and offer_brier(accounts, whole, scores, self._y)
+            self.has_brier = model.card.is_probability and offer_score_sum(accounts, whole, scores, self._y)
         for group in groups:
             release_confusion(group)
         self._offer_cuts(FAIRNESS_BANDS)

@@ -1,4 +1,4 @@
-"""The AUC and the Brier score, which are sums of outcomes weighted by the scores."""
+"""The AUC, the Brier score and the calibration slope, which are sums of outcomes weighted by the scores."""
 
 import numpy as np
 from scipy.stats import rankdata
@@ -31,8 +31,8 @@ def offer_group_auc(accounts: Accounts, release: Release, scores: np.ndarray, y:
     return True
 
 
-def offer_brier(accounts: Accounts, release: Release, scores: np.ndarray, y: np.ndarray) -> bool:
-    """Whether the Brier score may be published. It sums the positives' scores."""
+def offer_score_sum(accounts: Accounts, release: Release, scores: np.ndarray, y: np.ndarray) -> bool:
+    """Whether the sum of the positives' scores may be published, as it is in the Brier score."""
     return not _are_few(scores[release.rows]) or _offer(accounts, release, scores[release.rows], y)
 
 

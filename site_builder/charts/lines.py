@@ -1,6 +1,7 @@
 """Findings along an axis, a line for each model or group."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from auditfolio.artifacts import Bar
 from auditfolio.findings import MISSING, Finding
@@ -20,6 +21,21 @@ from auditfolio.site_builder.charts.marks import error_bars, hover_text, scaled
 from auditfolio.site_builder.results import Results, grouped, position
 from auditfolio.site_builder.tables import Entry, Table, entry, side_by_side
 from auditfolio.site_builder.text.numbers import PERCENT, Style
+
+
+class Line(NamedTuple):
+    trace: Json
+    name: str
+    findings: Sequence[Finding]
+
+
+class Guide(NamedTuple):
+    """A grey line to hold the others against, in the findings' own units."""
+
+    name: str
+    xs: list[float]
+    ys: list[float]
+    dash: str = "dash"
 
 
 def dependence(
@@ -170,6 +186,22 @@ def by_prediction(
     x_title = f"prediction, in {words.change_unit}"
     drawing = figure(traces, 340, xaxis=axis(x_title), yaxis=axis(y_title))
     return Chart(title, drawing, Table(["Model", x_title, y_title], rows))
+
+
+def against_guides(
+    lines: list[Line], guides: list[Guide], style: Style, x_title: str, y_title: str, **x_axis: object
+) -> Json:
+    """Findings against the number in `at`, with their intervals."""
+    traces = []
+    for name, xs, ys, dash in guides:
+        guide = _guide(xs, [style.scale * y for y in ys])
+        traces.append(guide | {"name": name, "showlegend": True, "line": guide["line"] | {"dash": dash}})
+    for trace, name, findings in lines:
+        whiskers = error_bars(findings, style, translucent(trace["marker"]["color"], 0.45))
+        line = _line(trace, list(map(position, findings)), findings, style, [name] * len(findings))
+        traces.append(line | {"error_y": whiskers, "marker": trace["marker"] | {"size": 6}})
+    y_axis = axis(y_title, ticksuffix=style.suffix, rangemode="tozero")
+    return figure(traces, 380, xaxis=axis(x_title, **x_axis), yaxis=y_axis)
 
 
 def _line(

@@ -13,6 +13,11 @@ def test_intervals_cover():
     assert len(met) == 8 and met.min() >= 0.8
 
 
+def test_a_validators_intervals_cover():
+    met = validated("coverage", ["a validator's figures, 500 rows"], 20)
+    assert len(met) == 8 and met.min() >= 0.8
+
+
 @pytest.mark.parametrize(("own", "lent", "joint"), [(1, 0, 0), (1, -0.5, 1), (0, 0, 1)])
 def test_an_interval_over_pairs_is_as_wide_as_its_estimate_varies(own, lent, joint):
     rng, people, estimates = np.random.default_rng(0), np.arange(200), []

@@ -5,6 +5,7 @@ from auditfolio.specs.spec import EVERY_TASK, NOT_APPLICABLE, TOO_FEW, Analysis,
 
 # The share of real amounts that a prediction interval is built to hold, and the least that is tolerated.
 LEVEL, LEAST_COVERAGE = 0.9, 0.85
+DECILES = 10
 
 
 class Majority(Detail):
@@ -15,6 +16,14 @@ class Majority(Detail):
 class Constant(Detail):
     # The same measure of one prediction for all: the mean, or each outcome's share.
     constant: float
+
+
+class Defaults(Detail):
+    # The net benefit of acting on everyone. That of acting on nobody is 0.
+    treat_all: float
+    # Whether the model's is surely above both, or surely below either.
+    beats_both: bool
+    trails_one: bool
 
 
 class Rivals(Detail):
@@ -57,6 +66,13 @@ AUC_LEAD = Metric[Rivals](
     (TOO_GOOD,),
     Rivals | Detail,
 )
+NET_BENEFIT = Metric[Defaults](
+    "net_benefit",
+    Unit.NUMBER,
+    "true positives less false ones times the odds of the threshold `at`, for each row",
+    detail=Defaults,
+    at_moves=True,
+)
 
 SPEC = Analysis(
     "performance",
@@ -71,9 +87,19 @@ SPEC = Analysis(
         ),
         Metric("auc", Unit.NUMBER, "area under the ROC curve", (BACKWARDS, LIKE_GUESSING)),
         AUC_LEAD,
+        Metric("gini", Unit.NUMBER, "twice the AUC, less 1"),
+        Metric("ks", Unit.NUMBER, "the widest gap between the two outcomes' distributions of scores"),
+        Metric("lift", Unit.RATIO, "the real rate `at` a decile, over that of all; 1 is the likeliest tenth"),
+        Metric("positives_below", Unit.SHARE, "positive rows that score below `at`", at_moves=True),
+        Metric("negatives_below", Unit.SHARE, "negative rows that score below `at`", at_moves=True),
+        NET_BENEFIT,
         ACCURACY,
         BRIER,
         Metric("calibration", Unit.SHARE, "the real rate, `at` a mean chance", at_moves=True),
+        Metric(
+            "calibration_slope", Unit.NUMBER, "of the outcome on the log-odds; 1 is right", (NOT_APPLICABLE,)
+        ),
+        Metric("calibration_intercept", Unit.NUMBER, "in log-odds, with the slope fixed at 1; 0 is right"),
         Metric("threshold", Unit.OUTPUT, "the score from which a decision is positive"),
         Metric("selection_rate", Unit.SHARE, "rows flagged"),
         Metric("precision", Unit.SHARE, "flagged rows that are positive"),

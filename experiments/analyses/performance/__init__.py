@@ -1,6 +1,14 @@
 """How good a model's scores and decisions are. With no outcome, only how often it makes each decision."""
 
-from auditfolio.experiments.analyses.performance import amounts, classes, conformal, decisions, scores
+from auditfolio.experiments.analyses.performance import (
+    amounts,
+    classes,
+    conformal,
+    decisions,
+    ranking,
+    recalibration,
+    scores,
+)
 from auditfolio.experiments.analyses.performance.cross_validation import too_good
 from auditfolio.experiments.context import Context, Result
 from auditfolio.specs.settings import Settings
@@ -32,5 +40,7 @@ def run(context: Context[Settings]) -> Result:
         *confusion,
         *scores.brier(context),
         *scores.calibration(context),
+        *recalibration.figures(context),
+        *ranking.figures(context),
     ]
     return Result(findings, scores.curves(context))

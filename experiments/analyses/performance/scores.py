@@ -18,6 +18,7 @@ GUESSING = 0.5
 
 
 def auc(context: Context[Settings]) -> Iterator[Finding]:
+    """The AUC, and the Gini coefficient, which is the same on another scale."""
     if not context.model.card.has_scores:
         return
     test, rows = context.dataset.test, context.disclosure.judged
@@ -28,8 +29,10 @@ def auc(context: Context[Settings]) -> Iterator[Finding]:
         # A fault of the whole classifier is not raised again for each class.
         is_told = is_backwards and context.whole and classes.accuracy(context.whole).verdict == "suspect"
         verdict = "suspect" if is_backwards and not is_told else "inconclusive"
-    finding, release = estimate.finding("auc", verdict=verdict), context.disclosure.everyone.auc
-    yield finding.updated(**set_aside(release)) if release else withheld(finding)
+    gini = intervals.Estimate(2 * estimate.value - 1, 2 * estimate.low - 1, 2 * estimate.high - 1, estimate.n)
+    release = context.disclosure.everyone.auc
+    for finding in (estimate.finding("auc", verdict=verdict), gini.finding("gini")):
+        yield finding.updated(**set_aside(release)) if release else withheld(finding)
 
 
 def brier(context: Context[Settings]) -> Iterator[Finding]:

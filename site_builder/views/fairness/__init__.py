@@ -3,7 +3,7 @@
 from auditfolio.site_builder.scorecard import Question
 from auditfolio.site_builder.views.fairness.chart import rates_chart
 from auditfolio.site_builder.views.fairness.concerns import LISTED, attributes, concerns, moot, of_model
-from auditfolio.site_builder.views.fairness.counts import audit_table, selection, unknowns
+from auditfolio.site_builder.views.fairness.counts import audit_table, misses, selection, unknowns
 from auditfolio.site_builder.views.fairness.sentences import describe, tolerances
 from auditfolio.site_builder.views.fairness.sketch import sketch
 from auditfolio.site_builder.views.fairness.statements import state
@@ -28,6 +28,7 @@ __all__ = [
     "describe",
     "headlines",
     "left_off",
+    "misses",
     "moot",
     "of_model",
     "overview",

@@ -5,7 +5,7 @@ from dataclasses import replace
 from auditfolio.findings import UNKNOWN, Finding
 from auditfolio.site_builder.badges import badge
 from auditfolio.site_builder.results import ANY, Results
-from auditfolio.site_builder.tables import NOT_TESTED, Entry, Table, entry
+from auditfolio.site_builder.tables import NOT_TESTED, Entry, Table, entry, side_by_side
 from auditfolio.site_builder.text.numbers import COUNT, PERCENT, RATIO, WITHHELD, listed
 from auditfolio.site_builder.views.fairness.concerns import attributes, rows_of, totals
 from auditfolio.site_builder.views.fairness.sentences import side_of_median, style_of
@@ -86,6 +86,17 @@ def _favoured(results: Results, total: Finding, metric: str) -> list[Entry]:
     if results.words.domain.outcome.positive_is == "bad":
         share, hits = 1 - share, rate.n - hits
     return [Entry(COUNT.number(hits)), Entry(PERCENT.number(share, RATE_PLACES)), last]
+
+
+def misses(results: Results) -> Table:
+    """The false negative rates of single attributes' groups."""
+    words = results.words
+
+    def label(rate: Finding) -> str:
+        return f"{words.label(rate.feature)}: {words.group(rate.feature, rate.group)}"
+
+    rates = [rate for rate in results.find("false_negative_rate") if rate.feature in words.columns]
+    return side_by_side(results, rates, label, PERCENT, "False negative rate")
 
 
 def selection(results: Results, feature: str, model: str) -> Table:

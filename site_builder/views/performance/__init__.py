@@ -11,7 +11,14 @@ from auditfolio.site_builder.results import Results
 from auditfolio.site_builder.sketches import Sketch, against, among, by_model, peers
 from auditfolio.site_builder.text.numbers import DECIMAL, PERCENT, WHY_WITHHELD
 from auditfolio.site_builder.text.words import Words
-from auditfolio.site_builder.views.performance import alarms, amounts, classes, coverage, yes_or_no
+from auditfolio.site_builder.views.performance import (
+    alarms,
+    amounts,
+    classes,
+    coverage,
+    validation,
+    yes_or_no,
+)
 from auditfolio.specs.analyses.performance import Majority, Rivals
 
 TITLES = {"no_outcome": ("Decision rate", "How often is each decision made?")}
@@ -30,6 +37,8 @@ def describe(finding: Finding, words: Words) -> str:
         return alarms.describe(finding, words)
     if finding.metric in coverage.METRICS:
         return coverage.describe(finding, words)
+    if finding.metric in validation.METRICS:
+        return validation.describe(finding, words)
     if finding.withheld:
         name = NAMES.get(finding.metric, finding.metric.replace("_", " "))
         count = "number of " * (finding.metric in yes_or_no.CELLS)
