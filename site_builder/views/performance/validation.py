@@ -26,6 +26,8 @@ FAULTS = {
     "calibration_slope": (1, "too extreme", "too timid"),
     "calibration_intercept": (0, "too high", "too low"),
 }
+# The place of red, and then grey: the first colours would read as models.
+OUTCOME_COLOURS = 5
 PER_HUNDRED = Style(100, fewest=1)
 
 
@@ -78,7 +80,7 @@ def lift(results: Results) -> Chart | None:
         _by_model(results, lifts),
         [Guide("guessing", [1, 10], [1, 1])],
         RATIO,
-        f"decile (1 is the likeliest {words.positive})",
+        "decile (1 is the likeliest)",
         "lift",
         dtick=1,
     )
@@ -91,7 +93,7 @@ def distribution(results: Results, card: ModelCard) -> Chart | None:
         return None
     lines = [
         Line(series(place, name := _outcome(metric, words)), name, results.find(metric, model=card.name))
-        for place, metric in enumerate(SIDES)
+        for place, metric in enumerate(SIDES, OUTCOME_COLOURS)
     ]
     ks = results.one("ks", model=card.name, value=ANY)
     title = f"Score distribution by outcome, for {card.label}"
@@ -111,7 +113,7 @@ def decision_curve(results: Results) -> Chart | None:
     ordered = sorted(points, key=position)
     xs, of_all = list(map(position, ordered)), [point.detail.treat_all for point in ordered]
     guides = [Guide("act on all", xs, of_all, "dot"), Guide("act on none", [0, xs[-1]], [0, 0])]
-    x_title, y_title = f"threshold: the chance of {words.positive} worth acting on", "net benefit per 100"
+    x_title, y_title = "threshold: the chance to act on", "net benefit per 100"
     drawing = against_guides(
         _by_model(results, points), guides, PER_HUNDRED, x_title, y_title, tickformat="~%"
     )
