@@ -1,5 +1,5 @@
 from benchmarks.validation.alternatives import NARROWER
-from tests.support import validated
+from support import validated
 
 
 def test_alternatives_that_are_called_narrower_are_so():

@@ -9,7 +9,7 @@ from fairlearn.metrics import MetricFrame, false_positive_rate, selection_rate
 
 from auditfolio.experiments.engine import jobs
 from benchmarks.validation.alternatives import Lender, people
-from tests.support import Found, artifact, command, opened, published, supplied, write_study
+from support import Found, artifact, command, opened, published, supplied, write_study
 
 BAD = {"column": "y", "positive_is": "bad"}
 

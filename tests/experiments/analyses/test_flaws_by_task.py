@@ -84,7 +84,7 @@ def test_a_copy_of_the_class_is_one_leak():
 
 
 def test_weights_count_as_repeated_rows_in_a_rank_correlation():
-    table = PRICES.assign(w=1 + 4 * (PRICES.amount.between(2000, 4000)), score=0.5 + NOISE)
+    table = PRICES.assign(w=1 + 4 * (PRICES.amount.between(2000, 4000)), score=120 + NOISE)
     found = analyse("shortcuts", table, on_table=True, target=AMOUNT, weights="w", models=SCORES)
     repeated = table.loc[table.index.repeat(table.w)]
     assert found.one("correlation_alone", feature="amount").value == pytest.approx(

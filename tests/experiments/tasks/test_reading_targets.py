@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from auditfolio.errors import UserError
-from tests.support import AMOUNT, CLASSES, NO_OUTCOME, grades, loan_risk, loans, opened, prices
+from support import AMOUNT, CLASSES, NO_OUTCOME, grades, loan_risk, loans, opened, prices
 
 DECIDED = [{"name": "panel", "decisions": "hired"}]
 SCORED = [{"name": "scores", "scores": "score"}]

@@ -6,7 +6,7 @@ from sklearn.metrics import log_loss, r2_score
 
 from auditfolio.experiments.engine import jobs
 from auditfolio.specs.registry import MODELS
-from tests.support import AMOUNT, CLASSES, grades, loan_risk, loans, opened, prices, true_grades, true_price
+from support import AMOUNT, CLASSES, grades, loan_risk, loans, opened, prices, true_grades, true_price
 
 # With at most eight leaves, they need only learn most of what there is.
 COARSE = ("tree", "rules")
