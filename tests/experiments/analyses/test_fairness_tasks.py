@@ -175,7 +175,7 @@ def test_classes_are_tested_together_where_the_study_names_some_and_else_each():
 
 def of_formula(table, target, model_of):
     audit = opened(
-        table.assign(score=1.0, picked=table.y),
+        table.assign(score=120.0, picked=table.y),
         target=target,
         sensitive=["sex"],
         features=["amount", "sex"],
