@@ -36,23 +36,11 @@ class Subject(NamedTuple):
 
 
 SUBJECTS = {
-    "wages": Subject("AER", "CPSSW8", "earnings", "gender", "earnings > 18", "gender == 'female'"),
-    "health": Subject(
-        "AER", "HealthInsurance", "insurance", "married", "insurance == 'no'", "married == 'no'"
-    ),
-    "credit": Subject("modeldata", "credit_data", "Status", "Age", "Status == 'bad'", "Age < 30"),
-    "arrests": Subject(
-        "carData",
-        "MplsStops",
-        "personSearch",
-        "race",
-        "personSearch == 'YES'",
-        "race == 'Black'",
-        ("idNum", "date", "vehicleSearch", "preRace", "MDC", "citationIssued"),
-    ),
-    "schooling": Subject(
-        "AER", "CollegeDistance", "education", "ethnicity", "education > 12", "ethnicity != 'other'"
-    ),
+    "CPSSW8": Subject("AER", "CPSSW8", "earnings", "gender", "earnings > 18", "gender == 'female'"),
+    "CPS1988": Subject("AER", "CPS1988", "wage", "ethnicity", "wage > 600", "ethnicity == 'afam'"),
+    "GSSvocab": Subject("carData", "GSSvocab", "vocab", "age", "vocab > 6", "age < 35", ("ageGroup", "educGroup")),
+    "CollegeDistance": Subject("AER", "CollegeDistance", "education", "ethnicity", "education > 12", "ethnicity != 'other'"),
+    "credit_data": Subject("modeldata", "credit_data", "Status", "Age", "Status == 'bad'", "Age < 30"),
 }
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from auditfolio.findings import Finding
+from auditfolio.findings import Finding, is_named_group
 from auditfolio.site_builder.charts.figure import COLOURS, GREY, Chart, Json, axis, figure, text
 from auditfolio.site_builder.results import Results
 from auditfolio.site_builder.tables import Entry, Table, entry
@@ -79,7 +79,7 @@ def name(alternative: Finding[Alternative], words: Words) -> str:
         "other_model": f"{base} without the sensitive columns",
         "refit": "refitted trees",
         "reweighted": "trees refitted with balancing weights",
-        "corrected": f"{base} corrected by {PERCENT.number(detail.strength, 0)}",
+        "corrected": f"{base}, corrected to close {PERCENT.number(detail.strength, 0)} of the gap",
     }[detail.kind]
 
 
@@ -137,10 +137,24 @@ def gain(frontier: Frontier) -> str:
     )
 
 
+def without_inferring(frontier: Frontier) -> str:
+    """Where the best infers the group, how far one gets without that."""
+    if not frontier.best or frontier.best.detail.kind != "corrected":
+        return ""
+    plain = [item for item in frontier.alternatives if item.verdict == "narrower" and item.detail.kind != "corrected"]
+    if not plain:
+        return "None that does not infer the group was confirmed."
+    found = min(plain, key=lambda item: item.detail.gap)
+    return (
+        f"Without inferring the group, the narrowest is {name(found, frontier.results.words)}: a gap of "
+        f"{POINTS.between([found.detail.gap], 1)}, with {price(frontier.cost(found))}."
+    )
+
+
 def for_whom(frontier: Frontier, most: int = 3) -> str:
     """The groups that surely get more favourable decisions, and those that surely get fewer."""
     words, changes = frontier.results.words, frontier.find("favourable_change")
-    changes.sort(key=lambda item: -abs(item.figure))
+    changes.sort(key=lambda item: (not is_named_group(str(item.group)), -abs(item.figure)))
     sides = (
         [item for item in changes if item.interval[0] > 0],
         [item for item in changes if item.interval[1] < 0],
@@ -153,7 +167,7 @@ def for_whom(frontier: Frontier, most: int = 3) -> str:
         for side in sides
     )
     parts = [f"rises for {gainers}"] * bool(gainers) + [f"falls for {losers}"] * bool(losers)
-    return f"The share {words.favourable} {' and '.join(parts)}." * bool(parts)
+    return f"The share predicted {words.favourable} {' and '.join(parts)}." * bool(parts)
 
 
 def answer(results: Results) -> str:
@@ -171,8 +185,9 @@ def remedy(problem: Finding, results: Results) -> tuple[str, Finding] | None:
     found = [each for each in frontiers(results) if each.gap.feature in parts]
     for each in sorted(found, key=lambda each: each.gap.model != problem.model):
         if each.best and each.gap.detail.has_gap and problem.metric != "causal_discrimination":
-            sizes = f"{POINTS.number(each.gap.value, 0)} to {POINTS.between([each.best.detail.gap], 0)}"
-            return f"An alternative narrows the gap from {sizes}", each.gap
+            how = f" that {INFERS}" * (each.best.detail.kind == "corrected")
+            left = POINTS.between([each.best.detail.gap], 1)
+            return f"An alternative{how} narrows the widest gap to {left}", each.gap
         if problem.metric == "causal_discrimination" and each.find(GAP_CHANGE.name, kind="blind"):
             return "What it costs to do without the column", each.gap
     return ("No alternative was confirmed", found[0].gap) if found else None
@@ -224,7 +239,7 @@ def chart(frontier: Frontier) -> Chart:
     drawing = figure(
         traces,
         380,
-        xaxis=axis("widest gap, in points (less is fairer)", rangemode="tozero"),
+        xaxis=axis("widest gap, in points", rangemode="tozero"),
         yaxis=axis("change in accuracy, in points", zeroline=True, zerolinecolor=GREY),
     )
     return Chart(gain(frontier), drawing, table(frontier))

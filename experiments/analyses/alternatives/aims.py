@@ -65,6 +65,7 @@ def _aim(grouping: Grouping, failed: list[Finding], wanted: Rate | None) -> Aim:
     else:
         reads_it = any(item.metric == CAUSAL_DISCRIMINATION.name for item in failed)
         codes = list(grouping.named) if reads_it else []
-    # Groups of unknown membership come last, so that they displace no named one.
-    codes.sort(key=lambda code: (code not in grouping.named, -sizes[code]))
+    # People of unknown membership are compared only where no two named groups differ.
+    real = [code for code in codes if code in grouping.named]
+    codes = sorted(real if len(real) > 1 else codes, key=lambda code: -sizes[code])
     return Aim(grouping, rate, tuple(codes[:MAX_GROUPS]), has_gap=bool(in_rates) or not codes)
