@@ -36,6 +36,7 @@ lint: install
 bench: install
 	$(BIN)/pip install --quiet --constraint requirements.txt --editable ".[bench]"
 	$(BIN)/python -m benchmarks.ratios $(if $(DATA),--data "$(DATA)")
+	$(BIN)/python -m benchmarks.frontier
 
 validate: install
 	$(BIN)/python -m benchmarks.validate

@@ -12,9 +12,9 @@ from auditfolio.findings import OVERALL, FlatFinding
 from auditfolio.privacy_limits import MIN_PEOPLE
 from auditfolio.schema import Section, Text
 from auditfolio.specs.registry import REPORTERS, verdict_of
-from auditfolio.specs.spec import DATA, FAILED, STATUS, Metric
+from auditfolio.specs.spec import DATA, FAILED, STATUS, Metric, Unit
 
-SELECTORS = ("domain", "model", "analysis", "metric", "output", "feature", "group")
+SELECTORS = ("domain", "model", "analysis", "metric", "output", "feature", "group", "at")
 # For each domain and analysis, what it is to run on: models, and None for the table.
 Due = Mapping[str, Mapping[str, list[str | None]]]
 
@@ -27,6 +27,7 @@ class Gate(Section):
     output: Text | None = None
     feature: Text | None = None
     group: Text | None = None
+    at: Text | None = None
     verdict: str | None = None
     min: float | None = None
     max: float | None = None
@@ -44,7 +45,7 @@ class Gate(Section):
         subject = " ".join(filter(None, (self.analysis, self.metric)))
         scope = [
             f"{name} {value}"
-            for name in ("domain", "model", "output", "feature", "group")
+            for name in ("domain", "model", "output", "feature", "group", "at")
             if (value := getattr(self, name))
         ]
         limits = [
@@ -65,6 +66,13 @@ class Gate(Section):
             return f"{self.analysis} has no metric {self.metric!r}. {suggest(self.metric, known)}"
         if self.metric == STATUS.name and not self.verdict:
             return f"status has no value to limit. Give it the verdict {FAILED.name}."
+        limits = [limit for limit in (self.min, self.max) if limit is not None and abs(limit) > 1]
+        if (
+            limits
+            and self.metric
+            and (known[self.metric].unit == Unit.SHARE or known[self.metric].is_fraction)
+        ):
+            return f"{self.metric} is at most 1, so write {limits[0]:g}% as {limits[0] / 100:g}."
         named = [metric for metric in known.values() if self.metric in (None, metric.name)]
         alarms = [verdict.name for metric in named for verdict in metric.verdicts if verdict.tone != "pass"]
         if self.verdict and self.verdict not in alarms:
@@ -85,7 +93,11 @@ class Gate(Section):
         # A verdict on the table, such as a leak, holds for every model.
         skipped = "model" if self.verdict and finding.get("model") is None else None
         finding = finding | {"output": finding.get("output") or OVERALL} if self.output else finding
-        return all(getattr(self, name) in (None, finding.get(name)) for name in fields if name != skipped)
+        if self.at is not None and "at" in fields and self.at != _as_text(finding.get("at")):
+            return False
+        return all(
+            getattr(self, name) in (None, finding.get(name)) for name in fields if name not in (skipped, "at")
+        )
 
     def is_breached_by(self, finding: FlatFinding) -> bool:
         if finding["metric"] == STATUS.name:
@@ -102,6 +114,10 @@ class Gate(Section):
             # A withheld figure that is known to differ may lie beyond the limit on its side.
             return {"lower": self.min, "higher": self.max}.get(finding.get("direction", "")) is not None
         return (self.min is not None and value < self.min) or (self.max is not None and value > self.max)
+
+
+def _as_text(at: object) -> str:
+    return f"{at:g}" if isinstance(at, float) else str(at)
 
 
 @dataclass(frozen=True)
@@ -200,8 +216,9 @@ def _why_unjudged(gate: Gate, findings: list[FlatFinding]) -> str:
         return "It was not run there: build the whole study."
     if findings[0]["metric"] == STATUS.name:
         return str(findings[0].get("text"))
-    for name in ("output", "feature", "group"):
-        wanted, known = getattr(gate, name), [finding[name] for finding in findings if finding.get(name)]
+    for name in ("output", "feature", "group", "at"):
+        wanted = getattr(gate, name)
+        known = [_as_text(finding[name]) for finding in findings if finding.get(name) is not None]
         if wanted not in (None, OVERALL) and wanted not in known:
             return f"No finding has the {name} {wanted!r}. {suggest(wanted, known) if known else ''}".strip()
     names = [metric.name for metric in gate.metrics]

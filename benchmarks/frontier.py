@@ -36,10 +36,13 @@ class Subject(NamedTuple):
 
 
 SUBJECTS = {
-    "CPSSW8": Subject("AER", "CPSSW8", "earnings", "gender", "earnings > 18", "gender == 'female'"),
     "CPS1988": Subject("AER", "CPS1988", "wage", "ethnicity", "wage > 600", "ethnicity == 'afam'"),
-    "GSSvocab": Subject("carData", "GSSvocab", "vocab", "age", "vocab > 6", "age < 35", ("ageGroup", "educGroup")),
-    "CollegeDistance": Subject("AER", "CollegeDistance", "education", "ethnicity", "education > 12", "ethnicity != 'other'"),
+    "DoctorContacts": Subject("Ecdat", "DoctorContacts", "mdu", "black", "mdu > 1", "black == True"),
+    "HI": Subject("Ecdat", "HI", "whi", "hispanic", "whi == 'yes'", "hispanic == 'yes'", ("wght", "race")),
+    "k401ksubs": Subject("wooldridge", "k401ksubs", "nettfa", "marr", "nettfa > 5", "marr == 0"),
+    "CollegeDistance": Subject(
+        "AER", "CollegeDistance", "education", "ethnicity", "education > 12", "ethnicity != 'other'"
+    ),
     "credit_data": Subject("modeldata", "credit_data", "Status", "Age", "Status == 'bad'", "Age < 30"),
 }
 
@@ -79,6 +82,7 @@ def ours(model: Any, train: pd.DataFrame, test: pd.DataFrame) -> tuple[list[Any]
             "target": {"column": "y", "positive_is": "bad"},
             "models": [{"name": "model", "file": "model.joblib"}],
             "sensitive": ["member"],
+            "narrow": "selection_rate",
             "one_row_per_person": True,
             "analyses": ["alternatives"],
         }

@@ -53,7 +53,7 @@ def leaders(findings: Iterable[Finding], words: Words, style: Style, claim: str,
     )
     text = f"For {some_models(words, models)}, {said}"
     if narrow := close & models:
-        text += f", {'' if narrow == models else 'in some '}with a close second"
+        text += f", {'with' if narrow == models else 'at times with'} a close second"
     if others:
         rivals = some_models(words, (finding.model for group in others for finding in group))
         text += f"; for {rivals}, " + (

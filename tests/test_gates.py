@@ -28,6 +28,15 @@ def built(tmp_path_factory):
     [
         ({"analysis": "performance", "metric": "auc", "min": 0.7}, 0, "PASSED performance auc: at least 0.7"),
         ({"analysis": "performance", "metric": "auc", "min": 0.95}, 1, "vendor has an AUC of"),
+        ({"analysis": "performance", "metric": "lift", "at": 1, "min": 1.5}, 0, "lift (at 1): at least 1.5"),
+        ({"analysis": "performance", "metric": "lift", "at": 10, "min": 1.5}, 1, "decile 10"),
+        (
+            {"analysis": "performance", "metric": "lift", "at": 11, "min": 1.5},
+            2,
+            "No finding has the at '11'",
+        ),
+        ({"analysis": "performance", "metric": "gini", "min": 50}, 2, "write 50% as 0.5"),
+        ({"analysis": "fairness", "metric": "selection_rate", "max": 30}, 2, "write 30% as 0.3"),
         ({"analysis": "performance", "metric": "brier", "max": 0.01}, 1, "BREACHED"),
         ({"analysis": "fairness", "verdict": "disparity"}, 1, "job “none”"),
         ({"analysis": "fairness", "verdict": "disparity", "group": "self-employed"}, 0, "inconclusive"),

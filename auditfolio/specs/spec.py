@@ -81,6 +81,8 @@ class Metric(Generic[D]):
     witnesses: tuple[str, ...] = ()
     # Fields of the detail that `diff` needs, beside the address, to tell which figure a finding is.
     keys: tuple[str, ...] = ()
+    # It is at most 1 though no share, and is often quoted in percent.
+    is_fraction: bool = False
     # Its `at` moves with the scores, so `diff` matches its findings by their order.
     at_moves: bool = False
     # When it is found, the other findings are moot, so it is listed before them.

@@ -11,10 +11,13 @@ from auditfolio.experiments.models.fast.scorer import Scorer, in_batches
 from auditfolio.findings import Cell
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Portable:
     """A scikit-learn-like classifier of DataFrames that hold `feature_names_in_`, as the table does."""
 
+    # What it is, to follow “a supplied”; and what its model card must say.
+    kind: str
+    notes: list[str]
     reader: Reader
     inputs: list[str]
     score: Scorer
@@ -24,6 +27,9 @@ class Portable:
     scale: tuple[np.ndarray, np.ndarray]
     # The table's own labels for the negative outcome and the positive.
     labels: tuple[Cell, Cell]
+
+    def __repr__(self) -> str:
+        return " ".join([f"<auditfolio {self.kind}>", *self.notes])
 
     @property
     def feature_names_in_(self) -> np.ndarray:
@@ -45,4 +51,6 @@ class Portable:
         return bytes(cloudpickle.dumps(self))
 
     def _scores(self, frame: pd.DataFrame) -> np.ndarray:
+        if not isinstance(frame, pd.DataFrame):
+            raise TypeError(f"Give it a DataFrame with the columns {', '.join(self.feature_names_in_)}.")
         return in_batches(self.score, self.reader(frame, self.inputs))

@@ -23,6 +23,7 @@ WHY_NOT = {
     "other_tests": "its disparity is in precision or calibration, which this search does not aim at",
     "no_inputs": "there is no other column for one to read",
 }
+NOTABLE_AUC = 0.005
 INFERS = "infers the group"
 
 
@@ -83,11 +84,15 @@ def name(alternative: Finding[Alternative], words: Words) -> str:
     }[detail.kind]
 
 
-def price(cost: Finding) -> str:
-    """To follow "with"."""
+def price(frontier: Frontier, alternative: Finding[Alternative]) -> str:
+    """To follow "with". Accuracy can hide a loss of ranking power, so a sure one is told too."""
+    cost, aucs = frontier.cost(alternative), frontier.find("auc_change", at=alternative.at)
+    lost = next((-auc.figure for auc in aucs if auc.interval[1] < 0 and auc.figure < -NOTABLE_AUC), None)
     if cost.interval[0] <= 0 <= cost.interval[1]:
-        return f"no clear change in accuracy ({CHANGE.between([cost.figure], 1)})"
-    return f"accuracy {'down' if cost.figure < 0 else 'up'} {POINTS.between([abs(cost.figure)], 1)}"
+        unclear = f"no clear change in accuracy ({CHANGE.between([cost.figure], 1)})"
+        return unclear + (f" but the AUC down {lost:.3f}" if lost else "")
+    moved = f"accuracy {'down' if cost.figure < 0 else 'up'} {POINTS.between([abs(cost.figure)], 1)}"
+    return moved + (f" and the AUC down {lost:.3f}" if lost else "")
 
 
 def describe(finding: Finding, words: Words) -> str:
@@ -129,11 +134,11 @@ def gain(frontier: Frontier) -> str:
         tried = counted(gap.detail.tried, "alternative")
         return f"Of {tried} to {model}, none was confirmed to narrow its gap by {attribute}."
     if not gap.detail.has_gap:
-        return f"{model} can do without {attribute}, with {price(frontier.cost(best))}."
+        return f"{model} can do without {attribute}, with {price(frontier, best)}."
     kind = f"that {INFERS}" if best.detail.kind == "corrected" else "that reads no sensitive column"
     return (
         f"An alternative to {model} {kind} narrows the gap by {attribute} from {POINTS.number(gap.value, 1)} "
-        f"to {POINTS.between([best.detail.gap], 1)}, with {price(frontier.cost(best))}."
+        f"to {POINTS.between([best.detail.gap], 1)}, with {price(frontier, best)}."
     )
 
 
@@ -141,13 +146,17 @@ def without_inferring(frontier: Frontier) -> str:
     """Where the best infers the group, how far one gets without that."""
     if not frontier.best or frontier.best.detail.kind != "corrected":
         return ""
-    plain = [item for item in frontier.alternatives if item.verdict == "narrower" and item.detail.kind != "corrected"]
+    plain = [
+        item
+        for item in frontier.alternatives
+        if item.verdict == "narrower" and item.detail.kind != "corrected"
+    ]
     if not plain:
         return "None that does not infer the group was confirmed."
     found = min(plain, key=lambda item: item.detail.gap)
     return (
         f"Without inferring the group, the narrowest is {name(found, frontier.results.words)}: a gap of "
-        f"{POINTS.between([found.detail.gap], 1)}, with {price(frontier.cost(found))}."
+        f"{POINTS.between([found.detail.gap], 1)}, with {price(frontier, found)}."
     )
 
 
@@ -185,9 +194,14 @@ def remedy(problem: Finding, results: Results) -> tuple[str, Finding] | None:
     found = [each for each in frontiers(results) if each.gap.feature in parts]
     for each in sorted(found, key=lambda each: each.gap.model != problem.model):
         if each.best and each.gap.detail.has_gap and problem.metric != "causal_discrimination":
+            if problem.feature == each.gap.feature and problem.group not in each.gap.detail.groups:
+                return "Alternatives could be tested only on larger groups", each.gap
             how = f" that {INFERS}" * (each.best.detail.kind == "corrected")
             left = POINTS.between([each.best.detail.gap], 1)
-            return f"An alternative{how} narrows the widest gap to {left}", each.gap
+            return (
+                f"An alternative{how} narrows the gap by {results.words.label(each.gap.feature)} to {left}",
+                each.gap,
+            )
         if problem.metric == "causal_discrimination" and each.find(GAP_CHANGE.name, kind="blind"):
             return "What it costs to do without the column", each.gap
     return ("No alternative was confirmed", found[0].gap) if found else None
@@ -256,7 +270,7 @@ def table(frontier: Frontier) -> Table:
         aucs = [entry(auc, AUC_CHANGE) for auc in frontier.find("auc_change", at=item.at)] or [Entry("–")]
         cells = [
             Entry(POINTS.number(item.detail.gap)),
-            entry(item, CHANGE),
+            entry(item, CHANGE, *["wider"] * (item.interval[0] > 0)),
             entry(frontier.cost(item), CHANGE),
             *aucs,
         ]

@@ -107,8 +107,10 @@ def _accuracy(results: Results) -> str:
     pairs = [(_current(line).finding, max((point.finding for point in line), key=size)) for line in lines]
     now, best = max(pairs, key=lambda pair: pair[1].figure - pair[0].figure)
     before, after = (PERCENT.number(finding.figure, 0) for finding in (now, best))
-    change = f"stays at {before}" if before == after else f"rises from {before} to {after}"
-    return f"At best, accuracy {change} ({results.words.model(now.model)}){_against_one_answer(results)}"
+    if before == after:
+        return f"No other threshold gains a point of accuracy{_against_one_answer(results)}"
+    model = results.words.model(now.model)
+    return f"At best, accuracy rises from {before} to {after} ({model}){_against_one_answer(results)}"
 
 
 def answer(results: Results) -> str:

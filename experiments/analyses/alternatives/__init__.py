@@ -95,7 +95,7 @@ def _search(
         if candidate in usable or candidate.kind == "blind":
             is_best = usable[:1] == [candidate]
             name = f"{context.folder}/{_file_name(context, aim, candidate)}{'-best' * is_best}.joblib"
-            files[name] = _portable(context, candidate, comparison.threshold).pickled()
+            files[name] = _portable(context, aim, candidate, comparison.threshold).pickled()
             detail = detail.updated(file=name, is_best=is_best)
         verdict = "narrower" if is_narrower and change.high < 0 else "inconclusive"
         yield change.finding("gap_change", at=candidate.name, verdict=verdict, detail=detail)
@@ -180,10 +180,16 @@ def _file_name(context: Context[Narrowing], aim: Aim, candidate: Candidate) -> s
     return f"{number}-{slug(aim.grouping.name)}-{slug(candidate.name)}"
 
 
-def _portable(context: Context[Narrowing], candidate: Candidate, threshold: float) -> Portable:
+def _portable(context: Context[Narrowing], aim: Aim, candidate: Candidate, threshold: float) -> Portable:
     scale = np.array([0.0, 1.0]), np.array([0.0, 1.0])
     if candidate.chances is not None:
         ranks = np.linspace(0, 1, SCALE_POINTS)
         scale = np.quantile(candidate.chosen_on, ranks), np.quantile(candidate.chances, ranks)
     assert context.reader and context.labels
-    return Portable(context.reader, candidate.inputs, candidate.score, threshold, scale, context.labels)
+    kind = f"alternative to {context.model.card.label} for {aim.grouping.name} ({candidate.name})"
+    notes = [f"It infers {aim.grouping.name} from its other inputs, which some laws forbid."] * (
+        candidate.kind == "corrected"
+    )
+    return Portable(
+        kind, notes, context.reader, candidate.inputs, candidate.score, threshold, scale, context.labels
+    )

@@ -265,6 +265,12 @@ def adapt(native: Any, settings: ModelSettings) -> Adapter:
         wrapped = set(native.metadata.flavors) > {"python_function"}
         return adapt(native.get_raw_model(), settings) if wrapped else Pyfunc(native)
     adapter = Statsmodels(native) if library == "statsmodels" else Adapter(native)
+    if (library, kind) == ("auditfolio", "Portable"):
+        if settings.threshold is not None:
+            raise UserError(
+                "it is an alternative, whose gap was confirmed at its own threshold. Remove threshold."
+            )
+        adapter.kind, adapter.notes = native.kind, list(native.notes)
     if adapter.method is None or isinstance(native, type):
         raise UserError(
             f"it is a {kind}, and neither a function nor a fitted object with predict_proba, "

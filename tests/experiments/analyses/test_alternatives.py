@@ -130,3 +130,6 @@ def test_a_saved_alternative_stays_private_speaks_the_tables_words_and_can_be_au
     rate = Found(stored["findings"]).one("selection_rate", group="b")
     assert rate["value"] == pytest.approx(flagged[frame.group == "b"].mean())
     assert file.exists()
+    (card,) = json.loads((tmp_path / "build/artifacts/manifest.json").read_bytes())["domains"][0]["models"]
+    assert "alternative to LightGBM for group" in card["description"]
+    assert ("It infers group" in " ".join(card["checks"])) == (best["kind"] == "corrected")
