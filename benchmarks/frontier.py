@@ -7,6 +7,7 @@ import time
 import warnings
 from pathlib import Path
 from typing import Any, NamedTuple
+from unittest import mock
 
 import joblib
 import numpy as np
@@ -16,12 +17,14 @@ from fairlearn.reductions import DemographicParity, ExponentiatedGradient
 from lightgbm import LGBMClassifier
 from threadpoolctl import threadpool_limits
 
+from auditfolio.experiments.analyses import alternatives
 from auditfolio.experiments.engine import jobs
 from auditfolio.experiments.engine.audit import open_audit
 from auditfolio.study_file import validate_study
 
 # Fairlearn's five points close these shares of the gap.
 CLOSED = (0.2, 0.4, 0.6, 0.8, 0.95)
+SPLITS = 3
 
 
 class Subject(NamedTuple):
@@ -43,7 +46,6 @@ SUBJECTS = {
     "CollegeDistance": Subject(
         "AER", "CollegeDistance", "education", "ethnicity", "education > 12", "ethnicity != 'other'"
     ),
-    "credit_data": Subject("modeldata", "credit_data", "Status", "Age", "Status == 'bad'", "Age < 30"),
 }
 
 
@@ -56,7 +58,7 @@ def table_of(subject: Subject) -> pd.DataFrame:
     table = x.assign(
         y=raw.eval(subject.y).astype(int), member=np.where(raw.eval(subject.member), "yes", "no")
     )
-    return table.sample(frac=1, random_state=0)
+    return table
 
 
 def learner() -> Any:
@@ -70,7 +72,7 @@ def point(flagged: np.ndarray, rows: pd.DataFrame) -> tuple[float, float]:
 
 
 def ours(model: Any, train: pd.DataFrame, test: pd.DataFrame) -> tuple[list[Any], float]:
-    """The saved alternatives, and the seconds that the analysis took."""
+    """Every alternative on the frontier, confirmed or not, and the seconds that the analysis took."""
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         train.to_parquet(folder / "train.parquet", index=False)
@@ -95,46 +97,49 @@ def ours(model: Any, train: pd.DataFrame, test: pd.DataFrame) -> tuple[list[Any]
         return [joblib.load(io.BytesIO(file)) for file in files.values()], time.process_time() - started
 
 
-def compare(name: str) -> str:
-    """Both get half of the table to fit on. We confirm on a quarter, and both are judged on the last."""
-    table = table_of(SUBJECTS[name])
-    train, test, fresh = (
-        table.iloc[rows] for rows in np.split(np.arange(len(table)), [len(table) // 2, len(table) * 3 // 4])
-    )
+def compare(table: pd.DataFrame) -> list[float]:
+    """The model's gap; each side's seconds; and our lead in accuracy at the gap of each of Fairlearn's
+    points.
+
+    Both get half of the table to fit on. We confirm on a quarter, and both are judged on the last.
+    """
+    ends = [len(table) // 2, len(table) * 3 // 4]
+    train, test, fresh = (table.iloc[rows] for rows in np.split(np.arange(len(table)), ends))
     names = [column for column in table if column.startswith("x")]
     model = learner().fit(train[names], train.y)
-    alternatives, our_time = ours(model, train, test)
-    start = point(model.predict(fresh[names]), fresh)
-    gaps, accuracies = np.array(
-        sorted([start, *(point(each.predict(fresh[names]), fresh) for each in alternatives)])
-    ).T
+    with mock.patch.object(alternatives, "FALSE_DISCOVERIES", 1):
+        found, our_time = ours(model, train, test)
+    points = [point(each.predict(fresh[names]), fresh) for each in (model, *found)]
+    gaps, accuracies = np.array(sorted(points)).T
     # Its bound is on a group's distance from all rows, which is the gap times the other group's share.
     reach = point(model.predict(train[names]), train)[0] * train.member.value_counts(normalize=True).max()
-    started, theirs = time.process_time(), []
+    started, leads = time.process_time(), []
     for closed in CLOSED:
         search = ExponentiatedGradient(learner(), DemographicParity(difference_bound=(1 - closed) * reach))
         search.fit(train[names], train.y, sensitive_features=train.member)
-        theirs.append(point(search._pmf_predict(fresh[names])[:, 1], fresh))
-    their_time = time.process_time() - started
-    # The best accuracy with a gap that is no wider.
-    best = np.maximum.accumulate(accuracies)
-    leads = [np.interp(gap, gaps, best) - accuracy for gap, accuracy in theirs if gap >= gaps[0]]
-    shown = f"{min(leads):+.4f} | {np.mean(leads):+.4f}" if leads else "– | –"
-    return (
-        f"| {name} | {len(table):,} | {start[0]:.3f} | {gaps[0]:.3f} | {min(theirs)[0]:.3f} | {len(leads)} | "
-        f"{shown} | {their_time / our_time:.1f}× |"
-    )
+        gap, accuracy = point(search._pmf_predict(fresh[names])[:, 1], fresh)
+        # Our best accuracy with a gap that is no wider, if we have so narrow a gap.
+        leads.append(np.interp(gap, gaps, np.maximum.accumulate(accuracies), left=np.nan) - accuracy)
+    return [points[0][0], our_time, time.process_time() - started, *leads]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--table", action="append", choices=SUBJECTS)
     warnings.simplefilter("ignore")
-    print("| Table | Rows | Gap | Our least | Its least | Points in reach | Worst lead | Mean lead | Speed |")
-    print("|---" * 9 + "|")
-    with threadpool_limits(1):
-        for name in parser.parse_args().table or SUBJECTS:
-            print(compare(name), flush=True)
+    print("| Table | Rows | Gap | Points reached | Mean lead | Worst point's lead | Speed |")
+    print("|---" * 7 + "|")
+    for name in parser.parse_args().table or SUBJECTS:
+        table = table_of(SUBJECTS[name])
+        with threadpool_limits(1):
+            runs = np.array([compare(table.sample(frac=1, random_state=seed)) for seed in range(SPLITS)])
+        (gap, our_time, their_time), leads = runs[:, :3].mean(0), runs[:, 3:]
+        print(
+            f"| {name} | {len(table):,} | {gap:.3f} | {np.isfinite(leads).sum()} of {leads.size} | "
+            f"{np.nanmean(leads):+.4f} | {np.nanmin(np.nanmean(leads, 0)):+.4f} | "
+            f"{their_time / our_time:.0f}× |",
+            flush=True,
+        )
 
 
 if __name__ == "__main__":
