@@ -55,10 +55,7 @@ def table_of(subject: Subject) -> pd.DataFrame:
         raw.drop(columns=["rownames", subject.outcome, subject.group, *subject.unused]), dtype=float
     )
     x = x.fillna(x.median()).astype(float).set_axis([f"x{number}" for number in range(x.shape[1])], axis=1)
-    table = x.assign(
-        y=raw.eval(subject.y).astype(int), member=np.where(raw.eval(subject.member), "yes", "no")
-    )
-    return table
+    return x.assign(y=raw.eval(subject.y).astype(int), member=np.where(raw.eval(subject.member), "yes", "no"))
 
 
 def learner() -> Any:
