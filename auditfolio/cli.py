@@ -134,7 +134,7 @@ def _explain(options: argparse.Namespace) -> bool:
     study = load_study(options.study)
     from auditfolio.explain import explain
 
-    names = ("to", "out", "data", "domain", "model", "rows", "against", "plans")
+    names = ("to", "out", "data", "domain", "model", "rows", "against", "plans", "allow")
     print(explain(study, **{name: getattr(options, name) for name in names}))
     return False
 
@@ -254,6 +254,9 @@ def _parser() -> argparse.ArgumentParser:
         help="whom the refused are compared with; default: accepted",
     )
     explain.add_argument("--plans", action="store_true", help="add each person's cheapest plan")
+    explain.add_argument(
+        "--allow", action="append", default=[], metavar="COLUMN", help="go on if it is unlike the audited one"
+    )
     compare = command(_diff, "compare two findings.json files", report)
     compare.add_argument("old", type=Path)
     compare.add_argument("new", type=Path)

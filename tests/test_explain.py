@@ -110,7 +110,10 @@ def test_supplied_trees_get_exact_reasons_for_held_out_and_new_rows(tmp_path, ki
     # The build mends a spelling that the model has never seen.
     respelt = new.assign(sex=new.sex.str.lower() + " ", other=1).iloc[:, ::-1]
     background = frame(table)[model.predict(frame(table)) == 0]
-    for rows, found in ((table, explained(tmp_path)), (new, explained(tmp_path, rows=respelt))):
+    for rows, found in (
+        (table, explained(tmp_path)),
+        (new, explained(tmp_path, "--allow", "job", rows=respelt)),
+    ):
         refused = np.flatnonzero(model.predict(frame(rows)) == 1)
         assert found.row.tolist() == (refused + 1).tolist()
         assert found.score.tolist() == model.predict_proba(frame(rows))[refused, 1].tolist()
@@ -194,7 +197,7 @@ def test_another_format_gives_the_model_the_audited_types(tmp_path):
         zip=np.resize(["02139", "00501", "10001"], 40), since=table.since + pd.Timedelta(days=400)
     )
     written = new.assign(amount=new.amount.map("${:,}".format), owns=new.owns * 1).drop(columns="y")
-    found = explained(tmp_path, rows=written)
+    found = explained(tmp_path, "--allow", "zip", rows=written)
     assert found.score.tolist() == pytest.approx(risk(new)[risk(new) >= 0.5].tolist(), abs=1e-12)
 
 
@@ -293,8 +296,8 @@ def test_plans_are_the_cheapest_that_win(tmp_path):
     actions = {"amount": {"direction": "down", "step": 500, "at_most": 1000}}
     write_study(tmp_path, table, models=[supplied(loan_risk)], actions=actions, plausible_plans=False)
     new = table[:80].assign(job=table.job.mask(table.index < 20, "pirate"))
-    found = explained(tmp_path, "--plans", rows=new)
-    assert set(found.plan_status) == {"cheapest", "none exists", "not sought"}
+    found = explained(tmp_path, "--plans", "--allow", "job", rows=new)
+    assert set(found.plan_status) == {"cheapest", "none within the limits", "not sought"}
     for line in found[found.row > 20].itertuples():
         row = new.iloc[[line.row - 1]]
         amounts = [row.amount.item() - less for less in (500, 1000)]
@@ -302,7 +305,104 @@ def test_plans_are_the_cheapest_that_win(tmp_path):
         if wins and wins[0] >= table.amount.nsmallest(10).max():
             assert line.plan == f"amount to {wins[0]}"
         else:
-            assert line.plan_status == "none exists"
+            assert line.plan_status == "none within the limits"
+
+
+@pytest.mark.parametrize("kind", ["pipeline", "function"])
+@pytest.mark.parametrize("spelling", [("Y", "N"), (" YES", "No"), (True, False), (1, 0)])
+def test_another_spelling_reaches_the_model_as_the_audited_one(tmp_path, capsys, kind, spelling):
+    table = loans(200).assign(job=lambda rows: np.where(rows.job == "none", "yes", "no"))
+    encode = make_column_transformer((OneHotEncoder(handle_unknown="ignore"), ["job"]))
+    pipeline = make_pipeline(encode, LogisticRegression(class_weight="balanced")).fit(table[["job"]], table.y)
+    model = pipeline if kind == "pipeline" else lambda rows: 0.1 + 0.8 * (rows.job != "no")
+    write_study(tmp_path, table, models=[supplied(model)])
+    new = table[:50].assign(job=np.where(table.job[:50] == "yes", *spelling))
+    found = explained(tmp_path, rows=new)
+    assert found.row.tolist() == (np.flatnonzero(table.job[:50] == "yes") + 1).tolist()
+    assert set(found.reason_1 + " " + found.value_1) == {"job yes"}
+    rates = (table.job[:50] == "yes").mean(), (table.job == "yes").mean()
+    assert "({:.1%}, against {:.1%} in the audit)".format(*rates) in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("model", ["supplied", "gam"])
+@pytest.mark.parametrize(
+    ("name", "change", "message"),
+    [
+        ("amount", lambda rows: rows.amount * 100, "'amount' is outside its audited range"),
+        ("income", lambda rows: rows.income / 12, "'income' is outside its audited range"),
+        ("debt", lambda rows: rows.debt * 100, "'debt' is outside its audited range"),
+        ("income", np.nan, "'income' is blank in"),
+        ("job", np.nan, "'job' is blank in"),
+        ("job", lambda rows: rows.job.replace("self-employed", "own"), "'own'. Expected: 'employed', 'self-"),
+    ],
+)
+def test_a_column_unlike_the_audited_one_stops_it(tmp_path, capsys, model, name, change, message):
+    table = loans(300).assign(debt=lambda rows: rows.age * (rows.index % 4 == 0))
+    scorecard = supplied(lambda rows: loan_risk(rows) * (1 - rows.debt / 10_000))
+    write_study(tmp_path, table, models=[scorecard if model == "supplied" else model])
+    new = table[:60].assign(**{name: change})
+    new.to_csv(tmp_path / "odd.csv", index=False)
+    said = refused_with(
+        tmp_path, capsys, "--rows", str(tmp_path / "odd.csv"), "--allow", "amount" if name == "job" else "job"
+    )
+    assert message in said and f'--allow "{name}"' in said and not (tmp_path / "reasons.csv").exists()
+    if model == "gam":
+        for options, rows in ((["--allow", name], new), ([], new[new[name] != table[name][:60]][:1])):
+            explained(tmp_path, *options, rows=rows)
+            assert f"Warning: {name!r}" in capsys.readouterr().err
+
+
+def test_what_was_usual_in_the_audit_stops_nothing(tmp_path):
+    both = loans(340).assign(
+        income=lambda rows: rows.income.where(rows.index % 3 == 0),
+        town=[f"t{number if number % 3 == 0 else 0}" for number in range(340)],
+    )
+    write_study(
+        tmp_path, both[:300], models=[supplied(lambda rows: loan_risk(rows) / (1 + (rows.town != "t0")))]
+    )
+    assert len(explained(tmp_path, rows=both[300:]))
+
+
+def test_each_reason_comes_with_the_persons_value(tmp_path):
+    table = loans(150)
+    table.loc[:2, "job"] = "rare"
+
+    def risk(rows):
+        return loan_risk(
+            rows.assign(income=rows.income.fillna(8), job=np.where(rows.job == "employed", "", "none"))
+        )
+
+    write_study(tmp_path, table, models=[supplied(risk)])
+    new = table[::-1].assign(job=table.job.mask(table.index.isin([3, 4, 5, 6]), "=pirate"))
+    for rows, found in ((table, explained(tmp_path)), (new, explained(tmp_path, rows=new))):
+        for rank in (1, 2, 3, 4):
+            for row, name, value in found[["row", f"reason_{rank}", f"value_{rank}"]].to_numpy():
+                if pd.isna(name):
+                    assert pd.isna(value)
+                elif pd.isna(due := rows[name].iloc[row - 1]):
+                    assert value == "(missing)"
+                else:
+                    assert value == due.replace("=", "'=") if name == "job" else float(value) == due
+        assert {"(missing)", "rare"} <= {*found.value_1, *found.value_2}
+
+
+def test_a_plan_that_only_plausibility_bars_is_told_from_none(tmp_path):
+    table = loans(300).assign(price=lambda rows: rows.amount + rows.age)
+    model = supplied(lambda rows: expit((rows.amount - 2050) / 1000 + rows.price / 1e9))
+    actions = {"amount": {"direction": "down", "step": 100, "at_most": 3000}}
+    write_study(tmp_path, table, models=[model], actions=actions)
+    found = explained(tmp_path, "--plans")
+    amounts = table.amount.to_numpy()[found.row - 1]
+    assert set(found.plan_status[amounts > 5000]) == {"none within the limits"}
+    assert set(found.plan_status[amounts <= 5000]) == {"cheapest", "none plausible"}
+
+
+@pytest.mark.parametrize(("line", "due"), [(0.3, "0.2941"), (0.294099999, "0.294099998")])
+def test_a_plans_number_is_short_and_still_wins(tmp_path, line, due):
+    table = pd.DataFrame({"ratio": [0.1, 0.2, 0.394099998474] * 20, "y": [0, 0, 1] * 20})
+    model = supplied(lambda rows: 0.1 + 0.8 * (rows.ratio > line))
+    write_study(tmp_path, table, models=[model], actions={"ratio": {"direction": "down", "step": 0.1}})
+    assert set(explained(tmp_path, "--plans").plan) == {f"ratio to {due}"}
 
 
 @pytest.mark.parametrize(
@@ -337,6 +437,7 @@ def test_it_never_lands_where_a_build_publishes_or_over_a_file(tmp_path, capsys)
         assert "publishes or replaces" in refused_with(tmp_path, capsys, to=f"{folder}/reasons.csv"), folder
     for name in ("table.csv", "dangling"):
         assert "never overwritten" in refused_with(tmp_path, capsys, to=name)
+    assert "written as CSV" in refused_with(tmp_path, capsys, to="reasons.xlsx")
     assert "no folder" in refused_with(tmp_path, capsys, to="absent/reasons.csv")
     assert not list(tmp_path.rglob("reasons.csv"))
 

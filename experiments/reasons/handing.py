@@ -4,10 +4,8 @@ A Dataset has no code for a value that the audited table lacks. So here a row is
 owner's columns, which is enough to mix it with background rows, and the model gets the very values.
 """
 
-from collections.abc import Hashable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Hashable
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -20,20 +18,11 @@ from auditfolio.experiments.data.owner import parsed
 from auditfolio.experiments.data.rows import ChosenRows, Table
 from auditfolio.experiments.data.spelling import cell_codes, column_for
 from auditfolio.experiments.data.split import TEST, TRAIN
-from auditfolio.experiments.models.supplied.frames import Constant
+from auditfolio.experiments.models.supplied.frames import Cast, Constant, Frames, Lookup, Taken
 from auditfolio.experiments.models.supplied.intake import take_in
 from auditfolio.experiments.models.supplied.reading import Caller
 from auditfolio.experiments.progress import say
 from auditfolio.experiments.reasons.new_rows import NewRows
-
-
-@dataclass(frozen=True)
-class Taken:
-    index: int
-    values: pd.Series
-
-    def __call__(self, x: np.ndarray) -> pd.Series:
-        return self.values.take(x[:, self.index].astype(np.intp))
 
 
 class Handing:
@@ -45,12 +34,12 @@ class Handing:
         self.values: dict[Hashable, pd.Series] = {}
         for own, made in caller.frames.inputs.items():
             self.columns[own] = name = column_for(str(own), new.own) or str(own)
-            self.players[own] = name if isinstance(made, Constant) else made.column.name
+            self.players[own] = made.column.name if isinstance(made, Cast | Lookup) else name
             self.values[own] = self._as_audited(own).reset_index(drop=True)
         self.names = list(dict.fromkeys(self.players.values()))
 
     def _as_audited(self, own: Hashable) -> pd.Series:
-        """The owner's values; but where the table's format gives them another type, in the audited one."""
+        """The owner's values, in the audited type and with each audited level in its audited spelling."""
         name, made, new = self.columns[own], self.caller.frames.inputs[own], self.new
         if isinstance(made, Constant):
             if name in new.own:
@@ -61,6 +50,7 @@ class Handing:
                     "in."
                 )
             return made(np.empty(len(new)))
+        assert isinstance(made, Cast | Lookup)
         if name not in new.own:
             raise UserError(f"it needs a column {name!r}, which {new.name} lacks.")
         values, feature = new.own[name], made.column.name
@@ -68,20 +58,18 @@ class Handing:
         if is_alike and not made.column.is_category:
             return values
         unseen = new.unseen(feature)
-        if is_alike:
-            return values
         if made.column.kind == "number" and _kind(self.background[own]) == "number":
             # For its refusal to guess what a percent sign means.
             parsed(name, values, new.cells)
         coded = new.values(feature)
         written = made(np.broadcast_to(coded[:, None], (len(new), made.index + 1))).set_axis(values.index)
-        if (odd := unseen | (np.isnan(coded) & written.notna().to_numpy())).any():
-            return written.astype(object).mask(odd, new.cells.ids(feature).astype(object)).infer_objects()
+        if (odd := unseen | (np.isnan(coded) & (is_alike | written.notna().to_numpy()))).any():
+            own_values = values if is_alike else new.cells.ids(feature)
+            return written.astype(object).mask(odd, own_values.astype(object)).infer_objects()
         return written
 
-    @contextmanager
-    def part(self, rows: slice) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """The background and some of the new rows, as places. Meanwhile the model takes nothing else."""
+    def part(self, rows: slice) -> tuple[Caller, np.ndarray, np.ndarray]:
+        """A caller that takes rows as places; and, as such, the background and some of the new rows."""
         values = self._mended(rows)
         owners = {own: self.names.index(player) for own, player in self.players.items()}
         x = np.empty((len(next(iter(values.values()))), len(self.names)))
@@ -91,14 +79,8 @@ class Handing:
             for own in (own for own in owners if owners[own] == index):
                 codes = pd.factorize(codes * len(x) + cell_codes(values[own]))[0]
             x[:, index] = np.unique(codes, return_index=True)[1][codes]
-        # Its scores, its decisions and its fast form all make their frames from this one mapping.
-        inputs: dict[Hashable, Any] = self.caller.frames.inputs
-        audited = dict(inputs)
-        inputs.update({own: Taken(owners[own], values[own]) for own in audited})
-        try:
-            yield x[: len(self.background)], x[len(self.background) :]
-        finally:
-            inputs.update(audited)
+        frames = Frames({own: Taken(owners[own], values[own]) for own in owners})
+        return replace(self.caller, frames=frames), x[: len(self.background)], x[len(self.background) :]
 
     def _mended(self, rows: slice) -> dict[Hashable, pd.Series]:
         """The background and then these rows, through the intake of a build."""

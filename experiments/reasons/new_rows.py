@@ -1,5 +1,6 @@
 """A table of new rows, read as the audited one was."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ from auditfolio.experiments.data.dataset import Dataset
 from auditfolio.experiments.data.naming import is_among
 from auditfolio.experiments.data.reader import UNSEEN, amounts_in, levels_in
 from auditfolio.experiments.data.tables import Fetched, fetch
-from auditfolio.experiments.progress import say
+from auditfolio.findings import MISSING
 from auditfolio.privacy_limits import MIN_PEOPLE
 from auditfolio.study import Domain, Sensitive, Source, Target
 
@@ -46,6 +47,20 @@ class NewRows:
         """Marks the rows with a level that the audited table lacks."""
         return self._column(name)[1]
 
+    def cells_of(self, name: str, rows: np.ndarray) -> np.ndarray:
+        """These people's values, as the audited table would have them, or else as they are written."""
+        if name not in self.cells.table:
+            return np.full(len(rows), MISSING, object)
+        cells, as_written = np.empty(len(rows), object), np.ones(len(rows), bool)
+        if name in self.dataset.feature_names:
+            cells, as_written = (
+                own_cells(self.dataset.column(name), self.values(name)[rows]),
+                self.unseen(name)[rows],
+            )
+        if as_written.any():
+            cells[as_written] = self.cells.ids(name).iloc[rows[as_written]].fillna(MISSING).to_numpy(object)
+        return cells
+
     def _column(self, name: str) -> tuple[np.ndarray, np.ndarray]:
         if name not in self._read:
             column = self.dataset.column(name)
@@ -53,28 +68,15 @@ class NewRows:
                 self._read[name] = (
                     self._levels(column)
                     if column.is_category
-                    else (self._amounts(column), np.zeros(len(self), bool))
+                    else (amounts_in(column, self.cells), np.zeros(len(self), bool))
                 )
             except UserError as error:
                 raise UserError(f"{self.name}: {error}") from None
         return self._read[name]
 
-    def _amounts(self, column: Column) -> np.ndarray:
-        name, values = column.name, amounts_in(column, self.cells)
-        outside = (values < column.low) | (values > column.high)
-        if column.kind == "number" and outside.sum() > max(MIN_PEOPLE, len(self) / 2):
-            say(
-                f"Warning: {name!r} is outside its audited range in {outside.sum():,} rows. Is the unit the "
-                "same?"
-            )
-        return values
-
     def _levels(self, column: Column) -> tuple[np.ndarray, np.ndarray]:
         codes = levels_in(column, self.cells)
         if (unseen := codes == UNSEEN).any():
-            say(
-                f"Warning: {column.name!r} has a value that the audited table lacks in {unseen.sum():,} rows."
-            )
             codes[unseen] = self._rare_level(column)
         return codes, unseen
 
@@ -85,6 +87,13 @@ class NewRows:
         trained = self.dataset.train.x[:, self.dataset.features.index(column)]
         counts = np.bincount(trained[~np.isnan(trained)].astype(int), minlength=len(column.levels))
         return float(counts.argmin()) if counts.min() < MIN_PEOPLE else np.nan
+
+
+def own_cells(column: Column, values: np.ndarray) -> np.ndarray:
+    """As `Column.cell`, but a private file may name a rare level."""
+    named = replace(column, common=tuple(range(len(column.levels))))
+    distinct, codes = np.unique(values, return_inverse=True)
+    return np.array([named.cell(value) for value in distinct.tolist()], object)[codes]
 
 
 def _fetch(path: Path, domain: Domain, folder: Path, needed: list[str]) -> Fetched:

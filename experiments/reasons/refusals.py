@@ -2,23 +2,23 @@
 
 import time
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import nullcontext
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from auditfolio.experiments.analyses.recourse.planner import Planner
 from auditfolio.experiments.context import Context
 from auditfolio.experiments.engine.audit import Audit
 from auditfolio.experiments.models.classes import ClassChance
 from auditfolio.experiments.models.fast.scorer import in_batches
 from auditfolio.experiments.models.supplied.reading import Caller
+from auditfolio.experiments.models.supplied.rebinding import rebound
 from auditfolio.experiments.progress import say
 from auditfolio.experiments.reasons import plans
 from auditfolio.experiments.reasons.handing import Handing
-from auditfolio.experiments.reasons.new_rows import NewRows
+from auditfolio.experiments.reasons.likeness import check_likeness
+from auditfolio.experiments.reasons.new_rows import NewRows, own_cells
 from auditfolio.experiments.reasons.pushes import ROUNDING, background_rows, deciding, has_exact_form, pushes
 
 REASONS = 4
@@ -32,18 +32,25 @@ Line = list[object]
 
 class Refusals:
     def __init__(
-        self, audit: Audit, context: Context[Any], rows: Path | None, against: str, with_plans: bool
+        self,
+        audit: Audit,
+        context: Context[Any],
+        rows: Path | None,
+        against: str,
+        with_plans: bool,
+        allowed: Sequence[str],
     ) -> None:
-        """Of the table `rows`, or else of the held-out rows."""
+        """Of the table `rows`, or else of the held-out rows. `allowed` columns may be unlike the audited."""
         self.audit, self.context, self.model, self.against = audit, context, context.model, against
         scorer = (
             self.model.scorer.chances if isinstance(self.model.scorer, ClassChance) else self.model.scorer
         )
         self.caller = scorer if isinstance(scorer, Caller) else None
-        self.planner = Planner(context) if with_plans else None
+        self.planner = plans.Plans(context) if with_plans else None
         # 1 where a higher score is better for the person, and else -1.
         self.sign = 1 if context.favourable(np.array([True]))[0] else -1
         dataset, accepted = context.dataset, context.favourable(self.model.decisions)
+        self.audited_rate = float(dataset.test.design.mean(~accepted))
         merit = self.sign * self.model.scores
         self.background = dataset.test.x[background_rows(merit, accepted, dataset.test.design, against)]
         self.least_accepted = merit[accepted].min(initial=np.inf)
@@ -58,6 +65,7 @@ class Refusals:
             say(f"Reading {rows}")
             needed = [*self.names, *self.others] if with_plans else list(self.model.inputs)
             self.new = NewRows(rows, audit.domain, audit.study.folder, dataset, needed)
+            check_likeness(self.new, self.model.inputs, allowed)
             ids = self.new.ids()
             if self.caller:
                 self.handing = Handing(self.caller, self.new, audit.loaded.rows, self.background)
@@ -71,7 +79,7 @@ class Refusals:
     @property
     def header(self) -> Line:
         ranks = range(1, REASONS + 1)
-        names = ["score", *(f"{kind}_{rank}" for kind in ("reason", "size") for rank in ranks)]
+        names = ["score", *(f"{kind}_{rank}" for kind in ("reason", "size", "value") for rank in ranks)]
         names += ["method", "unit", "against", *(plans.COLUMNS if self.planner else ())]
         return ["id" if self.id_name in names else self.id_name, *names]
 
@@ -86,44 +94,57 @@ class Refusals:
                 reported = time.monotonic()
 
     def _lines(self, part: slice) -> list[Line]:
-        model = self.model
+        model, caller, whole = self.model, self.caller, self.context.whole
+        if self.handing:
+            caller, background, x = self.handing.part(part)
+            model = rebound(model, whole.model if whole else None, caller)
+        else:
+            background, x = self.background, self._x(part)
         assert model.scorer
-        with (
-            self.handing.part(part) if self.handing else nullcontext((self.background, self._x(part))) as both
-        ):
-            background, x = both
-            scores = in_batches(model.scorer, x) if self.new else model.scores[part]
-            decisions = deciding(model, x) if self.new else model.decisions[part]
-            if not len(refused := np.flatnonzero(~self.context.favourable(decisions))):
-                return []
-            x, scores = x[refused], scores[refused]
-            # Others were accepted with such a score, so a rule in the model's `predict` refused these. Among
-            # several classes that is usual, as the likeliest is picked.
-            overruled = (self.sign * scores >= self.least_accepted) & (self.context.whole is None)
-            found, shown = pushes(model, background, x, scores, overruled), self._own_scores(x, scores)
+        scores = in_batches(model.scorer, x) if self.new else model.scores[part]
+        decisions = deciding(model, x) if self.new else model.decisions[part]
+        if not len(refused := np.flatnonzero(~self.context.favourable(decisions))):
+            return []
+        x, scores = x[refused], scores[refused]
+        # Others were accepted with such a score, so a rule in the model's `predict` refused these. Among
+        # several classes that is usual, as the likeliest is picked.
+        overruled = (self.sign * scores >= self.least_accepted) & (whole is None)
+        found, shown = pushes(model, background, x, scores, overruled), self._own_scores(caller, x, scores)
         floors = ROUNDING * np.where(overruled, 1, model.output.scale)
         places, sizes = principal(-self.sign * found.values, floors)
         reasons = np.array([*self.names, ""], object)[places]
         self.counts.update(lines=len(x), exact=int(found.is_exact.sum()), bare=int((places[:, 0] < 0).sum()))
         self.named.update(reasons.ravel().tolist())
         columns = [self.ids[part][refused], shown, *reasons.T, *np.where(places < 0, None, sizes).T]  # type: ignore[call-overload]
+        columns += [self._values(names, part.start + refused) for names in reasons.T]
         columns += [np.where(found.is_exact, "exact", "sampled"), found.units, np.full(len(x), self.against)]
         lines = [list(line) for line in zip(*(column.tolist() for column in columns), strict=True)]
         for line, cells in zip(lines, self._plans(part, refused, scores), strict=False):
             line += cells
         return lines
 
+    def _values(self, names: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """Each row's own value in the column that is named for it, if one is."""
+        dataset, cells = self.context.dataset, np.full(len(rows), "", object)
+        for name in set(names) - {""}:
+            own = rows[names == name]
+            if self.new:
+                cells[names == name] = self.new.cells_of(name, own)
+            else:
+                cells[names == name] = own_cells(dataset.column(name), dataset.values(name)[own])
+        return cells
+
     def _x(self, part: slice) -> np.ndarray:
         if not self.new:
             return self.context.dataset.test.x[part]
         return np.column_stack([self.new.values(name)[part] for name in self.context.dataset.feature_names])
 
-    def _own_scores(self, x: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    def _own_scores(self, caller: Caller | None, x: np.ndarray, scores: np.ndarray) -> np.ndarray:
         """A supplied model's one number as it gives it, where the audit has turned or rescaled that."""
-        if self.caller and (
-            self.caller.supplied.settings.higher_is == "negative" or not self.model.card.is_probability
+        if caller and (
+            caller.supplied.settings.higher_is == "negative" or not self.model.card.is_probability
         ):
-            answer = self.caller.supplied.scores(self.caller.frames(x))
+            answer = caller.supplied.scores(caller.frames(x))
             if answer.ndim == 1 and answer.dtype.kind in "fiu" and self.context.whole is None:
                 return answer
         return scores
@@ -139,7 +160,7 @@ class Refusals:
             sought[sought] = apart <= ROUNDING * self.model.output.scale
         values = self.new.values if self.new else self.context.dataset.values
         others = {name: values(name)[part][refused][sought] for name in self.others}
-        found = iter(plans.plan_cells(self.planner, x[sought], others))
+        found = iter(self.planner.cells(x[sought], others))
         return [next(found) if is_sought else plans.NOT_SOUGHT for is_sought in sought]
 
 

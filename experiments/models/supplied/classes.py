@@ -10,6 +10,7 @@ from scipy.special import softmax
 from auditfolio.errors import UserError, quote_cells
 from auditfolio.experiments.data.rows import Table
 from auditfolio.experiments.models.classes import class_places, classifier
+from auditfolio.experiments.models.fast.scorer import Scorer
 from auditfolio.experiments.models.model import Model
 from auditfolio.experiments.models.supplied.carrier import Supplied
 from auditfolio.experiments.models.supplied.class_names import own_classes, table_classes, table_names
@@ -74,8 +75,13 @@ class Classes:
             not self.only_labels,
         )
         picked = proven.decisions if self.decides else self.likeliest(proven.own_scores)
-        pick = caller.decide if self.decides else partial(_pick, self, caller)
-        return classifier(card, tuple(card.inputs), proven.scores, caller, picked, pick)
+        return classifier(card, tuple(card.inputs), proven.scores, caller, picked, picker(caller))
+
+
+def picker(caller: Caller) -> Scorer:
+    """The class that the model picks for each row."""
+    assert isinstance(caller.reading, Classes)
+    return caller.decide if caller.reading.decides else partial(_pick, caller.reading, caller)
 
 
 def _pick(reading: Classes, caller: Caller, x: np.ndarray) -> np.ndarray:

@@ -74,7 +74,18 @@ class Lookup:
         return pd.concat([self.values, pd.Series(written, dtype=self.values.dtype)]).take(found)
 
 
-Input = Constant | Cast | Lookup
+@dataclass(frozen=True)
+class Taken:
+    """For rows that hold places among the owner's `values`, and so can have ones that the Dataset lacks."""
+
+    index: int
+    values: pd.Series
+
+    def __call__(self, x: np.ndarray) -> pd.Series:
+        return self.values.take(x[:, self.index].astype(np.intp))
+
+
+Input = Constant | Cast | Lookup | Taken
 
 
 @dataclass(frozen=True)

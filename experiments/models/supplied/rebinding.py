@@ -1,0 +1,28 @@
+"""A supplied model that makes its frames in another way."""
+
+from dataclasses import replace
+
+from auditfolio.experiments.models.classes import ClassChance, Classifier
+from auditfolio.experiments.models.decision import OwnPredict
+from auditfolio.experiments.models.fast.pipelines import Encoding
+from auditfolio.experiments.models.fast.scorer import FastScorer
+from auditfolio.experiments.models.model import Model
+from auditfolio.experiments.models.supplied.classes import picker
+from auditfolio.experiments.models.supplied.reading import Caller
+
+
+def rebound(model: Model, whole: Model | None, caller: Caller) -> Model:
+    """A copy whose scores, decisions and fast form all go through `caller`. Where `model` is the yes-or-no
+    model of some classes, `whole` is their classifier."""
+    if isinstance(whole, Classifier):
+        assert isinstance(model.scorer, ClassChance)
+        classifier = replace(whole, scorer=ClassChance(caller, ()), pick=picker(caller))
+        return classifier.outputs([model.scorer.members])[0]
+    rule, fast = model.rule, model.fast
+    if isinstance(rule, OwnPredict):
+        rule = replace(rule, predict=caller.decide)
+    if fast:
+        assert isinstance(fast, FastScorer) and isinstance(fast.encode, Encoding)
+        encode = replace(fast.encode, frame=caller.converted)
+        fast = FastScorer(encode, fast.form, fast.slope, fast.intercept, fast.link)
+    return replace(model, scorer=caller, rule=rule, fast=fast)
