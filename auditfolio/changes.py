@@ -9,22 +9,28 @@ from typing import Literal
 
 from auditfolio.findings import ADDRESS, CROSS, FlatFinding
 from auditfolio.specs.registry import REPORTERS, metric_of, verdict_of
-from auditfolio.specs.spec import Lead
+from auditfolio.specs.spec import DATA, Lead
 
-Kind = Literal["moved", "appeared", "gone"]
+Kind = Literal["reset", "moved", "appeared", "gone", "cleared"]
 
 ALPHA = 0.05
 # A move of less than this part of a large one is not worth a reader's first minute, however sure.
 NOTABLE = 0.1
+# On the same rows, a move of this part of a large one counts, though the intervals overlap: 0.03 of AUC.
+SIZEABLE = 0.2
+# A setting with no more digits than this was chosen by someone. One with more was fitted, and may wobble by
+# this part of itself.
+CHOSEN_DIGITS, WOBBLE = 4, 0.1
 # A sure move weighs from 1 to 3 by its size. These place the other kinds among them.
-MOOT, APPEARED, GONE = 5.0, 2.0, 0.5
+MOOT, RESET, APPEARED, GONE = 5.0, 4.0, 2.0, 0.5
 # What holds for everyone goes before what holds for a group, and that before its crossings, which repeat it.
 OVERALL, CROSSED = 0.5, -1.0
 
 
 @dataclass(frozen=True)
 class Change:
-    """A leading figure has surely `moved`, or a problem has `appeared` or is `gone`."""
+    """A setting was `reset`, or a leading figure has `moved`. Or a problem has `appeared`, is `cleared` by a
+    pass, or is `gone` without one."""
 
     kind: Kind
     # Of a problem, the other side is what stands in its place, if anything does.
@@ -33,6 +39,7 @@ class Change:
     weight: float
     # Further changes on the same subject: of other models, groups or measures.
     similar: int = 0
+    on_same_rows: bool = False
 
     @property
     def finding(self) -> FlatFinding:
@@ -77,6 +84,34 @@ def lead_of(finding: FlatFinding) -> Lead | None:
     return next((lead for lead in spec.leads if lead.metric == finding["metric"]), None)
 
 
+def as_told(finding: FlatFinding) -> FlatFinding:
+    """With the figure that its lead names."""
+    if not ((lead := lead_of(finding)) and lead.is_complement):
+        return finding
+    opposite = {"value": "value", "low": "high", "high": "low"}
+    rest = {name: value for name, value in finding.items() if name not in opposite}
+    return rest | {opposite[name]: 1 - finding[name] for name in opposite if finding.get(name) is not None}
+
+
+def with_same_rows(old: list[FlatFinding], new: list[FlatFinding]) -> set[str]:
+    """The domains whose two audits seem to rest on the same rows: as many, with the very same outcome rate
+    or, with no outcome, groups of the same sizes."""
+
+    def marks(findings: list[FlatFinding]) -> dict[str, dict[object, object]]:
+        totals: dict[str, dict[object, object]] = {}
+        groups: dict[str, dict[object, object]] = {}
+        for item in filter(lead_of, findings):
+            domain = item.get("domain", "")
+            if item["analysis"] == DATA.name:
+                totals.setdefault(domain, {})[item["metric"], item.get("output")] = item.get("value")
+            elif item.get("group") and item.get("n"):
+                groups.setdefault(domain, {})[item["metric"], item["feature"], item["group"]] = item["n"]
+        return {name: own if len(own) > 1 else own | groups.get(name, {}) for name, own in totals.items()}
+
+    before = marks(old)
+    return {domain for domain, own in marks(new).items() if len(own) > 1 and own == before.get(domain)}
+
+
 def is_problem(finding: FlatFinding) -> bool:
     """Of a model or a table, and not of one case."""
     return tone_of(finding) == "problem" and not finding.get("row")
@@ -111,21 +146,35 @@ def leading(old: list[FlatFinding], new: list[FlatFinding]) -> list[Change]:
     """The changes that matter, the weightiest first, with one for each subject. Of `old`, only the leading
     figures and the problems are read."""
     subjects: dict[tuple[object, ...], list[Change]] = {}
-    for change in sorted(_changes(old, new), key=lambda change: -change.weight):
+    same = with_same_rows(old, new)
+    for change in sorted(_changes(old, new, same), key=lambda change: -change.weight):
         finding = change.finding
-        topic = finding.get("domain"), finding.get("analysis"), change.kind == "gone"
+        topic = (
+            finding.get("domain"),
+            finding.get("analysis"),
+            change.kind if change.kind in ("gone", "cleared") else "",
+        )
         # The gaps of one column are one subject, and a crossing joins that of a column that it crosses.
         column = finding.get("feature", "") if finding.get("group") else ""
-        own = column or (finding["metric"] if change.kind == "moved" else "")
+        own = column or (finding["metric"] if change.kind in ("reset", "moved") else "")
         subject = next((part for part in column.split(CROSS) if part and (topic, part) in subjects), own)
         subjects.setdefault((topic, subject), []).append(change)
-    return [replace(first, similar=len(rest)) for first, *rest in subjects.values()]
+    return [
+        replace(first, similar=len(rest), on_same_rows=first.finding.get("domain") in same)
+        for first, *rest in subjects.values()
+    ]
 
 
-def _changes(old: list[FlatFinding], new: list[FlatFinding]) -> Iterator[Change]:
+def _changes(old: list[FlatFinding], new: list[FlatFinding], same: set[str]) -> Iterator[Change]:
     before, after = by_address(filter(lead_of, old)), by_address(new)
     had, has = (by_address(filter(is_problem, side)) for side in (old, new))
-    moves = dict(_moves(before, after))
+    pairs = {
+        at: (then, after[at])
+        for at, then in before.items()
+        if at in after and are_comparable(then, after[at])
+    }
+    moves = dict(_moves(pairs, same))
+    yield from _resets(pairs.values(), moves.values())
     for address, finding in has.items():
         if address not in had:
             metric = metric_of(finding.get("analysis"), finding["metric"])
@@ -136,17 +185,34 @@ def _changes(old: list[FlatFinding], new: list[FlatFinding]) -> Iterator[Change]
         if address not in has:
             move, now = moves.pop(address, None), after.get(address)
             weight = move.weight if move else GONE + _scope(finding)
-            yield Change("gone", finding, None if now and is_problem(now) else now, weight)
+            yield Change("cleared" if now and tone_of(now) == "pass" else "gone", finding, now, weight)
     yield from moves.values()
 
 
+def _resets(pairs: Iterable[tuple[FlatFinding, FlatFinding]], moves: Iterable[Change]) -> Iterator[Change]:
+    """A fitted setting is news only if it went far, and some figure of its model moved with it."""
+    moved = {(move.finding.get("domain"), move.finding.get("model")) for move in moves}
+    for old, new in pairs:
+        lead, values = lead_of(new), (old["value"], new["value"])
+        if not (lead and lead.is_setting) or math.isclose(*values):
+            continue
+        is_far = not math.isclose(*values, rel_tol=WOBBLE)
+        if all(map(is_chosen, values)) or (is_far and (new.get("domain"), new.get("model")) in moved):
+            yield Change("reset", old, new, RESET)
+
+
+def is_chosen(setting: float) -> bool:
+    return math.isclose(setting, float(f"{setting:.{CHOSEN_DIGITS}g}"))
+
+
 def _moves(
-    before: dict[tuple[str, int], FlatFinding], after: dict[tuple[str, int], FlatFinding]
+    pairs: dict[tuple[str, int], tuple[FlatFinding, FlatFinding]], same: set[str]
 ) -> Iterator[tuple[tuple[str, int], Change]]:
-    """Among hundreds of gaps some pass their noise by chance, so an analysis's figures share one level."""
-    pairs = {
-        at: (old, after[at]) for at, old in before.items() if at in after and are_comparable(old, after[at])
-    }
+    """Among hundreds of gaps some pass their noise by chance, so an analysis's figures share one level.
+
+    That noise is of separate samples, and far too wide in the domains that have the `same` rows. There a
+    sizeable move is enough, or for a group, whose figure a few decisions can swing, one beyond its own noise.
+    """
     compared, normal = Counter(new["analysis"] for _, new in pairs.values()), NormalDist()
     for address, (old, new) in pairs.items():
         lead, level = lead_of(new), ALPHA / compared[new["analysis"]]
@@ -154,6 +220,8 @@ def _moves(
         needed = normal.inv_cdf(level / 2) / normal.inv_cdf(ALPHA / 2)
         large = lead.large * (max(abs(old["value"]), abs(new["value"])) if lead.is_relative else 1)
         size = min(1, abs(new["value"] - old["value"]) / large) if large else 0
+        if new.get("domain") in same and size >= SIZEABLE:
+            needed = 1 if new.get("group") else 0
         if (times_the_noise(old, new) or 0) > needed and size >= NOTABLE:
             yield address, Change("moved", old, new, 1 + 2 * size + _scope(new))
 

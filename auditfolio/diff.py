@@ -2,7 +2,15 @@
 
 import math
 
-from auditfolio.changes import by_address, leading, models_in, succeeded, times_the_noise, tone_of
+from auditfolio.changes import (
+    by_address,
+    leading,
+    models_in,
+    succeeded,
+    times_the_noise,
+    tone_of,
+    with_same_rows,
+)
 from auditfolio.findings import ADDRESS, FlatFinding
 from auditfolio.site_builder.text.changes import FEW, Names, told
 from auditfolio.specs.registry import ANALYSES
@@ -23,11 +31,11 @@ def diff(old: list[FlatFinding], new: list[FlatFinding], outcomes: dict[str, str
         ),
     )
     changes: dict[str, list[str]] = {kind: [] for kind in HEADINGS}
-    same = 0
+    same, same_rows = 0, with_same_rows(old, new)
     for address in order:
         if address not in before:
             continue
-        if kind := _classify(before[address], after[address]):
+        if kind := _classify(before[address], after[address], same_rows):
             changes[kind].append(
                 f"{_name(after[address])}: {_state(before[address])} → {_state(after[address])}"
             )
@@ -40,7 +48,7 @@ def diff(old: list[FlatFinding], new: list[FlatFinding], outcomes: dict[str, str
         f"Findings that differ: {changed:,}; unchanged: {same:,}" if changed else "Nothing changed"
     )
     if changed:
-        summary.add(*_leading(old, new, Names(outcomes if isinstance(outcomes, dict) else {})))
+        summary.add(*_leading(old, new, Names(outcomes if isinstance(outcomes, dict) else {}, new)))
     for kind, lines in changes.items():
         if lines:
             summary.add(f"{HEADINGS[kind]}: {len(lines):,}", lines)
@@ -50,6 +58,7 @@ def diff(old: list[FlatFinding], new: list[FlatFinding], outcomes: dict[str, str
 HEADINGS = {
     "verdict": "Verdicts that changed",
     "beyond": "Changed by more than the noise",
+    "same_rows": "Changed on what seem to be the same rows, where overlapping intervals do not mean noise",
     "within": "Within the noise",
     "unjudged": "Changed, with no interval to judge by",
     "added": "Only in the new audit",
@@ -68,15 +77,15 @@ def _leading(old: list[FlatFinding], new: list[FlatFinding], names: Names) -> tu
     return "What matters most", lines or ["No main figure has surely moved, and no problem has come or gone."]
 
 
-def _classify(old: FlatFinding, new: FlatFinding) -> str | None:
+def _classify(old: FlatFinding, new: FlatFinding, same_rows: set[str]) -> str | None:
     if old.get("verdict") != new.get("verdict"):
         return "verdict"
     if old.get("changes") != new.get("changes") or ("value" in old) != ("value" in new):
         return "unjudged"
     if "value" not in old or math.isclose(old["value"], new["value"], rel_tol=1e-9, abs_tol=1e-12):
         return None
-    noise = times_the_noise(old, new)
-    return "unjudged" if noise is None else "beyond" if noise > 1 else "within"
+    noise, lesser = times_the_noise(old, new), "same_rows" if new.get("domain") in same_rows else "within"
+    return "unjudged" if noise is None else "beyond" if noise > 1 else lesser
 
 
 def _name(finding: FlatFinding) -> str:

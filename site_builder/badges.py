@@ -11,6 +11,11 @@ from auditfolio.specs.spec import STATUS
 GRAVEST_FIRST = ("problem", "open", "notice", "pass")
 # What no installed spec explains must not look like a pass.
 UNKNOWN_TONE = "open"
+ACRONYMS = {"auc", "ks", "mae", "psi", "rmse"}
+
+
+def metric_in_words(metric: str) -> str:
+    return " ".join(word.upper() if word in ACRONYMS else word for word in metric.split("_"))
 
 
 class Badge(str):
@@ -24,6 +29,10 @@ class Badge(str):
         self = super().__new__(cls, verdict)
         self.tone, self.source = tone, {name: value for name, value in source.items() if value}
         return self
+
+    @property
+    def about(self) -> str:
+        return metric_in_words(self.source["metric"])
 
 
 def badge(finding: Finding[Any]) -> Badge | None:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 
 from auditfolio.findings import Finding
-from auditfolio.site_builder.badges import badge, is_problem
+from auditfolio.site_builder.badges import badge, is_problem, metric_in_words
 from auditfolio.site_builder.headlines import HARM, MOOT, Headline
 from auditfolio.site_builder.results import Results
 from auditfolio.site_builder.sketches import Sketch, among, by_model, peers
@@ -37,7 +37,7 @@ def _style(finding: Finding, words: Words) -> Style:
 
 def _subject(finding: Finding, words: Words) -> str:
     parts = [
-        finding.metric.replace("_", " "),
+        metric_in_words(finding.metric),
         finding.feature and words.label(finding.feature),
         finding.group and words.group(finding.feature, finding.group),
         finding.at is not None and f"at {words.value(finding.feature, finding.at, unit=False)}",

@@ -5,22 +5,22 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from auditfolio.artifacts import DomainCard, EarlierAudit, Manifest, slug
-from auditfolio.changes import Change, Kind, by_address, is_problem, lead_of, leading
+from auditfolio.changes import Change, Kind, as_told, by_address, is_problem, lead_of, leading
 from auditfolio.findings import CROSS, Finding, FlatFinding
 from auditfolio.site_builder.charts.figure import Chart, model_series
 from auditfolio.site_builder.charts.timeline import Line, timeline
 from auditfolio.site_builder.results import Audit
 from auditfolio.site_builder.tables import Entry, Table, entry
-from auditfolio.site_builder.text.changes import FEW, SiteNames, told
+from auditfolio.site_builder.text.changes import FEW, SiteNames, clause, told
 from auditfolio.site_builder.text.numbers import counted, listed
 from auditfolio.site_builder.text.searches import sentence
 from auditfolio.site_builder.text.words import Words
 
 MOST_CHARTS = 6
+# Problems that went are not counted beside these, where they would read as progress.
 KINDS: dict[Kind, tuple[str, str]] = {
     "moved": ("main figure", "moved"),
     "appeared": ("new problem", "appeared"),
-    "gone": ("problem", "left the list"),
 }
 SHOWN = (
     "domain",
@@ -92,11 +92,12 @@ class History:
 
     @property
     def answer(self) -> str:
-        """The tally, and the weightiest change if it can be told briefly."""
-        if not self._changes or self._changes[0].kind != "moved":
+        """The tally, and the weightiest change in the results if it can be told briefly."""
+        change = next((change for change in self._changes if change.kind != "reset"), None)
+        if not change or change.kind != "moved":
             return self.tally
-        domain = self.changes[0].domain
-        first = told(replace(self._changes[0], similar=0), SiteNames(Words(domain)))
+        domain = self._audits[change.finding["domain"]][0]
+        first = told(replace(change, similar=0), SiteNames(Words(domain)))
         if len(self._audits) > 1:
             first = f"In {domain.title}, {first[0].lower()}{first[1:]}"
         return f"{self.tally} {first}"
@@ -104,23 +105,45 @@ class History:
     @property
     def tally(self) -> str:
         since = f"Since the last audit (“{self.earlier[-1].name}”)"
-        if kinds := Counter(change.kind for change in self._changes):
-            parts = (
-                f"{counted(kinds[kind], noun)} {verb}" for kind, (noun, verb) in KINDS.items() if kinds[kind]
-            )
+        kinds = Counter(change.kind for change in self._changes)
+        counts = [
+            f"{counted(kinds[kind], noun)} {verb}" for kind, (noun, verb) in KINDS.items() if kinds[kind]
+        ]
+        if parts := self._reset() + counts:
             return f"{since}, {listed(parts)}."
+        if kinds["gone"]:
+            return f"{since}, some of its problems are no longer shown, but that does not clear them."
+        if kinds:
+            cleared = sum(1 + change.similar for change in self._changes)
+            return f"{since}, {counted(cleared, 'test')} that had found a problem passed." + (
+                " Other problems still stand." * any(map(is_problem, self._findings))
+            )
         standing = any(map(is_problem, self.earlier[-1].findings))
         scope = " that could be compared" * bool(self.uncompared)
         return f"{since}, no main figure{scope} has surely moved, and no problem has come or gone." + (
             " The problems found then still stand." * standing
         )
 
+    def _reset(self) -> list[str]:
+        """A clause on the settings that changed, if any did."""
+        resets = [change for change in self._changes if change.kind == "reset"]
+        if not resets:
+            return []
+        first = resets[0]
+        domain = self._audits[first.finding["domain"]][0]
+        names = SiteNames(Words(domain))
+        if others := sum(1 + change.similar for change in resets) - 1:
+            return [f"{names.figure(first.finding)} changed for {others + 1} models"]
+        is_alone = len(self._audits) == len(domain.models) == 1
+        return [clause(first, names) + f" for {names.model(first.finding)}" * (not is_alone)]
+
     def charts(self, domain: DomainCard, of_groups: bool) -> list[Chart]:
         """A line for each model. The figures that changed come first, and then those with a problem."""
         names, figures = SiteNames(Words(domain)), dict[str, list[Trend]]()
         for trend in self._trends(domain):
             now = trend.now
-            if now["model"] and bool(now.get("feature")) == of_groups:
+            is_setting = (lead := lead_of(now)) and lead.is_setting
+            if now["model"] and bool(now.get("feature")) == of_groups and not is_setting:
                 figures.setdefault(names.figure(now), []).append(trend)
         changed = [
             names.figure(change.new)
@@ -157,7 +180,7 @@ class History:
     def _trends(self, domain: DomainCard) -> list[Trend]:
         """Without verdicts, since earlier ones may have been given by other rules. Crossings are too many."""
         audits = [
-            by_address(item for item in findings if item["domain"] == domain.name and lead_of(item))
+            by_address(as_told(item) for item in findings if item["domain"] == domain.name and lead_of(item))
             for findings in (*(audit.findings for audit in self.earlier), self._findings)
         ]
         trends = []

@@ -42,9 +42,11 @@ def opening(old, new):
 def test_a_large_move_leads_whatever_else_changed():
     old = [*(gap(0, "inconclusive", str(i)) for i in range(50)), figure("selection_rate", 0.21)]
     new = [*(gap(0.001, "within_tolerance", str(i)) for i in range(50)), figure("selection_rate", 0.38)]
-    assert opening(old, new) == ["For m, the share given “refused” rose from 21% to 38%."]
+    assert opening(old, new) == ["For m, the share predicted “refused” rose from 21% to 38%."]
     renamed = [finding | {"model": "v2"} for finding in new]
-    assert opening(old, renamed) == ["For v2 (before, m), the share given “refused” rose from 21% to 38%."]
+    assert opening(old, renamed) == [
+        "For v2 (before, m), the share predicted “refused” rose from 21% to 38%."
+    ]
 
 
 def test_one_of_many_gaps_must_pass_more_than_its_own_noise():
@@ -60,15 +62,65 @@ def test_one_of_many_gaps_must_pass_more_than_its_own_noise():
     [
         ([gap(0.0, "within_tolerance")], "No longer a problem."),
         ([gap(-0.09, "inconclusive")], "No longer shown, but not cleared."),
+        ([gap(-0.09, None)], "No longer shown, but not cleared."),
         ([], "No longer reported, whether solved or not tested."),
     ],
 )
 def test_only_a_problem_that_was_judged_again_is_called_solved(now, start):
     assert opening([gap(-0.1, "disparity")], now)[0].startswith(start)
-    is_noise = bool(now) and now[0]["verdict"] == "inconclusive"
+    is_noise = bool(now) and now[0]["verdict"] != "within_tolerance"
     assert opening(now, [gap(-0.1, "disparity")])[0].startswith(
         "Newly judged" if is_noise else "New problem."
     )
+
+
+def table_of(**figures):
+    return [
+        {"domain": "d", "analysis": "data", "metric": name, "value": value} for name, value in figures.items()
+    ]
+
+
+def test_a_drift_that_fell_under_the_limit_is_not_cleared():
+    drift = figure("selection_rate", 0.4, analysis="stability", at="2025-Q4")
+    assert opening([drift | {"verdict": "drifted"}], [drift])[0].startswith(
+        "No longer shown, but not cleared."
+    )
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "rate", "is_news"),
+    [
+        (0.5, 0.49, 0.3, True),
+        (620, 640, 0.3, True),
+        (0.312345, 0.323456, 0.2, False),
+        (0.312345, 0.412345, 0.3, False),
+        (0.312345, 0.412345, 0.2, True),
+    ],
+)
+def test_a_changed_threshold_leads_and_a_wobble_does_not(before, after, rate, is_news):
+    old, new = (
+        [figure("threshold", cut) | {"low": None, "high": None}, figure("selection_rate", share)]
+        for cut, share in ((before, 0.3), (after, rate))
+    )
+    assert opening(old, new)[0].startswith("For m, the threshold changed from") == is_news
+
+
+def test_a_fall_on_the_same_rows_is_not_noise():
+    rows = table_of(held_out_rows=500, base_rate=0.276)
+    old, new = ([figure("auc", value, 0.04)] for value in (0.84, 0.79))
+    assert opening(old + rows, new + rows) == [
+        "For m, the AUC fell from 0.84 to 0.79, on what seem to be the same rows."
+    ]
+    assert "Within the noise" not in diff(old + rows, new + rows).format(False)
+    assert opening(old + rows, [figure("auc", 0.83, 0.04), *rows])[0].startswith("No main figure")
+    others = table_of(held_out_rows=500, base_rate=0.28)
+    assert opening(old + rows, new + others)[0].startswith("No main figure")
+    assert "Within the noise" in diff(old + rows, new + others).format(False)
+
+
+def test_with_no_outcome_nothing_is_predicted():
+    old, new = ([figure("selection_rate", value), *table_of(held_out_rows=500)] for value in (0.2, 0.4))
+    assert "the share decided “refused”" in opening(old, new)[0]
 
 
 def study(folder, history, **domain):
@@ -123,6 +175,18 @@ def test_the_site_shows_the_trend_and_never_a_stale_one(tmp_path, capsys):
     assert command("check", tmp_path) == 2 and "older than its artifacts" in capsys.readouterr().err
     last.unlink()
     assert "rose from 11%" in page(tmp_path, "history.md")
+
+
+def test_a_higher_threshold_does_not_read_as_good_news(tmp_path):
+    study(tmp_path, [])
+    assert command("build", tmp_path) == 0
+    shutil.copy(tmp_path / "build/site/findings.json", tmp_path / "last.json")
+    study(tmp_path, ["last.json"], models=[{"name": "m", "scores": "score", "threshold": 0.5}])
+    assert command("run", tmp_path) == 0
+    scores = pd.read_csv(tmp_path / "table.csv").query("y == 1").score
+    text = page(tmp_path, "history.md")
+    assert "(“last”), the threshold changed from 0.3 to 0.5" in text
+    assert f"missed rose from {(scores < 0.3).mean():.0%} to {(scores < 0.5).mean():.0%}" in text
 
 
 def test_an_audit_in_the_first_format(tmp_path):

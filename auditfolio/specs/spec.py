@@ -102,11 +102,16 @@ class Lead:
     """A metric that is followed from audit to audit, and whose changes `diff` tells first."""
 
     metric: str
-    # In a sentence. `{positive}` stands for the positive decision, and `{feature}` for the feature.
+    # In a sentence. `{positive}` stands for the positive decision, `{feature}` for the feature, and
+    # `{predicted}` for that word, or for "decided" where there is no outcome.
     called: str
     # A change that is as large as they commonly come; if `is_relative`, as a share of the figure.
     large: float = 0.15
     is_relative: bool = False
+    # It is told as 1 less the figure, and `called` names that.
+    is_complement: bool = False
+    # It is set and not measured, so a change in it is told first, as a cause of the others.
+    is_setting: bool = False
 
 
 @dataclass(frozen=True)

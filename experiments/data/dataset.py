@@ -141,10 +141,11 @@ class Dataset:
             return self.outcome
         return next(column for column in self.features + self.others if column.name == name)
 
-    def values(self, name: str) -> np.ndarray:
-        """A column's held-out values."""
+    def values(self, name: str, rows: Rows | None = None) -> np.ndarray:
+        """A column's values, by default in the held-out rows."""
+        rows = self.test if rows is None else rows
         if name == self.target:
-            return np.where(self.test.labelled, self.test.y, np.nan)
-        if name in self.test.others:
-            return self.test.others[name]
-        return self.test.x[:, self.feature_names.index(name)]
+            return np.where(rows.labelled, rows.y, np.nan)
+        if name in rows.others:
+            return rows.others[name]
+        return rows.x[:, self.feature_names.index(name)]

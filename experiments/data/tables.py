@@ -36,6 +36,9 @@ def fetch_all(domain: Domain, folder: Path, data: Path | None) -> tuple[Fetched,
     if domain.test_data is None:
         return fetch(domain.data, domain, folder, data, wanted), None
     in_both = {name: setting for name, setting in wanted.items() if name not in domain.score_columns}
+    # Only held-out rows are followed over time.
+    if domain.time and in_both.get(domain.time.column) in ("time", "columns", "exclude"):
+        del in_both[domain.time.column]
     first = fetch(domain.data, domain, folder, data, in_both)
     shared = {} if domain.features else dict.fromkeys(first.table, "test_data")
     wanted = {

@@ -198,7 +198,8 @@ class Audit:
         found: dict[str, str] = {}
         for analysis in self.domain.suited_analyses:
             spec, (dataset, cases) = ANALYSES[analysis], self._inputs(analysis)
-            asked = dataset.others, dataset.test.others, dataset.groupings, self._model_inputs_for(analysis)
+            others = dataset.others, dataset.train.others, dataset.test.others
+            asked = others, dataset.groupings, self._model_inputs_for(analysis)
             settings = self.domain.target.model_dump_json(), self.domain.settings[analysis].model_dump_json()
             # Modules that are found by name, and so are not among any other's imports.
             modules = spec.run_module, spec_module(analysis), jobs.__name__, task_for.__module__

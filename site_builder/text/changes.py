@@ -2,8 +2,9 @@
 
 from collections.abc import Mapping
 
-from auditfolio.changes import Change, are_comparable, lead_of, times_the_noise, tone_of
+from auditfolio.changes import Change, are_comparable, as_told, is_chosen, lead_of, times_the_noise
 from auditfolio.findings import ADDRESS, FlatFinding
+from auditfolio.site_builder.text.deciding import deciding
 from auditfolio.site_builder.text.numbers import (
     CHANGE,
     COUNT,
@@ -13,29 +14,39 @@ from auditfolio.site_builder.text.numbers import (
     Style,
     amounts,
     counted,
+    plain,
 )
 from auditfolio.site_builder.text.searches import sentence
 from auditfolio.site_builder.text.words import Words
 from auditfolio.specs.registry import metric_of
-from auditfolio.specs.spec import Unit
+from auditfolio.specs.spec import DATA, Unit
 
 # So many changes lead, and the rest are counted.
 FEW = 6
 STYLES = {Unit.SHARE: PERCENT, Unit.SHARE_CHANGE: CHANGE, Unit.RATIO: RATIO, Unit.COUNT: COUNT}
+# As the user wrote it, since a score need be no chance.
+SETTING = Style(usual=3, most=4)
 
 
 class Names:
     """As the findings have them. `outcomes` holds each domain's word for a positive decision."""
 
-    def __init__(self, outcomes: Mapping[str, str]) -> None:
+    def __init__(self, outcomes: Mapping[str, str], findings: list[FlatFinding]) -> None:
         self._outcomes = outcomes
+        self._stated = {
+            (item.get("domain"), item["metric"]) for item in findings if item.get("analysis") == DATA.name
+        }
+
+    def predicted(self, finding: FlatFinding) -> str:
+        stated = {metric for domain, metric in self._stated if domain == finding.get("domain")}
+        return "decided" if stated and not stated & {"base_rate", "mean"} else "predicted"
 
     def model(self, finding: FlatFinding) -> str:
         return str(finding["model"])
 
     def positive(self, finding: FlatFinding) -> str:
         name = finding.get("output") or self._outcomes.get(finding.get("domain", ""))
-        return f"“{name}”" if name else "a positive decision"
+        return f"“{name}”" if name else "positive"
 
     def feature(self, finding: FlatFinding) -> str:
         return str(finding.get("feature"))
@@ -44,6 +55,8 @@ class Names:
         return str(finding.get(field))
 
     def style(self, finding: FlatFinding) -> Style:
+        if (lead := lead_of(finding)) and lead.is_setting:
+            return SETTING
         metric = metric_of(finding.get("analysis"), finding["metric"])
         if metric and metric.unit in (Unit.OUTPUT, Unit.OUTPUT_CHANGE):
             return self._output_style(finding, is_gap="reference" in finding)
@@ -56,7 +69,9 @@ class Names:
         """What a leading figure is called."""
         lead = lead_of(finding)
         assert lead
-        called = lead.called.format(positive=self.positive(finding), feature=self.feature(finding))
+        called = lead.called.format(
+            positive=self.positive(finding), feature=self.feature(finding), predicted=self.predicted(finding)
+        )
         if finding.get("output") and "{positive}" not in lead.called:
             called += f" for {self.positive(finding)}"
         if finding.get("group"):
@@ -70,6 +85,9 @@ class SiteNames(Names):
 
     def __init__(self, words: Words) -> None:
         self._words = words
+
+    def predicted(self, finding: FlatFinding) -> str:
+        return deciding(self._words).done
 
     def model(self, finding: FlatFinding) -> str:
         labels = {card.name: card.label for card in self._words.domain.models}
@@ -95,16 +113,16 @@ def told(change: Change, names: Names) -> str:
 
 def _opening(change: Change) -> str:
     """A problem that can no longer be judged must not read as solved."""
-    if change.kind == "moved":
+    if change.kind in ("reset", "moved"):
         return ""
     if change.kind == "appeared":
-        noise = times_the_noise(change.old, change.finding) if change.old else None
+        noise = (
+            times_the_noise(change.old, change.finding) if change.old and not change.on_same_rows else None
+        )
         return "Newly judged a problem. " if noise is not None and noise <= 1 else "New problem. "
     if change.new is None:
         return "No longer reported, whether solved or not tested. "
-    if tone_of(change.new) == "open":
-        return "No longer shown, but not cleared. "
-    return "No longer a problem. "
+    return "No longer a problem. " if change.kind == "cleared" else "No longer shown, but not cleared. "
 
 
 def _body(change: Change, names: Names) -> str:
@@ -113,8 +131,20 @@ def _body(change: Change, names: Names) -> str:
         shown = new if change.kind == "appeared" else old
         assert shown
         text = shown.get("text") or " / ".join(str(shown[name]) for name in ADDRESS if name in shown)
-        return "The last audit said: " * (change.kind == "gone") + str(text)
+        return "The last audit said: " * (change.kind != "appeared") + str(text)
     was = f" (before, {old['was']})" if "was" in old else ""
     owner = f"for {names.model(new)}{was}, " if new.get("model") else ""
-    remark = ", a change within the noise" * (0 < (times_the_noise(old, new) or 0) <= 1)
-    return sentence(f"{owner}{names.figure(new)} {names.style(new).went(old['value'], new['value'])}{remark}")
+    return sentence(owner + clause(change, names))
+
+
+def clause(change: Change, names: Names) -> str:
+    """How a leading figure or a setting changed."""
+    assert change.old and change.new
+    old, new = as_told(change.old), as_told(change.new)
+    if change.kind == "reset":
+        values = old["value"], new["value"]
+        before, after = (plain(value if is_chosen(value) else float(f"{value:.3g}")) for value in values)
+        return f"{names.figure(new)} changed from {before} to {after}"
+    remark = ", on what seem to be the same rows" if change.on_same_rows else ", a change within the noise"
+    overlaps = 0 < (times_the_noise(old, new) or 0) <= 1
+    return f"{names.figure(new)} {names.style(new).went(old['value'], new['value'])}{remark * overlaps}"

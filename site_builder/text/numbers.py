@@ -89,7 +89,9 @@ class Style:
         notes = [f"{level} interval {self.interval(finding)}"] if finding.low is not None else []
         notes += [f"n = {finding.n:,}"] if finding.n is not None else []
         notes += filter(None, [set_aside(finding)])
-        return f"{self.value(finding)}{self.unit}" + (f" ({'; '.join(notes)})" if notes else "")
+        return f"{self.value(finding)}{self.unit * (not finding.withheld)}" + (
+            f" ({'; '.join(notes)})" if notes else ""
+        )
 
     def span(self, findings: Iterable[Finding], size: bool = False) -> str:
         """From the smallest value to the largest. With `size`, without their signs."""

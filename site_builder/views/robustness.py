@@ -235,7 +235,7 @@ def _drifts(results: Results, model: str) -> Entry:
 SCORECARD = [
     Question("How many decisions does slight noise flip?", _swayed, tasks=EVERY_TASK - {"regression"}),
     Question("How far does slight noise move a prediction?", _swayed, tasks=frozenset({"regression"})),
-    Question("Have the rows or the score drifted?", _drifts, of_table=True),
+    Question("Can held-out rows be told apart from training rows?", _drifts, of_table=True),
 ]
 
 

@@ -203,7 +203,7 @@ SPEC = Analysis(
     tasks=EVERY_TASK,
     outputs=("positive",),
     leads=(
-        Lead("group_fairness", "the gap in the share given {positive}"),
+        Lead("group_fairness", "the gap in the share {predicted} {positive}"),
         Lead("equal_opportunity", "the gap in the true positive rate", large=0.3),
         Lead("predictive_equality", "the gap in the false positive rate", large=0.3),
         Lead("prediction_gap", "the gap in the mean prediction", large=1, is_relative=True),

@@ -144,7 +144,10 @@ SPEC = Analysis(
     outputs=("whole", "each", "positive"),
     libraries=("lightgbm",),
     leads=(
-        Lead("selection_rate", "the share given {positive}"),
+        Lead("threshold", "the threshold", is_setting=True),
+        Lead("selection_rate", "the share {predicted} {positive}"),
+        Lead("true_positive_rate", "the share of real {positive} cases that are missed", is_complement=True),
+        Lead("false_positive_rate", "the share of other cases wrongly predicted {positive}"),
         Lead("auc", "the AUC"),
         Lead("accuracy", "the accuracy", large=0.2),
         Lead("rmse", "the typical error (RMSE)", large=0.3, is_relative=True),

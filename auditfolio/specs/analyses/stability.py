@@ -7,6 +7,9 @@ from auditfolio.specs.details import State
 from auditfolio.specs.settings import WithTime
 from auditfolio.specs.spec import COULD_MISS, EVERY_TASK, Analysis, Metric, Topic, Unit, Verdict
 
+# Stands for a period, as what a PSI or a change is measured from.
+TRAINING = "the training rows"
+
 
 class Step(Detail):
     """A change between two stretches of periods, each given by its first and last."""
@@ -26,7 +29,8 @@ class Step(Detail):
 class InPeriod(Detail):
     # Of a gap: the group that it is measured from.
     reference: str | None = None
-    # Of a PSI: the period that it is measured from, and what chance alone stays under 19 times in 20.
+    # Of a PSI: the period that it is measured from, or TRAINING, and what chance alone stays under 19 times
+    # in 20.
     baseline: str | None = None
     by_chance: Number = None
     # Only in the period in which a change begins.
@@ -58,6 +62,9 @@ SPEC = Analysis(
     (
         _by_period("selection_rate", Unit.SHARE, "rows flagged, or given the class in `output`"),
         _by_period("mean_prediction", Unit.OUTPUT, "of an amount"),
+        Metric(
+            "outcome_rate", Unit.SHARE, "`at` a period: the real rate, which is not judged", detail=InPeriod
+        ),
         _by_period("auc", Unit.NUMBER, "area under the ROC curve"),
         _by_period(
             "accuracy", Unit.SHARE, "decisions that are right, for classes or where there are no scores"
@@ -66,7 +73,7 @@ SPEC = Analysis(
         _by_period("bias", Unit.OUTPUT_CHANGE, "the mean chance or prediction, less the mean outcome"),
         _by_period("selection_gap", Unit.SHARE_CHANGE, "a `group`'s selection rate less the reference's"),
         _by_period("prediction_gap", Unit.OUTPUT_CHANGE, "the same for the mean prediction, with no aim"),
-        _by_period("score_psi", Unit.NUMBER, "population stability index of the score"),
+        _by_period("score_psi", Unit.NUMBER, "population stability index of the score, against `baseline`"),
         _by_period("psi", Unit.NUMBER, "the same, of a `feature`", of_table=True),
         Metric("rows", Unit.COUNT, "`at` a period: its held-out rows", of_table=True),
         Metric(

@@ -50,7 +50,11 @@ def run(context: Context[WithTime]) -> Result:
     # An amount has one such track, and classes one each.
     size = max(_detectable(track, len(tracks)) for track in tracks if track.metric == tracks[0].metric)
     large = LARGE_CHANGE * (context.model.output.scale if context.dataset.is_amount else 1)
-    findings = [*_findings(tracks, periods), detectable("detectable_change", size, large)]
+    findings = [
+        *_findings(tracks, periods),
+        *measures.outcome_rates(),
+        detectable("detectable_change", size, large),
+    ]
     findings += [
         detectable("detectable_auc", _detectable(track, len(tracks)), LARGE_AUC)
         for track in tracks

@@ -20,7 +20,9 @@ from auditfolio.experiments.privacy.withholding import set_aside
 from auditfolio.experiments.stats import intervals
 from auditfolio.experiments.stats.intervals import Estimate
 from auditfolio.experiments.stats.verdicts import MIN_ROWS
+from auditfolio.findings import Finding
 from auditfolio.privacy_limits import MIN_PEOPLE
+from auditfolio.specs.analyses.stability import InPeriod
 
 # The least changes that matter. A rate's is in points, or a share of its rarer side if that is less.
 LEAST_AUC = 0.03
@@ -35,6 +37,7 @@ COMPLETE = 0.9
 
 class Measures:
     def __init__(self, context: Context[Any], periods: Periods) -> None:
+        self._context = context
         self._dataset, self._model, self._periods = context.dataset, context.model, periods
         self._test, self._design = context.dataset.test, context.dataset.test.design
         self._groups, self.groups_left_out = _followed(context.dataset, periods)
@@ -56,7 +59,16 @@ class Measures:
             for output, values in (self._decisions() or {None: model.scores}).items():
                 yield self._gap(group, values, output)
         if model.card.has_scores:
-            yield from distributions.of_score(model.scores, self._periods, self._design, totals)
+            yield from distributions.of_score(self._context, self._periods, totals)
+
+    def outcome_rates(self) -> Iterator[Finding]:
+        """To read the decisions against. It is the world's doing and not the model's, so it has no
+        verdict."""
+        for period in self._with_outcomes if self._dataset.task == "binary" else ():
+            fields: dict[str, Any] = {"withheld": True}
+            if release := self._releases.outcomes[period]:
+                fields = asdict(self._estimate(self._test.y, release.rows)) | set_aside(release)
+            yield Finding(metric="outcome_rate", at=self._periods.labels[period], detail=InPeriod(), **fields)
 
     def _decisions(self) -> dict[str | None, np.ndarray]:
         """By class, where there are several."""

@@ -1,6 +1,6 @@
 """Sort the held-out rows into periods that are large enough to show."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -10,6 +10,7 @@ from auditfolio.errors import UserError
 from auditfolio.experiments.data.column import Column, describe
 from auditfolio.experiments.data.dataset import Dataset
 from auditfolio.experiments.stats.verdicts import MIN_ROWS
+from auditfolio.specs.analyses.stability import TRAINING
 from auditfolio.specs.settings import Time
 
 # From the shortest: pandas' name for each, and how it is written. A week goes by its ISO number.
@@ -18,6 +19,8 @@ UNITS = {"week": ("W", "%G-W%V"), "month": ("M", "%Y-%m"), "quarter": ("Q", "%Y-
 MAX_PERIODS = 48
 # Where the study names no unit: the shortest that gives at most so many periods, of typically so many rows.
 EASILY_READ, AMPLE_ROWS = 24, 200
+# With this share of them dated within the periods, the training rows are a mix of those, and no baseline.
+AMONG = 0.5
 MONTH_OR_QUARTER = r"(19|20)\d\d([-/](0?[1-9]|1[0-2])|[- ]?[Qq][1-4])"
 
 
@@ -28,6 +31,10 @@ class Periods:
     codes: np.ndarray
     # None where the column holds numbers.
     unit: str | None = None
+    # The training rows are from another time than these periods, or bear no date.
+    training_is_apart: bool = False
+    # If not 0, so many training rows come before the held-out ones, as a first period.
+    training_rows: int = 0
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -40,7 +47,11 @@ class Periods:
     def baseline(self) -> int:
         """The first period, unless it is under half the usual size, as when the table begins late in it."""
         sizes = np.array([len(rows) for rows in self.rows])
-        return int(np.argmax(sizes >= np.median(sizes) / 2))
+        return 0 if self.training_rows else int(np.argmax(sizes >= np.median(sizes) / 2))
+
+    def after_training(self, rows: int) -> "Periods":
+        codes = np.concatenate([np.zeros(rows, int), np.where(self.codes < 0, -1, self.codes + 1)])
+        return replace(self, labels=[TRAINING, *self.labels], codes=codes, training_rows=rows)
 
 
 def periods_of(dataset: Dataset, time: Time) -> Periods:
@@ -64,7 +75,11 @@ def periods_of(dataset: Dataset, time: Time) -> Periods:
     codes[dated] = np.searchsorted(ends, places)
     firsts = [0, *(end + 1 for end in ends[:-1])]
     labels = [" to ".join(dict.fromkeys((names[a], names[b]))) for a, b in zip(firsts, ends, strict=True)]
-    return Periods(labels, codes, unit)
+    earlier = _times(column, dataset.values(time.column, dataset.train), time)
+    is_apart = (
+        dataset.train.design.head_count >= MIN_ROWS and np.mean((low <= earlier) & (earlier <= high)) < AMONG
+    )
+    return Periods(labels, codes, unit, bool(is_apart))
 
 
 def _times(column: Column, values: np.ndarray, time: Time) -> np.ndarray:

@@ -23,6 +23,8 @@ class Series(ABC):
     def __init__(self, values: np.ndarray, periods: np.ndarray, design: Design) -> None:
         self.periods, self._place = np.unique(periods, return_inverse=True)
         self._weights = design.relative
+        # The place at which a step halfway begins.
+        self.halfway = len(self) // 2
         self.sizes, self._squares = self._summed(1), self._summed(self._weights)
         self._fill(values)
         person = np.unique(design.people, return_inverse=True)[1]
@@ -77,7 +79,7 @@ class Series(ABC):
         return np.asarray(contrast**2 @ self._squares * self._clustering(contrast))
 
     def _noise_of_halves(self) -> float:
-        later = np.arange(len(self)) >= len(self) // 2
+        later = np.arange(len(self)) >= self.halfway
         return float(self.noise(~later, later))
 
 

@@ -27,9 +27,13 @@ class Track:
     details: Callable[[int], dict[str, Any]] = lambda _: {}
     # What changed, as fields of a Step, where the figure itself does not tell.
     explain: Callable[[Found], dict[str, Any]] | None = None
+    # Its own, where they may begin with the training rows. Those get no finding.
+    periods: Periods | None = None
 
     def findings(self, periods: Periods, alpha: float) -> Iterator[Finding]:
-        figures = {period: self.figure(period) for period in self.series.periods.tolist()}
+        periods = self.periods or periods
+        shown = self.series.periods[bool(periods.training_rows) :]
+        figures = {period: self.figure(period) for period in shown.tolist()}
         begun = {int(found.later[0]): found for found in steps(self.series, alpha, self.least)}
         for period, figure in figures.items():
             fields, details = self.address | (figure or {"withheld": True}), self.details(period)

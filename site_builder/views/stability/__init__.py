@@ -10,7 +10,7 @@ from auditfolio.site_builder.results import Results, grouped
 from auditfolio.site_builder.scorecard import Question, search_cell
 from auditfolio.site_builder.sketches import Sketch, against
 from auditfolio.site_builder.tables import Entry
-from auditfolio.site_builder.text.numbers import PERCENT, counted, listed
+from auditfolio.site_builder.text.numbers import DECIMAL, PERCENT, counted, listed
 from auditfolio.site_builder.text.searches import sentence, weakest
 from auditfolio.site_builder.views.stability import exhibits
 from auditfolio.site_builder.views.stability.exhibits import MEASURES, changes, layout, measure, periods
@@ -26,7 +26,7 @@ from auditfolio.site_builder.views.stability.sentences import (
     when,
     whose,
 )
-from auditfolio.specs.analyses.stability import DRIFTED, RETURNED, SLIGHT
+from auditfolio.specs.analyses.stability import DRIFTED, RETURNED, SLIGHT, TRAINING
 
 __all__ = ["SCORECARD", "answer", "describe", "exhibits", "headlines", "notes", "sketch"]
 
@@ -35,6 +35,7 @@ PRIVACY_NOTE = "Changes are judged on all rows."
 NAMED = 3
 # A drift in what a model reads need do no harm, and one in what it does may.
 DISTRIBUTIONS = ("psi", "score_psi")
+AGAINST_TRAINING = {"psi": "the inputs", "score_psi": "the scores"}
 IN_BRIEF = {
     "selection_rate": "decisions",
     "mean_prediction": "predictions",
@@ -138,6 +139,10 @@ def notes(results: Results) -> Iterator[str]:
         yield f"Left out for lack of a date: {counted(plot['undated'], 'row')}."
     if words.domain.split == "random":
         yield "The models were fitted on rows from all of them, so this does not show how they would age."
+    elif compared := [
+        name for metric, name in AGAINST_TRAINING.items() if exhibits.baseline_of(results, metric) == TRAINING
+    ]:
+        yield f"Only {listed(compared)} are also compared with {TRAINING}."
     elif words.domain.split != "all":
         yield "A change from before the first period does not show here."
     yield _unjudged(results)
@@ -158,7 +163,12 @@ def headlines(results: Results) -> Iterator[Headline]:
 def sketch(finding: Finding, results: Results) -> Sketch | None:
     words, step = results.words, step_of(finding)
     if step.before is None or step.after is None:
-        return None
+        if finding.value is None or not finding.detail.by_chance:
+            return None
+        caption = f"PSI of {subject(finding, words)} against {finding.detail.baseline}{whose(finding, words)}"
+        return against(
+            caption, DECIMAL, (str(finding.at), finding.value), (exhibits.CHANCE, finding.detail.by_chance)
+        )
     what, style = subject(finding, words), style_of(finding, words)
     if step.state:
         what, style = f"share whose {what} is {words.state(finding.feature, step.state)}", PERCENT

@@ -73,7 +73,7 @@ def what_moved(results: Results) -> Table:
 
 def charts(results: Results, *metrics: str) -> Iterator[tuple[str, Chart]]:
     """One for each measure, with a line for each model. Of many, those that moved come first."""
-    words, measures = results.words, list(grouped(results.find(*metrics), measure).values())
+    words, measures = results.words, _chartable(results, metrics)
     if len(measures) > MOST_CHARTS:
         measures.sort(key=lambda findings: (not any(map(is_problem, findings)), bool(findings[0].output)))
     for findings in measures[:MOST_CHARTS]:
@@ -82,13 +82,30 @@ def charts(results: Results, *metrics: str) -> Iterator[tuple[str, Chart]]:
             for model, own in grouped(findings, lambda item: item.model).items()
         ]
         first = findings[0]
+        if first.metric == "outcome_rate":
+            # Every model has the same figures, where they are not withheld.
+            lines = [Line("Real", series(0, "Real"), _by_period(sorted(findings, key=_has_figure)))]
         name = " ".join(filter(None, measure(first)))
         yield name, _chart(results, subject(first, words), findings, lines)
 
 
+def _has_figure(finding: Finding) -> bool:
+    return finding.value is not None
+
+
+def _chartable(results: Results, metrics: tuple[str, ...]) -> list[list[Finding]]:
+    found = sorted(results.find(*metrics), key=lambda item: metrics.index(item.metric))
+    return [findings for findings in grouped(found, measure).values() if any(map(_has_figure, findings))]
+
+
 def not_charted(results: Results, *metrics: str) -> str:
-    rest = len(grouped(results.find(*metrics), measure)) - MOST_CHARTS
-    return f"The figures of {counted(rest, 'further measure')} are in findings.csv." if rest > 0 else ""
+    shown = len(_chartable(results, metrics))
+    rest, withheld = shown - MOST_CHARTS, len(grouped(results.find(*metrics), measure)) - shown
+    notes = [f"The figures of {counted(rest, 'further measure')} are in findings.csv."] * (rest > 0)
+    notes += [f"Withheld in every period, and so not charted: {counted(withheld, 'measure')}."] * bool(
+        withheld
+    )
+    return " ".join(notes)
 
 
 def input_chart(results: Results) -> Chart | None:
@@ -116,7 +133,18 @@ def input_table(results: Results) -> Table:
         )
         label = results.words.label(findings[0].feature)
         rows.append((label, [begun, show(max(findings, key=size)), show(findings[-1])]))
-    return Table(["Input", "Drift from", "Highest PSI", "Latest PSI"], rows)
+    against = f"PSI against {baseline_of(results, 'psi')}"
+    return Table(["Input", "Drift from", f"Highest {against}", f"Latest {against}"], rows)
+
+
+def baseline_of(results: Results, metric: str) -> str:
+    """What a PSI is measured against. Models can differ in that."""
+    models = grouped(results.find(metric), lambda item: str(item.detail.baseline))
+    if len(models) == 1:
+        return next(iter(models))
+    return listed(
+        f"{name} ({results.words.models(item.model for item in own)})" for name, own in models.items()
+    )
 
 
 def _inputs(results: Results) -> list[list[Finding]]:
@@ -133,8 +161,8 @@ def _by_period(findings: list[Finding]) -> dict[str, Finding]:
 
 def _chart(results: Results, what: str, findings: list[Finding], lines: list[Line]) -> Chart:
     first, guide = findings[0], None
-    if baseline := first.detail.baseline:
-        what = f"PSI of {what}, against {baseline}"
+    if first.detail.baseline:
+        what = f"PSI of {what}, against {baseline_of(results, first.metric)}"
         by_period = grouped((item for item in findings if item.detail.by_chance), lambda item: str(item.at))
         guide = CHANCE, {at: max(item.detail.by_chance for item in each) for at, each in by_period.items()}
     title = sentence(what).removesuffix(".")

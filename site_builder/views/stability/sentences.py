@@ -1,10 +1,11 @@
 """Each measure, and each change in it, in words."""
 
 from auditfolio.findings import Finding
+from auditfolio.site_builder.text.deciding import deciding
 from auditfolio.site_builder.text.numbers import CHANGE, DECIMAL, PERCENT, POINTS, Style
 from auditfolio.site_builder.text.searches import reach, sentence
 from auditfolio.site_builder.text.words import Words
-from auditfolio.specs.analyses.stability import RETURNED, InPeriod, Step
+from auditfolio.specs.analyses.stability import RETURNED, TRAINING, InPeriod, Step
 
 SIZES = "detectable_change", "detectable_auc", "detectable_psi"
 
@@ -12,6 +13,7 @@ SIZES = "detectable_change", "detectable_auc", "detectable_psi"
 def style_of(finding: Finding, words: Words) -> Style:
     return {
         "selection_rate": PERCENT,
+        "outcome_rate": PERCENT,
         "accuracy": PERCENT,
         "selection_gap": CHANGE,
         "mean_prediction": words.output,
@@ -23,7 +25,7 @@ def style_of(finding: Finding, words: Words) -> Style:
 
 def subject(finding: Finding[InPeriod], words: Words) -> str:
     words = words.whole.of_output(finding.output)
-    chosen = "predicted to reach the aim" if words.is_amount else f"given {words.positive}"
+    chosen = "predicted to reach the aim" if words.is_amount else f"{deciding(words).done} {words.positive}"
     if finding.group:
         group, reference = (
             words.group(finding.feature, each) for each in (finding.group, finding.detail.reference)
@@ -36,6 +38,7 @@ def subject(finding: Finding[InPeriod], words: Words) -> str:
     return {
         "selection_rate": f"the share {chosen}",
         "mean_prediction": f"the mean {words.quantity}",
+        "outcome_rate": f"the real rate of {words.positive}",
         "auc": "the AUC",
         "accuracy": "the accuracy",
         "mae": "the mean size of an error",
@@ -52,22 +55,30 @@ def step_of(finding: Finding[InPeriod]) -> Step:
 
 def span(ends: tuple[str, str]) -> str:
     """A period can itself be a few that were joined."""
+    if ends[0] == TRAINING != ends[1]:
+        return f"{TRAINING} and up to {ends[1].rpartition(' to ')[2]}"
     return " to ".join(dict.fromkeys((ends[0].partition(" to ")[0], ends[1].rpartition(" to ")[2])))
 
 
 def when(finding: Finding[InPeriod]) -> str:
     first, last = step_of(finding).began
+    if step_of(finding).earlier[1] == TRAINING:
+        return f"by {finding.at}"
     return f"{'in' if first == last else 'around'} {finding.at}"
 
 
 def moved(finding: Finding[InPeriod], words: Words) -> str:
     """A clause, which says which way."""
+    return _went(finding, words) + f" against {TRAINING}" * (step_of(finding).earlier[1] == TRAINING)
+
+
+def _went(finding: Finding[InPeriod], words: Words) -> str:
     step, style, what = step_of(finding), style_of(finding, words), subject(finding, words)
     if step.state:
         style, what = PERCENT, f"the share whose {what} is {words.state(finding.feature, step.state)}"
     if finding.metric == "score_psi":
-        way = f"moved {'up' if step.way == 'higher' else 'down'}" if step.way else "changed their spread"
-        return f"the scores {way}"
+        way = f"moved {'up' if step.way == 'higher' else 'down'}" if step.way else "changed its spread"
+        return f"the score {way}"
     if step.before is None or step.after is None:
         return f"{what} moved {'up' if step.way == 'higher' else 'down'}"
     return f"{what} {style.went(step.before, step.after)}"

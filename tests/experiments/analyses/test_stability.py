@@ -11,7 +11,7 @@ from auditfolio.errors import UserError
 from auditfolio.experiments.analyses.stability.series import Means, Rates, Shares
 from auditfolio.experiments.analyses.stability.steps import steps
 from auditfolio.experiments.data.design import Design
-from support import AMOUNT, CLASSES, NO_OUTCOME, analyse, artifact, opened
+from support import AMOUNT, CLASSES, NO_OUTCOME, Rule, analyse, artifact, opened
 
 QUARTERS = [f"{year}-Q{quarter}" for year in (2024, 2025) for quarter in range(1, 5)]
 STUDY = {
@@ -71,6 +71,7 @@ def test_figures_match_independent_ones(weighted):
             "selection_rate": np.average(flagged, weights=rows.w),
             "auc": roc_auc_score(rows.y, rows.score, sample_weight=rows.w),
             "bias": np.average(rows.score - rows.y, weights=rows.w),
+            "outcome_rate": np.average(rows.y, weights=rows.w),
             "selection_gap": female - male,
             "score_psi": tenth,
         }
@@ -94,6 +95,45 @@ def test_a_step_is_named_at_its_start_and_nowhere_else():
         [(table.score[side] >= 0.5).mean() for side in (~late, late)]
     )
     assert (step.earlier, step.later) == (("2024-Q1", "2025-Q1"), ("2025-Q2", "2025-Q4"))
+
+
+def with_training(shift, risk=lambda frame: expit(1.5 * frame.x - 1)):
+    """The training table has no dates, and all of the held-out one is shifted."""
+    train, held = dated(2000, seed=1).drop(columns=["day", "score"]), dated().drop(columns="score")
+    held["x"] += shift
+    study = {"model": Rule(risk, ["x"]), "test_data": held, "time": STUDY["time"]}
+    found = [analyse("stability", train, on_table=each, **study) for each in (False, True)]
+    return train, held, *found
+
+
+def test_a_shift_from_the_training_rows_is_found_though_the_periods_are_alike():
+    train, held, found, inputs = with_training(-0.8)
+    assert named([*found, *inputs]) == {("psi", "x", "2024-Q1"), ("score_psi", None, "2024-Q1")}
+    edges = [-np.inf, *train.x.quantile(np.arange(1, 10) / 10), np.inf]
+    for at, rows in by_quarter(held).items():
+        expected = plain_psi(*(np.histogram(part.x, edges)[0] for part in (train, rows)))
+        for item in (inputs.one("psi", feature="x", at=at), found.one("score_psi", at=at)):
+            assert item.value == pytest.approx(expected, abs=0.03)
+            assert item.detail.baseline == "the training rows"
+    assert [item.at for item in found.where("score_psi")] == QUARTERS
+
+
+def test_training_rows_raise_no_false_alarm():
+    train, _, found, inputs = with_training(0)
+    assert not named([*found, *inputs])
+    seen = train.set_index(train.x.round(9)).y
+
+    def memorised(frame):
+        return frame.x.round(9).map(seen).fillna(expit(1.5 * frame.x - 1)).to_numpy()
+
+    found = with_training(0, memorised)[2]
+    assert not named(found) and found.where("score_psi")[0].detail.baseline == "2024-Q1"
+
+
+@pytest.mark.parametrize(("split", "baseline"), [({}, "2024-Q1"), ({"split": "day"}, "the training rows")])
+def test_training_rows_from_the_same_periods_are_no_baseline(split, baseline):
+    found = analyse("stability", dated().drop(columns="score"), on_table=True, time=STUDY["time"], **split)
+    assert {item.detail.baseline for item in found.where("psi")} == {baseline}
 
 
 def test_a_gap_and_the_errors_can_move_alone():
