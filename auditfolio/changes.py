@@ -16,8 +16,8 @@ Kind = Literal["reset", "moved", "appeared", "gone", "cleared"]
 ALPHA = 0.05
 # A move of less than this part of a large one is not worth a reader's first minute, however sure.
 NOTABLE = 0.1
-# On the same rows, a move of this part of a large one counts, though the intervals overlap: 0.03 of AUC.
-SIZEABLE = 0.2
+# On the same rows, a move of this part of a large one counts, though the intervals overlap: 0.02 of AUC.
+SIZEABLE = 0.13
 # A setting with no more digits than this was chosen by someone. One with more was fitted, and may wobble by
 # this part of itself.
 CHOSEN_DIGITS, WOBBLE = 4, 0.1

@@ -38,12 +38,8 @@ class Subject(NamedTuple):
 SUBJECTS = {
     "CPSSW8": Subject("AER", "CPSSW8", "earnings", "gender", "earnings > 18", "gender == 'female'"),
     "CPS1988": Subject("AER", "CPS1988", "wage", "ethnicity", "wage > 600", "ethnicity == 'afam'"),
-    "GSSvocab": Subject(
-        "carData", "GSSvocab", "vocab", "age", "vocab > 6", "age < 35", ("ageGroup", "educGroup")
-    ),
-    "CollegeDistance": Subject(
-        "AER", "CollegeDistance", "education", "ethnicity", "education > 12", "ethnicity != 'other'"
-    ),
+    "GSSvocab": Subject("carData", "GSSvocab", "vocab", "age", "vocab > 6", "age < 35", ("ageGroup", "educGroup")),
+    "CollegeDistance": Subject("AER", "CollegeDistance", "education", "ethnicity", "education > 12", "ethnicity != 'other'"),
     "credit_data": Subject("modeldata", "credit_data", "Status", "Age", "Status == 'bad'", "Age < 30"),
 }
 

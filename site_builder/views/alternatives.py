@@ -141,11 +141,7 @@ def without_inferring(frontier: Frontier) -> str:
     """Where the best infers the group, how far one gets without that."""
     if not frontier.best or frontier.best.detail.kind != "corrected":
         return ""
-    plain = [
-        item
-        for item in frontier.alternatives
-        if item.verdict == "narrower" and item.detail.kind != "corrected"
-    ]
+    plain = [item for item in frontier.alternatives if item.verdict == "narrower" and item.detail.kind != "corrected"]
     if not plain:
         return "None that does not infer the group was confirmed."
     found = min(plain, key=lambda item: item.detail.gap)
