@@ -49,6 +49,7 @@ def audit(
     models: Mapping[str, Any] | Sequence[str] | None = None,
     decisions: str | None = None,
     scores: str | None = None,
+    positive_class: object = None,
     thresholds: Mapping[str, float] | None = None,
     weights: str | None = None,
     sensitive: Sequence[str] | Mapping[str, Any] = (),
@@ -63,7 +64,8 @@ def audit(
 
     `models` maps a name to a fitted model, to None for a model that auditfolio trains, or to the settings of
     a study file's model, among which `model` may hold a fitted one. `decisions` and `scores` name columns to
-    audit as they stand. With no `target` there is no outcome, and `positive` is the positive decision.
+    audit as they stand, and `positive_class` is the decision that expects the positive outcome. With no
+    `target` there is no outcome, and `positive` is the positive decision.
     `settings` are any other keys of a domain. Wrong input raises UserError.
     """
     out = Path(out)
@@ -74,7 +76,12 @@ def audit(
         for key, value in (("task", task), ("positive", positive), ("positive_is", positive_is))
         if value is not None
     }
-    columns = column_model(decisions, scores)
+    if positive_class is not None and not decisions:
+        raise UserError(
+            "positive_class is a value of the column named by decisions. For one of models, put it in that "
+            'model\'s settings, as in {"production": {"model": model, "positive_class": 1}}.'
+        )
+    columns = column_model(decisions, scores, positive_class=positive_class)
     if not (outcome.get("column") or columns or models):
         raise UserError(
             "Name the outcome as target; or, where there is none, give decisions, scores or models."

@@ -108,10 +108,19 @@ class ModelCard(Stored):
     spread: Number = None
     # False where only its decisions are known.
     has_scores: bool = True
+    # Of a column of decisions beside a yes-or-no outcome: its own words for the positive decision and the
+    # negative one; and which of them all the rows with an outcome got, if they got one.
+    decisions: tuple[str, str] | None = None
+    judged_decision: bool | None = None
     inputs: list[str] = []
     # Of a supplied model: how it was read and checked, in sentences, and the SHA-256 of each of its parts.
     checks: list[str] = []
     digests: dict[str, str] = {}
+
+    @property
+    def is_recorded(self) -> bool:
+        """Decisions as they were made, with no scores or model behind them."""
+        return not (self.has_scores or self.inputs)
 
     def as_supplied(self, score: float) -> float:
         """Inside, a higher score is always more positive. This is the number that the user knows."""

@@ -8,11 +8,11 @@ from typing import Any, Literal, Self
 from pydantic import model_validator
 
 from auditfolio.errors import suggest
-from auditfolio.findings import OVERALL, FlatFinding
+from auditfolio.findings import CROSS, OVERALL, FlatFinding, is_named_group
 from auditfolio.privacy_limits import MIN_PEOPLE
 from auditfolio.schema import Section, Text
-from auditfolio.specs.registry import REPORTERS, verdict_of
-from auditfolio.specs.spec import DATA, FAILED, STATUS, Metric, Unit
+from auditfolio.specs.registry import REPORTERS, metric_of, verdict_of
+from auditfolio.specs.spec import DATA, FAILED, NOT_APPLICABLE, STATUS, Metric, Unit
 
 SELECTORS = ("domain", "model", "analysis", "metric", "output", "feature", "group", "at")
 # For each domain and analysis, what it is to run on: models, and None for the table.
@@ -133,6 +133,7 @@ def evaluate(gate: Gate, findings: list[FlatFinding], due: Due) -> GateResult:
         return GateResult(gate, "unmatched", gate.mistake, [])
     own = [finding for finding in findings if finding["analysis"] == gate.analysis]
     if breaches := [finding for finding in own if gate.is_breached_by(finding)]:
+        breaches.sort(key=_plainest)
         return GateResult(gate, "breached", f"findings that breach it: {len(breaches):,}", breaches)
     evidence = list(_evidence(gate, own))
     judged = {(finding["domain"], finding.get("model")) for finding in evidence}
@@ -155,17 +156,39 @@ def evaluate(gate: Gate, findings: list[FlatFinding], due: Due) -> GateResult:
             return GateResult(gate, "unmatched", summary, [])
     selected = [finding for finding in own if gate.selects(finding)]
     searches = [finding for finding in evidence if not gate.selects(finding)]
-    verdicts = [
-        verdict_of(gate.analysis, item["metric"], item.get("verdict")) for item in selected + searches
-    ]
+    names = {STATUS.name, *(metric.name for metric in gate.metrics)}
+    watched = [item for item in selected if item["metric"] in names] + searches
+    unasked = sum(item.get("verdict") == NOT_APPLICABLE.name for item in watched)
+    undecided = sum(map(_is_open, watched))
+    decided = sum(not _is_open(item) for item in evidence)
     notes = {
         "findings checked": len(evidence),
-        "inconclusive or not judged": sum(bool(verdict and verdict.tone == "open") for verdict in verdicts),
+        "inconclusive or not judged": undecided,
+        "not applicable": unasked,
         "withheld, so not checked": 0 if gate.verdict else sum("withheld" in finding for finding in selected),
     }
-    return GateResult(
-        gate, "passed", "; ".join(f"{name}: {count:,}" for name, count in notes.items() if count), []
-    )
+    parts = [f"{name}: {count:,}" for name, count in notes.items() if count]
+    if undecided > decided:
+        parts[:2] = [
+            f"but mostly undecided: {undecided:,} of {undecided + decided:,} findings are inconclusive or "
+            "not judged"
+        ]
+    return GateResult(gate, "passed", "; ".join(parts), [])
+
+
+def _is_open(finding: FlatFinding) -> bool:
+    """Of a question that applies."""
+    verdict = verdict_of(finding["analysis"], finding["metric"], finding.get("verdict"))
+    return bool(verdict and verdict.tone == "open" and verdict.name != NOT_APPLICABLE.name)
+
+
+def _plainest(finding: FlatFinding) -> tuple[float, ...]:
+    """Sorts first the breaches that name who is harmed: named groups of one attribute, worst first."""
+    metric = metric_of(finding["analysis"], finding["metric"])
+    if not (metric and metric.is_shortfall and finding.get("value") is not None):
+        return (1,)
+    is_unnamed, is_crossed = not is_named_group(finding.get("group") or ""), CROSS in finding["feature"]
+    return 0, is_unnamed, is_crossed, finding["value"]
 
 
 def _covered(gate: Gate, due: Due) -> Iterator[tuple[str, str | None]]:

@@ -107,6 +107,8 @@ class ModelSettings(Section):
     threshold: float | None = None
     higher_is: Literal["positive", "negative"] = "positive"
     positive_class: Text | list[Text] | None = None
+    # The value of `decisions` that is good for the person, where the column seems to say otherwise.
+    favourable: Text | None = None
     # The table's name for each of its classes: in the model's order, or by the model's own name.
     classes: list[Text] | dict[Text, Text] | None = None
     predicts: Literal["amount", "log", "log1p", "log10"] | None = None
@@ -189,6 +191,7 @@ _MODEL_KEYS: dict[str, tuple[TaskName, ...]] = {
     "threshold": ("binary", "no_outcome"),
     "higher_is": ("binary", "no_outcome"),
     "positive_class": ("binary", "no_outcome"),
+    "favourable": ("binary", "no_outcome"),
     "production_scores": ("binary", "no_outcome", "regression"),
     "predicts": ("regression",),
     "classes": ("multiclass",),

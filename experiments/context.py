@@ -14,9 +14,6 @@ from auditfolio.experiments.privacy.disclosure import Disclosure, disclosure_of
 from auditfolio.findings import Cell, Finding
 
 RARE_DECISION = 0.01
-# Of the rows with one decision, so few have an outcome, beside those with the other, that they are
-# exceptions.
-SELDOM_KNOWN = 0.1
 S = TypeVar("S", covariant=True)
 
 
@@ -117,11 +114,7 @@ class Context(Generic[S]):
     @cached_property
     def unseen_decision(self) -> bool | None:
         """The yes-or-no decision, if any, whose rows all but never have an outcome, as the declined do."""
-        labelled = self.dataset.test.labelled
-        if self.dataset.task != "binary" or labelled.all() or len(np.unique(self.model.decisions)) < 2:
-            return None
-        seen = {side: labelled[self.model.decisions == side].mean() for side in (False, True)}
-        return next((side for side in seen if seen[side] < SELDOM_KNOWN * seen[not side]), None)
+        return self.dataset.test.unseen(self.model.decisions) if self.dataset.task == "binary" else None
 
     @property
     def outcome_follows_decision(self) -> bool:

@@ -18,7 +18,7 @@ from auditfolio.experiments.data.naming import named_columns
 from auditfolio.experiments.data.one_hot import likely_sets
 from auditfolio.experiments.data.persons import MAX_ROWS_A_NAME, person_columns
 from auditfolio.experiments.data.points import round_step
-from auditfolio.experiments.data.spelling import NO, NO_LABEL, YES, find, fold, words_in
+from auditfolio.experiments.data.spelling import NO, NO_LABEL, YES, done, find, fold, words_in
 from auditfolio.experiments.data.tables import fetch
 from auditfolio.experiments.data.unfit import decisions_in
 from auditfolio.experiments.tasks.binary import usual_positive
@@ -215,8 +215,7 @@ def _labels(cells: Cells) -> dict[str, Any]:
             f"{quote_cells(*values[:8])}."
         )
     named = " or ".join(positives or [value for value in values if fold(value) in YES])
-    word = (model.decisions if fold(named) in YES else named).lower()
-    if re.fullmatch(r"[a-z]+ed", word):
+    if word := done(model.decisions if fold(named) in YES else named):
         return written | {"label": word}
     return written | {
         "label": f"{model.decisions} is {named}",

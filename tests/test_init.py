@@ -67,7 +67,7 @@ def hiring():
 
 @pytest.mark.parametrize(
     ("options", "label"),
-    [("--decision selected", "selected"), ("--decision status --positive offer", "status is Offer")],
+    [("--decision selected", "selected"), ("--decision status --positive offer", "offered")],
 )
 def test_decisions_are_audited_as_they_stand(options, label):
     audit = initialised(hiring(), f"{options} --positive-is good --sensitive sex --weights w")

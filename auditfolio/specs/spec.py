@@ -87,6 +87,8 @@ class Metric(Generic[D]):
     at_moves: bool = False
     # When it is found, the other findings are moot, so it is listed before them.
     comes_first: bool = False
+    # A low value is a harm to its `group`, so a breached gate leads with the lowest.
+    is_shortfall: bool = False
 
     @cached_property
     def details(self) -> TypeAdapter[D]:

@@ -10,6 +10,10 @@ from auditfolio.experiments.data.design import Design
 from auditfolio.findings import is_named_group
 from auditfolio.specs.spec import TaskName
 
+# Of the rows with one decision, so few have an outcome, beside those with the other, that they are
+# exceptions.
+SELDOM_KNOWN = 0.1
+
 
 @dataclass(frozen=True)
 class Rows:
@@ -34,6 +38,13 @@ class Rows:
     @property
     def design(self) -> Design:
         return Design(self.people, self.weights)
+
+    def unseen(self, decisions: np.ndarray) -> bool | None:
+        """The yes-or-no decision, if any, whose rows all but never have an outcome."""
+        if self.labelled.all() or len(np.unique(decisions)) < 2:
+            return None
+        seen = {side: self.labelled[decisions == side].mean() for side in (False, True)}
+        return next((side for side in seen if seen[side] < SELDOM_KNOWN * seen[not side]), None)
 
     @classmethod
     def joined(cls, *parts: "Rows") -> "Rows":

@@ -18,6 +18,13 @@ NO_LABEL = {*EMPTY, "?"}
 READ_AS_GAPS = {*EMPTY, "none"}
 # In a column of numbers these can only mean "no value". In a column of words they are categories.
 NO_NUMBER = {*READ_AS_GAPS, "n.a.", "nat", "?", "-", "–", "—", ".", "\\n"}
+# What is said of someone who has a yes in a column of this name.
+DONE = {
+    "call": "called", "callback": "called back", "hire": "hired", "offer": "offered", "select": "selected",
+    "interview": "interviewed", "shortlist": "shortlisted", "admit": "admitted", "admission": "admitted",
+    "approve": "approved", "approval": "approved", "accept": "accepted", "promotion": "promoted",
+    "reject": "rejected", "deny": "denied", "decline": "declined", "refuse": "refused", "flag": "flagged",
+}  # fmt: skip
 
 
 def tidy(text: object) -> str:
@@ -40,6 +47,12 @@ def loosely(name: str) -> str:
 
 def words_in(name: str) -> list[str]:
     return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)]
+
+
+def done(name: str) -> str | None:
+    """A decision as what was done, such as "called" for `call` or `is_called`, if that is plain."""
+    word = re.sub(r"^(is|was)[_ ]", "", name.lower())
+    return word if re.fullmatch(r"[a-z]+ed", word) else DONE.get(word)
 
 
 def cell_codes(cells: pd.Series) -> np.ndarray:

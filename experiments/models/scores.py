@@ -5,9 +5,10 @@ import numpy as np
 from auditfolio.artifacts import ModelCard
 from auditfolio.errors import UserError, quote_cells
 from auditfolio.experiments.data.load import Loaded
-from auditfolio.experiments.data.spelling import NO, YES, find, fold, words_in
+from auditfolio.experiments.data.spelling import NO, YES, find, fold
 from auditfolio.experiments.models.classes import class_places, classifier, renamed_classes
 from auditfolio.experiments.models.decision import OwnPredict, Threshold, aimed_at
+from auditfolio.experiments.models.decision_values import check_sides, names_of
 from auditfolio.experiments.models.model import Model
 from auditfolio.experiments.models.output import CHANCE, SCORE, amount
 from auditfolio.experiments.models.units import as_amounts, check_units
@@ -15,16 +16,17 @@ from auditfolio.study import Domain, ModelSettings
 
 # Chances that were saved with two decimals miss 1 by this much for each class.
 ROUNDING = 0.005
-APPROVAL = {"approve", "approved", "approval", "accept", "accepted", "granted"}
 
 
 def from_columns(settings: ModelSettings, loaded: Loaded, domain: Domain) -> Model:
     columns = [settings.scores] if isinstance(settings.scores, str) else [*(settings.scores or {}).values()]
     sources = [f"the scores in the column{'s' * (len(columns) > 1)} {', '.join(columns)}"] * bool(columns)
     sources += [f"the decisions in the column {settings.decisions}"] * bool(settings.decisions)
+    # A column's name, such as "call", does not read as the name of who decides.
+    is_unnamed = settings.name == settings.decisions and not columns and len(domain.models) == 1
     card = ModelCard(
         name=settings.name,
-        label=settings.name,
+        label="the recorded decision" if is_unnamed else settings.name,
         description=" and ".join(sources),
         supplied=True,
         has_scores=bool(columns),
@@ -92,13 +94,9 @@ def _decisions(settings: ModelSettings, loaded: Loaded, card: ModelCard) -> np.n
         positives = [find(value, levels, "positive_class") for value in named]
     elif folded <= YES | NO and wanted <= YES:
         positives = [level for level in levels if fold(level) in YES]
-        meaning = f"A yes in {settings.decisions} is taken to mean “{loaded.rows.outcome.positive}”"
-        if loaded.rows.outcome.positive_is == "bad" and APPROVAL & set(words_in(str(settings.decisions))):
-            raise UserError(
-                f"{meaning}, which is bad for the person, yet its name says otherwise. Set the model's "
-                f"positive_class to the value that goes with the bad outcome: {quote_cells(*levels)}."
-            )
-        card.checks.append(f"{meaning}, by convention.")
+        card.checks.append(
+            f"A yes in {settings.decisions} is taken to mean “{loaded.rows.outcome.positive}”, by convention."
+        )
     elif not (positives := [level for level in levels if fold(level) in wanted]):
         raise UserError(
             f"it needs positive_class: the value of {settings.decisions!r} that means "
@@ -117,7 +115,13 @@ def _decisions(settings: ModelSettings, loaded: Loaded, card: ModelCard) -> np.n
         )
     if values.isna().any():
         card.checks.append("An empty cell counts as the negative decision, since the column has one value.")
-    return values.isin(positives).to_numpy()
+    test, decisions = loaded.dataset.test, values.isin(positives).to_numpy()
+    check_sides(settings, values, positives, loaded.rows.outcome.positive_is, test)
+    if loaded.dataset.task == "binary":
+        card.decisions = names_of(values.rename(settings.decisions), decisions, test.people)
+        if len(judged := np.unique(decisions[test.labelled])) == 1:
+            card.judged_decision = bool(judged[0])
+    return decisions
 
 
 def _meaning(value: str) -> str:

@@ -35,6 +35,11 @@ def story_of(person: Person, words: "Words") -> Story:
         return Story(f"predicted too {side}", f"that {first} predicts far too {side}", outcome)
     is_positive = role in ("true_positive", "false_positive", "positive_decision")
     predicted = words.of_output(person.picked).positive if person.picked or is_positive else words.negative
+    if (card := words.domain.models[0]).decisions:
+        predicted = words.decided(card.name, is_positive)
+        if outcome:
+            among = f"for which {first} decides {predicted} and whose outcome was {outcome}"
+            return Story(f"{'rightly' if role in RIGHT else 'wrongly'} decided {predicted}", among, outcome)
     if outcome is None:
         unknown = ", with no outcome known" * (words.task != "no_outcome")
         return Story(f"decided {predicted}{unknown}", f"for which {first} decides {predicted}{unknown}", None)

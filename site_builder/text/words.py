@@ -37,6 +37,8 @@ class Words:
         self.positive = f"“{domain.outcome.positive}”"
         self.negative = f"“{domain.outcome.negative}”"
         good_first = domain.outcome.positive_is == "good"
+        # Whether the favourable decision is the positive one.
+        self.favours_positive = good_first
         self.favourable = self.positive if good_first else self.negative
         self.unfavourable = self.negative if good_first else self.positive
         # A model's output; a change in it with its sign; the size of one; and what to call each.
@@ -231,8 +233,31 @@ class Words:
             f"{low} ({self.model(ends[0][1].model)}) to {high}{style.unit} ({self.model(ends[1][1].model)})"
         )
 
+    def decided(self, model: str | None, positive: bool = True) -> str:
+        """A model's decision, in its column's own words if it has any."""
+        if own := self.card(model).decisions:
+            return f"“{own[not positive]}”"
+        return self.positive if positive else self.negative
+
+    def given(self, model: str | None, positive: bool = True) -> str:
+        """Those with this decision, to follow “the share”. A recorded decision is no forecast."""
+        is_forecast = self.task != "no_outcome" and not self.card(model).decisions
+        return "predicted " * is_forecast + self.decided(model, positive)
+
+    @property
+    def is_recorded(self) -> bool:
+        return all(card.is_recorded for card in self.domain.models)
+
+    @property
+    def audited_decision(self) -> str:
+        """What a domain of recorded decisions decides."""
+        first = self.domain.models[0]
+        if first.decisions:
+            return f"{self.decided(first.name, False)} or {self.decided(first.name)}"
+        return self.predicted.rstrip(",") + " or not" * (self.task != "multiclass")
+
     def decision(self, prediction: Finding[Prediction]) -> str:
-        return self.positive if prediction.detail.flagged else self.negative
+        return self.decided(prediction.model, bool(prediction.detail.flagged))
 
     def places(self, model: str | None, *scores: float) -> int:
         """Enough decimals that none of the scores is printed like the threshold."""
@@ -278,6 +303,12 @@ class Words:
             return f"picks one of {len(self.whole.domain.outcome.classes)} classes of {self.target}"
         if self.is_amount:
             return f"predicts {self.target}"
+        if card.decisions:
+            return (
+                f"decides {self.decided(card.name)}{f' {self.rule(card)}' * card.has_scores}, taken to "
+                f"expect {self.positive}, or {self.decided(card.name, False)}, taken to expect "
+                f"{self.negative}"
+            )
         if not card.has_scores:
             return f"decides {self.positive} or {self.negative}"
         return f"{'decides' if self.task == 'no_outcome' else 'predicts'} {self.positive} {self.rule(card)}"

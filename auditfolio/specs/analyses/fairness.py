@@ -127,7 +127,9 @@ def _mean_test(name: str, meaning: str) -> Metric[Comparison]:
 
 def _ratio(name: str, meaning: str) -> Metric[Comparison | Detail]:
     meaning = f"a group's share of {meaning} over the yardstick's"
-    return Metric(name, Unit.RATIO, meaning, (*VERDICTS, NOT_APPLICABLE), Rates | Comparison | Detail)
+    return Metric(
+        name, Unit.RATIO, meaning, (*VERDICTS, NOT_APPLICABLE), Rates | Comparison | Detail, is_shortfall=True
+    )
 
 
 RATE_OF = {
@@ -146,7 +148,7 @@ TESTS = (
 MEAN_OF = {"prediction_gap": "mean_prediction", "bias_gap": "bias", "error_gap": "mae"}
 MEAN_TESTS = (
     _mean_test("prediction_gap", "the mean prediction"),
-    _mean_test("bias_gap", "the mean error, with its sign"),
+    _mean_test("bias_gap", "the mean of prediction less outcome"),
     _mean_test("error_gap", "the mean absolute error"),
 )
 RATIO_OF = {"impact_ratio": "selection_rate", "scoring_impact_ratio": "scoring_rate"}

@@ -7,7 +7,14 @@ from auditfolio.site_builder.views.fairness.counts import audit_table, misses, s
 from auditfolio.site_builder.views.fairness.sentences import describe, tolerances
 from auditfolio.site_builder.views.fairness.sketch import sketch
 from auditfolio.site_builder.views.fairness.statements import state
-from auditfolio.site_builder.views.fairness.summary import answer, carriers, headlines, tally, widest_unnamed
+from auditfolio.site_builder.views.fairness.summary import (
+    answer,
+    carriers,
+    headlines,
+    tallies,
+    tally,
+    widest_unnamed,
+)
 from auditfolio.site_builder.views.fairness.tables import (
     by_group,
     left_off,
@@ -37,6 +44,7 @@ __all__ = [
     "sketch",
     "state",
     "switches",
+    "tallies",
     "tally",
     "tolerances",
     "unknowns",

@@ -8,7 +8,7 @@ from auditfolio.site_builder.charts.figure import FAINT, GREY, Chart, Json, axis
 from auditfolio.site_builder.results import Results
 from auditfolio.site_builder.text.numbers import PERCENT
 from auditfolio.site_builder.views.fairness.concerns import judged
-from auditfolio.site_builder.views.fairness.sentences import TESTS, against, describe, limit, measure
+from auditfolio.site_builder.views.fairness.sentences import TESTS, against, band, describe, limit, measure
 from auditfolio.site_builder.views.fairness.tables import real_gap, shown_groups, test_table
 from auditfolio.specs.analyses.fairness import MEAN_OF, Gap, MeanGap, Rates
 
@@ -42,14 +42,14 @@ def rates_chart(results: Results, feature: str, card: ModelCard, of_means: bool 
         drawn = [test for test in tests if test.metric == name and test.value is not None]
         if drawn:
             heading = text(f"{title}, against {against(drawn[0], words)}", HEADING_WIDTH)
-            heading = f"<b>{heading}</b><br>{text(measure(drawn[0], words), HEADING_WIDTH)}"
+            heading = f"<b>{heading}</b><br>{text(measure(drawn[0].updated(at=None), words), HEADING_WIDTH)}"
             room = math.ceil((heading.count("<br>") + 1) * HEADING_HEIGHT / LINE_HEIGHT)
             headings.append(_heading(heading, len(labels) + (room - 1) / 2))
             labels += [""] * room
         for test in drawn:
             lines.append((len(labels), test))
             labels.append(
-                text(words.group(feature, test.group) + (f", band {test.at}" if test.at else ""), 24, 1)
+                text(", ".join(filter(None, [words.group(feature, test.group), band(test, words)])), 24, 1)
             )
     traces = [
         _marks(results, verdict, same)

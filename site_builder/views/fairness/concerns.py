@@ -3,7 +3,7 @@
 from auditfolio.findings import Finding, is_named_group
 from auditfolio.site_builder.results import ANY, Results, grouped
 from auditfolio.site_builder.views.fairness.sentences import TESTS, USE, VERDICTS, sides
-from auditfolio.specs.analyses.fairness import IMPACT_RATIO, SCORING_IMPACT_RATIO
+from auditfolio.specs.analyses.fairness import IMPACT_RATIO, MEAN_OF, SCORING_IMPACT_RATIO, Gap, MeanGap
 
 # Who gets what is the plainest gap to read, so it speaks for the others.
 OF_DECISIONS = ("prediction_gap", "group_fairness", IMPACT_RATIO.name)
@@ -60,6 +60,17 @@ def concerns(results: Results, **fields: object) -> list[Concern]:
     if results.words.task == "no_outcome":
         ratios = {_pair(test) for test in found if test.metric == IMPACT_RATIO.name}
         found = [test for test in found if test.metric != "group_fairness" or _pair(test) not in ratios]
+    # Where only the positive decisions have outcomes, and there are no scores, two tests are the same one.
+    repeated = {
+        _pair(test)
+        for test in found
+        if test.metric == "predictive_parity"
+        and (card := results.words.card(test.model)).judged_decision
+        and not card.has_scores
+    }
+    found = [
+        test for test in found if test.metric != "conditional_frequencies" or _pair(test) not in repeated
+    ]
     # With no outcome the impact ratio is the finding; with amounts, the prediction.
     first_of_all = {"no_outcome": IMPACT_RATIO.name, "regression": "prediction_gap"}.get(results.words.task)
 
@@ -105,6 +116,24 @@ def gap(finding: Finding) -> float:
     if figures := sides(finding):
         return figures[0] - figures[1]
     return finding.value or getattr(finding.detail, "other_classes", None) or 0
+
+
+def shifts(results: Results, uses: Concern) -> list[Finding]:
+    """For the two groups between which a prediction moves most, each model's mean move."""
+    models = {use.model for use in uses}
+    found = [item for item in results.find("score_shift", feature=uses[0].feature) if item.model in models]
+    return [item for item in found if item.group == widest(found).group]
+
+
+def clearest(results: Results, tests: list[Finding]) -> Finding | None:
+    """The gap between named groups whose own 95% interval keeps furthest from zero, if any excludes it."""
+
+    def distance(test: Finding) -> float:
+        low, high = test.interval
+        return max(low, -high) / (results.words.scale if test.metric in MEAN_OF else 1)
+
+    gaps = [test for test in tests if isinstance(test.detail, Gap | MeanGap) and is_named(test)]
+    return max((test for test in gaps if distance(test) > 0), key=distance, default=None)
 
 
 def widest(concern: Concern) -> Finding:

@@ -8,7 +8,7 @@ from auditfolio.site_builder.results import ANY, Results
 from auditfolio.site_builder.tables import NOT_TESTED, Entry, Table, entry, side_by_side
 from auditfolio.site_builder.text.numbers import COUNT, PERCENT, RATIO, WITHHELD, listed
 from auditfolio.site_builder.views.fairness.concerns import attributes, rows_of, totals
-from auditfolio.site_builder.views.fairness.sentences import side_of_median, style_of
+from auditfolio.site_builder.views.fairness.sentences import capital, side_of_median, style_of
 from auditfolio.site_builder.views.fairness.tables import group_standing
 from auditfolio.specs.analyses.fairness import RATIO_OF
 
@@ -63,8 +63,8 @@ def _headings(results: Results, model: str, ratio: str) -> list[str]:
         number = f"Scored {side_of_median(words, model, favourable=True)}"
         rate, last = "Scoring rate", "Scoring impact ratio"
     else:
-        outcome = words.favourable if direction else words.positive
-        number = f"Selected: {outcome}" if words.task == "no_outcome" else f"Predicted {outcome}"
+        given = words.given(model, direction != "bad")
+        number = f"Selected: {given}" if words.task == "no_outcome" else capital(given)
         rate, last = "Selection rate", "Impact ratio"
     # The findings of these names are of the positive side.
     rate = f"Favourable {rate.lower()}" if direction == "bad" else rate
@@ -106,10 +106,12 @@ def selection(results: Results, feature: str, model: str) -> Table:
     headings = {
         "mean_prediction": f"Mean prediction, in {words.change_unit}",
         "mean_outcome": "Real mean",
-        "bias": "Bias",
+        "bias": "Bias: too high (+) or low (−)",
         "mae": "Mean size of an error",
-        "selection_rate": f"Predicted {words.positive}",
-        "impact_ratio": f"Impact ratio, of {words.favourable}" if has_ratios else "Impact ratio",
+        "selection_rate": capital(words.given(model)),
+        "impact_ratio": f"Impact ratio, of {words.decided(model, words.favours_positive)}"
+        if has_ratios
+        else "Impact ratio",
         "true_positive_rate": "True positive rate",
         "false_positive_rate": "False positive rate",
     }

@@ -44,6 +44,7 @@ VERDICTS = {
     "permitted": "a use that the study permits",
     "within_tolerance": "within tolerance",
 }
+OPEN = ("inconclusive", "too_few")
 WHY_NOT = {
     "scores_only": "only its results were supplied",
     "no_input": (
@@ -58,9 +59,8 @@ MOST_TIMES = 100
 SMALL_RATE = 0.2
 
 
-def share_given(outcome: str, words: Words) -> str:
-    """With no outcome, nothing is predicted."""
-    return f"the share {outcome}" if words.task == "no_outcome" else f"the share predicted {outcome}"
+def capital(text: str) -> str:
+    return text[:1].upper() + text[1:]
 
 
 def side_of_median(words: Words, model: str | None, favourable: bool = False) -> str:
@@ -72,9 +72,12 @@ def side_of_median(words: Words, model: str | None, favourable: bool = False) ->
 
 
 def measure(finding: Finding, words: Words) -> str:
-    positive, metric = words.positive, finding.metric
+    positive, model = words.positive, finding.model
+    metric = (RATE_OF | MEAN_OF).get(finding.metric, finding.metric)
+    if of_decisions := _of_decisions(finding, words).get(metric):
+        return of_decisions
     return {
-        "selection_rate": share_given(positive, words),
+        "selection_rate": f"the share {words.given(model)}",
         "scoring_rate": f"the share scored {side_of_median(words, finding.model)}",
         "precision": f"the share of {positive} predictions that are right",
         "true_positive_rate": f"the share of real {positive} cases that are found",
@@ -82,13 +85,67 @@ def measure(finding: Finding, words: Words) -> str:
         "false_negative_rate": f"the share of real {positive} cases that are missed",
         "base_rate": f"the share whose outcome was {positive}",
         "conditional_frequencies": f"the real rate of {positive} at equal scores",
-        "impact_ratio": share_given(words.favourable, words),
+        "impact_ratio": f"the share {words.given(model, words.favours_positive)}",
         "scoring_impact_ratio": f"the share scored {side_of_median(words, finding.model, favourable=True)}",
         "mean_prediction": f"the mean prediction of {words.target}",
         "mean_outcome": f"the real mean of {words.target}",
-        "bias": "the bias (prediction less outcome)",
+        "bias": "how far predictions are too high (+) or too low (−)",
         "mae": "the mean size of an error",
-    }[(RATE_OF | MEAN_OF).get(metric, metric)]
+    }[metric]
+
+
+def _of_decisions(finding: Finding, words: Words) -> dict[str, str]:
+    """The measures that read otherwise for a column of decisions."""
+    card, measures = words.card(finding.model), {}
+
+    def outcome_of(side: bool) -> str:
+        return f"the share of those {words.given(card.name, side)} whose outcome was {words.positive}"
+
+    if card.decisions:
+        yes, no = words.decided(card.name), words.decided(card.name, False)
+        measures = {
+            "precision": outcome_of(True),
+            "true_positive_rate": f"the share of real {words.positive} cases that were {yes}",
+            "false_positive_rate": f"the share of real {words.negative} cases that were {yes}",
+            "false_negative_rate": f"the share of real {words.positive} cases that were {no}",
+        }
+    if not card.has_scores:
+        side = _band_decision(finding, words)
+        measures["conditional_frequencies"] = (
+            f"the real rate of {words.positive} for the same decision" if side is None else outcome_of(side)
+        )
+    return measures
+
+
+def _band_decision(finding: Finding, words: Words) -> bool | None:
+    """With no scores, the two bands are the two decisions."""
+    return finding.at == 2 if finding.at else words.card(finding.model).judged_decision
+
+
+def band(finding: Finding, words: Words) -> str:
+    """What to call the band that a finding is about, if it is about one."""
+    if not finding.at:
+        return ""
+    if words.card(finding.model).has_scores:
+        return f"band {finding.at}"
+    return words.given(finding.model, bool(_band_decision(finding, words)))
+
+
+def missed_by(bias: float, words: Words, places: int) -> str:
+    """A signed mean error, to follow “predicts”."""
+    if not round(bias, places):
+        return "about right"
+    return f"{words.size.between([abs(bias)], places)} too {'high' if bias > 0 else 'low'}"
+
+
+def biases(test: Finding[MeanGap], words: Words) -> str:
+    """The two sides of a bias gap, to follow the model's name."""
+    ours, theirs = (
+        missed_by(bias, words, places_of(test, words))
+        for bias in (test.detail.mean, test.detail.reference_mean)
+    )
+    members = words.members(test.feature, test.group)
+    return f"predicts {ours} for {members} and {theirs} for {against(test, words)}"
 
 
 def style_of(metric: str, words: Words) -> Style:
@@ -149,14 +206,16 @@ def against(finding: Finding, words: Words) -> str:
 
 
 def compared(finding: Finding[Comparison], words: Words) -> str:
-    band = f" (in score band {finding.at} of {finding.detail.bands})" if finding.at else ""
-    return measure(finding, words) + band
+    is_banded = finding.at and words.card(finding.model).has_scores
+    where = f" (in score band {finding.at} of {finding.detail.bands})" if is_banded else ""
+    return measure(finding, words) + where
 
 
 def direction(finding: Finding[Comparison], words: Words) -> str:
     """All that may be said of a real gap whose figures are withheld."""
+    what = "the prediction less the outcome" if finding.metric == "bias_gap" else compared(finding, words)
     return (
-        f"{compared(finding, words)} is {finding.direction or finding.detail.open_gap} among "
+        f"{what} is {finding.direction or finding.detail.open_gap} among "
         f"{words.members(finding.feature, finding.group)} than among {against(finding, words)}"
     )
 
@@ -168,11 +227,14 @@ def describe(finding: Finding, words: Words) -> str:
         return _without_figures(finding, words)
     model, detail = words.model(finding.model), finding.detail
     members, verdict = words.members(finding.feature, finding.group), _verdict(finding)
+    if finding.metric == "bias":
+        missed = missed_by(finding.figure, words, words.change.places(finding))
+        return f"On average, {model} predicts {missed} for {members}: {words.change.full(finding)}{verdict}."
     if finding.metric == "outcome_rate":
-        return (
-            f"In score band {finding.at} of {model}, {PERCENT.full(finding)} of {members} had the outcome "
-            f"{words.positive}."
-        )
+        where = f"In score band {finding.at} of {model}"
+        if not words.card(finding.model).has_scores:
+            where = f"For {model}, among those {band(finding, words)}"
+        return f"{where}, {PERCENT.full(finding)} of {members} had the outcome {words.positive}."
     if not (figures := sides(finding)):
         return (
             f"For {model}, among {members}, {measure(finding, words)} is "
@@ -185,6 +247,8 @@ def describe(finding: Finding, words: Words) -> str:
     if isinstance(detail, MeanGap):
         deviations = abs(detail.standard_deviations)
         size = f"a gap of {words.change.full(finding)}, or {deviations:.2f} standard deviations"
+        if finding.metric == "bias_gap":
+            return f"On average, {model} {biases(finding, words)}, {size}{verdict}."
     elif isinstance(detail, Gap):
         ratio = "" if detail.ratio is None else f" and a ratio of {detail.ratio:.2f}"
         ratio += " between the remainders" if ratio and detail.ratio_of_complements else ""

@@ -2,27 +2,49 @@
 
 from auditfolio.findings import Finding
 from auditfolio.site_builder.results import Results
-from auditfolio.site_builder.sketches import Sketch, against, by_model, peers
+from auditfolio.site_builder.sketches import Bar, Sketch, against, by_model, peers
 from auditfolio.site_builder.text.numbers import PERCENT
-from auditfolio.site_builder.views.fairness.concerns import gap
-from auditfolio.site_builder.views.fairness.sentences import USE, compared, places_of, sides, style_of
+from auditfolio.site_builder.views.fairness.concerns import gap, shifts
+from auditfolio.site_builder.views.fairness.sentences import (
+    USE,
+    capital,
+    compared,
+    places_of,
+    sides,
+    style_of,
+)
 
 
 def sketch(finding: Finding, results: Results) -> Sketch | None:
     words = results.words
+    if finding.metric == USE and words.is_amount:
+        return _moves(finding, results)
     if finding.metric == USE and finding.n:
         alike = [item.updated(value=gap(item)) for item in peers(finding, results)]
-        what = "Predictions that move" if words.is_amount else "Decisions that turn"
         most = round(max((item.figure for item in alike), default=0) * finding.n)
         count = (
             "" if words.weighted else f": {'up to ' * (len(alike) > 1)}{most:,} of {finding.n:,} {words.rows}"
         )
-        return by_model(f"{what} on {words.label(finding.feature)} alone{count}", PERCENT, alike, results)
+        return by_model(
+            f"Decisions that turn on {words.label(finding.feature)} alone{count}", PERCENT, alike, results
+        )
     if not (figures := sides(finding)):
         return None
     own, other = (words.group(finding.feature, label) for label in (finding.group, finding.detail.reference))
     measure, style = compared(finding, words), style_of(finding.metric, words)
     size = f"; {finding.n:,} {words.rows} in “{own}”" if finding.n else ""
     unit = f", in{style.unit}" if style.unit else ""
-    caption = f"{measure[0].upper()}{measure[1:]}{unit} ({words.model(finding.model)}{size})"
+    caption = f"{capital(measure)}{unit} ({words.model(finding.model)}{size})"
     return against(caption, style, (own, figures[0]), (other, figures[1]), places_of(finding, words))
+
+
+def _moves(use: Finding, results: Results) -> Sketch | None:
+    words = results.words
+    if not (moves := shifts(results, peers(use, results))):
+        return None
+    own, other = (words.group(use.feature, label) for label in (moves[0].group, moves[0].detail.reference))
+    return Sketch(
+        f"Mean move in the prediction, in {words.change_unit}, with {words.label(use.feature)} set to "
+        f"“{own}” in place of “{other}”",
+        [Bar(words.model(move.model), move.figure, words.change.value(move)) for move in moves],
+    )

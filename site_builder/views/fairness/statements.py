@@ -3,10 +3,11 @@
 from auditfolio.findings import Finding
 from auditfolio.site_builder.results import ANY, Results, grouped
 from auditfolio.site_builder.text.numbers import PERCENT, RATIO
-from auditfolio.site_builder.views.fairness.concerns import Concern, gap, widest
+from auditfolio.site_builder.views.fairness.concerns import Concern, gap, shifts, widest
 from auditfolio.site_builder.views.fairness.sentences import (
     USE,
     against,
+    biases,
     both,
     compared,
     direction,
@@ -14,7 +15,7 @@ from auditfolio.site_builder.views.fairness.sentences import (
     sides,
     style_of,
 )
-from auditfolio.specs.analyses.fairness import DECISIONS_SWITCHED, RATIO_OF, SCORE_SHIFT
+from auditfolio.specs.analyses.fairness import DECISIONS_SWITCHED, RATIO_OF
 
 # The outcomes that go with each test of what a model gives.
 REAL = {"group_fairness": "base_rate", "impact_ratio": "base_rate", "prediction_gap": "mean_outcome"}
@@ -33,6 +34,8 @@ def state(results: Results, concern: Concern, brief: bool = False, with_real: bo
     members, model = words.members(test.feature, test.group), words.model(test.model)
     if len(concern) > 1:
         model += f" (worst of {len(concern)} models)"
+    if test.metric == "bias_gap":
+        return f"On average, {model} {biases(test, words)}{ending}"
     text = f"For {model}, {compared(test, words)} is {ours} among {members}, "
     text += f"against {theirs} among {against(test, words)}"
     if test.metric in RATIO_OF:
@@ -40,9 +43,10 @@ def state(results: Results, concern: Concern, brief: bool = False, with_real: bo
         places = RATIO.usual + (RATIO.value(test) == RATIO.number(results.plot["ratio"]))
         return f"{text} (an impact ratio of {RATIO.number(test.value, places)}){ending}"
     if with_real and (figures_of_table := real(results, test)):
-        text += (
-            f" (the real {'means' if test.metric == 'prediction_gap' else 'rates'} are {figures_of_table})"
-        )
+        what = "means" if test.metric == "prediction_gap" else "rates"
+        if words.card(test.model).decisions:
+            what += f" of {words.favourable if test.metric in RATIO_OF else words.positive}"
+        text += f" (the real {what} are {figures_of_table})"
     return text + ("" if brief else _consequence(results, test)) + ending
 
 
@@ -71,18 +75,24 @@ def _consequence(results: Results, test: Finding) -> str:
     error = results.one(metric, verdict="disparity", value=ANY, **address)
     if test.metric != "group_fairness" or error is None or (gap(error) < 0) != is_lower:
         return ""
-    more = f"{words.positive} cases are missed" if is_lower else "are flagged wrongly"
+    wrongly = (
+        f"wrongly {words.decided(test.model)}" if words.card(test.model).decisions else "flagged wrongly"
+    )
+    more = f"{words.positive} cases are missed" if is_lower else f"are {wrongly}"
     return f"; among “{words.group(test.feature, test.group)}”, more {more}"
 
 
 def turned(results: Results, concern: Concern) -> str:
-    """What changing only the column does, and to how many at the most."""
+    """What changing only the column does: how far an amount moves, or how many decisions turn."""
     words, most = results.words, widest(concern)
     change = f"changing only the {words.label(most.feature)}"
     if not gap(most):
         return f"{change} moves the scores, though it turned no decision here"
-    what = "moves the prediction" if words.is_amount else "turns the decision"
-    what = what if most.value else f"changes which class other than {words.positive} is picked"
+    if words.is_amount:
+        return f"{change} moves the prediction {_shift(results, concern)}"
+    what = (
+        "turns the decision" if most.value else f"changes which class other than {words.positive} is picked"
+    )
     share = PERCENT.number(gap(most), 0 if gap(most) == 1 else PERCENT.places(most))
     if len(concern) == 1:
         return f"{change} {what} for {share} of {words.rows}"
@@ -91,20 +101,17 @@ def turned(results: Results, concern: Concern) -> str:
 
 def _use(results: Results, concern: Concern, brief: bool) -> str:
     text = turned(results, concern)
-    if concern[0].value and not brief:
-        text += (_shift if results.words.is_amount else _likelier)(results, concern)
+    if concern[0].value and not (brief or results.words.is_amount):
+        text += _likelier(results, concern)
     return text + (", a use that the study permits" if concern[0].verdict == "permitted" else "")
 
 
 def _shift(results: Results, concern: Concern) -> str:
-    words, models = results.words, {finding.model for finding in concern}
-    shift = widest(
-        [item for item in results.find(SCORE_SHIFT, feature=concern[0].feature) if item.model in models]
-    )
+    words, shift = results.words, widest(shifts(results, concern))
     return (
-        f": on average, {words.model(shift.model)} predicts "
-        f"{words.size.between([abs(shift.figure)], words.change.places(shift))} "
-        f"{'more' if shift.figure > 0 else 'less'} as “{words.group(shift.feature, shift.group)}” than as "
+        f"by {words.size.between([abs(shift.figure)], words.change.places(shift))} on average"
+        f"{f' ({words.model(shift.model)})' * (len(concern) > 1)}: "
+        f"{'higher' if shift.figure > 0 else 'lower'} as “{words.group(shift.feature, shift.group)}” than as "
         f"{against(shift, words)}"
     )
 

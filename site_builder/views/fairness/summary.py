@@ -9,10 +9,12 @@ from auditfolio.findings import Finding
 from auditfolio.site_builder.badges import Badge, gravest
 from auditfolio.site_builder.headlines import CAVEAT, HARM, SUMMARY, Headline, strength
 from auditfolio.site_builder.results import Results, grouped, ranked
-from auditfolio.site_builder.text.numbers import counted, listed
+from auditfolio.site_builder.text.numbers import CHANGE, counted, listed
 from auditfolio.site_builder.views.fairness.concerns import (
     LISTED,
     Concern,
+    attributes,
+    clearest,
     concerns,
     gap,
     is_named,
@@ -20,7 +22,18 @@ from auditfolio.site_builder.views.fairness.concerns import (
     moot,
     widest,
 )
-from auditfolio.site_builder.views.fairness.sentences import USE, VERDICTS, times
+from auditfolio.site_builder.views.fairness.sentences import (
+    OPEN,
+    TESTS,
+    USE,
+    VERDICTS,
+    against,
+    both,
+    capital,
+    compared,
+    sides,
+    times,
+)
 from auditfolio.site_builder.views.fairness.statements import real, state, turned
 from auditfolio.specs.analyses.fairness import MEAN_OF, RATIO_OF
 from auditfolio.specs.analyses.shortcuts import CARRIES, SCORE_GAP
@@ -61,6 +74,13 @@ def tally(results: Results, **fields: object) -> str:
     return f"{counted(counts.total(), 'test')}: {listed(parts)}" if parts else "no test that could be run"
 
 
+def tallies(results: Results, model: str) -> str:
+    return " ".join(
+        f"By {results.words.label(name)}, {tally(results, model=model, feature=name)}."
+        for name in attributes(results)
+    )
+
+
 def answer(results: Results, **fields: object) -> str:
     """The fullest wording that is short enough."""
     leads = list(_leads(results, fields))
@@ -75,8 +95,8 @@ def _leads(results: Results, fields: dict[str, object]) -> Iterator[str]:
     if not tests:
         yield "No test could be run."
         return
-    by, unseen = _labels(results, tests, "and"), ERRORS_UNSEEN if moot(results, **fields) else ""
-    undecided = [test for test in tests if test.verdict in ("inconclusive", "too_few")]
+    by, unseen = _labels(results, tests), ERRORS_UNSEEN if moot(results, **fields) else ""
+    undecided = [test for test in tests if test.verdict in OPEN]
     count = f"{len(undecided):,} of {counted(len(tests), 'test')}"
     if not undecided:
         opening = f"Every gap {'that could be tested ' * bool(unseen)}by {by} is within tolerance."
@@ -92,6 +112,12 @@ def _leads(results: Results, fields: dict[str, object]) -> Iterator[str]:
     elif any(getattr(test.detail, "one_decision", False) for test in undecided):
         yield f"Undecided: nearly all {results.words.rows} get one decision, so {count} by {by} cannot pass."
     else:
+        if hint := clearest(results, undecided):
+            openings = (
+                f"Undecided for lack of data: {count} by {by} are open.",
+                f"Undecided: {count} are open.",
+            )
+            yield from (f"{opening} {text}" for text in _hints(results, hint) for opening in openings)
         opening = (
             f"Undecided for lack of data: no gap by {by} is established, but {count} need more rows to pass."
         )
@@ -107,10 +133,6 @@ def _of_failures(results: Results, failed: list[Concern], tests: list[Finding]) 
     first = uses[0] if uses and not (gaps and is_named(gaps[0][0])) else gaps[0]
     full, brief = (state(results, first, brief) for brief in (False, True))
     bare = state(results, first, brief=True, with_real=False)
-    counts = Counter(test.verdict for test in tests)
-    count = f"{counts['disparity']:,} of {counted(len(tests), 'test')} found a disparity"
-    undecided = counts["inconclusive"] + counts["too_few"]
-    still = f", and {undecided:,} {'is' if undecided == 1 else 'are'} open" if undecided else ""
     if uses and first is not uses[0]:
         use = turned(results, uses[0])
         yield from (f"{text} C{use[1:]}." for text in (full, brief))
@@ -120,15 +142,49 @@ def _of_failures(results: Results, failed: list[Concern], tests: list[Finding]) 
         yield f"{bare} That model was trained for this audit; the real outcomes are {outcomes}."
         yield f"{bare} The real outcomes are {outcomes}."
     else:
-        yield f"{full} {count} by {_labels(results, [concern[0] for concern in failed], 'or')}{still}."
-        yield from (f"{full} {count}{still}.", f"{brief} {count}.")
+        yield from (f"{text} {rest}" for rest in _by_attribute(results, tests) for text in (full, brief))
     yield from (brief, bare)
 
 
-def _labels(results: Results, tests: list[Finding], last: str) -> str:
+def _by_attribute(results: Results, tests: list[Finding]) -> Iterator[str]:
+    """How many of the failing attributes' own tests failed, and which others are open; ever shorter."""
+    words, failed = results.words, [test for test in tests if test.verdict == "disparity"]
+    failing = _features(results, failed)
+    own = [test.verdict for test in tests if test.feature in failing]
+    count = f"{own.count('disparity'):,} of {counted(len(own), 'test')} found a disparity"
+    count = f"By {listed(map(words.label, failing), 'or')}, {count}"
+    unsettled = [test for test in tests if test.verdict in OPEN and test.feature not in failing]
+    if others := [words.label(name) for name in _features(results, unsettled) if name in words.columns]:
+        rest = f"{listed(others)} {'is' if len(others) == 1 else 'are'} undecided."
+        yield from (f"{count}; {rest}", capital(rest))
+    else:
+        still = sum(verdict in OPEN for verdict in own)
+        yield count + f", and {still:,} {'is' if still == 1 else 'are'} open" * bool(still) + "."
+
+
+def _hints(results: Results, test: Finding) -> Iterator[str]:
+    """A gap that only its own interval supports, as one in twenty would be by chance; ever shorter."""
+    words, figures = results.words, sides(test)
+    assert figures
+    (ours, theirs), group = both(test, words, figures), f"“{words.group(test.feature, test.group)}”"
+    style = words.change if test.metric in MEAN_OF else CHANGE
+    text = (
+        f"The clearest gap may be chance: {compared(test, words)} is {ours} for {group}, "
+        f"{theirs} for {against(test, words)}"
+    )
+    model = words.model(test.model)
+    yield from (f"{text} ({model}; interval {style.interval(test)}).", f"{text} ({model}).")
+    yield f"The clearest gap, in {TESTS[test.metric].lower()} for {group}, may be chance."
+
+
+def _features(results: Results, tests: list[Finding]) -> list[str | None]:
+    """Crossings count only where there is no single attribute."""
     features = list(dict.fromkeys(test.feature for test in tests))
-    single = [name for name in features if name in results.words.columns]
-    return listed(map(results.words.label, single or features), last)
+    return [name for name in features if name in results.words.columns] or features
+
+
+def _labels(results: Results, tests: list[Finding]) -> str:
+    return listed(map(results.words.label, _features(results, tests)))
 
 
 def carriers(results: Results, feature: str) -> str:

@@ -18,9 +18,11 @@ from auditfolio.site_builder.text.numbers import (
 from auditfolio.site_builder.views.fairness.concerns import judged, moot, rows_of, totals
 from auditfolio.site_builder.views.fairness.sentences import (
     MOST_TIMES,
+    OPEN,
     TESTS,
     USE,
     WHY_NOT,
+    band,
     places_of,
     style_of,
 )
@@ -46,7 +48,8 @@ def tests_cell(results: Results, **fields: object) -> Entry:
     if not (verdict := standing(results, **fields)):
         return NOT_TESTED
     shown = gravest(tests)
-    notes = [f"{sum(item.verdict == shown for item in tests)} of {counted(len(tests), 'test')}"]
+    alike = OPEN if shown in OPEN else (shown,)
+    notes = [f"{sum(item.verdict in alike for item in tests)} of {counted(len(tests), 'test')}"]
     notes[0] += " within tolerance" if shown == "within_tolerance" != verdict else ""
     if verdict == "inconclusive" and (
         real := sum(bool(getattr(test.detail, "open_gap", None)) for test in tests)
@@ -134,7 +137,10 @@ def test_table(results: Results, tests: list[Finding]) -> Table:
     rows = [
         (
             f"{TESTS[test.metric]}: {words.group(test.feature, test.group)}",
-            [*(_mean_cells(results, test) if of_means else _rate_cells(test)), *_verdict_cells(test)],
+            [
+                *(_mean_cells(results, test) if of_means else _rate_cells(test)),
+                *_verdict_cells(results, test),
+            ],
         )
         for test in tests
     ]
@@ -160,9 +166,9 @@ def _mean_cells(results: Results, test: Finding) -> list[Entry]:
     return [*means, _figure(test, words.change), Entry(DEVIATIONS.number(detail.standard_deviations)), real]
 
 
-def _verdict_cells(test: Finding) -> list[Entry]:
+def _verdict_cells(results: Results, test: Finding) -> list[Entry]:
     detail = test.detail
-    notes = [f"band {test.at}" if test.at else "", test.direction]
+    notes = [band(test, results.words), test.direction]
     if isinstance(detail, Comparison):
         notes.append(detail.open_gap and f"really {detail.open_gap}")
         notes.append("bands differ" if detail.bands_differ else "")

@@ -1,0 +1,89 @@
+"""The values of a column of decisions: what to call them, and whether the study has them the right way."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from auditfolio.errors import UserError, quote_cells
+from auditfolio.experiments.data.dataset import Rows
+from auditfolio.experiments.data.spelling import NO, YES, done, find, fold, words_in
+from auditfolio.privacy_limits import MIN_PEOPLE
+from auditfolio.study import ModelSettings
+
+APPROVAL = {"approve", "approved", "approval", "accept", "accepted", "grant", "granted", "hire", "hired"}
+REFUSAL = {"decline", "declined", "deny", "denied", "denial", "refuse", "refused", "reject", "rejected"}
+# A longer list of values is no name for a decision.
+MOST_NAMED = 3
+
+
+def names_of(values: pd.Series, decisions: np.ndarray, people: np.ndarray) -> tuple[str, str]:
+    """For the positive decision and the negative one. A value that few people share is not named."""
+    column = str(values.name)
+
+    def name(side: np.ndarray) -> str | None:
+        counts = pd.Series(people[side]).groupby(values.to_numpy()[side]).nunique()
+        common = [str(value) for value in counts.index[counts >= MIN_PEOPLE]]
+        if not 0 < len(common) <= MOST_NAMED:
+            return None
+        text = " or ".join(common + ["a rare value"] * (len(common) < len(counts)))
+        if fold(text) in YES | NO and (word := done(column)):
+            return word if fold(text) in YES else f"not {word}"
+        # A code says nothing without its column.
+        is_code = any(fold(value) in YES | NO or sum(map(str.isalpha, value)) < 2 for value in common)
+        return f"{column} is {text}" if is_code else text
+
+    positive, negative = name(decisions), name(~decisions)
+    if positive:
+        return positive, negative or f"other than {positive}"
+    return (f"other than {negative}", negative) if negative else (f"positive {column}", f"negative {column}")
+
+
+def check_sides(
+    settings: ModelSettings, values: pd.Series, positives: Sequence[str], positive_is: str | None, rows: Rows
+) -> None:
+    """Raises UserError where the decision that counts as bad for the person seems to be the good one, since
+    every harmed group would then be shown as the favoured one."""
+    if positive_is is None:
+        return
+    column, levels, is_good = str(settings.decisions), list(values.cat.categories), positive_is == "good"
+    good = [level for level in levels if (level in positives) == is_good]
+    bad = [level for level in levels if level not in good]
+    of_good, of_bad = ({_sense(level, column) for level in side} for side in (good, bad))
+    if settings.favourable is not None:
+        if find(settings.favourable, levels, "favourable") in good:
+            return
+        why = "the model's favourable says otherwise"
+    elif (1 in of_bad and 1 not in of_good) or (-1 in of_good and not (1 in of_good or -1 in of_bad)):
+        why = f"{'its name says' if set(map(fold, levels)) <= YES | NO else 'the words say'} otherwise"
+    elif rows.unseen(values.isin(positives).to_numpy()) == is_good:
+        why = "its rows are the ones that have an outcome, as the approved do"
+    else:
+        return
+    others = [level for level in levels if level not in positives]
+    cure = f"Set the model's positive_class (init: --positive-class) to {quote_cells(*others[:8])}"
+    cure += f", the decision that expects the {positive_is} outcome, or correct positive_is."
+    if not (others and rows.labelled.any()):
+        cure = f"Set positive_is (init: --positive-is) to {'bad' if is_good else 'good'}."
+    if good and settings.favourable is None:
+        cure += f" If the study is right as it is, give the model favourable: {quote_cells(good[0])}."
+    raise UserError(
+        f"{quote_cells(*bad[:8]) if bad else 'an empty cell'} in {column!r} would count as bad for the "
+        f"person, yet {why}. That would reverse who is harmed. {cure}"
+    )
+
+
+def _sense(value: str, column: str) -> int:
+    """1 for a plain approval, -1 for a plain refusal, and otherwise 0."""
+    if fold(value) in YES | NO:
+        return _sense_of_words(column) * (1 if fold(value) in YES else -1)
+    return _sense_of_words(value)
+
+
+def _sense_of_words(text: str) -> int:
+    words = words_in(text)
+    sense = bool(APPROVAL & set(words)) - bool(REFUSAL & set(words))
+    if not {"not", "no", "non"} & set(words):
+        return sense
+    # "Not approved" is plain, and "approved but not accepted" is not.
+    return -sense if len(words) == 2 else 0
