@@ -103,3 +103,13 @@ def test_equal_frames_are_one_table(tmp_path):
 def test_what_is_no_frame_is_named(tmp_path):
     with pytest.raises(auditfolio.UserError, match=r"data must be a pandas or Polars .* numpy\.ndarray"):
         auditfolio.audit(loans().to_numpy(), "y", out=tmp_path)
+
+
+def test_decisions_beside_an_outcome_take_their_positive_class(tmp_path):
+    table = loans(300).assign(decision=lambda table: np.where(loan_risk(table) > 0.5, "out", "in"))
+    settings = {"sensitive": ["sex"], "analyses": "fairness", "out": tmp_path, "jobs": 1}
+    found = auditfolio.audit(table, "y", decisions="decision", positive_class="out", **settings).findings
+    rate = found.query("metric == 'selection_rate' and group == 'F'")["value"].item()
+    assert rate == pytest.approx((table.decision[table.sex == "F"] == "out").mean(), abs=0.02)
+    with pytest.raises(auditfolio.UserError, match="named by decisions"):
+        auditfolio.audit(table, "y", positive_class="out", **settings)

@@ -154,3 +154,19 @@ def test_check_refuses_a_build_whose_table_model_or_code_has_changed(tmp_path, c
         (tmp_path / name).write_bytes(content)
     (tmp_path / "table.csv").unlink()
     assert command("check", tmp_path) == 2 and "is not here" in capsys.readouterr().err
+
+
+def test_a_gate_says_when_it_is_mostly_undecided_and_leads_with_who_is_harmed():
+    gate, due = Gate(analysis="fairness", verdict="disparity"), {"d": {"fairness": ["m"]}}
+
+    def findings(*tests):
+        shared = {"domain": "d", "model": "m", "analysis": "fairness", "feature": "s", "value": 0.5}
+        return [shared | dict(zip(("metric", "group", "verdict"), test, strict=True)) for test in tests]
+
+    verdicts = ["inconclusive", "too_few", "within_tolerance"]
+    tests = [("group_fairness", "a", verdict) for verdict in verdicts]
+    result = evaluate(gate, findings(*tests, ("selection_rate", "a", "too_few")), due)
+    assert result.status == "passed" and "mostly undecided: 2 of 3" in result.summary
+    assert "mostly" not in evaluate(gate, findings(*tests[1:]), due).summary
+    failed = findings(("group_fairness", "favoured", "disparity"), ("impact_ratio", "harmed", "disparity"))
+    assert evaluate(gate, failed, due).breaches[0]["group"] == "harmed"

@@ -61,7 +61,8 @@ def describe(finding: Finding, words: Words) -> str:
             f"The search for weak slices of {model} tested {COUNT.value(finding)} candidates on "
             f"{finding.n:,} fresh rows."
         )
-    error = "mean error" if words.is_amount else "error rate"
+    error = "mean size of an error" if words.is_amount else "error rate"
+    error = "over- or under-prediction" if finding.metric.endswith("bias") else error
     if finding.withheld:
         return f"Among {members}, the {error} of {model} is {WHY_WITHHELD}."
     if finding.value is None:
@@ -76,7 +77,7 @@ def describe(finding: Finding, words: Words) -> str:
 
 
 def _one_sided(words: Words, finding: Finding[OneDecision]) -> str:
-    seen = words.positive if finding.detail.flagged else words.negative
+    seen = words.decided(finding.model, finding.detail.flagged)
     return (
         f"Outcomes are known almost only where {words.model(finding.model)} decided {seen}, so its other "
         "decisions cannot be checked."
@@ -240,7 +241,8 @@ def highest(found: list[Finding], words: Words) -> str:
         return "Errors in each group"
     top = max(judged, key=size)
     shown, group = style(top, words), words.group(top.feature, top.group)
-    opening = "The mean error reaches" if words.is_amount else "Wrong decisions reach"
+    opening = "The mean size of an error reaches" if words.is_amount else "Wrong decisions reach"
+    opening = "Over- or under-prediction reaches" if top.metric.endswith("bias") else opening
     return f"{opening} {shown.value(top)}{shown.unit} (“{group}”, {words.model(top.model)})"
 
 
@@ -288,7 +290,8 @@ def sketch(finding: Finding, results: Results) -> Sketch | None:
             results,
         )
     words = results.words
-    what = f"Mean error, in {words.change_unit}," if words.is_amount else "Wrong decisions"
+    what = "Too high (+) or too low (−)" if finding.metric.endswith("bias") else "Mean size of an error"
+    what = f"{what}, in {words.change_unit}," if words.is_amount else "Wrong decisions"
     caption = f"{what} in the subgroup{among(finding, results, name_model=True)}"
     bars = ("found", finding.value), ("expected", finding.detail.expected)
     return against(caption, style(finding, words), *bars)

@@ -19,6 +19,7 @@ from support import (
     loan_risk,
     loans,
     prices,
+    supplied,
     true_price,
     write_study,
 )
@@ -140,3 +141,88 @@ def test_the_rates_of_a_trained_model_do_not_read_as_the_tables(tmp_path):
 def test_a_model_card_states_the_impact_ratio_that_failed(tmp_path):
     groups = {name: (2000, share) for name, share in zip("abcdefg", np.linspace(0.2, 0.8, 7), strict=True)}
     assert "an impact ratio of 0.25" in pages(tmp_path, groups)[2]
+
+
+def lender(kept="approved"):
+    """55% of women and 75% of men are approved. Of those kept, a tenth and a fifth default."""
+    place, is_man = np.arange(4000) // 2, np.arange(4000) % 2 == 1
+    decision = np.where(place % 20 < np.where(is_man, 15, 11), "approved", "declined")
+    y = pd.Series(np.where(place // 20 % 10 < 1 + is_man, "default", "repaid")).where(decision == kept)
+    return pd.DataFrame({"sex": np.where(is_man, "M", "F"), "decision": decision, "y": y})
+
+
+DEFAULTS = {"column": "y", "positive": "default", "positive_is": "bad"}
+LENDER = {"name": "decision", "decisions": "decision", "positive_class": "declined"}
+
+
+def test_a_lenders_decisions_are_told_in_its_own_words(tmp_path):
+    table = lender()
+    table.loc[table.index[table.decision == "declined"][:3], "decision"] = "blacklisted"
+    model = LENDER | {"positive_class": ["declined", "blacklisted"]}
+    home, page, card, _ = built(tmp_path, table, models=[model], target=DEFAULTS)
+    for text in (home, page, card):
+        assert "the recorded decision, the share “approved” is 55% among rows with sex “F”" in text
+        assert not re.search("share predicted|at equal scores|too good|blacklisted", text)
+    assert "those “approved” whose outcome was “y is default” is 10.0% among rows with sex “F”" in page
+    assert "“approved”, taken to expect “y is repaid”" in card
+
+
+@pytest.mark.parametrize(
+    ("values", "target", "model", "message"),
+    [
+        (("approved", "declined"), DEFAULTS, {"positive_class": "approved"}, "to 'declined'"),
+        (("A", "B"), DEFAULTS, {"positive_class": "A"}, "the ones that have an outcome"),
+        (("A", "B"), DEFAULTS, {"positive_class": "A", "favourable": "A"}, "favourable says otherwise"),
+        (("A", "B"), DEFAULTS, {"positive_class": "A", "favourable": "B"}, None),
+        (("A", "B"), DEFAULTS, {"positive_class": "B"}, None),
+        (
+            ("A", "B"),
+            DEFAULTS | {"positive": "repaid", "positive_is": "good"},
+            {"positive_class": "B"},
+            "to 'A'",
+        ),
+        (("go", "not approved"), NO_OUTCOME | {"positive_is": "bad"}, {"positive_class": "go"}, "to good"),
+    ],
+)
+def test_decisions_the_wrong_way_round_are_refused(tmp_path, capsys, values, target, model, message):
+    table = lender().replace({"decision": dict(zip(("approved", "declined"), values, strict=True))})
+    write_study(
+        tmp_path, table, analyses=["fairness"], models=[LENDER | model], target=target, sensitive=["sex"]
+    )
+    assert command("run", tmp_path) == (2 if message else 0)
+    assert not message or message in capsys.readouterr().err
+
+
+def test_tests_are_counted_by_attribute(tmp_path):
+    place = np.arange(4000)
+    table = pd.DataFrame({"sex": np.where(place % 2, "M", "F"), "race": np.where(place // 2 % 2, "a", "b")})
+    table["score"] = 1.0 * (place // 4 % 100 < np.where(table.race == "a", 10, 5))
+    target = NO_OUTCOME | {"positive_is": "good"}
+    models = [{"name": "m", "decisions": "score"}]
+    page = built(tmp_path, table, models=models, target=target, sensitive=["sex", "race"])[1]
+    assert lead(page).endswith("By race, 2 of 2 tests found a disparity; sex is undecided.")
+
+
+def test_the_clearest_open_gap_is_named_and_the_counts_agree(tmp_path):
+    home, page, _ = pages(tmp_path, {"a": (400, 0.5), "b": (100, 0.63), "c": (20, 0.5)})
+    assert "may be chance" in lead(page) and "63% for “b”, 50% for “a”" in lead(page)
+    assert len(set(re.findall(r"\d+ of \d+ tests", home))) == 1
+
+
+def test_a_bias_is_told_as_too_high_or_too_low(tmp_path):
+    table = prices(3000)
+    table["score"] = table.y + np.where(table.sex == "M", -30, 20)
+    page = built(tmp_path, table, target=AMOUNT | {"unit": "euros"})[1]
+    assert re.search(
+        r"predicts 30(\.0+)? euros too low for rows with sex “M” and 20(\.0+)? euros too high", page
+    )
+
+
+def dearer_for_men(frame):
+    return true_price(frame) + 7 * (frame.sex == "M")
+
+
+def test_an_amounts_use_of_a_column_is_told_by_its_size(tmp_path):
+    model = supplied(dearer_for_men)
+    home = built(tmp_path, prices(600), models=[model], target=AMOUNT | {"unit": "euros"})[0]
+    assert re.search(r"moves the prediction by 7(\.0+)? euros on average", home) and "100" not in home

@@ -119,7 +119,8 @@ def _of_decisions(finding: Finding, words: Words) -> dict[str, str]:
 
 def _band_decision(finding: Finding, words: Words) -> bool | None:
     """With no scores, the two bands are the two decisions."""
-    return finding.at == 2 if finding.at else words.card(finding.model).judged_decision
+    only = words.card(finding.model).judged_decision
+    return finding.at == 2 if finding.at and only is None else only
 
 
 def band(finding: Finding, words: Words) -> str:
@@ -232,8 +233,12 @@ def describe(finding: Finding, words: Words) -> str:
         return f"On average, {model} predicts {missed} for {members}: {words.change.full(finding)}{verdict}."
     if finding.metric == "outcome_rate":
         where = f"In score band {finding.at} of {model}"
-        if not words.card(finding.model).has_scores:
-            where = f"For {model}, among those {band(finding, words)}"
+        if not (card := words.card(finding.model)).has_scores:
+            # For privacy, the first band may hold both decisions.
+            is_one = finding.at == 2 or card.judged_decision is not None
+            where = f"For {model}, " + (
+                f"among those {band(finding, words)}" if is_one else "in the first band of decisions"
+            )
         return f"{where}, {PERCENT.full(finding)} of {members} had the outcome {words.positive}."
     if not (figures := sides(finding)):
         return (
