@@ -14,7 +14,7 @@ from pydantic import ConfigDict, Field, model_validator
 
 from auditfolio import migrations
 from auditfolio.errors import UserError
-from auditfolio.findings import Cell, Finding, FlatFinding, Number, Stored
+from auditfolio.findings import RARE, Cell, Finding, FlatFinding, Number, Stored
 from auditfolio.gates import Gate
 from auditfolio.specs.registry import metric_of
 from auditfolio.specs.spec import TaskName
@@ -150,6 +150,10 @@ class Person(Stored):
     values: dict[str, Cell]
 
 
+# The most classes that are named as the opposite of the positive ones.
+CLASSES_NAMED = 3
+
+
 class Outcome(Stored):
     """`positive` and `negative` word a yes-or-no decision. Classes have none until `of_output` picks some."""
 
@@ -175,10 +179,12 @@ class Outcome(Stored):
 
     def of_output(self, output: str, name: str) -> "Outcome":
         """As the yes-or-no outcome of a class, or of the positive classes, that pages call by this name."""
+        rest = [self.names.get(level, level) for level in self.classes if level not in self.positive_classes]
+        names_rest = output == self.positive_output and 0 < len(rest) <= CLASSES_NAMED and RARE not in rest
         return Outcome(
             column=self.column,
             positive=f"{self.label}: {name}",
-            negative=f"another {self.label}",
+            negative=f"{self.label}: {' or '.join(rest)}" if names_rest else f"another {self.label}",
             definition=f"{self.column} is {output}",
             positive_is=self.positive_is if output == self.positive_output else None,
         )

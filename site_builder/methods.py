@@ -7,12 +7,15 @@ from pathlib import Path
 from markupsafe import Markup
 
 from auditfolio import docs, templates
+from auditfolio.artifacts import DomainCard
 from auditfolio.site_builder.text.markup import with_formulas
 from auditfolio.specs.spec import EVERY_TASK
 
 TEMPLATES = Path(templates.__path__[0])
 METHODS = Path(docs.__path__[0], "methods")
-# Lines between `<!-- for regression multiclass -->` and `<!-- end -->`.
+# Lines between `<!-- for regression multiclass -->` and `<!-- end -->`. The pages that every site has may
+# also
+# name what `kinds_of_model` gives.
 FOR_TASKS = re.compile(r"^<!-- for ([a-z_ ]+) -->\n(.*?)^<!-- end -->\n", re.DOTALL | re.MULTILINE)
 
 
@@ -26,6 +29,17 @@ class Method:
     summary: Markup
     details: Markup
     references: list[str]
+
+
+def kinds_of_model(domain: DomainCard) -> set[str]:
+    """The names of its trained models, and which of `supplied`, `trained` and `trained_classifier` it has."""
+    trained = {card.name for card in domain.models if not card.supplied}
+    kinds = {
+        "supplied": any(card.supplied for card in domain.models),
+        "trained": bool(trained),
+        "trained_classifier": bool(trained) and domain.outcome.task != "regression",
+    }
+    return trained | {kind for kind, is_there in kinds.items() if is_there}
 
 
 def read_method(name: str, folder: Path | None, tasks: frozenset[str] = EVERY_TASK) -> Method:

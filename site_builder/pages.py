@@ -17,7 +17,7 @@ from auditfolio.gates import GateResult
 from auditfolio.site_builder.embeds import Embeds
 from auditfolio.site_builder.exhibits import TABLES_A_PAGE, Exhibits, anchor
 from auditfolio.site_builder.history import History
-from auditfolio.site_builder.methods import METHODS, read_method
+from auditfolio.site_builder.methods import METHODS, kinds_of_model, read_method
 from auditfolio.site_builder.overview import by_topic
 from auditfolio.site_builder.plots import add_plot
 from auditfolio.site_builder.results import Audit, Results
@@ -53,7 +53,8 @@ class Pages:
         every = [results for _, analyses in self.audits for results in analyses.values()]
         done = dict.fromkeys(results.analysis for results in every if results.has_findings)
         tasks = frozenset(domain.outcome.task for domain, _ in self.audits)
-        general = [read_method(name, METHODS, tasks) for name in ("primer", "ground_rules")]
+        shown = tasks.union(*(kinds_of_model(domain) for domain, _ in self.audits))
+        general = [read_method(name, METHODS, shown) for name in ("primer", "ground_rules")]
         made = environment((results.analysis for results in every), overrides)
         made.globals.update(
             manifest=self.manifest,

@@ -11,6 +11,7 @@ from auditfolio.privacy_limits import MIN_PEOPLE
 from auditfolio.specs.details import State
 
 MAX_BARS = 20
+SHORTEST_MONTH = 28
 
 
 @dataclass(frozen=True)
@@ -71,8 +72,12 @@ def distribution(column: Column, values: np.ndarray) -> list[Bar]:
     if len(distinct) <= MAX_BARS and not column.by_month and counts.min() >= MIN_PEOPLE:
         return [Bar(label=column.cell(value), count=n) for value, n in zip(distinct, counts, strict=True)]
     ends = np.quantile(known, [0.01, 0.99])
-    start, end = column.publishable(ends if ends[0] < ends[1] else np.array([column.low, column.high]))
-    countable = column.whole and not column.by_month
+    ends = ends if ends[0] < ends[1] else np.array([column.low, column.high])
+    is_date = column.kind == "date"
+    if column.by_month or (is_date and len(distinct) > 1 and np.diff(distinct).min() >= SHORTEST_MONTH):
+        return _by_months(column, known, ends)
+    start, end = column.publishable(ends)
+    countable = column.whole
     if countable and end - start < 2 * MAX_BARS:
         starts = np.arange(start, end + 1)
         counts = np.bincount((np.clip(known, start, end) - start).astype(int), minlength=len(starts))
@@ -81,11 +86,27 @@ def distribution(column: Column, values: np.ndarray) -> list[Bar]:
     edges = np.unique(column.publishable(np.linspace(start, end, MAX_BARS + 1)))
     if countable:
         # Bars must span equally many whole numbers, or the histogram grows teeth.
-        width = np.ceil((end - start) / MAX_BARS) or 1
+        step = max(1, np.gcd.reduce(np.diff(distinct).astype(int))) if is_date else 1
+        width = step * (np.ceil((end - start) / MAX_BARS / step) or 1)
         edges = np.unique(np.minimum(np.arange(start, end + width, width), column.high))
     counts = np.histogram(np.clip(known, start, end), edges)[0] if len(edges) > 1 else np.array([], int)
+    return _ranges(column, edges[:-1], edges[1:], counts)
+
+
+def _by_months(column: Column, days: np.ndarray, ends: np.ndarray) -> list[Bar]:
+    """Bars of equally many whole months, each ending on the last day of one."""
+    # Where only months may be shown, the range ends on the first day after them.
+    last_day = column.high - column.by_month
+    first, last = np.minimum(ends, last_day).astype(int).astype("datetime64[D]").astype("datetime64[M]")
+    width = int((last - first).astype(int)) // MAX_BARS + 1
+    edges = np.append(np.arange(first, last + 1, width), last + 1).astype("datetime64[D]").astype(float)
+    counts = np.histogram(np.clip(days, edges[0], edges[-1]), edges)[0]
+    return _ranges(column, np.maximum(edges[:-1], column.low), np.minimum(edges[1:] - 1, last_day), counts)
+
+
+def _ranges(column: Column, starts: np.ndarray, ends: np.ndarray, counts: np.ndarray) -> list[Bar]:
     # Rounded, since a bar of one row would place that person.
     return [
-        Bar(label=column.cell(edges[index]), end=column.cell(edges[index + 1]), count=round(int(count), -1))
-        for index, count in enumerate(counts)
+        Bar(label=column.cell(start), end=column.cell(end), count=round(int(count), -1))
+        for start, end, count in zip(starts, ends, counts, strict=True)
     ]

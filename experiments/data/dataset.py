@@ -98,6 +98,8 @@ class Dataset:
     task: TaskName = "binary"
     # The standard deviation of an amount, over all rows in use.
     spread: float | None = None
+    # Chance chose the held-out rows, so they are no later than the training rows.
+    held_out_at_random: bool = False
 
     @property
     def target(self) -> str:

@@ -54,6 +54,7 @@ def load(table: Table, needs: dict[str, Need]) -> Loaded:
         groupings(domain.sensitive, _sensitive(table), rows.people, rows.held_out),
         task=domain.target.kind,
         spread=summary.get("spread"),
+        held_out_at_random=rows.how == "random",
     )
     counts = RowCounts(
         read=len(rows.kept),

@@ -155,24 +155,37 @@ def _effect(verdict: str | None, errors: str, words: Words) -> str:
         return f"changes no {_unchanged(words)}{_of_class(words)}"
     if verdict == "inconclusive":
         return f"has an unclear effect on {errors}"
-    return f"has an effect on {errors} that could not be estimated"
+    return f"could not be tested for an effect on {errors}"
 
 
-def _in_brief(asked: list[Finding], words: Words) -> str:
+def _raised_instead(results: Results, asked: list[Finding]) -> list[Finding]:
+    """The rises in the opposite error, if some model has one where the error asked about shows nothing."""
+    found = estimates(results, asked[0])
+    raised = [item for item in found if item.metric != asked[0].metric and item.verdict == "raises"]
+    silent = {item.model for item in asked if item.verdict not in CLEAR}
+    return raised if any(item.model in silent for item in raised) else []
+
+
+def _in_brief(results: Results, asked: list[Finding]) -> str:
     """What the treatment does, as a clause."""
+    words, raised = results.words, _raised_instead(results, asked)
     by_verdict, errors = grouped(asked, lambda finding: finding.verdict), error(asked[0]) + _of_class(words)
     clear = [verdict for verdict in CLEAR if verdict in by_verdict]
     if len(clear) == 1:
         group = by_verdict[clear[0]]
         where = in_models(words, [finding.model for finding in group])
         effect = f"{clear[0]} {errors}{where}{',' * bool(where)} {_by(group, words)}"
-        effect += "; elsewhere it is unclear" * bool(by_verdict.keys() - {*clear, "no_effect"})
+        if by_verdict.keys() - {*clear, "no_effect"}:
+            effect += " (unclear elsewhere)" if raised else "; elsewhere it is unclear"
     elif clear:
         effect = f"raises {errors} in some models, and lowers that in others"
     elif by_verdict.keys() <= NO_ESTIMATE.keys() or len(by_verdict) == 1:
         effect = _effect(asked[0].verdict, errors, words)
     else:
         effect = _effect("inconclusive", errors, words)
+    if raised:
+        where = in_models(words, [finding.model for finding in raised])
+        effect += f", {'and' if clear else 'but'} raises {error(raised[0])}{where}"
     return f"{cause(asked[0], words)} {effect}"
 
 
@@ -184,6 +197,8 @@ def conclude(results: Results, asked: list[Finding]) -> str:
     """What the treatment does in each model, to the opposite error too."""
     words, first, parts = results.words, asked[0], list[str]()
     opposite = [finding for finding in estimates(results, first) if finding.metric != first.metric]
+    raised = _raised_instead(results, asked)
+    opposite = [finding for finding in opposite if finding not in raised]
     by_verdict = grouped(asked, lambda finding: finding.verdict)
     for verdict in sorted(by_verdict, key=lambda verdict: verdict not in CLEAR):
         group = by_verdict[verdict]
@@ -195,7 +210,11 @@ def conclude(results: Results, asked: list[Finding]) -> str:
             if len(theirs) == len(group) and {item.verdict for item in theirs} in ({"raises"}, {"lowers"}):
                 effect += f" and {theirs[0].verdict} {error(theirs[0])} {_by(theirs, words)}"
         parts.append(effect + in_models(words, models))
-    return _sentence(f"{cause(first, words)} {', and '.join(parts)}")
+    said = _sentence(f"{cause(first, words)} {', and '.join(parts)}")
+    if not raised:
+        return said
+    where = in_models(words, [finding.model for finding in raised])
+    return f"{said} It raises {error(raised[0])}{where}{',' * bool(where)} {_by(raised, words)}."
 
 
 def gaps(results: Results, asked: list[Finding]) -> list[str]:
@@ -218,7 +237,7 @@ def proviso(results: Results) -> str:
 
 
 def answer(results: Results) -> str:
-    first, *others = (_in_brief(asked, results.words) for asked in questions(results))
+    first, *others = (_in_brief(results, asked) for asked in questions(results))
     inputs = " and the table holds every input" * bool(results.find(*HEADLINES, inputs_unknown=True))
     lead = f"If the causal graph is right{inputs}, {first}."
     if not others:
@@ -306,7 +325,8 @@ def _as_share(finding: Finding, words: Words) -> Finding:
 
 def headlines(results: Results) -> Iterator[Headline]:
     for asked in questions(results):
-        if clear := [finding for finding in asked if finding.verdict in CLEAR]:
+        clear = [finding for finding in asked if finding.verdict in CLEAR] or _raised_instead(results, asked)
+        if clear:
             text = f"{conclude(results, asked)} {proviso(results)}"
             yield Headline(
                 CONTEXT + strength([_as_share(item, results.words) for item in clear], results), None, text

@@ -3,7 +3,7 @@
 from auditfolio.artifacts import Person
 from auditfolio.findings import Finding
 from auditfolio.site_builder.badges import badge
-from auditfolio.site_builder.leaders import is_clear
+from auditfolio.site_builder.leaders import is_clear, some_models
 from auditfolio.site_builder.results import Results, grouped, ranked
 from auditfolio.site_builder.tables import Entry, Table, side_by_side
 from auditfolio.site_builder.text.deciding import deciding, first_that_fits, in_models
@@ -105,6 +105,18 @@ def _turns(group: list[Finding[Contrast]], words: Words) -> list[str]:
     return [f"{change} {turns}{end}." for change in changes for end in (f" to {words.favourable}", "")]
 
 
+def _where_models_differ(charted: list[Finding], others: list[Finding], words: Words) -> str:
+    """The feature that heads the chart, and what comes first in the models in which it does not."""
+    floor = "at least " * any(finding.upper != finding.value for finding in charted)
+    lead = (
+        f"If the causal graph is right, {words.quoted(charted[0].feature)} seems to turn the most decisions "
+        f"over all models: {floor}{words.across(PERCENT, charted)}"
+    )
+    rival = words.quoted(others[0].feature) if len({item.feature for item in others}) == 1 else "another"
+    rest = f"For {some_models(words, (item.model for item in others))}, {rival} comes first."
+    return first_that_fits(f"{lead} of {words.rows}. {rest}", f"{lead}. The models differ.")
+
+
 def answer(results: Results) -> str:
     words, scored = results.words, [finding for finding in overall(results) if finding.value is not None]
     if not scored and results.find(BOTH, withheld=True):
@@ -118,6 +130,10 @@ def answer(results: Results) -> str:
         most = PERCENT.number(max(finding.interval[1] for finding in scored))
         unscored = ", and some have no score" * (len(scored) < len(overall(results)))
         return f"It is open whether any feature turns decisions: one could turn up to {most}{unscored}."
+    charted = [finding for finding in scored if finding.feature == scored[0].feature]
+    others = [first for first in firsts if first.feature != scored[0].feature]
+    if others and any(map(is_clear, charted)):
+        return _where_models_differ(charted, others, words)
     main = max(grouped(firsts, lambda finding: finding.feature).values(), key=len)
     rivals = [(first, rival) for first in main for rival in by_model[first.model] if rival is not first]
     if any(rival.figure > first.figure for first, rival in rivals):

@@ -5,7 +5,6 @@ from auditfolio.findings import Finding
 from auditfolio.site_builder.badges import badge
 from auditfolio.site_builder.charts import bars
 from auditfolio.site_builder.charts.figure import Chart
-from auditfolio.site_builder.headlines import Headline
 from auditfolio.site_builder.results import Results, ranked, size
 from auditfolio.site_builder.tables import Entry, Table, side_by_side
 from auditfolio.site_builder.text.numbers import DECIMAL, PERCENT, listed
@@ -21,7 +20,10 @@ def describe(finding: Finding, words: Words) -> str:
     model, who = words.model(finding.model), words.name(finding.row)
     if finding.metric == "fidelity":
         poor = ", which is a poor fit" if finding.verdict == "poor" else ""
-        return f"Around {who}, LIME's linear model fits {model} with an R² of {DECIMAL.value(finding)}{poor}."
+        fitted = f"the {words.quantity} from {model}" if finding.output else model
+        return (
+            f"Around {who}, LIME's linear model fits {fitted} with an R² of {DECIMAL.value(finding)}{poor}."
+        )
     if finding.metric == "stability":
         return (
             f"For {who} and {model}, two runs of LIME share {PERCENT.number(finding.value, 0)} of their top "
@@ -35,15 +37,26 @@ def describe(finding: Finding, words: Words) -> str:
     return f"Around {who} and for {model}, LIME finds that {own} {moves(words, finding)}."
 
 
+def _fit(results: Results) -> str:
+    """Over all classes, since the first one's page stands for them all."""
+    classes = results.by_output.values()
+    fits = [fit for each in classes for fit in each.find("fidelity")]
+    if not (poor := sum(fit.verdict == "poor" for fit in fits)):
+        least = PERCENT.number(min(fit.figure for fit in fits), 0)
+        return f"A simple model accounts for {least} or more of how the predictions vary around each case."
+    own = f"{len(results.find('fidelity', verdict='poor'))} of {len(results.find('fidelity'))}"
+    where = f" over all classes ({own} for {results.words.positive})" * (len(classes) > 1)
+    return f"A simple model fits poorly in {poor} of {len(fits)} explanations{where}, so read those as rough."
+
+
 def answer(results: Results) -> str:
-    fits, poor = results.find("fidelity"), results.find("fidelity", verdict="poor")
-    least = PERCENT.number(min(fit.figure for fit in fits), 0)
-    text = (
-        f"A simple model fits poorly in {len(poor)} of {len(fits)} explanations, so read those as rough."
-        if poor
-        else f"A simple model accounts for {least} or more of how the predictions vary around each case."
-    )
-    pairs = [pair for fit in fits if (pair := _tops(results, fit.model, fit.row)) and all(pair)]
+    text = _fit(results)
+    pairs = [
+        pair
+        for each in results.by_output.values()
+        for fit in each.find("fidelity")
+        if (pair := _tops(each, fit.model, fit.row)) and all(pair)
+    ]
     if pairs:
         same = sum(lime[0].feature == shapley[0].feature for lime, shapley in pairs)
         text += f" Shapley values name the same top feature in {same} of {len(pairs)} explanations."
@@ -141,8 +154,3 @@ def disagreements(results: Results, person: Person) -> list[str]:
             "; ".join(parts) or "the two agree on the top features and their signs", []
         ).append(card.name)
     return [f"For {words.models(models)}, {verdict}." for verdict, models in verdicts.items()]
-
-
-def headlines(results: Results) -> list[Headline]:
-    """None: a poor fit is a fault of the explanation, and not of the model."""
-    return []

@@ -68,6 +68,15 @@ def _outputs(plan: Finding[Plan], words: Words) -> list[str]:
     return [words.output.number(output, words.places(plan.model, *outputs)) for output in outputs]
 
 
+def _why_enough(plan: Finding[Plan], words: Words) -> str:
+    before, after = plan.detail.before, plan.detail.after
+    if words.task != "multiclass":
+        return words.against_threshold(plan.model, words.places(plan.model, before, after))
+    picked = f"the model then picks {words.favourable}"
+    chance = after if words.favourable == words.positive else 1 - after
+    return picked + ": among several classes, one can come first with under 50%" * (chance < EVEN)
+
+
 def describe(finding: Finding, words: Words) -> str:
     model, detail, verb = words.model(finding.model), finding.detail, deciding(words)
     if isinstance(detail, Plan):
@@ -137,12 +146,11 @@ def plans(results: Results, person: Person) -> Table:
             proof = (
                 "proven cheapest" if detail.proven_cheapest else "cheapest found" if detail.rank == 1 else ""
             )
-            places = words.places(card.name, detail.before, detail.after)
             outputs = " → ".join(_outputs(finding, words)) + words.output.unit
             entries = [
                 Entry("; ".join(changes(finding, words))),
                 Entry(plain(finding.value), (proof,) if proof else ()),
-                Entry(outputs, (words.against_threshold(card.name, places),)),
+                Entry(outputs, (_why_enough(finding, words),)),
                 sufficiency(finding),
             ]
             rows.append((f"{card.label}, plan {detail.rank}", entries))

@@ -29,6 +29,7 @@ from auditfolio.specs.analyses.shortcuts import (
     CARRIES,
     DOMINANT,
     LEAK,
+    LEANS_ON_DATE,
     LIFT_SHARE,
     PROXY,
     PROXY_CHECKS,
@@ -201,7 +202,33 @@ def describe(finding: Finding, words: Words) -> str:
         "rmse_added": f"the typical error (RMSE) of {model} grows by {words.size.full(finding)}",
         "decisions_changed": f"{PERCENT.full(finding)} of the decisions of {model} change",
     }
-    return f"With {feature} {filled} for all {words.rows}, {effects[finding.metric]}."
+    said = f"With {feature} {filled} for all {words.rows}, {effects[finding.metric]}."
+    return f"{said} {_untested([finding], words)}" if finding.verdict else said
+
+
+def on_dates(results: Results) -> list[Finding]:
+    """The losses that show a model to lean on a date, the largest first."""
+    found = results.find(loss(results.words)[0], verdict=LEANS_ON_DATE.name)
+    return sorted(found, key=size, reverse=True)
+
+
+def _leaning(found: list[Finding], words: Words) -> str:
+    """A clause, about the first one's date."""
+    models = [item.model for item in found if item.feature == found[0].feature]
+    return (
+        f"{words.models(models)} lean{'s' * (len(models) == 1)} on the date {words.quoted(found[0].feature)}"
+    )
+
+
+def later_errors(found: list[Finding], words: Words) -> str:
+    return f"Errors on later {words.rows} may be far larger, as {_leaning(found, words)}."
+
+
+def _untested(found: list[Finding], words: Words) -> str:
+    return (
+        f"{later_errors(found, words)} The held-out {words.rows} were drawn at random: to test on the "
+        "latest, set “split” to that column in the study."
+    )
 
 
 def distinct(leaks: list[AnyLeak]) -> list[AnyLeak]:
@@ -232,11 +259,13 @@ def _of_leaks(results: Results) -> str:
         return f"The search found {counted(len(leaks), 'possible leak')}: {_gist(leaks[0], words)}."
     if short := results.one("leak_checks", verdict="too_few"):
         return describe(short, words)
+    if dated := on_dates(results):
+        return later_errors(dated, words)
     if asked := _questions(results):
         top = max(asked, key=size)
         return (
-            f"{words.quoted(top.feature)} carries {PERCENT.value(top)} of what the features tell: a leak, "
-            "unless it is known before the decision."
+            f"Is {words.quoted(top.feature)}, which carries {PERCENT.value(top)} of what the features tell, "
+            "known before the decision?"
         )
     if unread := dict.fromkeys(words.quoted(leak.feature) for leak in results.find(LEAK)):
         names = listed(unread) if len(unread) <= NAMED else counted(len(unread), "column")
@@ -368,6 +397,8 @@ def _questions(results: Results) -> list[Finding[Lift | CorrelationLift]]:
 def headlines(results: Results) -> Iterator[Headline]:
     for leak in suspects(results)[:LEAKS_IN_HEADLINES]:
         yield Headline(UNSOUND, badge(leak), describe(leak, results.words))
+    if dated := on_dates(results):
+        yield Headline(UNSOUND, badge(dated[0]), _untested(dated, results.words))
     for asked in sorted(_questions(results), key=size)[-1:]:
         yield Headline(CAVEAT + asked.figure / 2, badge(asked), describe(asked, results.words))
     for group in grouped(results.find(PROXY), lambda item: item.detail.attribute).values():
@@ -380,12 +411,14 @@ def _least(size: Finding | None, measure: str = "an AUC") -> str:
     return f"{measure} of {DECIMAL.number(size.value)}" if size and size.value else ""
 
 
-def _leaks(results: Results, _: str) -> Entry:
+def _leaks(results: Results, model: str) -> Entry:
     leaks, least = suspects(results), results.one("detectable_leak")
+    if not leaks and (dated := [item for item in on_dates(results) if item.model == model]):
+        return Entry("", (f"not tested on later {results.words.rows}",), badge(dated[0]))
     if not leaks and (asked := _questions(results)):
         top = max(asked, key=size)
-        note = f"{results.words.quoted(top.feature)} carries {PERCENT.value(top)} of the lift"
-        return Entry("", (note,), badge(top))
+        note = f"is {results.words.quoted(top.feature)} known before the decision?"
+        return Entry("open", (note,), badge(top))
     if not leaks and (unread := results.one(LEAK)) and not (least and least.verdict):
         return Entry("", ("only in columns that no model reads",), badge(unread))
     return search_cell(leaks, least or results.one("leak_checks"), _least(least, _measure(results.words)))

@@ -61,7 +61,7 @@ def describe(finding: Finding, words: Words) -> str:
             f"The search for weak slices of {model} tested {COUNT.value(finding)} candidates on "
             f"{finding.n:,} fresh rows."
         )
-    error = "mean error" if words.is_amount else "error rate"
+    error = "mean size of the error" if words.is_amount else "error rate"
     if finding.withheld:
         return f"Among {members}, the {error} of {model} is {WHY_WITHHELD}."
     if finding.value is None:
@@ -240,7 +240,7 @@ def highest(found: list[Finding], words: Words) -> str:
         return "Errors in each group"
     top = max(judged, key=size)
     shown, group = style(top, words), words.group(top.feature, top.group)
-    opening = "The mean error reaches" if words.is_amount else "Wrong decisions reach"
+    opening = "The mean size of the error reaches" if words.is_amount else "Wrong decisions reach"
     return f"{opening} {shown.value(top)}{shown.unit} (“{group}”, {words.model(top.model)})"
 
 
@@ -288,7 +288,7 @@ def sketch(finding: Finding, results: Results) -> Sketch | None:
             results,
         )
     words = results.words
-    what = f"Mean error, in {words.change_unit}," if words.is_amount else "Wrong decisions"
+    what = f"Mean size of the error, in {words.change_unit}," if words.is_amount else "Wrong decisions"
     caption = f"{what} in the subgroup{among(finding, results, name_model=True)}"
     bars = ("found", finding.value), ("expected", finding.detail.expected)
     return against(caption, style(finding, words), *bars)

@@ -98,7 +98,8 @@ def test_every_badge_repeats_a_finding_or_a_gate_in_the_tone_of_its_spec(draft):
                 assert shown["tone"] == verdict_of(shown["analysis"], shown["metric"], shown["verdict"]).tone
             if shown["tone"] == "problem":
                 red.add(shown["verdict"])
-    assert red >= {"suspect", "disparity", "weak", "contradicted", "drifted", "poor", "failed", "breached"}
+    assert red >= {"suspect", "disparity", "weak", "contradicted", "drifted", "failed", "breached"}
+    assert "poor" not in red
 
 
 def test_no_analysis_is_all_clear_on_a_scorecard_beside_a_problem(draft):

@@ -11,7 +11,7 @@ class Weighed(InState):
     against: Literal["average", "other_states"]
 
 
-POOR = Verdict("poor", "problem", "the linear model explains under half of the variation")
+POOR = Verdict("poor", "open", "the linear model explains under half of the variation, so it is rough")
 WEIGHT = Metric[Weighed](
     "weight",
     Unit.OUTPUT_CHANGE,

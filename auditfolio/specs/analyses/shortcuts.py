@@ -61,7 +61,10 @@ class Filled(Detail):
 
 LEAKS = Verdict("suspect", "problem", "it may give the outcome away")
 UNREAD = Verdict("unread", "notice", "it may give the outcome away, but no audited model reads it")
-DOMINANT = Verdict("dominant", "open", "it surely carries over a fifth of the lift: ask when it is filled in")
+DOMINANT = Verdict("dominant", "open", "it carries much of a strong model's lift: ask when it is filled in")
+LEANS_ON_DATE = Verdict(
+    "leans_on_date", "open", "the model needs a date, and was not tested on later rows: set `split`"
+)
 STANDS_IN = Verdict("suspect", "problem", "it tells the group with an AUC surely over 0.7")
 
 LEAK = Metric[Leak | PureState | Sum](
@@ -150,9 +153,9 @@ SPEC = Analysis(
         ),
         SCORE_GAP,
         CARRIES,
-        Metric("auc_lost", Unit.NUMBER, "when `feature` is not available", detail=Filled),
-        Metric("accuracy_lost", Unit.SHARE_CHANGE, "likewise, for classes", detail=Filled),
-        Metric("rmse_added", Unit.OUTPUT_CHANGE, "likewise, for an amount", detail=Filled),
+        Metric("auc_lost", Unit.NUMBER, "when `feature` is not available", (LEANS_ON_DATE,), Filled),
+        Metric("accuracy_lost", Unit.SHARE_CHANGE, "likewise, for classes", (LEANS_ON_DATE,), Filled),
+        Metric("rmse_added", Unit.OUTPUT_CHANGE, "likewise, for an amount", (LEANS_ON_DATE,), Filled),
         Metric("decisions_changed", Unit.SHARE, "likewise", detail=Filled),
     ),
     WithEffort,

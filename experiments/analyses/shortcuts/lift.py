@@ -20,6 +20,11 @@ MAX_ROWS = 15_000
 TRIED = 2
 # The top feature of a wide, honest table seldom carries more. Call duration in UCI's bank marketing has 34%.
 DOMINANT = 0.2
+# Among few features an honest one carries more, so it must also have this many times an even share; but the
+# limit must stay within reach of a leak.
+TIMES_EVEN, HIGHEST_LIMIT = 2, 0.75
+# Below this AUC, or this rank correlation, a model is too weak to suggest that it knows the outcome.
+STRONG, STRONG_CORRELATION = 0.7, 0.4
 # Below this AUC, or this rank correlation, there is too little lift to share out.
 SOME_LIFT, SOME_CORRELATION = 0.55, 0.1
 # Each class costs its own fits, so only the largest are used.
@@ -60,6 +65,8 @@ def lift_shares(context: Context[WithEffort]) -> Iterator[Finding]:
     if np.mean([estimate(y, fit.scores, rows.design).low for y, fit in whole]) <= least:
         return
     with_it, influence = merit(whole)
+    is_strong = with_it >= (STRONG_CORRELATION if dataset.is_amount else STRONG)
+    limit = np.clip(TIMES_EVEN / len(columns), DOMINANT, HIGHEST_LIMIT)
     for index in sorted(columns, key=lambda index: -sum(fit.gains[index] for _, fit in whole))[:TRIED]:
         without, its_influence = merit(
             fitted({place: column for place, column in columns.items() if place != index})
@@ -72,7 +79,7 @@ def lift_shares(context: Context[WithEffort]) -> Iterator[Finding]:
         yield intervals.Estimate(value, low, high, share.n).finding(
             "lift_share",
             feature=columns[index].name,
-            verdict="dominant" if share.low > DOMINANT else None,
+            verdict="dominant" if is_strong and share.low > limit else None,
             detail=CorrelationLift(correlation_with=with_it, correlation_without=without)
             if dataset.is_amount
             else Lift(auc_with=with_it, auc_without=without),

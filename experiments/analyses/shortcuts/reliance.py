@@ -15,7 +15,7 @@ from auditfolio.experiments.models.classes import Classifier
 from auditfolio.experiments.models.model import Model
 from auditfolio.experiments.stats import intervals
 from auditfolio.findings import Finding
-from auditfolio.specs.analyses.shortcuts import BetweenGroups, Filled
+from auditfolio.specs.analyses.shortcuts import LEANS_ON_DATE, BetweenGroups, Filled
 from auditfolio.specs.settings import WithEffort
 
 GROUP_ROWS = 60
@@ -24,6 +24,9 @@ BACKGROUND = 15
 DRAWS = 20_000
 # The metric for a loss by each task's main measure.
 LOSSES = {"auc": "auc_lost", "rmse": "rmse_added"}
+# A model leans on a column whose loss surely costs this much AUC or accuracy, or this share of an amount's
+# scale. Less would not change what a reader makes of its errors.
+LEANS = 0.01
 
 
 def carriers(context: Context[WithEffort], grouping: Grouping) -> Iterator[Finding]:
@@ -87,7 +90,7 @@ def _as_weighed(design: Design, rng: np.random.Generator) -> np.ndarray:
 
 def unavailable(context: Context[WithEffort]) -> Iterator[Finding]:
     """The column is left empty where the table has gaps in it, and else filled with its typical value."""
-    size, model = context.settings.effort.rows, context.model
+    size, model, is_amount = context.settings.effort.rows, context.model, context.dataset.is_amount
     rows = context.sample(size)
     judged = rows if rows.labelled.all() else context.sample(size, with_outcome=True)
     usual = _as_weighed(rows.design, context.rng())
@@ -99,7 +102,10 @@ def unavailable(context: Context[WithEffort]) -> Iterator[Finding]:
         _, decisions = answers = _with_and_without(model, rows, index, filler)
         if len(np.unique(judged.y)) > 1:
             known = answers if judged is rows else _with_and_without(model, judged, index, filler)
-            yield _loss(context, judged, *known).updated(**fields)
+            loss = _loss(context, judged, *known)
+            is_untested = column.kind == "date" and context.dataset.held_out_at_random
+            leans = is_untested and loss.interval[0] > LEANS * (model.output.scale if is_amount else 1)
+            yield loss.updated(**fields, verdict=LEANS_ON_DATE.name if leans else None)
         if decisions is not None:
             yield intervals.rate(np.not_equal(*decisions), rows.design).finding("decisions_changed", **fields)
 

@@ -11,6 +11,7 @@ from auditfolio.site_builder.results import Results
 from auditfolio.site_builder.sketches import Sketch, against, among, by_model, peers
 from auditfolio.site_builder.text.numbers import DECIMAL, PERCENT, WHY_WITHHELD
 from auditfolio.site_builder.text.words import Words
+from auditfolio.site_builder.views import shortcuts
 from auditfolio.site_builder.views.performance import (
     alarms,
     amounts,
@@ -23,6 +24,8 @@ from auditfolio.specs.analyses.performance import Majority, Rivals
 
 TITLES = {"no_outcome": ("Decision rate", "How often is each decision made?")}
 SCORECARD = [*yes_or_no.SCORECARD, *classes.SCORECARD, *amounts.SCORECARD, *coverage.SCORECARD]
+# These have a verdict only if they are not shown to be better than guessing.
+MERITS = ("auc", "r2", "accuracy")
 NAMES = {"auc": "AUC", "brier": "Brier score", "mae": "average error", "rmse": "RMSE", "r2": "R²"}
 
 
@@ -47,18 +50,29 @@ def describe(finding: Finding, words: Words) -> str:
     return str((yes_or_no if is_of_decisions else part(words)).describe(finding, words))
 
 
+def _summary(results: Results, beside_bias: str = "") -> list[str]:
+    """How good the models are, and what most qualifies that."""
+    first, *rest = part(results.words).sentences(results)
+    leaning = amounts.leaning(results) if results.words.is_amount else ""
+    searched = results.audit.get("shortcuts")
+    dated = shortcuts.on_dates(searched) if searched else []
+    doubts = [f"{leaning}{beside_bias}."] if leaning else []
+    doubts += [shortcuts.later_errors(dated, results.words)] if dated else []
+    # Being no better than guessing matters more still.
+    return [first, *rest, *doubts] if gravest(results.find(*MERITS)) else [first, *doubts, *rest]
+
+
 def answer(results: Results) -> str:
-    return " ".join(
-        [*alarms.in_brief(results), *part(results.words).sentences(results), *coverage.in_brief(results)][:2]
-    )
+    falls_short = any(map(is_problem, results.find("coverage")))
+    summary = _summary(results, ", and their ranges miss too often" * falls_short)
+    return " ".join([*alarms.in_brief(results), *summary, *coverage.in_brief(results)][:2])
 
 
 def headlines(results: Results) -> Iterator[Headline]:
     for finding in filter(is_problem, results.find(*alarms.METRICS)):
         yield Headline(MOOT, badge(finding), describe(finding, results.words))
-    # These have a verdict only if they are not shown to be better than guessing.
-    verdict = gravest(results.find("auc", "r2", "accuracy"))
-    summary = " ".join(part(results.words).sentences(results))
+    verdict = gravest(results.find(*MERITS))
+    summary = " ".join(_summary(results))
     yield Headline(UNSOUND if verdict else SUMMARY, verdict, summary + results.left_out)
     yield from coverage.headlines(results)
 

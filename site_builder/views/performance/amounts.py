@@ -4,7 +4,7 @@ from auditfolio.findings import Finding
 from auditfolio.site_builder.badges import badge
 from auditfolio.site_builder.charts.figure import Chart
 from auditfolio.site_builder.charts.lines import by_prediction
-from auditfolio.site_builder.results import ANY, Results, position, size
+from auditfolio.site_builder.results import ANY, Results, grouped, position, size
 from auditfolio.site_builder.scorecard import Question
 from auditfolio.site_builder.sketches import Sketch, against, among
 from auditfolio.site_builder.tables import Entry, Table, entry, side_by_side
@@ -12,6 +12,9 @@ from auditfolio.site_builder.text.numbers import DECIMAL, PERCENT, WHY_WITHHELD
 from auditfolio.site_builder.text.words import Words
 from auditfolio.site_builder.views.performance.alarms import flattered
 from auditfolio.specs.analyses.performance import Constant
+
+# A bias is sizeable from this share of the amount's standard deviation, the size of a notable drift.
+SIZEABLE_BIAS = 0.1
 
 
 def describe(finding: Finding, words: Words) -> str:
@@ -57,6 +60,27 @@ def sentences(results: Results) -> list[str]:
                 f"R² is {how} than guessing for {words.models(item.model for item in weak)}.",
             ]
     return found
+
+
+def _biases(results: Results) -> list[Finding]:
+    """Those that are sure and sizeable."""
+    least = SIZEABLE_BIAS * (results.words.domain.counts.spread or 0)
+    found = results.find("bias", value=ANY)
+    return [item for item in found if size(item) >= least and not item.interval[0] <= 0 <= item.interval[1]]
+
+
+def _too(bias: Finding, words: Words) -> str:
+    return f"{words.size.span([bias], size=True)} too {'high' if bias.figure > 0 else 'low'}"
+
+
+def leaning(results: Results) -> str:
+    """A clause about any sure, sizeable bias."""
+    words, found = results.words, _biases(results)
+    ways = grouped(found, lambda bias: "high" if bias.figure > 0 else "low")
+    if len(ways) == 1 and len(found) == len(results.models):
+        return f"They run {words.across(words.size, found, size=True)} too {min(ways)}"
+    worst = [max(group, key=size) for group in ways.values()]
+    return " and ".join(f"{words.model(bias.model)} runs {_too(bias, words)}" for bias in worst)
 
 
 def overview(results: Results) -> Table:
@@ -125,7 +149,8 @@ def _off(results: Results, model: str) -> Entry:
     words, (error, r2) = results.words, results.find("mae", "r2", model=model)
     if error.withheld:
         return Entry(words.size.value(error), verdict=badge(r2))
-    notes = (f"guessing the mean: {_of_mean(error, words)}",)
+    leans = (f"runs {_too(bias, words)}" for bias in _biases(results) if bias.model == model)
+    notes = (f"guessing the mean: {_of_mean(error, words)}", *leans)
     return flattered(
         results, model, Entry(words.size.value(error) + words.size.unit, notes, badge(r2), finding=error)
     )

@@ -83,6 +83,19 @@ def test_a_column_that_carries_much_of_the_lift_is_asked_about(shift, verdict):
     assert not found.where(verdict="suspect")
 
 
+@pytest.mark.parametrize(
+    ("shifts", "verdict"),
+    [([0.9, 0.4, 0.4], None), ([0.5, *[0] * 11], None), ([1.5, 0.1, 0.1], "dominant")],
+    ids=["few features", "weak model", "all of a strong model"],
+)
+def test_an_ordinary_predictor_is_not_asked_about(shifts, verdict):
+    rng = np.random.default_rng(0)
+    y = rng.random(6000) < 0.5
+    table = pd.DataFrame(rng.normal(size=(6000, len(shifts))) + y[:, None] * shifts).add_prefix("x")
+    share = analyse("shortcuts", table.assign(y=y), on_table=True).one("lift_share", feature="x0")
+    assert share.low > 0.2 and share.verdict == verdict
+
+
 def test_a_search_for_proxies_of_a_small_group_is_inconclusive():
     table = TABLE.assign(faith=np.where(np.arange(len(TABLE)) < 35, "few", "many"))
     found = analyse("shortcuts", table, loan_risk, on_table=True, sensitive=["sex", "faith"])
