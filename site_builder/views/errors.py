@@ -148,6 +148,11 @@ def _by(group: list[Finding], words: Words) -> str:
     return f"by up to {shown} ({words.model(largest.model)})"
 
 
+def _where_and_by(group: list[Finding], words: Words) -> str:
+    where, by = in_models(words, [finding.model for finding in group]), _by(group, words)
+    return f"{where}, {by}" if where and by.startswith("by") else f"{where} {by}"
+
+
 def _effect(verdict: str | None, errors: str, words: Words) -> str:
     if verdict in CLEAR:
         return f"{verdict} {errors}"
@@ -174,7 +179,8 @@ def _in_brief(results: Results, asked: list[Finding]) -> str:
     if len(clear) == 1:
         group = by_verdict[clear[0]]
         where = in_models(words, [finding.model for finding in group])
-        effect = f"{clear[0]} {errors}{where}{',' * bool(where)} {_by(group, words)}"
+        # Two errors leave no room for sizes.
+        effect = f"{clear[0]} {errors}{where if raised else _where_and_by(group, words)}"
         if by_verdict.keys() - {*clear, "no_effect"}:
             effect += " (unclear elsewhere)" if raised else "; elsewhere it is unclear"
     elif clear:
@@ -213,8 +219,7 @@ def conclude(results: Results, asked: list[Finding]) -> str:
     said = _sentence(f"{cause(first, words)} {', and '.join(parts)}")
     if not raised:
         return said
-    where = in_models(words, [finding.model for finding in raised])
-    return f"{said} It raises {error(raised[0])}{where}{',' * bool(where)} {_by(raised, words)}."
+    return f"{said} It raises {error(raised[0])}{_where_and_by(raised, words)}."
 
 
 def gaps(results: Results, asked: list[Finding]) -> list[str]:

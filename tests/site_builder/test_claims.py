@@ -1,18 +1,16 @@
 """A page claims no more than its figures support."""
 
-import html
 import re
 
 import numpy as np
 import pandas as pd
+from reading import published, text
 from scipy.special import expit
 
-from auditfolio.site_builder.render import draft_site
 from support import (
     AMOUNT,
     CLASSES,
     LOAN_QUESTIONS,
-    Found,
     command,
     grades,
     loan_risk,
@@ -31,24 +29,6 @@ def pages(folder, table, analysis, model=None, **domain):
     write_study(folder, table, models=[supplied(model)] if model else SCORES, analyses=[analysis], **domain)
     assert command("run", folder) == 0
     return text(folder, "index", f"results/d/{analysis}")
-
-
-def drafted(folder):
-    draft = draft_site(folder / "build" / "artifacts")
-    assert not draft.failed
-    return draft
-
-
-def published(folder):
-    return Found(drafted(folder).findings)
-
-
-def text(folder, *names):
-    files = drafted(folder).files
-    return [
-        " ".join(html.unescape(re.sub(r"<[^>]+>", " ", files[f"{name}.md"].decode())).split())
-        for name in names
-    ]
 
 
 def scored(n, **columns):

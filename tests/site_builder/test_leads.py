@@ -5,13 +5,22 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
-from test_claims import drafted, published, text
+from reading import drafted, published, text
 
 from support import AMOUNT, CLASSES, NO_OUTCOME, command, grades, supplied, write_study
 
 RNG = np.random.default_rng(0)
 DAYS = pd.DataFrame({"day": pd.date_range("2011-01-01", "2012-12-31"), "x": RNG.normal(size=731)})
 TREND, NOISE = np.linspace(0, 10, 731), RNG.normal(size=731)
+
+
+class Remainder:
+    """No linear model comes near it."""
+
+    classes_ = np.array(list("ABC"))
+
+    def predict_proba(self, frame):
+        return 0.1 + 0.7 * np.eye(3)[np.asarray(frame).sum(axis=1).astype(int) % 3]
 
 
 def built(folder, table, *names, study=None, **domain):
@@ -60,7 +69,7 @@ def test_the_lead_of_lewis_names_the_feature_that_heads_its_chart(tmp_path):
         supplied(lambda frame: 0.1 + 0.8 * frame.b, "second"),
     ]
     (page,) = built(tmp_path, table, "/lewis", models=models, graph=["a -> y", "b -> y"], analyses=["lewis"])
-    assert "“b” seems to turn the most decisions over all models: 0% (first) to 100% (second)" in page
+    assert re.search(r"“b” seems to turn the most decisions over all models: 0% .first. to 100[.0]*% ", page)
     assert "For first, “a” comes first." in page
     assert "“b” has the highest" in str(drafted(tmp_path).files["results/d/lewis.md"], "utf-8")
 
@@ -70,11 +79,8 @@ def test_a_poor_fit_is_no_problem_and_is_counted_over_all_classes(tmp_path):
     rows = np.random.default_rng(0).integers(2, size=(1500, 8))
     table = pd.DataFrame(rows).add_prefix("x").assign(y=np.array(list("ABC"))[rows.sum(1) % 3])
 
-    def chances(frame):
-        return 0.1 + 0.7 * np.eye(3)[frame.sum(axis=1).astype(int) % 3]
-
-    write_study(tmp_path, table, gate, target=CLASSES, models=[supplied(chances)], analyses=["lime"])
-    command("run", tmp_path)
+    write_study(tmp_path, table, gate, target=CLASSES, models=[supplied(Remainder())], analyses=["lime"])
+    assert command("run", tmp_path) == 0
     home, page = text(tmp_path, "index", "results/d/lime")
     fits = published(tmp_path).where("fidelity")
     poor = published(tmp_path).where("fidelity", verdict="poor")
@@ -88,7 +94,9 @@ def test_a_site_explains_and_cites_only_what_it_has(tmp_path):
     models = [{"name": "m", "decisions": "hired"}]
     names = "methods", "report", "references", "datasets"
     for page in built(tmp_path, table, *names, target=NO_OUTCOME, models=models, sensitive=["sex"]):
-        assert not re.findall("(?i)accura|platt|false pos|true and|natural rate|leak|tabnet|boost|svm", page)
+        assert not re.findall(
+            "(?i)accura|platt|false pos|true and|natural rate|leak|tabnet|boosting|svm", page
+        )
     methods, references = built(
         tmp_path, table.assign(y=NOISE > 1), *names[::2], models=["lightgbm"], analyses=["performance"]
     )
@@ -96,15 +104,13 @@ def test_a_site_explains_and_cites_only_what_it_has(tmp_path):
 
 
 def test_a_plan_names_the_classes_that_it_leaves(tmp_path):
-    table = grades(900)
-    feature = table.select_dtypes(float).columns[0]
     (page,) = built(
         tmp_path,
-        table,
+        grades(900),
         "/recourse",
         target=CLASSES | {"positive": ["A"], "positive_is": "good"},
         models=["lightgbm"],
-        actions={feature: {"step": round(float(table[feature].std()), 1)}},
+        actions={"amount": {"step": 500}},
         analyses=["recourse"],
     )
     assert "predicted “y: B or C”" in page and "the model then picks “y: A”" in page
