@@ -3,9 +3,9 @@ OUT ?= build
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: site install test test-browser lint bench validate serve docs requirements
+.PHONY: site install test test-torch test-browser lint bench validate serve docs requirements
 
-site: install
+site: install $(if $(filter interpretability,$(STUDY)),.venv/torch)
 	$(BIN)/auditfolio build "$(STUDY)" --out "$(OUT)" $(if $(DATA),--data "$(DATA)") $(if $(JOBS),--jobs $(JOBS))
 
 install: .venv/installed
@@ -19,6 +19,14 @@ install: .venv/installed
 
 test: install
 	$(BIN)/pytest --numprocesses auto --dist loadgroup
+
+# PyTorch is a large download, so only what needs it installs it. For a CPU build, install that first.
+.venv/torch: .venv/installed
+	$(BIN)/pip install --quiet --constraint requirements.txt --editable ".[torch]"
+	touch $@
+
+test-torch: .venv/torch
+	$(BIN)/pytest --numprocesses auto --dist loadgroup tests/torch_extra
 
 # Needs Chromium, on the PATH or named by CHROMIUM.
 test-browser: install

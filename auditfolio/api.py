@@ -19,7 +19,8 @@ from auditfolio.findings import ADDRESS
 from auditfolio.output import RENDERED, check_ours
 from auditfolio.shorthand import column_model, spelt_out
 from auditfolio.site_builder.render import render
-from auditfolio.specs.registry import DEFAULT_MODELS
+from auditfolio.specs.registry import models_for
+from auditfolio.specs.spec import Medium
 from auditfolio.study_file import validate_study
 
 if TYPE_CHECKING:
@@ -91,9 +92,9 @@ def audit(
     # The inputs go through files, so that this is the command line's path and not a second one.
     with tempfile.TemporaryDirectory() as scratch, ExitStack() as frames:
         folder = Path(scratch)
-        entries = columns + _save_models(
-            (() if columns else DEFAULT_MODELS) if models is None else models, folder
-        )
+        medium: Medium = "image" if settings.get("image") else "text" if settings.get("text") else "table"
+        usual = () if columns else models_for(medium, "default")
+        entries = columns + _save_models(usual if models is None else models, folder)
         if not entries:
             raise UserError("models is empty. Name at least one, or leave it out.")
         domain = (

@@ -17,7 +17,7 @@ from auditfolio.errors import UserError
 from auditfolio.findings import RARE, Cell, Finding, FlatFinding, Number, Stored
 from auditfolio.gates import Gate
 from auditfolio.specs.registry import metric_of
-from auditfolio.specs.spec import TaskName
+from auditfolio.specs.spec import Medium, TaskName
 
 FORMAT = 2
 
@@ -113,6 +113,8 @@ class ModelCard(Stored):
     decisions: tuple[str, str] | None = None
     judged_decision: bool | None = None
     inputs: list[str] = []
+    # The column of images or texts that it reads, in place of any inputs.
+    reads: str | None = None
     # Of a supplied model: how it was read and checked, in sentences, and the SHA-256 of each of its parts.
     checks: list[str] = []
     digests: dict[str, str] = {}
@@ -243,6 +245,7 @@ class DomainCard(Stored):
     credit: str | None = None
     link: str | None = Field(None, pattern=r"^https?://")
     rows_are: str
+    medium: Medium = "table"
     tables: dict[str, str]
     outcome: Outcome
     counts: RowCounts

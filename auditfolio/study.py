@@ -18,9 +18,9 @@ from auditfolio.artifacts import slug
 from auditfolio.errors import suggest
 from auditfolio.gates import Gate
 from auditfolio.schema import ImportPath, RowNumbers, Section, Text, Texts, one_or_many, short_for
-from auditfolio.specs.registry import ANALYSES, BASELINES, DEFAULT_MODELS, MODELS
+from auditfolio.specs.registry import ANALYSES, BASELINES, DEFAULT_MODELS, MODELS, models_for
 from auditfolio.specs.settings import Settings, WithGraph, WithPublish, WithTime
-from auditfolio.specs.spec import TASK_WORDS, Analysis, TaskName
+from auditfolio.specs.spec import MEDIUM_WORDS, TASK_WORDS, Analysis, Medium, TaskName
 
 WEB_ADDRESS = r"^https?://\S+$"
 AnalysisName: Any = Literal[tuple(ANALYSES)]
@@ -101,6 +101,11 @@ class ModelSettings(Section):
     name: Text
     python: ImportPath | None = None
     file: Text | None = None
+    # For images and texts: a model's name on the hub, or its folder; and a function of a batch of inputs.
+    huggingface: Text | None = None
+    preprocess: ImportPath | None = None
+    # The scale on which it takes pixels.
+    pixels: Literal["0-1", "0-255", "signed", "imagenet"] | None = None
     # A column, or with several classes a column for each.
     scores: Text | dict[Text, Text] | None = None
     decisions: Text | None = None
@@ -124,7 +129,7 @@ class ModelSettings(Section):
     @property
     def is_callable(self) -> bool:
         """Supplied as a model, and not only as its scores."""
-        return bool(self.python or self.file)
+        return bool(self.python or self.file or self.huggingface)
 
     @property
     def is_columns(self) -> bool:
@@ -138,8 +143,21 @@ class ModelSettings(Section):
     def positive_classes(self) -> list[str]:
         return [self.positive_class] if isinstance(self.positive_class, str) else self.positive_class or []
 
-    def mistake_for(self, task: TaskName) -> str | None:
+    def mistake_for(self, task: TaskName, medium: Medium) -> str | None:
         """Why it cannot be a model of this task, if it cannot."""
+        if not self.supplied and (reads := MODELS[self.name].medium) != medium:
+            cure = (
+                f"Name their column under {reads}"
+                if medium == "table"
+                else f"List {' or '.join(models_for(medium))}"
+            )
+            return f"it reads {MEDIUM_WORDS[reads]}. {cure}"
+        if medium == "table" and (self.huggingface or self.preprocess):
+            return (
+                "huggingface and preprocess are for images and texts. Name their column under image or text"
+            )
+        if self.pixels and (medium != "image" or self.huggingface):
+            return "pixels is for a model of images that has no processor of its own"
         if task == "no_outcome" and not self.supplied:
             return "with no outcome, nothing can be trained. Give it decisions, scores, file or python"
         if task == "regression" and not self.supplied and not MODELS[self.name].learns_amounts:
@@ -160,7 +178,7 @@ class ModelSettings(Section):
     @model_validator(mode="after")
     def _check(self) -> Self:
         if self.supplied:
-            self._need_one_of("python", "file", "scores" if self.scores else "decisions")
+            self._need_one_of("python", "file", "huggingface", "scores" if self.scores else "decisions")
             if self.decisions and (self.is_callable or self.threshold is not None):
                 raise ValueError("a column of decisions needs no threshold, file or python")
             if slug(self.name) in BASELINES:
@@ -178,7 +196,7 @@ class ModelSettings(Section):
             raise ValueError(
                 "classes is for a model under file or python; or for decisions, as in {0: A, 1: B}"
             )
-        for key in ("production_scores", "missing", "trees"):
+        for key in ("production_scores", "missing", "trees", "preprocess", "pixels"):
             if getattr(self, key) is not None and not self.is_callable:
                 raise ValueError(f"{key} applies only to a model under file or python")
         if not self.supplied and self.threshold is not None and not 0 <= self.threshold <= 1:
@@ -198,6 +216,12 @@ _MODEL_KEYS: dict[str, tuple[TaskName, ...]] = {
 }
 
 ListedModel = Annotated[ModelSettings, short_for("name", ModelSettings)]
+
+
+class ImageColumn(Section):
+    column: Text
+    # The height and width to which every image is brought. One number stands for both.
+    size: Annotated[list[Annotated[int, Field(ge=4, le=2048)]], one_or_many(int)] = Field([], max_length=2)
 
 
 class Split(Section):
@@ -235,6 +259,8 @@ class Domain(_AnalysisKeys, WithTime, WithGraph, WithPublish):
     data: Annotated[Source, short_for("file", Source)]
     target: Annotated[Target, short_for("column", Target)]
     test_data: Annotated[Source, short_for("file", Source)] | None = None
+    image: Annotated[ImageColumn, short_for("column", ImageColumn)] | None = None
+    text: Text | None = None
     title: Text | None = None
     description: str | None = None
     intended_use: str | None = None
@@ -268,12 +294,27 @@ class Domain(_AnalysisKeys, WithTime, WithGraph, WithPublish):
     analyses: Annotated[list[AnalysisName], one_or_many(AnalysisName)] = Field(list(ANALYSES), min_length=1)
 
     @property
+    def medium(self) -> Medium:
+        return "image" if self.image else "text" if self.text else "table"
+
+    @property
+    def media_column(self) -> str | None:
+        return self.image.column if self.image else self.text
+
+    def spec(self, analysis: str) -> Analysis:
+        return ANALYSES[analysis].for_medium(self.medium)
+
+    @property
     def all_supplied(self) -> bool:
         return all(model.supplied for model in self.models)
 
     @property
     def calls_a_model(self) -> bool:
         return any(model.is_callable for model in self.models)
+
+    @property
+    def hands_over_columns(self) -> bool:
+        return self.calls_a_model and not self.media_column
 
     @property
     def score_columns(self) -> list[str]:
@@ -288,7 +329,12 @@ class Domain(_AnalysisKeys, WithTime, WithGraph, WithPublish):
     @property
     def key_column(self) -> str:
         """The column by which the header row is known: the target, or else the first that the study names."""
-        return next(filter(None, (self.target.column, *self.score_columns, *self.sensitive, self.id)), "")
+        return next(
+            filter(
+                None, (self.target.column, *self.score_columns, self.media_column, *self.sensitive, self.id)
+            ),
+            "",
+        )
 
     @property
     def cuts_at_median(self) -> bool:
@@ -304,7 +350,8 @@ class Domain(_AnalysisKeys, WithTime, WithGraph, WithPublish):
         return [name for name in self.analyses if listed or self._suits(ANALYSES[name])]
 
     def _suits(self, spec: Analysis) -> bool:
-        return self.target.kind in spec.tasks and bool(not spec.only_with or getattr(self, spec.only_with))
+        has_key = bool(not spec.only_with or getattr(self, spec.only_with))
+        return self.target.kind in spec.tasks and self.medium in spec.media and has_key
 
     @property
     def due(self) -> dict[str, list[str | None]]:
@@ -315,7 +362,7 @@ class Domain(_AnalysisKeys, WithTime, WithGraph, WithPublish):
             models = [
                 model.name for model in self.models if not only or (model.name == only and not model.supplied)
             ]
-            due[name] = [None, *models] if ANALYSES[name].on_table else [*models]
+            due[name] = [None, *models] if self.spec(name).on_table else [*models]
         return {name: models for name, models in due.items() if models}
 
     @cached_property
@@ -348,6 +395,15 @@ class Domain(_AnalysisKeys, WithTime, WithGraph, WithPublish):
             given | {"target": {}} if isinstance(given, dict) and given.get("target", "") is None else given
         )
 
+    @model_validator(mode="before")
+    @classmethod
+    def _default_to_medium(cls, given: Any) -> Any:
+        media: tuple[Medium, ...] = ("image", "text")
+        for medium in (medium for medium in media if isinstance(given, dict) and given.get(medium)):
+            defaults = {"models": models_for(medium, "default"), "rows_are": MEDIUM_WORDS[medium]}
+            given = given | {key: value for key, value in defaults.items() if given.get(key) is None}
+        return given
+
     @field_validator("sensitive", mode="before")
     @classmethod
     def _allow_list(cls, given: Any) -> Any:
@@ -370,6 +426,22 @@ class Domain(_AnalysisKeys, WithTime, WithGraph, WithPublish):
         _need_distinct("models", [model.name for model in self.models])
         if self.split and self.test_data:
             raise ValueError("give either split or test_data")
+        if self.image and self.text:
+            raise ValueError("give either image or text")
+        if self.media_column and self.target.kind == "regression":
+            raise ValueError(
+                "only classifiers of images and texts are audited. Make a yes or no of the amount with "
+                "target.above, or remove the key image or text and audit the predictions under scores"
+            )
+        if self.media_column and self.media_column in (
+            self.target.column,
+            self.id,
+            self.weights,
+            *self.sensitive,
+        ):
+            raise ValueError(
+                f"{self.medium}: {self.media_column!r} has another use. Name the column of {self.medium}s"
+            )
         if self.target.column in self.sensitive:
             raise ValueError("the target cannot be a sensitive column")
         if self.weights and self.weights in (self.target.column, self.id, *self.score_columns):
@@ -380,7 +452,7 @@ class Domain(_AnalysisKeys, WithTime, WithGraph, WithPublish):
                 "Remove target.column"
             )
         for model in self.models:
-            if mistake := model.mistake_for(self.target.kind):
+            if mistake := model.mistake_for(self.target.kind, self.medium):
                 raise ValueError(f"the model {model.name!r}: {mistake}")
         if self.explain and not self.publish.rows:
             raise ValueError("explain shows real people, so it needs publish: {rows: true}")

@@ -9,6 +9,7 @@ import numpy as np
 from auditfolio.experiments.data.dataset import Dataset, Rows
 from auditfolio.experiments.data.reader import Reader
 from auditfolio.experiments.data.task import Task
+from auditfolio.experiments.models.media.model import MediaModel
 from auditfolio.experiments.models.model import Model
 from auditfolio.experiments.privacy.disclosure import Disclosure, disclosure_of
 from auditfolio.findings import Cell, Finding
@@ -121,7 +122,16 @@ class Context(Generic[S]):
         """Error rates are then true by construction."""
         return self.unseen_decision is not None
 
+    def need_media(self) -> MediaModel:
+        """The model of images or texts."""
+        if self.model.media is None:
+            self.need_model()
+        assert self.model.media
+        return self.model.media
+
     def need_model(self) -> None:
+        if self.model.media:
+            raise NotApplicable("This method changes columns, and the model reads none.")
         if self.model.scorer is None:
             raise NotApplicable(
                 f"Only {'scores' if self.model.card.has_scores else 'decisions'} were supplied, and this "

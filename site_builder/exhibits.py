@@ -1,8 +1,8 @@
-"""The charts and tables of one page: their names, their downloads, their anchors, and how much of each
-fits."""
+"""The charts, pictures and tables of one page: their names, downloads and anchors, and how much fits."""
 
 import hashlib
 import math
+from collections.abc import Container
 from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
 
@@ -10,6 +10,7 @@ from auditfolio.artifacts import slug
 from auditfolio.findings import ADDRESS, Finding
 from auditfolio.site_builder.charts.figure import Chart
 from auditfolio.site_builder.downloads import tidy
+from auditfolio.site_builder.pictures import Gallery
 from auditfolio.site_builder.tables import Entry, Table
 
 # In words. With its sentences and its method, a result page then stays under 5,000.
@@ -42,6 +43,7 @@ class Exhibits:
     room: float = math.inf
     charts: dict[str, Chart] = field(default_factory=dict)
     tables: dict[str, Table] = field(default_factory=dict)
+    galleries: dict[str, Gallery] = field(default_factory=dict)
     anchors: set[str] = field(default_factory=set)
     files: dict[str, bytes] = field(default_factory=dict)
 
@@ -54,6 +56,10 @@ class Exhibits:
         self.charts[exhibit.name] = chart
         return exhibit
 
+    def add_gallery(self, wanted: str, gallery: Gallery) -> str:
+        self.galleries[name := _unused(wanted, self.galleries)] = gallery
+        return name
+
     def add_table(self, table: Table) -> Exhibit:
         return self._add(table.header[0], table, self._fitted(table))
 
@@ -62,11 +68,7 @@ class Exhibits:
         return name
 
     def _add(self, wanted: str, table: Table, shown: Table) -> Exhibit:
-        name, copies = slug(wanted), 1
-        while name in self.tables:
-            copies += 1
-            name = f"{slug(wanted)}-{copies}"
-        self.tables[name] = table
+        self.tables[name := _unused(wanted, self.tables)] = table
         stem = "-".join(map(slug, self.page.with_suffix("").parts[-2:]))
         download = f"csv/{stem}-{name}.csv"
         self.files[str(self.page.parent / download)] = tidy(table)
@@ -88,6 +90,14 @@ class Exhibits:
             room, self.room = room - size, self.room - size
             kept.add(index)
         return replace(table, rows=[row for index, row in enumerate(table.rows) if index in kept])
+
+
+def _unused(wanted: str, taken: Container[str]) -> str:
+    name, copies = slug(wanted), 1
+    while name in taken:
+        copies += 1
+        name = f"{slug(wanted)}-{copies}"
+    return name
 
 
 def _words(row: tuple[str, list[Entry]]) -> int:

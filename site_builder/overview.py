@@ -8,7 +8,7 @@ from auditfolio.findings import Finding
 from auditfolio.site_builder import view
 from auditfolio.site_builder.badges import GRAVEST_FIRST, badge, is_problem, problem_badges, status_badge
 from auditfolio.site_builder.headlines import BROKEN, CONTEXT, HARM, Headline
-from auditfolio.site_builder.results import Audit, Results
+from auditfolio.site_builder.results import Audit, Results, stem_of
 from auditfolio.site_builder.scorecard import Question
 from auditfolio.site_builder.sketches import Sketch
 from auditfolio.site_builder.tables import NOT_TESTED, Entry, Table
@@ -134,11 +134,15 @@ def scorecard(domain: DomainCard, analyses: dict[str, Results]) -> Table:
     """Every installed analysis's questions, by model. What was not tested says so."""
     rows, links = [], {}
     task = domain.outcome.task
-    for name in (name for name, spec in ANALYSES.items() if task in spec.tasks):
+    for name in (
+        name for name, spec in ANALYSES.items() if task in spec.tasks and domain.medium in spec.media
+    ):
         if ANALYSES[name].only_with and name not in domain.analyses:
             continue
         results = analyses.get(name)
-        questions = tuple(question for question in view_of(name).questions if task in question.tasks)
+        questions = tuple(
+            question for question in view_of(stem_of(name, domain)).questions if task in question.tasks
+        )
         columns = [_cells(questions, results, card.name) for card in domain.models]
         for question, *cells in zip(questions, *columns, strict=True):
             rows.append((question.text, cells))

@@ -20,7 +20,7 @@ from auditfolio.site_builder.history import History
 from auditfolio.site_builder.methods import METHODS, kinds_of_model, read_method
 from auditfolio.site_builder.overview import by_topic
 from auditfolio.site_builder.plots import add_plot
-from auditfolio.site_builder.results import Audit, Results
+from auditfolio.site_builder.results import Audit, Results, stem_of
 from auditfolio.site_builder.templating import environment, result_context
 from auditfolio.site_builder.text.markup import front_matter, script_json
 from auditfolio.site_builder.text.words import Words
@@ -51,7 +51,7 @@ class Pages:
 
     def _environment(self, overrides: dict[str, str]) -> Environment:
         every = [results for _, analyses in self.audits for results in analyses.values()]
-        done = dict.fromkeys(results.analysis for results in every if results.has_findings)
+        done = dict.fromkeys(results.stem for results in every if results.has_findings)
         tasks = frozenset(domain.outcome.task for domain, _ in self.audits)
         shown = tasks.union(*(kinds_of_model(domain) for domain, _ in self.audits))
         general = [read_method(name, METHODS, shown) for name in ("primer", "ground_rules")]
@@ -61,12 +61,18 @@ class Pages:
             audits=self.audits,
             gates=self.gates,
             history=self.history,
-            method=lambda name, words=None: view_of(name).method(frozenset({words.task}) if words else tasks),
+            method=lambda name, words=None: (
+                view_of(stem_of(name, words.domain)).method(frozenset({words.task}))
+                if words
+                else view_of(name).method(tasks)
+            ),
             methods=general
             + [method for name in done if (method := view_of(name).method(tasks)).summary or method.details],
             data_script=self._data_script,
             save_plot=lambda name, chart: add_plot(self.plots, str(self.page.page), name, chart),
             add_chart=lambda *arguments: self.page.add_chart(*arguments),
+            add_gallery=lambda *arguments: self.page.add_gallery(*arguments),
+            galleries_of=lambda results: self._exhibits_of(results).galleries,
             add_anchor=lambda finding: self.page.add_anchor(finding),
             add_table=lambda table: self.page.add_table(table),
             charts_of=lambda results: self._exhibits_of(results).charts,
@@ -134,7 +140,7 @@ class Pages:
         choices = {results.page: results.output for results in first.by_output.values()}
         written = []
         for results in first.by_output.values():
-            template = f"results/{results.analysis}.md.j2" if results.has_findings else "result.md.j2"
+            template = f"results/{results.stem}.md.j2" if results.has_findings else "result.md.j2"
             path, context = f"{folder}/{results.page}.md", result_context(results)
             written.append(self._write(path, method_of(results).title, template, **context, choices=choices))
         return _listed(written, choices, first.words.whole)
@@ -205,9 +211,7 @@ class Pages:
             # If the page fails without the overrides too, the fault is not the user's, and this raises it.
             _filled(self._environment({}), template, context)
             cause = error.__cause__ if isinstance(error, ViewError) else error
-            where = (
-                error.results.analysis if isinstance(error, ViewError) and "results" not in context else None
-            )
+            where = error.results.stem if isinstance(error, ViewError) and "results" not in context else None
             name = f"sections/{where}.md.j2" if where else template
             raise UserError(f"site.templates: {name} failed ({cause}). Correct the override.") from None
 

@@ -21,6 +21,10 @@ ANY = object()
 FIELDS = frozenset(Finding.model_fields)
 
 
+def stem_of(analysis: str, domain: DomainCard) -> str:
+    return ANALYSES[analysis].for_medium(domain.medium).stem if analysis in ANALYSES else analysis
+
+
 @dataclass
 class Results:
     analysis: str
@@ -78,6 +82,11 @@ class Results:
     def siblings(self) -> dict[str, "Results"]:
         """The domain's analyses, about the same output where they can be."""
         return {name: results.at(self.output) for name, results in self.audit.items()}
+
+    @property
+    def stem(self) -> str:
+        """The name of their view, templates and method page."""
+        return stem_of(self.analysis, self.words.domain)
 
     @property
     def page(self) -> str:

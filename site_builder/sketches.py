@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from auditfolio.findings import ADDRESS, Finding
 from auditfolio.site_builder.badges import is_problem
 from auditfolio.site_builder.headlines import LARGE_GAP
+from auditfolio.site_builder.pictures import Picture
 from auditfolio.site_builder.results import Results
 from auditfolio.site_builder.text.numbers import Style
 
@@ -24,6 +25,7 @@ class Sketch:
 
     caption: str
     bars: list[Bar]
+    picture: Picture | None = None
 
     def width(self, bar: Bar) -> int:
         """In percent. A full bar is at least a large gap, so that a small share looks small."""

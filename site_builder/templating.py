@@ -28,14 +28,14 @@ from auditfolio.site_builder.text import numbers
 from auditfolio.site_builder.text.markup import literal, script_json
 from auditfolio.site_builder.text.words import Words
 from auditfolio.site_builder.view import blamed_on, view_of
-from auditfolio.specs.registry import ANALYSES
+from auditfolio.specs.registry import BY_STEM
 
 STYLES = {name: style for name, style in vars(numbers).items() if isinstance(style, numbers.Style)}
 
 
 def environment(analyses: Iterable[str], overrides: dict[str, str]) -> Environment:
     """Each of `analyses`, and each installed one, has a result template and a sections template."""
-    names = [*ANALYSES, *analyses]
+    names = [*BY_STEM, *analyses]
     brought = {path: text for name in names for path, text in view_of(name).templates.items()}
     stand_ins = {f"results/{name}.md.j2": '{% extends "findings.md.j2" %}' for name in names}
     stand_ins |= {f"sections/{name}.md.j2": "" for name in names}
@@ -96,7 +96,7 @@ def environment(analyses: Iterable[str], overrides: dict[str, str]) -> Environme
 def result_context(results: Results) -> dict[str, object]:
     """What an analysis's own templates see."""
     words = results.words
-    say = view_of(results.analysis).module
+    say = view_of(results.stem).module
     return {
         "domain": words.domain,
         "words": words,
@@ -112,5 +112,5 @@ def section(made: Environment, results: Results, macro: str, *arguments: object)
     if not results.has_findings:
         return Markup()
     with blamed_on(results):
-        module = made.get_template(f"sections/{results.analysis}.md.j2").make_module(result_context(results))
+        module = made.get_template(f"sections/{results.stem}.md.j2").make_module(result_context(results))
         return Markup(getattr(module, macro)(*arguments)) if hasattr(module, macro) else Markup()

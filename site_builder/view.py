@@ -9,8 +9,8 @@ It may define:
 
 - `headlines(results) -> Iterable[Headline]`. Without it, each finding that is a problem is a headline.
 - `sketch(finding, results) -> Sketch | None`, the bars beside a headline. Without one, a bar for each model.
-- `remedy(problem, results) -> (words, finding) | None`: a link from another analysis's problem to its own
-page. - `SCORECARD`, a list of `Question`.
+- `remedy(problem, results) -> (words, finding) | None`: a link from another analysis's problem to this page.
+- `SCORECARD`, a list of `Question`.
 - `TITLES`, a title and a question for each task in which those of its method page would not do.
 - `PRIVACY_NOTE`, a sentence that ends the note on withheld figures.
 - `PRINTABLE = False`, to stay out of the report.
@@ -34,7 +34,7 @@ from auditfolio.site_builder.methods import METHODS, Method, read_method
 from auditfolio.site_builder.results import Results
 from auditfolio.site_builder.scorecard import Question
 from auditfolio.site_builder.sketches import Sketch
-from auditfolio.specs.registry import ANALYSES
+from auditfolio.specs.registry import BY_STEM
 
 
 class ViewError(Exception):
@@ -89,8 +89,9 @@ class View:
 
 
 def view_of(analysis: str) -> View:
-    """Never raises. An analysis that names no view, or is no longer installed, gets the default one."""
-    spec = ANALYSES.get(analysis)
+    """By its stem. Never raises. An analysis that names no view, or is no longer installed, gets the default
+    one."""
+    spec = BY_STEM.get(analysis)
     if spec is None or (spec.run and not spec.view):
         return View(default_view, analysis, None)
     return _load(analysis, spec.view_module, is_built_in=not spec.view)
@@ -122,11 +123,11 @@ def _load(analysis: str, module_name: str, is_built_in: bool) -> View:
 
 
 def method_of(results: Results) -> Method:
-    return view_of(results.analysis).method(frozenset({results.words.task}))
+    return view_of(results.stem).method(frozenset({results.words.task}))
 
 
 def describe(results: Results, finding: Finding) -> str:
-    view = view_of(results.analysis)
+    view = view_of(results.stem)
     with blamed_on(results):
         if view.error:
             raise view.error
@@ -138,7 +139,7 @@ def answer(results: Results) -> str:
     """Without findings, the reasons why there are none."""
     if not results.has_findings:
         return " ".join(dict.fromkeys(reason for _, reason in results.gaps))
-    view = view_of(results.analysis)
+    view = view_of(results.stem)
     with blamed_on(results):
         if view.error:
             raise view.error
@@ -146,7 +147,7 @@ def answer(results: Results) -> str:
 
 
 def headlines(results: Results) -> list[Headline]:
-    module = view_of(results.analysis).module
+    module = view_of(results.stem).module
     with blamed_on(results):
         if hasattr(module, "headlines"):
             found = module.headlines(results)
@@ -159,14 +160,14 @@ def headlines(results: Results) -> list[Headline]:
 
 
 def remedy(results: Results, problem: Finding) -> tuple[str, Finding] | None:
-    offer = getattr(view_of(results.analysis).module, "remedy", None)
+    offer = getattr(view_of(results.stem).module, "remedy", None)
     with blamed_on(results):
         return offer(problem, results) if offer and results.has_findings else None
 
 
 def sketch(results: Results, finding: Finding) -> Sketch | None:
     with blamed_on(results):
-        own = getattr(view_of(results.analysis).module, "sketch", default_view.sketch)
+        own = getattr(view_of(results.stem).module, "sketch", default_view.sketch)
         return own(finding, results) or default_view.sketch(finding, results)
 
 

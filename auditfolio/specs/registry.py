@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from auditfolio.errors import quote_error
 from auditfolio.specs import analyses, models
-from auditfolio.specs.spec import DATA, Analysis, Metric, TrainedModel, Verdict
+from auditfolio.specs.spec import DATA, MEDIUM_WORDS, Analysis, Medium, Metric, TrainedModel, Verdict
 
 S = TypeVar("S", Analysis, TrainedModel)
 
@@ -34,10 +34,20 @@ def _find(package: ModuleType, group: str, kind: type[S]) -> dict[str, S]:
 
 ANALYSES = _find(analyses, "auditfolio.analyses", Analysis)
 MODELS = _find(models, "auditfolio.models", TrainedModel)
-DEFAULT_MODELS = [name for name, spec in MODELS.items() if spec.role == "default"]
+# By the names of their files: the analyses, and their variants for images and texts.
+BY_STEM = {
+    variant.stem: variant for spec in ANALYSES.values() for variant in map(spec.for_medium, MEDIUM_WORDS)
+}
 BASELINES = [name for name, spec in MODELS.items() if spec.role == "baseline"]
 # All that can stand in a finding's `analysis`.
 REPORTERS = {DATA.name: DATA, **ANALYSES}
+
+
+def models_for(medium: Medium, role: str | None = None) -> list[str]:
+    return [name for name, spec in MODELS.items() if spec.medium == medium and role in (None, spec.role)]
+
+
+DEFAULT_MODELS = models_for("table", "default")
 
 
 def spec_module(analysis: str) -> str:

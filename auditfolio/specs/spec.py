@@ -1,6 +1,6 @@
 """The parts that a spec is made of."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import cached_property
 from typing import Any, Generic, Literal, TypeVar
@@ -21,6 +21,11 @@ TASK_WORDS: dict[TaskName, str] = {
 }
 EVERY_TASK = frozenset(TASK_WORDS)
 WITH_OUTCOME = EVERY_TASK - {"no_outcome"}
+
+# What a domain's models read.
+Medium = Literal["table", "image", "text"]
+MEDIUM_WORDS: dict[Medium, str] = {"table": "columns", "image": "images", "text": "texts"}
+TABLES: frozenset[Medium] = frozenset({"table"})
 
 
 class Unit(StrEnum):
@@ -133,13 +138,18 @@ class Analysis:
     view: str = ""
     # What it is given beside the features: the explained cases, the readable models, the sensitive groups
     # with the columns that are no features, the inputs of all the audited models, those models themselves,
-    # and
-    # what it takes to save models as files.
+    # and what it takes to save models as files.
     needs: frozenset[Literal["cases", "baselines", "groups", "inputs", "peers", "files"]] = field(
         default_factory=frozenset
     )
     # The tasks that it suits. It is left out of other studies.
     tasks: frozenset[TaskName] = frozenset({"binary", "multiclass"})
+    # What the models must read for it to suit them. One that needs only scores suits all.
+    media: frozenset[Medium] = frozenset(MEDIUM_WORDS)
+    # For these media it is another method, with a run, a view, templates and a method page named NAME_MEDIUM.
+    variants: frozenset[Medium] = frozenset()
+    # Set by `for_medium`.
+    variant: Medium | None = None
     # With several classes, it runs on these: the `whole` classifier; `each` class against the rest; the
     # study's `positive` classes against the rest, or each class if it names none.
     outputs: tuple[Literal["whole", "each", "positive"], ...] = ("each",)
@@ -158,13 +168,22 @@ class Analysis:
     libraries: tuple[str, ...] = ()
     leads: tuple[Lead, ...] = ()
 
+    def for_medium(self, medium: Medium) -> "Analysis":
+        """A variant asks nothing of the table, whose columns its models do not read."""
+        return replace(self, variant=medium, on_table=False) if medium in self.variants else self
+
+    @property
+    def stem(self) -> str:
+        """The name of its files."""
+        return f"{self.name}_{self.variant}" if self.variant else self.name
+
     @property
     def run_module(self) -> str:
-        return self.run or f"auditfolio.experiments.analyses.{self.name}"
+        return self.run or f"auditfolio.experiments.analyses.{self.stem}"
 
     @property
     def view_module(self) -> str:
-        return self.view or f"auditfolio.site_builder.views.{self.name}"
+        return self.view or f"auditfolio.site_builder.views.{self.stem}"
 
     @cached_property
     def by_name(self) -> dict[str, Metric[Any]]:
@@ -181,6 +200,8 @@ class TrainedModel:
     # A `default` is audited unless the study lists its models; a `baseline` is fitted for comparison.
     role: Literal["default", "baseline", "optional"] = "optional"
     order: int = 1000
+    # For images or texts, `fit` returns a MediaFit.
+    medium: Medium = "table"
     # Several classes need only a yes-or-no learner, which is fitted for each.
     learns_amounts: bool = False
     # The slow are started first, so that no core waits at the end.

@@ -25,6 +25,7 @@ def domain_card(name: str, key: str, domain: Domain, loaded: Loaded) -> DomainCa
         credit=domain.credit,
         link=domain.link,
         rows_are=domain.rows_are,
+        medium=domain.medium,
         tables=loaded.tables,
         outcome=loaded.rows.outcome,
         counts=loaded.counts,

@@ -68,6 +68,9 @@ class Cells:
         """For a `prepare` function: numbers and dates where a whole column reads as such, else text."""
         columns = {}
         for name in self.table:
+            if name == self.domain.media_column:
+                columns[name] = self.table[name]
+                continue
             columns[name] = self.ids(name)
             with suppress(UserError):
                 if name != self.domain.id and (typed := self.typed(name)).dtype != "category":

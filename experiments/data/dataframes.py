@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from auditfolio.errors import UserError, quote_error
 from auditfolio.experiments.data.limits import check_size
-from auditfolio.experiments.data.naming import leave_unread, name_columns
+from auditfolio.experiments.data.naming import is_among, leave_unread, name_columns
 from auditfolio.study import Domain
 
 BINARY = "it holds binary data"
@@ -80,7 +80,13 @@ def tidy_frame(frame: pd.DataFrame, domain: Domain, unread: dict[str, str]) -> p
     frame = frame.set_axis(range(len(names)), axis=1).set_axis(pd.RangeIndex(1, len(frame) + 1))
     reasons = {place: unread.get(str(name)) or _why_unread(frame[place]) for place, name in enumerate(names)}
     table, places = name_columns(frame, names, domain)
-    left_out = {name: reason for name, place in places.items() if (reason := reasons[place])}
+    # A cell of the images' column may be an array, or a file's content.
+    images = [domain.image.column] if domain.image else []
+    left_out = {
+        name: reason
+        for name, place in places.items()
+        if (reason := reasons[place]) and (names[place] in unread or not is_among(name, images))
+    }
     return leave_unread(table, left_out, domain)
 
 

@@ -7,8 +7,9 @@ import numpy as np
 
 from auditfolio.experiments.data.column import Column, yes_or_no
 from auditfolio.experiments.data.design import Design
+from auditfolio.experiments.data.media import Images, Media
 from auditfolio.findings import is_named_group
-from auditfolio.specs.spec import TaskName
+from auditfolio.specs.spec import Medium, TaskName
 
 # Of the rows with one decision, so few have an outcome, beside those with the other, that they are
 # exceptions.
@@ -111,6 +112,12 @@ class Dataset:
     spread: float | None = None
     # Chance chose the held-out rows, so they are no later than the training rows.
     held_out_at_random: bool = False
+    # What the models read, where that is not the features. A row's is at its place.
+    media: Media | None = None
+
+    @property
+    def medium(self) -> Medium:
+        return "image" if isinstance(self.media, Images) else "text" if self.media else "table"
 
     @property
     def target(self) -> str:

@@ -83,7 +83,7 @@ def choose_columns(table: Table, needs: dict[str, Need]) -> Columns:
         else:
             (chosen.features if is_feature else chosen.others)[name] = column_of(name, typed, table)
     chosen.left_out.pop(domain.target.column or "", None)
-    if not chosen.features and not all(model.is_columns for model in domain.models):
+    if not (chosen.features or domain.media_column or all(model.is_columns for model in domain.models)):
         listed = "; ".join(f"{name}: {reason}" for name, reason in list(chosen.left_out.items())[:8])
         raise UserError(f"No column can be a feature ({listed}). List the features in the study.")
     for name in (*domain.sensitive, *domain.named_columns()):

@@ -32,7 +32,7 @@ _PACKINGS: dict[str, Callable[[Path], Any]] = {
     ".zstd": lambda path: pa.input_stream(path, "zstd"),
 }
 # Any other name is taken for text. These would then get a message about their encoding.
-_NOT_READ = r"\.(7z|rar|tar|tgz|pkl|pickle|joblib|frame|np[yz]|h5|ods|xlsb|orc|avro|dta|sav|sas7bdat|rds)"
+_NOT_READ = r"\.(7z|rar|tar|tgz|pkl|pickle|joblib|frame|npy|h5|ods|xlsb|orc|avro|dta|sav|sas7bdat|rds)"
 
 
 def open_table(path: Path) -> tuple[IO[bytes], str]:
@@ -62,6 +62,8 @@ def open_table(path: Path) -> tuple[IO[bytes], str]:
 
 def _format(name: str) -> str:
     suffix = Path(name).suffix.lower()
+    if suffix == ".npz":
+        raise UserError("an .npz file is read only for images. Set image: image, or save the table as CSV.")
     if re.fullmatch(_NOT_READ, suffix):
         raise UserError(f"{suffix} files are not read. Save the table as CSV, Parquet or .xlsx.")
     return FORMATS.get(suffix, "text")

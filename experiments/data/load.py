@@ -55,6 +55,7 @@ def load(table: Table, needs: dict[str, Need]) -> Loaded:
         task=domain.target.kind,
         spread=summary.get("spread"),
         held_out_at_random=rows.how == "random",
+        media=table.media,
     )
     counts = RowCounts(
         read=len(rows.kept),

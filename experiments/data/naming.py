@@ -93,6 +93,7 @@ def named_columns(domain: Domain) -> dict[str, str]:
         "decisions": [model.decisions for model in domain.models if model.decisions],
         "weights": [domain.weights] if domain.weights else [],
         "production_scores": [model.production_scores for model in domain.models if model.production_scores],
+        domain.medium: [domain.media_column] if domain.media_column else [],
         "id": [domain.id] if domain.id else [],
         "target": [domain.target.column] if domain.target.column else [],
     }

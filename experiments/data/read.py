@@ -9,6 +9,7 @@ from auditfolio.experiments.data import arrow
 from auditfolio.experiments.data import dataframes as frames
 from auditfolio.experiments.data.delimited import read_delimited
 from auditfolio.experiments.data.formats import open_table
+from auditfolio.experiments.data.media.collections import is_collection, read_collection
 from auditfolio.experiments.data.sources import sha256
 from auditfolio.experiments.data.workbook import read_workbook
 from auditfolio.study import Domain
@@ -22,11 +23,14 @@ def read_table(path: Path, domain: Domain) -> pd.DataFrame:
 
     - `spelt`: each column's name as the source had it;
     - `unnamed`: each column that was left out, and why;
-    - `separator`, `workbook` or `polars`, only for a text file, a workbook or a Polars frame.
+    - `separator`, `workbook`, `polars` or `collection`, only for a text file, a workbook, a Polars frame, or
+      images that came with no table.
     """
     try:
         if frames.name_of(path):
             return frames.read_frame(path, domain)
+        if domain.image and is_collection(path):
+            return read_collection(path, domain.image.column)
         if path.is_dir():
             return arrow.read_folder(path, domain)
         file, kind = open_table(path)

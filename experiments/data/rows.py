@@ -10,6 +10,7 @@ from auditfolio.artifacts import Outcome
 from auditfolio.errors import UserError
 from auditfolio.experiments.data.cells import Cells
 from auditfolio.experiments.data.column import Column
+from auditfolio.experiments.data.media import Images, Media, Texts
 from auditfolio.experiments.data.persons import person_columns
 from auditfolio.experiments.data.spelling import as_text, cell_codes, find, fold
 from auditfolio.experiments.data.split import TEST, TEST_SHARE, TRAIN, VALIDATION, split_with_rest
@@ -52,6 +53,8 @@ class Table:
     own: pd.DataFrame
     rows: ChosenRows
     digests: dict[str, str]
+    # The images or texts, which `cells` lacks.
+    media: Media | None = None
 
     @property
     def row_numbers(self) -> np.ndarray:
@@ -61,13 +64,35 @@ class Table:
 
 def read_rows(domain: Domain, task: Task, folder: Path, data: Path | None, seed: int) -> Table:
     fetched, test_rows = fetch_all(domain, folder, data)
-    rows = choose_rows(fetched.table, test_rows, domain, task, seed)
+    inputs = fetched.table.pop(domain.media_column) if domain.media_column else None
+    unread, media = _read_media(inputs, Cells(fetched.table, domain))
+    rows = choose_rows(fetched.table, test_rows, domain, task, seed, unread, media)
     table, own = (frame if rows.kept.all() else frame[rows.kept] for frame in (fetched.table, fetched.own))
-    return Table(Cells(table, domain), own, rows, fetched.digests)
+    in_use = media.take(np.flatnonzero(rows.kept[~unread])) if media else None
+    return Table(Cells(table, domain), own, rows, fetched.digests, in_use)
+
+
+def _read_media(inputs: pd.Series | None, cells: Cells) -> tuple[np.ndarray, Media | None]:
+    """The rows whose inputs are not read, and the other rows' inputs. Those that the study rules out may be
+    missing or damaged."""
+    domain, unread = cells.domain, ~_wanted(cells, {})
+    if inputs is None:
+        return unread, None
+    if not domain.image:
+        unread |= Texts.of(inputs.mask(unread, "")).is_empty
+        return unread, Texts.of(inputs[~unread])
+    size = domain.image.size
+    return unread, Images.of(inputs[~unread], (size[0], size[-1]) if size else None)
 
 
 def choose_rows(
-    table: pd.DataFrame, test_rows: np.ndarray | None, domain: Domain, task: Task, seed: int
+    table: pd.DataFrame,
+    test_rows: np.ndarray | None,
+    domain: Domain,
+    task: Task,
+    seed: int,
+    unread: np.ndarray,
+    media: Media | None,
 ) -> ChosenRows:
     cells, left_out = Cells(table, domain), dict[str, int]()
     audited = np.ones(len(table), bool) if test_rows is None else test_rows
@@ -75,7 +100,12 @@ def choose_rows(
     for reason, rows in left_undecided(cells, audited).items():
         drop(kept, rows[kept], reason, left_out)
     found = [] if domain.id else _repeated_people(cells, test_rows)
-    ids, people = _identify(cells, found, test_rows)
+    ids, people = _identify(cells, found, None if media else test_rows)
+    if media:
+        drop(kept, unread[kept], "their text is empty", left_out)
+    if media and not (domain.id or found or domain.one_row_per_person):
+        # A copy on both sides of the split would flatter the model.
+        people[~unread] = len(people) + media.copies
     target = [domain.target.column] if domain.target.column else []
     labels = task.read(Cells(table.loc[kept, target], domain), people[kept])
     values, no_outcome = np.full(len(table), np.nan), f"{domain.target.column} is empty"

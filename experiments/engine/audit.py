@@ -14,6 +14,7 @@ from auditfolio.experiments.data.cards import domain_card
 from auditfolio.experiments.data.dataset import Dataset
 from auditfolio.experiments.data.features import Need
 from auditfolio.experiments.data.load import Loaded, load
+from auditfolio.experiments.data.media import Images
 from auditfolio.experiments.data.reader import Reader
 from auditfolio.experiments.data.rows import Table, read_rows
 from auditfolio.experiments.data.sources import sha256
@@ -21,6 +22,9 @@ from auditfolio.experiments.data.task import Task
 from auditfolio.experiments.engine import jobs, keys
 from auditfolio.experiments.engine.stamps import sources, stamp
 from auditfolio.experiments.models.classes import ClassChance, Classifier
+from auditfolio.experiments.models.media.adapters import need_library
+from auditfolio.experiments.models.media.carrier import SuppliedMedia
+from auditfolio.experiments.models.media.supplied import Asked, as_media_model
 from auditfolio.experiments.models.model import Model
 from auditfolio.experiments.models.scores import from_columns
 from auditfolio.experiments.models.supplied.carrier import Supplied
@@ -81,7 +85,8 @@ class Audit:
             rows.labelled.any() and not self.task.shortage(rows.y, self.card.outcome, False)
             for rows in (self.dataset.train, self.dataset.validation)
         )
-        return tuple(BASELINES) if self.needs("baselines") and enough and self.dataset.features else ()
+        has_features = self.dataset.features and not self.dataset.media
+        return tuple(BASELINES) if self.needs("baselines") and enough and has_features else ()
 
     @cached_property
     def settings(self) -> dict[str, ModelSettings]:
@@ -110,6 +115,9 @@ class Audit:
         model = self.models[settings.name]
         held_out = model.held_out if isinstance(model, Classifier) else model.scores
         decided = model.rule and (model.decisions, model.threshold)
+        if isinstance(model.media, Asked):
+            code = sorted(sha256(file) for file in model.media.supplied.files().values())
+            return held_out, decided, code, model.media.shape, keys.source(as_media_model.__module__)
         if model.scorer is None:
             return held_out, decided, model.card.model_dump(), keys.source(from_columns.__module__)
         # It can read files that we cannot see, so it is known by its answers as well as its code.
@@ -148,7 +156,12 @@ class Audit:
     def choose_cases(self) -> None:
         """Choose, with the first model, whom all models explain, and list the models on the card."""
         first = self.models.get(self.domain.models[0].name)
-        if self.needs("cases") and first and not all(model.is_columns for model in self.domain.models):
+        if (
+            self.needs("cases")
+            and first
+            and not self.dataset.media
+            and not all(model.is_columns for model in self.domain.models)
+        ):
             try:
                 chosen = explained.choose(self.loaded, self.domain, self.task, first)
             except UserError as error:
@@ -191,13 +204,14 @@ class Audit:
 
     @cached_property
     def _data_key(self) -> str:
-        return keys.key(self.dataset, self.study.seed)
+        media = self.dataset.media
+        return keys.key(replace(self.dataset, media=None), media and media.digest, self.study.seed)
 
     @cached_property
     def _input_keys(self) -> dict[str, str]:
         found: dict[str, str] = {}
         for analysis in self.domain.suited_analyses:
-            spec, (dataset, cases) = ANALYSES[analysis], self._inputs(analysis)
+            spec, (dataset, cases) = self.domain.spec(analysis), self._inputs(analysis)
             others = dataset.others, dataset.train.others, dataset.test.others
             asked = others, dataset.groupings, self._model_inputs_for(analysis)
             settings = self.domain.target.model_dump_json(), self.domain.settings[analysis].model_dump_json()
@@ -229,10 +243,17 @@ def open_audit(study: Study, name: str, data: Path | None) -> Audit:
         # Before the files are read, so that an edit made during the run is not taken for done.
         before = sources(study, name, data, [])
         begin_reading()
-        supplied = {}
+        supplied: dict[str, Supplied] = {}
         for model in (model for model in domain.models if model.is_callable):
             with blaming(model.name):
-                supplied[model.name] = Supplied(model, study.folder)
+                supplied[model.name] = (
+                    SuppliedMedia(model, study.folder, domain.medium)
+                    if domain.media_column
+                    else Supplied(model, study.folder)
+                )
+        for model in (model for model in domain.models if not model.supplied):
+            for library in {"torch"}.intersection(MODELS[model.name].libraries):
+                need_library(library, f"Training {model.name}")
         table = read_rows(
             domain, task_for(domain.target), study.folder, data, keys.seed_for(study.seed, "split")
         )
@@ -250,7 +271,7 @@ def open_audit(study: Study, name: str, data: Path | None) -> Audit:
             audit.card.code = sorted(path.relative_to(study.folder).as_posix() for path in code)
             audit.card.sources = sources(study, name, data, audit.card.code) if audit.card.code else before
             audit.card.stamp = stamp(study, name, audit.card.sources)
-            audit.card.stamp_suffices = not _runs_users_code(domain, supplied)
+            audit.card.stamp_suffices = not _reads_unstamped(domain, supplied, loaded)
     except UserError as error:
         raise UserError(f"{name}: {error}") from None
     return audit
@@ -258,6 +279,8 @@ def open_audit(study: Study, name: str, data: Path | None) -> Audit:
 
 def _with_supplied(table: Table, supplied: dict[str, Supplied]) -> tuple[Loaded, dict[str, Model]]:
     """The Dataset's features depend on what the models read, and the Models on the Dataset."""
+    if table.media:
+        return _with_media_models(table, supplied)
     examined: dict[str, Examined] = {}
     needs: dict[str, Need] = {}
     for name, model in supplied.items():
@@ -273,10 +296,25 @@ def _with_supplied(table: Table, supplied: dict[str, Supplied]) -> tuple[Loaded,
     return loaded, models
 
 
-def _runs_users_code(domain: Domain, supplied: dict[str, Supplied]) -> bool:
-    return domain.has_own_prepare or any(
-        model.settings.python or model.foreign_code for model in supplied.values()
+def _with_media_models(table: Table, supplied: dict[str, Supplied]) -> tuple[Loaded, dict[str, Model]]:
+    loaded, models = load(table, {}), {}
+    _check_questions(table.cells.domain, loaded)
+    for name, model in supplied.items():
+        assert isinstance(model, SuppliedMedia)
+        with blaming(name):
+            models[name] = as_media_model(model, table, loaded.dataset)
+    return loaded, models
+
+
+def _reads_unstamped(domain: Domain, supplied: dict[str, Supplied], loaded: Loaded) -> bool:
+    """Whether anything is read that no stamp covers: by the user's code, from a hub, or as a listed image."""
+    media = loaded.dataset.media
+    lists_files = isinstance(media, Images) and any(isinstance(source, Path) for source in media.sources)
+    runs_code = any(
+        not model.settings.file or model.settings.preprocess or model.foreign_code
+        for model in supplied.values()
     )
+    return domain.has_own_prepare or lists_files or runs_code
 
 
 def _check_questions(domain: Domain, loaded: Loaded) -> None:

@@ -47,7 +47,11 @@ def _changes(study: Study, card: DomainCard, data: Path | None) -> list[str]:
         from auditfolio.experiments.engine.audit import open_audit
 
         if open_audit(study, card.name, data).card.answers != card.answers:
-            changed.append("what its own code makes of the table")
+            changed.append(
+                "an image, or what a model or its own code makes of the table,"
+                if card.medium == "image"
+                else "what its own code makes of the table"
+            )
     return changed
 
 

@@ -18,7 +18,7 @@ from auditfolio.experiments.models.model import Model
 from auditfolio.experiments.user_code import USER_FAULTS
 from auditfolio.findings import Finding
 from auditfolio.specs.registry import ANALYSES
-from auditfolio.specs.spec import TASK_WORDS, Analysis
+from auditfolio.specs.spec import MEDIUM_WORDS, TASK_WORDS, Analysis
 from auditfolio.study import ModelSettings
 
 # DoWhy and shap draw from numpy's global generator, so jobs in one process must take turns.
@@ -68,7 +68,7 @@ def analyse(blank: Artifact, context: Context[Any]) -> Artifact:
 
 def analyse_and_save(blank: Artifact, context: Context[Any]) -> tuple[Artifact, dict[str, bytes]]:
     """Also the files that the analysis would save."""
-    spec = ANALYSES[blank.analysis]
+    spec = ANALYSES[blank.analysis].for_medium(context.dataset.medium)
     # A changed result gets a new folder, so that no file which the user has put to work is replaced.
     context = replace(
         context, folder=f"{spec.name}/{slug(blank.domain)}/{slug(blank.model or '')}-{blank.key[:8]}"
@@ -76,6 +76,10 @@ def analyse_and_save(blank: Artifact, context: Context[Any]) -> tuple[Artifact, 
     try:
         if context.dataset.task not in spec.tasks:
             raise NotApplicable(f"It does not apply to {TASK_WORDS[context.dataset.task]}.")
+        if context.dataset.medium not in spec.media:
+            raise NotApplicable(
+                f"It does not apply to models that read {MEDIUM_WORDS[context.dataset.medium]}."
+            )
         module = importlib.import_module(spec.run_module)
         # One thread, so that sums are taken in one order however many cores there are.
         with threadpool_limits(1):

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from auditfolio.experiments.data.design import Design
 from auditfolio.experiments.models.fast.scorer import Scorer, in_batches
 from auditfolio.experiments.models.output import Output
 
@@ -59,3 +60,13 @@ class OwnPredict(Threshold):
 def aimed_at(aim: float | None, output: Output) -> Threshold | None:
     """An amount's decision is whether it reaches the study's aim. Without one there is none."""
     return None if aim is None else Threshold(aim, close_call=CLOSE_CALL * output.scale)
+
+
+def matching_threshold(scores: np.ndarray, y: np.ndarray, design: Design) -> float:
+    """The cut that flags as nearly as many rows as are positive as ties allow, halfway between two scores."""
+    distinct, places = np.unique(scores, return_inverse=True)
+    if len(distinct) == 1:
+        return float(distinct[0])
+    flagged = len(scores) - np.cumsum(np.bincount(places, design.relative))[:-1]
+    below = np.abs(flagged - y @ design.relative).argmin()
+    return float(distinct[below : below + 2].mean())

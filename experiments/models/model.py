@@ -1,6 +1,7 @@
 """The one interface behind which every model stands."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -8,6 +9,9 @@ from auditfolio.artifacts import ModelCard
 from auditfolio.experiments.models.decision import OwnPredict, Threshold
 from auditfolio.experiments.models.fast.scorer import Fast, Scorer, in_batches
 from auditfolio.experiments.models.output import CHANCE, Output
+
+if TYPE_CHECKING:
+    from auditfolio.experiments.models.media.model import MediaModel
 
 
 @dataclass(frozen=True)
@@ -26,6 +30,8 @@ class Model:
     output: Output = CHANCE
     # Where it is one of several outputs: an order of the held-out rows that all of them share.
     order: np.ndarray | None = None
+    # Of a model that reads images or texts. It has no `scorer`, and no `inputs` among the columns.
+    media: "MediaModel | None" = None
 
     @property
     def ranking(self) -> np.ndarray:

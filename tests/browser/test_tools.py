@@ -7,7 +7,7 @@ import pytest
 
 from auditfolio.experiments.analyses.what_if.export import export, numbers
 from auditfolio.experiments.engine import jobs
-from auditfolio.specs.registry import MODELS
+from auditfolio.specs.registry import models_for
 from auditfolio.study import ModelSettings
 from support import (
     LOAN_QUESTIONS,
@@ -30,7 +30,7 @@ def chance(page, model):
     return float(page.locator(f".score[data-model={model}] b").inner_text().rstrip("%")) / 100
 
 
-@pytest.mark.parametrize("kind", MODELS)
+@pytest.mark.parametrize("kind", models_for("table"))
 def test_the_browser_agrees_with_python_on_1000_rows(page, site, kind):
     table = loans(4000)
     table.loc[::13, "job"] = np.nan

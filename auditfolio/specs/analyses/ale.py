@@ -7,7 +7,7 @@ from pydantic import Field
 from auditfolio.findings import Cell, Detail
 from auditfolio.schema import Text
 from auditfolio.specs.settings import WithEffort
-from auditfolio.specs.spec import EVERY_TASK, Analysis, Metric, Topic, Unit, Verdict
+from auditfolio.specs.spec import EVERY_TASK, TABLES, Analysis, Metric, Topic, Unit, Verdict
 
 
 class Expectations(WithEffort):
@@ -58,5 +58,6 @@ SPEC = Analysis(
     outputs=("each", "positive"),
     order=50,
     topic=Topic.GLOBAL,
+    media=TABLES,
     has_check=True,
 )

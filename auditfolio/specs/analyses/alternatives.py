@@ -6,7 +6,7 @@ from pydantic import Field
 
 from auditfolio.findings import Detail
 from auditfolio.specs.analyses.fairness import Tolerances
-from auditfolio.specs.spec import TOO_FEW, Analysis, Metric, Topic, Unit, Verdict
+from auditfolio.specs.spec import TABLES, TOO_FEW, Analysis, Metric, Topic, Unit, Verdict
 
 Rate = Literal["selection_rate", "true_positive_rate", "false_positive_rate"]
 Kind = Literal["blind", "without_proxies", "other_model", "refit", "reweighted", "corrected"]
@@ -97,6 +97,7 @@ SPEC = Analysis(
     Narrowing,
     order=115,
     topic=Topic.FAIRNESS,
+    media=TABLES,
     needs=frozenset({"groups", "baselines", "peers", "files"}),
     tasks=frozenset({"binary"}),
     follows=("fairness",),

@@ -2,7 +2,7 @@
 
 from auditfolio.findings import Cell, Detail
 from auditfolio.specs.settings import WithEffort
-from auditfolio.specs.spec import EVERY_TASK, Analysis, Metric, Topic, Unit
+from auditfolio.specs.spec import EVERY_TASK, TABLES, Analysis, Metric, Topic, Unit
 
 
 class Change(Detail):
@@ -31,6 +31,7 @@ SPEC = Analysis(
     tasks=EVERY_TASK,
     order=100,
     topic=Topic.GLOBAL,
+    media=TABLES,
     needs=frozenset({"cases"}),
     only_model="tabnet",
 )

@@ -2,7 +2,7 @@
 
 from auditfolio.findings import Detail, Number
 from auditfolio.specs.details import Condition
-from auditfolio.specs.spec import TOO_FEW, WITH_OUTCOME, Analysis, Metric, Topic, Unit, Verdict
+from auditfolio.specs.spec import TABLES, TOO_FEW, WITH_OUTCOME, Analysis, Metric, Topic, Unit, Verdict
 
 
 class Part(Detail):
@@ -47,6 +47,7 @@ SPEC = Analysis(
     ),
     order=30,
     topic=Topic.PERFORMANCE,
+    media=TABLES,
     needs=frozenset({"baselines", "groups"}),
     tasks=WITH_OUTCOME,
     outputs=("whole", "each"),

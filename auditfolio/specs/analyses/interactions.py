@@ -1,7 +1,7 @@
 """Pairs of features that act together."""
 
 from auditfolio.specs.settings import WithEffort
-from auditfolio.specs.spec import EVERY_TASK, Analysis, Metric, Topic, Unit
+from auditfolio.specs.spec import EVERY_TASK, TABLES, Analysis, Metric, Topic, Unit
 
 SPEC = Analysis(
     "interactions",
@@ -10,4 +10,5 @@ SPEC = Analysis(
     tasks=EVERY_TASK,
     order=60,
     topic=Topic.GLOBAL,
+    media=TABLES,
 )

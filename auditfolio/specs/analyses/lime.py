@@ -3,7 +3,7 @@
 from typing import Literal
 
 from auditfolio.specs.details import InState
-from auditfolio.specs.spec import EVERY_TASK, Analysis, Metric, Topic, Unit, Verdict
+from auditfolio.specs.spec import EVERY_TASK, TABLES, Analysis, Metric, Topic, Unit, Verdict
 
 
 class Weighed(InState):
@@ -29,6 +29,7 @@ SPEC = Analysis(
     tasks=EVERY_TASK,
     order=90,
     topic=Topic.LOCAL,
+    media=TABLES,
     needs=frozenset({"cases"}),
     libraries=("lime",),
 )

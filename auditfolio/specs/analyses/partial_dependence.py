@@ -2,7 +2,7 @@
 
 from auditfolio.findings import Detail
 from auditfolio.specs.settings import WithEffort
-from auditfolio.specs.spec import EVERY_TASK, Analysis, Metric, Topic, Unit
+from auditfolio.specs.spec import EVERY_TASK, TABLES, Analysis, Metric, Topic, Unit
 
 
 class Correlated(Detail):
@@ -20,4 +20,5 @@ SPEC = Analysis(
     tasks=EVERY_TASK,
     order=40,
     topic=Topic.GLOBAL,
+    media=TABLES,
 )

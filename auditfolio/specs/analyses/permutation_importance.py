@@ -1,7 +1,7 @@
 """What a model loses when a column is shuffled."""
 
 from auditfolio.specs.settings import WithEffort
-from auditfolio.specs.spec import WITH_OUTCOME, Analysis, Metric, Topic, Unit
+from auditfolio.specs.spec import TABLES, WITH_OUTCOME, Analysis, Metric, Topic, Unit
 
 SPEC = Analysis(
     "permutation_importance",
@@ -15,4 +15,5 @@ SPEC = Analysis(
     tasks=WITH_OUTCOME,
     order=70,
     topic=Topic.GLOBAL,
+    media=TABLES,
 )

@@ -9,7 +9,7 @@ from pydantic import Field, field_validator, model_validator
 from auditfolio.findings import Detail
 from auditfolio.schema import Section, Text, Texts
 from auditfolio.specs.settings import WithEffort, WithGraph
-from auditfolio.specs.spec import EVERY_TASK, TOO_FEW, Analysis, Metric, Topic, Unit, Verdict
+from auditfolio.specs.spec import EVERY_TASK, TABLES, TOO_FEW, Analysis, Metric, Topic, Unit, Verdict
 
 
 class Action(Section):
@@ -120,6 +120,7 @@ SPEC = Analysis(
     Actions,
     order=170,
     topic=Topic.COUNTERFACTUALS,
+    media=TABLES,
     has_check=True,
     needs=frozenset({"cases", "groups"}),
     tasks=EVERY_TASK,

@@ -73,6 +73,8 @@ SPEC = Analysis(
     order=140,
     topic=Topic.FLAWS,
     tasks=EVERY_TASK,
+    media=frozenset({"table", "image"}),
+    variants=frozenset({"image"}),
     outputs=("whole",),
     on_table=True,
 )

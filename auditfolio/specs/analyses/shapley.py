@@ -2,7 +2,7 @@
 
 from auditfolio.specs.details import InState, Prediction
 from auditfolio.specs.settings import WithEffort
-from auditfolio.specs.spec import EVERY_TASK, Analysis, Metric, Topic, Unit
+from auditfolio.specs.spec import EVERY_TASK, TABLES, Analysis, Metric, Topic, Unit
 
 MEAN_CONTRIBUTION = Metric[InState](
     "mean_contribution", Unit.OUTPUT_CHANGE, "among rows with like values", detail=InState
@@ -22,6 +22,7 @@ SPEC = Analysis(
     tasks=EVERY_TASK,
     order=80,
     topic=Topic.LOCAL,
+    media=TABLES,
     needs=frozenset({"cases"}),
     libraries=("shap",),
 )

@@ -163,6 +163,7 @@ SPEC = Analysis(
     topic=Topic.FLAWS,
     needs=frozenset({"groups", "inputs"}),
     tasks=EVERY_TASK,
+    variants=frozenset({"image", "text"}),
     outputs=("whole",),
     on_table=True,
     libraries=("lightgbm", "shap"),

@@ -2,7 +2,7 @@
 
 from auditfolio.specs.details import Prediction
 from auditfolio.specs.settings import WithPublish
-from auditfolio.specs.spec import EVERY_TASK, Analysis, Metric, Topic, Unit
+from auditfolio.specs.spec import EVERY_TASK, TABLES, Analysis, Metric, Topic, Unit
 
 PREDICTION = Metric[Prediction](
     "prediction", Unit.OUTPUT, "for a `row`, before any change", detail=Prediction
@@ -17,6 +17,7 @@ SPEC = Analysis(
     outputs=("whole", "each", "positive"),
     order=180,
     topic=Topic.COUNTERFACTUALS,
+    media=TABLES,
     needs=frozenset({"cases", "baselines"}),
     on_table=True,
 )

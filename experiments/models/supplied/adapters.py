@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -224,14 +225,14 @@ class Onnx(Adapter):
     def _run(self, output: str | None, rows: Any) -> Any:
         feed = {}
         for name, tensor, shape in self.inputs:
-            kind, values = (
-                tensor.removeprefix("tensor(").removesuffix(")"),
-                rows if self.takes_array else rows[name],
-            )
+            kind = tensor.removeprefix("tensor(").removesuffix(")")
+            values = rows if self.takes_array and not isinstance(rows, Mapping) else rows[name]
             if kind == "string":
                 values = pd.DataFrame(values).astype(str).fillna("").to_numpy(object)
             array = np.asarray(values).astype({"float": "float32", "string": "object"}.get(kind, kind))
-            feed[name] = array.reshape(len(rows), -1) if len(shape) > 1 else array.ravel()
+            feed[name] = (
+                array.reshape((-1,) if len(shape) < 2 else (len(array), -1)) if len(shape) < 3 else array
+            )
         return self.session.run([output], feed)[0]
 
 

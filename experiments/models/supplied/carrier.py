@@ -41,7 +41,7 @@ class Supplied:
         self.settings, self.folder, self._reading = settings, folder, current_reading()
         # A worker may have been started before the caller added to it.
         self._import_path = [entry for entry in sys.path if entry != str(folder)]
-        self._adapter: Adapter | None = open_model(settings, folder)
+        self._adapter: Adapter | None = self.open()
         self._packed = pack(self._adapter, folder)
         self.foreign_code = foreign_code(self._adapter.native)
         # From a frame to what the model takes.
@@ -49,13 +49,16 @@ class Supplied:
         # Some rows and its answer to them, by which a copy is known to be faithful.
         self._witness: tuple[pd.DataFrame, np.ndarray] | None = None
 
+    def open(self) -> Adapter:
+        return open_model(self.settings, self.folder)
+
     @property
     def adapter(self) -> Adapter:
         if self._adapter is None:
             begin_reading(self._reading)
             sys.path += [folder for folder in self._import_path if folder not in sys.path]
             copy = unpack(self._packed, self.folder) if self._packed else None
-            self._adapter = copy if self._is_faithful(copy) else open_model(self.settings, self.folder)
+            self._adapter = copy if self._is_faithful(copy) else self.open()
         assert self._adapter
         return self._adapter
 
@@ -65,6 +68,10 @@ class Supplied:
 
     def labels(self, frame: pd.DataFrame) -> np.ndarray:
         return self._call(self.adapter.labels, frame)
+
+    def column_names(self, frame: pd.DataFrame) -> list[Any]:
+        """Of its scores, where it gives them as a frame."""
+        return self.adapter.column_names(self.convert(frame))
 
     def _call(self, method: Callable[[Any], np.ndarray], frame: pd.DataFrame) -> np.ndarray:
         answers = []
@@ -93,8 +100,9 @@ class Supplied:
         """A copy lacks whatever its module did to other modules when it was imported."""
         if copy is None or self._witness is None:
             return copy is not None
+        self._adapter = copy
         try:
-            return not differing(self._call(copy.scores, self._witness[0]), self._witness[1], 1e-6).any()
+            return not differing(self.scores(self._witness[0]), self._witness[1], 1e-6).any()
         except UserError:
             return False
 
@@ -113,7 +121,12 @@ class Supplied:
         if self.settings.file:
             own = dict([next(iter(self.files().items()))]) | own
         found = {name: sha256(path) for name, path in own.items()}
-        if self._packed and not self.settings.file:
+        # PyTorch writes addresses in memory into its pickles.
+        if (
+            self._packed
+            and self.settings.python
+            and not any(name.startswith("torch") for name in self.foreign_code)
+        ):
             found["the object, pickled"] = hashlib.sha256(self._packed).hexdigest()
         return found
 

@@ -44,7 +44,7 @@ def own_classes(
         if isinstance(stated, dict):
             return tuple(sorted({*seen, *map(fold, stated), *labels}))
         return codes if stated or seen <= set(codes) else tuple(sorted({*seen, *labels}))
-    if named := supplied.adapter.column_names(supplied.convert(frame[:1])):
+    if named := supplied.column_names(frame[:1]):
         return tuple(map(word_for, named))
     codes = _codes(answer.shape[1])
     if predicted is None:

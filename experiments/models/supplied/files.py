@@ -1,6 +1,8 @@
 """Open a supplied model: a Python object, or what a library has saved."""
 
 import os
+import warnings
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +25,9 @@ _TRUSTED = (
 )
 
 
-def open_model(settings: ModelSettings, folder: Path) -> Adapter:
+def open_model(
+    settings: ModelSettings, folder: Path, adapt: Callable[[Any, ModelSettings], Adapter] = adapt
+) -> Adapter:
     if settings.python:
         return adapt(import_named(settings.python, folder), settings)
     path = resolved(folder, settings.file or "")
@@ -43,8 +47,8 @@ def open_model(settings: ModelSettings, folder: Path) -> Adapter:
     except USER_FAULTS as error:
         raise UserError(
             f"{path.name} cannot be opened ({quote_error(error)}). It must be a joblib, pickle, skops, "
-            "XGBoost, LightGBM, CatBoost or ONNX file, or an MLflow folder, saved by the versions that are "
-            "installed here."
+            "XGBoost, LightGBM, CatBoost, PyTorch or ONNX file, or an MLflow folder, saved by the versions "
+            "that are installed here."
         ) from None
 
 
@@ -55,6 +59,8 @@ def _load(path: Path, settings: ModelSettings) -> Any:
         return _skops(path, settings.trusted)
     if path.suffix.lower() == ".onnx":
         return path.read_bytes()
+    if path.suffix.lower() in (".pt", ".pth", ".pt2", ".ts"):
+        return _torch(path)
     with path.open("rb") as file:
         start = file.read(4)
     if start == b"tree":
@@ -68,6 +74,16 @@ def _load(path: Path, settings: ModelSettings) -> Any:
 
         return xgboost.Booster(model_file=bytearray(path.read_bytes()))
     return joblib.load(path)
+
+
+def _torch(path: Path) -> Any:
+    import torch
+
+    if path.suffix.lower() == ".pt2":
+        return torch.export.load(path).module()
+    # It hands a TorchScript file on to torch.jit.load, and says so.
+    with warnings.catch_warnings(action="ignore"):
+        return torch.load(path, "cpu", weights_only=False)
 
 
 def _catboost(path: Path) -> Any:

@@ -87,7 +87,7 @@ class Proven:
     def fast(self, link: Link, sign: int = 1) -> FastScorer | None:
         """A fast form, if the model has one that also gives its scores for every held-out row."""
         caller, adapter, unit = self.caller, self.caller.supplied.adapter, self.caller.reading.unit
-        if not np.isnan(getattr(adapter, "missing", np.nan)):
+        if self.dataset.media or not np.isnan(getattr(adapter, "missing", np.nan)):
             return None
         fast = fast_form(adapter.native, caller.converted, caller, sign, probe(self.dataset), link, unit)
         if not fast or differing(in_batches(fast, self.dataset.test.x), self.scores, TOLERANCE, unit).any():

@@ -9,9 +9,8 @@ from sklearn.linear_model import LinearRegression
 
 from auditfolio.artifacts import ModelCard
 from auditfolio.experiments.data.dataset import Dataset
-from auditfolio.experiments.data.design import Design
 from auditfolio.experiments.models.classes import Normalised, classifier, normalise
-from auditfolio.experiments.models.decision import Threshold, aimed_at
+from auditfolio.experiments.models.decision import Threshold, aimed_at, matching_threshold
 from auditfolio.experiments.models.fast.scorer import (
     LOGISTIC,
     Encoder,
@@ -21,6 +20,7 @@ from auditfolio.experiments.models.fast.scorer import (
     Scorer,
     in_batches,
 )
+from auditfolio.experiments.models.media import trained
 from auditfolio.experiments.models.model import Model
 from auditfolio.experiments.models.output import amount
 from auditfolio.experiments.stats.logistic import logistic
@@ -74,6 +74,8 @@ class Calibrated:
 
 
 def train(settings: ModelSettings, dataset: Dataset, seed: int, aim: float | None = None) -> Model:
+    if dataset.media:
+        return trained.train(settings, dataset, seed)
     if dataset.task != "multiclass":
         return calibrate(settings, fit_kind(settings.name, dataset, seed), dataset, aim)
     parts = []
@@ -163,13 +165,3 @@ def best_of(fits: Iterable[Fit], dataset: Dataset) -> Fit:
         return AUC.merit(rows.y, margins, rows.design)
 
     return max(fits, key=merit)
-
-
-def matching_threshold(scores: np.ndarray, y: np.ndarray, design: Design) -> float:
-    """The cut that flags as nearly as many rows as are positive as ties allow, halfway between two scores."""
-    distinct, places = np.unique(scores, return_inverse=True)
-    if len(distinct) == 1:
-        return float(distinct[0])
-    flagged = len(scores) - np.cumsum(np.bincount(places, design.relative))[:-1]
-    below = np.abs(flagged - y @ design.relative).argmin()
-    return float(distinct[below : below + 2].mean())

@@ -19,7 +19,7 @@ from auditfolio.experiments.models.attribution import contributions
 from auditfolio.experiments.models.decision import Threshold
 from auditfolio.experiments.models.model import Model
 from auditfolio.experiments.models.trained import training
-from auditfolio.specs.registry import MODELS
+from auditfolio.specs.registry import models_for
 from auditfolio.study import ModelSettings
 from support import loans, opened
 
@@ -79,7 +79,7 @@ def pair(name):
     return model, lambda x: expit(model.fast.slope * fit.margin(x) + intercept), dataset.test.x
 
 
-@pytest.mark.parametrize("name", [*MODELS, *SUPPLIED])
+@pytest.mark.parametrize("name", [*models_for("table"), *SUPPLIED])
 @settings(max_examples=12)
 @given(st.integers(0, 10_000), st.sampled_from([1, 3, 70]), st.booleans())
 def test_replacing_a_feature(name, seed, lines, shared):
@@ -96,7 +96,7 @@ def test_replacing_a_feature(name, seed, lines, shared):
     assert closed.predict_with(x, feature, values) == pytest.approx(expected, abs=1e-9)
 
 
-@pytest.mark.parametrize("name", [*MODELS, *SUPPLIED])
+@pytest.mark.parametrize("name", [*models_for("table"), *SUPPLIED])
 @settings(max_examples=6)
 @given(st.integers(0, 10_000))
 def test_walking_from_one_row_to_another(name, seed):
@@ -110,7 +110,7 @@ def test_walking_from_one_row_to_another(name, seed):
     )
 
 
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", models_for("table"))
 def test_sampled_shapley_values_match_shaps_exact_ones(name):
     model, plain, rows = pair(name)
     exact = contributions(

@@ -5,7 +5,7 @@ import pytest
 from sklearn.metrics import log_loss, r2_score
 
 from auditfolio.experiments.engine import jobs
-from auditfolio.specs.registry import MODELS
+from auditfolio.specs.registry import models_for
 from support import AMOUNT, CLASSES, grades, loan_risk, loans, opened, prices, true_grades, true_price
 
 # With at most eight leaves, they need only learn most of what there is.
@@ -18,7 +18,7 @@ def fitted(table, kind, **domain):
     return model, table.iloc[audit.dataset.test.places], audit.dataset.test.x
 
 
-@pytest.mark.parametrize("kind", MODELS)
+@pytest.mark.parametrize("kind", models_for("table"))
 def test_an_amount_is_predicted_in_its_own_units(kind):
     model, rows, x = fitted(prices(), kind, target=AMOUNT)
     assert r2_score(true_price(rows), model.scores) > (0.5 if kind in COARSE else 0.96)
@@ -30,7 +30,7 @@ def test_a_count_is_never_predicted_below_zero():
     assert fitted(table, "gam", target=AMOUNT)[0].scores.min() == 0
 
 
-@pytest.mark.parametrize("kind", MODELS)
+@pytest.mark.parametrize("kind", models_for("table"))
 def test_the_chances_of_classes_add_up_and_are_nearly_the_true_ones(kind):
     model, rows, x = fitted(grades(), kind, target=CLASSES)
     assert np.allclose(model.held_out.sum(1), 1)
@@ -52,7 +52,7 @@ def test_some_classes_against_the_rest_are_a_model_like_any_other():
         assert np.array_equal(decided, np.isin(chances.argmax(1), members))
 
 
-@pytest.mark.parametrize("kind", MODELS)
+@pytest.mark.parametrize("kind", models_for("table"))
 @pytest.mark.parametrize("is_amount", [False, True])
 def test_rows_that_weigh_almost_nothing_teach_almost_nothing(kind, is_amount):
     table = (prices if is_amount else loans)(2400).assign(w=np.tile([1, 0.001], 1200))

@@ -1,0 +1,132 @@
+"""Images that come with no table: a folder for each class, or the arrays of an .npz."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from auditfolio.errors import UserError
+from auditfolio.experiments.data.limits import check_size
+from auditfolio.experiments.data.media.arrays import Slice, arrays_in
+from auditfolio.experiments.data.media.pixels import white_of
+from auditfolio.experiments.data.sources import files_in
+from auditfolio.experiments.data.spelling import words_in
+
+# The columns of the table that stands for a collection. The last says which rows are held out.
+IMAGE, LABEL, PART = "image", "label", "part"
+SUFFIXES = (
+    ".png",
+    ".jpg",
+    ".jpeg",
+    ".jfif",
+    ".bmp",
+    ".gif",
+    ".tif",
+    ".tiff",
+    ".webp",
+    ".ppm",
+    ".pgm",
+    ".avif",
+)
+# Files that are images, though not of a kind that can be read. They must not be passed over in silence.
+UNREAD_SUFFIXES = (".dcm", ".heic", ".heif", ".svg", ".nii")
+PARTS = {
+    **dict.fromkeys(("train", "training"), "train"),
+    **dict.fromkeys(("val", "valid", "validation", "dev"), "validation"),
+    **dict.fromkeys(("test", "testing"), "test"),
+}
+LABEL_NAMES = re.compile(r"|y|labels?|targets?|class(es)?|arr_1")
+
+
+def is_collection(path: Path) -> bool:
+    return path.suffix.lower() == ".npz" or (path.is_dir() and bool(_image_files(path)))
+
+
+def read_collection(path: Path, column: str) -> pd.DataFrame:
+    """A row for each image, which is in `column`. Where the collection has parts, PART says whose row it
+    is."""
+    table = _of_folder(path) if path.is_dir() else _of_arrays(path)
+    check_size(*table.shape)
+    if table[PART].nunique(dropna=False) == 1:
+        del table[PART]
+    table = table.rename(columns={IMAGE: column}).set_axis(pd.RangeIndex(1, len(table) + 1))
+    table.attrs = {"spelt": {}, "unnamed": {}, "collection": True}
+    return table
+
+
+def held_out(parts: pd.Series) -> np.ndarray:
+    """The test part, or where there is none the validation part."""
+    return (parts == ("test" if (parts == "test").any() else "validation")).to_numpy()
+
+
+def _image_files(folder: Path) -> list[Path]:
+    return [
+        file
+        for file in files_in(folder)
+        if file.suffix.lower() in SUFFIXES + UNREAD_SUFFIXES
+        and not any(step.startswith((".", "__MACOSX")) for step in file.relative_to(folder).parts)
+    ]
+
+
+def _of_folder(folder: Path) -> pd.DataFrame:
+    files = _image_files(folder)
+    steps = [file.relative_to(folder).parts[:-1] for file in files]
+    # An unpacked archive often has one folder around everything.
+    while all(len(each) > 1 for each in steps) and len({each[0] for each in steps}) == 1:
+        steps = [each[1:] for each in steps]
+    has_parts = all(each and each[0].casefold() in PARTS for each in steps)
+    parts = [PARTS[each[0].casefold()] if has_parts else None for each in steps]
+    labels = [each[has_parts] if len(each) > has_parts else None for each in steps]
+    table = pd.DataFrame({IMAGE: [file.absolute() for file in files], LABEL: labels, PART: parts})
+    return table.drop(columns=LABEL) if table[LABEL].isna().all() else table
+
+
+def _of_arrays(path: Path) -> pd.DataFrame:
+    by_part: dict[str | None, dict[str, str]] = {}
+    arrays = arrays_in(path)
+    for name in arrays:
+        words = words_in(name)
+        part = next((PARTS[word] for word in words if word in PARTS), None)
+        by_part.setdefault(part, {})["_".join(word for word in words if word not in PARTS)] = name
+    tables = [_of_part(path, names).assign(**{PART: part}) for part, names in by_part.items()]
+    if not (tables := [table for table in tables if len(table)]):
+        raise UserError(
+            "it holds no array of images, whose shape would be N × H × W, with or without channels. It has "
+            f"{', '.join(f'{name} {array.shape}' for name, array in list(arrays.items())[:8]) or 'nothing'}."
+        )
+    return pd.concat(tables)
+
+
+def _of_part(path: Path, names: dict[str, str]) -> pd.DataFrame:
+    """`names` maps what an array holds, such as `labels`, to its whole name, such as `train_labels`."""
+    arrays = {what: arrays_in(path)[name] for what, name in names.items()}
+    stacks = [what for what, array in arrays.items() if array.ndim in (3, 4)]
+    if len(stacks) > 1:
+        stacks = [what for what in stacks if re.fullmatch(r"x|im(age|g)s?|data", what)] or stacks
+    if len(stacks) > 1:
+        raise UserError(f"{' and '.join(names[what] for what in stacks)} could both be the images. Keep one.")
+    if not stacks:
+        return pd.DataFrame()
+    name, images = names[stacks[0]], arrays[stacks[0]]
+    try:
+        white = white_of(images)
+    except UserError as error:
+        raise UserError(f"{name}: {error}.") from None
+    columns = {IMAGE: [Slice(path.absolute(), name, index, white) for index in range(len(images))]}
+    for what, array in arrays.items():
+        is_label = bool(LABEL_NAMES.fullmatch(what))
+        if is_label and len(array) != len(images):
+            raise UserError(
+                f"{name} has {len(images):,} images, and {names[what]} has {len(array):,} labels."
+            )
+        if is_label and array.ndim == 2 and array.shape[1] > 1:
+            if not (np.isin(array, (0, 1)).all() and (array.sum(1) == 1).all()):
+                raise UserError(f"{names[what]} has several labels for an image. Keep the one to audit.")
+            array = array.argmax(1)
+        if array.shape in ((len(images),), (len(images), 1)):
+            values = np.ravel(array)
+            columns[LABEL if is_label else what] = (
+                values.astype(str) if values.dtype.kind == "S" else values
+            ).tolist()
+    return pd.DataFrame(columns)

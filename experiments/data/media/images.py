@@ -1,0 +1,124 @@
+"""A column of images. Only where each lies is held, so memory does not grow with their number."""
+
+import hashlib
+import warnings
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from PIL import Image
+
+from auditfolio.errors import UserError, quote_cells, quote_error
+from auditfolio.experiments.data.media.arrays import Slice
+from auditfolio.experiments.data.media.pixels import MAX_PIXELS, Shape, Source, decode, fitted
+from auditfolio.schema import resolved
+
+# They are checked this many at a time.
+CHUNK = 64
+
+
+@dataclass(frozen=True)
+class Images:
+    """One for each row in use, by its place."""
+
+    column: str
+    sources: tuple[Source, ...] = field(repr=False)
+    shapes: tuple[Shape, ...] = field(repr=False)
+    # Of each one's pixels.
+    digests: tuple[bytes, ...] = field(repr=False)
+    # The height and width that the study sets.
+    size: tuple[int, int] | None = None
+
+    @classmethod
+    def of(cls, cells: pd.Series, size: tuple[int, int] | None) -> "Images":
+        """Each is decoded once here, so that a fault is found, and named, before any work is done."""
+        rows, sources = cells.index.tolist(), tuple(cells.tolist())
+
+        def examine(start: int) -> list[tuple[Shape, bytes]]:
+            return [
+                _examine(sources[place], rows[place]) for place in range(start, min(start + CHUNK, len(rows)))
+            ]
+
+        pool = ThreadPoolExecutor(4)
+        try:
+            with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
+                found = [each for chunk in pool.map(examine, range(0, len(rows), CHUNK)) for each in chunk]
+        finally:
+            pool.shutdown(cancel_futures=True)
+        shapes, digests = tuple(shape for shape, _ in found), tuple(digest for _, digest in found)
+        return cls(str(cells.name), sources, shapes, digests, size)
+
+    @property
+    def copies(self) -> np.ndarray:
+        """Equal for rows that are copies of one another."""
+        return np.asarray(pd.factorize(pd.Series(self.digests, dtype=object))[0])
+
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(b"".join(self.digests) + repr(self.size).encode()).hexdigest()
+
+    @property
+    def sizes(self) -> Counter[tuple[int, int]]:
+        """How many have each height and width."""
+        return Counter((shape.height, shape.width) for shape in self.shapes)
+
+    @property
+    def shape(self) -> Shape:
+        """In colour if any is; at the study's size, or else the commonest."""
+        height, width = self.size or self.sizes.most_common(1)[0][0]
+        return Shape(max(shape.channels for shape in self.shapes), height, width)
+
+    def take(self, places: np.ndarray) -> "Images":
+        sources, shapes, digests = (
+            tuple(values[place] for place in places.tolist())
+            for values in (self.sources, self.shapes, self.digests)
+        )
+        return replace(self, sources=sources, shapes=shapes, digests=digests)
+
+    def decoded(self, place: int) -> np.ndarray:
+        return decode(self.sources[place])
+
+    def read(self, places: np.ndarray, shape: Shape) -> np.ndarray:
+        """N × C × H × W, from 0 to 1."""
+        images = np.empty((len(places), *shape), np.float32)
+        for image, place in zip(images, places.tolist(), strict=True):
+            image[:] = fitted(self.decoded(place), shape)
+        return images
+
+
+def located(cells: pd.Series, folder: Path) -> pd.Series:
+    """With each path made whole. It may have been typed on Windows."""
+
+    def locate(cell: Any) -> Any:
+        if not isinstance(cell, str | Path) or not str(cell).strip():
+            return cell
+        path = resolved(folder, str(cell))
+        return (path if path.exists() else resolved(folder, str(cell).strip().replace("\\", "/"))).absolute()
+
+    return pd.Series([locate(cell) for cell in cells], cells.index, object, cells.name)
+
+
+def _examine(source: Any, row: int) -> tuple[Shape, bytes]:
+    if not isinstance(source, Path | Slice | bytes | np.ndarray | Image.Image):
+        raise UserError(f"image: row {row} names no image. Give it a path, or remove the row.")
+    name = f"{quote_cells(source)} (row {row})" if isinstance(source, Path | Slice) else f"in row {row}"
+    try:
+        pixels = decode(source)
+    except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
+        raise UserError(f"The image {name} is missing. Paths are relative to the table.") from None
+    except UserError as error:
+        raise UserError(f"The image {name}: {error}.") from None
+    except Image.DecompressionBombError:
+        raise UserError(f"The image {name} has more than {MAX_PIXELS:,} pixels. Shrink it.") from None
+    except (OSError, SyntaxError, ValueError) as error:
+        raise UserError(
+            f"The image {name} is damaged, or in a format that cannot be read ({quote_error(error)}). Save "
+            "it again as PNG or JPEG, or remove it."
+        ) from None
+    height, width, channels = pixels.shape
+    digest = hashlib.blake2b(repr(pixels.shape).encode() + pixels.tobytes(), digest_size=16).digest()
+    return Shape(channels, height, width), digest

@@ -1,0 +1,54 @@
+"""A column of texts."""
+
+import hashlib
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from auditfolio.errors import UserError
+from auditfolio.experiments.data.spelling import as_text
+
+MAX_CHARACTERS = 100_000
+# Two people may well write the same short text. A longer one that repeats is a copy.
+SHORTEST_COPY = 30
+
+
+@dataclass(frozen=True)
+class Texts:
+    """One for each row in use, by its place."""
+
+    column: str
+    texts: tuple[str, ...]
+
+    @classmethod
+    def of(cls, cells: pd.Series) -> "Texts":
+        """Each stays as written, since a model may tell apart what our tidying would not."""
+        texts = tuple(cell if isinstance(cell, str) else as_text(cell) for cell in cells.fillna(""))
+        for row, text in zip(cells.index, texts, strict=True):
+            if len(text) > MAX_CHARACTERS:
+                raise UserError(
+                    f"text: row {row} of {cells.name!r} has {len(text):,} characters, and the limit is "
+                    f"{MAX_CHARACTERS:,}. Shorten it, or leave the row out."
+                )
+        return cls(str(cells.name), texts)
+
+    @property
+    def is_empty(self) -> np.ndarray:
+        return np.array([not text.strip() for text in self.texts], bool)
+
+    @property
+    def copies(self) -> np.ndarray:
+        """Equal for rows that are copies of one another."""
+        known = [text if len(text) >= SHORTEST_COPY else place for place, text in enumerate(self.texts)]
+        return np.asarray(pd.factorize(pd.Series(known, dtype=object))[0])
+
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256("\0".join(self.texts).encode(errors="surrogatepass")).hexdigest()
+
+    def take(self, places: np.ndarray) -> "Texts":
+        return Texts(self.column, tuple(self.read(places)))
+
+    def read(self, places: np.ndarray) -> list[str]:
+        return [self.texts[place] for place in places.tolist()]

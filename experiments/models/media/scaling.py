@@ -1,0 +1,55 @@
+"""Catch a model that is handed pixels on another scale than it was fitted on, which raises no error."""
+
+import numpy as np
+import pandas as pd
+
+from auditfolio.errors import UserError
+from auditfolio.experiments.data.dataset import Dataset
+from auditfolio.experiments.models.media.carrier import PIXELS, SuppliedMedia
+from auditfolio.experiments.models.supplied.reading import are_chances
+from auditfolio.experiments.stats import intervals
+
+WORDS = {
+    "0-1": "lies between 0 and 1",
+    "0-255": "lies between 0 and 255",
+    "signed": "lies between −1 and 1",
+    "imagenet": "is normalised as ImageNet's are",
+}
+TRIED_ROWS = 200
+# Another scale must be right this much more often, and surely so.
+CLEAR_GAIN = 0.1
+
+
+def check_scale(supplied: SuppliedMedia, answer: np.ndarray, dataset: Dataset) -> None:
+    """Raises UserError if the model's classes follow the outcome far better on another usual scale."""
+    settings, test = supplied.settings, dataset.test
+    rows = np.random.default_rng(0).permutation(np.flatnonzero(test.labelled))[:TRIED_ROWS]
+    if settings.pixels or settings.preprocess or supplied.has_processor or not len(rows):
+        return
+    assert supplied.shape
+    frame, y, own = pd.DataFrame({"place": test.places[rows]}), test.y[rows], supplied.pixels
+    usual, gains = _agreement(answer[rows], y), {}
+    for pixels in (
+        name for name in PIXELS if name != own and len(PIXELS[name][0]) <= supplied.shape.channels
+    ):
+        supplied.pixels = pixels
+        gains[pixels] = intervals.mean(_agreement(supplied.scores(frame), y) - usual, test.design[rows])
+    supplied.pixels = own
+    best, gain = max(gains.items(), key=lambda item: item[1].value)
+    if gain.value > CLEAR_GAIN and gain.low > 0:
+        raise UserError(
+            f"it is right about {usual.mean():.0%} of {len(rows)} images if each pixel {WORDS[own]}, and "
+            f"{usual.mean() + gain.value:.0%} if each {WORDS[best]}. Give it pixels: {best}, or a "
+            "preprocess, so that it gets what it was fitted on. If it does take 0 to 1, give it pixels: "
+            f"{own}."
+        )
+
+
+def _agreement(answer: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Whether each row has the outcome that is commonest where the model picks as it does for that row. This
+    needs no knowledge of which of its classes is which."""
+    picked = answer.argmax(1) if answer.ndim > 1 else answer
+    if picked.dtype.kind == "f":
+        picked = picked >= (0.5 if are_chances(picked) else 0)
+    commonest = pd.Series(y).groupby(picked).transform(lambda outcomes: outcomes.mode()[0])
+    return np.asarray(commonest.to_numpy() == y, float)

@@ -1,0 +1,50 @@
+"""Logistic regression on the TF-IDF weights of words and pairs of words."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import log_loss
+
+from auditfolio.experiments.data.dataset import Dataset
+from auditfolio.experiments.data.media import Texts
+from auditfolio.experiments.models.media.trained import MediaFit
+
+MAX_TEXTS, MAX_TERMS = 100_000, 200_000
+INVERSE_PENALTIES = (1, 4, 16)
+# Each Chinese or Japanese character counts as a word, since those scripts have no spaces.
+WORD = r"[\u3040-\u30ff\u3400-\u9fff]|[^\W\u3040-\u30ff\u3400-\u9fff]+"
+
+
+@dataclass(frozen=True)
+class Logits:
+    encode: TfidfVectorizer
+    regression: LogisticRegression
+
+    def __call__(self, texts: list[str]) -> np.ndarray:
+        margins = self.regression.decision_function(self.encode.transform(texts))
+        return np.column_stack([0 * margins, margins]) if margins.ndim == 1 else margins
+
+
+def fit(dataset: Dataset, seed: int) -> MediaFit:
+    assert isinstance(dataset.media, Texts)
+    train, validation = dataset.train.at_most(MAX_TEXTS, seed), dataset.validation
+    encode = TfidfVectorizer(
+        token_pattern=WORD, ngram_range=(1, 2), min_df=2, max_features=MAX_TERMS, sublinear_tf=True
+    )
+    x, held = (
+        encode.fit_transform(dataset.media.read(train.places)),
+        encode.transform(dataset.media.read(validation.places)),
+    )
+    best = min(
+        (
+            LogisticRegression(C=each, max_iter=300).fit(x, train.y, train.weights)
+            for each in INVERSE_PENALTIES
+        ),
+        key=lambda fitted: log_loss(
+            validation.y, fitted.predict_proba(held), sample_weight=validation.weights, labels=fitted.classes_
+        ),
+    )
+    description = f"a logistic regression on the TF-IDF weights of {x.shape[1]:,} words and pairs of words"
+    return MediaFit(Logits(encode, best), description)

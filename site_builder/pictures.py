@@ -1,0 +1,36 @@
+"""Small pictures side by side, as one exhibit."""
+
+import re
+from dataclasses import dataclass
+
+from markupsafe import Markup
+
+
+@dataclass(frozen=True)
+class Picture:
+    # In base 64, as the artifact holds it. None leaves a gap that has only its caption.
+    png: str | None
+    caption: str = ""
+    # A region to outline: its left, top, right and bottom, as shares of the width and height.
+    box: tuple[float, float, float, float] | None = None
+
+    @property
+    def source(self) -> Markup:
+        assert self.png and re.fullmatch(r"[A-Za-z0-9+/=]+", self.png)
+        return Markup(f"data:image/png;base64,{self.png}")
+
+    @property
+    def inset(self) -> Markup:
+        assert self.box
+        left, top, right, bottom = self.box
+        return Markup(" ".join(f"{share:.1%}" for share in (top, 1 - right, 1 - bottom, left)))
+
+
+@dataclass(frozen=True)
+class Gallery:
+    """The title states what the pictures show, and the note how to read them. Each row has a label, which
+    may be empty."""
+
+    title: str
+    rows: list[tuple[str, list[Picture]]]
+    note: str = ""
