@@ -94,14 +94,15 @@ def distribution(column: Column, values: np.ndarray) -> list[Bar]:
 
 
 def _by_months(column: Column, days: np.ndarray, ends: np.ndarray) -> list[Bar]:
-    """Bars of equally many whole months, each ending on the last day of one."""
+    """Bars of equally many whole months, each from its first month to its last, as their first days."""
     # Where only months may be shown, the range ends on the first day after them.
     last_day = column.high - column.by_month
     first, last = np.minimum(ends, last_day).astype(int).astype("datetime64[D]").astype("datetime64[M]")
     width = int((last - first).astype(int)) // MAX_BARS + 1
-    edges = np.append(np.arange(first, last + 1, width), last + 1).astype("datetime64[D]").astype(float)
+    months = np.append(np.arange(first, last + 1, width), last + 1)
+    edges, lasts = (each.astype("datetime64[D]").astype(float) for each in (months, months[1:] - 1))
     counts = np.histogram(np.clip(days, edges[0], edges[-1]), edges)[0]
-    return _ranges(column, np.maximum(edges[:-1], column.low), np.minimum(edges[1:] - 1, last_day), counts)
+    return _ranges(column, np.maximum(edges[:-1], column.low), np.maximum(lasts, column.low), counts)
 
 
 def _ranges(column: Column, starts: np.ndarray, ends: np.ndarray, counts: np.ndarray) -> list[Bar]:

@@ -129,10 +129,10 @@ def test_no_page_says_that_it_found_nothing_where_there_is_a_problem(draft):
         "leak": "No leak stood out",
         "proxy": "No single feature stood out as a proxy",
         "drift": "No drift stood out",
-        "fidelity": "No fit is poor",
         "group_fairness": "Every gap by sex is within tolerance",
     }.items():
         assert found.where(metric) and all_clear not in everything, metric
+    assert Found(draft.findings).where("fidelity", verdict="poor") and "No fit is poor" not in everything
 
 
 def test_every_analysis_with_a_problem_is_among_the_home_pages_problems(draft):

@@ -92,3 +92,10 @@ def test_a_long_table_keeps_its_problems_on_the_page_and_every_row_in_its_csv():
         "a,-0.125",
         "b,1200",
     ]
+
+
+def test_the_repository_is_linked_only_where_its_address_is_known(drafted, monkeypatch):
+    monkeypatch.delenv("AUDITFOLIO_REPOSITORY", raising=False)
+    assert drafted("In {{audit: repository}}.")[1] == "In the repository."
+    monkeypatch.setenv("AUDITFOLIO_REPOSITORY", "https://example.org/a/b")
+    assert '<a href="https://example.org/a/b">the repository</a>' in drafted("{{audit: repository}}")[1]

@@ -163,7 +163,7 @@ def test_a_lenders_decisions_are_told_in_its_own_words(tmp_path):
     for text in (home, page, card):
         assert "the recorded decision, the share “approved” is 55% among rows with sex “F”" in text
         assert not re.search("share predicted|at equal scores|too good|blacklisted", text)
-    assert "those “approved” whose outcome was “y is default” is 10.0% among rows with sex “F”" in page
+    assert "“approved” whose outcome was “y is default” is 20% among rows with sex “M”, against 10%" in page
     assert "“approved”, taken to expect “y is repaid”" in card
 
 
@@ -194,7 +194,7 @@ def test_decisions_the_wrong_way_round_are_refused(tmp_path, capsys, values, tar
 
 
 def test_tests_are_counted_by_attribute(tmp_path):
-    place = np.arange(4000)
+    place = np.arange(2000)
     table = pd.DataFrame({"sex": np.where(place % 2, "M", "F"), "race": np.where(place // 2 % 2, "a", "b")})
     table["score"] = 1.0 * (place // 4 % 100 < np.where(table.race == "a", 10, 5))
     target = NO_OUTCOME | {"positive_is": "good"}
@@ -223,6 +223,8 @@ def dearer_for_men(frame):
 
 
 def test_an_amounts_use_of_a_column_is_told_by_its_size(tmp_path):
-    model = supplied(dearer_for_men)
+    model = supplied(dearer_for_men, wrap=False)
     home = built(tmp_path, prices(600), models=[model], target=AMOUNT | {"unit": "euros"})[0]
-    assert re.search(r"moves the prediction by 7(\.0+)? euros on average", home) and "100" not in home
+    assert re.search(r"moves the prediction by 7(\.0+)? euros on average", home) and not re.search(
+        r"(?<!width: )100", home
+    )

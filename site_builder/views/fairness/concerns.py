@@ -71,8 +71,10 @@ def concerns(results: Results, **fields: object) -> list[Concern]:
     found = [
         test for test in found if test.metric != "conditional_frequencies" or _pair(test) not in repeated
     ]
-    # With no outcome the impact ratio is the finding; with amounts, the prediction.
-    first_of_all = {"no_outcome": IMPACT_RATIO.name, "regression": "prediction_gap"}.get(results.words.task)
+    # Of decisions as they were made, or with no outcome, the impact ratio is the finding; of amounts, the
+    # prediction.
+    task = "no_outcome" if results.words.is_recorded else results.words.task
+    first_of_all = {"no_outcome": IMPACT_RATIO.name, "regression": "prediction_gap"}.get(task)
 
     def identity(item: Finding) -> tuple[object, ...]:
         if item.metric == USE:

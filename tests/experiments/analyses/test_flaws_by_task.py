@@ -112,9 +112,11 @@ def test_a_missing_outcome_is_no_leak_error_or_drift():
     assert found.one("one_sided").verdict == "inconclusive" and not found.where(verdict="weak")
     assert not found.where("group_error_rate")
     decided = table.assign(score=table.score >= 0.5)
-    assert (
-        artifact("slices", decided, models=[{"name": "m", "decisions": "score"}]).status == "not_applicable"
-    )
+    recorded = {
+        "models": [{"name": "m", "decisions": "score"}],
+        "target": {"column": "y", "positive_is": "bad"},
+    }
+    assert artifact("slices", decided, **recorded).status == "not_applicable"
 
 
 def slices_of_amount(y, **domain):
