@@ -11,7 +11,7 @@ from auditfolio.errors import UserError, suggest
 from auditfolio.experiments import studies
 from auditfolio.study import Study
 
-BUNDLED = ("demo", "dsc180b")
+BUNDLED = ("demo", "dsc180b", "interpretability")
 MAX_BYTES = 1_000_000
 MAX_DEPTH = 20
 MAX_NODES = 200_000

@@ -73,3 +73,13 @@ def listings(table: pd.DataFrame) -> pd.DataFrame:
 def _coin(owners: np.ndarray) -> np.ndarray:
     """A control: tossed once for each owner, so no test should find a disparity by it."""
     return np.random.default_rng(0).choice(["female", "male"], owners.max() + 1)[owners]
+
+
+def bikes(table: pd.DataFrame) -> pd.DataFrame:
+    """The table scales its weather to lie between 0 and 1."""
+    return table.assign(
+        day=table["dteday"].dt.strftime("%d %B %Y").str.lstrip("0"),
+        temp=(table["temp"] * 47 - 8).round(1),
+        hum=(table["hum"] * 100).round(),
+        windspeed=(table["windspeed"] * 67).round(1),
+    )
