@@ -86,16 +86,14 @@ def _gap(results: Results, **fields: Any) -> str:
     words, now = results.words, _current(line)
     low, high = (now.share * odds / (now.share * odds + 1 - now.share) for odds in (1 / NEAR, NEAR))
     near = [point.finding for point in line if point.is_current or low <= point.share <= high]
-    least, most = (POINTS.number(extreme(near, key=size).figure, 0) for extreme in (min, max))
-    opening = (
-        f"The decision gap by {words.label(now.finding.feature)} is about "
-        f"{POINTS.number(now.finding.figure, 0)} points now ({words.model(now.finding.model)})"
-    )
-    if all(gap.interval[0] > 0 for gap in near):
-        return f"{opening}, and no nearby threshold closes it: the least is {least}"
+    # These rest on rounded counts, so the gap in use is left for Fairness to state.
+    gap = f"the decision gap by {words.label(now.finding.feature)}"
+    least = f"about {POINTS.number(min(near, key=size).figure, 0)} points ({words.model(now.finding.model)})"
+    if all(finding.interval[0] > 0 for finding in near):
+        return f"No nearby threshold closes {gap}: the least is {least}"
     if now.finding.interval[0] > 0:
-        return f"{opening}; a nearby threshold could narrow it to {least}"
-    return f"{opening} and {most} at most nearby, too rough to tell from none"
+        return f"A nearby threshold could narrow {gap} to {least}"
+    return f"The counts here are too rough to measure {gap}, which the fairness page tests"
 
 
 def _accuracy(results: Results) -> str:
