@@ -13,6 +13,8 @@ class Picture:
     caption: str = ""
     # A region to outline: its left, top, right and bottom, as shares of the width and height.
     box: tuple[float, float, float, float] | None = None
+    # A warning to write across it.
+    doubt: str = ""
 
     @property
     def source(self) -> Markup:

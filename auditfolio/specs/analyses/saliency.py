@@ -1,0 +1,44 @@
+"""Heat maps of images, and whether each method's can be believed."""
+
+from auditfolio.specs.settings import WithEffort, WithPublish
+from auditfolio.specs.spec import NOT_APPLICABLE, TOO_FEW, Analysis, Metric, Topic, Unit, Verdict
+
+# The methods, as `at` names them.
+GRAD_CAM, INTEGRATED_GRADIENTS, LRP = "grad_cam", "integrated_gradients", "lrp"
+SHAPLEY, ATTENTION = "shapley", "attention"
+METHODS = (GRAD_CAM, INTEGRATED_GRADIENTS, LRP, SHAPLEY, ATTENTION)
+
+
+class SaliencySettings(WithEffort, WithPublish):
+    pass
+
+
+PASSED = Verdict("passed", "pass", "the method surely passes this test on this model")
+UNRELIABLE = Verdict("unreliable", "notice", "the method fails this test, which is no fault of the model")
+UNCLEAR = Verdict("inconclusive", "open", "the interval allows both a pass and a failure")
+VERDICTS = (PASSED, UNRELIABLE, UNCLEAR, TOO_FEW, NOT_APPLICABLE)
+
+SPEC = Analysis(
+    "saliency",
+    (
+        Metric(
+            "deletion",
+            Unit.SHARE,
+            "images where deleting the top pixels of method `at` beats deleting the same shape elsewhere",
+            VERDICTS,
+        ),
+        Metric(
+            "randomisation",
+            Unit.NUMBER,
+            "how alike the maps of method `at` stay when the weights are randomised, from 0 to 1",
+            VERDICTS,
+        ),
+    ),
+    SaliencySettings,
+    order=85,
+    topic=Topic.LOCAL,
+    tasks=frozenset({"binary", "no_outcome", "multiclass"}),
+    media=frozenset({"image"}),
+    outputs=("whole",),
+    libraries=("torch", "captum", "transformers"),
+)

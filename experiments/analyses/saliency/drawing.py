@@ -1,0 +1,24 @@
+"""From a method's raw maps to what is tested and drawn."""
+
+import numpy as np
+from scipy import ndimage
+
+FOR, AGAINST = np.array([0.9, 0.2, 0.0]), np.array([0.0, 0.4, 0.9])
+# Maps of single pixels are blurred by this share of the image's longer side.
+BLUR = 1 / 56
+
+
+def smoothed(maps: np.ndarray) -> np.ndarray:
+    return np.asarray(ndimage.gaussian_filter(maps, BLUR * max(maps.shape[1:]), axes=(1, 2)))
+
+
+def scaled(maps: np.ndarray) -> np.ndarray:
+    """Each to a largest size of 1, so that no one person's map rules an average."""
+    return np.asarray(maps / np.abs(maps).max((1, 2), keepdims=True).clip(1e-30))
+
+
+def overlay(image: np.ndarray, heat: np.ndarray) -> np.ndarray:
+    """3 × H × W: a pale grey copy of the image, red where `heat` is positive and blue where negative."""
+    strength = 0.9 * np.abs(scaled(heat[None]))
+    colour = np.where(heat > 0, FOR[:, None, None], AGAINST[:, None, None])
+    return np.asarray((1 - strength) * (0.55 + 0.45 * image.mean(0)) + strength * colour)
