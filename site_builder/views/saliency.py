@@ -8,7 +8,7 @@ from auditfolio.privacy_limits import COMPOSITE_OF
 from auditfolio.site_builder.badges import badge, gravest
 from auditfolio.site_builder.headlines import CONTEXT, Headline
 from auditfolio.site_builder.pictures import Gallery, Picture
-from auditfolio.site_builder.results import Results, grouped
+from auditfolio.site_builder.results import Results, grouped, size
 from auditfolio.site_builder.scorecard import Question
 from auditfolio.site_builder.sketches import Bar, Sketch
 from auditfolio.site_builder.tables import Entry, Table, entry
@@ -42,8 +42,8 @@ def describe(finding: Finding, words: Words) -> str:
         return f"There are too few images for the {finding.metric} test of {name} on {model}."
     if finding.metric == "deletion":
         return (
-            f"For {model}, deleting the top pixels of {name} weakens the decision more than deleting the same "
-            f"shape elsewhere in {PERCENT.full(finding)} of images; chance gives 50%."
+            f"For {model}, deleting the top pixels of {name} weakens the decision more than deleting the "
+            f"same shape elsewhere in {PERCENT.full(finding)} of images; chance gives 50%."
         )
     return (
         f"With the weights of {model} randomised, the maps of {name} keep a likeness of "
@@ -82,7 +82,7 @@ def _having(results: Results, model: str, *wanted: str) -> list[str]:
 
 
 def _summary(results: Results, model: str) -> str:
-    """To follow “For the model, ”."""
+    """To follow the model's name."""
     sound, half = _having(results, model, SOUND), _having(results, model, HALF_TESTED)
     if not sound and not half:
         return "no heat map is shown to be reliable"
@@ -105,7 +105,7 @@ def answer(results: Results) -> str:
 
 def headlines(results: Results) -> Iterator[Headline]:
     for card in results.models:
-        yield Headline(CONTEXT, None, f"For {card.label}, {_summary(results, card.name)}.")
+        yield Headline(CONTEXT, None, f"{card.label}: {_summary(results, card.name)}.")
 
 
 def sketch(finding: Finding, results: Results) -> Sketch | None:
@@ -131,9 +131,10 @@ def _kind(words: Words, model: str, case: dict[str, Any]) -> str:
 
 
 def _caption(results: Results, model: str, method: str, standing: str) -> str:
-    if standing in (SOUND, HALF_TESTED):
-        return "passes both tests" if standing == SOUND else "passes deletion; not randomised"
     tests = _tests(results, model, method)
+    if standing in (SOUND, HALF_TESTED):
+        wins = PERCENT.number(tests[0].value, 0)
+        return f"beats random in {wins} of images" + "; not randomised" * (standing == HALF_TESTED)
     if standing == FAILED:
         return f"fails {listed(test.metric for test in tests if test.verdict == spec.UNRELIABLE.name)}"
     return f"{listed(test.metric for test in tests if test.verdict != spec.PASSED.name)} not settled"
@@ -162,11 +163,22 @@ def gallery(results: Results, model: str) -> Gallery | None:
     notes = ["Red speaks for the row's decision, and blue against it. Each map has its own scale."]
     if spec.ATTENTION in standings:
         notes.append("Attention's red is only where it attends, whatever the decision.")
+    if len(standings) > 1:
+        notes.append("Maps that pass can still disagree: trust most what they share.")
     if people > 1:
         notes.append("An average hides whatever moves from image to image.")
     if hidden := [_kind(words, model, case) for case in plot["cases"] if "image" not in case]:
         notes.append(f"Not shown, as fewer than {COMPOSITE_OF} people: those {listed(hidden)}.")
-    return Gallery(f"For {words.model(model)}, {_summary(results, model)}", rows, " ".join(notes))
+    return Gallery(_title(results, model), rows, " ".join(notes))
+
+
+def _title(results: Results, model: str) -> str:
+    label, standings = results.words.model(model), _standings(results, model)
+    sound = [_tests(results, model, at)[0] for at, standing in standings.items() if standing == SOUND]
+    if len(sound) < 2:
+        return f"{label}: {_summary(results, model)}"
+    best = NAMES[max(sound, key=size).at]
+    return f"{label}: {len(sound)} of {len(standings)} maps pass both tests, and {best} beat{'s' * (not best.endswith('s'))} random most often"
 
 
 def tests(results: Results, model: str) -> Table:
@@ -176,7 +188,11 @@ def tests(results: Results, model: str) -> Table:
         return entry(finding, PERCENT if finding.metric == "deletion" else DECIMAL)
 
     return Table(
-        ["Method", "Deletion: beats random in (must be over 50%)", "Randomisation: likeness (must be under 0.5)"],
+        [
+            "Method",
+            "Deletion: beats random in (must be over 50%)",
+            "Randomisation: likeness (must be under 0.5)",
+        ],
         [
             (_capital(NAMES[method]), [cell(test) for test in _tests(results, model, method)])
             for method in _plot(results, model)["methods"]
@@ -197,14 +213,18 @@ def remarks(results: Results, model: str) -> list[str]:
     found += dict.fromkeys(str(item.text) for item in untested if item.at in ran)
     if layer := plot["layer"]:
         use = f", at use {layer['call'] + 1} of it" * bool(layer["call"])
+        rows, columns = layer["grid"]
         cells = "patches" if layer["has_tokens"] else "cells"
-        found.append(f"Grad-CAM reads the layer “{layer['name']}”{use}: {'{} × {}'.format(*layer['grid'])} {cells}.")
+        found.append(
+            f"Grad-CAM reads the layer “{layer['name']}” ({layer['kind']}){use}, of {rows} × {columns} "
+            f"{cells}."
+        )
     if spec.INTEGRATED_GRADIENTS in ran:
         found.append(f"Integrated gradients take {plan['steps']} steps from the average image.")
     if spec.SHAPLEY in ran:
         found.append(
-            f"Shapley values are of {plan['side']} × {plan['side']} regions, revealed in {2 * plan['orders']} "
-            "orders over the average image."
+            f"Shapley values are of {plan['side']} × {plan['side']} regions, revealed in "
+            f"{2 * plan['orders']} orders over the average image."
         )
     return found
 
@@ -219,7 +239,9 @@ def _cell(results: Results, model: str) -> Entry:
     if count:
         is_half = not _having(results, model, SOUND)
         return Entry(f"{count} of {len(ran)}", ("by deletion alone",) * is_half)
-    return Entry(f"0 of {len(ran)}", verdict=gravest(item for at in ran for item in _tests(results, model, at)))
+    return Entry(
+        f"0 of {len(ran)}", verdict=gravest(item for at in ran for item in _tests(results, model, at))
+    )
 
 
 SCORECARD = [Question("How many kinds of heat map pass their tests?", _cell)]

@@ -9,7 +9,7 @@ import numpy as np
 
 from auditfolio.experiments.analyses.saliency import drawing, trials
 from auditfolio.experiments.analyses.saliency.mapper import Mapper, NoMap, reason_of, shapley_of_answers
-from auditfolio.experiments.analyses.saliency.plan import FLOPS_A_PIXEL, Plan, Sitting, plan_for, sittings
+from auditfolio.experiments.analyses.saliency.plan import Plan, Sitting, plan_for, sittings
 from auditfolio.experiments.analyses.saliency.regions import Regions
 from auditfolio.experiments.context import Context, NotApplicable, Result
 from auditfolio.experiments.data.design import Design
@@ -53,10 +53,8 @@ class Bench:
 
     def fresh_maps(self, rows: np.ndarray) -> dict[str, np.ndarray]:
         """As they are both drawn and tested."""
-        return {
-            name: drawing.scaled(drawing.smoothed(maps) if name in (INTEGRATED_GRADIENTS, LRP) else maps)
-            for name, maps in self.mapper.maps(*self.read(rows)).items()
-        }
+        found = self.mapper.maps(*self.read(rows))
+        return {name: drawing.finished(name, maps) for name, maps in found.items()}
 
     def make(self, rows: np.ndarray) -> None:
         for batch in batches(rows, self.model.shape):
@@ -106,7 +104,7 @@ def _bench(context: Context[SaliencySettings], usual: np.ndarray, rng: np.random
     _, height, width = model.shape
     places = context.dataset.test.places[usual]
     total = np.sum([model.read(batch).sum(0) for batch in batches(places, model.shape)], axis=0)
-    baseline, guessed_flops = (total / len(places)).astype(np.float32), FLOPS_A_PIXEL * height * width
+    baseline = (total / len(places)).astype(np.float32)
     try:
         network = model.network()
         # Only now, since they import PyTorch.
@@ -114,10 +112,10 @@ def _bench(context: Context[SaliencySettings], usual: np.ndarray, rng: np.random
         from auditfolio.experiments.analyses.saliency.specimen import Specimen
 
         specimen = Specimen(network, model.read(places[:1]))
-        plan = plan_for(specimen.flops or guessed_flops, effort)
+        plan = plan_for(specimen.flops, height * width, effort)
     except (NoNetwork, NoMap, *USER_FAULTS) as error:
         reason = str(error) if isinstance(error, NoNetwork) else reason_of(error)
-        plan = plan_for(guessed_flops, effort)
+        plan = plan_for(0, height * width, effort)
         regions = Regions.grid(height, width, plan.side, plan.orders, rng)
         refusals = dict.fromkeys((GRAD_CAM, INTEGRATED_GRADIENTS, LRP), reason)
         mapper = Mapper({SHAPLEY: shapley_of_answers(model, regions, baseline)}, refusals)

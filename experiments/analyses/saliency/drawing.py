@@ -3,13 +3,20 @@
 import numpy as np
 from scipy import ndimage
 
+from auditfolio.specs.analyses.saliency import ATTENTION, INTEGRATED_GRADIENTS, LRP
+
 FOR, AGAINST = np.array([0.9, 0.2, 0.0]), np.array([0.0, 0.4, 0.9])
 # Maps of single pixels are blurred by this share of the image's longer side.
 BLUR = 1 / 56
 
 
-def smoothed(maps: np.ndarray) -> np.ndarray:
-    return np.asarray(ndimage.gaussian_filter(maps, BLUR * max(maps.shape[1:]), axes=(1, 2)))
+def finished(method: str, maps: np.ndarray) -> np.ndarray:
+    if method in (INTEGRATED_GRADIENTS, LRP):
+        maps = ndimage.gaussian_filter(maps, BLUR * max(maps.shape[1:]), axes=(1, 2))
+    if method == ATTENTION:
+        # Every patch gets some, which would colour the whole image.
+        maps = (maps - np.median(maps, (1, 2), keepdims=True)).clip(0)
+    return scaled(maps)
 
 
 def scaled(maps: np.ndarray) -> np.ndarray:

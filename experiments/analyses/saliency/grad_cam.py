@@ -22,6 +22,8 @@ EXTRA_TOKENS = 8
 @dataclass(frozen=True)
 class Layer:
     name: str
+    # Its class.
+    kind: str
     # Which of its uses in one pass, from 0.
     call: int
     grid: tuple[int, int]
@@ -57,10 +59,11 @@ def choose_layer(specimen: Specimen) -> Layer:
     seen = [(name, call, output) for (name, call), output in outputs.items() if inputs.ndim == 4]
     gradients = torch.autograd.grad(margin, [item[2] for item in seen], allow_unused=True) if seen else []
     for (name, call, output), gradient in zip(seen, gradients, strict=True):
-        has_tokens = output.ndim == 3 and type(modules[name]).__name__.endswith(("LayerNorm", "RMSNorm"))
+        kind = type(modules[name]).__name__
+        has_tokens = output.ndim == 3 and kind.endswith(("LayerNorm", "RMSNorm"))
         grid = token_grid(output.shape[1], *inputs.shape[2:]) if has_tokens else _grid(output, inputs)
         if grid and gradient is not None and len(output) == 1:
-            layer = Layer(name, call, grid, has_tokens)
+            layer = Layer(name, kind, call, grid, has_tokens)
             found += [layer] * bool(not has_tokens or layer.as_grid(gradient).any())
     if not found:
         raise NoMap("No layer of this network can be found that is laid out like the image.")
@@ -100,5 +103,7 @@ def _recorded(specimen: Specimen, names: list[str]) -> Iterator[dict[tuple[str, 
 
     with ExitStack() as hooks:
         for name in names:
-            hooks.enter_context(specimen.module.get_submodule(name).register_forward_hook(partial(record, name)))
+            hooks.enter_context(
+                specimen.module.get_submodule(name).register_forward_hook(partial(record, name))
+            )
         yield outputs

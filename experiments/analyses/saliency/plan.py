@@ -12,6 +12,8 @@ from auditfolio.specs.settings import Effort
 
 # A model whose layers cannot be seen is taken to cost what a ResNet-50 does.
 FLOPS_A_PIXEL = 160_000
+# However small the model, each pixel must be copied, filled and kept.
+LEAST_FLOPS_A_PIXEL = 10_000
 MOST_DECISIONS = 6
 
 
@@ -39,7 +41,9 @@ PLANS = {
 }
 
 
-def plan_for(flops: float, effort: Effort) -> Plan:
+def plan_for(flops: float, pixels: int, effort: Effort) -> Plan:
+    """`flops` is 0 where it is not known."""
+    flops = max(flops or FLOPS_A_PIXEL * pixels, LEAST_FLOPS_A_PIXEL * pixels)
     plan, usual = next(plan for most, plan in PLANS.items() if flops <= most), Effort()
     rows, repeats = effort.rows / usual.rows, max(1, effort.repeats / usual.repeats)
     return replace(

@@ -16,6 +16,7 @@ from auditfolio.experiments.user_code import USER_FAULTS
 
 # A preprocess that cannot be traced must leave a pattern this well correlated with itself.
 IN_PLACE = 0.9
+BATCH_NORMS = torch.nn.BatchNorm1d, torch.nn.BatchNorm2d, torch.nn.SyncBatchNorm
 
 
 class Specimen:
@@ -87,6 +88,18 @@ class Specimen:
                 parameter.copy_(torch.randn(parameter.shape, generator=generator) * scale)
             elif parameter.ndim:
                 parameter.copy_(parameter[torch.randperm(len(parameter), generator=generator)])
+        self._renormalise()
+
+    def _renormalise(self) -> None:
+        """Under the old weights' batch statistics, a deep network's signal would overflow."""
+        norms = [part for part in self.module.modules() if isinstance(part, BATCH_NORMS)]
+        if not norms:
+            return
+        for norm in norms:
+            norm.train().momentum = 1.0
+        self.answer(self.inputs(np.concatenate([self.example, self._pattern.numpy()])))
+        for norm in norms:
+            norm.eval()
 
     def on_image(self, credit: torch.Tensor) -> np.ndarray:
         """From a figure for each number of the inputs to N × H × W, back through any crop or resizing."""

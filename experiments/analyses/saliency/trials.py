@@ -57,7 +57,8 @@ def deletion_wins(
     lead = np.zeros(count)
     for share in DELETED_SHARES:
         own, control = (
-            log_odds(model, filled(images, each < share * height * width), decisions) for each in (ranks, moved)
+            log_odds(model, filled(images, each < share * height * width), decisions)
+            for each in (ranks, moved)
         )
         lead += control - own
     return np.where(np.abs(lead) < TIED, 0.5, lead > 0)
@@ -70,7 +71,9 @@ def deletion(method: str, wins: np.ndarray, design: Design) -> Finding:
     share = min(1, float(design.mean(wins)))
     low, high = intervals.clopper_pearson(share, design.effective_rows)
     verdict = PASSED if low > 0.5 else UNRELIABLE if high < USEFUL_WINS else UNCLEAR
-    return intervals.Estimate(share, low, high, len(wins)).finding("deletion", at=method, verdict=verdict.name)
+    return intervals.Estimate(share, low, high, len(wins)).finding(
+        "deletion", at=method, verdict=verdict.name
+    )
 
 
 def likeness(maps: np.ndarray, others: np.ndarray) -> np.ndarray:
