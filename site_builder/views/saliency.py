@@ -134,7 +134,7 @@ def _caption(results: Results, model: str, method: str, standing: str) -> str:
     tests = _tests(results, model, method)
     if standing in (SOUND, HALF_TESTED):
         wins = PERCENT.number(tests[0].value, 0)
-        return f"beats random in {wins} of images" + "; not randomised" * (standing == HALF_TESTED)
+        return f"beats random in {wins} of all tested" + "; not randomised" * (standing == HALF_TESTED)
     if standing == FAILED:
         return f"fails {listed(test.metric for test in tests if test.verdict == spec.UNRELIABLE.name)}"
     return f"{listed(test.metric for test in tests if test.verdict != spec.PASSED.name)} not settled"
@@ -147,8 +147,12 @@ def gallery(results: Results, model: str) -> Gallery | None:
         return None
 
     def picture(case: dict[str, Any], method: str) -> Picture:
-        caption = f"{_capital(NAMES[method])}: {_caption(results, model, method, standings[method])}"
-        doubt = MARKS.get(standings[method], "Blank here" * (method in case["blank"]))
+        said, doubt = _caption(results, model, method, standings[method]), MARKS.get(standings[method], "")
+        if not doubt and method in case["blank"]:
+            said, doubt = "shows nothing for this row", "Blank here"
+        elif not doubt and method in case["weak"]:
+            said, doubt = "passes overall, but not for this decision", "Unproven here"
+        caption = f"{_capital(NAMES[method])}: {said}"
         return Picture(case["maps"][method], caption, doubt=doubt)
 
     people = cases[0]["people"]
@@ -178,7 +182,7 @@ def _title(results: Results, model: str) -> str:
     if len(sound) < 2:
         return f"{label}: {_summary(results, model)}"
     best = NAMES[max(sound, key=size).at]
-    return f"{label}: {len(sound)} of {len(standings)} maps pass both tests, and {best} beat{'s' * (not best.endswith('s'))} random most often"
+    return f"{label}: {len(sound)} of {len(standings)} methods pass both tests, led by {best}"
 
 
 def tests(results: Results, model: str) -> Table:

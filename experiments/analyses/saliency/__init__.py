@@ -79,8 +79,9 @@ def run(context: Context[SaliencySettings]) -> Result:
     names = [name for name in METHODS if name in bench.mapper.methods and name not in refusals]
     if not names:
         raise NotApplicable(f"No method gives a map. {refusals[SHAPLEY]}")
+    wins = {name: _wins(bench, name, deleted) for name in names}
     findings = [
-        *(_deletion(bench, name, deleted) for name in names),
+        *(trials.deletion(name, wins[name], test.design[deleted]) for name in names),
         *_randomisations(bench, names, randomised, rng),
         *(
             _refused(metric, name, refusals[name])
@@ -91,7 +92,7 @@ def run(context: Context[SaliencySettings]) -> Result:
     ]
     plot = {
         "methods": names,
-        "cases": [_pictures(bench, names, case) for case in cases],
+        "cases": [_pictures(bench, case, deleted, wins) for case in cases],
         "layer": bench.layer if GRAD_CAM in names else None,
         "plan": asdict(plan),
     }
@@ -125,20 +126,21 @@ def _bench(context: Context[SaliencySettings], usual: np.ndarray, rng: np.random
     return Bench(context, model, plan, mapper, specimen.randomise, asdict(layer) if layer else None)
 
 
-def _deletion(bench: Bench, name: str, rows: np.ndarray) -> Finding:
+def _wins(bench: Bench, name: str, rows: np.ndarray) -> np.ndarray:
     # Every method meets the same random places.
     rng = np.random.default_rng([bench.context.seed, 1])
     wins = [
         trials.deletion_wins(bench.model, *bench.read(batch), bench.maps(name, batch), rng)
         for batch in batches(rows, bench.model.shape)
     ]
-    return trials.deletion(name, np.concatenate(wins), bench.context.dataset.test.design[rows])
+    return np.concatenate(wins)
 
 
 def _randomisations(
     bench: Bench, names: list[str], rows: np.ndarray, rng: np.random.Generator
 ) -> Iterator[Finding]:
-    alike, draws = defaultdict(list), np.arange(len(rows)) * min(DRAWS, len(rows)) // len(rows)
+    alike: dict[str, list[float]] = defaultdict(list)
+    draws = np.arange(len(rows)) * min(DRAWS, len(rows)) // len(rows)
     try:
         if not bench.randomise:
             raise NoMap(NO_WEIGHTS)
@@ -162,14 +164,19 @@ def _refused(metric: str, name: str, reason: str) -> Finding:
     return Finding(metric=metric, at=name, verdict=NOT_APPLICABLE.name, text=reason)
 
 
-def _pictures(bench: Bench, names: list[str], case: Sitting) -> dict[str, Any]:
+def _pictures(
+    bench: Bench, case: Sitting, deleted: np.ndarray, wins: dict[str, np.ndarray]
+) -> dict[str, Any]:
     if not (sitters := case.sitters):
         return case.about
     image = sitters.portrait(bench.read(sitters.rows)[0])
-    maps = {name: sitters.portrait(bench.maps(name, sitters.rows)) for name in names}
+    maps = {name: sitters.portrait(bench.maps(name, sitters.rows)) for name in wins}
+    decisions = bench.context.model.decisions
+    is_alike = decisions[deleted] == decisions[sitters.rows[0]]
     return case.about | {
         "people": len(sitters.rows),
         "image": png(image),
         "maps": {name: png(drawing.overlay(image, heat)) for name, heat in maps.items()},
+        "weak": [name for name in wins if trials.is_weak(wins[name][is_alike])],
         "blank": [name for name, heat in maps.items() if not heat.any()],
     }

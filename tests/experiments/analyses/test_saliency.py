@@ -105,3 +105,15 @@ def test_few_people_get_no_picture_however_many_images_they_have():
     artifact = artifact_of(audit_of(table, id="person"), "saliency")
     assert not any("image" in case for case in artifact.plot["cases"])
     assert artifact.findings[0].n == 25
+
+
+def test_a_map_is_marked_for_a_decision_that_deletion_cannot_bear_out():
+    table = blobs()
+    images = np.array(list(table.image))
+    images[table.y == 1, :3, :3] = 255
+
+    def marked(images):
+        return np.where(images[:, 0, :3, :3].min((1, 2)) > 0.9, 0.9, 0.1)
+
+    cases = artifact_of(audit_of(table.assign(image=list(images)), marked), "saliency").plot["cases"]
+    assert {case["decision"]: case["weak"] for case in cases} == {True: [], False: ["shapley"]}
