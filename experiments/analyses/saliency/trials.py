@@ -14,7 +14,6 @@ from auditfolio.specs.spec import TOO_FEW
 DELETED_SHARES = (0.1, 0.3)
 # A map fails if it is not shown to beat chance, and surely wins less often than this.
 USEFUL_WINS = 2 / 3
-WEAK_WINS = 0.6
 # A map fails if it surely keeps more than this rank correlation under random weights.
 MOST_LIKENESS = 0.5
 FEWEST_DELETED, FEWEST_RANDOMISED = 20, 10
@@ -79,8 +78,8 @@ def deletion(method: str, wins: np.ndarray, design: Design) -> Finding:
 
 
 def is_weak(wins: np.ndarray) -> bool:
-    """Of one decision's images: a method can pass overall, and be no better than chance for these."""
-    return len(wins) >= MIN_PEOPLE and bool(wins.mean() < WEAK_WINS)
+    """Of one decision's images: a method can pass overall, and be little better than chance for these."""
+    return len(wins) >= MIN_PEOPLE and bool(wins.mean() < USEFUL_WINS)
 
 
 def likeness(maps: np.ndarray, others: np.ndarray) -> np.ndarray:
