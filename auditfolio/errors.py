@@ -9,6 +9,7 @@ from contextlib import contextmanager
 # Nearly every CI service sets the first. Azure Pipelines and Jenkins set the others.
 CI_VARIABLES = ("CI", "GITHUB_ACTIONS", "TF_BUILD", "JENKINS_URL")
 NOT_SHOWN = "(not shown in CI)"
+TORCH_CURE = 'Install the extra [torch]: in a clone of auditfolio, run pip install ".[torch]"'
 _of_the_build: list[bool] = []
 
 
@@ -48,6 +49,11 @@ def quote_traceback(error: BaseException) -> str:
     if log_is_public():
         return "".join(traceback.format_tb(error.__traceback__)) + quote_error(error)
     return "".join(traceback.format_exception(error))
+
+
+def install_cure(module: str | None, otherwise: str) -> str:
+    """What to do about a module that is not installed."""
+    return TORCH_CURE if str(module).partition(".")[0] in ("torch", "transformers") else otherwise
 
 
 def suggest(name: str, known: Iterable[str]) -> str:

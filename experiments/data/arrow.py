@@ -19,13 +19,14 @@ import pyarrow.parquet as pq
 from auditfolio.errors import UserError, quote_error
 from auditfolio.experiments.data.dataframes import tidy_frame, why_type_is_unread
 from auditfolio.experiments.data.limits import check_size
+from auditfolio.experiments.data.naming import is_among
 from auditfolio.experiments.data.sources import files_in
 from auditfolio.study import Domain
 
 
 def read_parquet(file: IO[bytes], domain: Domain) -> pd.DataFrame:
     with _reading("a Parquet file"):
-        (table,), unread = _read_parts([file])
+        (table,), unread = _read_parts([file], domain)
         return _tidy(table, unread, domain)
 
 
@@ -45,7 +46,7 @@ def read_folder(folder: Path, domain: Domain) -> pd.DataFrame:
                     "Move that file away, or name the table itself under data."
                 )
     with _reading("a Parquet table"):
-        parts, unread = _read_parts(files)
+        parts, unread = _read_parts(files, domain)
         table = pa.concat_tables(parts, promote_options="permissive")
         owners = pa.concat_arrays([pa.repeat(index, len(part)) for index, part in enumerate(parts)])
         for name, values in _partitions([steps[file][:-1] for file in files]).items():
@@ -67,8 +68,9 @@ def read_feather(file: IO[bytes], domain: Domain) -> pd.DataFrame:
             rows += len(batch)
             check_size(rows, batch.num_columns, size)
             batches.append(batch)
-        table, unread = pa.Table.from_batches(batches, reader.schema), _unread(reader.schema)
-        return _tidy(_with_stand_ins(table.drop_columns(list(unread)), reader.schema), unread, domain)
+        table, unread = pa.Table.from_batches(batches, reader.schema), _unread(reader.schema, domain)
+        table = _with_stand_ins(table.drop_columns(list(unread)), reader.schema, unread)
+        return _tidy(table, unread, domain)
 
 
 @contextmanager
@@ -79,26 +81,32 @@ def _reading(what: str) -> Iterator[None]:
         raise UserError(f"it is not {what} that can be read ({quote_error(error)}). Save it again.") from None
 
 
-def _unread(schema: pa.Schema) -> dict[str, str]:
-    return {field.name: reason for field in schema if (reason := why_type_is_unread(field.type))}
+def _unread(schema: pa.Schema, domain: Domain) -> dict[str, str]:
+    """A cell of the images' column may be a file's content, bare or in a record."""
+    images = [domain.image.column] if domain.image else []
+    return {
+        field.name: reason
+        for field in schema
+        if (reason := why_type_is_unread(field.type)) and not is_among(field.name, images)
+    }
 
 
-def _with_stand_ins(table: pa.Table, schema: pa.Schema) -> pa.Table:
+def _with_stand_ins(table: pa.Table, schema: pa.Schema, unread: dict[str, str]) -> pa.Table:
     """Empty columns where the unread ones were, since `rename` counts places."""
     for index, field in enumerate(schema):
-        if why_type_is_unread(field.type):
+        if field.name in unread and why_type_is_unread(field.type):
             table = table.add_column(index, field.name, pa.nulls(len(table)))
     return table
 
 
-def _read_parts(files: Sequence[Path | IO[bytes]]) -> tuple[list[pa.Table], dict[str, str]]:
+def _read_parts(files: Sequence[Path | IO[bytes]], domain: Domain) -> tuple[list[pa.Table], dict[str, str]]:
     """Each file's table, and the columns that were not read. All are measured before any is unpacked."""
     rows = size = 0
     for file in files:
         with pq.ParquetFile(file) as part:
             rows += part.metadata.num_rows
             check_size(rows, len(part.schema_arrow))
-            for amount in _sizes(part, file):
+            for amount in _sizes(part, file, domain):
                 size += amount
                 check_size(size=size)
     tables = []
@@ -106,16 +114,17 @@ def _read_parts(files: Sequence[Path | IO[bytes]]) -> tuple[list[pa.Table], dict
     for file in files:
         with pq.ParquetFile(file) as part:
             schema = part.schema_arrow
-            unread |= (skipped := _unread(schema))
+            unread |= (skipped := _unread(schema, domain))
             wanted = [name for name in schema.names if name not in skipped] if skipped else None
-            tables.append(_with_stand_ins(part.read(wanted), schema))
+            tables.append(_with_stand_ins(part.read(wanted), schema, skipped))
     return tables, unread
 
 
-def _sizes(part: pq.ParquetFile, file: Path | IO[bytes]) -> Iterator[int]:
+def _sizes(part: pq.ParquetFile, file: Path | IO[bytes], domain: Domain) -> Iterator[int]:
     """Amounts that add up to the unpacked bytes. Parquet states only the size with each text stored once."""
     about, schema = part.metadata, part.schema_arrow
-    read = set(schema.names) - set(_unread(schema))
+    read = set(schema.names) - set(_unread(schema, domain))
+    read |= {f"{name}.bytes" for name in read if domain.image}
     chunks = [
         chunk
         for group in map(about.row_group, range(about.num_row_groups))
@@ -136,6 +145,8 @@ def _sizes(part: pq.ParquetFile, file: Path | IO[bytes]) -> Iterator[int]:
 
 
 def _text_bytes(column: pa.Array) -> int:
+    if pa.types.is_struct(column.type):
+        return sum(map(_text_bytes, column.flatten()))
     if not pa.types.is_dictionary(column.type):
         return int(column.nbytes)
     return int(pc.sum(pc.binary_length(column.dictionary).take(column.indices)).as_py() or 0)

@@ -3,13 +3,15 @@
 import hashlib
 import pickle
 from collections.abc import Hashable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import cloudpickle
+import numpy as np
 import pandas as pd
 import pyarrow as pa
+from PIL import Image
 
 from auditfolio.errors import UserError, quote_error
 from auditfolio.experiments.data.limits import check_size
@@ -38,7 +40,8 @@ def handed_over(frame: Any, setting: str, folder: Path) -> Iterator[str]:
     try:
         with path.open("wb") as file:
             cloudpickle.dump((pd.DataFrame(frame), polars), file)
-    except (pickle.PicklingError, TypeError) as error:
+    # A PIL image is read only now, and may be damaged.
+    except (pickle.PicklingError, TypeError, OSError) as error:
         raise UserError(
             f"{setting} cannot be pickled ({quote_error(error)}). Drop the column that holds such objects."
         ) from None
@@ -112,6 +115,15 @@ def digest(table: pd.DataFrame) -> str:
         levels = (cells.cat.categories.tolist(), cells.cat.ordered) if cells.dtype == "category" else None
         whole.update(repr((name, str(cells.dtype), levels)).encode())
         # pandas would hash 1 and "1" alike.
-        values = cells.map(repr) if cells.dtype == object else cells
+        values = cells.map(_content) if cells.dtype == object else cells
         whole.update(pd.util.hash_pandas_object(values, index=False).to_numpy().tobytes())
     return whole.hexdigest()
+
+
+def _content(cell: object) -> str:
+    """The repr of an array leaves out most of it, and that of an image is only its address."""
+    if isinstance(cell, np.ndarray | Image.Image):
+        # A damaged image is named later.
+        with suppress(OSError, ValueError):
+            return hashlib.sha256(cell.tobytes()).hexdigest()
+    return repr(cell)

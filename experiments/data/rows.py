@@ -79,7 +79,7 @@ def _read_media(inputs: pd.Series | None, cells: Cells) -> tuple[np.ndarray, Med
     if inputs is None:
         return unread, None
     if not domain.image:
-        unread |= Texts.of(inputs.mask(unread, "")).is_empty
+        unread[~unread] = Texts.of(inputs[~unread]).is_empty
         return unread, Texts.of(inputs[~unread])
     size = domain.image.size
     return unread, Images.of(inputs[~unread], (size[0], size[-1]) if size else None)
@@ -101,11 +101,12 @@ def choose_rows(
         drop(kept, rows[kept], reason, left_out)
     found = [] if domain.id else _repeated_people(cells, test_rows)
     ids, people = _identify(cells, found, None if media else test_rows)
+    copies = np.arange(len(table))
     if media:
         drop(kept, unread[kept], "their text is empty", left_out)
+        copies[~unread] = len(table) + media.copies
     if media and not (domain.id or found or domain.one_row_per_person):
-        # A copy on both sides of the split would flatter the model.
-        people[~unread] = len(people) + media.copies
+        people = copies
     target = [domain.target.column] if domain.target.column else []
     labels = task.read(Cells(table.loc[kept, target], domain), people[kept])
     values, no_outcome = np.full(len(table), np.nan), f"{domain.target.column} is empty"
@@ -133,13 +134,13 @@ def choose_rows(
         drop(kept, (unlabelled & (parts != TEST))[kept], no_outcome, left_out)
     # Our own models can be kept from such a person. A supplied one may have seen them already.
     seen = how == "test_data" and any(model.is_callable for model in domain.models)
-    side = (parts[kept] == TEST) == seen
-    reason = (
-        "a supplied model may have seen the same person or row in data"
-        if seen
-        else "the same person or row is held out"
-    )
-    drop(kept, side & np.isin(people[kept], people[kept][~side]), reason, left_out)
+    # A copy flatters a model whoever it is filed under.
+    for what, same in [(domain.medium, copies)] * bool(media) + [("person or row", people)]:
+        side = (parts[kept] == TEST) == seen
+        reason = (
+            f"a supplied model may have seen the same {what} in data" if seen else f"the same {what} is held out"
+        )
+        drop(kept, side & np.isin(same[kept], same[kept][~side]), reason, left_out)
     chosen = ChosenRows(
         kept,
         y[kept],
@@ -260,6 +261,8 @@ def _check_parts(chosen: ChosenRows, domain: Domain, task: Task) -> None:
             if count
         )
         whose = f" They belong to {size} people." if size < rows else ""
+        if whose and domain.media_column and not (domain.id or chosen.person_columns):
+            whose += f" Copies of one {domain.medium} count as one person, unless one_row_per_person is true."
         if whose and chosen.person_columns:
             whose += (
                 f" People were told apart by {', '.join(chosen.person_columns)}. If that is wrong, set id, "

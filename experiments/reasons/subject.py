@@ -23,6 +23,11 @@ def choose(study: Study, domain: str | None, model: str | None, plans: bool) -> 
     """The names of the domain and the model. Raises UserError if they have no refusals to explain."""
     domain = _one_of("domain", domain, list(study.domains))
     settings = study.domains[domain]
+    if settings.media_column:
+        raise UserError(
+            f"{domain}: reasons name columns, and its models read only {settings.medium}s. The site that "
+            "`auditfolio build` makes shows what they rely on."
+        )
     names = [each.name for each in settings.models if not each.is_columns]
     if not names or any(each.name == model and each.is_columns for each in settings.models):
         raise UserError(

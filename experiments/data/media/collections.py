@@ -2,11 +2,12 @@
 
 import re
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from auditfolio.errors import UserError
+from auditfolio.errors import UserError, quote_cells
 from auditfolio.experiments.data.limits import check_size
 from auditfolio.experiments.data.media.arrays import Slice, arrays_in
 from auditfolio.experiments.data.media.pixels import white_of
@@ -75,10 +76,18 @@ def _of_folder(folder: Path) -> pd.DataFrame:
     # An unpacked archive often has one folder around everything.
     while all(len(each) > 1 for each in steps) and len({each[0] for each in steps}) == 1:
         steps = [each[1:] for each in steps]
-    has_parts = all(each and each[0].casefold() in PARTS for each in steps)
-    parts = [PARTS[each[0].casefold()] if has_parts else None for each in steps]
+    parts = [PARTS.get(each[0].casefold()) if each else None for each in steps]
+    # A class may be called `valid` or `train`, but then it stands alone among other names.
+    has_parts = all(parts) or len(set(parts) - {None}) > 1
+    if has_parts and not all(parts):
+        raise UserError(
+            f"{quote_cells(files[parts.index(None)].relative_to(folder))} is in none of the folders for "
+            "training, validation and test. Move it into one, or away."
+        )
     labels = [each[has_parts] if len(each) > has_parts else None for each in steps]
-    table = pd.DataFrame({IMAGE: [file.absolute() for file in files], LABEL: labels, PART: parts})
+    table = pd.DataFrame(
+        {IMAGE: [file.absolute() for file in files], LABEL: labels, PART: parts if has_parts else None}
+    )
     return table.drop(columns=LABEL) if table[LABEL].isna().all() else table
 
 
@@ -86,47 +95,53 @@ def _of_arrays(path: Path) -> pd.DataFrame:
     by_part: dict[str | None, dict[str, str]] = {}
     arrays = arrays_in(path)
     for name in arrays:
-        words = words_in(name)
+        words = [*words_in(name), *re.findall(r"\d+", name)]
         part = next((PARTS[word] for word in words if word in PARTS), None)
         by_part.setdefault(part, {})["_".join(word for word in words if word not in PARTS)] = name
-    tables = [_of_part(path, names).assign(**{PART: part}) for part, names in by_part.items()]
-    if not (tables := [table for table in tables if len(table)]):
+    stacks = {part: stack for part, names in by_part.items() if (stack := _stack_among(arrays, names))}
+    if not stacks:
         raise UserError(
             "it holds no array of images, whose shape would be N × H × W, with or without channels. It has "
             f"{', '.join(f'{name} {array.shape}' for name, array in list(arrays.items())[:8]) or 'nothing'}."
         )
+    tables = []
+    for part, stack in stacks.items():
+        try:
+            white = white_of(arrays[stack])
+        except UserError as error:
+            raise UserError(f"{stack}: {error}.") from None
+        images = [Slice(path.absolute(), stack, index, white) for index in range(len(arrays[stack]))]
+        tables.append(pd.DataFrame({IMAGE: images} | _columns(arrays, by_part[part], stack) | {PART: part}))
     return pd.concat(tables)
 
 
-def _of_part(path: Path, names: dict[str, str]) -> pd.DataFrame:
-    """`names` maps what an array holds, such as `labels`, to its whole name, such as `train_labels`."""
-    arrays = {what: arrays_in(path)[name] for what, name in names.items()}
-    stacks = [what for what, array in arrays.items() if array.ndim in (3, 4)]
-    if len(stacks) > 1:
-        stacks = [what for what in stacks if re.fullmatch(r"x|im(age|g)s?|data", what)] or stacks
+def _stack_among(arrays: dict[str, np.ndarray], names: dict[str, str]) -> str | None:
+    """The name of one part's images. `names` maps what an array holds, such as `labels`, to its whole name,
+    such as `train_labels`."""
+    stacks = [what for what, name in names.items() if arrays[name].ndim in (3, 4)]
+    stacks = [what for what in stacks if re.fullmatch(r"x|im(age|g)s?|data", what)] or stacks
     if len(stacks) > 1:
         raise UserError(f"{' and '.join(names[what] for what in stacks)} could both be the images. Keep one.")
-    if not stacks:
-        return pd.DataFrame()
-    name, images = names[stacks[0]], arrays[stacks[0]]
-    try:
-        white = white_of(images)
-    except UserError as error:
-        raise UserError(f"{name}: {error}.") from None
-    columns = {IMAGE: [Slice(path.absolute(), name, index, white) for index in range(len(images))]}
-    for what, array in arrays.items():
-        is_label = bool(LABEL_NAMES.fullmatch(what))
-        if is_label and len(array) != len(images):
-            raise UserError(
-                f"{name} has {len(images):,} images, and {names[what]} has {len(array):,} labels."
-            )
-        if is_label and array.ndim == 2 and array.shape[1] > 1:
+    return names[stacks[0]] if stacks else None
+
+
+def _columns(arrays: dict[str, np.ndarray], names: dict[str, str], stack: str) -> dict[str, list[Any]]:
+    """The labels, and each other array that has a value for each image."""
+    count = len(arrays[stack])
+    labels = [what for what, name in names.items() if LABEL_NAMES.fullmatch(what) and name != stack]
+    label = next((what for what in labels if len(arrays[names[what]]) == count), None)
+    if labels and label is None:
+        name = names[labels[0]]
+        raise UserError(f"{stack} has {count:,} images, and {name} has {len(arrays[name]):,} labels.")
+    columns = {}
+    for what, name in names.items():
+        array = arrays[name]
+        if what == label and array.ndim == 2 and array.shape[1] > 1:
             if not (np.isin(array, (0, 1)).all() and (array.sum(1) == 1).all()):
-                raise UserError(f"{names[what]} has several labels for an image. Keep the one to audit.")
+                raise UserError(f"{name} has several labels for an image. Keep the one to audit.")
             array = array.argmax(1)
-        if array.shape in ((len(images),), (len(images), 1)):
-            values = np.ravel(array)
-            columns[LABEL if is_label else what] = (
-                values.astype(str) if values.dtype.kind == "S" else values
-            ).tolist()
-    return pd.DataFrame(columns)
+        if array.shape in ((count,), (count, 1)):
+            values = np.char.decode(array, "utf-8", "replace") if array.dtype.kind == "S" else array
+            column = LABEL if what == label else f"{what}_2" if what in (IMAGE, LABEL, PART) else what
+            columns[column] = np.ravel(values).tolist()
+    return columns

@@ -1,6 +1,7 @@
 """A column of images. Only where each lies is held, so memory does not grow with their number."""
 
 import hashlib
+import os
 import warnings
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -14,7 +15,7 @@ from PIL import Image
 
 from auditfolio.errors import UserError, quote_cells, quote_error
 from auditfolio.experiments.data.media.arrays import Slice
-from auditfolio.experiments.data.media.pixels import MAX_PIXELS, Shape, Source, decode, fitted
+from auditfolio.experiments.data.media.pixels import MAX_PIXELS, Held, Shape, Source, decode, fitted, white_of
 from auditfolio.schema import resolved
 
 # They are checked this many at a time.
@@ -36,7 +37,7 @@ class Images:
     @classmethod
     def of(cls, cells: pd.Series, size: tuple[int, int] | None) -> "Images":
         """Each is decoded once here, so that a fault is found, and named, before any work is done."""
-        rows, sources = cells.index.tolist(), tuple(cells.tolist())
+        rows, sources = cells.index.tolist(), _with_one_scale(cells)
 
         def examine(start: int) -> list[tuple[Shape, bytes]]:
             return [
@@ -94,17 +95,35 @@ def located(cells: pd.Series, folder: Path) -> pd.Series:
     """With each path made whole. It may have been typed on Windows."""
 
     def locate(cell: Any) -> Any:
+        # As Hugging Face's datasets hold an image.
+        if isinstance(cell, dict):
+            cell = cell.get("bytes") or cell.get("path")
         if not isinstance(cell, str | Path) or not str(cell).strip():
             return cell
         path = resolved(folder, str(cell))
-        return (path if path.exists() else resolved(folder, str(cell).strip().replace("\\", "/"))).absolute()
+        # Path.exists would raise for a name that is too long.
+        if not os.path.exists(path):  # noqa: PTH110
+            path = resolved(folder, str(cell).strip().replace("\\", "/"))
+        return path.absolute()
 
     return pd.Series([locate(cell) for cell in cells], cells.index, object, cells.name)
 
 
+def _with_one_scale(cells: pd.Series) -> tuple[Source, ...]:
+    """An array does not say what stands for white, and a dark one does not show it. All together do."""
+    white = 1
+    for row, cell in cells.items():
+        try:
+            if isinstance(cell, np.ndarray) and cell.dtype != np.uint8:
+                white = max(white, white_of(cell))
+        except UserError as error:
+            raise UserError(f"The image in row {row}: {error}.") from None
+    return tuple(Held(cell, white) if isinstance(cell, np.ndarray) else cell for cell in cells.tolist())
+
+
 def _examine(source: Any, row: int) -> tuple[Shape, bytes]:
-    if not isinstance(source, Path | Slice | bytes | np.ndarray | Image.Image):
-        raise UserError(f"image: row {row} names no image. Give it a path, or remove the row.")
+    if not isinstance(source, Source):
+        raise UserError(f"image: row {row} holds no image. Give it a path or an array, or remove the row.")
     name = f"{quote_cells(source)} (row {row})" if isinstance(source, Path | Slice) else f"in row {row}"
     try:
         pixels = decode(source)

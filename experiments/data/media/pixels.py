@@ -12,8 +12,19 @@ from auditfolio.errors import UserError
 from auditfolio.experiments.data.media.arrays import Slice
 
 MAX_PIXELS = 50_000_000
+# PIL would hand some others, such as PostScript, to another program.
+FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "GIF", "WEBP", "PPM", "JPEG2000", "AVIF")
+
+
+class Held(NamedTuple):
+    """An array in memory. `white` is the value that stands for a full pixel."""
+
+    pixels: np.ndarray
+    white: int
+
+
 # A file, a slice of an .npz, a file's content, an array or a PIL image.
-Source = Path | Slice | bytes | np.ndarray | Image.Image
+Source = Path | Slice | bytes | Held | Image.Image
 
 
 class Shape(NamedTuple):
@@ -26,17 +37,19 @@ def decode(source: Source) -> np.ndarray:
     """H × W × C, with 1 or 3 channels: bytes, or floats from 0 to 1 where the source has finer steps."""
     if isinstance(source, Slice):
         return _from_array(source.pixels(), source.white)
-    if isinstance(source, np.ndarray):
-        return _from_array(source, white_of(source))
+    if isinstance(source, Held):
+        return _from_array(*source)
     if isinstance(source, Image.Image):
         return _from_picture(source)
-    with Image.open(io.BytesIO(source) if isinstance(source, bytes) else source) as picture:
+    Image.init()
+    formats = [name for name in FORMATS if name in Image.OPEN]
+    with Image.open(io.BytesIO(source) if isinstance(source, bytes) else source, formats=formats) as picture:
         return _from_picture(picture)
 
 
 def white_of(pixels: np.ndarray) -> int:
     """The value of a full pixel. Only bytes state theirs; the others show it by their range."""
-    if pixels.dtype == np.uint8:
+    if pixels.dtype == np.uint8 or not pixels.size:
         return 255
     low, high = (pixels.min(), pixels.max()) if pixels.dtype.kind in "fiub" else (math.nan, math.nan)
     if not 0 <= low <= high <= 65535:
@@ -54,18 +67,23 @@ def _from_picture(picture: Image.Image) -> np.ndarray:
     if upright.mode.startswith("I"):
         return _from_array(np.asarray(upright).clip(0, 65535), 65535)
     if upright.mode == "F":
-        return decode(np.asarray(upright))
+        return _from_array(np.asarray(upright), white_of(np.asarray(upright)))
+    # It changes no colour, and PIL would warn of it.
+    upright.info.pop("transparency", None)
     return np.atleast_3d(np.asarray(upright.convert("L" if upright.mode in ("1", "L", "LA") else "RGB")))
 
 
 def _from_array(pixels: np.ndarray, white: int) -> np.ndarray:
     if pixels.ndim == 3 and pixels.shape[2] not in (1, 3, 4) and pixels.shape[0] in (1, 3, 4):
         pixels = pixels.transpose(1, 2, 0)
-    if pixels.ndim not in (2, 3) or (pixels := np.atleast_3d(pixels)).shape[2] not in (1, 3, 4):
+    if not pixels.size or not (pixels.ndim == 2 or (pixels.ndim == 3 and pixels.shape[2] in (1, 3, 4))):
         raise UserError(f"its shape is {pixels.shape}, which is no grey or colour image")
+    pixels = np.atleast_3d(pixels)
     _check_size(pixels.shape[1], pixels.shape[0])
     pixels = pixels[..., :3]
-    return pixels if pixels.dtype == np.uint8 else (pixels / white).astype(np.float32)
+    if pixels.dtype.kind in "iu" and (white == 255 or pixels.dtype == np.uint8):
+        return pixels.astype(np.uint8, copy=False)
+    return (pixels / white).astype(np.float32)
 
 
 def _check_size(width: int, height: int) -> None:

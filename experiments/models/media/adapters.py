@@ -1,18 +1,15 @@
-"""Call a supplied model of images or texts as its library's users do."""
+"""Hand images or texts to a supplied model in the form that it takes."""
 
-import re
-import sys
 from collections.abc import Callable
-from functools import cache
-from importlib.util import find_spec
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from auditfolio.errors import UserError, quote_error
-from auditfolio.experiments.data.media.pixels import Shape, as_picture
+from auditfolio.errors import UserError
+from auditfolio.experiments.data.media.pixels import Shape
+from auditfolio.experiments.models.media.huggingface import HuggingFace
+from auditfolio.experiments.models.media.module import Module
 from auditfolio.experiments.models.supplied.adapters import Adapter, Onnx, adapt
 from auditfolio.study import ModelSettings
 
@@ -20,156 +17,17 @@ from auditfolio.study import ModelSettings
 BATCH_CHARACTERS = 6000
 
 
-def need_library(library: str, who: str) -> None:
-    if not find_spec(library):
-        raise UserError(
-            f"{who} needs {library}, which comes with the extra [torch]. In a clone of auditfolio, run pip "
-            'install ".[torch]".'
-        )
-
-
-class Module(Adapter):
-    """A PyTorch module."""
-
-    def __init__(self, native: Any) -> None:
-        super().__init__(native)
-        self.kind, self.method = f"PyTorch module ({type(native).__name__})", "forward"
-
-    @property
-    def module(self) -> Any:
-        try:
-            return self.native.eval()
-        # An exported program is fixed in the mode that it was exported in.
-        except NotImplementedError:
-            return self.native
-
-    @property
-    def classes(self) -> list[Any] | None:
-        labels = getattr(getattr(self.module, "config", None), "id2label", None) or {}
-        names = [labels[place] for place in sorted(labels)]
-        return super().classes if all(re.fullmatch(r"LABEL_\d+", name) for name in names) else names
-
-    def prepare(self, inputs: Any) -> Any:
-        """What the model's own library does to the inputs, if the study names no `preprocess`."""
-        return inputs
-
-    def answer(self, rows: Any) -> Any:
-        import torch
-
-        from auditfolio.experiments.models.media.network import forward
-
-        with torch.inference_mode():
-            return forward(self.module, rows).double().numpy()
-
-
-class HuggingFace(Module):
-    """A model with its tokenizer or image processor. One that was named is opened afresh in each process."""
-
-    def __init__(self, native: Any, medium: str, processor: Any = None) -> None:
-        super().__init__(native)
-        self.medium, self._processor = medium, processor
-        self.kind = f"Hugging Face model ({type(self.module).__name__})"
-        if getattr(self.module.config, "problem_type", None) in ("multi_label_classification", "regression"):
-            raise UserError(
-                "it gives several labels or an amount, and not one class. Wrap it in a function that gives "
-                "the chance of the label to audit."
-            )
-
-    @property
-    def module(self) -> Any:
-        return _pretrained(self.native, self.medium) if isinstance(self.native, str) else self.native.eval()
-
-    @property
-    def processor(self) -> Any:
-        return self._processor or _processor(self.module.name_or_path, self.medium)
-
-    @property
-    def longest(self) -> int:
-        """The most tokens that it reads."""
-        return int(
-            min(self.processor.model_max_length, getattr(self.module.config, "max_position_embeddings", 512))
-        )
-
-    def framed(self, decoded: list[np.ndarray]) -> np.ndarray:
-        """Resized and cropped by its own processor, from 0 to 1."""
-        pictures = [as_picture(pixels) for pixels in decoded]
-        made = self.processor(pictures, do_rescale=False, do_normalize=False, return_tensors="np")
-        return np.asarray(made["pixel_values"], np.float32) / np.float32(255)
-
-    def prepare(self, inputs: Any) -> Any:
-        processor = self.processor
-        if self.medium == "text":
-            return processor(
-                inputs, padding=True, truncation=True, max_length=self.longest, return_tensors="pt"
-            )
-        scaled = inputs * (255 * (processor.rescale_factor if processor.do_rescale else 1))
-        if not processor.do_normalize:
-            return scaled
-        mean, spread = (
-            inputs.new_tensor(part).reshape(-1, 1, 1) for part in (processor.image_mean, processor.image_std)
-        )
-        return (scaled - mean) / spread
-
-
-@cache
-def _pretrained(name: str, medium: str) -> Any:
-    import transformers
-
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
-    kinds = {"image": "AutoModelForImageClassification", "text": "AutoModelForSequenceClassification"}
-    try:
-        model, loading = getattr(transformers, kinds[medium]).from_pretrained(
-            name, output_loading_info=True, trust_remote_code=False, dtype="float32"
-        )
-    except (OSError, ValueError) as error:
-        raise UserError(
-            f"it cannot be opened as a classifier of {medium}s ({quote_error(error)}). Give its name on the "
-            "hub, such as microsoft/resnet-50, or the folder that save_pretrained wrote."
-        ) from None
-    if loading["missing_keys"]:
-        raise UserError(
-            "it has no trained classifier, so its decisions would be drawn at random. Name a model that has "
-            "been fine-tuned for the task."
-        )
-    return model.eval()
-
-
-@cache
-def _processor(name: str, medium: str) -> Any:
-    import transformers
-
-    kind = transformers.AutoImageProcessor if medium == "image" else transformers.AutoTokenizer
-    try:
-        return kind.from_pretrained(name, trust_remote_code=False)
-    except (OSError, ValueError) as error:
-        raise UserError(
-            f"its {'image processor' if medium == 'image' else 'tokenizer'} cannot be opened "
-            f"({quote_error(error)}). Save it into the model's folder with save_pretrained, or name a "
-            "preprocess."
-        ) from None
-
-
-def from_hub(name: str, folder: Path, medium: str) -> Adapter:
-    for library in ("torch", "transformers"):
-        need_library(library, "a Hugging Face model")
-    if (folder / name).is_dir():
-        # Its files may have changed since this process last opened it.
-        _pretrained.cache_clear()
-        _processor.cache_clear()
-        name = str((folder / name).resolve())
-    return HuggingFace(name, medium)
-
-
 def adapt_media(native: Any, settings: ModelSettings, medium: str) -> Adapter:
     libraries = {kind.__module__.partition(".")[0] for kind in type(native).__mro__}
     if "transformers" in libraries and hasattr(native, "task"):
+        if type(native).__name__ not in ("ImageClassificationPipeline", "TextClassificationPipeline"):
+            raise UserError(f"it is a {type(native).__name__}. Supply one for {medium}-classification.")
         return HuggingFace(
             native.model, medium, native.image_processor if medium == "image" else native.tokenizer
         )
     if "transformers" in libraries and not settings.preprocess:
         return HuggingFace(native, medium)
-    if "torch" in sys.modules and isinstance(native, sys.modules["torch"].nn.Module):
+    if "torch" in libraries and hasattr(native, "named_modules"):
         return Module(native)
     if isinstance(native, dict):
         raise UserError(
@@ -179,24 +37,41 @@ def adapt_media(native: Any, settings: ModelSettings, medium: str) -> Adapter:
     return adapt(native, settings)
 
 
-def stated_shape(adapter: Adapter) -> tuple[Shape, bool] | None:
-    """Of an ONNX graph whose input has a fixed size: that, and whether its channels come last."""
-    sizes = adapter.inputs[0][2][1:] if isinstance(adapter, Onnx) else []
-    if len(sizes) != 3 or not all(isinstance(size, int) for size in sizes):
-        return None
-    are_last = sizes[0] not in (1, 3)
-    return Shape(*(np.roll(sizes, 1).tolist() if are_last else sizes)), are_last
+def _sizes(adapter: Adapter) -> list[int | None]:
+    """Of its input, as far as its file states them."""
+    sizes = adapter.inputs[0][2] if isinstance(adapter, Onnx) else getattr(adapter, "sizes", [])
+    return [size if isinstance(size, int) and size > 0 else None for size in sizes]
+
+
+def fixed_batch(adapter: Adapter) -> int | None:
+    """How many inputs it must be given at a time, if that is fixed."""
+    return next(iter(_sizes(adapter)), None)
+
+
+def takes_bytes(adapter: Adapter) -> bool:
+    return isinstance(adapter, Onnx) and adapter.inputs[0][1] == "tensor(uint8)"
+
+
+def _has_channels_last(adapter: Adapter) -> bool:
+    sizes = _sizes(adapter)
+    return len(sizes) == 4 and sizes[1] not in (1, 3) and sizes[3] in (1, 3)
+
+
+def stated_shape(adapter: Adapter) -> Shape | None:
+    """Of the images that it takes, if its file fixes that."""
+    sizes = _sizes(adapter)[1:]
+    sizes = [1, *sizes] if len(sizes) == 2 else [sizes[-1], *sizes[:-1]] if _has_channels_last(adapter) else sizes
+    return Shape(*filter(None, sizes)) if len(sizes) == 3 and all(sizes) else None
 
 
 def handed_images(adapter: Adapter, images: np.ndarray) -> Any:
     """In the layout that the model states."""
-    stated = stated_shape(adapter)
-    is_flat = hasattr(adapter.native, "n_features_in_") or (
-        isinstance(adapter, Onnx) and len(adapter.inputs[0][2]) == 2
-    )
-    if is_flat:
+    images = images.round().clip(0, 255) if takes_bytes(adapter) else images
+    if hasattr(adapter.native, "n_features_in_") or len(_sizes(adapter)) == 2:
         return images.transpose(0, 2, 3, 1).reshape(len(images), -1)
-    return images.transpose(0, 2, 3, 1) if stated and stated[1] else images
+    if len(_sizes(adapter)) == 3:
+        return images[:, 0]
+    return images.transpose(0, 2, 3, 1) if _has_channels_last(adapter) else images
 
 
 def handed_texts(adapter: Adapter, texts: list[str]) -> Any:
@@ -217,3 +92,10 @@ def by_length(answer: Callable[[list[str]], np.ndarray], texts: list[str]) -> np
             batches.append([])
         batches[-1].append(texts[place])
     return np.concatenate(list(map(answer, batches)))[np.argsort(order)]
+
+
+def by_count(answer: Callable[[Any], np.ndarray], inputs: Any, count: int) -> np.ndarray:
+    """The last batch is filled up with the first inputs."""
+    places = np.arange(-(-len(inputs) // count) * count).reshape(-1, count) % len(inputs)
+    parts = ([inputs[place] for place in batch] if isinstance(inputs, list) else inputs[batch] for batch in places)
+    return np.concatenate(list(map(answer, parts)))[: len(inputs)]

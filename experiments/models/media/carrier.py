@@ -14,7 +14,8 @@ from auditfolio.errors import UserError, log_is_public, quote_error
 from auditfolio.experiments.data.media import Images, Media
 from auditfolio.experiments.data.media.pixels import Shape
 from auditfolio.experiments.models.media import adapters
-from auditfolio.experiments.models.media.adapters import HuggingFace, Module
+from auditfolio.experiments.models.media.huggingface import HuggingFace, from_hub
+from auditfolio.experiments.models.media.module import Module
 from auditfolio.experiments.models.media.model import Inputs, batches
 from auditfolio.experiments.models.supplied.adapters import Adapter, Onnx
 from auditfolio.experiments.models.supplied.carrier import ModelRaised, Supplied
@@ -40,12 +41,12 @@ class SuppliedMedia(Supplied):
         # These four are set once the table has been read, and the model tried.
         self.media: Media
         self.shape: Shape | None = None
-        self.pixels: str = settings.pixels or "0-1"
+        self.pixels: str = settings.pixels or ("0-255" if adapters.takes_bytes(self.adapter) else "0-1")
         self.gives_logits = False
 
     def open(self) -> Adapter:
         if self.settings.huggingface:
-            return adapters.from_hub(self.settings.huggingface, self.folder, self.medium)
+            return from_hub(self.settings.huggingface, self.folder, self.medium)
         return open_model(self.settings, self.folder, partial(adapters.adapt_media, medium=self.medium))
 
     @cached_property
@@ -57,12 +58,23 @@ class SuppliedMedia(Supplied):
         """Its own library frames and scales its inputs."""
         return isinstance(self.adapter, HuggingFace) and not self.settings.preprocess
 
+    @property
+    def fixed_batch(self) -> int | None:
+        is_unknown = isinstance(self.adapter, HuggingFace) and not self.has_processor
+        return None if is_unknown else adapters.fixed_batch(self.adapter)
+
     def read(self, places: np.ndarray) -> Inputs:
         if not isinstance(self.media, Images):
             return self.media.read(places)
         if isinstance(self.adapter, HuggingFace) and self.has_processor:
             # One at a time, since they may be large before they are resized.
-            return np.concatenate([self.adapter.framed([self.media.decoded(place)]) for place in places])
+            framed = [self.adapter.framed([self.media.decoded(place)]) for place in places]
+            if len({image.shape[1:] for image in framed} | {self.shape or framed[0].shape[1:]}) > 1:
+                raise UserError(
+                    "its image processor leaves the images in several sizes. Set image.size, and give it a "
+                    "preprocess."
+                )
+            return np.concatenate(framed)
         assert self.shape
         return self.media.read(places, self.shape)
 
@@ -76,7 +88,7 @@ class SuppliedMedia(Supplied):
 
                 inputs, centre, spread = map(torch.as_tensor, (inputs, centre, spread))
             # A new array, which the model is free to change.
-            inputs = (inputs - centre) / spread
+            inputs = inputs * 255 if self.pixels == "0-255" else (inputs - centre) / spread
         if self.preprocess:
             return self.preprocess(inputs)
         if isinstance(adapter, Module):
@@ -116,8 +128,8 @@ class SuppliedMedia(Supplied):
                 )
             return answer.reshape(len(batch), -1) if answer.size > len(batch) else answer.ravel()
 
-        if isinstance(adapter, Onnx) and adapter.inputs[0][2][:1] == [1]:
-            return np.concatenate([call(inputs[place : place + 1]) for place in range(len(inputs))])
+        if self.fixed_batch:
+            return adapters.by_count(call, inputs, self.fixed_batch)
         is_padded = self.medium == "text" and isinstance(adapter, Module | Onnx)
         return adapters.by_length(call, inputs) if is_padded else call(inputs)
 
@@ -128,7 +140,7 @@ class SuppliedMedia(Supplied):
         return self._over(partial(self.ask, self.adapter.labels), frame)
 
     def column_names(self, frame: pd.DataFrame) -> list[Any]:
-        return self.adapter.column_names(self.handed(self.read(_places(frame))))
+        return self.adapter.column_names(self.handed(self.read(_places(frame).repeat(self.fixed_batch or 1))))
 
     def _over(self, answer: Callable[[Inputs], np.ndarray], frame: pd.DataFrame) -> np.ndarray:
         return np.concatenate([answer(self.read(batch)) for batch in batches(_places(frame), self.shape)])

@@ -1,10 +1,13 @@
 """Catch a model that is handed pixels on another scale than it was fitted on, which raises no error."""
 
+from contextlib import suppress
+
 import numpy as np
 import pandas as pd
 
 from auditfolio.errors import UserError
 from auditfolio.experiments.data.dataset import Dataset
+from auditfolio.experiments.models.media.adapters import takes_bytes
 from auditfolio.experiments.models.media.carrier import PIXELS, SuppliedMedia
 from auditfolio.experiments.models.supplied.reading import are_chances
 from auditfolio.experiments.stats import intervals
@@ -20,20 +23,24 @@ TRIED_ROWS = 200
 CLEAR_GAIN = 0.1
 
 
-def check_scale(supplied: SuppliedMedia, answer: np.ndarray, dataset: Dataset) -> None:
-    """Raises UserError if the model's classes follow the outcome far better on another usual scale."""
+def check_scale(supplied: SuppliedMedia, answer: np.ndarray, dataset: Dataset) -> list[str]:
+    """Raises UserError if the model's classes follow the outcome far better on another usual scale. Returns
+    sentences for the model card."""
     settings, test = supplied.settings, dataset.test
     rows = np.random.default_rng(0).permutation(np.flatnonzero(test.labelled))[:TRIED_ROWS]
-    if settings.pixels or settings.preprocess or supplied.has_processor or not len(rows):
-        return
+    if settings.pixels or settings.preprocess or supplied.has_processor or takes_bytes(supplied.adapter):
+        return []
+    if not len(rows):
+        return ["The study does not say on what scale it takes pixels, and with no outcome that was not tested."]
     assert supplied.shape
     frame, y, own = pd.DataFrame({"place": test.places[rows]}), test.y[rows], supplied.pixels
     usual, gains = _agreement(answer[rows], y), {}
-    for pixels in (
-        name for name in PIXELS if name != own and len(PIXELS[name][0]) <= supplied.shape.channels
-    ):
+    for pixels in (name for name in PIXELS if len(PIXELS[name][0]) <= supplied.shape.channels):
         supplied.pixels = pixels
-        gains[pixels] = intervals.mean(_agreement(supplied.scores(frame), y) - usual, test.design[rows])
+        # A model may well refuse a scale that is not its own.
+        with suppress(UserError), np.errstate(all="ignore"):
+            tried = usual if pixels == own else _agreement(supplied.scores(frame), y)
+            gains[pixels] = intervals.mean(tried - usual, test.design[rows])
     supplied.pixels = own
     best, gain = max(gains.items(), key=lambda item: item[1].value)
     if gain.value > CLEAR_GAIN and gain.low > 0:
@@ -43,6 +50,7 @@ def check_scale(supplied: SuppliedMedia, answer: np.ndarray, dataset: Dataset) -
             "preprocess, so that it gets what it was fitted on. If it does take 0 to 1, give it pixels: "
             f"{own}."
         )
+    return []
 
 
 def _agreement(answer: np.ndarray, y: np.ndarray) -> np.ndarray:

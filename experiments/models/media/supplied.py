@@ -14,7 +14,8 @@ from auditfolio.experiments.data.media import Images
 from auditfolio.experiments.data.media.pixels import Shape
 from auditfolio.experiments.data.rows import Table
 from auditfolio.experiments.models.media import adapters, scaling
-from auditfolio.experiments.models.media.adapters import HuggingFace, Module
+from auditfolio.experiments.models.media.huggingface import HuggingFace
+from auditfolio.experiments.models.media.module import Module
 from auditfolio.experiments.models.media.carrier import SuppliedMedia
 from auditfolio.experiments.models.media.model import Inputs, Judged, MediaModel, NoNetwork
 from auditfolio.experiments.models.model import Model
@@ -25,7 +26,7 @@ from auditfolio.experiments.models.supplied.carrier import ModelRaised
 from auditfolio.experiments.models.supplied.classes import Classes
 from auditfolio.experiments.models.supplied.frames import Frames
 from auditfolio.experiments.models.supplied.model import LEARNERS
-from auditfolio.experiments.models.supplied.reading import Caller, Proven, add_up, are_chances
+from auditfolio.experiments.models.supplied.reading import Caller, Proven, add_up, are_chances, as_numbers
 
 if TYPE_CHECKING:
     from auditfolio.experiments.models.media.network import Network
@@ -66,6 +67,8 @@ class Asked(MediaModel):
         adapter, reading = self.supplied.adapter, self.reading
         if not isinstance(adapter, Module):
             raise NoNetwork("It needs the model's gradients and layers, which only a PyTorch module gives.")
+        if self.supplied.fixed_batch:
+            raise NoNetwork("It needs a network that takes any number of inputs at once, and this one does not.")
         from auditfolio.experiments.models.media.network import Network
 
         columns = range(max(2, self.columns))
@@ -87,7 +90,10 @@ def as_media_model(supplied: SuppliedMedia, table: Table, dataset: Dataset) -> M
     notes = _choose_shape(supplied, dataset.test.places[:2])
     answer = _first_answer(supplied, frame)
     if isinstance(dataset.media, Images):
-        scaling.check_scale(supplied, answer, dataset)
+        notes += scaling.check_scale(supplied, answer, dataset)
+    if supplied.gives_logits:
+        curve = "sigmoid" if answer.ndim == 1 else "softmax"
+        notes.append(f"It gives logits. Its scores, and any threshold, are their {curve}.")
     reading, said = LEARNERS[dataset.task](supplied, frame, answer, table)
     assert isinstance(reading, YesOrNo | Classes)
     own_scores = reading.own_scores(answer)
@@ -133,13 +139,22 @@ def _choose_shape(supplied: SuppliedMedia, some: np.ndarray) -> list[str]:
     """Sets the shape in which it is given images. Returns sentences for the model card."""
     images, adapter = supplied.media, supplied.adapter
     if not isinstance(images, Images):
-        is_cut = isinstance(adapter, HuggingFace) and supplied.has_processor
-        return [f"It reads at most the first {adapter.longest:,} tokens of a text."] if is_cut else []  # type: ignore[attr-defined]
-    if supplied.has_processor:
+        if isinstance(adapter, HuggingFace) and supplied.has_processor:
+            return [f"It reads at most the first {adapter.longest:,} tokens of a text."]
+        return []
+    if isinstance(adapter, HuggingFace) and supplied.has_processor:
+        if supplied.settings.pixels:
+            raise UserError("its own image processor scales the pixels. Remove pixels.")
         supplied.shape = shape = Shape(*supplied.read(some).shape[1:])
+        own = adapter.processed([images.decoded(place) for place in some])
+        if not np.allclose(supplied.handed(supplied.read(some)).float(), own, atol=0.02):
+            raise UserError(
+                "its image processor does more than resize, crop and scale. Set image.size, and give it a "
+                "preprocess that does the rest."
+            )
         return [f"Its own image processor makes each image {shape.width} × {shape.height} pixels."]
     if stated := None if supplied.preprocess else adapters.stated_shape(adapter):
-        shapes = [stated[0]]
+        shapes = [stated]
     elif len(images.sizes) > 1 and not images.size:
         raise UserError(
             f"the images come in {len(images.sizes):,} sizes, and nothing shows which it takes. Set it, as "
@@ -162,7 +177,10 @@ def _choose_shape(supplied: SuppliedMedia, some: np.ndarray) -> list[str]:
                 else scaling.WORDS[supplied.pixels]
             )
             return [f"It is given {kind} images of {shape.width} × {shape.height} pixels; each pixel {then}."]
-    raise UserError(f"{failures[0]} Set image.size to the size that it takes, or give it a preprocess.")
+    raise UserError(
+        f"{failures[0]} Set image.size to the size that it takes, or give it a preprocess, which gets images "
+        "as N × C × H × W."
+    )
 
 
 def _first_answer(supplied: SuppliedMedia, frame: pd.DataFrame) -> np.ndarray:
@@ -171,8 +189,14 @@ def _first_answer(supplied: SuppliedMedia, frame: pd.DataFrame) -> np.ndarray:
     answer, adapter = supplied.scores(frame), supplied.adapter
     if answer.dtype.kind != "f" or adapter.method == "decision_function":
         return answer
+    as_numbers(answer)
     if answer.ndim == 1:
         supplied.gives_logits = isinstance(adapter, Module | Onnx) and not are_chances(answer)
+    elif are_chances(answer) and not add_up(answer):
+        raise UserError(
+            "it gives a chance for each of several labels, and they do not add up to 1. Wrap it so that it "
+            "gives only the chance of the label to audit, or the logits of classes that exclude one another."
+        )
     else:
-        supplied.gives_logits = not (are_chances(answer) and add_up(answer))
+        supplied.gives_logits = not are_chances(answer)
     return supplied.as_chances(answer)

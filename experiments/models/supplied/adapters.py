@@ -188,7 +188,8 @@ class Onnx(Adapter):
         numeric = [item.name for item in outputs if "float" in item.type or "double" in item.type]
         if not numeric:
             raise UserError("its graph gives no scores. Export it with its probabilities.")
-        self.score_output = next((name for name in numeric if "prob" in name.lower()), numeric[-1])
+        telling = (name for word in ("prob", "logit") for name in numeric if word in name.lower())
+        self.score_output = next(telling, numeric[-1])
         self.label_output = next((item.name for item in outputs if item.name not in numeric), None)
 
     def __getstate__(self) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from typing import Any
 
 import joblib
 
-from auditfolio.errors import UserError, quote_error
+from auditfolio.errors import UserError, install_cure, quote_error
 from auditfolio.experiments.models.supplied.adapters import Adapter, adapt
 from auditfolio.experiments.user_code import USER_FAULTS, import_named, look_first_in
 from auditfolio.schema import resolved
@@ -32,6 +32,8 @@ def open_model(
         return adapt(import_named(settings.python, folder), settings)
     path = resolved(folder, settings.file or "")
     if not (path.is_file() or (path / "MLmodel").is_file()):
+        if (path / "config.json").is_file():
+            raise UserError(f"{path} looks like a Hugging Face model. Name it under huggingface, and not file.")
         what = "holds no MLmodel file, so it is no MLflow model" if path.is_dir() else "does not exist"
         raise UserError(f"{path} {what}. Paths are relative to the study file.")
     # A pickle may need classes that are defined beside the study.
@@ -41,9 +43,8 @@ def open_model(
     except UserError:
         raise
     except ModuleNotFoundError as error:
-        raise UserError(
-            f"{path.name} needs the module {error.name!r}. Install it, or put it beside the study file."
-        ) from None
+        cure = install_cure(error.name, "Install it, or put it beside the study file")
+        raise UserError(f"{path.name} needs the module {error.name!r}. {cure}.") from None
     except USER_FAULTS as error:
         raise UserError(
             f"{path.name} cannot be opened ({quote_error(error)}). It must be a joblib, pickle, skops, "

@@ -41,15 +41,15 @@ def fit(dataset: Dataset, seed: int) -> MediaFit:
     shape = images.shape if images.size else _shrunk(images.shape)
     most = MAX_BYTES // (4 * math.prod(shape))
     train, validation = dataset.train.at_most(most, seed), dataset.validation.at_most(most // 4, seed)
-    with torch.random.fork_rng():
+    with torch.random.fork_rng(devices=[]):
         torch.manual_seed(seed)
         module = _layers(shape, class_count(dataset))
         _learn(module, _tensors(images, train, shape), _tensors(images, validation, shape), shape)
     depth = sum(isinstance(layer, nn.Conv2d) for layer in module)
     description = (
-        f"a network of {depth} convolutional layers, on images of {shape.width} × {shape.height} pixels"
+        f"{depth} convolutional layers, fitted to images of {shape.width} × {shape.height} pixels"
     )
-    sampled = f", fitted on {len(train):,} of them" * (len(train) < len(dataset.train))
+    sampled = f" (a sample of {len(train):,})" * (len(train) < len(dataset.train))
     return MediaFit(Logits(module), description + sampled, shape, module)
 
 

@@ -14,7 +14,9 @@ from auditfolio.experiments.models.media.trained import MediaFit
 MAX_TEXTS, MAX_TERMS = 100_000, 200_000
 INVERSE_PENALTIES = (1, 4, 16)
 # Each Chinese or Japanese character counts as a word, since those scripts have no spaces.
-WORD = r"[\u3040-\u30ff\u3400-\u9fff]|[^\W\u3040-\u30ff\u3400-\u9fff]+"
+UNSPACED = r"\u3040-\u30ff\u3400-\u9fff"
+# To Python, accents and the vowel signs of India's scripts are no part of a word.
+WORD = rf"[{UNSPACED}]|(?:[^\W{UNSPACED}]|[\u0300-\u036f\u0900-\u0963\u0980-\u0dff])+"
 
 
 @dataclass(frozen=True)

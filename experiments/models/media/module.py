@@ -1,0 +1,60 @@
+"""Call a PyTorch module, which is imported only when there is one."""
+
+import re
+from importlib.util import find_spec
+from typing import Any
+
+from auditfolio.errors import TORCH_CURE, UserError
+from auditfolio.experiments.models.supplied.adapters import Adapter
+
+
+def need_library(library: str, who: str) -> None:
+    if not find_spec(library):
+        raise UserError(f"{who} needs {library}. {TORCH_CURE}.")
+
+
+class Module(Adapter):
+    """A PyTorch module."""
+
+    def __init__(self, native: Any) -> None:
+        super().__init__(native)
+        self.kind, self.method = f"PyTorch module ({type(native).__name__})", "forward"
+
+    @property
+    def module(self) -> Any:
+        try:
+            return self.native.eval()
+        # An exported program is fixed in the mode that it was exported in.
+        except NotImplementedError:
+            return self.native
+
+    @property
+    def classes(self) -> list[Any] | None:
+        labels = getattr(getattr(self.module, "config", None), "id2label", None) or {}
+        names = [labels[place] for place in sorted(labels)]
+        are_named = len(names) > 1 and not all(re.fullmatch(r"LABEL_\d+", name) for name in names)
+        return names if are_named else super().classes
+
+    @property
+    def sizes(self) -> list[Any]:
+        """Of the input that it was exported with. None are known of any other module."""
+        nodes = getattr(getattr(self.module, "graph", None), "find_nodes", None)
+        example = nodes(op="placeholder")[0].meta.get("val") if nodes else None
+        return list(getattr(example, "shape", []))
+
+    def cast(self, images: Any) -> Any:
+        """To the precision of its weights."""
+        weights = (each for each in self.module.parameters() if each.is_floating_point())
+        return images.to(next(weights, images).dtype)
+
+    def prepare(self, inputs: Any) -> Any:
+        """What the model's own library does to the inputs, if the study names no `preprocess`."""
+        return inputs if isinstance(inputs, list) else self.cast(inputs)
+
+    def answer(self, rows: Any) -> Any:
+        import torch
+
+        from auditfolio.experiments.models.media.network import forward
+
+        with torch.inference_mode():
+            return forward(self.module, rows).double().numpy()
