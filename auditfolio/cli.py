@@ -11,13 +11,14 @@ from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 from auditfolio.artifacts import read_findings
 from auditfolio.check import check
 from auditfolio.diff import diff
 from auditfolio.errors import UserError, quote_traceback
 from auditfolio.output import RENDERED, check_ours
-from auditfolio.shorthand import column_model, spelt_out
+from auditfolio.shorthand import column_model, named_model, spelt_out
 from auditfolio.study import Study
 from auditfolio.study_file import load_study
 
@@ -92,15 +93,24 @@ def _build(options: argparse.Namespace) -> bool:
 
 
 def _init(options: argparse.Namespace) -> bool:
+    from auditfolio.experiments.survey_media import with_collection
     from auditfolio.starter import init
 
     target = {name: getattr(options, name) for name in ("task", "positive", "above", "aim", "positive_is")}
-    models = column_model(
-        options.decision, options.scores, threshold=options.threshold, positive_class=options.positive_class
-    )
-    _check_init(options)
-    domain = spelt_out({"column": options.target} | target, models) | {"sensitive": options.sensitive}
-    domain |= {"weights": options.weights} if options.weights else {}
+    target = {
+        name: value for name, value in ({"column": options.target} | target).items() if value is not None
+    }
+    domain = {"target": target} | {
+        name: value for name in ("image", "text", "weights") if (value := getattr(options, name))
+    }
+    domain = with_collection(options.table, domain) if options.table else domain
+    _check_init(options, domain)
+    if options.size:
+        domain["image"] = {"column": domain["image"], "size": options.size}
+    settings = {"threshold": options.threshold, "positive_class": options.positive_class}
+    models = column_model(options.decision, options.scores, **settings)
+    models += named_model(options.model, options.huggingface, pixels=options.pixels, **settings)
+    domain |= spelt_out(domain["target"], models) | {"sensitive": options.sensitive}
     written, notices = init(options.table, domain, options.set, options.github)
     for notice in notices:
         print(notice)
@@ -108,12 +118,19 @@ def _init(options: argparse.Namespace) -> bool:
     return False
 
 
-def _check_init(options: argparse.Namespace) -> None:
-    if options.threshold and not options.scores:
-        raise UserError("--threshold is for a column of scores. Name it with --scores.")
-    if options.positive_class and not options.decision:
+def _check_init(options: argparse.Namespace, domain: dict[str, Any]) -> None:
+    has_model = options.model or options.huggingface
+    if has_model and (options.scores or options.decision):
+        raise UserError("Give init either a model or columns. List any more under models in audit.yml.")
+    if options.threshold and not (options.scores or has_model):
+        raise UserError("--threshold is for a column of scores or a model. Name it with --scores or --model.")
+    if options.positive_class and not (options.decision or has_model):
         raise UserError("--positive-class is a value of the decisions. Name their column with --decision.")
-    if options.task not in (None, "binary") and not options.target:
+    if options.pixels and not options.model:
+        raise UserError("--pixels is for a model of images. Name it with --model.")
+    if options.size and "image" not in domain:
+        raise UserError("--size is for images. Name their column with --image.")
+    if options.task not in (None, "binary") and "column" not in domain["target"]:
         raise UserError(f"--task {options.task} needs the outcome. Name its column with --target.")
     # Beside an outcome, a yes may mean "approved" as well as "will default".
     is_unclear = options.task in (None, "binary") and options.target not in (None, options.decision)
@@ -201,8 +218,10 @@ def _parser() -> argparse.ArgumentParser:
         added.set_defaults(command=handler)
         return added
 
-    init = command(_init, "write a commented audit.yml for a table")
-    init.add_argument("table", type=Path, nargs="?", help="a CSV, TSV, Parquet or Excel file")
+    init = command(_init, "write a commented audit.yml for a table or for images")
+    init.add_argument(
+        "table", type=Path, nargs="?", help="a CSV, TSV, Parquet or Excel file; a folder of images; an .npz"
+    )
     init.add_argument("--target", metavar="COLUMN", help="the outcome: what really happened")
     init.add_argument(
         "--task",
@@ -213,6 +232,13 @@ def _parser() -> argparse.ArgumentParser:
         "--decision", metavar="COLUMN", help="decisions to audit as they stand; needs no outcome"
     )
     init.add_argument("--scores", metavar="COLUMN", help="scores or predictions to audit, likewise")
+    medium, model = init.add_mutually_exclusive_group(), init.add_mutually_exclusive_group()
+    medium.add_argument("--image", metavar="COLUMN", help="the models read these images: paths or contents")
+    medium.add_argument("--text", metavar="COLUMN", help="the models read these texts")
+    model.add_argument("--model", metavar="FILE", help="your own model: a saved one, or MODULE:NAME")
+    model.add_argument("--huggingface", metavar="NAME", help="a classifier on the hub, or its folder")
+    init.add_argument("--size", type=int, metavar="PIXELS", help="the side to which images are resized")
+    init.add_argument("--pixels", metavar="SCALE", help="what --model takes: 0-1, 0-255, signed or imagenet")
     init.add_argument(
         "--positive",
         action="append",

@@ -1,5 +1,7 @@
 """The arguments that `init` and `audit()` share, as a domain's `target` and `models`."""
 
+import re
+from pathlib import Path
 from typing import Any
 
 from auditfolio.errors import UserError
@@ -10,6 +12,15 @@ def column_model(decisions: str | None, scores: str | None, **settings: Any) -> 
     if not (decisions or scores):
         return []
     return [_given({"name": decisions or scores, "decisions": decisions, "scores": scores} | settings)]
+
+
+def named_model(model: str | None, huggingface: str | None, **settings: Any) -> list[dict[str, Any]]:
+    """The model in a file, at `module:name` or from Hugging Face, if one is given."""
+    if huggingface:
+        return [_given({"name": Path(huggingface).name, "huggingface": huggingface} | settings)]
+    if model and re.fullmatch(r"[\w.]+:[\w.]+", model):
+        return [_given({"name": model.rpartition(":")[2], "python": model} | settings)]
+    return [_given({"name": Path(model).stem, "file": model} | settings)] if model else []
 
 
 def spelt_out(target: dict[str, Any], models: list[dict[str, Any]]) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""`auditfolio init`: a short, commented study for a table."""
+"""`auditfolio init`: a short, commented study for a table, or for images."""
 
 import json
 import re
@@ -13,9 +13,11 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from auditfolio import templates
 from auditfolio.errors import UserError
 from auditfolio.experiments.engine.audit import open_audit
+from auditfolio.experiments.models.supplied.files import TORCH_SUFFIXES
 from auditfolio.experiments.survey import survey
 from auditfolio.gates import Gate
-from auditfolio.study import Domain
+from auditfolio.specs.registry import MODELS
+from auditfolio.study import Domain, ModelSettings
 from auditfolio.study_file import parse_yaml, validate_study
 
 STUDY = Path("audit.yml")
@@ -39,14 +41,15 @@ def init(
     if not wanted or (table and not has_subject):
         raise UserError(
             "Name a table and its outcome: auditfolio init TABLE --target COLUMN. For decisions that have no "
-            "outcome, give --decision COLUMN or --scores COLUMN."
+            "outcome, give --decision COLUMN, --scores COLUMN or --model FILE."
         )
     for path in wanted:
         if path.exists() or path.is_symlink():
             raise UserError(f"{path} already exists, and init never overwrites. Edit it, or move it away.")
     study, notices = _study(table, domain) if table else ("", [])
     texts = [study] * bool(table)
-    texts += [_render("workflow.yml.j2", source=_install_source())] if github else []
+    if github:
+        texts.append(_render("workflow.yml.j2", source=_install_source(), extras=_extras(study)))
     for path, text in zip(wanted, texts, strict=True):
         path.parent.mkdir(parents=True, exist_ok=True)
         with path.open("x", encoding="utf-8") as file:
@@ -66,8 +69,10 @@ def _study(table: Path, given: dict[str, Any]) -> tuple[str, list[str]]:
     data = (table.resolve().relative_to(Path.cwd()) if inside and table.is_absolute() else table).as_posix()
     name = table.name.partition(".")[0] or "table"
     domain = validate_study({"domains": {name: {"data": data} | given}}, Path.cwd(), "init").domains[name]
+    notices: list[str] = []
     try:
         found = survey(domain, Path.cwd())
+        notices = found.notices
         kept_out = _kept_out(domain, found.parts)
         written_apart = {"data", "target", "sensitive", "columns", "models", *["exclude"] * bool(kept_out)}
         models = [model.model_dump(exclude_defaults=True) for model in domain.models] * ("models" in given)
@@ -83,30 +88,59 @@ def _study(table: Path, given: dict[str, Any]) -> tuple[str, list[str]]:
         }
         text = _render("study.yml.j2", name=name, data=data, gates=_gates(domain, True), **context)
         audit = open_audit(validate_study(parse_yaml(text, str(STUDY)), Path.cwd(), "init"), name, None)
-        if not audit.dataset.features:
+        if not (audit.dataset.features or domain.media_column):
             text = _render("study.yml.j2", name=name, data=data, gates=_gates(domain, False), **context)
     except UserError as error:
-        raise UserError(f"{error}\n(init takes a setting of the study as --set KEY=VALUE.)") from None
-    return text, found.notices
+        hint = "(init takes a setting of the study as --set KEY=VALUE.)"
+        raise UserError("\n".join([str(error), *notices, hint])) from None
+    return text, notices
+
+
+def _extras(written: str) -> list[str]:
+    """Those that the models of the study need: of the one just written, or else of any that is here."""
+    text = written or (STUDY.read_text(encoding="utf-8") if STUDY.is_file() else "")
+    domains = validate_study(parse_yaml(text, str(STUDY)), Path.cwd(), str(STUDY)).domains if text else {}
+    models = [model for domain in domains.values() for model in domain.models]
+    needs = {
+        "onnx": any(Path(model.file or "").suffix.lower() == ".onnx" for model in models),
+        "torch": any(map(_needs_torch, models)),
+    }
+    return [extra for extra, is_needed in needs.items() if is_needed]
+
+
+def _needs_torch(model: ModelSettings) -> bool:
+    if not model.supplied:
+        return "torch" in MODELS[model.name].libraries
+    modules = (
+        path.partition(":")[0].removesuffix(".py") for path in (model.python, model.preprocess) if path
+    )
+    files = (Path(f"{module.replace('.', '/')}.py") for module in modules)
+    code = b"".join(file.read_bytes() for file in files if file.is_file())
+    is_saved = Path(model.file or "").suffix.lower() in TORCH_SUFFIXES
+    return bool(model.huggingface or is_saved or re.search(rb"(import|from) (torch|transformers)", code))
 
 
 def _kept_out(domain: Domain, parts: list[str]) -> list[str]:
     """What to exclude so that no trained model reads a sensitive column, or the target's own parts. Listed
     features are the author's choice."""
+    if domain.media_column:
+        return []
     if domain.features or not (domain.sensitive or parts) or any(model.supplied for model in domain.models):
         return []
     return list(dict.fromkeys([*domain.exclude, *parts, *domain.sensitive]))
 
 
 def _gates(domain: Domain, has_features: bool) -> list[dict[str, Any]]:
-    """Those on outcomes that this study could breach."""
-    if domain.target.kind not in LEAST_MERIT:
-        return []
+    """Those that this study could breach, apart from the one on fairness."""
     gates: list[dict[str, Any]] = []
-    if all(model.scores or not model.decisions for model in domain.models):
+    has_outcome = domain.target.kind in LEAST_MERIT
+    if has_outcome and all(model.scores or not model.decisions for model in domain.models):
         gates.append({"analysis": "performance"} | LEAST_MERIT[domain.target.kind])
         gates.append({"analysis": "performance", "verdict": "suspect"})
-    if has_features:
+    if domain.media_column and not any(model.is_columns for model in domain.models):
+        gates.append({"analysis": "shortcuts", "verdict": "suspect"})
+        gates.append({"analysis": "swaps", "verdict": "disparity"})
+    if has_outcome and has_features and not domain.media_column:
         gates.append({"analysis": "shortcuts", "metric": "leak", "verdict": "suspect"})
     return [gate for gate in gates if gate["analysis"] in domain.suited_analyses and not Gate(**gate).mistake]
 

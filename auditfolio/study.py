@@ -428,6 +428,9 @@ class Domain(_AnalysisKeys, WithTime, WithGraph, WithPublish):
             raise ValueError("give either split or test_data")
         if self.image and self.text:
             raise ValueError("give either image or text")
+        for key in ("graph", "errors", "actions", "expect"):
+            if self.media_column and getattr(self, key):
+                raise ValueError(f"{key} is for models of columns, and these read {self.medium}s. Remove it")
         if self.media_column and self.target.kind == "regression":
             raise ValueError(
                 "only classifiers of images and texts are audited. Make a yes or no of the amount with "

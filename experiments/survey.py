@@ -14,6 +14,7 @@ from auditfolio.experiments.data.cells import Cells
 from auditfolio.experiments.data.features import IDENTIFIER, why_unusable
 from auditfolio.experiments.data.groups import MAX_UNBANDED
 from auditfolio.experiments.data.identifiers import identifies
+from auditfolio.experiments.data.media.collections import PART
 from auditfolio.experiments.data.naming import named_columns
 from auditfolio.experiments.data.one_hot import likely_sets
 from auditfolio.experiments.data.persons import MAX_ROWS_A_NAME, person_columns
@@ -21,6 +22,7 @@ from auditfolio.experiments.data.points import round_step
 from auditfolio.experiments.data.spelling import NO, NO_LABEL, YES, done, find, fold, words_in
 from auditfolio.experiments.data.tables import fetch
 from auditfolio.experiments.data.unfit import decisions_in
+from auditfolio.experiments.survey_media import unread_media
 from auditfolio.experiments.tasks.binary import usual_positive
 from auditfolio.privacy_limits import MIN_PEOPLE
 from auditfolio.study import Domain, Target
@@ -66,8 +68,12 @@ class Survey:
 
 def survey(domain: Domain, folder: Path) -> Survey:
     table = fetch(domain.data, domain, folder, None, named_columns(domain)).table
+    is_collection = "collection" in table.attrs
+    table = table.drop(columns=[domain.media_column, *[PART] * is_collection], errors="ignore")
     cells = Cells(table, domain)
     found = Survey(_target(cells, domain.target) if domain.target.column else _labels(cells))
+    if not domain.media_column and not all(model.supplied for model in domain.models):
+        found.notices += unread_media(table.drop(columns=domain.exclude, errors="ignore"))
     sets = likely_sets(table, skip={domain.key_column, *domain.sensitive, *domain.score_columns})
     found.columns = {name: {"one_hot": members} for name, members in sets.items()}
     # Left as a suggestion, the id would be found afresh by each build, and might change with the table.
@@ -92,7 +98,7 @@ def survey(domain: Domain, folder: Path) -> Survey:
     for name in names:
         if name not in found.parts or name in domain.sensitive:
             _consider(name, cells.typed(name), domain, found)
-    found.actions = dict(list(found.actions.items())[:4])
+    found.actions = {} if domain.media_column else dict(list(found.actions.items())[:4])
     return found
 
 
@@ -101,7 +107,9 @@ def _consider_target(cells: Cells, others: list[str], found: Survey) -> None:
     trains = not any(model.supplied for model in domain.models)
     if target.task == "regression" or target.above is not None:
         found.usual_amount = _short(cells.number(name).median())
-        found.parts = _parts(cells, name, others) if trains and not domain.features else []
+        found.parts = (
+            _parts(cells, name, others) if trains and not (domain.features or domain.media_column) else []
+        )
         if found.parts:
             found.notices.append(
                 f"{name!r} follows exactly from {' and '.join(map(repr, found.parts))}, by adding or "
@@ -111,7 +119,13 @@ def _consider_target(cells: Cells, others: list[str], found: Survey) -> None:
     counts = cells.category(name).value_counts(sort=False)
     values = [value for value in counts.index[counts >= MIN_PEOPLE] if fold(value) not in NO_LABEL]
     found.classes = values if target.task == "multiclass" else []
-    if trains and any(_mentions(DECISION, text) for text in (name, *values)):
+    is_guessed = target.task == "binary" and not target.positive and not set(map(fold, values)) <= YES | NO
+    if domain.media_column and is_guessed:
+        found.notices.append(
+            f"The rarer class, {quote_cells(found.target['positive'])}, is taken for the positive one, which "
+            "a model finds or misses. If that is wrong, change target.positive."
+        )
+    if trains and not domain.media_column and any(_mentions(DECISION, text) for text in (name, *values)):
         positives = np.atleast_1d(found.target.get("positive", "VALUE")).tolist()
         options = ["--decision", name, *(part for value in positives for part in ("--positive", value))]
         found.notices.append(

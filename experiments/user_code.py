@@ -39,7 +39,9 @@ def import_named(path: str, folder: Path) -> Any:
         module = importlib.import_module(module_name)
     except ModuleNotFoundError as error:
         cure = f"Put {module_name}.py beside the study file" if error.name == module_name else "Install it"
-        raise UserError(f"{path}: there is no module {error.name!r}. {install_cure(error.name, cure)}.") from None
+        raise UserError(
+            f"{path}: there is no module {error.name!r}. {install_cure(error.name, cure)}."
+        ) from None
     except USER_FAULTS as error:
         raise UserError(
             f"{path}: importing {module_name} raised {quote_error(error)}. Correct that module."

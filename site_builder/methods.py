@@ -14,8 +14,7 @@ from auditfolio.specs.spec import EVERY_TASK
 TEMPLATES = Path(templates.__path__[0])
 METHODS = Path(docs.__path__[0], "methods")
 # Lines between `<!-- for regression multiclass -->` and `<!-- end -->`. The pages that every site has may
-# also
-# name what `kinds_of_model` gives.
+# also name what `kinds_of_model` gives.
 FOR_TASKS = re.compile(r"^<!-- for ([a-z_ ]+) -->\n(.*?)^<!-- end -->\n", re.DOTALL | re.MULTILINE)
 
 
@@ -32,14 +31,19 @@ class Method:
 
 
 def kinds_of_model(domain: DomainCard) -> set[str]:
-    """The names of its trained models, and which of `supplied`, `trained` and `trained_classifier` it has."""
+    """The names of its trained models, and which of `supplied`, `trained` and `trained_classifier` it has.
+    Also what they read: `table`, or `media` with `image` or `text`."""
     trained = {card.name for card in domain.models if not card.supplied}
     kinds = {
         "supplied": any(card.supplied for card in domain.models),
         "trained": bool(trained),
         "trained_classifier": bool(trained) and domain.outcome.task != "regression",
+        "media": domain.medium != "table",
+        "trained_table": bool(trained) and domain.medium == "table",
+        "table_outcome": domain.medium == "table" and bool(domain.outcome.column),
+        "table_binary": domain.medium == "table" and domain.outcome.task == "binary",
     }
-    return trained | {kind for kind, is_there in kinds.items() if is_there}
+    return {domain.medium, *trained} | {kind for kind, is_there in kinds.items() if is_there}
 
 
 def read_method(name: str, folder: Path | None, tasks: frozenset[str] = EVERY_TASK) -> Method:

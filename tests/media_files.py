@@ -2,11 +2,11 @@
 
 import numpy as np
 import pandas as pd
+from media import blob_chance
 from PIL import Image
 
 from auditfolio.experiments.engine.audit import open_audit
 from auditfolio.study_file import validate_study
-from media import blob_chance
 from support import supplied
 
 

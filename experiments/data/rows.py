@@ -138,7 +138,9 @@ def choose_rows(
     for what, same in [(domain.medium, copies)] * bool(media) + [("person or row", people)]:
         side = (parts[kept] == TEST) == seen
         reason = (
-            f"a supplied model may have seen the same {what} in data" if seen else f"the same {what} is held out"
+            f"a supplied model may have seen the same {what} in data"
+            if seen
+            else f"the same {what} is held out"
         )
         drop(kept, side & np.isin(same[kept], same[kept][~side]), reason, left_out)
     chosen = ChosenRows(

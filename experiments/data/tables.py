@@ -47,8 +47,8 @@ def fetch_all(domain: Domain, folder: Path, data: Path | None) -> tuple[Fetched,
     first = fetch(domain.data, domain, folder, data, in_both)
     if "collection" in first.table.attrs and PART in first.table:
         raise UserError(
-            "data already has parts for training and test. Remove test_data, or name only the images to train "
-            "on under data."
+            "data already has parts for training and test. Remove test_data, or name only the images to "
+            "train on under data."
         )
     shared = {} if domain.features else dict.fromkeys(first.table, "test_data")
     wanted = {

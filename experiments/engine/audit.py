@@ -22,8 +22,8 @@ from auditfolio.experiments.data.task import Task
 from auditfolio.experiments.engine import jobs, keys
 from auditfolio.experiments.engine.stamps import sources, stamp
 from auditfolio.experiments.models.classes import ClassChance, Classifier
-from auditfolio.experiments.models.media.module import need_library
 from auditfolio.experiments.models.media.carrier import SuppliedMedia
+from auditfolio.experiments.models.media.module import need_library
 from auditfolio.experiments.models.media.supplied import Asked, as_media_model
 from auditfolio.experiments.models.model import Model
 from auditfolio.experiments.models.scores import from_columns

@@ -14,10 +14,11 @@ from auditfolio.errors import logging_to, quote_traceback
 from auditfolio.experiments.context import Context, NotApplicable
 from auditfolio.experiments.data.dataset import Dataset
 from auditfolio.experiments.engine.outputs import run_on_outputs
+from auditfolio.experiments.models.media.supplied import Asked
 from auditfolio.experiments.models.model import Model
 from auditfolio.experiments.user_code import USER_FAULTS
 from auditfolio.findings import Finding
-from auditfolio.specs.registry import ANALYSES
+from auditfolio.specs.registry import ANALYSES, MODELS
 from auditfolio.specs.spec import MEDIUM_WORDS, TASK_WORDS, Analysis
 from auditfolio.study import ModelSettings
 
@@ -55,10 +56,17 @@ def attempt(job: Job, log_is_public: bool) -> Done:
         return Done(job.label, value, time.perf_counter() - started)
 
 
+def _one_thread(uses_torch: bool) -> threadpool_limits:
+    """So that sums are taken in one order however many cores there are. It binds only what is loaded."""
+    if uses_torch:
+        importlib.import_module("torch")
+    return threadpool_limits(1)
+
+
 def train(settings: ModelSettings, dataset: Dataset, seed: int, aim: float | None = None) -> Model:
     from auditfolio.experiments.models.trained import training
 
-    with threadpool_limits(1):
+    with _one_thread("torch" in MODELS[settings.name].libraries):
         return training.train(settings, dataset, seed, aim)
 
 
@@ -81,8 +89,8 @@ def analyse_and_save(blank: Artifact, context: Context[Any]) -> tuple[Artifact, 
                 f"It does not apply to models that read {MEDIUM_WORDS[context.dataset.medium]}."
             )
         module = importlib.import_module(spec.run_module)
-        # One thread, so that sums are taken in one order however many cores there are.
-        with threadpool_limits(1):
+        media = context.model and context.model.media
+        with _one_thread(isinstance(media, Asked) and media.supplied.is_module):
             for name in spec.follows:
                 given = importlib.import_module(ANALYSES[name].run_module).run(context).findings
                 context = replace(context, given=context.given | {name: given})

@@ -31,8 +31,9 @@ def from_columns(settings: ModelSettings, loaded: Loaded, domain: Domain) -> Mod
         supplied=True,
         has_scores=bool(columns),
     )
-    # Its inputs are unknown, so the study's features stand in for them.
-    dataset, inputs = loaded.dataset, tuple(loaded.dataset.feature_names)
+    # Its inputs are unknown, so the study's features stand in for them, unless it read images or texts.
+    dataset = loaded.dataset
+    inputs = () if dataset.media else tuple(dataset.feature_names)
     if dataset.task == "multiclass":
         return _of_classes(settings, loaded, domain, card, inputs)
     if dataset.task == "regression":

@@ -171,7 +171,8 @@ def answer(results: Results) -> str:
             rest = "no other came up" + ", but the search could miss a large one" * bool(is_open)
         return f"{_slice(words, found[0][0])} {sentence(rest)}"
     if results.find(*CHECKS, verdict="too_few"):
-        short = "There are too few held-out rows, or no features, to search for weak subgroups."
+        lacking = "features" if words.domain.medium == "table" else "other columns"
+        short = f"There are too few held-out rows, or no {lacking}, to search for weak subgroups."
         return f"{_overall(words, excesses)} {short}" if excesses else short
     if excesses:
         doubt = ", but the search could miss a large one" * bool(is_open)

@@ -1,10 +1,14 @@
 """The audit's scores and decisions are those of the network, called directly."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
 import torch
 import transformers
+from media import BLAME, PLAIN, PRAISE, blobs, media_audit, reviews
+from media_files import planes, shades, stacked
 from PIL import Image
 from sklearn.metrics import roc_auc_score
 from torch import nn
@@ -12,8 +16,6 @@ from torch import nn
 import auditfolio
 from auditfolio.errors import UserError
 from auditfolio.experiments.models.media.model import NoNetwork
-from media import BLAME, PLAIN, PRAISE, blobs, media_audit, reviews
-from media_files import planes, shades, stacked
 from support import CLASSES, NO_OUTCOME, command, published, supplied, write_study
 
 BLOBS, SHADES, REVIEWS = blobs(100), shades(120), reviews(60)
@@ -67,7 +69,9 @@ def test_classes_with_a_preprocess_or_a_scale():
     own = module(normalise(COLOUR)).softmax(1).numpy()
     for setting in ({"preprocess": supplied(normalise, wrap=False)["python"]}, {"pixels": "imagenet"}):
         model, judged = audited(SHADES, supplied(module, **setting), target=CLASSES)
-        assert np.allclose(model.held_out[:, :3], own, atol=1e-6) and (judged.decisions == own.argmax(1)).all()
+        assert (
+            np.allclose(model.held_out[:, :3], own, atol=1e-6) and (judged.decisions == own.argmax(1)).all()
+        )
 
 
 def exported(path, **options):
@@ -115,15 +119,30 @@ def test_the_api_takes_pil_images_and_leaves_the_module_as_it_was(tmp_path):
     assert auc == pytest.approx(roc_auc_score(BLOBS["y"], CHANCES), abs=1e-4) and module.training
 
 
-def test_the_trained_network_learns_and_is_the_same_in_two_processes(tmp_path):
-    table, found = blobs(200, 8), []
-    np.savez(tmp_path / "scans.npz", x=np.stack(table["image"]), y=table["y"])
-    write_study(tmp_path, "", data="scans.npz", image="image", target="label", analyses=["performance"])
+def test_the_trained_network_learns_and_is_the_same_in_two_processes(tmp_path, capsys):
+    table, found = blobs(200), []
+    x, y = np.stack(table["image"]), table["y"]
+    np.savez(tmp_path / "old.npz", x=x[:120], y=y[:120])
+    np.savez(tmp_path / "new.npz", x=x[120:], y=y[120:])
+    SAVED["script.pt"](tmp_path / "net.pt")
+    write_study(
+        tmp_path,
+        "",
+        data="old.npz",
+        test_data="new.npz",
+        image="image",
+        target="label",
+        models=["cnn", {"name": "net", "file": "net.pt"}],
+        analyses=["performance"],
+    )
     for jobs in "12":
         (tmp_path / jobs).mkdir()
         assert command("build", tmp_path, "--jobs", jobs, "--out", str(tmp_path / jobs / "build")) == 0
         found.append(published(tmp_path / jobs))
-    assert found[0] == found[1] and found[0].one("auc")["value"] > 0.85
+    assert found[0] == found[1] and found[0].one("auc", model="cnn")["value"] > 0.85
+    capsys.readouterr()
+    assert command("run", tmp_path, "--out", str(tmp_path / "2/build")) == 0
+    assert not re.search("Fitting|Analysing", str(capsys.readouterr()))
 
 
 SMALL = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 16}
@@ -132,7 +151,9 @@ FORMS = {
     "folder": lambda folder, _: {"huggingface": str(folder)},
     "object": lambda folder, kind: supplied(kind.from_pretrained(folder)),
     "pipeline": lambda folder, kind: supplied(
-        transformers.pipeline(f"{'image' if 'Image' in kind.__name__ else 'text'}-classification", str(folder))
+        transformers.pipeline(
+            f"{'image' if 'Image' in kind.__name__ else 'text'}-classification", str(folder)
+        )
     ),
 }
 
@@ -182,7 +203,10 @@ PROCESSORS = {
 def test_a_transformer_of_images(tmp_path, form, kind):
     torch.manual_seed(0)
     config = transformers.ViTConfig(image_size=8, patch_size=4, **SMALL, **NAMES)
-    vit, processor = transformers.ViTForImageClassification(config), getattr(transformers, kind)(**PROCESSORS[kind])
+    vit, processor = (
+        transformers.ViTForImageClassification(config),
+        getattr(transformers, kind)(**PROCESSORS[kind]),
+    )
     for part in (vit, processor):
         part.save_pretrained(tmp_path)
     pictures = [Image.fromarray(image[: 9 + row % 3]) for row, image in enumerate(SHADES["image"][:60])]

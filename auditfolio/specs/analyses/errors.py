@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 from auditfolio.findings import Cell, Detail
 from auditfolio.schema import Section, Text, Texts
 from auditfolio.specs.settings import WithGraph
-from auditfolio.specs.spec import TOO_FEW, WITH_OUTCOME, Analysis, Metric, Topic, Unit, Verdict
+from auditfolio.specs.spec import TABLES, TOO_FEW, WITH_OUTCOME, Analysis, Metric, Topic, Unit, Verdict
 
 Kind = Literal["false_negative", "false_positive", "over_prediction", "under_prediction"]
 OF_DECISIONS: tuple[Kind, ...] = ("false_negative", "false_positive")
@@ -142,5 +142,6 @@ SPEC = Analysis(
     has_check=True,
     needs=frozenset({"groups"}),
     tasks=WITH_OUTCOME,
+    media=TABLES,
     libraries=("dowhy", "networkx"),
 )

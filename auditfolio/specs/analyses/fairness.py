@@ -91,7 +91,7 @@ class SwitchedPair(Detail):
 
 
 class NotSwitched(Detail):
-    why: Literal["scores_only", "no_input", "one_group"]
+    why: Literal["scores_only", "no_input", "one_group", "media"]
 
 
 VERDICTS = (

@@ -5,7 +5,7 @@ from pydantic import Field
 from auditfolio.findings import Cell, Detail
 from auditfolio.specs.details import State
 from auditfolio.specs.settings import WithGraph
-from auditfolio.specs.spec import EVERY_TASK, TOO_FEW, Analysis, Metric, Topic, Unit, Verdict
+from auditfolio.specs.spec import EVERY_TASK, TABLES, TOO_FEW, Analysis, Metric, Topic, Unit, Verdict
 
 
 class Among(Detail):
@@ -52,5 +52,6 @@ SPEC = Analysis(
     needs=frozenset({"cases", "groups"}),
     tasks=EVERY_TASK,
     outputs=("positive",),
+    media=TABLES,
     libraries=("networkx",),
 )

@@ -28,6 +28,11 @@ def causal_discrimination(context: Context[Tolerances], grouping: Grouping) -> I
         for code in grouping.named
         if (grouping.codes == code).any()
     }
+    if context.dataset.media:
+        yield Finding(
+            metric="causal_discrimination", verdict="not_applicable", detail=NotSwitched(why="media")
+        )
+        return
     if model.scorer is None or grouping.name not in model.inputs or len(stand_ins) < 2:
         why = (
             "scores_only"

@@ -24,7 +24,9 @@ class Texts:
     @classmethod
     def of(cls, cells: pd.Series) -> "Texts":
         """Each stays as written, since a model may tell apart what our tidying would not."""
-        texts = tuple(cell if isinstance(cell, str) else as_text(cell) for cell in cells.astype(object).fillna(""))
+        texts = tuple(
+            cell if isinstance(cell, str) else as_text(cell) for cell in cells.astype(object).fillna("")
+        )
         for row, text in zip(cells.index, texts, strict=True):
             if len(text) > MAX_CHARACTERS:
                 raise UserError(

@@ -60,7 +60,9 @@ def _has_channels_last(adapter: Adapter) -> bool:
 def stated_shape(adapter: Adapter) -> Shape | None:
     """Of the images that it takes, if its file fixes that."""
     sizes = _sizes(adapter)[1:]
-    sizes = [1, *sizes] if len(sizes) == 2 else [sizes[-1], *sizes[:-1]] if _has_channels_last(adapter) else sizes
+    sizes = (
+        [1, *sizes] if len(sizes) == 2 else [sizes[-1], *sizes[:-1]] if _has_channels_last(adapter) else sizes
+    )
     return Shape(*filter(None, sizes)) if len(sizes) == 3 and all(sizes) else None
 
 
@@ -97,5 +99,7 @@ def by_length(answer: Callable[[list[str]], np.ndarray], texts: list[str]) -> np
 def by_count(answer: Callable[[Any], np.ndarray], inputs: Any, count: int) -> np.ndarray:
     """The last batch is filled up with the first inputs."""
     places = np.arange(-(-len(inputs) // count) * count).reshape(-1, count) % len(inputs)
-    parts = ([inputs[place] for place in batch] if isinstance(inputs, list) else inputs[batch] for batch in places)
+    parts = (
+        [inputs[place] for place in batch] if isinstance(inputs, list) else inputs[batch] for batch in places
+    )
     return np.concatenate(list(map(answer, parts)))[: len(inputs)]

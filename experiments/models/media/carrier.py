@@ -15,8 +15,8 @@ from auditfolio.experiments.data.media import Images, Media
 from auditfolio.experiments.data.media.pixels import Shape
 from auditfolio.experiments.models.media import adapters
 from auditfolio.experiments.models.media.huggingface import HuggingFace, from_hub
-from auditfolio.experiments.models.media.module import Module
 from auditfolio.experiments.models.media.model import Inputs, batches
+from auditfolio.experiments.models.media.module import Module
 from auditfolio.experiments.models.supplied.adapters import Adapter, Onnx
 from auditfolio.experiments.models.supplied.carrier import ModelRaised, Supplied
 from auditfolio.experiments.models.supplied.files import open_model
@@ -38,6 +38,7 @@ class SuppliedMedia(Supplied):
     def __init__(self, settings: ModelSettings, folder: Path, medium: str) -> None:
         self.medium = medium
         super().__init__(settings, folder)
+        self.is_module = isinstance(self.adapter, Module)
         # These four are set once the table has been read, and the model tried.
         self.media: Media
         self.shape: Shape | None = None
@@ -80,10 +81,10 @@ class SuppliedMedia(Supplied):
 
     def handed(self, inputs: Any) -> Any:
         """What the model is called with. A tensor of images keeps its gradient."""
-        adapter, is_module = self.adapter, isinstance(self.adapter, Module)
+        adapter = self.adapter
         if self.medium == "image":
             centre, spread = (np.array(part, np.float32).reshape(-1, 1, 1) for part in PIXELS[self.pixels])
-            if is_module:
+            if self.is_module:
                 import torch
 
                 inputs, centre, spread = map(torch.as_tensor, (inputs, centre, spread))

@@ -31,7 +31,9 @@ def check_scale(supplied: SuppliedMedia, answer: np.ndarray, dataset: Dataset) -
     if settings.pixels or settings.preprocess or supplied.has_processor or takes_bytes(supplied.adapter):
         return []
     if not len(rows):
-        return ["The study does not say on what scale it takes pixels, and with no outcome that was not tested."]
+        return [
+            "The study does not say on what scale it takes pixels, and with no outcome that was not tested."
+        ]
     assert supplied.shape
     frame, y, own = pd.DataFrame({"place": test.places[rows]}), test.y[rows], supplied.pixels
     usual, gains = _agreement(answer[rows], y), {}

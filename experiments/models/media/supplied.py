@@ -14,10 +14,10 @@ from auditfolio.experiments.data.media import Images
 from auditfolio.experiments.data.media.pixels import Shape
 from auditfolio.experiments.data.rows import Table
 from auditfolio.experiments.models.media import adapters, scaling
-from auditfolio.experiments.models.media.huggingface import HuggingFace
-from auditfolio.experiments.models.media.module import Module
 from auditfolio.experiments.models.media.carrier import SuppliedMedia
+from auditfolio.experiments.models.media.huggingface import HuggingFace
 from auditfolio.experiments.models.media.model import Inputs, Judged, MediaModel, NoNetwork
+from auditfolio.experiments.models.media.module import Module
 from auditfolio.experiments.models.model import Model
 from auditfolio.experiments.models.supplied import proof
 from auditfolio.experiments.models.supplied.adapters import Onnx
@@ -68,7 +68,9 @@ class Asked(MediaModel):
         if not isinstance(adapter, Module):
             raise NoNetwork("It needs the model's gradients and layers, which only a PyTorch module gives.")
         if self.supplied.fixed_batch:
-            raise NoNetwork("It needs a network that takes any number of inputs at once, and this one does not.")
+            raise NoNetwork(
+                "It needs a network that takes any number of inputs at once, and this one does not."
+            )
         from auditfolio.experiments.models.media.network import Network
 
         columns = range(max(2, self.columns))

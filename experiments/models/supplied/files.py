@@ -14,6 +14,7 @@ from auditfolio.experiments.user_code import USER_FAULTS, import_named, look_fir
 from auditfolio.schema import resolved
 from auditfolio.study import ModelSettings
 
+TORCH_SUFFIXES = (".pt", ".pth", ".pt2", ".ts")
 # skops exists so that a file need not be trusted. Types from elsewhere must be named in the study.
 _TRUSTED = (
     "sklearn.",
@@ -33,7 +34,9 @@ def open_model(
     path = resolved(folder, settings.file or "")
     if not (path.is_file() or (path / "MLmodel").is_file()):
         if (path / "config.json").is_file():
-            raise UserError(f"{path} looks like a Hugging Face model. Name it under huggingface, and not file.")
+            raise UserError(
+                f"{path} looks like a Hugging Face model. Name it under huggingface, and not file."
+            )
         what = "holds no MLmodel file, so it is no MLflow model" if path.is_dir() else "does not exist"
         raise UserError(f"{path} {what}. Paths are relative to the study file.")
     # A pickle may need classes that are defined beside the study.
@@ -60,7 +63,7 @@ def _load(path: Path, settings: ModelSettings) -> Any:
         return _skops(path, settings.trusted)
     if path.suffix.lower() == ".onnx":
         return path.read_bytes()
-    if path.suffix.lower() in (".pt", ".pth", ".pt2", ".ts"):
+    if path.suffix.lower() in TORCH_SUFFIXES:
         return _torch(path)
     with path.open("rb") as file:
         start = file.read(4)

@@ -46,9 +46,7 @@ def fit(dataset: Dataset, seed: int) -> MediaFit:
         module = _layers(shape, class_count(dataset))
         _learn(module, _tensors(images, train, shape), _tensors(images, validation, shape), shape)
     depth = sum(isinstance(layer, nn.Conv2d) for layer in module)
-    description = (
-        f"{depth} convolutional layers, fitted to images of {shape.width} × {shape.height} pixels"
-    )
+    description = f"{depth} convolutional layers, fitted to images of {shape.width} × {shape.height} pixels"
     sampled = f" (a sample of {len(train):,})" * (len(train) < len(dataset.train))
     return MediaFit(Logits(module), description + sampled, shape, module)
 

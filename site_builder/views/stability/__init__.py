@@ -18,6 +18,7 @@ from auditfolio.site_builder.views.stability.sentences import (
     SIZES,
     describe,
     detectable,
+    input_word,
     moved,
     span,
     step_of,
@@ -35,7 +36,7 @@ PRIVACY_NOTE = "Changes are judged on all rows."
 NAMED = 3
 # A drift in what a model reads need do no harm, and one in what it does may.
 DISTRIBUTIONS = ("psi", "score_psi")
-AGAINST_TRAINING = {"psi": "the inputs", "score_psi": "the scores"}
+AGAINST_TRAINING = {"psi": "the {}s", "score_psi": "the scores"}
 IN_BRIEF = {
     "selection_rate": "decisions",
     "mean_prediction": "predictions",
@@ -101,7 +102,7 @@ def _rest(drifts: list[Finding], results: Results) -> str:
         return f"It also moved in {_named(again)}." if again else ""
     inputs = [results.words.quoted(item.feature) for item in others if item.metric == "psi"]
     kinds = [*dict.fromkeys(IN_BRIEF[item.metric] for item in others if item.metric != "psi")]
-    kinds += [counted(len(inputs), "input")] if inputs[1:] else inputs
+    kinds += [counted(len(inputs), input_word(results.words))] if inputs[1:] else inputs
     return f"Also drifted: {listed(kinds)}."
 
 
@@ -140,7 +141,9 @@ def notes(results: Results) -> Iterator[str]:
     if words.domain.split == "random":
         yield "The models were fitted on rows from all of them, so this does not show how they would age."
     elif compared := [
-        name for metric, name in AGAINST_TRAINING.items() if exhibits.baseline_of(results, metric) == TRAINING
+        name.format(input_word(words))
+        for metric, name in AGAINST_TRAINING.items()
+        if exhibits.baseline_of(results, metric) == TRAINING
     ]:
         yield f"Only {listed(compared)} are also compared with {TRAINING}."
     elif words.domain.split != "all":

@@ -12,7 +12,14 @@ from auditfolio.site_builder.results import ANY, Results, grouped, size
 from auditfolio.site_builder.tables import Entry, Table, entry
 from auditfolio.site_builder.text.numbers import DECIMAL, counted, listed
 from auditfolio.site_builder.text.searches import sentence
-from auditfolio.site_builder.views.stability.sentences import moved, span, step_of, style_of, subject
+from auditfolio.site_builder.views.stability.sentences import (
+    input_word,
+    moved,
+    span,
+    step_of,
+    style_of,
+    subject,
+)
 
 # What matters most to a reader comes first.
 MEASURES = (
@@ -116,7 +123,9 @@ def input_chart(results: Results) -> Chart | None:
         for place, (label, findings) in enumerate(zip(labels, inputs, strict=True))
     ]
     shown = [finding for findings in inputs for finding in findings]
-    return _chart(results, "the inputs that differ most", shown, lines) if lines else None
+    return (
+        _chart(results, f"the {input_word(results.words)}s that differ most", shown, lines) if lines else None
+    )
 
 
 def input_table(results: Results) -> Table:
@@ -134,7 +143,10 @@ def input_table(results: Results) -> Table:
         label = results.words.label(findings[0].feature)
         rows.append((label, [begun, show(max(findings, key=size)), show(findings[-1])]))
     against = f"PSI against {baseline_of(results, 'psi')}"
-    return Table(["Input", "Drift from", f"Highest {against}", f"Latest {against}"], rows)
+    return Table(
+        [input_word(results.words).capitalize(), "Drift from", f"Highest {against}", f"Latest {against}"],
+        rows,
+    )
 
 
 def baseline_of(results: Results, metric: str) -> str:

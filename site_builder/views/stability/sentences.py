@@ -88,9 +88,16 @@ def whose(finding: Finding, words: Words) -> str:
     return f" for {words.model(finding.model)}" if finding.model and len(words.domain.models) > 1 else ""
 
 
+def input_word(words: Words) -> str:
+    """A model of images or texts reads no column."""
+    return "input" if words.domain.medium == "table" else "column"
+
+
 def detectable(size: Finding, words: Words) -> str:
     if size.metric == "detectable_psi":
-        return f"a PSI of {DECIMAL.value(size)} in an input"
+        return (
+            f"a PSI of {DECIMAL.value(size)} in {'an input' if input_word(words) == 'input' else 'a column'}"
+        )
     if size.metric == "detectable_auc":
         return f"a step of {DECIMAL.value(size)} in the AUC"
     style, what = (words.size, "mean prediction") if words.is_amount else (POINTS, "rate of a decision")

@@ -3,13 +3,13 @@ import io
 import numpy as np
 import pandas as pd
 import pytest
+from media import blob_chance, blobs, media_audit
+from media_files import held_out, opened_in, planes, saved, shades, stacked
 from PIL import Image
 
 from auditfolio.errors import UserError
 from auditfolio.experiments.data import dataframes
 from auditfolio.experiments.data.media import Images, pixels
-from media import blob_chance, blobs, media_audit
-from media_files import held_out, opened_in, planes, saved, shades, stacked
 from support import NO_OUTCOME, supplied
 
 TABLE = blobs(80)
@@ -136,7 +136,9 @@ def test_every_mode_of_a_file_gives_its_true_pixels(tmp_path):
     assert np.array_equal(read_one(rgba, tmp_path / "rgba.png"), planes([colour]))
     palette = Image.fromarray(colour).quantize(8)
     expected = np.reshape(palette.getpalette(), (-1, 3))[np.asarray(palette)]
-    assert np.allclose(read_one(palette, tmp_path / "p.png", transparency=bytes(range(8))), planes([expected]))
+    assert np.allclose(
+        read_one(palette, tmp_path / "p.png", transparency=bytes(range(8))), planes([expected])
+    )
     exif = Image.Exif()
     exif[0x0112] = 6
     turned = read_one(Image.fromarray(np.rot90(colour)), tmp_path / "turned.png", exif=exif)

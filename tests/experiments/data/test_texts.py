@@ -1,10 +1,10 @@
 import numpy as np
 import pandas as pd
 import pytest
-
-from auditfolio.errors import UserError
 from media import media_audit, review_chance, reviews
 from media_files import held_out, opened_in
+
+from auditfolio.errors import UserError
 from support import supplied
 
 MODEL = supplied(review_chance, wrap=False)
@@ -48,7 +48,9 @@ def test_a_long_text_that_repeats_is_one_person_and_a_short_one_is_not():
     assert train & test == {"Fine"}
 
 
-@pytest.mark.parametrize("words", [("好", "坏", "茶很{}喝"), ("काम", "कीम", "यह {} है"), ("да", "нет", "чай {}")])
+@pytest.mark.parametrize(
+    "words", [("好", "坏", "茶很{}喝"), ("काम", "कीम", "यह {} है"), ("да", "нет", "чай {}")]
+)
 def test_the_trained_model_reads_other_scripts(words):
     y = np.arange(200) % 2
     audit = media_audit(pd.DataFrame({"text": [words[2].format(words[each]) for each in y], "y": y}))

@@ -2,6 +2,8 @@
 
 import numpy as np
 import pytest
+from media import blob_chance, blobs, media_audit, review_chance, reviews
+from media_files import planes, shades, stacked
 from onnx import TensorProto, helper, numpy_helper
 from scipy.special import expit, softmax
 from sklearn.compose import make_column_transformer
@@ -12,8 +14,6 @@ from sklearn.svm import LinearSVC
 
 from auditfolio.errors import UserError
 from auditfolio.experiments.models.media.model import NoNetwork
-from media import blob_chance, blobs, media_audit, review_chance, reviews
-from media_files import planes, shades, stacked
 from support import CLASSES, NO_OUTCOME, supplied
 
 BLOBS, SHADES, REVIEWS = blobs(150), shades(150), reviews(200)
@@ -22,7 +22,9 @@ TEXTS = REVIEWS["text"].tolist()
 
 def audited(table, model, target=None, **settings):
     """The model, and what it makes of the same inputs when an analysis asks."""
-    audit = media_audit(table, supplied(model, wrap=False, **settings), **({"target": target} if target else {}))
+    audit = media_audit(
+        table, supplied(model, wrap=False, **settings), **({"target": target} if target else {})
+    )
     found = audit.models["model"]
     return found, found.media.judge_rows(audit.dataset.test.places)
 
@@ -33,7 +35,9 @@ def test_a_function_of_images(target, threshold):
     model, judged = audited(BLOBS, blob_chance, target, threshold=threshold)
     own = blob_chance(stacked(BLOBS["image"]))
     assert np.allclose(model.scores, own) and np.allclose(judged.chances[:, 1], own)
-    assert (model.decisions == (own >= (threshold or 0.5))).all() and (judged.decisions == model.decisions).all()
+    assert (model.decisions == (own >= (threshold or 0.5))).all() and (
+        judged.decisions == model.decisions
+    ).all()
     with pytest.raises(NoNetwork, match="PyTorch"):
         model.media.network()
 
@@ -116,7 +120,9 @@ def graph(sizes, weights, bias, kind=TensorProto.FLOAT):
         helper.make_node("Gemm", ["features", "w", "b"], ["logits"]),
     ]
     terms = [numpy_helper.from_array(np.float32(each), name) for name, each in (("w", weights), ("b", bias))]
-    outputs = [helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in ("logits", "features")]
+    outputs = [
+        helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in ("logits", "features")
+    ]
     made = helper.make_graph(nodes, "g", [helper.make_tensor_value_info("x", kind, sizes)], outputs, terms)
     return helper.make_model(made, ir_version=8, opset_imports=[helper.make_opsetid("", 17)])
 
