@@ -89,7 +89,7 @@ def analyse_and_save(blank: Artifact, context: Context[Any]) -> tuple[Artifact, 
                 f"It does not apply to models that read {MEDIUM_WORDS[context.dataset.medium]}."
             )
         module = importlib.import_module(spec.run_module)
-        media = context.model and context.model.media
+        media = context.audited and context.audited.media
         with _one_thread(isinstance(media, Asked) and media.supplied.is_module):
             for name in spec.follows:
                 given = importlib.import_module(ANALYSES[name].run_module).run(context).findings
