@@ -51,7 +51,7 @@ WHY_NOT = {
         "that column is not an input; that is no evidence of fairness, since other features can be proxies "
         "for it"
     ),
-    "media": "that column is not an input; that is no evidence of fairness, as images and texts can reveal it",
+    "media": "that column is not an input; that is no evidence of fairness, as an image or text can show it",
     "one_group": "the held-out rows have only one named group",
 }
 # Beyond this, the number says only that no study will have the rows.
