@@ -4,8 +4,12 @@ from typing import Literal
 
 from auditfolio.findings import Detail
 from auditfolio.specs.details import InState
-from auditfolio.specs.settings import WithEffort
-from auditfolio.specs.spec import COULD_MISS, EVERY_TASK, Analysis, Metric, Topic, Unit, Verdict
+from auditfolio.specs.settings import WithEffort, WithPublish
+from auditfolio.specs.spec import COULD_MISS, EVERY_TASK, NOT_APPLICABLE, Analysis, Metric, Topic, Unit, Verdict
+
+
+class RobustnessSettings(WithEffort, WithPublish):
+    pass
 
 
 class Moved(Detail):
@@ -27,6 +31,9 @@ class ScoreShift(Detail):
 
 
 DRIFTED = Verdict("drifted", "problem", "the held-out rows surely differ from the training rows")
+MASKED = Verdict(
+    "inconclusive", "open", "the gradients are flat or misleading, so a better attack may flip far more"
+)
 
 NOISE_FLIPS = Metric[Moved](
     "noise_flips", Unit.SHARE, "decisions that noise of `at` standard deviations flips", detail=Moved
@@ -68,8 +75,27 @@ SPEC = Analysis(
             witnesses=("detectable_score_drift",),
         ),
         Metric("detectable_score_drift", Unit.NUMBER, "as `detectable_drift`, for the score", (COULD_MISS,)),
+        Metric(
+            "corruption_flips",
+            Unit.SHARE,
+            "decisions on images that `group` flips: `noise` of `at` levels of 255, `blur` of `at`% of the "
+            "side, or `at`% `darker` or `brighter`",
+        ),
+        Metric("corruption_accuracy", Unit.SHARE, "the accuracy that it leaves; `at` 0, of the same images"),
+        Metric(
+            "attack_flips",
+            Unit.SHARE,
+            "those that an attack flips, moving no pixel by over `at` of 255: a lower bound",
+            (MASKED, NOT_APPLICABLE),
+        ),
+        Metric(
+            "attack_accuracy",
+            Unit.SHARE,
+            "the accuracy that it leaves: an upper bound",
+            (MASKED, NOT_APPLICABLE),
+        ),
     ),
-    WithEffort,
+    RobustnessSettings,
     order=140,
     topic=Topic.FLAWS,
     tasks=EVERY_TASK,

@@ -1,0 +1,54 @@
+"""Inputs optimised for a network's units and decisions."""
+
+from auditfolio.findings import Detail
+from auditfolio.specs.settings import WithEffort, WithPublish
+from auditfolio.specs.spec import EVERY_TASK, Analysis, Metric, Topic, Unit, Verdict
+
+
+class VisualisationSettings(WithEffort, WithPublish):
+    pass
+
+
+class Optimised(Detail):
+    # How many standard deviations of the real images' activations it lies above their mean.
+    deviations: float | None
+
+
+class OfUnit(Optimised):
+    # The module that the unit enters or leaves.
+    layer: str
+    # The class, or yes or no, whose odds rise with it. None where that depends on the image.
+    towards: str | None
+    # Its receptive field (left, top, right, bottom), and the image's width and height, in pixels.
+    box: tuple[int, int, int, int]
+    size: tuple[int, int]
+
+
+class OfDecision(Optimised):
+    # The model gives the picture the decision that it was made for.
+    is_given: bool
+
+
+WEAK = Verdict("weak", "open", "the picture does no more than real images do, so it should not be read")
+
+UNIT = Metric[OfUnit](
+    "unit_activation",
+    Unit.SHARE,
+    "held-out images that excite channel `at` of the layer `group` less than its optimised input does",
+    (WEAK,),
+    OfUnit,
+)
+DECISION = Metric[OfDecision](
+    "decision_activation", Unit.SHARE, "the same, for the odds of the decision `at`", (WEAK,), OfDecision
+)
+
+SPEC = Analysis(
+    "feature_visualisation",
+    (UNIT, DECISION),
+    VisualisationSettings,
+    order=105,
+    topic=Topic.GLOBAL,
+    tasks=EVERY_TASK - {"regression"},
+    media=frozenset({"image"}),
+    outputs=("whole",),
+)

@@ -1,0 +1,20 @@
+"""Inputs optimised for a network's units and decisions."""
+
+from auditfolio.experiments.context import Context, NotApplicable, Result
+from auditfolio.experiments.models.media.model import NoNetwork
+from auditfolio.specs.analyses.feature_visualisation import VisualisationSettings
+
+
+def run(context: Context[VisualisationSettings]) -> Result:
+    model = context.need_media()
+    assert model.shape
+    try:
+        network = model.network()
+        # Only now is PyTorch known to be installed.
+        from auditfolio.experiments.analyses.feature_visualisation.studio import visualise
+        from auditfolio.experiments.models.media.ascent import need_gradients
+
+        need_gradients(network, model.shape)
+    except NoNetwork as reason:
+        raise NotApplicable(str(reason)) from None
+    return visualise(context, model, network)

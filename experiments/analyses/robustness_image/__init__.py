@@ -1,0 +1,145 @@
+"""How many decisions on images flip under noise, blur and brightness, and under a gradient attack."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from auditfolio.experiments.analyses.robustness_image.corruptions import CORRUPTIONS, corrupted
+from auditfolio.experiments.context import Context, Result
+from auditfolio.experiments.data.dataset import Rows
+from auditfolio.experiments.data.media import Images
+from auditfolio.experiments.models.media.model import MediaModel, NoNetwork, batches
+from auditfolio.experiments.privacy.pictures import png, sitters
+from auditfolio.experiments.stats import intervals
+from auditfolio.findings import Finding
+from auditfolio.privacy_limits import MIN_PEOPLE
+from auditfolio.specs.analyses.robustness import MASKED, RobustnessSettings
+from auditfolio.specs.spec import NOT_APPLICABLE
+
+if TYPE_CHECKING:
+    from auditfolio.experiments.analyses.robustness_image.attack import Attack
+
+MOST_IMAGES, FEWEST_IMAGES = 500, 40
+# Of all the images that are corrupted.
+MAX_PIXELS = 6_000_000
+# Of one pass over all the images that are attacked.
+MAX_OPERATIONS = 2e10
+STEPS, STEPS_IF_COSTLY = 20, 8
+# The attack is inconclusive if the gradient was no guide for more than this share of the images.
+MISLED = 0.05
+
+
+def run(context: Context[RobustnessSettings]) -> Result:
+    model, test = context.need_media(), context.dataset.test
+    assert model.shape
+    order = context.rng().permutation(len(test))
+    affordable = max(FEWEST_IMAGES, MAX_PIXELS // (model.shape.height * model.shape.width))
+    chosen = _first(order, min(affordable, MOST_IMAGES, context.settings.effort.rows), test)
+    findings = list(_corruptions(context, model, chosen))
+    try:
+        attack, count = _plan_attack(context, model)
+    except NoNetwork as reason:
+        attack, text = None, f"No attack was tried. {reason}"
+        metrics = ["attack_flips", *["attack_accuracy"] * bool(test.labelled.any())]
+        findings += [Finding(metric=metric, verdict=NOT_APPLICABLE.name, text=text) for metric in metrics]
+    else:
+        findings += _attacks(context, attack, _first(chosen, count, test))
+    return Result(findings, _pictures(context, model, attack, order))
+
+
+def _first(order: np.ndarray, count: int, test: Rows) -> np.ndarray:
+    """All of them if only a few people with an outcome would be left, whose errors would then follow by
+    subtraction."""
+    rest = order[count:]
+    few = 0 < len(np.unique(test.people[rest[test.labelled[rest]]])) < MIN_PEOPLE
+    return order if few else order[:count]
+
+
+def _is_grey(context: Context[RobustnessSettings]) -> bool:
+    assert isinstance(context.dataset.media, Images)
+    return context.dataset.media.shape.channels == 1
+
+
+def _noise(context: Context[RobustnessSettings], images: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    count, channels, *sides = images.shape
+    return rng.standard_normal((count, 1 if _is_grey(context) else channels, *sides), np.float32)
+
+
+def _accuracy(is_right: np.ndarray, rows: Rows, metric: str, **fields: Any) -> Iterator[Finding]:
+    known = rows.labelled
+    if len(np.unique(rows.people[known])) >= MIN_PEOPLE:
+        yield intervals.rate(is_right[known], rows.design[known]).finding(metric, **fields)
+
+
+def _corruptions(
+    context: Context[RobustnessSettings], model: MediaModel, chosen: np.ndarray
+) -> Iterator[Finding]:
+    rows, before, rng = context.dataset.test.take(chosen), context.model.decisions[chosen], context.rng()
+    parts = []
+    for places in batches(rows.places, model.shape):
+        images = model.read(places)
+        noise = _noise(context, images, rng)
+        parts.append([model.judge(corrupted(images, *change, noise)).decisions for change in CORRUPTIONS])
+    yield from _accuracy(before == rows.y, rows, "corruption_accuracy", at=0)
+    for (kind, size), after in zip(CORRUPTIONS, np.concatenate(parts, 1), strict=True):
+        yield intervals.rate(after != before, rows.design).finding("corruption_flips", group=kind, at=size)
+        yield from _accuracy(after == rows.y, rows, "corruption_accuracy", group=kind, at=size)
+
+
+def _plan_attack(context: Context[RobustnessSettings], model: MediaModel) -> tuple["Attack", int]:
+    """With how many images it can afford. Raises NoNetwork."""
+    network = model.network()
+    from auditfolio.experiments.analyses.robustness_image.attack import Attack
+    from auditfolio.experiments.models.media.ascent import need_gradients, operations
+
+    assert model.shape
+    need_gradients(network, model.shape)
+    count = int(MAX_OPERATIONS / operations(network, model.shape))
+    steps = STEPS if count >= FEWEST_IMAGES else STEPS_IF_COSTLY
+    return Attack(model, network, steps, _is_grey(context)), max(count, FEWEST_IMAGES)
+
+
+def _attacks(context: Context[RobustnessSettings], attack: "Attack", chosen: np.ndarray) -> Iterator[Finding]:
+    from auditfolio.experiments.analyses.robustness_image.attack import BUDGETS
+
+    test, model, rng = context.dataset.test, attack.model, context.rng()
+    decisions, parts = context.model.decisions.astype(int), []
+    for batch in batches(chosen, model.shape):
+        images = model.read(test.places[batch])
+        guesses = [_noise(context, images, rng)]
+        if len(np.unique(decisions)) > 1:
+            unlike = [rng.choice(np.flatnonzero(decisions != own)) for own in decisions[batch]]
+            guesses.append(model.read(test.places[unlike]) - images)
+        parts.append(attack.run(images, decisions[batch], guesses))
+    rows = test.take(chosen)
+    is_right = decisions[chosen] == rows.y
+    yield from _accuracy(is_right, rows, "attack_accuracy", at=0)
+    for budget, flipped, misled in zip(BUDGETS, *np.concatenate(parts, 2), strict=True):
+        verdict = MASKED.name if misled.mean() > MISLED else None
+        yield intervals.rate(flipped, rows.design).finding("attack_flips", at=budget, verdict=verdict)
+        # An attacker leaves a wrong decision alone.
+        yield from _accuracy(is_right & ~flipped, rows, "attack_accuracy", at=budget, verdict=verdict)
+
+
+def _pictures(
+    context: Context[RobustnessSettings], model: MediaModel, attack: "Attack | None", order: np.ndarray
+) -> dict[str, Any]:
+    """Each change is made to the one picture, so that together they tell no more than it does."""
+    test = context.dataset.test
+    if not (shown := sitters(test, order, context.settings.publish.rows)):
+        return {}
+    image = shown.portrait(model.read(test.places[shown.rows]))[None]
+    noise = _noise(context, image, context.rng())
+    changed = [(*change, corrupted(image, *change, noise)) for change in CORRUPTIONS]
+    if attack:
+        from auditfolio.experiments.analyses.robustness_image.attack import BUDGETS
+
+        downhill = attack.slope(image * 255, model.judge(image).decisions)[1]
+        downhill = np.where(downhill == 0, np.sign(noise), downhill)
+        changed += [("attack", budget, image + downhill * budget / 255) for budget in BUDGETS]
+    return {
+        "people": len(shown.rows),
+        "unchanged": png(image[0]),
+        "changed": [{"kind": kind, "size": size, "png": png(each[0])} for kind, size, each in changed],
+    }

@@ -1,0 +1,21 @@
+"""The changes that befall an image by accident."""
+
+import numpy as np
+from scipy.ndimage import gaussian_filter
+
+# Noise is a standard deviation in levels of 255, and blur one in percent of the shorter side. The others are
+# percent of each pixel's value.
+SIZES = {"noise": (4, 8, 16), "blur": (1, 2, 4), "darker": (5, 10, 20), "brighter": (5, 10, 20)}
+CORRUPTIONS = [(kind, size) for kind, sizes in SIZES.items() for size in sizes]
+
+
+def corrupted(images: np.ndarray, kind: str, size: int, noise: np.ndarray) -> np.ndarray:
+    """Of N × C × H × W from 0 to 1. `noise` is standard normal."""
+    if kind == "noise":
+        changed = images + noise * (size / 255)
+    elif kind == "blur":
+        width = min(images.shape[2:]) * size / 100
+        changed = gaussian_filter(images, (0, 0, width, width))
+    else:
+        changed = images * (1 + size / 100 * (1 if kind == "brighter" else -1))
+    return np.asarray(changed.clip(0, 1), np.float32)

@@ -1,0 +1,120 @@
+"""Inputs optimised for a network's units and decisions."""
+
+from collections.abc import Iterator
+
+from auditfolio.findings import Finding
+from auditfolio.site_builder.badges import badge
+from auditfolio.site_builder.headlines import Headline
+from auditfolio.site_builder.pictures import Gallery, Picture
+from auditfolio.site_builder.results import Results, grouped
+from auditfolio.site_builder.scorecard import Question
+from auditfolio.site_builder.tables import Entry, Table, entry
+from auditfolio.site_builder.text.numbers import PERCENT, counted
+from auditfolio.site_builder.text.words import Words
+from auditfolio.specs.analyses.feature_visualisation import DECISION, UNIT, OfUnit
+
+PLACES = (
+    ("top left", "top", "top right"),
+    ("left", "centre", "right"),
+    ("bottom left", "bottom", "bottom right"),
+)
+
+
+def _decision(name: object, model: str | None, words: Words) -> str:
+    if words.task == "multiclass":
+        return f"“{words.class_name(str(name))}”"
+    return words.decided(model, name == "yes")
+
+
+def _push(finding: Finding[OfUnit], words: Words) -> str:
+    towards = finding.detail.towards
+    return "either way" if towards is None else f"towards {_decision(towards, finding.model, words)}"
+
+
+def _field(unit: OfUnit) -> str:
+    (left, top, right, bottom), (width, height) = unit.box, unit.size
+    if (right - left, bottom - top) == unit.size:
+        return "the whole image"
+    place = PLACES[3 * (top + bottom) // (2 * height)][3 * (left + right) // (2 * width)]
+    return f"{right - left} × {bottom - top} pixels, {place}"
+
+
+def _subject(finding: Finding, words: Words) -> str:
+    if finding.metric == DECISION.name:
+        return f"the decision {_decision(finding.at, finding.model, words)}"
+    return f"unit {finding.at} of the {finding.group} layer"
+
+
+def describe(finding: Finding, words: Words) -> str:
+    is_unit = finding.metric == UNIT.name
+    return (
+        f"For {words.model(finding.model)}, the picture made for {_subject(finding, words)} "
+        f"{'excites it more' if is_unit else 'gets higher odds of it'} than {PERCENT.full(finding)} of real "
+        "held-out images do." + (f" The unit pushes {_push(finding, words)}." if is_unit else "")
+    )
+
+
+def _strong(found: list[Finding]) -> str:
+    return f"{sum(not item.verdict for item in found)} of {len(found)}"
+
+
+def answer(results: Results) -> str:
+    return (
+        "These are not real images, and prove nothing by themselves. Each was grown from noise to excite "
+        f"part of a network, and {_strong(results.findings)} do so more than nine in ten real images."
+    )
+
+
+def headlines(results: Results) -> Iterator[Headline]:
+    """None: a picture that proves nothing does not belong among the findings of the home page."""
+    yield from ()
+
+
+def gallery(results: Results, model: str) -> Gallery:
+    words, plot = results.words, results.artifacts[model].plot
+    pngs = {(item["group"], item["at"]): item["png"] for item in plot["pictures"]}
+
+    def picture(finding: Finding, caption: str) -> Picture:
+        warning = " Weak: do not read it." if finding.verdict else ""
+        return Picture(pngs[finding.group, finding.at], f"{caption}.{warning}")
+
+    rows = []
+    if decisions := results.find(DECISION, model=model):
+        made = [picture(item, f"Made for {_decision(item.at, model, words)}") for item in decisions]
+        rows.append(("Decisions", made))
+    for depth, units in grouped(results.find(UNIT, model=model), lambda item: item.group).items():
+        made = [
+            picture(item, f"Unit {item.at} pushes {_push(item, words)}. Sees {_field(item.detail)}")
+            for item in units
+        ]
+        rows.append((f"{str(depth).capitalize()} layer: the units that matter most, in order", made))
+    notes = [
+        "Each unit's picture is cropped to the part of the image that it sees."
+        if results.find(UNIT, model=model)
+        else "No inner layer of this network could be read.",
+        f"Not shown: {counted(plot['not_shown'], 'rarer decision')}." * bool(plot["not_shown"]),
+    ]
+    return Gallery(f"Made-up pictures that excite {words.model(model)}", rows, " ".join(notes).strip())
+
+
+def strengths(results: Results, model: str) -> Table:
+    def row(finding: Finding) -> tuple[str, list[Entry]]:
+        deviations, subject = finding.detail.deviations, _subject(finding, results.words)
+        above = Entry("–" if deviations is None else f"{deviations:.1f}".replace("-", "−"))
+        module = Entry(getattr(finding.detail, "layer", "–"))
+        return subject[0].upper() + subject[1:], [entry(finding, PERCENT), above, module]
+
+    return Table(
+        ["Picture made for", "Real images that it beats", "Standard deviations above their mean", "Module"],
+        [row(finding) for finding in results.find(DECISION.name, UNIT.name, model=model)],
+    )
+
+
+def _pictured(results: Results, model: str) -> Entry:
+    found = results.find(DECISION.name, UNIT.name, model=model)
+    if all(item.verdict for item in found):
+        return Entry("", verdict=badge(found[0]))
+    return Entry(f"{_strong(found)} pictures", ("beat most real images; no proof of anything",))
+
+
+SCORECARD = [Question("Can what excites the network be pictured?", _pictured)]

@@ -1,0 +1,166 @@
+"""How many decisions on images flip under noise, blur and brightness, and under a gradient attack."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from auditfolio.findings import Finding
+from auditfolio.site_builder.badges import badge
+from auditfolio.site_builder.charts.dot_plot import dots
+from auditfolio.site_builder.charts.figure import Chart
+from auditfolio.site_builder.charts.lines import budgets
+from auditfolio.site_builder.headlines import CONTEXT, Headline, strength
+from auditfolio.site_builder.pictures import Gallery, Picture
+from auditfolio.site_builder.results import ANY, Results, size
+from auditfolio.site_builder.scorecard import Question, share_cell
+from auditfolio.site_builder.tables import NOT_TESTED, Entry, Table, side_by_side
+from auditfolio.site_builder.text.numbers import PERCENT
+from auditfolio.site_builder.text.searches import at_most
+from auditfolio.site_builder.text.words import Words
+from auditfolio.specs.analyses.robustness import MASKED
+
+# The sizes that the answer and the scorecard quote.
+MODERATE = {"noise": 8, "blur": 2, "darker": 10, "brighter": 10}
+QUOTED_BUDGET = 2
+NAMES = {
+    "noise": "noise of {} in 255",
+    "blur": "a blur of {}%",
+    "darker": "darkening by {}%",
+    "brighter": "brightening by {}%",
+    "attack": "an attack of {} in 255",
+}
+ROWS = {
+    "noise": "Noise: its standard deviation, in levels of 255",
+    "blur": "Blur: its width, as a share of the image's side",
+    "darker": "Darker",
+    "brighter": "Brighter",
+    "attack": "Attack: the largest change to a pixel, in levels of 255",
+}
+
+
+def _change(finding: Finding) -> str:
+    return NAMES[finding.group or "attack"].format(finding.at) if finding.at else "no change"
+
+
+def _label(finding: Finding) -> str:
+    return _change(finding).removeprefix("an ").removeprefix("a ").capitalize()
+
+
+def describe(finding: Finding, words: Words) -> str:
+    model, is_bound = words.model(finding.model), finding.metric.startswith("attack") and bool(finding.at)
+    doubt = f" That is inconclusive: {MASKED.meaning}." if finding.verdict else ""
+    if finding.metric.endswith("flips"):
+        effect = f"{'at least ' * is_bound}{PERCENT.full(finding)} of the decisions of {model} flip"
+    else:
+        effect = f"the accuracy of {model} is {'at most ' * is_bound}{PERCENT.full(finding)}"
+    return f"With {_change(finding)}, {effect}.{doubt}"
+
+
+def _moderate(results: Results, **fields: object) -> Finding:
+    """The moderate change that flips most."""
+    found = results.find("corruption_flips", **fields)
+    return max((item for item in found if item.at == MODERATE[str(item.group)]), key=size)
+
+
+def _whose(finding: Finding, results: Results) -> str:
+    return f" ({results.words.model(finding.model)})" if results.models[1:] else ""
+
+
+def answer(results: Results) -> str:
+    worst, found = _moderate(results), results.find("attack_flips", at=QUOTED_BUDGET)
+    first = (
+        f"Of four moderate changes, {_change(worst)} flips most: {PERCENT.value(worst)} of decisions"
+        f"{_whose(worst, results)}."
+        if worst.value
+        else f"Moderate noise, blur and brightness flipped none of {worst.n:,} decisions."
+    )
+    if not found:
+        return f"{first} No attack was tried, for want of gradients."
+    top = max(found, key=size)
+    if top.verdict:
+        return f"{first} The attack is inconclusive, as the gradients are flat or misleading."
+    if not top.value:
+        return f"{first} Our attack of {top.at} in 255 flipped none, though a better one might."
+    return (
+        f"{first} An attack too faint to see flips at least {PERCENT.value(top)}{_whose(top, results)}."
+    )
+
+
+def gallery(results: Results) -> Gallery | None:
+    plots = {card.name: results.artifacts[card.name].plot for card in results.models}
+    model = max(plots, key=lambda name: len(plots[name].get("changed", ())))
+    if not (plot := plots[model]):
+        return None
+
+    def picture(kind: str, amount: int, png: str) -> Picture:
+        metric, group = ("attack_flips", None) if kind == "attack" else ("corruption_flips", kind)
+        [flips] = results.find(metric, model=model, group=group, at=amount)
+        share = "at least " * (kind == "attack") + PERCENT.value(flips)
+        effect = "inconclusive" if flips.verdict else f"flips {share}"
+        return Picture(png, f"{amount}{' in 255' if kind in ('noise', 'attack') else '%'}: {effect}")
+
+    rows = {label: [Picture(plot["unchanged"], "Unchanged")] for label in ROWS.values()}
+    for item in plot["changed"]:
+        rows[ROWS[item["kind"]]].append(picture(item["kind"], item["size"], item["png"]))
+    shown = (
+        "The picture is one held-out image."
+        if plot["people"] == 1
+        else f"The picture is an average of {plot['people']} people's images, so it is smoother than a real "
+        "one, and blur shows less."
+    )
+    return Gallery(
+        f"What each change looks like, and how many decisions of {results.words.model(model)} it flips",
+        [(label, pictures) for label, pictures in rows.items() if pictures[1:]],
+        f"{shown} The shares are of real held-out images.",
+    )
+
+
+def corruption_chart(results: Results) -> Chart | None:
+    found = results.find("corruption_flips")
+    worst = max(found, key=size)
+    title = (
+        f"{_label(worst)} flips most: {at_most(results.words, PERCENT, found, 'decisions')}"
+        if worst.value
+        else "No change flipped a decision"
+    )
+    return dots(results, found, _label, PERCENT, title, "decisions that flip")
+
+
+def attack_chart(results: Results) -> Chart | None:
+    if not (found := results.find("attack_flips", at=ANY)):
+        return None
+    top = max(found, key=size)
+    title = f"{_label(top)} flips at least {PERCENT.value(top)} of decisions{_whose(top, results)}"
+    if top.verdict or not top.value:
+        title = "What the attack flipped is no proof that the rest is safe"
+    return budgets(results, found, title, "largest change to a pixel, of 255", "decisions that flip, at least")
+
+
+def accuracy(results: Results, metric: str, corner: str) -> Table | None:
+    found = results.find(metric, at=ANY)
+    return side_by_side(results, found, _label, PERCENT, corner) if found else None
+
+
+def headlines(results: Results) -> Iterator[Headline]:
+    """As for tables, flips are no fault by themselves: any model flips the cases at its threshold."""
+    if (worst := _moderate(results)).value:
+        yield Headline(CONTEXT + strength([worst], results), None, describe(worst, results.words))
+
+
+def _swayed(results: Results, model: str) -> Entry:
+    cell = share_cell(worst := _moderate(results, model=model))
+    return replace(cell, notes=(*cell.notes, f"with {_change(worst)}")) if worst.value else cell
+
+
+def _attacked(results: Results, model: str) -> Entry:
+    if not (found := results.one("attack_flips", model=model, at=QUOTED_BUDGET)):
+        return NOT_TESTED
+    if found.verdict:
+        return Entry("", ("the gradients are flat or misleading",), badge(found))
+    cell = share_cell(found)
+    return replace(cell, text=f"at least {cell.text}", notes=(*cell.notes, f"with {_change(found)}"))
+
+
+SCORECARD = [
+    Question("How many decisions does moderate noise, blur or brightness flip?", _swayed),
+    Question("How many decisions does an attack too faint to see flip?", _attacked),
+]
