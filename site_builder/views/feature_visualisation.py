@@ -1,5 +1,6 @@
 """Inputs optimised for a network's units and decisions."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 from auditfolio.findings import Finding
@@ -32,11 +33,24 @@ def _push(finding: Finding[OfUnit], words: Words) -> str:
 
 
 def _field(unit: OfUnit) -> str:
+    (left, top, right, bottom), place = unit.box, _place(unit)
+    return f"{right - left} × {bottom - top} pixels, {place}" if place else "most of the image"
+
+
+def _place(unit: OfUnit) -> str | None:
+    """None for a unit that sees over half of the image."""
     (left, top, right, bottom), (width, height) = unit.box, unit.size
-    if (right - left, bottom - top) == unit.size:
-        return "the whole image"
-    place = PLACES[3 * (top + bottom) // (2 * height)][3 * (left + right) // (2 * width)]
-    return f"{right - left} × {bottom - top} pixels, {place}"
+    if 2 * (right - left) * (bottom - top) > width * height:
+        return None
+    return PLACES[3 * (top + bottom) // (2 * height)][3 * (left + right) // (2 * width)]
+
+
+def _title(results: Results, model: str) -> str:
+    title, units = f"Made-up pictures for {results.words.model(model)}", results.find(UNIT, model=model)
+    for place, count in Counter(filter(None, (_place(item.detail) for item in units))).items():
+        if count > max(2, len(units) / 2):
+            return f"{title}: {count} of its {len(units)} leading units look at the {place}"
+    return title
 
 
 def _subject(finding: Finding, words: Words) -> str:
@@ -61,7 +75,7 @@ def _strong(found: list[Finding]) -> str:
 def answer(results: Results) -> str:
     return (
         "These are not real images, and prove nothing by themselves. Each was grown from noise to excite "
-        f"part of a network, and {_strong(results.findings)} do so more than nine in ten real images."
+        f"part of a network; {_strong(results.findings)} excite it more than 90% of real images do."
     )
 
 
@@ -89,12 +103,12 @@ def gallery(results: Results, model: str) -> Gallery:
         ]
         rows.append((f"{str(depth).capitalize()} layer: the units that matter most, in order", made))
     notes = [
-        "Each unit's picture is cropped to the part of the image that it sees."
+        "Early units are cropped to the part of the image that they see; the others are grey outside it."
         if results.find(UNIT, model=model)
         else "No inner layer of this network could be read.",
         f"Not shown: {counted(plot['not_shown'], 'rarer decision')}." * bool(plot["not_shown"]),
     ]
-    return Gallery(f"Made-up pictures that excite {words.model(model)}", rows, " ".join(notes).strip())
+    return Gallery(_title(results, model), rows, " ".join(notes).strip())
 
 
 def strengths(results: Results, model: str) -> Table:

@@ -14,7 +14,6 @@ from auditfolio.site_builder.results import ANY, Results, size
 from auditfolio.site_builder.scorecard import Question, share_cell
 from auditfolio.site_builder.tables import NOT_TESTED, Entry, Table, side_by_side
 from auditfolio.site_builder.text.numbers import PERCENT
-from auditfolio.site_builder.text.searches import at_most
 from auditfolio.site_builder.text.words import Words
 from auditfolio.specs.analyses.robustness import MASKED
 
@@ -118,7 +117,7 @@ def corruption_chart(results: Results) -> Chart | None:
     found = results.find("corruption_flips")
     worst = max(found, key=size)
     title = (
-        f"{_label(worst)} flips most: {at_most(results.words, PERCENT, found, 'decisions')}"
+        f"{_label(worst)} flips most: {PERCENT.value(worst)} of decisions{_whose(worst, results)}"
         if worst.value
         else "No change flipped a decision"
     )

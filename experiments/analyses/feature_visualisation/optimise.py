@@ -13,8 +13,11 @@ Objective = Callable[[torch.Tensor], torch.Tensor]
 # Left, top, right and bottom, in pixels.
 Box = tuple[int, int, int, int]
 
-# Every picture has this contrast, so that it is spent where it does most. It is about a photograph's.
-CONTRAST = 0.4
+# Each picture has a fixed contrast, so that it is spent where it does most. A bold one can reach black and
+# white all over.
+CONTRAST, BOLD_CONTRAST = 0.5, 1.0
+# The standard deviation, in pixels, of the blur that keeps speckle out of all but the bold.
+BLUR = 1.0
 # Colour is dearer than lightness, as it is in photographs.
 COLOUR = 0.35
 START, RATE = 0.02, 0.05
@@ -30,6 +33,8 @@ class Painter:
     is_grey: bool
     steps: int
     rng: np.random.Generator
+    # For an early layer, whose patterns are a few pixels wide.
+    is_bold: bool = False
 
     def field(self, responses: Callable[[torch.Tensor], torch.Tensor], count: int) -> list[Box]:
         """The effective receptive field of `count` places. `responses` gives a row of channels for each."""
@@ -73,8 +78,10 @@ class Painter:
         frequency = torch.hypot(torch.fft.fftfreq(height)[:, None], torch.fft.rfftfreq(width))
         scaled = torch.view_as_complex(spectrum) / frequency.clamp(min=2 / max(height, width))
         pixels = torch.fft.irfft2(scaled, (height, width))
+        pixels = pixels if self.is_bold else _blurred(pixels)
         pixels = torch.lerp(pixels.mean(0, keepdim=True), pixels, COLOUR)
-        pixels = torch.tanh(CONTRAST * pixels / pixels.square().mean().sqrt())
+        contrast = BOLD_CONTRAST if self.is_bold else CONTRAST
+        pixels = torch.tanh(contrast * pixels / pixels.square().mean().sqrt())
         margins = left, self.shape.width - right, top, self.shape.height - bottom
         return (0.5 + 0.5 * torch.nn.functional.pad(pixels, margins)).expand(*self.shape)
 
@@ -88,3 +95,11 @@ class Painter:
 
     def _normal(self, *sizes: int) -> torch.Tensor:
         return torch.as_tensor(self.rng.standard_normal(sizes, np.float32))
+
+
+def _blurred(pixels: torch.Tensor) -> torch.Tensor:
+    """Not in the spectrum, where each edge would bleed into the opposite one."""
+    down, across = (
+        torch.exp(-0.5 * ((line[:, None] - line) / BLUR) ** 2) for line in map(torch.arange, pixels.shape[1:])
+    )
+    return down @ pixels @ across

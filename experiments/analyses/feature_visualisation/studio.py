@@ -1,7 +1,7 @@
 """Make each picture, and hold it against real images."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -109,7 +109,8 @@ class Studio:
         read, each = partial(activations, self.network, layer), torch.arange(len(units))
         channels, places = torch.tensor([(unit.channel, unit.place) for unit in units]).T
         boxes = self.painter.field(lambda images: read(images)[each, :, places], len(units))
-        pictures = self.painter.paint(lambda images: read(images)[each, channels, places], boxes)
+        painter = replace(self.painter, is_bold=layer.depth == "early")
+        pictures = painter.paint(lambda images: read(images)[each, channels, places], boxes)
         with torch.no_grad():
             real = torch.cat([read(torch.tensor(batch))[:, channels, places] for batch in self.real()])
             reached = read(pictures)[each, channels, places].tolist()
@@ -127,7 +128,7 @@ class Studio:
                 "unit_activation", value, usual, group=layer.depth, at=unit.channel, detail=detail
             )
             left, top, right, bottom = box
-            yield finding, png(picture[:, top:bottom, left:right])
+            yield finding, png(picture[:, top:bottom, left:right] if painter.is_bold else picture)
 
     def _compared(self, metric: str, value: float, real: np.ndarray, **fields: Any) -> Finding[Any]:
         beaten = intervals.rate(real < value, self.rows.design)
