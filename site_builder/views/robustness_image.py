@@ -79,9 +79,7 @@ def answer(results: Results) -> str:
         return f"{first} The attack is inconclusive, as the gradients are flat or misleading."
     if not top.value:
         return f"{first} Our attack of {top.at} in 255 flipped none, though a better one might."
-    return (
-        f"{first} An attack too faint to see flips at least {PERCENT.value(top)}{_whose(top, results)}."
-    )
+    return f"{first} An attack too faint to see flips at least {PERCENT.value(top)}{_whose(top, results)}."
 
 
 def gallery(results: Results) -> Gallery | None:
@@ -131,7 +129,9 @@ def attack_chart(results: Results) -> Chart | None:
     title = f"{_label(top)} flips at least {PERCENT.value(top)} of decisions{_whose(top, results)}"
     if top.verdict or not top.value:
         title = "What the attack flipped is no proof that the rest is safe"
-    return budgets(results, found, title, "largest change to a pixel, of 255", "decisions that flip, at least")
+    return budgets(
+        results, found, title, "largest change to a pixel, of 255", "decisions that flip, at least"
+    )
 
 
 def accuracy(results: Results, metric: str, corner: str) -> Table | None:

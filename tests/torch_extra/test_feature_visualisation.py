@@ -109,7 +109,7 @@ def test_a_transformer_of_three_classes_has_three_layers_and_hides_a_small_class
     config = transformers.ViTConfig(image_size=16, patch_size=4, num_channels=1, num_labels=3, **sizes)
     module, table = nn.Sequential(transformers.ViTForImageClassification(config)), blobs()
     table.loc[:24, "y"] = 2
-    _, artifact, pictures = visualised(module, table, target={"column": "y", "task": "multiclass"})
+    _, _, pictures = visualised(module, table, target={"column": "y", "task": "multiclass"})
     assert {group for group, _ in pictures} == {None, "early", "middle", "late"}
     assert [at for group, at in pictures if group is None] == ["0", "1"]
     assert {each.shape for (group, _), each in pictures.items() if group == "early"} == {(4, 4)}

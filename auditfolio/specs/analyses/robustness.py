@@ -5,7 +5,16 @@ from typing import Literal
 from auditfolio.findings import Detail
 from auditfolio.specs.details import InState
 from auditfolio.specs.settings import WithEffort, WithPublish
-from auditfolio.specs.spec import COULD_MISS, EVERY_TASK, NOT_APPLICABLE, Analysis, Metric, Topic, Unit, Verdict
+from auditfolio.specs.spec import (
+    COULD_MISS,
+    EVERY_TASK,
+    NOT_APPLICABLE,
+    Analysis,
+    Metric,
+    Topic,
+    Unit,
+    Verdict,
+)
 
 
 class RobustnessSettings(WithEffort, WithPublish):

@@ -37,14 +37,14 @@ def run(context: Context[RobustnessSettings]) -> Result:
     affordable = max(FEWEST_IMAGES, MAX_PIXELS // (model.shape.height * model.shape.width))
     chosen = _first(order, min(affordable, MOST_IMAGES, context.settings.effort.rows), test)
     findings = list(_corruptions(context, model, chosen))
+    attack: Attack | None
     try:
         attack, count = _plan_attack(context, model)
+        findings += _attacks(context, attack, _first(chosen, count, test))
     except NoNetwork as reason:
         attack, text = None, f"No attack was tried. {reason}"
         metrics = ["attack_flips", *["attack_accuracy"] * bool(test.labelled.any())]
         findings += [Finding(metric=metric, verdict=NOT_APPLICABLE.name, text=text) for metric in metrics]
-    else:
-        findings += _attacks(context, attack, _first(chosen, count, test))
     return Result(findings, _pictures(context, model, attack, order))
 
 

@@ -20,7 +20,9 @@ def audited(model=blob_chance, table=None, threshold=0.5, **domain):
 
 
 def figure(artifact, metric, group, at):
-    [found] = [item for item in artifact.findings if (item.metric, item.group, item.at) == (metric, group, at)]
+    [found] = [
+        item for item in artifact.findings if (item.metric, item.group, item.at) == (metric, group, at)
+    ]
     return found
 
 
