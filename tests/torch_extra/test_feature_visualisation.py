@@ -83,11 +83,11 @@ class Block(nn.Module):
     def __init__(self):
         super().__init__()
         self.first, self.second = (nn.Conv2d(4, 4, 3, padding=1) for _ in range(2))
-        self.relu = nn.ReLU(inplace=True)
+        self.relu, self.shortcut = nn.ReLU(inplace=True), nn.Identity()
 
     def forward(self, x):
         out = self.second(self.relu(self.first(x)))
-        out += x
+        out += self.shortcut(x)
         return self.relu(out)
 
 

@@ -114,6 +114,8 @@ def _stages(network: Network, shape: Shape) -> list[tuple[Site, torch.Size]]:
             is_new, followed = True, len(stages)
         if node not in trunk or not 2 <= len(sizes) <= 4 or sizes[0] != TRACED:
             continue
+        # A shortcut shows it again, after the weights of its branch.
+        trunk.remove(node)
         if is_new:
             stages.append((site, sizes))
         # It can turn a channel's sign.

@@ -21,7 +21,7 @@ BLUR = 1.0
 # Colour is dearer than lightness, as it is in photographs.
 COLOUR = 0.35
 START, RATE = 0.02, 0.05
-# A picture is shaken by up to this share of its side, so one of under 24 pixels is not.
+# A picture is shaken by up to this share of its side, so one of 12 pixels or fewer is not.
 JITTER = 1 / 24
 # A pixel is in the receptive field if its gradient is at least this share of the largest.
 FAINT = 0.03
@@ -87,7 +87,7 @@ class Painter:
 
     def _shaken(self, image: torch.Tensor, box: Box) -> torch.Tensor:
         left, top, right, bottom = box
-        if not (reach := int(JITTER * min(right - left, bottom - top))):
+        if not (reach := round(JITTER * min(right - left, bottom - top))):
             return image
         down, across = self.rng.integers(2 * reach + 1, size=2).tolist()
         padded = torch.nn.functional.pad(image, (reach,) * 4, "replicate")
