@@ -20,9 +20,9 @@ install: .venv/installed
 test: install
 	$(BIN)/pytest --numprocesses auto --dist loadgroup
 
-# PyTorch is a large download, so only what needs it installs it. For a CPU build, install that first.
+# PyTorch is a large download, so only what needs it installs it.
 .venv/torch: .venv/installed
-	$(BIN)/pip install --quiet --constraint requirements.txt --editable ".[torch]"
+	$(BIN)/pip install --quiet --constraint requirements.txt --editable ".[torch]" torch==2.13.0
 	touch $@
 
 test-torch: .venv/torch

@@ -8,7 +8,7 @@ on:
       study:
         description: The study to publish. "default" is the repository variable STUDY, or else demo.
         type: choice
-        options: [default, demo, dsc180b]
+        options: [default, demo, dsc180b, interpretability]
         default: default
 
 permissions:
@@ -20,6 +20,8 @@ concurrency:
 
 env:
   STUDY: ${{ inputs.study != 'default' && inputs.study || vars.STUDY || 'demo' }}
+  # PyTorch's build for CPUs is gigabytes smaller.
+  PIP_FIND_LINKS: https://download.pytorch.org/whl/cpu/torch/
 
 jobs:
   build:

@@ -7,10 +7,6 @@ site:
     Code: [code.md, ../../docs]
   references:
     - >-
-      Julia K. Winkler and others (2019). Association between surgical skin markings in dermoscopic images and
-      diagnostic performance of a deep learning convolutional neural network for melanoma recognition. JAMA
-      Dermatology 155(10).
-    - >-
       Akhila Narla and others (2018). Automated classification of skin lesions: from pixels to practice. Journal of
       Investigative Dermatology 138(10).
     - >-
