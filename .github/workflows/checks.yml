@@ -22,3 +22,6 @@ jobs:
           python-version: ${{ matrix.python }}
           cache: pip
       - run: bash .ci/run
+        env:
+          # PyTorch's build for CPUs is gigabytes smaller.
+          PIP_FIND_LINKS: https://download.pytorch.org/whl/cpu/torch/

@@ -1,5 +1,5 @@
 from auditfolio.specs.spec import TrainedModel
 
 SPEC = TrainedModel(
-    "cnn", "Convolutional network", role="default", medium="image", is_slow=True, libraries=("torch",)
+    "cnn", "CNN", role="default", medium="image", is_slow=True, libraries=("torch",)
 )

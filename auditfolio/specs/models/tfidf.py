@@ -1,3 +1,3 @@
 from auditfolio.specs.spec import TrainedModel
 
-SPEC = TrainedModel("tfidf", "TF-IDF model", role="default", medium="text")
+SPEC = TrainedModel("tfidf", "TF-IDF", role="default", medium="text")
