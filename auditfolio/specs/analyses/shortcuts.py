@@ -3,6 +3,7 @@
 from typing import Literal
 
 from auditfolio.findings import Cell, Detail
+from auditfolio.specs.image_shortcuts import IMAGE_METRICS
 from auditfolio.specs.settings import WithEffort
 from auditfolio.specs.spec import COULD_MISS, EVERY_TASK, TOO_FEW, Analysis, Metric, Topic, Unit, Verdict
 
@@ -153,6 +154,7 @@ SPEC = Analysis(
         ),
         SCORE_GAP,
         CARRIES,
+        *IMAGE_METRICS,
         Metric("auc_lost", Unit.NUMBER, "when `feature` is not available", (LEANS_ON_DATE,), Filled),
         Metric("accuracy_lost", Unit.SHARE_CHANGE, "likewise, for classes", (LEANS_ON_DATE,), Filled),
         Metric("rmse_added", Unit.OUTPUT_CHANGE, "likewise, for an amount", (LEANS_ON_DATE,), Filled),

@@ -1,0 +1,77 @@
+"""The metrics of `shortcuts` for models that read images."""
+
+from typing import Literal
+
+from auditfolio.findings import Detail
+from auditfolio.specs.spec import COULD_MISS, Metric, Unit, Verdict
+
+
+class Region(Detail):
+    # Left, top, right and bottom, in pixels of the image as the model takes it. The last two lie outside.
+    box: tuple[int, int, int, int]
+    # That image's width and height.
+    frame: tuple[int, int]
+    # The share of decisions that change when the band around the box is swapped instead.
+    surroundings: float
+
+
+class MovingMark(Detail):
+    # The decision that it brings about, by its place among the classes; or 0 for no and 1 for yes.
+    decision: int
+    # The same share for the next most deciding patch of each image.
+    ordinary: float
+
+
+class Cost(Detail):
+    measure: Literal["recall", "specificity", "accuracy"]
+    before: float
+    after: float
+
+
+class Searched(Detail):
+    # The images on which regions were chosen, and all that are held out. `n` counts all that were used.
+    chosen_on: int
+    held_out: int
+    # The size that is found beside the part of the image that the model reads most, if any is.
+    where_busiest: float | None
+
+
+DECIDES = Verdict("suspect", "problem", "a small part of the image decides: ask a person what lies there")
+MAY_DECIDE = Verdict("inconclusive", "open", "a small part seems to decide, but more images must confirm it")
+
+REGION = Metric[Region](
+    "region",
+    Unit.SHARE,
+    "decisions that change when the `box` is swapped with an oppositely decided image's; `at` numbers it",
+    (DECIDES, MAY_DECIDE),
+    Region,
+    witnesses=("detectable_region",),
+)
+MOVING_MARK = Metric[MovingMark](
+    "moving_mark",
+    Unit.SHARE,
+    "images that take another's decision when its most deciding patch is pasted in at a random place",
+    (DECIDES, MAY_DECIDE),
+    MovingMark,
+    witnesses=("detectable_moving_mark",),
+    keys=("decision",),
+)
+REGION_COST = Metric[Cost](
+    "region_cost",
+    Unit.SHARE_CHANGE,
+    "the `measure` that is lost when the region numbered `at` is painted over",
+    detail=Cost,
+    keys=("measure",),
+)
+DETECTABLE_REGION = Metric[Searched](
+    "detectable_region",
+    Unit.SHARE,
+    "the share of decisions that a mark must change to be confirmed four times in five",
+    (COULD_MISS,),
+    Searched,
+)
+DETECTABLE_MOVING_MARK = Metric[Detail](
+    "detectable_moving_mark", Unit.SHARE, "the same, for a mark that moves", (COULD_MISS,)
+)
+
+IMAGE_METRICS = (REGION, MOVING_MARK, REGION_COST, DETECTABLE_REGION, DETECTABLE_MOVING_MARK)

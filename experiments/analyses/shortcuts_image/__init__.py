@@ -1,0 +1,165 @@
+"""Search images for a small part that decides. It is chosen on some people, and confirmed on the others."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from auditfolio.experiments.analyses.shortcuts_image import moving, pictures, regions
+from auditfolio.experiments.analyses.shortcuts_image.boxes import GRID, Box, windows
+from auditfolio.experiments.analyses.shortcuts_image.rules import FIXED, MOVING, TRIES
+from auditfolio.experiments.analyses.shortcuts_image.swaps import Audited, Trial
+from auditfolio.experiments.context import Context, NotApplicable, Result
+from auditfolio.experiments.models.media.model import NoNetwork
+from auditfolio.experiments.stats import power
+from auditfolio.experiments.stats.intervals import Rate
+from auditfolio.findings import Finding
+from auditfolio.specs.image_shortcuts import (
+    DETECTABLE_MOVING_MARK,
+    DETECTABLE_REGION,
+    MOVING_MARK,
+    REGION,
+    MovingMark,
+    Region,
+    Searched,
+)
+from auditfolio.specs.settings import WithEffort
+
+# A search that could miss a mark that changes these shares of decisions is inconclusive.
+LARGE_FIXED, LARGE_MOVING = 1 / 3, 0.5
+# The pixels that may be scored for each of `effort.rows`. A network costs at least a pixel for so many
+# weights.
+PIXELS_A_ROW, WEIGHTS_A_PIXEL = 100_000, 500
+# What an image costs in calls of the model: where boxes are chosen, and where they are confirmed and mapped.
+CALLS_TO_CHOOSE, CALLS_TO_CONFIRM = 150, 25
+CHOOSING_SHARE, FEWEST_TO_CHOOSE, MOST_TO_CHOOSE, FEWEST_TO_CONFIRM = 1 / 3, 36, 200, 200
+# Each side needs this many people without its commonest decision.
+FEWEST_OTHERS = 5
+# A mark keeps its place if this share of the patches that work were cut from a suspect region.
+IN_PLACE = 0.75
+
+
+def run(context: Context[WithEffort]) -> Result:
+    model, rng = context.need_media(), context.rng()
+    assert model.shape
+    audited = Audited(model, model.shape, context.dataset.test, context.model.decisions.astype(np.int64))
+    if min(model.shape.height, model.shape.width) < GRID:
+        raise NotApplicable(f"The images are under {GRID} pixels a side, so they have no small regions.")
+    calls = _calls(audited, context.settings.effort.rows)
+    count = int(np.clip(calls // CALLS_TO_CHOOSE, FEWEST_TO_CHOOSE, MOST_TO_CHOOSE))
+    first, second = _sides(audited, rng)
+    choosing = first[:count]
+    confirming = second[: max(FEWEST_TO_CONFIRM, calls // CALLS_TO_CONFIRM)]
+    is_costly = calls < CALLS_TO_CONFIRM * len(confirming)
+    trial = Trial(audited, choosing, audited.donors(choosing, first, rng))
+    boxes = regions.candidates(trial, TRIES - is_costly)
+
+    # The rest of the first side lent parts to the choice, so it is mapped but confirms nothing.
+    spare = first[count:][: max(0, calls // CALLS_TO_CONFIRM - len(confirming))]
+    donors = audited.donors(confirming, second, rng)
+    masks = [mask for box in boxes for mask in (box.mask(audited.shape), box.band(audited.shape))]
+    rates = [audited.rate(hits, confirming, donors) for hits in audited.flips(confirming, donors, masks)]
+    found = list(_regions(audited, boxes, rates))
+    further = [(spare, audited.donors(spare, first, rng)), (confirming, donors)]
+    shares, mapped = _map(trial, [] if is_costly else further)
+
+    used = np.concatenate([choosing, spare, confirming])
+    suspects = {int(item.at or 0): Box(*item.detail.box) for item in found if item.verdict == "suspect"}
+    costs = [cost for at, box in suspects.items() for cost in regions.costs(context, audited, box, used, at)]
+    marks = moving.pasted(trial, second, TRIES, rng)
+    moved, patches, taken = _moving_marks(audited, marks, list(suspects.values()))
+    searched = [_fixed_reach(rates[0], shares, trial, len(used)), _moving_reach(marks)]
+    plot = pictures.averages(audited, Box(*found[0].detail.box), taken) | {
+        "map": pictures.flip_map(audited, shares),
+        "cells": shares.round(4).tolist(),
+        "mapped": mapped,
+        "patches": patches,
+    }
+    return Result([*found, *costs, *moved, *searched], plot)
+
+
+def _calls(audited: Audited, rows: int) -> int:
+    """How many images the model may be asked about."""
+    cost = audited.shape.height * audited.shape.width
+    with suppress(NoNetwork):
+        weights = sum(part.numel() for part in audited.model.network().module.parameters())
+        cost = max(cost, weights // WEIGHTS_A_PIXEL)
+    return rows * PIXELS_A_ROW // cost
+
+
+def _sides(audited: Audited, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """The held-out rows to choose on and to confirm on, shuffled. Nobody is on both sides."""
+    _, firsts, person = np.unique(audited.test.people, return_index=True, return_inverse=True)
+    # People in the order of their decisions, so that each side gets its share of a rare one.
+    order = np.lexsort((rng.random(len(firsts)), audited.decisions[firsts]))
+    chooses = np.empty(len(firsts), bool)
+    chooses[order] = np.diff(np.floor(np.arange(len(firsts) + 1) * CHOOSING_SHARE)) > 0
+    first, second = (rng.permutation(np.flatnonzero(chooses[person] == side)) for side in (True, False))
+    for rows in (first, second):
+        commonest = np.bincount(audited.decisions[rows], minlength=1).argmax()
+        if audited.test.design[rows[audited.decisions[rows] != commonest]].head_count < FEWEST_OTHERS:
+            raise NotApplicable(
+                "The search swaps parts between images that were decided differently, and too few were."
+            )
+    return first, second
+
+
+def _regions(audited: Audited, boxes: list[Box], rates: list[Rate]) -> Iterator[Finding[Region]]:
+    """Those with a verdict, the suspects first; or else the strongest. `rates` has each box, then its
+    band."""
+    judged = [
+        (FIXED.verdict(own, band), own, band, box)
+        for box, own, band in zip(boxes, rates[::2], rates[1::2], strict=True)
+    ]
+    judged.sort(key=lambda item: (item[0] != "suspect", item[0] is None, -item[1].value))
+    for at, (verdict, own, band, box) in enumerate(judged, 1):
+        if verdict or at == 1:
+            detail = Region(
+                box=box, frame=(audited.shape.width, audited.shape.height), surroundings=band.value
+            )
+            yield own.estimate().finding(REGION.name, at=at, verdict=verdict, detail=detail)
+
+
+def _map(trial: Trial, further: list[tuple[np.ndarray, np.ndarray]]) -> tuple[np.ndarray, int]:
+    """Each cell's share of flips over the trial's pairs and these further ones, and how many they are."""
+    audited = trial.audited
+    cells, rows = windows(audited.shape, 1), np.concatenate([trial.rows, *(rows for rows, _ in further)])
+    masks = [cell.mask(audited.shape) for cell in cells]
+    flips = [np.array([trial.flips(cell) for cell in cells])]
+    flips += [audited.flips(own, donors, masks) for own, donors in further if len(own)]
+    return audited.test.design[rows].mean(np.concatenate(flips, axis=1)), len(rows)
+
+
+def _moving_marks(
+    audited: Audited, marks: list[moving.Pasted], suspects: list[Box]
+) -> tuple[list[Finding], list[dict[str, Any]], list[int]]:
+    """The findings; the mean patch of each that has a verdict; and the rows behind those pictures."""
+    findings, patches, taken = [], [], []
+    for mark in sorted(marks, key=lambda mark: mark.ordinary.value - mark.rate.value):
+        verdict = MOVING.verdict(mark.rate, mark.ordinary)
+        is_fixed = np.array([any(map(box.overlaps, suspects)) for box in mark.boxes])
+        # A mark that keeps its place is already reported as a region.
+        if verdict and np.average(is_fixed, weights=mark.carried) > IN_PLACE:
+            continue
+        detail = MovingMark(decision=mark.decision, ordinary=mark.ordinary.value)
+        findings.append(mark.rate.estimate().finding(MOVING_MARK.name, verdict=verdict, detail=detail))
+        if verdict:
+            picture, rows = pictures.mean_patch(audited, mark)
+            patches.append({"decision": mark.decision, "png": picture})
+            taken += rows
+    return findings, patches, taken
+
+
+def _fixed_reach(rate: Rate, shares: np.ndarray, trial: Trial, used: int) -> Finding:
+    usual, busiest = (FIXED.detectable(replace(rate, value=share)) for share in np.quantile(shares, [0.5, 1]))
+    detail = Searched(chosen_on=len(trial.rows), held_out=len(trial.audited.test), where_busiest=busiest)
+    return power.detectable(DETECTABLE_REGION.name, usual, LARGE_FIXED, n=used, detail=detail)
+
+
+def _moving_reach(marks: list[moving.Pasted]) -> Finding:
+    """For the decision in which it is hardest to find."""
+    sizes = [MOVING.detectable(mark.ordinary) for mark in marks]
+    size = max(filter(None, sizes)) if sizes and all(sizes) else None
+    return power.detectable(DETECTABLE_MOVING_MARK.name, size, LARGE_MOVING)

@@ -1,0 +1,42 @@
+"""When a part of the image decides, and how small an effect that rule would confirm."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import special
+
+from auditfolio.experiments.stats import intervals, power
+from auditfolio.experiments.stats.intervals import Estimate, Rate
+
+# The most candidates that are put to a rule. They share its chance of a false alarm.
+TRIES = 3
+
+
+@dataclass(frozen=True)
+class Rule:
+    # The least share of changed decisions. It must also be surely over half of this.
+    least: float
+    # How many times its control's share that must be: as estimated, and surely.
+    times: float
+    surely_times: float
+
+    def verdict(self, part: Rate, control: Rate) -> str | None:
+        if part.value < max(self.least, self.times * control.value):
+            return None
+        own, other = (rate.estimate(intervals.ALPHA / TRIES) for rate in (part, control))
+        value, low, high = (self.surely_times * end for end in (other.value, other.low, other.high))
+        excess = intervals.difference(own, Estimate(value, low, high, other.n))
+        return "suspect" if own.low > self.least / 2 and excess.low > 0 else "inconclusive"
+
+    def detectable(self, control: Rate) -> float | None:
+        """The least true share that is `suspect` beside this control, with the chance power.POWER."""
+        for share in np.arange(1, 101) / 100:
+            variance = share * (1 - share) + self.times**2 * control.value * (1 - control.value)
+            unlucky = share - special.ndtri(power.POWER) * np.sqrt(variance / control.effective_n)
+            if self.verdict(replace(control, value=unlucky), control) == "suspect":
+                return float(share)
+        return None
+
+
+FIXED = Rule(least=0.1, times=3, surely_times=2)
+MOVING = Rule(least=0.2, times=2, surely_times=1.5)

@@ -1,0 +1,264 @@
+"""Small parts of an image that decide: in one place, or wherever they lie."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from auditfolio.findings import Finding
+from auditfolio.privacy_limits import COMPOSITE_OF
+from auditfolio.site_builder.badges import badge, gravest, is_problem
+from auditfolio.site_builder.headlines import CAVEAT, UNSOUND, Headline, strength
+from auditfolio.site_builder.pictures import Gallery, Picture
+from auditfolio.site_builder.results import Results, grouped, size
+from auditfolio.site_builder.scorecard import Question, search_cell
+from auditfolio.site_builder.sketches import Sketch, against
+from auditfolio.site_builder.tables import Entry, Table, entry
+from auditfolio.site_builder.text.numbers import CHANGE, PERCENT
+from auditfolio.site_builder.text.searches import reach, sentence, weakest
+from auditfolio.site_builder.text.words import Words
+from auditfolio.specs.image_shortcuts import (
+    DETECTABLE_MOVING_MARK,
+    DETECTABLE_REGION,
+    MOVING_MARK,
+    REGION,
+    REGION_COST,
+    MovingMark,
+    Region,
+)
+
+ASK = "Is that a real sign, or a mark such as a ruler or a label?"
+PLACES = (
+    ("in the top left corner", "at the top", "in the top right corner"),
+    ("on the left", "in the middle", "on the right"),
+    ("in the bottom left corner", "at the bottom", "in the bottom right corner"),
+)
+
+
+def _box(region: Region) -> tuple[float, float, float, float]:
+    (left, top, right, bottom), (width, height) = region.box, region.frame
+    return left / width, top / height, right / width, bottom / height
+
+
+def _place(region: Region) -> str:
+    """As the image is seen, by the outer quarters of each side."""
+    left, top, right, bottom = _box(region)
+    row, column = ((centre > 0.25) + (centre >= 0.75) for centre in ((top + bottom) / 2, (left + right) / 2))
+    return PLACES[row][column]
+
+
+def _decision(words: Words, model: str | None, place: int) -> str:
+    if words.task == "multiclass":
+        return f"“{words.class_name(words.whole.domain.outcome.classes[place])}”"
+    return words.decided(model, bool(place))
+
+
+def _gist(finding: Finding, words: Words) -> str:
+    """A clause, about a finding that has a verdict."""
+    share, model, is_sure = PERCENT.value(finding), words.model(finding.model), is_problem(finding)
+    if isinstance(finding.detail, Region):
+        decides = "decides" if is_sure else "may decide"
+        return f"a small region {_place(finding.detail)} {decides} {share} of the decisions of {model}"
+    decision = _decision(words, finding.model, finding.detail.decision)
+    return f"pasted anywhere, a small patch {'turns' if is_sure else 'may turn'} {model} to {decision} in {share} of images"
+
+
+def describe(finding: Finding, words: Words) -> str:
+    model, detail = words.model(finding.model), finding.detail
+    match finding.metric:
+        case REGION.name:
+            left, top, right, bottom = detail.box
+            return (
+                f"Swapping {right - left} × {bottom - top} pixels {_place(detail)} with those of an image "
+                f"that was decided otherwise changes {PERCENT.full(finding)} of the decisions of {model}. "
+                f"Swapping the larger band around them changes {PERCENT.number(detail.surroundings, 0)}."
+            )
+        case MOVING_MARK.name:
+            return (
+                f"Pasted at a random place, the most deciding patch of an image decided "
+                f"{_decision(words, finding.model, detail.decision)} brings {model} to that decision in "
+                f"{PERCENT.full(finding)} of other images. The next most deciding patch does so in "
+                f"{PERCENT.number(detail.ordinary, 0)}."
+            )
+        case REGION_COST.name:
+            return (
+                f"With region {finding.at} painted over, the {detail.measure} of {model} "
+                f"{PERCENT.went(detail.before, detail.after)}."
+            )
+    kind = "a fixed mark" if finding.metric == DETECTABLE_REGION.name else "a moving mark"
+    changing = f"one that changes {PERCENT.number(finding.value, 0)} of decisions or more"
+    return f"For {kind} and {model}, {reach(finding, changing)}."
+
+
+def flagged(results: Results, model: str | None = None) -> list[Finding]:
+    """The regions and marks that have a verdict: the suspects first, and the largest first."""
+    found = [item for item in results.find(REGION.name, MOVING_MARK.name) if item.verdict]
+    own = [item for item in found if model in (None, item.model)]
+    return sorted(own, key=lambda item: (is_problem(item), size(item)), reverse=True)
+
+
+def answer(results: Results) -> str:
+    if found := flagged(results):
+        top = found[0]
+        others = {item.model for item in found if is_problem(item)} - {top.model}
+        too = f"a small part decides for {results.words.models(others)} too" if others else ""
+        ask = ASK if is_problem(top) else "More images are needed to confirm it."
+        return f"{sentence(_gist(top, results.words), too)} {ask}"
+    fixed, moving = (weakest(results.find(each.name)) for each in (DETECTABLE_REGION, DETECTABLE_MOVING_MARK))
+    assert fixed and moving
+    if fixed.value is None:
+        return "The search is inconclusive: it could have missed a mark of any strength."
+    lead = "The search is inconclusive." if fixed.verdict else "The search found no small mark that decides."
+    of_moving = (
+        "any that moves" if moving.value is None else f"a moving one under {PERCENT.number(moving.value, 0)}"
+    )
+    return (
+        f"{lead} It could have missed a fixed mark that changes under {PERCENT.number(fixed.value, 0)} of "
+        f"decisions, {of_moving}, or a large one."
+    )
+
+
+def in_order(results: Results) -> list[str]:
+    """The models, those with the gravest findings first."""
+    names = [item.model for item in flagged(results)] + [card.name for card in results.models]
+    return list(dict.fromkeys(filter(None, names)))
+
+
+def _patch(finding: Finding[MovingMark], results: Results) -> Picture:
+    patches = results.artifacts[finding.model].plot["patches"]
+    png = next((item["png"] for item in patches if item["decision"] == finding.detail.decision), None)
+    decision = _decision(results.words, finding.model, finding.detail.decision)
+    return Picture(
+        png, f"The mean patch that brings {decision}" if png else "Too few people to show the patch"
+    )
+
+
+def gallery(results: Results, model: str) -> Gallery:
+    words, plot, found = results.words, results.artifacts[model].plot, flagged(results, model)
+    regions = [item for item in found if isinstance(item.detail, Region)]
+    box = _box(regions[0].detail) if regions else None
+    names = [_decision(words, model, mean["decision"]) for mean in plot["means"]]
+    pictures = [_patch(item, results) for item in found if item not in regions]
+    pictures += [
+        Picture(mean["png"], f"Mean image decided {name}", box)
+        for mean, name in zip(plot["means"], names, strict=True)
+    ]
+    if "difference" in plot:
+        pictures.append(
+            Picture(plot["difference"], f"Their difference: light where {names[0]} is brighter", box)
+        )
+    most = PERCENT.number(max(plot["cells"]), 0)
+    pictures.append(
+        Picture(plot["map"], f"Decisions changed by swapping each cell: from none (black) to {most}", box)
+    )
+    rows = [("", pictures)]
+    for other in regions[1:]:
+        shown = [replace(item, box=_box(other.detail)) for item in pictures if item.box]
+        rows.append((sentence(_gist(other, words)), shown))
+    title = _gist(found[0], words) if found else f"no small part was found to decide for {words.model(model)}"
+    notes = [
+        "The orange box is the region." * bool(box),
+        f"Each mean is of {COMPOSITE_OF} people." if names else "",
+        "Too few people got each decision to show both means." * (len(names) < 2),
+        f"The map rests on {plot['mapped']:,} images.",
+    ]
+    return Gallery(sentence(title).rstrip("."), rows, " ".join(filter(None, notes)))
+
+
+def stated(results: Results, model: str) -> list[Finding]:
+    """What has a verdict; or else the strongest region."""
+    return flagged(results, model) or results.find(REGION, model=model)
+
+
+def costs(results: Results, model: str) -> Table:
+    rows = []
+    for cost in results.find(REGION_COST, model=model):
+        region = results.find(REGION, model=model, at=cost.at)[0].detail
+        shares = [Entry(PERCENT.number(share)) for share in (cost.detail.before, cost.detail.after)]
+        rows.append(
+            (
+                f"{cost.detail.measure.capitalize()}, for the region {_place(region)}",
+                [*shares, entry(cost, CHANGE)],
+            )
+        )
+    return Table(["What it costs", "As they are", "Painted over", "Points lost"], rows)
+
+
+def coverage(results: Results, model: str) -> str:
+    """Which images were used, and what could have been missed."""
+    words, (fixed,) = results.words, results.find(DETECTABLE_REGION, model=model)
+    detail, found = fixed.detail, {item.metric for item in flagged(results, model) if is_problem(item)}
+    used = "all" if fixed.n == detail.held_out else f"{fixed.n:,} of the"
+    parts = [
+        f"The search used {used} {detail.held_out:,} held-out images. Regions were chosen on "
+        f"{detail.chosen_on:,}, and confirmed on other people's."
+    ]
+    if REGION.name not in found:
+        busiest = detail.where_busiest
+        need = f"must change {PERCENT.number(busiest, 0)}" if busiest else "could be missed at any strength"
+        parts += [describe(fixed, words), f"Over what the model reads most, a mark {need}."]
+    if MOVING_MARK.name not in found:
+        parts += [describe(item, words) for item in results.find(DETECTABLE_MOVING_MARK, model=model)]
+    return " ".join(parts)
+
+
+def _harm(finding: Finding, results: Results) -> str:
+    """A sentence on the measure that surely loses most without the region, if any does."""
+    lost = results.find(REGION_COST, model=finding.model, at=finding.at)
+    worst = max((item for item in lost if item.interval[0] > 0), key=size, default=None)
+    if worst is None:
+        return ""
+    detail = worst.detail
+    return f"With it painted over, {detail.measure} {PERCENT.went(detail.before, detail.after)}. "
+
+
+def headlines(results: Results) -> Iterator[Headline]:
+    for first, *_ in grouped(flagged(results), lambda item: (item.model, item.metric)).values():
+        said = sentence(_gist(first, results.words))
+        if is_problem(first):
+            yield Headline(
+                UNSOUND + strength([first], results), badge(first), f"{said} {_harm(first, results)}{ASK}"
+            )
+        else:
+            yield Headline(
+                CAVEAT + first.figure / 2, badge(first), f"{said} More images are needed to confirm it."
+            )
+
+
+def sketch(finding: Finding, results: Results) -> Sketch | None:
+    detail, plot = finding.detail, results.artifacts[finding.model].plot
+    if isinstance(detail, Region):
+        caption = f"Decisions that change when a part is swapped ({finding.n:,} images)"
+        bars = ("the region", finding.figure), ("around it", detail.surroundings)
+        shown = (
+            "The difference of the mean images" if "difference" in plot else "The map of changed decisions"
+        )
+        picture = Picture(plot.get("difference", plot["map"]), shown, _box(detail))
+    elif isinstance(detail, MovingMark):
+        caption = f"Decisions that follow a pasted patch ({finding.n:,} pastings)"
+        bars, picture = (
+            (("the patch", finding.figure), ("the next best", detail.ordinary)),
+            _patch(finding, results),
+        )
+    else:
+        return None
+    return replace(against(caption, PERCENT, *bars, places=0), picture=picture)
+
+
+def _cell(results: Results, model: str, metric: str, witness: str) -> Entry:
+    if found := [item for item in flagged(results, model) if item.metric == metric]:
+        return Entry("", (f"changes {PERCENT.value(found[0])} of decisions",), gravest(found))
+    least = results.one(witness, model=model)
+    return search_cell(
+        [], least, f"{PERCENT.number(least.value, 0)} of decisions" if least and least.value else ""
+    )
+
+
+SCORECARD = [
+    Question(
+        "Does one small region of the image decide?",
+        lambda results, model: _cell(results, model, REGION.name, DETECTABLE_REGION.name),
+    ),
+    Question(
+        "Does a small mark decide wherever it lies?",
+        lambda results, model: _cell(results, model, MOVING_MARK.name, DETECTABLE_MOVING_MARK.name),
+    ),
+]
