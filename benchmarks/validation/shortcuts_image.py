@@ -17,8 +17,7 @@ from scipy import ndimage
 
 from auditfolio.experiments.data.dataframes import handed_over
 from auditfolio.experiments.engine import jobs
-from auditfolio.experiments.engine.audit import open_audit
-from auditfolio.findings import Finding
+from auditfolio.experiments.engine.audit import Audit, open_audit
 from auditfolio.study_file import validate_study
 from benchmarks.validation.audits import Trial, found
 
@@ -46,7 +45,8 @@ def drawn(shares: tuple[float, float], moves: bool, seed: int) -> tuple[pd.DataF
     return table, (*corners[0][::-1], *(corners[0] + mark.shape)[::-1])
 
 
-def searched(table: pd.DataFrame, seed: int) -> list[Finding]:
+def trained(table: pd.DataFrame, seed: int) -> Audit:
+    """With auditfolio's own network, on a short schedule."""
     from auditfolio.experiments.models.trained import cnn
 
     with tempfile.TemporaryDirectory() as scratch, handed_over(table, "data", Path(scratch)) as data:
@@ -56,12 +56,12 @@ def searched(table: pd.DataFrame, seed: int) -> list[Finding]:
     model = audit.domain.models[0]
     with mock.patch.multiple(cnn, FEWEST_STEPS=STEPS, MOST_STEPS=STEPS):
         audit.models[model.name] = jobs.train(model, audit.dataset, seed)
-    return found(audit, model.name, "shortcuts")
+    return audit
 
 
 def trial(shares: tuple[float, float], moves: bool, seed: int) -> Iterator[Trial]:
     table, (left, top, right, bottom) = drawn(shares, moves, seed)
-    suspects = [item for item in searched(table, seed) if item.verdict == "suspect"]
+    suspects = [item for item in found(trained(table, seed), "cnn", "shortcuts") if item.verdict == "suspect"]
     if shares != DECIDING:
         yield "false alarm: region or moving mark", bool(suspects)
     elif moves:

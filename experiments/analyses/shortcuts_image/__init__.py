@@ -9,7 +9,7 @@ import numpy as np
 
 from auditfolio.experiments.analyses.shortcuts_image import moving, pictures, regions
 from auditfolio.experiments.analyses.shortcuts_image.boxes import GRID, Box, windows
-from auditfolio.experiments.analyses.shortcuts_image.rules import FIXED, MOVING, TRIES
+from auditfolio.experiments.analyses.shortcuts_image.rules import LARGER, MOVING, SMALL, SMALL_AREA, TRIES
 from auditfolio.experiments.analyses.shortcuts_image.swaps import Audited, Trial
 from auditfolio.experiments.context import Context, NotApplicable, Result
 from auditfolio.experiments.models.media.model import NoNetwork
@@ -109,8 +109,9 @@ def _sides(audited: Audited, rng: np.random.Generator) -> tuple[np.ndarray, np.n
 def _regions(audited: Audited, boxes: list[Box], rates: list[Rate]) -> Iterator[Finding[Region]]:
     """Those with a verdict, the suspects first; or else the strongest. `rates` has each box, then its
     band."""
+    small = SMALL_AREA * audited.shape.width * audited.shape.height
     judged = [
-        (FIXED.verdict(own, band), own, band, box)
+        ((SMALL if box.area <= small else LARGER).verdict(own, band), own, band, box)
         for box, own, band in zip(boxes, rates[::2], rates[1::2], strict=True)
     ]
     judged.sort(key=lambda item: (item[0] != "suspect", item[0] is None, -item[1].value))
@@ -153,7 +154,7 @@ def _moving_marks(
 
 
 def _fixed_reach(rate: Rate, shares: np.ndarray, trial: Trial, used: int) -> Finding:
-    usual, busiest = (FIXED.detectable(replace(rate, value=share)) for share in np.quantile(shares, [0.5, 1]))
+    usual, busiest = (SMALL.detectable(replace(rate, value=share)) for share in np.quantile(shares, [0.5, 1]))
     detail = Searched(chosen_on=len(trial.rows), held_out=len(trial.audited.test), where_busiest=busiest)
     return power.detectable(DETECTABLE_REGION.name, usual, LARGE_FIXED, n=used, detail=detail)
 

@@ -41,7 +41,8 @@ def pasted(trial: Trial, pool: np.ndarray, most: int, rng: np.random.Generator) 
     # A swap takes away one image's mark or brings in the other's, so the patch is cut from either.
     own, lent = audited.decisions[trial.rows], audited.decisions[trial.donors]
     pairs = {
-        int(decision): np.flatnonzero((own == decision) | (lent == decision)) for decision in np.unique(own)
+        int(decision): np.flatnonzero((own == decision) | (lent == decision))
+        for decision in np.union1d(own, lent)
     }
     searched = [decision for decision in pairs if len(pairs[decision]) >= FEWEST_PAIRS]
     results = []

@@ -38,5 +38,7 @@ class Rule:
         return None
 
 
-FIXED = Rule(least=0.1, times=3, surely_times=2)
+# A box of over this share of the image can hold much of a real object, so it must stand out further.
+SMALL_AREA = 1 / 24
+SMALL, LARGER = Rule(least=0.1, times=2.5, surely_times=1.5), Rule(least=0.1, times=5, surely_times=2)
 MOVING = Rule(least=0.2, times=2, surely_times=1.5)

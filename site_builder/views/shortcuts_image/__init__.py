@@ -12,9 +12,16 @@ from auditfolio.site_builder.results import Results, grouped, size
 from auditfolio.site_builder.scorecard import Question, search_cell
 from auditfolio.site_builder.sketches import Sketch, against
 from auditfolio.site_builder.tables import Entry, Table, entry
-from auditfolio.site_builder.text.numbers import CHANGE, PERCENT
+from auditfolio.site_builder.text.numbers import PERCENT, POINTS
 from auditfolio.site_builder.text.searches import reach, sentence, weakest
 from auditfolio.site_builder.text.words import Words
+from auditfolio.site_builder.views.shortcuts_image.statements import (
+    decision_of,
+    describe,
+    gist,
+    outline,
+    place_of,
+)
 from auditfolio.specs.image_shortcuts import (
     DETECTABLE_MOVING_MARK,
     DETECTABLE_REGION,
@@ -26,66 +33,6 @@ from auditfolio.specs.image_shortcuts import (
 )
 
 ASK = "Is that a real sign, or a mark such as a ruler or a label?"
-PLACES = (
-    ("in the top left corner", "at the top", "in the top right corner"),
-    ("on the left", "in the middle", "on the right"),
-    ("in the bottom left corner", "at the bottom", "in the bottom right corner"),
-)
-
-
-def _box(region: Region) -> tuple[float, float, float, float]:
-    (left, top, right, bottom), (width, height) = region.box, region.frame
-    return left / width, top / height, right / width, bottom / height
-
-
-def _place(region: Region) -> str:
-    """As the image is seen, by the outer quarters of each side."""
-    left, top, right, bottom = _box(region)
-    row, column = ((centre > 0.25) + (centre >= 0.75) for centre in ((top + bottom) / 2, (left + right) / 2))
-    return PLACES[row][column]
-
-
-def _decision(words: Words, model: str | None, place: int) -> str:
-    if words.task == "multiclass":
-        return f"“{words.class_name(words.whole.domain.outcome.classes[place])}”"
-    return words.decided(model, bool(place))
-
-
-def _gist(finding: Finding, words: Words) -> str:
-    """A clause, about a finding that has a verdict."""
-    share, model, is_sure = PERCENT.value(finding), words.model(finding.model), is_problem(finding)
-    if isinstance(finding.detail, Region):
-        decides = "decides" if is_sure else "may decide"
-        return f"a small region {_place(finding.detail)} {decides} {share} of the decisions of {model}"
-    decision = _decision(words, finding.model, finding.detail.decision)
-    return f"pasted anywhere, a small patch {'turns' if is_sure else 'may turn'} {model} to {decision} in {share} of images"
-
-
-def describe(finding: Finding, words: Words) -> str:
-    model, detail = words.model(finding.model), finding.detail
-    match finding.metric:
-        case REGION.name:
-            left, top, right, bottom = detail.box
-            return (
-                f"Swapping {right - left} × {bottom - top} pixels {_place(detail)} with those of an image "
-                f"that was decided otherwise changes {PERCENT.full(finding)} of the decisions of {model}. "
-                f"Swapping the larger band around them changes {PERCENT.number(detail.surroundings, 0)}."
-            )
-        case MOVING_MARK.name:
-            return (
-                f"Pasted at a random place, the most deciding patch of an image decided "
-                f"{_decision(words, finding.model, detail.decision)} brings {model} to that decision in "
-                f"{PERCENT.full(finding)} of other images. The next most deciding patch does so in "
-                f"{PERCENT.number(detail.ordinary, 0)}."
-            )
-        case REGION_COST.name:
-            return (
-                f"With region {finding.at} painted over, the {detail.measure} of {model} "
-                f"{PERCENT.went(detail.before, detail.after)}."
-            )
-    kind = "a fixed mark" if finding.metric == DETECTABLE_REGION.name else "a moving mark"
-    changing = f"one that changes {PERCENT.number(finding.value, 0)} of decisions or more"
-    return f"For {kind} and {model}, {reach(finding, changing)}."
 
 
 def flagged(results: Results, model: str | None = None) -> list[Finding]:
@@ -101,7 +48,7 @@ def answer(results: Results) -> str:
         others = {item.model for item in found if is_problem(item)} - {top.model}
         too = f"a small part decides for {results.words.models(others)} too" if others else ""
         ask = ASK if is_problem(top) else "More images are needed to confirm it."
-        return f"{sentence(_gist(top, results.words), too)} {ask}"
+        return f"{sentence(gist(top, results.words), too)} {ask}"
     fixed, moving = (weakest(results.find(each.name)) for each in (DETECTABLE_REGION, DETECTABLE_MOVING_MARK))
     assert fixed and moving
     if fixed.value is None:
@@ -125,17 +72,25 @@ def in_order(results: Results) -> list[str]:
 def _patch(finding: Finding[MovingMark], results: Results) -> Picture:
     patches = results.artifacts[finding.model].plot["patches"]
     png = next((item["png"] for item in patches if item["decision"] == finding.detail.decision), None)
-    decision = _decision(results.words, finding.model, finding.detail.decision)
+    decision = decision_of(results.words, finding.model, finding.detail.decision)
     return Picture(
         png, f"The mean patch that brings {decision}" if png else "Too few people to show the patch"
     )
 
 
+def _contrast(finding: Finding) -> str:
+    share, detail = PERCENT.value(finding), finding.detail
+    if isinstance(detail, Region):
+        around = PERCENT.number(detail.surroundings, 0)
+        return f"swapping the box changes {share} of decisions; swapping the band around it, {around}"
+    return f"the patch brings its decision to {share} of images; the next best, to {PERCENT.number(detail.ordinary, 0)}"
+
+
 def gallery(results: Results, model: str) -> Gallery:
     words, plot, found = results.words, results.artifacts[model].plot, flagged(results, model)
     regions = [item for item in found if isinstance(item.detail, Region)]
-    box = _box(regions[0].detail) if regions else None
-    names = [_decision(words, model, mean["decision"]) for mean in plot["means"]]
+    box = outline(regions[0].detail) if regions else None
+    names = [decision_of(words, model, mean["decision"]) for mean in plot["means"]]
     pictures = [_patch(item, results) for item in found if item not in regions]
     pictures += [
         Picture(mean["png"], f"Mean image decided {name}", box)
@@ -151,9 +106,9 @@ def gallery(results: Results, model: str) -> Gallery:
     )
     rows = [("", pictures)]
     for other in regions[1:]:
-        shown = [replace(item, box=_box(other.detail)) for item in pictures if item.box]
-        rows.append((sentence(_gist(other, words)), shown))
-    title = _gist(found[0], words) if found else f"no small part was found to decide for {words.model(model)}"
+        shown = [replace(item, box=outline(other.detail)) for item in pictures if item.box]
+        rows.append((sentence(gist(other, words)), shown))
+    title = _contrast(found[0]) if found else f"no small part was found to decide for {words.model(model)}"
     notes = [
         "The orange box is the region." * bool(box),
         f"Each mean is of {COMPOSITE_OF} people." if names else "",
@@ -175,8 +130,8 @@ def costs(results: Results, model: str) -> Table:
         shares = [Entry(PERCENT.number(share)) for share in (cost.detail.before, cost.detail.after)]
         rows.append(
             (
-                f"{cost.detail.measure.capitalize()}, for the region {_place(region)}",
-                [*shares, entry(cost, CHANGE)],
+                f"{cost.detail.measure.capitalize()}, for the region {place_of(region)}",
+                [*shares, entry(cost, POINTS)],
             )
         )
     return Table(["What it costs", "As they are", "Painted over", "Points lost"], rows)
@@ -212,7 +167,7 @@ def _harm(finding: Finding, results: Results) -> str:
 
 def headlines(results: Results) -> Iterator[Headline]:
     for first, *_ in grouped(flagged(results), lambda item: (item.model, item.metric)).values():
-        said = sentence(_gist(first, results.words))
+        said = sentence(gist(first, results.words))
         if is_problem(first):
             yield Headline(
                 UNSOUND + strength([first], results), badge(first), f"{said} {_harm(first, results)}{ASK}"
@@ -231,7 +186,7 @@ def sketch(finding: Finding, results: Results) -> Sketch | None:
         shown = (
             "The difference of the mean images" if "difference" in plot else "The map of changed decisions"
         )
-        picture = Picture(plot.get("difference", plot["map"]), shown, _box(detail))
+        picture = Picture(plot.get("difference", plot["map"]), shown, outline(detail))
     elif isinstance(detail, MovingMark):
         caption = f"Decisions that follow a pasted patch ({finding.n:,} pastings)"
         bars, picture = (

@@ -1,0 +1,76 @@
+"""A region or a mark, in words."""
+
+from auditfolio.findings import Finding
+from auditfolio.site_builder.badges import is_problem
+from auditfolio.site_builder.text.numbers import PERCENT
+from auditfolio.site_builder.text.searches import reach
+from auditfolio.site_builder.text.words import Words
+from auditfolio.specs.image_shortcuts import (
+    DETECTABLE_REGION,
+    MOVING_MARK,
+    REGION,
+    REGION_COST,
+    Region,
+)
+
+PLACES = (
+    ("in the top left corner", "at the top", "in the top right corner"),
+    ("on the left", "in the middle", "on the right"),
+    ("in the bottom left corner", "at the bottom", "in the bottom right corner"),
+)
+
+
+def outline(region: Region) -> tuple[float, float, float, float]:
+    (left, top, right, bottom), (width, height) = region.box, region.frame
+    return left / width, top / height, right / width, bottom / height
+
+
+def place_of(region: Region) -> str:
+    """As the image is seen, by the outer quarters of each side."""
+    left, top, right, bottom = outline(region)
+    row, column = ((centre > 0.25) + (centre >= 0.75) for centre in ((top + bottom) / 2, (left + right) / 2))
+    return PLACES[row][column]
+
+
+def decision_of(words: Words, model: str | None, place: int) -> str:
+    if words.task == "multiclass":
+        return f"“{words.class_name(words.whole.domain.outcome.classes[place])}”"
+    return words.decided(model, bool(place))
+
+
+def gist(finding: Finding, words: Words) -> str:
+    """A clause, about a finding that has a verdict."""
+    share, model, is_sure = PERCENT.value(finding), words.model(finding.model), is_problem(finding)
+    if isinstance(finding.detail, Region):
+        decides = "decides" if is_sure else "may decide"
+        return f"a small region {place_of(finding.detail)} {decides} {share} of the decisions of {model}"
+    decision = decision_of(words, finding.model, finding.detail.decision)
+    turns = "turns" if is_sure else "may turn"
+    return f"pasted at random, a small patch {turns} {model} to {decision} in {share} of other images"
+
+
+def describe(finding: Finding, words: Words) -> str:
+    model, detail = words.model(finding.model), finding.detail
+    match finding.metric:
+        case REGION.name:
+            left, top, right, bottom = detail.box
+            return (
+                f"Swapping {right - left} × {bottom - top} pixels {place_of(detail)} with those of an image "
+                f"that was decided otherwise changes {PERCENT.full(finding)} of the decisions of {model}. "
+                f"Swapping the larger band around them changes {PERCENT.number(detail.surroundings, 0)}."
+            )
+        case MOVING_MARK.name:
+            return (
+                f"Pasted at a random place, the most deciding patch of an image decided "
+                f"{decision_of(words, finding.model, detail.decision)} brings {model} to that decision in "
+                f"{PERCENT.full(finding)} of other images. The next most deciding patch does so in "
+                f"{PERCENT.number(detail.ordinary, 0)}."
+            )
+        case REGION_COST.name:
+            return (
+                f"With region {finding.at} painted over, the {detail.measure} of {model} "
+                f"{PERCENT.went(detail.before, detail.after)}."
+            )
+    kind = "a small fixed mark" if finding.metric == DETECTABLE_REGION.name else "a moving mark"
+    changing = f"one that changes {PERCENT.number(finding.value, 0)} of decisions or more"
+    return f"For {kind} and {model}, {reach(finding, changing)}."

@@ -1,0 +1,167 @@
+"""Models that are formulas, so that what decides them is known."""
+
+import base64
+import io
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from media import artifact_of, blob_chance, blobs, media_audit
+from PIL import Image
+
+from support import command, supplied, write_study
+
+SIDE = 24
+# It lies across four cells of the grid.
+TOP, LEFT, HEIGHT, WIDTH = 5, 10, 2, 5
+
+
+def marked(n=600, moves=False, share=0.5):
+    """Dim noise, with a white bar wherever y is 1."""
+    rng = np.random.default_rng(0)
+    y, images = (rng.random(n) < share) * 1, rng.integers(40, 120, (n, SIDE, SIDE), np.uint8)
+    for row in np.flatnonzero(y):
+        top, left = rng.integers(SIDE - 3, size=2) if moves else (TOP, LEFT)
+        images[row, top : top + HEIGHT, left : left + (3 if moves else WIDTH)] = 255
+    return pd.DataFrame({"image": list(images), "y": y})
+
+
+def reads_the_bar(images):
+    return images[..., TOP : TOP + HEIGHT, LEFT : LEFT + WIDTH].mean((1, 2, 3)) ** 3 * 0.7
+
+
+def sees_white(images):
+    return np.minimum((images > 0.9).sum((1, 2, 3)) / 7, 0.9) + 0.01
+
+
+def searched(table, model, **domain):
+    return artifact_of(media_audit(table, supplied(model, wrap=False, threshold=0.5), **domain), "shortcuts")
+
+
+def of(artifact, metric):
+    return [item for item in artifact.findings if item.metric == metric]
+
+
+def pixels(png):
+    return np.asarray(Image.open(io.BytesIO(base64.b64decode(png))))
+
+
+@pytest.fixture(scope="module")
+def fixed():
+    return searched(marked(), reads_the_bar)
+
+
+def test_a_mark_across_cells_is_boxed_to_the_pixel(fixed):
+    (region,) = [item for item in fixed.findings if item.verdict == "suspect"]
+    assert (region.metric, region.value, region.detail.surroundings) == ("region", 1, 0)
+    assert region.detail.box == (LEFT, TOP, LEFT + WIDTH, TOP + HEIGHT)
+    assert region.detail.frame == (SIDE, SIDE)
+    assert np.flatnonzero(fixed.plot["cells"]).tolist() == [1, 2, 5, 6]
+
+
+def test_it_uses_every_image_and_confirms_on_those_that_did_not_choose(fixed):
+    (search,), (region,) = of(fixed, "detectable_region"), of(fixed, "region")
+    assert search.n == fixed.plot["mapped"] == 600
+    assert (search.detail.chosen_on, region.n) == (200, 400)
+
+
+def test_painting_the_mark_over_costs_all_the_recall(fixed):
+    costs = {
+        item.detail.measure: (item.detail.before, item.detail.after) for item in of(fixed, "region_cost")
+    }
+    assert costs["recall"] == (1, 0) and costs["specificity"] == (1, 1)
+    assert costs["accuracy"] == (1, pytest.approx(1 - marked().y.mean()))
+
+
+def test_pictures_are_averages_that_show_the_mark(fixed):
+    yes, no = (pixels(mean["png"]) for mean in fixed.plot["means"])
+    assert (yes == 255).sum() == HEIGHT * WIDTH and yes[TOP, LEFT] == 255
+    # One image's pixels have a standard deviation of 23.
+    assert no.std() == pytest.approx(23 / 30**0.5, rel=0.15)
+
+
+def test_a_decision_of_few_people_has_no_picture():
+    artifact = searched(marked(400, share=0.08), reads_the_bar)
+    assert [mean["decision"] for mean in artifact.plot["means"]] == [0] and "difference" not in artifact.plot
+    (region,) = of(artifact, "region")
+    # All flip, but some twenty people lent nearly every part: 267 independent flips would give 0.986.
+    assert region.verdict == "suspect" and region.value == 1 and region.low < 0.9
+
+
+def test_a_mark_that_moves_is_found_and_aligned():
+    artifact = searched(marked(moves=True), sees_white)
+    (mark,) = [item for item in artifact.findings if item.verdict == "suspect"]
+    assert (mark.metric, mark.detail.decision) == ("moving_mark", 1) and mark.value > 0.9
+    assert (pixels(artifact.plot["patches"][0]["png"]) > 230).sum() == HEIGHT * 3
+
+
+def test_a_fixed_mark_is_not_reported_again_as_moving():
+    artifact = searched(marked(), sees_white)
+    assert [item.metric for item in artifact.findings if item.verdict == "suspect"] == ["region"]
+
+
+def test_a_broad_object_is_no_mark():
+    artifact = searched(blobs(900), blob_chance)
+    assert not any(item.verdict for item in artifact.findings)
+    assert of(artifact, "region")[0].value > 0.1 and 0.1 <= of(artifact, "detectable_region")[0].value < 0.2
+
+
+def test_a_mark_of_one_class_among_several():
+    table = marked(share=1 / 3)
+    is_bright = (table.y == 0) & (table.index % 2 == 0)
+    table.image = [
+        image + 60 if bright else image for image, bright in zip(table.image, is_bright, strict=True)
+    ]
+    table.y = np.where(table.y, 2, is_bright * 1)
+
+    def model(images):
+        picked = np.where(reads_the_bar(images) > 0.5, 2, images.mean((1, 2, 3)) > 0.45)
+        return 0.05 + 0.85 * np.eye(3)[picked]
+
+    audit = media_audit(table, supplied(model, wrap=False), target={"column": "y", "task": "multiclass"})
+    artifact = artifact_of(audit, "shortcuts")
+    (region,) = of(artifact, "region")
+    # The marked third all flip, and so do the half of the rest that are lent the mark.
+    assert region.verdict == "suspect" and region.low < 2 / 3 < region.high
+    assert artifact.plot["means"][0]["decision"] == 2
+    assert of(artifact, "region_cost")[0].detail.after == pytest.approx((table.y != 2).mean())
+
+
+def test_a_low_effort_uses_a_stated_part():
+    artifact = searched(marked(), reads_the_bar, effort={"rows": 30})
+    (search,) = of(artifact, "detectable_region")
+    assert search.n == 36 + 208 and search.detail.held_out == 600
+    assert of(artifact, "region")[0].verdict == "suspect"
+
+
+def test_it_needs_images_that_were_decided_differently():
+    audit = media_audit(
+        marked(200), supplied(lambda images: images.mean((1, 2, 3)), wrap=False, threshold=0.9)
+    )
+    assert artifact_of(audit, "shortcuts").status == "not_applicable"
+
+
+@pytest.mark.parametrize(
+    ("table", "model", "is_caught"), [(marked(), reads_the_bar, True), (blobs(600), blob_chance, False)]
+)
+def test_the_site_and_a_gate_agree(tmp_path, table, model, is_caught):
+    write_study(
+        tmp_path,
+        lambda path: np.savez(path.with_suffix(".npz"), images=np.stack(table.image), labels=table.y),
+        {"gates": [{"analysis": "shortcuts", "metric": "region", "verdict": "suspect"}]},
+        data="table.npz",
+        image="image",
+        target={"column": "label", "positive_is": "bad"},
+        models=[supplied(model, wrap=False, threshold=0.5)],
+        analyses=["shortcuts"],
+    )
+    command("build", tmp_path)
+    site = tmp_path / "build" / "site"
+    home, page = ((site / name).read_text("utf-8") for name in ("index.html", "results/d/shortcuts.html"))
+    assert ("at the top decides 100% of the decisions" in home) == ("data:image/png" in home) == is_caught
+    assert ("It could have missed" in page) != is_caught and page.count("data:image/png") == 4
+    assert bool(command("check", tmp_path)) == is_caught
+    assert (
+        f"[{LEFT}, {TOP}, " in json.dumps(json.loads((site / "findings.json").read_text("utf-8")))
+    ) == is_caught
