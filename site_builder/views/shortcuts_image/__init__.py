@@ -13,8 +13,7 @@ from auditfolio.site_builder.scorecard import Question, search_cell
 from auditfolio.site_builder.sketches import Sketch, against
 from auditfolio.site_builder.tables import Entry, Table, entry
 from auditfolio.site_builder.text.numbers import PERCENT, POINTS
-from auditfolio.site_builder.text.searches import reach, sentence, weakest
-from auditfolio.site_builder.text.words import Words
+from auditfolio.site_builder.text.searches import sentence, weakest
 from auditfolio.site_builder.views.shortcuts_image.statements import (
     decision_of,
     describe,
@@ -83,7 +82,8 @@ def _contrast(finding: Finding) -> str:
     if isinstance(detail, Region):
         around = PERCENT.number(detail.surroundings, 0)
         return f"swapping the box changes {share} of decisions; swapping the band around it, {around}"
-    return f"the patch brings its decision to {share} of images; the next best, to {PERCENT.number(detail.ordinary, 0)}"
+    ordinary = PERCENT.number(detail.ordinary, 0)
+    return f"the patch brings its decision to {share} of images; the next best, to {ordinary}"
 
 
 def gallery(results: Results, model: str) -> Gallery:

@@ -1,6 +1,7 @@
 """Models that are formulas, so that what decides them is known."""
 
 import base64
+import html
 import io
 import json
 
@@ -128,6 +129,18 @@ def test_a_mark_of_one_class_among_several():
     assert of(artifact, "region_cost")[0].detail.after == pytest.approx((table.y != 2).mean())
 
 
+def test_a_wide_colour_image_with_no_outcome():
+    table = marked(300)
+    table.image = [np.repeat(image[:10, :, None], 3, axis=2) for image in table.image]
+    target = {"positive_is": "bad", "label": "referred"}
+    artifact = searched(table.drop(columns="y"), reads_the_bar, target=target)
+    (region,) = of(artifact, "region")
+    assert (region.verdict, region.detail.frame) == ("suspect", (SIDE, 10)) and not of(
+        artifact, "region_cost"
+    )
+    assert region.detail.box == (LEFT, TOP, LEFT + WIDTH, TOP + HEIGHT)
+
+
 def test_a_low_effort_uses_a_stated_part():
     artifact = searched(marked(), reads_the_bar, effort={"rows": 30})
     (search,) = of(artifact, "detectable_region")
@@ -158,7 +171,9 @@ def test_the_site_and_a_gate_agree(tmp_path, table, model, is_caught):
     )
     command("build", tmp_path)
     site = tmp_path / "build" / "site"
-    home, page = ((site / name).read_text("utf-8") for name in ("index.html", "results/d/shortcuts.html"))
+    home, page = (
+        html.unescape((site / name).read_text("utf-8")) for name in ("index.html", "results/d/shortcuts.html")
+    )
     assert ("at the top decides 100% of the decisions" in home) == ("data:image/png" in home) == is_caught
     assert ("It could have missed" in page) != is_caught and page.count("data:image/png") == 4
     assert bool(command("check", tmp_path)) == is_caught
