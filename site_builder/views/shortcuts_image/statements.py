@@ -40,7 +40,7 @@ def decision_of(words: Words, model: str | None, place: int) -> str:
 
 def gist(finding: Finding, words: Words) -> str:
     """A clause, about a finding that has a verdict."""
-    share, model, is_sure = PERCENT.value(finding), words.model(finding.model), is_problem(finding)
+    share, model, is_sure = PERCENT.number(finding.value, 0), words.model(finding.model), is_problem(finding)
     if isinstance(finding.detail, Region):
         decides = "decides" if is_sure else "may decide"
         return f"a small region {place_of(finding.detail)} {decides} {share} of the decisions of {model}"
