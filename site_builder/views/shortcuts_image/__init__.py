@@ -108,7 +108,9 @@ def gallery(results: Results, model: str) -> Gallery:
     for other in regions[1:]:
         shown = [replace(item, box=outline(other.detail)) for item in pictures if item.box]
         rows.append((sentence(gist(other, words)), shown))
-    title = _contrast(found[0]) if found else f"no small part was found to decide for {words.model(model)}"
+    is_open = results.one(DETECTABLE_REGION, model=model, verdict="inconclusive")
+    nothing = "the search is inconclusive" if is_open else "no small part was found to decide"
+    title = _contrast(found[0]) if found else f"{nothing} for {words.model(model)}"
     notes = [
         "The orange box is the region." * bool(box),
         f"Each mean is of {COMPOSITE_OF} people." if names else "",

@@ -72,5 +72,6 @@ def describe(finding: Finding, words: Words) -> str:
                 f"{PERCENT.went(detail.before, detail.after)}."
             )
     kind = "a small fixed mark" if finding.metric == DETECTABLE_REGION.name else "a moving mark"
-    changing = f"one that changes {PERCENT.number(finding.value, 0)} of decisions or more"
-    return f"For {kind} and {model}, {reach(finding, changing)}."
+    changing = f"{kind} that changes {PERCENT.number(finding.value, 0)} of decisions or more"
+    about = f"{kind} in " * (finding.value is None)
+    return f"For {about}{model}, {reach(finding, changing)}."
