@@ -57,6 +57,7 @@ class Embeds:
         for (folder, page), exhibits in self.exhibits.items():
             yield from (f"{folder}/{page}/chart/{name}" for name in exhibits.charts)
             yield from (f"{folder}/{page}/pictures/{name}" for name in exhibits.galleries)
+            yield from (f"{folder}/{page}/texts/{name}" for name in exhibits.passages)
             yield from (f"{folder}/{page}/table/{name}" for name in exhibits.tables)
 
     def _find(self, written: str, root: str) -> str:
@@ -82,6 +83,9 @@ class Embeds:
         if exhibits and part == "pictures":
             for name in [name for name in exhibits.galleries if item in ("", name)][:1]:
                 return str(self.show.gallery(name, exhibits.galleries[name], source=f"{pages}{page}.html"))
+        if exhibits and part == "texts":
+            for name in [name for name in exhibits.passages if item in ("", name)][:1]:
+                return str(self.show.passages(name, exhibits.passages[name], source=f"{pages}{page}.html"))
         if exhibits and part == "table" and item in exhibits.tables:
             return str(self.show.table(exhibits.tables[item], pages))
         # A partial or failed run must still give a site.

@@ -10,6 +10,7 @@ from auditfolio.artifacts import slug
 from auditfolio.findings import ADDRESS, Finding
 from auditfolio.site_builder.charts.figure import Chart
 from auditfolio.site_builder.downloads import tidy
+from auditfolio.site_builder.passages import Passages
 from auditfolio.site_builder.pictures import Gallery
 from auditfolio.site_builder.tables import Entry, Table
 
@@ -44,6 +45,7 @@ class Exhibits:
     charts: dict[str, Chart] = field(default_factory=dict)
     tables: dict[str, Table] = field(default_factory=dict)
     galleries: dict[str, Gallery] = field(default_factory=dict)
+    passages: dict[str, Passages] = field(default_factory=dict)
     anchors: set[str] = field(default_factory=set)
     files: dict[str, bytes] = field(default_factory=dict)
 
@@ -58,6 +60,10 @@ class Exhibits:
 
     def add_gallery(self, wanted: str, gallery: Gallery) -> str:
         self.galleries[name := _unused(wanted, self.galleries)] = gallery
+        return name
+
+    def add_passages(self, wanted: str, passages: Passages) -> str:
+        self.passages[name := _unused(wanted, self.passages)] = passages
         return name
 
     def add_table(self, table: Table) -> Exhibit:

@@ -73,6 +73,7 @@ class Pages:
             add_chart=lambda *arguments: self.page.add_chart(*arguments),
             add_gallery=lambda *arguments: self.page.add_gallery(*arguments),
             galleries_of=lambda results: self._exhibits_of(results).galleries,
+            add_passages=lambda *arguments: self.page.add_passages(*arguments),
             add_anchor=lambda finding: self.page.add_anchor(finding),
             add_table=lambda table: self.page.add_table(table),
             charts_of=lambda results: self._exhibits_of(results).charts,

@@ -5,6 +5,7 @@ from typing import Literal
 from auditfolio.findings import Cell, Detail
 from auditfolio.specs.settings import WithEffort
 from auditfolio.specs.spec import COULD_MISS, EVERY_TASK, TOO_FEW, Analysis, Metric, Topic, Unit, Verdict
+from auditfolio.specs.text_shortcuts import WORD_METRICS
 
 
 class MaybeRead(Detail):
@@ -157,6 +158,7 @@ SPEC = Analysis(
         Metric("accuracy_lost", Unit.SHARE_CHANGE, "likewise, for classes", (LEANS_ON_DATE,), Filled),
         Metric("rmse_added", Unit.OUTPUT_CHANGE, "likewise, for an amount", (LEANS_ON_DATE,), Filled),
         Metric("decisions_changed", Unit.SHARE, "likewise", detail=Filled),
+        *WORD_METRICS,
     ),
     WithEffort,
     order=120,

@@ -1,0 +1,100 @@
+"""Decisions that change when only gendered words, or other listed pairs, are swapped."""
+
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, field_validator
+
+from auditfolio.findings import Detail
+from auditfolio.schema import Text
+from auditfolio.specs.analyses.fairness import Tolerances
+from auditfolio.specs.settings import WithEffort
+from auditfolio.specs.spec import EVERY_TASK, TOO_FEW, Analysis, Metric, Topic, Unit, Verdict
+
+GENDER, UNNAMED = "gender", "listed"
+Pairs = list[list[Text]]
+
+
+def _named(given: Any) -> Any:
+    return {UNNAMED: given} if isinstance(given, list) else given
+
+
+class WordPairs(Tolerances, WithEffort):
+    word_pairs: Annotated[
+        dict[Text, Pairs], BeforeValidator(_named, json_schema_input_type=Pairs | dict[str, Pairs])
+    ] = {}
+
+    @field_validator("word_pairs")
+    @classmethod
+    def _check_pairs(cls, sets: dict[str, Pairs]) -> dict[str, Pairs]:
+        for name, pairs in sets.items():
+            if not pairs or any(len(pair) != 2 or not all(map(str.strip, pair)) for pair in pairs):
+                raise ValueError(f"{name} must list pairs of words, as in [[church, mosque], [priest, imam]]")
+            first, second = ({word.strip().lower() for word in side} for side in zip(*pairs, strict=True))
+            if both := first & second:
+                raise ValueError(
+                    f"{name} has {min(both)!r} on both sides. List a pair once: it is swapped both ways"
+                )
+        return sets
+
+
+class Swapped(Detail):
+    sides: tuple[str, str]
+    # How many texts change their decision.
+    changed: int | None = None
+    moves_scores: bool = False
+
+
+class Favoured(Detail):
+    texts: int
+
+
+class Against(Detail):
+    reference: str
+
+
+VERDICTS = (
+    Verdict("disparity", "problem", "a decision changes when only such words do"),
+    Verdict(
+        "inconclusive", "open", "none changed, but scores move, or the share could be over the tolerance"
+    ),
+    Verdict("within_tolerance", "pass", "no decision or score changed, in enough texts"),
+    TOO_FEW,
+)
+
+CHANGED = Metric[Swapped](
+    "decisions_changed",
+    Unit.SHARE,
+    "of the texts with words of the set `feature`, those whose decision changes when these are swapped",
+    VERDICTS,
+    Swapped,
+)
+FAVOURED = Metric[Favoured](
+    "favoured",
+    Unit.SHARE,
+    "those that get the decision `at` with the words of `group`, and not with the other side's",
+    detail=Favoured,
+)
+SCORE_SHIFT = Metric[Against](
+    "score_shift",
+    Unit.OUTPUT_CHANGE,
+    "their mean score for `at` with the words of `group`, less that with the reference's",
+    detail=Against,
+)
+
+SPEC = Analysis(
+    "swaps",
+    (
+        CHANGED,
+        Metric(
+            "changed_one_way", Unit.SHARE, "the same, of texts with words of `group`, when only these are"
+        ),
+        FAVOURED,
+        SCORE_SHIFT,
+    ),
+    WordPairs,
+    order=112,
+    topic=Topic.FAIRNESS,
+    tasks=EVERY_TASK - {"regression"},
+    media=frozenset({"text"}),
+    outputs=("whole",),
+)

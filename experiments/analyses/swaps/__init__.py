@@ -1,0 +1,117 @@
+"""Counterfactual fairness for texts: swap only the paired words, and judge again."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from auditfolio.experiments.analyses.swaps.pairs import ENGLISH, Pairs
+from auditfolio.experiments.context import Context, Result
+from auditfolio.experiments.data.design import Design
+from auditfolio.experiments.data.media.words import Split
+from auditfolio.experiments.models.media.model import Judged
+from auditfolio.experiments.models.media.texts import TextJudge, decision_name, keeps_scores, scores_of
+from auditfolio.experiments.stats import intervals
+from auditfolio.experiments.stats.verdicts import MIN_ROWS
+from auditfolio.findings import Finding
+from auditfolio.privacy_limits import MIN_PEOPLE
+from auditfolio.specs.analyses.swaps import GENDER, Against, Favoured, Swapped, WordPairs
+
+# However costly the model, this many texts are tried for each set, where there are so many.
+FEWEST_TEXTS = 100
+# A network's chance moves by less than this with the other texts in its batch.
+ROUNDING = 1e-5
+
+
+def run(context: Context[WordPairs]) -> Result:
+    judge = TextJudge(context.need_media(), context.settings.effort.rows)
+    listed = context.settings.word_pairs.items()
+    sets = {GENDER: ENGLISH} | {name: Pairs((pairs[0][0], pairs[0][1]), pairs) for name, pairs in listed}
+    return Result(
+        [
+            finding.updated(feature=name)
+            for name, pairs in sets.items()
+            for finding in _swapped(context, judge, pairs, 1 / len(sets))
+        ]
+    )
+
+
+def _swapped(context: Context[WordPairs], judge: TextJudge, pairs: Pairs, work: float) -> Iterator[Finding]:
+    rows, versions = _versions(context, judge, pairs, work)
+    design = context.dataset.test.design[rows]
+    if not len(rows):
+        yield Finding(metric="decisions_changed", n=0, verdict="too_few", detail=Swapped(sides=pairs.sides))
+        return
+    written, *as_side = map(judge, versions)
+    turned = [side.decisions != written.decisions for side in as_side]
+    changed = turned[0] | turned[1]
+    share = intervals.rate(changed, design)
+    moves = any(np.abs(side.chances - written.chances).max() > ROUNDING for side in as_side)
+    if changed.any():
+        verdict = "disparity"
+    elif design.head_count < MIN_ROWS:
+        verdict = "too_few"
+    else:
+        is_open = moves or share.high > context.settings.tolerance.difference
+        verdict = "inconclusive" if is_open else "within_tolerance"
+    if design.head_count < MIN_PEOPLE:
+        detail = Swapped(sides=pairs.sides)
+        yield Finding(metric="decisions_changed", n=len(rows), verdict=verdict, withheld=True, detail=detail)
+        return
+    detail = Swapped(sides=pairs.sides, changed=int(changed.sum()), moves_scores=moves)
+    yield share.finding("decisions_changed", verdict=verdict, detail=detail)
+    # Rewriting as one side changes the texts that have the other's words.
+    has = [
+        np.array([old != new for old, new in zip(versions[0], each, strict=True)]) for each in versions[1:]
+    ]
+    if not any(0 < design[each].head_count < MIN_PEOPLE for each in has):
+        for side in (side for side in (1, 0) if has[side].any()):
+            one_way = intervals.rate(turned[side][has[side]], design[has[side]])
+            yield one_way.finding("changed_one_way", group=pairs.sides[1 - side])
+    yield from _favoured(context, pairs, as_side, design)
+
+
+def _versions(
+    context: Context[WordPairs], judge: TextJudge, pairs: Pairs, work: float
+) -> tuple[np.ndarray, list[list[str]]]:
+    """Held-out rows that have such words; and their texts as written, as the first side and as the second."""
+    order = context.rng().permutation(len(context.dataset.test))
+    found: dict[int, tuple[str, ...]] = {}
+    for row, text in zip(order.tolist(), judge.model.read(context.dataset.test.places[order]), strict=True):
+        versions = text, pairs.as_side(0, text), pairs.as_side(1, text)
+        if len(set(versions)) > 1:
+            found[row] = versions
+        if len(found) == max(FEWEST_TEXTS, context.settings.effort.rows):
+            break
+    length = float(np.mean([len(Split.of(versions[0])) for versions in found.values()] or [0]))
+    rows = list(found)[: max(FEWEST_TEXTS, judge.affords(work / 2, length))]
+    return np.array(rows, int), [[found[row][version] for row in rows] for version in range(3)]
+
+
+def _favoured(
+    context: Context[WordPairs], pairs: Pairs, as_side: list[Judged], design: Design
+) -> Iterator[Finding]:
+    """Over all the texts with such words, so that none of these figures tells of one side's few people."""
+    first, second = as_side
+    shifts = scores_of(second, context.model) - scores_of(first, context.model)
+    if context.dataset.task == "multiclass":
+        classes = np.arange(shifts.shape[1])
+        turns = ((first.decisions[:, None] == classes) != (second.decisions[:, None] == classes)).sum(0)
+        decision = int(np.lexsort((np.abs(design.mean(shifts.T)), turns))[-1])
+    else:
+        favourable = context.task.favourable(np.array([False, True]))
+        decision = 1 if favourable is None else int(favourable.argmax())
+    for name, (own, other) in zip(pairs.sides, (as_side, as_side[::-1]), strict=True):
+        gains = (own.decisions == decision) & (other.decisions != decision)
+        detail = Favoured(texts=int(gains.sum()))
+        yield intervals.rate(gains, design).finding(
+            "favoured", group=name, at=decision_name(context.dataset, decision), detail=detail
+        )
+    if keeps_scores(context.model):
+        # Pages speak of the score for "yes", whichever decision is the good one.
+        scored = decision if context.dataset.task == "multiclass" else 1
+        yield intervals.mean(shifts[:, scored], design).finding(
+            "score_shift",
+            group=pairs.sides[1],
+            at=decision_name(context.dataset, scored),
+            detail=Against(reference=pairs.sides[0]),
+        )

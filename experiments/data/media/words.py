@@ -1,0 +1,88 @@
+"""The one way in which a text is split into words, and in which words are removed, inserted and replaced."""
+
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+# Chinese and Japanese have no spaces, so each character is a word. So is each emoji.
+SINGLE = r"\u3040-\u30ff\u3400-\u9fff\u2600-\u27bf\U0001f300-\U0001faff"
+# Python takes accents and Indic vowel signs for no letters.
+LETTER = rf"(?:[^\W{SINGLE}]|[\u0300-\u036f\u0900-\u0963\u0966-\u0dff])"
+WORD = re.compile(rf"([{SINGLE}]|{LETTER}+(?:['’]{LETTER}+)*)")
+SPARE_SPACE = re.compile(r"^ +| (?=[ .,;:!?]|$)")
+
+
+def key_of(word: str) -> str:
+    """Equal for the spellings of one word."""
+    return word.lower().replace("’", "'")
+
+
+@dataclass(frozen=True)
+class Split:
+    """A text's words, and the gaps before, between and after them."""
+
+    words: list[str]
+    gaps: list[str]
+
+    @classmethod
+    def of(cls, text: str) -> "Split":
+        parts = WORD.split(text)
+        return cls(parts[1::2], parts[::2])
+
+    def __len__(self) -> int:
+        return len(self.words)
+
+    @cached_property
+    def keys(self) -> list[str]:
+        return list(map(key_of, self.words))
+
+    @property
+    def spans(self) -> list[tuple[int, int]]:
+        """Where each word starts and ends in the text."""
+        return [match.span() for match in WORD.finditer(self._joined(self.words))]
+
+    def keeping(self, kept: Iterable[bool]) -> str:
+        """With only the marked words. Punctuation stays."""
+        words = [word if is_kept else "" for word, is_kept in zip(self.words, kept, strict=True)]
+        return self._joined(words) if all(words) else SPARE_SPACE.sub("", self._joined(words))
+
+    def without(self, key: str) -> str:
+        return self.keeping(own != key for own in self.keys)
+
+    def inserting(self, word: str, place: int) -> str:
+        """Before the word at this place; past the last, at the end."""
+        if place >= len(self):
+            return f"{self._joined(self.words)} {word}"
+        space = " " * bool(place and not self.gaps[place])
+        return self._joined(
+            [*self.words[:place], f"{space}{word} {self.words[place]}", *self.words[place + 1 :]]
+        )
+
+    def opening(self, count: int) -> "Split":
+        return self if count >= len(self) else Split(self.words[:count], [*self.gaps[:count], ""])
+
+    def _joined(self, words: list[str]) -> str:
+        return "".join([gap + word for gap, word in zip(self.gaps, words, strict=False)]) + self.gaps[-1]
+
+
+def finder(phrases: Iterable[str]) -> re.Pattern[str]:
+    """Matches each as whole words, in any case, and also before an apostrophe, as in “he's”."""
+    longest_first = sorted(phrases, key=lambda phrase: (-len(phrase), phrase))
+    bodies = (r"\s+".join(map(re.escape, phrase.split())).replace("'", "['’]") for phrase in longest_first)
+    edge = f"(?!(?<={LETTER}){LETTER})"
+    return re.compile(f"{edge}(?:{'|'.join(bodies)}){edge}", re.IGNORECASE)
+
+
+def replacing(text: str, pattern: re.Pattern[str], other: Callable[[re.Match[str]], str | None]) -> str:
+    """Each match gives way to what `other` returns, in the match's letter case. None leaves it."""
+
+    def cased(match: re.Match[str]) -> str:
+        old, new = match[0], other(match)
+        if new is None:
+            return old
+        if old.isupper() and len(old) > 1:
+            return new.upper()
+        return new.lower() if old.islower() else new[0].upper() + new[1:] if old[0].isupper() else new
+
+    return pattern.sub(cased, text)

@@ -1,0 +1,145 @@
+"""Words that decide on their own."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from auditfolio.findings import Finding
+from auditfolio.privacy_limits import MIN_PEOPLE
+from auditfolio.site_builder.badges import badge
+from auditfolio.site_builder.charts import dots
+from auditfolio.site_builder.charts.figure import Chart
+from auditfolio.site_builder.headlines import CAVEAT, CONTEXT, UNSOUND, Headline, strength
+from auditfolio.site_builder.results import Results, grouped, size
+from auditfolio.site_builder.scorecard import Question, search_cell
+from auditfolio.site_builder.sketches import Sketch, against, among
+from auditfolio.site_builder.tables import Entry, Table, entry
+from auditfolio.site_builder.text.decisions import decision
+from auditfolio.site_builder.text.numbers import PERCENT, counted, listed
+from auditfolio.site_builder.text.searches import reach, weakest
+from auditfolio.site_builder.text.words import Words
+from auditfolio.specs.spec import TOO_FEW
+from auditfolio.specs.text_shortcuts import DECIDES, DETECTABLE_WORD, UNSETTLED, WORD, Searched, Tried
+
+TOO_FEW_TEXTS = "There are too few texts with each decision, or too few shared words, to complete the search."
+
+
+def describe(finding: Finding, words: Words) -> str:
+    if finding.metric == DETECTABLE_WORD.name:
+        return _coverage(finding, words)
+    detail = finding.detail
+    return (
+        f"For {words.model(finding.model)}, inserting “{finding.group}” turns {PERCENT.full(finding)} of "
+        f"other texts to {decision(words, finding.at)}, and an ordinary word "
+        f"{PERCENT.number(detail.control, 0)}. Removing it undoes that decision in "
+        f"{PERCENT.number(detail.removed, 0)} of {detail.holders} texts that have it."
+    ) + " Should one word decide so much?" * (finding.verdict == DECIDES.name)
+
+
+def _coverage(finding: Finding[Searched], words: Words) -> str:
+    detail = finding.detail
+    tried = f"{detail.tried:,} of the" if detail.tried < detail.shared else "the"
+    found = reach(finding, f"one of these that turns {PERCENT.number(finding.value, 0)} of decisions")
+    if detail.tried < detail.shared:
+        found = "the search is inconclusive until effort.rows is raised"
+    return (
+        f"For {words.model(finding.model)}, {tried} {counted(detail.shared, 'word')} that {MIN_PEOPLE} or "
+        f"more people share were screened, and {found}. It did not try {counted(detail.rare, 'rarer word')}."
+    )
+
+
+def _strongest(results: Results, **fields: object) -> list[Finding[Tried]]:
+    return sorted(results.find(WORD, **fields), key=size, reverse=True)
+
+
+def _turns(finding: Finding[Tried], results: Results) -> str:
+    words = results.words
+    whose = f" for {words.model(finding.model)}" * (len(words.domain.models) > 1)
+    return f"turns {PERCENT.value(finding)} of other texts to {decision(words, finding.at)}{whose}"
+
+
+def answer(results: Results) -> str:
+    for top in _strongest(results, verdict=DECIDES.name)[:1]:
+        others = len({item.group for item in results.find(WORD, verdict=DECIDES.name)}) - 1
+        more = f", and {counted(others, 'more word')} can decide alone" * bool(others)
+        return f"Inserting “{top.group}” {_turns(top, results)}{more}. Should one word decide so much?"
+    for top in _strongest(results, verdict=UNSETTLED.name)[:1]:
+        return f"Inserting “{top.group}” {_turns(top, results)}. The tests could not settle whether it decides alone."
+    if results.find(DETECTABLE_WORD, verdict=TOO_FEW.name):
+        return TOO_FEW_TEXTS
+    is_open = any(item.verdict for item in results.find(DETECTABLE_WORD))
+    opening = "The search is inconclusive" if is_open else "No common word was found to override the text"
+    top_word = "".join(
+        f" The strongest, “{top.group}”, {_turns(top, results)}." for top in _strongest(results)[:1]
+    )
+    return f"{opening}; rare words were not tried.{top_word}"
+
+
+def _label(finding: Finding, words: Words) -> str:
+    return f"“{finding.group}” → {decision(words, finding.at).strip('“”')}"
+
+
+def chart(results: Results) -> Chart | None:
+    if not (found := _strongest(results)):
+        return None
+    control = PERCENT.number(max(item.detail.control for item in found), 0)
+    title = f"“{found[0].group}” {_turns(found[0], results)}; an ordinary word turns at most {control}"
+    axis = "decisions turned by inserting it"
+    drawn = dots(results, found, lambda item: _label(item, results.words), PERCENT, title, axis, most=16)
+    assert drawn
+    # The whole scale, so that a small share looks small.
+    drawn.figure["layout"]["xaxis"]["range"] = [-2, 102]
+    return drawn
+
+
+def evidence(results: Results, model: str) -> Table:
+    def row(finding: Finding[Tried]) -> list[Entry]:
+        detail = finding.detail
+        control, other = (PERCENT.number(share, 0) for share in (detail.control, detail.removed_control))
+        return [
+            entry(finding, PERCENT, f"an ordinary word: {control}"),
+            Entry(PERCENT.number(detail.removed, 0), (f"another word: {other}", f"n = {detail.holders}")),
+        ]
+
+    return Table(
+        ["Word and decision", "Inserted: texts that turn to it", "Removed: texts that lose it"],
+        [(_label(item, results.words), row(item)) for item in _strongest(results, model=model)],
+    )
+
+
+def headlines(results: Results) -> Iterator[Headline]:
+    """One for each model with a problem, however many words it has."""
+    words, suspects = results.words, _strongest(results, verdict=DECIDES.name)
+    for top, *rest in grouped(suspects, lambda item: item.model).values():
+        more = f" See also {listed(f'“{item.group}”' for item in rest)}." if rest else ""
+        yield Headline(UNSOUND + strength([top], results), badge(top), describe(top, words) + more)
+    for top in _strongest(results, verdict=UNSETTLED.name)[:1]:
+        yield Headline(
+            CAVEAT, badge(top), f"{describe(top, words)} That does not settle whether it decides alone."
+        )
+    if not suspects and not results.find(WORD, verdict=UNSETTLED.name):
+        search = weakest(item for item in results.find(DETECTABLE_WORD) if item.verdict)
+        yield Headline(
+            CONTEXT, search and badge(search), _coverage(search, words) if search else answer(results)
+        )
+
+
+def sketch(finding: Finding, results: Results) -> Sketch | None:
+    if not isinstance(finding.detail, Tried):
+        return None
+    caption = f"Texts that turn to {decision(results.words, finding.at)} when one word is inserted"
+    own, control = (f"“{finding.group}”", finding.figure), ("an ordinary word", finding.detail.control)
+    return against(caption + among(finding, results), PERCENT, own, control, 0)
+
+
+def _cell(results: Results, model: str) -> Entry:
+    search = results.one(DETECTABLE_WORD, model=model)
+    found = _strongest(results, model=model, verdict=DECIDES.name)
+    if found := found or _strongest(results, model=model, verdict=UNSETTLED.name):
+        return Entry("", (listed(f"“{item.group}”" for item in found),), badge(found[0]))
+    cell = search_cell(
+        [], search, f"{PERCENT.number(search.value, 0)} turned" if search and search.value else ""
+    )
+    return replace(cell, notes=(*cell.notes, "rare words not tried"))
+
+
+SCORECARD = [Question("Does one word override the rest of the text?", _cell)]

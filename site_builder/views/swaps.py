@@ -1,0 +1,176 @@
+"""Decisions that change when only gendered words, or other listed pairs, are swapped."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from auditfolio.findings import Finding
+from auditfolio.site_builder.badges import GRAVEST_FIRST, badge, is_problem
+from auditfolio.site_builder.charts import dots
+from auditfolio.site_builder.charts.figure import Chart
+from auditfolio.site_builder.headlines import CAVEAT, HARM, Headline, strength
+from auditfolio.site_builder.results import Results, grouped, size
+from auditfolio.site_builder.scorecard import Question
+from auditfolio.site_builder.sketches import Bar, Sketch, among
+from auditfolio.site_builder.tables import Entry, Table, entry, side_by_side
+from auditfolio.site_builder.text.decisions import decision, score
+from auditfolio.site_builder.text.numbers import PERCENT, WHY_WITHHELD, counted
+from auditfolio.site_builder.text.words import Words
+from auditfolio.specs.analyses.swaps import CHANGED, FAVOURED, GENDER, SCORE_SHIFT, Favoured, Swapped
+from auditfolio.specs.spec import TOO_FEW
+
+# A smaller share of changed decisions is still a disparity, but is ranked below the harms.
+NOTABLE = 0.01
+
+
+def kind(name: str | None) -> str:
+    return "gendered words" if name == GENDER else f"“{name}” words"
+
+
+def _side(finding: Finding, name: str | None = None) -> str:
+    name = name or finding.group
+    return f"{name} words" if name in ("female", "male") else f"“{name}” words"
+
+
+def describe(finding: Finding, words: Words) -> str:
+    opening = f"For {words.model(finding.model)},"
+    if finding.metric == CHANGED.name:
+        return f"{opening} {_changes(finding)}."
+    if finding.metric == FAVOURED.name:
+        return (
+            f"{opening} {PERCENT.full(finding)} of the texts with {kind(finding.feature)} get "
+            f"{decision(words, finding.at)} only with {_side(finding)}."
+        )
+    if finding.metric == SCORE_SHIFT.name:
+        return (
+            f"{opening} {_side(finding)} in place of {_side(finding, finding.detail.reference)} change the "
+            f"{score(words, finding.at)} by {words.change.full(finding)} on average."
+        )
+    return f"{opening} swapping {_side(finding)} changes {PERCENT.full(finding)} of those texts' decisions."
+
+
+def _changes(finding: Finding[Swapped]) -> str:
+    swapping, n = f"swapping only {kind(finding.feature)} changes", finding.n or 0
+    if finding.verdict == TOO_FEW.name:
+        return f"too few texts have {kind(finding.feature)} to judge ({n})"
+    if finding.withheld:
+        return f"{swapping} a decision; the share is {WHY_WITHHELD}"
+    if finding.detail.changed:
+        return f"{swapping} the decision in {finding.detail.changed:,} of {n:,} texts that have them ({PERCENT.value(finding)})"
+    but = (
+        ", but it moves scores"
+        if finding.detail.moves_scores
+        else ", which is too few to pass" * (finding.verdict == "inconclusive")
+    )
+    return f"{swapping} no decision in {counted(n, 'text')}{but}"
+
+
+def _sides(finding: Finding, results: Results) -> list[Finding[Favoured]]:
+    """The more favoured first."""
+    return sorted(
+        results.find(FAVOURED, model=finding.model, feature=finding.feature), key=size, reverse=True
+    )
+
+
+def _who(finding: Finding, results: Results) -> str:
+    sides = _sides(finding, results)
+    if not (sides and sides[0].value):
+        return ""
+    first, second = sides
+    count = first.detail.texts
+    return (
+        f" {count:,} get{'s' * (count == 1)} {decision(results.words, first.at)} only with {_side(first)}, "
+        f"and {second.detail.texts or 'none'} only with {_side(second)}."
+    )
+
+
+def _gravest(results: Results, **fields: object) -> list[Finding[Swapped]]:
+    """A set that too few texts have comes last, so that it hides no result."""
+
+    def rank(finding: Finding) -> tuple[bool, int, float]:
+        shown = badge(finding)
+        return (
+            finding.verdict == TOO_FEW.name,
+            GRAVEST_FIRST.index(shown.tone) if shown else 0,
+            -size(finding),
+        )
+
+    return sorted(results.find(CHANGED, **fields), key=rank)
+
+
+def answer(results: Results) -> str:
+    top, *rest = _gravest(results)
+    text = _changes(top)
+    opening = describe(top, results.words) if results.models[1:] else f"{text[0].upper()}{text[1:]}."
+    unjudged = next(
+        (item for item in rest if item.verdict == TOO_FEW.name and item.feature != top.feature), None
+    )
+    return opening + (
+        _who(top, results) or (f" Too few texts have {kind(unjudged.feature)}." if unjudged else "")
+    )
+
+
+def chart(results: Results, name: str) -> Chart | None:
+    words, top = results.words, _gravest(results, feature=name)[0]
+
+    def label(finding: Finding) -> str:
+        if finding.metric == CHANGED.name:
+            return "any change of decision"
+        return f"{decision(words, finding.at)} only with {_side(finding)}"
+
+    if top.verdict == TOO_FEW.name:
+        return None
+    found, axis = results.find(CHANGED.name, FAVOURED.name, feature=name), "share of texts with such words"
+    drawn = dots(results, found, label, PERCENT, describe(top, words), axis)
+    if drawn:
+        # At least a fifth of the scale, so that a small share looks small.
+        widest = 100 * max(0.2, *(item.high or 0 for item in found))
+        drawn.figure["layout"]["xaxis"]["range"] = [-widest / 50, widest * 1.02]
+    return drawn
+
+
+def table(results: Results, name: str) -> Table:
+    words, sides = results.words, results.find(CHANGED, feature=name)[0].detail.sides
+
+    def label(finding: Finding) -> str:
+        if finding.metric == CHANGED.name:
+            return "Decisions that change, either way"
+        other = _side(finding, sides[finding.group == sides[0]])
+        if finding.metric == SCORE_SHIFT.name:
+            return f"Mean change in the {score(words, finding.at)}, from {other} to {_side(finding)}, in {words.change_unit}"
+        return f"Decisions that change, from {_side(finding)} to {other}"
+
+    def show(finding: Finding) -> Entry:
+        return entry(finding, words.change if finding.metric == SCORE_SHIFT.name else PERCENT)
+
+    found = results.find(CHANGED.name, "changed_one_way", SCORE_SHIFT.name, feature=name)
+    return side_by_side(results, found, label, show, f"Swapping {kind(name)}")
+
+
+def headlines(results: Results) -> Iterator[Headline]:
+    for found in grouped(filter(is_problem, _gravest(results)), lambda item: item.feature).values():
+        top, others = found[0], [item.model for item in found[1:]]
+        more = f" Decisions also change for {results.words.models(others)}." * bool(others)
+        weight = (HARM if top.withheld or size(top) >= NOTABLE else CAVEAT) + strength(found, results)
+        yield Headline(weight, badge(top), describe(top, results.words) + _who(top, results) + more)
+
+
+def sketch(finding: Finding, results: Results) -> Sketch | None:
+    if finding.value is None:
+        return None
+    shares = [("decision changes", finding.value, True), ("stays the same", 1 - finding.value, False)]
+    bars = [Bar(label, share, PERCENT.number(share), is_harm) for label, share, is_harm in shares]
+    return Sketch(f"When only {kind(finding.feature)} are swapped{among(finding, results)}", bars)
+
+
+def _cell(results: Results, model: str) -> Entry:
+    top, *rest = _gravest(results, model=model)
+    cell = entry(top, PERCENT, kind(top.feature))
+    unjudged = [f"too few have {kind(item.feature)}" for item in rest if item.verdict == TOO_FEW.name]
+    return replace(
+        cell, text="" if top.verdict == TOO_FEW.name else cell.text, notes=(*cell.notes, *unjudged)
+    )
+
+
+SCORECARD = [
+    Question("How many decisions change when only paired words, such as he and she, are swapped?", _cell)
+]

@@ -1,0 +1,143 @@
+"""Shapley values of words: their means as a chart, and single texts with their words shaded."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from auditfolio.findings import Finding
+from auditfolio.privacy_limits import MIN_PEOPLE
+from auditfolio.site_builder.charts.bars import pushes
+from auditfolio.site_builder.charts.figure import Chart
+from auditfolio.site_builder.headlines import CONTEXT, Headline
+from auditfolio.site_builder.passages import Passage, Passages, shaded
+from auditfolio.site_builder.results import Results, grouped, size
+from auditfolio.site_builder.scorecard import Question
+from auditfolio.site_builder.tables import NOT_TESTED, Entry, Table, entry
+from auditfolio.site_builder.text.decisions import decision, score
+from auditfolio.site_builder.text.numbers import PERCENT, listed
+from auditfolio.site_builder.text.words import Words
+
+# Words in a chart, for each direction; and in a sentence.
+DRAWN, NAMED = 8, 2
+# A value or a share of attention must be this large for the deepest shade.
+DEEP = 0.05
+KINDS = {"example": "the study's own examples", "case": "real cases"}
+
+
+def describe(finding: Finding, words: Words) -> str:
+    return (
+        f"For {words.model(finding.model)}, “{finding.group}” changes the {score(words, finding.at)} by "
+        f"{words.change.full(finding)}, on average over the texts that have it."
+    )
+
+
+def _ends(found: list[Finding], count: int) -> tuple[list[Finding], list[Finding]]:
+    """Those that raise the score most, and those that lower it most."""
+    ranked = sorted(found, key=size, reverse=True)
+    return [item for item in ranked if item.figure > 0][:count], [item for item in ranked if item.figure < 0][
+        :count
+    ]
+
+
+def _named(found: list[Finding]) -> str:
+    return listed(f"“{item.group}”" for item in found)
+
+
+def _summary(found: list[Finding], words: Words) -> str:
+    """Of one model's findings for one decision. It names no word whose direction is in doubt."""
+    sure = [item for item in found if item.interval[0] > 0 or item.interval[1] < 0]
+    ways = zip(("raised", "lowered"), _ends(sure, NAMED), strict=True)
+    moves = ", and ".join(f"{verb} most by {_named(top)}" for verb, top in ways if top)
+    return f"the {score(words, found[0].at)} is {moves or 'not clearly moved by any word tried'}"
+
+
+def answer(results: Results) -> str:
+    words = results.words
+    if not (found := results.find("mean_value")):
+        return f"No word that {MIN_PEOPLE} or more people share was found to move the score."
+    own = [item for item in found if item.model == found[0].model]
+    top = max(own, key=size)
+    return f"For {words.model(top.model)}, {_summary([item for item in own if item.at == top.at], words)}."
+
+
+def charts(results: Results, model: str) -> Iterator[tuple[str, Chart]]:
+    """One for the score of a yes-or-no decision, or one for each class."""
+    words = results.words
+    for name, found in grouped(results.find("mean_value", model=model), lambda item: item.at).items():
+        up, down = _ends(found, DRAWN)
+        steps = [(str(item.group), item.figure) for item in (*up, *reversed(down))]
+        title, axis = (
+            f"For {words.model(model)}, {_summary(found, words)}",
+            f"mean value, in {words.change_unit}",
+        )
+        ranked = sorted(found, key=lambda item: -item.figure)
+        table = Table(
+            ["Word", axis.capitalize()], [(str(item.group), [entry(item, words.change)]) for item in ranked]
+        )
+        suffix = f" {name}" * (words.task == "multiclass")
+        if steps:
+            yield model + suffix, replace(pushes(words, title, axis, steps), table=table)
+
+
+def _texts(results: Results, model: str) -> list[dict[str, Any]]:
+    return list(results.artifacts[model].plot["texts"])
+
+
+def _story(text: dict[str, Any], words: Words) -> str:
+    decided = f"Decided {decision(words, text['decision'])}"
+    if text.get("outcome") is None:
+        return f"{decided}."
+    if text["outcome"] == text["decision"]:
+        return f"{decided}, rightly."
+    return f"{decided}, wrongly: it was {decision(words, text['outcome'])}."
+
+
+def coloured(results: Results, model: str, kind: str) -> Passages | None:
+    words, texts = results.words, [text for text in _texts(results, model) if text["kind"] == kind]
+    if not texts:
+        return None
+
+    def passage(text: dict[str, Any]) -> Passage:
+        whole, base = (words.output.number(text[name]) for name in ("score", "base"))
+        label = f"{_story(text, words)} The {score(words, text['scored'])} is {whole}; with no words, {base}."
+        parts = text["words"], text["gaps"], text["values"]
+        return Passage(label, shaded(*parts, ("raises", "lowers"), words.change.number, DEEP))
+
+    error = max(text["error"] for text in texts)
+    what = "the chance of the class decided" if words.task == "multiclass" else f"the {words.quantity}"
+    note = f"Figures are in {words.change_unit}, and all of a text's add up to its change from no words."
+    return Passages(
+        f"What each word adds to {what}, for {words.model(model)}, in {KINDS[kind]}",
+        list(map(passage, texts)),
+        {"raises": "raises it", "lowers": "lowers it"},
+        note + f" They are estimates, within about {words.size.number(2 * error)}." * bool(error),
+    )
+
+
+def attended(results: Results, model: str) -> Passages | None:
+    def passage(text: dict[str, Any]) -> Passage:
+        parts = text["words"], text["gaps"], text["attention"]
+        rest = PERCENT.number(max(0, 1 - sum(text["attention"])), 0)
+        label = f"{_story(text, results.words)} Punctuation and the model's own markers get {rest}."
+        return Passage(label, shaded(*parts, ("attended",) * 2, lambda share: PERCENT.number(share, 0), DEEP))
+
+    texts = [passage(text) for text in _texts(results, model) if text["attention"]]
+    title = f"Where the last layer of {results.words.model(model)} looks, which need not be why it decides"
+    warning = (
+        "Attention is not an explanation: it has no direction, and other weights can give the same decision. "
+        "Where it differs from the Shapley values, believe those."
+    )
+    return Passages(title, texts, {"attended": "share of attention"}, warning) if texts else None
+
+
+def headlines(results: Results) -> Iterator[Headline]:
+    if results.find("mean_value"):
+        yield Headline(CONTEXT, None, answer(results))
+
+
+def _cell(results: Results, model: str) -> Entry:
+    found = sorted(results.find("mean_value", model=model), key=size, reverse=True)
+    return Entry(_named(found[: NAMED + 1])) if found else NOT_TESTED
+
+
+SCORECARD = [Question("Which common words move the score most?", _cell)]
