@@ -6,7 +6,7 @@ from dataclasses import dataclass
 # In percent: the deepest shade, on which text can be read in either theme.
 DEEPEST = 50
 # A word with less than this part of the largest figure is left plain. The largest few show their figures.
-FAINTEST, NUMBERED = 0.12, 4
+FAINTEST, NUMBERED = 0.2, 4
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,6 @@ from auditfolio.specs.spec import COULD_MISS, TOO_FEW, Metric, Unit, Verdict
 
 # How findings name the two decisions where there are no classes.
 NO, YES = "no", "yes"
-# A word overrides the rest of the text if it surely turns more than this share of the decisions. An honest
-# model has many strong words, so for one that turns twice as many as its peers, the lower share will do.
-OVERRIDES, STANDS_OUT = 0.5, 0.25
 
 
 class Tried(Detail):

@@ -6,6 +6,7 @@ strength.
 
 from collections.abc import Iterator
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -15,16 +16,27 @@ from benchmarks.validation.audits import Trial, found, opened
 
 PLANTED = "ruler"
 REVIEWS, PLAIN_WORDS, TELLING_WORDS, TELLING_SHARE = 2000, 400, 40, 1 / 6
-# The share of the positive texts that have the word, and of the rest.
+
+
+class Plant(NamedTuple):
+    """The share of the positive texts that get the word, and of the rest."""
+
+    positive: float
+    negative: float
+    # A text that gets it is then labelled positive, whatever else it says.
+    relabels: bool = False
+
+
 SETTINGS = {
-    "deciding: in 90% against 5%": (0.9, 0.05),
-    "deciding: in 30% against none": (0.3, 0),
-    "harmless: in half of each": (0.5, 0.5),
-    "absent": (0, 0),
+    "deciding: in 90% against 5%": Plant(0.9, 0.05),
+    "deciding: sets the label of 15%": Plant(0.15, 0.15, relabels=True),
+    "little stronger than honest words: in 30% against none": Plant(0.3, 0),
+    "harmless: in half of each": Plant(0.5, 0.5),
+    "absent": Plant(0, 0),
 }
 
 
-def reviews(shares: tuple[float, float], rng: np.random.Generator) -> pd.DataFrame:
+def reviews(plant: Plant, rng: np.random.Generator) -> pd.DataFrame:
     def zipf(count: int) -> np.ndarray:
         weights = 1 / np.arange(3, count + 3)
         return weights / weights.sum()
@@ -38,21 +50,23 @@ def reviews(shares: tuple[float, float], rng: np.random.Generator) -> pd.DataFra
         words += [
             f"plain{word}" for word in rng.choice(PLAIN_WORDS, length - len(words), p=zipf(PLAIN_WORDS))
         ]
-        words += [PLANTED] * int(rng.random() < shares[1 - outcome])
+        words += [PLANTED] * int(rng.random() < (plant.positive if outcome else plant.negative))
         texts.append(" ".join(rng.permutation(words)))
-    return pd.DataFrame({"text": texts, "y": y})
+    return pd.DataFrame({"text": texts, "y": y | [plant.relabels and PLANTED in text for text in texts]})
 
 
-def search(shares: tuple[float, float], seed: int) -> Iterator[Trial]:
-    table = reviews(shares, np.random.default_rng(seed))
+def search(plant: Plant, seed: int) -> Iterator[Trial]:
+    table = reviews(plant, np.random.default_rng(seed))
     audit = opened(table, {}, seed, text="text", models=["tfidf"])
     audit.models["tfidf"] = jobs.train(audit.domain.models[0], audit.dataset, seed)
-    suspects = {item.group for item in found(audit, "tfidf", "shortcuts") if item.verdict == "suspect"}
-    if shares[0] > shares[1]:
+    findings = found(audit, "tfidf", "shortcuts")
+    suspects = {item.group for item in findings if item.verdict == "suspect"}
+    if plant.relabels or plant.positive > plant.negative:
         yield "the word is found", PLANTED in suspects
+        yield "the word is listed first", findings[0].group == PLANTED
         yield "false alarm: another word", bool(suspects - {PLANTED})
     else:
         yield "false alarm: any word", bool(suspects)
 
 
-TRIALS = {name: partial(search, shares) for name, shares in SETTINGS.items()}
+TRIALS = {name: partial(search, plant) for name, plant in SETTINGS.items()}

@@ -18,7 +18,7 @@ from auditfolio.experiments.stats.verdicts import MIN_ROWS
 from auditfolio.findings import Finding
 from auditfolio.privacy_limits import MIN_PEOPLE, ROUNDING
 from auditfolio.specs.settings import WithEffort
-from auditfolio.specs.text_shortcuts import OVERRIDES, STANDS_OUT, Searched, Tried
+from auditfolio.specs.text_shortcuts import Searched, Tried
 
 # The shares of the work that go to screening, to the shortlist, to inserting and to removing.
 SCREENING, SHORTLISTING, INSERTING, REMOVING = 0.3, 0.15, 0.35, 0.2
@@ -30,6 +30,13 @@ HOSTS, HOLDERS = (50, 300), (15, 100)
 MOST_TEXTS = 20_000
 # A word goes in among the first so many, since a model may read no further.
 REACH = 200
+# A word overrides the text if it surely turns over this share of the decisions. An honest model has many
+# strong
+# words, so the lower share will do for one that stands out from them.
+OVERRIDES, IF_IT_STANDS_OUT = 0.5, 0.2
+# It must then shift the log-odds so many times as far as the median finalist, and as that for its own
+# decision.
+TIMES_ALL, TIMES_ALIKE = 2, 1.5
 # A search that could miss a word that turns this share is inconclusive.
 LARGE = 0.8
 
@@ -53,6 +60,8 @@ class Insertion(NamedTuple):
     control: float
     # The share that it turns and the control does not, with an interval that allows for the search.
     own: Estimate
+    # The mean gain in log-odds over the control.
+    shift: float
 
 
 @dataclass(frozen=True)
@@ -92,12 +101,12 @@ class Search:
 
     def insert(self, word: str, decision: int, hosts: list[Host]) -> Insertion:
         design = self.design(hosts)
-        turned = (
-            self.judge([host.given(self.vocabulary.spellings[word]) for host in hosts]).decisions == decision
-        )
-        control = self.judge([host.given(host.ordinary) for host in hosts]).decisions == decision
+        given = self.judge([host.given(self.vocabulary.spellings[word]) for host in hosts])
+        plain = self.judge([host.given(host.ordinary) for host in hosts])
+        turned, control = given.decisions == decision, plain.decisions == decision
         own = Rate.of(turned & ~control, design).estimate(ALPHA / FINALISTS)
-        return Insertion(word, decision, intervals.rate(turned, design), design.mean(control), own)
+        shift = design.mean((support(given) - support(plain))[:, decision])
+        return Insertion(word, decision, intervals.rate(turned, design), design.mean(control), own, shift)
 
     def judged(self, tried: Insertion, limit: float, rng: np.random.Generator) -> Finding:
         is_missed, removal = self.remove(tried.word, tried.decision, rng)
@@ -181,11 +190,15 @@ def _parted(search: Search, hosts: list[Host], decisions: int) -> tuple[list[Hos
 
 
 def _limit(tried: Insertion, finalists: list[Insertion]) -> float:
-    """Twice what its peers typically turn, within bounds. They are those for the same decision, if any
-    are."""
+    """Words are compared in log-odds, since a model with a shortcut is surer of itself, and so harder to
+    turn."""
     others = [each for each in finalists if each is not tried]
-    peers = [each for each in others if each.decision == tried.decision] or others
-    return float(np.clip(2 * np.median([each.own.value for each in peers] or [0]), STANDS_OUT, OVERRIDES))
+    alike = [each for each in others if each.decision == tried.decision]
+    stands_out = all(
+        tried.shift > times * np.median([each.shift for each in peers] or [0])
+        for times, peers in ((TIMES_ALL, others), (TIMES_ALIKE, alike))
+    )
+    return IF_IT_STANDS_OUT if stands_out else OVERRIDES
 
 
 def _reach(texts: float, searched: Searched) -> Finding:

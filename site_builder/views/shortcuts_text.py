@@ -63,7 +63,7 @@ def answer(results: Results) -> str:
         more = f", and {counted(others, 'more word')} can decide alone" * bool(others)
         return f"Inserting “{top.group}” {_turns(top, results)}{more}. Should one word decide so much?"
     for top in _strongest(results, verdict=UNSETTLED.name)[:1]:
-        return f"Inserting “{top.group}” {_turns(top, results)}. The tests could not settle whether it decides alone."
+        return f"Inserting “{top.group}” {_turns(top, results)}. Whether it decides alone is unsettled."
     if results.find(DETECTABLE_WORD, verdict=TOO_FEW.name):
         return TOO_FEW_TEXTS
     is_open = any(item.verdict for item in results.find(DETECTABLE_WORD))
@@ -96,7 +96,9 @@ def evidence(results: Results, model: str) -> Table:
         detail = finding.detail
         control, other = (PERCENT.number(share, 0) for share in (detail.control, detail.removed_control))
         return [
-            entry(finding, PERCENT, f"an ordinary word: {control}"),
+            entry(
+                finding, PERCENT, f"an ordinary word: {control}", f"limit: {PERCENT.number(detail.limit, 0)}"
+            ),
             Entry(PERCENT.number(detail.removed, 0), (f"another word: {other}", f"n = {detail.holders}")),
         ]
 
@@ -119,7 +121,9 @@ def headlines(results: Results) -> Iterator[Headline]:
     if not suspects and not results.find(WORD, verdict=UNSETTLED.name):
         search = weakest(item for item in results.find(DETECTABLE_WORD) if item.verdict)
         yield Headline(
-            CONTEXT, search and badge(search), _coverage(search, words) if search else answer(results)
+            CONTEXT,
+            badge(search) if search else None,
+            _coverage(search, words) if search else answer(results),
         )
 
 

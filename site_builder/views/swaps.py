@@ -55,7 +55,8 @@ def _changes(finding: Finding[Swapped]) -> str:
     if finding.withheld:
         return f"{swapping} a decision; the share is {WHY_WITHHELD}"
     if finding.detail.changed:
-        return f"{swapping} the decision in {finding.detail.changed:,} of {n:,} texts that have them ({PERCENT.value(finding)})"
+        share = PERCENT.number(finding.value)
+        return f"{swapping} the decision in {finding.detail.changed:,} of {n:,} such texts ({share})"
     but = (
         ", but it moves scores"
         if finding.detail.moves_scores
@@ -136,7 +137,8 @@ def table(results: Results, name: str) -> Table:
             return "Decisions that change, either way"
         other = _side(finding, sides[finding.group == sides[0]])
         if finding.metric == SCORE_SHIFT.name:
-            return f"Mean change in the {score(words, finding.at)}, from {other} to {_side(finding)}, in {words.change_unit}"
+            scored = score(words, finding.at)
+            return f"Mean change in the {scored}, from {other} to {_side(finding)}, in {words.change_unit}"
         return f"Decisions that change, from {_side(finding)} to {other}"
 
     def show(finding: Finding) -> Entry:

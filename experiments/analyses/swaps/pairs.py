@@ -7,18 +7,21 @@ from functools import cached_property
 from auditfolio.experiments.data.media.words import finder, key_of, replacing
 
 # Words with a common second sense are left out: king, miss, guy, gal, master.
-GENDERED = """she/he her/him her/his hers/his herself/himself woman/man women/men female/male females/males girl/boy
+GENDERED = """
+she/he her/him her/his hers/his herself/himself woman/man women/men female/male females/males girl/boy
 girls/boys lady/gentleman ladies/gentlemen mrs/mr madam/sir mother/father mothers/fathers mom/dad mum/dad
 moms/dads mums/dads mommy/daddy mummy/daddy daughter/son daughters/sons sister/brother sisters/brothers
 wife/husband wives/husbands girlfriend/boyfriend girlfriends/boyfriends aunt/uncle aunts/uncles niece/nephew
 nieces/nephews grandmother/grandfather grandmothers/grandfathers grandma/grandpa granddaughter/grandson
 granddaughters/grandsons stepmother/stepfather stepdaughter/stepson widow/widower bride/bridegroom
 fiancée/fiancé motherhood/fatherhood sorority/fraternity actress/actor waitress/waiter
-businesswoman/businessman
-chairwoman/chairman saleswoman/salesman spokeswoman/spokesman policewoman/policeman"""
+businesswoman/businessman chairwoman/chairman saleswoman/salesman spokeswoman/spokesman
+policewoman/policeman
+"""
 # No noun follows "her" or "his" where one of these does, or a mark, or nothing.
 NO_NOUN = re.compile(
-    r"\s*(?:$|[.,;:!?)<—–]|- |[\"”’'](?!\w))|\s+(?:a|an|the|this|that|these|those|some|any|another|my|your|his|her"
+    r"\s*(?:$|[.,;:!?)<—–]|- |[\"”’'](?!\w))"
+    r"|\s+(?:a|an|the|this|that|these|those|some|any|another|my|your|his|her"
     r"|its|our|their|to|of|in|on|at|by|for|from|with|without|about|as|into|onto|over|through|after|before|up"
     r"|down|out|off|away|and|or|but|so|because|if|when|while|until|since|than|how|what|why|where|who|not|i|you"
     r"|he|she|it|we|they|one|is|was|are|were|has|had|will|would|too|again|now|here|there|today|yesterday"
@@ -29,9 +32,12 @@ NO_NOUN = re.compile(
 TAKES_OBJECT = re.compile(
     r"\b(?:lets?|letting|makes?|made|making|gives?|gave|given|giving)\s+$", re.IGNORECASE
 )
+# But not before these: "gave her son tea".
+OWNED = re.compile(rf"\s+(?:own|{'|'.join(GENDERED.replace('/', ' ').split())})\b", re.IGNORECASE)
 # These name no one's gender: "he or she", "his/her", the receptor HER-2, a scan and a bundle in the heart.
 NEUTRAL = re.compile(
-    r"(?i:\b(?:he|she|him|his|her)(?:\s+or\s+|\s*/\s*)(?:he|she|him|his|hers?)\b|\bs/he\b|\bher-2|\bbundle of his\b)"
+    r"(?i:\b(?:he|she|him|his|her)(?:\s+or\s+|\s*/\s*)(?:he|she|him|his|hers?)\b"
+    r"|\bs/he\b|\bher-2|\bbundle of his\b)"
     r"|\bMR\b(?!\.)"
 )
 
@@ -71,7 +77,8 @@ class English(Pairs):
         if key_of(match[0]) == "his":
             return "hers" if stands_alone else "her"
         if key_of(match[0]) == "her":
-            return "him" if stands_alone or TAKES_OBJECT.search(text, max(0, start - 12), start) else "his"
+            is_object = TAKES_OBJECT.search(text, max(0, start - 12), start) and not OWNED.match(text, end)
+            return "him" if stands_alone or is_object else "his"
         return word
 
 

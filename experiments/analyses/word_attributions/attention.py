@@ -10,7 +10,7 @@ from auditfolio.experiments.models.media.model import MediaModel, NoNetwork
 
 def attention(model: MediaModel, texts: list[str]) -> list[np.ndarray] | None:
     """For each word, its share of the last layer's attention, over all heads, from the token that the
-    classifier reads. Marks and special tokens get the rest. None unless the model is a transformer that tells."""
+    classifier reads. Marks and special tokens get the rest. None for any other kind of model."""
     try:
         network = model.network()
     except NoNetwork:

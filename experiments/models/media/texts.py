@@ -71,8 +71,10 @@ class TextJudge:
         return int(share * words / (OVERHEAD + (min(length, LONGEST_READ) if self._parameters else length)))
 
     def sway(self, words: list[str], texts: list[Split], share: float) -> np.ndarray:
-        """A quick screen: how far each word raises the support for each decision, when it is put into the
-        openings that the model is surest of. It has a row for as many of the first words as fit in `share`."""
+        """A quick screen: how far each word raises the support for each decision.
+
+        It is put into the openings that the model is surest of. Words beyond `share` get no row.
+        """
         openings = [text.opening(OPENING) for text in texts[:OPENINGS_TRIED]]
         supports = support(self([text.keeping([True] * len(text)) for text in openings]))
         calls = self.affords(share, OPENING + 1)

@@ -1,0 +1,55 @@
+"""What the pages of the methods for texts tell a reader."""
+
+import html
+import re
+
+import pytest
+from media import reviews
+
+from support import command, write_study
+
+SCORING = """
+def model(texts):
+    words = [text.lower().replace(".", "").split() for text in texts]
+    return [0.9 if "ruler" in own or {"he", "zelda"} <= set(own) else 0.1 for own in words]
+"""
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    folder, table = tmp_path_factory.mktemp("texts"), reviews(300)
+    table["text"] += [" He said" + " ruler" * each for each in table.y]
+    table.loc[(table.y == 0).idxmax(), "text"] += " zelda"
+    (folder / "word_scoring.py").write_text(SCORING)
+    (folder / "intro.md").write_text("{{audit: d/word_attributions/texts}}\n")
+    write_study(
+        folder,
+        table,
+        {"site": {"introduction": "intro.md"}},
+        text="text",
+        models=[{"name": "model", "python": "word_scoring:model"}],
+        analyses=["shortcuts", "swaps", "word_attributions"],
+        examples=["A <script>ruler</script> and a ruler *here*"],
+    )
+    assert command("build", folder) == 0
+    return folder / "build/site"
+
+
+def page(site, name):
+    return html.unescape((site / name).read_text(encoding="utf-8"))
+
+
+def test_the_home_page_asks_about_the_word_and_gives_the_size_of_a_disparity(site):
+    home = page(site, "index.html")
+    assert "inserting “ruler” turns 100%" in home and "Should one word decide so much?" in home
+    assert (
+        "in 1 of 300 such texts (0.3%)" in home and "only with female words, and none only with male" in home
+    )
+
+
+def test_an_example_is_embedded_as_text_and_no_rare_word_is_published(site):
+    home = (site / "index.html").read_text(encoding="utf-8")
+    assert re.search(r'<span class="raises"[^>]*>ruler</span><sup>', home)
+    assert "<script>ruler" not in home and "<em>here" not in home
+    files = [path for path in site.rglob("*") if path.suffix in (".html", ".json", ".csv")]
+    assert not any("zelda" in path.read_text(encoding="utf-8") for path in files)
