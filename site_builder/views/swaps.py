@@ -166,6 +166,8 @@ def sketch(finding: Finding, results: Results) -> Sketch | None:
 
 def _cell(results: Results, model: str) -> Entry:
     top, *rest = _gravest(results, model=model)
+    if top.verdict == TOO_FEW.name:
+        return Entry("", (f"{counted(top.n or 0, 'text')} with {kind(top.feature)}",), badge(top))
     cell = entry(top, PERCENT, kind(top.feature))
     unjudged = [f"too few have {kind(item.feature)}" for item in rest if item.verdict == TOO_FEW.name]
     return replace(

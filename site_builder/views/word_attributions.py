@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import takewhile
+from statistics import median
 from typing import Any
 
 from auditfolio.findings import Finding
@@ -43,12 +45,23 @@ def _named(found: list[Finding]) -> str:
     return listed(f"“{item.group}”" for item in found)
 
 
+def _is_clear(finding: Finding) -> bool:
+    return finding.interval[0] > 0 or finding.interval[1] < 0
+
+
+def margin(results: Results) -> str:
+    """Half the width of a typical interval."""
+    ends = (item.interval for item in results.find("mean_value"))
+    return results.words.size.number(median(high - low for low, high in ends) / 2)
+
+
 def _summary(found: list[Finding], words: Words) -> str:
-    """Of one model's findings for one decision. It names no word whose direction is in doubt."""
-    sure = [item for item in found if item.interval[0] > 0 or item.interval[1] < 0]
-    ways = zip(("raised", "lowered"), _ends(sure, NAMED), strict=True)
+    """Of one model's findings for one decision. It names none at or below a word whose direction is in
+    doubt."""
+    sure = (list(takewhile(_is_clear, top)) for top in _ends(found, NAMED))
+    ways = zip(("raised", "lowered"), sure, strict=True)
     moves = ", and ".join(f"{verb} most by {_named(top)}" for verb, top in ways if top)
-    return f"the {score(words, found[0].at)} is {moves or 'not clearly moved by any word tried'}"
+    return f"the {score(words, found[0].at)} is {moves or 'moved most by words whose effects are uncertain'}"
 
 
 def answer(results: Results) -> str:
