@@ -21,7 +21,7 @@ from auditfolio.specs.settings import WithEffort
 from auditfolio.specs.text_shortcuts import Searched, Tried
 
 # The shares of the work that go to screening, to the shortlist, to inserting and to removing.
-SCREENING, SHORTLISTING, INSERTING, REMOVING = 0.3, 0.15, 0.35, 0.2
+SCREENING, SHORTLISTING, INSERTING, REMOVING = 0.35, 0.15, 0.3, 0.2
 # The words on the shortlist, the whole texts that each is tried in, and the words that go on from there.
 SHORTLIST, TRIAL_TEXTS, FINALISTS = 36, 10, 8
 # The fewest and the most texts that a finalist is inserted into, and removed from, where there are so many.

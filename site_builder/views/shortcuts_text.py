@@ -140,6 +140,8 @@ def _cell(results: Results, model: str) -> Entry:
     found = _strongest(results, model=model, verdict=DECIDES.name)
     if found := found or _strongest(results, model=model, verdict=UNSETTLED.name):
         return Entry("", (listed(f"“{item.group}”" for item in found),), badge(found[0]))
+    if search and 0 < search.detail.tried < search.detail.shared:
+        return Entry("", (f"only the commonest {search.detail.tried:,} words were tried",), badge(search))
     cell = search_cell(
         [], search, f"{PERCENT.number(search.value, 0)} turned" if search and search.value else ""
     )

@@ -170,9 +170,7 @@ def _cell(results: Results, model: str) -> Entry:
         return Entry("", (f"{counted(top.n or 0, 'text')} with {kind(top.feature)}",), badge(top))
     cell = entry(top, PERCENT, kind(top.feature))
     unjudged = [f"too few have {kind(item.feature)}" for item in rest if item.verdict == TOO_FEW.name]
-    return replace(
-        cell, text="" if top.verdict == TOO_FEW.name else cell.text, notes=(*cell.notes, *unjudged)
-    )
+    return replace(cell, notes=(*cell.notes, *unjudged))
 
 
 SCORECARD = [

@@ -13,7 +13,7 @@ from auditfolio.experiments.models.model import Model
 from auditfolio.specs.text_shortcuts import NO, YES
 
 # For each of `effort.rows`, an analysis may have this many words read; of a network, no more than come to
-# this many multiplications by a parameter. DistilBERT then takes about three minutes.
+# this many multiplications by a parameter.
 WORDS_A_ROW, WORK_A_ROW = 1000, 6e9
 # In words: what any call costs, and the most that a transformer reads.
 OVERHEAD, LONGEST_READ = 3, 400
