@@ -6,6 +6,7 @@ from auditfolio.findings import Cell, Detail
 from auditfolio.specs.image_shortcuts import IMAGE_METRICS
 from auditfolio.specs.settings import WithEffort
 from auditfolio.specs.spec import COULD_MISS, EVERY_TASK, TOO_FEW, Analysis, Metric, Topic, Unit, Verdict
+from auditfolio.specs.text_shortcuts import WORD_METRICS
 
 
 class MaybeRead(Detail):
@@ -159,6 +160,7 @@ SPEC = Analysis(
         Metric("accuracy_lost", Unit.SHARE_CHANGE, "likewise, for classes", (LEANS_ON_DATE,), Filled),
         Metric("rmse_added", Unit.OUTPUT_CHANGE, "likewise, for an amount", (LEANS_ON_DATE,), Filled),
         Metric("decisions_changed", Unit.SHARE, "likewise", detail=Filled),
+        *WORD_METRICS,
     ),
     WithEffort,
     order=120,
