@@ -4,11 +4,9 @@ from collections import Counter
 from collections.abc import Iterator
 
 from auditfolio.findings import Finding
-from auditfolio.site_builder.badges import badge
 from auditfolio.site_builder.headlines import Headline
 from auditfolio.site_builder.pictures import Gallery, Picture
 from auditfolio.site_builder.results import Results, grouped
-from auditfolio.site_builder.scorecard import Question
 from auditfolio.site_builder.tables import Entry, Table, entry
 from auditfolio.site_builder.text.numbers import PERCENT, counted
 from auditfolio.site_builder.text.words import Words
@@ -122,13 +120,3 @@ def strengths(results: Results, model: str) -> Table:
         ["Picture made for", "Real images that it beats", "Standard deviations above their mean", "Module"],
         [row(finding) for finding in results.find(DECISION.name, UNIT.name, model=model)],
     )
-
-
-def _pictured(results: Results, model: str) -> Entry:
-    found = results.find(DECISION.name, UNIT.name, model=model)
-    if all(item.verdict for item in found):
-        return Entry("", verdict=badge(found[0]))
-    return Entry(f"{_strong(found)} pictures", ("beat most real images; no proof of anything",))
-
-
-SCORECARD = [Question("Can what excites the network be pictured?", _pictured)]

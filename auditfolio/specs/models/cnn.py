@@ -1,5 +1,3 @@
 from auditfolio.specs.spec import TrainedModel
 
-SPEC = TrainedModel(
-    "cnn", "CNN", role="default", medium="image", is_slow=True, libraries=("torch",)
-)
+SPEC = TrainedModel("cnn", "CNN", role="default", medium="image", is_slow=True, libraries=("torch",))

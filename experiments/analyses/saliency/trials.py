@@ -12,7 +12,7 @@ from auditfolio.specs.analyses.saliency import PASSED, UNCLEAR, UNRELIABLE
 from auditfolio.specs.spec import TOO_FEW
 
 DELETED_SHARES = (0.1, 0.3)
-# A map fails if it is not shown to beat chance, and surely wins less often than this.
+# A map passes if it surely beats chance and wins this often. It fails if it surely wins less often.
 USEFUL_WINS = 2 / 3
 # A map fails if it surely keeps more than this rank correlation under random weights.
 MOST_LIKENESS = 0.5
@@ -71,7 +71,7 @@ def deletion(method: str, wins: np.ndarray, design: Design) -> Finding:
         return Finding(metric="deletion", at=method, n=len(wins), verdict=TOO_FEW.name)
     share = min(1, float(design.mean(wins)))
     low, high = intervals.clopper_pearson(share, design.effective_rows)
-    verdict = PASSED if low > 0.5 else UNRELIABLE if high < USEFUL_WINS else UNCLEAR
+    verdict = PASSED if low > 0.5 and share >= USEFUL_WINS else UNRELIABLE if high < USEFUL_WINS else UNCLEAR
     return intervals.Estimate(share, low, high, len(wins)).finding(
         "deletion", at=method, verdict=verdict.name
     )
