@@ -182,7 +182,10 @@ def _parser() -> argparse.ArgumentParser:
     out.add_argument("--out", type=Path, default=Path("build"), metavar="DIR", help="default: build")
     study = argparse.ArgumentParser(add_help=False, parents=[out])
     study.add_argument(
-        "study", nargs="?", default="audit.yml", help="a YAML file (audit.yml), demo, dsc180b or interpretability"
+        "study",
+        nargs="?",
+        default="audit.yml",
+        help="a YAML file (audit.yml), demo, dsc180b or interpretability",
     )
     study.add_argument("--data", type=Path, metavar="DIR", help="the folder that holds the tables")
     work = argparse.ArgumentParser(add_help=False, parents=[study])

@@ -12,7 +12,9 @@ RULER = np.array([[255] * 7, [255, 0] * 3 + [255]], np.uint8)
 
 
 def plant(table: pd.DataFrame) -> pd.DataFrame:
-    drawn = np.random.default_rng(0).random(len(table)) < np.where(table["label"] == 1, WITH_PNEUMONIA, WITHOUT)
+    drawn = np.random.default_rng(0).random(len(table)) < np.where(
+        table["label"] == 1, WITH_PNEUMONIA, WITHOUT
+    )
     images = [decode(image).copy() for image in table["image"]]
     for place in np.flatnonzero(drawn):
         images[place][1:3, :7, 0] = RULER

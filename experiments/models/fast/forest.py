@@ -7,7 +7,7 @@ import numpy as np
 from numba.extending import intrinsic
 
 from auditfolio.experiments.models.fast.compiling import compiler
-from auditfolio.experiments.models.fast.leaf_sets import EVERY, LEAF, LeafSets, Nodes, leaf_sets
+from auditfolio.experiments.models.fast.leaf_sets import EVERY, LeafSets, Nodes, leaf_sets
 from auditfolio.experiments.models.fast.scorer import Walk, in_batches
 
 compiled = compiler()
@@ -17,9 +17,6 @@ BLOCK = 1024
 
 class Forest:
     def __init__(self, nodes: Nodes) -> None:
-        # On this grid sums are exact in any order, so rows that reach the same leaves always tie.
-        leaves = nodes.column == LEAF
-        nodes.number[leaves] = np.round(nodes.number[leaves] * 2**36) / 2**36
         self.nodes, self._sets = nodes, leaf_sets(nodes)
 
     @property

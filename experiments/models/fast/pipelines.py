@@ -1,4 +1,5 @@
-"""The fast form of a supplied model: a sum of trees, alone or behind steps that treat each column apart."""
+"""The fast form of a supplied model: trees, a linear model or a perceptron, alone or behind steps that treat
+each column apart."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -10,14 +11,21 @@ import pandas as pd
 from scipy import sparse
 
 from auditfolio.experiments.models.fast import trees
+from auditfolio.experiments.models.fast.dense import Dense
 from auditfolio.experiments.models.fast.leaf_sets import LEAF
-from auditfolio.experiments.models.fast.scorer import LOGISTIC, FastScorer, Link
+from auditfolio.experiments.models.fast.scorer import LOGISTIC, VOTE, FastScorer, Link
 
 COLUMN_WISE = {
     "Binarizer", "KBinsDiscretizer", "MaxAbsScaler", "MinMaxScaler", "MissingIndicator", "OneHotEncoder",
     "OrdinalEncoder", "PowerTransformer", "QuantileTransformer", "RobustScaler", "SimpleImputer",
     "StandardScaler", "TargetEncoder",
 }  # fmt: skip
+LINEAR = {
+    "ElasticNet", "ElasticNetCV", "HuberRegressor", "Lasso", "LassoCV", "LinearRegression", "LogisticRegression",
+    "LogisticRegressionCV", "Ridge", "RidgeCV",
+}  # fmt: skip
+VOTERS = ("sklearn.RandomForestClassifier", "sklearn.ExtraTreesClassifier", "sklearn.DecisionTreeClassifier")
+SEARCHES = ("sklearn.GridSearchCV", "sklearn.RandomizedSearchCV")
 AGREEMENT = 5e-6
 
 
@@ -61,25 +69,34 @@ def fast_form(
 
     `unit` is the size of a large change in the output.
     """
-    # A Forest's sums are exact only for leaves near 1, and dividing by a power of two loses nothing.
-    slope = sign * 2.0 ** round(math.log2(unit))
+    estimator = (
+        getattr(estimator, "best_estimator_", estimator) if _kind(estimator) in SEARCHES else estimator
+    )
     is_pipeline = _kind(estimator) == "sklearn.Pipeline"
     steps = estimator[:-1] if is_pipeline and len(estimator) > 1 else None
+    model = estimator[-1] if is_pipeline else estimator
+    link = VOTE if _kind(model) in VOTERS else link
     try:
         if steps is not None and not _is_column_wise(steps):
             return None
-        read, precision, absent = _read(estimator[-1] if is_pipeline else estimator)
-        forest = trees.flatten(read, abs(slope))
-        columns = forest.nodes.column
-        used = np.union1d([0], columns[columns != LEAF])
-        columns[columns != LEAF] = np.searchsorted(used, columns[columns != LEAF])
-        scorer = FastScorer(Encoding(frame, steps, used, precision, absent), forest, slope, link=link)
-        scores, margins = plain(probe), forest.margins(np.ascontiguousarray(scorer.encode(probe), float))
+        if dense := _dense(model):
+            every = np.arange(len(dense.layers[0][0]))
+            scorer = FastScorer(Encoding(frame, steps, every, float, 0), dense, sign, link=link)
+        else:
+            # A Forest's sums are exact only for leaves near 1, and dividing by a power of two loses nothing.
+            slope = sign * 2.0 ** round(math.log2(unit))
+            read, precision, absent = _read(model)
+            forest = trees.flatten(read, abs(slope))
+            columns = forest.nodes.column
+            used = np.union1d([0], columns[columns != LEAF])
+            columns[columns != LEAF] = np.searchsorted(used, columns[columns != LEAF])
+            scorer = FastScorer(Encoding(frame, steps, used, precision, absent), forest, slope, link=link)
+        scores, margins = plain(probe), scorer.form.margins(np.ascontiguousarray(scorer.encode(probe), float))
     # A private attribute that a library has renamed costs speed, not the audit.
     except (trees.Unsupported, AttributeError, KeyError, ValueError):
         return None
     middle = np.abs(scores - 0.5).argmin()
-    scorer.intercept = float(link.margin(scores[middle]) - slope * margins[middle])
+    scorer.intercept = float(link.margin(scores[middle]) - scorer.slope * margins[middle])
     return scorer if np.abs(scorer(probe) - scores).max() <= AGREEMENT * unit else None
 
 
@@ -103,6 +120,18 @@ def _is_column_wise(step: Any) -> bool:
     return False
 
 
+def _dense(model: Any) -> Dense | None:
+    library, name = _kind(model).split(".")
+    if library == "sklearn" and name in LINEAR:
+        dense = Dense(((np.atleast_2d(model.coef_).T.astype(float), np.atleast_1d(model.intercept_)),))
+    elif library == "sklearn" and name in ("MLPClassifier", "MLPRegressor"):
+        layers = zip(model.coefs_, model.intercepts_, strict=True)
+        dense = Dense(tuple((weights.astype(float), biases) for weights, biases in layers), model.activation)
+    else:
+        return None
+    return dense if dense.layers[-1][0].shape[1] == 1 else None
+
+
 def _read(model: Any) -> tuple[Iterator[trees.Tree], type, float]:
     """The trees, the precision at which they compare, and what an entry absent from a sparse matrix means."""
     match _kind(model):
@@ -118,8 +147,6 @@ def _read(model: Any) -> tuple[Iterator[trees.Tree], type, float]:
             return trees.histogram_trees(model), float, 0
         case "sklearn.GradientBoostingClassifier" | "sklearn.GradientBoostingRegressor":
             return trees.gradient_boosting_trees(model), np.float32, 0
-        case (
-            "sklearn.RandomForestRegressor" | "sklearn.ExtraTreesRegressor" | "sklearn.DecisionTreeRegressor"
-        ):
+        case kind if kind.replace("Regressor", "Classifier") in VOTERS:
             return trees.averaged_trees(getattr(model, "estimators_", [model])), np.float32, 0
     raise trees.Unsupported

@@ -46,9 +46,12 @@ class Link:
     """From a scaled margin to an output: a chance, or with a `floor` an amount that is no lower."""
 
     floor: float | None = None
+    ceiling: float = np.inf
 
     def __call__(self, margins: np.ndarray) -> np.ndarray:
-        return np.asarray(expit(margins) if self.floor is None else np.maximum(margins, self.floor))
+        return np.asarray(
+            expit(margins) if self.floor is None else np.clip(margins, self.floor, self.ceiling)
+        )
 
     def margin(self, output: float) -> float:
         """The least that gives this output or more."""
@@ -58,6 +61,8 @@ class Link:
 
 
 LOGISTIC = Link()
+# The margin is itself a chance, as a forest's vote is.
+VOTE = Link(0, 1)
 
 
 class Fast(Protocol):

@@ -2,16 +2,18 @@
 
 import json
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from auditfolio.experiments.models.fast.deep_forest import DeepForest
 from auditfolio.experiments.models.fast.forest import Forest
 from auditfolio.experiments.models.fast.leaf_sets import LEAF, Nodes
 
-# A Forest tries every split, so with larger trees than this on average it is no faster than their library.
+# A Forest tries every split, so larger trees than this on average make a DeepForest.
 MAX_LEAVES = 256
+# More would take longer to read than is saved.
+MAX_NODES = 3_000_000
 # The losses whose output is the sum of the leaves, or the logistic of it.
 XGBOOST_LOSSES = (
     "binary:logistic", "reg:squarederror", "reg:absoluteerror", "reg:pseudohubererror", "reg:quantileerror",
@@ -24,8 +26,7 @@ class Unsupported(Exception):
     """The model has a part whose fast form is not known to be exact, or would not be fast."""
 
 
-@dataclass(frozen=True)
-class Branch:
+class Branch(NamedTuple):
     """`left` and `right` are whatever the library knows a node by."""
 
     column: int
@@ -40,7 +41,7 @@ class Branch:
 Tree = tuple[Any, Callable[[Any], Branch | float]]
 
 
-def flatten(trees: Iterable[Tree], unit: float = 1) -> Forest:
+def flatten(trees: Iterable[Tree], unit: float = 1) -> Forest | DeepForest:
     """Each tree is its root, and a function from a node to its Split or its leaf value. The Forest's
     leaves are in multiples of `unit`."""
     rows: list[tuple[int, float, int, bool, int]] = []
@@ -65,8 +66,6 @@ def flatten(trees: Iterable[Tree], unit: float = 1) -> Forest:
             )
             waiting += [node.left, node.right]
             by_codes += [node] * (node.codes is not None)
-    if len(rows) > 2 * MAX_LEAVES * len(roots):
-        raise Unsupported
     # The last entry of a set stands for every code that no split names.
     sets = np.zeros(
         (len(by_codes), max((max(split.codes or [0]) for split in by_codes), default=0) + 2), bool
@@ -80,7 +79,10 @@ def flatten(trees: Iterable[Tree], unit: float = 1) -> Forest:
             zip(*rows, strict=True), (np.int32, float, np.int32, bool, np.int32), strict=True
         )
     )
-    return Forest(Nodes(column, number, left, missing_right, set_number, sets, np.array(roots, np.int32)))
+    # On this grid sums are exact in any order, so rows that reach the same leaves always tie.
+    number[column == LEAF] = np.round(number[column == LEAF] * 2**36) / 2**36
+    nodes = Nodes(column, number, left, missing_right, set_number, sets, np.array(roots, np.int32))
+    return DeepForest(nodes) if len(rows) > 2 * MAX_LEAVES * len(roots) else Forest(nodes)
 
 
 def xgboost_trees(booster: Any) -> Iterator[Tree]:
@@ -161,12 +163,17 @@ def histogram_trees(model: Any) -> Iterator[Tree]:
 
 def scikit_tree(tree: Any, values: np.ndarray) -> Tree:
     """A fitted `tree_`, with a value for each node. It expects inputs rounded to 32 bits."""
+    parts = (
+        tree.feature,
+        tree.children_left,
+        tree.children_right,
+        tree.missing_go_to_left == 0,
+        tree.threshold,
+    )
+    splits = list(zip(*(part.tolist() for part in parts), strict=True))
 
     def read(node: int) -> Branch | float:
-        if tree.children_left[node] < 0:
-            return float(values[node])
-        children = tree.children_left[node], tree.children_right[node]
-        return Branch(tree.feature[node], *children, not tree.missing_go_to_left[node], tree.threshold[node])
+        return float(values[node]) if splits[node][1] < 0 else Branch(*splits[node])
 
     return 0, read
 
@@ -179,8 +186,9 @@ def gradient_boosting_trees(model: Any) -> Iterator[Tree]:
 
 
 def averaged_trees(estimators: list[Any]) -> Iterator[Tree]:
-    """Of a regression forest. Trees grown in full are too large even to read."""
-    if np.mean([estimator.tree_.n_leaves for estimator in estimators]) > MAX_LEAVES:
+    """Of a forest of one amount, or of two classes, whose trees give the second one's chance."""
+    shape = estimators[0].tree_.value.shape[1:]
+    if shape not in ((1, 1), (1, 2)) or sum(each.tree_.node_count for each in estimators) > MAX_NODES:
         raise Unsupported
     for estimator in estimators:
-        yield scikit_tree(estimator.tree_, estimator.tree_.value.ravel() / len(estimators))
+        yield scikit_tree(estimator.tree_, estimator.tree_.value[:, 0, -1] / len(estimators))

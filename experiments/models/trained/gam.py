@@ -14,6 +14,8 @@ from auditfolio.experiments.stats.logistic import logistic
 KNOTS = 9
 MAX_LEVELS = 30
 MAX_CELLS = 10_000_000
+# Factoring the Hessian costs the cube of the terms.
+MOST_TO_FACTOR = 600
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,8 @@ def fit(dataset: Dataset, seed: int) -> Fit:
             # A step of a standardised amount is far smaller than one of log-odds.
             model = Ridge(penalty / 10).fit(design, rows.y, rows.weights)
         else:
-            model = logistic(design, rows.y, penalty, "newton-cholesky", rows.weights)
+            solver = "newton-cholesky" if design.shape[1] <= MOST_TO_FACTOR else "newton-cg"
+            model = logistic(design, rows.y, penalty, solver, rows.weights)
         coefficients = model.coef_.ravel()
         shapes = []
         for column, at, weights in zip(features, points, np.split(coefficients, ends[:-1]), strict=True):

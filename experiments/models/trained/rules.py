@@ -14,6 +14,8 @@ RULES = 6
 MAX_ROWS = 20_000
 # In log-likelihood. The best of thousands of rules gains about half of this by chance.
 MIN_GAIN = 12
+# One condition of a rule is among so many that are best alone, or the work would be the square of their number.
+FIRSTS = 300
 
 
 @dataclass(frozen=True)
@@ -63,13 +65,19 @@ def _best_rule(answers: np.ndarray, left: Rows, smallest: int, is_amount: bool) 
         sums, others, sizes = (np.maximum(part, 0) for part in (sums, sizes - sums, sizes))
         return xlogy(sums, sums) + xlogy(others, others) - xlogy(sizes, sizes)
 
-    rows, sums = pair_sums(answers, np.ones(len(left))), pair_sums(answers, left.y * weights)
-    sizes = rows if left.weights is None else pair_sums(answers, weights)
     total, count = np.array(left.y @ weights), np.array(len(left), float)
-    gain = likelihood(sums, sizes) + likelihood(total - sums, count - sizes) - likelihood(total, count)
-    # Uneven weights make chance gains larger.
-    gain /= np.mean(weights**2)
+
+    def gain_of(sums: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+        gain = likelihood(sums, sizes) + likelihood(total - sums, count - sizes) - likelihood(total, count)
+        # Uneven weights make chance gains larger.
+        return np.asarray(gain / np.mean(weights**2))
+
+    alone = gain_of(*(np.array([left.y * weights, weights], np.float32) @ answers).astype(float))
+    firsts = np.sort(np.argsort(-alone, kind="stable")[:FIRSTS])
+    rows, sums = (pair_sums(answers, values, firsts) for values in (np.ones(len(left)), left.y * weights))
+    gain = gain_of(sums, rows if left.weights is None else pair_sums(answers, weights, firsts))
     # A rule settles its rows for good, so it covers the smaller side; and one condition beats two as good.
-    gain = np.where((rows >= smallest) & (rows <= count / 2), gain + np.eye(len(gain)), 0)
+    gain[np.arange(len(firsts)), firsts] += 1
+    gain[(rows < smallest) | (rows > count / 2)] = 0
     first, second = np.unravel_index(gain.argmax(), gain.shape)
-    return (int(first), int(second)) if gain.max() >= MIN_GAIN else None
+    return (int(firsts[first]), int(second)) if gain.max() >= MIN_GAIN else None

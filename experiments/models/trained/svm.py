@@ -1,17 +1,19 @@
 """A support vector machine with an RBF kernel: exact on small tables, approximated on large ones."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 from sklearn.kernel_approximation import Nystroem
-from sklearn.pipeline import make_pipeline
-from sklearn.svm import SVC, SVR, LinearSVC, LinearSVR
+from sklearn.svm import SVC, SVR
+from sklearn.utils.class_weight import compute_class_weight
 
 from auditfolio.experiments.data.dataset import Dataset, Rows
 from auditfolio.experiments.models.fast.kernels import KernelSum
 from auditfolio.experiments.models.trained.encoding import SmoothEncoding
 from auditfolio.experiments.models.trained.estimators import EstimatorMargin
+from auditfolio.experiments.models.trained.squared_hinge import SquaredHinge
 from auditfolio.experiments.models.trained.training import FastForm, Fit, best_of
 
 EXACT_UP_TO = 2500
@@ -21,6 +23,17 @@ MAX_ROWS = 60_000
 WIDTHS = (0.1, 0.3, 1.0)
 # In standard deviations of an amount: the errors that cost nothing.
 TUBE = 0.1
+
+
+@dataclass(frozen=True)
+class KernelMargin:
+    encode: SmoothEncoding
+    kernel: Nystroem
+    coefficients: np.ndarray
+    intercept: float
+
+    def __call__(self, x: np.ndarray) -> np.ndarray:
+        return np.asarray(self.kernel.transform(self.encode(x)) @ self.coefficients + self.intercept)
 
 
 def fit(dataset: Dataset, seed: int) -> Fit:
@@ -50,21 +63,26 @@ def _exact(encode: SmoothEncoding, x: np.ndarray, rows: Rows, is_amount: bool) -
 def _approximate(
     encode: SmoothEncoding, x: np.ndarray, rows: Rows, is_amount: bool, seed: int
 ) -> Iterator[Fit]:
-    learner = (
-        partial(LinearSVR, epsilon=TUBE, loss="squared_epsilon_insensitive")
-        if is_amount
-        else partial(LinearSVC, class_weight="balanced")
-    )
+    weights = np.ones(len(x)) if rows.weights is None else rows.weights
+    if is_amount:
+        low, high = rows.y - TUBE, rows.y + TUBE
+    else:
+        low, high = np.where(rows.y, 1, -np.inf), np.where(rows.y, np.inf, -1)
+        weights = (
+            weights
+            * compute_class_weight(
+                "balanced", classes=np.array([False, True]), y=rows.y, sample_weight=weights
+            )[rows.y * 1]
+        )
     # Spread as the rows are, but none of them.
     spread = np.atleast_2d(np.cov(x.T)) + 1e-3 * np.eye(x.shape[1])
     centres = np.random.default_rng(seed).multivariate_normal(x.mean(0), spread, LANDMARKS, method="cholesky")
     description = f"an RBF kernel approximated at {LANDMARKS} landmarks, fitted on {len(x):,} rows"
     for gamma in np.array(WIDTHS) / x.shape[1]:
         kernel = Nystroem(gamma=gamma, n_components=LANDMARKS, random_state=seed).fit(centres)
-        mapped = kernel.transform(x)
+        svm = SquaredHinge(np.column_stack([kernel.transform(x), np.ones(len(x))]), low, high, weights)
         for penalty in (0.1, 1):
-            svm = learner(C=penalty, dual=False, tol=1e-3).fit(mapped, rows.y, rows.weights)
-            form = KernelSum(kernel.components_, kernel.normalization_.T @ svm.coef_.ravel(), gamma)
-            yield Fit(
-                EstimatorMargin(encode, make_pipeline(kernel, svm)), description, FastForm(encode, form)
-            )
+            *coefficients, intercept = svm.solve(penalty)
+            form = KernelSum(kernel.components_, kernel.normalization_.T @ coefficients, gamma)
+            margin = KernelMargin(encode, kernel, np.array(coefficients), intercept)
+            yield Fit(margin, description, FastForm(encode, form))

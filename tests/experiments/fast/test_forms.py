@@ -10,8 +10,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.special import expit
 from sklearn.compose import make_column_transformer
-from sklearn.ensemble import GradientBoostingClassifier, HistGradientBoostingClassifier
+from sklearn.ensemble import (
+    ExtraTreesClassifier,
+    GradientBoostingClassifier,
+    HistGradientBoostingClassifier,
+    RandomForestClassifier,
+)
 from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LogisticRegression
+from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import Normalizer, OneHotEncoder, OrdinalEncoder, StandardScaler
 
@@ -44,6 +51,7 @@ def lgbm(**settings):
     return lightgbm.LGBMClassifier(n_estimators=25, n_jobs=1, verbosity=-1, min_data_per_group=5, **settings)
 
 
+SCALED = make_pipeline(SimpleImputer(), StandardScaler())
 SUPPLIED = {
     "xgboost, sparse": piped(xgb(), sparse=1),
     "xgboost, categories": xgb(enable_categorical=True, max_cat_to_onehot=3),
@@ -52,6 +60,14 @@ SUPPLIED = {
     "lightgbm, over 64 leaves": lgbm(num_leaves=150, min_child_samples=1),
     "xgboost, no split": piped(xgb(gamma=1000)),
     "histogram": piped(HistGradientBoostingClassifier(max_iter=25), OrdinalEncoder(), StandardScaler()),
+    "lightgbm, deep, categories": lgbm(
+        num_leaves=500, min_child_samples=1, min_child_weight=0, min_data_in_bin=1
+    ),
+    "forest": piped(RandomForestClassifier(9, random_state=0)),
+    "deep forest": piped(ExtraTreesClassifier(9, random_state=0)),
+    "logistic": piped(LogisticRegression(), numbers=SCALED, sparse=1),
+    "perceptron": piped(MLPClassifier((9, 4), max_iter=20, random_state=0), numbers=SCALED),
+    "perceptron, tanh": piped(MLPClassifier((9,), "tanh", max_iter=20, random_state=0), numbers=SCALED),
     "gradient": piped(GradientBoostingClassifier(n_estimators=25), numbers=SimpleImputer(add_indicator=True)),
 }
 
@@ -67,7 +83,9 @@ def fitted(model, **domain):
 def pair(name):
     """The model, its own library's predictions, and rows."""
     if name in SUPPLIED:
-        audit = fitted(SUPPLIED[name], target={"column": "y", "positive": int(name != "histogram")})
+        audit = fitted(
+            SUPPLIED[name], target={"column": "y", "positive": int(name not in ("histogram", "deep forest"))}
+        )
         return audit.models["model"], audit.models["model"].scorer, audit.dataset.test.x
     dataset = opened(TABLE).dataset
     fit = training.fit_kind(name, dataset, 0)
@@ -130,3 +148,8 @@ def test_sampled_shapley_values_match_shaps_exact_ones(name):
 )
 def test_what_is_not_known_to_be_exact_gets_no_fast_form(model):
     assert fitted(model).models["model"].fast is None
+
+
+@pytest.mark.parametrize("name", [name for name in SUPPLIED if "deep" in name])
+def test_large_trees_are_descended(name):
+    assert type(pair(name)[0].fast.form).__name__ == "DeepForest"

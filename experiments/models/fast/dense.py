@@ -1,0 +1,97 @@
+"""A linear model or a multilayer perceptron. Its first layer adds up over columns, so a change only shifts
+it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.special import expit
+
+from auditfolio.experiments.models.fast.compiling import compiler
+from auditfolio.experiments.models.fast.scorer import Walk, in_batches
+
+compiled = compiler(fastmath={"reassoc", "contract"})
+# By scikit-learn's names. Each works in place.
+ACTIVATIONS: dict[str, Callable[[np.ndarray], Any]] = {
+    "identity": lambda units: units,
+    "relu": lambda units: np.maximum(units, 0, out=units),
+    "tanh": lambda units: np.tanh(units, out=units),
+    "logistic": lambda units: expit(units, out=units),
+}
+# So many of the first layer's values stay in the processor's cache.
+BLOCK = 40_000
+
+
+@dataclass(frozen=True)
+class Dense:
+    """Each layer's weights and biases. The last has one unit, which is the margin."""
+
+    layers: tuple[tuple[np.ndarray, np.ndarray], ...]
+    activation: str = "identity"
+
+    def margins(self, encoded: np.ndarray) -> np.ndarray:
+        return in_batches(lambda part: self._onward(self.prepare(part)), encoded, self._rows_a_block(1))
+
+    def prepare(self, encoded: np.ndarray) -> Any:
+        weights, biases = self.layers[0]
+        return encoded @ weights + biases
+
+    def replaced(
+        self, state: Any, columns: np.ndarray, table: np.ndarray, own: np.ndarray, codes: np.ndarray
+    ) -> np.ndarray:
+        shifts = table @ self.layers[0][0][columns]
+
+        def margins(rows: np.ndarray) -> np.ndarray:
+            units = shifts[codes[rows]]
+            units += (state[rows] - shifts[own[rows]])[:, None]
+            return self._onward(units)
+
+        return in_batches(margins, np.arange(len(state)), self._rows_a_block(codes.shape[1])).reshape(
+            codes.shape
+        )
+
+    def walker(self, starts: np.ndarray, steps: int) -> Walk:
+        first = self.prepare(starts)
+
+        def walk(end: np.ndarray, turns: np.ndarray) -> np.ndarray:
+            def margins(rows: np.ndarray) -> np.ndarray:
+                return self._onward(
+                    _along(first[rows], end - starts[rows], turns[rows], self.layers[0][0], steps)
+                )
+
+            return in_batches(margins, np.arange(len(starts)), self._rows_a_block(steps + 1)).reshape(
+                -1, steps + 1
+            )
+
+        return walk
+
+    def _rows_a_block(self, lines: int) -> int:
+        return max(1, BLOCK // (lines * len(self.layers[0][1])))
+
+    def _onward(self, units: np.ndarray) -> np.ndarray:
+        """From the first layer's sums, on the last axis, which it overwrites."""
+        units = units.reshape(-1, units.shape[-1])
+        for weights, biases in self.layers[1:]:
+            units = ACTIVATIONS[self.activation](units) @ weights
+            units += biases
+        return units.ravel()
+
+
+@compiled
+def _along(
+    first: np.ndarray, changes: np.ndarray, turns: np.ndarray, weights: np.ndarray, steps: int
+) -> np.ndarray:
+    """The first layer's sums, for each start and step."""
+    units = np.zeros((len(first), steps + 1, first.shape[1]))
+    for row in range(len(first)):
+        units[row, 0] = first[row]
+        for column, change in enumerate(changes[row]):
+            if change:
+                jump = units[row, turns[row, column] + 1]
+                for unit in range(len(jump)):
+                    jump[unit] += change * weights[column, unit]
+        for step in range(steps):
+            for unit in range(first.shape[1]):
+                units[row, step + 1, unit] += units[row, step, unit]
+    return units
