@@ -66,7 +66,10 @@ class Answers:
         return answers.T
 
 
-def pair_sums(answers: np.ndarray, values: np.ndarray, firsts: np.ndarray | slice = slice(None)) -> np.ndarray:
-    """Sums of `values` over the rows that meet each two conditions, of which one is among `firsts`. A condition
+def pair_sums(
+    answers: np.ndarray, values: np.ndarray, firsts: np.ndarray | slice = slice(None)
+) -> np.ndarray:
+    """Sums of `values` over the rows that meet each two conditions, of which one is among `firsts`. A
+    condition
     with itself is just the one."""
     return (answers[:, firsts].T * values.astype(np.float32) @ answers).astype(float)

@@ -14,7 +14,8 @@ RULES = 6
 MAX_ROWS = 20_000
 # In log-likelihood. The best of thousands of rules gains about half of this by chance.
 MIN_GAIN = 12
-# One condition of a rule is among so many that are best alone, or the work would be the square of their number.
+# One condition of a rule is among so many that are best alone, or the work would be the square of their
+# number.
 FIRSTS = 300
 
 
