@@ -1,9 +1,13 @@
 """How rows were sampled: whose each is, and how much it counts."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
+
+# Where people are numbered no further than this many times the rows, marking them is quicker than sorting.
+SPARSE = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,22 +31,34 @@ class Design:
             return np.ones(len(self))
         return np.asarray(self.weights / self.weights.mean())
 
+    @cached_property
+    def person(self) -> np.ndarray:
+        """For each row, its person's place among those here, from 0 and in the order of `people`."""
+        if not len(self) or self.people.min() < 0 or self.people.max() > SPARSE * len(self):
+            return np.unique(self.people, return_inverse=True)[1]
+        is_here = np.zeros(self.people.max() + 1, bool)
+        is_here[self.people] = True
+        return np.asarray(np.cumsum(is_here)[self.people] - 1)
+
     @property
     def head_count(self) -> int:
-        return len(np.unique(self.people))
+        return int(self.person.max(initial=-1)) + 1
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Without what is worked out, which would change its digest."""
+        return {"people": self.people, "weights": self.weights}
 
     @property
     def effective_people(self) -> float:
         """Kish's effective number, where a person weighs what their rows do on average."""
         if self.weights is None:
             return self.head_count
-        _, person, rows = np.unique(self.people, return_inverse=True, return_counts=True)
-        return _kish(np.bincount(person, self.weights) / rows)
+        return _kish(np.bincount(self.person, self.weights) / np.bincount(self.person))
 
     @property
     def effective_rows(self) -> float:
         """Kish's effective size, as if each person's rows were wholly alike."""
-        return _kish(np.bincount(np.unique(self.people, return_inverse=True)[1], self.weights))
+        return _kish(np.bincount(self.person, self.weights))
 
     def mean(self, values: np.ndarray) -> Any:
         """Along the last axis."""

@@ -6,15 +6,17 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from auditfolio.experiments.models.fast.compiling import compiler
 from auditfolio.privacy_limits import MIN_PEOPLE
 
 # The most people that a small group has.
 SMALL = MIN_PEOPLE - 1
 # Enough cells to hold SMALL people, unless those have many rows each. Then the bound is only looser.
 LARGEST_CELLS = 64
-# Among this many people, it is quicker to pass over those whose values are all negligible.
-MANY_PEOPLE = 20_000
+# Each person counts for at least this, so that nearly all can be passed over.
 NEGLIGIBLE = 0.005
+
+compiled = compiler()
 
 
 class Cells:
@@ -52,20 +54,12 @@ class Cells:
 
     def small_group_bound(self, values: np.ndarray) -> float:
         """Like `small_group_sum`, but quicker, and looser where a person has several rows."""
-        count = min(LARGEST_CELLS, len(values))
-        largest = np.argpartition(-values, count - 1)[:count]
-        largest = largest[np.argsort(-values[largest])]
-        filled = np.minimum(np.cumsum(self.weights[largest]), SMALL)
-        rest = (SMALL - filled[-1]) * values[largest[-1]]
-        return float(np.diff(filled, prepend=0) @ values[largest] + rest)
+        return float(_bound(values, self.weights))
 
     def small_group_sum(self, values: np.ndarray) -> float:
         """At least the largest weighted sum of non-negative `values` over the rows of SMALL people."""
-        people = self._by_person
-        if people.shape[0] > MANY_PEOPLE:
-            people = people[np.unique(self._people[np.flatnonzero(values > NEGLIGIBLE)].indices)]
-        by_person = np.append(people @ values, [NEGLIGIBLE] * SMALL)
-        return float(np.partition(by_person, -SMALL)[-SMALL:].sum())
+        in_cell, own = self._people, self._by_person
+        return float(_of_largest(values, in_cell.indptr, in_cell.indices, own.indptr, own.indices, own.data))
 
     @cached_property
     def has_repeats(self) -> bool:
@@ -79,3 +73,50 @@ class Cells:
     @cached_property
     def _by_person(self) -> sparse.csr_array:
         return self._people.T.tocsr()
+
+
+@compiled
+def _keep(largest: np.ndarray, whose: np.ndarray, value: float, owner: int) -> None:
+    """Puts a value that exceeds the last of a falling list in its place, and drops that one."""
+    place = len(largest) - 1
+    while place and largest[place - 1] < value:
+        largest[place], whose[place] = largest[place - 1], whose[place - 1]
+        place -= 1
+    largest[place], whose[place] = value, owner
+
+
+@compiled
+def _bound(values: np.ndarray, weights: np.ndarray) -> float:
+    largest = np.full(min(LARGEST_CELLS, len(values)), -1.0)
+    cells = np.zeros(len(largest), np.int64)
+    for cell, value in enumerate(values):
+        if value > largest[-1]:
+            _keep(largest, cells, value, cell)
+    total, room = 0.0, float(SMALL)
+    for place, cell in enumerate(cells):
+        taken = min(room, weights[cell])
+        total, room = total + taken * largest[place], room - taken
+    return total + room * largest[-1]
+
+
+@compiled
+def _of_largest(
+    values: np.ndarray,
+    first_member: np.ndarray,
+    members: np.ndarray,
+    first_cell: np.ndarray,
+    cells: np.ndarray,
+    shares: np.ndarray,
+) -> float:
+    """A person's value is a mean over their cells, so only a cell above the least so far can add anyone."""
+    largest, people = np.full(SMALL, NEGLIGIBLE), np.full(SMALL, -1)
+    for cell, value in enumerate(values):
+        for member in range(first_member[cell], first_member[cell + 1]):
+            if value <= largest[-1]:
+                break
+            person, mean = members[member], 0.0
+            for entry in range(first_cell[person], first_cell[person + 1]):
+                mean += shares[entry] * values[cells[entry]]
+            if mean > largest[-1] and person not in people:
+                _keep(largest, people, mean, person)
+    return largest.sum()

@@ -15,6 +15,7 @@ that is safe; it never admits one that is not.
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
@@ -54,6 +55,10 @@ class Ledger:
 
     def __len__(self) -> int:
         return int(self.sums.shape[0])
+
+    @cached_property
+    def _by_cell(self) -> sparse.csc_array:
+        return self.sums.T
 
     def on(self, finer: Cells) -> "Ledger":
         """The same sums, on cells that split these."""
@@ -117,9 +122,9 @@ class Ledger:
 
     def _most(self, line: np.ndarray) -> float:
         """The largest sum of the absolute entries over a small group, or a bound on it that is under 1."""
-        most = self.cells.small_group_bound(np.abs(line))
+        most = self.cells.small_group_bound(sizes := np.abs(line))
         if most >= 1 - TOLERANCE and self.cells.has_repeats:
-            return self.cells.small_group_sum(np.abs(line))
+            return self.cells.small_group_sum(sizes)
         return most
 
     def _solve(self, products: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -128,7 +133,7 @@ class Ledger:
         if not len(self):
             return np.empty(0), np.zeros(len(self.cells))
         coordinates = dtpsv(len(self), self.factor, products, trans=1)
-        return coordinates, self.sums.T @ dtpsv(len(self), self.factor, coordinates)
+        return coordinates, self._by_cell @ dtpsv(len(self), self.factor, coordinates)
 
 
 def _with_line(matrix: sparse.csr_array, line: np.ndarray) -> sparse.csr_array:

@@ -32,7 +32,7 @@ def standard_error(influence: np.ndarray, design: Design) -> tuple[float, float]
     """Of an estimate that behaves like the mean of `influence`: what resampling people would give. Also the
     effective number of people."""
     centred = (influence - design.mean(influence)) * design.relative
-    sums = np.bincount(np.unique(design.people, return_inverse=True)[1], centred)
+    sums = np.bincount(design.person, centred)
     count = len(sums) if design.weights is None else design.effective_people
     return float(np.sqrt((sums**2).sum() * count / max(count - 1, 1)) / len(influence)), count
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+import joblib
 import numpy as np
 
 from auditfolio.experiments.analyses.alternatives.parts import Parts
@@ -12,6 +13,8 @@ ROUNDS = 80
 FOLDS = 3
 # About this many rows go to a leaf, within these limits on the leaves.
 ROWS_A_LEAF, LEAVES = 1000, (3, 20)
+# No learner depends on the audited model, so a process keeps the last few for its next jobs.
+KEPT = 24
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,9 @@ class Learnt:
         return np.mean([each.predict(x[:, self.places], num_threads=1) for each in self.boosters], axis=0)
 
 
+_learnt: dict[str, tuple[Learnt, np.ndarray]] = {}
+
+
 def learn(
     columns: dict[int, Column], parts: Parts, y: np.ndarray, weights: np.ndarray
 ) -> tuple[Learnt, np.ndarray]:
@@ -32,6 +38,15 @@ def learn(
 
     `y` and `weights` are of the fitting rows, or of the choosing rows where there are none.
     """
+    seen = [rows and (rows.x, rows.people) for rows in (parts.fitting, parts.choosing)]
+    key = str(joblib.hash((columns, seen, y, weights)))
+    _learnt[key] = _learnt.pop(key) if key in _learnt else _learn(columns, parts, y, weights)
+    if len(_learnt) > KEPT:
+        del _learnt[next(iter(_learnt))]
+    return _learnt[key]
+
+
+def _learn(columns: dict[int, Column], parts: Parts, y: np.ndarray, weights: np.ndarray) -> tuple[Learnt, np.ndarray]:
     import lightgbm
 
     rows, places = parts.fitting or parts.choosing, list(columns)

@@ -21,8 +21,8 @@ COLUMN_WISE = {
     "StandardScaler", "TargetEncoder",
 }  # fmt: skip
 LINEAR = {
-    "ElasticNet", "ElasticNetCV", "HuberRegressor", "Lasso", "LassoCV", "LinearRegression", "LogisticRegression",
-    "LogisticRegressionCV", "Ridge", "RidgeCV",
+    "ElasticNet", "ElasticNetCV", "HuberRegressor", "Lasso", "LassoCV", "LinearRegression",
+    "LogisticRegression", "LogisticRegressionCV", "Ridge", "RidgeCV",
 }  # fmt: skip
 VOTERS = ("sklearn.RandomForestClassifier", "sklearn.ExtraTreesClassifier", "sklearn.DecisionTreeClassifier")
 SEARCHES = ("sklearn.GridSearchCV", "sklearn.RandomizedSearchCV")
