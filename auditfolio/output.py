@@ -31,6 +31,13 @@ def claim(folder: Path) -> Path:
     return folder
 
 
+def claim_private(folder: Path) -> Path:
+    """For what holds values of the table. It stays out of git, whatever the user adds."""
+    if not (ignored := claim(folder) / ".gitignore").exists():
+        ignored.write_text("*\n", encoding="utf-8")
+    return folder
+
+
 @contextmanager
 def locked(out: Path) -> Iterator[None]:
     out.mkdir(parents=True, exist_ok=True)

@@ -4,6 +4,7 @@ import html
 import json
 import re
 import shutil
+import subprocess
 from typing import get_args
 
 import plotly.graph_objects as go
@@ -110,3 +111,11 @@ def test_a_wrong_input_exits_2_and_leaves_the_site(tmp_path, capsys):
     assert "sensitive: table.csv has no column 'sx'. Did you mean 'sex'?" in capsys.readouterr().err
     assert command("run", tmp_path, "--model", "svm") == 2
     assert pages(tmp_path) == before
+
+
+def test_git_adds_no_model(tmp_path):
+    write_study(tmp_path, loans(), models=["lightgbm"], sensitive=["job"], analyses=["alternatives"])
+    assert command("run", tmp_path) == 0 and list(tmp_path.glob("build/alternatives/**/*.joblib"))
+    subprocess.run(["git", "init", "--quiet"], cwd=tmp_path, check=True)
+    added = subprocess.check_output(["git", "add", "--all", "--dry-run"], cwd=tmp_path, text=True)
+    assert "build/artifacts/" in added and not re.search("build/(cache|alternatives)/", added)

@@ -15,9 +15,9 @@ from sklearn.ensemble import GradientBoostingClassifier
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-from auditfolio.experiments.models.fast.pipelines import Encoding
+from auditfolio.experiments.models.fast.tabulated import Tabulated
 from auditfolio.experiments.reasons import refusals
 from auditfolio.experiments.reasons.pushes import pushes
 from support import (
@@ -145,13 +145,24 @@ def test_a_scorecard_is_sampled_without_error_against_each_background(tmp_path):
         assert_principal(line, terms.columns, terms.iloc[line.row - 1] - terms.loc[nearest].mean())
 
 
+def test_a_linear_model_gets_exact_reasons(tmp_path):
+    table = loans(300).dropna().reset_index(drop=True)
+    encode = make_column_transformer((OneHotEncoder(), ["job", "sex"]), remainder=StandardScaler())
+    model = make_pipeline(encode, LogisticRegression()).fit(table[INPUTS], table.y)
+    write_study(tmp_path, table, models=[supplied(model)])
+    found, is_refused = explained(tmp_path), model.predict(table[INPUTS]) == 1
+    assert set(found.method + " " + found.unit) == {"exact log-odds"}
+    due = enumerated(model.decision_function, table[INPUTS][~is_refused], table[INPUTS][is_refused][:1])
+    assert_principal(found.iloc[0], INPUTS, due)
+
+
 def test_rows_on_which_the_fast_form_errs_are_sampled_from_the_model(tmp_path, monkeypatch):
     model, _ = fitted("lightgbm", loans(seed=1))
     write_study(tmp_path, loans(100), models=[supplied(model)])
-    exact, encode = explained(tmp_path), Encoding.__call__
+    exact, encode = explained(tmp_path), Tabulated.__call__
 
     def erring(*arguments):
-        monkeypatch.setattr(Encoding, "__call__", lambda *given: encode(*given) * 0)
+        monkeypatch.setattr(Tabulated, "__call__", lambda *given: encode(*given) * 0)
         return pushes(*arguments)
 
     monkeypatch.setattr(refusals, "pushes", erring)

@@ -4,6 +4,7 @@ import ast
 import hashlib
 import importlib.util
 import platform
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
 from importlib.metadata import PackageNotFoundError, version
@@ -73,11 +74,19 @@ def _text(module: str) -> str:
     return file.read_text(encoding="utf-8") if file else ""
 
 
+def _statements(node: ast.AST) -> Iterator[ast.AST]:
+    """At any depth. To walk the expressions too would take three times as long."""
+    for part in ("body", "orelse", "finalbody", "handlers", "cases"):
+        for child in getattr(node, part, ()):
+            yield child
+            yield from _statements(child)
+
+
 @cache
 def _imports(module: str) -> list[str]:
     file, names = module_file(module), []
     package = module if file and file.name == "__init__.py" else module.rpartition(".")[0]
-    for node in ast.walk(ast.parse(_text(module))):
+    for node in _statements(ast.parse(_text(module))):
         if isinstance(node, ast.Import):
             names += [alias.name for alias in node.names]
         elif isinstance(node, ast.ImportFrom):

@@ -20,7 +20,7 @@ from auditfolio.artifacts import (
     slug,
 )
 from auditfolio.experiments.data.sources import sha256
-from auditfolio.output import claim, write_whole
+from auditfolio.output import claim, claim_private, write_whole
 from auditfolio.specs.registry import MODELS
 
 if TYPE_CHECKING:
@@ -62,7 +62,7 @@ class Store:
     def __init__(self, out: Path) -> None:
         self._out = out
         self.artifacts = claim(out / "artifacts")
-        self.cache = claim(out / "cache")
+        self.cache = claim_private(out / "cache")
         try:
             self.earlier = read_manifest(self.artifacts / "manifest.json").domains
         except (FileNotFoundError, DamagedError):
@@ -114,7 +114,7 @@ class Store:
 
     def write_artifact(self, artifact: Artifact, files: dict[str, bytes] | None = None) -> None:
         for name, content in (files or {}).items():
-            claim(self._out / artifact.analysis)
+            claim_private(self._out / artifact.analysis)
             write_whole(self._out / name, content)
         write_whole(self._path(artifact), artifact.model_dump_json(exclude_none=True).encode())
 

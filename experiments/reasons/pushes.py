@@ -10,6 +10,7 @@ from auditfolio.errors import UserError
 from auditfolio.experiments.data.design import Design
 from auditfolio.experiments.models.attribution import pairwise
 from auditfolio.experiments.models.fast.additive import Additive
+from auditfolio.experiments.models.fast.dense import Dense
 from auditfolio.experiments.models.fast.forest import Forest
 from auditfolio.experiments.models.fast.scorer import FastScorer, Link, Scorer, in_batches
 from auditfolio.experiments.models.fast.tree_shapley import tree_shapley
@@ -53,7 +54,8 @@ def _even_steps(count: int) -> np.ndarray:
 
 
 def has_exact_form(model: Model) -> bool:
-    return isinstance(model.fast, FastScorer) and isinstance(model.fast.form, Forest | Additive)
+    form = model.fast.form if isinstance(model.fast, FastScorer) else None
+    return isinstance(form, Forest | Additive) or (isinstance(form, Dense) and len(form.layers) == 1)
 
 
 def pushes(
@@ -93,7 +95,8 @@ def _exact(fast: FastScorer, background: np.ndarray, x: np.ndarray) -> tuple[flo
     if isinstance(fast.form, Forest):
         values[:, : owners.max() + 1] = tree_shapley(fast.form, owners, theirs, ours)
     else:
-        np.add.at(values.T, owners, (ours - theirs.mean(0)).T)
+        weights = fast.form.layers[0][0] if isinstance(fast.form, Dense) else 1
+        np.add.at(values.T, owners, (ours - theirs.mean(0)).T * weights)
     return fast.slope * fast.form.margins(theirs).mean() + fast.intercept, fast.slope * values
 
 

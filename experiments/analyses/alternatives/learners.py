@@ -46,7 +46,9 @@ def learn(
     return _learnt[key]
 
 
-def _learn(columns: dict[int, Column], parts: Parts, y: np.ndarray, weights: np.ndarray) -> tuple[Learnt, np.ndarray]:
+def _learn(
+    columns: dict[int, Column], parts: Parts, y: np.ndarray, weights: np.ndarray
+) -> tuple[Learnt, np.ndarray]:
     import lightgbm
 
     rows, places = parts.fitting or parts.choosing, list(columns)

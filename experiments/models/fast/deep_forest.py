@@ -1,6 +1,9 @@
-"""A sum of trees that are too large for leaves as bits. Changed copies of a row descend together until they
-part."""
+"""A sum of trees that are too large for leaves as bits. Changed copies of a row descend together until they part.
 
+The compiled loops index with unsigned numbers, which spares each step numba's test for a negative index.
+"""
+
+from functools import cached_property
 from typing import Any
 
 import numba
@@ -12,15 +15,28 @@ from auditfolio.experiments.models.fast.scorer import Walk, in_batches
 
 compiled = compiler()
 # Rows that stay in the processor's cache beside one tree.
-BLOCK = 2048
+BLOCK = 512
+# A node in 16 bytes, so that a step reads one line of the cache.
+NODE = np.dtype(
+    [("number", "f8"), ("left", "u4"), ("column", "u2"), ("missing_right", "?"), ("is_split", "?")],
+    align=True,
+)
 
 
 class DeepForest:
+    """It has no split on codes."""
+
     def __init__(self, nodes: Nodes) -> None:
         self.nodes = nodes
 
+    @cached_property
+    def _trees(self) -> tuple[np.ndarray, np.ndarray]:
+        nodes = self.nodes
+        parts = nodes.number, nodes.left, nodes.column.clip(0), nodes.missing_right, nodes.column != LEAF
+        return np.asarray(np.rec.fromarrays(parts, NODE)).view(NODE), nodes.roots.astype(np.uint32)
+
     def margins(self, encoded: np.ndarray) -> np.ndarray:
-        return in_batches(lambda part: _margins(self.nodes, part), encoded, BLOCK)
+        return in_batches(lambda part: _margins(*self._trees, part), encoded, BLOCK)
 
     def prepare(self, encoded: np.ndarray) -> Any:
         return encoded
@@ -30,112 +46,143 @@ class DeepForest:
     ) -> np.ndarray:
         slots = np.full(state.shape[1], -1)
         slots[columns] = range(len(columns))
-        return np.asarray(_replaced(self.nodes, state, slots, table, codes))
+
+        def margins(rows: np.ndarray) -> np.ndarray:
+            return np.ravel(_replaced(*self._trees, state[rows], slots, table, codes[rows].astype(np.uint32)))
+
+        return in_batches(margins, np.arange(len(state)), BLOCK).reshape(codes.shape)
 
     def walker(self, starts: np.ndarray, steps: int) -> Walk:
-        return lambda end, turns: np.cumsum(_jumps(self.nodes, starts, end, turns, steps)[:, :-1], axis=1)
+        def walk(end: np.ndarray, turns: np.ndarray) -> np.ndarray:
+            jumps = _jumps(*self._trees, starts, end, (turns + 1).astype(np.uint32), steps)
+            return np.cumsum(jumps[:, :-1], axis=1)
+
+        return walk
 
 
 @numba.njit(inline="always")
-def _goes_right(nodes: Nodes, node: int, value: float) -> bool:
-    if value != value:
-        return bool(nodes.missing_right[node])
-    if len(nodes.sets) and nodes.set_number[node] >= 0:
-        last = nodes.sets.shape[1] - 1
-        return bool(nodes.sets[nodes.set_number[node], int(value) if 0 <= value < last else last])
-    return bool(value > nodes.number[node])
+def _goes_right(node: Any, value: float) -> Any:
+    return np.uint32((value > node.number) | ((value != value) & node.missing_right))
 
 
 @compiled
-def _margins(nodes: Nodes, encoded: np.ndarray) -> np.ndarray:
+def _margins(nodes: np.ndarray, roots: np.ndarray, encoded: np.ndarray) -> np.ndarray:
     """All rows take one step at a time, so that the processor can overlap them."""
     margins = np.zeros(len(encoded))
-    at, moving = np.empty(len(encoded), np.int32), np.empty(len(encoded), np.int32)
-    for root in nodes.roots:
-        at[:], count = root, len(encoded) * (nodes.column[root] != LEAF)
+    at, moving = np.empty(len(encoded), np.uint32), np.empty(len(encoded), np.uint32)
+    for root in roots:
+        at[:], count = root, np.uint64(len(encoded) * nodes[root].is_split)
         for row in range(len(encoded)):
             moving[row] = row
         while count:
-            still = 0
+            still = np.uint64(0)
             for index in range(count):
                 row = moving[index]
-                node = at[row]
-                at[row] = node = nodes.left[node] + _goes_right(nodes, node, encoded[row, nodes.column[node]])
+                node = nodes[at[row]]
+                at[row] = child = node.left + _goes_right(node, encoded[row, node.column])
                 moving[still] = row
-                still += nodes.column[node] != LEAF
+                still += np.uint64(nodes[child].is_split)
             count = still
         for row in range(len(encoded)):
-            margins[row] += nodes.number[at[row]]
+            margins[row] += nodes[at[row]].number
     return margins
 
 
 @compiled
 def _replaced(
-    nodes: Nodes, encoded: np.ndarray, slots: np.ndarray, table: np.ndarray, codes: np.ndarray
+    nodes: np.ndarray,
+    roots: np.ndarray,
+    encoded: np.ndarray,
+    slots: np.ndarray,
+    table: np.ndarray,
+    codes: np.ndarray,
 ) -> np.ndarray:
     rows, lines = codes.shape
     margins, shared = np.zeros((rows, lines)), np.zeros((rows, 1))
     # The lines that still descend together are `order[low:high]`.
-    order, waiting = np.arange(lines), np.empty((lines + 1, 3), np.int64)
-    for root in nodes.roots:
+    order, waiting = np.arange(lines).astype(np.uint32), np.empty((lines + 1, 3), np.uint64)
+    for root in roots:
         for row in range(rows):
-            node, low, high, count = root, 0, lines, 0
+            at, low, high, count = np.uint64(root), np.uint64(0), np.uint64(lines), 0
             while True:
-                column = nodes.column[node]
-                if column == LEAF:
-                    if high - low == lines:
-                        shared[row, 0] += nodes.number[node]
-                        break
-                    for index in range(low, high):
-                        margins[row, order[index]] += nodes.number[node]
-                    if not count:
-                        break
-                    count -= 1
-                    node, low, high = waiting[count, 0], waiting[count, 1], waiting[count, 2]
-                elif slots[column] < 0:
-                    node = nodes.left[node] + _goes_right(nodes, node, encoded[row, column])
-                else:
-                    middle = low
+                node = nodes[at]
+                while node.is_split & (slots[node.column] < 0):
+                    node = nodes[node.left + _goes_right(node, encoded[row, node.column])]
+                if node.is_split:
+                    middle, slot = low, np.uint64(slots[node.column])
                     for index in range(low, high):
                         line = order[index]
                         order[index], order[middle] = order[middle], line
-                        middle += not _goes_right(nodes, node, table[codes[row, line], slots[column]])
+                        middle += np.uint64(1 - _goes_right(node, table[codes[row, line], slot]))
                     if low < middle < high:
-                        waiting[count, 0], waiting[count, 1], waiting[count, 2] = (
-                            nodes.left[node] + 1,
-                            middle,
-                            high,
-                        )
+                        waiting[count, 0], waiting[count, 1], waiting[count, 2] = node.left + 1, middle, high
                         count, high = count + 1, middle
-                    node = nodes.left[node] + (middle == low)
+                    at = np.uint64(node.left + (middle == low))
+                    continue
+                if high - low == lines:
+                    shared[row, 0] += node.number
+                    break
+                for index in range(low, high):
+                    margins[row, order[index]] += node.number
+                if not count:
+                    break
+                count -= 1
+                at, low, high = waiting[count, 0], waiting[count, 1], waiting[count, 2]
     return margins + shared
 
 
 @compiled
-def _jumps(nodes: Nodes, starts: np.ndarray, end: np.ndarray, turns: np.ndarray, steps: int) -> np.ndarray:
-    """The first margin, then its jump at each step, and one more. Steps `low` to before `high` descend
-    together."""
-    jumps, waiting = np.zeros((len(starts), steps + 2)), np.empty((steps + 2, 3), np.int64)
-    for root in nodes.roots:
-        for row in range(len(starts)):
-            node, low, high, count = root, 0, steps + 1, 0
-            while True:
-                column = nodes.column[node]
-                if column == LEAF:
-                    jumps[row, low] += nodes.number[node]
-                    jumps[row, high] -= nodes.number[node]
-                    if not count:
-                        break
-                    count -= 1
-                    node, low, high = waiting[count, 0], waiting[count, 1], waiting[count, 2]
-                    continue
-                turn, left = turns[row, column] + 1, nodes.left[node]
+def _jumps(
+    nodes: np.ndarray, roots: np.ndarray, starts: np.ndarray, end: np.ndarray, turned: np.ndarray, steps: int
+) -> np.ndarray:
+    """The first margin, then its jump at each step, and one more. A column is the end's from step `turned`.
+
+    An entry of the queue is a row, a node, and the steps from `low` to before `high` that reach it. All take one
+    step at a time, as in `_margins`.
+    """
+    jumps = np.zeros((len(starts), steps + 2))
+    now, later = np.empty((2, len(starts) * (steps + 1) + 2, 4), np.uint32)
+    done = np.empty_like(now)
+    for root in roots:
+        count, finished = np.uint64(len(starts)), np.uint64(0)
+        for row in range(count):
+            now[row, 0], now[row, 1], now[row, 2], now[row, 3] = row, root, 0, steps + 1
+        while count:
+            kept = np.uint64(0)
+            for index in range(count):
+                row, at, low, high = now[index, 0], now[index, 1], now[index, 2], now[index, 3]
+                node = nodes[at]
+                done[finished, 0], done[finished, 1], done[finished, 2], done[finished, 3] = (
+                    row,
+                    at,
+                    low,
+                    high,
+                )
+                finished += np.uint64(not node.is_split)
+                turn = turned[row, node.column]
                 before, after = (
-                    _goes_right(nodes, node, starts[row, column]),
-                    _goes_right(nodes, node, end[column]),
+                    _goes_right(node, starts[row, node.column]),
+                    _goes_right(node, end[node.column]),
                 )
                 parts = (before != after) & (low < turn) & (turn < high)
-                waiting[count, 0], waiting[count, 1], waiting[count, 2] = left + after, turn, high
-                count += parts
-                node, high = left + (before if low < turn else after), turn if parts else high
+                first = node.left + (before if low < turn else after)
+                later[kept, 0], later[kept, 1], later[kept, 2], later[kept, 3] = (
+                    row,
+                    first,
+                    low,
+                    turn if parts else high,
+                )
+                kept += np.uint64(node.is_split)
+                later[kept, 0], later[kept, 1], later[kept, 2], later[kept, 3] = (
+                    row,
+                    node.left + after,
+                    turn,
+                    high,
+                )
+                kept += np.uint64(parts & node.is_split)
+            now, later, count = later, now, kept
+        for index in range(finished):
+            row, value = done[index, 0], nodes[done[index, 1]].number
+            jumps[row, done[index, 2]] += value
+            jumps[row, done[index, 3]] -= value
     return jumps

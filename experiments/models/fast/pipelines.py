@@ -14,6 +14,7 @@ from auditfolio.experiments.models.fast import trees
 from auditfolio.experiments.models.fast.dense import Dense
 from auditfolio.experiments.models.fast.leaf_sets import LEAF
 from auditfolio.experiments.models.fast.scorer import LOGISTIC, VOTE, FastScorer, Link
+from auditfolio.experiments.models.fast.tabulated import Tabulated
 
 COLUMN_WISE = {
     "Binarizer", "KBinsDiscretizer", "MaxAbsScaler", "MinMaxScaler", "MissingIndicator", "OneHotEncoder",
@@ -81,7 +82,9 @@ def fast_form(
             return None
         if dense := _dense(model):
             every = np.arange(len(dense.layers[0][0]))
-            scorer = FastScorer(Encoding(frame, steps, every, float, 0), dense, sign, link=link)
+            scorer = FastScorer(
+                Tabulated(Encoding(frame, steps, every, float, 0), probe), dense, sign, link=link
+            )
         else:
             # A Forest's sums are exact only for leaves near 1, and dividing by a power of two loses nothing.
             slope = sign * 2.0 ** round(math.log2(unit))
@@ -90,7 +93,9 @@ def fast_form(
             columns = forest.nodes.column
             used = np.union1d([0], columns[columns != LEAF])
             columns[columns != LEAF] = np.searchsorted(used, columns[columns != LEAF])
-            scorer = FastScorer(Encoding(frame, steps, used, precision, absent), forest, slope, link=link)
+            scorer = FastScorer(
+                Tabulated(Encoding(frame, steps, used, precision, absent), probe), forest, slope, link=link
+            )
         scores, margins = plain(probe), scorer.form.margins(np.ascontiguousarray(scorer.encode(probe), float))
     # A private attribute that a library has renamed costs speed, not the audit.
     except (trees.Unsupported, AttributeError, KeyError, ValueError):

@@ -82,7 +82,11 @@ def flatten(trees: Iterable[Tree], unit: float = 1) -> Forest | DeepForest:
     # On this grid sums are exact in any order, so rows that reach the same leaves always tie.
     number[column == LEAF] = np.round(number[column == LEAF] * 2**36) / 2**36
     nodes = Nodes(column, number, left, missing_right, set_number, sets, np.array(roots, np.int32))
-    return DeepForest(nodes) if len(rows) > 2 * MAX_LEAVES * len(roots) else Forest(nodes)
+    if len(rows) <= 2 * MAX_LEAVES * len(roots):
+        return Forest(nodes)
+    if by_codes or column.max() > np.iinfo(np.uint16).max:
+        raise Unsupported
+    return DeepForest(nodes)
 
 
 def xgboost_trees(booster: Any) -> Iterator[Tree]:

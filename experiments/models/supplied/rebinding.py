@@ -6,6 +6,7 @@ from auditfolio.experiments.models.classes import ClassChance, Classifier
 from auditfolio.experiments.models.decision import OwnPredict
 from auditfolio.experiments.models.fast.pipelines import Encoding
 from auditfolio.experiments.models.fast.scorer import FastScorer
+from auditfolio.experiments.models.fast.tabulated import Tabulated
 from auditfolio.experiments.models.model import Model
 from auditfolio.experiments.models.supplied.classes import picker
 from auditfolio.experiments.models.supplied.reading import Caller
@@ -22,7 +23,8 @@ def rebound(model: Model, whole: Model | None, caller: Caller) -> Model:
     if isinstance(rule, OwnPredict):
         rule = replace(rule, predict=caller.decide)
     if fast:
-        assert isinstance(fast, FastScorer) and isinstance(fast.encode, Encoding)
-        encode = replace(fast.encode, frame=caller.converted)
+        assert isinstance(fast, FastScorer) and isinstance(fast.encode, Tabulated)
+        assert isinstance(fast.encode.encode, Encoding)
+        encode = replace(fast.encode.encode, frame=caller.converted)
         fast = FastScorer(encode, fast.form, fast.slope, fast.intercept, fast.link)
     return replace(model, scorer=caller, rule=rule, fast=fast)

@@ -60,9 +60,6 @@ SUPPLIED = {
     "lightgbm, over 64 leaves": lgbm(num_leaves=150, min_child_samples=1),
     "xgboost, no split": piped(xgb(gamma=1000)),
     "histogram": piped(HistGradientBoostingClassifier(max_iter=25), OrdinalEncoder(), StandardScaler()),
-    "lightgbm, deep, categories": lgbm(
-        num_leaves=500, min_child_samples=1, min_child_weight=0, min_data_in_bin=1
-    ),
     "forest": piped(RandomForestClassifier(9, random_state=0)),
     "deep forest": piped(ExtraTreesClassifier(9, random_state=0)),
     "logistic": piped(LogisticRegression(), numbers=SCALED, sparse=1),

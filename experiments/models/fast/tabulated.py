@@ -1,0 +1,70 @@
+"""Remember what a pipeline makes of each value, since one call to it costs as much as a million look-ups."""
+
+import numpy as np
+import pandas as pd
+
+from auditfolio.experiments.models.fast.scorer import Encoder
+
+# No more is learnt once the tables hold this many numbers.
+MAX_NUMBERS = 5_000_000
+# Of a feature's values, so many show which columns it moves.
+TRIED = 200
+
+
+class Tabulated:
+    """An encoder each of whose columns depends on one feature. It gives exactly what that encoder gives."""
+
+    def __init__(self, encode: Encoder, x: np.ndarray) -> None:
+        self.encode = encode
+        tried = [_spread(np.unique(values)) for values in x.T]
+        rows, ends = np.tile(x[0], (sum(map(len, tried)), 1)), np.cumsum([len(values) for values in tried])
+        rows[np.arange(len(rows)), np.repeat(np.arange(len(tried)), list(map(len, tried)))] = np.concatenate(
+            tried
+        )
+        self._usual = encode(x[:1])[0]
+        moved = _differ(encode(rows), self._usual)
+        self._columns = [np.flatnonzero(part.any(0)) for part in np.split(moved, ends[:-1])]
+        # No value that was tried moves these, so a value that does cannot be told to be its feature's.
+        self._still = ~moved.any(0)
+        # For each feature: its known values as bits, sorted; and a line for each column that it moves.
+        self._keys = [np.empty(0, np.int64) for _ in tried]
+        self._tables = [np.empty((len(columns), 0), self._usual.dtype) for columns in self._columns]
+
+    def __call__(self, x: np.ndarray) -> np.ndarray:
+        codes, bits = zip(*map(pd.factorize, np.ascontiguousarray(x.T, float).view(np.int64)), strict=True)
+        new = [
+            np.setdiff1d(each, keys, assume_unique=True) for each, keys in zip(bits, self._keys, strict=True)
+        ]
+        if any(map(len, new)) and not self._learn(new, x[0]):
+            return self.encode(x)
+        encoded = np.repeat(self._usual[:, None], len(x), axis=1)
+        for columns, keys, table, own, places in zip(
+            self._columns, self._keys, self._tables, bits, codes, strict=True
+        ):
+            encoded[columns] = table[:, np.searchsorted(keys, own)].take(places, axis=1)
+        return encoded.T
+
+    def _learn(self, new: list[np.ndarray], row: np.ndarray) -> bool:
+        """All features' new values, in one call."""
+        if sum(table.size for table in self._tables) > MAX_NUMBERS:
+            return False
+        rows = np.tile(row, (max(map(len, new)), 1))
+        for feature, bits in enumerate(new):
+            rows[: len(bits), feature] = bits.view(float)
+        encoded = self.encode(rows)
+        if _differ(encoded[:, self._still], self._usual[self._still]).any():
+            return False
+        for feature, bits in enumerate(new):
+            keys = np.append(self._keys[feature], bits)
+            table = np.hstack([self._tables[feature], encoded[: len(bits), self._columns[feature]].T])
+            order = np.argsort(keys, kind="stable")
+            self._keys[feature], self._tables[feature] = keys[order], table[:, order]
+        return True
+
+
+def _spread(values: np.ndarray) -> np.ndarray:
+    return values[np.unique(np.linspace(0, len(values) - 1, TRIED).round().astype(int))]
+
+
+def _differ(encoded: np.ndarray, usual: np.ndarray) -> np.ndarray:
+    return np.asarray((encoded != usual) & ~(np.isnan(encoded) & np.isnan(usual)))
