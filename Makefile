@@ -41,12 +41,13 @@ lint: install
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: install
+bench: .venv/torch
 	$(BIN)/pip install --quiet --constraint requirements.txt --editable ".[bench]"
 	$(BIN)/python -m benchmarks.ratios $(if $(DATA),--data "$(DATA)")
-	$(BIN)/python -m benchmarks.frontier
+	$(BIN)/python -m benchmarks.builds $(if $(DATA),--data "$(DATA)")
+	for name in trees frontier images regions growth; do $(BIN)/python -m benchmarks.$$name || exit; done
 
-validate: install
+validate: .venv/torch
 	$(BIN)/python -m benchmarks.validate
 
 serve: install

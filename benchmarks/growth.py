@@ -1,0 +1,69 @@
+"""What ten times the columns, classes, groups, nodes or images cost a whole build, in CPU time and memory."""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import yaml
+
+ROWS = 5000
+# The smaller of the two sizes.
+SIZES = {"columns": 20, "classes": 3, "groups": 4, "nodes": 4, "images": 500}
+
+
+def write_study(what: str, size: int, folder: Path) -> None:
+    rng = np.random.default_rng(0)
+    columns = {"columns": size, "nodes": 10 * SIZES["nodes"]}.get(what, 10)
+    table = pd.DataFrame(rng.normal(size=(ROWS, columns)).round(3)).add_prefix("x")
+    names, merit = list(table), table.iloc[:, :4].sum(axis=1) + rng.normal(size=ROWS)
+    table["y"] = pd.qcut(merit, size if what == "classes" else 2, labels=False)
+    domain: dict[str, Any] = {"data": "table.csv", "target": {"column": "y"}, "models": ["lightgbm"]}
+    if what == "classes":
+        domain["target"]["task"] = "multiclass"
+    elif what == "groups":
+        domain["sensitive"] = list("abcde")
+        table[domain["sensitive"]] = np.char.add("g", rng.integers(size, size=(ROWS, 5)).astype(str))
+    elif what == "nodes":
+        domain["target"]["positive_is"] = "good"
+        domain["graph"] = [f"{cause} -> {effect}" for cause, effect in pairwise(names[:size])]
+    elif what == "images":
+        y = rng.integers(2, size=size)
+        np.savez(folder / "images.npz", x=rng.integers(200, size=(size, 28, 28)) + 5 * y[:, None, None], y=y)
+        domain = {"data": "images.npz", "image": "image", "target": "label"}
+    table.to_csv(folder / "table.csv", index=False)
+    (folder / "audit.yml").write_text(yaml.safe_dump({"domains": {"d": domain}}), encoding="utf-8")
+
+
+def cost(what: str, size: int) -> tuple[float, float]:
+    """CPU seconds, and the peak memory of the largest process in GB."""
+    with tempfile.TemporaryDirectory() as folder:
+        write_study(what, size, Path(folder))
+        command = [sys.executable, "-m", "auditfolio", "build", "--jobs", "1"]
+        process = subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        _, process.returncode, used = os.wait4(process.pid, 0)
+    assert process.returncode == 0
+    return used.ru_utime + used.ru_stime, used.ru_maxrss / 1e6
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--of", action="append", choices=SIZES)
+    print("| Ten times the | From | Seconds | Times | GB | Times |\n|---|---|---|---|---|---|")
+    for what in parser.parse_args().of or SIZES:
+        (time, memory), (more_time, more_memory) = (cost(what, SIZES[what] * times) for times in (1, 10))
+        print(
+            f"| {what} | {SIZES[what]} | {time:.0f} to {more_time:.0f} | {more_time / time:.1f} | "
+            f"{memory:.1f} to {more_memory:.1f} | {more_memory / memory:.1f} |",
+            flush=True,
+        )
+
+
+if __name__ == "__main__":
+    main()
