@@ -54,7 +54,7 @@ class Cells:
 
     def small_group_bound(self, values: np.ndarray) -> float:
         """Like `small_group_sum`, but quicker, and looser where a person has several rows."""
-        return float(_bound(values, self.weights))
+        return float(_bound(values, self.weights, LARGEST_CELLS if self.has_repeats else SMALL))
 
     def small_group_sum(self, values: np.ndarray) -> float:
         """At least the largest weighted sum of non-negative `values` over the rows of SMALL people."""
@@ -86,8 +86,8 @@ def _keep(largest: np.ndarray, whose: np.ndarray, value: float, owner: int) -> N
 
 
 @compiled
-def _bound(values: np.ndarray, weights: np.ndarray) -> float:
-    largest = np.full(min(LARGEST_CELLS, len(values)), -1.0)
+def _bound(values: np.ndarray, weights: np.ndarray, most: int) -> float:
+    largest = np.full(min(most, len(values)), -1.0)
     cells = np.zeros(len(largest), np.int64)
     for cell, value in enumerate(values):
         if value > largest[-1]:
