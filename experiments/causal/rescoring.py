@@ -22,35 +22,44 @@ class World:
     def among(self, rows: np.ndarray) -> "World":
         """`rows` must be some of its own, which must be sorted."""
         places = np.searchsorted(self.rows, rows)
-        return World(rows, self.answers[:, places], tuple(lent[:, places] for lent in self.donors))
+        return World(rows, self.answers[:, places], tuple(lent.take(places, axis=1) for lent in self.donors))
 
 
 def rescore(
     responses: Responses, name: str, rows: np.ndarray, values: np.ndarray, decide: bool = True
 ) -> World:
-    """Sets a column to `values`, draws by rows, redraws what it causes, and asks the model for its decisions,
-    or else for its outputs.
+    """The one world of `rescore_each` in which the column has these `values`, draws by rows."""
+    return rescore_each(responses, name, rows, values[None], decide)[0]
 
-    Calls of one shape share their random numbers, so that two worlds differ only by the intervention.
+
+def rescore_each(
+    responses: Responses, name: str, rows: np.ndarray, values: np.ndarray, decide: bool = True
+) -> list[World]:
+    """Sets a column to `values`, worlds by draws by rows, redraws what it causes, and asks the model for its
+    decisions, or else for its outputs.
+
+    Worlds of one shape share their random numbers, so that they differ only by the intervention.
     """
     context = responses.context
-    dataset, model, x = context.dataset, context.model, context.dataset.test.x[rows]
+    dataset, model = context.dataset, context.model
+    donors = []
     if responding := responses.responding([name]):
-        names = {*dataset.feature_names, *responses.observed}
-        columns = {other: np.tile(dataset.values(other)[rows], len(values)) for other in names}
-        columns[name] = values.ravel()
-        quantiles = context.rng().spawn(1)[0].random((len(responding), values.size))
-        donors = responses.redraw(columns, dict(zip(responding, quantiles, strict=True)))
-        ask = model.decide if decide else model.predict
-        answers = ask(np.column_stack([columns[feature] for feature in dataset.feature_names]))
-        return World(
-            rows, answers.reshape(values.shape), tuple(lent.reshape(values.shape) for lent in donors)
-        )
-    if name not in model.inputs:
-        return World(rows, np.broadcast_to((model.decisions if decide else model.scores)[rows], values.shape))
-    feature = dataset.feature_names.index(name)
-    scores = model.predict_with(x, feature, values)
-    return World(rows, model.decide_with(x, feature, values, scores) if decide else scores)
+        changed, tiled = values.reshape(len(values), -1), np.tile(rows, values.shape[1])
+        kept = {*dataset.feature_names, *responses.observed} - {name, *responding}
+        lent = dict.fromkeys(kept, np.broadcast_to(tiled, changed.shape))
+        columns = {other: np.broadcast_to(dataset.values(other)[tiled], changed.shape) for other in kept}
+        columns[name] = changed
+        quantiles = context.rng().spawn(1)[0].random((len(responding), len(tiled)))
+        responses.redraw(columns, lent, dict(zip(responding, quantiles, strict=True)))
+        donors = [lent[other].reshape(values.shape) for other in responding]
+        answers = (model.decide if decide else model.predict)(responses.rows(columns)).reshape(values.shape)
+    elif name in model.inputs:
+        x, feature, lines = dataset.test.x[rows], dataset.feature_names.index(name), np.vstack([*values])
+        scores = model.predict_with(x, feature, lines)
+        answers = (model.decide_with(x, feature, lines, scores) if decide else scores).reshape(values.shape)
+    else:
+        answers = np.broadcast_to((model.decisions if decide else model.scores)[rows], values.shape)
+    return [World(rows, own, tuple(each[at] for each in donors)) for at, own in enumerate(answers)]
 
 
 def mean_over(worlds: Sequence[World], terms: Sequence[np.ndarray], design: Design) -> intervals.Estimate:
@@ -65,9 +74,11 @@ def mean_over(worlds: Sequence[World], terms: Sequence[np.ndarray], design: Desi
     influence[rows] = weights * (by_row - value)
     used = np.bincount(rows, minlength=len(design)) > 0
     for world, term in zip(worlds, terms, strict=True):
+        if not world.donors:
+            continue
+        swayed = (weights * (term - term.mean(0)) / (draws - 1)).ravel()
         for lent in world.donors:
-            swayed = weights * (term - term.mean(0)) / (draws - 1)
-            influence += np.bincount(lent.ravel(), swayed.ravel(), len(design))
+            influence += np.bincount(lent.ravel(), swayed, len(design))
             used[lent] = True
     # The interval weighs each influence, and these hold their weights already.
     unweighted = influence[used] / design[used].relative * used.sum() / len(rows)

@@ -1,5 +1,6 @@
 """What a change does to a row, once the features downstream of it respond."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import networkx as nx
@@ -59,13 +60,15 @@ class Responses:
         # The same random numbers with and without a change, so that their difference is not noise.
         self._quantiles = {name: (rng.permutation(DRAWS) + 0.5) / DRAWS for name in self.observed}
         self._mechanisms: dict[str, Mechanism] = {}
+        self._below = {name: nx.descendants(self.graph, name) for name in self.graph}
 
     def responding(self, changed: list[str]) -> list[str]:
         """The columns that the change moves and that reach the model, causes first."""
-        below = {node for name in changed if name in self.graph for node in nx.descendants(self.graph, name)}
-        read = below.intersection(self.context.model.inputs) - set(changed)
-        reaching = read.union(*(nx.ancestors(self.graph, name) for name in read))
-        return [name for name in self.observed if name in (below & reaching) - set(changed)]
+        below = {node for name in changed for node in self._below.get(name, ())}.difference(changed)
+        read = below.intersection(self.context.model.inputs)
+        return [
+            name for name in self.observed if name in below and (name in read or not read.isdisjoint(self._below[name]))
+        ]
 
     def is_identified(self, changed: list[str]) -> bool:
         """False where a hidden cause acts both on a changed feature and on one that responds."""
@@ -73,24 +76,38 @@ class Responses:
         acted_on = (self._effects(cause) for cause in self.context.settings.unobserved if cause in self.graph)
         return not any(effects & set(changed) and effects & responding for effects in acted_on)
 
-    def chance(self, case: Case, changes: dict[str, float]) -> Chance:
-        names = self.context.dataset.feature_names
-        responding = self.responding(list(changes))
-        start = case.others | dict(zip(names, case.x, strict=True)) | changes
-        values = {name: np.full(DRAWS if responding else 1, value) for name, value in start.items()}
-        self.redraw(values, {name: self._quantiles[name] for name in responding})
-        share = float(self.context.accepts(np.column_stack([values[name] for name in names])).mean())
-        return Chance(share, *(clopper_pearson(share, NEIGHBOURS) if responding else (share, share)))
+    def chances(self, asked: Sequence[tuple[Case, dict[str, float]]]) -> list[Chance]:
+        """For each case under its changes. All must change the same columns."""
+        if not asked:
+            return []
+        names, responding = self.context.dataset.feature_names, self.responding(list(asked[0][1]))
+        starts = [case.others | dict(zip(names, case.x, strict=True)) | changes for case, changes in asked]
+        shape = len(asked), DRAWS if responding else 1
+        values = {name: np.broadcast_to([[start[name]] for start in starts], shape) for name in starts[0]}
+        self.redraw(values, {}, {name: self._quantiles[name] for name in responding})
+        shares = self.context.accepts(self.rows(values)).reshape(shape).mean(1).tolist()
+        return [
+            Chance(share, *(clopper_pearson(share, NEIGHBOURS) if responding else (share, share))) for share in shares
+        ]
 
-    def redraw(self, values: dict[str, np.ndarray], quantiles: dict[str, np.ndarray]) -> list[np.ndarray]:
-        """Replaces in `values` each column of `quantiles`, in that order. Returns the donors of each."""
-        donors = []
+    def redraw(
+        self, values: dict[str, np.ndarray], lent: dict[str, np.ndarray], quantiles: dict[str, np.ndarray]
+    ) -> None:
+        """Replaces each column of `quantiles`, in that order: in `values`, and its donors in `lent`.
+
+        Both are worlds by draws, and the worlds share the quantiles. `lent` may name other columns whose
+        values are those of held-out rows, which are quicker to look up.
+        """
         for name, drawn in quantiles.items():
             if name not in self._mechanisms:
                 self._mechanisms[name] = Mechanism(self.context.dataset, name, sorted(self._causes(name)))
-            donors.append(self._mechanisms[name].donors(values, drawn))
-            values[name] = self._mechanisms[name].values[donors[-1]]
-        return donors
+            lent[name] = self._mechanisms[name].donors(values, lent, drawn)
+            values[name] = self._mechanisms[name].values[lent[name]]
+
+    def rows(self, values: dict[str, np.ndarray]) -> np.ndarray:
+        """The features, world after world, as the model takes them."""
+        columns = np.array([values[name] for name in self.context.dataset.feature_names], float)
+        return np.ascontiguousarray(columns.reshape(len(columns), -1).T)
 
     def _effects(self, name: str) -> set[str]:
         """Direct effects, looking through those that the table does not hold."""

@@ -13,7 +13,7 @@ from auditfolio.experiments.analyses.lewis.rescored import Rescored
 from auditfolio.experiments.causal.adjustment import adjustment_matrix
 from auditfolio.experiments.causal.graph import adjustment_set, study_graph
 from auditfolio.experiments.causal.responses import Bounds, Chance, Responses, personal_bounds
-from auditfolio.experiments.context import Context, NotApplicable, Result
+from auditfolio.experiments.context import Case, Context, NotApplicable, Result
 from auditfolio.experiments.privacy.accounts import Release
 from auditfolio.experiments.privacy.withholding import set_aside, withheld
 from auditfolio.findings import Detail, Finding
@@ -56,6 +56,8 @@ def run(context: Context[WithGraph]) -> Result:
         name: list(_questions(context, graph, contrast)) for name, contrast in contrasts.items() if contrast
     }
     releases = _release(context, [question for questions in asked.values() for question in questions])
+    cases = context.cases if context.model.scorer else ()
+    people = [(case, bool(context.accepts(case.x[None])[0])) for case in cases]
     findings = []
     for name, contrast in contrasts.items():
         if contrast is None:
@@ -66,7 +68,7 @@ def run(context: Context[WithGraph]) -> Result:
         for question in asked[name]:
             findings += _score(context, question, releases.get(question), rescored)
         if rescored:
-            findings += _for_people(context, contrast, responses)
+            findings += _for_people(people, contrast, responses)
     return Result(findings)
 
 
@@ -141,17 +143,18 @@ def _score(
             yield Finding(metric=score, verdict="too_few", detail=detail, **fields)
 
 
-def _for_people(context: Context[WithGraph], contrast: Contrast, responses: Responses) -> Iterator[Finding]:
+def _for_people(people: list[tuple[Case, bool]], contrast: Contrast, responses: Responses) -> Iterator[Finding]:
     """A refused person is moved to the better state, an accepted one to the worse."""
     name, column = contrast.name, contrast.states.bins.column
-    for case in context.cases:
-        own = case.others[name] if name in case.others else case.x[context.dataset.feature_names.index(name)]
-        accepted = context.accepts(case.x[None])[0]
+    features = responses.context.dataset.feature_names
+    moves = []
+    for case, accepted in people:
+        own = case.others[name] if name in case.others else case.x[features.index(name)]
         state = contrast.worse if accepted else contrast.better
-        if contrast.states.bins.codes(np.array([own]))[0] == state:
-            continue
-        other = contrast.states.middle(state)
-        now, then = (responses.chance(case, {name: value}) for value in (own, other))
+        if contrast.states.bins.codes(np.array([own]))[0] != state:
+            moves.append((case, accepted, own, contrast.states.middle(state)))
+    chances = responses.chances([(case, {name: value}) for case, _, *values in moves for value in values])
+    for (case, accepted, own, other), now, then in zip(moves, chances[::2], chances[1::2], strict=True):
         # Necessity is sufficiency with acceptance and refusal changing places.
         found = personal_bounds(_refusal(then), _refusal(now)) if accepted else personal_bounds(then, now)
         if found:

@@ -1,12 +1,12 @@
 """The two states of a feature that LEWIS compares."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
 from auditfolio.experiments.causal.adjustment import adjustment_matrix
-from auditfolio.experiments.causal.rescoring import rescore
+from auditfolio.experiments.causal.rescoring import rescore_each
 from auditfolio.experiments.causal.responses import Responses
 from auditfolio.experiments.context import Context
 from auditfolio.experiments.data.bins import Bins
@@ -31,12 +31,15 @@ class States:
     values: np.ndarray
     codes: np.ndarray
     design: Design
+    _middles: dict[int, float] = field(default_factory=dict)
 
     def middle(self, state: int) -> float:
         """The value that stands for a state: the category itself, or the median of the range."""
-        inside, column = self.codes == state, self.bins.column
-        middle = self.design[inside].quantile(self.values[inside], 0.5)
-        return float(middle if column.is_category else column.publishable(middle))
+        if state not in self._middles:
+            inside, column = self.codes == state, self.bins.column
+            middle = self.design[inside].quantile(self.values[inside], 0.5)
+            self._middles[state] = float(middle if column.is_category else column.publishable(middle))
+        return self._middles[state]
 
     def moved_to(self, state: int, rows: np.ndarray) -> np.ndarray:
         """The rows' values in that state. Those already in it keep their own."""
@@ -90,7 +93,7 @@ def choose(responses: Responses, name: str, adjusted: list[str]) -> Contrast | N
         return None
     if context.model.scorer:
         rows = _at_most(context, choosing, RANKED_ON)
-        worlds = (rescore(responses, name, rows, states.moved_to(code, rows)[None]) for code in candidates)
+        worlds = rescore_each(responses, name, rows, np.array([[states.moved_to(code, rows)] for code in candidates]))
         rates = np.array([design[rows].mean(context.favourable(world.answers[0])) for world in worlds])
     else:
         rows = choosing[np.isin(codes[choosing], candidates)]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from auditfolio.experiments.analyses.lewis.contrasts import BETTER, SCORES, WORSE, Contrast, effective_count
-from auditfolio.experiments.causal.rescoring import World, mean_over, rescore
+from auditfolio.experiments.causal.rescoring import World, mean_over, rescore_each
 from auditfolio.experiments.causal.responses import Bounds, Responses
 from auditfolio.experiments.stats import intervals
 
@@ -18,10 +18,8 @@ class Rescored:
         self._context, self._arms = responses.context, contrast.arms
         self.redrawn = responses.responding([contrast.name])
         rows, shape = contrast.rows, (DRAWS if self.redrawn else 1, 1)
-        self._worlds = [
-            rescore(responses, contrast.name, rows, np.tile(contrast.states.moved_to(state, rows), shape))
-            for state in (contrast.better, contrast.worse)
-        ]
+        moved = [contrast.states.moved_to(state, rows) for state in (contrast.better, contrast.worse)]
+        self._worlds = rescore_each(responses, contrast.name, rows, np.array([np.tile(own, shape) for own in moved]))
 
     def scores(self, rows: np.ndarray) -> dict[str, tuple[Bounds, int]]:
         """Each score that has rows to ask about, with their number."""

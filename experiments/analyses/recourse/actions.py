@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from auditfolio.specs.analyses.recourse import Action
 MAX_STEPS = 10_000
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Lever:
     """A checked action. A category may go from its `sources` (any, if none) to its `targets`."""
 
@@ -32,19 +33,21 @@ class Lever:
     def places(self) -> list[int]:
         return [self.index, *self.moved]
 
-    def rows(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The row under each of its `options`, and their costs. Moved columns too stay in their range."""
-        now = x[self.index]
-        values, costs = self.options(now)
-        rows, kept = np.tile(x, (len(values), 1)), np.ones(len(values), bool)
-        rows[:, self.index] = values
+    def rows(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each row under each of its `options`, their costs, and the place in `x` that each came from.
+        Moved columns too stay in their range."""
+        values, costs = zip(*(_options(self, now) for now in x[:, self.index].tolist()), strict=True)
+        person = np.repeat(np.arange(len(x)), [len(own) for own in values])
+        rows, kept = x[person], np.ones(len(person), bool)
+        changes = np.diff(person, prepend=-1) == 0
+        now, rows[:, self.index] = rows[changes, self.index], np.concatenate(values)
         for place, column in self.moved.items():
             # Nothing scales from zero, or through it.
-            ratios = values[1:] / (now or np.nan)
-            rows[1:, place] = scaled = np.round(x[place] * ratios, column.decimals)
+            ratios, before = rows[changes, self.index] / np.where(now == 0, np.nan, now), rows[changes, place]
+            rows[changes, place] = scaled = np.round(before * ratios, column.decimals)
             inside = (scaled >= column.low) & (scaled <= column.high)
-            kept[1:] &= (ratios >= 0) & (inside | np.isnan(x[place]))
-        return rows[kept], costs[kept]
+            kept[changes] &= (ratios >= 0) & (inside | np.isnan(before))
+        return rows[kept], np.concatenate(costs)[kept], person[kept]
 
     def options(self, value: float) -> tuple[np.ndarray, np.ndarray]:
         """Values and costs, cheapest first; the first is to change nothing."""
@@ -78,6 +81,10 @@ class Lever:
         # The model is asked about the very number that the page will show.
         places = max(0, 11 - math.floor(math.log10(max(abs(low), abs(high), self.step))))
         return np.round(value + moves * self.step, places), np.abs(moves)
+
+
+# Many people share a value.
+_options = lru_cache(maxsize=256)(Lever.options)
 
 
 def levers(dataset: Dataset, actions: dict[str, Action], ordered: set[str] | None = None) -> list[Lever]:

@@ -57,10 +57,11 @@ class Peers:
         self.leaves = np.unique(leaves)
         self.low, self.high = np.full((2, self.tree.node_count), np.nan)
         self.held = np.zeros((self.tree.node_count, len(column.levels)), bool)
+        least = np.minimum(TAIL, USUAL_SHARE * self._shares(values)) if column.is_category else 0
         for leaf in self.leaves:
             own = values[leaves == leaf]
             if column.is_category:
-                self.held[leaf] = self._shares(own) >= np.minimum(TAIL, USUAL_SHARE * self._shares(values))
+                self.held[leaf] = self._shares(own) >= least
             # Where nearly all peers lack the number, having one is what is unusual.
             elif len(known := np.sort(own[~np.isnan(own)])) > 2 * TAIL * len(own) + 1:
                 tail = int(np.ceil(TAIL * len(known)))
@@ -70,22 +71,23 @@ class Peers:
         known = codes[~np.isnan(codes)].astype(int)
         return np.bincount(known, minlength=len(self.column.levels)) / len(codes)
 
-    def allow(self, start: np.ndarray, x: np.ndarray) -> np.ndarray:
-        """Marks the rows that keep the value in `start`, or take one that their peers have."""
-        leaves = self.tree.apply(self.ties(np.vstack([start, x])))
-        return self._hold(start[self.index], leaves[0], x[:, self.index], leaves[1:])
+    def allow(self, starts: np.ndarray, person: np.ndarray, x: np.ndarray) -> np.ndarray:
+        """Marks the rows that keep the value in `starts[person]`, or take one that their peers have."""
+        own, leaves = np.split(self.tree.apply(self.ties(np.vstack([starts, x]))), [len(starts)])
+        return self._hold(starts[person, self.index], own[person], x[:, self.index], leaves)
 
-    def possible(self, start: np.ndarray, x: np.ndarray, places: list[int]) -> np.ndarray:
+    def possible(self, starts: np.ndarray, person: np.ndarray, x: np.ndarray, places: list[int]) -> np.ndarray:
         """For each row, as bits: the leaves in which it could pass, going only by the columns at `places`."""
-        read = np.array([owner in places for owner in self.ties.owners])
-        if not (read.any() or self.index in places):
+        read = np.flatnonzero([owner in places for owner in self.ties.owners])
+        if not (len(read) or self.index in places):
             return np.full(len(x), np.uint64(EVERY))
-        inputs = self.ties(np.vstack([start, x]))
-        above, up_to = self._boxes[..., read]
-        inside = ((inputs[1:, None, read] > above) & (inputs[1:, None, read] <= up_to)).all(2)
+        inputs, (above, up_to) = self.ties(x), self._boxes
+        inside = np.ones((len(x), len(self.leaves)), bool)
+        for at in read:
+            inside &= (inputs[:, [at]] > above[:, at]) & (inputs[:, [at]] <= up_to[:, at])
         if self.index in places:
-            own = self.tree.apply(inputs[:1])[0]
-            inside &= self._hold(start[self.index], own, x[:, [self.index]], self.leaves)
+            now, own = starts[person, self.index], self.tree.apply(self.ties(starts))[person]
+            inside &= self._hold(now[:, None], own[:, None], x[:, [self.index]], self.leaves)
         return inside @ (np.uint64(1) << np.arange(len(self.leaves), dtype=np.uint64))
 
     @cached_property
@@ -100,7 +102,7 @@ class Peers:
             boxes[1, left, tree.feature[node]] = boxes[0, right, tree.feature[node]] = tree.threshold[node]
         return boxes[:, self.leaves]
 
-    def _hold(self, now: float, own: int, values: np.ndarray, leaf: np.ndarray) -> np.ndarray:
+    def _hold(self, now: np.ndarray, own: np.ndarray, values: np.ndarray, leaf: np.ndarray) -> np.ndarray:
         """Whether each value may stand in its leaf, for someone who has `now` in the leaf `own`."""
         kept = (values == now) | np.isnan(values)
         if self.column.is_category:
@@ -108,6 +110,14 @@ class Peers:
         # Someone who is unusual already may move towards their peers.
         reach = np.where(leaf == own, now, np.nan)
         return kept | (values >= np.fmin(self.low[leaf], reach)) & (values <= np.fmax(self.high[leaf], reach))
+
+
+def allow(tests: list[Peers], starts: np.ndarray, person: np.ndarray, x: np.ndarray) -> np.ndarray:
+    """Marks the rows that pass every test. Each is a change of `starts[person]`."""
+    allowed = np.ones(len(x), bool)
+    for test in tests:
+        allowed &= test.allow(starts, person, x)
+    return allowed
 
 
 def peers(dataset: Dataset, levers: list[Lever], rng: np.random.Generator) -> list[list[Peers]]:
@@ -152,5 +162,9 @@ def _spread(column: Column, values: np.ndarray) -> np.ndarray:
 
 def _strength(first: np.ndarray, second: np.ndarray) -> float:
     """Linfoot's correlation, from the mutual information less twice what chance alone gives."""
-    chance = (len(np.unique(first)) - 1) * (len(np.unique(second)) - 1) / (2 * len(first))
-    return float(np.sqrt(1 - np.exp(-2 * max(0, mutual_info_score(first, second) - 2 * chance))))
+    width = second.max() + 1
+    counts = np.bincount(first * width + second, minlength=(first.max() + 1) * width).reshape(-1, width)
+    counts = counts[counts.any(1)][:, counts.any(0)]
+    chance = (counts.shape[0] - 1) * (counts.shape[1] - 1) / (2 * len(first))
+    information = mutual_info_score(None, None, contingency=counts)
+    return float(np.sqrt(1 - np.exp(-2 * max(0, information - 2 * chance))))

@@ -6,8 +6,8 @@ A combination holds an option number for each lever. Option 0 changes nothing; c
 import math
 from collections.abc import Callable, Generator
 from dataclasses import dataclass
-from functools import partial
-from itertools import product
+from functools import lru_cache, partial
+from itertools import accumulate, pairwise, product
 from typing import Any, TypeVar
 
 import numpy as np
@@ -50,8 +50,9 @@ def together(searches: list[Asking[T]], accepts: Callable[[np.ndarray], np.ndarr
                 results[number] = stop.value
         if not asked:
             return [results[number] for number in range(len(searches))]
-        ends = np.cumsum([len(rows) for rows in asked.values()])
-        answers = dict(zip(asked, np.split(accepts(np.vstack([*asked.values()])), ends[:-1]), strict=True))
+        accepted = accepts(np.concatenate([*asked.values()]))
+        spans = pairwise(accumulate(map(len, asked.values()), initial=0))
+        answers = {number: accepted[start:end] for number, (start, end) in zip(asked, spans, strict=True)}
 
 
 def search(
@@ -59,7 +60,7 @@ def search(
     wins: Wins,
     wanted: int,
     budget: int,
-    rng: np.random.Generator,
+    rng: Callable[[], np.random.Generator],
     limit: float = math.inf,
     shortlist: Shortlist | None = None,
 ) -> Asking[Plans]:
@@ -88,7 +89,7 @@ def search(
                     break
     proven = bool(found) or exhausted
     if len(found) < wanted and not exhausted:
-        drawn = _far_combinations(costs, budget // 2, rng)
+        drawn = _far_combinations(costs, budget // 2, rng())
         winners = drawn[(yield from wins(drawn))]
         winners = winners[np.argsort(_cost(costs, winners), kind="stable")]
         one_of_each = np.sort(np.unique(winners > 0, axis=0, return_index=True)[1])
@@ -97,19 +98,25 @@ def search(
             rival = found.get((plan > 0).tobytes())
             if rival is None or _cost(costs, plan) < _cost(costs, rival):
                 found[(plan > 0).tobytes()] = plan
-    affordable = [plan for plan in found.values() if _cost(costs, plan) <= limit]
-    plans = sorted(affordable, key=lambda plan: float(_cost(costs, plan)))[:wanted]
-    return Plans(plans, [float(_cost(costs, plan)) for plan in plans], proven)
+    priced = sorted(((float(_cost(costs, plan)), plan) for plan in found.values()), key=lambda pair: pair[0])
+    best = [(cost, plan) for cost, plan in priced if cost <= limit][:wanted]
+    return Plans([plan for _, plan in best], [cost for cost, _ in best], proven)
 
 
 def _cost(costs: list[np.ndarray], combinations: np.ndarray) -> np.ndarray:
-    return np.round(sum(cost[combinations[..., lever]] for lever, cost in enumerate(costs)), 9)
+    return np.round(sum(cost[options] for cost, options in zip(costs, combinations.T, strict=True)), 9)
 
 
 def _cheapest(costs: list[np.ndarray], count: int) -> np.ndarray:
     """The `count` cheapest, in an order that a larger count only extends."""
+    # Many people have the same costs. The long lists would take too much memory to keep.
+    listed = _remembered if count <= 8 * FIRST_BATCH + 1 else _in_order
+    return listed(tuple(tuple(cost[:count].tolist()) for cost in costs), count)
+
+
+def _in_order(costs: tuple[tuple[float, ...], ...], count: int) -> np.ndarray:
     combinations, totals = np.zeros((1, 0), int), np.zeros(1)
-    for cost in costs:
+    for cost in map(np.array, costs):
         # The i-th cheapest so far with the j-th option has i × j combinations at or before it.
         reach = np.minimum(len(cost), count // np.arange(1, len(totals) + 1))
         earlier = np.repeat(np.arange(len(totals)), reach)
@@ -118,6 +125,9 @@ def _cheapest(costs: list[np.ndarray], count: int) -> np.ndarray:
         kept = np.argsort(totals, kind="stable")[:count]
         combinations, totals = np.column_stack([combinations[earlier[kept]], option[kept]]), totals[kept]
     return combinations
+
+
+_remembered = lru_cache(maxsize=256)(_in_order)
 
 
 def _parts(combination: np.ndarray) -> np.ndarray:

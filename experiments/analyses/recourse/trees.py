@@ -3,11 +3,13 @@
 An option is held as the leaves that it allows, so options between the same splits are one.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
+from auditfolio.experiments.analyses.recourse.options import Options
 from auditfolio.experiments.models.fast.compiling import compiler
 from auditfolio.experiments.models.fast.forest import Forest, lowest_bit
 from auditfolio.experiments.models.fast.leaf_sets import BITS, EVERY
@@ -17,6 +19,8 @@ from auditfolio.experiments.models.model import Model
 compiled = compiler()
 # Leaves looked up for one person before the search gives up: a few seconds' work.
 MAX_WORK = 10**9
+# The options of several people are looked up together, up to about this many words of leaves.
+WORDS_AT_ONCE = 2**22
 # A test gains nothing where a leaf is left, and rules a combination out where none is.
 TEST_GAINS = np.append(np.zeros(BITS), -np.inf)
 
@@ -63,23 +67,41 @@ class Trees:
         return cls(forest, gains, elsewhere, float(sign * (edge - model.fast.intercept)))
 
     def choices(
-        self, encoded: list[np.ndarray], tests: list[np.ndarray], costs: list[np.ndarray], merge: bool
+        self, options: Options, people: list[int], encoded: np.ndarray, tests: np.ndarray, merge: bool
+    ) -> Iterator[tuple[Choices, list[np.ndarray]]]:
+        """The choices of each of `people`, and the numbers of the options that they keep, by lever: with
+        `merge`, only the cheapest of those that cannot be told apart. `encoded` has each option's row, and
+        `tests` its further words of leaves, of which a combination must leave one in each."""
+        starts = encoded[options.first[0, :-1]]
+        before = starts[options.person]
+        differs = ~((encoded == before) | np.isnan(encoded) & np.isnan(before))
+        count = max(1, WORDS_AT_ONCE * len(starts) // (len(encoded) * len(self.gains)))
+        for group in (people[at : at + count] for at in range(0, len(people), count)):
+            spans = [slice(edges[group[0]], edges[group[-1] + 1]) for edges in options.first]
+            swayed = [self.forest.allowed(encoded[span], differs[span].any(0)) for span in spans]
+            for person in group:
+                parts = options.by_person[person]
+                owned = np.vstack([differs[part] for part in parts]).any(0)
+                fixed = self.forest.allowed(starts[[person]], ~owned)
+                leaves = [
+                    np.hstack([fixed & own[part.start - span.start : part.stop - span.start], tests[part]])
+                    for own, span, part in zip(swayed, spans, parts, strict=True)
+                ]
+                choices, kept = self._choices(fixed, leaves, [options.costs[part] for part in parts], merge)
+                yield choices, [part.start + own for part, own in zip(parts, kept, strict=True)]
+
+    def _choices(
+        self, fixed: np.ndarray, leaves: list[np.ndarray], costs: list[np.ndarray], merge: bool
     ) -> tuple[Choices, list[np.ndarray]]:
-        """For each lever, `encoded` has the row under each option, and `tests` further words of leaves, of
-        which a combination must leave one in each. Also gives the options that are kept: with `merge`, only
-        the cheapest of those that cannot be told apart."""
-        start = encoded[0][:1]
-        owned = [~((rows == start) | np.isnan(rows) & np.isnan(start)).all(0) for rows in encoded]
-        fixed = self.forest.allowed(start, ~np.any(owned, axis=0))
-        allowed, kept, extra = [], [], tests[0].shape[1]
+        """`fixed` has the leaves that the unchanged columns allow, and `leaves` those of each lever's options."""
+        allowed, kept, extra = [], [], leaves[0].shape[1] - fixed.size
         untouched = np.append(fixed, np.full(extra, np.uint64(EVERY)))
         last = np.zeros(len(untouched), int)
-        for lever, rows in enumerate(encoded):
-            leaves = np.hstack([fixed & self.forest.allowed(rows, owned[lever]), tests[lever]])
-            last[(leaves != untouched).any(0)] = lever
-            firsts = {leaves[option].tobytes(): option for option in reversed(range(len(rows)))}
-            kept.append(np.sort([*firsts.values()]) if merge else np.arange(len(rows)))
-            allowed.append(leaves[kept[-1]])
+        for lever, own in enumerate(leaves):
+            last[(own != untouched).any(0)] = lever
+            firsts = {own[option].tobytes(): option for option in reversed(range(len(own)))}
+            kept.append(np.array(sorted(firsts.values())) if merge else np.arange(len(own)))
+            allowed.append(own[kept[-1]])
         words = np.argsort(last, kind="stable")
         choices = Choices(
             np.ascontiguousarray(np.vstack(allowed)[:, words]),

@@ -240,7 +240,7 @@ def test_the_search_agrees_with_brute_force_on_any_model(seed, sizes, budget):
     def wins(combinations):
         return (yield combinations)
 
-    searches = [search(costs, wins, wanted, budget, rng) for wanted in (1, 3)]
+    searches = [search(costs, wins, wanted, budget, lambda: rng) for wanted in (1, 3)]
     _, found = together(searches, lambda combinations: table[tuple(combinations.T)])
     prices = [
         sum(cost[option] for cost, option in zip(costs, winner, strict=True)) for winner in np.argwhere(table)
