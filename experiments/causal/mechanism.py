@@ -54,7 +54,9 @@ class Mechanism:
             return _draw(pools, cell_of, quantiles, None)
         # A world at a time, so that rounding in the sums of weights does not depend on the other worlds.
         worlds = map(pd.factorize, cell_of)
-        return np.array([_draw([pools[at] for at in used], own, quantiles, self._weights) for own, used in worlds])
+        return np.array(
+            [_draw([pools[at] for at in used], own, quantiles, self._weights) for own, used in worlds]
+        )
 
     def _codes(self, cause: str, values: np.ndarray) -> np.ndarray:
         codes = values
@@ -69,7 +71,9 @@ class Mechanism:
         new = [at for at, key in enumerate(keys) if key not in self._known]
         count = max(1, PAIRS_AT_ONCE // len(self._cells))
         for part in (new[start : start + count] for start in range(0, len(new), count)):
-            self._known.update(zip([keys[at] for at in part], self._members(self._near(cells[part])), strict=True))
+            self._known.update(
+                zip([keys[at] for at in part], self._members(self._near(cells[part])), strict=True)
+            )
         return [self._known[key] for key in keys]
 
     def _near(self, cells: np.ndarray) -> np.ndarray:

@@ -67,7 +67,9 @@ class Responses:
         below = {node for name in changed for node in self._below.get(name, ())}.difference(changed)
         read = below.intersection(self.context.model.inputs)
         return [
-            name for name in self.observed if name in below and (name in read or not read.isdisjoint(self._below[name]))
+            name
+            for name in self.observed
+            if name in below and (name in read or not read.isdisjoint(self._below[name]))
         ]
 
     def is_identified(self, changed: list[str]) -> bool:
@@ -87,7 +89,8 @@ class Responses:
         self.redraw(values, {}, {name: self._quantiles[name] for name in responding})
         shares = self.context.accepts(self.rows(values)).reshape(shape).mean(1).tolist()
         return [
-            Chance(share, *(clopper_pearson(share, NEIGHBOURS) if responding else (share, share))) for share in shares
+            Chance(share, *(clopper_pearson(share, NEIGHBOURS) if responding else (share, share)))
+            for share in shares
         ]
 
     def redraw(

@@ -143,7 +143,9 @@ def _score(
             yield Finding(metric=score, verdict="too_few", detail=detail, **fields)
 
 
-def _for_people(people: list[tuple[Case, bool]], contrast: Contrast, responses: Responses) -> Iterator[Finding]:
+def _for_people(
+    people: list[tuple[Case, bool]], contrast: Contrast, responses: Responses
+) -> Iterator[Finding]:
     """A refused person is moved to the better state, an accepted one to the worse."""
     name, column = contrast.name, contrast.states.bins.column
     features = responses.context.dataset.feature_names

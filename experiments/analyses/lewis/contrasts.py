@@ -93,7 +93,9 @@ def choose(responses: Responses, name: str, adjusted: list[str]) -> Contrast | N
         return None
     if context.model.scorer:
         rows = _at_most(context, choosing, RANKED_ON)
-        worlds = rescore_each(responses, name, rows, np.array([[states.moved_to(code, rows)] for code in candidates]))
+        worlds = rescore_each(
+            responses, name, rows, np.array([[states.moved_to(code, rows)] for code in candidates])
+        )
         rates = np.array([design[rows].mean(context.favourable(world.answers[0])) for world in worlds])
     else:
         rows = choosing[np.isin(codes[choosing], candidates)]

@@ -19,7 +19,9 @@ class Rescored:
         self.redrawn = responses.responding([contrast.name])
         rows, shape = contrast.rows, (DRAWS if self.redrawn else 1, 1)
         moved = [contrast.states.moved_to(state, rows) for state in (contrast.better, contrast.worse)]
-        self._worlds = rescore_each(responses, contrast.name, rows, np.array([np.tile(own, shape) for own in moved]))
+        self._worlds = rescore_each(
+            responses, contrast.name, rows, np.array([np.tile(own, shape) for own in moved])
+        )
 
     def scores(self, rows: np.ndarray) -> dict[str, tuple[Bounds, int]]:
         """Each score that has rows to ask about, with their number."""

@@ -106,11 +106,19 @@ class Planner:
         words = np.empty((len(options.rows), len(self.joint)), np.uint64)
         for part, places in zip(options.by_lever, self.places, strict=True):
             for number, test in enumerate(self.joint):
-                words[part, number] = test.possible(options.starts, options.person[part], options.rows[part], places)
+                words[part, number] = test.possible(
+                    options.starts, options.person[part], options.rows[part], places
+                )
         return words
 
     def _search(
-        self, case: Case, options: Options, kept: list[np.ndarray], wanted: int, budget: int, shortlist: Shortlist | None
+        self,
+        case: Case,
+        options: Options,
+        kept: list[np.ndarray],
+        wanted: int,
+        budget: int,
+        shortlist: Shortlist | None,
     ) -> Asking[Plans]:
         """Asks about combinations by their numbers in `options`."""
         minimum = self.context.settings.min_sufficiency
@@ -131,4 +139,6 @@ class Planner:
 
         costs = [options.costs[own] for own in kept]
         found = yield from search(costs, wins, wanted, budget, self.context.rng, self.limit, shortlist)
-        return list(zip(map(row, found.combinations), found.costs, strict=True)), found.proven and not any(unknown)
+        return list(zip(map(row, found.combinations), found.costs, strict=True)), found.proven and not any(
+            unknown
+        )

@@ -76,7 +76,9 @@ class Peers:
         own, leaves = np.split(self.tree.apply(self.ties(np.vstack([starts, x]))), [len(starts)])
         return self._hold(starts[person, self.index], own[person], x[:, self.index], leaves)
 
-    def possible(self, starts: np.ndarray, person: np.ndarray, x: np.ndarray, places: list[int]) -> np.ndarray:
+    def possible(
+        self, starts: np.ndarray, person: np.ndarray, x: np.ndarray, places: list[int]
+    ) -> np.ndarray:
         """For each row, as bits: the leaves in which it could pass, going only by the columns at `places`."""
         read = np.flatnonzero([owner in places for owner in self.ties.owners])
         if not (len(read) or self.index in places):

@@ -78,7 +78,7 @@ class Trees:
         count = max(1, WORDS_AT_ONCE * len(starts) // (len(encoded) * len(self.gains)))
         for group in (people[at : at + count] for at in range(0, len(people), count)):
             spans = [slice(edges[group[0]], edges[group[-1] + 1]) for edges in options.first]
-            swayed = [self.forest.allowed(encoded[span], differs[span].any(0)) for span in spans]
+            swayed = [self.forest.allowed(encoded[span], np.any(differs[span], axis=0)) for span in spans]
             for person in group:
                 parts = options.by_person[person]
                 owned = np.vstack([differs[part] for part in parts]).any(0)
@@ -93,7 +93,8 @@ class Trees:
     def _choices(
         self, fixed: np.ndarray, leaves: list[np.ndarray], costs: list[np.ndarray], merge: bool
     ) -> tuple[Choices, list[np.ndarray]]:
-        """`fixed` has the leaves that the unchanged columns allow, and `leaves` those of each lever's options."""
+        """`fixed` has the leaves that the unchanged columns allow, and `leaves` those of each lever's
+        options."""
         allowed, kept, extra = [], [], leaves[0].shape[1] - fixed.size
         untouched = np.append(fixed, np.full(extra, np.uint64(EVERY)))
         last = np.zeros(len(untouched), int)

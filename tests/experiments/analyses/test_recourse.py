@@ -218,6 +218,18 @@ def test_trees_give_the_plans_that_trying_everything_gives(forest, positive_is):
     assert pruned == least(7**4) and {cost is None for cost, _ in pruned} == {True, False}
 
 
+def test_a_plan_does_not_depend_on_who_else_is_searched(forest, monkeypatch):
+    table, model = forest
+    monkeypatch.setattr(trees, "WORDS_AT_ONCE", 2000)
+    actions = {name: {"step": 1, "at_most": 3} for name in "abc"} | {"c": {"step": 2, "moves": "d"}}
+    audit = opened(table, models=[supplied(model, threshold=0.7)], actions=actions)
+    planner = Planner(audit.context("model", "recourse"))
+    cases = [Case("", row, {}) for row in audit.dataset.test.x[:50]]
+    alone = [planner.plans([case], 2, 1000)[0] for case in cases]
+    assert any(plans for plans, _ in alone)
+    np.testing.assert_equal(planner.plans(cases, 2, 1000), alone)
+
+
 def test_a_search_of_trees_that_gives_up_says_so(forest, monkeypatch):
     table, model = forest
     monkeypatch.setattr(trees, "MAX_WORK", 0)
