@@ -78,10 +78,10 @@ class Trees:
         count = max(1, WORDS_AT_ONCE * len(starts) // (len(encoded) * len(self.gains)))
         for group in (people[at : at + count] for at in range(0, len(people), count)):
             spans = [slice(edges[group[0]], edges[group[-1] + 1]) for edges in options.first]
-            swayed = [self.forest.allowed(encoded[span], np.any(differs[span], axis=0)) for span in spans]
+            swayed = [self.forest.allowed(encoded[span], differs[span].max(0)) for span in spans]
             for person in group:
                 parts = options.by_person[person]
-                owned = np.vstack([differs[part] for part in parts]).any(0)
+                owned = np.vstack([differs[part] for part in parts]).max(0)
                 fixed = self.forest.allowed(starts[[person]], ~owned)
                 leaves = [
                     np.hstack([fixed & own[part.start - span.start : part.stop - span.start], tests[part]])
