@@ -10,6 +10,8 @@ from auditfolio.specs.registry import metric_of
 
 FIGURES = ("value", "upper", "low", "high", "n")
 _NUMBER = re.compile(r"[+−-]?\d[\d,]*(\.\d+)?%?")
+_SIGN = re.compile(r"[=+\-@]")
+_FORMULA = re.compile(rf"(^|[;\t\r\n])(?=\s*{_SIGN.pattern})")
 
 
 def as_csv(rows: Iterable[Sequence[object]]) -> bytes:
@@ -59,4 +61,5 @@ def _value(entry: Entry) -> object:
 
 def _inert(cell: object) -> object:
     """A spreadsheet runs a cell that starts like a formula, and may start a cell at a semicolon."""
-    return re.sub(r"(^|[;\t\r\n])(?=\s*[=+\-@])", r"\1'", cell) if isinstance(cell, str) else cell
+    # Looking for a sign is much quicker than trying the whole pattern at every letter.
+    return _FORMULA.sub(r"\1'", cell) if isinstance(cell, str) and _SIGN.search(cell) else cell

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from auditfolio.artifacts import DomainCard
 from auditfolio.findings import Finding
 from auditfolio.site_builder import view
-from auditfolio.site_builder.badges import GRAVEST_FIRST, badge, is_problem, problem_badges, status_badge
+from auditfolio.site_builder.badges import GRAVEST_FIRST, badge, problem_badges, status_badge
 from auditfolio.site_builder.headlines import BROKEN, CONTEXT, HARM, Headline
-from auditfolio.site_builder.results import Audit, Results, stem_of
+from auditfolio.site_builder.results import Audit, Results, remembered, stem_of
 from auditfolio.site_builder.scorecard import Question
 from auditfolio.site_builder.sketches import Sketch
 from auditfolio.site_builder.tables import NOT_TESTED, Entry, Table
@@ -124,9 +124,9 @@ def _of(results: Results) -> Iterator[Headline]:
         # Whatever a view leaves out, the home page must not say that its analysis found no problem.
         if not any(item.kind and item.kind.tone == "problem" for item in found):
             first = next(
-                (each for each in results.by_output.values() if any(map(is_problem, each.findings))), None
+                (each for each in results.by_output.values() if each.problems), None
             )
-            for finding in list(filter(is_problem, results.findings))[:1] if results is first else []:
+            for finding in results.problems[:1] if results is first else []:
                 yield Headline(CONTEXT, badge(finding), view.describe(results, finding))
 
 
@@ -140,10 +140,9 @@ def scorecard(domain: DomainCard, analyses: dict[str, Results]) -> Table:
         if ANALYSES[name].only_with and name not in domain.analyses:
             continue
         results = analyses.get(name)
-        questions = tuple(
-            question for question in view_of(stem_of(name, domain)).questions if task in question.tasks
-        )
-        columns = [_cells(questions, results, card.name) for card in domain.models]
+        questions = _questions(name, domain)
+        untested = [NOT_TESTED] * len(questions)
+        columns = [_cells(results, card.name) if results and questions else untested for card in domain.models]
         for question, *cells in zip(questions, *columns, strict=True):
             rows.append((question.text, cells))
             if results and results.has_page:
@@ -151,15 +150,20 @@ def scorecard(domain: DomainCard, analyses: dict[str, Results]) -> Table:
     return Table(["Question", *(card.label for card in domain.models)], rows, links)
 
 
-def _cells(questions: tuple[Question, ...], results: Results | None, model: str) -> list[Entry]:
+def _questions(analysis: str, domain: DomainCard) -> list[Question]:
+    questions = view_of(stem_of(analysis, domain)).questions
+    return [question for question in questions if domain.outcome.task in question.tasks]
+
+
+@remembered
+def _cells(results: Results, model: str) -> list[Entry]:
     """Questions cover only part of an analysis, and must not read as all-clear for the rest."""
-    if not (results and questions):
-        return [NOT_TESTED] * len(questions)
+    questions = _questions(results.analysis, results.words.whole.domain)
     first, *rest = cells = [_gravest_cell(question, results, model) for question in questions]
     if any(cell.problems for cell in cells):
         return cells
     own = (
-        item for each in results.by_output.values() for item in each.findings if item.model in (model, None)
+        item for each in results.by_output.values() for item in each.problems if item.model in (model, None)
     )
     return [replace(first, others=problem_badges(own)), *rest]
 

@@ -157,7 +157,7 @@ class Pages:
 
     def _cases(self, folder: str, words: Words, analyses: dict[str, Results]) -> Nav:
         """A page for each case and class, if any analysis has something to say of one."""
-        if not self._render("has_cases.j2", {"domain": words.domain, "analyses": analyses}).strip():
+        if not self._has_cases(words.domain, analyses):
             return []
         nav, classes = [], words.domain.outcome.classes
         for number, person in enumerate(words.domain.people, 1):
@@ -180,6 +180,13 @@ class Pages:
             ]
             nav.append(_listed(written, choices, words))
         return nav
+
+    def _has_cases(self, domain: DomainCard, analyses: dict[str, Results]) -> bool:
+        """What this trial draws belongs to no page."""
+        plots, self.plots, self.page = self.plots, {}, Exhibits(PurePosixPath("trial.md"))
+        said = self._render("has_cases.j2", {"domain": domain, "analyses": analyses})
+        self.plots = plots
+        return bool(said.strip())
 
     def _data_script(self, name: str, data: object) -> Markup:
         """Beside the page, to keep it light. As a script, since a page opened from disk may not fetch."""

@@ -1,10 +1,15 @@
 """From artifacts to plot files, Markdown pages and the site."""
 
+import gc
 import html
+import re
 import shutil
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -17,6 +22,7 @@ from auditfolio.findings import FlatFinding
 from auditfolio.gates import GateResult, evaluate
 from auditfolio.output import RENDERED, check_ours, locked, replacing, write_whole
 from auditfolio.site_builder.findings_file import all_findings, write_findings
+from auditfolio.site_builder.held_back import held_back
 from auditfolio.site_builder.methods import TEMPLATES
 from auditfolio.site_builder.pages import Nav, Pages
 from auditfolio.site_builder.plots import copy_plotly, write_plots
@@ -26,6 +32,8 @@ from auditfolio.site_builder.view import ViewError
 # With more, a navigation that lists every page on every page would outweigh the site.
 FEW_CLASSES = 8
 ADDED_TO = ("extra_css", "extra_javascript", "markdown_extensions", "polyfills")
+OBJECTS_A_COLLECTION = 200_000
+MKDOCS = f"import gc; gc.set_threshold({OBJECTS_A_COLLECTION}); from mkdocs.__main__ import cli; cli()"
 
 
 @dataclass(frozen=True)
@@ -54,20 +62,33 @@ def render(out: Path) -> Draft:
         )
     check_ours(*(out / name for name in RENDERED))
     print("Rendering the site", file=sys.stderr, flush=True)
-    with locked(out):
+    with locked(out), _seldom_collecting():
         draft = draft_site(artifacts)
         with (
             replacing(out / "plots") as plots,
             replacing(out / "pages") as pages,
             replacing(out / "site") as site,
         ):
-            write_plots(draft.plots, plots)
             _write_pages(draft, artifacts, pages)
-            _run_mkdocs(draft.manifest, draft.nav, pages, site)
+            with held_back(_bulky(draft, pages), site), ThreadPoolExecutor(1) as meanwhile:
+                written = meanwhile.submit(write_plots, draft.plots, plots)
+                _run_mkdocs(draft.manifest, draft.nav, pages, site)
+                written.result()
     for result in draft.gates:
         if result.status != "passed":
             print(f"Gate {result.status}: {result.gate}. See `auditfolio check`.", file=sys.stderr)
     return draft
+
+
+@contextmanager
+def _seldom_collecting() -> Iterator[None]:
+    """The findings live to the end, and Python's collector would read them all again and again."""
+    before = gc.get_threshold()
+    gc.set_threshold(OBJECTS_A_COLLECTION)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*before)
 
 
 def draft_site(artifacts: Path) -> Draft:
@@ -101,6 +122,9 @@ def _give_up_on(error: ViewError) -> None:
     # The error's message can quote the table, so only its type is published.
     reason = f"Its page could not be made ({type(cause).__name__}). Its figures are in findings.json."
     results.audit[results.analysis] = results.failed(reason)
+    # What the other views said can rest on this one.
+    for other in (each for first in results.audit.values() for each in first.by_output.values()):
+        other.memory.clear()
 
 
 def _write_pages(draft: Draft, artifacts: Path, pages: Path) -> None:
@@ -118,6 +142,13 @@ def _write_pages(draft: Draft, artifacts: Path, pages: Path) -> None:
         shutil.copyfile(artifacts / name, pages / "artifacts" / name)
 
 
+def _bulky(draft: Draft, pages: Path) -> list[Path]:
+    """The pages whose tables and charts MkDocs need not see. A study's own plugins may read them."""
+    if draft.manifest.site.mkdocs.keys() & {"plugins", "hooks", "markdown_extensions"}:
+        return []
+    return [pages / name for name in draft.files if re.fullmatch(r"(results/.+/.+|report)\.md", name)]
+
+
 def _run_mkdocs(manifest: Manifest, nav: Nav, pages: Path, site: Path) -> None:
     config = yaml.safe_load((TEMPLATES / "mkdocs.yml").read_text(encoding="utf-8"))
     # The theme prints the site's name as raw HTML.
@@ -130,7 +161,7 @@ def _run_mkdocs(manifest: Manifest, nav: Nav, pages: Path, site: Path) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch, "mkdocs.yml")
         path.write_text(yaml.safe_dump(config, sort_keys=False), encoding="utf-8")
-        command = [sys.executable, "-m", "mkdocs", "build", "--config-file", str(path)]
+        command = [sys.executable, "-c", MKDOCS, "build", "--config-file", str(path)]
         built = subprocess.run(command, capture_output=True, text=True, cwd=scratch, check=False)
     if built.returncode:
         lines = [line for line in (built.stderr + built.stdout).splitlines() if line.strip()]

@@ -3,14 +3,14 @@
 import math
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, wraps
 from pathlib import Path
-from typing import Any, TypeVar, overload
+from typing import Any, Concatenate, ParamSpec, TypeVar, cast, overload
 
 from auditfolio.artifacts import Artifact, DomainCard, ModelCard, artifact_path, read_artifact
 from auditfolio.errors import UserError
 from auditfolio.findings import Finding
-from auditfolio.site_builder.badges import Badge, status_badge
+from auditfolio.site_builder.badges import Badge, is_problem, status_badge
 from auditfolio.site_builder.text.words import Words
 from auditfolio.specs.registry import ANALYSES
 from auditfolio.specs.spec import FAILED, Metric
@@ -19,6 +19,24 @@ Key = TypeVar("Key", bound=Hashable)
 D = TypeVar("D")
 ANY = object()
 FIELDS = frozenset(Finding.model_fields)
+P = ParamSpec("P")
+
+
+def remembered(work: Callable[Concatenate["Results", P], D]) -> Callable[Concatenate["Results", P], D]:
+    """For what many pages ask of the same results. Callers share the answer, so they must not change it."""
+
+    @wraps(work)
+    def recall(results: "Results", /, *arguments: P.args, **named: P.kwargs) -> D:
+        key = work, arguments, tuple(named.items())
+        if key not in results.memory:
+            results.memory[key] = work(results, *arguments, **named)
+        return cast(D, results.memory[key])
+
+    return recall
+
+
+def _field(finding: Finding, name: str) -> object:
+    return getattr(finding if name in FIELDS else finding.detail, name, None)
 
 
 def stem_of(analysis: str, domain: DomainCard) -> str:
@@ -40,6 +58,8 @@ class Results:
     unshown: dict[str | None, Artifact] = field(default_factory=dict)
     # The artifacts with all their outputs.
     stored: dict[str | None, Artifact] = field(default_factory=dict)
+    # The answers of `remembered` functions.
+    memory: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
     def of(
@@ -99,6 +119,10 @@ class Results:
         return [finding for artifact in self.artifacts.values() for finding in artifact.findings]
 
     @cached_property
+    def problems(self) -> list[Finding]:
+        return list(filter(is_problem, self.findings))
+
+    @cached_property
     def models(self) -> list[ModelCard]:
         """Those that have results."""
         done = {name for name, artifact in self.artifacts.items() if artifact.status == "ok"}
@@ -129,10 +153,14 @@ class Results:
     def _by_metric(self) -> dict[str, list[Finding]]:
         return grouped(self.findings, lambda finding: finding.metric)
 
-    @cached_property
-    def _by_feature(self) -> dict[tuple[str, str | None], list[Finding]]:
-        findings = (finding for group in self._by_metric.values() for finding in group)
-        return grouped(findings, lambda finding: (finding.metric, finding.feature))
+    @remembered
+    def _index(self, metric: str, fields: tuple[str, ...]) -> dict[tuple[str | None, ...], list[Finding]]:
+        """A metric's findings by the texts in those fields, so that no search reads more than it finds."""
+
+        def texts(finding: Finding) -> tuple[str | None, ...]:
+            return tuple([text if isinstance(text := _field(finding, name), str) else None for name in fields])
+
+        return grouped(self._by_metric.get(metric, []), texts)
 
     @overload
     def find(self, *metrics: Metric[D], **fields: Any) -> list[Finding[D]]: ...
@@ -146,16 +174,15 @@ class Results:
         names = [metric if isinstance(metric, str) else metric.name for metric in metrics]
         if self.analysis in ANALYSES and (unknown := set(names) - ANALYSES[self.analysis].by_name.keys()):
             raise KeyError(f"{self.analysis} has no metric {min(unknown)!r}")
-
-        def matches(finding: Finding, name: str, wanted: Any) -> bool:
-            value = getattr(finding if name in FIELDS else finding.detail, name, None)
-            return bool(value is not None if wanted is ANY else value == wanted)
-
-        if isinstance(feature := fields.get("feature"), str):
-            found = (item for name in names for item in self._by_feature.get((name, feature), []))
-        else:
-            found = (item for name in names for item in self._by_metric.get(name, []))
-        return [finding for finding in found if all(matches(finding, *pair) for pair in fields.items())]
+        texts = {name: wanted for name, wanted in fields.items() if isinstance(wanted, str)}
+        by, key = tuple(texts), tuple(texts.values())
+        found = [finding for name in names for finding in self._index(name, by).get(key, ())]
+        for name, wanted in fields.items():
+            if wanted is ANY:
+                found = [finding for finding in found if _field(finding, name) is not None]
+            elif name not in texts:
+                found = [finding for finding in found if _field(finding, name) == wanted]
+        return found
 
     def one(self, metric: Metric[Any] | str, **fields: Any) -> Finding[Any] | None:
         """The first that `find` gives, if any."""

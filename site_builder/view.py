@@ -31,7 +31,7 @@ from auditfolio.findings import Finding
 from auditfolio.site_builder import default_view
 from auditfolio.site_builder.headlines import Headline
 from auditfolio.site_builder.methods import METHODS, Method, read_method
-from auditfolio.site_builder.results import Results
+from auditfolio.site_builder.results import Results, remembered
 from auditfolio.site_builder.scorecard import Question
 from auditfolio.site_builder.sketches import Sketch
 from auditfolio.specs.registry import BY_STEM
@@ -135,6 +135,7 @@ def describe(results: Results, finding: Finding) -> str:
         return finding.text or words.naming_output(_text(view.module.describe(finding, words)))
 
 
+@remembered
 def answer(results: Results) -> str:
     """Without findings, the reasons why there are none."""
     if not results.has_findings:
@@ -146,6 +147,7 @@ def answer(results: Results) -> str:
         return _text(view.module.answer(results)) + results.left_out
 
 
+@remembered
 def headlines(results: Results) -> list[Headline]:
     module = view_of(results.stem).module
     with blamed_on(results):

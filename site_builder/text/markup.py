@@ -4,6 +4,7 @@ import html
 import json
 import re
 import string
+from functools import lru_cache
 
 from latex2mathml.converter import convert
 from markupsafe import Markup
@@ -16,8 +17,13 @@ def literal(value: object) -> Markup:
     """Every value that a template prints passes through here."""
     if isinstance(value, Markup):
         return value
-    printable = re.sub(r"[\s\x00-\x1f\x7f]+", " ", "" if value is None else str(value))
-    return Markup(printable.translate(_ENTITIES))
+    return _escaped("" if value is None else str(value))
+
+
+# Labels and figures recur from cell to cell.
+@lru_cache(maxsize=10_000)
+def _escaped(text: str) -> Markup:
+    return Markup(re.sub(r"[\s\x00-\x1f\x7f]+", " ", text).translate(_ENTITIES))
 
 
 def front_matter(title: str, hidden: list[str], is_searched: bool = True) -> str:

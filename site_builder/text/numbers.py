@@ -47,13 +47,13 @@ class Style:
             return "–"
         shown, places = value * self.scale, self.usual if places is None else places
         # "0%" and "100%" say none and all, so a value that is only near them gets more decimals.
-        while (
-            places < self.most and round(shown, places) != shown and round(shown, places) in (0, self.scale)
-        ):
+        rounded = round(shown, places)
+        while rounded in (0, self.scale) and rounded != shown and places < self.most:
             places += 1
-        if round(shown, places) == 0:
+            rounded = round(shown, places)
+        if rounded == 0:
             return f"under {10**-places:.{places}f}%" if value > 1e-12 and self.suffix else f"0{self.suffix}"
-        if self.suffix and value < 1 and round(shown, places) == 100:
+        if self.suffix and value < 1 and rounded == 100:
             return f"over {100 - 10**-places:.{places}f}%"
         return f"{shown:{self.sign},.{places}f}{self.suffix}".replace("-", "−")
 
@@ -76,12 +76,9 @@ class Style:
     def interval(self, finding: Finding) -> str:
         if finding.low is None:
             return ""
-        low = self.number(finding.low, self.places(finding))
-        return (
-            f"{low} or more"
-            if finding.high is None
-            else f"{low} to {self.number(finding.high, self.places(finding))}"
-        )
+        places = self.places(finding)
+        low = self.number(finding.low, places)
+        return f"{low} or more" if finding.high is None else f"{low} to {self.number(finding.high, places)}"
 
     def full(self, finding: Finding) -> str:
         """The value with its interval and n."""

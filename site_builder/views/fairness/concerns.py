@@ -1,7 +1,7 @@
 """The tests that were judged, and the concerns among them in the order that a reader should meet them."""
 
 from auditfolio.findings import Finding, is_named_group
-from auditfolio.site_builder.results import ANY, Results, grouped
+from auditfolio.site_builder.results import ANY, Results, grouped, remembered
 from auditfolio.site_builder.views.fairness.sentences import TESTS, USE, VERDICTS, sides
 from auditfolio.specs.analyses.fairness import IMPACT_RATIO, MEAN_OF, SCORING_IMPACT_RATIO, Gap, MeanGap
 
@@ -26,6 +26,7 @@ def rows_of(total: Finding) -> int:
     return total.n + (total.set_aside or 0)
 
 
+@remembered
 def attributes(results: Results) -> list[str]:
     return list(dict.fromkeys(finding.feature or "" for finding in totals(results)))
 
@@ -47,6 +48,7 @@ def moot(results: Results, **fields: object) -> list[Finding]:
     )
 
 
+@remembered
 def concerns(results: Results, **fields: object) -> list[Concern]:
     """Disparities, then real gaps that are open, then other uses of a column. Within each, named groups
     and single attributes come first, then the most widely shared, then the largest."""
@@ -124,7 +126,8 @@ def shifts(results: Results, uses: Concern) -> list[Finding]:
     """For the two groups between which a prediction moves most, each model's mean move."""
     models = {use.model for use in uses}
     found = [item for item in results.find("score_shift", feature=uses[0].feature) if item.model in models]
-    return [item for item in found if item.group == widest(found).group]
+    most = widest(found).group if found else None
+    return [item for item in found if item.group == most]
 
 
 def clearest(results: Results, tests: list[Finding]) -> Finding | None:

@@ -1,0 +1,31 @@
+"""Keep the bulk of the pages from MkDocs, which would parse it three times and change nothing.
+
+That is the inside of each table and of each chart's data. Neither holds an anchor, and search skips both.
+"""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+# Markdown leaves alone the raw HTML that starts a line. macros.j2 writes these.
+_EXHIBIT = re.compile(rb'\n<(?:div class="exhibit" data-search-exclude|figure class="chart").*')
+_OPENING = rb'(<table class="figures">|<script type="application/json">)'
+_BULK = re.compile(_OPENING + rb"((?:[^<]++|<(?!/table>|/script>))*+)")
+_STAND_IN = re.compile(_OPENING + rb"held back (\d+)")
+
+
+@contextmanager
+def held_back(pages: list[Path], site: Path) -> Iterator[None]:
+    """Inside, `pages` lack their bulk. After, they are whole again, and so is the `site` built from them."""
+    held: list[bytes] = []
+
+    def hold(bulk: re.Match[bytes]) -> bytes:
+        held.append(bulk[2])
+        return b"%sheld back %d" % (bulk[1], len(held) - 1)
+
+    for page in pages:
+        page.write_bytes(_EXHIBIT.sub(lambda line: _BULK.sub(hold, line[0]), page.read_bytes()))
+    yield
+    for page in [*pages, *site.rglob("*.html")] if held else []:
+        page.write_bytes(_STAND_IN.sub(lambda found: found[1] + held[int(found[2])], page.read_bytes()))
