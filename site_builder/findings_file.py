@@ -15,6 +15,7 @@ from auditfolio.specs.registry import metric_of
 from auditfolio.specs.spec import STATUS
 
 COLUMNS = (*ADDRESS, "value", "low", "high", "n", "verdict", "text")
+FINDINGS_FILES = JSON, CSV = "findings.json", "findings.csv"
 
 
 def all_findings(audits: list[Audit]) -> list[FlatFinding]:
@@ -34,13 +35,13 @@ def _comes_first(finding: Finding) -> bool:
 
 
 def write_findings(findings: list[FlatFinding], manifest: Manifest, folder: Path) -> None:
-    lines = ",\n".join(json.dumps(finding, ensure_ascii=False, allow_nan=False) for finding in findings)
+    lines = ",\n".join(map(json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode, findings))
     outcomes = json.dumps({card.name: card.outcome.positive for card in manifest.domains}, ensure_ascii=False)
     heading = f'"format": {FORMAT}, "run": "{manifest.run}", "outcomes": {outcomes}'
     content = f'{{{heading}, "findings": [\n{lines}\n]}}\n'
-    (folder / "findings.json").write_text(content, encoding="utf-8")
+    (folder / JSON).write_text(content, encoding="utf-8")
     rows = ([finding.get(name) for name in COLUMNS] for finding in findings)
-    (folder / "findings.csv").write_bytes(as_csv([COLUMNS, *rows]))
+    (folder / CSV).write_bytes(as_csv([COLUMNS, *rows]))
 
 
 def _of_analysis(results: Results) -> Iterator[Finding]:

@@ -4,7 +4,7 @@ That is the inside of each table and of each chart's data. Neither holds an anch
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -25,7 +25,15 @@ def held_back(pages: list[Path], site: Path) -> Iterator[None]:
         return b"%sheld back %d" % (bulk[1], len(held) - 1)
 
     for page in pages:
-        page.write_bytes(_EXHIBIT.sub(lambda line: _BULK.sub(hold, line[0]), page.read_bytes()))
+        _rewrite(page, _EXHIBIT, lambda line: _BULK.sub(hold, line[0]))
     yield
-    for page in [*pages, *site.rglob("*.html")] if held else []:
-        page.write_bytes(_STAND_IN.sub(lambda found: found[1] + held[int(found[2])], page.read_bytes()))
+    for page in [*pages, *site.rglob("*.html")]:
+        _rewrite(page, _STAND_IN, lambda found: found[1] + held[int(found[2])])
+
+
+def _rewrite(page: Path, pattern: re.Pattern[bytes], change: Callable[[re.Match[bytes]], bytes]) -> None:
+    content, changes = pattern.subn(change, page.read_bytes())
+    if changes:
+        # Some file systems wait for the disk when a file is written over.
+        page.unlink()
+        page.write_bytes(content)

@@ -1,39 +1,28 @@
 """From artifacts to plot files, Markdown pages and the site."""
 
 import gc
-import html
 import re
 import shutil
-import subprocess
 import sys
-import tempfile
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
-
-import yaml
 
 from auditfolio.artifacts import Artifact, Manifest, read_manifest
 from auditfolio.errors import UserError, quote_traceback
 from auditfolio.findings import FlatFinding
 from auditfolio.gates import GateResult, evaluate
 from auditfolio.output import RENDERED, check_ours, locked, replacing, write_whole
-from auditfolio.site_builder.findings_file import all_findings, write_findings
+from auditfolio.site_builder.findings_file import FINDINGS_FILES, all_findings, write_findings
 from auditfolio.site_builder.held_back import held_back
 from auditfolio.site_builder.methods import TEMPLATES
+from auditfolio.site_builder.mkdocs_run import OBJECTS_A_COLLECTION, run_mkdocs
 from auditfolio.site_builder.pages import Nav, Pages
 from auditfolio.site_builder.plots import copy_plotly, write_plots
 from auditfolio.site_builder.results import Audit, load_results
 from auditfolio.site_builder.view import ViewError
-
-# With more, a navigation that lists every page on every page would outweigh the site.
-FEW_CLASSES = 8
-ADDED_TO = ("extra_css", "extra_javascript", "markdown_extensions", "polyfills")
-OBJECTS_A_COLLECTION = 200_000
-MKDOCS = f"import gc; gc.set_threshold({OBJECTS_A_COLLECTION}); from mkdocs.__main__ import cli; cli()"
 
 
 @dataclass(frozen=True)
@@ -69,11 +58,9 @@ def render(out: Path) -> Draft:
             replacing(out / "pages") as pages,
             replacing(out / "site") as site,
         ):
+            write_plots(draft.plots, plots)
             _write_pages(draft, artifacts, pages)
-            with held_back(_bulky(draft, pages), site), ThreadPoolExecutor(1) as meanwhile:
-                written = meanwhile.submit(write_plots, draft.plots, plots)
-                _run_mkdocs(draft.manifest, draft.nav, pages, site)
-                written.result()
+            _build(draft, pages, site)
     for result in draft.gates:
         if result.status != "passed":
             print(f"Gate {result.status}: {result.gate}. See `auditfolio check`.", file=sys.stderr)
@@ -82,7 +69,6 @@ def render(out: Path) -> Draft:
 
 @contextmanager
 def _seldom_collecting() -> Iterator[None]:
-    """The findings live to the end, and Python's collector would read them all again and again."""
     before = gc.get_threshold()
     gc.set_threshold(OBJECTS_A_COLLECTION)
     try:
@@ -136,46 +122,28 @@ def _write_pages(draft: Draft, artifacts: Path, pages: Path) -> None:
     for file in manifest.site.templates:
         if file.name.startswith("assets/"):
             write_whole(pages / file.name, file.content)
-    write_findings(draft.findings, manifest, pages)
     for name in (name for domain in manifest.domains for name in domain.artifacts):
         (pages / "artifacts" / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(artifacts / name, pages / "artifacts" / name)
 
 
-def _bulky(draft: Draft, pages: Path) -> list[Path]:
-    """The pages whose tables and charts MkDocs need not see. A study's own plugins may read them."""
-    if draft.manifest.site.mkdocs.keys() & {"plugins", "hooks", "markdown_extensions"}:
-        return []
-    return [pages / name for name in draft.files if re.fullmatch(r"(results/.+/.+|report)\.md", name)]
-
-
-def _run_mkdocs(manifest: Manifest, nav: Nav, pages: Path, site: Path) -> None:
-    config = yaml.safe_load((TEMPLATES / "mkdocs.yml").read_text(encoding="utf-8"))
-    # The theme prints the site's name as raw HTML.
-    config |= {"site_name": html.escape(manifest.title), "nav": nav}
-    if any(len(domain.outcome.classes) > FEW_CLASSES for domain in manifest.domains):
-        config["theme"]["features"].append("navigation.prune")
-    config = _merged(config, manifest.site.mkdocs)
-    (pages / ".mkdocs.yml").write_text(yaml.safe_dump(config, sort_keys=False), encoding="utf-8")
-    config |= {"docs_dir": str(pages.resolve()), "site_dir": str(site.resolve())}
-    with tempfile.TemporaryDirectory() as scratch:
-        path = Path(scratch, "mkdocs.yml")
-        path.write_text(yaml.safe_dump(config, sort_keys=False), encoding="utf-8")
-        command = [sys.executable, "-c", MKDOCS, "build", "--config-file", str(path)]
-        built = subprocess.run(command, capture_output=True, text=True, cwd=scratch, check=False)
-    if built.returncode:
-        lines = [line for line in (built.stderr + built.stdout).splitlines() if line.strip()]
-        problems = [line for line in lines if line.startswith(("WARNING", "ERROR"))] or lines[-3:]
-        raise UserError("MkDocs could not build the site. Correct what it names:\n" + "\n".join(problems))
-
-
-def _merged(ours: Any, theirs: Any) -> Any:
-    if not (isinstance(ours, dict) and isinstance(theirs, dict)):
-        return theirs
-    # Without our own styles, scripts and extensions the pages would break, so theirs are added to them.
-    added = {
-        name: ours[name] + theirs[name]
-        for name in ADDED_TO
-        if name in ours and isinstance(theirs.get(name), list)
-    }
-    return ours | {name: _merged(ours.get(name), value) for name, value in theirs.items()} | added
+def _build(draft: Draft, pages: Path, site: Path) -> None:
+    """Add the files of findings to `pages`, and build the site from them."""
+    manifest = draft.manifest
+    # The study's own additions to MkDocs may read anything, so they are given everything.
+    if manifest.site.mkdocs.keys() & {"plugins", "hooks", "markdown_extensions"}:
+        write_findings(draft.findings, manifest, pages)
+        run_mkdocs(manifest, draft.nav, pages, site)
+        return
+    # To check links, MkDocs needs only their names. They are filled while it runs.
+    for name in FINDINGS_FILES:
+        (pages / name).touch()
+    ours = [pages / name for name in draft.files if re.fullmatch(r"(results/.+/.+|report)\.md", name)]
+    with held_back(ours, site), ThreadPoolExecutor(1) as meanwhile:
+        written = meanwhile.submit(write_findings, draft.findings, manifest, pages)
+        run_mkdocs(manifest, draft.nav, pages, site)
+        written.result()
+    for name in FINDINGS_FILES:
+        # The study can keep them off the site, with `exclude_docs`.
+        if (site / name).exists():
+            shutil.copyfile(pages / name, site / name)
