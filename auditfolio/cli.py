@@ -14,8 +14,6 @@ from pathlib import Path
 from typing import Any
 
 from auditfolio.artifacts import read_findings
-from auditfolio.check import check
-from auditfolio.diff import diff
 from auditfolio.errors import UserError, quote_traceback
 from auditfolio.output import RENDERED, check_ours
 from auditfolio.shorthand import column_model, named_model, spelt_out
@@ -142,6 +140,8 @@ def _check_init(options: argparse.Namespace, domain: dict[str, Any]) -> None:
 
 
 def _check(options: argparse.Namespace) -> bool:
+    from auditfolio.check import check
+
     summary, breached = check(load_study(options.study), options.out, options.data)
     print(summary.format(options.markdown))
     return breached
@@ -157,6 +157,8 @@ def _explain(options: argparse.Namespace) -> bool:
 
 
 def _diff(options: argparse.Namespace) -> bool:
+    from auditfolio.diff import diff
+
     old, new = (read_findings(path) for path in (options.old, options.new))
     print(diff(old["findings"], new["findings"], new.get("outcomes")).format(options.markdown))
     return False

@@ -8,7 +8,6 @@ from pathlib import Path
 from auditfolio.artifacts import slug
 from auditfolio.site_builder.charts.figure import Chart
 from auditfolio.site_builder.methods import TEMPLATES
-from auditfolio.site_builder.text.markup import script_json
 
 PAGE = """<!doctype html>
 <html lang="en">
@@ -43,5 +42,5 @@ def add_plot(plots: dict[Path, str], page: str, name: str, chart: Chart) -> None
         copies += 1
         path = path.with_stem(f"{slug(name)}-{copies}")
     plots[path] = PAGE.format(
-        title=html.escape(chart.title), figure=script_json(chart.figure), root="../" * len(place.parts)
+        title=html.escape(chart.title), figure=chart.script, root="../" * len(place.parts)
     )

@@ -51,6 +51,8 @@ def environment(analyses: Iterable[str], overrides: dict[str, str]) -> Environme
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
+        # Folding constants takes longer than it saves.
+        optimized=False,
     )
     made.globals.update(
         STYLES,

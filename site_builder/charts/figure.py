@@ -3,10 +3,14 @@
 import html
 import textwrap
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
 from typing import Any
+
+from markupsafe import Markup
 
 from auditfolio.artifacts import DomainCard
 from auditfolio.site_builder.tables import Table
+from auditfolio.site_builder.text.markup import script_json
 
 Json = dict[str, Any]
 # Okabe and Ito's colours, which colour-blind readers can tell apart. Each model also has its own symbol.
@@ -23,7 +27,13 @@ class Chart:
     figure: Json
     table: Table
 
+    @cached_property
+    def script(self) -> Markup:
+        """The figure as JSON, for its page and for its plot file."""
+        return script_json(self.figure)
 
+
+@lru_cache(maxsize=10_000)
 def text(label: str, width: int = 0, lines: int = 3) -> str:
     """Plotly reads tags in labels, so the user's text is escaped."""
     parts = textwrap.wrap(label, width, max_lines=lines, placeholder="…") if width else [label]
