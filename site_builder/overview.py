@@ -8,7 +8,8 @@ from auditfolio.findings import Finding
 from auditfolio.site_builder import view
 from auditfolio.site_builder.badges import GRAVEST_FIRST, badge, problem_badges, status_badge
 from auditfolio.site_builder.headlines import BROKEN, CONTEXT, HARM, Headline
-from auditfolio.site_builder.results import Audit, Results, remembered, stem_of
+from auditfolio.site_builder.memory import remembered
+from auditfolio.site_builder.results import Audit, Results, stem_of
 from auditfolio.site_builder.scorecard import Question
 from auditfolio.site_builder.sketches import Sketch
 from auditfolio.site_builder.tables import NOT_TESTED, Entry, Table
@@ -123,9 +124,7 @@ def _of(results: Results) -> Iterator[Headline]:
         yield from found
         # Whatever a view leaves out, the home page must not say that its analysis found no problem.
         if not any(item.kind and item.kind.tone == "problem" for item in found):
-            first = next(
-                (each for each in results.by_output.values() if each.problems), None
-            )
+            first = next((each for each in results.by_output.values() if each.problems), None)
             for finding in results.problems[:1] if results is first else []:
                 yield Headline(CONTEXT, badge(finding), view.describe(results, finding))
 
@@ -142,7 +141,9 @@ def scorecard(domain: DomainCard, analyses: dict[str, Results]) -> Table:
         results = analyses.get(name)
         questions = _questions(name, domain)
         untested = [NOT_TESTED] * len(questions)
-        columns = [_cells(results, card.name) if results and questions else untested for card in domain.models]
+        columns = [
+            _cells(results, card.name) if results and questions else untested for card in domain.models
+        ]
         for question, *cells in zip(questions, *columns, strict=True):
             rows.append((question.text, cells))
             if results and results.has_page:

@@ -3,14 +3,15 @@
 import math
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field
-from functools import cached_property, wraps
+from functools import cached_property
 from pathlib import Path
-from typing import Any, Concatenate, ParamSpec, TypeVar, cast, overload
+from typing import Any, TypeVar, overload
 
 from auditfolio.artifacts import Artifact, DomainCard, ModelCard, artifact_path, read_artifact
 from auditfolio.errors import UserError
 from auditfolio.findings import Finding
 from auditfolio.site_builder.badges import Badge, is_problem, status_badge
+from auditfolio.site_builder.memory import remembered
 from auditfolio.site_builder.text.words import Words
 from auditfolio.specs.registry import ANALYSES
 from auditfolio.specs.spec import FAILED, Metric
@@ -19,20 +20,6 @@ Key = TypeVar("Key", bound=Hashable)
 D = TypeVar("D")
 ANY = object()
 FIELDS = frozenset(Finding.model_fields)
-P = ParamSpec("P")
-
-
-def remembered(work: Callable[Concatenate["Results", P], D]) -> Callable[Concatenate["Results", P], D]:
-    """For what many pages ask of the same results. Callers share the answer, so they must not change it."""
-
-    @wraps(work)
-    def recall(results: "Results", /, *arguments: P.args, **named: P.kwargs) -> D:
-        key = work, arguments, tuple(named.items())
-        if key not in results.memory:
-            results.memory[key] = work(results, *arguments, **named)
-        return cast(D, results.memory[key])
-
-    return recall
 
 
 def _field(finding: Finding, name: str) -> object:
@@ -158,7 +145,9 @@ class Results:
         """A metric's findings by the texts in those fields, so that no search reads more than it finds."""
 
         def texts(finding: Finding) -> tuple[str | None, ...]:
-            return tuple([text if isinstance(text := _field(finding, name), str) else None for name in fields])
+            return tuple(
+                [text if isinstance(text := _field(finding, name), str) else None for name in fields]
+            )
 
         return grouped(self._by_metric.get(metric, []), texts)
 

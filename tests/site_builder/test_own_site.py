@@ -37,6 +37,18 @@ def test_it_has_their_pages_templates_and_settings_and_none_of_ours(tmp_path):
     assert "Only scores were supplied" in read(tmp_path, "results/d/index.html")
 
 
+def test_their_hook_sees_whole_pages_and_the_site_is_the_same(tmp_path):
+    hook = tmp_path / "hook.py"
+    hook.write_text("def on_page_markdown(markdown, **_):\n    assert '>held back' not in markdown\n")
+    built = []
+    for settings in ({}, {"hooks": [str(hook)]}):
+        write_study(tmp_path, loans().assign(score=loan_risk), {"site": {"mkdocs": settings}}, **VENDOR)
+        assert command("build", tmp_path) == 0
+        names = ("results/d/performance.html", "report.html", "search/search_index.json", "findings.csv")
+        built.append([read(tmp_path, name) for name in names])
+    assert built[0] == built[1]
+
+
 def test_a_broken_link_in_their_page_is_named(tmp_path, capsys):
     (tmp_path / "page.md").write_text("[gone](gone.md)")
     write_study(tmp_path, loans().assign(score=loan_risk), {"site": {"pages": ["page.md"]}}, **VENDOR)

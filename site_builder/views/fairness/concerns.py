@@ -1,7 +1,8 @@
 """The tests that were judged, and the concerns among them in the order that a reader should meet them."""
 
 from auditfolio.findings import Finding, is_named_group
-from auditfolio.site_builder.results import ANY, Results, grouped, remembered
+from auditfolio.site_builder.memory import remembered
+from auditfolio.site_builder.results import ANY, Results, grouped
 from auditfolio.site_builder.views.fairness.sentences import TESTS, USE, VERDICTS, sides
 from auditfolio.specs.analyses.fairness import IMPACT_RATIO, MEAN_OF, SCORING_IMPACT_RATIO, Gap, MeanGap
 
