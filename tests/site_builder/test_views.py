@@ -11,7 +11,7 @@ from auditfolio.errors import UserError
 from auditfolio.findings import Finding
 from auditfolio.site_builder.render import draft_site
 from auditfolio.site_builder.views import fairness
-from auditfolio.specs.registry import ANALYSES, REPORTERS
+from auditfolio.specs.registry import ANALYSES, BY_STEM, REPORTERS
 from auditfolio.specs.spec import Analysis, Metric, Unit, Verdict
 from support import Found, command, published
 
@@ -62,7 +62,7 @@ def install(tmp_path, monkeypatch):
             (tmp_path / f"wobble_test.{ending.replace('_', '.')}").write_text(text)
         monkeypatch.syspath_prepend(tmp_path)
         metric = Metric("wobble", Unit.SHARE, "", (Verdict("shaky", "problem", ""),))
-        for registry in (ANALYSES, REPORTERS):
+        for registry in (ANALYSES, BY_STEM, REPORTERS):
             monkeypatch.setitem(
                 registry, "wobble_test", Analysis("wobble_test", (metric,), run="x", view=module)
             )
