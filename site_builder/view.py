@@ -30,6 +30,7 @@ from types import ModuleType
 from auditfolio.findings import Finding
 from auditfolio.site_builder import default_view
 from auditfolio.site_builder.headlines import Headline
+from auditfolio.site_builder.memory import remembered
 from auditfolio.site_builder.methods import METHODS, Method, read_method
 from auditfolio.site_builder.results import Results
 from auditfolio.site_builder.scorecard import Question
@@ -135,6 +136,7 @@ def describe(results: Results, finding: Finding) -> str:
         return finding.text or words.naming_output(_text(view.module.describe(finding, words)))
 
 
+@remembered
 def answer(results: Results) -> str:
     """Without findings, the reasons why there are none."""
     if not results.has_findings:
@@ -146,6 +148,7 @@ def answer(results: Results) -> str:
         return _text(view.module.answer(results)) + results.left_out
 
 
+@remembered
 def headlines(results: Results) -> list[Headline]:
     module = view_of(results.stem).module
     with blamed_on(results):
