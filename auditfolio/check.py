@@ -6,7 +6,7 @@ from auditfolio.artifacts import read_findings, read_manifest
 from auditfolio.errors import UserError
 from auditfolio.experiments.engine.freshness import confirm_unchanged
 from auditfolio.experiments.engine.store import is_unfinished
-from auditfolio.gates import evaluate
+from auditfolio.gates import NOT_RUN, evaluate
 from auditfolio.study import Study
 from auditfolio.summary import Summary
 
@@ -30,9 +30,9 @@ def check(study: Study, out: Path, data: Path | None) -> tuple[Summary, bool]:
     results = [evaluate(gate, published["findings"], due) for gate in study.gates]
     for number, result in enumerate(results, 1):
         if result.status == "unmatched":
+            cure = " Correct the gate, narrow it with domain or model, or remove it."
             raise UserError(
-                f"gates[{number}] ({result.gate}): {result.summary} Correct the gate, narrow it with domain "
-                "or model, or remove it."
+                f"gates[{number}] ({result.gate}): {result.summary}{cure * (NOT_RUN not in result.summary)}"
             )
     breached = sum(result.status == "breached" for result in results)
     summary = Summary(f"Gates breached: {breached} of {len(results)}")

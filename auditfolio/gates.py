@@ -18,6 +18,8 @@ SELECTORS = ("domain", "model", "analysis", "metric", "output", "feature", "grou
 # For each domain and analysis, what it is to run on: models, and None for the table.
 Due = Mapping[str, Mapping[str, list[str | None]]]
 
+NOT_RUN = "It was not run there: build the whole study."
+
 
 class Gate(Section):
     analysis: str
@@ -236,7 +238,7 @@ def _why_uncovered(gate: Gate, due: Due) -> str:
 def _why_unjudged(gate: Gate, findings: list[FlatFinding]) -> str:
     """`findings` are the analysis's, for one model or table."""
     if not findings:
-        return "It was not run there: build the whole study."
+        return NOT_RUN
     if findings[0]["metric"] == STATUS.name:
         return str(findings[0].get("text"))
     for name in ("output", "feature", "group", "at"):

@@ -1,4 +1,5 @@
-"""Exact Shapley values and partial dependence of trees, beside Woodelf and shap, in CPU time on one thread."""
+"""Exact Shapley values and partial dependence of trees, beside Woodelf and shap, in CPU time on one
+thread."""
 
 import time
 from collections.abc import Callable
@@ -43,7 +44,9 @@ def our_shapley(model: LGBMClassifier, background: pd.DataFrame, rows: pd.DataFr
 
 def our_dependence(model: LGBMClassifier, points: pd.DataFrame, rows: pd.DataFrame) -> np.ndarray:
     margin, x = FastScorer(np.asarray, forest_of(model), link=Link(-np.inf)), rows.to_numpy().copy()
-    curves = [margin.replaced(x, place, grid[:, None]).mean(1) for place, grid in enumerate(points.to_numpy().T)]
+    curves = [
+        margin.replaced(x, place, grid[:, None]).mean(1) for place, grid in enumerate(points.to_numpy().T)
+    ]
     return np.column_stack(curves)
 
 
@@ -60,7 +63,9 @@ def main() -> None:
     x, y = make_classification(max(SIZES), FEATURES, n_informative=12, flip_y=0.1, random_state=0)
     # shap compares in 32 bits.
     table = pd.DataFrame(x.astype(np.float32).astype(float)).add_prefix("x")
-    model = LGBMClassifier(n_estimators=200, max_depth=6, n_jobs=1, verbosity=-1).fit(table[:20_000], y[:20_000])
+    model = LGBMClassifier(n_estimators=200, max_depth=6, n_jobs=1, verbosity=-1).fit(
+        table[:20_000], y[:20_000]
+    )
     background = table[-BACKGROUND:]
     points = table.quantile(np.linspace(0.05, 0.95, POINTS)).reset_index(drop=True)
     # Loading compiled code is left out, as imports are.

@@ -213,7 +213,14 @@ def _target(cells: Cells, target: Target) -> dict[str, Any]:
             "amount, give --task regression or --above NUMBER in place of --positive."
         )
     written["positive"] = positives if len(positives) > 1 else positives[0]
+    # A folder's name says more than the column that stands for it.
+    if "collection" in cells.table.attrs and len(values) == 2 and not any(map(_is_code, values)):
+        written = {"label": positives[0], "negative_label": negatives[0]} | written
     return written | ({"negative": negatives} if len(negatives) > 1 else {})
+
+
+def _is_code(value: str) -> bool:
+    return value.isdecimal() or fold(value) in YES | NO
 
 
 def _labels(cells: Cells) -> dict[str, Any]:

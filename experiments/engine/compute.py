@@ -7,6 +7,7 @@ from auditfolio.experiments.engine.jobs import Job
 from auditfolio.experiments.engine.selection import Selection, selected
 from auditfolio.experiments.engine.store import Store
 from auditfolio.experiments.engine.workers import Workers
+from auditfolio.experiments.progress import say
 from auditfolio.specs.registry import MODELS
 
 
@@ -39,7 +40,8 @@ def fit(audits: list[Audit], store: Store, selection: Selection, workers: Worker
 
 def analyse(audits: list[Audit], store: Store, selection: Selection, workers: Workers) -> list[Artifact]:
     """Returns the artifacts of the analyses that failed."""
-    work, failed = [], []
+    work: list[Job] = []
+    failed, by_name = [], {audit.name: audit for audit in audits}
     blanks: dict[tuple[str, ...], Artifact] = {}
 
     def fail(blank: Artifact, what: str, error: str) -> None:
@@ -70,6 +72,11 @@ def analyse(audits: list[Audit], store: Store, selection: Selection, workers: Wo
                     work.append(
                         Job(label, jobs.analyse_and_save, (blank, audit.context(model, analysis)), is_users)
                     )
+    # They are the longest, and gates wait on them.
+    work.sort(key=lambda job: not by_name[job.label[0]].domain.spec(job.label[2]).variant)
+    for audit in (audit for audit in audits if audit.dataset.media and audit.domain.calls_a_model):
+        if names := dict.fromkeys(job.label[2] for job in work if job.label[0] == audit.name):
+            say(f"{audit.name}: running {', '.join(names)}. For a large network, some take ten minutes each")
     for done in workers.dispatch("Analysing", work):
         if done.error:
             fail(blanks[done.label], "The analysis", done.error)

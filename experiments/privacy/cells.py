@@ -93,8 +93,8 @@ def _bound(values: np.ndarray, weights: np.ndarray, most: int) -> float:
         if value > largest[-1]:
             _keep(largest, cells, value, cell)
     total, room = 0.0, float(SMALL)
-    for place, cell in enumerate(cells):
-        taken = min(room, weights[cell])
+    for place in range(len(cells)):
+        taken = min(room, weights[cells[place]])
         total, room = total + taken * largest[place], room - taken
     return total + room * largest[-1]
 

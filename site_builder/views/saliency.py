@@ -88,6 +88,8 @@ def _summary(results: Results, model: str) -> str:
         return "no heat map is shown to be reliable"
     doubted = _having(results, model, FAILED, UNPROVEN)
     tests = "both tests" if sound else "the one test that could be run"
+    weak = {NAMES[method] for case in _plot(results, model)["cases"] for method in case.get("weak", ())}
+    tests += ", though not all for every decision" * bool(weak & {*sound, *half})
     return f"the maps of {listed(sound or half)} pass {tests}" + (
         f"; do not rely on {listed(doubted, 'or')}" if doubted else ""
     )

@@ -112,7 +112,9 @@ def _accuracy(results: Results) -> str:
 
 
 def answer(results: Results) -> str:
+    fairness = results.siblings.get("fairness")
     no_groups = "No two large groups can be compared at other thresholds"
+    no_groups *= bool(fairness and fairness.has_findings) or not _accuracy(results)
     return " ".join(f"{part}." for part in (_accuracy(results), _gap(results) or no_groups) if part)
 
 

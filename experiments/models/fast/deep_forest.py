@@ -1,4 +1,5 @@
-"""A sum of trees that are too large for leaves as bits. Changed copies of a row descend together until they part.
+"""A sum of trees that are too large for leaves as bits. Changed copies of a row descend together until they
+part.
 
 The compiled loops index with unsigned numbers, which spares each step numba's test for a negative index.
 """
@@ -137,7 +138,8 @@ def _jumps(
 ) -> np.ndarray:
     """The first margin, then its jump at each step, and one more. A column is the end's from step `turned`.
 
-    An entry of the queue is a row, a node, and the steps from `low` to before `high` that reach it. All take one
+    An entry of the queue is a row, a node, and the steps from `low` to before `high` that reach it. All take
+    one
     step at a time, as in `_margins`.
     """
     jumps = np.zeros((len(starts), steps + 2))

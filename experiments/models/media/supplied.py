@@ -21,12 +21,19 @@ from auditfolio.experiments.models.media.module import Module
 from auditfolio.experiments.models.model import Model
 from auditfolio.experiments.models.supplied import proof
 from auditfolio.experiments.models.supplied.adapters import Onnx
-from auditfolio.experiments.models.supplied.binary import YesOrNo
+from auditfolio.experiments.models.supplied.binary import YesOrNo, positive_places
 from auditfolio.experiments.models.supplied.carrier import ModelRaised
 from auditfolio.experiments.models.supplied.classes import Classes
 from auditfolio.experiments.models.supplied.frames import Frames
 from auditfolio.experiments.models.supplied.model import LEARNERS
-from auditfolio.experiments.models.supplied.reading import Caller, Proven, add_up, are_chances, as_numbers
+from auditfolio.experiments.models.supplied.reading import (
+    Caller,
+    Proven,
+    add_up,
+    are_chances,
+    as_numbers,
+    word_for,
+)
 
 if TYPE_CHECKING:
     from auditfolio.experiments.models.media.network import Network
@@ -90,6 +97,9 @@ def as_media_model(supplied: SuppliedMedia, table: Table, dataset: Dataset) -> M
     assert dataset.media
     supplied.media, frame = dataset.media, _frame(dataset.test.places)
     notes = _choose_shape(supplied, dataset.test.places[:2])
+    if dataset.task != "multiclass" and (classes := supplied.adapter.classes):
+        # Before the minutes that a network can take to answer.
+        positive_places(tuple(map(word_for, classes)), supplied, table)
     answer = _first_answer(supplied, frame)
     if isinstance(dataset.media, Images):
         notes += scaling.check_scale(supplied, answer, dataset)

@@ -146,7 +146,7 @@ def learn(
     words = _class_words(adapter.classes, predicted, answer)
     are_named = words and (adapter.classes or only_labels or set(words) <= _table_labels(table))
     classes = words if are_named else ("0", "1")
-    positive, source = _positive(classes, supplied, table)
+    positive, source = positive_places(classes, supplied, table)
     reading = YesOrNo(positive, words, only_labels, predicted is not None and not only_labels)
     notes = [_whose_decisions(predicted is not None, settings.threshold)]
     if not only_labels and (
@@ -249,7 +249,9 @@ def _class_words(
     )
 
 
-def _positive(classes: tuple[str, ...], supplied: Supplied, table: Table) -> tuple[tuple[int, ...], str]:
+def positive_places(
+    classes: tuple[str, ...], supplied: Supplied, table: Table
+) -> tuple[tuple[int, ...], str]:
     """The positive classes' places, and whether they are `stated`, follow a `convention`, or are
     `guessed`."""
     if named := supplied.settings.positive_classes:
@@ -274,7 +276,8 @@ def _positive(classes: tuple[str, ...], supplied: Supplied, table: Table) -> tup
             f"“{table.rows.outcome.positive}”. Set positive_class to it."
         )
     raise UserError(
-        f"none of its classes ({quote_cells(*classes[:8])}) is the positive label. Set positive_class to one."
+        f"none of its classes ({quote_cells(*classes[:8])}) is the positive label. Set positive_class (init: "
+        "--positive-class) to one."
     )
 
 
