@@ -67,7 +67,7 @@ def changed(table, dataset):
 
 
 REGRESSORS = {
-    "linear": (LinearRegression(), False),
+    "linear": (LinearRegression(), True),
     "in logs": (TransformedTargetRegressor(LinearRegression(), func=np.log, inverse_func=np.exp), False),
     "xgboost": (xgboost.XGBRegressor(n_estimators=15, n_jobs=1), True),
     "xgboost, poisson": (xgboost.XGBRegressor(n_estimators=15, n_jobs=1, objective="count:poisson"), False),
