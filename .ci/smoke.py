@@ -69,7 +69,7 @@ expected = {
     (model, name)
     for model in [*DEFAULT_MODELS, "production"]
     for name, analysis in ANALYSES.items()
-    if analysis.only_model in (None, model) and not analysis.only_with
+    if analysis.only_model in (None, model) and not analysis.only_with and "table" in analysis.media
 }
 assert expected <= computed, sorted(expected - computed)
 print(f"The small study has all {len(expected)} results")

@@ -199,8 +199,10 @@ def _covered(gate: Gate, due: Due) -> Iterator[tuple[str, str | None]]:
         subjects = [None] if gate.analysis == DATA.name else analyses.get(gate.analysis, [])
         if gate.domain not in (None, domain) or gate.model not in (None, *subjects):
             continue
+        # A variant for images or texts does not run on the table.
+        metrics = [metric for metric in gate.metrics if not (metric.of_media and None in subjects)]
         for model in (model for model in subjects if model is None or gate.model in (None, model)):
-            if any(metric is STATUS or metric.of_table == (model is None) for metric in gate.metrics):
+            if any(metric is STATUS or metric.of_table == (model is None) for metric in metrics):
                 yield domain, model
 
 

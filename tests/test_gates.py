@@ -130,6 +130,21 @@ def test_a_gate_passes_only_on_what_could_have_breached_it_for_every_model(gate,
     )
 
 
+@pytest.mark.parametrize(
+    ("of_images", "status"),
+    [
+        ([], "unmatched"),
+        ([finding("detectable_region", "net", "shortcuts", value=0.2)], "passed"),
+        ([finding("region", "net", "shortcuts", value=0.4, verdict="suspect")], "breached"),
+    ],
+)
+def test_one_gate_asks_a_table_for_leaks_and_a_network_for_marks(of_images, status):
+    findings = [finding("leak_checks", None, "shortcuts", value=4)]
+    findings += [item | {"domain": "scans"} for item in of_images]
+    due = DUE | {"scans": {"shortcuts": ["net"]}}
+    assert evaluate(Gate(analysis="shortcuts", verdict="suspect"), findings, due).status == status
+
+
 def test_check_refuses_a_build_whose_table_model_or_code_has_changed(tmp_path, capsys):
     source = (
         "import pathlib\n"

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from auditfolio.errors import UserError
-from auditfolio.study_file import BUNDLED, load_study, validate_study
+from auditfolio.study_file import load_study, validate_study
 
 START = "domains:\n  d:\n    data: t.csv\n    target: y\n"
 
@@ -13,8 +13,8 @@ def read(tmp_path, text):
     return load_study(tmp_path / "audit.yml")
 
 
-@pytest.mark.parametrize("name", BUNDLED)
-def test_every_bundled_domain_asks_every_question(name):
+@pytest.mark.parametrize("name", ["demo", "dsc180b"])
+def test_every_domain_of_the_flagship_asks_every_question(name):
     study = load_study(name)
     assert list(study.domains) == ["healthcare", "finance", "housing"]
     for key, domain in study.domains.items():

@@ -82,6 +82,8 @@ class Metric(Generic[D]):
     detail: Any = Detail
     # It is about the table, and so has no model.
     of_table: bool = False
+    # Only a variant for images or texts reports it, so a gate does not ask it of a table's model.
+    of_media: bool = False
     # For what is reported only when it is found: the metrics whose findings show that it was looked for.
     witnesses: tuple[str, ...] = ()
     # Fields of the detail that `diff` needs, beside the address, to tell which figure a finding is.

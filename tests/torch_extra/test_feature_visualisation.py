@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import torch
 import transformers
+from media import artifact_of, blob_chance, blobs, media_audit
 from PIL import Image
 from torch import nn
 
@@ -13,8 +14,7 @@ from auditfolio.experiments.analyses.feature_visualisation import studio
 from auditfolio.experiments.analyses.feature_visualisation.layers import activations, choose_layers
 from auditfolio.experiments.data.media.pixels import Shape
 from auditfolio.experiments.models.media.network import Network
-from tests.media import artifact_of, blob_chance, blobs, media_audit
-from tests.support import supplied
+from support import supplied
 
 CROSS = np.where(np.eye(5) + np.eye(5)[::-1], 1.0, -9 / 16)
 

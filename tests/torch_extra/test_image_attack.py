@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 import torch
 from captum.robust import PGD
+from media import artifact_of, blobs, media_audit
 from torch import nn
 
 from auditfolio.experiments.analyses.robustness_image.attack import BUDGETS, Attack
-from tests.media import artifact_of, blobs, media_audit
-from tests.support import supplied
+from support import supplied
 
 
 class Linear(nn.Module):

@@ -1,5 +1,6 @@
 """Leaks and proxies in the table, and what a model leans on."""
 
+from dataclasses import replace
 from typing import Literal
 
 from auditfolio.findings import Cell, Detail
@@ -155,12 +156,12 @@ SPEC = Analysis(
         ),
         SCORE_GAP,
         CARRIES,
-        *IMAGE_METRICS,
+        *(replace(metric, of_media=True) for metric in IMAGE_METRICS),
         Metric("auc_lost", Unit.NUMBER, "when `feature` is not available", (LEANS_ON_DATE,), Filled),
         Metric("accuracy_lost", Unit.SHARE_CHANGE, "likewise, for classes", (LEANS_ON_DATE,), Filled),
         Metric("rmse_added", Unit.OUTPUT_CHANGE, "likewise, for an amount", (LEANS_ON_DATE,), Filled),
         Metric("decisions_changed", Unit.SHARE, "likewise", detail=Filled),
-        *WORD_METRICS,
+        *(replace(metric, of_media=True) for metric in WORD_METRICS),
     ),
     WithEffort,
     order=120,

@@ -3,13 +3,13 @@ import io
 
 import numpy as np
 import pytest
+from media import artifact_of, blob_chance, blobs, media_audit
 from PIL import Image
 from scipy.special import expit
 from scipy.stats import norm
 
 from auditfolio.experiments.analyses.robustness_image.corruptions import corrupted
-from tests.media import artifact_of, blob_chance, blobs, media_audit
-from tests.support import supplied
+from support import supplied
 
 
 def audited(model=blob_chance, table=None, threshold=0.5, **domain):
