@@ -2,26 +2,43 @@
 
 import argparse
 import importlib
-import pkgutil
 from collections.abc import Callable, Iterable, Iterator
 
 import pandas as pd
 from joblib import Parallel, delayed
 
-from benchmarks import validation
 from benchmarks.validation.audits import Trial
 
+# Each family's seeds, so that the whole takes about 40 minutes on two cores.
+SEEDS = {
+    "fairness": 40,
+    "coverage": 150,
+    "causal": 40,
+    "searches": 60,
+    "recourse": 100,
+    "tasks_performance": 60,
+    "tasks_explanations": 200,
+    "tasks_causal": 150,
+    "tasks_fairness": 100,
+    "tasks_searches": 100,
+    "stability": 60,
+    "alternatives": 40,
+    "shortcuts_image": 40,
+    "shortcuts_text": 40,
+}
+# These settings try a rule on counts and run no audit, so they can afford more.
+CHEAP, CHEAP_SEEDS = ("power", "counts", "bands", "alarms", "means"), 1000
 SEEDS_A_JOB = 20
+# The tests use the first few seeds, and rules were tuned on those.
+FIRST_SEED = 1000
 
 
-def families() -> dict[str, dict[str, Callable[[int], Iterator[Trial]]]]:
-    names = [module.name for module in pkgutil.iter_modules(validation.__path__)]
-    modules = {name: importlib.import_module(f"{validation.__name__}.{name}") for name in names}
-    return {name: module.TRIALS for name, module in modules.items() if hasattr(module, "TRIALS")}
+def settings_of(family: str) -> dict[str, Callable[[int], Iterator[Trial]]]:
+    return dict(importlib.import_module(f"benchmarks.validation.{family}").TRIALS)
 
 
 def trials(family: str, setting: str, seeds: range) -> list[tuple[str, str, str, bool]]:
-    run = families()[family][setting]
+    run = settings_of(family)[setting]
     return [(family, setting, measure, bool(met)) for seed in seeds for measure, met in run(seed)]
 
 
@@ -29,26 +46,27 @@ def tabulated(done: Iterable[tuple[str, str, str, bool]]) -> pd.DataFrame:
     return pd.DataFrame(done, columns=["family", "setting", "measure", "met"])
 
 
+def work(family: str, chosen: list[str] | None, seeds: int | None) -> Iterator[tuple[str, range]]:
+    for setting in settings_of(family):
+        if setting in (chosen or [setting]):
+            end = FIRST_SEED + (seeds or (CHEAP_SEEDS if setting in CHEAP else SEEDS[family]))
+            for start in range(FIRST_SEED, end, SEEDS_A_JOB):
+                yield setting, range(start, min(start + SEEDS_A_JOB, end))
+
+
 def main() -> None:
-    known = families()
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, default=200)
-    parser.add_argument("--family", action="append", choices=known)
+    parser.add_argument("--seeds", type=int, help="for every setting, in place of its own number")
+    parser.add_argument("--family", action="append", choices=SEEDS)
     parser.add_argument("--setting", action="append")
     parser.add_argument("--jobs", type=int, default=-1)
     options = parser.parse_args()
-    work = [
-        (family, setting, range(start, min(start + SEEDS_A_JOB, options.seeds)))
-        for family in options.family or known
-        for setting in known[family]
-        if setting in (options.setting or [setting])
-        for start in range(0, options.seeds, SEEDS_A_JOB)
-    ]
-    done = Parallel(options.jobs, verbose=1)(delayed(trials)(*job) for job in work)
-    results = tabulated(trial for part in done for trial in part)
     print("| Family | Setting | Measure | Share | Trials |\n|---|---|---|---|---|")
-    for names, met in results.groupby(["family", "setting", "measure"], sort=False)["met"]:
-        print(f"| {' | '.join(names)} | {met.mean():.1%} | {len(met):,} |")
+    for family in options.family or SEEDS:
+        jobs = (delayed(trials)(family, *job) for job in work(family, options.setting, options.seeds))
+        results = tabulated(trial for part in Parallel(options.jobs)(jobs) for trial in part)
+        for names, met in results.groupby(["family", "setting", "measure"], sort=False)["met"]:
+            print(f"| {' | '.join(names)} | {met.mean():.1%} | {len(met):,} |", flush=True)
 
 
 if __name__ == "__main__":
