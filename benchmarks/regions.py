@@ -1,7 +1,9 @@
 """The time of the image search's swaps, beside the same flips from Captum. Needs the extra [torch]."""
 
+import copy
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -10,6 +12,8 @@ from captum.attr import FeatureAblation
 
 from auditfolio.experiments.analyses.shortcuts_image.boxes import windows
 from auditfolio.experiments.analyses.shortcuts_image.swaps import Audited
+from auditfolio.experiments.models.media.trained import Trained
+from auditfolio.experiments.models.trained.cnn import Logits
 from benchmarks.validation.shortcuts_image import DECIDING, drawn, trained
 
 REPEATS = 7
@@ -34,7 +38,11 @@ def main() -> None:
     donors = audited.donors(rows, rows, np.random.default_rng(0))
     masks = [cell.mask(model.shape) for cell in windows(model.shape, 1)]
     cells = torch.as_tensor(np.argmax(masks, axis=0))[None, None]
-    ablation = FeatureAblation(lambda images: torch.as_tensor(model.judge(images.numpy()).decisions).float())
+    assert isinstance(model, Trained)
+    # Captum gets the network as PyTorch lays it out by default.
+    module = copy.deepcopy(model.fit.module).to(memory_format=torch.contiguous_format)
+    plain = replace(model, fit=replace(model.fit, logits=Logits(module)))
+    ablation = FeatureAblation(lambda images: torch.as_tensor(plain.judge(images.numpy()).decisions).float())
 
     def captum(together: int) -> np.ndarray:
         images, others = (torch.as_tensor(audited.read(each)) for each in (rows, donors))

@@ -1,11 +1,13 @@
 """Call a PyTorch module, which is imported only when there is one."""
 
 import re
+from contextlib import suppress
 from importlib.util import find_spec
 from typing import Any
 
 from auditfolio.errors import TORCH_CURE, UserError
 from auditfolio.experiments.models.supplied.adapters import Adapter
+from auditfolio.experiments.user_code import USER_FAULTS
 
 
 def need_library(library: str, who: str) -> None:
@@ -19,6 +21,7 @@ class Module(Adapter):
     def __init__(self, native: Any) -> None:
         super().__init__(native)
         self.kind, self.method = f"PyTorch module ({type(native).__name__})", "forward"
+        self._takes_channels_last: bool | None = None
 
     @property
     def module(self) -> Any:
@@ -57,4 +60,17 @@ class Module(Adapter):
         from auditfolio.experiments.models.media.network import forward
 
         with torch.inference_mode():
+            if isinstance(rows, torch.Tensor) and rows.ndim == 4 and len(rows) > 1:
+                relaid = rows.clone(memory_format=torch.channels_last)
+                rows = relaid if self._answers_alike(rows, relaid) else rows
             return forward(self.module, rows).double().numpy()
+
+    def _answers_alike(self, images: Any, relaid: Any) -> bool:
+        """Pooling is far faster with channels last, but a module that calls `view` cannot take that."""
+        from auditfolio.experiments.models.media.network import forward
+
+        if self._takes_channels_last is None:
+            usual, self._takes_channels_last = forward(self.module, images.clone()), False
+            with suppress(*USER_FAULTS):
+                self._takes_channels_last = forward(self.module, relaid.clone()).allclose(usual, 1e-4, 1e-4)
+        return self._takes_channels_last

@@ -44,6 +44,8 @@ def fit(dataset: Dataset, seed: int) -> MediaFit:
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(seed)
         module = _layers(shape, class_count(dataset))
+        # Convolutions and pooling are twice as fast so.
+        module.to(memory_format=torch.channels_last)
         _learn(module, _tensors(images, train, shape), _tensors(images, validation, shape), shape)
     depth = sum(isinstance(layer, nn.Conv2d) for layer in module)
     description = f"{depth} convolutional layers, fitted to images of {shape.width} × {shape.height} pixels"
