@@ -222,6 +222,8 @@ class ImageColumn(Section):
     column: Text
     # The height and width to which every image is brought. One number stands for both.
     size: Annotated[list[Annotated[int, Field(ge=4, le=2048)]], one_or_many(int)] = Field([], max_length=2)
+    # How many bits of a 16-bit image are in use.
+    bits: int | None = Field(None, ge=8, le=16)
 
 
 class Split(Section):

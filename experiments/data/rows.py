@@ -82,7 +82,7 @@ def _read_media(inputs: pd.Series | None, cells: Cells) -> tuple[np.ndarray, Med
         unread[~unread] = Texts.of(inputs[~unread]).is_empty
         return unread, Texts.of(inputs[~unread])
     size = domain.image.size
-    return unread, Images.of(inputs[~unread], (size[0], size[-1]) if size else None)
+    return unread, Images.of(inputs[~unread], (size[0], size[-1]) if size else None, domain.image.bits)
 
 
 def choose_rows(

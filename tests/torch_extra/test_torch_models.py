@@ -59,6 +59,31 @@ def test_a_module_with_no_outcome_and_one_of_colour_for_grey_images():
     assert np.allclose(model.scores, CHANCES, atol=1e-4)
 
 
+class Flattening(nn.Module):
+    def __init__(self, flatten):
+        super().__init__()
+        torch.manual_seed(0)
+        self.flatten, self.head = flatten, nn.Linear(COLOUR[0].numel(), 3)
+
+    def forward(self, images):
+        return self.head(self.flatten(images))
+
+
+@pytest.mark.parametrize(
+    "flatten",
+    [
+        lambda x: x.reshape(len(x), -1),
+        lambda x: x.view(len(x), -1),
+        lambda x: x.as_strided((len(x), x[0].numel()), (x[0].numel(), 1)),
+    ],
+)
+def test_a_module_that_depends_on_the_layout_in_memory_keeps_its_answers(flatten):
+    module = Flattening(flatten)
+    model, _ = audited(SHADES, supplied(module, pixels="0-1", classes=list("012")), target=CLASSES)
+    with torch.no_grad():
+        assert np.allclose(model.held_out[:, :3], module(COLOUR.contiguous()).softmax(1), atol=1e-5)
+
+
 def test_classes_with_a_preprocess_or_a_scale():
     module = nn.Sequential(nn.AdaptiveAvgPool2d(1), nn.Flatten())
     mean, spread = torch.tensor([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])[..., None, None]

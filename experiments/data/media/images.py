@@ -20,6 +20,8 @@ from auditfolio.schema import resolved
 
 # They are checked this many at a time.
 CHUNK = 64
+# Scanners often fill only the lowest so many bits of a 16-bit file.
+DEPTHS = (8, 10, 12, 14, 16)
 
 
 @dataclass(frozen=True)
@@ -33,13 +35,16 @@ class Images:
     digests: tuple[bytes, ...] = field(repr=False)
     # The height and width that the study sets.
     size: tuple[int, int] | None = None
+    # Of the images that are finer than bytes: the bits of 16 in use, and whether only their range shows that.
+    bits: int = 16
+    bits_are_guessed: bool = False
 
     @classmethod
-    def of(cls, cells: pd.Series, size: tuple[int, int] | None) -> "Images":
+    def of(cls, cells: pd.Series, size: tuple[int, int] | None, bits: int | None = None) -> "Images":
         """Each is decoded once here, so that a fault is found, and named, before any work is done."""
         rows, sources = cells.index.tolist(), _with_one_scale(cells)
 
-        def examine(start: int) -> list[tuple[Shape, bytes]]:
+        def examine(start: int) -> list[tuple[Shape, bytes, int]]:
             return [
                 _examine(sources[place], rows[place]) for place in range(start, min(start + CHUNK, len(rows)))
             ]
@@ -50,8 +55,12 @@ class Images:
                 found = [each for chunk in pool.map(examine, range(0, len(rows), CHUNK)) for each in chunk]
         finally:
             pool.shutdown(cancel_futures=True)
-        shapes, digests = tuple(shape for shape, _ in found), tuple(digest for _, digest in found)
-        return cls(str(cells.name), sources, shapes, digests, size)
+        shapes, digests = tuple(each[0] for each in found), tuple(each[1] for each in found)
+        brightest = max((each[2] for each in found), default=0)
+        if bits and brightest >= 2**bits:
+            raise UserError(f"image.bits is {bits}, but a pixel is {brightest:,}, which needs more.")
+        shown = next(depth for depth in DEPTHS if brightest < 2**depth) if brightest else 16
+        return cls(str(cells.name), sources, shapes, digests, size, bits or shown, not bits and shown < 16)
 
     @property
     def copies(self) -> np.ndarray:
@@ -60,7 +69,7 @@ class Images:
 
     @property
     def digest(self) -> str:
-        return hashlib.sha256(b"".join(self.digests) + repr(self.size).encode()).hexdigest()
+        return hashlib.sha256(b"".join(self.digests) + repr((self.size, self.bits)).encode()).hexdigest()
 
     @property
     def sizes(self) -> Counter[tuple[int, int]]:
@@ -81,7 +90,10 @@ class Images:
         return replace(self, sources=sources, shapes=shapes, digests=digests)
 
     def decoded(self, place: int) -> np.ndarray:
-        return decode(self.sources[place])
+        pixels = decode(self.sources[place])
+        if pixels.dtype == np.uint8 or self.bits == 16:
+            return pixels
+        return (pixels * 65535).round() / (2**self.bits - 1)
 
     def read(self, places: np.ndarray, shape: Shape) -> np.ndarray:
         """N × C × H × W, from 0 to 1."""
@@ -121,7 +133,8 @@ def _with_one_scale(cells: pd.Series) -> tuple[Source, ...]:
     return tuple(Held(cell, white) if isinstance(cell, np.ndarray) else cell for cell in cells.tolist())
 
 
-def _examine(source: Any, row: int) -> tuple[Shape, bytes]:
+def _examine(source: Any, row: int) -> tuple[Shape, bytes, int]:
+    """Its shape, its digest, and if it is finer than bytes, its brightest pixel out of 65,535."""
     if not isinstance(source, Source):
         raise UserError(f"image: row {row} holds no image. Give it a path or an array, or remove the row.")
     name = f"{quote_cells(source)} (row {row})" if isinstance(source, Path | Slice) else f"in row {row}"
@@ -140,4 +153,5 @@ def _examine(source: Any, row: int) -> tuple[Shape, bytes]:
         ) from None
     height, width, channels = pixels.shape
     digest = hashlib.blake2b(repr(pixels.shape).encode() + pixels.tobytes(), digest_size=16).digest()
-    return Shape(channels, height, width), digest
+    brightest = 0 if pixels.dtype == np.uint8 else round(float(pixels.max()) * 65535)
+    return Shape(channels, height, width), digest, brightest

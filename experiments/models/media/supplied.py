@@ -154,6 +154,12 @@ def _choose_shape(supplied: SuppliedMedia, some: np.ndarray) -> list[str]:
         if isinstance(adapter, HuggingFace) and supplied.has_processor:
             return [f"It reads at most the first {adapter.longest:,} tokens of a text."]
         return []
+    if images.bits_are_guessed:
+        raise UserError(
+            f"the images fill only {images.bits} bits of 16, and nothing shows what it takes for white. If "
+            f"that is {2**images.bits - 1:,}, set image: {{column: {images.column}, bits: {images.bits}}}. "
+            "If it is 65,535, set bits: 16."
+        )
     if isinstance(adapter, HuggingFace) and supplied.has_processor:
         if supplied.settings.pixels:
             raise UserError("its own image processor scales the pixels. Remove pixels.")

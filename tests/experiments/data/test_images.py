@@ -145,6 +145,19 @@ def test_every_mode_of_a_file_gives_its_true_pixels(tmp_path):
     assert np.array_equal(turned, planes([colour]))
 
 
+def test_scans_of_12_bits_are_not_read_dark(tmp_path):
+    deep = (X / 255 * 4095).round().astype(np.uint16)
+    assert np.allclose(read_one(Image.fromarray(deep[0]), tmp_path / "scan.png"), deep[0] / 4095)
+    table = TABLE.assign(image=list(deep))
+    with pytest.raises(UserError, match=r"only 12 bits of 16.*4,095.*bits: 12"):
+        media_audit(table, MODEL)
+    with pytest.raises(UserError, match=f"bits is 10, but a pixel is {deep.max():,}"):
+        media_audit(table, MODEL, image={"column": "image", "bits": 10})
+    audit = media_audit(table, MODEL, image={"column": "image", "bits": 12})
+    assert np.allclose(held_out(audit), deep[:, None] / 4095)
+    assert np.allclose(Images.of(table["image"], None, 16).decoded(0)[..., 0], deep[0] / 65535)
+
+
 def test_mixed_sizes_need_a_size_and_are_resized_as_pil_does():
     mixed = [Image.fromarray(image).resize((20 + row % 2, 24)) for row, image in enumerate(X)]
     mixed[0] = mixed[0].convert("RGB")
