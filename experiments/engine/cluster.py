@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from dataclasses import fields
 from typing import Any
 
+import cloudpickle
+
 from auditfolio.errors import UserError, log_is_public
 from auditfolio.experiments.context import Context
 from auditfolio.experiments.engine import keys
@@ -48,7 +50,7 @@ def on_cluster(address: str, jobs: list[Job]) -> Iterator[Done]:
             if isinstance(value, Context):
                 return submit(Context, *(send(getattr(value, part.name)) for part in fields(value)))
             if id(value) not in sent:
-                sent[id(value)] = submit(pickle.loads, pickle.dumps(value))
+                sent[id(value)] = submit(pickle.loads, cloudpickle.dumps(value))
             return sent[id(value)]
 
         def submit(function: Any, *arguments: Any) -> Any:

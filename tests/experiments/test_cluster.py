@@ -1,8 +1,13 @@
 import shutil
 import subprocess
 import sys
+from contextlib import contextmanager
 
+import pandas as pd
+import yaml
 from distributed import Client, LocalCluster
+from media import blobs, reviews
+from media_files import saved
 
 from auditfolio.experiments.engine import cluster
 from support import LOAN_QUESTIONS, command, loans, published, write_study
@@ -13,7 +18,28 @@ class Model:
         return (frame["amount"] / 8000).to_numpy()
 
 model = Model()
+
+def glance(images):
+    return (6 * images[..., 4:12, 4:12].mean((1, 2, 3)) - 2.35).clip(0, 1)
 """
+
+
+@contextmanager
+def running_cluster(folder):
+    """Its address, and its two workers."""
+    with LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address=None) as scheduler:
+        address = scheduler.scheduler_address
+        start = [sys.executable, "-m", "distributed.cli.dask_worker", address, "--host", "127.0.0.1"]
+        start += ["--no-nanny", "--no-dashboard", "--nthreads", "1"]
+        workers = [subprocess.Popen(start, cwd=folder, stderr=subprocess.DEVNULL) for _ in range(2)]
+        try:
+            with Client(address) as client:
+                client.wait_for_workers(2, timeout=90)
+            yield address, workers
+        finally:
+            for worker in workers:
+                worker.kill()
+                worker.wait()
 
 
 def test_a_cluster_that_loses_a_worker_and_shares_no_file_gives_the_same_findings(tmp_path, monkeypatch):
@@ -39,18 +65,39 @@ def test_a_cluster_that_loses_a_worker_and_shares_no_file_gives_the_same_finding
             yield done
 
     monkeypatch.setattr(cluster, "on_cluster", deal_and_lose_a_worker)
-    with LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address=None) as scheduler:
-        address = scheduler.scheduler_address
-        start = [sys.executable, "-m", "distributed.cli.dask_worker", address, "--host", "127.0.0.1"]
-        start += ["--no-nanny", "--no-dashboard", "--nthreads", "1"]
-        workers = [subprocess.Popen(start, cwd=tmp_path, stderr=subprocess.DEVNULL) for _ in range(2)]
-        try:
-            with Client(address) as client:
-                client.wait_for_workers(2, timeout=90)
-            assert command("build", home, "--scheduler", address) == 0
-            assert workers[0].poll() is not None
-        finally:
-            for worker in workers:
-                worker.kill()
-                worker.wait()
+    with running_cluster(tmp_path) as (address, workers):
+        assert command("build", home, "--scheduler", address) == 0
+        assert workers[0].poll() is not None
+    assert published(home) == expected
+
+
+def test_every_kind_of_task_gives_the_same_findings_on_a_cluster(tmp_path):
+    table, home = loans(600), tmp_path / "home"
+    home.mkdir()
+    (home / "scoring.py").write_text(SCORING)
+    table.assign(size=pd.qcut(table.amount, 3, list("SML")), weight=1 + table.age % 3).to_csv(
+        home / "table.csv", index=False
+    )
+    reviews(300).to_csv(home / "reviews.csv", index=False)
+    saved(blobs(120), home).to_csv(home / "scans.csv", index=False)
+    analyses = ["performance", "fairness", "shapley"]
+    usual = {"data": "table.csv", "sensitive": ["sex"], "effort": {"rows": 60}, "analyses": analyses}
+    trained = usual | {"models": ["lightgbm"], "features": ["income", "job", "y"]}
+    media = {"target": "y", "effort": {"rows": 30}, "analyses": ["performance", "shortcuts"]}
+    domains = {
+        "amount": trained | {"target": {"column": "amount", "task": "regression"}, "weights": "weight"},
+        "classes": trained | {"target": {"column": "size", "task": "multiclass"}},
+        "decisions": usual
+        | {"target": {"positive_is": "good"}, "models": [{"name": "own", "python": "scoring:model"}]},
+        "texts": media | {"data": "reviews.csv", "text": "text"},
+        "images": media
+        | {"data": "scans.csv", "image": "image", "models": [{"name": "own", "python": "scoring:glance"}]},
+    }
+    (home / "audit.yml").write_text(yaml.safe_dump({"domains": domains}))
+    assert command("build", home) == 0
+    expected = published(home)
+    assert {found["domain"] for found in expected if "value" in found} == set(domains)
+    shutil.rmtree(home / "build")
+    with running_cluster(tmp_path) as (address, _):
+        assert command("build", home, "--scheduler", address) == 0
     assert published(home) == expected
