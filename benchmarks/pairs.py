@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import dice_ml
 import numpy as np
 import pandas as pd
+import shap
 from dowhy import CausalModel
 from fairlearn import metrics as fair
 from lime.lime_tabular import LimeTabularExplainer
@@ -33,7 +34,7 @@ from auditfolio.experiments.causal.adjustment import adjustment_matrix
 from auditfolio.experiments.context import Case as Person
 from auditfolio.experiments.data import points
 from auditfolio.experiments.models.attribution import contributions, stratified
-from auditfolio.experiments.models.model import Model
+from auditfolio.experiments.models.fast.scorer import Scorer
 from benchmarks.subjects import Subject
 
 
@@ -110,24 +111,37 @@ def pair_permutation_importance(subject: Subject) -> Timing:
     return Timing(ours, stock)
 
 
+def by_shap(predict: Scorer, background: np.ndarray, x: np.ndarray, orders: int) -> np.ndarray:
+    """shap takes nearly equal numbers for equal, and NaN for unequal, so it gets each value's place."""
+    both = np.vstack([background, x])
+    distinct, codes = zip(*(np.unique(column, return_inverse=True) for column in both.T), strict=True)
+    starts = np.cumsum([0, *map(len, distinct)])[:-1]
+    values, coded = np.concatenate(distinct), np.column_stack(codes).astype(float)
+    masker = shap.maskers.Independent(coded[: len(background)], max_samples=len(background))
+    explainer = shap.PermutationExplainer(
+        lambda masked: predict(values[masked.astype(np.intp) + starts]), masker, seed=0
+    )
+    explained = explainer(coded[len(background) :], max_evals=orders * (2 * x.shape[1] + 1), silent=True)
+    return np.asarray(explained.values)
+
+
 def pair_shapley(subject: Subject) -> Timing:
     """For equal work, shap's time on some rows is scaled to the analysis's. For equal error, shap gets twice
     the orders for as long as it still errs more than we do with one, so that ratio is a lower bound."""
     ours, case, _ = run(subject, shapley)
     background = case.dataset.test.x[stratified(case.model.scores, shapley.BACKGROUND)]
     x = case.sample(12).x
-    closed = replace(case.model, scorer=subject.plain, fast=None)
     truth = contributions(case.model, background, x, 50, 1)
-    contributions(closed, background, x[:1], 1, 0)
+    by_shap(subject.plain, background, x[:1], 1)
 
-    def tried(model: Model, orders: int) -> tuple[float, float]:
-        seconds, values = timed(contributions, model, background, x, orders, 0)
+    def tried(explain: Callable[..., np.ndarray], model: object, *settings: int) -> tuple[float, float]:
+        seconds, values = timed(explain, model, background, x, *settings)
         return seconds, np.sqrt(((values - truth) ** 2).mean())
 
-    our_seconds, our_error = tried(case.model, 1)
-    stock = [tried(closed, 1)]
+    our_seconds, our_error = tried(contributions, case.model, 1, 0)
+    stock = [tried(by_shap, subject.plain, 1)]
     while stock[-1][1] > our_error and len(stock) < 5:
-        stock.append(tried(closed, 2 ** len(stock)))
+        stock.append(tried(by_shap, subject.plain, 2 ** len(stock)))
     assert stock[-1][1] < 0.005
     # If shap errs no more than we do with a single order, it cannot be given less work.
     seconds, error = next((trial for trial in reversed(stock) if trial[1] > our_error), stock[0])

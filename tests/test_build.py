@@ -13,7 +13,7 @@ import pytest
 from auditfolio.study import AnalysisName
 from support import LOAN_QUESTIONS, command, loan_risk, loans, published, supplied, write_study
 
-pytestmark = pytest.mark.xdist_group("shap")
+pytestmark = pytest.mark.xdist_group("built")
 QUICK = {"models": ["lightgbm"], "analyses": ["performance", "fairness"], "sensitive": ["sex"]}
 
 

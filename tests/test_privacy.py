@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from auditfolio.errors import UserError
 from support import LOAN_QUESTIONS, command, loan_risk, loans, opened, published, supplied, write_study
 
-pytestmark = pytest.mark.xdist_group("shap")
+pytestmark = pytest.mark.xdist_group("built")
 EXTREMES = [987651.25 + place for place in range(9)]
 
 

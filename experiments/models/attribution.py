@@ -1,15 +1,19 @@
 """Shapley values of any model, against a background of rows."""
 
+from collections.abc import Callable
 from functools import partial
 from itertools import product
 
 import numpy as np
+from scipy.special import comb
 
-from auditfolio.experiments.models.fast.scorer import Fast, RowWalk, in_batches
+from auditfolio.experiments.models.fast.scorer import RowWalk, in_batches
 from auditfolio.experiments.models.model import Model
 
 # Under weights, a slice offers this many rows, drawn as they weigh. More would let light rows win too often.
 CANDIDATES = 8
+# A model that can only be called is asked about every set of features, if they are this few or no dearer.
+FEW_SETS = 32
 
 
 def stratified(
@@ -43,10 +47,9 @@ def stratified(
 
 def contributions(model: Model, background: np.ndarray, x: np.ndarray, orders: int, seed: int) -> np.ndarray:
     """`orders` is the number of orders drawn for each background row. Each is also walked backwards."""
+    is_exact = not model.fast and 2 ** x.shape[1] <= max(orders * (2 * x.shape[1] + 1), FEW_SETS)
     result = (
-        _by_walks(model.fast, background, x, orders, seed)
-        if model.fast
-        else _by_shap(model, background, x, orders, seed)
+        _by_definition(model, background, x) if is_exact else _by_walks(model, background, x, orders, seed)
     )
     if (
         np.abs(model.predict(background).mean() + result.sum(1) - model.predict(x)).max()
@@ -79,13 +82,14 @@ def pairwise(
     """
     used, places = np.unique(backgrounds, return_inverse=True)
     lenders, places = pool[used], np.tile(places.reshape(backgrounds.shape), (2, 1))
-    walks = (
-        model.fast.walks(x, lenders) if model.fast else lambda own: partial(_called, model, x, lenders[own])
-    )
-    shape = len(backgrounds), x.shape[1]
+    walks, shape = _walks(model, x, lenders), (len(backgrounds), x.shape[1])
     return np.stack(
         [_there_and_back(walks(own), row, shape, rng) for row, own in enumerate(places.T)], axis=1
     )
+
+
+def _walks(model: Model, x: np.ndarray, pool: np.ndarray) -> Callable[[np.ndarray], RowWalk]:
+    return model.fast.walks(x, pool) if model.fast else lambda own: partial(_called, model, x, pool[own])
 
 
 def _there_and_back(walk: RowWalk, row: int, shape: tuple[int, int], rng: np.random.Generator) -> np.ndarray:
@@ -110,35 +114,21 @@ def _called(model: Model, x: np.ndarray, background: np.ndarray, row: int, turns
     return in_batches(score, np.argwhere(new))[np.cumsum(new) - 1].reshape(new.shape)
 
 
-def _by_walks(fast: Fast, background: np.ndarray, x: np.ndarray, orders: int, seed: int) -> np.ndarray:
-    """Each background row gets its own orders, which errs less than shap's shared ones at the same cost."""
+def _by_walks(model: Model, background: np.ndarray, x: np.ndarray, orders: int, seed: int) -> np.ndarray:
+    """Each background row gets its own orders, which errs less than shared ones at the same cost."""
     rng = np.random.default_rng(seed)
-    walk = fast.walks(x, background)(np.tile(np.arange(len(background)), 2))
+    walk = _walks(model, x, background)(np.tile(np.arange(len(background)), 2))
     result = np.zeros(x.shape)
     for row, _ in product(range(len(x)), range(orders)):
         result[row] += _there_and_back(walk, row, (len(background), x.shape[1]), rng).mean(0)
     return result / orders
 
 
-def _by_shap(model: Model, background: np.ndarray, x: np.ndarray, orders: int, seed: int) -> np.ndarray:
-    """Exact where that is no dearer than sampling."""
-    import shap
-
-    # shap takes nearly equal numbers for equal, and NaN for unequal, so it is given each value's position.
-    both = np.vstack([background, x])
-    distinct, codes = zip(*(np.unique(column, return_inverse=True) for column in both.T), strict=True)
-    starts = np.cumsum([0, *map(len, distinct)])[:-1]
-    values, coded = np.concatenate(distinct), np.column_stack(codes).astype(float)
-
-    def predict(masked: np.ndarray) -> np.ndarray:
-        return model.predict(values[masked.astype(np.intp) + starts])
-
-    features = x.shape[1]
-    masker = shap.maskers.Independent(coded[: len(background)], max_samples=len(background))
-    evaluations = orders * (2 * features + 1)
-    if 2**features <= max(evaluations, 32):
-        explainer, evaluations = shap.ExactExplainer(predict, masker), 2**features
-    else:
-        explainer = shap.PermutationExplainer(predict, masker, seed=seed % 2**32)
-    explained = explainer(coded[len(background) :], max_evals=evaluations, silent=True)
-    return np.asarray(explained.values).reshape(x.shape)
+def _by_definition(model: Model, background: np.ndarray, x: np.ndarray) -> np.ndarray:
+    """From the worth of every set of features."""
+    count = x.shape[1]
+    sets = np.array(list(product((False, True), repeat=count)))
+    others = sets.sum(1, keepdims=True) - sets
+    weights = np.where(sets, 1, -1) / (count * comb(count - 1, others))
+    mixed = (np.where(sets[:, None], row, background).reshape(-1, count) for row in x)
+    return np.array([model.predict(rows).reshape(len(sets), -1).mean(1) @ weights for rows in mixed])

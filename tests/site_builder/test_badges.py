@@ -11,7 +11,7 @@ from auditfolio.site_builder.render import draft_site
 from auditfolio.specs.registry import verdict_of
 from support import LOAN_QUESTIONS, Found, command, loan_risk, loans, supplied, write_study
 
-pytestmark = pytest.mark.xdist_group("shap")
+pytestmark = pytest.mark.xdist_group("built")
 OWNER = ("domain", "model", "analysis", "metric")
 
 

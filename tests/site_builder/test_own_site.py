@@ -64,7 +64,7 @@ def marked_up(tmp_path_factory):
     return folder
 
 
-@pytest.mark.xdist_group("shap")
+@pytest.mark.xdist_group("built")
 def test_markup_is_never_live(marked_up):
     for path in [*(marked_up / "build/site").rglob("*.html"), *(marked_up / "build/plots").rglob("*.html")]:
         page = path.read_text(encoding="utf-8")
@@ -75,7 +75,7 @@ def test_markup_is_never_live(marked_up):
     assert MARKUP in html.unescape(read(marked_up, "datasets.html"))
 
 
-@pytest.mark.xdist_group("shap")
+@pytest.mark.xdist_group("built")
 def test_no_cell_of_the_csv_starts_a_formula(marked_up):
     cells = [cell for row in csv.reader(read(marked_up, "findings.csv").splitlines()) for cell in row]
     assert f"'{MARKUP}" in cells

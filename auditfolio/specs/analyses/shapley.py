@@ -24,5 +24,4 @@ SPEC = Analysis(
     topic=Topic.LOCAL,
     media=TABLES,
     needs=frozenset({"cases"}),
-    libraries=("shap",),
 )

@@ -53,7 +53,6 @@ def test_ice_bundles_show_what_the_average_hides():
     assert bundles == [[0, 0.2]] * 5 + [[0, 0.6]] * 5
 
 
-@pytest.mark.xdist_group("shap")
 def test_shapley_dependence():
     found = analyse("shapley", bits(10), lambda frame: 0.2 + 0.6 * frame.a)
     assert [point.value for point in found.where("mean_contribution", feature="a")] == pytest.approx(

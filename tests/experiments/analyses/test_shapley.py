@@ -7,8 +7,6 @@ from hypothesis import strategies as st
 from auditfolio.experiments.analyses.shapley import stratified
 from support import analyse, bit_rule, bits, loan_risk, loans
 
-pytestmark = pytest.mark.xdist_group("shap")
-
 
 def test_known_answer():
     found = analyse("shapley", bits(), bit_rule, features=list("abc"), explain=[8], publish={"rows": True})

@@ -36,7 +36,6 @@ def test_what_is_planted_is_found_and_nothing_else(table, expected):
     assert suspects(table) == expected
 
 
-@pytest.mark.xdist_group("shap")
 def test_a_gap_is_laid_at_the_feature_that_carries_it():
     table = TABLE.assign(tall=(TABLE.sex == "M").astype(int))
     found = analyse(

@@ -5,6 +5,7 @@ from functools import cache
 import lightgbm
 import numpy as np
 import pytest
+import shap
 import xgboost
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -128,10 +129,15 @@ def test_walking_from_one_row_to_another(name, seed):
 @pytest.mark.parametrize("name", models_for("table"))
 def test_sampled_shapley_values_match_shaps_exact_ones(name):
     model, plain, rows = pair(name)
-    exact = contributions(
-        Model(model.card, plain, Threshold(0.5), (), model.scores), rows[:100], rows[100:103], 20, 0
+    background, x = np.nan_to_num(rows[:100]), np.nan_to_num(rows[100:103])
+    exact = shap.ExactExplainer(plain, shap.maskers.Independent(background))(x, silent=True).values
+    assert contributions(model, background, x, 20, 0) == pytest.approx(exact, abs=0.002)
+    called = Model(model.card, plain, Threshold(0.5), (), model.scores)
+    assert contributions(called, background, x, 20, 0) == pytest.approx(exact, abs=1e-6)
+    # With gaps, which shap takes for unequal.
+    assert contributions(model, rows[:100], rows[100:103], 20, 0) == pytest.approx(
+        contributions(called, rows[:100], rows[100:103], 20, 0), abs=0.002
     )
-    assert contributions(model, rows[:100], rows[100:103], 20, 0) == pytest.approx(exact, abs=0.002)
 
 
 @pytest.mark.parametrize(
