@@ -13,13 +13,14 @@ well. So where that line fails, a flatter one may still clear the row. Even so t
 that is safe; it never admits one that is not.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 from scipy import sparse
 from scipy.linalg.blas import dtpsv
+from scipy.linalg.lapack import dpotrs, dtpttr
 
 from auditfolio.experiments.privacy.cells import SMALL, Cells
 
@@ -28,6 +29,7 @@ TOLERANCE = 1e-6
 # Flattening aims a little under 1 / SMALL for every entry. More rounds seldom admit more.
 FLAT = 0.8 / SMALL
 ROUNDS = 8
+LINES_AT_ONCE = 32
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,10 @@ class Ledger:
     @cached_property
     def _by_cell(self) -> sparse.csc_array:
         return self.sums.T
+
+    @cached_property
+    def _unpacked(self) -> np.ndarray:
+        return np.asarray(dtpttr(len(self), self.factor)[0])
 
     def on(self, finer: Cells) -> "Ledger":
         """The same sums, on cells that split these."""
@@ -102,13 +108,19 @@ class Ledger:
         # The likeliest to fail come first: those whose leverage has grown most.
         suspects = suspects[np.argsort((self.checked[:, 1] - self.leverage)[suspects], kind="stable")]
         checked, memberships = self.checked.copy(), self.sums[:, suspects].toarray().T
-        for cell, membership in zip(suspects, memberships, strict=True):
-            line = self._solve(membership)[1]
+        for cell, membership, line in zip(suspects, memberships, self._lines(memberships), strict=True):
             may_flatten = try_hard or checked[cell, 0] >= 1 - TOLERANCE
             checked[cell] = self._most(line), self.leverage[cell]
             if checked[cell, 0] >= 1 - TOLERANCE and not (may_flatten and self._flattens(line, membership)):
                 return None
         return replace(self, checked=checked)
+
+    def _lines(self, memberships: np.ndarray) -> Iterator[np.ndarray]:
+        """Those of P. The first comes alone, since it is the likeliest to end the check."""
+        yield self._solve(memberships[0])[1]
+        for start in range(1, len(memberships), LINES_AT_ONCE):
+            products = memberships[start : start + LINES_AT_ONCE].T
+            yield from (self._by_cell @ dpotrs(self._unpacked, products)[0]).T.copy()
 
     def _flattens(self, line: np.ndarray, membership: np.ndarray) -> bool:
         """Looks for a flatter vector than this line of P, with the same inner products with the sums."""
