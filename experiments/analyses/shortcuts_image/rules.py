@@ -21,12 +21,15 @@ class Rule:
     surely_times: float
 
     def verdict(self, part: Rate, control: Rate) -> str | None:
-        if part.value < max(self.least, self.times * control.value):
+        if part.value < self.least or part.value <= control.value:
             return None
+        if part.value < self.times * control.value:
+            # A part that beats its control is not cleared by an estimate that few images leave loose.
+            could_pass = _excess(part.estimate(), control.estimate(), self.times).high > 0
+            return "inconclusive" if could_pass else None
         own, other = (rate.estimate(intervals.ALPHA / TRIES) for rate in (part, control))
-        value, low, high = (self.surely_times * end for end in (other.value, other.low, other.high))
-        excess = intervals.difference(own, Estimate(value, low, high, other.n))
-        return "suspect" if own.low > self.least / 2 and excess.low > 0 else "inconclusive"
+        is_sure = own.low > self.least / 2 and _excess(own, other, self.surely_times).low > 0
+        return "suspect" if is_sure else "inconclusive"
 
     def detectable(self, control: Rate) -> float | None:
         """The least true share that is `suspect` beside this control, with the chance power.POWER."""
@@ -36,6 +39,11 @@ class Rule:
             if self.verdict(replace(control, value=unlucky), control) == "suspect":
                 return float(share)
         return None
+
+
+def _excess(own: Estimate, other: Estimate, times: float) -> Estimate:
+    value, low, high = (times * end for end in (other.value, other.low, other.high))
+    return intervals.difference(own, Estimate(value, low, high, other.n))
 
 
 # A box of over this share of the image can hold much of a real object, so it must stand out further.

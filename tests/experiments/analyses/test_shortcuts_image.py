@@ -11,6 +11,8 @@ import pytest
 from media import artifact_of, blob_chance, blobs, media_audit
 from PIL import Image
 
+from auditfolio.experiments.analyses.shortcuts_image.rules import SMALL
+from auditfolio.experiments.stats.intervals import Rate
 from support import command, supplied, write_study
 
 SIDE = 24
@@ -180,3 +182,17 @@ def test_the_site_and_a_gate_agree(tmp_path, table, model, is_caught):
     assert (
         f"[{LEFT}, {TOP}, " in json.dumps(json.loads((site / "findings.json").read_text("utf-8")))
     ) == is_caught
+
+
+@pytest.mark.parametrize(
+    ("own", "band", "images", "verdict"),
+    [
+        (0.4, 0.05, 400, "suspect"),
+        (0.23, 0.13, 107, "inconclusive"),
+        (0.23, 0.13, 2000, None),
+        (0.13, 0.23, 30, None),
+        (0.08, 0.0, 30, None),
+    ],
+)
+def test_a_part_that_beats_its_band_is_cleared_only_by_enough_images(own, band, images, verdict):
+    assert SMALL.verdict(Rate(own, images, images), Rate(band, images, images)) == verdict
