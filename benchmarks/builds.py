@@ -1,6 +1,7 @@
 """Whole commands on the clock, beside those of the release, which git unpacks for the purpose."""
 
 import argparse
+import json
 import os
 import subprocess
 import sys
@@ -28,6 +29,15 @@ def seconds(source: Path, *arguments: str | Path) -> float:
     started, environment = time.perf_counter(), os.environ | {"PYTHONPATH": str(source)}
     subprocess.run([sys.executable, *arguments], cwd=source, env=environment, capture_output=True, check=True)
     return time.perf_counter() - started
+
+
+def aucs(out: Path) -> dict[tuple[str, str], float]:
+    findings = json.loads((out / "site" / "findings.json").read_text(encoding="utf-8"))["findings"]
+    return {
+        (found["domain"], found["model"]): found["value"]
+        for found in findings
+        if (found["analysis"], found["metric"]) == ("performance", "auc") and not found.get("group")
+    }
 
 
 def commands(name: str, folder: Path, data: Path | None) -> Iterator[tuple[str, Arguments, bool]]:
@@ -67,6 +77,12 @@ def main() -> None:
                 then = seconds(release, *arguments, "--out", out / "then") if is_released else None
                 cells = f"{then:.1f} | {now:.1f} | {then / now:.1f}×" if then else f"cannot | {now:.1f} |"
                 print(f"| {name} | {label} | {cells} |", flush=True)
+            if name not in LEARNERS:
+                before, after = (aucs(folder / "command" / side) for side in ("then", "now"))
+                worst = min(before, key=lambda model: after[model] - before[model])
+                print(
+                    f"| {name} | worst AUC: {' '.join(worst)} | {before[worst]:.4f} | {after[worst]:.4f} | |"
+                )
 
 
 if __name__ == "__main__":
