@@ -80,9 +80,8 @@ def main() -> None:
             if name not in LEARNERS:
                 before, after = (aucs(folder / "command" / side) for side in ("then", "now"))
                 worst = min(before, key=lambda model: after[model] - before[model])
-                print(
-                    f"| {name} | worst AUC: {' '.join(worst)} | {before[worst]:.4f} | {after[worst]:.4f} | |"
-                )
+                label = f"the AUC that fell most: {' '.join(worst)}"
+                print(f"| {name} | {label} | {before[worst]:.4f} | {after[worst]:.4f} | |")
 
 
 if __name__ == "__main__":

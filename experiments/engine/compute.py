@@ -76,7 +76,7 @@ def analyse(audits: list[Audit], store: Store, selection: Selection, workers: Wo
     work.sort(key=lambda job: not by_name[job.label[0]].domain.spec(job.label[2]).variant)
     for audit in (audit for audit in audits if audit.dataset.media and audit.domain.calls_a_model):
         if names := dict.fromkeys(job.label[2] for job in work if job.label[0] == audit.name):
-            say(f"{audit.name}: running {', '.join(names)}. For a large network, some take ten minutes each")
+            say(f"{audit.name}: running {', '.join(names)}. For a large network, some take 5 to 20 minutes")
     for done in workers.dispatch("Analysing", work):
         if done.error:
             fail(blanks[done.label], "The analysis", done.error)
