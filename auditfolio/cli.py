@@ -1,6 +1,8 @@
 """The command line. Heavy libraries are imported only by the command that needs them."""
 
 import argparse
+import atexit
+import gc
 import io
 import json
 import signal
@@ -30,6 +32,7 @@ def main(argv: list[str] | None = None) -> int:
     if argv is None:
         # Stop as for Ctrl+C, which takes the workers and MkDocs along.
         signal.signal(signal.SIGTERM, signal.default_int_handler)
+        atexit.register(gc.freeze)
     try:
         if argv is None and "study" in options and _runs_users_code(options):
             return _guarded()

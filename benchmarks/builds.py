@@ -64,8 +64,11 @@ def main() -> None:
         (release := Path(scratch, "release")).mkdir()
         archive = subprocess.check_output(["git", "archive", RELEASE], cwd=ROOT)
         subprocess.run(["tar", "--extract"], input=archive, cwd=release, check=True)
+        # Both compile their kernels once after they are installed, which is left out.
+        for kind in ("forest", "mlp"):
+            (first := Path(scratch, f"first-{kind}")).mkdir()
+            seconds(ROOT, *COMMAND, "build", write_study(kind, first), "--out", first / "build")
         for source in (release, ROOT):
-            # Both compile their kernels once after they are installed, which is left out.
             first = Path(scratch, f"first-{source.name}")
             seconds(source, *COMMAND, "run", "demo", "--domain", "housing", "--out", first)
         for name in options.study or ["demo", *["dsc180b"] * bool(options.data), *LEARNERS]:

@@ -162,6 +162,8 @@ class Analysis:
     # Its `run` module defines `check`, which refuses settings that do not suit the table before any work is
     # done.
     has_check: bool = False
+    # It is started before the others, so that no core is left waiting for it at the end.
+    is_slow: bool = False
     # It suits only this trained model.
     only_model: str | None = None
     # It is left out of a domain that does not set this key, with no page and no open question.

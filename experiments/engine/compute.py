@@ -49,6 +49,11 @@ def analyse(audits: list[Audit], store: Store, selection: Selection, workers: Wo
         failed.append(blank.model_copy(update={"status": "failed", "reason": reason}))
         store.write_artifact(failed[-1])
 
+    def turn(job: Job) -> tuple[bool, int, bool]:
+        """The variants for images and texts are longest. A domain's jobs share work, so stay together."""
+        spec = by_name[job.label[0]].domain.spec(job.label[2])
+        return not spec.variant, list(by_name).index(job.label[0]), not spec.is_slow
+
     for audit in audits:
         audit.choose_cases()
         for analysis, models in audit.card.analyses.items():
@@ -72,8 +77,7 @@ def analyse(audits: list[Audit], store: Store, selection: Selection, workers: Wo
                     work.append(
                         Job(label, jobs.analyse_and_save, (blank, audit.context(model, analysis)), is_users)
                     )
-    # They are the longest, and gates wait on them.
-    work.sort(key=lambda job: not by_name[job.label[0]].domain.spec(job.label[2]).variant)
+    work.sort(key=turn)
     for audit in (audit for audit in audits if audit.dataset.media and audit.domain.calls_a_model):
         if names := dict.fromkeys(job.label[2] for job in work if job.label[0] == audit.name):
             say(f"{audit.name}: running {', '.join(names)}. For a large network, some take 5 to 20 minutes")

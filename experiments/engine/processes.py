@@ -1,22 +1,31 @@
 """Run what may end or crash its process in another one, which never outlives ours."""
 
+import atexit
 import ctypes
+import gc
+import importlib
 import os
 import signal
 import sys
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures.process import BrokenProcessPool
+from contextlib import contextmanager, suppress
 from functools import cache
 from typing import Any, TypeVar
 
+from joblib import Parallel, cpu_count, delayed
 from joblib.externals.loky import ProcessPoolExecutor
 
 T = TypeVar("T")
 # The process is kept for the next call, since its imports take seconds.
 IDLE_SECONDS = 60
 PR_SET_PDEATHSIG = 1
+# What nearly every job needs.
+LOADED = ("auditfolio.experiments.engine.jobs", "sklearn.pipeline")
+# Imports make many objects that last, which Python's collector would read again and again.
+OBJECTS_A_COLLECTION = 20_000
 
 
 class ProcessDied(Exception):
@@ -45,10 +54,46 @@ def in_own_process(function: Callable[..., T], *arguments: Any) -> T:
 
 @cache
 def _executor() -> ProcessPoolExecutor:
-    return ProcessPoolExecutor(1, timeout=IDLE_SECONDS, initializer=end_with, initargs=(os.getpid(),))
+    return ProcessPoolExecutor(1, timeout=IDLE_SECONDS, initializer=start_worker, initargs=(os.getpid(),))
 
 
-def end_with(parent: int) -> None:
+def pool_of(count: int) -> Parallel:
+    """joblib keeps its workers from one pool to the next."""
+    return Parallel(
+        count,
+        return_as="generator_unordered",
+        batch_size=1,
+        initializer=start_worker,
+        initargs=(os.getpid(),),
+    )
+
+
+@contextmanager
+def workers_starting(count: int | None) -> Iterator[None]:
+    """While the block keeps one core busy, the others start the workers and do their imports."""
+    count = count or cpu_count()
+    started = pool_of(count)(delayed(_load)() for _ in range(count)) if count > 1 else ()
+    try:
+        yield
+    finally:
+        # If one has died, the jobs will get new workers.
+        with suppress(BrokenProcessPool):
+            list(started)
+
+
+def _load() -> None:
+    for module in LOADED:
+        importlib.import_module(module)
+
+
+def start_worker(parent: int) -> None:
+    _end_with(parent)
+    gc.set_threshold(OBJECTS_A_COLLECTION)
+    # Python would spend half a second collecting what is about to be freed anyway.
+    atexit.register(gc.freeze)
+
+
+def _end_with(parent: int) -> None:
     """Make this process end when its parent does, even if that is killed outright."""
     if sys.platform == "linux":
         # This works even while compiled code keeps the thread below from running.

@@ -40,12 +40,15 @@ def run(
         if stale:
             store.begin()
             # Imported only now, so that an unchanged run is over before they would have loaded.
-            from auditfolio.experiments.engine import compute
-            from auditfolio.experiments.engine.audit import open_audit
-            from auditfolio.experiments.engine.workers import Workers
+            from auditfolio.experiments.engine.processes import workers_starting
 
             say(f"Reading {', '.join(stale)}")
-            audits = [open_audit(study, name, data) for name in stale]
+            with workers_starting(1 if scheduler else jobs):
+                from auditfolio.experiments.engine import compute
+                from auditfolio.experiments.engine.audit import open_audit
+                from auditfolio.experiments.engine.workers import Workers
+
+                audits = [open_audit(study, name, data) for name in stale]
             workers = Workers(jobs, scheduler)
             compute.fit(audits, store, selection, workers)
             failed = compute.analyse(audits, store, selection, workers)

@@ -1,16 +1,15 @@
 """Dispatch jobs to this machine's cores, or to a dask cluster."""
 
-import os
 import warnings
 from collections.abc import Iterator
 from concurrent.futures.process import BrokenProcessPool
 from dataclasses import dataclass
 
-from joblib import Parallel, cpu_count, delayed
+from joblib import cpu_count, delayed
 
 from auditfolio.errors import log_is_public
 from auditfolio.experiments.engine.jobs import Done, Job, attempt
-from auditfolio.experiments.engine.processes import ProcessDied, end_with, in_own_process
+from auditfolio.experiments.engine.processes import ProcessDied, in_own_process, pool_of
 from auditfolio.experiments.progress import say
 
 # joblib replaces a worker that has grown, which is no news to the user.
@@ -44,11 +43,8 @@ class Workers:
 
 def _on_cores(count: int, jobs: list[Job]) -> Iterator[Done]:
     waiting = {job.label: job for job in jobs}
-    pool = Parallel(
-        count, return_as="generator_unordered", batch_size=1, initializer=end_with, initargs=(os.getpid(),)
-    )
     try:
-        for done in pool(delayed(attempt)(job, log_is_public()) for job in jobs):
+        for done in pool_of(count)(delayed(attempt)(job, log_is_public()) for job in jobs):
             del waiting[done.label]
             yield done
     except BrokenProcessPool:

@@ -1,6 +1,7 @@
 """The one interface behind which every model stands."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -58,6 +59,9 @@ class Model:
 
     def decide(self, x: np.ndarray) -> np.ndarray:
         assert self.rule
+        if self.fast and isinstance(self.rule, OwnPredict):
+            # It puts close calls to the model itself, so their exact scores are not needed.
+            return self.rule.decide(x, partial(in_batches, self.fast))
         return self.rule.decide(x, self.predict)
 
     def decide_with(self, x: np.ndarray, feature: int, values: np.ndarray, scores: np.ndarray) -> np.ndarray:

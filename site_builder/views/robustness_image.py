@@ -156,7 +156,9 @@ def _attacked(results: Results, model: str) -> Entry:
     if found.verdict:
         return Entry("", ("the gradients are flat or misleading",), badge(found))
     cell = share_cell(found)
-    return replace(cell, text="at least " * (found.value != 1) + cell.text, notes=(*cell.notes, f"with {_change(found)}"))
+    return replace(
+        cell, text="at least " * (found.value != 1) + cell.text, notes=(*cell.notes, f"with {_change(found)}")
+    )
 
 
 SCORECARD = [

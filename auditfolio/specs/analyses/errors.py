@@ -138,6 +138,7 @@ SPEC = Analysis(
     ),
     Questions,
     order=150,
+    is_slow=True,
     topic=Topic.ERRORS,
     has_check=True,
     needs=frozenset({"groups"}),

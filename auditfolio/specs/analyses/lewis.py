@@ -48,6 +48,7 @@ SPEC = Analysis(
     ),
     WithGraph,
     order=160,
+    is_slow=True,
     topic=Topic.COUNTERFACTUALS,
     needs=frozenset({"cases", "groups"}),
     tasks=EVERY_TASK,

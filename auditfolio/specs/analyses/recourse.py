@@ -119,6 +119,7 @@ SPEC = Analysis(
     (PLAN, NO_PLAN, COVERAGE, Metric("median_cost", Unit.NUMBER, "of their cheapest plans", detail=Searched)),
     Actions,
     order=170,
+    is_slow=True,
     topic=Topic.COUNTERFACTUALS,
     media=TABLES,
     has_check=True,

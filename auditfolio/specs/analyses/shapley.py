@@ -21,6 +21,7 @@ SPEC = Analysis(
     WithEffort,
     tasks=EVERY_TASK,
     order=80,
+    is_slow=True,
     topic=Topic.LOCAL,
     media=TABLES,
     needs=frozenset({"cases"}),

@@ -1,5 +1,7 @@
 """Which of the columns that a model is handed it uses, and how. All is learnt from its answers."""
 
+from contextlib import suppress
+
 import numpy as np
 import pandas as pd
 from pandas.api import types
@@ -108,13 +110,12 @@ def _takes_codes(probe: Probe, name: object, order: np.ndarray) -> bool:
         return False
     between = values.astype(float) + 0.01
     others = between.fillna(0.01).iloc[order].set_axis(values.index).where(values.notna())
-    if probe.notices({name: values.astype(float)}) or not probe.notices({name: values.iloc[order]}):
-        return False
-    try:
+    # First, since it settles most columns.
+    with suppress(UserError):
         first, second = (probe.supplied.scores(probe.changed({name: new})) for new in (between, others))
-    except UserError:
-        return True
-    return probe.notices({name: between}) and not differing(first, second, NOISE).any()
+        if differing(first, second, NOISE).any() or not probe.notices({name: between}):
+            return False
+    return not probe.notices({name: values.astype(float)}) and probe.notices({name: values.iloc[order]})
 
 
 def _tells_apart(name: str, tidy: pd.Series, supplied: Supplied, reading: Reading, intake: Intake) -> bool:
