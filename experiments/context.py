@@ -11,7 +11,7 @@ from auditfolio.experiments.data.reader import Reader
 from auditfolio.experiments.data.task import Task
 from auditfolio.experiments.models.media.model import MediaModel
 from auditfolio.experiments.models.model import Model
-from auditfolio.experiments.privacy.disclosure import Disclosure, disclosure_of
+from auditfolio.experiments.privacy.disclosure import Disclosure, Plans, disclosure_of
 from auditfolio.findings import Cell, Finding
 
 RARE_DECISION = 0.01
@@ -77,6 +77,8 @@ class Context(Generic[S]):
     folder: str = ""
     reader: Reader | None = None
     labels: tuple[Cell, Cell] | None = None
+    # The domain's disclosures that have been planned already.
+    plans: Plans = field(default_factory=dict)
 
     @property
     def model(self) -> Model:
@@ -91,9 +93,8 @@ class Context(Generic[S]):
     def disclosure_for(self, model: Model | None) -> Disclosure:
         whole = self.whole or self
         picks = whole.dataset.task == "multiclass" and model is not None and model is self.audited
-        return disclosure_of(
-            self.dataset, model, (whole.dataset.test.y, whole.model.decisions) if picks else None
-        )
+        classes = (whole.dataset.test.y, whole.model.decisions) if picks else None
+        return disclosure_of(self.dataset, model, classes, self.plans)
 
     def rng(self) -> np.random.Generator:
         return np.random.default_rng(self.seed)

@@ -71,10 +71,11 @@ class Cells:
             if name == self.domain.media_column:
                 columns[name] = self.table[name]
                 continue
-            columns[name] = self.ids(name)
             with suppress(UserError):
                 if name != self.domain.id and (typed := self.typed(name)).dtype != "category":
                     columns[name] = typed
+                    continue
+            columns[name] = self.ids(name)
         return pd.DataFrame(columns)
 
     def settings(self, name: str) -> ColumnSettings:

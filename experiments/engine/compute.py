@@ -1,5 +1,7 @@
 """Fit the models and run the analyses that are not stored yet."""
 
+from dataclasses import replace
+
 from auditfolio.artifacts import Artifact, artifact_path
 from auditfolio.experiments.engine import jobs, keys
 from auditfolio.experiments.engine.audit import Audit
@@ -7,6 +9,7 @@ from auditfolio.experiments.engine.jobs import Job
 from auditfolio.experiments.engine.selection import Selection, selected
 from auditfolio.experiments.engine.store import Store
 from auditfolio.experiments.engine.workers import Workers
+from auditfolio.experiments.privacy.disclosure import Plans
 from auditfolio.experiments.progress import say
 from auditfolio.specs.registry import MODELS
 
@@ -78,6 +81,8 @@ def analyse(audits: list[Audit], store: Store, selection: Selection, workers: Wo
                         Job(label, jobs.analyse_and_save, (blank, audit.context(model, analysis)), is_users)
                     )
     work.sort(key=turn)
+    if workers.are_several:
+        work = _with_plans(work, workers)
     for audit in (audit for audit in audits if audit.dataset.media and audit.domain.calls_a_model):
         if names := dict.fromkeys(job.label[2] for job in work if job.label[0] == audit.name):
             say(f"{audit.name}: running {', '.join(names)}. For a large network, some take 5 to 20 minutes")
@@ -87,3 +92,21 @@ def analyse(audits: list[Audit], store: Store, selection: Selection, workers: Wo
         else:
             store.write_artifact(*done.value)
     return failed
+
+
+def _with_plans(work: list[Job], workers: Workers) -> list[Job]:
+    """Each model's disclosure is planned once, here. One of several classes has many, which jobs plan."""
+    asking = {
+        job.label[:2]: context
+        for job in work
+        if job.label[2] == "performance" and (context := job.arguments[1]).dataset.task != "multiclass"
+    }
+    planning = [Job(label, jobs.plan, (each.dataset, each.audited)) for label, each in asking.items()]
+    plans: dict[str, Plans] = {job.label[0]: {} for job in work}
+    # A model alone gains nothing, since the other workers would wait for its plan.
+    for done in workers.dispatch("Planning privacy", planning if len(planning) > 1 else []):
+        plans[done.label[0]] |= done.value or {}
+    return [
+        job._replace(arguments=(job.arguments[0], replace(job.arguments[1], plans=plans[job.label[0]])))
+        for job in work
+    ]

@@ -16,6 +16,7 @@ from auditfolio.experiments.data.dataset import Dataset
 from auditfolio.experiments.engine.outputs import run_on_outputs
 from auditfolio.experiments.models.media.supplied import Asked
 from auditfolio.experiments.models.model import Model
+from auditfolio.experiments.privacy.disclosure import Plans, plan_ahead
 from auditfolio.experiments.user_code import USER_FAULTS
 from auditfolio.findings import Finding
 from auditfolio.specs.registry import ANALYSES, MODELS
@@ -68,6 +69,11 @@ def train(settings: ModelSettings, dataset: Dataset, seed: int, aim: float | Non
 
     with _one_thread("torch" in MODELS[settings.name].libraries):
         return training.train(settings, dataset, seed, aim)
+
+
+def plan(dataset: Dataset, model: Model | None) -> Plans:
+    with _one_thread(uses_torch=False):
+        return plan_ahead(dataset, model)
 
 
 def analyse(blank: Artifact, context: Context[Any]) -> Artifact:

@@ -7,12 +7,14 @@ import importlib
 import os
 import signal
 import sys
+import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager, suppress
 from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar
 
 from joblib import Parallel, cpu_count, delayed
@@ -22,8 +24,6 @@ T = TypeVar("T")
 # The process is kept for the next call, since its imports take seconds.
 IDLE_SECONDS = 60
 PR_SET_PDEATHSIG = 1
-# What nearly every job needs.
-LOADED = ("auditfolio.experiments.engine.jobs", "sklearn.pipeline")
 # Imports make many objects that last, which Python's collector would read again and again.
 OBJECTS_A_COLLECTION = 20_000
 
@@ -69,21 +69,25 @@ def pool_of(count: int) -> Parallel:
 
 
 @contextmanager
-def workers_starting(count: int | None) -> Iterator[None]:
-    """While the block keeps one core busy, the others start the workers and do their imports."""
-    count = count or cpu_count()
-    started = pool_of(count)(delayed(_load)() for _ in range(count)) if count > 1 else ()
+def workers_starting(count: int | None, modules: list[str]) -> Iterator[None]:
+    """While the block keeps one core busy, the workers start, and import as many modules as they can."""
+    count, sign = count or cpu_count(), tempfile.mkdtemp()
+    started = pool_of(count)(delayed(_load)(modules, sign) for _ in range(count)) if count > 1 else ()
     try:
         yield
     finally:
+        Path(sign).rmdir()
         # If one has died, the jobs will get new workers.
         with suppress(BrokenProcessPool):
             list(started)
 
 
-def _load() -> None:
-    for module in LOADED:
-        importlib.import_module(module)
+def _load(modules: list[str], sign: str) -> None:
+    for module in modules:
+        # The job that needs it will report why it cannot be imported.
+        with suppress(Exception):
+            if Path(sign).exists():
+                importlib.import_module(module)
 
 
 def start_worker(parent: int) -> None:

@@ -11,7 +11,8 @@ from auditfolio.experiments.engine.stamps import sources, stamp
 from auditfolio.experiments.engine.store import Store, data_folders
 from auditfolio.experiments.progress import say
 from auditfolio.output import locked
-from auditfolio.study import Study
+from auditfolio.specs.registry import MODELS
+from auditfolio.study import Domain, Study
 
 
 def run(
@@ -43,7 +44,9 @@ def run(
             from auditfolio.experiments.engine.processes import workers_starting
 
             say(f"Reading {', '.join(stale)}")
-            with workers_starting(1 if scheduler else jobs):
+            with workers_starting(
+                1 if scheduler else jobs, _modules([study.domains[name] for name in stale])
+            ):
                 from auditfolio.experiments.engine import compute
                 from auditfolio.experiments.engine.audit import open_audit
                 from auditfolio.experiments.engine.workers import Workers
@@ -72,6 +75,17 @@ def run(
         for gone in {slug(card.name) for card in store.earlier} - set(map(slug, study.domains)):
             store.remove_models(gone)
     return failed
+
+
+def _modules(domains: list[Domain]) -> list[str]:
+    """What the jobs will import, in the order in which they need it."""
+    trained = [MODELS[model.name] for domain in domains for model in domain.models if not model.supplied]
+    analyses = [domain.spec(name) for domain in domains for name in domain.suited_analyses]
+    return [
+        "auditfolio.experiments.engine.jobs",
+        *(model.fit_module for model in trained),
+        *(analysis.run_module for analysis in analyses),
+    ]
 
 
 def _still_stands(card: DomainCard, study: Study, data: Path | None) -> bool:

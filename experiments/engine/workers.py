@@ -21,6 +21,10 @@ class Workers:
     count: int | None = None
     scheduler: str | None = None
 
+    @property
+    def are_several(self) -> bool:
+        return bool(self.scheduler) or (self.count or cpu_count()) > 1
+
     def dispatch(self, verb: str, jobs: list[Job]) -> Iterator[Done]:
         """Each job's outcome, in the order that they finish. One that ends its process has failed."""
         if not jobs:

@@ -1,5 +1,6 @@
 """The one plan of which figures are released, and on which rows."""
 
+import pickle
 from dataclasses import dataclass, field
 
 import joblib
@@ -29,6 +30,8 @@ PLANS_KEPT = 7
 
 # Each held-out row's class, and the class that a model picks for it.
 Classes = tuple[np.ndarray, np.ndarray]
+# Pickled plans by their keys. As arrays, they go to the workers once, and not with every job.
+Plans = dict[str, np.ndarray]
 
 
 @dataclass
@@ -189,15 +192,30 @@ class Disclosure:
 _planned: dict[str, Disclosure] = {}
 
 
-def disclosure_of(dataset: Dataset, model: Model | None, classes: Classes | None = None) -> Disclosure:
+def disclosure_of(dataset: Dataset, model: Model | None, classes: Classes | None, ready: Plans) -> Disclosure:
     """A plan takes longer than most analyses, so a process keeps the last few for its next jobs."""
-    decided = model and model.rule and (model.decisions, model.threshold)
-    of_model, test = model and (model.scores, decided, model.card.is_probability), dataset.test
-    key = str(joblib.hash((test.y, test.labelled, test.design, dataset.groupings, of_model, classes)))
-    _planned[key] = _planned.pop(key) if key in _planned else Disclosure(dataset, model, classes)
+    key = _key(dataset, model, classes)
+    if key in _planned:
+        _planned[key] = _planned.pop(key)
+    else:
+        _planned[key] = pickle.loads(ready[key].data) if key in ready else Disclosure(dataset, model, classes)
     if len(_planned) > PLANS_KEPT:
         del _planned[next(iter(_planned))]
     return _planned[key]
+
+
+def plan_ahead(dataset: Dataset, model: Model | None) -> Plans:
+    """For other processes, so that each need not make the same plan."""
+    pickled = pickle.dumps(disclosure_of(dataset, model, None, {}))
+    return {_key(dataset, model, None): np.frombuffer(pickled, np.uint8)}
+
+
+def _key(dataset: Dataset, model: Model | None, classes: Classes | None) -> str:
+    decided = model and model.rule and (model.decisions, model.threshold)
+    of_model, test = model and (model.scores, decided, model.card.is_probability), dataset.test
+    parts = test.y, test.labelled, test.design, dataset.groupings, of_model, classes
+    # A large array reaches a worker mapped from a file.
+    return str(joblib.hash(parts, coerce_mmap=True))
 
 
 def _turn(group: Released) -> tuple[bool, int]:
