@@ -24,22 +24,30 @@ class Cells:
     def __init__(self, table: pd.DataFrame, domain: Domain) -> None:
         self.table = table
         self.domain = domain
+        # Typing a column asks for its texts several times in a row.
+        self._last_texts: dict[str, tuple[np.ndarray, pd.Series]] = {}
 
     def typed(self, name: str) -> pd.Series:
         """Floats, datetimes or a categorical."""
+        quantity = self._quantity(name)
+        return self.category(name) if quantity is None else quantity
+
+    def _quantity(self, name: str) -> pd.Series | None:
+        """Floats or datetimes; None for a category."""
         cells, settings = self.table[name], self.settings(name)
         if settings.type == "category" or settings.merge or settings.order or types.is_bool_dtype(cells):
-            return self.category(name)
+            return None
         if types.is_datetime64_any_dtype(cells):
             return pd.to_datetime(cells, utc=True).dt.tz_localize(None)
         if isinstance(cells.dtype, pd.CategoricalDtype) and not settings.type:
-            return self.category(name)
+            return None
         measured = self._measured(name, settings.type)
-        return measured if settings.type == "number" else numbers_as_dates(measured, name)
+        return measured if measured is None or settings.type == "number" else numbers_as_dates(measured, name)
 
     def number(self, name: str) -> pd.Series:
         """Finite numbers, or gaps."""
         values = self._measured(name, "number")
+        assert values is not None
         self._refuse(name, np.isinf(values.to_numpy()), "numbers")
         return values
 
@@ -72,8 +80,8 @@ class Cells:
                 columns[name] = self.table[name]
                 continue
             with suppress(UserError):
-                if name != self.domain.id and (typed := self.typed(name)).dtype != "category":
-                    columns[name] = typed
+                if name != self.domain.id and (quantity := self._quantity(name)) is not None:
+                    columns[name] = quantity
                     continue
             columns[name] = self.ids(name)
         return pd.DataFrame(columns)
@@ -85,7 +93,7 @@ class Cells:
         """Whether each row has a value that the study lists under `missing`."""
         if not self._marks(name):
             return np.zeros(len(self.table), bool)
-        codes, texts = self._texts(name, self._marks(name))
+        codes, texts = self._texts_without(name, self._marks(name))
         return np.append(texts.isna(), False)[codes]
 
     def has_percent_signs(self, name: str) -> bool:
@@ -109,8 +117,13 @@ class Cells:
         except TypeError:
             return pd.factorize(self.table[name].map(str, na_action="ignore"))
 
-    def _texts(self, name: str, marks: set[str] | None = None) -> tuple[np.ndarray, pd.Series]:
+    def _texts(self, name: str) -> tuple[np.ndarray, pd.Series]:
         """Which distinct cell each row has, and each as tidy text: NaN if empty or listed as missing."""
+        if name not in self._last_texts:
+            self._last_texts = {name: self._texts_without(name, {"", *self._marks(name)})}
+        return self._last_texts[name]
+
+    def _texts_without(self, name: str, marks: set[str]) -> tuple[np.ndarray, pd.Series]:
         codes, distinct = self._distinct(name)
         if types.is_string_dtype(distinct) and distinct.str.fullmatch(r"[!-~]*").all():
             texts = pd.Series(distinct, dtype=str)
@@ -120,9 +133,9 @@ class Cells:
             texts = pd.Series([as_text(cell) for cell in distinct], dtype=str)
             folded = texts.map(fold).astype(str)
         whole = folded.str.replace(r"^(-?\d+)(?:\.0+|,00?)$", r"\1", regex=True)
-        return codes, texts.mask(whole.isin(marks or {"", *self._marks(name)}))
+        return codes, texts.mask(whole.isin(marks))
 
-    def _measured(self, name: str, kind: str | None) -> pd.Series:
+    def _measured(self, name: str, kind: str | None) -> pd.Series | None:
         cells = self.table[name]
         if types.is_numeric_dtype(cells) and kind != "date":
             values = cells.astype(float)
@@ -136,7 +149,7 @@ class Cells:
         else:
             read = self._readings(name, present)
             if not kind and not _are_amounts(present, rows, read["."].notna() | read[","].notna()):
-                return self.category(name)
+                return None
             values, what = read[self._decimal_mark(name, present, read)], "numbers"
             if self.settings(name).percent == "fraction":
                 values = values.mask(present.str.contains("%"), (values / 100).round(15))

@@ -85,6 +85,7 @@ def _modules(domains: list[Domain]) -> list[str]:
         "auditfolio.experiments.engine.jobs",
         *(model.fit_module for model in trained),
         *(analysis.run_module for analysis in analyses),
+        *("dowhy" for domain in domains if "errors" in domain.model_fields_set),
     ]
 
 
