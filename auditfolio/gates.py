@@ -234,6 +234,8 @@ def _why_uncovered(gate: Gate, due: Due) -> str:
     models = [model for analyses in due.values() for model in analyses.get(gate.analysis, []) if model]
     if gate.model and models and gate.model not in models:
         return f"No finding has the model {gate.model!r}. {suggest(gate.model, models)}"
+    if models and all(metric.of_media for metric in gate.metrics):
+        return f"{gate.metric} is only for models of images or texts."
     return f"The study does not run {gate.analysis} there."
 
 

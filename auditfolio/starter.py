@@ -36,7 +36,11 @@ def init(
     """Returns the files written, and what their author must be told. Nothing is written unless all can be,
     and the study loads."""
     wanted = [STUDY] * bool(table) + [WORKFLOW] * github
-    domain = domain | dict(map(_setting, settings))
+    domain = dict(domain)
+    for key, value in map(_setting, settings):
+        key, _, part = key.partition(".")
+        given = {"column": domain[key]} if isinstance(domain.get(key), str) else domain.get(key)
+        domain[key] = (given if isinstance(given, dict) else {}) | {part: value} if part else value
     has_subject = "models" in domain or not isinstance(domain["target"], dict) or "column" in domain["target"]
     if not wanted or (table and not has_subject):
         raise UserError(

@@ -23,6 +23,19 @@ def model(frame):
 ANALYSING = "len(frame) > 5000"
 
 
+def test_workers_see_what_the_users_module_did_to_the_path_and_the_environment(tmp_path):
+    (tmp_path / "src").mkdir()
+    (tmp_path / "src" / "risk.py").write_text(
+        "import os\nSCALE = float(os.environ['RISK_SCALE'])\ndef model(frame): return frame.amount / SCALE"
+    )
+    (tmp_path / "scoring.py").write_text(
+        f"import os, sys\nsys.path.insert(0, {str(tmp_path / 'src')!r})\nos.environ['RISK_SCALE'] = '8000'\n"
+        "from risk import model"
+    )
+    write_study(tmp_path, loans(), models=[{"name": "m", "python": "scoring:model"}], analyses=["ale"])
+    subprocess.run([sys.executable, "-m", "auditfolio", "run", "--jobs", "2"], cwd=tmp_path, check=True)
+
+
 def start(folder, when, fault, *options):
     (folder / "scoring.py").write_text(MODEL.format(when=when, fault=fault))
     models = [{"name": "m", "python": "scoring:model"}]

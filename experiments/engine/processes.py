@@ -10,9 +10,11 @@ import sys
 import tempfile
 import threading
 import time
+import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
@@ -71,15 +73,38 @@ def pool_of(count: int) -> Parallel:
 @contextmanager
 def workers_starting(count: int | None, modules: list[str]) -> Iterator[None]:
     """While the block keeps one core busy, the workers start, and import as many modules as they can."""
-    count, sign = count or cpu_count(), tempfile.mkdtemp()
-    started = pool_of(count)(delayed(_load)(modules, sign) for _ in range(count)) if count > 1 else ()
+    if (count := count or cpu_count()) == 1:
+        yield
+        return
+    sign = tempfile.mkdtemp()
+    started = pool_of(count)(delayed(_load)(modules, sign) for _ in range(count))
     try:
         yield
+    except BaseException:
+        # An error need not wait for them. joblib would warn that their work is lost.
+        with warnings.catch_warnings(action="ignore"):
+            started.close()
+        raise
     finally:
         Path(sign).rmdir()
-        # If one has died, the jobs will get new workers.
-        with suppress(BrokenProcessPool):
-            list(started)
+    # If one has died, the jobs will get new workers.
+    with suppress(BrokenProcessPool):
+        list(started)
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    """What a worker would inherit if it started now. The user's code may have changed it since."""
+
+    folder: Path = field(default_factory=Path.cwd)
+    import_path: list[str] = field(default_factory=lambda: list(sys.path))
+    environment: dict[str, str] = field(default_factory=lambda: dict(os.environ))
+
+    def call(self, function: Callable[..., T], *arguments: Any) -> T:
+        os.chdir(self.folder)
+        sys.path[:0] = [entry for entry in self.import_path if entry not in sys.path]
+        os.environ.update(self.environment)
+        return function(*arguments)
 
 
 def _load(modules: list[str], sign: str) -> None:

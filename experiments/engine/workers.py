@@ -9,7 +9,7 @@ from joblib import cpu_count, delayed
 
 from auditfolio.errors import log_is_public
 from auditfolio.experiments.engine.jobs import Done, Job, attempt
-from auditfolio.experiments.engine.processes import ProcessDied, in_own_process, pool_of
+from auditfolio.experiments.engine.processes import ProcessDied, Surroundings, in_own_process, pool_of
 from auditfolio.experiments.progress import say
 
 # joblib replaces a worker that has grown, which is no news to the user.
@@ -46,9 +46,9 @@ class Workers:
 
 
 def _on_cores(count: int, jobs: list[Job]) -> Iterator[Done]:
-    waiting = {job.label: job for job in jobs}
+    waiting, here = {job.label: job for job in jobs}, Surroundings()
     try:
-        for done in pool_of(count)(delayed(attempt)(job, log_is_public()) for job in jobs):
+        for done in pool_of(count)(delayed(here.call)(attempt, job, log_is_public()) for job in jobs):
             del waiting[done.label]
             yield done
     except BrokenProcessPool:

@@ -35,7 +35,7 @@ class Images:
     digests: tuple[bytes, ...] = field(repr=False)
     # The height and width that the study sets.
     size: tuple[int, int] | None = None
-    # Of the images that are finer than bytes: the bits of 16 in use, and whether only their range shows that.
+    # Of the 16-bit images: the bits in use, and whether only their range shows that.
     bits: int = 16
     bits_are_guessed: bool = False
 
@@ -57,8 +57,10 @@ class Images:
             pool.shutdown(cancel_futures=True)
         shapes, digests = tuple(each[0] for each in found), tuple(each[1] for each in found)
         brightest = max((each[2] for each in found), default=0)
-        if bits and brightest >= 2**bits:
-            raise UserError(f"image.bits is {bits}, but a pixel is {brightest:,}, which needs more.")
+        if bits and not brightest:
+            raise UserError(
+                "image.bits is for 16-bit images, and these are read as bytes or floats. Remove it."
+            )
         shown = next(depth for depth in DEPTHS if brightest < 2**depth) if brightest else 16
         return cls(str(cells.name), sources, shapes, digests, size, bits or shown, not bits and shown < 16)
 
@@ -91,9 +93,9 @@ class Images:
 
     def decoded(self, place: int) -> np.ndarray:
         pixels = decode(self.sources[place])
-        if pixels.dtype == np.uint8 or self.bits == 16:
+        if self.bits == 16 or not _has_16_bits(self.sources[place], pixels):
             return pixels
-        return (pixels * 65535).round() / (2**self.bits - 1)
+        return ((pixels * 65535).round() / (2**self.bits - 1)).clip(0, 1)
 
     def read(self, places: np.ndarray, shape: Shape) -> np.ndarray:
         """N × C × H × W, from 0 to 1."""
@@ -133,8 +135,14 @@ def _with_one_scale(cells: pd.Series) -> tuple[Source, ...]:
     return tuple(Held(cell, white) if isinstance(cell, np.ndarray) else cell for cell in cells.tolist())
 
 
+def _has_16_bits(source: Source, pixels: np.ndarray) -> bool:
+    if isinstance(source, Held | Slice):
+        return pixels.dtype != np.uint8 and source.white == 65535
+    return pixels.dtype != np.uint8 and np.allclose(levels := pixels * 65535, levels.round(), 0, 0.01)
+
+
 def _examine(source: Any, row: int) -> tuple[Shape, bytes, int]:
-    """Its shape, its digest, and if it is finer than bytes, its brightest pixel out of 65,535."""
+    """Its shape, its digest, and if it has 16 bits, its brightest pixel."""
     if not isinstance(source, Source):
         raise UserError(f"image: row {row} holds no image. Give it a path or an array, or remove the row.")
     name = f"{quote_cells(source)} (row {row})" if isinstance(source, Path | Slice) else f"in row {row}"
@@ -153,5 +161,5 @@ def _examine(source: Any, row: int) -> tuple[Shape, bytes, int]:
         ) from None
     height, width, channels = pixels.shape
     digest = hashlib.blake2b(repr(pixels.shape).encode() + pixels.tobytes(), digest_size=16).digest()
-    brightest = 0 if pixels.dtype == np.uint8 else round(float(pixels.max()) * 65535)
+    brightest = round(float(pixels.max()) * 65535) if _has_16_bits(source, pixels) else 0
     return Shape(channels, height, width), digest, brightest

@@ -103,6 +103,7 @@ def as_media_model(supplied: SuppliedMedia, table: Table, dataset: Dataset) -> M
     answer = _first_answer(supplied, frame)
     if isinstance(dataset.media, Images):
         notes += scaling.check_scale(supplied, answer, dataset)
+        notes += [f"In the images, {2**dataset.media.bits - 1:,} is white."] * (dataset.media.bits < 16)
     if supplied.gives_logits:
         curve = "sigmoid" if answer.ndim == 1 else "softmax"
         notes.append(f"It gives logits. Its scores, and any threshold, are their {curve}.")

@@ -49,6 +49,7 @@ def fit(dataset: Dataset, seed: int) -> MediaFit:
         _learn(module, _tensors(images, train, shape), _tensors(images, validation, shape), shape)
     depth = sum(isinstance(layer, nn.Conv2d) for layer in module)
     description = f"{depth} convolutional layers, fitted to images of {shape.width} × {shape.height} pixels"
+    description += f", with {2**images.bits - 1:,} as white" * (images.bits < 16)
     sampled = f" (a sample of {len(train):,})" * (len(train) < len(dataset.train))
     return MediaFit(Logits(module), description + sampled, shape, module)
 

@@ -151,8 +151,11 @@ def test_scans_of_12_bits_are_not_read_dark(tmp_path):
     table = TABLE.assign(image=list(deep))
     with pytest.raises(UserError, match=r"only 12 bits of 16.*4,095.*bits: 12"):
         media_audit(table, MODEL)
-    with pytest.raises(UserError, match=f"bits is 10, but a pixel is {deep.max():,}"):
-        media_audit(table, MODEL, image={"column": "image", "bits": 10})
+    labelled = pd.Series([np.where(deep[0] == deep[0].max(), 65535, deep[0]).astype(np.uint16)])
+    assert np.allclose(Images.of(labelled, None, 12).decoded(0)[..., 0], (labelled[0] / 4095).clip(0, 1))
+    assert np.allclose(Images.of(pd.Series([X[0] / 2000]), None).decoded(0)[..., 0], X[0] / 2000)
+    with pytest.raises(UserError, match="for 16-bit images"):
+        Images.of(TABLE["image"], None, 12)
     audit = media_audit(table, MODEL, image={"column": "image", "bits": 12})
     assert np.allclose(held_out(audit), deep[:, None] / 4095)
     assert np.allclose(Images.of(table["image"], None, 16).decoded(0)[..., 0], deep[0] / 65535)
