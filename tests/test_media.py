@@ -194,6 +194,13 @@ def test_init_finds_the_classes_of_a_folder(tmp_path):
     assert "torch" not in installs()
 
 
+def test_init_sets_one_part_of_a_key_beside_the_others():
+    table = blobs(80)
+    np.savez("scans.npz", x=np.stack(table["image"]).astype(np.uint16) * 16, y=table["y"])
+    domain = written("scans.npz", "--model", "scoring:blobs", "--size", "16", "--set", "image.bits=12")
+    assert (domain.image.size, domain.image.bits) == ([16], 12)
+
+
 def test_init_takes_an_npz_and_the_workflow_installs_the_extra():
     table = blobs(80)
     np.savez("scans.npz", x=np.stack(table["image"]), y=table["y"])
