@@ -39,7 +39,9 @@ def on_cluster(address: str, jobs: list[Job]) -> Iterator[Done]:
             client.wait_for_workers(1, timeout=WAIT_SECONDS)
         except TimeoutError:
             raise UserError(f"--scheduler: the cluster at {address} has no worker. Start one.") from None
-        if any(found != software() for found in client.run(software, on_error="return").values()):
+        answers = client.run(software, on_error="return").values()
+        # One that cannot be reached has just been lost, and will get no work.
+        if any(found != software() and not isinstance(found, OSError) for found in answers):
             raise UserError(
                 "--scheduler: a worker lacks auditfolio, or has other versions. Install the same ones on all."
             )

@@ -11,7 +11,7 @@ from auditfolio.experiments.engine.store import Store
 from auditfolio.experiments.engine.workers import Workers
 from auditfolio.experiments.privacy.disclosure import Plans
 from auditfolio.experiments.progress import say
-from auditfolio.specs.registry import MODELS
+from auditfolio.specs.registry import ANALYSES, MODELS
 
 
 def fit(audits: list[Audit], store: Store, selection: Selection, workers: Workers) -> None:
@@ -99,7 +99,9 @@ def _with_plans(work: list[Job], workers: Workers) -> list[Job]:
     asking = {
         job.label[:2]: context
         for job in work
-        if job.label[2] == "performance" and (context := job.arguments[1]).dataset.task != "multiclass"
+        if "groups" in ANALYSES[job.label[2]].needs
+        and (context := job.arguments[1]).audited
+        and context.dataset.task != "multiclass"
     }
     planning = [Job(label, jobs.plan, (each.dataset, each.audited)) for label, each in asking.items()]
     plans: dict[str, Plans] = {job.label[0]: {} for job in work}

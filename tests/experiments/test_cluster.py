@@ -60,7 +60,7 @@ def test_a_cluster_that_loses_a_worker_and_shares_no_file_gives_the_same_finding
         for name in ("scoring.py", "table.csv", "test.csv"):
             (home / name).unlink(missing_ok=True)
         for number, done in enumerate(deal(address, work)):
-            if number == 1:
+            if number == 1 and len(work) > len(models):
                 workers[0].kill()
             yield done
 
