@@ -38,12 +38,14 @@ domains:
 
 def loans(rows: int, seed: int) -> pd.DataFrame:
     rng = np.random.default_rng(seed)
-    job = rng.choice(["clerk", "driver", "nurse"], rows)
+    sex, job = rng.choice(["F", "M"], rows), rng.choice(["clerk", "driver", "nurse"], rows)
     income, amount = rng.normal(40, 8, rows) + 5 * (job == "nurse"), rng.normal(10, 3, rows)
+    # So that even a model that is blind to sex has a gap, for which alternatives are sought.
+    income -= 6 * (sex == "F")
     defaults = (amount - 10) / 2 - (income - 40) / 8 > rng.logistic(size=rows)
     return pd.DataFrame(
         {
-            "sex": rng.choice(["F", "M"], rows),
+            "sex": sex,
             "job": job,
             "income": income.round(1),
             "amount": amount.round(1),
