@@ -67,7 +67,10 @@ def draw(setting: Setting, seed: int, shift: float = 0, start: int = 0, noise: f
 
 def audited(setting: Setting, table: pd.DataFrame, seed: int) -> list[Finding]:
     domain: dict[str, Any] = {"weights": "weight"} if setting.is_weighted else {}
-    domain |= {"target": {"column": "y", "task": "regression"}} if setting.is_amount else {}
+    if setting.is_amount:
+        # After the change its mean can be so far out that the audit would ask about its unit.
+        vendor = {"name": "vendor", "scores": "score", "predicts": "amount"}
+        domain |= {"target": {"column": "y", "task": "regression"}, "models": [vendor]}
     audit = opened(table, {}, seed, id="person", time="wave", sensitive=["group"], **domain)
     return found(audit, None, "stability") + found(audit, "vendor", "stability")
 
