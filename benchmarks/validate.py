@@ -9,7 +9,7 @@ from joblib import Parallel, delayed
 
 from benchmarks.validation.audits import Trial
 
-# Each family's seeds, so that the whole takes about 40 minutes on two cores.
+# Each family's seeds, by what one costs.
 SEEDS = {
     "fairness": 40,
     "coverage": 150,
@@ -46,24 +46,26 @@ def tabulated(done: Iterable[tuple[str, str, str, bool]]) -> pd.DataFrame:
     return pd.DataFrame(done, columns=["family", "setting", "measure", "met"])
 
 
-def work(family: str, chosen: list[str] | None, seeds: int | None) -> Iterator[tuple[str, range]]:
+def work(family: str, chosen: list[str] | None, first: int, seeds: int | None) -> Iterator[tuple[str, range]]:
     for setting in settings_of(family):
         if setting in (chosen or [setting]):
-            end = FIRST_SEED + (seeds or (CHEAP_SEEDS if setting in CHEAP else SEEDS[family]))
-            for start in range(FIRST_SEED, end, SEEDS_A_JOB):
+            end = first + (seeds or (CHEAP_SEEDS if setting in CHEAP else SEEDS[family]))
+            for start in range(first, end, SEEDS_A_JOB):
                 yield setting, range(start, min(start + SEEDS_A_JOB, end))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, help="for every setting, in place of its own number")
+    parser.add_argument("--first", type=int, default=FIRST_SEED, help="the first seed")
     parser.add_argument("--family", action="append", choices=SEEDS)
     parser.add_argument("--setting", action="append")
     parser.add_argument("--jobs", type=int, default=-1)
     options = parser.parse_args()
     print("| Family | Setting | Measure | Share | Trials |\n|---|---|---|---|---|")
     for family in options.family or SEEDS:
-        jobs = (delayed(trials)(family, *job) for job in work(family, options.setting, options.seeds))
+        parts = work(family, options.setting, options.first, options.seeds)
+        jobs = (delayed(trials)(family, *part) for part in parts)
         results = tabulated(trial for part in Parallel(options.jobs)(jobs) for trial in part)
         for names, met in results.groupby(["family", "setting", "measure"], sort=False)["met"]:
             print(f"| {' | '.join(names)} | {met.mean():.1%} | {len(met):,} |", flush=True)
