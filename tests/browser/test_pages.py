@@ -115,7 +115,7 @@ def test_a_chart_draws_only_once_it_is_near(page, site):
 def test_a_csv_holds_the_figures_of_findings_json(page, site):
     page.goto((site / "results/finance/performance.html").as_uri())
     with page.expect_download() as download:
-        page.get_by_text("Download CSV").first.click()
+        page.locator("div.exhibit").get_by_text("Download CSV").first.click()
     rows = list(csv.DictReader(download.value.path().read_text(encoding="utf-8-sig").splitlines()))
     row = next(row for row in rows if (row["metric"], row["column"]) == ("auc", "SVM"))
     findings = Found(json.loads((site / "findings.json").read_text(encoding="utf-8"))["findings"])
