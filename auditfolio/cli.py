@@ -25,18 +25,21 @@ from auditfolio.study_file import load_study
 
 def main(argv: list[str] | None = None) -> int:
     """The exit status. Given `argv`, a study's own code runs in the caller's process."""
+    options = _parser().parse_args(argv, argparse.Namespace(is_fresh=argv is None))
+    if not options.is_fresh:
+        return _status(options.command, options)
+    # Stop as for Ctrl+C, which takes the workers and MkDocs along.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    atexit.register(gc.freeze)
+    return _status(_guarded, options)
+
+
+def _status(command: Callable[[argparse.Namespace], int], options: argparse.Namespace) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Findings hold quotation marks and users' names, which not every console can show.
-        sys.stdout.reconfigure(errors="backslashreplace")
-    options = _parser().parse_args(argv)
-    if argv is None:
-        # Stop as for Ctrl+C, which takes the workers and MkDocs along.
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
-        atexit.register(gc.freeze)
+        sys.stdout.reconfigure(errors="backslashreplace", line_buffering=True)
     try:
-        if argv is None and "study" in options and _runs_users_code(options):
-            return _guarded()
-        return int(options.command(options))
+        return int(command(options))
     except UserError as error:
         print(f"auditfolio: {error}", file=sys.stderr)
     except OSError as error:
@@ -50,25 +53,18 @@ def main(argv: list[str] | None = None) -> int:
     return 2
 
 
-def _runs_users_code(options: argparse.Namespace) -> bool:
-    return any(domain.runs_users_code for domain in load_study(options.study).domains.values())
-
-
-def _guarded() -> int:
-    """Run the command in another process, so that code which ends its own cannot pass for success."""
-    from auditfolio.experiments.engine.processes import ProcessDied, in_own_process
+def _guarded(options: argparse.Namespace) -> int:
+    """A study's own code runs in another process, so that code which ends its own cannot pass for success."""
+    domains = load_study(options.study).domains.values() if "study" in options else ()
+    if not any(domain.runs_users_code for domain in domains):
+        return int(options.command(options))
+    from auditfolio.experiments.engine.processes import ProcessDied, status_apart
 
     try:
-        return in_own_process(_flushed, sys.argv[1:])
+        return status_apart(partial(_status, options.command, options))
     except ProcessDied as error:
         print(f"auditfolio: the study's model or code ended the process. {error}", file=sys.stderr)
         return 1
-
-
-def _flushed(argv: list[str]) -> int:
-    status = main(argv)
-    sys.stdout.flush()
-    return status
 
 
 def _run(options: argparse.Namespace) -> bool:
@@ -77,7 +73,8 @@ def _run(options: argparse.Namespace) -> bool:
     from auditfolio.experiments.engine.selection import Selection
 
     selection = Selection(options.domain, options.model, options.analysis)
-    return bool(run(study, options.out, options.data, options.jobs, selection, options.scheduler))
+    where = options.out, options.data
+    return bool(run(study, *where, options.jobs, selection, options.scheduler, options.is_fresh))
 
 
 def _render(options: argparse.Namespace) -> bool:

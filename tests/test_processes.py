@@ -92,7 +92,7 @@ def test_no_worker_outlives_a_killed_build(tmp_path, jobs):
 
 def test_a_crash_is_seen_after_the_process_has_idled_out(monkeypatch):
     monkeypatch.setattr(processes, "IDLE_SECONDS", 0.2)
-    processes._executor.cache_clear()
+    processes._own.end(at_once=True)
     worker = processes.in_own_process(os.getpid)
     while psutil.pid_exists(worker):
         time.sleep(0.1)

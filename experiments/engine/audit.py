@@ -154,7 +154,7 @@ class Audit:
         return Inputs(tuple(sorted(read)), any(model.is_columns for model in self.domain.models))
 
     def choose_cases(self) -> None:
-        """Choose, with the first model, whom all models explain, and list the models on the card."""
+        """Choose, with the first model, whom all models explain."""
         first = self.models.get(self.domain.models[0].name)
         if (
             self.needs("cases")
@@ -168,6 +168,9 @@ class Audit:
                 raise UserError(f"{self.name}: The model {first.card.name!r}: {error}") from None
             self.card.people = [person for person, _ in chosen]
             self.cases = tuple(case for _, case in chosen)
+
+    def list_models(self) -> None:
+        """On the card, once all are fitted."""
         self.card.baselines = [self.models[name].card for name in self.baselines if name in self.models]
         self.card.models = [
             self.models[model.name].card

@@ -1,11 +1,13 @@
-"""Fit the models and run the analyses that are not stored yet."""
+"""Fit the models and run the analyses that are not stored yet, each as soon as what it needs is there."""
 
+from collections import Counter
 from dataclasses import replace
+from typing import NamedTuple
 
 from auditfolio.artifacts import Artifact, artifact_path
 from auditfolio.experiments.engine import jobs, keys
 from auditfolio.experiments.engine.audit import Audit
-from auditfolio.experiments.engine.jobs import Job
+from auditfolio.experiments.engine.jobs import Done, Job
 from auditfolio.experiments.engine.selection import Selection, selected
 from auditfolio.experiments.engine.store import Store
 from auditfolio.experiments.engine.workers import Workers
@@ -13,102 +15,175 @@ from auditfolio.experiments.privacy.disclosure import Plans
 from auditfolio.experiments.progress import say
 from auditfolio.specs.registry import ANALYSES, MODELS
 
+FITTING, PLANNING, ANALYSING = "Fitting", "Planning privacy", "Analysing"
 
-def fit(audits: list[Audit], store: Store, selection: Selection, workers: Workers) -> None:
-    by_name = {audit.name: audit for audit in audits}
-    work = []
-    for audit in sorted(audits, key=lambda audit: -audit.dataset.train.x.size):
+
+class Question(NamedTuple):
+    # None for the table.
+    model: str | None
+    analysis: str
+
+
+class Computation:
+    """Of a whole run. A job's label is its stage, its domain, its model and any analysis."""
+
+    def __init__(self, store: Store, selection: Selection, workers: Workers) -> None:
+        self.store, self.selection, self.workers = store, selection, workers
+        # The artifacts of the analyses that failed.
+        self.failed: list[Artifact] = []
+        self._domains: dict[str, _Domain] = {}
+        self._due, self._done = Counter[str](), Counter[str]()
+
+    def add(self, audit: Audit) -> None:
+        """Starts to fit its models. Nothing is written before `finish`."""
+        domain = self._domains[audit.name] = _Domain(audit, self)
+        self._due.update({FITTING: len(domain.fitting), ANALYSING: len(domain.waiting)})
+
+    def finish(self) -> None:
+        for domain in self._domains.values():
+            domain.advance()
+        for done in self.workers.finished():
+            stage, *names = done.label
+            # A plan that fails is made again by each analysis that needs it, which then reports why.
+            if stage != PLANNING:
+                self._done[stage] += 1
+                outcome = f"FAILED\n{done.trace}" if done.error else f"{done.seconds:.1f} s"
+                say(f"{stage} [{self._done[stage]}/{self._due[stage]}] {' / '.join(names)}: {outcome}")
+            self._domains[names[0]].take(done)
+        for domain in self._domains.values():
+            domain.fill_card()
+
+    def pass_over(self) -> None:
+        """Counts an analysis that needs no job."""
+        self._done[ANALYSING] += 1
+
+
+class _Domain:
+    def __init__(self, audit: Audit, run: Computation) -> None:
+        self.audit, self.run = audit, run
+        self.questions = [
+            Question(model, analysis) for analysis, models in audit.card.analyses.items() for model in models
+        ]
+        # So that no core is left with a long job at the end.
+        self.waiting = sorted(self.questions, key=lambda each: not audit.domain.spec(each.analysis).is_slow)
+        self.fitting = set(self._start_fitting())
+        self.has_cases = self.has_warned = False
+        # By model: its plan of disclosure, or None while that is being made.
+        self.plans: dict[str, Plans | None] = {}
+        self.running: dict[tuple[str, ...], Artifact] = {}
+        self.keys: dict[Question, str] = {}
+
+    def _start_fitting(self) -> list[str]:
+        audit, selection = self.audit, self.run.selection
         # The first model chooses the people whom every model explains.
         needed = {audit.domain.models[0].name}
         for analysis in audit.domain.suited_analyses:
             needed |= set(audit.baselines_for(analysis) if selected(analysis, selection.analyses) else ())
+        names = []
         for name, model in audit.settings.items():
             if model.supplied:
                 continue
-            if cached := store.model(audit.name, name, audit.model_keys[name]):
+            if cached := self.run.store.model(audit.name, name, audit.model_keys[name]):
                 audit.models[name] = cached
             elif name in needed or (selected(name, selection.models) and model in audit.domain.models):
-                seed = keys.seed_for(audit.study.seed, name)
-                work.append(
-                    Job((audit.name, name), jobs.train, (model, audit.dataset, seed, audit.domain.target.aim))
-                )
-    for done in workers.dispatch("Fitting", sorted(work, key=lambda job: not MODELS[job.label[1]].is_slow)):
-        audit, name = by_name[done.label[0]], done.label[1]
-        if done.error:
-            audit.unfitted[name] = done.error
+                names.append(name)
+        for name in sorted(names, key=lambda name: (not MODELS[name].is_slow, name in audit.baselines)):
+            seed = keys.seed_for(audit.study.seed, name)
+            arguments = audit.settings[name], audit.dataset, seed, audit.domain.target.aim
+            self.run.workers.submit(Job((FITTING, audit.name, name), jobs.train, arguments))
+        return names
+
+    def take(self, done: Done) -> None:
+        audit, (stage, _, model, *_) = self.audit, done.label
+        if stage == ANALYSING:
+            blank = self.running.pop(done.label)
+            if done.error:
+                self._fail(blank, "The analysis", done.error)
+            else:
+                self.run.store.write_artifact(*done.value)
+            return
+        if stage == PLANNING:
+            self.plans[model] = done.value or {}
+        elif done.error:
+            audit.unfitted[model] = done.error
         else:
-            audit.models[name] = done.value
-            store.write_model(audit.name, audit.model_keys[name], done.value)
+            audit.models[model] = done.value
+            self.run.store.write_model(audit.name, audit.model_keys[model], done.value)
+        self.fitting.discard(model)
+        self.advance()
 
+    def advance(self) -> None:
+        """Starts every analysis that no longer waits for a model or a plan."""
+        audit = self.audit
+        if audit.domain.models[0].name in self.fitting:
+            return
+        if not self.has_cases:
+            audit.choose_cases()
+            self.has_cases = True
+        ready = [each for each in self.waiting if self._is_ready(each)]
+        self.waiting = [each for each in self.waiting if each not in ready]
+        started = [each.analysis for each in ready if self._start(each)]
+        if started and audit.dataset.media and audit.domain.calls_a_model and not self.has_warned:
+            say(f"{audit.name}: for a large network, some analyses take 5 to 20 minutes")
+            self.has_warned = True
 
-def analyse(audits: list[Audit], store: Store, selection: Selection, workers: Workers) -> list[Artifact]:
-    """Returns the artifacts of the analyses that failed."""
-    work: list[Job] = []
-    failed, by_name = [], {audit.name: audit for audit in audits}
-    blanks: dict[tuple[str, ...], Artifact] = {}
+    def _is_ready(self, question: Question) -> bool:
+        """If only its model's plan is lacking, that is started, so that not every worker need make it."""
+        audit, model = self.audit, question.model
+        if self._rests_on(question) & self.fitting:
+            return False
+        # A model of several classes has many plans, which its jobs make.
+        if model not in audit.models or audit.dataset.task == "multiclass":
+            return True
+        if not (self.run.workers.are_several and "groups" in ANALYSES[question.analysis].needs):
+            return True
+        if model not in self.plans:
+            if not self._is_wanted(question) or self.run.store.status(audit.blank(*question)):
+                return True
+            self.plans[model], arguments = None, (audit.loaded.dataset, audit.models[model])
+            self.run.workers.submit(Job((PLANNING, audit.name, model), jobs.plan, arguments))
+        return self.plans[model] is not None
 
-    def fail(blank: Artifact, what: str, error: str) -> None:
+    def _start(self, question: Question) -> bool:
+        """False where it needs no job."""
+        audit, blank, rests_on = self.audit, self.audit.blank(*question), self._rests_on(question)
+        # Its sentences need its models' thresholds, which go with the cached models.
+        stored = self.run.store.status(blank) if rests_on <= audit.models.keys() else None
+        if stored or self._is_wanted(question):
+            self.keys[question] = blank.key
+        is_due = self._is_wanted(question) and stored in (None, "failed")
+        errors = [audit.unfitted[name] for name in sorted(rests_on & audit.unfitted.keys())]
+        if errors and is_due:
+            self._fail(blank, "Fitting the model", errors[0])
+        if errors or not is_due:
+            self.run.pass_over()
+            return False
+        label = ANALYSING, audit.name, question.model or "the table", question.analysis
+        self.running[label] = blank
+        context = replace(audit.context(*question), plans=self.plans.get(question.model or "") or {})
+        is_users = any(audit.settings[name].is_callable for name in rests_on)
+        self.run.workers.submit(Job(label, jobs.analyse_and_save, (blank, context), is_users))
+        return True
+
+    def _rests_on(self, question: Question) -> set[str]:
+        return set(filter(None, (question.model, *self.audit.baselines_for(question.analysis))))
+
+    def _is_wanted(self, question: Question) -> bool:
+        selection = self.run.selection
+        return selected(question.analysis, selection.analyses) and (
+            question.model is None or selected(question.model, selection.models)
+        )
+
+    def _fail(self, blank: Artifact, what: str, error: str) -> None:
         reason = f"{what} stopped with an error ({error}). The build's log has the details."
-        failed.append(blank.model_copy(update={"status": "failed", "reason": reason}))
-        store.write_artifact(failed[-1])
+        self.run.failed.append(blank.model_copy(update={"status": "failed", "reason": reason}))
+        self.run.store.write_artifact(self.run.failed[-1])
 
-    def turn(job: Job) -> tuple[bool, int, bool]:
-        """The variants for images and texts are longest. A domain's jobs share work, so stay together."""
-        spec = by_name[job.label[0]].domain.spec(job.label[2])
-        return not spec.variant, list(by_name).index(job.label[0]), not spec.is_slow
-
-    for audit in audits:
-        audit.choose_cases()
-        for analysis, models in audit.card.analyses.items():
-            for model in models:
-                label = audit.name, model or "the table", analysis
-                blank = blanks[label] = audit.blank(model, analysis)
-                rests_on = {model, *audit.baselines_for(analysis)} - {None}
-                # Its sentences need its models' thresholds, which go with the cached models.
-                stored = store.status(blank) if rests_on <= audit.models.keys() else None
-                wanted = selected(analysis, selection.analyses) and (
-                    model is None or selected(model, selection.models)
-                )
-                if stored or wanted:
-                    audit.card.artifacts[artifact_path(audit.name, model, analysis)] = blank.key
-                if not wanted or (stored and stored != "failed"):
-                    continue
-                if errors := [error for name, error in audit.unfitted.items() if name in rests_on]:
-                    fail(blank, "Fitting the model", errors[0])
-                else:
-                    is_users = any(audit.settings[str(name)].is_callable for name in rests_on)
-                    work.append(
-                        Job(label, jobs.analyse_and_save, (blank, audit.context(model, analysis)), is_users)
-                    )
-    work.sort(key=turn)
-    if workers.are_several:
-        work = _with_plans(work, workers)
-    for audit in (audit for audit in audits if audit.dataset.media and audit.domain.calls_a_model):
-        if names := dict.fromkeys(job.label[2] for job in work if job.label[0] == audit.name):
-            say(f"{audit.name}: running {', '.join(names)}. For a large network, some take 5 to 20 minutes")
-    for done in workers.dispatch("Analysing", work):
-        if done.error:
-            fail(blanks[done.label], "The analysis", done.error)
-        else:
-            store.write_artifact(*done.value)
-    return failed
-
-
-def _with_plans(work: list[Job], workers: Workers) -> list[Job]:
-    """Each model's disclosure is planned once, here. One of several classes has many, which jobs plan."""
-    asking = {
-        job.label[:2]: context
-        for job in work
-        if "groups" in ANALYSES[job.label[2]].needs
-        and (context := job.arguments[1]).audited
-        and context.dataset.task != "multiclass"
-    }
-    planning = [Job(label, jobs.plan, (each.dataset, each.audited)) for label, each in asking.items()]
-    plans: dict[str, Plans] = {job.label[0]: {} for job in work}
-    # A model alone gains nothing, since the other workers would wait for its plan.
-    for done in workers.dispatch("Planning privacy", planning if len(planning) > 1 else []):
-        plans[done.label[0]] |= done.value or {}
-    return [
-        job._replace(arguments=(job.arguments[0], replace(job.arguments[1], plans=plans[job.label[0]])))
-        for job in work
-    ]
+    def fill_card(self) -> None:
+        """In the study's order, whichever job ended first."""
+        audit = self.audit
+        audit.list_models()
+        audit.card.artifacts = {
+            artifact_path(audit.name, *each): self.keys[each] for each in self.questions if each in self.keys
+        }
+        audit.card.digests = {name: self.run.store.digest(name) for name in audit.card.artifacts}

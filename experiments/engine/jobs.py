@@ -1,13 +1,15 @@
 """The work that is dispatched to workers. A job needs nothing but its arguments, and never raises."""
 
 import importlib
+import sys
 import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any, NamedTuple
 
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from auditfolio.artifacts import Artifact, slug
 from auditfolio.errors import logging_to, quote_traceback
@@ -57,11 +59,17 @@ def attempt(job: Job, log_is_public: bool) -> Done:
         return Done(job.label, value, time.perf_counter() - started)
 
 
-def _one_thread(uses_torch: bool) -> threadpool_limits:
+def _one_thread(uses_torch: bool) -> Any:
     """So that sums are taken in one order however many cores there are. It binds only what is loaded."""
     if uses_torch:
         importlib.import_module("torch")
-    return threadpool_limits(1)
+    return _thread_pools(len(sys.modules)).limit(limits=1)
+
+
+@lru_cache(1)
+def _thread_pools(modules: int) -> ThreadpoolController:
+    """To find them takes longer than many a job, and only an import brings new ones."""
+    return ThreadpoolController()
 
 
 def train(settings: ModelSettings, dataset: Dataset, seed: int, aim: float | None = None) -> Model:

@@ -2,28 +2,29 @@
 
 import atexit
 import ctypes
+import faulthandler
 import gc
-import importlib
+import math
+import mmap
 import os
 import signal
 import sys
-import tempfile
 import threading
 import time
-import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from concurrent.futures import Future
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
-from joblib import Parallel, cpu_count, delayed
-from joblib.externals.loky import ProcessPoolExecutor
+from joblib.externals.loky import ProcessPoolExecutor, process_executor
 
 T = TypeVar("T")
-# The process is kept for the next call, since its imports take seconds.
+# On macOS the system's own libraries do not survive it.
+CAN_FORK = sys.platform == "linux"
+# Processes are kept for the next call, since their imports take seconds.
 IDLE_SECONDS = 60
 PR_SET_PDEATHSIG = 1
 # Imports make many objects that last, which Python's collector would read again and again.
@@ -34,62 +35,72 @@ class ProcessDied(Exception):
     """The process ended without an answer."""
 
 
+@dataclass
+class Kept:
+    """Some processes, which are started anew once one of them has died."""
+
+    count: int
+    start: Callable[[int], None]
+    executor: ProcessPoolExecutor | None = None
+
+    def submit(self, function: Callable[..., T], *arguments: Any) -> "Future[T]":
+        try:
+            future: Future[T] = self._running().submit(function, *arguments)
+        except BrokenProcessPool:
+            self.executor = None
+            future = self._running().submit(function, *arguments)
+        # loky watches a process that it has just restarted only once another call wakes it.
+        with suppress(BrokenProcessPool):
+            self._running().submit(int)
+        return future
+
+    def end(self, at_once: bool) -> None:
+        if self.executor:
+            self.executor.shutdown(wait=at_once, kill_workers=at_once)
+        self.executor = None
+
+    def _running(self) -> ProcessPoolExecutor:
+        self.executor = self.executor or ProcessPoolExecutor(
+            self.count, timeout=IDLE_SECONDS, initializer=self.start, initargs=(os.getpid(),)
+        )
+        return self.executor
+
+
+def start_worker(parent: int) -> None:
+    _end_with(parent)
+    gc.set_threshold(OBJECTS_A_COLLECTION)
+    # Python would spend half a second collecting what is about to be freed anyway.
+    atexit.register(gc.freeze)
+    # loky would take the imports for a leak, and replace the worker, which would then import them again.
+    process_executor._MEMORY_LEAK_CHECK_DELAY = math.inf
+
+
+_own = Kept(1, start_worker)
+
+
 def in_own_process(function: Callable[..., T], *arguments: Any) -> T:
     """The function's value or exception, as if it were called here."""
     try:
-        future = _executor().submit(function, *arguments)
-    # It was ended while it was idle.
-    except BrokenProcessPool:
-        _executor.cache_clear()
-        future = _executor().submit(function, *arguments)
-    executor = _executor()
-    try:
-        # loky watches a process that it has just restarted only once another call wakes it.
-        executor.submit(int)
-        value: T = future.result()
+        return _own.submit(function, *arguments).result()
     except (BrokenProcessPool, KeyboardInterrupt) as error:
-        _executor.cache_clear()
-        executor.shutdown(kill_workers=True)
+        _own.end(at_once=True)
         raise ProcessDied(str(error)) if isinstance(error, BrokenProcessPool) else error from None
-    return value
 
 
-@cache
-def _executor() -> ProcessPoolExecutor:
-    return ProcessPoolExecutor(1, timeout=IDLE_SECONDS, initializer=start_worker, initargs=(os.getpid(),))
-
-
-def pool_of(count: int) -> Parallel:
-    """joblib keeps its workers from one pool to the next."""
-    return Parallel(
-        count,
-        return_as="generator_unordered",
-        batch_size=1,
-        initializer=start_worker,
-        initargs=(os.getpid(),),
-    )
-
-
-@contextmanager
-def workers_starting(count: int | None, modules: list[str]) -> Iterator[None]:
-    """While the block keeps one core busy, the workers start, and import as many modules as they can."""
-    if (count := count or cpu_count()) == 1:
-        yield
-        return
-    sign = tempfile.mkdtemp()
-    started = pool_of(count)(delayed(_load)(modules, sign) for _ in range(count))
-    try:
-        yield
-    except BaseException:
-        # An error need not wait for them. joblib would warn that their work is lost.
-        with warnings.catch_warnings(action="ignore"):
-            started.close()
-        raise
-    finally:
-        Path(sign).rmdir()
-    # If one has died, the jobs will get new workers.
-    with suppress(BrokenProcessPool):
-        list(started)
+def status_apart(command: Callable[[], int]) -> int:
+    """The exit status that a command returns in another process. Only for a process that has just begun."""
+    if not CAN_FORK:
+        return in_own_process(command)
+    parent, returned = os.getpid(), mmap.mmap(-1, 2)
+    if not (child := os.fork()):
+        start_worker(parent)
+        faulthandler.enable()
+        returned[:] = bytes([True, command()])
+        sys.exit()
+    code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    if not returned[0]:
+        raise ProcessDied(f"{signal.strsignal(-code)}." if code < 0 else f"Its exit status was {code}.")
+    return returned[1]
 
 
 @dataclass(frozen=True)
@@ -100,26 +111,10 @@ class Surroundings:
     import_path: list[str] = field(default_factory=lambda: list(sys.path))
     environment: dict[str, str] = field(default_factory=lambda: dict(os.environ))
 
-    def call(self, function: Callable[..., T], *arguments: Any) -> T:
+    def enter(self) -> None:
         os.chdir(self.folder)
         sys.path[:0] = [entry for entry in self.import_path if entry not in sys.path]
         os.environ.update(self.environment)
-        return function(*arguments)
-
-
-def _load(modules: list[str], sign: str) -> None:
-    for module in modules:
-        # The job that needs it will report why it cannot be imported.
-        with suppress(Exception):
-            if Path(sign).exists():
-                importlib.import_module(module)
-
-
-def start_worker(parent: int) -> None:
-    _end_with(parent)
-    gc.set_threshold(OBJECTS_A_COLLECTION)
-    # Python would spend half a second collecting what is about to be freed anyway.
-    atexit.register(gc.freeze)
 
 
 def _end_with(parent: int) -> None:

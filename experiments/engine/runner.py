@@ -1,5 +1,6 @@
 """Run a study: load its tables, fit its models, and write an artifact for each analysis."""
 
+from contextlib import closing
 from pathlib import Path
 
 from auditfolio.artifacts import Artifact, DomainCard, Manifest, slug
@@ -22,8 +23,9 @@ def run(
     jobs: int | None = None,
     selection: Selection | None = None,
     scheduler: str | None = None,
+    is_fresh: bool = False,
 ) -> list[Artifact]:
-    """Returns the artifacts of the analyses that failed."""
+    """Returns the artifacts of the analyses that failed. For `is_fresh`, see Pool."""
     selection = selection or Selection()
     selection.check(study)
     text, history = site_text(study), read_history(study, out)
@@ -41,23 +43,22 @@ def run(
         if stale:
             store.begin()
             # Imported only now, so that an unchanged run is over before they would have loaded.
-            from auditfolio.experiments.engine.processes import workers_starting
+            from auditfolio.experiments.engine.pool import Pool
 
             say(f"Reading {', '.join(stale)}")
-            with workers_starting(
-                1 if scheduler else jobs, _modules([study.domains[name] for name in stale])
-            ):
-                from auditfolio.experiments.engine import compute
+            modules = _modules([study.domains[name] for name in stale])
+            with Pool(1 if scheduler else jobs, modules, is_fresh) as pool:
                 from auditfolio.experiments.engine.audit import open_audit
-                from auditfolio.experiments.engine.workers import Workers
+                from auditfolio.experiments.engine.compute import Computation
+                from auditfolio.experiments.engine.workers import workers_for
 
-                audits = [open_audit(study, name, data) for name in stale]
-            workers = Workers(jobs, scheduler)
-            compute.fit(audits, store, selection, workers)
-            failed = compute.analyse(audits, store, selection, workers)
-            for audit in audits:
-                audit.card.digests = {name: store.digest(name) for name in audit.card.artifacts}
-                cards[audit.name] = audit.card
+                with closing(workers_for(pool, scheduler)) as workers:
+                    computation = Computation(store, selection, workers)
+                    for name in stale:
+                        computation.add(audit := open_audit(study, name, data))
+                        cards[name] = audit.card
+                    computation.finish()
+            failed = computation.failed
         else:
             say("Every result is up to date")
         domains = [cards[name] for name in study.domains if name in cards]
@@ -81,11 +82,13 @@ def _modules(domains: list[Domain]) -> list[str]:
     """What the jobs will import, in the order in which they need it."""
     trained = [MODELS[model.name] for domain in domains for model in domain.models if not model.supplied]
     analyses = [domain.spec(name) for domain in domains for name in domain.suited_analyses]
+    asked = [each for each in analyses if any(each.name in domain.model_fields_set for domain in domains)]
     return [
-        "auditfolio.experiments.engine.jobs",
+        "auditfolio.experiments.engine.compute",
         *(model.fit_module for model in trained),
         *(analysis.run_module for analysis in analyses),
-        *("dowhy" for domain in domains if "errors" in domain.model_fields_set),
+        # An analysis loads its heaviest libraries only if the study puts a question under its name.
+        *(library for analysis in asked for library in analysis.libraries),
     ]
 
 

@@ -1,59 +1,84 @@
-"""Dispatch jobs to this machine's cores, or to a dask cluster."""
+"""Who does the jobs: this process, this machine's cores, or a dask cluster."""
 
-import warnings
+import pickle
+from collections import deque
 from collections.abc import Iterator
+from concurrent.futures import Future
 from concurrent.futures.process import BrokenProcessPool
-from dataclasses import dataclass
-
-from joblib import cpu_count, delayed
+from queue import SimpleQueue
+from typing import Protocol
 
 from auditfolio.errors import log_is_public
 from auditfolio.experiments.engine.jobs import Done, Job, attempt
-from auditfolio.experiments.engine.processes import ProcessDied, Surroundings, in_own_process, pool_of
-from auditfolio.experiments.progress import say
-
-# joblib replaces a worker that has grown, which is no news to the user.
-warnings.filterwarnings("ignore", "A worker stopped while some jobs were given")
+from auditfolio.experiments.engine.pool import Pool
+from auditfolio.experiments.engine.processes import ProcessDied, Surroundings, in_own_process
+from auditfolio.experiments.engine.shelf import Shelf
 
 
-@dataclass(frozen=True)
-class Workers:
-    count: int | None = None
-    scheduler: str | None = None
+class Workers(Protocol):
+    are_several: bool
 
-    @property
-    def are_several(self) -> bool:
-        return bool(self.scheduler) or (self.count or cpu_count()) > 1
+    def submit(self, job: Job) -> None: ...
 
-    def dispatch(self, verb: str, jobs: list[Job]) -> Iterator[Done]:
-        """Each job's outcome, in the order that they finish. One that ends its process has failed."""
-        if not jobs:
-            return
-        if self.scheduler:
-            from auditfolio.experiments.engine.cluster import on_cluster
+    def finished(self) -> Iterator[Done]:
+        """Each job's outcome as it comes, also of those submitted meanwhile. One that ends its process has
+        failed."""
 
-            finished = on_cluster(self.scheduler, jobs)
-        elif (count := self.count or cpu_count()) > 1:
-            finished = _on_cores(count, jobs)
-        else:
-            finished = (
-                _alone(job) if job.calls_users_model else attempt(job, log_is_public()) for job in jobs
-            )
-        for number, done in enumerate(finished, 1):
-            outcome = f"FAILED\n{done.trace}" if done.error else f"{done.seconds:.1f} s"
-            say(f"{verb} [{number}/{len(jobs)}] {' / '.join(done.label)}: {outcome}")
-            yield done
+    def close(self) -> None: ...
 
 
-def _on_cores(count: int, jobs: list[Job]) -> Iterator[Done]:
-    waiting, here = {job.label: job for job in jobs}, Surroundings()
-    try:
-        for done in pool_of(count)(delayed(here.call)(attempt, job, log_is_public()) for job in jobs):
-            del waiting[done.label]
-            yield done
-    except BrokenProcessPool:
-        # A worker died outright and took the pool with it. Run alone, only the job at fault fails.
-        yield from map(_alone, waiting.values())
+def workers_for(pool: Pool, scheduler: str | None) -> Workers:
+    if scheduler:
+        from auditfolio.experiments.engine.cluster import Cluster
+
+        return Cluster(scheduler)
+    return OnCores(pool) if pool.count > 1 else InTurn()
+
+
+class InTurn:
+    are_several = False
+
+    def __init__(self) -> None:
+        self._waiting: deque[Job] = deque()
+
+    def submit(self, job: Job) -> None:
+        self._waiting.append(job)
+
+    def finished(self) -> Iterator[Done]:
+        while self._waiting:
+            job = self._waiting.popleft()
+            yield _alone(job) if job.calls_users_model else attempt(job, log_is_public())
+
+    def close(self) -> None:
+        self._waiting.clear()
+
+
+class OnCores:
+    are_several = True
+
+    def __init__(self, pool: Pool) -> None:
+        self._pool, self._shelf = pool, Shelf()
+        self._running: dict[Future[Done], Job] = {}
+        self._ended: SimpleQueue[Future[Done]] = SimpleQueue()
+
+    def submit(self, job: Job) -> None:
+        future = self._pool.submit(_attempt_sent, Surroundings(), self._shelf.pickled(job), log_is_public())
+        self._running[future] = job
+        future.add_done_callback(self._ended.put)
+
+    def finished(self) -> Iterator[Done]:
+        while self._running:
+            job = self._running.pop(future := self._ended.get())
+            # A worker that dies outright takes the others' jobs with it. Run alone, only its own fails.
+            yield _alone(job) if isinstance(future.exception(), BrokenProcessPool) else future.result()
+
+    def close(self) -> None:
+        self._shelf.clear()
+
+
+def _attempt_sent(surroundings: Surroundings, pickled: bytes, is_public: bool) -> Done:
+    surroundings.enter()
+    return attempt(pickle.loads(pickled), is_public)
 
 
 def _alone(job: Job) -> Done:

@@ -53,18 +53,18 @@ def test_a_cluster_that_loses_a_worker_and_shares_no_file_gives_the_same_finding
     assert command("build", home) == 0
     expected = published(home)
     shutil.rmtree(home / "build")
-    deal = cluster.on_cluster
+    deal = cluster.Cluster.finished
 
-    def deal_and_lose_a_worker(address, work):
+    def deal_and_lose_a_worker(self):
         # From here on the study's files are gone, for the workers as for us.
         for name in ("scoring.py", "table.csv", "test.csv"):
             (home / name).unlink(missing_ok=True)
-        for number, done in enumerate(deal(address, work)):
-            if number == 1 and len(work) > len(models):
+        for number, done in enumerate(deal(self)):
+            if number == 6:
                 workers[0].kill()
             yield done
 
-    monkeypatch.setattr(cluster, "on_cluster", deal_and_lose_a_worker)
+    monkeypatch.setattr(cluster.Cluster, "finished", deal_and_lose_a_worker)
     with running_cluster(tmp_path) as (address, workers):
         assert command("build", home, "--scheduler", address) == 0
         assert workers[0].poll() is not None

@@ -1,0 +1,75 @@
+"""The worker processes of a run. They start before its tables are read."""
+
+import importlib
+import multiprocessing
+import os
+import tempfile
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import suppress
+from pathlib import Path
+from types import TracebackType
+from typing import Any, Self, TypeVar
+
+from joblib import cpu_count
+from joblib.externals.loky import ProcessPoolExecutor
+
+from auditfolio.experiments.engine.processes import CAN_FORK, Kept, start_worker
+
+T = TypeVar("T")
+# Libraries that are loaded later take their number of threads from these.
+THREADS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS")
+_kept: dict[int, Kept] = {}
+
+
+class Pool:
+    """With a `count` of 1 it starts nothing, and is not to be used."""
+
+    def __init__(self, count: int | None, modules: list[str], is_fresh: bool) -> None:
+        """Until the first call is submitted, the workers import `modules`, of which all need the first.
+
+        A process `is_fresh` if it has run nothing but auditfolio. Only then is it safe to fork, which spares
+        each worker seconds of imports: OpenMP and jax hang in the fork of a process that has used them.
+        """
+        self.count, self._modules, self._forks = count or cpu_count(), modules, is_fresh and CAN_FORK
+
+    def __enter__(self) -> Self:
+        if self.count == 1:
+            return self
+        self._processes = _kept.setdefault(self.count, Kept(self.count, _start))
+        if self._forks:
+            importlib.import_module(self._modules[0])
+            forked = multiprocessing.get_context("fork")
+            self._processes.executor = ProcessPoolExecutor(
+                self.count, context=forked, initializer=_start, initargs=(os.getpid(),)
+            )
+        self._while_idle = tempfile.TemporaryDirectory()
+        for _ in range(self.count):
+            self._processes.submit(_load, self._modules, self._while_idle.name)
+        return self
+
+    def submit(self, function: Callable[..., T], *arguments: Any) -> "Future[T]":
+        """When a worker dies, every unfinished call raises BrokenProcessPool. Later ones get new workers."""
+        self._while_idle.cleanup()
+        return self._processes.submit(function, *arguments)
+
+    def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
+        if self.count > 1:
+            self._while_idle.cleanup()
+            # An error need not wait for the work that is under way.
+            if error or self._forks:
+                self._processes.end(at_once=bool(error))
+
+
+def _start(parent: int) -> None:
+    start_worker(parent)
+    for name in THREADS:
+        os.environ.setdefault(name, "1")
+
+
+def _load(modules: list[str], sign: str) -> None:
+    for module in modules:
+        # The job that needs it will report why it cannot be imported.
+        with suppress(Exception):
+            if Path(sign).exists():
+                importlib.import_module(module)
