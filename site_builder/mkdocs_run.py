@@ -4,7 +4,10 @@ import html
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from subprocess import PIPE, STDOUT
 from typing import Any
 
 import yaml
@@ -19,27 +22,55 @@ FEW_CLASSES = 8
 ADDED_TO = ("extra_css", "extra_javascript", "markdown_extensions", "polyfills")
 # Most of what a build makes lives to its end, and Python's collector would read it all again and again.
 OBJECTS_A_COLLECTION = 200_000
-MKDOCS = f"import gc; gc.set_threshold({OBJECTS_A_COLLECTION}); from mkdocs.__main__ import cli; cli()"
+# It loads its code while the pages are being written, and builds when it is told to.
+MKDOCS = f"""
+import atexit, gc, sys
+atexit.register(gc.freeze)
+gc.set_threshold({OBJECTS_A_COLLECTION})
+from mkdocs.__main__ import cli
+import mkdocs.commands.build, mkdocs.config.defaults, pymdownx.superfences
+sys.stdin.readline() and cli()
+"""
 
 
-def run_mkdocs(manifest: Manifest, nav: Nav, pages: Path, site: Path) -> None:
-    config = yaml.safe_load((TEMPLATES / "mkdocs.yml").read_text(encoding="utf-8"))
-    # The theme prints the site's name as raw HTML.
-    config |= {"site_name": html.escape(manifest.title), "nav": nav}
-    if any(len(domain.outcome.classes) > FEW_CLASSES for domain in manifest.domains):
-        config["theme"]["features"].append("navigation.prune")
-    config = _merged(config, manifest.site.mkdocs)
-    (pages / ".mkdocs.yml").write_text(yaml.safe_dump(config, sort_keys=False), encoding="utf-8")
-    config |= {"docs_dir": str(pages.resolve()), "site_dir": str(site.resolve())}
+class MkDocs:
+    def __init__(self, process: "subprocess.Popen[str]", config: Path) -> None:
+        self._process, self._config = process, config
+
+    def start(self, manifest: Manifest, nav: Nav, pages: Path, site: Path) -> None:
+        config = yaml.safe_load((TEMPLATES / "mkdocs.yml").read_text(encoding="utf-8"))
+        # The theme prints the site's name as raw HTML.
+        config |= {"site_name": html.escape(manifest.title), "nav": nav}
+        if any(len(domain.outcome.classes) > FEW_CLASSES for domain in manifest.domains):
+            config["theme"]["features"].append("navigation.prune")
+        config = _merged(config, manifest.site.mkdocs)
+        (pages / ".mkdocs.yml").write_text(yaml.safe_dump(config, sort_keys=False), encoding="utf-8")
+        config |= {"docs_dir": str(pages.resolve()), "site_dir": str(site.resolve())}
+        self._config.write_text(yaml.safe_dump(config, sort_keys=False), encoding="utf-8")
+        # If it has died, `wait` says why.
+        with suppress(OSError):
+            print(file=self._process.stdin, flush=True)
+
+    def wait(self) -> None:
+        printed = self._process.communicate()[0]
+        if self._process.returncode:
+            lines = [line for line in printed.splitlines() if line.strip()]
+            problems = [line for line in lines if line.startswith(("WARNING", "ERROR"))] or lines[-3:]
+            raise UserError("MkDocs could not build the site. Correct what it names:\n" + "\n".join(problems))
+
+
+@contextmanager
+def mkdocs_waiting() -> Iterator[MkDocs]:
     with tempfile.TemporaryDirectory() as scratch:
-        path = Path(scratch, "mkdocs.yml")
-        path.write_text(yaml.safe_dump(config, sort_keys=False), encoding="utf-8")
-        command = [sys.executable, "-c", MKDOCS, "build", "--config-file", str(path)]
-        built = subprocess.run(command, capture_output=True, text=True, cwd=scratch, check=False)
-    if built.returncode:
-        lines = [line for line in (built.stderr + built.stdout).splitlines() if line.strip()]
-        problems = [line for line in lines if line.startswith(("WARNING", "ERROR"))] or lines[-3:]
-        raise UserError("MkDocs could not build the site. Correct what it names:\n" + "\n".join(problems))
+        config = Path(scratch, "mkdocs.yml")
+        command = [sys.executable, "-c", MKDOCS, "build", "--config-file", str(config)]
+        with subprocess.Popen(
+            command, stdin=PIPE, stdout=PIPE, stderr=STDOUT, text=True, cwd=scratch
+        ) as process:
+            try:
+                yield MkDocs(process, config)
+            finally:
+                process.kill()
 
 
 def _merged(ours: Any, theirs: Any) -> Any:

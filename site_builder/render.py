@@ -5,7 +5,6 @@ import re
 import shutil
 import sys
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,7 +17,7 @@ from auditfolio.output import RENDERED, check_ours, locked, replacing, write_who
 from auditfolio.site_builder.findings_file import FINDINGS_FILES, all_findings, write_findings
 from auditfolio.site_builder.held_back import held_back
 from auditfolio.site_builder.methods import TEMPLATES
-from auditfolio.site_builder.mkdocs_run import OBJECTS_A_COLLECTION, run_mkdocs
+from auditfolio.site_builder.mkdocs_run import OBJECTS_A_COLLECTION, MkDocs, mkdocs_waiting
 from auditfolio.site_builder.pages import Nav, Pages
 from auditfolio.site_builder.plots import copy_plotly, write_plots
 from auditfolio.site_builder.results import Audit, load_results
@@ -51,16 +50,15 @@ def render(out: Path) -> Draft:
         )
     check_ours(*(out / name for name in RENDERED))
     print("Rendering the site", file=sys.stderr, flush=True)
-    with locked(out), _seldom_collecting():
+    with locked(out), _seldom_collecting(), mkdocs_waiting() as mkdocs:
         draft = draft_site(artifacts)
         with (
             replacing(out / "plots") as plots,
             replacing(out / "pages") as pages,
             replacing(out / "site") as site,
         ):
-            write_plots(draft.plots, plots)
             _write_pages(draft, artifacts, pages)
-            _build(draft, pages, site)
+            _build(draft, mkdocs, plots, pages, site)
     for result in draft.gates:
         if result.status != "passed":
             print(f"Gate {result.status}: {result.gate}. See `auditfolio check`.", file=sys.stderr)
@@ -127,22 +125,25 @@ def _write_pages(draft: Draft, artifacts: Path, pages: Path) -> None:
         shutil.copyfile(artifacts / name, pages / "artifacts" / name)
 
 
-def _build(draft: Draft, pages: Path, site: Path) -> None:
-    """Add the files of findings to `pages`, and build the site from them."""
+def _build(draft: Draft, mkdocs: MkDocs, plots: Path, pages: Path, site: Path) -> None:
+    """Write the plots, add the files of findings to `pages`, and build the site from those."""
     manifest = draft.manifest
     # The study's own additions to MkDocs may read anything, so they are given everything.
     if manifest.site.mkdocs.keys() & {"plugins", "hooks", "markdown_extensions"}:
+        write_plots(draft.plots, plots)
         write_findings(draft.findings, manifest, pages)
-        run_mkdocs(manifest, draft.nav, pages, site)
+        mkdocs.start(manifest, draft.nav, pages, site)
+        mkdocs.wait()
         return
     # To check links, MkDocs needs only their names. They are filled while it runs.
     for name in FINDINGS_FILES:
         (pages / name).touch()
     ours = [pages / name for name in draft.files if re.fullmatch(r"(results/.+/.+|report)\.md", name)]
-    with held_back(ours, site), ThreadPoolExecutor(1) as meanwhile:
-        written = meanwhile.submit(write_findings, draft.findings, manifest, pages)
-        run_mkdocs(manifest, draft.nav, pages, site)
-        written.result()
+    with held_back(ours, site):
+        mkdocs.start(manifest, draft.nav, pages, site)
+        write_plots(draft.plots, plots)
+        write_findings(draft.findings, manifest, pages)
+        mkdocs.wait()
     for name in FINDINGS_FILES:
         # The study can keep them off the site, with `exclude_docs`.
         if (site / name).exists():

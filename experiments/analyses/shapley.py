@@ -1,13 +1,20 @@
 """Shapley values in the output's own units: base + contributions = prediction."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
 from auditfolio.experiments.cases import predictions
 from auditfolio.experiments.context import Context, Result
 from auditfolio.experiments.data.bins import Bins
-from auditfolio.experiments.models.attribution import contributions, drawn_backgrounds, pairwise, stratified
+from auditfolio.experiments.models.attribution import (
+    by_shap,
+    contributions,
+    drawn_backgrounds,
+    pairwise,
+    stratified,
+)
 from auditfolio.experiments.models.classes import Classifier
 from auditfolio.experiments.stats.pairs import Pairs
 from auditfolio.findings import Finding
@@ -32,7 +39,8 @@ def run(context: Context[WithEffort]) -> Result:
     findings = []
     if context.cases:
         x = np.array([case.x for case in context.cases])
-        explained = contributions(model, background, x, ORDERS_FOR_A_PERSON, context.seed)
+        explain = contributions if model.fast else partial(by_shap, is_read=np.isin(names, model.inputs))
+        explained = explain(model, background, x, ORDERS_FOR_A_PERSON, context.seed)
         for case, prediction, values in zip(
             context.cases, predictions(model, context.cases), explained, strict=True
         ):

@@ -132,8 +132,9 @@ class Cells:
         else:
             texts = pd.Series([as_text(cell) for cell in distinct], dtype=str)
             folded = texts.map(fold).astype(str)
-        whole = folded.str.replace(r"^(-?\d+)(?:\.0+|,00?)$", r"\1", regex=True)
-        return codes, texts.mask(whole.isin(marks))
+        if any(mark[-1:].isdigit() for mark in marks):
+            folded = folded.str.replace(r"^(-?\d+)(?:\.0+|,00?)$", r"\1", regex=True)
+        return codes, texts.mask(folded.isin(marks))
 
     def _measured(self, name: str, kind: str | None) -> pd.Series | None:
         cells = self.table[name]

@@ -13,7 +13,9 @@ _WRITTEN = {
 
 def readings(texts: pd.Series) -> dict[str, pd.Series]:
     """The value of each text with a decimal point, and with a decimal comma; NaN where it has none."""
-    if not texts.str.fullmatch(_PLAIN).all():
+    if texts.str.fullmatch(_PLAIN).all():
+        return {".": _finite(texts), ",": _read(texts, ",")}
+    if texts.str.contains(r"\d").any():
         texts = texts.str.replace(_SIGNS, "", regex=True).str.strip().str.replace("’", "'")
         texts = texts.str.replace("^[−–] ?|^- ", "-", regex=True)
         texts = texts.str.replace(r"^\( ?(.*\d) ?\)$", r"-\1", regex=True)
@@ -24,8 +26,12 @@ def readings(texts: pd.Series) -> dict[str, pd.Series]:
 def _read(texts: pd.Series, mark: str) -> pd.Series:
     valid = texts[texts.str.fullmatch(_WRITTEN[mark])]
     grouping = "[,' ]" if mark == "." else "[.' ]"
-    values = valid.str.replace(grouping, "", regex=True).str.replace(",", ".").astype(float)
-    return values.where(np.isfinite(values)).reindex(texts.index)
+    return _finite(valid.str.replace(grouping, "", regex=True).str.replace(",", ".")).reindex(texts.index)
+
+
+def _finite(plain: pd.Series) -> pd.Series:
+    values = plain.astype(float)
+    return values.where(np.isfinite(values))
 
 
 def evident_mark(read: dict[str, pd.Series]) -> str | None:

@@ -36,10 +36,11 @@ def typical(column: Column, values: np.ndarray) -> float:
     if len(known) <= len(values) / 2:
         return np.nan
     if not column.is_category:
-        few_values = len(np.unique(known)) <= len(known) / 3
+        known.sort()
+        few_values = 1 + np.count_nonzero(known[1:] != known[:-1]) <= len(known) / 3
+        lower, upper = known[(len(known) - 1) // 2], known[len(known) // 2]
         # Between 1 and 1.5 bathrooms there is no 1.25.
-        median = np.quantile(known, 0.5, method="lower" if few_values else "linear")
-        return float(column.publishable(median))
+        return float(column.publishable(lower if few_values else upper - (upper - lower) / 2))
     counts = np.bincount(known.astype(int), minlength=len(column.levels))
     return float(max(column.common or range(len(counts)), key=lambda code: counts[code]))
 

@@ -25,7 +25,7 @@ from auditfolio.specs.registry import ANALYSES, MODELS
 from auditfolio.specs.spec import MEDIUM_WORDS, TASK_WORDS, Analysis
 from auditfolio.study import ModelSettings
 
-# DoWhy draws from numpy's global generator, so jobs in one process must take turns.
+# DoWhy and shap draw from numpy's global generator, so jobs in one process must take turns.
 _ONE_AT_A_TIME = threading.Lock()
 
 

@@ -9,7 +9,7 @@ from concurrent.futures import Future
 from contextlib import suppress
 from pathlib import Path
 from types import TracebackType
-from typing import Any, Self, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar
 
 from joblib import cpu_count
 from joblib.externals.loky import ProcessPoolExecutor
@@ -22,11 +22,17 @@ THREADS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_
 _kept: dict[int, Kept] = {}
 
 
+class Modules(NamedTuple):
+    # This process needs these too. It has no need of the others.
+    shared: list[str]
+    heavy: list[str]
+
+
 class Pool:
     """With a `count` of 1 it starts nothing, and is not to be used."""
 
-    def __init__(self, count: int | None, modules: list[str], is_fresh: bool) -> None:
-        """Until the first call is submitted, the workers import `modules`, of which all need the first.
+    def __init__(self, count: int | None, modules: Modules, is_fresh: bool) -> None:
+        """Until the first call is submitted, the workers import `modules`.
 
         A process `is_fresh` if it has run nothing but auditfolio. Only then is it safe to fork, which spares
         each worker seconds of imports: OpenMP and jax hang in the fork of a process that has used them.
@@ -37,15 +43,15 @@ class Pool:
         if self.count == 1:
             return self
         self._processes = _kept.setdefault(self.count, Kept(self.count, _start))
+        self._while_idle = tempfile.TemporaryDirectory()
         if self._forks:
-            importlib.import_module(self._modules[0])
+            _load(self._modules.shared, self._while_idle.name)
             forked = multiprocessing.get_context("fork")
             self._processes.executor = ProcessPoolExecutor(
                 self.count, context=forked, initializer=_start, initargs=(os.getpid(),)
             )
-        self._while_idle = tempfile.TemporaryDirectory()
         for _ in range(self.count):
-            self._processes.submit(_load, self._modules, self._while_idle.name)
+            self._processes.submit(_load, self._modules.shared + self._modules.heavy, self._while_idle.name)
         return self
 
     def submit(self, function: Callable[..., T], *arguments: Any) -> "Future[T]":

@@ -43,10 +43,10 @@ def run(
         if stale:
             store.begin()
             # Imported only now, so that an unchanged run is over before they would have loaded.
-            from auditfolio.experiments.engine.pool import Pool
+            from auditfolio.experiments.engine.pool import Modules, Pool
 
             say(f"Reading {', '.join(stale)}")
-            modules = _modules([study.domains[name] for name in stale])
+            modules = Modules(*_modules([study.domains[name] for name in stale]))
             with Pool(1 if scheduler else jobs, modules, is_fresh) as pool:
                 from auditfolio.experiments.engine.audit import open_audit
                 from auditfolio.experiments.engine.compute import Computation
@@ -78,18 +78,16 @@ def run(
     return failed
 
 
-def _modules(domains: list[Domain]) -> list[str]:
-    """What the jobs will import, in the order in which they need it."""
+def _modules(domains: list[Domain]) -> tuple[list[str], list[str]]:
+    """What the jobs will import: the analyses, and the libraries that only some need."""
     trained = [MODELS[model.name] for domain in domains for model in domain.models if not model.supplied]
     analyses = [domain.spec(name) for domain in domains for name in domain.suited_analyses]
+    # An analysis loads its heaviest libraries only if the study puts a question under its name.
     asked = [each for each in analyses if any(each.name in domain.model_fields_set for domain in domains)]
-    return [
-        "auditfolio.experiments.engine.compute",
-        *(model.fit_module for model in trained),
-        *(analysis.run_module for analysis in analyses),
-        # An analysis loads its heaviest libraries only if the study puts a question under its name.
-        *(library for analysis in asked for library in analysis.libraries),
-    ]
+    return (
+        ["auditfolio.experiments.engine.compute", *(analysis.run_module for analysis in analyses)],
+        [*(model.fit_module for model in trained), *(name for each in asked for name in each.libraries)],
+    )
 
 
 def _still_stands(card: DomainCard, study: Study, data: Path | None) -> bool:

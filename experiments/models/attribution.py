@@ -5,14 +5,13 @@ from functools import partial
 from itertools import product
 
 import numpy as np
-from scipy.special import comb
 
-from auditfolio.experiments.models.fast.scorer import RowWalk, in_batches
+from auditfolio.experiments.models.fast.scorer import BATCH, RowWalk, in_batches
 from auditfolio.experiments.models.model import Model
 
 # Under weights, a slice offers this many rows, drawn as they weigh. More would let light rows win too often.
 CANDIDATES = 8
-# A model that can only be called is asked about every set of features, if they are this few or no dearer.
+# A model that can only be called is asked about every set of features, if they are this few.
 FEW_SETS = 32
 
 
@@ -47,16 +46,52 @@ def stratified(
 
 def contributions(model: Model, background: np.ndarray, x: np.ndarray, orders: int, seed: int) -> np.ndarray:
     """`orders` is the number of orders drawn for each background row. Each is also walked backwards."""
-    is_exact = not model.fast and 2 ** x.shape[1] <= max(orders * (2 * x.shape[1] + 1), FEW_SETS)
-    result = (
-        _by_definition(model, background, x) if is_exact else _by_walks(model, background, x, orders, seed)
-    )
-    if (
-        np.abs(model.predict(background).mean() + result.sum(1) - model.predict(x)).max()
-        > 1e-5 * model.output.scale
-    ):
+    if not model.fast and 2 ** x.shape[1] <= FEW_SETS:
+        return by_shap(model, background, x, orders, seed, np.ones(x.shape[1], bool))
+    return _checked(model, background, x, _by_walks(model, background, x, orders, seed))
+
+
+def by_shap(
+    model: Model, background: np.ndarray, x: np.ndarray, orders: int, seed: int, is_read: np.ndarray
+) -> np.ndarray:
+    """From as many sets of features as `orders` would walk through; exact if those are all there are.
+
+    It is KernelSHAP, as shap's other explainers take seconds to compile. A feature that `is_read` does not
+    mark gets 0.
+    """
+    import shap
+
+    def worth(row: np.ndarray, players: np.ndarray, sets: np.ndarray) -> np.ndarray:
+        own = np.zeros((len(sets), 1, len(row)), bool)
+        own[:, 0, players] = sets
+        return (
+            model.predict(np.where(own, row, background).reshape(-1, len(row))).reshape(len(sets), -1).mean(1)
+        )
+
+    result = np.zeros(x.shape)
+    np.random.seed(seed % 2**32)
+    for row, values in zip(x, result, strict=True):
+        if len(players := np.flatnonzero(is_read & _differs(background, row).any(0))):
+            # shap takes nearly equal numbers for equal, so it sees only which features are in a set.
+            game = partial(in_batches, partial(worth, row, players), size=BATCH // len(background))
+            values[players] = shap.KernelExplainer(game, np.zeros((1, len(players)))).shap_values(
+                np.ones(len(players)),
+                nsamples=max(orders * (2 * len(players) + 1), FEW_SETS),
+                l1_reg=False,
+                silent=True,
+            )
+    return _checked(model, background, x, result)
+
+
+def _checked(model: Model, background: np.ndarray, x: np.ndarray, values: np.ndarray) -> np.ndarray:
+    apart = model.predict(background).mean() + values.sum(1) - model.predict(x)
+    if np.abs(apart).max() > 1e-5 * model.output.scale:
         raise ArithmeticError("Shapley values do not add up: does the model score a row the same way twice?")
-    return result
+    return values
+
+
+def _differs(background: np.ndarray, row: np.ndarray) -> np.ndarray:
+    return np.asarray((background != row) & ~(np.isnan(background) & np.isnan(row)))
 
 
 def drawn_backgrounds(
@@ -103,9 +138,8 @@ def _there_and_back(walk: RowWalk, row: int, shape: tuple[int, int], rng: np.ran
 
 def _called(model: Model, x: np.ndarray, background: np.ndarray, row: int, turns: np.ndarray) -> np.ndarray:
     """The walk of a model that can only be called. A step that changes no value is not scored."""
-    differs = (background != x[row]) & ~(np.isnan(background) & np.isnan(x[row]))
     new = np.ones((len(background), x.shape[1] + 1), bool)
-    np.put_along_axis(new, turns + 1, differs, axis=1)
+    np.put_along_axis(new, turns + 1, _differs(background, x[row]), axis=1)
 
     def score(places: np.ndarray) -> np.ndarray:
         lines, steps = places.T
@@ -122,13 +156,3 @@ def _by_walks(model: Model, background: np.ndarray, x: np.ndarray, orders: int, 
     for row, _ in product(range(len(x)), range(orders)):
         result[row] += _there_and_back(walk, row, (len(background), x.shape[1]), rng).mean(0)
     return result / orders
-
-
-def _by_definition(model: Model, background: np.ndarray, x: np.ndarray) -> np.ndarray:
-    """From the worth of every set of features."""
-    count = x.shape[1]
-    sets = np.array(list(product((False, True), repeat=count)))
-    others = sets.sum(1, keepdims=True) - sets
-    weights = np.where(sets, 1, -1) / (count * comb(count - 1, others))
-    mixed = (np.where(sets[:, None], row, background).reshape(-1, count) for row in x)
-    return np.array([model.predict(rows).reshape(len(sets), -1).mean(1) @ weights for rows in mixed])

@@ -206,7 +206,7 @@ def disclosure_of(dataset: Dataset, model: Model | None, classes: Classes | None
 
 def plan_ahead(dataset: Dataset, model: Model | None) -> Plans:
     """For other processes, so that each need not make the same plan."""
-    pickled = pickle.dumps(disclosure_of(dataset, model, None, {}))
+    pickled = pickle.dumps(Disclosure(dataset, model))
     return {_key(dataset, model, None): np.frombuffer(pickled, np.uint8)}
 
 
@@ -214,8 +214,7 @@ def _key(dataset: Dataset, model: Model | None, classes: Classes | None) -> str:
     decided = model and model.rule and (model.decisions, model.threshold)
     of_model, test = model and (model.scores, decided, model.card.is_probability), dataset.test
     parts = test.y, test.labelled, test.design, dataset.groupings, of_model, classes
-    # A large array reaches a worker mapped from a file.
-    return str(joblib.hash(parts, coerce_mmap=True))
+    return str(joblib.hash(parts))
 
 
 def _turn(group: Released) -> tuple[bool, int]:

@@ -131,5 +131,6 @@ def test_help_a_study_error_and_an_unchanged_run_import_no_learning_library(tmp_
             "lightgbm",
             "xgboost",
             "jax",
+            "shap",
             "dowhy",
         }

@@ -25,4 +25,5 @@ SPEC = Analysis(
     topic=Topic.LOCAL,
     media=TABLES,
     needs=frozenset({"cases"}),
+    libraries=("shap",),
 )

@@ -171,5 +171,5 @@ SPEC = Analysis(
     variants=frozenset({"image", "text"}),
     outputs=("whole",),
     on_table=True,
-    libraries=("lightgbm",),
+    libraries=("lightgbm", "shap"),
 )

@@ -15,12 +15,15 @@ WIDTH = 8
 RELAXATION = 1.5
 
 Array = Any
+# A matrix and its biases.
+Layer = tuple[Array, ...]
 Weights = dict[str, Any]
 
 
 class Backend(NamedTuple):
     xp: ModuleType
     while_loop: Callable[..., Any]
+    scan: Callable[..., Any]
     stop_gradient: Callable[[Array], Array]
 
 
@@ -30,14 +33,22 @@ def _while_loop(goes_on: Callable[[Any], Any], step: Callable[[Any], Any], state
     return state
 
 
-NUMPY = Backend(np, _while_loop, lambda array: array)
+def _scan(step: Callable[[Any, Any], Any], state: Any, inputs: Any) -> Any:
+    given = []
+    for each in zip(*inputs, strict=True):
+        state, output = step(state, each)
+        given.append(output)
+    return state, tuple(map(np.array, zip(*given, strict=True)))
+
+
+NUMPY = Backend(np, _while_loop, _scan, lambda array: array)
 
 
 class Pass(NamedTuple):
     margins: Array
     # For each step: its mask over the features, and what it adds to the decision.
-    masks: list[Array]
-    outputs: list[Array]
+    masks: Array
+    outputs: Array
 
 
 def initial_weights(features: int, columns: int, rng: np.random.Generator) -> Weights:
@@ -58,32 +69,36 @@ def forward(weights: Weights, x: Array, owners: np.ndarray, backend: Backend = N
     """`owners` gives each column's feature."""
     xp = backend.xp
 
-    def dense(layer: tuple[Array, Array], inputs: Array) -> Array:
+    def dense(layer: Layer, inputs: Array) -> Array:
         return inputs @ layer[0] + layer[1]
 
-    def glu(layer: tuple[Array, Array], inputs: Array) -> Array:
+    def glu(layer: Layer, inputs: Array) -> Array:
         both = dense(layer, inputs)
         return both[:, : 2 * WIDTH] * (0.5 + 0.5 * xp.tanh(0.5 * both[:, 2 * WIDTH :]))
 
-    def transform(inputs: Array, step: int) -> Array:
+    def transform(inputs: Array, own: Layer) -> Array:
         hidden = glu(weights["shared"][0], inputs)
-        for layer in (weights["shared"][1], weights["own"][step]):
+        for layer in (weights["shared"][1], own):
             hidden = (hidden + glu(layer, hidden)) * 0.5**0.5
         return hidden
 
-    features = int(owners.max()) + 1
-    hidden = transform(x, 0)
-    prior, masks, outputs = 1.0, [], []
-    for step in range(STEPS):
-        mask = sparsemax(
-            prior * dense(weights["attention"][step], hidden[:, WIDTH:]) / features**0.5, backend
-        )
-        prior = prior * (RELAXATION - mask)
+    def step(state: tuple[Array, Array], layers: Layer) -> Any:
+        hidden, prior = state
+        mask = sparsemax(prior * dense(layers[:2], hidden[:, WIDTH:]) / features**0.5, backend)
         # A mask sums to 1. Scaling it up does the work of the paper's batch normalisation.
-        hidden = transform(x * mask[:, owners] * (features / 2), step + 1)
-        outputs.append(xp.maximum(hidden[:, :WIDTH], 0))
-        masks.append(mask)
-    return Pass(dense(weights["output"], sum(outputs))[:, 0], masks, outputs)
+        hidden = transform(x * mask[:, owners] * (features / 2), layers[2:])
+        return (hidden, prior * (RELAXATION - mask)), (mask, xp.maximum(hidden[:, :WIDTH], 0))
+
+    features = int(owners.max()) + 1
+    start = transform(x, weights["own"][0]), xp.ones((len(x), features), x.dtype)
+    # A scan is compiled once for all steps, where a loop would be for each.
+    layers = [
+        xp.stack(part)
+        for each in (weights["attention"], weights["own"][1:])
+        for part in zip(*each, strict=True)
+    ]
+    masks, outputs = backend.scan(step, start, layers)[1]
+    return Pass(dense(weights["output"], outputs.sum(0))[:, 0], masks, outputs)
 
 
 def sparsemax(z: Array, backend: Backend = NUMPY) -> Array:

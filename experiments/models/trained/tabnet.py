@@ -1,13 +1,14 @@
 """Train TabNet with jax and optax."""
 
 from dataclasses import dataclass
-from functools import partial
+from functools import cache
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
+from jax.flatten_util import ravel_pytree
 
 from auditfolio.experiments.data.dataset import Dataset
 from auditfolio.experiments.models.fast.network import Network
@@ -30,10 +31,12 @@ MAX_ROUNDS = 150
 PATIENCE = 15
 # A running average of the weights is far steadier than the weights, above all on small tables.
 AVERAGING = 0.98
+# On a small table, compiling takes longer than training. XLA's options come and go with its versions.
+QUICK_COMPILING = {"xla_backend_optimization_level": 1, "xla_cpu_use_fusion_emitters": False}
 
 
 OPTIMISER = optax.chain(optax.clip_by_global_norm(1.0), optax.adamw(0.01, weight_decay=0.05))
-JAX = Backend(jnp, jax.lax.while_loop, jax.lax.stop_gradient)
+JAX = Backend(jnp, jax.lax.while_loop, jax.lax.scan, jax.lax.stop_gradient)
 
 
 @dataclass(frozen=True)
@@ -46,19 +49,42 @@ class Margin:
         return in_batches(lambda part: forward(self.weights, part, owners).margins, self.encode(x), 1024)
 
 
-@partial(jax.jit, static_argnames=("owners", "is_amount"))
-def _run_round(state: Any, x: Array, y: Array, owners: tuple[int, ...], is_amount: bool) -> Any:
-    """Compiled once for all the classes of a table."""
+def _layers(weights: Array, owners: tuple[int, ...]) -> Weights:
+    """From one vector of all weights, for which the optimiser is far quicker to compile and to run."""
+    shapes, tree = jax.tree.flatten(initial_weights(max(owners) + 1, len(owners), np.random.default_rng(0)))
+    ends = np.cumsum([each.size for each in shapes])
+    parts = (
+        weights[end - each.size : end].reshape(each.shape) for each, end in zip(shapes, ends, strict=True)
+    )
+    return dict(jax.tree.unflatten(tree, parts))
 
+
+def _is_known(option: str) -> bool:
+    try:
+        jax.jit(lambda: 0, compiler_options={option: QUICK_COMPILING[option]}).lower().compile()
+    except jax.errors.JaxRuntimeError:
+        return False
+    return True
+
+
+@cache
+def _compiled_round() -> Any:
+    """It is compiled once for all the classes of a table."""
+    options = {option: value for option, value in QUICK_COMPILING.items() if _is_known(option)}
+    return jax.jit(_run_round, static_argnames=("owners", "is_amount"), compiler_options=options)
+
+
+def _run_round(state: Any, x: Array, y: Array, owners: tuple[int, ...], is_amount: bool) -> Any:
     def loss(weights: Weights, x: Array, y: Array) -> Array:
         margins, masks, _ = forward(weights, x, np.array(owners), JAX)
-        entropy = sum(-(mask * jnp.log(mask + 1e-9)).sum(1).mean() for mask in masks) / STEPS
+        entropy = -(masks * jnp.log(masks + 1e-9)).sum(2).mean()
         errors = optax.l2_loss(margins, y) if is_amount else optax.sigmoid_binary_cross_entropy(margins, y)
         return errors.mean() + SPARSITY * entropy
 
     def step(state: Any, batch: Any) -> tuple[Any, None]:
         weights, average, moments = state
-        updates, moments = OPTIMISER.update(jax.grad(loss)(weights, *batch), moments, weights)
+        slopes = ravel_pytree(jax.grad(loss)(_layers(weights, owners), *batch))[0]
+        updates, moments = OPTIMISER.update(slopes, moments, weights)
         weights = optax.apply_updates(weights, updates)
         return (weights, optax.incremental_update(weights, average, 1 - AVERAGING), moments), None
 
@@ -72,20 +98,23 @@ def fit(dataset: Dataset, seed: int) -> Fit:
     x, y = encode(train.x).astype(np.float32), train.y.astype(np.float32)
     batches = int(np.clip(len(x) // BATCH, 10, 200))
 
+    watched, fixed = np.ascontiguousarray(encode(validation.x), float), tuple(owners.tolist())
+
     def validation_error(margin: Margin) -> float:
-        margins, y = margin(validation.x), validation.y
+        margins, y = Network(margin.weights, owners).margins(watched), validation.y
         errors = (margins - y) ** 2 if dataset.is_amount else np.logaddexp(0, np.where(y, -1, 1) * margins)
         return float(validation.design.mean(errors))
 
     def descend() -> Fit:
         weights, mean = initial_weights(len(dataset.features), len(owners), rng), train.design.mean(y)
         weights["output"][1][:] = mean if dataset.is_amount else np.log(mean / (1 - mean))
-        state = weights, weights, OPTIMISER.init(weights)
+        start = np.concatenate([each.ravel() for each in jax.tree.leaves(weights)])
+        state = start, start, OPTIMISER.init(start)
         best, lowest, stale = Margin(encode, weights), np.inf, 0
         for _ in range(MAX_ROUNDS):
             drawn = train.design.draw((batches, BATCH), rng)
-            state = _run_round(state, x[drawn], y[drawn], tuple(owners.tolist()), dataset.is_amount)
-            margin = Margin(encode, jax.tree.map(lambda array: np.asarray(array, float), state[1]))
+            state = _compiled_round()(state, x[drawn], y[drawn], fixed, dataset.is_amount)
+            margin = Margin(encode, _layers(np.asarray(state[1], float), fixed))
             error = validation_error(margin)
             best, lowest, stale = (margin, error, 0) if error < lowest - 1e-5 else (best, lowest, stale + 1)
             if stale == PATIENCE:

@@ -23,7 +23,7 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import Normalizer, OneHotEncoder, OrdinalEncoder, StandardScaler
 
-from auditfolio.experiments.models.attribution import contributions
+from auditfolio.experiments.models.attribution import by_shap, contributions
 from auditfolio.experiments.models.decision import Threshold
 from auditfolio.experiments.models.model import Model
 from auditfolio.experiments.models.trained import training
@@ -133,10 +133,11 @@ def test_sampled_shapley_values_match_shaps_exact_ones(name):
     exact = shap.ExactExplainer(plain, shap.maskers.Independent(background))(x, silent=True).values
     assert contributions(model, background, x, 20, 0) == pytest.approx(exact, abs=0.002)
     called = Model(model.card, plain, Threshold(0.5), (), model.scores)
-    assert contributions(called, background, x, 20, 0) == pytest.approx(exact, abs=1e-6)
+    every = np.ones(x.shape[1], bool)
+    assert by_shap(called, background, x, 20, 0, every) == pytest.approx(exact, abs=1e-6)
     # With gaps, which shap takes for unequal.
     assert contributions(model, rows[:100], rows[100:103], 20, 0) == pytest.approx(
-        contributions(called, rows[:100], rows[100:103], 20, 0), abs=0.002
+        by_shap(called, rows[:100], rows[100:103], 20, 0, every), abs=0.002
     )
 
 
