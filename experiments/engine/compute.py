@@ -13,7 +13,7 @@ from auditfolio.experiments.engine.store import Store
 from auditfolio.experiments.engine.workers import Workers
 from auditfolio.experiments.privacy.disclosure import Plans
 from auditfolio.experiments.progress import say
-from auditfolio.specs.registry import ANALYSES, MODELS
+from auditfolio.specs.registry import MODELS
 
 FITTING, PLANNING, ANALYSING = "Fitting", "Planning privacy", "Analysing"
 
@@ -135,8 +135,10 @@ class _Domain:
         # A model of several classes has many plans, which its jobs make.
         if model not in audit.models or audit.dataset.task == "multiclass":
             return True
-        if not (self.run.workers.are_several and "groups" in ANALYSES[question.analysis].needs):
-            return True
+        spec = audit.domain.spec(question.analysis)
+        if not (self.run.workers.are_several and "groups" in spec.needs):
+            # The quick let the slow that wait for a plan go first.
+            return spec.is_slow or self.plans.get(model, {}) is not None
         if model not in self.plans:
             if not self._is_wanted(question) or self.run.store.status(audit.blank(*question)):
                 return True

@@ -50,8 +50,9 @@ class Pool:
             self._processes.executor = ProcessPoolExecutor(
                 self.count, context=forked, initializer=_start, initargs=(os.getpid(),)
             )
-        for _ in range(self.count):
-            self._processes.submit(_load, self._modules.shared + self._modules.heavy, self._while_idle.name)
+        # One core is left for reading.
+        for heavy in [self._modules.heavy] * (self.count - 1) + [[]]:
+            self._processes.submit(_load, self._modules.shared + heavy, self._while_idle.name)
         return self
 
     def submit(self, function: Callable[..., T], *arguments: Any) -> "Future[T]":

@@ -123,6 +123,17 @@ def pairwise(
     )
 
 
+def in_like_orders(model: Model, background: np.ndarray, x: np.ndarray) -> np.ndarray:
+    """Contributions from one order and its reverse for each background row. All rows of `x` get the same."""
+    walk = _walks(model, x, background)(np.tile(np.arange(len(background)), 2))
+    return np.array(
+        [
+            _there_and_back(walk, row, background.shape, np.random.default_rng(0)).mean(0)
+            for row in range(len(x))
+        ]
+    )
+
+
 def _walks(model: Model, x: np.ndarray, pool: np.ndarray) -> Callable[[np.ndarray], RowWalk]:
     return model.fast.walks(x, pool) if model.fast else lambda own: partial(_called, model, x, pool[own])
 

@@ -8,7 +8,7 @@ from scipy.special import logit
 
 from auditfolio.errors import UserError
 from auditfolio.experiments.data.design import Design
-from auditfolio.experiments.models.attribution import pairwise
+from auditfolio.experiments.models.attribution import in_like_orders
 from auditfolio.experiments.models.fast.additive import Additive
 from auditfolio.experiments.models.fast.dense import Dense
 from auditfolio.experiments.models.fast.forest import Forest
@@ -135,12 +135,7 @@ def _sampled(model: Model, background: np.ndarray, x: np.ndarray) -> np.ndarray:
     """Every row gets the same orders, so that its reasons do not depend on who else is in the table."""
     count = min(SAMPLED_BACKGROUND, len(background))
     lenders = (_even_steps(SAMPLED_BACKGROUND // count * count) * len(background)).astype(int)
-    values = np.array(
-        [
-            pairwise(model, row[None], background, lenders[:, None], np.random.default_rng(0)).mean(0)[0]
-            for row in x
-        ]
-    )
+    values = in_like_orders(model, background[lenders], x)
     due = model.predict(x) - model.predict(background[lenders]).mean()
     # Near 0 and 1, log-odds magnify a chance's rounding.
     if not np.allclose(values.sum(1), due, 100 * ROUNDING, 100 * ROUNDING * model.output.scale):

@@ -148,6 +148,8 @@ def _read(model: Any) -> tuple[Iterator[trees.Tree], type, float]:
             return trees.xgboost_trees(model), np.float32, np.nan
         case "lightgbm.LGBMClassifier" | "lightgbm.LGBMRegressor" | "lightgbm.Booster":
             return trees.lightgbm_trees(getattr(model, "booster_", model)), float, 0
+        case "catboost.CatBoostClassifier" | "catboost.CatBoostRegressor" | "catboost.CatBoost":
+            return trees.catboost_trees(model), np.float32, 0
         case "sklearn.HistGradientBoostingClassifier" | "sklearn.HistGradientBoostingRegressor":
             return trees.histogram_trees(model), float, 0
         case "sklearn.GradientBoostingClassifier" | "sklearn.GradientBoostingRegressor":

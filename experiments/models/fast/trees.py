@@ -1,7 +1,9 @@
-"""Read the trees of XGBoost, LightGBM and scikit-learn into a Forest."""
+"""Read the trees of XGBoost, LightGBM, CatBoost and scikit-learn into a Forest."""
 
 import json
+import tempfile
 from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,6 +21,7 @@ XGBOOST_LOSSES = (
     "binary:logistic", "reg:squarederror", "reg:absoluteerror", "reg:pseudohubererror", "reg:quantileerror",
 )  # fmt: skip
 LIGHTGBM_LOSSES = ("binary sigmoid:1", "regression", "regression_l1", "huber", "fair", "quantile", "mape")
+CATBOOST_LOSSES = ("Logloss", "CrossEntropy", "RMSE", "MAE", "Quantile", "Huber")
 SCIKIT_LOSSES = ("log_loss", "squared_error", "absolute_error", "huber", "quantile")
 
 
@@ -139,6 +142,36 @@ def lightgbm_trees(booster: Any) -> Iterator[Tree]:
 
     for tree in model["tree_info"]:
         yield tree["tree_structure"], read
+
+
+def catboost_trees(model: Any) -> Iterator[Tree]:
+    """Those that split on numbers alone. They expect values rounded to 32 bits."""
+    if model.get_all_params()["loss_function"].partition(":")[0] not in CATBOOST_LOSSES:
+        raise Unsupported
+    if (
+        model.get_cat_feature_indices()
+        or model.get_text_feature_indices()
+        or model.get_embedding_feature_indices()
+    ):
+        raise Unsupported
+    with tempfile.TemporaryDirectory() as folder:
+        model.save_model(path := Path(folder, "trees.json"), "json")
+        saved = json.loads(path.read_bytes())
+    features, scale = saved["features_info"]["float_features"], saved["scale_and_bias"][0]
+    for tree in saved["oblivious_trees"]:
+        # A level has one split, which sets one bit of the leaf's number.
+        def read(node: tuple[int, int], tree: Any = tree) -> Branch | float:
+            level, leaf = node
+            if level == len(tree["splits"] or ()):
+                return float(scale * tree["leaf_values"][leaf])
+            feature = features[(split := tree["splits"][level])["float_feature_index"]]
+            children = (level + 1, leaf), (level + 1, leaf | 1 << level)
+            missing_right = feature["nan_value_treatment"] == "AsTrue"
+            return Branch(
+                feature["flat_feature_index"], *children, missing_right, float(np.float32(split["border"]))
+            )
+
+        yield (0, 0), read
 
 
 def histogram_trees(model: Any) -> Iterator[Tree]:
