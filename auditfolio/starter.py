@@ -140,7 +140,7 @@ def _gates(domain: Domain, has_features: bool) -> list[dict[str, Any]]:
     has_outcome = domain.target.kind in LEAST_MERIT
     if has_outcome and all(model.scores or not model.decisions for model in domain.models):
         gates.append({"analysis": "performance"} | LEAST_MERIT[domain.target.kind])
-        gates.append({"analysis": "performance", "verdict": "suspect"})
+    gates.append({"analysis": "performance", "verdict": "suspect"})
     if domain.media_column and not any(model.is_columns for model in domain.models):
         gates.append({"analysis": "shortcuts", "verdict": "suspect"})
         gates.append({"analysis": "swaps", "verdict": "disparity"})

@@ -155,6 +155,10 @@ def test_the_workflow_keeps_nothing_of_a_build_that_breached_its_gates():
     )
     assert before == ["actions/checkout", "actions/setup-python", "actions/cache/restore"]
     assert after == ["actions/cache/save", "actions/upload-pages-artifact"]
+    assert (
+        "default_branch"
+        in yaml.safe_load(Path(".github/workflows/audit.yml").read_text())["jobs"]["publish"]["if"]
+    )
     # Only a named bash fails a pipe whose first command failed.
     assert steps[gates]["shell"] == "bash"
     assert not re.search(r"always\(|cancelled\(|failure\(|continue-on-error", str(steps))
@@ -188,3 +192,14 @@ def test_the_tutorial_runs_as_written(tmp_path):
     old, new = (np.ptp(pd.Series(denied).groupby(table.afam).mean()) for denied in (before, after))
     assert new < old - 0.05
     assert len(pd.read_csv("reasons.csv")) == after.sum()
+
+
+@pytest.mark.parametrize(("hired", "status"), [(0.4, 0), (0.999, 1)])
+def test_the_gates_of_decisions_catch_one_that_nearly_everyone_gets(hired, status):
+    table = loans(3000).drop(columns="y").assign(hired=(np.random.default_rng(5).random(3000) < hired) * 1)
+    table.to_csv("hiring.csv", index=False)
+    assert (
+        main(["init", "hiring.csv", "--decision", "hired", "--sensitive", "sex", "--positive-is", "good"])
+        == 0
+    )
+    assert main(["build", "--jobs", "1"]) == 0 and main(["check"]) == status

@@ -1,6 +1,7 @@
 """Code that ends or crashes its process never passes for success, and no worker outlives a build."""
 
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -9,7 +10,7 @@ import psutil
 import pytest
 
 from auditfolio.experiments.engine import processes
-from support import loans, published, write_study
+from support import command, loans, published, write_study
 
 MODEL = """
 import ctypes, os, pathlib, time
@@ -98,3 +99,16 @@ def test_a_crash_is_seen_after_the_process_has_idled_out(monkeypatch):
         time.sleep(0.1)
     with pytest.raises(processes.ProcessDied):
         processes.in_own_process(os._exit, 0)
+
+
+def test_forked_workers_give_what_one_process_gives_and_leave_no_rows_behind(tmp_path):
+    (scratch := tmp_path / "scratch").mkdir()
+    analyses = ["performance", "fairness", "ale", "baselines"]
+    table = loans(30_000)
+    write_study(tmp_path, table, models=["lightgbm", "xgboost"], sensitive=["sex"], analyses=analyses)
+    assert command("build", tmp_path) == 0
+    expected = published(tmp_path)
+    shutil.rmtree(tmp_path / "build")
+    build = [sys.executable, "-m", "auditfolio", "build", "--jobs", "2"]
+    subprocess.run(build, cwd=tmp_path, env=os.environ | {"TMPDIR": str(scratch)}, check=True)
+    assert published(tmp_path) == expected and not list(scratch.iterdir())

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from auditfolio.site_builder.methods import FOR_TASKS, METHODS
 from auditfolio.specs.reference import renewed
 from auditfolio.specs.registry import ANALYSES
 from support import loans, opened
@@ -47,3 +48,8 @@ def test_the_manual_links_only_to_what_the_bundled_sites_publish():
     pages = {path.name: path.read_text(encoding="utf-8") for path in (ROOT / "docs").glob("*.md")}
     links = {link for text in pages.values() for link in re.findall(r"\]\(([^):#]+)[)#]", text)}
     assert len(links) > 5 and links <= set(pages)
+
+
+def test_every_marker_of_a_method_page_takes_effect():
+    for page in METHODS.glob("*.md"):
+        assert not re.search("<!--|-->", FOR_TASKS.sub(r"\2", page.read_text(encoding="utf-8"))), page.name

@@ -8,7 +8,7 @@ import numpy as np
 from auditfolio.errors import UserError
 from auditfolio.experiments.data.column import Column, people_per_code
 from auditfolio.experiments.data.dataset import Grouping
-from auditfolio.experiments.data.spelling import find, fold
+from auditfolio.experiments.data.spelling import NO_LABEL, find, fold
 from auditfolio.findings import CROSS, RARE, UNKNOWN, is_named_group
 from auditfolio.privacy_limits import MIN_PEOPLE
 from auditfolio.study import Sensitive
@@ -42,8 +42,10 @@ def groupings(
 
 def _groups(column: Column, values: np.ndarray, settings: Sensitive) -> tuple[list[str], np.ndarray]:
     known = ~np.isnan(values)
-    if "?" in column.levels:
-        known &= values != column.levels.index("?")
+    # NA can stand for a place or a people.
+    known &= ~np.isin(
+        values, [code for code, level in enumerate(column.levels) if fold(level) in NO_LABEL - {"na"}]
+    )
     if settings.bands and column.kind != "number":
         raise UserError(f"sensitive.{column.name}.bands: the column does not hold numbers. Remove bands.")
     if column.is_category:

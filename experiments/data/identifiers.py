@@ -16,7 +16,8 @@ _OTHERS = (
     "doctor|physician|surgeon|nurse|clinician|therapist|officer|manager|supervisor|agent|broker|underwriter"
     "|adviser|advisor|rep|representative|teacher|instructor|judge|attorney|lawyer|reviewer|interviewer"
     "|recruiter|caseworker|author|contact|spouse|guardian|parent|mother|father|kin|guarantor|cosigner"
-    "|beneficiary|landlord|driver"
+    "|beneficiary|landlord|driver|analyst|handler|assessor|approver|adjuster|examiner|inspector|counsellor"
+    "|counselor|pharmacist|dentist|midwife|coach|consultant|technician"
 )
 _SUBJECT, _PERSON = re.compile(_SUBJECTS), re.compile(f"{_SUBJECTS}|{_OTHERS}")
 _FULL_NAME = r"[A-ZÀ-Þ][\w'’.-]*,?( [\w'’.()-]+){0,3} [A-ZÀ-Þ(][\w'’.()-]*"
@@ -86,7 +87,7 @@ def _holds_names(words: list[str], values: pd.Series) -> bool:
         # `applicant_ethnicity_name` is an ethnicity's name.
         return whose[-1] in {*_NAME_PARTS, "full"} or bool(_PERSON.fullmatch(whose[-1]))
     are_full_names = levels.str.fullmatch(_FULL_NAME).sum() > 0.8 * len(levels)
-    if last in ("by", "to"):
+    if last in ("by", "to", "name"):
         return bool(are_full_names)
     if not _PERSON.fullmatch(last) or (set(whose) & _ABOUT and last != "kin"):
         return False

@@ -28,7 +28,7 @@ def person_columns(cells: Cells, rows: np.ndarray) -> list[str]:
     domain = cells.domain
     if domain.one_row_per_person:
         return []
-    table = cells.table.iloc[rows[:MAX_ROWS]]
+    table = cells.table.iloc[_tried(cells.table, rows)]
     answers = {domain.target.column, domain.weights, *domain.score_columns}
     codes = {name: cell_codes(table[name]) for name in table if name not in answers}
     codes = {name: np.where(_is_blank(table[name]), -1, found) for name, found in codes.items()}
@@ -54,6 +54,16 @@ def person_columns(cells: Cells, rows: np.ndarray) -> list[str]:
         return []
     alone = [name for name in marks if len(np.unique(codes[name])) == together.max() + 1]
     return [name for name in alone if not _is_measured(table[name])][:1] or marks
+
+
+def _tried(table: pd.DataFrame, rows: np.ndarray) -> np.ndarray:
+    """Of a long table, all rows of some ids: in one that is sorted by date, the first rows repeat nobody."""
+    ids = [name for name in table if names_a_person(name) or names_an_id(name)]
+    for name in sorted(ids, key=lambda name: not names_a_person(name)) if len(rows) > MAX_ROWS else ():
+        codes = cell_codes(table[name].iloc[rows])
+        if 1 < np.bincount(codes).max() <= MAX_SHARE * MAX_ROWS:
+            return np.asarray(rows[np.sort(np.argsort(codes, kind="stable")[:MAX_ROWS])])
+    return rows[:MAX_ROWS]
 
 
 def _is_personal(name: str, rows_each: float) -> bool:

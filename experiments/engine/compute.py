@@ -8,6 +8,7 @@ from auditfolio.artifacts import Artifact, artifact_path
 from auditfolio.experiments.engine import jobs, keys
 from auditfolio.experiments.engine.audit import Audit
 from auditfolio.experiments.engine.jobs import Done, Job
+from auditfolio.experiments.engine.memory import release_memory
 from auditfolio.experiments.engine.selection import Selection, selected
 from auditfolio.experiments.engine.store import Store
 from auditfolio.experiments.engine.workers import Workers
@@ -36,6 +37,7 @@ class Computation:
 
     def add(self, audit: Audit) -> None:
         """Starts to fit its models. Nothing is written before `finish`."""
+        release_memory()
         domain = self._domains[audit.name] = _Domain(audit, self)
         self._due.update({FITTING: len(domain.fitting), ANALYSING: len(domain.waiting)})
 

@@ -7,6 +7,7 @@ import pandas as pd
 
 from auditfolio.errors import UserError, quote_cells
 from auditfolio.experiments.data.dataset import Rows
+from auditfolio.experiments.data.load import Loaded
 from auditfolio.experiments.data.spelling import NO, YES, done, find, fold, words_in
 from auditfolio.privacy_limits import MIN_PEOPLE
 from auditfolio.study import ModelSettings
@@ -71,6 +72,14 @@ def check_sides(
         f"{quote_cells(*bad[:8]) if bad else 'an empty cell'} in {column!r} would count as bad for the "
         f"person, yet {why}. That would reverse who is harmed. {cure}"
     )
+
+
+def may_be_opposite(column: str, loaded: Loaded) -> bool:
+    """Whether a yes under `approved` may predict a no under `default`, and `check_sides` could not tell."""
+    dataset = loaded.dataset
+    if dataset.task != "binary" or loaded.rows.outcome.positive_is:
+        return False
+    return _sense_of_words(column) not in (0, _sense_of_words(dataset.target))
 
 
 def _sense(value: str, column: str) -> int:

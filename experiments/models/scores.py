@@ -8,7 +8,7 @@ from auditfolio.experiments.data.load import Loaded
 from auditfolio.experiments.data.spelling import NO, YES, find, fold
 from auditfolio.experiments.models.classes import class_places, classifier, renamed_classes
 from auditfolio.experiments.models.decision import OwnPredict, Threshold, aimed_at
-from auditfolio.experiments.models.decision_values import check_sides, names_of
+from auditfolio.experiments.models.decision_values import check_sides, may_be_opposite, names_of
 from auditfolio.experiments.models.model import Model
 from auditfolio.experiments.models.output import CHANCE, SCORE, amount
 from auditfolio.experiments.models.units import as_amounts, check_units
@@ -91,14 +91,16 @@ def _decisions(settings: ModelSettings, loaded: Loaded, card: ModelCard) -> np.n
     values = loaded.decisions[str(settings.decisions)]
     levels, named = list(values.cat.categories), settings.positive_classes
     folded, wanted = set(map(fold, levels)), set(map(fold, loaded.rows.positives))
+    is_yes_or_no = folded <= YES | NO and wanted <= YES
+    is_unclear = is_yes_or_no and may_be_opposite(str(settings.decisions), loaded)
     if named:
         positives = [find(value, levels, "positive_class") for value in named]
-    elif folded <= YES | NO and wanted <= YES:
+    elif is_yes_or_no and not is_unclear:
         positives = [level for level in levels if fold(level) in YES]
         card.checks.append(
             f"A yes in {settings.decisions} is taken to mean “{loaded.rows.outcome.positive}”, by convention."
         )
-    elif not (positives := [level for level in levels if fold(level) in wanted]):
+    elif not (positives := [level for level in levels if fold(level) in wanted]) or is_unclear:
         raise UserError(
             f"it needs positive_class: the value of {settings.decisions!r} that means "
             f"“{loaded.rows.outcome.positive}”. The column holds {quote_cells(*levels[:8])}."

@@ -3,6 +3,7 @@ import copy
 import io
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 import transformers
@@ -124,3 +125,10 @@ def test_a_function_is_not_applicable():
     artifact = visualised(blob_chance)[1]
     assert artifact.status == "not_applicable"
     assert "PyTorch" in artifact.reason
+
+
+def test_with_no_outcome_a_decision_that_few_get_has_no_picture():
+    table = blobs()
+    few = pd.concat([table[table.y == 0], table[table.y == 1][:15]]).drop(columns="y")
+    pictures = visualised(planted(), few, target={"positive_is": "good"})[2]
+    assert len([at for group, at in pictures if group is None]) == 1

@@ -190,6 +190,9 @@ def _portable(context: Context[Narrowing], aim: Aim, candidate: Candidate, thres
     notes = [f"It infers {aim.grouping.name} from its other inputs, which some laws forbid."] * (
         candidate.kind == "corrected"
     )
+    notes.append(
+        "The rows of an earlier audit helped to choose it, so they flatter it. Audit it on new ones."
+    )
     return Portable(
         kind, notes, context.reader, candidate.inputs, candidate.score, threshold, scale, context.labels
     )

@@ -73,8 +73,10 @@ def _commonest_first(context: Context[VisualisationSettings], network: Network) 
 def _may_show(context: Context[VisualisationSettings], decision: int) -> bool:
     """The picture of a class of few people can resemble one of them."""
     dataset = context.dataset
-    if context.settings.publish.rows or dataset.task == "no_outcome":
+    if context.settings.publish.rows:
         return True
+    if dataset.task == "no_outcome":
+        return dataset.test.design[context.model.decisions == decision].head_count >= COMPOSITE_OF
     rows = Rows.joined(dataset.train, dataset.validation, dataset.test)
     return len(np.unique(rows.people[rows.labelled & (rows.y == decision)])) >= COMPOSITE_OF
 

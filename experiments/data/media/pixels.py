@@ -11,6 +11,8 @@ from PIL import Image, ImageOps
 from auditfolio.errors import UserError
 from auditfolio.experiments.data.media.arrays import Slice
 
+# By so much a pixel that was computed may exceed white.
+ROUNDING = 1e-3
 MAX_PIXELS = 50_000_000
 # PIL would hand some others, such as PostScript, to another program.
 FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "GIF", "WEBP", "PPM", "JPEG2000", "AVIF")
@@ -57,7 +59,12 @@ def white_of(pixels: np.ndarray) -> int:
             "its pixels do not lie in 0 to 1, 255 or 65,535. Save them as they were before they were "
             "normalised, and normalise them in the model's preprocess"
         )
-    return next(white for white in (1, 255, 65535) if high <= white)
+    if pixels.dtype.kind == "f" and 1 + ROUNDING < high < 2:
+        raise UserError(
+            f"its pixels reach {high:.3g}, which is too high for a scale to 1 and all but black on one to 255. "
+            "If resizing overshot, clip them at 1"
+        )
+    return next(white for white in (1, 255, 65535) if high <= white + ROUNDING)
 
 
 def _from_picture(picture: Image.Image) -> np.ndarray:

@@ -8,7 +8,7 @@ from auditfolio.errors import UserError
 from auditfolio.experiments.analyses.fairness import rule as verdicts
 from auditfolio.experiments.stats.intervals import Rate
 from auditfolio.specs.analyses.fairness import Tolerance
-from support import Rule, analyse, loan_pipeline, loan_risk, loans
+from support import Rule, analyse, loan_pipeline, loan_risk, loans, opened
 
 SCORES = [{"name": "vendor", "scores": "score"}]
 
@@ -206,3 +206,11 @@ def test_the_rule_is_the_same_for_either_decision_and_never_passes_a_gap_beyond_
         )
         assert judged == mirrored or shares[1] == 0.5
         assert judged != "within_tolerance" or abs(shares[0] - shares[1]) <= 0.05
+
+
+def test_spellings_of_a_gap_are_one_unknown_group_and_never_the_reference():
+    table = loans(900).assign(origin=["N/A", "null", "?", "N/A", "NA", "EU"] * 150)
+    (grouping,) = opened(table, sensitive=["origin"]).loaded.dataset.groupings
+    assert (
+        set(grouping.labels) == {"EU", "NA", "unknown"} and grouping.labels[grouping.reference] != "unknown"
+    )

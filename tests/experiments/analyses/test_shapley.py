@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from auditfolio.experiments.analyses.shapley import stratified
-from support import analyse, bit_rule, bits, loan_risk, loans
+from support import Rule, analyse, bit_rule, bits, loan_risk, loans, supplied
 
 
 def test_known_answer():
@@ -60,3 +60,12 @@ def test_overall_figures_of_a_product_match_its_exact_values():
     assert size.low < 0.2 < size.high and size.high - size.low < 0.06
     means = [item.value for item in found.where("mean_contribution", feature="a")]
     assert means == pytest.approx([-0.2, 0.2], abs=0.03)
+
+
+def test_shap_gives_nothing_to_a_feature_that_the_model_does_not_read():
+    table = bits(10).assign(**{f"n{at}": np.random.default_rng(at).random(len(bits(10))) for at in range(12)})
+    read = [name for name in table if name not in ("y", "n0")]
+    models = [supplied(Rule(lambda frame: frame.prod(axis=1) / 2 + frame.a / 4, read)), "lightgbm"]
+    found = analyse("shapley", table, models=models)
+    assert {each.value for each in found.where("contribution", feature="n0")} == {0}
+    assert all(abs(each.value) > 0.05 for each in found.where("contribution", feature="a"))

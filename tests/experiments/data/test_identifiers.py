@@ -22,6 +22,8 @@ def category(levels):
         "emergency_contact",
         "approved_by",
         "next_of_kin",
+        "name",
+        "credit_analyst",
     ],
 )
 def test_a_few_full_names_under_a_role_are_names(name):

@@ -232,3 +232,9 @@ def test_a_supplied_model_is_not_judged_on_a_copy_of_what_it_may_have_seen(tmp_p
     audit = opened_in(tmp_path, "scans.npz", target="label")
     assert_holds(audit, slice(30, None))
     assert audit.card.counts.left_out["a supplied model may have seen the same image in data"] == 10
+
+
+def test_pixels_a_little_over_one_are_never_taken_for_nearly_black():
+    assert [pixels.white_of(np.array([0, high])) for high in (1 + 1e-7, 200.0, 255 + 1e-5)] == [1, 255, 255]
+    with pytest.raises(UserError, match="clip them at 1"):
+        pixels.white_of(np.array([0, 1.07]))

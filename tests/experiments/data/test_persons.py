@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from auditfolio.experiments.data import persons
 from support import analyse, loans, opened
 
 
@@ -65,3 +66,11 @@ def test_namesakes_and_staff_are_not_the_people_and_the_search_can_be_stopped():
     )
     assert opened(table).card.counts.people is None
     assert opened(visits("patient"), one_row_per_person=True).card.counts.people is None
+
+
+@pytest.mark.parametrize("name", ["patient", "account_no"])
+def test_people_are_found_where_the_first_rows_of_a_long_table_repeat_nobody(monkeypatch, name):
+    monkeypatch.setattr(persons, "MAX_ROWS", 200)
+    table = visits(name)
+    by_date = table.iloc[np.argsort(table.groupby(name).cumcount().to_numpy(), kind="stable")]
+    assert opened(by_date).card.counts.people == 200

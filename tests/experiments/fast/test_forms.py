@@ -2,6 +2,7 @@
 
 from functools import cache
 
+import catboost
 import lightgbm
 import numpy as np
 import pytest
@@ -52,6 +53,10 @@ def lgbm(**settings):
     return lightgbm.LGBMClassifier(n_estimators=25, n_jobs=1, verbosity=-1, min_data_per_group=5, **settings)
 
 
+def cat(**settings):
+    return catboost.CatBoostClassifier(25, thread_count=1, verbose=0, allow_writing_files=False, **settings)
+
+
 SCALED = make_pipeline(SimpleImputer(), StandardScaler())
 SUPPLIED = {
     "xgboost, sparse": piped(xgb(), sparse=1),
@@ -60,6 +65,8 @@ SUPPLIED = {
     "lightgbm, categories": lgbm(),
     "lightgbm, over 64 leaves": lgbm(num_leaves=150, min_child_samples=1),
     "xgboost, no split": piped(xgb(gamma=1000)),
+    "catboost": piped(cat()),
+    "catboost, sparse, gaps high": piped(cat(nan_mode="Max"), sparse=1),
     "histogram": piped(HistGradientBoostingClassifier(max_iter=25), OrdinalEncoder(), StandardScaler()),
     "forest": piped(RandomForestClassifier(9, random_state=0)),
     "deep forest": piped(ExtraTreesClassifier(9, random_state=0)),
@@ -148,6 +155,7 @@ def test_sampled_shapley_values_match_shaps_exact_ones(name):
         piped(lgbm(linear_tree=True)),
         piped(lgbm(zero_as_missing=True)),
         piped(xgb(missing=0)),
+        piped(cat(grow_policy="Lossguide")),
     ],
 )
 def test_what_is_not_known_to_be_exact_gets_no_fast_form(model):

@@ -148,3 +148,11 @@ def test_a_model_that_misbehaves_is_named(answer, message):
     model.predict_proba = answer
     with pytest.raises(UserError, match=f"The model 'model'.*{message}"):
         scores(loans(), supplied(model))
+
+
+def test_approvals_are_not_taken_for_predictions_of_the_outcome():
+    table = loans().assign(approved=lambda rows: (rows.amount < 3000) * 1)
+    with pytest.raises(UserError, match="needs positive_class"):
+        opened(table, target="y", models=[{"name": "m", "decisions": "approved"}])
+    audit = opened(table, target="y", models=[{"name": "m", "decisions": "approved", "positive_class": 0}])
+    assert audit.models["m"].decisions.mean() == pytest.approx(1 - table.approved.mean())
