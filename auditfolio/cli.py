@@ -19,6 +19,7 @@ from auditfolio.artifacts import read_findings
 from auditfolio.errors import UserError, quote_traceback
 from auditfolio.output import RENDERED, check_ours
 from auditfolio.shorthand import column_model, named_model, spelt_out
+from auditfolio.signals import on_stop
 from auditfolio.study import Study
 from auditfolio.study_file import load_study
 
@@ -29,7 +30,7 @@ def main(argv: list[str] | None = None) -> int:
     if not options.is_fresh:
         return _status(options.command, options)
     # Stop as for Ctrl+C, which takes the workers and MkDocs along.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    on_stop(signal.default_int_handler)
     atexit.register(gc.freeze)
     return _status(_guarded, options)
 

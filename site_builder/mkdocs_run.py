@@ -37,7 +37,9 @@ class MkDocs:
     def __init__(self, process: "subprocess.Popen[str]", config: Path) -> None:
         self._process, self._config = process, config
 
-    def start(self, manifest: Manifest, nav: Nav, pages: Path, site: Path) -> None:
+    @contextmanager
+    def building(self, manifest: Manifest, nav: Nav, pages: Path, site: Path) -> Iterator[None]:
+        """It builds while the block runs. After the block it writes nothing more, whatever has happened."""
         config = yaml.safe_load((TEMPLATES / "mkdocs.yml").read_text(encoding="utf-8"))
         # The theme prints the site's name as raw HTML.
         config |= {"site_name": html.escape(manifest.title), "nav": nav}
@@ -47,12 +49,15 @@ class MkDocs:
         (pages / ".mkdocs.yml").write_text(yaml.safe_dump(config, sort_keys=False), encoding="utf-8")
         config |= {"docs_dir": str(pages.resolve()), "site_dir": str(site.resolve())}
         self._config.write_text(yaml.safe_dump(config, sort_keys=False), encoding="utf-8")
-        # If it has died, `wait` says why.
-        with suppress(OSError):
-            print(file=self._process.stdin, flush=True)
-
-    def wait(self) -> None:
-        printed = self._process.communicate()[0]
+        try:
+            # If it has died, its status says so below.
+            with suppress(OSError):
+                print(file=self._process.stdin, flush=True)
+            yield
+            printed = self._process.communicate()[0]
+        finally:
+            self._process.kill()
+            self._process.wait()
         if self._process.returncode:
             lines = [line for line in printed.splitlines() if line.strip()]
             problems = [line for line in lines if line.startswith(("WARNING", "ERROR"))] or lines[-3:]

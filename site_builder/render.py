@@ -130,20 +130,17 @@ def _build(draft: Draft, mkdocs: MkDocs, plots: Path, pages: Path, site: Path) -
     manifest = draft.manifest
     # The study's own additions to MkDocs may read anything, so they are given everything.
     if manifest.site.mkdocs.keys() & {"plugins", "hooks", "markdown_extensions"}:
-        write_plots(draft.plots, plots)
         write_findings(draft.findings, manifest, pages)
-        mkdocs.start(manifest, draft.nav, pages, site)
-        mkdocs.wait()
+        with mkdocs.building(manifest, draft.nav, pages, site):
+            write_plots(draft.plots, plots)
         return
     # To check links, MkDocs needs only their names. They are filled while it runs.
     for name in FINDINGS_FILES:
         (pages / name).touch()
     ours = [pages / name for name in draft.files if re.fullmatch(r"(results/.+/.+|report)\.md", name)]
-    with held_back(ours, site):
-        mkdocs.start(manifest, draft.nav, pages, site)
+    with held_back(ours, site), mkdocs.building(manifest, draft.nav, pages, site):
         write_plots(draft.plots, plots)
         write_findings(draft.findings, manifest, pages)
-        mkdocs.wait()
     for name in FINDINGS_FILES:
         # The study can keep them off the site, with `exclude_docs`.
         if (site / name).exists():

@@ -73,7 +73,8 @@ def test_decisions_are_audited_as_they_stand(options, label):
     audit = initialised(hiring(), f"{options} --positive-is good --sensitive sex --weights w")
     (model,) = audit.models.values()
     assert (model.decisions == hiring().selected).all() and audit.card.outcome.positive == label
-    assert {gate.analysis for gate in audit.study.gates} <= {"fairness"} and audit.domain.weights == "w"
+    assert {gate.verdict for gate in audit.study.gates} <= {"disparity", "suspect"}
+    assert audit.domain.weights == "w"
     assert audit.card.counts.people is None and "id:" not in Path("audit.yml").read_text(encoding="utf-8")
     assert "Alna" not in audit.card.model_dump_json()
 

@@ -2,9 +2,11 @@
 
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
 
 import psutil
 import pytest
@@ -112,3 +114,21 @@ def test_forked_workers_give_what_one_process_gives_and_leave_no_rows_behind(tmp
     build = [sys.executable, "-m", "auditfolio", "build", "--jobs", "2"]
     subprocess.run(build, cwd=tmp_path, env=os.environ | {"TMPDIR": str(scratch)}, check=True)
     assert published(tmp_path) == expected and not list(scratch.iterdir())
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+def test_a_stopped_build_leaves_no_rows_behind(tmp_path, monkeypatch, number):
+    (scratch := tmp_path / "scratch").mkdir()
+    monkeypatch.setenv("TMPDIR", str(scratch))
+    # A shell's background job starts with Ctrl+C ignored.
+    before = signal.signal(number, signal.SIG_DFL)
+    build = start(tmp_path, ANALYSING, "pathlib.Path('busy').touch(); time.sleep(600)", "--jobs", "2")
+    signal.signal(number, before)
+    while not (tmp_path / "busy").exists() and build.poll() is None:
+        time.sleep(0.1)
+    assert list(scratch.iterdir())
+    for process in [psutil.Process(build.pid), *psutil.Process(build.pid).children(recursive=True)]:
+        with suppress(psutil.NoSuchProcess):
+            process.send_signal(number)
+    said = build.communicate(timeout=30)[1]
+    assert build.returncode == 130 and "Traceback" not in said and not list(scratch.iterdir())

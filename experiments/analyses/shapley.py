@@ -1,7 +1,6 @@
 """Shapley values in the output's own units: base + contributions = prediction."""
 
 from collections.abc import Iterator
-from functools import partial
 
 import numpy as np
 
@@ -39,7 +38,7 @@ def run(context: Context[WithEffort]) -> Result:
     findings = []
     if context.cases:
         x = np.array([case.x for case in context.cases])
-        explain = contributions if model.fast else partial(by_shap, is_read=np.isin(names, model.inputs))
+        explain = contributions if model.fast else by_shap
         explained = explain(model, background, x, ORDERS_FOR_A_PERSON, context.seed)
         for case, prediction, values in zip(
             context.cases, predictions(model, context.cases), explained, strict=True

@@ -3,6 +3,7 @@
 import importlib
 import multiprocessing
 import os
+import signal
 import tempfile
 from collections.abc import Callable
 from concurrent.futures import Future
@@ -15,10 +16,11 @@ from joblib import cpu_count
 from joblib.externals.loky import ProcessPoolExecutor
 
 from auditfolio.experiments.engine.processes import CAN_FORK, Kept, start_worker
+from auditfolio.signals import on_stop
 
 T = TypeVar("T")
 # Libraries that are loaded later take their number of threads from these.
-THREADS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS")
+THREADS = (*(f"{name}_NUM_THREADS" for name in ("OMP", "OPENBLAS", "MKL", "NUMBA")), "VECLIB_MAXIMUM_THREADS")
 _kept: dict[int, Kept] = {}
 
 
@@ -60,16 +62,22 @@ class Pool:
         self._while_idle.cleanup()
         return self._processes.submit(function, *arguments)
 
+    def abandon(self) -> None:
+        """Ends the work that is under way."""
+        self._processes.end(at_once=True)
+
     def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
         if self.count > 1:
             self._while_idle.cleanup()
-            # An error need not wait for the work that is under way.
             if error or self._forks:
                 self._processes.end(at_once=bool(error))
 
 
 def _start(parent: int) -> None:
     start_worker(parent)
+    # The run ends its workers itself. A fork would have kept its handlers.
+    on_stop(signal.SIG_DFL)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
     for name in THREADS:
         os.environ.setdefault(name, "1")
 

@@ -11,6 +11,7 @@ import signal
 import sys
 import threading
 import time
+import warnings
 from collections.abc import Callable
 from concurrent.futures import Future
 from concurrent.futures.process import BrokenProcessPool
@@ -21,11 +22,17 @@ from typing import Any, TypeVar
 
 from joblib.externals.loky import ProcessPoolExecutor, process_executor
 
+from auditfolio.signals import interrupt_once, on_stop
+
+# loky replaces a worker that has been idle, which is no news to the user.
+warnings.filterwarnings("ignore", "A worker stopped while some jobs were given")
+
 T = TypeVar("T")
 # On macOS the system's own libraries do not survive it.
 CAN_FORK = sys.platform == "linux"
 # Processes are kept for the next call, since their imports take seconds.
 IDLE_SECONDS = 60
+SECONDS_TO_STOP = 5
 PR_SET_PDEATHSIG = 1
 # Imports make many objects that last, which Python's collector would read again and again.
 OBJECTS_A_COLLECTION = 20_000
@@ -95,9 +102,18 @@ def status_apart(command: Callable[[], int]) -> int:
     if not (child := os.fork()):
         start_worker(parent)
         faulthandler.enable()
+        on_stop(interrupt_once)
         returned[:] = bytes([True, command()])
         sys.exit()
-    code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    try:
+        code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    except KeyboardInterrupt:
+        # It has files to remove. If it takes too long, it ends with us.
+        os.kill(child, signal.SIGTERM)
+        deadline = time.monotonic() + SECONDS_TO_STOP
+        while not os.waitpid(child, os.WNOHANG)[0] and time.monotonic() < deadline:
+            time.sleep(0.05)
+        raise
     if not returned[0]:
         raise ProcessDied(f"{signal.strsignal(-code)}." if code < 0 else f"Its exit status was {code}.")
     return returned[1]

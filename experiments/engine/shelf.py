@@ -43,7 +43,9 @@ class Shelf:
 
     def clear(self) -> None:
         shutil.rmtree(self._folder, ignore_errors=True)
-        resource_tracker.unregister(str(self._folder), "folder")
+        # Windows deletes no file that a worker still maps. The tracker will try again at the end.
+        if not self._folder.exists():
+            resource_tracker.unregister(str(self._folder), "folder")
 
     def _put(self, thing: object) -> Reading:
         if id(thing) not in self._things:

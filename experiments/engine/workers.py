@@ -4,9 +4,10 @@ import pickle
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future
-from concurrent.futures.process import BrokenProcessPool
 from queue import SimpleQueue
 from typing import Protocol
+
+from joblib import parallel_config
 
 from auditfolio.errors import log_is_public
 from auditfolio.experiments.engine.jobs import Done, Job, attempt
@@ -70,15 +71,19 @@ class OnCores:
         while self._running:
             job = self._running.pop(future := self._ended.get())
             # A worker that dies outright takes the others' jobs with it. Run alone, only its own fails.
-            yield _alone(job) if isinstance(future.exception(), BrokenProcessPool) else future.result()
+            yield _alone(job) if future.exception() else future.result()
 
     def close(self) -> None:
+        if self._running:
+            self._pool.abandon()
         self._shelf.clear()
 
 
 def _attempt_sent(surroundings: Surroundings, pickled: bytes, is_public: bool) -> Done:
     surroundings.enter()
-    return attempt(pickle.loads(pickled), is_public)
+    # A user's model with n_jobs would else start processes of its own in every worker.
+    with parallel_config("threading"):
+        return attempt(pickle.loads(pickled), is_public)
 
 
 def _alone(job: Job) -> Done:

@@ -47,40 +47,43 @@ def stratified(
 def contributions(model: Model, background: np.ndarray, x: np.ndarray, orders: int, seed: int) -> np.ndarray:
     """`orders` is the number of orders drawn for each background row. Each is also walked backwards."""
     if not model.fast and 2 ** x.shape[1] <= FEW_SETS:
-        return by_shap(model, background, x, orders, seed, np.ones(x.shape[1], bool))
+        return by_shap(model, background, x, orders, seed)
     return _checked(model, background, x, _by_walks(model, background, x, orders, seed))
 
 
-def by_shap(
-    model: Model, background: np.ndarray, x: np.ndarray, orders: int, seed: int, is_read: np.ndarray
-) -> np.ndarray:
+def by_shap(model: Model, background: np.ndarray, x: np.ndarray, orders: int, seed: int) -> np.ndarray:
     """From as many sets of features as `orders` would walk through; exact if those are all there are.
 
-    It is KernelSHAP, as shap's other explainers take seconds to compile. A feature that `is_read` does not
-    mark gets 0.
+    It is KernelSHAP, as shap's other explainers take seconds to compile.
     """
     import shap
 
     def worth(row: np.ndarray, players: np.ndarray, sets: np.ndarray) -> np.ndarray:
-        own = np.zeros((len(sets), 1, len(row)), bool)
+        # Any other feature goes with the first, so that the values add up even if it does matter.
+        own = np.tile(sets[:, :1, None] > 0, len(row))
         own[:, 0, players] = sets
-        return (
-            model.predict(np.where(own, row, background).reshape(-1, len(row))).reshape(len(sets), -1).mean(1)
-        )
+        mixed = np.where(own, row, background).reshape(-1, len(row))
+        return model.predict(mixed).reshape(len(sets), -1).mean(1)
 
-    result = np.zeros(x.shape)
+    samples, result = max(orders * (2 * x.shape[1] + 1), FEW_SETS), np.zeros(x.shape)
+    # Sampled sets would give some of their noise to a feature that changes nothing.
+    matters = _matters(model, background, x, seed) if 2 ** x.shape[1] > samples else np.ones(x.shape, bool)
     np.random.seed(seed % 2**32)
-    for row, values in zip(x, result, strict=True):
-        if len(players := np.flatnonzero(is_read & _differs(background, row).any(0))):
+    for row, values, marked in zip(x, result, matters, strict=True):
+        if len(players := np.flatnonzero(marked & _differs(background, row).any(0))):
             # shap takes nearly equal numbers for equal, so it sees only which features are in a set.
             game = partial(in_batches, partial(worth, row, players), size=BATCH // len(background))
-            values[players] = shap.KernelExplainer(game, np.zeros((1, len(players)))).shap_values(
-                np.ones(len(players)),
-                nsamples=max(orders * (2 * len(players) + 1), FEW_SETS),
-                l1_reg=False,
-                silent=True,
+            explainer = shap.KernelExplainer(game, np.zeros((1, len(players))))
+            values[players] = explainer.shap_values(
+                np.ones(len(players)), nsamples=samples, l1_reg=False, silent=True
             )
     return _checked(model, background, x, result)
+
+
+def _matters(model: Model, background: np.ndarray, x: np.ndarray, seed: int) -> np.ndarray:
+    """For each row and feature, whether it moves the prediction on any walk from the background."""
+    every = np.tile(np.arange(len(background))[:, None], len(x))
+    return np.asarray(pairwise(model, x, background, every, np.random.default_rng(seed)).any(0))
 
 
 def _checked(model: Model, background: np.ndarray, x: np.ndarray, values: np.ndarray) -> np.ndarray:

@@ -4,10 +4,11 @@ import hashlib
 import os
 import warnings
 from collections import Counter
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -15,9 +16,19 @@ from PIL import Image
 
 from auditfolio.errors import UserError, quote_cells, quote_error
 from auditfolio.experiments.data.media.arrays import Slice
-from auditfolio.experiments.data.media.pixels import MAX_PIXELS, Held, Shape, Source, decode, fitted, white_of
+from auditfolio.experiments.data.media.pixels import (
+    MAX_PIXELS,
+    Held,
+    Shape,
+    Source,
+    brightest,
+    decode,
+    fitted,
+    white_of,
+)
 from auditfolio.schema import resolved
 
+T = TypeVar("T")
 # They are checked this many at a time.
 CHUNK = 64
 # Scanners often fill only the lowest so many bits of a 16-bit file.
@@ -125,14 +136,20 @@ def located(cells: pd.Series, folder: Path) -> pd.Series:
 
 def _with_one_scale(cells: pd.Series) -> tuple[Source, ...]:
     """An array does not say what stands for white, and a dark one does not show it. All together do."""
-    white = 1
-    for row, cell in cells.items():
-        try:
-            if isinstance(cell, np.ndarray) and cell.dtype != np.uint8:
-                white = max(white, white_of(cell))
-        except UserError as error:
-            raise UserError(f"The image in row {row}: {error}.") from None
+    arrays = {
+        row: cell for row, cell in cells.items() if isinstance(cell, np.ndarray) and cell.dtype != np.uint8
+    }
+    highest = {row: _in_row(row, brightest, cell) for row, cell in arrays.items()}
+    row = max(highest, key=highest.__getitem__, default=None)
+    white = _in_row(row, white_of, arrays[row]) if arrays else 1
     return tuple(Held(cell, white) if isinstance(cell, np.ndarray) else cell for cell in cells.tolist())
+
+
+def _in_row(row: object, measure: Callable[[np.ndarray], T], pixels: np.ndarray) -> T:
+    try:
+        return measure(pixels)
+    except UserError as error:
+        raise UserError(f"The image in row {row}: {error}.") from None
 
 
 def _has_16_bits(source: Source, pixels: np.ndarray) -> bool:

@@ -49,20 +49,26 @@ def decode(source: Source) -> np.ndarray:
         return _from_picture(picture)
 
 
-def white_of(pixels: np.ndarray) -> int:
-    """The value of a full pixel. Only bytes state theirs; the others show it by their range."""
-    if pixels.dtype == np.uint8 or not pixels.size:
-        return 255
+def brightest(pixels: np.ndarray) -> float:
+    if not pixels.size:
+        return 0
     low, high = (pixels.min(), pixels.max()) if pixels.dtype.kind in "fiub" else (math.nan, math.nan)
     if not 0 <= low <= high <= 65535:
         raise UserError(
             "its pixels do not lie in 0 to 1, 255 or 65,535. Save them as they were before they were "
             "normalised, and normalise them in the model's preprocess"
         )
-    if pixels.dtype.kind == "f" and 1 + ROUNDING < high < 2:
+    return float(high)
+
+
+def white_of(pixels: np.ndarray) -> int:
+    """The value of a full pixel. Only bytes state theirs; the others show it by their range."""
+    if pixels.dtype == np.uint8:
+        return 255
+    if 1 + ROUNDING < (high := brightest(pixels)) < 2:
         raise UserError(
-            f"its pixels reach {high:.3g}, which is too high for a scale to 1 and all but black on one to 255. "
-            "If resizing overshot, clip them at 1"
+            f"its pixels reach {high:.3g}, which is too high for a scale to 1, and all but black on one to "
+            "255. If resizing overshot, clip them at 1"
         )
     return next(white for white in (1, 255, 65535) if high <= white + ROUNDING)
 

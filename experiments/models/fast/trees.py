@@ -146,7 +146,14 @@ def lightgbm_trees(booster: Any) -> Iterator[Tree]:
 
 def catboost_trees(model: Any) -> Iterator[Tree]:
     """Those that split on numbers alone. They expect values rounded to 32 bits."""
-    if model.get_all_params()["loss_function"].partition(":")[0] not in CATBOOST_LOSSES:
+    import catboost
+
+    try:
+        loss = model.get_all_params()["loss_function"].partition(":")[0]
+    # A sum of models has no settings.
+    except catboost.CatBoostError:
+        raise Unsupported from None
+    if loss not in CATBOOST_LOSSES or 2 * model.get_tree_leaf_counts().sum() > MAX_NODES:
         raise Unsupported
     if (
         model.get_cat_feature_indices()

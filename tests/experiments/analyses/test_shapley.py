@@ -1,11 +1,14 @@
 import numpy as np
 import pandas as pd
 import pytest
+import shap
 from hypothesis import given
 from hypothesis import strategies as st
 
 from auditfolio.experiments.analyses.shapley import stratified
-from support import Rule, analyse, bit_rule, bits, loan_risk, loans, supplied
+from auditfolio.experiments.models.attribution import by_shap
+from auditfolio.experiments.models.model import Model
+from support import analyse, bit_rule, bits, loan_risk, loans
 
 
 def test_known_answer():
@@ -62,10 +65,11 @@ def test_overall_figures_of_a_product_match_its_exact_values():
     assert means == pytest.approx([-0.2, 0.2], abs=0.03)
 
 
-def test_shap_gives_nothing_to_a_feature_that_the_model_does_not_read():
-    table = bits(10).assign(**{f"n{at}": np.random.default_rng(at).random(len(bits(10))) for at in range(12)})
-    read = [name for name in table if name not in ("y", "n0")]
-    models = [supplied(Rule(lambda frame: frame.prod(axis=1) / 2 + frame.a / 4, read)), "lightgbm"]
-    found = analyse("shapley", table, models=models)
-    assert {each.value for each in found.where("contribution", feature="n0")} == {0}
-    assert all(abs(each.value) > 0.05 for each in found.where("contribution", feature="a"))
+def test_sampled_sets_give_nothing_to_a_feature_that_changes_nothing():
+    rng = np.random.default_rng(0)
+    background, x = rng.random((100, 14)), rng.random((3, 14))
+    rule = Model(None, lambda rows: rows[:, 1:].prod(1) ** 0.2, None, (), np.empty(0))
+    values = by_shap(rule, background, x, 20, 0)
+    assert not values[:, 0].any()
+    exact = shap.ExactExplainer(rule.scorer, shap.maskers.Independent(background))(x, silent=True).values
+    assert values == pytest.approx(exact, abs=0.003)

@@ -26,6 +26,7 @@ from sklearn.preprocessing import Normalizer, OneHotEncoder, OrdinalEncoder, Sta
 
 from auditfolio.experiments.models.attribution import by_shap, contributions
 from auditfolio.experiments.models.decision import Threshold
+from auditfolio.experiments.models.fast import trees
 from auditfolio.experiments.models.model import Model
 from auditfolio.experiments.models.trained import training
 from auditfolio.specs.registry import models_for
@@ -140,11 +141,10 @@ def test_sampled_shapley_values_match_shaps_exact_ones(name):
     exact = shap.ExactExplainer(plain, shap.maskers.Independent(background))(x, silent=True).values
     assert contributions(model, background, x, 20, 0) == pytest.approx(exact, abs=0.002)
     called = Model(model.card, plain, Threshold(0.5), (), model.scores)
-    every = np.ones(x.shape[1], bool)
-    assert by_shap(called, background, x, 20, 0, every) == pytest.approx(exact, abs=1e-6)
+    assert by_shap(called, background, x, 20, 0) == pytest.approx(exact, abs=1e-6)
     # With gaps, which shap takes for unequal.
     assert contributions(model, rows[:100], rows[100:103], 20, 0) == pytest.approx(
-        by_shap(called, rows[:100], rows[100:103], 20, 0, every), abs=0.002
+        by_shap(called, rows[:100], rows[100:103], 20, 0), abs=0.002
     )
 
 
@@ -165,3 +165,14 @@ def test_what_is_not_known_to_be_exact_gets_no_fast_form(model):
 @pytest.mark.parametrize("name", [name for name in SUPPLIED if "deep" in name])
 def test_large_trees_are_descended(name):
     assert type(pair(name)[0].fast.form).__name__ == "DeepForest"
+
+
+def test_merged_or_huge_catboost_models_are_only_called(monkeypatch):
+    x = TABLE[NUMBERS].to_numpy()
+    parts = [cat().fit(x, TABLE.y) for _ in range(2)]
+    assert len(list(trees.catboost_trees(parts[0]))) == 25
+    with pytest.raises(trees.Unsupported):
+        next(trees.catboost_trees(catboost.sum_models(parts)))
+    monkeypatch.setattr(trees, "MAX_NODES", 100)
+    with pytest.raises(trees.Unsupported):
+        next(trees.catboost_trees(parts[0]))
