@@ -91,11 +91,9 @@ class Planner:
             ([np.arange(part.start, part.stop) for part in parts], None) for parts in options.by_person
         ]
         many = [at for at, (kept, _) in enumerate(narrowed) if math.prod(map(len, kept)) > FIRST_BATCH]
-        if not (fast := self.context.model.fast):
-            return narrowed
-        # In one call, since a pipeline is slow to start. Its answers are remembered for the search.
-        encoded = np.asarray(fast.own.encode(options.rows), float)
-        if many and self.trees:
+        if many and self.trees and self.context.model.fast:
+            # In one call, since a pipeline is slow to start.
+            encoded = np.asarray(self.context.model.fast.own.encode(options.rows), float)
             # Sufficiency can differ between values that no tree tells apart.
             found = self.trees.choices(options, many, encoded, self._tests(options), not simulated)
             for at, (choices, kept) in zip(many, found, strict=True):

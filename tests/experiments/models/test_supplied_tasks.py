@@ -327,7 +327,7 @@ def test_with_no_outcome_scores_stay_on_their_own_scale():
 def test_scores_on_their_own_scale_are_not_worded_as_chances():
     model = supplied(lambda frame: 300 + 5 * frame.age, wrap=False, threshold=600)
     audit = opened(LOANS.drop(columns="y"), target=NO_OUTCOME, models=[model])
-    audit.choose_cases()
+    audit.list_models()
     assert Words(audit.card).output.number(410) in ("410", "410.0")
 
 
