@@ -28,7 +28,7 @@ def search_cell(found: list[Finding], search: Finding | None, size: str = "") ->
         return Entry("", (f"{len(found)} found",), gravest(found))
     if search is None:
         return NOT_TESTED
-    notes = (f"could miss less than {size}",) if size else ()
+    notes = (f"could miss one below {size}",) if size else ()
     return Entry("", notes, badge(search)) if search.verdict else Entry("none found", notes)
 
 

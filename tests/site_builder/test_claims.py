@@ -75,7 +75,7 @@ def test_a_search_for_leaks_that_could_not_run_is_no_pass(tmp_path):
 def test_a_search_of_few_rows_does_not_read_as_clean(tmp_path):
     home, page = pages(tmp_path, scored(800), "slices")
     points = round(100 * published(tmp_path).one("detectable_excess")["value"])
-    assert f"subgroup? inconclusive could miss less than {points} points" in home
+    assert f"subgroup? inconclusive could miss one below {points} points" in home
     assert "It is not known whether" in page and f"raised by {points} points" in page
 
 

@@ -33,7 +33,7 @@ def state(results: Results, concern: Concern, brief: bool = False, with_real: bo
     ours, theirs = both(test, words, figures)
     members, model = words.members(test.feature, test.group), words.model(test.model)
     if len(concern) > 1:
-        model += f" (worst of {len(concern)} models)"
+        model += f" (worst of the {len(concern)} models that show it)"
     if test.metric == "bias_gap":
         return f"On average, {model} {biases(test, words)}{ending}"
     text = f"For {model}, {compared(test, words)} is {ours} among {members}, "
@@ -102,7 +102,7 @@ def turned(results: Results, concern: Concern) -> str:
 def _use(results: Results, concern: Concern, brief: bool) -> str:
     text = turned(results, concern)
     if concern[0].value and not (brief or results.words.is_amount):
-        text += _likelier(results, concern)
+        text += _way_turned(results, concern)
     return text + (", a use that the study permits" if concern[0].verdict == "permitted" else "")
 
 
@@ -116,7 +116,7 @@ def _shift(results: Results, concern: Concern) -> str:
     )
 
 
-def _likelier(results: Results, concern: Concern) -> str:
+def _way_turned(results: Results, concern: Concern) -> str:
     words, feature, models = results.words, concern[0].feature, {finding.model for finding in concern}
     pairs = [pair for pair in results.find(DECISIONS_SWITCHED, feature=feature) if pair.model in models]
     # The net share that turns positive, in each model, for each pair.
@@ -128,4 +128,4 @@ def _likelier(results: Results, concern: Concern) -> str:
         return ""
     labels = max(agreed, key=lambda each: abs(agreed[each]))
     more, less = (words.group(feature, label) for label in labels[:: 1 if agreed[labels] > 0 else -1])
-    return f", with {words.positive} likelier as “{more}” than as “{less}”"
+    return f", with {words.positive} predicted more often as “{more}” than as “{less}”"
