@@ -131,9 +131,8 @@ def _is_someone(dataset: Dataset, values: np.ndarray) -> bool:
         alike = np.arange(len(rows))
         for index, column in enumerate(dataset.features):
             if len(alike) and (not column.is_category or column.common):
-                own, value = rows.x[alike, index], values[index]
-                own = np.floor(own) if column.kind == "date" else own
-                alike = alike[np.isnan(own) if np.isnan(value) else np.abs(own - value) <= 1e-7 * abs(value)]
+                own = np.floor(rows.x[alike, index]) if column.kind == "date" else rows.x[alike, index]
+                alike = alike[np.isclose(own, values[index], rtol=1e-7, atol=0, equal_nan=True)]
         people.append(rows.people[alike])
     return 0 < len(np.unique(np.concatenate(people))) < MIN_PEOPLE
 

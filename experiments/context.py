@@ -77,7 +77,7 @@ class Context(Generic[S]):
     folder: str = ""
     reader: Reader | None = None
     labels: tuple[Cell, Cell] | None = None
-    # The domain's disclosures that have been planned already.
+    # The audited model's disclosure, if it has been planned already.
     plans: Plans = field(default_factory=dict)
 
     @property

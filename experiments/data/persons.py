@@ -58,8 +58,10 @@ def person_columns(cells: Cells, rows: np.ndarray) -> list[str]:
 
 def _tried(table: pd.DataFrame, rows: np.ndarray) -> np.ndarray:
     """Of a long table, all rows of some ids: in one that is sorted by date, the first rows repeat nobody."""
+    if len(rows) <= MAX_ROWS:
+        return rows
     ids = [name for name in table if names_a_person(name) or names_an_id(name)]
-    for name in sorted(ids, key=lambda name: not names_a_person(name)) if len(rows) > MAX_ROWS else ():
+    for name in sorted(ids, key=lambda name: not names_a_person(name)):
         codes = cell_codes(table[name].iloc[rows])
         if 1 < np.bincount(codes).max() <= MAX_SHARE * MAX_ROWS:
             return np.asarray(rows[np.sort(np.argsort(codes, kind="stable")[:MAX_ROWS])])

@@ -6,7 +6,7 @@ from itertools import product
 
 import numpy as np
 
-from auditfolio.experiments.models.fast.scorer import BATCH, RowWalk, in_batches
+from auditfolio.experiments.models.fast.scorer import BATCH, RowWalk, differs, in_batches
 from auditfolio.experiments.models.model import Model
 
 # Under weights, a slice offers this many rows, drawn as they weigh. More would let light rows win too often.
@@ -70,7 +70,7 @@ def by_shap(model: Model, background: np.ndarray, x: np.ndarray, orders: int, se
     matters = _matters(model, background, x, seed) if 2 ** x.shape[1] > samples else np.ones(x.shape, bool)
     np.random.seed(seed % 2**32)
     for row, values, marked in zip(x, result, matters, strict=True):
-        if len(players := np.flatnonzero(marked & _differs(background, row).any(0))):
+        if len(players := np.flatnonzero(marked & differs(background, row).any(0))):
             # shap takes nearly equal numbers for equal, so it sees only which features are in a set.
             game = partial(in_batches, partial(worth, row, players), size=BATCH // len(background))
             explainer = shap.KernelExplainer(game, np.zeros((1, len(players))))
@@ -91,10 +91,6 @@ def _checked(model: Model, background: np.ndarray, x: np.ndarray, values: np.nda
     if np.abs(apart).max() > 1e-5 * model.output.scale:
         raise ArithmeticError("Shapley values do not add up: does the model score a row the same way twice?")
     return values
-
-
-def _differs(background: np.ndarray, row: np.ndarray) -> np.ndarray:
-    return np.asarray((background != row) & ~(np.isnan(background) & np.isnan(row)))
 
 
 def drawn_backgrounds(
@@ -128,13 +124,16 @@ def pairwise(
 
 def in_like_orders(model: Model, background: np.ndarray, x: np.ndarray) -> np.ndarray:
     """Contributions from one order and its reverse for each background row. All rows of `x` get the same."""
+    once = _one_order(model, background, x)
+    return np.array([once(row, np.random.default_rng(0)) for row in range(len(x))])
+
+
+def _one_order(
+    model: Model, background: np.ndarray, x: np.ndarray
+) -> Callable[[int, np.random.Generator], np.ndarray]:
+    """From a row's place to its contributions, by one order and its reverse for each background row."""
     walk = _walks(model, x, background)(np.tile(np.arange(len(background)), 2))
-    return np.array(
-        [
-            _there_and_back(walk, row, background.shape, np.random.default_rng(0)).mean(0)
-            for row in range(len(x))
-        ]
-    )
+    return lambda row, rng: _there_and_back(walk, row, background.shape, rng).mean(0)
 
 
 def _walks(model: Model, x: np.ndarray, pool: np.ndarray) -> Callable[[np.ndarray], RowWalk]:
@@ -153,7 +152,7 @@ def _there_and_back(walk: RowWalk, row: int, shape: tuple[int, int], rng: np.ran
 def _called(model: Model, x: np.ndarray, background: np.ndarray, row: int, turns: np.ndarray) -> np.ndarray:
     """The walk of a model that can only be called. A step that changes no value is not scored."""
     new = np.ones((len(background), x.shape[1] + 1), bool)
-    np.put_along_axis(new, turns + 1, _differs(background, x[row]), axis=1)
+    np.put_along_axis(new, turns + 1, differs(background, x[row]), axis=1)
 
     def score(places: np.ndarray) -> np.ndarray:
         lines, steps = places.T
@@ -164,9 +163,8 @@ def _called(model: Model, x: np.ndarray, background: np.ndarray, row: int, turns
 
 def _by_walks(model: Model, background: np.ndarray, x: np.ndarray, orders: int, seed: int) -> np.ndarray:
     """Each background row gets its own orders, which errs less than shared ones at the same cost."""
-    rng = np.random.default_rng(seed)
-    walk = _walks(model, x, background)(np.tile(np.arange(len(background)), 2))
+    once, rng = _one_order(model, background, x), np.random.default_rng(seed)
     result = np.zeros(x.shape)
     for row, _ in product(range(len(x)), range(orders)):
-        result[row] += _there_and_back(walk, row, (len(background), x.shape[1]), rng).mean(0)
+        result[row] += once(row, rng)
     return result / orders

@@ -12,7 +12,7 @@ from auditfolio.experiments.models.attribution import in_like_orders
 from auditfolio.experiments.models.fast.additive import Additive
 from auditfolio.experiments.models.fast.dense import Dense
 from auditfolio.experiments.models.fast.forest import Forest
-from auditfolio.experiments.models.fast.scorer import FastScorer, Link, Scorer, in_batches
+from auditfolio.experiments.models.fast.scorer import FastScorer, Link, Scorer, differs, in_batches
 from auditfolio.experiments.models.fast.tree_shapley import tree_shapley
 from auditfolio.experiments.models.fast.trees import Unsupported
 from auditfolio.experiments.models.model import Model
@@ -102,16 +102,13 @@ def _exact(fast: FastScorer, background: np.ndarray, x: np.ndarray) -> tuple[flo
 
 def _owners(fast: FastScorer, x: np.ndarray, encoded: np.ndarray) -> np.ndarray:
     """The column of `x` behind each encoded one. One that never varies pushes nowhere, whoever owns it."""
-
-    def differ(rows: np.ndarray) -> np.ndarray:
-        return np.asarray((rows != rows[0]) & ~(np.isnan(rows) & np.isnan(rows[0])))
-
-    witnesses = np.union1d([0], differ(encoded).argmax(0))
+    witnesses = np.union1d([0], differs(encoded, encoded[0]).argmax(0))
     owners = np.zeros(encoded.shape[1], np.int64)
     for column in range(x.shape[1]):
         changed = np.tile(x[0], (len(witnesses), 1))
         changed[:, column] = x[witnesses, column]
-        owners[differ(np.asarray(fast.encode(changed), float)).any(0)] = column
+        moved = np.asarray(fast.encode(changed), float)
+        owners[differs(moved, moved[0]).any(0)] = column
     return owners
 
 

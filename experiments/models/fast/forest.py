@@ -8,7 +8,7 @@ from numba.extending import intrinsic
 
 from auditfolio.experiments.models.fast.compiling import compiler
 from auditfolio.experiments.models.fast.leaf_sets import EVERY, LeafSets, Nodes, leaf_sets
-from auditfolio.experiments.models.fast.scorer import Walk, in_batches
+from auditfolio.experiments.models.fast.scorer import Walk, differs, in_batches
 
 compiled = compiler()
 # Rows whose columns fit in the processor's cache.
@@ -58,8 +58,7 @@ class Forest:
         before = allowed(starts)
 
         def walk(end: np.ndarray, turns: np.ndarray) -> np.ndarray:
-            same = (starts == end) | (np.isnan(starts) & np.isnan(end))
-            turns = np.where(same, -1, turns)
+            turns = np.where(differs(starts, end), turns, -1)
             after, order = allowed(end[None])[0], np.argsort(turns, axis=1)
             return np.cumsum(_jumps(sets, first_cell, cell_word, before, after, turns, order, steps), axis=1)
 

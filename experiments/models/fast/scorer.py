@@ -41,6 +41,11 @@ def in_batches(scorer: Scorer, x: np.ndarray, size: int = BATCH) -> np.ndarray:
     )
 
 
+def differs(one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """Cell by cell, where two gaps are alike."""
+    return np.asarray((one != other) & ~(np.isnan(one) & np.isnan(other)))
+
+
 @dataclass(frozen=True)
 class Link:
     """From a scaled margin to an output: a chance, or with a `floor` an amount that is no lower."""
@@ -131,8 +136,7 @@ class FastScorer:
         rows = np.tile(row, (len(values), 1))
         rows[:, feature] = values
         encoded = self._encoded(rows)
-        same = (encoded == encoded[0]) | (np.isnan(encoded) & np.isnan(encoded[0]))
-        columns = np.flatnonzero(~same.all(0))
+        columns = np.flatnonzero(differs(encoded, encoded[0]).any(0))
         return columns, encoded[:, columns].copy()
 
     def _encoded(self, x: np.ndarray) -> np.ndarray:

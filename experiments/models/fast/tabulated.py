@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from auditfolio.experiments.models.fast.scorer import Encoder
+from auditfolio.experiments.models.fast.scorer import Encoder, differs
 
 # No more is learnt once the tables hold this many numbers.
 MAX_NUMBERS = 5_000_000
@@ -22,7 +22,7 @@ class Tabulated:
             tried
         )
         self._usual = encode(x[:1])[0]
-        moved = _differ(encode(rows), self._usual)
+        moved = differs(encode(rows), self._usual)
         self._columns = [np.flatnonzero(part.any(0)) for part in np.split(moved, ends[:-1])]
         # No value that was tried moves these, so a value that does cannot be told to be its feature's.
         self._still = ~moved.any(0)
@@ -52,7 +52,7 @@ class Tabulated:
         for feature, bits in enumerate(new):
             rows[: len(bits), feature] = bits.view(float)
         encoded = self.encode(rows)
-        if _differ(encoded[:, self._still], self._usual[self._still]).any():
+        if differs(encoded[:, self._still], self._usual[self._still]).any():
             return False
         for feature, bits in enumerate(new):
             keys = np.append(self._keys[feature], bits)
@@ -64,7 +64,3 @@ class Tabulated:
 
 def _spread(values: np.ndarray) -> np.ndarray:
     return values[np.unique(np.linspace(0, len(values) - 1, TRIED).round().astype(int))]
-
-
-def _differ(encoded: np.ndarray, usual: np.ndarray) -> np.ndarray:
-    return np.asarray((encoded != usual) & ~(np.isnan(encoded) & np.isnan(usual)))
