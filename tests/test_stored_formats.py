@@ -1,0 +1,30 @@
+"""What users stored with a release must open whole. The samples stand for their files: never remake them."""
+
+import shutil
+from pathlib import Path
+
+import joblib
+import pandas as pd
+import pytest
+
+from auditfolio.cli import main
+from support import command
+
+FORMAT_2 = Path(__file__).parent / "format_2"
+
+
+def test_artifacts_of_format_2_render_to_the_same_findings(tmp_path, capsys):
+    shutil.copytree(FORMAT_2 / "artifacts", tmp_path / "build/artifacts")
+    assert command("render", tmp_path) == 0
+    assert main(["diff", str(FORMAT_2 / "findings.json"), str(tmp_path / "build/site/findings.json")]) == 0
+    assert "Nothing changed" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("path", sorted(FORMAT_2.glob("alternatives/*.joblib")), ids=lambda path: path.stem)
+def test_a_saved_alternative_of_format_2_still_makes_its_predictions(path):
+    """The release that saved the alternatives recorded their predictions for the first 200 loans."""
+    expected = pd.read_csv(FORMAT_2 / "alternatives/predictions.csv")
+    rows = pd.read_csv(FORMAT_2 / "loans.csv").head(len(expected))
+    model = joblib.load(path)
+    assert model.predict_proba(rows)[:, 1] == pytest.approx(expected[f"{path.stem} probability"], abs=1e-9)
+    assert model.predict(rows).tolist() == expected[f"{path.stem} decision"].tolist()
