@@ -7,6 +7,7 @@ import hashlib
 import json
 import re
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar, Literal, Self, TypeVar
 
@@ -15,11 +16,12 @@ from pydantic import ConfigDict, Field, model_validator
 from auditfolio import migrations
 from auditfolio.errors import UserError
 from auditfolio.findings import RARE, Cell, Finding, FlatFinding, Number, Stored
-from auditfolio.gates import Gate
+from auditfolio.gates import Gate, GateResult
+from auditfolio.provenance import DomainProvenance, Provenance
 from auditfolio.specs.registry import metric_of
-from auditfolio.specs.spec import Medium, TaskName
+from auditfolio.specs.spec import DATA, NOT_APPLICABLE, STATUS, Medium, TaskName
 
-FORMAT = 2
+FORMAT = 3
 
 
 class OutputRun(Stored):
@@ -45,6 +47,29 @@ class Artifact(Stored):
     outputs: dict[str, OutputRun] = {}
     # What the analysis saved for its user alone, by paths from the output folder.
     saved: list[str] = []
+    # The privacy rules were applied to it, so the exact figures in the private folder may differ.
+    is_redacted: bool = False
+
+    def flat_findings(self) -> list[FlatFinding]:
+        """Its findings without their sentences, and a status for each result that is missing."""
+        statuses = {output: run.reason for output, run in self.outputs.items() if run.reason}
+        verdict = NOT_APPLICABLE.name
+        missing = [self.status_finding(verdict, reason, output) for output, reason in statuses.items()]
+        if self.status != "ok":
+            missing = [self.status_finding(self.status, self.reason)]
+        return [finding.flat() for finding in (*self.findings, *missing)]
+
+    def status_finding(self, verdict: str, reason: str | None, output: str | None = None) -> Finding:
+        """The finding that says why there is no result, for the whole analysis or for one output."""
+        return Finding(
+            domain=self.domain,
+            model=self.model,
+            analysis=self.analysis,
+            metric=STATUS.name,
+            output=output,
+            verdict=verdict,
+            text=reason,
+        )
 
     def of_output(self, output: str | None) -> "Artifact":
         """One output's run as an artifact of its own; with None, what was run on the whole."""
@@ -100,7 +125,7 @@ class ModelCard(Stored):
     supplied: bool
     # None where the model's own decisions are no cut of its scores.
     threshold: Number = None
-    # A score equal to the threshold is not enough.
+    # The threshold is the median. A score equal to it counts with the lower scores, as supplied.
     is_strict: bool = False
     is_probability: bool = True
     is_reversed: bool = False
@@ -210,8 +235,8 @@ class RowCounts(Stored):
     # The rows in use that are positive, or that are of each class.
     positive: int | None = None
     classes: list[int] = []
-    # Under any weights: the share that is positive or the mean amount; each class's share; the standard
-    # deviation of an amount.
+    # Under any weights: the share that is positive or the mean amount; each class's share; the robust
+    # standard deviation of an amount.
     mean: Number = None
     shares: list[float] = []
     spread: Number = None
@@ -260,6 +285,11 @@ class DomainCard(Stored):
     # What each analysis is due to run on: models, and None for the table.
     analyses: dict[str, list[str | None]]
     publishes_rows: bool
+    # Its figures are exact, so the site must not be published.
+    is_confidential: bool = False
+    # The settings that decide what counts as a disparity.
+    tolerance: dict[str, float] = {}
+    may_use: list[str] = []
     # The path and key of each artifact that belongs to this card.
     artifacts: dict[str, str] = {}
     # A digest of all that the results rest on, and the user's modules among that.
@@ -275,6 +305,36 @@ class DomainCard(Stored):
     digests: dict[str, str] = {}
     # The format that it was written in, which decides how its `key` is compared.
     stored_as: int = FORMAT
+
+    def data_findings(self) -> list[Finding]:
+        """The findings of the analysis `data`, without their sentences."""
+        counts = self.counts
+        sizes = {"rows": counts.used, "held_out_rows": counts.test}
+        if counts.unlabelled:
+            sizes["rows_with_outcome"] = counts.test - counts.unlabelled
+        if counts.effective:
+            sizes["effective_rows"] = counts.effective
+        stated = partial(Finding, domain=self.name, analysis=DATA.name)
+        findings = [stated(metric=metric, value=size, n=counts.used) for metric, size in sizes.items()]
+        of_outcomes = partial(stated, n=counts.used - counts.unlabelled)
+        if self.outcome.task == "regression":
+            findings.append(of_outcomes(metric="mean", value=counts.mean))
+        if self.outcome.task == "binary":
+            findings.append(of_outcomes(metric="base_rate", value=counts.mean))
+        for output, share in zip(self.outcome.classes, counts.shares, strict=True):
+            findings.append(of_outcomes(metric="base_rate", output=output, value=share))
+        return findings
+
+    def provenance(self) -> DomainProvenance:
+        return DomainProvenance(
+            settings=self.key,
+            tables=self.tables,
+            models={card.name: card.digests for card in self.models},
+            sources=self.sources,
+            code=self.code,
+            tolerance=self.tolerance,
+            may_use=self.may_use,
+        )
 
 
 class File(Stored):
@@ -302,6 +362,7 @@ class EarlierAudit(Stored):
 
     name: str
     findings: list[FlatFinding]
+    provenance: Provenance | None = None
 
 
 class Manifest(Stored):
@@ -312,15 +373,24 @@ class Manifest(Stored):
     domains: list[DomainCard]
     site: SiteText = SiteText()
     gates: list[Gate] = []
+    # The gates as they were judged on the exact figures. Earlier formats have none.
+    gate_results: list[GateResult] = []
     history: list[EarlierAudit] = []
     # What each analysis is due to run on, in every domain of the study, whether it has been run or not.
     due: dict[str, dict[str, list[str | None]]] = {}
 
     @property
+    def is_confidential(self) -> bool:
+        return any(domain.is_confidential for domain in self.domains)
+
+    def provenance(self) -> Provenance:
+        return Provenance(domains={card.name: card.provenance() for card in self.domains}, gates=self.gates)
+
+    @property
     def run(self) -> str:
         """Equal for two manifests that list the same results and history."""
         listed = json.dumps([domain.digests or domain.artifacts for domain in self.domains], sort_keys=True)
-        listed += "".join(audit.model_dump_json() for audit in self.history)
+        listed += "".join(audit.model_dump_json(exclude_none=True) for audit in self.history)
         return hashlib.sha256(listed.encode()).hexdigest()[:16]
 
 
@@ -352,7 +422,7 @@ def read_artifact(path: Path, domain: DomainCard) -> Artifact:
 
 
 def read_findings(path: Path) -> dict[str, Any]:
-    """A published findings.json, in the current format."""
+    """A published findings.json, in the current format. Its `gates` and `provenance` are parsed."""
     if not path.is_file():
         raise UserError(f"There is no file {path}. `auditfolio build` writes findings.json into the site.")
     try:
@@ -362,6 +432,9 @@ def read_findings(path: Path) -> dict[str, Any]:
             Finding.model_validate(
                 {name: finding[name] for name in finding if name in Finding.model_fields}, strict=True
             )
+        content["gates"] = [GateResult.model_validate(result) for result in content.get("gates", [])]
+        provenance = content.get("provenance")
+        content["provenance"] = provenance and Provenance.model_validate(provenance)
         return migrations.migrate_findings(content)
     except (ValueError, KeyError, TypeError, RecursionError):
         raise UserError(f"{path} is not a findings.json. Name the one in a built site.") from None

@@ -16,8 +16,11 @@ Kind = Literal["reset", "moved", "appeared", "gone", "cleared"]
 ALPHA = 0.05
 # A move of less than this part of a large one is not worth a reader's first minute, however sure.
 NOTABLE = 0.1
-# On the same rows, a move of this part of a large one counts, though the intervals overlap: 0.02 of AUC.
+# On the same rows, a move of this part of a large one is judged as a paired change: 0.02 of AUC.
 SIZEABLE = 0.13
+# The noise of a paired change as a share of that between separate samples, at a correlation of one half. The
+# findings do not hold the true correlation, which is usually higher.
+PAIRED_NOISE = 0.5**0.5
 # A setting with no more digits than this was chosen by someone. One with more was fitted, and may wobble by
 # this part of itself.
 CHOSEN_DIGITS, WOBBLE = 4, 0.1
@@ -149,20 +152,25 @@ def leading(old: list[FlatFinding], new: list[FlatFinding]) -> list[Change]:
     same = with_same_rows(old, new)
     for change in sorted(_changes(old, new, same), key=lambda change: -change.weight):
         finding = change.finding
-        topic = (
-            finding.get("domain"),
-            finding.get("analysis"),
-            change.kind if change.kind in ("gone", "cleared") else "",
-        )
+        topic = finding.get("domain"), finding.get("analysis")
         # The gaps of one column are one subject, and a crossing joins that of a column that it crosses.
         column = finding.get("feature", "") if finding.get("group") else ""
         own = column or (finding["metric"] if change.kind in ("reset", "moved") else "")
         subject = next((part for part in column.split(CROSS) if part and (topic, part) in subjects), own)
         subjects.setdefault((topic, subject), []).append(change)
-    return [
-        replace(first, similar=len(rest), on_same_rows=first.finding.get("domain") in same)
-        for first, *rest in subjects.values()
-    ]
+    leaders = []
+    for changes in subjects.values():
+        # A subject is called cleared only if none of its problems has appeared or is in doubt.
+        unsolved = [change for change in changes if change.kind in ("appeared", "gone")]
+        first = unsolved[0] if unsolved and changes[0].kind == "cleared" else changes[0]
+        leaders.append(
+            replace(first, similar=len(changes) - 1, on_same_rows=first.finding.get("domain") in same)
+        )
+    return leaders
+
+
+def _problem_subject(finding: FlatFinding) -> tuple[object, ...]:
+    return tuple(finding.get(name) for name in ("domain", "model", "analysis", "feature"))
 
 
 def _changes(old: list[FlatFinding], new: list[FlatFinding], same: set[str]) -> Iterator[Change]:
@@ -181,8 +189,10 @@ def _changes(old: list[FlatFinding], new: list[FlatFinding], same: set[str]) -> 
             weight = MOOT if metric and metric.comes_first else APPEARED + _scope(finding)
             move = moves.pop(address, None)
             yield Change("appeared", before.get(address), finding, max(weight, move.weight if move else 0))
+    standing = set(map(_problem_subject, has.values()))
     for address, finding in had.items():
-        if address not in has:
+        # While the model has another problem with the same feature, the loss of one is no news.
+        if address not in has and _problem_subject(finding) not in standing:
             move, now = moves.pop(address, None), after.get(address)
             weight = move.weight if move else GONE + _scope(finding)
             yield Change("cleared" if now and tone_of(now) == "pass" else "gone", finding, now, weight)
@@ -211,7 +221,8 @@ def _moves(
     """Among hundreds of gaps some pass their noise by chance, so an analysis's figures share one level.
 
     That noise is of separate samples, and far too wide in the domains that have the `same` rows. There a
-    sizeable move is enough, or for a group, whose figure a few decisions can swing, one beyond its own noise.
+    sizeable move must pass the noise of a paired change. A group's figure, which a few decisions can swing,
+    must pass its own noise.
     """
     compared, normal = Counter(new["analysis"] for _, new in pairs.values()), NormalDist()
     for address, (old, new) in pairs.items():
@@ -221,7 +232,7 @@ def _moves(
         large = lead.large * (max(abs(old["value"]), abs(new["value"])) if lead.is_relative else 1)
         size = min(1, abs(new["value"] - old["value"]) / large) if large else 0
         if new.get("domain") in same and size >= SIZEABLE:
-            needed = 1 if new.get("group") else 0
+            needed = 1 if new.get("group") else PAIRED_NOISE
         if (times_the_noise(old, new) or 0) > needed and size >= NOTABLE:
             yield address, Change("moved", old, new, 1 + 2 * size + _scope(new))
 

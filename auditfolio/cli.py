@@ -100,7 +100,7 @@ def _init(options: argparse.Namespace) -> bool:
         name: value for name, value in ({"column": options.target} | target).items() if value is not None
     }
     domain = {"target": target} | {
-        name: value for name in ("image", "text", "weights") if (value := getattr(options, name))
+        name: value for name in ("image", "text", "weights", "counts") if (value := getattr(options, name))
     }
     domain = with_collection(options.table, domain) if options.table else domain
     _check_init(options, domain)
@@ -110,7 +110,7 @@ def _init(options: argparse.Namespace) -> bool:
     models = column_model(options.decision, options.scores, **settings)
     models += named_model(options.model, options.huggingface, pixels=options.pixels, **settings)
     domain |= spelt_out(domain["target"], models) | {"sensitive": options.sensitive}
-    written, notices = init(options.table, domain, options.set, options.github)
+    written, notices = init(options.table, domain, options.set, options.github, options.not_counts)
     for notice in notices:
         print(notice)
     print(f"Wrote {' and '.join(map(str, written))}. Read it, then run `auditfolio build`.")
@@ -140,12 +140,12 @@ def _check_init(options: argparse.Namespace, domain: dict[str, Any]) -> None:
         )
 
 
-def _check(options: argparse.Namespace) -> bool:
+def _check(options: argparse.Namespace) -> int:
     from auditfolio.check import check
 
-    summary, breached = check(load_study(options.study), options.out, options.data)
+    summary, status = check(load_study(options.study), options.out, options.data)
     print(summary.format(options.markdown))
-    return breached
+    return status
 
 
 def _explain(options: argparse.Namespace) -> bool:
@@ -158,10 +158,10 @@ def _explain(options: argparse.Namespace) -> bool:
 
 
 def _diff(options: argparse.Namespace) -> bool:
-    from auditfolio.diff import diff
+    from auditfolio.diff import diff_sites
 
     old, new = (read_findings(path) for path in (options.old, options.new))
-    print(diff(old["findings"], new["findings"], new.get("outcomes")).format(options.markdown))
+    print(diff_sites(old, new, options.all).format(options.markdown))
     return False
 
 
@@ -218,7 +218,7 @@ def _parser() -> argparse.ArgumentParser:
     report.add_argument("--markdown", action="store_true", help="print Markdown, for a job summary")
 
     def command(
-        handler: Callable[..., bool], purpose: str, *parents: argparse.ArgumentParser
+        handler: Callable[..., int], purpose: str, *parents: argparse.ArgumentParser
     ) -> argparse.ArgumentParser:
         added = commands.add_parser(handler.__name__[1:], parents=parents, help=purpose, description=purpose)
         added.set_defaults(command=handler)
@@ -261,7 +261,11 @@ def _parser() -> argparse.ArgumentParser:
     init.add_argument(
         "--aim", metavar="NUMBER", help="for regression: the value that a prediction should reach"
     )
-    init.add_argument("--weights", metavar="COLUMN", help="how much each row counts")
+    init.add_argument("--weights", metavar="COLUMN", help="each row's sampling weight")
+    init.add_argument("--counts", metavar="COLUMN", help="how many people each row stands for")
+    init.add_argument(
+        "--not-counts", action="store_true", help="confirm that a column which looks like counts is none"
+    )
     init.add_argument("--positive-is", choices=("good", "bad"), help="for the person")
     init.add_argument("--sensitive", action="append", default=[], metavar="COLUMN", help="may be repeated")
     init.add_argument(
@@ -273,7 +277,7 @@ def _parser() -> argparse.ArgumentParser:
     command(_render, "turn the artifacts into plot files and the site", out)
     serve = command(_serve, "preview the site on 127.0.0.1", out)
     serve.add_argument("--port", type=int, default=8000, help="default: 8000")
-    command(_check, "hold the findings against the study's gates", study, report)
+    command(_check, "say whether each of the study's gates is passed", study, report)
     explain = command(_explain, "write a private table of everyone refused, with their reasons", study)
     explain.add_argument("--to", type=Path, required=True, metavar="FILE", help="a new CSV file")
     explain.add_argument("--rows", type=Path, metavar="TABLE", help="new rows; default: the held-out ones")
@@ -292,5 +296,6 @@ def _parser() -> argparse.ArgumentParser:
     compare = command(_diff, "compare two findings.json files", report)
     compare.add_argument("old", type=Path)
     compare.add_argument("new", type=Path)
+    compare.add_argument("--all", action="store_true", help="list every change")
     command(_schema, "print the JSON Schema of a study file")
     return parser

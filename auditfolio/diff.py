@@ -1,9 +1,12 @@
 """`auditfolio diff`: what changed between two audits, and what is within the noise."""
 
 import math
+from collections.abc import Sequence
+from typing import Any
 
 from auditfolio.changes import (
     by_address,
+    is_problem,
     leading,
     models_in,
     succeeded,
@@ -11,21 +14,41 @@ from auditfolio.changes import (
     tone_of,
     with_same_rows,
 )
+from auditfolio.errors import UserError, log_is_public
 from auditfolio.findings import ADDRESS, FlatFinding
+from auditfolio.provenance_changes import provenance_changes
 from auditfolio.site_builder.text.changes import FEW, Names, told
 from auditfolio.specs.registry import ANALYSES
 from auditfolio.summary import Summary
 
 LEADING = [name for name, spec in ANALYSES.items() if spec.leads]
+# So many changes of each kind are listed, except for the kinds that are only counted.
+EXAMPLES = 3
+ONLY_COUNTED = ("within", "unjudged")
 
 
-def diff(old: list[FlatFinding], new: list[FlatFinding], outcomes: dict[str, str] | None = None) -> Summary:
-    """`outcomes` holds each domain's word for a positive decision."""
+def diff_sites(old: dict[str, Any], new: dict[str, Any], lists_all: bool) -> Summary:
+    """The changes between the contents of two findings.json files."""
+    if (old.get("confidential") or new.get("confidential")) and log_is_public():
+        raise UserError("One of the audits is confidential, so its figures are not shown in CI.")
+    causes = provenance_changes(old["provenance"], new["provenance"])
+    return diff(old["findings"], new["findings"], new.get("outcomes"), causes, lists_all)
+
+
+def diff(
+    old: list[FlatFinding],
+    new: list[FlatFinding],
+    outcomes: dict[str, str] | None = None,
+    causes: Sequence[str] = (),
+    lists_all: bool = False,
+) -> Summary:
+    """`outcomes` holds each domain's word for a positive decision. The sentences in `causes` come first."""
     before, after = by_address(old), by_address(new)
-    # Points on curves and single cases are many, so they are listed after the figures that sum them up.
+    # Problems come first. Points on curves and single cases are many, so they come last.
     order = sorted(
         after,
         key=lambda address: (
+            not (is_problem(after[address]) or (address in before and is_problem(before[address]))),
             bool({"at", "row"} & set(after[address])),
             after[address].get("analysis") not in LEADING,
         ),
@@ -44,14 +67,19 @@ def diff(old: list[FlatFinding], new: list[FlatFinding], outcomes: dict[str, str
     changes["added"] = _listed([after[address] for address in order if address not in before])
     changes["removed"] = _listed([finding for address, finding in before.items() if address not in after])
     changed = sum(map(len, changes.values()))
-    summary = Summary(
-        f"Findings that differ: {changed:,}; unchanged: {same:,}" if changed else "Nothing changed"
-    )
-    if changed:
-        summary.add(*_leading(old, new, Names(outcomes if isinstance(outcomes, dict) else {}, new)))
+    if not (changed or causes):
+        return Summary("Nothing changed")
+    summary = Summary(f"Findings that differ: {changed:,}; unchanged: {same:,}")
+    names = Names(outcomes if isinstance(outcomes, dict) else {}, new)
+    summary.add("What matters most", [*causes, *_leading(old, new, names)])
     for kind, lines in changes.items():
-        if lines:
-            summary.add(f"{HEADINGS[kind]}: {len(lines):,}", lines)
+        if lines and lists_all:
+            summary.add(f"{HEADINGS[kind]}: {len(lines):,}", lines, limit=len(lines))
+        elif lines:
+            examples = [] if kind in ONLY_COUNTED else lines[:EXAMPLES]
+            summary.add(f"{HEADINGS[kind]}: {len(lines):,}", examples)
+    if changed and not lists_all:
+        summary.add("To list every change, add --all.", [])
     return summary
 
 
@@ -66,15 +94,15 @@ HEADINGS = {
 }
 
 
-def _leading(old: list[FlatFinding], new: list[FlatFinding], names: Names) -> tuple[str, list[str]]:
+def _leading(old: list[FlatFinding], new: list[FlatFinding], names: Names) -> list[str]:
     models = models_in(new)
     changes = leading(succeeded(old, models), new)
     lines = [
         f"{change.finding.get('domain')}: " * (len(models | models_in(old)) > 1) + told(change, names)
         for change in changes[:FEW]
     ]
-    lines += [f"and {len(changes) - FEW:,} more, among those below"] * (len(changes) > FEW)
-    return "What matters most", lines or ["No main figure has surely moved, and no problem has come or gone."]
+    lines += [f"and {len(changes) - FEW:,} more"] * (len(changes) > FEW)
+    return lines or ["No main figure has surely moved, and no problem has come or gone."]
 
 
 def _classify(old: FlatFinding, new: FlatFinding, same_rows: set[str]) -> str | None:

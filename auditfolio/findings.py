@@ -73,7 +73,8 @@ class Finding(Stored, Generic[D]):
     # Which way a withheld figure lies from what it is compared with, where its verdict says that it differs.
     direction: Literal["higher", "lower"] | None = None
     # An open verdict leaves a gate undecided, unless the analysis has shown that any fault is not gross.
-    rules_out_gross_fault: Literal[True] | None = None
+    # False leaves a gate undecided whatever the verdict is.
+    rules_out_gross_fault: bool | None = None
     # A test that few studies have the rows to decide, such as one of a crossed group. It can breach a gate
     # on a verdict, but the gate needs it to be decided only if it selects no other test.
     is_secondary: Literal[True] | None = None

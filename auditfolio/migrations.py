@@ -19,15 +19,17 @@ analyses""".split()  # noqa: SIM905
 
 
 def migrate_manifest(manifest: Json) -> Json:
+    for domain in manifest["domains"]:
+        domain.setdefault("stored_as", manifest["format"])
     if manifest["format"] == 1:
-        for domain in manifest["domains"]:
-            domain["stored_as"] = 1
         manifest["due"] = {domain["name"]: domain["analyses"] for domain in manifest["domains"]}
     return manifest
 
 
 def migrate_artifact(artifact: Json, threshold: float | None) -> Json:
     """`threshold` is that of the artifact's model."""
+    for finding in artifact.get("findings", []):
+        _mark_evidence(finding, finding.get("detail", {}))
     if artifact["format"] == 1:
         findings = []
         for finding in artifact.get("findings", []):
@@ -51,6 +53,9 @@ def migrate_artifact(artifact: Json, threshold: float | None) -> Json:
 def migrate_findings(content: Json) -> Json:
     if content["format"] == 1:
         content["findings"] = [new for old in content["findings"] for new in _with_verdicts(old, old)]
+    if content["format"] <= 2:
+        for finding in content["findings"]:
+            _mark_evidence(finding, finding)
     return content
 
 
@@ -59,6 +64,17 @@ def format_1_key(seed: int, domain: BaseModel) -> str:
     settings = domain.model_dump(mode="json", exclude_defaults=True)
     ordered = {key: settings[key] for key in _KEY_ORDER if key in settings} | settings
     return hashlib.sha256(str(seed).encode() + TypeAdapter(Json).dump_json(ordered)).hexdigest()[:32]
+
+
+def _mark_evidence(finding: Json, detail: Json) -> None:
+    """Formats 1 and 2 did not say what a gate may pass on. Where their figures do not show it, it may not."""
+    match finding.get("analysis"), finding["metric"], finding.get("verdict"):
+        case "performance", "accuracy", None if finding.get("low", 1) <= min(
+            _GUESSING, detail.get("majority", 1)
+        ):
+            finding["rules_out_gross_fault"] = False
+        case "fairness", "impact_ratio", "not_applicable":
+            finding["rules_out_gross_fault"] = False
 
 
 def _mark_strict_rule(fairness: Json) -> None:

@@ -15,7 +15,7 @@ from auditfolio.output import MARKER, RENDERED
 def check_private(path: Path, out: Path, copied: list[Path]) -> None:
     """Raises UserError unless `path` is free, and outside the folders of `out`, those of every other build,
     and those whose files are `copied` to the site."""
-    folders = [*copied, *(out / name for name in (*RENDERED, "artifacts", "cache"))]
+    folders = [*copied, *(out / name for name in (*RENDERED, "artifacts", "cache", "private"))]
     # What a link inside the site points to is published with it.
     folders += [link for link in (out / "site").rglob("*") if link.is_symlink()]
     owned = {os.path.realpath(folder) for folder in folders}

@@ -2,7 +2,9 @@
 
 import json
 import re
+import shlex
 from importlib.metadata import distribution
+from itertools import islice
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -12,6 +14,9 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from auditfolio import templates
 from auditfolio.errors import UserError
+from auditfolio.experiments.analyses.swaps.pairs import ENGLISH
+from auditfolio.experiments.data.dataset import Dataset
+from auditfolio.experiments.data.media import Texts
 from auditfolio.experiments.engine.audit import open_audit
 from auditfolio.experiments.models.supplied.files import TORCH_SUFFIXES
 from auditfolio.experiments.survey import survey
@@ -22,6 +27,8 @@ from auditfolio.study_file import parse_yaml, validate_study
 
 STUDY = Path("audit.yml")
 WORKFLOW = Path(".github/workflows/audit.yml")
+# With fewer texts, swapping their words can seldom rule out a gross fault.
+MIN_GENDERED_TEXTS = 60
 # For each task: a model should be clearly better than guessing.
 LEAST_MERIT = {
     "binary": {"metric": "auc", "min": 0.6},
@@ -31,7 +38,7 @@ LEAST_MERIT = {
 
 
 def init(
-    table: Path | None, domain: dict[str, Any], settings: list[str], github: bool
+    table: Path | None, domain: dict[str, Any], settings: list[str], github: bool, not_counts: bool = False
 ) -> tuple[list[Path], list[str]]:
     """Returns the files written, and what their author must be told. Nothing is written unless all can be,
     and the study loads."""
@@ -50,7 +57,7 @@ def init(
     for path in wanted:
         if path.exists() or path.is_symlink():
             raise UserError(f"{path} already exists, and init never overwrites. Edit it, or move it away.")
-    study, notices = _study(table, domain) if table else ("", [])
+    study, notices = _study(table, domain, not_counts) if table else ("", [])
     texts = [study] * bool(table)
     if github:
         texts.append(_render("workflow.yml.j2", source=_install_source(), extras=_extras(study)))
@@ -68,7 +75,7 @@ def _setting(setting: str) -> tuple[str, Any]:
     return key, value if value in (",", "?", "|", "-") else parse_yaml(value, f"--set {key}")
 
 
-def _study(table: Path, given: dict[str, Any]) -> tuple[str, list[str]]:
+def _study(table: Path, given: dict[str, Any], not_counts: bool) -> tuple[str, list[str]]:
     inside = table.resolve().is_relative_to(Path.cwd())
     data = (table.resolve().relative_to(Path.cwd()) if inside and table.is_absolute() else table).as_posix()
     name = table.name.partition(".")[0] or "table"
@@ -76,6 +83,12 @@ def _study(table: Path, given: dict[str, Any]) -> tuple[str, list[str]]:
     notices: list[str] = []
     try:
         found = survey(domain, Path.cwd())
+        if found.counts and not not_counts:
+            raise UserError(
+                f"The table has one row for each combination of values, and {found.counts!r} holds whole "
+                f"numbers. Are they counts of people? If so, give {shlex.join(['--counts', found.counts])} "
+                "in place of any --weights. If they are sampling weights or anything else, add --not-counts."
+            )
         notices = found.notices
         kept_out = _kept_out(domain, found.parts)
         written_apart = {"data", "target", "sensitive", "columns", "models", *["exclude"] * bool(kept_out)}
@@ -90,10 +103,10 @@ def _study(table: Path, given: dict[str, Any]) -> tuple[str, list[str]]:
             "models": [model if len(model) > 1 else model["name"] for model in models],
             "kept_out": kept_out,
         }
-        text = _render("study.yml.j2", name=name, data=data, gates=_gates(domain, True), **context)
-        audit = open_audit(validate_study(parse_yaml(text, str(STUDY)), Path.cwd(), "init"), name, None)
-        if not (audit.dataset.features or domain.media_column):
-            text = _render("study.yml.j2", name=name, data=data, gates=_gates(domain, False), **context)
+        draft = _render("study.yml.j2", name=name, data=data, gates=[], **context)
+        audit = open_audit(validate_study(parse_yaml(draft, str(STUDY)), Path.cwd(), "init"), name, None)
+        gates = _gates(domain, audit.dataset, notices)
+        text = _render("study.yml.j2", name=name, data=data, gates=gates, **context)
     except UserError as error:
         hint = "(init takes a setting of the study as --set KEY=VALUE.)"
         raise UserError("\n".join([str(error), *notices, hint])) from None
@@ -125,17 +138,15 @@ def _needs_torch(model: ModelSettings) -> bool:
 
 
 def _kept_out(domain: Domain, parts: list[str]) -> list[str]:
-    """What to exclude so that no trained model reads a sensitive column, or the target's own parts. Listed
-    features are the author's choice."""
-    if domain.media_column:
+    """What to exclude so that no trained model reads the target's parts. Listed features are the author's."""
+    has_supplied = any(model.supplied for model in domain.models)
+    if domain.media_column or domain.features or has_supplied or not parts:
         return []
-    if domain.features or not (domain.sensitive or parts) or any(model.supplied for model in domain.models):
-        return []
-    return list(dict.fromkeys([*domain.exclude, *parts, *domain.sensitive]))
+    return list(dict.fromkeys([*domain.exclude, *parts]))
 
 
-def _gates(domain: Domain, has_features: bool) -> list[dict[str, Any]]:
-    """Those that this study could breach, apart from the one on fairness."""
+def _gates(domain: Domain, dataset: Dataset, notices: list[str]) -> list[dict[str, Any]]:
+    """Those that this study could breach, apart from the one on fairness. A caveat goes into `notices`."""
     gates: list[dict[str, Any]] = []
     has_outcome = domain.target.kind in LEAST_MERIT
     if has_outcome and all(model.scores or not model.decisions for model in domain.models):
@@ -143,10 +154,30 @@ def _gates(domain: Domain, has_features: bool) -> list[dict[str, Any]]:
     gates.append({"analysis": "performance", "verdict": "suspect"})
     if domain.media_column and not any(model.is_columns for model in domain.models):
         gates.append({"analysis": "shortcuts", "verdict": "suspect"})
-        gates.append({"analysis": "swaps", "verdict": "disparity"})
-    if has_outcome and has_features and not domain.media_column:
+    if (
+        domain.text
+        and "swaps" in domain.suited_analyses
+        and not any(model.is_columns for model in domain.models)
+    ):
+        gates.append(_swaps_gate(dataset, notices))
+    if has_outcome and dataset.features and not domain.media_column:
         gates.append({"analysis": "shortcuts", "metric": "leak", "verdict": "suspect"})
     return [gate for gate in gates if gate["analysis"] in domain.suited_analyses and not Gate(**gate).mistake]
+
+
+def _swaps_gate(dataset: Dataset, notices: list[str]) -> dict[str, Any]:
+    """Where few texts have gendered words, no model could pass this gate, though one could breach it."""
+    assert isinstance(dataset.media, Texts)
+    gate: dict[str, Any] = {"analysis": "swaps", "verdict": "disparity"}
+    texts = dataset.media.read(dataset.test.places)
+    gendered = (text for text in texts if ENGLISH.as_side(0, text) != ENGLISH.as_side(1, text))
+    if (count := len(list(islice(gendered, MIN_GENDERED_TEXTS)))) == MIN_GENDERED_TEXTS:
+        return gate
+    notices.append(
+        f"Only {count} held-out texts have English gendered words, which is too few to show that a model "
+        "ignores them. So the gate on swaps has allow_undecided. For another language, set word_pairs."
+    )
+    return gate | {"allow_undecided": True}
 
 
 def _render(template: str, **context: Any) -> str:

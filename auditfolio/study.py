@@ -227,8 +227,17 @@ class ImageColumn(Section):
 
 
 class Split(Section):
-    by: Text
+    by: Text | None = None
     test_from: Text | None = None
+    # Rows are held out at random, although the study has a `time`.
+    random: bool = False
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        self._need_one_of("by", "random")
+        if self.random and self.test_from:
+            raise ValueError("test_from needs by, the column to split by")
+        return self
 
 
 class Sensitive(Section):
@@ -284,7 +293,9 @@ class Domain(_AnalysisKeys, WithTime, WithGraph, WithPublish):
     split: Annotated[Split, short_for("by", Split)] | None = None
     id: Text | None = None
     weights: Text | None = None
+    counts: Text | None = None
     one_row_per_person: bool = False
+    decision_per: Literal["row", "person"] | None = None
     features: Texts | None = Field(None, min_length=1)
     exclude: Texts = []
     columns: dict[Text, ColumnSettings] = {}
@@ -309,6 +320,23 @@ class Domain(_AnalysisKeys, WithTime, WithGraph, WithPublish):
     @property
     def all_supplied(self) -> bool:
         return all(model.supplied for model in self.models)
+
+    @property
+    def split_column(self) -> str | None:
+        """The column whose latest rows the study asks to hold out, if it names one."""
+        return self.split.by if self.split else None
+
+    @property
+    def has_distinct_people(self) -> bool:
+        """Whether the study says that no person has several rows, so that none are sought."""
+        return self.one_row_per_person or bool(self.counts)
+
+    @property
+    def hidden_from_trained(self) -> list[str]:
+        """The sensitive columns that no trained model may read, because the study does not ask for that."""
+        if self.features or self.all_supplied:
+            return []
+        return [name for name, settings in self.sensitive.items() if not settings.may_use]
 
     @property
     def calls_a_model(self) -> bool:
@@ -451,6 +479,11 @@ class Domain(_AnalysisKeys, WithTime, WithGraph, WithPublish):
             raise ValueError("the target cannot be a sensitive column")
         if self.weights and self.weights in (self.target.column, self.id, *self.score_columns):
             raise ValueError(f"weights: {self.weights!r} has another use. Name the column of weights")
+        self._check_counts()
+        if self.decision_per == "person" and (
+            self.target.column or not self.models[0].decisions or self.models[1:]
+        ):
+            raise ValueError("decision_per: person is for one column of decisions that have no outcome")
         if self.target.column in [model.decisions for model in self.models if model.decisions]:
             raise ValueError(
                 f"{self.target.column!r} holds decisions, so it cannot also be the outcome that judges them. "
@@ -468,7 +501,29 @@ class Domain(_AnalysisKeys, WithTime, WithGraph, WithPublish):
                 "a supplied model may have been fitted on rows of data, which would flatter it beside the "
                 "trained models. Give test_data that no model has seen, or list only supplied models"
             )
+        for name, key in self.needed_features().items():
+            if name in self.hidden_from_trained and not self.calls_a_model:
+                raise ValueError(
+                    f"{key} names {name!r}, which trained models do not read because it is sensitive. To let "
+                    "them, list it under features, or give it may_use: true"
+                )
         return self
+
+    def _check_counts(self) -> None:
+        if not self.counts:
+            return
+        decisions = [model.decisions for model in self.models]
+        if self.counts in (
+            self.target.column,
+            self.weights,
+            *self.score_columns,
+            *decisions,
+            *self.sensitive,
+        ):
+            raise ValueError(f"counts: {self.counts!r} has another use. Name the column of frequencies")
+        for key in ("id", "image", "text", "explain"):
+            if getattr(self, key):
+                raise ValueError(f"under counts a row stands for several people, so {key} does not apply")
 
 
 class Site(Section):
@@ -518,6 +573,10 @@ class Study(Section):
     def folder(self) -> Path:
         """What the study's paths are relative to."""
         return self._folder
+
+    @property
+    def is_confidential(self) -> bool:
+        return any(domain.publish.exact for domain in self.domains.values())
 
     def digest(self, domain: str) -> str:
         """Changes when a domain's settings do."""

@@ -11,9 +11,9 @@ class Summary:
     title: str
     sections: list[tuple[str, list[str]]] = field(default_factory=list)
 
-    def add(self, heading: str, lines: list[str]) -> None:
-        rest = [f"and {len(lines) - MAX_LINES:,} more"] if len(lines) > MAX_LINES else []
-        self.sections.append((heading, lines[:MAX_LINES] + rest))
+    def add(self, heading: str, lines: list[str], limit: int = MAX_LINES) -> None:
+        rest = [f"and {len(lines) - limit:,} more"] if len(lines) > limit else []
+        self.sections.append((heading, lines[:limit] + rest))
 
     def format(self, markdown: bool) -> str:
         clean = _as_markdown_text if markdown else _one_line

@@ -1,5 +1,6 @@
 """What an analysis is given, and what it gives back."""
 
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Generic, TypeVar
@@ -13,9 +14,11 @@ from auditfolio.experiments.models.media.model import MediaModel
 from auditfolio.experiments.models.model import Model
 from auditfolio.experiments.privacy.disclosure import Disclosure, Plans, disclosure_of
 from auditfolio.findings import Cell, Finding
+from auditfolio.privacy_limits import PUBLIC, Privacy
 
 RARE_DECISION = 0.01
 S = TypeVar("S", covariant=True)
+T = TypeVar("T")
 
 
 class NotApplicable(Exception):
@@ -50,6 +53,15 @@ class Inputs:
         return self.some_unknown or feature in self.known
 
 
+@dataclass
+class JobState:
+    """What all the contexts of one job share, across its outputs and its public and exact runs."""
+
+    # Whether the analysis has asked for the privacy limits. If not, its public figures are exact.
+    used_privacy: bool = False
+    memory: dict[Hashable, Any] = field(default_factory=dict)
+
+
 @dataclass(frozen=True)
 class Context(Generic[S]):
     """`settings` holds the keys that the analysis's spec declares, and no other."""
@@ -79,6 +91,25 @@ class Context(Generic[S]):
     labels: tuple[Cell, Cell] | None = None
     # The audited model's disclosure, if it has been planned already.
     plans: Plans = field(default_factory=dict)
+    # An analysis reads these through `privacy`, so that the engine learns that its figures depend on them.
+    _privacy: Privacy = PUBLIC
+    state: JobState = field(default_factory=JobState)
+
+    @property
+    def privacy(self) -> Privacy:
+        """The limits of this run. An analysis that asks for them is run again for its exact figures."""
+        self.state.used_privacy = True
+        return self._privacy
+
+    def once(self, name: Hashable, compute: Callable[[], T]) -> T:
+        """The result of `compute`, which the exact run takes over from the public one.
+
+        Use it for costly work that does not depend on `privacy` or `disclosure`. Do not change the result.
+        """
+        key = (name, self.output)
+        if key not in self.state.memory:
+            self.state.memory[key] = compute()
+        return self.state.memory[key]
 
     @property
     def model(self) -> Model:
@@ -94,7 +125,7 @@ class Context(Generic[S]):
         whole = self.whole or self
         picks = whole.dataset.task == "multiclass" and model is not None and model is self.audited
         classes = (whole.dataset.test.y, whole.model.decisions) if picks else None
-        return disclosure_of(self.dataset, model, classes, self.plans)
+        return disclosure_of(self.dataset, model, classes, self.plans, self.privacy)
 
     def rng(self) -> np.random.Generator:
         return np.random.default_rng(self.seed)

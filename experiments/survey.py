@@ -11,6 +11,7 @@ import pandas as pd
 
 from auditfolio.errors import UserError, quote_cells
 from auditfolio.experiments.data.cells import Cells
+from auditfolio.experiments.data.counts import likely_counts
 from auditfolio.experiments.data.features import IDENTIFIER, why_unusable
 from auditfolio.experiments.data.groups import MAX_UNBANDED
 from auditfolio.experiments.data.identifiers import identifies
@@ -62,6 +63,8 @@ class Survey:
     parts: list[str] = field(default_factory=list)
     classes: list[str] = field(default_factory=list)
     usual_amount: float | None = None
+    # A column that seems to count the people in each row, although the study does not say so.
+    counts: str | None = None
     # What the author must be told, since it may make the audit answer another question than theirs.
     notices: list[str] = field(default_factory=list)
 
@@ -74,6 +77,7 @@ def survey(domain: Domain, folder: Path) -> Survey:
     found = Survey(_target(cells, domain.target) if domain.target.column else _labels(cells))
     if not domain.media_column and not all(model.supplied for model in domain.models):
         found.notices += unread_media(table.drop(columns=domain.exclude, errors="ignore"))
+    found.counts = likely_counts(cells)
     sets = likely_sets(table, skip={domain.key_column, *domain.sensitive, *domain.score_columns})
     found.columns = {name: {"one_hot": members} for name, members in sets.items()}
     # Left as a suggestion, the id would be found afresh by each build, and might change with the table.
@@ -82,6 +86,7 @@ def survey(domain: Domain, folder: Path) -> Survey:
     passed_over = {
         domain.target.column,
         domain.weights,
+        domain.counts,
         *domain.score_columns,
         *found.settings.values(),
         *domain.exclude,

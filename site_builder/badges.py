@@ -77,7 +77,8 @@ def status_badge(status: str, domain: str | None = None, analysis: str | None = 
 
 
 def gate_badge(result: GateResult) -> Badge:
-    return Badge(result.status, "pass" if result.status == "passed" else "problem", gate=str(result.gate))
+    tone = {"passed": "pass", "undecided": "open"}.get(result.status, "problem")
+    return Badge(result.status, tone, gate=str(result.gate))
 
 
 def as_badge(verdict: str) -> Badge:

@@ -7,12 +7,12 @@ from pathlib import Path
 
 from auditfolio.artifacts import FORMAT, Manifest
 from auditfolio.findings import ADDRESS, Finding, FlatFinding
+from auditfolio.gates import GateResult
 from auditfolio.site_builder.downloads import as_csv
 from auditfolio.site_builder.results import Audit, Results
 from auditfolio.site_builder.table_findings import table_findings
 from auditfolio.site_builder.view import ViewError, describe
 from auditfolio.specs.registry import metric_of
-from auditfolio.specs.spec import STATUS
 
 COLUMNS = (*ADDRESS, "value", "low", "high", "n", "verdict", "text")
 FINDINGS_FILES = JSON, CSV = "findings.json", "findings.csv"
@@ -34,11 +34,21 @@ def _comes_first(finding: Finding) -> bool:
     return metric is not None and metric.comes_first
 
 
-def write_findings(findings: list[FlatFinding], manifest: Manifest, folder: Path) -> None:
-    lines = ",\n".join(map(json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode, findings))
-    outcomes = json.dumps({card.name: card.outcome.positive for card in manifest.domains}, ensure_ascii=False)
-    heading = f'"format": {FORMAT}, "run": "{manifest.run}", "outcomes": {outcomes}'
-    content = f'{{{heading}, "findings": [\n{lines}\n]}}\n'
+def write_findings(
+    findings: list[FlatFinding], gates: list[GateResult], manifest: Manifest, folder: Path
+) -> None:
+    """findings.json, with one finding on each line, and findings.csv."""
+    encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
+    heading = {
+        "format": FORMAT,
+        "run": manifest.run,
+        "confidential": manifest.is_confidential,
+        "outcomes": {card.name: card.outcome.positive for card in manifest.domains},
+        "provenance": manifest.provenance().model_dump(mode="json", exclude_defaults=True),
+        "gates": [result.model_dump(mode="json", exclude_defaults=True) for result in gates],
+    }
+    lines = ",\n".join(map(encode, findings))
+    content = f'{encode(heading).removesuffix("}")}, "findings": [\n{lines}\n]}}\n'
     (folder / JSON).write_text(content, encoding="utf-8")
     rows = ([finding.get(name) for name in COLUMNS] for finding in findings)
     (folder / CSV).write_bytes(as_csv([COLUMNS, *rows]))
@@ -48,14 +58,8 @@ def _of_analysis(results: Results) -> Iterator[Finding]:
     for model, artifact in results.artifacts.items():
         is_whole = results.stored[model].status != "ok"
         if artifact.status != "ok" and (not is_whole or results.page == results.analysis):
-            yield Finding(
-                domain=artifact.domain,
-                model=artifact.model,
-                analysis=artifact.analysis,
-                metric=STATUS.name,
-                output=None if is_whole else results.output,
-                verdict=artifact.status,
-                text=artifact.reason,
+            yield artifact.status_finding(
+                artifact.status, artifact.reason, None if is_whole else results.output
             )
         yield from (finding.updated(text=describe(results, finding)) for finding in artifact.findings)
     for finding in (finding for artifact in results.unshown.values() for finding in artifact.findings):

@@ -7,6 +7,7 @@ from functools import cached_property
 from auditfolio.artifacts import DomainCard, EarlierAudit, Manifest, slug
 from auditfolio.changes import Change, Kind, as_told, by_address, is_problem, lead_of, leading
 from auditfolio.findings import CROSS, Finding, FlatFinding
+from auditfolio.provenance_changes import provenance_changes
 from auditfolio.site_builder.charts.figure import Chart, model_series
 from auditfolio.site_builder.charts.timeline import Line, timeline
 from auditfolio.site_builder.results import Audit
@@ -61,6 +62,8 @@ class History:
         self.earlier, self._findings = manifest.history, findings
         self._audits = {audit[0].name: audit for audit in audits}
         self.names = [*(audit.name for audit in self.earlier), EarlierAudit.NOW]
+        # Sentences on loosened gates, and on changed models and tables.
+        self.causes = provenance_changes(self.earlier[-1].provenance, manifest.provenance())
 
     @cached_property
     def _changes(self) -> list[Change]:

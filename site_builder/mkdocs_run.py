@@ -46,6 +46,8 @@ class MkDocs:
         if any(len(domain.outcome.classes) > FEW_CLASSES for domain in manifest.domains):
             config["theme"]["features"].append("navigation.prune")
         config = _merged(config, manifest.site.mkdocs)
+        if manifest.is_confidential:
+            config["site_name"] = f"Confidential: {config['site_name']}"
         (pages / ".mkdocs.yml").write_text(yaml.safe_dump(config, sort_keys=False), encoding="utf-8")
         config |= {"docs_dir": str(pages.resolve()), "site_dir": str(site.resolve())}
         self._config.write_text(yaml.safe_dump(config, sort_keys=False), encoding="utf-8")

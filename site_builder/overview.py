@@ -58,12 +58,14 @@ class Digest:
     # The scorecards' questions, and those on which no model has a problem but some model has no answer.
     questions: int
     unanswered: int
+    domains: list[DomainCard]
 
 
 def digest(audits: list[Audit]) -> Digest:
     rows = [cells for audit in audits for _, cells in scorecard(*audit).rows]
     tones = [{cell.verdict.tone for cell in cells if cell.verdict} for cells in rows]
-    found = Digest([], [], [], len(rows), sum("open" in row and "problem" not in row for row in tones))
+    unanswered = sum("open" in row and "problem" not in row for row in tones)
+    found = Digest([], [], [], len(rows), unanswered, [domain for domain, _ in audits])
     for placed in sorted(_placed(audits), key=lambda placed: -placed.headline.weight):
         kind = placed.headline.kind
         if kind and kind.tone == "problem":

@@ -13,7 +13,9 @@ from markupsafe import Markup
 from auditfolio.artifacts import DomainCard, File, Manifest, slug
 from auditfolio.errors import UserError
 from auditfolio.findings import Finding, FlatFinding
-from auditfolio.gates import GateResult
+from auditfolio.gates import GateResult, reporting
+from auditfolio.site_builder import confidential
+from auditfolio.site_builder.assurance import Assurance
 from auditfolio.site_builder.embeds import Embeds
 from auditfolio.site_builder.exhibits import TABLES_A_PAGE, Exhibits, anchor
 from auditfolio.site_builder.history import History
@@ -38,6 +40,8 @@ class Pages:
     ) -> None:
         self.manifest, self.audits, self.gates = manifest, audits, gates
         self.history = History(manifest, audits, findings) if manifest.history else None
+        self._published = reporting.Published(findings)
+        self._assurance = Assurance(findings, manifest.due, gates)
         self.files: dict[str, bytes] = {}
         self.plots: dict[Path, str] = {}
         self.page = Exhibits(PurePosixPath())
@@ -60,6 +64,9 @@ class Pages:
             manifest=self.manifest,
             audits=self.audits,
             gates=self.gates,
+            gate_lines=lambda result: reporting.finding_lines(result, self._published),
+            gate_advice=reporting.advice,
+            assurance=self._assurance,
             history=self.history,
             method=lambda name, words=None: (
                 view_of(stem_of(name, words.domain)).method(frozenset({words.task}))
@@ -69,7 +76,9 @@ class Pages:
             methods=general
             + [method for name in done if (method := view_of(name).method(tasks)).summary or method.details],
             data_script=self._data_script,
-            save_plot=lambda name, chart: add_plot(self.plots, str(self.page.page), name, chart),
+            save_plot=lambda name, chart: add_plot(
+                self.plots, str(self.page.page), name, chart, self._marked("")
+            ),
             add_chart=lambda *arguments: self.page.add_chart(*arguments),
             add_gallery=lambda *arguments: self.page.add_gallery(*arguments),
             galleries_of=lambda results: self._exhibits_of(results).galleries,
@@ -92,7 +101,7 @@ class Pages:
             self.manifest, self.audits, self.exhibits, self.environment.get_template("macros.j2").module
         )
         self.files["embeds.txt"] = "".join(f"{name}\n" for name in embeds.names()).encode()
-        self.summary = self._render("summary.html.j2", {})
+        self.summary = self._marked(self._render("summary.html.j2", {}))
         introduction = self.manifest.site.introduction or ""
         return [
             self._write(
@@ -201,11 +210,19 @@ class Pages:
         # Search need not find each page once for every class.
         is_repeat = self.page.page.stem in list(context.get("choices", ()))[1:]
         content = self._render(template, context | {"page": self.page.page.stem})
-        self.files[path] = (front_matter(title, hidden, not is_repeat) + content).encode()
+        self.files[path] = (front_matter(title, hidden, not is_repeat) + self._marked(content)).encode()
         self.files |= self.page.files
         if "results" in context or "person" in context:
             self.exhibits[self.page.page.parent.name, self.page.page.stem] = self.page
         return {html.escape(title): path}
+
+    def _marked(self, markdown: str) -> str:
+        """A page's text, under the banner if the audit is confidential. No template can leave that out."""
+        if not self.manifest.is_confidential:
+            return markdown
+        own_front_matter = re.match(r"---\s*\n.*?\n---\s*\n", markdown, re.DOTALL)
+        start = own_front_matter.end() if own_front_matter else 0
+        return f"{markdown[:start]}{confidential.BANNER}\n\n{markdown[start:]}"
 
     def _render(self, template: str, context: dict[str, Any]) -> str:
         try:
@@ -232,7 +249,9 @@ class Pages:
             self.files[path] = file.content
             if file.name.endswith(".md"):
                 self.page = Exhibits(PurePosixPath(path))
-                self.files[path] = embeds.filled(file.content.decode(), file.name, "../").encode()
+                self.files[path] = self._marked(
+                    embeds.filled(file.content.decode(), file.name, "../")
+                ).encode()
                 self.files |= self.page.files
                 heading = re.search(r"^# (.+)$", file.content.decode(), re.MULTILINE)
                 nav.append((html.escape(heading[1].strip() if heading else Path(file.name).stem), path))

@@ -15,7 +15,7 @@ PAGE = """<!doctype html>
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <title>{title}</title>
 <body style="font-family: system-ui, sans-serif; max-width: 60rem; margin: 1rem auto">
-<figure class="chart"><figcaption>{title}</figcaption><div class="plot"></div>
+{banner}<figure class="chart"><figcaption>{title}</figcaption><div class="plot"></div>
 <script type="application/json">{figure}</script></figure>
 <script src="{root}charts.js"></script>
 </html>
@@ -34,7 +34,7 @@ def write_plots(plots: dict[Path, str], folder: Path) -> None:
         (folder / path).write_text(content, encoding="utf-8")
 
 
-def add_plot(plots: dict[Path, str], page: str, name: str, chart: Chart) -> None:
+def add_plot(plots: dict[Path, str], page: str, name: str, chart: Chart, banner: str) -> None:
     """Under a path of its own, in a folder named after the page that shows it."""
     place = Path(page.removeprefix("results/")).with_suffix("")
     path, copies = place / f"{slug(name)}.html", 1
@@ -42,5 +42,5 @@ def add_plot(plots: dict[Path, str], page: str, name: str, chart: Chart) -> None
         copies += 1
         path = path.with_stem(f"{slug(name)}-{copies}")
     plots[path] = PAGE.format(
-        title=html.escape(chart.title), figure=chart.script, root="../" * len(place.parts)
+        banner=banner, title=html.escape(chart.title), figure=chart.script, root="../" * len(place.parts)
     )

@@ -13,7 +13,9 @@ from auditfolio.artifacts import Artifact, Manifest, read_manifest
 from auditfolio.errors import UserError, quote_traceback
 from auditfolio.findings import FlatFinding
 from auditfolio.gates import GateResult, evaluate
+from auditfolio.gates.reporting import Published, redacted, with_failed_pages
 from auditfolio.output import RENDERED, check_ours, locked, replacing, write_whole
+from auditfolio.site_builder import confidential
 from auditfolio.site_builder.findings_file import FINDINGS_FILES, all_findings, write_findings
 from auditfolio.site_builder.held_back import held_back
 from auditfolio.site_builder.methods import TEMPLATES
@@ -59,6 +61,8 @@ def render(out: Path) -> Draft:
         ):
             _write_pages(draft, artifacts, pages)
             _build(draft, mkdocs, plots, pages, site)
+            if draft.manifest.is_confidential:
+                confidential.mark_folders(plots, pages, site)
     for result in draft.gates:
         if result.status != "passed":
             print(f"Gate {result.status}: {result.gate}. See `auditfolio check`.", file=sys.stderr)
@@ -91,12 +95,19 @@ def draft_site(artifacts: Path) -> Draft:
 
 def _draft(manifest: Manifest, audits: list[Audit]) -> Draft:
     findings = all_findings(audits)
-    gates = [evaluate(gate, findings, manifest.due) for gate in manifest.gates]
+    gates = _gate_results(manifest, findings)
     pages = Pages(manifest, audits, gates, findings)
     nav = pages.write_all()
     every = (results for _, analyses in audits for results in analyses.values())
     failed = [item for results in every for item in results.artifacts.values() if item.status == "failed"]
     return Draft(manifest, findings, gates, pages.files, pages.plots, nav, failed, pages.summary)
+
+
+def _gate_results(manifest: Manifest, findings: list[FlatFinding]) -> list[GateResult]:
+    """As the run judged them. Formats 1 and 2 stored no results, so theirs rest on the published figures."""
+    results = manifest.gate_results or [evaluate(gate, findings, manifest.due) for gate in manifest.gates]
+    published = Published(findings)
+    return [redacted(with_failed_pages(result, findings, manifest.due), published) for result in results]
 
 
 def _give_up_on(error: ViewError) -> None:
@@ -130,7 +141,7 @@ def _build(draft: Draft, mkdocs: MkDocs, plots: Path, pages: Path, site: Path) -
     manifest = draft.manifest
     # The study's own additions to MkDocs may read anything, so they are given everything.
     if manifest.site.mkdocs.keys() & {"plugins", "hooks", "markdown_extensions"}:
-        write_findings(draft.findings, manifest, pages)
+        write_findings(draft.findings, draft.gates, manifest, pages)
         with mkdocs.building(manifest, draft.nav, pages, site):
             write_plots(draft.plots, plots)
         return
@@ -140,7 +151,7 @@ def _build(draft: Draft, mkdocs: MkDocs, plots: Path, pages: Path, site: Path) -
     ours = [pages / name for name in draft.files if re.fullmatch(r"(results/.+/.+|report)\.md", name)]
     with held_back(ours, site), mkdocs.building(manifest, draft.nav, pages, site):
         write_plots(draft.plots, plots)
-        write_findings(draft.findings, manifest, pages)
+        write_findings(draft.findings, draft.gates, manifest, pages)
     for name in FINDINGS_FILES:
         # The study can keep them off the site, with `exclude_docs`.
         if (site / name).exists():

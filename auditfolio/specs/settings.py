@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, field_validator
 
+from auditfolio.privacy_limits import EXACT, PUBLIC, Privacy
 from auditfolio.schema import Section, Text, Texts, short_for
 
 
@@ -34,6 +35,12 @@ class WithEffort(Settings):
 class Publish(Section):
     rows: bool = False
     model: bool = False
+    # A confidential audit, in which no figure is withheld, set aside or rounded.
+    exact: bool = False
+
+    @property
+    def privacy(self) -> Privacy:
+        return EXACT if self.exact else PUBLIC
 
 
 class WithPublish(Settings):

@@ -12,6 +12,9 @@ from auditfolio.specs.settings import Settings
 
 D = TypeVar("D", covariant=True)
 
+# A figure that rests on fewer rows gets no pass.
+MIN_ROWS = 30
+
 TaskName = Literal["binary", "no_outcome", "regression", "multiclass"]
 TASK_WORDS: dict[TaskName, str] = {
     "binary": "a yes-or-no outcome",
@@ -162,7 +165,8 @@ class Analysis:
     # Its `run` module defines `check`, which refuses settings that do not suit the table before any work is
     # done.
     has_check: bool = False
-    # It is started before the others, so that no core is left waiting for it at the end.
+    # It is started before the others, so that no core is left waiting for it at the end. Its exact figures
+    # are computed only if a gate needs them.
     is_slow: bool = False
     # It suits only this trained model.
     only_model: str | None = None
@@ -171,6 +175,10 @@ class Analysis:
     # Distributions whose version its results depend on.
     libraries: tuple[str, ...] = ()
     leads: tuple[Lead, ...] = ()
+    # What `check` says is missing when a gate on one of its verdicts is undecided.
+    evidence_needed: str = (
+        "To pass, the analysis must be able to rule out a gross fault, which takes more rows."
+    )
 
     def for_medium(self, medium: Medium) -> "Analysis":
         """A variant asks nothing of the table, whose columns its models do not read."""
@@ -208,6 +216,8 @@ class TrainedModel:
     medium: Medium = "table"
     # Several classes need only a yes-or-no learner, which is fitted for each.
     learns_amounts: bool = False
+    # A feature that is constant in the training rows has no effect on any of its predictions.
+    ignores_constants: bool = False
     # The slow are started first, so that no core waits at the end.
     is_slow: bool = False
     libraries: tuple[str, ...] = ()

@@ -16,7 +16,6 @@ from auditfolio.experiments.stats import intervals
 from auditfolio.experiments.stats.measures import ACCURACY, AUC, Measure
 from auditfolio.experiments.stats.verdicts import MIN_ROWS
 from auditfolio.findings import Finding
-from auditfolio.privacy_limits import MIN_PEOPLE
 from auditfolio.specs.analyses.baselines import Part
 from auditfolio.specs.details import Condition
 from auditfolio.specs.settings import Settings
@@ -145,11 +144,11 @@ def _mean_outcome(
     if not context.dataset.is_amount:
         return released_rate(metric, test.y, test.design, members, release)
     blank = Finding(metric=metric, n=len(members), verdict="too_few" if len(members) < MIN_ROWS else None)
-    if test.design[members].head_count < MIN_PEOPLE:
+    if test.design[members].head_count < context.privacy.min_people:
         return blank.updated(verdict="too_few")
     if release is None:
         return blank.updated(withheld=True)
-    mean = intervals.mean(column.moderated(test.y[release.rows]), test.design[release.rows])
+    mean = intervals.mean(column.moderated(test.y[release.rows], context.privacy), test.design[release.rows])
     return mean.finding(metric, verdict=blank.verdict, **set_aside(release))
 
 

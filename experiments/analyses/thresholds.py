@@ -13,14 +13,12 @@ from auditfolio.experiments.stats import intervals
 from auditfolio.experiments.stats.calibration import score_bands
 from auditfolio.experiments.stats.intervals import Estimate
 from auditfolio.findings import Finding
-from auditfolio.privacy_limits import MIN_GROUP_BY_THRESHOLD, ROUNDING
+from auditfolio.privacy_limits import Privacy
 from auditfolio.specs.analyses.thresholds import InUse
 from auditfolio.specs.settings import Settings
 
 CUTS = 25
 ROWS_A_CUT = 30
-# A rounded count is off by about half a step at most.
-ROUNDING_ERROR = ROUNDING / 2
 
 # The released rows of a group: its `positives`, its `negatives`, and those whose outcome is `unknown`.
 Sides = dict[str, np.ndarray]
@@ -33,6 +31,7 @@ def run(context: Context[Settings]) -> Result:
         raise NotApplicable("Only decisions were supplied, so there is no threshold to move.")
     if model.card.threshold is None:
         raise NotApplicable("The model decides by a rule of its own, which is no cut of its scores.")
+    privacy = context.privacy
     has_errors = bool(test.labelled.any()) and not context.outcome_follows_decision
     most = min(CUTS, len(test) // ROWS_A_CUT)
     # Without errors, no outcome is summed, and every count is rounded.
@@ -48,13 +47,13 @@ def run(context: Context[Settings]) -> Result:
         for band in range(bands.max())
     ]
     # A cut that flags nearly the same rows as the model's own would add nothing.
-    apart = [cut for cut in between if ((model.scores >= cut) != model.decisions).sum() >= ROUNDING]
+    apart = [cut for cut in between if ((model.scores >= cut) != model.decisions).sum() >= privacy.count_step]
     cuts = np.unique([*apart, model.threshold])
     current = int(np.searchsorted(cuts, model.threshold))
     flagged = model.scores >= cuts[:, None]
     flagged[current] = model.decisions
     shown = [_as_the_user_knows(context, cut) for cut in cuts]
-    counts = _counts(flagged, sides, test.design)
+    counts = _counts(flagged, sides, test.design, privacy)
     if has_errors:
         findings = [
             released_rate(
@@ -67,7 +66,7 @@ def run(context: Context[Settings]) -> Result:
             for index, line in enumerate(flagged)
         ]
     else:
-        shares = _rates(counts, test.design, intervals.ALPHA)
+        shares = _rates(counts, test.design, intervals.ALPHA, privacy)
         shares[current] = intervals.rate(model.decisions, test.design)
         findings = [share.finding("selection_rate") for share in shares]
     findings = [
@@ -78,7 +77,7 @@ def run(context: Context[Settings]) -> Result:
     for grouping in context.dataset.single_groupings:
         members = _large_groups(context, grouping, has_errors)
         if len(members) > 1:
-            groups = {label: _counts(flagged, own, test.design) for label, own in members.items()}
+            groups = {label: _counts(flagged, own, test.design, privacy) for label, own in members.items()}
             reference = grouping.labels[grouping.reference]
             attributes.append(
                 {
@@ -88,9 +87,13 @@ def run(context: Context[Settings]) -> Result:
                 }
             )
             alpha = intervals.ALPHA / (len(members) * (len(members) - 1) / 2)
-            rates = [_rates(groups[label], test.design[_all(own)], alpha) for label, own in members.items()]
+            rates = [
+                _rates(groups[label], test.design[_all(own)], alpha, privacy)
+                for label, own in members.items()
+            ]
             findings += [
-                _widest_gap(at_cut, grouping.name, at) for at, *at_cut in zip(shown, *rates, strict=True)
+                _widest_gap(at_cut, grouping.name, at, privacy)
+                for at, *at_cut in zip(shown, *rates, strict=True)
             ]
     return Result(findings, {"cuts": shown, "current": current, "all": counts, "attributes": attributes})
 
@@ -121,18 +124,22 @@ def _large_groups(context: Context[Settings], grouping: Grouping, has_errors: bo
         label: sides
         for code, label in grouping.named.items()
         if (sides := _sides(context, released[code], has_errors))
-        and design[released[code].members].head_count >= MIN_GROUP_BY_THRESHOLD
+        and design[released[code].members].head_count >= context.privacy.min_group_by_threshold
     }
 
 
-def _counts(flagged: np.ndarray, sides: Sides, design: Design) -> Counts:
+def _counts(flagged: np.ndarray, sides: Sides, design: Design, privacy: Privacy) -> Counts:
     """Weighted, so that they add up to about the number of rows."""
     weights = design.relative / design.relative[_all(sides)].mean()
 
     def coarse(marked: np.ndarray, rows: np.ndarray) -> Any:
-        rounded = np.round(marked[..., rows] @ weights[rows] / ROUNDING) * ROUNDING
+        counts = marked[..., rows] @ weights[rows]
+        if privacy.is_exact:
+            return counts.tolist()
+        step = privacy.count_step
+        rounded = np.round(counts / step) * step
         # Six rows that are all positive would round to ten positives and no negatives.
-        return np.where(marked[..., rows].sum(-1) < ROUNDING, 0, rounded).astype(int).tolist()
+        return np.where(marked[..., rows].sum(-1) < step, 0, rounded).astype(int).tolist()
 
     return {
         name: {"rows": coarse(np.ones(len(design), bool), rows), "flagged": coarse(flagged, rows)}
@@ -140,12 +147,13 @@ def _counts(flagged: np.ndarray, sides: Sides, design: Design) -> Counts:
     }
 
 
-def _rates(counts: Counts, design: Design, alpha: float) -> list[Estimate]:
+def _rates(counts: Counts, design: Design, alpha: float, privacy: Privacy) -> list[Estimate]:
     """A group's selection rate at each cut, from its rounded counts alone, so that it tells no more."""
-    n = sum(side["rows"] for side in counts.values())
+    n = round(sum(side["rows"] for side in counts.values()))
     # As if a person's rows were wholly alike: how alike they really are depends on the decisions.
     effective_n = design.effective_rows
-    error = ROUNDING_ERROR * len(counts)
+    # A rounded count is off by half a step at most.
+    error = privacy.count_step // 2 * len(counts)
     rates = []
     for flagged in np.sum([side["flagged"] for side in counts.values()], axis=0):
         low = intervals.clopper_pearson(max(flagged - error, 0) / n, effective_n, alpha)[0]
@@ -154,10 +162,10 @@ def _rates(counts: Counts, design: Design, alpha: float) -> list[Estimate]:
     return rates
 
 
-def _widest_gap(rates: list[Estimate], feature: str, at: float) -> Finding:
+def _widest_gap(rates: list[Estimate], feature: str, at: float, privacy: Privacy) -> Finding:
     rates = sorted(rates, key=lambda rate: rate.value)
     gap = intervals.difference(rates[-1], rates[0]).clipped(0, 1)
-    value, low, high = np.round([gap.value, gap.low, gap.high], 2)
+    value, low, high = (privacy.rounded(end, 2) for end in (gap.value, gap.low, gap.high))
     return Finding(
         metric="widest_gap",
         feature=feature,

@@ -7,7 +7,7 @@ import numpy as np
 from auditfolio.artifacts import Bar
 from auditfolio.experiments.data.column import Column
 from auditfolio.findings import MISSING, RARE
-from auditfolio.privacy_limits import MIN_PEOPLE
+from auditfolio.privacy_limits import MIN_PEOPLE, ROUNDING
 from auditfolio.specs.details import State
 
 MAX_BARS = 20
@@ -56,8 +56,11 @@ class Bins:
         return State(**lower, **({"up_to": cell(edges[code])} if code < len(edges) else {}))
 
 
-def distribution(column: Column, values: np.ndarray) -> list[Bar]:
-    """Row counts by level or range. Values beyond the published range count in the end bars."""
+def distribution(column: Column, values: np.ndarray, count_step: int = ROUNDING) -> list[Bar]:
+    """Row counts by level or range. Values beyond the published range count in the end bars.
+
+    The counts of ranges are rounded to `count_step`, since a bar of one row would locate that person.
+    """
     known = values[~np.isnan(values)]
     if column.is_category:
         counts = np.bincount(known.astype(int), minlength=len(column.levels))
@@ -75,7 +78,7 @@ def distribution(column: Column, values: np.ndarray) -> list[Bar]:
     ends = ends if ends[0] < ends[1] else np.array([column.low, column.high])
     is_date = column.kind == "date"
     if column.by_month or (is_date and len(distinct) > 1 and np.diff(distinct).min() >= SHORTEST_MONTH):
-        return _by_months(column, known, ends)
+        return _by_months(column, known, ends, count_step)
     start, end = column.publishable(ends)
     countable = column.whole
     if countable and end - start < 2 * MAX_BARS:
@@ -90,10 +93,10 @@ def distribution(column: Column, values: np.ndarray) -> list[Bar]:
         width = step * (np.ceil((end - start) / MAX_BARS / step) or 1)
         edges = np.unique(np.minimum(np.arange(start, end + width, width), column.high))
     counts = np.histogram(np.clip(known, start, end), edges)[0] if len(edges) > 1 else np.array([], int)
-    return _ranges(column, edges[:-1], edges[1:], counts)
+    return _ranges(column, edges[:-1], edges[1:], counts, count_step)
 
 
-def _by_months(column: Column, days: np.ndarray, ends: np.ndarray) -> list[Bar]:
+def _by_months(column: Column, days: np.ndarray, ends: np.ndarray, count_step: int) -> list[Bar]:
     """Bars of equally many whole months, each from its first month to its last, as their first days."""
     # Where only months may be shown, the range ends on the first day after them.
     last_day = column.high - column.by_month
@@ -102,12 +105,13 @@ def _by_months(column: Column, days: np.ndarray, ends: np.ndarray) -> list[Bar]:
     months = np.append(np.arange(first, last + 1, width), last + 1)
     edges, lasts = (each.astype("datetime64[D]").astype(float) for each in (months, months[1:] - 1))
     counts = np.histogram(np.clip(days, edges[0], edges[-1]), edges)[0]
-    return _ranges(column, np.maximum(edges[:-1], column.low), np.maximum(lasts, column.low), counts)
+    return _ranges(
+        column, np.maximum(edges[:-1], column.low), np.maximum(lasts, column.low), counts, count_step
+    )
 
 
-def _ranges(column: Column, starts: np.ndarray, ends: np.ndarray, counts: np.ndarray) -> list[Bar]:
-    # Rounded, since a bar of one row would place that person.
+def _ranges(column: Column, starts: np.ndarray, ends: np.ndarray, counts: np.ndarray, step: int) -> list[Bar]:
     return [
-        Bar(label=column.cell(start), end=column.cell(end), count=round(int(count), -1))
+        Bar(label=column.cell(start), end=column.cell(end), count=round(count / step) * step)
         for start, end, count in zip(starts, ends, counts, strict=True)
     ]

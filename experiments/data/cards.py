@@ -30,19 +30,20 @@ def domain_card(name: str, key: str, domain: Domain, loaded: Loaded) -> DomainCa
         outcome=loaded.rows.outcome,
         counts=loaded.counts,
         split=loaded.rows.how,
-        columns=[
-            _column_card(column, dataset, domain.columns.get(column.name, ColumnSettings()))
-            for column in dataset.features + dataset.others
-        ],
+        columns=[_column_card(column, dataset, domain) for column in dataset.features + dataset.others],
         columns_left_out=loaded.columns_left_out,
         edges=domain.edges,
         unobserved=domain.unobserved,
         analyses=domain.due,
         publishes_rows=domain.publish.rows,
+        is_confidential=domain.publish.exact,
+        tolerance=domain.settings["fairness"].model_dump()["tolerance"],
+        may_use=[name for name, settings in domain.sensitive.items() if settings.may_use],
     )
 
 
-def _column_card(column: Column, dataset: Dataset, settings: ColumnSettings) -> ColumnCard:
+def _column_card(column: Column, dataset: Dataset, domain: Domain) -> ColumnCard:
+    settings = domain.columns.get(column.name, ColumnSettings())
     is_feature = column in dataset.features
     train, validation, test = (
         rows.x[:, dataset.features.index(column)] if is_feature else rows.others[column.name]
@@ -62,6 +63,6 @@ def _column_card(column: Column, dataset: Dataset, settings: ColumnSettings) -> 
         is_private=column.is_private,
         missing=np.isnan(values).sum(),
         names={level: names[fold(level)] for level in common if fold(level) in names},
-        bars=distribution(column, values),
+        bars=distribution(column, values, domain.publish.privacy.count_step),
         unseen=unseen,
     )

@@ -13,7 +13,7 @@ import pandas as pd
 
 from auditfolio.experiments.data.spelling import find, fold
 from auditfolio.findings import MISSING, RARE, Cell
-from auditfolio.privacy_limits import MIN_PEOPLE
+from auditfolio.privacy_limits import MIN_PEOPLE, Privacy
 
 _EPOCH = pd.Timestamp("1970-01-01")
 
@@ -50,14 +50,10 @@ class Column:
         rounded = _month_start(values + 15) if self.by_month else np.round(values, self.decimals)
         return np.clip(rounded, self.low, self.high)
 
-    def moderated(self, values: np.ndarray) -> np.ndarray:
-        """The values of a group. Where extremes carry their mean out of the published range, pulled
-        inside."""
-        return (
-            values.clip(self.low, self.high)
-            if values.mean() < self.low or values.mean() > self.high
-            else values
-        )
+    def moderated(self, values: np.ndarray, privacy: Privacy) -> np.ndarray:
+        """A group's values. For a public figure, they are clipped if their mean is outside the range."""
+        is_outside = values.mean() < self.low or values.mean() > self.high
+        return values.clip(self.low, self.high) if is_outside and not privacy.is_exact else values
 
     def cell(self, value: float) -> Cell:
         """A value as the user knows it. A rare category stays unnamed."""

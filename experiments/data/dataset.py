@@ -108,12 +108,14 @@ class Dataset:
     # Models fitted on it will be published, so they may hold none of its rows.
     for_publication: bool = False
     task: TaskName = "binary"
-    # The standard deviation of an amount, over all rows in use.
+    # The robust standard deviation of a regression target, over all rows in use.
     spread: float | None = None
     # Chance chose the held-out rows, so they are no later than the training rows.
     held_out_at_random: bool = False
     # What the models read, where that is not the features. A row's is at its place.
     media: Media | None = None
+    # Sensitive features that a supplied model reads, but that trained models may not.
+    hidden_from_trained: tuple[str, ...] = ()
 
     @property
     def medium(self) -> Medium:

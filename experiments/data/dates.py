@@ -2,6 +2,7 @@
 
 import re
 
+import numpy as np
 import pandas as pd
 
 from auditfolio.errors import UserError, quote_cells
@@ -16,6 +17,18 @@ _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
 _BEFORE_YEAR = rf"(?:\d{{1,2}}[-/.]\d{{1,2}}[-/.]|{_DAY}[- /]{_MONTH},?[- /]|{_MONTH} {_DAY},? )"
 _ANY_DATE = rf"{_WEEKDAY}(?:\d{{4}}[-/.]\d{{1,2}}[-/.]\d{{1,2}}|{_BEFORE_YEAR}{_YEAR}){_TIME}"
 _BIRTH = r"birth|brth|geburt|geboorte|naissance|nacimiento|nasci|\b(born|dob|bday|bdate)\b"
+_MONTH_OR_QUARTER = r"(19|20)\d\d([-/](0?[1-9]|1[0-2])|[- ]?[Qq][1-4])"
+
+
+def period_starts(levels: list[str], column: str) -> np.ndarray:
+    """The first day of each month or quarter, such as 2025-03 or 2025-Q1, in days since 1970."""
+    if not all(re.fullmatch(_MONTH_OR_QUARTER, level) for level in levels):
+        raise UserError(
+            f"time: {column!r} must hold dates, months such as 2025-03, quarters such as 2025-Q1, or "
+            "numbers such as years. List any marks for no date under missing."
+        )
+    starts = [pd.Period(level.replace(" ", "").replace("/", "-")).start_time for level in levels]
+    return np.array(starts, "datetime64[D]").astype(float)
 
 
 def look_like_dates(texts: pd.Series) -> pd.Series:

@@ -49,6 +49,7 @@ def reserved_columns(domain: Domain) -> dict[str, str]:
     reserved |= {domain.id: "it is the id"} if domain.id else {}
     reserved |= {model.decisions: "it holds the decisions" for model in domain.models if model.decisions}
     reserved |= {domain.weights: "it holds the weights"} if domain.weights else {}
+    reserved |= {domain.counts: "it holds the counts"} if domain.counts else {}
     return reserved | ({domain.target.column: "it is the target"} if domain.target.column else {})
 
 
@@ -58,8 +59,11 @@ def choose_columns(table: Table, needs: dict[str, Need]) -> Columns:
     reasons = reserved_columns(domain)
     if domain.time and domain.time.column not in (*asked_for, *reasons):
         reasons[domain.time.column] = "it dates the rows"
-    if domain.split and domain.split.by not in asked_for:
-        reasons[domain.split.by] = "it splits the rows by time"
+    if domain.split_column and domain.split_column not in asked_for:
+        reasons[domain.split_column] = "it splits the rows by time"
+    for name in domain.hidden_from_trained:
+        if name not in (*asked_for, *reasons):
+            reasons[name] = "it is sensitive, and the study does not ask that models read it"
     # Where every model can be asked what it reads, nothing else is a feature.
     only_read = bool(needs) and all(model.is_callable for model in domain.models) and not domain.features
     for name in dict.fromkeys([*(domain.features or []), *table.cells.table]):

@@ -8,9 +8,9 @@ import numpy as np
 from auditfolio.errors import UserError
 from auditfolio.experiments.data.column import Column, people_per_code
 from auditfolio.experiments.data.dataset import Grouping
-from auditfolio.experiments.data.spelling import NO_LABEL, find, fold
+from auditfolio.experiments.data.no_answer import is_no_answer
+from auditfolio.experiments.data.spelling import find, fold
 from auditfolio.findings import CROSS, RARE, UNKNOWN, is_named_group
-from auditfolio.privacy_limits import MIN_PEOPLE
 from auditfolio.study import Sensitive
 
 MAX_UNBANDED = 12
@@ -22,10 +22,12 @@ def groupings(
     columns: dict[str, tuple[Column, np.ndarray]],
     people: np.ndarray,
     held_out: np.ndarray,
+    min_people: int,
 ) -> tuple[Grouping, ...]:
+    """A Grouping for each sensitive column and each pair. Groups of under `min_people` are pooled."""
     singles = []
     for name, settings in sensitive.items():
-        labels, codes = _pool(*_groups(*columns[name], settings), people)
+        labels, codes = _pool(*_groups(*columns[name], settings), people, min_people)
         named = [label for label in labels if label != RARE]
         if len(labels) > MAX_GROUPS:
             raise UserError(f"sensitive: {name!r} has over {MAX_GROUPS} groups. Merge them under columns.")
@@ -33,7 +35,7 @@ def groupings(
         yardstick = settings.yardstick and find(settings.yardstick, named, f"sensitive.{name}.yardstick")
         place = _reference(labels, codes, reference)
         singles.append(Grouping(name, (name,), labels, codes, place, yardstick or None, settings.may_use))
-    crossed = [_cross(first, second, people) for first, second in combinations(singles, 2)]
+    crossed = [_cross(first, second, people, min_people) for first, second in combinations(singles, 2)]
     return tuple(
         replace(grouping, codes=grouping.codes[held_out], everywhere=grouping.codes.astype(np.int32))
         for grouping in singles + crossed
@@ -42,10 +44,7 @@ def groupings(
 
 def _groups(column: Column, values: np.ndarray, settings: Sensitive) -> tuple[list[str], np.ndarray]:
     known = ~np.isnan(values)
-    # NA can stand for a place or a people.
-    known &= ~np.isin(
-        values, [code for code, level in enumerate(column.levels) if fold(level) in NO_LABEL - {"na"}]
-    )
+    known &= ~np.isin(values, [code for code, level in enumerate(column.levels) if is_no_answer(level)])
     if settings.bands and column.kind != "number":
         raise UserError(f"sensitive.{column.name}.bands: the column does not hold numbers. Remove bands.")
     if column.is_category:
@@ -73,13 +72,15 @@ def _band_labels(bands: list[float], whole: bool) -> list[str]:
     return [f"under {bands[0]:.12g}", *inner, f"{bands[-1]:.12g} and over"]
 
 
-def _pool(labels: list[str], codes: np.ndarray, people: np.ndarray) -> tuple[tuple[str, ...], np.ndarray]:
+def _pool(
+    labels: list[str], codes: np.ndarray, people: np.ndarray, min_people: int
+) -> tuple[tuple[str, ...], np.ndarray]:
     """Drop empty groups, and pool those too small to name."""
     sizes = people_per_code(codes, people, len(labels))
     kept = [
         code
         for code, label in enumerate(labels)
-        if (sizes[code] >= MIN_PEOPLE and RARE not in label) or (fold(label) == UNKNOWN and sizes[code])
+        if (sizes[code] >= min_people and RARE not in label) or (fold(label) == UNKNOWN and sizes[code])
     ]
     lookup = np.full(len(labels), len(kept))
     lookup[kept] = range(len(kept))
@@ -96,9 +97,9 @@ def _reference(labels: tuple[str, ...], codes: np.ndarray, wanted: str | None) -
     )
 
 
-def _cross(first: Grouping, second: Grouping, people: np.ndarray) -> Grouping:
+def _cross(first: Grouping, second: Grouping, people: np.ndarray, min_people: int) -> Grouping:
     pairs = [f"{one}{CROSS}{other}" for one in first.labels for other in second.labels]
-    labels, codes = _pool(pairs, first.codes * len(second.labels) + second.codes, people)
+    labels, codes = _pool(pairs, first.codes * len(second.labels) + second.codes, people, min_people)
     both = pairs[first.reference * len(second.labels) + second.reference]
     name = f"{first.name}{CROSS}{second.name}"
     yardstick = (

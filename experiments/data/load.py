@@ -14,6 +14,7 @@ from auditfolio.experiments.data.dataset import Dataset, Rows
 from auditfolio.experiments.data.design import Design
 from auditfolio.experiments.data.features import Columns, Need, choose_columns, column_of
 from auditfolio.experiments.data.groups import groupings
+from auditfolio.experiments.data.outliers import robust_deviation
 from auditfolio.experiments.data.rows import ChosenRows, Table
 from auditfolio.experiments.data.split import TEST, TRAIN, VALIDATION
 from auditfolio.experiments.data.unfit import decisions_in
@@ -51,11 +52,14 @@ def load(table: Table, needs: dict[str, Need]) -> Loaded:
         train,
         validation,
         test,
-        groupings(domain.sensitive, _sensitive(table), rows.people, rows.held_out),
+        groupings(
+            domain.sensitive, _sensitive(table), rows.people, rows.held_out, domain.publish.privacy.min_people
+        ),
         task=domain.target.kind,
         spread=summary.get("spread"),
         held_out_at_random=rows.how == "random",
         media=table.media,
+        hidden_from_trained=tuple(name for name in domain.hidden_from_trained if name in columns.features),
     )
     counts = RowCounts(
         read=len(rows.kept),
@@ -104,7 +108,7 @@ def _summary(rows: ChosenRows) -> dict[str, Any]:
         )
         return {"classes": counts.tolist(), "shares": (sums / len(y)).tolist()}
     if task == "regression":
-        return {"mean": design.mean(y), "spread": design.variance(y) ** 0.5}
+        return {"mean": design.mean(y), "spread": robust_deviation(y, design)}
     return {"positive": int(y.sum()), "mean": design.mean(y)} if task == "binary" else {}
 
 

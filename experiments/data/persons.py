@@ -26,7 +26,7 @@ ALIKE, SAME = 0.5, 0.9
 def person_columns(cells: Cells, rows: np.ndarray) -> list[str]:
     """Columns whose values, taken together, tell one person's repeated `rows` from another's; or none."""
     domain = cells.domain
-    if domain.one_row_per_person:
+    if domain.has_distinct_people:
         return []
     table = cells.table.iloc[_tried(cells.table, rows)]
     answers = {domain.target.column, domain.weights, *domain.score_columns}

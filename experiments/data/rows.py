@@ -13,9 +13,11 @@ from auditfolio.experiments.data.column import Column
 from auditfolio.experiments.data.media import Images, Media, Texts
 from auditfolio.experiments.data.persons import person_columns
 from auditfolio.experiments.data.spelling import as_text, cell_codes, find, fold
-from auditfolio.experiments.data.split import TEST, TEST_SHARE, TRAIN, VALIDATION, split_with_rest
+from auditfolio.experiments.data.split import TEST, TRAIN, VALIDATION, split_with_rest
+from auditfolio.experiments.data.stages import earlier_stages
 from auditfolio.experiments.data.tables import fetch_all
 from auditfolio.experiments.data.task import Task
+from auditfolio.experiments.data.time_split import later_by_split, later_by_time
 from auditfolio.experiments.data.unfit import drop, left_undecided, open_rows, read_weights
 from auditfolio.privacy_limits import MIN_PEOPLE
 from auditfolio.study import Domain
@@ -100,7 +102,9 @@ def choose_rows(
     for reason, rows in left_undecided(cells, audited).items():
         drop(kept, rows[kept], reason, left_out)
     found = [] if domain.id else _repeated_people(cells, test_rows)
-    ids, people = _identify(cells, found, None if media else test_rows)
+    ids, people = _identify(cells, found, None if media or domain.counts else test_rows)
+    earlier = earlier_stages(cells, people, kept, [domain.id] if domain.id else found)
+    drop(kept, earlier, "another row holds the same person's decision", left_out)
     copies = np.arange(len(table))
     if media:
         drop(kept, unread[kept], "their text is empty", left_out)
@@ -121,11 +125,7 @@ def choose_rows(
     y, parts = np.nan_to_num(values).astype(task.dtype), np.full(len(table), TEST)
     # Rows without an outcome sway neither the split nor its date.
     basis = ~unlabelled[kept] if target else np.ones(kept.sum(), bool)
-    how, held_out = _held_out(
-        Cells(table.loc[kept, [domain.split.by] if domain.split else []], domain),
-        basis,
-        None if test_rows is None else test_rows[kept],
-    )
+    how, held_out = _held_out(cells, kept, basis, test_rows)
     strata = task.strata(y[kept][basis], people[kept][basis])
     parts[kept] = split_with_rest(strata, people[kept], basis, held_out, seed)
     if how == "random" and domain.explain:
@@ -162,13 +162,20 @@ def choose_rows(
     return chosen
 
 
-def _held_out(cells: Cells, basis: np.ndarray, test_rows: np.ndarray | None) -> tuple[str, np.ndarray | None]:
-    """How the rows are split, and which are held out; None if that is left to chance."""
+def _held_out(
+    cells: Cells, kept: np.ndarray, basis: np.ndarray, test_rows: np.ndarray | None
+) -> tuple[str, np.ndarray | None]:
+    """How the kept rows are split, and which of them are held out; None if they are to be drawn at random."""
+    domain = cells.domain
     if test_rows is not None:
-        return "test_data", test_rows
-    if cells.domain.split:
-        return "time", _later(cells, basis)
-    return ("all", np.ones(len(basis), bool)) if cells.domain.all_supplied else ("random", None)
+        return "test_data", test_rows[kept]
+    if domain.split_column:
+        return "time", later_by_split(Cells(cells.table.loc[kept, [domain.split_column]], domain), basis)
+    if domain.all_supplied:
+        return "all", np.ones(len(basis), bool)
+    if domain.time and not domain.split:
+        return "time", later_by_time(Cells(cells.table.loc[kept, [domain.time.column]], domain), basis)
+    return "random", None
 
 
 def _wanted(cells: Cells, left_out: dict[str, int]) -> np.ndarray:
@@ -225,27 +232,6 @@ def _copies(cells: Cells, test_rows: np.ndarray) -> np.ndarray:
     return people if chance_copies < 0.001 else np.arange(len(people))
 
 
-def _later(cells: Cells, basis: np.ndarray) -> np.ndarray:
-    assert cells.domain.split
-    name, start = cells.domain.split.by, cells.domain.split.test_from
-    times = cells.typed(name)
-    if times.dtype == "category" or times.isna().any():
-        raise UserError(
-            f"split.by: {name!r} must hold a date or a number in every row. "
-            f'For gaps, add leave_out: {{{name}: [""]}}.'
-        )
-    if start is None:
-        return (times >= times[basis].quantile(1 - TEST_SHARE, interpolation="higher")).to_numpy()
-    try:
-        return (
-            times >= (float(start) if times.dtype == float else pd.to_datetime(start, format="ISO8601"))
-        ).to_numpy()
-    except (ValueError, TypeError):
-        raise UserError(
-            f"split.test_from: write {start!r} as a number, or as a date such as 2024-01-31."
-        ) from None
-
-
 def _check_parts(chosen: ChosenRows, domain: Domain, task: Task) -> None:
     names = {TEST: "held-out"} | (
         {} if domain.all_supplied else {TRAIN: "training", VALIDATION: "validation"}
@@ -269,6 +255,10 @@ def _check_parts(chosen: ChosenRows, domain: Domain, task: Task) -> None:
             whose += (
                 f" People were told apart by {', '.join(chosen.person_columns)}. If that is wrong, set id, "
                 "or one_row_per_person: true."
+            )
+        if chosen.how == "time" and not domain.split:
+            gone += (
+                " The latest rows are held out, as the study has a time; split: {random: true} changes that."
             )
         lack = f"of the {rows:,} {name} rows, {shortage}" if shortage else f"there are {rows:,} {name} rows."
         raise UserError(f"Too few rows: {lack}{whose}{gone} Each part needs {MIN_PEOPLE} people.")

@@ -10,6 +10,7 @@ import pandas as pd
 
 from auditfolio.errors import UserError, quote_error, suggest
 from auditfolio.experiments.data.cells import Cells
+from auditfolio.experiments.data.counts import rows_of_people
 from auditfolio.experiments.data.dataframes import name_of
 from auditfolio.experiments.data.media.collections import PART, held_out
 from auditfolio.experiments.data.media.images import located
@@ -32,7 +33,16 @@ class Fetched(NamedTuple):
 
 
 def fetch_all(domain: Domain, folder: Path, data: Path | None) -> tuple[Fetched, np.ndarray | None]:
-    """All rows, and which of them are test_data."""
+    """All rows, and which of them are test_data. Under `counts`, there is a row for each person."""
+    fetched, is_held_out = _fetch_both(domain, folder, data)
+    if not domain.counts:
+        return fetched, is_held_out
+    rows = rows_of_people(Cells(fetched.table, domain), is_held_out)
+    people = Fetched(fetched.table.iloc[rows], fetched.own.iloc[rows], fetched.digests)
+    return people, None if is_held_out is None else is_held_out[rows]
+
+
+def _fetch_both(domain: Domain, folder: Path, data: Path | None) -> tuple[Fetched, np.ndarray | None]:
     wanted = named_columns(domain)
     if domain.test_data in (None, domain.data) and domain.all_supplied:
         domain = domain.model_copy(update={"test_data": None})

@@ -40,7 +40,7 @@ def open_rows(cells: Cells, kept: np.ndarray, unlabelled: np.ndarray, people: np
     if not rows.any():
         return rows
     needed = [name for model in domain.models for name in model.score_columns]
-    for name in filter(None, (*needed, domain.split.by if domain.split else None, domain.weights)):
+    for name in filter(None, (*needed, domain.split_column, domain.weights)):
         texts = cells.ids(name)
         rows &= (texts.notna() & ~texts.str.lower().isin(NO_LABEL)).to_numpy()
     return rows & (len(np.unique(people[rows])) >= MIN_PEOPLE and rows.sum() >= MIN_OPEN_SHARE * kept.sum())

@@ -197,6 +197,7 @@ class Audit:
             keys.seed_for(self.study.seed, analysis),
             {name: self.models[name] for name in self.baselines_for(analysis)},
             self._model_inputs_for(analysis),
+            _privacy=self.domain.publish.privacy,
             **self._saving_for(analysis),
         )
 
@@ -216,7 +217,7 @@ class Audit:
         for analysis in self.domain.suited_analyses:
             spec, (dataset, cases) = self.domain.spec(analysis), self._inputs(analysis)
             others = dataset.others, dataset.train.others, dataset.test.others
-            asked = others, dataset.groupings, self._model_inputs_for(analysis)
+            asked = others, dataset.groupings, self._model_inputs_for(analysis), self.domain.publish.exact
             settings = self.domain.target.model_dump_json(), self.domain.settings[analysis].model_dump_json()
             # Modules that are found by name, and so are not among any other's imports.
             modules = spec.run_module, spec_module(analysis), jobs.__name__, task_for.__module__

@@ -166,7 +166,9 @@ class _Domain:
         self.running[label] = blank
         context = replace(audit.context(*question), plans=self.plans.get(question.model or "") or {})
         is_users = any(audit.settings[name].is_callable for name in rests_on)
-        self.run.workers.submit(Job(label, jobs.analyse_and_save, (blank, context), is_users))
+        is_slow = audit.domain.spec(question.analysis).is_slow
+        wants_exact = question.analysis in self.run.store.gated or not is_slow
+        self.run.workers.submit(Job(label, jobs.analyse_for_both, (blank, context, wants_exact), is_users))
         return True
 
     def _rests_on(self, question: Question) -> set[str]:

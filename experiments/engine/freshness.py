@@ -5,9 +5,10 @@ from pathlib import Path
 from auditfolio.artifacts import DomainCard, Manifest
 from auditfolio.errors import UserError
 from auditfolio.experiments.engine.history import read_history
-from auditfolio.experiments.engine.stamps import sources
+from auditfolio.experiments.engine.stamps import OUR_CODE, sources
 from auditfolio.experiments.engine.store import data_folders
 from auditfolio.migrations import format_1_key
+from auditfolio.provenance import Provenance
 from auditfolio.study import Study
 
 
@@ -19,15 +20,40 @@ def confirm_unchanged(study: Study, manifest: Manifest, out: Path, data: Path | 
     for card in (card for card in manifest.domains if card.name in study.domains):
         compare = _format_1_changes if card.stored_as == 1 else _changes
         if changed := compare(study, card, data or folders.get(card.name)):
-            raise UserError(
-                f"{card.name}: {changed[0]} changed after the site was built. Run `auditfolio build` first."
-            )
+            raise _stale(card.name, changed[0])
         if card.stored_as == 1:
             unconfirmed.append(
                 f"{card.name}: an earlier release built it, by its own rules, and kept no digest of its "
                 "models."
             )
     return unconfirmed
+
+
+def confirm_site_unchanged(study: Study, built: Provenance | None, out: Path, data: Path | None) -> list[str]:
+    """As `confirm_unchanged`, for a site without its artifacts. It compares every file that is here."""
+    if built is None:
+        return [f"There are no artifacts in {out}, so nothing shows that the site is of this study."]
+    unconfirmed = []
+    folders = data_folders(out)
+    for name in study.domains:
+        if name not in built.domains:
+            raise UserError(f"{name}: the site has no results for it. Run `auditfolio build` first.")
+        domain = built.domains[name]
+        if domain.settings != study.digest(name):
+            raise _stale(name, "its settings")
+        now = sources(study, name, data or folders.get(name), domain.code, download=False)
+        for what, digest in domain.sources.items():
+            if what not in now:
+                unconfirmed.append(f"{name}: {what} is not here, so it was not compared.")
+            elif now[what] != digest and what != OUR_CODE:
+                raise _stale(name, what)
+        if study.domains[name].runs_users_code or study.domains[name].image:
+            unconfirmed.append(f"{name}: images, and files that its own code reads, were not compared.")
+    return unconfirmed
+
+
+def _stale(domain: str, what: str) -> UserError:
+    return UserError(f"{domain}: {what} changed after the site was built. Run `auditfolio build` first.")
 
 
 def _changes(study: Study, card: DomainCard, data: Path | None) -> list[str]:

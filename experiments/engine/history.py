@@ -25,7 +25,7 @@ def read_history(study: Study, out: Path) -> list[EarlierAudit]:
         if not path.is_file():
             raise UserError(f"history: there is no file {path}. Paths are relative to the study file.")
     return [
-        EarlierAudit(name=name, findings=_kept(path, study, is_last=path == paths[-1]))
+        _earlier_audit(name, path, study, is_last=path == paths[-1])
         for name, path in zip(_names(study.history), paths, strict=True)
     ]
 
@@ -46,12 +46,22 @@ def _names(given: list[str]) -> list[str]:
     return [f"audit {number}" for number in range(1, len(given) + 1)]
 
 
-def _kept(path: Path, study: Study, is_last: bool) -> list[FlatFinding]:
-    """The leading figures of the study's own domains and models; of the last audit, also the problems."""
+def _earlier_audit(name: str, path: Path, study: Study, is_last: bool) -> EarlierAudit:
     try:
-        findings = read_findings(path)["findings"]
+        content = read_findings(path)
     except UserError as error:
         raise UserError(f"history: {error}") from None
+    if content.get("confidential") and not study.is_confidential:
+        raise UserError(
+            f"history: {path} is from a confidential audit, and this site would publish its exact figures. "
+            "List an audit that was built without publish.exact."
+        )
+    findings = _kept(content["findings"], path, study, is_last)
+    return EarlierAudit(name=name, findings=findings, provenance=content["provenance"] if is_last else None)
+
+
+def _kept(findings: list[FlatFinding], path: Path, study: Study, is_last: bool) -> list[FlatFinding]:
+    """The leading figures of the study's own domains and models; of the last audit, also the problems."""
     models = {name: [model.name for model in domain.models] for name, domain in study.domains.items()}
     if not (findings := [finding for finding in findings if finding.get("domain") in models]):
         raise UserError(

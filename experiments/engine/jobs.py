@@ -21,6 +21,7 @@ from auditfolio.experiments.models.model import Model
 from auditfolio.experiments.privacy.disclosure import Plans, plan_ahead
 from auditfolio.experiments.user_code import USER_FAULTS
 from auditfolio.findings import Finding
+from auditfolio.privacy_limits import EXACT
 from auditfolio.specs.registry import ANALYSES, MODELS
 from auditfolio.specs.spec import MEDIUM_WORDS, TASK_WORDS, Analysis
 from auditfolio.study import ModelSettings
@@ -82,6 +83,23 @@ def train(settings: ModelSettings, dataset: Dataset, seed: int, aim: float | Non
 def plan(dataset: Dataset, model: Model | None) -> Plans:
     with _one_thread(uses_torch=False):
         return plan_ahead(dataset, model)
+
+
+class Analysed(NamedTuple):
+    public: Artifact
+    # Private files that the analysis saves, by their paths from the output folder.
+    files: dict[str, bytes]
+    # None where it was not asked for, or the public figures are exact already.
+    exact: Artifact | None
+
+
+def analyse_for_both(blank: Artifact, context: Context[Any], wants_exact: bool) -> Analysed:
+    """The result that may be published, and the same analysis run again without the privacy limits."""
+    public, files = analyse_and_save(blank, context)
+    public.is_redacted = context.state.used_privacy and not context.privacy.is_exact
+    if not (public.is_redacted and wants_exact):
+        return Analysed(public, files, None)
+    return Analysed(public, files, analyse(blank, replace(context, _privacy=EXACT)))
 
 
 def analyse(blank: Artifact, context: Context[Any]) -> Artifact:

@@ -1,9 +1,12 @@
 """Run a study: load its tables, fit its models, and write an artifact for each analysis."""
 
+import os
 from contextlib import closing
 from pathlib import Path
 
 from auditfolio.artifacts import Artifact, DomainCard, Manifest, slug
+from auditfolio.errors import UserError
+from auditfolio.exact import judge_gates
 from auditfolio.experiments.engine import keys
 from auditfolio.experiments.engine.history import read_history
 from auditfolio.experiments.engine.selection import Selection, selected
@@ -28,9 +31,10 @@ def run(
     """Returns the artifacts of the analyses that failed. For `is_fresh`, see Pool."""
     selection = selection or Selection()
     selection.check(study)
+    _refuse_unsafe_workflow(study)
     text, history = site_text(study), read_history(study, out)
     with locked(out):
-        store = Store(out)
+        store = Store(out, gated={gate.analysis for gate in study.gates})
         names = [name for name in study.domains if selected(name, selection.domains)]
         cards = {
             card.name: card
@@ -62,6 +66,7 @@ def run(
         else:
             say("Every result is up to date")
         domains = [cards[name] for name in study.domains if name in cards]
+        due = {name: domain.due for name, domain in study.domains.items()}
         manifest = Manifest(
             title=study.title,
             seed=study.seed,
@@ -69,13 +74,25 @@ def run(
             domains=domains,
             site=text,
             gates=study.gates,
+            gate_results=judge_gates(study.gates, domains, due, out),
             history=history,
-            due={name: domain.due for name, domain in study.domains.items()},
+            due=due,
         )
         store.finish(manifest, names, data)
         for gone in {slug(card.name) for card in store.earlier} - set(map(slug, study.domains)):
             store.remove_models(gone)
     return failed
+
+
+def _refuse_unsafe_workflow(study: Study) -> None:
+    """A workflow that does not know of `publish.exact` would cache and publish the exact figures."""
+    is_in_workflow = "GITHUB_WORKFLOW_REF" in os.environ
+    if study.is_confidential and is_in_workflow and not os.environ.get("AUDITFOLIO_KEEPS_CONFIDENTIAL"):
+        raise UserError(
+            "publish.exact makes the audit confidential, and this workflow may publish it. Delete the "
+            "workflow and run `auditfolio init --github` again. If your own workflow neither caches nor "
+            "uploads the output folder, set AUDITFOLIO_KEEPS_CONFIDENTIAL=1 in it."
+        )
 
 
 def _modules(domains: list[Domain]) -> tuple[list[str], list[str]]:

@@ -1,8 +1,9 @@
-"""The artifacts and cached models under an output folder."""
+"""The artifacts, exact figures and cached models under an output folder."""
 
 import hashlib
 import json
 import pickle
+from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -19,6 +20,7 @@ from auditfolio.artifacts import (
     read_manifest,
     slug,
 )
+from auditfolio.exact import PRIVATE
 from auditfolio.experiments.data.sources import sha256
 from auditfolio.output import claim, claim_private, write_whole
 from auditfolio.specs.registry import MODELS
@@ -41,6 +43,7 @@ class Heading(BaseModel):
     key: str
     status: str
     saved: list[str] = []
+    is_redacted: bool = False
 
 
 def is_unfinished(out: Path) -> bool:
@@ -59,8 +62,12 @@ def data_folders(out: Path) -> dict[str, Path]:
 
 
 class Store:
-    def __init__(self, out: Path) -> None:
+    """`gated` names the analyses whose results are not current without their exact figures."""
+
+    def __init__(self, out: Path, gated: Collection[str] = ()) -> None:
         self._out = out
+        self.gated = gated
+        self.private = claim_private(out / PRIVATE)
         self.artifacts = claim(out / "artifacts")
         self.cache = claim_private(out / "cache")
         try:
@@ -84,6 +91,8 @@ class Store:
         }
         folders |= dict.fromkeys(ran, str(data.resolve())) if data else {}
         write_whole(self.cache / DATA_FOLDERS, json.dumps(folders).encode())
+        if manifest.is_confidential:
+            claim_private(self.artifacts)
         write_whole(
             self.artifacts / "manifest.json", manifest.model_dump_json(indent=1, exclude_none=True).encode()
         )
@@ -110,9 +119,27 @@ class Store:
             return None
         check_format(stored.format, self.artifacts / name)
         is_current = stored.key == key and self._digests.get((name, key)) in (None, self.digest(name))
-        return stored if is_current and all((self._out / file).is_file() for file in stored.saved) else None
+        has_files = all((self._out / file).is_file() for file in stored.saved)
+        needs_exact = stored.is_redacted and stored.analysis in self.gated
+        return (
+            stored if is_current and has_files and (not needs_exact or self._has_exact(name, key)) else None
+        )
 
-    def write_artifact(self, artifact: Artifact, files: dict[str, bytes] | None = None) -> None:
+    def _has_exact(self, name: str, key: str) -> bool:
+        try:
+            return Artifact.model_validate_json((self.private / name).read_bytes()).key == key
+        except (FileNotFoundError, ValueError):
+            return False
+
+    def write_artifact(
+        self, artifact: Artifact, files: dict[str, bytes] | None = None, exact: Artifact | None = None
+    ) -> None:
+        """`exact` goes to the private folder, in place of any earlier exact figures."""
+        exact_path = self.private / artifact_path(artifact.domain, artifact.model, artifact.analysis)
+        if exact:
+            write_whole(exact_path, exact.model_dump_json(exclude_none=True).encode())
+        else:
+            exact_path.unlink(missing_ok=True)
         for name, content in (files or {}).items():
             claim_private(self._out / artifact.analysis)
             write_whole(self._out / name, content)
@@ -137,6 +164,7 @@ class Store:
         for path in set(self.artifacts.glob("*/*/*.json")) - wanted:
             if path in listed or self._is_in_its_place(path):
                 path.unlink()
+                (self.private / path.relative_to(self.artifacts)).unlink(missing_ok=True)
                 with suppress(OSError):
                     path.parent.rmdir()
                     path.parent.parent.rmdir()

@@ -70,3 +70,13 @@ def matching_threshold(scores: np.ndarray, y: np.ndarray, design: Design) -> flo
     flagged = len(scores) - np.cumsum(np.bincount(places, design.relative))[:-1]
     below = np.abs(flagged - y @ design.relative).argmin()
     return float(distinct[below : below + 2].mean())
+
+
+def median_threshold(scores: np.ndarray, design: Design, is_reversed: bool) -> float:
+    """The lowest score on the positive side of the median.
+
+    On the scale that the user supplied, a score equal to the median is never above it. So where that scale
+    is reversed, such a score is on the positive side.
+    """
+    median = design.median(scores)
+    return median if is_reversed else float(np.nextafter(median, np.inf))

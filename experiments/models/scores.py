@@ -7,7 +7,7 @@ from auditfolio.errors import UserError, quote_cells
 from auditfolio.experiments.data.load import Loaded
 from auditfolio.experiments.data.spelling import NO, YES, find, fold
 from auditfolio.experiments.models.classes import class_places, classifier, renamed_classes
-from auditfolio.experiments.models.decision import OwnPredict, Threshold, aimed_at
+from auditfolio.experiments.models.decision import OwnPredict, Threshold, aimed_at, median_threshold
 from auditfolio.experiments.models.decision_values import check_sides, may_be_opposite, names_of
 from auditfolio.experiments.models.model import Model
 from auditfolio.experiments.models.output import CHANCE, SCORE, amount
@@ -65,8 +65,9 @@ def from_columns(settings: ModelSettings, loaded: Loaded, domain: Domain) -> Mod
         rule = _recorded(lowest if is_cut else float(np.quantile(scores, 1 - decisions.mean())), decisions)
     elif domain.cuts_at_median:
         median = dataset.test.design.median(scores)
-        card.threshold, card.is_strict = float(turned(np.array(median))), True
-        rule = Threshold(float(np.nextafter(median, np.inf)))
+        card.threshold = float(turned(np.array(median)))
+        card.is_strict = True
+        rule = Threshold(median_threshold(scores, dataset.test.design, card.is_reversed))
     else:
         card.threshold = _stated_threshold(settings, card.is_probability)
         rule = Threshold(float(turned(np.array(card.threshold))))

@@ -11,6 +11,7 @@ from auditfolio.experiments.data.design import Design
 from auditfolio.experiments.privacy.cells import Cells
 from auditfolio.experiments.privacy.ledger import Ledger
 from auditfolio.experiments.privacy.weights import entered_weights
+from auditfolio.privacy_limits import EXACT, PUBLIC, Privacy
 
 # With a larger share of its people set aside, a figure would no longer speak for its group.
 MAX_SET_ASIDE = 0.25
@@ -31,6 +32,7 @@ class Release:
     level: int = 0
     # Where `members` are only those with an outcome, all of the group. Having one often tells the decision.
     group: np.ndarray | None = field(default=None, repr=False)
+    privacy: Privacy = PUBLIC
 
     @property
     def rows(self) -> np.ndarray:
@@ -44,7 +46,7 @@ class Release:
     @property
     def whole(self) -> "Release":
         """With the rows that have no outcome."""
-        return self if self.group is None else Release(self.group, self.tiers, self.level)
+        return self if self.group is None else replace(self, members=self.group, group=None)
 
     def among(self, marked: np.ndarray) -> "Release":
         return replace(self, members=self.members[marked[self.members]])
@@ -129,6 +131,28 @@ class Accounts:
         if self._weights is None:
             return plain
         return plain + [vector * self._weights[self._cells.example] for vector in plain]
+
+
+class ExactAccounts(Accounts):
+    """Accounts for exact figures. They admit every sum, and so set nobody aside."""
+
+    def __init__(self, design: Design) -> None:
+        self._tiers = np.zeros(len(design), np.int8)
+
+    def distinguish(self, *columns: np.ndarray) -> None:
+        pass
+
+    def whole(self, members: np.ndarray) -> Release:
+        return Release(members, self._tiers, privacy=EXACT)
+
+    def is_small(self, release: Release) -> bool:
+        return False
+
+    def offer(self, release: Release, outcomes: Sums = (), decisions: Sums = ()) -> bool:
+        return True
+
+    def attempts(self, start: Release, sums: Sums) -> Iterator[Release]:
+        yield start
 
 
 def _tiers(people: np.ndarray) -> tuple[np.ndarray, int]:

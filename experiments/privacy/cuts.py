@@ -3,7 +3,7 @@
 import numpy as np
 
 from auditfolio.experiments.privacy.accounts import Accounts, Release
-from auditfolio.experiments.stats.calibration import band_starts
+from auditfolio.experiments.stats.calibration import band_starts, score_bands
 
 # The finest grid, which is that of the ROC curve.
 CURVE_POINTS = 60
@@ -50,3 +50,16 @@ class Cuts:
 
     def _below(self, cuts: np.ndarray) -> np.ndarray:
         return np.searchsorted(self._sorted, cuts)
+
+
+class ExactCuts(Cuts):
+    """Cuts for exact figures, which may lie at any score."""
+
+    def offer(self, most: int, accounts: Accounts, release: Release) -> None:
+        pass
+
+    def bands(self, most: int) -> np.ndarray:
+        """Each row's band. If as many bands as rows are asked for, each distinct score is a band."""
+        if most >= len(self._scores):
+            return np.unique(self._scores, return_inverse=True)[1]
+        return score_bands(self._scores, most)

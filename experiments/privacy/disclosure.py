@@ -1,6 +1,7 @@
 """The one plan of which figures are released, and on which rows."""
 
 import pickle
+import sys
 from dataclasses import dataclass, field
 
 import joblib
@@ -8,10 +9,11 @@ import numpy as np
 
 from auditfolio.experiments.data.dataset import Dataset, Grouping
 from auditfolio.experiments.models.model import Model
-from auditfolio.experiments.privacy.accounts import Accounts, Release
-from auditfolio.experiments.privacy.cuts import CURVE_POINTS, Cuts
+from auditfolio.experiments.privacy.accounts import Accounts, ExactAccounts, Release
+from auditfolio.experiments.privacy.cuts import CURVE_POINTS, Cuts, ExactCuts
 from auditfolio.experiments.privacy.pooling import pooled_classes
 from auditfolio.experiments.privacy.score_sums import offer_auc, offer_group_auc, offer_score_sum
+from auditfolio.privacy_limits import PUBLIC, Privacy
 
 # Bands of scores in which groups are compared, and in which calibration is shown.
 FAIRNESS_BANDS = 5
@@ -58,17 +60,26 @@ class Disclosure:
 
     Sums are offered in order of their worth to a reader. Those that no model affects come first, so that
     all models agree on them. An analysis with sets of its own offers them to `accounts()`.
+
+    Under exact privacy limits, every figure is released on all of its rows.
     """
 
-    def __init__(self, dataset: Dataset, model: Model | None, classes: Classes | None = None) -> None:
+    def __init__(
+        self, dataset: Dataset, model: Model | None, classes: Classes | None = None, privacy: Privacy = PUBLIC
+    ) -> None:
         test = dataset.test
+        self._privacy = privacy
         self._y, self._labelled, self._people = test.y, test.labelled, test.people
         self._all = np.ones(len(test), bool)
         self._by_outcome = [self._y, ~self._y] if dataset.task == "binary" else [self._all]
         self.everyone = Released(np.arange(len(test)))
         self._groups = {grouping.name: _members(grouping) for grouping in dataset.groupings}
         members = [group.members for groups in self._groups.values() for group in groups]
-        self._accounts = Accounts(test.design, len(members) <= FEW_GROUPS, members)
+        self._accounts: Accounts
+        if privacy.is_exact:
+            self._accounts = ExactAccounts(test.design)
+        else:
+            self._accounts = Accounts(test.design, len(members) <= FEW_GROUPS, members)
         self.has_brier = False
         # Each row's line and column in a confusion matrix of classes, if one may be published.
         self.matrix: Classes | None = None
@@ -103,7 +114,13 @@ class Disclosure:
         groups = [group for groups in self._groups.values() for group in groups if len(group.members)]
         groups.sort(key=_turn)
         crossings = [group for group in groups if group.is_crossing]
-        return [group for group in groups if not group.is_crossing] + crossings[-MAX_CROSSINGS:]
+        return [group for group in groups if not group.is_crossing] + crossings[
+            -self._at_most(MAX_CROSSINGS) :
+        ]
+
+    def _at_most(self, limit: int) -> int:
+        """The limit on how many groups are offered to the ledger. Exact figures need no ledger."""
+        return sys.maxsize if self._privacy.is_exact else limit
 
     def _release_totals(self, group: Released) -> None:
         start, totals = self._accounts.whole(group.members), [self._all]
@@ -119,7 +136,9 @@ class Disclosure:
         """Before anything that differs between the classes, so that all their plans agree on it."""
         if not (release := self.everyone.outcomes):
             return
-        actual, picked = (pooled_classes(codes, self._people, release.rows) for codes in classes)
+        actual, picked = (
+            pooled_classes(codes, self._people, release.rows, self._privacy.min_people) for codes in classes
+        )
         self._accounts.distinguish(actual, picked)
         if self._accounts.offer(
             release, *([codes == code for code in np.unique(codes)] for codes in (picked, actual))
@@ -130,7 +149,8 @@ class Disclosure:
         scores, accounts, everyone = model.scores, self._accounts, self.everyone
         is_yes_or_no = model.rule is not None and model.decisions.dtype == bool
         by_decision = [model.decisions, ~model.decisions] if is_yes_or_no else [self._all]
-        self._cuts = Cuts(
+        cuts_class = ExactCuts if self._privacy.is_exact else Cuts
+        self._cuts = cuts_class(
             scores, model.threshold if is_yes_or_no else np.inf, (FAIRNESS_BANDS, CALIBRATION_BANDS)
         )
         accounts.distinguish(
@@ -168,7 +188,7 @@ class Disclosure:
         masks = [self.fairness_bands == band for band in range(self.fairness_bands.max() + 1)]
         scored = [(group, group.by_score) for group in groups if group.by_score]
         scored.sort(key=lambda pair: (pair[0].is_crossing, -len(pair[0].members)))
-        for group, start in sorted(scored[:MAX_BY_SCORE], key=lambda pair: _turn(pair[0])):
+        for group, start in sorted(scored[: self._at_most(MAX_BY_SCORE)], key=lambda pair: _turn(pair[0])):
             for band, mask in enumerate(masks):
                 if release := self._accounts.release(start, [mask], self._by_outcome):
                     group.bands[band] = release
@@ -185,15 +205,21 @@ class Disclosure:
         ]
         # The AUC over all rows is published in any case, so those of groups must be safe beside it.
         if ranked and (not self.everyone.auc or offer(self.everyone.auc)):
-            for group, release in sorted(ranked, key=lambda pair: -len(pair[0].members))[:MAX_BY_SCORE]:
+            for group, release in sorted(ranked, key=lambda pair: -len(pair[0].members))[
+                : self._at_most(MAX_BY_SCORE)
+            ]:
                 group.auc = release if offer(release) else None
 
 
 _planned: dict[str, Disclosure] = {}
 
 
-def disclosure_of(dataset: Dataset, model: Model | None, classes: Classes | None, ready: Plans) -> Disclosure:
-    """A plan takes longer than most analyses, so a process keeps the last few for its next jobs."""
+def disclosure_of(
+    dataset: Dataset, model: Model | None, classes: Classes | None, ready: Plans, privacy: Privacy
+) -> Disclosure:
+    """A public plan takes longer than most analyses, so a process keeps the last few for its next jobs."""
+    if privacy.is_exact:
+        return Disclosure(dataset, model, classes, privacy)
     key = _key(dataset, model, classes)
     if key in _planned:
         _planned[key] = _planned.pop(key)

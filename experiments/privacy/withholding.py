@@ -9,7 +9,7 @@ from auditfolio.experiments.privacy.accounts import Release
 from auditfolio.experiments.stats import intervals
 from auditfolio.experiments.stats.verdicts import rate_among
 from auditfolio.findings import Detail, Finding
-from auditfolio.privacy_limits import MIN_PEOPLE
+from auditfolio.privacy_limits import PUBLIC
 
 
 def withheld(finding: Finding, detail: Detail | None = None) -> Finding:
@@ -33,8 +33,9 @@ def released_rate(
     **fields: Any,
 ) -> Finding:
     """The share of hits among a group's rows. Without a release, only its size is given."""
-    whole = rate_among(metric, hits[members], design[members], **fields)
-    if design[members].head_count < MIN_PEOPLE:
+    privacy = release.privacy if release else PUBLIC
+    whole = rate_among(metric, hits[members], design[members], privacy, **fields)
+    if design[members].head_count < privacy.min_people:
         return whole
     if release is None:
         return withheld(whole, whole.detail).updated(n=whole.n)
@@ -47,5 +48,6 @@ def few_on_a_side(errors: np.ndarray, design: Design, release: Release) -> bool:
     alone."""
     rows = release.rows
     return any(
-        0 < design[rows[side]].head_count < MIN_PEOPLE for side in (errors[rows] > 0, errors[rows] < 0)
+        0 < design[rows[side]].head_count < release.privacy.min_people
+        for side in (errors[rows] > 0, errors[rows] < 0)
     )

@@ -8,9 +8,8 @@ from auditfolio.experiments.data.design import Design
 from auditfolio.experiments.stats import intervals
 from auditfolio.experiments.stats.intervals import Estimate
 from auditfolio.findings import Finding
-from auditfolio.privacy_limits import MIN_PEOPLE
-
-MIN_ROWS = 30
+from auditfolio.privacy_limits import Privacy
+from auditfolio.specs.spec import MIN_ROWS
 
 
 def judge(estimate: Estimate, low: float, high: float) -> str:
@@ -40,10 +39,10 @@ def compare(group: Estimate, reference: Estimate, difference: float, least_ratio
     return Compared(gap, ratio, of_complements, verdict)
 
 
-def rate_among(metric: str, hits: np.ndarray, design: Design, **fields: Any) -> Finding:
+def rate_among(metric: str, hits: np.ndarray, design: Design, privacy: Privacy, **fields: Any) -> Finding:
     """The rate over all of a group's rows. In a very small group it would tell of the members, so there only
     its n is given."""
-    if design.head_count < MIN_PEOPLE:
+    if design.head_count < privacy.min_people:
         return Finding(metric=metric, n=len(hits), verdict="too_few", **fields)
     rate = intervals.rate(hits, design)
     return rate.finding(metric, verdict="too_few" if rate.n < MIN_ROWS else None, **fields)

@@ -41,6 +41,10 @@ domains:
       income: {label: family income, unit: dollars}
       insurance: {label: private insurance}
       medicaid: {label: Medicaid}
+    # The models read the sensitive columns on purpose, so that the audit can show what that does.
+    features:
+      [visits, nvisits, ovisits, novisits, emergency, health, chronic, adl, region, age, afam, gender, married,
+       school, income, employed, insurance, medicaid]
     sensitive: {afam: {}, gender: {}}
     graph:
       # Background shapes schooling, marriage and work, and those shape income.
@@ -107,6 +111,8 @@ domains:
       Debt: {label: debt, unit: thousand pesetas}
       Amount: {label: loan amount, unit: thousand pesetas}
       Price: {label: price of the purchase, unit: thousand pesetas}
+    features:
+      [Seniority, Home, Time, Age, Marital, Records, Job, Expenses, Income, Assets, Debt, Amount, Price]
     sensitive:
       Marital: {}
       Age: {bands: [25, 50]}

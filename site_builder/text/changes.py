@@ -2,7 +2,15 @@
 
 from collections.abc import Mapping
 
-from auditfolio.changes import Change, are_comparable, as_told, is_chosen, lead_of, times_the_noise
+from auditfolio.changes import (
+    PAIRED_NOISE,
+    Change,
+    are_comparable,
+    as_told,
+    is_chosen,
+    lead_of,
+    times_the_noise,
+)
 from auditfolio.findings import ADDRESS, FlatFinding
 from auditfolio.site_builder.text.deciding import deciding
 from auditfolio.site_builder.text.numbers import (
@@ -116,10 +124,9 @@ def _opening(change: Change) -> str:
     if change.kind in ("reset", "moved"):
         return ""
     if change.kind == "appeared":
-        noise = (
-            times_the_noise(change.old, change.finding) if change.old and not change.on_same_rows else None
-        )
-        return "Newly judged a problem. " if noise is not None and noise <= 1 else "New problem. "
+        noise = times_the_noise(change.old, change.finding) if change.old else None
+        is_noise = noise is not None and noise <= (PAIRED_NOISE if change.on_same_rows else 1)
+        return "Newly judged a problem. " if is_noise else "New problem. "
     if change.new is None:
         return "No longer reported, whether solved or not tested. "
     return "No longer a problem. " if change.kind == "cleared" else "No longer shown, but not cleared. "

@@ -279,9 +279,14 @@ class Words:
             return "its own rule"
         is_stated = card.supplied or self.is_amount
         cut = plain(float(f"{card.threshold:.6g}")) if is_stated else PERCENT.number(card.threshold)
-        if card.is_strict:
+        if card.is_strict and not (card.is_reversed and self.ties_count_as_low):
             return f"{'under' if card.is_reversed else 'over'} {cut}"
         return f"{cut} or {'less' if card.is_reversed else 'more'}"
+
+    @property
+    def ties_count_as_low(self) -> bool:
+        """Before format 3, a reversed score that equalled the median counted with the higher scores."""
+        return self.domain.stored_as >= 3
 
     def rule(self, card: ModelCard) -> str:
         """When a model decides for the positive outcome, to follow “predicts …”."""

@@ -25,11 +25,9 @@ from auditfolio.site_builder.text.numbers import (
 )
 from auditfolio.site_builder.text.searches import at_most, reach, sentence, weakest
 from auditfolio.site_builder.text.words import Words
-from auditfolio.specs.analyses.robustness import DRIFTED, ScoreShift, Shift
+from auditfolio.specs.analyses.robustness import DRIFTED, FRAGILE, SLIGHT_NOISE, ScoreShift, Shift
 from auditfolio.specs.spec import EVERY_TASK
 
-# The change, in standard deviations, that the answer and the scorecard quote.
-HEADLINE_BUDGET = 0.1
 SIZES = "detectable_drift", "detectable_score_drift"
 # More drifted columns than this are counted in the answer, and named in the table.
 NAMED = 2
@@ -130,7 +128,7 @@ def _of_noise(results: Results) -> str:
 
 def quoted_budget(found: list[Finding]) -> float:
     """Whole numbers may need a larger one before they move."""
-    return min(position(item) for item in found if position(item) >= HEADLINE_BUDGET)
+    return min(position(item) for item in found if position(item) >= SLIGHT_NOISE)
 
 
 def _of_drift(results: Results) -> str:
@@ -204,6 +202,10 @@ def drift(results: Results) -> Table:
 
 
 def headlines(results: Results) -> Iterator[Headline]:
+    if fragile := results.find("noise_flips", verdict=FRAGILE.name):
+        worst = max(fragile, key=size)
+        text = f"Slight noise changes many decisions. {describe(worst, results.words)}"
+        yield Headline(CAVEAT + strength(fragile, results), badge(worst), text)
     for finding in sorted(results.find("drift", "score_drift", verdict=DRIFTED.name), key=size)[-1:]:
         weight = CAVEAT + strength([finding], results, CHANCE_AUC)
         yield Headline(weight, badge(finding), describe(finding, results.words))
@@ -211,7 +213,7 @@ def headlines(results: Results) -> Iterator[Headline]:
 
 def _swayed(results: Results, model: str) -> Entry:
     words = results.words
-    noise = results.one("noise_move" if words.is_amount else "noise_flips", model=model, at=HEADLINE_BUDGET)
+    noise = results.one("noise_move" if words.is_amount else "noise_flips", model=model, at=SLIGHT_NOISE)
     if noise is None:
         return NOT_TESTED
     cell = share_cell(noise)
@@ -244,7 +246,7 @@ def sketch(finding: Finding, results: Results) -> Sketch | None:
     if isinstance(detail, Shift):
         caption = f"Share {_share(finding, words)}"
         return against(caption, PERCENT, ("held out", detail.after), ("training", detail.before))
-    if finding.value is None:
+    if finding.value is None or finding.metric == "noise_flips":
         return None
     own = words.label(finding.feature) if finding.feature else f"the {_score(words)}", finding.value
     caption = f"How well it tells held-out rows from earlier ones, as an AUC{among(finding, results)}"

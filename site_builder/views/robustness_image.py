@@ -8,14 +8,14 @@ from auditfolio.site_builder.badges import badge
 from auditfolio.site_builder.charts.dot_plot import dots
 from auditfolio.site_builder.charts.figure import Chart
 from auditfolio.site_builder.charts.lines import budgets
-from auditfolio.site_builder.headlines import CONTEXT, Headline, strength
+from auditfolio.site_builder.headlines import CAVEAT, CONTEXT, Headline, strength
 from auditfolio.site_builder.pictures import Gallery, Picture
 from auditfolio.site_builder.results import ANY, Results, size
 from auditfolio.site_builder.scorecard import Question, share_cell
 from auditfolio.site_builder.tables import NOT_TESTED, Entry, Table, side_by_side
 from auditfolio.site_builder.text.numbers import PERCENT
 from auditfolio.site_builder.text.words import Words
-from auditfolio.specs.analyses.robustness import MASKED
+from auditfolio.specs.analyses.robustness import FRAGILE, MASKED
 
 # The sizes that the answer and the scorecard quote.
 MODERATE = {"noise": 8, "blur": 2, "darker": 10, "brighter": 10}
@@ -46,7 +46,7 @@ def _label(finding: Finding) -> str:
 
 def describe(finding: Finding, words: Words) -> str:
     model, is_bound = words.model(finding.model), finding.metric.startswith("attack") and bool(finding.at)
-    doubt = f" That is inconclusive: {MASKED.meaning}." if finding.verdict else ""
+    doubt = f" That is inconclusive: {MASKED.meaning}." if finding.verdict == MASKED.name else ""
     if finding.metric.endswith("flips"):
         effect = f"{'at least ' * is_bound}{PERCENT.full(finding)} of the decisions of {model} flip"
     else:
@@ -140,8 +140,12 @@ def accuracy(results: Results, metric: str, corner: str) -> Table | None:
 
 
 def headlines(results: Results) -> Iterator[Headline]:
-    """As for tables, flips are no fault by themselves: any model flips the cases at its threshold."""
-    if (worst := _moderate(results)).value:
+    """Any model flips the cases at its threshold, so only many flips under slight noise are a fault."""
+    if fragile := results.find("corruption_flips", verdict=FRAGILE.name):
+        worst = max(fragile, key=size)
+        text = f"Slight noise changes many decisions. {describe(worst, results.words)}"
+        yield Headline(CAVEAT + strength(fragile, results), badge(worst), text)
+    elif (worst := _moderate(results)).value:
         yield Headline(CONTEXT + strength([worst], results), None, describe(worst, results.words))
 
 

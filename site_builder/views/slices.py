@@ -63,6 +63,7 @@ def describe(finding: Finding, words: Words) -> str:
         )
     error = "mean size of an error" if words.is_amount else "error rate"
     error = "over- or under-prediction" if finding.metric.endswith("bias") else error
+    error = "AUC" if finding.metric == "group_auc" else error
     if finding.withheld:
         return f"Among {members}, the {error} of {model} is {WHY_WITHHELD}."
     if finding.value is None:

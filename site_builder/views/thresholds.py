@@ -151,7 +151,7 @@ def payload(results: Results) -> dict[str, Any]:
         "models": [model(card.name) for card in results.models],
         "positive": words.positive,
         "negative": words.negative,
-        "rounding": ROUNDING,
+        "rounding": 0 if words.domain.is_confidential else ROUNDING,
         "verb": _given(words).capitalize(),
     }
 

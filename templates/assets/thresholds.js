@@ -9,7 +9,7 @@
 
   const count = (number) => number.toLocaleString("en");
   // A count under the rounding is given as none.
-  const ends = (number) => (number ? [number - rounding / 2, number + rounding / 2] : [0, rounding - 1]);
+  const ends = (number) => (number ? [number - rounding / 2, number + rounding / 2] : [0, Math.max(0, rounding - 1)]);
 
   // The range that the rounded counts allow, so that it never contradicts an exact rate on another page.
   function rate(sides, cut) {

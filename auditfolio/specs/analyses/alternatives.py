@@ -100,6 +100,7 @@ SPEC = Analysis(
     media=TABLES,
     needs=frozenset({"groups", "baselines", "peers", "files"}),
     tasks=frozenset({"binary"}),
+    is_slow=True,
     follows=("fairness",),
     libraries=("lightgbm",),
 )

@@ -29,6 +29,14 @@ class Tolerance(Section):
     # the usual limit for calling two groups balanced (Austin, 2009).
     standard_deviations: float = Field(0.1, gt=0)
 
+    def doubled(self) -> "Tolerance":
+        """The size of a gross fault, which a gate must rule out to pass. A ratio doubles on the log scale."""
+        return Tolerance.model_construct(
+            difference=2 * self.difference,
+            ratio=self.ratio**2,
+            standard_deviations=2 * self.standard_deviations,
+        )
+
 
 class Tolerances(Settings):
     tolerance: Tolerance = Tolerance()
@@ -50,6 +58,10 @@ class Comparison(Detail):
     # Of an inconclusive test: which way the group lies, if the gap is real; and what would settle it.
     open_gap: Direction | None = None
     times_the_rows: int | None = None
+    # Those rows would confirm the observed gap, which is beyond the tolerance, if it is real.
+    would_confirm: bool = False
+    # Of a test that cannot rule out a gross fault: the smaller group of each comparison that falls short.
+    groups_short_of_rows: list[str] | None = None
 
 
 class Rates(Comparison):
@@ -70,6 +82,8 @@ class MeanGap(Comparison):
     reference_mean: float
     # The gap, in standard deviations of the target.
     standard_deviations: float
+    # The number of extreme rows, in all groups, whose values were capped because they dominated the mean.
+    capped_rows: int | None = None
 
 
 class Counted(Detail):
@@ -179,7 +193,9 @@ SPEC = Analysis(
     "fairness",
     (
         _rate("selection_rate", "rows flagged"),
-        _rate("scoring_rate", "rows above the median score, or below it where lower scores are positive"),
+        _rate(
+            "scoring_rate", "rows above the median score, or at or below it where lower scores are positive"
+        ),
         _rate("precision", "flagged rows that are positive"),
         _rate("true_positive_rate", "positive rows that are flagged"),
         _rate("false_positive_rate", "negative rows that are flagged"),
@@ -204,6 +220,10 @@ SPEC = Analysis(
     needs=frozenset({"groups"}),
     tasks=EVERY_TASK,
     outputs=("positive",),
+    evidence_needed=(
+        "To pass, the study must say which outcome is favourable, and each named group needs enough rows to "
+        "rule out twice the tolerance: by default a difference of 10 points, and a ratio of 0.64."
+    ),
     leads=(
         Lead("group_fairness", "the gap in the share {predicted} {positive}"),
         Lead("equal_opportunity", "the gap in the true positive rate", large=0.3),

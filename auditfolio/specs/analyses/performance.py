@@ -42,17 +42,21 @@ class Rivals(Detail):
 
 
 BACKWARDS = Verdict("suspect", "problem", "it is surely worse than guessing")
-LIKE_GUESSING = Verdict("inconclusive", "open", "it is not shown to be better than guessing")
+LIKE_GUESSING = Verdict("inconclusive", "open", "it is not shown to be clearly better than guessing")
 TOO_GOOD = Verdict("suspect", "problem", "it is far better than cross-validation on the same rows")
-ALIKE = Verdict("suspect", "problem", "nearly all rows get the same decision")
+ALIKE = Verdict("suspect", "problem", "nearly all rows get the same decision, or none a positive class")
 
 AGAINST_THE_MEAN = (
     Verdict("suspect", "problem", "it is surely worse than predicting the mean"),
     Verdict("inconclusive", "open", "it is not shown to be better than that"),
 )
-AGAINST_THE_COMMONEST = (
-    Verdict("suspect", "problem", "of classes: surely worse than the commonest, and no better than chance"),
-    Verdict("inconclusive", "open", "of classes: not shown to be better than picking the commonest"),
+AGAINST_GUESSING = (
+    Verdict(
+        "suspect",
+        "problem",
+        "the decisions are surely worse than guessing; of classes, far worse than picking the commonest",
+    ),
+    Verdict("inconclusive", "open", "they are not shown to be clearly better than that"),
 )
 COVERS = (
     Verdict("falls_short", "problem", f"it is surely under {LEAST_COVERAGE:.0%}"),
@@ -65,7 +69,7 @@ ACCURACY = Metric[Majority](
     "accuracy",
     Unit.SHARE,
     "decisions that are right",
-    (*AGAINST_THE_COMMONEST, NOT_APPLICABLE),
+    (*AGAINST_GUESSING, NOT_APPLICABLE),
     Majority | Detail,
 )
 BRIER = Metric[Constant]("brier", Unit.NUMBER, "mean squared error of the chances", detail=Constant | Detail)
@@ -139,6 +143,13 @@ SPEC = Analysis(
             AGAINST_THE_MEAN,
             is_fraction=True,
         ),
+        Metric(
+            "r2_without_outliers",
+            Unit.NUMBER,
+            "the same without the few extreme rows that dominate it, where there are such",
+            AGAINST_THE_MEAN,
+            is_fraction=True,
+        ),
         Metric("bias", Unit.OUTPUT_CHANGE, "the mean of predicted less real"),
         Metric("band_outcome", Unit.OUTPUT, "the real mean, `at` a mean prediction", at_moves=True),
         Metric("band_bias", Unit.OUTPUT_CHANGE, "the bias there", at_moves=True),
@@ -154,6 +165,10 @@ SPEC = Analysis(
     tasks=EVERY_TASK,
     outputs=("whole", "each", "positive"),
     libraries=("lightgbm",),
+    evidence_needed=(
+        "To pass, a model must be shown to be better than guessing, on at least 30 rows that it was not "
+        "fitted on. That takes more held-out rows, or a better model."
+    ),
     leads=(
         Lead("threshold", "the threshold", is_setting=True),
         Lead("selection_rate", "the share {predicted} {positive}"),

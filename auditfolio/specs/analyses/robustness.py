@@ -44,8 +44,21 @@ MASKED = Verdict(
     "inconclusive", "open", "the gradients are flat or misleading, so a better attack may flip far more"
 )
 
+# Any model flips a few decisions that lie at its threshold. It is fragile if slight noise flips this share,
+# and surely more than half of it.
+FRAGILE_SHARE = 0.1
+FRAGILE = Verdict("fragile", "problem", f"slight noise flips {FRAGILE_SHARE:.0%} of the decisions or more")
+# Slight noise, in standard deviations of each feature.
+SLIGHT_NOISE = 0.1
+
+
+def noise_verdict(share: float, low: float) -> str | None:
+    """The verdict on the share of decisions that slight noise flips, given its interval's lower end."""
+    return FRAGILE.name if share >= FRAGILE_SHARE and low > FRAGILE_SHARE / 2 else None
+
+
 NOISE_FLIPS = Metric[Moved](
-    "noise_flips", Unit.SHARE, "decisions that noise of `at` standard deviations flips", detail=Moved
+    "noise_flips", Unit.SHARE, "decisions that noise of `at` standard deviations flips", (FRAGILE,), Moved
 )
 
 SPEC = Analysis(
@@ -89,6 +102,7 @@ SPEC = Analysis(
             Unit.SHARE,
             "decisions on images that `group` flips: `noise` of `at` levels of 255, `blur` of `at`% of the "
             "side, or `at`% `darker` or `brighter`",
+            (FRAGILE,),
         ),
         Metric("corruption_accuracy", Unit.SHARE, "the accuracy that it leaves; `at` 0, of the same images"),
         Metric(

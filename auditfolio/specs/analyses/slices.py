@@ -83,7 +83,7 @@ SPEC = Analysis(
             witnesses=("error_rate_checks",),
         ),
         Metric("group_error_rate", Unit.SHARE, "in a sensitive `group`", (TOO_FEW,)),
-        Metric("group_auc", Unit.NUMBER, "likewise"),
+        Metric("group_auc", Unit.NUMBER, "likewise", (TOO_FEW,)),
         Metric(
             "one_sided", Unit.NUMBER, "no figure: only one decision has outcomes", (ONE_SIDED,), OneDecision
         ),

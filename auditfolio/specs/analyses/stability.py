@@ -42,6 +42,18 @@ DRIFTED = Verdict(
 )
 SLIGHT = Verdict("slight", "notice", "a change begins here that is beyond chance, but small")
 RETURNED = Verdict("returned", "notice", "from here it is back at about its first level")
+UNJUDGED = Verdict("inconclusive", "open", "too few of the period's outcomes are known to follow the errors")
+# For each measure, the findings that say whether a large change in it could have been missed.
+WITNESSES = {
+    "selection_rate": ("detectable_change",),
+    "mean_prediction": ("detectable_change",),
+    "auc": ("detectable_auc", "unjudged_period"),
+    "accuracy": ("unjudged_period",),
+    "mae": ("unjudged_period",),
+    "bias": ("unjudged_period",),
+    # A table need have no inputs.
+    "psi": ("rows", "detectable_psi"),
+}
 
 
 def _by_period(name: str, unit: Unit, meaning: str, of_table: bool = False) -> Metric[InPeriod]:
@@ -52,8 +64,7 @@ def _by_period(name: str, unit: Unit, meaning: str, of_table: bool = False) -> M
         (DRIFTED, SLIGHT, RETURNED),
         InPeriod,
         of_table,
-        # A table need have no inputs.
-        witnesses=("rows",) * of_table,
+        witnesses=WITNESSES.get(name, ()),
     )
 
 
@@ -75,6 +86,12 @@ SPEC = Analysis(
         _by_period("prediction_gap", Unit.OUTPUT_CHANGE, "the same for the mean prediction, with no aim"),
         _by_period("score_psi", Unit.NUMBER, "population stability index of the score, against `baseline`"),
         _by_period("psi", Unit.NUMBER, "the same, of a `feature`", of_table=True),
+        Metric(
+            "unjudged_period",
+            Unit.NUMBER,
+            "no figure: the errors are not followed `at` this period",
+            (UNJUDGED,),
+        ),
         Metric("rows", Unit.COUNT, "`at` a period: its held-out rows", of_table=True),
         Metric(
             "detectable_change",
@@ -96,4 +113,8 @@ SPEC = Analysis(
     on_table=True,
     has_check=True,
     only_with="time",
+    evidence_needed=(
+        "To pass, every period needs enough rows and known outcomes to rule out a large change. Wait for the "
+        "outcomes, or set a longer time.every."
+    ),
 )

@@ -1,3 +1,5 @@
 from auditfolio.specs.spec import TrainedModel
 
-SPEC = TrainedModel("rules", "Rule list", role="baseline", order=70, learns_amounts=True)
+SPEC = TrainedModel(
+    "rules", "Rule list", role="baseline", order=70, learns_amounts=True, ignores_constants=True
+)

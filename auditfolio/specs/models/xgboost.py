@@ -1,5 +1,11 @@
 from auditfolio.specs.spec import TrainedModel
 
 SPEC = TrainedModel(
-    "xgboost", "XGBoost", role="default", order=10, libraries=("xgboost",), learns_amounts=True
+    "xgboost",
+    "XGBoost",
+    role="default",
+    order=10,
+    libraries=("xgboost",),
+    learns_amounts=True,
+    ignores_constants=True,
 )

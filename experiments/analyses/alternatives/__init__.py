@@ -19,7 +19,7 @@ from auditfolio.experiments.stats import intervals
 from auditfolio.experiments.stats.measures import AUC
 from auditfolio.experiments.stats.verdicts import MIN_ROWS
 from auditfolio.findings import Finding
-from auditfolio.privacy_limits import MIN_PEOPLE
+from auditfolio.privacy_limits import MIN_PEOPLE, Privacy
 from auditfolio.specs.analyses.alternatives import Alternative, Narrowing, Search, Shift, Unsearched
 
 # Of the alternatives that are called narrower, the share that may not be (Benjamini and Hochberg).
@@ -72,7 +72,11 @@ def _search(
         ).is_comparable
     }
     yield _audited(
-        aim, Comparison(aim, rows, before, before * 1.0), len(tried), int((~parts.confirming).sum())
+        aim,
+        Comparison(aim, rows, before, before * 1.0),
+        len(tried),
+        int((~parts.confirming).sum()),
+        context.privacy,
     )
     if not compared:
         return
@@ -124,7 +128,7 @@ def _publishable(
     return replace(aim, groups=tuple(groups)), kept
 
 
-def _audited(aim: Aim, itself: Comparison, tried: int, spent: int) -> Finding:
+def _audited(aim: Aim, itself: Comparison, tried: int, spent: int, privacy: Privacy) -> Finding:
     rows, labels = itself.rows, [aim.grouping.labels[code] for code in aim.groups]
     rates = [intervals.rate(itself.before[members], rows.design[members]) for members in aim.members(rows)]
     lowest, *_, highest = np.argsort([rate.value for rate in rates], kind="stable")
@@ -138,7 +142,7 @@ def _audited(aim: Aim, itself: Comparison, tried: int, spent: int) -> Finding:
         tried=tried,
         spent=spent,
         # Rounded, as it would otherwise count the errors in rows that no ledger has passed.
-        accuracy=round(float(rows.design[known].mean((itself.before == rows.y)[known])), 2),
+        accuracy=privacy.rounded(float(rows.design[known].mean((itself.before == rows.y)[known])), 2),
     )
     return (
         intervals.difference(rates[highest], rates[lowest]).finding("gap", detail=detail).updated(n=len(rows))

@@ -5,12 +5,15 @@ Every verdict rests on all of a group's rows. Its figures rest on the rows that 
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from auditfolio.experiments.analyses.fairness import bands
-from auditfolio.experiments.analyses.fairness.gaps import mean_test, rate_test
+from auditfolio.experiments.analyses.fairness.gaps import mean_test, rate_test, with_evidence
 from auditfolio.experiments.analyses.fairness.groups import Group, count
 from auditfolio.experiments.analyses.fairness.impact import impact_ratios
+from auditfolio.experiments.analyses.fairness.means import Mean
 from auditfolio.experiments.analyses.fairness.measures import Measure, measures_of
-from auditfolio.experiments.analyses.fairness.rule import FALSE_ALARMS, Rule
+from auditfolio.experiments.analyses.fairness.rule import FALSE_ALARMS, Judgement, Rule
 from auditfolio.experiments.analyses.fairness.switches import causal_discrimination
 from auditfolio.experiments.context import Context, NotApplicable, Result
 from auditfolio.experiments.data.dataset import Grouping
@@ -38,13 +41,29 @@ def run(context: Context[Tolerances]) -> Result:
             count(label, released, measures, dataset.test.design)
             for label, released in zip(grouping.labels, context.disclosure.groups(grouping), strict=True)
         ]
+        main_groups = _main_groups(grouping)
         for finding in _audit(context, grouping, groups, measures):
             finding.feature = grouping.name
             if finding.verdict == "within_tolerance" and decides_alike and _is_of_decisions(context, finding):
                 finding.verdict, finding.detail = "inconclusive", finding.detail.updated(one_decision=True)
+            if decides_alike and _is_of_decisions(context, finding) and finding.rules_out_gross_fault:
+                finding.rules_out_gross_fault = None
+            if finding.metric in MEASURE_OF and finding.verdict and finding.group not in main_groups:
+                finding.is_secondary = True
             findings.append(finding)
     tolerance = context.settings.tolerance
     return Result(findings, tolerance.model_dump() | {"strict": False})
+
+
+def _main_groups(grouping: Grouping) -> list[str | None]:
+    """The groups whose tests a gate needs decided: those named, uncrossed and large enough to report.
+
+    None stands for a finding about the whole attribute.
+    """
+    if len(grouping.columns) > 1:
+        return []
+    sizes = np.bincount(grouping.everywhere, minlength=len(grouping.labels))
+    return [None, *(label for code, label in grouping.named.items() if sizes[code] >= MIN_PEOPLE)]
 
 
 def _is_of_decisions(context: Context[Tolerances], finding: Finding) -> bool:
@@ -66,21 +85,26 @@ def _audit(
     context: Context[Tolerances], grouping: Grouping, groups: list[Group], measures: dict[str, Measure]
 ) -> Iterator[Finding]:
     reference, tests = groups[grouping.reference], _tests(context, measures)
-    groups = [group for group in groups if group.people]
+    # A group that the held-out rows lack must not pass unnoticed.
+    main_groups = _main_groups(grouping)
+    groups = [group for group in groups if group.people or group.label in main_groups]
     others = [group for group in groups if group is not reference]
     tested = sum(group.people >= MIN_PEOPLE for group in others)
     rule = Rule(context.settings.tolerance, FALSE_ALARMS).shared_by(tested * len(tests) * context.outputs)
     banded = bands.in_bands(context, [reference, *others]) if bands.TEST in tests else {}
 
     def gap(test: str, group: Group) -> Finding:
-        if min(group.people, reference.people) < MIN_PEOPLE:
+        if min(group.people, reference.people) < context.privacy.min_people:
             against = Comparison(reference=reference.label)
-            return Finding(metric=test, n=group.size, verdict="too_few", detail=against)
+            finding = Finding(metric=test, n=group.size, verdict="too_few", detail=against)
+            return with_evidence(finding, Judgement("too_few"), group, [reference])
         if test == bands.TEST:
             return bands.conditional_frequencies(banded[group.label], banded[reference.label], rule)
         if test in MEAN_OF:
             assert context.dataset.spread
-            return mean_test(test, group, reference, rule, context.dataset.spread)
+            return mean_test(
+                test, group, reference, rule, context.dataset.spread, measures[MEAN_OF[test]].capped_rows
+            )
         return rate_test(test, group, reference, rule)
 
     for group in groups:
@@ -96,18 +120,24 @@ def _audit(
         ratios = impact_ratios(context, metric, groups, grouping.yardstick, rule)
         yield from ratios if metric in tests else map(_only_stated, ratios)
     if len(grouping.columns) == 1:
-        yield from causal_discrimination(context, grouping)
+        switches = context.once(grouping.name, lambda: list(causal_discrimination(context, grouping)))
+        yield from (finding.updated() for finding in switches)
 
 
 def _own(context: Context[Tolerances], group: Group, metric: str, measure: Measure) -> Finding:
-    if group.people < MIN_PEOPLE:
+    if group.people < context.privacy.min_people:
         # In a very small group, even the n of a precision would tell how many were flagged.
         return Finding(metric=metric, group=group.label, n=group.size, verdict="too_few")
     verdict = "too_few" if (group.rates | group.means)[metric].n < MIN_ROWS else None
-    if not (release := group.releases.get(metric)):
+    # A mean that a few people dominate would tell their values, beside the test in which they are capped.
+    is_dominated = 0 < measure.capped_rows < context.privacy.min_people
+    if is_dominated or not (release := group.releases.get(metric)):
         blank = withheld(Finding(metric=metric, group=group.label, verdict=verdict))
         return blank.updated(n=group.size) if measure.release in ("totals", "outcomes") else blank
     shown = (group.shown_rates | group.shown_means)[metric].estimate()
+    if measure.uncapped is not None:
+        rows = release.rows[measure.among[release.rows]]
+        shown = Mean.of(measure.uncapped[rows], context.dataset.test.design[rows]).estimate()
     finding = shown.finding(metric, group=group.label, verdict=verdict, **set_aside(release))
     if metric in RATIO_OF.values() and context.dataset.test.weights is not None:
         return finding.updated(detail=Counted(hits=int(measure.values[release.rows].sum())))
@@ -115,8 +145,10 @@ def _own(context: Context[Tolerances], group: Group, metric: str, measure: Measu
 
 
 def _only_stated(ratio: Finding) -> Finding:
+    # No verdict rests on it, so it cannot hold up a gate on verdicts.
+    ratio = ratio.updated(rules_out_gross_fault=None, is_secondary=True)
     if not isinstance(ratio.detail, Comparison):
         return ratio
-    judgements = {"open_gap", "wholly_beyond", "times_the_rows"}
+    judgements = {"open_gap", "wholly_beyond", "times_the_rows", "would_confirm", "groups_short_of_rows"}
     detail = type(ratio.detail)(**ratio.detail.model_dump(exclude=judgements, exclude_unset=True))
     return ratio.updated(verdict=None, direction=None, detail=detail)

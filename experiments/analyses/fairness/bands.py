@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from auditfolio.experiments.analyses.fairness.gaps import verdict_only, with_figures
+from auditfolio.experiments.analyses.fairness.gaps import verdict_only, with_evidence, with_figures
 from auditfolio.experiments.analyses.fairness.groups import Group
 from auditfolio.experiments.analyses.fairness.rule import PASS_ALPHA, Judgement, Pair, Rule
 from auditfolio.experiments.context import Context
@@ -71,8 +71,15 @@ def outcome_rates(banded: Banded) -> Iterator[Finding]:
 
 
 def conditional_frequencies(ours: Banded, theirs: Banded, rule: Rule) -> Finding:
-    group, reference = ours.group, theirs.group
     judged, at, bands_differ = judge_bands(ours.bands, theirs.bands, rule)
+    finding = _figures(ours, theirs, rule, judged, at, bands_differ)
+    return with_evidence(finding, judged, ours.group, [theirs.group])
+
+
+def _figures(
+    ours: Banded, theirs: Banded, rule: Rule, judged: Judgement, at: int | None, bands_differ: bool
+) -> Finding:
+    group, reference = ours.group, theirs.group
     details: dict[str, Any] = {"bands": len(ours.bands.observed)}
     details |= {"bands_differ": True} if bands_differ else {}
     shown, whole = _pair(ours.shown, theirs.shown, at), _pair(ours.bands, theirs.bands, at)

@@ -3,17 +3,28 @@
 from typing import Any
 
 from auditfolio.experiments.analyses.fairness.groups import Group
-from auditfolio.experiments.analyses.fairness.rule import Judgement, Pair, Rule, pair_of, times_to_settle
+from auditfolio.experiments.analyses.fairness.rule import Judgement, Pair, Rule, pair_of
 from auditfolio.experiments.privacy.withholding import set_aside, withheld
 from auditfolio.experiments.stats import intervals
 from auditfolio.findings import Finding
-from auditfolio.specs.analyses.fairness import MEAN_OF, RATE_OF, Comparison, Gap, MeanGap
+from auditfolio.specs.analyses.fairness import MEAN_OF, RATE_OF, RATIO_OF, Comparison, Gap, MeanGap
+
+# The tests that need no outcome. A gate needs each of them decided, for every named group.
+OF_DECISIONS = ("group_fairness", "prediction_gap", *RATIO_OF)
 
 
 def rate_test(test: str, group: Group, reference: Group, rule: Rule) -> Finding:
     metric = RATE_OF[test]
     whole = pair_of(group.rates[metric], reference.rates[metric])
-    judged, ours, theirs = rule.gap(whole), group.releases.get(metric), reference.releases.get(metric)
+    judged = rule.gap(whole)
+    return with_evidence(_rate_figures(test, judged, group, reference, rule), judged, group, [reference])
+
+
+def _rate_figures(test: str, judged: Judgement, group: Group, reference: Group, rule: Rule) -> Finding:
+    metric = RATE_OF[test]
+    whole = pair_of(group.rates[metric], reference.rates[metric])
+    ours = group.releases.get(metric)
+    theirs = reference.releases.get(metric)
     if not (ours and theirs):
         return verdict_only(test, judged, reference)
     shown = pair_of(group.shown_rates[metric], reference.shown_rates[metric])
@@ -23,10 +34,24 @@ def rate_test(test: str, group: Group, reference: Group, rule: Rule) -> Finding:
     return with_figures(test, judged, reference, shown, rule).updated(**aside)
 
 
-def mean_test(test: str, group: Group, reference: Group, rule: Rule, spread: float) -> Finding:
-    """`spread` is the target's standard deviation."""
-    metric, limit = MEAN_OF[test], rule.tolerance.standard_deviations * spread
+def mean_test(
+    test: str, group: Group, reference: Group, rule: Rule, spread: float, capped_rows: int
+) -> Finding:
+    """`spread` is the target's robust standard deviation."""
+    metric = MEAN_OF[test]
+    limit = rule.tolerance.standard_deviations * spread
     judged = rule.distance(pair_of(group.means[metric], reference.means[metric]), limit)
+    finding = _mean_figures(test, judged, group, reference, rule, spread)
+    if capped_rows and isinstance(finding.detail, MeanGap):
+        finding.detail = finding.detail.updated(capped_rows=capped_rows)
+    return with_evidence(finding, judged, group, [reference])
+
+
+def _mean_figures(
+    test: str, judged: Judgement, group: Group, reference: Group, rule: Rule, spread: float
+) -> Finding:
+    metric = MEAN_OF[test]
+    limit = rule.tolerance.standard_deviations * spread
     if not (metric in group.releases and metric in reference.releases):
         return verdict_only(test, judged, reference)
     ours, theirs = (side.shown_means[metric].estimate() for side in (group, reference))
@@ -34,7 +59,7 @@ def mean_test(test: str, group: Group, reference: Group, rule: Rule, spread: flo
     if judged.verdict == "disparity" and (gap.low > limit or gap.high < -limit):
         details["wholly_beyond"] = True
     if judged.verdict == "inconclusive":
-        details["times_the_rows"] = times_to_settle([(gap, limit)], bool(judged.direction))
+        details |= rule.rows_needed([(gap, limit)], bool(judged.direction))._asdict()
     detail = MeanGap(
         **details,
         reference_n=theirs.n,
@@ -44,6 +69,24 @@ def mean_test(test: str, group: Group, reference: Group, rule: Rule, spread: flo
     )
     aside = set_aside(group.releases[metric]) | set_aside(reference.releases[metric], "reference_set_aside")
     return gap.finding(test, verdict=judged.verdict, detail=detail, **aside)
+
+
+def with_evidence(finding: Finding, judged: Judgement, group: Group, others: list[Group]) -> Finding:
+    """The finding, with what a gate needs to know if its verdict is open.
+
+    `others` are the groups against which a gross fault is not ruled out, if it is not. Few studies have
+    enough outcomes to compare errors, so such a test is secondary unless it is informative.
+    """
+    if finding.metric not in OF_DECISIONS and not judged.is_informative:
+        finding = finding.updated(is_secondary=True)
+    if judged.verdict not in ("inconclusive", "too_few"):
+        return finding
+    if judged.rules_out_gross_fault:
+        return finding.updated(rules_out_gross_fault=True)
+    smaller = list(dict.fromkeys(min(group, other, key=lambda each: each.people).label for other in others))
+    if smaller == [group.label]:
+        return finding
+    return finding.updated(detail=finding.detail.updated(groups_short_of_rows=smaller))
 
 
 def has_rows(pair: Pair) -> bool:
@@ -61,7 +104,7 @@ def with_figures(
     if judged.verdict == whole == "disparity":
         details["wholly_beyond"] = True
     if judged.verdict == "inconclusive" and not details.get("bands_differ"):
-        details["times_the_rows"] = rule.times_the_rows(ratio, gap, bool(judged.direction))
+        details |= rule.rows_needed_for_rates(ratio, gap, bool(judged.direction))._asdict()
     detail = Gap(
         **details,
         rate=ours.value,

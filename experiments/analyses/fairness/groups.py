@@ -32,7 +32,7 @@ class Group:
 
 def count(label: str, released: Released, measures: dict[str, Measure], design: Design) -> Group:
     group = Group(label, design[released.members].head_count, released)
-    for metric, (values, among, kind, variance) in measures.items():
+    for metric, (values, among, kind, variance, _) in measures.items():
         release: Release | None = getattr(released, kind)
         rows = released.members[among[released.members]]
         kept = release.rows[among[release.rows]] if release else rows

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from auditfolio.experiments.analyses.fairness.gaps import stated, verdict_only
+from auditfolio.experiments.analyses.fairness.gaps import stated, verdict_only, with_evidence
 from auditfolio.experiments.analyses.fairness.groups import Group
 from auditfolio.experiments.analyses.fairness.rule import Judgement, Rule, pair_of
 from auditfolio.experiments.context import Context, NotApplicable
@@ -27,7 +27,7 @@ def impact_ratios(
     try:
         is_good = bool(context.favourable(np.array(True)))
     except NotApplicable as reason:
-        yield Finding(metric=metric, verdict="not_applicable", text=str(reason))
+        yield Finding(metric=metric, verdict="not_applicable", text=str(reason), rules_out_gross_fault=False)
         return
     shares = {group.label: _favoured(group.rates[RATIO_OF[metric]], is_good) for group in groups}
     candidates = _candidates(groups, named)
@@ -36,20 +36,22 @@ def impact_ratios(
     # used.
     rule = rule.shared_by(len(candidates) / 2)
     for group in groups:
-        if best is None or group.people < MIN_PEOPLE:
+        if best is None or group.people < context.privacy.min_people:
             yield Finding(metric=metric, group=group.label, n=group.size, verdict="too_few")
         elif group is best:
             yield _yardstick(metric, best, is_good).updated(group=group.label)
         else:
             # Any candidate may truly be the best treated, so to fall short of one is to fall short of the
             # best.
-            against = [
-                rule.shortfall(pair_of(shares[group.label], shares[other.label]))
-                for other in candidates
-                if other is not group
+            others = [other for other in candidates if other is not group]
+            against = [rule.shortfall(pair_of(shares[group.label], shares[other.label])) for other in others]
+            gravest = min(against, key=lambda each: (GRAVEST_FIRST.index(each.verdict), not each.direction))
+            in_doubt = [
+                other for other, each in zip(others, against, strict=True) if not each.rules_out_gross_fault
             ]
-            judged = min(against, key=lambda each: (GRAVEST_FIRST.index(each.verdict), not each.direction))
-            yield _ratio(metric, group, best, judged, is_good, rule).updated(group=group.label)
+            judged = gravest._replace(rules_out_gross_fault=not in_doubt)
+            finding = _ratio(metric, group, best, judged, is_good, rule).updated(group=group.label)
+            yield with_evidence(finding, judged, group, in_doubt)
 
 
 def _candidates(groups: list[Group], named: str | None) -> list[Group]:
@@ -84,7 +86,7 @@ def _ratio(metric: str, group: Group, best: Group, judged: Judgement, is_good: b
     if judged.verdict == "disparity" and ratio.high < rule.tolerance.ratio:
         details["wholly_beyond"] = True
     if judged.verdict == "inconclusive":
-        details["times_the_rows"] = rule.times_the_rows(ratio, None, bool(judged.direction))
+        details |= rule.rows_needed_for_rates(ratio, None, bool(judged.direction))._asdict()
     detail = Rates(**details, rate=rate.value, reference_rate=best_rate.value)
     aside = set_aside(ours) | set_aside(theirs, "reference_set_aside")
     return ratio.finding(metric, verdict=judged.verdict, detail=detail, **aside)

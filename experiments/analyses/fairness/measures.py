@@ -5,6 +5,9 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from auditfolio.experiments.context import Context
+from auditfolio.experiments.data.design import Design
+from auditfolio.experiments.data.outliers import dominant_rows
+from auditfolio.experiments.models.decision import median_threshold
 from auditfolio.specs.analyses.fairness import Tolerances
 
 
@@ -17,6 +20,12 @@ class Measure(NamedTuple):
     release: Literal["totals", "outcomes", "confusion", "by_score"]
     # Of an amount, over all the rows that it is among.
     variance: float = 0
+    # Where a few rows dominate the mean, `values` has them capped, and these are the values as they were.
+    uncapped: np.ndarray | None = None
+
+    @property
+    def capped_rows(self) -> int:
+        return 0 if self.uncapped is None else int((self.uncapped != self.values).sum())
 
 
 def measures_of(context: Context[Tolerances]) -> dict[str, Measure]:
@@ -25,7 +34,7 @@ def measures_of(context: Context[Tolerances]) -> dict[str, Measure]:
     if model.rule:
         measures["selection_rate"] = Measure(model.decisions, everyone, "totals")
     if model.card.has_scores:
-        above = model.scores > test.design.median(model.scores)
+        above = model.scores >= median_threshold(model.scores, test.design, model.card.is_reversed)
         measures["scoring_rate"] = Measure(above, everyone, "totals")
     if context.dataset.is_amount:
         errors = model.scores - test.y
@@ -36,11 +45,27 @@ def measures_of(context: Context[Tolerances]) -> dict[str, Measure]:
             "mae": Measure(np.abs(errors), test.labelled, "by_score"),
         }
         for name, measure in amounts.items():
-            variance = test.design[measure.among].variance(measure.values[measure.among])
-            measures[name] = measure._replace(variance=variance)
+            # The real amounts are only stated, and no verdict rests on them.
+            measures[name] = _with_variance(
+                measure if name == "mean_outcome" else _capped(measure, test.design), test.design
+            )
     if context.dataset.task == "binary":
         measures |= _of_outcomes(test.y, test.labelled, model.decisions, context.unseen_decision)
     return measures
+
+
+def _capped(measure: Measure, design: Design) -> Measure:
+    """A few extreme rows would hide a gap among all the others, so they are capped at the others' range."""
+    values = measure.values[measure.among]
+    dominant = dominant_rows(values, design[measure.among])
+    if not dominant.any():
+        return measure
+    capped = measure.values.clip(values[~dominant].min(), values[~dominant].max())
+    return measure._replace(values=np.where(measure.among, capped, measure.values), uncapped=measure.values)
+
+
+def _with_variance(measure: Measure, design: Design) -> Measure:
+    return measure._replace(variance=design[measure.among].variance(measure.values[measure.among]))
 
 
 def _of_outcomes(

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
 from scipy import special
 
 from auditfolio.experiments.analyses.fairness.means import Mean
@@ -20,6 +21,11 @@ FALSE_ALARMS = 0.01
 PASS_ALPHA = 0.1
 # Equal groups pass four times in five when the tolerance is this many standard errors: 1.645 + 1.282.
 ERRORS_TO_PASS = 2.93
+# Equal groups rule out a gross fault 99 times in 100 where the margin of the 90% interval is this share of
+# it: 1.645 / (1.645 + 2.576).
+NARROW = 0.39
+# The probability that, for one model and attribute, any imprecise test of a fair model looks gross and real.
+FALSE_DOUBTS = 0.1
 
 # A group's rate or mean and its reference's, each with an interval at the given alpha.
 Pair = Callable[[float], tuple[Estimate, Estimate]]
@@ -33,6 +39,17 @@ class Judgement(NamedTuple):
     verdict: str
     # Which way the group lies, where the gap is real and has not passed.
     direction: Direction | None = None
+    # The 90% interval excludes twice the tolerance.
+    rules_out_gross_fault: bool = False
+    # Equal groups of these sizes would nearly always rule that out, or the gap looks both gross and real.
+    is_informative: bool = False
+
+
+class RowsNeeded(NamedTuple):
+    """How many times the rows would settle an inconclusive test. The fields are those of a Comparison."""
+
+    times_the_rows: int | None
+    would_confirm: bool = False
 
 
 @dataclass(frozen=True)
@@ -51,20 +68,34 @@ class Rule:
     def gap(self, pair: Pair) -> Judgement:
         """Against both tolerances, in either direction."""
         gap, ratio, _, whole = self.compare(pair, PASS_ALPHA)
-        least = self.tolerance.ratio
-        beyond = abs(gap.value) > self.tolerance.difference or not least <= ratio.value <= 1 / least
-        return self._judge(pair, beyond, whole == "within_tolerance")
+        judged = self._judge(pair, _is_beyond(gap, ratio, self.tolerance), whole == "within_tolerance")
+        gross = self.tolerance.doubled()
+        is_precise = _has_power(gap, gross.difference) and _has_power(_logs(ratio), -math.log(gross.ratio))
+        return judged._replace(
+            rules_out_gross_fault=Rule(gross, self.alpha).compare(pair, PASS_ALPHA).verdict
+            == "within_tolerance",
+            is_informative=is_precise or (_is_beyond(gap, ratio, gross) and self._is_likely_real(pair)),
+        )
 
     def distance(self, pair: Pair, limit: float) -> Judgement:
         """Of two means, against a limit in their own units."""
         gap = intervals.difference(*pair(PASS_ALPHA))
-        return self._judge(pair, abs(gap.value) > limit, -limit <= gap.low and gap.high <= limit)
+        judged = self._judge(pair, abs(gap.value) > limit, -limit <= gap.low and gap.high <= limit)
+        gross = 2 * limit
+        return judged._replace(
+            rules_out_gross_fault=judged.verdict != "too_few" and -gross <= gap.low and gap.high <= gross,
+            is_informative=_has_power(gap, gross) or (abs(gap.value) > gross and self._is_likely_real(pair)),
+        )
 
     def shortfall(self, pair: Pair) -> Judgement:
         """Against the least ratio alone, as the four-fifths rule is."""
         ratio = intervals.ratio(*pair(PASS_ALPHA))
         judged = self._judge(pair, ratio.value < self.tolerance.ratio, ratio.low >= self.tolerance.ratio)
-        return judged if judged.direction == "lower" else Judgement(judged.verdict)
+        return Judgement(
+            judged.verdict,
+            judged.direction if judged.direction == "lower" else None,
+            rules_out_gross_fault=judged.verdict != "too_few" and ratio.low >= self.tolerance.doubled().ratio,
+        )
 
     def _judge(self, pair: Pair, beyond: bool, inside: bool) -> Judgement:
         ours, theirs = pair(self.alpha)
@@ -78,22 +109,58 @@ class Rule:
             return Judgement("too_few")
         return Judgement("within_tolerance") if inside else Judgement("inconclusive", direction)
 
-    def times_the_rows(self, ratio: Estimate, gap: Estimate | None, is_real: bool) -> int | None:
-        """Of two rates. None where a rate of zero leaves it unknown."""
+    def _is_likely_real(self, pair: Pair) -> bool:
+        ours, theirs = pair(self.alpha * FALSE_DOUBTS / FALSE_ALARMS)
+        gap = intervals.difference(ours, theirs)
+        return min(ours.n, theirs.n) >= MIN_PEOPLE and (gap.low > 0 or gap.high < 0)
+
+    def rows_needed_for_rates(self, ratio: Estimate, gap: Estimate | None, is_real: bool) -> RowsNeeded:
+        """From 95% intervals. Without `gap`, only a shortfall in the ratio counts."""
         if not 0 < ratio.low <= ratio.high < math.inf:
-            return None
-        logs = Estimate(math.log(ratio.value), math.log(ratio.low), math.log(ratio.high), ratio.n)
-        scales = [(logs, -math.log(self.tolerance.ratio))]
-        return times_to_settle([*scales, (gap, self.tolerance.difference)] if gap else scales, is_real)
+            return RowsNeeded(None)
+        scales = [(_logs(ratio), -math.log(self.tolerance.ratio))]
+        if gap:
+            scales.append((gap, self.tolerance.difference))
+        return self.rows_needed(scales, is_real, can_fail=gap is not None or ratio.value < 1)
+
+    def rows_needed(
+        self, scales: list[tuple[Estimate, float]], is_real: bool, can_fail: bool = True
+    ) -> RowsNeeded:
+        """From the gap's 95% interval and its tolerance, on each scale.
+
+        A gap beyond the tolerance needs the rows that would confirm it at its observed size. Any other needs
+        the rows with which it would pass, taking the groups to be equal unless the gap is known to be real.
+        """
+        usual_z = special.ndtri(1 - intervals.ALPHA / 2)
+        if can_fail and any(abs(gap.value) > tolerance for gap, tolerance in scales):
+            gap = scales[-1][0]
+            margin_towards_zero = gap.value - gap.low if gap.value > 0 else gap.high - gap.value
+            z = special.ndtri(1 - self.alpha / 2)
+            return RowsNeeded(_rounded_up((z * margin_towards_zero / usual_z / gap.value) ** 2), True)
+        times = 0.0
+        for gap, tolerance in scales:
+            room = tolerance - abs(gap.value) if is_real else tolerance
+            if room <= 0:
+                return RowsNeeded(None)
+            error = (gap.high - gap.low) / 2 / usual_z
+            times = max(times, (ERRORS_TO_PASS * error / room) ** 2)
+        return RowsNeeded(_rounded_up(times))
 
 
-def times_to_settle(scales: list[tuple[Estimate, float]], is_real: bool) -> int | None:
-    """How many times the rows would settle an open test, from each gap's 95% interval and its tolerance. The
-    groups are taken to be equal, unless the gap is real."""
-    times = 0.0
-    for gap, tolerance in scales:
-        if (room := tolerance - abs(gap.value) * is_real) <= 0:
-            return None
-        error = (gap.high - gap.low) / 2 / special.ndtri(1 - intervals.ALPHA / 2)
-        times = max(times, (ERRORS_TO_PASS * error / room) ** 2)
+def _is_beyond(gap: Estimate, ratio: Estimate, tolerance: Tolerance) -> bool:
+    return abs(gap.value) > tolerance.difference or not tolerance.ratio <= ratio.value <= 1 / tolerance.ratio
+
+
+def _logs(ratio: Estimate) -> Estimate:
+    with np.errstate(divide="ignore", invalid="ignore"):
+        value, low, high = np.log([ratio.value, ratio.low, ratio.high]).tolist()
+    return Estimate(value, low, high, ratio.n)
+
+
+def _has_power(gap: Estimate, limit: float) -> bool:
+    """Whether, for equal groups, so narrow a 90% interval would nearly always lie within ± limit."""
+    return (gap.high - gap.low) / 2 <= NARROW * limit
+
+
+def _rounded_up(times: float) -> int:
     return max(2, math.ceil(float(f"{times:.2g}")))

@@ -64,7 +64,10 @@ def causal_discrimination(context: Context[Tolerances], grouping: Grouping) -> I
         elif _moved(whole, chances).any():
             detail = Switched(moves_scores=True)
     verdict = _verdict(share, detail, grouping.may_use, context.settings.tolerance.difference)
-    yield share.finding("causal_discrimination", verdict=verdict, detail=detail)
+    finding = share.finding("causal_discrimination", verdict=verdict, detail=detail)
+    if verdict == "inconclusive" and share.high <= context.settings.tolerance.doubled().difference:
+        finding.rules_out_gross_fault = True
+    yield finding
     start = grouping.reference if grouping.reference in as_group else next(iter(as_group))
     for code, scores in as_group.items():
         if code != start:

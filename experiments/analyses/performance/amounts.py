@@ -6,8 +6,10 @@ import numpy as np
 
 from auditfolio.experiments.analyses.performance.bands import bands
 from auditfolio.experiments.context import Context
+from auditfolio.experiments.data.outliers import dominant_rows
 from auditfolio.experiments.privacy.withholding import set_aside, withheld
 from auditfolio.experiments.stats import intervals
+from auditfolio.experiments.stats.intervals import Estimate
 from auditfolio.experiments.stats.measures import MAE, R2, RMSE
 from auditfolio.findings import Finding
 from auditfolio.specs.analyses.performance import Constant
@@ -26,17 +28,34 @@ def errors(context: Context[Settings]) -> list[Finding]:
         for measure in (MAE, RMSE)
     ]
     r2 = R2.estimate(y, predicted, design)
-    findings += [
-        r2.finding("r2", verdict=None if r2.low > 0 else "suspect" if r2.high < 0 else "inconclusive"),
-        intervals.mean(predicted - y, design).finding("bias"),
-    ]
+    r2_finding = r2.finding("r2", verdict=_against_the_mean(r2))
+    findings += [r2_finding, intervals.mean(predicted - y, design).finding("bias")]
+    typical = ~(dominant_rows(y, design) | dominant_rows(predicted - y, design))
+    if not typical.all():
+        rest = R2.estimate(y[typical], predicted[typical], design[typical])
+        # Rounded, since its difference from the R² of all rows would tell the extreme rows' errors.
+        value, low, high = (context.privacy.rounded(end, 2) for end in (rest.value, rest.low, rest.high))
+        verdict = _against_the_mean(rest)
+        findings.append(Estimate(value, low, high, rest.n).finding("r2_without_outliers", verdict=verdict))
+        if verdict:
+            r2_finding.rules_out_gross_fault = False
     return [finding.updated(**set_aside(release)) if release else withheld(finding) for finding in findings]
+
+
+def _against_the_mean(r2: Estimate) -> str | None:
+    if r2.high < 0:
+        return "suspect"
+    return None if r2.low > 0 else "inconclusive"
 
 
 def by_band(context: Context[Settings]) -> Iterator[Finding]:
     test, column = context.dataset.test, context.dataset.outcome
     for rows, fields in bands(context):
-        y, predicted, design = column.moderated(test.y[rows]), context.model.scores[rows], test.design[rows]
+        y, predicted, design = (
+            column.moderated(test.y[rows], context.privacy),
+            context.model.scores[rows],
+            test.design[rows],
+        )
         yield intervals.mean(y, design).finding("band_outcome", **fields)
         yield intervals.mean(predicted - y, design).finding("band_bias", **fields)
         yield MAE.estimate(y, predicted, design).finding("band_mae", **fields)

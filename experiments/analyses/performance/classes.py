@@ -16,6 +16,9 @@ from auditfolio.findings import Finding
 from auditfolio.specs.analyses.performance import Constant, Majority
 from auditfolio.specs.settings import Settings
 
+# A balanced accuracy shows skill from this share of the way between guessing and perfection.
+MIN_SKILL = 0.2
+
 
 def overall(context: Context[Settings]) -> Iterator[Finding]:
     test, model, rows = context.dataset.test, context.model, context.disclosure.judged
@@ -45,9 +48,26 @@ def accuracy(context: Context[Settings]) -> Finding:
     shares, right = _shares(y, design), intervals.rate(picked == y, design)
     lead = ACCURACY.lead(y, picked, np.full(len(y), shares.argmax()), design)
     at_random = design.mean(_shares(picked, design, len(shares))[y])
-    is_useless = lead.high < 0 and right.low <= at_random
-    verdict = None if lead.low > 0 else "suspect" if is_useless else "inconclusive"
-    return right.finding("accuracy", verdict=verdict, detail=Majority(majority=shares.max()))
+    finding = right.finding("accuracy", detail=Majority(majority=shares.max()))
+    if lead.low > 0:
+        return finding
+    class_count = np.count_nonzero(shares)
+    is_useless = right.low <= at_random or right.value < max(shares.max() / 2, 1 / class_count)
+    if lead.high < 0 and is_useless:
+        return finding.updated(verdict="suspect")
+    balanced = _balanced_accuracy(y, picked, design)
+    guessing = 1 / class_count
+    has_skill = balanced.low > guessing and balanced.value >= guessing + MIN_SKILL * (1 - guessing)
+    return finding.updated(verdict="inconclusive", rules_out_gross_fault=True if has_skill else None)
+
+
+def _balanced_accuracy(y: np.ndarray, picked: np.ndarray, design: Design) -> intervals.Estimate:
+    """The mean of the classes' recalls, with the variances of their exact intervals added up."""
+    recalls = [intervals.rate(picked[y == code] == code, design[y == code]) for code in np.unique(y)]
+    value = float(np.mean([recall.value for recall in recalls]))
+    below = np.linalg.norm([recall.value - recall.low for recall in recalls]) / len(recalls)
+    above = np.linalg.norm([recall.high - recall.value for recall in recalls]) / len(recalls)
+    return intervals.Estimate(value, value - float(below), value + float(above), len(y))
 
 
 def matrix(context: Context[Settings]) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from auditfolio.experiments.privacy.withholding import set_aside, withheld
 from auditfolio.experiments.stats import intervals
 from auditfolio.experiments.stats.verdicts import MIN_ROWS
 from auditfolio.findings import Finding
-from auditfolio.privacy_limits import MIN_PEOPLE
+from auditfolio.privacy_limits import MIN_PEOPLE, PUBLIC, Privacy
 from auditfolio.specs.analyses.performance import LEAST_COVERAGE, LEVEL
 from auditfolio.specs.settings import Settings
 
@@ -27,7 +27,7 @@ def coverage(context: Context[Settings]) -> Iterator[Finding]:
     else:
         rows = context.dataset.validation
         sample, design = np.abs(model.predict(rows.x) - rows.y), rows.design
-    if (margin := half_width(sample, design)) is None:
+    if (margin := half_width(sample, design, context.privacy)) is None:
         yield Finding(metric="coverage", verdict="too_few")
         return
     yield Finding(metric="interval_width", value=2 * margin, n=len(sample))
@@ -40,7 +40,7 @@ def coverage(context: Context[Settings]) -> Iterator[Finding]:
     ]
     for group, address in [(disclosure.everyone, {}), *groups]:
         rows_of = group.members[judged[group.members]]
-        if test.design[rows_of].head_count < MIN_PEOPLE:
+        if test.design[rows_of].head_count < context.privacy.min_people:
             yield Finding(metric="coverage", verdict="too_few", **address)
             continue
         release = group.by_score and accounts.release(group.by_score.among(judged), [np.ones(len(test))])
@@ -53,16 +53,18 @@ def coverage(context: Context[Settings]) -> Iterator[Finding]:
         yield finding.updated(**set_aside(release)) if release else withheld(finding)
 
 
-def half_width(misses: np.ndarray, design: Design) -> float | None:
-    """The conformal quantile of the absolute errors, rounded up by at most a thirtieth so that it is nobody's
-    own. None where it would be among the few largest."""
+def half_width(misses: np.ndarray, design: Design, privacy: Privacy = PUBLIC) -> float | None:
+    """The conformal quantile of the absolute errors, or None where it would be among the few largest.
+
+    A public one is rounded up by at most a thirtieth, so that it is nobody's own error.
+    """
     if design.head_count < MIN_PEOPLE:
         return None
     quantile = float(design.quantile(misses, LEVEL * (1 + 1 / design.effective_people)))
     if design[misses >= quantile].head_count < MIN_PEOPLE:
         return None
-    if quantile == 0:
-        return 0
+    if quantile == 0 or privacy.is_exact:
+        return quantile
     step = 10.0 ** math.floor(math.log10(quantile / 30))
     return float(f"{math.ceil(quantile / step) * step:.6g}")
 

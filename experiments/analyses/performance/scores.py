@@ -15,6 +15,8 @@ from auditfolio.specs.analyses.performance import Constant
 from auditfolio.specs.settings import Settings
 
 GUESSING = 0.5
+# A lower AUC is hardly better than guessing, however many rows make it significant.
+MIN_USEFUL_AUC = 0.55
 
 
 def auc(context: Context[Settings]) -> Iterator[Finding]:
@@ -24,14 +26,19 @@ def auc(context: Context[Settings]) -> Iterator[Finding]:
     test, rows = context.dataset.test, context.disclosure.judged
     ranked = test.y[rows], context.model.scores[rows], test.design[rows]
     estimate, verdict = intervals.auc(*ranked), None
-    if estimate.low <= GUESSING:
+    if estimate.low <= GUESSING or estimate.value < MIN_USEFUL_AUC:
         is_backwards = intervals.auc(*ranked, intervals.ALPHA / context.outputs).high < GUESSING
         # A fault of the whole classifier is not raised again for each class.
         is_told = is_backwards and context.whole and classes.accuracy(context.whole).verdict == "suspect"
         verdict = "suspect" if is_backwards and not is_told else "inconclusive"
     gini = intervals.Estimate(2 * estimate.value - 1, 2 * estimate.low - 1, 2 * estimate.high - 1, estimate.n)
     release = context.disclosure.everyone.auc
-    for finding in (estimate.finding("auc", verdict=verdict), gini.finding("gini")):
+    # The whole classifier's accuracy speaks for the classes that the study does not call positive.
+    is_secondary = None if context.is_positive else True
+    for finding in (
+        estimate.finding("auc", verdict=verdict, is_secondary=is_secondary),
+        gini.finding("gini"),
+    ):
         yield finding.updated(**set_aside(release)) if release else withheld(finding)
 
 

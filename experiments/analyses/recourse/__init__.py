@@ -15,7 +15,6 @@ from auditfolio.experiments.privacy.withholding import set_aside, withheld
 from auditfolio.experiments.stats import intervals
 from auditfolio.experiments.stats.verdicts import rate_among
 from auditfolio.findings import Finding
-from auditfolio.privacy_limits import MIN_PEOPLE
 from auditfolio.specs.analyses.recourse import Actions, NoPlan, Plan, Searched, SimulatedPlan
 from auditfolio.study import Domain
 
@@ -85,8 +84,8 @@ def _coverage(planner: Planner) -> Iterator[Finding]:
         within, aside = np.isin(rows, release.rows), set_aside(release)
         design, helped = test.design[rows[within]], ~np.isnan(costs[within])
         detail = Searched(exhaustive=bool(proven[within][~helped].all()), refused=len(refused))
-        yield rate_among("coverage", helped, design, detail=detail, **aside, **fields)
-        if design[helped].head_count >= MIN_PEOPLE:
+        yield rate_among("coverage", helped, design, context.privacy, detail=detail, **aside, **fields)
+        if design[helped].head_count >= context.privacy.min_people:
             median = intervals.median(costs[within][helped], design[helped])
             detail = Searched(exhaustive=bool(proven[within].all()))
             yield median.finding("median_cost", detail=detail, **aside, **fields)

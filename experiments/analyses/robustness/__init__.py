@@ -11,7 +11,7 @@ from auditfolio.experiments.models.classes import ClassChance, Classifier
 from auditfolio.experiments.models.model import Model
 from auditfolio.experiments.stats import intervals
 from auditfolio.findings import Finding
-from auditfolio.specs.analyses.robustness import Moved
+from auditfolio.specs.analyses.robustness import SLIGHT_NOISE, Moved, noise_verdict
 from auditfolio.specs.settings import WithEffort
 
 # From rows, a feature's place and lines of values for it, to what a search makes as large as it can.
@@ -60,7 +60,10 @@ def _swayed(context: Context[WithEffort]) -> Iterator[Finding]:
             found["noise_move"] = intervals.mean(moves[0], rows.design).clipped(0, np.inf)
             found["worst_move"] = intervals.mean(furthest, rows.design).clipped(0, np.inf)
         detail = Moved(moved=len(choices), features=len(context.dataset.features))
-        yield from (estimate.finding(metric, at=budget, detail=detail) for metric, estimate in found.items())
+        for metric, estimate in found.items():
+            is_judged = metric == "noise_flips" and budget == SLIGHT_NOISE
+            verdict = noise_verdict(estimate.value, estimate.low) if is_judged else None
+            yield estimate.finding(metric, at=budget, verdict=verdict, detail=detail)
 
 
 def _changes(context: Context[WithEffort], x: np.ndarray) -> Iterator[tuple[float, np.ndarray, Choices]]:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from auditfolio.experiments.analyses.robustness_image.corruptions import CORRUPTIONS, corrupted
+from auditfolio.experiments.analyses.robustness_image.corruptions import CORRUPTIONS, SLIGHT_NOISE, corrupted
 from auditfolio.experiments.context import Context, Result
 from auditfolio.experiments.data.dataset import Rows
 from auditfolio.experiments.data.media import Images
@@ -14,7 +14,7 @@ from auditfolio.experiments.privacy.pictures import png, sitters
 from auditfolio.experiments.stats import intervals
 from auditfolio.findings import Finding
 from auditfolio.privacy_limits import MIN_PEOPLE
-from auditfolio.specs.analyses.robustness import MASKED, RobustnessSettings
+from auditfolio.specs.analyses.robustness import MASKED, RobustnessSettings, noise_verdict
 from auditfolio.specs.spec import NOT_APPLICABLE
 
 if TYPE_CHECKING:
@@ -83,7 +83,9 @@ def _corruptions(
         parts.append([model.judge(corrupted(images, *change, noise)).decisions for change in CORRUPTIONS])
     yield from _accuracy(before == rows.y, rows, "corruption_accuracy", at=0)
     for (kind, size), after in zip(CORRUPTIONS, np.concatenate(parts, 1), strict=True):
-        yield intervals.rate(after != before, rows.design).finding("corruption_flips", group=kind, at=size)
+        flips = intervals.rate(after != before, rows.design)
+        verdict = noise_verdict(flips.value, flips.low) if (kind, size) == SLIGHT_NOISE else None
+        yield flips.finding("corruption_flips", group=kind, at=size, verdict=verdict)
         yield from _accuracy(after == rows.y, rows, "corruption_accuracy", group=kind, at=size)
 
 

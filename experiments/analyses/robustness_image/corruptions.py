@@ -7,6 +7,8 @@ from scipy.ndimage import gaussian_filter
 # percent of each pixel's value.
 SIZES = {"noise": (4, 8, 16), "blur": (1, 2, 4), "darker": (5, 10, 20), "brighter": (5, 10, 20)}
 CORRUPTIONS = [(kind, size) for kind, sizes in SIZES.items() for size in sizes]
+# The corruption by which a model is judged to be fragile.
+SLIGHT_NOISE = ("noise", 8)
 
 
 def corrupted(images: np.ndarray, kind: str, size: int, noise: np.ndarray) -> np.ndarray:

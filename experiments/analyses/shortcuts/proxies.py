@@ -55,7 +55,9 @@ def proxies(context: Context[WithEffort], grouping: Grouping) -> Iterator[Findin
         }
         if told:
             label = max(told, key=lambda label: told[label].low)
-            metric, verdict = ("proxy", "suspect") if told[label].low > PROXY else ("reveals", None)
+            # A model that may read the attribute itself may also read what reveals it.
+            is_proxy = told[label].low > PROXY and not grouping.may_use
+            metric, verdict = ("proxy", "suspect") if is_proxy else ("reveals", None)
             yield told[label].finding(
                 metric, feature=column.name, group=label, verdict=verdict, detail=detail
             )
@@ -72,4 +74,5 @@ def proxies(context: Context[WithEffort], grouping: Grouping) -> Iterator[Findin
     sizes = {label: detectable_auc(y, rows.design, PROXY) for label, y in members.items()}
     hardest = max(sizes, key=lambda label: sizes[label] or 1, default=None)
     size = None if hardest is None else sizes[hardest]
-    yield detectable("detectable_proxy", size, LARGE, feature=grouping.name, group=hardest, n=len(rows))
+    finding = detectable("detectable_proxy", size, LARGE, feature=grouping.name, group=hardest, n=len(rows))
+    yield finding.updated(verdict=None) if grouping.may_use and size else finding

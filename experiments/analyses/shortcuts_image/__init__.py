@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -41,7 +41,27 @@ FEWEST_OTHERS = 5
 IN_PLACE = 0.75
 
 
+class Search(NamedTuple):
+    audited: Audited
+    regions: list[Finding[Region]]
+    # The boxes of the suspect regions by their numbers, and the held-out rows that the search used.
+    suspects: dict[int, Box]
+    used: np.ndarray
+    other_findings: list[Finding]
+    plot: dict[str, Any]
+
+
 def run(context: Context[WithEffort]) -> Result:
+    search = context.once("search", lambda: _search(context))
+    costs = [
+        cost
+        for at, box in search.suspects.items()
+        for cost in regions.costs(context, search.audited, box, search.used, at)
+    ]
+    return Result([*search.regions, *costs, *search.other_findings], search.plot)
+
+
+def _search(context: Context[WithEffort]) -> Search:
     model, rng = context.need_media(), context.rng()
     assert model.shape
     audited = Audited(model, model.shape, context.dataset.test, context.model.decisions.astype(np.int64))
@@ -67,7 +87,6 @@ def run(context: Context[WithEffort]) -> Result:
 
     used = np.concatenate([choosing, spare, confirming])
     suspects = {int(item.at or 0): Box(*item.detail.box) for item in found if item.verdict == "suspect"}
-    costs = [cost for at, box in suspects.items() for cost in regions.costs(context, audited, box, used, at)]
     marks = moving.pasted(trial, second, TRIES, rng)
     moved, patches, taken = _moving_marks(audited, marks, list(suspects.values()))
     searched = [_fixed_reach(rates[0], shares, trial, len(used)), _moving_reach(marks)]
@@ -77,7 +96,7 @@ def run(context: Context[WithEffort]) -> Result:
         "mapped": mapped,
         "patches": patches,
     }
-    return Result([*found, *costs, *moved, *searched], plot)
+    return Search(audited, found, suspects, used, [*moved, *searched], plot)
 
 
 def _calls(audited: Audited, rows: int) -> int:

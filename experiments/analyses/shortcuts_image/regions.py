@@ -11,7 +11,6 @@ from auditfolio.experiments.context import Context
 from auditfolio.experiments.models.media.model import batches
 from auditfolio.experiments.stats import intervals
 from auditfolio.findings import Finding
-from auditfolio.privacy_limits import MIN_PEOPLE
 from auditfolio.specs.image_shortcuts import REGION_COST, Cost
 
 # A box covers at most this share of the image.
@@ -70,7 +69,7 @@ def costs(context: Context[Any], audited: Audited, box: Box, used: np.ndarray, a
     among: dict[Any, np.ndarray] = {"recall": y == 1, "specificity": y == 0}
     if context.dataset.task == "multiclass":
         among = {}
-    elif min(design[which].head_count for which in among.values()) < MIN_PEOPLE:
+    elif min(design[which].head_count for which in among.values()) < context.privacy.min_people:
         return
     for measure, which in (among | {"accuracy": np.ones(len(rows), bool)}).items():
         part = design[which]

@@ -180,3 +180,5 @@ def _by_group(context: Context[Settings]) -> Iterator[Finding]:
                 rows = group.auc.rows
                 auc = intervals.auc(test.y[rows], model.scores[rows], test.design[rows])
                 yield auc.finding("group_auc", **set_aside(group.auc), **fields)
+            elif context.dataset.task == "binary" and model.card.has_scores and len(members):
+                yield Finding(metric="group_auc", verdict="too_few", **fields)

@@ -6,6 +6,7 @@ from auditfolio.experiments.analyses.stability.measures import Measures
 from auditfolio.experiments.analyses.stability.periods import Periods, periods_of
 from auditfolio.experiments.analyses.stability.steps import level_for
 from auditfolio.experiments.analyses.stability.track import Track
+from auditfolio.experiments.analyses.stability.unjudged import unjudged_periods
 from auditfolio.experiments.context import Context, NotApplicable, Result
 from auditfolio.experiments.data.dataset import Dataset
 from auditfolio.experiments.stats.power import detectable
@@ -53,6 +54,7 @@ def run(context: Context[WithTime]) -> Result:
     findings = [
         *_findings(tracks, periods),
         *measures.outcome_rates(),
+        *unjudged_periods(context, periods, tracks),
         detectable("detectable_change", size, large),
     ]
     findings += [

@@ -9,6 +9,7 @@ import pandas as pd
 from auditfolio.errors import UserError
 from auditfolio.experiments.data.column import Column, describe
 from auditfolio.experiments.data.dataset import Dataset
+from auditfolio.experiments.data.dates import period_starts
 from auditfolio.experiments.stats.verdicts import MIN_ROWS
 from auditfolio.specs.analyses.stability import TRAINING
 from auditfolio.specs.settings import Time
@@ -21,7 +22,6 @@ MAX_PERIODS = 48
 EASILY_READ, AMPLE_ROWS = 24, 200
 # With this share of them dated within the periods, the training rows are a mix of those, and no baseline.
 AMONG = 0.5
-MONTH_OR_QUARTER = r"(19|20)\d\d([-/](0?[1-9]|1[0-2])|[- ]?[Qq][1-4])"
 
 
 @dataclass(frozen=True)
@@ -88,14 +88,7 @@ def _times(column: Column, values: np.ndarray, time: Time) -> np.ndarray:
         raise UserError(f"time: {column.name!r} holds numbers, and each is a period. Remove every.")
     if not column.is_category:
         return values
-    levels = pd.Series(column.levels, dtype=str)
-    if column.is_private or not levels.str.fullmatch(MONTH_OR_QUARTER).all():
-        raise UserError(
-            f"time: {column.name!r} must hold dates, months such as 2025-03, quarters such as 2025-Q1, or "
-            "numbers such as years. List any marks for no date under missing."
-        )
-    starts = [pd.Period(level.replace(" ", "").replace("/", "-")).start_time for level in levels]
-    days = np.append(np.array(starts, "datetime64[D]").astype(float), np.nan)
+    days = np.append(period_starts(list(column.levels), column.name), np.nan)
     return np.asarray(days[np.nan_to_num(values, nan=-1).astype(int)])
 
 

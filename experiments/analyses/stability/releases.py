@@ -8,7 +8,6 @@ from auditfolio.experiments.analyses.stability.periods import Periods
 from auditfolio.experiments.context import Context
 from auditfolio.experiments.data.dataset import Grouping
 from auditfolio.experiments.privacy.accounts import Release
-from auditfolio.privacy_limits import MIN_PEOPLE
 
 # A grouping, and the place of one of its groups.
 Group = tuple[Grouping, int]
@@ -45,7 +44,7 @@ class Releases:
         found: list[Release | None] = [None] * len(starts)
         sums = self._all if has_outcomes else (), self._all
         for period, start in reversed(list(enumerate(starts))):
-            if start and self._design[start.rows].head_count >= MIN_PEOPLE:
+            if start and self._design[start.rows].head_count >= start.privacy.min_people:
                 release = self._shared.release(start, *sums)
                 found[period] = release if release and self.accounts.offer(release, *sums) else None
         return found

@@ -88,7 +88,7 @@ def _column_sets(supplied: Supplied, table: Table) -> Iterator[dict[str, Hashabl
             member for name in domain.features for member in table.cells.settings(name).one_hot or [name]
         ]
     else:
-        apart = {*reserved_columns(domain), domain.split.by if domain.split else None}
+        apart = {*reserved_columns(domain), domain.split_column}
         apart |= {domain.time.column} if domain.time else set()
         first = [name for name in everything if name not in apart]
     tried = []

@@ -1,7 +1,7 @@
 """Fit a model on the training rows; calibrate it and set its threshold on the validation rows."""
 
 import importlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -23,6 +23,7 @@ from auditfolio.experiments.models.fast.scorer import (
 from auditfolio.experiments.models.media import trained
 from auditfolio.experiments.models.model import Model
 from auditfolio.experiments.models.output import amount
+from auditfolio.experiments.models.trained.blinding import Blinded, Blindfold
 from auditfolio.experiments.stats.logistic import logistic
 from auditfolio.experiments.stats.measures import AUC
 from auditfolio.specs.registry import MODELS
@@ -99,7 +100,7 @@ def fit_kind(name: str, dataset: Dataset, seed: int) -> Fit:
     if used.is_amount:
         centre = used.train.design.mean(used.train.y)
         used = used.with_outcomes(lambda y: (y - centre) / dataset.spread)
-    fit: Fit = importlib.import_module(MODELS[name].fit_module).fit(used, seed)
+    fit = _fit_without_hidden(name, used, seed)
     if fit.fast:
         x = used.validation.x[:CHECKED_ROWS]
         margins = fit.margin(x)
@@ -108,6 +109,19 @@ def fit_kind(name: str, dataset: Dataset, seed: int) -> Fit:
     if len(used.train) < len(dataset.train) and "fitted on" not in fit.description:
         return replace(fit, description=f"{fit.description}, fitted on {len(used.train):,} rows")
     return fit
+
+
+def _fit_without_hidden(name: str, dataset: Dataset, seed: int) -> Fit:
+    """A fit whose margins do not depend on the features in `dataset.hidden_from_trained`."""
+    fit_model: Callable[[Dataset, int], Fit] = importlib.import_module(MODELS[name].fit_module).fit
+    if not dataset.hidden_from_trained:
+        return fit_model(dataset, seed)
+    blindfold = Blindfold.of(dataset)
+    fit = fit_model(blindfold.on_training_rows(dataset), seed)
+    if MODELS[name].ignores_constants:
+        return fit
+    fast = fit.fast and FastForm(Blinded(fit.fast.encode, blindfold), fit.fast.form)
+    return Fit(Blinded(fit.margin, blindfold), fit.description, fast)
 
 
 def calibrate(settings: ModelSettings, fit: Fit, dataset: Dataset, aim: float | None = None) -> Model:
@@ -149,7 +163,7 @@ def _card(settings: ModelSettings, description: str, dataset: Dataset) -> ModelC
         label=MODELS[settings.name].label,
         description=description,
         supplied=False,
-        inputs=dataset.feature_names,
+        inputs=[name for name in dataset.feature_names if name not in dataset.hidden_from_trained],
     )
 
 

@@ -8,6 +8,7 @@ from auditfolio.site_builder.text.numbers import (
     RATIO,
     WHY_WITHHELD,
     Style,
+    counted,
     plain,
     rows_behind,
 )
@@ -67,9 +68,11 @@ def capital(text: str) -> str:
 def side_of_median(words: Words, model: str | None, favourable: bool = False) -> str:
     """On the scale of the scores as they were supplied."""
     is_reversed = words.card(model).is_reversed
-    if favourable and words.domain.outcome.positive_is == "bad":
-        return f"at or {'above' if is_reversed else 'below'} the median"
-    return f"{'below' if is_reversed else 'above'} the median"
+    is_positive_side = not (favourable and words.domain.outcome.positive_is == "bad")
+    is_above = is_positive_side != is_reversed
+    has_ties = not is_above if words.ties_count_as_low else not is_positive_side
+    side = "above the median" if is_above else "below the median"
+    return f"at or {side}" if has_ties else side
 
 
 def measure(finding: Finding, words: Words) -> str:
@@ -195,7 +198,7 @@ def tolerances(results: Results) -> str:
     return (
         "A gap between means is beyond tolerance if it is over "
         f"{results.words.size.between([limit(results)])}, which is "
-        f"{plain(results.plot['standard_deviations'])} of the target's standard deviation"
+        f"{plain(results.plot['standard_deviations'])} of the target's robust standard deviation"
     ) + (f". One between rates {of_rates}" if results.find("selection_rate") else "")
 
 
@@ -253,6 +256,8 @@ def describe(finding: Finding, words: Words) -> str:
     if isinstance(detail, MeanGap):
         deviations = abs(detail.standard_deviations)
         size = f"a gap of {words.change.full(finding)}, or {deviations:.2f} standard deviations"
+        if detail.capped_rows:
+            size += f", after capping {counted(detail.capped_rows, 'extreme row')} that dominated the mean"
         if finding.metric == "bias_gap":
             return f"On average, {model} {biases(finding, words)}, {size}{verdict}."
     elif isinstance(detail, Gap):
@@ -280,11 +285,11 @@ def _verdict(finding: Finding) -> str:
     if detail.bands_differ:
         return f"{text}, because a band of scores tells against a pass"
     text += f". It is really {detail.open_gap}, perhaps beyond the tolerance" if detail.open_gap else ""
-    return (
-        f"{text}. To settle it would take {times(detail.times_the_rows)} the rows"
-        if detail.times_the_rows
-        else text
-    )
+    if not detail.times_the_rows:
+        return text
+    if detail.would_confirm:
+        return f"{text}. If the gap is real, {times(detail.times_the_rows)} the rows would confirm it"
+    return f"{text}. To settle it would take {times(detail.times_the_rows)} the rows"
 
 
 def _without_figures(finding: Finding, words: Words) -> str:

@@ -25,7 +25,7 @@ from auditfolio.specs.analyses.performance import Majority, Rivals
 TITLES = {"no_outcome": ("Decision rate", "How often is each decision made?")}
 SCORECARD = [*yes_or_no.SCORECARD, *classes.SCORECARD, *amounts.SCORECARD, *coverage.SCORECARD]
 # These have a verdict only if they are not shown to be better than guessing.
-MERITS = ("auc", "r2", "accuracy")
+MERITS = ("auc", "r2", "r2_without_outliers", "accuracy")
 NAMES = {"auc": "AUC", "brier": "Brier score", "mae": "average error", "rmse": "RMSE", "r2": "R²"}
 
 
@@ -90,7 +90,7 @@ def sketch(finding: Finding, results: Results) -> Sketch | None:
         )
     if finding.metric == "coverage":
         return coverage.sketch(finding, results)
-    if finding.metric == "r2":
+    if finding.metric in ("r2", "r2_without_outliers"):
         return amounts.sketch(finding, results)
     if finding.metric == "auc":
         return by_model(f"AUC{rows}", DECIMAL, peers(finding, results), results)

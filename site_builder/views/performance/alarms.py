@@ -17,6 +17,11 @@ def describe(finding: Finding, words: Words) -> str:
 
 def _alike(finding: Finding, words: Words) -> str:
     model = words.model(finding.model)
+    if finding.output and not finding.withheld:
+        return (
+            f"{model} predicts {words.positive} for {PERCENT.number(finding.value)} of {words.rows}, so it "
+            "almost never tells those cases from the others."
+        )
     if finding.withheld or words.task == "multiclass":
         return f"{model} gives nearly all {words.rows} one decision, so no fairness test can pass."
     decision = words.positive if finding.figure > 0.5 else words.negative

@@ -27,6 +27,11 @@ def describe(finding: Finding, words: Words) -> str:
         )
     if finding.metric == "r2":
         return f"{model} has an R² of {DECIMAL.full(finding)}, where predicting the mean gives 0."
+    if finding.metric == "r2_without_outliers":
+        return (
+            f"A few extreme rows dominate the R² and the mean errors of {model}. Without them its R² is "
+            f"{DECIMAL.full(finding)}."
+        )
     if finding.metric == "bias":
         return f"On average, the prediction of {model} less the real amount is {words.change.full(finding)}."
     name, style = {
@@ -53,6 +58,12 @@ def sentences(results: Results) -> list[str]:
         f"Predictions are off by {words.across(words.size, errors)} on average, against "
         f"{_of_mean(errors[0], words)} for guessing the mean."
     ]
+    if typical := results.find("r2_without_outliers", value=ANY):
+        everyone = words.across(DECIMAL, results.find("r2"))
+        found.append(
+            f"A few extreme rows dominate: R² is {everyone} with them, and "
+            f"{words.across(DECIMAL, typical)} without."
+        )
     for verdict, how in (("suspect", "surely worse"), ("inconclusive", "not shown to be better")):
         if weak := results.find("r2", verdict=verdict):
             return [
@@ -89,6 +100,7 @@ def overview(results: Results) -> Table:
         "mae": (f"Average error (MAE), in {unit}", words.size),
         "rmse": (f"Root mean squared error (RMSE), in {unit}", words.size),
         "r2": ("Variance explained (R²; the mean gives 0)", DECIMAL),
+        "r2_without_outliers": ("R² without the few extreme rows", DECIMAL),
         "bias": (f"Predicted less real (bias), in {unit}", words.change),
         "selection_rate": (f"Predicted {words.positive}", PERCENT),
     }

@@ -61,7 +61,7 @@ def sentences(results: Results) -> list[str]:
         f"The right class is picked for {words.across(PERCENT, right)} of {words.rows}, against "
         f"{PERCENT.number(right[0].detail.majority, 0)} for always picking the commonest."
     )
-    for verdict, how in (("suspect", "no better than chance"), ("inconclusive", "not shown to be better")):
+    for verdict, how in (("suspect", "far worse"), ("inconclusive", "not shown to be better")):
         if weak := results.find("accuracy", verdict=verdict):
             return [opening, f"That is {how} for {words.models(item.model for item in weak)}."]
     if not (least := _least_found(results)):

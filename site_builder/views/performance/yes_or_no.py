@@ -21,6 +21,10 @@ CELLS = {
     "false_positives": (False, True),
     "true_negatives": (False, False),
 }
+AGAINST_GUESSING = {
+    "suspect": "are worse than guessing, so they may be reversed",
+    "inconclusive": "are not shown to be better than guessing",
+}
 
 
 def given(words: Words) -> str:
@@ -54,10 +58,11 @@ def describe(finding: Finding, words: Words) -> str:
             )
         case "accuracy":
             majority = PERCENT.number(finding.detail.majority)
-            return (
+            text = (
                 f"{model} is right for {share} of {rows}, where always predicting the commoner outcome "
                 f"gives {majority}."
             )
+            return f"{text} Its decisions {AGAINST_GUESSING[finding.verdict]}." if finding.verdict else text
         case "threshold":
             return f"{model} {verb} {positive} {words.rule(words.card(finding.model))}."
         case "selection_rate":
@@ -78,7 +83,17 @@ def sentences(results: Results) -> list[str]:
     words = results.words
     if words.task == "no_outcome":
         return [_rate(results), "There is no outcome, so this cannot say which decisions were right."]
-    return list(filter(None, [_errors(results), _ranking(results)]))
+    return list(filter(None, [_against_guessing(results), _errors(results), _ranking(results)]))
+
+
+def _against_guessing(results: Results) -> str:
+    """A sentence on the decisions, unless they beat guessing or the sentence on the AUC says the same."""
+    for verdict, clause in AGAINST_GUESSING.items():
+        told = [auc.model for auc in results.find("auc", verdict=verdict)]
+        models = [item.model for item in results.find("accuracy", verdict=verdict) if item.model not in told]
+        if models:
+            return f"For {results.words.models(models)}, the decisions {clause}."
+    return ""
 
 
 def _rate(results: Results) -> str:
@@ -189,9 +204,10 @@ def _ranks(results: Results, model: str) -> Entry:
 def _misses(results: Results, model: str) -> Entry:
     if not (recall := results.one("true_positive_rate", model=model)):
         return NOT_TESTED
+    verdict = gravest(results.find("accuracy", model=model))
     if recall.value is None:
-        return Entry(PERCENT.value(recall))
-    return Entry(PERCENT.number(1 - recall.value, 0), (f"of {results.words.positive} cases",))
+        return Entry(PERCENT.value(recall), verdict=verdict)
+    return Entry(PERCENT.number(1 - recall.value, 0), (f"of {results.words.positive} cases",), verdict)
 
 
 def _decides(results: Results, model: str) -> Entry:

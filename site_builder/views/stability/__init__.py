@@ -184,6 +184,9 @@ def _cell(results: Results, model: str) -> Entry:
     sizes = [item for item in results.find(*SIZES) if item.model in (None, model)]
     size = max(sizes, key=lambda item: bool(item.verdict))
     cell = search_cell(found, size, detectable(size, results.words))
+    unjudged = results.one("unjudged_period", model=model, rules_out_gross_fault=None)
+    if unjudged and not cell.verdict:
+        cell = replace(cell, text="", verdict=badge(unjudged))
     if found:
         note = f"from {min((str(item.at) for item in found), key=periods(results).index)}"
     else:

@@ -107,6 +107,12 @@ def detectable(size: Finding, words: Words) -> str:
 def describe(finding: Finding, words: Words) -> str:
     if finding.metric == "rows":
         return f"There are {finding.figure:,.0f} held-out {words.rows} in {finding.at}."
+    if finding.metric == "unjudged_period":
+        model = words.model(finding.model)
+        text = f"In {finding.at}, too few outcomes are known to follow the errors of {model}"
+        if finding.rules_out_gross_fault:
+            return f"{text}. Those that are known show no collapse."
+        return f"{text}, and a collapse in performance cannot be ruled out."
     if finding.metric in SIZES:
         return sentence(f"for {words.model(finding.model)}, {reach(finding, detectable(finding, words))}")
     what, detail = subject(finding, words), finding.detail

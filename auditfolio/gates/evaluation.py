@@ -1,0 +1,110 @@
+"""Judge a gate on findings: it is passed, breached, undecided or unmatched."""
+
+from typing import Literal
+
+from auditfolio.findings import CROSS, FlatFinding, Stored, is_named_group
+from auditfolio.gates import matching
+from auditfolio.gates.gate import Gate
+from auditfolio.gates.matching import NOT_RUN, Due
+from auditfolio.gates.undecided import is_allowed, is_open, names_to_allow, undecided_findings
+from auditfolio.specs.registry import metric_of
+from auditfolio.specs.spec import STATUS
+
+Status = Literal["passed", "breached", "undecided", "unmatched"]
+# A domain, and one of its models or None for its table.
+Subject = tuple[str, str | None]
+
+
+class GateResult(Stored):
+    gate: Gate
+    status: Status
+    summary: str
+    # The findings behind a status other than passed. Once stored, they hold only their addresses.
+    breaches: list[FlatFinding] = []
+    undecided: list[FlatFinding] = []
+    # The value of `allow_undecided` with which an undecided gate would pass.
+    passes_with: bool | list[str] | None = None
+
+
+def evaluate(gate: Gate, findings: list[FlatFinding], due: Due) -> GateResult:
+    """A breach outranks all else. Otherwise every model that the gate covers must supply evidence."""
+    if gate.mistake:
+        return GateResult(gate=gate, status="unmatched", summary=gate.mistake)
+    own = [finding for finding in findings if finding["analysis"] == gate.analysis]
+    if breaches := sorted(filter(gate.is_breached_by, own), key=_clearest_first):
+        summary = f"findings that breach it: {len(breaches):,}"
+        return GateResult(gate=gate, status="breached", summary=summary, breaches=breaches)
+
+    subjects = list(dict.fromkeys(matching.covered(gate, due)))
+    if not subjects:
+        return _unmatched(gate, "", matching.why_uncovered(gate, due))
+    evidence = list(matching.evidence(gate, own))
+    judged = _judged_subjects(gate, evidence, own)
+    undecided = []
+    for subject in subjects:
+        theirs = [finding for finding in own if _subject_of(finding) == subject]
+        open_findings = undecided_findings(gate, theirs)
+        if subject not in judged and not open_findings:
+            domain, model = subject
+            where = f" for {model or 'the table'} in {domain}"
+            return _unmatched(gate, where, matching.why_unjudged(gate, theirs))
+        undecided += open_findings
+
+    if blocking := [finding for finding in undecided if not is_allowed(gate, finding)]:
+        return _undecided(gate, blocking)
+    counts = {
+        "findings checked": len(evidence),
+        "undecided but allowed": len(undecided),
+        "secondary tests that are inconclusive": sum(
+            is_open(finding) and finding not in undecided for finding in own if _is_secondary(gate, finding)
+        ),
+    }
+    summary = "; ".join(f"{name}: {count:,}" for name, count in counts.items() if count)
+    return GateResult(gate=gate, status="passed", summary=summary)
+
+
+def _subject_of(finding: FlatFinding) -> Subject:
+    return finding["domain"], finding.get("model")
+
+
+def _is_secondary(gate: Gate, finding: FlatFinding) -> bool:
+    metrics = [metric.name for metric in gate.metrics]
+    return bool(finding.get("is_secondary")) and finding["metric"] in metrics and gate.selects(finding)
+
+
+def _judged_subjects(gate: Gate, evidence: list[FlatFinding], findings: list[FlatFinding]) -> set[Subject]:
+    judged = set(map(_subject_of, evidence))
+    if gate.verdict:
+        # Where nothing more can be asked of a model, what was judged of the table holds for it.
+        statuses = [finding for finding in findings if finding["metric"] == STATUS.name]
+        judged |= {_subject_of(status) for status in statuses if (status["domain"], None) in judged}
+    return judged
+
+
+def _unmatched(gate: Gate, where: str, reason: str) -> GateResult:
+    summary = f"it matches no computed finding{where}. {reason}"
+    if reason != NOT_RUN:
+        summary += " Correct the gate, narrow it with domain or model, or remove it."
+    return GateResult(gate=gate, status="unmatched", summary=summary)
+
+
+def _undecided(gate: Gate, blocking: list[FlatFinding]) -> GateResult:
+    names = names_to_allow(blocking)
+    allowed_already = gate.allow_undecided if isinstance(gate.allow_undecided, list) else []
+    return GateResult(
+        gate=gate,
+        status="undecided",
+        summary=f"findings that cannot rule out a gross fault: {len(blocking):,}",
+        undecided=blocking,
+        passes_with=True if names is None else [*allowed_already, *names],
+    )
+
+
+def _clearest_first(finding: FlatFinding) -> tuple[float, ...]:
+    """Sorts first the breaches that name who is harmed: named groups of one attribute, worst first."""
+    metric = metric_of(finding["analysis"], finding["metric"])
+    if not (metric and metric.is_shortfall and finding.get("value") is not None):
+        return (1,)
+    is_unnamed = not is_named_group(finding.get("group") or "")
+    is_crossed = CROSS in finding["feature"]
+    return 0, is_unnamed, is_crossed, finding["value"]

@@ -1,0 +1,135 @@
+"""A gate as a study states it: which findings it selects, and which of those breach it."""
+
+from typing import Annotated, Any, Self
+
+from pydantic import BeforeValidator, model_validator
+
+from auditfolio.errors import suggest
+from auditfolio.findings import OVERALL, FlatFinding
+from auditfolio.schema import Section, Text
+from auditfolio.specs.registry import REPORTERS
+from auditfolio.specs.spec import FAILED, STATUS, Metric, Unit
+
+SELECTORS = ("domain", "model", "analysis", "metric", "output", "feature", "group", "at")
+
+
+def _flag_or_groups(given: Any) -> Any:
+    """Only true and false are flags, since a group can be called yes or 1."""
+    if isinstance(given, bool | list | tuple):
+        return given
+    return {"true": True, "false": False}.get(str(given).lower(), [given])
+
+
+FlagOrGroups = Annotated[
+    bool | list[Text], BeforeValidator(_flag_or_groups, json_schema_input_type=bool | str | list[Text])
+]
+
+
+class Gate(Section):
+    analysis: str
+    domain: Text | None = None
+    model: Text | None = None
+    metric: str | None = None
+    output: Text | None = None
+    feature: Text | None = None
+    group: Text | None = None
+    at: Text | None = None
+    verdict: str | None = None
+    min: float | None = None
+    max: float | None = None
+    # True accepts any lack of evidence. A list accepts it for these groups, classes or periods.
+    allow_undecided: FlagOrGroups = False
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        limited = self.min is not None or self.max is not None
+        if limited == bool(self.verdict):
+            raise ValueError("give either a verdict, or min or max")
+        if limited and not self.metric:
+            raise ValueError("min and max need a metric, such as auc")
+        return self
+
+    def __str__(self) -> str:
+        subject = " ".join(filter(None, (self.analysis, self.metric)))
+        scope = [
+            f"{name} {value}"
+            for name in ("domain", "model", "output", "feature", "group", "at")
+            if (value := getattr(self, name))
+        ]
+        limits = [
+            f"{word} {limit:g}"
+            for word, limit in (("at least", self.min), ("at most", self.max))
+            if limit is not None
+        ]
+        demand = f"no finding may be “{self.verdict}”" if self.verdict else " and ".join(limits)
+        return f"{subject}{' (' + ', '.join(scope) + ')' if scope else ''}: {demand}"
+
+    @property
+    def mistake(self) -> str | None:
+        """Why no finding could ever breach it, if none could."""
+        if self.analysis not in REPORTERS:
+            return f"there is no analysis {self.analysis!r}. {suggest(self.analysis, REPORTERS)}"
+        known = REPORTERS[self.analysis].by_name
+        if self.metric and self.metric not in known:
+            return f"{self.analysis} has no metric {self.metric!r}. {suggest(self.metric, known)}"
+        if self.metric == STATUS.name and not self.verdict:
+            return f"status has no value to limit. Give it the verdict {FAILED.name}."
+        limits = [limit for limit in (self.min, self.max) if limit is not None and abs(limit) > 1]
+        if (
+            limits
+            and self.metric
+            and (known[self.metric].unit == Unit.SHARE or known[self.metric].is_fraction)
+        ):
+            return f"{self.metric} is at most 1, so write {limits[0]:g}% as {limits[0] / 100:g}."
+        named = [metric for metric in known.values() if self.metric in (None, metric.name)]
+        alarms = [verdict.name for metric in named for verdict in metric.verdicts if verdict.tone != "pass"]
+        if self.verdict and self.verdict not in alarms:
+            cure = suggest(self.verdict, alarms) if alarms else "Give it min or max."
+            return f"{self.metric or self.analysis} has no verdict {self.verdict!r} to watch for. {cure}"
+        return None
+
+    @property
+    def metrics(self) -> list[Metric[Any]]:
+        """Those whose findings could breach it."""
+        return [
+            metric
+            for metric in REPORTERS[self.analysis].by_name.values()
+            if self.metric in (None, metric.name) and (not self.verdict or metric.verdict(self.verdict))
+        ]
+
+    def selects(self, finding: FlatFinding, fields: tuple[str, ...] = SELECTORS) -> bool:
+        # A verdict on the table, such as a leak, holds for every model.
+        skipped = "model" if self.verdict and finding.get("model") is None else None
+        finding = finding | {"output": finding.get("output") or OVERALL} if self.output else finding
+        if self.at is not None and "at" in fields and self.at != at_as_text(finding.get("at")):
+            return False
+        return all(
+            getattr(self, name) in (None, finding.get(name)) for name in fields if name not in (skipped, "at")
+        )
+
+    def is_breached_by(self, finding: FlatFinding) -> bool:
+        if finding["metric"] == STATUS.name:
+            # An analysis that crashed cannot vouch for anything.
+            return self.selects(finding, SELECTORS[:3]) and finding.get("verdict") in (
+                FAILED.name,
+                self.verdict,
+            )
+        if not self.selects(finding):
+            return False
+        if self.verdict:
+            return bool(finding.get("verdict") == self.verdict)
+        if (value := finding.get("value")) is None:
+            # A withheld figure that is known to differ may lie beyond the limit on its side.
+            return {"lower": self.min, "higher": self.max}.get(finding.get("direction", "")) is not None
+        return not self.admits(value)
+
+    def admits(self, value: float) -> bool:
+        """Whether the value is within the gate's limits."""
+        is_too_low = self.min is not None and value < self.min
+        is_too_high = self.max is not None and value > self.max
+        return not (is_too_low or is_too_high)
+
+
+def at_as_text(at: object) -> str:
+    """A finding's `at`, as a gate spells it."""
+    return f"{at:g}" if isinstance(at, float) else str(at)

@@ -1,0 +1,84 @@
+"""Which models a gate covers, whether anything was judged for each, and why not."""
+
+from collections.abc import Iterator, Mapping
+
+from auditfolio.errors import suggest
+from auditfolio.findings import OVERALL, FlatFinding
+from auditfolio.gates.gate import SELECTORS, Gate, at_as_text
+from auditfolio.privacy_limits import MIN_PEOPLE
+from auditfolio.specs.registry import verdict_of
+from auditfolio.specs.spec import DATA, STATUS
+
+# For each domain and analysis, what it is to run on: models, and None for the table.
+Due = Mapping[str, Mapping[str, list[str | None]]]
+
+NOT_RUN = "It was not run there: build the whole study."
+
+
+def covered(gate: Gate, due: Due) -> Iterator[tuple[str, str | None]]:
+    """Each domain and model, or table, for which the gate needs evidence."""
+    for domain, analyses in due.items():
+        subjects = [None] if gate.analysis == DATA.name else analyses.get(gate.analysis, [])
+        if gate.domain not in (None, domain) or gate.model not in (None, *subjects):
+            continue
+        # A variant for images or texts does not run on the table.
+        metrics = [metric for metric in gate.metrics if not (metric.of_media and None in subjects)]
+        for model in (model for model in subjects if model is None or gate.model in (None, model)):
+            if any(metric is STATUS or metric.of_table == (model is None) for metric in metrics):
+                yield domain, model
+
+
+def evidence(gate: Gate, findings: list[FlatFinding]) -> Iterator[FlatFinding]:
+    """The findings that could have breached the gate and were judged, and the records of searches for
+    such."""
+    metrics = {metric.name: metric for metric in gate.metrics}
+    witnesses = {name for metric in metrics.values() for name in metric.witnesses} if gate.verdict else set()
+    for finding in findings:
+        if not gate.selects(finding, tuple(name for name in SELECTORS if name != "metric")):
+            continue
+        verdict = verdict_of(gate.analysis, finding["metric"], finding.get("verdict"))
+        has_figure = finding.get("value") is not None or bool(gate.verdict and "withheld" in finding)
+        metric = metrics.get(finding["metric"])
+        if STATUS.name in metrics:
+            # Any result shows that the analysis neither failed nor was passed over.
+            yield finding
+        elif verdict and not verdict.is_judgement:
+            continue
+        elif metric and gate.verdict and (verdict or any(each.tone == "pass" for each in metric.verdicts)):
+            yield from [finding] * bool(verdict)
+        elif has_figure and (metric or finding["metric"] in witnesses):
+            yield finding
+
+
+def why_uncovered(gate: Gate, due: Due) -> str:
+    if gate.domain and gate.domain not in due:
+        return f"There is no domain {gate.domain!r}. {suggest(gate.domain, due)}"
+    models = [model for analyses in due.values() for model in analyses.get(gate.analysis, []) if model]
+    if gate.model and models and gate.model not in models:
+        return f"No finding has the model {gate.model!r}. {suggest(gate.model, models)}"
+    if models and all(metric.of_media for metric in gate.metrics):
+        return f"{gate.metric} is only for models of images or texts."
+    return f"The study does not run {gate.analysis} there."
+
+
+def why_unjudged(gate: Gate, findings: list[FlatFinding]) -> str:
+    """`findings` are the analysis's, for one model or table."""
+    if not findings:
+        return NOT_RUN
+    if findings[0]["metric"] == STATUS.name:
+        return str(findings[0].get("text"))
+    for name in ("output", "feature", "group", "at"):
+        wanted = getattr(gate, name)
+        known = [at_as_text(finding[name]) for finding in findings if finding.get(name) is not None]
+        if wanted not in (None, OVERALL) and wanted not in known:
+            return f"No finding has the {name} {wanted!r}. {suggest(wanted, known) if known else ''}".strip()
+    names = [metric.name for metric in gate.metrics]
+    if not (selected := [item for item in findings if item["metric"] in names and gate.selects(item)]):
+        witnesses = {name for metric in gate.metrics for name in metric.witnesses}
+        reason = next((item.get("text") for item in findings if item["metric"] in witnesses), None)
+        return f"Nothing was judged for {' or '.join(names)}. {reason or 'The study may not ask for it.'}"
+    if any("withheld" in finding for finding in selected):
+        return (
+            f"The figures that it selects are withheld, to protect a group of fewer than {MIN_PEOPLE} people."
+        )
+    return "The findings that it selects have too few rows, or no verdict."

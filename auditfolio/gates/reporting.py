@@ -1,0 +1,89 @@
+"""What may be said of a gate in public: on the site, in findings.json and in a log.
+
+A gate is judged on exact figures, but is reported only with the sentences of the published findings.
+"""
+
+import json
+from collections.abc import Iterable
+
+from auditfolio.findings import ADDRESS, FlatFinding
+from auditfolio.gates.evaluation import GateResult, evaluate
+from auditfolio.gates.matching import Due
+from auditfolio.specs.registry import REPORTERS
+from auditfolio.specs.spec import FAILED, STATUS
+
+# These fields of an address come from the study and the specs, and never from the table.
+SAFE_FIELDS = ("domain", "model", "analysis", "metric")
+# So many undecided findings are quoted, and the rest are counted.
+MAX_UNDECIDED = 5
+NO_FIGURE_TO_JUDGE = "To pass, each figure that the gate selects needs a value that rests on enough rows."
+
+
+class Published:
+    """The published findings, by their addresses."""
+
+    def __init__(self, findings: Iterable[FlatFinding]) -> None:
+        self._by_address: dict[tuple[object, ...], FlatFinding] = {}
+        for finding in findings:
+            self._by_address.setdefault(_address(finding), finding)
+
+    def counterpart(self, finding: FlatFinding) -> FlatFinding | None:
+        return self._by_address.get(_address(finding))
+
+
+def redacted(result: GateResult, published: Published) -> GateResult:
+    """The result with only the addresses of its findings, and of those only what is published."""
+
+    def address_only(finding: FlatFinding, is_breach: bool) -> FlatFinding:
+        shown = published.counterpart(finding)
+        # To say that a few people breach a limit would tell of their outcomes.
+        is_of_few_people = shown is not None and shown.get("value") is None and not shown.get("withheld")
+        hides_group = is_breach and is_of_few_people and finding.get("value") is not None
+        fields = SAFE_FIELDS if shown is None or hides_group else ADDRESS
+        return {name: finding[name] for name in fields if finding.get(name) is not None}
+
+    breaches = [address_only(finding, True) for finding in result.breaches]
+    undecided = [address_only(finding, False) for finding in result.undecided]
+    return result.model_copy(update={"breaches": breaches, "undecided": undecided})
+
+
+def with_failed_pages(result: GateResult, findings: list[FlatFinding], due: Due) -> GateResult:
+    """The result, or a breach if a page of the gate's analysis failed after the gate was judged."""
+    failures = [item for item in findings if item["metric"] == STATUS.name and item["verdict"] == FAILED.name]
+    on_failures = evaluate(result.gate, failures, due)
+    return on_failures if on_failures.status == "breached" and result.status != "breached" else result
+
+
+def finding_lines(result: GateResult, published: Published) -> list[tuple[str, str]]:
+    """The domain and a sentence for each finding that breaches the gate, or for the first undecided ones."""
+    findings = result.breaches or result.undecided[:MAX_UNDECIDED]
+    lines = ((finding["domain"], _sentence(result, finding, published)) for finding in findings)
+    return list(dict.fromkeys(lines))
+
+
+def advice(result: GateResult) -> list[str]:
+    """For an undecided gate: what evidence is missing, and the setting that accepts its absence."""
+    if result.passes_with is None:
+        return []
+    gate = result.gate
+    needed = REPORTERS[gate.analysis].evidence_needed if gate.verdict else NO_FIGURE_TO_JUDGE
+    setting = json.dumps(result.passes_with, ensure_ascii=False)
+    return [needed, f"To let the gate pass without that evidence, add to it: allow_undecided: {setting}"]
+
+
+def _address(finding: FlatFinding) -> tuple[object, ...]:
+    return tuple(finding.get(name) for name in ADDRESS)
+
+
+def _sentence(result: GateResult, finding: FlatFinding, published: Published) -> str:
+    shown = published.counterpart(finding)
+    is_breach = result.status == "breached"
+    if shown is None:
+        subject = f"A figure of {finding['metric']} for {finding.get('model', 'the table')}"
+        outcome = "breaches the gate" if is_breach else "cannot be judged"
+        return f"{subject} {outcome}. It is not published; see the private folder."
+    text = str(shown.get("text"))
+    is_inexact = any(shown.get(name) for name in ("withheld", "set_aside", "reference_set_aside"))
+    if is_breach and is_inexact and not result.gate.verdict:
+        return f"{text} The exact figure, which is in the private folder, is beyond the limit."
+    return text

@@ -1,0 +1,121 @@
+"""The findings that leave a gate undecided, because they cannot rule out a gross fault.
+
+The rule fails safe. Any open verdict, missing value or small sample counts against a pass, unless the
+analysis has marked the finding as ruling out a gross fault, or as secondary.
+"""
+
+from collections.abc import Iterable
+
+from auditfolio.findings import CROSS, FlatFinding
+from auditfolio.gates.gate import SELECTORS, Gate
+from auditfolio.privacy_limits import MIN_PEOPLE
+from auditfolio.specs.registry import verdict_of
+from auditfolio.specs.spec import MIN_ROWS, NOT_APPLICABLE, STATUS
+
+
+def undecided_findings(gate: Gate, findings: list[FlatFinding]) -> list[FlatFinding]:
+    """Those that keep the gate from passing. `findings` are the analysis's, for one model or one table."""
+    if not gate.verdict:
+        selected = [finding for finding in findings if gate.selects(finding)]
+        return [item for item in selected if _leaves_limit_open(gate, item)] + _skipped_classes(
+            gate, findings
+        )
+    if all(_tone(gate.analysis, metric.name, gate.verdict) == "open" for metric in gate.metrics):
+        # Such a gate asks whether a question is open, which needs no further evidence.
+        return []
+    watched = _watched(gate, findings)
+    primary = [finding for finding in watched if not finding.get("is_secondary")]
+    has_primary_test = any(_is_judged_question(finding) for finding in primary)
+    return [finding for finding in (primary if has_primary_test else watched) if is_open(finding)]
+
+
+def is_open(finding: FlatFinding) -> bool:
+    """Whether the finding asks a question that applies, and cannot rule out a gross fault."""
+    if (rules_out := finding.get("rules_out_gross_fault")) is not None:
+        return not rules_out
+    if finding.get("verdict") == NOT_APPLICABLE.name:
+        return False
+    if finding.get("verdict"):
+        return _tone(finding["analysis"], finding["metric"], finding["verdict"]) == "open"
+    return finding.get("low") is not None and finding.get("n", MIN_ROWS) < MIN_ROWS
+
+
+def names_of(finding: FlatFinding) -> list[str]:
+    """The groups, class or period whose lack of data leaves the finding open. There may be none."""
+    if groups := finding.get("groups_short_of_rows"):
+        return list(groups)
+    for field in ("group", "output"):
+        if finding.get(field) is not None:
+            return [finding[field]]
+    return [finding["at"]] if isinstance(finding.get("at"), str) else []
+
+
+def is_allowed(gate: Gate, finding: FlatFinding) -> bool:
+    """Whether `allow_undecided` covers the finding. To name a group also covers its crossings."""
+    if isinstance(gate.allow_undecided, bool):
+        return gate.allow_undecided
+    allowed = {name.casefold() for name in gate.allow_undecided}
+
+    def is_listed(name: str) -> bool:
+        return not allowed.isdisjoint([name.casefold(), *name.casefold().split(CROSS)])
+
+    names = names_of(finding)
+    is_of_allowed_class = is_listed(finding["output"]) if finding.get("output") else False
+    return is_of_allowed_class or (bool(names) and all(map(is_listed, names)))
+
+
+def names_to_allow(findings: Iterable[FlatFinding]) -> list[str] | None:
+    """The list for `allow_undecided` that covers these findings, or None if only true would."""
+    each = [names_of(finding) for finding in findings]
+    if not all(each):
+        return None
+    names = list(dict.fromkeys(name for group in each for name in group))
+    return [name for name in names if CROSS not in name or set(name.split(CROSS)).isdisjoint(names)]
+
+
+def _tone(analysis: str, metric: str, verdict: str) -> str:
+    """A verdict that no installed spec explains counts as open."""
+    known = verdict_of(analysis, metric, verdict)
+    return known.tone if known else "open"
+
+
+def _is_judged_question(finding: FlatFinding) -> bool:
+    """False for a question that does not apply, and for the group that the others are compared with."""
+    is_reference = finding.get("group") is not None and finding.get("group") == finding.get("reference")
+    return finding.get("verdict") != NOT_APPLICABLE.name and not is_reference
+
+
+def _watched(gate: Gate, findings: list[FlatFinding]) -> list[FlatFinding]:
+    """The findings that could have the gate's verdict, and those that tell what a search could have found."""
+    metrics = {metric.name for metric in gate.metrics}
+    witnesses = {name for metric in gate.metrics for name in metric.witnesses}
+    watched = []
+    for finding in findings:
+        # A witness speaks for every feature or group, unless it names one.
+        named = tuple(name for name in SELECTORS if name != "metric" and finding.get(name) is not None)
+        is_witness = finding["metric"] in witnesses and gate.selects(finding, named)
+        if is_witness or (finding["metric"] in metrics and gate.selects(finding)):
+            watched.append(finding)
+    return watched
+
+
+def _leaves_limit_open(gate: Gate, finding: FlatFinding) -> bool:
+    if finding.get("verdict") == NOT_APPLICABLE.name:
+        return is_open(finding)
+    is_inexact = finding.get("set_aside") or finding.get("reference_set_aside")
+    if finding.get("value") is None or is_inexact:
+        return True
+    ends = [finding.get("low"), finding.get("high")]
+    interval_complies = all(end is not None and gate.admits(end) for end in ends)
+    if interval_complies and finding.get("n", MIN_PEOPLE) >= MIN_PEOPLE:
+        return finding.get("rules_out_gross_fault") is False
+    return is_open(finding)
+
+
+def _skipped_classes(gate: Gate, findings: list[FlatFinding]) -> list[FlatFinding]:
+    """The status of each class that a limit selects, but that was too rare to be analysed."""
+    if not any(finding.get("output") and finding["metric"] == gate.metric for finding in findings):
+        return []
+    fields = ("domain", "model", "output")
+    statuses = (finding for finding in findings if finding["metric"] == STATUS.name)
+    return [status for status in statuses if status.get("output") and gate.selects(status, fields)]

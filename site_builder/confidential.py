@@ -1,0 +1,15 @@
+"""The marks on a confidential audit, whose exact figures can reveal the outcomes of single people."""
+
+from pathlib import Path
+
+NOTICE = "This audit holds exact figures, from which facts about single people can follow. Do not publish it."
+BANNER = f'<p class="confidential" role="note"><strong>Confidential.</strong> {NOTICE}</p>'
+# The generated workflow looks for this file, and neither caches nor uploads a build that has it.
+MARKER = "CONFIDENTIAL.txt"
+
+
+def mark_folders(*folders: Path) -> None:
+    """Adds the marker file to each folder, and keeps the folder out of git."""
+    for folder in folders:
+        (folder / MARKER).write_text(f"{NOTICE}\n", encoding="utf-8")
+        (folder / ".gitignore").write_text("*\n", encoding="utf-8")
