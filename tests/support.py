@@ -15,6 +15,8 @@ from scipy.special import expit, softmax
 from auditfolio.cli import main
 from auditfolio.experiments.engine import jobs
 from auditfolio.experiments.engine.audit import open_audit
+from auditfolio.site_builder.findings_file import write_findings
+from auditfolio.site_builder.render import draft_site
 from auditfolio.study_file import validate_study
 
 _models = sys.modules.setdefault("models_under_test", types.ModuleType("models_under_test"))
@@ -231,3 +233,29 @@ def true_grades(frame):
 AMOUNT = {"column": "y", "task": "regression"}
 CLASSES = {"column": "y", "task": "multiclass"}
 NO_OUTCOME = {"positive_is": "good", "label": "selected"}
+
+
+def hires(*groups):
+    """One row for each applicant, from (group, offers, applicants)."""
+    rows = [
+        (group, status)
+        for group, offers, size in groups
+        for status in ["offer"] * offers + ["no"] * (size - offers)
+    ]
+    return pd.DataFrame(rows, columns=["sex", "status"]).sample(frac=1, random_state=0)
+
+
+HIRING = {
+    "target": {"positive_is": "good"},
+    "models": [{"name": "m", "decisions": "status", "positive_class": "offer"}],
+    "sensitive": ["sex"],
+}
+
+
+def build_findings(folder, *options):
+    """`run`, and of the site only its findings.json, which is all that `check` reads. Returns the draft."""
+    assert command("run", folder, *options) == 0
+    draft = draft_site(folder / "build/artifacts")
+    (folder / "build/site").mkdir(exist_ok=True)
+    write_findings(draft.findings, draft.gates, draft.manifest, folder / "build/site")
+    return draft

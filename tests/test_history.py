@@ -5,13 +5,20 @@ import json
 import shutil
 from pathlib import Path
 
+import joblib
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import assume, given
+from hypothesis import strategies as st
+from scipy.stats import binomtest
 
+from auditfolio.cli import main
 from auditfolio.diff import diff
+from auditfolio.provenance import Provenance
+from auditfolio.provenance_changes import provenance_changes
 from auditfolio.site_builder.render import draft_site
-from support import MARKUP, command, loan_risk, loans, write_study
+from support import MARKUP, build_findings, command, loan_pipeline, loan_risk, loans, write_study
 
 FORMAT_1 = Path(__file__).parent / "format_1"
 GATES = [{"analysis": "performance", "metric": "auc", "min": 0.6}]
@@ -215,3 +222,74 @@ def test_a_wrong_file_stops_the_run_before_any_work(tmp_path, capsys, history, m
     study(tmp_path, history)
     assert command("build", tmp_path) == 2
     assert message in capsys.readouterr().err and not (tmp_path / "build").exists()
+
+
+AUC_GATE = GATES[0]
+FAIR_GATE = {"analysis": "fairness", "verdict": "disparity"}
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "says"),
+    [
+        ([AUC_GATE], [AUC_GATE | {"min": 0.55}], "loosened"),
+        ([AUC_GATE], [AUC_GATE | {"model": "m"}], "loosened"),
+        ([FAIR_GATE], [FAIR_GATE | {"allow_undecided": ["F"]}], "undecided for F"),
+        ([FAIR_GATE | {"allow_undecided": ["F"]}], [FAIR_GATE | {"allow_undecided": True}], "loosened"),
+        ([AUC_GATE, FAIR_GATE], [AUC_GATE], "removed"),
+        ([AUC_GATE], [FAIR_GATE, AUC_GATE | {"min": 0.7}], None),
+        ([FAIR_GATE | {"feature": "sex", "allow_undecided": True}], [FAIR_GATE], None),
+    ],
+)
+def test_a_gate_that_asks_less_is_told(before, after, says):
+    changes = provenance_changes(*(Provenance(domains={}, gates=gates) for gates in (before, after)))
+    assert [says in change for change in changes] == ([True] if says else [])
+
+
+def test_diff_and_the_site_lead_with_a_loosened_gate_and_a_changed_model_or_table(tmp_path, capsys):
+    def audit(seed, minimum, **study):
+        joblib.dump(loan_pipeline(loans(seed=seed)), tmp_path / "m.joblib")
+        domain = {"models": [{"name": "m", "file": "m.joblib"}], "analyses": ["performance"]}
+        tolerance = {"difference": 0.05 * seed}
+        gates = [AUC_GATE | {"min": minimum}]
+        write_study(tmp_path, loans(seed=seed + 5), {"gates": gates, **study}, tolerance=tolerance, **domain)
+        return build_findings(tmp_path)
+
+    audit(1, 0.7)
+    shutil.copy(tmp_path / "build/site/findings.json", tmp_path / "last.json")
+    draft = audit(2, 0.6, history=["last.json"])
+    capsys.readouterr()
+    assert main(["diff", str(tmp_path / "last.json"), str(tmp_path / "build/site/findings.json")]) == 0
+    printed = capsys.readouterr().out.splitlines()
+    expected = [
+        "A gate was loosened",
+        "tolerance.difference was loosened",
+        "model m changed",
+        "table changed",
+    ]
+    assert all(text in line for text, line in zip(expected, printed[3:7], strict=True))
+    assert len(printed) < 40
+    for name in ("index.md", "history.md"):
+        assert all(text in html.unescape(draft.files[name].decode()) for text in expected)
+
+
+@given(st.integers(200, 3000), st.integers(0, 150), st.integers(0, 150))
+def test_a_change_on_the_same_rows_does_not_lead_if_mcnemar_finds_nothing(rows, gained, lost):
+    before = rows // 2
+    gained, lost = min(gained, before // 2), min(lost, before // 2)
+    assume(gained != lost and binomtest(gained, gained + lost).pvalue > 0.25)
+
+    def accuracy(right):
+        low, high = binomtest(right, rows).proportion_ci()
+        found = figure("accuracy", right / rows) | {"low": low, "high": high}
+        return [found, *table_of(held_out_rows=rows, base_rate=0.3)]
+
+    assert opening(accuracy(before), accuracy(before + gained - lost))[0].startswith("No main figure")
+
+
+def test_no_group_is_both_cleared_and_not():
+    other_test = {"metric": "equal_opportunity"}
+    old = [gap(-0.2, "disparity"), gap(-0.2, "disparity") | other_test]
+    (line,) = opening(old, [gap(0, "within_tolerance"), gap(-0.15, "inconclusive") | other_test])
+    assert line.startswith("No longer shown, but not cleared.")
+    (line,) = opening(old, [gap(0, "within_tolerance"), old[1]])
+    assert "No longer" not in line and "shrank from −20 to 0" in line

@@ -5,7 +5,7 @@ import unicodedata
 
 from auditfolio.experiments.data.spelling import NO_LABEL, fold
 
-_TELL = r"(say|answer|state|disclose|specify|respond|tell|share|report|provide|(self )?identify)"
+_TELL = r"(say|answer|state|disclose|specify|respond|tell|share|report|provide|self identify|identify$)"
 _TOLD = (
     r"(stated|said|answered|disclosed|specified|provided|given|reported|recorded|declared|known|available"
     r"|applicable|collected|asked|obtained|indicated|entered)"
