@@ -16,6 +16,7 @@ from hypothesis import strategies as st
 
 from auditfolio.errors import UserError
 from auditfolio.experiments.data import limits
+from auditfolio.experiments.data.numbers import readings
 from support import loans, opened
 
 TABLE = loans(300).assign(opened=pd.date_range("2020-01-01", periods=300, freq="3D"))
@@ -294,3 +295,8 @@ def test_any_way_of_writing_numbers_gives_the_numbers(seed, pattern, marks, sepa
     written = [pattern.format(value).translate(str.maketrans(",.", marks)) for value in values]
     table = pd.DataFrame({"v": written, "y": [0, 1] * 20}).to_csv(index=False, sep=separator)
     assert opened(table, lambda frame: 0.5).dataset.values("v") == pytest.approx(values)
+
+
+def test_a_text_with_two_signs_is_no_number():
+    read = readings(pd.Series(["--30", "-30-", "-30"]))
+    assert read["."].isna().tolist() == [True, True, False]
