@@ -51,11 +51,16 @@ def check_likeness(new: NewRows, names: Sequence[str], allowed: Sequence[str]) -
             elif oddity.is_large or (always and oddity.odd.any()):
                 say(f"Warning: {oddity.words}")
     if faults:
-        options = " ".join(f'--allow "{name}"' for name in dict(faults))
-        raise UserError(
-            f"{new.name} is unlike the audited table, so its reasons could be false. "
-            f"{' '.join(words for _, words in faults)} Correct the table or, if it is right, add {options}."
-        )
+        raise unlike_error(new, faults)
+
+
+def unlike_error(new: NewRows, faults: list[tuple[str, str]]) -> UserError:
+    """Return the error that stops the command. Each fault is a column's name and a sentence about it."""
+    options = " ".join(f'--allow "{name}"' for name in dict(faults))
+    return UserError(
+        f"{new.name} is unlike the audited table, so its reasons could be false. "
+        f"{' '.join(words for _, words in faults)} Correct the table or, if it is right, add {options}."
+    )
 
 
 def _oddities(new: NewRows, column: Column) -> Iterator[tuple[Oddity, bool]]:

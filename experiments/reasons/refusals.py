@@ -3,6 +3,7 @@
 import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -12,10 +13,13 @@ from auditfolio.experiments.context import Context
 from auditfolio.experiments.engine.audit import Audit
 from auditfolio.experiments.models.classes import ClassChance
 from auditfolio.experiments.models.fast.scorer import in_batches
+from auditfolio.experiments.models.model import Model
+from auditfolio.experiments.models.supplied.model import blaming
 from auditfolio.experiments.models.supplied.reading import Caller
 from auditfolio.experiments.models.supplied.rebinding import rebound
 from auditfolio.experiments.progress import say
 from auditfolio.experiments.reasons import plans
+from auditfolio.experiments.reasons.drift import check_drift
 from auditfolio.experiments.reasons.handing import Handing
 from auditfolio.experiments.reasons.likeness import check_likeness
 from auditfolio.experiments.reasons.new_rows import NewRows, own_cells
@@ -70,6 +74,8 @@ class Refusals:
             if self.caller:
                 self.handing = Handing(self.caller, self.new, audit.loaded.rows, self.background)
                 self.names = self.handing.names
+            person_columns = audit.loaded.rows.person_columns
+            check_drift(self.new, self.model.inputs, allowed, person_columns, ~accepted, self._share_refused)
         self.id_name = audit.domain.id if audit.domain.id and ids is not None else "row"
         self.ids = np.arange(1, len(self.new or ()) + 1) if ids is None else ids
         # Of the lines so far: how many there are, are exact and have no reason; and how many name each
@@ -93,13 +99,24 @@ class Refusals:
                 say(f"Explaining [{min(start + size, total):,}/{total:,}]: {self.counts['lines']:,} refused")
                 reported = time.monotonic()
 
+    def _share_refused(self) -> float:
+        """Return the share of the new rows that the model refuses, from rows at even steps through them."""
+        assert self.new
+        step = max(1, len(self.new) // SLOW_PART)
+        with blaming(self.model.card.name) if self.caller else nullcontext():
+            model, _, _, x = self._inputs(slice(0, len(self.new), step))
+            return float(np.mean(~self.context.favourable(deciding(model, x))))
+
+    def _inputs(self, part: slice) -> tuple[Model, Caller | None, np.ndarray, np.ndarray]:
+        """Return the model, its caller if it is supplied, the background and the rows of this part."""
+        if not self.handing:
+            return self.model, self.caller, self.background, self._x(part)
+        whole = self.context.whole
+        caller, background, x = self.handing.part(part)
+        return rebound(self.model, whole.model if whole else None, caller), caller, background, x
+
     def _lines(self, part: slice) -> list[Line]:
-        model, caller, whole = self.model, self.caller, self.context.whole
-        if self.handing:
-            caller, background, x = self.handing.part(part)
-            model = rebound(model, whole.model if whole else None, caller)
-        else:
-            background, x = self.background, self._x(part)
+        model, caller, background, x = self._inputs(part)
         assert model.scorer
         scores = in_batches(model.scorer, x) if self.new else model.scores[part]
         decisions = deciding(model, x) if self.new else model.decisions[part]
@@ -108,7 +125,7 @@ class Refusals:
         x, scores = x[refused], scores[refused]
         # Others were accepted with such a score, so a rule in the model's `predict` refused these. Among
         # several classes that is usual, as the likeliest is picked.
-        overruled = (self.sign * scores >= self.least_accepted) & (whole is None)
+        overruled = (self.sign * scores >= self.least_accepted) & (self.context.whole is None)
         found, shown = pushes(model, background, x, scores, overruled), self._own_scores(caller, x, scores)
         floors = ROUNDING * np.where(overruled, 1, model.output.scale)
         places, sizes = principal(-self.sign * found.values, floors)
