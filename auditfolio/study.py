@@ -95,6 +95,12 @@ class ColumnSettings(Section):
     order: Texts = []
     one_hot: Texts = []
     percent: Literal["fraction", "points"] | None = None
+    # Whether the column identifies people. None leaves it to the rules in experiments/data/identifiers.py.
+    personal: bool | None = None
+
+    def __setstate__(self, state: dict[Any, Any]) -> None:
+        """Saved models hold pickled settings, and those of format 2 lack `personal`."""
+        super().__setstate__(state | {"__dict__": {"personal": None} | state["__dict__"]})
 
 
 class ModelSettings(Section):
@@ -454,6 +460,12 @@ class Domain(_AnalysisKeys, WithTime, WithGraph, WithPublish):
     @model_validator(mode="after")
     def _check(self) -> Self:
         _need_distinct("models", [model.name for model in self.models])
+        for name in (self.target.column, self.media_column, *self.score_columns):
+            if name in self.columns and self.columns[name].personal:
+                raise ValueError(
+                    f"{name!r} cannot be personal, since the site must report on a target, scores, "
+                    "decisions, images and texts. Remove personal: true"
+                )
         if self.split and self.test_data:
             raise ValueError("give either split or test_data")
         if self.image and self.text:

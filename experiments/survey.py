@@ -12,9 +12,9 @@ import pandas as pd
 from auditfolio.errors import UserError, quote_cells
 from auditfolio.experiments.data.cells import Cells
 from auditfolio.experiments.data.counts import likely_counts
-from auditfolio.experiments.data.features import IDENTIFIER, why_unusable
+from auditfolio.experiments.data.features import why_unusable
 from auditfolio.experiments.data.groups import MAX_UNBANDED
-from auditfolio.experiments.data.identifiers import identifies
+from auditfolio.experiments.data.identifiers import why_personal
 from auditfolio.experiments.data.media.collections import PART
 from auditfolio.experiments.data.naming import named_columns
 from auditfolio.experiments.data.one_hot import likely_sets
@@ -102,7 +102,7 @@ def survey(domain: Domain, folder: Path) -> Survey:
         _consider_target(cells, names, found)
     for name in names:
         if name not in found.parts or name in domain.sensitive:
-            _consider(name, cells.typed(name), domain, found)
+            _consider(name, cells, found)
     found.actions = {} if domain.media_column else dict(list(found.actions.items())[:4])
     return found
 
@@ -157,8 +157,11 @@ def _mentions(pattern: re.Pattern[str], name: str) -> bool:
     return any(pattern.fullmatch(word) for word in words_in(name))
 
 
-def _consider(name: str, typed: pd.Series, domain: Domain, found: Survey) -> None:
-    reason = IDENTIFIER if identifies(name, typed, False) else why_unusable(typed, np.arange(len(typed)))
+def _consider(name: str, cells: Cells, found: Survey) -> None:
+    domain = cells.domain
+    typed = cells.typed(name)
+    personal = why_personal(name, typed, cells)
+    reason = personal or why_unusable(typed, np.arange(len(typed)))
     is_number = pd.api.types.is_float_dtype(typed)
     typed = typed[np.isfinite(typed)] if is_number else typed
     if name in domain.sensitive:
@@ -167,7 +170,7 @@ def _consider(name: str, typed: pd.Series, domain: Domain, found: Survey) -> Non
         )
     elif reason:
         # A name that very many rows share is no one person's.
-        if reason == IDENTIFIER and typed.count() <= MAX_ROWS_A_NAME * typed.nunique():
+        if personal and typed.count() <= MAX_ROWS_A_NAME * typed.nunique():
             found.ids.append(name)
     elif pd.api.types.is_datetime64_any_dtype(typed) and not _mentions(BIRTH, name):
         found.dates += [name] * (not typed.hasnans)

@@ -96,7 +96,7 @@ def test_an_identifier_or_a_name_stays_off_the_site_whoever_asks_for_it(tmp_path
 
 
 def test_names_cannot_be_sensitive():
-    with pytest.raises(UserError, match="looks like ids or people's names"):
+    with pytest.raises(UserError, match="looks like people's names"):
         opened(loans().assign(surname=["Aa", "Bb"] * 600), sensitive=["surname"])
 
 

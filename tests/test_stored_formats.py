@@ -49,3 +49,8 @@ def test_a_study_of_format_2_builds_over_its_old_artifacts_and_with_its_old_find
     draft = build_findings(tmp_path, "--analysis", "performance", "--analysis", "fairness")
     assert not draft.failed and "history.md" in draft.files
     assert [result.status for result in draft.gates] == ["passed", "breached", "undecided"]
+
+
+def test_column_settings_saved_in_format_2_have_the_newer_fields():
+    reader = joblib.load(FORMAT_2 / "alternatives/1-sex-blind.joblib").reader
+    assert {settings.personal for settings in reader.columns.values()} == {None}

@@ -9,13 +9,12 @@ from pandas.api import types
 
 from auditfolio.errors import UserError
 from auditfolio.experiments.data.column import Column, describe, people_per_code
-from auditfolio.experiments.data.identifiers import identifies
+from auditfolio.experiments.data.identifiers import Personal, why_personal
 from auditfolio.experiments.data.rows import Table
 from auditfolio.experiments.data.spelling import as_text, cell_codes
 from auditfolio.privacy_limits import MIN_PEOPLE
 from auditfolio.study import Domain
 
-IDENTIFIER = "it looks like an identifier"
 MAX_LABEL_LENGTH = 80
 
 
@@ -79,11 +78,11 @@ def choose_columns(table: Table, needs: dict[str, Need]) -> Columns:
             chosen.left_out[name] = "no model reads it"
             continue
         vouched = name in asked_for or table.cells.settings(name).type
-        reason = None
+        reason: str | None = None
         if not vouched:
-            reason = IDENTIFIER if is_private(name, typed, table) else why_unusable(typed, table.rows.people)
+            reason = why_private(name, typed, table) or why_unusable(typed, table.rows.people)
         if reason:
-            chosen.left_out[name] = reason
+            chosen.left_out[name] = str(reason)
         else:
             (chosen.features if is_feature else chosen.others)[name] = column_of(name, typed, table)
     chosen.left_out.pop(domain.target.column or "", None)
@@ -140,17 +139,19 @@ def _literal_category(tidy: pd.Series, own: pd.Series) -> pd.Series:
     return pd.Series(pd.Categorical(labels.to_numpy()[codes]), own.index)
 
 
-def is_private(name: str, typed: pd.Series, table: Table) -> bool:
-    """Whether none of a column's values may be shown, whoever asks for it."""
-    if table.rows.person_columns == [name] and not types.is_datetime64_any_dtype(typed):
-        return typed.dtype == "category" or bool((typed.dropna() % 1 == 0).all())
-    return identifies(name, typed, table.cells.settings(name).type == "number")
+def why_private(name: str, typed: pd.Series, table: Table) -> Personal | None:
+    """Return why none of a column's values may be shown, whoever asks for it, or None if they may."""
+    is_declared = table.cells.settings(name).personal is not None
+    if table.rows.person_columns == [name] and not is_declared and not types.is_datetime64_any_dtype(typed):
+        is_code = typed.dtype == "category" or (typed.dropna() % 1 == 0).all()
+        return Personal.IDENTIFIER if is_code else None
+    return why_personal(name, typed, table.cells)
 
 
 def column_of(name: str, typed: pd.Series, table: Table) -> tuple[Column, np.ndarray]:
     """An identifier becomes a category of which no level may be named."""
     order, people = table.cells.settings(name).order, table.rows.people
-    if is_private(name, typed, table):
+    if why_private(name, typed, table):
         codes = typed.astype("category").cat.rename_categories(str)
         column, values = describe(codes, name, people, order)
         return replace(column, common=(), is_private=True), values

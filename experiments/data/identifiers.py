@@ -1,11 +1,16 @@
 """Which columns identify people, and so may never be shown."""
 
 import re
+from enum import StrEnum
 
 import numpy as np
 import pandas as pd
 
-from auditfolio.experiments.data.spelling import words_in
+from auditfolio.experiments.data.cells import Cells
+from auditfolio.experiments.data.contact_details import are_addresses, are_emails, are_phone_numbers
+from auditfolio.experiments.data.lexicon import without_accents
+from auditfolio.experiments.data.person_names import are_names, are_places_or_words
+from auditfolio.experiments.data.spelling import NO_NUMBER, as_text, words_in
 
 # Whom rows are about, and who else may be named in one.
 _SUBJECTS = (
@@ -19,9 +24,16 @@ _OTHERS = (
     "|beneficiary|landlord|driver|analyst|handler|assessor|approver|adjuster|examiner|inspector|counsellor"
     "|counselor|pharmacist|dentist|midwife|coach|consultant|technician"
 )
+# These only lower the evidence that the values must give.
+_MORE_ROLES = (
+    "assignee|assigned|reporter|operator|clerk|staff|worker|salesperson|seller|buyer|player|senator|name|by"
+    "|(sach)?bearbeiter(in)?|berater(in)?|mitarbeiter(in)?|arzt|kunde|vorname|nachname|nom|prenom|conseiller"
+    "|medecin|responsable|nombre|apellidos?|medico|asesor|cliente|nome|cognome|naam|voornaam|achternaam"
+)
+_ROLE = re.compile(f"{_SUBJECTS}|{_OTHERS}|{_MORE_ROLES}")
 _SUBJECT, _PERSON = re.compile(_SUBJECTS), re.compile(f"{_SUBJECTS}|{_OTHERS}")
 _FULL_NAME = r"[A-ZÀ-Þ][\w'’.-]*,?( [\w'’.()-]+){0,3} [A-ZÀ-Þ(][\w'’.()-]*"
-_TITLE_OR_ADDRESS = r"\b(?:Mr|Mrs|Ms|Miss|Dr|Prof)\b\.? [A-ZÀ-Þ]|\w@[\w-]+\.\w"
+_TITLE = r"\b(?:Mr|Mrs|Ms|Miss|Dr|Prof)\b\.? [A-ZÀ-Þ]"
 _ID = {"id", "uuid", "guid", "rownames", "rowid", "idx", "nbr", "pid", "uid", "eid"}
 _PERSONAL_ID = {"ssn", "mrn", "nino", "passport", "iban", "email", "phone", "telephone", "username"}
 # These mark an id only as a name's last word: `tax_number`, but not `number_of_visits`.
@@ -37,6 +49,28 @@ MIN_DISTINCT = 20
 MIN_IDS = 100
 # Smaller numbers under a name such as `visit_number` may be counts.
 MIN_SERIAL = 1000
+# A column's values are judged by this many distinct ones, which bounds the cost.
+SAMPLE_SIZE = 200
+# The sample of a column of numbers comes from this many rows.
+SAMPLED_ROWS = 5000
+SMALLEST_PHONE_NUMBER = 1e6
+_PLACEHOLDERS = {*NO_NUMBER, "unknown", "unassigned", "other", "missing", "not applicable", "not given"}
+
+
+class Personal(StrEnum):
+    """Why a column may not be shown. Each value completes "The column is left out because"."""
+
+    DECLARED = "the study marks it as personal"
+    IDENTIFIER = "it looks like an identifier"
+    NAMES = "it looks like people's names"
+    PHONE_NUMBERS = "it looks like phone numbers"
+    ADDRESSES = "it looks like street addresses"
+    EMAILS = "it looks like email addresses"
+
+
+def how_to_overrule(name: str) -> str:
+    """Return the instruction that makes a column publishable, for the end of a message."""
+    return f"set personal: false for {name!r} under columns"
 
 
 def names_an_id(name: str) -> bool:
@@ -55,15 +89,69 @@ def names_a_person(name: str) -> bool:
     )
 
 
-def identifies(name: str, typed: pd.Series, declared_number: bool) -> bool:
-    """By its name and its values. `type: number` overrules the values' look, but never the name."""
+def why_personal(name: str, typed: pd.Series, cells: Cells) -> Personal | None:
+    """Return why a column of `cells` identifies people, or None if it does not. `typed` holds its values."""
+    settings = cells.settings(name)
+    if settings.personal is not None:
+        return Personal.DECLARED if settings.personal else None
+    declared_number = settings.type == "number"
+    heading = words_in(without_accents(name))
+    if isinstance(typed.dtype, pd.CategoricalDtype):
+        if reason := _why_categories_are_personal(heading, typed):
+            return reason
+    elif are_phone_numbers(_long_integers(typed, cells.table[name]), heading, declared_number):
+        return Personal.PHONE_NUMBERS
+    return Personal.IDENTIFIER if _is_identifier(name, typed, declared_number) else None
+
+
+def _why_categories_are_personal(heading: list[str], typed: pd.Series) -> Personal | None:
+    values = _commonest_levels(typed)
+    if are_emails(values):
+        return Personal.EMAILS
+    if are_phone_numbers(values, heading, declared_number=False):
+        return Personal.PHONE_NUMBERS
+    if are_addresses(values):
+        return Personal.ADDRESSES
+    if _is_labelled_as_names(heading, typed) or are_names(values, heading, _is_role(heading)):
+        return Personal.NAMES
+    return None
+
+
+def _commonest_levels(typed: pd.Series) -> list[str]:
+    """Return a sample of the levels. It takes the commonest, since those are the ones that a site shows."""
+    counts = typed.value_counts(sort=False)
+    levels = map(str, counts[counts > 0].nlargest(SAMPLE_SIZE).index)
+    return [level for level in levels if level.lower() not in _PLACEHOLDERS]
+
+
+def _long_integers(typed: pd.Series, written: pd.Series) -> list[str]:
+    """Return a sample of a column of long integers as `written`, since parsing drops a leading + or 0."""
+    if not pd.api.types.is_float_dtype(typed):
+        return []
+    values = typed.to_numpy(float)
+    rows = np.flatnonzero(np.isfinite(values))[:SAMPLED_ROWS]
+    if not (values[rows] >= SMALLEST_PHONE_NUMBER).any() or (values[rows] % 1 != 0).any():
+        return []
+    firsts = rows[~pd.Series(values[rows]).duplicated().to_numpy()][:SAMPLE_SIZE]
+    return [as_text(cell).removesuffix(".0") for cell in written.iloc[firsts]]
+
+
+def _is_role(heading: list[str]) -> bool:
+    """Return whether the heading is like `doctor` or `handled_by`, but not like `type_of_customer`."""
+    if not heading or set(heading) & _ABOUT or (heading[-1] == "name" and len(heading) > 1):
+        return False
+    return bool(_ROLE.fullmatch(heading[-1]))
+
+
+def _is_identifier(name: str, typed: pd.Series, declared_number: bool) -> bool:
+    """Judge by the name and the number of values. `type: number` overrules the values, but never the name."""
     words, known = words_in(name), typed.dropna()
     distinct = known.nunique()
     if isinstance(typed.dtype, pd.CategoricalDtype):
         many = distinct > max(MIN_IDS, len(known) / 20)
-        personal = names_a_person(name) and distinct >= MIN_DISTINCT
+        personal = (names_a_person(name) or _ends_in_person(words)) and distinct >= MIN_DISTINCT
         serial = set(words) & _ID or set(words[-1:]) & _SERIAL
-        return _holds_names(words, known) or personal or bool(many and serial)
+        return personal or bool(many and serial)
     if not pd.api.types.is_float_dtype(typed) or distinct < MIN_DISTINCT or (known % 1 != 0).any():
         return False
     if names_a_person(name) or (set(words) & _ID and distinct > MIN_IDS):
@@ -77,10 +165,16 @@ def identifies(name: str, typed: pd.Series, declared_number: bool) -> bool:
     return names_an_id(name) or bool(not declared_number and (counts_rows or long_codes))
 
 
-def _holds_names(words: list[str], values: pd.Series) -> bool:
-    """Even a name that many share, such as a first name, is a name."""
+def _ends_in_person(words: list[str]) -> bool:
+    """Return whether the heading is like `loan_officer` or `next_of_kin`, but not like `type_of_customer`."""
+    *whose, last = words or [""]
+    return bool(_PERSON.fullmatch(last)) and (last == "kin" or not set(whose) & _ABOUT)
+
+
+def _is_labelled_as_names(words: list[str], values: pd.Series) -> bool:
+    """Return whether the heading, or a title such as Dr, marks the values as names that no list need hold."""
     levels = values.cat.remove_unused_categories().cat.categories.astype(str)
-    if set(words) & _NAMES or levels.str.contains(_TITLE_OR_ADDRESS).sum() > len(levels) / 2:
+    if set(words) & _NAMES or levels.str.contains(_TITLE).sum() > len(levels) / 2:
         return True
     *whose, last = words or [""]
     if last == "name" and whose:
@@ -88,9 +182,9 @@ def _holds_names(words: list[str], values: pd.Series) -> bool:
         return whose[-1] in {*_NAME_PARTS, "full"} or bool(_PERSON.fullmatch(whose[-1]))
     are_full_names = levels.str.fullmatch(_FULL_NAME).sum() > 0.8 * len(levels)
     if last in ("by", "to", "name"):
-        return bool(are_full_names)
-    if not _PERSON.fullmatch(last) or (set(whose) & _ABOUT and last != "kin"):
+        return bool(are_full_names) and not are_places_or_words(_commonest_levels(values))
+    if not _ends_in_person(words):
         return False
     # `Loyal Customer` is a kind of customer.
     are_kinds = levels.str.contains(last, case=False).any() or len(levels) < 3
-    return len(levels) >= MIN_DISTINCT or bool(are_full_names and not are_kinds)
+    return bool(are_full_names and not are_kinds) and not are_places_or_words(_commonest_levels(values))

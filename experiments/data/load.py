@@ -12,8 +12,9 @@ from auditfolio.experiments.data.cells import Cells
 from auditfolio.experiments.data.column import Column
 from auditfolio.experiments.data.dataset import Dataset, Rows
 from auditfolio.experiments.data.design import Design
-from auditfolio.experiments.data.features import Columns, Need, choose_columns, column_of
+from auditfolio.experiments.data.features import Columns, Need, choose_columns, column_of, why_private
 from auditfolio.experiments.data.groups import groupings
+from auditfolio.experiments.data.identifiers import how_to_overrule
 from auditfolio.experiments.data.outliers import robust_deviation
 from auditfolio.experiments.data.rows import ChosenRows, Table
 from auditfolio.experiments.data.split import TEST, TRAIN, VALIDATION
@@ -126,9 +127,10 @@ def _sensitive(table: Table) -> dict[str, tuple[Column, np.ndarray]]:
     """As tidied, since `f` and `F` are one group even where a model tells them apart."""
     found = {name: column_of(name, table.cells.typed(name), table) for name in table.cells.domain.sensitive}
     for name in (name for name, (column, _) in found.items() if column.is_private):
+        reason = why_private(name, table.cells.typed(name), table)
         raise UserError(
-            f"sensitive: {name!r} looks like ids or people's names, which the site may not show. If it holds "
-            "groups, give it another name with rename."
+            f"sensitive: the site may not show {name!r}, because {reason}. If it holds groups, "
+            f"{how_to_overrule(name)}."
         )
     return found
 

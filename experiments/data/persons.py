@@ -30,9 +30,10 @@ def person_columns(cells: Cells, rows: np.ndarray) -> list[str]:
         return []
     table = cells.table.iloc[_tried(cells.table, rows)]
     answers = {domain.target.column, domain.weights, *domain.score_columns}
+    impersonal = {name for name, settings in domain.columns.items() if settings.personal is False}
     codes = {name: cell_codes(table[name]) for name in table if name not in answers}
     codes = {name: np.where(_is_blank(table[name]), -1, found) for name, found in codes.items()}
-    repeating = [name for name, found in codes.items() if _could_be_people(found)]
+    repeating = [name for name, found in codes.items() if name not in impersonal and _could_be_people(found)]
     rows_each = {name: len(table) / len(np.unique(codes[name])) for name in repeating}
     if named := [name for name in repeating if _is_personal(name, rows_each[name])]:
         # An id is surer than a name.

@@ -13,6 +13,7 @@ from auditfolio.experiments.context import Case, Context, Inputs
 from auditfolio.experiments.data.cards import domain_card
 from auditfolio.experiments.data.dataset import Dataset
 from auditfolio.experiments.data.features import Need
+from auditfolio.experiments.data.identifiers import Personal, how_to_overrule
 from auditfolio.experiments.data.load import Loaded, load
 from auditfolio.experiments.data.media import Images
 from auditfolio.experiments.data.reader import Reader
@@ -264,6 +265,7 @@ def open_audit(study: Study, name: str, data: Path | None) -> Audit:
         if found := table.rows.person_columns:
             say(f"{name}: taking rows with the same {' and '.join(found)} for one person, as there is no id")
         loaded, models = _with_supplied(table, supplied)
+        _report_personal_columns(name, loaded)
         for model in (model for model in domain.models if model.is_columns):
             with blaming(model.name):
                 models[model.name] = from_columns(model, loaded, domain)
@@ -279,6 +281,13 @@ def open_audit(study: Study, name: str, data: Path | None) -> Audit:
     except UserError as error:
         raise UserError(f"{name}: {error}") from None
     return audit
+
+
+def _report_personal_columns(domain_name: str, loaded: Loaded) -> None:
+    """Name the columns that are left out for their values, since that judgement can be wrong."""
+    for name, reason in loaded.columns_left_out.items():
+        if reason in (Personal.NAMES, Personal.PHONE_NUMBERS, Personal.ADDRESSES, Personal.EMAILS):
+            say(f"{domain_name}: leaving out {name!r}, because {reason}. If not, {how_to_overrule(name)}.")
 
 
 def _with_supplied(table: Table, supplied: dict[str, Supplied]) -> tuple[Loaded, dict[str, Model]]:

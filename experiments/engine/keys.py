@@ -12,7 +12,7 @@ from pathlib import Path
 
 from auditfolio.specs.registry import ANALYSES, MODELS
 
-CORE_LIBRARIES = ("auditfolio", "numba", "numpy", "pandas", "scikit-learn", "scipy")
+CORE_LIBRARIES = ("auditfolio", "faker", "numba", "numpy", "pandas", "phonenumbers", "scikit-learn", "scipy")
 
 
 @cache

@@ -11,7 +11,7 @@ from auditfolio.errors import UserError
 from auditfolio.experiments.data.cells import Cells
 from auditfolio.experiments.data.column import Column, describe, people_per_code
 from auditfolio.experiments.data.dataset import Rows
-from auditfolio.experiments.data.identifiers import identifies
+from auditfolio.experiments.data.identifiers import how_to_overrule, why_personal
 from auditfolio.experiments.data.spelling import NO_LABEL, find, fold
 from auditfolio.experiments.data.task import MIN_OF_EACH_OUTCOME, Kind, Labels
 from auditfolio.findings import RARE
@@ -37,8 +37,11 @@ class Multiclass:
         values = values.cat.remove_categories(
             [level for level in values.cat.categories if fold(level) in NO_LABEL]
         )
-        if identifies(name, values, False):
-            raise UserError(f"target: {name!r} looks like ids or people's names. Choose another column.")
+        if reason := why_personal(name, values, cells):
+            raise UserError(
+                f"target: the site may not show {name!r}, because {reason}. Choose another column or, if it "
+                f"holds classes, {how_to_overrule(name)}."
+            )
         least = MIN_PEOPLE if cells.domain.all_supplied else MIN_TO_LEARN
         column, codes, too_rare = _pooled(
             *describe(values, name, people, cells.settings(name).order), people, least

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from auditfolio.errors import UserError, quote_cells, suggest
-from auditfolio.experiments.data.features import is_private, reserved_columns, why_unusable
+from auditfolio.experiments.data.features import reserved_columns, why_private, why_unusable
 from auditfolio.experiments.data.owner import parsed
 from auditfolio.experiments.data.rows import Table
 from auditfolio.experiments.data.spelling import READ_AS_GAPS, as_text, cell_codes, column_for, fold
@@ -112,7 +112,7 @@ def _is_usable(name: str, table: Table) -> bool:
         typed = table.cells.typed(name) if name in table.cells.table else None
     except UserError:
         return False
-    return typed is None or not (is_private(name, typed, table) or why_unusable(typed, table.rows.people))
+    return typed is None or not (why_private(name, typed, table) or why_unusable(typed, table.rows.people))
 
 
 def _column_named(name: str, table: Table) -> str | None:
