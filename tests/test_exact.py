@@ -71,7 +71,7 @@ def test_a_withheld_figure_breaches_a_limit_and_stays_private(tmp_path, capsys):
     assert f"{rate:.8f}"[:8] not in public and f"{rate:.1%}" not in public
 
     # A gate that is edited after the build is judged on the same exact figures.
-    write_study(tmp_path, table, {"gates": [LIMIT | {"max": round(rate + 0.005, 3)}]}, **DOMAIN)
+    write_study(tmp_path, table, {"gates": [LIMIT | {"max": float(rate) + 0.005}]}, **DOMAIN)
     assert command("check", tmp_path) == 0
     shutil.rmtree(out / "private")
     assert command("check", tmp_path) == 2 and "not in the private folder" in capsys.readouterr().out

@@ -101,12 +101,12 @@ def test_counted_people_are_neither_a_leak_nor_one_person():
         (["F", "no", -1], "whole number"),
         (["F", "no", None], "whole number"),
         (["F", "no", 1e12], "limit"),
-        (["Total", "no", 130], "count their people twice"),
+        (["F", "Total", 40], "count their people twice"),
     ],
 )
 def test_wrong_counts_are_refused(row, message):
     table = pd.DataFrame(
-        [["F", "offer", 40], ["M", "offer", 50], ["M", "no", 60], row], columns=["sex", "status", "n"]
+        [["F", "offer", 40], ["M", "offer", 50], row, ["M", "no", 60]], columns=["sex", "status", "n"]
     )
     with pytest.raises(UserError, match=message):
         opened(table, counts="n", **HIRING)

@@ -99,7 +99,7 @@ def test_a_group_that_the_held_out_rows_lack_is_not_passed():
 
 
 def test_a_gross_looking_gap_in_errors_is_not_passed_for_lack_of_outcomes():
-    """Selection is equal, but 34 of 40 positive men are found, and 22 of 40 positive women."""
+    """Selection is equal, but 34 of 40 positive men are found, and 21 of 40 positive women."""
 
     def group(sex, found):
         cells = [(1, 1)] * found + [(1, 0)] * (40 - found) + [(0, 1)] * (300 - found)
@@ -110,7 +110,7 @@ def test_a_gross_looking_gap_in_errors_is_not_passed_for_lack_of_outcomes():
         models = [{"name": "m", "decisions": "d", "positive_class": 1}]
         return judged(FAIRNESS, table, models=models, sensitive=["sex"]).status
 
-    assert [status(34), status(19)] == ["passed", "undecided"]
+    assert [status(34), status(21)] == ["passed", "undecided"]
 
 
 def test_the_rows_needed_are_those_that_would_confirm_the_observed_gap():
