@@ -15,7 +15,7 @@ from auditfolio.site_builder.tables import Entry, Table, entry, side_by_side
 from auditfolio.site_builder.text.decisions import decision, score
 from auditfolio.site_builder.text.numbers import PERCENT, WHY_WITHHELD, counted
 from auditfolio.site_builder.text.words import Words
-from auditfolio.specs.analyses.swaps import CHANGED, FAVOURED, GENDER, SCORE_SHIFT, Favoured, Swapped
+from auditfolio.specs.analyses.swaps import CHANGED, CONTROL, FAVOURED, GENDER, SCORE_SHIFT, Favoured, Swapped
 from auditfolio.specs.spec import TOO_FEW
 
 # A smaller share of changed decisions is still a disparity, but is ranked below the harms.
@@ -35,6 +35,11 @@ def describe(finding: Finding, words: Words) -> str:
     opening = f"For {words.model(finding.model)},"
     if finding.metric == CHANGED.name:
         return f"{opening} {_changes(finding)}."
+    if finding.metric == CONTROL.name:
+        return (
+            f"{opening} swapping neutral words changes the decision in {PERCENT.full(finding)} of the texts "
+            f"with {kind(finding.feature)}."
+        )
     if finding.metric == FAVOURED.name:
         return (
             f"{opening} {PERCENT.full(finding)} of the texts with {kind(finding.feature)} get "
@@ -53,16 +58,30 @@ def _changes(finding: Finding[Swapped]) -> str:
     if finding.verdict == TOO_FEW.name:
         return f"too few texts have {kind(finding.feature)} to judge ({n})"
     if finding.withheld:
-        return f"{swapping} a decision; the share is {WHY_WITHHELD}"
+        if finding.verdict == "disparity":
+            return f"{swapping} a decision; the share is {WHY_WITHHELD}"
+        return f"the share of decisions that {kind(finding.feature)} change is {WHY_WITHHELD}"
     if finding.detail.changed:
         share = PERCENT.number(finding.value)
-        return f"{swapping} the decision in {finding.detail.changed:,} of {n:,} such texts ({share})"
-    but = (
-        ", but it moves scores"
-        if finding.detail.moves_scores
-        else ", which is too few to pass" * (finding.verdict == "inconclusive")
-    )
-    return f"{swapping} no decision in {counted(n, 'text')}{but}"
+        changes = f"{swapping} the decision in {finding.detail.changed:,} of {n:,} such texts ({share})"
+        return changes + _against_control(finding)
+    unchanged = f"{swapping} no decision in {counted(n, 'text')}"
+    if finding.detail.moves_scores:
+        return f"{unchanged}, but it moves scores"
+    if finding.verdict == "inconclusive":
+        return f"{unchanged}, which is too few to rule out a disparity"
+    return unchanged
+
+
+def _against_control(finding: Finding[Swapped]) -> str:
+    """The clause that gives the control's count. Findings from before the control have none."""
+    if finding.detail.control_changed is None:
+        return ""
+    count = f"{finding.detail.control_changed:,}" if finding.detail.control_changed else "none"
+    clause = f", against {count} for neutral words"
+    if finding.detail.exceeds_control and not is_problem(finding):
+        return f"{clause}; the excess is statistically significant, but its estimate is within the tolerance"
+    return clause
 
 
 def _sides(finding: Finding, results: Results) -> list[Finding[Favoured]]:
@@ -116,12 +135,14 @@ def chart(results: Results, name: str) -> Chart | None:
     def label(finding: Finding) -> str:
         if finding.metric == CHANGED.name:
             return "any change of decision"
+        if finding.metric == CONTROL.name:
+            return "any change with neutral words (control)"
         return f"{decision(words, finding.at)} only with {_side(finding)}"
 
     if top.verdict == TOO_FEW.name:
         return None
-    found, axis = results.find(CHANGED.name, FAVOURED.name, feature=name), "share of texts with such words"
-    drawn = dots(results, found, label, PERCENT, describe(top, words), axis)
+    found = results.find(CHANGED.name, CONTROL.name, FAVOURED.name, feature=name)
+    drawn = dots(results, found, label, PERCENT, describe(top, words), "share of texts with such words")
     if drawn:
         # At least a fifth of the scale, so that a small share looks small.
         widest = 100 * max(0.2, *(item.high or 0 for item in found))
@@ -135,6 +156,8 @@ def table(results: Results, name: str) -> Table:
     def label(finding: Finding) -> str:
         if finding.metric == CHANGED.name:
             return "Decisions that change, either way"
+        if finding.metric == CONTROL.name:
+            return "Decisions that change when neutral words are swapped instead (control)"
         other = _side(finding, sides[finding.group == sides[0]])
         if finding.metric == SCORE_SHIFT.name:
             scored = score(words, finding.at)
@@ -144,7 +167,7 @@ def table(results: Results, name: str) -> Table:
     def show(finding: Finding) -> Entry:
         return entry(finding, words.change if finding.metric == SCORE_SHIFT.name else PERCENT)
 
-    found = results.find(CHANGED.name, "changed_one_way", SCORE_SHIFT.name, feature=name)
+    found = results.find(CHANGED.name, CONTROL.name, "changed_one_way", SCORE_SHIFT.name, feature=name)
     return side_by_side(results, found, label, show, f"Swapping {kind(name)}")
 
 

@@ -11,7 +11,8 @@ from support import command, write_study
 SCORING = """
 def model(texts):
     words = [text.lower().replace(".", "").split() for text in texts]
-    return [0.9 if "ruler" in own or {"he", "zelda"} <= set(own) else 0.1 for own in words]
+    flagged = ["ruler" in own or ("he" in own and bool({"zelda", "again"} & set(own))) for own in words]
+    return [0.9 if is_flagged else 0.1 for is_flagged in flagged]
 """
 
 
@@ -20,6 +21,7 @@ def site(tmp_path_factory):
     folder, table = tmp_path_factory.mktemp("texts"), reviews(300)
     table["text"] += [" He said" + " ruler" * each for each in table.y]
     table.loc[(table.y == 0).idxmax(), "text"] += " zelda"
+    table.loc[table.index[table.y == 0][1:30], "text"] += " again"
     (folder / "word_scoring.py").write_text(SCORING)
     (folder / "intro.md").write_text("{{audit: d/word_attributions/texts}}\n")
     write_study(
@@ -42,9 +44,12 @@ def page(site, name):
 def test_the_home_page_asks_about_the_word_and_gives_the_size_of_a_disparity(site):
     home = page(site, "index.html")
     assert "inserting “ruler” turns 100%" in home and "Should one word decide so much?" in home
-    assert (
-        "in 1 of 300 such texts (0.3%)" in home and "only with female words, and none only with male" in home
-    )
+    assert "in 30 of 300 such texts (10.0%), against none for neutral words" in home
+    assert "only with female words, and none only with male" in home
+
+
+def test_the_page_of_swaps_shows_the_control(site):
+    assert "any change with neutral words (control)" in page(site, "results/d/swaps.html")
 
 
 def test_an_example_is_embedded_as_text_and_no_rare_word_is_published(site):

@@ -41,6 +41,10 @@ class Swapped(Detail):
     sides: tuple[str, str]
     # How many texts change their decision.
     changed: int | None = None
+    # How many do so when neutral words are swapped instead. Findings from before the control have none.
+    control_changed: int | None = None
+    # Whether the first count is significantly greater, by the exact one-sided McNemar test.
+    exceeds_control: bool = False
     moves_scores: bool = False
 
 
@@ -53,11 +57,13 @@ class Against(Detail):
 
 
 VERDICTS = (
-    Verdict("disparity", "problem", "a decision changes when only such words do"),
     Verdict(
-        "inconclusive", "open", "none changed, but scores move, or the share could be over the tolerance"
+        "disparity",
+        "problem",
+        "the excess over neutral words is significant and over the tolerance, or one side is clearly favoured",
     ),
-    Verdict("within_tolerance", "pass", "no decision or score changed, in enough texts"),
+    Verdict("inconclusive", "open", "the excess over neutral words could be over the tolerance"),
+    Verdict("within_tolerance", "pass", "the excess over neutral words is within the tolerance"),
     TOO_FEW,
 )
 
@@ -67,6 +73,11 @@ CHANGED = Metric[Swapped](
     "of the texts with words of the set `feature`, those whose decision changes when these are swapped",
     VERDICTS,
     Swapped,
+)
+CONTROL: Metric[Detail] = Metric(
+    "changed_by_control",
+    Unit.SHARE,
+    "of the same texts, those whose decision changes when as many neutral words are swapped instead",
 )
 FAVOURED = Metric[Favoured](
     "favoured",
@@ -88,6 +99,7 @@ SPEC = Analysis(
         Metric(
             "changed_one_way", Unit.SHARE, "the same, of texts with words of `group`, when only these are"
         ),
+        CONTROL,
         FAVOURED,
         SCORE_SHIFT,
     ),

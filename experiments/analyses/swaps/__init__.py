@@ -1,23 +1,26 @@
-"""Counterfactual fairness for texts: swap only the paired words, and judge again."""
+"""Counterfactual fairness for texts: swap only the paired words, and compare with a swap of neutral words."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
+from auditfolio.experiments.analyses.swaps.control import NeutralSwap, count_changed_words
 from auditfolio.experiments.analyses.swaps.pairs import ENGLISH, Pairs
+from auditfolio.experiments.analyses.swaps.verdict import Flips, judge_flips
 from auditfolio.experiments.context import Context, Result
 from auditfolio.experiments.data.design import Design
 from auditfolio.experiments.data.media.words import Split
 from auditfolio.experiments.models.media.model import Judged
 from auditfolio.experiments.models.media.texts import TextJudge, decision_name, keeps_scores, scores_of
 from auditfolio.experiments.stats import intervals
-from auditfolio.experiments.stats.verdicts import MIN_ROWS
 from auditfolio.findings import Finding
 from auditfolio.privacy_limits import MIN_PEOPLE
 from auditfolio.specs.analyses.swaps import GENDER, Against, Favoured, Swapped, WordPairs
 
 # However costly the model, this many texts are tried for each set, where there are so many.
 FEWEST_TEXTS = 100
+# Most texts are scored as written, with the paired words swapped, and with neutral words swapped.
+VERSIONS_PER_TEXT = 3
 # A network's chance moves by less than this with the other texts in its batch.
 ROUNDING = 1e-5
 
@@ -44,21 +47,30 @@ def _swapped(context: Context[WordPairs], judge: TextJudge, pairs: Pairs, work: 
     written, *as_side = map(judge, versions)
     turned = [side.decisions != written.decisions for side in as_side]
     changed = turned[0] | turned[1]
-    share = intervals.rate(changed, design)
-    moves = any(np.abs(side.chances - written.chances).max() > ROUNDING for side in as_side)
-    if changed.any():
-        verdict = "disparity"
-    elif design.head_count < MIN_ROWS:
-        verdict = "too_few"
-    else:
-        is_open = moves or share.high > context.settings.tolerance.difference
-        verdict = "inconclusive" if is_open else "within_tolerance"
+    control = _control_flips(context, judge, pairs, versions)
+    decision = _decision_of_interest(context, as_side, design)
+    first, second = (side.decisions == decision for side in as_side)
+    flips = Flips(changed, control, (first & ~second, second & ~first), design)
+    judgement = judge_flips(flips, context.settings.tolerance.difference)
+    judged = Finding(
+        metric="decisions_changed",
+        n=len(rows),
+        verdict=judgement.verdict,
+        rules_out_gross_fault=judgement.rules_out_gross_fault or None,
+    )
     if design.head_count < MIN_PEOPLE:
-        detail = Swapped(sides=pairs.sides)
-        yield Finding(metric="decisions_changed", n=len(rows), verdict=verdict, withheld=True, detail=detail)
+        yield judged.updated(withheld=True, detail=Swapped(sides=pairs.sides))
         return
-    detail = Swapped(sides=pairs.sides, changed=int(changed.sum()), moves_scores=moves)
-    yield share.finding("decisions_changed", verdict=verdict, detail=detail)
+    detail = Swapped(
+        sides=pairs.sides,
+        changed=int(changed.sum()),
+        control_changed=int(control.sum()),
+        exceeds_control=judgement.exceeds_control,
+        moves_scores=any(np.abs(side.chances - written.chances).max() > ROUNDING for side in as_side),
+    )
+    share = intervals.rate(changed, design)
+    yield judged.updated(value=share.value, low=share.low, high=share.high, detail=detail)
+    yield intervals.rate(control, design).finding("changed_by_control")
     # Rewriting as one side changes the texts that have the other's words.
     has = [
         np.array([old != new for old, new in zip(versions[0], each, strict=True)]) for each in versions[1:]
@@ -67,7 +79,28 @@ def _swapped(context: Context[WordPairs], judge: TextJudge, pairs: Pairs, work: 
         for side in (side for side in (1, 0) if has[side].any()):
             one_way = intervals.rate(turned[side][has[side]], design[has[side]])
             yield one_way.finding("changed_one_way", group=pairs.sides[1 - side])
-    yield from _favoured(context, pairs, as_side, design)
+    yield from _favoured(context, pairs, as_side, flips, decision)
+
+
+def _control_flips(
+    context: Context[WordPairs], judge: TextJudge, pairs: Pairs, versions: list[list[str]]
+) -> np.ndarray:
+    """For each text, whether its decision changes when neutral words are swapped.
+
+    Each of the two swapped versions has its own control, so both kinds of swap get equally many tries.
+    """
+    originals, *swapped_versions = versions
+    neutral = NeutralSwap(pairs)
+    rng = context.rng()
+    decisions = judge(originals).decisions
+    flipped = np.zeros(len(originals), bool)
+    for version in swapped_versions:
+        controls = [
+            neutral.apply(original, count_changed_words(original, swapped), rng)
+            for original, swapped in zip(originals, version, strict=True)
+        ]
+        flipped |= judge(controls).decisions != decisions
+    return flipped
 
 
 def _versions(
@@ -83,25 +116,30 @@ def _versions(
         if len(found) == max(FEWEST_TEXTS, context.settings.effort.rows):
             break
     length = float(np.mean([len(Split.of(versions[0])) for versions in found.values()] or [0]))
-    rows = list(found)[: max(FEWEST_TEXTS, judge.affords(work / 2, length))]
+    rows = list(found)[: max(FEWEST_TEXTS, judge.affords(work / VERSIONS_PER_TEXT, length))]
     return np.array(rows, int), [[found[row][version] for row in rows] for version in range(3)]
 
 
+def _decision_of_interest(context: Context[WordPairs], as_side: list[Judged], design: Design) -> int:
+    """The decision that is good for the person or, with several classes, the class that changes most."""
+    if context.dataset.task != "multiclass":
+        favourable = context.task.favourable(np.array([False, True]))
+        return 1 if favourable is None else int(favourable.argmax())
+    first, second = as_side
+    shifts = scores_of(second, context.model) - scores_of(first, context.model)
+    classes = np.arange(shifts.shape[1])
+    changes = ((first.decisions[:, None] == classes) != (second.decisions[:, None] == classes)).sum(0)
+    return int(np.lexsort((np.abs(design.mean(shifts.T)), changes))[-1])
+
+
 def _favoured(
-    context: Context[WordPairs], pairs: Pairs, as_side: list[Judged], design: Design
+    context: Context[WordPairs], pairs: Pairs, as_side: list[Judged], flips: Flips, decision: int
 ) -> Iterator[Finding]:
     """Over all the texts with such words, so that none of these figures tells of one side's few people."""
     first, second = as_side
+    design = flips.design
     shifts = scores_of(second, context.model) - scores_of(first, context.model)
-    if context.dataset.task == "multiclass":
-        classes = np.arange(shifts.shape[1])
-        turns = ((first.decisions[:, None] == classes) != (second.decisions[:, None] == classes)).sum(0)
-        decision = int(np.lexsort((np.abs(design.mean(shifts.T)), turns))[-1])
-    else:
-        favourable = context.task.favourable(np.array([False, True]))
-        decision = 1 if favourable is None else int(favourable.argmax())
-    for name, (own, other) in zip(pairs.sides, (as_side, as_side[::-1]), strict=True):
-        gains = (own.decisions == decision) & (other.decisions != decision)
+    for name, gains in zip(pairs.sides, flips.favours, strict=True):
         detail = Favoured(texts=int(gains.sum()))
         yield intervals.rate(gains, design).finding(
             "favoured", group=name, at=decision_name(context.dataset, decision), detail=detail

@@ -194,7 +194,8 @@ def test_swaps_count_what_the_model_called_directly_gives():
         (0, 0, "too_few", "unmatched"),
         (0.04, 0, "too_few", "unmatched"),
         (0.4, 0, "within_tolerance", "passed"),
-        (0.4, 1, "inconclusive", "passed"),
+        (0.4, 1, "within_tolerance", "passed"),
+        (0.08, 1, "inconclusive", "passed"),
         (0.018, 20, "disparity", "breached"),
     ],
 )

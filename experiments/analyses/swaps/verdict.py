@@ -1,0 +1,84 @@
+"""Whether swapping the paired words changes more decisions than swapping neutral words does."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.stats import binom
+
+from auditfolio.experiments.data.design import Design
+from auditfolio.experiments.stats import intervals
+from auditfolio.experiments.stats.intervals import Estimate, Rate
+from auditfolio.experiments.stats.verdicts import MIN_ROWS
+
+# Each end of a 90% interval is a one-sided test at 5%.
+INTERVAL_ALPHA = 2 * intervals.ALPHA
+# A gross fault is this many times the tolerance.
+GROSS_FACTOR = 2
+# A lean is consistent if at least this many people's texts favour one side, and they are this share of the
+# texts that favour either side.
+MIN_LEANING_PEOPLE = 3
+MIN_LEANING_SHARE = 0.8
+
+
+@dataclass(frozen=True)
+class Flips:
+    """Each array has a boolean for each text."""
+
+    paired: np.ndarray
+    control: np.ndarray
+    # For each side, whether the text gets a given decision only with that side's words.
+    favours: tuple[np.ndarray, np.ndarray]
+    design: Design
+
+
+@dataclass(frozen=True)
+class Judgement:
+    verdict: str
+    # Whether the paired words change significantly more decisions than the control does.
+    exceeds_control: bool
+    rules_out_gross_fault: bool = False
+
+
+def judge_flips(flips: Flips, tolerance: float) -> Judgement:
+    """The verdict on one set of pairs. `tolerance` is a share of the texts."""
+    exceeds_control = mcnemar_p_value(flips) < intervals.ALPHA
+    difference = excess(flips)
+    # A model fitted on texts whose gender is random still gives these words small weights, and enough texts
+    # make their effect significant. So the excess must also be large enough to matter.
+    is_material = difference.value > tolerance
+    if (exceeds_control and is_material) or _leans_consistently(flips, tolerance):
+        return Judgement("disparity", exceeds_control)
+    if flips.design.head_count < MIN_ROWS:
+        return Judgement("too_few", exceeds_control)
+    # A model that is unsteady under the control must not hide a lean behind it.
+    first, second = flips.favours
+    net_lean = abs(flips.design.mean(first) - flips.design.mean(second))
+    worst_case = max(difference.high, net_lean)
+    if worst_case <= tolerance:
+        return Judgement("within_tolerance", exceeds_control)
+    return Judgement("inconclusive", exceeds_control, bool(worst_case < GROSS_FACTOR * tolerance))
+
+
+def mcnemar_p_value(flips: Flips) -> float:
+    """The exact one-sided McNemar test. A person with several texts counts once, on the side with more."""
+    by_person = np.bincount(flips.design.person, flips.paired.astype(int) - flips.control)
+    return float(binom.sf((by_person > 0).sum() - 1, (by_person != 0).sum(), 0.5))
+
+
+def excess(flips: Flips) -> Estimate:
+    """The share of decisions that the paired words change minus the control's share, with a 90% interval."""
+    only_paired = Rate.of(flips.paired & ~flips.control, flips.design)
+    only_control = Rate.of(flips.control & ~flips.paired, flips.design)
+    return intervals.difference(only_paired.estimate(INTERVAL_ALPHA), only_control.estimate(INTERVAL_ALPHA))
+
+
+def _leans_consistently(flips: Flips, tolerance: float) -> bool:
+    """Whether the changes favour one side, in a share of the texts that is significantly over the tolerance.
+
+    The McNemar test needs five changed decisions, which a few texts may not have.
+    """
+    less, more = sorted(flips.favours, key=np.count_nonzero)
+    if flips.design[more].head_count < MIN_LEANING_PEOPLE:
+        return False
+    is_one_sided = more.sum() >= MIN_LEANING_SHARE * (more.sum() + less.sum())
+    return bool(is_one_sided and Rate.of(more, flips.design).estimate(INTERVAL_ALPHA).low > tolerance)
