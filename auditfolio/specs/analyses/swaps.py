@@ -60,7 +60,7 @@ VERDICTS = (
     Verdict(
         "disparity",
         "problem",
-        "the excess over neutral words is significant and over the tolerance, or one side is clearly favoured",
+        "the excess over neutral words is significant and over the tolerance, or clearly favours a side",
     ),
     Verdict("inconclusive", "open", "the excess over neutral words could be over the tolerance"),
     Verdict("within_tolerance", "pass", "the excess over neutral words is within the tolerance"),
