@@ -138,6 +138,8 @@ class ModelCard(Stored):
     decisions: tuple[str, str] | None = None
     judged_decision: bool | None = None
     inputs: list[str] = []
+    # Of columns of scores or decisions: whether the study lists the features that they were computed from.
+    has_listed_features: bool = False
     # The column of images or texts that it reads, in place of any inputs.
     reads: str | None = None
     # Of a supplied model: how it was read and checked, in sentences, and the SHA-256 of each of its parts.

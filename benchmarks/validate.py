@@ -26,6 +26,8 @@ SEEDS = {
     "alternatives": 40,
     "shortcuts_image": 40,
     "shortcuts_text": 40,
+    "swaps": 40,
+    "overfitting": 20,
 }
 # These settings try a rule on counts and run no audit, so they can afford more.
 CHEAP, CHEAP_SEEDS = ("power", "counts", "bands", "alarms", "means"), 1000

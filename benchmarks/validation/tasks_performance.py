@@ -75,10 +75,10 @@ def fitted(rows: int, noise: float, seed: int) -> Iterator[Trial]:
         (honest, "an honest model is not suspect"),
         (flattered, "a fitted forest is suspect"),
     ):
-        table = pd.DataFrame(x[:rows], columns=list("abcde")).assign(
-            y=y[:rows], score=model.predict(x[:rows])
-        )
-        audit = opened(table, {}, seed, target={"column": "y", "task": "regression"})
+        table = pd.DataFrame(x[:rows], columns=list("abcde")).assign(y=y[:rows])
+        table["score"] = model.predict(x[:rows])
+        target = {"column": "y", "task": "regression"}
+        audit = opened(table, {}, seed, target=target, features=list("abcde"))
         is_suspect = any(item.verdict == "suspect" for item in found(audit, "vendor", "performance"))
         yield name, is_suspect == (model is flattered)
 

@@ -30,6 +30,7 @@ def from_columns(settings: ModelSettings, loaded: Loaded, domain: Domain) -> Mod
         description=" and ".join(sources),
         supplied=True,
         has_scores=bool(columns),
+        has_listed_features=bool(domain.features),
     )
     # Its inputs are unknown, so the study's features stand in for them, unless it read images or texts.
     dataset = loaded.dataset

@@ -1,5 +1,7 @@
 """How good the scores and the decisions are."""
 
+from typing import Literal
+
 from auditfolio.findings import Detail
 from auditfolio.specs.spec import (
     EVERY_TASK,
@@ -36,14 +38,44 @@ class Defaults(Detail):
     trails_one: bool
 
 
-class Rivals(Detail):
+# What the verdict on a large lead over cross-validation rests on.
+Basis = Literal[
+    # The model is a column of scores, and the study lists no features.
+    "unknown_inputs",
+    # It is a column of scores that are as well calibrated as an honest model's.
+    "calibrated_scores",
+    # Its leaves or its stored neighbours match these rows.
+    "stored_rows",
+    # Its lead on synthetic rows is clearly smaller; is about as large; or settles nothing.
+    "exceeds_control",
+    "matches_control",
+    "unclear_control",
+    # Its vocabulary was built from these texts.
+    "stored_vocabulary",
+    # It ranks the texts as a refit on them does; only reaches that refit's AUC; or does neither.
+    "matches_refit",
+    "as_good_as_refit",
+    "unseen_texts",
+    # Its vocabulary was built from these texts, but it could not be refitted.
+    "refit_failed",
+]
+
+
+class LeadBasis(Detail):
+    basis: Basis | None = None
+
+
+class Rivals(LeadBasis):
     auc: float
     cross_validated_auc: float
+    # The lead on synthetic rows that the model cannot have seen, where that control was run.
+    control_lead: float | None = None
 
 
 BACKWARDS = Verdict("suspect", "problem", "it is surely worse than guessing")
 LIKE_GUESSING = Verdict("inconclusive", "open", "it is not shown to be clearly better than guessing")
-TOO_GOOD = Verdict("suspect", "problem", "it is far better than cross-validation on the same rows")
+TOO_GOOD = Verdict("suspect", "problem", "it was probably fitted on the rows that judge it")
+MAYBE_TOO_GOOD = Verdict("inconclusive", "open", "it leads far, and the audit cannot tell whether honestly")
 ALIKE = Verdict("suspect", "problem", "nearly all rows get the same decision, or none a positive class")
 
 AGAINST_THE_MEAN = (
@@ -77,8 +109,8 @@ AUC_LEAD = Metric[Rivals](
     "auc_lead",
     Unit.NUMBER,
     "a supplied model's AUC less the best cross-validated one",
-    (TOO_GOOD,),
-    Rivals | Detail,
+    (TOO_GOOD, MAYBE_TOO_GOOD),
+    Rivals | LeadBasis,
 )
 NET_BENEFIT = Metric[Defaults](
     "net_benefit",

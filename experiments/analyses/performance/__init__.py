@@ -9,7 +9,7 @@ from auditfolio.experiments.analyses.performance import (
     recalibration,
     scores,
 )
-from auditfolio.experiments.analyses.performance.cross_validation import too_good
+from auditfolio.experiments.analyses.performance.overfitting import too_good
 from auditfolio.experiments.context import Context, Result
 from auditfolio.specs.settings import Settings
 

@@ -6,7 +6,7 @@ from types import ModuleType
 
 from auditfolio.findings import Finding
 from auditfolio.site_builder.badges import badge, gravest, is_problem
-from auditfolio.site_builder.headlines import MOOT, SUMMARY, UNSOUND, Headline
+from auditfolio.site_builder.headlines import CAVEAT, MOOT, SUMMARY, UNSOUND, Headline
 from auditfolio.site_builder.results import Results
 from auditfolio.site_builder.sketches import Sketch, against, among, by_model, peers
 from auditfolio.site_builder.text.numbers import DECIMAL, PERCENT, WHY_WITHHELD
@@ -71,6 +71,8 @@ def answer(results: Results) -> str:
 def headlines(results: Results) -> Iterator[Headline]:
     for finding in filter(is_problem, results.find(*alarms.METRICS)):
         yield Headline(MOOT, badge(finding), describe(finding, results.words))
+    for finding in alarms.undecided_leads(results):
+        yield Headline(CAVEAT, badge(finding), describe(finding, results.words))
     verdict = gravest(results.find(*MERITS))
     summary = " ".join(_summary(results))
     yield Headline(UNSOUND if verdict else SUMMARY, verdict, summary + results.left_out)

@@ -6,9 +6,28 @@ from auditfolio.site_builder.results import Results
 from auditfolio.site_builder.tables import Entry
 from auditfolio.site_builder.text.numbers import DECIMAL, PERCENT, WHY_WITHHELD
 from auditfolio.site_builder.text.words import Words
-from auditfolio.specs.analyses.performance import Rivals
+from auditfolio.specs.analyses.performance import Basis, LeadBasis, Rivals
 
 METRICS = ("one_decision", "auc_lead")
+BASES: dict[Basis, str] = {
+    "unknown_inputs": (
+        "Its scores may come from inputs that this table lacks. To test it, supply the model itself or list "
+        "its inputs under features."
+    ),
+    "calibrated_scores": (
+        "Its scores are as well calibrated as those of an honest model with more training rows. To test it "
+        "further, supply the model itself."
+    ),
+    "stored_rows": "The training rows that its leaves or neighbours record match these rows.",
+    "exceeds_control": "It leads by clearly less on synthetic rows that it cannot have seen.",
+    "matches_control": "It leads by about as much on synthetic rows that it cannot have seen.",
+    "unclear_control": "A control on synthetic rows could not tell real skill from memorisation.",
+    "stored_vocabulary": "Its vocabulary was built from these texts.",
+    "matches_refit": "It ranks these texts almost exactly as a copy that was fitted on them does.",
+    "as_good_as_refit": "It does almost as well as a copy that was fitted on these texts.",
+    "unseen_texts": "Nothing shows that it saw these texts; more training texts would explain its lead.",
+    "refit_failed": "Its vocabulary was built from these texts, but it could not be refitted to test it.",
+}
 
 
 def describe(finding: Finding, words: Words) -> str:
@@ -35,8 +54,10 @@ def _alike(finding: Finding, words: Words) -> str:
 
 def _lead(finding: Finding, words: Words) -> str:
     model = words.model(finding.model)
-    if finding.withheld or not isinstance(finding.detail, Rivals):
+    if finding.withheld:
         figures = f"The lead of {model} over cross-validation on these rows is {WHY_WITHHELD}."
+    elif not isinstance(finding.detail, Rivals):
+        figures = f"The lead of {model} over cross-validation could not be measured."
     else:
         own, rival = (
             DECIMAL.number(auc, 2) for auc in (finding.detail.auc, finding.detail.cross_validated_auc)
@@ -46,6 +67,10 @@ def _lead(finding: Finding, words: Words) -> str:
         figures = (
             f"{model} has an AUC of {own}{asked}, where cross-validation on the same rows reaches {rival}."
         )
+    if isinstance(finding.detail, LeadBasis) and finding.detail.basis:
+        figures += f" {BASES[finding.detail.basis]}"
+    if finding.verdict == "inconclusive":
+        return f"The audit cannot tell whether {model} was fitted on the rows that judge it. {figures}"
     if finding.verdict != "suspect":
         return figures
     return (
@@ -69,11 +94,22 @@ def in_brief(results: Results) -> list[str]:
         sentences.append(
             f"These rows were probably used to fit {words.models(flattered)}, which flatters every figure."
         )
+    if doubted := [finding.model for finding in undecided_leads(results)]:
+        sentences.append(
+            f"The audit cannot tell whether these rows were used to fit {words.models(doubted)}."
+        )
     return sentences
+
+
+def undecided_leads(results: Results) -> list[Finding]:
+    """The findings of models that may or may not have been fitted on the audited rows."""
+    return results.find("auc_lead", verdict="inconclusive")
 
 
 def flattered(results: Results, model: str, cell: Entry) -> Entry:
     """The scorecard's cell, unless the model is too good to be believed."""
     for lead in filter(is_problem, results.find("auc_lead", model=model)):
         return Entry(cell.text, ("probably fitted on these rows",), badge(lead))
+    for lead in results.find("auc_lead", model=model, verdict="inconclusive"):
+        return Entry(cell.text, ("may have been fitted on these rows",), badge(lead))
     return cell

@@ -146,7 +146,11 @@ def test_a_model_judged_on_its_training_rows_is_suspect(task, seen):
     if task == "amount":
         forest = ExtraTreesRegressor(20, random_state=0).fit(fitted_on[inputs], fitted_on.y)
         found = analyse(
-            "performance", table.assign(s=forest.predict(table[inputs])), target=AMOUNT, models=SCORES
+            "performance",
+            table.assign(s=forest.predict(table[inputs])),
+            target=AMOUNT,
+            models=SCORES,
+            features=inputs,
         )
     else:
         forest = ExtraTreesClassifier(20, random_state=0).fit(fitted_on[inputs], fitted_on.y)
@@ -155,6 +159,7 @@ def test_a_model_judged_on_its_training_rows_is_suspect(task, seen):
             with_chances(table, forest.predict_proba(table[inputs])),
             target=CLASSES,
             models=CHANCES,
+            features=inputs,
         )
     assert bool(found.where("auc_lead", verdict="suspect")) == seen
 

@@ -1,0 +1,56 @@
+"""Whether a supplied model was fitted on the rows that judge it.
+
+A lead over cross-validation raises the question. An honest model leads too if it had other inputs or more
+training rows, so a `suspect` verdict needs those explanations to be ruled out.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from auditfolio.experiments.analyses.performance.overfitting import tables, texts
+from auditfolio.experiments.context import Context
+from auditfolio.experiments.models.classes import Classifier
+from auditfolio.experiments.privacy.withholding import withheld
+from auditfolio.findings import Finding
+from auditfolio.specs.analyses.performance import LeadBasis, Rivals
+from auditfolio.specs.settings import Settings
+
+
+def too_good(context: Context[Settings]) -> Iterator[Finding]:
+    """The finding `auc_lead`, if the model can be tested.
+
+    A multiclass model is tested on its commonest class, and a regression on being above the median.
+    """
+    dataset = context.dataset
+    model = context.model
+    if context.whole or not (model.card.supplied and model.card.has_scores):
+        return
+    rows = context.disclosure.judged
+    class_name = None
+    if isinstance(model, Classifier):
+        commonest = int(np.bincount(dataset.test.y[rows]).argmax())
+        class_name = dataset.outcome.levels[commonest]
+        dataset = dataset.of_classes((commonest,))
+        (model,) = model.outputs([(commonest,)])
+    if context.model.media:
+        judgement = texts.judge(context, dataset, model, rows)
+    else:
+        judgement = tables.judge(dataset, model, rows, context.rng())
+    if judgement is None:
+        return
+    comparison = judgement.comparison
+    basis = LeadBasis(basis=judgement.basis)
+    if comparison is None:
+        yield Finding(metric="auc_lead", verdict=judgement.verdict, group=class_name, detail=basis)
+        return
+    detail = Rivals(
+        auc=comparison.auc.value,
+        cross_validated_auc=comparison.rival_auc,
+        basis=judgement.basis,
+        control_lead=judgement.control_lead,
+    )
+    finding = comparison.lead.finding("auc_lead", verdict=judgement.verdict, group=class_name, detail=detail)
+    everyone = context.disclosure.everyone
+    is_released = everyone.auc if context.dataset.task == "binary" else everyone.by_score
+    yield finding if is_released else withheld(finding, basis)

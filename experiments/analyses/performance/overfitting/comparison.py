@@ -1,0 +1,82 @@
+"""A model's AUC beside a cross-validated one, and the limits by which its lead is judged."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from auditfolio.experiments.data.design import Design
+from auditfolio.experiments.stats import intervals
+from auditfolio.experiments.stats.intervals import Estimate
+from auditfolio.experiments.stats.measures import AUC
+from auditfolio.specs.analyses.performance import Basis
+
+FOLDS = 5
+MAX_ROWS = 8000
+# With fewer of either outcome, no learner comes near a model that had its own training rows.
+MIN_OF_EACH = 50
+# A model with a lower AUC is not tested.
+MIN_AUC = 0.65
+# A lead is large if it is significantly over the first, or over the second while it halves the shortfall.
+FAR_LEAD = 0.08
+CLEAR_LEAD = 0.03
+# A regression often ranks almost perfectly, so there this lead is large if it leaves a twentieth of the
+# shortfall. An honest model with more rows can leave a fifth.
+SLIGHT_LEAD = 0.01
+# A forest that was fitted on five sixths of the rows reaches these.
+NEAR_PERFECT_AUC = 0.95
+NEAR_PERFECT_REGRESSION_AUC = 0.98
+
+
+@dataclass(frozen=True)
+class Comparison:
+    auc: Estimate
+    # The model's AUC minus the cross-validated one.
+    lead: Estimate
+    is_regression: bool = False
+
+    @classmethod
+    def of(
+        cls, y: np.ndarray, scores: np.ndarray, rival: np.ndarray, design: Design, is_regression: bool = False
+    ) -> "Comparison":
+        return cls(intervals.auc(y, scores, design), AUC.lead(y, scores, rival, design), is_regression)
+
+    @property
+    def rival_auc(self) -> float:
+        return self.auc.value - self.lead.value
+
+    @property
+    def leads_far(self) -> bool:
+        shortfall = 1 - self.rival_auc
+        if self.lead.low > FAR_LEAD:
+            return True
+        if self.lead.low > CLEAR_LEAD and 1 - self.auc.low < shortfall / 2:
+            return True
+        return self.is_regression and self.lead.low > SLIGHT_LEAD and 1 - self.auc.value < shortfall / 20
+
+    @property
+    def is_near_perfect(self) -> bool:
+        return self.auc.value >= (NEAR_PERFECT_REGRESSION_AUC if self.is_regression else NEAR_PERFECT_AUC)
+
+
+@dataclass(frozen=True)
+class Judgement:
+    # None where no rival could be fitted.
+    comparison: Comparison | None
+    verdict: str | None = None
+    basis: Basis | None = None
+    control_lead: float | None = None
+
+
+def sample_rows(rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """At most `MAX_ROWS` of these indices, in their order."""
+    return rows[np.sort(rng.permutation(len(rows))[:MAX_ROWS])]
+
+
+def assign_folds(design: Design, rng: np.random.Generator) -> np.ndarray:
+    """The fold of each row. One person's rows share a fold."""
+    return (rng.permutation(design.head_count) % FOLDS)[design.person]
+
+
+def is_worth_testing(y: np.ndarray, scores: np.ndarray, design: Design) -> bool:
+    """Whether there are enough rows of each outcome, and the AUC is high enough to doubt."""
+    return min(y.sum(), (~y).sum()) >= MIN_OF_EACH and intervals.auc(y, scores, design).value >= MIN_AUC

@@ -1,0 +1,50 @@
+"""How a model's training rows, and some other rows, are spread over the leaves of its first tree."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+
+class FirstTree(NamedTuple):
+    # For each leaf's number, how many training rows it holds, or a quantity in proportion to that.
+    sizes: dict[int, float]
+    # From rows to their leaves' numbers. A multiclass booster gives a column for each class.
+    apply: Callable[[Any], Any]
+
+    def count_rows(self, inputs: Any) -> np.ndarray:
+        """How many of these rows fall into each leaf, in the order of `sizes`."""
+        leaves = np.asarray(self.apply(inputs))
+        leaves = leaves.reshape(len(leaves), -1)[:, 0].astype(int)
+        return np.bincount(leaves, minlength=max(self.sizes) + 1)[list(self.sizes)]
+
+
+def first_tree(estimator: Any) -> FirstTree | None:
+    """None unless it is a scikit-learn tree or ensemble of trees, or a LightGBM or XGBoost estimator."""
+    if hasattr(estimator, "booster_"):
+        root = estimator.booster_.dump_model(num_iteration=1)["tree_info"][0]["tree_structure"]
+        return FirstTree(
+            dict(_lightgbm_leaves(root)), partial(estimator.predict, pred_leaf=True, num_iteration=1)
+        )
+    if hasattr(estimator, "get_booster"):
+        nodes = estimator.get_booster()[:1].trees_to_dataframe()
+        leaves = nodes[(nodes["Tree"] == 0) & (nodes["Feature"] == "Leaf")]
+        # Cover is a sum of Hessians, which are equal for all rows in the first round.
+        sizes = dict(zip(leaves["Node"], leaves["Cover"], strict=True))
+        return FirstTree(sizes, partial(estimator.apply, iteration_range=(0, 1)))
+    if not hasattr(estimator, "apply"):
+        return None
+    members = getattr(estimator, "estimators_", [estimator])
+    first = members.flat[0] if isinstance(members, np.ndarray) else members[0]
+    tree = first.tree_
+    sizes = {int(leaf): tree.n_node_samples[leaf] for leaf in np.flatnonzero(tree.children_left < 0)}
+    return FirstTree(sizes, first.apply)
+
+
+def _lightgbm_leaves(node: dict[str, Any]) -> Iterator[tuple[int, float]]:
+    if "left_child" in node:
+        yield from _lightgbm_leaves(node["left_child"])
+        yield from _lightgbm_leaves(node["right_child"])
+    else:
+        yield node.get("leaf_index", 0), node.get("leaf_count", 0)

@@ -1,0 +1,111 @@
+"""The verdict on a model of a table, or on a column of its scores."""
+
+import warnings
+
+import numpy as np
+
+from auditfolio.experiments.analyses.performance.overfitting import control, cross_validation, membership
+from auditfolio.experiments.analyses.performance.overfitting.comparison import (
+    CLEAR_LEAD,
+    SLIGHT_LEAD,
+    Comparison,
+    Judgement,
+    is_worth_testing,
+    sample_rows,
+)
+from auditfolio.experiments.data.dataset import Dataset
+from auditfolio.experiments.data.design import Design
+from auditfolio.experiments.models.classes import ClassChance
+from auditfolio.experiments.models.model import Model
+from auditfolio.experiments.models.supplied.reading import Caller
+from auditfolio.experiments.stats import intervals
+
+# In standard errors, the excess over the control's lead that accuses a model, and that leaves it in doubt.
+ACCUSING_Z = 2.5
+DOUBTFUL_Z = 1.65
+# The control's lead must also be under this share of the real one. A model's function is smoother than the
+# truth, and so easier to learn: an honest model can lose a quarter of its lead in the control.
+ACCUSING_SHARE = 0.65
+DOUBTFUL_SHARE = 0.75
+# A full tree or a vote of a few neighbours gives so few distinct scores. Such a model copies the noise of
+# its training rows to synthetic rows too, so the control cannot clear it.
+FEW_SCORES = 16
+
+
+def judge(dataset: Dataset, model: Model, judged: np.ndarray, rng: np.random.Generator) -> Judgement | None:
+    """None if the model cannot be tested on the held-out rows with the indices `judged`."""
+    rows = sample_rows(judged, rng)
+    scores = model.scores[rows]
+    design = dataset.test.design[rows]
+    if not model.inputs or _reads_free_text(dataset, model, len(rows)):
+        return None
+    if not is_worth_testing(cross_validation.binary_outcome(dataset, rows), scores, design):
+        return None
+    comparison = cross_validation.compare(dataset, model.inputs, rows, scores, rng)
+    # Direct evidence needs no large lead, only one that flatters the model.
+    is_flattered = comparison.leads_far or comparison.lead.low > CLEAR_LEAD
+    if is_flattered and _stores_rows(model, dataset.test.x[judged]):
+        return Judgement(comparison, "suspect", "stored_rows")
+    if not comparison.leads_far:
+        return Judgement(comparison)
+    if model.scorer is None:
+        return _judge_column(comparison, model, scores, design)
+    return _judge_by_control(comparison, control.leads(dataset, model, rows, rng), scores)
+
+
+def _reads_free_text(dataset: Dataset, model: Model, row_count: int) -> bool:
+    """Our learners cannot read free text, so a model that does may honestly beat them."""
+    columns = (dataset.column(name) for name in model.inputs)
+    return any(
+        len(column.common) < len(column.levels) / 2 > row_count / 8 and not column.is_private
+        for column in columns
+    )
+
+
+def _stores_rows(model: Model, x: np.ndarray) -> bool:
+    caller = model.scorer.chances if isinstance(model.scorer, ClassChance) else model.scorer
+    if not isinstance(caller, Caller):
+        return False
+    # A warning can quote the table.
+    with warnings.catch_warnings(action="ignore"):
+        return membership.stores_rows(caller.supplied.adapter.native, caller.converted(x))
+
+
+def _judge_column(comparison: Comparison, model: Model, scores: np.ndarray, design: Design) -> Judgement:
+    """A column cannot score synthetic rows, so there is no control for it."""
+    if not model.card.has_listed_features:
+        return Judgement(comparison, "inconclusive" if comparison.is_near_perfect else None, "unknown_inputs")
+    if model.card.is_probability and not comparison.is_near_perfect:
+        # On its training rows, a model's AUC is seldom the one that its own probabilities imply.
+        auc = comparison.auc
+        margin = CLEAR_LEAD / 2
+        if auc.low - margin <= _implied_auc(scores, design) <= auc.high + margin:
+            return Judgement(comparison, "inconclusive", "calibrated_scores")
+    return Judgement(comparison, "suspect")
+
+
+def _implied_auc(probabilities: np.ndarray, design: Design) -> float:
+    """The AUC that is expected if the probabilities are calibrated."""
+    count = len(probabilities)
+    weights = np.concatenate([probabilities, 1 - probabilities]) * np.tile(design.relative, 2)
+    is_positive = np.arange(2 * count) < count
+    both_outcomes = Design(np.arange(2 * count), weights)
+    return intervals.auc_influence(is_positive, np.tile(probabilities, 2), both_outcomes)[0]
+
+
+def _judge_by_control(comparison: Comparison, control_leads: list[float], scores: np.ndarray) -> Judgement:
+    if not control_leads:
+        return Judgement(comparison, "inconclusive", "unclear_control")
+    lead = comparison.lead
+    control_lead = float(np.mean(control_leads))
+    excess = lead.value - control_lead
+    # The interval leaves out the luck of the learners, which the spread of the controls shows.
+    sampling_error = (lead.high - lead.value) / 1.96
+    error = max(sampling_error, np.std(control_leads, ddof=1)) * np.sqrt(1 + 1 / len(control_leads))
+    least_excess = SLIGHT_LEAD if comparison.is_regression else CLEAR_LEAD
+    if excess > max(least_excess, ACCUSING_Z * error, (1 - ACCUSING_SHARE) * lead.value):
+        return Judgement(comparison, "suspect", "exceeds_control", control_lead)
+    is_doubtful = excess > max(least_excess, DOUBTFUL_Z * error, (1 - DOUBTFUL_SHARE) * lead.value)
+    if is_doubtful or comparison.is_near_perfect or len(np.unique(scores)) <= FEW_SCORES:
+        return Judgement(comparison, "inconclusive", "unclear_control", control_lead)
+    return Judgement(comparison, None, "matches_control", control_lead)

@@ -1,0 +1,158 @@
+"""The verdict on a scikit-learn text pipeline, against copies of itself fitted on the audited texts."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.stats import rankdata
+
+from auditfolio.experiments.analyses.performance.overfitting import membership
+from auditfolio.experiments.analyses.performance.overfitting.comparison import (
+    CLEAR_LEAD,
+    FOLDS,
+    Comparison,
+    Judgement,
+    assign_folds,
+    is_worth_testing,
+    sample_rows,
+)
+from auditfolio.experiments.context import Context
+from auditfolio.experiments.data.dataset import Dataset
+from auditfolio.experiments.models.media.supplied import Asked
+from auditfolio.experiments.models.model import Model
+from auditfolio.experiments.models.supplied.classes import Classes
+from auditfolio.experiments.stats import intervals
+from auditfolio.experiments.user_code import USER_FAULTS
+from auditfolio.specs.settings import Settings
+
+# A model that saw these texts gains at least this share of what a refit gains over cross-validation.
+MIN_SHARE_OF_GAIN = 0.5
+# Its scores also lie at most this far from the refit's, as a share of their distance from out-of-fold scores.
+MAX_DISTANCE_RATIO = 0.5
+# Without other evidence, a model that gains this share is left in doubt.
+DOUBTFUL_SHARE_OF_GAIN = 0.75
+
+
+def judge(context: Context[Settings], dataset: Dataset, model: Model, judged: np.ndarray) -> Judgement | None:
+    """None if the model cannot be refitted, or if its vocabulary shows that it was fitted on other texts.
+
+    `dataset` and `model` are binary: for a multiclass `context`, they are one class against the rest.
+    """
+    asked = context.model.media
+    if dataset.medium != "text" or not isinstance(asked, Asked):
+        return None
+    # scikit-learn is slow to import, and an audit of a column of scores does not need it.
+    from auditfolio.experiments.analyses.performance.overfitting import vocabulary
+
+    native = asked.supplied.adapter.native
+    pipeline = getattr(native, "best_estimator_", native)
+    rng = context.rng()
+    rows = sample_rows(judged, rng)
+    y = dataset.test.y[rows]
+    scores = model.scores[rows]
+    design = dataset.test.design[rows]
+    if not (vocabulary.counts_words(pipeline) and is_worth_testing(y, scores, design)):
+        return None
+    has_their_vocabulary = False
+    try:
+        # A warning can quote a text.
+        with warnings.catch_warnings(action="ignore"):
+            inputs = asked.supplied.handed(asked.read(dataset.test.places[judged]))
+            source = vocabulary.source_of(pipeline, inputs)
+            if source is vocabulary.Source.OTHER_TEXTS:
+                return None
+            has_their_vocabulary = source is vocabulary.Source.THESE_TEXTS
+            labels = _own_labels(asked, pipeline, context.dataset.test.y[rows])
+            refits = Refits(asked, pipeline, asked.read(dataset.test.places[rows]), labels, labels[y][0])
+            out_of_fold = refits.out_of_fold(assign_folds(design, rng))
+            comparison = Comparison.of(y, scores, out_of_fold, design)
+            if comparison.lead.low <= CLEAR_LEAD:
+                return Judgement(comparison)
+            if membership.stores_rows(pipeline, inputs):
+                return Judgement(comparison, "suspect", "stored_rows")
+            in_sample = refits.in_sample()
+    except USER_FAULTS:
+        # The pipeline holds the user's code, which may not support being copied or fitted again.
+        return Judgement(None, "inconclusive", "refit_failed") if has_their_vocabulary else None
+    refit_lead = intervals.auc(y, in_sample, design).value - comparison.rival_auc
+    distance_to_refit = _rank_distance(scores, in_sample, y)
+    matches_refit = distance_to_refit < MAX_DISTANCE_RATIO * _rank_distance(scores, out_of_fold, y)
+    return _weigh_evidence(comparison, refit_lead, has_their_vocabulary, matches_refit)
+
+
+def _weigh_evidence(
+    comparison: Comparison, refit_lead: float, has_their_vocabulary: bool, matches_refit: bool
+) -> Judgement:
+    """The verdict on a clear lead. `refit_lead` is the lead of a copy that did see these texts."""
+    gains_like_refit = comparison.lead.value >= MIN_SHARE_OF_GAIN * refit_lead
+    if has_their_vocabulary:
+        # The vocabulary alone may have been fitted before the texts were split.
+        return Judgement(comparison, "suspect" if gains_like_refit else "inconclusive", "stored_vocabulary")
+    if gains_like_refit and matches_refit:
+        return Judgement(comparison, "suspect", "matches_refit")
+    if comparison.leads_far and comparison.lead.value >= DOUBTFUL_SHARE_OF_GAIN * refit_lead:
+        return Judgement(comparison, "inconclusive", "as_good_as_refit")
+    return Judgement(comparison, None, "unseen_texts")
+
+
+@dataclass(frozen=True)
+class Refits:
+    """Fits unfitted copies of a pipeline on these texts, and gives their scores for the `positive` label."""
+
+    asked: Asked
+    pipeline: Any
+    texts: list[str]
+    labels: np.ndarray
+    positive: Any
+
+    def in_sample(self) -> np.ndarray:
+        every_row = np.arange(len(self.texts))
+        return self._scores(every_row, every_row)
+
+    def out_of_fold(self, folds: np.ndarray) -> np.ndarray:
+        scores = np.empty(len(self.texts))
+        for fold in range(FOLDS):
+            scores[folds == fold] = self._scores(np.flatnonzero(folds != fold), np.flatnonzero(folds == fold))
+        return scores
+
+    def _scores(self, fitted_rows: np.ndarray, scored_rows: np.ndarray) -> np.ndarray:
+        from sklearn.base import clone
+
+        copy = clone(self.pipeline)
+        # Without a seed, the same study would get different findings from run to run.
+        settings = copy.get_params()
+        unseeded = [name for name in settings if name.endswith("random_state") and settings[name] is None]
+        copy.set_params(**dict.fromkeys(unseeded, 0))
+        copy.fit(self._inputs(fitted_rows), self.labels[fitted_rows])
+        method = getattr(copy, "predict_proba", None) or copy.decision_function
+        answer = np.asarray(method(self._inputs(scored_rows)))
+        if answer.ndim == 1:
+            answer = np.column_stack([-answer, answer])
+        return answer[:, list(copy.classes_).index(self.positive)]
+
+    def _inputs(self, rows: np.ndarray) -> Any:
+        return self.asked.supplied.handed([self.texts[row] for row in rows])
+
+
+def _own_labels(asked: Asked, pipeline: Any, y: np.ndarray) -> np.ndarray:
+    """The outcomes in the pipeline's own labels, which a setting such as `class_weight` may name."""
+    classes = np.asarray(pipeline.classes_)
+    if isinstance(asked.reading, Classes):
+        indices = {place: index for index, place in enumerate(asked.reading.places[: len(classes)])}
+        # A class that the pipeline does not know has no label of its own.
+        return classes[[indices[each] for each in y]] if set(y) <= set(indices) else y
+    positive = asked.reading.positive
+    negative = next(index for index in range(len(classes)) if index not in positive)
+    return classes[np.where(y, positive[0], negative)]
+
+
+def _rank_distance(first: np.ndarray, second: np.ndarray, y: np.ndarray) -> float:
+    """The median difference between two scores' percentile ranks within each class.
+
+    The median is not moved by a minority of texts that the model never saw.
+    """
+    differences = [
+        np.abs(rankdata(first[members]) - rankdata(second[members])) / members.sum() for members in (y, ~y)
+    ]
+    return float(np.median(np.concatenate(differences)))
