@@ -491,6 +491,8 @@ class Domain(_AnalysisKeys, WithTime, WithGraph, WithPublish):
             raise ValueError("the target cannot be a sensitive column")
         if self.weights and self.weights in (self.target.column, self.id, *self.score_columns):
             raise ValueError(f"weights: {self.weights!r} has another use. Name the column of weights")
+        if self.time and self.time.column == self.target.column:
+            raise ValueError(f"time: {self.time.column!r} is the target. Name the column that dates the rows")
         self._check_counts()
         if self.decision_per == "person" and (
             self.target.column or not self.models[0].decisions or self.models[1:]

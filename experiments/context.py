@@ -101,6 +101,10 @@ class Context(Generic[S]):
         self.state.used_privacy = True
         return self._privacy
 
+    def is_too_few(self, people: int) -> bool:
+        """Whether a figure of so many people must be withheld. Only a small number costs an exact run."""
+        return people < PUBLIC.min_people and people < self.privacy.min_people
+
     def once(self, name: Hashable, compute: Callable[[], T]) -> T:
         """The result of `compute`, which the exact run takes over from the public one.
 

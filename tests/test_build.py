@@ -15,12 +15,14 @@ from support import LOAN_QUESTIONS, command, loan_risk, loans, published, suppli
 
 pytestmark = pytest.mark.xdist_group("built")
 QUICK = {"models": ["lightgbm"], "analyses": ["performance", "fairness"], "sensitive": ["sex"]}
+# With the sensitive columns, so that there is a disparity to seek alternatives for.
+FEATURES = ["income", "amount", "age", "job", "sex"]
 
 
 @pytest.fixture(scope="module")
 def built(tmp_path_factory):
     folder = tmp_path_factory.mktemp("built")
-    write_study(folder, loans(2000), models=["lightgbm", "svm"], **LOAN_QUESTIONS)
+    write_study(folder, loans(2000), models=["lightgbm", "svm"], features=FEATURES, **LOAN_QUESTIONS)
     assert command("build", folder) == 0
     return folder
 
@@ -115,7 +117,14 @@ def test_a_wrong_input_exits_2_and_leaves_the_site(tmp_path, capsys):
 
 
 def test_git_adds_no_model(tmp_path):
-    write_study(tmp_path, loans(), models=["lightgbm"], sensitive=["job"], analyses=["alternatives"])
+    write_study(
+        tmp_path,
+        loans(),
+        models=["lightgbm"],
+        features=FEATURES,
+        sensitive=["job"],
+        analyses=["alternatives"],
+    )
     assert command("run", tmp_path) == 0 and list(tmp_path.glob("build/alternatives/**/*.joblib"))
     subprocess.run(["git", "init", "--quiet"], cwd=tmp_path, check=True)
     added = subprocess.check_output(["git", "add", "--all", "--dry-run"], cwd=tmp_path, text=True)

@@ -207,11 +207,13 @@ def test_the_generated_workflow_keeps_and_publishes_only_a_public_build(confiden
     jobs = yaml.safe_load((tmp_path / ".github/workflows/audit.yml").read_text())["jobs"]
     steps = jobs["audit"]["steps"]
     leaving = [step for step in steps if any(word in step.get("uses", "") for word in ("save", "upload"))]
-    assert len(leaving) == 2 and all("steps.build.outputs.public == 'true'" in step["if"] for step in leaving)
+    assert len(leaving) == 2 and all(
+        "steps.audience.outputs.public == 'true'" in step["if"] for step in leaving
+    )
     assert {step["with"]["path"] for step in leaving} == {"build/artifacts", "build/site"}
     assert "needs.audit.outputs.public == 'true'" in jobs["publish"]["if"]
 
-    script = next(step["run"] for step in steps if step.get("id") == "build").replace("auditfolio build", "")
+    script = next(step["run"] for step in steps if step.get("id") == "audience")
     for folder, expected in ((confidential, ""), (tmp_path, "public=true\n")):
         (output := tmp_path / "output").write_text("")
         subprocess.run(["bash", "-ec", script], cwd=folder, env={"GITHUB_OUTPUT": str(output)}, check=True)

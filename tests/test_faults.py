@@ -264,9 +264,9 @@ def test_a_terminated_build_stops_as_if_interrupted(tmp_path):
 @pytest.mark.parametrize("name", ["manifest.json", "d/vendor/fairness.json"])
 def test_a_newer_format_is_refused_by_name(built, capsys, name):
     path = built / "build/artifacts" / name
-    path.write_text(json.dumps(json.loads(path.read_text(encoding="utf-8")) | {"format": 3}))
+    path.write_text(json.dumps(json.loads(path.read_text(encoding="utf-8")) | {"format": 4}))
     assert [command(step, built) for step in ("render", "run")] == [2, 2]
-    assert capsys.readouterr().err.count(f"{name} has format 3") == 2
+    assert capsys.readouterr().err.count(f"{name} has format 4") == 2
 
 
 def test_what_was_stored_in_format_1_opens_whole(tmp_path, capsys):

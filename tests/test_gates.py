@@ -40,7 +40,11 @@ def built(tmp_path_factory):
         ({"analysis": "fairness", "metric": "selection_rate", "max": 30}, 2, "write 30% as 0.3"),
         ({"analysis": "performance", "metric": "brier", "max": 0.01}, 1, "BREACHED"),
         ({"analysis": "fairness", "verdict": "disparity"}, 1, "job “none”"),
-        ({"analysis": "fairness", "verdict": "disparity", "group": "self-employed"}, 0, "inconclusive"),
+        (
+            {"analysis": "fairness", "verdict": "disparity", "group": "self-employed"},
+            0,
+            "findings checked: 6",
+        ),
         ({"analysis": "performance", "metric": "aucc", "min": 0.7}, 2, "Did you mean 'auc'"),
         (
             {"analysis": "fairness", "verdict": "disparity", "feature": "sex"},
@@ -97,7 +101,7 @@ DUE = {"d": {"fairness": ["m", "other"], "shortcuts": [None, "m"], "ale": ["m"]}
         ({}, [FAIR, FAIR | {"model": "other"}], "passed"),
         ({}, [FAIR], "unmatched"),
         ({"model": "m"}, [FAIR], "passed"),
-        ({}, [FAIR, FAIR | {"model": "other", "verdict": "too_few"}], "unmatched"),
+        ({}, [FAIR, FAIR | {"model": "other", "verdict": "too_few"}], "undecided"),
         ({}, [FAIR, finding("selection_rate", "other", value=0.3)], "unmatched"),
         ({}, [FAIR, finding("status", "other", verdict="not_applicable")], "unmatched"),
         ({}, [FAIR, finding("status", "other", verdict="failed")], "breached"),
@@ -172,7 +176,7 @@ def test_check_refuses_a_build_whose_table_model_or_code_has_changed(tmp_path, c
     assert command("check", tmp_path) == 2 and "is not here" in capsys.readouterr().err
 
 
-def test_a_gate_says_when_it_is_mostly_undecided_and_leads_with_who_is_harmed():
+def test_a_gate_names_its_open_tests_and_leads_with_who_is_harmed():
     gate, due = Gate(analysis="fairness", verdict="disparity"), {"d": {"fairness": ["m"]}}
 
     def findings(*tests):
@@ -182,7 +186,7 @@ def test_a_gate_says_when_it_is_mostly_undecided_and_leads_with_who_is_harmed():
     verdicts = ["inconclusive", "too_few", "within_tolerance"]
     tests = [("group_fairness", "a", verdict) for verdict in verdicts]
     result = evaluate(gate, findings(*tests, ("selection_rate", "a", "too_few")), due)
-    assert result.status == "passed" and "mostly undecided: 2 of 3" in result.summary
-    assert "mostly" not in evaluate(gate, findings(*tests[1:]), due).summary
+    assert result.status == "undecided" and result.undecided == findings(*tests[:2])
+    assert evaluate(gate, findings(tests[2]), due).status == "passed"
     failed = findings(("group_fairness", "favoured", "disparity"), ("impact_ratio", "harmed", "disparity"))
     assert evaluate(gate, failed, due).breaches[0]["group"] == "harmed"

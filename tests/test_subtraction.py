@@ -468,7 +468,7 @@ def test_a_disparity_breaches_the_gate_when_its_figures_are_withheld(site):
         return evaluate(gate, found, {"d": {"fairness": ["m"]}})
 
     assert held(verdict="disparity").breaches == held(min=-0.1).breaches == [test]
-    assert held(max=0.1).status == "unmatched" and "withheld" in held(max=0.1).summary
+    assert held(max=0.1).status == "undecided" and test in held(max=0.1).undecided
 
 
 def test_totals_are_withheld_where_few_are_flagged(site):

@@ -37,7 +37,7 @@ def domain_card(name: str, key: str, domain: Domain, loaded: Loaded) -> DomainCa
         analyses=domain.due,
         publishes_rows=domain.publish.rows,
         is_confidential=domain.publish.exact,
-        tolerance=domain.settings["fairness"].model_dump()["tolerance"],
+        tolerance=domain.model_dump(include={"tolerance"})["tolerance"],
         may_use=[name for name, settings in domain.sensitive.items() if settings.may_use],
     )
 

@@ -32,18 +32,20 @@ def work(folder, capsys, *options):
 
 
 def test_only_what_changed_is_done_again(tmp_path, capsys):
-    write_study(tmp_path, loans(), **QUICK)
+    # With the features listed, another sensitive column leaves the model as it is.
+    quick = QUICK | {"features": ["income", "amount", "age"]}
+    write_study(tmp_path, loans(), **quick)
     everything = work(tmp_path, capsys)
     assert everything == ["d / lightgbm", "d / lightgbm / fairness", "d / lightgbm / performance"]
     assert work(tmp_path, capsys) == []
-    write_study(tmp_path, loans(), {"title": "Another"}, **QUICK, columns={"age": {"label": "years"}})
+    write_study(tmp_path, loans(), {"title": "Another"}, **quick, columns={"age": {"label": "years"}})
     assert work(tmp_path, capsys) == []
-    write_study(tmp_path, loans(), **QUICK | {"sensitive": ["job"]})
+    write_study(tmp_path, loans(), **quick | {"sensitive": ["job"]})
     # What may be published of the totals depends on the groups.
     assert work(tmp_path, capsys) == everything[1:]
-    write_study(tmp_path, loans(), **QUICK | {"sensitive": ["job"]}, tolerance={"ratio": 0.9})
+    write_study(tmp_path, loans(), **quick | {"sensitive": ["job"]}, tolerance={"ratio": 0.9})
     assert work(tmp_path, capsys) == ["d / lightgbm / fairness"]
-    write_study(tmp_path, loans().replace({"age": {20: 21}}), **QUICK | {"sensitive": ["job"]})
+    write_study(tmp_path, loans().replace({"age": {20: 21}}), **quick | {"sensitive": ["job"]})
     assert work(tmp_path, capsys) == everything
 
 

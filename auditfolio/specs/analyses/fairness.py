@@ -14,6 +14,7 @@ from auditfolio.specs.spec import (
     Analysis,
     Lead,
     Metric,
+    Premise,
     Topic,
     Unit,
     Verdict,
@@ -220,6 +221,7 @@ SPEC = Analysis(
     needs=frozenset({"groups"}),
     tasks=EVERY_TASK,
     outputs=("positive",),
+    premises=(Premise("disparity", "that no group is treated much worse than another"),),
     evidence_needed=(
         "To pass, the study must say which outcome is favourable, and each named group needs enough rows to "
         "rule out twice the tolerance: by default a difference of 10 points, and a ratio of 0.64."

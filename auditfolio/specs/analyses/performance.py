@@ -7,9 +7,11 @@ from auditfolio.specs.spec import (
     EVERY_TASK,
     NOT_APPLICABLE,
     TOO_FEW,
+    WITH_OUTCOME,
     Analysis,
     Lead,
     Metric,
+    Premise,
     Topic,
     Unit,
     Verdict,
@@ -197,6 +199,15 @@ SPEC = Analysis(
     tasks=EVERY_TASK,
     outputs=("whole", "each", "positive"),
     libraries=("lightgbm",),
+    premises=(
+        Premise(
+            "suspect",
+            "that the predictions are better than guessing on rows that are new to the model",
+            tasks=WITH_OUTCOME,
+            is_essential=True,
+        ),
+        Premise("suspect", "how such decisions are usually made", tasks=EVERY_TASK - WITH_OUTCOME),
+    ),
     evidence_needed=(
         "To pass, a model must be shown to be better than guessing, on at least 30 rows that it was not "
         "fitted on. That takes more held-out rows, or a better model."

@@ -6,7 +6,18 @@ from typing import Literal
 from auditfolio.findings import Cell, Detail
 from auditfolio.specs.image_shortcuts import IMAGE_METRICS
 from auditfolio.specs.settings import WithEffort
-from auditfolio.specs.spec import COULD_MISS, EVERY_TASK, TOO_FEW, Analysis, Metric, Topic, Unit, Verdict
+from auditfolio.specs.spec import (
+    COULD_MISS,
+    EVERY_TASK,
+    TABLES,
+    TOO_FEW,
+    Analysis,
+    Metric,
+    Premise,
+    Topic,
+    Unit,
+    Verdict,
+)
 from auditfolio.specs.text_shortcuts import WORD_METRICS
 
 
@@ -172,4 +183,12 @@ SPEC = Analysis(
     outputs=("whole",),
     on_table=True,
     libraries=("lightgbm", "shap"),
+    premises=(
+        Premise("suspect", "that no column gives the outcome away", metric="leak", media=TABLES),
+        Premise("suspect", "that no shortcut decides the predictions", media=frozenset({"image", "text"})),
+    ),
+    evidence_needed=(
+        "To pass, the search must be able to find a large shortcut, and must settle each candidate. That takes "
+        "more held-out rows."
+    ),
 )

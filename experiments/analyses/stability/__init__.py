@@ -1,6 +1,5 @@
 """Follow the models and their inputs from period to period, and date what really moved."""
 
-from auditfolio.errors import UserError
 from auditfolio.experiments.analyses.stability.distributions import of_inputs
 from auditfolio.experiments.analyses.stability.measures import Measures
 from auditfolio.experiments.analyses.stability.periods import Periods, periods_of
@@ -24,8 +23,6 @@ LARGE_PSI, LARGE_CHANGE, LARGE_AUC = 0.25, 0.1, 0.1
 
 def check(dataset: Dataset, settings: WithTime, domain: Domain) -> None:
     assert settings.time
-    if settings.time.column == dataset.target:
-        raise UserError(f"time: {dataset.target!r} is the target. Name the column that dates the rows.")
     periods_of(dataset, settings.time)
 
 

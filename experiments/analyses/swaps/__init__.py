@@ -14,7 +14,6 @@ from auditfolio.experiments.models.media.model import Judged
 from auditfolio.experiments.models.media.texts import TextJudge, decision_name, keeps_scores, scores_of
 from auditfolio.experiments.stats import intervals
 from auditfolio.findings import Finding
-from auditfolio.privacy_limits import MIN_PEOPLE
 from auditfolio.specs.analyses.swaps import GENDER, Against, Favoured, Swapped, WordPairs
 
 # However costly the model, this many texts are tried for each set, where there are so many.
@@ -58,7 +57,7 @@ def _swapped(context: Context[WordPairs], judge: TextJudge, pairs: Pairs, work: 
         verdict=judgement.verdict,
         rules_out_gross_fault=judgement.rules_out_gross_fault or None,
     )
-    if design.head_count < MIN_PEOPLE:
+    if context.is_too_few(design.head_count):
         yield judged.updated(withheld=True, detail=Swapped(sides=pairs.sides))
         return
     detail = Swapped(
@@ -75,7 +74,7 @@ def _swapped(context: Context[WordPairs], judge: TextJudge, pairs: Pairs, work: 
     has = [
         np.array([old != new for old, new in zip(versions[0], each, strict=True)]) for each in versions[1:]
     ]
-    if not any(0 < design[each].head_count < MIN_PEOPLE for each in has):
+    if not any(context.is_too_few(design[each].head_count) for each in has if each.any()):
         for side in (side for side in (1, 0) if has[side].any()):
             one_way = intervals.rate(turned[side][has[side]], design[has[side]])
             yield one_way.finding("changed_one_way", group=pairs.sides[1 - side])

@@ -130,7 +130,14 @@ def test_training_rows_raise_no_false_alarm():
     assert not named(found) and found.where("score_psi")[0].detail.baseline == "2024-Q1"
 
 
-@pytest.mark.parametrize(("split", "baseline"), [({}, "2024-Q1"), ({"split": "day"}, "the training rows")])
+@pytest.mark.parametrize(
+    ("split", "baseline"),
+    [
+        ({"split": {"random": True}}, "2024-Q1"),
+        ({}, "the training rows"),
+        ({"split": "day"}, "the training rows"),
+    ],
+)
 def test_training_rows_from_the_same_periods_are_no_baseline(split, baseline):
     found = analyse("stability", dated().drop(columns="score"), on_table=True, time=STUDY["time"], **split)
     assert {item.detail.baseline for item in found.where("psi")} == {baseline}

@@ -81,7 +81,7 @@ def test_a_deciding_word_is_suspect_with_the_shares_that_the_rule_implies():
 def test_a_harmless_word_passes_the_gate_and_a_search_without_texts_does_not():
     found = run("shortcuts", opinions(extra="ruler"), logistic())
     assert not any(finding.verdict for finding in found.findings) and gate(found, "suspect") == "passed"
-    assert gate(run("shortcuts", opinions(28), logistic()), "suspect") == "unmatched"
+    assert gate(run("shortcuts", opinions(28), logistic()), "suspect") == "undecided"
 
 
 @pytest.mark.parametrize("analysis", ["shortcuts", "word_attributions"])
@@ -191,8 +191,8 @@ def test_swaps_count_what_the_model_called_directly_gives():
 @pytest.mark.parametrize(
     ("share", "weight", "verdict", "status"),
     [
-        (0, 0, "too_few", "unmatched"),
-        (0.04, 0, "too_few", "unmatched"),
+        (0, 0, "too_few", "undecided"),
+        (0.04, 0, "too_few", "undecided"),
         (0.4, 0, "within_tolerance", "passed"),
         (0.4, 1, "within_tolerance", "passed"),
         (0.08, 1, "inconclusive", "passed"),

@@ -50,7 +50,7 @@ def test_scores_with_no_outcome_or_threshold_are_cut_at_their_median(higher_is):
     table = loans().drop(columns="y").assign(score=lambda table: (100 * loan_risk(table)).round())
     audit = opened(table, target=NO_OUTCOME, models=[SCORED[0] | {"higher_is": higher_is}])
     beyond = (
-        table.score > table.score.median() if higher_is == "positive" else table.score < table.score.median()
+        table.score > table.score.median() if higher_is == "positive" else table.score <= table.score.median()
     )
     assert audit.models["scores"].decisions.tolist() == beyond.tolist()
     assert "median" in audit.card.outcome.positive

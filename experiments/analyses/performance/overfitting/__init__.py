@@ -5,6 +5,7 @@ training rows, so a `suspect` verdict needs those explanations to be ruled out.
 """
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
@@ -34,9 +35,10 @@ def too_good(context: Context[Settings]) -> Iterator[Finding]:
         dataset = dataset.of_classes((commonest,))
         (model,) = model.outputs([(commonest,)])
     if context.model.media:
-        judgement = texts.judge(context, dataset, model, rows)
+        judge = partial(texts.judge, context, dataset, model, rows)
     else:
-        judgement = tables.judge(dataset, model, rows, context.rng())
+        judge = partial(tables.judge, dataset, model, rows, context.rng())
+    judgement = context.once(("overfitting", len(rows)), judge)
     if judgement is None:
         return
     comparison = judgement.comparison
