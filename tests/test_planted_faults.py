@@ -105,12 +105,13 @@ FAULTS = [
 
 
 def checked(table, task):
-    """The exit status of `check`, after `init` and a build of the analyses that it gates."""
+    """The exit status of `check`, after `init` and a build of its gated analyses; or of a refusal."""
     with tempfile.TemporaryDirectory() as name, contextlib.chdir(name):
         table.to_csv("table.csv", index=False)
         analyses = "--set analyses=[performance,fairness,shortcuts]"
         options = f"{OPTIONS[task]} --positive-is good --sensitive sex {analyses}"
-        assert main(["init", "table.csv", *options.split()]) == 0
+        if refused := main(["init", "table.csv", *options.split()]):
+            return refused
         build_findings(Path(name))
         return command("check", Path(name))
 

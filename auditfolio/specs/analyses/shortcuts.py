@@ -188,7 +188,7 @@ SPEC = Analysis(
         Premise("suspect", "that no shortcut decides the predictions", media=frozenset({"image", "text"})),
     ),
     evidence_needed=(
-        "To pass, the search must be able to find a large shortcut, and must settle each candidate. That takes "
-        "more held-out rows."
+        "To pass, the search must be able to find a large shortcut, and must settle each candidate. That "
+        "takes more held-out rows."
     ),
 )

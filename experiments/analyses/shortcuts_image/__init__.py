@@ -182,4 +182,8 @@ def _moving_reach(marks: list[moving.Pasted]) -> Finding:
     """For the decision in which it is hardest to find."""
     sizes = [MOVING.detectable(mark.ordinary) for mark in marks]
     size = max(filter(None, sizes)) if sizes and all(sizes) else None
-    return power.detectable(DETECTABLE_MOVING_MARK.name, size, LARGE_MOVING)
+    finding = power.detectable(DETECTABLE_MOVING_MARK.name, size, LARGE_MOVING)
+    # The power is low where ordinary patches flip many decisions, but the result can still exclude a mark.
+    if finding.verdict and marks and all(mark.rate.estimate().high < LARGE_FIXED for mark in marks):
+        finding.rules_out_gross_fault = True
+    return finding
