@@ -18,31 +18,28 @@ class Assurance:
         self._due = due
         self._gates = gates
 
-    def unproven(self, domains: list[DomainCard]) -> str:
-        """What the audit of these domains does not show, as a list of clauses. It is empty if nothing."""
-        claims = [claim for domain in domains for claim in self._unproven_claims(domain)]
-        if not claims and any(map(self._has_unmet_gate, domains)):
-            claims = ["that the study's gates are met"]
-        return listed(dict.fromkeys(claims), "or")
+    def possible_faults(self, domains: list[DomainCard]) -> str:
+        """The gross faults that the audit of these domains cannot rule out, in words. It is empty if none."""
+        clauses = [clause for domain in domains for clause in self._possible_in(domain)]
+        return listed(dict.fromkeys(clauses), "or")
 
-    def _unproven_claims(self, domain: DomainCard) -> Iterator[str]:
+    def meets_gates(self, domains: list[DomainCard]) -> bool:
+        """Whether every gate of the study that concerns these domains has passed."""
+        names = {domain.name for domain in domains}
+        for result in (result for result in self._gates if result.status != "passed"):
+            concerned = {finding["domain"] for finding in result.breaches + result.undecided}
+            if concerned & names or (not concerned and result.gate.domain in (None, *names)):
+                return False
+        return True
+
+    def _possible_in(self, domain: DomainCard) -> Iterator[str]:
         for spec in ANALYSES.values():
-            for premise in spec.premises:
-                if domain.outcome.task not in premise.tasks or domain.medium not in premise.media:
+            for fault in spec.gross_faults:
+                if domain.outcome.task not in fault.tasks or domain.medium not in fault.media:
                     continue
                 gate = Gate(
-                    analysis=spec.name, domain=domain.name, metric=premise.metric, verdict=premise.verdict
+                    analysis=spec.name, domain=domain.name, metric=fault.metric, verdict=fault.verdict
                 )
                 status = evaluate(gate, self._findings, self._due).status
-                if status == "undecided" or (premise.is_essential and status != "passed"):
-                    yield premise.claim
-
-    def _has_unmet_gate(self, domain: DomainCard) -> bool:
-        for result in self._gates:
-            concerned = [finding["domain"] for finding in result.breaches + result.undecided]
-            concerns_domain = (
-                domain.name in concerned if concerned else result.gate.domain in (None, domain.name)
-            )
-            if result.status != "passed" and concerns_domain:
-                return True
-        return False
+                if status == "undecided" or (fault.is_essential and status != "passed"):
+                    yield fault.clause

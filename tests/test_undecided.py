@@ -84,6 +84,13 @@ def test_small_crossings_hold_up_only_a_gate_that_asks_about_them():
     assert judged(FAIRNESS | {"feature": "sex × site"}, table.head(900), **domain).status == "undecided"
 
 
+def test_an_attribute_whose_groups_are_all_too_small_does_not_pass_beside_another():
+    table = hires(("F", 600, 2000), ("M", 600, 2000))
+    table["origin"] = np.where(np.arange(len(table)) < 6, "abroad", "home")
+    result = judged(FAIRNESS, table, **HIRING | {"sensitive": ["sex", "origin"]})
+    assert (result.status, result.passes_with) == ("undecided", ["(rare values)"])
+
+
 def test_impact_ratios_need_a_favourable_outcome():
     table, domain = hires(("F", 300, 1000), ("M", 310, 1000)), HIRING | {"target": {}}
     result = judged(FAIRNESS, table, **domain)
@@ -258,7 +265,7 @@ def home(folder, table, **domain):
         (people(4000).assign(p=people(4000, 1).p), ["performance"], "better than guessing"),
         (people(4000).assign(p=lambda table: table.p / 3), ["performance"], "It found 1 problem"),
         (people(24), ["performance"], "It is undecided"),
-        (people(120), ["performance", "fairness"], "no group is treated much worse"),
+        (people(120), ["performance", "fairness"], "one group is treated much worse"),
         (people(4000), ["fairness"], "better than guessing"),
     ],
 )

@@ -28,7 +28,7 @@ class Published:
             self._by_address.setdefault(_address(finding), finding)
 
     def counterpart(self, finding: FlatFinding) -> FlatFinding | None:
-        return self._by_address.get(_address(finding))
+        return None if finding.get("unpublished") else self._by_address.get(_address(finding))
 
 
 def redacted(result: GateResult, published: Published) -> GateResult:
@@ -39,8 +39,9 @@ def redacted(result: GateResult, published: Published) -> GateResult:
         # To say that a few people breach a limit would tell of their outcomes.
         is_of_few_people = shown is not None and shown.get("value") is None and not shown.get("withheld")
         hides_group = is_breach and is_of_few_people and finding.get("value") is not None
-        fields = SAFE_FIELDS if shown is None or hides_group else ADDRESS
-        return {name: finding[name] for name in fields if finding.get(name) is not None}
+        if shown is None or hides_group:
+            return _only(finding, SAFE_FIELDS) | {"unpublished": True}
+        return _only(finding, ADDRESS)
 
     breaches = [address_only(finding, True) for finding in result.breaches]
     undecided = [address_only(finding, False) for finding in result.undecided]
@@ -69,6 +70,10 @@ def advice(result: GateResult) -> list[str]:
     needed = REPORTERS[gate.analysis].evidence_needed if gate.verdict else NO_FIGURE_TO_JUDGE
     setting = json.dumps(result.passes_with, ensure_ascii=False)
     return [needed, f"To let the gate pass without that evidence, add to it: allow_undecided: {setting}"]
+
+
+def _only(finding: FlatFinding, fields: tuple[str, ...]) -> FlatFinding:
+    return {name: finding[name] for name in fields if finding.get(name) is not None}
 
 
 def _address(finding: FlatFinding) -> tuple[object, ...]:

@@ -23,10 +23,23 @@ def undecided_findings(gate: Gate, findings: list[FlatFinding]) -> list[FlatFind
     if all(_tone(gate.analysis, metric.name, gate.verdict) == "open" for metric in gate.metrics):
         # Such a gate asks whether a question is open, which needs no further evidence.
         return []
-    watched = _watched(gate, findings)
-    primary = [finding for finding in watched if not finding.get("is_secondary")]
-    has_primary_test = any(_is_judged_question(finding) for finding in primary)
-    return [finding for finding in (primary if has_primary_test else watched) if is_open(finding)]
+    return list(filter(is_open, _required(_watched(gate, findings))))
+
+
+def _required(watched: list[FlatFinding]) -> list[FlatFinding]:
+    """The findings that must be decided. Secondary ones are among them only where nothing else is tested.
+
+    That is asked of each attribute, so that one whose groups are all too small does not pass beside another.
+    """
+    tested = {finding.get("feature") for finding in watched if _is_primary_test(finding)}
+
+    def is_required(finding: FlatFinding) -> bool:
+        feature = finding.get("feature")
+        if not finding.get("is_secondary"):
+            return True
+        return not tested if CROSS in (feature or "") else feature not in tested
+
+    return list(filter(is_required, watched))
 
 
 def is_open(finding: FlatFinding) -> bool:
@@ -79,10 +92,11 @@ def _tone(analysis: str, metric: str, verdict: str) -> str:
     return known.tone if known else "open"
 
 
-def _is_judged_question(finding: FlatFinding) -> bool:
-    """False for a question that does not apply, and for the group that the others are compared with."""
-    is_reference = finding.get("group") is not None and finding.get("group") == finding.get("reference")
-    return finding.get("verdict") != NOT_APPLICABLE.name and not is_reference
+def _is_primary_test(finding: FlatFinding) -> bool:
+    """A finding about an attribute is such a test only if it compares one of its groups with another."""
+    if finding.get("is_secondary") or finding.get("verdict") == NOT_APPLICABLE.name:
+        return False
+    return not finding.get("feature") or finding.get("group") not in (None, finding.get("reference"))
 
 
 def _watched(gate: Gate, findings: list[FlatFinding]) -> list[FlatFinding]:

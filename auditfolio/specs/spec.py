@@ -129,16 +129,16 @@ class Lead:
 
 
 @dataclass(frozen=True)
-class Premise:
-    """What must be shown before a page says "no problem": that a gate on this verdict is not undecided."""
+class GrossFault:
+    """A fault that must be ruled out, as by a gate on this verdict, before a page says "no problem"."""
 
     verdict: str
-    # It completes "the evidence does not show …".
-    claim: str
+    # It completes "the evidence cannot rule out …".
+    clause: str
     metric: str | None = None
     tasks: frozenset[TaskName] = EVERY_TASK
     media: frozenset[Medium] = frozenset(MEDIUM_WORDS)
-    # The claim is unproven even if the study does not run the analysis.
+    # It also counts as not ruled out if the study does not run the analysis.
     is_essential: bool = False
 
 
@@ -189,7 +189,7 @@ class Analysis:
     # Distributions whose version its results depend on.
     libraries: tuple[str, ...] = ()
     leads: tuple[Lead, ...] = ()
-    premises: tuple[Premise, ...] = ()
+    gross_faults: tuple[GrossFault, ...] = ()
     # What `check` says is missing when a gate on one of its verdicts is undecided.
     evidence_needed: str = (
         "To pass, the analysis must be able to rule out a gross fault, which takes more rows."

@@ -12,9 +12,9 @@ from auditfolio.specs.spec import (
     NOT_APPLICABLE,
     TOO_FEW,
     Analysis,
+    GrossFault,
     Lead,
     Metric,
-    Premise,
     Topic,
     Unit,
     Verdict,
@@ -221,10 +221,10 @@ SPEC = Analysis(
     needs=frozenset({"groups"}),
     tasks=EVERY_TASK,
     outputs=("positive",),
-    premises=(Premise("disparity", "that no group is treated much worse than another"),),
+    gross_faults=(GrossFault("disparity", "that one group is treated much worse than another"),),
     evidence_needed=(
-        "To pass, the study must say which outcome is favourable, and each named group needs enough rows to "
-        "rule out twice the tolerance: by default a difference of 10 points, and a ratio of 0.64."
+        "To pass, each named group needs an impact ratio, and enough rows to rule out twice the tolerance. "
+        "By default that is a difference of 10 points, and a ratio of 0.64."
     ),
     leads=(
         Lead("group_fairness", "the gap in the share {predicted} {positive}"),

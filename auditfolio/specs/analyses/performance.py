@@ -9,9 +9,9 @@ from auditfolio.specs.spec import (
     TOO_FEW,
     WITH_OUTCOME,
     Analysis,
+    GrossFault,
     Lead,
     Metric,
-    Premise,
     Topic,
     Unit,
     Verdict,
@@ -199,14 +199,14 @@ SPEC = Analysis(
     tasks=EVERY_TASK,
     outputs=("whole", "each", "positive"),
     libraries=("lightgbm",),
-    premises=(
-        Premise(
+    gross_faults=(
+        GrossFault(
             "suspect",
-            "that the predictions are better than guessing on rows that are new to the model",
+            "that the predictions are no better than guessing on new rows",
             tasks=WITH_OUTCOME,
             is_essential=True,
         ),
-        Premise("suspect", "how such decisions are usually made", tasks=EVERY_TASK - WITH_OUTCOME),
+        GrossFault("suspect", "that nearly everyone gets the same decision", tasks=EVERY_TASK - WITH_OUTCOME),
     ),
     evidence_needed=(
         "To pass, a model must be shown to be better than guessing, on at least 30 rows that it was not "

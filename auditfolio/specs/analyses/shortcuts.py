@@ -12,8 +12,8 @@ from auditfolio.specs.spec import (
     TABLES,
     TOO_FEW,
     Analysis,
+    GrossFault,
     Metric,
-    Premise,
     Topic,
     Unit,
     Verdict,
@@ -183,9 +183,9 @@ SPEC = Analysis(
     outputs=("whole",),
     on_table=True,
     libraries=("lightgbm", "shap"),
-    premises=(
-        Premise("suspect", "that no column gives the outcome away", metric="leak", media=TABLES),
-        Premise("suspect", "that no shortcut decides the predictions", media=frozenset({"image", "text"})),
+    gross_faults=(
+        GrossFault("suspect", "that a column gives the outcome away", metric="leak", media=TABLES),
+        GrossFault("suspect", "that a shortcut decides the predictions", media=frozenset({"image", "text"})),
     ),
     evidence_needed=(
         "To pass, the search must be able to find a large shortcut, and must settle each candidate. That "

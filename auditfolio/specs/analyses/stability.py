@@ -5,7 +5,7 @@ from typing import Literal
 from auditfolio.findings import Detail, Number
 from auditfolio.specs.details import State
 from auditfolio.specs.settings import WithTime
-from auditfolio.specs.spec import COULD_MISS, EVERY_TASK, Analysis, Metric, Premise, Topic, Unit, Verdict
+from auditfolio.specs.spec import COULD_MISS, EVERY_TASK, Analysis, GrossFault, Metric, Topic, Unit, Verdict
 
 # Stands for a period, as what a PSI or a change is measured from.
 TRAINING = "the training rows"
@@ -113,7 +113,7 @@ SPEC = Analysis(
     on_table=True,
     has_check=True,
     only_with="time",
-    premises=(Premise("drifted", "that the results held steady over time"),),
+    gross_faults=(GrossFault("drifted", "that the results changed greatly over time"),),
     evidence_needed=(
         "To pass, every period needs enough rows and known outcomes to rule out a large change. Wait for the "
         "outcomes, or set a longer time.every."
