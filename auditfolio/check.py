@@ -5,10 +5,12 @@ from pathlib import Path
 from typing import Any
 
 from auditfolio.artifacts import Manifest, read_findings, read_manifest
+from auditfolio.changes import is_problem
 from auditfolio.errors import UserError, log_is_public
 from auditfolio.exact import judge_gates
 from auditfolio.experiments.engine.freshness import confirm_site_unchanged, confirm_unchanged
 from auditfolio.experiments.engine.store import is_unfinished
+from auditfolio.findings import FlatFinding
 from auditfolio.gates import Due, Gate, GateResult, evaluate
 from auditfolio.gates.reporting import Published, advice, finding_lines, with_failed_pages
 from auditfolio.study import Study
@@ -18,6 +20,8 @@ from auditfolio.summary import Summary
 PASSED = 0
 BREACHED = 1
 NOT_DECIDED = 2
+# So many problems outside the gates are quoted, and the rest are counted.
+MAX_UNGATED = 3
 NOT_STORED = "the site was built without this gate, and has no artifacts. Run `auditfolio build` first."
 
 
@@ -83,4 +87,15 @@ def _report(results: list[GateResult], site: dict[str, Any]) -> Summary:
             continue
         lines = [f"{domain}: {sentence}" for domain, sentence in finding_lines(result, published)]
         summary.add(f"{heading} ({result.summary})", lines + advice(result))
+    if not hides_findings and (
+        ungated := _ungated_problems([result.gate for result in results], site["findings"])
+    ):
+        summary.add(f"Problems that no gate covers: {len(ungated):,}", ungated, limit=MAX_UNGATED)
     return summary
+
+
+def _ungated_problems(gates: list[Gate], findings: list[FlatFinding]) -> list[str]:
+    """A sentence for each problem that breaches no gate, so that a pass is not read as all clear."""
+    problems = filter(is_problem, findings)
+    ungated = (finding for finding in problems if not any(gate.is_breached_by(finding) for gate in gates))
+    return [f"{finding['domain']}: {finding.get('text')}" for finding in ungated]

@@ -14,6 +14,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from auditfolio import templates
 from auditfolio.errors import UserError
+from auditfolio.experiments.analyses.stability.periods import periods_of
 from auditfolio.experiments.analyses.swaps.pairs import ENGLISH
 from auditfolio.experiments.data.dataset import Dataset
 from auditfolio.experiments.data.media import Texts
@@ -105,7 +106,7 @@ def _study(table: Path, given: dict[str, Any], not_counts: bool) -> tuple[str, l
         }
         draft = _render("study.yml.j2", name=name, data=data, gates=[], **context)
         audit = open_audit(validate_study(parse_yaml(draft, str(STUDY)), Path.cwd(), "init"), name, None)
-        gates = _gates(domain, audit.dataset, notices)
+        gates = _gates(domain, audit.loaded.dataset, notices)
         text = _render("study.yml.j2", name=name, data=data, gates=gates, **context)
     except UserError as error:
         hint = "(init takes a setting of the study as --set KEY=VALUE.)"
@@ -160,9 +161,26 @@ def _gates(domain: Domain, dataset: Dataset, notices: list[str]) -> list[dict[st
         and not any(model.is_columns for model in domain.models)
     ):
         gates.append(_swaps_gate(dataset, notices))
+    if has_outcome and domain.time and len(periods_of(dataset, domain.time)) > 1:
+        gates += _drift_gates(domain, dataset)
     if has_outcome and dataset.features and not domain.media_column:
         gates.append({"analysis": "shortcuts", "metric": "leak", "verdict": "suspect"})
     return [gate for gate in gates if gate["analysis"] in domain.suited_analyses and not Gate(**gate).mistake]
+
+
+def _drift_gates(domain: Domain, dataset: Dataset) -> list[dict[str, Any]]:
+    """A gate on performance over time, if every model has a measure of it.
+
+    It may be undecided, since the latest outcomes are often pending. The other gates need their evidence.
+    """
+    has_scores = [bool(model.scores or not model.decisions) for model in domain.models]
+    metric = {"regression": "mae", "multiclass": "accuracy"}.get(domain.target.kind)
+    if metric is None and all(has_scores):
+        metric = "auc"
+    elif metric is None and not any(has_scores) and dataset.test.labelled.all():
+        metric = "accuracy"
+    gate = {"analysis": "stability", "metric": metric, "verdict": "drifted", "allow_undecided": True}
+    return [gate] if metric else []
 
 
 def _swaps_gate(dataset: Dataset, notices: list[str]) -> dict[str, Any]:

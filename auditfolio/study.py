@@ -302,6 +302,7 @@ class Domain(_AnalysisKeys, WithTime, WithGraph, WithPublish):
     counts: Text | None = None
     one_row_per_person: bool = False
     decision_per: Literal["row", "person"] | None = None
+    empty_decisions: Literal["negative"] | None = None
     features: Texts | None = Field(None, min_length=1)
     exclude: Texts = []
     columns: dict[Text, ColumnSettings] = {}
@@ -493,6 +494,8 @@ class Domain(_AnalysisKeys, WithTime, WithGraph, WithPublish):
             raise ValueError(f"weights: {self.weights!r} has another use. Name the column of weights")
         if self.time and self.time.column == self.target.column:
             raise ValueError(f"time: {self.time.column!r} is the target. Name the column that dates the rows")
+        if self.empty_decisions and self.target.kind == "multiclass":
+            raise ValueError("empty_decisions is for yes-or-no decisions. Use leave_out")
         self._check_counts()
         if self.decision_per == "person" and (
             self.target.column or not self.models[0].decisions or self.models[1:]

@@ -243,3 +243,19 @@ def test_what_reveals_a_column_that_models_may_use_is_no_proxy(may_use):
     findings = artifact("shortcuts", table, on_table=True, sensitive=sensitive, models=["lightgbm"]).findings
     suspects = [finding.feature for finding in findings if finding.verdict == "suspect"]
     assert suspects == ([] if may_use else ["menopause"])
+
+
+def test_empty_decisions_that_are_mostly_of_one_group_are_not_dropped_unasked():
+    table = hires(("F", 200, 1000), ("M", 500, 1000))
+    refused_women = (table.sex == "F") & (table.status == "no")
+    uneven = table.assign(status=table.status.mask(refused_women & (refused_women.cumsum() <= 600)))
+    with pytest.raises(UserError, match="empty_decisions: negative"):
+        opened(uneven, **HIRING)
+    for setting, ratio in (
+        ({"empty_decisions": "negative"}, 0.4),
+        ({"leave_out": {"status": ["", "NA"]}}, 1),
+    ):
+        found = analyse("fairness", uneven, **setting, **HIRING).where("selection_rate")
+        assert found.one(group="F").value / found.one(group="M").value == pytest.approx(ratio)
+    even = table.assign(status=table.status.mask(np.arange(2000) % 4 == 0))
+    assert opened(even, **HIRING).card.counts.used == 1500

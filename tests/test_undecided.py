@@ -9,6 +9,7 @@ import pytest
 import yaml
 from scipy.special import expit
 
+from auditfolio.cli import main
 from auditfolio.gates import Gate, evaluate
 from support import (
     CLASSES,
@@ -285,3 +286,58 @@ def test_the_home_page_tells_of_decisions_that_slight_noise_flips(tmp_path):
     assert "Slight noise changes many decisions" in page and "no problem" not in page.lower()
     smooth = analyse("robustness", loans(), loan_risk).where("noise_flips")
     assert smooth and not any(finding.verdict for finding in smooth)
+
+
+def test_a_group_without_outcomes_is_not_passed_on_its_decisions_alone():
+    table = people(6000)
+    table["y"] = table.y.mask(table.sex == "F")
+    result = judged(FAIRNESS, table, models=SCORES, sensitive={"sex": {"reference": "M"}})
+    assert (result.status, result.passes_with) == ("undecided", ["F"])
+
+
+@pytest.mark.parametrize(("offers", "status"), [(0, "undecided"), (7, "passed")])
+def test_a_confidential_audit_does_not_pass_a_tiny_group_that_is_plainly_harmed(offers, status):
+    table = hires(("F", 1600, 2000), ("M", 1600, 2000), ("X", offers, 9))
+    assert judged(FAIRNESS, table, publish={"exact": True}, **HIRING).status == status
+
+
+@pytest.mark.parametrize(
+    ("limits", "status"),
+    [
+        ({"max": 0.05}, "undecided"),
+        ({"max": 0.05, "allow_undecided": True}, "undecided"),
+        ({"max": 0.05, "min": -0.05}, "breached"),
+        ({"max": 0.05, "min": -1}, "passed"),
+        ({"max": 0.25}, "passed"),
+    ],
+)
+def test_a_large_negative_difference_does_not_slip_under_a_lone_max(limits, status):
+    table = hires(("F", 557, 1835), ("M", 1198, 2691))
+    gate = {"analysis": "fairness", "metric": "group_fairness", **limits}
+    assert judged(gate, table, **HIRING).status == status
+
+
+@pytest.mark.parametrize(("shift", "status"), [(0.1, "passed"), (-0.67, "breached")])
+def test_predictions_that_are_all_far_too_low_are_suspect_whatever_their_r2(shift, status):
+    table = people(2000)
+    table["y"] = table.x + np.random.default_rng(1).normal(0, 0.2, 2000)
+    domain = {"target": {"column": "y", "task": "regression"}, "models": SCORES}
+    assert judged(SUSPECT, table.assign(p=table.x + shift), **domain).status == status
+
+
+@pytest.mark.parametrize(("collapses", "status"), [(False, 0), (True, 1)])
+def test_with_a_time_the_default_gates_catch_a_late_collapse(tmp_path, monkeypatch, collapses, status):
+    monkeypatch.chdir(tmp_path)
+    table = people(4000).drop(columns="sex").assign(quarter=np.repeat([f"2024-Q{n}" for n in "1234"], 1000))
+    table["p"] = table.p.mask((table.quarter == "2024-Q4") & collapses, 1 - table.p)
+    table.to_csv("t.csv", index=False)
+    assert main(["init", "t.csv", "--target", "y", "--scores", "p", "--set", "time=quarter"]) == 0
+    build_findings(tmp_path, "--analysis=performance", "--analysis=stability", "--analysis=shortcuts")
+    assert command("check", tmp_path) == status
+
+
+def test_check_tells_of_problems_that_no_gate_covers(tmp_path, capsys):
+    write_study(tmp_path, hires(("F", 150, 1000), ("M", 300, 1000)), {"gates": [SUSPECT]}, **HIRING)
+    build_findings(tmp_path)
+    assert command("check", tmp_path) == 0
+    assert "Problems that no gate covers: 2" in capsys.readouterr().out

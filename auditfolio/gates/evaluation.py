@@ -6,7 +6,13 @@ from auditfolio.findings import CROSS, FlatFinding, Stored, is_named_group
 from auditfolio.gates import matching
 from auditfolio.gates.gate import Gate
 from auditfolio.gates.matching import NOT_RUN, Due
-from auditfolio.gates.undecided import is_allowed, is_open, names_to_allow, undecided_findings
+from auditfolio.gates.undecided import (
+    is_allowed,
+    is_beyond_unstated_minimum,
+    is_open,
+    names_to_allow,
+    undecided_findings,
+)
 from auditfolio.specs.registry import metric_of
 from auditfolio.specs.spec import STATUS
 
@@ -50,6 +56,12 @@ def evaluate(gate: Gate, findings: list[FlatFinding], due: Due) -> GateResult:
             return _unmatched(gate, where, matching.why_unjudged(gate, theirs))
         undecided += open_findings
 
+    if negative := [finding for finding in undecided if is_beyond_unstated_minimum(gate, finding)]:
+        summary = (
+            "a difference is larger than max, but negative. To limit its size, add min with the opposite "
+            "value. To limit only one side, add a very low min"
+        )
+        return GateResult(gate=gate, status="undecided", summary=summary, undecided=negative)
     if blocking := [finding for finding in undecided if not is_allowed(gate, finding)]:
         return _undecided(gate, blocking)
     counts = {

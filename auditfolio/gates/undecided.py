@@ -9,8 +9,10 @@ from collections.abc import Iterable
 from auditfolio.findings import CROSS, FlatFinding
 from auditfolio.gates.gate import SELECTORS, Gate
 from auditfolio.privacy_limits import MIN_PEOPLE
-from auditfolio.specs.registry import verdict_of
-from auditfolio.specs.spec import MIN_ROWS, NOT_APPLICABLE, STATUS
+from auditfolio.specs.registry import metric_of, verdict_of
+from auditfolio.specs.spec import MIN_ROWS, NOT_APPLICABLE, STATUS, Unit
+
+DIFFERENCES = (Unit.SHARE_CHANGE, Unit.OUTPUT_CHANGE)
 
 
 def undecided_findings(gate: Gate, findings: list[FlatFinding]) -> list[FlatFinding]:
@@ -51,6 +53,18 @@ def is_open(finding: FlatFinding) -> bool:
     if finding.get("verdict"):
         return _tone(finding["analysis"], finding["metric"], finding["verdict"]) == "open"
     return finding.get("low") is not None and finding.get("n", MIN_ROWS) < MIN_ROWS
+
+
+def is_beyond_unstated_minimum(gate: Gate, finding: FlatFinding) -> bool:
+    """Whether a difference between groups complies with a lone `max` only because it is negative.
+
+    Its sign depends on which group is the reference, and the gate's author may well have meant its size.
+    """
+    metric = metric_of(finding["analysis"], finding["metric"])
+    is_difference = metric and metric.unit in DIFFERENCES and finding.get("reference") is not None
+    if not is_difference or gate.min is not None or gate.max is None or gate.max <= 0:
+        return False
+    return bool(finding.get("value", 0) < -gate.max)
 
 
 def names_of(finding: FlatFinding) -> list[str]:
@@ -118,6 +132,8 @@ def _leaves_limit_open(gate: Gate, finding: FlatFinding) -> bool:
         return is_open(finding)
     is_inexact = finding.get("set_aside") or finding.get("reference_set_aside")
     if finding.get("value") is None or is_inexact:
+        return True
+    if is_beyond_unstated_minimum(gate, finding):
         return True
     ends = [finding.get("low"), finding.get("high")]
     interval_complies = all(end is not None and gate.admits(end) for end in ends)

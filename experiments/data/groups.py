@@ -4,6 +4,7 @@ from dataclasses import replace
 from itertools import combinations, pairwise
 
 import numpy as np
+import pandas as pd
 
 from auditfolio.errors import UserError
 from auditfolio.experiments.data.column import Column, people_per_code
@@ -40,6 +41,13 @@ def groupings(
         replace(grouping, codes=grouping.codes[held_out], everywhere=grouping.codes.astype(np.int32))
         for grouping in singles + crossed
     )
+
+
+def rough_groups(values: pd.Series) -> np.ndarray:
+    """Each row's group, for checks on the raw table. A number with many values is cut at its median."""
+    if values.dtype != "category" and values.nunique() > MAX_UNBANDED:
+        values = values > values.median()
+    return pd.factorize(values, use_na_sentinel=False)[0]
 
 
 def _groups(column: Column, values: np.ndarray, settings: Sensitive) -> tuple[list[str], np.ndarray]:

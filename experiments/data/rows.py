@@ -99,7 +99,7 @@ def choose_rows(
     cells, left_out = Cells(table, domain), dict[str, int]()
     audited = np.ones(len(table), bool) if test_rows is None else test_rows
     kept = _wanted(cells, left_out)
-    for reason, rows in left_undecided(cells, audited).items():
+    for reason, rows in left_undecided(cells, audited & kept).items():
         drop(kept, rows[kept], reason, left_out)
     found = [] if domain.id else _repeated_people(cells, test_rows)
     ids, people = _identify(cells, found, None if media or domain.counts else test_rows)

@@ -9,7 +9,7 @@ from scipy import special
 
 from auditfolio.errors import UserError
 from auditfolio.experiments.data.cells import Cells
-from auditfolio.experiments.data.groups import MAX_UNBANDED
+from auditfolio.experiments.data.groups import rough_groups
 from auditfolio.experiments.data.spelling import YES, fold
 from auditfolio.privacy_limits import MIN_PEOPLE
 
@@ -41,7 +41,7 @@ def earlier_stages(cells: Cells, people: np.ndarray, kept: np.ndarray, id_column
     is_earlier[order] = pd.Series(person[order]).duplicated(keep="last")
     if domain.decision_per == "person":
         return is_earlier
-    groupings = (_groups(cells.typed(name)[kept]) for name in domain.sensitive)
+    groupings = (rough_groups(cells.typed(name)[kept]) for name in domain.sensitive)
     if _ends_the_log(person, is_positive) or any(
         _differs(each, is_positive, ~is_earlier) for each in groupings
     ):
@@ -60,13 +60,6 @@ def _ends_the_log(person: np.ndarray, is_positive: np.ndarray) -> bool:
     expected = special.bdtrc(1, rows[rows > 1], is_positive.mean()).sum()
     observed = (np.bincount(person, is_positive) > 1).sum()
     return bool(expected >= MIN_PEOPLE and observed < SELDOM_TWICE * expected)
-
-
-def _groups(values: pd.Series) -> np.ndarray:
-    """A code for each row's group. A number with many values is cut at its median."""
-    if values.dtype != "category" and values.nunique() > MAX_UNBANDED:
-        values = values > values.median()
-    return pd.factorize(values, use_na_sentinel=False)[0]
 
 
 def _differs(groups: np.ndarray, is_positive: np.ndarray, is_decisive: np.ndarray) -> bool:

@@ -2,14 +2,19 @@
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
 from auditfolio.errors import UserError
 from auditfolio.experiments.data.cells import Cells
+from auditfolio.experiments.data.groups import rough_groups
 from auditfolio.experiments.data.spelling import NO_LABEL, fold
 from auditfolio.privacy_limits import MIN_PEOPLE
 
 # A smaller share of rows without an outcome is a flaw in the table, such as a stray note.
 MIN_OPEN_SHARE = 0.01
+# Empty decisions are uneven if one group has this much larger a share of them, at this significance level.
+UNEVEN = 0.1
+UNEVEN_ALPHA = 0.001
 
 
 def drop(kept: np.ndarray, unwanted: np.ndarray, reason: str, left_out: dict[str, int]) -> None:
@@ -25,13 +30,38 @@ def decisions_in(cells: Cells, name: str) -> pd.Series:
 
 
 def left_undecided(cells: Cells, audited: np.ndarray) -> dict[str, np.ndarray]:
-    """By reason, the audited rows that have no decision yet. Beside a single mark, an empty cell is a no."""
-    columns = (decisions_in(cells, model.decisions) for model in cells.domain.models if model.decisions)
-    return {
-        f"{values.name} is empty": values.isna().to_numpy() & audited
-        for values in columns
-        if values.nunique() > 1
-    }
+    """By reason, the audited rows that have no decision yet. Beside a single mark, an empty cell is a no.
+
+    Raises UserError if to leave them out could hide a disparity, because they are mostly of some groups.
+    """
+    domain = cells.domain
+    undecided = {}
+    for name in (
+        model.decisions for model in domain.models if model.decisions and not domain.empty_decisions
+    ):
+        values = decisions_in(cells, name)
+        if values.nunique() > 1:
+            is_empty = values.isna().to_numpy() & audited
+            _refuse_uneven(cells, name, is_empty, audited)
+            undecided[f"{name} is empty"] = is_empty
+    return undecided
+
+
+def _refuse_uneven(cells: Cells, name: str, is_empty: np.ndarray, audited: np.ndarray) -> None:
+    for attribute in cells.domain.sensitive if is_empty.any() else ():
+        groups = rough_groups(cells.typed(attribute)[audited])
+        sizes = np.bincount(groups)
+        empty = np.bincount(groups, is_empty[audited])
+        share_of_others = (empty.sum() - empty) / np.maximum(sizes.sum() - sizes, 1)
+        is_more = empty / sizes - share_of_others > UNEVEN
+        is_sure = special.bdtrc(empty - 1, sizes, share_of_others) < UNEVEN_ALPHA
+        if (is_more & is_sure & (empty >= MIN_PEOPLE) & (sizes < sizes.sum())).any():
+            raise UserError(
+                f"{name!r} is empty in {is_empty.sum():,} rows, and far more often for some groups of "
+                f"{attribute!r}. To leave those rows out could hide a disparity. If an empty cell is the "
+                "negative decision, set empty_decisions: negative. If those decisions are still to be made, "
+                f'add leave_out: {{{name}: ["", NA]}}.'
+            )
 
 
 def open_rows(cells: Cells, kept: np.ndarray, unlabelled: np.ndarray, people: np.ndarray) -> np.ndarray:

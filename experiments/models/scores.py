@@ -119,7 +119,7 @@ def _decisions(settings: ModelSettings, loaded: Loaded, card: ModelCard) -> np.n
             f"All of its {len(levels) - len(positives)} other values count as the negative one."
         )
     if values.isna().any():
-        card.checks.append("An empty cell counts as the negative decision, since the column has one value.")
+        card.checks.append("An empty cell counts as the negative decision.")
     test, decisions = loaded.dataset.test, values.isin(positives).to_numpy()
     check_sides(settings, values, positives, loaded.rows.outcome.positive_is, test)
     if loaded.dataset.task == "binary":

@@ -167,6 +167,8 @@ MEAN_TESTS = (
     _mean_test("error_gap", "the mean absolute error"),
 )
 RATIO_OF = {"impact_ratio": "selection_rate", "scoring_impact_ratio": "scoring_rate"}
+# What each test compares.
+MEASURE_OF = RATE_OF | {"conditional_frequencies": "base_rate"} | MEAN_OF | RATIO_OF
 IMPACT_RATIO = _ratio("impact_ratio", "favourable decisions")
 SCORING_IMPACT_RATIO = _ratio("scoring_impact_ratio", "scores on the favourable side of the median")
 CAUSAL_DISCRIMINATION = Metric[Switched | NotSwitched](

@@ -20,6 +20,8 @@ from auditfolio.specs.spec import (
 # The share of real amounts that a prediction interval is built to hold, and the least that is tolerated.
 LEVEL, LEAST_COVERAGE = 0.9, 0.85
 DECILES = 10
+# Predictions that are off by this many of the target's standard deviations, on average, are suspect.
+GROSS_BIAS = 0.5
 
 
 class Majority(Detail):
@@ -79,6 +81,9 @@ LIKE_GUESSING = Verdict("inconclusive", "open", "it is not shown to be clearly b
 TOO_GOOD = Verdict("suspect", "problem", "it was probably fitted on the rows that judge it")
 MAYBE_TOO_GOOD = Verdict("inconclusive", "open", "it leads far, and the audit cannot tell whether honestly")
 ALIKE = Verdict("suspect", "problem", "nearly all rows get the same decision, or none a positive class")
+BIASED = Verdict(
+    "suspect", "problem", f"predictions are too high or too low by {GROSS_BIAS} standard deviations"
+)
 
 AGAINST_THE_MEAN = (
     Verdict("suspect", "problem", "it is surely worse than predicting the mean"),
@@ -184,7 +189,7 @@ SPEC = Analysis(
             AGAINST_THE_MEAN,
             is_fraction=True,
         ),
-        Metric("bias", Unit.OUTPUT_CHANGE, "the mean of predicted less real"),
+        Metric("bias", Unit.OUTPUT_CHANGE, "the mean of predicted less real", (BIASED,)),
         Metric("band_outcome", Unit.OUTPUT, "the real mean, `at` a mean prediction", at_moves=True),
         Metric("band_bias", Unit.OUTPUT_CHANGE, "the bias there", at_moves=True),
         Metric("band_mae", Unit.OUTPUT_CHANGE, "the mean absolute error there", at_moves=True),

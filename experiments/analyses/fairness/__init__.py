@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from auditfolio.experiments.analyses.fairness import bands
-from auditfolio.experiments.analyses.fairness.gaps import mean_test, rate_test, with_evidence
+from auditfolio.experiments.analyses.fairness.gaps import OF_DECISIONS, mean_test, rate_test, with_evidence
 from auditfolio.experiments.analyses.fairness.groups import Group, count
 from auditfolio.experiments.analyses.fairness.impact import impact_ratios
 from auditfolio.experiments.analyses.fairness.means import Mean
@@ -21,13 +21,20 @@ from auditfolio.experiments.privacy.withholding import set_aside, withheld
 from auditfolio.experiments.stats.verdicts import MIN_ROWS
 from auditfolio.findings import Finding
 from auditfolio.privacy_limits import MIN_PEOPLE
-from auditfolio.specs.analyses.fairness import MEAN_OF, RATE_OF, RATIO_OF, Comparison, Counted, Tolerances
+from auditfolio.specs.analyses.fairness import (
+    MEAN_OF,
+    MEASURE_OF,
+    RATE_OF,
+    RATIO_OF,
+    Comparison,
+    Counted,
+    Tolerance,
+    Tolerances,
+)
 
 BY_CONSTRUCTION = (
     "Nearly all rows that have an outcome got one decision, so the result would be fixed in advance."
 )
-# What each test compares.
-MEASURE_OF = RATE_OF | {bands.TEST: "base_rate"} | MEAN_OF | RATIO_OF
 
 
 def run(context: Context[Tolerances]) -> Result:
@@ -35,6 +42,7 @@ def run(context: Context[Tolerances]) -> Result:
     if not dataset.groupings:
         raise NotApplicable("The study names no sensitive column.")
     measures, findings = measures_of(context), []
+    tolerance = context.settings.tolerance
     decides_alike = context.model.rule is not None and context.decides_alike
     for grouping in dataset.groupings:
         groups = [
@@ -42,16 +50,19 @@ def run(context: Context[Tolerances]) -> Result:
             for label, released in zip(grouping.labels, context.disclosure.groups(grouping), strict=True)
         ]
         main_groups = _main_groups(grouping)
+        without_outcomes = [group.label for group in groups if _lacks_outcomes(context, group)]
         for finding in _audit(context, grouping, groups, measures):
             finding.feature = grouping.name
             if finding.verdict == "within_tolerance" and decides_alike and _is_of_decisions(context, finding):
                 finding.verdict, finding.detail = "inconclusive", finding.detail.updated(one_decision=True)
             if decides_alike and _is_of_decisions(context, finding) and finding.rules_out_gross_fault:
                 finding.rules_out_gross_fault = None
-            if finding.metric in MEASURE_OF and finding.verdict and finding.group not in main_groups:
-                finding.is_secondary = True
+            if finding.metric in MEASURE_OF and finding.verdict:
+                if finding.group not in main_groups and not _is_plainly_harmed(finding, grouping, tolerance):
+                    finding.is_secondary = True
+                elif finding.group in without_outcomes and finding.metric not in OF_DECISIONS:
+                    finding.is_secondary = None
             findings.append(finding)
-    tolerance = context.settings.tolerance
     return Result(findings, tolerance.model_dump() | {"strict": False})
 
 
@@ -64,6 +75,18 @@ def _main_groups(grouping: Grouping) -> list[str | None]:
         return []
     sizes = np.bincount(grouping.everywhere, minlength=len(grouping.labels))
     return [None, *(label for code, label in grouping.named.items() if sizes[code] >= MIN_PEOPLE)]
+
+
+def _is_plainly_harmed(finding: Finding, grouping: Grouping, tolerance: Tolerance) -> bool:
+    """Whether a named group's impact ratio is surely too low. A confidential audit names even tiny ones."""
+    is_named = len(grouping.columns) == 1 and finding.group in grouping.named.values()
+    return is_named and finding.metric in RATIO_OF and finding.interval[1] < tolerance.ratio
+
+
+def _lacks_outcomes(context: Context[Tolerances], group: Group) -> bool:
+    """Whether the group is large enough to judge, but its errors are unknown for lack of outcomes."""
+    known = context.dataset.test.labelled[group.released.members].sum()
+    return bool(known < MIN_ROWS <= group.people)
 
 
 def _is_of_decisions(context: Context[Tolerances], finding: Finding) -> bool:

@@ -83,7 +83,10 @@ def with_evidence(finding: Finding, judged: Judgement, group: Group, others: lis
         return finding
     if judged.rules_out_gross_fault:
         return finding.updated(rules_out_gross_fault=True)
-    smaller = list(dict.fromkeys(min(group, other, key=lambda each: each.people).label for other in others))
+    pairs = ((group, other) for other in others)
+    smaller = list(
+        dict.fromkeys(min(pair, key=lambda each: each.rows_in(finding.metric)).label for pair in pairs)
+    )
     if smaller == [group.label]:
         return finding
     return finding.updated(detail=finding.detail.updated(groups_short_of_rows=smaller))

@@ -9,6 +9,7 @@ from auditfolio.experiments.privacy.accounts import Release
 from auditfolio.experiments.privacy.disclosure import Released
 from auditfolio.experiments.privacy.withholding import few_on_a_side
 from auditfolio.experiments.stats.intervals import Rate
+from auditfolio.specs.analyses.fairness import MEASURE_OF
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,10 @@ class Group:
     @property
     def size(self) -> int:
         return len(self.released.members)
+
+    def rows_in(self, test: str) -> int:
+        """How many of its rows a test rests on."""
+        return (self.rates | self.means)[MEASURE_OF[test]].n
 
 
 def count(label: str, released: Released, measures: dict[str, Measure], design: Design) -> Group:

@@ -12,7 +12,7 @@ from auditfolio.experiments.stats import intervals
 from auditfolio.experiments.stats.intervals import Estimate
 from auditfolio.experiments.stats.measures import MAE, R2, RMSE
 from auditfolio.findings import Finding
-from auditfolio.specs.analyses.performance import Constant
+from auditfolio.specs.analyses.performance import GROSS_BIAS, Constant
 from auditfolio.specs.settings import Settings
 
 
@@ -29,7 +29,8 @@ def errors(context: Context[Settings]) -> list[Finding]:
     ]
     r2 = R2.estimate(y, predicted, design)
     r2_finding = r2.finding("r2", verdict=_against_the_mean(r2))
-    findings += [r2_finding, intervals.mean(predicted - y, design).finding("bias")]
+    bias = intervals.mean(predicted - y, design)
+    findings += [r2_finding, bias.finding("bias", verdict=_bias_verdict(bias, context.dataset.spread))]
     typical = ~(dominant_rows(y, design) | dominant_rows(predicted - y, design))
     if not typical.all():
         rest = R2.estimate(y[typical], predicted[typical], design[typical])
@@ -40,6 +41,13 @@ def errors(context: Context[Settings]) -> list[Finding]:
         if verdict:
             r2_finding.rules_out_gross_fault = False
     return [finding.updated(**set_aside(release)) if release else withheld(finding) for finding in findings]
+
+
+def _bias_verdict(bias: Estimate, spread: float | None) -> str | None:
+    assert spread
+    limit = GROSS_BIAS * spread
+    is_surely_large = bias.low > limit / 2 or bias.high < -limit / 2
+    return "suspect" if abs(bias.value) >= limit and is_surely_large else None
 
 
 def _against_the_mean(r2: Estimate) -> str | None:

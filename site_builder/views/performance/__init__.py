@@ -24,8 +24,8 @@ from auditfolio.specs.analyses.performance import Majority, Rivals
 
 TITLES = {"no_outcome": ("Decision rate", "How often is each decision made?")}
 SCORECARD = [*yes_or_no.SCORECARD, *classes.SCORECARD, *amounts.SCORECARD, *coverage.SCORECARD]
-# These have a verdict only if they are not shown to be better than guessing.
-MERITS = ("auc", "r2", "r2_without_outliers", "accuracy")
+# These have a verdict only if the model is not shown to be better than guessing, or is grossly biased.
+MERITS = ("auc", "r2", "r2_without_outliers", "bias", "accuracy")
 NAMES = {"auc": "AUC", "brier": "Brier score", "mae": "average error", "rmse": "RMSE", "r2": "R²"}
 
 
@@ -94,6 +94,8 @@ def sketch(finding: Finding, results: Results) -> Sketch | None:
         return coverage.sketch(finding, results)
     if finding.metric in ("r2", "r2_without_outliers"):
         return amounts.sketch(finding, results)
+    if finding.metric == "bias":
+        return None
     if finding.metric == "auc":
         return by_model(f"AUC{rows}", DECIMAL, peers(finding, results), results)
     given = "given one class" if part(words) is classes else f"{yes_or_no.given(words)} {words.positive}"
