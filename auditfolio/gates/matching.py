@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping
 from auditfolio.errors import suggest
 from auditfolio.findings import OVERALL, FlatFinding
 from auditfolio.gates.gate import SELECTORS, Gate, at_as_text
-from auditfolio.privacy_limits import MIN_PEOPLE
 from auditfolio.specs.registry import verdict_of
 from auditfolio.specs.spec import DATA, STATUS
 
@@ -73,12 +72,8 @@ def why_unjudged(gate: Gate, findings: list[FlatFinding]) -> str:
         if wanted not in (None, OVERALL) and wanted not in known:
             return f"No finding has the {name} {wanted!r}. {suggest(wanted, known) if known else ''}".strip()
     names = [metric.name for metric in gate.metrics]
-    if not (selected := [item for item in findings if item["metric"] in names and gate.selects(item)]):
+    if not any(item["metric"] in names and gate.selects(item) for item in findings):
         witnesses = {name for metric in gate.metrics for name in metric.witnesses}
         reason = next((item.get("text") for item in findings if item["metric"] in witnesses), None)
         return f"Nothing was judged for {' or '.join(names)}. {reason or 'The study may not ask for it.'}"
-    if any("withheld" in finding for finding in selected):
-        return (
-            f"The figures that it selects are withheld, to protect a group of fewer than {MIN_PEOPLE} people."
-        )
     return "The findings that it selects have too few rows, or no verdict."

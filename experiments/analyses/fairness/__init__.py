@@ -5,10 +5,9 @@ Every verdict rests on all of a group's rows. Its figures rest on the rows that 
 
 from collections.abc import Iterator
 
-import numpy as np
-
 from auditfolio.experiments.analyses.fairness import bands
-from auditfolio.experiments.analyses.fairness.gaps import OF_DECISIONS, mean_test, rate_test, with_evidence
+from auditfolio.experiments.analyses.fairness.evidence import main_groups, mark_by_group, with_evidence
+from auditfolio.experiments.analyses.fairness.gaps import mean_test, rate_test
 from auditfolio.experiments.analyses.fairness.groups import Group, count
 from auditfolio.experiments.analyses.fairness.impact import impact_ratios
 from auditfolio.experiments.analyses.fairness.means import Mean
@@ -28,7 +27,6 @@ from auditfolio.specs.analyses.fairness import (
     RATIO_OF,
     Comparison,
     Counted,
-    Tolerance,
     Tolerances,
 )
 
@@ -42,51 +40,29 @@ def run(context: Context[Tolerances]) -> Result:
     if not dataset.groupings:
         raise NotApplicable("The study names no sensitive column.")
     measures, findings = measures_of(context), []
-    tolerance = context.settings.tolerance
     decides_alike = context.model.rule is not None and context.decides_alike
     for grouping in dataset.groupings:
         groups = [
             count(label, released, measures, dataset.test.design)
             for label, released in zip(grouping.labels, context.disclosure.groups(grouping), strict=True)
         ]
-        main_groups = _main_groups(grouping)
-        without_outcomes = [group.label for group in groups if _lacks_outcomes(context, group)]
-        for finding in _audit(context, grouping, groups, measures):
-            finding.feature = grouping.name
-            if finding.verdict == "within_tolerance" and decides_alike and _is_of_decisions(context, finding):
-                finding.verdict, finding.detail = "inconclusive", finding.detail.updated(one_decision=True)
-            if decides_alike and _is_of_decisions(context, finding) and finding.rules_out_gross_fault:
-                finding.rules_out_gross_fault = None
-            if finding.metric in MEASURE_OF and finding.verdict:
-                if finding.group not in main_groups and not _is_plainly_harmed(finding, grouping, tolerance):
-                    finding.is_secondary = True
-                elif finding.group in without_outcomes and finding.metric not in OF_DECISIONS:
-                    finding.is_secondary = None
-            findings.append(finding)
-    return Result(findings, tolerance.model_dump() | {"strict": False})
+        own = [
+            finding.updated(feature=grouping.name) for finding in _audit(context, grouping, groups, measures)
+        ]
+        if decides_alike:
+            own = [
+                _without_pass(finding) if _is_of_decisions(context, finding) else finding for finding in own
+            ]
+        mark_by_group(context, grouping, groups, own)
+        findings += own
+    return Result(findings, context.settings.tolerance.model_dump() | {"strict": False})
 
 
-def _main_groups(grouping: Grouping) -> list[str | None]:
-    """The groups whose tests a gate needs decided: those named, uncrossed and large enough to report.
-
-    None stands for a finding about the whole attribute.
-    """
-    if len(grouping.columns) > 1:
-        return []
-    sizes = np.bincount(grouping.everywhere, minlength=len(grouping.labels))
-    return [None, *(label for code, label in grouping.named.items() if sizes[code] >= MIN_PEOPLE)]
-
-
-def _is_plainly_harmed(finding: Finding, grouping: Grouping, tolerance: Tolerance) -> bool:
-    """Whether a named group's impact ratio is surely too low. A confidential audit names even tiny ones."""
-    is_named = len(grouping.columns) == 1 and finding.group in grouping.named.values()
-    return is_named and finding.metric in RATIO_OF and finding.interval[1] < tolerance.ratio
-
-
-def _lacks_outcomes(context: Context[Tolerances], group: Group) -> bool:
-    """Whether the group is large enough to judge, but its errors are unknown for lack of outcomes."""
-    known = context.dataset.test.labelled[group.released.members].sum()
-    return bool(known < MIN_ROWS <= group.people)
+def _without_pass(finding: Finding) -> Finding:
+    """Where nearly all rows get one decision, groups can hardly differ, so no test of decisions may pass."""
+    if finding.verdict == "within_tolerance":
+        return finding.updated(verdict="inconclusive", detail=finding.detail.updated(one_decision=True))
+    return finding.updated(rules_out_gross_fault=None) if finding.rules_out_gross_fault else finding
 
 
 def _is_of_decisions(context: Context[Tolerances], finding: Finding) -> bool:
@@ -99,7 +75,7 @@ def _tests(context: Context[Tolerances], measures: dict[str, Measure]) -> list[s
     scoring rate is only stated."""
     tests = [test for test, measure in MEASURE_OF.items() if measure in measures]
     scoring = measures.get("scoring_rate")
-    if scoring and scoring.values.any() and context.dataset.task == "no_outcome":
+    if scoring and 0 < scoring.values.mean() < 1 and context.dataset.task == "no_outcome":
         return tests
     return [test for test in tests if test != "scoring_impact_ratio"]
 
@@ -109,8 +85,8 @@ def _audit(
 ) -> Iterator[Finding]:
     reference, tests = groups[grouping.reference], _tests(context, measures)
     # A group that the held-out rows lack must not pass unnoticed.
-    main_groups = _main_groups(grouping)
-    groups = [group for group in groups if group.people or group.label in main_groups]
+    main = main_groups(grouping)
+    groups = [group for group in groups if group.people or group.label in main]
     others = [group for group in groups if group is not reference]
     tested = sum(group.people >= MIN_PEOPLE for group in others)
     rule = Rule(context.settings.tolerance, FALSE_ALARMS).shared_by(tested * len(tests) * context.outputs)
@@ -143,8 +119,7 @@ def _audit(
         ratios = impact_ratios(context, metric, groups, grouping.yardstick, rule)
         yield from ratios if metric in tests else map(_only_stated, ratios)
     if len(grouping.columns) == 1:
-        switches = context.once(grouping.name, lambda: list(causal_discrimination(context, grouping)))
-        yield from (finding.updated() for finding in switches)
+        yield from context.once(grouping.name, lambda: list(causal_discrimination(context, grouping)))
 
 
 def _own(context: Context[Tolerances], group: Group, metric: str, measure: Measure) -> Finding:

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from auditfolio.experiments.analyses.fairness.gaps import verdict_only, with_evidence, with_figures
+from auditfolio.experiments.analyses.fairness.evidence import with_evidence
+from auditfolio.experiments.analyses.fairness.gaps import verdict_only, with_figures
 from auditfolio.experiments.analyses.fairness.groups import Group
 from auditfolio.experiments.analyses.fairness.rule import PASS_ALPHA, Judgement, Pair, Rule
 from auditfolio.experiments.context import Context

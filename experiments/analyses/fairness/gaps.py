@@ -2,15 +2,13 @@
 
 from typing import Any
 
+from auditfolio.experiments.analyses.fairness.evidence import with_evidence
 from auditfolio.experiments.analyses.fairness.groups import Group
 from auditfolio.experiments.analyses.fairness.rule import Judgement, Pair, Rule, pair_of
 from auditfolio.experiments.privacy.withholding import set_aside, withheld
 from auditfolio.experiments.stats import intervals
 from auditfolio.findings import Finding
-from auditfolio.specs.analyses.fairness import MEAN_OF, RATE_OF, RATIO_OF, Comparison, Gap, MeanGap
-
-# The tests that need no outcome. A gate needs each of them decided, for every named group.
-OF_DECISIONS = ("group_fairness", "prediction_gap", *RATIO_OF)
+from auditfolio.specs.analyses.fairness import MEAN_OF, RATE_OF, Comparison, Gap, MeanGap
 
 
 def rate_test(test: str, group: Group, reference: Group, rule: Rule) -> Finding:
@@ -69,27 +67,6 @@ def _mean_figures(
     )
     aside = set_aside(group.releases[metric]) | set_aside(reference.releases[metric], "reference_set_aside")
     return gap.finding(test, verdict=judged.verdict, detail=detail, **aside)
-
-
-def with_evidence(finding: Finding, judged: Judgement, group: Group, others: list[Group]) -> Finding:
-    """The finding, with what a gate needs to know if its verdict is open.
-
-    `others` are the groups against which a gross fault is not ruled out, if it is not. Few studies have
-    enough outcomes to compare errors, so such a test is secondary unless it is informative.
-    """
-    if finding.metric not in OF_DECISIONS and not judged.is_informative:
-        finding = finding.updated(is_secondary=True)
-    if judged.verdict not in ("inconclusive", "too_few"):
-        return finding
-    if judged.rules_out_gross_fault:
-        return finding.updated(rules_out_gross_fault=True)
-    pairs = ((group, other) for other in others)
-    smaller = list(
-        dict.fromkeys(min(pair, key=lambda each: each.rows_in(finding.metric)).label for pair in pairs)
-    )
-    if smaller == [group.label]:
-        return finding
-    return finding.updated(detail=finding.detail.updated(groups_short_of_rows=smaller))
 
 
 def has_rows(pair: Pair) -> bool:

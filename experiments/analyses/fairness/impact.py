@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from auditfolio.experiments.analyses.fairness.gaps import stated, verdict_only, with_evidence
+from auditfolio.experiments.analyses.fairness.evidence import with_evidence
+from auditfolio.experiments.analyses.fairness.gaps import stated, verdict_only
 from auditfolio.experiments.analyses.fairness.groups import Group
 from auditfolio.experiments.analyses.fairness.rule import Judgement, Rule, pair_of
 from auditfolio.experiments.context import Context, NotApplicable

@@ -46,9 +46,8 @@ def measures_of(context: Context[Tolerances]) -> dict[str, Measure]:
         }
         for name, measure in amounts.items():
             # The real amounts are only stated, and no verdict rests on them.
-            measures[name] = _with_variance(
-                measure if name == "mean_outcome" else _capped(measure, test.design), test.design
-            )
+            tested = measure if name == "mean_outcome" else _capped(measure, test.design)
+            measures[name] = _with_variance(tested, test.design)
     if context.dataset.task == "binary":
         measures |= _of_outcomes(test.y, test.labelled, model.decisions, context.unseen_decision)
     return measures
