@@ -85,6 +85,12 @@ def test_a_table_of_counts_gives_the_findings_of_its_people(cells):
         assert found.flat() == expected.flat()
 
 
+@pytest.mark.parametrize("text", ['F,offer,"1,198"', "F,offer,1.198", "F,offer,1198", "F,offer,1198.0"])
+def test_a_separator_in_a_count_marks_thousands(text):
+    table = f"sex,status,n\n{text}\nF,no,2\nM,offer,0\nM,no,300\n"
+    assert opened(table, counts="n", **HIRING).card.counts.used == 1500
+
+
 def test_counted_people_are_neither_a_leak_nor_one_person():
     table = frequencies(loans(6000)[["job", "sex", "y"]]).sort_values("y")
     leaks = artifact("shortcuts", table, on_table=True, counts="n", models=["lightgbm"]).findings

@@ -27,7 +27,7 @@ def rows_of_people(cells: Cells, is_held_out: np.ndarray | None) -> np.ndarray:
     name = cells.domain.counts
     assert name
     _refuse_totals(cells)
-    counts = cells.number(name).to_numpy()
+    counts = _whole_numbers(cells, name).to_numpy()
     if (wrong := ~((counts >= 0) & (counts % 1 == 0))).any():
         raise UserError(
             f"counts: {name!r} must hold a whole number of people in every row, but row "
@@ -55,7 +55,7 @@ def likely_counts(cells: Cells) -> str | None:
     )
     for name in [domain.weights] if domain.weights else named:
         try:
-            values = cells.number(name)
+            values = cells.number(name) if name == domain.weights else _whole_numbers(cells, name)
         except UserError:
             continue
         if not ((values >= 0) & (values % 1 == 0)).all() or values.max() <= 1:
@@ -69,6 +69,18 @@ def likely_counts(cells: Cells) -> str | None:
         if codes.shape[1] and not codes.duplicated().any() and combinations <= MAX_SPARSITY * len(codes):
             return str(name)
     return None
+
+
+def _whole_numbers(cells: Cells, name: str) -> pd.Series:
+    """The column as numbers. A count has no decimals, so the separator in 1,198 or 1.198 marks thousands."""
+    texts = cells.ids(name)
+    for separator, decimal in ((",", "."), (".", ",")):
+        is_grouped = texts.str.fullmatch(rf"[1-9]\d{{0,2}}(\{separator}\d{{3}})*|0").all()
+        if is_grouped and not cells.domain.decimal:
+            return Cells(cells.table[[name]], cells.domain.model_copy(update={"decimal": decimal})).number(
+                name
+            )
+    return cells.number(name)
 
 
 def _refuse_totals(cells: Cells) -> None:
