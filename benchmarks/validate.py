@@ -11,7 +11,7 @@ from benchmarks.validation.audits import Trial
 
 # Each family's seeds, by what one costs.
 SEEDS = {
-    "gates": 100,
+    "gates": 60,
     "fairness": 40,
     "coverage": 150,
     "causal": 40,

@@ -34,7 +34,10 @@ class Design:
     @cached_property
     def person(self) -> np.ndarray:
         """For each row, its person's place among those here, from 0 and in the order of `people`."""
-        if not len(self) or self.people.min() < 0 or self.people.max() > SPARSE * len(self):
+        if (self.people[1:] > self.people[:-1]).all():
+            # Each row is another person, which is the usual case.
+            return np.arange(len(self))
+        if self.people.min() < 0 or self.people.max() > SPARSE * len(self):
             return np.unique(self.people, return_inverse=True)[1]
         is_here = np.zeros(self.people.max() + 1, bool)
         is_here[self.people] = True

@@ -28,11 +28,12 @@ def figures(context: Context[Settings]) -> Iterator[Finding]:
     slope, intercept = (withheld(Finding(metric=f"calibration_{name}")) for name in ("slope", "intercept"))
     if release and disclosure.everyone.by_score:
         # The intercept follows from the total of the outcomes. The slope also sums the positives' log-odds.
-        intercept = _coefficient(y, np.ones((len(y), 1)), x, design).finding(
-            intercept.metric, **set_aside(release)
-        )
+        fitted = context.once(("intercept", len(y)), lambda: _coefficient(y, np.ones((len(y), 1)), x, design))
+        intercept = fitted.finding(intercept.metric, **set_aside(release))
         if offer_score_sum(disclosure.accounts(), release, log_odds, test.y):
-            slope = _slope(y, x, design).updated(**set_aside(release))
+            slope = context.once(("slope", len(y)), lambda: _slope(y, x, design)).updated(
+                **set_aside(release)
+            )
     yield from (slope, intercept)
 
 

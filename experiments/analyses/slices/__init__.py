@@ -55,7 +55,8 @@ def searches_for(context: Context[Settings]) -> list[Search]:
 
 
 def _weak(context: Context[Settings]) -> Iterator[Finding]:
-    searches, accounts = searches_for(context), context.disclosure.accounts()
+    searches = context.once("searches", lambda: searches_for(context))
+    accounts = context.disclosure.accounts()
     found: dict[str | None, Finding] = {}
     for finding in (item for search in searches for item in _slices(context, search, accounts)):
         # Errors that lean are also larger, and the lean says more.
@@ -77,7 +78,7 @@ def _weak(context: Context[Settings]) -> Iterator[Finding]:
         yield Finding(metric="one_sided", verdict="inconclusive", detail=OneDecision(flagged=not unseen))
     if first.is_possible:
         # A lean is as easily found one way as the other.
-        yield from (detectable_excess(context, search) for search in searches[-2:])
+        yield from context.once("power", lambda: [detectable_excess(context, each) for each in searches[-2:]])
 
 
 def _metric(errors: Errors) -> str:
