@@ -210,6 +210,9 @@ def test_an_outlier_neither_hides_a_gap_nor_lends_a_model_its_r2(outlier):
     gap = analyse("fairness", unfair, **domain).one("prediction_gap")
     assert gap.verdict == "disparity" and gap.detail.capped_rows == 1
     assert abs(gap.value) == pytest.approx(means["M"] - means["F"], rel=0.02)
+    # Beside the capped means, the plain mean outcome would give away the extreme row.
+    outcomes = [one for one in analyse("fairness", unfair, **domain) if one.metric == "mean_outcome"]
+    assert outcomes and all(one.value is None for one in outcomes)
 
     useless = fair.assign(p=fair.p.mask(fair.index > 0, table.y.mean()))
     assert analyse("performance", useless, **domain).one("r2").value > 0.9

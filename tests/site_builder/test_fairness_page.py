@@ -14,6 +14,7 @@ from support import (
     AMOUNT,
     CLASSES,
     NO_OUTCOME,
+    build_findings,
     command,
     grades,
     loan_risk,
@@ -116,6 +117,25 @@ def test_a_gap_in_amounts_is_told_beside_the_real_one(tmp_path):
     means = table.groupby("sex")[["score", "y"]].mean().round()
     assert f"is {means.score['M']:.0f} euros among" in lead(page)
     assert f"real means are {means.y['M']:.0f} and {means.y['F']:.0f}" in lead(page) and "Bias" in card
+
+
+@pytest.mark.parametrize("extreme", [["y"], ["y", "score"]])
+def test_real_means_that_one_row_dominates_do_not_seem_to_justify_a_gap(tmp_path, extreme):
+    table = prices(3000)
+    table["score"] = true_price(table) + 20 * (table.sex == "M")
+    table.loc[table.index[table.sex == "M"][0], extreme] = 10**5
+    write_study(
+        tmp_path,
+        table,
+        publish={"exact": True},
+        target=AMOUNT,
+        models=[{"name": "m", "scores": "score"}],
+        sensitive=["sex"],
+        analyses=["fairness"],
+    )
+    home = html.unescape(build_findings(tmp_path).files["index.md"].decode())
+    assert "the mean prediction" in home and "real means" not in home
+    assert ("after capping 1 extreme row" in home) == ("score" in extreme)
 
 
 def test_errors_that_cannot_be_tested_keep_the_audit_from_reading_as_clean(tmp_path):

@@ -45,9 +45,7 @@ def measures_of(context: Context[Tolerances]) -> dict[str, Measure]:
             "mae": Measure(np.abs(errors), test.labelled, "by_score"),
         }
         for name, measure in amounts.items():
-            # The real amounts are only stated, and no verdict rests on them.
-            tested = measure if name == "mean_outcome" else _capped(measure, test.design)
-            measures[name] = _with_variance(tested, test.design)
+            measures[name] = _with_variance(_capped(measure, test.design), test.design)
     if context.dataset.task == "binary":
         measures |= _of_outcomes(test.y, test.labelled, model.decisions, context.unseen_decision)
     return measures

@@ -148,3 +148,17 @@ def widest(concern: Concern) -> Finding:
 
 def is_named(finding: Finding) -> bool:
     return is_named_group(finding.group or "")
+
+
+def capped_rows(finding: Finding) -> int:
+    """How many extreme rows were capped before the means were compared."""
+    return (finding.detail.capped_rows or 0) if isinstance(finding.detail, MeanGap) else 0
+
+
+def has_extreme_rows(results: Results, test: Finding) -> bool:
+    """Whether a few rows dominate the predictions or errors, so that the mean outcomes would mislead."""
+    return results.words.is_amount and any(
+        capped_rows(one)
+        for metric in MEAN_OF
+        for one in results.find(metric, model=test.model, feature=test.feature, group=test.group)
+    )

@@ -2,8 +2,15 @@
 
 from auditfolio.findings import Finding
 from auditfolio.site_builder.results import ANY, Results, grouped
-from auditfolio.site_builder.text.numbers import PERCENT, RATIO
-from auditfolio.site_builder.views.fairness.concerns import Concern, gap, shifts, widest
+from auditfolio.site_builder.text.numbers import PERCENT, RATIO, counted
+from auditfolio.site_builder.views.fairness.concerns import (
+    Concern,
+    capped_rows,
+    gap,
+    has_extreme_rows,
+    shifts,
+    widest,
+)
 from auditfolio.site_builder.views.fairness.sentences import (
     USE,
     against,
@@ -30,6 +37,8 @@ def state(results: Results, concern: Concern, brief: bool = False, with_real: bo
     ending = ": a real gap, which may exceed the tolerance." if test.detail.open_gap else "."
     if not (figures := sides(test)):
         return f"For {models}, {direction(test, words)} (the figures are withheld){ending}"
+    if capped := capped_rows(test):
+        ending = f", after capping {counted(capped, 'extreme row')}{ending}"
     ours, theirs = both(test, words, figures)
     members, model = words.members(test.feature, test.group), words.model(test.model)
     if len(concern) > 1:
@@ -53,7 +62,7 @@ def state(results: Results, concern: Concern, brief: bool = False, with_real: bo
 def real(results: Results, test: Finding) -> str:
     """The two groups' outcomes, if they are known for the same rows as the test's figures."""
     words = results.words
-    if test.metric not in REAL or not sides(test) or words.partly_labelled:
+    if test.metric not in REAL or not sides(test) or words.partly_labelled or has_extreme_rows(results, test):
         return ""
     ours, theirs = (
         results.one(REAL[test.metric], feature=test.feature, group=label, value=ANY)

@@ -15,7 +15,7 @@ from auditfolio.site_builder.text.numbers import (
     counted,
     set_aside,
 )
-from auditfolio.site_builder.views.fairness.concerns import judged, moot, rows_of, totals
+from auditfolio.site_builder.views.fairness.concerns import has_extreme_rows, judged, moot, rows_of, totals
 from auditfolio.site_builder.views.fairness.sentences import (
     MOST_TIMES,
     OPEN,
@@ -149,6 +149,8 @@ def test_table(results: Results, tests: list[Finding]) -> Table:
 
 def real_gap(results: Results, test: Finding) -> float | None:
     """The gap in outcomes that goes with one in predictions."""
+    if has_extreme_rows(results, test):
+        return None
     ours, theirs = (
         results.one("mean_outcome", feature=test.feature, group=label, value=ANY)
         for label in (test.group, test.detail.reference)
