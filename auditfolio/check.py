@@ -43,7 +43,7 @@ def check(study: Study, out: Path, data: Path | None) -> tuple[Summary, int]:
     else:
         unconfirmed = confirm_site_unchanged(study, site["provenance"], out, data)
 
-    due = {name: domain.due for name, domain in study.domains.items()}
+    due = study.due
     results = [
         with_failed_pages(_result(gate, site, manifest, due, out), site["findings"], due)
         for gate in study.gates

@@ -101,7 +101,8 @@ def _leading(old: list[FlatFinding], new: list[FlatFinding], names: Names) -> li
         f"{change.finding.get('domain')}: " * (len(models | models_in(old)) > 1) + told(change, names)
         for change in changes[:FEW]
     ]
-    lines += [f"and {len(changes) - FEW:,} more"] * (len(changes) > FEW)
+    if len(changes) > FEW:
+        lines.append(f"and {len(changes) - FEW:,} more")
     return lines or ["No main figure has surely moved, and no problem has come or gone."]
 
 

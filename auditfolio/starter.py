@@ -147,7 +147,7 @@ def _kept_out(domain: Domain, parts: list[str]) -> list[str]:
 
 
 def _gates(domain: Domain, dataset: Dataset, notices: list[str]) -> list[dict[str, Any]]:
-    """Those that this study could breach, apart from the one on fairness. A caveat goes into `notices`."""
+    """The default gates that apply to this study, except that on fairness. Adds warnings to `notices`."""
     gates: list[dict[str, Any]] = []
     has_outcome = domain.target.kind in LEAST_MERIT
     if has_outcome and all(model.scores or not model.decisions for model in domain.models):

@@ -595,6 +595,11 @@ class Study(Section):
     def is_confidential(self) -> bool:
         return any(domain.publish.exact for domain in self.domains.values())
 
+    @property
+    def due(self) -> dict[str, dict[str, list[str | None]]]:
+        """For each domain and analysis, the models that it is to run on. None stands for the table."""
+        return {name: domain.due for name, domain in self.domains.items()}
+
     def digest(self, domain: str) -> str:
         """Changes when a domain's settings do."""
         given = self.domains[domain].model_dump(mode="json", exclude_defaults=True)

@@ -44,7 +44,8 @@ def evidence(gate: Gate, findings: list[FlatFinding]) -> Iterator[FlatFinding]:
         elif verdict and not verdict.is_judgement:
             continue
         elif metric and gate.verdict and (verdict or any(each.tone == "pass" for each in metric.verdicts)):
-            yield from [finding] * bool(verdict)
+            if verdict:
+                yield finding
         elif has_figure and (metric or finding["metric"] in witnesses):
             yield finding
 

@@ -14,6 +14,8 @@ D = TypeVar("D", covariant=True)
 
 # A figure that rests on fewer rows gets no pass.
 MIN_ROWS = 30
+# A disparity is a gross fault if it is this many times the tolerance.
+GROSS_FACTOR = 2
 
 TaskName = Literal["binary", "no_outcome", "regression", "multiclass"]
 TASK_WORDS: dict[TaskName, str] = {

@@ -27,7 +27,7 @@ def robust_deviation(values: np.ndarray, design: Design) -> float:
 
 
 def dominant_rows(values: np.ndarray, design: Design) -> np.ndarray:
-    """A mask of the extreme rows, if they are few and yet hold most of the variance. Otherwise of no row."""
+    """A mask of the extreme rows. It is all false unless they are few and hold most of the variance."""
     distances = np.abs(values - design.median(values))
     extreme = distances > EXTREME * robust_deviation(values, design)
     squares = design.relative * distances**2

@@ -168,7 +168,9 @@ class _Domain:
         is_users = any(audit.settings[name].is_callable for name in rests_on)
         is_slow = audit.domain.spec(question.analysis).is_slow
         wants_exact = question.analysis in self.run.store.gated or not is_slow
-        self.run.workers.submit(Job(label, jobs.analyse_for_both, (blank, context, wants_exact), is_users))
+        self.run.workers.submit(
+            Job(label, jobs.analyse_public_and_exact, (blank, context, wants_exact), is_users)
+        )
         return True
 
     def _rests_on(self, question: Question) -> set[str]:

@@ -93,7 +93,7 @@ class Analysed(NamedTuple):
     exact: Artifact | None
 
 
-def analyse_for_both(blank: Artifact, context: Context[Any], wants_exact: bool) -> Analysed:
+def analyse_public_and_exact(blank: Artifact, context: Context[Any], wants_exact: bool) -> Analysed:
     """The result that may be published, and the same analysis run again without the privacy limits."""
     public, files = analyse_and_save(blank, context)
     public.is_redacted = context.state.used_privacy and not context.privacy.is_exact

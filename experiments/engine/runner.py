@@ -66,7 +66,7 @@ def run(
         else:
             say("Every result is up to date")
         domains = [cards[name] for name in study.domains if name in cards]
-        due = {name: domain.due for name, domain in study.domains.items()}
+        due = study.due
         manifest = Manifest(
             title=study.title,
             seed=study.seed,

@@ -9,6 +9,7 @@ from auditfolio.schema import Section
 from auditfolio.specs.settings import Settings
 from auditfolio.specs.spec import (
     EVERY_TASK,
+    GROSS_FACTOR,
     NOT_APPLICABLE,
     TOO_FEW,
     Analysis,
@@ -33,9 +34,9 @@ class Tolerance(Section):
     def doubled(self) -> "Tolerance":
         """The size of a gross fault, which a gate must rule out to pass. A ratio doubles on the log scale."""
         return Tolerance.model_construct(
-            difference=2 * self.difference,
-            ratio=self.ratio**2,
-            standard_deviations=2 * self.standard_deviations,
+            difference=GROSS_FACTOR * self.difference,
+            ratio=self.ratio**GROSS_FACTOR,
+            standard_deviations=GROSS_FACTOR * self.standard_deviations,
         )
 
 

@@ -39,7 +39,7 @@ def with_evidence(finding: Finding, judged: Judgement, group: Group, others: lis
 def mark_by_group(
     context: Context[Tolerances], grouping: Grouping, groups: list[Group], findings: list[Finding]
 ) -> None:
-    """Sets `is_secondary` on those of an attribute's findings for which it follows from their group."""
+    """Mark the tests of minor groups as secondary, and those of a main group without outcomes as primary."""
     main = main_groups(grouping)
     without_outcomes = [group.label for group in groups if _lacks_outcomes(context, group)]
     tests = (finding for finding in findings if finding.metric in MEASURE_OF and finding.verdict)

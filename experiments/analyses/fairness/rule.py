@@ -14,6 +14,7 @@ from auditfolio.experiments.stats.intervals import Estimate, Rate
 from auditfolio.experiments.stats.verdicts import MIN_ROWS, Compared, compare
 from auditfolio.privacy_limits import MIN_PEOPLE
 from auditfolio.specs.analyses.fairness import Direction, Tolerance
+from auditfolio.specs.spec import GROSS_FACTOR
 
 # The chance of any false disparity for one model and attribute. Its tests share it.
 FALSE_ALARMS = 0.01
@@ -81,7 +82,7 @@ class Rule:
         """Of two means, against a limit in their own units."""
         gap = intervals.difference(*pair(PASS_ALPHA))
         judged = self._judge(pair, abs(gap.value) > limit, -limit <= gap.low and gap.high <= limit)
-        gross = 2 * limit
+        gross = GROSS_FACTOR * limit
         return judged._replace(
             rules_out_gross_fault=judged.verdict != "too_few" and -gross <= gap.low and gap.high <= gross,
             is_informative=_has_power(gap, gross) or (abs(gap.value) > gross and self._is_likely_real(pair)),

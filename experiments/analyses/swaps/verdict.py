@@ -8,12 +8,10 @@ from scipy.stats import binom
 from auditfolio.experiments.data.design import Design
 from auditfolio.experiments.stats import intervals
 from auditfolio.experiments.stats.intervals import Estimate, Rate
-from auditfolio.experiments.stats.verdicts import MIN_ROWS
+from auditfolio.specs.spec import GROSS_FACTOR, MIN_ROWS
 
 # Each end of a 90% interval is a one-sided test at 5%.
 INTERVAL_ALPHA = 2 * intervals.ALPHA
-# A gross fault is this many times the tolerance.
-GROSS_FACTOR = 2
 # A lean is consistent if at least this many people's texts favour one side, and they are this share of the
 # texts that favour either side.
 MIN_LEANING_PEOPLE = 3

@@ -10,14 +10,14 @@ from auditfolio.experiments.models.fast.scorer import Scorer
 
 
 @dataclass(frozen=True)
-class Blindfold:
+class FeatureMask:
     """Sets the hidden features of any rows to constants."""
 
     indices: list[int]
     constants: list[float]
 
     @classmethod
-    def of(cls, dataset: Dataset) -> "Blindfold":
+    def of(cls, dataset: Dataset) -> "FeatureMask":
         indices = [dataset.feature_names.index(name) for name in dataset.hidden_from_trained]
         return cls(
             indices, [typical(dataset.features[index], dataset.train.x[:, index]) for index in indices]
@@ -39,7 +39,7 @@ class Blinded:
     """A scorer or an encoder that sees only blinded rows."""
 
     function: Scorer
-    blindfold: Blindfold
+    mask: FeatureMask
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
-        return self.function(self.blindfold(x))
+        return self.function(self.mask(x))

@@ -23,7 +23,7 @@ from auditfolio.experiments.models.fast.scorer import (
 from auditfolio.experiments.models.media import trained
 from auditfolio.experiments.models.model import Model
 from auditfolio.experiments.models.output import amount
-from auditfolio.experiments.models.trained.blinding import Blinded, Blindfold
+from auditfolio.experiments.models.trained.blinding import Blinded, FeatureMask
 from auditfolio.experiments.stats.logistic import logistic
 from auditfolio.experiments.stats.measures import AUC
 from auditfolio.specs.registry import MODELS
@@ -116,12 +116,12 @@ def _fit_without_hidden(name: str, dataset: Dataset, seed: int) -> Fit:
     fit_model: Callable[[Dataset, int], Fit] = importlib.import_module(MODELS[name].fit_module).fit
     if not dataset.hidden_from_trained:
         return fit_model(dataset, seed)
-    blindfold = Blindfold.of(dataset)
-    fit = fit_model(blindfold.on_training_rows(dataset), seed)
+    mask = FeatureMask.of(dataset)
+    fit = fit_model(mask.on_training_rows(dataset), seed)
     if MODELS[name].ignores_constants:
         return fit
-    fast = fit.fast and FastForm(Blinded(fit.fast.encode, blindfold), fit.fast.form)
-    return Fit(Blinded(fit.margin, blindfold), fit.description, fast)
+    fast = fit.fast and FastForm(Blinded(fit.fast.encode, mask), fit.fast.form)
+    return Fit(Blinded(fit.margin, mask), fit.description, fast)
 
 
 def calibrate(settings: ModelSettings, fit: Fit, dataset: Dataset, aim: float | None = None) -> Model:

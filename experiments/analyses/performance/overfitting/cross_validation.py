@@ -69,10 +69,10 @@ def _boosted(
     fitted = lightgbm.cv(settings, table, 300, splits, callbacks=[stopping], return_cvbooster=True)[
         "cvbooster"
     ]
-    chances = np.empty(len(y))
+    predictions = np.empty(len(y))
     for booster, (_, scored) in zip(fitted.boosters, splits, strict=True):  # type: ignore[union-attr]
-        chances[scored] = booster.predict(x[scored], num_threads=1)
-    return chances
+        predictions[scored] = booster.predict(x[scored], num_threads=1)
+    return predictions
 
 
 def _linear(
@@ -80,10 +80,11 @@ def _linear(
 ) -> np.ndarray:
     """Ridge regression on the outcome, which ranks as well as a logistic one, and in closed form."""
     design = np.column_stack([np.ones(len(rows)), adjustment_matrix(dataset, list(inputs), rows)])
-    y, chances = y.astype(float), np.empty(len(rows))
+    y = y.astype(float)
+    predictions = np.empty(len(rows))
     gram, sums = design.T @ design + np.eye(design.shape[1]), (y - y.mean()) @ design
     for fold in range(FOLDS):
         own, outcomes = design[folds == fold], y[folds == fold] - y.mean()
         fitted = own @ np.linalg.solve(gram - own.T @ own, sums - outcomes @ own)
-        chances[folds == fold] = expit(np.log(y.mean() / (1 - y.mean())) + fitted / y.var())
-    return chances
+        predictions[folds == fold] = expit(np.log(y.mean() / (1 - y.mean())) + fitted / y.var())
+    return predictions

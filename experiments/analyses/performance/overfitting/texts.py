@@ -139,7 +139,7 @@ def _own_labels(asked: Asked, pipeline: Any, y: np.ndarray) -> np.ndarray:
     """The outcomes in the pipeline's own labels, which a setting such as `class_weight` may name."""
     classes = np.asarray(pipeline.classes_)
     if isinstance(asked.reading, Classes):
-        indices = {place: index for index, place in enumerate(asked.reading.places[: len(classes)])}
+        indices = {code: index for index, code in enumerate(asked.reading.places[: len(classes)])}
         # A class that the pipeline does not know has no label of its own.
         return classes[[indices[each] for each in y]] if set(y) <= set(indices) else y
     positive = asked.reading.positive
