@@ -1,4 +1,9 @@
-"""The one error that users see without a traceback, and what its message may quote."""
+"""The one error that users see without a traceback, and what its message may quote.
+
+This module also runs in a model's own environment. See `auditfolio.experiments.adapters`.
+"""
+
+from __future__ import annotations
 
 import difflib
 import os
@@ -9,7 +14,6 @@ from contextlib import contextmanager
 # Nearly every CI service sets the first. Azure Pipelines and Jenkins set the others.
 CI_VARIABLES = ("CI", "GITHUB_ACTIONS", "TF_BUILD", "JENKINS_URL")
 NOT_SHOWN = "(not shown in CI)"
-TORCH_CURE = 'Install the extra [torch]: in a clone of auditfolio, run pip install ".[torch]"'
 _of_the_build: list[bool] = []
 
 
@@ -48,12 +52,7 @@ def quote_traceback(error: BaseException) -> str:
     """The traceback, which in CI has the lines of code but no error's message."""
     if log_is_public():
         return "".join(traceback.format_tb(error.__traceback__)) + quote_error(error)
-    return "".join(traceback.format_exception(error))
-
-
-def install_cure(module: str | None, otherwise: str) -> str:
-    """What to do about a module that is not installed."""
-    return TORCH_CURE if str(module).partition(".")[0] in ("torch", "transformers") else otherwise
+    return "".join(traceback.format_exception(type(error), error, error.__traceback__))
 
 
 def suggest(name: str, known: Iterable[str]) -> str:

@@ -19,10 +19,11 @@ from auditfolio.experiments.analyses.swaps.pairs import ENGLISH
 from auditfolio.experiments.data.dataset import Dataset
 from auditfolio.experiments.data.media import Texts
 from auditfolio.experiments.engine.audit import open_audit
+from auditfolio.experiments.engine.requirements import is_installed
 from auditfolio.experiments.models.supplied.files import TORCH_SUFFIXES
 from auditfolio.experiments.survey import survey
 from auditfolio.gates import Gate
-from auditfolio.specs.registry import MODELS
+from auditfolio.specs.registry import MODELS, models_for
 from auditfolio.study import Domain, ModelSettings
 from auditfolio.study_file import parse_yaml, validate_study
 
@@ -80,7 +81,11 @@ def _study(table: Path, given: dict[str, Any], not_counts: bool) -> tuple[str, l
     inside = table.resolve().is_relative_to(Path.cwd())
     data = (table.resolve().relative_to(Path.cwd()) if inside and table.is_absolute() else table).as_posix()
     name = table.name.partition(".")[0] or "table"
-    domain = validate_study({"domains": {name: {"data": data} | given}}, Path.cwd(), "init").domains[name]
+    domain = _domain(name, {"data": data} | given)
+    if "models" not in given:
+        # The study lists them, so that its results do not change when more libraries are installed.
+        installed = [model.name for model in domain.models if is_installed(model.name)]
+        domain = _domain(name, {"data": data, "models": installed} | given) if installed else domain
     notices: list[str] = []
     try:
         found = survey(domain, Path.cwd())
@@ -103,6 +108,9 @@ def _study(table: Path, given: dict[str, Any], not_counts: bool) -> tuple[str, l
             "columns": found.columns | given.get("columns", {}),
             "models": [model if len(model) > 1 else model["name"] for model in models],
             "kept_out": kept_out,
+            "unavailable": [
+                model for model in models_for(domain.medium, "default") if not is_installed(model)
+            ],
         }
         draft = _render("study.yml.j2", name=name, data=data, gates=[], **context)
         audit = open_audit(validate_study(parse_yaml(draft, str(STUDY)), Path.cwd(), "init"), name, None)
@@ -112,6 +120,10 @@ def _study(table: Path, given: dict[str, Any], not_counts: bool) -> tuple[str, l
         hint = "(init takes a setting of the study as --set KEY=VALUE.)"
         raise UserError("\n".join([str(error), *notices, hint])) from None
     return text, notices
+
+
+def _domain(name: str, settings: dict[str, Any]) -> Domain:
+    return validate_study({"domains": {name: settings}}, Path.cwd(), "init").domains[name]
 
 
 def _extras(written: str) -> list[str]:

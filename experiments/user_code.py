@@ -12,7 +12,8 @@ from uuid import UUID, uuid4
 
 import cloudpickle
 
-from auditfolio.errors import UserError, install_cure, quote_error
+from auditfolio.errors import UserError, quote_error
+from auditfolio.extras import advice_for_module
 
 # A script that calls sys.exit would otherwise end the build as if all were well.
 USER_FAULTS = (Exception, SystemExit)
@@ -40,7 +41,7 @@ def import_named(path: str, folder: Path) -> Any:
     except ModuleNotFoundError as error:
         cure = f"Put {module_name}.py beside the study file" if error.name == module_name else "Install it"
         raise UserError(
-            f"{path}: there is no module {error.name!r}. {install_cure(error.name, cure)}."
+            f"{path}: there is no module {error.name!r}. {advice_for_module(error.name, cure)}."
         ) from None
     except USER_FAULTS as error:
         raise UserError(

@@ -1,10 +1,10 @@
 """LIME: a linear model of the predictions close to one person, with how well it fits."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from importlib.util import find_spec
 from itertools import combinations
 
 import numpy as np
-from lime.lime_base import LimeBase
 from sklearn.linear_model import Ridge
 from sklearn.metrics import r2_score
 
@@ -86,14 +86,30 @@ def _explain(
 
     weights, fits = [], []
     for run in range(RUNS):
-        linear, other = Ridge(PENALTY), (run + 1) % RUNS
-        LimeBase(kernel).explain_instance_with_data(
-            design(run), scores[run, :, None], distances[run], 0, count, "none", linear
-        )
+        linear = _fit_surrogate(design(run), scores[run], distances[run], kernel)
+        other = (run + 1) % RUNS
         weights.append(-shares @ linear.coef_)
         fit = r2_score(scores[other], linear.predict(design(other)), sample_weight=kernel(distances[other]))
         fits.append(max(fit, 0))
     return np.array(weights), np.array(fits)
+
+
+def _fit_surrogate(
+    design: np.ndarray, scores: np.ndarray, distances: np.ndarray, kernel: Callable[[np.ndarray], np.ndarray]
+) -> Ridge:
+    """LIME's local surrogate: a ridge regression that is weighted by the kernel of each draw's distance.
+
+    The lime package is optional, because it brings Matplotlib and scikit-image. It makes the same fit.
+    """
+    surrogate = Ridge(PENALTY)
+    if not find_spec("lime"):
+        return surrogate.fit(design, scores, sample_weight=kernel(distances))
+    from lime.lime_base import LimeBase
+
+    LimeBase(kernel).explain_instance_with_data(
+        design, scores[:, None], distances, 0, design.shape[1], "none", surrogate
+    )
+    return surrogate
 
 
 def _terms(own: np.ndarray, pool: Rows, bins: list[Bins]) -> tuple[np.ndarray, np.ndarray]:

@@ -13,6 +13,7 @@ import platformdirs
 from auditfolio.artifacts import slug
 from auditfolio.errors import UserError
 from auditfolio.experiments.progress import say
+from auditfolio.extras import require
 from auditfolio.schema import resolved
 from auditfolio.study import Source
 
@@ -62,6 +63,10 @@ def locate(source: Source, folder: Path, data: Path | None, download: bool = Tru
     if not (path.exists() or download):
         raise UserError(f"The table {source.file} has not been downloaded.")
     if not path.exists():
+        if not source.url:
+            require(
+                ["kagglehub"], f"Downloading {source.file}", "Or name a folder that holds it with --data."
+            )
         say(f"Downloading {source.file} from {origin}")
         path.parent.mkdir(parents=True, exist_ok=True)
         try:

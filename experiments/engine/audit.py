@@ -21,10 +21,10 @@ from auditfolio.experiments.data.rows import Table, read_rows
 from auditfolio.experiments.data.sources import sha256
 from auditfolio.experiments.data.task import Task
 from auditfolio.experiments.engine import jobs, keys
+from auditfolio.experiments.engine.requirements import require_libraries
 from auditfolio.experiments.engine.stamps import sources, stamp
 from auditfolio.experiments.models.classes import ClassChance, Classifier
 from auditfolio.experiments.models.media.carrier import SuppliedMedia
-from auditfolio.experiments.models.media.module import need_library
 from auditfolio.experiments.models.media.supplied import Asked, as_media_model
 from auditfolio.experiments.models.model import Model
 from auditfolio.experiments.models.scores import from_columns
@@ -244,6 +244,7 @@ class Audit:
 def open_audit(study: Study, name: str, data: Path | None) -> Audit:
     """Raises every UserError that the domain can cause, before any work is done or any file written."""
     domain = study.domains[name]
+    require_libraries([domain])
     try:
         # Before the files are read, so that an edit made during the run is not taken for done.
         before = sources(study, name, data, [])
@@ -256,9 +257,6 @@ def open_audit(study: Study, name: str, data: Path | None) -> Audit:
                     if domain.media_column
                     else Supplied(model, study.folder)
                 )
-        for model in (model for model in domain.models if not model.supplied):
-            for library in {"torch"}.intersection(MODELS[model.name].libraries):
-                need_library(library, f"Training {model.name}")
         table = read_rows(
             domain, task_for(domain.target), study.folder, data, keys.seed_for(study.seed, "split")
         )

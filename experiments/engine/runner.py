@@ -9,6 +9,7 @@ from auditfolio.errors import UserError
 from auditfolio.exact import judge_gates
 from auditfolio.experiments.engine import keys
 from auditfolio.experiments.engine.history import read_history
+from auditfolio.experiments.engine.requirements import require_libraries
 from auditfolio.experiments.engine.selection import Selection, selected
 from auditfolio.experiments.engine.site_text import site_text
 from auditfolio.experiments.engine.stamps import sources, stamp
@@ -32,10 +33,11 @@ def run(
     selection = selection or Selection()
     selection.check(study)
     _refuse_unsafe_workflow(study)
+    names = [name for name in study.domains if selected(name, selection.domains)]
+    require_libraries(study.domains[name] for name in names)
     text, history = site_text(study), read_history(study, out)
     with locked(out):
         store = Store(out, gated={gate.analysis for gate in study.gates})
-        names = [name for name in study.domains if selected(name, selection.domains)]
         cards = {
             card.name: card
             for card in store.earlier

@@ -20,7 +20,16 @@ from auditfolio.site_builder.text.numbers import (
     plain,
 )
 from auditfolio.site_builder.text.words import IF_THE_GRAPH, Words
-from auditfolio.specs.analyses.errors import HEADLINES, OBSERVED, OF_AMOUNTS, REFUTER, RESCORED, Asked, Effect
+from auditfolio.specs.analyses.errors import (
+    HEADLINES,
+    NOT_RUN,
+    OBSERVED,
+    OF_AMOUNTS,
+    REFUTER,
+    RESCORED,
+    Asked,
+    Effect,
+)
 
 REFUTERS = {
     "random_common_cause": "with a random common cause added",
@@ -85,6 +94,8 @@ def describe(finding: Finding[Asked], words: Words) -> str:
         source = " from alike rows" * (finding.metric == OBSERVED.name)
         why = NO_ESTIMATE[finding.verdict]
         return f"Among {rows}, there is no estimate{source} of the effect of {subject}: {why}."
+    if finding.verdict == NOT_RUN.name:
+        return f"DoWhy's refuters did not run on the effect of {subject}, because DoWhy is not installed."
     if finding.withheld and finding.metric not in detail.effects:
         return f"A check on the effect of {subject} is {WHY_WITHHELD}."
     if finding.withheld:
@@ -273,9 +284,10 @@ def _how(detail: Effect, words: Words) -> str:
 
 def _all_figures(results: Results, first: Finding[Asked]) -> list[Finding]:
     own = [metric for metric, (kind, _) in first.detail.effects.items() if kind == first.detail.kind]
-    return results.find(
+    figures = results.find(
         *own, OBSERVED.name, REFUTER.name, "robustness_value", RESCORED.name, question=first.detail.question
     )
+    return [finding for finding in figures if finding.verdict != NOT_RUN.name]
 
 
 def estimands(results: Results, first: Finding[Asked]) -> list[str]:

@@ -110,11 +110,13 @@ RESCORED = Metric[Asked](
     Effect | Asked,
     keys=("question",),
 )
+NOT_RUN = Verdict("not_run", "open", "DoWhy is not installed", is_judgement=False)
 REFUTER = Metric[Asked](
     "refuter",
     Unit.ERROR_CHANGE,
     "the estimate from alike rows under the refuter `at`: `random_common_cause`, `data_subset`, "
     "`placebo_treatment` or `unobserved_confounder`",
+    (NOT_RUN,),
     detail=Asked,
     keys=("question",),
 )

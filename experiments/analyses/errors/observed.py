@@ -1,6 +1,7 @@
 """A treatment's effect on errors, from alike rows that differ in it. It needs no model, only its answers."""
 
 from dataclasses import dataclass
+from importlib.util import find_spec
 
 import networkx as nx
 import numpy as np
@@ -9,21 +10,18 @@ from auditfolio.experiments.analyses.errors.kinds import can_err, error_sizes
 from auditfolio.experiments.analyses.errors.regression import Regression, overlapping
 from auditfolio.experiments.analyses.errors.treatments import MIN_COUNT, Treatment, verdict_of
 from auditfolio.experiments.causal.adjustment import adjustment_matrix
-from auditfolio.experiments.causal.graph import RESULT, adjustment_set, backdoor_set
+from auditfolio.experiments.causal.graph import adjustment_set, backdoor_set
 from auditfolio.experiments.context import Context
 from auditfolio.experiments.privacy.accounts import Accounts
 from auditfolio.experiments.privacy.withholding import set_aside, withheld
 from auditfolio.findings import Finding
-from auditfolio.specs.analyses.errors import OBSERVED, Asked, Effect, Kind, Questions
+from auditfolio.specs.analyses.errors import NOT_RUN, OBSERVED, Asked, Effect, Kind, Questions
 
 
 def identify(context: Context[Questions], graph: nx.DiGraph, name: str) -> list[str] | None:
-    """The columns to hold fixed; None unless DoWhy confirms that the back doors can be closed."""
-    # DoWhy takes seconds to import, which `check` need not wait for.
-    from dowhy.graph import check_valid_backdoor_set
-
+    """The columns to adjust for, or None if no observed columns meet the back-door criterion."""
     back_door = backdoor_set(graph, name, context.settings.unobserved)
-    if back_door is None or not check_valid_backdoor_set(graph, [name], [RESULT], back_door)["is_dseparated"]:
+    if back_door is None:
         return None
     adjusted, dataset = adjustment_set(context, graph, name) or [], context.dataset
     # A yes-or-no outcome is held fixed by the choice of rows.
@@ -115,11 +113,11 @@ class Comparison:
         return [effect, *(self._checks(regression) if refute else [])], rows
 
     def _checks(self, regression: Regression) -> list[Finding]:
+        check = Finding(metric="refuter", n=len(regression.outcome), detail=self.asked)
+        robustness = check.updated(metric="robustness_value", value=regression.robustness)
+        if not find_spec("dowhy"):
+            return [robustness, check.updated(verdict=NOT_RUN.name)]
         from auditfolio.experiments.analyses.errors.refuters import refutations
 
-        check = Finding(metric="refuter", n=len(regression.outcome), detail=self.asked)
         refuted = refutations(regression, self.context.seed)
-        return [
-            check.updated(metric="robustness_value", value=regression.robustness),
-            *(check.updated(at=refuter, value=value) for refuter, value in refuted.items()),
-        ]
+        return [robustness, *(check.updated(at=refuter, value=value) for refuter, value in refuted.items())]

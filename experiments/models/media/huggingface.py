@@ -8,8 +8,9 @@ import numpy as np
 
 from auditfolio.errors import UserError, quote_error
 from auditfolio.experiments.data.media.pixels import as_picture
-from auditfolio.experiments.models.media.module import Module, need_library
+from auditfolio.experiments.models.media.module import Module
 from auditfolio.experiments.models.supplied.adapters import Adapter
+from auditfolio.extras import require
 
 
 class HuggingFace(Module):
@@ -122,8 +123,7 @@ def _processor(name: str, medium: str) -> Any:
 
 
 def from_hub(name: str, folder: Path, medium: str) -> Adapter:
-    for library in ("torch", "transformers"):
-        need_library(library, "a Hugging Face model")
+    require(["torch", "transformers"], "a Hugging Face model")
     if (folder / name).is_dir():
         # Its files may have changed since this process last opened it.
         _pretrained.cache_clear()

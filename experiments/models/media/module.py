@@ -2,17 +2,10 @@
 
 import re
 from contextlib import suppress
-from importlib.util import find_spec
 from typing import Any
 
-from auditfolio.errors import TORCH_CURE, UserError
 from auditfolio.experiments.models.supplied.adapters import Adapter
 from auditfolio.experiments.user_code import USER_FAULTS
-
-
-def need_library(library: str, who: str) -> None:
-    if not find_spec(library):
-        raise UserError(f"{who} needs {library}. {TORCH_CURE}.")
 
 
 class Module(Adapter):

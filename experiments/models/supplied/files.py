@@ -8,9 +8,10 @@ from typing import Any
 
 import joblib
 
-from auditfolio.errors import UserError, install_cure, quote_error
+from auditfolio.errors import UserError, quote_error
 from auditfolio.experiments.models.supplied.adapters import Adapter, adapt
 from auditfolio.experiments.user_code import USER_FAULTS, import_named, look_first_in
+from auditfolio.extras import advice_for_module
 from auditfolio.schema import resolved
 from auditfolio.study import ModelSettings
 
@@ -46,7 +47,7 @@ def open_model(
     except UserError:
         raise
     except ModuleNotFoundError as error:
-        cure = install_cure(error.name, "Install it, or put it beside the study file")
+        cure = advice_for_module(error.name, "Install it, or put it beside the study file")
         raise UserError(f"{path.name} needs the module {error.name!r}. {cure}.") from None
     except USER_FAULTS as error:
         raise UserError(

@@ -1,0 +1,54 @@
+"""The optional libraries, and the commands that install them.
+
+This module also runs in a model's own environment. See `auditfolio.experiments.adapters`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from importlib.util import find_spec
+
+from .errors import UserError
+
+# For each optional module, the extra of auditfolio that installs it.
+EXTRA_OF = {
+    "catboost": "catboost",
+    "jax": "tabnet",
+    "kagglehub": "kaggle",
+    "keras": "keras",
+    "mlflow": "mlflow",
+    "onnxruntime": "onnx",
+    "optax": "tabnet",
+    "torch": "torch",
+    "transformers": "torch",
+    "xgboost": "xgboost",
+}
+
+
+def missing(modules: Iterable[str]) -> list[str]:
+    """Those of the modules that belong to an extra and are not installed, in alphabetical order."""
+    return sorted({name for name in modules if name in EXTRA_OF and not find_spec(name)})
+
+
+def require(modules: Iterable[str], subject: str, alternative: str = "") -> None:
+    """Raise UserError, with the command to install them, if any of the optional modules is missing."""
+    absent = missing(modules)
+    if absent:
+        message = f"{subject} needs {', '.join(absent)}. {install_advice(absent)}. {alternative}"
+        raise UserError(message.strip())
+
+
+def install_advice(modules: list[str]) -> str:
+    """A sentence, without its full stop, that says how to install these optional modules."""
+    extras = sorted({EXTRA_OF[name] for name in modules})
+    noun = "extra" if len(extras) == 1 else "extras"
+    listed = f"[{','.join(extras)}]"
+    return f'Install the {noun} {listed}: in a clone of auditfolio, run pip install ".{listed}"'
+
+
+def advice_for_module(module: str | None, otherwise: str) -> str:
+    """How to install a module that could not be imported. It is `otherwise` unless an extra has it."""
+    library = str(module).partition(".")[0]
+    # In a model's own environment, auditfolio is loaded under another name and its extras do not help.
+    is_own_installation = __package__ == "auditfolio"
+    return install_advice([library]) if library in EXTRA_OF and is_own_installation else otherwise
