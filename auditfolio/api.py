@@ -12,7 +12,7 @@ import cloudpickle
 import pandas as pd
 
 from auditfolio.artifacts import read_findings
-from auditfolio.errors import UserError, quote_error
+from auditfolio.errors import ModelCrashed, UserError, quote_error
 from auditfolio.experiments.data.dataframes import handed_over
 from auditfolio.experiments.engine.runner import run
 from auditfolio.findings import ADDRESS
@@ -109,7 +109,10 @@ def audit(
         if test_data is not None:
             domain["test_data"] = frames.enter_context(handed_over(test_data, "test_data", folder))
         content = {"title": title, "seed": seed, "domains": {outcome.get("column") or "decisions": domain}}
-        run(validate_study(content, Path.cwd(), "audit()"), out, None, jobs)
+        try:
+            run(validate_study(content, Path.cwd(), "audit()"), out, None, jobs)
+        except ModelCrashed as crash:
+            raise UserError(str(crash)) from None
     draft = render(out)
     failed = tuple(f"{artifact.model or 'the table'} / {artifact.analysis}" for artifact in draft.failed)
     findings = pd.DataFrame(read_findings(out / "site" / "findings.json")["findings"])

@@ -274,6 +274,8 @@ class DomainCard(Stored):
     rows_are: str
     medium: Medium = "table"
     tables: dict[str, str]
+    # The SHA-256 of the pixels of all the images in use, which a table may only point to.
+    images: str | None = None
     outcome: Outcome
     counts: RowCounts
     split: str
@@ -331,6 +333,7 @@ class DomainCard(Stored):
         return DomainProvenance(
             settings=self.key,
             tables=self.tables,
+            images=self.images,
             models={card.name: card.digests for card in self.models},
             sources=self.sources,
             code=self.code,
@@ -396,12 +399,21 @@ class Manifest(Stored):
         return hashlib.sha256(listed.encode()).hexdigest()[:16]
 
 
+# Windows gives no file or folder these names, whatever suffix follows.
+WINDOWS_DEVICES = re.compile(r"con|prn|aux|nul|(com|lpt)\d")
+
+
 def slug(name: str) -> str:
     """A name that is safe in a path and in an address."""
+    plain = _plain_slug(name)
+    return f"{plain}_" if WINDOWS_DEVICES.fullmatch(plain) else plain
+
+
+def _plain_slug(name: str) -> str:
     return re.sub(r"\W+", "-", name.casefold()).strip("-")[:60] or "unnamed"
 
 
-def artifact_path(domain: str, model: str | None, analysis: str) -> str:
+def artifact_path(domain: str, model: str | None, analysis: str, slug: Callable[[str], str] = slug) -> str:
     return f"{slug(domain)}/{slug(model) if model else 'all.models'}/{analysis}.json"
 
 

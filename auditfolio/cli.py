@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from auditfolio.artifacts import read_findings
-from auditfolio.errors import UserError, quote_traceback
+from auditfolio.errors import ModelCrashed, UserError, quote_traceback
 from auditfolio.output import RENDERED, check_ours
 from auditfolio.shorthand import column_model, named_model, spelt_out
 from auditfolio.signals import on_stop
@@ -47,6 +47,9 @@ def _status(command: Callable[[argparse.Namespace], int], options: argparse.Name
         print(f"auditfolio: {error.filename or 'stopped'}: {error.strerror or error}.", file=sys.stderr)
     except KeyboardInterrupt:
         return 130
+    except ModelCrashed as crash:
+        print(f"auditfolio: {crash}", file=sys.stderr)
+        return 1
     # Python's own traceback would quote the error's message, which can hold a cell.
     except Exception as error:
         print(quote_traceback(error), file=sys.stderr)

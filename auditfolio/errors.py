@@ -21,6 +21,17 @@ class UserError(Exception):
     """The input or the call is wrong. The message names the cause and the cure."""
 
 
+class SettingNeeded(UserError):
+    """A call to a model is ambiguous, or the study's settings do not suit it. Other rows would not help."""
+
+
+class ModelCrashed(BaseException):
+    """A model ended the process of its own environment.
+
+    It is no Exception, so that no analysis can take it for a model's refusal of some rows and carry on.
+    """
+
+
 def log_is_public() -> bool:
     """True in CI, whose log others can read."""
     if _of_the_build:

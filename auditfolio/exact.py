@@ -5,7 +5,7 @@ An artifact to which the privacy rules were applied has an exact twin, at the sa
 
 from pathlib import Path
 
-from auditfolio.artifacts import Artifact, DomainCard, artifact_path, read_artifact
+from auditfolio.artifacts import Artifact, DomainCard, read_artifact
 from auditfolio.errors import UserError
 from auditfolio.findings import FlatFinding
 from auditfolio.gates import Due, Gate, GateResult, evaluate
@@ -30,7 +30,7 @@ def _judge(gate: Gate, cards: list[DomainCard], due: Due, out: Path) -> GateResu
             public += of_table
             exact += of_table
         for model in card.analyses.get(gate.analysis, []):
-            name = artifact_path(card.name, model, gate.analysis)
+            name = card.stored_path(model, gate.analysis)
             if name not in card.artifacts or (model is not None and gate.model not in (None, model)):
                 continue
             artifact = read_artifact(out / "artifacts" / name, card)

@@ -34,8 +34,8 @@ def require(modules: Iterable[str], subject: str, alternative: str = "") -> None
     """Raise UserError, with the command to install them, if any of the optional modules is missing."""
     absent = missing(modules)
     if absent:
-        message = f"{subject} needs {', '.join(absent)}. {install_advice(absent)}. {alternative}"
-        raise UserError(message.strip())
+        advice = install_advice(absent) if is_own_installation() else advice_for_module(absent[0], "")
+        raise UserError(f"{subject} needs {', '.join(absent)}. {advice}. {alternative}".strip())
 
 
 def install_advice(modules: list[str]) -> str:
@@ -49,6 +49,11 @@ def install_advice(modules: list[str]) -> str:
 def advice_for_module(module: str | None, otherwise: str) -> str:
     """How to install a module that could not be imported. It is `otherwise` unless an extra has it."""
     library = str(module).partition(".")[0]
-    # In a model's own environment, auditfolio is loaded under another name and its extras do not help.
-    is_own_installation = __package__ == "auditfolio"
-    return install_advice([library]) if library in EXTRA_OF and is_own_installation else otherwise
+    if not is_own_installation():
+        return "Install it in the model's environment"
+    return install_advice([library]) if library in EXTRA_OF else otherwise
+
+
+def is_own_installation() -> bool:
+    """False in a model's environment, where auditfolio is loaded under another name and has no extras."""
+    return __package__ == "auditfolio"

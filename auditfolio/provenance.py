@@ -3,6 +3,9 @@
 from auditfolio.findings import Stored
 from auditfolio.gates import Gate
 
+# How the name of a model's digest starts, if it is of predictions. An id of the rows follows.
+FINGERPRINT = "its predictions for the held-out rows"
+
 
 class DomainProvenance(Stored):
     # A digest of the domain's settings.
@@ -10,6 +13,8 @@ class DomainProvenance(Stored):
     # The SHA-256 of each table by its name, and of each part of each model by the model's name.
     tables: dict[str, str]
     models: dict[str, dict[str, str]]
+    # The SHA-256 of the pixels of all the images in use, which a table may only point to.
+    images: str | None = None
     # The SHA-256 of each file that the results rest on, by what it is; and the user's modules among them.
     sources: dict[str, str]
     code: list[str]

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from auditfolio.gates import Gate
 from auditfolio.gates.gate import SELECTORS
-from auditfolio.provenance import DomainProvenance, Provenance
+from auditfolio.provenance import FINGERPRINT, DomainProvenance, Provenance
 
 
 def provenance_changes(old: Provenance | None, new: Provenance | None) -> list[str]:
@@ -83,7 +83,22 @@ def _replaced_inputs(old: DomainProvenance, new: DomainProvenance) -> Iterator[s
     if old.models.keys() != new.models.keys():
         yield f"The models changed from {', '.join(old.models)} to {', '.join(new.models)}."
     for name, digests in new.models.items():
-        if name in old.models and sorted(digests.values()) != sorted(old.models[name].values()):
+        if name in old.models and _is_other_model(old.models[name], digests):
             yield f"The model {name} changed."
     if sorted(old.tables.values()) != sorted(new.tables.values()):
         yield "The table changed."
+    elif old.images != new.images:
+        yield "The images changed."
+
+
+def _is_other_model(old: dict[str, str], new: dict[str, str]) -> bool:
+    """A file may have been renamed.
+
+    Fingerprints of predictions are compared only if they are of the same rows.
+    """
+    old_parts, new_parts = (
+        sorted(digest for name, digest in digests.items() if not name.startswith(FINGERPRINT))
+        for digests in (old, new)
+    )
+    fingerprints = [name for name in old.keys() & new.keys() if name.startswith(FINGERPRINT)]
+    return old_parts != new_parts or any(old[name] != new[name] for name in fingerprints)

@@ -67,6 +67,16 @@ class Section(BaseModel):
                 raise ValueError(f"unknown key {key!r}. {suggest(str(key), cls.model_fields)}")
         return {key: value for key, value in given.items() if value is not None}
 
+    def __setstate__(self, state: dict[Any, Any]) -> None:
+        """Saved alternatives hold pickled settings, which lack the keys that later releases have added."""
+        fields = type(self).model_fields
+        defaults = {
+            name: field.get_default(call_default_factory=True)
+            for name, field in fields.items()
+            if not field.is_required()
+        }
+        super().__setstate__(state | {"__dict__": defaults | state["__dict__"]})
+
     def _need_one_of(self, *keys: str) -> None:
         if sum(bool(getattr(self, key)) for key in keys) != 1:
             raise ValueError(f"give exactly one of {', '.join(keys)}")

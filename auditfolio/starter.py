@@ -14,13 +14,13 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from auditfolio import templates
 from auditfolio.errors import UserError
+from auditfolio.experiments.adapters.files import TORCH_SUFFIXES
 from auditfolio.experiments.analyses.stability.periods import periods_of
 from auditfolio.experiments.analyses.swaps.pairs import ENGLISH
 from auditfolio.experiments.data.dataset import Dataset
 from auditfolio.experiments.data.media import Texts
 from auditfolio.experiments.engine.audit import open_audit
 from auditfolio.experiments.engine.requirements import is_installed
-from auditfolio.experiments.models.supplied.files import TORCH_SUFFIXES
 from auditfolio.experiments.survey import survey
 from auditfolio.gates import Gate
 from auditfolio.specs.registry import MODELS, models_for

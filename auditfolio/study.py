@@ -98,15 +98,18 @@ class ColumnSettings(Section):
     # Whether the column identifies people. None leaves it to the rules in experiments/data/identifiers.py.
     personal: bool | None = None
 
-    def __setstate__(self, state: dict[Any, Any]) -> None:
-        """Saved models hold pickled settings, and those of format 2 lack `personal`."""
-        super().__setstate__(state | {"__dict__": {"personal": None} | state["__dict__"]})
-
 
 class ModelSettings(Section):
     name: Text
     python: ImportPath | None = None
     file: Text | None = None
+    # The virtual environment, or the interpreter, in which the model runs.
+    environment: Text | None = None
+    # Columns: one that multiplies its expected value, and one that is added to its linear predictor.
+    exposure: Text | None = None
+    offset: Text | None = None
+    # The index or key of the output to audit, among several.
+    head: Text | None = None
     # For images and texts: a model's name on the hub, or its folder; and a function of a batch of inputs.
     huggingface: Text | None = None
     preprocess: ImportPath | None = None
@@ -146,6 +149,12 @@ class ModelSettings(Section):
         return [self.scores] if isinstance(self.scores, str) else [*(self.scores or {}).values()]
 
     @property
+    def offset_columns(self) -> dict[str, str]:
+        """The columns that it names under `exposure` and `offset`, by those keys."""
+        named = {"exposure": self.exposure, "offset": self.offset}
+        return {key: column for key, column in named.items() if column}
+
+    @property
     def positive_classes(self) -> list[str]:
         return [self.positive_class] if isinstance(self.positive_class, str) else self.positive_class or []
 
@@ -162,6 +171,8 @@ class ModelSettings(Section):
             return (
                 "huggingface and preprocess are for images and texts. Name their column under image or text"
             )
+        if medium != "table" and self.offset_columns:
+            return "exposure and offset are for a model of a table"
         if self.pixels and (medium != "image" or self.huggingface):
             return "pixels is for a model of images that has no processor of its own"
         if task == "no_outcome" and not self.supplied:
@@ -202,7 +213,7 @@ class ModelSettings(Section):
             raise ValueError(
                 "classes is for a model under file or python; or for decisions, as in {0: A, 1: B}"
             )
-        for key in ("production_scores", "missing", "trees", "preprocess", "pixels"):
+        for key in _CALLABLE_KEYS:
             if getattr(self, key) is not None and not self.is_callable:
                 raise ValueError(f"{key} applies only to a model under file or python")
         if not self.supplied and self.threshold is not None and not 0 <= self.threshold <= 1:
@@ -210,6 +221,18 @@ class ModelSettings(Section):
         return self
 
 
+# The keys that only a model under file, python or huggingface takes.
+_CALLABLE_KEYS = (
+    "environment",
+    "exposure",
+    "head",
+    "missing",
+    "offset",
+    "pixels",
+    "preprocess",
+    "production_scores",
+    "trees",
+)
 # The keys of a model that suit only some tasks.
 _MODEL_KEYS: dict[str, tuple[TaskName, ...]] = {
     "threshold": ("binary", "no_outcome"),
@@ -217,6 +240,8 @@ _MODEL_KEYS: dict[str, tuple[TaskName, ...]] = {
     "positive_class": ("binary", "no_outcome"),
     "favourable": ("binary", "no_outcome"),
     "production_scores": ("binary", "no_outcome", "regression"),
+    "exposure": ("binary", "no_outcome", "regression"),
+    "offset": ("binary", "no_outcome", "regression"),
     "predicts": ("regression",),
     "classes": ("multiclass",),
 }
@@ -230,6 +255,18 @@ class ImageColumn(Section):
     size: Annotated[list[Annotated[int, Field(ge=4, le=2048)]], one_or_many(int)] = Field([], max_length=2)
     # How many bits of a 16-bit image are in use.
     bits: int | None = Field(None, ge=8, le=16)
+    # The values of black and of white in a 16-bit image, such as a CT slice.
+    window: tuple[float, float] | None = None
+    # What lies behind transparent pixels. With "ignored", the alpha channel is dropped.
+    background: Literal["white", "black", "ignored"] | None = None
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.window and self.bits:
+            raise ValueError("give either bits or window")
+        if self.window and self.window[0] >= self.window[1]:
+            raise ValueError("window is the value of black and then the higher value of white")
+        return self
 
 
 class Split(Section):
@@ -285,6 +322,8 @@ class Domain(_AnalysisKeys, WithTime, WithGraph, WithPublish):
     link: str | None = Field(None, pattern=WEB_ADDRESS)
     rows_are: str = "rows"
     encoding: str = "utf-8"
+    # False where the quotation marks in a text file are part of its cells.
+    quoting: bool | None = None
     sheet: Text | None = None
     header: Texts = []
     skip_rows: RowNumbers = []
@@ -362,6 +401,11 @@ class Domain(_AnalysisKeys, WithTime, WithGraph, WithPublish):
             for name in (*model.score_columns, model.decisions, model.production_scores)
             if name
         ]
+
+    @property
+    def offset_columns(self) -> list[str]:
+        """Those that hold a model's exposure or offset."""
+        return list(dict.fromkeys(name for model in self.models for name in model.offset_columns.values()))
 
     @property
     def key_column(self) -> str:

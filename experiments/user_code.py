@@ -1,19 +1,23 @@
-"""Import what a study names as "module:name", and carry it to workers."""
+"""Import what a study names as "module:name", and find the user's code behind a model.
+
+This module also runs in a model's own environment. See `auditfolio.experiments.adapters`.
+"""
+
+from __future__ import annotations
 
 import importlib
 import io
 import operator
 import pickle
+import re
 import sys
 from pathlib import Path
 from types import FunctionType
 from typing import Any
 from uuid import UUID, uuid4
 
-import cloudpickle
-
-from auditfolio.errors import UserError, quote_error
-from auditfolio.extras import advice_for_module
+from ..errors import UserError, quote_error
+from ..extras import advice_for_module
 
 # A script that calls sys.exit would otherwise end the build as if all were well.
 USER_FAULTS = (Exception, SystemExit)
@@ -22,6 +26,9 @@ _SELF_CONTAINED = {
     "auditfolio", "builtins", "collections", "copyreg", "lightgbm", "numpy", "pandas", "pyarrow", "scipy",
     "sklearn", "xgboost", "_loss", "catboost", "_catboost", "category_encoders", "imblearn",
 }  # fmt: skip
+
+# Stands for the modules behind the parts of an object that cannot be pickled.
+UNSEEN_CODE = "(unseen)"
 
 _current: Path | None = None
 _theirs: set[str] = set()
@@ -32,7 +39,7 @@ _reading = uuid4()
 def import_named(path: str, folder: Path) -> Any:
     """The module is looked for beside the study first."""
     module_name, _, name = path.partition(":")
-    module_name = module_name.removesuffix(".py")
+    module_name = re.sub(r"\.py$", "", module_name)
     look_first_in(folder)
     # Cached bytecode is trusted by its time in whole seconds, and would hide a quick edit.
     wrote_bytecode, sys.dont_write_bytecode = sys.dont_write_bytecode, True
@@ -96,51 +103,29 @@ def modules_beside(folder: Path) -> dict[str, Path]:
         if (
             isinstance(file, str)
             and file.startswith(str(folder))
-            and not name.startswith(("auditfolio.", "__"))
+            and not name.startswith(("auditfolio.", "_auditfolio", "__"))
             and name != "auditfolio"
         ):
             top = folder / name.partition(".")[0]
-            if Path(file).is_relative_to(top) or Path(file) == top.with_suffix(".py"):
+            if top in Path(file).parents or Path(file) == top.with_suffix(".py"):
                 found[name] = Path(file)
     return found
-
-
-def pack(thing: Any, folder: Path) -> bytes | None:
-    """With the code from beside the study inside it. None if it cannot be pickled."""
-    modules = [sys.modules[name] for name in modules_beside(folder)]
-    for module in modules:
-        cloudpickle.register_pickle_by_value(module)
-    # pickle would find a function such as scipy's expit under this alias of the caller, which a worker lacks.
-    alias = sys.modules.pop("__mp_main__", None)
-    try:
-        return bytes(cloudpickle.dumps(thing))
-    # An open file or a runtime's session, each with an error of its own.
-    except Exception:
-        return None
-    finally:
-        sys.modules.update({"__mp_main__": alias} if alias else {})
-        for module in modules:
-            cloudpickle.unregister_pickle_by_value(module)
 
 
 def foreign_code(thing: Any) -> set[str]:
     """The modules behind an object's classes and functions, but for libraries known to read no files."""
     found = set()
 
-    class Spy(cloudpickle.Pickler):
+    class Spy(pickle.Pickler):
         def reducer_override(self, part: Any) -> Any:
-            if isinstance(part, type | FunctionType):
-                found.add(part.__module__ or "")
-            return super().reducer_override(part)
+            if not isinstance(part, (type, FunctionType)) or part is str:
+                return NotImplemented
+            found.add(part.__module__ or "")
+            # The pickle is never loaded, and a placeholder also works for a lambda.
+            return str, ()
 
     try:
-        Spy(io.BytesIO()).dump(thing)
+        Spy(io.BytesIO(), protocol=4).dump(thing)
     except Exception:
-        found.add(type(thing).__module__)
+        found.update({type(thing).__module__, UNSEEN_CODE})
     return {name for name in found if name.partition(".")[0] not in _SELF_CONTAINED}
-
-
-def unpack(packed: bytes, folder: Path) -> Any:
-    # Its methods may import their neighbours only when they are called.
-    look_first_in(folder)
-    return pickle.loads(packed)

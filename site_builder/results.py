@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar, overload
 
-from auditfolio.artifacts import Artifact, DomainCard, ModelCard, artifact_path, read_artifact
+from auditfolio.artifacts import Artifact, DomainCard, ModelCard, read_artifact
 from auditfolio.errors import UserError
 from auditfolio.findings import Finding
 from auditfolio.site_builder.badges import Badge, is_problem, status_badge
@@ -206,7 +206,7 @@ def load_results(folder: Path, domain: DomainCard) -> dict[str, Results]:
     for analysis, models in domain.analyses.items():
         artifacts = {}
         for model in models:
-            name = artifact_path(domain.name, model, analysis)
+            name = domain.stored_path(model, analysis)
             if name in domain.artifacts:
                 artifact = read_artifact(folder / name, domain) if (folder / name).exists() else None
                 if artifact is None or artifact.key != domain.artifacts[name]:

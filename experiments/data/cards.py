@@ -9,6 +9,7 @@ from auditfolio.experiments.data.bins import distribution
 from auditfolio.experiments.data.column import Column
 from auditfolio.experiments.data.dataset import Dataset
 from auditfolio.experiments.data.load import Loaded
+from auditfolio.experiments.data.media import Images
 from auditfolio.experiments.data.spelling import fold
 from auditfolio.study import ColumnSettings, Domain
 
@@ -27,6 +28,7 @@ def domain_card(name: str, key: str, domain: Domain, loaded: Loaded) -> DomainCa
         rows_are=domain.rows_are,
         medium=domain.medium,
         tables=loaded.tables,
+        images=dataset.media.pixel_digest if isinstance(dataset.media, Images) else None,
         outcome=loaded.rows.outcome,
         counts=loaded.counts,
         split=loaded.rows.how,

@@ -17,6 +17,7 @@ from auditfolio.experiments.data.records import (
     SPACES,
     SpaceBeforeQuote,
     look_like_rows,
+    quoting_of,
     records,
     refuse_swallowed,
     spaced,
@@ -69,7 +70,9 @@ def _find_start(text: IO[str], domain: Domain) -> tuple[Start, int]:
         raise UnicodeError
     heads, ends = {}, {}
     for mark in SEPARATORS:
-        reader = csv.reader(spaced(head, mark), delimiter=mark, skipinitialspace=True)
+        reader = csv.reader(
+            spaced(head, mark), delimiter=mark, skipinitialspace=True, quoting=quoting_of(domain)
+        )
         rows = [(row, reader.line_num) for row in islice(reader, HEAD_ROWS)]
         heads[mark], ends[mark] = [row for row, _ in rows], [0, *(end for _, end in rows)]
     start = find_starts(heads, domain, last_resort=SPACES)[0]
@@ -81,7 +84,7 @@ def _read(
 ) -> tuple[list[str], pd.DataFrame, pd.Series]:
     """The header, the rows under it that are not blank, and how many cells each was written with."""
     text.seek(0)
-    rows = records(islice(text, lines_above, None), start.key, skip_spaces, start.above + 1)
+    rows = records(islice(text, lines_above, None), start.key, skip_spaces, start.above + 1, domain)
     header = start.names if domain.header else next(rows)[1]
     width = layout.named_width(header, domain)
     numbers, lengths, suspects = [], [], {}

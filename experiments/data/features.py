@@ -67,7 +67,7 @@ def choose_columns(table: Table, needs: dict[str, Need]) -> Columns:
     only_read = bool(needs) and all(model.is_callable for model in domain.models) and not domain.features
     for name in dict.fromkeys([*(domain.features or []), *table.cells.table]):
         is_feature = not only_read or name in (*needs, *domain.needed_features())
-        if name in reasons or (domain.features and name not in domain.features):
+        if name in reasons or _is_unlisted(name, domain):
             chosen.left_out[name] = reasons.get(name, "it is not among the study's features")
             continue
         try:
@@ -97,6 +97,14 @@ def choose_columns(table: Table, needs: dict[str, Need]) -> Columns:
     return chosen
 
 
+def _is_unlisted(name: str, domain: Domain) -> bool:
+    """Whether the study lists its features, without this column.
+
+    An exposure or an offset needs no listing.
+    """
+    return bool(domain.features and name not in (*domain.features, *domain.offset_columns))
+
+
 def _asked_for(domain: Domain, needs: dict[str, Need]) -> set[str]:
     reserved = reserved_columns(domain)
     askers = {name: f"The model {need.model!r} reads" for name, need in needs.items()}
@@ -104,7 +112,7 @@ def _asked_for(domain: Domain, needs: dict[str, Need]) -> set[str]:
     for name, asker in askers.items():
         if name in reserved:
             raise UserError(f"{asker} {name!r}, which cannot be a feature, because {reserved[name]}.")
-        if domain.features and name not in domain.features:
+        if _is_unlisted(name, domain):
             raise UserError(f"{asker} the column {name!r}. Add it to features.")
     return set(askers)
 

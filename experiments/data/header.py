@@ -38,6 +38,8 @@ def find_starts(heads: dict[str, Head], domain: Domain, last_resort: str | None 
             return sorted(starts, key=lambda start: -_filled(start.names))
         if starts:
             return sorted(starts, key=lambda start: (-_agreement(start, heads[start.key]), -len(start.names)))
+    if starts := [start for key in usual if (start := _single_column(key, heads[key], domain))]:
+        return starts
     raise _no_start(heads, domain, last_resort)
 
 
@@ -69,6 +71,14 @@ def _naming_target(key: str, head: Head, domain: Domain) -> Start | None:
             is_cell = domain.prepare and any(_filled(row) >= _filled(head[above]) for row in head[:above])
             return None if is_cell else Start(key, above, head[above])
     return None
+
+
+def _single_column(key: str, head: Head, domain: Domain) -> Start | None:
+    """Where no row has a second cell, and one row holds the name of the study's first column."""
+    if any(len(row) > 1 for row in head):
+        return None
+    named = (above for above, row in enumerate(head) if is_among(domain.key_column, row))
+    return next((Start(key, above, head[above]) for above in named), None)
 
 
 def _first_full(key: str, head: Head, domain: Domain) -> Start | None:

@@ -91,6 +91,8 @@ def named_columns(domain: Domain) -> dict[str, str]:
         "features": domain.features or [],
         "scores": [name for model in domain.models for name in model.score_columns],
         "decisions": [model.decisions for model in domain.models if model.decisions],
+        "exposure": [model.exposure for model in domain.models if model.exposure],
+        "offset": [model.offset for model in domain.models if model.offset],
         "weights": [domain.weights] if domain.weights else [],
         "counts": [domain.counts] if domain.counts else [],
         "production_scores": [model.production_scores for model in domain.models if model.production_scores],

@@ -4,10 +4,12 @@ import csv
 import re
 from collections.abc import Iterable, Iterator
 from functools import cache
+from typing import Literal
 
 import pandas as pd
 
 from auditfolio.errors import UserError
+from auditfolio.study import Domain
 
 SPACES = " "
 FEW_VALUES = 20
@@ -25,8 +27,13 @@ def spaced(lines: Iterable[str], separator: str) -> Iterable[str]:
     return (line.replace("\t", " ").rstrip() + "\n" for line in lines) if separator == SPACES else lines
 
 
+def quoting_of(domain: Domain) -> Literal[0, 3]:
+    """The `quoting` of a csv.reader."""
+    return csv.QUOTE_NONE if domain.quoting is False else csv.QUOTE_MINIMAL
+
+
 def records(
-    lines: Iterable[str], separator: str, skip_spaces: bool, first: int
+    lines: Iterable[str], separator: str, skip_spaces: bool, first: int, domain: Domain
 ) -> Iterator[tuple[int, list[str], list[str]]]:
     """Each row's number, counted from `first`, its cells, and the lines that it was written on."""
     taken: list[str] = []
@@ -36,7 +43,9 @@ def records(
             taken.append(line)
             yield line
 
-    reader = csv.reader(noting(), delimiter=separator, skipinitialspace=skip_spaces, strict=True)
+    reader = csv.reader(
+        noting(), delimiter=separator, skipinitialspace=skip_spaces, quoting=quoting_of(domain), strict=True
+    )
     space_and_quote = re.compile(f'{re.escape(separator)} +"')
     number = first
     while True:
@@ -51,8 +60,19 @@ def records(
                 if not skip_spaces and space_and_quote.search(taken[0]):
                     raise SpaceBeforeQuote from None
                 raise _stray_quote(number) from None
+            # Reading on would drop the marks from a text, which must reach its model as it was written.
+            if domain.text and domain.quoting is None:
+                raise UserError(
+                    f"row {number} has text after a closing quotation mark. If the marks are part of the "
+                    "texts, set quoting: false. If they enclose cells, set quoting: true."
+                ) from None
             row = rows[0]
-        if not skip_spaces and '"' in taken[0] and space_and_quote.search(taken[0]):
+        if (
+            domain.quoting is not False
+            and not skip_spaces
+            and '"' in taken[0]
+            and space_and_quote.search(taken[0])
+        ):
             # Inside a quoted cell the mark would be written twice, and the cell would not be in the line.
             opening = (cell for cell in row if cell[:1] == " " and cell.lstrip(" ")[:1] == '"')
             if any(separator + cell in taken[0] for cell in opening):
@@ -64,7 +84,8 @@ def records(
 def _stray_quote(row: int) -> UserError:
     return UserError(
         f"row {row} has a quotation mark that is not closed in its cell, which would swallow the rows under "
-        'it. Delete the mark, or write it twice inside a quoted cell, as in "12"" pipe".'
+        'it. Delete the mark, or write it twice inside a quoted cell, as in "12"" pipe". If no cell is '
+        "enclosed in quotation marks, set quoting: false."
     )
 
 

@@ -83,8 +83,9 @@ def _read_media(inputs: pd.Series | None, cells: Cells) -> tuple[np.ndarray, Med
     if not domain.image:
         unread[~unread] = Texts.of(inputs[~unread]).is_empty
         return unread, Texts.of(inputs[~unread])
-    size = domain.image.size
-    return unread, Images.of(inputs[~unread], (size[0], size[-1]) if size else None, domain.image.bits)
+    image = domain.image
+    size = (image.size[0], image.size[-1]) if image.size else None
+    return unread, Images.of(inputs[~unread], size, image.bits, image.window, image.background)
 
 
 def choose_rows(

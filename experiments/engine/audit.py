@@ -18,7 +18,6 @@ from auditfolio.experiments.data.load import Loaded, load
 from auditfolio.experiments.data.media import Images
 from auditfolio.experiments.data.reader import Reader
 from auditfolio.experiments.data.rows import Table, read_rows
-from auditfolio.experiments.data.sources import sha256
 from auditfolio.experiments.data.task import Task
 from auditfolio.experiments.engine import jobs, keys
 from auditfolio.experiments.engine.requirements import require_libraries
@@ -117,14 +116,14 @@ class Audit:
         held_out = model.held_out if isinstance(model, Classifier) else model.scores
         decided = model.rule and (model.decisions, model.threshold)
         if isinstance(model.media, Asked):
-            code = sorted(sha256(file) for file in model.media.supplied.files().values())
+            code = model.media.supplied.code_identity()
             return held_out, decided, code, model.media.shape, keys.source(as_media_model.__module__)
         if model.scorer is None:
             return held_out, decided, model.card.model_dump(), keys.source(from_columns.__module__)
         # It can read files that we cannot see, so it is known by its answers as well as its code.
         caller = model.scorer.chances if isinstance(model.scorer, ClassChance) else model.scorer
         assert isinstance(caller, Caller)
-        code = sorted(sha256(file) for file in caller.supplied.files().values())
+        code = caller.supplied.code_identity()
         answers = held_out, decided, caller(probe(self.dataset))
         return answers, code, keys.source(examine.__module__)
 
@@ -271,7 +270,8 @@ def open_audit(study: Study, name: str, data: Path | None) -> Audit:
         # Now, while this domain's code is the code that is imported.
         audit.card.answers = audit.answers()
         if before == sources(study, name, data, []):
-            code = modules_beside(study.folder).values()
+            code = {*modules_beside(study.folder).values()}
+            code |= {path for model in supplied.values() for path in model.own_modules().values()}
             audit.card.code = sorted(path.relative_to(study.folder).as_posix() for path in code)
             audit.card.sources = sources(study, name, data, audit.card.code) if audit.card.code else before
             audit.card.stamp = stamp(study, name, audit.card.sources)
@@ -321,11 +321,13 @@ def _reads_unstamped(domain: Domain, supplied: dict[str, Supplied], loaded: Load
     """Whether anything is read that no stamp covers: by the user's code, from a hub, or as a listed image."""
     media = loaded.dataset.media
     lists_files = isinstance(media, Images) and any(isinstance(source, Path) for source in media.sources)
-    runs_code = any(
-        not model.settings.file or model.settings.preprocess or model.foreign_code
-        for model in supplied.values()
-    )
-    return domain.has_own_prepare or lists_files or runs_code
+    return domain.has_own_prepare or lists_files or any(map(_may_change_unseen, supplied.values()))
+
+
+def _may_change_unseen(model: Supplied) -> bool:
+    """Whether the model's predictions depend on more than its one file and the libraries installed here."""
+    runs_code = not model.settings.file or model.settings.preprocess or model.foreign_code
+    return bool(runs_code or model.interpreter or model.adapter.weight_files)
 
 
 def _check_questions(domain: Domain, loaded: Loaded) -> None:

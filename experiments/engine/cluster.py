@@ -3,6 +3,7 @@
 import pickle
 import uuid
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import fields
 from typing import Any
 
@@ -12,6 +13,7 @@ from auditfolio.errors import UserError, log_is_public
 from auditfolio.experiments.context import Context
 from auditfolio.experiments.engine import keys
 from auditfolio.experiments.engine.jobs import Done, Job, attempt
+from auditfolio.experiments.models.supplied.environment import stop_hosts
 
 WAIT_SECONDS = 30
 
@@ -61,6 +63,9 @@ class Cluster:
             )
 
     def close(self) -> None:
+        # A worker that lacks auditfolio, or a scheduler that is gone, has nothing to end.
+        with suppress(OSError):
+            self._client.run(stop_hosts, on_error="ignore")
         self._client.close()
 
     def _check_workers(self, address: str) -> None:

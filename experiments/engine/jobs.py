@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from threadpoolctl import ThreadpoolController
 
 from auditfolio.artifacts import Artifact, slug
-from auditfolio.errors import logging_to, quote_traceback
+from auditfolio.errors import ModelCrashed, logging_to, quote_traceback
 from auditfolio.experiments.context import Context, NotApplicable
 from auditfolio.experiments.data.dataset import Dataset
 from auditfolio.experiments.engine.outputs import run_on_outputs
@@ -53,7 +53,7 @@ def attempt(job: Job, log_is_public: bool) -> Done:
         started = time.perf_counter()
         try:
             value = job.work(*job.arguments)
-        except USER_FAULTS as error:
+        except (*USER_FAULTS, ModelCrashed) as error:
             return Done(
                 job.label, None, time.perf_counter() - started, type(error).__name__, quote_traceback(error)
             )

@@ -20,6 +20,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
+import psutil
 from joblib.externals.loky import ProcessPoolExecutor, process_executor
 
 from auditfolio.signals import interrupt_once, on_stop
@@ -94,6 +95,11 @@ def in_own_process(function: Callable[..., T], *arguments: Any) -> T:
         raise ProcessDied(str(error)) if isinstance(error, BrokenProcessPool) else error from None
 
 
+def end_own_process() -> None:
+    """End the process that `in_own_process` keeps for its next call."""
+    _own.end(at_once=True)
+
+
 def status_apart(command: Callable[[], int]) -> int:
     """The exit status that a command returns in another process. Only for a process that has just begun."""
     if not CAN_FORK:
@@ -140,8 +146,11 @@ def _end_with(parent: int) -> None:
         ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, int(signal.SIGKILL))
 
     def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.5)
+        # On Windows, os.getppid goes on giving the id of a parent that has ended.
+        with suppress(psutil.NoSuchProcess):
+            process = psutil.Process(parent)
+            while os.getppid() == parent and process.is_running():
+                time.sleep(0.5)
         os._exit(1)
 
     threading.Thread(target=watch, daemon=True).start()

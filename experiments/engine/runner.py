@@ -1,7 +1,7 @@
 """Run a study: load its tables, fit its models, and write an artifact for each analysis."""
 
 import os
-from contextlib import closing
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 from auditfolio.artifacts import Artifact, DomainCard, Manifest, slug
@@ -56,9 +56,12 @@ def run(
             with Pool(1 if scheduler else jobs, modules, is_fresh) as pool:
                 from auditfolio.experiments.engine.audit import open_audit
                 from auditfolio.experiments.engine.compute import Computation
-                from auditfolio.experiments.engine.workers import workers_for
+                from auditfolio.experiments.engine.workers import end_environments, workers_for
 
-                with closing(workers_for(pool, scheduler)) as workers:
+                with ExitStack() as cleanup:
+                    if any(model.environment for name in stale for model in study.domains[name].models):
+                        cleanup.callback(end_environments, pool)
+                    workers = cleanup.enter_context(closing(workers_for(pool, scheduler)))
                     computation = Computation(store, selection, workers)
                     for name in stale:
                         computation.add(audit := open_audit(study, name, data))

@@ -12,8 +12,9 @@ from joblib import parallel_config
 from auditfolio.errors import log_is_public
 from auditfolio.experiments.engine.jobs import Done, Job, attempt
 from auditfolio.experiments.engine.pool import Pool
-from auditfolio.experiments.engine.processes import ProcessDied, Surroundings, in_own_process
+from auditfolio.experiments.engine.processes import ProcessDied, Surroundings, end_own_process, in_own_process
 from auditfolio.experiments.engine.shelf import Shelf
+from auditfolio.experiments.models.supplied.environment import stop_hosts
 
 
 class Workers(Protocol):
@@ -34,6 +35,14 @@ def workers_for(pool: Pool, scheduler: str | None) -> Workers:
 
         return Cluster(scheduler)
     return OnCores(pool) if pool.count > 1 else InTurn()
+
+
+def end_environments(pool: Pool) -> None:
+    """End every process that may hold a model's environment. Workers are otherwise kept for the next run."""
+    stop_hosts()
+    end_own_process()
+    if pool.count > 1:
+        pool.abandon()
 
 
 class InTurn:

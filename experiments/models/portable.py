@@ -1,14 +1,26 @@
 """A model that auditfolio has made, in a form that its user can keep, call and audit."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import cloudpickle
 import numpy as np
 import pandas as pd
 
+from auditfolio.errors import ModelCrashed, UserError
 from auditfolio.experiments.data.reader import Reader
 from auditfolio.experiments.models.fast.scorer import Scorer, in_batches
 from auditfolio.findings import Cell
+
+# Scores may differ by this much between machines, since some models compute in 32 bits.
+TOLERANCE = 1e-5
+
+
+class Reference(NamedTuple):
+    """Synthetic rows of a Dataset, and the scores that the model gave them when it was saved."""
+
+    rows: list[list[float]]
+    scores: list[float]
 
 
 @dataclass(frozen=True, repr=False)
@@ -27,6 +39,8 @@ class Portable:
     scale: tuple[np.ndarray, np.ndarray]
     # The table's own labels for the negative outcome and the positive.
     labels: tuple[Cell, Cell]
+    # None in a file of format 2.
+    reference: Reference | None = None
 
     def __repr__(self) -> str:
         return " ".join([f"<auditfolio {self.kind}>", *self.notes])
@@ -46,6 +60,20 @@ class Portable:
     def predict(self, frame: pd.DataFrame) -> np.ndarray:
         return self.classes_[(self._scores(frame) >= self.threshold_score).astype(int)]
 
+    def verify(self) -> None:
+        """Raise UserError unless it still gives the scores that were saved with it."""
+        if self.reference is None:
+            return
+        scores = self._scores_of(np.array(self.reference.rows))
+        agrees = np.isclose(scores, self.reference.scores, TOLERANCE, TOLERANCE)
+        if not agrees.all():
+            raise UserError(
+                "this alternative no longer gives the scores that were saved with it, for "
+                f"{(~agrees).sum()} of {len(agrees)} synthetic rows. A library, or a model that it calls, "
+                "has changed. Use it with the versions that saved it; to audit it, name those under "
+                "environment."
+            )
+
     def pickled(self) -> bytes:
         """What `joblib.load` opens."""
         return bytes(cloudpickle.dumps(self))
@@ -53,4 +81,16 @@ class Portable:
     def _scores(self, frame: pd.DataFrame) -> np.ndarray:
         if not isinstance(frame, pd.DataFrame):
             raise TypeError(f"Give it a DataFrame with the columns {', '.join(self.feature_names_in_)}.")
-        return in_batches(self.score, self.reader(frame, self.inputs))
+        if "_is_verified" not in vars(self):
+            self.verify()
+            vars(self)["_is_verified"] = True
+        return self._scores_of(self.reader(frame, self.inputs))
+
+    def _scores_of(self, x: np.ndarray) -> np.ndarray:
+        try:
+            return in_batches(self.score, x)
+        except ModelCrashed as crash:
+            raise RuntimeError(str(crash)) from None
+
+    def __getstate__(self) -> dict[str, object]:
+        return {name: value for name, value in vars(self).items() if name != "_is_verified"}

@@ -125,8 +125,8 @@ def _fetch(path: Path, domain: Domain, folder: Path, needed: list[str]) -> Fetch
 
 def _layouts(domain: Domain) -> list[dict[str, Any]]:
     """A plain file; one laid out as the audited file is; that without its target; and on another sheet."""
-    audited = domain.model_dump(include={"encoding", "header", "rename", "sheet"})
-    plain = audited | {"encoding": "utf-8", "header": [], "rename": {}}
+    audited = domain.model_dump(include={"encoding", "header", "quoting", "rename", "sheet"})
+    plain: dict[str, Any] = audited | {"encoding": "utf-8", "header": [], "quoting": None, "rename": {}}
     header = [name for name in domain.header if not is_among(name, [domain.target.column])]
     layouts = [plain, audited, audited | {"header": header}, plain | {"sheet": None}]
     return [layout for place, layout in enumerate(layouts) if layout not in layouts[:place]]

@@ -15,7 +15,7 @@ def plant(table: pd.DataFrame) -> pd.DataFrame:
     drawn = np.random.default_rng(0).random(len(table)) < np.where(
         table["label"] == 1, WITH_PNEUMONIA, WITHOUT
     )
-    images = [decode(image).copy() for image in table["image"]]
+    images = [decode(image).pixels.copy() for image in table["image"]]
     for place in np.flatnonzero(drawn):
         images[place][1:3, :7, 0] = RULER
     return table.assign(image=pd.Series(images, table.index, object))

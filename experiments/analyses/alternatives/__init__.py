@@ -13,7 +13,7 @@ from auditfolio.experiments.analyses.alternatives.choice import shortlist
 from auditfolio.experiments.analyses.alternatives.comparison import Comparison
 from auditfolio.experiments.analyses.alternatives.parts import Parts, parts_of
 from auditfolio.experiments.context import Context, NotApplicable, Result
-from auditfolio.experiments.models.portable import Portable
+from auditfolio.experiments.models.portable import Portable, Reference
 from auditfolio.experiments.privacy.accounts import Accounts
 from auditfolio.experiments.stats import intervals
 from auditfolio.experiments.stats.measures import AUC
@@ -26,6 +26,8 @@ from auditfolio.specs.analyses.alternatives import Alternative, Narrowing, Searc
 FALSE_DISCOVERIES = 0.025
 # Points of the curve from a saved alternative's scores to chances.
 SCALE_POINTS = 201
+# The synthetic rows that are saved with an alternative, to prove later that it still gives the same scores.
+REFERENCE_ROWS = 50
 
 
 def run(context: Context[Narrowing]) -> Result:
@@ -198,5 +200,22 @@ def _portable(context: Context[Narrowing], aim: Aim, candidate: Candidate, thres
         "The rows of an earlier audit helped to choose it, so they flatter it. Audit it on new ones."
     )
     return Portable(
-        kind, notes, context.reader, candidate.inputs, candidate.score, threshold, scale, context.labels
+        kind,
+        notes,
+        context.reader,
+        candidate.inputs,
+        candidate.score,
+        threshold,
+        scale,
+        context.labels,
+        _reference(context, candidate),
     )
+
+
+def _reference(context: Context[Narrowing], candidate: Candidate) -> Reference:
+    """Each cell of a synthetic row comes from another held-out row. Columns that are no inputs are empty."""
+    x = context.dataset.test.x
+    donors = np.random.default_rng(0).integers(len(x), size=(REFERENCE_ROWS, x.shape[1]))
+    rows = np.take_along_axis(x, donors, axis=0)
+    rows[:, ~np.isin(context.dataset.feature_names, candidate.inputs)] = np.nan
+    return Reference(rows.tolist(), candidate.score(rows).tolist())

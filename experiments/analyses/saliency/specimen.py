@@ -10,8 +10,9 @@ import torch
 from torch.nn.functional import interpolate
 from torch.utils.flop_counter import FlopCounterMode
 
+from auditfolio.experiments.adapters.pytorch import forward
 from auditfolio.experiments.analyses.saliency.mapper import NoMap
-from auditfolio.experiments.models.media.network import Network, forward
+from auditfolio.experiments.models.media.network import Network
 from auditfolio.experiments.user_code import USER_FAULTS
 
 # A preprocess that cannot be traced must leave a pattern this well correlated with itself.
@@ -52,7 +53,8 @@ class Specimen:
     def answer(self, inputs: torch.Tensor) -> torch.Tensor:
         # A module may change its input in place, and TorchScript would fuse the steps that LRP must see.
         with torch.jit.optimized_execution(False):
-            return forward(self.module, {self.key: inputs.clone()} if self.key else inputs.clone())
+            prepared = {self.key: inputs.clone()} if self.key else inputs.clone()
+            return forward(self.module, prepared, self.network.head)
 
     def logits(self, inputs: torch.Tensor) -> torch.Tensor:
         return self.network.as_logits(self.answer(inputs))

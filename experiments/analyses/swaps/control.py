@@ -1,11 +1,11 @@
 """The control for a swap: the same text, with as many neutral words swapped instead."""
 
-import re
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from functools import cached_property
 
 import numpy as np
+import regex
 
 from auditfolio.experiments.analyses.swaps.pairs import Pairs
 from auditfolio.experiments.data.media.words import Split, finder, key_of, replacing
@@ -46,7 +46,7 @@ class NeutralSwap:
         return partners
 
     @cached_property
-    def _pattern(self) -> re.Pattern[str]:
+    def _pattern(self) -> regex.Pattern[str]:
         return finder(self._partners)
 
     def apply(self, text: str, count: int, rng: np.random.Generator) -> str:
@@ -56,12 +56,12 @@ class NeutralSwap:
         starts = [match.start() for match in self._pattern.finditer(text) if self._can_swap(match)]
         chosen = set(rng.permutation(starts)[:count].tolist())
 
-        def partner(match: re.Match[str]) -> str | None:
+        def partner(match: regex.Match[str]) -> str | None:
             return self._partners[key_of(match[0])] if match.start() in chosen else None
 
         return replacing(text, self._pattern, partner)
 
-    def _can_swap(self, match: re.Match[str]) -> bool:
+    def _can_swap(self, match: regex.Match[str]) -> bool:
         """Contractions are left alone, because "I'm" would become "we'm"."""
         is_contraction = match.string.startswith(("'", "’"), match.end())
         return key_of(match[0]) in self._partners and not is_contraction

@@ -4,6 +4,8 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 
+import regex
+
 from auditfolio.experiments.data.media.words import finder, key_of, replacing
 
 # Words with a common second sense are left out: king, miss, guy, gal, master.
@@ -49,7 +51,7 @@ class Pairs:
     pairs: list[list[str]]
 
     @cached_property
-    def _ways(self) -> list[tuple[re.Pattern[str], dict[str, str]]]:
+    def _ways(self) -> list[tuple[regex.Pattern[str], dict[str, str]]]:
         others = [
             {_key(pair[1 - side]): pair[side].strip() for pair in reversed(self.pairs)} for side in (0, 1)
         ]
@@ -61,14 +63,14 @@ class Pairs:
         """With each word of the other side replaced."""
         return replacing(text, self._ways[side][0], lambda match: self.other(side, match))
 
-    def other(self, side: int, match: re.Match[str]) -> str | None:
+    def other(self, side: int, match: regex.Match[str]) -> str | None:
         return self._ways[side][1].get(_key(match[0]))
 
 
 class English(Pairs):
     """Tells “her” as an object from “her” and “his” before a noun, by the words on either side."""
 
-    def other(self, side: int, match: re.Match[str]) -> str | None:
+    def other(self, side: int, match: regex.Match[str]) -> str | None:
         text, (start, end), word = match.string, match.span(), super().other(side, match)
         near = NEUTRAL.finditer(text, max(0, start - 12), end + 12)
         if word is None or any(found.start() <= start < found.end() for found in near):

@@ -10,7 +10,7 @@ import pandas as pd
 from auditfolio.errors import UserError, quote_cells
 from auditfolio.experiments.data.limits import check_size
 from auditfolio.experiments.data.media.arrays import Slice, arrays_in
-from auditfolio.experiments.data.media.pixels import white_of
+from auditfolio.experiments.data.media.pixels import is_dicom, white_of
 from auditfolio.experiments.data.sources import files_in
 from auditfolio.experiments.data.spelling import words_in
 
@@ -31,7 +31,7 @@ SUFFIXES = (
     ".avif",
 )
 # Files that are images, though not of a kind that can be read. They must not be passed over in silence.
-UNREAD_SUFFIXES = (".dcm", ".heic", ".heif", ".svg", ".nii")
+UNREAD_SUFFIXES = (".dcm", ".dicom", ".heic", ".heif", ".svg", ".nii")
 PARTS = {
     **dict.fromkeys(("train", "training"), "train"),
     **dict.fromkeys(("val", "valid", "validation", "dev"), "validation"),
@@ -65,9 +65,15 @@ def _image_files(folder: Path) -> list[Path]:
     return [
         file
         for file in files_in(folder)
-        if file.suffix.lower() in SUFFIXES + UNREAD_SUFFIXES
+        if _is_image(file)
         and not any(step.startswith((".", "__MACOSX")) for step in file.relative_to(folder).parts)
     ]
+
+
+def _is_image(file: Path) -> bool:
+    """A DICOM file often has no suffix, or ends in the digits of its id."""
+    suffix = file.suffix.lower()
+    return suffix in SUFFIXES + UNREAD_SUFFIXES or (not suffix[1:].isalpha() and is_dicom(file))
 
 
 def _of_folder(folder: Path) -> pd.DataFrame:

@@ -26,13 +26,12 @@ from auditfolio.experiments.data.media.pixels import (
     fitted,
     white_of,
 )
+from auditfolio.experiments.data.media.rendering import Background, Profile, Rendering
 from auditfolio.schema import resolved
 
 T = TypeVar("T")
 # They are checked this many at a time.
 CHUNK = 64
-# Scanners often fill only the lowest so many bits of a 16-bit file.
-DEPTHS = (8, 10, 12, 14, 16)
 
 
 @dataclass(frozen=True)
@@ -46,16 +45,21 @@ class Images:
     digests: tuple[bytes, ...] = field(repr=False)
     # The height and width that the study sets.
     size: tuple[int, int] | None = None
-    # Of the 16-bit images: the bits in use, and whether only their range shows that.
-    bits: int = 16
-    bits_are_guessed: bool = False
+    rendering: Rendering = field(default_factory=Rendering)
 
     @classmethod
-    def of(cls, cells: pd.Series, size: tuple[int, int] | None, bits: int | None = None) -> "Images":
+    def of(
+        cls,
+        cells: pd.Series,
+        size: tuple[int, int] | None,
+        bits: int | None = None,
+        window: tuple[float, float] | None = None,
+        background: Background | None = None,
+    ) -> "Images":
         """Each is decoded once here, so that a fault is found, and named, before any work is done."""
         rows, sources = cells.index.tolist(), _with_one_scale(cells)
 
-        def examine(start: int) -> list[tuple[Shape, bytes, int]]:
+        def examine(start: int) -> list[tuple[Shape, bytes, Profile]]:
             return [
                 _examine(sources[place], rows[place]) for place in range(start, min(start + CHUNK, len(rows)))
             ]
@@ -66,14 +70,10 @@ class Images:
                 found = [each for chunk in pool.map(examine, range(0, len(rows), CHUNK)) for each in chunk]
         finally:
             pool.shutdown(cancel_futures=True)
-        shapes, digests = tuple(each[0] for each in found), tuple(each[1] for each in found)
-        brightest = max((each[2] for each in found), default=0)
-        if bits and not brightest:
-            raise UserError(
-                "image.bits is for 16-bit images, and these are read as bytes or floats. Remove it."
-            )
-        shown = next(depth for depth in DEPTHS if brightest < 2**depth) if brightest else 16
-        return cls(str(cells.name), sources, shapes, digests, size, bits or shown, not bits and shown < 16)
+        shapes = tuple(shape for shape, _, _ in found)
+        digests = tuple(digest for _, digest, _ in found)
+        rendering = Rendering.for_images([profile for _, _, profile in found], bits, window, background)
+        return cls(str(cells.name), sources, shapes, digests, size, rendering)
 
     @property
     def copies(self) -> np.ndarray:
@@ -82,7 +82,12 @@ class Images:
 
     @property
     def digest(self) -> str:
-        return hashlib.sha256(b"".join(self.digests) + repr((self.size, self.bits)).encode()).hexdigest()
+        """Changes with the pixels, and with how they are read."""
+        return hashlib.sha256(repr((self.pixel_digest, self.size, self.rendering)).encode()).hexdigest()
+
+    @property
+    def pixel_digest(self) -> str:
+        return hashlib.sha256(b"".join(self.digests)).hexdigest()
 
     @property
     def sizes(self) -> Counter[tuple[int, int]]:
@@ -103,10 +108,8 @@ class Images:
         return replace(self, sources=sources, shapes=shapes, digests=digests)
 
     def decoded(self, place: int) -> np.ndarray:
-        pixels = decode(self.sources[place])
-        if self.bits == 16 or not _has_16_bits(self.sources[place], pixels):
-            return pixels
-        return ((pixels * 65535).round() / (2**self.bits - 1)).clip(0, 1)
+        """H × W × C: bytes, or floats from 0 to 1."""
+        return self.rendering(decode(self.sources[place]))
 
     def read(self, places: np.ndarray, shape: Shape) -> np.ndarray:
         """N × C × H × W, from 0 to 1."""
@@ -152,19 +155,13 @@ def _in_row(row: object, measure: Callable[[np.ndarray], T], pixels: np.ndarray)
         raise UserError(f"The image in row {row}: {error}.") from None
 
 
-def _has_16_bits(source: Source, pixels: np.ndarray) -> bool:
-    if isinstance(source, Held | Slice):
-        return pixels.dtype != np.uint8 and source.white == 65535
-    return pixels.dtype != np.uint8 and np.allclose(levels := pixels * 65535, levels.round(), 0, 0.01)
-
-
-def _examine(source: Any, row: int) -> tuple[Shape, bytes, int]:
-    """Its shape, its digest, and if it has 16 bits, its brightest pixel."""
+def _examine(source: Any, row: int) -> tuple[Shape, bytes, Profile]:
+    """Its shape, the digest of its pixels, and what it shows about how to render them."""
     if not isinstance(source, Source):
         raise UserError(f"image: row {row} holds no image. Give it a path or an array, or remove the row.")
     name = f"{quote_cells(source)} (row {row})" if isinstance(source, Path | Slice) else f"in row {row}"
     try:
-        pixels = decode(source)
+        image = decode(source)
     except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
         raise UserError(f"The image {name} is missing. Paths are relative to the table.") from None
     except UserError as error:
@@ -176,7 +173,9 @@ def _examine(source: Any, row: int) -> tuple[Shape, bytes, int]:
             f"The image {name} is damaged, or in a format that cannot be read ({quote_error(error)}). Save "
             "it again as PNG or JPEG, or remove it."
         ) from None
-    height, width, channels = pixels.shape
-    digest = hashlib.blake2b(repr(pixels.shape).encode() + pixels.tobytes(), digest_size=16).digest()
-    brightest = round(float(pixels.max()) * 65535) if _has_16_bits(source, pixels) else 0
-    return Shape(channels, height, width), digest, brightest
+    height, width, channels = image.pixels.shape
+    digest = hashlib.blake2b(repr((image.pixels.shape, image.is_inverted)).encode(), digest_size=16)
+    digest.update(image.pixels.tobytes())
+    if image.opacity is not None:
+        digest.update(image.opacity.tobytes())
+    return Shape(channels, height, width), digest.digest(), Profile.of(image)

@@ -2,11 +2,12 @@
 
 import io
 import math
+import sys
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image, ImageFile, ImageOps
 
 from auditfolio.errors import UserError
 from auditfolio.experiments.data.media.arrays import Slice
@@ -14,6 +15,11 @@ from auditfolio.experiments.data.media.arrays import Slice
 # By so much a pixel that was computed may exceed white.
 ROUNDING = 1e-3
 MAX_PIXELS = 50_000_000
+DEEP_WHITE = 65535
+# TIFF's tag PhotometricInterpretation, and one of its values.
+PHOTOMETRIC_TAG = 262
+WHITE_IS_ZERO = 0
+DICOM_ADVICE = "it is in the DICOM format, which auditfolio does not read. Convert it to PNG or TIFF"
 # PIL would hand some others, such as PostScript, to another program.
 FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "GIF", "WEBP", "PPM", "JPEG2000", "AVIF")
 
@@ -35,25 +41,45 @@ class Shape(NamedTuple):
     width: int
 
 
-def decode(source: Source) -> np.ndarray:
-    """H × W × C, with 1 or 3 channels: bytes, or floats from 0 to 1 where the source has finer steps."""
+class Decoded(NamedTuple):
+    """An image as its source holds it."""
+
+    # H × W × C, with 1 or 3 channels: bytes, floats from 0 to 1, or the raw levels of a deep image.
+    pixels: np.ndarray
+    # It has more than 8 bits of integers, and only a window says which of its levels are black and white.
+    is_deep: bool = False
+    # Its lowest level is white.
+    is_inverted: bool = False
+    # H × W × 1, from 0 to 1. None where no pixel is transparent.
+    opacity: np.ndarray | None = None
+
+
+def decode(source: Source) -> Decoded:
     if isinstance(source, Slice):
         return _from_array(source.pixels(), source.white)
     if isinstance(source, Held):
         return _from_array(*source)
     if isinstance(source, Image.Image):
         return _from_picture(source)
-    Image.init()
-    formats = [name for name in FORMATS if name in Image.OPEN]
-    with Image.open(io.BytesIO(source) if isinstance(source, bytes) else source, formats=formats) as picture:
-        return _from_picture(picture)
+    with _opened(source) as picture:
+        return _from_deep_colour(source) if _is_deep_colour(picture) else _from_picture(picture)
+
+
+def is_dicom(source: Path | bytes) -> bool:
+    if isinstance(source, bytes):
+        return source[128:132] == b"DICM"
+    with source.open("rb") as file:
+        return source.suffix.lower() in (".dcm", ".dicom") or is_dicom(file.read(132))
 
 
 def brightest(pixels: np.ndarray) -> float:
+    """The highest value; or that of a 16-bit image, for integers that are negative in places."""
     if not pixels.size:
         return 0
     low, high = (pixels.min(), pixels.max()) if pixels.dtype.kind in "fiub" else (math.nan, math.nan)
-    if not 0 <= low <= high <= 65535:
+    if pixels.dtype.kind == "i" and low < 0:
+        return DEEP_WHITE
+    if not 0 <= low <= high <= DEEP_WHITE:
         raise UserError(
             "its pixels do not lie in 0 to 1, 255 or 65,535. Save them as they were before they were "
             "normalised, and normalise them in the model's preprocess"
@@ -70,33 +96,89 @@ def white_of(pixels: np.ndarray) -> int:
             f"its pixels reach {high:.3g}, which is too high for a scale to 1, and all but black on one to "
             "255. If resizing overshot, clip them at 1"
         )
-    return next(white for white in (1, 255, 65535) if high <= white + ROUNDING)
+    return next(white for white in (1, 255, DEEP_WHITE) if high <= white + ROUNDING)
 
 
-def _from_picture(picture: Image.Image) -> np.ndarray:
+def _opened(source: Path | bytes) -> ImageFile.ImageFile:
+    Image.init()
+    formats = [name for name in FORMATS if name in Image.OPEN]
+    try:
+        return Image.open(io.BytesIO(source) if isinstance(source, bytes) else source, formats=formats)
+    except Image.UnidentifiedImageError:
+        if is_dicom(source):
+            raise UserError(DICOM_ADVICE) from None
+        raise
+
+
+def _from_picture(picture: Image.Image) -> Decoded:
     _check_size(*picture.size)
+    # PIL inverts such a TIFF only if it has at most 8 bits.
+    is_inverted = getattr(picture, "tag_v2", {}).get(PHOTOMETRIC_TAG) == WHITE_IS_ZERO
     upright = ImageOps.exif_transpose(picture)
     # PIL would cut these off at 255, which turns a 16-bit X-ray white.
-    if upright.mode.startswith("I"):
-        return _from_array(np.asarray(upright).clip(0, 65535), 65535)
-    if upright.mode == "F":
-        return _from_array(np.asarray(upright), white_of(np.asarray(upright)))
-    # It changes no colour, and PIL would warn of it.
-    upright.info.pop("transparency", None)
-    return np.atleast_3d(np.asarray(upright.convert("L" if upright.mode in ("1", "L", "LA") else "RGB")))
+    if upright.mode.startswith("I") or upright.mode == "F":
+        pixels = np.asarray(upright)
+        white = white_of(pixels) if upright.mode == "F" else DEEP_WHITE
+        return _from_array(pixels, white)._replace(is_inverted=is_inverted)
+    mode = "L" if upright.mode in ("1", "L", "LA") else "RGB"
+    if not upright.has_transparency_data:
+        return Decoded(np.atleast_3d(np.asarray(upright.convert(mode))))
+    layers = np.asarray(upright.convert(f"{mode}A"))
+    return Decoded(layers[..., :-1], opacity=_opacity(layers[..., -1:], 255))
 
 
-def _from_array(pixels: np.ndarray, white: int) -> np.ndarray:
+def _is_deep_colour(picture: ImageFile.ImageFile) -> bool:
+    return picture.mode.startswith("RGB") and any(";16" in _raw_mode(tile.args) for tile in picture.tile)
+
+
+def _raw_mode(arguments: Any) -> str:
+    """The layout of the bytes that one of PIL's decoders is told to expect, such as `RGB;16B`."""
+    first = arguments[0] if isinstance(arguments, tuple) and arguments else arguments
+    return first if isinstance(first, str) and first.startswith(("RGB", "LA")) else ""
+
+
+def _from_deep_colour(source: Path | bytes) -> Decoded:
+    """PIL keeps the high byte of each 16-bit sample. Told the opposite byte order, it keeps the low one."""
+
+    def layers(swap_bytes: bool) -> np.ndarray:
+        with _opened(source) as picture:
+            _check_size(*picture.size)
+            if swap_bytes:
+                picture.tile = [tile._replace(args=_with_swapped_bytes(tile.args)) for tile in picture.tile]
+            return np.asarray(ImageOps.exif_transpose(picture), np.uint16)
+
+    return _from_array(layers(False) << 8 | layers(True), DEEP_WHITE)
+
+
+def _with_swapped_bytes(arguments: Any) -> Any:
+    channels, _, order = _raw_mode(arguments).partition(";16")
+    if channels not in ("RGB", "RGBA", "RGBX"):
+        raise UserError("its 16-bit channels cannot be read in full. Save it as 16-bit grey, RGB or RGBA")
+    is_big_endian = order == "B" or (order == "N" and sys.byteorder == "big")
+    swapped = f"{channels};16{'L' if is_big_endian else 'B'}"
+    return (swapped, *arguments[1:]) if isinstance(arguments, tuple) else swapped
+
+
+def _from_array(pixels: np.ndarray, white: int) -> Decoded:
     if pixels.ndim == 3 and pixels.shape[2] not in (1, 3, 4) and pixels.shape[0] in (1, 3, 4):
         pixels = pixels.transpose(1, 2, 0)
     if not pixels.size or not (pixels.ndim == 2 or (pixels.ndim == 3 and pixels.shape[2] in (1, 3, 4))):
         raise UserError(f"its shape is {pixels.shape}, which is no grey or colour image")
     pixels = np.atleast_3d(pixels)
     _check_size(pixels.shape[1], pixels.shape[0])
-    pixels = pixels[..., :3]
-    if pixels.dtype.kind in "iu" and (white == 255 or pixels.dtype == np.uint8):
-        return pixels.astype(np.uint8, copy=False)
-    return (pixels / white).astype(np.float32)
+    if pixels.dtype == np.uint8:
+        white = 255
+    opacity = _opacity(pixels[..., 3:], white) if pixels.shape[2] == 4 else None
+    colours = pixels[..., :3]
+    if white == DEEP_WHITE:
+        return Decoded(colours.astype(np.float32), is_deep=True, opacity=opacity)
+    if pixels.dtype.kind in "iu" and white == 255:
+        return Decoded(colours.astype(np.uint8, copy=False), opacity=opacity)
+    return Decoded((colours / white).astype(np.float32), opacity=opacity)
+
+
+def _opacity(alpha: np.ndarray, white: int) -> np.ndarray | None:
+    return (alpha / white).astype(np.float32) if alpha.min() < white else None
 
 
 def _check_size(width: int, height: int) -> None:
@@ -120,7 +202,7 @@ def fitted(pixels: np.ndarray, shape: Shape) -> np.ndarray:
     return np.broadcast_to(scaled, shape)
 
 
-def as_picture(pixels: np.ndarray) -> Image.Image:
-    """A decoded image in 8-bit RGB."""
+def as_rgb_bytes(pixels: np.ndarray) -> np.ndarray:
+    """A decoded image in 8-bit RGB, as H × W × 3."""
     levels = pixels if pixels.dtype == np.uint8 else (pixels * 255).round().astype(np.uint8)
-    return Image.fromarray(np.ascontiguousarray(np.broadcast_to(levels, (*pixels.shape[:2], 3))))
+    return np.ascontiguousarray(np.broadcast_to(levels, (*pixels.shape[:2], 3)))

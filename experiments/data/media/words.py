@@ -1,16 +1,27 @@
 """The one way in which a text is split into words, and in which words are removed, inserted and replaced."""
 
-import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
+import regex
+
 # Chinese and Japanese have no spaces, so each character is a word. So is each emoji.
-SINGLE = r"\u3040-\u30ff\u3400-\u9fff\u2600-\u27bf\U0001f300-\U0001faff"
-# Python takes accents and Indic vowel signs for no letters.
-LETTER = rf"(?:[^\W{SINGLE}]|[\u0300-\u036f\u0900-\u0963\u0966-\u0dff])"
-WORD = re.compile(rf"([{SINGLE}]|{LETTER}+(?:['’]{LETTER}+)*)")
-SPARE_SPACE = re.compile(r"^ +| (?=[ .,;:!?]|$)")
+SINGLE = (
+    r"\p{Han}\p{Hiragana}\p{Katakana}\u30fc"
+    r"[\p{Extended_Pictographic}--\p{Latin_1_Supplement}]\p{Regional_Indicator}"
+)
+STARTS_WORD = rf"[[\p{{Letter}}\p{{Number}}_]--[{SINGLE}]]"
+# No word ends before a combining mark, a joiner or a soft hyphen (Unicode Standard Annex 29, rule WB4).
+EXTENDS_WORD = r"[\p{Word_Break=Extend}\p{Word_Break=Format}\p{Word_Break=ZWJ}]"
+IN_WORD = f"[{STARTS_WORD}{EXTENDS_WORD}]"
+# Unlike the annex's default, a full stop or a colon always ends a word, since people often leave out the
+# space.
+JOINS_WORDS = r"(?:['’]|(?<=\p{Hebrew})״|(?<=l)·)"
+WORD = regex.compile(
+    rf"((?=[{SINGLE}])\X|{STARTS_WORD}{IN_WORD}*(?:{JOINS_WORDS}{STARTS_WORD}{IN_WORD}*)*)", regex.VERSION1
+)
+SPARE_SPACE = regex.compile(r"^ +| (?=[ .,;:!?]|$)")
 
 
 def key_of(word: str) -> str:
@@ -66,18 +77,18 @@ class Split:
         return "".join([gap + word for gap, word in zip(self.gaps, words, strict=False)]) + self.gaps[-1]
 
 
-def finder(phrases: Iterable[str]) -> re.Pattern[str]:
+def finder(phrases: Iterable[str]) -> regex.Pattern[str]:
     """Matches each as whole words, in any case, and also before an apostrophe, as in “he's”."""
     longest_first = sorted(phrases, key=lambda phrase: (-len(phrase), phrase))
-    bodies = (r"\s+".join(map(re.escape, phrase.split())).replace("'", "['’]") for phrase in longest_first)
-    edge = f"(?!(?<={LETTER}){LETTER})"
-    return re.compile(f"{edge}(?:{'|'.join(bodies)}){edge}", re.IGNORECASE)
+    bodies = (r"\s+".join(map(regex.escape, phrase.split())).replace("'", "['’]") for phrase in longest_first)
+    edge = f"(?!(?<={IN_WORD}){IN_WORD})"
+    return regex.compile(f"{edge}(?:{'|'.join(bodies)}){edge}", regex.IGNORECASE | regex.VERSION1)
 
 
-def replacing(text: str, pattern: re.Pattern[str], other: Callable[[re.Match[str]], str | None]) -> str:
+def replacing(text: str, pattern: regex.Pattern[str], other: Callable[[regex.Match[str]], str | None]) -> str:
     """Each match gives way to what `other` returns, in the match's letter case. None leaves it."""
 
-    def cased(match: re.Match[str]) -> str:
+    def cased(match: regex.Match[str]) -> str:
         old, new = match[0], other(match)
         if new is None:
             return old

@@ -1,11 +1,14 @@
 """A PyTorch module, for the methods that need its gradients or its layers."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+import copy
+from collections.abc import Callable, MutableMapping
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import torch
+
+from auditfolio.experiments.adapters.pytorch import forward
 
 # A chance of zero has no logarithm.
 LEAST_CHANCE = 1e-12
@@ -22,10 +25,12 @@ class Network:
     gives_chances: bool = False
     # Of a Hugging Face model of texts.
     tokenizer: Any = None
+    # The index or key of the output to explain, if the module has several.
+    head: str | None = None
 
     def logits(self, inputs: Any) -> torch.Tensor:
         """A row for each input, with a column for each of the module's own classes, and at least two."""
-        return self.as_logits(forward(self.module, self.prepare(inputs)))
+        return self.as_logits(forward(self.module, self.prepare(inputs), self.head))
 
     def as_logits(self, answer: torch.Tensor) -> torch.Tensor:
         answer = answer.reshape(len(answer), -1)
@@ -45,9 +50,17 @@ class Network:
         return (one_hot(own, logits.shape[1]) - one_hot(rival, logits.shape[1])).to(logits.dtype)
 
 
-def forward(module: torch.nn.Module, prepared: Any) -> torch.Tensor:
-    """The module's scores, out of whatever it wraps them in."""
-    answer = module(**prepared) if isinstance(prepared, Mapping) else module(prepared)
-    if isinstance(answer, Mapping):
-        answer = answer["logits"]
-    return answer[0] if isinstance(answer, tuple | list) else answer
+def in_single_precision(network: Network) -> Network:
+    """With a 32-bit copy of a 16-bit module, whose own gradients would be too coarse."""
+
+    def prepare(inputs: Any) -> Any:
+        prepared = network.prepare(inputs)
+        if isinstance(prepared, MutableMapping):
+            prepared.update({name: _widened(part) for name, part in prepared.items()})
+        return _widened(prepared)
+
+    return replace(network, module=copy.deepcopy(network.module).float(), prepare=prepare)
+
+
+def _widened(part: Any) -> Any:
+    return part.float() if isinstance(part, torch.Tensor) and part.is_floating_point() else part

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from auditfolio.errors import UserError
+from auditfolio.experiments.adapters.media import PIXELS
 from auditfolio.experiments.data.dataset import Dataset
-from auditfolio.experiments.models.media.adapters import takes_bytes
-from auditfolio.experiments.models.media.carrier import PIXELS, SuppliedMedia
+from auditfolio.experiments.models.media.carrier import SuppliedMedia
 from auditfolio.experiments.models.supplied.reading import are_chances
 from auditfolio.experiments.stats import intervals
 
@@ -28,7 +28,7 @@ def check_scale(supplied: SuppliedMedia, answer: np.ndarray, dataset: Dataset) -
     sentences for the model card."""
     settings, test = supplied.settings, dataset.test
     rows = np.random.default_rng(0).permutation(np.flatnonzero(test.labelled))[:TRIED_ROWS]
-    if settings.pixels or settings.preprocess or supplied.has_processor or takes_bytes(supplied.adapter):
+    if settings.pixels or settings.preprocess or supplied.has_processor or supplied.adapter.takes_bytes:
         return []
     if not len(rows):
         return [

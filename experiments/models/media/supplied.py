@@ -9,21 +9,25 @@ from scipy.special import expit
 
 from auditfolio.artifacts import ModelCard
 from auditfolio.errors import UserError
+from auditfolio.experiments.adapters.base import Adapter
+from auditfolio.experiments.adapters.huggingface import HuggingFace
+from auditfolio.experiments.adapters.media import has_channels_last
+from auditfolio.experiments.adapters.pytorch import Module
 from auditfolio.experiments.data.dataset import Dataset
 from auditfolio.experiments.data.media import Images
 from auditfolio.experiments.data.media.pixels import Shape
 from auditfolio.experiments.data.rows import Table
-from auditfolio.experiments.models.media import adapters, scaling
+from auditfolio.experiments.models.media import scaling
 from auditfolio.experiments.models.media.carrier import SuppliedMedia
-from auditfolio.experiments.models.media.huggingface import HuggingFace
 from auditfolio.experiments.models.media.model import Inputs, Judged, MediaModel, NoNetwork
-from auditfolio.experiments.models.media.module import Module
+from auditfolio.experiments.models.media.proofs import check_pipeline, check_processor
 from auditfolio.experiments.models.model import Model
 from auditfolio.experiments.models.supplied import proof
-from auditfolio.experiments.models.supplied.adapters import Onnx
 from auditfolio.experiments.models.supplied.binary import YesOrNo, positive_places
 from auditfolio.experiments.models.supplied.carrier import ModelRaised
 from auditfolio.experiments.models.supplied.classes import Classes
+from auditfolio.experiments.models.supplied.compatibility import checking_versions, version_notes
+from auditfolio.experiments.models.supplied.digests import digests
 from auditfolio.experiments.models.supplied.frames import Frames
 from auditfolio.experiments.models.supplied.model import LEARNERS
 from auditfolio.experiments.models.supplied.reading import (
@@ -31,7 +35,6 @@ from auditfolio.experiments.models.supplied.reading import (
     Proven,
     add_up,
     are_chances,
-    as_numbers,
     word_for,
 )
 
@@ -42,6 +45,7 @@ if TYPE_CHECKING:
 REPEATED = 24
 # A network's answer moves by this much with the other inputs in its batch.
 LOOSENESS = 100
+HALF_PRECISION_LOOSENESS = 5000
 
 
 @dataclass(frozen=True)
@@ -62,7 +66,7 @@ class Asked(MediaModel):
         own = reading.own_scores(supplied.answer(inputs))
         outputs = reading.outputs(own)
         if reading.decides:
-            decisions = reading.decisions(supplied.ask(supplied.adapter.labels, inputs))
+            decisions = reading.decisions(supplied.ask("labels", inputs))
         else:
             decisions = reading.likeliest(own) if isinstance(reading, Classes) else outputs >= self.threshold
         if isinstance(reading, YesOrNo):
@@ -72,13 +76,18 @@ class Asked(MediaModel):
 
     def network(self) -> "Network":
         adapter, reading = self.supplied.adapter, self.reading
+        if self.supplied.interpreter:
+            raise NoNetwork(
+                "It needs the model's gradients and layers, and a model in its own environment gives only "
+                "predictions."
+            )
         if not isinstance(adapter, Module):
             raise NoNetwork("It needs the model's gradients and layers, which only a PyTorch module gives.")
         if self.supplied.fixed_batch:
             raise NoNetwork(
                 "It needs a network that takes any number of inputs at once, and this one does not."
             )
-        from auditfolio.experiments.models.media.network import Network
+        from auditfolio.experiments.models.media.network import Network, in_single_precision
 
         columns = range(max(2, self.columns))
         classes = (
@@ -88,22 +97,32 @@ class Asked(MediaModel):
         )
         has_tokens = isinstance(adapter, HuggingFace) and self.supplied.has_processor and not self.shape
         tokenizer = adapter.processor if isinstance(adapter, HuggingFace) and has_tokens else None
-        return Network(
-            adapter.module, self.supplied.handed, classes, not self.supplied.gives_logits, tokenizer
+        gives_chances = not (self.supplied.gives_logits or adapter.is_pipeline)
+        network = Network(
+            adapter.module, self.supplied.handed, classes, gives_chances, tokenizer, adapter.head
         )
+        return in_single_precision(network) if adapter.is_half_precision else network
 
 
-def as_media_model(supplied: SuppliedMedia, table: Table, dataset: Dataset) -> Model:
+def _examine(
+    supplied: SuppliedMedia, table: Table, dataset: Dataset
+) -> tuple[np.ndarray, YesOrNo | Classes, list[str]]:
+    """The model's answer for the held-out rows, how to read it, and sentences for the model card."""
     assert dataset.media
-    supplied.media, frame = dataset.media, _frame(dataset.test.places)
+    frame = _frame(dataset.test.places)
     notes = _choose_shape(supplied, dataset.test.places[:2])
     if dataset.task != "multiclass" and (classes := supplied.adapter.classes):
         # Before the minutes that a network can take to answer.
         positive_places(tuple(map(word_for, classes)), supplied, table)
-    answer = _first_answer(supplied, frame)
+    answer = _first_answer(supplied, frame, table)
+    looseness = HALF_PRECISION_LOOSENESS if supplied.adapter.is_half_precision else LOOSENESS
+    if supplied.adapter.is_pipeline and supplied.has_processor:
+        notes.append(check_pipeline(supplied, dataset.test.places, answer, looseness * proof.TOLERANCE))
     if isinstance(dataset.media, Images):
         notes += scaling.check_scale(supplied, answer, dataset)
-        notes += [f"In the images, {2**dataset.media.bits - 1:,} is white."] * (dataset.media.bits < 16)
+        notes += dataset.media.rendering.notes
+    if supplied.settings.head is not None:
+        notes.append(f"Of its outputs, the one audited is {supplied.settings.head}.")
     if supplied.gives_logits:
         curve = "sigmoid" if answer.ndim == 1 else "softmax"
         notes.append(f"It gives logits. Its scores, and any threshold, are their {curve}.")
@@ -114,19 +133,29 @@ def as_media_model(supplied: SuppliedMedia, table: Table, dataset: Dataset) -> M
         lambda rows: reading.own_scores(supplied.scores(rows)),
         frame[:REPEATED],
         own_scores[:REPEATED],
-        LOOSENESS,
+        looseness,
     )
+    if supplied.settings.production_scores:
+        said.append(proof.check_production(supplied, own_scores, table, looseness))
+    return answer, reading, [*notes, *said]
+
+
+def as_media_model(supplied: SuppliedMedia, table: Table, dataset: Dataset) -> Model:
+    assert dataset.media
+    supplied.media = dataset.media
+    frame = _frame(dataset.test.places)
+    with checking_versions(supplied):
+        answer, reading, notes = _examine(supplied, table, dataset)
+    own_scores = reading.own_scores(answer)
     supplied.remember(frame[:2])
-    if column := supplied.settings.production_scores:
-        said.append(proof.check_production(column, own_scores, table, LOOSENESS))
     card = ModelCard(
         name=supplied.settings.name,
         label=supplied.settings.name,
         description=f"a supplied {supplied.adapter.kind}",
         supplied=True,
         reads=dataset.media.column,
-        checks=[f"It was called on all {len(frame):,} held-out rows.", *notes, *said],
-        digests=supplied.digests(),
+        checks=[f"It was called on all {len(frame):,} held-out rows.", *notes, *version_notes(supplied)],
+        digests=digests(supplied, dataset, own_scores),
     )
     decisions = reading.decisions(supplied.labels(frame)) if reading.decides else np.array([], bool)
     # To the code that serves tables, a row is its place.
@@ -152,27 +181,18 @@ def _choose_shape(supplied: SuppliedMedia, some: np.ndarray) -> list[str]:
     """Sets the shape in which it is given images. Returns sentences for the model card."""
     images, adapter = supplied.media, supplied.adapter
     if not isinstance(images, Images):
-        if isinstance(adapter, HuggingFace) and supplied.has_processor:
-            return [f"It reads at most the first {adapter.longest:,} tokens of a text."]
+        settings = adapter.run(getattr, "tokenizer_settings") if supplied.has_processor else {}
+        if settings.get("truncation") and settings.get("max_length"):
+            return [f"It reads at most {settings['max_length']:,} tokens of a text."]
         return []
-    if images.bits_are_guessed:
-        raise UserError(
-            f"the images fill only {images.bits} bits of 16, and nothing shows what it takes for white. If "
-            f"that is {2**images.bits - 1:,}, set image: {{column: {images.column}, bits: {images.bits}}}. "
-            "If it is 65,535, set bits: 16."
-        )
-    if isinstance(adapter, HuggingFace) and supplied.has_processor:
+    images.rendering.require_confirmed()
+    if supplied.has_processor:
         if supplied.settings.pixels:
             raise UserError("its own image processor scales the pixels. Remove pixels.")
         supplied.shape = shape = Shape(*supplied.read(some).shape[1:])
-        own = adapter.processed([images.decoded(place) for place in some])
-        if not np.allclose(supplied.handed(supplied.read(some)).float(), own, atol=0.02):
-            raise UserError(
-                "its image processor does more than resize, crop and scale. Set image.size, and give it a "
-                "preprocess that does the rest."
-            )
+        check_processor(supplied, some)
         return [f"Its own image processor makes each image {shape.width} × {shape.height} pixels."]
-    if stated := None if supplied.preprocess else adapters.stated_shape(adapter):
+    if stated := None if supplied.settings.preprocess else _stated_shape(adapter):
         shapes = [stated]
     elif len(images.sizes) > 1 and not images.size:
         raise UserError(
@@ -192,7 +212,7 @@ def _choose_shape(supplied: SuppliedMedia, some: np.ndarray) -> list[str]:
             kind = "colour" if shape.channels == 3 else "grey"
             then = (
                 f"goes through {supplied.settings.preprocess}"
-                if supplied.preprocess
+                if supplied.settings.preprocess
                 else scaling.WORDS[supplied.pixels]
             )
             return [f"It is given {kind} images of {shape.width} × {shape.height} pixels; each pixel {then}."]
@@ -202,15 +222,27 @@ def _choose_shape(supplied: SuppliedMedia, some: np.ndarray) -> list[str]:
     )
 
 
-def _first_answer(supplied: SuppliedMedia, frame: pd.DataFrame) -> np.ndarray:
+def _stated_shape(adapter: Adapter) -> Shape | None:
+    """Of the images that the model takes, if it fixes that."""
+    sizes = adapter.input_shape[1:]
+    if len(sizes) == 2:
+        sizes = [1, *sizes]
+    elif has_channels_last(adapter.input_shape):
+        sizes = [sizes[-1], *sizes[:-1]]
+    return Shape(*filter(None, sizes)) if len(sizes) == 3 and all(sizes) else None
+
+
+def _first_answer(supplied: SuppliedMedia, frame: pd.DataFrame, table: Table) -> np.ndarray:
     """For the held-out rows, as chances if the model gives logits. One number from a plain function may be a
     score on any scale, and is left as it is."""
     answer, adapter = supplied.scores(frame), supplied.adapter
     if answer.dtype.kind != "f" or adapter.method == "decision_function":
         return answer
-    as_numbers(answer)
-    if answer.ndim == 1:
-        supplied.gives_logits = isinstance(adapter, Module | Onnx) and not are_chances(answer)
+    proof.check_finite(answer, table)
+    if adapter.gives_logits or adapter.has_independent_scores:
+        supplied.gives_logits = adapter.gives_logits
+    elif answer.ndim == 1:
+        supplied.gives_logits = adapter.is_network and not are_chances(answer)
     elif are_chances(answer) and not add_up(answer):
         raise UserError(
             "it gives a chance for each of several labels, and they do not add up to 1. Wrap it so that it "

@@ -47,6 +47,8 @@ class YesOrNo:
     sign: int = 0
     # The slope and intercept that turn those into log-odds. There are none without outcomes.
     scale: tuple[float, float] | None = None
+    # Its classes' scores come from separate sigmoids.
+    are_independent: bool = False
     unit = 1.0
 
     def own_scores(self, answer: np.ndarray) -> np.ndarray:
@@ -61,6 +63,8 @@ class YesOrNo:
             raise UserError(
                 "it gave a number outside 0 to 1, or too few columns. It must give probabilities."
             )
+        if self.are_independent:
+            return answer[:, self.positive].max(1)
         if not add_up(answer):
             raise UserError("its columns do not add up to 1. It must give a probability for each class.")
         return answer[:, self.positive].sum(1).clip(0, 1)
@@ -148,6 +152,7 @@ def learn(
     classes = words if are_named else ("0", "1")
     positive, source = positive_places(classes, supplied, table)
     reading = YesOrNo(positive, words, only_labels, predicted is not None and not only_labels)
+    reading = replace(reading, are_independent=adapter.has_independent_scores)
     notes = [_whose_decisions(predicted is not None, settings.threshold)]
     if not only_labels and (
         adapter.method == "decision_function" or (answer.ndim == 1 and not are_chances(answer))

@@ -1,29 +1,28 @@
 """Hold a user's model, call it, and carry it to workers."""
 
-import hashlib
 import sys
 import warnings
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
+from uuid import uuid4
 
 import numpy as np
 import pandas as pd
 
-from auditfolio.errors import UserError, log_is_public, quote_error
+from auditfolio.errors import SettingNeeded, UserError, log_is_public, quote_error
+from auditfolio.experiments.adapters.base import Adapter
+from auditfolio.experiments.adapters.identity import foreign_modules, module_files
+from auditfolio.experiments.adapters.opening import open_model
+from auditfolio.experiments.adapters.source import ModelSource
+from auditfolio.experiments.adapters.transport import has_pandas
+from auditfolio.experiments.adapters.versions import loaded_versions
 from auditfolio.experiments.data.sources import sha256
 from auditfolio.experiments.models.fast.scorer import BATCH
-from auditfolio.experiments.models.supplied.adapters import Adapter
-from auditfolio.experiments.models.supplied.files import open_model
-from auditfolio.experiments.user_code import (
-    USER_FAULTS,
-    begin_reading,
-    current_reading,
-    foreign_code,
-    modules_beside,
-    pack,
-    unpack,
-)
+from auditfolio.experiments.models.supplied.environment import RemoteAdapter, find_interpreter
+from auditfolio.experiments.models.supplied.offsets import OffsetColumns
+from auditfolio.experiments.models.supplied.packing import pack, unpack
+from auditfolio.experiments.user_code import USER_FAULTS, begin_reading, current_reading
 from auditfolio.schema import resolved
 from auditfolio.study import ModelSettings
 
@@ -35,32 +34,65 @@ class ModelRaised(UserError):
 
 
 class Supplied:
-    """The user's model, which travels to a worker whole if it can, and else is opened there again."""
+    """The user's model, which travels to a worker whole if it can, and else is opened there again.
+
+    Saved alternatives hold pickled instances, so an attribute that is added needs a default in the class.
+    """
+
+    medium = "table"
+    # Of the model's own environment, if it has one.
+    interpreter: Path | None = None
+    offsets: OffsetColumns | None = None
 
     def __init__(self, settings: ModelSettings, folder: Path) -> None:
-        self.settings, self.folder, self._reading = settings, folder, current_reading()
+        self.settings = settings
+        self.folder = folder
+        self._reading = current_reading()
         # A worker may have been started before the caller added to it.
         self._import_path = [entry for entry in sys.path if entry != str(folder)]
+        if settings.environment:
+            self.interpreter = find_interpreter(settings.environment, folder)
+        self._host_key = uuid4()
         self._adapter: Adapter | None = self.open()
-        self._packed = pack(self._adapter, folder)
-        self.foreign_code = foreign_code(self._adapter.native)
+        self.foreign_code = self._adapter.run(foreign_modules)
+        self._packed = None if self.interpreter else pack(self._adapter, folder)
         # From a frame to what the model takes.
         self.convert: Callable[[pd.DataFrame], Any] = as_array if self._adapter.takes_array else as_frame
         # Some rows and its answer to them, by which a copy is known to be faithful.
         self._witness: tuple[pd.DataFrame, np.ndarray] | None = None
 
     def open(self) -> Adapter:
-        return open_model(self.settings, self.folder)
+        settings = self.settings
+        source = ModelSource(
+            folder=self.folder,
+            medium=self.medium,
+            file=resolved(self.folder, settings.file) if settings.file else None,
+            **settings.model_dump(include=set(ModelSource._fields) - {"file"}),
+        )
+        if self.interpreter:
+            return cast(Adapter, RemoteAdapter(source, self.interpreter, self._host_key))
+        return open_model(source)
 
     @property
     def adapter(self) -> Adapter:
-        if self._adapter is None:
+        if self._adapter is None and self.interpreter:
+            self._connect()
+        elif self._adapter is None:
             begin_reading(self._reading)
             sys.path += [folder for folder in self._import_path if folder not in sys.path]
             copy = unpack(self._packed, self.folder) if self._packed else None
             self._adapter = copy if self._is_faithful(copy) else self.open()
         assert self._adapter
         return self._adapter
+
+    def _connect(self) -> None:
+        """Each process opens the model again in its environment, and must get the same model."""
+        if not self._is_faithful(self.open()):
+            self._adapter = None
+            raise UserError(
+                "it gives other scores each time that its environment opens it. If its module fits it, save "
+                "the fitted model and load that."
+            )
 
     def scores(self, frame: pd.DataFrame) -> np.ndarray:
         """A column for each class, or one number or label for each row."""
@@ -71,7 +103,11 @@ class Supplied:
 
     def column_names(self, frame: pd.DataFrame) -> list[Any]:
         """Of its scores, where it gives them as a frame."""
-        return self.adapter.column_names(self.convert(frame))
+        return self.adapter.column_names(self.inputs_of(frame))
+
+    def inputs_of(self, frame: pd.DataFrame) -> Any:
+        """The frame in the form that the model takes, without any exposure or offset."""
+        return self.convert(frame.drop(columns=self.offsets.extra) if self.offsets else frame)
 
     def _call(self, method: Callable[[Any], np.ndarray], frame: pd.DataFrame) -> np.ndarray:
         answers = []
@@ -80,11 +116,12 @@ class Supplied:
             try:
                 # A warning can quote the table.
                 with warnings.catch_warnings(action="ignore" if log_is_public() else None):
-                    answer = method(self.convert(rows))
+                    inputs = self.inputs_of(rows)
+                    answer = method(self.offsets.attach(inputs, rows) if self.offsets else inputs)
+            except SettingNeeded:
+                raise
             except USER_FAULTS as error:
-                raise ModelRaised(
-                    f"it raised {quote_error(error)}. Is it fitted, and is this the table that it reads?"
-                ) from error
+                raise ModelRaised(f"it raised {quote_error(error)}. {self._advice_on_error()}") from error
             if answer.ndim not in (1, 2) or len(answer) != len(rows):
                 raise UserError(
                     f"it gave the shape {answer.shape} for {len(rows)} rows. It must give a score for each."
@@ -92,43 +129,45 @@ class Supplied:
             answers.append(answer.ravel() if answer.shape[1:] == (1,) else answer)
         return np.concatenate(answers)
 
+    def _advice_on_error(self) -> str:
+        if self.interpreter and not self.adapter.takes_array and not self.adapter.run(has_pandas):
+            return "Its environment has no pandas, so it was not given a DataFrame. Install pandas there."
+        return "Is it fitted, and is this the table that it reads?"
+
     def remember(self, frame: pd.DataFrame) -> None:
-        if self.foreign_code:
+        if self.foreign_code or self.interpreter:
             self._witness = frame[:WITNESS_ROWS], self.scores(frame[:WITNESS_ROWS])
 
     def _is_faithful(self, copy: Adapter | None) -> bool:
         """A copy lacks whatever its module did to other modules when it was imported."""
+        self._adapter = copy
         if copy is None or self._witness is None:
             return copy is not None
-        self._adapter = copy
         try:
             return not differing(self.scores(self._witness[0]), self._witness[1], 1e-6).any()
         except UserError:
+            if self.interpreter:
+                raise
             return False
 
-    def files(self) -> dict[str, Path]:
-        """Its saved file, and the user's modules that it rests on, by name."""
-        found = {f"the module {name}": path for name, path in modules_beside(self.folder).items()}
-        for name in self.foreign_code - {"__main__"}:
-            if (file := getattr(sys.modules.get(name), "__file__", None)) and Path(file).is_file():
-                found[f"the module {name}"] = Path(file)
-        saved = resolved(self.folder, self.settings.file) if self.settings.file else None
-        return ({saved.name: saved} if saved else {}) | dict(sorted(found.items()))
+    def own_modules(self) -> dict[str, Path]:
+        """By name, the files of the modules that were imported from beside the study."""
+        return self.adapter.run(module_files, self.folder, set())
 
-    def digests(self) -> dict[str, str]:
-        """The SHA-256 of its file, or else of the object, and of the modules beside the study."""
-        own = {name: path for name, path in self.files().items() if path.is_relative_to(self.folder)}
+    def own_files(self) -> dict[str, Path]:
+        """By what each is: the model's saved files, and the modules beside the study."""
+        found = {}
         if self.settings.file:
-            own = dict([next(iter(self.files().items()))]) | own
-        found = {name: sha256(path) for name, path in own.items()}
-        # PyTorch writes addresses in memory into its pickles.
-        if (
-            self._packed
-            and self.settings.python
-            and not any(name.startswith("torch") for name in self.foreign_code)
-        ):
-            found["the object, pickled"] = hashlib.sha256(self._packed).hexdigest()
-        return found
+            saved = resolved(self.folder, self.settings.file)
+            found[saved.name] = saved
+        modules = {f"the module {name}": path for name, path in sorted(self.own_modules().items())}
+        return found | self.adapter.weight_files | modules
+
+    def code_identity(self) -> object:
+        """A value that changes with its files, with the code that it calls, and with its environment."""
+        called = self.adapter.run(module_files, self.folder, self.foreign_code)
+        digests = sorted(map(sha256, {*self.own_files().values(), *called.values()}))
+        return digests, self.adapter.run(loaded_versions) if self.interpreter else None
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_adapter": None}

@@ -77,10 +77,15 @@ def table_names(
             table,
         )
         return names, ["Its classes are matched with the table's as the study says."] * bool(stated)
+    if set(names) == set(labels) and _is_sorted_as_text(names, own_scores, table):
+        return sorted(names), [
+            "Its classes are only numbered. Its scores show that they follow the table's in their order as "
+            "text, in which 10 comes before 2."
+        ]
     if set(names) == set(labels) and not _is_backwards(names, own_scores, table):
         return names, []
     ordered = [fold(name) for name in table.cells.settings(table.rows.column.name).order]
-    for guess in (names if set(labels) <= set(names) else [], labels, ordered):
+    for guess in (names if set(labels) <= set(names) else [], labels, ordered, sorted(labels)):
         if len(guess) == len(words) and _is_evident(guess, own_scores, table):
             return guess, [
                 "Its classes are only numbered. Its scores clearly show which is which in the table."
@@ -128,6 +133,34 @@ def _is_evident(names: list[str], own_scores: np.ndarray, table: Table) -> bool:
 
     enough = len(columns) > 1 and all((y == place).sum() >= MIN_OF_EACH_OUTCOME for place in columns)
     return enough and all(tells_apart(*pair) for pair in combinations(columns, 2))
+
+
+def _is_sorted_as_text(names: list[str], own_scores: np.ndarray, table: Table) -> bool:
+    """Whether the model's columns follow the numbers `names` as ImageFolder sorts folders: 0, 1, 10, 2.
+
+    Raises UserError for a model of images whose scores do not show which order it has.
+    """
+    if sorted(names) == names:
+        return False
+    known, y, design = known_outcomes(table)
+    picked = own_scores[known, : len(names)].argmax(1)
+
+    def is_right(order: list[str]) -> np.ndarray:
+        columns = _columns(order, table)
+        return np.array([columns.get(outcome, -1) for outcome in y.tolist()]) == picked
+
+    gain = intervals.mean(is_right(sorted(names)) * 1.0 - is_right(names), design)
+    # Twice the usual interval, since a wrong order would make every figure wrong.
+    margin = 2 * (gain.high - gain.value)
+    if abs(gain.value) > margin:
+        return gain.value > 0
+    if table.cells.domain.image:
+        raise UserError(
+            f"its {len(names)} classes are only numbered, and its scores do not show whether they run 0, 1, "
+            "2 or, as ImageFolder sorts folders, 0, 1, 10. List them in the model's order, under its "
+            "classes."
+        )
+    return False
 
 
 def _is_backwards(names: list[str], own_scores: np.ndarray, table: Table) -> bool:

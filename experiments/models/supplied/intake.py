@@ -9,12 +9,13 @@ import numpy as np
 import pandas as pd
 
 from auditfolio.errors import UserError, quote_cells, suggest
+from auditfolio.experiments.adapters.categories import UNPLACED, Known, known_categories
 from auditfolio.experiments.data.features import reserved_columns, why_private, why_unusable
 from auditfolio.experiments.data.owner import parsed
 from auditfolio.experiments.data.rows import Table
 from auditfolio.experiments.data.spelling import READ_AS_GAPS, as_text, cell_codes, column_for, fold
 from auditfolio.experiments.models.supplied.carrier import ModelRaised, Supplied, as_frame, as_polars
-from auditfolio.experiments.models.supplied.categories import UNPLACED, Known, known_categories
+from auditfolio.experiments.models.supplied.offsets import with_offsets
 
 # A model that knows more levels than this may well meet mostly new ones.
 FEW_LEVELS = 100
@@ -43,7 +44,8 @@ class Intake:
 def take_in(supplied: Supplied, table: Table) -> tuple[Intake, np.ndarray]:
     """The first frame that the model accepts, and its answer for the held-out rows."""
     failures: list[UserError] = []
-    for names in _column_sets(supplied, table):
+    for inputs in _column_sets(supplied, table):
+        names, supplied.offsets = with_offsets(inputs, supplied.settings)
         intake = _in_known_spellings(names, supplied, table)
         try:
             return _with_fewest_parsed(intake, supplied, table)
@@ -71,6 +73,8 @@ def _column_sets(supplied: Supplied, table: Table) -> Iterator[dict[str, Hashabl
     domain, adapter, spelt = table.cells.domain, supplied.adapter, table.own.attrs.get("spelt", {})
     if adapter.names:
         found = {name: _column_named(name, table) for name in adapter.names}
+        if not all(found.values()) and adapter.source_names:
+            found = {name: _column_named(name, table) for name in adapter.source_names}
         # A ColumnTransformer does without the columns that it drops. Other code might fill them in silently.
         for name in (name for name, column in found.items() if column is None and supplied.foreign_code):
             raise _lacks(name, table)
@@ -164,13 +168,14 @@ def _unreadable(texts: pd.Series) -> np.ndarray:
 
 
 def _in_known_spellings(names: dict[str, Hashable], supplied: Supplied, table: Table) -> Intake:
-    known = known_categories(supplied.adapter.native, [str(own) for own in names.values()])
+    extra = supplied.offsets.extra if supplied.offsets else []
+    known = supplied.adapter.run(known_categories, [str(own) for own in names.values() if own not in extra])
     unplaced = list(known.pop(UNPLACED).categories or []) if UNPLACED in known else []
     intake = Intake(names, {}, {}, set())
     for name, own in names.items():
         values = pd.Series(table.own[name].array, dtype=table.own[name].dtype)
         expected = known.get(column_for(str(own), known) or "")
-        if unplaced and name in table.cells.table and table.cells.typed(name).dtype == "category":
+        if unplaced and _holds_levels(name, unplaced[0], table):
             expected = Known(unplaced.pop(0), True)
         if (
             expected
@@ -190,6 +195,17 @@ def _in_known_spellings(names: dict[str, Hashable], supplied: Supplied, table: T
             values, intake.mended[name] = _respelt(name, values, expected, table)
         intake.values[name] = values
     return intake
+
+
+def _holds_levels(name: str, levels: list[Any], table: Table) -> bool:
+    """Whether the column is the next of those that LightGBM took as categories, which has these levels."""
+    values = table.own[name]
+    if values.dtype == "category":
+        return True
+    if name in table.cells.table and table.cells.typed(name).dtype == "category":
+        return True
+    # A text file does not show that a column of numbers was a category, but its values do.
+    return bool(values.dropna().isin(levels).mean() > 0.9 and values.nunique() > len(levels) / 2)
 
 
 def _respelt(name: str, values: pd.Series, expected: Known, table: Table) -> tuple[pd.Series, np.ndarray]:

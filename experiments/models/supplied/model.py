@@ -8,15 +8,18 @@ import numpy as np
 import pandas as pd
 
 from auditfolio.artifacts import ModelCard
-from auditfolio.errors import UserError
+from auditfolio.errors import ModelCrashed, UserError
 from auditfolio.experiments.data.dataset import Dataset
 from auditfolio.experiments.data.features import Need
 from auditfolio.experiments.data.rows import Table
 from auditfolio.experiments.models.model import Model
 from auditfolio.experiments.models.supplied import amounts, binary, classes, proof
 from auditfolio.experiments.models.supplied.carrier import Supplied
+from auditfolio.experiments.models.supplied.compatibility import checking_versions, version_notes
+from auditfolio.experiments.models.supplied.digests import digests
 from auditfolio.experiments.models.supplied.frames import Frames, input_for
 from auditfolio.experiments.models.supplied.intake import Intake, take_in
+from auditfolio.experiments.models.supplied.offsets import check_offsets
 from auditfolio.experiments.models.supplied.reading import Caller, Proven, Reading
 from auditfolio.experiments.models.supplied.usage import needs_of
 from auditfolio.specs.spec import TaskName
@@ -49,19 +52,25 @@ def blaming(model: str) -> Iterator[None]:
         yield
     except UserError as error:
         raise UserError(f"The model {model!r}: {error}") from None
+    except ModelCrashed as crash:
+        raise ModelCrashed(f"The model {model!r}: {crash}") from None
 
 
 def examine(supplied: Supplied, table: Table) -> Examined:
-    intake, answer = take_in(supplied, table)
-    frame = intake.frame(table.rows.held_out)
-    proof.check_gaps(supplied, frame)
-    reading, notes = LEARNERS[table.cells.domain.target.kind](supplied, frame, answer, table)
-    own_scores = reading.own_scores(answer)
-    proof.check_row_by_row(
-        lambda rows: reading.own_scores(supplied.scores(rows)), frame, own_scores, reading.unit
-    )
-    if column := supplied.settings.production_scores:
-        notes = [*notes, proof.check_production(column, own_scores, table, reading.unit)]
+    with checking_versions(supplied):
+        offset_notes = check_offsets(supplied.adapter, supplied.settings, table)
+        intake, answer = take_in(supplied, table)
+        proof.check_finite(answer, table)
+        frame = intake.frame(table.rows.held_out)
+        proof.check_gaps(supplied, frame)
+        reading, notes = LEARNERS[table.cells.domain.target.kind](supplied, frame, answer, table)
+        own_scores = reading.own_scores(answer)
+        proof.check_row_by_row(
+            lambda rows: reading.own_scores(supplied.scores(rows)), frame, own_scores, reading.unit
+        )
+        if supplied.settings.production_scores:
+            notes = [*notes, proof.check_production(supplied, own_scores, table, reading.unit)]
+    notes = [*notes, *offset_notes, *version_notes(supplied)]
     return Examined(supplied, intake, reading, own_scores, needs_of(supplied, reading, intake, table), notes)
 
 
@@ -83,7 +92,7 @@ def as_model(examined: Examined, table: Table, dataset: Dataset) -> Model:
         supplied=True,
         inputs=[name for name in dataset.feature_names if name in examined.needs],
         checks=list(_account(examined, features, table)),
-        digests=supplied.digests(),
+        digests=digests(supplied, dataset, examined.own_scores),
     )
     return reading.model(Proven(caller, dataset, card, examined.own_scores, decisions))
 

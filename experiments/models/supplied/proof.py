@@ -6,16 +6,35 @@ import numpy as np
 import pandas as pd
 
 from auditfolio.errors import UserError
+from auditfolio.experiments.adapters.boosters import columns_fitted_with_missing_values
 from auditfolio.experiments.data.load import held_out_numbers
 from auditfolio.experiments.data.rows import Table
 from auditfolio.experiments.data.spelling import cell_codes
-from auditfolio.experiments.models.supplied.adapters import XgboostBooster
 from auditfolio.experiments.models.supplied.carrier import Supplied, differing
+from auditfolio.experiments.models.supplied.compatibility import version_mismatch
 
 # A model that computes in 32 bits can differ by this much with the size of a batch.
 TOLERANCE = 1e-5
 MAX_REPEATED = 5000
+MAX_NAMED_ROWS = 20
+# Fewer scores from production cannot confirm a model that another version saved.
+MIN_CONFIRMING_ROWS = 30
 USUAL_MARKS = (-999, -9999, -99999)
+
+
+def check_finite(answer: np.ndarray, table: Table) -> None:
+    """Raise UserError, which names the rows, if the answer for the held-out rows has NaN or an infinity."""
+    if answer.dtype.kind != "f":
+        return
+    is_faulty = ~np.isfinite(answer).reshape(len(answer), -1).all(1)
+    if is_faulty.any():
+        numbers = table.row_numbers[is_faulty].tolist()
+        more = ", …" if len(numbers) > MAX_NAMED_ROWS else ""
+        raise UserError(
+            f"it gave NaN or an infinity for {len(numbers):,} of {len(answer):,} held-out rows: rows "
+            f"{', '.join(map(str, numbers[:MAX_NAMED_ROWS]))}{more}. It must score every row. Correct the "
+            "model, or leave those rows out with skip_rows."
+        )
 
 
 def check_row_by_row(
@@ -34,10 +53,11 @@ def check_row_by_row(
 def check_gaps(supplied: Supplied, frame: pd.DataFrame) -> None:
     """A Booster's file does not say what stood for a gap when it was fitted."""
     adapter, settings = supplied.adapter, supplied.settings
-    if not isinstance(adapter, XgboostBooster) or settings.missing is not None or settings.production_scores:
+    if not adapter.forgets_missing_marker or settings.missing is not None or settings.production_scores:
         return
+    frame = frame.drop(columns=supplied.offsets.extra) if supplied.offsets else frame
     values = frame.apply(lambda column: pd.to_numeric(column.astype(object), errors="coerce")).to_numpy(float)
-    had_gaps = values[:, adapter.learnt_gaps(values)]
+    had_gaps = values[:, adapter.run(columns_fitted_with_missing_values, values)]
     marks = [mark for mark in USUAL_MARKS if (had_gaps == mark).any()]
     if marks or ((had_gaps == 0).any() and not np.isnan(had_gaps).any()):
         raise UserError(
@@ -72,11 +92,18 @@ def check_same(
     )
 
 
-def check_production(column: str, own_scores: np.ndarray, table: Table, unit: float) -> str:
-    """A sentence for the model card. The column may be rounded, and may have gaps."""
+def check_production(supplied: Supplied, own_scores: np.ndarray, table: Table, unit: float) -> str:
+    """A sentence for the model card. The column `production_scores` may be rounded, and may have gaps."""
+    column = supplied.settings.production_scores
+    assert column
     theirs = held_out_numbers(table, column)
     if not (known := ~np.isnan(theirs)).any():
         raise UserError(f"production_scores: {column!r} is empty in every held-out row.")
+    if known.sum() < min(MIN_CONFIRMING_ROWS, len(known)) and version_mismatch(supplied):
+        raise UserError(
+            f"production_scores: {column!r} has only {known.sum()} held-out scores, and it takes "
+            f"{MIN_CONFIRMING_ROWS} to confirm a model."
+        )
     # Over a narrow range, fewer decimals than two would let almost any model pass.
     tried = range(0 if np.ptp(theirs[known]) > 10 else 2, 6)
     decimals = next(

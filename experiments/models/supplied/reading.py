@@ -66,7 +66,7 @@ class Caller:
         return self.reading.decisions(self.supplied.labels(self.frames(x)))
 
     def converted(self, x: np.ndarray) -> object:
-        return self.supplied.convert(self.frames(x))
+        return self.supplied.inputs_of(self.frames(x))
 
 
 @dataclass(frozen=True)
@@ -87,7 +87,9 @@ class Proven:
     def fast(self, link: Link, sign: int = 1) -> FastScorer | None:
         """A fast form, if the model has one that also gives its scores for every held-out row."""
         caller, adapter, unit = self.caller, self.caller.supplied.adapter, self.caller.reading.unit
-        if self.dataset.media or not np.isnan(getattr(adapter, "missing", np.nan)):
+        if self.dataset.media or caller.supplied.interpreter or caller.supplied.offsets:
+            return None
+        if not np.isnan(adapter.missing):
             return None
         fast = fast_form(adapter.native, caller.converted, caller, sign, probe(self.dataset), link, unit)
         if not fast or differing(in_batches(fast, self.dataset.test.x), self.scores, TOLERANCE, unit).any():

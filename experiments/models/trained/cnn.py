@@ -11,6 +11,7 @@ from torch import nn
 from auditfolio.experiments.data.dataset import Dataset, Rows
 from auditfolio.experiments.data.media import Images
 from auditfolio.experiments.data.media.pixels import Shape
+from auditfolio.experiments.data.media.rendering import Rendering
 from auditfolio.experiments.models.media.model import batches
 from auditfolio.experiments.models.media.trained import MediaFit, class_count
 
@@ -49,7 +50,10 @@ def fit(dataset: Dataset, seed: int) -> MediaFit:
         _learn(module, _tensors(images, train, shape), _tensors(images, validation, shape), shape)
     depth = sum(isinstance(layer, nn.Conv2d) for layer in module)
     description = f"{depth} convolutional layers, fitted to images of {shape.width} × {shape.height} pixels"
-    description += f", with {2**images.bits - 1:,} as white" * (images.bits < 16)
+    if images.rendering.window != Rendering().window:
+        description += ", with {:,g} as black and {:,g} as white".format(*images.rendering.window)
+    if images.rendering.background != "ignored":
+        description += f", on a {images.rendering.background} background"
     sampled = f" (a sample of {len(train):,})" * (len(train) < len(dataset.train))
     return MediaFit(Logits(module), description + sampled, shape, module)
 

@@ -4,13 +4,13 @@ New rows fall into a tree's small leaves, or use a vocabulary's rare words, in c
 Poisson distributions. Training rows do not: a leaf that was grown for one row gets exactly that row.
 """
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from scipy.stats import chi2
 
-from auditfolio.experiments.analyses.performance.overfitting.leaves import FirstTree, first_tree
+from auditfolio.experiments.adapters.base import Adapter
+from auditfolio.experiments.adapters.memorised import NEIGHBOURS, memorised
 from auditfolio.experiments.stats.intervals import clopper_pearson
 from auditfolio.experiments.user_code import USER_FAULTS
 
@@ -21,8 +21,6 @@ MAX_PEAK = 10
 MAX_DISPERSION = 0.8
 # The level is strict because the counts may not be independent.
 DISPERSION_ALPHA = 1e-4
-# A search for neighbours is slow, and this many rows are enough for it.
-MAX_QUERIES = 2000
 # A distance is zero if it is under this share of the usual distance to a third neighbour.
 ZERO_DISTANCE = 1e-4
 
@@ -49,41 +47,24 @@ def fits_too_well(pearson_terms: np.ndarray, fitted_parameters: int) -> bool:
     return bool(statistic < MAX_DISPERSION * freedom and chi2.cdf(statistic, freedom) < DISPERSION_ALPHA)
 
 
-def stores_rows(native: Any, inputs: Any) -> bool:
+def stores_rows(adapter: Adapter, inputs: Any) -> bool:
     """Whether a model of trees or of nearest neighbours was fitted on these rows. False for other models.
 
-    `native` is the user's own estimator or pipeline, and `inputs` are the rows in the form that it takes.
+    `inputs` are the rows in the form that the model takes.
     """
-    *transformers, estimator = steps_of(native)
     try:
-        tree = first_tree(estimator)
-        if tree is None and not hasattr(estimator, "kneighbors"):
-            return False
-        for transformer in transformers:
-            inputs = transformer.transform(inputs)
-        if tree is None:
-            return is_underdispersed(_count_stored_copies(estimator, inputs))
-        return _fill_leaves_as_in_training(tree, inputs)
+        stored = adapter.run(memorised, inputs)
     except USER_FAULTS:
         # A subclass or a step may not behave as the library's own do. Other evidence then decides.
         return False
+    if stored.distances is not None:
+        return is_underdispersed(_count_stored_copies(stored.distances))
+    if stored.leaf_sizes is None or stored.leaf_counts is None:
+        return False
+    return _fill_leaves_as_in_training(stored.leaf_sizes, stored.leaf_counts)
 
 
-def steps_of(estimator: Any) -> Iterator[Any]:
-    """The fitted steps of a pipeline in order, looking inside searches and nested pipelines."""
-    estimator = getattr(estimator, "best_estimator_", estimator)
-    if not isinstance(getattr(estimator, "steps", None), list):
-        yield estimator
-        return
-    for _, step in estimator.steps:
-        # A resampler acts only during fitting.
-        if step is not None and step != "passthrough" and not hasattr(step, "fit_resample"):
-            yield from steps_of(step)
-
-
-def _fill_leaves_as_in_training(tree: FirstTree, inputs: Any) -> bool:
-    sizes = np.array(list(tree.sizes.values()))
-    counts = tree.count_rows(inputs)
+def _fill_leaves_as_in_training(sizes: np.ndarray, counts: np.ndarray) -> bool:
     distinct_sizes, leaf_counts = np.unique(sizes, return_counts=True)
     if is_underdispersed(counts[sizes == distinct_sizes[leaf_counts.argmax()]]):
         return True
@@ -92,10 +73,8 @@ def _fill_leaves_as_in_training(tree: FirstTree, inputs: Any) -> bool:
     return fits_too_well((counts - expected)[is_usable] ** 2 / expected[is_usable], fitted_parameters=1)
 
 
-def _count_stored_copies(estimator: Any, inputs: Any) -> np.ndarray:
-    """For evenly spaced rows, the number of training rows at distance zero, up to three."""
-    step = -(-inputs.shape[0] // MAX_QUERIES)
-    distances, _ = estimator.kneighbors(inputs[::step], n_neighbors=3)
+def _count_stored_copies(distances: np.ndarray) -> np.ndarray:
+    """For each row, the number of training rows at distance zero, up to three."""
     counts = (distances <= ZERO_DISTANCE * np.median(distances[:, -1])).sum(1)
     # Three stands for any higher count too, so it must not be taken for a peak.
-    return np.where(counts == 3, MAX_PEAK + 2, counts)
+    return np.where(counts == NEIGHBOURS, MAX_PEAK + 2, counts)

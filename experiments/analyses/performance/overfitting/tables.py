@@ -68,7 +68,7 @@ def _stores_rows(model: Model, x: np.ndarray) -> bool:
         return False
     # A warning can quote the table.
     with warnings.catch_warnings(action="ignore"):
-        return membership.stores_rows(caller.supplied.adapter.native, caller.converted(x))
+        return membership.stores_rows(caller.supplied.adapter, caller.converted(x))
 
 
 def _judge_column(comparison: Comparison, model: Model, scores: np.ndarray, design: Design) -> Judgement:

@@ -40,7 +40,7 @@ def judge(context: Context[Settings], dataset: Dataset, model: Model, judged: np
     `dataset` and `model` are binary: for a multiclass `context`, they are one class against the rest.
     """
     asked = context.model.media
-    if dataset.medium != "text" or not isinstance(asked, Asked):
+    if dataset.medium != "text" or not isinstance(asked, Asked) or asked.supplied.interpreter:
         return None
     # scikit-learn is slow to import, and an audit of a column of scores does not need it.
     from auditfolio.experiments.analyses.performance.overfitting import vocabulary
@@ -69,7 +69,7 @@ def judge(context: Context[Settings], dataset: Dataset, model: Model, judged: np
             comparison = Comparison.of(y, scores, out_of_fold, design)
             if comparison.lead.low <= CLEAR_LEAD:
                 return Judgement(comparison)
-            if membership.stores_rows(pipeline, inputs):
+            if membership.stores_rows(asked.supplied.adapter, inputs):
                 return Judgement(comparison, "suspect", "stored_rows")
             in_sample = refits.in_sample()
     except USER_FAULTS:

@@ -9,10 +9,10 @@ from sklearn.compose import ColumnTransformer
 from sklearn.feature_extraction.text import CountVectorizer, HashingVectorizer
 from sklearn.pipeline import FeatureUnion
 
+from auditfolio.experiments.adapters.memorised import steps_of
 from auditfolio.experiments.analyses.performance.overfitting.membership import (
     fits_too_well,
     is_underdispersed,
-    steps_of,
 )
 
 VECTORISERS = (CountVectorizer, HashingVectorizer)

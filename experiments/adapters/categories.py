@@ -1,10 +1,13 @@
 """The columns that a supplied model takes as categories, and the levels that it has seen."""
 
+from __future__ import annotations
+
 import re
 from dataclasses import dataclass
+from importlib.util import find_spec
 from typing import Any
 
-import numpy as np
+from .base import Adapter, as_array
 
 MAX_DEPTH = 8
 # LightGBM keeps the levels of ordered categories, but not which columns they belong to.
@@ -19,7 +22,12 @@ class Known:
     needs_category_type: bool = False
 
 
-def known_categories(estimator: Any, names: list[str], depth: int = 0) -> dict[str, Known]:
+def known_categories(adapter: Adapter, names: list[str]) -> dict[str, Known]:
+    """By name, the columns that the model takes as categories. `names` are the columns that it is given."""
+    return _categories(adapter.native, names, 0)
+
+
+def _categories(estimator: Any, names: list[str], depth: int) -> dict[str, Known]:
     """Looks through pipelines and wrappers, as far as the user's own values reach unchanged.
 
     `names` are the columns that reach `estimator`, for one that was fitted without names.
@@ -31,17 +39,14 @@ def known_categories(estimator: Any, names: list[str], depth: int = 0) -> dict[s
         names = [str(name) for name in estimator.feature_names_in_]
     if "steps" in state:
         steps = [step for _, step in estimator.steps if not _keeps_values(step)]
-        return known_categories(steps[0], names, depth + 1) if steps else {}
+        return _categories(steps[0], names, depth + 1) if steps else {}
     if "transformers_" in state:
         found: dict[str, Known] = {}
         for _, step, columns in estimator.transformers_:
-            found |= known_categories(step, _selected(columns, names), depth + 1)
+            found.update(_categories(step, _selected(columns, names), depth + 1))
         return found
     if "categories_" in state:
-        return {
-            name: Known(np.asarray(levels).tolist())
-            for name, levels in zip(names, state["categories_"], strict=False)
-        }
+        return {name: Known(as_array(levels).tolist()) for name, levels in zip(names, state["categories_"])}
     if library == "category_encoders":
         return _category_encoder(estimator)
     if library == "catboost":
@@ -54,10 +59,10 @@ def known_categories(estimator: Any, names: list[str], depth: int = 0) -> dict[s
         return _lightgbm(estimator, names)
     found = {}
     for value in state.values():
-        for part in value[:3] if isinstance(value, list | tuple) else [value]:
+        for part in value[:3] if isinstance(value, (list, tuple)) else [value]:
             if any(hasattr(part, method) for method in ("predict", "predict_proba", "transform")):
                 # Only a library's wrapper is known to pass its columns on in their order.
-                found |= known_categories(part, names if library == "lightgbm" else [], depth + 1)
+                found.update(_categories(part, names if library == "lightgbm" else [], depth + 1))
     return found
 
 
@@ -75,6 +80,8 @@ def _category_encoder(encoder: Any) -> dict[str, Known]:
 
 
 def _selected(columns: Any, names: list[str]) -> list[str]:
+    import numpy as np
+
     if isinstance(columns, slice) and not isinstance(columns.start or columns.stop or 0, str):
         return names[columns]
     chosen = [] if isinstance(columns, slice) else np.atleast_1d(columns).tolist()
@@ -87,11 +94,14 @@ def _xgboost(booster: Any) -> dict[str, Known]:
     names, kinds = (getattr(booster, name, None) or [] for name in ("feature_names", "feature_types"))
     if "c" not in kinds:
         return {}
-    stored = booster.get_categories(export_to_arrow=True)
-    levels = {} if stored.empty() else dict(stored.to_arrow())
+    levels = {}
+    # Before 3.1, XGBoost kept no categories. It hands them out only through Arrow.
+    if hasattr(booster, "get_categories") and find_spec("pyarrow"):
+        stored = booster.get_categories(export_to_arrow=True)
+        levels = {} if stored.empty() else dict(stored.to_arrow())
     return {
         name: Known(levels[name].to_pylist() if levels.get(name) is not None else None, True)
-        for name, kind in zip(names, kinds, strict=False)
+        for name, kind in zip(names, kinds)
         if kind == "c"
     }
 
@@ -104,7 +114,4 @@ def _lightgbm(booster: Any, names: list[str]) -> dict[str, Known]:
         return {names[index]: Known(None) for index in places}
     if len(places) != len(booster.pandas_categorical):
         return {UNPLACED: Known(booster.pandas_categorical, True)}
-    return {
-        names[index]: Known(levels, True)
-        for index, levels in zip(places, booster.pandas_categorical, strict=True)
-    }
+    return {names[index]: Known(levels, True) for index, levels in zip(places, booster.pandas_categorical)}

@@ -1,10 +1,56 @@
-"""How a model's training rows, and some other rows, are spread over the leaves of its first tree."""
+"""What a model of trees or of nearest neighbours stores about its training rows, beside some other rows."""
+
+from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
+
+from .base import Adapter
+
+# A search for neighbours is slow, and this many rows are enough for it.
+MAX_QUERIES = 2000
+NEIGHBOURS = 3
+
+
+class Memorised(NamedTuple):
+    """A tree gives the first two, with a value for each leaf. Nearest neighbours give the last."""
+
+    # The number of training rows in the leaf, or a quantity in proportion to it.
+    leaf_sizes: np.ndarray | None = None
+    # The number of the given rows in the leaf.
+    leaf_counts: np.ndarray | None = None
+    # From evenly spaced rows to their nearest training rows, of shape (rows, NEIGHBOURS).
+    distances: np.ndarray | None = None
+
+
+def memorised(adapter: Adapter, inputs: Any) -> Memorised:
+    """`inputs` are rows in the form that the model takes. Every field is None for other kinds of model."""
+    *transformers, estimator = steps_of(adapter.native)
+    tree = _first_tree(estimator)
+    if tree is None and not hasattr(estimator, "kneighbors"):
+        return Memorised()
+    for transformer in transformers:
+        inputs = transformer.transform(inputs)
+    if tree is not None:
+        return Memorised(np.array(list(tree.sizes.values())), tree.count_rows(inputs))
+    step = -(-inputs.shape[0] // MAX_QUERIES)
+    distances, _ = estimator.kneighbors(inputs[::step], n_neighbors=NEIGHBOURS)
+    return Memorised(distances=distances)
+
+
+def steps_of(estimator: Any) -> Iterator[Any]:
+    """The fitted steps of a pipeline in order, looking inside searches and nested pipelines."""
+    estimator = getattr(estimator, "best_estimator_", estimator)
+    if not isinstance(getattr(estimator, "steps", None), list):
+        yield estimator
+        return
+    for _, step in estimator.steps:
+        # A resampler acts only during fitting.
+        if step is not None and step != "passthrough" and not hasattr(step, "fit_resample"):
+            yield from steps_of(step)
 
 
 class FirstTree(NamedTuple):
@@ -20,7 +66,7 @@ class FirstTree(NamedTuple):
         return np.bincount(leaves, minlength=max(self.sizes) + 1)[list(self.sizes)]
 
 
-def first_tree(estimator: Any) -> FirstTree | None:
+def _first_tree(estimator: Any) -> FirstTree | None:
     """None unless it is a scikit-learn tree or ensemble of trees, or a LightGBM or XGBoost estimator."""
     if hasattr(estimator, "booster_"):
         root = estimator.booster_.dump_model(num_iteration=1)["tree_info"][0]["tree_structure"]
@@ -31,7 +77,7 @@ def first_tree(estimator: Any) -> FirstTree | None:
         nodes = estimator.get_booster()[:1].trees_to_dataframe()
         leaves = nodes[(nodes["Tree"] == 0) & (nodes["Feature"] == "Leaf")]
         # Cover is a sum of Hessians, which are equal for all rows in the first round.
-        sizes = dict(zip(leaves["Node"], leaves["Cover"], strict=True))
+        sizes = dict(zip(leaves["Node"], leaves["Cover"]))
         return FirstTree(sizes, partial(estimator.apply, iteration_range=(0, 1)))
     if not hasattr(estimator, "apply"):
         return None

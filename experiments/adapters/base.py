@@ -1,0 +1,190 @@
+"""The interface of every adapter, and the adapter for models that follow scikit-learn's conventions."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from .heads import select_head
+from .offsets import OffsetRows, call_with_offset, required_offsets
+from .versions import recording_saved_versions
+
+if TYPE_CHECKING:
+    import numpy as np
+
+T = TypeVar("T")
+
+
+class Adapter:
+    """Any object with `predict_proba`, `decision_function` or `predict`, or a plain function.
+
+    Other packages read its attributes, and call only `scores`, `labels`, `column_names` and `run`. Those also
+    work on a model in another environment, whose `native` is None.
+    """
+
+    # The index or key of the output to audit, if the model has several.
+    head: str | None = None
+    # The versions of scikit-learn that saved its estimators.
+    saved_by: frozenset[str] = frozenset()
+    # A network may give logits, and pads a batch of texts to the longest.
+    is_network = False
+    # True where its outputs are known to be logits, whatever their range.
+    gives_logits = False
+    # Its classes' scores come from separate sigmoids, so they need not add up to 1.
+    has_independent_scores = False
+    # It has a tokenizer or an image processor of its own.
+    has_processor = False
+    is_pipeline = False
+    is_saved_alternative = False
+    # The value that it is told stands for a missing one.
+    missing = float("nan")
+    # It does not record which value marked a missing value in training.
+    forgets_missing_marker = False
+    _was_called = False
+
+    def __init__(self, native: Any) -> None:
+        self.native = native
+        self.kind = type(native).__name__
+        # Sentences for the model card on how it is called.
+        self.notes: list[str] = []
+        methods = ("predict_proba", "decision_function", "predict", "__call__")
+        self.method = next((name for name in methods if hasattr(native, name)), None)
+
+    @property
+    def names(self) -> list[str]:
+        """The columns that it asks for; none if it does not say."""
+        # A TransformedTargetRegressor passes on only scikit-learn's own attribute.
+        inner = getattr(self.native, "regressor_", self.native)
+        given = (getattr(self.native, "feature_names_in_", None), getattr(inner, "feature_names_", None))
+        return real_names(next((names for names in given if names is not None), []))
+
+    @property
+    def source_names(self) -> list[str]:
+        """The columns from which the adapter can compute `names`, for a table that lacks those."""
+        return []
+
+    @property
+    def takes_array(self) -> bool:
+        """Whether it was fitted without column names."""
+        return not self.names and hasattr(self.native, "n_features_in_")
+
+    @property
+    def classes(self) -> list[Any] | None:
+        classes = getattr(self.native, "classes_", None)
+        if classes is None:
+            return None
+        # A CatBoost regressor has an empty list.
+        return list(classes.tolist() if hasattr(classes, "tolist") else classes) or None
+
+    @property
+    def threshold(self) -> float | None:
+        """The threshold that it says it has. It is believed only if its decisions bear it out."""
+        if hasattr(self.native, "get_probability_threshold"):
+            return float(self.native.get_probability_threshold())
+        stated: Any = getattr(self.native, "best_threshold_", getattr(self.native, "threshold", None))
+        return float(stated) if type(stated).__name__.startswith("float") else None
+
+    @property
+    def decides(self) -> bool:
+        """Whether it has a `predict` beside its scores."""
+        return self.method in ("predict_proba", "decision_function") and hasattr(self.native, "predict")
+
+    @property
+    def compares_pairs(self) -> bool:
+        """Whether its `decision_function` has a column for each pair of classes, as an SVC's may."""
+        fitted = getattr(self.native, "best_estimator_", self.native)
+        settings = fitted.get_params() if hasattr(fitted, "get_params") else {}
+        return any(value == "ovo" for name, value in settings.items() if name.endswith("function_shape"))
+
+    @property
+    def required_offsets(self) -> list[str]:
+        """Which of "exposure" and "offset" the model shows that it needs."""
+        return required_offsets(getattr(self.native, str(self.method)))
+
+    @property
+    def input_shape(self) -> list[int | None]:
+        """The sizes of its input that it states, the batch first. A free size is None."""
+        return []
+
+    @property
+    def takes_bytes(self) -> bool:
+        """Whether it states that its input is of unsigned 8-bit integers."""
+        return False
+
+    @property
+    def is_half_precision(self) -> bool:
+        return False
+
+    @property
+    def weights(self) -> Any:
+        """An object that holds all the fitted parameters that can be seen."""
+        return self.native
+
+    @property
+    def weight_files(self) -> dict[str, Path]:
+        """By name, any files of weights that lie beside the model's own file."""
+        return {}
+
+    def scores(self, rows: Any) -> np.ndarray:
+        """A column for each class, or one number or label for each row."""
+        if self._was_called:
+            return as_array(self._scores(rows))
+        # A function may load its estimator only when it is first called.
+        with recording_saved_versions(self):
+            scores = as_array(self._scores(rows))
+        self._was_called = True
+        return scores
+
+    def labels(self, rows: Any) -> np.ndarray:
+        """The model's own decision for each row. Call it only if the model `decides`."""
+        if isinstance(rows, OffsetRows):
+            return as_array(call_with_offset(self.native, "predict", rows))
+        return as_array(select_head(self.native.predict(rows), self.head, rows, is_required=False))
+
+    def column_names(self, rows: Any) -> list[Any]:
+        """The names of the columns of its scores, where it gives any."""
+        return list(getattr(self._scores(rows), "columns", []))
+
+    def run(self, function: Callable[..., T], *arguments: Any) -> T:
+        """Call `function(adapter, *arguments)` where the model is. The function must be of this package."""
+        return function(self, *arguments)
+
+    def _scores(self, rows: Any) -> Any:
+        if isinstance(rows, OffsetRows):
+            return self.answer_with_offset(rows)
+        return self.answer(rows)
+
+    def answer(self, rows: Any) -> Any:
+        """The output to audit, in the type of the model's library."""
+        return select_head(getattr(self.native, str(self.method))(rows), self.head, rows)
+
+    def answer_with_offset(self, rows: OffsetRows) -> Any:
+        return call_with_offset(self.native, str(self.method), rows)
+
+
+def as_array(answer: Any) -> Any:
+    """A NumPy array. In an environment without NumPy it is a list, which the audit then converts."""
+    if isinstance(answer, (list, tuple)) and "numpy" not in sys.modules:
+        return list(answer)
+    import numpy as np
+
+    return np.asarray(answer)
+
+
+def real_names(names: Any) -> list[str]:
+    """The names as text; none if they are those that LightGBM and CatBoost invent for an array's columns."""
+    names = [str(name) for name in names]
+    return [] if all(name in (f"Column_{index}", str(index)) for index, name in enumerate(names)) else names
+
+
+def stated_sizes(shape: Any) -> list[int | None]:
+    """A library's input shape, with None for every size that is not a fixed number."""
+    return [size if isinstance(size, int) and size > 0 else None for size in shape]
+
+
+def fixed_batches(count: int, size: int) -> Iterator[list[int]]:
+    """The indices of `count` rows, in batches of exactly `size`. The first rows fill up the last batch."""
+    for start in range(0, count, size):
+        yield [index % count for index in range(start, start + size)]

@@ -1,0 +1,82 @@
+"""The `Booster` objects of LightGBM and XGBoost."""
+
+from __future__ import annotations
+
+import json
+from collections import defaultdict
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from .base import Adapter, real_names
+from .offsets import OffsetRows, with_base_margin
+from .source import ModelSource
+
+
+class LightGbmBooster(Adapter):
+    @property
+    def names(self) -> list[str]:
+        return real_names(self.native.feature_name())
+
+    @property
+    def takes_array(self) -> bool:
+        return not self.names
+
+
+class XgboostBooster(Adapter):
+    """A Booster does not keep the marker of missing values, and does not stop at its best round by itself."""
+
+    forgets_missing_marker = True
+
+    def __init__(self, native: Any, source: ModelSource) -> None:
+        super().__init__(native)
+        self.missing = source.missing if isinstance(source.missing, float) else np.nan
+        if not np.isnan(self.missing):
+            self.notes.append(f"It takes {self.missing:g} for a gap, as the study says.")
+        rounds = native.num_boosted_rounds()
+        best = int(native.attr("best_iteration") or -1) + 1
+        if 0 < best < rounds:
+            # XGBClassifier predicts with the trees up to the best round, and marks the files that it saves.
+            if (source.trees or ("best" if native.attr("scikit_learn") else "all")) == "best":
+                self.native = native[:best]
+                self.notes.append(f"It uses its first {best:,} of {rounds:,} rounds, up to the best one.")
+            else:
+                self.notes.append(f"It uses all {rounds:,} rounds, though the best was round {best:,}.")
+
+    @property
+    def names(self) -> list[str]:
+        return list(self.native.feature_names or [])
+
+    @property
+    def takes_array(self) -> bool:
+        return not self.names
+
+    def answer(self, rows: Any, base_margin: np.ndarray | None = None) -> Any:
+        import xgboost
+
+        matrix = xgboost.DMatrix(rows, missing=self.missing, base_margin=base_margin, enable_categorical=True)
+        return self.native.predict(matrix)
+
+    def answer_with_offset(self, rows: OffsetRows) -> Any:
+        return with_base_margin(self.native, partial(self.answer, rows.rows), rows)
+
+
+def columns_fitted_with_missing_values(adapter: Adapter, values: np.ndarray) -> list[int]:
+    """The indices of the columns of `values` in which an XGBoost Booster's trees show missing values."""
+    learner = json.loads(adapter.native.save_raw("json"))["learner"]
+    conditions = defaultdict(list)
+    default_sides = defaultdict(set)
+    for tree in learner["gradient_booster"].get("model", {}).get("trees", []):
+        for node, column in enumerate(tree["split_indices"]):
+            if tree["left_children"][node] >= 0 and tree["split_type"][node] == 0:
+                conditions[column].append(tree["split_conditions"][node])
+                default_sides[column].add(tree["default_left"][node])
+    found = []
+    for column in sorted(conditions):
+        # Without missing values, all splits default to one side, and a 0/1 column is split between 0 and 1.
+        is_binary = np.isin(values[:, column], (0, 1)).all()
+        splits_outside = is_binary and not any(1e-6 <= value <= 1 for value in conditions[column])
+        if splits_outside or len(default_sides[column]) > 1:
+            found.append(column)
+    return found

@@ -1,0 +1,101 @@
+"""Rebuild a patsy design matrix from the names of its columns.
+
+A fit on the result of `patsy.dmatrices` keeps only those names, such as `np.log(income):C(job)[T.nurse]`.
+They define every column, unless it has a stateful transform or a coding other than treatment coding.
+"""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections import defaultdict
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...errors import SettingNeeded
+
+# The functions that a term may call, beside those of NumPy. None depends on the training rows.
+STATELESS = ("I", "log", "exp", "sqrt", "abs")
+
+
+class Factor(NamedTuple):
+    expression: ast.expr
+    # For the indicator of one level of a categorical factor.
+    level: str | None
+
+
+def variables_in(names: list[str]) -> list[str]:
+    """The table's columns that the names refer to. There are none unless all the names can be rebuilt."""
+    try:
+        factors = [factor for name in names for factor in _factors(name)]
+        variables = [variable for factor in factors for variable in _variables(factor.expression)]
+    except (SyntaxError, ValueError):
+        return []
+    return list(dict.fromkeys(variables)) if variables != names else []
+
+
+def design_matrix(names: list[str], rows: Any) -> np.ndarray:
+    """A matrix of shape (rows, names), from a DataFrame that has the columns `variables_in(names)`."""
+    scope = {"np": np, "numpy": np, "log": np.log, "exp": np.exp, "sqrt": np.sqrt, "abs": abs}
+    scope.update({name: rows[name] for name in rows.columns}, I=lambda values: values, Q=rows.__getitem__)
+    matrix = np.ones((len(rows), len(names)))
+    # For each categorical factor, its values, and whether any indicator matched them.
+    categories = {}
+    is_matched: dict[str, Any] = defaultdict(bool)
+    for index, name in enumerate(names):
+        for expression, level in _factors(name):
+            values = eval(compile(ast.Expression(expression), name, "eval"), {"__builtins__": {}}, scope)
+            if level is not None:
+                key = ast.dump(expression)
+                categories[key] = values
+                values = _is_level(values, level).where(values.notna())
+                is_matched[key] |= values == 1
+            matrix[:, index] *= np.asarray(values, float)
+    for key, values in categories.items():
+        if values[~is_matched[key]].nunique() > 1:
+            raise SettingNeeded(
+                f"{values.name!r} has several levels that it has no coefficient for, and only one can be its "
+                "reference level. Give it the table as it was coded in training."
+            )
+    return matrix
+
+
+def _factors(name: str) -> list[Factor]:
+    factors = []
+    # A colon separates factors only outside brackets.
+    for part in re.split(r":(?![^\[]*\])", name):
+        indicator = re.fullmatch(r"(.*?[\w)])\[(?:T\.)?(.*)\]", part)
+        if indicator and re.search(r"\[(?:[SDH]\.|\.|\^\d|mean\])", part):
+            raise ValueError("It is not treatment coding.")
+        expression = ast.parse(indicator[1] if indicator else part, mode="eval").body
+        if isinstance(expression, ast.Call) and getattr(expression.func, "id", None) == "C":
+            expression = expression.args[0]
+        factors.append(Factor(expression, indicator[2] if indicator else None))
+    return factors
+
+
+def _variables(node: ast.AST) -> list[str]:
+    """Raises ValueError for anything but arithmetic, comparisons and elementwise functions."""
+    if isinstance(node, ast.Name):
+        return [node.id]
+    if isinstance(node, ast.Call):
+        if getattr(node.func, "id", None) == "Q":
+            return [ast.literal_eval(node.args[0])]
+        is_numpy = getattr(getattr(node.func, "value", None), "id", None) in ("np", "numpy")
+        is_elementwise = is_numpy and isinstance(getattr(np, getattr(node.func, "attr", ""), None), np.ufunc)
+        if node.keywords or not (is_elementwise or getattr(node.func, "id", None) in STATELESS):
+            raise ValueError("It may depend on the training rows.")
+        return [variable for argument in node.args for variable in _variables(argument)]
+    if isinstance(node, ast.expr) and not isinstance(
+        node, (ast.BinOp, ast.UnaryOp, ast.Compare, ast.Constant)
+    ):
+        raise ValueError("It is no arithmetic.")
+    return [variable for child in ast.iter_child_nodes(node) for variable in _variables(child)]
+
+
+def _is_level(values: Any, level: str) -> Any:
+    """patsy names a level by its text, in which the number 2 may be `2` or `2.0`."""
+    if values.dtype.kind in "iuf" and re.fullmatch(r"-?[\d.]+", level):
+        return values == float(level)
+    return values.astype(str) == level

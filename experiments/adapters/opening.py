@@ -1,0 +1,195 @@
+"""Open a supplied model, and choose its adapter."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+from ...errors import UserError, quote_error
+from ...extras import advice_for_module, is_own_installation, require
+from ..user_code import USER_FAULTS, import_named, look_first_in
+from . import files
+from .base import Adapter
+from .source import ModelSource
+from .versions import (
+    SavedVersions,
+    loaded_versions,
+    other_minor_versions,
+    recording_saved_versions,
+    versions_in_pickle,
+)
+
+ENVIRONMENT_ADVICE = "Give the model an environment: the virtual environment or interpreter that it works in."
+
+
+def open_model(source: ModelSource) -> Adapter:
+    """Raises UserError, with the likely cause, for a model that cannot be opened or is of no known kind."""
+    recorded = SavedVersions()
+    try:
+        with recording_saved_versions(recorded):
+            adapter = _open(source)
+    except UserError as error:
+        raise _with_version_advice(error, source, recorded) from None
+    adapter.head = source.head
+    adapter.saved_by = recorded.saved_by
+    return adapter
+
+
+def _open(source: ModelSource) -> Adapter:
+    if source.huggingface:
+        require(["torch", "transformers"], "a Hugging Face model")
+        from .huggingface import from_hub
+
+        return from_hub(source.huggingface, source.folder, source.medium)
+    if source.python:
+        return _adapt(import_named(source.python, source.folder), source)
+    assert source.file
+    files.check_exists(source.file)
+    # A pickle may need classes that are defined beside the study.
+    look_first_in(source.folder)
+    try:
+        return _adapt(files.load(source.file, source.trusted), source)
+    except UserError:
+        raise
+    except ModuleNotFoundError as error:
+        cure = advice_for_module(error.name, "Install it, or put it beside the study file")
+        raise LoadFailed(f"{source.file.name} needs the module {error.name!r}. {cure}.") from None
+    except USER_FAULTS as error:
+        raise LoadFailed(
+            f"{source.file.name} cannot be opened ({quote_error(error)}). It must be a joblib, pickle, "
+            "skops, XGBoost, LightGBM, CatBoost, PyTorch, Keras or ONNX file, or an MLflow folder."
+        ) from None
+
+
+class LoadFailed(UserError):
+    """A file could not be loaded, as happens when other versions of its libraries saved it."""
+
+
+def _with_version_advice(error: UserError, source: ModelSource, recorded: SavedVersions) -> UserError:
+    saved_by = recorded.saved_by
+    if isinstance(error, LoadFailed) and source.file and source.file.is_file():
+        saved_by |= versions_in_pickle(source.file)
+    running = loaded_versions().get("scikit-learn")
+    others = other_minor_versions(saved_by, running)
+    if others and running:
+        return UserError(
+            f"it was saved by scikit-learn {others[0]}, and cannot be opened by {running}. "
+            f"{ENVIRONMENT_ADVICE}"
+        )
+    if isinstance(error, LoadFailed) and is_own_installation():
+        return UserError(f"{error} Other versions of its libraries may have saved it. {ENVIRONMENT_ADVICE}")
+    return error
+
+
+def _adapt(native: Any, source: ModelSource) -> Adapter:
+    library = type(native).__module__.partition(".")[0]
+    kind = type(native).__name__
+    if (library, kind) == ("xgboost", "Booster"):
+        from .boosters import XgboostBooster
+
+        return XgboostBooster(native, source)
+    if kind == "PyFuncModel" and set(native.metadata.flavors) > {"python_function"}:
+        # The pyfunc of a library's model gives only its labels, so the library's own object is called.
+        return _adapt(native.get_raw_model(), source)
+    if source.missing is not None or source.trees:
+        raise UserError(
+            f"missing and trees apply only to an XGBoost Booster, and this is a {kind}. Remove them."
+        )
+    adapter = _network_adapter(native, source) or _library_adapter(native, library, source)
+    if adapter.method is None or isinstance(native, type):
+        raise UserError(
+            f"it is a {kind}, and neither a function nor a fitted object with predict_proba, "
+            "decision_function or predict. Wrap it in one, or put its scores in the table and name them "
+            "under scores."
+        )
+    return adapter
+
+
+def _network_adapter(native: Any, source: ModelSource) -> Adapter | None:
+    libraries = {kind.__module__.partition(".")[0] for kind in type(native).__mro__}
+    # On the PyTorch backend a Keras model is a PyTorch module too, so this comes first.
+    if libraries & {"keras", "tf_keras"} and hasattr(native, "predict_on_batch"):
+        from .keras import Keras
+
+        return Keras(native)
+    if libraries & {"onnx", "onnxruntime"} or isinstance(native, bytes):
+        return _onnx_adapter(native, source)
+    if source.medium == "table":
+        return None
+    if "transformers" in libraries and hasattr(native, "task"):
+        from .pipelines import adapt_pipeline
+
+        return adapt_pipeline(native, source.medium)
+    if "transformers" in libraries and not source.preprocess:
+        from .huggingface import HuggingFace
+
+        return HuggingFace(native, source.medium)
+    if "torch" in libraries and hasattr(native, "named_modules"):
+        from .pytorch import Module
+
+        return Module(native)
+    if isinstance(native, dict):
+        raise UserError(
+            "it holds only weights, and not the network. Load them into the network in a module beside the "
+            'study, and name that under python, as in "scoring:model".'
+        )
+    return None
+
+
+def _onnx_adapter(native: Any, source: ModelSource) -> Adapter:
+    from .onnx import Onnx
+
+    if isinstance(native, bytes):
+        return Onnx(native, source.head, source.file)
+    if hasattr(native, "SerializeToString"):
+        return Onnx(native.SerializeToString(), source.head)
+    if native._model_bytes:
+        return Onnx(native._model_bytes, source.head)
+    path = Path(native._model_path).absolute()
+    return Onnx(path.read_bytes(), source.head, path)
+
+
+def _library_adapter(native: Any, library: str, source: ModelSource) -> Adapter:
+    kind = type(native).__name__
+    if (library, kind) == ("lightgbm", "Booster"):
+        from .boosters import LightGbmBooster
+
+        return LightGbmBooster(native)
+    if kind == "PyFuncModel":
+        from .mlflow import Pyfunc
+
+        return Pyfunc(native)
+    if library == "statsmodels":
+        from .statsmodels import Statsmodels
+
+        return Statsmodels(native)
+    if (library, kind) == ("fairlearn", "ThresholdOptimizer"):
+        raise UserError(
+            "Fairlearn's ThresholdOptimizer decides at random between two thresholds, so a row has no fixed "
+            "decision to explain. Put the decisions that it made in the table, and name them under decisions."
+        )
+    if (library, kind) == ("auditfolio", "Portable"):
+        return SavedAlternative(native, source)
+    return Adapter(native)
+
+
+class SavedAlternative(Adapter):
+    """A less discriminatory alternative that auditfolio has saved."""
+
+    is_saved_alternative = True
+
+    def __init__(self, native: Any, source: ModelSource) -> None:
+        super().__init__(native)
+        if source.threshold is not None:
+            raise UserError(
+                "it is an alternative, whose gap was confirmed at its own threshold. Remove threshold."
+            )
+        self.kind = native.kind
+        self.notes = list(native.notes)
+        # One that an earlier release saved has no reference predictions.
+        if getattr(native, "reference", None):
+            native.verify()
+            count = len(native.reference.rows)
+            self.notes.append(
+                f"It still gives the scores that were saved with it for {count} synthetic rows."
+            )

@@ -1,0 +1,107 @@
+"""A PyTorch module. PyTorch is imported only when there is one."""
+
+from __future__ import annotations
+
+import re
+import warnings
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from ..user_code import USER_FAULTS
+from .base import Adapter, stated_sizes
+from .heads import network_output
+
+
+def load_module(path: Path) -> Any:
+    import torch
+
+    if path.suffix.lower() == ".pt2":
+        return torch.export.load(path).module()
+    with warnings.catch_warnings():
+        # It hands a TorchScript file on to torch.jit.load, and says so.
+        warnings.simplefilter("ignore")
+        return torch.load(path, "cpu", weights_only=False)
+
+
+def forward(module: Any, prepared: Any, head: str | None = None) -> Any:
+    """The tensor of scores that the module gives, out of whatever it wraps them in."""
+    return network_output(module(**prepared) if isinstance(prepared, Mapping) else module(prepared), head)
+
+
+class Module(Adapter):
+    """A module that is on an accelerator is moved to the CPU, where the audit's inputs are."""
+
+    is_network = True
+
+    def __init__(self, native: Any) -> None:
+        super().__init__(native)
+        self.kind = f"PyTorch module ({type(native).__name__})"
+        self.method = "forward"
+        self._takes_channels_last: bool | None = None
+        if any(weights.device.type != "cpu" for weights in self.module.parameters()):
+            self.module.to("cpu")
+
+    @property
+    def module(self) -> Any:
+        try:
+            return self.native.eval()
+        # An exported program is fixed in the mode that it was exported in.
+        except NotImplementedError:
+            return self.native
+
+    @property
+    def classes(self) -> list[Any] | None:
+        return named_labels(self.module) or super().classes
+
+    @property
+    def input_shape(self) -> list[int | None]:
+        """That of the input which it was exported with. No other module states one."""
+        nodes = getattr(getattr(self.module, "graph", None), "find_nodes", None)
+        example = nodes(op="placeholder")[0].meta.get("val") if nodes else None
+        return stated_sizes(getattr(example, "shape", []))
+
+    @property
+    def is_half_precision(self) -> bool:
+        return any("float16" in str(weights.dtype) for weights in self.module.parameters())
+
+    @property
+    def weights(self) -> Any:
+        return dict(self.module.state_dict())
+
+    def cast(self, images: Any) -> Any:
+        """To the precision of its weights."""
+        weights = (each for each in self.module.parameters() if each.is_floating_point())
+        return images.to(next(weights, images).dtype)
+
+    def prepare(self, inputs: Any) -> Any:
+        """What the model's own library does to the inputs, if the study names no `preprocess`."""
+        return inputs if isinstance(inputs, list) else self.cast(inputs)
+
+    def answer(self, rows: Any) -> Any:
+        import torch
+
+        with torch.inference_mode():
+            if isinstance(rows, torch.Tensor) and rows.ndim == 4 and len(rows) > 1:
+                relaid = rows.clone(memory_format=torch.channels_last)
+                rows = relaid if self._answers_alike(rows, relaid) else rows
+            return forward(self.module, rows, self.head).double().numpy()
+
+    def _answers_alike(self, images: Any, relaid: Any) -> bool:
+        """Pooling is far faster with channels last, but a module that calls `view` cannot take that."""
+        if self._takes_channels_last is None:
+            usual = forward(self.module, images.clone(), self.head)
+            self._takes_channels_last = False
+            with suppress(*USER_FAULTS):
+                other = forward(self.module, relaid.clone(), self.head)
+                self._takes_channels_last = other.allclose(usual, 1e-4, 1e-4)
+        return self._takes_channels_last
+
+
+def named_labels(module: Any) -> list[str] | None:
+    """The classes in a Hugging Face configuration, unless they are only its default names."""
+    labels = getattr(getattr(module, "config", None), "id2label", None) or {}
+    names = [labels[index] for index in sorted(labels)]
+    are_named = len(names) > 1 and not all(re.fullmatch(r"LABEL_\d+", name) for name in names)
+    return names if are_named else None

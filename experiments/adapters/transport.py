@@ -1,0 +1,212 @@
+"""Pass values between two Python processes whose versions of Python, NumPy and pandas may differ.
+
+The pickles of NumPy and pandas do not load across their major versions. So arrays and tables travel as plain
+values, and each side rebuilds them with its own libraries.
+"""
+
+from __future__ import annotations
+
+import io
+import pickle
+import struct
+from importlib.util import find_spec
+from pathlib import Path, PurePath
+from typing import IO, Any
+
+# The name under which a model's environment loads auditfolio, so that it hides no copy that is installed
+# there.
+HOSTED_NAME = "_auditfolio"
+# The first line of the host's output that is not the interpreter's own.
+GREETING = b"auditfolio model host\n"
+_LENGTH = struct.Struct("<Q")
+
+
+def encode(value: Any) -> bytes:
+    file = io.BytesIO()
+    _Pickler(file, protocol=4).dump(value)
+    return file.getvalue()
+
+
+def decode(message: bytes) -> Any:
+    return _Unpickler(io.BytesIO(message)).load()
+
+
+def send(stream: IO[bytes], message: bytes) -> None:
+    stream.write(_LENGTH.pack(len(message)))
+    stream.write(message)
+    stream.flush()
+
+
+def receive(stream: IO[bytes]) -> bytes:
+    """The next message. Raises EOFError if the other process has ended."""
+    header = stream.read(_LENGTH.size)
+    if len(header) < _LENGTH.size:
+        raise EOFError
+    (length,) = _LENGTH.unpack(header)
+    message = stream.read(length)
+    if len(message) < length:
+        raise EOFError
+    return message
+
+
+class _Unpickler(pickle.Unpickler):
+    def find_class(self, module: str, name: str) -> Any:
+        package, dot, rest = module.partition(".")
+        if package in ("auditfolio", HOSTED_NAME):
+            module = __name__.partition(".")[0] + dot + rest
+        return super().find_class(module, name)
+
+
+class _Pickler(pickle.Pickler):
+    def reducer_override(self, value: Any) -> Any:
+        if isinstance(value, PurePath):
+            return _path, (str(value),)
+        library = type(value).__module__.partition(".")[0]
+        if library == "numpy":
+            return _reduce_numpy(value)
+        if library == "pandas":
+            return _reduce_pandas(value)
+        return NotImplemented
+
+
+def _reduce_numpy(value: Any) -> Any:
+    import numpy as np
+
+    if isinstance(value, np.generic):
+        return _same, (value.item(),)
+    if not isinstance(value, np.ndarray):
+        return NotImplemented
+    if value.dtype.hasobject:
+        return _object_array, (value.ravel().tolist(), value.shape)
+    return _array, (value.dtype.str, value.shape, value.tobytes())
+
+
+def _reduce_pandas(value: Any) -> Any:
+    import pandas as pd
+
+    if isinstance(value, pd.DataFrame):
+        columns = {name: _Column(value[name]) for name in value.columns}
+        return table_of, (columns,)
+    if value is pd.NA or value is pd.NaT:
+        return _same, (None,)
+    if isinstance(value, pd.Timestamp):
+        return _same, (value.to_pydatetime(),)
+    return NotImplemented
+
+
+class _Column:
+    """A pandas Series, which arrives as a Series; or as a NumPy array, where there is no pandas."""
+
+    def __init__(self, series: Any) -> None:
+        self.series = series
+
+    def __reduce__(self) -> Any:
+        import numpy as np
+        import pandas as pd
+
+        series = self.series
+        dtype = series.dtype
+        if isinstance(dtype, np.dtype):
+            return _plain_column, (series.to_numpy(),)
+        if isinstance(dtype, pd.CategoricalDtype):
+            levels = _Column(pd.Series(dtype.categories))
+            return _categorical_column, (series.cat.codes.to_numpy(), levels, dtype.ordered)
+        if isinstance(dtype, pd.DatetimeTZDtype):
+            return _zoned_column, (series.dt.tz_convert(None).to_numpy(), str(dtype.tz))
+        codes, levels = pd.factorize(series)
+        return _coded_column, (codes, levels.tolist(), str(dtype))
+
+
+def _plain_column(values: Any) -> Any:
+    if not has_pandas():
+        return values
+    import pandas as pd
+
+    # Before version 3, pandas parsed every date to nanoseconds, and a model may count in those.
+    if values.dtype.kind in "mM" and _is_before_pandas_3():
+        values = values.astype(f"{values.dtype.kind}8[ns]")
+    return pd.Series(values, dtype=values.dtype)
+
+
+def _categorical_column(codes: Any, levels: Any, ordered: bool) -> Any:
+    if not has_pandas():
+        return _coded_column(codes, levels.tolist(), "str")
+    import pandas as pd
+
+    return pd.Series(pd.Categorical.from_codes(codes, levels, ordered))
+
+
+def _zoned_column(utc: Any, zone: str) -> Any:
+    column = _plain_column(utc)
+    return column.dt.tz_localize("UTC").dt.tz_convert(zone) if has_pandas() else column
+
+
+def _coded_column(codes: Any, levels: list[Any], dtype: str) -> Any:
+    """A column of text, or of a nullable type. The code of a missing value is -1."""
+    values = _object_array([*levels, float("nan")], (len(levels) + 1,))[codes]
+    if not has_pandas():
+        return values
+    import pandas as pd
+
+    # Before version 3, pandas held text as objects, and `str` would turn a missing value into "nan".
+    return pd.Series(values, dtype=object if dtype == "str" and _is_before_pandas_3() else dtype)
+
+
+def has_pandas(_adapter: object = None) -> bool:
+    return find_spec("pandas") is not None
+
+
+def _is_before_pandas_3() -> bool:
+    import pandas as pd
+
+    return int(pd.__version__.partition(".")[0]) < 3
+
+
+def table_of(columns: dict[Any, Any]) -> Any:
+    """A DataFrame of these columns; or `Columns`, where there is no pandas."""
+    if not has_pandas():
+        return Columns(columns)
+    import pandas as pd
+
+    return pd.DataFrame(columns)
+
+
+class Columns:
+    """A table for an environment without pandas. A model may take a column by name, or all as a matrix."""
+
+    def __init__(self, columns: dict[Any, Any]) -> None:
+        self._columns = columns
+        self.shape = len(next(iter(columns.values()))), len(columns)
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __getitem__(self, name: Any) -> Any:
+        return self._columns[name]
+
+    def __array__(self, dtype: Any = None, copy: Any = None) -> Any:
+        import numpy as np
+
+        return np.asarray(np.column_stack(list(self._columns.values())), dtype)
+
+
+def _array(dtype: str, shape: tuple[int, ...], content: bytes) -> Any:
+    import numpy as np
+
+    return np.frombuffer(content, dtype).reshape(shape).copy()
+
+
+def _object_array(items: list[Any], shape: tuple[int, ...]) -> Any:
+    import numpy as np
+
+    array = np.empty(len(items), object)
+    array[:] = items
+    return array.reshape(shape)
+
+
+def _path(text: str) -> Path:
+    return Path(text)
+
+
+def _same(value: Any) -> Any:
+    return value

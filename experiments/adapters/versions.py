@@ -1,0 +1,93 @@
+"""The versions of the libraries that saved a model, and of those that run it."""
+
+from __future__ import annotations
+
+import platform
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import metadata
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+# By module, the libraries whose versions a model card gives.
+REPORTED = {
+    "sklearn": "scikit-learn",
+    "xgboost": "XGBoost",
+    "lightgbm": "LightGBM",
+    "catboost": "CatBoost",
+    "statsmodels": "statsmodels",
+    "onnxruntime": "ONNX Runtime",
+    "torch": "PyTorch",
+    "transformers": "Transformers",
+    "keras": "Keras",
+    "numpy": "NumPy",
+    "pandas": "pandas",
+}
+
+
+class SavedVersions:
+    """Holds the versions that are recorded before there is an adapter."""
+
+    saved_by: frozenset[str] = frozenset()
+
+
+@contextmanager
+def recording_saved_versions(holder: Any) -> Iterator[None]:
+    """Add to `holder.saved_by` the version of scikit-learn that saved each estimator which is unpickled.
+
+    scikit-learn warns of another version, but a user's module often turns all warnings off.
+    """
+    if not find_spec("sklearn"):
+        yield
+        return
+    from sklearn.base import BaseEstimator
+
+    original = BaseEstimator.__setstate__
+
+    def recording(estimator: Any, state: dict[str, Any]) -> None:
+        if "_sklearn_version" in state:
+            holder.saved_by |= {state["_sklearn_version"]}
+            # The audit reports a mismatch once, so the warning for each estimator is not needed.
+            state["_sklearn_version"] = sys.modules["sklearn"].__version__
+        original(estimator, state)
+
+    BaseEstimator.__setstate__ = recording
+    try:
+        yield
+    finally:
+        BaseEstimator.__setstate__ = original
+
+
+def versions_in_pickle(path: Path) -> set[str]:
+    """The version of scikit-learn that an uncompressed pickle names, for one that cannot be loaded."""
+    found = re.search(rb"_sklearn_version.{1,8}?(\d+\.\d+\.\d+)", path.read_bytes(), re.DOTALL)
+    return {found[1].decode()} if found else set()
+
+
+def other_minor_versions(saved_by: frozenset[str], running: str | None) -> list[str]:
+    """Those of the saving versions whose first two numbers differ from the running version's."""
+    return sorted(version for version in saved_by if version.split(".")[:2] != str(running).split(".")[:2])
+
+
+def loaded_versions(_adapter: object = None) -> dict[str, str]:
+    """The versions of Python and of the usual libraries that this process has imported, by their names."""
+    loaded = {
+        name: getattr(sys.modules.get(module), "__version__", None) for module, name in REPORTED.items()
+    }
+    return {"Python": platform.python_version(), **{name: str(each) for name, each in loaded.items() if each}}
+
+
+def loaded_requirements(_adapter: object = None) -> list[str]:
+    """A pinned requirement for each installed distribution of which this process has imported a module."""
+    imported = {name.partition(".")[0] for name in sys.modules} - {"__pycache__"}
+    requirements = set()
+    for distribution in metadata.distributions():
+        modules = {file.parts[0].partition(".")[0] for file in distribution.files or []}
+        name = distribution.metadata["Name"]
+        if modules & imported and name not in ("pip", "setuptools"):
+            # A local label, such as +cpu, names a build that the package index does not have.
+            requirements.add(f"{name}=={distribution.version.partition('+')[0]}")
+    return sorted(requirements, key=str.lower)

@@ -1,0 +1,143 @@
+"""Turn decoded images into pixels from black to white, in one way for a whole set of images."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, Self
+
+import numpy as np
+
+from auditfolio.errors import UserError
+from auditfolio.experiments.data.media.pixels import DEEP_WHITE, Decoded
+
+Background = Literal["white", "black", "ignored"]
+# Scanners often fill only the lowest so many bits of a 16-bit file.
+DEPTHS = (8, 10, 12, 14, 16)
+# An image needs a background if this share of what is visible has the colour of its transparent pixels.
+MIN_HIDDEN_SHARE = 0.25
+# A set needs one if this share of its images do.
+MIN_SHARE_OF_IMAGES = 0.05
+
+
+class Profile(NamedTuple):
+    """What one image shows about how its set should be rendered."""
+
+    # The lowest and highest level of a deep image.
+    levels: tuple[float, float] | None
+    # The background that it needs, if dropping its alpha channel would hide the picture.
+    background: Background | None
+
+    @classmethod
+    def of(cls, image: Decoded) -> Self:
+        levels = (float(image.pixels.min()), float(image.pixels.max())) if image.is_deep else None
+        return cls(levels, _needed_background(image))
+
+
+@dataclass(frozen=True)
+class Rendering:
+    # The levels of a deep image that become black and white.
+    window: tuple[float, float] = (0, DEEP_WHITE)
+    # What lies behind transparent pixels. With "ignored", the alpha channel is dropped.
+    background: Background = "ignored"
+    # The settings, as a study would write them, that the images suggest and the study does not confirm.
+    guesses: tuple[str, ...] = ()
+
+    @classmethod
+    def for_images(
+        cls,
+        profiles: list[Profile],
+        bits: int | None,
+        window: tuple[float, float] | None,
+        background: Background | None,
+    ) -> Self:
+        """The other arguments are the study's settings, each None if it is not set."""
+        guesses = []
+        ranges = [profile.levels for profile in profiles if profile.levels]
+        if (bits or window) and not ranges:
+            key = "bits" if bits else "window"
+            raise UserError(
+                f"image.{key} is for 16-bit images, and these are read as bytes or floats. Remove it."
+            )
+        if bits:
+            window = (0, 2**bits - 1)
+        elif ranges and not window:
+            window, guess = _guess_window(min(low for low, _ in ranges), max(high for _, high in ranges))
+            guesses += [guess] if guess else []
+        needed = [profile.background for profile in profiles if profile.background]
+        if not background and needed and len(needed) >= MIN_SHARE_OF_IMAGES * len(profiles):
+            background = max(sorted(set(needed)), key=needed.count)
+            guesses.append(f"background: {background}")
+        return cls(window or (0, DEEP_WHITE), background or "ignored", tuple(guesses))
+
+    @property
+    def notes(self) -> list[str]:
+        """Sentences for a model card, on whatever is not the usual reading."""
+        low, high = self.window
+        notes = []
+        if low != 0:
+            notes.append(f"In the images, {low:,g} is black and {high:,g} is white.")
+        elif high != DEEP_WHITE:
+            notes.append(f"In the images, {high:,g} is white.")
+        if self.background != "ignored":
+            notes.append(f"Transparent pixels are shown on {self.background}.")
+        return notes
+
+    def require_confirmed(self) -> None:
+        """Raise UserError for a guess, since a supplied model must get the pixels that it was fitted on."""
+        for guess in self.guesses:
+            key, _, value = guess.partition(": ")
+            if key == "bits":
+                doubt = f"the images fill only {value} bits of 16, and nothing shows what it takes for white"
+                cure = (
+                    f"If that is {self.window[1]:,g}, set {guess} under image. If it is 65,535, set bits: 16"
+                )
+            elif key == "window":
+                doubt = "the images have signed or very large values, and nothing shows how they were scaled for it"
+                cure = (
+                    f"Under image, set window to the values of black and white. Their whole range is {guess}"
+                )
+            else:
+                doubt = (
+                    "the pictures lie in the images' transparency, and nothing shows what it takes for that"
+                )
+                cure = (
+                    "Under image, set background to white or black, or to ignored to drop the alpha channel"
+                )
+            raise UserError(f"{doubt}. {cure}.")
+
+    def __call__(self, image: Decoded) -> np.ndarray:
+        """H × W × C, with 1 or 3 channels: bytes, or floats from 0 to 1 where the source has finer steps."""
+        pixels = image.pixels
+        if image.is_deep:
+            low, high = self.window
+            pixels = ((pixels - np.float32(low)) / np.float32(high - low)).clip(0, 1)
+        if image.is_inverted:
+            pixels = 1 - pixels
+        if image.opacity is None or self.background == "ignored":
+            return pixels
+        white = 255 if pixels.dtype == np.uint8 else 1
+        shade = white if self.background == "white" else 0
+        blended = pixels * image.opacity + shade * (1 - image.opacity)
+        return blended.round().astype(np.uint8) if white == 255 else blended
+
+
+def _guess_window(lowest: float, highest: float) -> tuple[tuple[float, float], str | None]:
+    """The window of a set with these levels, and the setting that would confirm it if it is a guess."""
+    if lowest < 0 or highest > DEEP_WHITE:
+        highest = max(highest, lowest + 1)
+        return (lowest, highest), f"window: [{lowest:.0f}, {highest:.0f}]"
+    bits = next(depth for depth in DEPTHS if highest < 2**depth) if highest else 16
+    return (0, 2**bits - 1), f"bits: {bits}" if bits < 16 else None
+
+
+def _needed_background(image: Decoded) -> Background | None:
+    if image.opacity is None:
+        return None
+    opacity = image.opacity[..., 0]
+    is_visible = opacity > opacity.max() / 2
+    if is_visible.all() or not is_visible.any():
+        return None
+    white = DEEP_WHITE if image.is_deep else 255 if image.pixels.dtype == np.uint8 else 1
+    ground = image.pixels[np.unravel_index(opacity.argmin(), opacity.shape)] / white
+    is_hidden = (np.abs(image.pixels[is_visible] / white - ground) < 0.02).all(1)
+    if is_hidden.mean() < MIN_HIDDEN_SHARE:
+        return None
+    return "white" if ground.mean() < 0.5 else "black"

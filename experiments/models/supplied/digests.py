@@ -1,0 +1,53 @@
+"""The digests that identify a supplied model on its card and in findings.json."""
+
+import hashlib
+import json
+
+import numpy as np
+
+from auditfolio.experiments.adapters.identity import weights_digest
+from auditfolio.experiments.data.dataset import Dataset
+from auditfolio.experiments.data.sources import sha256
+from auditfolio.experiments.models.supplied.carrier import Supplied
+from auditfolio.provenance import FINGERPRINT
+
+# The objects of these libraries hold all their weights, so the digest of a file that has only those suffices.
+LIBRARIES = {"datetime", "formulaic", "keras", "patsy", "statsmodels", "torch", "transformers"}
+# A fingerprint keeps this many binary digits of each score, so that rounding errors seldom change it.
+FINGERPRINT_BITS = 12
+
+
+def digests(supplied: Supplied, dataset: Dataset, scores: np.ndarray) -> dict[str, str]:
+    """By what each is: the SHA-256 of the model's files and weights.
+
+    A model that has the user's own code may read weights that cannot be seen. It also gets a fingerprint of
+    `scores`, which are its scores for the held-out rows.
+    """
+    settings = supplied.settings
+    found = {name: sha256(path) for name, path in supplied.own_files().items()}
+    if not settings.file and (weights := supplied.adapter.run(weights_digest)):
+        found["its weights"] = weights
+    has_own_code = any(name.partition(".")[0] not in LIBRARIES for name in supplied.foreign_code)
+    if not settings.file or settings.preprocess or has_own_code:
+        found[f"{FINGERPRINT} {_rows_id(supplied, dataset)}"] = _fingerprint(scores)
+    return found
+
+
+def _rows_id(supplied: Supplied, dataset: Dataset) -> str:
+    """Differs where the rows, or the way of reading the scores, differ. Only equal ids can be compared."""
+    settings = supplied.settings.model_dump(exclude={"name", "file", "python", "huggingface", "environment"})
+    described = [
+        settings,
+        dataset.feature_names,
+        dataset.outcome.levels,
+        dataset.media and dataset.media.digest,
+    ]
+    digest = hashlib.sha256(json.dumps(described, default=str).encode())
+    digest.update(dataset.test.x.tobytes() + dataset.test.places.tobytes())
+    return digest.hexdigest()[:8]
+
+
+def _fingerprint(scores: np.ndarray) -> str:
+    mantissas, exponents = np.frexp(scores)
+    rounded = np.ldexp(np.round(mantissas * 2**FINGERPRINT_BITS), exponents)
+    return hashlib.sha256(rounded.astype("<f8").tobytes()).hexdigest()

@@ -1,0 +1,76 @@
+"""The columns that hold a supplied model's exposure and offset."""
+
+from collections.abc import Hashable
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from auditfolio.errors import UserError
+from auditfolio.experiments.adapters.base import Adapter
+from auditfolio.experiments.adapters.offsets import OffsetRows
+from auditfolio.experiments.data.load import held_out_numbers
+from auditfolio.experiments.data.rows import Table
+from auditfolio.study import ModelSettings
+
+# An exposure of zero has no logarithm.
+MIN_EXPOSURE = 1e-12
+MEANINGS = {"exposure": "multiplies its prediction", "offset": "is added to its linear predictor"}
+
+
+class OffsetColumns(NamedTuple):
+    """Names in the frames that are made for the model."""
+
+    # By "exposure" or "offset".
+    names: dict[str, Hashable]
+    # Those of them that are not also inputs of the model.
+    extra: list[Hashable]
+
+    def attach(self, rows: Any, frame: pd.DataFrame) -> OffsetRows:
+        """`rows` are the frame's inputs, in the form that the model takes."""
+        values = {key: frame[name].to_numpy(float) for key, name in self.names.items()}
+        exposure = np.maximum(values["exposure"], MIN_EXPOSURE) if "exposure" in values else None
+        return OffsetRows(rows, exposure, values.get("offset"))
+
+
+def with_offsets(
+    names: dict[str, Hashable], settings: ModelSettings
+) -> tuple[dict[str, Hashable], OffsetColumns | None]:
+    """Extend `names`, the model's name for each of the table's columns, by its exposure and offset."""
+    columns = settings.offset_columns
+    if not columns:
+        return names, None
+    extra: dict[str, Hashable] = {column: column for column in columns.values() if column not in names}
+    extended = names | extra
+    own_names = {key: extended[column] for key, column in columns.items()}
+    return extended, OffsetColumns(own_names, list(extra.values()))
+
+
+def check_offsets(adapter: Adapter, settings: ModelSettings, table: Table) -> list[str]:
+    """Raise UserError if the model needs a column that is not named, or one cannot be used.
+
+    Returns sentences for the model card.
+    """
+    columns = settings.offset_columns
+    # The logarithm of an exposure can serve as an offset, so either key may stand for the other.
+    if len(adapter.required_offsets) > len(columns):
+        key = next(key for key in adapter.required_offsets if key not in columns)
+        raise UserError(
+            f"it was fitted with an {key}, and would give wrong predictions without one. Name that column "
+            f"under {key}, as in {key}: COLUMN."
+            + (
+                " If its offset is the logarithm of a column, name that under exposure."
+                if key == "offset"
+                else ""
+            )
+        )
+    for key, column in columns.items():
+        values = held_out_numbers(table, column)
+        is_valid = np.isfinite(values) & ((values >= 0) | (key == "offset"))
+        if not is_valid.all():
+            fault = "missing or negative" if key == "exposure" else "missing"
+            raise UserError(
+                f"{key}: {column!r} is {fault} in {(~is_valid).sum():,} held-out rows, first row "
+                f"{table.row_numbers[~is_valid][0]}. Complete them, or leave them out."
+            )
+    return [f"The column {column} is its {key}, which {MEANINGS[key]}." for key, column in columns.items()]
