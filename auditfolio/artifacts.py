@@ -329,6 +329,11 @@ class DomainCard(Stored):
             findings.append(of_outcomes(metric="base_rate", output=output, value=share))
         return findings
 
+    def stored_path(self, model: str | None, analysis: str) -> str:
+        """The path of an artifact. Before format 3, the names of Windows devices were not avoided."""
+        earlier = artifact_path(self.name, model, analysis, _plain_slug)
+        return earlier if earlier in self.artifacts else artifact_path(self.name, model, analysis)
+
     def provenance(self) -> DomainProvenance:
         return DomainProvenance(
             settings=self.key,

@@ -23,6 +23,9 @@ from auditfolio.signals import on_stop
 from auditfolio.study import Study
 from auditfolio.study_file import load_study
 
+# The options of `init` that are keys of a supplied model.
+MODEL_OPTIONS = ("environment", "exposure", "head", "offset", "pixels", "production_scores")
+
 
 def main(argv: list[str] | None = None) -> int:
     """The exit status. Given `argv`, a study's own code runs in the caller's process."""
@@ -111,7 +114,8 @@ def _init(options: argparse.Namespace) -> bool:
         domain["image"] = {"column": domain["image"], "size": options.size}
     settings = {"threshold": options.threshold, "positive_class": options.positive_class}
     models = column_model(options.decision, options.scores, **settings)
-    models += named_model(options.model, options.huggingface, pixels=options.pixels, **settings)
+    settings |= {key: getattr(options, key) for key in MODEL_OPTIONS}
+    models += named_model(options.model, options.huggingface, **settings)
     domain |= spelt_out(domain["target"], models) | {"sensitive": options.sensitive}
     written, notices = init(options.table, domain, options.set, options.github, options.not_counts)
     for notice in notices:
@@ -130,6 +134,9 @@ def _check_init(options: argparse.Namespace, domain: dict[str, Any]) -> None:
         raise UserError("--positive-class is a value of the decisions. Name their column with --decision.")
     if options.pixels and not options.model:
         raise UserError("--pixels is for a model of images. Name it with --model.")
+    for key in MODEL_OPTIONS:
+        if getattr(options, key) and not has_model:
+            raise UserError(f"--{key.replace('_', '-')} is for a model of your own. Name it with --model.")
     if options.size and "image" not in domain:
         raise UserError("--size is for images. Name their column with --image.")
     if options.task not in (None, "binary") and "column" not in domain["target"]:
@@ -246,6 +253,13 @@ def _parser() -> argparse.ArgumentParser:
     medium.add_argument("--text", metavar="COLUMN", help="the models read these texts")
     model.add_argument("--model", metavar="FILE", help="your own model: a saved one, or MODULE:NAME")
     model.add_argument("--huggingface", metavar="NAME", help="a classifier on the hub, or its folder")
+    init.add_argument("--environment", metavar="PATH", help="the virtual environment that --model works in")
+    init.add_argument(
+        "--production-scores", metavar="COLUMN", help="scores from production, which --model must reproduce"
+    )
+    init.add_argument("--exposure", metavar="COLUMN", help="the exposure that --model takes")
+    init.add_argument("--offset", metavar="COLUMN", help="the offset that --model takes")
+    init.add_argument("--head", metavar="OUTPUT", help="the index or key to audit, among --model's outputs")
     init.add_argument("--size", type=int, metavar="PIXELS", help="the side to which images are resized")
     init.add_argument("--pixels", metavar="SCALE", help="what --model takes: 0-1, 0-255, signed or imagenet")
     init.add_argument(

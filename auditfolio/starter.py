@@ -1,20 +1,16 @@
 """`auditfolio init`: a short, commented study for a table, or for images."""
 
 import json
-import re
 import shlex
-from importlib.metadata import distribution
 from itertools import islice
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
 
 import yaml
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from auditfolio import templates
 from auditfolio.errors import UserError
-from auditfolio.experiments.adapters.files import TORCH_SUFFIXES
 from auditfolio.experiments.analyses.stability.periods import periods_of
 from auditfolio.experiments.analyses.swaps.pairs import ENGLISH
 from auditfolio.experiments.data.dataset import Dataset
@@ -23,9 +19,10 @@ from auditfolio.experiments.engine.audit import open_audit
 from auditfolio.experiments.engine.requirements import is_installed
 from auditfolio.experiments.survey import survey
 from auditfolio.gates import Gate
-from auditfolio.specs.registry import MODELS, models_for
-from auditfolio.study import Domain, ModelSettings
+from auditfolio.specs.registry import models_for
+from auditfolio.study import Domain, Study
 from auditfolio.study_file import parse_yaml, validate_study
+from auditfolio.workflow import workflow_settings
 
 STUDY = Path("audit.yml")
 WORKFLOW = Path(".github/workflows/audit.yml")
@@ -62,7 +59,7 @@ def init(
     study, notices = _study(table, domain, not_counts) if table else ("", [])
     texts = [study] * bool(table)
     if github:
-        texts.append(_render("workflow.yml.j2", source=_install_source(), extras=_extras(study)))
+        texts.append(_render("workflow.yml.j2", **workflow_settings(_study_for_workflow(study), notices)))
     for path, text in zip(wanted, texts, strict=True):
         path.parent.mkdir(parents=True, exist_ok=True)
         with path.open("x", encoding="utf-8") as file:
@@ -117,7 +114,7 @@ def _study(table: Path, given: dict[str, Any], not_counts: bool) -> tuple[str, l
         gates = _gates(domain, audit.loaded.dataset, notices)
         text = _render("study.yml.j2", name=name, data=data, gates=gates, **context)
     except UserError as error:
-        hint = "(init takes a setting of the study as --set KEY=VALUE.)"
+        hint = "(init takes a setting of the study as --set KEY=VALUE, and one of the model as an option: see --help.)"
         raise UserError("\n".join([str(error), *notices, hint])) from None
     return text, notices
 
@@ -126,28 +123,10 @@ def _domain(name: str, settings: dict[str, Any]) -> Domain:
     return validate_study({"domains": {name: settings}}, Path.cwd(), "init").domains[name]
 
 
-def _extras(written: str) -> list[str]:
-    """Those that the models of the study need: of the one just written, or else of any that is here."""
+def _study_for_workflow(written: str) -> Study | None:
+    """The study that is about to be written, or else any that is here."""
     text = written or (STUDY.read_text(encoding="utf-8") if STUDY.is_file() else "")
-    domains = validate_study(parse_yaml(text, str(STUDY)), Path.cwd(), str(STUDY)).domains if text else {}
-    models = [model for domain in domains.values() for model in domain.models]
-    needs = {
-        "onnx": any(Path(model.file or "").suffix.lower() == ".onnx" for model in models),
-        "torch": any(map(_needs_torch, models)),
-    }
-    return [extra for extra, is_needed in needs.items() if is_needed]
-
-
-def _needs_torch(model: ModelSettings) -> bool:
-    if not model.supplied:
-        return "torch" in MODELS[model.name].libraries
-    modules = (
-        path.partition(":")[0].removesuffix(".py") for path in (model.python, model.preprocess) if path
-    )
-    files = (Path(f"{module.replace('.', '/')}.py") for module in modules)
-    code = b"".join(file.read_bytes() for file in files if file.is_file())
-    is_saved = Path(model.file or "").suffix.lower() in TORCH_SUFFIXES
-    return bool(model.huggingface or is_saved or re.search(rb"(import|from) (torch|transformers)", code))
+    return validate_study(parse_yaml(text, str(STUDY)), Path.cwd(), str(STUDY)) if text else None
 
 
 def _kept_out(domain: Domain, parts: list[str]) -> list[str]:
@@ -233,15 +212,3 @@ def _as_yaml(value: object) -> str:
         as_text, Dumper=Dumper, default_flow_style=True, allow_unicode=True, width=10**9, sort_keys=False
     )
     return line.strip()[1:-1] if line.count("\n") == 1 else json.dumps(value)
-
-
-def _install_source() -> str:
-    """The git address that this copy came from. A bare name could fetch someone else's package."""
-    origin = json.loads(distribution("auditfolio").read_text("direct_url.json") or "{}")
-    address = urlsplit(origin.get("url", ""))
-    if "vcs_info" not in origin or address.scheme != "https":
-        return ""
-    source = (
-        f"git+https://{address.netloc.rpartition('@')[2]}{address.path}@{origin['vcs_info']['commit_id']}"
-    )
-    return source if re.fullmatch(r"[\w+:/.@~-]+", source) else ""

@@ -14,7 +14,7 @@ from jinja2 import (
 from markupsafe import Markup
 
 from auditfolio import privacy_limits
-from auditfolio.artifacts import artifact_path, slug
+from auditfolio.artifacts import slug
 from auditfolio.errors import UserError, suggest
 from auditfolio.site_builder import badges, charts, overview, view
 from auditfolio.site_builder.charts.graph import graph
@@ -84,7 +84,7 @@ def environment(analyses: Iterable[str], overrides: dict[str, str]) -> Environme
         ranked=ranked,
         listed=numbers.listed,
         counted=numbers.counted,
-        artifact_path=lambda *names: Markup(artifact_path(*names)),
+        artifact_path=lambda domain, *names: Markup(domain.stored_path(*names)),
     )
     made.filters.update(
         slug=lambda name: Markup(slug(name)),

@@ -79,7 +79,7 @@ def test_every_library_that_is_imported_is_declared():
     for node in (node for _, module in modules() for node in ast.walk(module)):
         if isinstance(node, ast.Import):
             imported |= {alias.name.partition(".")[0] for alias in node.names}
-        elif isinstance(node, ast.ImportFrom):
+        elif isinstance(node, ast.ImportFrom) and not node.level:
             imported.add(node.module.partition(".")[0])
     owners = packages_distributions()
     undeclared = {

@@ -9,7 +9,7 @@ import cloudpickle
 import numpy as np
 import pandas as pd
 
-from auditfolio.experiments.analyses.errors import refuters
+from auditfolio.experiments.analyses.errors import observed
 from auditfolio.experiments.engine import jobs
 from auditfolio.experiments.engine.audit import Audit, open_audit
 from auditfolio.findings import Finding
@@ -47,7 +47,7 @@ def opened(
 
 def found(audit: Audit, model: str | None, analysis: str) -> list[Finding]:
     # The refuters do not touch the estimate, and would take most of the time.
-    with mock.patch.object(refuters, "refutations", return_value={}):
+    with mock.patch.object(observed, "has_dowhy", return_value=False):
         return jobs.analyse(audit.blank(model, analysis), audit.context(model, analysis)).findings
 
 

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from importlib import metadata
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 # By module, the libraries whose versions a model card gives.
 REPORTED = {
@@ -80,14 +80,27 @@ def loaded_versions(_adapter: object = None) -> dict[str, str]:
     return {"Python": platform.python_version(), **{name: str(each) for name, each in loaded.items() if each}}
 
 
-def loaded_requirements(_adapter: object = None) -> list[str]:
-    """A pinned requirement for each installed distribution of which this process has imported a module."""
-    imported = {name.partition(".")[0] for name in sys.modules} - {"__pycache__"}
-    requirements = set()
+class Requirements(NamedTuple):
+    # Such as `scikit-learn==1.5.2`.
+    pinned: list[str]
+    # The names of those that were installed from a folder or an address, and not from a package index.
+    local: list[str]
+
+
+def loaded_requirements(_adapter: object = None) -> Requirements:
+    """The installed distributions of which this process has imported a module."""
+    imported = {name.partition(".")[0] for name in sys.modules}
+    pinned = set()
+    local = set()
     for distribution in metadata.distributions():
         modules = {file.parts[0].partition(".")[0] for file in distribution.files or []}
         name = distribution.metadata["Name"]
-        if modules & imported and name not in ("pip", "setuptools"):
+        if not modules & imported or name in ("pip", "setuptools"):
+            continue
+        is_conda = (distribution.read_text("INSTALLER") or "").strip() == "conda"
+        if distribution.read_text("direct_url.json") and not is_conda:
+            local.add(name)
+        else:
             # A local label, such as +cpu, names a build that the package index does not have.
-            requirements.add(f"{name}=={distribution.version.partition('+')[0]}")
-    return sorted(requirements, key=str.lower)
+            pinned.add(f"{name}=={distribution.version.partition('+')[0]}")
+    return Requirements(sorted(pinned, key=str.lower), sorted(local))

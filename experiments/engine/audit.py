@@ -46,6 +46,8 @@ class Audit:
     loaded: Loaded
     # The supplied models at first; the trained ones join them.
     models: dict[str, Model]
+    # What holds and calls each supplied model that is more than columns.
+    supplied: dict[str, Supplied]
     cases: tuple[Case, ...] = ()
     # The kind of error that stopped each model that could not be fitted.
     unfitted: dict[str, str] = field(default_factory=dict)
@@ -266,7 +268,7 @@ def open_audit(study: Study, name: str, data: Path | None) -> Audit:
         for model in (model for model in domain.models if model.is_columns):
             with blaming(model.name):
                 models[model.name] = from_columns(model, loaded, domain)
-        audit = Audit(name, study, loaded, models)
+        audit = Audit(name, study, loaded, models, supplied)
         # Now, while this domain's code is the code that is imported.
         audit.card.answers = audit.answers()
         if before == sources(study, name, data, []):

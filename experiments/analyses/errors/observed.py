@@ -18,6 +18,11 @@ from auditfolio.findings import Finding
 from auditfolio.specs.analyses.errors import NOT_RUN, OBSERVED, Asked, Effect, Kind, Questions
 
 
+def has_dowhy() -> bool:
+    """DoWhy is optional, and only its refuters need it."""
+    return find_spec("dowhy") is not None
+
+
 def identify(context: Context[Questions], graph: nx.DiGraph, name: str) -> list[str] | None:
     """The columns to adjust for, or None if no observed columns meet the back-door criterion."""
     back_door = backdoor_set(graph, name, context.settings.unobserved)
@@ -115,7 +120,7 @@ class Comparison:
     def _checks(self, regression: Regression) -> list[Finding]:
         check = Finding(metric="refuter", n=len(regression.outcome), detail=self.asked)
         robustness = check.updated(metric="robustness_value", value=regression.robustness)
-        if not find_spec("dowhy"):
+        if not has_dowhy():
             return [robustness, check.updated(verdict=NOT_RUN.name)]
         from auditfolio.experiments.analyses.errors.refuters import refutations
 

@@ -90,7 +90,7 @@ class Rendering:
                     f"If that is {self.window[1]:,g}, set {guess} under image. If it is 65,535, set bits: 16"
                 )
             elif key == "window":
-                doubt = "the images have signed or very large values, and nothing shows how they were scaled for it"
+                doubt = "the images have signed or very large values, and nothing shows how it scales them"
                 cure = (
                     f"Under image, set window to the values of black and white. Their whole range is {guess}"
                 )

@@ -1,0 +1,138 @@
+"""What the GitHub Actions workflow that `init --github` writes must install for a study."""
+
+import json
+import re
+from importlib.metadata import distribution
+from pathlib import Path, PurePosixPath
+from typing import Any, NamedTuple
+from urllib.parse import urlsplit
+
+from auditfolio.errors import UserError
+from auditfolio.experiments.adapters.files import KERAS_SUFFIXES, TORCH_SUFFIXES
+from auditfolio.experiments.adapters.versions import loaded_requirements, loaded_versions
+from auditfolio.experiments.engine.audit import open_audit
+from auditfolio.extras import EXTRA_OF
+from auditfolio.specs.registry import MODELS
+from auditfolio.study import Domain, ModelSettings, Study
+
+# Only these characters go into the workflow's shell commands.
+SAFE_FOLDER = re.compile(r"[\w.][\w./-]*")
+SAFE_REQUIREMENT = re.compile(r"\w[\w.-]*==[\w.!]+")
+# The optional library that opens a file with each suffix.
+LIBRARY_OF_SUFFIX = {
+    **dict.fromkeys(TORCH_SUFFIXES, "torch"),
+    **dict.fromkeys(KERAS_SUFFIXES, "keras"),
+    **dict.fromkeys((".json", ".ubj"), "xgboost"),
+    ".cbm": "catboost",
+    ".onnx": "onnxruntime",
+}
+
+
+class Environment(NamedTuple):
+    """A model's own environment, as the workflow creates it."""
+
+    folder: str
+    # Such as "3.10".
+    python: str
+    requirements: list[str]
+
+
+def workflow_settings(study: Study | None, notices: list[str]) -> dict[str, Any]:
+    """The variables of the workflow's template. Adds to `notices` what its author must complete."""
+    domains = list(study.domains.values()) if study else []
+    environments = _environments(study, notices) if study else []
+    runs_own_code = any(
+        domain.has_own_prepare or any(model.is_callable and not model.environment for model in domain.models)
+        for domain in domains
+    )
+    return {
+        "source": _install_source(),
+        "extras": sorted({extra for domain in domains for extra in _extras(domain)}),
+        "environments": environments,
+        # Beside an environment, that file probably pins the model's old libraries.
+        "reads_requirements": runs_own_code or not environments,
+    }
+
+
+def _extras(domain: Domain) -> set[str]:
+    libraries = {library for model in domain.models for library in _libraries(model)}
+    extras = {EXTRA_OF[library] for library in libraries if library in EXTRA_OF}
+    if any(source and source.kaggle for source in (domain.data, domain.test_data)):
+        extras.add("kaggle")
+    if "keras" in extras and "torch" not in extras:
+        # It brings JAX, as a backend for Keras.
+        extras.add("tabnet")
+    if domain.model_dump(include={"errors"})["errors"]:
+        extras.add("dowhy")
+    return extras
+
+
+def _libraries(model: ModelSettings) -> set[str]:
+    """The optional libraries that a model needs beside auditfolio, as far as its files show."""
+    if not model.supplied:
+        return set(MODELS[model.name].libraries)
+    if model.environment:
+        return set()
+    paths = (path for path in (model.python, model.preprocess) if path)
+    modules = (path.partition(":")[0].removesuffix(".py") for path in paths)
+    files = (Path(f"{module.replace('.', '/')}.py") for module in modules)
+    code = b"".join(file.read_bytes() for file in files if file.is_file())
+    found = {name.decode() for name in re.findall(rb"(?:import|from) (\w+)", code)}
+    if model.huggingface:
+        found.add("torch")
+    saved = Path(model.file or "")
+    if library := LIBRARY_OF_SUFFIX.get(saved.suffix.lower()):
+        found.add(library)
+    elif model.file and saved.is_file():
+        # A pickle names the modules of its classes.
+        found |= {name.decode() for name in re.findall(rb"(xgboost|catboost)\.\w", saved.read_bytes())}
+    elif model.file and (saved / "MLmodel").is_file():
+        found.add("mlflow")
+    return found
+
+
+def _environments(study: Study, notices: list[str]) -> list[Environment]:
+    """Each model is called once, so that its environment shows every library that it imports."""
+    found: dict[str, Environment] = {}
+    for name, domain in study.domains.items():
+        if not any(model.environment for model in domain.models):
+            continue
+        for model in open_audit(study, name, None).supplied.values():
+            if not model.settings.environment:
+                continue
+            folder = _environment_folder(model.settings.environment)
+            python = ".".join(model.adapter.run(loaded_versions)["Python"].split(".")[:2])
+            requirements = model.adapter.run(loaded_requirements)
+            pins = {*filter(SAFE_REQUIREMENT.fullmatch, requirements.pinned)}
+            pins |= set(found[folder].requirements if folder in found else [])
+            found[folder] = Environment(folder, python, sorted(pins, key=str.lower))
+            if requirements.local:
+                notices.append(
+                    f"{folder} has {', '.join(requirements.local)} from no package index. Add the command "
+                    "that installs that to the workflow."
+                )
+    return list(found.values())
+
+
+def _environment_folder(environment: str) -> str:
+    path = PurePosixPath(environment)
+    folder = path.parents[1] if path.parent.name == "bin" else path
+    if ".." in folder.parts or not SAFE_FOLDER.fullmatch(str(folder)) or not Path(folder).is_dir():
+        raise UserError(
+            f"environment: a workflow cannot create {environment}. Name a folder inside the repository, "
+            "such as envs/model, with only letters, digits, dots and hyphens. Here it may be a link to the "
+            "real one."
+        )
+    return str(folder)
+
+
+def _install_source() -> str:
+    """The git address that this copy came from. A bare name could fetch someone else's package."""
+    origin = json.loads(distribution("auditfolio").read_text("direct_url.json") or "{}")
+    address = urlsplit(origin.get("url", ""))
+    if "vcs_info" not in origin or address.scheme != "https":
+        return ""
+    source = (
+        f"git+https://{address.netloc.rpartition('@')[2]}{address.path}@{origin['vcs_info']['commit_id']}"
+    )
+    return source if re.fullmatch(r"[\w+:/.@~-]+", source) else ""
