@@ -114,7 +114,7 @@ def _study(table: Path, given: dict[str, Any], not_counts: bool) -> tuple[str, l
         gates = _gates(domain, audit.loaded.dataset, notices)
         text = _render("study.yml.j2", name=name, data=data, gates=gates, **context)
     except UserError as error:
-        hint = "(init takes a setting of the study as --set KEY=VALUE, and one of the model as an option: see --help.)"
+        hint = "(init takes a study's setting as --set KEY=VALUE. For a model's settings, see --help.)"
         raise UserError("\n".join([str(error), *notices, hint])) from None
     return text, notices
 
