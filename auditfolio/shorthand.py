@@ -4,7 +4,9 @@ import re
 from pathlib import Path
 from typing import Any
 
+from auditfolio.artifacts import slug
 from auditfolio.errors import UserError
+from auditfolio.specs.registry import BASELINES
 
 
 def column_model(decisions: str | None, scores: str | None, **settings: Any) -> list[dict[str, Any]]:
@@ -19,8 +21,13 @@ def named_model(model: str | None, huggingface: str | None, **settings: Any) -> 
     if huggingface:
         return [_given({"name": Path(huggingface).name, "huggingface": huggingface} | settings)]
     if model and re.fullmatch(r"[\w.]+:[\w.]+", model):
-        return [_given({"name": model.rpartition(":")[2], "python": model} | settings)]
-    return [_given({"name": Path(model).stem, "file": model} | settings)] if model else []
+        return [_given({"name": _free_name(model.rpartition(":")[2]), "python": model} | settings)]
+    return [_given({"name": _free_name(Path(model).stem), "file": model} | settings)] if model else []
+
+
+def _free_name(name: str) -> str:
+    """A supplied model cannot take a baseline's name, such as that of tree.joblib."""
+    return f"supplied {name}" if slug(name) in BASELINES else name
 
 
 def spelt_out(target: dict[str, Any], models: list[dict[str, Any]]) -> dict[str, Any]:

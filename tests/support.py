@@ -99,6 +99,16 @@ def analyse(analysis, table, model=None, **domain):
     return Found(result.findings)
 
 
+def assert_refuted(found, expected, tolerance):
+    """DoWhy's first three refuters give these effects. From Python 3.14, DoWhy cannot be installed."""
+    checks = found.where("refuter")
+    if sys.version_info >= (3, 14):
+        assert [check.verdict for check in checks] == ["not_run"]
+    else:
+        assert [check.verdict for check in checks] == [None] * 4
+        np.testing.assert_allclose([check.value for check in checks[:3]], expected, atol=tolerance, rtol=0)
+
+
 def validated(family, settings, seeds):
     """The share of trials that met each measure."""
     from benchmarks.validate import tabulated, trials

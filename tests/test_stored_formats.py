@@ -1,5 +1,6 @@
 """What users stored with a release must open whole. The samples stand for their files: never remake them."""
 
+import json
 import re
 import shutil
 from pathlib import Path
@@ -7,9 +8,16 @@ from pathlib import Path
 import joblib
 import pandas as pd
 import pytest
+import sklearn
+from sklearn.compose import make_column_transformer
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from auditfolio.cli import main
-from support import build_findings, command
+from auditfolio.errors import UserError
+from auditfolio.site_builder.render import draft_site
+from support import build_findings, command, loans, opened, write_study
 
 FORMAT_2 = Path(__file__).parent / "format_2"
 
@@ -54,3 +62,49 @@ def test_a_study_of_format_2_builds_over_its_old_artifacts_and_with_its_old_find
 def test_column_settings_saved_in_format_2_have_the_newer_fields():
     reader = joblib.load(FORMAT_2 / "alternatives/1-sex-blind.joblib").reader
     assert {settings.personal for settings in reader.columns.values()} == {None}
+
+
+def test_a_supplied_model_in_an_alternative_of_format_2_is_audited_under_file(tmp_path):
+    """It holds a scikit-learn pipeline, in an adapter whose module has moved."""
+    path = FORMAT_2 / "alternatives/supplied-blind.joblib"
+    expected = pd.read_csv(FORMAT_2 / "alternatives/predictions.csv")
+    rows = pd.read_csv(FORMAT_2 / "loans.csv").head(len(expected))
+    model = opened(rows, models=[{"name": "m", "file": str(path)}]).models["m"]
+    assert model.scores == pytest.approx(expected["supplied-blind probability"], abs=1e-9)
+
+
+def test_a_new_alternative_proves_that_it_still_gives_its_scores(tmp_path, monkeypatch):
+    table = loans().fillna(30)
+    table["y"] |= (table["sex"] == "F") & (table["age"] > 45)
+    x = table.drop(columns="y")
+    encode = make_column_transformer((OneHotEncoder(), ["job", "sex"]), remainder=StandardScaler())
+    joblib.dump(make_pipeline(encode, LogisticRegression()).fit(x, table["y"]), tmp_path / "m.joblib")
+    models = [{"name": "m", "file": "m.joblib"}]
+    write_study(tmp_path, table, models=models, sensitive=["sex"], analyses=["alternatives"])
+    assert command("run", tmp_path) == 0
+    (path,) = (tmp_path / "build/alternatives").rglob("*-blind*.joblib")
+    saved = [{"name": "alternative", "file": str(path)}]
+    # An upgrade of scikit-learn, which at first changes no prediction.
+    monkeypatch.setattr(sklearn, "__version__", "9.0.0")
+    assert "for 50 synthetic rows" in str(opened(table, models=saved).models["alternative"].card.checks)
+    decision_function = LogisticRegression.decision_function
+    monkeypatch.setattr(
+        LogisticRegression, "decision_function", lambda *given: 1.1 * decision_function(*given)
+    )
+    with pytest.raises(UserError, match=r"no longer gives the scores.*environment"):
+        opened(table, models=saved)
+    with pytest.raises(UserError, match="no longer gives the scores"):
+        joblib.load(path).predict(x)
+
+
+def test_artifacts_in_a_folder_that_is_named_after_a_windows_device_still_render(tmp_path):
+    shutil.copytree(FORMAT_2 / "artifacts", artifacts := tmp_path / "build/artifacts")
+    for path in artifacts.rglob("*.json"):
+        path.write_text(
+            re.sub(r'"prices(["/])', r'"aux\1', path.read_text(encoding="utf-8")), encoding="utf-8"
+        )
+    (artifacts / "prices").rename(artifacts / "aux")
+    findings = draft_site(artifacts).findings
+    earlier = json.loads((FORMAT_2 / "findings.json").read_text(encoding="utf-8"))["findings"]
+    count = sum(finding["domain"] == "prices" for finding in earlier)
+    assert sum(finding["domain"] == "aux" for finding in findings) == count > 20

@@ -101,7 +101,7 @@ class Adapter:
     @property
     def required_offsets(self) -> list[str]:
         """Which of "exposure" and "offset" the model shows that it needs."""
-        return required_offsets(getattr(self.native, str(self.method)))
+        return required_offsets(self.native, str(self.method))
 
     @property
     def input_shape(self) -> list[int | None]:

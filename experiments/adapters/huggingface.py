@@ -43,11 +43,18 @@ class HuggingFace(Module):
             return self._processor
         return _processor(self.module.name_or_path, self.medium)
 
-    @property
+    @cached_property
     def pads(self) -> bool:
-        """Whether texts of different lengths can go through it together."""
-        pad_ids = self.processor.pad_token_id, getattr(self.module.config, "pad_token_id", None)
-        return None not in pad_ids and self.processor.padding_side == "right"
+        """Whether a text keeps its score when it is padded, so that texts can go through it together."""
+        import torch
+
+        if None in (self.processor.pad_token_id, getattr(self.module.config, "pad_token_id", None)):
+            return False
+        texts = ["a short text", "a text that has a good many more words in it than the other one has"]
+        with torch.inference_mode():
+            together, alone = (self.module(**self._tokenize(batch)).logits[0] for batch in (texts, texts[:1]))
+        tolerance = 0.05 if self.is_half_precision else 1e-4
+        return self.processor.padding_side == "right" and together.allclose(alone, tolerance, tolerance)
 
     @property
     def input_shape(self) -> list[int | None]:

@@ -35,9 +35,9 @@ class OffsetRows(NamedTuple):
         return {name: values for name, values in given.items() if values is not None}
 
 
-def required_offsets(method: Callable[..., Any]) -> list[str]:
+def required_offsets(native: Any, method: str) -> list[str]:
     """Which of "exposure" and "offset" are parameters of the method that have no default."""
-    parameters = _parameters(method)
+    parameters = _parameters(_bound(native, method))
     return [name for name in ("exposure", "offset") if parameters.get(name) is inspect.Parameter.empty]
 
 
@@ -47,7 +47,7 @@ def call_with_offset(native: Any, method: str, given: OffsetRows) -> Any:
     if isinstance(getattr(native, "steps", None), list):
         rows = native[:-1].transform(given.rows) if len(native.steps) > 1 else given.rows
         return call_with_offset(native[-1], method, given._replace(rows=rows))
-    call = getattr(native, method)
+    call = _bound(native, method)
     library = type(native).__module__.partition(".")[0]
     if given.keywords.keys() <= _parameters(call).keys():
         return call(given.rows, **given.keywords)
@@ -110,6 +110,11 @@ def _from_raw_scores(native: Any, library: str, method: str, given: OffsetRows) 
     if method == "predict" and hasattr(native, "predict_proba"):
         return np.asarray(native.classes_)[(predictor > 0).astype(int)]
     return 1 / (1 + np.exp(-predictor))
+
+
+def _bound(native: Any, method: str) -> Callable[..., Any]:
+    """A function's own `__call__` would hide its parameters."""
+    return native if method == "__call__" else getattr(native, method)
 
 
 def _parameters(method: Callable[..., Any]) -> dict[str, Any]:

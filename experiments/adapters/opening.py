@@ -28,7 +28,7 @@ def open_model(source: ModelSource) -> Adapter:
     try:
         with recording_saved_versions(recorded):
             adapter = _open(source)
-    except UserError as error:
+    except LoadFailed as error:
         raise _with_version_advice(error, source, recorded) from None
     adapter.head = source.head
     adapter.saved_by = recorded.saved_by
@@ -42,7 +42,7 @@ def _open(source: ModelSource) -> Adapter:
 
         return from_hub(source.huggingface, source.folder, source.medium)
     if source.python:
-        return _adapt(import_named(source.python, source.folder), source)
+        return _adapt(_imported(source.python, source.folder), source)
     assert source.file
     files.check_exists(source.file)
     # A pickle may need classes that are defined beside the study.
@@ -61,13 +61,20 @@ def _open(source: ModelSource) -> Adapter:
         ) from None
 
 
+def _imported(path: str, folder: Path) -> Any:
+    try:
+        return import_named(path, folder)
+    except UserError as error:
+        raise LoadFailed(str(error)) from None
+
+
 class LoadFailed(UserError):
-    """A file could not be loaded, as happens when other versions of its libraries saved it."""
+    """A model could not be loaded, as happens when other versions of its libraries saved it."""
 
 
-def _with_version_advice(error: UserError, source: ModelSource, recorded: SavedVersions) -> UserError:
+def _with_version_advice(error: LoadFailed, source: ModelSource, recorded: SavedVersions) -> UserError:
     saved_by = recorded.saved_by
-    if isinstance(error, LoadFailed) and source.file and source.file.is_file():
+    if source.file and source.file.is_file():
         saved_by |= versions_in_pickle(source.file)
     running = loaded_versions().get("scikit-learn")
     others = other_minor_versions(saved_by, running)
@@ -76,7 +83,7 @@ def _with_version_advice(error: UserError, source: ModelSource, recorded: SavedV
             f"it was saved by scikit-learn {others[0]}, and cannot be opened by {running}. "
             f"{ENVIRONMENT_ADVICE}"
         )
-    if isinstance(error, LoadFailed) and is_own_installation():
+    if source.file and is_own_installation():
         return UserError(f"{error} Other versions of its libraries may have saved it. {ENVIRONMENT_ADVICE}")
     return error
 

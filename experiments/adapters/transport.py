@@ -91,6 +91,8 @@ def _reduce_pandas(value: Any) -> Any:
         return _same, (None,)
     if isinstance(value, pd.Timestamp):
         return _same, (value.to_pydatetime(),)
+    if isinstance(value, pd.Interval):
+        return _interval, (value.left, value.right, value.closed)
     return NotImplemented
 
 
@@ -202,6 +204,12 @@ def _object_array(items: list[Any], shape: tuple[int, ...]) -> Any:
     array = np.empty(len(items), object)
     array[:] = items
     return array.reshape(shape)
+
+
+def _interval(left: Any, right: Any, closed: str) -> Any:
+    import pandas as pd
+
+    return pd.Interval(left, right, closed)
 
 
 def _path(text: str) -> Path:

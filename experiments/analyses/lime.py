@@ -103,7 +103,8 @@ def _fit_surrogate(
     """
     surrogate = Ridge(PENALTY)
     if not find_spec("lime"):
-        return surrogate.fit(design, scores, sample_weight=kernel(distances))
+        # lime hands the matrix on in column order, which decides the last digits of the sums.
+        return surrogate.fit(np.asfortranarray(design), scores, sample_weight=kernel(distances))
     from lime.lime_base import LimeBase
 
     LimeBase(kernel).explain_instance_with_data(

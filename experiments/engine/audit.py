@@ -329,7 +329,7 @@ def _reads_unstamped(domain: Domain, supplied: dict[str, Supplied], loaded: Load
 def _may_change_unseen(model: Supplied) -> bool:
     """Whether the model's predictions depend on more than its one file and the libraries installed here."""
     runs_code = not model.settings.file or model.settings.preprocess or model.foreign_code
-    return bool(runs_code or model.interpreter or model.adapter.weight_files)
+    return bool(runs_code or model.environment or model.adapter.weight_files)
 
 
 def _check_questions(domain: Domain, loaded: Loaded) -> None:

@@ -16,9 +16,15 @@ from auditfolio.experiments.data.media.arrays import Slice
 ROUNDING = 1e-3
 MAX_PIXELS = 50_000_000
 DEEP_WHITE = 65535
-# TIFF's tag PhotometricInterpretation, and one of its values.
+# Tags of a TIFF file, and values of them.
+BITS_TAG = 258
 PHOTOMETRIC_TAG = 262
+PLANAR_TAG = 284
 WHITE_IS_ZERO = 0
+SEPARATE_PLANES = 2
+DEEP_COLOUR_ADVICE = (
+    "its 16-bit channels cannot be read in full. Save it as a 16-bit PNG in grey, RGB or RGBA"
+)
 DICOM_ADVICE = "it is in the DICOM format, which auditfolio does not read. Convert it to PNG or TIFF"
 # PIL would hand some others, such as PostScript, to another program.
 FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "GIF", "WEBP", "PPM", "JPEG2000", "AVIF")
@@ -128,7 +134,9 @@ def _from_picture(picture: Image.Image) -> Decoded:
 
 
 def _is_deep_colour(picture: ImageFile.ImageFile) -> bool:
-    return picture.mode.startswith("RGB") and any(";16" in _raw_mode(tile.args) for tile in picture.tile)
+    has_deep_samples = 16 in getattr(picture, "tag_v2", {}).get(BITS_TAG, ())
+    has_deep_layout = any(";16" in _raw_mode(tile.args) for tile in picture.tile)
+    return picture.mode.startswith("RGB") and (has_deep_samples or has_deep_layout)
 
 
 def _raw_mode(arguments: Any) -> str:
@@ -143,6 +151,8 @@ def _from_deep_colour(source: Path | bytes) -> Decoded:
     def layers(swap_bytes: bool) -> np.ndarray:
         with _opened(source) as picture:
             _check_size(*picture.size)
+            if getattr(picture, "tag_v2", {}).get(PLANAR_TAG) == SEPARATE_PLANES:
+                raise UserError(DEEP_COLOUR_ADVICE)
             if swap_bytes:
                 picture.tile = [tile._replace(args=_with_swapped_bytes(tile.args)) for tile in picture.tile]
             return np.asarray(ImageOps.exif_transpose(picture), np.uint16)
@@ -153,7 +163,7 @@ def _from_deep_colour(source: Path | bytes) -> Decoded:
 def _with_swapped_bytes(arguments: Any) -> Any:
     channels, _, order = _raw_mode(arguments).partition(";16")
     if channels not in ("RGB", "RGBA", "RGBX"):
-        raise UserError("its 16-bit channels cannot be read in full. Save it as 16-bit grey, RGB or RGBA")
+        raise UserError(DEEP_COLOUR_ADVICE)
     is_big_endian = order == "B" or (order == "N" and sys.byteorder == "big")
     swapped = f"{channels};16{'L' if is_big_endian else 'B'}"
     return (swapped, *arguments[1:]) if isinstance(arguments, tuple) else swapped

@@ -76,7 +76,7 @@ class Asked(MediaModel):
 
     def network(self) -> "Network":
         adapter, reading = self.supplied.adapter, self.reading
-        if self.supplied.interpreter:
+        if self.supplied.environment:
             raise NoNetwork(
                 "It needs the model's gradients and layers, and a model in its own environment gives only "
                 "predictions."

@@ -19,7 +19,7 @@ from auditfolio.experiments.adapters.transport import has_pandas
 from auditfolio.experiments.adapters.versions import loaded_versions
 from auditfolio.experiments.data.sources import sha256
 from auditfolio.experiments.models.fast.scorer import BATCH
-from auditfolio.experiments.models.supplied.environment import RemoteAdapter, find_interpreter
+from auditfolio.experiments.models.supplied.environment import Launch, RemoteAdapter, find_interpreter
 from auditfolio.experiments.models.supplied.offsets import OffsetColumns
 from auditfolio.experiments.models.supplied.packing import pack, unpack
 from auditfolio.experiments.user_code import USER_FAULTS, begin_reading, current_reading
@@ -40,8 +40,8 @@ class Supplied:
     """
 
     medium = "table"
-    # Of the model's own environment, if it has one.
-    interpreter: Path | None = None
+    # Set if the model runs in an environment of its own.
+    environment: Launch | None = None
     offsets: OffsetColumns | None = None
 
     def __init__(self, settings: ModelSettings, folder: Path) -> None:
@@ -51,11 +51,10 @@ class Supplied:
         # A worker may have been started before the caller added to it.
         self._import_path = [entry for entry in sys.path if entry != str(folder)]
         if settings.environment:
-            self.interpreter = find_interpreter(settings.environment, folder)
-        self._host_key = uuid4()
+            self.environment = Launch(find_interpreter(settings.environment, folder), Path.cwd(), uuid4())
         self._adapter: Adapter | None = self.open()
         self.foreign_code = self._adapter.run(foreign_modules)
-        self._packed = None if self.interpreter else pack(self._adapter, folder)
+        self._packed = None if self.environment else pack(self._adapter, folder)
         # From a frame to what the model takes.
         self.convert: Callable[[pd.DataFrame], Any] = as_array if self._adapter.takes_array else as_frame
         # Some rows and its answer to them, by which a copy is known to be faithful.
@@ -69,13 +68,13 @@ class Supplied:
             file=resolved(self.folder, settings.file) if settings.file else None,
             **settings.model_dump(include=set(ModelSource._fields) - {"file"}),
         )
-        if self.interpreter:
-            return cast(Adapter, RemoteAdapter(source, self.interpreter, self._host_key))
+        if self.environment:
+            return cast(Adapter, RemoteAdapter(source, self.environment))
         return open_model(source)
 
     @property
     def adapter(self) -> Adapter:
-        if self._adapter is None and self.interpreter:
+        if self._adapter is None and self.environment:
             self._connect()
         elif self._adapter is None:
             begin_reading(self._reading)
@@ -130,12 +129,12 @@ class Supplied:
         return np.concatenate(answers)
 
     def _advice_on_error(self) -> str:
-        if self.interpreter and not self.adapter.takes_array and not self.adapter.run(has_pandas):
+        if self.environment and not self.adapter.takes_array and not self.adapter.run(has_pandas):
             return "Its environment has no pandas, so it was not given a DataFrame. Install pandas there."
         return "Is it fitted, and is this the table that it reads?"
 
     def remember(self, frame: pd.DataFrame) -> None:
-        if self.foreign_code or self.interpreter:
+        if self.foreign_code or self.environment:
             self._witness = frame[:WITNESS_ROWS], self.scores(frame[:WITNESS_ROWS])
 
     def _is_faithful(self, copy: Adapter | None) -> bool:
@@ -146,7 +145,7 @@ class Supplied:
         try:
             return not differing(self.scores(self._witness[0]), self._witness[1], 1e-6).any()
         except UserError:
-            if self.interpreter:
+            if self.environment:
                 raise
             return False
 
@@ -167,7 +166,7 @@ class Supplied:
         """A value that changes with its files, with the code that it calls, and with its environment."""
         called = self.adapter.run(module_files, self.folder, self.foreign_code)
         digests = sorted(map(sha256, {*self.own_files().values(), *called.values()}))
-        return digests, self.adapter.run(loaded_versions) if self.interpreter else None
+        return digests, self.adapter.run(loaded_versions) if self.environment else None
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_adapter": None}

@@ -43,7 +43,7 @@ def version_notes(supplied: Supplied) -> list[str]:
     saved_by, running = _scikit_learn_versions(supplied)
     if saved_by:
         notes.append(f"It was saved by scikit-learn {' and '.join(sorted(saved_by))}, and run by {running}.")
-    if supplied.interpreter:
+    if supplied.environment:
         listed = ", ".join(
             f"{name} {number}" for name, number in supplied.adapter.run(loaded_versions).items()
         )

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from operator import methodcaller
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 from uuid import UUID
 
 import numpy as np
@@ -49,17 +49,31 @@ def find_interpreter(environment: str, folder: Path) -> Path:
     )
 
 
+class Launch(NamedTuple):
+    """How to start a model's host. All that have the same one share a host in each process."""
+
+    interpreter: Path
+    # That of the build, since the user's code may open files by relative paths.
+    working_folder: Path
+    key: UUID
+
+
 class Host:
     """A running process that holds one model."""
 
-    def __init__(self, interpreter: Path) -> None:
+    def __init__(self, launch: Launch) -> None:
+        interpreter = launch.interpreter
         self.owner = os.getpid()
         packages = Path(errors.__file__).parent, Path(host.__file__).parents[1]
         try:
-            self._process = _start([interpreter, host.__file__, *packages], _variables_for(interpreter))
+            self._process = _start(
+                [interpreter, host.__file__, *packages],
+                env=_variables_for(interpreter),
+                cwd=launch.working_folder,
+            )
         except OSError as error:
             raise UserError(f"environment: {interpreter} cannot be run ({error.strerror}).") from None
-        self._guard = _start([sys.executable, "-I", "-S", guard.__file__, str(self._process.pid)], None)
+        self._guard = _start([sys.executable, "-I", "-S", guard.__file__, str(self._process.pid)])
         assert self._process.stdout
         if transport.GREETING not in self._process.stdout:
             self.stop()
@@ -91,10 +105,10 @@ class Host:
         return f"{signal.strsignal(-status)}." if status < 0 else f"Its exit status was {status}."
 
 
-def _start(command: list[Any], variables: dict[str, str] | None) -> "subprocess.Popen[bytes]":
+def _start(command: list[Any], **options: Any) -> "subprocess.Popen[bytes]":
     """In a session of its own, so that all its descendants can be ended together."""
     pipes = subprocess.PIPE
-    return subprocess.Popen(command, stdin=pipes, stdout=pipes, env=variables, start_new_session=True)
+    return subprocess.Popen(command, stdin=pipes, stdout=pipes, start_new_session=True, **options)
 
 
 def _variables_for(interpreter: Path) -> dict[str, str]:
@@ -104,7 +118,7 @@ def _variables_for(interpreter: Path) -> dict[str, str]:
 
 
 # A worker keeps each model's host from job to job, since its imports take seconds.
-_hosts: dict[UUID, Host] = {}
+_hosts: dict[Launch, Host] = {}
 
 
 def stop_hosts() -> None:
@@ -123,11 +137,9 @@ class RemoteAdapter:
 
     native = None
 
-    def __init__(self, source: ModelSource, interpreter: Path, key: UUID) -> None:
-        """Adapters with the same `key` share one host in each process."""
+    def __init__(self, source: ModelSource, launch: Launch) -> None:
         self._source = source
-        self._interpreter = interpreter
-        self._key = key
+        self._launch = launch
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
@@ -147,13 +159,13 @@ class RemoteAdapter:
 
     def run(self, function: Callable[..., T], *arguments: Any) -> T:
         message = transport.encode(Request(self._source, function, arguments, log_is_public()))
-        if self._key not in _hosts or _hosts[self._key].owner != os.getpid():
-            _hosts[self._key] = Host(self._interpreter)
+        if self._launch not in _hosts or _hosts[self._launch].owner != os.getpid():
+            _hosts[self._launch] = Host(self._launch)
         try:
-            reply = transport.decode(_hosts[self._key].exchange(message))
+            reply = transport.decode(_hosts[self._launch].exchange(message))
         # After a crash or an interruption, a later reply could be taken for that of another request.
         except BaseException:
-            _hosts.pop(self._key).stop()
+            _hosts.pop(self._launch).stop()
             raise
         if not isinstance(reply, Failure):
             return reply

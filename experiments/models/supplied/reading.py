@@ -87,7 +87,7 @@ class Proven:
     def fast(self, link: Link, sign: int = 1) -> FastScorer | None:
         """A fast form, if the model has one that also gives its scores for every held-out row."""
         caller, adapter, unit = self.caller, self.caller.supplied.adapter, self.caller.reading.unit
-        if self.dataset.media or caller.supplied.interpreter or caller.supplied.offsets:
+        if self.dataset.media or caller.supplied.environment or caller.supplied.offsets:
             return None
         if not np.isnan(adapter.missing):
             return None

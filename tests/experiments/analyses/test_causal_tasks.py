@@ -15,7 +15,20 @@ from auditfolio.experiments.analyses.recourse.planner import Planner
 from auditfolio.experiments.context import Case
 from auditfolio.experiments.data.design import Design
 from auditfolio.experiments.engine import jobs
-from support import AMOUNT, CLASSES, NO_OUTCOME, Found, Rule, analyse, artifact, grades, loans, opened, prices
+from support import (
+    AMOUNT,
+    CLASSES,
+    NO_OUTCOME,
+    Found,
+    Rule,
+    analyse,
+    artifact,
+    assert_refuted,
+    grades,
+    loans,
+    opened,
+    prices,
+)
 
 pytestmark = pytest.mark.xdist_group("dowhy")
 SCORES = [{"name": "m", "scores": "score"}]
@@ -68,9 +81,9 @@ def test_rescored_amounts_are_what_the_model_says_of_the_weighted_rows_with_an_o
         true = np.average((sign * (without + change)).clip(0) - (sign * without).clip(0), weights=known.w)
         effect = found.one(f"{kind}_prediction_effect")
         assert (effect.value, effect.n, effect.verdict) == (pytest.approx(true), len(known), verdict)
-    beside, checks = found.one("observed_effect"), found.where("refuter")
+    beside = found.one("observed_effect")
     assert beside.low < found.one("over_prediction_effect").value < beside.high
-    assert [check.value for check in checks[:3]] == pytest.approx([beside.value, beside.value, 0], abs=0.15)
+    assert_refuted(found, [beside.value, beside.value, 0], 0.15)
 
 
 def test_a_model_is_blamed_for_ignoring_a_real_effect_and_not_for_following_it():

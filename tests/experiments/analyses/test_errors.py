@@ -8,7 +8,7 @@ from scipy.special import expit
 
 from auditfolio.experiments.analyses.errors.regression import Regression
 from auditfolio.experiments.data.design import Design
-from support import Rule, analyse, artifact, loan_risk, loans
+from support import Rule, analyse, artifact, assert_refuted, loan_risk, loans
 
 pytestmark = pytest.mark.xdist_group("dowhy")
 QUESTION = [{"kind": "false_negative", "treatment": "t", "treated": "A"}]
@@ -35,9 +35,7 @@ def test_known_answer():
         700,
         ["size"],
     )
-    checks = found.where("refuter")
-    assert [check.verdict for check in checks] == [None] * 4
-    assert [check.value for check in checks[:3]] == pytest.approx([0.0537, 0.0537, 0], abs=0.02)
+    assert_refuted(found, [0.0537, 0.0537, 0], 0.02)
     raw = analyse("errors", kidney_stones(), graph=["t -> size"], **common)
     assert raw.one("false_negative_effect").value == pytest.approx(-0.0457, abs=5e-5)
 

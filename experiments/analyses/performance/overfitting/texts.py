@@ -40,7 +40,7 @@ def judge(context: Context[Settings], dataset: Dataset, model: Model, judged: np
     `dataset` and `model` are binary: for a multiclass `context`, they are one class against the rest.
     """
     asked = context.model.media
-    if dataset.medium != "text" or not isinstance(asked, Asked) or asked.supplied.interpreter:
+    if dataset.medium != "text" or not isinstance(asked, Asked) or asked.supplied.environment:
         return None
     # scikit-learn is slow to import, and an audit of a column of scores does not need it.
     from auditfolio.experiments.analyses.performance.overfitting import vocabulary

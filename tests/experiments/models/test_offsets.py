@@ -1,0 +1,155 @@
+"""A model with an exposure or an offset gives, through auditfolio, what its owner gets by passing those."""
+
+import sys
+
+import catboost
+import joblib
+import lightgbm
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.api as sm
+import statsmodels.formula.api as smf
+import xgboost
+from scipy.special import expit
+from sklearn.linear_model import PoissonRegressor
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from auditfolio.errors import UserError
+from support import AMOUNT, command, opened, published, supplied, write_study
+
+pytestmark = pytest.mark.xdist_group("libraries")
+
+
+def claims(n=1500):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"x": rng.normal(size=n).round(3), "z": rng.normal(size=n).round(3)})
+    table["years"] = rng.uniform(0.2, 2, n).round(2)
+    table["log_years"] = np.log(table.years)
+    table["sex"] = rng.choice(["F", "M"], n)
+    return table.assign(y=rng.poisson(table.years * np.exp(1 + 0.4 * table.x)))
+
+
+TABLE = claims()
+X = TABLE[["x", "z"]]
+EXPOSURE = {"exposure": "years"}
+OFFSET = {"offset": "log_years"}
+POISSON = sm.families.Poisson()
+
+
+def statsmodels_glm(**offsets):
+    model = smf.glm("y ~ x + z", TABLE, family=POISSON, **offsets).fit()
+    return model, model.fittedvalues
+
+
+def statsmodels_poisson():
+    model = sm.Poisson(TABLE.y, sm.add_constant(X), exposure=TABLE.years).fit(disp=0)
+    return model, model.predict()
+
+
+def xgboost_pipeline():
+    model = make_pipeline(StandardScaler(), xgboost.XGBRegressor(n_estimators=20, objective="count:poisson"))
+    model.fit(X, TABLE.y, xgbregressor__base_margin=TABLE.log_years)
+    return model, model.predict(X, base_margin=TABLE.log_years)
+
+
+def xgboost_booster():
+    matrix = xgboost.DMatrix(X, TABLE.y, base_margin=TABLE.log_years)
+    model = xgboost.train({"objective": "count:poisson"}, matrix, 30)
+    return model, model.predict(matrix)
+
+
+def lightgbm_regressor():
+    model = lightgbm.LGBMRegressor(objective="poisson", n_estimators=40, verbose=-1)
+    model.fit(X, TABLE.y, init_score=TABLE.log_years)
+    return model, np.exp(model.predict(X, raw_score=True) + TABLE.log_years)
+
+
+def catboost_regressor():
+    pool = catboost.Pool(X, TABLE.y, baseline=TABLE.log_years)
+    model = catboost.CatBoostRegressor(40, 0.2, loss_function="Poisson", verbose=0, allow_writing_files=False)
+    return model.fit(pool), model.predict(pool)
+
+
+def model_of_rates():
+    model = PoissonRegressor().fit(X.to_numpy(), TABLE.y / TABLE.years, sample_weight=TABLE.years)
+    return model, model.predict(X.to_numpy()) * TABLE.years
+
+
+def function():
+    def model(rows, offset):
+        return np.exp(1 + 0.4 * rows["x"] + offset)
+
+    return model, model(X, TABLE.log_years)
+
+
+FITS = {
+    "GLM with an exposure": (lambda: statsmodels_glm(exposure=TABLE.years), [EXPOSURE, OFFSET]),
+    "GLM with an offset": (lambda: statsmodels_glm(offset=TABLE.log_years), [OFFSET, EXPOSURE]),
+    "Poisson": (statsmodels_poisson, [EXPOSURE]),
+    "function": (function, [OFFSET]),
+    "XGBoost pipeline": (xgboost_pipeline, [EXPOSURE, OFFSET]),
+    "XGBoost Booster": (xgboost_booster, [EXPOSURE, OFFSET]),
+    "LightGBM": (lightgbm_regressor, [EXPOSURE, OFFSET]),
+    "CatBoost": (catboost_regressor, [EXPOSURE, OFFSET]),
+    "rates": (model_of_rates, [EXPOSURE]),
+}
+
+
+def audited(model, settings, table=TABLE, target=AMOUNT):
+    entry = supplied(model, wrap=False, **settings)
+    return opened(table, models=[entry], target=target, features=["x", "z"]).models["model"]
+
+
+@pytest.mark.parametrize("name", FITS)
+def test_the_predictions_are_the_owners(name):
+    fit, every_settings = FITS[name]
+    model, own = fit()
+    for settings in every_settings:
+        found = audited(model, settings)
+        assert found.scores == pytest.approx(np.asarray(own), rel=1e-5)
+        assert found.fast is None and set(settings.values()) <= set(found.inputs)
+
+
+@pytest.mark.parametrize("name", list(FITS)[:4])
+def test_a_model_that_shows_its_need_is_refused_without_the_setting(name):
+    fit, ((key,), *_) = FITS[name]
+    with pytest.raises(UserError, match=f"fitted with an {key}.*under {key}"):
+        audited(fit()[0], {})
+
+
+def test_a_classifier_with_an_offset_decides_with_it():
+    table = TABLE.assign(y=(TABLE.y > 2) * 1)
+    model = lightgbm.LGBMClassifier(n_estimators=20, verbose=-1).fit(X, table.y, init_score=table.log_years)
+    own = expit(model.predict(X, raw_score=True) + table.log_years)
+    found = audited(model, OFFSET, table, "y")
+    assert found.scores == pytest.approx(own) and (found.decisions == (own > 0.5)).all()
+    with pytest.raises(UserError, match="it is a classifier"):
+        audited(model, EXPOSURE, table, "y")
+
+
+def test_what_cannot_be_applied_is_refused():
+    model, _ = model_of_rates()
+    with pytest.raises(UserError, match="link function is not known"):
+        audited(model, OFFSET)
+    with pytest.raises(UserError, match="missing or negative in 1 held-out rows, first row 5"):
+        audited(model, EXPOSURE, TABLE.assign(years=TABLE.years.mask(TABLE.index == 3)))
+    with pytest.raises(UserError, match=r"exposure: table\.csv has no column 'yeers'"):
+        audited(model, {"exposure": "yeers"})
+
+
+def test_every_analysis_and_new_rows_use_the_exposure_in_another_environment(tmp_path):
+    model, own = statsmodels_poisson()
+    joblib.dump(model, tmp_path / "m.joblib")
+    models = [{"name": "m", "file": "m.joblib", "environment": sys.executable, **EXPOSURE}]
+    target = AMOUNT | {"aim": 3, "positive_is": "bad"}
+    write_study(tmp_path, TABLE, target=target, models=models, sensitive=["sex"], effort={"rows": 100})
+    assert command("build", tmp_path) == 0
+    assert published(tmp_path).one("mae", analysis="performance")["value"] == pytest.approx(
+        np.abs(own - TABLE.y).mean(), rel=1e-3
+    )
+    TABLE[:200].drop(columns="y").to_csv(tmp_path / "new.csv", index=False)
+    reasons = tmp_path / "reasons.csv"
+    assert command("explain", tmp_path, "--rows", str(tmp_path / "new.csv"), "--to", str(reasons)) == 0
+    assert len(pd.read_csv(reasons)) == (own[:200] >= 3).sum()
