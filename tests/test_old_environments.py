@@ -121,8 +121,8 @@ def test_production_scores_confirm_an_old_pickle_or_expose_it(old, tmp_path):
     fit = (
         "import joblib, pandas; from sklearn.naive_bayes import GaussianNB as R;"
         "t = pandas.read_csv('table.csv'); m = R().fit(t[['age', 'amount']], t.y);"
-        f"joblib.dump(m, {str(tmp_path / 'bayes.joblib')!r}); print(*m.decision_function(t[['age', "
-        "'amount']]))"
+        f"joblib.dump(m, {str(tmp_path / 'bayes.joblib')!r}); print(*m.predict_proba(t[['age', "
+        "'amount']])[:, 1])"
     )
     done = subprocess.run([old / "env/bin/python", "-c", fit], cwd=old, capture_output=True, check=True)
     scores = np.array(done.stdout.split(), float)
