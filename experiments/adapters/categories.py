@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import warnings
 from dataclasses import dataclass
 from importlib.util import find_spec
 from typing import Any
@@ -24,7 +25,10 @@ class Known:
 
 def known_categories(adapter: Adapter, names: list[str]) -> dict[str, Known]:
     """By name, the columns that the model takes as categories. `names` are the columns that it is given."""
-    return _categories(adapter.native, names, 0)
+    with warnings.catch_warnings():
+        # scikit-learn 1.5 and 1.6 warn whoever reads the remainder of a ColumnTransformer.
+        warnings.simplefilter("ignore", FutureWarning)
+        return _categories(adapter.native, names, 0)
 
 
 def _categories(estimator: Any, names: list[str], depth: int) -> dict[str, Known]:

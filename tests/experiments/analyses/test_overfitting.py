@@ -19,6 +19,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 from xgboost import XGBClassifier
 
+from auditfolio.experiments.adapters.base import Adapter
 from auditfolio.experiments.analyses.performance.overfitting.control import match_by_score, mix_rows
 from auditfolio.experiments.analyses.performance.overfitting.membership import is_underdispersed, stores_rows
 from support import AMOUNT, CLASSES, Found, analyse, command, published, supplied, write_study
@@ -104,9 +105,9 @@ def test_an_honest_regression_of_a_hard_function_is_not_accused():
 def test_training_rows_are_recognised_among_a_fifth_more_and_new_rows_are_not(model):
     table = sample(1800)
     model.fit(table[INPUTS][:1500], table.y[:1500])
-    assert stores_rows(model, table[INPUTS])
+    assert stores_rows(Adapter(model), table[INPUTS])
     for seed, rows in enumerate([150, 600, 1500, 5000], start=1):
-        assert not stores_rows(model, sample(rows, seed=seed)[INPUTS])
+        assert not stores_rows(Adapter(model), sample(rows, seed=seed)[INPUTS])
 
 
 def test_a_full_tree_is_accused_by_its_leaves_and_never_passes_as_a_black_box():
