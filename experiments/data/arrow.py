@@ -64,7 +64,9 @@ def read_feather(file: IO[bytes], domain: Domain) -> pd.DataFrame:
         batches, rows, size = [], 0, 0
         for batch in reader if is_stream else map(reader.get_batch, range(reader.num_record_batches)):
             # The batches share their dictionaries.
-            size += sum(getattr(column, "indices", column).nbytes for column in batch.columns)
+            size += sum(
+                getattr(column, "indices", column).get_total_buffer_size() for column in batch.columns
+            )
             rows += len(batch)
             check_size(rows, batch.num_columns, size)
             batches.append(batch)

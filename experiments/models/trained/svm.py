@@ -7,7 +7,6 @@ from functools import partial
 import numpy as np
 from sklearn.kernel_approximation import Nystroem
 from sklearn.svm import SVC, SVR
-from sklearn.utils.class_weight import compute_class_weight
 
 from auditfolio.experiments.data.dataset import Dataset, Rows
 from auditfolio.experiments.models.fast.kernels import KernelSum
@@ -68,12 +67,9 @@ def _approximate(
         low, high = rows.y - TUBE, rows.y + TUBE
     else:
         low, high = np.where(rows.y, 1, -np.inf), np.where(rows.y, np.inf, -1)
-        weights = (
-            weights
-            * compute_class_weight(
-                "balanced", classes=np.array([False, True]), y=rows.y, sample_weight=weights
-            )[rows.y * 1]
-        )
+        # Both classes get the same total weight.
+        class_totals = np.bincount(rows.y, weights, minlength=2)
+        weights = weights * (class_totals.sum() / (2 * class_totals))[rows.y * 1]
     # Spread as the rows are, but none of them.
     spread = np.atleast_2d(np.cov(x.T)) + 1e-3 * np.eye(x.shape[1])
     centres = np.random.default_rng(seed).multivariate_normal(x.mean(0), spread, LANDMARKS, method="cholesky")
