@@ -173,4 +173,13 @@ def _tidy(table: pa.Table, unread: dict[str, str], domain: Domain) -> pd.DataFra
         if column.get("field_name") in unread:
             column["numpy_type"] = "object"
     table = table.replace_schema_metadata({"pandas": json.dumps(about)} if about else None)
-    return tidy_frame(table.to_pandas(), domain, unread)
+    return tidy_frame(_with_signed_indices(table).to_pandas(), domain, unread)
+
+
+def _with_signed_indices(table: pa.Table) -> pa.Table:
+    """Polars numbers categories without a sign, which older versions of pyarrow cannot hand to pandas."""
+    for index, field in enumerate(table.schema):
+        if pa.types.is_dictionary(field.type) and pa.types.is_unsigned_integer(field.type.index_type):
+            signed = pa.dictionary(pa.int32(), field.type.value_type, field.type.ordered)
+            table = table.set_column(index, field.with_type(signed), table.column(index).cast(signed))
+    return table

@@ -18,9 +18,9 @@ IN_WORD = f"[{STARTS_WORD}{EXTENDS_WORD}]"
 # Unlike the annex's default, a full stop or a colon always ends a word, since people often leave out the
 # space.
 JOINS_WORDS = r"(?:['’]|(?<=\p{Hebrew})״|(?<=l)·)"
-WORD = regex.compile(
-    rf"((?=[{SINGLE}])\X|{STARTS_WORD}{IN_WORD}*(?:{JOINS_WORDS}{STARTS_WORD}{IN_WORD}*)*)", regex.VERSION1
-)
+# The ASCII letters are named first only because they are far quicker to match.
+RUN = f"(?:[a-zA-Z]|{STARTS_WORD})(?:[a-zA-Z]++|(?![ ,.]){IN_WORD})*+"
+WORD = regex.compile(rf"((?![ ,.])(?:{RUN}(?:{JOINS_WORDS}{RUN})*|(?=[{SINGLE}])\X))", regex.VERSION1)
 SPARE_SPACE = regex.compile(r"^ +| (?=[ .,;:!?]|$)")
 
 
