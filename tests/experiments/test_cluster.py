@@ -4,6 +4,7 @@ import sys
 from contextlib import contextmanager
 
 import pandas as pd
+import psutil
 import yaml
 from distributed import Client, LocalCluster
 from media import blobs, reviews
@@ -101,3 +102,14 @@ def test_every_kind_of_task_gives_the_same_findings_on_a_cluster(tmp_path):
     with running_cluster(tmp_path) as (address, _):
         assert command("build", home, "--scheduler", address) == 0
     assert published(home) == expected
+
+
+def test_a_model_in_its_own_environment_runs_on_a_cluster_and_leaves_no_process(tmp_path):
+    (tmp_path / "scoring.py").write_text(SCORING)
+    models = [{"name": "own", "python": "scoring:model", "environment": sys.executable}]
+    write_study(tmp_path, loans(), models=models, analyses=["performance", "ale"])
+    with running_cluster(tmp_path) as (address, workers):
+        assert command("build", tmp_path, "--scheduler", address) == 0
+        children = [child for worker in workers for child in psutil.Process(worker.pid).children()]
+        assert not any("host.py" in " ".join(child.cmdline()) for child in children)
+    assert published(tmp_path).where(analysis="ale", feature="amount")
