@@ -100,7 +100,7 @@ def test_every_pipeline_gives_its_own_predictions_in_its_environment(old):
 def test_without_its_environment_every_pipeline_is_refused_with_both_versions(old):
     versions = rf"saved by scikit-learn {(old / 'version').read_text()}, .* by {sklearn.__version__}"
     for name in names(old):
-        with pytest.raises(UserError, match=f"{versions}.*Give the model an environment"):
+        with pytest.raises(UserError, match=f"{versions}.*Set the model's environment"):
             opened(TABLE, models=[entry(old, name)])
 
 
@@ -114,7 +114,7 @@ def test_a_compressed_pickle_and_one_that_the_users_code_loads_are_refused_too(o
     for model in ({"file": "m.z"}, {"python": "eager:model"}, {"python": "lazy:model"}):
         write_study(tmp_path, TABLE, models=[{"name": "m", **model}], analyses=["performance"])
         assert command("run", tmp_path) == 2
-        assert "Give the model an environment" in capsys.readouterr().err
+        assert "Set the model's environment" in capsys.readouterr().err
 
 
 def test_production_scores_confirm_an_old_pickle_or_expose_it(old, tmp_path):

@@ -19,7 +19,7 @@ from .versions import (
     versions_in_pickle,
 )
 
-ENVIRONMENT_ADVICE = "Give the model an environment: the virtual environment or interpreter that it works in."
+ENVIRONMENT_ADVICE = "Set the model's environment to the virtual environment or interpreter that it works in."
 
 
 def open_model(source: ModelSource) -> Adapter:
