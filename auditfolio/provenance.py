@@ -5,6 +5,8 @@ from auditfolio.gates import Gate
 
 # How the name of a model's digest starts, if it is of predictions. An id of the rows follows.
 FINGERPRINT = "its predictions for the held-out rows"
+# How it starts, if it is of one of the user's modules.
+MODULE = "the module"
 
 
 class DomainProvenance(Stored):

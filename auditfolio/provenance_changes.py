@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from auditfolio.gates import Gate
 from auditfolio.gates.gate import SELECTORS
-from auditfolio.provenance import FINGERPRINT, DomainProvenance, Provenance
+from auditfolio.provenance import FINGERPRINT, MODULE, DomainProvenance, Provenance
 
 
 def provenance_changes(old: Provenance | None, new: Provenance | None) -> list[str]:
@@ -85,6 +85,8 @@ def _replaced_inputs(old: DomainProvenance, new: DomainProvenance) -> Iterator[s
     for name, digests in new.models.items():
         if name in old.models and _is_other_model(old.models[name], digests):
             yield f"The model {name} changed."
+        elif name in old.models and _may_have_changed_unseen(old.models[name], digests):
+            yield f"The model {name} may have changed: its weights cannot be seen, and it scored other rows."
     if sorted(old.tables.values()) != sorted(new.tables.values()):
         yield "The table changed."
     elif old.images != new.images:
@@ -102,3 +104,10 @@ def _is_other_model(old: dict[str, str], new: dict[str, str]) -> bool:
     )
     fingerprints = [name for name in old.keys() & new.keys() if name.startswith(FINGERPRINT)]
     return old_parts != new_parts or any(old[name] != new[name] for name in fingerprints)
+
+
+def _may_have_changed_unseen(old: dict[str, str], new: dict[str, str]) -> bool:
+    """Whether only a fingerprint covers the model's weights, and the two are of different rows."""
+    has_new_fingerprint = any(name.startswith(FINGERPRINT) and name not in old for name in new)
+    has_only_code = all(name.startswith((FINGERPRINT, MODULE)) for name in new)
+    return has_new_fingerprint and has_only_code

@@ -51,6 +51,7 @@ def test_weights_that_the_users_code_loads(tmp_path, capsys, loaded, environment
     write_study(tmp_path, loans(seed=1), models=models, analyses=["performance"])
     changes = changes_since(tmp_path, earlier, capsys)
     assert "The table changed." in changes and "The model m changed." not in changes
+    assert ("The model m may have changed" in changes) == (loaded == "when called")
     write_study(tmp_path, loans(), models=models, analyses=["performance"])
     np.save(weights, [0.00101])
     assert "The model m changed." in changes_since(tmp_path, earlier, capsys)

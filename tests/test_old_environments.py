@@ -207,3 +207,40 @@ def test_an_environment_of_plain_python_serves_a_model_of_texts(tmp_path):
     write_study(tmp_path, table.assign(y=[1, 0] * 50), text="text", models=models, analyses=["performance"])
     assert command("build", tmp_path) == 0
     assert published(tmp_path).one("accuracy")["value"] == 1
+
+
+OLD_BOOSTERS = """
+import joblib, lightgbm, pandas
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+
+table = pandas.read_csv("table.csv")
+x = table[["income", "amount", "age"]]
+with_job = x.assign(job=table["job"].astype("category"))
+trees = lambda: lightgbm.LGBMClassifier(n_estimators=10, verbose=-1)
+fits = {
+    "lightgbm": (trees(), with_job),
+    "pipeline": (make_pipeline(trees()), x),
+    "search": (GridSearchCV(trees(), {"num_leaves": [4, 8]}, cv=2), x),
+    "calibrated": (CalibratedClassifierCV(trees(), cv=2), x),
+}
+scores = {}
+for name, (model, rows) in fits.items():
+    joblib.dump(model.fit(rows, table["y"]), name + ".joblib")
+    scores[name] = model.predict_proba(rows)[:, 1]
+pandas.DataFrame(scores).to_csv("predictions.csv", index=False)
+"""
+
+
+@pytest.mark.skipif(sys.version_info >= (3, 14), reason="These libraries have no wheels for this Python.")
+def test_old_boosted_trees_get_their_columns_in_their_own_order(tmp_path):
+    """Before 4.5, LightGBM kept the names of its columns under an attribute of its own."""
+    libraries = "scikit-learn==1.5.2 pandas==2.2.3 lightgbm==4.3.0"
+    python = create_environment(tmp_path / "env", sys.executable, libraries)
+    TABLE.to_csv(tmp_path / "table.csv", index=False)
+    subprocess.run([python, "-c", OLD_BOOSTERS], cwd=tmp_path, check=True)
+    entries = [entry(tmp_path, name, environment=str(python)) for name in names(tmp_path)]
+    models = opened(TABLE, models=entries, features=["age", "amount", "income", "job"]).models
+    for name, own in pd.read_csv(tmp_path / "predictions.csv").items():
+        assert models[f"old {name}"].scores == pytest.approx(own, abs=1e-6)

@@ -55,10 +55,7 @@ class Adapter:
     @property
     def names(self) -> list[str]:
         """The columns that it asks for; none if it does not say."""
-        # A TransformedTargetRegressor passes on only scikit-learn's own attribute.
-        inner = getattr(self.native, "regressor_", self.native)
-        given = (getattr(self.native, "feature_names_in_", None), getattr(inner, "feature_names_", None))
-        return real_names(next((names for names in given if names is not None), []))
+        return fitted_names(self.native)
 
     @property
     def source_names(self) -> list[str]:
@@ -173,8 +170,41 @@ def as_array(answer: Any) -> Any:
     return np.asarray(answer)
 
 
+def fitted_names(estimator: Any) -> list[str]:
+    """The columns that an estimator was fitted on, in order; none if it did not record them.
+
+    Only recent versions of the boosting libraries have scikit-learn's attribute, which is the only one that
+    scikit-learn's wrappers pass on. So this also looks inside those.
+    """
+    for attribute in ("feature_names_in_", "feature_names_", "feature_name_"):
+        names = getattr(estimator, attribute, None)
+        if names is not None:
+            return real_names(names)
+    library = type(estimator).__module__.partition(".")[0]
+    if library == "xgboost" and "_Booster" in vars(estimator):
+        return real_names(estimator.get_booster().feature_names or [])
+    inner = _first_reader(estimator) if library in ("sklearn", "imblearn") else None
+    return [] if inner is None else fitted_names(inner)
+
+
+def _first_reader(wrapper: Any) -> Any:
+    """The fitted estimator to which a wrapper hands the user's own columns, if there is one."""
+    state = vars(wrapper)
+    if "steps" in state:
+        steps = (step for _, step in wrapper.steps if step is not None and not isinstance(step, str))
+        return next(steps, None)
+    if "calibrated_classifiers_" in state:
+        fold = wrapper.calibrated_classifiers_[0]
+        return getattr(fold, "estimator", getattr(fold, "base_estimator", None))
+    if isinstance(state.get("estimators_"), list):
+        return next(iter(wrapper.estimators_), None)
+    return next(
+        (state[name] for name in ("best_estimator_", "regressor_", "estimator_") if name in state), None
+    )
+
+
 def real_names(names: Any) -> list[str]:
-    """The names as text; none if they are those that LightGBM and CatBoost invent for an array's columns."""
+    """The names as text; none if they are those that a boosting library invents for an array's columns."""
     names = [str(name) for name in names]
     return [] if all(name in (f"Column_{index}", str(index)) for index, name in enumerate(names)) else names
 

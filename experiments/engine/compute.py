@@ -125,7 +125,8 @@ class _Domain:
         ready = [each for each in self.waiting if self._is_ready(each)]
         self.waiting = [each for each in self.waiting if each not in ready]
         started = [each.analysis for each in ready if self._start(each)]
-        if started and audit.dataset.media and audit.domain.calls_a_model and not self.has_warned:
+        has_network = any(model.adapter.is_network for model in audit.supplied.values())
+        if started and audit.dataset.media and has_network and not self.has_warned:
             say(f"{audit.name}: for a large network, some analyses take 5 to 20 minutes")
             self.has_warned = True
 

@@ -53,7 +53,12 @@ def attempt(job: Job, log_is_public: bool) -> Done:
         started = time.perf_counter()
         try:
             value = job.work(*job.arguments)
-        except (*USER_FAULTS, ModelCrashed) as error:
+        except ModelCrashed as crash:
+            # A traceback would show only the audit's own side of the pipe.
+            return Done(
+                job.label, None, time.perf_counter() - started, "its process died", f"The model: {crash}"
+            )
+        except USER_FAULTS as error:
             return Done(
                 job.label, None, time.perf_counter() - started, type(error).__name__, quote_traceback(error)
             )

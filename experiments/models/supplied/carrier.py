@@ -23,6 +23,7 @@ from auditfolio.experiments.models.supplied.environment import Launch, RemoteAda
 from auditfolio.experiments.models.supplied.offsets import OffsetColumns
 from auditfolio.experiments.models.supplied.packing import pack, unpack
 from auditfolio.experiments.user_code import USER_FAULTS, begin_reading, current_reading
+from auditfolio.provenance import MODULE
 from auditfolio.schema import resolved
 from auditfolio.study import ModelSettings
 
@@ -131,7 +132,11 @@ class Supplied:
     def _advice_on_error(self) -> str:
         if self.environment and not self.adapter.takes_array and not self.adapter.run(has_pandas):
             return "Its environment has no pandas, so it was not given a DataFrame. Install pandas there."
-        return "Is it fitted, and is this the table that it reads?"
+        return (
+            "Is it fitted, and is this the table that it reads? If it needs a type that a text file does "
+            "not keep, such as pandas' category, save the table as Parquet or convert the column in "
+            "prepare."
+        )
 
     def remember(self, frame: pd.DataFrame) -> None:
         if self.foreign_code or self.environment:
@@ -159,7 +164,7 @@ class Supplied:
         if self.settings.file:
             saved = resolved(self.folder, self.settings.file)
             found[saved.name] = saved
-        modules = {f"the module {name}": path for name, path in sorted(self.own_modules().items())}
+        modules = {f"{MODULE} {name}": path for name, path in sorted(self.own_modules().items())}
         return found | self.adapter.weight_files | modules
 
     def code_identity(self) -> object:
