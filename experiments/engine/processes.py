@@ -13,7 +13,7 @@ import threading
 import time
 import warnings
 from collections.abc import Callable
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -34,6 +34,8 @@ CAN_FORK = sys.platform == "linux"
 # Processes are kept for the next call, since their imports take seconds.
 IDLE_SECONDS = 60
 SECONDS_TO_STOP = 5
+# A signal that reaches another thread does not wake the main thread, so that never waits for longer.
+SIGNAL_POLL_SECONDS = 0.2
 PR_SET_PDEATHSIG = 1
 # Imports make many objects that last, which Python's collector would read again and again.
 OBJECTS_A_COLLECTION = 20_000
@@ -89,7 +91,10 @@ _own = Kept(1, start_worker)
 def in_own_process(function: Callable[..., T], *arguments: Any) -> T:
     """The function's value or exception, as if it were called here."""
     try:
-        return _own.submit(function, *arguments).result()
+        future = _own.submit(function, *arguments)
+        while not future.done():
+            wait([future], SIGNAL_POLL_SECONDS)
+        return future.result()
     except (BrokenProcessPool, KeyboardInterrupt) as error:
         _own.end(at_once=True)
         raise ProcessDied(str(error)) if isinstance(error, BrokenProcessPool) else error from None

@@ -4,7 +4,7 @@ import pickle
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future
-from queue import SimpleQueue
+from queue import Empty, SimpleQueue
 from typing import Protocol
 
 from joblib import parallel_config
@@ -12,7 +12,13 @@ from joblib import parallel_config
 from auditfolio.errors import log_is_public
 from auditfolio.experiments.engine.jobs import Done, Job, attempt
 from auditfolio.experiments.engine.pool import Pool
-from auditfolio.experiments.engine.processes import ProcessDied, Surroundings, end_own_process, in_own_process
+from auditfolio.experiments.engine.processes import (
+    SIGNAL_POLL_SECONDS,
+    ProcessDied,
+    Surroundings,
+    end_own_process,
+    in_own_process,
+)
 from auditfolio.experiments.engine.shelf import Shelf
 from auditfolio.experiments.models.supplied.environment import stop_hosts
 
@@ -78,7 +84,11 @@ class OnCores:
 
     def finished(self) -> Iterator[Done]:
         while self._running:
-            job = self._running.pop(future := self._ended.get())
+            try:
+                future = self._ended.get(timeout=SIGNAL_POLL_SECONDS)
+            except Empty:
+                continue
+            job = self._running.pop(future)
             # A worker that dies outright takes the others' jobs with it. Run alone, only its own fails.
             yield _alone(job) if future.exception() else future.result()
 
