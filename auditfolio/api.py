@@ -11,14 +11,14 @@ from typing import TYPE_CHECKING, Any, Literal
 import cloudpickle
 import pandas as pd
 
-from auditfolio.artifacts import read_findings
 from auditfolio.errors import ModelCrashed, UserError, quote_error
-from auditfolio.experiments.data.dataframes import handed_over
+from auditfolio.experiments.data.readers.dataframes import handed_over
 from auditfolio.experiments.engine.runner import run
 from auditfolio.findings import ADDRESS
 from auditfolio.output import RENDERED, check_ours
+from auditfolio.results.artifacts import read_findings
 from auditfolio.shorthand import column_model, spelt_out
-from auditfolio.site_builder.render import render
+from auditfolio.site_builder.output.render import render
 from auditfolio.specs.registry import models_for
 from auditfolio.specs.spec import Medium
 from auditfolio.study_file import validate_study

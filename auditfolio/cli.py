@@ -15,9 +15,9 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from auditfolio.artifacts import read_findings
 from auditfolio.errors import ModelCrashed, UserError, quote_traceback
 from auditfolio.output import RENDERED, check_ours
+from auditfolio.results.artifacts import read_findings
 from auditfolio.shorthand import column_model, named_model, spelt_out
 from auditfolio.signals import on_stop
 from auditfolio.study import Study
@@ -65,7 +65,7 @@ def _guarded(options: argparse.Namespace) -> int:
     domains = load_study(options.study).domains.values() if "study" in options else ()
     if not any(domain.runs_users_code for domain in domains):
         return int(options.command(options))
-    from auditfolio.experiments.engine.processes import ProcessDied, status_apart
+    from auditfolio.experiments.engine.execution.processes import ProcessDied, status_apart
 
     try:
         return status_apart(partial(_status, options.command, options))
@@ -85,7 +85,7 @@ def _run(options: argparse.Namespace) -> bool:
 
 
 def _render(options: argparse.Namespace) -> bool:
-    from auditfolio.site_builder.render import render
+    from auditfolio.site_builder.output.render import render
 
     failed = render(options.out).failed
     print(f"The site is at {options.out / 'site' / 'index.html'}")
@@ -98,8 +98,8 @@ def _build(options: argparse.Namespace) -> bool:
 
 
 def _init(options: argparse.Namespace) -> bool:
-    from auditfolio.experiments.survey_media import with_collection
-    from auditfolio.starter import init
+    from auditfolio.commands.init import init
+    from auditfolio.experiments.profiling.media import with_collection
 
     target = {name: getattr(options, name) for name in ("task", "positive", "above", "aim", "positive_is")}
     target = {
@@ -151,7 +151,7 @@ def _check_init(options: argparse.Namespace, domain: dict[str, Any]) -> None:
 
 
 def _check(options: argparse.Namespace) -> int:
-    from auditfolio.check import check
+    from auditfolio.commands.check import check
 
     summary, status = check(load_study(options.study), options.out, options.data)
     print(summary.format(options.markdown))
@@ -160,7 +160,7 @@ def _check(options: argparse.Namespace) -> int:
 
 def _explain(options: argparse.Namespace) -> bool:
     study = load_study(options.study)
-    from auditfolio.explain import explain
+    from auditfolio.commands.explain import explain
 
     names = ("to", "out", "data", "domain", "model", "rows", "against", "plans", "allow")
     print(explain(study, **{name: getattr(options, name) for name in names}))
@@ -168,7 +168,7 @@ def _explain(options: argparse.Namespace) -> bool:
 
 
 def _diff(options: argparse.Namespace) -> bool:
-    from auditfolio.diff import diff_sites
+    from auditfolio.commands.diff import diff_sites
 
     old, new = (read_findings(path) for path in (options.old, options.new))
     print(diff_sites(old, new, options.all).format(options.markdown))

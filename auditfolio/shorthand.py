@@ -4,8 +4,8 @@ import re
 from pathlib import Path
 from typing import Any
 
-from auditfolio.artifacts import slug
 from auditfolio.errors import UserError
+from auditfolio.results.artifacts import slug
 from auditfolio.specs.registry import BASELINES
 
 

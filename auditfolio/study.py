@@ -14,9 +14,9 @@ from pydantic import (
     model_validator,
 )
 
-from auditfolio.artifacts import slug
 from auditfolio.errors import suggest
 from auditfolio.gates import Gate
+from auditfolio.results.artifacts import slug
 from auditfolio.schema import ImportPath, RowNumbers, Section, Text, Texts, one_or_many, short_for
 from auditfolio.specs.registry import ANALYSES, BASELINES, DEFAULT_MODELS, MODELS, models_for
 from auditfolio.specs.settings import Settings, WithGraph, WithPublish, WithTime
@@ -95,7 +95,8 @@ class ColumnSettings(Section):
     order: Texts = []
     one_hot: Texts = []
     percent: Literal["fraction", "points"] | None = None
-    # Whether the column identifies people. None leaves it to the rules in experiments/data/identifiers.py.
+    # Whether the column identifies people. None leaves it to the rules in
+    # experiments/data/personal/identifiers.py.
     personal: bool | None = None
 
 

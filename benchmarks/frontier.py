@@ -18,8 +18,8 @@ from lightgbm import LGBMClassifier
 from threadpoolctl import threadpool_limits
 
 from auditfolio.experiments.analyses import alternatives
-from auditfolio.experiments.engine import jobs
 from auditfolio.experiments.engine.audit import open_audit
+from auditfolio.experiments.engine.execution import jobs
 from auditfolio.study_file import validate_study
 
 # Fairlearn's five points close these shares of the gap.

@@ -13,10 +13,10 @@ import torch
 from captum import attr
 from torch import nn
 
+from auditfolio.experiments.analyses.saliency.hooked_network import Specimen
 from auditfolio.experiments.analyses.saliency.networks import mapper_of
 from auditfolio.experiments.analyses.saliency.plan import plan_for
 from auditfolio.experiments.analyses.saliency.regions import Regions
-from auditfolio.experiments.analyses.saliency.specimen import Specimen
 from auditfolio.experiments.models.media.network import Network
 from auditfolio.specs.analyses.saliency import GRAD_CAM, INTEGRATED_GRADIENTS, LRP, SHAPLEY
 from auditfolio.specs.settings import Effort

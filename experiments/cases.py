@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from auditfolio.artifacts import Person
 from auditfolio.errors import UserError
 from auditfolio.experiments.context import Case
 from auditfolio.experiments.data.dataset import Dataset
@@ -16,6 +15,7 @@ from auditfolio.experiments.data.task import Kind, Task
 from auditfolio.experiments.models.model import Model
 from auditfolio.findings import Finding
 from auditfolio.privacy_limits import COMPOSITE_OF, MIN_PEOPLE
+from auditfolio.results.artifacts import Person
 from auditfolio.specs.details import Prediction
 from auditfolio.study import Domain
 

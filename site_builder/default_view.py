@@ -3,11 +3,11 @@
 from collections.abc import Callable, Iterator
 
 from auditfolio.findings import Finding
-from auditfolio.site_builder.badges import badge, is_problem, metric_in_words
-from auditfolio.site_builder.headlines import HARM, MOOT, Headline
+from auditfolio.site_builder.components.badges import badge, is_problem, metric_in_words
+from auditfolio.site_builder.components.headlines import HARM, MOOT, Headline
+from auditfolio.site_builder.components.sketches import Sketch, among, by_model, peers
+from auditfolio.site_builder.components.tables import Entry, Table, entry
 from auditfolio.site_builder.results import Results
-from auditfolio.site_builder.sketches import Sketch, among, by_model, peers
-from auditfolio.site_builder.tables import Entry, Table, entry
 from auditfolio.site_builder.text.numbers import CHANGE, COUNT, DECIMAL, PERCENT, RATIO, Style, counted
 from auditfolio.site_builder.text.words import Words
 from auditfolio.specs.registry import ANALYSES, metric_of

@@ -7,10 +7,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar, overload
 
-from auditfolio.artifacts import Artifact, DomainCard, ModelCard, read_artifact
 from auditfolio.errors import UserError
 from auditfolio.findings import Finding
-from auditfolio.site_builder.badges import Badge, is_problem, status_badge
+from auditfolio.results.artifacts import Artifact, DomainCard, ModelCard, read_artifact
+from auditfolio.site_builder.components.badges import Badge, is_problem, status_badge
 from auditfolio.site_builder.memory import remembered
 from auditfolio.site_builder.text.words import Words
 from auditfolio.specs.registry import ANALYSES

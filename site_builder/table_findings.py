@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from auditfolio.artifacts import DomainCard
 from auditfolio.findings import Finding
+from auditfolio.results.artifacts import DomainCard
 from auditfolio.site_builder.text.numbers import PERCENT, listed
 from auditfolio.site_builder.text.words import Words
 

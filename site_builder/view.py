@@ -29,12 +29,12 @@ from types import ModuleType
 
 from auditfolio.findings import Finding
 from auditfolio.site_builder import default_view
-from auditfolio.site_builder.headlines import Headline
+from auditfolio.site_builder.components.headlines import Headline
+from auditfolio.site_builder.components.scorecard import Question
+from auditfolio.site_builder.components.sketches import Sketch
 from auditfolio.site_builder.memory import remembered
-from auditfolio.site_builder.methods import METHODS, Method, read_method
+from auditfolio.site_builder.pages.methods import METHODS, Method, read_method
 from auditfolio.site_builder.results import Results
-from auditfolio.site_builder.scorecard import Question
-from auditfolio.site_builder.sketches import Sketch
 from auditfolio.specs.registry import BY_STEM
 
 

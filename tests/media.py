@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from auditfolio.experiments.data.dataframes import handed_over
-from auditfolio.experiments.engine import jobs
+from auditfolio.experiments.data.readers.dataframes import handed_over
 from auditfolio.experiments.engine.audit import open_audit
+from auditfolio.experiments.engine.execution import jobs
 from auditfolio.study_file import validate_study
 
 PLAIN = [

@@ -3,7 +3,7 @@
 import html
 import re
 
-from auditfolio.site_builder.render import draft_site
+from auditfolio.site_builder.output.render import draft_site
 from support import Found
 
 

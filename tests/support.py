@@ -13,10 +13,10 @@ import yaml
 from scipy.special import expit, softmax
 
 from auditfolio.cli import main
-from auditfolio.experiments.engine import jobs
 from auditfolio.experiments.engine.audit import open_audit
-from auditfolio.site_builder.findings_file import write_findings
-from auditfolio.site_builder.render import draft_site
+from auditfolio.experiments.engine.execution import jobs
+from auditfolio.site_builder.output.findings_file import write_findings
+from auditfolio.site_builder.output.render import draft_site
 from auditfolio.study_file import validate_study
 
 _models = sys.modules.setdefault("models_under_test", types.ModuleType("models_under_test"))

@@ -19,7 +19,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from auditfolio.experiments.models.fast.tabulated import Tabulated
 from auditfolio.experiments.reasons import refusals
-from auditfolio.experiments.reasons.pushes import pushes
+from auditfolio.experiments.reasons.shapley_values import pushes
 from support import (
     AMOUNT,
     CLASSES,

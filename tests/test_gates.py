@@ -4,7 +4,7 @@ import joblib
 import pytest
 
 from auditfolio.cli import main
-from auditfolio.diff import HEADINGS
+from auditfolio.commands.diff import HEADINGS
 from auditfolio.gates import Gate, evaluate
 from support import command, loan_pipeline, loan_risk, loans, published, write_study
 

@@ -14,10 +14,10 @@ from hypothesis import strategies as st
 from scipy.stats import binomtest
 
 from auditfolio.cli import main
-from auditfolio.diff import diff
-from auditfolio.provenance import Provenance
-from auditfolio.provenance_changes import provenance_changes
-from auditfolio.site_builder.render import draft_site
+from auditfolio.commands.diff import diff
+from auditfolio.results.provenance import Provenance
+from auditfolio.results.provenance_changes import provenance_changes
+from auditfolio.site_builder.output.render import draft_site
 from support import MARKUP, build_findings, command, loan_pipeline, loan_risk, loans, write_study
 
 FORMAT_1 = Path(__file__).parent / "format_1"

@@ -11,7 +11,7 @@ from contextlib import suppress
 import psutil
 import pytest
 
-from auditfolio.experiments.engine import processes
+from auditfolio.experiments.engine.execution import processes
 from support import command, loans, published, write_study
 
 MODEL = """

@@ -11,8 +11,8 @@ from scipy.special import expit
 
 from auditfolio.cli import main
 from auditfolio.errors import UserError
-from auditfolio.experiments.data.no_answer import is_no_answer
-from auditfolio.experiments.engine import jobs
+from auditfolio.experiments.data.parsing.no_answer import is_no_answer
+from auditfolio.experiments.engine.execution import jobs
 from auditfolio.study_file import load_study
 from support import HIRING, analyse, artifact, hires, loans, opened, supplied
 

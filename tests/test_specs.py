@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from auditfolio.site_builder.methods import FOR_TASKS, METHODS
+from auditfolio.site_builder.pages.methods import FOR_TASKS, METHODS
 from auditfolio.specs.reference import renewed
 from auditfolio.specs.registry import ANALYSES
 from support import loans, opened

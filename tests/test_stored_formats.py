@@ -16,7 +16,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from auditfolio.cli import main
 from auditfolio.errors import UserError
-from auditfolio.site_builder.render import draft_site
+from auditfolio.site_builder.output.render import draft_site
 from support import build_findings, command, loans, opened, write_study
 
 FORMAT_2 = Path(__file__).parent / "format_2"

@@ -12,7 +12,7 @@ from scipy.optimize import brentq
 from scipy.special import expit, logit
 from scipy.stats import rankdata
 
-from auditfolio.experiments.engine import jobs
+from auditfolio.experiments.engine.execution import jobs
 from auditfolio.findings import CROSS, RARE, UNKNOWN
 from auditfolio.gates import Gate, evaluate
 from support import AMOUNT, CLASSES, NO_OUTCOME, Found, analyse, command, opened, published, write_study

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from auditfolio.experiments.engine import jobs
+from auditfolio.experiments.engine.execution import jobs
 from benchmarks.validation.audits import Trial, opened
 
 POPULATION = 60_000

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from auditfolio.experiments.analyses.errors import observed
-from auditfolio.experiments.engine import jobs
 from auditfolio.experiments.engine.audit import Audit, open_audit
+from auditfolio.experiments.engine.execution import jobs
 from auditfolio.findings import Finding
 from auditfolio.study_file import validate_study
 from benchmarks.validation.populations import SETTINGS, Risk, draw

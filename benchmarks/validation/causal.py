@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from sklearn.ensemble import GradientBoostingClassifier
 
-from auditfolio.experiments.data.sources import read_rdataset
+from auditfolio.experiments.data.readers.sources import read_rdataset
 from auditfolio.findings import Finding
 from benchmarks.validation.audits import Trial, found, opened, population
 from benchmarks.validation.populations import GRAPH, SETTINGS, Risk, draw, lewis_scores, truth

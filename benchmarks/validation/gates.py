@@ -14,9 +14,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, softmax
 
-from auditfolio.artifacts import read_manifest
 from auditfolio.cli import main
 from auditfolio.gates import Gate, evaluate
+from auditfolio.results.artifacts import read_manifest
 from benchmarks.validation import shortcuts_image, shortcuts_text
 from benchmarks.validation.audits import Trial, found, opened
 

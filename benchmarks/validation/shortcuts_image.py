@@ -15,9 +15,9 @@ import numpy as np
 import pandas as pd
 from scipy import ndimage
 
-from auditfolio.experiments.data.dataframes import handed_over
-from auditfolio.experiments.engine import jobs
+from auditfolio.experiments.data.readers.dataframes import handed_over
 from auditfolio.experiments.engine.audit import Audit, open_audit
+from auditfolio.experiments.engine.execution import jobs
 from auditfolio.study_file import validate_study
 from benchmarks.validation.audits import Trial, found
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from auditfolio.experiments.engine import jobs
+from auditfolio.experiments.engine.execution import jobs
 from benchmarks.validation.audits import Trial, found, opened
 
 PLANTED = "ruler"

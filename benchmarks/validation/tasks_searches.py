@@ -13,7 +13,6 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from auditfolio.artifacts import ModelCard
 from auditfolio.experiments.analyses import slices
 from auditfolio.experiments.analyses.robustness import drift
 from auditfolio.experiments.analyses.shortcuts.leaks import leaks
@@ -22,6 +21,7 @@ from auditfolio.experiments.models.classes import Classifier, classifier
 from auditfolio.experiments.models.decision import Threshold
 from auditfolio.experiments.models.model import Model
 from auditfolio.experiments.models.output import amount
+from auditfolio.results.artifacts import ModelCard
 from benchmarks.validation.audits import Trial, opened
 from benchmarks.validation.searches import slice_of_share, with_rows
 

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from auditfolio.artifacts import Bar
 from auditfolio.experiments.data.column import Column
 from auditfolio.findings import MISSING, RARE
 from auditfolio.privacy_limits import MIN_PEOPLE, ROUNDING
+from auditfolio.results.artifacts import Bar
 from auditfolio.specs.details import State
 
 MAX_BARS = 20

@@ -4,13 +4,13 @@ from datetime import date
 
 import numpy as np
 
-from auditfolio.artifacts import ColumnCard, DomainCard
 from auditfolio.experiments.data.bins import distribution
 from auditfolio.experiments.data.column import Column
 from auditfolio.experiments.data.dataset import Dataset
 from auditfolio.experiments.data.load import Loaded
 from auditfolio.experiments.data.media import Images
-from auditfolio.experiments.data.spelling import fold
+from auditfolio.experiments.data.parsing.spelling import fold
+from auditfolio.results.artifacts import ColumnCard, DomainCard
 from auditfolio.study import ColumnSettings, Domain
 
 

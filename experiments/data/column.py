@@ -11,7 +11,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from auditfolio.experiments.data.spelling import find, fold
+from auditfolio.experiments.data.parsing.spelling import find, fold
 from auditfolio.findings import MISSING, RARE, Cell
 from auditfolio.privacy_limits import MIN_PEOPLE, Privacy
 

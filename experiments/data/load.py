@@ -6,20 +6,26 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from auditfolio.artifacts import RowCounts
 from auditfolio.errors import UserError
-from auditfolio.experiments.data.cells import Cells
 from auditfolio.experiments.data.column import Column
 from auditfolio.experiments.data.dataset import Dataset, Rows
 from auditfolio.experiments.data.design import Design
-from auditfolio.experiments.data.features import Columns, Need, choose_columns, column_of, why_private
-from auditfolio.experiments.data.groups import groupings
-from auditfolio.experiments.data.identifiers import how_to_overrule
 from auditfolio.experiments.data.outliers import robust_deviation
-from auditfolio.experiments.data.rows import ChosenRows, Table
-from auditfolio.experiments.data.split import TEST, TRAIN, VALIDATION
-from auditfolio.experiments.data.unfit import decisions_in
+from auditfolio.experiments.data.parsing.cells import Cells
+from auditfolio.experiments.data.personal.identifiers import how_to_overrule
+from auditfolio.experiments.data.selection.features import (
+    Columns,
+    Need,
+    choose_columns,
+    column_of,
+    why_private,
+)
+from auditfolio.experiments.data.selection.groups import groupings
+from auditfolio.experiments.data.selection.incomplete_rows import decisions_in
+from auditfolio.experiments.data.selection.rows import ChosenRows, Table
+from auditfolio.experiments.data.selection.split import TEST, TRAIN, VALIDATION
 from auditfolio.findings import Cell
+from auditfolio.results.artifacts import RowCounts
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from auditfolio.experiments.data.cells import Cells
 from auditfolio.experiments.data.column import Column, as_floats
-from auditfolio.experiments.data.one_hot import collapse
-from auditfolio.experiments.data.spelling import NO, YES, fold, tidy
+from auditfolio.experiments.data.parsing.cells import Cells
+from auditfolio.experiments.data.parsing.one_hot import collapse
+from auditfolio.experiments.data.parsing.spelling import NO, YES, fold, tidy
 from auditfolio.study import ColumnSettings, Domain
 
 UNSEEN = -1

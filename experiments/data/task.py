@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 import numpy as np
 import pandas as pd
 
-from auditfolio.artifacts import Outcome, Role
-from auditfolio.experiments.data.cells import Cells
 from auditfolio.experiments.data.column import Column
 from auditfolio.experiments.data.dataset import Rows
+from auditfolio.experiments.data.parsing.cells import Cells
+from auditfolio.results.artifacts import Outcome, Role
 from auditfolio.study import Target
 
 if TYPE_CHECKING:

@@ -6,22 +6,22 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from auditfolio.artifacts import Artifact, DomainCard, ModelCard
 from auditfolio.errors import UserError
 from auditfolio.experiments import cases as explained
 from auditfolio.experiments.context import Case, Context, Inputs
 from auditfolio.experiments.data.cards import domain_card
 from auditfolio.experiments.data.dataset import Dataset
-from auditfolio.experiments.data.features import Need
-from auditfolio.experiments.data.identifiers import Personal, how_to_overrule
 from auditfolio.experiments.data.load import Loaded, load
 from auditfolio.experiments.data.media import Images
+from auditfolio.experiments.data.personal.identifiers import Personal, how_to_overrule
 from auditfolio.experiments.data.reader import Reader
-from auditfolio.experiments.data.rows import Table, read_rows
+from auditfolio.experiments.data.selection.features import Need
+from auditfolio.experiments.data.selection.rows import Table, read_rows
 from auditfolio.experiments.data.task import Task
-from auditfolio.experiments.engine import jobs, keys
+from auditfolio.experiments.engine.cache import keys
+from auditfolio.experiments.engine.cache.fingerprints import sources, stamp
+from auditfolio.experiments.engine.execution import jobs
 from auditfolio.experiments.engine.requirements import require_libraries
-from auditfolio.experiments.engine.stamps import sources, stamp
 from auditfolio.experiments.models.classes import ClassChance, Classifier
 from auditfolio.experiments.models.media.carrier import SuppliedMedia
 from auditfolio.experiments.models.media.supplied import Asked, as_media_model
@@ -33,6 +33,7 @@ from auditfolio.experiments.models.supplied.reading import Caller, probe
 from auditfolio.experiments.progress import say
 from auditfolio.experiments.tasks import task_for
 from auditfolio.experiments.user_code import begin_reading, modules_beside
+from auditfolio.results.artifacts import Artifact, DomainCard, ModelCard
 from auditfolio.specs.registry import ANALYSES, BASELINES, MODELS, spec_module
 from auditfolio.study import Domain, ModelSettings, Study
 

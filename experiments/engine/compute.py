@@ -4,16 +4,17 @@ from collections import Counter
 from dataclasses import replace
 from typing import NamedTuple
 
-from auditfolio.artifacts import Artifact, artifact_path
-from auditfolio.experiments.engine import jobs, keys
 from auditfolio.experiments.engine.audit import Audit
-from auditfolio.experiments.engine.jobs import Done, Job
-from auditfolio.experiments.engine.memory import release_memory
+from auditfolio.experiments.engine.cache import keys
+from auditfolio.experiments.engine.cache.store import Store
+from auditfolio.experiments.engine.execution import jobs
+from auditfolio.experiments.engine.execution.jobs import Done, Job
+from auditfolio.experiments.engine.execution.memory import release_memory
+from auditfolio.experiments.engine.execution.workers import Workers
 from auditfolio.experiments.engine.selection import Selection, selected
-from auditfolio.experiments.engine.store import Store
-from auditfolio.experiments.engine.workers import Workers
 from auditfolio.experiments.privacy.disclosure import Plans
 from auditfolio.experiments.progress import say
+from auditfolio.results.artifacts import Artifact, artifact_path
 from auditfolio.specs.registry import MODELS
 
 FITTING, PLANNING, ANALYSING = "Fitting", "Planning privacy", "Analysing"

@@ -3,10 +3,10 @@
 import math
 from pathlib import Path
 
-from auditfolio.artifacts import EarlierAudit, read_findings
-from auditfolio.changes import is_problem, lead_of, succeeded
 from auditfolio.errors import UserError
 from auditfolio.findings import ADDRESS, FlatFinding
+from auditfolio.results.artifacts import EarlierAudit, read_findings
+from auditfolio.results.changes import is_problem, lead_of, succeeded
 from auditfolio.schema import resolved
 from auditfolio.specs.registry import metric_of
 from auditfolio.study import Study

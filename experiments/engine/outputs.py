@@ -5,13 +5,13 @@ from dataclasses import replace
 from statistics import mode
 from typing import Any
 
-from auditfolio.artifacts import OutputRun
 from auditfolio.experiments.context import Context, NotApplicable, Result
 from auditfolio.experiments.data.task import MIN_OF_EACH_OUTCOME
 from auditfolio.experiments.models.classes import Classifier
 from auditfolio.experiments.models.model import Model
 from auditfolio.experiments.tasks.binary import Binary
 from auditfolio.experiments.tasks.multiclass import Multiclass
+from auditfolio.results.artifacts import OutputRun
 from auditfolio.specs.spec import Analysis
 from auditfolio.study import Target
 

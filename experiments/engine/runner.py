@@ -4,18 +4,18 @@ import os
 from contextlib import ExitStack, closing
 from pathlib import Path
 
-from auditfolio.artifacts import Artifact, DomainCard, Manifest, slug
 from auditfolio.errors import UserError
-from auditfolio.exact import judge_gates
-from auditfolio.experiments.engine import keys
+from auditfolio.experiments.engine.cache import keys
+from auditfolio.experiments.engine.cache.fingerprints import sources, stamp
+from auditfolio.experiments.engine.cache.store import Store, data_folders
 from auditfolio.experiments.engine.history import read_history
 from auditfolio.experiments.engine.requirements import require_libraries
 from auditfolio.experiments.engine.selection import Selection, selected
 from auditfolio.experiments.engine.site_text import site_text
-from auditfolio.experiments.engine.stamps import sources, stamp
-from auditfolio.experiments.engine.store import Store, data_folders
 from auditfolio.experiments.progress import say
 from auditfolio.output import locked
+from auditfolio.results.artifacts import Artifact, DomainCard, Manifest, slug
+from auditfolio.results.exact import judge_gates
 from auditfolio.specs.registry import MODELS
 from auditfolio.study import Domain, Study
 
@@ -49,14 +49,14 @@ def run(
         if stale:
             store.begin()
             # Imported only now, so that an unchanged run is over before they would have loaded.
-            from auditfolio.experiments.engine.pool import Modules, Pool
+            from auditfolio.experiments.engine.execution.pool import Modules, Pool
 
             say(f"Reading {', '.join(stale)}")
             modules = Modules(*_modules([study.domains[name] for name in stale]))
             with Pool(1 if scheduler else jobs, modules, is_fresh) as pool:
                 from auditfolio.experiments.engine.audit import open_audit
                 from auditfolio.experiments.engine.compute import Computation
-                from auditfolio.experiments.engine.workers import end_environments, workers_for
+                from auditfolio.experiments.engine.execution.workers import end_environments, workers_for
 
                 with ExitStack() as cleanup:
                     if any(model.environment for name in stale for model in study.domains[name].models):

@@ -4,8 +4,8 @@ import os
 import re
 from pathlib import Path
 
-from auditfolio.artifacts import File, SiteText
 from auditfolio.errors import UserError
+from auditfolio.results.artifacts import File, SiteText
 from auditfolio.study import WEB_ADDRESS, Study
 
 TEXT = (".md", ".j2")

@@ -7,15 +7,15 @@ from functools import cache, partial
 
 import numpy as np
 
-from auditfolio.artifacts import ModelCard
 from auditfolio.errors import UserError, quote_cells
 from auditfolio.experiments.data.column import Column
-from auditfolio.experiments.data.spelling import column_for, fold
+from auditfolio.experiments.data.parsing.spelling import column_for, fold
 from auditfolio.experiments.models.decision import OwnPredict
 from auditfolio.experiments.models.fast.scorer import FastScorer, RowWalk, Scorer
 from auditfolio.experiments.models.model import Model
 from auditfolio.experiments.models.output import CHANCE, SCORE
 from auditfolio.findings import RARE
+from auditfolio.results.artifacts import ModelCard
 from auditfolio.study import Domain, ModelSettings
 
 # Each class asks about the same changed rows, so this much of the answers is kept for the next.

@@ -8,7 +8,7 @@ import pandas as pd
 from auditfolio.errors import UserError, quote_cells
 from auditfolio.experiments.data.dataset import Rows
 from auditfolio.experiments.data.load import Loaded
-from auditfolio.experiments.data.spelling import NO, YES, done, find, fold, words_in
+from auditfolio.experiments.data.parsing.spelling import NO, YES, done, find, fold, words_in
 from auditfolio.privacy_limits import MIN_PEOPLE
 from auditfolio.study import ModelSettings
 

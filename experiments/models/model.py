@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from auditfolio.artifacts import ModelCard
 from auditfolio.experiments.models.decision import OwnPredict, Threshold
 from auditfolio.experiments.models.fast.scorer import Fast, Scorer, in_batches
 from auditfolio.experiments.models.output import CHANCE, Output
+from auditfolio.results.artifacts import ModelCard
 
 if TYPE_CHECKING:
     from auditfolio.experiments.models.media.model import MediaModel

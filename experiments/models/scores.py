@@ -2,16 +2,16 @@
 
 import numpy as np
 
-from auditfolio.artifacts import ModelCard
 from auditfolio.errors import UserError, quote_cells
 from auditfolio.experiments.data.load import Loaded
-from auditfolio.experiments.data.spelling import NO, YES, find, fold
+from auditfolio.experiments.data.parsing.spelling import NO, YES, find, fold
 from auditfolio.experiments.models.classes import class_places, classifier, renamed_classes
 from auditfolio.experiments.models.decision import OwnPredict, Threshold, aimed_at, median_threshold
 from auditfolio.experiments.models.decision_values import check_sides, may_be_opposite, names_of
 from auditfolio.experiments.models.model import Model
 from auditfolio.experiments.models.output import CHANCE, SCORE, amount
 from auditfolio.experiments.models.units import as_amounts, check_units
+from auditfolio.results.artifacts import ModelCard
 from auditfolio.study import Domain, ModelSettings
 
 # Chances that were saved with two decimals miss 1 by this much for each class.

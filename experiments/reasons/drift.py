@@ -13,9 +13,9 @@ from scipy.stats import ks_2samp, kstwo
 from auditfolio.errors import quote_cells
 from auditfolio.experiments.data.column import Column
 from auditfolio.experiments.data.dataset import Dataset, Rows
-from auditfolio.experiments.data.spelling import column_for
+from auditfolio.experiments.data.parsing.spelling import column_for
 from auditfolio.experiments.progress import say
-from auditfolio.experiments.reasons.likeness import unlike_error
+from auditfolio.experiments.reasons.anomalies import unlike_error
 from auditfolio.experiments.reasons.new_rows import NewRows
 
 # Numbers may grow or shrink by this factor before any distance counts. Otherwise mild inflation would give a

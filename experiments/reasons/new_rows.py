@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 
 from auditfolio.errors import UserError
-from auditfolio.experiments.data.cells import Cells
 from auditfolio.experiments.data.column import Column
 from auditfolio.experiments.data.dataset import Dataset
-from auditfolio.experiments.data.naming import is_among
+from auditfolio.experiments.data.parsing.cells import Cells
 from auditfolio.experiments.data.reader import UNSEEN, amounts_in, levels_in
-from auditfolio.experiments.data.tables import Fetched, fetch
+from auditfolio.experiments.data.readers.naming import is_among
+from auditfolio.experiments.data.readers.tables import Fetched, fetch
 from auditfolio.findings import MISSING
 from auditfolio.privacy_limits import MIN_PEOPLE
 from auditfolio.study import Domain, Sensitive, Source, Target

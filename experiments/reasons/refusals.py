@@ -19,11 +19,17 @@ from auditfolio.experiments.models.supplied.reading import Caller
 from auditfolio.experiments.models.supplied.rebinding import rebound
 from auditfolio.experiments.progress import say
 from auditfolio.experiments.reasons import plans
+from auditfolio.experiments.reasons.anomalies import check_likeness
 from auditfolio.experiments.reasons.drift import check_drift
-from auditfolio.experiments.reasons.handing import Handing
-from auditfolio.experiments.reasons.likeness import check_likeness
+from auditfolio.experiments.reasons.input_alignment import Handing
 from auditfolio.experiments.reasons.new_rows import NewRows, own_cells
-from auditfolio.experiments.reasons.pushes import ROUNDING, background_rows, deciding, has_exact_form, pushes
+from auditfolio.experiments.reasons.shapley_values import (
+    ROUNDING,
+    background_rows,
+    deciding,
+    has_exact_form,
+    pushes,
+)
 
 REASONS = 4
 # A column with less than this share of all that pushes a row towards refusal is no principal reason.

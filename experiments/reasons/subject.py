@@ -6,10 +6,11 @@ from typing import Any
 
 from auditfolio.errors import UserError, suggest
 from auditfolio.experiments.context import Context
-from auditfolio.experiments.engine import jobs, keys
 from auditfolio.experiments.engine.audit import Audit, open_audit
+from auditfolio.experiments.engine.cache import keys
+from auditfolio.experiments.engine.cache.store import Store, data_folders
+from auditfolio.experiments.engine.execution import jobs
 from auditfolio.experiments.engine.outputs import contexts_of
-from auditfolio.experiments.engine.store import Store, data_folders
 from auditfolio.experiments.progress import say
 from auditfolio.output import MARKER
 from auditfolio.specs.registry import ANALYSES

@@ -6,15 +6,15 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 
-from auditfolio.artifacts import Outcome
 from auditfolio.errors import UserError, quote_cells
-from auditfolio.experiments.data.cells import Cells
 from auditfolio.experiments.data.column import Column, yes_or_no
 from auditfolio.experiments.data.dataset import Rows
-from auditfolio.experiments.data.spelling import NO_LABEL, YES, find, fold
+from auditfolio.experiments.data.parsing.cells import Cells
+from auditfolio.experiments.data.parsing.spelling import NO_LABEL, YES, find, fold
 from auditfolio.experiments.data.task import MIN_OF_EACH_OUTCOME, Kind, Labels
 from auditfolio.experiments.stats.measures import AUC, BRIER, Measure
 from auditfolio.privacy_limits import MIN_PEOPLE
+from auditfolio.results.artifacts import Outcome
 from auditfolio.study import Target
 
 AFFIRMATIVE = [{"1", "0"}, {"1", "-1"}, {"yes", "no"}, {"true", "false"}, {"y", "n"}, {"t", "f"}]

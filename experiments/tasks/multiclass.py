@@ -6,16 +6,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from auditfolio.artifacts import Outcome
 from auditfolio.errors import UserError
-from auditfolio.experiments.data.cells import Cells
 from auditfolio.experiments.data.column import Column, describe, people_per_code
 from auditfolio.experiments.data.dataset import Rows
-from auditfolio.experiments.data.identifiers import how_to_overrule, why_personal
-from auditfolio.experiments.data.spelling import NO_LABEL, find, fold
+from auditfolio.experiments.data.parsing.cells import Cells
+from auditfolio.experiments.data.parsing.spelling import NO_LABEL, find, fold
+from auditfolio.experiments.data.personal.identifiers import how_to_overrule, why_personal
 from auditfolio.experiments.data.task import MIN_OF_EACH_OUTCOME, Kind, Labels
 from auditfolio.findings import RARE
 from auditfolio.privacy_limits import MIN_PEOPLE
+from auditfolio.results.artifacts import Outcome
 from auditfolio.study import Target
 
 MAX_CLASSES = 100

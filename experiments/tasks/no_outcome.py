@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from auditfolio.artifacts import Outcome
-from auditfolio.experiments.data.cells import Cells
 from auditfolio.experiments.data.column import Column
+from auditfolio.experiments.data.parsing.cells import Cells
 from auditfolio.experiments.data.task import Labels
 from auditfolio.experiments.tasks.binary import Binary
+from auditfolio.results.artifacts import Outcome
 
 
 @dataclass(frozen=True)

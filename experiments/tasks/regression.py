@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from auditfolio.artifacts import Outcome
 from auditfolio.errors import UserError
-from auditfolio.experiments.data.cells import Cells
 from auditfolio.experiments.data.column import Column, describe
 from auditfolio.experiments.data.dataset import Rows
+from auditfolio.experiments.data.parsing.cells import Cells
 from auditfolio.experiments.data.task import Kind, Labels
 from auditfolio.experiments.stats.measures import R2, RMSE
 from auditfolio.experiments.tasks.binary import favourable
 from auditfolio.privacy_limits import MIN_PEOPLE
+from auditfolio.results.artifacts import Outcome
 from auditfolio.study import Target
 
 # A split takes the same share from each of this many ranges of the amount, where each has people enough.

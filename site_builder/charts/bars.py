@@ -3,7 +3,7 @@
 from itertools import accumulate
 
 from auditfolio.site_builder.charts.figure import GREY, Chart, Json, axis, figure, label_axis, rule, text
-from auditfolio.site_builder.tables import Entry, Table
+from auditfolio.site_builder.components.tables import Entry, Table
 from auditfolio.site_builder.text.numbers import Style
 from auditfolio.site_builder.text.words import Words
 

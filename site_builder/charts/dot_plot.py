@@ -16,8 +16,8 @@ from auditfolio.site_builder.charts.figure import (
     translucent,
 )
 from auditfolio.site_builder.charts.marks import error_bars, hover_text, scaled
+from auditfolio.site_builder.components.tables import Entry, Label, entry, pivot, side_by_side
 from auditfolio.site_builder.results import Results
-from auditfolio.site_builder.tables import Entry, Label, entry, pivot, side_by_side
 from auditfolio.site_builder.text.numbers import Style
 from auditfolio.specs.spec import TOO_FEW
 

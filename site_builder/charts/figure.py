@@ -8,8 +8,8 @@ from typing import Any
 
 from markupsafe import Markup
 
-from auditfolio.artifacts import DomainCard
-from auditfolio.site_builder.tables import Table
+from auditfolio.results.artifacts import DomainCard
+from auditfolio.site_builder.components.tables import Table
 from auditfolio.site_builder.text.markup import script_json
 
 Json = dict[str, Any]

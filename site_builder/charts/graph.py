@@ -5,7 +5,7 @@ from itertools import pairwise
 from statistics import fmean
 
 from auditfolio.site_builder.charts.figure import COLOURS, FAINT, GREY, Chart, figure, text, translucent
-from auditfolio.site_builder.tables import Entry, Table
+from auditfolio.site_builder.components.tables import Entry, Table
 from auditfolio.site_builder.text.words import Words
 
 LAYER_HEIGHT = 92

@@ -1,7 +1,7 @@
 """Figures in a grid."""
 
 from auditfolio.site_builder.charts.figure import Chart, axis, figure, text
-from auditfolio.site_builder.tables import Entry, Table
+from auditfolio.site_builder.components.tables import Entry, Table
 from auditfolio.site_builder.text.numbers import PERCENT, Style
 
 PALE_TO_DEEP = [[0, "#F4F8FB"], [1, "#4A9FD0"]]

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from auditfolio.artifacts import Bar
 from auditfolio.findings import MISSING, Finding
+from auditfolio.results.artifacts import Bar
 from auditfolio.site_builder.charts.dot_plot import dots
 from auditfolio.site_builder.charts.figure import (
     GREY,
@@ -18,8 +18,8 @@ from auditfolio.site_builder.charts.figure import (
     translucent,
 )
 from auditfolio.site_builder.charts.marks import error_bars, hover_text, scaled
+from auditfolio.site_builder.components.tables import Entry, Table, entry, side_by_side
 from auditfolio.site_builder.results import Results, grouped, position
-from auditfolio.site_builder.tables import Entry, Table, entry, side_by_side
 from auditfolio.site_builder.text.numbers import PERCENT, Style
 
 

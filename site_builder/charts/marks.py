@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from auditfolio.findings import Finding
 from auditfolio.site_builder.charts.figure import Json, text
-from auditfolio.site_builder.tables import Entry
+from auditfolio.site_builder.components.tables import Entry
 from auditfolio.site_builder.text.numbers import Style
 
 

@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from auditfolio.findings import Finding
-from auditfolio.site_builder.badges import is_problem
 from auditfolio.site_builder.charts.figure import GREY, Chart, Json, axis, figure, text, translucent
 from auditfolio.site_builder.charts.marks import error_bars, hover_text, scaled
-from auditfolio.site_builder.tables import Entry, Table, entry
+from auditfolio.site_builder.components.badges import is_problem
+from auditfolio.site_builder.components.tables import Entry, Table, entry
 from auditfolio.site_builder.text.numbers import Style
 
 # As many labels as fit under a chart on a phone.

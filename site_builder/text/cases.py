@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, NamedTuple
 
-from auditfolio.artifacts import Person
+from auditfolio.results.artifacts import Person
 
 if TYPE_CHECKING:
     from auditfolio.site_builder.text.words import Words

@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping
 
-from auditfolio.changes import (
+from auditfolio.findings import ADDRESS, FlatFinding
+from auditfolio.results.changes import (
     PAIRED_NOISE,
     Change,
     are_comparable,
@@ -11,7 +12,6 @@ from auditfolio.changes import (
     lead_of,
     times_the_noise,
 )
-from auditfolio.findings import ADDRESS, FlatFinding
 from auditfolio.site_builder.text.deciding import deciding
 from auditfolio.site_builder.text.numbers import (
     CHANGE,

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from functools import cached_property
 
-from auditfolio.artifacts import ColumnCard, DomainCard, ModelCard, Person
 from auditfolio.findings import CROSS, MISSING, RARE, UNKNOWN, Cell, Finding
+from auditfolio.results.artifacts import ColumnCard, DomainCard, ModelCard, Person
 from auditfolio.site_builder.text.cases import RIGHT, Story, story_of
 from auditfolio.site_builder.text.numbers import (
     CHANGE,

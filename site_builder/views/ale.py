@@ -3,20 +3,20 @@
 from collections.abc import Iterator
 
 from auditfolio.findings import Finding
-from auditfolio.site_builder.badges import gravest
 from auditfolio.site_builder.charts.figure import Chart
-from auditfolio.site_builder.effects import direction, multiple
-from auditfolio.site_builder.headlines import (
+from auditfolio.site_builder.components.badges import gravest
+from auditfolio.site_builder.components.effects import direction, multiple
+from auditfolio.site_builder.components.headlines import (
     CAVEAT,
     CONTEXT,
     Headline,
     strength,
 )
-from auditfolio.site_builder.leaders import is_clear, leaders, some_models
+from auditfolio.site_builder.components.leaders import is_clear, leaders, some_models
+from auditfolio.site_builder.components.scorecard import Question
+from auditfolio.site_builder.components.sketches import Sketch, among, by_model, peers
+from auditfolio.site_builder.components.tables import NOT_TESTED, Entry, Table, entry, side_by_side
 from auditfolio.site_builder.results import Results, grouped, ranked
-from auditfolio.site_builder.scorecard import Question
-from auditfolio.site_builder.sketches import Sketch, among, by_model, peers
-from auditfolio.site_builder.tables import NOT_TESTED, Entry, Table, entry, side_by_side
 from auditfolio.site_builder.text.numbers import (
     listed,
 )

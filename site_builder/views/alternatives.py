@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from auditfolio.findings import Finding, is_named_group
 from auditfolio.site_builder.charts.figure import COLOURS, GREY, Chart, Json, axis, figure, text
+from auditfolio.site_builder.components.tables import Entry, Table, entry
 from auditfolio.site_builder.results import Results
-from auditfolio.site_builder.tables import Entry, Table, entry
 from auditfolio.site_builder.text.numbers import CHANGE, PERCENT, POINTS, Style, counted, listed
 from auditfolio.site_builder.text.words import Words
 from auditfolio.specs.analyses.alternatives import (

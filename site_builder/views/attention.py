@@ -1,11 +1,11 @@
 """What TabNet's steps attend to."""
 
-from auditfolio.artifacts import Person
 from auditfolio.findings import Finding
+from auditfolio.results.artifacts import Person
 from auditfolio.site_builder.charts.figure import Chart
 from auditfolio.site_builder.charts.heatmap import heatmap
+from auditfolio.site_builder.components.tables import Entry, Table
 from auditfolio.site_builder.results import Results, grouped, size
-from auditfolio.site_builder.tables import Entry, Table
 from auditfolio.site_builder.text.numbers import DECIMAL, PERCENT, listed
 from auditfolio.site_builder.text.words import Words
 from auditfolio.site_builder.views.shapley import fact

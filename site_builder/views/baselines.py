@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from auditfolio.findings import MISSING, Finding
-from auditfolio.site_builder.badges import badge
 from auditfolio.site_builder.charts.figure import (
     COLOURS,
     FAINT,
@@ -18,13 +17,14 @@ from auditfolio.site_builder.charts.figure import (
     text,
     translucent,
 )
-from auditfolio.site_builder.headlines import (
+from auditfolio.site_builder.components.badges import badge
+from auditfolio.site_builder.components.headlines import (
     SUMMARY,
     Headline,
 )
+from auditfolio.site_builder.components.scorecard import Question
+from auditfolio.site_builder.components.tables import NOT_TESTED, Entry, Label, Table, entry
 from auditfolio.site_builder.results import Results, grouped, size
-from auditfolio.site_builder.scorecard import Question
-from auditfolio.site_builder.tables import NOT_TESTED, Entry, Label, Table, entry
 from auditfolio.site_builder.text.numbers import (
     CHANGE,
     DECIMAL,

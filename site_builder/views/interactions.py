@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from auditfolio.artifacts import ModelCard
 from auditfolio.findings import Finding
+from auditfolio.results.artifacts import ModelCard
 from auditfolio.site_builder.charts.figure import Chart
 from auditfolio.site_builder.charts.heatmap import heatmap
-from auditfolio.site_builder.leaders import leaders
+from auditfolio.site_builder.components.leaders import leaders
+from auditfolio.site_builder.components.tables import Label
 from auditfolio.site_builder.results import Results, grouped
-from auditfolio.site_builder.tables import Label
 from auditfolio.site_builder.text.words import Words
 
 

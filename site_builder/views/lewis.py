@@ -1,11 +1,11 @@
 """How necessary and how sufficient a feature's value is for the favourable decision."""
 
-from auditfolio.artifacts import Person
 from auditfolio.findings import Finding
-from auditfolio.site_builder.badges import badge
-from auditfolio.site_builder.leaders import is_clear, some_models
+from auditfolio.results.artifacts import Person
+from auditfolio.site_builder.components.badges import badge
+from auditfolio.site_builder.components.leaders import is_clear, some_models
+from auditfolio.site_builder.components.tables import Entry, Table, side_by_side
 from auditfolio.site_builder.results import Results, grouped, ranked
-from auditfolio.site_builder.tables import Entry, Table, side_by_side
 from auditfolio.site_builder.text.deciding import deciding, first_that_fits, in_models
 from auditfolio.site_builder.text.numbers import PERCENT, WHY_WITHHELD, listed
 from auditfolio.site_builder.text.words import Words

@@ -1,12 +1,12 @@
 """A linear model of the predictions around one case."""
 
-from auditfolio.artifacts import ModelCard, Person
 from auditfolio.findings import Finding
-from auditfolio.site_builder.badges import badge
+from auditfolio.results.artifacts import ModelCard, Person
 from auditfolio.site_builder.charts import bars
 from auditfolio.site_builder.charts.figure import Chart
+from auditfolio.site_builder.components.badges import badge
+from auditfolio.site_builder.components.tables import Entry, Table, side_by_side
 from auditfolio.site_builder.results import Results, ranked, size
-from auditfolio.site_builder.tables import Entry, Table, side_by_side
 from auditfolio.site_builder.text.numbers import DECIMAL, PERCENT, listed
 from auditfolio.site_builder.text.words import Words
 from auditfolio.site_builder.views.shapley import fact, labelled, matters, moves, towards

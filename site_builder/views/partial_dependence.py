@@ -2,10 +2,10 @@
 
 from auditfolio.findings import MISSING, Finding
 from auditfolio.site_builder.charts.figure import Chart, Json, axis, figure, model_series, text, translucent
-from auditfolio.site_builder.effects import FLAT, direction, measured, multiple
-from auditfolio.site_builder.leaders import is_clear, leaders
+from auditfolio.site_builder.components.effects import FLAT, direction, measured, multiple
+from auditfolio.site_builder.components.leaders import is_clear, leaders
+from auditfolio.site_builder.components.tables import Entry, Table
 from auditfolio.site_builder.results import Results, ranked
-from auditfolio.site_builder.tables import Entry, Table
 from auditfolio.site_builder.text.words import Words
 from auditfolio.specs.analyses.partial_dependence import Correlated
 

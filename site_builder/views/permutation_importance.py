@@ -6,13 +6,13 @@ from typing import NamedTuple
 from auditfolio.findings import Finding
 from auditfolio.site_builder.charts.dot_plot import dots
 from auditfolio.site_builder.charts.figure import Chart
-from auditfolio.site_builder.headlines import (
+from auditfolio.site_builder.components.headlines import (
     CAVEAT,
     Headline,
 )
-from auditfolio.site_builder.leaders import ROUNDING_ERROR, if_clear, is_clear, leaders
+from auditfolio.site_builder.components.leaders import ROUNDING_ERROR, if_clear, is_clear, leaders
+from auditfolio.site_builder.components.tables import Entry, Table
 from auditfolio.site_builder.results import Results, grouped, ranked, size
-from auditfolio.site_builder.tables import Entry, Table
 from auditfolio.site_builder.text.numbers import (
     DECIMAL,
     Style,

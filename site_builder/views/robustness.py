@@ -5,16 +5,16 @@ from dataclasses import replace
 from statistics import NormalDist
 
 from auditfolio.findings import Finding
-from auditfolio.site_builder.badges import badge
-from auditfolio.site_builder.headlines import (
+from auditfolio.site_builder.components.badges import badge
+from auditfolio.site_builder.components.headlines import (
     CAVEAT,
     Headline,
     strength,
 )
+from auditfolio.site_builder.components.scorecard import Question, search_cell, share_cell
+from auditfolio.site_builder.components.sketches import Sketch, against, among
+from auditfolio.site_builder.components.tables import NOT_TESTED, Entry, Table, entry, side_by_side
 from auditfolio.site_builder.results import Results, position, size
-from auditfolio.site_builder.scorecard import Question, search_cell, share_cell
-from auditfolio.site_builder.sketches import Sketch, against, among
-from auditfolio.site_builder.tables import NOT_TESTED, Entry, Table, entry, side_by_side
 from auditfolio.site_builder.text.numbers import (
     CHANCE_AUC,
     DECIMAL,

@@ -2,14 +2,14 @@
 
 from dataclasses import replace
 
-from auditfolio.artifacts import ModelCard, Person
 from auditfolio.findings import MISSING, Finding
+from auditfolio.results.artifacts import ModelCard, Person
 from auditfolio.site_builder.charts import bars
 from auditfolio.site_builder.charts.figure import GREY, Chart, axis, figure, label_axis, rule, text
-from auditfolio.site_builder.effects import measured
-from auditfolio.site_builder.leaders import leaders
+from auditfolio.site_builder.components.effects import measured
+from auditfolio.site_builder.components.leaders import leaders
+from auditfolio.site_builder.components.tables import Label, Table, entry
 from auditfolio.site_builder.results import Results, grouped, ranked, size
-from auditfolio.site_builder.tables import Label, Table, entry
 from auditfolio.site_builder.text.numbers import (
     counted,
 )

@@ -12,8 +12,8 @@ from auditfolio.site_builder.charts.figure import (
     model_series,
 )
 from auditfolio.site_builder.charts.marks import hover_text, scaled
+from auditfolio.site_builder.components.tables import Entry, Table, entry
 from auditfolio.site_builder.results import ANY, Results, size
-from auditfolio.site_builder.tables import Entry, Table, entry
 from auditfolio.site_builder.text.numbers import (
     PERCENT,
     POINTS,

@@ -3,9 +3,9 @@
 from itertools import combinations
 from typing import Any
 
-from auditfolio.artifacts import Artifact
 from auditfolio.findings import Finding
-from auditfolio.site_builder.effects import measured
+from auditfolio.results.artifacts import Artifact
+from auditfolio.site_builder.components.effects import measured
 from auditfolio.site_builder.results import Results, grouped
 from auditfolio.site_builder.text.words import Words
 from auditfolio.site_builder.views import recourse, shapley

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from auditfolio.experiments.engine import jobs
 from auditfolio.experiments.engine.audit import open_audit
-from auditfolio.experiments.engine.keys import seed_for
+from auditfolio.experiments.engine.cache.keys import seed_for
+from auditfolio.experiments.engine.execution import jobs
 from auditfolio.study_file import load_study
 from support import AMOUNT, CLASSES, command, grades, prices, write_study
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from auditfolio.experiments.analyses.what_if.export import export, numbers
-from auditfolio.experiments.engine import jobs
+from auditfolio.experiments.engine.execution import jobs
 from auditfolio.specs.registry import models_for
 from auditfolio.study import ModelSettings
 from support import (

@@ -10,7 +10,7 @@ from distributed import Client, LocalCluster
 from media import blobs, reviews
 from media_files import saved
 
-from auditfolio.experiments.engine import cluster
+from auditfolio.experiments.engine.execution import cluster
 from support import LOAN_QUESTIONS, command, loans, published, write_study
 
 SCORING = """

@@ -7,7 +7,7 @@ from collections import defaultdict
 import numpy as np
 import pytest
 
-from auditfolio.site_builder.render import draft_site
+from auditfolio.site_builder.output.render import draft_site
 from auditfolio.specs.registry import verdict_of
 from support import LOAN_QUESTIONS, Found, command, loan_risk, loans, supplied, write_study
 

@@ -8,9 +8,9 @@ import pytest
 
 from auditfolio.errors import UserError
 from auditfolio.findings import Finding
-from auditfolio.site_builder.exhibits import Exhibits
-from auditfolio.site_builder.render import draft_site
-from auditfolio.site_builder.tables import Entry, Table, entry
+from auditfolio.site_builder.components.exhibits import Exhibits
+from auditfolio.site_builder.components.tables import Entry, Table, entry
+from auditfolio.site_builder.output.render import draft_site
 from auditfolio.site_builder.text.numbers import CHANGE
 from support import Found, command, loan_risk, loans, write_study
 

@@ -8,11 +8,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from auditfolio.artifacts import read_manifest
 from auditfolio.findings import Finding
+from auditfolio.results.artifacts import read_manifest
 from auditfolio.site_builder.charts.bars import waterfall
-from auditfolio.site_builder.effects import direction, way
-from auditfolio.site_builder.render import draft_site
+from auditfolio.site_builder.components.effects import direction, way
+from auditfolio.site_builder.output.render import draft_site
 from auditfolio.site_builder.results import load_results
 from auditfolio.site_builder.text.words import Words
 from auditfolio.site_builder.views import attention, partial_dependence, shapley

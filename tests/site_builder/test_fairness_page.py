@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from auditfolio.findings import Finding
-from auditfolio.site_builder.render import draft_site
+from auditfolio.site_builder.output.render import draft_site
 from auditfolio.site_builder.views.fairness.chart import tolerated
 from auditfolio.specs.analyses.fairness import Gap
 from support import (

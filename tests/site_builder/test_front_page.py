@@ -1,7 +1,7 @@
 import html
 import re
 
-from auditfolio.site_builder.render import draft_site
+from auditfolio.site_builder.output.render import draft_site
 from support import command, loan_risk, loans, write_study
 
 

@@ -1,4 +1,4 @@
-from auditfolio.site_builder.held_back import held_back
+from auditfolio.site_builder.output.held_back import held_back
 
 TABLE = '<table class="figures"><tr><td>12</td></tr></table>'
 DATA = '<script type="application/json">{"a":"\\u003c"}</script>'

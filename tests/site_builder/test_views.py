@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from auditfolio.artifacts import Artifact, File, artifact_path, read_manifest
 from auditfolio.errors import UserError
 from auditfolio.findings import Finding
-from auditfolio.site_builder.render import draft_site
+from auditfolio.results.artifacts import Artifact, File, artifact_path, read_manifest
+from auditfolio.site_builder.output.render import draft_site
 from auditfolio.site_builder.views import fairness
 from auditfolio.specs.registry import ANALYSES, BY_STEM, REPORTERS
 from auditfolio.specs.spec import Analysis, Metric, Unit, Verdict
@@ -107,7 +107,7 @@ def test_findings_outlive_their_package_and_do_not_look_like_a_pass(stored):
         {"view": VIEW + "def headlines(results): yield 1 / 0"},
         {
             "view": VIEW
-            + "from auditfolio.site_builder.scorecard import Question\nSCORECARD = [Question('?', max)]"
+            + "from auditfolio.site_builder.components.scorecard import Question\nSCORECARD = [Question('?', max)]"
         },
         {"md_j2": "{{ no_such_name }}"},
         {"sections_md_j2": "{% macro report() %}{{ 1 / 0 }}{% endmacro %}"},

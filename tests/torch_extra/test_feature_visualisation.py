@@ -11,7 +11,7 @@ from media import artifact_of, blob_chance, blobs, media_audit
 from PIL import Image
 from torch import nn
 
-from auditfolio.experiments.analyses.feature_visualisation import studio
+from auditfolio.experiments.analyses.feature_visualisation import visualiser as studio
 from auditfolio.experiments.analyses.feature_visualisation.layers import activations, choose_layers
 from auditfolio.experiments.data.media.pixels import Shape
 from auditfolio.experiments.models.media.network import Network

@@ -11,9 +11,9 @@ from captum import attr
 from media import artifact_of, blobs, media_audit
 from torch import nn
 
+from auditfolio.experiments.analyses.saliency.hooked_network import Specimen
 from auditfolio.experiments.analyses.saliency.networks import mapper_of
 from auditfolio.experiments.analyses.saliency.regions import Regions
-from auditfolio.experiments.analyses.saliency.specimen import Specimen
 from auditfolio.experiments.models.media.network import Network
 from benchmarks.images import Small, captum_calls
 from support import supplied

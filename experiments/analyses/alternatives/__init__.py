@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 from scipy.stats import false_discovery_control
 
-from auditfolio.artifacts import slug
 from auditfolio.experiments.analyses.alternatives.aims import Aim, aims
 from auditfolio.experiments.analyses.alternatives.candidates import Candidate, Candidates
 from auditfolio.experiments.analyses.alternatives.choice import shortlist
@@ -20,6 +19,7 @@ from auditfolio.experiments.stats.measures import AUC
 from auditfolio.experiments.stats.verdicts import MIN_ROWS
 from auditfolio.findings import Finding
 from auditfolio.privacy_limits import MIN_PEOPLE, Privacy
+from auditfolio.results.artifacts import slug
 from auditfolio.specs.analyses.alternatives import Alternative, Narrowing, Search, Shift, Unsearched
 
 # Of the alternatives that are called narrower, the share that may not be (Benjamini and Hochberg).

@@ -6,7 +6,7 @@ import numpy as np
 
 from auditfolio.errors import UserError
 from auditfolio.experiments.data.dataset import Dataset
-from auditfolio.experiments.data.spelling import YES, fold
+from auditfolio.experiments.data.parsing.spelling import YES, fold
 from auditfolio.experiments.stats.intervals import Estimate
 from auditfolio.specs.analyses.errors import ErrorQuestion
 

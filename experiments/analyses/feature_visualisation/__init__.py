@@ -11,7 +11,7 @@ def run(context: Context[VisualisationSettings]) -> Result:
     try:
         network = model.network()
         # Only now is PyTorch known to be installed.
-        from auditfolio.experiments.analyses.feature_visualisation.studio import visualise
+        from auditfolio.experiments.analyses.feature_visualisation.visualiser import visualise
         from auditfolio.experiments.models.media.ascent import need_gradients
 
         need_gradients(network, model.shape)

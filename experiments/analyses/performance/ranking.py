@@ -7,13 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import kolmogi
 
-from auditfolio.artifacts import ModelCard
 from auditfolio.experiments.context import Context
 from auditfolio.experiments.data.design import Design
 from auditfolio.experiments.privacy.withholding import set_aside, withheld
 from auditfolio.experiments.stats import intervals
 from auditfolio.experiments.stats.intervals import Estimate
 from auditfolio.findings import Finding
+from auditfolio.results.artifacts import ModelCard
 from auditfolio.specs.analyses.performance import DECILES, Defaults
 from auditfolio.specs.settings import Settings
 

@@ -109,8 +109,8 @@ def _bench(context: Context[SaliencySettings], usual: np.ndarray, rng: np.random
     try:
         network = model.network()
         # Only now, since they import PyTorch.
+        from auditfolio.experiments.analyses.saliency.hooked_network import Specimen
         from auditfolio.experiments.analyses.saliency.networks import mapper_of
-        from auditfolio.experiments.analyses.saliency.specimen import Specimen
 
         specimen = Specimen(network, model.read(places[:1]))
         plan = plan_for(specimen.flops, height * width, effort)

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 import torch
 
+from auditfolio.experiments.analyses.saliency.hooked_network import Specimen
 from auditfolio.experiments.analyses.saliency.mapper import NoMap
-from auditfolio.experiments.analyses.saliency.specimen import Specimen
 
 # A coarser layer is used only if there is no other.
 FINE_SIDE = 4

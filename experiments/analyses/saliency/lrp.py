@@ -11,8 +11,8 @@ import numpy as np
 import torch
 from torch.overrides import TorchFunctionMode
 
+from auditfolio.experiments.analyses.saliency.hooked_network import Specimen
 from auditfolio.experiments.analyses.saliency.mapper import NoMap
-from auditfolio.experiments.analyses.saliency.specimen import Specimen
 
 # By the names of autograd's nodes. For these the rule is the gradient.
 RESHAPES = re.compile(

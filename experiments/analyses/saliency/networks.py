@@ -8,9 +8,9 @@ import numpy as np
 import torch
 
 from auditfolio.experiments.analyses.saliency import grad_cam, lrp, rollout
+from auditfolio.experiments.analyses.saliency.hooked_network import Specimen
 from auditfolio.experiments.analyses.saliency.mapper import Mapper, NoMap, reason_of
 from auditfolio.experiments.analyses.saliency.regions import Regions, chunk_size
-from auditfolio.experiments.analyses.saliency.specimen import Specimen
 from auditfolio.experiments.user_code import USER_FAULTS
 from auditfolio.specs.analyses.saliency import ATTENTION, GRAD_CAM, INTEGRATED_GRADIENTS, LRP, SHAPLEY
 

@@ -9,8 +9,8 @@ from torch.nn import functional
 from torch.overrides import TorchFunctionMode
 
 from auditfolio.experiments.analyses.saliency.grad_cam import token_grid
+from auditfolio.experiments.analyses.saliency.hooked_network import Specimen
 from auditfolio.experiments.analyses.saliency.mapper import NoMap
-from auditfolio.experiments.analyses.saliency.specimen import Specimen
 
 
 class _Listener(TorchFunctionMode):

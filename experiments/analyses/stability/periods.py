@@ -9,7 +9,7 @@ import pandas as pd
 from auditfolio.errors import UserError
 from auditfolio.experiments.data.column import Column, describe
 from auditfolio.experiments.data.dataset import Dataset
-from auditfolio.experiments.data.dates import period_starts
+from auditfolio.experiments.data.parsing.dates import period_starts
 from auditfolio.experiments.stats.verdicts import MIN_ROWS
 from auditfolio.specs.analyses.stability import TRAINING
 from auditfolio.specs.settings import Time

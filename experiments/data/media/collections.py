@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from auditfolio.errors import UserError, quote_cells
-from auditfolio.experiments.data.limits import check_size
 from auditfolio.experiments.data.media.arrays import Slice, arrays_in
 from auditfolio.experiments.data.media.pixels import is_dicom, white_of
-from auditfolio.experiments.data.sources import files_in
-from auditfolio.experiments.data.spelling import words_in
+from auditfolio.experiments.data.parsing.spelling import words_in
+from auditfolio.experiments.data.readers.limits import check_size
+from auditfolio.experiments.data.readers.sources import files_in
 
 # The columns of the table that stands for a collection. The last says which rows are held out.
 IMAGE, LABEL, PART = "image", "label", "part"

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from auditfolio.errors import UserError
-from auditfolio.experiments.data.spelling import as_text
+from auditfolio.experiments.data.parsing.spelling import as_text
 
 MAX_CHARACTERS = 100_000
 # Two people may well write the same short text. A longer one that repeats is a copy.

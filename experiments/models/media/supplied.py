@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from auditfolio.artifacts import ModelCard
 from auditfolio.errors import UserError
 from auditfolio.experiments.adapters.base import Adapter
 from auditfolio.experiments.adapters.huggingface import HuggingFace
@@ -16,7 +15,7 @@ from auditfolio.experiments.adapters.pytorch import Module
 from auditfolio.experiments.data.dataset import Dataset
 from auditfolio.experiments.data.media import Images
 from auditfolio.experiments.data.media.pixels import Shape
-from auditfolio.experiments.data.rows import Table
+from auditfolio.experiments.data.selection.rows import Table
 from auditfolio.experiments.models.media import scaling
 from auditfolio.experiments.models.media.carrier import SuppliedMedia
 from auditfolio.experiments.models.media.model import Inputs, Judged, MediaModel, NoNetwork
@@ -37,6 +36,7 @@ from auditfolio.experiments.models.supplied.reading import (
     are_chances,
     word_for,
 )
+from auditfolio.results.artifacts import ModelCard
 
 if TYPE_CHECKING:
     from auditfolio.experiments.models.media.network import Network

@@ -9,7 +9,6 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 
-from auditfolio.artifacts import ModelCard
 from auditfolio.experiments.data.dataset import Dataset, Rows
 from auditfolio.experiments.data.media import Images, Media
 from auditfolio.experiments.data.media.pixels import Shape
@@ -17,6 +16,7 @@ from auditfolio.experiments.models.classes import classifier
 from auditfolio.experiments.models.decision import Threshold, matching_threshold
 from auditfolio.experiments.models.media.model import Inputs, Judged, MediaModel, NoNetwork, batches
 from auditfolio.experiments.models.model import Model
+from auditfolio.results.artifacts import ModelCard
 from auditfolio.specs.registry import MODELS
 from auditfolio.study import ModelSettings
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from auditfolio.errors import UserError
-from auditfolio.experiments.data.rows import Table
+from auditfolio.experiments.data.selection.rows import Table
 from auditfolio.experiments.models.decision import aimed_at
 from auditfolio.experiments.models.fast.scorer import Link
 from auditfolio.experiments.models.model import Model

@@ -9,8 +9,8 @@ from scipy.special import expit
 
 from auditfolio.errors import UserError, quote_cells
 from auditfolio.experiments.data.design import Design
-from auditfolio.experiments.data.rows import Table
-from auditfolio.experiments.data.spelling import NO, YES, find, fold
+from auditfolio.experiments.data.parsing.spelling import NO, YES, find, fold
+from auditfolio.experiments.data.selection.rows import Table
 from auditfolio.experiments.models.decision import CLOSE_CALL, OwnPredict, Threshold
 from auditfolio.experiments.models.fast.scorer import LOGISTIC
 from auditfolio.experiments.models.model import Model

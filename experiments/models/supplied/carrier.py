@@ -17,13 +17,13 @@ from auditfolio.experiments.adapters.opening import open_model
 from auditfolio.experiments.adapters.source import ModelSource
 from auditfolio.experiments.adapters.transport import has_pandas
 from auditfolio.experiments.adapters.versions import loaded_versions
-from auditfolio.experiments.data.sources import sha256
+from auditfolio.experiments.data.readers.sources import sha256
 from auditfolio.experiments.models.fast.scorer import BATCH
 from auditfolio.experiments.models.supplied.environment import Launch, RemoteAdapter, find_interpreter
 from auditfolio.experiments.models.supplied.offsets import OffsetColumns
 from auditfolio.experiments.models.supplied.packing import pack, unpack
 from auditfolio.experiments.user_code import USER_FAULTS, begin_reading, current_reading
-from auditfolio.provenance import MODULE
+from auditfolio.results.provenance import MODULE
 from auditfolio.schema import resolved
 from auditfolio.study import ModelSettings
 

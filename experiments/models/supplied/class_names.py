@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from auditfolio.errors import UserError, quote_cells
-from auditfolio.experiments.data.rows import Table
-from auditfolio.experiments.data.spelling import NO_LABEL, fold
+from auditfolio.experiments.data.parsing.spelling import NO_LABEL, fold
+from auditfolio.experiments.data.selection.rows import Table
 from auditfolio.experiments.data.task import MIN_OF_EACH_OUTCOME
 from auditfolio.experiments.models.classes import renamed_classes
 from auditfolio.experiments.models.supplied.carrier import Supplied

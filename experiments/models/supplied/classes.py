@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.special import softmax
 
 from auditfolio.errors import UserError, quote_cells
-from auditfolio.experiments.data.rows import Table
+from auditfolio.experiments.data.selection.rows import Table
 from auditfolio.experiments.models.classes import class_places, classifier
 from auditfolio.experiments.models.fast.scorer import Scorer
 from auditfolio.experiments.models.model import Model

@@ -11,10 +11,10 @@ import pandas as pd
 from pandas.api import types
 from pandas.tseries.api import guess_datetime_format
 
-from auditfolio.experiments.data import numbers
 from auditfolio.experiments.data.column import Column
 from auditfolio.experiments.data.dataset import Dataset
-from auditfolio.experiments.data.spelling import cell_codes
+from auditfolio.experiments.data.parsing import numbers
+from auditfolio.experiments.data.parsing.spelling import cell_codes
 
 
 @dataclass(frozen=True)

@@ -10,10 +10,10 @@ import pandas as pd
 
 from auditfolio.errors import UserError, quote_cells, suggest
 from auditfolio.experiments.adapters.categories import UNPLACED, Known, known_categories
-from auditfolio.experiments.data.features import reserved_columns, why_private, why_unusable
-from auditfolio.experiments.data.owner import parsed
-from auditfolio.experiments.data.rows import Table
-from auditfolio.experiments.data.spelling import READ_AS_GAPS, as_text, cell_codes, column_for, fold
+from auditfolio.experiments.data.parsing.raw_frame import parsed
+from auditfolio.experiments.data.parsing.spelling import READ_AS_GAPS, as_text, cell_codes, column_for, fold
+from auditfolio.experiments.data.selection.features import reserved_columns, why_private, why_unusable
+from auditfolio.experiments.data.selection.rows import Table
 from auditfolio.experiments.models.supplied.carrier import ModelRaised, Supplied, as_frame, as_polars
 from auditfolio.experiments.models.supplied.offsets import with_offsets
 

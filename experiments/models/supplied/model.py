@@ -7,11 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from auditfolio.artifacts import ModelCard
 from auditfolio.errors import ModelCrashed, UserError
 from auditfolio.experiments.data.dataset import Dataset
-from auditfolio.experiments.data.features import Need
-from auditfolio.experiments.data.rows import Table
+from auditfolio.experiments.data.selection.features import Need
+from auditfolio.experiments.data.selection.rows import Table
 from auditfolio.experiments.models.model import Model
 from auditfolio.experiments.models.supplied import amounts, binary, classes, proof
 from auditfolio.experiments.models.supplied.carrier import Supplied
@@ -22,6 +21,7 @@ from auditfolio.experiments.models.supplied.intake import Intake, take_in
 from auditfolio.experiments.models.supplied.offsets import check_offsets
 from auditfolio.experiments.models.supplied.reading import Caller, Proven, Reading
 from auditfolio.experiments.models.supplied.usage import needs_of
+from auditfolio.results.artifacts import ModelCard
 from auditfolio.specs.spec import TaskName
 
 # From a model's answer to the held-out frame: how to read it, and sentences for the model card.

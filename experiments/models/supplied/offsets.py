@@ -10,7 +10,7 @@ from auditfolio.errors import UserError
 from auditfolio.experiments.adapters.base import Adapter
 from auditfolio.experiments.adapters.offsets import OffsetRows
 from auditfolio.experiments.data.load import held_out_numbers
-from auditfolio.experiments.data.rows import Table
+from auditfolio.experiments.data.selection.rows import Table
 from auditfolio.study import ModelSettings
 
 # An exposure of zero has no logarithm.

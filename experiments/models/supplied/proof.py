@@ -8,8 +8,8 @@ import pandas as pd
 from auditfolio.errors import UserError
 from auditfolio.experiments.adapters.boosters import columns_fitted_with_missing_values
 from auditfolio.experiments.data.load import held_out_numbers
-from auditfolio.experiments.data.rows import Table
-from auditfolio.experiments.data.spelling import cell_codes
+from auditfolio.experiments.data.parsing.spelling import cell_codes
+from auditfolio.experiments.data.selection.rows import Table
 from auditfolio.experiments.models.supplied.carrier import Supplied, differing
 from auditfolio.experiments.models.supplied.compatibility import version_mismatch
 

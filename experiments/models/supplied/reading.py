@@ -7,18 +7,18 @@ from typing import Any, Protocol
 import numpy as np
 import pandas as pd
 
-from auditfolio.artifacts import ModelCard
 from auditfolio.errors import UserError
 from auditfolio.experiments.data.dataset import Dataset
 from auditfolio.experiments.data.design import Design
-from auditfolio.experiments.data.rows import Table
-from auditfolio.experiments.data.spelling import as_text, fold
+from auditfolio.experiments.data.parsing.spelling import as_text, fold
+from auditfolio.experiments.data.selection.rows import Table
 from auditfolio.experiments.models.fast.pipelines import fast_form
 from auditfolio.experiments.models.fast.scorer import FastScorer, Link, in_batches
 from auditfolio.experiments.models.model import Model
 from auditfolio.experiments.models.supplied.carrier import ModelRaised, Supplied, differing
 from auditfolio.experiments.models.supplied.frames import Frames
 from auditfolio.experiments.models.supplied.proof import TOLERANCE
+from auditfolio.results.artifacts import ModelCard
 
 PROBE_ROWS = 5000
 # An AUC surely above the first shows which class is which. One surely below the second refutes a convention.

@@ -7,9 +7,9 @@ import pandas as pd
 from pandas.api import types
 
 from auditfolio.errors import UserError
-from auditfolio.experiments.data.features import Need
-from auditfolio.experiments.data.rows import Table
-from auditfolio.experiments.data.spelling import cell_codes
+from auditfolio.experiments.data.parsing.spelling import cell_codes
+from auditfolio.experiments.data.selection.features import Need
+from auditfolio.experiments.data.selection.rows import Table
 from auditfolio.experiments.models.supplied.carrier import Supplied, differing
 from auditfolio.experiments.models.supplied.frames import commonest_rows
 from auditfolio.experiments.models.supplied.intake import Intake

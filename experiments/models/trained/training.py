@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 from sklearn.linear_model import LinearRegression
 
-from auditfolio.artifacts import ModelCard
 from auditfolio.experiments.data.dataset import Dataset
 from auditfolio.experiments.models.classes import Normalised, classifier, normalise
 from auditfolio.experiments.models.decision import Threshold, aimed_at, matching_threshold
@@ -26,6 +25,7 @@ from auditfolio.experiments.models.output import amount
 from auditfolio.experiments.models.trained.blinding import Blinded, FeatureMask
 from auditfolio.experiments.stats.logistic import logistic
 from auditfolio.experiments.stats.measures import AUC
+from auditfolio.results.artifacts import ModelCard
 from auditfolio.specs.registry import MODELS
 from auditfolio.study import ModelSettings
 

@@ -1,6 +1,6 @@
 """Whether groups are treated alike."""
 
-from auditfolio.site_builder.scorecard import Question
+from auditfolio.site_builder.components.scorecard import Question
 from auditfolio.site_builder.views.fairness.chart import rates_chart
 from auditfolio.site_builder.views.fairness.concerns import LISTED, attributes, concerns, moot, of_model
 from auditfolio.site_builder.views.fairness.counts import audit_table, misses, selection, unknowns

@@ -2,8 +2,8 @@
 
 import math
 
-from auditfolio.artifacts import ModelCard
 from auditfolio.findings import Finding
+from auditfolio.results.artifacts import ModelCard
 from auditfolio.site_builder.charts.figure import FAINT, GREY, Chart, Json, axis, figure, label_axis, text
 from auditfolio.site_builder.results import Results
 from auditfolio.site_builder.text.numbers import PERCENT

@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 from auditfolio.findings import UNKNOWN, Finding
-from auditfolio.site_builder.badges import badge
+from auditfolio.site_builder.components.badges import badge
+from auditfolio.site_builder.components.tables import NOT_TESTED, Entry, Table, entry, side_by_side
 from auditfolio.site_builder.results import ANY, Results
-from auditfolio.site_builder.tables import NOT_TESTED, Entry, Table, entry, side_by_side
 from auditfolio.site_builder.text.numbers import COUNT, PERCENT, RATIO, WITHHELD, listed
 from auditfolio.site_builder.views.fairness.concerns import attributes, rows_of, totals
 from auditfolio.site_builder.views.fairness.sentences import capital, side_of_median, style_of

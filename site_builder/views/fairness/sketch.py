@@ -1,8 +1,8 @@
 """A disparity's size and whom it touches, in a few bars."""
 
 from auditfolio.findings import Finding
+from auditfolio.site_builder.components.sketches import Bar, Sketch, against, by_model, peers
 from auditfolio.site_builder.results import Results
-from auditfolio.site_builder.sketches import Bar, Sketch, against, by_model, peers
 from auditfolio.site_builder.text.numbers import PERCENT
 from auditfolio.site_builder.views.fairness.concerns import gap, shifts
 from auditfolio.site_builder.views.fairness.sentences import (

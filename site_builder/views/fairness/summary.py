@@ -6,8 +6,8 @@ from itertools import takewhile
 from statistics import median_low
 
 from auditfolio.findings import Finding
-from auditfolio.site_builder.badges import Badge, gravest
-from auditfolio.site_builder.headlines import CAVEAT, HARM, SUMMARY, Headline, strength
+from auditfolio.site_builder.components.badges import Badge, gravest
+from auditfolio.site_builder.components.headlines import CAVEAT, HARM, SUMMARY, Headline, strength
 from auditfolio.site_builder.results import Results, grouped, ranked
 from auditfolio.site_builder.text.numbers import CHANGE, counted, listed
 from auditfolio.site_builder.views.fairness.concerns import (

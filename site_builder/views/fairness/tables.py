@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 from auditfolio.findings import Finding, is_named_group
-from auditfolio.site_builder.badges import Badge, badge, gravest
+from auditfolio.site_builder.components.badges import Badge, badge, gravest
+from auditfolio.site_builder.components.tables import NOT_TESTED, Entry, Table, entry, side_by_side
 from auditfolio.site_builder.results import ANY, Results, grouped
-from auditfolio.site_builder.tables import NOT_TESTED, Entry, Table, entry, side_by_side
 from auditfolio.site_builder.text.numbers import (
     CHANGE,
     COUNT,

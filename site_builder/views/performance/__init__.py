@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from types import ModuleType
 
 from auditfolio.findings import Finding
-from auditfolio.site_builder.badges import badge, gravest, is_problem
-from auditfolio.site_builder.headlines import CAVEAT, MOOT, SUMMARY, UNSOUND, Headline
+from auditfolio.site_builder.components.badges import badge, gravest, is_problem
+from auditfolio.site_builder.components.headlines import CAVEAT, MOOT, SUMMARY, UNSOUND, Headline
+from auditfolio.site_builder.components.sketches import Sketch, against, among, by_model, peers
 from auditfolio.site_builder.results import Results
-from auditfolio.site_builder.sketches import Sketch, against, among, by_model, peers
 from auditfolio.site_builder.text.numbers import DECIMAL, PERCENT, WHY_WITHHELD
 from auditfolio.site_builder.text.words import Words
 from auditfolio.site_builder.views import shortcuts

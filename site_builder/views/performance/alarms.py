@@ -1,9 +1,9 @@
 """The two findings that make the others moot: one decision for all, and a model that is too good."""
 
 from auditfolio.findings import Finding
-from auditfolio.site_builder.badges import badge, is_problem
+from auditfolio.site_builder.components.badges import badge, is_problem
+from auditfolio.site_builder.components.tables import Entry
 from auditfolio.site_builder.results import Results
-from auditfolio.site_builder.tables import Entry
 from auditfolio.site_builder.text.numbers import DECIMAL, PERCENT, WHY_WITHHELD
 from auditfolio.site_builder.text.words import Words
 from auditfolio.specs.analyses.performance import Basis, LeadBasis, Rivals

@@ -1,13 +1,13 @@
 """How far the predictions of an amount lie from the real ones."""
 
 from auditfolio.findings import Finding
-from auditfolio.site_builder.badges import badge
 from auditfolio.site_builder.charts.figure import Chart
 from auditfolio.site_builder.charts.lines import by_prediction
+from auditfolio.site_builder.components.badges import badge
+from auditfolio.site_builder.components.scorecard import Question
+from auditfolio.site_builder.components.sketches import Sketch, against, among
+from auditfolio.site_builder.components.tables import Entry, Table, entry, side_by_side
 from auditfolio.site_builder.results import ANY, Results, grouped, position, size
-from auditfolio.site_builder.scorecard import Question
-from auditfolio.site_builder.sketches import Sketch, against, among
-from auditfolio.site_builder.tables import Entry, Table, entry, side_by_side
 from auditfolio.site_builder.text.numbers import DECIMAL, PERCENT, WHY_WITHHELD
 from auditfolio.site_builder.text.words import Words
 from auditfolio.site_builder.views.performance.alarms import flattered

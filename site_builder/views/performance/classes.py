@@ -1,14 +1,14 @@
 """How often a model of several classes picks the right one, and which it takes for which."""
 
-from auditfolio.artifacts import ModelCard
 from auditfolio.findings import Finding
 from auditfolio.privacy_limits import MIN_PEOPLE
-from auditfolio.site_builder.badges import badge
+from auditfolio.results.artifacts import ModelCard
 from auditfolio.site_builder.charts.figure import Chart, text
 from auditfolio.site_builder.charts.heatmap import heatmap
+from auditfolio.site_builder.components.badges import badge
+from auditfolio.site_builder.components.scorecard import Question
+from auditfolio.site_builder.components.tables import NOT_TESTED, Entry, Table, entry, side_by_side
 from auditfolio.site_builder.results import ANY, Results, size
-from auditfolio.site_builder.scorecard import Question
-from auditfolio.site_builder.tables import NOT_TESTED, Entry, Table, entry, side_by_side
 from auditfolio.site_builder.text.numbers import COUNT, DECIMAL, PERCENT, WHY_WITHHELD, Style
 from auditfolio.site_builder.text.words import Words
 from auditfolio.site_builder.views.performance.alarms import flattered

@@ -1,12 +1,12 @@
 """The figures of a validation report: Gini, KS, lift, calibration slope and intercept, and net benefit."""
 
-from auditfolio.artifacts import ModelCard
 from auditfolio.findings import Finding
-from auditfolio.site_builder.badges import badge
+from auditfolio.results.artifacts import ModelCard
 from auditfolio.site_builder.charts.figure import Chart, model_series, series
 from auditfolio.site_builder.charts.lines import Guide, Line, against_guides
+from auditfolio.site_builder.components.badges import badge
+from auditfolio.site_builder.components.tables import Entry, Table, entry, side_by_side
 from auditfolio.site_builder.results import ANY, Results, grouped, position
-from auditfolio.site_builder.tables import Entry, Table, entry, side_by_side
 from auditfolio.site_builder.text.numbers import DECIMAL, PERCENT, RATIO, WHY_WITHHELD, Style, counted, plain
 from auditfolio.site_builder.text.words import Words
 from auditfolio.specs.analyses.performance import NET_BENEFIT

@@ -1,10 +1,10 @@
 """Yes-or-no decisions: how often each is made, and, given an outcome, how good they and their scores are."""
 
 from auditfolio.findings import Finding
-from auditfolio.site_builder.badges import badge, gravest
+from auditfolio.site_builder.components.badges import badge, gravest
+from auditfolio.site_builder.components.scorecard import Question
+from auditfolio.site_builder.components.tables import NOT_TESTED, Entry, Table, entry, side_by_side
 from auditfolio.site_builder.results import ANY, Results, position, size
-from auditfolio.site_builder.scorecard import Question
-from auditfolio.site_builder.tables import NOT_TESTED, Entry, Table, entry, side_by_side
 from auditfolio.site_builder.text.numbers import (
     COUNT,
     DECIMAL,

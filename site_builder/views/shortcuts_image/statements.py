@@ -1,7 +1,7 @@
 """A region or a mark, in words."""
 
 from auditfolio.findings import Finding
-from auditfolio.site_builder.badges import is_problem
+from auditfolio.site_builder.components.badges import is_problem
 from auditfolio.site_builder.text.numbers import PERCENT
 from auditfolio.site_builder.text.searches import reach
 from auditfolio.site_builder.text.words import Words

@@ -5,11 +5,11 @@ from dataclasses import replace
 from typing import Any
 
 from auditfolio.findings import Finding
-from auditfolio.site_builder.badges import badge, is_problem
 from auditfolio.site_builder.charts.figure import Chart, model_series, series
 from auditfolio.site_builder.charts.timeline import Line, timeline
+from auditfolio.site_builder.components.badges import badge, is_problem
+from auditfolio.site_builder.components.tables import Entry, Table, entry
 from auditfolio.site_builder.results import ANY, Results, grouped, size
-from auditfolio.site_builder.tables import Entry, Table, entry
 from auditfolio.site_builder.text.numbers import DECIMAL, counted, listed
 from auditfolio.site_builder.text.searches import sentence
 from auditfolio.site_builder.views.stability.sentences import (

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from fairlearn.metrics import MetricFrame, false_positive_rate, selection_rate
 
-from auditfolio.experiments.engine import jobs
+from auditfolio.experiments.engine.execution import jobs
 from benchmarks.validation.alternatives import Lender, people
 from support import Found, artifact, command, opened, published, supplied, write_study
 

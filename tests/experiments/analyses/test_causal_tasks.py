@@ -14,7 +14,7 @@ from auditfolio.experiments.analyses.errors.regression import Regression
 from auditfolio.experiments.analyses.recourse.planner import Planner
 from auditfolio.experiments.context import Case
 from auditfolio.experiments.data.design import Design
-from auditfolio.experiments.engine import jobs
+from auditfolio.experiments.engine.execution import jobs
 from support import (
     AMOUNT,
     CLASSES,

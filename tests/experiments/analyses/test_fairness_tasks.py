@@ -9,7 +9,7 @@ from fairlearn import metrics as fair
 from scipy import stats
 from sklearn.metrics import mean_absolute_error, precision_score
 
-from auditfolio.experiments.engine import jobs
+from auditfolio.experiments.engine.execution import jobs
 from auditfolio.experiments.models.classes import classifier
 from support import (
     AMOUNT,

@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pytest
 
-from auditfolio.experiments.engine import jobs
+from auditfolio.experiments.engine.execution import jobs
 from auditfolio.study import ModelSettings
 from support import artifact, loan_risk, loans, opened
 

@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 from auditfolio.errors import UserError
-from auditfolio.experiments.data.dates import read_dates
+from auditfolio.experiments.data.parsing.dates import read_dates
 from support import loans, opened
 
 SPELLINGS = ["31/01/{}", "1-31-{} 09:30", "31-Jan-{}", "31st January {}", "Jan 31, {}", "Mon, 31.01.{}"]

@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from auditfolio.errors import UserError
-from auditfolio.experiments.data.cells import Cells
-from auditfolio.experiments.data.identifiers import Personal, why_personal
+from auditfolio.experiments.data.parsing.cells import Cells
+from auditfolio.experiments.data.personal.identifiers import Personal, why_personal
 from auditfolio.study import ColumnSettings, Domain
 from support import command, loan_risk, loans, opened, supplied, write_study
 

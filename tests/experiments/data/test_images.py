@@ -8,8 +8,8 @@ from media_files import held_out, opened_in, planes, saved, shades, stacked
 from PIL import Image
 
 from auditfolio.errors import UserError
-from auditfolio.experiments.data import dataframes
 from auditfolio.experiments.data.media import Images, pixels
+from auditfolio.experiments.data.readers import dataframes
 from support import NO_OUTCOME, supplied
 
 TABLE = blobs(80)

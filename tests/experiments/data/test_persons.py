@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from auditfolio.experiments.data import persons
+from auditfolio.experiments.data.selection import persons
 from support import analyse, loans, opened
 
 

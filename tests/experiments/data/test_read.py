@@ -15,8 +15,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from auditfolio.errors import UserError
-from auditfolio.experiments.data import limits
-from auditfolio.experiments.data.numbers import readings
+from auditfolio.experiments.data.parsing.numbers import readings
+from auditfolio.experiments.data.readers import limits
 from support import loans, opened
 
 TABLE = loans(300).assign(opened=pd.date_range("2020-01-01", periods=300, freq="3D"))

@@ -17,10 +17,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from auditfolio.errors import UserError
-from auditfolio.experiments.data import dataframes as frames
-from auditfolio.experiments.data import limits
-from auditfolio.experiments.data.delimited import read_delimited
-from auditfolio.experiments.data.read import identify, read_table
+from auditfolio.experiments.data.readers import dataframes as frames
+from auditfolio.experiments.data.readers import limits
+from auditfolio.experiments.data.readers.any_format import identify, read_table
+from auditfolio.experiments.data.readers.delimited import read_delimited
 from auditfolio.study import Domain
 from support import loans, opened, write_table
 

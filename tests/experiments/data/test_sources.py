@@ -9,8 +9,8 @@ import pandas as pd
 import pytest
 
 from auditfolio.errors import UserError
-from auditfolio.experiments.data.sources import locate, read_rdataset, sha256
-from auditfolio.experiments.engine.stamps import sources
+from auditfolio.experiments.data.readers.sources import locate, read_rdataset, sha256
+from auditfolio.experiments.engine.cache.fingerprints import sources
 from auditfolio.study import Source
 from auditfolio.study_file import validate_study
 

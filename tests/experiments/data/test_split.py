@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from auditfolio.experiments.data.split import TEST, split
+from auditfolio.experiments.data.selection.split import TEST, split
 from support import loans, opened
 
 

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score
 
-from auditfolio.experiments.engine import jobs
+from auditfolio.experiments.engine.execution import jobs
 from auditfolio.experiments.models.fast import tabnet_network
 from auditfolio.experiments.models.trained import tabnet, training
 from auditfolio.specs.registry import DEFAULT_MODELS

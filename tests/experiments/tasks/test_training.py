@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import log_loss, r2_score
 
-from auditfolio.experiments.engine import jobs
+from auditfolio.experiments.engine.execution import jobs
 from auditfolio.specs.registry import models_for
 from support import AMOUNT, CLASSES, grades, loan_risk, loans, opened, prices, true_grades, true_price
 

@@ -1,0 +1,101 @@
+"""`auditfolio check`: the verdict of each of the study's gates on the built site."""
+
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+from auditfolio.errors import UserError, log_is_public
+from auditfolio.experiments.engine.cache.freshness import confirm_site_unchanged, confirm_unchanged
+from auditfolio.experiments.engine.cache.store import is_unfinished
+from auditfolio.findings import FlatFinding
+from auditfolio.gates import Due, Gate, GateResult, evaluate
+from auditfolio.gates.reporting import Published, advice, finding_lines, with_failed_pages
+from auditfolio.results.artifacts import Manifest, read_findings, read_manifest
+from auditfolio.results.changes import is_problem
+from auditfolio.results.exact import judge_gates
+from auditfolio.study import Study
+from auditfolio.summary import Summary
+
+# The exit statuses.
+PASSED = 0
+BREACHED = 1
+NOT_DECIDED = 2
+# So many problems outside the gates are quoted, and the rest are counted.
+MAX_UNGATED = 3
+NOT_STORED = "the site was built without this gate, and has no artifacts. Run `auditfolio build` first."
+
+
+def check(study: Study, out: Path, data: Path | None) -> tuple[Summary, int]:
+    """The report on every gate, and the exit status. Raises UserError if the build is not current."""
+    if not study.gates:
+        raise UserError(
+            "The study has no gates. Add some under gates; `auditfolio init` writes the usual ones."
+        )
+    if is_unfinished(out):
+        raise UserError(f"The last build in {out} did not finish. Run `auditfolio build` first.")
+    site = read_findings(out / "site" / "findings.json")
+    manifest = None
+    if (path := out / "artifacts" / "manifest.json").exists():
+        manifest = read_manifest(path)
+        if site.get("run") != manifest.run:
+            raise UserError(f"The site in {out} is older than its artifacts. Run `auditfolio render` first.")
+        unconfirmed = confirm_unchanged(study, manifest, out, data)
+    else:
+        unconfirmed = confirm_site_unchanged(study, site["provenance"], out, data)
+
+    due = study.due
+    results = [
+        with_failed_pages(_result(gate, site, manifest, due, out), site["findings"], due)
+        for gate in study.gates
+    ]
+    summary = _report(results, site)
+    if unconfirmed:
+        summary.add("Not confirmed to be current", unconfirmed)
+    statuses = {result.status for result in results}
+    if "breached" in statuses:
+        return summary, BREACHED
+    return summary, PASSED if statuses == {"passed"} else NOT_DECIDED
+
+
+def _result(gate: Gate, site: dict[str, Any], manifest: Manifest | None, due: Due, out: Path) -> GateResult:
+    """The verdict that was stored at the build. A gate that was added or edited since is judged now."""
+    covers_same_results = manifest is None or manifest.due == due
+    for stored in site["gates"]:
+        if stored.gate == gate and covers_same_results:
+            return stored
+    if manifest:
+        return judge_gates([gate], manifest.domains, due, out)[0]
+    if site["provenance"]:
+        return GateResult(gate=gate, status="undecided", summary=NOT_STORED)
+    # Formats 1 and 2 kept neither verdicts nor exact figures.
+    return evaluate(gate, site["findings"], due)
+
+
+def _report(results: list[GateResult], site: dict[str, Any]) -> Summary:
+    counts = Counter(result.status for result in results)
+    title = f"Gates breached: {counts['breached']} of {len(results)}"
+    for status in ("undecided", "unmatched"):
+        if counts[status]:
+            title += f"; {status}: {counts[status]}"
+    summary = Summary(title)
+    published = Published(site["findings"])
+    hides_findings = site.get("confidential") and log_is_public()
+    for result in results:
+        heading = f"{result.status.upper()} {result.gate}"
+        if hides_findings:
+            summary.add(f"{heading} (the audit is confidential, so its findings are not shown in CI)", [])
+            continue
+        lines = [f"{domain}: {sentence}" for domain, sentence in finding_lines(result, published)]
+        summary.add(f"{heading} ({result.summary})", lines + advice(result))
+    if not hides_findings and (
+        ungated := _ungated_problems([result.gate for result in results], site["findings"])
+    ):
+        summary.add(f"Problems that no gate covers: {len(ungated):,}", ungated, limit=MAX_UNGATED)
+    return summary
+
+
+def _ungated_problems(gates: list[Gate], findings: list[FlatFinding]) -> list[str]:
+    """A sentence for each problem that breaches no gate, so that a pass is not read as all clear."""
+    problems = filter(is_problem, findings)
+    ungated = (finding for finding in problems if not any(gate.is_breached_by(finding) for gate in gates))
+    return [f"{finding['domain']}: {finding.get('text')}" for finding in ungated]

@@ -1,0 +1,68 @@
+"""`auditfolio explain`: a private table of everyone refused, with their principal reasons."""
+
+from codecs import BOM_UTF8
+from collections.abc import Sequence
+from contextlib import nullcontext
+from itertools import chain
+from pathlib import Path
+
+from auditfolio.commands.private_file import check_private, private_file
+from auditfolio.errors import UserError
+from auditfolio.experiments.models.supplied.model import blaming
+from auditfolio.experiments.reasons.refusals import Refusals
+from auditfolio.experiments.reasons.subject import choose, open_subject
+from auditfolio.site_builder.components.downloads import as_csv
+from auditfolio.study import Study
+
+COMPARED_WITH = {
+    "accepted": "the held-out rows that the model accepts",
+    "borderline": "the held-out rows that the model only just accepts",
+    "everyone": "all held-out rows",
+}
+
+
+def explain(
+    study: Study,
+    to: Path,
+    out: Path,
+    data: Path | None = None,
+    domain: str | None = None,
+    model: str | None = None,
+    rows: Path | None = None,
+    against: str = "accepted",
+    plans: bool = False,
+    allow: Sequence[str] = (),
+) -> str:
+    """Writes the CSV file `to`, and returns an account of it that names nobody."""
+    domain, model = choose(study, domain, model, plans)
+    copied = [*chain(*study.site.pages.values()), *filter(None, [study.site.templates])]
+    check_private(to, out, [study.folder / name for name in copied])
+    if to.suffix.lower() != ".csv":
+        raise UserError(f"--to: reasons are written as CSV, so name the file {to.with_suffix('.csv')}.")
+    with private_file(to) as file:
+        refusals = Refusals(*open_subject(study, domain, model, out, data), rows, against, plans, allow)
+        with blaming(model) if refusals.caller else nullcontext():
+            for lines in chain([[refusals.header]], refusals):
+                # Programs read this file, and many take the mark for a part of the first name.
+                file.write(as_csv(lines).removeprefix(BOM_UTF8))
+    return _account(refusals, to)
+
+
+def _account(refusals: Refusals, to: Path) -> str:
+    counts, rows = refusals.counts, "rows" if refusals.new else "held-out rows"
+    total = len(refusals.ids)
+    rate = f"{counts['lines'] / max(total, 1):.1%}"
+    if refusals.new:
+        weighted = ", weighted" * (refusals.context.dataset.test.weights is not None)
+        rate += f", against {refusals.audited_rate:.1%} in the audit{weighted}"
+    said = [f"Wrote {to}: {counts['lines']:,} of {total:,} {rows} are refused ({rate}). Keep it private."]
+    if counts["lines"]:
+        methods = {"exact": counts["exact"], "sampled": counts["lines"] - counts["exact"]}
+        how = " and ".join(f"{method} for {count:,}" for method, count in methods.items() if count)
+        said.append(f"Reasons are measured against {COMPARED_WITH[refusals.against]}, and are {how}.")
+    if counts["bare"]:
+        said.append(f"Warning: no column pushes towards refusal for {counts['bare']:,}, who have no reason.")
+    for name, settings in refusals.audit.domain.sensitive.items():
+        if refusals.named[name] and not settings.may_use:
+            said.append(f"Warning: the sensitive column {name!r} is a reason for {refusals.named[name]:,}.")
+    return "\n".join(said)

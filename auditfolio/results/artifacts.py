@@ -1,0 +1,482 @@
+"""The artifact schema: all that the experiments and the site builder share.
+
+Everything here may be published, so nothing here may hold what a study has not agreed to publish.
+"""
+
+import hashlib
+import json
+import re
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any, ClassVar, Literal, Self, TypeVar
+
+from pydantic import ConfigDict, Field, model_validator
+
+from auditfolio.errors import UserError
+from auditfolio.findings import RARE, Cell, Finding, FlatFinding, Number, Stored
+from auditfolio.gates import Gate, GateResult
+from auditfolio.results import migrations
+from auditfolio.results.provenance import DomainProvenance, Provenance
+from auditfolio.specs.registry import metric_of
+from auditfolio.specs.spec import DATA, NOT_APPLICABLE, STATUS, Medium, TaskName
+
+FORMAT = 3
+
+
+class OutputRun(Stored):
+    """An analysis of one class, or a few, against the rest. With a `reason` it could not be done."""
+
+    reason: str | None = None
+    plot: dict[str, Any] = {}
+
+
+class Artifact(Stored):
+    """One analysis of one model, or without a model of the table, in one domain."""
+
+    format: int = FORMAT
+    domain: str
+    model: str | None = None
+    analysis: str
+    key: str
+    status: Literal["ok", "not_applicable", "failed"] = "ok"
+    reason: str | None = None
+    findings: list[Finding] = []
+    plot: dict[str, Any] = {}
+    # By the `output` that their findings bear.
+    outputs: dict[str, OutputRun] = {}
+    # What the analysis saved for its user alone, by paths from the output folder.
+    saved: list[str] = []
+    # The privacy rules were applied to it, so the exact figures in the private folder may differ.
+    is_redacted: bool = False
+
+    def flat_findings(self) -> list[FlatFinding]:
+        """Its findings without their sentences, and a status for each result that is missing."""
+        statuses = {output: run.reason for output, run in self.outputs.items() if run.reason}
+        verdict = NOT_APPLICABLE.name
+        missing = [self.status_finding(verdict, reason, output) for output, reason in statuses.items()]
+        if self.status != "ok":
+            missing = [self.status_finding(self.status, self.reason)]
+        return [finding.flat() for finding in (*self.findings, *missing)]
+
+    def status_finding(self, verdict: str, reason: str | None, output: str | None = None) -> Finding:
+        """The finding that says why there is no result, for the whole analysis or for one output."""
+        return Finding(
+            domain=self.domain,
+            model=self.model,
+            analysis=self.analysis,
+            metric=STATUS.name,
+            output=output,
+            verdict=verdict,
+            text=reason,
+        )
+
+    def of_output(self, output: str | None) -> "Artifact":
+        """One output's run as an artifact of its own; with None, what was run on the whole."""
+        if not self.outputs:
+            return self
+        if output not in self.outputs:
+            findings = [finding for finding in self.findings if finding.output not in self.outputs]
+            return self.model_copy(update={"findings": findings, "outputs": {}})
+        run = self.outputs[output]
+        return self.model_copy(
+            update={
+                "status": "not_applicable" if run.reason else "ok",
+                "reason": run.reason,
+                "findings": [finding for finding in self.findings if finding.output == output],
+                "plot": run.plot,
+                "outputs": {},
+            }
+        )
+
+    @model_validator(mode="after")
+    def _type_details(self) -> Self:
+        for finding in self.findings:
+            if metric := metric_of(self.analysis, finding.metric):
+                finding.detail = metric.details.validate_python(finding.detail)
+        return self
+
+
+class Bar(Stored):
+    """A category, or a range of numbers, and the rows in it."""
+
+    label: Cell
+    end: Cell | None = None
+    count: int
+
+
+class ColumnCard(Stored):
+    name: str
+    label: str
+    unit: str | None = None
+    kind: Literal["number", "date", "category"]
+    is_feature: bool
+    is_private: bool = False
+    missing: int
+    names: dict[str, str] = {}
+    bars: list[Bar] = []
+    unseen: int = 0
+
+
+class ModelCard(Stored):
+    name: str
+    label: str
+    description: str
+    supplied: bool
+    # None where the model's own decisions are no cut of its scores.
+    threshold: Number = None
+    # The threshold is the median. A score equal to it counts with the lower scores, as supplied.
+    is_strict: bool = False
+    is_probability: bool = True
+    is_reversed: bool = False
+    # The standard deviation of a model's scores, where no outcome could make chances of them.
+    spread: Number = None
+    # False where only its decisions are known.
+    has_scores: bool = True
+    # Of a column of decisions beside a yes-or-no outcome: its own words for the positive decision and the
+    # negative one; and which of them all the rows with an outcome got, if they got one.
+    decisions: tuple[str, str] | None = None
+    judged_decision: bool | None = None
+    inputs: list[str] = []
+    # Of columns of scores or decisions: whether the study lists the features that they were computed from.
+    has_listed_features: bool = False
+    # The column of images or texts that it reads, in place of any inputs.
+    reads: str | None = None
+    # Of a supplied model: how it was read and checked, in sentences, and the SHA-256 of each of its parts.
+    checks: list[str] = []
+    digests: dict[str, str] = {}
+
+    @property
+    def is_recorded(self) -> bool:
+        """Decisions as they were made, with no scores or model behind them."""
+        return not (self.has_scores or self.inputs)
+
+    def as_supplied(self, score: float) -> float:
+        """Inside, a higher score is always more positive. This is the number that the user knows."""
+        return self.is_probability - score if self.is_reversed else score
+
+
+Role = Literal[
+    "true_positive",
+    "false_positive",
+    "true_negative",
+    "false_negative",
+    "positive_decision",
+    "negative_decision",
+    "low",
+    "middle",
+    "high",
+    "over_predicted",
+    "under_predicted",
+    "right",
+    "wrong",
+    "borderline",
+    "chosen",
+]
+
+
+class Person(Stored):
+    """Someone to explain: a real row, or the medians and modes of `composite_of` similar rows."""
+
+    row: str
+    role: Role
+    composite_of: int | None = None
+    positive: bool | None = None
+    # Their class or amount, and the class that the first model picks for them.
+    actual: Cell | None = None
+    picked: str | None = None
+    values: dict[str, Cell]
+
+
+# The most classes that are named as the opposite of the positive ones.
+CLASSES_NAMED = 3
+
+
+class Outcome(Stored):
+    """`positive` and `negative` word a yes-or-no decision. Classes have none until `of_output` picks some."""
+
+    task: TaskName = "binary"
+    column: str | None = None
+    positive: str
+    negative: str
+    definition: str
+    positive_is: Literal["good", "bad"] | None = None
+    # What the amount or the classes are called.
+    label: str | None = None
+    unit: str | None = None
+    # The prediction from which a decision is positive.
+    aim: Number = None
+    classes: list[str] = []
+    positive_classes: list[str] = []
+    # The study's own words for classes.
+    names: dict[str, str] = {}
+
+    @property
+    def positive_output(self) -> str | None:
+        return " or ".join(self.positive_classes) or None
+
+    def of_output(self, output: str, name: str) -> "Outcome":
+        """As the yes-or-no outcome of a class, or of the positive classes, that pages call by this name."""
+        rest = [self.names.get(level, level) for level in self.classes if level not in self.positive_classes]
+        names_rest = output == self.positive_output and 0 < len(rest) <= CLASSES_NAMED and RARE not in rest
+        return Outcome(
+            column=self.column,
+            positive=f"{self.label}: {name}",
+            negative=f"{self.label}: {' or '.join(rest)}" if names_rest else f"another {self.label}",
+            definition=f"{self.column} is {output}",
+            positive_is=self.positive_is if output == self.positive_output else None,
+        )
+
+
+class RowCounts(Stored):
+    read: int
+    left_out: dict[str, int] = {}
+    train: int
+    validation: int
+    test: int
+    # The rows in use that are positive, or that are of each class.
+    positive: int | None = None
+    classes: list[int] = []
+    # Under any weights: the share that is positive or the mean amount; each class's share; the robust
+    # standard deviation of an amount.
+    mean: Number = None
+    shares: list[float] = []
+    spread: Number = None
+    # The held-out rows that have no outcome.
+    unlabelled: int = 0
+    # The column of weights, and Kish's effective number of held-out rows.
+    weights: str | None = None
+    effective: int | None = None
+    people: int | None = None
+    # Where the study has no id: the columns by which repeated people were found.
+    people_by: list[str] = []
+
+    @property
+    def used(self) -> int:
+        return self.train + self.validation + self.test
+
+    @model_validator(mode="after")
+    def _share_positive(self) -> Self:
+        if self.mean is None and self.positive is not None:
+            self.mean = self.positive / (self.used - self.unlabelled)
+        return self
+
+
+class DomainCard(Stored):
+    name: str
+    key: str
+    title: str
+    description: str | None = None
+    intended_use: str | None = None
+    date: str
+    credit: str | None = None
+    link: str | None = Field(None, pattern=r"^https?://")
+    rows_are: str
+    medium: Medium = "table"
+    tables: dict[str, str]
+    # The SHA-256 of the pixels of all the images in use, which a table may only point to.
+    images: str | None = None
+    outcome: Outcome
+    counts: RowCounts
+    split: str
+    columns: list[ColumnCard]
+    columns_left_out: dict[str, str] = {}
+    edges: list[tuple[str, str]] = []
+    unobserved: list[str] = []
+    models: list[ModelCard] = []
+    people: list[Person] = []
+    baselines: list[ModelCard] = []
+    # What each analysis is due to run on: models, and None for the table.
+    analyses: dict[str, list[str | None]]
+    publishes_rows: bool
+    # Its figures are exact, so the site must not be published.
+    is_confidential: bool = False
+    # The settings that decide what counts as a disparity.
+    tolerance: dict[str, float] = {}
+    may_use: list[str] = []
+    # The path and key of each artifact that belongs to this card.
+    artifacts: dict[str, str] = {}
+    # A digest of all that the results rest on, and the user's modules among that.
+    stamp: str | None = None
+    # The SHA-256 of each table, saved model and piece of code, by what it is.
+    sources: dict[str, str] = {}
+    # A digest of the rows as they were read, and of the supplied models' answers to them.
+    answers: str | None = None
+    code: list[str] = []
+    # False where the user's code ran, since it can read what no stamp covers.
+    stamp_suffices: bool = False
+    # The SHA-256 of each artifact.
+    digests: dict[str, str] = {}
+    # The format that it was written in, which decides how its `key` is compared.
+    stored_as: int = FORMAT
+
+    def data_findings(self) -> list[Finding]:
+        """The findings of the analysis `data`, without their sentences."""
+        counts = self.counts
+        sizes = {"rows": counts.used, "held_out_rows": counts.test}
+        if counts.unlabelled:
+            sizes["rows_with_outcome"] = counts.test - counts.unlabelled
+        if counts.effective:
+            sizes["effective_rows"] = counts.effective
+        stated = partial(Finding, domain=self.name, analysis=DATA.name)
+        findings = [stated(metric=metric, value=size, n=counts.used) for metric, size in sizes.items()]
+        of_outcomes = partial(stated, n=counts.used - counts.unlabelled)
+        if self.outcome.task == "regression":
+            findings.append(of_outcomes(metric="mean", value=counts.mean))
+        if self.outcome.task == "binary":
+            findings.append(of_outcomes(metric="base_rate", value=counts.mean))
+        for output, share in zip(self.outcome.classes, counts.shares, strict=True):
+            findings.append(of_outcomes(metric="base_rate", output=output, value=share))
+        return findings
+
+    def stored_path(self, model: str | None, analysis: str) -> str:
+        """The path of an artifact. Before format 3, the names of Windows devices were not avoided."""
+        earlier = artifact_path(self.name, model, analysis, _plain_slug)
+        return earlier if earlier in self.artifacts else artifact_path(self.name, model, analysis)
+
+    def provenance(self) -> DomainProvenance:
+        return DomainProvenance(
+            settings=self.key,
+            tables=self.tables,
+            images=self.images,
+            models={card.name: card.digests for card in self.models},
+            sources=self.sources,
+            code=self.code,
+            tolerance=self.tolerance,
+            may_use=self.may_use,
+        )
+
+
+class File(Stored):
+    model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
+
+    name: str = Field(pattern=r"^[^/\\.][^/\\]*(/[^/\\.][^/\\]*)*$")
+    content: bytes
+
+
+class SiteText(Stored):
+    """What the author added, carried along so that rendering needs no study file."""
+
+    introduction: str | None = None
+    pages: dict[str, list[File]] = {}
+    references: list[str] = []
+    repository: str | None = Field(None, pattern=r"^https?://")
+    templates: list[File] = []
+    mkdocs: dict[str, Any] = {}
+
+
+class EarlierAudit(Stored):
+    """Of a findings.json that the study lists under `history`, the part that the site shows."""
+
+    NOW: ClassVar[str] = "this audit"
+
+    name: str
+    findings: list[FlatFinding]
+    provenance: Provenance | None = None
+
+
+class Manifest(Stored):
+    format: int = FORMAT
+    title: str
+    seed: int
+    versions: dict[str, str]
+    domains: list[DomainCard]
+    site: SiteText = SiteText()
+    gates: list[Gate] = []
+    # The gates as they were judged on the exact figures. Earlier formats have none.
+    gate_results: list[GateResult] = []
+    history: list[EarlierAudit] = []
+    # What each analysis is due to run on, in every domain of the study, whether it has been run or not.
+    due: dict[str, dict[str, list[str | None]]] = {}
+
+    @property
+    def is_confidential(self) -> bool:
+        return any(domain.is_confidential for domain in self.domains)
+
+    def provenance(self) -> Provenance:
+        return Provenance(domains={card.name: card.provenance() for card in self.domains}, gates=self.gates)
+
+    @property
+    def run(self) -> str:
+        """Equal for two manifests that list the same results and history."""
+        listed = json.dumps([domain.digests or domain.artifacts for domain in self.domains], sort_keys=True)
+        listed += "".join(audit.model_dump_json(exclude_none=True) for audit in self.history)
+        return hashlib.sha256(listed.encode()).hexdigest()[:16]
+
+
+# Windows gives no file or folder these names, whatever suffix follows.
+WINDOWS_DEVICES = re.compile(r"con|prn|aux|nul|(com|lpt)\d")
+
+
+def slug(name: str) -> str:
+    """A name that is safe in a path and in an address."""
+    plain = _plain_slug(name)
+    return f"{plain}_" if WINDOWS_DEVICES.fullmatch(plain) else plain
+
+
+def _plain_slug(name: str) -> str:
+    return re.sub(r"\W+", "-", name.casefold()).strip("-")[:60] or "unnamed"
+
+
+def artifact_path(domain: str, model: str | None, analysis: str, slug: Callable[[str], str] = slug) -> str:
+    return f"{slug(domain)}/{slug(model) if model else 'all.models'}/{analysis}.json"
+
+
+class DamagedError(UserError):
+    """A stored file cannot be read, and running the study again repairs it."""
+
+
+def read_manifest(path: Path) -> Manifest:
+    return _read(path, Manifest, migrations.migrate_manifest)
+
+
+def read_artifact(path: Path, domain: DomainCard) -> Artifact:
+    """In the current format, whichever it was written in."""
+    thresholds = {card.name: card.threshold for card in domain.models}
+    return _read(
+        path,
+        Artifact,
+        lambda stored: migrations.migrate_artifact(stored, thresholds.get(stored.get("model", ""))),
+    )
+
+
+def read_findings(path: Path) -> dict[str, Any]:
+    """A published findings.json, in the current format. Its `gates` and `provenance` are parsed."""
+    if not path.is_file():
+        raise UserError(f"There is no file {path}. `auditfolio build` writes findings.json into the site.")
+    try:
+        content: dict[str, Any] = json.loads(path.read_text(encoding="utf-8-sig"))
+        check_format(content["format"], path)
+        for finding in content["findings"]:
+            Finding.model_validate(
+                {name: finding[name] for name in finding if name in Finding.model_fields}, strict=True
+            )
+        content["gates"] = [GateResult.model_validate(result) for result in content.get("gates", [])]
+        provenance = content.get("provenance")
+        content["provenance"] = provenance and Provenance.model_validate(provenance)
+        return migrations.migrate_findings(content)
+    except (ValueError, KeyError, TypeError, RecursionError):
+        raise UserError(f"{path} is not a findings.json. Name the one in a built site.") from None
+
+
+S = TypeVar("S", bound=Stored)
+
+
+def _read(path: Path, kind: type[S], migrate: Callable[[dict[str, Any]], dict[str, Any]]) -> S:
+    content = path.read_bytes()
+    try:
+        stored = json.loads(content)
+        check_format(stored["format"], path)
+        if stored["format"] < FORMAT:
+            content = json.dumps(migrate(stored) | {"format": FORMAT}).encode()
+        return kind.model_validate_json(content)
+    except (ValueError, KeyError, TypeError):
+        raise DamagedError(f"{path} is damaged. `auditfolio run` writes it again.") from None
+
+
+def check_format(number: int, path: Path) -> None:
+    if number > FORMAT:
+        raise UserError(
+            f"{path} has format {number}, and this auditfolio reads up to format {FORMAT}. Upgrade "
+            "auditfolio."
+        )

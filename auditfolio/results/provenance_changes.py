@@ -1,0 +1,113 @@
+"""What differs in how two audits were made: their gates, tolerances, models and tables.
+
+These explain the changes in the figures, or hide them, so `diff` and the site's history tell them first.
+"""
+
+from collections.abc import Iterator
+
+from auditfolio.gates import Gate
+from auditfolio.gates.gate import SELECTORS
+from auditfolio.results.provenance import FINGERPRINT, MODULE, DomainProvenance, Provenance
+
+
+def provenance_changes(old: Provenance | None, new: Provenance | None) -> list[str]:
+    """A sentence for each change, with whatever makes a pass easier first. Earlier formats give none."""
+    if old is None or new is None:
+        return []
+    loosened = [*_loosened_gates(old.gates, new.gates)]
+    replaced = []
+    for name, before in old.domains.items():
+        if name not in new.domains:
+            loosened.append(f"The domain {name} is no longer audited.")
+            continue
+        opening = f"{name}: " if len(old.domains) > 1 else ""
+        loosened += [opening + text for text in _loosened_tolerances(before, new.domains[name])]
+        replaced += [opening + text for text in _replaced_inputs(before, new.domains[name])]
+    return loosened + replaced
+
+
+def _loosened_gates(old: list[Gate], new: list[Gate]) -> Iterator[str]:
+    for gate in old:
+        if any(_is_as_strict(other, gate) for other in new):
+            continue
+        successors = [
+            other
+            for other in new
+            if other not in old and (other.analysis, other.verdict) == (gate.analysis, gate.verdict)
+            if gate.metric in (None, other.metric)
+        ]
+        if successors:
+            yield f"A gate was loosened, from [{_in_full(gate)}] to [{_in_full(successors[0])}]."
+        else:
+            yield f"A gate was removed: [{_in_full(gate)}]."
+
+
+def _is_as_strict(new: Gate, old: Gate) -> bool:
+    """Whether the new gate demands at least what the old one did, of at least the same findings."""
+    selects_as_much = all(getattr(new, name) in (None, getattr(old, name)) for name in SELECTORS)
+    keeps_min = old.min is None or (new.min is not None and new.min >= old.min)
+    keeps_max = old.max is None or (new.max is not None and new.max <= old.max)
+    return (
+        selects_as_much
+        and new.verdict == old.verdict
+        and keeps_min
+        and keeps_max
+        and not _allows_more(new, old)
+    )
+
+
+def _allows_more(new: Gate, old: Gate) -> bool:
+    if old.allow_undecided is True or not new.allow_undecided:
+        return False
+    return new.allow_undecided is True or not set(new.allow_undecided) <= set(old.allow_undecided or [])
+
+
+def _in_full(gate: Gate) -> str:
+    if isinstance(gate.allow_undecided, list) and gate.allow_undecided:
+        return f"{gate}; may be undecided for {', '.join(gate.allow_undecided)}"
+    return f"{gate}; may be undecided" if gate.allow_undecided else str(gate)
+
+
+def _loosened_tolerances(old: DomainProvenance, new: DomainProvenance) -> Iterator[str]:
+    for name, before in old.tolerance.items():
+        after = new.tolerance.get(name, before)
+        is_looser = after < before if name == "ratio" else after > before
+        if is_looser:
+            yield f"The setting tolerance.{name} was loosened from {before:g} to {after:g}."
+    for column in new.may_use:
+        if column not in old.may_use and old.tolerance:
+            yield f"Models may now use the sensitive column {column}."
+
+
+def _replaced_inputs(old: DomainProvenance, new: DomainProvenance) -> Iterator[str]:
+    if old.models.keys() != new.models.keys():
+        yield f"The models changed from {', '.join(old.models)} to {', '.join(new.models)}."
+    for name, digests in new.models.items():
+        if name in old.models and _is_other_model(old.models[name], digests):
+            yield f"The model {name} changed."
+        elif name in old.models and _may_have_changed_unseen(old.models[name], digests):
+            yield f"The model {name} may have changed: its weights cannot be seen, and it scored other rows."
+    if sorted(old.tables.values()) != sorted(new.tables.values()):
+        yield "The table changed."
+    elif old.images != new.images:
+        yield "The images changed."
+
+
+def _is_other_model(old: dict[str, str], new: dict[str, str]) -> bool:
+    """A file may have been renamed.
+
+    Fingerprints of predictions are compared only if they are of the same rows.
+    """
+    old_parts, new_parts = (
+        sorted(digest for name, digest in digests.items() if not name.startswith(FINGERPRINT))
+        for digests in (old, new)
+    )
+    fingerprints = [name for name in old.keys() & new.keys() if name.startswith(FINGERPRINT)]
+    return old_parts != new_parts or any(old[name] != new[name] for name in fingerprints)
+
+
+def _may_have_changed_unseen(old: dict[str, str], new: dict[str, str]) -> bool:
+    """Whether only a fingerprint covers the model's weights, and the two are of different rows."""
+    has_new_fingerprint = any(name.startswith(FINGERPRINT) and name not in old for name in new)
+    has_only_code = all(name.startswith((FINGERPRINT, MODULE)) for name in new)
+    return has_new_fingerprint and has_only_code

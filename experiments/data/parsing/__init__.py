@@ -1,0 +1,1 @@
+"""Parse a table's cells into numbers, dates and categories."""

@@ -1,0 +1,229 @@
+"""Give each column of a table its type: number, date or category."""
+
+import math
+from contextlib import suppress
+from functools import cached_property
+from numbers import Number
+
+import numpy as np
+import pandas as pd
+from pandas.api import types
+
+from auditfolio.errors import UserError, quote_cells
+from auditfolio.experiments.data.parsing import numbers
+from auditfolio.experiments.data.parsing.dates import look_like_dates, numbers_as_dates, read_dates
+from auditfolio.experiments.data.parsing.spelling import NO_NUMBER, as_text, fold
+from auditfolio.study import ColumnSettings, Domain
+
+INFINITY = r"[+-]?inf(?:inity)?"
+
+
+class Cells:
+    """A table whose columns are typed when asked for, so that a flaw in an unused column stops nothing."""
+
+    def __init__(self, table: pd.DataFrame, domain: Domain) -> None:
+        self.table = table
+        self.domain = domain
+        # Typing a column asks for its texts several times in a row.
+        self._last_texts: dict[str, tuple[np.ndarray, pd.Series]] = {}
+
+    def typed(self, name: str) -> pd.Series:
+        """Floats, datetimes or a categorical."""
+        quantity = self._quantity(name)
+        return self.category(name) if quantity is None else quantity
+
+    def _quantity(self, name: str) -> pd.Series | None:
+        """Floats or datetimes; None for a category."""
+        cells, settings = self.table[name], self.settings(name)
+        if settings.type == "category" or settings.merge or settings.order or types.is_bool_dtype(cells):
+            return None
+        if types.is_datetime64_any_dtype(cells):
+            return pd.to_datetime(cells, utc=True).dt.tz_localize(None)
+        if isinstance(cells.dtype, pd.CategoricalDtype) and not settings.type:
+            return None
+        measured = self._measured(name, settings.type)
+        return measured if measured is None or settings.type == "number" else numbers_as_dates(measured, name)
+
+    def number(self, name: str) -> pd.Series:
+        """Finite numbers, or gaps."""
+        values = self._measured(name, "number")
+        assert values is not None
+        self._refuse(name, np.isinf(values.to_numpy()), "numbers")
+        return values
+
+    def category(self, name: str) -> pd.Series:
+        """Spellings that differ only in letter case or spaces are one category, under the commonest."""
+        codes, texts = self._texts(name)
+        merged = {fold(old): new for new, olds in self.settings(name).merge.items() for old in olds}
+        counts = np.bincount(codes[codes >= 0], minlength=len(texts))
+        folded = [None if pd.isna(text) else fold(text) for text in texts]
+        spellings = {fold(new): new for new in merged.values()}
+        for place in np.argsort(-counts, kind="stable").tolist():
+            if (key := folded[place]) is not None and key not in merged:
+                spellings.setdefault(key, texts.iat[place])
+        keys = [fold(merged[key]) if key in merged else key for key in folded]
+        levels = {key: code for code, key in enumerate(_in_order({key for key in keys if key is not None}))}
+        lookup = np.array([levels.get(key or "", -1) for key in keys] + [-1])
+        values = pd.Categorical.from_codes(lookup[codes], [spellings[key] for key in levels])
+        return pd.Series(values, self.table.index, name=name)
+
+    def ids(self, name: str) -> pd.Series:
+        """As typed, since ids that differ in letter case can be different people."""
+        codes, texts = self._texts(name)
+        return _spread(texts, codes, self.table.index)
+
+    def loosely_typed(self) -> pd.DataFrame:
+        """For a `prepare` function: numbers and dates where a whole column reads as such, else text."""
+        columns = {}
+        for name in self.table:
+            if name == self.domain.media_column:
+                columns[name] = self.table[name]
+                continue
+            with suppress(UserError):
+                if name != self.domain.id and (quantity := self._quantity(name)) is not None:
+                    columns[name] = quantity
+                    continue
+            columns[name] = self.ids(name)
+        return pd.DataFrame(columns)
+
+    def settings(self, name: str) -> ColumnSettings:
+        return self.domain.columns.get(name) or ColumnSettings()
+
+    def listed_as_missing(self, name: str) -> np.ndarray:
+        """Whether each row has a value that the study lists under `missing`."""
+        if not self._marks(name):
+            return np.zeros(len(self.table), bool)
+        codes, texts = self._texts_without(name, self._marks(name))
+        return np.append(texts.isna(), False)[codes]
+
+    def has_percent_signs(self, name: str) -> bool:
+        return bool(self._texts(name)[1].str.contains("%").any())
+
+    def decimal_mark(self, name: str) -> str:
+        """The mark that the column's numbers are written with; a point where that is unclear."""
+        texts = self._texts(name)[1].dropna()
+        try:
+            return self._decimal_mark(name, texts, numbers.readings(texts))
+        except UserError:
+            return "."
+
+    def _marks(self, name: str) -> set[str]:
+        return set(map(fold, self.domain.missing + self.settings(name).missing))
+
+    def _distinct(self, name: str) -> tuple[np.ndarray, pd.Index]:
+        try:
+            return pd.factorize(self.table[name])
+        # Lists and the like.
+        except TypeError:
+            return pd.factorize(self.table[name].map(str, na_action="ignore"))
+
+    def _texts(self, name: str) -> tuple[np.ndarray, pd.Series]:
+        """Which distinct cell each row has, and each as tidy text: NaN if empty or listed as missing."""
+        if name not in self._last_texts:
+            self._last_texts = {name: self._texts_without(name, {"", *self._marks(name)})}
+        return self._last_texts[name]
+
+    def _texts_without(self, name: str, marks: set[str]) -> tuple[np.ndarray, pd.Series]:
+        codes, distinct = self._distinct(name)
+        if types.is_string_dtype(distinct) and distinct.str.fullmatch(r"[!-~]*").all():
+            texts = pd.Series(distinct, dtype=str)
+            # For plain text this is `fold`, and far quicker.
+            folded = texts.str.lower()
+        else:
+            texts = pd.Series([as_text(cell) for cell in distinct], dtype=str)
+            folded = texts.map(fold).astype(str)
+        if any(mark[-1:].isdigit() for mark in marks):
+            folded = folded.str.replace(r"^(-?\d+)(?:\.0+|,00?)$", r"\1", regex=True)
+        return codes, texts.mask(folded.isin(marks))
+
+    def _measured(self, name: str, kind: str | None) -> pd.Series | None:
+        cells = self.table[name]
+        if types.is_numeric_dtype(cells) and kind != "date":
+            values = cells.astype(float)
+            return values.mask(values.isin(pd.to_numeric(list(self._marks(name)), errors="coerce")))
+        codes, texts = self._texts(name)
+        texts = texts.mask(texts.str.lower().isin(NO_NUMBER))
+        present = texts.dropna()
+        rows = pd.Series(np.bincount(codes[codes >= 0], minlength=len(texts)))[present.index]
+        if kind == "date" or (not kind and rows[look_like_dates(present)].sum() > rows.sum() / 2):
+            values, what = read_dates(present, name, self.domain.day_first, self.domain.first_year), "dates"
+        else:
+            read = self._readings(name, present)
+            if not kind and not _are_amounts(present, rows, read["."].notna() | read[","].notna()):
+                return None
+            values, what = read[self._decimal_mark(name, present, read)], "numbers"
+            if self.settings(name).percent == "fraction":
+                values = values.mask(present.str.contains("%"), (values / 100).round(15))
+        self._refuse(name, np.isin(codes, values.index[values.isna()]), what)
+        return _spread(values.reindex(texts.index), codes, self.table.index).rename(name)
+
+    def _readings(self, name: str, texts: pd.Series) -> dict[str, pd.Series]:
+        """As `numbers.readings`, but infinity is a number, and a cell that is a number stays that number."""
+        exact = texts[texts.str.fullmatch(INFINITY, case=False)].astype(float)
+        if self.table[name].dtype == object:
+            cells = pd.Series(self._distinct(name)[1], dtype=object)[texts.index]
+            is_number = [isinstance(cell, Number) and not isinstance(cell, bool) for cell in cells]
+            exact = cells[is_number].astype(float).combine_first(exact)
+        read = numbers.readings(texts)
+        for values in read.values():
+            values.loc[exact.index] = exact
+        return read
+
+    def _refuse(self, name: str, wrong: np.ndarray, what: str) -> None:
+        if wrong.any():
+            first = int(wrong.argmax())
+            raise UserError(
+                f"Column {name!r} holds {what}, but row {self.table.index[first]} has "
+                f"{quote_cells(self.table[name].iat[first])} (cells like it: {wrong.sum():,}). Correct the "
+                f"cell, list the value under missing, or set type: category for {name!r} under columns."
+            )
+
+    def _decimal_mark(self, name: str, texts: pd.Series, read: dict[str, pd.Series]) -> str:
+        if mark := self.domain.decimal or numbers.evident_mark(read):
+            return mark
+        two_ways = texts[read["."].notna() & read[","].notna() & (read["."] != read[","])]
+        if two_ways.empty:
+            return "."
+        if len(self._marks_in_use) == 1:
+            return next(iter(self._marks_in_use))
+        # Semicolons, and numbers that a spreadsheet kept as text, are signs of another locale.
+        doubtful = self.table.attrs.get("separator") == ";" or self.table.attrs.get("workbook")
+        if not doubtful and not two_ways.str.contains(",").any():
+            return "."
+        raise UserError(
+            f"Column {name!r} does not show whether the separator in {quote_cells(two_ways.iloc[0])} marks "
+            'decimals or thousands. Set decimal: "." or decimal: "," to the decimal mark that the file uses.'
+        )
+
+    @cached_property
+    def _marks_in_use(self) -> set[str]:
+        """The decimal marks that the table's other columns of numbers leave no doubt about."""
+        marks = set()
+        for name in self.table:
+            if types.is_string_dtype(self.table[name]):
+                texts = self._texts(name)[1].dropna().head(1000)
+                read = numbers.readings(texts)
+                if (mark := numbers.evident_mark(read)) and read[mark].count() > 0.9 * len(texts):
+                    marks.add(mark)
+        return marks
+
+
+def _in_order(levels: set[str]) -> list[str]:
+    return sorted(levels, key=lambda level: (int(level), level) if level.isdecimal() else (math.inf, level))
+
+
+def _spread(distinct: pd.Series, codes: np.ndarray, index: pd.Index) -> pd.Series:
+    return pd.Series(distinct.array.take(codes, allow_fill=True), index)
+
+
+def _are_amounts(texts: pd.Series, rows: pd.Series, numeric: pd.Series) -> bool:
+    """False for words, for codes such as 01234 or V57, and for short scales such as 0, 1, 2, 3+."""
+    # Padding gives codes one length. A stray 05 among amounts does not make them codes.
+    if texts.empty or (
+        texts.str.fullmatch(r"0\d+").any() and texts.str.len().nunique() == 1 and texts.str.len().max() > 2
+    ):
+        return False
+    if (~numeric).sum() >= 5 and texts[~numeric].str.fullmatch(r"[A-Za-z]{1,3}\d[\w.]*").all():
+        return False
+    share = rows[numeric].sum() / rows.sum()
+    return bool(share > 0.5 and (numeric.sum() > 12 or share > 0.98 or rows[~numeric].sum() < 3))

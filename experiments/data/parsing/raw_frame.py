@@ -1,0 +1,80 @@
+"""A table as its owner holds it: the DataFrame's own values and types, or those that pandas reads."""
+
+import io
+
+import numpy as np
+import pandas as pd
+from pandas.api import types
+
+from auditfolio.errors import UserError
+from auditfolio.experiments.data.parsing.cells import Cells
+from auditfolio.experiments.data.parsing.spelling import as_text, fold
+
+
+def owners_table(cells: Cells) -> pd.DataFrame:
+    """Every column as pandas reads it, with the values that the study lists under `missing` as gaps."""
+    columns = {}
+    for name, column in cells.table.items():
+        marked = cells.listed_as_missing(name)
+        column = column.mask(marked) if marked.any() else column
+        if name in cells.table.attrs.get("as_written", ()):
+            # A file with decimal commas is one that its owner reads with them.
+            commas = cells.table.attrs.get("separator", ",") != "," or cells.domain.decimal
+            column = as_pandas_reads(column, cells.decimal_mark(name) if commas else ".")
+        columns[name] = column.infer_objects() if marked.any() else column
+    own = pd.DataFrame(columns, cells.table.index)
+    own.attrs = {key: value for key, value in cells.table.attrs.items() if key != "as_written"}
+    return own
+
+
+def as_pandas_reads(texts: pd.Series, decimal: str = ".") -> pd.Series:
+    """What `read_csv` makes of a column of these cells."""
+    codes, distinct = pd.factorize(texts.astype(str).fillna(""))
+    lines = "\n".join('"' + distinct.str.replace('"', '""') + '"')
+    read = pd.read_csv(
+        io.StringIO(lines), names=[0], skip_blank_lines=False, decimal=decimal, low_memory=False
+    )
+    return read[0].take(codes).set_axis(texts.index)
+
+
+def with_merges(own: pd.DataFrame, cells: Cells) -> pd.DataFrame:
+    """The owner's table after the study's `merge`."""
+    own = own.copy(deep=False)
+    for name, settings in cells.domain.columns.items():
+        if settings.merge and name in own:
+            merged = {fold(old): new for new, olds in settings.merge.items() for old in olds}
+            codes, distinct = pd.factorize(cells.table[name])
+            texts = [
+                merged.get(fold(as_text(cell)), cell if isinstance(cell, str) else as_text(cell))
+                for cell in distinct
+            ]
+            written = pd.Series(np.array([*texts, ""], object)[codes], own.index)
+            column = as_pandas_reads(written.mask(cells.listed_as_missing(name)))
+            own[name] = column.astype("category") if own[name].dtype == "category" else column
+    return own
+
+
+def is_text(column: pd.Series) -> bool:
+    return types.is_string_dtype(column.dtype) and types.infer_dtype(column) in ("string", "mixed")
+
+
+def parsed(name: str, own: pd.Series, cells: Cells) -> pd.Series | None:
+    """The numbers or dates in a column that pandas leaves as text, such as `$1,250`. None for words."""
+    if not is_text(own) or (typed := cells.typed(name)).dtype == "category":
+        return None
+    if types.is_datetime64_any_dtype(typed):
+        return _in_own_zone(own, typed)
+    if cells.has_percent_signs(name) and not cells.settings(name).percent:
+        raise UserError(
+            f"column {name!r} has percent signs, and it needs numbers. Say whether it learnt 12% as 0.12 or "
+            f"as 12: set columns.{name}.percent to fraction or to points."
+        )
+    return typed.astype(np.int64) if ((typed % 1 == 0) & (typed.abs() < 2**53)).all() else typed
+
+
+def _in_own_zone(texts: pd.Series, in_utc: pd.Series) -> pd.Series:
+    try:
+        return pd.to_datetime(texts, format="ISO8601")
+    # Other spellings, or several zones.
+    except ValueError:
+        return in_utc

@@ -1,0 +1,1 @@
+"""Recognise the columns that identify people."""

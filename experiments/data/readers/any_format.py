@@ -1,0 +1,50 @@
+"""Read a table in any of the formats."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from auditfolio.errors import UserError
+from auditfolio.experiments.data.media.collections import is_collection, read_collection
+from auditfolio.experiments.data.readers import arrow
+from auditfolio.experiments.data.readers import dataframes as frames
+from auditfolio.experiments.data.readers.delimited import read_delimited
+from auditfolio.experiments.data.readers.formats import open_table
+from auditfolio.experiments.data.readers.sources import sha256
+from auditfolio.experiments.data.readers.workbook import read_workbook
+from auditfolio.study import Domain
+
+
+def read_table(path: Path, domain: Domain) -> pd.DataFrame:
+    """The table under tidied column names, indexed by row number as a spreadsheet shows it.
+
+    Cells of a text file are strings as written, and "" where empty. Other formats keep their types.
+    `attrs` holds:
+
+    - `spelt`: each column's name as the source had it;
+    - `unnamed`: each column that was left out, and why;
+    - `separator`, `workbook`, `polars` or `collection`, only for a text file, a workbook, a Polars frame, or
+      images that came with no table.
+    """
+    try:
+        if frames.name_of(path):
+            return frames.read_frame(path, domain)
+        if domain.image and is_collection(path):
+            return read_collection(path, domain.image.column)
+        if path.is_dir():
+            return arrow.read_folder(path, domain)
+        file, kind = open_table(path)
+        with file:
+            if kind == "text":
+                return read_delimited(file, domain)
+            if kind in ("xlsx", "xls"):
+                return read_workbook(file, kind, domain)
+            return (arrow.read_parquet if kind == "parquet" else arrow.read_feather)(file, domain)
+    except UserError as error:
+        raise UserError(f"{frames.name_of(path) or path.name}: {error}") from None
+
+
+def identify(path: Path, table: pd.DataFrame) -> tuple[str, str]:
+    """What the site calls the table that was read from `path`, and its SHA-256."""
+    name = frames.name_of(path)
+    return (name, frames.digest(table)) if name else (path.name, sha256(path))

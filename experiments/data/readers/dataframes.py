@@ -1,0 +1,129 @@
+"""Take in a DataFrame, with its types and values untouched."""
+
+import hashlib
+import pickle
+from collections.abc import Hashable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import cloudpickle
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from PIL import Image
+
+from auditfolio.errors import UserError, quote_error
+from auditfolio.experiments.data.readers.limits import check_size
+from auditfolio.experiments.data.readers.naming import is_among, leave_unread, name_columns
+from auditfolio.study import Domain
+
+BINARY = "it holds binary data"
+NESTED = "it holds lists or records"
+# Unpickling runs code, so only a file that this process has just written is ever unpickled.
+_handed_over: dict[Path, str] = {}
+
+
+@contextmanager
+def handed_over(frame: Any, setting: str, folder: Path) -> Iterator[str]:
+    """A path that stands for a pandas or Polars frame under `setting`, until the block ends."""
+    packages = {kind.__module__.partition(".")[0]: kind.__name__ for kind in reversed(type(frame).__mro__)}
+    polars = packages.get("polars") in ("DataFrame", "LazyFrame")
+    if polars:
+        frame = frame.lazy().collect().to_pandas()
+    if not isinstance(frame, pd.DataFrame):
+        raise UserError(
+            f"{setting} must be a pandas or Polars DataFrame, not "
+            f"{type(frame).__module__.partition('.')[0]}.{type(frame).__name__}."
+        )
+    path = folder / f"{setting}.frame"
+    try:
+        with path.open("wb") as file:
+            cloudpickle.dump((pd.DataFrame(frame), polars), file)
+    # A PIL image is read only now, and may be damaged.
+    except (pickle.PicklingError, TypeError, OSError) as error:
+        raise UserError(
+            f"{setting} cannot be pickled ({quote_error(error)}). Drop the column that holds such objects."
+        ) from None
+    _handed_over[path] = "a DataFrame" if setting == "data" else f"a DataFrame ({setting})"
+    try:
+        yield str(path)
+    finally:
+        del _handed_over[path]
+
+
+def name_of(path: Path) -> str | None:
+    """What to call the frame that `path` stands for. None for any other path."""
+    return _handed_over.get(path)
+
+
+def read_frame(path: Path, domain: Domain) -> pd.DataFrame:
+    assert path in _handed_over
+    with path.open("rb") as file:
+        frame, polars = pickle.load(file)
+    check_size(*frame.shape)
+    table = tidy_frame(frame, domain, {})
+    table.attrs |= {"polars": True} if polars else {}
+    return table
+
+
+def tidy_frame(frame: pd.DataFrame, domain: Domain, unread: dict[str, str]) -> pd.DataFrame:
+    """A named index becomes a column. `unread` gives the reason for each column that is only a stand-in."""
+    for setting, other in (("skip_rows", "leave_out"), ("header", "rename")):
+        if getattr(domain, setting):
+            raise UserError(f"{setting} is for text files and sheets. For this table, use {other}.")
+    if not len(frame):
+        raise UserError("it has no rows.")
+    frame.attrs = {}
+    levels = [place for place, name in enumerate(frame.index.names) if name is not None and name not in frame]
+    if levels:
+        index = [pd.Series(frame.index.get_level_values(place)) for place in levels]
+        frame = pd.concat([*index, frame.reset_index(drop=True)], axis=1)
+    names = frame.columns.tolist()
+    frame = frame.set_axis(range(len(names)), axis=1).set_axis(pd.RangeIndex(1, len(frame) + 1))
+    reasons = {place: unread.get(str(name)) or _why_unread(frame[place]) for place, name in enumerate(names)}
+    table, places = name_columns(frame, names, domain)
+    # A cell of the images' column may be an array, or a file's content.
+    images = [domain.image.column] if domain.image else []
+    left_out = {
+        name: reason
+        for name, place in places.items()
+        if (reason := reasons[place]) and (names[place] in unread or not is_among(name, images))
+    }
+    return leave_unread(table, left_out, domain)
+
+
+def why_type_is_unread(kind: pa.DataType) -> str | None:
+    if pa.types.is_dictionary(kind):
+        return why_type_is_unread(kind.value_type)
+    return NESTED if pa.types.is_nested(kind) else BINARY if "binary" in str(kind) else None
+
+
+def _why_unread(cells: pd.Series) -> str | None:
+    if isinstance(cells.dtype, pd.ArrowDtype):
+        return why_type_is_unread(cells.dtype.pyarrow_dtype)
+    kinds = set(map(type, cells.to_numpy())) if cells.dtype == object else set()
+    if any(issubclass(kind, bytes | bytearray | memoryview) for kind in kinds):
+        return BINARY
+    return None if all(issubclass(kind, Hashable) for kind in kinds) else NESTED
+
+
+def digest(table: pd.DataFrame) -> str:
+    """A SHA-256 that equal tables share, which their pickles do not."""
+    whole = hashlib.sha256()
+    for name, cells in table.items():
+        levels = (cells.cat.categories.tolist(), cells.cat.ordered) if cells.dtype == "category" else None
+        whole.update(repr((name, str(cells.dtype), levels)).encode())
+        # pandas would hash 1 and "1" alike.
+        values = cells.map(_content) if cells.dtype == object else cells
+        whole.update(pd.util.hash_pandas_object(values, index=False).to_numpy().tobytes())
+    return whole.hexdigest()
+
+
+def _content(cell: object) -> str:
+    """The repr of an array leaves out most of it, and that of an image is only its address."""
+    if isinstance(cell, np.ndarray | Image.Image):
+        # A damaged image is named later.
+        with suppress(OSError, ValueError):
+            return hashlib.sha256(cell.tobytes()).hexdigest()
+    return repr(cell)

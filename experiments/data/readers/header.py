@@ -1,0 +1,123 @@
+"""Find where a table starts, from the top rows of each way of reading its file."""
+
+import statistics
+from typing import NamedTuple
+
+from auditfolio.errors import UserError, suggest_cell
+from auditfolio.experiments.data.parsing.spelling import tidy
+from auditfolio.experiments.data.readers.naming import is_among, renamed
+from auditfolio.study import Domain
+
+HEAD_ROWS = 100
+Head = list[list[str]]
+
+
+class Start(NamedTuple):
+    """`key` is a separator or a sheet. The header is the row after those `above`, unless the study has it."""
+
+    key: str
+    above: int
+    names: list[str]
+
+
+def find_starts(heads: dict[str, Head], domain: Domain, last_resort: str | None = None) -> list[Start]:
+    """The readings that hold the table, best first. Raises UserError if there is none."""
+    skipped = {number - 1 for number in domain.skip_rows}
+    heads = {
+        key: [[] if above in skipped else row for above, row in enumerate(head)]
+        for key, head in heads.items()
+    }
+    usual = [key for key in heads if key != last_resort]
+    needs_no_name = bool(domain.prepare or not domain.key_column)
+    rules = [_without_header] if domain.header else [_naming_target, *[_first_full] * needs_no_name]
+    for rule in rules:
+        starts = [start for key in usual if (start := rule(key, heads[key], domain))]
+        if not starts and last_resort and (start := rule(last_resort, heads[last_resort], domain)):
+            starts = [start] if _agreement(start, heads[last_resort], slack=1) > 0.5 else []
+        if starts and rule is _naming_target:
+            return sorted(starts, key=lambda start: -_filled(start.names))
+        if starts:
+            return sorted(starts, key=lambda start: (-_agreement(start, heads[start.key]), -len(start.names)))
+    if starts := [start for key in usual if (start := _single_column(key, heads[key], domain))]:
+        return starts
+    raise _no_start(heads, domain, last_resort)
+
+
+def _filled(row: list[str]) -> int:
+    return sum(bool(cell.strip()) for cell in row)
+
+
+def _reach(row: list[str]) -> int:
+    """How many cells there are up to the last filled one."""
+    return max((index for index, cell in enumerate(row, 1) if cell.strip()), default=0)
+
+
+def _full_rows(head: Head) -> list[int]:
+    """A title has far fewer cells than the rows under it."""
+    counts = [_filled(row) for row in head]
+    least = max(2, 0.6 * statistics.median_high([count for count in counts if count > 1] or [0]))
+    return [above for above, count in enumerate(counts) if count >= least]
+
+
+def _agreement(start: Start, head: Head, slack: int = 0) -> float:
+    """The share of rows that are as long as the header, or up to `slack` cells longer."""
+    return statistics.mean(0 <= len(row) - len(start.names) <= slack for row in head if _filled(row))
+
+
+def _naming_target(key: str, head: Head, domain: Domain) -> Start | None:
+    for above in _full_rows(head):
+        if is_among(domain.key_column, renamed(head[above], domain)):
+            # Where `prepare` may make the target, its name under as full a row is only a cell.
+            is_cell = domain.prepare and any(_filled(row) >= _filled(head[above]) for row in head[:above])
+            return None if is_cell else Start(key, above, head[above])
+    return None
+
+
+def _single_column(key: str, head: Head, domain: Domain) -> Start | None:
+    """Where no row has a second cell, and one row holds the name of the study's first column."""
+    if any(len(row) > 1 for row in head):
+        return None
+    named = (above for above, row in enumerate(head) if is_among(domain.key_column, row))
+    return next((Start(key, above, head[above]) for above in named), None)
+
+
+def _first_full(key: str, head: Head, domain: Domain) -> Start | None:
+    return next((Start(key, above, head[above]) for above in _full_rows(head)), None)
+
+
+def _without_header(key: str, head: Head, domain: Domain) -> Start | None:
+    """Where the rows have a cell for each name in the study's `header`."""
+    # Only a lone cell above three or more columns is a title here. Any other row may be a case with gaps.
+    rows = {above: row for above, row in enumerate(head) if _filled(row) > min(1, len(domain.header) - 2)}
+    margin = min((len(row) - _reach(row[::-1]) for row in rows.values()), default=0)
+    for names in (domain.header, [""] * margin + domain.header):
+        fitting = sum(_reach(row) <= len(names) <= len(row) for row in rows.values())
+        if fitting > sum(_reach(row) > len(names) for row in rows.values()):
+            return Start(key, min(rows), names)
+    return None
+
+
+def _no_start(heads: dict[str, Head], domain: Domain, last_resort: str | None) -> UserError:
+    starts = [start for key, head in heads.items() if (start := _first_full(key, head, domain))]
+    if not starts:
+        return UserError("it holds no table with two or more columns.")
+    best = max(
+        starts,
+        key=lambda start: (
+            _agreement(start, heads[start.key]) > 0.5,
+            start.key != last_resort,
+            _filled(start.names),
+        ),
+    )
+    if domain.header:
+        cells = statistics.mode(_reach(row) for row in heads[best.key] if _filled(row) > 1)
+        return UserError(
+            f"header lists {len(domain.header):,} names, but its rows have {cells:,} cells. Give each column "
+            "one name."
+        )
+    target, names = domain.key_column, [tidy(name) for name in best.names if name.strip()]
+    return UserError(
+        f"no header row has the {'target ' * bool(domain.target.column)}column {target!r}. "
+        f"{suggest_cell(target, names)} If the table has no header row, list the names of its "
+        f"{_reach(best.names):,} columns under header."
+    )

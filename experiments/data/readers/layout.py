@@ -1,0 +1,139 @@
+"""Tell which rows and columns of a sheet of text, under its header, are data."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from auditfolio.errors import UserError
+from auditfolio.experiments.data.parsing import numbers
+from auditfolio.experiments.data.parsing.spelling import NO_NUMBER
+from auditfolio.experiments.data.readers.naming import is_among, name_columns, renamed
+from auditfolio.study import Domain
+
+_TOTAL = r"\s*(grand |sub-? ?)?(totals?|sum|summe|gesamt|average|mean)( \(.*\)| amount| result)?:?\s*"
+
+
+def named_width(header: list[str], domain: Domain) -> int:
+    """How many columns there are up to the last that has a name."""
+    return max(index for index, name in enumerate(renamed(header, domain), 1) if name.strip())
+
+
+def tidy_table(
+    header: list[str], body: pd.DataFrame, domain: Domain, overflow_cure: str
+) -> tuple[pd.DataFrame, dict[str, int]]:
+    """The rows that are data, as `name_columns` gives them.
+
+    `body` is indexed by row number and has no blank rows. Its columns are labelled by their places, and only
+    those without a name may be absent.
+    """
+    named = named_width(header, domain)
+    rows = _data_rows(header[:named], body, domain)
+    body = body if len(rows) == len(body) else body.loc[rows]
+    if (overflowing := _filled(body.loc[:, body.columns >= named]).any(axis=1)).any():
+        raise UserError(
+            f"row {overflowing.idxmax()} has more cells than the header has names. {overflow_cure}"
+        )
+    empty = [index for index in body if not _any_filled(body[index])]
+    table, places = name_columns(body, header[:named], domain, empty)
+    # Without the attributes, which pandas copies at every step.
+    plain = pd.DataFrame(table)
+    _refuse_second_header(plain, domain)
+    _refuse_totals(plain, body.drop(columns=empty))
+    return table, places
+
+
+def _filled(cells: pd.DataFrame) -> pd.DataFrame:
+    return pd.DataFrame({index: column.str.strip() != "" for index, column in cells.items()}, cells.index)
+
+
+def _any_filled(cells: pd.Series) -> bool:
+    return bool(cells.iat[0].strip() or (cells.str.strip() != "").any())
+
+
+def _data_rows(header: list[str], body: pd.DataFrame, domain: Domain) -> pd.Index:
+    """All but repeated headers, the study's `skip_rows`, and notes under the table."""
+    repeats = body.index
+    for index in reversed(body.columns[body.columns < len(header)]):
+        if len(repeats):
+            repeats = repeats[body.loc[repeats, index].str.strip() == header[index].strip()]
+    rows = body.index.difference(repeats)
+    rows = rows.difference(
+        [rows[number] if -len(rows) <= number < 0 else number for number in domain.skip_rows]
+    )
+    while len(rows) and len(header) > 2 and _is_note(body.loc[rows[-1]].tolist()):
+        rows = rows[:-1]
+    if not len(rows):
+        raise UserError("it has a header but no rows.")
+    return rows
+
+
+def _is_note(row: list[str]) -> bool:
+    """One cell of words."""
+    cells = [cell.strip() for cell in row if cell.strip()]
+    return len(cells) == 1 and bool(re.search(r"\w[ :]+\w|^\W+$", cells[0]))
+
+
+def _numbers(cells: pd.Series) -> pd.DataFrame:
+    return pd.DataFrame(numbers.readings(cells.str.strip()))
+
+
+def _refuse_second_header(table: pd.DataFrame, domain: Domain) -> None:
+    """A first row with words, and no numbers, above columns of numbers."""
+    words = 0
+    for name in table:
+        cells = table[name].head(50).str.strip()
+        cells = cells[~cells.str.lower().isin(["", *NO_NUMBER, *map(str.lower, domain.missing)])]
+        numeric = _numbers(cells).notna().any(axis=1)
+        if table.index[0] in numeric and len(numeric) > 5 and numeric.iloc[1:].all():
+            if numeric.iloc[0]:
+                return
+            words += 1
+    # `prepare` may be what makes the target.
+    target = next((table[name] for name in table if is_among(name, [domain.key_column])), None)
+    odd_target = target is not None and (not target.iloc[0].strip() or (target == target.iloc[0]).sum() == 1)
+    if words > 1 or (words and odd_target):
+        row = table.index[0]
+        what, cure = (
+            ("a header row", "Remove header from the study")
+            if domain.header
+            else ("a second header row", "Keep one header row")
+        )
+        raise UserError(
+            f"row {row} looks like {what}: it has words above columns of numbers. {cure}, or leave this one "
+            f"out with skip_rows: [{row}]."
+        )
+
+
+def _refuse_totals(table: pd.DataFrame, used: pd.DataFrame) -> None:
+    last = table.index[-1]
+    suspects = []
+    for name in table.columns[:3]:
+        says_total = table.index[table[name].str.fullmatch(_TOTAL, case=False)]
+        # A real category of that name is common, and its rows are as full as any.
+        if 0 < len(says_total) <= max(1, len(table) / 20):
+            has_gaps = ~_filled(used.loc[says_total]).all(axis=1)
+            if has_gaps.all() or list(says_total) == [last]:
+                suspects += list(says_total)
+    if not suspects and len(table) > 10 and any(_ends_in_its_sum(table[name]) for name in _end_high(table)):
+        suspects = [last]
+    if suspects:
+        rows = sorted(map(int, set(suspects)))
+        raise UserError(
+            f"row {rows[0]} looks like a totals row, not a case. Delete it, or leave it out with skip_rows: "
+            f"{rows[:20]} (-1 is the last row)."
+        )
+
+
+def _end_high(table: pd.DataFrame) -> pd.Index:
+    """The columns whose last number is over twice any just above it. Only those are worth adding up."""
+    tail = table.tail(12)
+    read = _numbers(pd.Series(tail.to_numpy().ravel(), dtype=str))
+    values = read.abs().to_numpy().reshape(*tail.shape, -1)
+    return table.columns[(values[-1] > 2 * np.fmax.reduce(values[:-1])).any(axis=1)]
+
+
+def _ends_in_its_sum(cells: pd.Series) -> bool:
+    values = _numbers(cells)
+    above = values.iloc[:-1]
+    return bool((np.isclose(above.sum(), values.iloc[-1], rtol=1e-4) & ((above > 0).sum() > 5)).any())

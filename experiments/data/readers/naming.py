@@ -1,0 +1,104 @@
+"""Name a table's columns, and leave out those that have no name or cannot be read."""
+
+import re
+from collections.abc import Collection, Sequence
+from typing import Any
+
+import pandas as pd
+
+from auditfolio.errors import UserError, quote_cells
+from auditfolio.experiments.data.parsing.spelling import loosely, tidy
+from auditfolio.study import Domain
+
+
+def renamed(names: Sequence[Any], domain: Domain) -> list[Any]:
+    return [domain.rename.get(index, name) for index, name in enumerate(names, 1)]
+
+
+def name_columns(
+    table: pd.DataFrame, names: Sequence[Any], domain: Domain, empty: Collection[int] = ()
+) -> tuple[pd.DataFrame, dict[str, int]]:
+    """From columns labelled by their places, the table with `spelt` and `unnamed`, and each name's place.
+
+    Columns without a name are dropped, and the `empty` ones among them are not mentioned.
+    """
+    found: dict[str, list[int]] = {}
+    unnamed = {}
+    for index, name in enumerate(map(tidy, renamed(names, domain))):
+        if name and not re.fullmatch(r"Unnamed: [\d.]+", name, re.IGNORECASE):
+            found.setdefault(name, []).append(index)
+        elif index in table and index not in empty:
+            unnamed[f"column {index + 1}"] = "it has no name, like a saved index"
+    _refuse_repeats({name: places for name, places in found.items() if len(places) > 1})
+    places = {name: index for name, (index,) in found.items()}
+    table = table.reindex(columns=list(places.values())).set_axis(list(places), axis=1)
+    table.attrs = {"spelt": {name: names[index] for name, index in places.items()}, "unnamed": unnamed}
+    return table, places
+
+
+def _refuse_repeats(repeats: dict[str, list[int]]) -> None:
+    if not repeats:
+        return
+    # Names that repeat may be the cells of a row that was taken for the header.
+    faults = "; ".join(
+        f"columns {', '.join(str(index + 1) for index in places[:-1])} and {places[-1] + 1} are "
+        f"{'both' if len(places) == 2 else 'all'} named {quote_cells(name)}"
+        for name, places in repeats.items()
+    )
+    later = sorted(index + 1 for places in repeats.values() for index in places[1:])
+    raise UserError(
+        f"{faults}. Give each its own name, in the table or with rename: "
+        f"{{{', '.join(f'{number}: NEW NAME' for number in later)}}}."
+    )
+
+
+def leave_unread(table: pd.DataFrame, reasons: dict[str, str], domain: Domain) -> pd.DataFrame:
+    """Leaves out the columns in `reasons`, or raises UserError if the study needs one."""
+    if needed := [name for name in reasons if is_needed(name, domain)]:
+        raise UserError(
+            f"the study needs the column {needed[0]!r}, but {reasons[needed[0]]}. Save it as text or numbers."
+        )
+    table = table.drop(columns=list(reasons))
+    table.attrs["unnamed"] |= reasons
+    table.attrs["spelt"] = {
+        name: spelt for name, spelt in table.attrs["spelt"].items() if name not in reasons
+    }
+    return table
+
+
+def is_among(name: str, names: Collection[str | None]) -> bool:
+    return loosely(name) in {loosely(other) for other in names if other}
+
+
+def is_needed(name: str, domain: Domain) -> bool:
+    """Whether the study names the column for its values."""
+    named = [
+        column for column, setting in named_columns(domain).items() if setting not in ("exclude", "columns")
+    ]
+    return is_among(
+        name, [*named, *(member for column in domain.columns.values() for member in column.one_hot)]
+    )
+
+
+def named_columns(domain: Domain) -> dict[str, str]:
+    """Each column that the study names, and a setting that names it."""
+    settings = {
+        "columns": list(domain.columns),
+        "exclude": domain.exclude,
+        "leave_out": list(domain.leave_out),
+        "split": [domain.split_column] if domain.split_column else [],
+        "sensitive": list(domain.sensitive),
+        "features": domain.features or [],
+        "scores": [name for model in domain.models for name in model.score_columns],
+        "decisions": [model.decisions for model in domain.models if model.decisions],
+        "exposure": [model.exposure for model in domain.models if model.exposure],
+        "offset": [model.offset for model in domain.models if model.offset],
+        "weights": [domain.weights] if domain.weights else [],
+        "counts": [domain.counts] if domain.counts else [],
+        "production_scores": [model.production_scores for model in domain.models if model.production_scores],
+        domain.medium: [domain.media_column] if domain.media_column else [],
+        "id": [domain.id] if domain.id else [],
+        "target": [domain.target.column] if domain.target.column else [],
+    }
+    core = {name: setting for setting, names in settings.items() for name in names}
+    return domain.named_columns() | domain.needed_features() | core

@@ -1,0 +1,90 @@
+"""The filled cells of a workbook's sheets, read only as far as they are asked for."""
+
+import re
+import zipfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from datetime import time
+from typing import IO, Any, NamedTuple
+
+import pandas as pd
+
+from auditfolio.errors import UserError, quote_error
+from auditfolio.experiments.data.readers.limits import check_size
+
+# Each row's number, and its filled cells by their places.
+Rows = Iterator[tuple[int, dict[int, Any]]]
+
+
+class Formula(NamedTuple):
+    """A formula that may never have been calculated. openpyxl saves no value for it, and XlsxWriter 0."""
+
+    value: Any
+
+
+def open_sheets(file: IO[bytes], kind: str) -> dict[str, Rows]:
+    with _reading():
+        if kind == "xls":
+            frames = pd.read_excel(file, None, header=None, dtype=object, na_filter=False, engine="xlrd")
+            return {str(name): _old_rows(frame) for name, frame in frames.items()}
+        import openpyxl
+
+        with zipfile.ZipFile(file) as archive:
+            check_size(size=sum(item.file_size for item in archive.infolist()), workbook=True)
+            # openpyxl reports this flag as set where the file leaves it out.
+            uncalculated = any(
+                re.search(rb"""fullCalcOnLoad=["'](1|true)""", archive.read(name))
+                for name in archive.namelist()
+                if name.endswith("workbook.xml")
+            )
+        book = openpyxl.load_workbook(file, read_only=True, data_only=True, keep_links=False)
+        return {sheet.title: _rows(sheet, uncalculated) for sheet in book.worksheets}
+
+
+@contextmanager
+def _reading() -> Iterator[None]:
+    try:
+        yield
+    except UserError:
+        raise
+    # Both readers raise many kinds of error for a file that is no workbook.
+    except Exception as error:
+        raise UserError(
+            f"it is damaged, or is not a workbook that can be read ({quote_error(error)}). Save it again, "
+            "without a password, or as CSV."
+        ) from None
+
+
+def _filled(cells: Iterable[tuple[int, Any]]) -> dict[int, Any]:
+    return {
+        index: cell for index, cell in cells if (cell.strip() if isinstance(cell, str) else cell is not None)
+    }
+
+
+def _old_rows(frame: pd.DataFrame) -> Rows:
+    for number, row in enumerate(frame.where(frame.notna(), None).itertuples(index=False), 1):
+        yield number, _filled(enumerate(row))
+
+
+def _rows(sheet: Any, uncalculated: bool) -> Rows:
+    # openpyxl's public rows are padded out to their last cell, and give a formula or its value but not both.
+    from openpyxl.worksheet._reader import FORMULA_TAG, WorkSheetParser
+
+    class Parser(WorkSheetParser):
+        def parse_cell(self, element: Any) -> tuple[int, Any]:
+            cell = super().parse_cell(element)
+            value = cell["value"]
+            # A formula that gave empty text has the type "str".
+            doubtful = cell["data_type"] != "str" if value is None else uncalculated
+            if doubtful and element.find(FORMULA_TAG) is not None:
+                # Under a date's format, the 0 would read as midnight.
+                value = Formula(0 if value == time() else value)
+            return cell["column"] - 1, value
+
+    book = sheet.parent
+    with _reading(), sheet._get_source() as source:
+        parser = Parser(
+            source, sheet._shared_strings, True, book.epoch, book._date_formats, book._timedelta_formats
+        )
+        for number, cells in parser.parse():
+            yield number, _filled(cells)

@@ -1,0 +1,115 @@
+"""Read the table in an Excel workbook, with each cell in the type that it was saved in."""
+
+from collections import defaultdict
+from itertools import chain, islice
+from typing import IO, Any
+
+import pandas as pd
+
+from auditfolio.errors import UserError, suggest
+from auditfolio.experiments.data.parsing.spelling import as_text
+from auditfolio.experiments.data.readers import layout
+from auditfolio.experiments.data.readers.header import HEAD_ROWS, Head, find_starts
+from auditfolio.experiments.data.readers.limits import check_size
+from auditfolio.experiments.data.readers.naming import is_among, is_needed, leave_unread
+from auditfolio.experiments.data.readers.sheets import Formula, Rows, open_sheets
+from auditfolio.study import Domain
+
+
+def read_workbook(file: IO[bytes], kind: str, domain: Domain) -> pd.DataFrame:
+    sheets = open_sheets(file, kind)
+    if domain.sheet and domain.sheet not in sheets:
+        raise UserError(f"it has no sheet {domain.sheet!r}. {suggest(domain.sheet, sheets)}")
+    tops = {
+        name: dict(islice(rows, HEAD_ROWS)) for name, rows in sheets.items() if domain.sheet in (None, name)
+    }
+    starts = find_starts({name: _head(top) for name, top in tops.items()}, domain)
+    if len(starts) > 1:
+        names = ", ".join(repr(name) for name in tops if name in (start.key for start in starts))
+        held = "could hold the table" if domain.header or domain.prepare else "have the target column"
+        raise UserError(f"the sheets {names} all {held}. Set sheet to one.")
+    sheet, above, header = starts[0]
+    rows = chain(tops[sheet].items(), sheets[sheet])
+    columns = _columns(rows, above + (1 if domain.header else 2), header, domain)
+    cure = "Name the column that holds them, or delete them."
+    texts, places = layout.tidy_table(header, _texts(columns), domain, cure)
+    numbers = texts.index.tolist()
+    cells = {name: [columns[index].get(number) for number in numbers] for name, index in places.items()}
+    table = pd.DataFrame({name: _typed(column) for name, column in cells.items()}).set_axis(texts.index)
+    written = {} if domain.header else tops[sheet][above + 1]
+    spelt = {name: _value(written.get(index, header[index])) for name, index in places.items()}
+    table.attrs = texts.attrs | {"spelt": spelt, "workbook": True}
+    return _without_unsaved(table, [name for name, column in cells.items() if _is_unsaved(column)], domain)
+
+
+def _value(cell: Any) -> Any:
+    return cell.value if isinstance(cell, Formula) else cell
+
+
+def _text(cell: Any) -> str:
+    """For telling a table's layout only."""
+    cell = _value(cell)
+    return "-" if cell is None else cell if isinstance(cell, str) else as_text(cell)
+
+
+def _head(top: dict[int, dict[int, Any]]) -> Head:
+    rows = [top.get(number, {}) for number in range(1, HEAD_ROWS + 1)]
+    return [
+        [_text(row[index]) if index in row else "" for index in range(max(row, default=-1) + 1)]
+        for row in rows
+    ]
+
+
+def _columns(rows: Rows, first: int, header: list[str], domain: Domain) -> dict[int, dict[int, Any]]:
+    """The filled cells from row `first` on, by place and row. All past the header share one place."""
+    width = layout.named_width(header, domain)
+    check_size(columns=width)
+    columns: dict[int, dict[int, Any]] = defaultdict(dict)
+    columns |= {index: {} for index in range(width) if header[index] or index + 1 in domain.rename}
+    count = 0
+    for number, cells in rows:
+        if number >= first and cells:
+            for index, cell in cells.items():
+                columns[min(index, width)][number] = cell
+            count += 1
+            check_size(count, len(columns))
+    return columns
+
+
+def _texts(columns: dict[int, dict[int, Any]]) -> pd.DataFrame:
+    numbers = sorted(set().union(*columns.values()))
+    texts = {
+        index: pd.array([_text(cells[number]) if number in cells else "" for number in numbers], dtype="str")
+        for index, cells in sorted(columns.items())
+    }
+    return pd.DataFrame(texts, pd.Index(numbers, dtype=int))
+
+
+def _typed(cells: list[Any]) -> pd.Series:
+    """Numbers, dates, booleans or text where all the filled cells are such, and otherwise objects."""
+    values = pd.Series([_value(cell) for cell in cells])
+    kind = pd.api.types.infer_dtype(values)
+    if values.dtype == object and kind in ("empty", "integer", "mixed-integer-float"):
+        return values.astype(float)
+    return pd.to_datetime(values) if kind == "date" else values
+
+
+def _is_unsaved(cells: list[Any]) -> bool:
+    """A formula's 0 is real if another formula in its column gave something else."""
+    values = [cell.value for cell in cells if isinstance(cell, Formula)]
+    return None in values or set(values) == {0}
+
+
+def _without_unsaved(table: pd.DataFrame, unsaved: list[str], domain: Domain) -> pd.DataFrame:
+    used = [
+        name
+        for name in unsaved
+        if is_needed(name, domain) or not (domain.features or is_among(name, domain.exclude))
+    ]
+    if used:
+        raise UserError(
+            f"the formulas in {', '.join(map(repr, used))} have no saved values, as when a program wrote the "
+            "workbook. Recalculate and save it in Excel or LibreOffice, or list under exclude what the study "
+            "does not need."
+        )
+    return leave_unread(table, dict.fromkeys(unsaved, "its formulas have no saved values"), domain)

@@ -1,0 +1,185 @@
+"""Which columns are features, which are only asked about, and which are left out."""
+
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from pandas.api import types
+
+from auditfolio.errors import UserError
+from auditfolio.experiments.data.column import Column, describe, people_per_code
+from auditfolio.experiments.data.parsing.spelling import as_text, cell_codes
+from auditfolio.experiments.data.personal.identifiers import Personal, why_personal
+from auditfolio.experiments.data.selection.rows import Table
+from auditfolio.privacy_limits import MIN_PEOPLE
+from auditfolio.study import Domain
+
+MAX_LABEL_LENGTH = 80
+
+
+class Need(NamedTuple):
+    """How a supplied model reads a column."""
+
+    model: str
+    is_category: bool = False
+    # The values that it is handed, where it tells apart some that our tidying takes for one: `a` and `A`.
+    literal: pd.Series | None = None
+
+    def joined(self, other: "Need") -> "Need":
+        """What serves both models."""
+        literal = other.literal if self.literal is None else self.literal
+        return Need(other.model, self.is_category or other.is_category, literal)
+
+
+@dataclass
+class Columns:
+    """Each column, with its value in every row of the table."""
+
+    features: dict[str, tuple[Column, np.ndarray]] = field(default_factory=dict)
+    others: dict[str, tuple[Column, np.ndarray]] = field(default_factory=dict)
+    left_out: dict[str, str] = field(default_factory=dict)
+
+
+def reserved_columns(domain: Domain) -> dict[str, str]:
+    """The columns that can never be features, and why."""
+    reserved = dict.fromkeys(domain.exclude, "the study excludes it")
+    reserved |= dict.fromkeys(domain.score_columns, "it holds a model's scores")
+    reserved |= {domain.id: "it is the id"} if domain.id else {}
+    reserved |= {model.decisions: "it holds the decisions" for model in domain.models if model.decisions}
+    reserved |= {domain.weights: "it holds the weights"} if domain.weights else {}
+    reserved |= {domain.counts: "it holds the counts"} if domain.counts else {}
+    return reserved | ({domain.target.column: "it is the target"} if domain.target.column else {})
+
+
+def choose_columns(table: Table, needs: dict[str, Need]) -> Columns:
+    domain, chosen = table.cells.domain, Columns()
+    asked_for = _asked_for(domain, needs)
+    reasons = reserved_columns(domain)
+    if domain.time and domain.time.column not in (*asked_for, *reasons):
+        reasons[domain.time.column] = "it dates the rows"
+    if domain.split_column and domain.split_column not in asked_for:
+        reasons[domain.split_column] = "it splits the rows by time"
+    for name in domain.hidden_from_trained:
+        if name not in (*asked_for, *reasons):
+            reasons[name] = "it is sensitive, and the study does not ask that models read it"
+    # Where every model can be asked what it reads, nothing else is a feature.
+    only_read = bool(needs) and all(model.is_callable for model in domain.models) and not domain.features
+    for name in dict.fromkeys([*(domain.features or []), *table.cells.table]):
+        is_feature = not only_read or name in (*needs, *domain.needed_features())
+        if name in reasons or _is_unlisted(name, domain):
+            chosen.left_out[name] = reasons.get(name, "it is not among the study's features")
+            continue
+        try:
+            typed = _as_needed(name, table, needs.get(name))
+        except UserError:
+            if is_feature:
+                raise
+            chosen.left_out[name] = "no model reads it"
+            continue
+        vouched = name in asked_for or table.cells.settings(name).type
+        reason: str | None = None
+        if not vouched:
+            reason = why_private(name, typed, table) or why_unusable(typed, table.rows.people)
+        if reason:
+            chosen.left_out[name] = str(reason)
+        else:
+            (chosen.features if is_feature else chosen.others)[name] = column_of(name, typed, table)
+    chosen.left_out.pop(domain.target.column or "", None)
+    if not (chosen.features or domain.media_column or all(model.is_columns for model in domain.models)):
+        listed = "; ".join(f"{name}: {reason}" for name, reason in list(chosen.left_out.items())[:8])
+        raise UserError(f"No column can be a feature ({listed}). List the features in the study.")
+    for name in (*domain.sensitive, *domain.named_columns()):
+        if name not in (*chosen.features, *chosen.others, domain.target.column):
+            if name == domain.id:
+                raise UserError(f"{name!r} is the id, so it cannot be sensitive, the time or in the graph.")
+            chosen.others[name] = column_of(name, table.cells.typed(name), table)
+    return chosen
+
+
+def _is_unlisted(name: str, domain: Domain) -> bool:
+    """Whether the study lists its features, without this column.
+
+    An exposure or an offset needs no listing.
+    """
+    return bool(domain.features and name not in (*domain.features, *domain.offset_columns))
+
+
+def _asked_for(domain: Domain, needs: dict[str, Need]) -> set[str]:
+    reserved = reserved_columns(domain)
+    askers = {name: f"The model {need.model!r} reads" for name, need in needs.items()}
+    askers |= dict.fromkeys(domain.features or [], "features lists")
+    for name, asker in askers.items():
+        if name in reserved:
+            raise UserError(f"{asker} {name!r}, which cannot be a feature, because {reserved[name]}.")
+        if _is_unlisted(name, domain):
+            raise UserError(f"{asker} the column {name!r}. Add it to features.")
+    return set(askers)
+
+
+def _as_needed(name: str, table: Table, need: Need | None) -> pd.Series:
+    cells = table.cells
+    if need is None or name not in table.own:
+        return cells.typed(name)
+    own = table.own[name]
+    if need.literal is not None:
+        return _literal_category(cells.category(name), need.literal)
+    typed = cells.category(name) if need.is_category else cells.typed(name)
+    # pandas' reader can differ from ours in a number's last bit.
+    return own.astype(float) if types.is_float_dtype(typed) and types.is_numeric_dtype(own) else typed
+
+
+def _literal_category(tidy: pd.Series, own: pd.Series) -> pd.Series:
+    """A level for each of the owner's values. Those that would read alike are shown in quotation marks."""
+    pairs = cell_codes(own) * (len(tidy.cat.categories) + 1) + tidy.cat.codes.to_numpy() + 1
+    _, firsts, codes = np.unique(pairs, return_index=True, return_inverse=True)
+    values, levels = own.iloc[firsts].tolist(), tidy.iloc[firsts].tolist()
+    labels = pd.Series(
+        [
+            as_text(value) if isinstance(value, str) else level
+            for value, level in zip(values, levels, strict=True)
+        ],
+        dtype=object,
+    )
+    unclear = (labels.duplicated(keep=False) & labels.notna()) | (labels == "")
+    labels[unclear] = [repr(value) for value, quoted in zip(values, unclear, strict=True) if quoted]
+    labels[[value is None and labels.isna().sum() > 1 for value in values]] = "None"
+    return pd.Series(pd.Categorical(labels.to_numpy()[codes]), own.index)
+
+
+def why_private(name: str, typed: pd.Series, table: Table) -> Personal | None:
+    """Return why none of a column's values may be shown, whoever asks for it, or None if they may."""
+    is_declared = table.cells.settings(name).personal is not None
+    if table.rows.person_columns == [name] and not is_declared and not types.is_datetime64_any_dtype(typed):
+        is_code = typed.dtype == "category" or (typed.dropna() % 1 == 0).all()
+        return Personal.IDENTIFIER if is_code else None
+    return why_personal(name, typed, table.cells)
+
+
+def column_of(name: str, typed: pd.Series, table: Table) -> tuple[Column, np.ndarray]:
+    """An identifier becomes a category of which no level may be named."""
+    order, people = table.cells.settings(name).order, table.rows.people
+    if why_private(name, typed, table):
+        codes = typed.astype("category").cat.rename_categories(str)
+        column, values = describe(codes, name, people, order)
+        return replace(column, common=(), is_private=True), values
+    return describe(typed, name, people, order, whole_range=table.cells.domain.publish.rows)
+
+
+def why_unusable(typed: pd.Series, people: np.ndarray) -> str | None:
+    """Why a column that nobody asked for makes no sense as a feature."""
+    known = typed.notna().to_numpy()
+    distinct = typed.nunique()
+    if distinct == 0:
+        return "it is empty"
+    if distinct == 1 and known.all():
+        return "it has one value"
+    if known.sum() < 2 * MIN_PEOPLE:
+        return f"it has fewer than {2 * MIN_PEOPLE} values"
+    if typed.dtype != "category":
+        return None
+    codes, levels = typed.cat.codes.to_numpy(np.int64)[known], typed.cat.categories
+    rare = (people_per_code(codes, people[known], len(levels)) < MIN_PEOPLE)[codes].mean()
+    if rare > 0.9 or (rare > 0.5 and distinct > len(codes) / 4):
+        return "it is free text or an identifier"
+    return "it is free text" if levels.str.len().to_numpy()[codes].mean() > MAX_LABEL_LENGTH else None

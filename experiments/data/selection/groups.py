@@ -1,0 +1,117 @@
+"""Sort rows into the groups of each sensitive column, and of each pair of them."""
+
+from dataclasses import replace
+from itertools import combinations, pairwise
+
+import numpy as np
+import pandas as pd
+
+from auditfolio.errors import UserError
+from auditfolio.experiments.data.column import Column, people_per_code
+from auditfolio.experiments.data.dataset import Grouping
+from auditfolio.experiments.data.parsing.no_answer import is_no_answer
+from auditfolio.experiments.data.parsing.spelling import find, fold
+from auditfolio.findings import CROSS, RARE, UNKNOWN, is_named_group
+from auditfolio.study import Sensitive
+
+MAX_UNBANDED = 12
+MAX_GROUPS = 300
+
+
+def groupings(
+    sensitive: dict[str, Sensitive],
+    columns: dict[str, tuple[Column, np.ndarray]],
+    people: np.ndarray,
+    held_out: np.ndarray,
+    min_people: int,
+) -> tuple[Grouping, ...]:
+    """A Grouping for each sensitive column and each pair. Groups of under `min_people` are pooled."""
+    singles = []
+    for name, settings in sensitive.items():
+        labels, codes = _pool(*_groups(*columns[name], settings), people, min_people)
+        named = [label for label in labels if label != RARE]
+        if len(labels) > MAX_GROUPS:
+            raise UserError(f"sensitive: {name!r} has over {MAX_GROUPS} groups. Merge them under columns.")
+        reference = settings.reference and find(settings.reference, named, f"sensitive.{name}.reference")
+        yardstick = settings.yardstick and find(settings.yardstick, named, f"sensitive.{name}.yardstick")
+        place = _reference(labels, codes, reference)
+        singles.append(Grouping(name, (name,), labels, codes, place, yardstick or None, settings.may_use))
+    crossed = [_cross(first, second, people, min_people) for first, second in combinations(singles, 2)]
+    return tuple(
+        replace(grouping, codes=grouping.codes[held_out], everywhere=grouping.codes.astype(np.int32))
+        for grouping in singles + crossed
+    )
+
+
+def rough_groups(values: pd.Series) -> np.ndarray:
+    """Each row's group, for checks on the raw table. A number with many values is cut at its median."""
+    if values.dtype != "category" and values.nunique() > MAX_UNBANDED:
+        values = values > values.median()
+    return pd.factorize(values, use_na_sentinel=False)[0]
+
+
+def _groups(column: Column, values: np.ndarray, settings: Sensitive) -> tuple[list[str], np.ndarray]:
+    known = ~np.isnan(values)
+    known &= ~np.isin(values, [code for code, level in enumerate(column.levels) if is_no_answer(level)])
+    if settings.bands and column.kind != "number":
+        raise UserError(f"sensitive.{column.name}.bands: the column does not hold numbers. Remove bands.")
+    if column.is_category:
+        labels, codes = list(column.levels), values
+    elif settings.bands:
+        labels, codes = _band_labels(settings.bands, column.whole), np.digitize(values, settings.bands)
+    else:
+        distinct = np.unique(values[known])
+        if len(distinct) > MAX_UNBANDED:
+            raise UserError(
+                f"sensitive: {column.name!r} has {len(distinct):,} different numbers. Say where its groups "
+                f"begin, as in {column.name}: {{bands: [25, 60]}}."
+            )
+        labels, codes = [str(column.cell(value)) for value in distinct], np.searchsorted(distinct, values)
+    folded = [*map(fold, labels), UNKNOWN]
+    return [*labels, UNKNOWN], np.where(known, codes, folded.index(UNKNOWN)).astype(int)
+
+
+def _band_labels(bands: list[float], whole: bool) -> list[str]:
+    counted = whole and all(edge.is_integer() for edge in bands)
+    inner = [
+        f"{start:.12g} to {end - 1:.12g}" if counted else f"{start:.12g} to under {end:.12g}"
+        for start, end in pairwise(bands)
+    ]
+    return [f"under {bands[0]:.12g}", *inner, f"{bands[-1]:.12g} and over"]
+
+
+def _pool(
+    labels: list[str], codes: np.ndarray, people: np.ndarray, min_people: int
+) -> tuple[tuple[str, ...], np.ndarray]:
+    """Drop empty groups, and pool those too small to name."""
+    sizes = people_per_code(codes, people, len(labels))
+    kept = [
+        code
+        for code, label in enumerate(labels)
+        if (sizes[code] >= min_people and RARE not in label) or (fold(label) == UNKNOWN and sizes[code])
+    ]
+    lookup = np.full(len(labels), len(kept))
+    lookup[kept] = range(len(kept))
+    pooled = [RARE] if (lookup[codes] == len(kept)).any() else []
+    return (*(labels[code] for code in kept), *pooled), lookup[codes]
+
+
+def _reference(labels: tuple[str, ...], codes: np.ndarray, wanted: str | None) -> int:
+    if wanted in labels:
+        return labels.index(wanted)
+    sizes = np.bincount(codes, minlength=len(labels))
+    return max(
+        range(len(labels)), key=lambda code: (is_named_group(labels[code]), labels[code] != RARE, sizes[code])
+    )
+
+
+def _cross(first: Grouping, second: Grouping, people: np.ndarray, min_people: int) -> Grouping:
+    pairs = [f"{one}{CROSS}{other}" for one in first.labels for other in second.labels]
+    labels, codes = _pool(pairs, first.codes * len(second.labels) + second.codes, people, min_people)
+    both = pairs[first.reference * len(second.labels) + second.reference]
+    name = f"{first.name}{CROSS}{second.name}"
+    yardstick = (
+        f"{first.yardstick}{CROSS}{second.yardstick}" if first.yardstick and second.yardstick else None
+    )
+    place = _reference(labels, codes, both)
+    return Grouping(name, first.columns + second.columns, labels, codes, place, yardstick)

@@ -1,0 +1,92 @@
+"""Rows that lack a decision, an outcome or a weight, and what becomes of them."""
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from auditfolio.errors import UserError
+from auditfolio.experiments.data.parsing.cells import Cells
+from auditfolio.experiments.data.parsing.spelling import NO_LABEL, fold
+from auditfolio.experiments.data.selection.groups import rough_groups
+from auditfolio.privacy_limits import MIN_PEOPLE
+
+# A smaller share of rows without an outcome is a flaw in the table, such as a stray note.
+MIN_OPEN_SHARE = 0.01
+# Empty decisions are uneven if one group has this much larger a share of them, at this significance level.
+UNEVEN = 0.1
+UNEVEN_ALPHA = 0.001
+
+
+def drop(kept: np.ndarray, unwanted: np.ndarray, reason: str, left_out: dict[str, int]) -> None:
+    """Takes out of `kept` the rows that `unwanted`, which has an entry for each kept row, marks."""
+    if count := int(unwanted.sum()):
+        left_out[reason] = left_out.get(reason, 0) + count
+        kept[kept] = ~unwanted
+
+
+def decisions_in(cells: Cells, name: str) -> pd.Series:
+    values = cells.category(name)
+    return values.cat.remove_categories([level for level in values.cat.categories if fold(level) in NO_LABEL])
+
+
+def left_undecided(cells: Cells, audited: np.ndarray) -> dict[str, np.ndarray]:
+    """By reason, the audited rows that have no decision yet. Beside a single mark, an empty cell is a no.
+
+    Raises UserError if to leave them out could hide a disparity, because they are mostly of some groups.
+    """
+    domain = cells.domain
+    undecided = {}
+    for name in (
+        model.decisions for model in domain.models if model.decisions and not domain.empty_decisions
+    ):
+        values = decisions_in(cells, name)
+        if values.nunique() > 1:
+            is_empty = values.isna().to_numpy() & audited
+            _refuse_uneven(cells, name, is_empty, audited)
+            undecided[f"{name} is empty"] = is_empty
+    return undecided
+
+
+def _refuse_uneven(cells: Cells, name: str, is_empty: np.ndarray, audited: np.ndarray) -> None:
+    for attribute in cells.domain.sensitive if is_empty.any() else ():
+        groups = rough_groups(cells.typed(attribute)[audited])
+        sizes = np.bincount(groups)
+        empty = np.bincount(groups, is_empty[audited])
+        share_of_others = (empty.sum() - empty) / np.maximum(sizes.sum() - sizes, 1)
+        is_more = empty / sizes - share_of_others > UNEVEN
+        is_sure = special.bdtrc(empty - 1, sizes, share_of_others) < UNEVEN_ALPHA
+        if (is_more & is_sure & (empty >= MIN_PEOPLE) & (sizes < sizes.sum())).any():
+            raise UserError(
+                f"{name!r} is empty in {is_empty.sum():,} rows, and far more often for some groups of "
+                f"{attribute!r}. To leave those rows out could hide a disparity. If an empty cell is the "
+                "negative decision, set empty_decisions: negative. If those decisions are still to be made, "
+                f'add leave_out: {{{name}: ["", NA]}}.'
+            )
+
+
+def open_rows(cells: Cells, kept: np.ndarray, unlabelled: np.ndarray, people: np.ndarray) -> np.ndarray:
+    """The rows without an outcome whose decisions can be audited all the same."""
+    domain, rows = cells.domain, kept & unlabelled
+    if not rows.any():
+        return rows
+    needed = [name for model in domain.models for name in model.score_columns]
+    for name in filter(None, (*needed, domain.split_column, domain.weights)):
+        texts = cells.ids(name)
+        rows &= (texts.notna() & ~texts.str.lower().isin(NO_LABEL)).to_numpy()
+    return rows & (len(np.unique(people[rows])) >= MIN_PEOPLE and rows.sum() >= MIN_OPEN_SHARE * kept.sum())
+
+
+def read_weights(cells: Cells, kept: np.ndarray, left_out: dict[str, int]) -> np.ndarray | None:
+    """For every row of the table, with a mean of 1 over those kept; None if all count alike. Rows that weigh
+    nothing are dropped."""
+    if not (name := cells.domain.weights):
+        return None
+    weights = np.full(len(kept), np.nan)
+    weights[kept] = Cells(cells.table.loc[kept, [name]], cells.domain).number(name)
+    if (wrong := kept & ~(weights >= 0)).any():
+        raise UserError(
+            f"weights: {name!r} is empty or negative in {wrong.sum():,} rows, first in row "
+            f'{cells.table.index[wrong][0]}. Correct them, or for gaps add leave_out: {{{name}: [""]}}.'
+        )
+    drop(kept, weights[kept] == 0, f"{name} is 0", left_out)
+    return weights / weights[kept].mean() if len(np.unique(weights[kept])) > 1 else None

@@ -1,0 +1,74 @@
+"""Recorded decisions of which a person has several, as in a log with a row for each stage of hiring.
+
+A selection rate over such rows compares the lengths of the logs, and not how often people are selected.
+"""
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from auditfolio.errors import UserError
+from auditfolio.experiments.data.parsing.cells import Cells
+from auditfolio.experiments.data.parsing.spelling import YES, fold
+from auditfolio.experiments.data.selection.groups import rough_groups
+from auditfolio.privacy_limits import MIN_PEOPLE
+
+# The positive decision ends a person's log if under this share of the expected people get it twice.
+SELDOM_TWICE = 0.2
+# Rows and people give different answers if they differ by this factor in the ratio of two groups' rates.
+DIFFERENT = 1.15
+
+
+def earlier_stages(cells: Cells, people: np.ndarray, kept: np.ndarray, id_columns: list[str]) -> np.ndarray:
+    """For each kept row, whether to leave it out because another row holds its person's decision.
+
+    A person's decision is positive if any of their rows is. Raises UserError if the study does not say
+    whether to count rows or people, and the answer matters.
+    """
+    domain = cells.domain
+    model = domain.models[0]
+    person = pd.factorize(people[kept])[0]
+    none = np.zeros(len(person), bool)
+    has_repeats = person.max(initial=-1) + 1 < len(person)
+    if domain.target.column or not model.decisions or domain.decision_per == "row" or not has_repeats:
+        return none
+    values = cells.category(model.decisions)[kept]
+    wanted = set(map(fold, model.positive_classes)) or YES
+    is_positive = values.isin([level for level in values.cat.categories if fold(level) in wanted]).to_numpy()
+    # Each person's last positive row, or else their last row.
+    order = np.argsort(is_positive, kind="stable")
+    is_earlier = np.empty(len(person), bool)
+    is_earlier[order] = pd.Series(person[order]).duplicated(keep="last")
+    if domain.decision_per == "person":
+        return is_earlier
+    groupings = (rough_groups(cells.typed(name)[kept]) for name in domain.sensitive)
+    if _ends_the_log(person, is_positive) or any(
+        _differs(each, is_positive, ~is_earlier) for each in groupings
+    ):
+        raise UserError(
+            f"People have several rows, going by {' and '.join(id_columns)}, and counting rows would not "
+            "give the share of people who are selected. If the rows are stages of one decision, set "
+            "decision_per: person, which counts a person as selected if any of their rows is. If each row is "
+            "a decision of its own, set decision_per: row."
+        )
+    return none
+
+
+def _ends_the_log(person: np.ndarray, is_positive: np.ndarray) -> bool:
+    """Whether far fewer people get the positive decision twice than independent decisions would give."""
+    rows = np.bincount(person)
+    expected = special.bdtrc(1, rows[rows > 1], is_positive.mean()).sum()
+    observed = (np.bincount(person, is_positive) > 1).sum()
+    return bool(expected >= MIN_PEOPLE and observed < SELDOM_TWICE * expected)
+
+
+def _differs(groups: np.ndarray, is_positive: np.ndarray, is_decisive: np.ndarray) -> bool:
+    """Whether the groups' selection rates compare differently by row and by person."""
+    selected_people = np.bincount(groups, is_positive & is_decisive)
+    judged = selected_people >= MIN_PEOPLE
+    if judged.sum() < 2:
+        return False
+    by_row = np.bincount(groups, is_positive)[judged] / np.bincount(groups)[judged]
+    by_person = selected_people[judged] / np.bincount(groups, is_decisive)[judged]
+    distortion = by_row / by_person
+    return bool(distortion.max() > DIFFERENT * distortion.min())

@@ -1,0 +1,1 @@
+"""Store results and fitted models, and decide when they can be reused."""

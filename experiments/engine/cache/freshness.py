@@ -1,0 +1,93 @@
+"""Whether a finished build is still of the study, tables, models and code that are here now."""
+
+from pathlib import Path
+
+from auditfolio.errors import UserError
+from auditfolio.experiments.engine.cache.fingerprints import OUR_CODE, sources
+from auditfolio.experiments.engine.cache.store import data_folders
+from auditfolio.experiments.engine.history import read_history
+from auditfolio.results.artifacts import DomainCard, Manifest
+from auditfolio.results.migrations import format_1_key
+from auditfolio.results.provenance import Provenance
+from auditfolio.study import Study
+
+
+def confirm_unchanged(study: Study, manifest: Manifest, out: Path, data: Path | None) -> list[str]:
+    """Raises UserError for a change. Returns a sentence for each thing of which no digest was kept."""
+    if read_history(study, out) != manifest.history:
+        raise UserError("The study's history changed after the site was built. Run `auditfolio build` first.")
+    unconfirmed, folders = [], data_folders(out)
+    for card in (card for card in manifest.domains if card.name in study.domains):
+        compare = _format_1_changes if card.stored_as == 1 else _changes
+        if changed := compare(study, card, data or folders.get(card.name)):
+            raise _stale(card.name, changed[0])
+        if card.stored_as == 1:
+            unconfirmed.append(
+                f"{card.name}: an earlier release built it, by its own rules, and kept no digest of its "
+                "models."
+            )
+    return unconfirmed
+
+
+def confirm_site_unchanged(study: Study, built: Provenance | None, out: Path, data: Path | None) -> list[str]:
+    """As `confirm_unchanged`, for a site without its artifacts. It compares every file that is here."""
+    if built is None:
+        return [f"There are no artifacts in {out}, so nothing shows that the site is of this study."]
+    unconfirmed = []
+    folders = data_folders(out)
+    for name in study.domains:
+        if name not in built.domains:
+            raise UserError(f"{name}: the site has no results for it. Run `auditfolio build` first.")
+        domain = built.domains[name]
+        if domain.settings != study.digest(name):
+            raise _stale(name, "its settings")
+        now = sources(study, name, data or folders.get(name), domain.code, download=False)
+        for what, digest in domain.sources.items():
+            if what not in now:
+                unconfirmed.append(f"{name}: {what} is not here, so it was not compared.")
+            elif now[what] != digest and what != OUR_CODE:
+                raise _stale(name, what)
+        if study.domains[name].runs_users_code or study.domains[name].image:
+            unconfirmed.append(f"{name}: images, and files that its own code reads, were not compared.")
+    return unconfirmed
+
+
+def _stale(domain: str, what: str) -> UserError:
+    return UserError(f"{domain}: {what} changed after the site was built. Run `auditfolio build` first.")
+
+
+def _changes(study: Study, card: DomainCard, data: Path | None) -> list[str]:
+    if card.key != study.digest(card.name):
+        return ["its settings"]
+    if not card.sources:
+        return ["a file, while it was being read,"]
+    now = sources(study, card.name, data, card.code, download=False)
+    changed = [what for what, digest in card.sources.items() if now.get(what, digest) != digest]
+    for what in (what for what in card.sources if what not in now):
+        raise UserError(
+            f"{card.name}: {what} is not here, so nothing shows that the site is current. Run `check` where "
+            "the site was built, or name the tables' folder with --data."
+        )
+    if not (changed or card.stamp_suffices):
+        # The user's code can read anything, so its answers are all that shows it to be the same.
+        from auditfolio.experiments.engine.audit import open_audit
+
+        if open_audit(study, card.name, data).card.answers != card.answers:
+            changed.append(
+                "an image, or what a model or its own code makes of the table,"
+                if card.medium == "image"
+                else "what its own code makes of the table"
+            )
+    return changed
+
+
+def _format_1_changes(study: Study, card: DomainCard, data: Path | None) -> list[str]:
+    """That format kept digests of only the settings and the tables."""
+    if card.key != format_1_key(study.seed, study.domains[card.name]):
+        return ["its settings"]
+    now = sources(study, card.name, data, [], download=False)
+    return [
+        what
+        for what, digest in now.items()
+        if what.startswith("the table") and digest not in card.tables.values()
+    ]

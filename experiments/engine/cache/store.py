@@ -1,0 +1,194 @@
+"""The artifacts, exact figures and cached models under an output folder."""
+
+import hashlib
+import json
+import pickle
+from collections.abc import Collection
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pydantic import BaseModel
+
+from auditfolio.experiments.data.readers.sources import sha256
+from auditfolio.output import claim, claim_private, write_whole
+from auditfolio.results.artifacts import (
+    Artifact,
+    DamagedError,
+    DomainCard,
+    Manifest,
+    artifact_path,
+    check_format,
+    read_manifest,
+    slug,
+)
+from auditfolio.results.exact import PRIVATE
+from auditfolio.specs.registry import MODELS
+
+if TYPE_CHECKING:
+    from auditfolio.experiments.models.model import Model
+
+DIGEST_BYTES = 32
+# In the cache, which is never published.
+UNFINISHED, DATA_FOLDERS = "unfinished", "data-folders.json"
+
+
+class Heading(BaseModel):
+    """What an artifact of any format says of itself."""
+
+    format: int
+    domain: str
+    model: str | None = None
+    analysis: str
+    key: str
+    status: str
+    saved: list[str] = []
+    is_redacted: bool = False
+
+
+def is_unfinished(out: Path) -> bool:
+    """Whether a run began after the last one that came to its end."""
+    return (out / "cache" / UNFINISHED).exists()
+
+
+def data_folders(out: Path) -> dict[str, Path]:
+    """The `--data` with which each domain was last run."""
+    with suppress(OSError, ValueError):
+        return {
+            name: Path(folder)
+            for name, folder in json.loads((out / "cache" / DATA_FOLDERS).read_bytes()).items()
+        }
+    return {}
+
+
+class Store:
+    """`gated` names the analyses whose results are not current without their exact figures."""
+
+    def __init__(self, out: Path, gated: Collection[str] = ()) -> None:
+        self._out = out
+        self.gated = gated
+        self.private = claim_private(out / PRIVATE)
+        self.artifacts = claim(out / "artifacts")
+        self.cache = claim_private(out / "cache")
+        try:
+            self.earlier = read_manifest(self.artifacts / "manifest.json").domains
+        except (FileNotFoundError, DamagedError):
+            self.earlier = []
+        # By path and key. An unfinished run's artifacts have none.
+        self._digests = {
+            (name, key): card.digests.get(name)
+            for card in self.earlier
+            for name, key in card.artifacts.items()
+        }
+
+    def begin(self) -> None:
+        (self.cache / UNFINISHED).touch()
+
+    def finish(self, manifest: Manifest, ran: list[str], data: Path | None) -> None:
+        """`ran` names the domains that this run read, with `data`."""
+        folders = {
+            name: str(folder) for name, folder in data_folders(self.cache.parent).items() if name not in ran
+        }
+        folders |= dict.fromkeys(ran, str(data.resolve())) if data else {}
+        write_whole(self.cache / DATA_FOLDERS, json.dumps(folders).encode())
+        if manifest.is_confidential:
+            claim_private(self.artifacts)
+        write_whole(
+            self.artifacts / "manifest.json", manifest.model_dump_json(indent=1, exclude_none=True).encode()
+        )
+        self._remove_all_but(manifest)
+        (self.cache / UNFINISHED).unlink(missing_ok=True)
+
+    def digest(self, name: str) -> str:
+        return sha256(self.artifacts / name)
+
+    def status(self, blank: Artifact) -> str | None:
+        """Of the stored artifact, if it is whole and has the same key."""
+        stored = self._whole(artifact_path(blank.domain, blank.model, blank.analysis), blank.key)
+        return stored.status if stored and stored.domain == blank.domain else None
+
+    def holds(self, card: DomainCard) -> bool:
+        """Whether each of the card's artifacts is whole, current and not a failure."""
+        stored = (self._whole(name, key) for name, key in card.artifacts.items())
+        return all(artifact and artifact.status != "failed" for artifact in stored)
+
+    def _whole(self, name: str, key: str) -> Heading | None:
+        try:
+            stored = Heading.model_validate_json((self.artifacts / name).read_bytes())
+        except (FileNotFoundError, ValueError):
+            return None
+        check_format(stored.format, self.artifacts / name)
+        is_current = stored.key == key and self._digests.get((name, key)) in (None, self.digest(name))
+        has_files = all((self._out / file).is_file() for file in stored.saved)
+        needs_exact = stored.is_redacted and stored.analysis in self.gated
+        return (
+            stored if is_current and has_files and (not needs_exact or self._has_exact(name, key)) else None
+        )
+
+    def _has_exact(self, name: str, key: str) -> bool:
+        try:
+            return Artifact.model_validate_json((self.private / name).read_bytes()).key == key
+        except (FileNotFoundError, ValueError):
+            return False
+
+    def write_artifact(
+        self, artifact: Artifact, files: dict[str, bytes] | None = None, exact: Artifact | None = None
+    ) -> None:
+        """`exact` goes to the private folder, in place of any earlier exact figures."""
+        exact_path = self.private / artifact_path(artifact.domain, artifact.model, artifact.analysis)
+        if exact:
+            write_whole(exact_path, exact.model_dump_json(exclude_none=True).encode())
+        else:
+            exact_path.unlink(missing_ok=True)
+        for name, content in (files or {}).items():
+            claim_private(self._out / artifact.analysis)
+            write_whole(self._out / name, content)
+        write_whole(self._path(artifact), artifact.model_dump_json(exclude_none=True).encode())
+
+    def model(self, domain: str, name: str, key: str) -> "Model | None":
+        path = self._model_path(domain, name)
+        content = path.read_bytes() if path.exists() else b""
+        pickled = content[DIGEST_BYTES:]
+        return pickle.loads(pickled) if content[:DIGEST_BYTES] == _digest(key, pickled) else None
+
+    def write_model(self, domain: str, key: str, model: "Model") -> None:
+        import cloudpickle
+
+        pickled = cloudpickle.dumps(model)
+        write_whole(self._model_path(domain, model.card.name), _digest(key, pickled) + pickled)
+
+    def _remove_all_but(self, manifest: Manifest) -> None:
+        """Remove the artifacts that the manifest does not list, and no other file."""
+        listed = {self.artifacts / name for name, _ in self._digests}
+        wanted = {self.artifacts / name for domain in manifest.domains for name in domain.artifacts}
+        for path in set(self.artifacts.glob("*/*/*.json")) - wanted:
+            if path in listed or self._is_in_its_place(path):
+                path.unlink()
+                (self.private / path.relative_to(self.artifacts)).unlink(missing_ok=True)
+                with suppress(OSError):
+                    path.parent.rmdir()
+                    path.parent.parent.rmdir()
+
+    def remove_models(self, domain: str) -> None:
+        for name in MODELS:
+            self._model_path(domain, name).unlink(missing_ok=True)
+        with suppress(OSError):
+            (self.cache / slug(domain)).rmdir()
+
+    def _is_in_its_place(self, path: Path) -> bool:
+        """True of what an unfinished run left, and false of someone's copy."""
+        try:
+            return path == self._path(Heading.model_validate_json(path.read_bytes()))
+        except ValueError:
+            return False
+
+    def _path(self, artifact: Artifact | Heading) -> Path:
+        return self.artifacts / artifact_path(artifact.domain, artifact.model, artifact.analysis)
+
+    def _model_path(self, domain: str, name: str) -> Path:
+        return self.cache / slug(domain) / f"{slug(name)}.model"
+
+
+def _digest(key: str, pickled: bytes) -> bytes:
+    """Matches only for the same key and undamaged bytes."""
+    return hashlib.sha256(key.encode() + pickled).digest()

@@ -1,0 +1,1 @@
+"""Run jobs in this process, in worker processes or on a dask cluster."""

@@ -1,0 +1,92 @@
+"""Run jobs on a dask.distributed cluster. Its workers need the same software, and no shared disk."""
+
+import pickle
+import uuid
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import fields
+from typing import Any
+
+import cloudpickle
+
+from auditfolio.errors import UserError, log_is_public
+from auditfolio.experiments.context import Context
+from auditfolio.experiments.engine.cache import keys
+from auditfolio.experiments.engine.execution.jobs import Done, Job, attempt
+from auditfolio.experiments.models.supplied.environment import stop_hosts
+
+WAIT_SECONDS = 30
+
+
+def software() -> tuple[dict[str, str], str]:
+    versions = {name: version for name, version in keys.versions().items() if name != "python"}
+    return versions, keys.source(attempt.__module__)
+
+
+def _attempt(is_public: bool, label: tuple[str, ...], work: Any, *arguments: Any) -> Done:
+    return attempt(Job(label, work, arguments), is_public)
+
+
+class Cluster:
+    are_several = True
+
+    def __init__(self, address: str) -> None:
+        try:
+            import distributed
+        except ImportError:
+            raise UserError("--scheduler needs dask. Install auditfolio with its dask extra.") from None
+        try:
+            self._client = distributed.Client(address, timeout=WAIT_SECONDS, set_as_default=False)
+        except (OSError, ValueError) as error:
+            raise UserError(f"--scheduler: there is no dask scheduler at {address} ({error}).") from None
+        try:
+            self._check_workers(address)
+        except BaseException:
+            self.close()
+            raise
+        # By id. Each thing is held, so that no other can get its id.
+        self._sent: dict[int, tuple[object, Any]] = {}
+        self._labels: dict[Any, tuple[str, ...]] = {}
+        self._ending = distributed.as_completed(with_results=True, raise_errors=False, loop=self._client.loop)
+
+    def submit(self, job: Job) -> None:
+        sent = self._send(job.label), job.work, *map(self._send, job.arguments)
+        future = self._task(_attempt, log_is_public(), *sent)
+        self._labels[future] = job.label
+        self._ending.add(future)
+
+    def finished(self) -> Iterator[Done]:
+        for future, result in self._ending:
+            label = self._labels.pop(future)
+            yield (
+                result if isinstance(result, Done) else Done(label, None, 0, "its worker died", repr(result))
+            )
+
+    def close(self) -> None:
+        # A worker that lacks auditfolio, or a scheduler that is gone, has nothing to end.
+        with suppress(OSError):
+            self._client.run(stop_hosts, on_error="ignore")
+        self._client.close()
+
+    def _check_workers(self, address: str) -> None:
+        try:
+            self._client.wait_for_workers(1, timeout=WAIT_SECONDS)
+        except TimeoutError:
+            raise UserError(f"--scheduler: the cluster at {address} has no worker. Start one.") from None
+        answers = self._client.run(software, on_error="return").values()
+        # One that cannot be reached has just been lost, and will get no work.
+        if any(found != software() and not isinstance(found, OSError) for found in answers):
+            raise UserError(
+                "--scheduler: a worker lacks auditfolio, or has other versions. Install the same ones on all."
+            )
+
+    def _send(self, value: Any) -> Any:
+        """Each thing goes once, as a task: unlike scattered data, that outlives the worker holding it."""
+        if isinstance(value, Context):
+            return self._task(Context, *(self._send(getattr(value, part.name)) for part in fields(value)))
+        if id(value) not in self._sent:
+            self._sent[id(value)] = value, self._task(pickle.loads, cloudpickle.dumps(value))
+        return self._sent[id(value)][1]
+
+    def _task(self, function: Any, *arguments: Any) -> Any:
+        return self._client.submit(function, *arguments, key=f"auditfolio-{uuid.uuid4().hex}")

@@ -1,0 +1,162 @@
+"""The work that is dispatched to workers. A job needs nothing but its arguments, and never raises."""
+
+import importlib
+import sys
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from threadpoolctl import ThreadpoolController
+
+from auditfolio.errors import ModelCrashed, logging_to, quote_traceback
+from auditfolio.experiments.context import Context, NotApplicable
+from auditfolio.experiments.data.dataset import Dataset
+from auditfolio.experiments.engine.outputs import run_on_outputs
+from auditfolio.experiments.models.media.supplied import Asked
+from auditfolio.experiments.models.model import Model
+from auditfolio.experiments.privacy.disclosure import Plans, plan_ahead
+from auditfolio.experiments.user_code import USER_FAULTS
+from auditfolio.findings import Finding
+from auditfolio.privacy_limits import EXACT
+from auditfolio.results.artifacts import Artifact, slug
+from auditfolio.specs.registry import ANALYSES, MODELS
+from auditfolio.specs.spec import MEDIUM_WORDS, TASK_WORDS, Analysis
+from auditfolio.study import ModelSettings
+
+# DoWhy and shap draw from numpy's global generator, so jobs in one process must take turns.
+_ONE_AT_A_TIME = threading.Lock()
+
+
+class Job(NamedTuple):
+    label: tuple[str, ...]
+    work: Callable[..., Any]
+    arguments: tuple[Any, ...]
+    calls_users_model: bool = False
+
+
+@dataclass(frozen=True)
+class Done:
+    """`trace` is for the console only: an error's message can quote the table."""
+
+    label: tuple[str, ...]
+    value: Any
+    seconds: float
+    error: str | None = None
+    trace: str | None = None
+
+
+def attempt(job: Job, log_is_public: bool) -> Done:
+    with _ONE_AT_A_TIME, logging_to(log_is_public):
+        started = time.perf_counter()
+        try:
+            value = job.work(*job.arguments)
+        except ModelCrashed as crash:
+            # A traceback would show only the audit's own side of the pipe.
+            return Done(
+                job.label, None, time.perf_counter() - started, "its process died", f"The model: {crash}"
+            )
+        except USER_FAULTS as error:
+            return Done(
+                job.label, None, time.perf_counter() - started, type(error).__name__, quote_traceback(error)
+            )
+        return Done(job.label, value, time.perf_counter() - started)
+
+
+def _one_thread(uses_torch: bool) -> Any:
+    """So that sums are taken in one order however many cores there are. It binds only what is loaded."""
+    if uses_torch:
+        importlib.import_module("torch")
+    return _thread_pools(len(sys.modules)).limit(limits=1)
+
+
+@lru_cache(1)
+def _thread_pools(modules: int) -> ThreadpoolController:
+    """To find them takes longer than many a job, and only an import brings new ones."""
+    return ThreadpoolController()
+
+
+def train(settings: ModelSettings, dataset: Dataset, seed: int, aim: float | None = None) -> Model:
+    from auditfolio.experiments.models.trained import training
+
+    with _one_thread("torch" in MODELS[settings.name].libraries):
+        return training.train(settings, dataset, seed, aim)
+
+
+def plan(dataset: Dataset, model: Model | None) -> Plans:
+    with _one_thread(uses_torch=False):
+        return plan_ahead(dataset, model)
+
+
+class Analysed(NamedTuple):
+    public: Artifact
+    # Private files that the analysis saves, by their paths from the output folder.
+    files: dict[str, bytes]
+    # None where it was not asked for, or the public figures are exact already.
+    exact: Artifact | None
+
+
+def analyse_public_and_exact(blank: Artifact, context: Context[Any], wants_exact: bool) -> Analysed:
+    """The result that may be published, and the same analysis run again without the privacy limits."""
+    public, files = analyse_and_save(blank, context)
+    public.is_redacted = context.state.used_privacy and not context.privacy.is_exact
+    if not (public.is_redacted and wants_exact):
+        return Analysed(public, files, None)
+    return Analysed(public, files, analyse(blank, replace(context, _privacy=EXACT)))
+
+
+def analyse(blank: Artifact, context: Context[Any]) -> Artifact:
+    return analyse_and_save(blank, context)[0]
+
+
+def analyse_and_save(blank: Artifact, context: Context[Any]) -> tuple[Artifact, dict[str, bytes]]:
+    """Also the files that the analysis would save."""
+    spec = ANALYSES[blank.analysis].for_medium(context.dataset.medium)
+    # A changed result gets a new folder, so that no file which the user has put to work is replaced.
+    context = replace(
+        context, folder=f"{spec.name}/{slug(blank.domain)}/{slug(blank.model or '')}-{blank.key[:8]}"
+    )
+    try:
+        if context.dataset.task not in spec.tasks:
+            raise NotApplicable(f"It does not apply to {TASK_WORDS[context.dataset.task]}.")
+        if context.dataset.medium not in spec.media:
+            raise NotApplicable(
+                f"It does not apply to models that read {MEDIUM_WORDS[context.dataset.medium]}."
+            )
+        module = importlib.import_module(spec.run_module)
+        media = context.audited and context.audited.media
+        with _one_thread(isinstance(media, Asked) and media.supplied.is_module):
+            for name in spec.follows:
+                given = importlib.import_module(ANALYSES[name].run_module).run(context).findings
+                context = replace(context, given=context.given | {name: given})
+            result, outputs = run_on_outputs(
+                module.run if blank.model else module.run_on_table, context, spec
+            )
+    except NotApplicable as reason:
+        return blank.model_copy(update={"status": "not_applicable", "reason": str(reason)}), {}
+    for finding in result.findings:
+        _check_declared(finding, spec, of_table=not blank.model)
+        finding.domain, finding.model, finding.analysis = blank.domain, blank.model, blank.analysis
+    filled = blank.model_copy(
+        update={
+            "findings": result.findings,
+            "plot": result.plot,
+            "outputs": outputs,
+            "saved": list(result.files),
+        }
+    )
+    # Through JSON, which also checks each detail against its declared type.
+    return Artifact.model_validate_json(
+        filled.model_dump_json(fallback=lambda value: value.item())
+    ), result.files
+
+
+def _check_declared(finding: Finding[Any], spec: Analysis, of_table: bool) -> None:
+    """Gates and pages know only what the spec declares, and would overlook anything else."""
+    metric = spec.by_name.get(finding.metric)
+    if metric is None or metric.of_table != of_table:
+        raise ValueError(f"{spec.name} declares no metric {finding.metric!r} with of_table={of_table}")
+    if finding.verdict and not metric.verdict(finding.verdict):
+        raise ValueError(f"{spec.name} declares no verdict {finding.verdict!r} for {metric.name}")

@@ -1,0 +1,252 @@
+"""Look a table over, for `init`: what its study needs, and what it might want."""
+
+import re
+import shlex
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from auditfolio.errors import UserError, quote_cells
+from auditfolio.experiments.data.media.collections import PART
+from auditfolio.experiments.data.parsing.cells import Cells
+from auditfolio.experiments.data.parsing.one_hot import likely_sets
+from auditfolio.experiments.data.parsing.spelling import NO, NO_LABEL, YES, done, find, fold, words_in
+from auditfolio.experiments.data.personal.identifiers import why_personal
+from auditfolio.experiments.data.points import round_step
+from auditfolio.experiments.data.readers.naming import named_columns
+from auditfolio.experiments.data.readers.tables import fetch
+from auditfolio.experiments.data.selection.counts import likely_counts
+from auditfolio.experiments.data.selection.features import why_unusable
+from auditfolio.experiments.data.selection.groups import MAX_UNBANDED
+from auditfolio.experiments.data.selection.incomplete_rows import decisions_in
+from auditfolio.experiments.data.selection.persons import MAX_ROWS_A_NAME, person_columns
+from auditfolio.experiments.profiling.media import unread_media
+from auditfolio.experiments.tasks.binary import usual_positive
+from auditfolio.privacy_limits import MIN_PEOPLE
+from auditfolio.study import Domain, Target
+
+SENSITIVE = re.compile(
+    r"sex|gender|race|ethnic\w*|afam|age|marital|married|single|religion|disab\w+|nationality|minority"
+)
+CHANGEABLE = re.compile(
+    r"amount|amt|loan|debt|term|duration|income|savings?|balance|expenses|price|hours|limit"
+)
+SCORE = re.compile(r"score|prob\w*|pred\w*")
+BIRTH = re.compile(r"birth\w*|born|dob")
+# Nobody can change the calendar.
+CALENDAR = re.compile(r"year|yr|season|quarter|month|mnth|week|weekday|day|hour|hr")
+DECISION = re.compile(
+    r"decision|select(ed)?|hired?|approv(ed?|al)|call(ed|back)?|admit(ted)?|accept(ed)?|reject(ed)?|den(y|ied)"
+    r"|declined?|refused?|granted|offer(ed)?|shortlist(ed)?|promoted|interview(ed)?"
+)
+# More values than this, beside the positive ones, are no list of negative ones.
+MAX_NEGATIVES = 20
+# The target's parts are sought in this many rows, if there are several rows to each column.
+SUM_ROWS, ROWS_A_COLUMN = 2000, 3
+
+
+@dataclass
+class Survey:
+    target: dict[str, Any]
+    settings: dict[str, Any] = field(default_factory=dict)
+    columns: dict[str, Any] = field(default_factory=dict)
+    sensitive: dict[str, Any] = field(default_factory=dict)
+    likely_sensitive: dict[str, Any] = field(default_factory=dict)
+    actions: dict[str, Any] = field(default_factory=dict)
+    ids: list[str] = field(default_factory=list)
+    scores: list[str] = field(default_factory=list)
+    dates: list[str] = field(default_factory=list)
+    # The columns that add up to the target.
+    parts: list[str] = field(default_factory=list)
+    classes: list[str] = field(default_factory=list)
+    usual_amount: float | None = None
+    # A column that seems to count the people in each row, although the study does not say so.
+    counts: str | None = None
+    # What the author must be told, since it may make the audit answer another question than theirs.
+    notices: list[str] = field(default_factory=list)
+
+
+def survey(domain: Domain, folder: Path) -> Survey:
+    table = fetch(domain.data, domain, folder, None, named_columns(domain)).table
+    is_collection = "collection" in table.attrs
+    table = table.drop(columns=[domain.media_column, *[PART] * is_collection], errors="ignore")
+    cells = Cells(table, domain)
+    found = Survey(_target(cells, domain.target) if domain.target.column else _labels(cells))
+    if not domain.media_column and not all(model.supplied for model in domain.models):
+        found.notices += unread_media(table.drop(columns=domain.exclude, errors="ignore"))
+    found.counts = likely_counts(cells)
+    sets = likely_sets(table, skip={domain.key_column, *domain.sensitive, *domain.score_columns})
+    found.columns = {name: {"one_hot": members} for name, members in sets.items()}
+    # Left as a suggestion, the id would be found afresh by each build, and might change with the table.
+    if not domain.id and len(repeated := person_columns(cells, np.arange(len(table)))) == 1:
+        found.settings["id"] = repeated[0]
+    passed_over = {
+        domain.target.column,
+        domain.weights,
+        domain.counts,
+        *domain.score_columns,
+        *found.settings.values(),
+        *domain.exclude,
+        *(name for members in sets.values() for name in members),
+    }
+    passed_over -= set(domain.sensitive)
+    names = [
+        name
+        for name in table
+        if name not in passed_over and (not domain.features or name in (*domain.features, *domain.sensitive))
+    ]
+    if domain.target.column:
+        _consider_target(cells, names, found)
+    for name in names:
+        if name not in found.parts or name in domain.sensitive:
+            _consider(name, cells, found)
+    found.actions = {} if domain.media_column else dict(list(found.actions.items())[:4])
+    return found
+
+
+def _consider_target(cells: Cells, others: list[str], found: Survey) -> None:
+    domain, target, name = cells.domain, cells.domain.target, str(cells.domain.target.column)
+    trains = not any(model.supplied for model in domain.models)
+    if target.task == "regression" or target.above is not None:
+        found.usual_amount = _short(cells.number(name).median())
+        found.parts = (
+            _parts(cells, name, others) if trains and not (domain.features or domain.media_column) else []
+        )
+        if found.parts:
+            found.notices.append(
+                f"{name!r} follows exactly from {' and '.join(map(repr, found.parts))}, by adding or "
+                "subtracting. A model would only repeat the sum, so the study excludes them."
+            )
+        return
+    counts = cells.category(name).value_counts(sort=False)
+    values = [value for value in counts.index[counts >= MIN_PEOPLE] if fold(value) not in NO_LABEL]
+    found.classes = values if target.task == "multiclass" else []
+    is_guessed = target.task == "binary" and not target.positive and not set(map(fold, values)) <= YES | NO
+    if domain.media_column and is_guessed:
+        found.notices.append(
+            f"The rarer class, {quote_cells(found.target['positive'])}, is taken for the positive one, which "
+            "a model finds or misses. If that is wrong, change target.positive."
+        )
+    if trains and not domain.media_column and any(_mentions(DECISION, text) for text in (name, *values)):
+        positives = np.atleast_1d(found.target.get("positive", "VALUE")).tolist()
+        options = ["--decision", name, *(part for value in positives for part in ("--positive", value))]
+        found.notices.append(
+            f"{name!r} looks like a decision. This study will not audit those decisions: it trains new "
+            "models to predict them, and every rate on the site will be a new model's. To audit the "
+            "decisions themselves, delete audit.yml and run init without --target, and with: "
+            f"{shlex.join(options)}"
+        )
+
+
+def _parts(cells: Cells, target: str, others: list[str]) -> list[str]:
+    """The columns of which the target is the plain sum or difference, if there are any."""
+    typed = pd.DataFrame({name: cells.typed(name)[:SUM_ROWS] for name in others}).select_dtypes(float)
+    y = cells.number(target)[:SUM_ROWS]
+    typed = typed[np.isfinite(y)] if len(typed.columns) else typed
+    x, y = typed.loc[:, np.isfinite(typed).all()], y[np.isfinite(y)]
+    if not 0 < ROWS_A_COLUMN * x.shape[1] < len(x):
+        return []
+    signs = np.linalg.lstsq(x.to_numpy(), y.to_numpy(), rcond=None)[0].round().clip(-1, 1)
+    return list(x.columns[signs != 0]) if np.allclose(x.to_numpy() @ signs, y, 0, y.std() / 1000) else []
+
+
+def _mentions(pattern: re.Pattern[str], name: str) -> bool:
+    return any(pattern.fullmatch(word) for word in words_in(name))
+
+
+def _consider(name: str, cells: Cells, found: Survey) -> None:
+    domain = cells.domain
+    typed = cells.typed(name)
+    personal = why_personal(name, typed, cells)
+    reason = personal or why_unusable(typed, np.arange(len(typed)))
+    is_number = pd.api.types.is_float_dtype(typed)
+    typed = typed[np.isfinite(typed)] if is_number else typed
+    if name in domain.sensitive:
+        found.sensitive[name] = (_bands(typed) if is_number else {}) | domain.sensitive[name].model_dump(
+            exclude_defaults=True
+        )
+    elif reason:
+        # A name that very many rows share is no one person's.
+        if personal and typed.count() <= MAX_ROWS_A_NAME * typed.nunique():
+            found.ids.append(name)
+    elif pd.api.types.is_datetime64_any_dtype(typed) and not _mentions(BIRTH, name):
+        found.dates += [name] * (not typed.hasnans)
+    elif _mentions(SENSITIVE, name):
+        found.likely_sensitive[name] = _bands(typed) if is_number else {}
+    elif is_number and _mentions(SCORE, name):
+        found.scores.append(name)
+    elif is_number and typed.nunique() > 2 and not _mentions(CALENDAR, name):
+        step = round_step(typed.quantile(0.99) - typed.quantile(0.01), bool((typed % 1 == 0).all()))
+        action = {name: {"step": _short(step), "cost": 1}}
+        found.actions = action | found.actions if _mentions(CHANGEABLE, name) else found.actions | action
+
+
+def _bands(values: pd.Series) -> dict[str, Any]:
+    if values.nunique() <= MAX_UNBANDED:
+        return {}
+    return {
+        "bands": [_short(edge) for edge in np.unique(values.quantile([1 / 3, 2 / 3], interpolation="higher"))]
+    }
+
+
+def _short(number: float) -> float:
+    rounded = float(f"{number:.4g}")
+    return int(rounded) if rounded.is_integer() else rounded
+
+
+def _target(cells: Cells, target: Target) -> dict[str, Any]:
+    """Spells out which values are positive, so that the author sees the choice."""
+    written = target.model_dump(exclude_defaults=True)
+    if target.above is not None or target.task != "binary":
+        return written
+    counts = cells.category(str(target.column)).value_counts()
+    values = [value for value in counts.index if len(counts) <= 2 or fold(value) not in NO_LABEL]
+    if not target.positive and len(values) != 2:
+        raise UserError(
+            f"{target.column!r} has {len(values):,} values ({quote_cells(*values[:8])}), not two. "
+            "For an amount, give --task regression; for classes, --task multiclass. To make a yes or no of "
+            "it, give --positive VALUE (it may be repeated) or --above NUMBER."
+        )
+    positives = [
+        find(value, counts.index, "--positive")
+        for value in target.positive or [values[usual_positive(values, target)]]
+    ]
+    negatives = [value for value in values if value not in positives]
+    if len(negatives) > MAX_NEGATIVES:
+        raise UserError(
+            f"{target.column!r} has {len(values):,} values. For classes, add --task multiclass. For an "
+            "amount, give --task regression or --above NUMBER in place of --positive."
+        )
+    written["positive"] = positives if len(positives) > 1 else positives[0]
+    # A folder's name says more than the column that stands for it.
+    if "collection" in cells.table.attrs and len(values) == 2 and not any(map(_is_code, values)):
+        written = {"label": positives[0], "negative_label": negatives[0]} | written
+    return written | ({"negative": negatives} if len(negatives) > 1 else {})
+
+
+def _is_code(value: str) -> bool:
+    return value.isdecimal() or fold(value) in YES | NO
+
+
+def _labels(cells: Cells) -> dict[str, Any]:
+    """The target of a study with no outcome, with words for a column's decisions that claim nothing."""
+    written, model = cells.domain.target.model_dump(exclude_defaults=True), cells.domain.models[0]
+    if not model.decisions or "label" in written:
+        return written
+    values = list(decisions_in(cells, model.decisions).cat.categories)
+    positives = [find(value, values, "--positive") for value in model.positive_classes]
+    if not positives and not {fold(value) for value in values} <= YES | NO:
+        raise UserError(
+            f"Say with --positive which value of {model.decisions!r} is the positive decision: "
+            f"{quote_cells(*values[:8])}."
+        )
+    named = " or ".join(positives or [value for value in values if fold(value) in YES])
+    if word := done(model.decisions if fold(named) in YES else named):
+        return written | {"label": word}
+    return written | {
+        "label": f"{model.decisions} is {named}",
+        "negative_label": f"{model.decisions} is not {named}",
+    }

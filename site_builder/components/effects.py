@@ -1,0 +1,113 @@
+"""One feature's effect as a small chart, titled with the way that it runs."""
+
+from collections.abc import Sequence
+from statistics import fmean
+
+from auditfolio.findings import MISSING, Cell, Finding
+from auditfolio.site_builder.charts.figure import Chart
+from auditfolio.site_builder.charts.lines import dependence
+from auditfolio.site_builder.components.leaders import some_models
+from auditfolio.site_builder.results import Results, grouped
+from auditfolio.site_builder.text.numbers import Style
+from auditfolio.site_builder.text.words import Words
+
+# This share of the output's scale, half a point of a chance, is not worth a direction.
+FLAT = 0.005
+# A curve runs one way if its ends are apart by this share of its whole span.
+ONE_WAY = 0.7
+STILL = "barely moves"
+
+# Each model's figure at each value, in the values' order.
+Curves = dict[str | None, dict[Cell | None, float]]
+
+
+def multiple(
+    results: Results, findings: Sequence[Finding], method: str, y_title: str, style: Style
+) -> Chart | None:
+    return dependence(results, findings, f"{method}: {direction(results.words, findings)}", y_title, style)
+
+
+def measured(words: Words) -> str:
+    """What a model gives, with any unit, for an axis."""
+    return words.quantity + (f", in{words.output.unit}" if words.output.unit else "")
+
+
+def direction(words: Words, findings: Sequence[Finding], brief: bool = False) -> str:
+    """Which way one feature's findings run along `at`, as a sentence without its full stop.
+
+    A `brief` one follows a sentence that has named what is predicted, and gives only the commonest way.
+    """
+    feature, flat = findings[0].feature, FLAT * words.scale
+    subject = f"the {words.noun if brief else words.quantity}"
+    curves: Curves = {
+        model: {finding.at: finding.figure for finding in group}
+        for model, group in grouped(findings, lambda finding: finding.model).items()
+    }
+    means = {
+        at: fmean(item.figure for item in group)
+        for at, group in grouped(findings, lambda item: item.at).items()
+    }
+    known = [mean for at, mean in means.items() if at != MISSING]
+    column = words.columns[feature]
+    if column.kind == "category" or len(known) < 2 or (len(known) == 2 and column.names):
+        return _between_levels(words, feature, subject, curves, means)
+    text = _along(words, feature, subject, curves, brief)
+    if MISSING in means and not min(known) - flat <= means[MISSING] <= max(known) + flat:
+        text += f"; where that is not recorded, the {words.noun} is {words.output.between([means[MISSING]])}"
+    return text
+
+
+def way(curve: list[float], scale: float = 1) -> str:
+    span, change = max(curve) - min(curve), curve[-1] - curve[0]
+    if span < FLAT * scale:
+        return STILL
+    if abs(change) >= ONE_WAY * span:
+        return "rises" if change > 0 else "falls"
+    peak, trough = max(curve) - max(curve[0], curve[-1]), min(curve[0], curve[-1]) - min(curve)
+    if min(peak, trough) > (1 - ONE_WAY) * span / 2:
+        return "wavers"
+    return "rises then falls" if peak > trough else "falls then rises"
+
+
+def _along(words: Words, feature: str | None, subject: str, curves: Curves, brief: bool) -> str:
+    lines = {
+        model: [figure for at, figure in curve.items() if at != MISSING] for model, curve in curves.items()
+    }
+    ways: dict[str, list[str | None]] = {}
+    for model, line in lines.items():
+        ways.setdefault(way(line, words.scale), []).append(model)
+    grows = "gets later" if words.columns[feature].kind == "date" else "goes up"
+    opening = f"As {words.quoted(feature)} {grows}, {subject}"
+    if len(ways) > 1:
+        commonest = sorted(ways, key=lambda name: (name == STILL, -len(ways[name])))
+        if brief:
+            return f"{opening} {commonest[0]} for only {some_models(words, ways[commonest[0]])}"
+        return f"{opening} {'; '.join(f'{name} for {words.models(ways[name])}' for name in commonest)}"
+    (shared,) = ways
+    if shared not in ("rises", "falls"):
+        return f"{opening} {shared}"
+    return f"{opening} {shared} by {_mean(words, [abs(line[-1] - line[0]) for line in lines.values()])}"
+
+
+def _between_levels(
+    words: Words, feature: str | None, subject: str, curves: Curves, means: dict[Cell | None, float]
+) -> str:
+    flat = FLAT * words.scale
+    if all(max(curve.values()) - min(curve.values()) < flat for curve in curves.values()):
+        return f"With {words.quoted(feature)}, {subject} {STILL}"
+    low, high = min(means, key=means.__getitem__), max(means, key=means.__getitem__)
+    gaps = {model: curve[high] - curve[low] for model, curve in curves.items()}
+    against = [model for model, gap in gaps.items() if gap <= -flat]
+    return (
+        f"With {words.quoted(feature)} set to “{words.value(feature, high)}” rather than "
+        f"“{words.value(feature, low)}”, {subject} is higher by "
+        f"{_mean(words, list(gaps.values()))}"
+        + (f", but lower for {some_models(words, against)}" if against else "")
+    )
+
+
+def _mean(words: Words, changes: list[float]) -> str:
+    mean = fmean(changes)
+    return words.size.between([mean], 0 if mean > 0.1 and not words.is_amount else None) + (
+        " (the models' mean)" if len(changes) > 1 else ""
+    )

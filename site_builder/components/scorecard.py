@@ -1,0 +1,38 @@
+"""A row of the scorecard, and the kinds of cell that several views use."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from auditfolio.findings import Finding
+from auditfolio.site_builder.components.badges import badge, gravest
+from auditfolio.site_builder.components.tables import NOT_TESTED, Entry
+from auditfolio.site_builder.results import Results
+from auditfolio.site_builder.text.numbers import PERCENT
+from auditfolio.specs.spec import EVERY_TASK, TaskName
+
+
+@dataclass(frozen=True)
+class Question:
+    """`cell` is called with the name of each model that has a result; if `of_table`, when the table has."""
+
+    text: str
+    cell: Callable[[Results, str], Entry]
+    of_table: bool = False
+    # It is asked only in domains with these tasks.
+    tasks: frozenset[TaskName] = EVERY_TASK
+
+
+def search_cell(found: list[Finding], search: Finding | None, size: str = "") -> Entry:
+    """`search` shows that the others were looked for, and `size` is the least that it would reliably find."""
+    if found:
+        return Entry("", (f"{len(found)} found",), gravest(found))
+    if search is None:
+        return NOT_TESTED
+    notes = (f"could miss one below {size}",) if size else ()
+    return Entry("", notes, badge(search)) if search.verdict else Entry("none found", notes)
+
+
+def share_cell(finding: Finding | None) -> Entry:
+    if finding is None:
+        return NOT_TESTED
+    return Entry(PERCENT.value(finding), (f"({PERCENT.interval(finding)})",), badge(finding), finding=finding)

@@ -1,0 +1,66 @@
+"""A few bars beside a headline, which show its size at a glance."""
+
+from dataclasses import dataclass
+
+from auditfolio.findings import ADDRESS, Finding
+from auditfolio.site_builder.components.badges import is_problem
+from auditfolio.site_builder.components.headlines import LARGE_GAP
+from auditfolio.site_builder.components.pictures import Picture
+from auditfolio.site_builder.results import Results
+from auditfolio.site_builder.text.numbers import Style
+
+
+@dataclass(frozen=True)
+class Bar:
+    label: str
+    value: float
+    text: str
+    # False for what the problem is measured against.
+    is_problem: bool = True
+
+
+@dataclass(frozen=True)
+class Sketch:
+    """The caption says what the bars measure, among whom, and how many they are."""
+
+    caption: str
+    bars: list[Bar]
+    picture: Picture | None = None
+
+    def width(self, bar: Bar) -> int:
+        """In percent. A full bar is at least a large gap, so that a small share looks small."""
+        return round(100 * abs(bar.value) / max(LARGE_GAP, *(abs(other.value) for other in self.bars)))
+
+
+def against(
+    caption: str, style: Style, own: tuple[str, float], other: tuple[str, float], places: int | None = None
+) -> Sketch:
+    """A figure, and what it is measured against."""
+    return Sketch(
+        caption,
+        [
+            Bar(*own, style.number(own[1], places)),
+            Bar(*other, style.number(other[1], places), is_problem=False),
+        ],
+    )
+
+
+def peers(finding: Finding, results: Results) -> list[Finding]:
+    """Each model's figure for the same thing."""
+    address = {name: getattr(finding, name) for name in ADDRESS if name not in ("model", "metric")}
+    return [peer for peer in results.find(finding.metric, **address) if peer.value is not None]
+
+
+def by_model(caption: str, style: Style, findings: list[Finding], results: Results) -> Sketch | None:
+    bars = [
+        Bar(results.words.model(item.model), item.figure, style.value(item) + style.unit, is_problem(item))
+        for item in findings
+    ]
+    return Sketch(caption, bars) if bars else None
+
+
+def among(finding: Finding, results: Results, name_model: bool = False) -> str:
+    """To end a caption: how many rows the figure rests on, and for which model."""
+    rows = "" if finding.n is None else f"{finding.n:,} {results.words.rows}"
+    parts = [rows, results.words.model(finding.model) if name_model and finding.model else ""]
+    return f" ({'; '.join(filter(None, parts))})" if any(parts) else ""

@@ -1,0 +1,1 @@
+"""Write the site's files, and run MkDocs on them."""

@@ -1,0 +1,69 @@
+"""findings.json: one flat record for each figure that the site states."""
+
+import json
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from auditfolio.findings import ADDRESS, Finding, FlatFinding
+from auditfolio.gates import GateResult
+from auditfolio.results.artifacts import FORMAT, Manifest
+from auditfolio.site_builder.components.downloads import as_csv
+from auditfolio.site_builder.results import Audit, Results
+from auditfolio.site_builder.table_findings import table_findings
+from auditfolio.site_builder.view import ViewError, describe
+from auditfolio.specs.registry import metric_of
+
+COLUMNS = (*ADDRESS, "value", "low", "high", "n", "verdict", "text")
+FINDINGS_FILES = JSON, CSV = "findings.json", "findings.csv"
+
+
+def all_findings(audits: list[Audit]) -> list[FlatFinding]:
+    """Each with its sentence. Those that make the rest moot come first. A view that raises is a ViewError."""
+    findings: list[Finding] = []
+    for domain, analyses in audits:
+        every = (results for first in analyses.values() for results in first.by_output.values())
+        findings += [finding for results in every for finding in _of_analysis(results)]
+        findings += table_findings(domain)
+    findings.sort(key=lambda finding: not _comes_first(finding))
+    return [finding.flat() for finding in findings]
+
+
+def _comes_first(finding: Finding) -> bool:
+    metric = metric_of(finding.analysis, finding.metric)
+    return metric is not None and metric.comes_first
+
+
+def write_findings(
+    findings: list[FlatFinding], gates: list[GateResult], manifest: Manifest, folder: Path
+) -> None:
+    """findings.json, with one finding on each line, and findings.csv."""
+    encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
+    heading = {
+        "format": FORMAT,
+        "run": manifest.run,
+        "confidential": manifest.is_confidential,
+        "outcomes": {card.name: card.outcome.positive for card in manifest.domains},
+        "provenance": manifest.provenance().model_dump(mode="json", exclude_defaults=True),
+        "gates": [result.model_dump(mode="json", exclude_defaults=True) for result in gates],
+    }
+    lines = ",\n".join(map(encode, findings))
+    content = f'{encode(heading).removesuffix("}")}, "findings": [\n{lines}\n]}}\n'
+    (folder / JSON).write_text(content, encoding="utf-8")
+    rows = ([finding.get(name) for name in COLUMNS] for finding in findings)
+    (folder / CSV).write_bytes(as_csv([COLUMNS, *rows]))
+
+
+def _of_analysis(results: Results) -> Iterator[Finding]:
+    for model, artifact in results.artifacts.items():
+        is_whole = results.stored[model].status != "ok"
+        if artifact.status != "ok" and (not is_whole or results.page == results.analysis):
+            yield artifact.status_finding(
+                artifact.status, artifact.reason, None if is_whole else results.output
+            )
+        yield from (finding.updated(text=describe(results, finding)) for finding in artifact.findings)
+    for finding in (finding for artifact in results.unshown.values() for finding in artifact.findings):
+        # The failure has been reported, and a figure without its sentence is still a figure.
+        with suppress(ViewError):
+            finding = finding.updated(text=describe(results, finding))
+        yield finding

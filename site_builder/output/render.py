@@ -1,0 +1,158 @@
+"""From artifacts to plot files, Markdown pages and the site."""
+
+import gc
+import re
+import shutil
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from auditfolio.errors import UserError, quote_traceback
+from auditfolio.findings import FlatFinding
+from auditfolio.gates import GateResult, evaluate
+from auditfolio.gates.reporting import Published, redacted, with_failed_pages
+from auditfolio.output import RENDERED, check_ours, locked, replacing, write_whole
+from auditfolio.results.artifacts import Artifact, Manifest, read_manifest
+from auditfolio.site_builder.output.findings_file import FINDINGS_FILES, all_findings, write_findings
+from auditfolio.site_builder.output.held_back import held_back
+from auditfolio.site_builder.output.mkdocs_run import OBJECTS_A_COLLECTION, MkDocs, mkdocs_waiting
+from auditfolio.site_builder.output.plots import copy_plotly, write_plots
+from auditfolio.site_builder.pages import confidential
+from auditfolio.site_builder.pages.drafting import Nav, Pages
+from auditfolio.site_builder.pages.methods import TEMPLATES
+from auditfolio.site_builder.results import Audit, load_results
+from auditfolio.site_builder.view import ViewError
+
+
+@dataclass(frozen=True)
+class Draft:
+    """All that the site says, before any of it is written."""
+
+    manifest: Manifest
+    findings: list[FlatFinding]
+    gates: list[GateResult]
+    # The Markdown pages and what lies beside them, and the plot files, by their paths.
+    files: dict[str, bytes]
+    plots: dict[Path, str]
+    nav: Nav
+    # The artifacts whose analysis or whose view failed.
+    failed: list[Artifact]
+    # The home page in brief, as HTML that stands alone.
+    summary: str
+
+
+def render(out: Path) -> Draft:
+    """Write the plots, pages and site from the artifacts under `out`."""
+    artifacts = out / "artifacts"
+    if not (artifacts / "manifest.json").is_file():
+        raise UserError(
+            f"There are no artifacts in {artifacts}. Run `auditfolio run` first, with the same --out."
+        )
+    check_ours(*(out / name for name in RENDERED))
+    print("Rendering the site", file=sys.stderr, flush=True)
+    with locked(out), _seldom_collecting(), mkdocs_waiting() as mkdocs:
+        draft = draft_site(artifacts)
+        with (
+            replacing(out / "plots") as plots,
+            replacing(out / "pages") as pages,
+            replacing(out / "site") as site,
+        ):
+            _write_pages(draft, artifacts, pages)
+            _build(draft, mkdocs, plots, pages, site)
+            if draft.manifest.is_confidential:
+                confidential.mark_folders(plots, pages, site)
+    for result in draft.gates:
+        if result.status != "passed":
+            print(f"Gate {result.status}: {result.gate}. See `auditfolio check`.", file=sys.stderr)
+    return draft
+
+
+@contextmanager
+def _seldom_collecting() -> Iterator[None]:
+    before = gc.get_threshold()
+    gc.set_threshold(OBJECTS_A_COLLECTION)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*before)
+
+
+def draft_site(artifacts: Path) -> Draft:
+    """Writes nothing. When a view raises, the draft starts again with that analysis shown as failed."""
+    manifest = read_manifest(artifacts / "manifest.json")
+    audits = [(domain, load_results(artifacts, domain)) for domain in manifest.domains]
+    while True:
+        try:
+            return _draft(manifest, audits)
+        except ViewError as error:
+            # Without findings no view is called, so the fault is in what all pages share.
+            if not error.results.has_findings:
+                raise
+            _give_up_on(error)
+
+
+def _draft(manifest: Manifest, audits: list[Audit]) -> Draft:
+    findings = all_findings(audits)
+    gates = _gate_results(manifest, findings)
+    pages = Pages(manifest, audits, gates, findings)
+    nav = pages.write_all()
+    every = (results for _, analyses in audits for results in analyses.values())
+    failed = [item for results in every for item in results.artifacts.values() if item.status == "failed"]
+    return Draft(manifest, findings, gates, pages.files, pages.plots, nav, failed, pages.summary)
+
+
+def _gate_results(manifest: Manifest, findings: list[FlatFinding]) -> list[GateResult]:
+    """As the run judged them. Formats 1 and 2 stored no results, so theirs rest on the published figures."""
+    results = manifest.gate_results or [evaluate(gate, findings, manifest.due) for gate in manifest.gates]
+    published = Published(findings)
+    return [redacted(with_failed_pages(result, findings, manifest.due), published) for result in results]
+
+
+def _give_up_on(error: ViewError) -> None:
+    results, cause = error.results, error.__cause__ or error
+    where = f"{results.words.domain.name} / {results.analysis}"
+    print(f"{where}: its page could not be made.\n{quote_traceback(cause)}", file=sys.stderr)
+    # The error's message can quote the table, so only its type is published.
+    reason = f"Its page could not be made ({type(cause).__name__}). Its figures are in findings.json."
+    results.audit[results.analysis] = results.failed(reason)
+    # What the other views said can rest on this one.
+    for other in (each for first in results.audit.values() for each in first.by_output.values()):
+        other.memory.clear()
+
+
+def _write_pages(draft: Draft, artifacts: Path, pages: Path) -> None:
+    manifest = draft.manifest
+    for name, content in draft.files.items():
+        write_whole(pages / name, content)
+    shutil.copytree(TEMPLATES / "assets", pages / "assets", copy_function=shutil.copyfile, dirs_exist_ok=True)
+    copy_plotly(pages / "assets")
+    for file in manifest.site.templates:
+        if file.name.startswith("assets/"):
+            write_whole(pages / file.name, file.content)
+    for name in (name for domain in manifest.domains for name in domain.artifacts):
+        (pages / "artifacts" / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(artifacts / name, pages / "artifacts" / name)
+
+
+def _build(draft: Draft, mkdocs: MkDocs, plots: Path, pages: Path, site: Path) -> None:
+    """Write the plots, add the files of findings to `pages`, and build the site from those."""
+    manifest = draft.manifest
+    # The study's own additions to MkDocs may read anything, so they are given everything.
+    if manifest.site.mkdocs.keys() & {"plugins", "hooks", "markdown_extensions"}:
+        write_findings(draft.findings, draft.gates, manifest, pages)
+        with mkdocs.building(manifest, draft.nav, pages, site):
+            write_plots(draft.plots, plots)
+        return
+    # To check links, MkDocs needs only their names. They are filled while it runs.
+    for name in FINDINGS_FILES:
+        (pages / name).touch()
+    ours = [pages / name for name in draft.files if re.fullmatch(r"(results/.+/.+|report)\.md", name)]
+    with held_back(ours, site), mkdocs.building(manifest, draft.nav, pages, site):
+        write_plots(draft.plots, plots)
+        write_findings(draft.findings, draft.gates, manifest, pages)
+    for name in FINDINGS_FILES:
+        # The study can keep them off the site, with `exclude_docs`.
+        if (site / name).exists():
+            shutil.copyfile(pages / name, site / name)

@@ -1,0 +1,1 @@
+"""Assemble the site's pages from the views."""

@@ -1,0 +1,45 @@
+"""Whether the evidence lets a page say that no problem was found.
+
+The page applies the logic of the default gates, whether or not the study has them.
+"""
+
+from collections.abc import Iterator
+
+from auditfolio.findings import FlatFinding
+from auditfolio.gates import Due, Gate, GateResult, evaluate
+from auditfolio.results.artifacts import DomainCard
+from auditfolio.site_builder.text.numbers import listed
+from auditfolio.specs.registry import ANALYSES
+
+
+class Assurance:
+    def __init__(self, findings: list[FlatFinding], due: Due, gates: list[GateResult]) -> None:
+        self._findings = findings
+        self._due = due
+        self._gates = gates
+
+    def possible_faults(self, domains: list[DomainCard]) -> str:
+        """The gross faults that the audit of these domains cannot rule out, in words. It is empty if none."""
+        clauses = [clause for domain in domains for clause in self._possible_in(domain)]
+        return listed(dict.fromkeys(clauses), "or")
+
+    def meets_gates(self, domains: list[DomainCard]) -> bool:
+        """Whether every gate of the study that concerns these domains has passed."""
+        names = {domain.name for domain in domains}
+        for result in (result for result in self._gates if result.status != "passed"):
+            concerned = {finding["domain"] for finding in result.breaches + result.undecided}
+            if concerned & names or (not concerned and result.gate.domain in (None, *names)):
+                return False
+        return True
+
+    def _possible_in(self, domain: DomainCard) -> Iterator[str]:
+        for spec in ANALYSES.values():
+            for fault in spec.gross_faults:
+                if domain.outcome.task not in fault.tasks or domain.medium not in fault.media:
+                    continue
+                gate = Gate(
+                    analysis=spec.name, domain=domain.name, metric=fault.metric, verdict=fault.verdict
+                )
+                status = evaluate(gate, self._findings, self._due).status
+                if status == "undecided" or (fault.is_essential and status != "passed"):
+                    yield fault.clause

@@ -1,0 +1,279 @@
+"""Fill the templates in, and list the pages for the navigation."""
+
+import html
+import math
+import re
+from contextlib import nullcontext
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from jinja2 import Environment
+from markupsafe import Markup
+
+from auditfolio.errors import UserError
+from auditfolio.findings import Finding, FlatFinding
+from auditfolio.gates import GateResult, reporting
+from auditfolio.results.artifacts import DomainCard, File, Manifest, slug
+from auditfolio.site_builder.components.exhibits import TABLES_A_PAGE, Exhibits, anchor
+from auditfolio.site_builder.output.plots import add_plot
+from auditfolio.site_builder.pages import confidential
+from auditfolio.site_builder.pages.assurance import Assurance
+from auditfolio.site_builder.pages.embeds import Embeds
+from auditfolio.site_builder.pages.history import History
+from auditfolio.site_builder.pages.methods import METHODS, kinds_of_model, read_method
+from auditfolio.site_builder.pages.overview import by_topic
+from auditfolio.site_builder.pages.templating import environment, result_context
+from auditfolio.site_builder.results import Audit, Results, stem_of
+from auditfolio.site_builder.text.markup import front_matter, script_json
+from auditfolio.site_builder.text.words import Words
+from auditfolio.site_builder.view import ViewError, blamed_on, method_of, view_of
+from auditfolio.specs.spec import Topic
+
+Nav = list[Any]
+
+
+class Pages:
+    """`write_all` fills `files` and `plots`. They are kept in memory, so that a fault leaves no part."""
+
+    def __init__(
+        self, manifest: Manifest, audits: list[Audit], gates: list[GateResult], findings: list[FlatFinding]
+    ) -> None:
+        self.manifest, self.audits, self.gates = manifest, audits, gates
+        self.history = History(manifest, audits, findings) if manifest.history else None
+        self._published = reporting.Published(findings)
+        self._assurance = Assurance(findings, manifest.due, gates)
+        self.files: dict[str, bytes] = {}
+        self.plots: dict[Path, str] = {}
+        self.page = Exhibits(PurePosixPath())
+        # Of each domain's pages, by their folders and names.
+        self.exhibits: dict[tuple[str, str], Exhibits] = {}
+        self.summary = ""
+        self.overrides = {
+            file.name: file.content.decode() for file in manifest.site.templates if file.name.endswith(".j2")
+        }
+        self.environment = self._environment(self.overrides)
+
+    def _environment(self, overrides: dict[str, str]) -> Environment:
+        every = [results for _, analyses in self.audits for results in analyses.values()]
+        done = dict.fromkeys(results.stem for results in every if results.has_findings)
+        tasks = frozenset(domain.outcome.task for domain, _ in self.audits)
+        shown = tasks.union(*(kinds_of_model(domain) for domain, _ in self.audits))
+        general = [read_method(name, METHODS, shown) for name in ("primer", "ground_rules")]
+        made = environment((results.analysis for results in every), overrides)
+        made.globals.update(
+            manifest=self.manifest,
+            audits=self.audits,
+            gates=self.gates,
+            gate_lines=lambda result: reporting.finding_lines(result, self._published),
+            gate_advice=reporting.advice,
+            assurance=self._assurance,
+            history=self.history,
+            method=lambda name, words=None: (
+                view_of(stem_of(name, words.domain)).method(frozenset({words.task}))
+                if words
+                else view_of(name).method(tasks)
+            ),
+            methods=general
+            + [method for name in done if (method := view_of(name).method(tasks)).summary or method.details],
+            data_script=self._data_script,
+            save_plot=lambda name, chart: add_plot(
+                self.plots, str(self.page.page), name, chart, self._marked("")
+            ),
+            add_chart=lambda *arguments: self.page.add_chart(*arguments),
+            add_gallery=lambda *arguments: self.page.add_gallery(*arguments),
+            galleries_of=lambda results: self._exhibits_of(results).galleries,
+            add_passages=lambda *arguments: self.page.add_passages(*arguments),
+            add_anchor=lambda finding: self.page.add_anchor(finding),
+            add_table=lambda table: self.page.add_table(table),
+            charts_of=lambda results: self._exhibits_of(results).charts,
+            evidence=self._evidence,
+            model_labels={card.label for domain, _ in self.audits for card in domain.models},
+        )
+        return made
+
+    def write_all(self) -> Nav:
+        """A fault in a view or its templates is a ViewError, and one in an override a UserError."""
+        # The results come first, since the other pages link to their evidence and repeat their charts.
+        results = [
+            {html.escape(domain.title): self._domain(domain, analyses)} for domain, analyses in self.audits
+        ]
+        embeds = Embeds(
+            self.manifest, self.audits, self.exhibits, self.environment.get_template("macros.j2").module
+        )
+        self.files["embeds.txt"] = "".join(f"{name}\n" for name in embeds.names()).encode()
+        self.summary = self._marked(self._render("summary.html.j2", {}))
+        introduction = self.manifest.site.introduction or ""
+        return [
+            self._write(
+                "index.md",
+                "Home",
+                "index.md.j2",
+                introduction=lambda: Markup(embeds.filled(introduction, "site.introduction", "")),
+            ),
+            {"Results": results},
+            *([self._write("history.md", "History", "history.md.j2")] if self.history else []),
+            *(
+                {html.escape(title): self._authored(title, pages, embeds)}
+                for title, pages in self.manifest.site.pages.items()
+                if pages
+            ),
+            self._write("datasets.md", "Datasets", "datasets.md.j2"),
+            self._write("methods.md", "Methods", "methods.md.j2"),
+            self._write("report.md", "Report", "report.md.j2"),
+            self._write("references.md", "References", "references.md.j2"),
+        ]
+
+    def _domain(self, domain: DomainCard, analyses: dict[str, Results]) -> Nav:
+        folder = f"results/{slug(domain.name)}"
+        words = Words(domain)
+        context = {"domain": domain, "words": words, "analyses": analyses}
+        topics: dict[Topic, Nav] = {topic: [] for topic in Topic}
+        for topic, listed in by_topic(analyses).items():
+            topics[topic] = [self._result(folder, results) for results in listed]
+        topics[Topic.LOCAL] += self._cases(folder, words, analyses)
+        self._write(f"{folder}/index.md", domain.title, "domain.md.j2", **context)
+        cards = [
+            self._write(
+                f"{folder}/model-{slug(card.name)}.md", card.label, "model.md.j2", **context, card=card
+            )
+            for card in domain.models
+        ]
+        heads = [
+            {words.topics[topic]: pages if len(pages) > 1 else next(iter(pages[0].values()))}
+            for topic, pages in topics.items()
+            if pages
+        ]
+        return [f"{folder}/index.md", *heads, {"Model cards": cards}]
+
+    def _result(self, folder: str, first: Results) -> dict[str, Any]:
+        """A page for each output."""
+        choices = {results.page: results.output for results in first.by_output.values()}
+        written = []
+        for results in first.by_output.values():
+            template = f"results/{results.stem}.md.j2" if results.has_findings else "result.md.j2"
+            path, context = f"{folder}/{results.page}.md", result_context(results)
+            written.append(self._write(path, method_of(results).title, template, **context, choices=choices))
+        return _listed(written, choices, first.words.whole)
+
+    def _exhibits_of(self, results: Results) -> Exhibits:
+        return self.exhibits.get((slug(results.words.domain.name), results.page), Exhibits(PurePosixPath()))
+
+    def _evidence(self, results: Results, finding: Finding | None) -> Markup:
+        """The address of what shows a finding, from the site's top."""
+        name = anchor(finding) if finding else ""
+        fragment = f"#{name}" if name in self._exhibits_of(results).anchors else ""
+        return Markup(f"results/{slug(results.words.domain.name)}/{html.escape(results.page)}.html{fragment}")
+
+    def _cases(self, folder: str, words: Words, analyses: dict[str, Results]) -> Nav:
+        """A page for each case and class, if any analysis has something to say of one."""
+        if not self._has_cases(words.domain, analyses):
+            return []
+        nav, classes = [], words.domain.outcome.classes
+        for number, person in enumerate(words.domain.people, 1):
+            first = person.picked if person.picked in classes else next(iter(classes), None)
+            choices = {f"case-{number}": first}
+            choices |= {f"case-{number}-{words.number_of(name)}": name for name in classes if name != first}
+            written = [
+                self._write(
+                    f"{folder}/{page}.md",
+                    words.tab(person),
+                    "case.md.j2",
+                    domain=words.domain,
+                    words=words.of_output(output),
+                    analyses={name: results.at(output) for name, results in analyses.items()},
+                    person=person,
+                    number=number,
+                    choices=choices,
+                )
+                for page, output in choices.items()
+            ]
+            nav.append(_listed(written, choices, words))
+        return nav
+
+    def _has_cases(self, domain: DomainCard, analyses: dict[str, Results]) -> bool:
+        """What this trial draws belongs to no page."""
+        plots, self.plots, self.page = self.plots, {}, Exhibits(PurePosixPath("trial.md"))
+        said = self._render("has_cases.j2", {"domain": domain, "analyses": analyses})
+        self.plots = plots
+        return bool(said.strip())
+
+    def _data_script(self, name: str, data: object) -> Markup:
+        """Beside the page, to keep it light. As a script, since a page opened from disk may not fetch."""
+        path = self.page.page.with_suffix(".js")
+        self.files[path.as_posix()] = f"window.{name} = {script_json(data)};".encode()
+        return Markup(path.name)
+
+    def _write(self, path: str, title: str, template: str, **context: Any) -> dict[str, str]:
+        is_limited = "results" in context or path == "history.md"
+        self.page = Exhibits(PurePosixPath(path), TABLES_A_PAGE if is_limited else math.inf)
+        hidden = ["toc"] * ("domain" in context or path == "index.md") + ["navigation"] * ("/" not in path)
+        # Search need not find each page once for every class.
+        is_repeat = self.page.page.stem in list(context.get("choices", ()))[1:]
+        content = self._render(template, context | {"page": self.page.page.stem})
+        self.files[path] = (front_matter(title, hidden, not is_repeat) + self._marked(content)).encode()
+        self.files |= self.page.files
+        if "results" in context or "person" in context:
+            self.exhibits[self.page.page.parent.name, self.page.page.stem] = self.page
+        return {html.escape(title): path}
+
+    def _marked(self, markdown: str) -> str:
+        """A page's text, under the banner if the audit is confidential. No template can leave that out."""
+        if not self.manifest.is_confidential:
+            return markdown
+        own_front_matter = re.match(r"---\s*\n.*?\n---\s*\n", markdown, re.DOTALL)
+        start = own_front_matter.end() if own_front_matter else 0
+        return f"{markdown[:start]}{confidential.BANNER}\n\n{markdown[start:]}"
+
+    def _render(self, template: str, context: dict[str, Any]) -> str:
+        try:
+            return _filled(self.environment, template, context)
+        except UserError:
+            raise
+        # An override is code, and can raise anything.
+        except Exception as error:
+            if not self.overrides:
+                raise
+            # If the page fails without the overrides too, the fault is not the user's, and this raises it.
+            _filled(self._environment({}), template, context)
+            cause = error.__cause__ if isinstance(error, ViewError) else error
+            where = error.results.stem if isinstance(error, ViewError) and "results" not in context else None
+            name = f"sections/{where}.md.j2" if where else template
+            raise UserError(f"site.templates: {name} failed ({cause}). Correct the override.") from None
+
+    def _authored(self, section: str, files: list[File], embeds: Embeds) -> Nav | str:
+        nav = []
+        for file in files:
+            path = f"{slug(section)}/{file.name}"
+            if path.casefold() in map(str.casefold, self.files):
+                raise UserError(f"site.pages: two files would both be {path}. Rename one.")
+            self.files[path] = file.content
+            if file.name.endswith(".md"):
+                self.page = Exhibits(PurePosixPath(path))
+                self.files[path] = self._marked(
+                    embeds.filled(file.content.decode(), file.name, "../")
+                ).encode()
+                self.files |= self.page.files
+                heading = re.search(r"^# (.+)$", file.content.decode(), re.MULTILINE)
+                nav.append((html.escape(heading[1].strip() if heading else Path(file.name).stem), path))
+        return nav[0][1] if len(nav) == 1 else [{title: path} for title, path in nav]
+
+
+def _listed(written: list[dict[str, str]], choices: dict[str, str | None], words: Words) -> dict[str, Any]:
+    """The pages of one question in the navigation: by their classes, where there are several."""
+    if len(written) == 1:
+        return written[0]
+    names = ("All classes" if output is None else words.class_name(output) for output in choices.values())
+    ((title, _),) = written[0].items()
+    return {
+        title: [
+            {html.escape(name): path}
+            for name, page in zip(names, written, strict=True)
+            for path in page.values()
+        ]
+    }
+
+
+def _filled(made: Environment, template: str, context: dict[str, Any]) -> str:
+    """An analysis answers for the whole of its own page."""
+    with blamed_on(context["results"]) if "results" in context else nullcontext():
+        return made.get_template(template).render(context)

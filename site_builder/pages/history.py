@@ -1,0 +1,199 @@
+"""The trend across audits, and what changed since the last."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from auditfolio.findings import CROSS, Finding, FlatFinding
+from auditfolio.results.artifacts import DomainCard, EarlierAudit, Manifest, slug
+from auditfolio.results.changes import Change, Kind, as_told, by_address, is_problem, lead_of, leading
+from auditfolio.results.provenance_changes import provenance_changes
+from auditfolio.site_builder.charts.figure import Chart, model_series
+from auditfolio.site_builder.charts.timeline import Line, timeline
+from auditfolio.site_builder.components.tables import Entry, Table, entry
+from auditfolio.site_builder.results import Audit
+from auditfolio.site_builder.text.changes import FEW, SiteNames, clause, told
+from auditfolio.site_builder.text.numbers import counted, listed
+from auditfolio.site_builder.text.searches import sentence
+from auditfolio.site_builder.text.words import Words
+
+MOST_CHARTS = 6
+# Problems that went are not counted beside these, where they would read as progress.
+KINDS: dict[Kind, tuple[str, str]] = {
+    "moved": ("main figure", "moved"),
+    "appeared": ("new problem", "appeared"),
+}
+SHOWN = (
+    "domain",
+    "model",
+    "analysis",
+    "metric",
+    "output",
+    "feature",
+    "group",
+    "value",
+    "low",
+    "high",
+    "n",
+    "withheld",
+)
+
+
+@dataclass(frozen=True)
+class Told:
+    domain: DomainCard
+    text: str
+    # From the site's top, if the finding has a page.
+    link: str | None
+
+
+@dataclass(frozen=True)
+class Trend:
+    """One model's figure in this audit, and in every audit that has it."""
+
+    now: FlatFinding
+    points: dict[str, Finding]
+
+
+class History:
+    """`findings` are this audit's."""
+
+    def __init__(self, manifest: Manifest, audits: list[Audit], findings: list[FlatFinding]) -> None:
+        self.earlier, self._findings = manifest.history, findings
+        self._audits = {audit[0].name: audit for audit in audits}
+        self.names = [*(audit.name for audit in self.earlier), EarlierAudit.NOW]
+        # Sentences on loosened gates, and on changed models and tables.
+        self.causes = provenance_changes(self.earlier[-1].provenance, manifest.provenance())
+
+    @cached_property
+    def _changes(self) -> list[Change]:
+        return leading(
+            [item for item in self.earlier[-1].findings if item["domain"] in self._audits], self._findings
+        )
+
+    @cached_property
+    def changes(self) -> list[Told]:
+        found = []
+        for change in self._changes:
+            domain, analyses = self._audits[change.finding["domain"]]
+            results = analyses.get(change.finding["analysis"])
+            page = results.at(change.finding.get("output")).page if results and results.has_page else None
+            link = page and f"results/{slug(domain.name)}/{page}.html"
+            found.append(Told(domain, told(change, SiteNames(Words(domain))), link))
+        return found
+
+    @property
+    def first(self) -> list[Told]:
+        return self.changes[:FEW]
+
+    @property
+    def uncompared(self) -> list[DomainCard]:
+        """The domains of which the last audit has no figure or problem for some model."""
+        known = {(item["domain"], item.get("model")) for item in self.earlier[-1].findings}
+        domains = (domain for domain, _ in self._audits.values())
+        return [each for each in domains if any((each.name, card.name) not in known for card in each.models)]
+
+    @property
+    def answer(self) -> str:
+        """The tally, and the weightiest change in the results if it can be told briefly."""
+        change = next((change for change in self._changes if change.kind != "reset"), None)
+        if not change or change.kind != "moved":
+            return self.tally
+        domain = self._audits[change.finding["domain"]][0]
+        first = told(replace(change, similar=0), SiteNames(Words(domain)))
+        if len(self._audits) > 1:
+            first = f"In {domain.title}, {first[0].lower()}{first[1:]}"
+        return f"{self.tally} {first}"
+
+    @property
+    def tally(self) -> str:
+        since = f"Since the last audit (“{self.earlier[-1].name}”)"
+        kinds = Counter(change.kind for change in self._changes)
+        counts = [
+            f"{counted(kinds[kind], noun)} {verb}" for kind, (noun, verb) in KINDS.items() if kinds[kind]
+        ]
+        if parts := self._reset() + counts:
+            return f"{since}, {listed(parts)}."
+        if kinds["gone"]:
+            return f"{since}, some of its problems are no longer shown, but that does not clear them."
+        if kinds:
+            cleared = sum(1 + change.similar for change in self._changes)
+            return f"{since}, {counted(cleared, 'test')} that had found a problem passed." + (
+                " Other problems still stand." * any(map(is_problem, self._findings))
+            )
+        standing = any(map(is_problem, self.earlier[-1].findings))
+        scope = " that could be compared" * bool(self.uncompared)
+        return f"{since}, no main figure{scope} has surely moved, and no problem has come or gone." + (
+            " The problems found then still stand." * standing
+        )
+
+    def _reset(self) -> list[str]:
+        """A clause on the settings that changed, if any did."""
+        resets = [change for change in self._changes if change.kind == "reset"]
+        if not resets:
+            return []
+        first = resets[0]
+        domain = self._audits[first.finding["domain"]][0]
+        names = SiteNames(Words(domain))
+        if others := sum(1 + change.similar for change in resets) - 1:
+            return [f"{names.figure(first.finding)} changed for {others + 1} models"]
+        is_alone = len(self._audits) == len(domain.models) == 1
+        return [clause(first, names) + f" for {names.model(first.finding)}" * (not is_alone)]
+
+    def charts(self, domain: DomainCard, of_groups: bool) -> list[Chart]:
+        """A line for each model. The figures that changed come first, and then those with a problem."""
+        names, figures = SiteNames(Words(domain)), dict[str, list[Trend]]()
+        for trend in self._trends(domain):
+            now = trend.now
+            is_setting = (lead := lead_of(now)) and lead.is_setting
+            if now["model"] and bool(now.get("feature")) == of_groups and not is_setting:
+                figures.setdefault(names.figure(now), []).append(trend)
+        changed = [
+            names.figure(change.new)
+            for change in self._changes
+            if change.new and change.new["domain"] == domain.name and lead_of(change.new)
+        ]
+
+        def rank(title: str) -> tuple[int, bool]:
+            return [*changed, title].index(title), not any(is_problem(each.now) for each in figures[title])
+
+        charts = []
+        for title in sorted(figures, key=rank)[:MOST_CHARTS]:
+            lines = [
+                Line(names.model(trend.now), model_series(domain, trend.now["model"]), trend.points)
+                for trend in figures[title]
+            ]
+            style = names.style(figures[title][0].now)
+            charts.append(timeline(sentence(title)[:-1], "Audit", self.names, lines, style))
+        return charts
+
+    def table(self, domain: DomainCard, of_groups: bool) -> Table:
+        names, rows = SiteNames(Words(domain)), []
+        for trend in (trend for trend in self._trends(domain) if bool(trend.now.get("feature")) == of_groups):
+            style, points = names.style(trend.now), trend.points
+            owner = f"{names.model(trend.now)}: " if trend.now["model"] and len(domain.models) > 1 else ""
+            label = sentence(owner + names.figure(trend.now))[:-1] + (
+                f", in{style.unit}" if style.unit else ""
+            )
+            rows.append(
+                (label, [entry(points[name], style) if name in points else Entry("–") for name in self.names])
+            )
+        return Table(["Figure", *self.names], rows)
+
+    def _trends(self, domain: DomainCard) -> list[Trend]:
+        """Without verdicts, since earlier ones may have been given by other rules. Crossings are too many."""
+        audits = [
+            by_address(as_told(item) for item in findings if item["domain"] == domain.name and lead_of(item))
+            for findings in (*(audit.findings for audit in self.earlier), self._findings)
+        ]
+        trends = []
+        for address, now in audits[-1].items():
+            points = {
+                name: Finding(**{field: then[field] for field in SHOWN if field in then})
+                for name, audit in zip(self.names, audits, strict=True)
+                if (then := audit.get(address)) and then.get("reference") == now.get("reference")
+            }
+            known = sum(point.value is not None for point in points.values())
+            if known > 1 and CROSS not in now.get("feature", ""):
+                trends.append(Trend({"model": None} | now, points))
+        return trends

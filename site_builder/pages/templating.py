@@ -1,0 +1,120 @@
+"""The Jinja environment: where templates are found, and what they can call."""
+
+from collections.abc import Iterable
+
+from jinja2 import (
+    ChoiceLoader,
+    DictLoader,
+    Environment,
+    FileSystemLoader,
+    PrefixLoader,
+    StrictUndefined,
+    pass_environment,
+)
+from markupsafe import Markup
+
+from auditfolio import privacy_limits
+from auditfolio.errors import UserError, suggest
+from auditfolio.results.artifacts import slug
+from auditfolio.site_builder import charts, view
+from auditfolio.site_builder.charts.graph import graph
+from auditfolio.site_builder.components import badges
+from auditfolio.site_builder.components.leaders import if_clear
+from auditfolio.site_builder.components.tables import case_values, for_model, side_by_side
+from auditfolio.site_builder.default_view import findings_table
+from auditfolio.site_builder.pages import overview
+from auditfolio.site_builder.pages.methods import TEMPLATES
+from auditfolio.site_builder.results import ANY, Results, ranked
+from auditfolio.site_builder.table_findings import outcome_in_brief, outcome_in_full
+from auditfolio.site_builder.text import numbers
+from auditfolio.site_builder.text.markup import literal, script_json
+from auditfolio.site_builder.text.words import Words
+from auditfolio.site_builder.view import blamed_on, view_of
+from auditfolio.specs.registry import BY_STEM
+
+STYLES = {name: style for name, style in vars(numbers).items() if isinstance(style, numbers.Style)}
+
+
+def environment(analyses: Iterable[str], overrides: dict[str, str]) -> Environment:
+    """Each of `analyses`, and each installed one, has a result template and a sections template."""
+    names = [*BY_STEM, *analyses]
+    brought = {path: text for name in names for path, text in view_of(name).templates.items()}
+    stand_ins = {f"results/{name}.md.j2": '{% extends "findings.md.j2" %}' for name in names}
+    stand_ins |= {f"sections/{name}.md.j2": "" for name in names}
+    ours = ChoiceLoader([FileSystemLoader(TEMPLATES), DictLoader(brought), DictLoader(stand_ins)])
+    known = [name for name in ours.list_templates() if name.endswith(".md.j2")]
+    for name in overrides:
+        if name.endswith(".md.j2") and name not in known:
+            raise UserError(f"site.templates: {name} overrides no template. {suggest(name, known)}")
+    made = Environment(
+        loader=ChoiceLoader([DictLoader(overrides), PrefixLoader({"default": ours}), ours]),
+        autoescape=True,
+        finalize=literal,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        # Folding constants takes longer than it saves.
+        optimized=False,
+    )
+    made.globals.update(
+        STYLES,
+        ANY=ANY,
+        privacy_limits=privacy_limits,
+        view_of=view_of,
+        wording=lambda analysis: view_of(analysis).module,
+        answer=view.answer,
+        section=section,
+        scorecard=overview.scorecard,
+        digest=overview.digest,
+        passed=overview.passed,
+        by_topic=overview.by_topic,
+        topic_of=overview.topic_of,
+        badge_of=badges.badge,
+        problem_badges=badges.problem_badges,
+        gate_badge=badges.gate_badge,
+        as_badge=badges.as_badge,
+        words_of=Words,
+        outcome_in_brief=outcome_in_brief,
+        outcome_in_full=outcome_in_full,
+        charts=charts,
+        graph=graph,
+        if_clear=if_clear,
+        side_by_side=side_by_side,
+        findings_table=findings_table,
+        for_model=for_model,
+        case_values=case_values,
+        ranked=ranked,
+        listed=numbers.listed,
+        counted=numbers.counted,
+        artifact_path=lambda domain, *names: Markup(domain.stored_path(*names)),
+    )
+    made.filters.update(
+        slug=lambda name: Markup(slug(name)),
+        json=script_json,
+        number=lambda count: f"{count:,}",
+        markdown=Markup,
+    )
+    return made
+
+
+def result_context(results: Results) -> dict[str, object]:
+    """What an analysis's own templates see."""
+    words = results.words
+    say = view_of(results.stem).module
+    return {
+        "domain": words.domain,
+        "words": words,
+        "analyses": results.siblings,
+        "results": results,
+        "say": say,
+    }
+
+
+@pass_environment
+def section(made: Environment, results: Results, macro: str, *arguments: object) -> Markup:
+    """An analysis's part of a shared page. Nothing if it has no findings, or no such macro."""
+    if not results.has_findings:
+        return Markup()
+    with blamed_on(results):
+        module = made.get_template(f"sections/{results.stem}.md.j2").make_module(result_context(results))
+        return Markup(getattr(module, macro)(*arguments)) if hasattr(module, macro) else Markup()
