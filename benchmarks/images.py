@@ -13,7 +13,7 @@ import torch
 from captum import attr
 from torch import nn
 
-from auditfolio.experiments.analyses.saliency.hooked_network import Specimen
+from auditfolio.experiments.analyses.saliency.hooked_network import HookedNetwork
 from auditfolio.experiments.analyses.saliency.networks import mapper_of
 from auditfolio.experiments.analyses.saliency.plan import plan_for
 from auditfolio.experiments.analyses.saliency.regions import Regions
@@ -83,10 +83,10 @@ def saliency(channels: int, side: int, count: int) -> float:
     module, rng = Small(channels, side).eval(), np.random.default_rng(0)
     images, decisions = rng.random((count, channels, side, side), np.float32), np.ones(count, int)
     baseline, network = images.mean(0), Network(module, torch.as_tensor, (0, 1))
-    plan = plan_for(Specimen(network, images[:1]).flops, side**2, Effort())
+    plan = plan_for(HookedNetwork(network, images[:1]).flops, side**2, Effort())
     regions = Regions.grid(side, side, plan.side, plan.orders, rng)
     (mapper, layer), setting_up = _timed(
-        lambda: mapper_of(Specimen(network, images[:1]), regions, baseline, plan.steps)
+        lambda: mapper_of(HookedNetwork(network, images[:1]), regions, baseline, plan.steps)
     )
     assert layer
     methods, times = mapper.methods, {}

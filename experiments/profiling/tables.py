@@ -49,7 +49,7 @@ SUM_ROWS, ROWS_A_COLUMN = 2000, 3
 
 
 @dataclass
-class Survey:
+class TableProfile:
     target: dict[str, Any]
     settings: dict[str, Any] = field(default_factory=dict)
     columns: dict[str, Any] = field(default_factory=dict)
@@ -69,12 +69,12 @@ class Survey:
     notices: list[str] = field(default_factory=list)
 
 
-def survey(domain: Domain, folder: Path) -> Survey:
+def survey(domain: Domain, folder: Path) -> TableProfile:
     table = fetch(domain.data, domain, folder, None, named_columns(domain)).table
     is_collection = "collection" in table.attrs
     table = table.drop(columns=[domain.media_column, *[PART] * is_collection], errors="ignore")
     cells = Cells(table, domain)
-    found = Survey(_target(cells, domain.target) if domain.target.column else _labels(cells))
+    found = TableProfile(_target(cells, domain.target) if domain.target.column else _labels(cells))
     if not domain.media_column and not all(model.supplied for model in domain.models):
         found.notices += unread_media(table.drop(columns=domain.exclude, errors="ignore"))
     found.counts = likely_counts(cells)
@@ -107,7 +107,7 @@ def survey(domain: Domain, folder: Path) -> Survey:
     return found
 
 
-def _consider_target(cells: Cells, others: list[str], found: Survey) -> None:
+def _consider_target(cells: Cells, others: list[str], found: TableProfile) -> None:
     domain, target, name = cells.domain, cells.domain.target, str(cells.domain.target.column)
     trains = not any(model.supplied for model in domain.models)
     if target.task == "regression" or target.above is not None:
@@ -157,7 +157,7 @@ def _mentions(pattern: re.Pattern[str], name: str) -> bool:
     return any(pattern.fullmatch(word) for word in words_in(name))
 
 
-def _consider(name: str, cells: Cells, found: Survey) -> None:
+def _consider(name: str, cells: Cells, found: TableProfile) -> None:
     domain = cells.domain
     typed = cells.typed(name)
     personal = why_personal(name, typed, cells)

@@ -20,7 +20,7 @@ LEVELS_SHOWN = 12
 
 
 @dataclass(frozen=True)
-class Oddity:
+class Anomaly:
     """`odd` marks rows, of which the audited table leads us to expect the share `usual`."""
 
     odd: np.ndarray
@@ -63,7 +63,7 @@ def unlike_error(new: NewRows, faults: list[tuple[str, str]]) -> UserError:
     )
 
 
-def _oddities(new: NewRows, column: Column) -> Iterator[tuple[Oddity, bool]]:
+def _oddities(new: NewRows, column: Column) -> Iterator[tuple[Anomaly, bool]]:
     """Each with whether even one row of it deserves a warning."""
     dataset, name = new.dataset, column.name
     place = dataset.features.index(column)
@@ -71,7 +71,7 @@ def _oddities(new: NewRows, column: Column) -> Iterator[tuple[Oddity, bool]]:
     values, unseen = new.values(name), new.unseen(name)
     blank, usual = np.isnan(values) & ~unseen, float(np.isnan(audited).mean())
     words = f"{name!r} is blank in {_count(blank)} rows, against {usual:.0%} of the audited ones."
-    yield Oddity(blank, usual, MOSTLY, words), False
+    yield Anomaly(blank, usual, MOSTLY, words), False
     if column.is_category:
         yield _unseen(column, unseen, audited, new), True
     # Later dates are what new rows should have.
@@ -81,10 +81,10 @@ def _oddities(new: NewRows, column: Column) -> Iterator[tuple[Oddity, bool]]:
         words = (
             f"{name!r} is outside its audited range ({span}) in {_count(odd)} values. Is the unit the same?"
         )
-        yield Oddity(odd, before.sum() / max(len(before), 1), MOSTLY, words), False
+        yield Anomaly(odd, before.sum() / max(len(before), 1), MOSTLY, words), False
 
 
-def _unseen(column: Column, unseen: np.ndarray, audited: np.ndarray, new: NewRows) -> Oddity:
+def _unseen(column: Column, unseen: np.ndarray, audited: np.ndarray, new: NewRows) -> Anomaly:
     # Good and Turing's estimate: new levels turn up about as often as levels were seen only once.
     once = (np.unique(audited[~np.isnan(audited)], return_counts=True)[1] == 1).sum()
     words = f"{column.name!r} has a value that the audited table lacks in {_count(unseen)} rows"
@@ -92,7 +92,7 @@ def _unseen(column: Column, unseen: np.ndarray, audited: np.ndarray, new: NewRow
         words += f", such as {quote_cells(new.cells.ids(column.name)[unseen].mode().iloc[0])}"
     if expected := [column.levels[code] for code in column.common[:LEVELS_SHOWN]]:
         words += f". Expected: {quote_cells(*expected)}{' and others' * (len(expected) < len(column.levels))}"
-    return Oddity(unseen, once / len(audited), MANY_UNSEEN, f"{words}.")
+    return Anomaly(unseen, once / len(audited), MANY_UNSEEN, f"{words}.")
 
 
 def _outside(column: Column, values: np.ndarray) -> np.ndarray:

@@ -25,7 +25,7 @@ from auditfolio.experiments.progress import say
 from auditfolio.experiments.reasons.new_rows import NewRows
 
 
-class Handing:
+class InputAlignment:
     def __init__(self, caller: Caller, new: NewRows, rows: ChosenRows, background: np.ndarray) -> None:
         self.caller, self.new, self.rows, self.background = caller, new, rows, caller.frames(background)
         # By the model's name for a column: the table's, the user's column that it is part of, and its values.

@@ -21,7 +21,7 @@ from auditfolio.experiments.progress import say
 from auditfolio.experiments.reasons import plans
 from auditfolio.experiments.reasons.anomalies import check_likeness
 from auditfolio.experiments.reasons.drift import check_drift
-from auditfolio.experiments.reasons.input_alignment import Handing
+from auditfolio.experiments.reasons.input_alignment import InputAlignment
 from auditfolio.experiments.reasons.new_rows import NewRows, own_cells
 from auditfolio.experiments.reasons.shapley_values import (
     ROUNDING,
@@ -78,7 +78,7 @@ class Refusals:
             check_likeness(self.new, self.model.inputs, allowed)
             ids = self.new.ids()
             if self.caller:
-                self.handing = Handing(self.caller, self.new, audit.loaded.rows, self.background)
+                self.handing = InputAlignment(self.caller, self.new, audit.loaded.rows, self.background)
                 self.names = self.handing.names
             person_columns = audit.loaded.rows.person_columns
             check_drift(self.new, self.model.inputs, allowed, person_columns, ~accepted, self._share_refused)

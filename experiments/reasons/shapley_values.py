@@ -28,7 +28,7 @@ EDGE = 1e-12
 
 
 @dataclass(frozen=True)
-class Pushes:
+class ShapleyValues:
     """`values` is rows by columns, and positive towards the positive outcome. The rest describe each row."""
 
     values: np.ndarray
@@ -60,7 +60,7 @@ def has_exact_form(model: Model) -> bool:
 
 def pushes(
     model: Model, background: np.ndarray, x: np.ndarray, scores: np.ndarray, overruled: np.ndarray
-) -> Pushes:
+) -> ShapleyValues:
     """`scores` are the model's own for `x`. For the `overruled` rows, the decision is explained instead."""
     values, is_exact = np.zeros(x.shape), np.zeros(len(x), bool)
     _, exact_unit = _on_additive_scale(model)
@@ -76,7 +76,9 @@ def pushes(
     for explained, rows in ((scaled, ~is_exact & ~overruled), (decided, overruled)):
         if rows.any():
             values[rows] = _sampled(explained, background, x[rows])
-    return Pushes(values, is_exact, np.where(is_exact, exact_unit, np.where(overruled, "decision", unit)))
+    return ShapleyValues(
+        values, is_exact, np.where(is_exact, exact_unit, np.where(overruled, "decision", unit))
+    )
 
 
 def deciding(model: Model, x: np.ndarray) -> np.ndarray:

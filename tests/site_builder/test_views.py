@@ -107,7 +107,8 @@ def test_findings_outlive_their_package_and_do_not_look_like_a_pass(stored):
         {"view": VIEW + "def headlines(results): yield 1 / 0"},
         {
             "view": VIEW
-            + "from auditfolio.site_builder.components.scorecard import Question\nSCORECARD = [Question('?', max)]"
+            + "from auditfolio.site_builder.components.scorecard import Question\n"
+            + "SCORECARD = [Question('?', max)]"
         },
         {"md_j2": "{{ no_such_name }}"},
         {"sections_md_j2": "{% macro report() %}{{ 1 / 0 }}{% endmacro %}"},

@@ -11,7 +11,7 @@ from captum import attr
 from media import artifact_of, blobs, media_audit
 from torch import nn
 
-from auditfolio.experiments.analyses.saliency.hooked_network import Specimen
+from auditfolio.experiments.analyses.saliency.hooked_network import HookedNetwork
 from auditfolio.experiments.analyses.saliency.networks import mapper_of
 from auditfolio.experiments.analyses.saliency.regions import Regions
 from auditfolio.experiments.models.media.network import Network
@@ -32,7 +32,7 @@ def seeded():
 
 def explained(module, images=IMAGES, prepare=torch.as_tensor, gives_chances=False):
     """The maps for the second class, the reasons for any that are missing, and Grad-CAM's layer."""
-    specimen = Specimen(Network(module.eval(), prepare, (0, 1), gives_chances), images[:1])
+    specimen = HookedNetwork(Network(module.eval(), prepare, (0, 1), gives_chances), images[:1])
     mapper, layer = mapper_of(specimen, REGIONS, BASELINE, 32)
     return mapper.maps(images, np.ones(len(images), int)), mapper.refusals, layer
 
@@ -100,7 +100,7 @@ def test_a_residual_network_with_a_reused_relu_is_explained_and_left_as_it_was()
     module = Residual().eval()
     before = copy.deepcopy(module.state_dict())
     maps, refusals, _ = explained(module)
-    Specimen(Network(module, torch.as_tensor, (0, 1)), IMAGES[:1]).randomise(0)
+    HookedNetwork(Network(module, torch.as_tensor, (0, 1)), IMAGES[:1]).randomise(0)
     assert not refusals
     assert_close(maps["lrp"].sum((1, 2)), module(torch.tensor(IMAGES))[:, 0])
     assert all(torch.equal(value, before[name]) for name, value in module.state_dict().items())
@@ -225,6 +225,6 @@ def test_a_deep_network_does_not_overflow_when_it_is_randomised():
     for _, norm in blocks:
         norm.running_var.fill_(1e-4)
     module = nn.Sequential(*blocks, nn.Flatten(), nn.Linear(768, 2)).eval()
-    specimen = Specimen(Network(module, torch.as_tensor, (0, 1)), IMAGES[:1])
+    specimen = HookedNetwork(Network(module, torch.as_tensor, (0, 1)), IMAGES[:1])
     specimen.randomise(0)
     assert specimen.logits(specimen.inputs(IMAGES)).abs().max() < 1e3

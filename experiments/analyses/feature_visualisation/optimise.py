@@ -28,7 +28,7 @@ FAINT = 0.03
 
 
 @dataclass(frozen=True)
-class Painter:
+class ActivationMaximiser:
     shape: Shape
     is_grey: bool
     steps: int

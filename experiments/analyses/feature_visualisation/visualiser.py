@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from auditfolio.experiments.analyses.feature_visualisation.layers import Layer, activations, choose_layers
-from auditfolio.experiments.analyses.feature_visualisation.optimise import Painter
+from auditfolio.experiments.analyses.feature_visualisation.optimise import ActivationMaximiser
 from auditfolio.experiments.analyses.feature_visualisation.units import Unit, tally
 from auditfolio.experiments.context import Context, NotApplicable, Result
 from auditfolio.experiments.data.dataset import Rows
@@ -48,7 +48,9 @@ def visualise(context: Context[VisualisationSettings], model: MediaModel, networ
     count = int(np.clip(MAX_REAL_OPERATIONS / cost, FEWEST_IMAGES, MOST_IMAGES))
     most_units, most_decisions = SHOWN if steps == MOST_STEPS else SHOWN_IF_COSTLY
     rows = context.sample(min(count, context.settings.effort.rows))
-    studio = Studio(model, network, rows, Painter(shape, media.shape.channels == 1, steps, context.rng()))
+    studio = FeatureVisualiser(
+        model, network, rows, ActivationMaximiser(shape, media.shape.channels == 1, steps, context.rng())
+    )
     every = _commonest_first(context, network)
     decisions = sorted([each for each in every if _may_show(context, each)][:most_decisions])
     names = context.dataset.outcome.levels if context.dataset.task == "multiclass" else ("no", "yes")
@@ -82,11 +84,11 @@ def _may_show(context: Context[VisualisationSettings], decision: int) -> bool:
 
 
 @dataclass(frozen=True)
-class Studio:
+class FeatureVisualiser:
     model: MediaModel
     network: Network
     rows: Rows
-    painter: Painter
+    painter: ActivationMaximiser
 
     def real(self) -> Iterator[np.ndarray]:
         return (self.model.read(places) for places in batches(self.rows.places, self.model.shape))

@@ -109,10 +109,10 @@ def _bench(context: Context[SaliencySettings], usual: np.ndarray, rng: np.random
     try:
         network = model.network()
         # Only now, since they import PyTorch.
-        from auditfolio.experiments.analyses.saliency.hooked_network import Specimen
+        from auditfolio.experiments.analyses.saliency.hooked_network import HookedNetwork
         from auditfolio.experiments.analyses.saliency.networks import mapper_of
 
-        specimen = Specimen(network, model.read(places[:1]))
+        specimen = HookedNetwork(network, model.read(places[:1]))
         plan = plan_for(specimen.flops, height * width, effort)
     except (NoNetwork, NoMap, *USER_FAULTS) as error:
         reason = str(error) if isinstance(error, NoNetwork) else reason_of(error)

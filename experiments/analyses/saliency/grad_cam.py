@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from auditfolio.experiments.analyses.saliency.hooked_network import Specimen
+from auditfolio.experiments.analyses.saliency.hooked_network import HookedNetwork
 from auditfolio.experiments.analyses.saliency.mapper import NoMap
 
 # A coarser layer is used only if there is no other.
@@ -43,7 +43,7 @@ def token_grid(tokens: int, height: int, width: int) -> tuple[int, int] | None:
     return None
 
 
-def choose_layer(specimen: Specimen) -> Layer:
+def choose_layer(specimen: HookedNetwork) -> Layer:
     """The last layer that is laid out like the image, and on which the answer depends.
 
     In a transformer that is a normalisation of the tokens: with a class token, the one before the last
@@ -70,7 +70,7 @@ def choose_layer(specimen: Specimen) -> Layer:
     return max(reversed(found), key=lambda layer: (layer.has_tokens, min(layer.grid) >= FINE_SIDE))
 
 
-def grad_cam(specimen: Specimen, layer: Layer, images: np.ndarray, decisions: np.ndarray) -> np.ndarray:
+def grad_cam(specimen: HookedNetwork, layer: Layer, images: np.ndarray, decisions: np.ndarray) -> np.ndarray:
     inputs = specimen.inputs(images)
     with _recorded(specimen, [layer.name]) as outputs:
         margin = specimen.margin(specimen.logits(inputs), decisions)
@@ -87,7 +87,7 @@ def _grid(output: torch.Tensor, inputs: torch.Tensor) -> tuple[int, int] | None:
 
 
 @contextmanager
-def _recorded(specimen: Specimen, names: list[str]) -> Iterator[dict[tuple[str, int], torch.Tensor]]:
+def _recorded(specimen: HookedNetwork, names: list[str]) -> Iterator[dict[tuple[str, int], torch.Tensor]]:
     """Each output of these layers, by name and use, in the order in which they finish."""
     outputs: dict[tuple[str, int], torch.Tensor] = {}
     calls = dict.fromkeys(names, 0)

@@ -20,7 +20,7 @@ IN_PLACE = 0.9
 BATCH_NORMS = torch.nn.BatchNorm1d, torch.nn.BatchNorm2d, torch.nn.SyncBatchNorm
 
 
-class Specimen:
+class HookedNetwork:
     """Methods work on `inputs`, which is what the module takes, so a preprocess need have no gradient."""
 
     def __init__(self, network: Network, example: np.ndarray) -> None:

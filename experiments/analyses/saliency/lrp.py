@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from torch.overrides import TorchFunctionMode
 
-from auditfolio.experiments.analyses.saliency.hooked_network import Specimen
+from auditfolio.experiments.analyses.saliency.hooked_network import HookedNetwork
 from auditfolio.experiments.analyses.saliency.mapper import NoMap
 
 # By the names of autograd's nodes. For these the rule is the gradient.
@@ -40,7 +40,7 @@ class _PassThrough(TorchFunctionMode):
         return args[0].mul_(ratio) if name.endswith("_") or kwargs.get("inplace") else args[0] * ratio
 
 
-def lrp(specimen: Specimen, images: np.ndarray, decisions: np.ndarray) -> np.ndarray:
+def lrp(specimen: HookedNetwork, images: np.ndarray, decisions: np.ndarray) -> np.ndarray:
     inputs = specimen.inputs(images).requires_grad_()
     with _PassThrough():
         answer = specimen.answer(inputs)

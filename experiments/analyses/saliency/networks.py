@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from auditfolio.experiments.analyses.saliency import grad_cam, lrp, rollout
-from auditfolio.experiments.analyses.saliency.hooked_network import Specimen
+from auditfolio.experiments.analyses.saliency.hooked_network import HookedNetwork
 from auditfolio.experiments.analyses.saliency.mapper import Mapper, NoMap, reason_of
 from auditfolio.experiments.analyses.saliency.regions import Regions, chunk_size
 from auditfolio.experiments.user_code import USER_FAULTS
@@ -16,7 +16,7 @@ from auditfolio.specs.analyses.saliency import ATTENTION, GRAD_CAM, INTEGRATED_G
 
 
 def mapper_of(
-    specimen: Specimen, regions: Regions, baseline: np.ndarray, steps: int
+    specimen: HookedNetwork, regions: Regions, baseline: np.ndarray, steps: int
 ) -> tuple[Mapper, grad_cam.Layer | None]:
     """With the layer of Grad-CAM. Only a network that attends has an attention map."""
     mapper = Mapper(
@@ -39,7 +39,7 @@ def mapper_of(
 
 
 def integrated_gradients(
-    specimen: Specimen, baseline: np.ndarray, steps: int, images: np.ndarray, decisions: np.ndarray
+    specimen: HookedNetwork, baseline: np.ndarray, steps: int, images: np.ndarray, decisions: np.ndarray
 ) -> np.ndarray:
     if not find_spec("captum"):
         raise NoMap("It needs Captum, which comes with the extra [torch].")
@@ -60,7 +60,7 @@ def integrated_gradients(
 
 
 def shapley(
-    specimen: Specimen, regions: Regions, baseline: np.ndarray, images: np.ndarray, decisions: np.ndarray
+    specimen: HookedNetwork, regions: Regions, baseline: np.ndarray, images: np.ndarray, decisions: np.ndarray
 ) -> np.ndarray:
     contrasts = specimen.contrasts(specimen.inputs(images), decisions)
 

@@ -9,7 +9,7 @@ from torch.nn import functional
 from torch.overrides import TorchFunctionMode
 
 from auditfolio.experiments.analyses.saliency.grad_cam import token_grid
-from auditfolio.experiments.analyses.saliency.hooked_network import Specimen
+from auditfolio.experiments.analyses.saliency.hooked_network import HookedNetwork
 from auditfolio.experiments.analyses.saliency.mapper import NoMap
 
 
@@ -43,13 +43,13 @@ def _is_attention(weights: torch.Tensor) -> bool:
     return is_square and torch.allclose(weights.sum(-1), weights.new_ones(()), atol=1e-3)
 
 
-def attention_of(specimen: Specimen, inputs: torch.Tensor) -> list[torch.Tensor]:
+def attention_of(specimen: HookedNetwork, inputs: torch.Tensor) -> list[torch.Tensor]:
     with _Listener() as listener:
         specimen.answer(inputs)
     return listener.layers
 
 
-def rollout(specimen: Specimen, images: np.ndarray, decisions: np.ndarray) -> np.ndarray:
+def rollout(specimen: HookedNetwork, images: np.ndarray, decisions: np.ndarray) -> np.ndarray:
     """What reaches the class token, or the mean token where there is none. The decisions play no part."""
     inputs = specimen.inputs(images)
     layers = attention_of(specimen, inputs)

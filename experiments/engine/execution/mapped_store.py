@@ -16,10 +16,10 @@ from auditfolio.experiments.data.dataset import Dataset
 from auditfolio.experiments.models.model import Model
 
 LARGE_BYTES = 500_000
-Reading = tuple[Callable[[Path], Any], tuple[Path]]
+Reduction = tuple[Callable[[Path], Any], tuple[Path]]
 
 
-class Shelf:
+class MappedStore:
     """A private folder. What is put on it must not change until it is cleared."""
 
     def __init__(self) -> None:
@@ -27,7 +27,7 @@ class Shelf:
         # It holds rows, so it must go even if this process is killed.
         resource_tracker.register(str(self._folder), "folder")
         # By id. Each thing is held, so that no other can get its id.
-        self._things: dict[int, tuple[object, Reading]] = {}
+        self._things: dict[int, tuple[object, Reduction]] = {}
 
     def pickled(self, thing: object, parts: tuple[type, ...] = (Dataset, Model)) -> bytes:
         """For `pickle.loads`. Large arrays, and things of the types `parts`, stay on the shelf."""
@@ -47,7 +47,7 @@ class Shelf:
         if not self._folder.exists():
             resource_tracker.unregister(str(self._folder), "folder")
 
-    def _put(self, thing: object) -> Reading:
+    def _put(self, thing: object) -> Reduction:
         if id(thing) not in self._things:
             if isinstance(thing, np.ndarray):
                 read, path = _mapped, self._folder / f"{id(thing)}.npy"

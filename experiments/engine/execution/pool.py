@@ -15,13 +15,13 @@ from typing import Any, NamedTuple, Self, TypeVar
 from joblib import cpu_count
 from joblib.externals.loky import ProcessPoolExecutor
 
-from auditfolio.experiments.engine.execution.processes import CAN_FORK, Kept, start_worker
+from auditfolio.experiments.engine.execution.processes import CAN_FORK, ReusableProcesses, start_worker
 from auditfolio.signals import on_stop
 
 T = TypeVar("T")
 # Libraries that are loaded later take their number of threads from these.
 THREADS = (*(f"{name}_NUM_THREADS" for name in ("OMP", "OPENBLAS", "MKL", "NUMBA")), "VECLIB_MAXIMUM_THREADS")
-_kept: dict[int, Kept] = {}
+_kept: dict[int, ReusableProcesses] = {}
 
 
 class Modules(NamedTuple):
@@ -44,7 +44,7 @@ class Pool:
     def __enter__(self) -> Self:
         if self.count == 1:
             return self
-        self._processes = _kept.setdefault(self.count, Kept(self.count, _start))
+        self._processes = _kept.setdefault(self.count, ReusableProcesses(self.count, _start))
         self._while_idle = tempfile.TemporaryDirectory()
         if self._forks:
             _load(self._modules.shared, self._while_idle.name)

@@ -46,7 +46,7 @@ class ProcessDied(Exception):
 
 
 @dataclass
-class Kept:
+class ReusableProcesses:
     """Some processes, which are started anew once one of them has died."""
 
     count: int
@@ -85,7 +85,7 @@ def start_worker(parent: int) -> None:
     process_executor._MEMORY_LEAK_CHECK_DELAY = math.inf
 
 
-_own = Kept(1, start_worker)
+_own = ReusableProcesses(1, start_worker)
 
 
 def in_own_process(function: Callable[..., T], *arguments: Any) -> T:
@@ -131,7 +131,7 @@ def status_apart(command: Callable[[], int]) -> int:
 
 
 @dataclass(frozen=True)
-class Surroundings:
+class WorkerEnvironment:
     """What a worker would inherit if it started now. The user's code may have changed it since."""
 
     folder: Path = field(default_factory=Path.cwd)

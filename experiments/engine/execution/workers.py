@@ -11,12 +11,12 @@ from joblib import parallel_config
 
 from auditfolio.errors import log_is_public
 from auditfolio.experiments.engine.execution.jobs import Done, Job, attempt
-from auditfolio.experiments.engine.execution.mapped_store import Shelf
+from auditfolio.experiments.engine.execution.mapped_store import MappedStore
 from auditfolio.experiments.engine.execution.pool import Pool
 from auditfolio.experiments.engine.execution.processes import (
     SIGNAL_POLL_SECONDS,
     ProcessDied,
-    Surroundings,
+    WorkerEnvironment,
     end_own_process,
     in_own_process,
 )
@@ -40,7 +40,7 @@ def workers_for(pool: Pool, scheduler: str | None) -> Workers:
         from auditfolio.experiments.engine.execution.cluster import Cluster
 
         return Cluster(scheduler)
-    return OnCores(pool) if pool.count > 1 else InTurn()
+    return ProcessExecutor(pool) if pool.count > 1 else SerialExecutor()
 
 
 def end_environments(pool: Pool) -> None:
@@ -51,7 +51,7 @@ def end_environments(pool: Pool) -> None:
         pool.abandon()
 
 
-class InTurn:
+class SerialExecutor:
     are_several = False
 
     def __init__(self) -> None:
@@ -69,16 +69,18 @@ class InTurn:
         self._waiting.clear()
 
 
-class OnCores:
+class ProcessExecutor:
     are_several = True
 
     def __init__(self, pool: Pool) -> None:
-        self._pool, self._shelf = pool, Shelf()
+        self._pool, self._shelf = pool, MappedStore()
         self._running: dict[Future[Done], Job] = {}
         self._ended: SimpleQueue[Future[Done]] = SimpleQueue()
 
     def submit(self, job: Job) -> None:
-        future = self._pool.submit(_attempt_sent, Surroundings(), self._shelf.pickled(job), log_is_public())
+        future = self._pool.submit(
+            _attempt_sent, WorkerEnvironment(), self._shelf.pickled(job), log_is_public()
+        )
         self._running[future] = job
         future.add_done_callback(self._ended.put)
 
@@ -98,7 +100,7 @@ class OnCores:
         self._shelf.clear()
 
 
-def _attempt_sent(surroundings: Surroundings, pickled: bytes, is_public: bool) -> Done:
+def _attempt_sent(surroundings: WorkerEnvironment, pickled: bytes, is_public: bool) -> Done:
     surroundings.enter()
     # A user's model with n_jobs would else start processes of its own in every worker.
     with parallel_config("threading"):

@@ -31,7 +31,7 @@ from auditfolio.experiments.models.supplied.frames import Frames
 from auditfolio.experiments.models.supplied.model import LEARNERS
 from auditfolio.experiments.models.supplied.reading import (
     Caller,
-    Proven,
+    VerifiedPredictions,
     add_up,
     are_chances,
     word_for,
@@ -161,7 +161,7 @@ def as_media_model(supplied: SuppliedMedia, table: Table, dataset: Dataset) -> M
     # To the code that serves tables, a row is its place.
     by_place = replace(dataset, test=replace(dataset.test, x=dataset.test.places[:, None]))
     model = reading.model(
-        Proven(Caller(supplied, _ByPlace({}), reading), by_place, card, own_scores, decisions)
+        VerifiedPredictions(Caller(supplied, _ByPlace({}), reading), by_place, card, own_scores, decisions)
     )
     threshold = model.threshold if isinstance(reading, YesOrNo) else None
     columns = answer.shape[1] if answer.ndim > 1 else 1

@@ -12,7 +12,7 @@ from auditfolio.experiments.models.fast.scorer import Link
 from auditfolio.experiments.models.model import Model
 from auditfolio.experiments.models.output import amount
 from auditfolio.experiments.models.supplied.carrier import Supplied
-from auditfolio.experiments.models.supplied.reading import Proven, as_numbers, known_outcomes
+from auditfolio.experiments.models.supplied.reading import VerifiedPredictions, as_numbers, known_outcomes
 from auditfolio.experiments.models.units import as_amounts, check_units
 
 
@@ -34,7 +34,7 @@ class Amounts:
     def decisions(self, labels: np.ndarray) -> np.ndarray:
         raise TypeError("A regressor makes no decisions.")
 
-    def model(self, proven: Proven) -> Model:
+    def model(self, proven: VerifiedPredictions) -> Model:
         card, output = proven.card, amount(proven.dataset)
         card.threshold, card.is_probability = self.aim, False
         fast = proven.fast(Link(-np.inf)) if self.predicts in (None, "amount") else None

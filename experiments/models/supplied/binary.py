@@ -20,7 +20,7 @@ from auditfolio.experiments.models.supplied.reading import (
     BACKWARDS,
     EVIDENT,
     MAX_LOG_ODDS,
-    Proven,
+    VerifiedPredictions,
     add_up,
     are_chances,
     as_numbers,
@@ -83,7 +83,7 @@ class YesOrNo:
             )
         return np.array([self.labels.index(word) in self.positive for word in found])[codes]
 
-    def model(self, proven: Proven) -> Model:
+    def model(self, proven: VerifiedPredictions) -> Model:
         card, caller, scores, cut = proven.card, proven.caller, proven.scores, self._cut(proven)
         on_own_scale = bool(self.sign and not self.scale)
         card.is_probability = not (self.sign or self.only_labels)
@@ -107,7 +107,7 @@ class YesOrNo:
         )
         return Model(card, caller, rule, tuple(card.inputs), scores, fast, output)
 
-    def _cut(self, proven: Proven) -> Cut | None:
+    def _cut(self, proven: VerifiedPredictions) -> Cut | None:
         """On the scale of its outputs. None where the model's own decisions are no cut of its scores."""
         caller, adapter, settings = (
             proven.caller,

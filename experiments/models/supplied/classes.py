@@ -17,7 +17,7 @@ from auditfolio.experiments.models.supplied.class_names import own_classes, tabl
 from auditfolio.experiments.models.supplied.reading import (
     MAX_LOG_ODDS,
     Caller,
-    Proven,
+    VerifiedPredictions,
     add_up,
     are_chances,
     as_numbers,
@@ -68,7 +68,7 @@ class Classes:
         places = {word: place for place, word in enumerate(self.words)}
         return np.asarray(np.array([places.get(word, len(places)) for word in found])[codes])
 
-    def model(self, proven: Proven) -> Model:
+    def model(self, proven: VerifiedPredictions) -> Model:
         card, caller = proven.card, proven.caller
         card.is_probability, card.has_scores = (
             not (self.only_labels or self.temperature),

@@ -19,13 +19,15 @@ from auditfolio.experiments.models.supplied.digests import digests
 from auditfolio.experiments.models.supplied.frames import Frames, input_for
 from auditfolio.experiments.models.supplied.intake import Intake, take_in
 from auditfolio.experiments.models.supplied.offsets import check_offsets
-from auditfolio.experiments.models.supplied.reading import Caller, Proven, Reading
+from auditfolio.experiments.models.supplied.reading import Caller, OutputDecoder, VerifiedPredictions
 from auditfolio.experiments.models.supplied.usage import needs_of
 from auditfolio.results.artifacts import ModelCard
 from auditfolio.specs.spec import TaskName
 
 # From a model's answer to the held-out frame: how to read it, and sentences for the model card.
-LEARNERS: dict[TaskName, Callable[[Supplied, pd.DataFrame, np.ndarray, Table], tuple[Reading, list[str]]]] = {
+LEARNERS: dict[
+    TaskName, Callable[[Supplied, pd.DataFrame, np.ndarray, Table], tuple[OutputDecoder, list[str]]]
+] = {
     "binary": binary.learn,
     "no_outcome": binary.learn,
     "regression": amounts.learn,
@@ -39,7 +41,7 @@ class Examined:
 
     supplied: Supplied
     intake: Intake
-    reading: Reading
+    reading: OutputDecoder
     # For the held-out rows as the owner holds them, on the model's own scale.
     own_scores: np.ndarray
     needs: dict[str, Need]
@@ -94,7 +96,7 @@ def as_model(examined: Examined, table: Table, dataset: Dataset) -> Model:
         checks=list(_account(examined, features, table)),
         digests=digests(supplied, dataset, examined.own_scores),
     )
-    return reading.model(Proven(caller, dataset, card, examined.own_scores, decisions))
+    return reading.model(VerifiedPredictions(caller, dataset, card, examined.own_scores, decisions))
 
 
 def _prove(examined: Examined, caller: Caller, table: Table, x: np.ndarray) -> np.ndarray:

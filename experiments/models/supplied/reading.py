@@ -27,7 +27,7 @@ EVIDENT, BACKWARDS = 0.6, 0.45
 MAX_LOG_ODDS = 30
 
 
-class Reading(Protocol):
+class OutputDecoder(Protocol):
     @property
     def decides(self) -> bool:
         """Whether the model's `predict` is asked for decisions, beside its scores."""
@@ -44,7 +44,7 @@ class Reading(Protocol):
 
     def decisions(self, labels: np.ndarray) -> np.ndarray: ...
 
-    def model(self, proven: "Proven") -> Model:
+    def model(self, proven: "VerifiedPredictions") -> Model:
         """It completes the card, too."""
 
 
@@ -54,7 +54,7 @@ class Caller:
 
     supplied: Supplied
     frames: Frames
-    reading: Reading
+    reading: OutputDecoder
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
         return self.reading.outputs(self.own_scores(x))
@@ -70,7 +70,7 @@ class Caller:
 
 
 @dataclass(frozen=True)
-class Proven:
+class VerifiedPredictions:
     """The model's answers for the held-out rows, which `caller` is known to give too."""
 
     caller: Caller

@@ -13,7 +13,7 @@ from auditfolio.experiments.data.selection.rows import Table
 from auditfolio.experiments.models.supplied.carrier import Supplied, differing
 from auditfolio.experiments.models.supplied.frames import commonest_rows
 from auditfolio.experiments.models.supplied.intake import Intake
-from auditfolio.experiments.models.supplied.reading import Reading
+from auditfolio.experiments.models.supplied.reading import OutputDecoder
 
 # Each column is tried on the first number of rows; those that seem unused, together on the second.
 PROBE_ROWS, CONFIRMING_ROWS = 2000, 50_000
@@ -28,7 +28,7 @@ NOISE = 1e-9
 class Probe:
     """Some held-out rows, and whether the model answers otherwise when they are changed."""
 
-    def __init__(self, supplied: Supplied, reading: Reading, frame: pd.DataFrame) -> None:
+    def __init__(self, supplied: Supplied, reading: OutputDecoder, frame: pd.DataFrame) -> None:
         self.supplied, self.frame = supplied, frame
         # A library's `predict` follows from its scores. The user's own may add rules.
         self.asks_labels = reading.decides and bool(supplied.foreign_code)
@@ -52,7 +52,7 @@ class Probe:
         return any(differing(*pair, NOISE).any() for pair in zip(answers, self.answers, strict=True))
 
 
-def needs_of(supplied: Supplied, reading: Reading, intake: Intake, table: Table) -> dict[str, Need]:
+def needs_of(supplied: Supplied, reading: OutputDecoder, intake: Intake, table: Table) -> dict[str, Need]:
     """By the table's name for each column that the model uses; a one-hot set counts as one."""
     rng = np.random.default_rng(0)
     held_out = rng.permutation(np.flatnonzero(table.rows.held_out))
@@ -118,7 +118,9 @@ def _takes_codes(probe: Probe, name: object, order: np.ndarray) -> bool:
     return not probe.notices({name: values.astype(float)}) and probe.notices({name: values.iloc[order]})
 
 
-def _tells_apart(name: str, tidy: pd.Series, supplied: Supplied, reading: Reading, intake: Intake) -> bool:
+def _tells_apart(
+    name: str, tidy: pd.Series, supplied: Supplied, reading: OutputDecoder, intake: Intake
+) -> bool:
     """Whether the model answers otherwise when each value is written in its commonest way."""
     values = intake.values[name]
     if types.is_numeric_dtype(values) and types.is_float_dtype(tidy):
