@@ -20,7 +20,7 @@ from auditfolio.results.provenance_changes import provenance_changes
 from auditfolio.site_builder.output.render import draft_site
 from support import MARKUP, build_findings, command, loan_pipeline, loan_risk, loans, write_study
 
-FORMAT_1 = Path(__file__).parent / "format_1"
+FORMAT_1 = Path(__file__).parents[1] / "format_1"
 GATES = [{"analysis": "performance", "metric": "auc", "min": 0.6}]
 
 

@@ -19,7 +19,7 @@ from auditfolio.errors import UserError
 from auditfolio.site_builder.output.render import draft_site
 from support import build_findings, command, loans, opened, write_study
 
-FORMAT_2 = Path(__file__).parent / "format_2"
+FORMAT_2 = Path(__file__).parents[1] / "format_2"
 
 
 def test_artifacts_of_format_2_render_to_the_same_findings(tmp_path, capsys):

@@ -167,7 +167,7 @@ def test_the_workflow_keeps_nothing_of_a_build_that_breached_its_gates():
 
 
 def test_the_tutorial_runs_as_written(tmp_path):
-    tutorial = (Path(__file__).parents[1] / "docs" / "tutorial.md").read_text(encoding="utf-8")
+    tutorial = (Path(__file__).parents[2] / "docs" / "tutorial.md").read_text(encoding="utf-8")
     environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
     steps = re.findall(r"`([\w.]+)`:\n\n```(?:python|yaml)\n(.*?)```|```sh\n(.*?)```", tutorial, re.DOTALL)
     for name, content, commands in steps:

@@ -19,7 +19,7 @@ QUICK = {
     "sensitive": ["sex"],
     "analyses": ["performance", "fairness"],
 }
-SAMPLE = Path(__file__).parent / "format_1"
+SAMPLE = Path(__file__).parents[1] / "format_1"
 # Dies, with no chance to clean up, at the n-th time that a file is moved into place, MkDocs is started, or
 # two folders are about to be swapped.
 KILLED = """

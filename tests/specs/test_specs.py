@@ -9,7 +9,7 @@ from auditfolio.specs.reference import renewed
 from auditfolio.specs.registry import ANALYSES
 from support import loans, opened
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 
 
 def test_the_reference_follows_from_the_specs():
