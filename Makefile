@@ -3,7 +3,7 @@ OUT ?= build
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: site install test test-torch test-browser lint bench validate serve docs requirements
+.PHONY: site install test test-fast test-torch test-browser lint bench validate serve docs requirements
 
 site: install $(if $(filter interpretability,$(STUDY)),.venv/torch)
 	$(BIN)/auditfolio build "$(STUDY)" --out "$(OUT)" $(if $(DATA),--data "$(DATA)") $(if $(JOBS),--jobs $(JOBS))
@@ -19,6 +19,16 @@ install: .venv/installed
 
 test: install
 	$(BIN)/pytest --numprocesses auto --dist loadgroup
+
+# A quick part of the tests: known answers for the readers, the statistics and the pages.
+FAST_TESTS := tests/experiments/data tests/experiments/stats tests/experiments/tasks/test_reading_targets.py \
+	tests/experiments/privacy/test_ledger.py tests/experiments/models/test_supplied.py \
+	tests/site_builder/test_markup.py tests/site_builder/test_numbers.py tests/site_builder/test_views.py \
+	tests/specs/test_specs.py tests/test_study_file.py \
+	$(foreach name,effects fairness lime performance shapley,tests/experiments/analyses/test_$(name).py)
+
+test-fast: install
+	$(BIN)/pytest --numprocesses auto --dist loadgroup $(FAST_TESTS)
 
 # PyTorch is a large download, so only what needs it installs it.
 .venv/torch: .venv/installed

@@ -1,4 +1,7 @@
-"""Any table and study give a site or exit 2: never a traceback, and never a failed analysis."""
+"""Any table and study give a site or exit 2: never a traceback, and never a failed analysis.
+
+Each test also requires that some inputs are accepted, so that refusing everything cannot pass.
+"""
 
 import os
 import tempfile
@@ -7,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from auditfolio.study import Domain
@@ -45,11 +48,15 @@ def build(table, **domain):
         write_study(folder, table, **domain)
         status = command("build", folder)
         assert status == 2 or (status == 0 and published(folder))
+        return status
 
 
-@settings(max_examples=EXAMPLES)
-@given(st.integers(0, 10_000))
-def test_any_table(seed):
+def test_any_table():
+    statuses = [build_random_table(seed) for seed in range(EXAMPLES)]
+    assert statuses.count(0) >= EXAMPLES / 4
+
+
+def build_random_table(seed):
     rng = np.random.default_rng(seed)
     rows, kinds = rng.choice([40, 130, 700]), rng.choice(list(KINDS), 3)
     table = pd.DataFrame({name: KINDS[kind](rng, rows) for name, kind in zip("abc", kinds, strict=True)})
@@ -75,12 +82,15 @@ def test_any_table(seed):
         [{"name": "v", "scores": "score", "threshold": 0.5}],
     ]
     chosen = {key: value for key, value in options.items() if rng.random() < 0.75}
-    build(table, models=models[rng.integers(4)], effort={"rows": 40}, **chosen)
+    return build(table, models=models[rng.integers(4)], effort={"rows": 40}, **chosen)
 
 
 @settings(max_examples=15 * EXAMPLES)
-@given(st.data())
-def test_any_value_for_any_setting(data):
+@given(st.sampled_from(list(Domain.model_fields)), ODD, st.just((0, 2)))
+@example("title", "a", (0,))
+@example("exclude", ["a"], (0,))
+@example("exclude", {"by": 1}, (2,))
+def test_any_value_for_any_setting(key, value, allowed_statuses):
     table = pd.DataFrame(
         {"a": np.arange(60) % 7, "b": ["p", "q"] * 30, "s": np.arange(60) / 60, "y": [0, 0, 1] * 20}
     )
@@ -89,9 +99,9 @@ def test_any_value_for_any_setting(data):
         write_study(
             Path(scratch),
             table,
-            **domain | {data.draw(st.sampled_from(list(Domain.model_fields))): data.draw(ODD)},
+            **domain | {key: value},
         )
-        assert command("run", Path(scratch), "--model", "v") in (0, 2)
+        assert command("run", Path(scratch), "--model", "v") in allowed_statuses
 
 
 @settings(max_examples=15 * EXAMPLES)
@@ -100,9 +110,11 @@ def test_any_value_for_any_setting(data):
         st.sampled_from(
             ["y", "s", ",", ";", "\n", "\n0,1,0.5", "\n1,a,0.2", '"', " ", "Total", "\t", "é", "\0"]
         )
-    )
+    ),
+    st.just((0, 2)),
 )
-def test_any_text_as_a_table(pieces):
+@example(["\n0,1,0.5", "\n1,a,0.2"] * 30, (0,))
+def test_any_text_as_a_table(pieces, allowed_statuses):
     with tempfile.TemporaryDirectory() as scratch:
         write_study(
             Path(scratch),
@@ -110,4 +122,4 @@ def test_any_text_as_a_table(pieces):
             models=[{"name": "v", "scores": "s"}],
             analyses=["performance"],
         )
-        assert command("run", Path(scratch)) in (0, 2)
+        assert command("run", Path(scratch)) in allowed_statuses

@@ -11,7 +11,9 @@ from support import loans, published, write_study
 
 
 def test_a_package_adds_an_analysis_and_a_model(tmp_path):
-    package = shutil.copytree(Path(__file__).parents[1] / "extension", tmp_path / "installed") / "audit_extras"
+    package = (
+        shutil.copytree(Path(__file__).parents[1] / "extension", tmp_path / "installed") / "audit_extras"
+    )
     environment = os.environ | {
         "PYTHONPATH": os.pathsep.join([str(package.parent), *sys.path]),
         "PYTHONDONTWRITEBYTECODE": "1",
