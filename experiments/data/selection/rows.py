@@ -1,4 +1,4 @@
-"""Which rows of a table are used, whose they are, and which part each falls in."""
+"""Choose which rows of a table are used, group them by person, and assign each to a part of the split."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,7 +22,7 @@ from auditfolio.experiments.data.selection.persons import person_columns
 from auditfolio.experiments.data.selection.split import TEST, TRAIN, VALIDATION, split_with_rest
 from auditfolio.experiments.data.selection.stages import earlier_stages
 from auditfolio.experiments.data.selection.time_split import later_by_split, later_by_time
-from auditfolio.experiments.data.task import Task
+from auditfolio.experiments.data.task import Labels, Task
 from auditfolio.privacy_limits import MIN_PEOPLE
 from auditfolio.results.artifacts import Outcome
 from auditfolio.study import Domain
@@ -30,7 +30,10 @@ from auditfolio.study import Domain
 
 @dataclass(frozen=True)
 class ChosenRows:
-    """`kept` marks rows of the table; the other arrays have an entry for each kept row."""
+    """The result of `choose_rows`.
+
+    `kept` is a mask over the table; the other arrays have an entry for each kept row.
+    """
 
     kept: np.ndarray
     y: np.ndarray
@@ -39,7 +42,9 @@ class ChosenRows:
     ids: np.ndarray
     people: np.ndarray
     parts: np.ndarray
+    # How the held-out rows were chosen: "test_data", "time", "all" or "random".
     how: str
+    # The number of rows dropped for each reason.
     left_out: dict[str, int]
     outcome: Outcome
     column: Column
@@ -54,7 +59,7 @@ class ChosenRows:
 
 @dataclass(frozen=True)
 class Table:
-    """The rows in use, as we tidy them and, where a model is supplied, as their owner holds them."""
+    """The rows in use: `cells` as we tidy them, and `own` as the raw frame that a supplied model expects."""
 
     cells: Cells
     own: pd.DataFrame
@@ -65,24 +70,29 @@ class Table:
 
     @property
     def row_numbers(self) -> np.ndarray:
-        """Of the held-out rows, as a spreadsheet shows them."""
+        """The held-out rows' numbers, as a spreadsheet shows them."""
         return self.cells.table.index.to_numpy()[self.rows.held_out]
 
 
 def read_rows(domain: Domain, task: Task, folder: Path, data: Path | None, seed: int) -> Table:
+    """Read the domain's tables and any images or texts, and return the rows that `choose_rows` keeps."""
     fetched, test_rows = fetch_all(domain, folder, data)
     inputs = fetched.table.pop(domain.media_column) if domain.media_column else None
     unread, media = _read_media(inputs, Cells(fetched.table, domain))
     rows = choose_rows(fetched.table, test_rows, domain, task, seed, unread, media)
-    table, own = (frame if rows.kept.all() else frame[rows.kept] for frame in (fetched.table, fetched.own))
-    in_use = media.take(np.flatnonzero(rows.kept[~unread])) if media else None
-    return Table(Cells(table, domain), own, rows, fetched.digests, in_use)
+    table, raw = (frame if rows.kept.all() else frame[rows.kept] for frame in (fetched.table, fetched.own))
+    kept_media = media.take(np.flatnonzero(rows.kept[~unread])) if media else None
+    return Table(Cells(table, domain), raw, rows, fetched.digests, kept_media)
 
 
 def _read_media(inputs: pd.Series | None, cells: Cells) -> tuple[np.ndarray, Media | None]:
-    """The rows whose inputs are not read, and the other rows' inputs. Those that the study rules out may be
-    missing or damaged."""
-    domain, unread = cells.domain, ~_wanted(cells, {})
+    """Return a mask of the rows whose image or text is not read, and the media of the other rows.
+
+    Empty texts are not read, nor are rows under `leave_out`, whose files may be missing or damaged. The media
+    are None if `inputs` is.
+    """
+    domain = cells.domain
+    unread = ~_apply_leave_out(cells, {})
     if inputs is None:
         return unread, None
     if not domain.image:
@@ -102,76 +112,174 @@ def choose_rows(
     unread: np.ndarray,
     media: Media | None,
 ) -> ChosenRows:
-    cells, left_out = Cells(table, domain), dict[str, int]()
-    audited = np.ones(len(table), bool) if test_rows is None else test_rows
-    kept = _wanted(cells, left_out)
-    for reason, rows in left_undecided(cells, audited & kept).items():
-        drop(kept, rows[kept], reason, left_out)
-    found = [] if domain.id else _repeated_people(cells, test_rows)
-    ids, people = _identify(cells, found, None if media or domain.counts else test_rows)
-    earlier = earlier_stages(cells, people, kept, [domain.id] if domain.id else found)
-    drop(kept, earlier, "another row holds the same person's decision", left_out)
-    copies = np.arange(len(table))
+    """Filter the rows of `table`, group them by person, and split them into training, validation and test.
+
+    `test_rows` marks the rows from the study's `test_data`, and is None without one. `media` has an item for
+    each row that `unread` does not mark. Raises UserError if a part is too small.
+    """
+    # Every array here has an entry for each row of the table. Steps that take `left_out` clear entries of
+    # `kept` in place. A row is counted under the first reason that drops it, so the steps' order matters.
+    cells = Cells(table, domain)
+    left_out: dict[str, int] = {}
+    kept = _apply_leave_out(cells, left_out)
+    _drop_undecided(cells, test_rows, kept, left_out)
+
+    inferred_columns = [] if domain.id else _infer_person_columns(cells, test_rows)
+    id_columns = [domain.id] if domain.id else inferred_columns
+    ids, people = _identify(cells, id_columns, None if media or domain.counts else test_rows)
+    is_earlier_stage = earlier_stages(cells, people, kept, id_columns)
+    drop(kept, is_earlier_stage, "another row holds the same person's decision", left_out)
+
+    media_codes = None
     if media:
         drop(kept, unread[kept], "their text is empty", left_out)
-        copies[~unread] = len(table) + media.copies
-    if media and not (domain.id or found or domain.one_row_per_person):
-        people = copies
-    target = [domain.target.column] if domain.target.column else []
-    labels = task.read(Cells(table.loc[kept, target], domain), people[kept])
-    values, no_outcome = np.full(len(table), np.nan), f"{domain.target.column} is empty"
-    values[kept], read = labels.values, kept.copy()
-    for reason, rows in labels.unwanted.items():
-        drop(kept, rows[kept[read]], reason, left_out)
-    unlabelled = np.isnan(values)
-    if target:
-        drop(kept, (unlabelled & ~open_rows(cells, kept, unlabelled, people))[kept], no_outcome, left_out)
-    weights = read_weights(cells, kept, left_out)
+        media_codes = _media_codes(media, unread)
+        if not id_columns and not domain.one_row_per_person:
+            people = media_codes
 
-    y, parts = np.nan_to_num(values).astype(task.dtype), np.full(len(table), TEST)
-    # Rows without an outcome sway neither the split nor its date.
-    basis = ~unlabelled[kept] if target else np.ones(kept.sum(), bool)
-    how, held_out = _held_out(cells, kept, basis, test_rows)
-    strata = task.strata(y[kept][basis], people[kept][basis])
-    parts[kept] = split_with_rest(strata, people[kept], basis, held_out, seed)
+    labels, outcomes = _read_outcomes(cells, task, people, kept, left_out)
+    unlabelled = np.isnan(outcomes)
+    _drop_unlabelled_unless_auditable(cells, unlabelled, people, kept, left_out)
+    weights = read_weights(cells, kept, left_out)
+    y = np.nan_to_num(outcomes).astype(task.dtype)
+
+    how, parts = _split(cells, task, y, unlabelled, people, kept, test_rows, seed)
     if how == "random" and domain.explain:
+        # Only held-out rows are explained.
         parts[np.isin(ids.astype(str), domain.explain)] = TEST
-    if target:
-        drop(kept, (unlabelled & (parts != TEST))[kept], no_outcome, left_out)
-    # Our own models can be kept from such a person. A supplied one may have seen them already.
-    seen = how == "test_data" and any(model.is_callable for model in domain.models)
-    # A copy flatters a model whoever it is filed under.
-    for what, same in [(domain.medium, copies)] * bool(media) + [("person or row", people)]:
-        side = (parts[kept] == TEST) == seen
-        reason = (
-            f"a supplied model may have seen the same {what} in data"
-            if seen
-            else f"the same {what} is held out"
-        )
-        drop(kept, side & np.isin(same[kept], same[kept][~side]), reason, left_out)
+    _drop_for_no_outcome(domain, unlabelled & (parts != TEST), kept, left_out)
+    _drop_leakage(domain, how, parts, media_codes, people, kept, left_out)
+
     chosen = ChosenRows(
-        kept,
-        y[kept],
-        ~unlabelled[kept],
-        None if weights is None else weights[kept],
-        ids[kept],
-        people[kept],
-        parts[kept],
-        how,
-        left_out,
-        labels.outcome,
-        labels.column,
-        labels.positives,
-        found,
+        kept=kept,
+        y=y[kept],
+        labelled=~unlabelled[kept],
+        weights=None if weights is None else weights[kept],
+        ids=ids[kept],
+        people=people[kept],
+        parts=parts[kept],
+        how=how,
+        left_out=left_out,
+        outcome=labels.outcome,
+        column=labels.column,
+        positives=labels.positives,
+        person_columns=inferred_columns,
     )
     _check_parts(chosen, domain, task)
     return chosen
 
 
+def _drop_undecided(
+    cells: Cells, test_rows: np.ndarray | None, kept: np.ndarray, left_out: dict[str, int]
+) -> None:
+    """Drop the rows whose recorded decision is missing. With `test_data`, only its rows need a decision."""
+    audited = np.ones(len(kept), bool) if test_rows is None else test_rows
+    for reason, is_undecided in left_undecided(cells, audited & kept).items():
+        drop(kept, is_undecided[kept], reason, left_out)
+
+
+def _media_codes(media: Media, unread: np.ndarray) -> np.ndarray:
+    """Return a code for each row, shared by copies of one image or text. Each unread row has its own."""
+    codes = np.arange(len(unread))
+    codes[~unread] = len(unread) + media.copies
+    return codes
+
+
+def _read_outcomes(
+    cells: Cells, task: Task, people: np.ndarray, kept: np.ndarray, left_out: dict[str, int]
+) -> tuple[Labels, np.ndarray]:
+    """Return the kept rows' labels and every row's outcome, and drop the rows that the task rules out.
+
+    The outcome is NaN where it is missing, and in rows that were dropped before this step.
+    """
+    domain = cells.domain
+    target_columns = [domain.target.column] if domain.target.column else []
+    labels = task.read(Cells(cells.table.loc[kept, target_columns], domain), people[kept])
+    outcomes = np.full(len(kept), np.nan)
+    outcomes[kept] = labels.values
+    # The masks in `labels` cover the rows that were read, while `kept` shrinks with each reason.
+    was_read = kept.copy()
+    for reason, is_unwanted in labels.unwanted.items():
+        drop(kept, is_unwanted[kept[was_read]], reason, left_out)
+    return labels, outcomes
+
+
+def _drop_unlabelled_unless_auditable(
+    cells: Cells, unlabelled: np.ndarray, people: np.ndarray, kept: np.ndarray, left_out: dict[str, int]
+) -> None:
+    """Drop the rows without an outcome, except those whose decisions can be audited all the same."""
+    if cells.domain.target.column:
+        is_auditable = open_rows(cells, kept, unlabelled, people)
+        _drop_for_no_outcome(cells.domain, unlabelled & ~is_auditable, kept, left_out)
+
+
+def _drop_for_no_outcome(
+    domain: Domain, unwanted: np.ndarray, kept: np.ndarray, left_out: dict[str, int]
+) -> None:
+    """Drop the `unwanted` rows because their outcome is missing. Does nothing if the study has no target."""
+    if domain.target.column:
+        drop(kept, unwanted[kept], f"{domain.target.column} is empty", left_out)
+
+
+def _split(
+    cells: Cells,
+    task: Task,
+    y: np.ndarray,
+    unlabelled: np.ndarray,
+    people: np.ndarray,
+    kept: np.ndarray,
+    test_rows: np.ndarray | None,
+    seed: int,
+) -> tuple[str, np.ndarray]:
+    """Return how the rows are split (see `ChosenRows.how`), and each row's part: TEST if it is not kept."""
+    # Rows without an outcome affect neither the split nor its date.
+    basis = ~unlabelled[kept] if cells.domain.target.column else np.ones(kept.sum(), bool)
+    how, held_out = _held_out(cells, kept, basis, test_rows)
+    strata = task.strata(y[kept][basis], people[kept][basis])
+    parts = np.full(len(kept), TEST)
+    parts[kept] = split_with_rest(strata, people[kept], basis, held_out, seed)
+    return how, parts
+
+
+def _drop_leakage(
+    domain: Domain,
+    how: str,
+    parts: np.ndarray,
+    media_codes: np.ndarray | None,
+    people: np.ndarray,
+    kept: np.ndarray,
+    left_out: dict[str, int],
+) -> None:
+    """Drop rows so that no image, text or person is on both sides of the held-out split.
+
+    The training and validation rows are dropped, unless a supplied model may have been trained on them
+    already. Then the held-out rows are.
+    """
+    may_have_been_seen = how == "test_data" and any(model.is_callable for model in domain.models)
+
+    def drop_overlap(what: str, codes: np.ndarray) -> None:
+        is_held_out = parts[kept] == TEST
+        if may_have_been_seen:
+            droppable = is_held_out
+            reason = f"a supplied model may have seen the same {what} in data"
+        else:
+            droppable = ~is_held_out
+            reason = f"the same {what} is held out"
+        is_on_other_side = np.isin(codes[kept], codes[kept][~droppable])
+        drop(kept, droppable & is_on_other_side, reason, left_out)
+
+    # A duplicate inflates a model's performance even if it is filed under another person.
+    if media_codes is not None:
+        drop_overlap(domain.medium, media_codes)
+    drop_overlap("person or row", people)
+
+
 def _held_out(
     cells: Cells, kept: np.ndarray, basis: np.ndarray, test_rows: np.ndarray | None
 ) -> tuple[str, np.ndarray | None]:
-    """How the kept rows are split, and which of them are held out; None if they are to be drawn at random."""
+    """Return how the kept rows are split, and a mask over them of those held out: None if these are to be
+    drawn at random.
+    """
     domain = cells.domain
     if test_rows is not None:
         return "test_data", test_rows[kept]
@@ -184,16 +292,22 @@ def _held_out(
     return "random", None
 
 
-def _wanted(cells: Cells, left_out: dict[str, int]) -> np.ndarray:
+def _apply_leave_out(cells: Cells, left_out: dict[str, int]) -> np.ndarray:
+    """Return a mask of the rows that the study's `leave_out` keeps, and count the others in `left_out`.
+
+    Raises UserError if a column has none of the values listed for it, unless "" is one of them.
+    """
     kept = np.ones(len(cells.table), bool)
     for name, values in cells.domain.leave_out.items():
-        # As written, since the values to leave out may also be marks for missing.
+        # Raw cells are compared, since the values to leave out may also be missing-value markers.
         codes, distinct = pd.factorize(cells.table[name])
-        unwanted, present = {fold(value) for value in values}, [fold(as_text(cell)) for cell in distinct]
+        unwanted = {fold(value) for value in values}
+        present = [fold(as_text(cell)) for cell in distinct]
         matches = np.isin(codes, [code for code, cell in enumerate(present) if cell in unwanted])
         if "" in unwanted:
             matches |= cells.ids(name).isna().to_numpy()
         elif not matches.any():
+            # Raises, suggesting a similar value.
             find(values[0], map(as_text, distinct), f"leave_out.{name}")
         # The values stay unnamed: they may be ids or rare categories.
         left_out[f"the study rules out their value of {name}"] = int((kept & matches).sum())
@@ -201,23 +315,35 @@ def _wanted(cells: Cells, left_out: dict[str, int]) -> np.ndarray:
     return kept
 
 
-def _repeated_people(cells: Cells, test_rows: np.ndarray | None) -> list[str]:
-    """Sought in each table apart, since two tables may both number their rows from 1."""
+def _infer_person_columns(cells: Cells, test_rows: np.ndarray | None) -> list[str]:
+    """Return the columns that identify people with several rows, or [] if none are found.
+
+    `data` and `test_data` are searched separately, since both may number their rows from 1.
+    """
     sides = [np.ones(len(cells.table), bool)] if test_rows is None else [~test_rows, test_rows]
-    return next((found for side in sides if (found := person_columns(cells, np.flatnonzero(side)))), [])
+    for side in sides:
+        if columns := person_columns(cells, np.flatnonzero(side)):
+            return columns
+    return []
 
 
-def _identify(cells: Cells, found: list[str], test_rows: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's id and person. Without an id, a row is known by its place in its table."""
-    places = np.arange(len(cells.table))
-    numbers = places + 1 - (0 if test_rows is None else (~test_rows).sum())
-    columns = [cells.domain.id] if cells.domain.id else found
-    if not columns:
-        return numbers, places if test_rows is None else _copies(cells, test_rows)
-    ids = pd.DataFrame({name: cells.ids(name).array for name in columns})
-    people = ids.groupby(columns, sort=False, dropna=False).ngroup().to_numpy()
+def _identify(
+    cells: Cells, id_columns: list[str], test_rows: np.ndarray | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return each row's id, and an integer code that is equal for one person's rows.
+
+    Without the study's `id`, a row's id is its number, which is 1 for the first of any `test_rows`. A row
+    whose `id_columns` are all missing is a person of its own.
+    """
+    indices = np.arange(len(cells.table))
+    numbers = indices + 1 - (0 if test_rows is None else (~test_rows).sum())
+    if not id_columns:
+        people = indices if test_rows is None else _people_by_duplicates(cells, test_rows)
+        return numbers, people
+    ids = pd.DataFrame({name: cells.ids(name).array for name in id_columns})
+    people = ids.groupby(id_columns, sort=False, dropna=False).ngroup().to_numpy()
     anonymous = ids.isna().all(axis=1).to_numpy()
-    people = np.where(anonymous, people.max() + 1 + places, people)
+    people = np.where(anonymous, people.max() + 1 + indices, people)
     if not cells.domain.id:
         return numbers, people
     names = ids[cells.domain.id].to_numpy(object)
@@ -225,8 +351,11 @@ def _identify(cells: Cells, found: list[str], test_rows: np.ndarray | None) -> t
     return names, people
 
 
-def _copies(cells: Cells, test_rows: np.ndarray) -> np.ndarray:
-    """Where no two rows are alike by chance, a row that is in both tables is one person."""
+def _people_by_duplicates(cells: Cells, test_rows: np.ndarray) -> np.ndarray:
+    """Return person codes that take identical rows for one person, going by the columns both tables fill.
+
+    If duplicates are common within `data`, they arise by chance, and every row is a person of its own.
+    """
     shared = [
         name
         for name in cells.table
@@ -234,37 +363,47 @@ def _copies(cells: Cells, test_rows: np.ndarray) -> np.ndarray:
     ]
     codes = pd.DataFrame({name: cell_codes(cells.table[name]) for name in shared})
     people = pd.factorize(pd.util.hash_pandas_object(codes, index=False))[0]
-    chance_copies = pd.Series(people[~test_rows]).duplicated().mean()
-    return people if chance_copies < 0.001 else np.arange(len(people))
+    duplicate_rate = pd.Series(people[~test_rows]).duplicated().mean()
+    return people if duplicate_rate < 0.001 else np.arange(len(people))
 
 
 def _check_parts(chosen: ChosenRows, domain: Domain, task: Task) -> None:
-    names = {TEST: "held-out"} | (
-        {} if domain.all_supplied else {TRAIN: "training", VALIDATION: "validation"}
-    )
+    """Raise UserError if a part that the audit needs is too small, or lacks some outcome."""
+    names = {TEST: "held-out"}
+    if not domain.all_supplied:
+        names |= {TRAIN: "training", VALIDATION: "validation"}
     for part, name in names.items():
         within = (chosen.parts == part) & (chosen.labelled | (not domain.target.column))
-        rows, shortage = int(within.sum()), task.shortage(chosen.y[within], chosen.outcome, part == TEST)
+        rows = int(within.sum())
+        shortage = task.shortage(chosen.y[within], chosen.outcome, part == TEST)
         # The held-out rows' figures are published, so there it is people that count.
         size = len(np.unique(chosen.people[within])) if part == TEST else rows
         if not shortage and size >= MIN_PEOPLE:
             continue
-        gone = "".join(
-            f" {count:,} were left out because {reason}."
-            for reason, count in chosen.left_out.items()
-            if count
-        )
-        whose = f" They belong to {size} people." if size < rows else ""
-        if whose and domain.media_column and not (domain.id or chosen.person_columns):
-            whose += f" Copies of one {domain.medium} count as one person, unless one_row_per_person is true."
-        if whose and chosen.person_columns:
-            whose += (
-                f" People were told apart by {', '.join(chosen.person_columns)}. If that is wrong, set id, "
-                "or one_row_per_person: true."
-            )
-        if chosen.how == "time" and not domain.split:
-            gone += (
-                " The latest rows are held out, as the study has a time; split: {random: true} changes that."
-            )
         lack = f"of the {rows:,} {name} rows, {shortage}" if shortage else f"there are {rows:,} {name} rows."
+        whose = _explain_people(size, chosen, domain) if size < rows else ""
+        gone = _explain_lost_rows(chosen, domain)
         raise UserError(f"Too few rows: {lack}{whose}{gone} Each part needs {MIN_PEOPLE} people.")
+
+
+def _explain_people(count: int, chosen: ChosenRows, domain: Domain) -> str:
+    """Return sentences, each after a space, on why some rows amount to only `count` people."""
+    text = f" They belong to {count} people."
+    if domain.media_column and not (domain.id or chosen.person_columns):
+        text += f" Copies of one {domain.medium} count as one person, unless one_row_per_person is true."
+    if chosen.person_columns:
+        text += (
+            f" People were told apart by {', '.join(chosen.person_columns)}. If that is wrong, set id, "
+            "or one_row_per_person: true."
+        )
+    return text
+
+
+def _explain_lost_rows(chosen: ChosenRows, domain: Domain) -> str:
+    """Return sentences, each after a space, on the rows left out and on any implicit split by time."""
+    text = "".join(
+        f" {count:,} were left out because {reason}." for reason, count in chosen.left_out.items() if count
+    )
+    if chosen.how == "time" and not domain.split:
+        text += " The latest rows are held out, as the study has a time; split: {random: true} changes that."
+    return text
