@@ -1,4 +1,4 @@
-"""A supplied regressor."""
+"""Decode the output of a supplied regressor."""
 
 from dataclasses import dataclass
 
@@ -18,6 +18,8 @@ from auditfolio.experiments.models.units import as_amounts, check_units
 
 @dataclass(frozen=True)
 class Amounts:
+    """The OutputDecoder of a regressor. `predicts` names a log scale to undo, and `aim` is the threshold."""
+
     predicts: str | None
     unit: float
     aim: float | None
@@ -35,8 +37,10 @@ class Amounts:
         raise TypeError("A regressor makes no decisions.")
 
     def model(self, proven: VerifiedPredictions) -> Model:
-        card, output = proven.card, amount(proven.dataset)
-        card.threshold, card.is_probability = self.aim, False
+        card = proven.card
+        output = amount(proven.dataset)
+        card.threshold = self.aim
+        card.is_probability = False
         fast = proven.fast(Link(-np.inf)) if self.predicts in (None, "amount") else None
         rule = aimed_at(self.aim, output)
         return Model(card, proven.caller, rule, tuple(card.inputs), proven.scores, fast, output)
@@ -45,15 +49,21 @@ class Amounts:
 def learn(
     supplied: Supplied, frame: pd.DataFrame, answer: np.ndarray, table: Table
 ) -> tuple[Amounts, list[str]]:
-    adapter, stated, target = supplied.adapter, supplied.settings.predicts, table.cells.domain.target
+    """Return the decoder of a regressor's output, and sentences for the model card.
+
+    Raises UserError if the model is a classifier, or if `answer` seems to be in other units than the target.
+    """
+    adapter = supplied.adapter
+    stated = supplied.settings.predicts
+    target = table.cells.domain.target
     if adapter.classes or adapter.decides or adapter.method == "predict_proba" or answer.dtype.kind in "USb":
         raise UserError(
             "it is a classifier, and the study's target is an amount. Supply a regressor; or, for the "
             "classes that it learnt, set target.task to multiclass or remove it."
         )
     known, y, design = known_outcomes(table)
-    reading = Amounts(stated, 2 * design.variance(y) ** 0.5, target.aim)
-    notes = check_units(reading.own_scores(answer)[known], y, design, stated, str(target.column))
+    decoder = Amounts(stated, 2 * design.variance(y) ** 0.5, target.aim)
+    notes = check_units(decoder.own_scores(answer)[known], y, design, stated, str(target.column))
     if target.aim is not None:
         notes.append("A decision is whether its prediction reaches the study's aim.")
-    return reading, notes
+    return decoder, notes

@@ -1,7 +1,7 @@
-"""A supplied model of yes or no: which class is positive, and on what scale its scores lie."""
+"""Decode a supplied binary classifier: which class is positive, and on what scale its scores lie."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -17,9 +17,9 @@ from auditfolio.experiments.models.model import Model
 from auditfolio.experiments.models.output import CHANCE, Output
 from auditfolio.experiments.models.supplied.carrier import Supplied
 from auditfolio.experiments.models.supplied.reading import (
-    BACKWARDS,
-    EVIDENT,
+    INVERTED_AUC,
     MAX_LOG_ODDS,
+    MIN_AUC_TO_GUESS,
     VerifiedPredictions,
     add_up,
     are_chances,
@@ -33,26 +33,33 @@ from auditfolio.experiments.models.supplied.reading import (
 from auditfolio.experiments.models.supplied.threshold import Cut, implied_cut
 from auditfolio.experiments.stats import intervals
 
+# How the positive class is known: the study or the table's labels state it; it follows the convention that
+# 1 or "yes" is positive; or it is a guess, which the AUC must confirm.
+Source = Literal["stated", "convention", "guessed"]
+
 
 @dataclass(frozen=True)
 class YesOrNo:
-    # Which of the model's classes are positive, by place.
+    """The OutputDecoder of a binary classifier."""
+
+    # The indices of the model's classes that count as positive.
     positive: tuple[int, ...]
-    # The model's own words for its classes, folded, where it gives labels.
+    # The model's class labels, normalised by `word_for`. Empty if it neither lists nor predicts any.
     labels: tuple[str, ...] = ()
-    # Its scores are labels; or its `predict` gives the decisions.
+    # The model gives labels and no scores.
     only_labels: bool = False
+    # The model gives scores, and its own `predict` gives the decisions.
     decides: bool = False
-    # For scores that are no probabilities: 1 if they rise towards the positive class, and -1 if they fall.
+    # For raw scores: 1 if they rise towards the positive class, and -1 if they fall. 0 for probabilities.
     sign: int = 0
-    # The slope and intercept that turn those into log-odds. There are none without outcomes.
+    # The Platt slope and intercept that turn raw scores into log-odds. None if no outcomes are known.
     scale: tuple[float, float] | None = None
-    # Its classes' scores come from separate sigmoids.
+    # The classes' scores come from separate sigmoids, so they need not add up to 1.
     are_independent: bool = False
     unit = 1.0
 
     def own_scores(self, answer: np.ndarray) -> np.ndarray:
-        """On the model's own scale: the positive classes' probability, or its one number."""
+        """Return one number per row: the positive classes' probability, the raw score, or 0 or 1 for a label."""
         if self.only_labels:
             return self.decisions(answer).astype(float)
         answer = as_numbers(answer)
@@ -70,21 +77,30 @@ class YesOrNo:
         return answer[:, self.positive].sum(1).clip(0, 1)
 
     def outputs(self, own_scores: Any) -> Any:
-        return (
-            expit(self.scale[0] * own_scores + self.scale[1]) if self.scale else (self.sign or 1) * own_scores
-        )
+        """Return scores that rise towards the positive class: raw scores are Platt-scaled or given their
+        sign.
+        """
+        if self.scale:
+            slope, intercept = self.scale
+            return expit(slope * own_scores + intercept)
+        return (self.sign or 1) * own_scores
 
     def decisions(self, labels: np.ndarray) -> np.ndarray:
-        found, codes = words_for(labels)
-        if strange := [word for word in found if word not in self.labels]:
+        """Return whether each predicted label is positive. Raises UserError for an unknown label."""
+        distinct, codes = words_for(labels)
+        if unknown := [word for word in distinct if word not in self.labels]:
             raise UserError(
-                f"it predicts {quote_cells(strange[0])}, which is none of its classes. Give it a threshold, "
+                f"it predicts {quote_cells(unknown[0])}, which is none of its classes. Give it a threshold, "
                 "to decide by its scores."
             )
-        return np.array([self.labels.index(word) in self.positive for word in found])[codes]
+        return np.array([self.labels.index(word) in self.positive for word in distinct])[codes]
 
     def model(self, proven: VerifiedPredictions) -> Model:
-        card, caller, scores, cut = proven.card, proven.caller, proven.scores, self._cut(proven)
+        """Return the Model, and record its threshold and the kind of its scores in `proven.card`."""
+        card = proven.card
+        caller = proven.caller
+        scores = proven.scores
+        cut = self._cut(proven)
         on_own_scale = bool(self.sign and not self.scale)
         card.is_probability = not (self.sign or self.only_labels)
         card.has_scores = not (self.only_labels and proven.dataset.task == "no_outcome")
@@ -98,24 +114,29 @@ class YesOrNo:
         output = Output(scale=2 * card.spread) if card.spread else CHANCE
         # Without a cut, the cases nearest to the line are still those whose scores rank there.
         threshold = cut.lowest if cut else float(np.quantile(scores, 1 - np.mean(proven.decisions)))
-        fast = proven.fast(LOGISTIC, 1 if self.positive == (1,) else -1) if cut and not self.sign else None
+        fast = None
+        if cut and not self.sign:
+            fast = proven.fast(LOGISTIC, 1 if self.positive == (1,) else -1)
         close_call = CLOSE_CALL * output.scale
-        rule = (
-            OwnPredict(threshold, caller.decide, proven.decisions, bool(fast), close_call=close_call)
-            if self.decides
-            else Threshold(threshold, close_call=close_call)
-        )
+        rule: Threshold
+        if self.decides:
+            rule = OwnPredict(threshold, caller.decide, proven.decisions, bool(fast), close_call=close_call)
+        else:
+            rule = Threshold(threshold, close_call=close_call)
         return Model(card, caller, rule, tuple(card.inputs), scores, fast, output)
 
     def _cut(self, proven: VerifiedPredictions) -> Cut | None:
-        """On the scale of its outputs. None where the model's own decisions are no cut of its scores."""
-        caller, adapter, settings = (
-            proven.caller,
-            proven.caller.supplied.adapter,
-            proven.caller.supplied.settings,
-        )
+        """Return the decision threshold on the scale of `outputs`.
+
+        None if no threshold reproduces the model's own decisions. Raises UserError if the study's threshold
+        is needed but absent, or is out of range.
+        """
+        caller = proven.caller
+        adapter = caller.supplied.adapter
+        settings = caller.supplied.settings
         if self.decides:
-            altered, usual = probe(proven.dataset), 0.5 if adapter.threshold is None else adapter.threshold
+            altered = probe(proven.dataset)
+            usual = 0.5 if adapter.threshold is None else adapter.threshold
             return implied_cut(
                 np.append(proven.scores, caller(altered)),
                 np.append(proven.decisions, caller.decide(altered)),
@@ -131,73 +152,135 @@ class YesOrNo:
             return Cut(float(self.outputs(stated or 0)))
         if stated is not None and not 0 <= stated <= 1:
             raise UserError("it gives probabilities, so its threshold must lie between 0 and 1.")
-        return Cut(0.5 if stated is None else 1 - stated if settings.higher_is == "negative" else stated)
+        if stated is None:
+            return Cut(0.5)
+        return Cut(1 - stated if settings.higher_is == "negative" else stated)
 
 
 def learn(
     supplied: Supplied, frame: pd.DataFrame, answer: np.ndarray, table: Table
 ) -> tuple[YesOrNo, list[str]]:
-    adapter, settings = supplied.adapter, supplied.settings
-    known, y, design = known_outcomes(table)
-    only_labels = answer.ndim == 1 and (
-        answer.dtype.kind in "OUS" or (adapter.method == "predict" and adapter.classes is not None)
-    )
-    predicted = (
-        answer
-        if only_labels
-        else predicted_labels(supplied, frame, "Give it a threshold, to decide by its scores.")
-    )
-    words = _class_words(adapter.classes, predicted, answer)
-    are_named = words and (adapter.classes or only_labels or set(words) <= _table_labels(table))
-    classes = words if are_named else ("0", "1")
+    """Return the decoder of a binary model's output, and sentences for the model card.
+
+    `answer` is the model's output for `frame`, the held-out rows. Unless the positive class is stated, it is
+    checked against the known outcomes. Raises UserError if it cannot be established.
+    """
+    adapter = supplied.adapter
+    settings = supplied.settings
+
+    only_labels = _gives_only_labels(supplied, answer)
+    predicted: np.ndarray | None = answer
+    if not only_labels:
+        predicted = predicted_labels(supplied, frame, "Give it a threshold, to decide by its scores.")
+    notes = [_decision_source_note(predicted is not None, settings.threshold)]
+
+    labels = _class_labels(adapter.classes, predicted, answer)
+    has_class_names = bool(labels and (adapter.classes or only_labels or set(labels) <= _table_labels(table)))
+    classes = labels if has_class_names else ("0", "1")
     positive, source = positive_places(classes, supplied, table)
-    reading = YesOrNo(positive, words, only_labels, predicted is not None and not only_labels)
-    reading = replace(reading, are_independent=adapter.has_independent_scores)
-    notes = [_whose_decisions(predicted is not None, settings.threshold)]
-    if not only_labels and (
-        adapter.method == "decision_function" or (answer.ndim == 1 and not are_chances(answer))
-    ):
-        if answer.ndim > 1:
-            raise UserError(
-                "its decision_function has a column for each class. Supply one that gives probabilities."
-            )
-        rising = (positive == (1,) or adapter.method != "decision_function") == (
-            settings.higher_is == "positive"
-        )
-        reading = replace(reading, sign=1 if rising else -1)
-        if known.any():
-            reading = replace(reading, scale=_scale(reading.own_scores(answer), known, y, design, rising))
-            notes.append(
-                "Its scores are no probabilities. The pages show each as a chance, through a logistic curve "
-                "fitted to the held-out rows, which changes no decision and no ranking."
-            )
-        else:
-            notes.append(
-                "Its scores are no probabilities, and stay on their own scale"
-                + ("." if rising else ", with the sign turned so that higher is more positive.")
-            )
-        source = source if adapter.method == "decision_function" else "stated"
+    decoder = YesOrNo(
+        positive,
+        labels,
+        only_labels=only_labels,
+        decides=predicted is not None and not only_labels,
+        are_independent=adapter.has_independent_scores,
+    )
+
+    if not only_labels and _gives_raw_scores(supplied, answer):
+        decoder, scale_note = _for_raw_scores(decoder, supplied, answer, table)
+        notes.append(scale_note)
+        if adapter.method != "decision_function":
+            # Such a score belongs to no class, so `higher_is` alone gives its direction.
+            source = "stated"
     elif settings.higher_is == "negative":
         if answer.ndim > 1 or only_labels:
             raise UserError("higher_is applies only to a single score. Name a class with positive_class.")
-        reading, source = replace(reading, positive=(0,)), "stated"
-    if source != "stated" and known.any():
-        auc = intervals.auc(y, reading.outputs(reading.own_scores(answer))[known], design)
-        if auc.low <= EVIDENT if source == "guessed" else auc.high < BACKWARDS:
-            raise UserError(_ambiguity(classes if are_named else None, positive[0], auc.value, table))
+        decoder = replace(decoder, positive=(0,))
+        source = "stated"
+
+    if source != "stated":
+        _check_positive_class(decoder, source, classes if has_class_names else None, answer, table)
+        notes += _assumption_notes(classes[positive[0]], source, table)
+    return decoder, notes
+
+
+def _gives_only_labels(supplied: Supplied, answer: np.ndarray) -> bool:
+    """Whether `answer` holds a class label for each row, and no scores."""
+    if answer.ndim != 1:
+        return False
+    adapter = supplied.adapter
+    is_text = answer.dtype.kind in "OUS"
+    return is_text or (adapter.method == "predict" and adapter.classes is not None)
+
+
+def _gives_raw_scores(supplied: Supplied, answer: np.ndarray) -> bool:
+    """Whether the numbers in `answer` are scores on an arbitrary scale, and not probabilities."""
+    if supplied.adapter.method == "decision_function":
+        return True
+    return answer.ndim == 1 and not are_chances(answer)
+
+
+def _for_raw_scores(
+    decoder: YesOrNo, supplied: Supplied, answer: np.ndarray, table: Table
+) -> tuple[YesOrNo, str]:
+    """Return `decoder` with the direction of the scores, and a sentence for the model card.
+
+    If any outcomes are known, it also gets Platt scaling. Raises UserError for several columns of scores.
+    """
+    if answer.ndim > 1:
+        raise UserError(
+            "its decision_function has a column for each class. Supply one that gives probabilities."
+        )
+    # A decision function rises towards the model's second class. Any other score is taken to rise.
+    rises_by_default = decoder.positive == (1,) or supplied.adapter.method != "decision_function"
+    rising = rises_by_default if supplied.settings.higher_is == "positive" else not rises_by_default
+    decoder = replace(decoder, sign=1 if rising else -1)
+
+    known, y, design = known_outcomes(table)
+    if not known.any():
+        ending = "." if rising else ", with the sign turned so that higher is more positive."
+        return decoder, "Its scores are no probabilities, and stay on their own scale" + ending
+    scale = _platt_scaling(decoder.own_scores(answer), known, y, design, rising)
+    note = (
+        "Its scores are no probabilities. The pages show each as a chance, through a logistic curve "
+        "fitted to the held-out rows, which changes no decision and no ranking."
+    )
+    return replace(decoder, scale=scale), note
+
+
+def _check_positive_class(
+    decoder: YesOrNo, source: Source, classes: tuple[str, ...] | None, answer: np.ndarray, table: Table
+) -> None:
+    """Raise UserError if the held-out AUC fails to confirm a guess, or refutes a convention.
+
+    `classes` is None if the model names none. Without known outcomes, nothing is checked.
+    """
+    known, y, design = known_outcomes(table)
+    if not known.any():
+        return
+    scores = decoder.outputs(decoder.own_scores(answer))
+    auc = intervals.auc(y, scores[known], design)
+    guess_is_unproven = source == "guessed" and auc.low <= MIN_AUC_TO_GUESS
+    looks_inverted = source != "guessed" and auc.high < INVERTED_AUC
+    if guess_is_unproven or looks_inverted:
+        raise UserError(_ambiguity_message(classes, decoder.positive[0], auc.value, table))
+
+
+def _assumption_notes(positive_class: str, source: Source, table: Table) -> list[str]:
+    """Return a sentence for the model card if the positive class is guessed, or is a convention and some
+    held-out rows have no outcome to check it by."""
     if source == "guessed":
-        notes.append(
-            f"Its class {classes[positive[0]]} is taken for the positive outcome, as its scores clearly show."
-        )
-    elif source == "convention" and not known.all():
-        notes.append(
-            f"Its class {classes[positive[0]]} is taken to mean “{table.rows.outcome.positive}”, by "
+        return [f"Its class {positive_class} is taken for the positive outcome, as its scores clearly show."]
+    known, _, _ = known_outcomes(table)
+    if source == "convention" and not known.all():
+        return [
+            f"Its class {positive_class} is taken to mean “{table.rows.outcome.positive}”, by "
             "convention. If that is wrong, every gap is the other way round; positive_class settles it."
-        )
-    return reading, notes
+        ]
+    return []
 
 
-def _whose_decisions(are_own: bool, threshold: float | None) -> str:
+def _decision_source_note(are_own: bool, threshold: float | None) -> str:
     if are_own:
         return "Its decisions are its own."
     if threshold is not None:
@@ -205,7 +288,8 @@ def _whose_decisions(are_own: bool, threshold: float | None) -> str:
     return "It gives only scores, and the study sets no threshold, so the usual one is assumed."
 
 
-def _ambiguity(classes: tuple[str, ...] | None, guess: int, auc: float, table: Table) -> str:
+def _ambiguity_message(classes: tuple[str, ...] | None, guess: int, auc: float, table: Table) -> str:
+    """Return the error message that asks for `positive_class`. `classes` is None if the model names none."""
     outcome = f"“{table.rows.outcome.definition}”"
     if classes is None:
         return (
@@ -221,18 +305,21 @@ def _ambiguity(classes: tuple[str, ...] | None, guess: int, auc: float, table: T
 
 
 def _table_labels(table: Table) -> set[str]:
+    """Return the target column's normalised labels; none if it is absent or is a thresholded number."""
     target = table.cells.domain.target
-    return (
-        set()
-        if target.above is not None or not target.column
-        else set(map(fold, table.cells.category(target.column).cat.categories))
-    )
+    if target.above is not None or not target.column:
+        return set()
+    return set(map(fold, table.cells.category(target.column).cat.categories))
 
 
-def _class_words(
+def _class_labels(
     classes: list[Any] | None, predicted: np.ndarray | None, answer: np.ndarray
 ) -> tuple[str, ...]:
-    """Where the model lists no classes, its labels are put in order by the scores that go with them."""
+    """Return the model's normalised class labels; none if it neither lists nor predicts any.
+
+    Without `classes`, they come from `predicted`: no before yes, or else by rising mean score, or else
+    sorted.
+    """
     if classes is not None:
         return tuple(map(word_for, classes))
     if predicted is None:
@@ -249,28 +336,30 @@ def _class_words(
         raise UserError(
             "its predict does not give two classes. Give it a threshold, to decide by its scores."
         )
-    return tuple(
-        pd.Series(answer if answer.ndim == 1 else answer[:, -1]).groupby(words).mean().sort_values().index
-    )
+    scores = answer if answer.ndim == 1 else answer[:, -1]
+    mean_scores = pd.Series(scores).groupby(words).mean()
+    return tuple(mean_scores.sort_values().index)
 
 
 def positive_places(
     classes: tuple[str, ...], supplied: Supplied, table: Table
-) -> tuple[tuple[int, ...], str]:
-    """The positive classes' places, and whether they are `stated`, follow a `convention`, or are
-    `guessed`."""
+) -> tuple[tuple[int, ...], Source]:
+    """Return the indices of the positive classes, and how they are known.
+
+    Raises UserError if none of `classes` can be taken for the positive label.
+    """
     if named := supplied.settings.positive_classes:
-        return tuple(
-            sorted({classes.index(find(each, classes, "positive_class")) for each in named})
-        ), "stated"
-    labels, wanted = _table_labels(table), set(map(fold, table.rows.positives))
-    if (matching := tuple(index for index, word in enumerate(classes) if word in wanted)) and set(
-        classes
-    ) <= labels:
+        indices = {classes.index(find(each, classes, "positive_class")) for each in named}
+        return tuple(sorted(indices)), "stated"
+    labels = _table_labels(table)
+    positive_labels = set(map(fold, table.rows.positives))
+    matching = tuple(index for index, label in enumerate(classes) if label in positive_labels)
+    if matching and set(classes) <= labels:
         return matching, "stated"
     if len(classes) == 2 and classes[0] in NO and classes[1] in YES:
         if labels <= YES | NO:
-            return (int(not wanted & NO),), "convention"
+            index = 0 if positive_labels & NO else 1
+            return (index,), "convention"
         # An encoder numbers labels in their sorted order, so `1` and `2` become 0 and 1.
         return (1,), "guessed"
     if matching:
@@ -286,13 +375,17 @@ def positive_places(
     )
 
 
-def _scale(
+def _platt_scaling(
     scores: np.ndarray, known: np.ndarray, y: np.ndarray, design: Design, rising: bool
 ) -> tuple[float, float]:
-    """Platt scaling that keeps the model's direction, even where the `known` outcomes run against it."""
+    """Return the slope and intercept of Platt scaling, fitted to the rows that `known` marks.
+
+    The slope has the sign that `rising` gives, even if the outcomes run against it.
+    """
     from auditfolio.experiments.stats.logistic import logistic
 
-    centre, spread = scores.mean(), scores.std() or 1.0
+    centre = scores.mean()
+    spread = scores.std() or 1.0
     standard = (scores - centre) / spread
     platt = logistic(standard[known, None], y, penalty=0.01, weights=design.relative)
     size = min(max(abs(platt.coef_[0, 0]), 0.1), MAX_LOG_ODDS / max(np.abs(standard).max(), 1))

@@ -1,4 +1,4 @@
-"""Hold a user's model, call it, and carry it to workers."""
+"""Wrap a user's model, so that it can be called in batches and sent to worker processes."""
 
 import sys
 import warnings
@@ -35,7 +35,7 @@ class ModelRaised(UserError):
 
 
 class Supplied:
-    """The user's model, which travels to a worker whole if it can, and else is opened there again.
+    """A wrapper of the user's model. A worker unpickles the model if it can, and otherwise opens it again.
 
     Saved alternatives hold pickled instances, so an attribute that is added needs a default in the class.
     """
@@ -58,10 +58,11 @@ class Supplied:
         self._packed = None if self.environment else pack(self._adapter, folder)
         # From a frame to what the model takes.
         self.convert: Callable[[pd.DataFrame], Any] = as_array if self._adapter.takes_array else as_frame
-        # Some rows and its answer to them, by which a copy is known to be faithful.
+        # Reference rows and their scores, which any copy of the model must reproduce.
         self._witness: tuple[pd.DataFrame, np.ndarray] | None = None
 
     def open(self) -> Adapter:
+        """Load the model from its source, in this process or in its own environment."""
         settings = self.settings
         source = ModelSource(
             folder=self.folder,
@@ -75,6 +76,7 @@ class Supplied:
 
     @property
     def adapter(self) -> Adapter:
+        """The loaded model. After unpickling, it is restored or opened again on first use."""
         if self._adapter is None and self.environment:
             self._connect()
         elif self._adapter is None:
@@ -86,7 +88,7 @@ class Supplied:
         return self._adapter
 
     def _connect(self) -> None:
-        """Each process opens the model again in its environment, and must get the same model."""
+        """Open the model in its environment. Raises UserError if it does not give the reference scores."""
         if not self._is_faithful(self.open()):
             self._adapter = None
             raise UserError(
@@ -95,21 +97,26 @@ class Supplied:
             )
 
     def scores(self, frame: pd.DataFrame) -> np.ndarray:
-        """A column for each class, or one number or label for each row."""
+        """Return the model's raw output: a column for each class, or one number or label for each row."""
         return self._call(self.adapter.scores, frame)
 
     def labels(self, frame: pd.DataFrame) -> np.ndarray:
+        """Return the output of the model's own `predict`."""
         return self._call(self.adapter.labels, frame)
 
     def column_names(self, frame: pd.DataFrame) -> list[Any]:
-        """Of its scores, where it gives them as a frame."""
+        """Return the names of the columns of scores, if the model gives them as a DataFrame."""
         return self.adapter.column_names(self.inputs_of(frame))
 
     def inputs_of(self, frame: pd.DataFrame) -> Any:
-        """The frame in the form that the model takes, without any exposure or offset."""
+        """Return the frame in the form that the model takes, without any exposure or offset."""
         return self.convert(frame.drop(columns=self.offsets.extra) if self.offsets else frame)
 
     def _call(self, method: Callable[[Any], np.ndarray], frame: pd.DataFrame) -> np.ndarray:
+        """Call `method` in batches.
+
+        Raises ModelRaised if it fails, and UserError for output of a wrong shape.
+        """
         answers = []
         for start in range(0, len(frame), BATCH):
             rows = frame.iloc[start : start + BATCH].reset_index(drop=True)
@@ -139,11 +146,15 @@ class Supplied:
         )
 
     def remember(self, frame: pd.DataFrame) -> None:
+        """Keep some rows and their scores to check copies by, if the model has custom code or an environment."""
         if self.foreign_code or self.environment:
             self._witness = frame[:WITNESS_ROWS], self.scores(frame[:WITNESS_ROWS])
 
     def _is_faithful(self, copy: Adapter | None) -> bool:
-        """A copy lacks whatever its module did to other modules when it was imported."""
+        """Make `copy` the adapter, and return whether it reproduces any reference scores.
+
+        It may not, since a copy lacks the side effects of importing the model's module.
+        """
         self._adapter = copy
         if copy is None or self._witness is None:
             return copy is not None
@@ -155,11 +166,11 @@ class Supplied:
             return False
 
     def own_modules(self) -> dict[str, Path]:
-        """By name, the files of the modules that were imported from beside the study."""
+        """Return the files of the modules that were imported from beside the study, by module name."""
         return self.adapter.run(module_files, self.folder, set())
 
     def own_files(self) -> dict[str, Path]:
-        """By what each is: the model's saved files, and the modules beside the study."""
+        """Return the model's saved files and the modules beside the study, keyed by a label for each."""
         found = {}
         if self.settings.file:
             saved = resolved(self.folder, self.settings.file)
@@ -168,7 +179,7 @@ class Supplied:
         return found | self.adapter.weight_files | modules
 
     def code_identity(self) -> object:
-        """A value that changes with its files, with the code that it calls, and with its environment."""
+        """Return a fingerprint of the model's files, the code that it calls, and its environment."""
         called = self.adapter.run(module_files, self.folder, self.foreign_code)
         digests = sorted(map(sha256, {*self.own_files().values(), *called.values()}))
         return digests, self.adapter.run(loaded_versions) if self.environment else None
@@ -178,10 +189,15 @@ class Supplied:
 
 
 def differing(one: np.ndarray, other: np.ndarray, tolerance: float, unit: float = 1) -> np.ndarray:
-    """The rows for which two answers differ."""
+    """Return a mask of the rows in which two outputs differ.
+
+    Floats are compared with the relative `tolerance` and the absolute `tolerance * unit`; NaN equals NaN.
+    """
     numeric = one.dtype.kind == other.dtype.kind == "f"
-    apart = ~np.isclose(one, other, tolerance, tolerance * unit, equal_nan=True) if numeric else one != other
-    return apart.reshape(len(one), -1).any(1)
+    differs = (
+        ~np.isclose(one, other, tolerance, tolerance * unit, equal_nan=True) if numeric else one != other
+    )
+    return differs.reshape(len(one), -1).any(1)
 
 
 def as_frame(frame: pd.DataFrame) -> pd.DataFrame:

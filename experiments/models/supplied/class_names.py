@@ -1,4 +1,4 @@
-"""Which of the table's classes each of a supplied model's is. A wrong match would make every figure wrong."""
+"""Match a supplied multiclass model's classes with the table's. A wrong match would spoil every figure."""
 
 from itertools import combinations
 
@@ -12,8 +12,8 @@ from auditfolio.experiments.data.task import MIN_OF_EACH_OUTCOME
 from auditfolio.experiments.models.classes import renamed_classes
 from auditfolio.experiments.models.supplied.carrier import Supplied
 from auditfolio.experiments.models.supplied.reading import (
-    BACKWARDS,
-    EVIDENT,
+    INVERTED_AUC,
+    MIN_AUC_TO_GUESS,
     known_outcomes,
     word_for,
     words_for,
@@ -24,23 +24,29 @@ from auditfolio.study import ModelSettings
 
 
 def table_classes(table: Table) -> list[str]:
-    """Folded, with the rare ones, and in the order in which an encoder would number them."""
+    """Return the target's normalised labels, rare ones included, in the order of a LabelEncoder."""
     values = table.cells.category(str(table.cells.domain.target.column))
     labels = pd.Series([label for label in values.dropna().unique() if fold(label) not in NO_LABEL])
     numbers = pd.to_numeric(labels, errors="coerce")
-    return [fold(label) for label in labels[(labels if numbers.hasnans else numbers).sort_values().index]]
+    sort_keys = labels if numbers.hasnans else numbers
+    return [fold(label) for label in labels[sort_keys.sort_values().index]]
 
 
 def own_classes(
     supplied: Supplied, frame: pd.DataFrame, answer: np.ndarray, predicted: np.ndarray | None, table: Table
 ) -> tuple[str, ...]:
-    """The model's words for its columns, or for its labels. Columns that have none are numbered from 0."""
-    labels, stated = table_classes(table), supplied.settings.classes
+    """Return the model's normalised label for each column of `answer`, or the labels that it may predict.
+
+    Columns whose labels cannot be found are numbered from 0.
+    """
+    labels = table_classes(table)
+    stated = supplied.settings.classes
     if listed := supplied.adapter.classes:
         return tuple(map(word_for, listed))
     if answer.ndim == 1:
         # It may give other labels for other rows.
-        seen, codes = set(words_for(answer)[0]), _codes(len(stated if isinstance(stated, list) else labels))
+        seen = set(words_for(answer)[0])
+        codes = _codes(len(stated if isinstance(stated, list) else labels))
         if isinstance(stated, dict):
             return tuple(sorted({*seen, *map(fold, stated), *labels}))
         return codes if stated or seen <= set(codes) else tuple(sorted({*seen, *labels}))
@@ -49,12 +55,16 @@ def own_classes(
     codes = _codes(answer.shape[1])
     if predicted is None:
         return codes
-    found, places = words_for(predicted)
-    usual = pd.Series(np.array(found)[places]).groupby(answer.argmax(1)).agg(lambda words: words.mode()[0])
-    if usual.nunique() == len(codes):
-        return tuple(usual)
+    found, indices = words_for(predicted)
+    label_by_column = (
+        pd.Series(np.array(found)[indices]).groupby(answer.argmax(1)).agg(lambda words: words.mode()[0])
+    )
+    if label_by_column.nunique() == len(codes):
+        return tuple(label_by_column)
     for words in (codes, tuple(map(fold, stated or [])), tuple(labels)):
-        if len(words) == len(codes) and all(words[column] == word for column, word in usual.items()):
+        if len(words) == len(codes) and all(
+            words[column] == word for column, word in label_by_column.items()
+        ):
             return words
     return codes
 
@@ -62,31 +72,36 @@ def own_classes(
 def table_names(
     words: tuple[str, ...], own_scores: np.ndarray, settings: ModelSettings, table: Table
 ) -> tuple[list[str], list[str]]:
-    """The table's name for each of the model's `words`, folded. Also sentences for the model card."""
-    labels, domain = table_classes(table), table.cells.domain
+    """Return the table's normalised name for each of the model's labels, and sentences for the model card.
+
+    Classes that are only numbered are matched by their scores. Raises UserError if the match is in doubt.
+    """
+    labels = table_classes(table)
+    domain = table.cells.domain
     names = renamed_classes(list(words), settings, domain)
     if settings.classes or words != _codes(len(words)):
         # A model that gives only labels is known to have those that it gave.
-        has = own_scores[:, : len(words)].any(0) | (own_scores.shape[1] == len(words))
-        own = {word: name for word, name, is_own in zip(words, names, has, strict=True) if is_own}
+        is_present = own_scores[:, : len(words)].any(0) | (own_scores.shape[1] == len(words))
+        own = {word: name for word, name, is_own in zip(words, names, is_present, strict=True) if is_own}
         stated = settings.classes or {}
-        vouched = words if isinstance(stated, list) else tuple(map(fold, stated))
+        stated_labels = words if isinstance(stated, list) else tuple(map(fold, stated))
         _check_spelling(
-            [name for word, name in own.items() if name != word or word not in vouched],
+            [name for word, name in own.items() if name != word or word not in stated_labels],
             [*own.values()],
             table,
         )
-        return names, ["Its classes are matched with the table's as the study says."] * bool(stated)
+        notes = ["Its classes are matched with the table's as the study says."] if stated else []
+        return names, notes
     if set(names) == set(labels) and _is_sorted_as_text(names, own_scores, table):
         return sorted(names), [
             "Its classes are only numbered. Its scores show that they follow the table's in their order as "
             "text, in which 10 comes before 2."
         ]
-    if set(names) == set(labels) and not _is_backwards(names, own_scores, table):
+    if set(names) == set(labels) and not _looks_inverted(names, own_scores, table):
         return names, []
     ordered = [fold(name) for name in table.cells.settings(table.rows.column.name).order]
     for guess in (names if set(labels) <= set(names) else [], labels, ordered, sorted(labels)):
-        if len(guess) == len(words) and _is_evident(guess, own_scores, table):
+        if len(guess) == len(words) and _is_confirmed_by_auc(guess, own_scores, table):
             return guess, [
                 "Its classes are only numbered. Its scores clearly show which is which in the table."
             ]
@@ -102,36 +117,42 @@ def _codes(count: int) -> tuple[str, ...]:
 
 
 def _check_spelling(doubtful: list[str], names: list[str], table: Table) -> None:
-    """A class that only the model has, beside one that only the table has, may be one class with two
-    names."""
+    """Raise UserError if the model and the table each have a class that the other lacks.
+
+    They may be one class under two names. Of the model's `names`, only the `doubtful` ones count.
+    """
     labels = table_classes(table)
-    strange = [name for name in doubtful if name not in labels]
+    unknown = [name for name in doubtful if name not in labels]
     unmatched = [level for level in table.rows.column.levels if level != RARE and fold(level) not in names]
-    if strange and unmatched:
+    if unknown and unmatched:
         raise UserError(
-            f"the table lacks its classes {quote_cells(*strange[:8])}, and it lacks the table's "
+            f"the table lacks its classes {quote_cells(*unknown[:8])}, and it lacks the table's "
             f"{quote_cells(*unmatched[:8])}. Give it classes: {{ITS NAME: THE TABLE'S NAME}}, with each of "
             "those; one that the table truly lacks keeps its name."
         )
 
 
 def _columns(names: list[str], table: Table) -> dict[int, int]:
-    """For each of the Dataset's classes but the pooled one, its column."""
+    """Map the index of each of the Dataset's classes that is in `names` to its column of scores."""
     levels = enumerate(map(fold, table.rows.column.levels))
-    return {place: names.index(level) for place, level in levels if level in names}
+    return {index: names.index(level) for index, level in levels if level in names}
 
 
-def _is_evident(names: list[str], own_scores: np.ndarray, table: Table) -> bool:
-    """Any other match would have some pair of classes the wrong way round, so every pair is tested."""
+def _is_confirmed_by_auc(names: list[str], own_scores: np.ndarray, table: Table) -> bool:
+    """Whether, with its columns so named, the model clearly separates every pair of classes.
+
+    Any other match would have some pair the wrong way round.
+    """
     known, y, design = known_outcomes(table)
-    scores, columns = own_scores[known], _columns(names, table)
+    scores = own_scores[known]
+    columns = _columns(names, table)
 
     def tells_apart(one: int, other: int) -> bool:
         rows = np.flatnonzero((y == one) | (y == other))
-        lead = scores[rows, columns[one]] - scores[rows, columns[other]]
-        return intervals.auc(y[rows] == one, lead, design[rows]).low > EVIDENT
+        difference = scores[rows, columns[one]] - scores[rows, columns[other]]
+        return intervals.auc(y[rows] == one, difference, design[rows]).low > MIN_AUC_TO_GUESS
 
-    enough = len(columns) > 1 and all((y == place).sum() >= MIN_OF_EACH_OUTCOME for place in columns)
+    enough = len(columns) > 1 and all((y == index).sum() >= MIN_OF_EACH_OUTCOME for index in columns)
     return enough and all(tells_apart(*pair) for pair in combinations(columns, 2))
 
 
@@ -163,10 +184,11 @@ def _is_sorted_as_text(names: list[str], own_scores: np.ndarray, table: Table) -
     return False
 
 
-def _is_backwards(names: list[str], own_scores: np.ndarray, table: Table) -> bool:
+def _looks_inverted(names: list[str], own_scores: np.ndarray, table: Table) -> bool:
+    """Whether, with its columns so named, some class's one-vs-rest AUC is clearly below INVERTED_AUC."""
     known, y, design = known_outcomes(table)
     return any(
-        intervals.auc(y == place, own_scores[known, column], design).high < BACKWARDS
-        for place, column in _columns(names, table).items()
-        if (y == place).sum() >= MIN_OF_EACH_OUTCOME
+        intervals.auc(y == index, own_scores[known, column], design).high < INVERTED_AUC
+        for index, column in _columns(names, table).items()
+        if (y == index).sum() >= MIN_OF_EACH_OUTCOME
     )

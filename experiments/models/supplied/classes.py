@@ -1,4 +1,4 @@
-"""A supplied model of several classes."""
+"""Decode the output of a supplied multiclass classifier."""
 
 from dataclasses import dataclass, replace
 from functools import partial
@@ -28,20 +28,30 @@ from auditfolio.experiments.models.supplied.reading import (
 
 @dataclass(frozen=True)
 class Classes:
-    """Its own scores have a column for each of its classes, and its outputs one for each of the Dataset's."""
+    """The OutputDecoder of a multiclass classifier.
 
-    # Its own words for its classes, in the order of its columns.
+    `own_scores` has a column for each of the model's classes, and `outputs` one for each of the Dataset's.
+    """
+
+    # The model's normalised class labels, in the order of its columns.
     words: tuple[str, ...]
-    # Where each stands among the Dataset's classes; and last, where any other label does.
+    # Each label's index among the Dataset's classes; and last, the index for any other label.
     places: tuple[int, ...] = ()
+    # The width of `outputs`: the Dataset's classes, and one more for classes that the table lacks.
     columns: int = 0
+    # The model gives labels and no scores.
     only_labels: bool = False
+    # The model gives scores, and its own `predict` gives the decisions.
     decides: bool = False
-    # What scores that are no probabilities are divided by, for the softmax.
+    # The softmax temperature for raw scores. None for probabilities.
     temperature: float | None = None
     unit = 1.0
 
     def own_scores(self, answer: np.ndarray) -> np.ndarray:
+        """Return probabilities, rows by classes.
+
+        Labels are one-hot encoded, with a last column for others.
+        """
         if self.only_labels:
             return np.eye(len(self.words) + 1)[self._own_places(answer)]
         answer = as_numbers(answer)
@@ -60,26 +70,26 @@ class Classes:
         return np.array(self.places)[self._own_places(labels)]
 
     def likeliest(self, own_scores: np.ndarray) -> np.ndarray:
-        """Among its own classes, before any are pooled or put in another order."""
+        """Return the Dataset's index of each row's most probable class, chosen before any are pooled."""
         return np.asarray(np.array(self.places)[own_scores.argmax(1)])
 
     def _own_places(self, labels: np.ndarray) -> np.ndarray:
-        found, codes = words_for(labels)
-        places = {word: place for place, word in enumerate(self.words)}
-        return np.asarray(np.array([places.get(word, len(places)) for word in found])[codes])
+        """Return each label's index in `words`; an unknown label comes after them all."""
+        distinct, codes = words_for(labels)
+        indices = {word: index for index, word in enumerate(self.words)}
+        return np.asarray(np.array([indices.get(word, len(indices)) for word in distinct])[codes])
 
     def model(self, proven: VerifiedPredictions) -> Model:
-        card, caller = proven.card, proven.caller
-        card.is_probability, card.has_scores = (
-            not (self.only_labels or self.temperature),
-            not self.only_labels,
-        )
+        card = proven.card
+        caller = proven.caller
+        card.is_probability = not (self.only_labels or self.temperature)
+        card.has_scores = not self.only_labels
         picked = proven.decisions if self.decides else self.likeliest(proven.own_scores)
         return classifier(card, tuple(card.inputs), proven.scores, caller, picked, picker(caller))
 
 
 def picker(caller: Caller) -> Scorer:
-    """The class that the model picks for each row."""
+    """Return a function that gives each row's predicted class, by the model's `predict` or else by argmax."""
     assert isinstance(caller.reading, Classes)
     return caller.decide if caller.reading.decides else partial(_pick, caller.reading, caller)
 
@@ -91,40 +101,46 @@ def _pick(reading: Classes, caller: Caller, x: np.ndarray) -> np.ndarray:
 def learn(
     supplied: Supplied, frame: pd.DataFrame, answer: np.ndarray, table: Table
 ) -> tuple[Classes, list[str]]:
+    """Return the decoder of a multiclass model's output, and sentences for the model card.
+
+    `answer` is the model's output for `frame`, the held-out rows. Raises UserError if its classes cannot be
+    matched with the table's.
+    """
     only_labels = answer.ndim == 1
     if only_labels:
         _check_labels(supplied, answer, table)
     predicted = answer if only_labels else predicted_labels(supplied, frame)
-    words = own_classes(supplied, frame, answer, predicted, table)
-    reading = Classes(words, only_labels=only_labels, decides=predicted is not None and not only_labels)
+    labels = own_classes(supplied, frame, answer, predicted, table)
+    decoder = Classes(labels, only_labels=only_labels, decides=predicted is not None and not only_labels)
     notes = ["It gives only scores, so its decision is taken to be its likeliest class."]
     if predicted is not None:
         notes = ["Its decisions are its own."]
         found, codes = words_for(predicted)
-        if (strange := ~np.isin(found, words)[codes]).mean() > 0.5:
+        if (is_unknown := ~np.isin(found, labels)[codes]).mean() > 0.5:
             raise UserError(
-                f"it mostly predicts what is none of its classes: {quote_cells(predicted[strange][0])}."
+                f"it mostly predicts what is none of its classes: {quote_cells(predicted[is_unknown][0])}."
             )
     if supplied.adapter.method == "decision_function":
         if supplied.adapter.compares_pairs:
             raise UserError("its scores are for pairs of classes. Set its decision_function_shape to 'ovr'.")
-        reading = replace(
-            reading, temperature=max(1, np.ptp(as_numbers(answer), axis=1).max() / MAX_LOG_ODDS)
+        decoder = replace(
+            decoder, temperature=max(1, np.ptp(as_numbers(answer), axis=1).max() / MAX_LOG_ODDS)
         )
         notes.append(
             "Its scores are no probabilities. The pages show them as shares of 1, through a softmax, which "
             "changes no decision."
         )
-    names, said = table_names(words, reading.own_scores(answer), supplied.settings, table)
+    names, match_notes = table_names(labels, decoder.own_scores(answer), supplied.settings, table)
     if lacking := len(set(names) - set(table_classes(table))):
-        said.append(f"The table lacks {lacking} of its {len(names)} classes.")
+        match_notes.append(f"The table lacks {lacking} of its {len(names)} classes.")
     # No table has a class without a name.
-    places = class_places(table.rows.column, [*names, ""])
-    reading = replace(reading, places=tuple(places.tolist()), columns=len(table.rows.column.levels) + 1)
-    return reading, notes + said
+    indices = class_places(table.rows.column, [*names, ""])
+    decoder = replace(decoder, places=tuple(indices.tolist()), columns=len(table.rows.column.levels) + 1)
+    return decoder, notes + match_notes
 
 
 def _check_labels(supplied: Supplied, answer: np.ndarray, table: Table) -> None:
+    """Raise UserError unless `answer`, which has one value per row, holds class labels."""
     if supplied.adapter.method in ("predict_proba", "decision_function"):
         raise UserError(
             "it gives one score for each row, as for two classes. It must give one for each class."

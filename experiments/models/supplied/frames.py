@@ -1,4 +1,4 @@
-"""Turn a Dataset's rows, real or altered, into the frame of the owner's values that a model is handed."""
+"""Turn a Dataset's rows, real or altered, back into the raw frame that a supplied model takes."""
 
 import datetime
 import re
@@ -29,14 +29,15 @@ class Constant:
 
 @dataclass(frozen=True)
 class Cast:
-    """Numbers that the owner holds as numbers."""
+    """A numeric column, cast back to its raw dtype. It stays float if an integer dtype cannot hold it."""
 
     index: int
     column: Column
     dtype: Any
 
     def __call__(self, x: np.ndarray) -> pd.Series:
-        values, (low, high) = x[:, self.index], self.column.finite
+        values = x[:, self.index]
+        low, high = self.column.finite
         if high < np.inf:
             values = np.select([values < low, values > high], [-np.inf, np.inf], values)
         series = pd.Series(values)
@@ -49,11 +50,11 @@ class Cast:
 
 @dataclass(frozen=True)
 class Lookup:
-    """The owner's value for each of the Dataset's. A new number or date is written as its neighbour is."""
+    """A column whose raw values are looked up. A new number or date is formatted like its neighbour."""
 
     index: int
     column: Column
-    # In order, with any gap last.
+    # The Dataset's distinct values, sorted, with any NaN last.
     keys: np.ndarray
     values: pd.Series
 
@@ -76,7 +77,7 @@ class Lookup:
 
 @dataclass(frozen=True)
 class Taken:
-    """For rows that hold places among the owner's `values`, and so can have ones that the Dataset lacks."""
+    """A column for which `x` holds indices into the raw `values`, so it can have values the Dataset lacks."""
 
     index: int
     values: pd.Series
@@ -90,6 +91,8 @@ Input = Constant | Cast | Lookup | Taken
 
 @dataclass(frozen=True)
 class Frames:
+    """Builds the model's input frame from a Dataset's rows. `inputs` is keyed by the model's column names."""
+
     inputs: dict[Hashable, Input]
 
     def __call__(self, x: np.ndarray) -> pd.DataFrame:
@@ -97,10 +100,14 @@ class Frames:
 
 
 def input_for(values: pd.Series, feature: str | None, dataset: Dataset) -> Input:
-    """`values` is what the model is handed in every row in use, and `feature` what that stands for."""
+    """Return the function that rebuilds one input column from a Dataset's rows.
+
+    `values` is the raw column for all rows in use. `feature` is its feature, or None if the model ignores it.
+    """
     if feature is None:
         return Constant(values.take(commonest_rows(values, 1)))
-    index, column = dataset.feature_names.index(feature), dataset.column(feature)
+    index = dataset.feature_names.index(feature)
+    column = dataset.column(feature)
     if column.kind == "number" and types.is_numeric_dtype(values):
         return Cast(index, column, values.dtype)
     x = np.empty(len(values))
@@ -113,7 +120,10 @@ def input_for(values: pd.Series, feature: str | None, dataset: Dataset) -> Input
 def commonest_rows(
     values: pd.Series, most: int | None = None, within: np.ndarray | None = None
 ) -> np.ndarray:
-    """A row for each of the commonest values; or, for each code of `within`, one with its commonest value."""
+    """Return the index of one row for each of the `most` commonest values, the commonest first.
+
+    Given group codes `within`, return instead one row for each group, with the group's commonest value.
+    """
     codes = cell_codes(values)
     groups = np.zeros(len(codes), np.int64) if within is None else within
     _, firsts, counts = np.unique(groups * (codes.max() + 1) + codes, return_index=True, return_counts=True)
@@ -122,7 +132,7 @@ def commonest_rows(
 
 
 def _other_number(example: Any, old: float, new: float) -> Any:
-    """`new`, of the type of `example`, which stands for `old`; as text, with its signs and decimal mark."""
+    """Return `new` formatted like `example`, the raw form of `old`; or `example`, if its format is unclear."""
     if not isinstance(example, str):
         return type(example)(f"{new:.15g}") if new.is_integer() or not isinstance(example, int) else new
     if digits := re.search(r"[-+]?\d(?:[\d.,' ]*\d)?", example):
@@ -136,7 +146,10 @@ def _other_number(example: Any, old: float, new: float) -> Any:
 
 
 def _other_date(example: Any, old: float, new: float) -> Any:
-    """`new`, in the type, zone and spelling of `example`, which stands for `old`."""
+    """Return `new` in the type, zone and format of `example`, the raw form of `old`. Both are in days.
+
+    Returns `example` if its format is unclear.
+    """
     later = datetime.timedelta(seconds=round((new - old) * 86400))
     if isinstance(example, datetime.date):
         return example + later

@@ -1,4 +1,4 @@
-"""The frame that a supplied model is handed: its owner's, mended only where the model cannot take it."""
+"""Align a supplied model's input: the raw frame, changed only where the model cannot take it as it is."""
 
 from collections.abc import Hashable, Iterator
 from contextlib import suppress
@@ -23,18 +23,21 @@ FEW_LEVELS = 100
 
 @dataclass(frozen=True)
 class Intake:
-    """Everything is by the table's name for a column, and covers all rows in use."""
+    """The columns that a model is given, for all rows in use.
+
+    Each field is keyed by the table's column name.
+    """
 
     # The model's name for each column, in its order.
     names: dict[str, Hashable]
     values: dict[str, pd.Series]
-    # The rows in which a column is not as its owner holds it.
+    # The rows in which a column was changed from its raw value.
     mended: dict[str, np.ndarray]
     # The columns that the model is known to take as categories.
     categories: set[str]
 
     def frame(self, rows: np.ndarray) -> pd.DataFrame:
-        """`rows` marks rows, or lists them."""
+        """Return the model's input for `rows`, which is a boolean mask or an array of indices."""
         columns = {
             own: self.values[name].iloc[rows].reset_index(drop=True) for name, own in self.names.items()
         }
@@ -42,7 +45,10 @@ class Intake:
 
 
 def take_in(supplied: Supplied, table: Table) -> tuple[Intake, np.ndarray]:
-    """The first frame that the model accepts, and its answer for the held-out rows."""
+    """Return the first input that the model accepts, and its output for the held-out rows.
+
+    Sets `supplied.offsets`, and may switch `supplied.convert` to Polars. Raises UserError if all inputs fail.
+    """
     failures: list[UserError] = []
     for inputs in _column_sets(supplied, table):
         names, supplied.offsets = with_offsets(inputs, supplied.settings)
@@ -57,27 +63,32 @@ def take_in(supplied: Supplied, table: Table) -> tuple[Intake, np.ndarray]:
             return take_in(supplied, table)
     for name in supplied.adapter.names:
         if column_for(name, table.own) is None:
-            raise _lacks(name, table)
+            raise _missing_column_error(name, table)
     raise failures[0]
 
 
-def _lacks(name: str, table: Table) -> UserError:
+def _missing_column_error(name: str, table: Table) -> UserError:
     advice = suggest(name, table.own)
-    for column in (column for column in table.own if name.startswith(f"{column}_")):
-        advice = f"If it is made from {column!r}, as by get_dummies, make it in the study's prepare function."
+    if sources := [column for column in table.own if name.startswith(f"{column}_")]:
+        advice = (
+            f"If it is made from {sources[-1]!r}, as by get_dummies, make it in the study's prepare function."
+        )
     return UserError(f"it needs a column {name!r}, which the table lacks. {advice}")
 
 
 def _column_sets(supplied: Supplied, table: Table) -> Iterator[dict[str, Hashable]]:
-    """The columns to hand over, and their names: the likeliest first."""
-    domain, adapter, spelt = table.cells.domain, supplied.adapter, table.own.attrs.get("spelt", {})
+    """Yield the sets of columns to try, the likeliest first, as maps from the table's name to the model's."""
+    domain = table.cells.domain
+    adapter = supplied.adapter
+    spelt = table.own.attrs.get("spelt", {})
     if adapter.names:
         found = {name: _column_named(name, table) for name in adapter.names}
         if not all(found.values()) and adapter.source_names:
             found = {name: _column_named(name, table) for name in adapter.source_names}
         # A ColumnTransformer does without the columns that it drops. Other code might fill them in silently.
-        for name in (name for name, column in found.items() if column is None and supplied.foreign_code):
-            raise _lacks(name, table)
+        for name, column in found.items():
+            if column is None and supplied.foreign_code:
+                raise _missing_column_error(name, table)
         yield {column: name for name, column in found.items() if column}
         return
     if adapter.takes_array and not domain.features:
@@ -92,19 +103,24 @@ def _column_sets(supplied: Supplied, table: Table) -> Iterator[dict[str, Hashabl
             member for name in domain.features for member in table.cells.settings(name).one_hot or [name]
         ]
     else:
-        apart = {*reserved_columns(domain), domain.split_column}
-        apart |= {domain.time.column} if domain.time else set()
-        first = [name for name in everything if name not in apart]
+        excluded = {*reserved_columns(domain), domain.split_column}
+        excluded |= {domain.time.column} if domain.time else set()
+        first = [name for name in everything if name not in excluded]
     tried = []
-    for columns in _lazily(first, everything, table, adapter.takes_array):
+    for columns in _column_candidates(first, everything, table, adapter.takes_array):
         for own in ([spelt.get(name, name) for name in columns], columns):
             if (names := list(zip(columns, own, strict=True))) not in tried:
                 tried.append(names)
                 yield dict(names)
 
 
-def _lazily(first: list[str], everything: list[str], table: Table, only_first: bool) -> Iterator[list[str]]:
-    """A function may insist on the id, or may take every column for a number."""
+def _column_candidates(
+    first: list[str], everything: list[str], table: Table, only_first: bool
+) -> Iterator[list[str]]:
+    """Yield `first`; then, unless `only_first`, all columns, and then the usable ones of `first`.
+
+    A plain function may insist on the id, or may take every column for a number.
+    """
     yield first
     if not only_first:
         yield everything
@@ -112,6 +128,7 @@ def _lazily(first: list[str], everything: list[str], table: Table, only_first: b
 
 
 def _is_usable(name: str, table: Table) -> bool:
+    """Whether the column can be parsed, and is neither private nor otherwise unfit to be a feature."""
     try:
         typed = table.cells.typed(name) if name in table.cells.table else None
     except UserError:
@@ -120,6 +137,7 @@ def _is_usable(name: str, table: Table) -> bool:
 
 
 def _column_named(name: str, table: Table) -> str | None:
+    """Return the table's column for the model's `name`, preferring the file's exact spelling; else None."""
     exact = [
         column
         for column, own in table.own.attrs.get("spelt", {}).items()
@@ -129,7 +147,10 @@ def _column_named(name: str, table: Table) -> str | None:
 
 
 def _with_fewest_parsed(intake: Intake, supplied: Supplied, table: Table) -> tuple[Intake, np.ndarray]:
-    """Text such as `$1,250` becomes a number only in the columns where the model fails on it."""
+    """Return the input and the model's held-out output, parsing text such as `$1,250` only where it must.
+
+    Raises ModelRaised if the model fails even with all such columns parsed.
+    """
     held_out = table.rows.held_out
 
     def tried(numbers: dict[str, pd.Series]) -> tuple[Intake, np.ndarray]:
@@ -141,10 +162,11 @@ def _with_fewest_parsed(intake: Intake, supplied: Supplied, table: Table) -> tup
         return tried({})
     except ModelRaised as error:
         failure = error
-    numbers, doubts = {}, {}
-    for name in (
-        name for name in intake.names if name not in intake.categories and name in table.cells.table
-    ):
+    numbers = {}
+    doubts = {}
+    for name in intake.names:
+        if name in intake.categories or name not in table.cells.table:
+            continue
         try:
             if (values := parsed(name, intake.values[name], table.cells)) is not None:
                 numbers[name] = values
@@ -153,10 +175,13 @@ def _with_fewest_parsed(intake: Intake, supplied: Supplied, table: Table) -> tup
     try:
         best = tried(numbers) if numbers else None
     except ModelRaised as error:
-        best, failure = None, error
+        best = None
+        failure = error
     if best is None:
         raise ModelRaised(" ".join(map(str, doubts.values()))) if doubts else failure
-    for name in list(numbers) if len(numbers) > 1 else ():
+    if len(numbers) == 1:
+        return best
+    for name in list(numbers):
         with suppress(ModelRaised):
             best = tried({other: values for other, values in numbers.items() if other != name})
             del numbers[name]
@@ -164,10 +189,12 @@ def _with_fewest_parsed(intake: Intake, supplied: Supplied, table: Table) -> tup
 
 
 def _unreadable(texts: pd.Series) -> np.ndarray:
+    """Return a mask of the cells that are present but that pandas cannot read as numbers."""
     return (texts.notna() & pd.to_numeric(texts, errors="coerce").isna()).to_numpy()
 
 
 def _in_known_spellings(names: dict[str, Hashable], supplied: Supplied, table: Table) -> Intake:
+    """Return the input, with categories spelt and typed as they were when the model was fitted."""
     extra = supplied.offsets.extra if supplied.offsets else []
     known = supplied.adapter.run(known_categories, [str(own) for own in names.values() if own not in extra])
     unplaced = list(known.pop(UNPLACED).categories or []) if UNPLACED in known else []
@@ -209,42 +236,52 @@ def _holds_levels(name: str, levels: list[Any], table: Table) -> bool:
 
 
 def _respelt(name: str, values: pd.Series, expected: Known, table: Table) -> tuple[pd.Series, np.ndarray]:
-    """Values that the model never saw become the ones that it did, where they differ only in spelling."""
+    """Return `values` in the spellings that the model was fitted on, and a mask of the corrected rows.
+
+    Raises UserError if the model knows few levels and most held-out rows have none of them.
+    """
     levels = [level for level in expected.categories or [] if not pd.isna(level)]
-    seen, by_fold = set(levels), dict[str, list[Any]]()
+    seen = set(levels)
+    by_fold = dict[str, list[Any]]()
     for level in levels:
         by_fold.setdefault(fold(as_text(level)), []).append(level)
     is_plain = name in table.cells.table and not table.cells.settings(name).merge
     written = table.cells.table[name] if is_plain else values
     _, firsts, codes = np.unique(cell_codes(written), return_index=True, return_inverse=True)
-    given, changed, strange = [], [], []
+    new_values = []
+    changed = []
+    is_unseen = []
     for value, text in zip(values.iloc[firsts].tolist(), written.iloc[firsts].tolist(), strict=True):
         key = "" if pd.isna(text) else fold(as_text(text))
-        alike = by_fold.get(key, [])
+        matches = by_fold.get(key, [])
         if value in seen or text in seen:
-            # pandas reads `02139` as a number and `None` as a gap, but this model's owner kept the text.
-            new, is_mended = value if value in seen else text, False
-        elif len(alike) == 1 and key:
-            new, is_mended = alike[0], True
+            # pandas reads `02139` as a number and `None` as missing, but this model was fitted on the text.
+            new = value if value in seen else text
+            is_mended = False
+        elif len(matches) == 1 and key:
+            new = matches[0]
+            is_mended = True
         elif key in ("", *READ_AS_GAPS) and not pd.isna(value):
-            new, is_mended = np.nan, True
+            new = np.nan
+            is_mended = True
         else:
-            new, is_mended = value, False
-        given.append(new)
+            new = value
+            is_mended = False
+        new_values.append(new)
         changed.append(is_mended)
-        strange.append(not pd.isna(new) and new not in seen)
-    unseen = np.array(strange)[codes]
+        is_unseen.append(not pd.isna(new) and new not in seen)
+    unseen = np.array(is_unseen)[codes]
     if len(levels) <= FEW_LEVELS and unseen[table.rows.held_out].mean() > 0.5:
         raise UserError(
             f"it was fitted with {name!r} holding {quote_cells(*levels[:6])}, but most rows hold other "
             f"values, such as {quote_cells(values[unseen].iloc[0])}. Give it the table as it was coded then."
         )
-    respelt = pd.Series(given, dtype=object)
+    respelt = pd.Series(new_values, dtype=object)
     if expected.needs_category_type and (values.dtype != "category" or any(changed) or unseen.any()):
         dtype = pd.CategoricalDtype(levels, values.dtype == "category" and values.cat.ordered)
         values = pd.Series(
             pd.Categorical.from_codes(dtype.categories.get_indexer(respelt)[codes], dtype=dtype)
         )
-    elif list(map(repr, given)) != list(map(repr, values.iloc[firsts].tolist())):
+    elif list(map(repr, new_values)) != list(map(repr, values.iloc[firsts].tolist())):
         values = respelt.infer_objects().take(codes).reset_index(drop=True)
     return values, np.array(changed)[codes]

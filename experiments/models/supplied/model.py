@@ -1,4 +1,4 @@
-"""From a supplied model and its table to a Model whose scores and decisions are proven to be its own."""
+"""Turn a supplied model of a table into a Model whose scores and decisions are verified to be its own."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -24,7 +24,8 @@ from auditfolio.experiments.models.supplied.usage import needs_of
 from auditfolio.results.artifacts import ModelCard
 from auditfolio.specs.spec import TaskName
 
-# From a model's answer to the held-out frame: how to read it, and sentences for the model card.
+# For each task, a function from the model's output for the held-out rows to its decoder and
+# sentences for the model card.
 LEARNERS: dict[
     TaskName, Callable[[Supplied, pd.DataFrame, np.ndarray, Table], tuple[OutputDecoder, list[str]]]
 ] = {
@@ -42,7 +43,7 @@ class Examined:
     supplied: Supplied
     intake: Intake
     reading: OutputDecoder
-    # For the held-out rows as the owner holds them, on the model's own scale.
+    # The scores of the raw held-out rows, on the model's own scale.
     own_scores: np.ndarray
     needs: dict[str, Need]
     notes: list[str]
@@ -50,6 +51,7 @@ class Examined:
 
 @contextmanager
 def blaming(model: str) -> Iterator[None]:
+    """Put the model's name before the message of any UserError or ModelCrashed raised in the block."""
     try:
         yield
     except UserError as error:
@@ -59,66 +61,87 @@ def blaming(model: str) -> Iterator[None]:
 
 
 def examine(supplied: Supplied, table: Table) -> Examined:
+    """Call the model on the raw table, to learn how to decode its output and which columns it uses.
+
+    Raises UserError if it cannot be audited faithfully.
+    """
     with checking_versions(supplied):
         offset_notes = check_offsets(supplied.adapter, supplied.settings, table)
         intake, answer = take_in(supplied, table)
         proof.check_finite(answer, table)
         frame = intake.frame(table.rows.held_out)
         proof.check_gaps(supplied, frame)
-        reading, notes = LEARNERS[table.cells.domain.target.kind](supplied, frame, answer, table)
-        own_scores = reading.own_scores(answer)
+        decoder, notes = LEARNERS[table.cells.domain.target.kind](supplied, frame, answer, table)
+        own_scores = decoder.own_scores(answer)
         proof.check_row_by_row(
-            lambda rows: reading.own_scores(supplied.scores(rows)), frame, own_scores, reading.unit
+            lambda rows: decoder.own_scores(supplied.scores(rows)), frame, own_scores, decoder.unit
         )
         if supplied.settings.production_scores:
-            notes = [*notes, proof.check_production(supplied, own_scores, table, reading.unit)]
+            notes = [*notes, proof.check_production(supplied, own_scores, table, decoder.unit)]
     notes = [*notes, *offset_notes, *version_notes(supplied)]
-    return Examined(supplied, intake, reading, own_scores, needs_of(supplied, reading, intake, table), notes)
+    return Examined(supplied, intake, decoder, own_scores, needs_of(supplied, decoder, intake, table), notes)
 
 
 def as_model(examined: Examined, table: Table, dataset: Dataset) -> Model:
-    supplied, intake, reading = examined.supplied, examined.intake, examined.reading
-    sets = {
+    """Return the Model that scores the Dataset's rows.
+
+    Raises UserError if it scores the raw rows otherwise.
+    """
+    supplied = examined.supplied
+    intake = examined.intake
+    decoder = examined.reading
+    one_hot_sets = {
         member: name for name, settings in table.cells.domain.columns.items() for member in settings.one_hot
     }
-    features = {name: sets.get(name, name) for name in intake.names if sets.get(name, name) in examined.needs}
-    inputs = {
-        own: input_for(intake.values[name], features.get(name), dataset) for name, own in intake.names.items()
+    features = {
+        name: one_hot_sets.get(name, name)
+        for name in intake.names
+        if one_hot_sets.get(name, name) in examined.needs
     }
-    caller = Caller(supplied, Frames(inputs), reading)
-    decisions = _prove(examined, caller, table, dataset.test.x)
+    inputs = {
+        model_name: input_for(intake.values[name], features.get(name), dataset)
+        for name, model_name in intake.names.items()
+    }
+    caller = Caller(supplied, Frames(inputs), decoder)
+    decisions = _verify_predictions(examined, caller, table, dataset.test.x)
     card = ModelCard(
         name=supplied.settings.name,
         label=supplied.settings.name,
         description=f"a supplied {supplied.adapter.kind}",
         supplied=True,
         inputs=[name for name in dataset.feature_names if name in examined.needs],
-        checks=list(_account(examined, features, table)),
+        checks=list(_card_checks(examined, features, table)),
         digests=digests(supplied, dataset, examined.own_scores),
     )
-    return reading.model(VerifiedPredictions(caller, dataset, card, examined.own_scores, decisions))
+    return decoder.model(VerifiedPredictions(caller, dataset, card, examined.own_scores, decisions))
 
 
-def _prove(examined: Examined, caller: Caller, table: Table, x: np.ndarray) -> np.ndarray:
-    """The Dataset's rows must get what the owner's rows get. Returns any decisions of the model's own."""
-    supplied, reading = caller.supplied, caller.reading
-    handed, made = examined.intake.frame(table.rows.held_out), caller.frames(x)
-    ours = reading.own_scores(supplied.scores(made))
-    proof.check_same("scores", ours, examined.own_scores, made, handed, table, reading.unit)
-    supplied.remember(made)
-    if not reading.decides:
+def _verify_predictions(examined: Examined, caller: Caller, table: Table, x: np.ndarray) -> np.ndarray:
+    """Raise UserError unless the Dataset's held-out rows `x` get the same predictions as the raw rows.
+
+    Returns the decisions of the model's own `predict`, or an empty array if that is not used.
+    """
+    supplied = caller.supplied
+    decoder = caller.reading
+    raw = examined.intake.frame(table.rows.held_out)
+    rebuilt = caller.frames(x)
+    ours = decoder.own_scores(supplied.scores(rebuilt))
+    proof.check_same("scores", ours, examined.own_scores, rebuilt, raw, table, decoder.unit)
+    supplied.remember(rebuilt)
+    if not decoder.decides:
         return np.array([], bool)
-    decisions = reading.decisions(supplied.labels(handed))
-    proof.check_same("decisions", reading.decisions(supplied.labels(made)), decisions, made, handed, table)
+    decisions = decoder.decisions(supplied.labels(raw))
+    proof.check_same("decisions", decoder.decisions(supplied.labels(rebuilt)), decisions, rebuilt, raw, table)
     return decisions
 
 
-def _account(examined: Examined, features: dict[str, str], table: Table) -> Iterator[str]:
-    """What was checked and what was done, for the model card."""
-    reading, held_out = examined.reading, table.rows.held_out
+def _card_checks(examined: Examined, features: dict[str, str], table: Table) -> Iterator[str]:
+    """Yield sentences for the model card on what was checked, and on what was changed in the inputs."""
+    decoder = examined.reading
+    held_out = table.rows.held_out
     yield (
         f"It was called on all {held_out.sum():,} held-out rows as the table holds them. The "
-        f"{'scores and decisions' if reading.decides else 'scores'} that this audit uses are the same in "
+        f"{'scores and decisions' if decoder.decides else 'scores'} that this audit uses are the same in "
         "every row."
     )
     yield from examined.notes

@@ -1,4 +1,4 @@
-"""Show that the audit's scores and decisions are the model's own, or stop with the cause."""
+"""Verify that the audit's scores and decisions are the model's own, or stop with the cause."""
 
 from collections.abc import Callable
 
@@ -19,7 +19,7 @@ MAX_REPEATED = 5000
 MAX_NAMED_ROWS = 20
 # Fewer scores from production cannot confirm a model that another version saved.
 MIN_CONFIRMING_ROWS = 30
-USUAL_MARKS = (-999, -9999, -99999)
+MISSING_SENTINELS = (-999, -9999, -99999)
 
 
 def check_finite(answer: np.ndarray, table: Table) -> None:
@@ -40,7 +40,10 @@ def check_finite(answer: np.ndarray, table: Table) -> None:
 def check_row_by_row(
     score: Callable[[pd.DataFrame], np.ndarray], frame: pd.DataFrame, scores: np.ndarray, unit: float
 ) -> None:
-    """Every method scores altered rows in batches of its own, so a row's answer must be the row's alone."""
+    """Raise UserError unless a shuffled sample of `frame` gets the same `scores` again.
+
+    The analyses score altered rows in batches of their own, so a row's score must depend on that row alone.
+    """
     rows = np.random.default_rng(0).permutation(len(frame))[: min(MAX_REPEATED, 1 + 2 * len(frame) // 3)]
     if (changed := differing(score(frame.iloc[rows]), scores[rows], TOLERANCE, unit)).any():
         raise UserError(
@@ -51,15 +54,19 @@ def check_row_by_row(
 
 
 def check_gaps(supplied: Supplied, frame: pd.DataFrame) -> None:
-    """A Booster's file does not say what stood for a gap when it was fitted."""
-    adapter, settings = supplied.adapter, supplied.settings
+    """Raise UserError if a Booster may have been fitted with 0 or a sentinel standing for missing values.
+
+    Its file does not record that, so the study must.
+    """
+    adapter = supplied.adapter
+    settings = supplied.settings
     if not adapter.forgets_missing_marker or settings.missing is not None or settings.production_scores:
         return
     frame = frame.drop(columns=supplied.offsets.extra) if supplied.offsets else frame
     values = frame.apply(lambda column: pd.to_numeric(column.astype(object), errors="coerce")).to_numpy(float)
-    had_gaps = values[:, adapter.run(columns_fitted_with_missing_values, values)]
-    marks = [mark for mark in USUAL_MARKS if (had_gaps == mark).any()]
-    if marks or ((had_gaps == 0).any() and not np.isnan(had_gaps).any()):
+    fitted_with_missing = values[:, adapter.run(columns_fitted_with_missing_values, values)]
+    marks = [mark for mark in MISSING_SENTINELS if (fitted_with_missing == mark).any()]
+    if marks or ((fitted_with_missing == 0).any() and not np.isnan(fitted_with_missing).any()):
         raise UserError(
             "its trees were fitted with gaps, and a Booster does not keep what marked them. Give it missing: "
             f"0 if it was fitted on a sparse matrix, the number (such as missing: {[*marks, -999][0]}) if "
@@ -76,7 +83,11 @@ def check_same(
     table: Table,
     unit: float = 1,
 ) -> None:
-    """`ours` are the answers to the frame `made` from the Dataset, and `theirs` to the one first `handed`."""
+    """Raise UserError, which names the likely columns, if `ours` and `theirs` differ in any row.
+
+    `ours` is the output for `made`, the frame rebuilt from the Dataset. `theirs` is the output for `handed`,
+    the raw frame. `what` names the output in the message.
+    """
     if not (wrong := differing(ours, theirs, TOLERANCE, unit)).any():
         return
     both = pd.concat([made[wrong], handed[wrong]])
@@ -93,11 +104,14 @@ def check_same(
 
 
 def check_production(supplied: Supplied, own_scores: np.ndarray, table: Table, unit: float) -> str:
-    """A sentence for the model card. The column `production_scores` may be rounded, and may have gaps."""
+    """Raise UserError unless the scores match the column `production_scores`; return a sentence for the card.
+
+    That column may be rounded, and may have missing values.
+    """
     column = supplied.settings.production_scores
     assert column
-    theirs = held_out_numbers(table, column)
-    if not (known := ~np.isnan(theirs)).any():
+    production = held_out_numbers(table, column)
+    if not (known := ~np.isnan(production)).any():
         raise UserError(f"production_scores: {column!r} is empty in every held-out row.")
     if known.sum() < min(MIN_CONFIRMING_ROWS, len(known)) and version_mismatch(supplied):
         raise UserError(
@@ -105,22 +119,27 @@ def check_production(supplied: Supplied, own_scores: np.ndarray, table: Table, u
             f"{MIN_CONFIRMING_ROWS} to confirm a model."
         )
     # Over a narrow range, fewer decimals than two would let almost any model pass.
-    tried = range(0 if np.ptp(theirs[known]) > 10 else 2, 6)
+    candidates = range(0 if np.ptp(production[known]) > 10 else 2, 6)
     decimals = next(
-        (places for places in tried if np.allclose(theirs.round(places), theirs, 0, 1e-12, True)), 6
+        (
+            digits
+            for digits in candidates
+            if np.allclose(production.round(digits), production, 0, 1e-12, True)
+        ),
+        6,
     )
     allowed = TOLERANCE * np.maximum(unit, np.abs(own_scores)) + 0.5 * 10.0**-decimals
-    gaps = np.abs(np.where(known, own_scores - theirs, 0))
-    if (wrong := gaps > allowed).any():
-        backwards = not (np.abs(1 - own_scores - theirs) > allowed)[known].any()
+    differences = np.abs(np.where(known, own_scores - production, 0))
+    if (wrong := differences > allowed).any():
+        is_inverted = not (np.abs(1 - own_scores - production) > allowed)[known].any()
         cure = (
             "Check that it is the same model and table, and what production does to the columns (prepare). "
             "For an XGBoost Booster, check missing and trees."
         )
-        if backwards:
+        if is_inverted:
             cure = "They are the other class's. Check target.positive and positive_class."
         raise UserError(
             f"its scores differ from {column!r} in {wrong.sum():,} of {known.sum():,} held-out rows, first "
-            f"row {table.row_numbers[wrong][0]}, by up to {gaps.max():.2g}. {cure}"
+            f"row {table.row_numbers[wrong][0]}, by up to {differences.max():.2g}. {cure}"
         )
     return f"Its scores equal production's, in the column {column}, in all {known.sum():,} rows with one."

@@ -1,5 +1,4 @@
-"""How a supplied model's answers are read. Each task has a Reading, and all else is the same for every
-task."""
+"""Decode a supplied model's raw output. Each task has an OutputDecoder; the rest is shared by all tasks."""
 
 from dataclasses import dataclass
 from typing import Any, Protocol
@@ -21,36 +20,41 @@ from auditfolio.experiments.models.supplied.proof import TOLERANCE
 from auditfolio.results.artifacts import ModelCard
 
 PROBE_ROWS = 5000
-# An AUC surely above the first shows which class is which. One surely below the second refutes a convention.
-EVIDENT, BACKWARDS = 0.6, 0.45
-# Beyond these log-odds, different margins would round to one chance.
+# A guess at which class is which is accepted if the AUC's whole interval lies above this.
+MIN_AUC_TO_GUESS = 0.6
+# A convention about which class is which is rejected if the AUC's whole interval lies below this.
+INVERTED_AUC = 0.45
+# Beyond these log-odds, different margins would round to the same probability.
 MAX_LOG_ODDS = 30
 
 
 class OutputDecoder(Protocol):
+    """Turns a model's raw output, its `answer`, into the scores and decisions that the analyses use."""
+
     @property
     def decides(self) -> bool:
         """Whether the model's `predict` is asked for decisions, beside its scores."""
 
     @property
     def unit(self) -> float:
-        """What a difference of 1 is to a chance. Allowances for rounding are shares of it."""
+        """The size of a large change in the scores: 1 for probabilities. Tolerances are fractions of it."""
 
     def own_scores(self, answer: np.ndarray) -> np.ndarray:
-        """As the model's owner knows them. Raises UserError for an answer that is none."""
+        """Return the scores on the model's own scale. Raises UserError if `answer` is malformed."""
 
     def outputs(self, own_scores: np.ndarray) -> np.ndarray:
-        """As the analyses take them."""
+        """Return the scores on the scale, and in the class order, that the analyses use."""
 
-    def decisions(self, labels: np.ndarray) -> np.ndarray: ...
+    def decisions(self, labels: np.ndarray) -> np.ndarray:
+        """Return the decision for each predicted label: a boolean, or the index of a class."""
 
     def model(self, proven: "VerifiedPredictions") -> Model:
-        """It completes the card, too."""
+        """Return the Model, and fill in the rest of `proven.card`."""
 
 
 @dataclass(frozen=True)
 class Caller:
-    """Asks the model about a Dataset's rows."""
+    """Scores a Dataset's rows: builds the model's input frame, calls the model and decodes its output."""
 
     supplied: Supplied
     frames: Frames
@@ -63,9 +67,11 @@ class Caller:
         return self.reading.own_scores(self.supplied.scores(self.frames(x)))
 
     def decide(self, x: np.ndarray) -> np.ndarray:
+        """Return the decisions of the model's own `predict`."""
         return self.reading.decisions(self.supplied.labels(self.frames(x)))
 
     def converted(self, x: np.ndarray) -> object:
+        """Return the rows in the form that the model takes, such as a DataFrame or an array."""
         return self.supplied.inputs_of(self.frames(x))
 
 
@@ -77,7 +83,7 @@ class VerifiedPredictions:
     dataset: Dataset
     card: ModelCard
     own_scores: np.ndarray
-    # Empty unless its reading `decides`.
+    # Empty unless the decoder `decides`.
     decisions: np.ndarray
 
     @property
@@ -85,8 +91,13 @@ class VerifiedPredictions:
         return self.caller.reading.outputs(self.own_scores)
 
     def fast(self, link: Link, sign: int = 1) -> FastScorer | None:
-        """A fast form, if the model has one that also gives its scores for every held-out row."""
-        caller, adapter, unit = self.caller, self.caller.supplied.adapter, self.caller.reading.unit
+        """Return a fast scorer that reproduces every held-out score, or None if there is none.
+
+        `sign` is -1 if the model's margin falls towards the positive class.
+        """
+        caller = self.caller
+        adapter = caller.supplied.adapter
+        unit = caller.reading.unit
         if self.dataset.media or caller.supplied.environment or caller.supplied.offsets:
             return None
         if not np.isnan(adapter.missing):
@@ -98,44 +109,51 @@ class VerifiedPredictions:
 
 
 def probe(dataset: Dataset) -> np.ndarray:
-    """Held-out rows with each column shuffled, as the analyses will make them."""
+    """Return up to PROBE_ROWS held-out rows with each column shuffled, like the rows that analyses make."""
     return np.random.default_rng(0).permuted(dataset.test.x[:PROBE_ROWS], axis=0)
 
 
 def known_outcomes(table: Table) -> tuple[np.ndarray, np.ndarray, Design]:
-    """Which of the held-out rows have an outcome; and those rows' outcomes and design."""
+    """Return a mask of the held-out rows that have an outcome, and those rows' outcomes and design."""
     rows = table.rows
     chosen = rows.held_out & rows.labelled
     return rows.labelled[rows.held_out], rows.y[chosen], Design(rows.people, rows.weights)[chosen]
 
 
 def as_numbers(answer: np.ndarray) -> np.ndarray:
+    """Return `answer` as floats. Raises UserError unless all of it is finite numbers."""
     if answer.dtype.kind not in "fiub" or not np.isfinite(answer).all():
         raise UserError("it gave NaN, or something that is no number. It must score every row.")
     return answer.astype(float)
 
 
 def are_chances(answer: np.ndarray) -> bool:
+    """Whether every value lies between 0 and 1, up to rounding."""
     return not ((answer < -1e-6) | (answer > 1 + 1e-6)).any()
 
 
 def add_up(chances: np.ndarray) -> bool:
-    """To 1 in each row, give or take rounding."""
+    """Whether each row of probabilities adds up to 1, up to rounding."""
     return bool(np.abs(chances.sum(1) - 1).max() <= 0.02)
 
 
 def word_for(label: Any) -> str:
+    """Return a class label as normalised text, so that labels of different types can be compared."""
     return fold(as_text(float(label) if isinstance(label, np.floating) else label))
 
 
 def words_for(labels: np.ndarray) -> tuple[list[str], np.ndarray]:
-    """The distinct labels, and each row's place among them."""
+    """Return the distinct labels as normalised text, and each row's index among them."""
     codes, distinct = pd.factorize(labels.ravel(), use_na_sentinel=False)
     return [word_for(label) for label in distinct], codes
 
 
 def predicted_labels(supplied: Supplied, frame: pd.DataFrame, cure: str = "") -> np.ndarray | None:
-    """Its own decisions; None where the study sets a threshold, or its `predict` only gives scores again."""
+    """Return the labels from the model's own `predict`.
+
+    None if the study sets a threshold, or if `predict` is absent or gives scores. If it fails, raises
+    UserError with the advice `cure`.
+    """
     if supplied.settings.threshold is not None or not supplied.adapter.decides:
         return None
     try:
@@ -144,4 +162,6 @@ def predicted_labels(supplied: Supplied, frame: pd.DataFrame, cure: str = "") ->
         raise UserError(f"its predict failed: {error} {cure}".strip()) from None
     are_scores = labels.ndim > 1 or (labels.dtype.kind == "f" and (labels % 1 != 0).any())
     listed = set(map(word_for, supplied.adapter.classes or []))
-    return None if are_scores and (labels.ndim > 1 or set(words_for(labels)[0]) - listed) else labels
+    if are_scores and (labels.ndim > 1 or set(words_for(labels)[0]) - listed):
+        return None
+    return labels

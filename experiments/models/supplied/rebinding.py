@@ -1,4 +1,4 @@
-"""A supplied model that makes its frames in another way."""
+"""Copy a supplied model so that it builds its input frames in another way."""
 
 from dataclasses import replace
 
@@ -13,13 +13,16 @@ from auditfolio.experiments.models.supplied.reading import Caller
 
 
 def rebound(model: Model, whole: Model | None, caller: Caller) -> Model:
-    """A copy whose scores, decisions and fast form all go through `caller`. Where `model` is the yes-or-no
-    model of some classes, `whole` is their classifier."""
+    """Return a copy of `model` whose scores, decisions and fast form all go through `caller`.
+
+    If `model` is a one-vs-rest view of a multiclass model, `whole` is that multiclass model.
+    """
     if isinstance(whole, Classifier):
         assert isinstance(model.scorer, ClassChance)
         classifier = replace(whole, scorer=ClassChance(caller, ()), pick=picker(caller))
         return classifier.outputs([model.scorer.members])[0]
-    rule, fast = model.rule, model.fast
+    rule = model.rule
+    fast = model.fast
     if isinstance(rule, OwnPredict):
         rule = replace(rule, predict=caller.decide)
     if fast:

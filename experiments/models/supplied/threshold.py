@@ -1,4 +1,4 @@
-"""The threshold that a model's own decisions imply."""
+"""Infer the threshold that a model's own decisions imply."""
 
 import math
 from collections.abc import Iterable
@@ -8,6 +8,8 @@ import numpy as np
 
 
 class Cut(NamedTuple):
+    """A decision threshold, which is either inclusive or strict."""
+
     value: float
     # A score equal to the value is not enough.
     is_strict: bool = False
@@ -19,15 +21,19 @@ class Cut(NamedTuple):
 
 
 def implied_cut(scores: np.ndarray, decisions: np.ndarray, likely: Iterable[float]) -> Cut | None:
-    """The first of the `likely` thresholds that gives these decisions, else the roundest; None if none
-    does."""
-    below, above = scores[~decisions].max(initial=-math.inf), scores[decisions].min(initial=math.inf)
-    if below >= above:
+    """Return a threshold on `scores` that reproduces `decisions`, or None if there is none.
+
+    It is the first of `likely` that fits, or else the one with the fewest decimals.
+    """
+    highest_negative = scores[~decisions].max(initial=-math.inf)
+    lowest_positive = scores[decisions].min(initial=math.inf)
+    if highest_negative >= lowest_positive:
         return None
-    low, high = min(scores.min(), 0), max(scores.max(), 1)
-    middle = (max(below, low) + min(above, high)) / 2
-    for value in (*likely, *(round(middle, places) for places in range(1, 18))):
+    low = min(scores.min(), 0)
+    high = max(scores.max(), 1)
+    middle = (max(highest_negative, low) + min(lowest_positive, high)) / 2
+    for value in (*likely, *(round(middle, decimals) for decimals in range(1, 18))):
         for cut in (Cut(float(value)), Cut(float(value), True)):
-            if below < cut.lowest <= above:
+            if highest_negative < cut.lowest <= lowest_positive:
                 return cut
-    return Cut(float(above))
+    return Cut(float(lowest_positive))

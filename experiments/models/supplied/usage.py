@@ -1,4 +1,4 @@
-"""Which of the columns that a model is handed it uses, and how. All is learnt from its answers."""
+"""Find which input columns a supplied model uses, and how, by perturbing them and watching its output."""
 
 from contextlib import suppress
 
@@ -15,10 +15,13 @@ from auditfolio.experiments.models.supplied.frames import commonest_rows
 from auditfolio.experiments.models.supplied.intake import Intake
 from auditfolio.experiments.models.supplied.reading import OutputDecoder
 
-# Each column is tried on the first number of rows; those that seem unused, together on the second.
-PROBE_ROWS, CONFIRMING_ROWS = 2000, 50_000
-# An unused column is set to each of its commonest values: up to the second number, if it is sensitive.
-VALUES, SENSITIVE_VALUES = 2, 12
+# Each column is shuffled in this many rows.
+PROBE_ROWS = 2000
+# The columns that seem unused are then changed together in this many.
+CONFIRMING_ROWS = 50_000
+# A column that seems unused is set to this many of its commonest values, or to more if it is sensitive.
+VALUES = 2
+SENSITIVE_VALUES = 12
 # A column with more whole numbers than this is not taken for codes on its answers alone.
 MAX_CODES = 100
 # Threads may add in another order.
@@ -26,10 +29,11 @@ NOISE = 1e-9
 
 
 class Probe:
-    """Some held-out rows, and whether the model answers otherwise when they are changed."""
+    """A sample of rows with the model's output for them, to test whether a change to the rows alters it."""
 
     def __init__(self, supplied: Supplied, reading: OutputDecoder, frame: pd.DataFrame) -> None:
-        self.supplied, self.frame = supplied, frame
+        self.supplied = supplied
+        self.frame = frame
         # A library's `predict` follows from its scores. The user's own may add rules.
         self.asks_labels = reading.decides and bool(supplied.foreign_code)
         self.answers = self._answers(frame)
@@ -38,13 +42,14 @@ class Probe:
         return [self.supplied.scores(frame), *([self.supplied.labels(frame)] if self.asks_labels else [])]
 
     def changed(self, changes: dict[object, pd.Series]) -> pd.DataFrame:
+        """Return a copy of the rows with the columns in `changes` replaced."""
         frame = self.frame.copy(deep=False)
         for name, values in changes.items():
             frame[name] = values.set_axis(frame.index)
         return frame
 
     def notices(self, changes: dict[object, pd.Series]) -> bool:
-        """Whether its answer differs in any row. Failing on the changes is noticing them too."""
+        """Whether `changes` alter the model's output in any row, or make it fail."""
         try:
             answers = self._answers(self.changed(changes))
         except UserError:
@@ -52,44 +57,58 @@ class Probe:
         return any(differing(*pair, NOISE).any() for pair in zip(answers, self.answers, strict=True))
 
 
-def needs_of(supplied: Supplied, reading: OutputDecoder, intake: Intake, table: Table) -> dict[str, Need]:
-    """By the table's name for each column that the model uses; a one-hot set counts as one."""
+def needs_of(supplied: Supplied, decoder: OutputDecoder, intake: Intake, table: Table) -> dict[str, Need]:
+    """Return how the model needs each column that it uses, by the table's name.
+
+    A one-hot set counts as one.
+    """
     rng = np.random.default_rng(0)
     held_out = rng.permutation(np.flatnonzero(table.rows.held_out))
-    small = Probe(supplied, reading, intake.frame(held_out[:PROBE_ROWS]))
+    small = Probe(supplied, decoder, intake.frame(held_out[:PROBE_ROWS]))
     order = rng.permutation(len(small.frame))
-    used = {name for name, own in intake.names.items() if small.notices({own: small.frame[own].iloc[order]})}
+    used = {
+        name
+        for name, model_name in intake.names.items()
+        if small.notices({model_name: small.frame[model_name].iloc[order]})
+    }
     if unused := [name for name in intake.names if name not in used]:
         large = (
             small
             if len(held_out) <= PROBE_ROWS
-            else Probe(supplied, reading, intake.frame(held_out[:CONFIRMING_ROWS]))
+            else Probe(supplied, decoder, intake.frame(held_out[:CONFIRMING_ROWS]))
         )
         used |= _rarely_used(unused, large, intake, table)
-    sets = {
+    one_hot_sets = {
         member: name for name, settings in table.cells.domain.columns.items() for member in settings.one_hot
     }
-    needs = {sets[name]: Need(supplied.settings.name) for name in used & sets.keys()}
-    for name in (name for name in intake.names if name in used - sets.keys()):
+    needs = {one_hot_sets[name]: Need(supplied.settings.name) for name in used & one_hot_sets.keys()}
+    for name in (name for name in intake.names if name in used - one_hot_sets.keys()):
         is_category = name in intake.categories or _takes_codes(small, intake.names[name], order)
         is_category &= table.cells.settings(name).type != "number"
         try:
             tidy = table.cells.category(name) if is_category else table.cells.typed(name)
         except UserError:
             # It takes cells that we cannot read, such as words among numbers.
-            tidy, is_category = table.cells.category(name), True
-        literal = _tells_apart(name, tidy, supplied, reading, intake)
-        needs[name] = Need(supplied.settings.name, is_category, intake.values[name] if literal else None)
+            tidy = table.cells.category(name)
+            is_category = True
+        keeps_spelling = _tells_apart(name, tidy, supplied, decoder, intake)
+        needs[name] = Need(
+            supplied.settings.name, is_category, intake.values[name] if keeps_spelling else None
+        )
     return needs
 
 
 def _rarely_used(unused: list[str], probe: Probe, intake: Intake, table: Table) -> set[str]:
+    """Return the `unused` columns that do move the output when all rows are given one of their common values.
+
+    If only the joint change moves it, all the changed columns count as used.
+    """
     commonest = {name: commonest_rows(intake.values[name], SENSITIVE_VALUES) for name in unused}
-    lines = max([VALUES, *(len(commonest[name]) for name in unused if name in table.cells.domain.sensitive)])
+    trials = max([VALUES, *(len(commonest[name]) for name in unused if name in table.cells.domain.sensitive)])
     found: set[str] = set()
-    for line in range(lines):
+    for trial in range(trials):
         changes = {
-            name: intake.values[name].iloc[np.full(len(probe.frame), rows[line % len(rows)])]
+            name: intake.values[name].iloc[np.full(len(probe.frame), rows[trial % len(rows)])]
             for name, rows in commonest.items()
             if name not in found
         }
@@ -100,7 +119,11 @@ def _rarely_used(unused: list[str], probe: Probe, intake: Intake, table: Table) 
 
 
 def _takes_codes(probe: Probe, name: object, order: np.ndarray) -> bool:
-    """Whether all numbers between the whole ones are alike to the model, or too much for it."""
+    """Whether the model treats a column of integers as category codes.
+
+    It does if the column matters, and fractional values either make it fail or are all treated as one unknown
+    category. `order` is a permutation of the rows.
+    """
     values = probe.frame[name]
     if (
         not types.is_numeric_dtype(values)
@@ -119,21 +142,24 @@ def _takes_codes(probe: Probe, name: object, order: np.ndarray) -> bool:
 
 
 def _tells_apart(
-    name: str, tidy: pd.Series, supplied: Supplied, reading: OutputDecoder, intake: Intake
+    name: str, tidy: pd.Series, supplied: Supplied, decoder: OutputDecoder, intake: Intake
 ) -> bool:
-    """Whether the model answers otherwise when each value is written in its commonest way."""
+    """Whether the model distinguishes raw spellings that are one value in `tidy`, the cleaned column."""
     values = intake.values[name]
     if types.is_numeric_dtype(values) and types.is_float_dtype(tidy):
         return False
-    keys, codes = cell_codes(tidy), cell_codes(values)
-    usual = commonest_rows(values, within=keys)[keys]
-    if not len(odd := np.flatnonzero(codes != codes[usual])):
+    keys = cell_codes(tidy)
+    codes = cell_codes(values)
+    commonest = commonest_rows(values, within=keys)[keys]
+    if not len(variants := np.flatnonzero(codes != codes[commonest])):
         return False
     # A few rows of every spelling, and enough others to fill a call of the usual size.
-    firsts = odd[pd.Series(codes[odd]).groupby(codes[odd]).cumcount().to_numpy() < PROBE_ROWS // 10]
+    firsts = variants[
+        pd.Series(codes[variants]).groupby(codes[variants]).cumcount().to_numpy() < PROBE_ROWS // 10
+    ]
     rows = np.resize(
         firsts[:CONFIRMING_ROWS], max(min(len(firsts), CONFIRMING_ROWS), min(len(values), PROBE_ROWS))
     )
-    return Probe(supplied, reading, intake.frame(rows)).notices(
-        {intake.names[name]: values.iloc[usual[rows]]}
+    return Probe(supplied, decoder, intake.frame(rows)).notices(
+        {intake.names[name]: values.iloc[commonest[rows]]}
     )
