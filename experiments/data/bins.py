@@ -1,4 +1,4 @@
-"""Cut a column into a few states whose names may be published."""
+"""Bin a column into a few levels or ranges whose labels may be published."""
 
 from dataclasses import dataclass
 
@@ -16,13 +16,17 @@ SHORTEST_MONTH = 28
 
 @dataclass(frozen=True)
 class Bins:
-    """A category's common levels, or ranges that each end at an edge; then the rest; then missing."""
+    """A column's bins: one for each of `edges`, then one for all other values, then one for missing.
+
+    `edges` holds a category's common level codes, or else the inclusive upper ends of ranges.
+    """
 
     column: Column
     edges: np.ndarray
 
     @classmethod
     def of(cls, column: Column, values: np.ndarray, count: int = 4) -> "Bins":
+        """Return a bin for each common level, or up to `count` quantile bins with publishable edges."""
         if column.is_category:
             return cls(column, np.sort(np.array(column.common, float)))
         known = np.clip(values[~np.isnan(values)], column.low, column.high)
@@ -39,13 +43,16 @@ class Bins:
         return len(self.edges) + 2
 
     def codes(self, values: np.ndarray) -> np.ndarray:
+        """Return each value's bin index."""
         codes = np.searchsorted(self.edges, values)
         if self.column.is_category:
             codes[~np.isin(values, self.edges)] = len(self.edges)
         return np.where(np.isnan(values), len(self.edges) + 1, codes)
 
     def state(self, code: int) -> State:
-        cell, edges = self.column.cell, self.edges
+        """Return the publishable description of a bin: its value, or its range."""
+        cell = self.column.cell
+        edges = self.edges
         if code > len(edges):
             return State(value=MISSING)
         if self.column.is_category:
@@ -53,13 +60,15 @@ class Bins:
         if self.column.whole and 0 < code < len(edges) and edges[code] - edges[code - 1] == 1:
             return State(value=cell(edges[code]))
         lower = {"above": cell(edges[code - 1])} if code else {}
-        return State(**lower, **({"up_to": cell(edges[code])} if code < len(edges) else {}))
+        upper = {"up_to": cell(edges[code])} if code < len(edges) else {}
+        return State(**lower, **upper)
 
 
 def distribution(column: Column, values: np.ndarray, count_step: int = ROUNDING) -> list[Bar]:
-    """Row counts by level or range. Values beyond the published range count in the end bars.
+    """Return a histogram of the non-missing values, by level or range.
 
-    The counts of ranges are rounded to `count_step`, since a bar of one row would locate that person.
+    Values beyond the published range count in the end bars. The counts of ranges are rounded to `count_step`,
+    since a bar of one row would locate that person.
     """
     known = values[~np.isnan(values)]
     if column.is_category:
@@ -80,15 +89,14 @@ def distribution(column: Column, values: np.ndarray, count_step: int = ROUNDING)
     if column.by_month or (is_date and len(distinct) > 1 and np.diff(distinct).min() >= SHORTEST_MONTH):
         return _by_months(column, known, ends, count_step)
     start, end = column.publishable(ends)
-    countable = column.whole
-    if countable and end - start < 2 * MAX_BARS:
+    if column.whole and end - start < 2 * MAX_BARS:
         starts = np.arange(start, end + 1)
         counts = np.bincount((np.clip(known, start, end) - start).astype(int), minlength=len(starts))
         if counts.min() >= MIN_PEOPLE:
             return [Bar(label=column.cell(value), count=n) for value, n in zip(starts, counts, strict=True)]
     edges = np.unique(column.publishable(np.linspace(start, end, MAX_BARS + 1)))
-    if countable:
-        # Bars must span equally many whole numbers, or the histogram grows teeth.
+    if column.whole:
+        # Bars must span equally many whole numbers, or their heights would alternate.
         step = max(1, np.gcd.reduce(np.diff(distinct).astype(int))) if is_date else 1
         width = step * (np.ceil((end - start) / MAX_BARS / step) or 1)
         edges = np.unique(np.minimum(np.arange(start, end + width, width), column.high))
@@ -97,7 +105,7 @@ def distribution(column: Column, values: np.ndarray, count_step: int = ROUNDING)
 
 
 def _by_months(column: Column, days: np.ndarray, ends: np.ndarray, count_step: int) -> list[Bar]:
-    """Bars of equally many whole months, each from its first month to its last, as their first days."""
+    """Return bars of equally many whole months, labelled by the first days of their first and last months."""
     # Where only months may be shown, the range ends on the first day after them.
     last_day = column.high - column.by_month
     first, last = np.minimum(ends, last_day).astype(int).astype("datetime64[D]").astype("datetime64[M]")
@@ -111,6 +119,7 @@ def _by_months(column: Column, days: np.ndarray, ends: np.ndarray, count_step: i
 
 
 def _ranges(column: Column, starts: np.ndarray, ends: np.ndarray, counts: np.ndarray, step: int) -> list[Bar]:
+    """Return a Bar for each range, with its count rounded to a multiple of `step`."""
     return [
         Bar(label=column.cell(start), end=column.cell(end), count=round(count / step) * step)
         for start, end, count in zip(starts, ends, counts, strict=True)

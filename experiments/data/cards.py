@@ -1,4 +1,4 @@
-"""What the site may say of a table."""
+"""Build the publishable description of a domain's table and its columns."""
 
 from datetime import date
 
@@ -15,6 +15,7 @@ from auditfolio.study import ColumnSettings, Domain
 
 
 def domain_card(name: str, key: str, domain: Domain, loaded: Loaded) -> DomainCard:
+    """Return what the site may show of a domain's data and settings, dated today."""
     dataset = loaded.dataset
     return DomainCard(
         name=name,
@@ -45,6 +46,7 @@ def domain_card(name: str, key: str, domain: Domain, loaded: Loaded) -> DomainCa
 
 
 def _column_card(column: Column, dataset: Dataset, domain: Domain) -> ColumnCard:
+    """Return a column's publishable summary over all three parts, with its histogram."""
     settings = domain.columns.get(column.name, ColumnSettings())
     is_feature = column in dataset.features
     train, validation, test = (

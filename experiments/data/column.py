@@ -20,6 +20,8 @@ _EPOCH = pd.Timestamp("1970-01-01")
 
 @dataclass(frozen=True)
 class Column:
+    """A column's type and levels, and the range and precision at which its values may be published."""
+
     name: str
     kind: Literal["number", "date", "category"]
     levels: tuple[str, ...] = ()
@@ -43,20 +45,27 @@ class Column:
         return self.kind == "category"
 
     def code(self, level: str, setting: str) -> int:
+        """Return a level's code, however it is spelt.
+
+        Raises UserError, naming `setting`, if there is none.
+        """
         return self.levels.index(find(level, self.levels, setting))
 
     def publishable(self, values: np.ndarray) -> np.ndarray:
-        """Numbers rounded, and pulled inside the range that may be published."""
+        """Return numbers or dates rounded, and clipped to the range that may be published."""
         rounded = _month_start(values + 15) if self.by_month else np.round(values, self.decimals)
         return np.clip(rounded, self.low, self.high)
 
     def moderated(self, values: np.ndarray, privacy: Privacy) -> np.ndarray:
-        """A group's values. For a public figure, they are clipped if their mean is outside the range."""
+        """Return a group's values, clipped to the published range if their mean is outside it.
+
+        They are unchanged if `privacy` is exact.
+        """
         is_outside = values.mean() < self.low or values.mean() > self.high
         return values.clip(self.low, self.high) if is_outside and not privacy.is_exact else values
 
     def cell(self, value: float) -> Cell:
-        """A value as the user knows it. A rare category stays unnamed."""
+        """Decode a value for display. NaN gives MISSING, and a rare level gives RARE."""
         if math.isnan(value):
             return MISSING
         if self.is_category:
@@ -69,11 +78,12 @@ class Column:
 
 
 def yes_or_no(name: str) -> Column:
+    """Return a Column for a binary value, 0 or 1."""
     return Column(name, "number", low=0, high=1, whole=True)
 
 
 def as_floats(typed: pd.Series) -> np.ndarray:
-    """Of numbers or dates."""
+    """Return numbers as floats, or dates as days since 1970, with NaN where missing."""
     is_date = pd.api.types.is_datetime64_any_dtype(typed)
     return ((typed - _EPOCH) / pd.Timedelta(days=1) if is_date else typed).to_numpy(float)
 
@@ -81,12 +91,16 @@ def as_floats(typed: pd.Series) -> np.ndarray:
 def describe(
     typed: pd.Series, name: str, people: np.ndarray, order: list[str], whole_range: bool = False
 ) -> tuple[Column, np.ndarray]:
-    """A typed series as a Column and its values. `whole_range` lets its extremes and dates be shown."""
+    """Return a typed series as a Column and its float values.
+
+    `order` lists the levels that come first. `whole_range` lets its extremes and exact dates be shown.
+    """
     if isinstance(typed.dtype, pd.CategoricalDtype):
         return _describe_category(typed.cat.remove_unused_categories(), name, people, order)
     is_date = pd.api.types.is_datetime64_any_dtype(typed)
     values = as_floats(typed)
-    finite, people = values[np.isfinite(values)], people[np.isfinite(values)]
+    finite = values[np.isfinite(values)]
+    people = people[np.isfinite(values)]
     whole = bool((finite == np.round(finite)).all() and (np.abs(finite) < 1e15).all())
     low, high = (
         (finite.min(), finite.max()) if whole_range and len(finite) else _published_range(finite, people)
@@ -106,8 +120,10 @@ def describe(
 
 
 def _without_exact_dates(column: Column, values: np.ndarray, people: np.ndarray) -> Column:
+    """Return the column with its range in whole days, or in whole months if too few people share some day."""
     days, codes = np.unique(np.floor(values), return_inverse=True)
-    low, high = math.floor(column.low), math.floor(column.high)
+    low = math.floor(column.low)
+    high = math.floor(column.high)
     shown = (days >= low) & (days <= high)
     if people_per_code(codes, people, len(days))[shown].min(initial=MIN_PEOPLE) >= MIN_PEOPLE:
         return replace(column, low=low, high=high)
@@ -116,6 +132,7 @@ def _without_exact_dates(column: Column, values: np.ndarray, people: np.ndarray)
 
 
 def _month_start(days: np.ndarray) -> np.ndarray:
+    """Return the first day of each date's month, both in days since 1970. NaN stays NaN."""
     dates = np.nan_to_num(days).astype(np.int64).astype("datetime64[D]")
     return np.where(
         np.isnan(days), np.nan, dates.astype("datetime64[M]").astype("datetime64[D]").astype(float)
@@ -123,7 +140,10 @@ def _month_start(days: np.ndarray) -> np.ndarray:
 
 
 def _with_stand_ins(column: Column, values: np.ndarray) -> tuple[Column, np.ndarray]:
-    """Sums and quantiles need finite numbers, so each infinity becomes one far beyond all others."""
+    """Replace each infinity by a number far beyond all others, since sums and quantiles need finite ones.
+
+    The returned Column records the threshold in `finite`.
+    """
     reach = 2 * np.ceil(np.abs(values[np.isfinite(values)]).max(initial=1))
     return replace(column, finite=(-reach, reach)), np.clip(values, -2 * reach, 2 * reach)
 
@@ -131,6 +151,7 @@ def _with_stand_ins(column: Column, values: np.ndarray) -> tuple[Column, np.ndar
 def _describe_category(
     typed: pd.Series, name: str, people: np.ndarray, order: list[str]
 ) -> tuple[Column, np.ndarray]:
+    """Return a categorical's Column, and its level codes as floats with NaN where missing."""
     rank = {fold(level): index for index, level in enumerate(order)}
     levels = sorted(typed.cat.categories, key=lambda level: rank.get(fold(level), len(rank)))
     codes = typed.cat.reorder_categories(levels).cat.codes.to_numpy(np.int64)
@@ -142,12 +163,18 @@ def _describe_category(
 
 
 def people_per_code(codes: np.ndarray, people: np.ndarray, size: int) -> np.ndarray:
-    """Ten rows of one person hide nobody, so what may be named is counted in people."""
+    """Return the number of distinct people with each code from 0 to `size` - 1.
+
+    Privacy thresholds count people, since ten rows of one person hide nobody.
+    """
     return np.bincount(pd.unique(people * max(size, 1) + codes) % max(size, 1), minlength=size)
 
 
 def _published_range(values: np.ndarray, people: np.ndarray) -> tuple[float, float]:
-    """From the tenth smallest person to the tenth largest."""
+    """Return the range from the MIN_PEOPLE-th smallest person to the MIN_PEOPLE-th largest.
+
+    Both ends are NaN if there are too few people.
+    """
     by_person = pd.Series(values).groupby(people, sort=False)
     if by_person.ngroups < 2 * MIN_PEOPLE:
         return math.nan, math.nan
@@ -156,9 +183,12 @@ def _published_range(values: np.ndarray, people: np.ndarray) -> tuple[float, flo
 
 
 def _decimals(values: np.ndarray) -> int:
-    """Enough decimals to tell a hundredth of the column's usual spread; all of them for a few set values."""
+    """Return enough decimals to resolve a hundredth of the distinct values' interquartile range.
+
+    A column with few distinct values keeps all the decimals it uses.
+    """
     distinct = np.unique(values)
     spread = np.subtract(*np.quantile(distinct, [0.75, 0.25]))
     needed = max(0, 2 - math.floor(math.log10(spread))) if spread > 0 else 6
-    used = next((places for places in range(7) if (np.round(distinct, places) == distinct).all()), 15)
+    used = next((decimals for decimals in range(7) if (np.round(distinct, decimals) == distinct).all()), 15)
     return used if len(distinct) <= 20 and used < 15 else min(needed, used)

@@ -1,4 +1,4 @@
-"""Yes-or-no questions about one feature, whose wording may be published."""
+"""Binary conditions on one feature, whose wording may be published."""
 
 from dataclasses import dataclass
 
@@ -15,7 +15,7 @@ MAX_LEVELS = 15
 
 @dataclass(frozen=True)
 class Condition:
-    """`test` is above, up_to, is or missing. A missing value meets only the last."""
+    """A test of the feature at `index`: above, up_to, is or missing. A missing value meets only the last."""
 
     index: int
     column: Column
@@ -23,25 +23,29 @@ class Condition:
     value: float = 0.0
 
     def holds(self, x: np.ndarray) -> np.ndarray:
+        """Return a mask of the rows of `x`, of shape (rows, features), that meet the condition."""
         values = x[:, self.index]
         if self.test == "missing":
             return np.isnan(values)
         return {"above": np.greater, "up_to": np.less_equal, "is": np.equal}[self.test](values, self.value)
 
     def describe(self) -> Stated:
+        """Return the condition in the form that artifacts store."""
         state = {"is": MISSING} if self.test == "missing" else {self.test: self.column.cell(self.value)}
         return Stated(feature=self.column.name, state=State.model_validate(state))
 
     def __str__(self) -> str:
         if self.test == "missing":
             return f"{self.column.name} is missing"
-        return (
-            f"{self.column.name} { {'above': '>', 'up_to': '<=', 'is': '='}[self.test] } "
-            f"{self.column.cell(self.value)}"
-        )
+        symbol = {"above": ">", "up_to": "<=", "is": "="}[self.test]
+        return f"{self.column.name} {symbol} {self.column.cell(self.value)}"
 
 
 def conditions(features: tuple[Column, ...], x: np.ndarray, cuts: int) -> list[Condition]:
+    """Return each feature's candidate conditions, on its common levels or the edges of `cuts` quantile bins.
+
+    A feature with missing values also gets a test for those.
+    """
     found = []
     for index, column in enumerate(features):
         if column.is_category:
@@ -49,13 +53,14 @@ def conditions(features: tuple[Column, ...], x: np.ndarray, cuts: int) -> list[C
         else:
             edges = Bins.of(column, x[:, index], cuts).edges
             found += [Condition(index, column, test, edge) for edge in edges for test in ("above", "up_to")]
-        found += [Condition(index, column, "missing")] * column.has_gaps
+        if column.has_gaps:
+            found.append(Condition(index, column, "missing"))
     return found
 
 
 @dataclass(frozen=True)
 class Answers:
-    """An encoding with a column of 0 and 1 for each condition."""
+    """Encodes (rows, features) as (rows, conditions) of 0 and 1; as one column of 0 if none is `asked`."""
 
     asked: tuple[Condition, ...]
 
@@ -69,7 +74,9 @@ class Answers:
 def pair_sums(
     answers: np.ndarray, values: np.ndarray, firsts: np.ndarray | slice = slice(None)
 ) -> np.ndarray:
-    """Sums of `values` over the rows that meet each two conditions, of which one is among `firsts`. A
-    condition
-    with itself is just the one."""
+    """Return the sum of `values` over the rows that meet both conditions of each pair.
+
+    `answers` has shape (rows, conditions), and the result (len(firsts), conditions). A condition paired with
+    itself gives its own sum.
+    """
     return (answers[:, firsts].T * values.astype(np.float32) @ answers).astype(float)

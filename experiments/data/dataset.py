@@ -11,17 +11,17 @@ from auditfolio.experiments.data.media import Images, Media
 from auditfolio.findings import is_named_group
 from auditfolio.specs.spec import Medium, TaskName
 
-# Of the rows with one decision, so few have an outcome, beside those with the other, that they are
-# exceptions.
+# A decision's outcomes count as unobserved if they are known under this fraction as often as the other's.
 SELDOM_KNOWN = 0.1
 
 
 @dataclass(frozen=True)
 class Rows:
-    """`x` has a column for each feature; `people` is equal for one person's rows; `places` is their order.
+    """One part of a Dataset. `x` has shape (rows, features), encoded as `Column` describes.
 
-    `y` holds booleans, amounts or the places of classes. It is 0, and means nothing, in a row that is not
-    `labelled`. Only held-out rows can be so, unless the task has no outcome.
+    `people` is equal for one person's rows. `places` holds each row's index among all rows in use. `y` holds
+    booleans, regression targets or class indices. It is 0, and means nothing, in a row that is not
+    `labelled`. Only held-out rows can be unlabelled, unless the task has no outcome.
     """
 
     x: np.ndarray
@@ -41,7 +41,7 @@ class Rows:
         return Design(self.people, self.weights)
 
     def unseen(self, decisions: np.ndarray) -> bool | None:
-        """The yes-or-no decision, if any, whose rows all but never have an outcome."""
+        """Return the binary decision whose rows almost never have an outcome (selective labels), or None."""
         if self.labelled.all() or len(np.unique(decisions)) < 2:
             return None
         seen = {side: self.labelled[decisions == side].mean() for side in (False, True)}
@@ -49,20 +49,24 @@ class Rows:
 
     @classmethod
     def joined(cls, *parts: "Rows") -> "Rows":
-        """Without the other columns."""
-        names = ("x", "y", "labelled", "people", "places", *["weights"] * (parts[0].weights is not None))
+        """Concatenate the parts, leaving out their `others`."""
+        names = ["x", "y", "labelled", "people", "places"]
+        if parts[0].weights is not None:
+            names.append("weights")
         return cls(*(np.concatenate([getattr(part, name) for part in parts]) for name in names))  # type: ignore[arg-type]
 
     def take(self, which: np.ndarray) -> "Rows":
+        """Return the rows that `which`, a mask or indices, selects."""
         others = {name: values[which] for name, values in self.others.items()}
         arrays = (values[which] for values in (self.x, self.y, self.labelled, self.people, self.places))
         return Rows(*arrays, weights=self.design[which].weights, others=others)  # type: ignore[misc]
 
     def with_outcome(self) -> "Rows":
+        """Return only the labelled rows."""
         return self if self.labelled.all() else self.take(self.labelled)
 
     def at_most(self, count: int, seed: int | np.random.Generator) -> "Rows":
-        """A sample, in the rows' own order."""
+        """Return up to `count` rows, sampled without replacement and kept in order."""
         if len(self) <= count:
             return self
         return self.take(np.sort(np.random.default_rng(seed).choice(len(self), count, replace=False)))
@@ -70,7 +74,10 @@ class Rows:
 
 @dataclass(frozen=True)
 class Grouping:
-    """The groups of a sensitive column, or of two crossed. `codes` places each held-out row in one."""
+    """The groups of a sensitive column, or of two crossed.
+
+    `codes` gives each held-out row's index into `labels`, and `reference` is the reference group's index.
+    """
 
     name: str
     columns: tuple[str, ...]
@@ -81,21 +88,23 @@ class Grouping:
     yardstick: str | None = None
     # The study lets a model read the column.
     may_use: bool = False
-    # The group of every row in use, by its place.
+    # The group of every row in use, indexed by `Rows.places`.
     everywhere: np.ndarray = field(default_factory=lambda: np.empty(0, int))
 
     def of(self, rows: Rows) -> np.ndarray:
-        """The group of each of any part's rows."""
+        """Return the group code of each of `rows`, which may be from any part."""
         return self.everywhere[rows.places].astype(int)
 
     @property
     def named(self) -> dict[int, str]:
-        """The real groups, without those of unknown or pooled membership."""
+        """The group labels by code, without the unknown and pooled groups."""
         return {code: label for code, label in enumerate(self.labels) if is_named_group(label)}
 
 
 @dataclass(frozen=True)
 class Dataset:
+    """A domain's columns, with its training, validation and held-out (`test`) rows."""
+
     features: tuple[Column, ...]
     # Columns that no model is trained on, but that the study asks about.
     others: tuple[Column, ...]
@@ -110,33 +119,38 @@ class Dataset:
     task: TaskName = "binary"
     # The robust standard deviation of a regression target, over all rows in use.
     spread: float | None = None
-    # Chance chose the held-out rows, so they are no later than the training rows.
+    # The held-out rows were drawn at random, so they are no later than the training rows.
     held_out_at_random: bool = False
-    # What the models read, where that is not the features. A row's is at its place.
+    # The images or texts that the models read instead of features, indexed by `Rows.places`.
     media: Media | None = None
     # Sensitive features that a supplied model reads, but that trained models may not.
     hidden_from_trained: tuple[str, ...] = ()
 
     @property
     def medium(self) -> Medium:
-        return "image" if isinstance(self.media, Images) else "text" if self.media else "table"
+        if isinstance(self.media, Images):
+            return "image"
+        return "text" if self.media else "table"
 
     @property
     def target(self) -> str:
+        """The target column's name, or an empty string if there is none."""
         return self.outcome.name
 
     @property
     def is_amount(self) -> bool:
+        """Whether the task is regression."""
         return self.task == "regression"
 
     def with_outcomes(self, change: Callable[[np.ndarray], np.ndarray]) -> "Dataset":
+        """Return a copy with `change` applied to each part's `y`."""
         train, validation, test = (
             replace(rows, y=change(rows.y)) for rows in (self.train, self.validation, self.test)
         )
         return replace(self, train=train, validation=validation, test=test)
 
     def of_classes(self, members: tuple[int, ...]) -> "Dataset":
-        """With a yes-or-no outcome: whether a row is of one of these classes."""
+        """Return a binary (one-vs-rest) copy, whose outcome is whether a row's class is among `members`."""
         train, validation, test = (
             replace(rows, y=np.isin(rows.y, members) & rows.labelled)
             for rows in (self.train, self.validation, self.test)
@@ -150,21 +164,23 @@ class Dataset:
 
     @property
     def single_groupings(self) -> list[Grouping]:
+        """The groupings by one sensitive column, without the intersectional ones."""
         return [grouping for grouping in self.groupings if len(grouping.columns) == 1]
 
     def sample_of_all(self, most: int, rng: np.random.Generator) -> Rows:
-        """Training, validation and held-out rows together, for questions about the table itself."""
+        """Return a Bernoulli sample of about `most` rows from all three parts, without their `others`."""
         parts = [self.train, self.validation, self.test]
         share = most / sum(map(len, parts))
         return Rows.joined(*(part.take(np.flatnonzero(rng.random(len(part)) < share)) for part in parts))
 
     def column(self, name: str) -> Column:
+        """Return the target, feature or other column of this name. Raises StopIteration if there is none."""
         if name == self.target:
             return self.outcome
         return next(column for column in self.features + self.others if column.name == name)
 
     def values(self, name: str, rows: Rows | None = None) -> np.ndarray:
-        """A column's values, by default in the held-out rows."""
+        """Return a column's values in `rows`, by default the held-out rows. NaN is missing."""
         rows = self.test if rows is None else rows
         if name == self.target:
             return np.where(rows.labelled, rows.y, np.nan)

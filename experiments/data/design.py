@@ -1,4 +1,4 @@
-"""How rows were sampled: whose each is, and how much it counts."""
+"""The sampling design of rows: the person (cluster) and sampling weight of each."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -33,7 +33,7 @@ class Design:
 
     @cached_property
     def person(self) -> np.ndarray:
-        """For each row, its person's place among those here, from 0 and in the order of `people`."""
+        """Each row's person, renumbered from 0 in the sorted order of `people`."""
         if (self.people[1:] > self.people[:-1]).all():
             # Each row is another person, which is the usual case.
             return np.arange(len(self))
@@ -45,46 +45,50 @@ class Design:
 
     @property
     def head_count(self) -> int:
+        """The number of distinct people."""
         return int(self.person.max(initial=-1)) + 1
 
     def __getstate__(self) -> dict[str, Any]:
-        """Without what is worked out, which would change its digest."""
+        """Leave out cached properties, which would change the pickle's digest."""
         return {"people": self.people, "weights": self.weights}
 
     @property
     def effective_people(self) -> float:
-        """Kish's effective number, where a person weighs what their rows do on average."""
+        """Kish's effective number of people, each weighted by the mean weight of their rows."""
         if self.weights is None:
             return self.head_count
         return _kish(np.bincount(self.person, self.weights) / np.bincount(self.person))
 
     @property
     def effective_rows(self) -> float:
-        """Kish's effective size, as if each person's rows were wholly alike."""
+        """Kish's effective sample size, as if each person's rows were perfectly correlated."""
         return _kish(np.bincount(self.person, self.weights))
 
     def mean(self, values: np.ndarray) -> Any:
-        """Along the last axis."""
+        """Return the weighted mean along the last axis, or NaN if there are no rows."""
         return np.average(values, -1, self.weights) if len(self) else np.full(values.shape[:-1], np.nan)[()]
 
     def variance(self, values: np.ndarray) -> float:
+        """Return the weighted variance, without Bessel's correction."""
         return float(self.mean((values - self.mean(values * 1.0)) ** 2))
 
     def quantile(self, values: np.ndarray, share: float | np.ndarray) -> Any:
-        """The least value that has this share of the weight at or below it."""
+        """Return the weighted quantile: the least value with `share` of the weight at or below it."""
         order = np.argsort(values, kind="stable")
         below = np.cumsum(self.relative[order]) / len(self)
         return values[order][np.searchsorted(below, np.asarray(share) - 1e-12).clip(max=len(self) - 1)]
 
     def median(self, values: np.ndarray) -> float:
+        """Return the weighted median, midway between the lower and upper medians."""
         return float(self.quantile(values, 0.5) - self.quantile(-values, 0.5)) / 2
 
     def draw(self, shape: int | tuple[int, ...], rng: np.random.Generator) -> np.ndarray:
-        """Places of rows, with replacement and as often as they weigh."""
+        """Return row indices, drawn with replacement and in proportion to their weights."""
         if self.weights is None:
             return rng.integers(len(self), size=shape)
         return rng.choice(len(self), shape, p=self.weights / self.weights.sum())
 
 
 def _kish(weights: np.ndarray) -> float:
+    """Return Kish's effective sample size, or 0 for no weights."""
     return float(weights.sum() ** 2 / (weights**2).sum()) if len(weights) else 0.0

@@ -1,4 +1,4 @@
-"""From a domain's table to its Dataset, and to the account of what was read."""
+"""Build a domain's Dataset from its table, with a record of what was read and left out."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -30,6 +30,8 @@ from auditfolio.results.artifacts import RowCounts
 
 @dataclass(frozen=True)
 class Loaded:
+    """A Dataset, with the record of how it was read and any scores and decisions that the table supplies."""
+
     dataset: Dataset
     rows: ChosenRows
     counts: RowCounts
@@ -38,19 +40,24 @@ class Loaded:
     # For each held-out row, the supplied scores and decisions, by column.
     scores: dict[str, np.ndarray]
     decisions: dict[str, pd.Series]
-    # Of a yes-or-no outcome: the table's commonest label for no, and for yes.
+    # For a binary outcome, the table's commonest negative and positive labels.
     labels: tuple[Cell, Cell]
 
     @property
     def ids(self) -> np.ndarray:
-        """Of the held-out rows: each one's id, or its place in the table."""
+        """Each held-out row's id, or its row number if the study has no `id`."""
         return self.rows.ids[self.rows.held_out]
 
 
 def load(table: Table, needs: dict[str, Need]) -> Loaded:
-    """`needs` holds the columns that supplied models read."""
-    domain, rows = table.cells.domain, table.rows
-    columns, summary = choose_columns(table, needs), _summary(rows)
+    """Choose and encode the table's columns, and return the split Dataset.
+
+    `needs` holds the columns that supplied models read.
+    """
+    domain = table.cells.domain
+    rows = table.rows
+    columns = choose_columns(table, needs)
+    summary = _summary(rows)
     train, validation, test = (_part(columns, rows, part) for part in (TRAIN, VALIDATION, TEST))
     dataset = Dataset(
         tuple(column for column, _ in columns.features.values()),
@@ -92,27 +99,25 @@ def load(table: Table, needs: dict[str, Need]) -> Loaded:
 
 
 def _labels(table: Table) -> tuple[Cell, Cell]:
+    """Return the commonest negative and positive labels of a binary target; otherwise 0 and 1."""
     rows = table.rows
     if rows.outcome.task != "binary" or not rows.positives:
         return 0, 1
     values = table.cells.category(str(rows.outcome.column))
     no, yes = (str(values[rows.labelled & (rows.y == side)].mode().iloc[0]) for side in (False, True))
-    return (
-        (int(no), int(yes)) if all(label.removeprefix("-").isdecimal() for label in (no, yes)) else (no, yes)
-    )
+    if all(label.removeprefix("-").isdecimal() for label in (no, yes)):
+        return int(no), int(yes)
+    return no, yes
 
 
 def _summary(rows: ChosenRows) -> dict[str, Any]:
-    """The fields of RowCounts that tell of the outcomes."""
-    y, design, task = (
-        rows.y[rows.labelled],
-        Design(rows.people, rows.weights)[rows.labelled],
-        rows.outcome.task,
-    )
+    """Return the fields of RowCounts that summarise the labelled rows' outcomes."""
+    y = rows.y[rows.labelled]
+    design = Design(rows.people, rows.weights)[rows.labelled]
+    task = rows.outcome.task
     if task == "multiclass":
-        counts, sums = (
-            np.bincount(y, weights, len(rows.outcome.classes)) for weights in (None, design.relative)
-        )
+        counts = np.bincount(y, minlength=len(rows.outcome.classes))
+        sums = np.bincount(y, design.relative, minlength=len(rows.outcome.classes))
         return {"classes": counts.tolist(), "shares": (sums / len(y)).tolist()}
     if task == "regression":
         return {"mean": design.mean(y), "spread": robust_deviation(y, design)}
@@ -120,19 +125,25 @@ def _summary(rows: ChosenRows) -> dict[str, Any]:
 
 
 def _part(columns: Columns, rows: ChosenRows, part: int) -> Rows:
-    taken = np.flatnonzero(rows.parts == part)
-    x = np.empty((len(taken), len(columns.features)))
+    """Return the Rows of one part: TRAIN, VALIDATION or TEST."""
+    indices = np.flatnonzero(rows.parts == part)
+    x = np.empty((len(indices), len(columns.features)))
     for index, (_, values) in enumerate(columns.features.values()):
-        x[:, index] = values[taken]
-    others = {name: values[taken] for name, (_, values) in columns.others.items()}
-    weights = None if rows.weights is None else rows.weights[taken]
-    return Rows(x, rows.y[taken], rows.labelled[taken], rows.people[taken], taken, weights, others)
+        x[:, index] = values[indices]
+    others = {name: values[indices] for name, (_, values) in columns.others.items()}
+    weights = None if rows.weights is None else rows.weights[indices]
+    return Rows(x, rows.y[indices], rows.labelled[indices], rows.people[indices], indices, weights, others)
 
 
 def _sensitive(table: Table) -> dict[str, tuple[Column, np.ndarray]]:
-    """As tidied, since `f` and `F` are one group even where a model tells them apart."""
+    """Return each sensitive column and its values. Raises UserError if one identifies people.
+
+    The tidied values are used, since `f` and `F` are one group even where a model tells them apart.
+    """
     found = {name: column_of(name, table.cells.typed(name), table) for name in table.cells.domain.sensitive}
-    for name in (name for name, (column, _) in found.items() if column.is_private):
+    for name, (column, _) in found.items():
+        if not column.is_private:
+            continue
         reason = why_private(name, table.cells.typed(name), table)
         raise UserError(
             f"sensitive: the site may not show {name!r}, because {reason}. If it holds groups, "
@@ -142,14 +153,16 @@ def _sensitive(table: Table) -> dict[str, tuple[Column, np.ndarray]]:
 
 
 def held_out_numbers(table: Table, name: str) -> np.ndarray:
+    """Return a numeric column's values in the held-out rows, with NaN where missing."""
     return Cells(table.cells.table[table.rows.held_out], table.cells.domain).number(name).to_numpy()
 
 
 def _scores(table: Table, name: str) -> np.ndarray:
+    """Return a score column's values in the held-out rows. Raises UserError if any is missing."""
     scores = held_out_numbers(table, name)
-    if (gaps := np.isnan(scores)).any():
+    if (missing := np.isnan(scores)).any():
         raise UserError(
-            f"scores: {name!r} is empty in {gaps.sum():,} held-out rows, first in row "
-            f'{table.row_numbers[gaps][0]}. Fill them in, or add leave_out: {{{name}: [""]}}.'
+            f"scores: {name!r} is empty in {missing.sum():,} held-out rows, first in row "
+            f'{table.row_numbers[missing][0]}. Fill them in, or add leave_out: {{{name}: [""]}}.'
         )
     return scores

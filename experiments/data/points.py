@@ -1,4 +1,4 @@
-"""Values that stand for a column, and that may be published."""
+"""Representative values of a column, such as a grid or a median, that may be published."""
 
 import math
 
@@ -10,7 +10,10 @@ from auditfolio.privacy_limits import MIN_PEOPLE
 
 
 def grid(column: Column, values: np.ndarray, size: int, design: Design | None = None) -> np.ndarray:
-    """Common levels, or values spread as the data are; then missing, where enough rows are."""
+    """Return a publishable grid of about `size` values at most: common levels, or quantiles.
+
+    NaN is appended if enough rows are missing. `design` weights the quantiles.
+    """
     known = values[~np.isnan(values)]
     if column.is_category:
         points = np.sort(np.array(column.common[:size], float))
@@ -32,13 +35,15 @@ def grid(column: Column, values: np.ndarray, size: int, design: Design | None = 
 
 
 def typical(column: Column, values: np.ndarray) -> float:
+    """Return the publishable median, or a category's mode. It is NaN if half or more of the values are."""
     known = values[~np.isnan(values)]
     if len(known) <= len(values) / 2:
         return np.nan
     if not column.is_category:
         known.sort()
         few_values = 1 + np.count_nonzero(known[1:] != known[:-1]) <= len(known) / 3
-        lower, upper = known[(len(known) - 1) // 2], known[len(known) // 2]
+        lower = known[(len(known) - 1) // 2]
+        upper = known[len(known) // 2]
         # Between 1 and 1.5 bathrooms there is no 1.25.
         return float(column.publishable(lower if few_values else upper - (upper - lower) / 2))
     counts = np.bincount(known.astype(int), minlength=len(column.levels))
@@ -46,7 +51,10 @@ def typical(column: Column, values: np.ndarray) -> float:
 
 
 def round_step(span: float, whole: bool) -> float:
-    """1, 2 or 5 times a power of ten, that crosses the range in about 20 to 50 steps."""
+    """Return a step of 1, 2 or 5 times a power of ten that divides `span` into about 20 to 50.
+
+    It is at least 1 if `whole`.
+    """
     if not span:
         return 1
     power = 10.0 ** math.floor(math.log10(span / 20))

@@ -18,6 +18,8 @@ READING_KEYS = ("missing", "decimal", "day_first", "first_year")
 
 @dataclass(frozen=True)
 class Reader:
+    """Encodes a DataFrame with the table's own columns as a feature matrix, as the Dataset was encoded."""
+
     features: tuple[Column, ...]
     # The study's settings for each feature, and those for all cells.
     columns: dict[str, ColumnSettings]
@@ -25,6 +27,7 @@ class Reader:
 
     @classmethod
     def of(cls, features: tuple[Column, ...], domain: Domain) -> "Reader":
+        """Return a Reader with the study's parsing settings, without those that only affect display."""
         columns = {
             column.name: domain.columns.get(column.name, ColumnSettings()).model_copy(
                 update={"label": None, "unit": None, "names": {}}
@@ -34,11 +37,14 @@ class Reader:
         return cls(features, columns, {key: getattr(domain, key) for key in READING_KEYS})
 
     def sources(self, name: str) -> list[str]:
-        """The table's columns behind a feature."""
+        """Return the table's columns behind a feature: its one-hot columns, or else itself."""
         return self.columns[name].one_hot or [name]
 
     def __call__(self, frame: pd.DataFrame, names: list[str]) -> np.ndarray:
-        """Rows of a Dataset, with gaps for the features that are not among `names`."""
+        """Return a (rows, features) matrix, with NaN for the features that are not among `names`.
+
+        Raises ValueError if `frame` lacks a column.
+        """
         table = frame.rename(columns=tidy).reset_index(drop=True)
         if lacking := [source for name in names for source in self.sources(name) if source not in table]:
             raise ValueError(f"The table lacks the columns {', '.join(lacking)}.")
@@ -55,8 +61,9 @@ class Reader:
 
 
 def amounts_in(column: Column, cells: Cells) -> np.ndarray:
-    """Of a number or a date. The Dataset has settled the type, which a few rows may not show."""
-    name, domain = column.name, cells.domain
+    """Return a numeric or date column as floats, parsed as `column.kind`, which a few rows may not show."""
+    name = column.name
+    domain = cells.domain
     typed = cells.typed(name) if column.kind == "date" else None
     if typed is None or not pd.api.types.is_datetime64_any_dtype(typed):
         settings = cells.settings(name).model_copy(update={"type": column.kind})
@@ -66,18 +73,22 @@ def amounts_in(column: Column, cells: Cells) -> np.ndarray:
 
 
 def levels_in(column: Column, cells: Cells) -> np.ndarray:
-    """Each row's level, or UNSEEN for one that the Dataset lacks."""
-    places = {fold(level): place for place, level in enumerate(column.levels)}
+    """Return each row's level code: UNSEEN for a level that the Dataset lacks, and NaN if missing."""
+    codes = {fold(level): code for code, level in enumerate(column.levels)}
     # One format writes True where another writes 1.
-    for words in (YES, NO) if places.keys() <= YES | NO else ():
-        if len(found := words & places.keys()) == 1:
-            places |= dict.fromkeys(words, places[found.pop()])
+    if codes.keys() <= YES | NO:
+        for words in (YES, NO):
+            if len(found := words & codes.keys()) == 1:
+                codes |= dict.fromkeys(words, codes[found.pop()])
     typed = cells.category(column.name).cat
-    return np.array([*(places.get(fold(level), UNSEEN) for level in typed.categories), np.nan])[typed.codes]
+    return np.array([*(codes.get(fold(level), UNSEEN) for level in typed.categories), np.nan])[typed.codes]
 
 
 def _known_levels(column: Column, cells: Cells) -> np.ndarray:
-    """An unseen level counts as a gap. Where the Dataset has no gaps, both count as its commonest level."""
+    """Return level codes with unseen levels as NaN.
+
+    If the Dataset's column has no missing values, both unseen and missing become its commonest level.
+    """
     codes = levels_in(column, cells)
     unknown = np.nan if column.has_gaps else next(iter(column.common), 0)
     return np.where(np.isnan(codes) | (codes == UNSEEN), unknown, codes)

@@ -1,4 +1,4 @@
-"""What is predicted. The code that reads, splits and explains rows knows a target only through this."""
+"""The interface of a prediction task, through which rows are read, split and explained."""
 
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
@@ -19,7 +19,9 @@ MIN_OF_EACH_OUTCOME = 3
 
 
 class Labels(NamedTuple):
-    # 0 or 1, an amount, or a class's place; NaN for a row that has none.
+    """The target column as `Task.read` parses it."""
+
+    # 0 or 1, a regression target, or a class index; NaN for a row that has none.
     values: pd.Series
     outcome: Outcome
     column: Column
@@ -30,7 +32,7 @@ class Labels(NamedTuple):
 
 
 class Kind(NamedTuple):
-    """Rows that a reader should see one of."""
+    """A set of rows, such as the false positives, from which one example case is shown."""
 
     role: Role
     rows: np.ndarray
@@ -39,30 +41,36 @@ class Kind(NamedTuple):
 
 
 class Task(Protocol):
+    """What differs between kinds of target, such as binary, multiclass and regression."""
+
     @property
     def target(self) -> Target: ...
 
     @property
     def dtype(self) -> type:
-        """Of `Rows.y`."""
+        """The dtype of `Rows.y`."""
 
     @property
     def measures(self) -> tuple["Measure", ...]:
-        """Of how good a model's scores are, the main one first. There are none without an outcome."""
+        """The performance metrics, the main one first. There are none without an outcome."""
 
     def read(self, cells: Cells, people: np.ndarray) -> Labels:
-        """Raises UserError where the target column does not suit the task."""
+        """Parse the target column. Raises UserError if it does not suit the task."""
 
     def strata(self, y: np.ndarray, people: np.ndarray) -> np.ndarray:
-        """A code for each row, equal within a person. A split takes the same share of each."""
+        """Return each row's stratum for a stratified split. One person's rows share a stratum."""
 
     def shortage(self, y: np.ndarray, outcome: Outcome, is_held_out: bool) -> str | None:
-        """What the outcomes of one part of the table lack, as a clause and then the cure; None if nothing."""
+        """Return what one part's outcomes lack, as a clause and then the fix; None if they suffice."""
 
-    def kinds_of_case(self, rows: Rows, scores: np.ndarray, decisions: np.ndarray | None) -> list[Kind]: ...
+    def kinds_of_case(self, rows: Rows, scores: np.ndarray, decisions: np.ndarray | None) -> list[Kind]:
+        """Return the sets of rows from which example cases are chosen."""
 
     def facts(self, column: Column, y: Any, decision: Any, is_real: bool) -> dict[str, Any]:
-        """The fields of a `Person` that tell their outcome. A composite has only what its members share."""
+        """Return the fields of a `Person` that give their outcome.
+
+        A composite has only what its members share.
+        """
 
     def favourable(self, decisions: np.ndarray) -> np.ndarray | None:
-        """Which decisions are good for the person. None where the study does not say."""
+        """Return a mask of the decisions that are good for the person, or None if the study does not say."""

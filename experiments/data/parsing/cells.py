@@ -28,13 +28,14 @@ class Cells:
         self._last_texts: dict[str, tuple[np.ndarray, pd.Series]] = {}
 
     def typed(self, name: str) -> pd.Series:
-        """Floats, datetimes or a categorical."""
+        """Return a column as floats, datetimes or a categorical. Raises UserError if a cell does not fit."""
         quantity = self._quantity(name)
         return self.category(name) if quantity is None else quantity
 
     def _quantity(self, name: str) -> pd.Series | None:
-        """Floats or datetimes; None for a category."""
-        cells, settings = self.table[name], self.settings(name)
+        """Return a column as floats or datetimes, or None if it is a category."""
+        cells = self.table[name]
+        settings = self.settings(name)
         if settings.type == "category" or settings.merge or settings.order or types.is_bool_dtype(cells):
             return None
         if types.is_datetime64_any_dtype(cells):
@@ -45,22 +46,25 @@ class Cells:
         return measured if measured is None or settings.type == "number" else numbers_as_dates(measured, name)
 
     def number(self, name: str) -> pd.Series:
-        """Finite numbers, or gaps."""
+        """Return a column as finite floats, with NaN where missing. Raises UserError for any other cell."""
         values = self._measured(name, "number")
         assert values is not None
         self._refuse(name, np.isinf(values.to_numpy()), "numbers")
         return values
 
     def category(self, name: str) -> pd.Series:
-        """Spellings that differ only in letter case or spaces are one category, under the commonest."""
+        """Return a column as a categorical, after the study's `merge`.
+
+        Spellings that differ only in letter case or spaces are one level, named by the commonest.
+        """
         codes, texts = self._texts(name)
         merged = {fold(old): new for new, olds in self.settings(name).merge.items() for old in olds}
         counts = np.bincount(codes[codes >= 0], minlength=len(texts))
         folded = [None if pd.isna(text) else fold(text) for text in texts]
         spellings = {fold(new): new for new in merged.values()}
-        for place in np.argsort(-counts, kind="stable").tolist():
-            if (key := folded[place]) is not None and key not in merged:
-                spellings.setdefault(key, texts.iat[place])
+        for index in np.argsort(-counts, kind="stable").tolist():
+            if (key := folded[index]) is not None and key not in merged:
+                spellings.setdefault(key, texts.iat[index])
         keys = [fold(merged[key]) if key in merged else key for key in folded]
         levels = {key: code for code, key in enumerate(_in_order({key for key in keys if key is not None}))}
         lookup = np.array([levels.get(key or "", -1) for key in keys] + [-1])
@@ -68,12 +72,15 @@ class Cells:
         return pd.Series(values, self.table.index, name=name)
 
     def ids(self, name: str) -> pd.Series:
-        """As typed, since ids that differ in letter case can be different people."""
+        """Return a column as text, with NaN where missing.
+
+        Letter case is kept, since it can tell ids apart.
+        """
         codes, texts = self._texts(name)
         return _spread(texts, codes, self.table.index)
 
     def loosely_typed(self) -> pd.DataFrame:
-        """For a `prepare` function: numbers and dates where a whole column reads as such, else text."""
+        """Return the table for a `prepare` function: numbers or dates where a whole column parses, else text."""
         columns = {}
         for name in self.table:
             if name == self.domain.media_column:
@@ -87,6 +94,7 @@ class Cells:
         return pd.DataFrame(columns)
 
     def settings(self, name: str) -> ColumnSettings:
+        """Return the study's settings for a column, or the defaults."""
         return self.domain.columns.get(name) or ColumnSettings()
 
     def listed_as_missing(self, name: str) -> np.ndarray:
@@ -108,9 +116,11 @@ class Cells:
             return "."
 
     def _marks(self, name: str) -> set[str]:
+        """Return the folded missing-value markers that the study lists for a column."""
         return set(map(fold, self.domain.missing + self.settings(name).missing))
 
     def _distinct(self, name: str) -> tuple[np.ndarray, pd.Index]:
+        """Return each row's code (-1 if null) and the distinct cells, as `pd.factorize` does."""
         try:
             return pd.factorize(self.table[name])
         # Lists and the like.
@@ -118,12 +128,13 @@ class Cells:
             return pd.factorize(self.table[name].map(str, na_action="ignore"))
 
     def _texts(self, name: str) -> tuple[np.ndarray, pd.Series]:
-        """Which distinct cell each row has, and each as tidy text: NaN if empty or listed as missing."""
+        """Return each row's code, and the distinct cells as tidy text: NaN if empty or listed as missing."""
         if name not in self._last_texts:
             self._last_texts = {name: self._texts_without(name, {"", *self._marks(name)})}
         return self._last_texts[name]
 
     def _texts_without(self, name: str, marks: set[str]) -> tuple[np.ndarray, pd.Series]:
+        """Return each row's code, and the distinct cells as tidy text: NaN for those among `marks`."""
         codes, distinct = self._distinct(name)
         if types.is_string_dtype(distinct) and distinct.str.fullmatch(r"[!-~]*").all():
             texts = pd.Series(distinct, dtype=str)
@@ -137,6 +148,11 @@ class Cells:
         return codes, texts.mask(folded.isin(marks))
 
     def _measured(self, name: str, kind: str | None) -> pd.Series | None:
+        """Parse a column as numbers or dates, by `kind` or else by its cells.
+
+        Returns None if `kind` is None and the cells look like categories. Raises UserError if a cell does not
+        parse.
+        """
         cells = self.table[name]
         if types.is_numeric_dtype(cells) and kind != "date":
             values = cells.astype(float)
@@ -146,12 +162,14 @@ class Cells:
         present = texts.dropna()
         rows = pd.Series(np.bincount(codes[codes >= 0], minlength=len(texts)))[present.index]
         if kind == "date" or (not kind and rows[look_like_dates(present)].sum() > rows.sum() / 2):
-            values, what = read_dates(present, name, self.domain.day_first, self.domain.first_year), "dates"
+            values = read_dates(present, name, self.domain.day_first, self.domain.first_year)
+            what = "dates"
         else:
             read = self._readings(name, present)
             if not kind and not _are_amounts(present, rows, read["."].notna() | read[","].notna()):
                 return None
-            values, what = read[self._decimal_mark(name, present, read)], "numbers"
+            values = read[self._decimal_mark(name, present, read)]
+            what = "numbers"
             if self.settings(name).percent == "fraction":
                 values = values.mask(present.str.contains("%"), (values / 100).round(15))
         self._refuse(name, np.isin(codes, values.index[values.isna()]), what)
@@ -170,6 +188,7 @@ class Cells:
         return read
 
     def _refuse(self, name: str, wrong: np.ndarray, what: str) -> None:
+        """Raise UserError, quoting the first such cell, if the mask `wrong` marks any row."""
         if wrong.any():
             first = int(wrong.argmax())
             raise UserError(
@@ -179,19 +198,23 @@ class Cells:
             )
 
     def _decimal_mark(self, name: str, texts: pd.Series, read: dict[str, pd.Series]) -> str:
+        """Return the decimal mark, going by the study, then this column, then the other columns.
+
+        Raises UserError if it stays ambiguous.
+        """
         if mark := self.domain.decimal or numbers.evident_mark(read):
             return mark
-        two_ways = texts[read["."].notna() & read[","].notna() & (read["."] != read[","])]
-        if two_ways.empty:
+        ambiguous = texts[read["."].notna() & read[","].notna() & (read["."] != read[","])]
+        if ambiguous.empty:
             return "."
         if len(self._marks_in_use) == 1:
             return next(iter(self._marks_in_use))
         # Semicolons, and numbers that a spreadsheet kept as text, are signs of another locale.
         doubtful = self.table.attrs.get("separator") == ";" or self.table.attrs.get("workbook")
-        if not doubtful and not two_ways.str.contains(",").any():
+        if not doubtful and not ambiguous.str.contains(",").any():
             return "."
         raise UserError(
-            f"Column {name!r} does not show whether the separator in {quote_cells(two_ways.iloc[0])} marks "
+            f"Column {name!r} does not show whether the separator in {quote_cells(ambiguous.iloc[0])} marks "
             'decimals or thousands. Set decimal: "." or decimal: "," to the decimal mark that the file uses.'
         )
 
@@ -209,15 +232,20 @@ class Cells:
 
 
 def _in_order(levels: set[str]) -> list[str]:
+    """Sort levels: whole numbers first and by value, then the rest alphabetically."""
     return sorted(levels, key=lambda level: (int(level), level) if level.isdecimal() else (math.inf, level))
 
 
 def _spread(distinct: pd.Series, codes: np.ndarray, index: pd.Index) -> pd.Series:
+    """Return each row's value from the `distinct` values and its code, with a missing value for -1."""
     return pd.Series(distinct.array.take(codes, allow_fill=True), index)
 
 
 def _are_amounts(texts: pd.Series, rows: pd.Series, numeric: pd.Series) -> bool:
-    """False for words, for codes such as 01234 or V57, and for short scales such as 0, 1, 2, 3+."""
+    """Whether a column holds quantities, and not words, codes such as 01234, or a scale such as 0, 1, 2, 3+.
+
+    For each of the distinct `texts`, `rows` is its count and `numeric` is whether it parses as a number.
+    """
     # Padding gives codes one length. A stray 05 among amounts does not make them codes.
     if texts.empty or (
         texts.str.fullmatch(r"0\d+").any() and texts.str.len().nunique() == 1 and texts.str.len().max() > 2

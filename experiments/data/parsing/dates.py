@@ -1,4 +1,4 @@
-"""Dates as people write them."""
+"""Parse dates in the formats that people write."""
 
 import re
 
@@ -32,11 +32,16 @@ def period_starts(levels: list[str], column: str) -> np.ndarray:
 
 
 def look_like_dates(texts: pd.Series) -> pd.Series:
+    """Return a mask of the texts that have the form of a date, valid or not."""
     return texts.str.fullmatch(_ANY_DATE, case=False)
 
 
 def read_dates(texts: pd.Series, column: str, day_first: bool | None, first_year: int | None) -> pd.Series:
-    """NaT where a text is no date. Two-digit years fall in the hundred years from `first_year`."""
+    """Parse texts as naive UTC datetimes, with NaT where a text is no date.
+
+    Two-digit years fall in the hundred years from `first_year`. Raises UserError if the century or the order
+    of day and month is ambiguous.
+    """
     written = texts
     texts = _with_centuries(texts, column, first_year).str.replace(f"(?i)^{_WEEKDAY}", "", regex=True)
     parts = texts.str.lower().str.extract(f"^{_YEAR_LAST}$").astype(float)
@@ -60,7 +65,10 @@ def read_dates(texts: pd.Series, column: str, day_first: bool | None, first_year
 
 
 def _with_centuries(texts: pd.Series, column: str, first_year: int | None) -> pd.Series:
-    """The parser would choose the century by today's date."""
+    """Expand two-digit years, for which pandas would choose the century by today's date.
+
+    Raises UserError if `first_year` is None and the century is ambiguous.
+    """
     pattern = rf"(?i)^({_WEEKDAY}{_BEFORE_YEAR})(\d\d)({_TIME})$"
     if not (short := texts.str.fullmatch(pattern)).any():
         return texts
@@ -79,10 +87,14 @@ def _with_centuries(texts: pd.Series, column: str, first_year: int | None) -> pd
 
 
 def numbers_as_dates(values: pd.Series, column: str) -> pd.Series:
-    """Dates where all values read as such: 19840131, or a spreadsheet's count of days under a date's name."""
+    """Return numbers as dates if all read as such, and otherwise unchanged.
+
+    They may be like 19840131, or a spreadsheet's day counts in a column that is named like a date.
+    """
     if not pd.api.types.is_float_dtype(values):
         return values
-    low, high = values.min(), values.max()
+    low = values.min()
+    high = values.max()
     if 19000101 <= low < high <= 21001231:
         dates = pd.to_datetime(values.map("{:.10g}".format), format="%Y%m%d", errors="coerce")
         return dates if dates.count() == values.count() else values

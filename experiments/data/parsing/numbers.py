@@ -13,7 +13,7 @@ _WRITTEN = {
 
 
 def readings(texts: pd.Series) -> dict[str, pd.Series]:
-    """The value of each text with a decimal point, and with a decimal comma; NaN where it has none."""
+    """Parse the texts under each decimal mark, keyed by "." and ",". NaN marks a text that does not parse."""
     if texts.str.fullmatch(_PLAIN).all():
         return {".": _finite(texts), ",": _read(texts, ",")}
     if texts.str.contains(r"\d").any():
@@ -25,17 +25,22 @@ def readings(texts: pd.Series) -> dict[str, pd.Series]:
 
 
 def _read(texts: pd.Series, mark: str) -> pd.Series:
+    """Parse the texts with `mark` as the decimal mark, giving NaN where they do not fit it."""
     valid = texts[texts.str.fullmatch(_WRITTEN[mark])]
     grouping = "[,' ]" if mark == "." else "[.' ]"
     return _finite(valid.str.replace(grouping, "", regex=True).str.replace(",", ".")).reindex(texts.index)
 
 
 def _finite(plain: pd.Series) -> pd.Series:
+    """Return plain numerals as floats, with NaN for those that overflow."""
     values = plain.astype(float)
     return values.where(np.isfinite(values))
 
 
 def evident_mark(read: dict[str, pd.Series]) -> str | None:
-    """The decimal mark under which more of a column's texts are numbers."""
-    point, comma = read["."].count(), read[","].count()
-    return None if point == comma else "." if point > comma else ","
+    """Return the decimal mark under which more texts parse, or None for a tie. `read` is from `readings`."""
+    point = read["."].count()
+    comma = read[","].count()
+    if point == comma:
+        return None
+    return "." if point > comma else ","

@@ -1,4 +1,4 @@
-"""Columns that are one category, already one-hot encoded."""
+"""Detect one-hot encoded columns, and collapse them into one category."""
 
 import os
 import re
@@ -14,13 +14,14 @@ _FLAGS = {"1": 1.0, "true": 1.0, "yes": 1.0, "0": 0.0, "false": 0.0, "no": 0.0, 
 
 
 def level_names(members: list[str]) -> dict[str, str]:
-    """Each column's level: its name, less the start that all share."""
+    """Map each one-hot column to its level: its name without the prefix that all share."""
     shared = re.match(r".*[_.=: -]|", os.path.commonprefix(members))  # noqa: RUF071
     cut = shared.end() if shared and len(members) > 1 else 0
     return {name: name[cut:] or name for name in members}
 
 
 def _flags(cells: pd.Series) -> np.ndarray | None:
+    """Return a binary column as 0, 1 and NaN, or None if it holds anything else."""
     codes, distinct = pd.factorize(cells)
     if len(distinct) > 20 or not all(fold(cell) in _FLAGS for cell in distinct):
         return None
@@ -28,7 +29,11 @@ def _flags(cells: pd.Series) -> np.ndarray | None:
 
 
 def collapse(table: pd.DataFrame, name: str, members: list[str]) -> pd.DataFrame:
-    """The table with one category in place of its columns."""
+    """Return the table with the category `name` in place of its one-hot columns `members`.
+
+    A row with none set gets NONE_SET, or is missing if any member is. Raises UserError if they are not
+    one-hot.
+    """
     if name in table:
         raise UserError(
             f"columns.{name}.one_hot: the table already has a column {name!r}. Choose a new name."
@@ -56,7 +61,7 @@ def collapse(table: pd.DataFrame, name: str, members: list[str]) -> pd.DataFrame
 
 
 def likely_sets(table: pd.DataFrame, skip: set[str]) -> dict[str, list[str]]:
-    """Columns of 0 and 1 that share the start of their names, and of which no row has two set."""
+    """Return the likely one-hot sets by prefix: binary columns of which no row has two set."""
     candidates: dict[str, dict[str, np.ndarray]] = {}
     for name in table:
         if name not in skip and (flags := _flags(table[name])) is not None:

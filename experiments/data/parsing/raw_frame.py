@@ -1,4 +1,4 @@
-"""A table as its owner holds it: the DataFrame's own values and types, or those that pandas reads."""
+"""Build the raw frame that a supplied model expects: a DataFrame's own types, or those that pandas reads."""
 
 import io
 
@@ -12,7 +12,7 @@ from auditfolio.experiments.data.parsing.spelling import as_text, fold
 
 
 def owners_table(cells: Cells) -> pd.DataFrame:
-    """Every column as pandas reads it, with the values that the study lists under `missing` as gaps."""
+    """Return the raw frame: every column as pandas reads it, with the study's `missing` values as NaN."""
     columns = {}
     for name, column in cells.table.items():
         marked = cells.listed_as_missing(name)
@@ -38,7 +38,7 @@ def as_pandas_reads(texts: pd.Series, decimal: str = ".") -> pd.Series:
 
 
 def with_merges(own: pd.DataFrame, cells: Cells) -> pd.DataFrame:
-    """The owner's table after the study's `merge`."""
+    """Return the raw frame after the study's `merge`."""
     own = own.copy(deep=False)
     for name, settings in cells.domain.columns.items():
         if settings.merge and name in own:
@@ -55,11 +55,15 @@ def with_merges(own: pd.DataFrame, cells: Cells) -> pd.DataFrame:
 
 
 def is_text(column: pd.Series) -> bool:
+    """Whether a column holds strings, perhaps mixed with other objects."""
     return types.is_string_dtype(column.dtype) and types.infer_dtype(column) in ("string", "mixed")
 
 
 def parsed(name: str, own: pd.Series, cells: Cells) -> pd.Series | None:
-    """The numbers or dates in a column that pandas leaves as text, such as `$1,250`. None for words."""
+    """Return the numbers or dates in a raw text column, such as `$1,250`; None for any other column.
+
+    Raises UserError for percentages whose scale the study does not give.
+    """
     if not is_text(own) or (typed := cells.typed(name)).dtype == "category":
         return None
     if types.is_datetime64_any_dtype(typed):
@@ -73,6 +77,7 @@ def parsed(name: str, own: pd.Series, cells: Cells) -> pd.Series | None:
 
 
 def _in_own_zone(texts: pd.Series, in_utc: pd.Series) -> pd.Series:
+    """Return ISO 8601 texts as datetimes in their own time zone, or else `in_utc`."""
     try:
         return pd.to_datetime(texts, format="ISO8601")
     # Other spellings, or several zones.

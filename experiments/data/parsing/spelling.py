@@ -1,4 +1,4 @@
-"""When two spellings name the same column or category."""
+"""Normalise text, to tell when two spellings name the same column or category."""
 
 import re
 import unicodedata
@@ -14,7 +14,7 @@ NO = {"0", "-1", "no", "false", "n", "f"}
 # What R, pandas and spreadsheets write for an empty cell.
 EMPTY = {"na", "n/a", "#n/a", "nan", "null", "<na>"}
 NO_LABEL = {*EMPTY, "?"}
-# pandas' reader also turns these into gaps.
+# pandas' reader also turns these into missing values.
 READ_AS_GAPS = {*EMPTY, "none"}
 # In a column of numbers these can only mean "no value". In a column of words they are categories.
 NO_NUMBER = {*READ_AS_GAPS, "n.a.", "nat", "?", "-", "–", "—", ".", "\\n"}
@@ -28,40 +28,43 @@ DONE = {
 
 
 def tidy(text: object) -> str:
+    """Return the text in Unicode NFC, without invisible characters and with single spaces."""
     return " ".join(re.sub("[\u200b\ufeff\x1a]", "", unicodedata.normalize("NFC", str(text))).split())
 
 
 def as_text(cell: object) -> str:
+    """Return a cell as tidy text, with whole floats written as integers."""
     return str(int(cell)) if isinstance(cell, float) and cell.is_integer() else tidy(cell)
 
 
 def fold(text: object) -> str:
-    """Letter case, stray spaces and the `.0` of a whole number make no difference."""
+    """Return a comparison key that ignores letter case, stray spaces and the `.0` of a whole number."""
     return re.sub(r"^(-?\d+)[.,]0{1,2}$", r"\1", unicodedata.normalize("NFKC", tidy(text)).casefold())
 
 
 def loosely(name: str) -> str:
-    """In a column's name, an underscore also stands for a space."""
+    """Return a comparison key for column names: as `fold`, with underscores as spaces."""
     return fold(name.replace("_", " "))
 
 
 def words_in(name: str) -> list[str]:
+    """Return the lower-case ASCII words of a snake_case or camelCase name, without digits."""
     return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)]
 
 
 def done(name: str) -> str | None:
-    """A decision as what was done, such as "called" for `call` or `is_called`, if that is plain."""
+    """Return a decision column's past participle, such as "called" for `call` or `is_called`, or None."""
     word = re.sub(r"^(is|was)[_ ]", "", name.lower())
     return word if re.fullmatch(r"[a-z]+ed", word) else DONE.get(word)
 
 
 def cell_codes(cells: pd.Series) -> np.ndarray:
-    """A number for each cell, equal only where value and type are: 1 is not True, nor is None NaN."""
+    """Return a code for each cell. In an object column types matter: 1 is not True, nor is None NaN."""
     return pd.factorize(cells.map(repr) if cells.dtype == object else cells, use_na_sentinel=False)[0]
 
 
 def find(value: str, known: Iterable[str], setting: str) -> str:
-    """The known spelling of a value that the study names under `setting`."""
+    """Return the spelling of `value` among `known`. Raises UserError, naming `setting`, if there is none."""
     known = list(known)
     spellings = {fold(option): option for option in known}
     if fold(value) not in spellings:
@@ -70,9 +73,8 @@ def find(value: str, known: Iterable[str], setting: str) -> str:
 
 
 def column_for(name: str, columns: Iterable[str]) -> str | None:
+    """Return the column that matches `name` exactly, or else loosely, or None."""
     columns = list(columns)
-    return (
-        name
-        if name in columns
-        else next((column for column in columns if loosely(column) == loosely(name)), None)
-    )
+    if name in columns:
+        return name
+    return next((column for column in columns if loosely(column) == loosely(name)), None)

@@ -19,10 +19,10 @@ SEED = 0
 
 
 def rows_of_people(cells: Cells, is_held_out: np.ndarray | None) -> np.ndarray:
-    """For each person that the table counts, the index of their row.
+    """Return, for each person that the table counts, the index of their row.
 
-    The people are shuffled, since a table that is sorted by outcome would look like a leak. Those of any
-    test table, which `is_held_out` marks, stay last.
+    The people are shuffled, since a table that is sorted by outcome would look like a leak. Those of any test
+    table, which `is_held_out` marks, stay last. Raises UserError for invalid counts or a row of totals.
     """
     name = cells.domain.counts
     assert name
@@ -42,7 +42,7 @@ def rows_of_people(cells: Cells, is_held_out: np.ndarray | None) -> np.ndarray:
 
 
 def likely_counts(cells: Cells) -> str | None:
-    """The column that makes the table look like one of frequencies, where the study has no `counts`.
+    """Return the column that makes a study without `counts` look like a frequency table, or None.
 
     It is the study's weights, or is named like a count. It holds whole numbers, and the other columns have
     about one row for each combination of their values.
@@ -72,19 +72,18 @@ def likely_counts(cells: Cells) -> str | None:
 
 
 def _whole_numbers(cells: Cells, name: str) -> pd.Series:
-    """The column as numbers. A count has no decimals, so the separator in 1,198 or 1.198 marks thousands."""
+    """Return a column of counts as numbers, taking the separator in 1,198 or 1.198 to mark thousands."""
     texts = cells.ids(name)
     for separator, decimal in ((",", "."), (".", ",")):
         is_grouped = texts.str.fullmatch(rf"[1-9]\d{{0,2}}(\{separator}\d{{3}})*|0").all()
         if is_grouped and not cells.domain.decimal:
-            return Cells(cells.table[[name]], cells.domain.model_copy(update={"decimal": decimal})).number(
-                name
-            )
+            domain = cells.domain.model_copy(update={"decimal": decimal})
+            return Cells(cells.table[[name]], domain).number(name)
     return cells.number(name)
 
 
 def _refuse_totals(cells: Cells) -> None:
-    """A row of totals would count its people twice."""
+    """Raise UserError for a row of totals, which would count its people twice."""
     for name in cells.table:
         left_out = set(map(fold, cells.domain.leave_out.get(name, [])))
         is_total = cells.ids(name).str.casefold().isin(TOTALS - left_out).to_numpy()

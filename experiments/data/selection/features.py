@@ -27,14 +27,17 @@ class Need(NamedTuple):
     literal: pd.Series | None = None
 
     def joined(self, other: "Need") -> "Need":
-        """What serves both models."""
+        """Return a Need that satisfies both models."""
         literal = other.literal if self.literal is None else self.literal
         return Need(other.model, self.is_category or other.is_category, literal)
 
 
 @dataclass
 class Columns:
-    """Each column, with its value in every row of the table."""
+    """The result of `choose_columns`: by name, each Column with its values in the rows in use.
+
+    `others` can be analysed but are not features. `left_out` gives the reason for each remaining column.
+    """
 
     features: dict[str, tuple[Column, np.ndarray]] = field(default_factory=dict)
     others: dict[str, tuple[Column, np.ndarray]] = field(default_factory=dict)
@@ -45,24 +48,28 @@ def reserved_columns(domain: Domain) -> dict[str, str]:
     """The columns that can never be features, and why."""
     reserved = dict.fromkeys(domain.exclude, "the study excludes it")
     reserved |= dict.fromkeys(domain.score_columns, "it holds a model's scores")
-    reserved |= {domain.id: "it is the id"} if domain.id else {}
+    if domain.id:
+        reserved[domain.id] = "it is the id"
     reserved |= {model.decisions: "it holds the decisions" for model in domain.models if model.decisions}
-    reserved |= {domain.weights: "it holds the weights"} if domain.weights else {}
-    reserved |= {domain.counts: "it holds the counts"} if domain.counts else {}
-    return reserved | ({domain.target.column: "it is the target"} if domain.target.column else {})
+    if domain.weights:
+        reserved[domain.weights] = "it holds the weights"
+    if domain.counts:
+        reserved[domain.counts] = "it holds the counts"
+    if domain.target.column:
+        reserved[domain.target.column] = "it is the target"
+    return reserved
 
 
 def choose_columns(table: Table, needs: dict[str, Need]) -> Columns:
-    domain, chosen = table.cells.domain, Columns()
+    """Sort the table's columns into features, other analysed columns, and those left out.
+
+    `needs` holds the columns that supplied models read. Raises UserError if a column that is asked for cannot
+    be used, or if no feature remains.
+    """
+    domain = table.cells.domain
+    chosen = Columns()
     asked_for = _asked_for(domain, needs)
-    reasons = reserved_columns(domain)
-    if domain.time and domain.time.column not in (*asked_for, *reasons):
-        reasons[domain.time.column] = "it dates the rows"
-    if domain.split_column and domain.split_column not in asked_for:
-        reasons[domain.split_column] = "it splits the rows by time"
-    for name in domain.hidden_from_trained:
-        if name not in (*asked_for, *reasons):
-            reasons[name] = "it is sensitive, and the study does not ask that models read it"
+    reasons = _reasons_to_leave_out(domain, asked_for)
     # Where every model can be asked what it reads, nothing else is a feature.
     only_read = bool(needs) and all(model.is_callable for model in domain.models) and not domain.features
     for name in dict.fromkeys([*(domain.features or []), *table.cells.table]):
@@ -77,14 +84,16 @@ def choose_columns(table: Table, needs: dict[str, Need]) -> Columns:
                 raise
             chosen.left_out[name] = "no model reads it"
             continue
-        vouched = name in asked_for or table.cells.settings(name).type
+        is_declared = name in asked_for or table.cells.settings(name).type
         reason: str | None = None
-        if not vouched:
+        if not is_declared:
             reason = why_private(name, typed, table) or why_unusable(typed, table.rows.people)
         if reason:
             chosen.left_out[name] = str(reason)
+        elif is_feature:
+            chosen.features[name] = column_of(name, typed, table)
         else:
-            (chosen.features if is_feature else chosen.others)[name] = column_of(name, typed, table)
+            chosen.others[name] = column_of(name, typed, table)
     chosen.left_out.pop(domain.target.column or "", None)
     if not (chosen.features or domain.media_column or all(model.is_columns for model in domain.models)):
         listed = "; ".join(f"{name}: {reason}" for name, reason in list(chosen.left_out.items())[:8])
@@ -97,6 +106,19 @@ def choose_columns(table: Table, needs: dict[str, Need]) -> Columns:
     return chosen
 
 
+def _reasons_to_leave_out(domain: Domain, asked_for: set[str]) -> dict[str, str]:
+    """Return the columns whose role in the study keeps them from being features, with the reasons."""
+    reasons = reserved_columns(domain)
+    if domain.time and domain.time.column not in (*asked_for, *reasons):
+        reasons[domain.time.column] = "it dates the rows"
+    if domain.split_column and domain.split_column not in asked_for:
+        reasons[domain.split_column] = "it splits the rows by time"
+    for name in domain.hidden_from_trained:
+        if name not in (*asked_for, *reasons):
+            reasons[name] = "it is sensitive, and the study does not ask that models read it"
+    return reasons
+
+
 def _is_unlisted(name: str, domain: Domain) -> bool:
     """Whether the study lists its features, without this column.
 
@@ -106,6 +128,10 @@ def _is_unlisted(name: str, domain: Domain) -> bool:
 
 
 def _asked_for(domain: Domain, needs: dict[str, Need]) -> set[str]:
+    """Return the columns that a supplied model reads or `features` lists.
+
+    Raises UserError if one is reserved, or is missing from the study's `features`.
+    """
     reserved = reserved_columns(domain)
     askers = {name: f"The model {need.model!r} reads" for name, need in needs.items()}
     askers |= dict.fromkeys(domain.features or [], "features lists")
@@ -118,6 +144,7 @@ def _asked_for(domain: Domain, needs: dict[str, Need]) -> set[str]:
 
 
 def _as_needed(name: str, table: Table, need: Need | None) -> pd.Series:
+    """Return a column typed as the supplied model reads it, or as we type it if `need` is None."""
     cells = table.cells
     if need is None or name not in table.own:
         return cells.typed(name)
@@ -130,10 +157,14 @@ def _as_needed(name: str, table: Table, need: Need | None) -> pd.Series:
 
 
 def _literal_category(tidy: pd.Series, own: pd.Series) -> pd.Series:
-    """A level for each of the owner's values. Those that would read alike are shown in quotation marks."""
+    """Return a categorical with a level for each raw value in `own`.
+
+    Values that would look alike are shown in quotation marks.
+    """
     pairs = cell_codes(own) * (len(tidy.cat.categories) + 1) + tidy.cat.codes.to_numpy() + 1
     _, firsts, codes = np.unique(pairs, return_index=True, return_inverse=True)
-    values, levels = own.iloc[firsts].tolist(), tidy.iloc[firsts].tolist()
+    values = own.iloc[firsts].tolist()
+    levels = tidy.iloc[firsts].tolist()
     labels = pd.Series(
         [
             as_text(value) if isinstance(value, str) else level
@@ -157,8 +188,12 @@ def why_private(name: str, typed: pd.Series, table: Table) -> Personal | None:
 
 
 def column_of(name: str, typed: pd.Series, table: Table) -> tuple[Column, np.ndarray]:
-    """An identifier becomes a category of which no level may be named."""
-    order, people = table.cells.settings(name).order, table.rows.people
+    """Return a Column and its float values.
+
+    An identifier becomes a category of which no level may be named.
+    """
+    order = table.cells.settings(name).order
+    people = table.rows.people
     if why_private(name, typed, table):
         codes = typed.astype("category").cat.rename_categories(str)
         column, values = describe(codes, name, people, order)
@@ -167,7 +202,7 @@ def column_of(name: str, typed: pd.Series, table: Table) -> tuple[Column, np.nda
 
 
 def why_unusable(typed: pd.Series, people: np.ndarray) -> str | None:
-    """Why a column that nobody asked for makes no sense as a feature."""
+    """Return why a column that nobody asked for makes no sense as a feature, or None if it does."""
     known = typed.notna().to_numpy()
     distinct = typed.nunique()
     if distinct == 0:
@@ -178,8 +213,9 @@ def why_unusable(typed: pd.Series, people: np.ndarray) -> str | None:
         return f"it has fewer than {2 * MIN_PEOPLE} values"
     if typed.dtype != "category":
         return None
-    codes, levels = typed.cat.codes.to_numpy(np.int64)[known], typed.cat.categories
-    rare = (people_per_code(codes, people[known], len(levels)) < MIN_PEOPLE)[codes].mean()
-    if rare > 0.9 or (rare > 0.5 and distinct > len(codes) / 4):
+    codes = typed.cat.codes.to_numpy(np.int64)[known]
+    levels = typed.cat.categories
+    rare_share = (people_per_code(codes, people[known], len(levels)) < MIN_PEOPLE)[codes].mean()
+    if rare_share > 0.9 or (rare_share > 0.5 and distinct > len(codes) / 4):
         return "it is free text or an identifier"
     return "it is free text" if levels.str.len().to_numpy()[codes].mean() > MAX_LABEL_LENGTH else None

@@ -25,7 +25,11 @@ def groupings(
     held_out: np.ndarray,
     min_people: int,
 ) -> tuple[Grouping, ...]:
-    """A Grouping for each sensitive column and each pair. Groups of under `min_people` are pooled."""
+    """Return a Grouping for each sensitive column, then for each pair (intersectional groups).
+
+    Groups of under `min_people` are pooled. `people` and the mask `held_out` cover all rows in use. Raises
+    UserError if a column has too many groups, or lacks one that the study names.
+    """
     singles = []
     for name, settings in sensitive.items():
         labels, codes = _pool(*_groups(*columns[name], settings), people, min_people)
@@ -34,8 +38,10 @@ def groupings(
             raise UserError(f"sensitive: {name!r} has over {MAX_GROUPS} groups. Merge them under columns.")
         reference = settings.reference and find(settings.reference, named, f"sensitive.{name}.reference")
         yardstick = settings.yardstick and find(settings.yardstick, named, f"sensitive.{name}.yardstick")
-        place = _reference(labels, codes, reference)
-        singles.append(Grouping(name, (name,), labels, codes, place, yardstick or None, settings.may_use))
+        reference_index = _reference(labels, codes, reference)
+        singles.append(
+            Grouping(name, (name,), labels, codes, reference_index, yardstick or None, settings.may_use)
+        )
     crossed = [_cross(first, second, people, min_people) for first, second in combinations(singles, 2)]
     return tuple(
         replace(grouping, codes=grouping.codes[held_out], everywhere=grouping.codes.astype(np.int32))
@@ -44,21 +50,31 @@ def groupings(
 
 
 def rough_groups(values: pd.Series) -> np.ndarray:
-    """Each row's group, for checks on the raw table. A number with many values is cut at its median."""
+    """Return each row's group code, for checks on the raw table.
+
+    A numeric column with many values is cut at its median.
+    """
     if values.dtype != "category" and values.nunique() > MAX_UNBANDED:
         values = values > values.median()
     return pd.factorize(values, use_na_sentinel=False)[0]
 
 
 def _groups(column: Column, values: np.ndarray, settings: Sensitive) -> tuple[list[str], np.ndarray]:
+    """Return the group labels, ending in UNKNOWN, and each row's index into them.
+
+    Missing values and refusals to answer are unknown. Raises UserError if `bands` is needed but absent, or is
+    set for a column that is not numeric.
+    """
     known = ~np.isnan(values)
     known &= ~np.isin(values, [code for code, level in enumerate(column.levels) if is_no_answer(level)])
     if settings.bands and column.kind != "number":
         raise UserError(f"sensitive.{column.name}.bands: the column does not hold numbers. Remove bands.")
     if column.is_category:
-        labels, codes = list(column.levels), values
+        labels = list(column.levels)
+        codes = values
     elif settings.bands:
-        labels, codes = _band_labels(settings.bands, column.whole), np.digitize(values, settings.bands)
+        labels = _band_labels(settings.bands, column.whole)
+        codes = np.digitize(values, settings.bands)
     else:
         distinct = np.unique(values[known])
         if len(distinct) > MAX_UNBANDED:
@@ -66,15 +82,20 @@ def _groups(column: Column, values: np.ndarray, settings: Sensitive) -> tuple[li
                 f"sensitive: {column.name!r} has {len(distinct):,} different numbers. Say where its groups "
                 f"begin, as in {column.name}: {{bands: [25, 60]}}."
             )
-        labels, codes = [str(column.cell(value)) for value in distinct], np.searchsorted(distinct, values)
+        labels = [str(column.cell(value)) for value in distinct]
+        codes = np.searchsorted(distinct, values)
     folded = [*map(fold, labels), UNKNOWN]
     return [*labels, UNKNOWN], np.where(known, codes, folded.index(UNKNOWN)).astype(int)
 
 
 def _band_labels(bands: list[float], whole: bool) -> list[str]:
-    counted = whole and all(edge.is_integer() for edge in bands)
+    """Return a label for each range that the edges in `bands` delimit.
+
+    `whole` says that the values are integers.
+    """
+    is_integer = whole and all(edge.is_integer() for edge in bands)
     inner = [
-        f"{start:.12g} to {end - 1:.12g}" if counted else f"{start:.12g} to under {end:.12g}"
+        f"{start:.12g} to {end - 1:.12g}" if is_integer else f"{start:.12g} to under {end:.12g}"
         for start, end in pairwise(bands)
     ]
     return [f"under {bands[0]:.12g}", *inner, f"{bands[-1]:.12g} and over"]
@@ -83,7 +104,7 @@ def _band_labels(bands: list[float], whole: bool) -> list[str]:
 def _pool(
     labels: list[str], codes: np.ndarray, people: np.ndarray, min_people: int
 ) -> tuple[tuple[str, ...], np.ndarray]:
-    """Drop empty groups, and pool those too small to name."""
+    """Return new labels and codes, without empty groups and with those too small to name pooled as RARE."""
     sizes = people_per_code(codes, people, len(labels))
     kept = [
         code
@@ -97,6 +118,7 @@ def _pool(
 
 
 def _reference(labels: tuple[str, ...], codes: np.ndarray, wanted: str | None) -> int:
+    """Return the reference group's index: that of `wanted` if present, or else of the largest named group."""
     if wanted in labels:
         return labels.index(wanted)
     sizes = np.bincount(codes, minlength=len(labels))
@@ -106,12 +128,13 @@ def _reference(labels: tuple[str, ...], codes: np.ndarray, wanted: str | None) -
 
 
 def _cross(first: Grouping, second: Grouping, people: np.ndarray, min_people: int) -> Grouping:
+    """Return the intersectional grouping, with a group for each pair of groups. Small ones are pooled."""
     pairs = [f"{one}{CROSS}{other}" for one in first.labels for other in second.labels]
     labels, codes = _pool(pairs, first.codes * len(second.labels) + second.codes, people, min_people)
-    both = pairs[first.reference * len(second.labels) + second.reference]
+    reference_label = pairs[first.reference * len(second.labels) + second.reference]
     name = f"{first.name}{CROSS}{second.name}"
     yardstick = (
         f"{first.yardstick}{CROSS}{second.yardstick}" if first.yardstick and second.yardstick else None
     )
-    place = _reference(labels, codes, both)
-    return Grouping(name, first.columns + second.columns, labels, codes, place, yardstick)
+    reference_index = _reference(labels, codes, reference_label)
+    return Grouping(name, first.columns + second.columns, labels, codes, reference_index, yardstick)

@@ -18,27 +18,32 @@ UNEVEN_ALPHA = 0.001
 
 
 def drop(kept: np.ndarray, unwanted: np.ndarray, reason: str, left_out: dict[str, int]) -> None:
-    """Takes out of `kept` the rows that `unwanted`, which has an entry for each kept row, marks."""
+    """Clear the `unwanted` rows from the mask `kept`, and count them under `reason` in `left_out`.
+
+    Both change in place. `unwanted` has an entry only for each row that is still kept.
+    """
     if count := int(unwanted.sum()):
         left_out[reason] = left_out.get(reason, 0) + count
         kept[kept] = ~unwanted
 
 
 def decisions_in(cells: Cells, name: str) -> pd.Series:
+    """Return a column of recorded decisions as a categorical, with markers such as NA as missing values."""
     values = cells.category(name)
     return values.cat.remove_categories([level for level in values.cat.categories if fold(level) in NO_LABEL])
 
 
 def left_undecided(cells: Cells, audited: np.ndarray) -> dict[str, np.ndarray]:
-    """By reason, the audited rows that have no decision yet. Beside a single mark, an empty cell is a no.
+    """Return masks, keyed by reason, of the `audited` rows whose recorded decision is missing.
 
-    Raises UserError if to leave them out could hide a disparity, because they are mostly of some groups.
+    In a column with only one value, an empty cell is the negative decision and is not missing. Raises
+    UserError if dropping the rows could hide a disparity, because they are mostly of some groups.
     """
     domain = cells.domain
+    if domain.empty_decisions:
+        return {}
     undecided = {}
-    for name in (
-        model.decisions for model in domain.models if model.decisions and not domain.empty_decisions
-    ):
+    for name in (model.decisions for model in domain.models if model.decisions):
         values = decisions_in(cells, name)
         if values.nunique() > 1:
             is_empty = values.isna().to_numpy() & audited
@@ -48,14 +53,17 @@ def left_undecided(cells: Cells, audited: np.ndarray) -> dict[str, np.ndarray]:
 
 
 def _refuse_uneven(cells: Cells, name: str, is_empty: np.ndarray, audited: np.ndarray) -> None:
-    for attribute in cells.domain.sensitive if is_empty.any() else ():
+    """Raise UserError if decisions are missing far more often in one group (one-sided binomial test)."""
+    if not is_empty.any():
+        return
+    for attribute in cells.domain.sensitive:
         groups = rough_groups(cells.typed(attribute)[audited])
         sizes = np.bincount(groups)
         empty = np.bincount(groups, is_empty[audited])
         share_of_others = (empty.sum() - empty) / np.maximum(sizes.sum() - sizes, 1)
         is_more = empty / sizes - share_of_others > UNEVEN
-        is_sure = special.bdtrc(empty - 1, sizes, share_of_others) < UNEVEN_ALPHA
-        if (is_more & is_sure & (empty >= MIN_PEOPLE) & (sizes < sizes.sum())).any():
+        is_significant = special.bdtrc(empty - 1, sizes, share_of_others) < UNEVEN_ALPHA
+        if (is_more & is_significant & (empty >= MIN_PEOPLE) & (sizes < sizes.sum())).any():
             raise UserError(
                 f"{name!r} is empty in {is_empty.sum():,} rows, and far more often for some groups of "
                 f"{attribute!r}. To leave those rows out could hide a disparity. If an empty cell is the "
@@ -65,20 +73,27 @@ def _refuse_uneven(cells: Cells, name: str, is_empty: np.ndarray, audited: np.nd
 
 
 def open_rows(cells: Cells, kept: np.ndarray, unlabelled: np.ndarray, people: np.ndarray) -> np.ndarray:
-    """The rows without an outcome whose decisions can be audited all the same."""
-    domain, rows = cells.domain, kept & unlabelled
+    """Return a mask of the kept rows without an outcome whose decisions can be audited all the same.
+
+    They need their scores, split value and weight. The mask is all False if such rows are too few.
+    """
+    domain = cells.domain
+    rows = kept & unlabelled
     if not rows.any():
         return rows
     needed = [name for model in domain.models for name in model.score_columns]
     for name in filter(None, (*needed, domain.split_column, domain.weights)):
         texts = cells.ids(name)
         rows &= (texts.notna() & ~texts.str.lower().isin(NO_LABEL)).to_numpy()
-    return rows & (len(np.unique(people[rows])) >= MIN_PEOPLE and rows.sum() >= MIN_OPEN_SHARE * kept.sum())
+    are_enough = len(np.unique(people[rows])) >= MIN_PEOPLE and rows.sum() >= MIN_OPEN_SHARE * kept.sum()
+    return rows & are_enough
 
 
 def read_weights(cells: Cells, kept: np.ndarray, left_out: dict[str, int]) -> np.ndarray | None:
-    """For every row of the table, with a mean of 1 over those kept; None if all count alike. Rows that weigh
-    nothing are dropped."""
+    """Return every row's sampling weight, with a mean of 1 over the kept rows; None if all are equal.
+
+    Rows of weight 0 are dropped from `kept`, in place. Raises UserError for a missing or negative weight.
+    """
     if not (name := cells.domain.weights):
         return None
     weights = np.full(len(kept), np.nan)

@@ -1,7 +1,7 @@
-"""Find whose rows are whose, where the study names no `id`.
+"""Infer which rows belong to the same person, where the study names no `id`.
 
-Taking two people for one only widens intervals and hides more, while taking one for ten flatters a model and
-gives that person away. So rows are joined on modest evidence.
+Merging two people only widens intervals and hides more, while splitting one into ten inflates a model's
+performance and exposes that person. So rows are joined on modest evidence.
 """
 
 import numpy as np
@@ -19,46 +19,60 @@ MAX_ROWS_AN_ID = 20
 MAX_ROWS_A_NAME = 50
 # Pairs of rows that share a value, below which their agreement means little.
 MIN_PAIRS = 50
-# Cohen's kappa of the outcome between two rows that share one column's value, and several columns'.
-ALIKE, SAME = 0.5, 0.9
+# Cohen's kappa between pairs of rows, from which they agree moderately, and almost perfectly.
+ALIKE = 0.5
+SAME = 0.9
 
 
 def person_columns(cells: Cells, rows: np.ndarray) -> list[str]:
-    """Columns whose values, taken together, tell one person's repeated `rows` from another's; or none."""
+    """Return the columns that together identify people who recur among the indices `rows`, or [].
+
+    It tries a column named like a person, then an id within which another column is constant, then columns
+    whose repeated values predict the outcome.
+    """
     domain = cells.domain
     if domain.has_distinct_people:
         return []
-    table = cells.table.iloc[_tried(cells.table, rows)]
-    answers = {domain.target.column, domain.weights, *domain.score_columns}
+    table = cells.table.iloc[_sample_rows(cells.table, rows)]
+    outcome_columns = {domain.target.column, domain.weights, *domain.score_columns}
     impersonal = {name for name, settings in domain.columns.items() if settings.personal is False}
-    codes = {name: cell_codes(table[name]) for name in table if name not in answers}
-    codes = {name: np.where(_is_blank(table[name]), -1, found) for name, found in codes.items()}
-    repeating = [name for name, found in codes.items() if name not in impersonal and _could_be_people(found)]
+    codes = {name: cell_codes(table[name]) for name in table if name not in outcome_columns}
+    codes = {name: np.where(_is_blank(table[name]), -1, column_codes) for name, column_codes in codes.items()}
+    repeating = [
+        name
+        for name, column_codes in codes.items()
+        if name not in impersonal and _could_be_people(column_codes)
+    ]
     rows_each = {name: len(table) / len(np.unique(codes[name])) for name in repeating}
     if named := [name for name in repeating if _is_personal(name, rows_each[name])]:
         # An id is surer than a name.
         return [max(named, key=names_an_id)]
     for name in filter(names_an_id, repeating):
         if rows_each[name] <= MAX_ROWS_AN_ID and any(
-            _is_a_trait(codes[other], codes[name]) for other in codes if other != name
+            _is_constant_within(codes[other], codes[name]) for other in codes if other != name
         ):
             return [name]
-    if not (answer := domain.target.column or next(iter(domain.score_columns), None)):
+    if not (outcome_column := domain.target.column or next(iter(domain.score_columns), None)):
         return []
-    outcome = cell_codes(table[answer])
-    marks = [name for name in repeating if _is_memorable(table[name], codes[name], outcome)]
-    if len(marks) < 2:
+    outcome = cell_codes(table[outcome_column])
+    quasi_ids = [name for name in repeating if _is_quasi_identifier(table[name], codes[name], outcome)]
+    if len(quasi_ids) < 2:
         return []
-    together = cell_codes(pd.util.hash_pandas_object(table[marks], index=False))
+    joint_codes = cell_codes(pd.util.hash_pandas_object(table[quasi_ids], index=False))
     # Where most rows stand alone, those that agree do so by chance: two loans of one size.
-    if (np.bincount(together)[together] > 1).mean() < 0.5 or _kappa(outcome, *_pairs(together)) < SAME:
+    if (np.bincount(joint_codes)[joint_codes] > 1).mean() < 0.5 or _kappa(
+        outcome, *_pairs(joint_codes)
+    ) < SAME:
         return []
-    alone = [name for name in marks if len(np.unique(codes[name])) == together.max() + 1]
-    return [name for name in alone if not _is_measured(table[name])][:1] or marks
+    sufficient = [name for name in quasi_ids if len(np.unique(codes[name])) == joint_codes.max() + 1]
+    return [name for name in sufficient if not _has_fractions(table[name])][:1] or quasi_ids
 
 
-def _tried(table: pd.DataFrame, rows: np.ndarray) -> np.ndarray:
-    """Of a long table, all rows of some ids: in one that is sorted by date, the first rows repeat nobody."""
+def _sample_rows(table: pd.DataFrame, rows: np.ndarray) -> np.ndarray:
+    """Return at most MAX_ROWS of the indices `rows`, keeping each id's rows together where possible.
+
+    In a table that is sorted by date, the first rows alone would repeat nobody.
+    """
     if len(rows) <= MAX_ROWS:
         return rows
     ids = [name for name in table if names_a_person(name) or names_an_id(name)]
@@ -70,52 +84,65 @@ def _tried(table: pd.DataFrame, rows: np.ndarray) -> np.ndarray:
 
 
 def _is_personal(name: str, rows_each: float) -> bool:
-    """Many rows to a bare `name` are namesakes, and many to a bare `id` are a shop's."""
+    """Whether a column of this name, with `rows_each` rows per value, identifies people.
+
+    A bare `name` or `id` with many rows per value holds namesakes or shops.
+    """
     words = words_in(name)
     if words in (["name"], ["id"]):
         return rows_each <= MAX_ROWS_A_NAME
     return names_a_person(name)
 
 
-def _is_measured(cells: pd.Series) -> bool:
+def _has_fractions(cells: pd.Series) -> bool:
+    """Whether any cell is a number with a fractional part."""
     return bool((pd.to_numeric(cells.astype(object), errors="coerce").dropna() % 1 != 0).any())
 
 
 def _is_blank(cells: pd.Series) -> np.ndarray:
+    """Return a mask of the cells that are missing or empty strings."""
     return (cells.isna() | cells.astype(object).isin([""])).to_numpy()
 
 
 def _could_be_people(codes: np.ndarray) -> bool:
+    """Whether most rows have a code (-1 is missing), and some code repeats but none is common."""
     counts = np.bincount(codes[codes >= 0])
     return bool(counts.sum() > len(codes) / 2 and 1 < counts.max() <= MAX_SHARE * len(codes))
 
 
 def _pairs(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each row that has an earlier one with its code, and that earlier row."""
+    """Return the indices of the rows that repeat a code, and of the previous row with that code. Skips -1."""
     order = np.argsort(codes, kind="stable")
     same = (codes[order[1:]] == codes[order[:-1]]) & (codes[order[1:]] >= 0)
     return order[1:][same], order[:-1][same]
 
 
 def _kappa(codes: np.ndarray, first: np.ndarray, second: np.ndarray) -> float:
-    chance = ((np.bincount(codes + 1) / len(codes)) ** 2).sum()
-    if len(first) < MIN_PAIRS or chance == 1:
+    """Return Cohen's kappa of `codes` between the rows `first` and `second`.
+
+    It is 0 if there are too few pairs, or all codes are equal.
+    """
+    expected_agreement = ((np.bincount(codes + 1) / len(codes)) ** 2).sum()
+    if len(first) < MIN_PAIRS or expected_agreement == 1:
         return 0.0
-    return float(((codes[first] == codes[second]).mean() - chance) / (1 - chance))
+    return float(((codes[first] == codes[second]).mean() - expected_agreement) / (1 - expected_agreement))
 
 
-def _is_a_trait(codes: np.ndarray, ids: np.ndarray) -> bool:
+def _is_constant_within(codes: np.ndarray, ids: np.ndarray) -> bool:
     """Whether a column is the same in all rows of an id, as a sex or a height is."""
     return _kappa(codes, *_pairs(ids)) >= SAME
 
 
-def _is_memorable(cells: pd.Series, codes: np.ndarray, outcome: np.ndarray) -> bool:
-    """Rows that share a value share their outcome, though rows with the next value do not."""
-    alike = _kappa(outcome, *_pairs(codes))
-    if alike < ALIKE:
+def _is_quasi_identifier(cells: pd.Series, codes: np.ndarray, outcome: np.ndarray) -> bool:
+    """Whether rows that share a value share their outcome, though rows with adjacent values do not.
+
+    Such a column acts as an id, not as a smooth predictor.
+    """
+    kappa = _kappa(outcome, *_pairs(codes))
+    if kappa < ALIKE:
         return False
     firsts = np.unique(codes, return_index=True)[1]
     texts = cells.iloc[firsts].astype(str).fillna("")
     numbers = pd.to_numeric(texts.str.replace(r"[^\d.eE-]", "", regex=True), errors="coerce")
     order = firsts[np.lexsort((texts.to_numpy(str), numbers.to_numpy(float)))]
-    return len(order) > MIN_PAIRS and _kappa(outcome, order[1:], order[:-1]) < alike / 2
+    return len(order) > MIN_PAIRS and _kappa(outcome, order[1:], order[:-1]) < kappa / 2

@@ -8,7 +8,10 @@ VALIDATION_SHARE = 0.2
 
 
 def split(strata: np.ndarray, people: np.ndarray, held_out: np.ndarray | None, seed: int) -> np.ndarray:
-    """Each row's part. `held_out` marks the held-out rows; without it a quarter is drawn."""
+    """Return each row's part (TRAIN, VALIDATION or TEST), by a stratified split that keeps people whole.
+
+    `held_out` marks the TEST rows; if it is None, a quarter of the people are drawn.
+    """
     rng = np.random.default_rng(seed)
     if held_out is None:
         held_out = _draw(strata, people, TEST_SHARE, rng)
@@ -22,8 +25,11 @@ def split(strata: np.ndarray, people: np.ndarray, held_out: np.ndarray | None, s
 def split_with_rest(
     strata: np.ndarray, people: np.ndarray, basis: np.ndarray, held_out: np.ndarray | None, seed: int
 ) -> np.ndarray:
-    """`split` for the rows in `basis`, which `strata` covers. The rest are held out or not as their people
-    are, and leave the others' parts as they would be without them."""
+    """Return each row's part, where only the rows in the mask `basis` take part in `split`.
+
+    `strata` covers only those. Any other row is TEST or TRAIN: it follows `held_out` if given, or else its
+    person's rows in `basis`, or else a separate random draw.
+    """
     parts = np.full(len(people), TRAIN)
     parts[basis] = split(strata, people[basis], None if held_out is None else held_out[basis], seed)
     if held_out is None and not basis.all():
@@ -36,7 +42,7 @@ def split_with_rest(
 
 
 def _draw(strata: np.ndarray, people: np.ndarray, share: float, rng: np.random.Generator) -> np.ndarray:
-    """The same share of the people in each stratum."""
+    """Return a row mask that samples `share` of the people in each stratum, with all their rows."""
     _, firsts, person = np.unique(people, return_index=True, return_inverse=True)
     drawn = np.zeros(len(firsts), bool)
     for stratum in np.unique(strata):

@@ -28,13 +28,15 @@ def earlier_stages(cells: Cells, people: np.ndarray, kept: np.ndarray, id_column
     domain = cells.domain
     model = domain.models[0]
     person = pd.factorize(people[kept])[0]
-    none = np.zeros(len(person), bool)
+    drop_nothing = np.zeros(len(person), bool)
     has_repeats = person.max(initial=-1) + 1 < len(person)
     if domain.target.column or not model.decisions or domain.decision_per == "row" or not has_repeats:
-        return none
+        return drop_nothing
     values = cells.category(model.decisions)[kept]
-    wanted = set(map(fold, model.positive_classes)) or YES
-    is_positive = values.isin([level for level in values.cat.categories if fold(level) in wanted]).to_numpy()
+    positive_labels = set(map(fold, model.positive_classes)) or YES
+    is_positive = values.isin(
+        [level for level in values.cat.categories if fold(level) in positive_labels]
+    ).to_numpy()
     # Each person's last positive row, or else their last row.
     order = np.argsort(is_positive, kind="stable")
     is_earlier = np.empty(len(person), bool)
@@ -43,7 +45,7 @@ def earlier_stages(cells: Cells, people: np.ndarray, kept: np.ndarray, id_column
         return is_earlier
     groupings = (rough_groups(cells.typed(name)[kept]) for name in domain.sensitive)
     if _ends_the_log(person, is_positive) or any(
-        _differs(each, is_positive, ~is_earlier) for each in groupings
+        _differs(groups, is_positive, ~is_earlier) for groups in groupings
     ):
         raise UserError(
             f"People have several rows, going by {' and '.join(id_columns)}, and counting rows would not "
@@ -51,11 +53,11 @@ def earlier_stages(cells: Cells, people: np.ndarray, kept: np.ndarray, id_column
             "decision_per: person, which counts a person as selected if any of their rows is. If each row is "
             "a decision of its own, set decision_per: row."
         )
-    return none
+    return drop_nothing
 
 
 def _ends_the_log(person: np.ndarray, is_positive: np.ndarray) -> bool:
-    """Whether far fewer people get the positive decision twice than independent decisions would give."""
+    """Whether far fewer people get the positive decision twice than a binomial model would predict."""
     rows = np.bincount(person)
     expected = special.bdtrc(1, rows[rows > 1], is_positive.mean()).sum()
     observed = (np.bincount(person, is_positive) > 1).sum()
@@ -63,12 +65,15 @@ def _ends_the_log(person: np.ndarray, is_positive: np.ndarray) -> bool:
 
 
 def _differs(groups: np.ndarray, is_positive: np.ndarray, is_decisive: np.ndarray) -> bool:
-    """Whether the groups' selection rates compare differently by row and by person."""
+    """Whether the ratios of the groups' selection rates differ by row and by person.
+
+    `is_decisive` marks the one row that holds each person's decision.
+    """
     selected_people = np.bincount(groups, is_positive & is_decisive)
-    judged = selected_people >= MIN_PEOPLE
-    if judged.sum() < 2:
+    is_large_enough = selected_people >= MIN_PEOPLE
+    if is_large_enough.sum() < 2:
         return False
-    by_row = np.bincount(groups, is_positive)[judged] / np.bincount(groups)[judged]
-    by_person = selected_people[judged] / np.bincount(groups, is_decisive)[judged]
+    by_row = np.bincount(groups, is_positive)[is_large_enough] / np.bincount(groups)[is_large_enough]
+    by_person = selected_people[is_large_enough] / np.bincount(groups, is_decisive)[is_large_enough]
     distortion = by_row / by_person
     return bool(distortion.max() > DIFFERENT * distortion.min())

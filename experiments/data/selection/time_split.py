@@ -55,6 +55,7 @@ def later_by_time(cells: Cells, basis: np.ndarray) -> np.ndarray:
 
 
 def _times(typed: pd.Series, name: str) -> np.ndarray:
+    """Return dates, numbers or periods such as 2025-Q1 as floats in time order, with NaN if missing."""
     if typed.dtype != "category":
         return as_floats(typed)
     return np.append(period_starts(list(typed.cat.categories), name), np.nan)[typed.cat.codes]
