@@ -1,1 +1,1 @@
-"""One file for each kind of model. A trained kind defines `fit(dataset, seed)`, which returns a Fit."""
+"""Models, whether trained by auditfolio or supplied by the user, behind one interface: `Model`."""

@@ -1,4 +1,4 @@
-"""A model of several classes, and the yes-or-no models that it holds: some classes against the rest."""
+"""Multiclass models, and their binary one-vs-rest views."""
 
 import hashlib
 from collections.abc import Callable
@@ -18,13 +18,13 @@ from auditfolio.findings import RARE
 from auditfolio.results.artifacts import ModelCard
 from auditfolio.study import Domain, ModelSettings
 
-# Each class asks about the same changed rows, so this much of the answers is kept for the next.
+# Every class is explained with the same perturbed rows, so this many bytes of predictions are cached.
 MAX_REMEMBERED_BYTES = 2**30
 
 
 @dataclass(frozen=True)
 class Normalised:
-    """A model for each class against the rest. Their chances are scaled to add up to 1, on the last axis."""
+    """Combines one-vs-rest scorers into class probabilities that add up to 1 on the last axis."""
 
     parts: tuple[Scorer, ...]
 
@@ -33,30 +33,38 @@ class Normalised:
 
     @property
     def fast(self) -> list[FastScorer]:
-        """Empty unless every part has a fast form."""
+        """The parts, if every one is a FastScorer; otherwise an empty list."""
         fast = [part for part in self.parts if isinstance(part, FastScorer)]
         return fast if len(fast) == len(self.parts) else []
 
 
-def normalise(chances: list[np.ndarray]) -> np.ndarray:
-    stacked = np.stack(chances, axis=-1) + np.finfo(float).tiny
+def normalise(probabilities: list[np.ndarray]) -> np.ndarray:
+    """Stack one array per class on a new last axis, and scale them to add up to 1 along it."""
+    stacked = np.stack(probabilities, axis=-1) + np.finfo(float).tiny
     return np.asarray(stacked / stacked.sum(-1, keepdims=True))
 
 
 @dataclass
 class Memory:
-    """Answers by the arrays that were asked about."""
+    """A cache of predictions, keyed by a hash of the inputs. It never evicts: when full, it stops storing."""
 
+    # The bytes still free.
     room: int = 0
     _answers: dict[bytes, np.ndarray] = field(default_factory=dict)
 
     def recall(self, work: Callable[[], np.ndarray], *asked: np.ndarray | bytes | int | str) -> np.ndarray:
+        """Return the result cached for the inputs `asked`, or else call `work` and cache its result if it
+        fits.
+        """
         if not self.room and not self._answers:
             return work()
-        if (key := _digest(*asked)) in self._answers:
+        key = _digest(*asked)
+        if key in self._answers:
             return self._answers[key]
-        if (answer := work()).nbytes <= self.room:
-            self._answers[key], self.room = answer, self.room - answer.nbytes
+        answer = work()
+        if answer.nbytes <= self.room:
+            self._answers[key] = answer
+            self.room -= answer.nbytes
         return answer
 
 
@@ -69,7 +77,7 @@ def _digest(*parts: np.ndarray | bytes | int | str) -> bytes:
 
 @dataclass(frozen=True)
 class ClassChance:
-    """The chance of some classes together; with none, that of the likeliest."""
+    """Scores rows by the summed probability of the classes `members`; with none, by the top probability."""
 
     chances: Scorer
     members: tuple[int, ...]
@@ -79,26 +87,33 @@ class ClassChance:
         return self._of(self.all(x))
 
     def all(self, x: np.ndarray) -> np.ndarray:
+        """Return the probability of every class, rows by classes."""
         return self.memory.recall(partial(self.chances, x), "rows", x)
 
     @property
     def parts(self) -> list[FastScorer]:
+        """The fast one-vs-rest scorer of each class; empty if the model has none."""
         return self.chances.fast if isinstance(self.chances, Normalised) else []
 
     @property
     def own(self) -> FastScorer:
+        """The one-vs-rest scorer of the only member, before probabilities are normalised."""
         (member,) = self.members
         return self.parts[member]
 
     def replaced(self, x: np.ndarray, feature: int, values: np.ndarray) -> np.ndarray:
+        """Like `FastScorer.replaced`, with caching."""
+
         def work() -> np.ndarray:
             return normalise([part.replaced(x, feature, values) for part in self.parts])
 
         return self._of(self.memory.recall(work, "replaced", x, feature, values))
 
     def walks(self, x: np.ndarray, pool: np.ndarray) -> Callable[[np.ndarray], RowWalk]:
+        """Like `FastScorer.walks`, with caching."""
         # Nothing is prepared for walks that another class has taken.
-        starts, both = cache(lambda: [part.walks(x, pool) for part in self.parts]), _digest(x, pool)
+        starts = cache(lambda: [part.walks(x, pool) for part in self.parts])
+        inputs_digest = _digest(x, pool)
 
         def starting_at(background: np.ndarray) -> RowWalk:
             walks = cache(lambda: [start(background) for start in starts()])
@@ -107,35 +122,39 @@ class ClassChance:
                 def work() -> np.ndarray:
                     return normalise([each(row, turns) for each in walks()])
 
-                return self._of(self.memory.recall(work, both, background, row, turns))
+                return self._of(self.memory.recall(work, inputs_digest, background, row, turns))
 
             return walk
 
         return starting_at
 
-    def _of(self, chances: np.ndarray) -> np.ndarray:
-        return np.asarray(chances[..., self.members].sum(-1).clip(0, 1) if self.members else chances.max(-1))
+    def _of(self, probabilities: np.ndarray) -> np.ndarray:
+        """Reduce the last axis, of classes, to this scorer's one probability."""
+        return np.asarray(
+            probabilities[..., self.members].sum(-1).clip(0, 1) if self.members else probabilities.max(-1)
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
 class Classifier(Model):
-    """Its decision is the place of the class that it picks, and its score that class's chance.
+    """A multiclass model. Its decision is the predicted class's index; its score, that class's probability.
 
-    Any chances beyond the Dataset's classes, and any higher place, are of classes that the table lacks.
+    Columns and indices beyond the Dataset's classes stand for classes that the table lacks.
     """
 
-    # Each held-out row's chance of each class.
+    # Each held-out row's probability of each class.
     held_out: np.ndarray
-    # Its own choice of class, where that need not be the likeliest.
+    # Gives the model's own predicted class for any rows. None means the most probable class.
     pick: Scorer | None = None
 
     def outputs(self, sets: list[tuple[int, ...]]) -> list[Model]:
-        """For each set of classes, the yes-or-no model of it. They share what the model has answered."""
+        """Return a binary one-vs-rest model for each set of class indices. They share a cache."""
         memory = Memory(MAX_REMEMBERED_BYTES if len(sets) > 1 else 0)
         return [self._of_classes(members, memory) for members in sets]
 
     def _of_classes(self, members: tuple[int, ...], memory: Memory) -> Model:
-        scores, decisions = self.held_out[:, members].sum(1).clip(0, 1), np.isin(self.decisions, members)
+        scores = self.held_out[:, members].sum(1).clip(0, 1)
+        decisions = np.isin(self.decisions, members)
         scorer = None
         if isinstance(self.scorer, ClassChance):
             scorer = replace(self.scorer, members=members, memory=memory)
@@ -145,11 +164,11 @@ class Classifier(Model):
             picked = memory.recall(partial(self.pick, x), "pick", x) if self.pick else scorer.all(x).argmax(1)
             return np.isin(picked, members)
 
-        about = float(np.quantile(scores, 1 - decisions.mean()))
+        approximate_threshold = float(np.quantile(scores, 1 - decisions.mean()))
         return Model(
             self.card,
             scorer,
-            OwnPredict(about, decide, decisions, follows_scores=False),
+            OwnPredict(approximate_threshold, decide, decisions, follows_scores=False),
             self.inputs,
             scores,
             scorer if self.fast else None,
@@ -166,8 +185,11 @@ def classifier(
     picked: np.ndarray | None = None,
     pick: Scorer | None = None,
 ) -> Classifier:
-    """`chances` and `pick` answer for any rows as `held_out` and `picked` do for the held-out ones. Without
-    the last of each pair, the likeliest class is picked."""
+    """Return a Classifier with the probabilities `held_out` and the predicted classes `picked`.
+
+    `chances` and `pick` give the same two things for any rows. Without `picked` or `pick`, the most probable
+    class is predicted. Without `chances`, new rows cannot be scored.
+    """
     picked = held_out.argmax(1) if picked is None else picked
     scorer = ClassChance(chances, ()) if chances else None
 
@@ -189,8 +211,9 @@ def classifier(
 
 
 def renamed_classes(labels: list[str], settings: ModelSettings, domain: Domain) -> list[str]:
-    """A model's labels, folded, after its `classes` and the target's `merge`."""
-    stated, names = settings.classes or {}, [fold(label) for label in labels]
+    """Return a model's normalised labels, renamed by its `classes` setting and the target's `merge`."""
+    stated = settings.classes or {}
+    names = [fold(label) for label in labels]
     if isinstance(stated, list):
         if len(stated) != len(names):
             raise UserError(f"classes lists {len(stated)} classes, and the model has {len(names)}.")
@@ -204,8 +227,11 @@ def renamed_classes(labels: list[str], settings: ModelSettings, domain: Domain) 
 
 
 def class_places(outcome: Column, labels: list[str]) -> np.ndarray:
-    """Where each of a model's labels stands among the Dataset's classes. Any other counts among the rare
-    ones, or else comes after them all."""
+    """Return the index of each of a model's labels among the Dataset's classes.
+
+    An unknown label gets the index of the pooled rare class, or else the one after the last. Raises UserError
+    if fewer than two labels match (or none, of a single label).
+    """
     classes = [fold(level) for level in outcome.levels]
     if sum(fold(label) in classes for label in labels) < min(2, len(labels)):
         raise UserError(

@@ -15,16 +15,18 @@ CLOSE_CALL = 1e-4
 
 @dataclass(frozen=True)
 class Threshold:
+    """The decision rule `score >= threshold`."""
+
     # The lowest score that is flagged.
     threshold: float
     close_call: float = field(default=CLOSE_CALL, kw_only=True)
 
     def held_out(self, scores: np.ndarray) -> np.ndarray:
-        """The decisions for the held-out rows, whose scores these are."""
+        """Return the held-out rows' decisions, given their scores."""
         return scores >= self.threshold
 
     def in_doubt(self, scores: np.ndarray) -> np.ndarray:
-        """Marks the scores that do not settle their rows' decisions."""
+        """Return a mask of the scores that are not enough to settle their rows' decisions."""
         return np.abs(scores - self.threshold) < self.close_call
 
     def decide(self, x: np.ndarray, score: Scorer) -> np.ndarray:
@@ -33,12 +35,16 @@ class Threshold:
 
 @dataclass(frozen=True)
 class OwnPredict(Threshold):
-    """A model's own decisions. Where they are no cut of its scores, `threshold` is only about there."""
+    """The decision rule of a model that makes its own decisions.
+
+    If no threshold on its scores reproduces them, `threshold` is only approximate.
+    """
 
     # None where the decisions are only a column.
     predict: Scorer | None
+    # Those of the held-out rows.
     decisions: np.ndarray
-    # Its scores are quicker to get, and are proven to settle all but close calls.
+    # Whether the threshold is verified to give all decisions but close calls, which saves calls to `predict`.
     follows_scores: bool
 
     def held_out(self, scores: np.ndarray) -> np.ndarray:
@@ -52,22 +58,23 @@ class OwnPredict(Threshold):
         if not self.follows_scores:
             return in_batches(self.predict, x).astype(self.decisions.dtype)
         scores = score(x)
-        decisions, doubtful = scores >= self.threshold, self.in_doubt(scores)
+        decisions = scores >= self.threshold
+        doubtful = self.in_doubt(scores)
         decisions[doubtful] = in_batches(self.predict, x[doubtful])
         return decisions
 
 
 def aimed_at(aim: float | None, output: Output) -> Threshold | None:
-    """An amount's decision is whether it reaches the study's aim. Without one there is none."""
+    """Return a regression's decision rule, whether the prediction reaches `aim`; None without an aim."""
     return None if aim is None else Threshold(aim, close_call=CLOSE_CALL * output.scale)
 
 
 def matching_threshold(scores: np.ndarray, y: np.ndarray, design: Design) -> float:
-    """The cut that flags as nearly as many rows as are positive as ties allow, halfway between two scores."""
-    distinct, places = np.unique(scores, return_inverse=True)
+    """Return the threshold whose selection rate is nearest to the base rate, halfway between two scores."""
+    distinct, indices = np.unique(scores, return_inverse=True)
     if len(distinct) == 1:
         return float(distinct[0])
-    flagged = len(scores) - np.cumsum(np.bincount(places, design.relative))[:-1]
+    flagged = len(scores) - np.cumsum(np.bincount(indices, design.relative))[:-1]
     below = np.abs(flagged - y @ design.relative).argmin()
     return float(distinct[below : below + 2].mean())
 

@@ -1,4 +1,4 @@
-"""The values of a column of decisions: what to call them, and whether the study has them the right way."""
+"""Name the values of a column of decisions, and check that the study has not reversed their meaning."""
 
 from collections.abc import Sequence
 
@@ -19,7 +19,7 @@ MOST_NAMED = 3
 
 
 def names_of(values: pd.Series, decisions: np.ndarray, people: np.ndarray) -> tuple[str, str]:
-    """For the positive decision and the negative one. A value that few people share is not named."""
+    """Return display names for the positive and the negative decision. Values of few people are not named."""
     column = str(values.name)
 
     def name(side: np.ndarray) -> str | None:
@@ -27,35 +27,46 @@ def names_of(values: pd.Series, decisions: np.ndarray, people: np.ndarray) -> tu
         common = [str(value) for value in counts.index[counts >= MIN_PEOPLE]]
         if not 0 < len(common) <= MOST_NAMED:
             return None
-        text = " or ".join(common + ["a rare value"] * (len(common) < len(counts)))
+        has_rare_values = len(common) < len(counts)
+        text = " or ".join([*common, "a rare value"] if has_rare_values else common)
         if fold(text) in YES | NO and (word := done(column)):
             return word if fold(text) in YES else f"not {word}"
         # A code says nothing without its column.
         is_code = any(fold(value) in YES | NO or sum(map(str.isalpha, value)) < 2 for value in common)
         return f"{column} is {text}" if is_code else text
 
-    positive, negative = name(decisions), name(~decisions)
+    positive = name(decisions)
+    negative = name(~decisions)
     if positive:
         return positive, negative or f"other than {positive}"
-    return (f"other than {negative}", negative) if negative else (f"positive {column}", f"negative {column}")
+    if negative:
+        return f"other than {negative}", negative
+    return f"positive {column}", f"negative {column}"
 
 
 def check_sides(
     settings: ModelSettings, values: pd.Series, positives: Sequence[str], positive_is: str | None, rows: Rows
 ) -> None:
-    """Raises UserError where the decision that counts as bad for the person seems to be the good one, since
-    every harmed group would then be shown as the favoured one."""
+    """Raise UserError if the decision that counts as bad for the person seems to be the good one.
+
+    Every harmed group would otherwise be shown as the favoured one.
+    """
     if positive_is is None:
         return
-    column, levels, is_good = str(settings.decisions), list(values.cat.categories), positive_is == "good"
+    column = str(settings.decisions)
+    levels = list(values.cat.categories)
+    is_good = positive_is == "good"
     good = [level for level in levels if (level in positives) == is_good]
     bad = [level for level in levels if level not in good]
-    of_good, of_bad = ({_sense(level, column) for level in side} for side in (good, bad))
+    good_senses = {_sense(level, column) for level in good}
+    bad_senses = {_sense(level, column) for level in bad}
+    approval_counts_as_bad = 1 in bad_senses and 1 not in good_senses
+    refusal_counts_as_good = -1 in good_senses and not (1 in good_senses or -1 in bad_senses)
     if settings.favourable is not None:
         if find(settings.favourable, levels, "favourable") in good:
             return
         why = "the model's favourable says otherwise"
-    elif (1 in of_bad and 1 not in of_good) or (-1 in of_good and not (1 in of_good or -1 in of_bad)):
+    elif approval_counts_as_bad or refusal_counts_as_good:
         why = f"{'its name says' if set(map(fold, levels)) <= YES | NO else 'the words say'} otherwise"
     elif rows.unseen(values.isin(positives).to_numpy()) == is_good:
         why = "its rows are the ones that have an outcome, as the approved do"
@@ -75,7 +86,10 @@ def check_sides(
 
 
 def may_be_opposite(column: str, loaded: Loaded) -> bool:
-    """Whether a yes under `approved` may predict a no under `default`, and `check_sides` could not tell."""
+    """Whether a yes in `column` may predict a no in the target, as with `approved` and `default`.
+
+    False if the study sets `positive_is`, since `check_sides` then tests this.
+    """
     dataset = loaded.dataset
     if dataset.task != "binary" or loaded.rows.outcome.positive_is:
         return False
@@ -83,13 +97,14 @@ def may_be_opposite(column: str, loaded: Loaded) -> bool:
 
 
 def _sense(value: str, column: str) -> int:
-    """1 for a plain approval, -1 for a plain refusal, and otherwise 0."""
+    """Return 1 if this value of `column` plainly means approval, -1 for refusal, and otherwise 0."""
     if fold(value) in YES | NO:
         return _sense_of_words(column) * (1 if fold(value) in YES else -1)
     return _sense_of_words(value)
 
 
 def _sense_of_words(text: str) -> int:
+    """Return 1 if `text` plainly means approval, -1 for refusal, and otherwise 0."""
     words = words_in(text)
     sense = bool(APPROVAL & set(words)) - bool(REFUSAL & set(words))
     if not {"not", "no", "non"} & set(words):

@@ -1,4 +1,4 @@
-"""The one interface behind which every model stands."""
+"""The common interface of all models, whether trained, supplied, or given only as columns of predictions."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -17,26 +17,27 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Model:
-    """Rows of a Dataset in; an output, and a decision, out."""
+    """Gives a score and a decision for rows of a Dataset, and holds those of the held-out rows."""
 
     card: ModelCard
     # None when only a column of scores was supplied.
     scorer: Scorer | None
-    # None for an amount that has no aim.
+    # None for a regression whose study sets no aim.
     rule: Threshold | None
     inputs: tuple[str, ...]
     # The held-out rows' scores; higher is always more positive.
     scores: np.ndarray
+    # A quicker equivalent of `scorer`, if there is one.
     fast: Fast | None = None
     output: Output = CHANCE
-    # Where it is one of several outputs: an order of the held-out rows that all of them share.
+    # For a one-vs-rest view of a multiclass model: a sort key of the held-out rows, shared by all views.
     order: np.ndarray | None = None
-    # Of a model that reads images or texts. It has no `scorer`, and no `inputs` among the columns.
+    # Set for a model of images or texts, which has no `scorer`, and no `inputs` among the columns.
     media: "MediaModel | None" = None
 
     @property
     def ranking(self) -> np.ndarray:
-        """What to stratify a background by, so that every output of a model gets the same one."""
+        """A key for each held-out row by which to stratify a background. All outputs of a model share it."""
         return self.scores if self.order is None else self.order
 
     @property
@@ -46,10 +47,12 @@ class Model:
 
     @property
     def decisions(self) -> np.ndarray:
+        """The decision for each held-out row."""
         assert self.rule
         return self.rule.held_out(self.scores)
 
     def predict(self, x: np.ndarray) -> np.ndarray:
+        """Return a score for each row, by the fast form if any. The model itself rescores close calls."""
         assert self.scorer
         scores = in_batches(self.fast or self.scorer, x)
         if self.rule and self.fast and self.fast is not self.scorer:
@@ -58,6 +61,7 @@ class Model:
         return scores
 
     def decide(self, x: np.ndarray) -> np.ndarray:
+        """Return a decision for each row: a boolean, or for a Classifier the index of a class."""
         assert self.rule
         if self.fast and isinstance(self.rule, OwnPredict):
             # It puts close calls to the model itself, so their exact scores are not needed.
@@ -65,7 +69,7 @@ class Model:
         return self.rule.decide(x, self.predict)
 
     def decide_with(self, x: np.ndarray, feature: int, values: np.ndarray, scores: np.ndarray) -> np.ndarray:
-        """The decisions that go with the `scores` that `predict_with` gave for the same arguments."""
+        """Return the decisions for the `scores` that `predict_with` gave for the same arguments."""
         assert self.rule
         decisions = scores >= self.threshold
         if self.card.supplied or isinstance(self.rule, OwnPredict):
@@ -82,16 +86,19 @@ class Model:
         return decisions
 
     def predict_with(self, x: np.ndarray, feature: int, values: np.ndarray) -> np.ndarray:
-        """Scores of `x` with one feature replaced, for each line of `values`: one value, or one a row."""
+        """Return the scores of `x` with the column `feature` replaced, of shape (len(values), len(x)).
+
+        Each entry of `values` is one value for all rows, or an array with one for each row.
+        """
         values = np.asarray(values, float).reshape(len(values), -1)
         if self.fast:
             return self.fast.replaced(np.ascontiguousarray(x), feature, values)
-        # Even a closed model need not score a row twice.
-        own = x[:, feature]
+        # Score each distinct pair of a row and a value only once.
+        current = x[:, feature]
         distinct, codes = np.unique(
-            np.vstack([own, np.broadcast_to(values, (len(values), len(x)))]), return_inverse=True
+            np.vstack([current, np.broadcast_to(values, (len(values), len(x)))]), return_inverse=True
         )
-        needed, places = np.unique(
+        needed, indices = np.unique(
             np.arange(len(x)) * len(distinct) + codes.reshape(-1, len(x))[1:], return_inverse=True
         )
 
@@ -100,4 +107,4 @@ class Model:
             rows[:, feature] = distinct[part % len(distinct)]
             return self.predict(rows)
 
-        return in_batches(score, needed)[places].reshape(len(values), len(x))
+        return in_batches(score, needed)[indices].reshape(len(values), len(x))

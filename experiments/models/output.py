@@ -1,4 +1,4 @@
-"""One number that a model gives for a row. Explanations work on this, and know no task."""
+"""The range and scale of a model's output, which let explanations treat every task alike."""
 
 import math
 from dataclasses import dataclass
@@ -8,9 +8,11 @@ from auditfolio.experiments.data.dataset import Dataset
 
 @dataclass(frozen=True)
 class Output:
+    """The bounds and the scale of the one number that a model gives for a row."""
+
     low: float = -math.inf
     high: float = math.inf
-    # What a change from 0 to 1 is to a chance. Limits on what is notable, or only rounding, are shares of it.
+    # The size of a large change: 1 for a probability. Tolerances and effect sizes are fractions of it.
     scale: float = 1
 
     @property
@@ -20,11 +22,14 @@ class Output:
 
 
 CHANCE = Output(0, 1)
-# It rises with the chance, on a scale of its own.
+# An unbounded score, which rises with the probability.
 SCORE = Output()
 
 
 def amount(dataset: Dataset) -> Output:
-    """Two standard deviations, as for a yes-or-no outcome that is as often yes as no."""
+    """Return the Output of a regression, whose scale is two standard deviations of the target.
+
+    For a balanced binary outcome, two standard deviations are 1, so the scales are comparable.
+    """
     assert dataset.spread
     return Output(scale=2 * dataset.spread)

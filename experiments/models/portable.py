@@ -25,17 +25,18 @@ class Reference(NamedTuple):
 
 @dataclass(frozen=True, repr=False)
 class Portable:
-    """A scikit-learn-like classifier of DataFrames that hold `feature_names_in_`, as the table does."""
+    """A scikit-learn-style binary classifier of raw DataFrames with the columns `feature_names_in_`."""
 
-    # What it is, to follow “a supplied”; and what its model card must say.
+    # A noun phrase that can follow “a supplied”.
     kind: str
+    # Sentences that its model card must show.
     notes: list[str]
     reader: Reader
     inputs: list[str]
     score: Scorer
     # The lowest score that is flagged.
     threshold_score: float
-    # Scores, rising, and the chance that each stands for.
+    # The calibration curve: increasing scores, and the probability for each.
     scale: tuple[np.ndarray, np.ndarray]
     # The table's own labels for the negative outcome and the positive.
     labels: tuple[Cell, Cell]
@@ -54,8 +55,8 @@ class Portable:
         return np.array(self.labels)
 
     def predict_proba(self, frame: pd.DataFrame) -> np.ndarray:
-        chance = np.interp(self._scores(frame), *self.scale)
-        return np.column_stack([1 - chance, chance])
+        probability = np.interp(self._scores(frame), *self.scale)
+        return np.column_stack([1 - probability, probability])
 
     def predict(self, frame: pd.DataFrame) -> np.ndarray:
         return self.classes_[(self._scores(frame) >= self.threshold_score).astype(int)]
@@ -75,10 +76,11 @@ class Portable:
             )
 
     def pickled(self) -> bytes:
-        """What `joblib.load` opens."""
+        """Return the bytes of a file that `joblib.load` can open."""
         return bytes(cloudpickle.dumps(self))
 
     def _scores(self, frame: pd.DataFrame) -> np.ndarray:
+        """Return the uncalibrated scores of a raw frame. The first call also runs `verify`."""
         if not isinstance(frame, pd.DataFrame):
             raise TypeError(f"Give it a DataFrame with the columns {', '.join(self.feature_names_in_)}.")
         if "_is_verified" not in vars(self):

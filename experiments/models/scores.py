@@ -1,4 +1,4 @@
-"""Columns of scores or decisions, with no model behind them."""
+"""Build a Model from columns of scores or decisions, with no callable model behind them."""
 
 import numpy as np
 
@@ -14,14 +14,22 @@ from auditfolio.experiments.models.units import as_amounts, check_units
 from auditfolio.results.artifacts import ModelCard
 from auditfolio.study import Domain, ModelSettings
 
-# Chances that were saved with two decimals miss 1 by this much for each class.
+# Probabilities that were saved with two decimals miss 1 by this much for each class.
 ROUNDING = 0.005
 
 
 def from_columns(settings: ModelSettings, loaded: Loaded, domain: Domain) -> Model:
-    columns = [settings.scores] if isinstance(settings.scores, str) else [*(settings.scores or {}).values()]
-    sources = [f"the scores in the column{'s' * (len(columns) > 1)} {', '.join(columns)}"] * bool(columns)
-    sources += [f"the decisions in the column {settings.decisions}"] * bool(settings.decisions)
+    """Return a Model that holds the held-out predictions in the columns, and cannot score new rows."""
+    if isinstance(settings.scores, str):
+        columns = [settings.scores]
+    else:
+        columns = list((settings.scores or {}).values())
+    sources = []
+    if columns:
+        noun = "columns" if len(columns) > 1 else "column"
+        sources.append(f"the scores in the {noun} {', '.join(columns)}")
+    if settings.decisions:
+        sources.append(f"the decisions in the column {settings.decisions}")
     # A column's name, such as "call", does not read as the name of who decides.
     is_unnamed = settings.name == settings.decisions and not columns and len(domain.models) == 1
     card = ModelCard(
@@ -36,15 +44,43 @@ def from_columns(settings: ModelSettings, loaded: Loaded, domain: Domain) -> Mod
     dataset = loaded.dataset
     inputs = () if dataset.media else tuple(dataset.feature_names)
     if dataset.task == "multiclass":
-        return _of_classes(settings, loaded, domain, card, inputs)
+        return _multiclass_model(settings, loaded, domain, card, inputs)
     if dataset.task == "regression":
-        output, aim = amount(dataset), domain.target.aim
-        card = card.model_copy(update={"threshold": aim, "is_probability": False})
-        amounts, known = as_amounts(loaded.scores[columns[0]], settings.predicts), dataset.test.with_outcome()
-        card.checks = check_units(
-            amounts[dataset.test.labelled], known.y, known.design, settings.predicts, dataset.target
-        )
-        return Model(card, None, aimed_at(aim, output), inputs, amounts, output=output)
+        return _regression_model(settings, loaded, domain, card, inputs, columns)
+    return _binary_model(settings, loaded, domain, card, inputs, columns)
+
+
+def _regression_model(
+    settings: ModelSettings,
+    loaded: Loaded,
+    domain: Domain,
+    card: ModelCard,
+    inputs: tuple[str, ...],
+    columns: list[str],
+) -> Model:
+    """Return the Model whose predictions are in the first of `columns`, after checking their units."""
+    dataset = loaded.dataset
+    output = amount(dataset)
+    aim = domain.target.aim
+    card = card.model_copy(update={"threshold": aim, "is_probability": False})
+    predictions = as_amounts(loaded.scores[columns[0]], settings.predicts)
+    known = dataset.test.with_outcome()
+    card.checks = check_units(
+        predictions[dataset.test.labelled], known.y, known.design, settings.predicts, dataset.target
+    )
+    return Model(card, None, aimed_at(aim, output), inputs, predictions, output=output)
+
+
+def _binary_model(
+    settings: ModelSettings,
+    loaded: Loaded,
+    domain: Domain,
+    card: ModelCard,
+    inputs: tuple[str, ...],
+    columns: list[str],
+) -> Model:
+    """Return the Model of a column of scores, of decisions, or of both. Fills in the rest of `card`."""
+    dataset = loaded.dataset
     decisions = _decisions(settings, loaded, card) if settings.decisions else None
     if not columns:
         assert decisions is not None
@@ -54,28 +90,31 @@ def from_columns(settings: ModelSettings, loaded: Loaded, domain: Domain) -> Mod
     card.is_probability = bool(np.all((scores >= 0) & (scores <= 1)))
     card.is_reversed = settings.higher_is == "negative"
 
-    def turned(values: np.ndarray) -> np.ndarray:
-        """Between the column's own scale and ours, either way."""
-        return card.is_probability - values if card.is_reversed else values
+    def oriented(values: np.ndarray) -> np.ndarray:
+        """Convert between the column's scale and one on which higher is more positive, either way."""
+        if not card.is_reversed:
+            return values
+        return (1 if card.is_probability else 0) - values
 
-    scores = turned(scores)
+    scores = oriented(scores)
     if decisions is not None:
         lowest = scores[decisions].min(initial=scores.max())
         is_cut = np.array_equal(scores >= lowest, decisions)
-        card.threshold = float(turned(lowest)) if is_cut else None
+        card.threshold = float(oriented(lowest)) if is_cut else None
         rule = _recorded(lowest if is_cut else float(np.quantile(scores, 1 - decisions.mean())), decisions)
     elif domain.cuts_at_median:
         median = dataset.test.design.median(scores)
-        card.threshold = float(turned(np.array(median)))
+        card.threshold = float(oriented(np.array(median)))
         card.is_strict = True
         rule = Threshold(median_threshold(scores, dataset.test.design, card.is_reversed))
     else:
         card.threshold = _stated_threshold(settings, card.is_probability)
-        rule = Threshold(float(turned(np.array(card.threshold))))
+        rule = Threshold(float(oriented(np.array(card.threshold))))
     return Model(card, None, rule, inputs, scores, output=CHANCE if card.is_probability else SCORE)
 
 
 def _stated_threshold(settings: ModelSettings, is_probability: bool) -> float:
+    """Return the study's threshold, or 0.5 for probabilities. Raises UserError if other scores have none."""
     if settings.threshold is None and not is_probability:
         raise UserError(
             f"the scores in {settings.scores!r} lie outside 0 to 1, so it needs a threshold. If a higher "
@@ -85,14 +124,20 @@ def _stated_threshold(settings: ModelSettings, is_probability: bool) -> float:
 
 
 def _recorded(threshold: float, decisions: np.ndarray) -> Threshold:
+    """Return the decision rule of a column of decisions, which cannot decide new rows."""
     return OwnPredict(float(threshold), None, decisions, follows_scores=False)
 
 
 def _decisions(settings: ModelSettings, loaded: Loaded, card: ModelCard) -> np.ndarray:
-    """Which value is positive is never guessed: the wrong one would turn every gap around."""
+    """Return whether each held-out row's decision is positive, and note any assumptions in `card`.
+
+    Raises UserError if the positive value is unclear, since a wrong guess would reverse every disparity.
+    """
     values = loaded.decisions[str(settings.decisions)]
-    levels, named = list(values.cat.categories), settings.positive_classes
-    folded, wanted = set(map(fold, levels)), set(map(fold, loaded.rows.positives))
+    levels = list(values.cat.categories)
+    named = settings.positive_classes
+    folded = set(map(fold, levels))
+    wanted = set(map(fold, loaded.rows.positives))
     is_yes_or_no = folded <= YES | NO and wanted <= YES
     is_unclear = is_yes_or_no and may_be_opposite(str(settings.decisions), loaded)
     if named:
@@ -102,11 +147,13 @@ def _decisions(settings: ModelSettings, loaded: Loaded, card: ModelCard) -> np.n
         card.checks.append(
             f"A yes in {settings.decisions} is taken to mean “{loaded.rows.outcome.positive}”, by convention."
         )
-    elif not (positives := [level for level in levels if fold(level) in wanted]) or is_unclear:
-        raise UserError(
-            f"it needs positive_class: the value of {settings.decisions!r} that means "
-            f"“{loaded.rows.outcome.positive}”. The column holds {quote_cells(*levels[:8])}."
-        )
+    else:
+        positives = [level for level in levels if fold(level) in wanted]
+        if not positives or is_unclear:
+            raise UserError(
+                f"it needs positive_class: the value of {settings.decisions!r} that means "
+                f"“{loaded.rows.outcome.positive}”. The column holds {quote_cells(*levels[:8])}."
+            )
     meanings = set(map(_meaning, positives))
     if alike := [level for level in levels if level not in positives and _meaning(level) in meanings]:
         raise UserError(
@@ -120,7 +167,8 @@ def _decisions(settings: ModelSettings, loaded: Loaded, card: ModelCard) -> np.n
         )
     if values.isna().any():
         card.checks.append("An empty cell counts as the negative decision.")
-    test, decisions = loaded.dataset.test, values.isin(positives).to_numpy()
+    test = loaded.dataset.test
+    decisions = values.isin(positives).to_numpy()
     check_sides(settings, values, positives, loaded.rows.outcome.positive_is, test)
     if loaded.dataset.task == "binary":
         card.decisions = names_of(values.rename(settings.decisions), decisions, test.people)
@@ -130,14 +178,17 @@ def _decisions(settings: ModelSettings, loaded: Loaded, card: ModelCard) -> np.n
 
 
 def _meaning(value: str) -> str:
+    """Return a normalised form of `value`, under which near-duplicates such as `Y` and `yes.` are equal."""
     word = fold(value).strip(".,;!")
     return "yes" if word in ("y", "true") else word
 
 
-def _of_classes(
+def _multiclass_model(
     settings: ModelSettings, loaded: Loaded, domain: Domain, card: ModelCard, inputs: tuple[str, ...]
 ) -> Model:
-    dataset, picked = loaded.dataset, None
+    """Return the Classifier of a column of probabilities per class, of a column of decisions, or of both."""
+    dataset = loaded.dataset
+    picked = None
     if settings.decisions:
         values = loaded.decisions[settings.decisions]
         labels = renamed_classes(list(values.cat.categories), settings, domain)
@@ -157,13 +208,16 @@ def _of_classes(
             "its scores must be chances that add up to 1 in each row. List a column for every class, or give "
             "only its decisions."
         )
-    places = class_places(dataset.outcome, renamed_classes(list(settings.scores), settings, domain))
-    picked = places[given.argmax(1)] if picked is None else picked
+    indices = class_places(dataset.outcome, renamed_classes(list(settings.scores), settings, domain))
+    picked = indices[given.argmax(1)] if picked is None else picked
     return classifier(
-        card, inputs, given / given.sum(1, keepdims=True) @ np.eye(count)[places], picked=picked
+        card, inputs, given / given.sum(1, keepdims=True) @ np.eye(count)[indices], picked=picked
     )
 
 
 def _are_codes(labels: list[str], classes: tuple[str, ...]) -> bool:
-    """Codes 0 to 2 for the classes 1 to 3 would otherwise pass for two of them and a stranger."""
+    """Whether `labels` number the classes from 0, and the table does not.
+
+    Codes 0 to 2 for the classes 1 to 3 would otherwise pass for two of them and an unknown one.
+    """
     return "0" in labels and "0" not in classes and all(label.isdecimal() for label in labels)

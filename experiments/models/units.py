@@ -1,4 +1,7 @@
-"""Predictions of an amount must be in its own units, or every error and explanation would mislead."""
+"""Check that a regressor predicts in the target's units.
+
+If not, every error and explanation would mislead.
+"""
 
 from collections.abc import Callable
 
@@ -7,7 +10,7 @@ import numpy as np
 from auditfolio.errors import UserError
 from auditfolio.experiments.data.design import Design
 
-# From what a model predicts back to the amount.
+# For each value of the setting `predicts`, the transform back to the target's units.
 INVERSES: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "amount": np.asarray,
     "log": np.exp,
@@ -16,12 +19,16 @@ INVERSES: dict[str, Callable[[np.ndarray], np.ndarray]] = {
 }
 # Drift or a poor fit seldom puts predictions out by this factor; another unit or scale does.
 FAR_OFF = 3
-# Predictions and outcomes lie apart if they do without this share of each at either end.
+# This share is trimmed from each end before the ranges of predictions and outcomes are compared.
 TAIL = 0.05
 
 
 def as_amounts(predictions: np.ndarray, predicts: str | None) -> np.ndarray:
-    amounts = _undone(predictions, predicts or "amount")
+    """Return predictions in the target's units, undoing any logarithm.
+
+    Raises UserError unless all are finite.
+    """
+    amounts = _inverse_transform(predictions, predicts or "amount")
     if not np.isfinite(amounts).all():
         raise UserError(f"its predictions are too large to be a {predicts}. Remove predicts.")
     return amounts
@@ -30,38 +37,37 @@ def as_amounts(predictions: np.ndarray, predicts: str | None) -> np.ndarray:
 def check_units(
     amounts: np.ndarray, y: np.ndarray, design: Design, predicts: str | None, target: str
 ) -> list[str]:
-    """Raises UserError where they seem to be on another scale than `y`. Returns sentences for the model
-    card."""
-    if predicts != "amount" and (doubt := _doubt(amounts, y, design, predicts)):
+    """Raise UserError if the predictions seem to be on another scale than `y`; return sentences for the card."""
+    if predicts != "amount" and (problem := _scale_problem(amounts, y, design, predicts)):
         raise UserError(
             f"its predictions average {design.mean(amounts):,.6g}, and {target!r} averages "
-            f"{design.mean(y):,.6g}. {doubt} If it really is so far out, set predicts: amount."
+            f"{design.mean(y):,.6g}. {problem} If it really is so far out, set predicts: amount."
         )
     if predicts in (None, "amount"):
         return []
     return [f"It predicts the {predicts} of the amount, as the study says. The audit turns that back."]
 
 
-def _undone(values: np.ndarray, predicts: str) -> np.ndarray:
+def _inverse_transform(values: np.ndarray, predicts: str) -> np.ndarray:
     with np.errstate(over="ignore"):
         return INVERSES[predicts](values)
 
 
-def _doubt(amounts: np.ndarray, y: np.ndarray, design: Design, stated: str | None) -> str | None:
-    """Why these may not be predictions of `y` in its own units, and the cure; None if they seem to be."""
+def _scale_problem(amounts: np.ndarray, y: np.ndarray, design: Design, stated: str | None) -> str | None:
+    """Return why the predictions may not be in the units of `y`, with the fix; None if they seem to be."""
 
     def beats_the_mean(values: np.ndarray) -> bool:
         with np.errstate(over="ignore"):
             return bool(design.mean((values - y) ** 2) < design.variance(y))
 
-    logs = "Set predicts to what it was fitted on: log, log1p or log10."
+    log_advice = "Set predicts to what it was fitted on: log, log1p or log10."
     is_far_off = _is_far_off(amounts, y, design)
     if stated:
-        return f"They may not be the {stated} of it. {logs}" if is_far_off else None
+        return f"They may not be the {stated} of it. {log_advice}" if is_far_off else None
     if (is_far_off or not beats_the_mean(amounts)) and any(
-        beats_the_mean(_undone(amounts, name)) for name in INVERSES if name != "amount"
+        beats_the_mean(_inverse_transform(amounts, name)) for name in INVERSES if name != "amount"
     ):
-        return f"They look like its logarithm. {logs}"
+        return f"They look like its logarithm. {log_advice}"
     if not is_far_off:
         return None
     if 0 <= amounts.min() <= amounts.max() <= 1 < y.max():
@@ -73,8 +79,12 @@ def _doubt(amounts: np.ndarray, y: np.ndarray, design: Design, stated: str | Non
 
 
 def _is_far_off(amounts: np.ndarray, y: np.ndarray, design: Design) -> bool:
+    """Whether the predictions are off by more than the factor FAR_OFF, or their range misses that of `y`."""
     ends = np.array([TAIL, 1 - TAIL])
-    (lowest, highest), (low, high) = design.quantile(amounts, ends), design.quantile(y, ends)
-    size = design.mean(amounts**2)
-    too_small, too_large = design.mean(amounts * y) > FAR_OFF * size, size > FAR_OFF**2 * design.mean(y**2)
-    return bool(too_small or too_large or (low < high and (highest < low or lowest > high)))
+    lowest, highest = design.quantile(amounts, ends)
+    low, high = design.quantile(y, ends)
+    mean_square = design.mean(amounts**2)
+    too_small = design.mean(amounts * y) > FAR_OFF * mean_square
+    too_large = mean_square > FAR_OFF**2 * design.mean(y**2)
+    are_disjoint = low < high and (highest < low or lowest > high)
+    return bool(too_small or too_large or are_disjoint)

@@ -18,6 +18,7 @@ class FeatureMask:
 
     @classmethod
     def of(cls, dataset: Dataset) -> "FeatureMask":
+        """Return the mask that sets each of `dataset.hidden_from_trained` to its typical training value."""
         indices = [dataset.feature_names.index(name) for name in dataset.hidden_from_trained]
         return cls(
             indices, [typical(dataset.features[index], dataset.train.x[:, index]) for index in indices]
@@ -29,6 +30,10 @@ class FeatureMask:
         return blinded
 
     def on_training_rows(self, dataset: Dataset) -> Dataset:
+        """Return the Dataset with its training and validation rows masked.
+
+        The held-out rows are unchanged.
+        """
         train = replace(dataset.train, x=self(dataset.train.x))
         validation = replace(dataset.validation, x=self(dataset.validation.x))
         return replace(dataset, train=train, validation=validation)

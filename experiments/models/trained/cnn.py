@@ -19,12 +19,16 @@ from auditfolio.experiments.models.media.trained import MediaFit, class_count
 LONGEST_SIDE = 64
 # The training images are held in memory, so a sample of them is used beyond this many bytes.
 MAX_BYTES = 2**28
-WIDTHS, HIDDEN = (12, 24, 48, 48, 48, 48), 48
+WIDTHS = (12, 24, 48, 48, 48, 48)
+HIDDEN = 48
 # Each layer halves the sides, until the shorter is at most this.
 SMALLEST_MAP = 4
-BATCH, EPOCHS, RATE = 64, 12, 4e-3
+BATCH = 64
+EPOCHS = 12
+RATE = 4e-3
 # So that a small set is learnt too, and a large one does not take hours.
-FEWEST_STEPS, MOST_STEPS = 300, 3000
+FEWEST_STEPS = 300
+MOST_STEPS = 3000
 
 
 @dataclass(frozen=True)
@@ -37,11 +41,13 @@ class Logits:
 
 
 def fit(dataset: Dataset, seed: int) -> MediaFit:
+    """Fit the network to the training images, or to a sample that fits in MAX_BYTES."""
     images = dataset.media
     assert isinstance(images, Images)
     shape = images.shape if images.size else _shrunk(images.shape)
-    most = MAX_BYTES // (4 * math.prod(shape))
-    train, validation = dataset.train.at_most(most, seed), dataset.validation.at_most(most // 4, seed)
+    max_images = MAX_BYTES // (4 * math.prod(shape))
+    train = dataset.train.at_most(max_images, seed)
+    validation = dataset.validation.at_most(max_images // 4, seed)
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(seed)
         module = _layers(shape, class_count(dataset))
@@ -54,17 +60,19 @@ def fit(dataset: Dataset, seed: int) -> MediaFit:
         description += ", with {:,g} as black and {:,g} as white".format(*images.rendering.window)
     if images.rendering.background != "ignored":
         description += f", on a {images.rendering.background} background"
-    sampled = f" (a sample of {len(train):,})" * (len(train) < len(dataset.train))
-    return MediaFit(Logits(module), description + sampled, shape, module)
+    if len(train) < len(dataset.train):
+        description += f" (a sample of {len(train):,})"
+    return MediaFit(Logits(module), description, shape, module)
 
 
 def _shrunk(shape: Shape) -> Shape:
+    """Return `shape` scaled down so that its longer side is at most LONGEST_SIDE."""
     factor = min(1, LONGEST_SIDE / max(shape.height, shape.width))
     return Shape(shape.channels, *(max(1, round(side * factor)) for side in (shape.height, shape.width)))
 
 
 def _layers(shape: Shape, classes: int) -> nn.Sequential:
-    """No module is used twice, and each has a rule of LRP."""
+    """Return the untrained network. To suit LRP, no module is used twice and each has a propagation rule."""
     layers: list[nn.Module] = []
     channels, height, width = shape
     for depth, filters in enumerate(WIDTHS):
@@ -74,7 +82,8 @@ def _layers(shape: Shape, classes: int) -> nn.Sequential:
         channels = filters
         if min(height, width) > SMALLEST_MAP:
             layers.append(nn.MaxPool2d(2, ceil_mode=True))
-            height, width = math.ceil(height / 2), math.ceil(width / 2)
+            height = math.ceil(height / 2)
+            width = math.ceil(width / 2)
     head = (
         nn.Linear(channels * height * width, HIDDEN),
         nn.ReLU(),
@@ -85,6 +94,7 @@ def _layers(shape: Shape, classes: int) -> nn.Sequential:
 
 
 def _tensors(images: Images, rows: Rows, shape: Shape) -> tuple[torch.Tensor, ...]:
+    """Return the rows' images, class indices and weights."""
     parts = images.read(rows.places, shape), rows.y.astype(np.int64), rows.design.relative.astype(np.float32)
     return tuple(map(torch.as_tensor, parts))
 
@@ -92,18 +102,22 @@ def _tensors(images: Images, rows: Rows, shape: Shape) -> tuple[torch.Tensor, ..
 def _learn(
     module: nn.Sequential, train: tuple[torch.Tensor, ...], validation: tuple[torch.Tensor, ...], shape: Shape
 ) -> None:
-    """Leaves it in evaluation mode, with the weights of its best epoch."""
+    """Train `module` in place.
+
+    It is left in evaluation mode, with the weights of its best validation epoch.
+    """
 
     def loss(rows: tuple[torch.Tensor, ...], which: torch.Tensor) -> torch.Tensor:
         x, y, weights = (part[which] for part in rows)
         return nn.functional.cross_entropy(module(x), y, reduction="none") @ weights
 
     _standardise(module, train[0][:512])
-    each = math.ceil(len(train[0]) / BATCH)
-    epochs = math.ceil(np.clip(EPOCHS * each, FEWEST_STEPS, MOST_STEPS) / each)
+    steps_per_epoch = math.ceil(len(train[0]) / BATCH)
+    epochs = math.ceil(np.clip(EPOCHS * steps_per_epoch, FEWEST_STEPS, MOST_STEPS) / steps_per_epoch)
     optimiser = torch.optim.AdamW(module.parameters(), RATE)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, RATE, total_steps=epochs * each)
-    least, best = math.inf, module.state_dict()
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, RATE, total_steps=epochs * steps_per_epoch)
+    lowest_loss = math.inf
+    best = module.state_dict()
     for _ in range(epochs):
         module.train()
         for batch in torch.randperm(len(train[0])).split(BATCH):
@@ -113,18 +127,21 @@ def _learn(
             schedule.step()
         module.eval()
         with torch.no_grad():
-            held = sum(
+            validation_loss = sum(
                 loss(validation, part).item() for part in batches(torch.arange(len(validation[0])), shape)
             )
-        if held < least:
-            least, best = held, copy.deepcopy(module.state_dict())
+        if validation_loss < lowest_loss:
+            lowest_loss = validation_loss
+            best = copy.deepcopy(module.state_dict())
     module.load_state_dict(best)
     module.zero_grad()
 
 
 def _standardise(module: nn.Sequential, images: torch.Tensor) -> None:
-    """Start each layer with outputs of mean 0 and variance 1 (Mishkin and Matas), whatever the pixels'
-    range."""
+    """Rescale each hidden layer to outputs of mean 0 and variance 1 on `images`, whatever the pixels' range.
+
+    This follows LSUV initialisation (Mishkin and Matas, 2016).
+    """
     with torch.no_grad():
         for layer in module[:-1]:
             if isinstance(layer, nn.Conv2d | nn.Linear):

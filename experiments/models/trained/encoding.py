@@ -16,10 +16,14 @@ KNOTS = 33
 
 
 def _level_effects(index: int, dataset: Dataset) -> np.ndarray:
-    """The log-odds or the mean amount for each level of a feature, and last for missing. Rare and unseen
-    levels get that of all rows."""
-    train, count = dataset.train, len(dataset.features[index].levels)
-    codes, overall = _codes(train.x[:, index], count), train.design.mean(train.y)
+    """Return a smoothed target encoding: the log-odds or mean of each level, and last of missing values.
+
+    Rare and unseen levels get the value of all rows together.
+    """
+    train = dataset.train
+    count = len(dataset.features[index].levels)
+    codes = _codes(train.x[:, index], count)
+    overall = train.design.mean(train.y)
     sizes, sums = (np.bincount(codes, train.design.relative * terms, count + 1) for terms in (1, train.y))
     means = (sums + SMOOTHING * overall) / (sizes + SMOOTHING)
     means = np.where(np.bincount(codes, minlength=count + 1) >= MIN_PEOPLE, means, overall)
@@ -27,12 +31,13 @@ def _level_effects(index: int, dataset: Dataset) -> np.ndarray:
 
 
 def _codes(values: np.ndarray, missing: int) -> np.ndarray:
+    """Return category codes as integers, with the code `missing` for NaN."""
     return np.where(np.isnan(values), missing, values).astype(np.intp)
 
 
 @dataclass(frozen=True)
 class TreeEncoding:
-    """A category becomes the rank of its outcome rate, so that each feature stays one column."""
+    """Encodes rows for trees, one column per feature. A category becomes the rank of its target encoding."""
 
     ranks: dict[int, np.ndarray]
     # Trees compare 32-bit floats, which cannot tell small steps around a large value apart.
@@ -43,7 +48,8 @@ class TreeEncoding:
 
     @classmethod
     def fit(cls, dataset: Dataset) -> "TreeEncoding":
-        ranks, centres = {}, np.zeros(len(dataset.features))
+        ranks = {}
+        centres = np.zeros(len(dataset.features))
         for index, column in enumerate(dataset.features):
             values = dataset.train.x[:, index]
             if column.is_category:
@@ -65,10 +71,14 @@ class TreeEncoding:
 
 @dataclass(frozen=True)
 class SmoothEncoding:
-    """Every feature on a standard scale, then a flag for each number that can be missing."""
+    """Encodes rows as standardised columns, one per feature, followed by missing-value indicators.
+
+    Categories are target-encoded, and numbers are quantile-transformed towards a normal distribution.
+    """
 
     # For a category, no knots and a value for each level. For a number, a curve through its quantiles.
     curves: tuple[tuple[np.ndarray | None, np.ndarray], ...]
+    # The indices of the features that get a missing-value indicator.
     flagged: tuple[int, ...]
 
     @classmethod
@@ -82,18 +92,17 @@ class SmoothEncoding:
                 curves.append((None, _standardised(table, table[_codes(values, len(column.levels))])))
                 continue
             known = values[~np.isnan(values)]
-            curves.append(
-                _normal_scores(known, column)
-                if len(known) and not np.isnan(column.low)
-                else (np.zeros(1), np.zeros(1))
-            )
+            if len(known) and not np.isnan(column.low):
+                curves.append(_normal_scores(known, column))
+            else:
+                curves.append((np.zeros(1), np.zeros(1)))
             if len(values) - len(known) >= MIN_PEOPLE:
                 flagged.append(index)
         return cls(tuple(curves), tuple(flagged))
 
     @property
     def owners(self) -> np.ndarray:
-        """The feature behind each encoded column."""
+        """The index of the feature behind each encoded column."""
         return np.array([*range(len(self.curves)), *self.flagged])
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
@@ -108,6 +117,7 @@ class SmoothEncoding:
 
 
 def _normal_scores(known: np.ndarray, column: Column) -> tuple[np.ndarray, np.ndarray]:
+    """Return knots at publishable quantiles of `known`, and the standardised normal score of each."""
     ordered = np.sort(known)
     edge = min(0.25, max(0.002, MIN_PEOPLE / len(known)))
     knots = np.unique(
@@ -121,6 +131,9 @@ def _normal_scores(known: np.ndarray, column: Column) -> tuple[np.ndarray, np.nd
 
 
 def _standardised(table: np.ndarray, in_rows: np.ndarray) -> np.ndarray:
-    """Capped, so that a small category is not an outlier to every distance."""
+    """Return `table` standardised by the mean and standard deviation of `in_rows`, its values in the data.
+
+    It is clipped to ±3, so that a small category does not dominate every distance.
+    """
     spread = in_rows.std()
     return np.clip((table - in_rows.mean()) / spread, -3, 3) if spread > 1e-9 else np.zeros(len(table))

@@ -12,12 +12,14 @@ from auditfolio.experiments.data.dataset import Dataset
 from auditfolio.experiments.models.trained.encoding import SmoothEncoding
 from auditfolio.experiments.models.trained.training import Fit
 
-# Forests and neighbours give chances of exactly 0 and 1, whose log-odds are infinite.
+# Forests and neighbours give probabilities of exactly 0 and 1, whose log-odds are infinite.
 SHRINKAGE = 1e-3
 
 
 @dataclass(frozen=True)
 class EstimatorMargin:
+    """Gives an estimator's margin: its prediction, its decision function, or else its log-odds."""
+
     encode: SmoothEncoding
     estimator: Any
 
@@ -30,10 +32,15 @@ class EstimatorMargin:
 
 
 def fit_estimator(estimator: Any, dataset: Dataset, description: str) -> Fit:
-    """It gets the training rows as standardised numbers with no gaps. It needs no fast form."""
-    encode, rows, given = SmoothEncoding.fit(dataset), dataset.train, {}
+    """Fit `estimator`, in place, to the training rows as standardised numbers with no missing values.
+
+    If it takes no `sample_weight`, weighted rows are resampled. The Fit has no fast form.
+    """
+    encode = SmoothEncoding.fit(dataset)
+    rows = dataset.train
+    fit_params = {}
     if rows.weights is not None and has_fit_parameter(estimator, "sample_weight"):
-        given["sample_weight"] = rows.weights
+        fit_params["sample_weight"] = rows.weights
     elif rows.weights is not None:
         rows = rows.take(rows.design.draw(len(rows), np.random.default_rng(0)))
-    return Fit(EstimatorMargin(encode, estimator.fit(encode(rows.x), rows.y, **given)), description)
+    return Fit(EstimatorMargin(encode, estimator.fit(encode(rows.x), rows.y, **fit_params)), description)

@@ -20,7 +20,10 @@ MOST_TO_FACTOR = 600
 
 @dataclass(frozen=True)
 class Shape:
-    """A feature's term at each point, and when it is missing. Other levels of a category have the term 0."""
+    """A feature's shape function: `terms` at `points`, and `missing` for NaN.
+
+    Numbers are interpolated between the points. A category's other levels get 0.
+    """
 
     is_category: bool
     points: np.ndarray
@@ -29,15 +32,15 @@ class Shape:
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
         terms = np.interp(values, self.points, self.terms) if len(self.points) else np.zeros(len(values))
-        return np.where(
-            np.isnan(values),
-            self.missing,
-            terms * np.isin(values, self.points) if self.is_category else terms,
-        )
+        if self.is_category:
+            terms = terms * np.isin(values, self.points)
+        return np.where(np.isnan(values), self.missing, terms)
 
 
 @dataclass(frozen=True)
 class Shapes:
+    """Encodes rows as each feature's additive term, rows by features."""
+
     shapes: tuple[Shape, ...]
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
@@ -45,15 +48,18 @@ class Shapes:
 
 
 def fit(dataset: Dataset, seed: int) -> Fit:
-    features, train = dataset.features, dataset.train
+    """Fit the model with three ridge penalties, and return the best fit on the validation rows."""
+    features = dataset.features
+    train = dataset.train
     points = [_points(column, values) for column, values in zip(features, train.x.T, strict=True)]
     rows = train.at_most(MAX_CELLS // (sum(map(len, points)) + 1), seed)
     bases = [_basis(*parts) for parts in zip(features, points, rows.x.T, strict=True)]
-    design, ends = np.hstack(bases), np.cumsum([basis.shape[1] for basis in bases])
+    design = np.hstack(bases)
+    ends = np.cumsum([basis.shape[1] for basis in bases])
 
     def penalised(penalty: float) -> Fit:
         if dataset.is_amount:
-            # A step of a standardised amount is far smaller than one of log-odds.
+            # A step of a standardised target is far smaller than one of log-odds.
             model = Ridge(penalty / 10).fit(design, rows.y, rows.weights)
         else:
             solver = "newton-cholesky" if design.shape[1] <= MOST_TO_FACTOR else "newton-cg"
@@ -72,12 +78,13 @@ def fit(dataset: Dataset, seed: int) -> Fit:
             )
 
         description = f"a sum of {len(features)} curves, fitted on {len(rows):,} rows"
-        return Fit(margin, description, FastForm(encode, Additive()))
+        return Fit(margin, description, FastForm(encode, Additive()), states_row_count=True)
 
     return best_of(map(penalised, (100 / 3, 10 / 3, 1 / 3)), dataset)
 
 
 def _points(column: Column, values: np.ndarray) -> np.ndarray:
+    """Return a category's common codes, or a number's knots at publishable quantiles. There may be none."""
     if column.is_category:
         return np.sort(np.array(column.common[:MAX_LEVELS], float))
     known = values[~np.isnan(values)]
@@ -87,9 +94,12 @@ def _points(column: Column, values: np.ndarray) -> np.ndarray:
 
 
 def _basis(column: Column, points: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """A ramp between each two knots, so that the penalty flattens. A gap sits at the middle knot."""
-    gaps = np.isnan(values)
+    """Return a feature's design matrix: an indicator per level or a ramp per pair of knots, then one for NaN.
+
+    With ramps, the penalty flattens the curve. A missing number is placed at the middle knot.
+    """
+    is_missing = np.isnan(values)
     if column.is_category or not len(points):
-        return np.column_stack([values[:, None] == points, gaps]).astype(float)
-    filled = np.where(gaps, points[len(points) // 2], values)
-    return np.column_stack([np.clip((filled[:, None] - points[:-1]) / np.diff(points), 0, 1), gaps])
+        return np.column_stack([values[:, None] == points, is_missing]).astype(float)
+    filled = np.where(is_missing, points[len(points) // 2], values)
+    return np.column_stack([np.clip((filled[:, None] - points[:-1]) / np.diff(points), 0, 1), is_missing])

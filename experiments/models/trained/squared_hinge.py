@@ -16,12 +16,18 @@ class SquaredHinge:
     """
 
     def __init__(self, x: np.ndarray, low: np.ndarray, high: np.ndarray, weights: np.ndarray) -> None:
-        self._x, self._low, self._high, self._weights = x, low, high, weights
-        self._coefficients, self._margins = np.zeros(x.shape[1]), np.zeros(len(x))
-        # Of the rows outside their range.
-        self._outside, self._gram = np.zeros(len(x), bool), np.zeros((x.shape[1],) * 2)
+        self._x = x
+        self._low = low
+        self._high = high
+        self._weights = weights
+        self._coefficients = np.zeros(x.shape[1])
+        self._margins = np.zeros(len(x))
+        # A mask of the rows whose margins lie outside their range, and those rows' weighted Gram matrix.
+        self._outside = np.zeros(len(x), bool)
+        self._gram = np.zeros((x.shape[1],) * 2)
 
     def solve(self, penalty: float) -> np.ndarray:
+        """Return the coefficients that minimise the objective for this penalty."""
         for _ in range(MAX_STEPS):
             excess = self._excess(self._margins)
             self._update_gram(excess != 0)
@@ -29,24 +35,29 @@ class SquaredHinge:
             step = -linalg.solve(np.eye(len(gradient)) + 2 * penalty * self._gram, gradient, assume_a="pos")
             shift = self._x @ step
             length = self._step_length(step, shift, penalty)
-            self._coefficients, self._margins = (
-                self._coefficients + length * step,
-                self._margins + length * shift,
-            )
+            self._coefficients = self._coefficients + length * step
+            self._margins = self._margins + length * shift
             if np.abs(length * shift).max() < 1e-4:
                 break
         return self._coefficients
 
     def _excess(self, margins: np.ndarray) -> np.ndarray:
+        """Return how far each margin lies above its range, or (negative) below it; 0 within it."""
         return np.asarray(margins - margins.clip(self._low, self._high))
 
     def _update_gram(self, outside: np.ndarray) -> None:
+        """Add to the Gram matrix the rows that have left their range, and subtract those that are back in it."""
         for sign, rows in ((1, outside & ~self._outside), (-1, self._outside & ~outside)):
             scaled = self._x[rows] * np.sqrt(self._weights[rows])[:, None]
             self._gram += sign * (scaled.T @ scaled)
         self._outside = outside
 
     def _step_length(self, step: np.ndarray, shift: np.ndarray, penalty: float) -> float:
+        """Return the fraction of the Newton step to take, by a line search.
+
+        `shift` is its change of margins.
+        """
+
         def slope(length: float) -> float:
             excess = self._excess(self._margins + length * shift)
             return float(

@@ -20,12 +20,14 @@ LANDMARKS = 300
 MAX_ROWS = 60_000
 # Multiples of 1 / columns, the usual kernel coefficient for standardised data.
 WIDTHS = (0.1, 0.3, 1.0)
-# In standard deviations of an amount: the errors that cost nothing.
+# The epsilon of support vector regression, in standard deviations of the target.
 TUBE = 0.1
 
 
 @dataclass(frozen=True)
 class KernelMargin:
+    """Gives the margins of a linear SVM on Nyström features."""
+
     encode: SmoothEncoding
     kernel: Nystroem
     coefficients: np.ndarray
@@ -36,20 +38,19 @@ class KernelMargin:
 
 
 def fit(dataset: Dataset, seed: int) -> Fit:
+    """Return the best SVM on the validation rows, from a grid of kernel widths and penalties."""
     encode = SmoothEncoding.fit(dataset)
     rows = dataset.train.at_most(MAX_ROWS, seed)
     x = encode(rows.x)
-    # Support vectors are training rows.
+    # Support vectors are training rows, so a model that will be published must not have any.
     exact = len(x) <= EXACT_UP_TO and not dataset.for_publication
-    fits = (
-        _exact(encode, x, rows, dataset.is_amount)
-        if exact
-        else _approximate(encode, x, rows, dataset.is_amount, seed)
-    )
-    return best_of(fits, dataset)
+    if exact:
+        return best_of(_exact(encode, x, rows, dataset.is_amount), dataset)
+    return best_of(_approximate(encode, x, rows, dataset.is_amount, seed), dataset)
 
 
 def _exact(encode: SmoothEncoding, x: np.ndarray, rows: Rows, is_amount: bool) -> Iterator[Fit]:
+    """Yield a fit of scikit-learn's SVC or SVR for each kernel width and penalty."""
     learner = partial(SVR, epsilon=TUBE) if is_amount else partial(SVC, class_weight="balanced")
     for gamma in np.array(WIDTHS) / x.shape[1]:
         for penalty in (0.3, 1, 3):
@@ -62,17 +63,22 @@ def _exact(encode: SmoothEncoding, x: np.ndarray, rows: Rows, is_amount: bool) -
 def _approximate(
     encode: SmoothEncoding, x: np.ndarray, rows: Rows, is_amount: bool, seed: int
 ) -> Iterator[Fit]:
+    """Yield a fit of a linear SVM on Nyström features for each kernel width and penalty."""
     weights = np.ones(len(x)) if rows.weights is None else rows.weights
     if is_amount:
-        low, high = rows.y - TUBE, rows.y + TUBE
+        low = rows.y - TUBE
+        high = rows.y + TUBE
     else:
-        low, high = np.where(rows.y, 1, -np.inf), np.where(rows.y, np.inf, -1)
+        low = np.where(rows.y, 1, -np.inf)
+        high = np.where(rows.y, np.inf, -1)
         # Both classes get the same total weight.
         class_totals = np.bincount(rows.y, weights, minlength=2)
         weights = weights * (class_totals.sum() / (2 * class_totals))[rows.y * 1]
-    # Spread as the rows are, but none of them.
-    spread = np.atleast_2d(np.cov(x.T)) + 1e-3 * np.eye(x.shape[1])
-    centres = np.random.default_rng(seed).multivariate_normal(x.mean(0), spread, LANDMARKS, method="cholesky")
+    # The landmarks are drawn from a Gaussian fitted to the rows, so that none is a real row.
+    covariance = np.atleast_2d(np.cov(x.T)) + 1e-3 * np.eye(x.shape[1])
+    centres = np.random.default_rng(seed).multivariate_normal(
+        x.mean(0), covariance, LANDMARKS, method="cholesky"
+    )
     description = f"an RBF kernel approximated at {LANDMARKS} landmarks, fitted on {len(x):,} rows"
     for gamma in np.array(WIDTHS) / x.shape[1]:
         kernel = Nystroem(gamma=gamma, n_components=LANDMARKS, random_state=seed).fit(centres)
@@ -81,4 +87,4 @@ def _approximate(
             *coefficients, intercept = svm.solve(penalty)
             form = KernelSum(kernel.components_, kernel.normalization_.T @ coefficients, gamma)
             margin = KernelMargin(encode, kernel, np.array(coefficients), intercept)
-            yield Fit(margin, description, FastForm(encode, form))
+            yield Fit(margin, description, FastForm(encode, form), states_row_count=True)

@@ -41,6 +41,8 @@ JAX = Backend(jnp, jax.lax.while_loop, jax.lax.scan, jax.lax.stop_gradient)
 
 @dataclass(frozen=True)
 class Margin:
+    """Gives TabNet's margins for a Dataset's rows, by the NumPy forward pass."""
+
     encode: SmoothEncoding
     weights: Weights
 
@@ -50,7 +52,7 @@ class Margin:
 
 
 def _layers(weights: Array, owners: tuple[int, ...]) -> Weights:
-    """From one vector of all weights, for which the optimiser is far quicker to compile and to run."""
+    """Unflatten one vector of all weights into layers. The optimiser is far quicker on one vector."""
     shapes, tree = jax.tree.flatten(initial_weights(max(owners) + 1, len(owners), np.random.default_rng(0)))
     ends = np.cumsum([each.size for each in shapes])
     parts = (
@@ -60,6 +62,7 @@ def _layers(weights: Array, owners: tuple[int, ...]) -> Weights:
 
 
 def _is_known(option: str) -> bool:
+    """Whether this version of XLA accepts the compiler option."""
     try:
         jax.jit(lambda: 0, compiler_options={option: QUICK_COMPILING[option]}).lower().compile()
     except jax.errors.JaxRuntimeError:
@@ -69,12 +72,17 @@ def _is_known(option: str) -> bool:
 
 @cache
 def _compiled_round() -> Any:
-    """It is compiled once for all the classes of a table."""
+    """Return `_run_round` under jit. It is cached, so that all classes of a table share one compilation."""
     options = {option: value for option, value in QUICK_COMPILING.items() if _is_known(option)}
     return jax.jit(_run_round, static_argnames=("owners", "is_amount"), compiler_options=options)
 
 
 def _run_round(state: Any, x: Array, y: Array, owners: tuple[int, ...], is_amount: bool) -> Any:
+    """Take one optimiser step per batch, and return the new (weights, their average, optimiser state).
+
+    `x` has the shape (batches, rows, columns), and `owners` gives each column's feature.
+    """
+
     def loss(weights: Weights, x: Array, y: Array) -> Array:
         margins, masks, _ = forward(weights, x, np.array(owners), JAX)
         entropy = -(masks * jnp.log(masks + 1e-9)).sum(2).mean()
@@ -83,8 +91,8 @@ def _run_round(state: Any, x: Array, y: Array, owners: tuple[int, ...], is_amoun
 
     def step(state: Any, batch: Any) -> tuple[Any, None]:
         weights, average, moments = state
-        slopes = ravel_pytree(jax.grad(loss)(_layers(weights, owners), *batch))[0]
-        updates, moments = OPTIMISER.update(slopes, moments, weights)
+        gradient = ravel_pytree(jax.grad(loss)(_layers(weights, owners), *batch))[0]
+        updates, moments = OPTIMISER.update(gradient, moments, weights)
         weights = optax.apply_updates(weights, updates)
         return (weights, optax.incremental_update(weights, average, 1 - AVERAGING), moments), None
 
@@ -92,32 +100,46 @@ def _run_round(state: Any, x: Array, y: Array, owners: tuple[int, ...], is_amoun
 
 
 def fit(dataset: Dataset, seed: int) -> Fit:
+    """Fit TabNet with early stopping. On a small table, return the best of four random starts."""
     rng = np.random.default_rng(seed)
     encode = SmoothEncoding.fit(dataset)
-    owners, train, validation = encode.owners, dataset.train, dataset.validation
-    x, y = encode(train.x).astype(np.float32), train.y.astype(np.float32)
+    owners = encode.owners
+    train = dataset.train
+    validation = dataset.validation
+    x = encode(train.x).astype(np.float32)
+    y = train.y.astype(np.float32)
     batches = int(np.clip(len(x) // BATCH, 10, 200))
 
-    watched, fixed = np.ascontiguousarray(encode(validation.x), float), tuple(owners.tolist())
+    validation_x = np.ascontiguousarray(encode(validation.x), float)
+    static_owners = tuple(owners.tolist())
 
     def validation_error(margin: Margin) -> float:
-        margins, y = Network(margin.weights, owners).margins(watched), validation.y
+        margins = Network(margin.weights, owners).margins(validation_x)
+        y = validation.y
         errors = (margins - y) ** 2 if dataset.is_amount else np.logaddexp(0, np.where(y, -1, 1) * margins)
         return float(validation.design.mean(errors))
 
     def descend() -> Fit:
-        weights, mean = initial_weights(len(dataset.features), len(owners), rng), train.design.mean(y)
+        weights = initial_weights(len(dataset.features), len(owners), rng)
+        mean = train.design.mean(y)
         weights["output"][1][:] = mean if dataset.is_amount else np.log(mean / (1 - mean))
         start = np.concatenate([each.ravel() for each in jax.tree.leaves(weights)])
         state = start, start, OPTIMISER.init(start)
-        best, lowest, stale = Margin(encode, weights), np.inf, 0
+        best = Margin(encode, weights)
+        lowest_error = np.inf
+        rounds_without_gain = 0
         for _ in range(MAX_ROUNDS):
             drawn = train.design.draw((batches, BATCH), rng)
-            state = _compiled_round()(state, x[drawn], y[drawn], fixed, dataset.is_amount)
-            margin = Margin(encode, _layers(np.asarray(state[1], float), fixed))
+            state = _compiled_round()(state, x[drawn], y[drawn], static_owners, dataset.is_amount)
+            margin = Margin(encode, _layers(np.asarray(state[1], float), static_owners))
             error = validation_error(margin)
-            best, lowest, stale = (margin, error, 0) if error < lowest - 1e-5 else (best, lowest, stale + 1)
-            if stale == PATIENCE:
+            if error < lowest_error - 1e-5:
+                best = margin
+                lowest_error = error
+                rounds_without_gain = 0
+            else:
+                rounds_without_gain += 1
+            if rounds_without_gain == PATIENCE:
                 break
         description = f"a network of {STEPS} attentive steps, each {WIDTH} units wide"
         return Fit(best, description, FastForm(encode, Network(best.weights, owners)))

@@ -11,7 +11,8 @@ from auditfolio.experiments.data.dataset import Dataset
 from auditfolio.experiments.data.media import Texts
 from auditfolio.experiments.models.media.trained import MediaFit
 
-MAX_TEXTS, MAX_TERMS = 100_000, 200_000
+MAX_TEXTS = 100_000
+MAX_TERMS = 200_000
 INVERSE_PENALTIES = (1, 4, 16)
 # Each Chinese or Japanese character counts as a word, since those scripts have no spaces.
 UNSPACED = r"\u3040-\u30ff\u3400-\u9fff"
@@ -21,6 +22,8 @@ WORD = rf"[{UNSPACED}]|(?:[^\W{UNSPACED}]|[\u0300-\u036f\u0900-\u0963\u0980-\u0d
 
 @dataclass(frozen=True)
 class Logits:
+    """Gives the logits of texts, with a column for each class. Of two classes, the first has the logit 0."""
+
     encode: TfidfVectorizer
     regression: LogisticRegression
 
@@ -30,22 +33,25 @@ class Logits:
 
 
 def fit(dataset: Dataset, seed: int) -> MediaFit:
+    """Fit the regression with each of INVERSE_PENALTIES, and return the one of least validation log loss."""
     assert isinstance(dataset.media, Texts)
-    train, validation = dataset.train.at_most(MAX_TEXTS, seed), dataset.validation
+    train = dataset.train.at_most(MAX_TEXTS, seed)
+    validation = dataset.validation
     encode = TfidfVectorizer(
         token_pattern=WORD, ngram_range=(1, 2), min_df=2, max_features=MAX_TERMS, sublinear_tf=True
     )
-    x, held = (
-        encode.fit_transform(dataset.media.read(train.places)),
-        encode.transform(dataset.media.read(validation.places)),
-    )
+    x = encode.fit_transform(dataset.media.read(train.places))
+    validation_x = encode.transform(dataset.media.read(validation.places))
     best = min(
         (
-            LogisticRegression(C=each, max_iter=300).fit(x, train.y, train.weights)
-            for each in INVERSE_PENALTIES
+            LogisticRegression(C=inverse_penalty, max_iter=300).fit(x, train.y, train.weights)
+            for inverse_penalty in INVERSE_PENALTIES
         ),
         key=lambda fitted: log_loss(
-            validation.y, fitted.predict_proba(held), sample_weight=validation.weights, labels=fitted.classes_
+            validation.y,
+            fitted.predict_proba(validation_x),
+            sample_weight=validation.weights,
+            labels=fitted.classes_,
         ),
     )
     description = f"a logistic regression on the TF-IDF weights of {x.shape[1]:,} words and pairs of words"

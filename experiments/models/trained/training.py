@@ -33,13 +33,16 @@ from auditfolio.study import ModelSettings
 MAX_TRAINING_ROWS = 300_000
 MAX_STOPPING_ROWS = 75_000
 
-
-# A fast form is checked on this many rows, to this share of the margins' range.
-CHECKED_ROWS, TOLERANCE = 300, 1e-4
+# A fast form is checked on this many rows.
+CHECKED_ROWS = 300
+# Its errors may vary by this share of the margins' range.
+TOLERANCE = 1e-4
 
 
 @dataclass(frozen=True)
 class FastForm:
+    """An encoder and a Form, which together give a model's margins quickly."""
+
     encode: Encoder
     form: Form
 
@@ -49,15 +52,18 @@ class FastForm:
 
 @dataclass(frozen=True)
 class Fit:
-    """`margin` takes a Dataset's rows, and rises with the chance of the positive outcome, on any scale.
+    """A fitted model, before calibration.
 
-    For an amount, it predicts the `y` that it was fitted to, which is in standard deviations from the mean.
+    `margin` takes a Dataset's rows, and rises with the probability of the positive outcome, on any scale. For
+    a regression, it predicts the standardised target that it was fitted to.
     """
 
     margin: Scorer
     description: str
     # The same margin, give or take a constant, in a form that rescores changed rows quickly.
     fast: FastForm | None = None
+    # Whether `description` already says how many rows it was fitted on.
+    states_row_count: bool = False
 
     def margins(self, x: np.ndarray) -> np.ndarray:
         return in_batches(self.fast or self.margin, x)
@@ -65,6 +71,8 @@ class Fit:
 
 @dataclass(frozen=True)
 class Calibrated:
+    """A scorer that applies a linear map and a link function to a margin."""
+
     margin: Scorer
     slope: float
     intercept: float
@@ -75,23 +83,32 @@ class Calibrated:
 
 
 def train(settings: ModelSettings, dataset: Dataset, seed: int, aim: float | None = None) -> Model:
+    """Return the calibrated Model of the kind `settings.name`. A multiclass one is fitted one-vs-rest.
+
+    `aim` is the threshold of a regression, if it has one.
+    """
     if dataset.media:
         return trained.train(settings, dataset, seed)
     if dataset.task != "multiclass":
         return calibrate(settings, fit_kind(settings.name, dataset, seed), dataset, aim)
     parts = []
-    for place in range(len(dataset.outcome.levels)):
-        against_rest = dataset.of_classes((place,))
+    for index in range(len(dataset.outcome.levels)):
+        against_rest = dataset.of_classes((index,))
         fit = fit_kind(settings.name, against_rest, seed)
-        parts.append((fit.description, _scaled(fit, against_rest)))
-    chances = Normalised(tuple(scorer for _, scorer in parts))
+        parts.append((fit.description, _calibrated_scorer(fit, against_rest)))
+    probabilities = Normalised(tuple(scorer for _, scorer in parts))
     description = f"a model for each of {len(parts)} classes against the rest, such as {parts[0][0]}"
-    held_out = np.column_stack([in_batches(part, dataset.test.x) for part in chances.parts])
+    held_out = np.column_stack([in_batches(part, dataset.test.x) for part in probabilities.parts])
     card = _card(settings, description, dataset)
-    return classifier(card, tuple(card.inputs), normalise([*held_out.T]), chances)
+    return classifier(card, tuple(card.inputs), normalise([*held_out.T]), probabilities)
 
 
 def fit_kind(name: str, dataset: Dataset, seed: int) -> Fit:
+    """Fit the registered kind of model `name`, on a sample if the table is large.
+
+    A regression target is standardised first. Raises ArithmeticError if the fast form disagrees with the
+    model.
+    """
     used = replace(
         dataset,
         train=dataset.train.at_most(MAX_TRAINING_ROWS, seed),
@@ -106,13 +123,14 @@ def fit_kind(name: str, dataset: Dataset, seed: int) -> Fit:
         margins = fit.margin(x)
         if not np.ptp(fit.fast(x) - margins) <= TOLERANCE * (1 + np.ptp(margins)):
             raise ArithmeticError(f"The fast form of {name} does not give its margins.")
-    if len(used.train) < len(dataset.train) and "fitted on" not in fit.description:
-        return replace(fit, description=f"{fit.description}, fitted on {len(used.train):,} rows")
+    if len(used.train) < len(dataset.train) and not fit.states_row_count:
+        description = f"{fit.description}, fitted on {len(used.train):,} rows"
+        return replace(fit, description=description, states_row_count=True)
     return fit
 
 
 def _fit_without_hidden(name: str, dataset: Dataset, seed: int) -> Fit:
-    """A fit whose margins do not depend on the features in `dataset.hidden_from_trained`."""
+    """Return a fit whose margins do not depend on the features in `dataset.hidden_from_trained`."""
     fit_model: Callable[[Dataset, int], Fit] = importlib.import_module(MODELS[name].fit_module).fit
     if not dataset.hidden_from_trained:
         return fit_model(dataset, seed)
@@ -121,15 +139,23 @@ def _fit_without_hidden(name: str, dataset: Dataset, seed: int) -> Fit:
     if MODELS[name].ignores_constants:
         return fit
     fast = fit.fast and FastForm(Blinded(fit.fast.encode, mask), fit.fast.form)
-    return Fit(Blinded(fit.margin, mask), fit.description, fast)
+    return Fit(Blinded(fit.margin, mask), fit.description, fast, fit.states_row_count)
 
 
 def calibrate(settings: ModelSettings, fit: Fit, dataset: Dataset, aim: float | None = None) -> Model:
-    scorer, validation = _scaled(fit, dataset), dataset.validation
-    card, scores = _card(settings, fit.description, dataset), in_batches(scorer, dataset.test.x)
+    """Return the binary or regression Model of a fit, calibrated on the validation rows.
+
+    Unless the study sets a binary threshold, it is the one that matches the validation rows' base rate.
+    """
+    scorer = _calibrated_scorer(fit, dataset)
+    validation = dataset.validation
+    card = _card(settings, fit.description, dataset)
+    scores = in_batches(scorer, dataset.test.x)
     fast = scorer if isinstance(scorer, FastScorer) else None
     if dataset.is_amount:
-        card.threshold, card.is_probability, output = aim, False, amount(dataset)
+        card.threshold = aim
+        card.is_probability = False
+        output = amount(dataset)
         return Model(card, scorer, aimed_at(aim, output), tuple(card.inputs), scores, fast, output)
     card.threshold = settings.threshold
     if card.threshold is None:
@@ -137,19 +163,24 @@ def calibrate(settings: ModelSettings, fit: Fit, dataset: Dataset, aim: float | 
     return Model(card, scorer, Threshold(card.threshold), tuple(card.inputs), scores, fast)
 
 
-def _scaled(fit: Fit, dataset: Dataset) -> Scorer:
-    """Platt scaling, or for an amount a straight line. Each keeps the order of the scores, and adds no steps
-    to their curves."""
-    rows, design = dataset.validation, dataset.validation.design
+def _calibrated_scorer(fit: Fit, dataset: Dataset) -> Scorer:
+    """Return the fit's scorer after Platt scaling, or for a regression after a least-squares line.
+
+    Unlike isotonic regression, these add no steps to the model's curves.
+    """
+    rows = dataset.validation
+    design = dataset.validation.design
     margins = fit.margins(rows.x)
-    centre, spread = margins.mean(), margins.std() or 1.0
+    centre = margins.mean()
+    spread = margins.std() or 1.0
     standard = ((margins - centre) / spread)[:, None]
     if dataset.is_amount:
         line = LinearRegression().fit(standard, rows.y, design.relative)
         # A count or a price cannot be negative, and neither should its prediction be.
         link = Link(0.0 if min(dataset.train.y.min(), rows.y.min()) >= 0 else -np.inf)
     else:
-        line, link = logistic(standard, rows.y, penalty=0.01, weights=design.relative), LOGISTIC
+        line = logistic(standard, rows.y, penalty=0.01, weights=design.relative)
+        link = LOGISTIC
     slope = line.coef_.item() / spread
     intercept = line.intercept_.item() - slope * centre
     if fit.fast:
@@ -168,14 +199,14 @@ def _card(settings: ModelSettings, description: str, dataset: Dataset) -> ModelC
 
 
 def best_of(fits: Iterable[Fit], dataset: Dataset) -> Fit:
-    """By the AUC on the validation rows, or for an amount by the squared error."""
+    """Return the fit with the best validation AUC, or for a regression the least variance of residuals."""
     rows = dataset.validation
 
-    def merit(fit: Fit) -> float:
+    def performance(fit: Fit) -> float:
         margins = fit.margins(rows.x)
         if dataset.is_amount:
             # A fast form can lack the constant.
             return -rows.design.variance(margins - rows.y)
         return AUC.merit(rows.y, margins, rows.design)
 
-    return max(fits, key=merit)
+    return max(fits, key=performance)

@@ -18,6 +18,7 @@ MAX_ROWS = 30_000
 
 
 def fit(dataset: Dataset, seed: int) -> Fit:
+    """Fit a tree of at most LEAVES leaves, whose splits are chosen among publishable conditions."""
     rows = dataset.train.at_most(MAX_ROWS, seed)
     asked = [condition for condition in conditions(dataset.features, rows.x, 10) if condition.test != "up_to"]
     answers = Answers(tuple(asked))
@@ -26,7 +27,8 @@ def fit(dataset: Dataset, seed: int) -> Fit:
         DecisionTreeRegressor if dataset.is_amount else partial(DecisionTreeClassifier, criterion="log_loss")
     )
     model = learner(random_state=seed, **limits).fit(answers(rows.x), rows.y, rows.weights)
-    tree, margins = model.tree_, model.tree_.value[:, 0, -1]
+    tree = model.tree_
+    margins = model.tree_.value[:, 0, -1]
     if not dataset.is_amount:
         margins = logit((margins * tree.n_node_samples + 0.5) / (tree.n_node_samples + 1))
     forest = flatten([scikit_tree(tree, margins)])
@@ -34,4 +36,4 @@ def fit(dataset: Dataset, seed: int) -> Fit:
     used, columns[columns != LEAF] = np.unique(columns[columns != LEAF], return_inverse=True)
     description = f"a tree with {model.get_n_leaves()} leaves, fitted on {len(rows):,} rows"
     fast = FastForm(Answers(tuple(asked[index] for index in used)), forest)
-    return Fit(lambda x: margins[model.apply(answers(x))], description, fast)
+    return Fit(lambda x: margins[model.apply(answers(x))], description, fast, states_row_count=True)

@@ -10,6 +10,7 @@ from auditfolio.privacy_limits import MIN_PEOPLE
 
 
 def fit(dataset: Dataset, seed: int) -> Fit:
+    """Fit XGBoost with early stopping at two depths, and return the better fit on the validation rows."""
     encode = TreeEncoding.fit(dataset)
     train, validation = (
         xgboost.DMatrix(encode(rows.x), rows.y, weight=rows.weights, nthread=1)
