@@ -8,6 +8,8 @@ from auditfolio.experiments.models.fast.scorer import Walk
 
 
 class Additive:
+    """The Form whose margin is the sum of the encoded columns."""
+
     def margins(self, encoded: np.ndarray) -> np.ndarray:
         return encoded.sum(1)
 

@@ -1,7 +1,7 @@
-"""A sum of trees that are too large for leaves as bits. Changed copies of a row descend together until they
-part.
+"""The fast form of a sum of trees that are too large for leaves as bits.
 
-The compiled loops index with unsigned numbers, which spares each step numba's test for a negative index.
+Altered copies of a row descend a tree together until a split separates them. The compiled loops index with
+unsigned numbers, which spares each step numba's test for a negative index.
 """
 
 from functools import cached_property
@@ -25,13 +25,14 @@ NODE = np.dtype(
 
 
 class DeepForest:
-    """It has no split on codes."""
+    """The Form of a sum of large trees with no categorical splits."""
 
     def __init__(self, nodes: Nodes) -> None:
         self.nodes = nodes
 
     @cached_property
     def _trees(self) -> tuple[np.ndarray, np.ndarray]:
+        """The nodes as packed NODE records, and the indices of the roots."""
         nodes = self.nodes
         parts = nodes.number, nodes.left, nodes.column.clip(0), nodes.missing_right, nodes.column != LEAF
         return np.asarray(np.rec.fromarrays(parts, NODE)).view(NODE), nodes.roots.astype(np.uint32)
@@ -68,7 +69,10 @@ def _goes_right(node: Any, value: float) -> Any:
 
 @compiled
 def _margins(nodes: np.ndarray, roots: np.ndarray, encoded: np.ndarray) -> np.ndarray:
-    """All rows take one step at a time, so that the processor can overlap them."""
+    """Return each row's sum of leaves.
+
+    All rows descend one level at a time, so the processor can overlap them.
+    """
     margins = np.zeros(len(encoded))
     at, moving = np.empty(len(encoded), np.uint32), np.empty(len(encoded), np.uint32)
     for root in roots:
@@ -98,6 +102,10 @@ def _replaced(
     table: np.ndarray,
     codes: np.ndarray,
 ) -> np.ndarray:
+    """Return margins as `Form.replaced` does.
+
+    `slots` gives each column's index in `table`, or -1 if it is kept.
+    """
     rows, lines = codes.shape
     margins, shared = np.zeros((rows, lines)), np.zeros((rows, 1))
     # The lines that still descend together are `order[low:high]`.
@@ -136,11 +144,10 @@ def _replaced(
 def _jumps(
     nodes: np.ndarray, roots: np.ndarray, starts: np.ndarray, end: np.ndarray, turned: np.ndarray, steps: int
 ) -> np.ndarray:
-    """The first margin, then its jump at each step, and one more. A column is the end's from step `turned`.
+    """Return each start's margin, then its change at each step of a Walk, then one spare column.
 
-    An entry of the queue is a row, a node, and the steps from `low` to before `high` that reach it. All take
-    one
-    step at a time, as in `_margins`.
+    A column has the end's value from step `turned`. An entry of the queue is a row, a node, and the steps
+    from `low` to before `high` that reach it. All entries descend one level at a time, as in `_margins`.
     """
     jumps = np.zeros((len(starts), steps + 2))
     now, later = np.empty((2, len(starts) * (steps + 1) + 2, 4), np.uint32)

@@ -1,5 +1,7 @@
-"""A linear model or a multilayer perceptron. Its first layer adds up over columns, so a change only shifts
-it."""
+"""The fast form of a linear model or a multilayer perceptron.
+
+The first layer is a sum over columns, so changing a feature only shifts its pre-activations.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -25,7 +27,7 @@ BLOCK = 40_000
 
 @dataclass(frozen=True)
 class Dense:
-    """Each layer's weights and biases. The last has one unit, which is the margin."""
+    """The Form of dense layers, each given as weights and biases. The last has one unit: the margin."""
 
     layers: tuple[tuple[np.ndarray, np.ndarray], ...]
     activation: str = "identity"
@@ -67,10 +69,11 @@ class Dense:
         return walk
 
     def _rows_a_block(self, lines: int) -> int:
+        """Return how many rows fit in the processor's cache, if each is scored in `lines` variants."""
         return max(1, BLOCK // (lines * len(self.layers[0][1])))
 
     def _onward(self, units: np.ndarray) -> np.ndarray:
-        """From the first layer's sums, on the last axis, which it overwrites."""
+        """Return flat margins from the first layer's pre-activations (on the last axis), overwriting those."""
         units = units.reshape(-1, units.shape[-1])
         for weights, biases in self.layers[1:]:
             units = ACTIVATIONS[self.activation](units) @ weights
@@ -82,7 +85,7 @@ class Dense:
 def _along(
     first: np.ndarray, changes: np.ndarray, turns: np.ndarray, weights: np.ndarray, steps: int
 ) -> np.ndarray:
-    """The first layer's sums, for each start and step."""
+    """Return the first layer's pre-activations along a Walk, of shape (starts, steps + 1, units)."""
     units = np.zeros((len(first), steps + 1, first.shape[1]))
     for row in range(len(first)):
         units[row, 0] = first[row]

@@ -16,15 +16,18 @@ BLOCK = 1024
 
 
 class Forest:
+    """The Form of a sum of small trees. It tracks each row's possible leaves as bits; see `leaf_sets`."""
+
     def __init__(self, nodes: Nodes) -> None:
-        self.nodes, self._sets = nodes, leaf_sets(nodes)
+        self.nodes = nodes
+        self._sets = leaf_sets(nodes)
 
     @property
     def sets(self) -> LeafSets:
         return self._sets
 
     def allowed(self, encoded: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        """Rows by words: the leaves that the splits on the marked columns leave possible."""
+        """Return bit sets, rows by words, of the leaves that splits on the masked `columns` leave possible."""
         return _allowed(self.nodes, self._sets, encoded.T.copy(), columns).T
 
     def margins(self, encoded: np.ndarray) -> np.ndarray:
@@ -45,7 +48,8 @@ class Forest:
         )
 
     def walker(self, starts: np.ndarray, steps: int) -> Walk:
-        sets, words = self._sets, len(self._sets.leaves)
+        sets = self._sets
+        words = len(self._sets.leaves)
         # A cell is the splits of one word on one column.
         word = np.repeat(np.arange(words), np.diff(sets.first_split))
         cells, cell = np.unique(self.nodes.column[sets.node].astype(int) * words + word, return_inverse=True)
@@ -59,26 +63,29 @@ class Forest:
 
         def walk(end: np.ndarray, turns: np.ndarray) -> np.ndarray:
             turns = np.where(differs(starts, end), turns, -1)
-            after, order = allowed(end[None])[0], np.argsort(turns, axis=1)
+            after = allowed(end[None])[0]
+            order = np.argsort(turns, axis=1)
             return np.cumsum(_jumps(sets, first_cell, cell_word, before, after, turns, order, steps), axis=1)
 
         return walk
 
 
 def _trailing_zeros(_: Any, word: Any) -> Any:
+    """Define a numba intrinsic for LLVM's count of trailing zero bits."""
+
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.cttz(arguments[0], context.get_constant(numba.boolean, False))
 
     return numba.uint64(numba.uint64), generate
 
 
-# The place of a word's lowest bit, or 64 for no bit, in one instruction.
+# The index of a word's lowest set bit, or 64 for no bit, in one instruction.
 lowest_bit: Any = intrinsic(_trailing_zeros)
 
 
 @numba.njit(inline="always")
 def _narrow(nodes: Nodes, sets: LeafSets, split: int, values: np.ndarray, possible: np.ndarray) -> None:
-    """Take from each row's possible leaves those that one split rules out."""
+    """Clear from each row's `possible` leaves, in place, those that one split rules out."""
     node, if_left, if_right = sets.node[split], sets.kept[split, 0], sets.kept[split, 1]
     threshold, missing_right, line = nodes.number[node], nodes.missing_right[node], nodes.set_number[node]
     if line >= 0:
@@ -97,6 +104,7 @@ def _narrow(nodes: Nodes, sets: LeafSets, split: int, values: np.ndarray, possib
 
 @compiled
 def _margins(nodes: Nodes, sets: LeafSets, by_column: np.ndarray) -> np.ndarray:
+    """Return each row's sum of leaves. `by_column` is the encoded rows, transposed."""
     margins, possible = np.zeros(by_column.shape[1]), np.empty(by_column.shape[1], np.uint64)
     for word, values in enumerate(sets.values):
         possible[:] = sets.leaves[word]
@@ -129,7 +137,11 @@ def _changes(
     own: np.ndarray,
     codes: np.ndarray,
 ) -> np.ndarray:
-    """A row's leaf is the one that both its other features and the new value allow."""
+    """Return the change of margin for each entry of `codes`; see `Form.replaced`.
+
+    `slots` gives each replaced column's row in the transposed `table`, and -1 for other columns. A row's leaf
+    is the one that both its other features and the new value allow.
+    """
     rows, lines = codes.shape
     changes, swayed = np.zeros((rows, lines)), np.empty(rows + 1, np.uint32)
     by_row, by_value = np.empty(rows, np.uint64), np.empty(table.shape[1], np.uint64)
@@ -161,6 +173,7 @@ def _changes(
 
 @compiled
 def _by_cell(nodes: Nodes, sets: LeafSets, by_column: np.ndarray, cell: np.ndarray, cells: int) -> np.ndarray:
+    """Return bit sets, cells by rows, of the leaves that each cell's splits leave possible."""
     allowed = np.full((cells, by_column.shape[1]), np.uint64(EVERY))
     for split, node in enumerate(sets.node):
         _narrow(nodes, sets, split, by_column[nodes.column[node]], allowed[cell[split]])
@@ -178,7 +191,10 @@ def _jumps(
     order: np.ndarray,
     steps: int,
 ) -> np.ndarray:
-    """The first margin, then its jump at each step. A column whose turn is -1 does not change."""
+    """Return each start's margin, then its change at each step. A column whose turn is -1 does not change.
+
+    `before` and `after` are the leaves that each cell allows for the starts and for the end row.
+    """
     values, jumps = sets.values, np.zeros((len(turns), steps + 1))
     # What the columns still to turn allow, once each cell's own column has turned.
     waiting, now = np.empty(len(cell_word), np.uint64), np.empty(len(values))

@@ -1,4 +1,7 @@
-"""An RBF kernel is a product over columns, so changing a feature only rescales each kernel."""
+"""The fast form of an RBF kernel machine.
+
+The kernel is a product over columns, so changing a feature only rescales each term.
+"""
 
 from dataclasses import dataclass
 from typing import Any
@@ -13,6 +16,8 @@ compiled = compiler(fastmath={"reassoc", "contract"})
 
 @dataclass(frozen=True)
 class KernelSum:
+    """The Form whose margin is the sum over centres of `weight * exp(-gamma * |x - centre|²)`."""
+
     centres: np.ndarray
     weights: np.ndarray
     gamma: float
@@ -35,7 +40,8 @@ class KernelSum:
         codes = np.column_stack([codes for _, codes in distinct]) + offsets[:-1]
         columns = np.repeat(np.arange(starts.shape[1]), np.diff(offsets))
         values = np.concatenate([values for values, _ in distinct])[:, None]
-        terms, inverses = self._terms(starts), np.exp(self.gamma * (values - self.centres.T[columns]) ** 2)
+        terms = self._terms(starts)
+        inverses = np.exp(self.gamma * (values - self.centres.T[columns]) ** 2)
 
         def walk(end: np.ndarray, turns: np.ndarray) -> np.ndarray:
             factors = np.exp(-self.gamma * (end - self.centres) ** 2).T.copy()
@@ -45,11 +51,13 @@ class KernelSum:
         return walk
 
     def _terms(self, encoded: np.ndarray) -> np.ndarray:
+        """Return the weighted kernel values, rows by centres."""
         terms = self._kernels(encoded, self.centres)
         terms *= self.weights
         return terms
 
     def _kernels(self, encoded: np.ndarray, centres: np.ndarray) -> np.ndarray:
+        """Return the RBF kernel matrix, rows by centres, from one matrix product."""
         rows = np.column_stack([encoded, (encoded**2).sum(1), np.ones(len(encoded))])
         exponents = rows @ (
             self.gamma * np.column_stack([2 * centres, -np.ones(len(centres)), -(centres**2).sum(1)]).T
@@ -59,6 +67,7 @@ class KernelSum:
 
 @compiled
 def _replaced(terms: np.ndarray, factors: np.ndarray, own: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """Return margins as `Form.replaced` does. `factors` is the feature's kernel factor, values by centres."""
     margins, without = np.empty(codes.shape), np.empty(terms.shape[1])
     inverses = 1 / factors
     for row in range(len(terms)):
@@ -83,6 +92,10 @@ def _along(
     turns: np.ndarray,
     steps: int,
 ) -> np.ndarray:
+    """Return the margins of a Walk, and overwrite `terms`. A code of -1 marks a column that does not change.
+
+    Each step divides out a column's old kernel factor, by `inverses`, and multiplies in the end's `factors`.
+    """
     margins = np.empty((len(terms), steps + 1))
     for row in range(len(terms)):
         current = terms[row]

@@ -14,20 +14,26 @@ EVERY = 2**BITS - 1
 
 
 class Nodes(NamedTuple):
-    """A split's right child follows its left one, and both follow their parent."""
+    """All nodes of a forest, as parallel arrays.
 
+    A split's right child is `left + 1`; both follow their parent.
+    """
+
+    # The column that a split tests, or LEAF.
     column: np.ndarray
     # A split's threshold (left at or below it), or a leaf's value.
     number: np.ndarray
     left: np.ndarray
     missing_right: np.ndarray
-    # For a split on codes, its line of `sets`, which is true for the codes that go right; else -1.
+    # For a split on codes, its row of `sets`, which is true for the codes that go right; else -1.
     set_number: np.ndarray
     sets: np.ndarray
     roots: np.ndarray
 
 
 class LeafSets(NamedTuple):
+    """A forest's leaves packed into 64-bit words, with the bit masks that each split applies."""
+
     # For each word: its leaves, the value of each bit (and last of no bit), and where its splits begin.
     leaves: np.ndarray
     values: np.ndarray
@@ -40,7 +46,9 @@ class LeafSets(NamedTuple):
 def leaf_sets(nodes: Nodes) -> LeafSets:
     words: list[int] = []
     values: list[np.ndarray] = []
-    first_split, split_nodes, kept = [0], [], []
+    first_split = [0]
+    split_nodes = []
+    kept = []
     for root in nodes.roots.tolist():
         leaves: list[int] = []
         splits = _splits(nodes, root, leaves)
@@ -63,8 +71,12 @@ def leaf_sets(nodes: Nodes) -> LeafSets:
 
 
 def _splits(nodes: Nodes, root: int, leaves: list[int]) -> list[tuple[int, int, int]]:
-    """Each split of a tree, with the bits of the leaves on its left and its right. Fills `leaves`."""
-    order, waiting = [], [root]
+    """Return each split of a tree as (node, bits of the leaves on its left, bits of those on its right).
+
+    Appends the tree's leaves to `leaves`, in the order of their bits.
+    """
+    order = []
+    waiting = [root]
     while waiting:
         order.append(node := waiting.pop())
         if nodes.column[node] != LEAF:
@@ -76,7 +88,8 @@ def _splits(nodes: Nodes, root: int, leaves: list[int]) -> list[tuple[int, int, 
             below[node] = 1 << len(leaves)
             leaves.append(node)
         else:
-            left, right = below[nodes.left[node]], below[nodes.left[node] + 1]
+            left = below[nodes.left[node]]
+            right = below[nodes.left[node] + 1]
             below[node] = left | right
             splits.append((node, left, right))
     return splits

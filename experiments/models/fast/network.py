@@ -15,11 +15,14 @@ LANES = 64
 
 
 class Network:
+    """The Form of TabNet. `owners` gives the index of each encoded column's feature."""
+
     def __init__(self, weights: Weights, owners: np.ndarray) -> None:
-        self.weights, self.owners = weights, owners
+        self.weights = weights
+        self.owners = owners
 
         def layer(pair: Any) -> np.ndarray:
-            """The bias is a last input that is always one."""
+            """Return a layer's weights as one matrix, outputs by inputs, with the biases as its last column."""
             return np.ascontiguousarray(np.vstack(pair).T, float)
 
         self.layers: Any = (
@@ -43,10 +46,10 @@ class Network:
         for start in range(0, len(encoded), 256):
             rows, lines = np.nonzero(codes[start : start + 256] != own[start : start + 256, None])
             rows += start
-            distinct, places = np.unique(rows * len(table) + codes[rows, lines], return_inverse=True)
+            distinct, indices = np.unique(rows * len(table) + codes[rows, lines], return_inverse=True)
             changed = encoded[distinct // len(table)]
             changed[:, columns] = table[distinct % len(table)]
-            margins[rows, lines] = self.margins(changed)[places]
+            margins[rows, lines] = self.margins(changed)[indices]
         return margins
 
     def walker(self, starts: np.ndarray, steps: int) -> Walk:
@@ -63,7 +66,7 @@ class Network:
 
 @numba.njit(inline="always")
 def _sigmoid(value: float) -> float:
-    """By arithmetic alone, which the compiler can vectorise. It is within 1e-12 of the true one."""
+    """Return the sigmoid to within 1e-12, by arithmetic alone, which the compiler can vectorise."""
     small = -min(max(value, -40.0), 40.0) / 128
     power = 1 + small * (
         1 + small * (1 / 2 + small * (1 / 6 + small * (1 / 24 + small * (1 / 120 + small / 720))))
@@ -77,6 +80,10 @@ def _sigmoid(value: float) -> float:
 def _glu(
     layer: np.ndarray, inputs: np.ndarray, both: np.ndarray, hidden: np.ndarray, kept: float, scale: float
 ) -> None:
+    """Apply a gated linear unit in place: `hidden = (kept * hidden + GLU(inputs)) * scale`.
+
+    `both` is scratch space. The last row of `hidden`, the constant input of the biases, is untouched.
+    """
     np.dot(layer, inputs, both)
     size = both.size // 2
     flat, out = both.reshape(-1), hidden.reshape(-1)
@@ -87,6 +94,7 @@ def _glu(
 
 @compiled
 def _sparsemax(z: np.ndarray) -> None:
+    """Replace each column of `z` (features by LANES) with its sparsemax, in place."""
     cut, total, count = np.full(LANES, -np.inf), np.empty(LANES), np.empty(LANES)
     moving = True
     while moving:
@@ -116,6 +124,7 @@ def _forward(
     attention: np.ndarray,
     output: np.ndarray,
 ) -> np.ndarray:
+    """Return the margins that `tabnet_network.forward` gives, computed LANES rows at a time."""
     columns, features, width = len(owners), attention.shape[1], len(output) - 1
     margins = np.full(len(encoded), output[-1])
     x, masked, hidden = (

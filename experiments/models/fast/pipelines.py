@@ -1,5 +1,7 @@
-"""The fast form of a supplied model: trees, a linear model or a perceptron, alone or behind steps that treat
-each column apart."""
+"""Build the fast form of a supplied model: trees, a linear model or a multilayer perceptron.
+
+The model may follow pipeline steps that transform each column on its own.
+"""
 
 import math
 from collections.abc import Callable, Iterator
@@ -32,12 +34,13 @@ AGREEMENT = 5e-6
 
 @dataclass(frozen=True)
 class Encoding:
-    """The pipeline's own steps, and then only the columns that the trees use."""
+    """Encodes a Dataset's rows by the pipeline's own steps, and keeps the columns that the model uses."""
 
     frame: Callable[[np.ndarray], Any]
     steps: Any
     used: np.ndarray
     precision: type
+    # The value of an entry that a sparse matrix does not store.
     absent: float
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
@@ -54,6 +57,7 @@ class Encoding:
 
 
 def _numbers(cells: pd.Series) -> np.ndarray:
+    """Return a column as floats: a category's codes, with NaN for missing values."""
     return (cells.cat.codes.where(cells.notna()) if cells.dtype == "category" else cells).to_numpy(float)
 
 
@@ -66,13 +70,13 @@ def fast_form(
     link: Link = LOGISTIC,
     unit: float = 1,
 ) -> FastScorer | None:
-    """None unless every part is known to be exact, and the result agrees with the model on `probe`.
+    """Return a FastScorer, or None unless every part is supported and it agrees with the model on `probe`.
 
-    `unit` is the size of a large change in the output.
+    `frame` builds the estimator's input from a Dataset's rows, and `plain` scores them by the model itself.
+    `sign` is -1 if the score falls as the margin rises. `unit` is the size of a large change in the score.
     """
-    estimator = (
-        getattr(estimator, "best_estimator_", estimator) if _kind(estimator) in SEARCHES else estimator
-    )
+    if _kind(estimator) in SEARCHES:
+        estimator = getattr(estimator, "best_estimator_", estimator)
     is_pipeline = _kind(estimator) == "sklearn.Pipeline"
     steps = estimator[:-1] if is_pipeline and len(estimator) > 1 else None
     model = estimator[-1] if is_pipeline else estimator
@@ -96,7 +100,8 @@ def fast_form(
             scorer = FastScorer(
                 Tabulated(Encoding(frame, steps, used, precision, absent), probe), forest, slope, link=link
             )
-        scores, margins = plain(probe), scorer.form.margins(np.ascontiguousarray(scorer.encode(probe), float))
+        scores = plain(probe)
+        margins = scorer.form.margins(np.ascontiguousarray(scorer.encode(probe), float))
     # A private attribute that a library has renamed costs speed, not the audit.
     except (trees.Unsupported, AttributeError, KeyError, ValueError):
         return None
@@ -106,11 +111,12 @@ def fast_form(
 
 
 def _kind(thing: Any) -> str:
-    """By exact class, since a subclass may do anything."""
+    """Return a name such as `sklearn.Pipeline` for the exact class, since a subclass may do anything."""
     return f"{type(thing).__module__.partition('.')[0]}.{type(thing).__name__}"
 
 
 def _is_column_wise(step: Any) -> bool:
+    """Whether each output column of a pipeline step is known to depend on only one input column."""
     if step is None or isinstance(step, str):
         return True
     match _kind(step).split("."):
@@ -126,6 +132,7 @@ def _is_column_wise(step: Any) -> bool:
 
 
 def _dense(model: Any) -> Dense | None:
+    """Return the Form of a scikit-learn linear model or perceptron with one output; otherwise None."""
     library, name = _kind(model).split(".")
     if library == "sklearn" and name in LINEAR:
         dense = Dense(((np.atleast_2d(model.coef_).T.astype(float), np.atleast_1d(model.intercept_)),))
@@ -138,7 +145,10 @@ def _dense(model: Any) -> Dense | None:
 
 
 def _read(model: Any) -> tuple[Iterator[trees.Tree], type, float]:
-    """The trees, the precision at which they compare, and what an entry absent from a sparse matrix means."""
+    """Return the model's trees, the dtype in which they compare, and the value of an absent sparse entry.
+
+    Raises Unsupported for any other kind of model.
+    """
     match _kind(model):
         case "xgboost.XGBClassifier" | "xgboost.XGBRegressor" if np.isnan(model.missing):
             booster = model.get_booster()

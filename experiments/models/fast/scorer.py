@@ -1,4 +1,7 @@
-"""Encode once, and let a form of the model redo only what a changed feature touches."""
+"""The interface of fast forms: rows are encoded once, and only what a changed feature touches is redone.
+
+A margin is a model's raw output, before calibration and the link function.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,10 +12,11 @@ from scipy.special import expit, logit
 
 Encoder = Callable[[np.ndarray], np.ndarray]
 Scorer = Callable[[np.ndarray], np.ndarray]
-# From an end row and `turns` to margins, starts by steps + 1. Column c of start i becomes the end's after
-# step `turns[i, c]`.
+# `walk(end, turns)` changes each start row into the encoded row `end`, step by step, and returns margins of
+# shape (starts, steps + 1). Column c of start i takes the end's value in step `turns[i, c]`, counted from 0.
 Walk = Callable[[np.ndarray, np.ndarray], np.ndarray]
-# From a row's place and each feature's turn to scores, as the background rows become that row.
+# Like a Walk from the background rows, but it takes the end row's index and the step of each feature, and
+# returns scores.
 RowWalk = Callable[[int, np.ndarray], np.ndarray]
 BATCH = 50_000
 # Rows whose working state is kept between features; more are taken in parts of this size.
@@ -22,60 +26,68 @@ PART = 30_000
 class Form(Protocol):
     """A model over encoded columns, each of which depends on one feature."""
 
-    def margins(self, encoded: np.ndarray) -> np.ndarray: ...
+    def margins(self, encoded: np.ndarray) -> np.ndarray:
+        """Return the margin of each encoded row."""
 
     def prepare(self, encoded: np.ndarray) -> Any:
-        """What `replaced` can reuse for these rows."""
+        """Return the state that `replaced` can reuse for these rows."""
 
     def replaced(
         self, state: Any, columns: np.ndarray, table: np.ndarray, own: np.ndarray, codes: np.ndarray
     ) -> np.ndarray:
-        """Margins, rows by lines, with `columns` taken from `table[codes]`. Now they are `table[own]`."""
+        """Return the margins of the prepared rows with one feature replaced, of the shape of `codes`.
 
-    def walker(self, starts: np.ndarray, steps: int) -> Walk: ...
+        `columns` are the feature's encoded columns, and `table` has a row of them for each of its values.
+        `own` (rows) indexes each row's current value in `table`, and `codes` (rows by replacements) its new
+        ones.
+        """
+
+    def walker(self, starts: np.ndarray, steps: int) -> Walk:
+        """Return the Walk of `steps` steps from the encoded rows `starts`."""
 
 
 def in_batches(scorer: Scorer, x: np.ndarray, size: int = BATCH) -> np.ndarray:
+    """Return the output of `scorer` for `x`, computed `size` rows at a time. No rows give an empty array."""
     return np.concatenate(
         [np.empty(0), *(scorer(x[start : start + size]) for start in range(0, len(x), size))]
     )
 
 
 def differs(one: np.ndarray, other: np.ndarray) -> np.ndarray:
-    """Cell by cell, where two gaps are alike."""
+    """Return whether the arrays differ, element by element. NaN equals NaN."""
     return np.asarray((one != other) & ~(np.isnan(one) & np.isnan(other)))
 
 
 @dataclass(frozen=True)
 class Link:
-    """From a scaled margin to an output: a chance, or with a `floor` an amount that is no lower."""
+    """An inverse link function: the sigmoid, or with a `floor`, the identity clipped to floor and ceiling."""
 
     floor: float | None = None
     ceiling: float = np.inf
 
     def __call__(self, margins: np.ndarray) -> np.ndarray:
-        return np.asarray(
-            expit(margins) if self.floor is None else np.clip(margins, self.floor, self.ceiling)
-        )
+        if self.floor is None:
+            return np.asarray(expit(margins))
+        return np.asarray(np.clip(margins, self.floor, self.ceiling))
 
     def margin(self, output: float) -> float:
-        """The least that gives this output or more."""
+        """Return the least margin that gives this output or more."""
         if self.floor is None:
             return float(logit(np.clip(output, 0, 1)))
         return output if output > self.floor else -np.inf
 
 
 LOGISTIC = Link()
-# The margin is itself a chance, as a forest's vote is.
+# For a margin that is already a probability, as a random forest's vote is.
 VOTE = Link(0, 1)
 
 
 class Fast(Protocol):
-    """An output that is quick to score again. See FastScorer."""
+    """A scorer that can quickly rescore rows with some features changed. See FastScorer."""
 
     @property
     def own(self) -> "FastScorer":
-        """Itself; or for one class, the model of that class against the rest, before chances are scaled."""
+        """The underlying FastScorer: itself, or a class's one-vs-rest scorer before normalisation."""
 
     def __call__(self, x: np.ndarray) -> np.ndarray: ...
 
@@ -85,10 +97,17 @@ class Fast(Protocol):
 
 
 class FastScorer:
+    """Scores a Dataset's rows as `link(slope * form.margins(encode(x)) + intercept)`."""
+
     def __init__(
         self, encode: Encoder, form: Form, slope: float = 1, intercept: float = 0, link: Link = LOGISTIC
     ) -> None:
-        self.encode, self.form, self.slope, self.intercept, self.link = encode, form, slope, intercept, link
+        self.encode = encode
+        self.form = form
+        self.slope = slope
+        self.intercept = intercept
+        self.link = link
+        # The bits of the last rows given to `replaced`, and the form's state for them.
         self._last: tuple[np.ndarray, Any] | None = None
 
     @property
@@ -102,7 +121,10 @@ class FastScorer:
         return self.output(self.form.margins(self._encoded(x)))
 
     def replaced(self, x: np.ndarray, feature: int, values: np.ndarray) -> np.ndarray:
-        """`values` has a line for each set of replacements: one value, or one for each row."""
+        """Return the scores of `x` with the column `feature` replaced, of shape (len(values), len(x)).
+
+        `values` has one column, or one for each row of `x`. Work on `x` is cached for the next call.
+        """
         if len(x) > PART:
             whole = np.broadcast_to(values, (len(values), len(x)))
             parts = [slice(start, start + PART) for start in range(0, len(x), PART)]
@@ -111,16 +133,16 @@ class FastScorer:
             self._last = x.view(np.int64).copy(), self.form.prepare(self._encoded(x))
         distinct, codes = np.unique(np.concatenate([x[:, feature], values.ravel()]), return_inverse=True)
         columns, table = self._owned(x[0], feature, distinct)
-        own, lines = (
-            codes[: len(x)],
-            np.broadcast_to(codes[len(x) :].reshape(values.shape), (len(values), len(x))),
+        current_codes = codes[: len(x)]
+        new_codes = np.broadcast_to(codes[len(x) :].reshape(values.shape), (len(values), len(x)))
+        return self.output(
+            self.form.replaced(self._last[1], columns, table, current_codes, new_codes.T.copy()).T
         )
-        return self.output(self.form.replaced(self._last[1], columns, table, own, lines.T.copy()).T)
 
     def walks(self, x: np.ndarray, pool: np.ndarray) -> Callable[[np.ndarray], RowWalk]:
-        """A function of the places of some background rows in `pool`, which gives their walk to rows of
-        `x`."""
-        ends, starts = self._encoded(x), self._encoded(pool)
+        """Return a function from the indices of a background in `pool` to its walk towards any row of `x`."""
+        ends = self._encoded(x)
+        starts = self._encoded(pool)
         owners = np.zeros(ends.shape[1], int)
         for feature, values in enumerate(np.vstack([x, pool]).T):
             owners[self._owned(x[0], feature, np.unique(values))[0]] = feature
@@ -132,7 +154,7 @@ class FastScorer:
         return starting_at
 
     def _owned(self, row: np.ndarray, feature: int, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The encoded columns that these values of a feature move, and what each value makes of them."""
+        """Return the encoded columns that vary with these values of a feature, and a row of them per value."""
         rows = np.tile(row, (len(values), 1))
         rows[:, feature] = values
         encoded = self._encoded(rows)
@@ -143,4 +165,5 @@ class FastScorer:
         return np.ascontiguousarray(self.encode(x), float)
 
     def output(self, margins: np.ndarray) -> np.ndarray:
+        """Return the scores for these margins."""
         return self.link(self.slope * margins + self.intercept)

@@ -21,6 +21,8 @@ Weights = dict[str, Any]
 
 
 class Backend(NamedTuple):
+    """An array library, NumPy or jax.numpy, with the control flow that `forward` needs from it."""
+
     xp: ModuleType
     while_loop: Callable[..., Any]
     scan: Callable[..., Any]
@@ -28,12 +30,14 @@ class Backend(NamedTuple):
 
 
 def _while_loop(goes_on: Callable[[Any], Any], step: Callable[[Any], Any], state: Any) -> Any:
+    """Do what `jax.lax.while_loop` does, in plain Python."""
     while goes_on(state):
         state = step(state)
     return state
 
 
 def _scan(step: Callable[[Any, Any], Any], state: Any, inputs: Any) -> Any:
+    """Do what `jax.lax.scan` does, in plain Python, for tuples of inputs and outputs."""
     given = []
     for each in zip(*inputs, strict=True):
         state, output = step(state, each)
@@ -45,6 +49,8 @@ NUMPY = Backend(np, _while_loop, _scan, lambda array: array)
 
 
 class Pass(NamedTuple):
+    """The result of a forward pass."""
+
     margins: Array
     # For each step: its mask over the features, and what it adds to the decision.
     masks: Array
@@ -52,6 +58,8 @@ class Pass(NamedTuple):
 
 
 def initial_weights(features: int, columns: int, rng: np.random.Generator) -> Weights:
+    """Return random starting weights for this many features and encoded columns."""
+
     def layer(inputs: int, outputs: int, scale: float = 1.0) -> tuple[Array, Array]:
         matrix = rng.normal(0, scale / np.sqrt(inputs), (inputs, outputs))
         return matrix.astype(np.float32), np.zeros(outputs, np.float32)
@@ -66,7 +74,7 @@ def initial_weights(features: int, columns: int, rng: np.random.Generator) -> We
 
 
 def forward(weights: Weights, x: Array, owners: np.ndarray, backend: Backend = NUMPY) -> Pass:
-    """`owners` gives each column's feature."""
+    """Run TabNet on the encoded rows `x`. `owners` gives the index of each column's feature."""
     xp = backend.xp
 
     def dense(layer: Layer, inputs: Array) -> Array:
@@ -102,9 +110,12 @@ def forward(weights: Weights, x: Array, owners: np.ndarray, backend: Backend = N
 
 
 def sparsemax(z: Array, backend: Backend = NUMPY) -> Array:
-    """Each row's nearest point of the probability simplex, by Michelot's method: sorting is slow under
-    jit."""
-    xp, fixed = backend.xp, backend.stop_gradient(z)
+    """Return each row's Euclidean projection onto the probability simplex.
+
+    It uses Michelot's method, since sorting is slow under jit.
+    """
+    xp = backend.xp
+    fixed = backend.stop_gradient(z)
 
     def cut(values: Array, support: Array) -> Array:
         return ((values * support).sum(1, keepdims=True) - 1) / support.sum(1, keepdims=True)

@@ -1,4 +1,4 @@
-"""Remember what a pipeline makes of each value, since one call to it costs as much as a million look-ups."""
+"""Cache a pipeline's encoding of each value, since one call to it costs as much as a million look-ups."""
 
 import numpy as np
 import pandas as pd
@@ -7,20 +7,25 @@ from auditfolio.experiments.models.fast.scorer import Encoder, differs
 
 # No more is learnt once the tables hold this many numbers.
 MAX_NUMBERS = 5_000_000
-# Of a feature's values, so many show which columns it moves.
+# This many of a feature's values are tried, to find the encoded columns that depend on it.
 TRIED = 200
 
 
 class Tabulated:
-    """An encoder each of whose columns depends on one feature. It gives exactly what that encoder gives."""
+    """A cache with exactly the output of `encode`, each of whose columns must depend on one feature.
+
+    The rows `x` are used to find which columns depend on which feature.
+    """
 
     def __init__(self, encode: Encoder, x: np.ndarray) -> None:
         self.encode = encode
         tried = [_spread(np.unique(values)) for values in x.T]
-        rows, ends = np.tile(x[0], (sum(map(len, tried)), 1)), np.cumsum([len(values) for values in tried])
-        rows[np.arange(len(rows)), np.repeat(np.arange(len(tried)), list(map(len, tried)))] = np.concatenate(
-            tried
-        )
+        counts = [len(values) for values in tried]
+        ends = np.cumsum(counts)
+        # Copies of the first row, each with one feature set to one of its tried values.
+        rows = np.tile(x[0], (sum(counts), 1))
+        changed_features = np.repeat(np.arange(len(tried)), counts)
+        rows[np.arange(len(rows)), changed_features] = np.concatenate(tried)
         self._usual = encode(x[:1])[0]
         moved = differs(encode(rows), self._usual)
         self._columns = [np.flatnonzero(part.any(0)) for part in np.split(moved, ends[:-1])]
@@ -38,14 +43,17 @@ class Tabulated:
         if any(map(len, new)) and not self._learn(new, x[0]):
             return self.encode(x)
         encoded = np.repeat(self._usual[:, None], len(x), axis=1)
-        for columns, keys, table, own, places in zip(
+        for columns, keys, table, distinct, indices in zip(
             self._columns, self._keys, self._tables, bits, codes, strict=True
         ):
-            encoded[columns] = table[:, np.searchsorted(keys, own)].take(places, axis=1)
+            encoded[columns] = table[:, np.searchsorted(keys, distinct)].take(indices, axis=1)
         return encoded.T
 
     def _learn(self, new: list[np.ndarray], row: np.ndarray) -> bool:
-        """All features' new values, in one call."""
+        """Encode and store each feature's `new` values (as bits) in one call, and return True.
+
+        Returns False, and stores nothing, if the cache is full or a value moves a column of unknown origin.
+        """
         if sum(table.size for table in self._tables) > MAX_NUMBERS:
             return False
         rows = np.tile(row, (max(map(len, new)), 1))
@@ -58,9 +66,11 @@ class Tabulated:
             keys = np.append(self._keys[feature], bits)
             table = np.hstack([self._tables[feature], encoded[: len(bits), self._columns[feature]].T])
             order = np.argsort(keys, kind="stable")
-            self._keys[feature], self._tables[feature] = keys[order], table[:, order]
+            self._keys[feature] = keys[order]
+            self._tables[feature] = table[:, order]
         return True
 
 
 def _spread(values: np.ndarray) -> np.ndarray:
+    """Return up to TRIED evenly spaced elements of `values`."""
     return values[np.unique(np.linspace(0, len(values) - 1, TRIED).round().astype(int))]

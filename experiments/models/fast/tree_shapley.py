@@ -27,19 +27,21 @@ ONE = np.uint64(1)
 def tree_shapley(
     forest: Forest, owners: np.ndarray, background: np.ndarray, encoded: np.ndarray
 ) -> np.ndarray:
-    """Rows by players, where `owners` gives the player of each encoded column.
+    """Return Shapley values, rows by players, where `owners` gives the player of each encoded column.
 
     Each row's values add up to its margin less the background's mean. Raises Unsupported if a path has more
     than MAX_PLAYERS.
     """
-    nodes, sizes = forest.nodes, np.arange(BITS + 1)
+    nodes = forest.nodes
+    sizes = np.arange(BITS + 1)
     # In what share of all orders one player comes after `a` given others, and before `b` more.
-    shares, levels = beta(sizes[:, None] + 1, sizes + 1), _depth(nodes) + 1
+    shapley_weights = beta(sizes[:, None] + 1, sizes + 1)
+    levels = _depth(nodes) + 1
     values = np.empty((len(encoded), owners.max() + 1))
     for start in range(0, len(encoded), BLOCK):
         by_column = np.vstack([background, encoded[start : start + BLOCK]]).T.copy()
         found = np.zeros((values.shape[1], by_column.shape[1] - len(background)))
-        if not _add_trees(nodes, owners, by_column, levels, shares, found):
+        if not _add_trees(nodes, owners, by_column, levels, shapley_weights, found):
             raise Unsupported
         values[start : start + BLOCK] = found.T
     margins = forest.margins(encoded) - forest.margins(background).mean()
@@ -49,9 +51,12 @@ def tree_shapley(
 
 
 def _depth(nodes: Nodes) -> int:
-    depth, level = 0, nodes.roots
+    """Return the number of splits on the longest path of any tree."""
+    depth = 0
+    level = nodes.roots
     while len(left := nodes.left[level[nodes.column[level] != LEAF]]):
-        depth, level = depth + 1, np.concatenate([left, left + 1])
+        depth = depth + 1
+        level = np.concatenate([left, left + 1])
     return depth
 
 
@@ -64,9 +69,12 @@ def _add_trees(
     shares: np.ndarray,
     found: np.ndarray,
 ) -> bool:
-    """Visits each split, depth first. The background comes first in `by_column`, and has no part in
-    `found`."""
-    rows, lenders = by_column.shape[1], by_column.shape[1] - found.shape[1]
+    """Add every tree's Shapley values to `found` (players by rows), visiting the splits depth first.
+
+    `by_column` holds the background and then the explained rows, transposed. Returns False if a path has more
+    than MAX_PLAYERS.
+    """
+    rows, background_size = by_column.shape[1], by_column.shape[1] - found.shape[1]
     # For the split at each level of the path: each row's pattern there, the players so far, and its own.
     patterns = np.empty((levels, rows), np.uint64)
     counts, slots, players = np.zeros(levels, np.int64), np.zeros(levels, np.int64), np.zeros(BITS, np.int64)
@@ -97,11 +105,11 @@ def _add_trees(
         if nodes.column[left] != LEAF and nodes.column[left + 1] != LEAF:
             continue
         # Two leaves under one split share their look-ups.
-        theirs = _distinct(pattern[:lenders], count, index, lines, distinct)
+        theirs = _distinct(pattern[:background_size], count, index, lines, distinct)
         sizes[:theirs] = 0
-        for row in range(lenders):
-            sizes[lines[row]] += 1 / lenders
-        ours = _distinct(pattern[lenders:], count, index, lines, distinct[theirs:])
+        for row in range(background_size):
+            sizes[lines[row]] += 1 / background_size
+        ours = _distinct(pattern[background_size:], count, index, lines, distinct[theirs:])
         table[:count, :ours] = 0
         for side in range(2):
             if nodes.column[left + side] == LEAF:
@@ -109,8 +117,8 @@ def _add_trees(
                 _add_leaf(
                     distinct[theirs : theirs + ours], distinct[:theirs], worth, side, slot, shares, table
                 )
-        for place in range(count):
-            sums, gains = found[players[place]], table[place]
+        for position in range(count):
+            sums, gains = found[players[position]], table[position]
             for row in range(len(sums)):
                 sums[row] += gains[lines[row]]
     return True
@@ -118,12 +126,13 @@ def _add_trees(
 
 @compiled
 def _failures(pattern: np.uint64, side: int, slot: int) -> np.uint64:
-    """The players at which a row has failed, on the way to one side of a split on the player in `slot`."""
+    """Return as bits the players at which a row fails, on the path to `side` of a split on player `slot`."""
     return (pattern >> ONE) | ((pattern ^ np.uint64(side)) & ONE) << np.uint64(slot)
 
 
 @compiled
 def _mark_right(nodes: Nodes, node: int, values: np.ndarray, patterns: np.ndarray) -> None:
+    """Set the lowest bit of the pattern of each row that goes right at `node`."""
     threshold, missing_right, line = nodes.number[node], nodes.missing_right[node], nodes.set_number[node]
     if line >= 0:
         last = nodes.sets.shape[1] - 1
@@ -141,7 +150,10 @@ def _mark_right(nodes: Nodes, node: int, values: np.ndarray, patterns: np.ndarra
 def _distinct(
     patterns: np.ndarray, players: int, index: np.ndarray, lines: np.ndarray, kept: np.ndarray
 ) -> int:
-    """Puts the distinct patterns in `kept`, and each row's place among them in `lines`. Returns how many."""
+    """Put the distinct patterns in `kept` and each row's index among them in `lines`, and return how many.
+
+    With more than INDEXED_PLAYERS players, duplicates are kept.
+    """
     if players > INDEXED_PLAYERS:
         for row in range(len(patterns)):
             kept[row], lines[row] = patterns[row], row
@@ -190,6 +202,7 @@ def _add_leaf(
 
 @compiled
 def _add_to_each(players: np.uint64, amount: float, table: np.ndarray, line: int) -> None:
+    """Add `amount` to `table[player, line]` for each player whose bit is set."""
     while players:
         table[lowest_bit(players), line] += amount
         players &= players - ONE
@@ -197,6 +210,7 @@ def _add_to_each(players: np.uint64, amount: float, table: np.ndarray, line: int
 
 @compiled
 def _count(players: np.uint64) -> int:
+    """Return the number of set bits."""
     count = 0
     while players:
         players &= players - ONE

@@ -30,7 +30,11 @@ class Unsupported(Exception):
 
 
 class Branch(NamedTuple):
-    """`left` and `right` are whatever the library knows a node by."""
+    """A split. `left` and `right` are the children, in whatever form the library identifies a node.
+
+    A number goes left at or below `threshold`. A categorical split has `codes`, which go to the side that
+    `codes_go_right` gives.
+    """
 
     column: int
     left: Any
@@ -41,15 +45,18 @@ class Branch(NamedTuple):
     codes_go_right: bool = False
 
 
+# A root, and a function from any node to its Branch or its leaf value.
 Tree = tuple[Any, Callable[[Any], Branch | float]]
 
 
 def flatten(trees: Iterable[Tree], unit: float = 1) -> Forest | DeepForest:
-    """Each tree is its root, and a function from a node to its Split or its leaf value. The Forest's
-    leaves are in multiples of `unit`."""
+    """Return the Form of the sum of `trees`, with leaf values divided by `unit`.
+
+    Large trees give a DeepForest. Raises Unsupported if those have categorical splits or too many columns.
+    """
     rows: list[tuple[int, float, int, bool, int]] = []
     roots: list[int] = []
-    by_codes: list[Branch] = []
+    categorical_splits: list[Branch] = []
     for root, read in trees:
         roots.append(len(rows))
         waiting = [root]
@@ -64,18 +71,23 @@ def flatten(trees: Iterable[Tree], unit: float = 1) -> Forest | DeepForest:
                     node.threshold,
                     roots[-1] + len(waiting),
                     node.missing_right,
-                    -1 if node.codes is None else len(by_codes),
+                    -1 if node.codes is None else len(categorical_splits),
                 )
             )
             waiting += [node.left, node.right]
-            by_codes += [node] * (node.codes is not None)
+            if node.codes is not None:
+                categorical_splits.append(node)
     # The last entry of a set stands for every code that no split names.
     sets = np.zeros(
-        (len(by_codes), max((max(split.codes or [0]) for split in by_codes), default=0) + 2), bool
+        (
+            len(categorical_splits),
+            max((max(split.codes or [0]) for split in categorical_splits), default=0) + 2,
+        ),
+        bool,
     )
-    for line, split in zip(sets, by_codes, strict=True):
-        line[list(split.codes or ())] = True
-        line ^= not split.codes_go_right
+    for goes_right, split in zip(sets, categorical_splits, strict=True):
+        goes_right[list(split.codes or ())] = True
+        goes_right ^= not split.codes_go_right
     column, number, left, missing_right, set_number = (
         np.array(values, kind)
         for values, kind in zip(
@@ -87,15 +99,16 @@ def flatten(trees: Iterable[Tree], unit: float = 1) -> Forest | DeepForest:
     nodes = Nodes(column, number, left, missing_right, set_number, sets, np.array(roots, np.int32))
     if len(rows) <= 2 * MAX_LEAVES * len(roots):
         return Forest(nodes)
-    if by_codes or column.max() > np.iinfo(np.uint16).max:
+    if categorical_splits or column.max() > np.iinfo(np.uint16).max:
         raise Unsupported
     return DeepForest(nodes)
 
 
 def xgboost_trees(booster: Any) -> Iterator[Tree]:
-    """They expect values rounded to 32 bits."""
+    """Yield an XGBoost Booster's trees, which expect 32-bit inputs. May raise Unsupported."""
     learner = json.loads(booster.save_raw("json"))["learner"]
-    kind, objective = learner["gradient_booster"]["name"], learner["objective"]["name"]
+    kind = learner["gradient_booster"]["name"]
+    objective = learner["objective"]["name"]
     if kind != "gbtree" or objective not in XGBOOST_LOSSES:
         raise Unsupported
     for tree in learner["gradient_booster"]["model"]["trees"]:
@@ -124,6 +137,7 @@ def xgboost_trees(booster: Any) -> Iterator[Tree]:
 
 
 def lightgbm_trees(booster: Any) -> Iterator[Tree]:
+    """Yield a LightGBM Booster's trees. May raise Unsupported, also when a node is read."""
     model = booster.dump_model()
     if model.get("objective") not in LIGHTGBM_LOSSES or model["average_output"]:
         raise Unsupported
@@ -136,7 +150,7 @@ def lightgbm_trees(booster: Any) -> Iterator[Tree]:
         index = node["split_feature"], node["left_child"], node["right_child"]
         if node["decision_type"] == "==":
             return Branch(*index, True, codes=tuple(map(int, str(node["threshold"]).split("||"))))
-        # Where training had no gaps, LightGBM reads one as zero.
+        # Where training had no missing values, LightGBM reads one as zero.
         missing_right = not node["default_left"] if node["missing_type"] == "NaN" else node["threshold"] < 0
         return Branch(*index, missing_right, node["threshold"])
 
@@ -145,7 +159,10 @@ def lightgbm_trees(booster: Any) -> Iterator[Tree]:
 
 
 def catboost_trees(model: Any) -> Iterator[Tree]:
-    """Those that split on numbers alone. They expect values rounded to 32 bits."""
+    """Yield a CatBoost model's trees, which expect 32-bit inputs.
+
+    Raises Unsupported unless all its features are numeric and its loss is a known one.
+    """
     import catboost
 
     try:
@@ -164,7 +181,8 @@ def catboost_trees(model: Any) -> Iterator[Tree]:
     with tempfile.TemporaryDirectory() as folder:
         model.save_model(path := Path(folder, "trees.json"), "json")
         saved = json.loads(path.read_bytes())
-    features, scale = saved["features_info"]["float_features"], saved["scale_and_bias"][0]
+    features = saved["features_info"]["float_features"]
+    scale = saved["scale_and_bias"][0]
     for tree in saved["oblivious_trees"]:
         # A level has one split, which sets one bit of the leaf's number.
         def read(node: tuple[int, int], tree: Any = tree) -> Branch | float:
@@ -182,6 +200,7 @@ def catboost_trees(model: Any) -> Iterator[Tree]:
 
 
 def histogram_trees(model: Any) -> Iterator[Tree]:
+    """Yield the trees of scikit-learn's histogram gradient boosting. May raise Unsupported."""
     if (
         model.is_categorical_ is not None
         or model.n_trees_per_iteration_ != 1
@@ -206,7 +225,7 @@ def histogram_trees(model: Any) -> Iterator[Tree]:
 
 
 def scikit_tree(tree: Any, values: np.ndarray) -> Tree:
-    """A fitted `tree_`, with a value for each node. It expects inputs rounded to 32 bits."""
+    """Return the Tree of a fitted `tree_`, given a value for each node. It expects 32-bit inputs."""
     parts = (
         tree.feature,
         tree.children_left,
@@ -223,6 +242,7 @@ def scikit_tree(tree: Any, values: np.ndarray) -> Tree:
 
 
 def gradient_boosting_trees(model: Any) -> Iterator[Tree]:
+    """Yield the trees of scikit-learn's gradient boosting, times its learning rate. May raise Unsupported."""
     if model.loss not in SCIKIT_LOSSES or model.init is not None or model.estimators_.shape[1] != 1:
         raise Unsupported
     for (estimator,) in model.estimators_:
@@ -230,7 +250,10 @@ def gradient_boosting_trees(model: Any) -> Iterator[Tree]:
 
 
 def averaged_trees(estimators: list[Any]) -> Iterator[Tree]:
-    """Of a forest of one amount, or of two classes, whose trees give the second one's chance."""
+    """Yield a random forest's trees, scaled to sum to its prediction or its second class's probability.
+
+    Raises Unsupported for more outputs or classes, or for more than MAX_NODES nodes.
+    """
     shape = estimators[0].tree_.value.shape[1:]
     if shape not in ((1, 1), (1, 2)) or sum(each.tree_.node_count for each in estimators) > MAX_NODES:
         raise Unsupported

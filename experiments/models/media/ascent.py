@@ -1,4 +1,4 @@
-"""What the methods that climb a network's gradients to an image have in common."""
+"""Helpers for the methods that optimise an image by gradient ascent, such as activation maximisation."""
 
 from collections.abc import Mapping
 
@@ -17,9 +17,12 @@ LEAST_FOR_A_PIXEL = 1000
 
 
 def log_odds(network: Network, logits: torch.Tensor, decisions: np.ndarray) -> torch.Tensor:
-    """Of each row's decision against all the others. Unlike a chance, it does not saturate."""
-    agrees = torch.as_tensor(np.array(network.classes) == decisions[:, None])
-    own, rest = (logits.masked_fill(side, -torch.inf).logsumexp(1) for side in (~agrees, agrees))
+    """Return each row's log-odds of its decision against all others.
+
+    Unlike a probability, it never saturates.
+    """
+    is_decision = torch.as_tensor(np.array(network.classes) == decisions[:, None])
+    own, rest = (logits.masked_fill(side, -torch.inf).logsumexp(1) for side in (~is_decision, is_decision))
     return own - rest
 
 
@@ -36,11 +39,11 @@ def need_gradients(network: Network, shape: Shape) -> None:
 
 
 def operations(network: Network, shape: Shape) -> float:
-    """Roughly the multiplications that one image costs, from the weights and the pixels that it is handed."""
-    handed = network.prepare(torch.zeros(1, *shape))
-    handed = handed.get("pixel_values") if isinstance(handed, Mapping) else handed
+    """Estimate the multiplications that one image costs, from the numbers of weights and of input pixels."""
+    prepared = network.prepare(torch.zeros(1, *shape))
+    prepared = prepared.get("pixel_values") if isinstance(prepared, Mapping) else prepared
     pixels = shape.height * shape.width
-    if isinstance(handed, torch.Tensor):
-        pixels = max(pixels, handed.numel() // 3)
+    if isinstance(prepared, torch.Tensor):
+        pixels = max(pixels, prepared.numel() // 3)
     weights = sum(part.numel() for part in network.module.parameters())
     return float(pixels * (weights / PIXELS_FOR_A_USE + LEAST_FOR_A_PIXEL))

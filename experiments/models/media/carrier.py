@@ -1,4 +1,4 @@
-"""Hold a user's model of images or texts, and call it on rows or on changed inputs."""
+"""Wrap a user's model of images or texts, so that it can be called on rows or on altered inputs."""
 
 import warnings
 from collections.abc import Callable
@@ -27,7 +27,7 @@ BATCH_CHARACTERS = 6000
 
 
 class SuppliedMedia(Supplied):
-    """Its frames have one column, of the places of rows."""
+    """A Supplied model of images or texts. Its frames have one column, which holds the rows' indices."""
 
     def __init__(self, settings: ModelSettings, folder: Path, medium: str) -> None:
         self.medium = medium
@@ -42,12 +42,12 @@ class SuppliedMedia(Supplied):
 
     @property
     def has_processor(self) -> bool:
-        """Its own library frames and scales its inputs."""
+        """Whether the model's own image processor or tokenizer prepares its inputs."""
         return self.adapter.has_processor and not self.settings.preprocess
 
     @property
     def fixed_batch(self) -> int | None:
-        """How many inputs it must be given at a time, if that is fixed."""
+        """The batch size that the model requires, or None if it takes any."""
         is_unknown = self.adapter.has_processor and not self.has_processor
         return None if is_unknown else next(iter(self.adapter.input_shape), None)
 
@@ -56,36 +56,41 @@ class SuppliedMedia(Supplied):
         return InputForm(self.medium, self.pixels, self.settings.preprocess, self.folder)
 
     def read(self, places: np.ndarray) -> Inputs:
+        """Return the texts of these rows, or their images resized for the model."""
         if not isinstance(self.media, Images):
             return self.media.read(places)
         if self.has_processor:
             # One at a time, since they may be large before they are resized.
-            images = (as_rgb_bytes(self.media.decoded(place)) for place in places)
-            framed = [self.adapter.run(resized_images, [image]) for image in images]
-            if len({image.shape[1:] for image in framed} | {self.shape or framed[0].shape[1:]}) > 1:
+            images = (as_rgb_bytes(self.media.decoded(index)) for index in places)
+            resized = [self.adapter.run(resized_images, [image]) for image in images]
+            if len({image.shape[1:] for image in resized} | {self.shape or resized[0].shape[1:]}) > 1:
                 raise UserError(
                     "its image processor leaves the images in several sizes. Set image.size, and give it a "
                     "preprocess."
                 )
-            return np.concatenate(framed)
+            return np.concatenate(resized)
         assert self.shape
         return self.media.read(places, self.shape)
 
     def handed(self, inputs: Any) -> Any:
-        """What a model in this process is called with. A tensor of images keeps its gradient."""
+        """Return the inputs as a model in this process takes them. A tensor of images keeps its gradient."""
         return model_input(self.adapter, inputs, self._form)
 
     def answer(self, inputs: Inputs) -> np.ndarray:
-        """For a batch: chances, or whatever else the model gives that is no logit."""
+        """Return the model's output for a batch, with any logits turned into probabilities."""
         return self.as_chances(self.ask("scores", inputs))
 
     def as_chances(self, answer: np.ndarray) -> np.ndarray:
+        """Apply the sigmoid or softmax if the model gives logits; otherwise return `answer` unchanged."""
         if not self.gives_logits:
             return answer
         return np.asarray(expit(answer) if answer.ndim == 1 else softmax(answer.astype(float), axis=1))
 
     def ask(self, method: Literal["scores", "labels"], inputs: Inputs) -> np.ndarray:
-        """What the adapter's method gives for the inputs, in batches that suit the model."""
+        """Return the raw output of the adapter's `method`, called in batches that suit the model.
+
+        Raises ModelRaised if the model fails, and UserError for output of a wrong shape.
+        """
         adapter = self.adapter
 
         def call(batch: Inputs) -> np.ndarray:
@@ -124,28 +129,30 @@ class SuppliedMedia(Supplied):
         inputs = self.read(_places(frame).repeat(self.fixed_batch or 1))
         return list(self.adapter.run(call_on_media, "column_names", inputs, self._form))
 
-    def _over(self, answer: Callable[[Inputs], np.ndarray], frame: pd.DataFrame) -> np.ndarray:
-        return np.concatenate([answer(self.read(batch)) for batch in batches(_places(frame), self.shape)])
+    def _over(self, predict: Callable[[Inputs], np.ndarray], frame: pd.DataFrame) -> np.ndarray:
+        """Return the output of `predict` for the rows in `frame`, whose inputs are loaded in batches."""
+        return np.concatenate([predict(self.read(batch)) for batch in batches(_places(frame), self.shape)])
 
 
 def _places(frame: pd.DataFrame) -> np.ndarray:
     return frame.iloc[:, 0].to_numpy(int)
 
 
-def _by_length(answer: Callable[[list[str]], np.ndarray], texts: list[str]) -> np.ndarray:
-    """A network pads a batch to its longest text, so similar lengths go together."""
+def _by_length(predict: Callable[[list[str]], np.ndarray], texts: list[str]) -> np.ndarray:
+    """Return the output of `predict` in the order of `texts`, batched by length to reduce padding."""
     order = np.argsort(list(map(len, texts)), kind="stable")
     groups: list[list[str]] = [[]]
     for index in order.tolist():
         if groups[-1] and (len(groups[-1]) + 1) * len(texts[index]) > BATCH_CHARACTERS:
             groups.append([])
         groups[-1].append(texts[index])
-    return np.concatenate(list(map(answer, groups)))[np.argsort(order)]
+    return np.concatenate(list(map(predict, groups)))[np.argsort(order)]
 
 
-def _by_count(answer: Callable[[Inputs], np.ndarray], inputs: Inputs, count: int) -> np.ndarray:
+def _by_count(predict: Callable[[Inputs], np.ndarray], inputs: Inputs, count: int) -> np.ndarray:
+    """Return the output of `predict`, called on batches of exactly `count` inputs; the last is padded."""
     parts = (
         [inputs[index] for index in batch] if isinstance(inputs, list) else inputs[batch]
         for batch in fixed_batches(len(inputs), count)
     )
-    return np.concatenate(list(map(answer, parts)))[: len(inputs)]
+    return np.concatenate(list(map(predict, parts)))[: len(inputs)]

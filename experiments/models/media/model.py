@@ -1,4 +1,4 @@
-"""The one interface behind which every model of images or texts stands."""
+"""The common interface of all models of images or texts."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
@@ -14,20 +14,25 @@ if TYPE_CHECKING:
 # Images as an array, N × C × H × W from 0 to 1; or a list of texts.
 Inputs = Any
 # A batch holds about this many pixels, or this many texts.
-BATCH_PIXELS, BATCH_TEXTS = 400_000, 2048
+BATCH_PIXELS = 400_000
+BATCH_TEXTS = 2048
 
 
 class NoNetwork(Exception):
-    """Its message says why, as a sentence for the site."""
+    """The model's gradients or layers are not available. The message says why, as a sentence for the site."""
 
 
 class Judged(NamedTuple):
-    """By the places of the Dataset's classes; for a yes-or-no outcome, no and then yes."""
+    """Predictions: probabilities (inputs by classes), and the index of each input's predicted class.
+
+    Classes are in the Dataset's order; for a binary outcome, negative and then positive.
+    """
 
     chances: np.ndarray
     decisions: np.ndarray
 
     def chance_of(self, decisions: np.ndarray) -> np.ndarray:
+        """Return each input's probability of the class that `decisions` gives for it."""
         return self.chances[np.arange(len(decisions)), decisions]
 
     @classmethod
@@ -36,31 +41,36 @@ class Judged(NamedTuple):
 
 
 class MediaModel(ABC):
-    """It reads the inputs of a Dataset's rows as it takes them, and judges any inputs."""
+    """Loads the images or texts of a Dataset's rows, and predicts for those or for altered ones."""
 
-    # Of the images that it takes. None for texts.
+    # The shape of the images that it takes. None for texts.
     shape: Shape | None
 
     @abstractmethod
     def read(self, places: np.ndarray) -> Inputs:
-        """The inputs of the rows with these `Rows.places`. Ask for a batch at a time."""
+        """Return the inputs of the rows with these `Rows.places`.
+
+        Ask for a batch at a time, to save memory.
+        """
 
     @abstractmethod
-    def judge_batch(self, inputs: Inputs) -> Judged: ...
+    def judge_batch(self, inputs: Inputs) -> Judged:
+        """Return the predictions for one batch of inputs."""
 
     @abstractmethod
     def network(self) -> "Network":
-        """Raises NoNetwork unless it is a PyTorch module."""
+        """Return the model as a Network. Raises NoNetwork unless it is a usable PyTorch module."""
 
     def judge(self, inputs: Inputs) -> Judged:
-        """One or more inputs, which may have been changed."""
+        """Return the predictions for one or more inputs, computed in batches."""
         return Judged.joined([self.judge_batch(batch) for batch in batches(inputs, self.shape)])
 
     def judge_rows(self, places: np.ndarray) -> Judged:
+        """Return the predictions for the rows with these `Rows.places`, loaded in batches."""
         return Judged.joined([self.judge_batch(self.read(batch)) for batch in batches(places, self.shape)])
 
 
 def batches(items: Any, shape: Shape | None) -> Iterator[Any]:
-    """Of inputs or places, as many at a time as suit images of this shape, or texts."""
+    """Yield slices of `items`, of a size that suits images of `shape`, or texts if it is None."""
     size = max(1, BATCH_PIXELS // (shape.height * shape.width)) if shape else BATCH_TEXTS
     return (items[start : start + size] for start in range(0, len(items), size))

@@ -10,39 +10,44 @@ import torch
 
 from auditfolio.experiments.adapters.pytorch import forward
 
-# A chance of zero has no logarithm.
+# A probability of zero has no logarithm.
 LEAST_CHANCE = 1e-12
 
 
 @dataclass(frozen=True)
 class Network:
+    """A PyTorch module, with how to prepare its inputs and how to read its outputs as logits."""
+
     # In evaluation mode. It is the audited model itself: copy it before changing it.
     module: torch.nn.Module
     # From a tensor of images from 0 to 1, or a list of texts, to what `module` takes.
     prepare: Callable[[Any], Any]
-    # For each column of `logits`, the place of the Dataset's class that it stands for.
+    # For each column of `logits`, the index of the Dataset's class that it stands for.
     classes: tuple[int, ...]
     gives_chances: bool = False
-    # Of a Hugging Face model of texts.
+    # Set only for a Hugging Face model of texts.
     tokenizer: Any = None
     # The index or key of the output to explain, if the module has several.
     head: str | None = None
 
     def logits(self, inputs: Any) -> torch.Tensor:
-        """A row for each input, with a column for each of the module's own classes, and at least two."""
+        """Return logits, inputs by the module's own classes. A single output becomes two columns."""
         return self.as_logits(forward(self.module, self.prepare(inputs), self.head))
 
     def as_logits(self, answer: torch.Tensor) -> torch.Tensor:
+        """Return the module's raw output as logits with at least two columns; probabilities become their
+        logs.
+        """
         answer = answer.reshape(len(answer), -1)
         if answer.shape[1] == 1:
             answer = torch.cat([1 - answer if self.gives_chances else 0 * answer, answer], 1)
         return answer.clamp(min=LEAST_CHANCE).log() if self.gives_chances else answer
 
     def contrasts(self, logits: torch.Tensor, decisions: np.ndarray) -> torch.Tensor:
-        """Weights whose product with the logits, summed, is each decision's log-odds against its chief rival.
+        """Return weights of the shape of `logits`: 1 for each row's decision, -1 for its chief rival, else 0.
 
-        The two are the module's likeliest own class among those that stand for the decision, and among the
-        rest.
+        The two are the module's most probable class among those that stand for the decision, and among the
+        rest. The weighted sum of the logits is the log-odds between them.
         """
         agrees = torch.as_tensor(np.array(self.classes) == decisions[:, None])
         own, rival = (logits.detach().masked_fill(side, -torch.inf).argmax(1) for side in (~agrees, agrees))
@@ -51,7 +56,7 @@ class Network:
 
 
 def in_single_precision(network: Network) -> Network:
-    """With a 32-bit copy of a 16-bit module, whose own gradients would be too coarse."""
+    """Return the network with a 32-bit copy of its 16-bit module, whose own gradients would be too coarse."""
 
     def prepare(inputs: Any) -> Any:
         prepared = network.prepare(inputs)

@@ -1,4 +1,4 @@
-"""Catch a model that is handed pixels on another scale than it was fitted on, which raises no error."""
+"""Detect a model that is given pixels on another scale than it was fitted on, which raises no error."""
 
 from contextlib import suppress
 
@@ -24,9 +24,12 @@ CLEAR_GAIN = 0.1
 
 
 def check_scale(supplied: SuppliedMedia, answer: np.ndarray, dataset: Dataset) -> list[str]:
-    """Raises UserError if the model's classes follow the outcome far better on another usual scale. Returns
-    sentences for the model card."""
-    settings, test = supplied.settings, dataset.test
+    """Raise UserError if the model is clearly more accurate on another common pixel scale.
+
+    Nothing is tested if the study or the model fixes the scale. Returns sentences for the model card.
+    """
+    settings = supplied.settings
+    test = dataset.test
     rows = np.random.default_rng(0).permutation(np.flatnonzero(test.labelled))[:TRIED_ROWS]
     if settings.pixels or settings.preprocess or supplied.has_processor or supplied.adapter.takes_bytes:
         return []
@@ -35,29 +38,35 @@ def check_scale(supplied: SuppliedMedia, answer: np.ndarray, dataset: Dataset) -
             "The study does not say on what scale it takes pixels, and with no outcome that was not tested."
         ]
     assert supplied.shape
-    frame, y, own = pd.DataFrame({"place": test.places[rows]}), test.y[rows], supplied.pixels
-    usual, gains = _agreement(answer[rows], y), {}
+    frame = pd.DataFrame({"place": test.places[rows]})
+    y = test.y[rows]
+    current = supplied.pixels
+    baseline = _agreement(answer[rows], y)
+    gains = {}
     for pixels in (name for name in PIXELS if len(PIXELS[name][0]) <= supplied.shape.channels):
         supplied.pixels = pixels
         # A model may well refuse a scale that is not its own.
         with suppress(UserError), np.errstate(all="ignore"):
-            tried = usual if pixels == own else _agreement(supplied.scores(frame), y)
-            gains[pixels] = intervals.mean(tried - usual, test.design[rows])
-    supplied.pixels = own
+            tried = baseline if pixels == current else _agreement(supplied.scores(frame), y)
+            gains[pixels] = intervals.mean(tried - baseline, test.design[rows])
+    supplied.pixels = current
     best, gain = max(gains.items(), key=lambda item: item[1].value)
     if gain.value > CLEAR_GAIN and gain.low > 0:
         raise UserError(
-            f"it is right about {usual.mean():.0%} of {len(rows)} images if each pixel {WORDS[own]}, and "
-            f"{usual.mean() + gain.value:.0%} if each {WORDS[best]}. Give it pixels: {best}, or a "
+            f"it is right about {baseline.mean():.0%} of {len(rows)} images if each pixel {WORDS[current]}, and "
+            f"{baseline.mean() + gain.value:.0%} if each {WORDS[best]}. Give it pixels: {best}, or a "
             "preprocess, so that it gets what it was fitted on. If it does take 0 to 1, give it pixels: "
-            f"{own}."
+            f"{current}."
         )
     return []
 
 
 def _agreement(answer: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """Whether each row has the outcome that is commonest where the model picks as it does for that row. This
-    needs no knowledge of which of its classes is which."""
+    """Return 1 or 0 for each row: whether its outcome is the commonest among rows with its predicted class.
+
+    The mean is the cluster purity, an accuracy that needs no match between the model's classes and the
+    table's.
+    """
     picked = answer.argmax(1) if answer.ndim > 1 else answer
     if picked.dtype.kind == "f":
         picked = picked >= (0.5 if are_chances(picked) else 0)

@@ -1,4 +1,4 @@
-"""From a supplied model of images or texts to a Model whose scores and decisions are its own."""
+"""Turn a supplied model of images or texts into a Model whose scores and decisions are its own."""
 
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
@@ -43,13 +43,15 @@ if TYPE_CHECKING:
 
 # A model is asked again about this many rows, in another order.
 REPEATED = 24
-# A network's answer moves by this much with the other inputs in its batch.
+# A network's output varies with the rest of its batch, so tolerances are multiplied by this.
 LOOSENESS = 100
 HALF_PRECISION_LOOSENESS = 5000
 
 
 @dataclass(frozen=True)
 class Asked(MediaModel):
+    """The MediaModel of a supplied model, which calls it and decodes its output."""
+
     supplied: SuppliedMedia
     reading: YesOrNo | Classes
     # The lowest output that is flagged. None where the model decides, or picks a class.
@@ -62,20 +64,24 @@ class Asked(MediaModel):
         return self.supplied.read(places)
 
     def judge_batch(self, inputs: Inputs) -> Judged:
-        supplied, reading = self.supplied, self.reading
-        own = reading.own_scores(supplied.answer(inputs))
-        outputs = reading.outputs(own)
-        if reading.decides:
-            decisions = reading.decisions(supplied.ask("labels", inputs))
+        supplied = self.supplied
+        decoder = self.reading
+        own_scores = decoder.own_scores(supplied.answer(inputs))
+        outputs = decoder.outputs(own_scores)
+        if decoder.decides:
+            decisions = decoder.decisions(supplied.ask("labels", inputs))
+        elif isinstance(decoder, Classes):
+            decisions = decoder.likeliest(own_scores)
         else:
-            decisions = reading.likeliest(own) if isinstance(reading, Classes) else outputs >= self.threshold
-        if isinstance(reading, YesOrNo):
-            chances = expit(outputs) if reading.sign and not reading.scale else outputs
-            outputs = np.column_stack([1 - chances, chances])
+            decisions = outputs >= self.threshold
+        if isinstance(decoder, YesOrNo):
+            probabilities = expit(outputs) if decoder.sign and not decoder.scale else outputs
+            outputs = np.column_stack([1 - probabilities, probabilities])
         return Judged(outputs, decisions.astype(int))
 
     def network(self) -> "Network":
-        adapter, reading = self.supplied.adapter, self.reading
+        adapter = self.supplied.adapter
+        decoder = self.reading
         if self.supplied.environment:
             raise NoNetwork(
                 "It needs the model's gradients and layers, and a model in its own environment gives only "
@@ -91,9 +97,9 @@ class Asked(MediaModel):
 
         columns = range(max(2, self.columns))
         classes = (
-            reading.places[: len(columns)]
-            if isinstance(reading, Classes)
-            else tuple(int(column in reading.positive) for column in columns)
+            decoder.places[: len(columns)]
+            if isinstance(decoder, Classes)
+            else tuple(int(column in decoder.positive) for column in columns)
         )
         has_tokens = isinstance(adapter, HuggingFace) and self.supplied.has_processor and not self.shape
         tokenizer = adapter.processor if isinstance(adapter, HuggingFace) and has_tokens else None
@@ -107,7 +113,7 @@ class Asked(MediaModel):
 def _examine(
     supplied: SuppliedMedia, table: Table, dataset: Dataset
 ) -> tuple[np.ndarray, YesOrNo | Classes, list[str]]:
-    """The model's answer for the held-out rows, how to read it, and sentences for the model card."""
+    """Check the model, and return its held-out output, the decoder of that, and sentences for the model card."""
     assert dataset.media
     frame = _frame(dataset.test.places)
     notes = _choose_shape(supplied, dataset.test.places[:2])
@@ -126,27 +132,31 @@ def _examine(
     if supplied.gives_logits:
         curve = "sigmoid" if answer.ndim == 1 else "softmax"
         notes.append(f"It gives logits. Its scores, and any threshold, are their {curve}.")
-    reading, said = LEARNERS[dataset.task](supplied, frame, answer, table)
-    assert isinstance(reading, YesOrNo | Classes)
-    own_scores = reading.own_scores(answer)
+    decoder, decoder_notes = LEARNERS[dataset.task](supplied, frame, answer, table)
+    assert isinstance(decoder, YesOrNo | Classes)
+    own_scores = decoder.own_scores(answer)
     proof.check_row_by_row(
-        lambda rows: reading.own_scores(supplied.scores(rows)),
+        lambda rows: decoder.own_scores(supplied.scores(rows)),
         frame[:REPEATED],
         own_scores[:REPEATED],
         looseness,
     )
     if supplied.settings.production_scores:
-        said.append(proof.check_production(supplied, own_scores, table, looseness))
-    return answer, reading, [*notes, *said]
+        decoder_notes.append(proof.check_production(supplied, own_scores, table, looseness))
+    return answer, decoder, [*notes, *decoder_notes]
 
 
 def as_media_model(supplied: SuppliedMedia, table: Table, dataset: Dataset) -> Model:
+    """Return the Model, which predicts through its `media` and has no `scorer`.
+
+    Sets the media, shape and kind of output of `supplied`. Raises UserError if a check fails.
+    """
     assert dataset.media
     supplied.media = dataset.media
     frame = _frame(dataset.test.places)
     with checking_versions(supplied):
-        answer, reading, notes = _examine(supplied, table, dataset)
-    own_scores = reading.own_scores(answer)
+        answer, decoder, notes = _examine(supplied, table, dataset)
+    own_scores = decoder.own_scores(answer)
     supplied.remember(frame[:2])
     card = ModelCard(
         name=supplied.settings.name,
@@ -157,29 +167,36 @@ def as_media_model(supplied: SuppliedMedia, table: Table, dataset: Dataset) -> M
         checks=[f"It was called on all {len(frame):,} held-out rows.", *notes, *version_notes(supplied)],
         digests=digests(supplied, dataset, own_scores),
     )
-    decisions = reading.decisions(supplied.labels(frame)) if reading.decides else np.array([], bool)
-    # To the code that serves tables, a row is its place.
-    by_place = replace(dataset, test=replace(dataset.test, x=dataset.test.places[:, None]))
-    model = reading.model(
-        VerifiedPredictions(Caller(supplied, _ByPlace({}), reading), by_place, card, own_scores, decisions)
+    decisions = decoder.decisions(supplied.labels(frame)) if decoder.decides else np.array([], bool)
+    # To the code that serves tables, a row is just its index.
+    by_index = replace(dataset, test=replace(dataset.test, x=dataset.test.places[:, None]))
+    model = decoder.model(
+        VerifiedPredictions(Caller(supplied, _ByPlace({}), decoder), by_index, card, own_scores, decisions)
     )
-    threshold = model.threshold if isinstance(reading, YesOrNo) else None
+    threshold = model.threshold if isinstance(decoder, YesOrNo) else None
     columns = answer.shape[1] if answer.ndim > 1 else 1
-    return replace(model, scorer=None, media=Asked(supplied, reading, threshold, columns, supplied.shape))
+    return replace(model, scorer=None, media=Asked(supplied, decoder, threshold, columns, supplied.shape))
 
 
 class _ByPlace(Frames):
+    """Builds the one-column frame of row indices that a SuppliedMedia takes."""
+
     def __call__(self, x: np.ndarray) -> pd.DataFrame:
         return _frame(x)
 
 
-def _frame(places: np.ndarray) -> pd.DataFrame:
-    return pd.DataFrame({"place": places.ravel()})
+def _frame(indices: np.ndarray) -> pd.DataFrame:
+    return pd.DataFrame({"place": indices.ravel()})
 
 
-def _choose_shape(supplied: SuppliedMedia, some: np.ndarray) -> list[str]:
-    """Sets the shape in which it is given images. Returns sentences for the model card."""
-    images, adapter = supplied.media, supplied.adapter
+def _choose_shape(supplied: SuppliedMedia, sample: np.ndarray) -> list[str]:
+    """Set `supplied.shape` to an image shape that the model accepts, and return sentences for the model card.
+
+    Shapes are tried on the rows with the indices `sample`. Raises UserError if none works. Texts need no
+    shape.
+    """
+    images = supplied.media
+    adapter = supplied.adapter
     if not isinstance(images, Images):
         settings = adapter.run(getattr, "tokenizer_settings") if supplied.has_processor else {}
         if settings.get("truncation") and settings.get("max_length"):
@@ -189,10 +206,11 @@ def _choose_shape(supplied: SuppliedMedia, some: np.ndarray) -> list[str]:
     if supplied.has_processor:
         if supplied.settings.pixels:
             raise UserError("its own image processor scales the pixels. Remove pixels.")
-        supplied.shape = shape = Shape(*supplied.read(some).shape[1:])
-        check_processor(supplied, some)
+        supplied.shape = shape = Shape(*supplied.read(sample).shape[1:])
+        check_processor(supplied, sample)
         return [f"Its own image processor makes each image {shape.width} × {shape.height} pixels."]
-    if stated := None if supplied.settings.preprocess else _stated_shape(adapter):
+    stated = None if supplied.settings.preprocess else _stated_shape(adapter)
+    if stated:
         shapes = [stated]
     elif len(images.sizes) > 1 and not images.size:
         raise UserError(
@@ -200,22 +218,25 @@ def _choose_shape(supplied: SuppliedMedia, some: np.ndarray) -> list[str]:
             f"in image: {{column: {images.column}, size: 224}}."
         )
     else:
+        # If the images' own channels fail, try grey for colour or colour for grey.
         shapes = [images.shape, images.shape._replace(channels=4 - images.shape.channels)]
     failures = []
     for shape in shapes:
         supplied.shape = shape
         try:
-            supplied.scores(_frame(some))
+            supplied.scores(_frame(sample))
         except ModelRaised as error:
             failures.append(error)
         else:
             kind = "colour" if shape.channels == 3 else "grey"
-            then = (
+            pixel_handling = (
                 f"goes through {supplied.settings.preprocess}"
                 if supplied.settings.preprocess
                 else scaling.WORDS[supplied.pixels]
             )
-            return [f"It is given {kind} images of {shape.width} × {shape.height} pixels; each pixel {then}."]
+            return [
+                f"It is given {kind} images of {shape.width} × {shape.height} pixels; each pixel {pixel_handling}."
+            ]
     raise UserError(
         f"{failures[0]} Set image.size to the size that it takes, or give it a preprocess, which gets images "
         "as N × C × H × W."
@@ -223,7 +244,7 @@ def _choose_shape(supplied: SuppliedMedia, some: np.ndarray) -> list[str]:
 
 
 def _stated_shape(adapter: Adapter) -> Shape | None:
-    """Of the images that the model takes, if it fixes that."""
+    """Return the image shape that the model declares, or None unless it fixes every dimension."""
     sizes = adapter.input_shape[1:]
     if len(sizes) == 2:
         sizes = [1, *sizes]
@@ -233,9 +254,13 @@ def _stated_shape(adapter: Adapter) -> Shape | None:
 
 
 def _first_answer(supplied: SuppliedMedia, frame: pd.DataFrame, table: Table) -> np.ndarray:
-    """For the held-out rows, as chances if the model gives logits. One number from a plain function may be a
-    score on any scale, and is left as it is."""
-    answer, adapter = supplied.scores(frame), supplied.adapter
+    """Return the model's output for `frame`, with logits turned into probabilities.
+
+    Sets `supplied.gives_logits`. One number from a plain function may be a score on any scale, and is left as
+    it is.
+    """
+    answer = supplied.scores(frame)
+    adapter = supplied.adapter
     if answer.dtype.kind != "f" or adapter.method == "decision_function":
         return answer
     proof.check_finite(answer, table)

@@ -1,4 +1,4 @@
-"""Ask a model about many changed texts: each only once, and no more of them than it can afford."""
+"""Score many altered texts, with caching and within a budget of computation."""
 
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -12,41 +12,51 @@ from auditfolio.experiments.models.media.model import Judged, MediaModel, NoNetw
 from auditfolio.experiments.models.model import Model
 from auditfolio.specs.text_shortcuts import NO, YES
 
-# For each of `effort.rows`, an analysis may have this many words read; of a network, no more than come to
-# this many multiplications by a parameter.
-WORDS_A_ROW, WORK_A_ROW = 1000, 6e9
-# In words: what any call costs, and the most that a transformer reads.
-OVERHEAD, LONGEST_READ = 3, 400
-# Words are screened in the openings of a few texts, which are chosen among this many.
-OPENING, OPENINGS_TRIED, MOST_OPENINGS = 8, 60, 6
+# An analysis's budget for each of `effort.rows`: this many words read by the model.
+WORDS_A_ROW = 1000
+# For a network, the words times its parameters must also stay within this.
+WORK_A_ROW = 6e9
+# The fixed cost of scoring any text, in words.
+OVERHEAD = 3
+# The most words of a text that a transformer is taken to read.
+LONGEST_READ = 400
+# Words are screened by inserting them into openings of this many words.
+OPENING = 8
+# Of this many openings, at most MOST_OPENINGS are used.
+OPENINGS_TRIED = 60
+MOST_OPENINGS = 6
 LEAST_CHANCE = 1e-12
 
 
 def decision_name(dataset: Dataset, decision: int) -> str:
-    """As findings give it. A model may know classes that the table lacks."""
+    """Return the name that findings use for a class index, which may be of a class that the table lacks."""
     names = dataset.outcome.levels if dataset.task == "multiclass" else (NO, YES)
     return names[decision] if decision < len(names) else f"unlisted class {decision - len(names) + 1}"
 
 
 def support(judged: Judged) -> np.ndarray:
-    """For each text and decision, its log-odds, and 1 more if it is made: some models give no usable
-    chance."""
+    """Return log-odds (texts by classes), plus 1 for each text's predicted class.
+
+    The 1 is added because some models give no usable probabilities.
+    """
     made = np.eye(judged.chances.shape[1])[judged.decisions]
     return np.asarray(logit(judged.chances.clip(LEAST_CHANCE, 1 - LEAST_CHANCE)) + made)
 
 
 def keeps_scores(model: Model) -> bool:
-    """False for a score on a scale of its own that is too large to be read back from a Judged's chances."""
+    """Whether `scores_of` can recover the model's scores. Very large raw scores are lost in the sigmoid."""
     return not model.card.spread or bool(np.abs(model.scores).max() < -logit(LEAST_CHANCE))
 
 
 def scores_of(judged: Judged, model: Model) -> np.ndarray:
-    """On the scale of the model's held-out scores, with a column for each decision."""
+    """Return scores (texts by classes) on the scale of the model's held-out scores."""
     return logit(judged.chances.clip(LEAST_CHANCE, 1 - LEAST_CHANCE)) if model.card.spread else judged.chances
 
 
 @dataclass
 class TextJudge:
+    """Predicts for texts, and caches the result for each, so that the model never scores one twice."""
+
     model: MediaModel
     # The study's `effort.rows`.
     effort: int
@@ -59,21 +69,23 @@ class TextJudge:
 
     @cached_property
     def _parameters(self) -> int:
-        """0 where they cannot be counted."""
+        """The number of the network's parameters, or 0 if they cannot be counted."""
         try:
             return sum(part.numel() for part in self.model.network().module.parameters())
         except NoNetwork:
             return 0
 
     def affords(self, share: float, length: float) -> int:
-        """How many texts of this many words fit in this share of an analysis's work."""
+        """Return how many texts of `length` words fit in this share of an analysis's budget."""
         words = self.effort * min(WORDS_A_ROW, WORK_A_ROW / max(self._parameters, 1))
-        return int(share * words / (OVERHEAD + (min(length, LONGEST_READ) if self._parameters else length)))
+        words_read = min(length, LONGEST_READ) if self._parameters else length
+        return int(share * words / (OVERHEAD + words_read))
 
     def sway(self, words: list[str], texts: list[Split], share: float) -> np.ndarray:
-        """A quick screen: how far each word raises the support for each decision.
+        """Return the mean rise in `support` from inserting each word, of shape (words, classes).
 
-        It is put into the openings that the model is surest of. Words beyond `share` get no row.
+        As a quick screen, words go into the few openings of `texts` that the model is surest of. Words beyond
+        this `share` of the budget are dropped from the end, so the result may have fewer rows.
         """
         openings = [text.opening(OPENING) for text in texts[:OPENINGS_TRIED]]
         supports = support(self([text.keeping([True] * len(text)) for text in openings]))
@@ -90,7 +102,7 @@ class TextJudge:
 
 
 def strongest(sway: np.ndarray, count: int) -> list[tuple[int, int]]:
-    """Pairs of a row and a column: each column's highest row, then each one's next, up to `count` pairs."""
+    """Return up to `count` (row, column) pairs of positive entries: each column's highest, then its next."""
     order = np.argsort(-sway, axis=0, kind="stable")[:count]
     pairs = [
         (int(rows[column]), int(column))

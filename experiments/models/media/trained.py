@@ -23,30 +23,37 @@ from auditfolio.study import ModelSettings
 if TYPE_CHECKING:
     from auditfolio.experiments.models.media.network import Network
 
-# It keeps the calibration finite where the validation rows are all told apart.
+# It keeps the calibration finite where the validation rows are perfectly separated.
 PENALTY = 0.01
 
 
 @dataclass(frozen=True)
 class MediaFit:
-    """`logits` gives a column for each of the Dataset's classes; for a yes-or-no outcome, no and then yes."""
+    """A fitted model of images or texts, before calibration.
+
+    `logits` gives a column for each of the Dataset's classes; for a binary outcome, negative and then
+    positive.
+    """
 
     logits: Callable[[Inputs], np.ndarray]
     description: str
-    # Of a model of images: the shape that it takes. Of a network: the module that gives those logits.
+    # The shape of the images that it takes. None for texts.
     shape: Shape | None = None
+    # The PyTorch module that gives the logits, if it is a network.
     module: Any = None
 
 
 @dataclass(frozen=True)
 class Trained(MediaModel):
+    """The MediaModel of a model that auditfolio has trained, with its calibration and threshold."""
+
     fit: MediaFit
     media: Media
     shape: Shape | None
     # What the logits are multiplied by, and what is then added to each.
     slope: float = 1
     offsets: tuple[float, ...] = (0.0,)
-    # None where it picks among classes.
+    # None for a multiclass model, which predicts the most probable class.
     threshold: float | None = None
 
     def read(self, places: np.ndarray) -> Inputs:
@@ -56,10 +63,10 @@ class Trained(MediaModel):
         return self.media.read(places)
 
     def judge_batch(self, inputs: Inputs) -> Judged:
-        chances = softmax(self.slope * self.fit.logits(inputs) + self.offsets, axis=1)
-        return Judged(
-            chances, chances.argmax(1) if self.threshold is None else (chances[:, 1] >= self.threshold) * 1
-        )
+        probabilities = softmax(self.slope * self.fit.logits(inputs) + self.offsets, axis=1)
+        if self.threshold is None:
+            return Judged(probabilities, probabilities.argmax(1))
+        return Judged(probabilities, (probabilities[:, 1] >= self.threshold).astype(int))
 
     def network(self) -> "Network":
         if self.fit.module is None:
@@ -76,9 +83,11 @@ def class_count(dataset: Dataset) -> int:
 
 
 def train(settings: ModelSettings, dataset: Dataset, seed: int) -> Model:
+    """Return the calibrated Model of the kind `settings.name`, which predicts through its `media`."""
     assert dataset.media
     fit: MediaFit = importlib.import_module(MODELS[settings.name].fit_module).fit(dataset, seed)
-    model, validation = Trained(fit, dataset.media, fit.shape), dataset.validation
+    model = Trained(fit, dataset.media, fit.shape)
+    validation = dataset.validation
     logits = np.concatenate([fit.logits(model.read(part)) for part in batches(validation.places, fit.shape)])
     slope, offsets = _calibration(logits, validation)
     model = replace(model, slope=slope, offsets=offsets)
@@ -96,20 +105,23 @@ def train(settings: ModelSettings, dataset: Dataset, seed: int) -> Model:
     if card.threshold is None:
         scores = softmax(slope * logits + offsets, axis=1)[:, 1]
         card.threshold = matching_threshold(scores, validation.y, validation.design)
-    decides = replace(model, threshold=card.threshold)
-    return Model(card, None, Threshold(card.threshold), (), held_out[:, 1], media=decides)
+    with_threshold = replace(model, threshold=card.threshold)
+    return Model(card, None, Threshold(card.threshold), (), held_out[:, 1], media=with_threshold)
 
 
 def _calibration(logits: np.ndarray, rows: Rows) -> tuple[float, tuple[float, ...]]:
-    """Temperature scaling with an offset for each class, which for two classes is Platt's."""
-    truth, weights = np.eye(logits.shape[1])[rows.y.astype(int)], rows.design.relative[:, None]
+    """Return the slope and class offsets of temperature scaling. For two classes, this is Platt scaling."""
+    truth = np.eye(logits.shape[1])[rows.y.astype(int)]
+    weights = rows.design.relative[:, None]
 
-    def loss(terms: np.ndarray) -> tuple[float, np.ndarray]:
-        slope = np.exp(terms[0])
-        logs = log_softmax(slope * logits + terms[1:], axis=1)
-        residuals = weights * (np.exp(logs) - truth)
+    def loss(parameters: np.ndarray) -> tuple[float, np.ndarray]:
+        slope = np.exp(parameters[0])
+        log_probabilities = log_softmax(slope * logits + parameters[1:], axis=1)
+        residuals = weights * (np.exp(log_probabilities) - truth)
         gradient = np.append(slope * (residuals * logits).sum(), residuals.sum(0))
-        return -(weights * truth * logs).sum() + PENALTY * terms @ terms, gradient + 2 * PENALTY * terms
+        return -(
+            weights * truth * log_probabilities
+        ).sum() + PENALTY * parameters @ parameters, gradient + 2 * PENALTY * parameters
 
-    terms = minimize(loss, np.zeros(1 + logits.shape[1]), jac=True, method="L-BFGS-B").x
-    return float(np.exp(terms[0])), tuple(terms[1:].tolist())
+    parameters = minimize(loss, np.zeros(1 + logits.shape[1]), jac=True, method="L-BFGS-B").x
+    return float(np.exp(parameters[0])), tuple(parameters[1:].tolist())
