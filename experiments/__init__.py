@@ -1,1 +1,1 @@
-"""Tables and models in, artifacts out."""
+"""Run the experiments: read tables and models, analyse them, and write artifacts."""

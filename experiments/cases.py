@@ -1,4 +1,4 @@
-"""Choose the few people whom every local explanation follows."""
+"""Choose the few example cases, real or composite, that every local explanation uses."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -24,7 +24,10 @@ MAX_POOL = 5000
 
 
 def requested_rows(loaded: Loaded, domain: Domain) -> list[int]:
-    """The first held-out row of each person under `explain`."""
+    """Return the index of the first held-out row of each person under `explain`.
+
+    Raises UserError for an id that no held-out row has.
+    """
     ids = loaded.ids.astype(str) if domain.explain else loaded.ids
     for wanted in domain.explain:
         if wanted not in ids:
@@ -36,8 +39,14 @@ def requested_rows(loaded: Loaded, domain: Domain) -> list[int]:
 
 
 def choose(loaded: Loaded, domain: Domain, task: Task, model: Model) -> list[tuple[Person, Case]]:
-    dataset, test = loaded.dataset, loaded.dataset.test
-    everything = np.column_stack([test.x, *(test.others[column.name] for column in dataset.others)])
+    """Return the cases to explain, each as a `Person` for the site and a `Case` for the analyses.
+
+    These are the people under `explain`, or else one for each kind of case: a real row if the study publishes
+    rows, and otherwise a composite of similar people.
+    """
+    dataset = loaded.dataset
+    test = loaded.dataset.test
+    all_values = np.column_stack([test.x, *(test.others[column.name] for column in dataset.others)])
     decisions = model.decisions if model.rule else None
 
     def facts(row: int, is_real: bool) -> dict[str, Any]:
@@ -48,7 +57,7 @@ def choose(loaded: Loaded, domain: Domain, task: Task, model: Model) -> list[tup
         )
 
     def real(role: str, row: int) -> tuple[Person, Case]:
-        return _person(dataset, everything[row], str(loaded.ids[row]), role, **facts(row, True))
+        return _person(dataset, all_values[row], str(loaded.ids[row]), role, **facts(row, True))
 
     if domain.explain:
         return [real("chosen", row) for row in requested_rows(loaded, domain)]
@@ -56,10 +65,10 @@ def choose(loaded: Loaded, domain: Domain, task: Task, model: Model) -> list[tup
     for role, rows, detail in _candidates(dataset, task, model, decisions):
         if domain.publish.rows:
             taken = {person.row for person, _ in chosen}
-            fresh = [row for row in rows[: len(taken) + 1] if str(loaded.ids[row]) not in taken]
-            chosen += [real(role, row) for row in fresh[:1]]
+            unused = [row for row in rows[: len(taken) + 1] if str(loaded.ids[row]) not in taken]
+            chosen += [real(role, row) for row in unused[:1]]
         elif len(rows) >= COMPOSITE_OF:
-            if (values := _composite(dataset, model, everything, rows, role == "borderline")) is None:
+            if (values := _composite(dataset, model, all_values, rows, role == "borderline")) is None:
                 continue
             shared = {} if role == "borderline" else facts(rows[0], False)
             name = "-".join(filter(None, ("composite", role.replace("_", "-"), detail)))
@@ -68,7 +77,7 @@ def choose(loaded: Loaded, domain: Domain, task: Task, model: Model) -> list[tup
 
 
 def predictions(model: Model, cases: tuple[Case, ...]) -> list[Finding]:
-    """Each person's score, with any decision, which need not follow from it."""
+    """Return a finding with each case's score and any decision, which need not follow from the score."""
     x = np.array([case.x for case in cases])
     decisions = model.decide(x) if model.rule else [None] * len(cases)
     return [
@@ -78,16 +87,20 @@ def predictions(model: Model, cases: tuple[Case, ...]) -> list[Finding]:
 
 
 def _candidates(dataset: Dataset, task: Task, model: Model, decisions: np.ndarray | None) -> Iterator[Kind]:
-    """For each kind, the place of one row a person: the most typical score first, or the nearest to the
-    threshold."""
-    scores, kinds = model.scores, task.kinds_of_case(dataset.test, model.scores, decisions)
+    """Yield each kind of case with the indices of its candidate rows, one per person.
+
+    The rows nearest to the kind's median score come first or, for borderline cases, those nearest to the
+    threshold.
+    """
+    scores = model.scores
+    kinds = task.kinds_of_case(dataset.test, model.scores, decisions)
     if decisions is not None and decisions.dtype == bool:
         favoured = task.favourable(decisions)
         kinds.append(Kind("borderline", decisions if favoured is None else ~favoured))
     for kind in kinds:
         if len(rows := np.flatnonzero(kind.rows)):
-            aim = model.threshold if kind.role == "borderline" else np.median(scores[rows])
-            rows = rows[np.argsort(np.abs(scores[rows] - aim), kind="stable")]
+            target_score = model.threshold if kind.role == "borderline" else np.median(scores[rows])
+            rows = rows[np.argsort(np.abs(scores[rows] - target_score), kind="stable")]
             rows = rows[np.sort(np.unique(dataset.test.people[rows], return_index=True)[1])]
             if kind.role == "borderline":
                 rows = rows[: max(2 * COMPOSITE_OF, len(rows) // 10)]
@@ -95,55 +108,57 @@ def _candidates(dataset: Dataset, task: Task, model: Model, decisions: np.ndarra
 
 
 def _composite(
-    dataset: Dataset, model: Model, everything: np.ndarray, rows: np.ndarray, borderline: bool
+    dataset: Dataset, model: Model, all_values: np.ndarray, rows: np.ndarray, borderline: bool
 ) -> np.ndarray | None:
-    """Medians and modes around several anchors; one that the model treats as it treats its members wins.
+    """Return a synthetic row that is typical of `rows`, or None if each candidate would reveal someone.
 
-    None where each would be a real row that few people share.
+    A candidate holds the medians and modes of an anchor row's nearest neighbours. The one whose prediction
+    best matches the kind of case is chosen. `all_values` is (held-out rows, features + other columns).
     """
     columns = dataset.features + dataset.others
-    pool = everything[rows]
+    pool = all_values[rows]
     is_category = np.array([column.is_category for column in columns], bool)
     ranks = pd.DataFrame(pool).rank(pct=True).fillna(-1).to_numpy()
     composites = []
     for anchor in ranks[:ANCHORS]:
-        apart = np.abs(ranks - anchor)
-        distance = np.where(is_category, 0.5 * (apart > 0), np.minimum(apart, 1)).sum(1)
+        differences = np.abs(ranks - anchor)
+        distance = np.where(is_category, 0.5 * (differences > 0), np.minimum(differences, 1)).sum(1)
         similar = pool[np.argsort(distance, kind="stable")[:COMPOSITE_OF]]
         composites.append(
             [typical(column, values) for column, values in zip(columns, similar.T, strict=True)]
         )
     candidates = np.array(composites)
-    candidates = candidates[[not _is_someone(dataset, values) for values in candidates]]
+    candidates = candidates[[not _reveals_someone(dataset, values) for values in candidates]]
     if model.scorer is None or not len(candidates):
         return next(iter(candidates), None)
     x = candidates[:, : len(dataset.features)]
     scores = model.predict(x)
-    aim = model.threshold if borderline else model.scores[rows[0]]
-    other_side = model.decide(x) != model.decisions[rows[0]] if model.rule else 0
-    return candidates[(np.abs(scores - aim) + other_side * model.output.scale).argmin()]
+    target_score = model.threshold if borderline else model.scores[rows[0]]
+    is_flipped = model.decide(x) != model.decisions[rows[0]] if model.rule else 0
+    return candidates[(np.abs(scores - target_score) + is_flipped * model.output.scale).argmin()]
 
 
-def _is_someone(dataset: Dataset, values: np.ndarray) -> bool:
-    """Whether the values, as they would be shown, are those of some people, but fewer than may be named."""
+def _reveals_someone(dataset: Dataset, values: np.ndarray) -> bool:
+    """Whether the values, as they would be shown, match at least one person but fewer than MIN_PEOPLE."""
     people = []
     for rows in (dataset.train, dataset.validation, dataset.test):
-        alike = np.arange(len(rows))
+        matches = np.arange(len(rows))
         for index, column in enumerate(dataset.features):
-            if len(alike) and (not column.is_category or column.common):
-                own = np.floor(rows.x[alike, index]) if column.kind == "date" else rows.x[alike, index]
-                alike = alike[np.isclose(own, values[index], rtol=1e-7, atol=0, equal_nan=True)]
-        people.append(rows.people[alike])
+            if len(matches) and (not column.is_category or column.common):
+                shown = np.floor(rows.x[matches, index]) if column.kind == "date" else rows.x[matches, index]
+                matches = matches[np.isclose(shown, values[index], rtol=1e-7, atol=0, equal_nan=True)]
+        people.append(rows.people[matches])
     return 0 < len(np.unique(np.concatenate(people))) < MIN_PEOPLE
 
 
 def _person(
     dataset: Dataset, values: np.ndarray, row: str, role: str, **fields: object
 ) -> tuple[Person, Case]:
-    features = len(dataset.features)
+    """Return the `Person` and `Case` for `values`, which holds the features and then the other columns."""
+    n_features = len(dataset.features)
     shown = {column.name: column.cell(value) for column, value in zip(dataset.features, values, strict=False)}
     others = {
-        column.name: float(value) for column, value in zip(dataset.others, values[features:], strict=True)
+        column.name: float(value) for column, value in zip(dataset.others, values[n_features:], strict=True)
     }
     person = Person.model_validate({"row": row, "role": role, "values": shown, **fields})
-    return person, Case(row, values[:features], others)
+    return person, Case(row, values[:n_features], others)

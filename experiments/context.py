@@ -1,4 +1,4 @@
-"""What an analysis is given, and what it gives back."""
+"""The input (`Context`) and output (`Result`) of an analysis."""
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
@@ -22,11 +22,13 @@ T = TypeVar("T")
 
 
 class NotApplicable(Exception):
-    """Its message is the reason, as a sentence for the site."""
+    """Raised by an analysis that does not apply. The site shows the message as the reason."""
 
 
 @dataclass(frozen=True)
 class Result:
+    """An analysis's findings, the JSON data for its plot, and any files to save."""
+
     findings: list[Finding]
     plot: dict[str, Any] = field(default_factory=dict)
     # Private files, by their paths from the output folder. Each starts with `Context.folder`.
@@ -50,6 +52,7 @@ class Inputs:
     some_unknown: bool = True
 
     def may_include(self, feature: str) -> bool:
+        """Whether some audited model reads this feature, or might."""
         return self.some_unknown or feature in self.known
 
 
@@ -64,20 +67,23 @@ class JobState:
 
 @dataclass(frozen=True)
 class Context(Generic[S]):
-    """`settings` holds the keys that the analysis's spec declares, and no other."""
+    """The data, model and settings for one run of an analysis.
+
+    `settings` holds the keys that the analysis's spec declares, and no other.
+    """
 
     dataset: Dataset
-    # None for a question about the table.
+    # None for an analysis of the table itself.
     audited: Model | None
     settings: S
     task: Task
     cases: tuple[Case, ...]
     seed: int
-    # The readable models and, for an analysis that needs its peers, the audited ones.
+    # The interpretable baselines and, for an analysis that needs its peers, the audited ones.
     baselines: dict[str, Model] = field(default_factory=dict)
     inputs: Inputs = field(default_factory=Inputs)
-    # For some classes against the rest: their name, the context of the whole classifier, and how many such
-    # questions the analysis is putting, which share its chance of a false alarm.
+    # For a one-vs-rest output: its name, the context of the whole classifier, and the number of outputs,
+    # for the Bonferroni correction.
     output: str | None = None
     whole: "Context[S] | None" = None
     outputs: int = 1
@@ -85,7 +91,7 @@ class Context(Generic[S]):
     is_positive: bool = True
     # The findings of the analyses that it follows.
     given: dict[str, list[Finding]] = field(default_factory=dict)
-    # To save models: where, how they are to read a table, and its labels for no and yes.
+    # To save models: where, how they are to read a table, and its negative and positive labels.
     folder: str = ""
     reader: Reader | None = None
     labels: tuple[Cell, Cell] | None = None
@@ -102,11 +108,14 @@ class Context(Generic[S]):
         return self._privacy
 
     def is_too_few(self, people: int) -> bool:
-        """Whether a figure of so many people must be withheld. Only a small number costs an exact run."""
+        """Whether a figure about this many people must be withheld.
+
+        It reads `privacy`, and so causes a second run for exact figures, only if the number is small.
+        """
         return people < PUBLIC.min_people and people < self.privacy.min_people
 
     def once(self, name: Hashable, compute: Callable[[], T]) -> T:
-        """The result of `compute`, which the exact run takes over from the public one.
+        """Return `compute()`, cached under `name` so that the exact run reuses the public run's value.
 
         Use it for costly work that does not depend on `privacy` or `disclosure`. Do not change the result.
         """
@@ -117,6 +126,7 @@ class Context(Generic[S]):
 
     @property
     def model(self) -> Model:
+        """The audited model. An analysis of the table has none, and must not ask."""
         assert self.audited
         return self.audited
 
@@ -126,46 +136,63 @@ class Context(Generic[S]):
         return self.disclosure_for(self.audited)
 
     def disclosure_for(self, model: Model | None) -> Disclosure:
+        """Return the disclosure plan for a model, or for the table alone if `model` is None."""
         whole = self.whole or self
-        picks = whole.dataset.task == "multiclass" and model is not None and model is self.audited
-        classes = (whole.dataset.test.y, whole.model.decisions) if picks else None
+        is_audited_multiclass = (
+            whole.dataset.task == "multiclass" and model is not None and model is self.audited
+        )
+        classes = (whole.dataset.test.y, whole.model.decisions) if is_audited_multiclass else None
         return disclosure_of(self.dataset, model, classes, self.plans, self.privacy)
 
     def rng(self) -> np.random.Generator:
+        """Return a new generator from the analysis's seed. Every call gives the same sequence."""
         return np.random.default_rng(self.seed)
 
     def sample(self, size: int, with_outcome: bool = False) -> Rows:
-        """Held-out rows, the same for every model. They keep their weights."""
+        """Return at most `size` held-out rows, with their weights. Every model gets the same rows.
+
+        With `with_outcome`, only rows whose outcome is known are drawn.
+        """
         test = self.dataset.test
         return (test.with_outcome() if with_outcome else test).at_most(size, self.seed)
 
     @property
     def decides_alike(self) -> bool:
-        """A decision that is about as rare as its outcome is no fault."""
+        """Whether the model gives almost every row the same decision, though the outcomes vary more."""
         test = self.dataset.test
-        flagged, known = test.design.mean(self.model.decisions), test.labelled
-        positive = test.design[known].mean(test.y[known]) if self.dataset.task == "binary" else 0.5
-        given, due = (flagged, positive) if flagged < 0.5 else (1 - flagged, 1 - positive)
-        return bool(given < min(RARE_DECISION, due / 2))
+        selection_rate = test.design.mean(self.model.decisions)
+        labelled = test.labelled
+        base_rate = test.design[labelled].mean(test.y[labelled]) if self.dataset.task == "binary" else 0.5
+        if selection_rate < 0.5:
+            rare_decision_rate = selection_rate
+            outcome_rate = base_rate
+        else:
+            rare_decision_rate = 1 - selection_rate
+            outcome_rate = 1 - base_rate
+        return bool(rare_decision_rate < min(RARE_DECISION, outcome_rate / 2))
 
     @cached_property
     def unseen_decision(self) -> bool | None:
-        """The yes-or-no decision, if any, whose rows all but never have an outcome, as the declined do."""
+        """The binary decision whose rows almost never have an outcome, or None if there is none.
+
+        This is the selective labels problem: a declined loan, for example, is never seen to default.
+        """
         return self.dataset.test.unseen(self.model.decisions) if self.dataset.task == "binary" else None
 
     @property
     def outcome_follows_decision(self) -> bool:
-        """Error rates are then true by construction."""
+        """Whether outcomes are known for only one decision, so that error rates are an artefact of that."""
         return self.unseen_decision is not None
 
     def need_media(self) -> MediaModel:
-        """The model of images or texts."""
+        """Return the model of images or texts. Raises NotApplicable if only its scores were supplied."""
         if self.model.media is None:
             self.need_model()
         assert self.model.media
         return self.model.media
 
     def need_model(self) -> None:
+        """Raise NotApplicable unless the model can score changed rows of a table."""
         if self.model.media:
             raise NotApplicable("This method changes columns, and the model reads none.")
         if self.model.scorer is None:
@@ -175,10 +202,12 @@ class Context(Generic[S]):
             )
 
     def need_decisions(self) -> None:
+        """Raise NotApplicable if the model makes no decisions, as in regression without `target.aim`."""
         if self.model.rule is None:
             raise NotApplicable("The study gives no value that a prediction should reach. Set target.aim.")
 
     def need_direction(self) -> None:
+        """Raise NotApplicable unless the model makes decisions and the study says which is favourable."""
         if self.model.rule is None and self.task.favourable(np.array([], bool)) is None:
             raise NotApplicable(
                 "The study does not say which predictions are good for the person. Set target.aim and "
@@ -188,10 +217,15 @@ class Context(Generic[S]):
         self.favourable(np.array([], bool))
 
     def favourable(self, decisions: np.ndarray) -> np.ndarray:
-        if (marked := self.task.favourable(decisions)) is None:
-            keys = "target.positive and " * bool(self.whole) + "target.positive_is"
+        """Return a mask of the decisions that are good for the person.
+
+        Raises NotApplicable if the study does not say which those are.
+        """
+        if (mask := self.task.favourable(decisions)) is None:
+            keys = "target.positive and target.positive_is" if self.whole else "target.positive_is"
             raise NotApplicable(f"The study does not say which outcome is good for the person. Set {keys}.")
-        return marked
+        return mask
 
     def accepts(self, x: np.ndarray) -> np.ndarray:
+        """Return a mask of the rows of `x` (rows, features) that get the favourable decision."""
         return self.favourable(self.model.decide(x))

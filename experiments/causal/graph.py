@@ -1,4 +1,4 @@
-"""The study's causal graph, and what must be held fixed to read an effect from it."""
+"""The study's causal graph, and the adjustment sets that identify effects in it."""
 
 from collections.abc import Iterable
 
@@ -12,11 +12,15 @@ RESULT = " result "
 
 
 def study_graph(settings: WithGraph, causes_of_result: Iterable[str] = ()) -> nx.DiGraph:
+    """Return the study's graph, with an edge from each of `causes_of_result` to the node RESULT."""
     return nx.DiGraph([*settings.edges, *((cause, RESULT) for cause in causes_of_result)])
 
 
 def backdoor_set(graph: nx.DiGraph, treatment: str, unobserved: Iterable[str]) -> list[str] | None:
-    """A smallest set that closes every back door to the result; None where a hidden cause prevents it."""
+    """Return a minimal set that blocks every back-door path from `treatment` to RESULT, sorted.
+
+    None means that no set of observed columns does.
+    """
     back_doors = graph.copy()
     back_doors.remove_edges_from(list(graph.out_edges(treatment)))
     back_doors.add_node(RESULT)
@@ -26,9 +30,10 @@ def backdoor_set(graph: nx.DiGraph, treatment: str, unobserved: Iterable[str]) -
 
 
 def adjustment_set(context: Context[WithGraph], graph: nx.DiGraph, treatment: str) -> list[str] | None:
-    """A back-door set with every input that the treatment does not cause; None if there is no back-door set.
+    """Return a back-door set plus the model inputs that the treatment does not cause; None if there is none.
 
-    Inputs go together in ways that a graph leaves out, and each of them moves the decision.
+    Inputs are added because they are correlated in ways that a graph leaves out, and each affects the
+    decision. The target is left out.
     """
     if (back_door := backdoor_set(graph, treatment, context.settings.unobserved)) is None:
         return None

@@ -1,4 +1,4 @@
-"""The model's answers for held-out rows once a feature is set, and means of them with intervals."""
+"""Score held-out rows under an intervention on one column, and average the results with intervals."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,75 +12,87 @@ from auditfolio.experiments.stats import intervals
 
 @dataclass(frozen=True)
 class World:
-    """Held-out rows under one intervention. `answers` has a line for each draw, and a column for each row."""
+    """The model's answers (draws, rows) for the held-out indices `rows` under one intervention."""
 
     rows: np.ndarray
     answers: np.ndarray
-    # For each column that was drawn, the held-out row that lent each value. Shaped like `answers`.
+    # For each column that was drawn, the index of each value's donor. Shaped like `answers`.
     donors: tuple[np.ndarray, ...] = ()
 
     def among(self, rows: np.ndarray) -> "World":
-        """`rows` must be some of its own, which must be sorted."""
-        places = np.searchsorted(self.rows, rows)
-        return World(rows, self.answers[:, places], tuple(lent.take(places, axis=1) for lent in self.donors))
+        """Return the world restricted to `rows`, which must be among its own. Its own must be sorted."""
+        indices = np.searchsorted(self.rows, rows)
+        return World(
+            rows, self.answers[:, indices], tuple(donors.take(indices, axis=1) for donors in self.donors)
+        )
 
 
 def rescore(
     responses: Responses, name: str, rows: np.ndarray, values: np.ndarray, decide: bool = True
 ) -> World:
-    """The one world of `rescore_each` in which the column has these `values`, draws by rows."""
+    """Return `rescore_each` for a single world, whose `values` have shape (draws, rows)."""
     return rescore_each(responses, name, rows, values[None], decide)[0]
 
 
 def rescore_each(
     responses: Responses, name: str, rows: np.ndarray, values: np.ndarray, decide: bool = True
 ) -> list[World]:
-    """Sets a column to `values`, worlds by draws by rows, redraws what it causes, and asks the model for its
-    decisions, or else for its outputs.
+    """Intervene on the column `name`, redraw its descendants, and return each world's predictions.
 
+    `values` has shape (worlds, draws, rows). The answers are decisions if `decide`, and otherwise scores.
     Worlds of one shape share their random numbers, so that they differ only by the intervention.
     """
     context = responses.context
-    dataset, model = context.dataset, context.model
+    dataset = context.dataset
+    model = context.model
     donors = []
     if responding := responses.responding([name]):
-        changed, tiled = values.reshape(len(values), -1), np.tile(rows, values.shape[1])
+        changed = values.reshape(len(values), -1)
+        tiled = np.tile(rows, values.shape[1])
         kept = {*dataset.feature_names, *responses.observed} - {name, *responding}
-        lent = dict.fromkeys(kept, np.broadcast_to(tiled, changed.shape))
+        donor_rows = dict.fromkeys(kept, np.broadcast_to(tiled, changed.shape))
         columns = {other: np.broadcast_to(dataset.values(other)[tiled], changed.shape) for other in kept}
         columns[name] = changed
         quantiles = context.rng().spawn(1)[0].random((len(responding), len(tiled)))
-        responses.redraw(columns, lent, dict(zip(responding, quantiles, strict=True)))
-        donors = [lent[other].reshape(values.shape) for other in responding]
-        answers = (model.decide if decide else model.predict)(responses.rows(columns)).reshape(values.shape)
+        responses.redraw(columns, donor_rows, dict(zip(responding, quantiles, strict=True)))
+        donors = [donor_rows[other].reshape(values.shape) for other in responding]
+        respond = model.decide if decide else model.predict
+        answers = respond(responses.rows(columns)).reshape(values.shape)
     elif name in model.inputs:
-        x, feature, lines = dataset.test.x[rows], dataset.feature_names.index(name), np.vstack([*values])
-        scores = model.predict_with(x, feature, lines)
-        answers = (model.decide_with(x, feature, lines, scores) if decide else scores).reshape(values.shape)
+        x = dataset.test.x[rows]
+        feature = dataset.feature_names.index(name)
+        stacked = np.vstack([*values])
+        scores = model.predict_with(x, feature, stacked)
+        answers = (model.decide_with(x, feature, stacked, scores) if decide else scores).reshape(values.shape)
     else:
         answers = np.broadcast_to((model.decisions if decide else model.scores)[rows], values.shape)
-    return [World(rows, own, tuple(each[at] for each in donors)) for at, own in enumerate(answers)]
+    return [
+        World(rows, world_answers, tuple(column_donors[index] for column_donors in donors))
+        for index, world_answers in enumerate(answers)
+    ]
 
 
 def mean_over(worlds: Sequence[World], terms: Sequence[np.ndarray], design: Design) -> intervals.Estimate:
-    """The mean of the sum of `terms`, one for each world and shaped like its answers.
+    """Return the mean of the sum of `terms`, of which there is one per world, shaped like its answers.
 
-    A person sways it as a row and as a donor, and the interval counts both. `design` covers all held-out
-    rows.
+    The interval counts a person's influence both as a row and as a donor. `design` covers all held-out rows.
     """
-    rows, draws = worlds[0].rows, len(terms[0])
+    rows = worlds[0].rows
+    draws = len(terms[0])
     by_row = np.sum([term.mean(0) for term in terms], axis=0)
-    value, weights, influence = design[rows].mean(by_row), design[rows].relative, np.zeros(len(design))
+    value = design[rows].mean(by_row)
+    weights = design[rows].relative
+    influence = np.zeros(len(design))
     influence[rows] = weights * (by_row - value)
     used = np.bincount(rows, minlength=len(design)) > 0
     for world, term in zip(worlds, terms, strict=True):
         if not world.donors:
             continue
-        swayed = (weights * (term - term.mean(0)) / (draws - 1)).ravel()
-        for lent in world.donors:
-            influence += np.bincount(lent.ravel(), swayed, len(design))
-            used[lent] = True
+        donor_influence = (weights * (term - term.mean(0)) / (draws - 1)).ravel()
+        for donors in world.donors:
+            influence += np.bincount(donors.ravel(), donor_influence, len(design))
+            used[donors] = True
     # The interval weighs each influence, and these hold their weights already.
     unweighted = influence[used] / design[used].relative * used.sum() / len(rows)
-    found = intervals.from_influence(value, unweighted, design[used])
-    return intervals.Estimate(found.value, found.low, found.high, len(rows))
+    estimate = intervals.from_influence(value, unweighted, design[used])
+    return intervals.Estimate(estimate.value, estimate.low, estimate.high, len(rows))

@@ -1,4 +1,4 @@
-"""What a change does to a row, once the features downstream of it respond."""
+"""Simulate an intervention on a row, letting the features downstream of it in the graph respond."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,7 +17,10 @@ DRAWS = 200
 
 @dataclass(frozen=True)
 class Chance:
-    """Of the favourable decision. It is exact when nothing that the model reads responds."""
+    """The probability of the favourable decision, with its interval.
+
+    It is exact if no model input responds.
+    """
 
     value: float
     low: float
@@ -26,6 +29,8 @@ class Chance:
 
 @dataclass(frozen=True)
 class Bounds:
+    """Bounds on a probability (`lower`, `upper`), and their limits with sampling error (`low`, `high`)."""
+
     lower: float
     upper: float
     low: float
@@ -33,13 +38,17 @@ class Bounds:
 
 
 def personal_bounds(gained: Chance, lost: Chance) -> Bounds | None:
-    """LEWIS sufficiency for one context, from the chances of acceptance with and without the change."""
+    """Return bounds on the probability of sufficiency (as in LEWIS) of a change for one person.
 
-    def lower(with_it: float, without: float) -> float:
-        return max(0.0, with_it - without) / (1 - without) if without < 1 else 0.0
+    `gained` and `lost` are the probabilities of acceptance with and without the change. None means that the
+    person is always accepted without it.
+    """
 
-    def upper(with_it: float, without: float) -> float:
-        return min(with_it, 1 - without) / (1 - without) if without < 1 else 1.0
+    def lower(with_change: float, without: float) -> float:
+        return max(0.0, with_change - without) / (1 - without) if without < 1 else 0.0
+
+    def upper(with_change: float, without: float) -> float:
+        return min(with_change, 1 - without) / (1 - without) if without < 1 else 1.0
 
     if lost.value == 1:
         return None
@@ -48,7 +57,7 @@ def personal_bounds(gained: Chance, lost: Chance) -> Bounds | None:
 
 
 class Responses:
-    """Redraws each downstream feature from the held-out rows whose direct causes are most alike."""
+    """Redraws each downstream feature from the held-out rows whose direct causes are most similar."""
 
     def __init__(self, context: Context[WithGraph]) -> None:
         self.context = context
@@ -60,46 +69,52 @@ class Responses:
         # The same random numbers with and without a change, so that their difference is not noise.
         self._quantiles = {name: (rng.permutation(DRAWS) + 0.5) / DRAWS for name in self.observed}
         self._mechanisms: dict[str, Mechanism] = {}
-        self._below = {name: nx.descendants(self.graph, name) for name in self.graph}
+        self._descendants = {name: nx.descendants(self.graph, name) for name in self.graph}
 
     def responding(self, changed: list[str]) -> list[str]:
-        """The columns that the change moves and that reach the model, causes first."""
-        below = {node for name in changed for node in self._below.get(name, ())}.difference(changed)
-        read = below.intersection(self.context.model.inputs)
+        """Return the observed descendants of `changed` that can affect the model, in topological order."""
+        descendants = {node for name in changed for node in self._descendants.get(name, ())}.difference(
+            changed
+        )
+        model_inputs = descendants.intersection(self.context.model.inputs)
         return [
             name
             for name in self.observed
-            if name in below and (name in read or not read.isdisjoint(self._below[name]))
+            if name in descendants
+            and (name in model_inputs or not model_inputs.isdisjoint(self._descendants[name]))
         ]
 
     def is_identified(self, changed: list[str]) -> bool:
-        """False where a hidden cause acts both on a changed feature and on one that responds."""
+        """Whether no unobserved cause confounds a changed feature with one that responds."""
         responding = set(self.responding(changed))
         acted_on = (self._effects(cause) for cause in self.context.settings.unobserved if cause in self.graph)
         return not any(effects & set(changed) and effects & responding for effects in acted_on)
 
     def chances(self, asked: Sequence[tuple[Case, dict[str, float]]]) -> list[Chance]:
-        """For each case under its changes. All must change the same columns."""
+        """Return each case's probability of acceptance under its changes.
+
+        All must change the same columns.
+        """
         if not asked:
             return []
-        names, responding = self.context.dataset.feature_names, self.responding(list(asked[0][1]))
+        names = self.context.dataset.feature_names
+        responding = self.responding(list(asked[0][1]))
         starts = [case.others | dict(zip(names, case.x, strict=True)) | changes for case, changes in asked]
         shape = len(asked), DRAWS if responding else 1
         values = {name: np.broadcast_to([[start[name]] for start in starts], shape) for name in starts[0]}
         self.redraw(values, {}, {name: self._quantiles[name] for name in responding})
         shares = self.context.accepts(self.rows(values)).reshape(shape).mean(1).tolist()
-        return [
-            Chance(share, *(clopper_pearson(share, NEIGHBOURS) if responding else (share, share)))
-            for share in shares
-        ]
+        if not responding:
+            return [Chance(share, share, share) for share in shares]
+        return [Chance(share, *clopper_pearson(share, NEIGHBOURS)) for share in shares]
 
     def redraw(
         self, values: dict[str, np.ndarray], lent: dict[str, np.ndarray], quantiles: dict[str, np.ndarray]
     ) -> None:
-        """Replaces each column of `quantiles`, in that order: in `values`, and its donors in `lent`.
+        """Redraw the columns of `quantiles` in that order, updating `values` and their donors in `lent`.
 
-        Both are worlds by draws, and the worlds share the quantiles. `lent` may name other columns whose
-        values are those of held-out rows, which are quicker to look up.
+        Both hold arrays of shape (worlds, draws), and the worlds share the quantiles (draws,). `lent` may
+        name other columns whose values are those of held-out rows, which are quicker to look up.
         """
         for name, drawn in quantiles.items():
             if name not in self._mechanisms:
@@ -108,23 +123,27 @@ class Responses:
             values[name] = self._mechanisms[name].values[lent[name]]
 
     def rows(self, values: dict[str, np.ndarray]) -> np.ndarray:
-        """The features, world after world, as the model takes them."""
+        """Return the features as the model takes them, with shape (worlds * draws, features)."""
         columns = np.array([values[name] for name in self.context.dataset.feature_names], float)
         return np.ascontiguousarray(columns.reshape(len(columns), -1).T)
 
     def _effects(self, name: str) -> set[str]:
-        """Direct effects, looking through those that the table does not hold."""
+        """Return a node's children, with each hidden child replaced by its own effects."""
         children = self.graph.successors(name)
         return set().union(*(self._effects(child) if child in self.hidden else {child} for child in children))
 
     def _causes(self, name: str) -> set[str]:
-        """Direct causes. A hidden one gives way to its own causes, and to the earlier columns that it
-        moves."""
-        causes, earlier = set(), self.order[: self.order.index(name)]
+        """Return the observed columns to condition on when redrawing `name`.
+
+        These are its parents. A hidden parent is replaced by its own causes, and by the earlier columns that
+        it affects, with their causes.
+        """
+        causes = set()
+        earlier = self.order[: self.order.index(name)]
         for parent in self.graph.predecessors(name):
             if parent not in self.hidden:
                 causes.add(parent)
                 continue
-            witnesses = self._effects(parent).intersection(earlier)
-            causes |= witnesses.union(*map(self._causes, (parent, *witnesses)))
+            proxies = self._effects(parent).intersection(earlier)
+            causes |= proxies.union(*map(self._causes, (parent, *proxies)))
         return causes

@@ -1,1 +1,1 @@
-"""Plan a run, dispatch its jobs, and keep what is done."""
+"""Plan a run, dispatch its jobs, and cache their results."""

@@ -1,4 +1,4 @@
-"""One domain, loaded and checked, with the keys of all that can be computed from it."""
+"""Load and validate one domain, and compute the cache keys of its models and results."""
 
 import importlib
 from dataclasses import dataclass, field, replace
@@ -42,12 +42,14 @@ MODELS_PACKAGE = "auditfolio.experiments.models"
 
 @dataclass
 class Audit:
+    """One loaded domain, with its data, models, example cases and cache keys."""
+
     name: str
     study: Study
     loaded: Loaded
-    # The supplied models at first; the trained ones join them.
+    # Holds the supplied models at first. Trained models are added as they are fitted.
     models: dict[str, Model]
-    # What holds and calls each supplied model that is more than columns.
+    # The wrapper of each supplied model that can be called, unlike a column of scores.
     supplied: dict[str, Supplied]
     cases: tuple[Case, ...] = ()
     # The kind of error that stopped each model that could not be fitted.
@@ -67,7 +69,7 @@ class Audit:
 
     @cached_property
     def dataset(self) -> Dataset:
-        """Only what a model sees, so that asking about another column retrains nothing."""
+        """The dataset with only the features and outcome, so that other columns cause no retraining."""
         whole = self.loaded.dataset
         train, validation, test = (
             replace(rows, others={}) for rows in (whole.train, whole.validation, whole.test)
@@ -84,6 +86,7 @@ class Audit:
 
     @cached_property
     def baselines(self) -> tuple[str, ...]:
+        """The names of the baseline models to fit; empty if none is needed or the data cannot support one."""
         enough = all(
             rows.labelled.any() and not self.task.shortage(rows.y, self.card.outcome, False)
             for rows in (self.dataset.train, self.dataset.validation)
@@ -93,13 +96,14 @@ class Audit:
 
     @cached_property
     def settings(self) -> dict[str, ModelSettings]:
-        """Of the study's models, and of the baselines."""
+        """The settings of the baselines and of the study's models, by name."""
         return {name: ModelSettings(name=name) for name in self.baselines} | {
             model.name: model for model in self.domain.models
         }
 
     @cached_property
     def model_keys(self) -> dict[str, str]:
+        """Each model's cache key, by name."""
         return {
             model.name: keys.key(
                 self._data_key,
@@ -111,10 +115,11 @@ class Audit:
         }
 
     def _identity(self, settings: ModelSettings) -> object:
+        """Return what identifies a model in its key: its code and, if supplied, its predictions."""
         if not settings.supplied:
-            return keys.source(MODELS[settings.name].fit_module), keys.source(
-                f"{MODELS_PACKAGE}.trained.training"
-            )
+            model_code = keys.source(MODELS[settings.name].fit_module)
+            training_code = keys.source(f"{MODELS_PACKAGE}.trained.training")
+            return model_code, training_code
         model = self.models[settings.name]
         held_out = model.held_out if isinstance(model, Classifier) else model.scores
         decided = model.rule and (model.decisions, model.threshold)
@@ -123,7 +128,7 @@ class Audit:
             return held_out, decided, code, model.media.shape, keys.source(as_media_model.__module__)
         if model.scorer is None:
             return held_out, decided, model.card.model_dump(), keys.source(from_columns.__module__)
-        # It can read files that we cannot see, so it is known by its answers as well as its code.
+        # It can read files that we cannot see, so its predictions identify it as well as its code.
         caller = model.scorer.chances if isinstance(model.scorer, ClassChance) else model.scorer
         assert isinstance(caller, Caller)
         code = caller.supplied.code_identity()
@@ -131,33 +136,39 @@ class Audit:
         return answers, code, keys.source(examine.__module__)
 
     def needs(self, what: str) -> bool:
+        """Whether any of the domain's analyses lists `what` among its needs."""
         return any(what in ANALYSES[name].needs for name in self.domain.suited_analyses)
 
     def baselines_for(self, analysis: str) -> tuple[str, ...]:
-        """The models that it is given beside the one that it is about."""
+        """Return the names of the models that an analysis compares with: baselines, then peers."""
         needs = ANALYSES[analysis].needs
         peers = tuple(model.name for model in self.domain.models) if "peers" in needs else ()
         return tuple(dict.fromkeys((*(self.baselines if "baselines" in needs else ()), *peers)))
 
-    def _saving_for(self, analysis: str) -> dict[str, Any]:
+    def _saving_fields(self, analysis: str) -> dict[str, Any]:
+        """Return the `Context` fields that an analysis needs to save models; empty if it saves none."""
         if "files" not in ANALYSES[analysis].needs:
             return {}
         return {"reader": Reader.of(self.dataset.features, self.domain), "labels": self.loaded.labels}
 
     def _model_inputs_for(self, analysis: str) -> Inputs:
+        """Return the features that the models read, or the default if the analysis does not ask."""
         if "inputs" not in ANALYSES[analysis].needs:
             return Inputs()
-        read = {
+        features = {
             name
             for model in self.domain.models
             for name in (
                 self.models[model.name].card.inputs if model.supplied else self.dataset.feature_names
             )
         }
-        return Inputs(tuple(sorted(read)), any(model.is_columns for model in self.domain.models))
+        return Inputs(tuple(sorted(features)), any(model.is_columns for model in self.domain.models))
 
     def choose_cases(self) -> None:
-        """Choose, with the first model, whom all models explain."""
+        """Use the first model to choose the cases that all models explain, if any are needed.
+
+        Sets `cases` and `card.people`.
+        """
         first = self.models.get(self.domain.models[0].name)
         if (
             self.needs("cases")
@@ -173,7 +184,7 @@ class Audit:
             self.cases = tuple(case for _, case in chosen)
 
     def list_models(self) -> None:
-        """On the card, once all are fitted."""
+        """Record the models and baselines on the domain's card. Call it once fitting has ended."""
         self.card.baselines = [self.models[name].card for name in self.baselines if name in self.models]
         self.card.models = [
             self.models[model.name].card
@@ -185,11 +196,12 @@ class Audit:
         ]
 
     def blank(self, model: str | None, analysis: str) -> Artifact:
-        """An artifact without results, under the key that its results must have."""
+        """Return an artifact with its cache key and no results. A `model` of None means the table."""
         key = keys.key(self.model_keys[model] if model else self._data_key, self._input_keys[analysis])
         return Artifact(domain=self.name, model=model, analysis=analysis, key=key)
 
     def context(self, model: str | None, analysis: str) -> Context[Any]:
+        """Return the input of one analysis for one model, or for the table if `model` is None."""
         dataset, cases = self._inputs(analysis)
         return Context(
             dataset,
@@ -201,11 +213,11 @@ class Audit:
             {name: self.models[name] for name in self.baselines_for(analysis)},
             self._model_inputs_for(analysis),
             _privacy=self.domain.publish.privacy,
-            **self._saving_for(analysis),
+            **self._saving_fields(analysis),
         )
 
     def answers(self) -> str:
-        """A digest of the rows as they were read, and of what each supplied model makes of them."""
+        """Return a digest of the rows as they were read, and of each supplied model's predictions."""
         whole = self.loaded.dataset
         return keys.key(self.model_keys, whole.test.others, whole.groupings)
 
@@ -216,26 +228,31 @@ class Audit:
 
     @cached_property
     def _input_keys(self) -> dict[str, str]:
-        found: dict[str, str] = {}
+        """For each analysis, a key of its settings, code and inputs other than the audited model."""
+        input_keys: dict[str, str] = {}
         for analysis in self.domain.suited_analyses:
-            spec, (dataset, cases) = self.domain.spec(analysis), self._inputs(analysis)
+            spec = self.domain.spec(analysis)
+            dataset, cases = self._inputs(analysis)
             others = dataset.others, dataset.train.others, dataset.test.others
-            asked = others, dataset.groupings, self._model_inputs_for(analysis), self.domain.publish.exact
+            inputs = others, dataset.groupings, self._model_inputs_for(analysis), self.domain.publish.exact
             settings = self.domain.target.model_dump_json(), self.domain.settings[analysis].model_dump_json()
             # Modules that are found by name, and so are not among any other's imports.
             modules = spec.run_module, spec_module(analysis), jobs.__name__, task_for.__module__
             followed = (
                 [keys.source(ANALYSES[name].run_module) for name in spec.follows],
-                self._saving_for(analysis),
+                self._saving_fields(analysis),
             )
             baselines = [self.model_keys[name] for name in self.baselines_for(analysis)]
-            found[analysis] = keys.key(
-                asked, followed, baselines, settings, cases, list(map(keys.source, modules))
+            input_keys[analysis] = keys.key(
+                inputs, followed, baselines, settings, cases, list(map(keys.source, modules))
             )
-        return found
+        return input_keys
 
     def _inputs(self, analysis: str) -> tuple[Dataset, tuple[Case, ...]]:
-        """Only what the spec asks for, so that a change to anything else leaves its results current."""
+        """Return the dataset and the cases for an analysis.
+
+        They hold only what its spec needs, so that a change to anything else leaves its results current.
+        """
         needs = ANALYSES[analysis].needs
         cases = self.cases if "cases" in needs else ()
         if "groups" in needs or self.domain.settings[analysis].named_columns():
@@ -244,12 +261,15 @@ class Audit:
 
 
 def open_audit(study: Study, name: str, data: Path | None) -> Audit:
-    """Raises every UserError that the domain can cause, before any work is done or any file written."""
+    """Load a domain's data and supplied models, without training any model.
+
+    Raises every UserError that the domain can cause, before any work is done or any file written.
+    """
     domain = study.domains[name]
     require_libraries([domain])
     try:
-        # Before the files are read, so that an edit made during the run is not taken for done.
-        before = sources(study, name, data, [])
+        # Before the files are read, so that an edit made during the run does not count as built.
+        sources_before = sources(study, name, data, [])
         begin_reading()
         supplied: dict[str, Supplied] = {}
         for model in (model for model in domain.models if model.is_callable):
@@ -262,37 +282,43 @@ def open_audit(study: Study, name: str, data: Path | None) -> Audit:
         table = read_rows(
             domain, task_for(domain.target), study.folder, data, keys.seed_for(study.seed, "split")
         )
-        if found := table.rows.person_columns:
-            say(f"{name}: taking rows with the same {' and '.join(found)} for one person, as there is no id")
+        if person_columns := table.rows.person_columns:
+            listed = " and ".join(person_columns)
+            say(f"{name}: taking rows with the same {listed} for one person, as there is no id")
         loaded, models = _with_supplied(table, supplied)
         _report_personal_columns(name, loaded)
         for model in (model for model in domain.models if model.is_columns):
             with blaming(model.name):
                 models[model.name] = from_columns(model, loaded, domain)
         audit = Audit(name, study, loaded, models, supplied)
-        # Now, while this domain's code is the code that is imported.
+        # Computed now, while this domain's code is the code that is imported.
         audit.card.answers = audit.answers()
-        if before == sources(study, name, data, []):
+        if sources_before == sources(study, name, data, []):
             code = {*modules_beside(study.folder).values()}
             code |= {path for model in supplied.values() for path in model.own_modules().values()}
             audit.card.code = sorted(path.relative_to(study.folder).as_posix() for path in code)
-            audit.card.sources = sources(study, name, data, audit.card.code) if audit.card.code else before
+            audit.card.sources = (
+                sources(study, name, data, audit.card.code) if audit.card.code else sources_before
+            )
             audit.card.stamp = stamp(study, name, audit.card.sources)
-            audit.card.stamp_suffices = not _reads_unstamped(domain, supplied, loaded)
+            audit.card.stamp_suffices = not _reads_untracked_inputs(domain, supplied, loaded)
     except UserError as error:
         raise UserError(f"{name}: {error}") from None
     return audit
 
 
 def _report_personal_columns(domain_name: str, loaded: Loaded) -> None:
-    """Name the columns that are left out for their values, since that judgement can be wrong."""
+    """Print the columns whose values look personal and are left out, since that guess can be wrong."""
     for name, reason in loaded.columns_left_out.items():
         if reason in (Personal.NAMES, Personal.PHONE_NUMBERS, Personal.ADDRESSES, Personal.EMAILS):
             say(f"{domain_name}: leaving out {name!r}, because {reason}. If not, {how_to_overrule(name)}.")
 
 
 def _with_supplied(table: Table, supplied: dict[str, Supplied]) -> tuple[Loaded, dict[str, Model]]:
-    """The Dataset's features depend on what the models read, and the Models on the Dataset."""
+    """Return the loaded data and the supplied models by name.
+
+    They are built together: the features depend on what the models read, and each Model on the Dataset.
+    """
     if table.media:
         return _with_media_models(table, supplied)
     examined: dict[str, Examined] = {}
@@ -302,17 +328,20 @@ def _with_supplied(table: Table, supplied: dict[str, Supplied]) -> tuple[Loaded,
             examined[name] = examine(model, table)
         for column, need in examined[name].needs.items():
             needs[column] = need.joined(needs[column]) if column in needs else need
-    loaded, models = load(table, needs), {}
-    _check_questions(table.cells.domain, loaded)
-    for name, found in examined.items():
+    loaded = load(table, needs)
+    models = {}
+    _check_settings(table.cells.domain, loaded)
+    for name, examination in examined.items():
         with blaming(name):
-            models[name] = as_model(found, table, loaded.dataset)
+            models[name] = as_model(examination, table, loaded.dataset)
     return loaded, models
 
 
 def _with_media_models(table: Table, supplied: dict[str, Supplied]) -> tuple[Loaded, dict[str, Model]]:
-    loaded, models = load(table, {}), {}
-    _check_questions(table.cells.domain, loaded)
+    """Return the loaded data and the supplied models by name, for a domain of images or texts."""
+    loaded = load(table, {})
+    models = {}
+    _check_settings(table.cells.domain, loaded)
     for name, model in supplied.items():
         assert isinstance(model, SuppliedMedia)
         with blaming(name):
@@ -320,8 +349,11 @@ def _with_media_models(table: Table, supplied: dict[str, Supplied]) -> tuple[Loa
     return loaded, models
 
 
-def _reads_unstamped(domain: Domain, supplied: dict[str, Supplied], loaded: Loaded) -> bool:
-    """Whether anything is read that no stamp covers: by the user's code, from a hub, or as a listed image."""
+def _reads_untracked_inputs(domain: Domain, supplied: dict[str, Supplied], loaded: Loaded) -> bool:
+    """Whether the domain reads inputs that no fingerprint covers.
+
+    These are files that the user's code opens, weights from a hub, and images listed by path.
+    """
     media = loaded.dataset.media
     lists_files = isinstance(media, Images) and any(isinstance(source, Path) for source in media.sources)
     return domain.has_own_prepare or lists_files or any(map(_may_change_unseen, supplied.values()))
@@ -333,7 +365,8 @@ def _may_change_unseen(model: Supplied) -> bool:
     return bool(runs_code or model.environment or model.adapter.weight_files)
 
 
-def _check_questions(domain: Domain, loaded: Loaded) -> None:
+def _check_settings(domain: Domain, loaded: Loaded) -> None:
+    """Raise UserError if `explain` or an analysis's settings do not fit the loaded data."""
     explained.requested_rows(loaded, domain)
     for name, settings in domain.settings.items():
         if ANALYSES[name].has_check and settings.model_dump(exclude_defaults=True):

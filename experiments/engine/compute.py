@@ -1,4 +1,4 @@
-"""Fit the models and run the analyses that are not stored yet, each as soon as what it needs is there."""
+"""Fit the models and run the analyses that are not cached, each as soon as its inputs are ready."""
 
 from collections import Counter
 from dataclasses import replace
@@ -17,32 +17,43 @@ from auditfolio.experiments.progress import say
 from auditfolio.results.artifacts import Artifact, artifact_path
 from auditfolio.specs.registry import MODELS
 
-FITTING, PLANNING, ANALYSING = "Fitting", "Planning privacy", "Analysing"
+FITTING = "Fitting"
+PLANNING = "Planning privacy"
+ANALYSING = "Analysing"
 
 
 class Question(NamedTuple):
-    # None for the table.
+    """One analysis of one model."""
+
+    # None for an analysis of the table itself.
     model: str | None
     analysis: str
 
 
 class Computation:
-    """Of a whole run. A job's label is its stage, its domain, its model and any analysis."""
+    """The scheduler of a run: it submits the jobs of every domain and stores their results.
+
+    A job's label is (stage, domain, model), followed by the name of any analysis.
+    """
 
     def __init__(self, store: Store, selection: Selection, workers: Workers) -> None:
-        self.store, self.selection, self.workers = store, selection, workers
+        self.store = store
+        self.selection = selection
+        self.workers = workers
         # The artifacts of the analyses that failed.
         self.failed: list[Artifact] = []
         self._domains: dict[str, _Domain] = {}
-        self._due, self._done = Counter[str](), Counter[str]()
+        self._due = Counter[str]()
+        self._done = Counter[str]()
 
     def add(self, audit: Audit) -> None:
-        """Starts to fit its models. Nothing is written before `finish`."""
+        """Add a domain and submit the jobs that fit its models. Nothing is written before `finish`."""
         release_memory()
         domain = self._domains[audit.name] = _Domain(audit, self)
         self._due.update({FITTING: len(domain.fitting), ANALYSING: len(domain.waiting)})
 
     def finish(self) -> None:
+        """Run all remaining jobs, print the progress, store the results and complete the domains' cards."""
         for domain in self._domains.values():
             domain.advance()
         for done in self.workers.finished():
@@ -57,17 +68,20 @@ class Computation:
             domain.fill_card()
 
     def pass_over(self) -> None:
-        """Counts an analysis that needs no job."""
+        """Count an analysis as done without running a job for it."""
         self._done[ANALYSING] += 1
 
 
 class _Domain:
+    """The scheduling state of one domain: what is being fitted, what is waiting and what is running."""
+
     def __init__(self, audit: Audit, run: Computation) -> None:
-        self.audit, self.run = audit, run
+        self.audit = audit
+        self.run = run
         self.questions = [
             Question(model, analysis) for analysis, models in audit.card.analyses.items() for model in models
         ]
-        # So that no core is left with a long job at the end.
+        # Slow analyses go first, so that no core is left with a long job at the end.
         self.waiting = sorted(self.questions, key=lambda each: not audit.domain.spec(each.analysis).is_slow)
         self.fitting = set(self._start_fitting())
         self.has_cases = self.has_warned = False
@@ -77,11 +91,14 @@ class _Domain:
         self.keys: dict[Question, str] = {}
 
     def _start_fitting(self) -> list[str]:
-        audit, selection = self.audit, self.run.selection
+        """Load the cached models, submit a job for each other one needed, and return those jobs' names."""
+        audit = self.audit
+        selection = self.run.selection
         # The first model chooses the people whom every model explains.
         needed = {audit.domain.models[0].name}
         for analysis in audit.domain.suited_analyses:
-            needed |= set(audit.baselines_for(analysis) if selected(analysis, selection.analyses) else ())
+            if selected(analysis, selection.analyses):
+                needed |= set(audit.baselines_for(analysis))
         names = []
         for name, model in audit.settings.items():
             if model.supplied:
@@ -97,7 +114,9 @@ class _Domain:
         return names
 
     def take(self, done: Done) -> None:
-        audit, (stage, _, model, *_) = self.audit, done.label
+        """Record a finished job's result or error, and start the analyses that waited for it."""
+        audit = self.audit
+        stage, _, model, *_ = done.label
         if stage == ANALYSING:
             blank = self.running.pop(done.label)
             if done.error:
@@ -116,49 +135,59 @@ class _Domain:
         self.advance()
 
     def advance(self) -> None:
-        """Starts every analysis that no longer waits for a model or a plan."""
+        """Start every analysis that no longer waits for a model or a disclosure plan."""
         audit = self.audit
         if audit.domain.models[0].name in self.fitting:
             return
         if not self.has_cases:
             audit.choose_cases()
             self.has_cases = True
-        ready = [each for each in self.waiting if self._is_ready(each)]
-        self.waiting = [each for each in self.waiting if each not in ready]
-        started = [each.analysis for each in ready if self._start(each)]
+        ready = [question for question in self.waiting if self._is_ready(question)]
+        self.waiting = [question for question in self.waiting if question not in ready]
+        started = [question.analysis for question in ready if self._start(question)]
         has_network = any(model.adapter.is_network for model in audit.supplied.values())
         if started and audit.dataset.media and has_network and not self.has_warned:
             say(f"{audit.name}: for a large network, some analyses take 5 to 20 minutes")
             self.has_warned = True
 
     def _is_ready(self, question: Question) -> bool:
-        """If only its model's plan is lacking, that is started, so that not every worker need make it."""
-        audit, model = self.audit, question.model
-        if self._rests_on(question) & self.fitting:
+        """Whether an analysis can start now.
+
+        If it lacks only its model's disclosure plan, submit a job for that, so that workers share one plan.
+        """
+        audit = self.audit
+        model = question.model
+        if self._required_models(question) & self.fitting:
             return False
-        # A model of several classes has many plans, which its jobs make.
+        # A multiclass model has a plan for each output, which its own jobs make.
         if model not in audit.models or audit.dataset.task == "multiclass":
             return True
         spec = audit.domain.spec(question.analysis)
         if not (self.run.workers.are_several and "groups" in spec.needs):
-            # The quick let the slow that wait for a plan go first.
+            # Quick analyses wait while a plan is being made, so that the slow ones that need it go first.
             return spec.is_slow or self.plans.get(model, {}) is not None
         if model not in self.plans:
-            if not self._is_wanted(question) or self.run.store.status(audit.blank(*question)):
+            if not self._is_selected(question) or self.run.store.status(audit.blank(*question)):
                 return True
-            self.plans[model], arguments = None, (audit.loaded.dataset, audit.models[model])
+            self.plans[model] = None
+            arguments = (audit.loaded.dataset, audit.models[model])
             self.run.workers.submit(Job((PLANNING, audit.name, model), jobs.plan, arguments))
         return self.plans[model] is not None
 
     def _start(self, question: Question) -> bool:
-        """False where it needs no job."""
-        audit, blank, rests_on = self.audit, self.audit.blank(*question), self._rests_on(question)
-        # Its sentences need its models' thresholds, which go with the cached models.
-        stored = self.run.store.status(blank) if rests_on <= audit.models.keys() else None
-        if stored or self._is_wanted(question):
+        """Submit an analysis's job and return True.
+
+        Return False if it is cached or not selected, or if a model that it needs could not be fitted.
+        """
+        audit = self.audit
+        blank = self.audit.blank(*question)
+        required = self._required_models(question)
+        # A cached result needs its models too: its text uses their thresholds.
+        stored = self.run.store.status(blank) if required <= audit.models.keys() else None
+        if stored or self._is_selected(question):
             self.keys[question] = blank.key
-        is_due = self._is_wanted(question) and stored in (None, "failed")
-        errors = [audit.unfitted[name] for name in sorted(rests_on & audit.unfitted.keys())]
+        is_due = self._is_selected(question) and stored in (None, "failed")
+        errors = [audit.unfitted[name] for name in sorted(required & audit.unfitted.keys())]
         if errors and is_due:
             self._fail(blank, "Fitting the model", errors[0])
         if errors or not is_due:
@@ -167,30 +196,33 @@ class _Domain:
         label = ANALYSING, audit.name, question.model or "the table", question.analysis
         self.running[label] = blank
         context = replace(audit.context(*question), plans=self.plans.get(question.model or "") or {})
-        is_users = any(audit.settings[name].is_callable for name in rests_on)
+        calls_users_model = any(audit.settings[name].is_callable for name in required)
         is_slow = audit.domain.spec(question.analysis).is_slow
         wants_exact = question.analysis in self.run.store.gated or not is_slow
         self.run.workers.submit(
-            Job(label, jobs.analyse_public_and_exact, (blank, context, wants_exact), is_users)
+            Job(label, jobs.analyse_public_and_exact, (blank, context, wants_exact), calls_users_model)
         )
         return True
 
-    def _rests_on(self, question: Question) -> set[str]:
+    def _required_models(self, question: Question) -> set[str]:
+        """Return the names of the models that an analysis needs."""
         return set(filter(None, (question.model, *self.audit.baselines_for(question.analysis))))
 
-    def _is_wanted(self, question: Question) -> bool:
+    def _is_selected(self, question: Question) -> bool:
+        """Whether the run's selection includes this analysis and model."""
         selection = self.run.selection
         return selected(question.analysis, selection.analyses) and (
             question.model is None or selected(question.model, selection.models)
         )
 
     def _fail(self, blank: Artifact, what: str, error: str) -> None:
+        """Write a failed artifact, and add it to the run's failures. `what` names the step that failed."""
         reason = f"{what} stopped with an error ({error}). The build's log has the details."
         self.run.failed.append(blank.model_copy(update={"status": "failed", "reason": reason}))
         self.run.store.write_artifact(self.run.failed[-1])
 
     def fill_card(self) -> None:
-        """In the study's order, whichever job ended first."""
+        """Record the models and artifacts on the domain's card, in the study's order."""
         audit = self.audit
         audit.list_models()
         audit.card.artifacts = {

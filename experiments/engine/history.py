@@ -15,7 +15,10 @@ FIELDS = (*ADDRESS, "value", "low", "high", "n", "verdict", "withheld", "referen
 
 
 def read_history(study: Study, out: Path) -> list[EarlierAudit]:
-    """Raises UserError for a file that is missing, or is no audit of this study."""
+    """Return the earlier audits under `history`, oldest first.
+
+    Raises UserError for a file that is missing, listed twice, inside the site, or not an audit of this study.
+    """
     paths = [resolved(study.folder, name).resolve() for name in study.history]
     for name, path in zip(study.history, paths, strict=True):
         if paths.count(path) > 1:
@@ -26,12 +29,15 @@ def read_history(study: Study, out: Path) -> list[EarlierAudit]:
             raise UserError(f"history: there is no file {path}. Paths are relative to the study file.")
     return [
         _earlier_audit(name, path, study, is_last=path == paths[-1])
-        for name, path in zip(_names(study.history), paths, strict=True)
+        for name, path in zip(_display_names(study.history), paths, strict=True)
     ]
 
 
-def _names(given: list[str]) -> list[str]:
-    """A file's own name, or else the nearest folder's that tells them apart. No path is published."""
+def _display_names(given: list[str]) -> list[str]:
+    """Return a distinct display name for each path, without publishing the paths.
+
+    These are the files' names, or else those of the nearest folders that differ, or else "audit 1" and so on.
+    """
     parts = [
         [
             part
@@ -41,12 +47,14 @@ def _names(given: list[str]) -> list[str]:
         for name in given
     ]
     for depth in range(min(map(len, parts), default=0)):
-        if len({*(names := [each[depth] for each in parts]), EarlierAudit.NOW}) > len(given):
+        names = [path_parts[depth] for path_parts in parts]
+        if len({*names, EarlierAudit.NOW}) > len(given):
             return names
     return [f"audit {number}" for number in range(1, len(given) + 1)]
 
 
 def _earlier_audit(name: str, path: Path, study: Study, is_last: bool) -> EarlierAudit:
+    """Read one findings file. Raises UserError if it is confidential and this study is not."""
     try:
         content = read_findings(path)
     except UserError as error:
@@ -56,12 +64,17 @@ def _earlier_audit(name: str, path: Path, study: Study, is_last: bool) -> Earlie
             f"history: {path} is from a confidential audit, and this site would publish its exact figures. "
             "List an audit that was built without publish.exact."
         )
-    findings = _kept(content["findings"], path, study, is_last)
+    findings = _findings_to_keep(content["findings"], path, study, is_last)
     return EarlierAudit(name=name, findings=findings, provenance=content["provenance"] if is_last else None)
 
 
-def _kept(findings: list[FlatFinding], path: Path, study: Study, is_last: bool) -> list[FlatFinding]:
-    """The leading figures of the study's own domains and models; of the last audit, also the problems."""
+def _findings_to_keep(
+    findings: list[FlatFinding], path: Path, study: Study, is_last: bool
+) -> list[FlatFinding]:
+    """Return the headline findings of the study's domains and models, and the last audit's problems.
+
+    Raises UserError if the findings share no domain with the study.
+    """
     models = {name: [model.name for model in domain.models] for name, domain in study.domains.items()}
     if not (findings := [finding for finding in findings if finding.get("domain") in models]):
         raise UserError(
@@ -70,13 +83,18 @@ def _kept(findings: list[FlatFinding], path: Path, study: Study, is_last: bool) 
         )
     kept = []
     for finding in succeeded(findings, models):
-        is_news = is_last and is_problem(finding)
-        if finding.get("model") in (None, *models[finding["domain"]]) and (is_news or lead_of(finding)):
+        is_last_problem = is_last and is_problem(finding)
+        if finding.get("model") in (None, *models[finding["domain"]]) and (
+            is_last_problem or lead_of(finding)
+        ):
             metric = metric_of(finding["analysis"], finding["metric"])
-            names = [*FIELDS, *(metric.keys if metric else ()), *["text"] * is_news]
+            names = [*FIELDS, *(metric.keys if metric else ())]
+            if is_last_problem:
+                names.append("text")
             kept.append({name: finding[name] for name in names if _is_known(finding.get(name))})
     return kept
 
 
 def _is_known(value: object) -> bool:
+    """Whether a value is neither None, NaN nor infinite."""
     return math.isfinite(value) if isinstance(value, float) else value is not None

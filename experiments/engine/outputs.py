@@ -1,4 +1,4 @@
-"""Put an analysis's question to each output of a model of several classes."""
+"""Run an analysis on each output of a multiclass model, one-vs-rest."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -19,55 +19,62 @@ from auditfolio.study import Target
 def run_on_outputs(
     run: Callable[[Context[Any]], Result], context: Context[Any], spec: Analysis
 ) -> tuple[Result, dict[str, OutputRun]]:
-    """All the findings, with the plot of the whole; and each output's run. Raises NotApplicable if all do."""
+    """Return the findings of all outputs with the whole model's plot, and each output's plot or skip reason.
+
+    For a task that is not multiclass, `run` is called once. Raises NotApplicable if it applies to nothing.
+    """
     if not isinstance(context.task, Multiclass):
         return run(context), {}
     whole = run(context) if "whole" in spec.outputs else Result([])
-    findings, runs = list(whole.findings), {}
-    for output, each in contexts_of(context, context.task.target, spec).items():
+    findings = list(whole.findings)
+    runs = {}
+    for output, output_context in contexts_of(context, context.task.target, spec).items():
         try:
-            y = each.dataset.test.with_outcome().y
+            y = output_context.dataset.test.with_outcome().y
             if min(y.sum(), (~y).sum()) < MIN_OF_EACH_OUTCOME:
                 raise NotApplicable("Too few held-out rows are of this class.")
-            result = run(each)
+            result = run(output_context)
         except NotApplicable as reason:
             runs[output] = OutputRun(reason=str(reason))
         else:
             findings += [finding.updated(output=output) for finding in result.findings]
             runs[output] = OutputRun(plot=result.plot)
-    if "whole" not in spec.outputs and all(each.reason for each in runs.values()):
-        raise NotApplicable(mode(each.reason for each in runs.values()))
+    if "whole" not in spec.outputs and all(skipped.reason for skipped in runs.values()):
+        raise NotApplicable(mode(skipped.reason for skipped in runs.values()))
     return Result(findings, whole.plot), runs
 
 
 def contexts_of(whole: Context[Any], target: Target, spec: Analysis) -> dict[str, Context[Any]]:
-    """By the name of the output: a context whose task is yes-or-no."""
+    """Return a binary, one-vs-rest context for each output that `spec` asks for, by the output's name.
+
+    An output is one class, or the set of classes under `target.positive`.
+    """
     column = whole.dataset.outcome
     positive = tuple(sorted({column.code(level, "target.positive") for level in target.positive or []}))
-    sets = [positive] if positive and "positive" in spec.outputs else []
+    class_sets = [positive] if positive and "positive" in spec.outputs else []
     if "each" in spec.outputs or ("positive" in spec.outputs and not positive):
-        sets = list(dict.fromkeys([*((place,) for place in range(len(column.levels))), *sets]))
+        class_sets = list(dict.fromkeys([*((code,) for code in range(len(column.levels))), *class_sets]))
 
     def outputs(model: Model) -> list[Model]:
         assert isinstance(model, Classifier)
-        return model.outputs(sets)
+        return model.outputs(class_sets)
 
-    audited = outputs(whole.audited) if whole.audited else [None] * len(sets)
+    audited = outputs(whole.audited) if whole.audited else [None] * len(class_sets)
     baselines = {name: outputs(model) for name, model in whole.baselines.items()}
     contexts = {}
-    for number, members in enumerate(sets):
-        output = " or ".join(column.levels[place] for place in members)
+    for index, members in enumerate(class_sets):
+        output = " or ".join(column.levels[code] for code in members)
         contexts[output] = replace(
             whole,
             dataset=whole.dataset.of_classes(members),
-            audited=audited[number],
+            audited=audited[index],
             task=Binary(
                 Target(column=target.column, positive_is=target.positive_is if members == positive else None)
             ),
-            baselines={name: models[number] for name, models in baselines.items()},
+            baselines={name: models[index] for name, models in baselines.items()},
             output=output,
             whole=whole,
-            outputs=len(sets),
+            outputs=len(class_sets),
             is_positive=members == positive,
         )
     return contexts

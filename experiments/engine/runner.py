@@ -29,26 +29,31 @@ def run(
     scheduler: str | None = None,
     is_fresh: bool = False,
 ) -> list[Artifact]:
-    """Returns the artifacts of the analyses that failed. For `is_fresh`, see Pool."""
+    """Bring the artifacts and manifest under `out` up to date, and return those of the failed analyses.
+
+    `data` is the folder of the tables, `jobs` the number of workers (None for all cores), and `scheduler` a
+    dask address. `is_fresh` says that this process has run only auditfolio, and so can safely fork.
+    """
     selection = selection or Selection()
     selection.check(study)
     _refuse_unsafe_workflow(study)
     names = [name for name in study.domains if selected(name, selection.domains)]
     require_libraries(study.domains[name] for name in names)
-    text, history = site_text(study), read_history(study, out)
+    text = site_text(study)
+    history = read_history(study, out)
     with locked(out):
         store = Store(out, gated={gate.analysis for gate in study.gates})
         cards = {
             card.name: card
             for card in store.earlier
             if card.name in study.domains
-            and (card.name in names or _still_stands(card, study, data_folders(out).get(card.name, data)))
+            and (card.name in names or _is_still_valid(card, study, data_folders(out).get(card.name, data)))
         }
         stale = [name for name in names if not _is_current(cards.get(name), study, data, store)]
         failed = []
         if stale:
             store.begin()
-            # Imported only now, so that an unchanged run is over before they would have loaded.
+            # Imported late, so that a run with nothing to do does not wait for these modules.
             from auditfolio.experiments.engine.execution.pool import Modules, Pool
 
             say(f"Reading {', '.join(stale)}")
@@ -64,7 +69,8 @@ def run(
                     workers = cleanup.enter_context(closing(workers_for(pool, scheduler)))
                     computation = Computation(store, selection, workers)
                     for name in stale:
-                        computation.add(audit := open_audit(study, name, data))
+                        audit = open_audit(study, name, data)
+                        computation.add(audit)
                         cards[name] = audit.card
                     computation.finish()
             failed = computation.failed
@@ -84,13 +90,13 @@ def run(
             due=due,
         )
         store.finish(manifest, names, data)
-        for gone in {slug(card.name) for card in store.earlier} - set(map(slug, study.domains)):
-            store.remove_models(gone)
+        for removed in {slug(card.name) for card in store.earlier} - set(map(slug, study.domains)):
+            store.remove_models(removed)
     return failed
 
 
 def _refuse_unsafe_workflow(study: Study) -> None:
-    """A workflow that does not know of `publish.exact` would cache and publish the exact figures."""
+    """Raise UserError if a GitHub workflow might cache or publish a confidential audit's exact figures."""
     is_in_workflow = "GITHUB_WORKFLOW_REF" in os.environ
     if study.is_confidential and is_in_workflow and not os.environ.get("AUDITFOLIO_KEEPS_CONFIDENTIAL"):
         raise UserError(
@@ -101,28 +107,31 @@ def _refuse_unsafe_workflow(study: Study) -> None:
 
 
 def _modules(domains: list[Domain]) -> tuple[list[str], list[str]]:
-    """What the jobs will import: the analyses, and the libraries that only some need."""
+    """Return the modules that the jobs will import: the analyses, and the libraries that only some need."""
     trained = [MODELS[model.name] for domain in domains for model in domain.models if not model.supplied]
     analyses = [domain.spec(name) for domain in domains for name in domain.suited_analyses]
-    # An analysis loads its heaviest libraries only if the study puts a question under its name.
-    asked = [each for each in analyses if any(each.name in domain.model_fields_set for domain in domains)]
+    # An analysis loads its heaviest libraries only if the study has settings for it.
+    configured = [
+        spec for spec in analyses if any(spec.name in domain.model_fields_set for domain in domains)
+    ]
     return (
         ["auditfolio.experiments.engine.compute", *(analysis.run_module for analysis in analyses)],
-        [*(model.fit_module for model in trained), *(name for each in asked for name in each.libraries)],
+        [*(model.fit_module for model in trained), *(name for spec in configured for name in spec.libraries)],
     )
 
 
-def _still_stands(card: DomainCard, study: Study, data: Path | None) -> bool:
-    """A domain that is not selected keeps its results, unless something that they rest on has changed."""
+def _is_still_valid(card: DomainCard, study: Study, data: Path | None) -> bool:
+    """Whether an unselected domain's stored results are still valid. Prints a notice if not."""
     # Its table may be in another folder than this run's, and then only the rest can be compared.
-    now = card.sources | sources(study, card.name, data, card.code, download=False)
-    stands = card.stamp == stamp(study, card.name, now)
-    if not stands:
+    digests = card.sources | sources(study, card.name, data, card.code, download=False)
+    is_valid = card.stamp == stamp(study, card.name, digests)
+    if not is_valid:
         say(f"Leaving out {card.name}, which has changed since its last run")
-    return stands
+    return is_valid
 
 
 def _is_current(card: DomainCard | None, study: Study, data: Path | None, store: Store) -> bool:
+    """Whether a domain can be skipped: its fingerprint is unchanged, and all its artifacts are intact."""
     if (
         card is None
         or not card.stamp_suffices

@@ -9,13 +9,14 @@ from auditfolio.study import Study
 
 @dataclass(frozen=True)
 class Selection:
-    """An empty list selects all."""
+    """The domains, models and analyses that a run is limited to. An empty list selects all."""
 
     domains: Sequence[str] = ()
     models: Sequence[str] = ()
     analyses: Sequence[str] = ()
 
     def check(self, study: Study) -> None:
+        """Raise UserError for a selected name that the study lacks."""
         domains = [domain for name, domain in study.domains.items() if selected(name, self.domains)]
         for option, chosen, known in (
             ("domain", self.domains, list(study.domains)),
@@ -28,4 +29,5 @@ class Selection:
 
 
 def selected(name: str, chosen: Sequence[str]) -> bool:
+    """Whether `name` is among `chosen`, or `chosen` is empty."""
     return not chosen or name in chosen

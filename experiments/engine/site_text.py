@@ -15,7 +15,9 @@ TEMPLATES = (*PAGES, ".j2", ".css", ".js", ".ico")
 
 
 def site_text(study: Study) -> SiteText:
-    site, folder = study.site, study.folder
+    """Read the files that the study's `site` section names. Raises UserError if one is unusable."""
+    site = study.site
+    folder = study.folder
     pages = {
         section: [_file(path, path.name) for name in names for path in _files(folder / name, "*", PAGES)]
         for section, names in site.pages.items()
@@ -37,7 +39,7 @@ def site_text(study: Study) -> SiteText:
 
 
 def _repository_of_run() -> str | None:
-    """A workflow can name its repository, where the study does not know whose copy it is."""
+    """Return the address in AUDITFOLIO_REPOSITORY, by which a workflow names its repository, or None."""
     address = os.environ.get("AUDITFOLIO_REPOSITORY")
     if address and not re.fullmatch(WEB_ADDRESS, address):
         raise UserError("AUDITFOLIO_REPOSITORY must be a web address, such as https://example.org/audit.")
@@ -45,18 +47,18 @@ def _repository_of_run() -> str | None:
 
 
 def _files(path: Path, pattern: str, suffixes: tuple[str, ...]) -> list[Path]:
-    return (
-        sorted(
-            file
-            for file in path.glob(pattern)
-            if file.suffix.lower() in suffixes and "/." not in f"/{file.relative_to(path).as_posix()}"
-        )
-        if path.is_dir()
-        else [path]
+    """Return a folder's matching files, sorted and without hidden ones; or `[path]` if it is no folder."""
+    if not path.is_dir():
+        return [path]
+    return sorted(
+        file
+        for file in path.glob(pattern)
+        if file.suffix.lower() in suffixes and "/." not in f"/{file.relative_to(path).as_posix()}"
     )
 
 
 def _file(path: Path, name: str) -> File:
+    """Read a file for publication as `name`. Raises UserError if it is hidden or missing."""
     if name.startswith("."):
         raise UserError(f"site: {name} is a hidden file, which MkDocs leaves out. Rename it.")
     return File(
@@ -66,6 +68,7 @@ def _file(path: Path, name: str) -> File:
 
 
 def _text(path: Path) -> str:
+    """Read a UTF-8 file. Raises UserError if it is missing or in another encoding."""
     try:
         return path.read_text(encoding="utf-8-sig")
     except FileNotFoundError:

@@ -1,1 +1,1 @@
-"""Decides which sums of outcomes and decisions are published, so that no small group's follows from them."""
+"""Statistical disclosure control: decide which figures can be published without revealing a small group."""

@@ -1,4 +1,7 @@
-"""A ledger for outcomes and one for decisions, and the setting aside of people that gets a sum past them."""
+"""Check sums of outcomes and decisions against two ledgers, one for each, before they are published.
+
+A sum that a ledger refuses is tried again with a few randomly chosen people set aside.
+"""
 
 from collections.abc import Iterator, Sequence
 from copy import copy
@@ -25,7 +28,11 @@ Sums = Sequence[np.ndarray]
 
 @dataclass(frozen=True)
 class Release:
-    """The rows that a figure may rest on: the `members` of a group, less those of the first `level` tiers."""
+    """The rows from which a figure may be computed: a group's `members`, less those set aside.
+
+    `members` holds indices of held-out rows, and `tiers` every held-out row's tier. Rows in the first `level`
+    tiers are set aside.
+    """
 
     members: np.ndarray
     tiers: np.ndarray = field(repr=False)
@@ -36,28 +43,38 @@ class Release:
 
     @property
     def rows(self) -> np.ndarray:
+        """The indices of the members that are not set aside."""
         return self.members[self.tiers[self.members] >= self.level] if self.level else self.members
 
     @property
     def set_aside(self) -> int:
-        """Of all the group: to count only those with an outcome would be a sum over the people set aside."""
+        """The number of the group's rows that are set aside, with an outcome or not.
+
+        To count only those with an outcome would publish a sum over the people set aside.
+        """
         return len(self.whole.members) - len(self.whole.rows)
 
     @property
     def whole(self) -> "Release":
-        """With the rows that have no outcome."""
+        """The same release with the group's unlabelled rows put back."""
         return self if self.group is None else replace(self, members=self.group, group=None)
 
     def among(self, marked: np.ndarray) -> "Release":
+        """Return the release restricted to a mask over all held-out rows."""
         return replace(self, members=self.members[marked[self.members]])
 
     def with_outcome(self, labelled: np.ndarray) -> "Release":
+        """Return the release restricted to the `labelled` rows. It remembers the whole group."""
         return replace(self.among(labelled), group=self.members)
 
 
 class Accounts:
-    """Takes offers of sums. Each sum is given by its coefficient for every held-out row, as a mask or as
-    numbers, and runs over the rows of a release. `distinguish` must have seen both rows and coefficients."""
+    """The ledgers of published sums of outcomes and of decisions.
+
+    A sum runs over the rows of a release, and is given as a mask or as coefficients of shape (held-out
+    rows,). Call `distinguish` first with the columns that define both the rows and the coefficients.
+    `try_hard` trades time for fewer refusals. `groups` holds each group's row indices.
+    """
 
     def __init__(self, design: Design, try_hard: bool = True, groups: Sequence[np.ndarray] = ()) -> None:
         self._try_hard = try_hard
@@ -69,64 +86,75 @@ class Accounts:
         self._outcomes = self._decisions = Ledger.empty(self._cells)
 
     def branch(self) -> "Accounts":
-        """Accounts that start from these, and leave them as they are."""
+        """Return a copy whose further entries leave these accounts unchanged."""
         return copy(self)
 
     def distinguish(self, *columns: np.ndarray) -> None:
-        """Prepares for sums that tell rows apart by these columns."""
+        """Refine the cells, so that later sums may depend on these columns of the held-out rows."""
         self._cells = self._cells.split(*columns)
         shared = self._outcomes is self._decisions
         self._outcomes = self._outcomes.on(self._cells)
         self._decisions = self._outcomes if shared else self._decisions.on(self._cells)
 
     def whole(self, members: np.ndarray) -> Release:
-        """These rows, with nobody set aside."""
+        """Return the release of these row indices, with nobody set aside."""
         return Release(members, self._tiers)
 
     def is_small(self, release: Release) -> bool:
-        return self._cells.are_small(self._inside(release))
+        """Whether the release covers at least one person, but fewer than MIN_PEOPLE."""
+        return self._cells.are_small(self._cell_mask(release))
 
     def offer(self, release: Release, outcomes: Sums = (), decisions: Sums = ()) -> bool:
-        """Enters all of the sums, or none."""
-        inside, hard = self._inside(release), self._try_hard and len(release.members) >= LARGE
-        first = self._outcomes.admit(self._vectors(inside, outcomes), hard)
-        if first is None:
+        """Enter the sums and return True if they are safe together. Otherwise enter none and return False."""
+        inside = self._cell_mask(release)
+        try_hard = self._try_hard and len(release.members) >= LARGE
+        outcome_ledger = self._outcomes.admit(self._vectors(inside, outcomes), try_hard)
+        if outcome_ledger is None:
             return False
         if outcomes is decisions and self._outcomes is self._decisions and release.group is None:
-            second: Ledger | None = first
+            decision_ledger: Ledger | None = outcome_ledger
         else:
             # The number with an outcome is a sum of decisions over all of the group.
-            counted = [] if release.group is None else [self._inside(release.whole)]
-            second = self._decisions.admit(self._vectors(inside, decisions) + counted, hard)
-        if second is None:
+            counted = [] if release.group is None else [self._cell_mask(release.whole)]
+            decision_ledger = self._decisions.admit(self._vectors(inside, decisions) + counted, try_hard)
+        if decision_ledger is None:
             return False
-        self._outcomes, self._decisions = first, second
+        self._outcomes = outcome_ledger
+        self._decisions = decision_ledger
         return True
 
     def release(self, start: Release, outcomes: Sums = (), decisions: Sums = ()) -> Release | None:
-        """Enters the sums with the fewest further people set aside. None if they must be withheld."""
+        """Enter the sums with as few further people set aside as possible, and return that release.
+
+        None means that they must be withheld.
+        """
         tries = self.attempts(start, [*outcomes, *decisions])
         return next((attempt for attempt in tries if self.offer(attempt, outcomes, decisions)), None)
 
     def attempts(self, start: Release, sums: Sums) -> Iterator[Release]:
-        """`start`, and then with one more tier set aside each time."""
+        """Yield `start`, and then releases with one more tier set aside each time.
+
+        It stops once a sum would cover a small group, or lose all of its rows.
+        """
         present = np.unique(self._tiers[start.rows])
-        parts = [vector.any() for vector in self._vectors(self._inside(start), sums)]
+        nonempty = [vector.any() for vector in self._vectors(self._cell_mask(start), sums)]
         for level in (start.level, *(present[present < self._last_tier] + 1).tolist()):
             attempt = replace(start, level=level)
-            vectors = self._vectors(self._inside(attempt), sums)
+            vectors = self._vectors(self._cell_mask(attempt), sums)
             # Setting aside all of a small part would pass, but it would bias the figure.
-            emptied = [vector.any() for vector in vectors] != parts
+            emptied = [vector.any() for vector in vectors] != nonempty
             if emptied or any(self._cells.are_small(vector != 0) for vector in vectors):
                 return
             yield attempt
 
-    def _inside(self, release: Release) -> np.ndarray:
+    def _cell_mask(self, release: Release) -> np.ndarray:
+        """Return a mask of the cells that hold the release's rows."""
         inside = np.zeros(len(self._cells), bool)
         inside[self._cells.of_row[release.rows]] = True
         return inside
 
     def _vectors(self, inside: np.ndarray, sums: Sums) -> list[np.ndarray]:
+        """Return each sum's coefficients by cell, then their weighted versions if weights are entered."""
         plain = [inside * coefficients[self._cells.example] for coefficients in sums]
         if self._weights is None:
             return plain
@@ -156,10 +184,12 @@ class ExactAccounts(Accounts):
 
 
 def _tiers(people: np.ndarray) -> tuple[np.ndarray, int]:
-    """Each row's tier, drawn by person, and the last tier, which is never set aside. Each tier doubles the
-    people in those before it."""
+    """Return each row's tier, drawn at random by person, and the last tier, which is never set aside.
+
+    Each earlier tier doubles the number of people who are set aside.
+    """
     person, distinct = pd.factorize(people)
-    most = max(1, int(len(distinct) * MAX_SET_ASIDE))
-    ends = [most >> halvings for halvings in reversed(range(most.bit_length()))]
-    places = np.random.default_rng(SEED).permutation(len(distinct))
-    return np.searchsorted(ends, places, "right").astype(np.int8)[person], len(ends)
+    max_set_aside = max(1, int(len(distinct) * MAX_SET_ASIDE))
+    ends = [max_set_aside >> halvings for halvings in reversed(range(max_set_aside.bit_length()))]
+    ranks = np.random.default_rng(SEED).permutation(len(distinct))
+    return np.searchsorted(ends, ranks, "right").astype(np.int8)[person], len(ends)

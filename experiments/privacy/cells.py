@@ -1,4 +1,7 @@
-"""Held-out rows that no published set tells apart, so that the work grows with the cells and not the rows."""
+"""Partition the held-out rows into cells that no published sum tells apart.
+
+The ledger's work then grows with the number of cells, and not of rows.
+"""
 
 from functools import cached_property
 
@@ -20,10 +23,15 @@ compiled = compiler()
 
 
 class Cells:
-    """A partition of the rows. A row weighs 1 / (its person's rows), so that each person weighs 1."""
+    """A partition of the rows. `of_row` holds each row's cell, and `weights` each cell's size in people.
+
+    A row weighs 1 / (its person's rows), so that each person weighs 1.
+    """
 
     def __init__(self, of_row: np.ndarray, person: np.ndarray, row_weights: np.ndarray) -> None:
-        self.of_row, self._person, self._row_weights = of_row, person, row_weights
+        self.of_row = of_row
+        self._person = person
+        self._row_weights = row_weights
         self.weights = np.bincount(of_row, row_weights)
         # A row of each cell: `values[cells.example]` turns a value for each row into one for each cell.
         self.example = np.empty(len(self.weights), int)
@@ -31,7 +39,7 @@ class Cells:
 
     @classmethod
     def of(cls, people: np.ndarray) -> "Cells":
-        """All rows in one cell."""
+        """Return the partition with all rows in one cell. `people` identifies each row's person."""
         person = pd.factorize(people)[0]
         return cls(np.zeros(len(people), int), person, 1 / np.bincount(person)[person])
 
@@ -39,7 +47,7 @@ class Cells:
         return len(self.weights)
 
     def split(self, *columns: np.ndarray) -> "Cells":
-        """Finer cells, within each of which every column has one value."""
+        """Return finer cells, within each of which every column is constant; or `self` if none splits."""
         of_row = self.of_row
         for column in columns:
             codes, distinct = pd.factorize(column)
@@ -47,60 +55,74 @@ class Cells:
         return self if of_row.max() < len(self) else Cells(of_row, self._person, self._row_weights)
 
     def are_small(self, chosen: np.ndarray) -> bool:
-        """Whether the chosen cells hold 1 to SMALL people."""
+        """Whether the cells in the mask `chosen` hold 1 to SMALL people."""
         if not 0 < self.weights[chosen].sum() < MIN_PEOPLE:
             return False
         return len(np.unique(self._people[np.flatnonzero(chosen)].indices)) <= SMALL
 
     def small_group_bound(self, values: np.ndarray) -> float:
-        """Like `small_group_sum`, but quicker, and looser where a person has several rows."""
-        return float(_bound(values, self.weights, LARGEST_CELLS if self.has_repeats else SMALL))
+        """Return a bound like `small_group_sum`, but faster, and looser if a person has several rows."""
+        return float(_greedy_bound(values, self.weights, LARGEST_CELLS if self.has_repeats else SMALL))
 
     def small_group_sum(self, values: np.ndarray) -> float:
-        """At least the largest weighted sum of non-negative `values` over the rows of SMALL people."""
-        in_cell, own = self._people, self._by_person
-        return float(_of_largest(values, in_cell.indptr, in_cell.indices, own.indptr, own.indices, own.data))
+        """Return an upper bound on the weighted sum of `values` over the rows of any SMALL people.
+
+        `values` is non-negative, with shape (cells,).
+        """
+        by_cell = self._people
+        by_person = self._by_person
+        return float(
+            _sum_of_top_means(
+                values, by_cell.indptr, by_cell.indices, by_person.indptr, by_person.indices, by_person.data
+            )
+        )
 
     @cached_property
     def has_repeats(self) -> bool:
+        """Whether any person has several rows."""
         return bool((self._row_weights < 1).any())
 
     @cached_property
     def _people(self) -> sparse.csr_array:
-        """Each person's weight in each cell."""
+        """Each person's weight in each cell, with shape (cells, people)."""
         return sparse.csr_array((self._row_weights, (self.of_row, self._person)))
 
     @cached_property
     def _by_person(self) -> sparse.csr_array:
+        """The transpose of `_people`, with shape (people, cells)."""
         return self._people.T.tocsr()
 
 
 @compiled
-def _keep(largest: np.ndarray, whose: np.ndarray, value: float, owner: int) -> None:
-    """Puts a value that exceeds the last of a falling list in its place, and drops that one."""
-    place = len(largest) - 1
-    while place and largest[place - 1] < value:
-        largest[place], whose[place] = largest[place - 1], whose[place - 1]
-        place -= 1
-    largest[place], whose[place] = value, owner
+def _insert_sorted(largest: np.ndarray, owners: np.ndarray, value: float, owner: int) -> None:
+    """Insert `value` into the descending `largest`, and `owner` into `owners`, dropping the last entries."""
+    index = len(largest) - 1
+    while index and largest[index - 1] < value:
+        largest[index], owners[index] = largest[index - 1], owners[index - 1]
+        index -= 1
+    largest[index], owners[index] = value, owner
 
 
 @compiled
-def _bound(values: np.ndarray, weights: np.ndarray, most: int) -> float:
-    largest = np.full(min(most, len(values)), -1.0)
+def _greedy_bound(values: np.ndarray, weights: np.ndarray, max_cells: int) -> float:
+    """Return the largest sum of `values` when a weight of SMALL is spread over the cells, greedily.
+
+    Only the top `max_cells` are sorted. Any weight left over gets the least of their values.
+    """
+    largest = np.full(min(max_cells, len(values)), -1.0)
     cells = np.zeros(len(largest), np.int64)
     for cell, value in enumerate(values):
         if value > largest[-1]:
-            _keep(largest, cells, value, cell)
+            _insert_sorted(largest, cells, value, cell)
     total, room = 0.0, float(SMALL)
-    for place in range(len(cells)):
-        taken = min(room, weights[cells[place]])
-        total, room = total + taken * largest[place], room - taken
+    for index in range(len(cells)):
+        taken = min(room, weights[cells[index]])
+        total, room = total + taken * largest[index], room - taken
     return total + room * largest[-1]
 
 
 @compiled
-def _of_largest(
+def _sum_of_top_means(
     values: np.ndarray,
     first_member: np.ndarray,
     members: np.ndarray,
@@ -108,7 +130,11 @@ def _of_largest(
     cells: np.ndarray,
     shares: np.ndarray,
 ) -> float:
-    """A person's value is a mean over their cells, so only a cell above the least so far can add anyone."""
+    """Return the sum of the SMALL largest per-person means of `values`, each at least NEGLIGIBLE.
+
+    The other arguments are the CSR arrays of people by cell and of cells by person. A mean cannot exceed its
+    largest cell, so cells at or below the smallest mean kept are skipped.
+    """
     largest, people = np.full(SMALL, NEGLIGIBLE), np.full(SMALL, -1)
     for cell, value in enumerate(values):
         for member in range(first_member[cell], first_member[cell + 1]):
@@ -118,5 +144,5 @@ def _of_largest(
             for entry in range(first_cell[person], first_cell[person + 1]):
                 mean += shares[entry] * values[cells[entry]]
             if mean > largest[-1] and person not in people:
-                _keep(largest, people, mean, person)
+                _insert_sorted(largest, people, mean, person)
     return largest.sum()

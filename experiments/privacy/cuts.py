@@ -1,4 +1,4 @@
-"""The one list of score cuts from which every curve and every set of bands is drawn."""
+"""The one set of score cut points from which every curve and every set of score bands is drawn."""
 
 import numpy as np
 
@@ -10,45 +10,62 @@ CURVE_POINTS = 60
 
 
 class Cuts:
-    """The scores above which the sum of outcomes over `release` is published. A cut is the lowest score of
-    the band that it starts. Two grids of their own would have cuts a few rows apart."""
+    """The cut points above which the sum of outcomes may be published.
+
+    A cut is the lowest score of the band that it starts. All grids share these cuts, since separate ones
+    would lie a few rows apart and reveal those rows. `grids` lists the numbers of bands that will be offered.
+    """
 
     def __init__(self, scores: np.ndarray, threshold: float, grids: tuple[int, ...]) -> None:
-        self._scores, self._sorted = scores, np.sort(scores)
+        self._scores = scores
+        self._sorted = np.sort(scores)
         # The model's own cut can stand in for one that is refused for lying close to it.
-        own = self._sorted[self._sorted >= threshold][:1]
+        threshold_cut = self._sorted[self._sorted >= threshold][:1]
         starts = [band_starts(self._sorted, most) for most in (*grids, CURVE_POINTS)]
-        self.candidates = np.setdiff1d(np.concatenate([own, *starts]), self._sorted[:1])
+        self.candidates = np.setdiff1d(np.concatenate([threshold_cut, *starts]), self._sorted[:1])
         self._admitted: set[float] = set()
         self._refused: set[float] = set()
 
     def offer(self, most: int, accounts: Accounts, release: Release) -> None:
-        """Offers the cuts for so many bands. For one that is refused, a neighbour may stand in."""
+        """Offer the ledger the cuts for `most` equal bands.
+
+        A refused cut is replaced by a nearby one if possible.
+        """
         for wanted in band_starts(self._sorted, most):
-            apart = np.abs(self._below(self.candidates) - self._below(wanted))
-            near = np.argsort(apart, kind="stable")[: (apart < len(self._scores) / most / 2).sum()]
+            rows_apart = np.abs(self._rows_below(self.candidates) - self._rows_below(wanted))
+            half_band = len(self._scores) / most / 2
+            near = np.argsort(rows_apart, kind="stable")[: (rows_apart < half_band).sum()]
             for cut in self.candidates[near]:
                 if self._admit(cut, accounts, release):
                     break
 
     def bands(self, most: int) -> np.ndarray:
-        """Each row's band, from the lowest scores, by the admitted cuts. Where those are too many, by the
-        nearest to the cuts of equal bands."""
+        """Return each row's band, numbered from the lowest scores, for at most `most` bands.
+
+        It uses the admitted cuts or, if there are too many, those nearest to the cuts of equal bands.
+        """
         cuts = np.array(sorted(self._admitted))
         if len(cuts) >= max(most, 1):
-            apart = np.abs(self._below(cuts) - self._below(band_starts(self._sorted, most))[:, None])
-            cuts = cuts[np.unique(apart.argmin(1))]
+            rows_apart = np.abs(
+                self._rows_below(cuts) - self._rows_below(band_starts(self._sorted, most))[:, None]
+            )
+            cuts = cuts[np.unique(rows_apart.argmin(1))]
         return np.searchsorted(cuts, self._scores, "right")
 
     def _admit(self, cut: float, accounts: Accounts, release: Release) -> bool:
+        """Whether a cut is admitted. It is offered to the ledger the first time only."""
         if cut not in self._admitted | self._refused:
-            # Up to the next cut: that tells the same as all above, and keeps the ledger sparse.
+            # The sum up to the next cut reveals as much as that of all above, and keeps the ledger sparse.
             end = min((other for other in self._admitted if other > cut), default=np.inf)
             admitted = accounts.offer(release, [(self._scores >= cut) & (self._scores < end)])
-            (self._admitted if admitted else self._refused).add(cut)
+            if admitted:
+                self._admitted.add(cut)
+            else:
+                self._refused.add(cut)
         return cut in self._admitted
 
-    def _below(self, cuts: np.ndarray) -> np.ndarray:
+    def _rows_below(self, cuts: np.ndarray) -> np.ndarray:
+        """Return the number of rows that score below each cut."""
         return np.searchsorted(self._sorted, cuts)
 
 
@@ -59,7 +76,7 @@ class ExactCuts(Cuts):
         pass
 
     def bands(self, most: int) -> np.ndarray:
-        """Each row's band. If as many bands as rows are asked for, each distinct score is a band."""
+        """Return each row's band. If `most` is at least the number of rows, each distinct score is a band."""
         if most >= len(self._scores):
             return np.unique(self._scores, return_inverse=True)[1]
         return score_bands(self._scores, most)

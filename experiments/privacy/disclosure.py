@@ -1,4 +1,4 @@
-"""The one plan of which figures are released, and on which rows."""
+"""The disclosure plan, shared by all analyses: which figures are released, and from which rows."""
 
 import pickle
 import sys
@@ -26,11 +26,11 @@ MAX_CROSSINGS = 300
 MAX_BY_SCORE = 100
 # With more groups and crossings than this, trying hard for each would take minutes.
 FEW_GROUPS = 60
-# Enough for the table, four models and two readable ones, whose jobs take turns.
+# Enough for the table, four models and two baselines, whose jobs take turns.
 PLANS_KEPT = 7
 
 
-# Each held-out row's class, and the class that a model picks for it.
+# Each held-out row's class, and the class that a model predicts for it.
 Classes = tuple[np.ndarray, np.ndarray]
 # Pickled plans by their keys. As arrays, they go to the workers once, and not with every job.
 Plans = dict[str, np.ndarray]
@@ -38,7 +38,7 @@ Plans = dict[str, np.ndarray]
 
 @dataclass
 class Released:
-    """The rows on which each kind of figure of one group may be given. None withholds it."""
+    """For one group, the rows from which each kind of figure may be computed. None means withheld."""
 
     members: np.ndarray
     is_crossing: bool = False
@@ -46,7 +46,7 @@ class Released:
     totals: Release | None = None
     # Totals of outcomes, such as the base rate. This release and those below hold only rows that have one.
     outcomes: Release | None = None
-    # The confusion counts, and all that follows from them. For amounts and whole classifiers, the errors.
+    # The confusion counts, and all that follows from them. For regression and multiclass, the errors.
     confusion: Release | None = None
     # Counts of positives and of negatives by score.
     by_score: Release | None = None
@@ -56,10 +56,11 @@ class Released:
 
 
 class Disclosure:
-    """A pure function of the held-out rows, their groups and one model, so all analyses of it agree.
+    """The plan of which figures may be published for everyone and for each group.
 
-    Sums are offered in order of their worth to a reader. Those that no model affects come first, so that
-    all models agree on them. An analysis with sets of its own offers them to `accounts()`.
+    It depends only on the held-out rows, their groups and one model, so all analyses of that model agree.
+    Sums are offered in order of their value to a reader. Those that no model affects come first, so that all
+    models agree on them. An analysis with further sums offers them to `accounts()`.
 
     Under exact privacy limits, every figure is released on all of its rows.
     """
@@ -69,7 +70,9 @@ class Disclosure:
     ) -> None:
         test = dataset.test
         self._privacy = privacy
-        self._y, self._labelled, self._people = test.y, test.labelled, test.people
+        self._y = test.y
+        self._labelled = test.labelled
+        self._people = test.people
         self._all = np.ones(len(test), bool)
         self._by_outcome = [self._y, ~self._y] if dataset.task == "binary" else [self._all]
         self.everyone = Released(np.arange(len(test)))
@@ -81,11 +84,11 @@ class Disclosure:
         else:
             self._accounts = Accounts(test.design, len(members) <= FEW_GROUPS, members)
         self.has_brier = False
-        # Each row's line and column in a confusion matrix of classes, if one may be published.
+        # Each row's true and predicted class in the confusion matrix, if one may be published.
         self.matrix: Classes | None = None
 
         self._accounts.distinguish(self._labelled, *(grouping.codes for grouping in dataset.groupings))
-        groups = self._in_order()
+        groups = self._groups_to_offer()
         for group in (self.everyone, *groups):
             self._release_totals(group)
         if classes:
@@ -95,35 +98,40 @@ class Disclosure:
 
     @property
     def judged(self) -> np.ndarray:
-        """The rows of `everyone.outcomes`; where that is withheld, all that have an outcome."""
+        """The indices of the rows of `everyone.outcomes` or, if that is withheld, of all labelled rows."""
         return self.everyone.outcomes.rows if self.everyone.outcomes else np.flatnonzero(self._labelled)
 
     def groups(self, grouping: Grouping) -> list[Released]:
-        """In the order of the grouping's labels."""
+        """Return each group's releases, in the order of the grouping's labels."""
         return self._groups[grouping.name]
 
     def bands(self, most: int) -> np.ndarray:
-        """Each row's band of scores. Sums of outcomes by band may be given over `everyone.by_score`."""
+        """Return each row's score band, of at most `most`.
+
+        Sums of outcomes by band may be published over `everyone.by_score`.
+        """
         return self._cuts.bands(most)
 
     def accounts(self) -> Accounts:
-        """For further sums, which must be safe beside all that is planned here."""
+        """Return a copy of the accounts, to check further sums against all that is planned here."""
         return self._accounts.branch()
 
-    def _in_order(self) -> list[Released]:
+    def _groups_to_offer(self) -> list[Released]:
+        """Return the non-empty groups in the order of their offers, with only the largest crossings."""
         groups = [group for groups in self._groups.values() for group in groups if len(group.members)]
-        groups.sort(key=_turn)
+        groups.sort(key=_offer_order)
         crossings = [group for group in groups if group.is_crossing]
-        return [group for group in groups if not group.is_crossing] + crossings[
-            -self._at_most(MAX_CROSSINGS) :
-        ]
+        singles = [group for group in groups if not group.is_crossing]
+        return singles + crossings[-self._group_limit(MAX_CROSSINGS) :]
 
-    def _at_most(self, limit: int) -> int:
-        """The limit on how many groups are offered to the ledger. Exact figures need no ledger."""
+    def _group_limit(self, limit: int) -> int:
+        """Return `limit`, or no limit for exact figures, which need no ledger."""
         return sys.maxsize if self._privacy.is_exact else limit
 
     def _release_totals(self, group: Released) -> None:
-        start, totals = self._accounts.whole(group.members), [self._all]
+        """Set the group's `totals` and `outcomes`."""
+        start = self._accounts.whole(group.members)
+        totals = [self._all]
         if self._labelled.all():
             group.totals = group.outcomes = self._accounts.release(start, totals, totals)
             return
@@ -133,25 +141,31 @@ class Disclosure:
             group.outcomes = self._accounts.release(known, totals, totals)
 
     def _release_matrix(self, classes: Classes) -> None:
-        """Before anything that differs between the classes, so that all their plans agree on it."""
+        """Set `matrix` if the multiclass confusion matrix may be published, with rare classes pooled.
+
+        It is offered before anything that differs between the classes, so that all their plans agree on it.
+        """
         if not (release := self.everyone.outcomes):
             return
-        actual, picked = (
+        actual, predicted = (
             pooled_classes(codes, self._people, release.rows, self._privacy.min_people) for codes in classes
         )
-        self._accounts.distinguish(actual, picked)
-        if self._accounts.offer(
-            release, *([codes == code for code in np.unique(codes)] for codes in (picked, actual))
-        ):
-            self.matrix = actual, picked
+        self._accounts.distinguish(actual, predicted)
+        by_prediction = [predicted == code for code in np.unique(predicted)]
+        by_outcome = [actual == code for code in np.unique(actual)]
+        if self._accounts.offer(release, outcomes=by_prediction, decisions=by_outcome):
+            self.matrix = actual, predicted
 
     def _plan_for(self, model: Model, groups: list[Released]) -> None:
-        scores, accounts, everyone = model.scores, self._accounts, self.everyone
-        is_yes_or_no = model.rule is not None and model.decisions.dtype == bool
-        by_decision = [model.decisions, ~model.decisions] if is_yes_or_no else [self._all]
+        """Offer the sums that depend on the model: confusion counts, AUCs, Brier score and score bands."""
+        scores = model.scores
+        accounts = self._accounts
+        everyone = self.everyone
+        is_binary = model.rule is not None and model.decisions.dtype == bool
+        by_decision = [model.decisions, ~model.decisions] if is_binary else [self._all]
         cuts_class = ExactCuts if self._privacy.is_exact else Cuts
         self._cuts = cuts_class(
-            scores, model.threshold if is_yes_or_no else np.inf, (FAIRNESS_BANDS, CALIBRATION_BANDS)
+            scores, model.threshold if is_binary else np.inf, (FAIRNESS_BANDS, CALIBRATION_BANDS)
         )
         accounts.distinguish(
             self._by_outcome[0], by_decision[0], np.searchsorted(self._cuts.candidates, scores, "right")
@@ -180,20 +194,26 @@ class Disclosure:
         self._offer_cuts(CURVE_POINTS)
 
     def _offer_cuts(self, most: int) -> None:
+        """Offer the cuts for `most` score bands, unless everyone's counts by score are withheld."""
         if self.everyone.by_score:
             self._cuts.offer(most, self._accounts, self.everyone.by_score)
 
     def _release_bands(self, groups: list[Released]) -> None:
+        """Set `bands` for the largest groups, preferring single groups to crossings."""
         # A band tells of the decision, so a count by band is a sum of decisions too.
         masks = [self.fairness_bands == band for band in range(self.fairness_bands.max() + 1)]
         scored = [(group, group.by_score) for group in groups if group.by_score]
         scored.sort(key=lambda pair: (pair[0].is_crossing, -len(pair[0].members)))
-        for group, start in sorted(scored[: self._at_most(MAX_BY_SCORE)], key=lambda pair: _turn(pair[0])):
+        for group, start in sorted(
+            scored[: self._group_limit(MAX_BY_SCORE)], key=lambda pair: _offer_order(pair[0])
+        ):
             for band, mask in enumerate(masks):
                 if release := self._accounts.release(start, [mask], self._by_outcome):
                     group.bands[band] = release
 
     def _release_aucs(self, groups: list[Released], scores: np.ndarray) -> None:
+        """Set `auc` for the largest groups that have MIN_OF_EACH rows of each outcome."""
+
         def offer(release: Release) -> bool:
             return offer_group_auc(self._accounts, release, scores, self._y)
 
@@ -205,9 +225,8 @@ class Disclosure:
         ]
         # The AUC over all rows is published in any case, so those of groups must be safe beside it.
         if ranked and (not self.everyone.auc or offer(self.everyone.auc)):
-            for group, release in sorted(ranked, key=lambda pair: -len(pair[0].members))[
-                : self._at_most(MAX_BY_SCORE)
-            ]:
+            largest_first = sorted(ranked, key=lambda pair: -len(pair[0].members))
+            for group, release in largest_first[: self._group_limit(MAX_BY_SCORE)]:
                 group.auc = release if offer(release) else None
 
 
@@ -217,38 +236,51 @@ _planned: dict[str, Disclosure] = {}
 def disclosure_of(
     dataset: Dataset, model: Model | None, classes: Classes | None, ready: Plans, privacy: Privacy
 ) -> Disclosure:
-    """A public plan takes longer than most analyses, so a process keeps the last few for its next jobs."""
+    """Return the disclosure plan for a model, or for the table alone if `model` is None.
+
+    A public plan takes longer than most analyses, so it comes from `ready` or from this process's
+    least-recently-used cache where possible.
+    """
     if privacy.is_exact:
         return Disclosure(dataset, model, classes, privacy)
     key = _key(dataset, model, classes)
     if key in _planned:
+        # Move it to the end, as the most recently used.
         _planned[key] = _planned.pop(key)
+    elif key in ready:
+        _planned[key] = pickle.loads(ready[key].data)
     else:
-        _planned[key] = pickle.loads(ready[key].data) if key in ready else Disclosure(dataset, model, classes)
+        _planned[key] = Disclosure(dataset, model, classes)
     if len(_planned) > PLANS_KEPT:
         del _planned[next(iter(_planned))]
     return _planned[key]
 
 
 def plan_ahead(dataset: Dataset, model: Model | None) -> Plans:
-    """For other processes, so that each need not make the same plan."""
+    """Return the public plan, pickled under its key, so that other processes need not make it again."""
     pickled = pickle.dumps(Disclosure(dataset, model))
     return {_key(dataset, model, None): np.frombuffer(pickled, np.uint8)}
 
 
 def _key(dataset: Dataset, model: Model | None, classes: Classes | None) -> str:
+    """Return a hash of everything that a public plan depends on."""
     decided = model and model.rule and (model.decisions, model.threshold)
-    of_model, test = model and (model.scores, decided, model.card.is_probability), dataset.test
+    of_model = model and (model.scores, decided, model.card.is_probability)
+    test = dataset.test
     parts = test.y, test.labelled, test.design, dataset.groupings, of_model, classes
     return str(joblib.hash(parts))
 
 
-def _turn(group: Released) -> tuple[bool, int]:
-    """Single groups, then crossings. The small come first, since the large can spare people."""
+def _offer_order(group: Released) -> tuple[bool, int]:
+    """Return the sort key for offers: single groups before crossings, and small before large.
+
+    Large groups come last because they can afford to have people set aside.
+    """
     return group.is_crossing, len(group.members)
 
 
 def _members(grouping: Grouping) -> list[Released]:
+    """Return a `Released` for each of the grouping's labels, with its rows and nothing released yet."""
     ends = np.cumsum(np.bincount(grouping.codes, minlength=len(grouping.labels)))
     parts = np.split(np.argsort(grouping.codes, kind="stable"), ends[:-1])
     return [Released(rows, len(grouping.columns) > 1) for rows in parts]

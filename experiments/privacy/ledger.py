@@ -34,7 +34,10 @@ LINES_AT_ONCE = 32
 
 @dataclass(frozen=True)
 class Ledger:
-    """Immutable, so that a refused offer leaves nothing behind. Vectors have an entry for each cell."""
+    """The sums published so far, as vectors with an entry for each cell.
+
+    It is immutable, so that a refused offer leaves nothing behind.
+    """
 
     cells: Cells
     # Linearly independent sums, one a line.
@@ -67,14 +70,14 @@ class Ledger:
         return np.asarray(dtpttr(len(self), self.factor)[0])
 
     def on(self, finer: Cells) -> "Ledger":
-        """The same sums, on cells that split these."""
+        """Return a ledger of the same sums on `finer` cells, which must refine these."""
         if finer is self.cells:
             return self
         parent = self.cells.of_row[finer.example]
         return Ledger(finer, self.sums[:, parent], self.factor, self.leverage[parent], self.checked[parent])
 
     def admit(self, sums: Iterable[np.ndarray], try_hard: bool = False) -> "Ledger | None":
-        """The ledger with all of these sums, or None if a small group's might then follow.
+        """Return the ledger with all of these sums, or None if a small group's sum might then follow.
 
         `try_hard` refuses fewer safe sums, but each cell that it has to flatten slows every later offer.
         """
@@ -84,7 +87,10 @@ class Ledger:
         return self if ledger is self else ledger._certified(try_hard)
 
     def _extended(self, vector: np.ndarray) -> "Ledger":
-        """One step of Gram-Schmidt: P grows by the outer product of the unit residual."""
+        """Return the ledger with one more sum, unchecked; or `self` if the sum is in the span already.
+
+        This is one step of Gram-Schmidt: P grows by the outer product of the unit residual.
+        """
         column, projection = self._solve(self.sums @ (self.cells.weights * vector))
         residual = vector - projection
         if np.abs(residual).max() < TOLERANCE:
@@ -99,49 +105,62 @@ class Ledger:
         )
 
     def _certified(self, try_hard: bool) -> "Ledger | None":
-        """What P has gained since a cell's last check is a projection too. So by Cauchy-Schwarz the cell's
-        sum has grown by at most 3 times the root of its gain in leverage, which spares most a new check."""
+        """Return the ledger with its checks updated if every cell passes the certificate, or else None.
+
+        What P has gained since a cell's last check is a projection too. So by Cauchy-Schwarz the cell's sum
+        has grown by at most 3 times the root of its gain in leverage, which spares most cells a new check.
+        """
         bound = self.checked[:, 0] + np.sqrt(SMALL * (self.leverage - self.checked[:, 1]))
         suspects = np.flatnonzero(np.minimum(self.leverage * SMALL, bound) >= 1 - TOLERANCE)
         if not len(suspects):
             return self
         # The likeliest to fail come first: those whose leverage has grown most.
         suspects = suspects[np.argsort((self.checked[:, 1] - self.leverage)[suspects], kind="stable")]
-        checked, memberships = self.checked.copy(), self.sums[:, suspects].toarray().T
+        checked = self.checked.copy()
+        memberships = self.sums[:, suspects].toarray().T
         for cell, membership, line in zip(suspects, memberships, self._lines(memberships), strict=True):
             may_flatten = try_hard or checked[cell, 0] >= 1 - TOLERANCE
-            checked[cell] = self._most(line), self.leverage[cell]
+            checked[cell] = self._small_group_mass(line), self.leverage[cell]
             if checked[cell, 0] >= 1 - TOLERANCE and not (may_flatten and self._flattens(line, membership)):
                 return None
         return replace(self, checked=checked)
 
     def _lines(self, memberships: np.ndarray) -> Iterator[np.ndarray]:
-        """Those of P. The first comes alone, since it is the likeliest to end the check."""
+        """Yield the lines of P for the cells with these `memberships`, of shape (cells to check, sums).
+
+        The first is computed alone, since it is the likeliest to end the check.
+        """
         yield self._solve(memberships[0])[1]
         for start in range(1, len(memberships), LINES_AT_ONCE):
             products = memberships[start : start + LINES_AT_ONCE].T
             yield from (self._by_cell @ dpotrs(self._unpacked, products)[0]).T.copy()
 
     def _flattens(self, line: np.ndarray, membership: np.ndarray) -> bool:
-        """Looks for a flatter vector than this line of P, with the same inner products with the sums."""
+        """Whether a flatter vector than this line of P is found that passes the check.
+
+        It must have the same inner products with the sums, which `membership` holds.
+        """
         for _ in range(ROUNDS):
             # Reflected about the limit, which converges faster than clipping to it.
             flat = 2 * np.clip(line, -FLAT, FLAT) - line
             line = flat + self._solve(membership - self.sums @ (self.cells.weights * flat))[1]
-            if self._most(line) < 1 - TOLERANCE:
+            if self._small_group_mass(line) < 1 - TOLERANCE:
                 return True
         return False
 
-    def _most(self, line: np.ndarray) -> float:
-        """The largest sum of the absolute entries over a small group, or a bound on it that is under 1."""
-        most = self.cells.small_group_bound(sizes := np.abs(line))
-        if most >= 1 - TOLERANCE and self.cells.has_repeats:
+    def _small_group_mass(self, line: np.ndarray) -> float:
+        """Return the largest sum of the absolute entries over a small group, or an upper bound on it."""
+        sizes = np.abs(line)
+        bound = self.cells.small_group_bound(sizes)
+        if bound >= 1 - TOLERANCE and self.cells.has_repeats:
             return self.cells.small_group_sum(sizes)
-        return most
+        return bound
 
     def _solve(self, products: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The vector of the span that has these inner products with the sums: its orthonormal coordinates,
-        and its entries."""
+        """Return the orthonormal coordinates and the entries of the span's vector with these inner products.
+
+        `products` has one entry for each sum.
+        """
         if not len(self):
             return np.empty(0), np.zeros(len(self.cells))
         coordinates = dtpsv(len(self), self.factor, products, trans=1)
@@ -149,7 +168,9 @@ class Ledger:
 
 
 def _with_line(matrix: sparse.csr_array, line: np.ndarray) -> sparse.csr_array:
-    places = np.flatnonzero(line).astype(matrix.indices.dtype)
-    data, indices = np.append(matrix.data, line[places]), np.append(matrix.indices, places)
+    """Return the sparse matrix with a dense `line` appended as its last row."""
+    nonzero = np.flatnonzero(line).astype(matrix.indices.dtype)
+    data = np.append(matrix.data, line[nonzero])
+    indices = np.append(matrix.indices, nonzero)
     starts = np.append(matrix.indptr, len(data)).astype(indices.dtype)
     return sparse.csr_array((data, indices, starts), (matrix.shape[0] + 1, len(line)))

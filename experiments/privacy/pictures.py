@@ -16,21 +16,24 @@ LONGEST_SIDE = 224
 
 @dataclass(frozen=True)
 class Sitters:
-    """The held-out rows behind one picture: one real row, or one row each of enough people to hide in."""
+    """The indices of the held-out rows behind one picture.
+
+    They are one real row or, for a composite, one row each of COMPOSITE_OF people.
+    """
 
     rows: np.ndarray
 
     def portrait(self, images: np.ndarray) -> np.ndarray:
-        """The mean of their images or maps, which are in the order of `rows`."""
+        """Return the mean of the rows' images or maps, which must be in the order of `rows`."""
         assert len(images) == len(self.rows)
         return np.asarray(images.mean(0))
 
 
 def sitters(test: Rows, candidates: np.ndarray, publishes_rows: bool) -> Sitters | None:
-    """The first of these held-out rows, in the order given; None if they are too few people.
+    """Return the rows for one picture, or None if the `candidates` are of too few people.
 
-    One picture less another shows those who are only in one. So within an analysis, two pictures must have
-    the same sitters or none in common.
+    It takes the first row of each person, in the order given. The difference of two pictures shows those who
+    are in only one, so within an analysis two pictures must have the same rows or none in common.
     """
     firsts = candidates[np.sort(np.unique(test.people[candidates], return_index=True)[1])]
     count = 1 if publishes_rows else COMPOSITE_OF
@@ -38,9 +41,13 @@ def sitters(test: Rows, candidates: np.ndarray, publishes_rows: bool) -> Sitters
 
 
 def png(picture: np.ndarray) -> str:
-    """C × H × W from 0 to 1, with 1, 3 or 4 channels, in base 64 for a Result's plot."""
+    """Encode a picture as a base64 PNG for a Result's plot, shrunk to at most LONGEST_SIDE.
+
+    `picture` has shape (channels, height, width), with 1, 3 or 4 channels and values from 0 to 1.
+    """
     levels = (np.moveaxis(picture, 0, -1).clip(0, 1) * 255).round().astype(np.uint8)
-    image, file = Image.fromarray(levels.squeeze(-1) if len(picture) == 1 else levels), io.BytesIO()
+    image = Image.fromarray(levels.squeeze(-1) if len(picture) == 1 else levels)
+    file = io.BytesIO()
     image.thumbnail((LONGEST_SIDE, LONGEST_SIDE), Image.Resampling.BOX)
     image.save(file, "PNG", optimize=True)
     return base64.b64encode(file.getvalue()).decode()

@@ -1,4 +1,4 @@
-"""Classes that hold too few people to have a line or a column of their own."""
+"""Pool the classes that have too few people for their own row or column in a confusion matrix."""
 
 import numpy as np
 
@@ -8,11 +8,14 @@ POOLED = -1
 
 
 def pooled_classes(codes: np.ndarray, people: np.ndarray, rows: np.ndarray, min_people: int) -> np.ndarray:
-    """The codes, with POOLED for the classes that few of `rows` have, and for the next smallest while those
-    are still few together."""
+    """Return `codes`, with POOLED for each class that has fewer than `min_people` people among `rows`.
+
+    If the pool is itself that small, the next smallest class joins it.
+    """
     sizes = people_per_code(codes[rows], people[rows], codes.max() + 1)
-    smallest_first, count = np.argsort(sizes, kind="stable"), int((sizes < min_people).sum())
-    pooled = np.isin(codes, smallest_first[:count])
+    smallest_first = np.argsort(sizes, kind="stable")
+    n_rare = int((sizes < min_people).sum())
+    pooled = np.isin(codes, smallest_first[:n_rare])
     if 0 < len(np.unique(people[rows][pooled[rows]])) < min_people:
-        pooled = np.isin(codes, smallest_first[: count + 1])
+        pooled = np.isin(codes, smallest_first[: n_rare + 1])
     return np.where(pooled, POOLED, codes)

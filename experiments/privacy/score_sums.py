@@ -1,4 +1,4 @@
-"""The AUC, the Brier score and the calibration slope, which are sums of outcomes weighted by the scores."""
+"""Offer the ledger the AUC, Brier score and calibration slope: sums of outcomes weighted by the scores."""
 
 import numpy as np
 from scipy.stats import rankdata
@@ -8,7 +8,7 @@ from auditfolio.experiments.privacy.accounts import Accounts, Release
 # They can complete the equations of the curves only where the scores take few values, each shared by several
 # rows. Otherwise their weights differ all over the table, and they need no entry in a ledger.
 FEW_SCORES = 100
-ROWS_A_SCORE = 4
+MIN_ROWS_PER_SCORE = 4
 # With the total they make three equations, which give the count of positives at each of three scores.
 SOLVABLE_SCORES = 3
 # Where groups' scores hardly overlap, the AUC of a whole less those of its parts leaves only the people in
@@ -17,31 +17,32 @@ MAX_RANKED = 2000
 
 
 def offer_auc(accounts: Accounts, release: Release, scores: np.ndarray, y: np.ndarray) -> bool:
-    """Whether the AUC over all rows may be published. It sums the positives' ranks."""
-    if _are_few(scores[release.rows]):
+    """Offer the AUC over all rows, a sum of the positives' ranks, and return whether it may be published."""
+    if _has_few_values(scores[release.rows]):
         return _offer(accounts, release, rankdata(scores[release.rows]) / len(release.rows), y)
     return not accounts.is_small(release)
 
 
 def offer_group_auc(accounts: Accounts, release: Release, scores: np.ndarray, y: np.ndarray) -> bool:
-    """Whether the AUC over the release's rows may be published beside those of other groups."""
+    """Offer one group's AUC, and return whether it may be published beside those of other groups."""
     rows = release.rows
-    if len(rows) <= MAX_RANKED or _are_few(scores[rows]):
+    if len(rows) <= MAX_RANKED or _has_few_values(scores[rows]):
         return _offer(accounts, release, rankdata(scores[rows]) / len(rows), y)
     return True
 
 
 def offer_score_sum(accounts: Accounts, release: Release, scores: np.ndarray, y: np.ndarray) -> bool:
-    """Whether the sum of the positives' scores may be published, as it is in the Brier score."""
-    return not _are_few(scores[release.rows]) or _offer(accounts, release, scores[release.rows], y)
+    """Offer the sum of the positives' scores, as in the Brier score; return whether it may be published."""
+    return not _has_few_values(scores[release.rows]) or _offer(accounts, release, scores[release.rows], y)
 
 
-def _are_few(scores: np.ndarray) -> bool:
-    return len(np.unique(scores)) <= max(SOLVABLE_SCORES, min(FEW_SCORES, len(scores) // ROWS_A_SCORE))
+def _has_few_values(scores: np.ndarray) -> bool:
+    """Whether the scores take so few distinct values that a sum weighted by them could reveal counts."""
+    return len(np.unique(scores)) <= max(SOLVABLE_SCORES, min(FEW_SCORES, len(scores) // MIN_ROWS_PER_SCORE))
 
 
 def _offer(accounts: Accounts, release: Release, weights: np.ndarray, y: np.ndarray) -> bool:
-    """`weights` has an entry for each row of the release."""
+    """Offer the sum of outcomes times `weights`, which has an entry for each row of the release."""
     coefficients = np.zeros(len(y))
     coefficients[release.rows] = weights
     accounts.distinguish(y, coefficients)

@@ -17,7 +17,12 @@ STAND_INS = 8
 
 
 def entered_weights(weights: np.ndarray | None, groups: Iterable[np.ndarray]) -> np.ndarray | None:
-    """None where they differ all over every group, so that nothing cancels."""
+    """Return the row weights to enter in the ledger, or None if none need be.
+
+    None is for no weights, or for weights that vary so much in every group that nothing cancels. Of many
+    distinct weights, those that are not common in any group are replaced by a few stand-ins. `groups` holds
+    each group's row indices.
+    """
     if weights is None:
         return None
     distinct, codes = np.unique(weights, return_inverse=True)

@@ -1,4 +1,4 @@
-"""How a finding says that its figures are withheld, or that people were set aside."""
+"""Mark findings whose figures are withheld, or were computed with some people set aside."""
 
 from typing import Any
 
@@ -13,14 +13,19 @@ from auditfolio.privacy_limits import PUBLIC
 
 
 def withheld(finding: Finding, detail: Detail | None = None) -> Finding:
-    """The finding's address and verdict, with none of its figures, and no detail but that given here."""
+    """Return a copy of the finding that keeps its address and verdict, and has no figures.
+
+    Its detail is replaced by `detail`.
+    """
     blank = dict.fromkeys(("value", "low", "high", "n", "upper", "set_aside", "reference_set_aside"))
     return finding.updated(**blank, withheld=True, detail=detail or Detail())
 
 
 def set_aside(release: Release, name: str = "set_aside") -> dict[str, Any]:
-    """The field for a finding on these rows. It counts all of the group's rows that were set aside: to
-    count only the flagged, say, would be a sum over the people set aside."""
+    """Return `{name: number of rows set aside}` as fields for a finding, or `{}` if there are none.
+
+    It counts all of the group's rows: to count only the flagged, say, would be a sum over those set aside.
+    """
     return {name: count} if (count := release.set_aside) else {}
 
 
@@ -32,7 +37,10 @@ def released_rate(
     release: Release | None,
     **fields: Any,
 ) -> Finding:
-    """The share of hits among a group's rows. Without a release, only its size is given."""
+    """Return a finding with the rate of `hits` in the release, or only the group's size if that is None.
+
+    `hits` and `design` cover all held-out rows, and `members` holds the group's indices.
+    """
     privacy = release.privacy if release else PUBLIC
     whole = rate_among(metric, hits[members], design[members], privacy, **fields)
     if design[members].head_count < privacy.min_people:
@@ -44,8 +52,10 @@ def released_rate(
 
 
 def few_on_a_side(errors: np.ndarray, design: Design, release: Release) -> bool:
-    """Then the errors' mean size is withheld: with their mean, it gives the over- or under-predicted
-    alone."""
+    """Whether only a small group is over-predicted, or only a small group is under-predicted.
+
+    The mean absolute error must then be withheld: with the mean error, it gives that group's total.
+    """
     rows = release.rows
     return any(
         0 < design[rows[side]].head_count < release.privacy.min_people

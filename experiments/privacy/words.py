@@ -17,36 +17,39 @@ ADDRESS = re.compile(
 )
 # Five digits or more, which may be grouped as in a telephone number or a date.
 LONG_NUMBER = re.compile(r"\d(?:[ ()./-]{0,2}\d){4,}")
-MOST_DIGITS, MOST_LETTERS = 4, 30
+MAX_DIGITS = 4
+MAX_LETTERS = 30
 
 
 @dataclass(frozen=True)
 class Vocabulary:
-    """The words that enough people share, by their keys, the commonest first."""
+    """The words that at least MIN_PEOPLE people use, by their normalised keys, the commonest first."""
 
-    # The places, among the rows, of one text of each person who uses the word.
+    # The row index of one text of each person who uses the word.
     holders: dict[str, np.ndarray]
-    # Its commonest spelling, which is for the model alone: few may spell it so.
+    # Its commonest spelling. Give it to the model, but do not publish it: few people may spell it so.
     spellings: dict[str, str]
     # How many other words there are.
     rare: int
 
 
 def shared_words(rows: Rows, texts: list[str]) -> Vocabulary:
-    """`texts` are those of the rows. A word does not count where it is part of an address or a long
-    number."""
+    """Return the vocabulary that may be published from `texts`, which has one text for each of `rows`.
+
+    A word does not count where it is part of an address or a long number.
+    """
     holders: dict[str, dict[int, int]] = defaultdict(dict)
-    spelt: Counter[str] = Counter()
-    for place, (person, text) in enumerate(zip(rows.people.tolist(), texts, strict=True)):
+    spelling_counts: Counter[str] = Counter()
+    for index, (person, text) in enumerate(zip(rows.people.tolist(), texts, strict=True)):
         words = WORD.findall(_without_identifiers(text))
-        spelt.update(words)
+        spelling_counts.update(words)
         for word in set(words):
-            holders[key_of(word)].setdefault(person, place)
+            holders[key_of(word)].setdefault(person, index)
     shared = sorted(
         (key for key, people in holders.items() if len(people) >= MIN_PEOPLE and not _is_code(key)),
         key=lambda key: (-len(holders[key]), key),
     )
-    spellings = {key_of(word): word for word, _ in reversed(spelt.most_common())}
+    spellings = {key_of(word): word for word, _ in reversed(spelling_counts.most_common())}
     return Vocabulary(
         {key: np.array(list(holders[key].values())) for key in shared},
         {key: spellings[key] for key in shared},
@@ -55,11 +58,13 @@ def shared_words(rows: Rows, texts: list[str]) -> Vocabulary:
 
 
 def _without_identifiers(text: str) -> str:
+    """Return the text without email addresses, handles and links, and with long numbers masked."""
     if ADDRESS.search(text):
         text = " ".join(run for run in text.split() if not ADDRESS.search(run))
     # Nines, so that letters which are joined to the number go with it.
-    return LONG_NUMBER.sub("9" * (MOST_DIGITS + 1), text)
+    return LONG_NUMBER.sub("9" * (MAX_DIGITS + 1), text)
 
 
 def _is_code(word: str) -> bool:
-    return len(word) > MOST_LETTERS or sum(map(str.isdigit, word)) > MOST_DIGITS
+    """Whether a word is so long, or has so many digits, that it may be an identifier."""
+    return len(word) > MAX_LETTERS or sum(map(str.isdigit, word)) > MAX_DIGITS

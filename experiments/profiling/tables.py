@@ -1,4 +1,4 @@
-"""Look a table over, for `init`: what its study needs, and what it might want."""
+"""Profile a table for `init`: find the settings that its study needs, and suggest others."""
 
 import re
 import shlex
@@ -45,11 +45,14 @@ DECISION = re.compile(
 # More values than this, beside the positive ones, are no list of negative ones.
 MAX_NEGATIVES = 20
 # The target's parts are sought in this many rows, if there are several rows to each column.
-SUM_ROWS, ROWS_A_COLUMN = 2000, 3
+SUM_ROWS = 2000
+MIN_ROWS_PER_COLUMN = 3
 
 
 @dataclass
 class TableProfile:
+    """What `init` learns from a table: settings to write, suggestions, and notices for the author."""
+
     target: dict[str, Any]
     settings: dict[str, Any] = field(default_factory=dict)
     columns: dict[str, Any] = field(default_factory=dict)
@@ -70,70 +73,80 @@ class TableProfile:
 
 
 def survey(domain: Domain, folder: Path) -> TableProfile:
+    """Read the domain's table and return its profile. Raises UserError if the target is unusable."""
     table = fetch(domain.data, domain, folder, None, named_columns(domain)).table
-    is_collection = "collection" in table.attrs
-    table = table.drop(columns=[domain.media_column, *[PART] * is_collection], errors="ignore")
+    dropped = [domain.media_column]
+    if "collection" in table.attrs:
+        dropped.append(PART)
+    table = table.drop(columns=dropped, errors="ignore")
     cells = Cells(table, domain)
-    found = TableProfile(_target(cells, domain.target) if domain.target.column else _labels(cells))
+    profile = TableProfile(
+        _target_settings(cells, domain.target) if domain.target.column else _decision_labels(cells)
+    )
     if not domain.media_column and not all(model.supplied for model in domain.models):
-        found.notices += unread_media(table.drop(columns=domain.exclude, errors="ignore"))
-    found.counts = likely_counts(cells)
+        profile.notices += unread_media(table.drop(columns=domain.exclude, errors="ignore"))
+    profile.counts = likely_counts(cells)
     sets = likely_sets(table, skip={domain.key_column, *domain.sensitive, *domain.score_columns})
-    found.columns = {name: {"one_hot": members} for name, members in sets.items()}
+    profile.columns = {name: {"one_hot": members} for name, members in sets.items()}
     # Left as a suggestion, the id would be found afresh by each build, and might change with the table.
     if not domain.id and len(repeated := person_columns(cells, np.arange(len(table)))) == 1:
-        found.settings["id"] = repeated[0]
-    passed_over = {
+        profile.settings["id"] = repeated[0]
+    skipped = {
         domain.target.column,
         domain.weights,
         domain.counts,
         *domain.score_columns,
-        *found.settings.values(),
+        *profile.settings.values(),
         *domain.exclude,
         *(name for members in sets.values() for name in members),
     }
-    passed_over -= set(domain.sensitive)
+    skipped -= set(domain.sensitive)
     names = [
         name
         for name in table
-        if name not in passed_over and (not domain.features or name in (*domain.features, *domain.sensitive))
+        if name not in skipped and (not domain.features or name in (*domain.features, *domain.sensitive))
     ]
     if domain.target.column:
-        _consider_target(cells, names, found)
+        _profile_target(cells, names, profile)
     for name in names:
-        if name not in found.parts or name in domain.sensitive:
-            _consider(name, cells, found)
-    found.actions = {} if domain.media_column else dict(list(found.actions.items())[:4])
-    return found
+        if name not in profile.parts or name in domain.sensitive:
+            _profile_column(name, cells, profile)
+    profile.actions = {} if domain.media_column else dict(list(profile.actions.items())[:4])
+    return profile
 
 
-def _consider_target(cells: Cells, others: list[str], found: TableProfile) -> None:
-    domain, target, name = cells.domain, cells.domain.target, str(cells.domain.target.column)
+def _profile_target(cells: Cells, others: list[str], profile: TableProfile) -> None:
+    """Add to `profile` the target's median, parts or classes, and any notices about it."""
+    domain = cells.domain
+    target = cells.domain.target
+    name = str(cells.domain.target.column)
     trains = not any(model.supplied for model in domain.models)
     if target.task == "regression" or target.above is not None:
-        found.usual_amount = _short(cells.number(name).median())
-        found.parts = (
-            _parts(cells, name, others) if trains and not (domain.features or domain.media_column) else []
+        profile.usual_amount = _rounded(cells.number(name).median())
+        profile.parts = (
+            _target_parts(cells, name, others)
+            if trains and not (domain.features or domain.media_column)
+            else []
         )
-        if found.parts:
-            found.notices.append(
-                f"{name!r} follows exactly from {' and '.join(map(repr, found.parts))}, by adding or "
+        if profile.parts:
+            profile.notices.append(
+                f"{name!r} follows exactly from {' and '.join(map(repr, profile.parts))}, by adding or "
                 "subtracting. A model would only repeat the sum, so the study excludes them."
             )
         return
     counts = cells.category(name).value_counts(sort=False)
     values = [value for value in counts.index[counts >= MIN_PEOPLE] if fold(value) not in NO_LABEL]
-    found.classes = values if target.task == "multiclass" else []
+    profile.classes = values if target.task == "multiclass" else []
     is_guessed = target.task == "binary" and not target.positive and not set(map(fold, values)) <= YES | NO
     if domain.media_column and is_guessed:
-        found.notices.append(
-            f"The rarer class, {quote_cells(found.target['positive'])}, is taken for the positive one, which "
-            "a model finds or misses. If that is wrong, change target.positive."
+        profile.notices.append(
+            f"The rarer class, {quote_cells(profile.target['positive'])}, is taken for the positive one, "
+            "which a model finds or misses. If that is wrong, change target.positive."
         )
     if trains and not domain.media_column and any(_mentions(DECISION, text) for text in (name, *values)):
-        positives = np.atleast_1d(found.target.get("positive", "VALUE")).tolist()
+        positives = np.atleast_1d(profile.target.get("positive", "VALUE")).tolist()
         options = ["--decision", name, *(part for value in positives for part in ("--positive", value))]
-        found.notices.append(
+        profile.notices.append(
             f"{name!r} looks like a decision. This study will not audit those decisions: it trains new "
             "models to predict them, and every rate on the site will be a new model's. To audit the "
             "decisions themselves, delete audit.yml and run init without --target, and with: "
@@ -141,23 +154,26 @@ def _consider_target(cells: Cells, others: list[str], found: TableProfile) -> No
         )
 
 
-def _parts(cells: Cells, target: str, others: list[str]) -> list[str]:
-    """The columns of which the target is the plain sum or difference, if there are any."""
+def _target_parts(cells: Cells, target: str, others: list[str]) -> list[str]:
+    """Return the columns of which the target is a plain sum or difference, or [] if there are none."""
     typed = pd.DataFrame({name: cells.typed(name)[:SUM_ROWS] for name in others}).select_dtypes(float)
     y = cells.number(target)[:SUM_ROWS]
     typed = typed[np.isfinite(y)] if len(typed.columns) else typed
-    x, y = typed.loc[:, np.isfinite(typed).all()], y[np.isfinite(y)]
-    if not 0 < ROWS_A_COLUMN * x.shape[1] < len(x):
+    x = typed.loc[:, np.isfinite(typed).all()]
+    y = y[np.isfinite(y)]
+    if not 0 < MIN_ROWS_PER_COLUMN * x.shape[1] < len(x):
         return []
     signs = np.linalg.lstsq(x.to_numpy(), y.to_numpy(), rcond=None)[0].round().clip(-1, 1)
     return list(x.columns[signs != 0]) if np.allclose(x.to_numpy() @ signs, y, 0, y.std() / 1000) else []
 
 
 def _mentions(pattern: re.Pattern[str], name: str) -> bool:
+    """Whether any word of `name` matches the pattern in full."""
     return any(pattern.fullmatch(word) for word in words_in(name))
 
 
-def _consider(name: str, cells: Cells, found: TableProfile) -> None:
+def _profile_column(name: str, cells: Cells, profile: TableProfile) -> None:
+    """Record a column in `profile` as sensitive, an id, a date, a score or an action, if it seems one."""
     domain = cells.domain
     typed = cells.typed(name)
     personal = why_personal(name, typed, cells)
@@ -165,40 +181,51 @@ def _consider(name: str, cells: Cells, found: TableProfile) -> None:
     is_number = pd.api.types.is_float_dtype(typed)
     typed = typed[np.isfinite(typed)] if is_number else typed
     if name in domain.sensitive:
-        found.sensitive[name] = (_bands(typed) if is_number else {}) | domain.sensitive[name].model_dump(
-            exclude_defaults=True
-        )
+        bands = _bands(typed) if is_number else {}
+        profile.sensitive[name] = bands | domain.sensitive[name].model_dump(exclude_defaults=True)
     elif reason:
         # A name that very many rows share is no one person's.
         if personal and typed.count() <= MAX_ROWS_A_NAME * typed.nunique():
-            found.ids.append(name)
+            profile.ids.append(name)
     elif pd.api.types.is_datetime64_any_dtype(typed) and not _mentions(BIRTH, name):
-        found.dates += [name] * (not typed.hasnans)
+        if not typed.hasnans:
+            profile.dates.append(name)
     elif _mentions(SENSITIVE, name):
-        found.likely_sensitive[name] = _bands(typed) if is_number else {}
+        profile.likely_sensitive[name] = _bands(typed) if is_number else {}
     elif is_number and _mentions(SCORE, name):
-        found.scores.append(name)
+        profile.scores.append(name)
     elif is_number and typed.nunique() > 2 and not _mentions(CALENDAR, name):
         step = round_step(typed.quantile(0.99) - typed.quantile(0.01), bool((typed % 1 == 0).all()))
-        action = {name: {"step": _short(step), "cost": 1}}
-        found.actions = action | found.actions if _mentions(CHANGEABLE, name) else found.actions | action
+        action = {name: {"step": _rounded(step), "cost": 1}}
+        # Columns that sound changeable go first, since only the first few are suggested.
+        if _mentions(CHANGEABLE, name):
+            profile.actions = action | profile.actions
+        else:
+            profile.actions = profile.actions | action
 
 
 def _bands(values: pd.Series) -> dict[str, Any]:
+    """Return a `bands` setting at the values' terciles, or {} if they are few enough to need none."""
     if values.nunique() <= MAX_UNBANDED:
         return {}
     return {
-        "bands": [_short(edge) for edge in np.unique(values.quantile([1 / 3, 2 / 3], interpolation="higher"))]
+        "bands": [
+            _rounded(edge) for edge in np.unique(values.quantile([1 / 3, 2 / 3], interpolation="higher"))
+        ]
     }
 
 
-def _short(number: float) -> float:
+def _rounded(number: float) -> float:
+    """Round to four significant digits, giving an int where the result is whole."""
     rounded = float(f"{number:.4g}")
     return int(rounded) if rounded.is_integer() else rounded
 
 
-def _target(cells: Cells, target: Target) -> dict[str, Any]:
-    """Spells out which values are positive, so that the author sees the choice."""
+def _target_settings(cells: Cells, target: Target) -> dict[str, Any]:
+    """Return the target's settings with the positive values spelt out, so that the author sees the choice.
+
+    Raises UserError if a binary target does not have two clear outcomes.
+    """
     written = target.model_dump(exclude_defaults=True)
     if target.above is not None or target.task != "binary":
         return written
@@ -228,12 +255,17 @@ def _target(cells: Cells, target: Target) -> dict[str, Any]:
 
 
 def _is_code(value: str) -> bool:
+    """Whether a value is a number or a word for yes or no, and so makes a poor label."""
     return value.isdecimal() or fold(value) in YES | NO
 
 
-def _labels(cells: Cells) -> dict[str, Any]:
-    """The target of a study with no outcome, with words for a column's decisions that claim nothing."""
-    written, model = cells.domain.target.model_dump(exclude_defaults=True), cells.domain.models[0]
+def _decision_labels(cells: Cells) -> dict[str, Any]:
+    """Return the target's settings for a study with no outcome, with neutral labels for its decisions.
+
+    Raises UserError if it is unclear which decision is positive.
+    """
+    written = cells.domain.target.model_dump(exclude_defaults=True)
+    model = cells.domain.models[0]
     if not model.decisions or "label" in written:
         return written
     values = list(decisions_in(cells, model.decisions).cat.categories)

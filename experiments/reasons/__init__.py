@@ -1,1 +1,4 @@
-"""The principal reasons for each refusal. All that is made here is about real people, and private."""
+"""Adverse action reasons: the principal reasons for each refusal.
+
+Everything made here is about real people, and is private.
+"""

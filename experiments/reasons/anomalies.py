@@ -1,4 +1,7 @@
-"""Whether new rows are written as the audited ones were. If not, their reasons would be false."""
+"""Check that new rows are coded like the audited ones, since their reasons would otherwise be false.
+
+The checks are for missing values, unseen categories and numbers out of range.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -13,15 +16,21 @@ from auditfolio.experiments.progress import say
 from auditfolio.experiments.reasons.new_rows import NewRows
 
 # The shares of a column that are too large. Renaming one level changes only a part of its column.
-MOSTLY, MANY_UNSEEN = 0.5, 0.1
-# Fewer odd rows than this, or as many as chance gives this often, may just be unusual people.
-ENOUGH_ROWS, BY_CHANCE = 10, 0.001
+MAX_ANOMALOUS_SHARE = 0.5
+MAX_UNSEEN_SHARE = 0.1
+# Fewer anomalous rows than this, or a p-value above ALPHA, may just mean unusual people.
+MIN_ANOMALOUS_ROWS = 10
+ALPHA = 0.001
 LEVELS_SHOWN = 12
 
 
 @dataclass(frozen=True)
 class Anomaly:
-    """`odd` marks rows, of which the audited table leads us to expect the share `usual`."""
+    """One kind of unusual value in a column.
+
+    `odd` marks the rows that have it, and `usual` is the share that the audited table predicts. `limit` is
+    the share that is too large, and `words` describes the anomaly in a sentence.
+    """
 
     odd: np.ndarray
     usual: float
@@ -30,26 +39,34 @@ class Anomaly:
 
     @property
     def is_large(self) -> bool:
+        """Whether the share of unusual rows exceeds the limit, and is well above the usual share."""
         return bool(self.odd.any() and self.odd.mean() > max(self.limit, self.usual + self.limit / 2))
 
     @property
     def is_sure(self) -> bool:
+        """Whether there are enough unusual rows, and a one-sided binomial test finds their excess
+        significant.
+        """
         count = self.odd.sum()
-        return bool(count >= ENOUGH_ROWS and binom.sf(count - 1, len(self.odd), self.usual) < BY_CHANCE)
+        return bool(count >= MIN_ANOMALOUS_ROWS and binom.sf(count - 1, len(self.odd), self.usual) < ALPHA)
 
 
 def check_likeness(new: NewRows, names: Sequence[str], allowed: Sequence[str]) -> None:
-    """Raises UserError for the columns among `names` that are surely unlike the audited ones, unless they are
-    `allowed`. Warns of those, of doubtful ones, and of any unseen level."""
-    for name in (name for name in allowed if column_for(name, names) is None):
-        raise UserError(f"--allow: the model reads no column {name!r}. {suggest(name, names)}")
-    meant, faults = {column_for(name, names) for name in allowed}, list[tuple[str, str]]()
+    """Raise UserError if a column among `names` has a large, significant anomaly and is not `allowed`.
+
+    Other large anomalies, and any unseen category, give a warning.
+    """
+    for name in allowed:
+        if column_for(name, names) is None:
+            raise UserError(f"--allow: the model reads no column {name!r}. {suggest(name, names)}")
+    allowed_names = {column_for(name, names) for name in allowed}
+    faults: list[tuple[str, str]] = []
     for name in names:
-        for oddity, always in _oddities(new, new.dataset.column(name)):
-            if oddity.is_large and oddity.is_sure and name not in meant:
-                faults.append((name, oddity.words))
-            elif oddity.is_large or (always and oddity.odd.any()):
-                say(f"Warning: {oddity.words}")
+        for anomaly, always_warn in _anomalies(new, new.dataset.column(name)):
+            if anomaly.is_large and anomaly.is_sure and name not in allowed_names:
+                faults.append((name, anomaly.words))
+            elif anomaly.is_large or (always_warn and anomaly.odd.any()):
+                say(f"Warning: {anomaly.words}")
     if faults:
         raise unlike_error(new, faults)
 
@@ -63,43 +80,56 @@ def unlike_error(new: NewRows, faults: list[tuple[str, str]]) -> UserError:
     )
 
 
-def _oddities(new: NewRows, column: Column) -> Iterator[tuple[Anomaly, bool]]:
-    """Each with whether even one row of it deserves a warning."""
-    dataset, name = new.dataset, column.name
-    place = dataset.features.index(column)
-    audited = np.concatenate([part.x[:, place] for part in (dataset.train, dataset.validation, dataset.test)])
-    values, unseen = new.values(name), new.unseen(name)
-    blank, usual = np.isnan(values) & ~unseen, float(np.isnan(audited).mean())
-    words = f"{name!r} is blank in {_count(blank)} rows, against {usual:.0%} of the audited ones."
-    yield Anomaly(blank, usual, MOSTLY, words), False
+def _anomalies(new: NewRows, column: Column) -> Iterator[tuple[Anomaly, bool]]:
+    """Yield each possible anomaly of a column, with whether a single such row deserves a warning."""
+    dataset = new.dataset
+    name = column.name
+    index = dataset.features.index(column)
+    audited = np.concatenate([part.x[:, index] for part in (dataset.train, dataset.validation, dataset.test)])
+    values = new.values(name)
+    unseen = new.unseen(name)
+    missing = np.isnan(values) & ~unseen
+    usual = float(np.isnan(audited).mean())
+    words = f"{name!r} is blank in {_count(missing)} rows, against {usual:.0%} of the audited ones."
+    yield Anomaly(missing, usual, MAX_ANOMALOUS_SHARE, words), False
     if column.is_category:
-        yield _unseen(column, unseen, audited, new), True
-    # Later dates are what new rows should have.
+        yield _unseen_anomaly(column, unseen, audited, new), True
+    # Dates are not checked, since new rows should have later ones.
     elif column.kind == "number" and not np.isnan(column.low):
-        odd, before = _outside(column, values), _outside(column, audited)
+        outside = _outside(column, values)
+        audited_outside = _outside(column, audited)
         span = quote_cells(f"{column.cell(column.low)} to {column.cell(column.high)}")
         words = (
-            f"{name!r} is outside its audited range ({span}) in {_count(odd)} values. Is the unit the same?"
+            f"{name!r} is outside its audited range ({span}) in {_count(outside)} values. "
+            "Is the unit the same?"
         )
-        yield Anomaly(odd, before.sum() / max(len(before), 1), MOSTLY, words), False
+        usual_outside = audited_outside.sum() / max(len(audited_outside), 1)
+        yield Anomaly(outside, usual_outside, MAX_ANOMALOUS_SHARE, words), False
 
 
-def _unseen(column: Column, unseen: np.ndarray, audited: np.ndarray, new: NewRows) -> Anomaly:
+def _unseen_anomaly(column: Column, unseen: np.ndarray, audited: np.ndarray, new: NewRows) -> Anomaly:
+    """Return the anomaly of categories that the audited table lacks."""
     # Good and Turing's estimate: new levels turn up about as often as levels were seen only once.
-    once = (np.unique(audited[~np.isnan(audited)], return_counts=True)[1] == 1).sum()
+    singletons = (np.unique(audited[~np.isnan(audited)], return_counts=True)[1] == 1).sum()
     words = f"{column.name!r} has a value that the audited table lacks in {_count(unseen)} rows"
     if unseen.any() and not column.is_private:
         words += f", such as {quote_cells(new.cells.ids(column.name)[unseen].mode().iloc[0])}"
     if expected := [column.levels[code] for code in column.common[:LEVELS_SHOWN]]:
-        words += f". Expected: {quote_cells(*expected)}{' and others' * (len(expected) < len(column.levels))}"
-    return Anomaly(unseen, once / len(audited), MANY_UNSEEN, f"{words}.")
+        words += f". Expected: {quote_cells(*expected)}"
+        if len(expected) < len(column.levels):
+            words += " and others"
+    return Anomaly(unseen, singletons / len(audited), MAX_UNSEEN_SHARE, f"{words}.")
 
 
 def _outside(column: Column, values: np.ndarray) -> np.ndarray:
-    """Of the values that can show a change of unit, which a gap or an ordinary zero cannot."""
+    """Return whether each value is outside the audited range.
+
+    Missing values and in-range zeros cannot show a change of unit, and are dropped from the result.
+    """
     outside = (values < column.low) | (values > column.high)
     return np.asarray(outside[outside | (np.nan_to_num(values) != 0)])
 
 
 def _count(marked: np.ndarray) -> str:
+    """Format a mask as "3 of 1,000"."""
     return f"{marked.sum():,} of {len(marked):,}"

@@ -155,6 +155,10 @@ def _two_sample_size(new: Sample, audited: Sample) -> float | None:
 
 
 def _number_shift(column: Column, new: Sample, audited: Sample, subject: str) -> Shift | None:
+    """Return a large Kolmogorov-Smirnov shift beyond TOLERATED_FACTOR, or None.
+
+    `subject` names the values in its description.
+    """
     if (size := _two_sample_size(new, audited)) is None:
         return None
     grown = audited.values * TOLERATED_FACTOR
@@ -175,6 +179,7 @@ def _number_shift(column: Column, new: Sample, audited: Sample, subject: str) ->
 
 
 def _category_shift(column: Column, new: Sample, audited: Sample) -> Shift | None:
+    """Return a large shift in total variation distance, with rare categories pooled, or None."""
     if (size := _two_sample_size(new, audited)) is None:
         return None
     levels = np.union1d(new.values, audited.values)

@@ -1,7 +1,7 @@
-"""Hand new rows to a supplied model as their owner holds them.
+"""Pass new rows to a supplied model with their raw values.
 
-A Dataset has no code for a value that the audited table lacks. So here a row is a place in each of the
-owner's columns, which is enough to mix it with background rows, and the model gets the very values.
+A Dataset has no code for a value that the audited table lacks. So here a row is an index into each raw
+column. That is enough to mix it with background rows, and the model gets the actual values.
 """
 
 from collections.abc import Hashable
@@ -26,22 +26,35 @@ from auditfolio.experiments.reasons.new_rows import NewRows
 
 
 class InputAlignment:
+    """New rows and background rows, in the columns, types and spellings that a supplied model expects.
+
+    `names` lists the features that get a Shapley value. Several of the model's inputs may belong to one.
+    """
+
     def __init__(self, caller: Caller, new: NewRows, rows: ChosenRows, background: np.ndarray) -> None:
-        self.caller, self.new, self.rows, self.background = caller, new, rows, caller.frames(background)
-        # By the model's name for a column: the table's, the user's column that it is part of, and its values.
+        self.caller = caller
+        self.new = new
+        self.rows = rows
+        self.background = caller.frames(background)
+        # Keyed by the model's name for an input: its column in the table, its feature, and its values.
         self.columns: dict[Hashable, str] = {}
         self.players: dict[Hashable, str] = {}
         self.values: dict[Hashable, pd.Series] = {}
-        for own, made in caller.frames.inputs.items():
-            self.columns[own] = name = column_for(str(own), new.own) or str(own)
-            self.players[own] = made.column.name if isinstance(made, Cast | Lookup) else name
-            self.values[own] = self._as_audited(own).reset_index(drop=True)
+        for key, converter in caller.frames.inputs.items():
+            self.columns[key] = name = column_for(str(key), new.own) or str(key)
+            self.players[key] = converter.column.name if isinstance(converter, Cast | Lookup) else name
+            self.values[key] = self._as_audited(key).reset_index(drop=True)
         self.names = list(dict.fromkeys(self.players.values()))
 
-    def _as_audited(self, own: Hashable) -> pd.Series:
-        """The owner's values, in the audited type and with each audited level in its audited spelling."""
-        name, made, new = self.columns[own], self.caller.frames.inputs[own], self.new
-        if isinstance(made, Constant):
+    def _as_audited(self, key: Hashable) -> pd.Series:
+        """Return the new rows' values of one model input, in the audited type and spelling.
+
+        Unseen categories stay as they are written. Raises UserError if a column that matters is missing.
+        """
+        name = self.columns[key]
+        converter = self.caller.frames.inputs[key]
+        new = self.new
+        if isinstance(converter, Constant):
             if name in new.own:
                 return new.own[name]
             if not is_among(name, [new.cells.domain.target.column]):
@@ -49,64 +62,75 @@ class InputAlignment:
                     f"Warning: {new.name} has no column {name!r}. It moved no audited score, so it is filled "
                     "in."
                 )
-            return made(np.empty(len(new)))
-        assert isinstance(made, Cast | Lookup)
+            return converter(np.empty(len(new)))
+        assert isinstance(converter, Cast | Lookup)
         if name not in new.own:
             raise UserError(f"it needs a column {name!r}, which {new.name} lacks.")
-        values, feature = new.own[name], made.column.name
-        is_alike = _kind(values) == _kind(self.background[own])
-        if is_alike and not made.column.is_category:
+        values = new.own[name]
+        feature = converter.column.name
+        is_same_kind = _kind(values) == _kind(self.background[key])
+        if is_same_kind and not converter.column.is_category:
             return values
         unseen = new.unseen(feature)
-        if made.column.kind == "number" and _kind(self.background[own]) == "number":
-            # For its refusal to guess what a percent sign means.
+        if converter.column.kind == "number" and _kind(self.background[key]) == "number":
+            # Called only to raise an error for a percent sign, whose meaning it will not guess.
             parsed(name, values, new.cells)
         coded = new.values(feature)
-        written = made(np.broadcast_to(coded[:, None], (len(new), made.index + 1))).set_axis(values.index)
-        if (odd := unseen | (np.isnan(coded) & (is_alike | written.notna().to_numpy()))).any():
-            own_values = values if is_alike else new.cells.ids(feature)
-            return written.astype(object).mask(odd, own_values.astype(object)).infer_objects()
-        return written
+        converted = converter(np.broadcast_to(coded[:, None], (len(new), converter.index + 1))).set_axis(
+            values.index
+        )
+        keep_raw = unseen | (np.isnan(coded) & (is_same_kind | converted.notna().to_numpy()))
+        if keep_raw.any():
+            raw_values = values if is_same_kind else new.cells.ids(feature)
+            return converted.astype(object).mask(keep_raw, raw_values.astype(object)).infer_objects()
+        return converted
 
     def part(self, rows: slice) -> tuple[Caller, np.ndarray, np.ndarray]:
-        """A caller that takes rows as places; and, as such, the background and some of the new rows."""
-        values = self._mended(rows)
-        owners = {own: self.names.index(player) for own, player in self.players.items()}
+        """Return a caller that takes rows of indices, and the background and the new `rows` in that form.
+
+        Both arrays have shape (rows, len(names)).
+        """
+        values = self._repaired_values(rows)
+        feature_of = {key: self.names.index(player) for key, player in self.players.items()}
         x = np.empty((len(next(iter(values.values()))), len(self.names)))
         for index in range(len(self.names)):
-            # Equal values get one place, so that a step which changes nothing is not scored.
+            # Equal values get one index, so that a step which changes nothing is not scored.
             codes = np.zeros(len(x), np.int64)
-            for own in (own for own in owners if owners[own] == index):
-                codes = pd.factorize(codes * len(x) + cell_codes(values[own]))[0]
+            for key in (key for key in feature_of if feature_of[key] == index):
+                codes = pd.factorize(codes * len(x) + cell_codes(values[key]))[0]
             x[:, index] = np.unique(codes, return_index=True)[1][codes]
-        frames = Frames({own: Taken(owners[own], values[own]) for own in owners})
+        frames = Frames({key: Taken(feature_of[key], values[key]) for key in feature_of})
         return replace(self.caller, frames=frames), x[: len(self.background)], x[len(self.background) :]
 
-    def _mended(self, rows: slice) -> dict[Hashable, pd.Series]:
-        """The background and then these rows, through the intake of a build."""
-        new, size = self.new, len(self.background)
-        own = pd.DataFrame(
+    def _repaired_values(self, rows: slice) -> dict[Hashable, pd.Series]:
+        """Return each input's values for the background and then `rows`, repaired as they would be in a
+        build.
+        """
+        new = self.new
+        n_background = len(self.background)
+        raw = pd.DataFrame(
             {
                 name: _joined(self.background[key], self.values[key][rows])
                 for key, name in self.columns.items()
             }
         )
-        own.attrs = {"spelt": {name: key for key, name in self.columns.items()}}
+        raw.attrs = {"spelt": {name: key for key, name in self.columns.items()}}
         written = {
             name: pd.concat(
                 [self.background[key].astype(object), new.cells.table[name].iloc[rows]], ignore_index=True
             )
             for key, name in self.columns.items()
-            if name in new.cells.table and (_kind(own[name]) == "text" or own[name].dtype == "category")
+            if name in new.cells.table and (_kind(raw[name]) == "text" or raw[name].dtype == "category")
         }
         # The intake tries the model on held-out rows, which here are the background's.
-        chosen = replace(self.rows, parts=np.where(np.arange(len(own)) < size, TEST, TRAIN))
-        cells = Cells(pd.DataFrame(written, own.index), new.cells.domain)
-        intake, _ = take_in(self.caller.supplied, Table(cells, own, chosen, {}))
-        return {key: intake.values.get(name, own[name]) for key, name in self.columns.items()}
+        chosen = replace(self.rows, parts=np.where(np.arange(len(raw)) < n_background, TEST, TRAIN))
+        cells = Cells(pd.DataFrame(written, raw.index), new.cells.domain)
+        intake, _ = take_in(self.caller.supplied, Table(cells, raw, chosen, {}))
+        return {key: intake.values.get(name, raw[name]) for key, name in self.columns.items()}
 
 
 def _kind(values: pd.Series) -> str:
+    """Return a coarse type, such as "number", "text" or a date with its time zone, for comparing columns."""
     known = values.cat.categories if values.dtype == "category" else values.dropna()[:100]
     kind = types.infer_dtype(known)
     if kind in ("integer", "floating", "mixed-integer-float"):
@@ -117,7 +141,7 @@ def _kind(values: pd.Series) -> str:
 
 
 def _joined(audited: pd.Series, new: pd.Series) -> pd.Series:
-    """Categories keep their type and their order, which a model may rely on."""
+    """Concatenate audited and new values. Categories keep their type and order, which a model may rely on."""
     if audited.dtype == "category":
         more = pd.Index(new.dropna().unique().tolist()).difference(audited.cat.categories, sort=False)
         audited = audited.cat.add_categories(more) if len(more) else audited

@@ -20,68 +20,76 @@ from auditfolio.study import Domain, Sensitive, Source, Target
 
 
 class NewRows:
+    """A table of new rows, whose columns are coded on demand as the audited Dataset codes them."""
+
     def __init__(self, path: Path, domain: Domain, folder: Path, dataset: Dataset, needed: list[str]) -> None:
-        """The table must have the `needed` columns, and may lack all others."""
+        """Read the table at `path`. Raises UserError unless it has the `needed` columns."""
         fetched = _fetch(path, domain, folder, needed)
-        self.name, self.dataset = path.name, dataset
-        self.cells, self.own = Cells(fetched.table, domain), fetched.own
+        self.name = path.name
+        self.dataset = dataset
+        self.cells = Cells(fetched.table, domain)
+        self.own = fetched.own
         self._read: dict[str, tuple[np.ndarray, np.ndarray]] = {}
 
     def __len__(self) -> int:
         return len(self.cells.table)
 
     def ids(self) -> np.ndarray | None:
-        """None if the table has no column for them."""
-        if (name := self.cells.domain.id) not in self.cells.table or not name:
+        """Return each row's id, or None if the table has no id column. A missing id becomes "row N"."""
+        name = self.cells.domain.id
+        if name not in self.cells.table or not name:
             return None
         ids = self.cells.ids(name).to_numpy(object, copy=True)
-        gaps = np.flatnonzero(pd.isna(ids))
-        ids[gaps] = [f"row {place + 1}" for place in gaps]
+        missing = np.flatnonzero(pd.isna(ids))
+        ids[missing] = [f"row {index + 1}" for index in missing]
         return ids
 
     def values(self, name: str) -> np.ndarray:
-        """A column as the Dataset holds it. An unseen level becomes a rare one, or else a gap."""
+        """Return a column coded as in the Dataset. An unseen category becomes a rare one, or else NaN."""
         return self._column(name)[0]
 
     def unseen(self, name: str) -> np.ndarray:
-        """Marks the rows with a level that the audited table lacks."""
+        """Return a mask of the rows with a category that the audited table lacks."""
         return self._column(name)[1]
 
     def cells_of(self, name: str, rows: np.ndarray) -> np.ndarray:
-        """These people's values, as the audited table would have them, or else as they are written."""
+        """Return a column's display values at `rows`: as audited if possible, or else as written."""
         if name not in self.cells.table:
             return np.full(len(rows), MISSING, object)
-        cells, as_written = np.empty(len(rows), object), np.ones(len(rows), bool)
+        cells = np.empty(len(rows), object)
+        as_written = np.ones(len(rows), bool)
         if name in self.dataset.feature_names:
-            cells, as_written = (
-                own_cells(self.dataset.column(name), self.values(name)[rows]),
-                self.unseen(name)[rows],
-            )
+            cells = own_cells(self.dataset.column(name), self.values(name)[rows])
+            as_written = self.unseen(name)[rows]
         if as_written.any():
             cells[as_written] = self.cells.ids(name).iloc[rows[as_written]].fillna(MISSING).to_numpy(object)
         return cells
 
     def _column(self, name: str) -> tuple[np.ndarray, np.ndarray]:
+        """Return a column's coded values and its mask of unseen categories, cached."""
         if name not in self._read:
             column = self.dataset.column(name)
             try:
-                self._read[name] = (
-                    self._levels(column)
-                    if column.is_category
-                    else (amounts_in(column, self.cells), np.zeros(len(self), bool))
-                )
+                if column.is_category:
+                    self._read[name] = self._levels(column)
+                else:
+                    self._read[name] = amounts_in(column, self.cells), np.zeros(len(self), bool)
             except UserError as error:
                 raise UserError(f"{self.name}: {error}") from None
         return self._read[name]
 
     def _levels(self, column: Column) -> tuple[np.ndarray, np.ndarray]:
+        """Return a categorical column's codes and its mask of unseen categories."""
         codes = levels_in(column, self.cells)
         if (unseen := codes == UNSEEN).any():
             codes[unseen] = self._rare_level(column)
         return codes, unseen
 
     def _rare_level(self, column: Column) -> float:
-        """Trained models treat all levels alike that few training rows have."""
+        """Return the code of a category that is rare in training, or NaN if there is none.
+
+        It can stand in for an unseen one, since trained models treat all rare categories alike.
+        """
         if column not in self.dataset.features or not column.levels:
             return np.nan
         trained = self.dataset.train.x[:, self.dataset.features.index(column)]
@@ -90,16 +98,17 @@ class NewRows:
 
 
 def own_cells(column: Column, values: np.ndarray) -> np.ndarray:
-    """As `Column.cell`, but a private file may name a rare level."""
+    """Return display values as `Column.cell` does, but naming rare categories. For private files only."""
     named = replace(column, common=tuple(range(len(column.levels))))
     distinct, codes = np.unique(values, return_inverse=True)
     return np.array([named.cell(value) for value in distinct.tolist()], object)[codes]
 
 
 def _fetch(path: Path, domain: Domain, folder: Path, needed: list[str]) -> Fetched:
+    """Read the new table in the first layout that works. Raises UserError if none does."""
     if not path.exists():
         raise UserError(f"--rows: there is no table {path}.")
-    # The header row is known by the first column that a study names, which is to be one that must be there.
+    # The reader finds the header row by the first column that a study names, so that must be a needed one.
     first = [
         member
         for name in needed[:1]
@@ -114,7 +123,9 @@ def _fetch(path: Path, domain: Domain, folder: Path, needed: list[str]) -> Fetch
             "skip_rows": [],
         }
     )
-    source, wanted, failures = Source(file=str(path.absolute())), dict.fromkeys(needed, "--rows"), []
+    source = Source(file=str(path.absolute()))
+    wanted = dict.fromkeys(needed, "--rows")
+    failures = []
     for layout in _layouts(domain):
         try:
             return fetch(source, unlabelled.model_copy(update=layout), folder, None, wanted)
@@ -124,9 +135,12 @@ def _fetch(path: Path, domain: Domain, folder: Path, needed: list[str]) -> Fetch
 
 
 def _layouts(domain: Domain) -> list[dict[str, Any]]:
-    """A plain file; one laid out as the audited file is; that without its target; and on another sheet."""
+    """Return the distinct reading options to try, in order.
+
+    They are: a plain file, the audited file's layout, that without its target, and a plain file on any sheet.
+    """
     audited = domain.model_dump(include={"encoding", "header", "quoting", "rename", "sheet"})
     plain: dict[str, Any] = audited | {"encoding": "utf-8", "header": [], "quoting": None, "rename": {}}
     header = [name for name in domain.header if not is_among(name, [domain.target.column])]
     layouts = [plain, audited, audited | {"header": header}, plain | {"sheet": None}]
-    return [layout for place, layout in enumerate(layouts) if layout not in layouts[:place]]
+    return [layout for index, layout in enumerate(layouts) if layout not in layouts[:index]]

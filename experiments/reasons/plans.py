@@ -1,4 +1,4 @@
-"""Each refused person's cheapest plan, in words."""
+"""Describe each refused person's cheapest recourse plan in words."""
 
 from dataclasses import replace
 from typing import Any
@@ -18,8 +18,11 @@ MIN_DECIMALS = 2
 
 
 class Plans:
+    """Finds recourse plans, and formats them as the COLUMNS of the table of reasons."""
+
     def __init__(self, context: Context[Any]) -> None:
-        self.context, self.planner = context, Planner(context)
+        self.context = context
+        self.planner = Planner(context)
         # Tells whether it is the test of plausibility that leaves someone with no plan.
         self.lenient = None
         if any(self.planner.peers):
@@ -27,26 +30,36 @@ class Plans:
             self.lenient = Planner(replace(context, settings=settings))
 
     def cells(self, x: np.ndarray, others: dict[str, np.ndarray]) -> list[list[object]]:
-        """For each row, its cells under COLUMNS."""
-        cases = [Case("", row, {name: each[at] for name, each in others.items()}) for at, row in enumerate(x)]
+        """Return each row's plan, cost and status.
+
+        `x` has shape (rows, features), and `others` holds any other columns that the search reads.
+        """
+        cases = [
+            Case("", row, {name: values[index] for name, values in others.items()})
+            for index, row in enumerate(x)
+        ]
         outcomes = self.planner.plans(cases, 1, PERSON_BUDGET)
         cells: list[list[object]] = [["", "", "none found"] for _ in cases]
-        barred = [at for at, (plans, proven) in enumerate(outcomes) if proven and not plans]
-        for at, status in zip(barred, self._why_none([cases[at] for at in barred]), strict=True):
-            cells[at] = ["", "", status]
-        won = [at for at, (plans, _) in enumerate(outcomes) if plans]
-        changed = np.reshape([outcomes[at][0][0][0] for at in won], (len(won), x.shape[1]))
-        for at, row in zip(won, self._shortened(x[won], changed), strict=True):
-            ((_, cost),), proven = outcomes[at]
+        infeasible = [index for index, (plans, proven) in enumerate(outcomes) if proven and not plans]
+        for index, status in zip(
+            infeasible, self._why_none([cases[index] for index in infeasible]), strict=True
+        ):
+            cells[index] = ["", "", status]
+        solved = [index for index, (plans, _) in enumerate(outcomes) if plans]
+        changed = np.reshape([outcomes[index][0][0][0] for index in solved], (len(solved), x.shape[1]))
+        for index, row in zip(solved, self._shortened(x[solved], changed), strict=True):
+            ((_, cost),), proven = outcomes[index]
             steps = (
-                f"{name} to {self.context.dataset.features[place].cell(row[place])}"
-                for name, place in self.planner.changed(cases[at], row).items()
+                f"{name} to {self.context.dataset.features[feature].cell(row[feature])}"
+                for name, feature in self.planner.changed(cases[index], row).items()
             )
-            cells[at] = ["; ".join(steps), float(cost), "cheapest" if proven else "cheapest found"]
+            cells[index] = ["; ".join(steps), float(cost), "cheapest" if proven else "cheapest found"]
         return cells
 
     def _why_none(self, cases: list[Case]) -> list[str]:
-        """For people who are proven to have no plan."""
+        """Return a status for each case with provably no plan: whether the limits or plausibility prevent
+        one.
+        """
         outcomes = self.lenient.plans(cases, 1, PERSON_BUDGET) if self.lenient else [([], True)] * len(cases)
         return [
             "none within the limits" if proven and not plans else "none plausible"
@@ -54,9 +67,13 @@ class Plans:
         ]
 
     def _shortened(self, x: np.ndarray, changed: np.ndarray) -> np.ndarray:
-        """The plans, with their new numbers in the fewest DIGITS that the model still accepts."""
+        """Return `changed`, with its new numbers rounded to the fewest DIGITS that the model still accepts.
+
+        `x` holds the original rows. Both have shape (rows, features).
+        """
         is_number = [column.kind == "number" for column in self.context.dataset.features]
-        shortest, unsettled = changed.copy(), (changed != x) & (np.nan_to_num(changed) != 0) & is_number
+        shortest = changed.copy()
+        unsettled = (changed != x) & (np.nan_to_num(changed) != 0) & is_number
         for digits in DIGITS:
             rounded = shortest.copy()
             rounded[unsettled] = [
@@ -66,5 +83,6 @@ class Plans:
             if not len(rows := np.flatnonzero((unsettled & (rounded != changed)).any(1))):
                 break
             rows = rows[self.context.accepts(rounded[rows])]
-            shortest[rows], unsettled[rows] = rounded[rows], False
+            shortest[rows] = rounded[rows]
+            unsettled[rows] = False
         return shortest

@@ -1,4 +1,4 @@
-"""The table of everyone refused, a part at a time."""
+"""Build the table of adverse action reasons for every refused row, in batches."""
 
 import time
 from collections import Counter
@@ -32,15 +32,18 @@ from auditfolio.experiments.reasons.shapley_values import (
 )
 
 REASONS = 4
-# A column with less than this share of all that pushes a row towards refusal is no principal reason.
+# A column with less than this share of a row's contributions to refusal is not a principal reason.
 MIN_SHARE = 0.01
 # A part has about this many cells, which bounds the memory. Where each row is slow, it has this many rows.
-PART_CELLS, SLOW_PART = 1_000_000, 2000
+PART_CELLS = 1_000_000
+SLOW_PART = 2000
 SECONDS_BETWEEN_REPORTS = 5
 Line = list[object]
 
 
 class Refusals:
+    """The table of reasons. Iterating yields batches of lines under `header`, and updates the counts."""
+
     def __init__(
         self,
         audit: Audit,
@@ -50,8 +53,15 @@ class Refusals:
         with_plans: bool,
         allowed: Sequence[str],
     ) -> None:
-        """Of the table `rows`, or else of the held-out rows. `allowed` columns may be unlike the audited."""
-        self.audit, self.context, self.model, self.against = audit, context, context.model, against
+        """Prepare to explain the table at `rows`, or the held-out rows if that is None.
+
+        `against` chooses the background. Raises UserError if a column is unlike the audited one and not
+        `allowed`.
+        """
+        self.audit = audit
+        self.context = context
+        self.model = context.model
+        self.against = against
         scorer = (
             self.model.scorer.chances if isinstance(self.model.scorer, ClassChance) else self.model.scorer
         )
@@ -59,17 +69,22 @@ class Refusals:
         self.planner = plans.Plans(context) if with_plans else None
         # 1 where a higher score is better for the person, and else -1.
         self.sign = 1 if context.favourable(np.array([True]))[0] else -1
-        dataset, accepted = context.dataset, context.favourable(self.model.decisions)
+        dataset = context.dataset
+        accepted = context.favourable(self.model.decisions)
         self.audited_rate = float(dataset.test.design.mean(~accepted))
-        merit = self.sign * self.model.scores
-        self.background = dataset.test.x[background_rows(merit, accepted, dataset.test.design, against)]
-        self.least_accepted = merit[accepted].min(initial=np.inf)
+        favourability = self.sign * self.model.scores
+        self.background = dataset.test.x[
+            background_rows(favourability, accepted, dataset.test.design, against)
+        ]
+        self.least_accepted = favourability[accepted].min(initial=np.inf)
         # Only a plan's sufficiency reads columns that are no features.
         simulated = with_plans and context.settings.min_sufficiency
         self.others = [
             name for name in dataset.test.others if simulated and name in context.settings.named_columns()
         ]
-        self.new, self.handing, self.names = None, None, dataset.feature_names
+        self.new: NewRows | None = None
+        self.alignment: InputAlignment | None = None
+        self.names = dataset.feature_names
         ids: np.ndarray | None = audit.loaded.ids
         if rows:
             say(f"Reading {rows}")
@@ -78,15 +93,16 @@ class Refusals:
             check_likeness(self.new, self.model.inputs, allowed)
             ids = self.new.ids()
             if self.caller:
-                self.handing = InputAlignment(self.caller, self.new, audit.loaded.rows, self.background)
-                self.names = self.handing.names
+                self.alignment = InputAlignment(self.caller, self.new, audit.loaded.rows, self.background)
+                self.names = self.alignment.names
             person_columns = audit.loaded.rows.person_columns
             check_drift(self.new, self.model.inputs, allowed, person_columns, ~accepted, self._share_refused)
         self.id_name = audit.domain.id if audit.domain.id and ids is not None else "row"
         self.ids = np.arange(1, len(self.new or ()) + 1) if ids is None else ids
-        # Of the lines so far: how many there are, are exact and have no reason; and how many name each
-        # column.
-        self.counts, self.named = Counter[str](), Counter[str]()
+        # `counts` holds the lines so far, and those that are exact or have no reason ("bare").
+        # `named` counts the lines that give each column as a reason.
+        self.counts = Counter[str]()
+        self.named = Counter[str]()
 
     @property
     def header(self) -> Line:
@@ -96,7 +112,8 @@ class Refusals:
         return ["id" if self.id_name in names else self.id_name, *names]
 
     def __iter__(self) -> Iterator[list[Line]]:
-        total, reported = len(self.ids), time.monotonic()
+        total = len(self.ids)
+        reported = time.monotonic()
         is_quick = has_exact_form(self.model) and not self.planner
         size = max(SLOW_PART, PART_CELLS // len(self.names)) if is_quick else SLOW_PART
         for start in range(0, total, size):
@@ -115,55 +132,72 @@ class Refusals:
 
     def _inputs(self, part: slice) -> tuple[Model, Caller | None, np.ndarray, np.ndarray]:
         """Return the model, its caller if it is supplied, the background and the rows of this part."""
-        if not self.handing:
+        if not self.alignment:
             return self.model, self.caller, self.background, self._x(part)
         whole = self.context.whole
-        caller, background, x = self.handing.part(part)
+        caller, background, x = self.alignment.part(part)
         return rebound(self.model, whole.model if whole else None, caller), caller, background, x
 
     def _lines(self, part: slice) -> list[Line]:
+        """Return a line for each refused row of this part, and update `counts` and `named`."""
         model, caller, background, x = self._inputs(part)
         assert model.scorer
-        scores = in_batches(model.scorer, x) if self.new else model.scores[part]
-        decisions = deciding(model, x) if self.new else model.decisions[part]
-        if not len(refused := np.flatnonzero(~self.context.favourable(decisions))):
+        if self.new:
+            scores = in_batches(model.scorer, x)
+            decisions = deciding(model, x)
+        else:
+            scores = model.scores[part]
+            decisions = model.decisions[part]
+        refused = np.flatnonzero(~self.context.favourable(decisions))
+        if not len(refused):
             return []
-        x, scores = x[refused], scores[refused]
+        x = x[refused]
+        scores = scores[refused]
         # Others were accepted with such a score, so a rule in the model's `predict` refused these. Among
-        # several classes that is usual, as the likeliest is picked.
+        # several classes that is usual, as the most probable is predicted.
         overruled = (self.sign * scores >= self.least_accepted) & (self.context.whole is None)
-        found, shown = pushes(model, background, x, scores, overruled), self._own_scores(caller, x, scores)
+        shapley = pushes(model, background, x, scores, overruled)
+        shown = self._own_scores(caller, x, scores)
         floors = ROUNDING * np.where(overruled, 1, model.output.scale)
-        places, sizes = principal(-self.sign * found.values, floors)
-        reasons = np.array([*self.names, ""], object)[places]
-        self.counts.update(lines=len(x), exact=int(found.is_exact.sum()), bare=int((places[:, 0] < 0).sum()))
+        indices, sizes = principal(-self.sign * shapley.values, floors)
+        reasons = np.array([*self.names, ""], object)[indices]
+        self.counts.update(
+            lines=len(x), exact=int(shapley.is_exact.sum()), bare=int((indices[:, 0] < 0).sum())
+        )
         self.named.update(reasons.ravel().tolist())
-        columns = [self.ids[part][refused], shown, *reasons.T, *np.where(places < 0, None, sizes).T]  # type: ignore[call-overload]
+        # In the order of `header`.
+        columns = [self.ids[part][refused], shown, *reasons.T, *np.where(indices < 0, None, sizes).T]  # type: ignore[call-overload]
         columns += [self._values(names, part.start + refused) for names in reasons.T]
-        columns += [np.where(found.is_exact, "exact", "sampled"), found.units, np.full(len(x), self.against)]
+        columns += [
+            np.where(shapley.is_exact, "exact", "sampled"),
+            shapley.units,
+            np.full(len(x), self.against),
+        ]
         lines = [list(line) for line in zip(*(column.tolist() for column in columns), strict=True)]
         for line, cells in zip(lines, self._plans(part, refused, scores), strict=False):
             line += cells
         return lines
 
     def _values(self, names: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        """Each row's own value in the column that is named for it, if one is."""
-        dataset, cells = self.context.dataset, np.full(len(rows), "", object)
+        """Return, for each of `rows`, its value in the column at the same position of `names`, or ""."""
+        dataset = self.context.dataset
+        cells = np.full(len(rows), "", object)
         for name in set(names) - {""}:
-            own = rows[names == name]
+            selected = rows[names == name]
             if self.new:
-                cells[names == name] = self.new.cells_of(name, own)
+                cells[names == name] = self.new.cells_of(name, selected)
             else:
-                cells[names == name] = own_cells(dataset.column(name), dataset.values(name)[own])
+                cells[names == name] = own_cells(dataset.column(name), dataset.values(name)[selected])
         return cells
 
     def _x(self, part: slice) -> np.ndarray:
+        """Return this part's rows as the Dataset codes them, with shape (rows, features)."""
         if not self.new:
             return self.context.dataset.test.x[part]
         return np.column_stack([self.new.values(name)[part] for name in self.context.dataset.feature_names])
 
     def _own_scores(self, caller: Caller | None, x: np.ndarray, scores: np.ndarray) -> np.ndarray:
-        """A supplied model's one number as it gives it, where the audit has turned or rescaled that."""
+        """Return the scores to show: a supplied model's own, if the audit has inverted or rescaled them."""
         if caller and (
             caller.supplied.settings.higher_is == "negative" or not self.model.card.is_probability
         ):
@@ -173,14 +207,16 @@ class Refusals:
         return scores
 
     def _plans(self, part: slice, refused: np.ndarray, scores: np.ndarray) -> list[Line]:
+        """Return the plan's cells for each refused row, or an empty list if plans were not asked for."""
         if not self.planner:
             return []
-        x, sought = self._x(part)[refused], np.ones(len(refused), bool)
-        if self.new and self.handing:
-            # A search changes rows as the Dataset holds them, which must then be the owner's to the model.
+        x = self._x(part)[refused]
+        sought = np.ones(len(refused), bool)
+        if self.new and self.alignment:
+            # The search changes coded rows, so it is run only where these score the same as the raw rows.
             sought = ~np.any([self.new.unseen(name)[part][refused] for name in self.model.inputs], axis=0)
-            apart = np.abs(self.model.predict(x[sought]) - scores[sought])
-            sought[sought] = apart <= ROUNDING * self.model.output.scale
+            score_difference = np.abs(self.model.predict(x[sought]) - scores[sought])
+            sought[sought] = score_difference <= ROUNDING * self.model.output.scale
         values = self.new.values if self.new else self.context.dataset.values
         others = {name: values(name)[part][refused][sought] for name in self.others}
         found = iter(self.planner.cells(x[sought], others))
@@ -188,9 +224,13 @@ class Refusals:
 
 
 def principal(towards_refusal: np.ndarray, floors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For each row, the places of its REASONS largest pushes (-1 where it has no more), and their sizes."""
+    """Return the column indices of each row's REASONS largest Shapley values, and those values.
+
+    `towards_refusal` has shape (rows, features), and both results (rows, REASONS). An index is -1 where the
+    value is below the row's entry in `floors`, or below MIN_SHARE of the sum of its positive values.
+    """
     values = np.pad(towards_refusal, ((0, 0), (0, REASONS)))
-    places = np.argsort(-values, axis=1, kind="stable")[:, :REASONS]
-    sizes = np.take_along_axis(values, places, axis=1)
-    least = np.maximum(floors, MIN_SHARE * values.clip(0).sum(1))
-    return np.where(sizes >= least[:, None], places, -1), sizes
+    indices = np.argsort(-values, axis=1, kind="stable")[:, :REASONS]
+    sizes = np.take_along_axis(values, indices, axis=1)
+    minimum = np.maximum(floors, MIN_SHARE * values.clip(0).sum(1))
+    return np.where(sizes >= minimum[:, None], indices, -1), sizes

@@ -1,4 +1,4 @@
-"""How far each column pushes a row's score from a background's: its interventional Shapley value."""
+"""Interventional Shapley values of a row's score against a background, exact where the model allows."""
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -17,19 +17,23 @@ from auditfolio.experiments.models.fast.tree_shapley import tree_shapley
 from auditfolio.experiments.models.fast.trees import Unsupported
 from auditfolio.experiments.models.model import Model
 
-# Exact values cost little more for a large background. Sampled ones cost two walks for each of its rows.
-BACKGROUND, SAMPLED_BACKGROUND = 1000, 100
-# The share of the accepted, nearest to the line, who count as borderline.
+# Exact values cost little more for a large background. Sampled ones cost two permutations per row of it.
+BACKGROUND = 1000
+SAMPLED_BACKGROUND = 100
+# The share of the accepted, nearest to the threshold, who count as borderline.
 BORDERLINE = 0.1
 # Libraries that add in 32 bits differ from our sums by less than this share of an output's scale.
 ROUNDING = 1e-5
-# Chances are kept this far from 0 and 1, where log-odds have no end.
+# Probabilities are kept this far from 0 and 1, where log-odds are infinite.
 EDGE = 1e-12
 
 
 @dataclass(frozen=True)
 class ShapleyValues:
-    """`values` is rows by columns, and positive towards the positive outcome. The rest describe each row."""
+    """Shapley values of shape (rows, features), positive towards the positive outcome.
+
+    `is_exact` and `units` ("log-odds", "score" or "decision") have shape (rows,).
+    """
 
     values: np.ndarray
     is_exact: np.ndarray
@@ -37,7 +41,11 @@ class ShapleyValues:
 
 
 def background_rows(merit: np.ndarray, accepted: np.ndarray, design: Design, against: str) -> np.ndarray:
-    """The places of held-out rows at even steps through the ranking by `merit`, allowing for weights."""
+    """Return the indices of held-out rows at evenly spaced weighted quantiles of `merit`.
+
+    `merit` is the score, signed so that higher is better for the person. `against` chooses among "everyone",
+    the "borderline" accepted, or else all accepted rows. Raises UserError if there are none.
+    """
     # Shuffled, so that ties do not follow the table's order.
     pool = np.random.default_rng(0).permutation(np.flatnonzero(accepted | (against == "everyone")))
     pool = pool[np.argsort(merit[pool], kind="stable")]
@@ -50,10 +58,12 @@ def background_rows(merit: np.ndarray, accepted: np.ndarray, design: Design, aga
 
 
 def _even_steps(count: int) -> np.ndarray:
+    """Return the midpoints of `count` equal parts of the interval from 0 to 1."""
     return (np.arange(count) + 0.5) / count
 
 
 def has_exact_form(model: Model) -> bool:
+    """Whether the model is a tree ensemble, additive or linear, and so has exact Shapley values."""
     form = model.fast.form if isinstance(model.fast, FastScorer) else None
     return isinstance(form, Forest | Additive) or (isinstance(form, Dense) and len(form.layers) == 1)
 
@@ -61,61 +71,68 @@ def has_exact_form(model: Model) -> bool:
 def pushes(
     model: Model, background: np.ndarray, x: np.ndarray, scores: np.ndarray, overruled: np.ndarray
 ) -> ShapleyValues:
-    """`scores` are the model's own for `x`. For the `overruled` rows, the decision is explained instead."""
-    values, is_exact = np.zeros(x.shape), np.zeros(len(x), bool)
+    """Return the Shapley values of the rows `x` against `background`: exact if possible, or else sampled.
+
+    `scores` are the model's own for `x`. For rows in the mask `overruled`, the decision is explained instead.
+    """
+    values = np.zeros(x.shape)
+    is_exact = np.zeros(len(x), bool)
     _, exact_unit = _on_additive_scale(model)
     if isinstance(fast := model.fast, FastScorer) and has_exact_form(model):
         with suppress(Unsupported):
             base, values = _exact(fast, background, x)
             # A fast form is proven only on the audited rows. Where it errs, the model itself is sampled.
-            apart = np.abs(fast.link(base + values.sum(1)) - scores)
-            is_exact = (apart <= ROUNDING * model.output.scale) & ~overruled
+            error = np.abs(fast.link(base + values.sum(1)) - scores)
+            is_exact = (error <= ROUNDING * model.output.scale) & ~overruled
             model = replace(model, fast=None)
     scaled, unit = _on_additive_scale(model)
     decided = _with_scorer(model, lambda rows: deciding(model, rows) * 1.0)
     for explained, rows in ((scaled, ~is_exact & ~overruled), (decided, overruled)):
         if rows.any():
             values[rows] = _sampled(explained, background, x[rows])
-    return ShapleyValues(
-        values, is_exact, np.where(is_exact, exact_unit, np.where(overruled, "decision", unit))
-    )
+    sampled_units = np.where(overruled, "decision", unit)
+    return ShapleyValues(values, is_exact, np.where(is_exact, exact_unit, sampled_units))
 
 
 def deciding(model: Model, x: np.ndarray) -> np.ndarray:
-    """The decisions, by the model's own `predict` wherever it has one."""
+    """Return boolean decisions for `x`, from the model's own `predict` or else by its threshold."""
     assert model.rule and model.scorer
     predict = getattr(model.rule, "predict", None)
     return in_batches(predict, x) == 1 if predict else in_batches(model.scorer, x) >= model.threshold
 
 
 def _exact(fast: FastScorer, background: np.ndarray, x: np.ndarray) -> tuple[float, np.ndarray]:
-    """The background's mean, and the values, before the link."""
+    """Return the background's mean margin and the exact Shapley values (rows, features), before the link."""
     both = np.vstack([background, x])
     encoded = np.ascontiguousarray(fast.encode(both), float)
-    owners, (theirs, ours) = _owners(fast, both, encoded), np.split(encoded, [len(background)])
+    owners = _owners(fast, both, encoded)
+    encoded_background, encoded_x = np.split(encoded, [len(background)])
     values = np.zeros(x.shape)
     if isinstance(fast.form, Forest):
-        values[:, : owners.max() + 1] = tree_shapley(fast.form, owners, theirs, ours)
+        values[:, : owners.max() + 1] = tree_shapley(fast.form, owners, encoded_background, encoded_x)
     else:
         weights = fast.form.layers[0][0] if isinstance(fast.form, Dense) else 1
-        np.add.at(values.T, owners, (ours - theirs.mean(0)).T * weights)
-    return fast.slope * fast.form.margins(theirs).mean() + fast.intercept, fast.slope * values
+        np.add.at(values.T, owners, (encoded_x - encoded_background.mean(0)).T * weights)
+    return fast.slope * fast.form.margins(encoded_background).mean() + fast.intercept, fast.slope * values
 
 
 def _owners(fast: FastScorer, x: np.ndarray, encoded: np.ndarray) -> np.ndarray:
-    """The column of `x` behind each encoded one. One that never varies pushes nowhere, whoever owns it."""
-    witnesses = np.union1d([0], differs(encoded, encoded[0]).argmax(0))
+    """Return the index of the column of `x` behind each encoded column.
+
+    A constant encoded column contributes nothing, so its owner does not matter.
+    """
+    varied_rows = np.union1d([0], differs(encoded, encoded[0]).argmax(0))
     owners = np.zeros(encoded.shape[1], np.int64)
     for column in range(x.shape[1]):
-        changed = np.tile(x[0], (len(witnesses), 1))
-        changed[:, column] = x[witnesses, column]
+        changed = np.tile(x[0], (len(varied_rows), 1))
+        changed[:, column] = x[varied_rows, column]
         moved = np.asarray(fast.encode(changed), float)
         owners[differs(moved, moved[0]).any(0)] = column
     return owners
 
 
 def _on_additive_scale(model: Model) -> tuple[Model, str]:
-    """The model with log-odds for scores, where it has them, and the name of the scale."""
+    """Return a model that scores in log-odds where that is possible, and the name of its scale."""
     if isinstance(fast := model.fast, FastScorer):
         margin = FastScorer(fast.encode, fast.form, fast.slope, fast.intercept, Link(-np.inf))
         unit = "log-odds" if fast.link.floor is None else "score"
@@ -127,16 +144,21 @@ def _on_additive_scale(model: Model) -> tuple[Model, str]:
 
 
 def _with_scorer(model: Model, scorer: Scorer) -> Model:
+    """Return a copy of the model with this scorer, and with no decision rule or fast form."""
     return replace(model, scorer=scorer, rule=None, fast=None)
 
 
 def _sampled(model: Model, background: np.ndarray, x: np.ndarray) -> np.ndarray:
-    """Every row gets the same orders, so that its reasons do not depend on who else is in the table."""
+    """Estimate Shapley values (rows, features) by sampling permutations.
+
+    Every row gets the same permutations, so that its reasons do not depend on who else is in the table.
+    Raises ArithmeticError if the values do not add up to the difference in score.
+    """
     count = min(SAMPLED_BACKGROUND, len(background))
-    lenders = (_even_steps(SAMPLED_BACKGROUND // count * count) * len(background)).astype(int)
-    values = in_like_orders(model, background[lenders], x)
-    due = model.predict(x) - model.predict(background[lenders]).mean()
-    # Near 0 and 1, log-odds magnify a chance's rounding.
-    if not np.allclose(values.sum(1), due, 100 * ROUNDING, 100 * ROUNDING * model.output.scale):
+    chosen = (_even_steps(SAMPLED_BACKGROUND // count * count) * len(background)).astype(int)
+    values = in_like_orders(model, background[chosen], x)
+    expected_sum = model.predict(x) - model.predict(background[chosen]).mean()
+    # Near 0 and 1, log-odds magnify a probability's rounding error.
+    if not np.allclose(values.sum(1), expected_sum, 100 * ROUNDING, 100 * ROUNDING * model.output.scale):
         raise ArithmeticError("Shapley values do not add up: does the model score a row the same way twice?")
     return values

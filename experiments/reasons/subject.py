@@ -1,4 +1,4 @@
-"""The model whose refusals are explained: which one, and opened or fitted as in a build."""
+"""Choose the model whose refusals are explained, and load or fit it as a build would."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -16,12 +16,12 @@ from auditfolio.output import MARKER
 from auditfolio.specs.registry import ANALYSES
 from auditfolio.study import Domain, Study
 
-# Its context has the study's actions, and a model that says yes or no whatever the task.
+# Its context has the study's actions, and a model with binary decisions whatever the task.
 RECOURSE = "recourse"
 
 
 def choose(study: Study, domain: str | None, model: str | None, plans: bool) -> tuple[str, str]:
-    """The names of the domain and the model. Raises UserError if they have no refusals to explain."""
+    """Return the names of the domain and the model. Raises UserError if they have no refusals to explain."""
     domain = _one_of("domain", domain, list(study.domains))
     settings = study.domains[domain]
     if settings.media_column:
@@ -35,7 +35,7 @@ def choose(study: Study, domain: str | None, model: str | None, plans: bool) -> 
             f"{domain}: the model {model or settings.models[0].name!r} is only columns of scores or "
             "decisions, and reasons need the model itself. Give it under file or python."
         )
-    if lacking := _lacking(settings):
+    if lacking := _missing_settings(settings):
         raise UserError(
             f"{domain}: the study does not say which decision is a refusal. Set {' and '.join(lacking)}."
         )
@@ -47,6 +47,7 @@ def choose(study: Study, domain: str | None, model: str | None, plans: bool) -> 
 
 
 def _one_of(option: str, chosen: str | None, names: list[str]) -> str:
+    """Return `chosen`, or the only name if it is None. Raises UserError if it is unknown or ambiguous."""
     if chosen is None and len(names) > 1:
         raise UserError(f"The study has several {option}s: {', '.join(names)}. Name one with --{option}.")
     if chosen is not None and chosen not in names:
@@ -54,7 +55,8 @@ def _one_of(option: str, chosen: str | None, names: list[str]) -> str:
     return chosen or names[0]
 
 
-def _lacking(domain: Domain) -> list[str]:
+def _missing_settings(domain: Domain) -> list[str]:
+    """Return the settings that the domain must add to say which decision is a refusal."""
     target = domain.target
     lacks = {
         "target.aim (the amount that a prediction should reach)": target.kind == "regression"
@@ -69,12 +71,16 @@ def _lacking(domain: Domain) -> list[str]:
 def open_subject(
     study: Study, domain: str, name: str, out: Path, data: Path | None
 ) -> tuple[Audit, Context[Any]]:
-    """Takes a trained model from the cache under `out` if it is current, and stores nothing there."""
+    """Return the domain's audit and a binary context for the model `name`.
+
+    A trained model comes from the cache under `out` if it is current. Otherwise it is fitted, and not cached.
+    """
     say(f"Reading {domain}")
     audit = open_audit(study, domain, data or data_folders(out).get(domain))
     if name not in audit.models:
         has_cache = (out / "cache" / MARKER).exists()
-        if not (model := has_cache and Store(out).model(domain, name, audit.model_keys[name])):
+        model = Store(out).model(domain, name, audit.model_keys[name]) if has_cache else None
+        if not model:
             say(f"Fitting {name}, as there is no current copy in {out / 'cache'}")
             seed = keys.seed_for(study.seed, name)
             model = jobs.train(audit.settings[name], audit.dataset, seed, audit.domain.target.aim)

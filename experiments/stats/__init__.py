@@ -1,1 +1,1 @@
-"""Estimates, intervals and verdicts, which know no model."""
+"""Estimates, confidence intervals and verdicts, independent of any model."""

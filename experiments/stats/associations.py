@@ -1,4 +1,4 @@
-"""How closely each two features go together."""
+"""Measure the association between each pair of features, numeric or categorical."""
 
 from itertools import product
 
@@ -10,21 +10,31 @@ from auditfolio.experiments.data.column import Column
 
 
 def associations(features: tuple[Column, ...], x: np.ndarray) -> np.ndarray:
-    """Canonical correlation of each pair of features: for two numbers, the size of Spearman's."""
+    """Return the first canonical correlation of each pair of features, with zeros on the diagonal.
+
+    `x` has shape (rows, features), and the result (features, features). For two numeric features this is the
+    absolute Spearman correlation.
+    """
     bases = [_basis(column, x[:, index]) for index, column in enumerate(features)]
     widths = np.array([basis.shape[1] for basis in bases])
-    starts, joined = np.cumsum(widths) - widths, np.hstack(bases)
-    overlaps, strengths = joined.T @ joined, np.zeros((len(bases), len(bases)))
+    starts = np.cumsum(widths) - widths
+    joined = np.hstack(bases)
+    inner_products = joined.T @ joined
+    correlations = np.zeros((len(bases), len(bases)))
     # Features with equally many directions are taken together.
     for one, other in product(np.unique(widths[widths > 0]), repeat=2):
         rows, columns = (starts[widths == width, None] + np.arange(width) for width in (one, other))
-        blocks = overlaps[rows[:, None, :, None], columns[None, :, None, :]]
-        strengths[np.ix_(widths == one, widths == other)] = np.linalg.norm(blocks, 2, axis=(2, 3))
-    np.fill_diagonal(strengths, 0)
-    return strengths.clip(0, 1)
+        blocks = inner_products[rows[:, None, :, None], columns[None, :, None, :]]
+        correlations[np.ix_(widths == one, widths == other)] = np.linalg.norm(blocks, 2, axis=(2, 3))
+    np.fill_diagonal(correlations, 0)
+    return correlations.clip(0, 1)
 
 
 def _basis(column: Column, values: np.ndarray) -> np.ndarray:
+    """Return an orthonormal basis (rows, directions) of a feature's centred ranks or category indicators.
+
+    Only the ten commonest categories with at least 2% of the rows count. A constant feature has no direction.
+    """
     if column.is_category:
         codes = Bins.of(column, values).codes(values)
         counts = np.bincount(codes)
@@ -34,5 +44,5 @@ def _basis(column: Column, values: np.ndarray) -> np.ndarray:
         columns = (codes[:, None] == np.array(largest)).astype(float)
     else:
         columns = pd.Series(values).rank(pct=True).fillna(0.5).to_numpy()[:, None]
-    directions, sizes, _ = np.linalg.svd(columns - columns.mean(0), full_matrices=False)
-    return directions[:, sizes > 1e-6]
+    directions, singular_values, _ = np.linalg.svd(columns - columns.mean(0), full_matrices=False)
+    return directions[:, singular_values > 1e-6]

@@ -1,4 +1,4 @@
-"""Scores in bands, and as chances."""
+"""Bin scores into quantile bands, and calibrate them into probabilities."""
 
 import numpy as np
 from scipy.optimize import isotonic_regression
@@ -8,15 +8,16 @@ from auditfolio.privacy_limits import MIN_PEOPLE
 
 
 def score_bands(scores: np.ndarray, most: int) -> np.ndarray:
-    """Bands of about equal size, numbered from the lowest scores. None splits a tie or is very small.
+    """Return each score's band, of at most `most` bands of about equal size, numbered from the lowest.
 
-    A published sum of outcomes takes its bands from `Disclosure.bands`.
+    No band splits a tie, and no cut leaves fewer than MIN_PEOPLE rows in one. A published sum of outcomes
+    must take its bands from `Disclosure.bands` instead.
     """
     return np.searchsorted(band_starts(scores, most), scores, "right")
 
 
 def band_starts(scores: np.ndarray, most: int) -> np.ndarray:
-    """The lowest score of each band but the first."""
+    """Return the lowest score of each of the `score_bands` but the first."""
     distinct, counts = np.unique(scores, return_counts=True)
     below = np.cumsum(counts) - counts
     wanted = np.arange(1, most) * len(scores) / max(most, 1)
@@ -29,11 +30,15 @@ def band_starts(scores: np.ndarray, most: int) -> np.ndarray:
 
 
 def expected_outcomes(scores: np.ndarray, are_chances: bool, rows: Rows) -> np.ndarray:
-    """The scores as chances: themselves, or else the rising function of them that is closest to the
-    outcomes."""
+    """Return the scores as probabilities: unchanged if `are_chances`, or else by isotonic regression.
+
+    `scores` has an entry for each of `rows`. The regression is weighted, and fitted on the labelled rows.
+    """
     if are_chances:
         return scores
-    known = rows.labelled
-    distinct, places = np.unique(scores[known], return_inverse=True)
-    sizes, sums = (np.bincount(places, rows.design[known].relative * terms) for terms in (1, rows.y[known]))
+    labelled = rows.labelled
+    distinct, codes = np.unique(scores[labelled], return_inverse=True)
+    weights = rows.design[labelled].relative
+    sizes = np.bincount(codes, weights)
+    sums = np.bincount(codes, weights * rows.y[labelled])
     return np.interp(scores, distinct, isotonic_regression(sums / sizes, weights=sizes).x)

@@ -16,21 +16,27 @@ PRIOR_PEOPLE = 20
 
 @dataclass(frozen=True)
 class Estimate:
+    """A point estimate with its confidence interval, from `n` rows."""
+
     value: float
     low: float
     high: float
     n: int
 
     def clipped(self, low: float, high: float) -> "Estimate":
+        """Return the estimate with its interval limited to [low, high]. The value is unchanged."""
         return Estimate(self.value, max(self.low, low), min(self.high, high), self.n)
 
     def finding(self, metric: str, **fields: Any) -> Finding:
+        """Return a finding of `metric` with these figures and any further `fields`."""
         return Finding(metric=metric, value=self.value, low=self.low, high=self.high, n=self.n, **fields)
 
 
 def standard_error(influence: np.ndarray, design: Design) -> tuple[float, float]:
-    """Of an estimate that behaves like the mean of `influence`: what resampling people would give. Also the
-    effective number of people."""
+    """Return the cluster-robust standard error of an estimate, and the effective number of people.
+
+    `influence` is the estimate's influence function, with shape (rows,). Rows are clustered by person.
+    """
     centred = (influence - design.mean(influence)) * design.relative
     sums = np.bincount(design.person, centred)
     count = len(sums) if design.weights is None else design.effective_people
@@ -38,17 +44,19 @@ def standard_error(influence: np.ndarray, design: Design) -> tuple[float, float]
 
 
 def from_influence(value: float, influence: np.ndarray, design: Design, alpha: float = ALPHA) -> Estimate:
-    """A t interval from the estimate's influence function, clustered by person."""
+    """Return `value` with a t interval from its influence function (rows,), clustered by person."""
     error, count = standard_error(influence, design)
     margin = special.stdtrit(max(count - 1, 1), 1 - alpha / 2) * error
     return Estimate(float(value), float(value - margin), float(value + margin), len(influence))
 
 
 def mean(values: np.ndarray, design: Design) -> Estimate:
+    """Return the weighted mean with a t interval, clustered by person."""
     return from_influence(design.mean(values), values, design)
 
 
 def median(values: np.ndarray, design: Design) -> Estimate:
+    """Return the weighted median, with a distribution-free interval from the quantiles of `values`."""
     low, high = clopper_pearson(0.5, design.effective_people)
     if design.weights is None:
         ends = np.quantile(values, low, method="lower"), np.quantile(values, high, method="higher")
@@ -59,6 +67,8 @@ def median(values: np.ndarray, design: Design) -> Estimate:
 
 @dataclass(frozen=True)
 class Rate:
+    """A weighted proportion of `n` rows, with its effective sample size."""
+
     value: float
     n: int
     # As many independent rows of equal weight as would be equally informative (Korn and Graubard).
@@ -66,6 +76,7 @@ class Rate:
 
     @classmethod
     def of(cls, hits: np.ndarray, design: Design) -> "Rate":
+        """Return the proportion of True in the mask `hits`. With no rows its value is NaN."""
         n = len(hits)
         if n == 0:
             return cls(np.nan, 0, 0)
@@ -74,22 +85,30 @@ class Rate:
             return cls(value, n, n)
         # Few people on the rarer side cannot show how alike a person's rows are, or how the weights go with
         # the outcome: lean to Kish's size, with a person's rows wholly alike.
-        witnesses = min(design[hits].effective_people, design[~hits].effective_people)
-        seen = standard_error(hits * 1.0, design)[0] ** 2 * n / (value * (1 - value)) if witnesses else 0
-        design_effect = (witnesses * seen + PRIOR_PEOPLE * n / design.effective_rows) / (
-            witnesses + PRIOR_PEOPLE
+        minority_size = min(design[hits].effective_people, design[~hits].effective_people)
+        observed_effect = 0.0
+        if minority_size:
+            observed_effect = standard_error(hits * 1.0, design)[0] ** 2 * n / (value * (1 - value))
+        design_effect = (minority_size * observed_effect + PRIOR_PEOPLE * n / design.effective_rows) / (
+            minority_size + PRIOR_PEOPLE
         )
         return cls(value, n, n / max(design_effect, 1))
 
     def estimate(self, alpha: float = ALPHA) -> Estimate:
+        """Return the rate with a Clopper-Pearson interval at its effective sample size."""
         return Estimate(self.value, *clopper_pearson(self.value, self.effective_n, alpha), self.n)
 
 
 def rate(hits: np.ndarray, design: Design) -> Estimate:
+    """Return the weighted proportion of True in `hits`, with a Korn-Graubard interval."""
     return Rate.of(hits, design).estimate()
 
 
 def clopper_pearson(share: float, n: float, alpha: float = ALPHA) -> tuple[float, float]:
+    """Return the Clopper-Pearson interval for a proportion of `n` trials, or NaNs if `n` is 0.
+
+    `n` may be fractional.
+    """
     if not n:
         return np.nan, np.nan
     hits = share * n
@@ -99,7 +118,10 @@ def clopper_pearson(share: float, n: float, alpha: float = ALPHA) -> tuple[float
 
 
 def difference(first: Estimate, second: Estimate) -> Estimate:
-    """Newcombe's combination of two intervals."""
+    """Return `first` minus `second`, for independent estimates, by Newcombe's method (MOVER).
+
+    Its `n` is that of `first`.
+    """
     value = first.value - second.value
     below = np.hypot(first.value - first.low, second.high - second.value)
     above = np.hypot(first.high - first.value, second.value - second.low)
@@ -107,31 +129,44 @@ def difference(first: Estimate, second: Estimate) -> Estimate:
 
 
 def ratio(first: Estimate, second: Estimate) -> Estimate:
-    """The same on the log scale. Where a rate is zero there is no logarithm, and the ends are divided."""
-    one, other = (np.array([part.value, part.low, part.high]) for part in (first, second))
+    """Return `first` divided by `second`, by applying `difference` on the log scale.
+
+    Where a rate is zero it has no logarithm, and the intervals' ends are divided. The result may then be
+    infinite or NaN.
+    """
+    numerator, denominator = (np.array([part.value, part.low, part.high]) for part in (first, second))
     with np.errstate(divide="ignore", invalid="ignore"):
-        if one[0] == 0 or other[0] == 0:
-            value, low, high = one / other[[0, 2, 1]]
+        if numerator[0] == 0 or denominator[0] == 0:
+            value, low, high = numerator / denominator[[0, 2, 1]]
         else:
-            logs = difference(*(Estimate(*np.log(part), n=0) for part in (one, other)))  # type: ignore[misc]
+            logs = difference(*(Estimate(*np.log(part), n=0) for part in (numerator, denominator)))  # type: ignore[misc]
             value, low, high = np.exp([logs.value, logs.low, logs.high])
     return Estimate(float(value), float(low), float(high), first.n)
 
 
 def auc_influence(y: np.ndarray, scores: np.ndarray, design: Design) -> tuple[float, np.ndarray]:
-    """The AUC, and each row's influence on it (DeLong's placements)."""
-    levels, weights = np.unique(scores, return_inverse=True)[1], design.relative
+    """Return the weighted AUC, and each row's influence on it, from DeLong's placements.
+
+    `y` is a boolean mask, and must hold both outcomes.
+    """
+    levels = np.unique(scores, return_inverse=True)[1]
+    weights = design.relative
 
     def share_below(among: np.ndarray) -> np.ndarray:
         counts = np.bincount(levels, among * weights)
         return ((np.cumsum(counts) - counts / 2) / counts.sum())[levels]
 
     placements = np.where(y, share_below(~y), 1 - share_below(y))
-    value, positive = float(np.clip(design[y].mean(placements[y]), 0, 1)), design.mean(y)
-    return value, (placements - value) / np.where(y, positive, 1 - positive)
+    value = float(np.clip(design[y].mean(placements[y]), 0, 1))
+    base_rate = design.mean(y)
+    return value, (placements - value) / np.where(y, base_rate, 1 - base_rate)
 
 
 def auc(y: np.ndarray, scores: np.ndarray, design: Design, alpha: float = ALPHA) -> Estimate:
+    """Return the weighted AUC with a DeLong interval on the logit scale, clustered by person.
+
+    An AUC of 0 or 1 gets a Clopper-Pearson interval from the number of people with the rarer outcome.
+    """
     value, influence = auc_influence(y, scores, design)
     if min(value, 1 - value) < 1e-12:
         rarer = min(design[y].effective_people, design[~y].effective_people)

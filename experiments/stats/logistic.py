@@ -7,7 +7,10 @@ from sklearn.linear_model import LogisticRegression
 def logistic(
     x: np.ndarray, y: np.ndarray, penalty: float, solver: str = "lbfgs", weights: np.ndarray | None = None
 ) -> LogisticRegression:
-    """The penalty is set through the rows' weights, as its parameter's name varies with the version."""
-    return LogisticRegression(solver=solver).fit(
-        x, y, sample_weight=(np.ones(len(y)) if weights is None else weights) / penalty
-    )
+    """Fit a logistic regression with an L2 `penalty`, which is scikit-learn's 1 / C.
+
+    The penalty is applied by scaling the sample weights, since its parameter varies with the version.
+    """
+    if weights is None:
+        weights = np.ones(len(y))
+    return LogisticRegression(solver=solver).fit(x, y, sample_weight=weights / penalty)

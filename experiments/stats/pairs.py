@@ -1,4 +1,4 @@
-"""Means over pairs of rows, where one row is changed and the other lends it values."""
+"""Means over pairs of rows, in which one row is changed with values from a donor row."""
 
 import numpy as np
 from scipy import special
@@ -8,33 +8,43 @@ from auditfolio.experiments.stats.intervals import ALPHA, Estimate
 
 
 class Pairs:
-    """`design` is of the changed rows, and each line of `lenders` gives a lender's person for every row.
+    """The pairing of changed rows with donors, for intervals that allow for a person in both roles.
 
-    A person sways a mean in both roles, so any two pairs that share a person are dependent. The variance is
-    the dyadic one of Aronow, Samii and Assenova (2015). Under weights, lenders are to be drawn as often as
-    they weigh.
+    `design` covers the changed rows. `lenders` gives each donor's person, with shape (draws, rows). Any two
+    pairs that share a person are dependent, so the variance is the dyadic one of Aronow, Samii and Assenova
+    (2015). With weights, donors must be drawn in proportion to them.
     """
 
     def __init__(self, design: Design, lenders: np.ndarray) -> None:
-        self._design, changed = design, design.people
+        self._design = design
+        changed = design.people
         people, codes = np.unique(np.vstack([changed, lenders]), return_inverse=True)
         codes = codes.reshape(-1, len(changed))
-        self._count, self._changed, self._lenders = len(people), codes[0], codes[1:]
-        ends = np.minimum(codes[0], codes[1:]) * len(people) + np.maximum(codes[0], codes[1:])
-        self._couples = np.unique(ends, return_inverse=True)[1].reshape(ends.shape)
+        self._count = len(people)
+        self._changed = codes[0]
+        self._donors = codes[1:]
+        pair_codes = np.minimum(codes[0], codes[1:]) * len(people) + np.maximum(codes[0], codes[1:])
+        self._pair_ids = np.unique(pair_codes, return_inverse=True)[1].reshape(pair_codes.shape)
 
     def mean(self, values: np.ndarray, among: np.ndarray | slice = slice(None)) -> Estimate:
-        """Of `values`, which is shaped like the lenders, over the changed rows `among`."""
-        values, changed, lenders = values[:, among], self._changed[among], self._lenders[:, among]
+        """Return the mean of `values` (draws, rows) over the changed rows `among`, with a t interval."""
+        values = values[:, among]
+        changed = self._changed[among]
+        donors = self._donors[:, among]
         design = self._design[among]
         value = float(design.mean(values.mean(0)))
         residuals = (values - value) * design.relative
-        lent = (residuals * (lenders != changed)).ravel()
+        donor_residuals = (residuals * (donors != changed)).ravel()
         as_changed = np.bincount(changed, residuals.sum(0), self._count)
-        by_person = ((as_changed + np.bincount(lenders.ravel(), lent, self._count)) ** 2).sum()
-        # Each couple was counted under both its people. At most half of the sum can be that, but for chance.
-        twice = min((np.bincount(self._couples[:, among].ravel(), lent) ** 2).sum(), by_person / 2)
-        freedom = max(design.effective_people - 1, 1)
-        error = np.sqrt((by_person - twice) * (freedom + 1) / freedom) / values.size
-        margin = float(special.stdtrit(freedom, 1 - ALPHA / 2) * error)
+        by_person = ((as_changed + np.bincount(donors.ravel(), donor_residuals, self._count)) ** 2).sum()
+        # Each pair was counted under both its people. Apart from noise, that is at most half of the sum.
+        double_counted = min(
+            (np.bincount(self._pair_ids[:, among].ravel(), donor_residuals) ** 2).sum(), by_person / 2
+        )
+        degrees_of_freedom = max(design.effective_people - 1, 1)
+        error = (
+            np.sqrt((by_person - double_counted) * (degrees_of_freedom + 1) / degrees_of_freedom)
+            / values.size
+        )
+        margin = float(special.stdtrit(degrees_of_freedom, 1 - ALPHA / 2) * error)
         return Estimate(value, value - margin, value + margin, len(changed))

@@ -1,4 +1,4 @@
-"""The size that a search could have found, so that finding nothing says something."""
+"""Minimum detectable effects, which say how much a search that found nothing could have missed."""
 
 from typing import Any
 
@@ -16,13 +16,13 @@ _AUCS = np.arange(51, 100) / 100
 
 
 def least_found(sizes: np.ndarray, chances: np.ndarray) -> float | None:
-    """The first of the rising `sizes` that is found with the chance POWER, if any is."""
+    """Return the first of the ascending `sizes` whose power (`chances`) is at least POWER, or None."""
     enough = sizes[chances >= POWER]
     return float(enough[0]) if len(enough) else None
 
 
 def detectable(metric: str, size: float | None, large: float, **fields: Any) -> Finding:
-    """A search that could miss something `large` is inconclusive."""
+    """Return a finding of a minimum detectable effect, inconclusive if that is None or above `large`."""
     verdict = "inconclusive" if size is None or size > large else None
     return Finding(metric=metric, value=size, verdict=verdict, **fields)
 
@@ -30,18 +30,24 @@ def detectable(metric: str, size: float | None, large: float, **fields: Any) -> 
 def detectable_auc(
     y: np.ndarray, design: Design, surely_over: float, at_least: float = 0.5, errors: float = 0
 ) -> float | None:
-    """The least true AUC of a normal column for `y` that a search finds with the chance POWER.
+    """Return the smallest true AUC that a search detects with probability POWER, under a binormal model.
 
-    The search asks for an interval above `surely_over`, and an estimate of `at_least` that is also `errors`
-    standard errors above one half. One person's rows are taken to be wholly alike.
+    The search requires an interval above `surely_over`, and an estimate of `at_least` that is also `errors`
+    standard errors above one half. One person's rows count as perfectly correlated. None means that an
+    outcome has too few rows, or that no AUC up to 0.99 would do.
     """
     if min(y.sum(), (~y).sum()) < MIN_OF_EACH:
         return None
-    one, other = design[y].effective_rows, design[~y].effective_rows
-    # Hanley and McNeil's variance. `both` is the chance that a row outranks two of the other kind.
+    n_positive = design[y].effective_rows
+    n_negative = design[~y].effective_rows
+    # Hanley and McNeil's variance. `both` is the probability that a row outranks two of the other class.
     both = _AUCS - 2 * special.owens_t(special.ndtri(_AUCS), 3**-0.5)
-    error = np.sqrt((_AUCS * (1 - _AUCS) + (one + other - 2) * (both - _AUCS**2)) / (one * other))
-    on_logit = error / (_AUCS * (1 - _AUCS))
-    sure = special.expit(special.logit(surely_over) + special.ndtri(1 - intervals.ALPHA / 2) * on_logit)
-    needed = np.maximum(sure, np.maximum(at_least, 0.5 + errors * error))
+    error = np.sqrt(
+        (_AUCS * (1 - _AUCS) + (n_positive + n_negative - 2) * (both - _AUCS**2)) / (n_positive * n_negative)
+    )
+    logit_error = error / (_AUCS * (1 - _AUCS))
+    significant = special.expit(
+        special.logit(surely_over) + special.ndtri(1 - intervals.ALPHA / 2) * logit_error
+    )
+    needed = np.maximum(significant, np.maximum(at_least, 0.5 + errors * error))
     return least_found(_AUCS, special.ndtr((_AUCS - needed) / error))

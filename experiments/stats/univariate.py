@@ -1,4 +1,4 @@
-"""How well one column, on its own, tells two kinds of row apart."""
+"""Measure how well one column on its own predicts a binary label."""
 
 import numpy as np
 
@@ -11,6 +11,7 @@ MIN_OF_EACH = 15
 
 
 def halves(people: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Return a mask of a random half of the rows, keeping each person's rows together."""
     _, person = np.unique(people, return_inverse=True)
     return (rng.random(person.max() + 1) < 0.5)[person]
 
@@ -18,7 +19,7 @@ def halves(people: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 def univariate_auc(
     values: np.ndarray, is_category: bool, y: np.ndarray, design: Design, half: np.ndarray
 ) -> Estimate | None:
-    """The AUC of the rate in each row's level or range, where that rate is learnt on the other half."""
+    """Return the AUC of the cross-fitted `learnt_scores`, or None if a class has under MIN_OF_EACH rows."""
     if min(y.sum(), (~y).sum()) < MIN_OF_EACH:
         return None
     return intervals.auc(y, learnt_scores(values, is_category, y, design, half), design)
@@ -27,26 +28,29 @@ def univariate_auc(
 def learnt_scores(
     values: np.ndarray, is_category: bool, y: np.ndarray, design: Design, half: np.ndarray, prior: int = 2
 ) -> np.ndarray:
-    """How far the other half's mean in each row's level or range lies from its mean over all, shrunk as by
-    `prior` more rows."""
+    """Return a cross-fitted target encoding of `values`, with the mask `half` defining the two folds.
+
+    A row's score is the other fold's mean of `y` in its category or quantile bin, less that fold's overall
+    mean, shrunk towards zero as if by `prior` more rows. Missing values form their own bin.
+    """
     known = ~np.isnan(values)
     distinct, codes = np.unique(values, return_inverse=True)
     if not is_category and len(distinct) > BINS:
         edges = np.unique(np.quantile(values[known], np.arange(1, BINS) / BINS))
         codes = np.where(known, np.searchsorted(edges, values), BINS)
     scores = np.zeros(len(y))
-    for side in (half, ~half):
-        if side.any():
-            rows, lead = (
-                np.bincount(codes[side], design[side].relative * terms, codes.max() + 1)
-                for terms in (1, y[side] - design[side].mean(y[side]))
+    for fold in (half, ~half):
+        if fold.any():
+            counts, excess = (
+                np.bincount(codes[fold], design[fold].relative * terms, codes.max() + 1)
+                for terms in (1, y[fold] - design[fold].mean(y[fold]))
             )
-            scores[~side] = (lead / np.maximum(rows + prior, 1e-12))[codes[~side]]
+            scores[~fold] = (excess / np.maximum(counts + prior, 1e-12))[codes[~fold]]
     return scores
 
 
 def ordered_auc(values: np.ndarray, y: np.ndarray, design: Design) -> Estimate:
-    """The AUC of a number's plain order, rising or falling. `values` has no gaps."""
+    """Return the AUC of the values themselves, or of their negation if that is higher. NaN is not allowed."""
     auc = intervals.auc(y, values, design)
     return auc if auc.value >= 0.5 else Estimate(1 - auc.value, 1 - auc.high, 1 - auc.low, auc.n)
 
@@ -54,8 +58,12 @@ def ordered_auc(values: np.ndarray, y: np.ndarray, design: Design) -> Estimate:
 def column_auc(
     values: np.ndarray, is_category: bool, y: np.ndarray, design: Design, half: np.ndarray
 ) -> Estimate | None:
-    """The surer of `univariate_auc` and a number's plain order, which needs no rows to be learnt."""
-    learnt, known = univariate_auc(values, is_category, y, design, half), ~np.isnan(values)
+    """Return `univariate_auc` or, for a number, `ordered_auc` if its interval's lower end is higher.
+
+    The latter needs no fitting, and takes missing values as the median. None means too few rows of a class.
+    """
+    learnt = univariate_auc(values, is_category, y, design, half)
+    known = ~np.isnan(values)
     if learnt is None or is_category or not known.any():
         return learnt
     ordered = ordered_auc(np.where(known, values, np.median(values[known])), y, design)

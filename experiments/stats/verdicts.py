@@ -1,4 +1,4 @@
-"""When a gap between two groups' rates is a disparity."""
+"""Decide whether the difference between two groups' rates is a disparity."""
 
 from typing import Any, NamedTuple
 
@@ -13,25 +13,37 @@ from auditfolio.specs.spec import MIN_ROWS
 
 
 def judge(estimate: Estimate, low: float, high: float) -> str:
-    """The verdict of an interval against a band of tolerance."""
+    """Compare an interval with the tolerance band [low, high].
+
+    Returns "disparity" if it is wholly outside, "within_tolerance" if wholly inside, or else "inconclusive".
+    """
     if estimate.high < low or estimate.low > high:
         return "disparity"
     return "within_tolerance" if low <= estimate.low and estimate.high <= high else "inconclusive"
 
 
 class Compared(NamedTuple):
+    """The difference (`gap`) and ratio of a group's rate to the reference group's, with a verdict."""
+
     gap: Estimate
     ratio: Estimate
-    # The ratio is of 1 less each rate, because the reference's is over one half.
+    # Whether the ratio compares one minus each rate, as it does if the reference's is over one half.
     of_complements: bool
     verdict: str
 
 
 def compare(group: Estimate, reference: Estimate, difference: float, least_ratio: float) -> Compared:
-    """Group minus reference. The ratio catches gaps between rare events, which are small as differences."""
+    """Compare a group's rate with the reference group's, by difference and by ratio.
+
+    The tolerances are ±`difference`, and `least_ratio` to its inverse. The ratio catches disparities in rare
+    events, whose differences are small. The worse verdict counts, or "too_few" if a group has under MIN_ROWS.
+    """
     gap = intervals.difference(group, reference)
     of_complements = reference.value > 0.5
-    ratio = intervals.ratio(*(map(_complement, (group, reference)) if of_complements else (group, reference)))
+    if of_complements:
+        ratio = intervals.ratio(_complement(group), _complement(reference))
+    else:
+        ratio = intervals.ratio(group, reference)
     verdicts = {judge(gap, -difference, difference), judge(ratio, least_ratio, 1 / least_ratio)}
     if min(group.n, reference.n) < MIN_ROWS:
         return Compared(gap, ratio, of_complements, "too_few")
@@ -40,8 +52,10 @@ def compare(group: Estimate, reference: Estimate, difference: float, least_ratio
 
 
 def rate_among(metric: str, hits: np.ndarray, design: Design, privacy: Privacy, **fields: Any) -> Finding:
-    """The rate over all of a group's rows. In a very small group it would tell of the members, so there only
-    its n is given."""
+    """Return a finding with the rate of `hits`, which covers one group's rows.
+
+    For a group so small that the rate would reveal its members, the finding has only `n`.
+    """
     if design.head_count < privacy.min_people:
         return Finding(metric=metric, n=len(hits), verdict="too_few", **fields)
     rate = intervals.rate(hits, design)
@@ -49,4 +63,5 @@ def rate_among(metric: str, hits: np.ndarray, design: Design, privacy: Privacy, 
 
 
 def _complement(rate: Estimate) -> Estimate:
+    """Return the estimate of one minus the rate."""
     return Estimate(1 - rate.value, 1 - rate.high, 1 - rate.low, rate.n)

@@ -1,4 +1,4 @@
-"""The `prepare` functions of the bundled studies: what their YAML cannot say."""
+"""The `prepare` functions of the bundled studies, for the preprocessing that YAML cannot express."""
 
 import numpy as np
 import pandas as pd
@@ -28,16 +28,17 @@ CHAPTERS = {
 
 
 def medicare(table: pd.DataFrame) -> pd.DataFrame:
-    """The source gives age in decades and income in tens of thousands of dollars."""
+    """Convert age from decades to years, and income from tens of thousands of dollars to dollars."""
     return table.assign(age=(table["age"] * 10).round(), income=(table["income"] * 10_000).round())
 
 
 def houses(table: pd.DataFrame) -> pd.DataFrame:
-    return table.assign(random_gender=_coin(np.arange(len(table))))
+    """Add a random gender as a negative control."""
+    return table.assign(random_gender=_random_gender(np.arange(len(table))))
 
 
 def diabetes(table: pd.DataFrame) -> pd.DataFrame:
-    """Hundreds of diagnosis codes become chapters. Codes that start with E or V count as other."""
+    """Replace diagnosis codes, in place, with their ICD-9 chapters. E and V codes become "other"."""
     for name in ("diag_1", "diag_2", "diag_3"):
         code = pd.to_numeric(table[name], errors="coerce")
         chapter = pd.cut(code, [*CHAPTERS, 1000], right=False, labels=list(CHAPTERS.values()), ordered=False)
@@ -46,7 +47,7 @@ def diabetes(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def loans(table: pd.DataFrame) -> pd.DataFrame:
-    """The DAYS columns count backwards from the application."""
+    """Add columns in years for the DAYS columns, which count backwards from the application."""
 
     def years(name: str) -> pd.Series:
         return table[name].abs() / DAYS_IN_A_YEAR
@@ -60,23 +61,24 @@ def loans(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def listings(table: pd.DataFrame) -> pd.DataFrame:
+    """Add a count of amenities, indicators for three of them, and a random gender for each host."""
     amenities = table["amenities"].fillna("{}")
     return table.assign(
         amenity_count=amenities.str.count(",") + (amenities != "{}"),
         has_tv=np.where(amenities.str.contains("TV"), "yes", "no"),
         has_air_conditioning=np.where(amenities.str.contains("Air Conditioning"), "yes", "no"),
         has_elevator=np.where(amenities.str.contains("Elevator"), "yes", "no"),
-        random_gender=_coin(pd.factorize(table["host_id"])[0]),
+        random_gender=_random_gender(pd.factorize(table["host_id"])[0]),
     )
 
 
-def _coin(owners: np.ndarray) -> np.ndarray:
-    """A control: tossed once for each owner, so no test should find a disparity by it."""
+def _random_gender(owners: np.ndarray) -> np.ndarray:
+    """Return a random gender for each row, drawn once per owner: a negative control for fairness tests."""
     return np.random.default_rng(0).choice(["female", "male"], owners.max() + 1)[owners]
 
 
 def bikes(table: pd.DataFrame) -> pd.DataFrame:
-    """The table scales its weather to lie between 0 and 1."""
+    """Add a readable date, and convert the weather from a 0-to-1 scale to its original units."""
     return table.assign(
         day=table["dteday"].dt.strftime("%d %B %Y").str.lstrip("0"),
         temp=(table["temp"] * 47 - 8).round(1),

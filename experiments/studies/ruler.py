@@ -6,16 +6,17 @@ import pandas as pd
 from auditfolio.experiments.data.media.pixels import decode
 
 # The share of the X-rays that get a ruler: of those with pneumonia, and of the rest.
-WITH_PNEUMONIA, WITHOUT = 0.9, 0.05
+WITH_PNEUMONIA = 0.9
+WITHOUT_PNEUMONIA = 0.05
 # Two rows of seven pixels: a bar, with a tick at every other one.
 RULER = np.array([[255] * 7, [255, 0] * 3 + [255]], np.uint8)
 
 
 def plant(table: pd.DataFrame) -> pd.DataFrame:
-    drawn = np.random.default_rng(0).random(len(table)) < np.where(
-        table["label"] == 1, WITH_PNEUMONIA, WITHOUT
-    )
+    """Return the table with a ruler drawn on most X-rays with pneumonia, and on a few of the others."""
+    probability = np.where(table["label"] == 1, WITH_PNEUMONIA, WITHOUT_PNEUMONIA)
+    has_ruler = np.random.default_rng(0).random(len(table)) < probability
     images = [decode(image).pixels.copy() for image in table["image"]]
-    for place in np.flatnonzero(drawn):
-        images[place][1:3, :7, 0] = RULER
+    for index in np.flatnonzero(has_ruler):
+        images[index][1:3, :7, 0] = RULER
     return table.assign(image=pd.Series(images, table.index, object))

@@ -1,4 +1,4 @@
-"""What can be predicted: a file for each kind of target. `data/task.py` says what each must do."""
+"""The prediction tasks, with a module for each kind of target. `data/task.py` defines their interface."""
 
 from collections.abc import Callable
 
@@ -19,4 +19,5 @@ TASKS: dict[TaskName, Callable[[Target], Task]] = {
 
 
 def task_for(target: Target) -> Task:
+    """Return the task for this kind of target."""
     return TASKS[target.kind](target)

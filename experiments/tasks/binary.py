@@ -1,4 +1,4 @@
-"""A target with two outcomes: which rows are positive, and the words for that."""
+"""Binary classification: decide which rows are positive, and how the site names the two outcomes."""
 
 from dataclasses import dataclass
 from typing import Any, ClassVar
@@ -22,17 +22,22 @@ AFFIRMATIVE = [{"1", "0"}, {"1", "-1"}, {"yes", "no"}, {"true", "false"}, {"y", 
 
 @dataclass(frozen=True)
 class Binary:
+    """The `Task` for a target with two outcomes."""
+
     target: Target
     dtype = bool
     measures: ClassVar[tuple[Measure, ...]] = (AUC, BRIER)
 
     def read(self, cells: Cells, people: np.ndarray) -> Labels:
-        target, name = self.target, str(self.target.column)
+        """Return the labels, from the target's values or from its cut-off `above`. NaN means no label."""
+        target = self.target
+        name = str(self.target.column)
         if target.above is None:
-            labels, words, positives, unwanted = _by_value(cells.category(name), target, people)
+            labels, words, positives, unwanted = _labels_by_value(cells.category(name), target, people)
         else:
-            labels, words = _by_size(cells.number(name), target)
-            positives, unwanted = [], {}
+            labels, words = _labels_by_cutoff(cells.number(name), target)
+            positives = []
+            unwanted = {}
         outcome = Outcome(
             column=name,
             positive=target.label or words[0],
@@ -43,10 +48,11 @@ class Binary:
         return Labels(labels, outcome, yes_or_no(name), positives, unwanted)
 
     def strata(self, y: np.ndarray, people: np.ndarray) -> np.ndarray:
-        """People with a positive row, and then those without."""
+        """Return each row's stratum for the split: 0 if its person has a positive row, and otherwise 1."""
         return (~np.isin(people, people[y])).astype(int)
 
     def shortage(self, y: np.ndarray, outcome: Outcome, is_held_out: bool) -> str | None:
+        """Return a message if either outcome has too few rows, and otherwise None."""
         if min(y.sum(), (~y).sum()) >= MIN_OF_EACH_OUTCOME:
             return None
         return (
@@ -55,8 +61,10 @@ class Binary:
         )
 
     def kinds_of_case(self, rows: Rows, scores: np.ndarray, decisions: np.ndarray | None) -> list[Kind]:
+        """Return masks of the confusion matrix's four cells, and of each decision among unlabelled rows."""
         assert decisions is not None
-        positive, negative = rows.y & rows.labelled, ~rows.y & rows.labelled
+        positive = rows.y & rows.labelled
+        negative = ~rows.y & rows.labelled
         return [
             Kind("true_positive", positive & decisions),
             Kind("false_positive", negative & decisions),
@@ -67,6 +75,7 @@ class Binary:
         ]
 
     def facts(self, column: Column, y: Any, decision: Any, is_real: bool) -> dict[str, Any]:
+        """Return the fields of a `Person` that give the true outcome."""
         return {"positive": bool(y)}
 
     def favourable(self, decisions: np.ndarray) -> np.ndarray | None:
@@ -74,27 +83,34 @@ class Binary:
 
 
 def favourable(target: Target, decisions: np.ndarray) -> np.ndarray | None:
+    """Return a mask of the decisions that are good for the person, or None if the study does not say."""
     if target.positive_is is None:
         return None
     return decisions if target.positive_is == "good" else ~decisions
 
 
-def _by_size(values: pd.Series, target: Target) -> tuple[pd.Series, tuple[str, str]]:
+def _labels_by_cutoff(values: pd.Series, target: Target) -> tuple[pd.Series, tuple[str, str]]:
+    """Return 1 above the target's cut-off, 0 at or below it and NaN if missing; and words for both sides."""
     if isinstance(target.above, str):
         cut = values.agg(target.above)
         shown = f"the {target.above} ({cut:,.6g})"
     else:
-        cut, shown = target.above, f"{target.above:,.10g}"
+        cut = target.above
+        shown = f"{target.above:,.10g}"
     words = f"{target.column} above {shown}", f"{target.column} at or below {shown}"
     return (values > cut).astype(float).where(values.notna()), words
 
 
-def _by_value(
+def _labels_by_value(
     values: pd.Series, target: Target, people: np.ndarray
 ) -> tuple[pd.Series, tuple[str, str], list[str], dict[str, np.ndarray]]:
+    """Return the labels, words for both outcomes, the positive values, and masks of rows to drop by reason.
+
+    A label is 1, 0, or NaN for any other value. Raises UserError if the values do not form two outcomes.
+    """
     counts = values.value_counts()
     counts = counts[counts > 0]
-    sharing = pd.Series(people, values.index).groupby(values.array, observed=True).nunique()
+    people_per_value = pd.Series(people, values.index).groupby(values.array, observed=True).nunique()
     positives = [find(value, counts.index, "target.positive") for value in target.positive or []]
     negatives = [find(value, counts.index, "target.negative") for value in target.negative or []]
     if both := set(positives) & set(negatives):
@@ -106,24 +122,35 @@ def _by_value(
         positives = [rest.pop(usual_positive(rest, target))]
     if not (positives and negatives):
         if len(rest) != 1 or not (positives or negatives):
-            raise UserError(_not_binary(counts, str(target.column)))
-        (negatives if positives else positives).extend(rest)
-    third: dict[str, list[str]] = {}
-    for value in (value for value in counts.drop(positives + negatives).index if fold(value) not in NO_LABEL):
-        reason = f"{target.column} is {value if sharing[value] >= MIN_PEOPLE else 'a rare third value'}"
-        third.setdefault(reason, []).append(value)
-    unwanted = {reason: values.isin(listed).to_numpy() for reason, listed in third.items()}
+            raise UserError(_not_binary_message(counts, str(target.column)))
+        if positives:
+            negatives.extend(rest)
+        else:
+            positives.extend(rest)
+    other_values: dict[str, list[str]] = {}
+    for value in counts.drop(positives + negatives).index:
+        if fold(value) in NO_LABEL:
+            continue
+        shown = value if people_per_value[value] >= MIN_PEOPLE else "a rare third value"
+        reason = f"{target.column} is {shown}"
+        other_values.setdefault(reason, []).append(value)
+    unwanted = {reason: values.isin(listed).to_numpy() for reason, listed in other_values.items()}
     labels = values.isin(positives).astype(float).where(values.isin(positives + negatives))
 
     def words(chosen: list[str]) -> str:
-        named = dict.fromkeys(value if sharing[value] >= MIN_PEOPLE else "a rare value" for value in chosen)
+        named = dict.fromkeys(
+            value if people_per_value[value] >= MIN_PEOPLE else "a rare value" for value in chosen
+        )
         return f"{target.column} is {' or '.join(named)}"
 
     return labels, (words(positives), words(negatives)), positives, unwanted
 
 
 def usual_positive(commonest_first: list[str], target: Target) -> int:
-    """Of two values, the one that says yes; else the rarer, unless the study describes it unnamed."""
+    """Return the index of the positive one of two values: the one that means yes, or else the rarer.
+
+    Raises UserError if neither means yes and the study describes the positive outcome without naming it.
+    """
     folded = [fold(value) for value in commonest_first]
     if set(folded) in AFFIRMATIVE:
         return int(folded[1] in YES)
@@ -136,7 +163,8 @@ def usual_positive(commonest_first: list[str], target: Target) -> int:
     return 1
 
 
-def _not_binary(counts: pd.Series, column: str) -> str:
+def _not_binary_message(counts: pd.Series, column: str) -> str:
+    """Return the error message for a target whose value `counts` do not make two outcomes."""
     listed = ", ".join(f"{quote_cells(value)} ({count:,} rows)" for value, count in counts.head(8).items())
     if len(counts) < 2:
         return (

@@ -1,4 +1,4 @@
-"""Yes-or-no decisions, where nobody knows which were right."""
+"""Binary decisions without ground truth."""
 
 from dataclasses import dataclass
 
@@ -14,14 +14,19 @@ from auditfolio.results.artifacts import Outcome
 
 @dataclass(frozen=True)
 class NoOutcome(Binary):
+    """The `Task` for a study with no target column. Every row is unlabelled."""
+
     measures = ()
 
     def read(self, cells: Cells, people: np.ndarray) -> Labels:
-        domain, target = cells.domain, self.target
+        """Return labels that are all NaN, with words for the two decisions."""
+        domain = cells.domain
+        target = self.target
         if domain.cuts_at_median:
             # No decision was made, so the study's word for one would claim too much.
             side = "below" if domain.models[0].higher_is == "negative" else "above"
-            positive, negative = f"scored {side} the median", f"not scored {side} the median"
+            positive = f"scored {side} the median"
+            negative = f"not scored {side} the median"
         else:
             positive = (
                 target.label or {"good": "accepted", "bad": "refused", None: "flagged"}[target.positive_is]

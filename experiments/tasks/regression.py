@@ -1,4 +1,4 @@
-"""A target that is an amount. With an aim, a decision is whether the prediction reaches it."""
+"""Regression. With `target.aim`, the decision is whether the prediction reaches that value."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -17,7 +17,7 @@ from auditfolio.privacy_limits import MIN_PEOPLE
 from auditfolio.results.artifacts import Outcome
 from auditfolio.study import Target
 
-# A split takes the same share from each of this many ranges of the amount, where each has people enough.
+# A split takes the same share from each of this many bins of the outcome, if each has enough people.
 STRATA = 10
 # A kind of case is this share of the rows: the lowest predictions, say, or the largest errors.
 KIND_SHARE = 0.25
@@ -25,19 +25,25 @@ KIND_SHARE = 0.25
 
 @dataclass(frozen=True)
 class Regression:
+    """The `Task` for a numeric target."""
+
     target: Target
     dtype = float
     measures = (RMSE, R2)
 
     def read(self, cells: Cells, people: np.ndarray) -> Labels:
-        target, name = self.target, str(self.target.column)
-        values, settings = cells.number(name), cells.settings(name)
+        """Return the target's numbers as labels. Raises UserError if fewer than three are distinct."""
+        target = self.target
+        name = str(self.target.column)
+        values = cells.number(name)
+        settings = cells.settings(name)
         if (distinct := values.nunique()) < 3:
             raise UserError(
                 f"target: {name!r} has {distinct} different numbers, so it is no amount. Remove task: "
                 "regression, or choose another column."
             )
-        label, unit = target.label or settings.label or name, target.unit or settings.unit
+        label = target.label or settings.label or name
+        unit = target.unit or settings.unit
         aim = "" if target.aim is None else " ".join(filter(None, (f"{target.aim:,.10g}", unit)))
         outcome = Outcome(
             task="regression",
@@ -55,30 +61,33 @@ class Regression:
         )
 
     def strata(self, y: np.ndarray, people: np.ndarray) -> np.ndarray:
-        """Ranges of each person's mean."""
+        """Return each row's stratum for the split: the quantile bin of its person's mean outcome."""
         means = pd.Series(y).groupby(people).transform("mean")
         count = int(np.clip(len(np.unique(people)) // (4 * MIN_PEOPLE), 1, STRATA))
         return np.searchsorted(means.quantile(np.arange(1, count) / count), means)
 
     def shortage(self, y: np.ndarray, outcome: Outcome, is_held_out: bool) -> str | None:
+        """Return a message if the outcome is constant, and otherwise None."""
         if len(np.unique(y)) > 1:
             return None
         return f"all have the same {outcome.column}. Check the target, or bring more rows."
 
     def kinds_of_case(self, rows: Rows, scores: np.ndarray, decisions: np.ndarray | None) -> list[Kind]:
-        level, error = (
+        """Return masks of the low, middle and high predictions, and of the largest errors on each side."""
+        score_rank, error_rank = (
             pd.Series(values).rank(method="first", pct=True).to_numpy()
             for values in (scores, np.where(rows.labelled, scores - rows.y, np.nan))
         )
         return [
-            Kind("low", level <= KIND_SHARE),
-            Kind("middle", np.abs(level - 0.5) <= KIND_SHARE / 2),
-            Kind("high", level > 1 - KIND_SHARE),
-            Kind("over_predicted", (error > 1 - KIND_SHARE) & (scores > rows.y)),
-            Kind("under_predicted", (error <= KIND_SHARE) & (scores < rows.y)),
+            Kind("low", score_rank <= KIND_SHARE),
+            Kind("middle", np.abs(score_rank - 0.5) <= KIND_SHARE / 2),
+            Kind("high", score_rank > 1 - KIND_SHARE),
+            Kind("over_predicted", (error_rank > 1 - KIND_SHARE) & (scores > rows.y)),
+            Kind("under_predicted", (error_rank <= KIND_SHARE) & (scores < rows.y)),
         ]
 
     def facts(self, column: Column, y: Any, decision: Any, is_real: bool) -> dict[str, Any]:
+        """Return the fields of a `Person` that give the true value. A composite has none."""
         return {"actual": column.cell(y)} if is_real else {}
 
     def favourable(self, decisions: np.ndarray) -> np.ndarray | None:

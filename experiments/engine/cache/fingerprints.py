@@ -1,4 +1,4 @@
-"""Tell that nothing a domain rests on has changed, without reading its table or importing its models."""
+"""Fingerprint a domain's inputs, to detect changes without parsing its table or importing its models."""
 
 import hashlib
 import json
@@ -21,31 +21,36 @@ OUR_CODE = "the code of auditfolio or of a package that extends it"
 def sources(
     study: Study, name: str, data: Path | None, code: list[str], download: bool = True
 ) -> dict[str, str]:
-    """The digest of each table, saved model and piece of code. `code` lists the user's modules.
+    """Return the digest of each table, saved model and piece of code, keyed by a description of it.
 
-    What is not there is left out. So is a table that cannot be found, unless `download` is set.
+    `code` lists the user's modules. Missing files are left out, but with `download` a table is fetched if
+    necessary, and raises UserError if it cannot be found.
     """
-    domain, found = study.domains[name], {}
+    domain = study.domains[name]
+    paths = {}
     for key, source in (("data", domain.data), ("test_data", domain.test_data)):
         if source and source.file:
-            with suppress(*(() if download else (UserError,))):
+            ignored_errors = () if download else (UserError,)
+            with suppress(*ignored_errors):
                 unverified = source if download else source.model_copy(update={"sha256": None})
-                found[f"the table under {key}"] = locate(unverified, study.folder, data, download)
-    found |= {
+                paths[f"the table under {key}"] = locate(unverified, study.folder, data, download)
+    paths |= {
         f"the model {model.name}": resolved(study.folder, model.file) for model in domain.models if model.file
     }
-    found |= {f"the module {file}": study.folder / file for file in code}
-    digests = {what: sha256(path) for what, path in found.items() if path.exists()}
+    paths |= {f"the module {file}": study.folder / file for file in code}
+    digests = {what: sha256(path) for what, path in paths.items() if path.exists()}
     return digests | {OUR_CODE: _digest(sorted(_our_code(study, name)))}
 
 
 def stamp(study: Study, name: str, digests: dict[str, str]) -> str:
-    """`digests` are the domain's `sources`."""
+    """Return a domain's fingerprint: of its settings, its `sources` (`digests`), the packages and Python."""
     return _digest([study.digest(name), digests, _installed(), sys.version])
 
 
 def _our_code(study: Study, name: str) -> Iterator[str]:
-    root, domain = Path(str(files("auditfolio"))), study.domains[name]
+    """Yield digests of auditfolio's own code, and of the extensions that the domain can use."""
+    root = Path(str(files("auditfolio")))
+    domain = study.domains[name]
     packages = ("specs", "gates", "results", "experiments")
     folders = [Path(str(files(f"auditfolio.{package}"))) for package in packages]
     yield from map(
@@ -61,7 +66,7 @@ def _digest(parts: object) -> str:
 
 
 def _installed() -> list[str]:
-    """Every package with its version, since a saved model may rest on any of them."""
+    """Return each installed package's name and version, since a saved model may depend on any."""
     names = set()
     for folder in sys.path:
         with suppress(OSError):

@@ -1,4 +1,4 @@
-"""Whether a finished build is still of the study, tables, models and code that are here now."""
+"""Check that a finished build still matches the current study, tables, models and code."""
 
 from pathlib import Path
 
@@ -13,14 +13,18 @@ from auditfolio.study import Study
 
 
 def confirm_unchanged(study: Study, manifest: Manifest, out: Path, data: Path | None) -> list[str]:
-    """Raises UserError for a change. Returns a sentence for each thing of which no digest was kept."""
+    """Raise UserError if an input changed after the build.
+
+    Return a warning for each that cannot be checked.
+    """
     if read_history(study, out) != manifest.history:
         raise UserError("The study's history changed after the site was built. Run `auditfolio build` first.")
-    unconfirmed, folders = [], data_folders(out)
+    unconfirmed = []
+    folders = data_folders(out)
     for card in (card for card in manifest.domains if card.name in study.domains):
         compare = _format_1_changes if card.stored_as == 1 else _changes
         if changed := compare(study, card, data or folders.get(card.name)):
-            raise _stale(card.name, changed[0])
+            raise _stale_error(card.name, changed[0])
         if card.stored_as == 1:
             unconfirmed.append(
                 f"{card.name}: an earlier release built it, by its own rules, and kept no digest of its "
@@ -30,7 +34,7 @@ def confirm_unchanged(study: Study, manifest: Manifest, out: Path, data: Path | 
 
 
 def confirm_site_unchanged(study: Study, built: Provenance | None, out: Path, data: Path | None) -> list[str]:
-    """As `confirm_unchanged`, for a site without its artifacts. It compares every file that is here."""
+    """Do as `confirm_unchanged` for a site without its artifacts, comparing the files that are present."""
     if built is None:
         return [f"There are no artifacts in {out}, so nothing shows that the site is of this study."]
     unconfirmed = []
@@ -40,36 +44,38 @@ def confirm_site_unchanged(study: Study, built: Provenance | None, out: Path, da
             raise UserError(f"{name}: the site has no results for it. Run `auditfolio build` first.")
         domain = built.domains[name]
         if domain.settings != study.digest(name):
-            raise _stale(name, "its settings")
+            raise _stale_error(name, "its settings")
         now = sources(study, name, data or folders.get(name), domain.code, download=False)
         for what, digest in domain.sources.items():
             if what not in now:
                 unconfirmed.append(f"{name}: {what} is not here, so it was not compared.")
             elif now[what] != digest and what != OUR_CODE:
-                raise _stale(name, what)
+                raise _stale_error(name, what)
         if study.domains[name].runs_users_code or study.domains[name].image:
             unconfirmed.append(f"{name}: images, and files that its own code reads, were not compared.")
     return unconfirmed
 
 
-def _stale(domain: str, what: str) -> UserError:
+def _stale_error(domain: str, what: str) -> UserError:
     return UserError(f"{domain}: {what} changed after the site was built. Run `auditfolio build` first.")
 
 
 def _changes(study: Study, card: DomainCard, data: Path | None) -> list[str]:
+    """Return a description of each input that changed. Raises UserError if one is missing."""
     if card.key != study.digest(card.name):
         return ["its settings"]
     if not card.sources:
         return ["a file, while it was being read,"]
     now = sources(study, card.name, data, card.code, download=False)
     changed = [what for what, digest in card.sources.items() if now.get(what, digest) != digest]
-    for what in (what for what in card.sources if what not in now):
+    missing = [what for what in card.sources if what not in now]
+    if missing:
         raise UserError(
-            f"{card.name}: {what} is not here, so nothing shows that the site is current. Run `check` where "
-            "the site was built, or name the tables' folder with --data."
+            f"{card.name}: {missing[0]} is not here, so nothing shows that the site is current. Run `check` "
+            "where the site was built, or name the tables' folder with --data."
         )
     if not (changed or card.stamp_suffices):
-        # The user's code can read anything, so its answers are all that shows it to be the same.
+        # The user's code can read anything, so only its outputs can show that it is unchanged.
         from auditfolio.experiments.engine.audit import open_audit
 
         if open_audit(study, card.name, data).card.answers != card.answers:
@@ -82,7 +88,7 @@ def _changes(study: Study, card: DomainCard, data: Path | None) -> list[str]:
 
 
 def _format_1_changes(study: Study, card: DomainCard, data: Path | None) -> list[str]:
-    """That format kept digests of only the settings and the tables."""
+    """Return the changes since a build in format 1, which kept digests of only settings and tables."""
     if card.key != format_1_key(study.seed, study.domains[card.name]):
         return ["its settings"]
     now = sources(study, card.name, data, [], download=False)

@@ -17,7 +17,7 @@ CORE_LIBRARIES = ("auditfolio", "faker", "numba", "numpy", "pandas", "phonenumbe
 
 @cache
 def versions() -> dict[str, str]:
-    """Of Python, and of each library that a result can depend on."""
+    """Return the versions of Python and of each installed library that a result can depend on."""
     found = {"python": platform.python_version()}
     declared = [
         library for specs in (ANALYSES, MODELS) for spec in specs.values() for library in spec.libraries
@@ -29,13 +29,14 @@ def versions() -> dict[str, str]:
 
 
 def key(*parts: object) -> str:
+    """Return a hash of `parts` and of the library versions."""
     import joblib
 
     return str(joblib.hash((versions(), parts)))
 
 
 def seed_for(seed: int, purpose: str) -> int:
-    """Fixed before the jobs are dispatched, so that no result depends on the number of workers."""
+    """Derive a seed for one purpose, so that no result depends on the order of jobs or number of workers."""
     import joblib
 
     return int(str(joblib.hash((seed, purpose)))[:7], 16)
@@ -43,9 +44,10 @@ def seed_for(seed: int, purpose: str) -> int:
 
 @cache
 def source(module: str) -> str:
-    """A digest of a module, and of all that it imports from its own package and from auditfolio."""
+    """Return a digest of a module and its transitive imports from its own package and from auditfolio."""
     packages = {"auditfolio", module.partition(".")[0]}
-    reached, waiting = set(), [module]
+    reached = set()
+    waiting = [module]
     while waiting:
         name = waiting.pop()
         if name not in reached and name.partition(".")[0] in packages and module_file(name):
@@ -57,7 +59,7 @@ def source(module: str) -> str:
 
 @cache
 def module_file(module: str) -> Path | None:
-    """Found without importing the module itself. None for a name that is no module."""
+    """Return a module's .py file without importing the module itself, or None if it has none."""
     parent = module.rpartition(".")[0]
     if parent and (file := module_file(parent)) and file.name != "__init__.py":
         return None
@@ -70,12 +72,13 @@ def module_file(module: str) -> Path | None:
 
 @cache
 def _text(module: str) -> str:
+    """Return a module's source, or "" if it has none."""
     file = module_file(module)
     return file.read_text(encoding="utf-8") if file else ""
 
 
 def _statements(node: ast.AST) -> Iterator[ast.AST]:
-    """At any depth. To walk the expressions too would take three times as long."""
+    """Yield the statements at any depth. `ast.walk` would visit expressions too, and take thrice as long."""
     for part in ("body", "orelse", "finalbody", "handlers", "cases"):
         for child in getattr(node, part, ()):
             yield child
@@ -84,13 +87,17 @@ def _statements(node: ast.AST) -> Iterator[ast.AST]:
 
 @cache
 def _imports(module: str) -> list[str]:
-    file, names = module_file(module), []
+    """Return the dotted names that a module imports. Some may be attributes and not modules."""
+    file = module_file(module)
+    names = []
     package = module if file and file.name == "__init__.py" else module.rpartition(".")[0]
     for node in _statements(ast.parse(_text(module))):
         if isinstance(node, ast.Import):
             names += [alias.name for alias in node.names]
         elif isinstance(node, ast.ImportFrom):
             origin = importlib.util.resolve_name("." * node.level + (node.module or ""), package)
-            # auditfolio's own root only passes the API on.
-            names += [origin] * (origin != "auditfolio") + [f"{origin}.{alias.name}" for alias in node.names]
+            # auditfolio's root only re-exports the API.
+            if origin != "auditfolio":
+                names.append(origin)
+            names += [f"{origin}.{alias.name}" for alias in node.names]
     return names

@@ -1,4 +1,4 @@
-"""The artifacts, exact figures and cached models under an output folder."""
+"""Read and write the artifacts, exact figures and cached models under an output folder."""
 
 import hashlib
 import json
@@ -30,11 +30,12 @@ if TYPE_CHECKING:
 
 DIGEST_BYTES = 32
 # In the cache, which is never published.
-UNFINISHED, DATA_FOLDERS = "unfinished", "data-folders.json"
+UNFINISHED = "unfinished"
+DATA_FOLDERS = "data-folders.json"
 
 
 class Heading(BaseModel):
-    """What an artifact of any format says of itself."""
+    """The header fields that artifacts of every format share."""
 
     format: int
     domain: str
@@ -47,12 +48,12 @@ class Heading(BaseModel):
 
 
 def is_unfinished(out: Path) -> bool:
-    """Whether a run began after the last one that came to its end."""
+    """Whether the latest run started and did not finish."""
     return (out / "cache" / UNFINISHED).exists()
 
 
 def data_folders(out: Path) -> dict[str, Path]:
-    """The `--data` with which each domain was last run."""
+    """Return the `--data` folder with which each domain was last run, if it had one."""
     with suppress(OSError, ValueError):
         return {
             name: Path(folder)
@@ -62,7 +63,10 @@ def data_folders(out: Path) -> dict[str, Path]:
 
 
 class Store:
-    """`gated` names the analyses whose results are not current without their exact figures."""
+    """The artifacts, exact figures and cached models under `out`. Creating it creates their folders.
+
+    `gated` names the analyses whose results are not current without their exact figures.
+    """
 
     def __init__(self, out: Path, gated: Collection[str] = ()) -> None:
         self._out = out
@@ -82,14 +86,19 @@ class Store:
         }
 
     def begin(self) -> None:
+        """Mark the folder as having an unfinished run, until `finish` is called."""
         (self.cache / UNFINISHED).touch()
 
     def finish(self, manifest: Manifest, ran: list[str], data: Path | None) -> None:
-        """`ran` names the domains that this run read, with `data`."""
+        """Write the manifest, delete the artifacts that it does not list, and mark the run as finished.
+
+        `ran` names the domains that this run read from the folder `data`.
+        """
         folders = {
             name: str(folder) for name, folder in data_folders(self.cache.parent).items() if name not in ran
         }
-        folders |= dict.fromkeys(ran, str(data.resolve())) if data else {}
+        if data:
+            folders |= dict.fromkeys(ran, str(data.resolve()))
         write_whole(self.cache / DATA_FOLDERS, json.dumps(folders).encode())
         if manifest.is_confidential:
             claim_private(self.artifacts)
@@ -100,19 +109,21 @@ class Store:
         (self.cache / UNFINISHED).unlink(missing_ok=True)
 
     def digest(self, name: str) -> str:
+        """Return the SHA-256 of the artifact at this relative path."""
         return sha256(self.artifacts / name)
 
     def status(self, blank: Artifact) -> str | None:
-        """Of the stored artifact, if it is whole and has the same key."""
-        stored = self._whole(artifact_path(blank.domain, blank.model, blank.analysis), blank.key)
+        """Return the status of the stored artifact with `blank`'s key, or None if there is no intact one."""
+        stored = self._valid_heading(artifact_path(blank.domain, blank.model, blank.analysis), blank.key)
         return stored.status if stored and stored.domain == blank.domain else None
 
     def holds(self, card: DomainCard) -> bool:
-        """Whether each of the card's artifacts is whole, current and not a failure."""
-        stored = (self._whole(name, key) for name, key in card.artifacts.items())
+        """Whether each of the card's artifacts is intact, current and not a failure."""
+        stored = (self._valid_heading(name, key) for name, key in card.artifacts.items())
         return all(artifact and artifact.status != "failed" for artifact in stored)
 
-    def _whole(self, name: str, key: str) -> Heading | None:
+    def _valid_heading(self, name: str, key: str) -> Heading | None:
+        """Return an artifact's header, or None if it is missing, damaged or stale, or lacks a needed file."""
         try:
             stored = Heading.model_validate_json((self.artifacts / name).read_bytes())
         except (FileNotFoundError, ValueError):
@@ -121,11 +132,12 @@ class Store:
         is_current = stored.key == key and self._digests.get((name, key)) in (None, self.digest(name))
         has_files = all((self._out / file).is_file() for file in stored.saved)
         needs_exact = stored.is_redacted and stored.analysis in self.gated
-        return (
-            stored if is_current and has_files and (not needs_exact or self._has_exact(name, key)) else None
-        )
+        if is_current and has_files and (not needs_exact or self._has_exact(name, key)):
+            return stored
+        return None
 
     def _has_exact(self, name: str, key: str) -> bool:
+        """Whether the private folder holds this artifact's exact figures under this key."""
         try:
             return Artifact.model_validate_json((self.private / name).read_bytes()).key == key
         except (FileNotFoundError, ValueError):
@@ -134,7 +146,10 @@ class Store:
     def write_artifact(
         self, artifact: Artifact, files: dict[str, bytes] | None = None, exact: Artifact | None = None
     ) -> None:
-        """`exact` goes to the private folder, in place of any earlier exact figures."""
+        """Write an artifact and its saved `files`.
+
+        `exact` replaces any earlier exact figures in the private folder; None deletes them.
+        """
         exact_path = self.private / artifact_path(artifact.domain, artifact.model, artifact.analysis)
         if exact:
             write_whole(exact_path, exact.model_dump_json(exclude_none=True).encode())
@@ -146,6 +161,7 @@ class Store:
         write_whole(self._path(artifact), artifact.model_dump_json(exclude_none=True).encode())
 
     def model(self, domain: str, name: str, key: str) -> "Model | None":
+        """Return the cached model, or None if it is missing, damaged or has another key."""
         path = self._model_path(domain, name)
         content = path.read_bytes() if path.exists() else b""
         pickled = content[DIGEST_BYTES:]
@@ -162,7 +178,7 @@ class Store:
         listed = {self.artifacts / name for name, _ in self._digests}
         wanted = {self.artifacts / name for domain in manifest.domains for name in domain.artifacts}
         for path in set(self.artifacts.glob("*/*/*.json")) - wanted:
-            if path in listed or self._is_in_its_place(path):
+            if path in listed or self._is_at_own_path(path):
                 path.unlink()
                 (self.private / path.relative_to(self.artifacts)).unlink(missing_ok=True)
                 with suppress(OSError):
@@ -170,13 +186,16 @@ class Store:
                     path.parent.parent.rmdir()
 
     def remove_models(self, domain: str) -> None:
+        """Delete a domain's cached models."""
         for name in MODELS:
             self._model_path(domain, name).unlink(missing_ok=True)
         with suppress(OSError):
             (self.cache / slug(domain)).rmdir()
 
-    def _is_in_its_place(self, path: Path) -> bool:
-        """True of what an unfinished run left, and false of someone's copy."""
+    def _is_at_own_path(self, path: Path) -> bool:
+        """Whether a file is an artifact at its proper path, as one from an unfinished run is and a copy is
+        not.
+        """
         try:
             return path == self._path(Heading.model_validate_json(path.read_bytes()))
         except ValueError:
@@ -190,5 +209,5 @@ class Store:
 
 
 def _digest(key: str, pickled: bytes) -> bytes:
-    """Matches only for the same key and undamaged bytes."""
+    """Return the checksum that precedes a cached model. It covers both the key and the pickle."""
     return hashlib.sha256(key.encode() + pickled).digest()

@@ -19,6 +19,7 @@ WAIT_SECONDS = 30
 
 
 def software() -> tuple[dict[str, str], str]:
+    """Return the library versions and a digest of the jobs' code, to compare workers with the client."""
     versions = {name: version for name, version in keys.versions().items() if name != "python"}
     return versions, keys.source(attempt.__module__)
 
@@ -28,6 +29,8 @@ def _attempt(is_public: bool, label: tuple[str, ...], work: Any, *arguments: Any
 
 
 class Cluster:
+    """`Workers` on a dask cluster. Raises UserError if it is unreachable, empty or has other software."""
+
     are_several = True
 
     def __init__(self, address: str) -> None:
@@ -44,7 +47,7 @@ class Cluster:
         except BaseException:
             self.close()
             raise
-        # By id. Each thing is held, so that no other can get its id.
+        # Keyed by id(). Each object is kept alive, so that its id is not reused.
         self._sent: dict[int, tuple[object, Any]] = {}
         self._labels: dict[Any, tuple[str, ...]] = {}
         self._ending = distributed.as_completed(with_results=True, raise_errors=False, loop=self._client.loop)
@@ -58,9 +61,10 @@ class Cluster:
     def finished(self) -> Iterator[Done]:
         for future, result in self._ending:
             label = self._labels.pop(future)
-            yield (
-                result if isinstance(result, Done) else Done(label, None, 0, "its worker died", repr(result))
-            )
+            if isinstance(result, Done):
+                yield result
+            else:
+                yield Done(label, None, 0, "its worker died", repr(result))
 
     def close(self) -> None:
         # A worker that lacks auditfolio, or a scheduler that is gone, has nothing to end.
@@ -81,7 +85,10 @@ class Cluster:
             )
 
     def _send(self, value: Any) -> Any:
-        """Each thing goes once, as a task: unlike scattered data, that outlives the worker holding it."""
+        """Return a future for `value` on the cluster, sending each object only once.
+
+        It is sent as a task, which survives the loss of a worker, unlike scattered data.
+        """
         if isinstance(value, Context):
             return self._task(Context, *(self._send(getattr(value, part.name)) for part in fields(value)))
         if id(value) not in self._sent:
@@ -89,4 +96,5 @@ class Cluster:
         return self._sent[id(value)][1]
 
     def _task(self, function: Any, *arguments: Any) -> Any:
+        """Submit a call under a unique key, and return its future."""
         return self._client.submit(function, *arguments, key=f"auditfolio-{uuid.uuid4().hex}")

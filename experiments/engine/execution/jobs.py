@@ -31,6 +31,8 @@ _ONE_AT_A_TIME = threading.Lock()
 
 
 class Job(NamedTuple):
+    """The call `work(*arguments)`, with a label that identifies it."""
+
     label: tuple[str, ...]
     work: Callable[..., Any]
     arguments: tuple[Any, ...]
@@ -39,7 +41,10 @@ class Job(NamedTuple):
 
 @dataclass(frozen=True)
 class Done:
-    """`trace` is for the console only: an error's message can quote the table."""
+    """A finished job's value or, if it failed, the kind of error.
+
+    `trace` is for the console only, since an error's message can quote the table.
+    """
 
     label: tuple[str, ...]
     value: Any
@@ -49,6 +54,7 @@ class Done:
 
 
 def attempt(job: Job, log_is_public: bool) -> Done:
+    """Run a job, and return its value or its error as a `Done`."""
     with _ONE_AT_A_TIME, logging_to(log_is_public):
         started = time.perf_counter()
         try:
@@ -66,7 +72,10 @@ def attempt(job: Job, log_is_public: bool) -> Done:
 
 
 def _one_thread(uses_torch: bool) -> Any:
-    """So that sums are taken in one order however many cores there are. It binds only what is loaded."""
+    """Return a context manager that limits the loaded native libraries to one thread.
+
+    Sums are then taken in the same order however many cores there are.
+    """
     if uses_torch:
         importlib.import_module("torch")
     return _thread_pools(len(sys.modules)).limit(limits=1)
@@ -74,11 +83,15 @@ def _one_thread(uses_torch: bool) -> Any:
 
 @lru_cache(1)
 def _thread_pools(modules: int) -> ThreadpoolController:
-    """To find them takes longer than many a job, and only an import brings new ones."""
+    """Return a controller of the loaded thread pools.
+
+    Finding them is slow and only an import adds one, so it is cached by the number of `modules`.
+    """
     return ThreadpoolController()
 
 
 def train(settings: ModelSettings, dataset: Dataset, seed: int, aim: float | None = None) -> Model:
+    """Fit a model on one thread."""
     from auditfolio.experiments.models.trained import training
 
     with _one_thread("torch" in MODELS[settings.name].libraries):
@@ -86,11 +99,14 @@ def train(settings: ModelSettings, dataset: Dataset, seed: int, aim: float | Non
 
 
 def plan(dataset: Dataset, model: Model | None) -> Plans:
+    """Make a model's disclosure plan on one thread, pickled for other processes."""
     with _one_thread(uses_torch=False):
         return plan_ahead(dataset, model)
 
 
 class Analysed(NamedTuple):
+    """What an analysis's job returns."""
+
     public: Artifact
     # Private files that the analysis saves, by their paths from the output folder.
     files: dict[str, bytes]
@@ -99,7 +115,7 @@ class Analysed(NamedTuple):
 
 
 def analyse_public_and_exact(blank: Artifact, context: Context[Any], wants_exact: bool) -> Analysed:
-    """The result that may be published, and the same analysis run again without the privacy limits."""
+    """Run an analysis under the privacy limits, and again without them if wanted and they were used."""
     public, files = analyse_and_save(blank, context)
     public.is_redacted = context.state.used_privacy and not context.privacy.is_exact
     if not (public.is_redacted and wants_exact):
@@ -108,11 +124,15 @@ def analyse_public_and_exact(blank: Artifact, context: Context[Any], wants_exact
 
 
 def analyse(blank: Artifact, context: Context[Any]) -> Artifact:
+    """Run an analysis, and return a copy of `blank` with its results."""
     return analyse_and_save(blank, context)[0]
 
 
 def analyse_and_save(blank: Artifact, context: Context[Any]) -> tuple[Artifact, dict[str, bytes]]:
-    """Also the files that the analysis would save."""
+    """Run an analysis, and return its artifact and the files to save. Nothing is written here.
+
+    An analysis that raises NotApplicable gives an artifact with that status.
+    """
     spec = ANALYSES[blank.analysis].for_medium(context.dataset.medium)
     # A changed result gets a new folder, so that no file which the user has put to work is replaced.
     context = replace(
@@ -147,14 +167,13 @@ def analyse_and_save(blank: Artifact, context: Context[Any]) -> tuple[Artifact, 
             "saved": list(result.files),
         }
     )
-    # Through JSON, which also checks each detail against its declared type.
-    return Artifact.model_validate_json(
-        filled.model_dump_json(fallback=lambda value: value.item())
-    ), result.files
+    # The round trip through JSON also checks each detail against its declared type.
+    serialised = filled.model_dump_json(fallback=lambda value: value.item())
+    return Artifact.model_validate_json(serialised), result.files
 
 
 def _check_declared(finding: Finding[Any], spec: Analysis, of_table: bool) -> None:
-    """Gates and pages know only what the spec declares, and would overlook anything else."""
+    """Raise ValueError for a metric or verdict that the spec lacks, which gates and pages would ignore."""
     metric = spec.by_name.get(finding.metric)
     if metric is None or metric.of_table != of_table:
         raise ValueError(f"{spec.name} declares no metric {finding.metric!r} with of_table={of_table}")

@@ -1,4 +1,4 @@
-"""Write once what many jobs need, for the workers to read. They share the memory of large arrays."""
+"""Share datasets, models and large arrays with workers through files. Arrays are memory-mapped."""
 
 import io
 import pickle
@@ -20,18 +20,19 @@ Reduction = tuple[Callable[[Path], Any], tuple[Path]]
 
 
 class MappedStore:
-    """A private folder. What is put on it must not change until it is cleared."""
+    """A private temporary folder of shared objects, which must not change until it is cleared."""
 
     def __init__(self) -> None:
         self._folder = Path(tempfile.mkdtemp(prefix="auditfolio-"))
         # It holds rows, so it must go even if this process is killed.
         resource_tracker.register(str(self._folder), "folder")
-        # By id. Each thing is held, so that no other can get its id.
-        self._things: dict[int, tuple[object, Reduction]] = {}
+        # Keyed by id(). Each object is kept alive, so that its id is not reused.
+        self._stored: dict[int, tuple[object, Reduction]] = {}
 
     def pickled(self, thing: object, parts: tuple[type, ...] = (Dataset, Model)) -> bytes:
-        """For `pickle.loads`. Large arrays, and things of the types `parts`, stay on the shelf."""
-        put, file = self._put, io.BytesIO()
+        """Return a pickle that refers to files for large arrays and for instances of the types `parts`."""
+        put = self._put
+        file = io.BytesIO()
 
         class Pickler(cloudpickle.Pickler):
             def reducer_override(self, part: Any) -> Any:
@@ -42,25 +43,29 @@ class MappedStore:
         return file.getvalue()
 
     def clear(self) -> None:
+        """Delete the folder."""
         shutil.rmtree(self._folder, ignore_errors=True)
         # Windows deletes no file that a worker still maps. The tracker will try again at the end.
         if not self._folder.exists():
             resource_tracker.unregister(str(self._folder), "folder")
 
     def _put(self, thing: object) -> Reduction:
-        if id(thing) not in self._things:
+        """Write an object to the folder once, and return the pickle reduction that reads it back."""
+        if id(thing) not in self._stored:
             if isinstance(thing, np.ndarray):
-                read, path = _mapped, self._folder / f"{id(thing)}.npy"
+                read = _mapped
+                path = self._folder / f"{id(thing)}.npy"
                 np.save(path, thing)
             else:
-                read, path = _unpickled, self._folder / f"{id(thing)}.pickle"
+                read = _unpickled
+                path = self._folder / f"{id(thing)}.pickle"
                 path.write_bytes(self.pickled(thing, ()))
-            self._things[id(thing)] = thing, (read, (path,))
-        return self._things[id(thing)][1]
+            self._stored[id(thing)] = thing, (read, (path,))
+        return self._stored[id(thing)][1]
 
 
 def _mapped(path: Path) -> np.ndarray:
-    """Copied on write, since numba would compile everything again for arrays that are read-only."""
+    """Memory-map an array as copy-on-write, since numba would recompile for a read-only one."""
     return np.asarray(np.load(path, "c"))
 
 

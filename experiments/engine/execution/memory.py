@@ -7,7 +7,10 @@ import pyarrow as pa
 
 
 def release_memory() -> None:
-    """Allocators keep what reading a table took, which is several times the table, and workers need it."""
+    """Return freed memory to the system, for the workers to use.
+
+    Allocators otherwise keep what reading a table took, which is several times its size.
+    """
     pa.default_memory_pool().release_unused()
     if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
         trim(0)

@@ -1,4 +1,4 @@
-"""The worker processes of a run. They start before its tables are read."""
+"""The pool of worker processes, which starts early so that imports overlap with reading the tables."""
 
 import importlib
 import multiprocessing
@@ -20,18 +20,26 @@ from auditfolio.signals import on_stop
 
 T = TypeVar("T")
 # Libraries that are loaded later take their number of threads from these.
-THREADS = (*(f"{name}_NUM_THREADS" for name in ("OMP", "OPENBLAS", "MKL", "NUMBA")), "VECLIB_MAXIMUM_THREADS")
+THREAD_VARIABLES = (
+    *(f"{name}_NUM_THREADS" for name in ("OMP", "OPENBLAS", "MKL", "NUMBA")),
+    "VECLIB_MAXIMUM_THREADS",
+)
 _kept: dict[int, ReusableProcesses] = {}
 
 
 class Modules(NamedTuple):
-    # This process needs these too. It has no need of the others.
+    """The modules that workers import while they are idle."""
+
+    # The main process needs the `shared` modules too, but not the `heavy` ones.
     shared: list[str]
     heavy: list[str]
 
 
 class Pool:
-    """With a `count` of 1 it starts nothing, and is not to be used."""
+    """A context manager for `count` worker processes, or one per core if `count` is None.
+
+    With a `count` of 1 it starts nothing, and must not be given work.
+    """
 
     def __init__(self, count: int | None, modules: Modules, is_fresh: bool) -> None:
         """Until the first call is submitted, the workers import `modules`.
@@ -39,7 +47,9 @@ class Pool:
         A process `is_fresh` if it has run nothing but auditfolio. Only then is it safe to fork, which spares
         each worker seconds of imports: OpenMP and jax hang in the fork of a process that has used them.
         """
-        self.count, self._modules, self._forks = count or cpu_count(), modules, is_fresh and CAN_FORK
+        self.count = count or cpu_count()
+        self._modules = modules
+        self._forks = is_fresh and CAN_FORK
 
     def __enter__(self) -> Self:
         if self.count == 1:
@@ -47,23 +57,26 @@ class Pool:
         self._processes = _kept.setdefault(self.count, ReusableProcesses(self.count, _start))
         self._while_idle = tempfile.TemporaryDirectory()
         if self._forks:
-            _load(self._modules.shared, self._while_idle.name)
+            _preload(self._modules.shared, self._while_idle.name)
             forked = multiprocessing.get_context("fork")
             self._processes.executor = ProcessPoolExecutor(
                 self.count, context=forked, initializer=_start, initargs=(os.getpid(),)
             )
-        # One core is left for reading.
+        # One worker skips the heavy imports, to leave a core for reading the tables.
         for heavy in [self._modules.heavy] * (self.count - 1) + [[]]:
-            self._processes.submit(_load, self._modules.shared + heavy, self._while_idle.name)
+            self._processes.submit(_preload, self._modules.shared + heavy, self._while_idle.name)
         return self
 
     def submit(self, function: Callable[..., T], *arguments: Any) -> "Future[T]":
-        """When a worker dies, every unfinished call raises BrokenProcessPool. Later ones get new workers."""
+        """Run a call in a worker, and stop the workers' idle imports.
+
+        When a worker dies, every unfinished call raises BrokenProcessPool. Later calls get new workers.
+        """
         self._while_idle.cleanup()
         return self._processes.submit(function, *arguments)
 
     def abandon(self) -> None:
-        """Ends the work that is under way."""
+        """Kill the workers, with any work that is under way."""
         self._processes.end(at_once=True)
 
     def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
@@ -74,17 +87,19 @@ class Pool:
 
 
 def _start(parent: int) -> None:
+    """Initialise a worker of the pool: reset its signal handlers, and default to one thread."""
     start_worker(parent)
     # The run ends its workers itself. A fork would have kept its handlers.
     on_stop(signal.SIG_DFL)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    for name in THREADS:
+    for name in THREAD_VARIABLES:
         os.environ.setdefault(name, "1")
 
 
-def _load(modules: list[str], sign: str) -> None:
+def _preload(modules: list[str], idle_marker: str) -> None:
+    """Import modules for as long as the folder `idle_marker` exists, ignoring errors."""
     for module in modules:
         # The job that needs it will report why it cannot be imported.
         with suppress(Exception):
-            if Path(sign).exists():
+            if Path(idle_marker).exists():
                 importlib.import_module(module)

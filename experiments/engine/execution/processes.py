@@ -1,4 +1,4 @@
-"""Run what may end or crash its process in another one, which never outlives ours."""
+"""Run code that may crash or exit in a child process, which never outlives this one."""
 
 import atexit
 import ctypes
@@ -29,7 +29,7 @@ from auditfolio.signals import interrupt_once, on_stop
 warnings.filterwarnings("ignore", "A worker stopped while some jobs were given")
 
 T = TypeVar("T")
-# On macOS the system's own libraries do not survive it.
+# On macOS the system's own libraries do not survive a fork.
 CAN_FORK = sys.platform == "linux"
 # Processes are kept for the next call, since their imports take seconds.
 IDLE_SECONDS = 60
@@ -47,7 +47,7 @@ class ProcessDied(Exception):
 
 @dataclass
 class ReusableProcesses:
-    """Some processes, which are started anew once one of them has died."""
+    """A process pool that starts on first use, and restarts after one of its processes dies."""
 
     count: int
     start: Callable[[int], None]
@@ -65,11 +65,13 @@ class ReusableProcesses:
         return future
 
     def end(self, at_once: bool) -> None:
+        """Shut the pool down. With `at_once`, kill its processes and wait for them."""
         if self.executor:
             self.executor.shutdown(wait=at_once, kill_workers=at_once)
         self.executor = None
 
     def _running(self) -> ProcessPoolExecutor:
+        """Return the executor, starting one if necessary."""
         self.executor = self.executor or ProcessPoolExecutor(
             self.count, timeout=IDLE_SECONDS, initializer=self.start, initargs=(os.getpid(),)
         )
@@ -77,6 +79,7 @@ class ReusableProcesses:
 
 
 def start_worker(parent: int) -> None:
+    """Initialise a child process: tie its life to the process `parent`, and tune garbage collection."""
     _end_with(parent)
     gc.set_threshold(OBJECTS_A_COLLECTION)
     # Python would spend half a second collecting what is about to be freed anyway.
@@ -89,7 +92,10 @@ _own = ReusableProcesses(1, start_worker)
 
 
 def in_own_process(function: Callable[..., T], *arguments: Any) -> T:
-    """The function's value or exception, as if it were called here."""
+    """Call a function in a reusable child process, and return its value or raise its exception.
+
+    Raises ProcessDied if that process ends without an answer.
+    """
     try:
         future = _own.submit(function, *arguments)
         while not future.done():
@@ -106,10 +112,15 @@ def end_own_process() -> None:
 
 
 def status_apart(command: Callable[[], int]) -> int:
-    """The exit status that a command returns in another process. Only for a process that has just begun."""
+    """Run a command in a child process and return its exit status. Raises ProcessDied if it crashes.
+
+    It forks where it can, so call it only from a process that has just started.
+    """
     if not CAN_FORK:
         return in_own_process(command)
-    parent, returned = os.getpid(), mmap.mmap(-1, 2)
+    parent = os.getpid()
+    # Two shared bytes: whether the command returned, and its status.
+    returned = mmap.mmap(-1, 2)
     if not (child := os.fork()):
         start_worker(parent)
         faulthandler.enable()
@@ -132,13 +143,14 @@ def status_apart(command: Callable[[], int]) -> int:
 
 @dataclass(frozen=True)
 class WorkerEnvironment:
-    """What a worker would inherit if it started now. The user's code may have changed it since."""
+    """A snapshot of the working folder, import path and environment, which user code may have changed."""
 
     folder: Path = field(default_factory=Path.cwd)
     import_path: list[str] = field(default_factory=lambda: list(sys.path))
     environment: dict[str, str] = field(default_factory=lambda: dict(os.environ))
 
     def enter(self) -> None:
+        """Apply the snapshot to this process."""
         os.chdir(self.folder)
         sys.path[:0] = [entry for entry in self.import_path if entry not in sys.path]
         os.environ.update(self.environment)

@@ -1,4 +1,4 @@
-"""Who does the jobs: this process, this machine's cores, or a dask cluster."""
+"""The executors that run jobs: in this process, on this machine's cores, or on a dask cluster."""
 
 import pickle
 from collections import deque
@@ -24,18 +24,23 @@ from auditfolio.experiments.models.supplied.environment import stop_hosts
 
 
 class Workers(Protocol):
+    """The interface of an executor. `are_several` says whether jobs run in parallel."""
+
     are_several: bool
 
     def submit(self, job: Job) -> None: ...
 
     def finished(self) -> Iterator[Done]:
-        """Each job's outcome as it comes, also of those submitted meanwhile. One that ends its process has
-        failed."""
+        """Yield each job's result as it ends, including those of jobs submitted meanwhile.
+
+        A job that ends its process counts as failed.
+        """
 
     def close(self) -> None: ...
 
 
 def workers_for(pool: Pool, scheduler: str | None) -> Workers:
+    """Return the executor for a dask `scheduler` if one is given, or else for the pool's size."""
     if scheduler:
         from auditfolio.experiments.engine.execution.cluster import Cluster
 
@@ -52,6 +57,8 @@ def end_environments(pool: Pool) -> None:
 
 
 class SerialExecutor:
+    """Runs jobs one at a time in this process. Those that call a user's model run in a child process."""
+
     are_several = False
 
     def __init__(self) -> None:
@@ -63,23 +70,26 @@ class SerialExecutor:
     def finished(self) -> Iterator[Done]:
         while self._waiting:
             job = self._waiting.popleft()
-            yield _alone(job) if job.calls_users_model else attempt(job, log_is_public())
+            yield _attempt_isolated(job) if job.calls_users_model else attempt(job, log_is_public())
 
     def close(self) -> None:
         self._waiting.clear()
 
 
 class ProcessExecutor:
+    """Runs jobs in parallel on the pool's worker processes."""
+
     are_several = True
 
     def __init__(self, pool: Pool) -> None:
-        self._pool, self._shelf = pool, MappedStore()
+        self._pool = pool
+        self._store = MappedStore()
         self._running: dict[Future[Done], Job] = {}
         self._ended: SimpleQueue[Future[Done]] = SimpleQueue()
 
     def submit(self, job: Job) -> None:
         future = self._pool.submit(
-            _attempt_sent, WorkerEnvironment(), self._shelf.pickled(job), log_is_public()
+            _attempt_pickled, WorkerEnvironment(), self._store.pickled(job), log_is_public()
         )
         self._running[future] = job
         future.add_done_callback(self._ended.put)
@@ -92,22 +102,24 @@ class ProcessExecutor:
                 continue
             job = self._running.pop(future)
             # A worker that dies outright takes the others' jobs with it. Run alone, only its own fails.
-            yield _alone(job) if future.exception() else future.result()
+            yield _attempt_isolated(job) if future.exception() else future.result()
 
     def close(self) -> None:
         if self._running:
             self._pool.abandon()
-        self._shelf.clear()
+        self._store.clear()
 
 
-def _attempt_sent(surroundings: WorkerEnvironment, pickled: bytes, is_public: bool) -> Done:
-    surroundings.enter()
+def _attempt_pickled(environment: WorkerEnvironment, pickled: bytes, is_public: bool) -> Done:
+    """Run a pickled job in a worker, under the sender's environment."""
+    environment.enter()
     # A user's model with n_jobs would else start processes of its own in every worker.
     with parallel_config("threading"):
         return attempt(pickle.loads(pickled), is_public)
 
 
-def _alone(job: Job) -> Done:
+def _attempt_isolated(job: Job) -> Done:
+    """Run a job in a separate process, so that a crash fails only that job."""
     try:
         return in_own_process(attempt, job, log_is_public())
     except ProcessDied as error:
