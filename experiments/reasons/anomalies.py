@@ -51,7 +51,7 @@ class Anomaly:
         return bool(count >= MIN_ANOMALOUS_ROWS and binom.sf(count - 1, len(self.odd), self.usual) < ALPHA)
 
 
-def check_likeness(new: NewRows, names: Sequence[str], allowed: Sequence[str]) -> None:
+def check_anomalies(new: NewRows, names: Sequence[str], allowed: Sequence[str]) -> None:
     """Raise UserError if a column among `names` has a large, significant anomaly and is not `allowed`.
 
     Other large anomalies, and any unseen category, give a warning.

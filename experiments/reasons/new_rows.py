@@ -59,7 +59,7 @@ class NewRows:
         cells = np.empty(len(rows), object)
         as_written = np.ones(len(rows), bool)
         if name in self.dataset.feature_names:
-            cells = own_cells(self.dataset.column(name), self.values(name)[rows])
+            cells = display_values(self.dataset.column(name), self.values(name)[rows])
             as_written = self.unseen(name)[rows]
         if as_written.any():
             cells[as_written] = self.cells.ids(name).iloc[rows[as_written]].fillna(MISSING).to_numpy(object)
@@ -97,7 +97,7 @@ class NewRows:
         return float(counts.argmin()) if counts.min() < MIN_PEOPLE else np.nan
 
 
-def own_cells(column: Column, values: np.ndarray) -> np.ndarray:
+def display_values(column: Column, values: np.ndarray) -> np.ndarray:
     """Return display values as `Column.cell` does, but naming rare categories. For private files only."""
     named = replace(column, common=tuple(range(len(column.levels))))
     distinct, codes = np.unique(values, return_inverse=True)

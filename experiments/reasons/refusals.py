@@ -19,10 +19,10 @@ from auditfolio.experiments.models.supplied.reading import Caller
 from auditfolio.experiments.models.supplied.rebinding import rebound
 from auditfolio.experiments.progress import say
 from auditfolio.experiments.reasons import plans
-from auditfolio.experiments.reasons.anomalies import check_likeness
+from auditfolio.experiments.reasons.anomalies import check_anomalies
 from auditfolio.experiments.reasons.drift import check_drift
 from auditfolio.experiments.reasons.input_alignment import InputAlignment
-from auditfolio.experiments.reasons.new_rows import NewRows, own_cells
+from auditfolio.experiments.reasons.new_rows import NewRows, display_values
 from auditfolio.experiments.reasons.shapley_values import (
     ROUNDING,
     background_rows,
@@ -90,7 +90,7 @@ class Refusals:
             say(f"Reading {rows}")
             needed = [*self.names, *self.others] if with_plans else list(self.model.inputs)
             self.new = NewRows(rows, audit.domain, audit.study.folder, dataset, needed)
-            check_likeness(self.new, self.model.inputs, allowed)
+            check_anomalies(self.new, self.model.inputs, allowed)
             ids = self.new.ids()
             if self.caller:
                 self.alignment = InputAlignment(self.caller, self.new, audit.loaded.rows, self.background)
@@ -187,7 +187,7 @@ class Refusals:
             if self.new:
                 cells[names == name] = self.new.cells_of(name, selected)
             else:
-                cells[names == name] = own_cells(dataset.column(name), dataset.values(name)[selected])
+                cells[names == name] = display_values(dataset.column(name), dataset.values(name)[selected])
         return cells
 
     def _x(self, part: slice) -> np.ndarray:
