@@ -95,13 +95,13 @@ def by_shap(model: Model, background: np.ndarray, x: np.ndarray, orders: int, se
 
 
 def _matters(model: Model, background: np.ndarray, x: np.ndarray, seed: int) -> np.ndarray:
-    """Return a mask of the shape of `x`: whether the feature moves the score on any sampled walk to the row."""
+    """Return a mask of the shape of `x`: whether the feature moves the score on any sampled walk."""
     every = np.tile(np.arange(len(background))[:, None], len(x))
     return np.asarray(pairwise(model, x, background, every, np.random.default_rng(seed)).any(0))
 
 
 def _check_efficiency(model: Model, background: np.ndarray, x: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """Return `values`. Raises ArithmeticError unless they add up to each score less the background's mean."""
+    """Return `values`. Raises ArithmeticError unless they sum to each score less the background's mean."""
     residuals = model.predict(background).mean() + values.sum(1) - model.predict(x)
     if np.abs(residuals).max() > 1e-5 * model.output.scale:
         raise ArithmeticError("Shapley values do not add up: does the model score a row the same way twice?")
@@ -148,7 +148,7 @@ def pairwise(
 
 
 def in_like_orders(model: Model, background: np.ndarray, x: np.ndarray) -> np.ndarray:
-    """Return Shapley values from one antithetic pair per background row, with the same pairs for all of `x`."""
+    """Return Shapley values from one antithetic pair per background row, the same for all rows of `x`."""
     sample = _permutation_sampler(model, background, x)
     return np.array([sample(row, np.random.default_rng(0)) for row in range(len(x))])
 

@@ -37,7 +37,10 @@ def as_amounts(predictions: np.ndarray, predicts: str | None) -> np.ndarray:
 def check_units(
     amounts: np.ndarray, y: np.ndarray, design: Design, predicts: str | None, target: str
 ) -> list[str]:
-    """Raise UserError if the predictions seem to be on another scale than `y`; return sentences for the card."""
+    """Raise UserError if the predictions seem to be on another scale than `y`.
+
+    Returns sentences for the model card.
+    """
     if predicts != "amount" and (problem := _scale_problem(amounts, y, design, predicts)):
         raise UserError(
             f"its predictions average {design.mean(amounts):,.6g}, and {target!r} averages "

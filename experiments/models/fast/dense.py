@@ -73,7 +73,7 @@ class Dense:
         return max(1, BLOCK // (lines * len(self.layers[0][1])))
 
     def _onward(self, units: np.ndarray) -> np.ndarray:
-        """Return flat margins from the first layer's pre-activations (on the last axis), overwriting those."""
+        """Return flat margins from the first layer's pre-activations (last axis), which it overwrites."""
         units = units.reshape(-1, units.shape[-1])
         for weights, biases in self.layers[1:]:
             units = ACTIVATIONS[self.activation](units) @ weights

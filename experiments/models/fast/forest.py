@@ -27,7 +27,7 @@ class Forest:
         return self._sets
 
     def allowed(self, encoded: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        """Return bit sets, rows by words, of the leaves that splits on the masked `columns` leave possible."""
+        """Return bit sets, rows by words, of the leaves that splits on the masked `columns` allow."""
         return _allowed(self.nodes, self._sets, encoded.T.copy(), columns).T
 
     def margins(self, encoded: np.ndarray) -> np.ndarray:

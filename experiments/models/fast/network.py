@@ -22,7 +22,7 @@ class Network:
         self.owners = owners
 
         def layer(pair: Any) -> np.ndarray:
-            """Return a layer's weights as one matrix, outputs by inputs, with the biases as its last column."""
+            """Return a layer as one matrix, outputs by inputs, with the biases as its last column."""
             return np.ascontiguousarray(np.vstack(pair).T, float)
 
         self.layers: Any = (

@@ -154,7 +154,7 @@ class FastScorer:
         return starting_at
 
     def _owned(self, row: np.ndarray, feature: int, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return the encoded columns that vary with these values of a feature, and a row of them per value."""
+        """Return the encoded columns that vary with these values of a feature, and a row for each value."""
         rows = np.tile(row, (len(values), 1))
         rows[:, feature] = values
         encoded = self._encoded(rows)

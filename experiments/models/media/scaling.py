@@ -53,8 +53,8 @@ def check_scale(supplied: SuppliedMedia, answer: np.ndarray, dataset: Dataset) -
     best, gain = max(gains.items(), key=lambda item: item[1].value)
     if gain.value > CLEAR_GAIN and gain.low > 0:
         raise UserError(
-            f"it is right about {baseline.mean():.0%} of {len(rows)} images if each pixel {WORDS[current]}, and "
-            f"{baseline.mean() + gain.value:.0%} if each {WORDS[best]}. Give it pixels: {best}, or a "
+            f"it is right about {baseline.mean():.0%} of {len(rows)} images if each pixel {WORDS[current]}, "
+            f"and {baseline.mean() + gain.value:.0%} if each {WORDS[best]}. Give it pixels: {best}, or a "
             "preprocess, so that it gets what it was fitted on. If it does take 0 to 1, give it pixels: "
             f"{current}."
         )

@@ -113,12 +113,12 @@ class Asked(MediaModel):
 def _examine(
     supplied: SuppliedMedia, table: Table, dataset: Dataset
 ) -> tuple[np.ndarray, YesOrNo | Classes, list[str]]:
-    """Check the model, and return its held-out output, the decoder of that, and sentences for the model card."""
+    """Check the model, and return its held-out output, its decoder, and sentences for the model card."""
     assert dataset.media
     frame = _frame(dataset.test.places)
     notes = _choose_shape(supplied, dataset.test.places[:2])
     if dataset.task != "multiclass" and (classes := supplied.adapter.classes):
-        # Before the minutes that a network can take to answer.
+        # Fail now if no class is positive, since a network can take minutes to score the rows.
         positive_places(tuple(map(word_for, classes)), supplied, table)
     answer = _first_answer(supplied, frame, table)
     looseness = HALF_PRECISION_LOOSENESS if supplied.adapter.is_half_precision else LOOSENESS
@@ -235,7 +235,8 @@ def _choose_shape(supplied: SuppliedMedia, sample: np.ndarray) -> list[str]:
                 else scaling.WORDS[supplied.pixels]
             )
             return [
-                f"It is given {kind} images of {shape.width} × {shape.height} pixels; each pixel {pixel_handling}."
+                f"It is given {kind} images of {shape.width} × {shape.height} pixels; "
+                f"each pixel {pixel_handling}."
             ]
     raise UserError(
         f"{failures[0]} Set image.size to the size that it takes, or give it a preprocess, which gets images "

@@ -59,7 +59,7 @@ class YesOrNo:
     unit = 1.0
 
     def own_scores(self, answer: np.ndarray) -> np.ndarray:
-        """Return one number per row: the positive classes' probability, the raw score, or 0 or 1 for a label."""
+        """Return for each row the positive classes' probability, the raw score, or 0 or 1 for a label."""
         if self.only_labels:
             return self.decisions(answer).astype(float)
         answer = as_numbers(answer)
@@ -77,9 +77,7 @@ class YesOrNo:
         return answer[:, self.positive].sum(1).clip(0, 1)
 
     def outputs(self, own_scores: Any) -> Any:
-        """Return scores that rise towards the positive class: raw scores are Platt-scaled or given their
-        sign.
-        """
+        """Return scores that rise towards the positive class. Raw scores are Platt-scaled or signed."""
         if self.scale:
             slope, intercept = self.scale
             return expit(slope * own_scores + intercept)

@@ -113,10 +113,7 @@ class Supplied:
         return self.convert(frame.drop(columns=self.offsets.extra) if self.offsets else frame)
 
     def _call(self, method: Callable[[Any], np.ndarray], frame: pd.DataFrame) -> np.ndarray:
-        """Call `method` in batches.
-
-        Raises ModelRaised if it fails, and UserError for output of a wrong shape.
-        """
+        """Call `method` in batches. Raises ModelRaised if it fails, and UserError for a wrong shape."""
         answers = []
         for start in range(0, len(frame), BATCH):
             rows = frame.iloc[start : start + BATCH].reset_index(drop=True)
@@ -146,7 +143,7 @@ class Supplied:
         )
 
     def remember(self, frame: pd.DataFrame) -> None:
-        """Keep some rows and their scores to check copies by, if the model has custom code or an environment."""
+        """Keep some rows and scores to check copies by, if the model has custom code or an environment."""
         if self.foreign_code or self.environment:
             self._witness = frame[:WITNESS_ROWS], self.scores(frame[:WITNESS_ROWS])
 

@@ -31,7 +31,10 @@ def checking_versions(supplied: Supplied) -> Iterator[None]:
 
 
 def version_mismatch(supplied: Supplied) -> str | None:
-    """A clause that names both versions, if they differ in their first two numbers."""
+    """Return a clause naming the scikit-learn versions that saved and run the model.
+
+    None if their major and minor numbers agree.
+    """
     saved_by, running = _scikit_learn_versions(supplied)
     others = other_minor_versions(saved_by, running)
     return f"it was saved by scikit-learn {others[0]}, and is run by {running}" if others else None
@@ -55,7 +58,10 @@ def version_notes(supplied: Supplied) -> list[str]:
 
 
 def _scikit_learn_versions(supplied: Supplied) -> tuple[frozenset[str], str | None]:
-    """Asked afresh each time, since a call may have loaded an estimator."""
+    """Return the versions that saved the model, and the one that runs it.
+
+    They are not cached, since any call may load another estimator.
+    """
     adapter = supplied.adapter
     return adapter.run(getattr, "saved_by"), adapter.run(loaded_versions).get(SCIKIT_LEARN)
 

@@ -18,7 +18,7 @@ FINGERPRINT_BITS = 12
 
 
 def digests(supplied: Supplied, dataset: Dataset, scores: np.ndarray) -> dict[str, str]:
-    """By what each is: the SHA-256 of the model's files and weights.
+    """Return the SHA-256 of the model's files and weights, keyed by a label for each.
 
     A model that has the user's own code may read weights that cannot be seen. It also gets a fingerprint of
     `scores`, which are its scores for the held-out rows.
@@ -34,7 +34,7 @@ def digests(supplied: Supplied, dataset: Dataset, scores: np.ndarray) -> dict[st
 
 
 def _rows_id(supplied: Supplied, dataset: Dataset) -> str:
-    """Differs where the rows, or the way of reading the scores, differ. Only equal ids can be compared."""
+    """Return a short hash of the rows and settings. Only fingerprints with equal ids can be compared."""
     settings = supplied.settings.model_dump(exclude={"name", "file", "python", "huggingface", "environment"})
     described = [
         settings,

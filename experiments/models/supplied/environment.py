@@ -106,7 +106,7 @@ class Host:
 
 
 def _start(command: list[Any], **options: Any) -> "subprocess.Popen[bytes]":
-    """In a session of its own, so that all its descendants can be ended together."""
+    """Start a process in a session of its own, so that all its descendants can be ended together."""
     pipes = subprocess.PIPE
     return subprocess.Popen(command, stdin=pipes, stdout=pipes, start_new_session=True, **options)
 

@@ -132,7 +132,7 @@ def commonest_rows(
 
 
 def _other_number(example: Any, old: float, new: float) -> Any:
-    """Return `new` formatted like `example`, the raw form of `old`; or `example`, if its format is unclear."""
+    """Return `new` formatted like `example`, the raw form of `old`; or `example` if that is unclear."""
     if not isinstance(example, str):
         return type(example)(f"{new:.15g}") if new.is_integer() or not isinstance(example, int) else new
     if digits := re.search(r"[-+]?\d(?:[\d.,' ]*\d)?", example):

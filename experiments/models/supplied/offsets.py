@@ -19,7 +19,7 @@ MEANINGS = {"exposure": "multiplies its prediction", "offset": "is added to its 
 
 
 class OffsetColumns(NamedTuple):
-    """Names in the frames that are made for the model."""
+    """The names of the exposure and offset columns in the model's input frame."""
 
     # By "exposure" or "offset".
     names: dict[str, Hashable]
@@ -27,7 +27,7 @@ class OffsetColumns(NamedTuple):
     extra: list[Hashable]
 
     def attach(self, rows: Any, frame: pd.DataFrame) -> OffsetRows:
-        """`rows` are the frame's inputs, in the form that the model takes."""
+        """Return `rows`, the inputs as the model takes them, with the frame's exposure and offset."""
         values = {key: frame[name].to_numpy(float) for key, name in self.names.items()}
         exposure = np.maximum(values["exposure"], MIN_EXPOSURE) if "exposure" in values else None
         return OffsetRows(rows, exposure, values.get("offset"))

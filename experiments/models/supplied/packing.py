@@ -23,7 +23,7 @@ ADAPTER_MODULES = {
 
 
 def pack(thing: Any, folder: Path) -> bytes | None:
-    """With the code from beside the study inside it. None if it cannot be pickled."""
+    """Return `thing` pickled with the modules from beside the study, or None if it cannot be pickled."""
     modules = [sys.modules[name] for name in modules_beside(folder)]
     for module in modules:
         cloudpickle.register_pickle_by_value(module)

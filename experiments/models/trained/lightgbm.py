@@ -10,7 +10,7 @@ from auditfolio.experiments.models.trained.training import FastForm, Fit, best_o
 
 
 def fit(dataset: Dataset, seed: int) -> Fit:
-    """Fit LightGBM with early stopping at two tree sizes, and return the better fit on the validation rows."""
+    """Fit LightGBM with early stopping at two tree sizes, and return the better on the validation rows."""
     encode = TreeEncoding.fit(dataset)
 
     def grow(leaves: int) -> Fit:

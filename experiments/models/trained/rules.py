@@ -34,7 +34,7 @@ class Rules(Answers):
 
 
 def fit(dataset: Dataset, seed: int) -> Fit:
-    """Fit up to RULES rules by sequential covering: each is the best for the rows that no earlier one covers."""
+    """Fit up to RULES rules by sequential covering: each is the best for the rows not yet covered."""
     rows = dataset.train.at_most(MAX_ROWS, seed)
     candidates = conditions(dataset.features, rows.x, 6)
     answers = Answers(tuple(candidates))(rows.x)
@@ -52,7 +52,7 @@ def fit(dataset: Dataset, seed: int) -> Fit:
     margins = sums / sizes if dataset.is_amount else logit((sums + 0.5) / (sizes + 1))
 
     def read(node: tuple[int, int]) -> Branch | float:
-        """Present the list as a tree, whose node is a rule's index and how many of its conditions have held."""
+        """Present the list as a tree. A node is a rule's index and how many of its conditions held."""
         rule, passed = node
         if passed == 2 or 2 * rule == len(asked):
             return float(margins[rule])

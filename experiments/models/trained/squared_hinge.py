@@ -46,7 +46,7 @@ class SquaredHinge:
         return np.asarray(margins - margins.clip(self._low, self._high))
 
     def _update_gram(self, outside: np.ndarray) -> None:
-        """Add to the Gram matrix the rows that have left their range, and subtract those that are back in it."""
+        """Add to the Gram matrix the rows that left their range, and subtract those that are back in it."""
         for sign, rows in ((1, outside & ~self._outside), (-1, self._outside & ~outside)):
             scaled = self._x[rows] * np.sqrt(self._weights[rows])[:, None]
             self._gram += sign * (scaled.T @ scaled)
