@@ -1,8 +1,10 @@
+"""The entry point of the `auditfolio` command."""
+
 import sys
 
 
 def start() -> int:
-    """Ctrl+C may come while the command line is still being imported."""
+    """Run the command line and return its exit status, which is 130 after Ctrl+C, even during imports."""
     try:
         from auditfolio.cli import main
 

@@ -29,7 +29,11 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Report:
-    """`site` is the home page, and `findings` has a row for each record of findings.json."""
+    """The result of `audit()`.
+
+    `site` is the home page, `findings` has a row for each record of findings.json, and `failed` names each
+    analysis that failed, as "model / analysis".
+    """
 
     site: Path
     findings: pd.DataFrame
@@ -61,7 +65,7 @@ def audit(
     jobs: int | None = None,
     **settings: Any,
 ) -> Report:
-    """Build the site that a study file with these settings would build.
+    """Run the audit that a study file with these settings describes, and build its site under `out`.
 
     `models` maps a name to a fitted model, to None for a model that auditfolio trains, or to the settings of
     a study file's model, among which `model` may hold a fitted one. `decisions` and `scores` name columns to
@@ -82,19 +86,18 @@ def audit(
             "positive_class is a value of the column named by decisions. For one of models, put it in that "
             'model\'s settings, as in {"production": {"model": model, "positive_class": 1}}.'
         )
-    columns = column_model(decisions, scores, positive_class=positive_class)
-    if not (outcome.get("column") or columns or models):
+    column_models = column_model(decisions, scores, positive_class=positive_class)
+    if not (outcome.get("column") or column_models or models):
         raise UserError(
             "Name the outcome as target; or, where there is none, give decisions, scores or models."
         )
     if not isinstance(weights, str | None):
         raise UserError("weights must be the name of a column. Put them in the DataFrame.")
-    # The inputs go through files, so that this is the command line's path and not a second one.
+    # The inputs go through files, so that `audit()` runs the same code as the command line.
     with tempfile.TemporaryDirectory() as scratch, ExitStack() as frames:
         folder = Path(scratch)
-        medium: Medium = "image" if settings.get("image") else "text" if settings.get("text") else "table"
-        usual = () if columns else models_for(medium, "default")
-        entries = columns + _save_models(usual if models is None else models, folder)
+        defaults = () if column_models else models_for(_medium(settings), "default")
+        entries = column_models + _save_models(defaults if models is None else models, folder)
         if not entries:
             raise UserError("models is empty. Name at least one, or leave it out.")
         domain = (
@@ -116,18 +119,29 @@ def audit(
     draft = render(out)
     failed = tuple(f"{artifact.model or 'the table'} / {artifact.analysis}" for artifact in draft.failed)
     findings = pd.DataFrame(read_findings(out / "site" / "findings.json")["findings"])
-    # Whatever the task, these columns are there to select by.
+    # The address columns always exist, so that callers can filter on them whatever the task.
     findings = findings.reindex(columns=list(dict.fromkeys([*ADDRESS, *findings])))
     return Report((out / "site" / "index.html").resolve(), findings, failed, draft.summary)
 
 
+def _medium(settings: Mapping[str, Any]) -> Medium:
+    if settings.get("image"):
+        return "image"
+    return "text" if settings.get("text") else "table"
+
+
 def _with_thresholds(entries: list[dict[str, Any]], thresholds: Mapping[str, float]) -> list[dict[str, Any]]:
-    for name in set(thresholds) - {entry["name"] for entry in entries}:
-        raise UserError(f"thresholds: there is no model {name!r}.")
+    """Return the models' settings with `thresholds` added. Raises UserError for an unknown model.
+
+    A threshold that is already in a model's settings takes precedence.
+    """
+    if unknown := set(thresholds) - {entry["name"] for entry in entries}:
+        raise UserError(f"thresholds: there is no model {next(iter(unknown))!r}.")
     return [{"threshold": thresholds.get(entry["name"])} | entry for entry in entries]
 
 
 def _save_models(models: Mapping[str, Any] | Sequence[str], folder: Path) -> list[dict[str, Any]]:
+    """Pickle each fitted model under `folder`, and return every model's entry for the study's `models`."""
     if not isinstance(models, Mapping | list | tuple) or not all(isinstance(name, str) for name in models):
         raise UserError('models must map a name to each model, as in {"production": model}.')
     entries = []
@@ -137,12 +151,13 @@ def _save_models(models: Mapping[str, Any] | Sequence[str], folder: Path) -> lis
         if isinstance(model, Mapping):
             entry |= model
             model = entry.pop("model", None)
-            # As an encoder holds them.
+            # A label encoder's `classes_` is an array, and the study needs a list.
             if hasattr(entry.get("classes"), "tolist"):
                 entry["classes"] = entry["classes"].tolist()
         if model is not None:
             (folder / str(number)).mkdir()
-            entry["file"] = str(path := folder / str(number) / "the pickled model")
+            path = folder / str(number) / "the pickled model"
+            entry["file"] = str(path)
             try:
                 path.write_bytes(cloudpickle.dumps(model))
             except Exception as error:

@@ -1,4 +1,7 @@
-"""The command line. Heavy libraries are imported only by the command that needs them."""
+"""The command line. Heavy libraries are imported only by the command that needs them.
+
+The function `_NAME` handles the command NAME, and returns its exit status: False is 0 and True is 1.
+"""
 
 import argparse
 import atexit
@@ -28,17 +31,25 @@ MODEL_OPTIONS = ("environment", "exposure", "head", "offset", "pixels", "product
 
 
 def main(argv: list[str] | None = None) -> int:
-    """The exit status. Given `argv`, a study's own code runs in the caller's process."""
+    """Run a command and return its exit status.
+
+    Given `argv`, a study's own code runs in the caller's process.
+    """
     options = _parser().parse_args(argv, argparse.Namespace(is_fresh=argv is None))
     if not options.is_fresh:
         return _status(options.command, options)
-    # Stop as for Ctrl+C, which takes the workers and MkDocs along.
+    # Treat every stop signal as Ctrl+C, which also ends the workers and MkDocs.
     on_stop(signal.default_int_handler)
+    # Skipping the final garbage collection makes the exit faster.
     atexit.register(gc.freeze)
     return _status(_guarded, options)
 
 
 def _status(command: Callable[[argparse.Namespace], int], options: argparse.Namespace) -> int:
+    """Run the command and return its exit status, printing any error to stderr.
+
+    The status is 2 for wrong input or an OSError, 1 for a crash, and 130 for Ctrl+C.
+    """
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Findings hold quotation marks and users' names, which not every console can show.
         sys.stdout.reconfigure(errors="backslashreplace", line_buffering=True)
@@ -61,7 +72,10 @@ def _status(command: Callable[[argparse.Namespace], int], options: argparse.Name
 
 
 def _guarded(options: argparse.Namespace) -> int:
-    """A study's own code runs in another process, so that code which ends its own cannot pass for success."""
+    """Run the command and return its exit status, in a child process if the study runs the user's code.
+
+    Code that ends its own process then cannot pass for success.
+    """
     domains = load_study(options.study).domains.values() if "study" in options else ()
     if not any(domain.runs_users_code for domain in domains):
         return int(options.command(options))
@@ -75,16 +89,19 @@ def _guarded(options: argparse.Namespace) -> int:
 
 
 def _run(options: argparse.Namespace) -> bool:
+    """Fit and analyse, and return whether anything failed."""
     study = load_study(options.study)
     from auditfolio.experiments.engine.runner import run
     from auditfolio.experiments.engine.selection import Selection
 
     selection = Selection(options.domain, options.model, options.analysis)
-    where = options.out, options.data
-    return bool(run(study, *where, options.jobs, selection, options.scheduler, options.is_fresh))
+    return bool(
+        run(study, options.out, options.data, options.jobs, selection, options.scheduler, options.is_fresh)
+    )
 
 
 def _render(options: argparse.Namespace) -> bool:
+    """Build the site from the artifacts, and return whether any analysis or page failed."""
     from auditfolio.site_builder.output.render import render
 
     failed = render(options.out).failed
@@ -94,6 +111,7 @@ def _render(options: argparse.Namespace) -> bool:
 
 def _build(options: argparse.Namespace) -> bool:
     check_ours(*(options.out / name for name in RENDERED))
+    # Not `or`: the site is rendered even if an analysis failed.
     return _run(options) | _render(options)
 
 
@@ -108,7 +126,8 @@ def _init(options: argparse.Namespace) -> bool:
     domain = {"target": target} | {
         name: value for name in ("image", "text", "weights", "counts") if (value := getattr(options, name))
     }
-    domain = with_collection(options.table, domain) if options.table else domain
+    if options.table:
+        domain = with_collection(options.table, domain)
     _check_init(options, domain)
     if options.size:
         domain["image"] = {"column": domain["image"], "size": options.size}
@@ -125,6 +144,7 @@ def _init(options: argparse.Namespace) -> bool:
 
 
 def _check_init(options: argparse.Namespace, domain: dict[str, Any]) -> None:
+    """Raise UserError if the options of `init` conflict, or if one lacks another that it needs."""
     has_model = options.model or options.huggingface
     if has_model and (options.scores or options.decision):
         raise UserError("Give init either a model or columns. List any more under models in audit.yml.")
@@ -170,7 +190,8 @@ def _explain(options: argparse.Namespace) -> bool:
 def _diff(options: argparse.Namespace) -> bool:
     from auditfolio.commands.diff import diff_sites
 
-    old, new = (read_findings(path) for path in (options.old, options.new))
+    old = read_findings(options.old)
+    new = read_findings(options.new)
     print(diff_sites(old, new, options.all).format(options.markdown))
     return False
 
@@ -196,6 +217,7 @@ def _schema(_: argparse.Namespace) -> bool:
 
 
 def _jobs(text: str) -> int:
+    """Parse the value of --jobs, a positive whole number."""
     if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError("give a whole number, 1 or more")
     return int(text)
@@ -230,11 +252,43 @@ def _parser() -> argparse.ArgumentParser:
     def command(
         handler: Callable[..., int], purpose: str, *parents: argparse.ArgumentParser
     ) -> argparse.ArgumentParser:
+        """Add a subcommand that is named after its handler, without the underscore, and return its parser."""
         added = commands.add_parser(handler.__name__[1:], parents=parents, help=purpose, description=purpose)
         added.set_defaults(command=handler)
         return added
 
     init = command(_init, "write a commented audit.yml for a table or for images")
+    _add_init_arguments(init)
+    command(_build, "run, then render", work)
+    command(_run, "fit and analyse, and write the artifacts", work)
+    command(_render, "turn the artifacts into plot files and the site", out)
+    serve = command(_serve, "preview the site on 127.0.0.1", out)
+    serve.add_argument("--port", type=int, default=8000, help="default: 8000")
+    command(_check, "say whether each of the study's gates is passed", study, report)
+    explain = command(_explain, "write a private table of everyone refused, with their reasons", study)
+    explain.add_argument("--to", type=Path, required=True, metavar="FILE", help="a new CSV file")
+    explain.add_argument("--rows", type=Path, metavar="TABLE", help="new rows; default: the held-out ones")
+    for name in ("domain", "model"):
+        explain.add_argument(f"--{name}", help="needed if the study has several")
+    explain.add_argument(
+        "--against",
+        choices=("accepted", "borderline", "everyone"),
+        default="accepted",
+        help="whom the refused are compared with; default: accepted",
+    )
+    explain.add_argument("--plans", action="store_true", help="add each person's cheapest plan")
+    explain.add_argument(
+        "--allow", action="append", default=[], metavar="COLUMN", help="go on if it is unlike the audited one"
+    )
+    compare = command(_diff, "compare two findings.json files", report)
+    compare.add_argument("old", type=Path)
+    compare.add_argument("new", type=Path)
+    compare.add_argument("--all", action="store_true", help="list every change")
+    command(_schema, "print the JSON Schema of a study file")
+    return parser
+
+
+def _add_init_arguments(init: argparse.ArgumentParser) -> None:
     init.add_argument(
         "table", type=Path, nargs="?", help="a CSV, TSV, Parquet or Excel file; a folder of images; an .npz"
     )
@@ -248,7 +302,8 @@ def _parser() -> argparse.ArgumentParser:
         "--decision", metavar="COLUMN", help="decisions to audit as they stand; needs no outcome"
     )
     init.add_argument("--scores", metavar="COLUMN", help="scores or predictions to audit, likewise")
-    medium, model = init.add_mutually_exclusive_group(), init.add_mutually_exclusive_group()
+    medium = init.add_mutually_exclusive_group()
+    model = init.add_mutually_exclusive_group()
     medium.add_argument("--image", metavar="COLUMN", help="the models read these images: paths or contents")
     medium.add_argument("--text", metavar="COLUMN", help="the models read these texts")
     model.add_argument("--model", metavar="FILE", help="your own model: a saved one, or MODULE:NAME")
@@ -289,30 +344,3 @@ def _parser() -> argparse.ArgumentParser:
         "--set", action="append", default=[], metavar="KEY=VALUE", help="any setting of a domain"
     )
     init.add_argument("--github", action="store_true", help="also write a workflow that publishes the audit")
-    command(_build, "run, then render", work)
-    command(_run, "fit and analyse, and write the artifacts", work)
-    command(_render, "turn the artifacts into plot files and the site", out)
-    serve = command(_serve, "preview the site on 127.0.0.1", out)
-    serve.add_argument("--port", type=int, default=8000, help="default: 8000")
-    command(_check, "say whether each of the study's gates is passed", study, report)
-    explain = command(_explain, "write a private table of everyone refused, with their reasons", study)
-    explain.add_argument("--to", type=Path, required=True, metavar="FILE", help="a new CSV file")
-    explain.add_argument("--rows", type=Path, metavar="TABLE", help="new rows; default: the held-out ones")
-    for name in ("domain", "model"):
-        explain.add_argument(f"--{name}", help="needed if the study has several")
-    explain.add_argument(
-        "--against",
-        choices=("accepted", "borderline", "everyone"),
-        default="accepted",
-        help="whom the refused are compared with; default: accepted",
-    )
-    explain.add_argument("--plans", action="store_true", help="add each person's cheapest plan")
-    explain.add_argument(
-        "--allow", action="append", default=[], metavar="COLUMN", help="go on if it is unlike the audited one"
-    )
-    compare = command(_diff, "compare two findings.json files", report)
-    compare.add_argument("old", type=Path)
-    compare.add_argument("new", type=Path)
-    compare.add_argument("--all", action="store_true", help="list every change")
-    command(_schema, "print the JSON Schema of a study file")
-    return parser

@@ -6,36 +6,53 @@ from typing import Annotated, Any, Generic, Literal, Self
 from pydantic import AfterValidator, BaseModel, ConfigDict, field_serializer
 from typing_extensions import TypeVar
 
+# The labels of groups that are not one named value: missing values, pooled rare values, and unknowns.
 MISSING = "(missing)"
 RARE = "(rare values)"
 UNKNOWN = "unknown"
+# Joins the parts of an intersectional group or feature, as in "sex × race".
 CROSS = " × "
-# Stands for no `output`, where one must be named.
+# The name by which a gate selects the findings that have no `output`.
 OVERALL = "(overall)"
 
+# NaN and infinity become None, since JSON cannot hold them.
 Number = Annotated[float | None, AfterValidator(lambda x: x if x is not None and math.isfinite(x) else None)]
 Cell = int | float | str
 # A finding as findings.json holds it, with its details beside its other fields.
 FlatFinding = dict[str, Any]
-# The fields that say which figure a finding is.
+# The fields that identify a finding. Together they are called its address.
 ADDRESS = ("domain", "model", "analysis", "metric", "output", "feature", "group", "at", "row")
 
 
 class Stored(BaseModel):
-    """What is written to a file. A key that the schema lacks is an error."""
+    """The base of every record that is written to a file. Unknown keys are a validation error."""
 
     model_config = ConfigDict(extra="forbid")
 
 
+def _check_field_names(record: Stored, fields: dict[str, Any]) -> None:
+    """Raise TypeError if the record lacks any of these fields, which `model_copy` would silently accept."""
+    # An instance's __dict__ holds every field, and is quicker to reach than `model_fields`.
+    if not fields.keys() <= record.__dict__.keys():
+        unknown = ", ".join(repr(name) for name in fields if name not in record.__dict__)
+        raise TypeError(f"{type(record).__name__} has no field {unknown}")
+
+
 class Detail(Stored):
-    """What a metric's sentence needs beside the figure. Only the fields that were set are stored."""
+    """The base of a metric's extra fields, which its sentence needs.
+
+    Only the fields that were set are stored.
+    """
 
     model_config = ConfigDict(frozen=True, populate_by_name=True)
 
     def stored(self) -> dict[str, Any]:
+        """Return the fields that were set, as JSON values under their aliases."""
         return self.model_dump(mode="json", by_alias=True, exclude_unset=True)
 
     def updated(self, **fields: Any) -> Self:
+        """Return a copy with these fields replaced, unvalidated. Raises TypeError for an unknown field."""
+        _check_field_names(self, fields)
         return self.model_copy(update=fields)
 
 
@@ -43,18 +60,22 @@ D = TypeVar("D", covariant=True, default=Any)
 
 
 class Finding(Stored, Generic[D]):
-    """Its `detail` has the type that its metric declares."""
+    """One figure of an audit, with its interval and verdict.
+
+    `detail` has the type that its metric declares.
+    """
 
     metric: str
     domain: str | None = None
     model: str | None = None
     analysis: str | None = None
-    # The class, or the classes together, that it is about.
+    # In a multiclass task, the class or set of classes that it is about.
     output: str | None = None
     feature: str | None = None
     group: str | None = None
     at: Cell | None = None
     row: str | None = None
+    # The estimate, the ends of its confidence interval, and the number of rows behind it.
     value: Number = None
     low: Number = None
     high: Number = None
@@ -62,11 +83,12 @@ class Finding(Stored, Generic[D]):
     verdict: str | None = None
     text: str | None = None
     changes: dict[str, Cell] | None = None
-    # The interval's level, where it is not 95%.
+    # The confidence level of the interval, if it is not 95%.
     confidence: float | None = None
     # Where a figure can only be bounded, `value` is its lower bound and this its upper.
     upper: Number = None
-    # To protect a few people, the figures are left out, or rest on all but these rows of each side.
+    # For privacy, the figures are either withheld, or computed without this many rows of the group and of
+    # the reference group.
     withheld: Literal[True] | None = None
     set_aside: int | None = None
     reference_set_aside: int | None = None
@@ -86,25 +108,31 @@ class Finding(Stored, Generic[D]):
 
     @property
     def figure(self) -> float:
-        """The value of a finding that must have one."""
+        """The value, for a finding that must have one. Raises ValueError if it is None."""
         if self.value is None:
             raise ValueError(f"{self.analysis} {self.metric} has no value")
         return self.value
 
     @property
     def interval(self) -> tuple[float, float]:
-        """An end that is absent is unbounded, so that a finding without an interval proves nothing."""
+        """The interval (low, high). A missing end is infinite, so a finding without one proves nothing."""
         return -math.inf if self.low is None else self.low, math.inf if self.high is None else self.high
 
     def updated(self, **fields: Any) -> "Finding[Any]":
+        """Return a copy with these fields replaced, unvalidated. Raises TypeError for an unknown field."""
+        _check_field_names(self, fields)
         return self.model_copy(update=fields)
 
     def flat(self) -> FlatFinding:
+        """Return its record for findings.json, with the detail's fields merged in.
+
+        Fields that are None are left out, except `domain`, `model`, `analysis` and the detail's.
+        """
         fields = self.model_dump(exclude_none=True)
         detail = fields.pop("detail")
         return {"domain": self.domain, "model": self.model, "analysis": self.analysis} | fields | detail
 
 
 def is_named_group(label: str) -> bool:
-    """False for a group of unknown or pooled membership, and for its crossings."""
+    """Whether the label names a definite group: not unknown, pooled rare values, or a crossing of one."""
     return not {RARE, UNKNOWN} & set(label.casefold().split(CROSS))

@@ -13,18 +13,24 @@ from pydantic import TypeAdapter, conlist
 
 from auditfolio.errors import UserError
 
+# A file of this name marks a folder as written by auditfolio.
 MARKER = ".auditfolio"
 RENDERED = ("pages", "plots", "site")
 _NAMES = TypeAdapter(conlist(str, min_length=1))
+# Linux's constants for renameat2.
+_AT_FDCWD = -100
+_RENAME_EXCHANGE = 2
 
 
 def check_ours(*folders: Path) -> None:
+    """Raise UserError unless each folder is absent, empty, or marked as written by auditfolio."""
     for folder in folders:
         if folder.exists() and not (folder / MARKER).exists() and (folder.is_file() or any(folder.iterdir())):
             raise UserError(f"{folder} holds files that auditfolio did not write. Choose another --out.")
 
 
 def claim(folder: Path) -> Path:
+    """Create the folder, mark it as auditfolio's and return it. Raises UserError if it is someone else's."""
     check_ours(folder)
     folder.mkdir(parents=True, exist_ok=True)
     (folder / MARKER).touch()
@@ -32,14 +38,16 @@ def claim(folder: Path) -> Path:
 
 
 def claim_private(folder: Path) -> Path:
-    """For what holds values of the table. It stays out of git, whatever the user adds."""
-    if not (ignored := claim(folder) / ".gitignore").exists():
-        ignored.write_text("*\n", encoding="utf-8")
+    """Claim a folder that will hold values of the table, and give it a .gitignore that ignores everything."""
+    gitignore = claim(folder) / ".gitignore"
+    if not gitignore.exists():
+        gitignore.write_text("*\n", encoding="utf-8")
     return folder
 
 
 @contextmanager
 def locked(out: Path) -> Iterator[None]:
+    """Hold the output folder's lock. Raises UserError at once if another build has it."""
     out.mkdir(parents=True, exist_ok=True)
     try:
         lock = FileLock(out / f"{MARKER}.lock").acquire(blocking=False)
@@ -50,7 +58,7 @@ def locked(out: Path) -> Iterator[None]:
 
 
 def write_whole(path: Path, content: bytes) -> None:
-    """Readers see the old file or the new one, never a part."""
+    """Write the file atomically: readers see the old content or the new, never a part."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.part")
     draft.write_bytes(content)
@@ -59,11 +67,16 @@ def write_whole(path: Path, content: bytes) -> None:
 
 @contextmanager
 def replacing(folder: Path) -> Iterator[Path]:
-    """Yield an empty folder that takes the place of `folder` once it is complete."""
+    """Yield an empty folder, which replaces `folder` if the block ends without an error.
+
+    Files in `folder` that auditfolio did not write are kept. Raises UserError if one is in the way.
+    """
     check_ours(folder)
     # A link to a folder elsewhere stays a link.
     folder = folder.resolve()
-    draft, old = (folder.with_name(f"{MARKER}-{folder.name}-{age}") for age in ("new", "old"))
+    draft = folder.with_name(f"{MARKER}-{folder.name}-new")
+    old = folder.with_name(f"{MARKER}-{folder.name}-old")
+    # Recover from a build that was killed between the two renames below.
     if old.exists() and not folder.exists():
         old.rename(folder)
     for leftover in (draft, old):
@@ -86,19 +99,19 @@ def replacing(folder: Path) -> Iterator[Path]:
 
 
 def _exchange(one: Path, other: Path) -> bool:
-    """Swap two folders in one step, where Linux can. Elsewhere there is an instant between two renames."""
+    """Swap two folders atomically, which only Linux can, and return whether that succeeded."""
     swap = getattr(ctypes.CDLL(None), "renameat2", None) if sys.platform == "linux" else None
-    here, exchange = -100, 2  # AT_FDCWD and RENAME_EXCHANGE
-    return swap is not None and swap(here, bytes(one), here, bytes(other), exchange) == 0
+    return swap is not None and swap(_AT_FDCWD, bytes(one), _AT_FDCWD, bytes(other), _RENAME_EXCHANGE) == 0
 
 
 def _files(folder: Path) -> set[str]:
+    """Return the relative paths of all files and links under the folder, except its marker."""
     paths = (path for path in folder.rglob("*") if path.is_file() or path.is_symlink())
     return {path.relative_to(folder).as_posix() for path in paths} - {MARKER}
 
 
 def _listed(folder: Path) -> set[str]:
-    """The files that the last build wrote."""
+    """Return the files that the last build wrote, as the folder's marker lists them."""
     marker = folder / MARKER
     try:
         return set(_NAMES.validate_json(marker.read_bytes())) if marker.exists() else set()
@@ -107,7 +120,12 @@ def _listed(folder: Path) -> set[str]:
 
 
 def _carry_over_foreign_files(folder: Path, draft: Path, ours: set[str], written: set[str]) -> None:
-    # Empty folders too: a git repository is none without its own.
+    """Copy into `draft` whatever in `folder` the last build did not write.
+
+    `ours` are the last build's files, and `written` this build's. Raises UserError if a foreign file has the
+    name of one in `written`.
+    """
+    # Empty folders are copied too, since a git repository is broken without them.
     our_folders = {parent for name in ours for parent in (folder / name).parents}
     for path in sorted(folder.rglob("*")):
         if path.is_dir() and not path.is_symlink() and path not in our_folders:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-# No category is named, and no outcome or decision follows, for fewer people.
+# The minimum cell size: for fewer people, no category is named and no outcome or decision can be inferred.
 MIN_PEOPLE = 10
 # A case that is explained, or a curve that is drawn, is a composite of this many people.
 COMPOSITE_OF = 30
@@ -19,6 +19,7 @@ class Privacy:
     min_people: int
     # Counts that could locate a person are rounded to a multiple of this.
     count_step: int
+    # A smaller group gets no figures by threshold.
     min_group_by_threshold: int
 
     @property
@@ -31,5 +32,5 @@ class Privacy:
 
 
 PUBLIC = Privacy(MIN_PEOPLE, ROUNDING, MIN_GROUP_BY_THRESHOLD)
-# A smaller group would make the widest gap at each threshold a matter of luck.
+# A smaller group would make the largest difference at each threshold a matter of luck.
 EXACT = Privacy(min_people=1, count_step=1, min_group_by_threshold=30)

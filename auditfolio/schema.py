@@ -1,4 +1,7 @@
-"""What the sections of a study file are built from."""
+"""The base class and the field types of a study file's sections.
+
+The docstring of each class that a study uses as a section is printed by `auditfolio schema`.
+"""
 
 import os
 from pathlib import Path
@@ -8,6 +11,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, mod
 
 from auditfolio.errors import suggest
 
+# A string. Numbers, booleans and paths are accepted, and converted.
 Text = Annotated[
     str,
     BeforeValidator(
@@ -18,7 +22,7 @@ Text = Annotated[
 
 
 def one_or_many(item: Any) -> BeforeValidator:
-    """Let a list of one go without its brackets."""
+    """Return a validator that accepts a single value as a list of one."""
     return BeforeValidator(
         lambda value: value if isinstance(value, list | tuple) else [value],
         json_schema_input_type=item | list[item],
@@ -30,7 +34,9 @@ RowNumbers = Annotated[list[int], one_or_many(int)]
 
 
 def _import_path(text: str) -> str:
-    if not all(text.partition(":")[::2]):
+    """Return the text unchanged. Raises ValueError unless it has the form "module:name"."""
+    module, _, name = text.partition(":")
+    if not (module and name):
         raise ValueError('write it as "module:name", such as "scoring:model"')
     return text
 
@@ -39,13 +45,13 @@ ImportPath = Annotated[str, AfterValidator(_import_path)]
 
 
 def resolved(folder: Path, name: str) -> Path:
-    """A path that a study gives."""
+    """Return the path `name` from a study, with `~` expanded. A relative path starts at `folder`."""
     # Path.expanduser would raise for a user who does not exist.
     return folder / os.path.expanduser(name)  # noqa: PTH111
 
 
 def short_for(key: str, section: type) -> BeforeValidator:
-    """Let `target: status` stand for `target: {column: status}`."""
+    """Return a validator that reads a bare string as `{key: string}`, as in `target: status`."""
     return BeforeValidator(
         lambda value: {key: value} if isinstance(value, str | Path) else value,
         json_schema_input_type=str | section,
@@ -53,11 +59,14 @@ def short_for(key: str, section: type) -> BeforeValidator:
 
 
 class Section(BaseModel):
+    """The base of a study file's sections. It is frozen, and refuses unknown keys."""
+
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
     @model_validator(mode="before")
     @classmethod
     def _check_keys(cls, given: Any) -> Any:
+        """Refuse unknown keys with a suggestion, and drop null values so that their defaults apply."""
         if given is None:
             return {}
         if not isinstance(given, dict):
@@ -68,7 +77,7 @@ class Section(BaseModel):
         return {key: value for key, value in given.items() if value is not None}
 
     def __setstate__(self, state: dict[Any, Any]) -> None:
-        """Saved alternatives hold pickled settings, which lack the keys that later releases have added."""
+        """Unpickle, with defaults for the fields that older pickles (of saved alternatives) lack."""
         fields = type(self).model_fields
         defaults = {
             name: field.get_default(call_default_factory=True)
@@ -78,5 +87,6 @@ class Section(BaseModel):
         super().__setstate__(state | {"__dict__": defaults | state["__dict__"]})
 
     def _need_one_of(self, *keys: str) -> None:
+        """Raise ValueError unless exactly one of these fields has a non-empty value."""
         if sum(bool(getattr(self, key)) for key in keys) != 1:
             raise ValueError(f"give exactly one of {', '.join(keys)}")

@@ -1,4 +1,4 @@
-"""The arguments that `init` and `audit()` share, as a domain's `target` and `models`."""
+"""Turn the arguments that `init` and `audit()` share into a domain's `target` and `models`."""
 
 import re
 from pathlib import Path
@@ -10,29 +10,35 @@ from auditfolio.specs.registry import BASELINES
 
 
 def column_model(decisions: str | None, scores: str | None, **settings: Any) -> list[dict[str, Any]]:
-    """The model that these columns stand for, if either is given. It is named after them."""
+    """Return a list of one model's settings, named after its column, or [] if neither column is given."""
     if not (decisions or scores):
         return []
-    return [_given({"name": decisions or scores, "decisions": decisions, "scores": scores} | settings)]
+    return [_without_none({"name": decisions or scores, "decisions": decisions, "scores": scores} | settings)]
 
 
 def named_model(model: str | None, huggingface: str | None, **settings: Any) -> list[dict[str, Any]]:
-    """The model in a file, at `module:name` or from Hugging Face, if one is given."""
+    """Return a list of one model's settings, or []. `model` is a file or `module:name`."""
     if huggingface:
-        return [_given({"name": Path(huggingface).name, "huggingface": huggingface} | settings)]
-    if model and re.fullmatch(r"[\w.]+:[\w.]+", model):
-        return [_given({"name": _free_name(model.rpartition(":")[2]), "python": model} | settings)]
-    return [_given({"name": _free_name(Path(model).stem), "file": model} | settings)] if model else []
+        return [_without_none({"name": Path(huggingface).name, "huggingface": huggingface} | settings)]
+    if not model:
+        return []
+    if re.fullmatch(r"[\w.]+:[\w.]+", model):
+        return [_without_none({"name": _free_name(model.rpartition(":")[2]), "python": model} | settings)]
+    return [_without_none({"name": _free_name(Path(model).stem), "file": model} | settings)]
 
 
 def _free_name(name: str) -> str:
-    """A supplied model cannot take a baseline's name, such as that of tree.joblib."""
+    """Return the name, prefixed with "supplied" if a baseline has it, as for tree.joblib."""
     return f"supplied {name}" if slug(name) in BASELINES else name
 
 
 def spelt_out(target: dict[str, Any], models: list[dict[str, Any]]) -> dict[str, Any]:
-    """With no outcome, `positive` can only be a value of the models' decisions."""
-    target = _given(target)
+    """Return a domain's `target` and, if there are any, its `models`.
+
+    With no outcome column, `positive` becomes each model's `positive_class`. That raises UserError for a
+    model that has only scores.
+    """
+    target = _without_none(target)
     if not target.get("column") and "positive" in target:
         positive = target.pop("positive")
         if any(model.get("scores") and not model.get("decisions") for model in models):
@@ -41,5 +47,5 @@ def spelt_out(target: dict[str, Any], models: list[dict[str, Any]]) -> dict[str,
     return {"target": target} | ({"models": models} if models else {})
 
 
-def _given(settings: dict[str, Any]) -> dict[str, Any]:
+def _without_none(settings: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in settings.items() if value is not None}

@@ -5,13 +5,16 @@ from typing import Any
 
 
 def on_stop(handler: Any) -> None:
-    """Handles Ctrl+C, `kill` and a closed terminal, but for what is being ignored, as under `nohup`."""
+    """Install the handler for Ctrl+C, `kill` and a closed terminal.
+
+    Ignored signals (`nohup`) stay ignored.
+    """
     for name in ("SIGINT", "SIGTERM", "SIGHUP"):
         if (number := getattr(signal, name, None)) and signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, handler)
 
 
 def interrupt_once(*_: object) -> None:
-    """A handler that lets no further signal cut the cleaning up short."""
+    """Raise KeyboardInterrupt, and ignore further stop signals so that they cannot interrupt the clean-up."""
     on_stop(lambda *_: None)
     raise KeyboardInterrupt

@@ -58,16 +58,17 @@ class Target(Section):
 
     @property
     def kind(self) -> TaskName:
+        """The task, or "no_outcome" if there is no target column."""
         return self.task if self.column else "no_outcome"
 
     @model_validator(mode="after")
     def _check(self) -> Self:
         if self.above is not None and (self.positive or self.negative):
             raise ValueError("give either above, or positive and negative values")
-        keys, cure = _TARGET_KEYS[self.kind]
+        keys, fix = _TARGET_KEYS[self.kind]
         for key in self.model_dump(exclude_defaults=True, exclude={"column", "label", "positive_is"}):
             if key not in keys:
-                raise ValueError(f"{key} does not apply to {TASK_WORDS[self.kind]}. {cure}")
+                raise ValueError(f"{key} does not apply to {TASK_WORDS[self.kind]}. {fix}")
         if self.kind == "multiclass" and self.positive_is and not self.positive:
             raise ValueError(f"list under positive the classes that are {self.positive_is} for the person")
         return self
@@ -100,6 +101,7 @@ class ColumnSettings(Section):
     personal: bool | None = None
 
 
+# One entry of `models`: a model that auditfolio trains, a supplied model, or columns of its outputs.
 class ModelSettings(Section):
     name: Text
     python: ImportPath | None = None
@@ -134,19 +136,22 @@ class ModelSettings(Section):
 
     @property
     def supplied(self) -> bool:
+        """Whether the user supplies it, as a model or as columns. Otherwise auditfolio trains it."""
         return self.is_callable or self.is_columns
 
     @property
     def is_callable(self) -> bool:
-        """Supplied as a model, and not only as its scores."""
+        """Whether it is supplied as a model that can score new rows."""
         return bool(self.python or self.file or self.huggingface)
 
     @property
     def is_columns(self) -> bool:
+        """Whether it is supplied only as columns of scores or decisions."""
         return bool(self.scores or self.decisions)
 
     @property
     def score_columns(self) -> list[str]:
+        """The columns under `scores`: none, one, or one for each class."""
         return [self.scores] if isinstance(self.scores, str) else [*(self.scores or {}).values()]
 
     @property
@@ -157,17 +162,18 @@ class ModelSettings(Section):
 
     @property
     def positive_classes(self) -> list[str]:
+        """`positive_class` as a list, which is empty if it is not set."""
         return [self.positive_class] if isinstance(self.positive_class, str) else self.positive_class or []
 
     def mistake_for(self, task: TaskName, medium: Medium) -> str | None:
-        """Why it cannot be a model of this task, if it cannot."""
+        """Return a message that says why these settings do not suit the task and medium, or None."""
         if not self.supplied and (reads := MODELS[self.name].medium) != medium:
-            cure = (
+            fix = (
                 f"Name their column under {reads}"
                 if medium == "table"
                 else f"List {' or '.join(models_for(medium))}"
             )
-            return f"it reads {MEDIUM_WORDS[reads]}. {cure}"
+            return f"it reads {MEDIUM_WORDS[reads]}. {fix}"
         if medium == "table" and (self.huggingface or self.preprocess):
             return (
                 "huggingface and preprocess are for images and texts. Name their column under image or text"
@@ -284,10 +290,14 @@ class Split(Section):
         return self
 
 
+# The settings of one sensitive attribute.
 class Sensitive(Section):
+    # The reference group of the differences.
     reference: Text | None = None
+    # The reference group of the impact ratios.
     yardstick: Text | None = None
     may_use: bool = False
+    # The edges at which a numeric attribute is cut into groups.
     bands: Annotated[list[float], one_or_many(float)] = []
 
     @field_validator("bands")
@@ -296,6 +306,7 @@ class Sensitive(Section):
         return sorted(set(bands))
 
 
+# A Domain inherits every analysis's settings. Only the most derived classes can be listed as its bases.
 if TYPE_CHECKING:
 
     class _AnalysisKeys(Settings): ...
@@ -355,13 +366,18 @@ class Domain(_AnalysisKeys, WithTime, WithGraph, WithPublish):
 
     @property
     def medium(self) -> Medium:
-        return "image" if self.image else "text" if self.text else "table"
+        """What the models read: columns of the table, images or texts."""
+        if self.image:
+            return "image"
+        return "text" if self.text else "table"
 
     @property
     def media_column(self) -> str | None:
+        """The column of images or texts, or None for tabular models."""
         return self.image.column if self.image else self.text
 
     def spec(self, analysis: str) -> Analysis:
+        """Return the analysis's spec, in its variant for this domain's medium."""
         return ANALYSES[analysis].for_medium(self.medium)
 
     @property
@@ -387,15 +403,17 @@ class Domain(_AnalysisKeys, WithTime, WithGraph, WithPublish):
 
     @property
     def calls_a_model(self) -> bool:
+        """Whether any model is supplied as a callable model."""
         return any(model.is_callable for model in self.models)
 
     @property
     def hands_over_columns(self) -> bool:
+        """Whether columns of the table are passed to a supplied model."""
         return self.calls_a_model and not self.media_column
 
     @property
     def score_columns(self) -> list[str]:
-        """Those that hold a model's scores or decisions."""
+        """The columns that hold any model's scores, decisions or production scores."""
         return [
             name
             for model in self.models
@@ -405,44 +423,46 @@ class Domain(_AnalysisKeys, WithTime, WithGraph, WithPublish):
 
     @property
     def offset_columns(self) -> list[str]:
-        """Those that hold a model's exposure or offset."""
+        """The columns that hold any model's exposure or offset."""
         return list(dict.fromkeys(name for model in self.models for name in model.offset_columns.values()))
 
     @property
     def key_column(self) -> str:
-        """The column by which the header row is known: the target, or else the first that the study names."""
-        return next(
-            filter(
-                None, (self.target.column, *self.score_columns, self.media_column, *self.sensitive, self.id)
-            ),
-            "",
-        )
+        """The column that identifies the header row: the target, or else the first one named, or ""."""
+        candidates = (self.target.column, *self.score_columns, self.media_column, *self.sensitive, self.id)
+        return next(filter(None, candidates), "")
 
     @property
     def cuts_at_median(self) -> bool:
-        """There are only scores: no outcome to make chances of them, no decisions and no threshold."""
+        """Whether scores are cut at their median, because there is no outcome, decision or threshold."""
         return not self.target.column and all(
             model.scores and not model.decisions and model.threshold is None for model in self.models
         )
 
     @property
     def suited_analyses(self) -> list[str]:
-        """One that the study lists is kept even if it does not suit the task, so that the site says why."""
+        """The analyses to run: those that the study lists, or else all that suit the domain.
+
+        A listed one is kept even if it does not suit the task, so that the site says why.
+        """
         listed = "analyses" in self.model_fields_set
         return [name for name in self.analyses if listed or self._suits(ANALYSES[name])]
 
     def _suits(self, spec: Analysis) -> bool:
+        """Whether the analysis suits the task and the medium, and any key that it requires is set."""
         has_key = bool(not spec.only_with or getattr(self, spec.only_with))
         return self.target.kind in spec.tasks and self.medium in spec.media and has_key
 
     @property
     def due(self) -> dict[str, list[str | None]]:
-        """What each analysis is to run on: None for the table, and models."""
+        """For each analysis, the models that it is to run on. None stands for the table."""
         due: dict[str, list[str | None]] = {}
         for name in self.suited_analyses:
-            only = ANALYSES[name].only_model
+            only_model = ANALYSES[name].only_model
             models = [
-                model.name for model in self.models if not only or (model.name == only and not model.supplied)
+                model.name
+                for model in self.models
+                if not only_model or (model.name == only_model and not model.supplied)
             ]
             due[name] = [None, *models] if self.spec(name).on_table else [*models]
         return {name: models for name, models in due.items() if models}
@@ -457,31 +477,40 @@ class Domain(_AnalysisKeys, WithTime, WithGraph, WithPublish):
 
     @property
     def has_own_prepare(self) -> bool:
+        """Whether `prepare` names the user's own function, and not one of auditfolio's."""
         return bool(self.prepare and not self.prepare.startswith("auditfolio."))
 
     @property
     def runs_users_code(self) -> bool:
+        """Whether an audit calls a supplied model or the user's `prepare` function."""
         return self.calls_a_model or self.has_own_prepare
 
     def named_columns(self) -> dict[str, str]:
+        """Return the columns that the analyses' settings name, each with the key that names it."""
         return {name: key for each in self.settings.values() for name, key in each.named_columns().items()}
 
     def needed_features(self) -> dict[str, str]:
+        """Return the columns that the analyses need as features, each with the key that names it."""
         return {name: key for each in self.settings.values() for name, key in each.needed_features().items()}
 
     @model_validator(mode="before")
     @classmethod
     def _allow_empty_target(cls, given: Any) -> Any:
-        """With no outcome, a study may have nothing to say under `target`."""
-        return (
-            given | {"target": {}} if isinstance(given, dict) and given.get("target", "") is None else given
-        )
+        """Read an empty `target:` as a target with no column, which means that there is no outcome."""
+        if isinstance(given, dict) and given.get("target", "") is None:
+            return given | {"target": {}}
+        return given
 
     @model_validator(mode="before")
     @classmethod
     def _default_to_medium(cls, given: Any) -> Any:
+        """Fill in the default `models` and `rows_are` of a domain of images or texts."""
+        if not isinstance(given, dict):
+            return given
         media: tuple[Medium, ...] = ("image", "text")
-        for medium in (medium for medium in media if isinstance(given, dict) and given.get(medium)):
+        for medium in media:
+            if not given.get(medium):
+                continue
             defaults = {"models": models_for(medium, "default"), "rows_are": MEDIUM_WORDS[medium]}
             given = given | {key: value for key, value in defaults.items() if given.get(key) is None}
         return given
@@ -489,6 +518,7 @@ class Domain(_AnalysisKeys, WithTime, WithGraph, WithPublish):
     @field_validator("sensitive", mode="before")
     @classmethod
     def _allow_list(cls, given: Any) -> Any:
+        """Accept one name or a list of names, as sensitive columns with default settings."""
         names = [given] if isinstance(given, str) else given
         if isinstance(names, list) and all(isinstance(name, str) for name in names):
             return dict.fromkeys(names)
@@ -505,6 +535,7 @@ class Domain(_AnalysisKeys, WithTime, WithGraph, WithPublish):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
+        """Raise ValueError for the first conflict between the domain's settings."""
         _need_distinct("models", [model.name for model in self.models])
         for name in (self.target.column, self.media_column, *self.score_columns):
             if name in self.columns and self.columns[name].personal:
@@ -514,25 +545,7 @@ class Domain(_AnalysisKeys, WithTime, WithGraph, WithPublish):
                 )
         if self.split and self.test_data:
             raise ValueError("give either split or test_data")
-        if self.image and self.text:
-            raise ValueError("give either image or text")
-        for key in ("graph", "errors", "actions", "expect"):
-            if self.media_column and getattr(self, key):
-                raise ValueError(f"{key} is for models of columns, and these read {self.medium}s. Remove it")
-        if self.media_column and self.target.kind == "regression":
-            raise ValueError(
-                "only classifiers of images and texts are audited. Make a yes or no of the amount with "
-                "target.above, or remove the key image or text and audit the predictions under scores"
-            )
-        if self.media_column and self.media_column in (
-            self.target.column,
-            self.id,
-            self.weights,
-            *self.sensitive,
-        ):
-            raise ValueError(
-                f"{self.medium}: {self.media_column!r} has another use. Name the column of {self.medium}s"
-            )
+        self._check_media()
         if self.target.column in self.sensitive:
             raise ValueError("the target cannot be a sensitive column")
         if self.weights and self.weights in (self.target.column, self.id, *self.score_columns):
@@ -571,17 +584,31 @@ class Domain(_AnalysisKeys, WithTime, WithGraph, WithPublish):
                 )
         return self
 
+    def _check_media(self) -> None:
+        """Raise ValueError if `image` or `text` conflicts with another setting."""
+        if self.image and self.text:
+            raise ValueError("give either image or text")
+        for key in ("graph", "errors", "actions", "expect"):
+            if self.media_column and getattr(self, key):
+                raise ValueError(f"{key} is for models of columns, and these read {self.medium}s. Remove it")
+        if self.media_column and self.target.kind == "regression":
+            raise ValueError(
+                "only classifiers of images and texts are audited. Make a yes or no of the amount with "
+                "target.above, or remove the key image or text and audit the predictions under scores"
+            )
+        other_uses = (self.target.column, self.id, self.weights, *self.sensitive)
+        if self.media_column and self.media_column in other_uses:
+            raise ValueError(
+                f"{self.medium}: {self.media_column!r} has another use. Name the column of {self.medium}s"
+            )
+
     def _check_counts(self) -> None:
+        """Raise ValueError if `counts` conflicts with another setting."""
         if not self.counts:
             return
         decisions = [model.decisions for model in self.models]
-        if self.counts in (
-            self.target.column,
-            self.weights,
-            *self.score_columns,
-            *decisions,
-            *self.sensitive,
-        ):
+        other_uses = (self.target.column, self.weights, *self.score_columns, *decisions, *self.sensitive)
+        if self.counts in other_uses:
             raise ValueError(f"counts: {self.counts!r} has another use. Name the column of frequencies")
         for key in ("id", "image", "text", "explain"):
             if getattr(self, key):
@@ -601,6 +628,7 @@ class Site(Section):
     @field_validator("pages", mode="before")
     @classmethod
     def _allow_list(cls, given: Any) -> Any:
+        """Accept a list of files, and title each page by its file's name."""
         if not isinstance(given, list):
             return given
         pages = {Path(str(name)).stem.capitalize(): name for name in given}
@@ -611,14 +639,16 @@ class Site(Section):
     @field_validator("mkdocs")
     @classmethod
     def _restore_types(cls, given: Any) -> Any:
-        """A study's values are read as text, and MkDocs wants its own booleans and numbers."""
+        """Convert strings to booleans and integers, recursively, since a study's values are read as text."""
         if isinstance(given, dict):
             return {key: cls._restore_types(value) for key, value in given.items()}
         if isinstance(given, list):
             return [cls._restore_types(value) for value in given]
         if isinstance(given, str) and given.isdecimal():
             return int(given)
-        return {"true": True, "false": False}.get(given.lower(), given) if isinstance(given, str) else given
+        if isinstance(given, str):
+            return {"true": True, "false": False}.get(given.lower(), given)
+        return given
 
 
 class Study(Section):
@@ -633,11 +663,12 @@ class Study(Section):
 
     @property
     def folder(self) -> Path:
-        """What the study's paths are relative to."""
+        """The folder that the study's paths are relative to."""
         return self._folder
 
     @property
     def is_confidential(self) -> bool:
+        """Whether any domain reports exact figures, so that the site must not be published."""
         return any(domain.publish.exact for domain in self.domains.values())
 
     @property
@@ -646,7 +677,7 @@ class Study(Section):
         return {name: domain.due for name, domain in self.domains.items()}
 
     def digest(self, domain: str) -> str:
-        """Changes when a domain's settings do."""
+        """Return a hash of the seed and of the domain's non-default settings."""
         given = self.domains[domain].model_dump(mode="json", exclude_defaults=True)
         # Installing a package can reorder a domain's keys. The order within each is the author's, and counts.
         settings = json.dumps(sorted(given.items()))
@@ -662,6 +693,7 @@ class Study(Section):
 
 
 def _need_distinct(what: str, names: list[str]) -> None:
+    """Raise ValueError if two names have the same slug, since their files would collide."""
     seen: dict[str, str] = {}
     for name in names:
         if slug(name) in seen:

@@ -18,7 +18,10 @@ MAX_NODES = 200_000
 
 
 class _Loader(yaml.SafeLoader):
-    """Leaves `no`, `010` and `1.10` as typed: they are categories as often as not. The schema converts."""
+    """A YAML loader that reads scalars other than null as strings, and refuses duplicate keys.
+
+    `no`, `010` and `1.10` are often category names, so conversion is left to the schema.
+    """
 
     yaml_implicit_resolvers = {
         first: [(tag, pattern) for tag, pattern in resolvers if tag.endswith((":null", ":merge"))]
@@ -56,6 +59,7 @@ def load_study(name: str | Path) -> Study:
 
 
 def parse_yaml(text: str, origin: str) -> Any:
+    """Return the YAML's content, with scalars as strings or None. Raises UserError, naming `origin`."""
     try:
         _check_size(text)
         return yaml.load(text, _Loader)
@@ -67,6 +71,10 @@ def parse_yaml(text: str, origin: str) -> Any:
 
 
 def validate_study(content: Any, folder: Path, origin: str) -> Study:
+    """Return the Study, with paths relative to `folder`.
+
+    Raises UserError for the first mistake in `origin`.
+    """
     try:
         study = Study.model_validate(content)
     except ValidationError as error:
@@ -76,24 +84,25 @@ def validate_study(content: Any, folder: Path, origin: str) -> Study:
 
 
 def _check_size(text: str) -> None:
-    """Refuse deep nesting, and aliases that multiply, before anything is built from them."""
+    """Raise ValueError if the YAML nests too deeply, or has too many values once its aliases are expanded."""
     open_nodes: list[tuple[str | None, int]] = []
-    anchored: dict[str | None, int] = {}
-    nodes = 0
+    size_of_anchor: dict[str | None, int] = {}
+    n_nodes = 0
     for event in yaml.parse(text, _Loader):
         if isinstance(event, yaml.CollectionStartEvent):
-            open_nodes.append((event.anchor, nodes))
+            open_nodes.append((event.anchor, n_nodes))
         elif isinstance(event, yaml.CollectionEndEvent):
             anchor, before = open_nodes.pop()
-            anchored[anchor] = nodes - before
-        nodes += anchored.get(event.anchor, 1) if isinstance(event, yaml.AliasEvent) else 1
-        if len(open_nodes) > MAX_DEPTH or nodes > MAX_NODES:
+            size_of_anchor[anchor] = n_nodes - before
+        n_nodes += size_of_anchor.get(event.anchor, 1) if isinstance(event, yaml.AliasEvent) else 1
+        if len(open_nodes) > MAX_DEPTH or n_nodes > MAX_NODES:
             raise ValueError(
                 f"it is past the limit of {MAX_DEPTH} levels of nesting or {MAX_NODES:,} values."
             )
 
 
 def _explain(error: Any) -> str:
+    """Return a message for one pydantic error: where it is in the study, and what is wrong."""
     # A union adds its member's type to the location, which means nothing to the author.
     steps = [step for step in error["loc"] if not re.match(r"(float|literal\[|function-)", str(step))]
     where = "".join(f"[{step + 1}]" if isinstance(step, int) else f".{step}" for step in steps).lstrip(".")
@@ -108,4 +117,6 @@ def _explain(error: Any) -> str:
         problem = "expected lines of the form key: value"
     else:
         problem = f"{error['msg'][0].lower()}{error['msg'][1:]}, not {str(error['input'])[:60]!r}"
-    return f"{where + ': ' if where else ''}{problem}{'' if problem[-1] in '.?…' else '.'}"
+    if problem[-1] not in ".?…":
+        problem += "."
+    return f"{where}: {problem}" if where else problem

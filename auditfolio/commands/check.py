@@ -20,7 +20,7 @@ from auditfolio.summary import Summary
 PASSED = 0
 BREACHED = 1
 NOT_DECIDED = 2
-# So many problems outside the gates are quoted, and the rest are counted.
+# How many problems outside the gates are quoted. The rest are only counted.
 MAX_UNGATED = 3
 NOT_STORED = "the site was built without this gate, and has no artifacts. Run `auditfolio build` first."
 
@@ -58,7 +58,7 @@ def check(study: Study, out: Path, data: Path | None) -> tuple[Summary, int]:
 
 
 def _result(gate: Gate, site: dict[str, Any], manifest: Manifest | None, due: Due, out: Path) -> GateResult:
-    """The verdict that was stored at the build. A gate that was added or edited since is judged now."""
+    """Return the gate's result as stored by the build, or judge it now if it was added or edited since."""
     covers_same_results = manifest is None or manifest.due == due
     for stored in site["gates"]:
         if stored.gate == gate and covers_same_results:
@@ -72,6 +72,7 @@ def _result(gate: Gate, site: dict[str, Any], manifest: Manifest | None, due: Du
 
 
 def _report(results: list[GateResult], site: dict[str, Any]) -> Summary:
+    """Return a summary with a section for each gate. In CI, a confidential audit shows only the statuses."""
     counts = Counter(result.status for result in results)
     title = f"Gates breached: {counts['breached']} of {len(results)}"
     for status in ("undecided", "unmatched"):
@@ -87,9 +88,9 @@ def _report(results: list[GateResult], site: dict[str, Any]) -> Summary:
             continue
         lines = [f"{domain}: {sentence}" for domain, sentence in finding_lines(result, published)]
         summary.add(f"{heading} ({result.summary})", lines + advice(result))
-    if not hides_findings and (
-        ungated := _ungated_problems([result.gate for result in results], site["findings"])
-    ):
+    if hides_findings:
+        return summary
+    if ungated := _ungated_problems([result.gate for result in results], site["findings"]):
         summary.add(f"Problems that no gate covers: {len(ungated):,}", ungated, limit=MAX_UNGATED)
     return summary
 

@@ -22,9 +22,19 @@ from auditfolio.specs.registry import ANALYSES
 from auditfolio.summary import Summary
 
 LEADING = [name for name, spec in ANALYSES.items() if spec.leads]
-# So many changes of each kind are listed, except for the kinds that are only counted.
+# How many changes of each kind are listed, except for the kinds that are only counted.
 EXAMPLES = 3
 ONLY_COUNTED = ("within", "unjudged")
+# The kinds of change, in the order in which they are listed.
+HEADINGS = {
+    "verdict": "Verdicts that changed",
+    "beyond": "Changed by more than the noise",
+    "same_rows": "Changed on what seem to be the same rows, where overlapping intervals do not mean noise",
+    "within": "Within the noise",
+    "unjudged": "Changed, with no interval to judge by",
+    "added": "Only in the new audit",
+    "removed": "Only in the old audit",
+}
 
 
 def diff_sites(old: dict[str, Any], new: dict[str, Any], lists_all: bool) -> Summary:
@@ -42,8 +52,13 @@ def diff(
     causes: Sequence[str] = (),
     lists_all: bool = False,
 ) -> Summary:
-    """`outcomes` holds each domain's word for a positive decision. The sentences in `causes` come first."""
-    before, after = by_address(old), by_address(new)
+    """Return a summary of how the findings changed, with a section for each kind of change.
+
+    `outcomes` holds each domain's word for a positive decision. The sentences in `causes` come first. With
+    `lists_all`, every change is listed, and not only examples.
+    """
+    before = by_address(old)
+    after = by_address(new)
     # Problems come first. Points on curves and single cases are many, so they come last.
     order = sorted(
         after,
@@ -54,7 +69,8 @@ def diff(
         ),
     )
     changes: dict[str, list[str]] = {kind: [] for kind in HEADINGS}
-    same, same_rows = 0, with_same_rows(old, new)
+    n_unchanged = 0
+    same_rows = with_same_rows(old, new)
     for address in order:
         if address not in before:
             continue
@@ -63,13 +79,13 @@ def diff(
                 f"{_name(after[address])}: {_state(before[address])} → {_state(after[address])}"
             )
         else:
-            same += 1
+            n_unchanged += 1
     changes["added"] = _listed([after[address] for address in order if address not in before])
     changes["removed"] = _listed([finding for address, finding in before.items() if address not in after])
-    changed = sum(map(len, changes.values()))
-    if not (changed or causes):
+    n_changed = sum(map(len, changes.values()))
+    if not (n_changed or causes):
         return Summary("Nothing changed")
-    summary = Summary(f"Findings that differ: {changed:,}; unchanged: {same:,}")
+    summary = Summary(f"Findings that differ: {n_changed:,}; unchanged: {n_unchanged:,}")
     names = Names(outcomes if isinstance(outcomes, dict) else {}, new)
     summary.add("What matters most", [*causes, *_leading(old, new, names)])
     for kind, lines in changes.items():
@@ -78,59 +94,59 @@ def diff(
         elif lines:
             examples = [] if kind in ONLY_COUNTED else lines[:EXAMPLES]
             summary.add(f"{HEADINGS[kind]}: {len(lines):,}", examples)
-    if changed and not lists_all:
+    if n_changed and not lists_all:
         summary.add("To list every change, add --all.", [])
     return summary
 
 
-HEADINGS = {
-    "verdict": "Verdicts that changed",
-    "beyond": "Changed by more than the noise",
-    "same_rows": "Changed on what seem to be the same rows, where overlapping intervals do not mean noise",
-    "within": "Within the noise",
-    "unjudged": "Changed, with no interval to judge by",
-    "added": "Only in the new audit",
-    "removed": "Only in the old audit",
-}
-
-
 def _leading(old: list[FlatFinding], new: list[FlatFinding], names: Names) -> list[str]:
+    """Return a sentence for each of the few most important changes, or one that says there are none."""
     models = models_in(new)
     changes = leading(succeeded(old, models), new)
-    lines = [
-        f"{change.finding.get('domain')}: " * (len(models | models_in(old)) > 1) + told(change, names)
-        for change in changes[:FEW]
-    ]
+    has_several_domains = len(models | models_in(old)) > 1
+    lines = []
+    for change in changes[:FEW]:
+        prefix = f"{change.finding.get('domain')}: " if has_several_domains else ""
+        lines.append(prefix + told(change, names))
     if len(changes) > FEW:
         lines.append(f"and {len(changes) - FEW:,} more")
     return lines or ["No main figure has surely moved, and no problem has come or gone."]
 
 
 def _classify(old: FlatFinding, new: FlatFinding, same_rows: set[str]) -> str | None:
+    """Return the kind of change, as a key of HEADINGS, or None if the finding is unchanged.
+
+    `same_rows` holds the domains whose two audits seem to use the same rows.
+    """
     if old.get("verdict") != new.get("verdict"):
         return "verdict"
     if old.get("changes") != new.get("changes") or ("value" in old) != ("value" in new):
         return "unjudged"
     if "value" not in old or math.isclose(old["value"], new["value"], rel_tol=1e-9, abs_tol=1e-12):
         return None
-    noise, lesser = times_the_noise(old, new), "same_rows" if new.get("domain") in same_rows else "within"
-    return "unjudged" if noise is None else "beyond" if noise > 1 else lesser
+    noise_ratio = times_the_noise(old, new)
+    if noise_ratio is None:
+        return "unjudged"
+    if noise_ratio > 1:
+        return "beyond"
+    return "same_rows" if new.get("domain") in same_rows else "within"
 
 
 def _name(finding: FlatFinding) -> str:
+    """Return the finding's address, joined by slashes."""
     return " / ".join(str(finding[name]) for name in ADDRESS if name in finding)
 
 
 def _state(finding: FlatFinding) -> str:
+    """Return the finding's value, interval, planned changes and verdict, as one short text."""
     parts = [f"{finding['value']:.4g}"] if "value" in finding else []
-    parts += (
-        [f"({finding['low']:.3g} to {finding['high']:.3g})"] if "low" in finding and "high" in finding else []
-    )
+    if "low" in finding and "high" in finding:
+        parts.append(f"({finding['low']:.3g} to {finding['high']:.3g})")
     parts += [f"{name} to {value}" for name, value in finding.get("changes", {}).items()]
     return " ".join([*parts, finding.get("verdict", "")]).strip() or "no value"
 
 
 def _listed(findings: list[FlatFinding]) -> list[str]:
-    """Problems first, since a long list is cut short."""
+    """Return a line for each finding, with problems first, since a long list is cut short."""
     ordered = sorted(findings, key=lambda finding: {"problem": 0, "notice": 1}.get(tone_of(finding) or "", 2))
     return [f"{_name(finding)}: {_state(finding)}" for finding in ordered]

@@ -1,4 +1,4 @@
-"""`auditfolio explain`: a private table of everyone refused, with their principal reasons."""
+"""`auditfolio explain`: a private table of everyone refused, with their adverse action reasons."""
 
 from codecs import BOM_UTF8
 from collections.abc import Sequence
@@ -33,7 +33,13 @@ def explain(
     plans: bool = False,
     allow: Sequence[str] = (),
 ) -> str:
-    """Writes the CSV file `to`, and returns an account of it that names nobody."""
+    """Write each refused row's principal reasons to the new CSV file `to`, and return a summary without
+    names.
+
+    `rows` is a table of new rows; None means the held-out ones. `against` chooses the background (see
+    COMPARED_WITH), and `plans` adds each person's cheapest recourse. `allow` lists columns that may differ
+    from the audited ones.
+    """
     domain, model = choose(study, domain, model, plans)
     copied = [*chain(*study.site.pages.values()), *filter(None, [study.site.templates])]
     check_private(to, out, [study.folder / name for name in copied])
@@ -43,26 +49,34 @@ def explain(
         refusals = Refusals(*open_subject(study, domain, model, out, data), rows, against, plans, allow)
         with blaming(model) if refusals.caller else nullcontext():
             for lines in chain([[refusals.header]], refusals):
-                # Programs read this file, and many take the mark for a part of the first name.
+                # Many programs would read the byte order mark as part of the first column's name.
                 file.write(as_csv(lines).removeprefix(BOM_UTF8))
     return _account(refusals, to)
 
 
 def _account(refusals: Refusals, to: Path) -> str:
-    counts, rows = refusals.counts, "rows" if refusals.new else "held-out rows"
+    """Return the console message: how many are refused, how reasons were computed, and any warnings."""
+    counts = refusals.counts
+    rows = "rows" if refusals.new else "held-out rows"
     total = len(refusals.ids)
     rate = f"{counts['lines'] / max(total, 1):.1%}"
     if refusals.new:
-        weighted = ", weighted" * (refusals.context.dataset.test.weights is not None)
+        weighted = ", weighted" if refusals.context.dataset.test.weights is not None else ""
         rate += f", against {refusals.audited_rate:.1%} in the audit{weighted}"
-    said = [f"Wrote {to}: {counts['lines']:,} of {total:,} {rows} are refused ({rate}). Keep it private."]
+    sentences = [
+        f"Wrote {to}: {counts['lines']:,} of {total:,} {rows} are refused ({rate}). Keep it private."
+    ]
     if counts["lines"]:
         methods = {"exact": counts["exact"], "sampled": counts["lines"] - counts["exact"]}
         how = " and ".join(f"{method} for {count:,}" for method, count in methods.items() if count)
-        said.append(f"Reasons are measured against {COMPARED_WITH[refusals.against]}, and are {how}.")
+        sentences.append(f"Reasons are measured against {COMPARED_WITH[refusals.against]}, and are {how}.")
     if counts["bare"]:
-        said.append(f"Warning: no column pushes towards refusal for {counts['bare']:,}, who have no reason.")
+        sentences.append(
+            f"Warning: no column pushes towards refusal for {counts['bare']:,}, who have no reason."
+        )
     for name, settings in refusals.audit.domain.sensitive.items():
         if refusals.named[name] and not settings.may_use:
-            said.append(f"Warning: the sensitive column {name!r} is a reason for {refusals.named[name]:,}.")
-    return "\n".join(said)
+            sentences.append(
+                f"Warning: the sensitive column {name!r} is a reason for {refusals.named[name]:,}."
+            )
+    return "\n".join(sentences)

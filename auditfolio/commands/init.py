@@ -28,8 +28,8 @@ STUDY = Path("audit.yml")
 WORKFLOW = Path(".github/workflows/audit.yml")
 # With fewer texts, swapping their words can seldom rule out a gross fault.
 MIN_GENDERED_TEXTS = 60
-# For each task: a model should be clearly better than guessing.
-LEAST_MERIT = {
+# The default gate of each task, which asks that a model be clearly better than guessing.
+MIN_PERFORMANCE = {
     "binary": {"metric": "auc", "min": 0.6},
     "multiclass": {"metric": "auc", "min": 0.6},
     "regression": {"metric": "r2", "min": 0.1},
@@ -39,14 +39,15 @@ LEAST_MERIT = {
 def init(
     table: Path | None, domain: dict[str, Any], settings: list[str], github: bool, not_counts: bool = False
 ) -> tuple[list[Path], list[str]]:
-    """Returns the files written, and what their author must be told. Nothing is written unless all can be,
-    and the study loads."""
-    wanted = [STUDY] * bool(table) + [WORKFLOW] * github
-    domain = dict(domain)
-    for key, value in map(_setting, settings):
-        key, _, part = key.partition(".")
-        given = {"column": domain[key]} if isinstance(domain.get(key), str) else domain.get(key)
-        domain[key] = (given if isinstance(given, dict) else {}) | {part: value} if part else value
+    """Write audit.yml for `table`, and the workflow if `github`. Return the paths and notices for the user.
+
+    `settings` are the KEY=VALUE of --set. Raises UserError, and writes nothing, if a file exists or the study
+    does not load.
+    """
+    wanted = [STUDY] if table else []
+    if github:
+        wanted.append(WORKFLOW)
+    domain = _with_settings(domain, settings)
     has_subject = "models" in domain or not isinstance(domain["target"], dict) or "column" in domain["target"]
     if not wanted or (table and not has_subject):
         raise UserError(
@@ -57,7 +58,7 @@ def init(
         if path.exists() or path.is_symlink():
             raise UserError(f"{path} already exists, and init never overwrites. Edit it, or move it away.")
     study, notices = _study(table, domain, not_counts) if table else ("", [])
-    texts = [study] * bool(table)
+    texts = [study] if table else []
     if github:
         texts.append(_render("workflow.yml.j2", **workflow_settings(_study_for_workflow(study), notices)))
     for path, text in zip(wanted, texts, strict=True):
@@ -67,7 +68,25 @@ def init(
     return wanted, notices
 
 
+def _with_settings(domain: dict[str, Any], settings: list[str]) -> dict[str, Any]:
+    """Return a copy of the domain with each KEY=VALUE applied. KEY.PART sets one key within a section."""
+    domain = dict(domain)
+    for dotted_key, value in map(_setting, settings):
+        key, _, part = dotted_key.partition(".")
+        if not part:
+            domain[key] = value
+            continue
+        section = domain.get(key)
+        if isinstance(section, str):
+            section = {"column": section}
+        elif not isinstance(section, dict):
+            section = {}
+        domain[key] = section | {part: value}
+    return domain
+
+
 def _setting(setting: str) -> tuple[str, Any]:
+    """Parse KEY=VALUE. The value is YAML, except for a lone punctuation mark that YAML would misread."""
     key, equals, value = setting.partition("=")
     if not equals:
         raise UserError(f"--set {setting}: write KEY=VALUE, such as encoding=latin-1.")
@@ -75,36 +94,43 @@ def _setting(setting: str) -> tuple[str, Any]:
 
 
 def _study(table: Path, given: dict[str, Any], not_counts: bool) -> tuple[str, list[str]]:
-    inside = table.resolve().is_relative_to(Path.cwd())
-    data = (table.resolve().relative_to(Path.cwd()) if inside and table.is_absolute() else table).as_posix()
+    """Profile the table, and return the text of its study file and the notices for the user."""
+    is_inside = table.resolve().is_relative_to(Path.cwd())
+    data = (
+        table.resolve().relative_to(Path.cwd()) if is_inside and table.is_absolute() else table
+    ).as_posix()
     name = table.name.partition(".")[0] or "table"
     domain = _domain(name, {"data": data} | given)
     if "models" not in given:
         # The study lists them, so that its results do not change when more libraries are installed.
         installed = [model.name for model in domain.models if is_installed(model.name)]
-        domain = _domain(name, {"data": data, "models": installed} | given) if installed else domain
+        if installed:
+            domain = _domain(name, {"data": data, "models": installed} | given)
     notices: list[str] = []
     try:
-        found = survey(domain, Path.cwd())
-        if found.counts and not not_counts:
+        profile = survey(domain, Path.cwd())
+        if profile.counts and not not_counts:
             raise UserError(
-                f"The table has one row for each combination of values, and {found.counts!r} holds whole "
-                f"numbers. Are they counts of people? If so, give {shlex.join(['--counts', found.counts])} "
+                f"The table has one row for each combination of values, and {profile.counts!r} holds whole "
+                f"numbers. Are they counts of people? If so, give {shlex.join(['--counts', profile.counts])} "
                 "in place of any --weights. If they are sampling weights or anything else, add --not-counts."
             )
-        notices = found.notices
-        kept_out = _kept_out(domain, found.parts)
-        written_apart = {"data", "target", "sensitive", "columns", "models", *["exclude"] * bool(kept_out)}
-        models = [model.model_dump(exclude_defaults=True) for model in domain.models] * ("models" in given)
+        notices = profile.notices
+        excluded = _kept_out(domain, profile.parts)
+        keys_in_template = {"data", "target", "sensitive", "columns", "models"}
+        if excluded:
+            keys_in_template.add("exclude")
+        listed_models = domain.models if "models" in given else []
+        models = [model.model_dump(exclude_defaults=True) for model in listed_models]
         context = {
             "domain": domain,
-            "found": found,
+            "found": profile,
             "extra": {
-                key: value for key, value in (found.settings | given).items() if key not in written_apart
+                key: value for key, value in (profile.settings | given).items() if key not in keys_in_template
             },
-            "columns": found.columns | given.get("columns", {}),
+            "columns": profile.columns | given.get("columns", {}),
             "models": [model if len(model) > 1 else model["name"] for model in models],
-            "kept_out": kept_out,
+            "kept_out": excluded,
             "unavailable": [
                 model for model in models_for(domain.medium, "default") if not is_installed(model)
             ],
@@ -120,17 +146,21 @@ def _study(table: Path, given: dict[str, Any], not_counts: bool) -> tuple[str, l
 
 
 def _domain(name: str, settings: dict[str, Any]) -> Domain:
+    """Return the settings as a validated Domain. Raises UserError if they are wrong."""
     return validate_study({"domains": {name: settings}}, Path.cwd(), "init").domains[name]
 
 
 def _study_for_workflow(written: str) -> Study | None:
-    """The study that is about to be written, or else any that is here."""
+    """Return the study in the text `written`, or else the existing audit.yml, or else None."""
     text = written or (STUDY.read_text(encoding="utf-8") if STUDY.is_file() else "")
     return validate_study(parse_yaml(text, str(STUDY)), Path.cwd(), str(STUDY)) if text else None
 
 
 def _kept_out(domain: Domain, parts: list[str]) -> list[str]:
-    """What to exclude so that no trained model reads the target's parts. Listed features are the author's."""
+    """Return the list for `exclude` that hides the target's `parts` from trained models.
+
+    It is empty if there are no parts, or if the study lists features, supplies a model or reads media.
+    """
     has_supplied = any(model.supplied for model in domain.models)
     if domain.media_column or domain.features or has_supplied or not parts:
         return []
@@ -140,17 +170,14 @@ def _kept_out(domain: Domain, parts: list[str]) -> list[str]:
 def _gates(domain: Domain, dataset: Dataset, notices: list[str]) -> list[dict[str, Any]]:
     """The default gates that apply to this study, except that on fairness. Adds warnings to `notices`."""
     gates: list[dict[str, Any]] = []
-    has_outcome = domain.target.kind in LEAST_MERIT
+    has_outcome = domain.target.kind in MIN_PERFORMANCE
     if has_outcome and all(model.scores or not model.decisions for model in domain.models):
-        gates.append({"analysis": "performance"} | LEAST_MERIT[domain.target.kind])
+        gates.append({"analysis": "performance"} | MIN_PERFORMANCE[domain.target.kind])
     gates.append({"analysis": "performance", "verdict": "suspect"})
-    if domain.media_column and not any(model.is_columns for model in domain.models):
+    can_call_all = not any(model.is_columns for model in domain.models)
+    if domain.media_column and can_call_all:
         gates.append({"analysis": "shortcuts", "verdict": "suspect"})
-    if (
-        domain.text
-        and "swaps" in domain.suited_analyses
-        and not any(model.is_columns for model in domain.models)
-    ):
+    if domain.text and "swaps" in domain.suited_analyses and can_call_all:
         gates.append(_swaps_gate(dataset, notices))
     if has_outcome and domain.time and len(periods_of(dataset, domain.time)) > 1:
         gates += _drift_gates(domain, dataset)
@@ -190,6 +217,7 @@ def _swaps_gate(dataset: Dataset, notices: list[str]) -> dict[str, Any]:
 
 
 def _render(template: str, **context: Any) -> str:
+    """Render one of the Jinja templates in templates/init."""
     loader = FileSystemLoader(Path(templates.__path__[0], "init"))
     environment = Environment(
         loader=loader, undefined=StrictUndefined, trim_blocks=True, keep_trailing_newline=True
@@ -199,7 +227,7 @@ def _render(template: str, **context: Any) -> str:
 
 
 def _as_yaml(value: object) -> str:
-    """On one line, quoted where it must be."""
+    """Return the value as one line of YAML, with quotes only where they are needed."""
 
     class Dumper(yaml.SafeDumper):
         # As in reading, `yes` and `10` need no quotes to stay text.

@@ -1,5 +1,4 @@
-"""Write a file about real people: never where a build publishes, never over another, and whole or not at
-all."""
+"""Write a file about real people atomically, never where a build publishes, and never over another file."""
 
 import os
 import tempfile
@@ -13,18 +12,20 @@ from auditfolio.output import MARKER, RENDERED
 
 
 def check_private(path: Path, out: Path, copied: list[Path]) -> None:
-    """Raises UserError unless `path` is free, and outside the folders of `out`, those of every other build,
-    and those whose files are `copied` to the site."""
+    """Raise UserError unless `path` is a new file in an existing folder that no build publishes or replaces.
+
+    That rules out the folders of `out`, those of any other build, and those that are `copied` to the site.
+    """
     folders = [*copied, *(out / name for name in (*RENDERED, "artifacts", "cache", "private"))]
     # What a link inside the site points to is published with it.
     folders += [link for link in (out / "site").rglob("*") if link.is_symlink()]
-    owned = {os.path.realpath(folder) for folder in folders}
+    forbidden = {os.path.realpath(folder) for folder in folders}
     # As written and as resolved, since a link may lead into a site or out of one.
-    for spelt in map(Path, (os.path.abspath(path), os.path.realpath(path))):  # noqa: PTH100
-        for place in (spelt, *spelt.parents):
-            if os.path.realpath(place) in owned or os.path.lexists(place / MARKER):
+    for absolute in map(Path, (os.path.abspath(path), os.path.realpath(path))):  # noqa: PTH100
+        for ancestor in (absolute, *absolute.parents):
+            if os.path.realpath(ancestor) in forbidden or os.path.lexists(ancestor / MARKER):
                 raise UserError(
-                    f"--to: {path} is in {place}, which a build publishes or replaces. The file is about "
+                    f"--to: {path} is in {ancestor}, which a build publishes or replaces. The file is about "
                     "real people, so choose a private folder."
                 )
     if os.path.lexists(path):
@@ -35,7 +36,7 @@ def check_private(path: Path, out: Path, copied: list[Path]) -> None:
 
 @contextmanager
 def private_file(path: Path) -> Iterator[IO[bytes]]:
-    """Only its owner can read it, and it gets its name once it is complete."""
+    """Yield a binary file that only its owner can read. It appears at `path` once the block has succeeded."""
     try:
         handle, draft = tempfile.mkstemp(".part", f"{MARKER}-", path.parent.resolve())
     except OSError as error:
@@ -53,6 +54,7 @@ def private_file(path: Path) -> Iterator[IO[bytes]]:
 
 
 def _give_name(draft: Path, path: Path) -> None:
+    """Give the finished draft the name `path`. Raises UserError if that exists."""
     try:
         # Unlike a rename, this fails if the name was taken meanwhile.
         os.link(draft, path)

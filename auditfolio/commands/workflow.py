@@ -49,18 +49,19 @@ def workflow_settings(study: Study | None, notices: list[str]) -> dict[str, Any]
         "source": _install_source(),
         "extras": sorted({extra for domain in domains for extra in _extras(domain)}),
         "environments": environments,
-        # Beside an environment, that file probably pins the model's old libraries.
+        # If a model has its own environment, requirements.txt probably pins that model's old libraries.
         "reads_requirements": runs_own_code or not environments,
     }
 
 
 def _extras(domain: Domain) -> set[str]:
+    """Return the extras of auditfolio that the domain needs installed."""
     libraries = {library for model in domain.models for library in _libraries(model)}
     extras = {EXTRA_OF[library] for library in libraries if library in EXTRA_OF}
     if any(source and source.kaggle for source in (domain.data, domain.test_data)):
         extras.add("kaggle")
     if "keras" in extras and "torch" not in extras:
-        # It brings JAX, as a backend for Keras.
+        # This extra installs JAX, as a backend for Keras.
         extras.add("tabnet")
     if domain.model_dump(include={"errors"})["errors"]:
         extras.add("dowhy")
@@ -92,7 +93,10 @@ def _libraries(model: ModelSettings) -> set[str]:
 
 
 def _environments(study: Study, notices: list[str]) -> list[Environment]:
-    """Each model is called once, so that its environment shows every library that it imports."""
+    """Return the models' own environments, and add a notice for packages that no index has.
+
+    Each model is called once, so that its environment shows every library that it imports.
+    """
     found: dict[str, Environment] = {}
     for name, domain in study.domains.items():
         if not any(model.environment for model in domain.models):
@@ -115,6 +119,10 @@ def _environments(study: Study, notices: list[str]) -> list[Environment]:
 
 
 def _environment_folder(environment: str) -> str:
+    """Return the folder of an environment, given that folder or its interpreter.
+
+    Raises UserError unless it exists, is inside the repository and is safe in a shell command.
+    """
     path = PurePosixPath(environment)
     folder = path.parents[1] if path.parent.name == "bin" else path
     if ".." in folder.parts or not SAFE_FOLDER.fullmatch(str(folder)) or not Path(folder).is_dir():
@@ -127,7 +135,10 @@ def _environment_folder(environment: str) -> str:
 
 
 def _install_source() -> str:
-    """The git address that this copy came from. A bare name could fetch someone else's package."""
+    """Return the pip address of the git commit that this copy came from, or "" if there is no safe one.
+
+    A bare package name could fetch someone else's package.
+    """
     origin = json.loads(distribution("auditfolio").read_text("direct_url.json") or "{}")
     address = urlsplit(origin.get("url", ""))
     if "vcs_info" not in origin or address.scheme != "https":

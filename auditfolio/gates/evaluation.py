@@ -22,6 +22,8 @@ Subject = tuple[str, str | None]
 
 
 class GateResult(Stored):
+    """The outcome of judging one gate. `unmatched` means that the gate selects nothing that was computed."""
+
     gate: Gate
     status: Status
     summary: str
@@ -33,27 +35,31 @@ class GateResult(Stored):
 
 
 def evaluate(gate: Gate, findings: list[FlatFinding], due: Due) -> GateResult:
-    """A breach outranks all else. Otherwise every model that the gate covers must supply evidence."""
+    """Judge the gate on the findings.
+
+    Any breach makes it breached. It passes only if every model or table that it covers in `due` supplies
+    evidence, and no finding leaves it undecided beyond what `allow_undecided` accepts.
+    """
     if gate.mistake:
         return GateResult(gate=gate, status="unmatched", summary=gate.mistake)
-    own = [finding for finding in findings if finding["analysis"] == gate.analysis]
-    if breaches := sorted(filter(gate.is_breached_by, own), key=_clearest_first):
+    of_analysis = [finding for finding in findings if finding["analysis"] == gate.analysis]
+    if breaches := sorted(filter(gate.is_breached_by, of_analysis), key=_clearest_first):
         summary = f"findings that breach it: {len(breaches):,}"
         return GateResult(gate=gate, status="breached", summary=summary, breaches=breaches)
 
     subjects = list(dict.fromkeys(matching.covered(gate, due)))
     if not subjects:
         return _unmatched(gate, "", matching.why_uncovered(gate, due))
-    evidence = list(matching.evidence(gate, own))
-    judged = _judged_subjects(gate, evidence, own)
+    evidence = list(matching.evidence(gate, of_analysis))
+    judged = _judged_subjects(gate, evidence, of_analysis)
     undecided = []
     for subject in subjects:
-        theirs = [finding for finding in own if _subject_of(finding) == subject]
-        open_findings = undecided_findings(gate, theirs)
+        of_subject = [finding for finding in of_analysis if _subject_of(finding) == subject]
+        open_findings = undecided_findings(gate, of_subject)
         if subject not in judged and not open_findings:
             domain, model = subject
             where = f" for {model or 'the table'} in {domain}"
-            return _unmatched(gate, where, matching.why_unjudged(gate, theirs))
+            return _unmatched(gate, where, matching.why_unjudged(gate, of_subject))
         undecided += open_findings
 
     if negative := [finding for finding in undecided if is_beyond_unstated_minimum(gate, finding)]:
@@ -68,7 +74,9 @@ def evaluate(gate: Gate, findings: list[FlatFinding], due: Due) -> GateResult:
         "findings checked": len(evidence),
         "undecided but allowed": len(undecided),
         "secondary tests that are inconclusive": sum(
-            is_open(finding) and finding not in undecided for finding in own if _is_secondary(gate, finding)
+            is_open(finding) and finding not in undecided
+            for finding in of_analysis
+            if _is_secondary(gate, finding)
         ),
     }
     summary = "; ".join(f"{name}: {count:,}" for name, count in counts.items() if count)
@@ -80,11 +88,13 @@ def _subject_of(finding: FlatFinding) -> Subject:
 
 
 def _is_secondary(gate: Gate, finding: FlatFinding) -> bool:
+    """Whether the finding is a secondary test that the gate selects."""
     metrics = [metric.name for metric in gate.metrics]
     return bool(finding.get("is_secondary")) and finding["metric"] in metrics and gate.selects(finding)
 
 
 def _judged_subjects(gate: Gate, evidence: list[FlatFinding], findings: list[FlatFinding]) -> set[Subject]:
+    """Return the models and tables for which the gate has evidence."""
     judged = set(map(_subject_of, evidence))
     if gate.verdict:
         # Where nothing more can be asked of a model, what was judged of the table holds for it.
@@ -94,6 +104,7 @@ def _judged_subjects(gate: Gate, evidence: list[FlatFinding], findings: list[Fla
 
 
 def _unmatched(gate: Gate, where: str, reason: str) -> GateResult:
+    """Return the result of a gate that selects nothing. `where` is "" or a phrase that names the model."""
     summary = f"it matches no computed finding{where}. {reason}"
     if reason != NOT_RUN:
         summary += " Correct the gate, narrow it with domain or model, or remove it."
@@ -101,6 +112,7 @@ def _unmatched(gate: Gate, where: str, reason: str) -> GateResult:
 
 
 def _undecided(gate: Gate, blocking: list[FlatFinding]) -> GateResult:
+    """Return the result of a gate that these findings leave undecided, and the setting that would pass it."""
     names = names_to_allow(blocking)
     allowed_already = gate.allow_undecided if isinstance(gate.allow_undecided, list) else []
     return GateResult(
@@ -113,7 +125,7 @@ def _undecided(gate: Gate, blocking: list[FlatFinding]) -> GateResult:
 
 
 def _clearest_first(finding: FlatFinding) -> tuple[float, ...]:
-    """Sorts first the breaches that name who is harmed: named groups of one attribute, worst first."""
+    """Return a sort key for breaches: named groups of one attribute first, from the lowest value up."""
     metric = metric_of(finding["analysis"], finding["metric"])
     if not (metric and metric.is_shortfall and finding.get("value") is not None):
         return (1,)

@@ -10,11 +10,15 @@ from auditfolio.schema import Section, Text
 from auditfolio.specs.registry import REPORTERS
 from auditfolio.specs.spec import FAILED, STATUS, Metric, Unit
 
+# The fields by which a gate selects findings.
 SELECTORS = ("domain", "model", "analysis", "metric", "output", "feature", "group", "at")
 
 
 def _flag_or_groups(given: Any) -> Any:
-    """Only true and false are flags, since a group can be called yes or 1."""
+    """Parse `allow_undecided` as a boolean or a list.
+
+    Only true and false are booleans: yes or 1 is a group.
+    """
     if isinstance(given, bool | list | tuple):
         return given
     return {"true": True, "false": False}.get(str(given).lower(), [given])
@@ -25,6 +29,8 @@ FlagOrGroups = Annotated[
 ]
 
 
+# A requirement on findings: none may have the `verdict`, or every value must lie within `min` and `max`.
+# A selector that is None matches everything.
 class Gate(Section):
     analysis: str
     domain: Text | None = None
@@ -42,10 +48,10 @@ class Gate(Section):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        limited = self.min is not None or self.max is not None
-        if limited == bool(self.verdict):
+        has_limit = self.min is not None or self.max is not None
+        if has_limit == bool(self.verdict):
             raise ValueError("give either a verdict, or min or max")
-        if limited and not self.metric:
+        if has_limit and not self.metric:
             raise ValueError("min and max need a metric, such as auc")
         return self
 
@@ -62,11 +68,13 @@ class Gate(Section):
             if limit is not None
         ]
         demand = f"no finding may be “{self.verdict}”" if self.verdict else " and ".join(limits)
-        return f"{subject}{' (' + ', '.join(scope) + ')' if scope else ''}: {demand}"
+        if scope:
+            subject += f" ({', '.join(scope)})"
+        return f"{subject}: {demand}"
 
     @property
     def mistake(self) -> str | None:
-        """Why no finding could ever breach it, if none could."""
+        """A message that says why no finding could ever breach the gate, or None if it is well formed."""
         if self.analysis not in REPORTERS:
             return f"there is no analysis {self.analysis!r}. {suggest(self.analysis, REPORTERS)}"
         known = REPORTERS[self.analysis].by_name
@@ -74,23 +82,22 @@ class Gate(Section):
             return f"{self.analysis} has no metric {self.metric!r}. {suggest(self.metric, known)}"
         if self.metric == STATUS.name and not self.verdict:
             return f"status has no value to limit. Give it the verdict {FAILED.name}."
-        limits = [limit for limit in (self.min, self.max) if limit is not None and abs(limit) > 1]
-        if (
-            limits
-            and self.metric
-            and (known[self.metric].unit == Unit.SHARE or known[self.metric].is_fraction)
-        ):
-            return f"{self.metric} is at most 1, so write {limits[0]:g}% as {limits[0] / 100:g}."
+        limits_over_one = [limit for limit in (self.min, self.max) if limit is not None and abs(limit) > 1]
+        if limits_over_one and self.metric:
+            limited = known[self.metric]
+            if limited.unit == Unit.SHARE or limited.is_fraction:
+                percent = limits_over_one[0]
+                return f"{self.metric} is at most 1, so write {percent:g}% as {percent / 100:g}."
         named = [metric for metric in known.values() if self.metric in (None, metric.name)]
         alarms = [verdict.name for metric in named for verdict in metric.verdicts if verdict.tone != "pass"]
         if self.verdict and self.verdict not in alarms:
-            cure = suggest(self.verdict, alarms) if alarms else "Give it min or max."
-            return f"{self.metric or self.analysis} has no verdict {self.verdict!r} to watch for. {cure}"
+            fix = suggest(self.verdict, alarms) if alarms else "Give it min or max."
+            return f"{self.metric or self.analysis} has no verdict {self.verdict!r} to watch for. {fix}"
         return None
 
     @property
     def metrics(self) -> list[Metric[Any]]:
-        """Those whose findings could breach it."""
+        """The metrics whose findings could breach the gate."""
         return [
             metric
             for metric in REPORTERS[self.analysis].by_name.values()
@@ -98,9 +105,11 @@ class Gate(Section):
         ]
 
     def selects(self, finding: FlatFinding, fields: tuple[str, ...] = SELECTORS) -> bool:
+        """Whether the finding matches the gate's selectors, of which only `fields` are compared."""
         # A verdict on the table, such as a leak, holds for every model.
         skipped = "model" if self.verdict and finding.get("model") is None else None
-        finding = finding | {"output": finding.get("output") or OVERALL} if self.output else finding
+        if self.output:
+            finding = finding | {"output": finding.get("output") or OVERALL}
         if self.at is not None and "at" in fields and self.at != at_as_text(finding.get("at")):
             return False
         return all(
@@ -108,12 +117,11 @@ class Gate(Section):
         )
 
     def is_breached_by(self, finding: FlatFinding) -> bool:
+        """Whether the finding is selected, and has the forbidden verdict, breaks a limit or is a failure."""
         if finding["metric"] == STATUS.name:
             # An analysis that crashed cannot vouch for anything.
-            return self.selects(finding, SELECTORS[:3]) and finding.get("verdict") in (
-                FAILED.name,
-                self.verdict,
-            )
+            is_selected = self.selects(finding, ("domain", "model", "analysis"))
+            return is_selected and finding.get("verdict") in (FAILED.name, self.verdict)
         if not self.selects(finding):
             return False
         if self.verdict:

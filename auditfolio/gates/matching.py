@@ -15,21 +15,25 @@ NOT_RUN = "It was not run there: build the whole study."
 
 
 def covered(gate: Gate, due: Due) -> Iterator[tuple[str, str | None]]:
-    """Each domain and model, or table, for which the gate needs evidence."""
+    """Yield each (domain, model) for which the gate needs evidence. A model of None is the table."""
     for domain, analyses in due.items():
         subjects = [None] if gate.analysis == DATA.name else analyses.get(gate.analysis, [])
         if gate.domain not in (None, domain) or gate.model not in (None, *subjects):
             continue
         # A variant for images or texts does not run on the table.
         metrics = [metric for metric in gate.metrics if not (metric.of_media and None in subjects)]
-        for model in (model for model in subjects if model is None or gate.model in (None, model)):
+        for model in subjects:
+            if model is not None and gate.model not in (None, model):
+                continue
             if any(metric is STATUS or metric.of_table == (model is None) for metric in metrics):
                 yield domain, model
 
 
 def evidence(gate: Gate, findings: list[FlatFinding]) -> Iterator[FlatFinding]:
-    """The findings that could have breached the gate and were judged, and the records of searches for
-    such."""
+    """Yield the findings that could have breached the gate and were judged, and their witnesses.
+
+    A witness records that a search was run, for a metric that is reported only when something is found.
+    """
     metrics = {metric.name: metric for metric in gate.metrics}
     witnesses = {name for metric in metrics.values() for name in metric.witnesses} if gate.verdict else set()
     for finding in findings:
@@ -51,6 +55,7 @@ def evidence(gate: Gate, findings: list[FlatFinding]) -> Iterator[FlatFinding]:
 
 
 def why_uncovered(gate: Gate, due: Due) -> str:
+    """Return a sentence that says why the gate covers no model or table of the study."""
     if gate.domain and gate.domain not in due:
         return f"There is no domain {gate.domain!r}. {suggest(gate.domain, due)}"
     models = [model for analyses in due.values() for model in analyses.get(gate.analysis, []) if model]
@@ -62,7 +67,7 @@ def why_uncovered(gate: Gate, due: Due) -> str:
 
 
 def why_unjudged(gate: Gate, findings: list[FlatFinding]) -> str:
-    """`findings` are the analysis's, for one model or table."""
+    """Return why the gate has no evidence in `findings`, which are its analysis's for one model or table."""
     if not findings:
         return NOT_RUN
     if findings[0]["metric"] == STATUS.name:

@@ -14,7 +14,7 @@ from auditfolio.specs.spec import FAILED, STATUS
 
 # These fields of an address come from the study and the specs, and never from the table.
 SAFE_FIELDS = ("domain", "model", "analysis", "metric")
-# So many undecided findings are quoted, and the rest are counted.
+# How many undecided findings are quoted. The rest are only counted.
 MAX_UNDECIDED = 5
 NO_FIGURE_TO_JUDGE = "To pass, each figure that the gate selects needs a value that rests on enough rows."
 
@@ -28,11 +28,15 @@ class Published:
             self._by_address.setdefault(_address(finding), finding)
 
     def counterpart(self, finding: FlatFinding) -> FlatFinding | None:
+        """Return the published finding with the same address, or None if there is none."""
         return None if finding.get("unpublished") else self._by_address.get(_address(finding))
 
 
 def redacted(result: GateResult, published: Published) -> GateResult:
-    """The result with only the addresses of its findings, and of those only what is published."""
+    """Return the result with each finding cut down to its address, so that it may be published.
+
+    A finding that must stay private keeps only SAFE_FIELDS, and is marked `unpublished`.
+    """
 
     def address_only(finding: FlatFinding, is_breach: bool) -> FlatFinding:
         shown = published.counterpart(finding)
@@ -43,8 +47,8 @@ def redacted(result: GateResult, published: Published) -> GateResult:
             return _only(finding, SAFE_FIELDS) | {"unpublished": True}
         return _only(finding, ADDRESS)
 
-    breaches = [address_only(finding, True) for finding in result.breaches]
-    undecided = [address_only(finding, False) for finding in result.undecided]
+    breaches = [address_only(finding, is_breach=True) for finding in result.breaches]
+    undecided = [address_only(finding, is_breach=False) for finding in result.undecided]
     return result.model_copy(update={"breaches": breaches, "undecided": undecided})
 
 
@@ -73,6 +77,7 @@ def advice(result: GateResult) -> list[str]:
 
 
 def _only(finding: FlatFinding, fields: tuple[str, ...]) -> FlatFinding:
+    """Return these fields of the finding, without those that are None."""
     return {name: finding[name] for name in fields if finding.get(name) is not None}
 
 
@@ -81,6 +86,7 @@ def _address(finding: FlatFinding) -> tuple[object, ...]:
 
 
 def _sentence(result: GateResult, finding: FlatFinding, published: Published) -> str:
+    """Return the published sentence for a finding behind the result, or one without figures if none is."""
     shown = published.counterpart(finding)
     is_breach = result.status == "breached"
     if shown is None:

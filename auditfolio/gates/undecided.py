@@ -16,12 +16,11 @@ DIFFERENCES = (Unit.SHARE_CHANGE, Unit.OUTPUT_CHANGE)
 
 
 def undecided_findings(gate: Gate, findings: list[FlatFinding]) -> list[FlatFinding]:
-    """Those that keep the gate from passing. `findings` are the analysis's, for one model or one table."""
+    """Return the findings that keep the gate from passing, among its analysis's for one model or table."""
     if not gate.verdict:
         selected = [finding for finding in findings if gate.selects(finding)]
-        return [item for item in selected if _leaves_limit_open(gate, item)] + _skipped_classes(
-            gate, findings
-        )
+        open_findings = [finding for finding in selected if _leaves_limit_open(gate, finding)]
+        return open_findings + _skipped_classes(gate, findings)
     if all(_tone(gate.analysis, metric.name, gate.verdict) == "open" for metric in gate.metrics):
         # Such a gate asks whether a question is open, which needs no further evidence.
         return []
@@ -39,7 +38,9 @@ def _required(watched: list[FlatFinding]) -> list[FlatFinding]:
         feature = finding.get("feature")
         if not finding.get("is_secondary"):
             return True
-        return not tested if CROSS in (feature or "") else feature not in tested
+        if CROSS in (feature or ""):
+            return not tested
+        return feature not in tested
 
     return list(filter(is_required, watched))
 
@@ -68,7 +69,7 @@ def is_beyond_unstated_minimum(gate: Gate, finding: FlatFinding) -> bool:
 
 
 def names_of(finding: FlatFinding) -> list[str]:
-    """The groups, class or period whose lack of data leaves the finding open. There may be none."""
+    """Return the groups, class or period whose lack of data leaves the finding open. There may be none."""
     if groups := finding.get("groups_short_of_rows"):
         return list(groups)
     for field in ("group", "output"):
@@ -93,21 +94,24 @@ def is_allowed(gate: Gate, finding: FlatFinding) -> bool:
 
 def names_to_allow(findings: Iterable[FlatFinding]) -> list[str] | None:
     """The list for `allow_undecided` that covers these findings, or None if only true would."""
-    each = [names_of(finding) for finding in findings]
-    if not all(each):
+    names_by_finding = [names_of(finding) for finding in findings]
+    if not all(names_by_finding):
         return None
-    names = list(dict.fromkeys(name for group in each for name in group))
+    names = list(dict.fromkeys(name for group in names_by_finding for name in group))
     return [name for name in names if CROSS not in name or set(name.split(CROSS)).isdisjoint(names)]
 
 
 def _tone(analysis: str, metric: str, verdict: str) -> str:
-    """A verdict that no installed spec explains counts as open."""
+    """Return the verdict's tone, which is "open" if no installed spec declares the verdict."""
     known = verdict_of(analysis, metric, verdict)
     return known.tone if known else "open"
 
 
 def _is_primary_test(finding: FlatFinding) -> bool:
-    """A finding about an attribute is such a test only if it compares one of its groups with another."""
+    """Whether the finding is an applicable test that is not secondary.
+
+    A finding about an attribute counts only if it compares one of its groups with another.
+    """
     if finding.get("is_secondary") or finding.get("verdict") == NOT_APPLICABLE.name:
         return False
     return not finding.get("feature") or finding.get("group") not in (None, finding.get("reference"))
@@ -128,6 +132,7 @@ def _watched(gate: Gate, findings: list[FlatFinding]) -> list[FlatFinding]:
 
 
 def _leaves_limit_open(gate: Gate, finding: FlatFinding) -> bool:
+    """Whether a finding that does not breach the gate's `min` or `max` is too uncertain to pass it."""
     if finding.get("verdict") == NOT_APPLICABLE.name:
         return is_open(finding)
     is_inexact = finding.get("set_aside") or finding.get("reference_set_aside")

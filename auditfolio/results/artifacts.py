@@ -25,14 +25,17 @@ FORMAT = 3
 
 
 class OutputRun(Stored):
-    """An analysis of one class, or a few, against the rest. With a `reason` it could not be done."""
+    """A one-vs-rest run of an analysis, for one class or a few. A `reason` says why it could not be done."""
 
     reason: str | None = None
     plot: dict[str, Any] = {}
 
 
 class Artifact(Stored):
-    """One analysis of one model, or without a model of the table, in one domain."""
+    """The stored result of one analysis of one model in one domain.
+
+    With no `model`, it is about the table.
+    """
 
     format: int = FORMAT
     domain: str
@@ -43,18 +46,18 @@ class Artifact(Stored):
     reason: str | None = None
     findings: list[Finding] = []
     plot: dict[str, Any] = {}
-    # By the `output` that their findings bear.
+    # The one-vs-rest runs, keyed by the `output` of their findings.
     outputs: dict[str, OutputRun] = {}
-    # What the analysis saved for its user alone, by paths from the output folder.
+    # The private files that the analysis saved, as paths relative to the output folder.
     saved: list[str] = []
     # The privacy rules were applied to it, so the exact figures in the private folder may differ.
     is_redacted: bool = False
 
     def flat_findings(self) -> list[FlatFinding]:
         """Its findings without their sentences, and a status for each result that is missing."""
-        statuses = {output: run.reason for output, run in self.outputs.items() if run.reason}
+        reasons = {output: run.reason for output, run in self.outputs.items() if run.reason}
         verdict = NOT_APPLICABLE.name
-        missing = [self.status_finding(verdict, reason, output) for output, reason in statuses.items()]
+        missing = [self.status_finding(verdict, reason, output) for output, reason in reasons.items()]
         if self.status != "ok":
             missing = [self.status_finding(self.status, self.reason)]
         return [finding.flat() for finding in (*self.findings, *missing)]
@@ -72,7 +75,10 @@ class Artifact(Stored):
         )
 
     def of_output(self, output: str | None) -> "Artifact":
-        """One output's run as an artifact of its own; with None, what was run on the whole."""
+        """Return one output's run as an artifact of its own.
+
+        With None, return what was run on all classes.
+        """
         if not self.outputs:
             return self
         if output not in self.outputs:
@@ -91,6 +97,7 @@ class Artifact(Stored):
 
     @model_validator(mode="after")
     def _type_details(self) -> Self:
+        """Parse each finding's detail, in place, into the type that its metric declares."""
         for finding in self.findings:
             if metric := metric_of(self.analysis, finding.metric):
                 finding.detail = metric.details.validate_python(finding.detail)
@@ -98,7 +105,7 @@ class Artifact(Stored):
 
 
 class Bar(Stored):
-    """A category, or a range of numbers, and the rows in it."""
+    """One bar of a column's histogram: a category, or the range from `label` to `end`, and its row count."""
 
     label: Cell
     end: Cell | None = None
@@ -106,6 +113,8 @@ class Bar(Stored):
 
 
 class ColumnCard(Stored):
+    """The published description of one column, with its histogram and its count of missing values."""
+
     name: str
     label: str
     unit: str | None = None
@@ -119,21 +128,23 @@ class ColumnCard(Stored):
 
 
 class ModelCard(Stored):
+    """The published description of one model: its inputs, its threshold, and how to read its scores."""
+
     name: str
     label: str
     description: str
     supplied: bool
-    # None where the model's own decisions are no cut of its scores.
+    # None if the model's decisions do not come from a threshold on its scores.
     threshold: Number = None
     # The threshold is the median. A score equal to it counts with the lower scores, as supplied.
     is_strict: bool = False
     is_probability: bool = True
     is_reversed: bool = False
-    # The standard deviation of a model's scores, where no outcome could make chances of them.
+    # The standard deviation of a model's scores, if there is no outcome to calibrate them on.
     spread: Number = None
     # False where only its decisions are known.
     has_scores: bool = True
-    # Of a column of decisions beside a yes-or-no outcome: its own words for the positive decision and the
+    # For a column of decisions with a binary outcome: its own words for the positive decision and the
     # negative one; and which of them all the rows with an outcome got, if they got one.
     decisions: tuple[str, str] | None = None
     judged_decision: bool | None = None
@@ -148,12 +159,15 @@ class ModelCard(Stored):
 
     @property
     def is_recorded(self) -> bool:
-        """Decisions as they were made, with no scores or model behind them."""
+        """Whether it is only a record of decisions, with no scores or known inputs."""
         return not (self.has_scores or self.inputs)
 
     def as_supplied(self, score: float) -> float:
-        """Inside, a higher score is always more positive. This is the number that the user knows."""
-        return self.is_probability - score if self.is_reversed else score
+        """Return an internal score, for which higher is always more positive, on the user's own scale."""
+        if not self.is_reversed:
+            return score
+        # Subtracting from 0 avoids a negative zero.
+        return (1 if self.is_probability else 0) - score
 
 
 Role = Literal[
@@ -176,13 +190,13 @@ Role = Literal[
 
 
 class Person(Stored):
-    """Someone to explain: a real row, or the medians and modes of `composite_of` similar rows."""
+    """A case to explain: a real row, or the medians and modes of `composite_of` similar rows."""
 
     row: str
     role: Role
     composite_of: int | None = None
     positive: bool | None = None
-    # Their class or amount, and the class that the first model picks for them.
+    # Their true class or target value, and the class that the first model predicts for them.
     actual: Cell | None = None
     picked: str | None = None
     values: dict[str, Cell]
@@ -193,7 +207,11 @@ CLASSES_NAMED = 3
 
 
 class Outcome(Stored):
-    """`positive` and `negative` word a yes-or-no decision. Classes have none until `of_output` picks some."""
+    """The published description of the target.
+
+    `positive` and `negative` are the words for a binary decision. A multiclass target has none until
+    `of_output` picks a class.
+    """
 
     task: TaskName = "binary"
     column: str | None = None
@@ -201,7 +219,7 @@ class Outcome(Stored):
     negative: str
     definition: str
     positive_is: Literal["good", "bad"] | None = None
-    # What the amount or the classes are called.
+    # What the regression or multiclass target is called.
     label: str | None = None
     unit: str | None = None
     # The prediction from which a decision is positive.
@@ -213,10 +231,11 @@ class Outcome(Stored):
 
     @property
     def positive_output(self) -> str | None:
+        """The `output` that stands for the positive classes together, or None if there are none."""
         return " or ".join(self.positive_classes) or None
 
     def of_output(self, output: str, name: str) -> "Outcome":
-        """As the yes-or-no outcome of a class, or of the positive classes, that pages call by this name."""
+        """Return the binary, one-vs-rest outcome for this output, which pages call `name`."""
         rest = [self.names.get(level, level) for level in self.classes if level not in self.positive_classes]
         names_rest = output == self.positive_output and 0 < len(rest) <= CLASSES_NAMED and RARE not in rest
         return Outcome(
@@ -229,6 +248,8 @@ class Outcome(Stored):
 
 
 class RowCounts(Stored):
+    """How many rows were read, left out and put in each split, and summary statistics of the target."""
+
     read: int
     left_out: dict[str, int] = {}
     train: int
@@ -237,8 +258,8 @@ class RowCounts(Stored):
     # The rows in use that are positive, or that are of each class.
     positive: int | None = None
     classes: list[int] = []
-    # Under any weights: the share that is positive or the mean amount; each class's share; the robust
-    # standard deviation of an amount.
+    # Under any weights: the positive rate or the target's mean; each class's share; and the robust
+    # standard deviation of a regression target.
     mean: Number = None
     shares: list[float] = []
     spread: Number = None
@@ -257,12 +278,15 @@ class RowCounts(Stored):
 
     @model_validator(mode="after")
     def _share_positive(self) -> Self:
+        """Fill in a missing `mean` with the share of labelled rows that are positive."""
         if self.mean is None and self.positive is not None:
             self.mean = self.positive / (self.used - self.unlabelled)
         return self
 
 
 class DomainCard(Stored):
+    """The published description of one domain's table, target and models, with an index of its artifacts."""
+
     name: str
     key: str
     title: str
@@ -296,14 +320,15 @@ class DomainCard(Stored):
     may_use: list[str] = []
     # The path and key of each artifact that belongs to this card.
     artifacts: dict[str, str] = {}
-    # A digest of all that the results rest on, and the user's modules among that.
+    # A fingerprint of everything that the results depend on.
     stamp: str | None = None
     # The SHA-256 of each table, saved model and piece of code, by what it is.
     sources: dict[str, str] = {}
-    # A digest of the rows as they were read, and of the supplied models' answers to them.
+    # A digest of the rows as they were read, and of the supplied models' predictions for them.
     answers: str | None = None
+    # The user's modules that the fingerprint covers.
     code: list[str] = []
-    # False where the user's code ran, since it can read what no stamp covers.
+    # False where the user's code ran, since it can read what no fingerprint covers.
     stamp_suffices: bool = False
     # The SHA-256 of each artifact.
     digests: dict[str, str] = {}
@@ -318,15 +343,15 @@ class DomainCard(Stored):
             sizes["rows_with_outcome"] = counts.test - counts.unlabelled
         if counts.effective:
             sizes["effective_rows"] = counts.effective
-        stated = partial(Finding, domain=self.name, analysis=DATA.name)
-        findings = [stated(metric=metric, value=size, n=counts.used) for metric, size in sizes.items()]
-        of_outcomes = partial(stated, n=counts.used - counts.unlabelled)
+        data_finding = partial(Finding, domain=self.name, analysis=DATA.name)
+        findings = [data_finding(metric=metric, value=size, n=counts.used) for metric, size in sizes.items()]
+        outcome_finding = partial(data_finding, n=counts.used - counts.unlabelled)
         if self.outcome.task == "regression":
-            findings.append(of_outcomes(metric="mean", value=counts.mean))
+            findings.append(outcome_finding(metric="mean", value=counts.mean))
         if self.outcome.task == "binary":
-            findings.append(of_outcomes(metric="base_rate", value=counts.mean))
+            findings.append(outcome_finding(metric="base_rate", value=counts.mean))
         for output, share in zip(self.outcome.classes, counts.shares, strict=True):
-            findings.append(of_outcomes(metric="base_rate", output=output, value=share))
+            findings.append(outcome_finding(metric="base_rate", output=output, value=share))
         return findings
 
     def stored_path(self, model: str | None, analysis: str) -> str:
@@ -335,6 +360,7 @@ class DomainCard(Stored):
         return earlier if earlier in self.artifacts else artifact_path(self.name, model, analysis)
 
     def provenance(self) -> DomainProvenance:
+        """Return what the domain's results were made from, for findings.json."""
         return DomainProvenance(
             settings=self.key,
             tables=self.tables,
@@ -348,6 +374,8 @@ class DomainCard(Stored):
 
 
 class File(Stored):
+    """One of the author's files, stored in base64 under a relative path with no hidden parts."""
+
     model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
 
     name: str = Field(pattern=r"^[^/\\.][^/\\]*(/[^/\\.][^/\\]*)*$")
@@ -366,7 +394,7 @@ class SiteText(Stored):
 
 
 class EarlierAudit(Stored):
-    """Of a findings.json that the study lists under `history`, the part that the site shows."""
+    """The part that the site shows of an earlier findings.json, which the study lists under `history`."""
 
     NOW: ClassVar[str] = "this audit"
 
@@ -376,6 +404,8 @@ class EarlierAudit(Stored):
 
 
 class Manifest(Stored):
+    """The index of a run's artifacts, with all else that the site builder needs."""
+
     format: int = FORMAT
     title: str
     seed: int
@@ -398,7 +428,7 @@ class Manifest(Stored):
 
     @property
     def run(self) -> str:
-        """Equal for two manifests that list the same results and history."""
+        """An id of the run, which is equal for two manifests that list the same results and history."""
         listed = json.dumps([domain.digests or domain.artifacts for domain in self.domains], sort_keys=True)
         listed += "".join(audit.model_dump_json(exclude_none=True) for audit in self.history)
         return hashlib.sha256(listed.encode()).hexdigest()[:16]
@@ -409,7 +439,7 @@ WINDOWS_DEVICES = re.compile(r"con|prn|aux|nul|(com|lpt)\d")
 
 
 def slug(name: str) -> str:
-    """A name that is safe in a path and in an address."""
+    """Return a form of the name that is safe in a path and in a URL."""
     plain = _plain_slug(name)
     return f"{plain}_" if WINDOWS_DEVICES.fullmatch(plain) else plain
 
@@ -419,6 +449,7 @@ def _plain_slug(name: str) -> str:
 
 
 def artifact_path(domain: str, model: str | None, analysis: str, slug: Callable[[str], str] = slug) -> str:
+    """Return the artifact's path within the artifacts folder. A `model` of None is the table."""
     return f"{slug(domain)}/{slug(model) if model else 'all.models'}/{analysis}.json"
 
 
@@ -427,11 +458,12 @@ class DamagedError(UserError):
 
 
 def read_manifest(path: Path) -> Manifest:
+    """Read a manifest, migrated to the current format. Raises DamagedError if it cannot be parsed."""
     return _read(path, Manifest, migrations.migrate_manifest)
 
 
 def read_artifact(path: Path, domain: DomainCard) -> Artifact:
-    """In the current format, whichever it was written in."""
+    """Read an artifact, migrated to the current format. Raises DamagedError if it cannot be parsed."""
     thresholds = {card.name: card.threshold for card in domain.models}
     return _read(
         path,
@@ -441,7 +473,10 @@ def read_artifact(path: Path, domain: DomainCard) -> Artifact:
 
 
 def read_findings(path: Path) -> dict[str, Any]:
-    """A published findings.json, in the current format. Its `gates` and `provenance` are parsed."""
+    """Read a findings.json, migrated to the current format, with `gates` and `provenance` parsed.
+
+    Raises UserError if the file is missing, malformed or of a later format.
+    """
     if not path.is_file():
         raise UserError(f"There is no file {path}. `auditfolio build` writes findings.json into the site.")
     try:
@@ -463,6 +498,10 @@ S = TypeVar("S", bound=Stored)
 
 
 def _read(path: Path, kind: type[S], migrate: Callable[[dict[str, Any]], dict[str, Any]]) -> S:
+    """Parse a JSON file as `kind`, after `migrate` if its format is older.
+
+    Raises DamagedError if that fails.
+    """
     content = path.read_bytes()
     try:
         stored = json.loads(content)
@@ -475,6 +514,7 @@ def _read(path: Path, kind: type[S], migrate: Callable[[dict[str, Any]], dict[st
 
 
 def check_format(number: int, path: Path) -> None:
+    """Raise UserError if the file's format is newer than this release can read."""
     if number > FORMAT:
         raise UserError(
             f"{path} has format {number}, and this auditfolio reads up to format {FORMAT}. Upgrade "

@@ -14,29 +14,37 @@ from auditfolio.specs.spec import DATA, Lead
 Kind = Literal["reset", "moved", "appeared", "gone", "cleared"]
 
 ALPHA = 0.05
-# A move of less than this part of a large one is not worth a reader's first minute, however sure.
+# A change below this fraction of a large one (`Lead.large`) is not reported, however significant.
 NOTABLE = 0.1
-# On the same rows, a move of this part of a large one is judged as a paired change: 0.02 of AUC.
+# On the same rows, a change of this fraction of a large one (0.02 of AUC) is tested as a paired difference.
 SIZEABLE = 0.13
-# The noise of a paired change as a share of that between separate samples, at a correlation of one half. The
-# findings do not hold the true correlation, which is usually higher.
+# The standard error of a paired difference over that of independent samples, at a correlation of one half.
+# The findings do not hold the true correlation, which is usually higher.
 PAIRED_NOISE = 0.5**0.5
-# A setting with no more digits than this was chosen by someone. One with more was fitted, and may wobble by
-# this part of itself.
-CHOSEN_DIGITS, WOBBLE = 4, 0.1
-# A sure move weighs from 1 to 3 by its size. These place the other kinds among them.
-MOOT, RESET, APPEARED, GONE = 5.0, 4.0, 2.0, 0.5
-# What holds for everyone goes before what holds for a group, and that before its crossings, which repeat it.
-OVERALL, CROSSED = 0.5, -1.0
+# A setting with at most this many significant digits was chosen by a person. One with more was fitted.
+CHOSEN_DIGITS = 4
+# A fitted setting may vary by this fraction of itself without being reported.
+FITTED_TOLERANCE = 0.1
+# A significant move has a weight from 1 to 3, by its size. These weights rank the other kinds among them.
+COMES_FIRST_WEIGHT = 5.0
+RESET_WEIGHT = 4.0
+APPEARED_WEIGHT = 2.0
+GONE_WEIGHT = 0.5
+# Added to a weight, so that overall figures rank above a group's, and those above the crossed groups'.
+OVERALL_BONUS = 0.5
+CROSSED_PENALTY = -1.0
 
 
 @dataclass(frozen=True)
 class Change:
-    """A setting was `reset`, or a leading figure has `moved`. Or a problem has `appeared`, is `cleared` by a
-    pass, or is `gone` without one."""
+    """One change between two audits. A higher `weight` is more important.
+
+    A setting was `reset`, or a leading figure has `moved`. Or a problem has `appeared`, is `cleared` by a
+    pass, or is `gone` without one.
+    """
 
     kind: Kind
-    # Of a problem, the other side is what stands in its place, if anything does.
+    # For a problem, the other audit's side is the finding at the same address, or None.
     old: FlatFinding | None
     new: FlatFinding | None
     weight: float
@@ -46,12 +54,17 @@ class Change:
 
     @property
     def finding(self) -> FlatFinding:
+        """The new finding, or the old one if there is no new one."""
         found = self.new or self.old
         assert found
         return found
 
 
 def by_address(findings: Iterable[FlatFinding]) -> dict[tuple[str, int], FlatFinding]:
+    """Return the findings, without their None fields, under keys that match across two audits.
+
+    A key is the address with the metric's `keys`, and a count from 1 that tells repeats apart.
+    """
     seen: Counter[str] = Counter()
     found = {}
     for finding in findings:
@@ -65,22 +78,32 @@ def by_address(findings: Iterable[FlatFinding]) -> dict[tuple[str, int], FlatFin
 
 
 def times_the_noise(old: FlatFinding, new: FlatFinding) -> float | None:
-    """Over 1 where the two differ at the level of their intervals. None without intervals."""
+    """Return the absolute difference over its margin of error, or None if a value or interval is missing.
+
+    The margin combines the two intervals in quadrature, as for independent samples, so a result over 1 is
+    significant at their level.
+    """
     if not all(end in side for side in (old, new) for end in ("value", "low", "high")):
         return None
     lower, upper = sorted((old, new), key=lambda side: side["value"])
     noise = math.hypot(lower["high"] - lower["value"], upper["value"] - upper["low"])
     change = float(upper["value"] - lower["value"])
-    return change / noise if noise else math.inf if change else 0
+    if noise:
+        return change / noise
+    return math.inf if change else 0
 
 
 def tone_of(finding: FlatFinding) -> str | None:
+    """Return the tone of the finding's verdict, or None if it has no known verdict."""
     verdict = verdict_of(finding.get("analysis"), finding["metric"], finding.get("verdict"))
     return verdict.tone if verdict else None
 
 
 def lead_of(finding: FlatFinding) -> Lead | None:
-    """None also for a point on a curve, or a single case."""
+    """Return the Lead that tracks the finding's metric.
+
+    None if there is none, or for a curve's point or a row.
+    """
     spec = REPORTERS.get(finding.get("analysis", ""))
     if not spec or finding.get("at") is not None or finding.get("row"):
         return None
@@ -88,7 +111,7 @@ def lead_of(finding: FlatFinding) -> Lead | None:
 
 
 def as_told(finding: FlatFinding) -> FlatFinding:
-    """With the figure that its lead names."""
+    """Return the finding as it is reported: 1 minus its value and interval, if its lead is a complement."""
     if not ((lead := lead_of(finding)) and lead.is_complement):
         return finding
     opposite = {"value": "value", "low": "high", "high": "low"}
@@ -97,10 +120,13 @@ def as_told(finding: FlatFinding) -> FlatFinding:
 
 
 def with_same_rows(old: list[FlatFinding], new: list[FlatFinding]) -> set[str]:
-    """The domains whose two audits seem to rest on the same rows: as many, with the very same outcome rate
-    or, with no outcome, groups of the same sizes."""
+    """Return the domains whose two audits seem to use the same rows.
 
-    def marks(findings: list[FlatFinding]) -> dict[str, dict[object, object]]:
+    They have as many rows and the same outcome rate or, with no outcome, groups of the same sizes.
+    """
+
+    def row_counts(findings: list[FlatFinding]) -> dict[str, dict[object, object]]:
+        """Return, for each domain, the counts and rates that identify its rows."""
         totals: dict[str, dict[object, object]] = {}
         groups: dict[str, dict[object, object]] = {}
         for item in filter(lead_of, findings):
@@ -111,52 +137,64 @@ def with_same_rows(old: list[FlatFinding], new: list[FlatFinding]) -> set[str]:
                 groups.setdefault(domain, {})[item["metric"], item["feature"], item["group"]] = item["n"]
         return {name: own if len(own) > 1 else own | groups.get(name, {}) for name, own in totals.items()}
 
-    before = marks(old)
-    return {domain for domain, own in marks(new).items() if len(own) > 1 and own == before.get(domain)}
+    before = row_counts(old)
+    return {domain for domain, own in row_counts(new).items() if len(own) > 1 and own == before.get(domain)}
 
 
 def is_problem(finding: FlatFinding) -> bool:
-    """Of a model or a table, and not of one case."""
+    """Whether the finding's verdict is a problem of a model or table, and not of a single row."""
     return tone_of(finding) == "problem" and not finding.get("row")
 
 
 def are_comparable(old: FlatFinding, new: FlatFinding) -> bool:
-    """A gap from another reference is another figure."""
+    """Whether both findings have a value, and the same reference group."""
     return "value" in old and "value" in new and old.get("reference") == new.get("reference")
 
 
 def succeeded(old: list[FlatFinding], models: dict[str, list[str]]) -> list[FlatFinding]:
-    """Where a domain had one model and now has one, the old findings go under the new name. `was` has
-    theirs."""
-    had = models_in(old)
-    heirs = {name: now[0] for name, now in models.items() if len(now) == len(had.get(name, ())) == 1}
-    return [
-        finding | {"model": heir, "was": model}
-        if (model := finding.get("model")) and (heir := heirs.get(finding.get("domain", ""), model)) != model
-        else finding
-        for finding in old
-    ]
+    """Return the old findings, renamed to the new model wherever a domain has one model in both audits.
+
+    `models` lists the new audit's models by domain. A renamed finding keeps its old model under `was`.
+    """
+    old_models = models_in(old)
+    successors = {
+        name: now[0] for name, now in models.items() if len(now) == len(old_models.get(name, ())) == 1
+    }
+    renamed = []
+    for finding in old:
+        model = finding.get("model")
+        successor = successors.get(finding.get("domain", ""), model)
+        is_renamed = model and successor != model
+        renamed.append(finding | {"model": successor, "was": model} if is_renamed else finding)
+    return renamed
 
 
 def models_in(findings: list[FlatFinding]) -> dict[str, list[str]]:
+    """Return the names of each domain's models, in order of first appearance."""
     found: dict[str, list[str]] = {}
     for domain, model in dict.fromkeys((item.get("domain", ""), item.get("model")) for item in findings):
-        found.setdefault(domain, []).extend([model] if model else [])
+        models = found.setdefault(domain, [])
+        if model:
+            models.append(model)
     return found
 
 
 def leading(old: list[FlatFinding], new: list[FlatFinding]) -> list[Change]:
-    """The changes that matter, the weightiest first, with one for each subject. Of `old`, only the leading
-    figures and the problems are read."""
+    """Return the most important change of each subject, with the highest weights first.
+
+    Of `old`, only the leading figures and the problems are read.
+    """
     subjects: dict[tuple[object, ...], list[Change]] = {}
-    same = with_same_rows(old, new)
-    for change in sorted(_changes(old, new, same), key=lambda change: -change.weight):
+    same_rows = with_same_rows(old, new)
+    for change in sorted(_changes(old, new, same_rows), key=lambda change: -change.weight):
         finding = change.finding
         topic = finding.get("domain"), finding.get("analysis")
-        # The gaps of one column are one subject, and a crossing joins that of a column that it crosses.
+        # The group differences of one column are one subject. A crossed column joins one of its parts.
         column = finding.get("feature", "") if finding.get("group") else ""
-        own = column or (finding["metric"] if change.kind in ("reset", "moved") else "")
-        subject = next((part for part in column.split(CROSS) if part and (topic, part) in subjects), own)
+        own_subject = column or (finding["metric"] if change.kind in ("reset", "moved") else "")
+        subject = next(
+            (part for part in column.split(CROSS) if part and (topic, part) in subjects), own_subject
+        )
         subjects.setdefault((topic, subject), []).append(change)
     leaders = []
     for changes in subjects.values():
@@ -164,7 +202,7 @@ def leading(old: list[FlatFinding], new: list[FlatFinding]) -> list[Change]:
         unsolved = [change for change in changes if change.kind in ("appeared", "gone")]
         first = unsolved[0] if unsolved and changes[0].kind == "cleared" else changes[0]
         leaders.append(
-            replace(first, similar=len(changes) - 1, on_same_rows=first.finding.get("domain") in same)
+            replace(first, similar=len(changes) - 1, on_same_rows=first.finding.get("domain") in same_rows)
         )
     return leaders
 
@@ -173,69 +211,82 @@ def _problem_subject(finding: FlatFinding) -> tuple[object, ...]:
     return tuple(finding.get(name) for name in ("domain", "model", "analysis", "feature"))
 
 
-def _changes(old: list[FlatFinding], new: list[FlatFinding], same: set[str]) -> Iterator[Change]:
-    before, after = by_address(filter(lead_of, old)), by_address(new)
-    had, has = (by_address(filter(is_problem, side)) for side in (old, new))
+def _changes(old: list[FlatFinding], new: list[FlatFinding], same_rows: set[str]) -> Iterator[Change]:
+    """Yield every reset setting, every problem that came or went, and every other significant move."""
+    before = by_address(filter(lead_of, old))
+    after = by_address(new)
+    old_problems = by_address(filter(is_problem, old))
+    new_problems = by_address(filter(is_problem, new))
     pairs = {
-        at: (then, after[at])
-        for at, then in before.items()
-        if at in after and are_comparable(then, after[at])
+        at: (earlier, after[at])
+        for at, earlier in before.items()
+        if at in after and are_comparable(earlier, after[at])
     }
-    moves = dict(_moves(pairs, same))
+    moves = dict(_moves(pairs, same_rows))
     yield from _resets(pairs.values(), moves.values())
-    for address, finding in has.items():
-        if address not in had:
+    for address, finding in new_problems.items():
+        if address not in old_problems:
             metric = metric_of(finding.get("analysis"), finding["metric"])
-            weight = MOOT if metric and metric.comes_first else APPEARED + _scope(finding)
+            weight = (
+                COMES_FIRST_WEIGHT if metric and metric.comes_first else APPEARED_WEIGHT + _scope(finding)
+            )
             move = moves.pop(address, None)
             yield Change("appeared", before.get(address), finding, max(weight, move.weight if move else 0))
-    standing = set(map(_problem_subject, has.values()))
-    for address, finding in had.items():
+    standing = set(map(_problem_subject, new_problems.values()))
+    for address, finding in old_problems.items():
         # While the model has another problem with the same feature, the loss of one is no news.
-        if address not in has and _problem_subject(finding) not in standing:
-            move, now = moves.pop(address, None), after.get(address)
-            weight = move.weight if move else GONE + _scope(finding)
+        if address not in new_problems and _problem_subject(finding) not in standing:
+            move = moves.pop(address, None)
+            now = after.get(address)
+            weight = move.weight if move else GONE_WEIGHT + _scope(finding)
             yield Change("cleared" if now and tone_of(now) == "pass" else "gone", finding, now, weight)
     yield from moves.values()
 
 
 def _resets(pairs: Iterable[tuple[FlatFinding, FlatFinding]], moves: Iterable[Change]) -> Iterator[Change]:
-    """A fitted setting is news only if it went far, and some figure of its model moved with it."""
+    """Yield the settings that changed. A fitted one counts only if it moved far, and its model has a move."""
     moved = {(move.finding.get("domain"), move.finding.get("model")) for move in moves}
     for old, new in pairs:
-        lead, values = lead_of(new), (old["value"], new["value"])
+        lead = lead_of(new)
+        values = (old["value"], new["value"])
         if not (lead and lead.is_setting) or math.isclose(*values):
             continue
-        is_far = not math.isclose(*values, rel_tol=WOBBLE)
+        is_far = not math.isclose(*values, rel_tol=FITTED_TOLERANCE)
         if all(map(is_chosen, values)) or (is_far and (new.get("domain"), new.get("model")) in moved):
-            yield Change("reset", old, new, RESET)
+            yield Change("reset", old, new, RESET_WEIGHT)
 
 
 def is_chosen(setting: float) -> bool:
+    """Whether the setting has so few significant digits that a person probably chose it."""
     return math.isclose(setting, float(f"{setting:.{CHOSEN_DIGITS}g}"))
 
 
 def _moves(
-    pairs: dict[tuple[str, int], tuple[FlatFinding, FlatFinding]], same: set[str]
+    pairs: dict[tuple[str, int], tuple[FlatFinding, FlatFinding]], same_rows: set[str]
 ) -> Iterator[tuple[tuple[str, int], Change]]:
-    """Among hundreds of gaps some pass their noise by chance, so an analysis's figures share one level.
+    """Yield the key and Change of each figure that moved significantly, and by a notable amount.
 
-    That noise is of separate samples, and far too wide in the domains that have the `same` rows. There a
-    sizeable move must pass the noise of a paired change. A group's figure, which a few decisions can swing,
-    must pass its own noise.
+    The tests of one analysis share a Bonferroni correction. They assume independent samples, which is far too
+    strict for the domains in `same_rows`. There, a sizeable move is tested without correction as a paired
+    difference; a group's figure, which a few decisions can swing, must still exceed its unpaired margin.
     """
-    compared, normal = Counter(new["analysis"] for _, new in pairs.values()), NormalDist()
+    n_comparisons = Counter(new["analysis"] for _, new in pairs.values())
+    normal = NormalDist()
     for address, (old, new) in pairs.items():
-        lead, level = lead_of(new), ALPHA / compared[new["analysis"]]
+        lead = lead_of(new)
+        alpha = ALPHA / n_comparisons[new["analysis"]]
         assert lead
-        needed = normal.inv_cdf(level / 2) / normal.inv_cdf(ALPHA / 2)
+        critical_ratio = normal.inv_cdf(alpha / 2) / normal.inv_cdf(ALPHA / 2)
         large = lead.large * (max(abs(old["value"]), abs(new["value"])) if lead.is_relative else 1)
         size = min(1, abs(new["value"] - old["value"]) / large) if large else 0
-        if new.get("domain") in same and size >= SIZEABLE:
-            needed = 1 if new.get("group") else PAIRED_NOISE
-        if (times_the_noise(old, new) or 0) > needed and size >= NOTABLE:
+        if new.get("domain") in same_rows and size >= SIZEABLE:
+            critical_ratio = 1 if new.get("group") else PAIRED_NOISE
+        if (times_the_noise(old, new) or 0) > critical_ratio and size >= NOTABLE:
             yield address, Change("moved", old, new, 1 + 2 * size + _scope(new))
 
 
 def _scope(finding: FlatFinding) -> float:
-    return CROSSED if CROSS in finding.get("feature", "") else 0 if finding.get("feature") else OVERALL
+    """Return what to add to a change's weight: most for an overall figure, and least for a crossed group."""
+    if CROSS in finding.get("feature", ""):
+        return CROSSED_PENALTY
+    return 0 if finding.get("feature") else OVERALL_BONUS

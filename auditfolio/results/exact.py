@@ -22,6 +22,7 @@ def judge_gates(gates: list[Gate], cards: list[DomainCard], due: Due, out: Path)
 
 
 def _judge(gate: Gate, cards: list[DomainCard], due: Due, out: Path) -> GateResult:
+    """Return one gate's redacted result. It is undecided if the exact figures are not available."""
     public: list[FlatFinding] = []
     exact: list[FlatFinding] = []
     for card in (card for card in cards if gate.domain in (None, card.name)):

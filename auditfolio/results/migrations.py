@@ -10,8 +10,10 @@ from pydantic import BaseModel, TypeAdapter
 
 Json = dict[str, Any]
 
-# Format 1 was judged on these points only as its pages were drawn.
-_GUESSING, _OVERCONFIDENT = 0.5, 0.05
+# Format 1 stored no verdicts for these two limits, and applied them only while rendering.
+_GUESSING = 0.5
+_OVERCONFIDENT = 0.05
+# The order of a domain's keys in format 1's digest.
 _KEY_ORDER = """data target test_data title description intended_use credit rows_are encoding sheet skip_rows
 test_skip_rows rename decimal day_first missing prepare leave_out split id features exclude columns models
 sensitive tolerance graph unobserved errors actions expect min_sufficiency explain publish effort
@@ -19,6 +21,7 @@ analyses""".split()  # noqa: SIM905
 
 
 def migrate_manifest(manifest: Json) -> Json:
+    """Upgrade a manifest in place, and return it."""
     for domain in manifest["domains"]:
         domain.setdefault("stored_as", manifest["format"])
     if manifest["format"] == 1:
@@ -27,7 +30,7 @@ def migrate_manifest(manifest: Json) -> Json:
 
 
 def migrate_artifact(artifact: Json, threshold: float | None) -> Json:
-    """`threshold` is that of the artifact's model."""
+    """Upgrade an artifact in place, and return it. `threshold` is that of the artifact's model."""
     for finding in artifact.get("findings", []):
         _mark_evidence(finding, finding.get("detail", {}))
     if artifact["format"] == 1:
@@ -51,6 +54,7 @@ def migrate_artifact(artifact: Json, threshold: float | None) -> Json:
 
 
 def migrate_findings(content: Json) -> Json:
+    """Upgrade the content of a findings.json in place, and return it."""
     if content["format"] == 1:
         content["findings"] = [new for old in content["findings"] for new in _with_verdicts(old, old)]
     if content["format"] <= 2:
@@ -67,7 +71,10 @@ def format_1_key(seed: int, domain: BaseModel) -> str:
 
 
 def _mark_evidence(finding: Json, detail: Json) -> None:
-    """Formats 1 and 2 did not say what a gate may pass on. Where their figures do not show it, it may not."""
+    """Set `rules_out_gross_fault` to False where the figures do not justify a pass.
+
+    Formats 1 and 2 lack it.
+    """
     match finding.get("analysis"), finding["metric"], finding.get("verdict"):
         case "performance", "accuracy", None if finding.get("low", 1) <= min(
             _GUESSING, detail.get("majority", 1)
@@ -78,7 +85,10 @@ def _mark_evidence(finding: Json, detail: Json) -> None:
 
 
 def _mark_strict_rule(fairness: Json) -> None:
-    """A disparity needed its whole widened interval beyond the tolerance, so real gaps were left open."""
+    """Mark a format 1 fairness artifact as `strict`, and set `open_gap` on significant but open differences.
+
+    In that format, a disparity needed its whole widened interval to lie beyond the tolerance.
+    """
     fairness["plot"]["strict"] = True
     for finding in fairness["findings"]:
         if finding.get("verdict") == "inconclusive" and "reference" in finding["detail"]:
@@ -90,14 +100,16 @@ def _mark_strict_rule(fairness: Json) -> None:
 
 
 def _with_verdicts(finding: Json, detail: Json) -> list[Json]:
+    """Return a format 1 finding with the verdict that it did not store, and any finding derived from it."""
     match finding.get("analysis"), finding["metric"]:
         case "performance", "auc" if finding.get("low", 1) <= _GUESSING:
             return [finding | {"verdict": "suspect" if finding["high"] < _GUESSING else "inconclusive"}]
         case "slices", "error_rate_checks" if (
             detail.get("overall_excess", 0) >= _OVERCONFIDENT and detail["overall_excess_low"] > 0
         ):
-            value, low = detail["overall_excess"], detail["overall_excess_low"]
-            owner = {name: finding[name] for name in ("domain", "model", "analysis")}
+            value = detail["overall_excess"]
+            low = detail["overall_excess_low"]
+            address = {name: finding[name] for name in ("domain", "model", "analysis")}
             excess = {"metric": "excess_error_rate", "value": value, "low": low, "high": 2 * value - low}
-            return [finding, owner | excess | {"verdict": "weak"}]
+            return [finding, address | excess | {"verdict": "weak"}]
     return [finding]

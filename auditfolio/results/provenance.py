@@ -3,13 +3,15 @@
 from auditfolio.findings import Stored
 from auditfolio.gates import Gate
 
-# How the name of a model's digest starts, if it is of predictions. An id of the rows follows.
+# The prefix of the name of a digest of a model's predictions. An id of the rows follows it.
 FINGERPRINT = "its predictions for the held-out rows"
-# How it starts, if it is of one of the user's modules.
+# The prefix of the name of a digest of one of the user's modules.
 MODULE = "the module"
 
 
 class DomainProvenance(Stored):
+    """The digests of one domain's inputs, and the settings that decide its fairness verdicts."""
+
     # A digest of the domain's settings.
     settings: str
     # The SHA-256 of each table by its name, and of each part of each model by the model's name.
@@ -26,5 +28,7 @@ class DomainProvenance(Stored):
 
 
 class Provenance(Stored):
+    """What a whole audit was made from: each domain's inputs, and the gates."""
+
     domains: dict[str, DomainProvenance]
     gates: list[Gate]

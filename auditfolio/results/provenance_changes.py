@@ -20,13 +20,14 @@ def provenance_changes(old: Provenance | None, new: Provenance | None) -> list[s
         if name not in new.domains:
             loosened.append(f"The domain {name} is no longer audited.")
             continue
-        opening = f"{name}: " if len(old.domains) > 1 else ""
-        loosened += [opening + text for text in _loosened_tolerances(before, new.domains[name])]
-        replaced += [opening + text for text in _replaced_inputs(before, new.domains[name])]
+        prefix = f"{name}: " if len(old.domains) > 1 else ""
+        loosened += [prefix + text for text in _loosened_tolerances(before, new.domains[name])]
+        replaced += [prefix + text for text in _replaced_inputs(before, new.domains[name])]
     return loosened + replaced
 
 
 def _loosened_gates(old: list[Gate], new: list[Gate]) -> Iterator[str]:
+    """Yield a sentence for each old gate that was removed or loosened."""
     for gate in old:
         if any(_is_as_strict(other, gate) for other in new):
             continue
@@ -57,18 +58,21 @@ def _is_as_strict(new: Gate, old: Gate) -> bool:
 
 
 def _allows_more(new: Gate, old: Gate) -> bool:
+    """Whether the new gate's `allow_undecided` accepts anything that the old one's did not."""
     if old.allow_undecided is True or not new.allow_undecided:
         return False
     return new.allow_undecided is True or not set(new.allow_undecided) <= set(old.allow_undecided or [])
 
 
 def _in_full(gate: Gate) -> str:
+    """Return the gate's description, including what it allows to be undecided."""
     if isinstance(gate.allow_undecided, list) and gate.allow_undecided:
         return f"{gate}; may be undecided for {', '.join(gate.allow_undecided)}"
     return f"{gate}; may be undecided" if gate.allow_undecided else str(gate)
 
 
 def _loosened_tolerances(old: DomainProvenance, new: DomainProvenance) -> Iterator[str]:
+    """Yield a sentence for each loosened fairness tolerance, and each newly permitted sensitive column."""
     for name, before in old.tolerance.items():
         after = new.tolerance.get(name, before)
         is_looser = after < before if name == "ratio" else after > before
@@ -80,6 +84,7 @@ def _loosened_tolerances(old: DomainProvenance, new: DomainProvenance) -> Iterat
 
 
 def _replaced_inputs(old: DomainProvenance, new: DomainProvenance) -> Iterator[str]:
+    """Yield a sentence for each change of the models, tables or images."""
     if old.models.keys() != new.models.keys():
         yield f"The models changed from {', '.join(old.models)} to {', '.join(new.models)}."
     for name, digests in new.models.items():
@@ -94,9 +99,9 @@ def _replaced_inputs(old: DomainProvenance, new: DomainProvenance) -> Iterator[s
 
 
 def _is_other_model(old: dict[str, str], new: dict[str, str]) -> bool:
-    """A file may have been renamed.
+    """Whether two sets of digests show different models.
 
-    Fingerprints of predictions are compared only if they are of the same rows.
+    File names are ignored, and fingerprints of predictions are compared only if they are of the same rows.
     """
     old_parts, new_parts = (
         sorted(digest for name, digest in digests.items() if not name.startswith(FINGERPRINT))

@@ -14,14 +14,20 @@ class State(Detail):
 
 
 class InState(Detail):
+    """The detail of a finding about one value or range of its feature."""
+
     state: State
 
 
 class Condition(InState):
+    """One condition of a rule or slice: the feature is in the state or, if `negated`, is not."""
+
     feature: str
     negated: bool = False
 
 
 class Prediction(Detail):
-    # The model's decision, which need not follow from its score. An amount with no aim has none.
+    """The detail of one row's prediction."""
+
+    # The model's decision, which need not follow from its score. None for regression with no `aim`.
     flagged: bool | None

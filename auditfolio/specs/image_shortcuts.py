@@ -7,7 +7,9 @@ from auditfolio.specs.spec import COULD_MISS, Metric, Unit, Verdict
 
 
 class Region(Detail):
-    # Left, top, right and bottom, in pixels of the image as the model takes it. The last two lie outside.
+    """A fixed region of the image that decides predictions."""
+
+    # Left, top, right and bottom, in pixels of the image as the model takes it. The last two are exclusive.
     box: tuple[int, int, int, int]
     # That image's width and height.
     frame: tuple[int, int]
@@ -16,19 +18,25 @@ class Region(Detail):
 
 
 class MovingMark(Detail):
-    # The decision that it brings about, by its place among the classes; or 0 for no and 1 for yes.
+    """A patch that decides predictions wherever it is pasted."""
+
+    # The decision that it brings about, by its index among the classes; or 0 for no and 1 for yes.
     decision: int
     # The same share for the next most deciding patch of each image.
     ordinary: float
 
 
 class Cost(Detail):
+    """A performance measure before and after a region is painted over."""
+
     measure: Literal["recall", "specificity", "accuracy"]
     before: float
     after: float
 
 
 class Searched(Detail):
+    """The sample sizes behind the search's minimum detectable effect."""
+
     # The images on which regions were chosen, and all that are held out. `n` counts all that were used.
     chosen_on: int
     held_out: int

@@ -1,5 +1,4 @@
-"""The reference of metrics and verdicts in docs/findings.md. `python -m auditfolio.specs.reference` renews
-it."""
+"""Write the reference of metrics and verdicts in docs/findings.md, when this module is run."""
 
 from collections.abc import Iterator
 from importlib.resources import files
@@ -25,6 +24,7 @@ def renewed(page: str) -> str:
 
 
 def _section(title: str, metrics: tuple[Metric[Any], ...]) -> Iterator[str]:
+    """Yield the Markdown lines of one analysis: a table of its metrics, then a list of its verdicts."""
     yield from (
         "",
         f"### {title}",
@@ -36,7 +36,7 @@ def _section(title: str, metrics: tuple[Metric[Any], ...]) -> Iterator[str]:
         kinds = get_args(metric.detail) or (metric.detail,)
         fields = [field.alias or name for kind in kinds for name, field in kind.model_fields.items()]
         verdicts = _listed([verdict.name for verdict in metric.verdicts])
-        name = f"`{metric.name}`{' †' * metric.of_table}"
+        name = f"`{metric.name}` †" if metric.of_table else f"`{metric.name}`"
         yield f"| {name} | {metric.meaning} | {metric.unit} | {verdicts} | {_listed(fields)} |"
     if verdicts_given := dict.fromkeys(verdict for metric in metrics for verdict in metric.verdicts):
         yield ""

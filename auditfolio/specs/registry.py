@@ -13,10 +13,15 @@ from auditfolio.specs.spec import DATA, MEDIUM_WORDS, Analysis, Medium, Metric, 
 
 S = TypeVar("S", Analysis, TrainedModel)
 
+# The module of each plug-in's spec, by its entry point group and its name.
 _ADDED_BY: dict[tuple[str, str], str] = {}
 
 
 def _find(package: ModuleType, group: str, kind: type[S]) -> dict[str, S]:
+    """Return the specs of the package's modules and of the entry point group, by name, sorted by `order`.
+
+    A plug-in that fails to load is left out, with a warning on stderr.
+    """
     names = [f"{package.__name__}.{module.name}" for module in pkgutil.iter_modules(package.__path__)]
     found: dict[str, S] = {spec.name: spec for spec in (importlib.import_module(name).SPEC for name in names)}
     for entry in entry_points(group=group):
@@ -28,7 +33,8 @@ def _find(package: ModuleType, group: str, kind: type[S]) -> dict[str, S]:
         except Exception as error:
             print(f"auditfolio: leaving out {entry.value}: {quote_error(error)}", file=sys.stderr)
         else:
-            found[spec.name], _ADDED_BY[group, spec.name] = spec, entry.module
+            found[spec.name] = spec
+            _ADDED_BY[group, spec.name] = entry.module
     return dict(sorted(found.items(), key=lambda item: (item[1].order, item[0])))
 
 
@@ -39,11 +45,12 @@ BY_STEM = {
     variant.stem: variant for spec in ANALYSES.values() for variant in map(spec.for_medium, MEDIUM_WORDS)
 }
 BASELINES = [name for name, spec in MODELS.items() if spec.role == "baseline"]
-# All that can stand in a finding's `analysis`.
+# Every value that a finding's `analysis` can have, with its spec.
 REPORTERS = {DATA.name: DATA, **ANALYSES}
 
 
 def models_for(medium: Medium, role: str | None = None) -> list[str]:
+    """Return the names of the trainable models for this medium and, if it is given, this role."""
     return [name for name, spec in MODELS.items() if spec.medium == medium and role in (None, spec.role)]
 
 
@@ -51,14 +58,16 @@ DEFAULT_MODELS = models_for("table", "default")
 
 
 def spec_module(analysis: str) -> str:
+    """Return the name of the module that defines the analysis's spec."""
     return _ADDED_BY.get(("auditfolio.analyses", analysis), f"{analyses.__name__}.{analysis}")
 
 
 def metric_of(analysis: str | None, name: str) -> Metric[Any] | None:
-    """None for what a package that is not installed, or a later release, has written."""
+    """Return the metric's spec, or None if it is unknown, as from a missing plug-in or a later release."""
     return REPORTERS[analysis].by_name.get(name) if analysis in REPORTERS else None
 
 
 def verdict_of(analysis: str | None, metric: str, name: str | None) -> Verdict | None:
+    """Return the verdict's spec, or None if the analysis, metric or verdict is unknown."""
     spec = metric_of(analysis, metric)
     return spec.verdict(name) if spec else None

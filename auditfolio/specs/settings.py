@@ -11,17 +11,24 @@ from auditfolio.schema import Section, Text, Texts, short_for
 
 
 class Settings(Section):
-    """Each field is a key of a domain. Analyses share a key by inheriting it."""
+    """The base of an analysis's settings.
+
+    Each field is a key of a domain, which analyses share by inheriting.
+    """
 
     def named_columns(self) -> dict[str, str]:
-        """The columns that these settings name, each with its key. They are read even if no features."""
+        """Return the columns that these settings name, each with its key.
+
+        They are read even if not features.
+        """
         return {}
 
     def needed_features(self) -> dict[str, str]:
-        """Likewise, the columns that must be features."""
+        """Return the columns that must be features, each with the key that names it."""
         return {}
 
 
+# How much work the analyses do: the rows that they sample, the points of a curve, and the repetitions.
 class Effort(Section):
     rows: int = Field(2000, ge=30)
     grid: int = Field(20, ge=2, le=200)
@@ -32,6 +39,7 @@ class WithEffort(Settings):
     effort: Effort = Effort()
 
 
+# What the study agrees to publish beyond aggregates.
 class Publish(Section):
     rows: bool = False
     model: bool = False
@@ -60,11 +68,14 @@ class WithTime(Settings):
 
 
 class WithGraph(Settings):
+    """The settings of a causal graph: lines such as "a -> b -> c", and the nodes that are not columns."""
+
     graph: Texts = []
     unobserved: Texts = []
 
     @property
     def edges(self) -> list[tuple[str, str]]:
+        """The graph's distinct (cause, effect) pairs."""
         return _edges(self.graph)
 
     @property
@@ -78,6 +89,7 @@ class WithGraph(Settings):
     @field_validator("graph")
     @classmethod
     def _check_graph(cls, graph: list[str]) -> list[str]:
+        """Return the graph unchanged. Raises ValueError if it is malformed or has a cycle."""
         order: graphlib.TopologicalSorter[str] = graphlib.TopologicalSorter()
         for cause, effect in _edges(graph):
             order.add(effect, cause)
@@ -91,6 +103,10 @@ class WithGraph(Settings):
 
 
 def _edges(graph: list[str]) -> list[tuple[str, str]]:
+    """Parse lines such as "a -> b -> c" into distinct (cause, effect) pairs.
+
+    Raises ValueError if malformed.
+    """
     edges: list[tuple[str, str]] = []
     for line in graph:
         nodes = [node.strip() for node in line.split("->")]

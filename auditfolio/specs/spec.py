@@ -1,4 +1,4 @@
-"""The parts that a spec is made of."""
+"""The classes with which an analysis or a trained model declares itself, and the shared verdicts."""
 
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
@@ -34,6 +34,8 @@ TABLES: frozenset[Medium] = frozenset({"table"})
 
 
 class Unit(StrEnum):
+    """The unit of a metric's values."""
+
     SHARE = "share"
     SHARE_CHANGE = "difference of shares"
     OUTPUT = "the model's output"
@@ -45,7 +47,7 @@ class Unit(StrEnum):
 
 
 class Topic(StrEnum):
-    """The heads under which the site lists the analyses, in order."""
+    """The headings under which the site lists the analyses, in order."""
 
     PERFORMANCE = "Performance"
     GLOBAL = "Global explanations"
@@ -59,12 +61,16 @@ class Topic(StrEnum):
 
 @dataclass(frozen=True)
 class Verdict:
-    """A `problem` is red on the site, a `pass` green, an `open` question dashed, and a `notice` plain."""
+    """A judgement that a finding can carry.
+
+    By its tone, a `problem` is red on the site, a `pass` green, an `open` question dashed, and a `notice`
+    plain.
+    """
 
     name: str
     tone: Literal["problem", "notice", "open", "pass"]
     meaning: str
-    # False where it says that the question could not be put, so that no gate passes on it.
+    # False if it means that the test could not be run, so that no gate passes on it.
     is_judgement: bool = True
 
 
@@ -78,6 +84,8 @@ FAILED = Verdict("failed", "problem", "it stopped with an error, or its page cou
 
 @dataclass(frozen=True)
 class Metric(Generic[D]):
+    """One kind of figure that an analysis reports. `meaning` is its published definition."""
+
     name: str
     unit: Unit
     meaning: str
@@ -93,7 +101,7 @@ class Metric(Generic[D]):
     witnesses: tuple[str, ...] = ()
     # Fields of the detail that `diff` needs, beside the address, to tell which figure a finding is.
     keys: tuple[str, ...] = ()
-    # It is at most 1 though no share, and is often quoted in percent.
+    # It is at most 1 although it is not a share, and is often quoted in percent.
     is_fraction: bool = False
     # Its `at` moves with the scores, so `diff` matches its findings by their order.
     at_moves: bool = False
@@ -104,9 +112,11 @@ class Metric(Generic[D]):
 
     @cached_property
     def details(self) -> TypeAdapter[D]:
+        """The validator that parses a stored detail into the declared type."""
         return TypeAdapter(self.detail)
 
     def verdict(self, name: str | None) -> Verdict | None:
+        """Return the metric's verdict of this name, or None if it has none."""
         return next((verdict for verdict in self.verdicts if verdict.name == name), None)
 
 
@@ -121,10 +131,10 @@ class Lead:
     # In a sentence. `{positive}` stands for the positive decision, `{feature}` for the feature, and
     # `{predicted}` for that word, or for "decided" where there is no outcome.
     called: str
-    # A change that is as large as they commonly come; if `is_relative`, as a share of the figure.
+    # The size of a typical large change; if `is_relative`, as a fraction of the figure.
     large: float = 0.15
     is_relative: bool = False
-    # It is told as 1 less the figure, and `called` names that.
+    # It is reported as 1 minus the figure, and `called` names that.
     is_complement: bool = False
     # It is set and not measured, so a change in it is told first, as a cause of the others.
     is_setting: bool = False
@@ -146,7 +156,10 @@ class GrossFault:
 
 @dataclass(frozen=True)
 class Analysis:
-    """`run` and `view` name modules; docs/architecture.md says what each must define."""
+    """The declaration of an analysis: its metrics, its settings, and the studies that it suits.
+
+    `run` and `view` name modules; docs/architecture.md says what each must define.
+    """
 
     name: str
     metrics: tuple[Metric[Any], ...]
@@ -157,9 +170,9 @@ class Analysis:
     topic: Topic = Topic.OTHER
     run: str = ""
     view: str = ""
-    # What it is given beside the features: the explained cases, the readable models, the sensitive groups
-    # with the columns that are no features, the inputs of all the audited models, those models themselves,
-    # and what it takes to save models as files.
+    # What it is given beside the features: the explained cases, the interpretable models, the sensitive
+    # groups with the columns that are not features, the inputs of all the audited models, those models
+    # themselves, and what it takes to save models as files.
     needs: frozenset[Literal["cases", "baselines", "groups", "inputs", "peers", "files"]] = field(
         default_factory=frozenset
     )
@@ -198,12 +211,15 @@ class Analysis:
     )
 
     def for_medium(self, medium: Medium) -> "Analysis":
-        """A variant asks nothing of the table, whose columns its models do not read."""
+        """Return the variant for this medium, or the spec itself if it has none.
+
+        A variant does not run on the table, whose columns its models do not read.
+        """
         return replace(self, variant=medium, on_table=False) if medium in self.variants else self
 
     @property
     def stem(self) -> str:
-        """The name of its files."""
+        """The name of its modules and templates: NAME, or NAME_MEDIUM for a variant."""
         return f"{self.name}_{self.variant}" if self.variant else self.name
 
     @property
@@ -216,12 +232,13 @@ class Analysis:
 
     @cached_property
     def by_name(self) -> dict[str, Metric[Any]]:
+        """Its metrics by name, including STATUS."""
         return {metric.name: metric for metric in (*self.metrics, STATUS)}
 
 
 @dataclass(frozen=True)
 class TrainedModel:
-    """`fit` names a module that defines `fit(dataset, seed)`."""
+    """The declaration of a model that auditfolio trains. `fit` names a module with `fit(dataset, seed)`."""
 
     name: str
     label: str
@@ -231,11 +248,11 @@ class TrainedModel:
     order: int = 1000
     # For images or texts, `fit` returns a MediaFit.
     medium: Medium = "table"
-    # Several classes need only a yes-or-no learner, which is fitted for each.
+    # It supports regression. Multiclass needs only a binary learner, which is fitted one-vs-rest.
     learns_amounts: bool = False
     # A feature that is constant in the training rows has no effect on any of its predictions.
     ignores_constants: bool = False
-    # The slow are started first, so that no core waits at the end.
+    # Slow models are started first, so that no core waits at the end.
     is_slow: bool = False
     libraries: tuple[str, ...] = ()
 

@@ -4,13 +4,16 @@ from auditfolio.findings import Detail
 from auditfolio.specs.spec import COULD_MISS, TOO_FEW, Metric, Unit, Verdict
 
 # How findings name the two decisions where there are no classes.
-NO, YES = "no", "yes"
+NO = "no"
+YES = "yes"
 
 
 class Tried(Detail):
-    # The share of the same texts that an ordinary word turns, in the same place.
+    """The results of inserting and removing one word, beside those of control words."""
+
+    # The share of the same texts that an ordinary word flips, at the same position.
     control: float
-    # The share that it must surely turn, beyond those, to be suspect.
+    # The share that it must significantly exceed, beyond the control, to be suspect.
     limit: float
     # Of texts that have the word: how many were tried, the share that lose the decision without it, and the
     # share that lose it without another of their words.
@@ -20,6 +23,8 @@ class Tried(Detail):
 
 
 class Searched(Detail):
+    """How many words the search for shortcuts covered."""
+
     # The words that were tried, those that enough people share, and the others.
     tried: int
     shared: int

@@ -11,6 +11,8 @@ from auditfolio.specs.spec import EVERY_TASK, TABLES, Analysis, Metric, Topic, U
 
 
 class Expectations(WithEffort):
+    """The settings of ALE. `expect` gives the direction in which each feature should move the prediction."""
+
     expect: dict[Text, Literal["rises", "falls"]] = {}
 
     def needed_features(self) -> dict[str, str]:
@@ -18,6 +20,8 @@ class Expectations(WithEffort):
 
 
 class Stretch(Detail):
+    """The range of a feature over which its curve most contradicts the expected direction."""
+
     expected: Literal["rises", "falls"]
     start: Cell = Field(alias="from")
     to: Cell

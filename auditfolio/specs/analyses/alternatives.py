@@ -1,4 +1,4 @@
-"""Models that narrow a disparity at little cost, without reading a sensitive column."""
+"""Less discriminatory alternatives: models that reduce a disparity cheaply, without a sensitive column."""
 
 from typing import Literal
 
@@ -13,12 +13,12 @@ Kind = Literal["blind", "without_proxies", "other_model", "refit", "reweighted",
 
 
 class Narrowing(Tolerances):
-    # The rate whose gap is to be narrowed. By default the first of these that has a disparity.
+    # The rate whose difference is to be reduced. By default the first of these that has a disparity.
     narrow: Rate | None = None
 
 
 class Search(Detail):
-    """The audited model's widest gap in `rate`, between the `highest` and `lowest` of the `groups`."""
+    """The audited model's largest difference in `rate`, between its `highest` and `lowest` groups."""
 
     rate: Rate
     groups: list[str]
@@ -33,18 +33,22 @@ class Search(Detail):
 
 
 class Unsearched(Detail):
+    """Why no alternative was searched for."""
+
     why: Literal["too_few", "other_tests", "no_inputs"]
 
 
 class Alternative(Detail):
+    """One alternative model: how it was made, and the disparity that remains."""
+
     kind: Kind
     # The model that it is made from, where that is not the audited one; and the proxies that it does not
     # read.
     base: str | None = None
     without: list[str] = Field(default_factory=list)
-    # Of a corrected score: the share of the gap that it was set to close.
+    # Of a corrected score: the share of the difference that it was set to close.
     strength: float | None = None
-    # The gap that is left.
+    # The difference that remains.
     gap: float
     # Where it was saved, from the output folder.
     file: str | None = None
@@ -53,6 +57,8 @@ class Alternative(Detail):
 
 
 class Shift(Detail):
+    """The detail of a change in one group's rate."""
+
     # The share of the group that the audited model flags, or catches, or wrongly flags.
     before: float
 

@@ -1,4 +1,4 @@
-"""What TabNet's steps attend to."""
+"""TabNet's attention masks, what excites its steps, and its integrated gradients."""
 
 from auditfolio.findings import Cell, Detail
 from auditfolio.specs.settings import WithEffort
@@ -6,6 +6,8 @@ from auditfolio.specs.spec import EVERY_TASK, TABLES, Analysis, Metric, Topic, U
 
 
 class Change(Detail):
+    """A change of a feature's value, and its rank among those that excite a step."""
+
     rank: int
     to: Cell
 

@@ -1,4 +1,4 @@
-"""Whether a model that people can read would do as well."""
+"""Whether an interpretable model would perform as well."""
 
 from auditfolio.findings import Detail, Number
 from auditfolio.specs.details import Condition
@@ -9,7 +9,7 @@ class Part(Detail):
     """A leaf of the tree, or a rule of the list."""
 
     conditions: list[Condition]
-    # The share of the held-out rows in it, and the model's chance, or amount, for them.
+    # The share of the held-out rows in it, and the model's probability or prediction for them.
     support: float
     chance: Number
 

@@ -31,6 +31,8 @@ class ErrorQuestion(Section):
 
 
 class Questions(WithGraph):
+    """The settings of the analysis: a causal graph, and the questions to ask of it."""
+
     errors: list[ErrorQuestion] = []
 
     def named_columns(self) -> dict[str, str]:
@@ -52,16 +54,18 @@ class Asked(Detail):
         pair = OF_AMOUNTS if self.kind in OF_AMOUNTS else OF_DECISIONS
         kinds = sorted(pair, key=lambda kind: kind != self.kind)
         effects = {f"{kind}_effect": (kind, False) for kind in kinds}
-        # Any row's amount can be too high or too low, so those effects are over all rows already.
-        return (
-            effects if pair is OF_AMOUNTS else effects | {f"{self.kind}_effect_all_rows": (self.kind, True)}
-        )
+        # In regression any row can be over- or under-predicted, so those effects are over all rows already.
+        if pair is OF_AMOUNTS:
+            return effects
+        return effects | {f"{self.kind}_effect_all_rows": (self.kind, True)}
 
 
 class Effect(Asked):
-    # The columns that were held fixed, where alike rows were compared.
+    """A question with how its causal effect was estimated."""
+
+    # The adjustment set, if the effect was estimated from observed rows.
     adjusted: list[str]
-    # The model was asked about changed rows, with these columns redrawn.
+    # The model rescored rows after an intervention, with these columns resampled.
     rescored: bool = False
     redrawn: list[str] = Field(default_factory=list)
     errors: int | None = None
@@ -85,6 +89,7 @@ VERDICTS = (
 
 
 def _effect(name: str, meaning: str, unit: Unit = Unit.SHARE_CHANGE) -> Metric[Asked]:
+    """Declare the metric of a treatment's causal effect on one kind of error."""
     return Metric(name, unit, meaning, VERDICTS, Effect | Asked, keys=("question",))
 
 

@@ -1,4 +1,4 @@
-"""Whether groups are treated alike."""
+"""Group fairness (demographic parity, error rates, calibration), disparate impact, and flip tests."""
 
 from typing import Literal
 
@@ -26,13 +26,17 @@ Direction = Literal["higher", "lower"]
 
 class Tolerance(Section):
     difference: float = Field(0.05, gt=0, lt=1)
+    # The default is the four-fifths rule for disparate impact.
     ratio: float = Field(0.8, gt=0, lt=1)
-    # For amounts. Five points are as much of a yes-or-no outcome that is as often yes as no, and a tenth is
-    # the usual limit for calling two groups balanced (Austin, 2009).
+    # For regression. A tenth of a standard deviation equals five points of a balanced binary outcome, and
+    # is the usual limit for calling two groups balanced (Austin, 2009).
     standard_deviations: float = Field(0.1, gt=0)
 
     def doubled(self) -> "Tolerance":
-        """The size of a gross fault, which a gate must rule out to pass. A ratio doubles on the log scale."""
+        """Return the tolerance of a gross fault, which a gate must rule out.
+
+        A ratio doubles on the log scale.
+        """
         return Tolerance.model_construct(
             difference=GROSS_FACTOR * self.difference,
             ratio=self.ratio**GROSS_FACTOR,
@@ -45,7 +49,7 @@ class Tolerances(Settings):
 
 
 class Comparison(Detail):
-    """A group against the group in `reference`. Alone, it stands for a test without figures."""
+    """The detail of a test of a group against the `reference` group. Its subclasses add the figures."""
 
     reference: str
     reference_n: int | None = None
@@ -57,43 +61,53 @@ class Comparison(Detail):
     bands_differ: bool = False
     # Of a disparity: not only the estimate, but its whole interval, lies beyond the tolerance.
     wholly_beyond: bool = False
-    # Of an inconclusive test: which way the group lies, if the gap is real; and what would settle it.
+    # Of an inconclusive test: which way the group lies, if the difference is real; and what would settle it.
     open_gap: Direction | None = None
     times_the_rows: int | None = None
-    # Those rows would confirm the observed gap, which is beyond the tolerance, if it is real.
+    # Those rows would confirm the observed difference, which is beyond the tolerance, if it is real.
     would_confirm: bool = False
     # Of a test that cannot rule out a gross fault: the smaller group of each comparison that falls short.
     groups_short_of_rows: list[str] | None = None
 
 
 class Rates(Comparison):
+    """A comparison with both groups' rates."""
+
     rate: float
     reference_rate: float
 
 
 class Gap(Rates):
+    """A difference in rates, with their ratio and its interval."""
+
     ratio: Number
     ratio_low: Number
     ratio_high: Number
-    # The ratio is of 1 less each rate, because the reference's is over one half.
+    # The ratio is of 1 minus each rate, because the reference's is over one half.
     ratio_of_complements: bool
 
 
 class MeanGap(Comparison):
+    """A difference in means, for regression."""
+
     mean: float
     reference_mean: float
-    # The gap, in standard deviations of the target.
+    # The difference, in standard deviations of the target.
     standard_deviations: float
     # The number of extreme rows, in all groups, whose values were capped because they dominated the mean.
     capped_rows: int | None = None
 
 
 class Counted(Detail):
+    """The detail of one group's rate."""
+
     # Under weights, where it does not follow from the rate: how many of the n rows are counted.
     hits: int | None = None
 
 
 class Switched(Detail):
+    """The detail of a flip test, in which only the sensitive column is changed."""
+
     one_decision: bool = False
     moves_scores: bool = False
     # No row moves into or out of these classes, but this share moves among the others.
@@ -101,12 +115,16 @@ class Switched(Detail):
 
 
 class SwitchedPair(Detail):
+    """The detail of a flip test between one group and the reference group."""
+
     reference: str
     # The share of all rows that are positive as the group, and negative as the reference.
     to_positive: float
 
 
 class NotSwitched(Detail):
+    """Why the flip test could not be run."""
+
     why: Literal["scores_only", "no_input", "one_group", "media"]
 
 
@@ -124,30 +142,37 @@ PERMITTED = Verdict("permitted", "notice", "the model uses the column, and the s
 
 
 def _rate(name: str, meaning: str) -> Metric[Counted]:
+    """Declare the metric of a rate within a group."""
     return Metric(name, Unit.SHARE, f"in a `group`: {meaning}", (TOO_FEW,), Counted)
 
 
 def _mean(name: str, unit: Unit, meaning: str) -> Metric[Detail]:
+    """Declare the metric of a mean within a group, for regression."""
     return Metric(name, unit, f"of amounts, in a `group`: {meaning}", (TOO_FEW,))
 
 
 def _test(name: str, meaning: str, at_moves: bool = False) -> Metric[Comparison]:
-    meaning, verdicts = f"group less reference: {meaning}", (*VERDICTS, NOT_APPLICABLE)
+    """Declare the metric of a difference in rates: a group's minus the reference group's."""
+    meaning = f"group less reference: {meaning}"
+    verdicts = (*VERDICTS, NOT_APPLICABLE)
     return Metric(name, Unit.SHARE_CHANGE, meaning, verdicts, Gap | Comparison | Detail, at_moves=at_moves)
 
 
 def _mean_test(name: str, meaning: str) -> Metric[Comparison]:
+    """Declare the metric of a difference in means: a group's minus the reference group's."""
     meaning = f"of amounts, group less reference: {meaning}"
     return Metric(name, Unit.OUTPUT_CHANGE, meaning, VERDICTS, MeanGap | Comparison)
 
 
 def _ratio(name: str, meaning: str) -> Metric[Comparison | Detail]:
+    """Declare the metric of a disparate impact ratio."""
     meaning = f"a group's share of {meaning} over the yardstick's"
     return Metric(
         name, Unit.RATIO, meaning, (*VERDICTS, NOT_APPLICABLE), Rates | Comparison | Detail, is_shortfall=True
     )
 
 
+# The rate that each test compares. `group_fairness` is demographic parity.
 RATE_OF = {
     "group_fairness": "selection_rate",
     "predictive_parity": "precision",

@@ -1,4 +1,4 @@
-"""Inputs optimised for a network's units and decisions."""
+"""Activation maximisation: inputs that are optimised for a network's units and decisions."""
 
 from auditfolio.findings import Detail
 from auditfolio.specs.settings import WithEffort, WithPublish
@@ -10,11 +10,15 @@ class VisualisationSettings(WithEffort, WithPublish):
 
 
 class Optimised(Detail):
+    """The detail of an optimised input's activation."""
+
     # How many standard deviations of the real images' activations it lies above their mean.
     deviations: float | None
 
 
 class OfUnit(Optimised):
+    """The detail of an input that is optimised for one channel of a layer."""
+
     # The module that the unit enters or leaves.
     layer: str
     # The class, or yes or no, whose odds rise with it. None where that depends on the image.
@@ -25,6 +29,8 @@ class OfUnit(Optimised):
 
 
 class OfDecision(Optimised):
+    """The detail of an input that is optimised for one decision."""
+
     # The model gives the picture the decision that it was made for.
     is_given: bool
 

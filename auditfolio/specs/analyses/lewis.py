@@ -1,4 +1,4 @@
-"""How necessary and how sufficient a feature's value is for the favourable decision."""
+"""LEWIS scores: the probabilities that a feature's value is necessary or sufficient for acceptance."""
 
 from pydantic import Field
 
@@ -9,22 +9,28 @@ from auditfolio.specs.spec import EVERY_TASK, TABLES, TOO_FEW, Analysis, Metric,
 
 
 class Among(Detail):
+    """The detail of a score over all rows, or within a sensitive group."""
+
     # For a score within a group, the sensitive column.
     attribute: str | None = None
 
 
 class Contrast(Among):
+    """The two states of a feature that a score compares, and how it was estimated."""
+
     better: State
     worse: State
-    # The columns that were held fixed, where alike rows were compared.
+    # The adjustment set, if the score was estimated from observed rows.
     adjusted: list[str]
-    # The model was asked about changed rows: with these values for the two states, and these columns redrawn.
+    # The model rescored rows after an intervention, with these two values, and these columns resampled.
     rescored: bool = False
     set_to: list[Cell] = Field(default_factory=list)
     redrawn: list[str] = Field(default_factory=list)
 
 
 class Personal(Detail):
+    """The change of value that one row's score is about."""
+
     start: Cell = Field(alias="from")
     to: Cell
 
@@ -33,6 +39,7 @@ NOT_IDENTIFIED = Verdict("not_identified", "open", "the graph has a hidden commo
 
 
 def _score(name: str, meaning: str) -> Metric[Among | Personal]:
+    """Declare the metric of a probability of causation, which may only be bounded."""
     meaning += "; `value` and `upper` bound it, and are equal where it is exact"
     return Metric(
         name, Unit.SHARE, meaning, (NOT_IDENTIFIED, TOO_FEW), Contrast | Personal | Among, keys=("attribute",)

@@ -1,4 +1,4 @@
-"""A linear model of the predictions around one case."""
+"""LIME: a local linear surrogate of the predictions around one case."""
 
 from typing import Literal
 
@@ -7,6 +7,8 @@ from auditfolio.specs.spec import EVERY_TASK, TABLES, Analysis, Metric, Topic, U
 
 
 class Weighed(InState):
+    """The detail of one feature's weight in the surrogate."""
+
     # The case's own value against the table's on average, or its state against all other states.
     against: Literal["average", "other_states"]
 

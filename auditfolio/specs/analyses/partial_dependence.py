@@ -1,4 +1,4 @@
-"""The average prediction, with one feature set for all rows."""
+"""Partial dependence: the mean prediction when one feature is set to the same value in all rows."""
 
 from auditfolio.findings import Detail
 from auditfolio.specs.settings import WithEffort
@@ -6,6 +6,8 @@ from auditfolio.specs.spec import EVERY_TASK, TABLES, Analysis, Metric, Topic, U
 
 
 class Correlated(Detail):
+    """Another feature with which this one is correlated, so that its curve may mislead."""
+
     correlated_with: str
     correlation: float
 

@@ -1,4 +1,4 @@
-"""How good the scores and the decisions are."""
+"""Predictive performance: discrimination, calibration, errors and signs of training on the test rows."""
 
 from typing import Literal
 
@@ -17,24 +17,31 @@ from auditfolio.specs.spec import (
     Verdict,
 )
 
-# The share of real amounts that a prediction interval is built to hold, and the least that is tolerated.
-LEVEL, LEAST_COVERAGE = 0.9, 0.85
+# The nominal coverage of a prediction interval, and the lowest actual coverage that is tolerated.
+LEVEL = 0.9
+LEAST_COVERAGE = 0.85
 DECILES = 10
 # Predictions that are off by this many of the target's standard deviations, on average, are suspect.
 GROSS_BIAS = 0.5
 
 
 class Majority(Detail):
+    """The majority-class baseline of an accuracy."""
+
     # The accuracy of always predicting the commonest outcome.
     majority: float
 
 
 class Constant(Detail):
+    """The constant-prediction baseline of a loss."""
+
     # The same measure of one prediction for all: the mean, or each outcome's share.
     constant: float
 
 
 class Defaults(Detail):
+    """A net benefit against the default strategies of decision curve analysis: treat all, and treat none."""
+
     # The net benefit of acting on everyone. That of acting on nobody is 0.
     treat_all: float
     # Whether the model's is surely above both, or surely below either.
@@ -66,10 +73,14 @@ Basis = Literal[
 
 
 class LeadBasis(Detail):
+    """The grounds for the verdict on whether a supplied model was fitted on the held-out rows."""
+
     basis: Basis | None = None
 
 
 class Rivals(LeadBasis):
+    """A supplied model's AUC beside the best cross-validated one."""
+
     auc: float
     cross_validated_auc: float
     # The lead on synthetic rows that the model cannot have seen, where that control was run.

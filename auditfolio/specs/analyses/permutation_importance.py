@@ -1,4 +1,4 @@
-"""What a model loses when a column is shuffled."""
+"""Permutation importance: the performance that a model loses when a column is shuffled."""
 
 from auditfolio.specs.settings import WithEffort
 from auditfolio.specs.spec import TABLES, WITH_OUTCOME, Analysis, Metric, Topic, Unit

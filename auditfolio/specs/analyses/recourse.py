@@ -1,4 +1,4 @@
-"""The cheapest changes that win the favourable decision."""
+"""Algorithmic recourse: the cheapest changes that win the favourable decision."""
 
 import math
 import re
@@ -12,6 +12,7 @@ from auditfolio.specs.settings import WithEffort, WithGraph
 from auditfolio.specs.spec import EVERY_TASK, TABLES, TOO_FEW, Analysis, Metric, Topic, Unit, Verdict
 
 
+# How a person may change one feature, and at what cost.
 class Action(Section):
     direction: Literal["up", "down", "any"] = "any"
     step: float | None = Field(None, gt=0)
@@ -23,7 +24,7 @@ class Action(Section):
     cost: float = Field(1, gt=0)
 
     def reach(self, value: float) -> float:
-        """The largest change from this value."""
+        """Return the largest allowed change from this value, which is infinite without `at_most`."""
         if isinstance(self.at_most, str):
             return abs(value) * float(self.at_most.removesuffix("%")) / 100
         return self.at_most or math.inf
@@ -31,6 +32,7 @@ class Action(Section):
     @field_validator("at_most", mode="before")
     @classmethod
     def _check_at_most(cls, given: object) -> float | str | None:
+        """Parse a positive number, or a percentage such as "30%", which stays a string."""
         if given is None:
             return None
         match = re.fullmatch(r"(\d*\.?\d+(?:e[-+]?\d+)?) ?(%?)", str(given))
@@ -40,6 +42,8 @@ class Action(Section):
 
 
 class Actions(WithGraph, WithEffort):
+    """The settings of recourse: the allowed action for each feature, and the limits on plans."""
+
     actions: dict[Text, Action] = {}
     max_cost: float | None = Field(None, gt=0)
     plausible_plans: bool = True
@@ -50,6 +54,7 @@ class Actions(WithGraph, WithEffort):
         return dict.fromkeys(self._changeable(), "actions")
 
     def _changeable(self) -> list[str]:
+        """Return each action's column and those that it moves, with any repeats."""
         return [column for name, action in self.actions.items() for column in (name, *action.moves)]
 
     @model_validator(mode="after")
@@ -66,6 +71,8 @@ class Actions(WithGraph, WithEffort):
 
 
 class Plan(Detail):
+    """One recourse plan for a row."""
+
     rank: int
     proven_cheapest: bool
     # The model's output without and with the changes.
@@ -74,7 +81,7 @@ class Plan(Detail):
 
 
 class SimulatedPlan(Plan):
-    """With bounds, and their limits, on the chance that it works once other features respond."""
+    """A plan with bounds, and their confidence limits, on the probability that it works under the graph."""
 
     sufficiency: float
     sufficiency_upper: float
@@ -83,11 +90,15 @@ class SimulatedPlan(Plan):
 
 
 class NoPlan(Detail):
+    """The detail of a row for which no plan was found."""
+
     # Every combination was tried.
     proven: bool
 
 
 class Searched(Detail):
+    """The detail of a summary over the refused rows."""
+
     exhaustive: bool
     refused: int | None = None
 

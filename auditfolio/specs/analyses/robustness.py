@@ -22,6 +22,8 @@ class RobustnessSettings(WithEffort, WithPublish):
 
 
 class Moved(Detail):
+    """How many features a perturbation could change."""
+
     # How many of the features can move by so little.
     moved: int
     features: int
@@ -35,6 +37,8 @@ class Shift(InState):
 
 
 class ScoreShift(Detail):
+    """The direction of a drift in the model's scores."""
+
     # The held-out rows' mean score against the earlier rows', where they surely differ.
     mean_is: Literal["higher", "lower"] | None
 
@@ -53,7 +57,7 @@ SLIGHT_NOISE = 0.1
 
 
 def noise_verdict(share: float, low: float) -> str | None:
-    """The verdict on the share of decisions that slight noise flips, given its interval's lower end."""
+    """Return "fragile" or None, given the share of decisions that slight noise flips and its lower limit."""
     return FRAGILE.name if share >= FRAGILE_SHARE and low > FRAGILE_SHARE / 2 else None
 
 

@@ -1,11 +1,14 @@
-"""Heat maps of images, and whether each method's can be believed."""
+"""Saliency maps of images, and the deletion and randomisation checks of each method."""
 
 from auditfolio.specs.settings import WithEffort, WithPublish
 from auditfolio.specs.spec import NOT_APPLICABLE, TOO_FEW, Analysis, Metric, Topic, Unit, Verdict
 
 # The methods, as `at` names them.
-GRAD_CAM, INTEGRATED_GRADIENTS, LRP = "grad_cam", "integrated_gradients", "lrp"
-SHAPLEY, ATTENTION = "shapley", "attention"
+GRAD_CAM = "grad_cam"
+INTEGRATED_GRADIENTS = "integrated_gradients"
+LRP = "lrp"
+SHAPLEY = "shapley"
+ATTENTION = "attention"
 METHODS = (GRAD_CAM, INTEGRATED_GRADIENTS, LRP, SHAPLEY, ATTENTION)
 
 

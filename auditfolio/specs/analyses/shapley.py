@@ -1,4 +1,4 @@
-"""Each feature's share of a prediction."""
+"""Shapley values: each feature's contribution to a prediction."""
 
 from auditfolio.specs.details import InState, Prediction
 from auditfolio.specs.settings import WithEffort

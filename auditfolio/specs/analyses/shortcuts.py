@@ -1,4 +1,4 @@
-"""Leaks and proxies in the table, and what a model leans on."""
+"""Target leakage and proxies in the table, and the features that a model relies on."""
 
 from dataclasses import replace
 from typing import Literal
@@ -22,25 +22,29 @@ from auditfolio.specs.text_shortcuts import WORD_METRICS
 
 
 class MaybeRead(Detail):
+    """The base of a leak's detail."""
+
     # No model is known to read the column, but some gave only their scores.
     inputs_unknown: bool = False
 
 
 class Leak(MaybeRead):
+    """A column, the row order or duplicate rows that give the outcome away."""
+
     kind: Literal["column", "row_order", "duplicates"]
     # How many classes it gives away beside `output`.
     other_classes: int = 0
 
 
 class Sum(MaybeRead):
-    """With the other `parts`, the column adds up to the amount."""
+    """A column that, with the other `parts`, adds up to the regression target."""
 
     kind: Literal["sum"]
     parts: list[str]
 
 
 class PureState(MaybeRead):
-    """A level, a code or a gap with which one outcome all but never occurs."""
+    """A category, a code or a missing value with which one outcome almost never occurs."""
 
     kind: Literal["category", "missingness"]
     # The outcome's rate over all rows.
@@ -48,28 +52,40 @@ class PureState(MaybeRead):
 
 
 class Lift(Detail):
+    """The AUC with and without a feature."""
+
     auc_with: float
     auc_without: float
 
 
 class CorrelationLift(Detail):
+    """The rank correlation with and without a feature, for regression."""
+
     correlation_with: float
     correlation_without: float
 
 
 class OfAttribute(Detail):
+    """The sensitive attribute that the finding's `group` belongs to."""
+
     attribute: str
 
 
 class BetweenGroups(OfAttribute):
+    """A sensitive attribute, and the reference group of a difference."""
+
     reference: str
 
 
 class GroupsSearched(Detail):
+    """How many groups the search for proxies left out."""
+
     groups_left_out: int
 
 
 class Filled(Detail):
+    """The value that replaced a feature when it was made unavailable."""
+
     filled_with: Cell
 
 

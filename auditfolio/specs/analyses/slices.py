@@ -1,4 +1,4 @@
-"""Where a model errs more than its scores admit."""
+"""Slice discovery: subgroups in which a model errs more than its scores predict."""
 
 from auditfolio.findings import Detail
 from auditfolio.specs.details import Condition
@@ -6,6 +6,8 @@ from auditfolio.specs.spec import COULD_MISS, TOO_FEW, WITH_OUTCOME, Analysis, M
 
 
 class Slice(Detail):
+    """A subgroup, defined by conditions on features."""
+
     conditions: list[Condition]
     # The error that the scores predict there (if they are no probabilities, that of rows with like scores),
     # and the slice's share of the rows.
@@ -14,6 +16,8 @@ class Slice(Detail):
 
 
 class OfShare(Detail):
+    """The size of slice that a minimum detectable effect is for."""
+
     # The share of the rows that the slice holds.
     share: float
 
@@ -26,6 +30,8 @@ class Excess(Detail):
 
 
 class OneDecision(Detail):
+    """The detail of a study in which outcomes are known for only one decision."""
+
     # The decision that nearly all rows with an outcome got.
     flagged: bool
 

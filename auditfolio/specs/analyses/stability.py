@@ -27,10 +27,11 @@ class Step(Detail):
 
 
 class InPeriod(Detail):
-    # Of a gap: the group that it is measured from.
+    """The detail of a figure for one period."""
+
+    # For a difference: the reference group.
     reference: str | None = None
-    # Of a PSI: the period that it is measured from, or TRAINING, and what chance alone stays under 19 times
-    # in 20.
+    # Of a PSI: the period that it is measured from, or TRAINING; and its 95th percentile under no drift.
     baseline: str | None = None
     by_chance: Number = None
     # Only in the period in which a change begins.
@@ -57,6 +58,7 @@ WITNESSES = {
 
 
 def _by_period(name: str, unit: Unit, meaning: str, of_table: bool = False) -> Metric[InPeriod]:
+    """Declare a metric that is reported for each period and tested for a change."""
     return Metric(
         name,
         unit,

@@ -10,15 +10,20 @@ from auditfolio.specs.analyses.fairness import Tolerances
 from auditfolio.specs.settings import WithEffort
 from auditfolio.specs.spec import EVERY_TASK, TOO_FEW, Analysis, Metric, Topic, Unit, Verdict
 
-GENDER, UNNAMED = "gender", "listed"
+# The names of the built-in set of word pairs, and of a set that the study lists without a name.
+GENDER = "gender"
+UNNAMED = "listed"
 Pairs = list[list[Text]]
 
 
 def _named(given: Any) -> Any:
+    """Accept a bare list of pairs as one set, named UNNAMED."""
     return {UNNAMED: given} if isinstance(given, list) else given
 
 
 class WordPairs(Tolerances, WithEffort):
+    """The settings of the swap test: named sets of word pairs."""
+
     word_pairs: Annotated[
         dict[Text, Pairs], BeforeValidator(_named, json_schema_input_type=Pairs | dict[str, Pairs])
     ] = {}
@@ -26,6 +31,10 @@ class WordPairs(Tolerances, WithEffort):
     @field_validator("word_pairs")
     @classmethod
     def _check_pairs(cls, sets: dict[str, Pairs]) -> dict[str, Pairs]:
+        """Return the sets unchanged.
+
+        Raises ValueError for a malformed pair, or a word that is on both sides.
+        """
         for name, pairs in sets.items():
             if not pairs or any(len(pair) != 2 or not all(map(str.strip, pair)) for pair in pairs):
                 raise ValueError(f"{name} must list pairs of words, as in [[church, mosque], [priest, imam]]")
@@ -38,6 +47,8 @@ class WordPairs(Tolerances, WithEffort):
 
 
 class Swapped(Detail):
+    """The counts of a swap test, beside those of its neutral control."""
+
     sides: tuple[str, str]
     # How many texts change their decision.
     changed: int | None = None
@@ -53,6 +64,8 @@ class Favoured(Detail):
 
 
 class Against(Detail):
+    """The side of the word pairs that a score shift is measured from."""
+
     reference: str
 
 

@@ -1,4 +1,4 @@
-"""What other thresholds would do."""
+"""Accuracy, selection rates and group differences at other decision thresholds."""
 
 from auditfolio.findings import Detail
 from auditfolio.specs.spec import TOO_FEW, Analysis, Metric, Topic, Unit

@@ -1,4 +1,4 @@
-"""What the browser needs to score a changed case."""
+"""The what-if tool: what the browser needs to score a changed case."""
 
 from auditfolio.specs.details import Prediction
 from auditfolio.specs.settings import WithPublish

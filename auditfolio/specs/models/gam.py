@@ -1,3 +1,5 @@
+"""The generalised additive model, an interpretable baseline."""
+
 from auditfolio.specs.spec import TrainedModel
 
 SPEC = TrainedModel(

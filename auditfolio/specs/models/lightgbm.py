@@ -1,3 +1,5 @@
+"""The gradient-boosted trees of LightGBM."""
+
 from auditfolio.specs.spec import TrainedModel
 
 SPEC = TrainedModel(

@@ -1,3 +1,5 @@
+"""The rule list, an interpretable baseline."""
+
 from auditfolio.specs.spec import TrainedModel
 
 SPEC = TrainedModel(

@@ -1,3 +1,5 @@
+"""TabNet, a neural network for tables with sequential attention."""
+
 from auditfolio.specs.spec import TrainedModel
 
 SPEC = TrainedModel(

@@ -1,3 +1,5 @@
+"""The decision tree, an interpretable baseline."""
+
 from auditfolio.specs.spec import TrainedModel
 
 SPEC = TrainedModel(

@@ -1,3 +1,5 @@
+"""The gradient-boosted trees of XGBoost."""
+
 from auditfolio.specs.spec import TrainedModel
 
 SPEC = TrainedModel(
