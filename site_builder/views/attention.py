@@ -1,4 +1,4 @@
-"""What TabNet's steps attend to."""
+"""The view of TabNet's attention masks, the values that excite its steps, and its integrated gradients."""
 
 from auditfolio.findings import Finding
 from auditfolio.results.artifacts import Person
@@ -11,11 +11,13 @@ from auditfolio.site_builder.text.words import Words
 from auditfolio.site_builder.views.shapley import fact
 from auditfolio.specs.analyses.attention import EXCITATION
 
+# The most features in a heat map.
 SHOWN = 10
 
 
 def describe(finding: Finding, words: Words) -> str:
-    feature, who = words.quoted(finding.feature), words.name(finding.row) if finding.row else ""
+    feature = words.quoted(finding.feature)
+    who = words.name(finding.row) if finding.row else ""
     match finding.metric:
         case "mask":
             return (
@@ -37,13 +39,15 @@ def describe(finding: Finding, words: Words) -> str:
     return f"TabNet gives {subject} a {words.quantity} of {words.output.value(finding)}{words.output.unit}."
 
 
-def _tops(masks: list[Finding]) -> list[Finding]:
-    """What each step attends to most."""
+def _top_per_step(masks: list[Finding]) -> list[Finding]:
+    """Return, for each decision step, the finding of the feature that gets the most attention."""
     return [max(group, key=size) for group in grouped(masks, lambda finding: finding.at).values()]
 
 
 def answer(results: Results) -> str:
-    tops = dict.fromkeys(results.words.quoted(top.feature) for top in _tops(results.find("mask", row=None)))
+    tops = dict.fromkeys(
+        results.words.quoted(top.feature) for top in _top_per_step(results.find("mask", row=None))
+    )
     return (
         f"On average, TabNet's steps give the most attention to {listed(tops)}. Attention shows where a step "
         "looks, and does not explain a prediction."
@@ -51,6 +55,7 @@ def answer(results: Results) -> str:
 
 
 def credited(results: Results, person: Person) -> str:
+    """Return a chart title that says how integrated gradients add up from the baseline to this case."""
     words = results.words
     start, end = (results.find(metric, row=person.row)[0].figure for metric in ("base", "prediction"))
     return (
@@ -60,29 +65,23 @@ def credited(results: Results, person: Person) -> str:
 
 
 def exciting(results: Results) -> Table:
+    """Return a table of the feature values that raise each step's output most."""
     words = results.words
-    rows = [
-        (
-            f"Step {step}",
-            [
-                Entry(
-                    "; ".join(
-                        f"{words.label(item.feature)}: {words.value(item.feature, item.detail.to)}"
-                        for item in group
-                    )
-                )
-            ],
+    rows = []
+    for step, group in grouped(results.find(EXCITATION), lambda finding: finding.at).items():
+        values = "; ".join(
+            f"{words.label(item.feature)}: {words.value(item.feature, item.detail.to)}" for item in group
         )
-        for step, group in grouped(results.find(EXCITATION), lambda finding: finding.at).items()
-    ]
+        rows.append((f"Step {step}", [Entry(values)]))
     return Table(["Step", "The values that raise this step's output most, largest first"], rows)
 
 
 def masks(results: Results, findings: list[Finding], title: str) -> Chart:
+    """Return a heat map of attention by feature and step, for the features that get the most."""
     by_feature = grouped(findings, lambda finding: finding.feature)
     lines = {feature: [finding.figure for finding in group] for feature, group in by_feature.items()}
-    # A step's favourite may have little attention in all, and the lead names it.
-    tops = {top.feature for top in _tops(findings)}
+    # The answer names each step's top feature, so show it even if its total attention is small.
+    tops = {top.feature for top in _top_per_step(findings)}
     shown = sorted(lines, key=lambda feature: (feature not in tops, -sum(lines[feature])))[:SHOWN][::-1]
     steps = [f"step {step + 1}" for step in range(len(lines[shown[0]]))]
     return heatmap(

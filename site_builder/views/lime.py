@@ -1,4 +1,4 @@
-"""A linear model of the predictions around one case."""
+"""The view of LIME: a local linear surrogate of the model around one case."""
 
 from auditfolio.findings import Finding
 from auditfolio.results.artifacts import ModelCard, Person
@@ -12,12 +12,15 @@ from auditfolio.site_builder.text.words import Words
 from auditfolio.site_builder.views.shapley import fact, labelled, matters, moves, towards
 from auditfolio.specs.analyses.lime import WEIGHT, Weighed
 
+# How many of the largest features are compared with the Shapley values.
 TOP = 3
+# The most weights in a chart.
 BARS = 8
 
 
 def describe(finding: Finding, words: Words) -> str:
-    model, who = words.model(finding.model), words.name(finding.row)
+    model = words.model(finding.model)
+    who = words.name(finding.row)
     if finding.metric == "fidelity":
         poor = ", which is a poor fit" if finding.verdict == "poor" else ""
         fitted = f"the {words.quantity} from {model}" if finding.output else model
@@ -37,25 +40,28 @@ def describe(finding: Finding, words: Words) -> str:
     return f"Around {who} and for {model}, LIME finds that {own} {moves(words, finding)}."
 
 
-def _fit(results: Results) -> str:
-    """Over all classes, since the first one's page stands for them all."""
+def _fidelity_sentence(results: Results) -> str:
+    """Return a sentence on the surrogates' fidelity (R²).
+
+    It covers all classes, since the first class's page stands for them all.
+    """
     classes = results.by_output.values()
     fits = [fit for each in classes for fit in each.find("fidelity")]
     if not (poor := sum(fit.verdict == "poor" for fit in fits)):
         least = PERCENT.number(min(fit.figure for fit in fits), 0)
         return f"A simple model accounts for {least} or more of how the predictions vary around each case."
     own = f"{len(results.find('fidelity', verdict='poor'))} of {len(results.find('fidelity'))}"
-    where = f" over all classes ({own} for {results.words.positive})" * (len(classes) > 1)
+    where = f" over all classes ({own} for {results.words.positive})" if len(classes) > 1 else ""
     return f"A simple model fits poorly in {poor} of {len(fits)} explanations{where}, so read those as rough."
 
 
 def answer(results: Results) -> str:
-    text = _fit(results)
+    text = _fidelity_sentence(results)
     pairs = [
         pair
         for each in results.by_output.values()
         for fit in each.find("fidelity")
-        if (pair := _tops(each, fit.model, fit.row)) and all(pair)
+        if (pair := _top_attributions(each, fit.model, fit.row)) and all(pair)
     ]
     if pairs:
         same = sum(lime[0].feature == shapley[0].feature for lime, shapley in pairs)
@@ -64,6 +70,7 @@ def answer(results: Results) -> str:
 
 
 def how(results: Results) -> str:
+    """Return sentences that say which sampling scheme gave the weights, and what a weight compares."""
     if results.find(WEIGHT, against="average"):
         return (
             "This is a variant of LIME, which changes only a few of a case's values at a time. A weight "
@@ -76,7 +83,9 @@ def how(results: Results) -> str:
 
 
 def weights(results: Results, person: Person, card: ModelCard) -> Chart | None:
-    words, found = results.words, ranked(results.find(WEIGHT, row=person.row, model=card.name))
+    """Return a bar chart of the largest LIME weights for one case, or None if it was not explained."""
+    words = results.words
+    found = ranked(results.find(WEIGHT, row=person.row, model=card.name))
     if not (fit := results.one("fidelity", row=person.row, model=card.name)):
         return None
 
@@ -100,7 +109,13 @@ def weights(results: Results, person: Person, card: ModelCard) -> Chart | None:
     )
 
 
-def _tops(results: Results, model: str | None, row: str | None) -> tuple[list[Finding], list[Finding]] | None:
+def _top_attributions(
+    results: Results, model: str | None, row: str | None
+) -> tuple[list[Finding], list[Finding]] | None:
+    """Return the largest LIME weights and Shapley values of one case, leaving out negligible ones.
+
+    None means that the case has no Shapley values.
+    """
     shapley = results.siblings.get("shapley")
     if not shapley or not shapley.find("contribution", model=model, row=row):
         return None
@@ -112,12 +127,13 @@ def _tops(results: Results, model: str | None, row: str | None) -> tuple[list[Fi
             if matters(results.words, finding)
         ]
 
-    return top(results.find(WEIGHT, model=model, row=row)), top(
-        shapley.find("contribution", model=model, row=row)
-    )
+    lime_top = top(results.find(WEIGHT, model=model, row=row))
+    shapley_top = top(shapley.find("contribution", model=model, row=row))
+    return lime_top, shapley_top
 
 
 def quality(results: Results, person: Person) -> Table:
+    """Return a table of the fidelity and stability of each model's explanation of this person."""
     names = {"fidelity": "Fit (R²; 1 is perfect)", "stability": "Top three features shared between runs"}
 
     def show(finding: Finding) -> Entry:
@@ -131,10 +147,11 @@ def quality(results: Results, person: Person) -> Table:
 
 
 def disagreements(results: Results, person: Person) -> list[str]:
+    """Return sentences on where LIME and Shapley values differ in their top features or signs."""
     words = results.words
     verdicts: dict[str, list[str]] = {}
     for card in results.models:
-        if not (tops := _tops(results, card.name, person.row)):
+        if not (tops := _top_attributions(results, card.name, person.row)):
             continue
         lime, shapley = ({finding.feature: finding.figure > 0 for finding in top} for top in tops)
         parts = [
@@ -150,7 +167,6 @@ def disagreements(results: Results, person: Person) -> list[str]:
             for f in lime
             if f in shapley and lime[f] != shapley[f]
         ]
-        verdicts.setdefault(
-            "; ".join(parts) or "the two agree on the top features and their signs", []
-        ).append(card.name)
+        comparison = "; ".join(parts) or "the two agree on the top features and their signs"
+        verdicts.setdefault(comparison, []).append(card.name)
     return [f"For {words.models(models)}, {verdict}." for verdict, models in verdicts.items()]

@@ -1,4 +1,4 @@
-"""What a model loses when a column is shuffled."""
+"""The view of permutation importance: how much performance falls when a column is shuffled."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -22,6 +22,8 @@ from auditfolio.site_builder.text.words import Words
 
 
 class Loss(NamedTuple):
+    """The wording and number style of a loss in performance, such as a "drop" in "AUC"."""
+
     measure: str
     noun: str
     verb: str
@@ -33,7 +35,7 @@ class Loss(NamedTuple):
 
 
 def losses(words: Words) -> dict[str, Loss]:
-    """By metric, the main one first."""
+    """Return the losses that apply to the task, keyed by metric, with the main one first."""
     if words.is_amount:
         return {
             "rmse_rise": Loss("typical error (RMSE)", "rise", "raises", words.size),
@@ -45,7 +47,8 @@ def losses(words: Words) -> dict[str, Loss]:
     }
 
 
-def _main(words: Words) -> tuple[str, Loss]:
+def _main_loss(words: Words) -> tuple[str, Loss]:
+    """Return the main loss's metric and wording: RMSE in regression, and otherwise AUC."""
     return next(iter(losses(words).items()))
 
 
@@ -58,14 +61,17 @@ def describe(finding: Finding, words: Words) -> str:
 
 
 def answer(results: Results) -> str:
-    words, (metric, loss) = results.words, _main(results.words)
+    words = results.words
+    metric, loss = _main_loss(results.words)
     claim = f"shuffling {{feature}} does most harm: it {loss.verb} the {loss.measure} by {{size}}"
     none = f"no single shuffle clearly {loss.verb} the {loss.measure}"
     return words.naming_output(leaders(results.find(metric), words, loss.style, claim, none))
 
 
 def chart(results: Results, metric: str) -> Chart | None:
-    words, found = results.words, ranked(results.find(metric), signed=True)
+    """Return a dot plot of each feature's permutation importance by this metric."""
+    words = results.words
+    found = ranked(results.find(metric), signed=True)
     loss = losses(words)[metric]
     first = words.quoted(found[0].feature)
     title = f"Shuffling {first} gives the largest {loss.name}, taking the models together"
@@ -81,6 +87,7 @@ def chart(results: Results, metric: str) -> Chart | None:
     )
 
 
+# The analysis and metric of each other measure of importance, by its column heading.
 RANKED = {
     "Partial dependence": ("partial_dependence", "importance"),
     "ALE": ("ale", "importance"),
@@ -89,8 +96,13 @@ RANKED = {
 
 
 def rankings(results: Results) -> Table:
+    """Return a table of the top features' ranks under each measure of importance.
+
+    A cell has one rank for each model. Importances that differ only by rounding error share a rank.
+    """
     ranks: dict[str, dict[tuple[str | None, str | None], int]] = {}
-    main, rounding = _main(results.words)[0], ROUNDING_ERROR * results.words.scale
+    main = _main_loss(results.words)[0]
+    rounding = ROUNDING_ERROR * results.words.scale
     for title, (analysis, metric) in ({"Shuffling": (results.analysis, main)} | RANKED).items():
         found = results.siblings[analysis].find(metric) if analysis in results.siblings else []
         for model, group in grouped(found, lambda finding: finding.model).items():
@@ -112,7 +124,9 @@ def rankings(results: Results) -> Table:
 
 
 def reliance(results: Results, model: str) -> str:
-    words, (metric, loss) = results.words, _main(results.words)
+    """Return a sentence that names up to five features whose importance to the model is clearly positive."""
+    words = results.words
+    metric, loss = _main_loss(results.words)
     clear = sorted(
         (item for item in results.find(metric, model=model) if is_clear(item, words.scale)),
         key=size,

@@ -1,4 +1,4 @@
-"""The cheapest changes that win the favourable decision."""
+"""The view of recourse: the cheapest changes (plans) that flip a decision to the favourable one."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -26,11 +26,13 @@ from auditfolio.specs.spec import WITH_OUTCOME
 
 # Where nobody has a plan, that is as notable as how good the models are.
 NO_PLANS_WEIGHT = SUMMARY
-# The chances by which it is said whether a plan would still work.
-EVEN, HARDLY = 0.5, 0.05
+# Probabilities that decide the wording of whether a plan would still work.
+EVEN = 0.5
+HARDLY = 0.05
 
 
 def changes(finding: Finding, words: Words) -> list[str]:
+    """Return one phrase, "feature from old to new", for each change in a plan."""
     now = words.person(finding.row).values
     return [
         f"{words.label(name)} from {words.value(name, now[name], unit=isinstance(value, str))} to "
@@ -40,21 +42,31 @@ def changes(finding: Finding, words: Words) -> list[str]:
 
 
 def sufficiency(finding: Finding) -> Entry:
-    """Whether a plan would still work once the features downstream of it follow, by its 95% limits."""
+    """Return a cell on whether a plan would still work once its causal descendants change too.
+
+    It is judged by the 95% limits, and is a dash for a plan that was not simulated.
+    """
     plan = finding.detail
     if not isinstance(plan, SimulatedPlan):
         return Entry("–")
-    low, high = plan.sufficiency_low, plan.sufficiency_high
+    low = plan.sufficiency_low
+    high = plan.sufficiency_high
     if low == 1:
         return Entry("Yes", ("nothing else that the model reads would change",))
     if low < HARDLY and high > 1 - HARDLY:
         return Entry("Too uncertain to say", ("it may work nearly always, or hardly ever",))
-    said = "Probably" if low > EVEN else "Probably not" if high < EVEN else "Too uncertain to say"
+    if low > EVEN:
+        said = "Probably"
+    elif high < EVEN:
+        said = "Probably not"
+    else:
+        said = "Too uncertain to say"
     least, most = (PERCENT.number(limit, 0) for limit in (low, high))
     return Entry(said, (f"it could work for as few as {least} of such cases, or as many as {most}",))
 
 
-def _searched(no_plan: Finding[NoPlan]) -> str:
+def _search_outcome(no_plan: Finding[NoPlan]) -> str:
+    """Return a clause on whether the search proved that no plan exists."""
     return (
         "every combination was ruled out"
         if no_plan.detail.proven
@@ -63,31 +75,38 @@ def _searched(no_plan: Finding[NoPlan]) -> str:
 
 
 def _outputs(plan: Finding[Plan], words: Words) -> list[str]:
-    """Without and with the changes, in enough decimals to tell each from the threshold."""
+    """Return the outputs before and after a plan, with enough decimals to tell each from the threshold."""
     outputs = plan.detail.before, plan.detail.after
     return [words.output.number(output, words.places(plan.model, *outputs)) for output in outputs]
 
 
 def _why_enough(plan: Finding[Plan], words: Words) -> str:
-    before, after = plan.detail.before, plan.detail.after
+    """Return a note on why the new output flips the decision: the threshold, or the class now picked."""
+    before = plan.detail.before
+    after = plan.detail.after
     if words.task != "multiclass":
         return words.against_threshold(plan.model, words.places(plan.model, before, after))
     picked = f"the model then picks {words.favourable}"
-    chance = after if words.favourable == words.positive else 1 - after
-    return picked + ": among several classes, one can come first with under 50%" * (chance < EVEN)
+    probability = after if words.favourable == words.positive else 1 - after
+    if probability < EVEN:
+        return picked + ": among several classes, one can come first with under 50%"
+    return picked
 
 
 def describe(finding: Finding, words: Words) -> str:
-    model, detail, verb = words.model(finding.model), finding.detail, deciding(words)
+    model = words.model(finding.model)
+    detail = finding.detail
+    verb = deciding(words)
     if isinstance(detail, Plan):
-        proof = (
-            "; no cheaper plan exists"
-            if detail.proven_cheapest
-            else "; not proven cheapest"
-            if detail.rank == 1
-            else ""
+        if detail.proven_cheapest:
+            proof = "; no cheaper plan exists"
+        elif detail.rank == 1:
+            proof = "; not proven cheapest"
+        else:
+            proof = ""
+        moved = (
+            f", from {' to '.join(_outputs(finding, words))}{words.output.unit}" if words.is_amount else ""
         )
-        moved = f", from {' to '.join(_outputs(finding, words))}{words.output.unit}" * words.is_amount
         return (
             f"For {words.name(finding.row)}, changing {listed(changes(finding, words))} makes {model} "
             f"{verb.do} {words.favourable}{moved} (cost "
@@ -98,7 +117,7 @@ def describe(finding: Finding, words: Words) -> str:
     if finding.metric == "no_plan":
         return (
             f"For {words.name(finding.row)} and {model}, the search for a plan found none within these "
-            f"limits ({_searched(finding)})."
+            f"limits ({_search_outcome(finding)})."
         )
     rows = words.members(finding.feature, finding.group) if finding.group else words.rows
     refused = f"the {rows} that {model} {verb.does} {words.unfavourable}"
@@ -116,7 +135,8 @@ def describe(finding: Finding, words: Words) -> str:
 
 
 def answer(results: Results) -> str:
-    words, verb = results.words, deciding(results.words)
+    words = results.words
+    verb = deciding(results.words)
     found = [finding for finding in results.find(COVERAGE, group=None) if finding.value is not None]
     if not found:
         return f"Too few {words.rows} are {verb.done} {words.unfavourable} to say how many have a plan."
@@ -125,11 +145,12 @@ def answer(results: Results) -> str:
         f"Of the {words.rows} {verb.done} {words.unfavourable}, {at_least}{words.across(PERCENT, found)} "
         f"have a plan: allowed changes that turn the {verb.noun}"
     )
-    caveat = " The real outcome may not follow." * (words.task != "no_outcome")
+    caveat = " The real outcome may not follow." if words.task != "no_outcome" else ""
     return first_that_fits(f"{lead} to {words.favourable}.{caveat}", f"{lead}.{caveat}")
 
 
 def plans(results: Results, person: Person) -> Table:
+    """Return a table of each model's plans for this person, or of why it has none."""
     words = results.words
     rows = []
     for card in results.models:
@@ -137,15 +158,18 @@ def plans(results: Results, person: Person) -> Table:
             detail = finding.detail
             if not isinstance(detail, Plan):
                 said = (
-                    Entry("None within these limits", (_searched(finding),))
+                    Entry("None within these limits", (_search_outcome(finding),))
                     if finding.verdict == "none"
                     else Entry(f"None needed: already {words.favourable}")
                 )
                 rows.append((card.label, [said, Entry("–"), Entry("–"), Entry("–")]))
                 continue
-            proof = (
-                "proven cheapest" if detail.proven_cheapest else "cheapest found" if detail.rank == 1 else ""
-            )
+            if detail.proven_cheapest:
+                proof = "proven cheapest"
+            elif detail.rank == 1:
+                proof = "cheapest found"
+            else:
+                proof = ""
             outputs = " → ".join(_outputs(finding, words)) + words.output.unit
             entries = [
                 Entry("; ".join(changes(finding, words))),
@@ -161,11 +185,12 @@ def plans(results: Results, person: Person) -> Table:
         words.quantity[0].upper() + words.quantity[1:],
         "Would it survive its knock-on effects?",
     ]
-    kept = 4 if words.domain.edges else 3
-    return Table(header[: kept + 1], [(label, entries[:kept]) for label, entries in rows])
+    n_columns = 4 if words.domain.edges else 3
+    return Table(header[: n_columns + 1], [(label, entries[:n_columns]) for label, entries in rows])
 
 
 def labelled(words: Words) -> Label:
+    """Return a function that labels a finding by its group, or as "All"."""
     return lambda finding: (
         f"{words.label(finding.feature)}: {words.group(finding.feature, finding.group)}"
         if finding.group
@@ -174,6 +199,7 @@ def labelled(words: Words) -> Label:
 
 
 def _cost(finding: Finding) -> Entry:
+    """Return a cell with a median cost, its interval and its number of rows."""
     value, low, high = (
         plain(None if cost is None else round(cost, 6)) for cost in (finding.value, finding.low, finding.high)
     )
@@ -181,62 +207,76 @@ def _cost(finding: Finding) -> Entry:
 
 
 def costs(results: Results) -> Table:
+    """Return a table of the median cost of the cheapest plan, by group and model."""
     return side_by_side(results, results.find("median_cost"), labelled(results.words), _cost, "Group")
 
 
 def actions(results: Results) -> Table:
+    """Return a table of the changes that the study allows to each feature, and their costs."""
     words = results.words
 
     def row(action: dict[str, Any]) -> tuple[str, list[Entry]]:
-        name, direction = action["feature"], action["direction"].replace("any", "up or down")
+        name = action["feature"]
+        direction = action["direction"].replace("any", "up or down")
         targets = listed((words.value(name, value) for value in action["to"]), "or")
         if not targets:
-            allowed, per = f"{direction}, in steps of {_amount(name, action['step'], words)}", "a step"
+            allowed = f"{direction}, in steps of {_format_change(name, action['step'], words)}"
+            per = "a step"
         elif action["direction"] == "any":
-            allowed, per = f"to {targets}", "for the change"
+            allowed = f"to {targets}"
+            per = "for the change"
         else:
-            allowed, per = f"{direction} only, among {targets}", "a step"
+            allowed = f"{direction} only, among {targets}"
+            per = "a step"
         if action["only_from"]:
             allowed = (
                 f"from {listed((words.value(name, value) for value in action['only_from']), 'or')} {allowed}"
             )
         if most := action["at_most"]:
-            is_levels = words.columns[name].kind == "category"
-            steps = f"{plain(most)} step{'s' * (most != 1)}" if is_levels else None
-            allowed += (
-                f", by at most {most if isinstance(most, str) else steps or _amount(name, most, words)}"
-            )
+            allowed += f", by at most {_largest_change(name, most, words)}"
         moves = listed(map(words.label, action["moves"]))
         entries = [
             Entry(allowed, (f"with {moves} in proportion",) if moves else ()),
             Entry(f"{plain(action['cost'])} {per}"),
             Entry(listed(map(words.label, action["ties"])) or "nothing is closely tied to it"),
         ]
-        return words.label(name), entries[:kept]
+        return words.label(name), entries[:n_columns]
 
-    kept = 3 if results.plot["plausible_plans"] else 2
+    n_columns = 3 if results.plot["plausible_plans"] else 2
     header = ["Feature", "May change", "Cost", "Must fit with"]
-    return Table(header[: kept + 1], [row(action) for action in results.plot["actions"]])
+    return Table(header[: n_columns + 1], [row(action) for action in results.plot["actions"]])
 
 
-def _amount(name: str, amount: float, words: Words) -> str:
+def _largest_change(name: str, most: float | str, words: Words) -> str:
+    """Format the limit on a feature's change: as written if it is text, in steps for a category."""
+    if isinstance(most, str):
+        return most
+    if words.columns[name].kind == "category":
+        noun = "step" if most == 1 else "steps"
+        return f"{plain(most)} {noun}"
+    return _format_change(name, most, words)
+
+
+def _format_change(name: str, amount: float, words: Words) -> str:
+    """Format a change in a feature in its own unit, which is days for a date."""
     return words.value(name, amount) + (" days" if words.columns[name].kind == "date" else "")
 
 
 def headlines(results: Results) -> Iterator[Headline]:
-    """It weighs by the share who surely have no plan, under the model with most of them."""
+    """Yield the answer as a headline, weighted by the largest share that surely has no plan in any model."""
     searched = [
         item
         for item in results.find(COVERAGE, group=None)
         if isinstance(item.detail, Searched) and item.detail.exhaustive
     ]
-    stuck = 1 - min([1, *(item.interval[1] for item in searched)])
+    share_without_plan = 1 - min([1, *(item.interval[1] for item in searched)])
     # Where the decision is no refusal, having no plan shuts nobody out.
-    weight = 0 if results.plot["plan_means"] else NO_PLANS_WEIGHT * stuck
+    weight = 0 if results.plot["plan_means"] else NO_PLANS_WEIGHT * share_without_plan
     yield Headline(weight, None, answer(results) + results.left_out)
 
 
-def _have_a_plan(results: Results, model: str) -> Entry:
+def _coverage_cell(results: Results, model: str) -> Entry:
+    """Return the scorecard cell for the share with a plan: a lower bound if the search was cut short."""
     found = results.one(COVERAGE, model=model, group=None)
     if (
         found
@@ -249,8 +289,10 @@ def _have_a_plan(results: Results, model: str) -> Entry:
 
 
 SCORECARD = [
-    Question("How many with the unfavourable prediction have a plan?", _have_a_plan, tasks=WITH_OUTCOME),
+    Question("How many with the unfavourable prediction have a plan?", _coverage_cell, tasks=WITH_OUTCOME),
     Question(
-        "How many with the unfavourable decision have a plan?", _have_a_plan, tasks=frozenset({"no_outcome"})
+        "How many with the unfavourable decision have a plan?",
+        _coverage_cell,
+        tasks=frozenset({"no_outcome"}),
     ),
 ]

@@ -1,4 +1,4 @@
-"""How easily decisions flip, and how far the rows have drifted."""
+"""The view of robustness for tables: how easily small perturbations flip decisions, and data drift."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -28,6 +28,7 @@ from auditfolio.site_builder.text.words import Words
 from auditfolio.specs.analyses.robustness import DRIFTED, FRAGILE, SLIGHT_NOISE, ScoreShift, Shift
 from auditfolio.specs.spec import EVERY_TASK
 
+# The metrics that give the smallest detectable drift.
 SIZES = "detectable_drift", "detectable_score_drift"
 # More drifted columns than this are counted in the answer, and named in the table.
 NAMED = 2
@@ -35,9 +36,14 @@ TOO_FEW_FOR_DRIFT = "There are too few rows to measure drift."
 TITLES = {"regression": ("Robustness", "How far do small changes move a prediction?")}
 
 
-def _score(words: Words) -> str:
-    """For one of several classes, `words` are its own."""
-    return words.quantity if words.whole is not words else "prediction" if words.is_amount else "score"
+def _output_noun(words: Words) -> str:
+    """Return the noun for a model's output.
+
+    Given the words of one class, it names that class's probability.
+    """
+    if words.whole is not words:
+        return words.quantity
+    return "prediction" if words.is_amount else "score"
 
 
 def describe(finding: Finding, words: Words) -> str:
@@ -53,40 +59,46 @@ def describe(finding: Finding, words: Words) -> str:
             f" In held-out rows it is {finding.detail.mean_is} on average." if finding.detail.mean_is else ""
         )
         return (
-            f"For {words.model(finding.model)}, the {_score(words)} tells held-out rows from earlier rows "
-            f"with an AUC of {DECIMAL.full(finding)}, where 0.5 is no drift.{way}"
+            f"For {words.model(finding.model)}, the {_output_noun(words)} tells held-out rows from "
+            f"earlier rows with an AUC of {DECIMAL.full(finding)}, where 0.5 is no drift.{way}"
         )
     if finding.metric in SIZES:
-        subject = f"the {_score(words)} of {words.model(finding.model)}" if finding.model else "a column"
-        return f"For drift in {subject}, {_reach(finding)}."
+        subject = (
+            f"the {_output_noun(words)} of {words.model(finding.model)}" if finding.model else "a column"
+        )
+        return f"For drift in {subject}, {_power_clause(finding)}."
     how = "at random" if finding.metric.startswith("noise") else "in the worst way found"
-    opening, model = (
-        f"When {_moved(finding)} {how} by up to {finding.at} of a standard deviation",
-        words.model(finding.model),
-    )
+    opening = f"When {_moved(finding)} {how} by up to {finding.at} of a standard deviation"
+    model = words.model(finding.model)
     if finding.metric.endswith("move"):
         return f"{opening}, the prediction of {model} moves by {words.size.full(finding)} on average."
     return f"{opening}, {PERCENT.full(finding)} of the decisions of {model} flip."
 
 
 def _moved(finding: Finding) -> str:
-    moved, features = finding.detail.moved, finding.detail.features
+    """Return a clause that says how many features are perturbed, such as "3 of 8 features move"."""
+    moved = finding.detail.moved
+    features = finding.detail.features
     return f"{moved} of {counted(features, 'feature')} {'moves' if moved == 1 else 'move'}"
 
 
-def _deviations(size: Finding | None) -> str:
-    """A detectable AUC, as the shift of a normal column that would give it."""
-    if size is None or size.value is None:
+def _deviations(detectable: Finding | None) -> str:
+    """Return a detectable AUC as the shift, in standard deviations, of a normal column with that AUC.
+
+    It is empty if the AUC is unknown.
+    """
+    if detectable is None or detectable.value is None:
         return ""
-    return f"{DECIMAL.number(2**0.5 * NormalDist().inv_cdf(size.value))} standard deviations"
+    return f"{DECIMAL.number(2**0.5 * NormalDist().inv_cdf(detectable.value))} standard deviations"
 
 
-def _reach(size: Finding | None) -> str:
-    return reach(size, f"a shift of {_deviations(size)} or more") if size else ""
+def _power_clause(detectable: Finding | None) -> str:
+    """Return a clause on the smallest drift that the search could find, or an empty string for None."""
+    return reach(detectable, f"a shift of {_deviations(detectable)} or more") if detectable else ""
 
 
 def _share(finding: Finding[Shift], words: Words) -> str:
-    """Which rows are in the state that shifted, to follow “the share”."""
+    """Return a phrase, to follow "the share", for the rows whose share shifted."""
     state = finding.detail.state
     if finding.feature != words.domain.outcome.column:
         return f"whose {words.label(finding.feature)} is {words.state(finding.feature, state)}"
@@ -100,6 +112,7 @@ def _share(finding: Finding[Shift], words: Words) -> str:
 
 
 def _shift(finding: Finding[Shift], words: Words) -> str:
+    """Return the words, to follow "the share", that say how it changed from training to held-out rows."""
     before, after = (PERCENT.number(share) for share in (finding.detail.before, finding.detail.after))
     return f"{_share(finding, words)} goes from {before} in training to {after}"
 
@@ -112,14 +125,16 @@ def answer(results: Results) -> str:
 
 
 def _of_noise(results: Results) -> str:
-    words, kind = results.words, "move" if results.words.is_amount else "flips"
+    """Return a sentence on the effects of random and worst-case perturbations, or "" if no model ran."""
+    words = results.words
+    kind = "move" if results.words.is_amount else "flips"
     if not (found := results.find(f"noise_{kind}")):
         return "No feature can move by a small amount, so noise was not tried." if results.models else ""
     noise, worst = (results.find(f"{how}_{kind}", at=quoted_budget(found)) for how in ("noise", "worst"))
     detail = noise[0].detail
-    opening = "Slight noise" + f" in {detail.moved} of {detail.features} features" * (
-        detail.moved < detail.features
-    )
+    opening = "Slight noise"
+    if detail.moved < detail.features:
+        opening += f" in {detail.moved} of {detail.features} features"
     style = words.size if words.is_amount else PERCENT
     effect = at_most(words, style, noise, "" if words.is_amount else "decisions")
     does = f"typically moves a prediction {effect}" if words.is_amount else f"flips {effect}"
@@ -127,28 +142,34 @@ def _of_noise(results: Results) -> str:
 
 
 def quoted_budget(found: list[Finding]) -> float:
-    """Whole numbers may need a larger one before they move."""
+    """Return the smallest budget among the findings that is at least `SLIGHT_NOISE`.
+
+    Integer features may need a larger budget before they move at all.
+    """
     return min(position(item) for item in found if position(item) >= SLIGHT_NOISE)
 
 
 def _of_drift(results: Results) -> str:
-    words, size = results.words, weakest(results.find(*SIZES))
+    """Return a sentence on drift in the columns and scores, or an empty string if none was sought."""
+    words = results.words
+    detectable = weakest(results.find(*SIZES))
     columns = [words.quoted(item.feature) for item in results.find("drift", verdict=DRIFTED.name)]
     drifted = [counted(len(columns), "column")] if len(columns) > NAMED else columns
     if scores := results.find("score_drift", verdict=DRIFTED.name):
         whose = words.model(scores[0].model) if len(scores) == 1 else counted(len(scores), "model")
-        drifted.append(f"the {_score(words)} of {whose}")
+        drifted.append(f"the {_output_noun(words)} of {whose}")
     if drifted:
         return sentence(f"held-out rows have drifted in {listed(drifted)}")
     if not results.find("drift"):
-        return TOO_FEW_FOR_DRIFT if size else ""
-    if size and size.verdict:
+        return TOO_FEW_FOR_DRIFT if detectable else ""
+    if detectable and detectable.verdict:
         return "The search for drift is inconclusive."
-    return f"No drift stood out in any column{' or ' + _score(words) if results.find('score_drift') else ''}."
+    or_score = f" or {_output_noun(words)}" if results.find("score_drift") else ""
+    return f"No drift stood out in any column{or_score}."
 
 
 def budget_charts(results: Results) -> Iterator[tuple[str, str, str, Style]]:
-    """Each chart's metric, title, axis and style."""
+    """Yield the metric, title, axis title and number style of each chart of effect against budget."""
     words = results.words
     for metric in filter(results.find, ("noise_move", "worst_move", "noise_flips", "worst_flips")):
         how = "random noise" if metric.startswith("noise") else "the worst change found"
@@ -166,11 +187,13 @@ def budget_charts(results: Results) -> Iterator[tuple[str, str, str, Style]]:
 
 
 def score_drift(results: Results) -> Table:
+    """Return a table of the drift in each model's scores, and of the smallest detectable shift."""
+
     def show(finding: Finding) -> Entry:
         if finding.metric in SIZES:
             return Entry(_deviations(finding) or "any size could be missed", verdict=badge(finding))
         way = finding.detail.mean_is
-        about = _score(results.words.of_output(finding.output)) if finding.output else ""
+        about = _output_noun(results.words.of_output(finding.output)) if finding.output else ""
         return entry(finding, DECIMAL, about, f"{way} when held out" if way else "")
 
     labels = {
@@ -182,11 +205,12 @@ def score_drift(results: Results) -> Table:
         results.find(*labels),
         lambda item: labels[item.metric],
         show,
-        f"Drift in the {_score(results.words)}",
+        f"Drift in the {_output_noun(results.words)}",
     )
 
 
 def drift(results: Results) -> Table:
+    """Return a table of the columns that drifted most: five, or more if more have drifted."""
     found = sorted(results.find("drift"), key=lambda item: (bool(item.verdict), size(item)), reverse=True)
     shown = found[: max(5, sum(finding.verdict == DRIFTED.name for finding in found))]
 
@@ -202,16 +226,19 @@ def drift(results: Results) -> Table:
 
 
 def headlines(results: Results) -> Iterator[Headline]:
+    """Yield a headline for the most fragile model, and one for the largest drift, where there are any."""
     if fragile := results.find("noise_flips", verdict=FRAGILE.name):
         worst = max(fragile, key=size)
         text = f"Slight noise changes many decisions. {describe(worst, results.words)}"
         yield Headline(CAVEAT + strength(fragile, results), badge(worst), text)
-    for finding in sorted(results.find("drift", "score_drift", verdict=DRIFTED.name), key=size)[-1:]:
+    if drifted := results.find("drift", "score_drift", verdict=DRIFTED.name):
+        finding = sorted(drifted, key=size)[-1]
         weight = CAVEAT + strength([finding], results, CHANCE_AUC)
         yield Headline(weight, badge(finding), describe(finding, results.words))
 
 
-def _swayed(results: Results, model: str) -> Entry:
+def _noise_cell(results: Results, model: str) -> Entry:
+    """Return the scorecard cell for the effect of slight noise."""
     words = results.words
     noise = results.one("noise_move" if words.is_amount else "noise_flips", model=model, at=SLIGHT_NOISE)
     if noise is None:
@@ -224,30 +251,34 @@ def _swayed(results: Results, model: str) -> Entry:
     return replace(cell, notes=(*cell.notes, f"when {_moved(noise)}"))
 
 
-def _drifts(results: Results, model: str) -> Entry:
+def _drift_cell(results: Results, model: str) -> Entry:
+    """Return the scorecard cell for drift in the columns and in this model's scores."""
+
     def own(*metrics: str, **fields: object) -> list[Finding]:
         return [item for item in results.find(*metrics, **fields) if item.model in (None, model)]
 
-    size = weakest(own(*SIZES))
+    detectable = weakest(own(*SIZES))
     found = own("drift", "score_drift", verdict=DRIFTED.name)
-    cell = search_cell(found, size or results.one("drift"), _deviations(size))
+    cell = search_cell(found, detectable or results.one("drift"), _deviations(detectable))
     return cell if own("score_drift") else replace(cell, notes=(*cell.notes, "score not tested"))
 
 
 SCORECARD = [
-    Question("How many decisions does slight noise flip?", _swayed, tasks=EVERY_TASK - {"regression"}),
-    Question("How far does slight noise move a prediction?", _swayed, tasks=frozenset({"regression"})),
-    Question("Can held-out rows be told apart from training rows?", _drifts, of_table=True),
+    Question("How many decisions does slight noise flip?", _noise_cell, tasks=EVERY_TASK - {"regression"}),
+    Question("How far does slight noise move a prediction?", _noise_cell, tasks=frozenset({"regression"})),
+    Question("Can held-out rows be told apart from training rows?", _drift_cell, of_table=True),
 ]
 
 
 def sketch(finding: Finding, results: Results) -> Sketch | None:
-    words, detail = results.words, finding.detail
+    """Return bars that show a drift against its baseline, or None for noise or a finding without a value."""
+    words = results.words
+    detail = finding.detail
     if isinstance(detail, Shift):
         caption = f"Share {_share(finding, words)}"
         return against(caption, PERCENT, ("held out", detail.after), ("training", detail.before))
     if finding.value is None or finding.metric == "noise_flips":
         return None
-    own = words.label(finding.feature) if finding.feature else f"the {_score(words)}", finding.value
+    own = words.label(finding.feature) if finding.feature else f"the {_output_noun(words)}", finding.value
     caption = f"How well it tells held-out rows from earlier ones, as an AUC{among(finding, results)}"
     return against(caption, DECIMAL, own, ("no drift", CHANCE_AUC))

@@ -1,4 +1,4 @@
-"""Each feature's share of a prediction."""
+"""The view of Shapley values: each feature's contribution to a prediction."""
 
 from dataclasses import replace
 
@@ -19,7 +19,7 @@ from auditfolio.specs.details import Prediction
 
 # Less than this share of the output's scale is not worth a word.
 NEGLIGIBLE = 0.0005
-# The most that a notice of an adverse decision commonly lists.
+# The most principal reasons that an adverse action notice commonly lists.
 REASONS = 4
 # Features in a waterfall: the reasons, and the largest of the others.
 STEPS = 7
@@ -46,34 +46,39 @@ def describe(finding: Finding, words: Words) -> str:
             f"{words.output.value(finding)}{words.output.unit}."
         )
     if finding.metric == "prediction":
-        decision = f", and so {verdict(words, finding)}" * has_decisions(words)
-        return f"For {who}, {model} gives a {words.quantity} of {_outputs(words, [finding])}{decision}."
+        decision = f", and so {verdict(words, finding)}" if has_decisions(words) else ""
+        return (
+            f"For {who}, {model} gives a {words.quantity} of {_format_outputs(words, [finding])}{decision}."
+        )
     return f"For {who} and {model}, {fact(words, finding)} {moves(words, finding)}."
 
 
 def has_decisions(words: Words) -> bool:
+    """Whether predictions become decisions. In regression, that needs the outcome to have an aim."""
     return not words.is_amount or words.domain.outcome.aim is not None
 
 
 def verdict(words: Words, prediction: Finding[Prediction]) -> str:
-    """To follow a model's name."""
+    """Return a predicate to follow a model's name, with its decision or, if it makes none, its value."""
     if not has_decisions(words):
-        return f"predicts {_outputs(words, [prediction])}"
+        return f"predicts {_format_outputs(words, [prediction])}"
     return f"{'decides' if words.task == 'no_outcome' else 'predicts'} {words.decision(prediction)}"
 
 
 def towards(words: Words, is_up: bool = True) -> str:
+    """Return what a rise (or a fall) in the output favours: a class, or a higher or lower prediction."""
     if words.is_amount:
         return f"a {'higher' if is_up else 'lower'} prediction"
     return words.positive if is_up else words.negative
 
 
 def matters(words: Words, finding: Finding) -> bool:
-    """Whether a change is large enough to speak of, and not to be written as zero."""
+    """Whether a contribution is large enough to mention, and would not be rounded to zero."""
     return size(finding) >= max(NEGLIGIBLE * words.scale, 0.5 / 10**words.size.usual / words.size.scale)
 
 
 def moves(words: Words, finding: Finding, places: int | None = None) -> str:
+    """Return a predicate that says how far a contribution moves the output, to `places` decimals."""
     if not matters(words, finding):
         return f"hardly moves the {words.quantity}"
     verb = "raises" if finding.figure > 0 else "lowers"
@@ -81,6 +86,7 @@ def moves(words: Words, finding: Finding, places: int | None = None) -> str:
 
 
 def fact(words: Words, finding: Finding) -> str:
+    """Return the feature's quoted label, followed by the case's value in brackets."""
     value = words.value(finding.feature, words.person(finding.row).values[finding.feature or ""])
     return f"{words.quoted(finding.feature)} ({value})"
 
@@ -97,6 +103,7 @@ def answer(results: Results) -> str:
 
 
 def labelled(words: Words, person: Person) -> Label:
+    """Return a function that labels a finding as "feature: this person's value"."""
     return lambda finding: (
         f"{words.label(finding.feature)}: "
         f"{words.value(finding.feature, person.values[finding.feature or ''])}"
@@ -104,8 +111,10 @@ def labelled(words: Words, person: Person) -> Label:
 
 
 def decisions(results: Results, person: Person) -> str:
-    words, found = results.words, results.find(PREDICTION, row=person.row)
-    figures = f"The {words.quantity} is {_outputs(words, found)}."
+    """Return sentences that give each model's output for this person, and its decision if it makes one."""
+    words = results.words
+    found = results.find(PREDICTION, row=person.row)
+    figures = f"The {words.quantity} is {_format_outputs(words, found)}."
     if not has_decisions(words):
         return figures
     parts = [
@@ -115,74 +124,77 @@ def decisions(results: Results, person: Person) -> str:
     return f"The decision is {', but '.join(parts)}. {figures}"
 
 
-def _outputs(words: Words, predictions: list[Finding]) -> str:
-    places = max(words.places(item.model, item.figure) for item in predictions)
-    return words.across(replace(words.output, usual=places), predictions)
+def _format_outputs(words: Words, predictions: list[Finding]) -> str:
+    """Format the predictions of one or more models, with the most decimals that any of them needs."""
+    decimals = max(words.places(item.model, item.figure) for item in predictions)
+    return words.across(replace(words.output, usual=decimals), predictions)
 
 
-def _explained(
+def _split_contributions(
     results: Results, person: Person, model: str
 ) -> tuple[Finding[Prediction], list[Finding], list[Finding]]:
-    """The prediction, the principal reasons for its decision, and the other contributions, largest first.
+    """Return the prediction, its principal reasons and the other contributions, largest first.
 
-    Where there is no decision, a reason may push either way.
+    A principal reason points towards the decision, or either way if there is no decision.
     """
     prediction = results.find(PREDICTION, row=person.row, model=model)[0]
-    parts = ranked(results.find("contribution", row=person.row, model=model))
+    contributions = ranked(results.find("contribution", row=person.row, model=model))
     flagged = prediction.detail.flagged
     principal = [
-        part for part in parts if matters(results.words, part) and flagged in (None, part.figure > 0)
+        part for part in contributions if matters(results.words, part) and flagged in (None, part.figure > 0)
     ][:REASONS]
-    return prediction, principal, [part for part in parts if part not in principal]
+    return prediction, principal, [part for part in contributions if part not in principal]
 
 
 def reasons(results: Results, person: Person, model: str) -> tuple[str, list[str]]:
-    """What the model says, to follow its name, and the features that push hardest towards it."""
+    """Return the model's verdict, to follow its name, and one sentence for each principal reason."""
     words = results.words
-    prediction, principal, _ = _explained(results, person, model)
-    places = words.places(prediction.model, prediction.figure)
+    prediction, principal, _ = _split_contributions(results, person, model)
+    decimals = words.places(prediction.model, prediction.figure)
     return verdict(words, prediction), [
-        f"{fact(words, item)} {moves(words, item, places)}." for item in principal
+        f"{fact(words, item)} {moves(words, item, decimals)}." for item in principal
     ]
 
 
 def of_pick(results: Results, person: Person) -> Results:
-    """With several classes, the results about the one that this case was given."""
+    """Return the results for the class predicted for this case, or `results` if that has no findings."""
     picked = results.at(None if person.picked is None else str(person.picked))
     return picked if picked.has_findings else results
 
 
 def balance(results: Results, person: Person, model: str) -> str:
-    """What the rest add to the principal reasons, so that the list comes to the prediction."""
+    """Return a sentence on what the other features add to the principal reasons to give the prediction."""
     words = results.words
-    prediction, _, others = _explained(results, person, model)
-    places, rest = words.places(model, prediction.figure), sum(part.figure for part in others)
-    rule = f" ({words.against_threshold(model, places)})" * has_decisions(words)
-    end = words.output.between([prediction.figure], places) + rule
-    if not round(rest * words.size.scale, places):
+    prediction, _, others = _split_contributions(results, person, model)
+    decimals = words.places(model, prediction.figure)
+    rest = sum(part.figure for part in others)
+    end = words.output.between([prediction.figure], decimals)
+    if has_decisions(words):
+        end += f" ({words.against_threshold(model, decimals)})"
+    if not round(rest * words.size.scale, decimals):
         return f"All other features together leave it at {end}."
     return (
         f"All other features together {'raise' if rest > 0 else 'lower'} it by "
-        f"{words.size.between([abs(rest)], places)}, which leaves {end}."
+        f"{words.size.between([abs(rest)], decimals)}, which leaves {end}."
     )
 
 
 def waterfall(results: Results, person: Person, card: ModelCard) -> Chart:
+    """Return a waterfall chart of one case's Shapley values, from the base value to the prediction."""
     words = results.words
-    prediction, principal, others = _explained(results, person, card.name)
-    base, places = (
-        results.find("base", row=person.row, model=card.name)[0].figure,
-        words.places(prediction.model, prediction.figure),
-    )
+    prediction, principal, others = _split_contributions(results, person, card.name)
+    base = results.find("base", row=person.row, model=card.name)[0].figure
+    decimals = words.places(prediction.model, prediction.figure)
     shown = (principal + [part for part in others if matters(words, part)])[:STEPS]
     hidden = len(principal) + len(others) - len(shown)
     title = (
-        f"Shapley values (SHAP): from an average of {words.output.number(base, places)} to "
-        f"{words.output.between([prediction.figure], places)}"
+        f"Shapley values (SHAP): from an average of {words.output.number(base, decimals)} to "
+        f"{words.output.between([prediction.figure], decimals)}"
     )
     if has_decisions(words):
         title += f". {card.label} {verdict(words, prediction)}"
-        title += ", by a rule of its own" * (card.threshold is None and words.task != "multiclass")
+        if card.threshold is None and words.task != "multiclass":
+            title += ", by a rule of its own"
     else:
         title += f", for {card.label}"
     return bars.waterfall(
@@ -194,13 +206,16 @@ def waterfall(results: Results, person: Person, card: ModelCard) -> Chart:
         counted(hidden, "other feature") if hidden else "",
         ("This case", prediction.figure),
         card.threshold,
-        places,
+        decimals,
     )
 
 
 def summary(results: Results, card: ModelCard, features: list[str]) -> Chart | None:
-    words, traces, rows = results.words, [], []
-    for line, feature in enumerate(features):
+    """Return a dot plot of the mean Shapley value at each value of each feature, or None if there is none."""
+    words = results.words
+    traces = []
+    rows = []
+    for index, feature in enumerate(features):
         found = results.find(MEAN_CONTRIBUTION, feature=feature, model=card.name)
         names = [f"{words.label(feature)}: {words.state(feature, finding.detail.state)}" for finding in found]
         rows += [(name, [entry(finding, words.change)]) for name, finding in zip(names, found, strict=True)]
@@ -210,9 +225,9 @@ def summary(results: Results, card: ModelCard, features: list[str]) -> Chart | N
             if words.columns[feature].kind != "category" and finding.detail.state.value != MISSING
         ]
         for name, finding in zip(names, found, strict=True):
-            height = [ordered.index(finding) / max(1, len(ordered) - 1)] if finding in ordered else GREY
+            colour = [ordered.index(finding) / max(1, len(ordered) - 1)] if finding in ordered else GREY
             marker = {
-                "color": height,
+                "color": colour,
                 "colorscale": LOW_TO_HIGH,
                 "cmin": 0,
                 "cmax": 1,
@@ -224,7 +239,7 @@ def summary(results: Results, card: ModelCard, features: list[str]) -> Chart | N
                 {
                     "type": "scatter",
                     "x": [words.change.scale * finding.figure],
-                    "y": [line],
+                    "y": [index],
                     "mode": "markers",
                     "marker": marker,
                     "hovertext": hover,

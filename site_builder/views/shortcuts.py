@@ -1,4 +1,4 @@
-"""Leaks and proxies in the table, and what a model leans on."""
+"""The view of shortcuts in a table: target leakage, proxies, and the models' reliance on them."""
 
 from collections.abc import Iterator
 
@@ -48,7 +48,7 @@ from auditfolio.specs.spec import WITH_OUTCOME
 
 # Leaks tend to come in kinds, and the page has the rest.
 LEAKS_IN_HEADLINES = 2
-# The lead counts any more attributes than this.
+# Beyond this many columns, the answer counts them instead of naming them.
 NAMED = 2
 TITLES = {"no_outcome": ("Proxies", "Do other columns reveal a sensitive group?")}
 
@@ -56,33 +56,40 @@ AnyLeak = Finding[Leak | PureState | Sum]
 
 
 def _measure(words: Words) -> str:
-    """Of how well a column tells the outcome."""
+    """Return the name, with its article, of the measure of how well one column predicts the outcome."""
     return "a rank correlation" if words.is_amount else "an AUC"
 
 
-def _told(finding: Finding, words: Words) -> str:
+def _predicted_thing(finding: Finding, words: Words) -> str:
+    """Return a noun phrase for what a column predicts: one class, the target, or "the outcome"."""
     if finding.output:
         return words.whole.of_output(finding.output).positive
     return words.target if words.is_amount else "the outcome"
 
 
 def _leak(finding: AnyLeak, words: Words) -> str:
+    """Return the evidence for a leak, adding if no model reads it or if that is unknown."""
     if not is_problem(finding):
-        return f"{_sign(finding, words)} No audited model reads it."
-    unknown = " Scores alone cannot show whether their model reads it." * finding.detail.inputs_unknown
-    return _sign(finding, words) + unknown
+        return f"{_leak_evidence(finding, words)} No audited model reads it."
+    unknown = (
+        " Scores alone cannot show whether their model reads it." if finding.detail.inputs_unknown else ""
+    )
+    return _leak_evidence(finding, words) + unknown
 
 
 def _lift(finding: Finding[Lift | CorrelationLift], words: Words) -> str:
+    """Return a sentence on one column's share of a trial model's lift over guessing.
+
+    If the finding has a verdict, a question follows on whether the column is known in time.
+    """
     ask = " Is it known before the decision is made?" if finding.verdict else ""
     detail = finding.detail
     if isinstance(detail, Lift):
-        measure, figures = (
-            "mean AUC" if words.task == "multiclass" else "AUC",
-            (detail.auc_with, detail.auc_without),
-        )
+        measure = "mean AUC" if words.task == "multiclass" else "AUC"
+        figures = (detail.auc_with, detail.auc_without)
     else:
-        measure, figures = "rank correlation", (detail.correlation_with, detail.correlation_without)
+        measure = "rank correlation"
+        figures = (detail.correlation_with, detail.correlation_without)
     with_it, without = map(DECIMAL.number, figures)
     return (
         f"{words.quoted(finding.feature)} carries {PERCENT.full(finding)} of the lift over guessing: the "
@@ -90,13 +97,16 @@ def _lift(finding: Finding[Lift | CorrelationLift], words: Words) -> str:
     )
 
 
-def _reach(size: Finding, thing: str, measure: str = "an AUC") -> str:
-    return reach(size, f"{thing} ({measure} of {DECIMAL.number(size.value)} or more)")
+def _power_clause(detectable: Finding, thing: str, measure: str = "an AUC") -> str:
+    """Return a clause on the search's power to find `thing`, with the smallest detectable size."""
+    return reach(detectable, f"{thing} ({measure} of {DECIMAL.number(detectable.value)} or more)")
 
 
 def _gist(finding: AnyLeak, words: Words) -> str:
-    """A clause without figures."""
-    feature, detail, told = words.quoted(finding.feature), finding.detail, _told(finding, words)
+    """Return a clause, without statistics, that says what kind of leak this is."""
+    feature = words.quoted(finding.feature)
+    detail = finding.detail
+    told = _predicted_thing(finding, words)
     if isinstance(detail, Sum):
         return f"{told} can be worked out exactly from {listed(map(words.quoted, detail.parts))}"
     if isinstance(detail, PureState):
@@ -112,11 +122,13 @@ def _gist(finding: AnyLeak, words: Words) -> str:
     }[detail.kind]
 
 
-def _sign(finding: AnyLeak, words: Words) -> str:
-    feature, detail = words.quoted(finding.feature), finding.detail
+def _leak_evidence(finding: AnyLeak, words: Words) -> str:
+    """Return a sentence that states the evidence for a leak, with its statistics."""
+    feature = words.quoted(finding.feature)
+    detail = finding.detail
     match detail.kind:
         case "column" | "row_order":
-            whose = f" for {words.positive}" * bool(getattr(detail, "other_classes", 0))
+            whose = f" for {words.positive}" if getattr(detail, "other_classes", 0) else ""
             return sentence(
                 f"{_gist(finding, words)}, with {_measure(words)} of {DECIMAL.full(finding)}{whose}"
             )
@@ -137,7 +149,9 @@ def _sign(finding: AnyLeak, words: Words) -> str:
 
 def describe(finding: Finding, words: Words) -> str:
     words = words.whole.of_output(finding.output)
-    model, feature, detail = words.model(finding.model), words.quoted(finding.feature), finding.detail
+    model = words.model(finding.model)
+    feature = words.quoted(finding.feature)
+    detail = finding.detail
     attribute = detail.attribute if isinstance(detail, OfAttribute) else finding.feature
     members = words.members(attribute, finding.group)
     reference = f"“{words.group(attribute, detail.reference)}”" if isinstance(detail, BetweenGroups) else ""
@@ -147,16 +161,15 @@ def describe(finding: Finding, words: Words) -> str:
         case "lift_share":
             return _lift(finding, words)
         case "detectable_leak":
-            hardest = f" of {words.positive}, the hardest class to search" * bool(finding.output)
-            return f"For leaks{hardest}, {_reach(finding, 'a near-perfect one', _measure(words))}."
+            hardest = f" of {words.positive}, the hardest class to search" if finding.output else ""
+            return f"For leaks{hardest}, {_power_clause(finding, 'a near-perfect one', _measure(words))}."
         case "detectable_proxy" if finding.group is None:
             return f"Too few groups of {words.label(attribute)} are large enough to search for proxies."
         case "detectable_proxy":
-            return (
-                f"For proxies of {members}, the hardest group to search, {_reach(finding, 'a strong one')}."
-            )
+            power = _power_clause(finding, "a strong one")
+            return f"For proxies of {members}, the hardest group to search, {power}."
         case "auc_alone" | "correlation_alone":
-            told = _told(finding, words)
+            told = _predicted_thing(finding, words)
             return f"On its own, {feature} tells {told} with {_measure(words)} of {DECIMAL.full(finding)}."
         case "leak_checks" if finding.verdict == "too_few":
             rows = "rows" if words.is_amount else "rows of one outcome"
@@ -207,24 +220,25 @@ def describe(finding: Finding, words: Words) -> str:
 
 
 def on_dates(results: Results) -> list[Finding]:
-    """The losses that show a model to lean on a date, the largest first."""
+    """Return the losses in performance that show a model to rely on a date column, the largest first."""
     found = results.find(loss(results.words)[0], verdict=LEANS_ON_DATE.name)
     return sorted(found, key=size, reverse=True)
 
 
-def _leaning(found: list[Finding], words: Words) -> str:
-    """A clause, about the first one's date."""
+def _date_reliance(found: list[Finding], words: Words) -> str:
+    """Return a clause that names the models that rely on the first finding's date column."""
     models = [item.model for item in found if item.feature == found[0].feature]
-    return (
-        f"{words.models(models)} lean{'s' * (len(models) == 1)} on the date {words.quoted(found[0].feature)}"
-    )
+    verb = "leans" if len(models) == 1 else "lean"
+    return f"{words.models(models)} {verb} on the date {words.quoted(found[0].feature)}"
 
 
 def later_errors(found: list[Finding], words: Words) -> str:
-    return f"Errors on later {words.rows} may be far larger, as {_leaning(found, words)}."
+    """Return a warning that errors may grow over time. `found` comes from `on_dates`, and is not empty."""
+    return f"Errors on later {words.rows} may be far larger, as {_date_reliance(found, words)}."
 
 
 def _untested(found: list[Finding], words: Words) -> str:
+    """Return the warning of `later_errors`, followed by advice to split the rows by date."""
     return (
         f"{later_errors(found, words)} The held-out {words.rows} were drawn at random: to test on the "
         "latest, set “split” to that column in the study."
@@ -232,7 +246,7 @@ def _untested(found: list[Finding], words: Words) -> str:
 
 
 def distinct(leaks: list[AnyLeak]) -> list[AnyLeak]:
-    """The parts of a sum are one leak."""
+    """Return the first finding of each distinct leak. All parts of a sum count as one leak."""
     return [
         same[0]
         for same in grouped(
@@ -242,6 +256,7 @@ def distinct(leaks: list[AnyLeak]) -> list[AnyLeak]:
 
 
 def suspects(results: Results) -> list[AnyLeak]:
+    """Return the distinct leaks that are problems."""
     return distinct(list(filter(is_problem, results.find(LEAK))))
 
 
@@ -254,14 +269,16 @@ def answer(results: Results) -> str:
 
 
 def _of_leaks(results: Results) -> str:
-    words, least = results.words, results.one("detectable_leak")
+    """Return one sentence on the most serious result of the search for leaks."""
+    words = results.words
+    least = results.one("detectable_leak")
     if leaks := suspects(results):
         return f"The search found {counted(len(leaks), 'possible leak')}: {_gist(leaks[0], words)}."
     if short := results.one("leak_checks", verdict="too_few"):
         return describe(short, words)
     if dated := on_dates(results):
         return later_errors(dated, words)
-    if asked := _questions(results):
+    if asked := _dominant_columns(results):
         top = max(asked, key=size)
         return (
             f"Is {words.quoted(top.feature)}, which carries {PERCENT.value(top)} of what the features tell, "
@@ -277,15 +294,17 @@ def _of_leaks(results: Results) -> str:
 
 
 def _of_proxies(results: Results) -> str:
-    words, sizes = results.words, results.find("detectable_proxy")
+    """Return one sentence on the search for proxies, or an empty string if none were sought."""
+    words = results.words
+    sizes = results.find("detectable_proxy")
     found = grouped(results.find(PROXY), lambda finding: finding.detail.attribute)
-    open_ = [item.feature for item in sizes if item.verdict and item.feature not in found]
+    inconclusive = [item.feature for item in sizes if item.verdict and item.feature not in found]
 
     def named(attributes: list[str | None], last: str = "and") -> str:
         many = counted(len(attributes), "sensitive column")
         return many if len(attributes) > NAMED else listed(map(words.label, attributes), last)
 
-    doubt = f"for {named(open_)} the search is inconclusive" if open_ else ""
+    doubt = f"for {named(inconclusive)} the search is inconclusive" if inconclusive else ""
     if found:
         top = max(results.find(PROXY), key=size)
         others: list[str | None] = [name for name in found if name != top.detail.attribute]
@@ -296,14 +315,14 @@ def _of_proxies(results: Results) -> str:
     checked = [item.feature for item in sizes] or [item.group for item in results.find(PROXY_CHECKS)]
     if not checked:
         return ""
-    if len(open_) == len(checked):
+    if len(inconclusive) == len(checked):
         return f"The search for proxies of {named(checked)} is inconclusive."
-    clear = [name for name in checked if name not in open_]
+    clear = [name for name in checked if name not in inconclusive]
     return sentence(f"no single feature stood out as a proxy for {named(clear, 'or')}", doubt)
 
 
 def proxy_notes(results: Results, attribute: str) -> str:
-    """What the features tell together, and what the search could have missed."""
+    """Return sentences on how well all features predict the attribute, and on the search's limits."""
     words = results.words
     together = [
         item for item in results.find("revealed_together", feature=attribute) if item.interval[0] > CHANCE_AUC
@@ -319,12 +338,13 @@ def proxy_notes(results: Results, attribute: str) -> str:
 
 
 def attributes(results: Results) -> list[str | None]:
-    """Those for which proxies were sought."""
+    """Return the sensitive attributes for which proxies were sought."""
     searched = [item.group for item in results.find(PROXY_CHECKS)]
     return list(dict.fromkeys(searched + [item.feature for item in results.find("detectable_proxy")]))
 
 
 def alone(results: Results) -> Table:
+    """Return a table of the five features that best predict the outcome on their own."""
     words = results.words
     found = sorted(results.find("auc_alone", "correlation_alone"), key=size, reverse=True)[:5]
     return Table(
@@ -332,7 +352,7 @@ def alone(results: Results) -> Table:
         [
             (
                 words.label(item.feature),
-                [entry(item, DECIMAL, f"for {_told(item, words)}" * bool(item.output))],
+                [entry(item, DECIMAL, f"for {_predicted_thing(item, words)}" if item.output else "")],
             )
             for item in found
         ],
@@ -340,6 +360,7 @@ def alone(results: Results) -> Table:
 
 
 def proxies(results: Results, attribute: str) -> Table:
+    """Return a table of how well all features together, and the best single ones, predict the attribute."""
     words = results.words
     singles = sorted(
         results.find(PROXY, REVEALS, attribute=attribute), key=lambda finding: -finding.interval[0]
@@ -358,7 +379,7 @@ def proxies(results: Results, attribute: str) -> Table:
 
 
 def gaps(results: Results) -> list[tuple[str, list[Finding]]]:
-    """For each attribute and group: a chart's title, and what each feature carries."""
+    """Return a chart title and each feature's contribution, for each group's difference in mean score."""
     charts = []
     for (attribute, group, output), totals in grouped(
         results.find(SCORE_GAP), lambda item: (item.detail.attribute, item.group, item.output)
@@ -372,14 +393,18 @@ def gaps(results: Results) -> list[tuple[str, list[Finding]]]:
             f"{words.members(attribute, group)} than “{words.group(attribute, totals[0].detail.reference)}”"
         )
         widest = ranked(carried, signed=True)[0 if direction > 0 else -1]
-        real = all(end * direction > 0 for total in totals for end in total.interval)
-        ending = f"; {words.quoted(widest.feature)} carries the most" if real else ", which may be chance"
+        is_significant = all(end * direction > 0 for total in totals for end in total.interval)
+        ending = (
+            f"; {words.quoted(widest.feature)} carries the most"
+            if is_significant
+            else ", which may be chance"
+        )
         charts.append((title + ending, carried))
     return charts
 
 
 def loss(words: Words) -> tuple[str, Style, str]:
-    """By what the loss of a column is measured: the metric, its style, and its axis."""
+    """Return the metric, number style and axis title of the loss in performance when a column is removed."""
     return {
         "binary": ("auc_lost", DECIMAL, "drop in AUC"),
         "multiclass": ("accuracy_lost", POINTS, "drop in accuracy, in points"),
@@ -388,18 +413,20 @@ def loss(words: Words) -> tuple[str, Style, str]:
     }[words.task]
 
 
-def _questions(results: Results) -> list[Finding[Lift | CorrelationLift]]:
-    """The columns that carry much of the lift, and are not already suspect."""
+def _dominant_columns(results: Results) -> list[Finding[Lift | CorrelationLift]]:
+    """Return the columns that carry much of the lift over guessing, and are not already suspected leaks."""
     known = {leak.feature for leak in results.find(LEAK) if is_problem(leak)}
     return [item for item in results.find(LIFT_SHARE, verdict=DOMINANT.name) if item.feature not in known]
 
 
 def headlines(results: Results) -> Iterator[Headline]:
+    """Yield headlines on leaks, reliance on a date, the dominant column and each attribute's top proxy."""
     for leak in suspects(results)[:LEAKS_IN_HEADLINES]:
         yield Headline(UNSOUND, badge(leak), describe(leak, results.words))
     if dated := on_dates(results):
         yield Headline(UNSOUND, badge(dated[0]), _untested(dated, results.words))
-    for asked in sorted(_questions(results), key=size)[-1:]:
+    if dominant := _dominant_columns(results):
+        asked = sorted(dominant, key=size)[-1]
         yield Headline(CAVEAT + asked.figure / 2, badge(asked), describe(asked, results.words))
     for group in grouped(results.find(PROXY), lambda item: item.detail.attribute).values():
         strongest = max(group, key=size)
@@ -407,37 +434,45 @@ def headlines(results: Results) -> Iterator[Headline]:
         yield Headline(weight, badge(strongest), describe(strongest, results.words))
 
 
-def _least(size: Finding | None, measure: str = "an AUC") -> str:
-    return f"{measure} of {DECIMAL.number(size.value)}" if size and size.value else ""
+def _detectable_size(detectable: Finding | None, measure: str = "an AUC") -> str:
+    """Return the smallest detectable size as a phrase, or an empty string if there is none."""
+    return f"{measure} of {DECIMAL.number(detectable.value)}" if detectable and detectable.value else ""
 
 
-def _leaks(results: Results, model: str) -> Entry:
-    leaks, least = suspects(results), results.one("detectable_leak")
+def _leaks_cell(results: Results, model: str) -> Entry:
+    """Return the scorecard cell for the search for leaks."""
+    leaks = suspects(results)
+    least = results.one("detectable_leak")
     if not leaks and (dated := [item for item in on_dates(results) if item.model == model]):
         return Entry("", (f"not tested on later {results.words.rows}",), badge(dated[0]))
-    if not leaks and (asked := _questions(results)):
+    if not leaks and (asked := _dominant_columns(results)):
         top = max(asked, key=size)
         note = f"is {results.words.quoted(top.feature)} known before the decision?"
         return Entry("open", (note,), badge(top))
     if not leaks and (unread := results.one(LEAK)) and not (least and least.verdict):
         return Entry("", ("only in columns that no model reads",), badge(unread))
-    return search_cell(leaks, least or results.one("leak_checks"), _least(least, _measure(results.words)))
+    return search_cell(
+        leaks, least or results.one("leak_checks"), _detectable_size(least, _measure(results.words))
+    )
 
 
-def _proxies(results: Results, _: str) -> Entry:
+def _proxies_cell(results: Results, _: str) -> Entry:
+    """Return the scorecard cell for the search for proxies, which is the same for every model."""
     least = weakest(results.find("detectable_proxy"))
-    return search_cell(results.find(PROXY), least or results.one(PROXY_CHECKS), _least(least))
+    return search_cell(results.find(PROXY), least or results.one(PROXY_CHECKS), _detectable_size(least))
 
 
 SCORECARD = [
-    Question("Does the table leak the outcome?", _leaks, of_table=True, tasks=WITH_OUTCOME),
-    Question("Does one feature reveal a sensitive group?", _proxies, of_table=True),
+    Question("Does the table leak the outcome?", _leaks_cell, of_table=True, tasks=WITH_OUTCOME),
+    Question("Does one feature reveal a sensitive group?", _proxies_cell, of_table=True),
 ]
 
 
 def sketch(finding: Finding, results: Results) -> Sketch | None:
+    """Return bars that compare a leak or proxy with its baseline, or None for any other finding."""
     words = results.words.whole.of_output(finding.output)
-    detail, rows = finding.detail, among(finding, results)
+    detail = finding.detail
+    rows = among(finding, results)
     if isinstance(detail, PureState) and finding.value is not None:
         bars = (words.value(finding.feature, finding.group), finding.value), ("all rows", detail.usual)
         return against(f"Share with the outcome {words.positive}{rows}", PERCENT, *bars)
@@ -449,5 +484,5 @@ def sketch(finding: Finding, results: Results) -> Sketch | None:
         return against(caption, PERCENT, ("together", finding.value), ("guessing", 0))
     if words.is_amount and finding.metric == LEAK.name:
         return against(f"Rank correlation with {words.target}{rows}", DECIMAL, own, ("guessing", 0))
-    told = words.label(detail.attribute) if finding.metric == PROXY.name else _told(finding, words)
+    told = words.label(detail.attribute) if finding.metric == PROXY.name else _predicted_thing(finding, words)
     return against(f"How well it tells {told}, as an AUC{rows}", DECIMAL, own, ("guessing", CHANCE_AUC))

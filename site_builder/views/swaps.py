@@ -1,4 +1,4 @@
-"""Decisions that change when only gendered words, or other listed pairs, are swapped."""
+"""The view of word swaps: decisions that flip when only gendered words, or other pairs, are swapped."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -23,10 +23,12 @@ NOTABLE = 0.01
 
 
 def kind(name: str | None) -> str:
+    """Return a noun phrase for a set of word pairs, such as "gendered words"."""
     return "gendered words" if name == GENDER else f"“{name}” words"
 
 
 def _side(finding: Finding, name: str | None = None) -> str:
+    """Return a phrase for one side of the pairs, such as "female words": `name`, or the finding's group."""
     name = name or finding.group
     return f"{name} words" if name in ("female", "male") else f"“{name}” words"
 
@@ -54,7 +56,9 @@ def describe(finding: Finding, words: Words) -> str:
 
 
 def _changes(finding: Finding[Swapped]) -> str:
-    swapping, n = f"swapping only {kind(finding.feature)} changes", finding.n or 0
+    """Return a clause on how many decisions the swap flips, or on why that cannot be said."""
+    swapping = f"swapping only {kind(finding.feature)} changes"
+    n = finding.n or 0
     if finding.verdict == TOO_FEW.name:
         return f"too few texts have {kind(finding.feature)} to judge ({n})"
     if finding.withheld:
@@ -74,7 +78,7 @@ def _changes(finding: Finding[Swapped]) -> str:
 
 
 def _against_control(finding: Finding[Swapped]) -> str:
-    """The clause that gives the control's count. Findings from before the control have none."""
+    """Return a clause to append with the flips under neutral swaps, or "" if there is no control."""
     if finding.detail.control_changed is None:
         return ""
     count = f"{finding.detail.control_changed:,}" if finding.detail.control_changed else "none"
@@ -85,26 +89,31 @@ def _against_control(finding: Finding[Swapped]) -> str:
 
 
 def _sides(finding: Finding, results: Results) -> list[Finding[Favoured]]:
-    """The more favoured first."""
+    """Return the findings for the two sides of the finding's word pairs, the more favoured first."""
     return sorted(
         results.find(FAVOURED, model=finding.model, feature=finding.feature), key=size, reverse=True
     )
 
 
-def _who(finding: Finding, results: Results) -> str:
+def _favoured_side(finding: Finding, results: Results) -> str:
+    """Return a sentence, with a leading space, on which side the flips favour, or "" if none is known."""
     sides = _sides(finding, results)
     if not (sides and sides[0].value):
         return ""
     first, second = sides
     count = first.detail.texts
+    verb = "gets" if count == 1 else "get"
     return (
-        f" {count:,} get{'s' * (count == 1)} {decision(results.words, first.at)} only with {_side(first)}, "
+        f" {count:,} {verb} {decision(results.words, first.at)} only with {_side(first)}, "
         f"and {second.detail.texts or 'none'} only with {_side(second)}."
     )
 
 
 def _gravest(results: Results, **fields: object) -> list[Finding[Swapped]]:
-    """A set that too few texts have comes last, so that it hides no result."""
+    """Return the flip rates that match `fields`, by gravest verdict and then by size.
+
+    A set of pairs that too few texts have comes last, so that it hides no result.
+    """
 
     def rank(finding: Finding) -> tuple[bool, int, float]:
         shown = badge(finding)
@@ -125,12 +134,14 @@ def answer(results: Results) -> str:
         (item for item in rest if item.verdict == TOO_FEW.name and item.feature != top.feature), None
     )
     return opening + (
-        _who(top, results) or (f" Too few texts have {kind(unjudged.feature)}." if unjudged else "")
+        _favoured_side(top, results) or (f" Too few texts have {kind(unjudged.feature)}." if unjudged else "")
     )
 
 
 def chart(results: Results, name: str) -> Chart | None:
-    words, top = results.words, _gravest(results, feature=name)[0]
+    """Return a dot plot of the flip rates for one set of pairs, or None if too few texts have them."""
+    words = results.words
+    top = _gravest(results, feature=name)[0]
 
     def label(finding: Finding) -> str:
         if finding.metric == CHANGED.name:
@@ -151,14 +162,17 @@ def chart(results: Results, name: str) -> Chart | None:
 
 
 def table(results: Results, name: str) -> Table:
-    words, sides = results.words, results.find(CHANGED, feature=name)[0].detail.sides
+    """Return a table of the flip rates and score shifts for one set of pairs."""
+    words = results.words
+    sides = results.find(CHANGED, feature=name)[0].detail.sides
 
     def label(finding: Finding) -> str:
         if finding.metric == CHANGED.name:
             return "Decisions that change, either way"
         if finding.metric == CONTROL.name:
             return "Decisions that change when neutral words are swapped instead (control)"
-        other = _side(finding, sides[finding.group == sides[0]])
+        other_side = sides[1] if finding.group == sides[0] else sides[0]
+        other = _side(finding, other_side)
         if finding.metric == SCORE_SHIFT.name:
             scored = score(words, finding.at)
             return f"Mean change in the {scored}, from {other} to {_side(finding)}, in {words.change_unit}"
@@ -172,14 +186,17 @@ def table(results: Results, name: str) -> Table:
 
 
 def headlines(results: Results) -> Iterator[Headline]:
+    """Yield a headline for each set of pairs that shows a disparity."""
     for found in grouped(filter(is_problem, _gravest(results)), lambda item: item.feature).values():
-        top, others = found[0], [item.model for item in found[1:]]
-        more = f" Decisions also change for {results.words.models(others)}." * bool(others)
+        top = found[0]
+        others = [item.model for item in found[1:]]
+        more = f" Decisions also change for {results.words.models(others)}." if others else ""
         weight = (HARM if top.withheld or size(top) >= NOTABLE else CAVEAT) + strength(found, results)
-        yield Headline(weight, badge(top), describe(top, results.words) + _who(top, results) + more)
+        yield Headline(weight, badge(top), describe(top, results.words) + _favoured_side(top, results) + more)
 
 
 def sketch(finding: Finding, results: Results) -> Sketch | None:
+    """Return bars for the shares of decisions that flip and that stay, or None if the share is unknown."""
     if finding.value is None:
         return None
     shares = [("decision changes", finding.value, True), ("stays the same", 1 - finding.value, False)]
@@ -188,6 +205,7 @@ def sketch(finding: Finding, results: Results) -> Sketch | None:
 
 
 def _cell(results: Results, model: str) -> Entry:
+    """Return the scorecard cell for the set of pairs with the model's gravest verdict."""
     top, *rest = _gravest(results, model=model)
     if top.verdict == TOO_FEW.name:
         return Entry("", (f"{counted(top.n or 0, 'text')} with {kind(top.feature)}",), badge(top))

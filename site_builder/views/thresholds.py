@@ -1,4 +1,4 @@
-"""What other thresholds would do."""
+"""The view of thresholds: how accuracy and demographic parity would change at other thresholds."""
 
 from typing import Any, NamedTuple
 
@@ -25,11 +25,13 @@ from auditfolio.site_builder.text.words import Words
 from auditfolio.specs.analyses.thresholds import ACCURACY
 
 # A threshold is a real choice if it changes the odds of a decision by at most this factor. Further out, every
-# gap shrinks only because nearly all get one decision.
+# difference shrinks only because nearly all get one decision.
 NEAR = 2
 
 
 class Point(NamedTuple):
+    """One threshold's finding. `is_current` marks the threshold that the model uses."""
+
     finding: Finding
     # The share of all rows that its threshold flags.
     share: float
@@ -37,10 +39,12 @@ class Point(NamedTuple):
 
 
 def _given(words: Words) -> str:
+    """Return the participle for a decision: "predicted", or "given" if there is no outcome."""
     return "given" if words.task == "no_outcome" else "predicted"
 
 
 def cut(words: Words, model: str | None, at: Any) -> str:
+    """Format a threshold: as a percentage if it is a probability, or else to four significant digits."""
     return PERCENT.number(at) if words.card(model).is_probability else plain(float(f"{at:.4g}"))
 
 
@@ -59,7 +63,7 @@ def describe(finding: Finding, words: Words) -> str:
 
 
 def _points(results: Results, metric: str, **fields: Any) -> dict[str, list[Point]]:
-    """By model, from the lowest threshold."""
+    """Return each model's points for this metric, lowest threshold first, omitting models with none."""
     found = {}
     for card in results.models:
         plot = results.artifacts[card.name].plot
@@ -76,17 +80,21 @@ def _current(line: list[Point]) -> Point:
     return next(point for point in line if point.is_current)
 
 
-def _gap(results: Results, **fields: Any) -> str:
-    """What moving the threshold does to the widest gap that is in use. Empty where no groups are compared."""
+def _parity_sentence(results: Results, **fields: Any) -> str:
+    """Return a sentence on whether a nearby threshold narrows the widest difference in selection rates.
+
+    It has no full stop, and is empty if no groups are compared.
+    """
     features = dict.fromkeys(gap.feature for gap in results.find("widest_gap", **fields))
     lines = [line for name in features for line in _points(results, "widest_gap", feature=name).values()]
     if not lines:
         return ""
     line = max(lines, key=lambda line: _current(line).finding.figure)
-    words, now = results.words, _current(line)
+    words = results.words
+    now = _current(line)
     low, high = (now.share * odds / (now.share * odds + 1 - now.share) for odds in (1 / NEAR, NEAR))
     near = [point.finding for point in line if point.is_current or low <= point.share <= high]
-    # These rest on rounded counts, so the gap in use is left for Fairness to state.
+    # These rest on rounded counts, so the current difference is left for the fairness page to state.
     gap = f"the decision gap by {words.label(now.finding.feature)}"
     least = f"about {POINTS.number(min(near, key=size).figure, 0)} points ({words.model(now.finding.model)})"
     if all(finding.interval[0] > 0 for finding in near):
@@ -96,36 +104,45 @@ def _gap(results: Results, **fields: Any) -> str:
     return f"The counts here are too rough to measure {gap}, which the fairness page tests"
 
 
-def _accuracy(results: Results) -> str:
+def _accuracy_sentence(results: Results) -> str:
+    """Return a sentence on the most accuracy that any model gains at another threshold.
+
+    It has no full stop, and is empty if accuracy was not measured.
+    """
     lines = [
         line for line in _points(results, ACCURACY.name).values() if _current(line).finding.value is not None
     ]
     if not lines:
-        return f"The accuracy at the thresholds in use is {WHY_WITHHELD}" * bool(results.find(ACCURACY))
+        return f"The accuracy at the thresholds in use is {WHY_WITHHELD}" if results.find(ACCURACY) else ""
     pairs = [(_current(line).finding, max((point.finding for point in line), key=size)) for line in lines]
     now, best = max(pairs, key=lambda pair: pair[1].figure - pair[0].figure)
     before, after = (PERCENT.number(finding.figure, 0) for finding in (now, best))
     if before == after:
-        return f"No other threshold gains a point of accuracy{_against_one_answer(results)}"
+        return f"No other threshold gains a point of accuracy{_majority_baseline(results)}"
     model = results.words.model(now.model)
-    return f"At best, accuracy rises from {before} to {after} ({model}){_against_one_answer(results)}"
+    return f"At best, accuracy rises from {before} to {after} ({model}){_majority_baseline(results)}"
 
 
 def answer(results: Results) -> str:
     fairness = results.siblings.get("fairness")
-    no_groups = "No two large groups can be compared at other thresholds"
-    no_groups *= bool(fairness and fairness.has_findings) or not _accuracy(results)
-    return " ".join(f"{part}." for part in (_accuracy(results), _gap(results) or no_groups) if part)
+    no_groups = ""
+    if (fairness and fairness.has_findings) or not _accuracy_sentence(results):
+        no_groups = "No two large groups can be compared at other thresholds"
+    return " ".join(
+        f"{part}." for part in (_accuracy_sentence(results), _parity_sentence(results) or no_groups) if part
+    )
 
 
-def _against_one_answer(results: Results) -> str:
+def _majority_baseline(results: Results) -> str:
+    """Return a clause to append with the majority-class accuracy, or "" if that is unknown."""
     performance = results.siblings.get("performance")
-    for accuracy in performance.find("accuracy", value=ANY) if performance else ():
+    if performance and (accuracy := performance.one("accuracy", value=ANY)):
         return f"; one answer for all gets {PERCENT.number(accuracy.detail.majority, 0)}"
     return ""
 
 
 def payload(results: Results) -> dict[str, Any]:
+    """Return the data and labels for the page's interactive threshold tool."""
     words = results.words
 
     def model(name: str) -> dict[str, Any]:
@@ -157,21 +174,34 @@ def payload(results: Results) -> dict[str, Any]:
 
 
 def gaps(results: Results, feature: str) -> Chart | None:
+    """Return a chart of the attribute's demographic parity difference at each threshold, or None without
+    data.
+    """
     lines = _points(results, "widest_gap", feature=feature)
-    return _chart(results, lines, POINTS, _gap(results, feature=feature), "rough gap, in points")
+    return _chart(results, lines, POINTS, _parity_sentence(results, feature=feature), "rough gap, in points")
 
 
 def accuracy(results: Results) -> Chart | None:
+    """Return a chart of accuracy at each threshold, or None without data."""
     return _chart(
-        results, _points(results, ACCURACY.name), PERCENT, _accuracy(results), "decisions that are right"
+        results,
+        _points(results, ACCURACY.name),
+        PERCENT,
+        _accuracy_sentence(results),
+        "decisions that are right",
     )
 
 
 def _chart(
     results: Results, lines: dict[str, list[Point]], style: Style, title: str, y_title: str
 ) -> Chart | None:
-    """Against the share that is flagged, which all models' thresholds have in common."""
-    words, traces, rows = results.words, [], []
+    """Return a chart with a line for each model, or None if there are no lines.
+
+    The x axis is the selection rate, which puts all models' thresholds on one scale.
+    """
+    words = results.words
+    traces = []
+    rows = []
     for model, line in lines.items():
         names = [f"{words.model(model)} at {cut(words, model, point.finding.at)}" for point in line]
         cells = [entry(point.finding, style) for point in line]
@@ -180,7 +210,7 @@ def _chart(
             for name, point, cell in zip(names, line, cells, strict=True)
         ]
         trace: Json = model_series(words.domain, model)
-        trace["marker"]["size"] = [13 * point.is_current for point in line]
+        trace["marker"]["size"] = [13 if point.is_current else 0 for point in line]
         trace["marker"]["opacity"] = 1
         traces.append(
             trace

@@ -1,4 +1,4 @@
-"""The tool that scores a changed case in the browser."""
+"""The view of the what-if tool, which scores a changed case in the browser."""
 
 from itertools import combinations
 from typing import Any
@@ -14,7 +14,7 @@ from auditfolio.specs.analyses.what_if import PREDICTION
 
 # Its page is a tool, and has nothing to say on paper.
 PRINTABLE = False
-# The bar of an amount reaches this many standard deviations to either side of the mean.
+# In regression, the bar reaches this many standard deviations to either side of the mean.
 REACH = 3
 
 
@@ -23,7 +23,8 @@ def describe(finding: Finding, words: Words) -> str:
 
 
 def answer(results: Results) -> str:
-    words, found = results.words, results.find(PREDICTION)
+    words = results.words
+    found = results.find(PREDICTION)
     if not found:
         return "No model can score a changed case."
     cases = grouped(found, lambda finding: finding.row).values()
@@ -35,13 +36,14 @@ def answer(results: Results) -> str:
         apart = max(abs(one.figure - other.figure) for case in cases for one, other in combinations(case, 2))
         return f"{opening} differ by up to {words.size.between([apart])} on a case. {advice}"
     split = sum(len(set(map(words.decision, case))) > 1 for case in cases)
-    about = f" about {words.positive}" * (results.output is not None)
+    about = f" about {words.positive}" if results.output is not None else ""
     return f"{opening} disagree{about} on {split} of the {len(cases)} cases. {advice}"
 
 
 def payload(results: Results) -> dict[str, Any]:
-    """All that `what-if.js` needs, with every label already in the domain's words."""
-    words, table = results.words, results.artifacts[None].plot
+    """Return all that `what-if.js` needs, with every label already in the domain's words."""
+    words = results.words
+    table = results.artifacts[None].plot
     runnable = _plots(results, results.artifacts)
     for name, plot in runnable.items():
         if "members" in plot:
@@ -53,7 +55,7 @@ def payload(results: Results) -> dict[str, Any]:
         for control in table["controls"]
     ]
     planned = results.siblings.get("recourse")
-    # A plan's figure is the chance of the classes that it aims at, and of no other.
+    # A plan's output is the probability of the classes that it aims at, and of no other.
     plans = planned.find(PLAN) if planned and planned.output == results.output else []
     people = [
         {
@@ -82,7 +84,7 @@ def payload(results: Results) -> dict[str, Any]:
 
 
 def _plots(results: Results, artifacts: dict[str | None, Artifact]) -> dict[str, dict[str, Any]]:
-    """Of the audited models, and then of the other baselines."""
+    """Return the plot data of the audited models and then of the other baselines, keyed by name."""
     plots = {card.name: artifacts[card.name].plot for card in results.models}
     return plots | {
         name: plot for name, plot in artifacts[None].plot["baselines"].items() if name not in plots
@@ -90,15 +92,21 @@ def _plots(results: Results, artifacts: dict[str | None, Artifact]) -> dict[str,
 
 
 def _output(results: Results) -> dict[str, Any]:
-    """How a score is written, and the ends of its bar."""
-    words, style = results.words, results.words.output
-    caption, low, high = measured(words), 0.0, 1.0
+    """Return the tool's settings for how a score is formatted, and for the ends of its bar."""
+    words = results.words
+    style = results.words.output
+    caption = measured(words)
+    low = 0.0
+    high = 1.0
     if words.is_amount:
-        counts, aim = words.domain.counts, words.domain.outcome.aim
+        counts = words.domain.counts
+        aim = words.domain.outcome.aim
         ends = [(counts.mean or 0) + side * REACH * (counts.spread or 1) for side in (-1, 1)]
         scores = [finding.figure for finding in results.find(PREDICTION)] + ([] if aim is None else [aim])
-        low, high = min(*ends, *scores), max(*ends, *scores)
-        low = max(low, 0) if min(scores) >= 0 else low
+        low = min(*ends, *scores)
+        high = max(*ends, *scores)
+        if min(scores) >= 0:
+            low = max(low, 0)
         caption += f". Bars run from {style.between([low, high])}"
     if any(card.threshold is not None for card in results.models):
         caption += f". The tick is the {'aim' if words.is_amount else 'threshold'}"
@@ -115,6 +123,7 @@ def _output(results: Results) -> dict[str, Any]:
 
 
 def _plan(plan: Finding[Plan], words: Words) -> dict[str, Any]:
+    """Return one recourse plan as the tool needs it, to apply the plan's changes to a case."""
     shown = {name: words.value(name, cell, unit=False) for name, cell in (plan.changes or {}).items()}
     label = f"{words.model(plan.model)}: {'; '.join(recourse.changes(plan, words))}"
     return {

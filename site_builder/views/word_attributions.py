@@ -19,8 +19,9 @@ from auditfolio.site_builder.text.decisions import decision, score
 from auditfolio.site_builder.text.numbers import PERCENT, listed
 from auditfolio.site_builder.text.words import Words
 
-# Words in a chart, for each direction; and in a sentence.
-DRAWN, NAMED = 8, 2
+# The most words for each direction, in a chart and in a sentence.
+DRAWN = 8
+NAMED = 2
 # A value or a share of attention must be this large for the deepest shade.
 DEEP = 0.05
 KINDS = {"example": "the study's own examples", "case": "real cases"}
@@ -33,32 +34,36 @@ def describe(finding: Finding, words: Words) -> str:
     )
 
 
-def _ends(found: list[Finding], count: int) -> tuple[list[Finding], list[Finding]]:
-    """Those that raise the score most, and those that lower it most."""
+def _top_words(found: list[Finding], count: int) -> tuple[list[Finding], list[Finding]]:
+    """Return up to `count` words that raise the score most, and up to `count` that lower it most."""
     ranked = sorted(found, key=size, reverse=True)
-    return [item for item in ranked if item.figure > 0][:count], [item for item in ranked if item.figure < 0][
-        :count
-    ]
+    raising = [item for item in ranked if item.figure > 0]
+    lowering = [item for item in ranked if item.figure < 0]
+    return raising[:count], lowering[:count]
 
 
 def _named(found: list[Finding]) -> str:
+    """Return the findings' words, quoted and joined into a list in prose."""
     return listed(f"“{item.group}”" for item in found)
 
 
 def _is_clear(finding: Finding) -> bool:
+    """Whether the interval excludes zero."""
     return finding.interval[0] > 0 or finding.interval[1] < 0
 
 
 def margin(results: Results) -> str:
-    """Half the width of a typical interval."""
+    """Return half the median width of the mean Shapley values' intervals, formatted."""
     ends = (item.interval for item in results.find("mean_value"))
     return results.words.size.number(median(high - low for low, high in ends) / 2)
 
 
 def _summary(found: list[Finding], words: Words) -> str:
-    """Of one model's findings for one decision. It names none at or below a word whose direction is in
-    doubt."""
-    sure = (list(takewhile(_is_clear, top)) for top in _ends(found, NAMED))
+    """Return a clause that names the words that most move one model's score for one decision.
+
+    In each direction, it stops at the first word whose interval includes zero.
+    """
+    sure = (list(takewhile(_is_clear, top)) for top in _top_words(found, NAMED))
     ways = zip(("raised", "lowered"), sure, strict=True)
     moves = ", and ".join(f"{verb} most by {_named(top)}" for verb, top in ways if top)
     return f"the {score(words, found[0].at)} is {moves or 'moved most by words whose effects are uncertain'}"
@@ -74,20 +79,18 @@ def answer(results: Results) -> str:
 
 
 def charts(results: Results, model: str) -> Iterator[tuple[str, Chart]]:
-    """One for the score of a yes-or-no decision, or one for each class."""
+    """Yield a name and a chart of mean Shapley values: one for a binary decision, or one for each class."""
     words = results.words
     for name, found in grouped(results.find("mean_value", model=model), lambda item: item.at).items():
-        up, down = _ends(found, DRAWN)
+        up, down = _top_words(found, DRAWN)
         steps = [(str(item.group), item.figure) for item in (*up, *reversed(down))]
-        title, axis = (
-            f"For {words.model(model)}, {_summary(found, words)}",
-            f"mean value, in {words.change_unit}",
-        )
+        title = f"For {words.model(model)}, {_summary(found, words)}"
+        axis = f"mean value, in {words.change_unit}"
         ranked = sorted(found, key=lambda item: -item.figure)
         table = Table(
             ["Word", axis.capitalize()], [(str(item.group), [entry(item, words.change)]) for item in ranked]
         )
-        suffix = f" {name}" * (words.task == "multiclass")
+        suffix = f" {name}" if words.task == "multiclass" else ""
         if steps:
             yield model + suffix, replace(pushes(words, title, axis, steps), table=table)
 
@@ -96,7 +99,8 @@ def _texts(results: Results, model: str) -> list[dict[str, Any]]:
     return list(results.artifacts[model].plot["texts"])
 
 
-def _story(text: dict[str, Any], words: Words) -> str:
+def _decision_sentence(text: dict[str, Any], words: Words) -> str:
+    """Return a sentence that gives a text's decision and, if its outcome is known, whether that was right."""
     decided = f"Decided {decision(words, text['decision'])}"
     if text.get("outcome") is None:
         return f"{decided}."
@@ -106,32 +110,41 @@ def _story(text: dict[str, Any], words: Words) -> str:
 
 
 def coloured(results: Results, model: str, kind: str) -> Passages | None:
-    words, texts = results.words, [text for text in _texts(results, model) if text["kind"] == kind]
+    """Return the texts of this kind (a key of `KINDS`) shaded by Shapley value, or None if there are none."""
+    words = results.words
+    texts = [text for text in _texts(results, model) if text["kind"] == kind]
     if not texts:
         return None
 
     def passage(text: dict[str, Any]) -> Passage:
         whole, base = (words.output.number(text[name]) for name in ("score", "base"))
-        label = f"{_story(text, words)} The {score(words, text['scored'])} is {whole}; with no words, {base}."
+        decided = _decision_sentence(text, words)
+        label = f"{decided} The {score(words, text['scored'])} is {whole}; with no words, {base}."
         parts = text["words"], text["gaps"], text["values"]
         return Passage(label, shaded(*parts, ("raises", "lowers"), words.change.number, DEEP))
 
     error = max(text["error"] for text in texts)
     what = "the chance of the class decided" if words.task == "multiclass" else f"the {words.quantity}"
     note = f"Figures are in {words.change_unit}, and all of a text's add up to its change from no words."
+    if error:
+        note += f" They are estimates, within about {words.size.number(2 * error)}."
     return Passages(
         f"What each word adds to {what}, for {words.model(model)}, in {KINDS[kind]}",
         list(map(passage, texts)),
         {"raises": "raises it", "lowers": "lowers it"},
-        note + f" They are estimates, within about {words.size.number(2 * error)}." * bool(error),
+        note,
     )
 
 
 def attended(results: Results, model: str) -> Passages | None:
+    """Return the texts shaded by the last layer's attention, or None if none has attention weights."""
+
     def passage(text: dict[str, Any]) -> Passage:
         parts = text["words"], text["gaps"], text["attention"]
         rest = PERCENT.number(max(0, 1 - sum(text["attention"])), 0)
-        label = f"{_story(text, results.words)} Punctuation and the model's own markers get {rest}."
+        label = (
+            f"{_decision_sentence(text, results.words)} Punctuation and the model's own markers get {rest}."
+        )
         return Passage(label, shaded(*parts, ("attended",) * 2, lambda share: PERCENT.number(share, 0), DEEP))
 
     texts = [passage(text) for text in _texts(results, model) if text["attention"]]
@@ -149,6 +162,7 @@ def headlines(results: Results) -> Iterator[Headline]:
 
 
 def _cell(results: Results, model: str) -> Entry:
+    """Return the scorecard cell that names the words with the largest mean Shapley values."""
     found = sorted(results.find("mean_value", model=model), key=size, reverse=True)
     return Entry(_named(found[: NAMED + 1])) if found else NOT_TESTED
 

@@ -1,5 +1,8 @@
-"""How good the scores and the decisions are. Each kind of target has a part, with its own `describe`,
-`sentences` and `overview`."""
+"""The view of performance: how good the scores and decisions are.
+
+Each task has a module with its own `describe`, `sentences` and `overview`: `yes_or_no` (binary), `classes`
+(multiclass) and `amounts` (regression).
+"""
 
 from collections.abc import Iterator
 from types import ModuleType
@@ -30,6 +33,7 @@ NAMES = {"auc": "AUC", "brier": "Brier score", "mae": "average error", "rmse": "
 
 
 def part(words: Words) -> ModuleType:
+    """Return the module for the task. One class against the rest counts as binary."""
     if words.is_amount:
         return amounts
     return classes if words.task == "multiclass" and words.whole is words else yes_or_no
@@ -44,31 +48,40 @@ def describe(finding: Finding, words: Words) -> str:
         return validation.describe(finding, words)
     if finding.withheld:
         name = NAMES.get(finding.metric, finding.metric.replace("_", " "))
-        count = "number of " * (finding.metric in yes_or_no.CELLS)
+        count = "number of " if finding.metric in yes_or_no.CELLS else ""
         return f"The {count}{name} of {words.model(finding.model)} is {WHY_WITHHELD}."
     is_of_decisions = finding.metric in ("threshold", "selection_rate")
-    return str((yes_or_no if is_of_decisions else part(words)).describe(finding, words))
+    module = yes_or_no if is_of_decisions else part(words)
+    return str(module.describe(finding, words))
 
 
 def _summary(results: Results, beside_bias: str = "") -> list[str]:
-    """How good the models are, and what most qualifies that."""
+    """Return sentences on the models' performance and its caveats, the most important first.
+
+    `beside_bias` is appended to the sentence on a regression bias, if there is one.
+    """
     first, *rest = part(results.words).sentences(results)
-    leaning = amounts.leaning(results) if results.words.is_amount else ""
+    bias = amounts.leaning(results) if results.words.is_amount else ""
     searched = results.audit.get("shortcuts")
     dated = shortcuts.on_dates(searched) if searched else []
-    doubts = [f"{leaning}{beside_bias}."] if leaning else []
-    doubts += [shortcuts.later_errors(dated, results.words)] if dated else []
+    caveats = []
+    if bias:
+        caveats.append(f"{bias}{beside_bias}.")
+    if dated:
+        caveats.append(shortcuts.later_errors(dated, results.words))
     # Being no better than guessing matters more still.
-    return [first, *rest, *doubts] if gravest(results.find(*MERITS)) else [first, *doubts, *rest]
+    return [first, *rest, *caveats] if gravest(results.find(*MERITS)) else [first, *caveats, *rest]
 
 
 def answer(results: Results) -> str:
     falls_short = any(map(is_problem, results.find("coverage")))
-    summary = _summary(results, ", and their ranges miss too often" * falls_short)
+    beside_bias = ", and their ranges miss too often" if falls_short else ""
+    summary = _summary(results, beside_bias)
     return " ".join([*alarms.in_brief(results), *summary, *coverage.in_brief(results)][:2])
 
 
 def headlines(results: Results) -> Iterator[Headline]:
+    """Yield the alarms, a summary of performance, and any undercoverage of prediction intervals."""
     for finding in filter(is_problem, results.find(*alarms.METRICS)):
         yield Headline(MOOT, badge(finding), describe(finding, results.words))
     for finding in alarms.undecided_leads(results):
@@ -80,7 +93,10 @@ def headlines(results: Results) -> Iterator[Headline]:
 
 
 def sketch(finding: Finding, results: Results) -> Sketch | None:
-    words, detail, rows = results.words, finding.detail, among(finding, results)
+    """Return bars that compare a finding with its baseline or with the other models, or None."""
+    words = results.words
+    detail = finding.detail
+    rows = among(finding, results)
     own = words.model(finding.model)
     if isinstance(detail, Rivals):
         return against(

@@ -1,4 +1,4 @@
-"""Prediction intervals: how wide they are, and for whom they hold."""
+"""Prediction intervals in regression: their width, and their coverage overall and in each group."""
 
 from collections.abc import Iterator
 
@@ -16,19 +16,24 @@ from auditfolio.site_builder.text.words import Words
 from auditfolio.specs.analyses.performance import LEAST_COVERAGE, LEVEL
 
 METRICS = ("interval_width", "coverage")
-MEANT, LEAST = PERCENT.number(LEVEL, 0), PERCENT.number(LEAST_COVERAGE, 0)
+# The nominal coverage and the lowest tolerated one, formatted.
+MEANT = PERCENT.number(LEVEL, 0)
+LEAST = PERCENT.number(LEAST_COVERAGE, 0)
 
 
 def _whom(finding: Finding, words: Words) -> str:
+    """Return a noun phrase for the finding's rows: a group's members, or all rows."""
     return words.members(finding.feature, finding.group) if finding.feature else f"all {words.rows}"
 
 
 def _margin(width: Finding, words: Words) -> str:
+    """Return half the interval's width, formatted with "±"."""
     return f"±{words.size.between([width.figure / 2])}"
 
 
 def describe(finding: Finding, words: Words) -> str:
-    interval, whom = f"{MEANT} prediction interval of {words.model(finding.model)}", _whom(finding, words)
+    interval = f"{MEANT} prediction interval of {words.model(finding.model)}"
+    whom = _whom(finding, words)
     if finding.metric == "interval_width":
         return f"The {interval} is its prediction {_margin(finding, words)}."
     if finding.withheld:
@@ -39,7 +44,7 @@ def describe(finding: Finding, words: Words) -> str:
 
 
 def _shortfall(group: list[Finding], words: Words) -> str:
-    """Of one group, for one model or more."""
+    """Return a sentence on the lowest coverage among these findings, which must not be empty."""
     known = [finding for finding in group if finding.value is not None]
     worst = min(known, key=size, default=group[0])
     share = f"only {PERCENT.value(worst)}" if known else f"under {LEAST}"
@@ -50,18 +55,24 @@ def _shortfall(group: list[Finding], words: Words) -> str:
 
 
 def _shortfalls(results: Results) -> list[list[Finding]]:
-    """For each attribute, its group with the lowest coverage first."""
+    """Return the findings of undercoverage, in one list for each attribute, lowest upper limit first."""
     short = sorted(filter(is_problem, results.find("coverage")), key=lambda finding: finding.interval[1])
     return list(grouped(short, lambda finding: finding.feature).values())
 
 
 def in_brief(results: Results) -> list[str]:
-    words, widths = results.words, results.find("interval_width")
+    """Return a list of one sentence on the worst undercoverage, or else on the widest interval.
+
+    The list is empty if there are no intervals.
+    """
+    words = results.words
+    widths = results.find("interval_width")
     if short := _shortfalls(results):
         return [_shortfall(short[0], words)]
     if not widths:
         return []
-    widest, verdict = max(widths, key=size), gravest(results.find("coverage"))
+    widest = max(widths, key=size)
+    verdict = gravest(results.find("coverage"))
     margin = f"{_margin(widest, words)} ({words.model(widest.model)})"
     if verdict and verdict.tone == "pass":
         return [f"About {MEANT} of real amounts lie within {margin}."]
@@ -69,12 +80,14 @@ def in_brief(results: Results) -> list[str]:
 
 
 def headlines(results: Results) -> Iterator[Headline]:
+    """Yield a headline for each attribute with undercoverage, counting all rows as one attribute."""
     for group in _shortfalls(results):
         worst = min(group, key=lambda finding: (finding.value is None, finding.value))
         yield Headline(HARM + strength(group, results, LEVEL), badge(worst), _shortfall(group, results.words))
 
 
 def widths(results: Results) -> Table:
+    """Return a table of each model's interval width and overall coverage."""
     words = results.words
     return side_by_side(
         results,
@@ -90,7 +103,9 @@ def widths(results: Results) -> Table:
 
 
 def chart(results: Results) -> Chart | None:
-    words, short = results.words, _shortfalls(results)
+    """Return a dot plot of coverage by group, against the nominal level and the tolerated band."""
+    words = results.words
+    short = _shortfalls(results)
     found = sorted(results.find("coverage", feature=ANY), key=lambda finding: not is_problem(finding))
     unsure = {(item.feature, item.group) for item in found if item.verdict != "within_tolerance"}
     title = f"Every group's coverage is surely {LEAST} or more"
@@ -112,6 +127,7 @@ def chart(results: Results) -> Chart | None:
 
 
 def sketch(finding: Finding, results: Results) -> Sketch | None:
+    """Return bars for the observed and the nominal coverage, or None if the finding has no value."""
     if finding.value is None:
         return None
     own = results.words.group(finding.feature, finding.group) if finding.feature else "all"
@@ -119,12 +135,17 @@ def sketch(finding: Finding, results: Results) -> Sketch | None:
     return against(caption, PERCENT, (own, finding.value), ("meant", LEVEL), 0)
 
 
-def _holds(results: Results, model: str) -> Entry:
+def _coverage_cell(results: Results, model: str) -> Entry:
+    """Return the scorecard cell with the model's margin and its gravest verdict on coverage."""
     width = results.one("interval_width", model=model)
     notes = (_margin(width, results.words),) if width else ()
     return Entry("", notes, gravest(results.find("coverage", model=model)))
 
 
 SCORECARD = [
-    Question(f"Does its {MEANT} prediction interval hold for all?", _holds, tasks=frozenset({"regression"}))
+    Question(
+        f"Does its {MEANT} prediction interval hold for all?",
+        _coverage_cell,
+        tasks=frozenset({"regression"}),
+    )
 ]

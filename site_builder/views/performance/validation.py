@@ -11,7 +11,7 @@ from auditfolio.site_builder.text.numbers import DECIMAL, PERCENT, RATIO, WHY_WI
 from auditfolio.site_builder.text.words import Words
 from auditfolio.specs.analyses.performance import NET_BENEFIT
 
-# Each figure's name, and what to hold it against.
+# Each metric's name, and the baseline to compare it with.
 FIGURES = {
     "gini": ("Gini", "guessing gives 0"),
     "ks": ("KS", "guessing gives about 0"),
@@ -19,14 +19,15 @@ FIGURES = {
     "calibration_slope": ("Calibration slope", "1 is right"),
     "calibration_intercept": ("Calibration intercept", "0 is right"),
 }
+# Whether each metric of the score distribution is about the positive class.
 SIDES = {"positives_below": True, "negatives_below": False}
 METRICS = (*FIGURES, *SIDES, NET_BENEFIT.name)
-# The right value, and what the chances are when the figure is surely under it or over it.
+# The ideal value, and what is wrong with the probabilities if the interval is below it or above it.
 FAULTS = {
     "calibration_slope": (1, "too extreme", "too timid"),
     "calibration_intercept": (0, "too high", "too low"),
 }
-# The place of red, and then grey: the first colours would read as models.
+# The index of red in the palette, which grey follows. The first colours would read as models.
 OUTCOME_COLOURS = 5
 PER_HUNDRED = Style(100, fewest=1)
 
@@ -46,32 +47,44 @@ def describe(finding: Finding, words: Words) -> str:
         )
     name, baseline = FIGURES[finding.metric]
     name = name if finding.metric in ("gini", "ks") else name.lower()
-    name += f" in decile {finding.at}" * (finding.at is not None)
+    if finding.at is not None:
+        name += f" in decile {finding.at}"
     if finding.withheld:
         return f"The {name} of {model} is {WHY_WITHHELD}."
-    fault = f", so its chances are {_fault(finding)}" * bool(_fault(finding))
+    fault = f", so its chances are {_miscalibration(finding)}" if _miscalibration(finding) else ""
     return f"The {name} of {model} is {_style(finding).full(finding)}; {baseline}{fault}."
 
 
 def table(results: Results) -> Table:
+    """Return a table of each model's Gini, KS, top-decile lift, and calibration slope and intercept."""
     words = results.words
 
     def label(finding: Finding) -> str:
         name, baseline = FIGURES[finding.metric]
-        return f"{name}{' in the top decile' * (finding.at is not None)} ({baseline})"
+        if finding.at is not None:
+            name += " in the top decile"
+        return f"{name} ({baseline})"
 
     def show(finding: Finding) -> Entry:
         if finding.text:
             return Entry("", verdict=badge(finding))
-        return entry(finding, _style(finding), f"chances {_fault(finding)}" * bool(_fault(finding)))
+        return entry(
+            finding,
+            _style(finding),
+            f"chances {_miscalibration(finding)}" if _miscalibration(finding) else "",
+        )
 
     findings = [finding for finding in results.find(*FIGURES) if finding.at in (None, 1)]
-    corner = "Validation" + f" of {words.positive} against the rest" * (words.whole is not words)
+    corner = "Validation"
+    if words.whole is not words:
+        corner += f" of {words.positive} against the rest"
     return side_by_side(results, findings, label, show, corner)
 
 
 def lift(results: Results) -> Chart | None:
-    words, lifts = results.words, results.find("lift", value=ANY)
+    """Return a chart of lift by decile, or None if no lift is known."""
+    words = results.words
+    lifts = results.find("lift", value=ANY)
     if not lifts:
         return None
     top = words.across(RATIO, results.find("lift", at=1))
@@ -88,12 +101,14 @@ def lift(results: Results) -> Chart | None:
 
 
 def distribution(results: Results, card: ModelCard) -> Chart | None:
-    words, findings = results.words, results.find(*SIDES, model=card.name)
+    """Return a chart of the cumulative distribution of scores for each outcome, or None without data."""
+    words = results.words
+    findings = results.find(*SIDES, model=card.name)
     if not findings:
         return None
     lines = [
-        Line(series(place, name := _outcome(metric, words)), name, results.find(metric, model=card.name))
-        for place, metric in enumerate(SIDES, OUTCOME_COLOURS)
+        Line(series(index, name := _outcome(metric, words)), name, results.find(metric, model=card.name))
+        for index, metric in enumerate(SIDES, OUTCOME_COLOURS)
     ]
     ks = results.one("ks", model=card.name, value=ANY)
     title = f"Score distribution by outcome, for {card.label}"
@@ -107,19 +122,23 @@ def distribution(results: Results, card: ModelCard) -> Chart | None:
 
 
 def decision_curve(results: Results) -> Chart | None:
-    words, points = results.words, results.find(NET_BENEFIT)
+    """Return the decision curve, of net benefit by threshold, or None if it was not computed."""
+    words = results.words
+    points = results.find(NET_BENEFIT)
     if not points:
         return None
     ordered = sorted(points, key=position)
-    xs, of_all = list(map(position, ordered)), [point.detail.treat_all for point in ordered]
-    guides = [Guide("act on all", xs, of_all, "dot"), Guide("act on none", [0, xs[-1]], [0, 0])]
-    x_title, y_title = "threshold: the chance to act on", "net benefit per 100"
+    xs = list(map(position, ordered))
+    treat_all = [point.detail.treat_all for point in ordered]
+    guides = [Guide("act on all", xs, treat_all, "dot"), Guide("act on none", [0, xs[-1]], [0, 0])]
+    x_title = "threshold: the chance to act on"
+    y_title = "net benefit per 100"
     drawing = against_guides(
         _by_model(results, points), guides, PER_HUNDRED, x_title, y_title, tickformat="~%"
     )
     # Acting on all plunges at high thresholds, and would flatten the rest.
     values = [0, *(point.figure for point in points)]
-    top = max(*values, *of_all) or 0.01
+    top = max(*values, *treat_all) or 0.01
     drawing["layout"]["yaxis"]["range"] = [110 * min(*values, -top / 5), 115 * top]
     rows = [
         (
@@ -133,25 +152,32 @@ def decision_curve(results: Results) -> Chart | None:
         for point in points
     ]
     header = ["Model", "Threshold", y_title.capitalize(), "Acting on all"]
-    return Chart(f"Decision curve: {_worth(results)}", drawing, Table(header, rows))
+    return Chart(f"Decision curve: {_decision_curve_summary(results)}", drawing, Table(header, rows))
 
 
-def _worth(results: Results) -> str:
-    """Harm is told first, and otherwise the model that helps least."""
-    words, curves = results.words, grouped(results.find(NET_BENEFIT), lambda point: point.model)
+def _decision_curve_summary(results: Results) -> str:
+    """Return a clause on the model with the worst decision curve.
+
+    That is the one that most often trails a default policy or, if none does, the one that least often beats
+    both.
+    """
+    words = results.words
+    curves = grouped(results.find(NET_BENEFIT), lambda point: point.model)
     harms = bool(results.find(NET_BENEFIT, trails_one=True))
 
     def count(model: str | None) -> int:
         return sum(point.detail.trails_one if harms else point.detail.beats_both for point in curves[model])
 
-    model = (max if harms else min)(curves, key=lambda model: count(model) / len(curves[model]))
+    worst_of = max if harms else min
+    model = worst_of(curves, key=lambda model: count(model) / len(curves[model]))
     does = "does surely worse than acting on all or" if harms else "surely beats acting on all and"
     share = f"{count(model)} of {counted(len(curves[model]), 'threshold')}"
-    rank = f", the {'most' if harms else 'fewest'} of any model" * (len(curves) > 1)
+    rank = f", the {'most' if harms else 'fewest'} of any model" if len(curves) > 1 else ""
     return f"{words.model(model)} {does} on none at {share}{rank}"
 
 
 def _by_model(results: Results, findings: list[Finding]) -> list[Line]:
+    """Return one line of a chart for each model's findings."""
     words = results.words
     return [
         Line(model_series(words.domain, model), words.model(model), own)
@@ -159,16 +185,23 @@ def _by_model(results: Results, findings: list[Finding]) -> list[Line]:
     ]
 
 
-def _fault(finding: Finding) -> str:
+def _miscalibration(finding: Finding) -> str:
+    """Return how the probabilities are miscalibrated, or an empty string if the finding shows no fault."""
     if finding.metric not in FAULTS:
         return ""
-    (right, under, over), (low, high) = FAULTS[finding.metric], finding.interval
+    ideal, under, over = FAULTS[finding.metric]
+    low, high = finding.interval
     if finding.metric == "calibration_slope" and high < 0:
         return "the wrong way round"
-    return under if high < right else over if low > right else ""
+    if high < ideal:
+        return under
+    if low > ideal:
+        return over
+    return ""
 
 
 def _outcome(metric: str, words: Words) -> str:
+    """Return the name of the outcome whose scores this metric of `SIDES` describes."""
     return words.positive if SIDES[metric] else words.negative
 
 

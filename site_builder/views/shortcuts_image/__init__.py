@@ -1,4 +1,4 @@
-"""Small parts of an image that decide: in one place, or wherever they lie."""
+"""The view of image shortcuts: a small fixed region, or a mark at any position, that drives decisions."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -35,7 +35,10 @@ ASK = "Is that a real sign, or a mark such as a ruler or a label?"
 
 
 def flagged(results: Results, model: str | None = None) -> list[Finding]:
-    """The regions and marks that have a verdict: the suspects first, and the largest first."""
+    """Return the regions and marks that have a verdict, problems first and then by size.
+
+    With `model` None, they are those of all models.
+    """
     found = [item for item in results.find(REGION.name, MOVING_MARK.name) if item.verdict]
     own = [item for item in found if model in (None, item.model)]
     return sorted(own, key=lambda item: (is_problem(item), size(item)), reverse=True)
@@ -63,12 +66,13 @@ def answer(results: Results) -> str:
 
 
 def in_order(results: Results) -> list[str]:
-    """The models, those with the gravest findings first."""
+    """Return the models' names, starting with those that have the gravest findings."""
     names = [item.model for item in flagged(results)] + [card.name for card in results.models]
     return list(dict.fromkeys(filter(None, names)))
 
 
 def _patch(finding: Finding[MovingMark], results: Results) -> Picture:
+    """Return the mean patch of a moving mark, or a captioned blank if too few people are behind it."""
     patches = results.artifacts[finding.model].plot["patches"]
     png = next((item["png"] for item in patches if item["decision"] == finding.detail.decision), None)
     decision = decision_of(results.words, finding.model, finding.detail.decision)
@@ -78,7 +82,9 @@ def _patch(finding: Finding[MovingMark], results: Results) -> Picture:
 
 
 def _contrast(finding: Finding) -> str:
-    share, detail = PERCENT.value(finding), finding.detail
+    """Return a clause that compares the effect of a region or patch with that of its control."""
+    share = PERCENT.value(finding)
+    detail = finding.detail
     if isinstance(detail, Region):
         around = PERCENT.number(detail.surroundings, 0)
         return f"swapping the box changes {share} of decisions; swapping the band around it, {around}"
@@ -87,7 +93,10 @@ def _contrast(finding: Finding) -> str:
 
 
 def gallery(results: Results, model: str) -> Gallery:
-    words, plot, found = results.words, results.artifacts[model].plot, flagged(results, model)
+    """Return one model's patches, mean images and map of flipped decisions, with regions outlined."""
+    words = results.words
+    plot = results.artifacts[model].plot
+    found = flagged(results, model)
     regions = [item for item in found if isinstance(item.detail, Region)]
     box = outline(regions[0].detail) if regions else None
     names = [decision_of(words, model, mean["decision"]) for mean in plot["means"]]
@@ -108,24 +117,25 @@ def gallery(results: Results, model: str) -> Gallery:
     for other in regions[1:]:
         shown = [replace(item, box=outline(other.detail)) for item in pictures if item.box]
         rows.append((sentence(gist(other, words)), shown))
-    is_open = results.one(DETECTABLE_REGION, model=model, verdict="inconclusive")
-    nothing = "the search is inconclusive" if is_open else "no small part was found to decide"
+    inconclusive = results.one(DETECTABLE_REGION, model=model, verdict="inconclusive")
+    nothing = "the search is inconclusive" if inconclusive else "no small part was found to decide"
     title = _contrast(found[0]) if found else f"{nothing} for {words.model(model)}"
     notes = [
-        "The orange box is the region." * bool(box),
+        "The orange box is the region." if box else "",
         f"Each mean is of {COMPOSITE_OF} people." if names else "",
-        "Too few people got each decision to show both means." * (len(names) < 2),
+        "Too few people got each decision to show both means." if len(names) < 2 else "",
         f"The map rests on {plot['mapped']:,} images.",
     ]
     return Gallery(sentence(title).rstrip("."), rows, " ".join(filter(None, notes)))
 
 
 def stated(results: Results, model: str) -> list[Finding]:
-    """What has a verdict; or else the strongest region."""
+    """Return the model's findings that have a verdict or, if there are none, its strongest region."""
     return flagged(results, model) or results.find(REGION, model=model)
 
 
 def costs(results: Results, model: str) -> Table:
+    """Return a table of the model's performance with and without each region occluded."""
     rows = []
     for cost in results.find(REGION_COST, model=model):
         region = results.find(REGION, model=model, at=cost.at)[0].detail
@@ -140,9 +150,11 @@ def costs(results: Results, model: str) -> Table:
 
 
 def coverage(results: Results, model: str) -> str:
-    """Which images were used, and what could have been missed."""
-    words, (fixed,) = results.words, results.find(DETECTABLE_REGION, model=model)
-    detail, found = fixed.detail, {item.metric for item in flagged(results, model) if is_problem(item)}
+    """Return sentences on which images the search used, and what it could have missed."""
+    words = results.words
+    (fixed,) = results.find(DETECTABLE_REGION, model=model)
+    detail = fixed.detail
+    found = {item.metric for item in flagged(results, model) if is_problem(item)}
     used = "all" if fixed.n == detail.held_out else f"{fixed.n:,} of the"
     parts = [
         f"The search used {used} {detail.held_out:,} held-out images. Regions were chosen on "
@@ -157,8 +169,11 @@ def coverage(results: Results, model: str) -> str:
     return " ".join(parts)
 
 
-def _harm(finding: Finding, results: Results) -> str:
-    """A sentence on the measure that surely loses most without the region, if any does."""
+def _occlusion_cost(finding: Finding, results: Results) -> str:
+    """Return a sentence on the metric that falls most when the region is occluded, with a trailing space.
+
+    It is empty if no fall is significant.
+    """
     lost = results.find(REGION_COST, model=finding.model, at=finding.at)
     worst = max((item for item in lost if item.interval[0] > 0), key=size, default=None)
     if worst is None:
@@ -168,11 +183,14 @@ def _harm(finding: Finding, results: Results) -> str:
 
 
 def headlines(results: Results) -> Iterator[Headline]:
+    """Yield a headline for each model's first flagged region, and for its first flagged mark."""
     for first, *_ in grouped(flagged(results), lambda item: (item.model, item.metric)).values():
         said = sentence(gist(first, results.words))
         if is_problem(first):
             yield Headline(
-                UNSOUND + strength([first], results), badge(first), f"{said} {_harm(first, results)}{ASK}"
+                UNSOUND + strength([first], results),
+                badge(first),
+                f"{said} {_occlusion_cost(first, results)}{ASK}",
             )
         else:
             yield Headline(
@@ -181,7 +199,9 @@ def headlines(results: Results) -> Iterator[Headline]:
 
 
 def sketch(finding: Finding, results: Results) -> Sketch | None:
-    detail, plot = finding.detail, results.artifacts[finding.model].plot
+    """Return bars that compare a region or patch with its control, or None for any other finding."""
+    detail = finding.detail
+    plot = results.artifacts[finding.model].plot
     if isinstance(detail, Region):
         caption = f"Decisions that change when a part is swapped ({finding.n:,} images)"
         bars = ("the region", finding.figure), ("around it", detail.surroundings)
@@ -191,19 +211,18 @@ def sketch(finding: Finding, results: Results) -> Sketch | None:
         picture = Picture(plot.get("difference", plot["map"]), shown, outline(detail))
     elif isinstance(detail, MovingMark):
         caption = f"Decisions that follow a pasted patch ({finding.n:,} pastings)"
-        bars, picture = (
-            (("the patch", finding.figure), ("the next best", detail.ordinary)),
-            _patch(finding, results),
-        )
+        bars = (("the patch", finding.figure), ("the next best", detail.ordinary))
+        picture = _patch(finding, results)
     else:
         return None
     return replace(against(caption, PERCENT, *bars, places=0), picture=picture)
 
 
-def _cell(results: Results, model: str, metric: str, witness: str) -> Entry:
+def _cell(results: Results, model: str, metric: str, power_metric: str) -> Entry:
+    """Return the scorecard cell for `metric`. `power_metric` holds the smallest detectable effect."""
     if found := [item for item in flagged(results, model) if item.metric == metric]:
         return Entry("", (f"changes {PERCENT.value(found[0])} of decisions",), gravest(found))
-    least = results.one(witness, model=model)
+    least = results.one(power_metric, model=model)
     return search_cell(
         [], least, f"{PERCENT.number(least.value, 0)} of decisions" if least and least.value else ""
     )

@@ -1,4 +1,4 @@
-"""A region or a mark, in words."""
+"""Sentences about the regions and marks that the search for image shortcuts finds."""
 
 from auditfolio.findings import Finding
 from auditfolio.site_builder.components.badges import is_problem
@@ -13,6 +13,7 @@ from auditfolio.specs.image_shortcuts import (
     Region,
 )
 
+# By row and then column of a 3 × 3 grid over the image.
 PLACES = (
     ("in the top left corner", "at the top", "in the top right corner"),
     ("on the left", "in the middle", "on the right"),
@@ -21,26 +22,31 @@ PLACES = (
 
 
 def outline(region: Region) -> tuple[float, float, float, float]:
-    (left, top, right, bottom), (width, height) = region.box, region.frame
+    """Return the region's (left, top, right, bottom) as fractions of the image's width and height."""
+    left, top, right, bottom = region.box
+    width, height = region.frame
     return left / width, top / height, right / width, bottom / height
 
 
 def place_of(region: Region) -> str:
-    """As the image is seen, by the outer quarters of each side."""
+    """Return where the region's centre lies, such as "at the top". The outer quarters count as edges."""
     left, top, right, bottom = outline(region)
     row, column = ((centre > 0.25) + (centre >= 0.75) for centre in ((top + bottom) / 2, (left + right) / 2))
     return PLACES[row][column]
 
 
 def decision_of(words: Words, model: str | None, place: int) -> str:
+    """Return the quoted name of a decision. `place` is a class index, or 0 or 1 for a binary decision."""
     if words.task == "multiclass":
         return f"“{words.class_name(words.whole.domain.outcome.classes[place])}”"
     return words.decided(model, bool(place))
 
 
 def gist(finding: Finding, words: Words) -> str:
-    """A clause, about a finding that has a verdict."""
-    share, model, is_sure = PERCENT.number(finding.value, 0), words.model(finding.model), is_problem(finding)
+    """Return a clause that sums up a region or mark that has a verdict, hedged unless it is a problem."""
+    share = PERCENT.number(finding.value, 0)
+    model = words.model(finding.model)
+    is_sure = is_problem(finding)
     if isinstance(finding.detail, Region):
         decides = "decides" if is_sure else "may decide"
         return f"a small region {place_of(finding.detail)} {decides} {share} of the decisions of {model}"
@@ -50,7 +56,8 @@ def gist(finding: Finding, words: Words) -> str:
 
 
 def describe(finding: Finding, words: Words) -> str:
-    model, detail = words.model(finding.model), finding.detail
+    model = words.model(finding.model)
+    detail = finding.detail
     match finding.metric:
         case REGION.name:
             left, top, right, bottom = detail.box
@@ -73,5 +80,5 @@ def describe(finding: Finding, words: Words) -> str:
             )
     kind = "a small fixed mark" if finding.metric == DETECTABLE_REGION.name else "a moving mark"
     changing = f"{kind} that changes {PERCENT.number(finding.value, 0)} of decisions or more"
-    about = f"{kind} in " * (finding.value is None)
+    about = f"{kind} in " if finding.value is None else ""
     return f"For {about}{model}, {reach(finding, changing)}."

@@ -1,4 +1,4 @@
-"""What moved from period to period, and when."""
+"""The view of stability: which measures drifted from period to period, and when."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -34,7 +34,7 @@ __all__ = ["SCORECARD", "answer", "describe", "exhibits", "headlines", "notes", 
 PRIVACY_NOTE = "Changes are judged on all rows."
 # More periods than this are counted, and not named.
 NAMED = 3
-# A drift in what a model reads need do no harm, and one in what it does may.
+# A drift in a distribution need do no harm, so it ranks below a drift in decisions or performance.
 DISTRIBUTIONS = ("psi", "score_psi")
 AGAINST_TRAINING = {"psi": "the {}s", "score_psi": "the scores"}
 IN_BRIEF = {
@@ -51,9 +51,12 @@ IN_BRIEF = {
 
 
 def answer(results: Results) -> str:
-    labels, drifts = periods(results), _drifts(results)
+    labels = periods(results)
+    drifts = _drifts(results)
     if drifts:
-        return f"{_told(drifts[0], results)} {_rest(drifts, results) or _unjudged(results)}".strip()
+        first = _drift_sentence(drifts[0], results)
+        rest = _other_drifts(drifts, results) or _unjudged(results)
+        return f"{first} {rest}".strip()
     whole = span((labels[0], labels[-1]))
     sizes = [size for size in results.find(*SIZES) if size.verdict] or results.find(*SIZES)
     size = weakest(item for item in sizes if item.metric == sizes[0].metric)
@@ -69,22 +72,25 @@ def answer(results: Results) -> str:
 
 
 def _drifts(results: Results) -> list[Finding]:
-    """One model's finding for each change. Those that have lasted come first."""
+    """Return one model's finding for each drift, starting with the drifts that have not reverted."""
     return sorted(
-        (group[0] for group in changes(results, DRIFTED.name)), key=lambda item: bool(_back(item, results))
+        (group[0] for group in changes(results, DRIFTED.name)),
+        key=lambda item: bool(_first_return(item, results)),
     )
 
 
-def _back(finding: Finding, results: Results) -> Finding | None:
-    """The first return after it."""
+def _first_return(finding: Finding, results: Results) -> Finding | None:
+    """Return the first later finding in which the same measure returned to its level, or None."""
     order = periods(results)
     returns = results.find(finding.metric, model=finding.model, verdict=RETURNED.name)
     later = (item for item in returns if order.index(str(item.at)) > order.index(str(finding.at)))
     return next((item for item in later if measure(item) == measure(finding)), None)
 
 
-def _told(finding: Finding, results: Results) -> str:
-    words, back = results.words, _back(finding, results)
+def _drift_sentence(finding: Finding, results: Results) -> str:
+    """Return a sentence on one of the findings of `_drifts`: what moved, when, and in which models."""
+    words = results.words
+    back = _first_return(finding, results)
     alike = next(group for group in changes(results, DRIFTED.name) if group[0] is finding)
     owner = whose(finding, words)
     if alike[1:]:
@@ -94,24 +100,31 @@ def _told(finding: Finding, results: Results) -> str:
     return sentence(f"{when(finding)}, {moved(finding, words)}{owner}{ended}")
 
 
-def _rest(drifts: list[Finding], results: Results) -> str:
-    """What else drifted, beside the first."""
+def _other_drifts(drifts: list[Finding], results: Results) -> str:
+    """Return a sentence on the drifts other than the first, or an empty string if they add nothing."""
     others = {measure(item): item for item in drifts if measure(item) != measure(drifts[0])}.values()
     if not others:
         again = sorted({str(item.at) for item in drifts} - {drifts[0].at}, key=periods(results).index)
         return f"It also moved in {_named(again)}." if again else ""
     inputs = [results.words.quoted(item.feature) for item in others if item.metric == "psi"]
     kinds = [*dict.fromkeys(IN_BRIEF[item.metric] for item in others if item.metric != "psi")]
-    kinds += [counted(len(inputs), input_word(results.words))] if inputs[1:] else inputs
+    if len(inputs) > 1:
+        kinds.append(counted(len(inputs), input_word(results.words)))
+    else:
+        kinds += inputs
     return f"Also drifted: {listed(kinds)}."
 
 
 def _named(labels: list[str]) -> str:
+    """Return the periods as a list in prose, or as a count if there are many."""
     return listed(labels) if len(labels) <= NAMED else f"{len(labels)} periods"
 
 
 def _unjudged(results: Results, model: str | None = None) -> str:
-    """A steady decision says nothing of the errors, so their absence is said wherever steadiness is."""
+    """Return a sentence on the periods with too few outcomes to judge performance, or an empty string.
+
+    Steady decisions say nothing about errors, so this accompanies any claim of steadiness.
+    """
     if results.words.task == "no_outcome" or not results.models:
         return ""
     judged = (
@@ -126,8 +139,9 @@ def _unjudged(results: Results, model: str | None = None) -> str:
 
 
 def notes(results: Results) -> Iterator[str]:
-    """What the periods are, and what is not judged."""
-    words, plot = results.words, layout(results)
+    """Yield sentences on how the periods were formed and what is not judged. One may be empty."""
+    words = results.words
+    plot = layout(results)
     counts = [int(item.figure) for item in results.find("rows")]
     sizes = f", of {min(counts):,} to {max(counts):,} {words.rows}" if counts else ""
     column = words.quoted(plot["column"])
@@ -154,17 +168,19 @@ def notes(results: Results) -> Iterator[str]:
 
 
 def headlines(results: Results) -> Iterator[Headline]:
-    """One for each period in which something began, as one event moves many measures."""
+    """Yield a headline for up to three periods in which a drift began: one event moves many measures."""
     drifts = _drifts(results)
-    for place, group in enumerate(list(grouped(drifts, lambda item: item.at).values())[:NAMED]):
+    for index, group in enumerate(list(grouped(drifts, lambda item: item.at).values())[:NAMED]):
         first = group[0]
-        tier = CAVEAT if first.metric in DISTRIBUTIONS or _back(first, results) else HARM
-        text = f"{_told(first, results)} {_rest(group, results)}".strip()
-        yield Headline(tier + 0.9 / (place + 1), badge(first), text)
+        tier = CAVEAT if first.metric in DISTRIBUTIONS or _first_return(first, results) else HARM
+        text = f"{_drift_sentence(first, results)} {_other_drifts(group, results)}".strip()
+        yield Headline(tier + 0.9 / (index + 1), badge(first), text)
 
 
 def sketch(finding: Finding, results: Results) -> Sketch | None:
-    words, step = results.words, step_of(finding)
+    """Return bars for a measure after and before its step, or for a PSI against chance, or else None."""
+    words = results.words
+    step = step_of(finding)
     if step.before is None or step.after is None:
         if finding.value is None or not finding.detail.by_chance:
             return None
@@ -172,14 +188,17 @@ def sketch(finding: Finding, results: Results) -> Sketch | None:
         return against(
             caption, DECIMAL, (str(finding.at), finding.value), (exhibits.CHANCE, finding.detail.by_chance)
         )
-    what, style = subject(finding, words), style_of(finding, words)
+    what = subject(finding, words)
+    style = style_of(finding, words)
     if step.state:
-        what, style = f"share whose {what} is {words.state(finding.feature, step.state)}", PERCENT
+        what = f"share whose {what} is {words.state(finding.feature, step.state)}"
+        style = PERCENT
     caption = sentence(what + whose(finding, words) + (f", in{style.unit}" if style.unit else ""))[:-1]
     return against(caption, style, (span(step.later), step.after), (span(step.earlier), step.before))
 
 
 def _cell(results: Results, model: str) -> Entry:
+    """Return the scorecard cell for drift in the inputs and in this model's measures."""
     found = [item for item in results.find(*MEASURES, verdict=DRIFTED.name) if item.model in (None, model)]
     sizes = [item for item in results.find(*SIZES) if item.model in (None, model)]
     size = max(sizes, key=lambda item: bool(item.verdict))
@@ -190,7 +209,7 @@ def _cell(results: Results, model: str) -> Entry:
     if found:
         note = f"from {min((str(item.at) for item in found), key=periods(results).index)}"
     else:
-        note = "performance not judged in every period" * bool(_unjudged(results, model))
+        note = "performance not judged in every period" if _unjudged(results, model) else ""
     return replace(cell, notes=tuple(filter(None, (*cell.notes, note))))
 
 
