@@ -1,4 +1,4 @@
-"""Accumulated local effects, and the study's expectations of them."""
+"""The view of accumulated local effects (ALE), and of the monotonic trends that the study expects of them."""
 
 from collections.abc import Iterator
 
@@ -31,6 +31,7 @@ VERDICTS = {
 
 
 def _stretch(finding: Finding[Stretch], words: Words) -> str:
+    """Return the finding's range of feature values, as "from A to B"."""
     return (
         f"from {words.value(finding.feature, finding.detail.start, False)} to "
         f"{words.value(finding.feature, finding.detail.to)}"
@@ -38,11 +39,13 @@ def _stretch(finding: Finding[Stretch], words: Words) -> str:
 
 
 def expectation(finding: Finding[Stretch], words: Words) -> str:
+    """Return a clause that states the expected trend of the output with the feature."""
     return f"the {words.quantity} {finding.detail.expected} with {words.quoted(finding.feature)}"
 
 
 def describe(finding: Finding, words: Words) -> str:
-    model, feature = words.model(finding.model), words.quoted(finding.feature)
+    model = words.model(finding.model)
+    feature = words.quoted(finding.feature)
     at = words.value(finding.feature, finding.at)
     match finding.metric:
         case "effect":
@@ -67,6 +70,10 @@ def describe(finding: Finding, words: Words) -> str:
 
 
 def contradictions(results: Results) -> list[list[Finding[Stretch]]]:
+    """Return one list for each feature whose expected trend is contradicted.
+
+    Mere dips come last, and otherwise the feature with the most models comes first.
+    """
     found = grouped(results.find(EXPECTATION, verdict="contradicted"), lambda finding: finding.feature)
     return sorted(found.values(), key=lambda group: (is_a_dip(group), -len(group)))
 
@@ -80,6 +87,7 @@ def is_a_dip(group: list[Finding[Stretch]]) -> bool:
 
 
 def contradiction(results: Results, group: list[Finding[Stretch]]) -> str:
+    """Return sentences that state one feature's expected trend, and where the models reverse it."""
     words = results.words
     stretches = {_stretch(finding, words) for finding in group}
     where = stretches.pop() if len(stretches) == 1 else "over a stretch of its values"
@@ -92,16 +100,16 @@ def contradiction(results: Results, group: list[Finding[Stretch]]) -> str:
 
 
 def _features(words: Words, findings: list[Finding]) -> str:
+    """Return the findings' features by name, or as a count if there are three or more."""
     names = list(dict.fromkeys(words.quoted(finding.feature) for finding in findings))
     return listed(names) if len(names) < 3 else f"{len(names)} features"
 
 
 def answer(results: Results) -> str:
-    words, sizes = results.words, ranked(results.find("importance"))
-    claim, none = (
-        "{feature} is the number that most moves the {quantity}",
-        "no number has a clear local effect",
-    )
+    words = results.words
+    sizes = ranked(results.find("importance"))
+    claim = "{feature} is the number that most moves the {quantity}"
+    none = "no number has a clear local effect"
     lead = leaders(sizes, words, words.size, claim, none)
     if against := results.find(EXPECTATION, verdict="contradicted"):
         models = some_models(words, (finding.model for finding in against))
@@ -116,11 +124,15 @@ def answer(results: Results) -> str:
 
 
 def curve(results: Results, feature: str) -> Chart | None:
-    words, found = results.words, results.find("effect", feature=feature)
+    """Return a chart of the feature's ALE curve for each model."""
+    words = results.words
+    found = results.find("effect", feature=feature)
     return multiple(results, found, "ALE", f"{words.change_unit} from the average {words.noun}", words.change)
 
 
 def expectations(results: Results) -> Table:
+    """Return a table of how each model's curve compares with each expected trend."""
+
     def show(finding: Finding) -> Entry:
         shown = entry(finding, results.words.change)
         return Entry(
@@ -134,29 +146,39 @@ def expectations(results: Results) -> Table:
 
 
 def judged(results: Results) -> Results | None:
-    """The results that hold the expectations: with several classes, those of the positive ones."""
+    """Return the results that hold the expectations, or None.
+
+    In multiclass, they are the positive classes'.
+    """
     return next((each for each in results.by_output.values() if each.find(EXPECTATION)), None)
 
 
 def headlines(results: Results) -> Iterator[Headline]:
-    for group in contradictions(results)[:1]:
+    """Yield a headline for the first contradicted expectation, if there is one."""
+    if contradicted := contradictions(results):
+        group = contradicted[0]
         tier = CONTEXT if is_a_dip(group) else CAVEAT
         yield Headline(tier + strength(group, results), gravest(group), contradiction(results, group))
 
 
-def _as_expected(results: Results, model: str) -> Entry:
+def _expectations_cell(results: Results, model: str) -> Entry:
+    """Return the scorecard cell with the model's gravest verdict on the expectations."""
     found = results.find(EXPECTATION, model=model)
     if not (verdict := gravest(found)):
         # Only one of a classifier's outputs has expectations, and its cell is to stand for them all.
-        return Entry("") if (other := judged(results)) and other is not results else NOT_TESTED
+        other = judged(results)
+        return Entry("") if other and other is not results else NOT_TESTED
     return Entry("", (f"{sum(item.verdict == verdict for item in found)} of {len(found)}",), verdict)
 
 
-SCORECARD = [Question("Does it move as the study expects?", _as_expected)]
+SCORECARD = [Question("Does it move as the study expects?", _expectations_cell)]
 
 
 def sketch(finding: Finding, results: Results) -> Sketch | None:
-    """Only the models that run the wrong way, since the others' figures are of the whole curve."""
+    """Return bars for the models with this finding's verdict.
+
+    The other models' values describe the whole curve, so they are not comparable.
+    """
     alike = [peer for peer in peers(finding, results) if peer.verdict == finding.verdict]
     caption = f"Change in the {results.words.quantity} over that stretch{among(finding, results)}"
     return by_model(caption, results.words.change, alike, results)

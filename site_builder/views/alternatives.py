@@ -23,34 +23,43 @@ WHY_NOT = {
     "other_tests": "its disparity is in precision or calibration, which this search does not aim at",
     "no_inputs": "there is no other column for one to read",
 }
+# A smaller loss of AUC is not mentioned.
 NOTABLE_AUC = 0.005
 INFERS = "infers the group"
 
 
 @dataclass(frozen=True)
 class Frontier:
-    """The search for one model and attribute."""
+    """The alternatives tried for one model and sensitive attribute. `gap` is the audited disparity."""
 
     results: Results
     gap: Finding[Search]
 
     def find(self, metric: str, **fields: object) -> list[Finding]:
+        """Return the findings of this metric for the same model and attribute."""
         return self.results.find(metric, model=self.gap.model, feature=self.gap.feature, **fields)
 
     @property
     def alternatives(self) -> list[Finding[Alternative]]:
+        """Each alternative's change in the disparity."""
         return self.find(GAP_CHANGE.name)
 
     @property
     def best(self) -> Finding[Alternative] | None:
+        """The best confirmed alternative, or None if none was confirmed."""
         return next((item for item in self.alternatives if item.detail.is_best), None)
 
     def cost(self, alternative: Finding[Alternative]) -> Finding:
+        """Return the alternative's change in accuracy."""
         return self.find("accuracy_change", at=alternative.at)[0]
 
 
 def frontiers(results: Results, feature: str | None = None) -> list[Frontier]:
-    """Gaps before mere use of a column, and among them the widest first."""
+    """Return the searches for one attribute, or for all if `feature` is None.
+
+    Those with a disparity come before those where the model merely uses the column, and then the widest
+    disparity comes first.
+    """
     found = [
         item
         for item in results.find(GAP)
@@ -64,6 +73,7 @@ def frontiers(results: Results, feature: str | None = None) -> list[Frontier]:
 
 
 def rate_name(search: Search, words: Words) -> str:
+    """Return a noun phrase for the rate that the search compares between groups."""
     return {
         "selection_rate": f"the share predicted {words.positive}",
         "true_positive_rate": f"the share of {words.positive} cases caught",
@@ -72,8 +82,15 @@ def rate_name(search: Search, words: Words) -> str:
 
 
 def name(alternative: Finding[Alternative], words: Words) -> str:
-    detail, model = alternative.detail, words.model(alternative.model)
-    base = "refitted trees" if detail.base == "refit" else words.model(detail.base) if detail.base else model
+    """Return a noun phrase that says how the alternative was made."""
+    detail = alternative.detail
+    model = words.model(alternative.model)
+    if detail.base == "refit":
+        base = "refitted trees"
+    elif detail.base:
+        base = words.model(detail.base)
+    else:
+        base = model
     return {
         "blind": f"{model} without the sensitive columns",
         "without_proxies": f"{model} without {listed(map(words.quoted, detail.without))}",
@@ -85,8 +102,12 @@ def name(alternative: Finding[Alternative], words: Words) -> str:
 
 
 def price(frontier: Frontier, alternative: Finding[Alternative]) -> str:
-    """To follow "with". Accuracy can hide a loss of ranking power, so a sure one is told too."""
-    cost, aucs = frontier.cost(alternative), frontier.find("auc_change", at=alternative.at)
+    """Return a phrase, to follow "with", on the alternative's change in accuracy.
+
+    Accuracy can hide worse ranking, so a significant loss of AUC is stated too.
+    """
+    cost = frontier.cost(alternative)
+    aucs = frontier.find("auc_change", at=alternative.at)
     lost = next((-auc.figure for auc in aucs if auc.interval[1] < 0 and auc.figure < -NOTABLE_AUC), None)
     if cost.interval[0] <= 0 <= cost.interval[1]:
         unclear = f"no clear change in accuracy ({CHANGE.between([cost.figure], 1)})"
@@ -96,7 +117,9 @@ def price(frontier: Frontier, alternative: Finding[Alternative]) -> str:
 
 
 def describe(finding: Finding, words: Words) -> str:
-    model, attribute, detail = words.model(finding.model), words.label(finding.feature), finding.detail
+    model = words.model(finding.model)
+    attribute = words.label(finding.feature)
+    detail = finding.detail
     if isinstance(detail, Unsearched):
         return f"No alternative to {model} was sought for {attribute}: {WHY_NOT[detail.why]}."
     if isinstance(detail, Search):
@@ -105,10 +128,11 @@ def describe(finding: Finding, words: Words) -> str:
         return f"For {model}, {rate} is {POINTS.full(finding)} higher for “{high}” than for “{low}”."
     if isinstance(detail, Alternative):
         proof = "It is confirmed" if finding.verdict == "narrower" else "It is not shown"
+        caveat = f" It {INFERS}." if detail.kind == "corrected" else ""
         return (
             f"In place of {model}, {name(finding, words)} changes the gap by {attribute} by "
             f"{CHANGE.full(finding)}. "
-            f"{proof} to be narrower." + f" It {INFERS}." * (detail.kind == "corrected")
+            f"{proof} to be narrower.{caveat}"
         )
     members = words.members(finding.feature, finding.group)
     what = {
@@ -123,9 +147,12 @@ def describe(finding: Finding, words: Words) -> str:
 
 
 def gain(frontier: Frontier) -> str:
-    """One sentence: what the best confirmed alternative gains, and at what cost."""
-    words, gap, best = frontier.results.words, frontier.gap, frontier.best
-    model, attribute = words.model(gap.model), words.label(gap.feature)
+    """Return one sentence on what the best confirmed alternative gains and costs, or that there is none."""
+    words = frontier.results.words
+    gap = frontier.gap
+    best = frontier.best
+    model = words.model(gap.model)
+    attribute = words.label(gap.feature)
     if best is None and not gap.detail.has_gap:
         return (
             f"Without {attribute}, {model} decides almost as it does now: too few decisions change to price."
@@ -143,7 +170,10 @@ def gain(frontier: Frontier) -> str:
 
 
 def without_inferring(frontier: Frontier) -> str:
-    """Where the best infers the group, how far one gets without that."""
+    """Return a sentence on the best alternative that does not infer the group.
+
+    It is empty unless the best one overall does infer it.
+    """
     if not frontier.best or frontier.best.detail.kind != "corrected":
         return ""
     plain = [
@@ -161,8 +191,12 @@ def without_inferring(frontier: Frontier) -> str:
 
 
 def for_whom(frontier: Frontier, most: int = 3) -> str:
-    """The groups that surely get more favourable decisions, and those that surely get fewer."""
-    words, changes = frontier.results.words, frontier.find("favourable_change")
+    """Return a sentence that names up to `most` groups that get more favourable decisions, and fewer.
+
+    Only significant changes count, and it is empty if there are none.
+    """
+    words = frontier.results.words
+    changes = frontier.find("favourable_change")
     changes.sort(key=lambda item: (not is_named_group(str(item.group)), -abs(item.figure)))
     sides = (
         [item for item in changes if item.interval[0] > 0],
@@ -175,8 +209,12 @@ def for_whom(frontier: Frontier, most: int = 3) -> str:
         )
         for side in sides
     )
-    parts = [f"rises for {gainers}"] * bool(gainers) + [f"falls for {losers}"] * bool(losers)
-    return f"The share predicted {words.favourable} {' and '.join(parts)}." * bool(parts)
+    parts = []
+    if gainers:
+        parts.append(f"rises for {gainers}")
+    if losers:
+        parts.append(f"falls for {losers}")
+    return f"The share predicted {words.favourable} {' and '.join(parts)}." if parts else ""
 
 
 def answer(results: Results) -> str:
@@ -187,7 +225,10 @@ def answer(results: Results) -> str:
 
 
 def remedy(problem: Finding, results: Results) -> tuple[str, Finding] | None:
-    """Words for a link from another analysis's problem, and the finding to link to."""
+    """Return the text and target finding of a link from another analysis's disparity to this page.
+
+    None means that the problem is no disparity, or that no search applies to it.
+    """
     if problem.verdict != "disparity":
         return None
     parts = {problem.feature, *results.words.parts(problem.feature)}
@@ -196,7 +237,7 @@ def remedy(problem: Finding, results: Results) -> tuple[str, Finding] | None:
         if each.best and each.gap.detail.has_gap and problem.metric != "causal_discrimination":
             if problem.feature == each.gap.feature and problem.group not in each.gap.detail.groups:
                 return "Alternatives could be tested only on larger groups", each.gap
-            how = f" that {INFERS}" * (each.best.detail.kind == "corrected")
+            how = f" that {INFERS}" if each.best.detail.kind == "corrected" else ""
             left = POINTS.between([each.best.detail.gap], 1)
             return (
                 f"An alternative{how} narrows the gap by {results.words.label(each.gap.feature)} to {left}",
@@ -208,7 +249,10 @@ def remedy(problem: Finding, results: Results) -> tuple[str, Finding] | None:
 
 
 def chart(frontier: Frontier) -> Chart:
-    words, gap, best = frontier.results.words, frontier.gap, frontier.best
+    """Return a scatter plot of each alternative's remaining disparity against its change in accuracy."""
+    words = frontier.results.words
+    gap = frontier.gap
+    best = frontier.best
     model = words.model(gap.model)
 
     def trace(label: str, items: list[Finding[Alternative]], colour: str, symbol: str, mode: str) -> Json:
@@ -226,7 +270,7 @@ def chart(frontier: Frontier) -> Chart:
             },
             "marker": {
                 "color": colour,
-                "symbol": [symbol + "-open" * (item.verdict != "narrower") for item in items],
+                "symbol": [symbol if item.verdict == "narrower" else f"{symbol}-open" for item in items],
                 "size": [15 if item is best else 9 for item in items],
             },
             "line": {"color": colour, "width": 1},
@@ -245,11 +289,13 @@ def chart(frontier: Frontier) -> Chart:
         "x": [100 * gap.figure],
         "y": [0],
     }
-    traces = [
+    traces: list[Json] = [
         audited | {"marker": {"color": COLOURS[5], "symbol": "star", "size": 15}, "hoverinfo": "name"},
-        *[trace("does not infer the group", others, COLOURS[0], "circle", "markers")] * bool(others),
-        *[trace(INFERS, corrected, COLOURS[2], "diamond", "lines+markers")] * bool(corrected),
     ]
+    if others:
+        traces.append(trace("does not infer the group", others, COLOURS[0], "circle", "markers"))
+    if corrected:
+        traces.append(trace(INFERS, corrected, COLOURS[2], "diamond", "lines+markers"))
     drawing = figure(
         traces,
         380,
@@ -260,17 +306,20 @@ def chart(frontier: Frontier) -> Chart:
 
 
 def table(frontier: Frontier) -> Table:
-    words, rows = frontier.results.words, []
+    """Return a table of each alternative's remaining disparity, and its changes in accuracy and AUC."""
+    words = frontier.results.words
+    rows = []
     for item in frontier.alternatives:
-        label = (
-            name(item, words)
-            + f"; {INFERS}" * (item.detail.kind == "corrected")
-            + " (best)" * item.detail.is_best
-        )
+        label = name(item, words)
+        if item.detail.kind == "corrected":
+            label += f"; {INFERS}"
+        if item.detail.is_best:
+            label += " (best)"
+        notes = ["wider"] if item.interval[0] > 0 else []
         aucs = [entry(auc, AUC_CHANGE) for auc in frontier.find("auc_change", at=item.at)] or [Entry("–")]
         cells = [
             Entry(POINTS.number(item.detail.gap)),
-            entry(item, CHANGE, *["wider"] * (item.interval[0] > 0)),
+            entry(item, CHANGE, *notes),
             entry(frontier.cost(item), CHANGE),
             *aucs,
         ]
@@ -281,7 +330,7 @@ def table(frontier: Frontier) -> Table:
 
 
 def groups(frontier: Frontier) -> Table:
-    """Under the best alternative."""
+    """Return a table of each group's rate now and under the best alternative."""
     words = frontier.results.words
     rates = {item.group: item for item in frontier.find(RATE_CHANGE.name)}
     gains = {item.group: item for item in frontier.find("favourable_change")}
@@ -292,14 +341,14 @@ def groups(frontier: Frontier) -> Table:
 
     rate = rate_name(frontier.gap.detail, words).removeprefix("the ")
     header = [words.label(frontier.gap.feature), f"Now: {rate}", "With the alternative"]
-    return Table(
-        header + [f"Change in {words.favourable}, points"] * bool(gains),
-        [
-            (
-                words.group(frontier.gap.feature, group),
-                moved(rates.get(group))
-                + ([entry(gains[group], CHANGE)] if group in gains else [Entry("–")] * bool(gains)),
-            )
-            for group in dict.fromkeys([*rates, *gains])
-        ],
-    )
+    if gains:
+        header.append(f"Change in {words.favourable}, points")
+    rows = []
+    for group in dict.fromkeys([*rates, *gains]):
+        cells = moved(rates.get(group))
+        if group in gains:
+            cells.append(entry(gains[group], CHANGE))
+        elif gains:
+            cells.append(Entry("–"))
+        rows.append((words.group(frontier.gap.feature, group), cells))
+    return Table(header, rows)

@@ -1,4 +1,4 @@
-"""The readable models, and how the audited ones compare with them."""
+"""The view of baselines: the interpretable models, and how the audited models compare with them."""
 
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -48,7 +48,10 @@ COMPARED: dict[str | None, str] = {
 
 
 class Measure(NamedTuple):
-    """What the models are compared by. `gain` styles a difference, and `size` one without its sign."""
+    """The metric that models are compared by.
+
+    `style` formats its value, `gain` a signed difference, and `size` an unsigned one.
+    """
 
     metric: str
     name: str
@@ -59,6 +62,7 @@ class Measure(NamedTuple):
 
 
 def measure(words: Words) -> Measure:
+    """Return the metric for the task: RMSE for regression, accuracy for multiclass, and otherwise AUC."""
     if words.is_amount:
         return Measure("rmse", "RMSE", words.size, words.change, words.size, higher_is_better=False)
     if words.task == "multiclass" and words.whole is words:
@@ -67,24 +71,27 @@ def measure(words: Words) -> Measure:
 
 
 def _terms(words: Words) -> tuple[Style, str]:
-    """The style of the additive model's terms, and what they are added to."""
+    """Return the number style of the additive model's terms, and the name of what they add up to."""
     return (words.change, words.quantity) if words.is_amount else (DECIMAL, f"log-odds of {words.positive}")
 
 
-def _the(name: str | None, words: Words) -> str:
+def _baseline_name(name: str | None, words: Words) -> str:
+    """Return a baseline's name in lower case, after "the"."""
     return f"the {words.model(name).lower()}"
 
 
 def describe(finding: Finding, words: Words) -> str:
-    feature, by, (style, total) = words.quoted(finding.feature), measure(words), _terms(words)
+    feature = words.quoted(finding.feature)
+    by = measure(words)
+    style, total = _terms(words)
     if finding.metric == by.metric:
         figure = WHY_WITHHELD if finding.withheld else by.style.full(finding)
-        return f"The {by.name} of {_the(finding.group, words)}, a readable baseline, is {figure}."
+        return f"The {by.name} of {_baseline_name(finding.group, words)}, a readable baseline, is {figure}."
     if finding.metric == f"{by.metric}_gain":
         figure = WHY_WITHHELD if finding.withheld else by.gain.full(finding)
         return (
             f"The {by.name} of {words.model(finding.model)} is {COMPARED[finding.verdict]} that of "
-            f"{_the(finding.group, words)}: the gain is {figure}."
+            f"{_baseline_name(finding.group, words)}: the gain is {figure}."
         )
     if finding.metric == "spread":
         spread = (
@@ -102,15 +109,14 @@ def describe(finding: Finding, words: Words) -> str:
             f"to the {total}."
         )
     what = "mean" if words.is_amount else "rate"
-    outcome = (
-        f"whose {what} is {WHY_WITHHELD}"
-        if finding.withheld
-        else f"too few to give a {what}"
-        if finding.value is None
-        else f"whose real mean is {words.output.full(finding)}"
-        if words.is_amount
-        else f"of which {PERCENT.full(finding)} had the outcome {words.positive}"
-    )
+    if finding.withheld:
+        outcome = f"whose {what} is {WHY_WITHHELD}"
+    elif finding.value is None:
+        outcome = f"too few to give a {what}"
+    elif words.is_amount:
+        outcome = f"whose real mean is {words.output.full(finding)}"
+    else:
+        outcome = f"of which {PERCENT.full(finding)} had the outcome {words.positive}"
     return (
         f"{finding.metric.capitalize()} {finding.at} "
         f"({words.conditions(finding.detail.conditions) or 'all that remain'}) covers "
@@ -119,20 +125,25 @@ def describe(finding: Finding, words: Words) -> str:
 
 
 def merits(results: Results) -> list[Finding]:
+    """Return each interpretable model's performance. A finding's `group` names the model."""
     return results.find(measure(results.words).metric)
 
 
 def gains(results: Results, **fields: Any) -> list[Finding]:
+    """Return the audited models' gains over the interpretable ones, filtered by `fields`."""
     return results.find(f"{measure(results.words).metric}_gain", **fields)
 
 
 def _best(results: Results) -> Finding | None:
+    """Return the performance of the best interpretable model, or None if none is known."""
     known = [finding for finding in merits(results) if finding.value is not None]
-    return (max if measure(results.words).higher_is_better else min)(known, key=size, default=None)
+    best_of = max if measure(results.words).higher_is_better else min
+    return best_of(known, key=size, default=None)
 
 
 def answer(results: Results) -> str:
-    words, by = results.words, measure(results.words)
+    words = results.words
+    by = measure(results.words)
     if not (best := _best(results)):
         return (
             f"The figures of the readable models are {WHY_WITHHELD}."
@@ -140,44 +151,48 @@ def answer(results: Results) -> str:
             else "The readable models have no results."
         )
     figure = f"{by.style.value(best)}{by.style.unit}"
-    opening = f"The best readable model, {_the(best.group, words)}, has an {by.name} of {figure}."
+    opening = f"The best readable model, {_baseline_name(best.group, words)}, has an {by.name} of {figure}."
     parts = []
     for verdict, group in grouped(gains(results, group=best.group), lambda finding: finding.verdict).items():
-        models, is_one = words.models(finding.model for finding in group), len(group) == 1
+        models = words.models(finding.model for finding in group)
+        is_one = len(group) == 1
         known = [finding for finding in group if not finding.withheld]
         if verdict == "inconclusive":
             is_all = len(group) == len(words.domain.models) > 1
             parts.append(f"no gain is shown for {'any model' if is_all else models}")
         else:
             most = max(known, key=size, default=None)
-            gain = (
-                f" by {'up to ' * (not is_one)}{by.size.between([size(most)], by.size.places(most))}"
-                if most
-                else ""
-            )
-            parts.append(f"{models} {'does' if is_one else 'do'} {verdict}{gain and ','}{gain}")
+            clause = f"{models} {'does' if is_one else 'do'} {verdict}"
+            if most:
+                up_to = "" if is_one else "up to "
+                clause += f", by {up_to}{by.size.between([size(most)], by.size.places(most))}"
+            parts.append(clause)
     second = "; ".join(parts)
     return f"{opening} {second[0].upper()}{second[1:]}." if parts else opening
 
 
 def against(words: Words) -> Label:
-    return lambda finding: f"against {_the(finding.group, words)}"
+    """Return a function that labels a gain by the interpretable model that it is measured against."""
+    return lambda finding: f"against {_baseline_name(finding.group, words)}"
 
 
 def gain_title(results: Results) -> str:
+    """Return the title of the chart of gains, which states each interpretable model's performance."""
     by = measure(results.words)
     own = listed(
-        f"{by.style.value(item)}{by.style.unit} for {_the(item.group, results.words)}"
+        f"{by.style.value(item)}{by.style.unit} for {_baseline_name(item.group, results.words)}"
         for item in merits(results)
     )
     return f"Right of zero, a model is better than the readable one, whose {by.name} is {own}"
 
 
 def _predicted(part: Finding[Part], words: Words) -> str:
+    """Format the prediction of a rule or a leaf."""
     return words.output.number(part.detail.chance, words.output.fewest)
 
 
 def covered(results: Results, metric: str) -> Table:
+    """Return a table of the rules or leaves, as `metric` says, with prediction, support and true outcome."""
     words = results.words
 
     def label(finding: Finding[Part]) -> str:
@@ -211,7 +226,9 @@ def covered(results: Results, metric: str) -> Table:
 
 
 def shape(results: Results, feature: str) -> Chart | None:
-    words, found = results.words, results.find("shape", feature=feature)
+    """Return a chart of the additive model's shape function for a feature, or None if it has none."""
+    words = results.words
+    found = results.find("shape", feature=feature)
     if not found:
         return None
     labels = [words.value(feature, finding.at) for finding in found]
@@ -220,15 +237,13 @@ def shape(results: Results, feature: str) -> Chart | None:
     terms = [style.number(finding.value) for finding in found]
     trace: Json = {"type": "scatter", "marker": {"color": COLOURS[5]}, "hoverinfo": "text", "mode": "markers"}
     trace["hovertext"] = [text(f"{label}: {term}") for label, term in zip(labels, terms, strict=True)]
-    title, term_axis = (
-        f"{words.quoted(feature)} adds {style.span(found)} to the {total}",
-        axis(f"added, in {added}"),
-    )
+    title = f"{words.quoted(feature)} adds {style.span(found)} to the {total}"
+    term_axis = axis(f"added, in {added}")
     if words.columns[feature].kind == "category":
-        places = list(range(len(found)))
+        indices = list(range(len(found)))
         y_axis = label_axis([text(label, 24, 1) for label in labels])
         drawing = figure(
-            [trace | {"x": [finding.value for finding in found], "y": places}],
+            [trace | {"x": [finding.value for finding in found], "y": indices}],
             100 + 22 * len(found),
             xaxis=term_axis,
             yaxis=y_axis,
@@ -236,7 +251,8 @@ def shape(results: Results, feature: str) -> Chart | None:
         )
     else:
         known = [finding for finding in found if finding.at != MISSING]
-        title += f"; when not recorded, {terms[-1]}" if len(known) < len(found) else ""
+        if len(known) < len(found):
+            title += f"; when not recorded, {terms[-1]}"
         curve = {
             "x": [finding.at for finding in known],
             "y": [finding.value for finding in known],
@@ -254,32 +270,33 @@ def shape(results: Results, feature: str) -> Chart | None:
 
 
 def tree(results: Results, table: Table) -> Chart:
-    """From left to right, so that each leaf has a line of its own."""
-    words, traces, boxes = results.words, [], []
+    """Return a drawing of the decision tree, from left to right so that each leaf has its own line."""
+    words = results.words
+    traces = []
+    boxes = []
     leaves = {finding.at: finding for finding in results.find(LEAF)}
     known = [leaf.detail.chance for leaf in leaves.values() if leaf.detail.chance is not None]
     low, high = (min(known), max(known)) if words.is_amount else (0, 1)
 
     def place(node: dict[str, Any], depth: int) -> tuple[float, float]:
+        """Add the subtree's boxes and lines to `boxes` and `traces`, and return its root's (x, y)."""
         if "leaf" in node:
             leaf = leaves[node["leaf"]]
-            label, y, fill = (
-                f"<b>{_predicted(leaf, words)}</b>",
-                float(node["leaf"]),
+            label = f"<b>{_predicted(leaf, words)}</b>"
+            y = float(node["leaf"])
+            fill = (
                 FAINT
                 if leaf.detail.chance is None
-                else translucent(COLOURS[5], 0.1 + 0.5 * (leaf.detail.chance - low) / (high - low or 1)),
+                else translucent(COLOURS[5], 0.1 + 0.5 * (leaf.detail.chance - low) / (high - low or 1))
             )
         else:
             asked = Condition.model_validate(
                 {key: node[key] for key in Condition.model_fields if key in node}
             )
             ends = {answer: place(node[answer], depth + 1) for answer in ("no", "yes")}
-            label, y, fill = (
-                text(f"{words.condition(asked)}?", 20, 4),
-                (ends["no"][1] + ends["yes"][1]) / 2,
-                FAINT,
-            )
+            label = text(f"{words.condition(asked)}?", 20, 4)
+            y = (ends["no"][1] + ends["yes"][1]) / 2
+            fill = FAINT
             for answer, (x, end) in ends.items():
                 line = {
                     "x": [depth + 0.9, depth + 0.9, x + 0.05],
@@ -336,20 +353,20 @@ def headlines(results: Results) -> Iterator[Headline]:
         yield Headline(WEIGHT, None, answer(results))
 
 
-def _beats_readable(results: Results, model: str) -> Entry:
-    best, by = _best(results), measure(results.words)
-    for gain in gains(results, model=model, group=best.group) if best else ():
-        unit = by.gain.unit * (not gain.withheld)
-        return Entry(
-            "",
-            (
-                f"{by.name} gain {by.gain.value(gain)}{unit}"
-                if by.higher_is_better
-                else f"error saved: {by.gain.value(gain)}{unit}",
-            ),
-            badge(gain),
-        )
-    return NOT_TESTED
+def _gain_cell(results: Results, model: str) -> Entry:
+    """Return the scorecard cell for the model's gain over the best interpretable model."""
+    best = _best(results)
+    by = measure(results.words)
+    found = gains(results, model=model, group=best.group) if best else []
+    if not found:
+        return NOT_TESTED
+    gain = found[0]
+    unit = "" if gain.withheld else by.gain.unit
+    if by.higher_is_better:
+        note = f"{by.name} gain {by.gain.value(gain)}{unit}"
+    else:
+        note = f"error saved: {by.gain.value(gain)}{unit}"
+    return Entry("", (note,), badge(gain))
 
 
-SCORECARD = [Question("Does it beat a readable model?", _beats_readable)]
+SCORECARD = [Question("Does it beat a readable model?", _gain_cell)]

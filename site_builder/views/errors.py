@@ -1,4 +1,7 @@
-"""Whether a feature causes errors: false negatives or positives, or predictions too high or too low."""
+"""The view of the causes of errors: the average treatment effect (ATE) of a feature on a model's errors.
+
+Errors are false negatives and false positives or, in regression, predictions that are too high or too low.
+"""
 
 from collections.abc import Iterator
 
@@ -53,7 +56,9 @@ TITLES = {"regression": ("Causes of errors (ATE)", "What makes the predictions t
 
 
 def cause(finding: Finding[Asked], words: Words) -> str:
-    name, detail = finding.feature, finding.detail
+    """Return the treatment as a noun phrase, such as "raising “age” by 10"."""
+    name = finding.feature
+    detail = finding.detail
     if detail.per is not None:
         step = words.value(name, detail.per) if words.columns[name].unit else plain(detail.per)
         return f"raising {words.quoted(name)} by {step}"
@@ -66,32 +71,38 @@ def cause(finding: Finding[Asked], words: Words) -> str:
 
 
 def error(finding: Finding[Asked]) -> str:
-    """The kind of error that a figure is about, which may be the opposite of its question's."""
+    """Return the name of the finding's kind of error, which may be the opposite of the one asked about."""
     kind, _ = finding.detail.effects.get(finding.metric, (finding.detail.kind, False))
-    return kind.replace("_", "-") if kind in OF_AMOUNTS else kind.replace("_", " ") + "s"
+    if kind in OF_AMOUNTS:
+        return kind.replace("_", "-")
+    return kind.replace("_", " ") + "s"
 
 
 def _of_class(words: Words) -> str:
-    return f" for {words.positive}" * (words.task == "multiclass")
+    """Return " for CLASS" in a multiclass task, and otherwise an empty string."""
+    return f" for {words.positive}" if words.task == "multiclass" else ""
 
 
-def _unchanged(words: Words) -> str:
+def _output_noun(words: Words) -> str:
+    """Return the noun for what a model gives: "prediction" in regression, and otherwise "decision"."""
     return "prediction" if words.is_amount else "decision"
 
 
 def population(finding: Finding[Asked], words: Words) -> str:
+    """Return a noun phrase for the rows that the effect is averaged over."""
     if words.is_amount or finding.metric.endswith("_all_rows"):
-        return f"all {words.rows}" + " with an outcome" * bool(words.partly_labelled)
+        return f"all {words.rows}" + (" with an outcome" if words.partly_labelled else "")
     outcome = words.positive if error(finding) == "false negatives" else words.negative
     return f"{words.rows} whose outcome was {outcome}"
 
 
 def describe(finding: Finding[Asked], words: Words) -> str:
-    model, detail = words.model(finding.model), finding.detail
+    model = words.model(finding.model)
+    detail = finding.detail
     subject = f"{cause(finding, words)} on the {error(finding)} of {model}"
     rows = population(finding, words)
     if finding.verdict in NO_ESTIMATE:
-        source = " from alike rows" * (finding.metric == OBSERVED.name)
+        source = " from alike rows" if finding.metric == OBSERVED.name else ""
         why = NO_ESTIMATE[finding.verdict]
         return f"Among {rows}, there is no estimate{source} of the effect of {subject}: {why}."
     if finding.verdict == NOT_RUN.name:
@@ -125,10 +136,9 @@ def describe(finding: Finding[Asked], words: Words) -> str:
         )
     if isinstance(detail, Effect) and detail.without_overlap:
         rows += f" (but for {detail.without_overlap:,} with nobody alike to compare)"
-    endings = {"inconclusive": ", which may be no effect", "no_effect": f": no {_unchanged(words)} changed"}
-    inputs = f" and the table holds all that {model} reads" * (
-        isinstance(detail, Effect) and detail.inputs_unknown
-    )
+    endings = {"inconclusive": ", which may be no effect", "no_effect": f": no {_output_noun(words)} changed"}
+    inputs_unknown = isinstance(detail, Effect) and detail.inputs_unknown
+    inputs = f" and the table holds all that {model} reads" if inputs_unknown else ""
     return (
         f"If the graph is right{inputs}, among {rows}, the effect (ATE) of {subject} is "
         f"{words.change.full(finding)}{endings.get(finding.verdict or '', '')}."
@@ -136,20 +146,23 @@ def describe(finding: Finding[Asked], words: Words) -> str:
 
 
 def questions(results: Results) -> list[list[Finding]]:
-    """For each question, every model's effect on the error that it asks about."""
+    """Return one list for each causal question, with every model's effect on the error asked about."""
     found = [item for item in results.find(*HEADLINES) if item.metric.startswith(item.detail.kind)]
     found.sort(key=lambda finding: finding.detail.question)
     return list(grouped(found, lambda finding: finding.detail.question).values())
 
 
 def estimates(results: Results, first: Finding[Asked]) -> list[Finding]:
-    """The effects on both kinds of error, the one that was asked about first."""
+    """Return the effects on both kinds of error for the question of `first`, with its own kind first."""
     found = results.find(*HEADLINES, question=first.detail.question)
     return sorted(found, key=lambda finding: finding.metric != first.metric)
 
 
-def _by(group: list[Finding], words: Words) -> str:
-    """The size of the effect: that of the model with the largest, where they differ."""
+def _effect_size(group: list[Finding], words: Words) -> str:
+    """Return the effect size as "by ...".
+
+    Where the models differ, it gives the largest and names its model.
+    """
     if any(finding.withheld for finding in group):
         return "(size withheld)"
     largest = max(group, key=size)
@@ -159,39 +172,47 @@ def _by(group: list[Finding], words: Words) -> str:
     return f"by up to {shown} ({words.model(largest.model)})"
 
 
-def _where_and_by(group: list[Finding], words: Words) -> str:
-    where, by = in_models(words, [finding.model for finding in group]), _by(group, words)
+def _models_and_size(group: list[Finding], words: Words) -> str:
+    """Return a phrase to follow an effect, which says in which models it holds and how large it is."""
+    where = in_models(words, [finding.model for finding in group])
+    by = _effect_size(group, words)
     return f"{where}, {by}" if where and by.startswith("by") else f"{where} {by}"
 
 
 def _effect(verdict: str | None, errors: str, words: Words) -> str:
+    """Return the predicate that states this verdict about `errors`, such as "raises false negatives"."""
     if verdict in CLEAR:
         return f"{verdict} {errors}"
     if verdict == "no_effect":
-        return f"changes no {_unchanged(words)}{_of_class(words)}"
+        return f"changes no {_output_noun(words)}{_of_class(words)}"
     if verdict == "inconclusive":
         return f"has an unclear effect on {errors}"
     return f"could not be tested for an effect on {errors}"
 
 
 def _raised_instead(results: Results, asked: list[Finding]) -> list[Finding]:
-    """The rises in the opposite error, if some model has one where the error asked about shows nothing."""
+    """Return the rises in the opposite error.
+
+    The list is empty unless some model has such a rise and no clear effect on the error that was asked about.
+    """
     found = estimates(results, asked[0])
     raised = [item for item in found if item.metric != asked[0].metric and item.verdict == "raises"]
-    silent = {item.model for item in asked if item.verdict not in CLEAR}
-    return raised if any(item.model in silent for item in raised) else []
+    unaffected = {item.model for item in asked if item.verdict not in CLEAR}
+    return raised if any(item.model in unaffected for item in raised) else []
 
 
 def _in_brief(results: Results, asked: list[Finding]) -> str:
-    """What the treatment does, as a clause."""
-    words, raised = results.words, _raised_instead(results, asked)
-    by_verdict, errors = grouped(asked, lambda finding: finding.verdict), error(asked[0]) + _of_class(words)
+    """Return one short clause on what the treatment does across the models."""
+    words = results.words
+    raised = _raised_instead(results, asked)
+    by_verdict = grouped(asked, lambda finding: finding.verdict)
+    errors = error(asked[0]) + _of_class(words)
     clear = [verdict for verdict in CLEAR if verdict in by_verdict]
     if len(clear) == 1:
         group = by_verdict[clear[0]]
         where = in_models(words, [finding.model for finding in group])
-        # Two errors leave no room for sizes.
-        effect = f"{clear[0]} {errors}{where if raised else _where_and_by(group, words)}"
+        # A clause that names both kinds of error would be too long with effect sizes.
+        effect = f"{clear[0]} {errors}{where if raised else _models_and_size(group, words)}"
         if by_verdict.keys() - {*clear, "no_effect"}:
             effect += " (unclear elsewhere)" if raised else "; elsewhere it is unclear"
     elif clear:
@@ -211,8 +232,10 @@ def _sentence(clause: str) -> str:
 
 
 def conclude(results: Results, asked: list[Finding]) -> str:
-    """What the treatment does in each model, to the opposite error too."""
-    words, first, parts = results.words, asked[0], list[str]()
+    """Return sentences on what the treatment does to both kinds of error in each model."""
+    words = results.words
+    first = asked[0]
+    parts = list[str]()
     opposite = [finding for finding in estimates(results, first) if finding.metric != first.metric]
     raised = _raised_instead(results, asked)
     opposite = [finding for finding in opposite if finding not in raised]
@@ -222,18 +245,19 @@ def conclude(results: Results, asked: list[Finding]) -> str:
         models = [finding.model for finding in group]
         effect = _effect(verdict, error(first) + ("" if parts else _of_class(words)), words)
         if verdict in CLEAR:
-            effect += f" {_by(group, words)}"
+            effect += f" {_effect_size(group, words)}"
             theirs = [item for item in opposite if item.model in models]
             if len(theirs) == len(group) and {item.verdict for item in theirs} in ({"raises"}, {"lowers"}):
-                effect += f" and {theirs[0].verdict} {error(theirs[0])} {_by(theirs, words)}"
+                effect += f" and {theirs[0].verdict} {error(theirs[0])} {_effect_size(theirs, words)}"
         parts.append(effect + in_models(words, models))
     said = _sentence(f"{cause(first, words)} {', and '.join(parts)}")
     if not raised:
         return said
-    return f"{said} It raises {error(raised[0])}{_where_and_by(raised, words)}."
+    return f"{said} It raises {error(raised[0])}{_models_and_size(raised, words)}."
 
 
 def gaps(results: Results, asked: list[Finding]) -> list[str]:
+    """Return one sentence for each reason why some models have no estimate."""
     return [
         f"For {results.words.models(finding.model for finding in group)} there is no estimate: "
         f"{NO_ESTIMATE[verdict]}."
@@ -243,22 +267,25 @@ def gaps(results: Results, asked: list[Finding]) -> list[str]:
 
 
 def proviso(results: Results) -> str:
-    closed = [finding.model for finding in results.find(*HEADLINES, inputs_unknown=True)]
-    if not closed:
+    """Return the assumptions that the effects rest on, as sentences."""
+    scores_only = [finding.model for finding in results.find(*HEADLINES, inputs_unknown=True)]
+    if not scores_only:
         return IF_THE_GRAPH
     return (
-        f"{IF_THE_GRAPH} For {results.words.models(closed)} only scores were supplied, so it also needs the "
-        "table to hold every input: one that is missing can make an effect appear where there is none."
+        f"{IF_THE_GRAPH} For {results.words.models(scores_only)} only scores were supplied, so it also "
+        "needs the table to hold every input: one that is missing can make an effect appear where there "
+        "is none."
     )
 
 
 def answer(results: Results) -> str:
     first, *others = (_in_brief(results, asked) for asked in questions(results))
-    inputs = " and the table holds every input" * bool(results.find(*HEADLINES, inputs_unknown=True))
+    inputs_unknown = results.find(*HEADLINES, inputs_unknown=True)
+    inputs = " and the table holds every input" if inputs_unknown else ""
     lead = f"If the causal graph is right{inputs}, {first}."
     if not others:
         return lead
-    rest = f" ({counted(len(others) - 1, 'more question')} below)" * (len(others) > 1)
+    rest = f" ({counted(len(others) - 1, 'more question')} below)" if len(others) > 1 else ""
     return first_that_fits(
         f"{lead} {_sentence(others[0] + rest)}",
         f"{lead} See below for {counted(len(others), 'more question')}.",
@@ -266,23 +293,28 @@ def answer(results: Results) -> str:
 
 
 def labelled(words: Words) -> Label:
+    """Return a function that labels a finding by its kind of error and, in classification, its rows."""
     if words.is_amount:
         return lambda finding: error(finding).capitalize()
     return lambda finding: f"{error(finding).capitalize()}, among {population(finding, words)}"
 
 
-def _how(detail: Effect, words: Words) -> str:
-    drawn, held = (listed(map(words.label, names)) for names in (detail.redrawn, detail.adjusted))
-    if drawn:
-        return f"comes from changing the feature and what it causes ({drawn}), and asking the model again"
+def _estimation_method(detail: Effect, words: Words) -> str:
+    """Return a predicate that says how the effect was estimated: by intervention, or by adjustment."""
+    descendants, adjusted = (listed(map(words.label, names)) for names in (detail.redrawn, detail.adjusted))
+    if descendants:
+        return (
+            f"comes from changing the feature and what it causes ({descendants}), and asking the model again"
+        )
     if detail.rescored:
         return "comes from changing only that feature, and asking the model again"
-    if held:
-        return f"was estimated from alike rows, with these held fixed: {held}"
+    if adjusted:
+        return f"was estimated from alike rows, with these held fixed: {adjusted}"
     return "was estimated from the rows as they are, with nothing to hold fixed"
 
 
 def _all_figures(results: Results, first: Finding[Asked]) -> list[Finding]:
+    """Return the estimates, refutations and sensitivity checks for the question of `first`."""
     own = [metric for metric, (kind, _) in first.detail.effects.items() if kind == first.detail.kind]
     figures = results.find(
         *own, OBSERVED.name, REFUTER.name, "robustness_value", RESCORED.name, question=first.detail.question
@@ -291,13 +323,15 @@ def _all_figures(results: Results, first: Finding[Asked]) -> list[Finding]:
 
 
 def estimands(results: Results, first: Finding[Asked]) -> list[str]:
-    words, lines = results.words, []
+    """Return sentences on how each model's effect was estimated, and among which rows."""
+    words = results.words
+    lines = []
     found = [
         finding
         for finding in _all_figures(results, first)
         if isinstance(finding.detail, Effect) and finding.metric != RESCORED.name
     ]
-    for how, group in grouped(found, lambda finding: _how(finding.detail, words)).items():
+    for how, group in grouped(found, lambda finding: _estimation_method(finding.detail, words)).items():
         among = listed(dict.fromkeys(population(finding, words) for finding in group))
         dropped = max(finding.detail.without_overlap for finding in group)
         lines.append(
@@ -308,6 +342,7 @@ def estimands(results: Results, first: Finding[Asked]) -> list[str]:
 
 
 def checks(results: Results, first: Finding[Asked]) -> Table:
+    """Return a table of the estimates, refutations and sensitivity checks for the question of `first`."""
     change = results.words.change
 
     def label(finding: Finding[Asked]) -> str:
@@ -332,8 +367,11 @@ def checks(results: Results, first: Finding[Asked]) -> Table:
     return side_by_side(results, _all_figures(results, first), label, show, corner)
 
 
-def _as_share(finding: Finding, words: Words) -> Finding:
-    """An amount's interval in two standard deviations, so that it ranks beside changes in a rate."""
+def _standardised(finding: Finding, words: Words) -> Finding:
+    """Return the finding with a regression interval divided by two standard deviations of the target.
+
+    It can then be ranked beside changes in a rate. Other findings are returned unchanged.
+    """
     if not words.is_amount or finding.withheld:
         return finding
     low, high = (end / (2 * (words.domain.counts.spread or 1)) for end in finding.interval)
@@ -341,10 +379,10 @@ def _as_share(finding: Finding, words: Words) -> Finding:
 
 
 def headlines(results: Results) -> Iterator[Headline]:
+    """Yield a headline for each question with a clear effect on either kind of error."""
     for asked in questions(results):
         clear = [finding for finding in asked if finding.verdict in CLEAR] or _raised_instead(results, asked)
         if clear:
             text = f"{conclude(results, asked)} {proviso(results)}"
-            yield Headline(
-                CONTEXT + strength([_as_share(item, results.words) for item in clear], results), None, text
-            )
+            standardised = [_standardised(item, results.words) for item in clear]
+            yield Headline(CONTEXT + strength(standardised, results), None, text)

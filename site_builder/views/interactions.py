@@ -1,4 +1,4 @@
-"""Pairs of features that act together."""
+"""The view of interactions: pairs of features whose joint effect is not the sum of their own effects."""
 
 from typing import Any
 
@@ -13,6 +13,7 @@ from auditfolio.site_builder.text.words import Words
 
 
 def pair(words: Words) -> Label:
+    """Return a function that labels a finding by its two features, the second of which is its `group`."""
     return lambda finding: f"{words.label(finding.feature)} with {words.label(finding.group)}"
 
 
@@ -25,6 +26,7 @@ def describe(finding: Finding, words: Words) -> str:
 
 
 def strongest(results: Results) -> list[Finding]:
+    """Return the interaction strengths pair by pair, from the largest sum over the models down."""
     pairs = grouped(results.find("strength"), pair(results.words)).values()
     return [
         finding
@@ -46,16 +48,21 @@ def answer(results: Results) -> str:
 
 
 def surface(results: Results, card: ModelCard, drawn: dict[str, Any]) -> Chart:
-    words, across, up = results.words, drawn["feature"], drawn["group"]
+    """Return a heat map of one pair's two-way partial dependence. `drawn` is that pair's plot data."""
+    words = results.words
+    x_feature = drawn["feature"]
+    y_feature = drawn["group"]
     span = words.output.between(
         (value for line in drawn["z"] for value in line), None if words.is_amount else 0
     )
     title = (
-        f"{card.label}: with {words.quoted(across)} and {words.quoted(up)} set, the average "
+        f"{card.label}: with {words.quoted(x_feature)} and {words.quoted(y_feature)} set, the average "
         f"{words.quantity} runs from {span}"
     )
     xs, ys = (
         [words.value(name, cell, unit=False) for cell in drawn[side]]
-        for name, side in ((across, "x"), (up, "y"))
+        for name, side in ((x_feature, "x"), (y_feature, "y"))
     )
-    return heatmap(title, words.with_unit(across), words.with_unit(up), xs, ys, drawn["z"], words.output)
+    return heatmap(
+        title, words.with_unit(x_feature), words.with_unit(y_feature), xs, ys, drawn["z"], words.output
+    )

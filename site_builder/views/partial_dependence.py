@@ -1,4 +1,4 @@
-"""The average prediction, with one feature set for all rows."""
+"""The view of partial dependence: the average prediction with one feature fixed for all rows."""
 
 from auditfolio.findings import MISSING, Finding
 from auditfolio.site_builder.charts.figure import Chart, Json, axis, figure, model_series, text, translucent
@@ -11,7 +11,8 @@ from auditfolio.specs.analyses.partial_dependence import Correlated
 
 
 def describe(finding: Finding, words: Words) -> str:
-    model, feature = words.model(finding.model), words.quoted(finding.feature)
+    model = words.model(finding.model)
+    feature = words.quoted(finding.feature)
     if finding.metric == "importance":
         return f"For {model}, {feature} has a partial dependence importance of {words.size.full(finding)}."
     return (
@@ -21,11 +22,10 @@ def describe(finding: Finding, words: Words) -> str:
 
 
 def answer(results: Results) -> str:
-    words, sizes = results.words, ranked(results.find("importance"))
-    claim, none = (
-        "{feature} moves the {quantity} most",
-        f"no feature clearly moves the {words.quantity}",
-    )
+    words = results.words
+    sizes = ranked(results.find("importance"))
+    claim = "{feature} moves the {quantity} most"
+    none = f"no feature clearly moves the {words.quantity}"
     lead = leaders(sizes, words, words.size, claim, none)
     if not any(is_clear(item, words.scale) for item in sizes):
         return lead
@@ -35,12 +35,16 @@ def answer(results: Results) -> str:
 
 
 def curve(results: Results, feature: str) -> Chart | None:
-    words, found = results.words, results.find("mean_prediction", feature=feature)
+    """Return a chart of the feature's partial dependence for each model."""
+    words = results.words
+    found = results.find("mean_prediction", feature=feature)
     return multiple(results, found, "PDP", f"average {measured(words)}", words.output)
 
 
 def caution(results: Results, feature: str) -> str:
-    finding, words = results.one("importance", feature=feature), results.words
+    """Return a warning that the curve extrapolates, if the feature is correlated with another, or else ""."""
+    finding = results.one("importance", feature=feature)
+    words = results.words
     if not finding or not isinstance(finding.detail, Correlated):
         return ""
     ale = results.siblings.get("ale")
@@ -52,7 +56,12 @@ def caution(results: Results, feature: str) -> str:
 
 
 def bundles(results: Results, feature: str) -> Chart:
-    words, rows = results.words, []
+    """Return a chart of the feature's centred individual conditional expectation (ICE) curves, in bundles.
+
+    At least one model must have such curves.
+    """
+    words = results.words
+    rows = []
     traces: list[Json] = []
     for card in results.models:
         xs = [
@@ -86,7 +95,9 @@ def bundles(results: Results, feature: str) -> Chart:
         for verb, most in (("rises", max(changes)), ("falls", -min(changes)))
         if most >= FLAT * words.scale
     ]
-    moved = " for some, and ".join(moves) + " for others" * (len(moves) > 1)
+    moved = " for some, and ".join(moves)
+    if len(moves) > 1:
+        moved += " for others"
     title = (
         f"From the lowest {words.quoted(feature)} to the highest, the {words.noun} "
         f"{moved or 'ends where it began'}"

@@ -37,35 +37,42 @@ ROWS = {
 
 
 def _change(finding: Finding) -> str:
+    """Return a noun phrase for the finding's corruption or attack, such as "a blur of 2%"."""
     return NAMES[finding.group or "attack"].format(finding.at) if finding.at else "no change"
 
 
 def _label(finding: Finding) -> str:
+    """Return the phrase of `_change` as a label, capitalised and without its article."""
     return _change(finding).removeprefix("an ").removeprefix("a ").capitalize()
 
 
 def describe(finding: Finding, words: Words) -> str:
-    model, is_bound = words.model(finding.model), finding.metric.startswith("attack") and bool(finding.at)
+    model = words.model(finding.model)
+    is_bound = finding.metric.startswith("attack") and bool(finding.at)
     doubt = f" That is inconclusive: {MASKED.meaning}." if finding.verdict == MASKED.name else ""
     if finding.metric.endswith("flips"):
-        effect = f"{'at least ' * is_bound}{PERCENT.full(finding)} of the decisions of {model} flip"
+        at_least = "at least " if is_bound else ""
+        effect = f"{at_least}{PERCENT.full(finding)} of the decisions of {model} flip"
     else:
-        effect = f"the accuracy of {model} is {'at most ' * is_bound}{PERCENT.full(finding)}"
+        at_most = "at most " if is_bound else ""
+        effect = f"the accuracy of {model} is {at_most}{PERCENT.full(finding)}"
     return f"With {_change(finding)}, {effect}.{doubt}"
 
 
-def _moderate(results: Results, **fields: object) -> Finding:
-    """The moderate change that flips most."""
+def _worst_moderate(results: Results, **fields: object) -> Finding:
+    """Return the finding of the moderate corruption that flips the most decisions."""
     found = results.find("corruption_flips", **fields)
     return max((item for item in found if item.at == MODERATE[str(item.group)]), key=size)
 
 
 def _whose(finding: Finding, results: Results) -> str:
+    """Return the model's name in brackets, or an empty string if only one model has results."""
     return f" ({results.words.model(finding.model)})" if results.models[1:] else ""
 
 
 def answer(results: Results) -> str:
-    worst, found = _moderate(results), results.find("attack_flips", at=QUOTED_BUDGET)
+    worst = _worst_moderate(results)
+    found = results.find("attack_flips", at=QUOTED_BUDGET)
     first = (
         f"Of four moderate changes, {_change(worst)} flips most: {PERCENT.value(worst)} of decisions"
         f"{_whose(worst, results)}."
@@ -83,6 +90,7 @@ def answer(results: Results) -> str:
 
 
 def gallery(results: Results) -> Gallery | None:
+    """Return pictures of the corruptions and attacks for the model with the most, or None if it has none."""
     plots = {card.name: results.artifacts[card.name].plot for card in results.models}
     model = max(plots, key=lambda name: len(plots[name].get("changed", ())))
     if not (plot := plots[model]):
@@ -91,7 +99,8 @@ def gallery(results: Results) -> Gallery | None:
     def picture(kind: str, amount: int, png: str) -> Picture:
         metric, group = ("attack_flips", None) if kind == "attack" else ("corruption_flips", kind)
         [flips] = results.find(metric, model=model, group=group, at=amount)
-        share = "at least " * (kind == "attack") + PERCENT.value(flips)
+        at_least = "at least " if kind == "attack" else ""
+        share = at_least + PERCENT.value(flips)
         effect = "inconclusive" if flips.verdict else f"flips {share}"
         return Picture(png, f"{amount}{' in 255' if kind in ('noise', 'attack') else '%'}: {effect}")
 
@@ -112,6 +121,7 @@ def gallery(results: Results) -> Gallery | None:
 
 
 def corruption_chart(results: Results) -> Chart | None:
+    """Return a dot plot of the flip rate under each corruption."""
     found = results.find("corruption_flips")
     worst = max(found, key=size)
     title = (
@@ -123,6 +133,7 @@ def corruption_chart(results: Results) -> Chart | None:
 
 
 def attack_chart(results: Results) -> Chart | None:
+    """Return a chart of the flip rate by the attack's budget, or None if no attack was tried."""
     if not (found := results.find("attack_flips", at=ANY)):
         return None
     top = max(found, key=size)
@@ -135,37 +146,43 @@ def attack_chart(results: Results) -> Chart | None:
 
 
 def accuracy(results: Results, metric: str, corner: str) -> Table | None:
+    """Return a table of an accuracy metric under each change, or None if it was not measured."""
     found = results.find(metric, at=ANY)
     return side_by_side(results, found, _label, PERCENT, corner) if found else None
 
 
 def headlines(results: Results) -> Iterator[Headline]:
-    """Any model flips the cases at its threshold, so only many flips under slight noise are a fault."""
+    """Yield at most one headline, on fragility or else on the worst moderate corruption.
+
+    Any model flips the cases at its threshold, so only many flips under slight noise are a fault.
+    """
     if fragile := results.find("corruption_flips", verdict=FRAGILE.name):
         worst = max(fragile, key=size)
         text = f"Slight noise changes many decisions. {describe(worst, results.words)}"
         yield Headline(CAVEAT + strength(fragile, results), badge(worst), text)
-    elif (worst := _moderate(results)).value:
+    elif (worst := _worst_moderate(results)).value:
         yield Headline(CONTEXT + strength([worst], results), None, describe(worst, results.words))
 
 
-def _swayed(results: Results, model: str) -> Entry:
-    cell = share_cell(worst := _moderate(results, model=model))
+def _corruption_cell(results: Results, model: str) -> Entry:
+    """Return the scorecard cell for the moderate corruption that flips the most decisions."""
+    worst = _worst_moderate(results, model=model)
+    cell = share_cell(worst)
     return replace(cell, notes=(*cell.notes, f"with {_change(worst)}")) if worst.value else cell
 
 
-def _attacked(results: Results, model: str) -> Entry:
+def _attack_cell(results: Results, model: str) -> Entry:
+    """Return the scorecard cell for the attack's flip rate, which is a lower bound."""
     if not (found := results.one("attack_flips", model=model, at=QUOTED_BUDGET)):
         return NOT_TESTED
     if found.verdict:
         return Entry("", ("the gradients are flat or misleading",), badge(found))
     cell = share_cell(found)
-    return replace(
-        cell, text="at least " * (found.value != 1) + cell.text, notes=(*cell.notes, f"with {_change(found)}")
-    )
+    at_least = "at least " if found.value != 1 else ""
+    return replace(cell, text=at_least + cell.text, notes=(*cell.notes, f"with {_change(found)}"))
 
 
 SCORECARD = [
-    Question("How many decisions does moderate noise, blur or brightness flip?", _swayed),
-    Question("How many decisions does an attack too faint to see flip?", _attacked),
+    Question("How many decisions does moderate noise, blur or brightness flip?", _corruption_cell),
+    Question("How many decisions does an attack too faint to see flip?", _attack_cell),
 ]

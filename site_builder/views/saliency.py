@@ -1,4 +1,4 @@
-"""Heat maps of images, and which to believe."""
+"""The view of saliency maps for images, and of the deletion and randomisation tests that check them."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -25,9 +25,13 @@ NAMES: dict[Any, str] = {
     spec.ATTENTION: "attention",
 }
 TESTS = ("deletion", "randomisation")
-# A method's standing on one model.
-SOUND, HALF_TESTED, UNPROVEN, FAILED = "sound", "half tested", "unproven", "failed"
+# A method's standing on one model, after the deletion and randomisation tests.
+SOUND = "sound"
+HALF_TESTED = "half tested"
+UNPROVEN = "unproven"
+FAILED = "failed"
 MARKS = {UNPROVEN: "Unproven", FAILED: "Do not rely on it"}
+# By (decision, outcome).
 KINDS = {
     (True, True): "True positives",
     (True, False): "False positives",
@@ -37,7 +41,8 @@ KINDS = {
 
 
 def describe(finding: Finding, words: Words) -> str:
-    name, model = NAMES[finding.at], words.model(finding.model)
+    name = NAMES[finding.at]
+    model = words.model(finding.model)
     if finding.value is None:
         return f"There are too few images for the {finding.metric} test of {name} on {model}."
     if finding.metric == "deletion":
@@ -60,11 +65,16 @@ def _plot(results: Results, model: str) -> dict[str, Any]:
 
 
 def _tests(results: Results, model: str, method: str) -> list[Finding]:
+    """Return one method's deletion and randomisation findings, in that order."""
     return results.find(*TESTS, model=model, at=method)
 
 
 def _standings(results: Results, model: str) -> dict[str, str]:
-    """Of the methods that ran."""
+    """Return the standing of each method that ran.
+
+    It is FAILED if either test failed, SOUND if both passed, HALF_TESTED if deletion passed and randomisation
+    could not run, and otherwise UNPROVEN.
+    """
 
     def standing(method: str) -> str:
         verdicts = tuple(test.verdict for test in _tests(results, model, method))
@@ -77,29 +87,34 @@ def _standings(results: Results, model: str) -> dict[str, str]:
     return {method: standing(method) for method in _plot(results, model)["methods"]}
 
 
-def _having(results: Results, model: str, *wanted: str) -> list[str]:
+def _methods_with_standing(results: Results, model: str, *wanted: str) -> list[str]:
+    """Return the display names of the methods that have one of the wanted standings."""
     return [NAMES[method] for method, standing in _standings(results, model).items() if standing in wanted]
 
 
 def _summary(results: Results, model: str) -> str:
-    """To follow the model's name."""
-    sound, half = _having(results, model, SOUND), _having(results, model, HALF_TESTED)
+    """Return a clause, to follow the model's name, on which methods pass their tests."""
+    sound = _methods_with_standing(results, model, SOUND)
+    half = _methods_with_standing(results, model, HALF_TESTED)
     if not sound and not half:
         return "no heat map is shown to be reliable"
-    doubted = _having(results, model, FAILED, UNPROVEN)
+    doubted = _methods_with_standing(results, model, FAILED, UNPROVEN)
     tests = "both tests" if sound else "the one test that could be run"
     weak = {NAMES[method] for case in _plot(results, model)["cases"] for method in case.get("weak", ())}
-    tests += ", though not all for every decision" * bool(weak & {*sound, *half})
-    return f"the maps of {listed(sound or half)} pass {tests}" + (
-        f"; do not rely on {listed(doubted, 'or')}" if doubted else ""
-    )
+    if weak & {*sound, *half}:
+        tests += ", though not all for every decision"
+    summary = f"the maps of {listed(sound or half)} pass {tests}"
+    if doubted:
+        summary += f"; do not rely on {listed(doubted, 'or')}"
+    return summary
 
 
 def answer(results: Results) -> str:
-    models, caution = results.models, "A map alone proves no shortcut."
+    models = results.models
+    caution = "A map alone proves no shortcut."
     if len(models) == 1:
         return f"{_capital(_summary(results, models[0].name))}. {caution}"
-    sound = [_having(results, card.name, SOUND, HALF_TESTED) for card in models]
+    sound = [_methods_with_standing(results, card.name, SOUND, HALF_TESTED) for card in models]
     if shared := [name for name in sound[0] if all(name in each for each in sound)]:
         return f"For every model, the maps of {listed(shared)} pass the tests that could be run. {caution}"
     return f"No method's maps pass their tests for every model: see the mark on each picture. {caution}"
@@ -111,14 +126,17 @@ def headlines(results: Results) -> Iterator[Headline]:
 
 
 def sketch(finding: Finding, results: Results) -> Sketch | None:
+    """Return a bar for each method's deletion test, beside chance, or None if none was tested."""
     tested = [item for item in results.find("deletion", model=finding.model) if item.value is not None]
     bars = [Bar(_capital(NAMES[item.at]), item.figure, PERCENT.value(item), False) for item in tested]
     caption = "Images in which a map's top pixels matter more than random ones"
     return Sketch(caption, [*bars, Bar("Chance", 0.5, "50%", False)]) if bars else None
 
 
-def _kind(words: Words, model: str, case: dict[str, Any]) -> str:
-    decision, outcome = case["decision"], case["outcome"]
+def _case_group_label(words: Words, model: str, case: dict[str, Any]) -> str:
+    """Return a phrase for a case group's decision and, if the outcome is known, whether it was right."""
+    decision = case["decision"]
+    outcome = case["outcome"]
     if not isinstance(decision, bool):
         called = f"called “{words.class_name(str(decision))}”"
         if outcome is None:
@@ -133,27 +151,35 @@ def _kind(words: Words, model: str, case: dict[str, Any]) -> str:
 
 
 def _caption(results: Results, model: str, method: str, standing: str) -> str:
+    """Return a short phrase on how a method did in its tests."""
     tests = _tests(results, model, method)
     if standing in (SOUND, HALF_TESTED):
         wins = PERCENT.number(tests[0].value, 0)
-        return f"beats random in {wins} of all tested" + "; not randomised" * (standing == HALF_TESTED)
+        caveat = "; not randomised" if standing == HALF_TESTED else ""
+        return f"beats random in {wins} of all tested{caveat}"
     if standing == FAILED:
         return f"fails {listed(test.metric for test in tests if test.verdict == spec.UNRELIABLE.name)}"
     return f"{listed(test.metric for test in tests if test.verdict != spec.PASSED.name)} not settled"
 
 
 def gallery(results: Results, model: str) -> Gallery | None:
-    words, plot, standings = results.words, _plot(results, model), _standings(results, model)
+    """Return a row of saliency maps for each case group, or None if no group's image can be shown."""
+    words = results.words
+    plot = _plot(results, model)
+    standings = _standings(results, model)
     cases = [case for case in plot["cases"] if "image" in case]
     if not cases:
         return None
 
     def picture(case: dict[str, Any], method: str) -> Picture:
-        said, doubt = _caption(results, model, method, standings[method]), MARKS.get(standings[method], "")
+        said = _caption(results, model, method, standings[method])
+        doubt = MARKS.get(standings[method], "")
         if not doubt and method in case["blank"]:
-            said, doubt = "shows nothing for this row", "Blank here"
+            said = "shows nothing for this row"
+            doubt = "Blank here"
         elif not doubt and method in case["weak"]:
-            said, doubt = "passes overall, but not for this decision", "Unproven here"
+            said = "passes overall, but not for this decision"
+            doubt = "Unproven here"
         caption = f"{_capital(NAMES[method])}: {said}"
         return Picture(case["maps"][method], caption, doubt=doubt)
 
@@ -161,7 +187,7 @@ def gallery(results: Results, model: str) -> Gallery | None:
     first = "One real image" if people == 1 else f"Average of {people} people"
     rows = [
         (
-            _capital(_kind(words, model, case)),
+            _capital(_case_group_label(words, model, case)),
             [Picture(case["image"], first), *(picture(case, method) for method in standings)],
         )
         for case in cases
@@ -173,13 +199,15 @@ def gallery(results: Results, model: str) -> Gallery | None:
         notes.append("Maps that pass can still disagree: trust most what they share.")
     if people > 1:
         notes.append("An average hides whatever moves from image to image.")
-    if hidden := [_kind(words, model, case) for case in plot["cases"] if "image" not in case]:
+    if hidden := [_case_group_label(words, model, case) for case in plot["cases"] if "image" not in case]:
         notes.append(f"Not shown, as fewer than {COMPOSITE_OF} people: those {listed(hidden)}.")
     return Gallery(_title(results, model), rows, " ".join(notes))
 
 
 def _title(results: Results, model: str) -> str:
-    label, standings = results.words.model(model), _standings(results, model)
+    """Return the gallery's title. If several methods pass both tests, it names the best at deletion."""
+    label = results.words.model(model)
+    standings = _standings(results, model)
     sound = [_tests(results, model, at)[0] for at, standing in standings.items() if standing == SOUND]
     if len(sound) < 2:
         return f"{label}: {_summary(results, model)}"
@@ -188,6 +216,8 @@ def _title(results: Results, model: str) -> str:
 
 
 def tests(results: Results, model: str) -> Table:
+    """Return a table of each method's deletion and randomisation tests."""
+
     def cell(finding: Finding) -> Entry:
         if finding.value is None:
             return Entry("", verdict=badge(finding), finding=finding)
@@ -207,9 +237,10 @@ def tests(results: Results, model: str) -> Table:
 
 
 def remarks(results: Results, model: str) -> list[str]:
-    """What could not run, and how the rest did."""
+    """Return notes on the methods and tests that could not run, and on the settings of those that did."""
     plot = _plot(results, model)
-    ran, plan = plot["methods"], plot["plan"]
+    ran = plot["methods"]
+    plan = plot["plan"]
     absent = [item for item in results.find("deletion", model=model) if item.at not in ran]
     found = [
         f"No map by {listed((NAMES[item.at] for item in group), 'or')}. {reason}"
@@ -218,7 +249,7 @@ def remarks(results: Results, model: str) -> list[str]:
     untested = results.find("randomisation", model=model, verdict=NOT_APPLICABLE.name)
     found += dict.fromkeys(str(item.text) for item in untested if item.at in ran)
     if layer := plot["layer"]:
-        use = f", at use {layer['call'] + 1} of it" * bool(layer["call"])
+        use = f", at use {layer['call'] + 1} of it" if layer["call"] else ""
         rows, columns = layer["grid"]
         cells = "patches" if layer["has_tokens"] else "cells"
         found.append(
@@ -240,11 +271,16 @@ def has_attention(results: Results) -> bool:
 
 
 def _cell(results: Results, model: str) -> Entry:
-    """It bears no pass, which on a scorecard would read as the model's."""
-    count, ran = len(_having(results, model, SOUND, HALF_TESTED)), _plot(results, model)["methods"]
+    """Return the scorecard cell that counts the methods that pass.
+
+    It never has a pass badge, which readers would take as a verdict on the model.
+    """
+    count = len(_methods_with_standing(results, model, SOUND, HALF_TESTED))
+    ran = _plot(results, model)["methods"]
     if count:
-        is_half = not _having(results, model, SOUND)
-        return Entry(f"{count} of {len(ran)}", ("by deletion alone",) * is_half)
+        is_half = not _methods_with_standing(results, model, SOUND)
+        notes = ("by deletion alone",) if is_half else ()
+        return Entry(f"{count} of {len(ran)}", notes)
     return Entry(
         f"0 of {len(ran)}", verdict=gravest(item for at in ran for item in _tests(results, model, at))
     )

@@ -1,4 +1,4 @@
-"""Words that decide on their own."""
+"""The view of text shortcuts: single words that flip a decision whatever the rest of the text says."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -27,15 +27,17 @@ def describe(finding: Finding, words: Words) -> str:
     if finding.metric == DETECTABLE_WORD.name:
         return _coverage(finding, words)
     detail = finding.detail
+    question = " Should one word decide so much?" if finding.verdict == DECIDES.name else ""
     return (
         f"For {words.model(finding.model)}, inserting “{finding.group}” turns {PERCENT.full(finding)} of "
         f"other texts to {decision(words, finding.at)}, and an ordinary word "
         f"{PERCENT.number(detail.control, 0)}. Removing it undoes that decision in "
         f"{PERCENT.number(detail.removed, 0)} of {detail.holders} texts that have it."
-    ) + " Should one word decide so much?" * (finding.verdict == DECIDES.name)
+    ) + question
 
 
 def _coverage(finding: Finding[Searched], words: Words) -> str:
+    """Return sentences on how many words the search screened, and how small an effect it could find."""
     detail = finding.detail
     tried = f"{detail.tried:,} of the" if detail.tried < detail.shared else "the"
     found = reach(finding, f"one of these that turns {PERCENT.number(finding.value, 0)} of decisions")
@@ -48,29 +50,35 @@ def _coverage(finding: Finding[Searched], words: Words) -> str:
 
 
 def _strongest(results: Results, **fields: object) -> list[Finding[Tried]]:
+    """Return the tested words that match `fields`, from the highest flip rate down."""
     return sorted(results.find(WORD, **fields), key=size, reverse=True)
 
 
-def _turns(finding: Finding[Tried], results: Results) -> str:
+def _flip_phrase(finding: Finding[Tried], results: Results) -> str:
+    """Return a predicate that says what share of texts flip when the word is inserted."""
     words = results.words
-    whose = f" for {words.model(finding.model)}" * (len(words.domain.models) > 1)
+    whose = f" for {words.model(finding.model)}" if len(words.domain.models) > 1 else ""
     return f"turns {PERCENT.value(finding)} of other texts to {decision(words, finding.at)}{whose}"
 
 
 def answer(results: Results) -> str:
-    for top in _strongest(results, verdict=DECIDES.name)[:1]:
+    if decisive := _strongest(results, verdict=DECIDES.name):
+        top = decisive[0]
         others = len({item.group for item in results.find(WORD, verdict=DECIDES.name)}) - 1
-        more = f", and {counted(others, 'more word')} can decide alone" * bool(others)
-        return f"Inserting “{top.group}” {_turns(top, results)}{more}. Should one word decide so much?"
-    for top in _strongest(results, verdict=UNSETTLED.name)[:1]:
-        return f"Inserting “{top.group}” {_turns(top, results)}. Whether it decides alone is unsettled."
+        more = f", and {counted(others, 'more word')} can decide alone" if others else ""
+        return f"Inserting “{top.group}” {_flip_phrase(top, results)}{more}. Should one word decide so much?"
+    if unsettled := _strongest(results, verdict=UNSETTLED.name):
+        top = unsettled[0]
+        return f"Inserting “{top.group}” {_flip_phrase(top, results)}. Whether it decides alone is unsettled."
     if results.find(DETECTABLE_WORD, verdict=TOO_FEW.name):
         return TOO_FEW_TEXTS
-    is_open = any(item.verdict for item in results.find(DETECTABLE_WORD))
-    opening = "The search is inconclusive" if is_open else "No common word was found to override the text"
-    top_word = "".join(
-        f" The strongest, “{top.group}”, {_turns(top, results)}." for top in _strongest(results)[:1]
+    is_inconclusive = any(item.verdict for item in results.find(DETECTABLE_WORD))
+    opening = (
+        "The search is inconclusive" if is_inconclusive else "No common word was found to override the text"
     )
+    top_word = ""
+    if tried := _strongest(results):
+        top_word = f" The strongest, “{tried[0].group}”, {_flip_phrase(tried[0], results)}."
     return f"{opening}; rare words were not tried.{top_word}"
 
 
@@ -79,10 +87,11 @@ def _label(finding: Finding, words: Words) -> str:
 
 
 def chart(results: Results) -> Chart | None:
+    """Return a dot plot of the flip rates of the strongest words, or None if no word was tested."""
     if not (found := _strongest(results)):
         return None
     control = PERCENT.number(max(item.detail.control for item in found), 0)
-    title = f"“{found[0].group}” {_turns(found[0], results)}; an ordinary word turns at most {control}"
+    title = f"“{found[0].group}” {_flip_phrase(found[0], results)}; an ordinary word turns at most {control}"
     axis = "decisions turned by inserting it"
     drawn = dots(results, found, lambda item: _label(item, results.words), PERCENT, title, axis, most=16)
     assert drawn
@@ -92,6 +101,8 @@ def chart(results: Results) -> Chart | None:
 
 
 def evidence(results: Results, model: str) -> Table:
+    """Return a table of the effects of inserting and removing each word, beside those of control words."""
+
     def row(finding: Finding[Tried]) -> list[Entry]:
         detail = finding.detail
         control, other = (PERCENT.number(share, 0) for share in (detail.control, detail.removed_control))
@@ -109,12 +120,17 @@ def evidence(results: Results, model: str) -> Table:
 
 
 def headlines(results: Results) -> Iterator[Headline]:
-    """One for each model with a problem, however many words it has."""
-    words, suspects = results.words, _strongest(results, verdict=DECIDES.name)
+    """Yield one headline for each model with a decisive word, and one for the strongest unsettled word.
+
+    With neither, yield one about the search itself.
+    """
+    words = results.words
+    suspects = _strongest(results, verdict=DECIDES.name)
     for top, *rest in grouped(suspects, lambda item: item.model).values():
         more = f" See also {listed(f'“{item.group}”' for item in rest)}." if rest else ""
         yield Headline(UNSOUND + strength([top], results), badge(top), describe(top, words) + more)
-    for top in _strongest(results, verdict=UNSETTLED.name)[:1]:
+    if unsettled := _strongest(results, verdict=UNSETTLED.name):
+        top = unsettled[0]
         yield Headline(
             CAVEAT, badge(top), f"{describe(top, words)} That does not settle whether it decides alone."
         )
@@ -128,14 +144,17 @@ def headlines(results: Results) -> Iterator[Headline]:
 
 
 def sketch(finding: Finding, results: Results) -> Sketch | None:
+    """Return bars for the flip rates of the word and of a control word, or None for any other finding."""
     if not isinstance(finding.detail, Tried):
         return None
     caption = f"Texts that turn to {decision(results.words, finding.at)} when one word is inserted"
-    own, control = (f"“{finding.group}”", finding.figure), ("an ordinary word", finding.detail.control)
+    own = (f"“{finding.group}”", finding.figure)
+    control = ("an ordinary word", finding.detail.control)
     return against(caption + among(finding, results), PERCENT, own, control, 0)
 
 
 def _cell(results: Results, model: str) -> Entry:
+    """Return the scorecard cell with the model's decisive or unsettled words, or the search's limits."""
     search = results.one(DETECTABLE_WORD, model=model)
     found = _strongest(results, model=model, verdict=DECIDES.name)
     if found := found or _strongest(results, model=model, verdict=UNSETTLED.name):

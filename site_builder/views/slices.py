@@ -1,4 +1,4 @@
-"""Where a model errs more than is expected at its scores."""
+"""The view of slice discovery: subgroups in which a model errs more than is expected at its scores."""
 
 from collections.abc import Iterator
 
@@ -41,17 +41,19 @@ CHECKS = "error_rate_checks", "error_checks"
 
 
 def style(finding: Finding, words: Words) -> Style:
+    """Return the number style of the finding's error: a signed bias, an absolute error, or a rate."""
     if finding.metric.endswith("bias"):
         return words.change
     return words.size if words.is_amount else PERCENT
 
 
 def describe(finding: Finding, words: Words) -> str:
-    model, members = words.model(finding.model), words.members(finding.feature, finding.group)
+    model = words.model(finding.model)
+    members = words.members(finding.feature, finding.group)
     if finding.metric == "excess_error_rate":
         return _overall(words, [finding])
     if isinstance(finding.detail, Slice):
-        return _slice(words, finding, in_full=True)
+        return _slice_sentence(words, finding, in_full=True)
     if isinstance(finding.detail, OfShare):
         return f"For {model}, {reach(finding, _findable(words, finding))}."
     if isinstance(finding.detail, OneDecision):
@@ -61,9 +63,14 @@ def describe(finding: Finding, words: Words) -> str:
             f"The search for weak slices of {model} tested {COUNT.value(finding)} candidates on "
             f"{finding.n:,} fresh rows."
         )
-    error = "mean size of an error" if words.is_amount else "error rate"
-    error = "over- or under-prediction" if finding.metric.endswith("bias") else error
-    error = "AUC" if finding.metric == "group_auc" else error
+    if finding.metric == "group_auc":
+        error = "AUC"
+    elif finding.metric.endswith("bias"):
+        error = "over- or under-prediction"
+    elif words.is_amount:
+        error = "mean size of an error"
+    else:
+        error = "error rate"
     if finding.withheld:
         return f"Among {members}, the {error} of {model} is {WHY_WITHHELD}."
     if finding.value is None:
@@ -78,6 +85,7 @@ def describe(finding: Finding, words: Words) -> str:
 
 
 def _one_sided(words: Words, finding: Finding[OneDecision]) -> str:
+    """Return a sentence on selective labels: outcomes are known for only one of the model's decisions."""
     seen = words.decided(finding.model, finding.detail.flagged)
     return (
         f"Outcomes are known almost only where {words.model(finding.model)} decided {seen}, so its other "
@@ -85,35 +93,45 @@ def _one_sided(words: Words, finding: Finding[OneDecision]) -> str:
     )
 
 
-def _extra(words: Words, least: Finding[OfShare]) -> str:
-    return (words.size if words.is_amount else POINTS).between(
-        [least.value or 0], None if words.is_amount else 0
-    )
+def _format_detectable(words: Words, least: Finding[OfShare]) -> str:
+    """Format the smallest detectable excess of errors, with its unit."""
+    if words.is_amount:
+        return words.size.between([least.value or 0], None)
+    return POINTS.between([least.value or 0], 0)
 
 
 def _findable(words: Words, least: Finding[OfShare]) -> str:
+    """Return a noun phrase for the weakest slice that the search would reliably find."""
     what = {
         DETECTABLE_EXCESS.name: "an error rate raised by",
         DETECTABLE_MAE.name: "errors larger by",
         DETECTABLE_BIAS.name: "predictions that lean by",
     }
     share = PERCENT.number(least.detail.share, 0)
-    return f"{what[least.metric]} {_extra(words, least)} in {share} of {words.rows}"
+    return f"{what[least.metric]} {_format_detectable(words, least)} in {share} of {words.rows}"
 
 
-def _way(finding: Finding) -> str:
+def _bias_direction(finding: Finding) -> str:
+    """Return the direction of a bias: "too high" or "too low"."""
     return "too high" if finding.direction == "higher" or (finding.value or 0) > 0 else "too low"
 
 
-def _slice(words: Words, finding: Finding[Slice], in_full: bool = False) -> str:
+def _slice_sentence(words: Words, finding: Finding[Slice], in_full: bool = False) -> str:
+    """Return a sentence on one weak slice. With `in_full`, its error comes with an interval."""
     opening = f"Where {words.conditions(finding.detail.conditions)}, {words.model(finding.model)}"
     if finding.value is None:
-        fault = f"predicts {_way(finding)}" if finding.metric == BIAS.name else "errs more than is expected"
+        fault = (
+            f"predicts {_bias_direction(finding)}"
+            if finding.metric == BIAS.name
+            else "errs more than is expected"
+        )
         return f"{opening} {fault} (the figure is {WHY_WITHHELD})."
-    shown, card = words.size if words.is_amount else PERCENT, words.card(finding.model)
+    shown = words.size if words.is_amount else PERCENT
+    card = words.card(finding.model)
     if finding.metric == BIAS.name and finding.value < 0:
         low, high = finding.interval
-        finding, way = finding.updated(value=-finding.value, low=-high, high=-low), "too low"
+        finding = finding.updated(value=-finding.value, low=-high, high=-low)
+        way = "too low"
     else:
         way = "too high"
     figure = shown.full(finding) if in_full else shown.value(finding) + shown.unit
@@ -132,35 +150,46 @@ def _slice(words: Words, finding: Finding[Slice], in_full: bool = False) -> str:
 
 
 def _sure_excess(finding: Finding[Slice]) -> float:
-    """A withheld slice has none."""
-    (low, high), expected = finding.interval, finding.detail.expected
+    """Return the distance from the expected error to the slice's interval, or 0 if it is withheld."""
+    low, high = finding.interval
+    expected = finding.detail.expected
     return max(0, low - expected, expected - high)
 
 
 def weak(results: Results) -> list[list[Finding[Slice]]]:
-    """Each slice with the models that it is weak for. The surest excess of errors comes first, in both."""
+    """Return one list for each weak slice, with the findings of the models that it is weak for.
+
+    Both the lists and their findings start with the largest sure excess of errors.
+    """
     found = sorted(results.find(*SLICES), key=_sure_excess, reverse=True)
-    groups = grouped(found, lambda item: (item.group, item.metric == BIAS.name and _way(item))).values()
+    groups = grouped(
+        found, lambda item: (item.group, item.metric == BIAS.name and _bias_direction(item))
+    ).values()
     return sorted(groups, key=lambda group: -sum(map(_sure_excess, group)))
 
 
 def overconfident(results: Results, **fields: object) -> list[Finding]:
+    """Return the findings of models whose overall error rate exceeds what their scores predict."""
     return list(filter(is_problem, results.find("excess_error_rate", **fields)))
 
 
 def _overall(words: Words, found: list[Finding]) -> str:
+    """Return a sentence on these models' excess of errors over all rows."""
     worst = max(found, key=size)
     opening = f"For {words.models(item.model for item in found)}, the error rate over all rows is"
     basis = "the scores predict" if words.card(worst.model).is_probability else "is expected at those scores"
     if worst.value is None:
         return f"{opening} above what {basis} (the excess is {WHY_WITHHELD})."
-    return f"{opening} {'up to ' * (len(found) > 1)}{POINTS.between([worst.value], 0)} above what {basis}."
+    up_to = "up to " if len(found) > 1 else ""
+    return f"{opening} {up_to}{POINTS.between([worst.value], 0)} above what {basis}."
 
 
 def answer(results: Results) -> str:
-    words, found, excesses = results.words, weak(results), overconfident(results)
+    words = results.words
+    found = weak(results)
+    excesses = overconfident(results)
     least = _weakest(results.find(*SIZES))
-    is_open = least is None or least.verdict
+    is_inconclusive = least is None or least.verdict
     if found:
         if excesses:
             rest = (
@@ -169,23 +198,26 @@ def answer(results: Results) -> str:
         elif found[1:]:
             rest = f"{counted(len(found) - 1, 'more weak subgroup')} came up"
         else:
-            rest = "no other came up" + ", but the search could miss a large one" * bool(is_open)
-        return f"{_slice(words, found[0][0])} {sentence(rest)}"
+            rest = "no other came up"
+            if is_inconclusive:
+                rest += ", but the search could miss a large one"
+        return f"{_slice_sentence(words, found[0][0])} {sentence(rest)}"
     if results.find(*CHECKS, verdict="too_few"):
         lacking = "features" if words.domain.medium == "table" else "other columns"
         short = f"There are too few held-out rows, or no {lacking}, to search for weak subgroups."
         return f"{_overall(words, excesses)} {short}" if excesses else short
     if excesses:
-        doubt = ", but the search could miss a large one" * bool(is_open)
+        doubt = ", but the search could miss a large one" if is_inconclusive else ""
         return f"{_overall(words, excesses)} No subgroup stood out beyond that{doubt}."
     if least is None:
         limit = "A small or mild one could have been missed."
     elif least.value is None:
         limit = "The search could have missed one of any size."
     else:
-        limit = f"The search would reliably find {'only ' * bool(is_open)}{_findable(words, least)}."
+        only = "only " if is_inconclusive else ""
+        limit = f"The search would reliably find {only}{_findable(words, least)}."
     if one_sided := results.one("one_sided"):
-        rest = "the search is inconclusive" if is_open else "no weak subgroup stood out"
+        rest = "the search is inconclusive" if is_inconclusive else "no weak subgroup stood out"
         return f"{_one_sided(words, one_sided)} Among those that can, {rest}."
     more = "larger errors" if words.is_amount else "more wrong decisions"
     if least and least.verdict:
@@ -194,11 +226,15 @@ def answer(results: Results) -> str:
 
 
 def _weakest(found: list[Finding[OfShare]]) -> Finding[OfShare] | None:
-    """An amount's size is judged against its own model's errors, so the largest need not be the open one."""
+    """Return the largest detectable size, preferring inconclusive searches, or None if there is none.
+
+    In regression, a size is judged against its own model's errors, so the largest need not be inconclusive.
+    """
     return weakest([item for item in found if item.verdict] or found)
 
 
 def sizes(results: Results) -> Table:
+    """Return a table of the smallest weakness that the search finds with 80% power."""
     words = results.words
     labels = {
         DETECTABLE_EXCESS.name: "Extra errors",
@@ -207,7 +243,7 @@ def sizes(results: Results) -> Table:
     }
 
     def show(least: Finding[OfShare]) -> Entry:
-        text = "any size could be missed" if least.value is None else _extra(words, least)
+        text = "any size could be missed" if least.value is None else _format_detectable(words, least)
         return Entry(text, (f"in {PERCENT.number(least.detail.share, 0)} of the {words.rows}",), badge(least))
 
     return side_by_side(
@@ -216,6 +252,7 @@ def sizes(results: Results) -> Table:
 
 
 def tables(results: Results) -> Iterator[Table]:
+    """Yield a table of the weak slices for each measure of error."""
     words = results.words
     corners = {
         ERROR_RATE.name: "Wrong decisions where",
@@ -225,7 +262,8 @@ def tables(results: Results) -> Iterator[Table]:
 
     def show(finding: Finding[Slice]) -> Entry:
         shown = style(finding, words)
-        cell = entry(finding.updated(direction=None), shown, _way(finding) * (finding.metric == BIAS.name))
+        note = _bias_direction(finding) if finding.metric == BIAS.name else ""
+        cell = entry(finding.updated(direction=None), shown, note)
         expected = shown.number(finding.detail.expected, None if words.is_amount else 0)
         return Entry(cell.text, (*cell.notes, f"expected {expected}"), cell.verdict)
 
@@ -237,51 +275,65 @@ def tables(results: Results) -> Iterator[Table]:
 
 
 def highest(found: list[Finding], words: Words) -> str:
-    """A chart's title. It only says where the largest figure lies, which may be chance."""
+    """Return a chart title that names the group with the largest error, which may be due to chance."""
     judged = [item for item in found if item.value is not None and not item.verdict]
     if not judged:
         return "Errors in each group"
     top = max(judged, key=size)
-    shown, group = style(top, words), words.group(top.feature, top.group)
-    opening = "The mean size of an error reaches" if words.is_amount else "Wrong decisions reach"
-    opening = "Over- or under-prediction reaches" if top.metric.endswith("bias") else opening
+    shown = style(top, words)
+    group = words.group(top.feature, top.group)
+    if top.metric.endswith("bias"):
+        opening = "Over- or under-prediction reaches"
+    elif words.is_amount:
+        opening = "The mean size of an error reaches"
+    else:
+        opening = "Wrong decisions reach"
     return f"{opening} {shown.value(top)}{shown.unit} (“{group}”, {words.model(top.model)})"
 
 
 def headlines(results: Results) -> Iterator[Headline]:
+    """Yield a headline on any excess of errors over all rows, and one on the weakest slice."""
     words = results.words
     if found := overconfident(results):
         # A withheld excess adds no weight.
         weight = SUMMARY + max((magnitude(item.figure) for item in found if not item.withheld), default=0)
         yield Headline(weight, gravest(found), _overall(words, found))
-    for group in weak(results)[:1]:
-        # Two standard deviations of an amount count as the whole range of a rate.
+    if weak_slices := weak(results):
+        group = weak_slices[0]
+        # Two standard deviations of a regression target count as the whole range of a rate.
         scale = 2 * (words.domain.counts.spread or 1) if words.is_amount else 1
         gaps = [item.updated(low=_sure_excess(item) / scale, high=None) for item in group]
-        others = f" It is also weak for {words.models(item.model for item in group[1:])}." * (len(group) > 1)
+        others = (
+            f" It is also weak for {words.models(item.model for item in group[1:])}."
+            if len(group) > 1
+            else ""
+        )
         yield Headline(
-            SLICE_WEIGHT + strength(gaps, results), gravest(group), _slice(words, group[0]) + others
+            SLICE_WEIGHT + strength(gaps, results), gravest(group), _slice_sentence(words, group[0]) + others
         )
 
 
-def _weak_slices(results: Results, model: str) -> Entry:
+def _slices_cell(results: Results, model: str) -> Entry:
+    """Return the scorecard cell for the search for weak slices."""
     if found := overconfident(results, model=model):
         return Entry("", ("over all rows",), gravest(found))
-    slices, least = results.find(*SLICES, model=model), _weakest(results.find(*SIZES, model=model))
+    slices = results.find(*SLICES, model=model)
+    least = _weakest(results.find(*SIZES, model=model))
     if not slices and (one_sided := results.one("one_sided", model=model)):
         return Entry("", ("only one decision has outcomes",), badge(one_sided))
     missed = (
-        f"{_extra(results.words, least)} in {PERCENT.number(least.detail.share, 0)} of rows"
+        f"{_format_detectable(results.words, least)} in {PERCENT.number(least.detail.share, 0)} of rows"
         if least and least.value
         else ""
     )
     return search_cell(slices, least or next(iter(results.find(*CHECKS, model=model)), None), missed)
 
 
-SCORECARD = [Question("Does it err more than expected in some subgroup?", _weak_slices)]
+SCORECARD = [Question("Does it err more than expected in some subgroup?", _slices_cell)]
 
 
 def sketch(finding: Finding, results: Results) -> Sketch | None:
+    """Return bars for a slice's observed and expected error, or each model's excess. None without a value."""
     if finding.value is None:
         return None
     if not isinstance(finding.detail, Slice):

@@ -1,4 +1,4 @@
-"""The two findings that make the others moot: one decision for all, and a model that is too good."""
+"""The two findings that undermine all others: nearly constant decisions, and train-test contamination."""
 
 from auditfolio.findings import Finding
 from auditfolio.site_builder.components.badges import badge, is_problem
@@ -9,6 +9,7 @@ from auditfolio.site_builder.text.words import Words
 from auditfolio.specs.analyses.performance import Basis, LeadBasis, Rivals
 
 METRICS = ("one_decision", "auc_lead")
+# The sentence for each kind of evidence on whether a model was fitted on the audited rows.
 BASES: dict[Basis, str] = {
     "unknown_inputs": (
         "Its scores may come from inputs that this table lacks. To test it, supply the model itself or list "
@@ -31,10 +32,15 @@ BASES: dict[Basis, str] = {
 
 
 def describe(finding: Finding, words: Words) -> str:
-    return _lead(finding, words) if finding.metric == "auc_lead" else _alike(finding, words)
+    return (
+        _describe_auc_lead(finding, words)
+        if finding.metric == "auc_lead"
+        else _describe_constant(finding, words)
+    )
 
 
-def _alike(finding: Finding, words: Words) -> str:
+def _describe_constant(finding: Finding, words: Words) -> str:
+    """Return a sentence about a model that gives almost every row the same decision."""
     model = words.model(finding.model)
     if finding.output and not finding.withheld:
         return (
@@ -52,7 +58,8 @@ def _alike(finding: Finding, words: Words) -> str:
     )
 
 
-def _lead(finding: Finding, words: Words) -> str:
+def _describe_auc_lead(finding: Finding, words: Words) -> str:
+    """Return sentences on the model's lead in AUC over cross-validation, and what that suggests."""
     model = words.model(finding.model)
     if finding.withheld:
         figures = f"The lead of {model} over cross-validation on these rows is {WHY_WITHHELD}."
@@ -63,7 +70,8 @@ def _lead(finding: Finding, words: Words) -> str:
             DECIMAL.number(auc, 2) for auc in (finding.detail.auc, finding.detail.cross_validated_auc)
         )
         asked = f" for {words.of_output(finding.group).positive}" if finding.group else ""
-        asked += " for amounts above the median" * words.is_amount
+        if words.is_amount:
+            asked += " for amounts above the median"
         figures = (
             f"{model} has an AUC of {own}{asked}, where cross-validation on the same rows reaches {rival}."
         )
@@ -80,19 +88,20 @@ def _lead(finding: Finding, words: Words) -> str:
 
 
 def in_brief(results: Results) -> list[str]:
+    """Return one sentence for each alarm that was raised, naming its models."""
     words = results.words
-    alike, flattered = (
+    constant, contaminated = (
         [finding.model for finding in results.find(metric) if is_problem(finding)] for metric in METRICS
     )
     sentences = []
-    if alike:
+    if constant:
         sentences.append(
-            f"Nearly all {words.rows} get one decision from {words.models(alike)}, so no fairness test can "
-            "pass."
+            f"Nearly all {words.rows} get one decision from {words.models(constant)}, so no fairness test "
+            "can pass."
         )
-    if flattered:
+    if contaminated:
         sentences.append(
-            f"These rows were probably used to fit {words.models(flattered)}, which flatters every figure."
+            f"These rows were probably used to fit {words.models(contaminated)}, which flatters every figure."
         )
     if doubted := [finding.model for finding in undecided_leads(results)]:
         sentences.append(
@@ -102,14 +111,14 @@ def in_brief(results: Results) -> list[str]:
 
 
 def undecided_leads(results: Results) -> list[Finding]:
-    """The findings of models that may or may not have been fitted on the audited rows."""
+    """Return the findings of models that may or may not have been fitted on the audited rows."""
     return results.find("auc_lead", verdict="inconclusive")
 
 
 def flattered(results: Results, model: str, cell: Entry) -> Entry:
-    """The scorecard's cell, unless the model is too good to be believed."""
-    for lead in filter(is_problem, results.find("auc_lead", model=model)):
+    """Return `cell`, with a warning in place of its notes if the model may have been fitted on these rows."""
+    if lead := next(filter(is_problem, results.find("auc_lead", model=model)), None):
         return Entry(cell.text, ("probably fitted on these rows",), badge(lead))
-    for lead in results.find("auc_lead", model=model, verdict="inconclusive"):
+    if lead := results.one("auc_lead", model=model, verdict="inconclusive"):
         return Entry(cell.text, ("may have been fitted on these rows",), badge(lead))
     return cell

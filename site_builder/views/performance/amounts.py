@@ -1,4 +1,4 @@
-"""How far the predictions of an amount lie from the real ones."""
+"""Regression performance: MAE, RMSE, R² and bias, overall and by band of predictions."""
 
 from auditfolio.findings import Finding
 from auditfolio.site_builder.charts.figure import Chart
@@ -13,7 +13,7 @@ from auditfolio.site_builder.text.words import Words
 from auditfolio.site_builder.views.performance.alarms import flattered
 from auditfolio.specs.analyses.performance import Constant
 
-# A bias is sizeable from this share of the amount's standard deviation, the size of a notable drift.
+# A bias is sizeable from this share of the target's standard deviation, the size of a notable drift.
 SIZEABLE_BIAS = 0.1
 
 
@@ -23,7 +23,7 @@ def describe(finding: Finding, words: Words) -> str:
         name = "an average error" if finding.metric == "mae" else "a root mean squared error"
         return (
             f"{model} has {name} of {words.size.full(finding)}, where predicting "
-            f"the mean gives {_of_mean(finding, words)}."
+            f"the mean gives {_baseline_error(finding, words)}."
         )
     if finding.metric == "r2":
         return f"{model} has an R² of {DECIMAL.full(finding)}, where predicting the mean gives 0."
@@ -39,24 +39,28 @@ def describe(finding: Finding, words: Words) -> str:
         "band_bias": ("the prediction less the real amount", words.change),
         "band_mae": ("the average error", words.size),
     }[finding.metric]
-    return f"Where {model} predicts about {_at(finding, words)}, {name} is {style.full(finding)}."
+    return f"Where {model} predicts about {_band_position(finding, words)}, {name} is {style.full(finding)}."
 
 
-def _of_mean(finding: Finding, words: Words) -> str:
+def _baseline_error(finding: Finding, words: Words) -> str:
+    """Format the error of always predicting the mean, with the same decimals as the finding."""
     return words.size.number(finding.detail.constant, words.size.places(finding))
 
 
-def _at(finding: Finding, words: Words) -> str:
+def _band_position(finding: Finding, words: Words) -> str:
+    """Format the prediction at which the finding's band lies."""
     return words.output.between([position(finding)])
 
 
 def sentences(results: Results) -> list[str]:
-    words, errors = results.words, results.find("mae", value=ANY)
+    """Return a sentence on the MAE, followed by any on outliers and on an R² no better than guessing."""
+    words = results.words
+    errors = results.find("mae", value=ANY)
     if not errors:
         return [f"The errors are {WHY_WITHHELD}."]
     found = [
         f"Predictions are off by {words.across(words.size, errors)} on average, against "
-        f"{_of_mean(errors[0], words)} for guessing the mean."
+        f"{_baseline_error(errors[0], words)} for guessing the mean."
     ]
     if typical := results.find("r2_without_outliers", value=ANY):
         everyone = words.across(DECIMAL, results.find("r2"))
@@ -74,28 +78,32 @@ def sentences(results: Results) -> list[str]:
 
 
 def _biases(results: Results) -> list[Finding]:
-    """Those that are sure and sizeable."""
+    """Return the biases that are sizeable and whose intervals exclude zero."""
     least = SIZEABLE_BIAS * (results.words.domain.counts.spread or 0)
     found = results.find("bias", value=ANY)
     return [item for item in found if size(item) >= least and not item.interval[0] <= 0 <= item.interval[1]]
 
 
-def _too(bias: Finding, words: Words) -> str:
+def _bias_phrase(bias: Finding, words: Words) -> str:
+    """Return a bias as a phrase, such as "3.2 too high"."""
     return f"{words.size.span([bias], size=True)} too {'high' if bias.figure > 0 else 'low'}"
 
 
 def leaning(results: Results) -> str:
-    """A clause about any sure, sizeable bias."""
-    words, found = results.words, _biases(results)
+    """Return a clause about any significant, sizeable bias, or an empty string if there is none."""
+    words = results.words
+    found = _biases(results)
     ways = grouped(found, lambda bias: "high" if bias.figure > 0 else "low")
     if len(ways) == 1 and len(found) == len(results.models):
         return f"They run {words.across(words.size, found, size=True)} too {min(ways)}"
     worst = [max(group, key=size) for group in ways.values()]
-    return " and ".join(f"{words.model(bias.model)} runs {_too(bias, words)}" for bias in worst)
+    return " and ".join(f"{words.model(bias.model)} runs {_bias_phrase(bias, words)}" for bias in worst)
 
 
 def overview(results: Results) -> Table:
-    words, unit = results.words, results.words.change_unit
+    """Return a table of the main metrics, with a column for each model."""
+    words = results.words
+    unit = results.words.change_unit
     rows = {
         "mae": (f"Average error (MAE), in {unit}", words.size),
         "rmse": (f"Root mean squared error (RMSE), in {unit}", words.size),
@@ -107,7 +115,9 @@ def overview(results: Results) -> Table:
 
     def show(finding: Finding) -> Entry:
         baseline = (
-            f"guessing the mean: {_of_mean(finding, words)}" if isinstance(finding.detail, Constant) else ""
+            f"guessing the mean: {_baseline_error(finding, words)}"
+            if isinstance(finding.detail, Constant)
+            else ""
         )
         return entry(finding, rows[finding.metric][1], baseline)
 
@@ -115,8 +125,12 @@ def overview(results: Results) -> Table:
 
 
 def charts(results: Results) -> dict[str, Chart]:
-    """By name. With one band there is nothing to draw."""
-    words, unit = results.words, results.words.change_unit
+    """Return charts of the true mean, the bias and the MAE by band of predictions, keyed by name.
+
+    There are none if each model has only one band.
+    """
+    words = results.words
+    unit = results.words.change_unit
     real, biases, errors = (results.find(name) for name in ("band_outcome", "band_bias", "band_mae"))
     if len(real) <= len(results.models):
         return {}
@@ -128,13 +142,14 @@ def charts(results: Results) -> dict[str, Chart]:
     leans = "No band of predictions is clearly too high or too low"
     if worst := max(apart, key=size, default=None):
         leans = (
-            f"Predictions near {_at(worst, words)} lean furthest: {words.size.between([size(worst)])} too "
+            f"Predictions near {_band_position(worst, words)} lean furthest: "
+            f"{words.size.between([size(worst)])} too "
             f"{'high' if worst.figure > 0 else 'low'} ({words.model(worst.model)})"
         )
     largest = max(errors, key=size)
     widest = (
         f"The average error is largest, at {words.size.between([largest.figure])}, for predictions near "
-        f"{_at(largest, words)} ({words.model(largest.model)})"
+        f"{_band_position(largest, words)} ({words.model(largest.model)})"
     )
     return {
         "predicted-against-real": by_prediction(
@@ -146,7 +161,9 @@ def charts(results: Results) -> dict[str, Chart]:
 
 
 def sketch(r2: Finding, results: Results) -> Sketch | None:
-    words, error = results.words, results.one("rmse", model=r2.model, value=ANY)
+    """Return bars for the model's RMSE and that of predicting the mean, or None if the RMSE is unknown."""
+    words = results.words
+    error = results.one("rmse", model=r2.model, value=ANY)
     if error is None:
         return None
     return against(
@@ -157,15 +174,17 @@ def sketch(r2: Finding, results: Results) -> Sketch | None:
     )
 
 
-def _off(results: Results, model: str) -> Entry:
-    words, (error, r2) = results.words, results.find("mae", "r2", model=model)
+def _mae_cell(results: Results, model: str) -> Entry:
+    """Return the scorecard cell for the model's MAE, with a note on any bias."""
+    words = results.words
+    error, r2 = results.find("mae", "r2", model=model)
     if error.withheld:
         return Entry(words.size.value(error), verdict=badge(r2))
-    leans = (f"runs {_too(bias, words)}" for bias in _biases(results) if bias.model == model)
-    notes = (f"guessing the mean: {_of_mean(error, words)}", *leans)
+    leans = (f"runs {_bias_phrase(bias, words)}" for bias in _biases(results) if bias.model == model)
+    notes = (f"guessing the mean: {_baseline_error(error, words)}", *leans)
     return flattered(
         results, model, Entry(words.size.value(error) + words.size.unit, notes, badge(r2), finding=error)
     )
 
 
-SCORECARD = [Question("How far off is it, on average?", _off, tasks=frozenset({"regression"}))]
+SCORECARD = [Question("How far off is it, on average?", _mae_cell, tasks=frozenset({"regression"}))]

@@ -1,4 +1,4 @@
-"""How often a model of several classes picks the right one, and which it takes for which."""
+"""Multiclass performance: accuracy, log loss, metrics by class, and the confusion matrix."""
 
 from auditfolio.findings import Finding
 from auditfolio.privacy_limits import MIN_PEOPLE
@@ -17,7 +17,8 @@ from auditfolio.specs.analyses.performance import Constant, Majority
 # Beyond this many classes, a cell is too small for its figure, and tables start with the worst class.
 FEW_CLASSES = 12
 # In pixels: a cell that holds only a colour, and the room for the labels.
-SMALL_CELL, MARGINS = 13, 220
+SMALL_CELL = 13
+MARGINS = 220
 MISTAKES_LISTED = 8
 RECALL = "true_positive_rate"
 
@@ -36,17 +37,19 @@ def describe(finding: Finding, words: Words) -> str:
 
 
 def _of_classes(results: Results) -> list[Results]:
+    """Return the results for each class that has any, in the outcome's order of classes."""
     classes = results.words.domain.outcome.classes
     return [results.by_output[name] for name in classes if name in results.by_output]
 
 
-def _least_found(results: Results, model: object = ANY) -> Finding | None:
+def _lowest_recall(results: Results, model: object = ANY) -> Finding | None:
+    """Return the lowest known recall of any class, or None if none is known."""
     recalls = (item for each in _of_classes(results) for item in each.find(RECALL, model=model, value=ANY))
     return min(recalls, key=size, default=None)
 
 
-def _unknown(results: Results, model: object = ANY) -> int:
-    """The classes without a recall. They are rare or seldom picked, so they may well be the worst."""
+def _count_unknown_recalls(results: Results, model: object = ANY) -> int:
+    """Count the classes without a recall. They are rare or seldom predicted, so they may be the worst."""
     return sum(
         not each.has_findings or bool(each.find(RECALL, model=model, value=None))
         for each in _of_classes(results)
@@ -54,19 +57,21 @@ def _unknown(results: Results, model: object = ANY) -> int:
 
 
 def sentences(results: Results) -> list[str]:
-    words, right = results.words, results.find("accuracy", value=ANY)
-    if not right:
+    """Return a sentence on accuracy and, if possible, one on weak models or the lowest recall."""
+    words = results.words
+    accuracies = results.find("accuracy", value=ANY)
+    if not accuracies:
         return [f"The accuracy is {WHY_WITHHELD}."]
     opening = (
-        f"The right class is picked for {words.across(PERCENT, right)} of {words.rows}, against "
-        f"{PERCENT.number(right[0].detail.majority, 0)} for always picking the commonest."
+        f"The right class is picked for {words.across(PERCENT, accuracies)} of {words.rows}, against "
+        f"{PERCENT.number(accuracies[0].detail.majority, 0)} for always picking the commonest."
     )
     for verdict, how in (("suspect", "far worse"), ("inconclusive", "not shown to be better")):
         if weak := results.find("accuracy", verdict=verdict):
             return [opening, f"That is {how} for {words.models(item.model for item in weak)}."]
-    if not (least := _least_found(results)):
+    if not (least := _lowest_recall(results)):
         return [opening]
-    unknown = "; rarer classes may fare worse" * bool(_unknown(results))
+    unknown = "; rarer classes may fare worse" if _count_unknown_recalls(results) else ""
     return [
         opening,
         f"{words.model(least.model)} misses {PERCENT.number(1 - least.figure, 0)} of "
@@ -75,6 +80,7 @@ def sentences(results: Results) -> list[str]:
 
 
 def overview(results: Results) -> Table:
+    """Return a table of each model's accuracy and log loss, beside those of a constant prediction."""
     names = {"accuracy": "The right class is picked (accuracy)", "log_loss": "Log loss (lower is better)"}
 
     def show(finding: Finding) -> Entry:
@@ -90,7 +96,10 @@ def overview(results: Results) -> Table:
 
 
 def by_class(results: Results, metric: str, corner: str, style: Style) -> Table:
-    """Each class leads to its page."""
+    """Return a table of the metric by class and model, in which each class links to its page.
+
+    `corner` heads the first column. The table has no rows if no class has the metric.
+    """
     classes = _of_classes(results)
     if not any(each.find(metric) for each in classes):
         return Table([corner], [])
@@ -110,6 +119,7 @@ def by_class(results: Results, metric: str, corner: str, style: Style) -> Table:
 
 
 def _matrix(results: Results, card: ModelCard) -> tuple[list[str], list[str], list[list[float]]]:
+    """Return the true classes, the predicted classes, and the counts with shape (true, predicted)."""
     plot = results.artifacts[card.name].plot
     actual, picked = (
         ["other classes" if name is None else results.words.class_name(name) for name in plot[side]]
@@ -119,8 +129,12 @@ def _matrix(results: Results, card: ModelCard) -> tuple[list[str], list[str], li
 
 
 def mistakes(results: Results, card: ModelCard) -> Table:
-    """The commonest. Pooled classes are left out, since their cells mix right and wrong picks."""
-    plot, name = results.artifacts[card.name].plot, results.words.class_name
+    """Return a table of the commonest confusions between two classes.
+
+    Pooled classes are left out, since their cells mix right and wrong predictions.
+    """
+    plot = results.artifacts[card.name].plot
+    name = results.words.class_name
     cells = [
         (count, count / sum(line), f"“{name(actual)}” taken for “{name(picked)}”")
         for actual, line in zip(plot["actual"], plot["counts"], strict=True)
@@ -137,13 +151,16 @@ def mistakes(results: Results, card: ModelCard) -> Table:
 
 
 def confusion(results: Results, card: ModelCard) -> Chart:
+    """Return a heat map of the confusion matrix, with each true class normalised to 100%."""
     actual, picked, counts = _matrix(results, card)
     title = f"Confusion matrix of {card.label}: each line is a real class, and adds up to 100%"
-    for label, (count, _) in mistakes(results, card).rows[:1]:
+    if commonest := mistakes(results, card).rows:
+        label, (count, _) = commonest[0]
         title = f"The commonest mistake is {label} ({count.text} {results.words.rows}). {title}"
     shares = [[count / (sum(line) or 1) for count in line] for line in counts]
     drawing = heatmap(title, "picked", "real", picked, actual, shares).figure
-    (trace,), layout = drawing["data"], drawing["layout"]
+    (trace,) = drawing["data"]
+    layout = drawing["layout"]
     trace |= {"zmin": 0, "zmax": 1}
     layout["yaxis"]["autorange"] = "reversed"
     if len(actual) > FEW_CLASSES:
@@ -175,21 +192,26 @@ def confusion(results: Results, card: ModelCard) -> Chart:
     return Chart(title, drawing, Table(["Real class", *(f"Picked {name}" for name in picked)], lines))
 
 
-def _right(results: Results, model: str) -> Entry:
-    right = results.find("accuracy", model=model)[0]
-    notes = () if right.withheld else (f"always the commonest: {PERCENT.number(right.detail.majority, 0)}",)
-    return flattered(results, model, Entry(PERCENT.value(right), notes, badge(right), finding=right))
+def _accuracy_cell(results: Results, model: str) -> Entry:
+    """Return the scorecard cell for the model's accuracy."""
+    accuracy = results.find("accuracy", model=model)[0]
+    notes = (
+        () if accuracy.withheld else (f"always the commonest: {PERCENT.number(accuracy.detail.majority, 0)}",)
+    )
+    return flattered(results, model, Entry(PERCENT.value(accuracy), notes, badge(accuracy), finding=accuracy))
 
 
-def _misses(results: Results, model: str) -> Entry:
-    if not (least := _least_found(results, model)):
+def _miss_rate_cell(results: Results, model: str) -> Entry:
+    """Return the scorecard cell for the miss rate of the class with the lowest recall."""
+    if not (least := _lowest_recall(results, model)):
         return NOT_TESTED
     notes = [f"of {results.words.of_output(least.output).positive} cases"]
-    notes += [f"not known for {unknown} more"] if (unknown := _unknown(results, model)) else []
+    if unknown := _count_unknown_recalls(results, model):
+        notes.append(f"not known for {unknown} more")
     return Entry(PERCENT.number(1 - least.figure, 0), tuple(notes))
 
 
 SCORECARD = [
-    Question("How often does it pick the right class?", _right, tasks=frozenset({"multiclass"})),
-    Question("How much of its hardest class does it miss?", _misses, tasks=frozenset({"multiclass"})),
+    Question("How often does it pick the right class?", _accuracy_cell, tasks=frozenset({"multiclass"})),
+    Question("How much of its hardest class does it miss?", _miss_rate_cell, tasks=frozenset({"multiclass"})),
 ]

@@ -1,4 +1,4 @@
-"""Yes-or-no decisions: how often each is made, and, given an outcome, how good they and their scores are."""
+"""Binary performance: selection rates and, given an outcome, error rates, AUC and calibration."""
 
 from auditfolio.findings import Finding
 from auditfolio.site_builder.components.badges import badge, gravest
@@ -15,6 +15,7 @@ from auditfolio.site_builder.text.words import Words
 from auditfolio.site_builder.views.performance.alarms import flattered
 from auditfolio.specs.analyses.performance import BACKWARDS, Majority
 
+# The (outcome, decision) of each cell of the confusion matrix.
 CELLS = {
     "true_positives": (True, True),
     "false_negatives": (True, False),
@@ -28,16 +29,15 @@ AGAINST_GUESSING = {
 
 
 def given(words: Words) -> str:
+    """Return the participle for a decision: "predicted", or "given" if there is no outcome."""
     return "given" if words.task == "no_outcome" else "predicted"
 
 
 def describe(finding: Finding, words: Words) -> str:
-    model, rows, positive, share = (
-        words.model(finding.model),
-        words.rows,
-        words.positive,
-        PERCENT.full(finding),
-    )
+    model = words.model(finding.model)
+    rows = words.rows
+    positive = words.positive
+    share = PERCENT.full(finding)
     verb = "decides" if words.task == "no_outcome" else "predicts"
     if finding.metric in CELLS:
         truth, decision = (positive if side else words.negative for side in CELLS[finding.metric])
@@ -70,24 +70,33 @@ def describe(finding: Finding, words: Words) -> str:
         case "precision":
             return f"Of the {rows} that {model} predicts {positive}, {share} had that outcome."
         case "calibration":
-            chance = PERCENT.number(position(finding))
+            probability = PERCENT.number(position(finding))
             return (
-                f"Of the {rows} to which {model} gives about a {chance} chance of {positive}, {share} had "
-                "that outcome."
+                f"Of the {rows} to which {model} gives about a {probability} chance of {positive}, {share} "
+                "had that outcome."
             )
     truth = positive if finding.metric == "true_positive_rate" else words.negative
     return f"{model} predicts {positive} for {share} of the {rows} whose outcome was {truth}."
 
 
 def sentences(results: Results) -> list[str]:
+    """Return the sentences that sum up the models' performance, the most important first."""
     words = results.words
     if words.task == "no_outcome":
-        return [_rate(results), "There is no outcome, so this cannot say which decisions were right."]
-    return list(filter(None, [_against_guessing(results), _errors(results), _ranking(results)]))
+        return [
+            _selection_rate_sentence(results),
+            "There is no outcome, so this cannot say which decisions were right.",
+        ]
+    return list(
+        filter(None, [_against_guessing(results), _error_rates_sentence(results), _auc_sentence(results)])
+    )
 
 
 def _against_guessing(results: Results) -> str:
-    """A sentence on the decisions, unless they beat guessing or the sentence on the AUC says the same."""
+    """Return a sentence on the models whose decisions do not beat guessing.
+
+    It is empty if there are none, or if the sentence on the AUC already says the same.
+    """
     for verdict, clause in AGAINST_GUESSING.items():
         told = [auc.model for auc in results.find("auc", verdict=verdict)]
         models = [item.model for item in results.find("accuracy", verdict=verdict) if item.model not in told]
@@ -96,45 +105,55 @@ def _against_guessing(results: Results) -> str:
     return ""
 
 
-def _rate(results: Results) -> str:
-    words, rates = results.words, results.find("selection_rate")
+def _selection_rate_sentence(results: Results) -> str:
+    """Return a sentence on the models' selection rates."""
+    words = results.words
+    rates = results.find("selection_rate")
     if not any(rate.value is not None for rate in rates):
         return f"The share of each decision is {WHY_WITHHELD}."
     return f"The decision is {words.positive} for {words.across(PERCENT, rates)} of {words.rows}."
 
 
-def _errors(results: Results) -> str:
+def _error_rates_sentence(results: Results) -> str:
+    """Return a sentence on the worst false negative rate and false discovery rate among the models.
+
+    Without those rates, it says why they are missing, or is empty if there is an AUC to report.
+    """
     words = results.words
-    recalls, precise = (results.find(name, value=ANY) for name in ("true_positive_rate", "precision"))
+    recalls, precisions = (results.find(name, value=ANY) for name in ("true_positive_rate", "precision"))
     if unmeasured := results.one("accuracy", verdict="not_applicable"):
         return str(unmeasured.text)
-    if not (recalls and precise):
+    if not (recalls and precisions):
         return "" if results.find("auc") else f"The error rates are {WHY_WITHHELD}."
-    (missed, misser), (wrong, erring) = (
-        (PERCENT.number(1 - worst.figure, 0), words.model(worst.model))
-        for worst in (min(group, key=size) for group in (recalls, precise))
-    )
+    worst_recall = min(recalls, key=size)
+    missed = PERCENT.number(1 - worst_recall.figure, 0)
+    recall_model = words.model(worst_recall.model)
+    worst_precision = min(precisions, key=size)
+    wrong = PERCENT.number(1 - worst_precision.figure, 0)
+    precision_model = words.model(worst_precision.model)
     if len(results.models) == 1 or len(recalls) == 1:
         return (
-            f"{misser} misses {missed} of the {words.positive} cases, and "
+            f"{recall_model} misses {missed} of the {words.positive} cases, and "
             f"{wrong} of its {words.positive} predictions are wrong."
         )
-    who = "The models" if len(precise) == len(results.models) else "Models that can be judged"
+    who = "The models" if len(precisions) == len(results.models) else "Models that can be judged"
     return (
-        f"{who} miss up to {missed} ({misser}) of the {words.positive} cases, and up to {wrong} ({erring}) "
-        "of such predictions are wrong."
+        f"{who} miss up to {missed} ({recall_model}) of the {words.positive} cases, and up to {wrong} "
+        f"({precision_model}) of such predictions are wrong."
     )
 
 
-def _ranking(results: Results) -> str:
-    words, aucs = results.words, results.find("auc")
+def _auc_sentence(results: Results) -> str:
+    """Return a sentence on the models' AUCs, or an empty string if no model has one."""
+    words = results.words
+    aucs = results.find("auc")
     if backwards := [auc.model for auc in aucs if auc.verdict == BACKWARDS.name]:
         return (
             f"The AUC of {words.models(backwards)} is worse than guessing, "
             "so the scores may run the other way."
         )
     if not any(auc.value is not None for auc in aucs):
-        return f"The AUC is {WHY_WITHHELD}." * bool(aucs)
+        return f"The AUC is {WHY_WITHHELD}." if aucs else ""
     weak = [auc.model for auc in aucs if auc.verdict]
     guessing = f"for {words.models(weak)}, that may be mere guessing" if weak else "guessing gives 0.5"
     opening = "Where the outcome is known, the" if words.partly_labelled else "The"
@@ -142,6 +161,7 @@ def _ranking(results: Results) -> str:
 
 
 def overview(results: Results) -> Table:
+    """Return a table of the main metrics, with a column for each model."""
     words = results.words
     names = {
         "auc": "AUC",
@@ -167,6 +187,7 @@ def overview(results: Results) -> Table:
 
 
 def confusion(results: Results) -> Table:
+    """Return a table of the four counts of each model's confusion matrix."""
     words = results.words
 
     def label(finding: Finding) -> str:
@@ -178,11 +199,12 @@ def confusion(results: Results) -> Table:
         results.find(*CELLS),
         label,
         lambda finding: Entry(COUNT.value(finding), finding=finding),
-        "Held-out rows" + ", weighted" * bool(words.weighted),
+        "Held-out rows, weighted" if words.weighted else "Held-out rows",
     )
 
 
 def calibration(results: Results) -> str:
+    """Return a chart title that counts the bins whose predicted probability fits the observed rate."""
     points = results.find("calibration")
     inside = sum(
         point.low is not None and point.high is not None and point.low <= position(point) <= point.high
@@ -194,14 +216,16 @@ def calibration(results: Results) -> str:
     )
 
 
-def _ranks(results: Results, model: str) -> Entry:
+def _auc_cell(results: Results, model: str) -> Entry:
+    """Return the scorecard cell for the model's AUC."""
     if not (auc := results.one("auc", model=model)):
         return Entry("no scores")
     notes = tuple(filter(None, [DECIMAL.interval(auc)]))
     return flattered(results, model, Entry(DECIMAL.value(auc), notes, badge(auc), finding=auc))
 
 
-def _misses(results: Results, model: str) -> Entry:
+def _miss_rate_cell(results: Results, model: str) -> Entry:
+    """Return the scorecard cell for the model's false negative rate."""
     if not (recall := results.one("true_positive_rate", model=model)):
         return NOT_TESTED
     verdict = gravest(results.find("accuracy", model=model))
@@ -210,16 +234,15 @@ def _misses(results: Results, model: str) -> Entry:
     return Entry(PERCENT.number(1 - recall.value, 0), (f"of {results.words.positive} cases",), verdict)
 
 
-def _decides(results: Results, model: str) -> Entry:
-    rate, alarm = (
-        results.find("selection_rate", model=model)[0],
-        gravest(results.find("one_decision", model=model)),
-    )
+def _selection_rate_cell(results: Results, model: str) -> Entry:
+    """Return the scorecard cell for the model's selection rate."""
+    rate = results.find("selection_rate", model=model)[0]
+    alarm = gravest(results.find("one_decision", model=model))
     return Entry(PERCENT.value(rate), (results.words.positive,), alarm, finding=rate)
 
 
 SCORECARD = [
-    Question("How well does it rank cases? (AUC)", _ranks, tasks=frozenset({"binary"})),
-    Question("How many cases does it miss?", _misses, tasks=frozenset({"binary"})),
-    Question("What does it decide, and how often?", _decides, tasks=frozenset({"no_outcome"})),
+    Question("How well does it rank cases? (AUC)", _auc_cell, tasks=frozenset({"binary"})),
+    Question("How many cases does it miss?", _miss_rate_cell, tasks=frozenset({"binary"})),
+    Question("What does it decide, and how often?", _selection_rate_cell, tasks=frozenset({"no_outcome"})),
 ]

@@ -1,4 +1,4 @@
-"""The charts and tables of the page."""
+"""The charts and tables of the stability page."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -34,21 +34,26 @@ MEASURES = (
     "score_psi",
     "psi",
 )
-MOST_CHARTS, MOST_LINES = 6, 4
+MOST_CHARTS = 6
+MOST_LINES = 4
 CHANCE = "chance alone"
 
 
 def layout(results: Results) -> dict[str, Any]:
-    """The plot data that are the same for the table and every model."""
+    """Return the first plot data that any artifact has, for the fields that all of them share."""
     return next(artifact.plot for artifact in results.artifacts.values() if artifact.plot)
 
 
 def periods(results: Results) -> list[str]:
+    """Return the periods' labels, in order of time."""
     return list(layout(results)["periods"])
 
 
 def changes(results: Results, verdict: object = ANY) -> list[list[Finding]]:
-    """Each with the models that show it. The largest of each comes first."""
+    """Return one list for each change with this verdict, holding the findings of the models that show it.
+
+    They are in the order of `MEASURES`, and then from the largest step down.
+    """
 
     def height(finding: Finding) -> float:
         step = step_of(finding)
@@ -63,24 +68,33 @@ def changes(results: Results, verdict: object = ANY) -> list[list[Finding]]:
 
 
 def measure(finding: Finding) -> tuple[str | None, ...]:
+    """Return the key that identifies what a finding measures, whatever its model and period."""
     return finding.metric, finding.output, finding.feature, finding.group
 
 
 def what_moved(results: Results) -> Table:
-    words, order, rows = results.words, periods(results), []
+    """Return a table of every change, in order of time."""
+    words = results.words
+    order = periods(results)
+    rows = []
     for first, *others in sorted(changes(results), key=lambda group: order.index(str(group[0].at))):
         step = step_of(first)
         notes = [f"{span(step.later)} against {span(step.earlier)}"]
-        notes += [f"it may have begun anywhere from {span(step.began)}"] * (step.began[0] != step.began[1])
-        likewise = (f"also {listed(words.model(item.model) for item in others)}",) * bool(others)
+        if step.began[0] != step.began[1]:
+            notes.append(f"it may have begun anywhere from {span(step.began)}")
+        likewise = (f"also {listed(words.model(item.model) for item in others)}",) if others else ()
         said = Entry(sentence(moved(first, words)), tuple(notes), badge(first))
         rows.append((str(first.at), [said, Entry(words.model(first.model), likewise)]))
     return Table(["From", "What moved", "Of"], rows)
 
 
 def charts(results: Results, *metrics: str) -> Iterator[tuple[str, Chart]]:
-    """One for each measure, with a line for each model. Of many, those that moved come first."""
-    words, measures = results.words, _chartable(results, metrics)
+    """Yield a name and a timeline for each measure of these metrics, with a line for each model.
+
+    If there are more than `MOST_CHARTS`, those that drifted are preferred.
+    """
+    words = results.words
+    measures = _chartable(results, metrics)
     if len(measures) > MOST_CHARTS:
         measures.sort(key=lambda findings: (not any(map(is_problem, findings)), bool(findings[0].output)))
     for findings in measures[:MOST_CHARTS]:
@@ -101,26 +115,31 @@ def _has_figure(finding: Finding) -> bool:
 
 
 def _chartable(results: Results, metrics: tuple[str, ...]) -> list[list[Finding]]:
+    """Return the findings of each measure that has at least one value, in the order of `metrics`."""
     found = sorted(results.find(*metrics), key=lambda item: metrics.index(item.metric))
     return [findings for findings in grouped(found, measure).values() if any(map(_has_figure, findings))]
 
 
 def not_charted(results: Results, *metrics: str) -> str:
+    """Return sentences that count the measures that `charts` leaves out, or an empty string."""
     shown = len(_chartable(results, metrics))
-    rest, withheld = shown - MOST_CHARTS, len(grouped(results.find(*metrics), measure)) - shown
-    notes = [f"The figures of {counted(rest, 'further measure')} are in findings.csv."] * (rest > 0)
-    notes += [f"Withheld in every period, and so not charted: {counted(withheld, 'measure')}."] * bool(
-        withheld
-    )
+    rest = shown - MOST_CHARTS
+    withheld = len(grouped(results.find(*metrics), measure)) - shown
+    notes = []
+    if rest > 0:
+        notes.append(f"The figures of {counted(rest, 'further measure')} are in findings.csv.")
+    if withheld:
+        notes.append(f"Withheld in every period, and so not charted: {counted(withheld, 'measure')}.")
     return " ".join(notes)
 
 
 def input_chart(results: Results) -> Chart | None:
+    """Return a timeline of the population stability index (PSI) of the top inputs, or None if none."""
     inputs = _inputs(results)[:MOST_LINES]
     labels = [results.words.label(findings[0].feature) for findings in inputs]
     lines = [
-        Line(label, series(place, label), _by_period(findings))
-        for place, (label, findings) in enumerate(zip(labels, inputs, strict=True))
+        Line(label, series(index, label), _by_period(findings))
+        for index, (label, findings) in enumerate(zip(labels, inputs, strict=True))
     ]
     shown = [finding for findings in inputs for finding in findings]
     return (
@@ -129,6 +148,8 @@ def input_chart(results: Results) -> Chart | None:
 
 
 def input_table(results: Results) -> Table:
+    """Return a table of each input's highest and latest PSI, and the periods in which drift began."""
+
     def show(finding: Finding) -> Entry:
         chance = finding.detail.by_chance
         note = f"{CHANCE} can give {DECIMAL.number(chance)}" if chance else ""
@@ -150,7 +171,7 @@ def input_table(results: Results) -> Table:
 
 
 def baseline_of(results: Results, metric: str) -> str:
-    """What a PSI is measured against. Models can differ in that."""
+    """Return the name of the baseline for this PSI, or each model's baseline if they differ."""
     models = grouped(results.find(metric), lambda item: str(item.detail.baseline))
     if len(models) == 1:
         return next(iter(models))
@@ -160,6 +181,8 @@ def baseline_of(results: Results, metric: str) -> str:
 
 
 def _inputs(results: Results) -> list[list[Finding]]:
+    """Return each input's PSI findings, with drifted inputs first and then by PSI relative to chance."""
+
     def rank(findings: list[Finding]) -> tuple[bool, float]:
         excess = max(item.figure / (item.detail.by_chance or 1) for item in findings)
         return any(map(is_problem, findings)), excess
@@ -172,7 +195,9 @@ def _by_period(findings: list[Finding]) -> dict[str, Finding]:
 
 
 def _chart(results: Results, what: str, findings: list[Finding], lines: list[Line]) -> Chart:
-    first, guide = findings[0], None
+    """Return a timeline of `lines`. For a PSI, it adds a guide at the level that chance alone can give."""
+    first = findings[0]
+    guide = None
     if first.detail.baseline:
         what = f"PSI of {what}, against {baseline_of(results, first.metric)}"
         by_period = grouped((item for item in findings if item.detail.by_chance), lambda item: str(item.at))

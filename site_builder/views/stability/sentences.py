@@ -1,4 +1,4 @@
-"""Each measure, and each change in it, in words."""
+"""Phrases and sentences about each measure of stability, and each change in it."""
 
 from auditfolio.findings import Finding
 from auditfolio.site_builder.text.deciding import deciding
@@ -7,10 +7,12 @@ from auditfolio.site_builder.text.searches import reach, sentence
 from auditfolio.site_builder.text.words import Words
 from auditfolio.specs.analyses.stability import RETURNED, TRAINING, InPeriod, Step
 
+# The metrics that give the smallest detectable change.
 SIZES = "detectable_change", "detectable_auc", "detectable_psi"
 
 
 def style_of(finding: Finding, words: Words) -> Style:
+    """Return the number style of the finding's metric."""
     return {
         "selection_rate": PERCENT,
         "outcome_rate": PERCENT,
@@ -24,6 +26,7 @@ def style_of(finding: Finding, words: Words) -> Style:
 
 
 def subject(finding: Finding[InPeriod], words: Words) -> str:
+    """Return a noun phrase for what the finding measures, such as "the AUC"."""
     words = words.whole.of_output(finding.output)
     chosen = "predicted to reach the aim" if words.is_amount else f"{deciding(words).done} {words.positive}"
     if finding.group:
@@ -49,18 +52,20 @@ def subject(finding: Finding[InPeriod], words: Words) -> str:
 
 
 def step_of(finding: Finding[InPeriod]) -> Step:
+    """Return the step change of a finding, which must have one."""
     assert finding.detail.step
     return finding.detail.step
 
 
 def span(ends: tuple[str, str]) -> str:
-    """A period can itself be a few that were joined."""
+    """Return "first to last" for two periods' labels, either of which may itself be such a range."""
     if ends[0] == TRAINING != ends[1]:
         return f"{TRAINING} and up to {ends[1].rpartition(' to ')[2]}"
     return " to ".join(dict.fromkeys((ends[0].partition(" to ")[0], ends[1].rpartition(" to ")[2])))
 
 
 def when(finding: Finding[InPeriod]) -> str:
+    """Return when the step began: "in" a period, "around" it if unsure, or "by" it against training."""
     first, last = step_of(finding).began
     if step_of(finding).earlier[1] == TRAINING:
         return f"by {finding.at}"
@@ -68,14 +73,21 @@ def when(finding: Finding[InPeriod]) -> str:
 
 
 def moved(finding: Finding[InPeriod], words: Words) -> str:
-    """A clause, which says which way."""
-    return _went(finding, words) + f" against {TRAINING}" * (step_of(finding).earlier[1] == TRAINING)
+    """Return a clause on how the measure changed, which says so if the comparison is with training."""
+    clause = _went(finding, words)
+    if step_of(finding).earlier[1] == TRAINING:
+        clause += f" against {TRAINING}"
+    return clause
 
 
 def _went(finding: Finding[InPeriod], words: Words) -> str:
-    step, style, what = step_of(finding), style_of(finding, words), subject(finding, words)
+    """Return a clause on how the measure changed, with its values before and after where they are known."""
+    step = step_of(finding)
+    style = style_of(finding, words)
+    what = subject(finding, words)
     if step.state:
-        style, what = PERCENT, f"the share whose {what} is {words.state(finding.feature, step.state)}"
+        style = PERCENT
+        what = f"the share whose {what} is {words.state(finding.feature, step.state)}"
     if finding.metric == "score_psi":
         way = f"moved {'up' if step.way == 'higher' else 'down'}" if step.way else "changed its spread"
         return f"the score {way}"
@@ -85,15 +97,17 @@ def _went(finding: Finding[InPeriod], words: Words) -> str:
 
 
 def whose(finding: Finding, words: Words) -> str:
+    """Return " for MODEL", or an empty string if the finding has no model or the domain has only one."""
     return f" for {words.model(finding.model)}" if finding.model and len(words.domain.models) > 1 else ""
 
 
 def input_word(words: Words) -> str:
-    """A model of images or texts reads no column."""
+    """Return "input" for a table, and otherwise "column", since image and text models read no column."""
     return "input" if words.domain.medium == "table" else "column"
 
 
 def detectable(size: Finding, words: Words) -> str:
+    """Return a noun phrase for the smallest detectable change, such as "a step of 0.05 in the AUC"."""
     if size.metric == "detectable_psi":
         return (
             f"a PSI of {DECIMAL.value(size)} in {'an input' if input_word(words) == 'input' else 'a column'}"
@@ -115,15 +129,17 @@ def describe(finding: Finding, words: Words) -> str:
         return f"{text}, and a collapse in performance cannot be ruled out."
     if finding.metric in SIZES:
         return sentence(f"for {words.model(finding.model)}, {reach(finding, detectable(finding, words))}")
-    what, detail = subject(finding, words), finding.detail
+    what = subject(finding, words)
+    detail = finding.detail
     figure = style_of(finding, words).full(finding)
     if detail.baseline:
         what = f"the PSI of {what} against {detail.baseline}"
-        figure += f", where chance alone can give {DECIMAL.number(detail.by_chance)}" * bool(detail.by_chance)
+        if detail.by_chance:
+            figure += f", where chance alone can give {DECIMAL.number(detail.by_chance)}"
     owner = f"for {words.model(finding.model)}, " if finding.model else ""
     if not (step := detail.step):
         return sentence(f"{owner}{what} in {finding.at} is {figure}")
-    back = ", back to about its first level" * (finding.verdict == RETURNED.name)
+    back = ", back to about its first level" if finding.verdict == RETURNED.name else ""
     return (
         sentence(f"{owner}{when(finding)} {moved(finding, words)}{back}")
         + f" That compares {span(step.later)} with {span(step.earlier)}. "
