@@ -1,1 +1,1 @@
-"""Artifacts in, a website out."""
+"""Build the audit's website from the stored artifacts."""

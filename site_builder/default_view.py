@@ -1,4 +1,4 @@
-"""What stands in for the parts that an analysis's view lacks. It knows only what the spec declares."""
+"""Fallbacks for the functions that an analysis's view lacks. They use only what the spec declares."""
 
 from collections.abc import Callable, Iterator
 
@@ -26,6 +26,7 @@ NOT_INSTALLED = (
 
 
 def _style(finding: Finding, words: Words) -> Style:
+    """Return the number format for the unit of the finding's metric."""
     metric = metric_of(finding.analysis, finding.metric)
     styles = STYLES | {
         Unit.OUTPUT: words.output,
@@ -36,6 +37,7 @@ def _style(finding: Finding, words: Words) -> Style:
 
 
 def _subject(finding: Finding, words: Words) -> str:
+    """Return what a finding measures: its metric, feature, group, position and case, joined by commas."""
     parts = [
         metric_in_words(finding.metric),
         finding.feature and words.label(finding.feature),
@@ -47,6 +49,7 @@ def _subject(finding: Finding, words: Words) -> str:
 
 
 def describe(finding: Finding, words: Words) -> str:
+    """Return a generic sentence with the finding's model, subject, figure and verdict."""
     verdict = f": {finding.verdict.replace('_', ' ')}" if finding.verdict else ""
     figure = (
         _style(finding, words).full(finding) if finding.value is not None or finding.withheld else "not known"
@@ -55,6 +58,7 @@ def describe(finding: Finding, words: Words) -> str:
 
 
 def answer(results: Results) -> str:
+    """Describe the first problem, or else the first finding, and count the other findings."""
     if results.analysis not in ANALYSES:
         return NOT_INSTALLED
     first = next(filter(is_problem, results.findings), next(iter(results.findings), None))
@@ -66,7 +70,7 @@ def answer(results: Results) -> str:
 
 
 def problems(results: Results, sentence: Callable[[Finding], str]) -> Iterator[Headline]:
-    """A headline for each problem. Nothing says how grave one is, so it is not ranked below a harm."""
+    """Yield a headline for each problem. Its severity is unknown, so none is ranked below a harm."""
     if results.analysis not in ANALYSES and any(finding.verdict for finding in results.findings):
         yield Headline(HARM, None, NOT_INSTALLED)
     for finding in filter(is_problem, results.findings):
@@ -75,14 +79,14 @@ def problems(results: Results, sentence: Callable[[Finding], str]) -> Iterator[H
 
 
 def sketch(finding: Finding, results: Results) -> Sketch | None:
-    """A bar for each model."""
+    """Return a bar for each model's value of this finding, or None if no model has one."""
     subject = _subject(finding, results.words)
     caption = subject[:1].upper() + subject[1:] + among(finding, results)
     return by_model(caption, _style(finding, results.words), peers(finding, results), results)
 
 
 def findings_table(results: Results) -> Table:
-    """A row for each finding."""
+    """Return a table with a row for each finding."""
     words = results.words
 
     def row(finding: Finding) -> tuple[str, list[Entry]]:

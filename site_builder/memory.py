@@ -1,4 +1,4 @@
-"""Work out once what many pages ask of the same results."""
+"""Cache what many pages compute from the same results."""
 
 from collections.abc import Callable, Hashable
 from functools import wraps
@@ -6,6 +6,8 @@ from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar, cast
 
 
 class Remembers(Protocol):
+    """An object with a `memory` dictionary for `remembered` to use as its cache."""
+
     memory: dict[Hashable, Any]
 
 
@@ -14,14 +16,17 @@ Answer = TypeVar("Answer")
 P = ParamSpec("P")
 
 
-def remembered(work: Callable[Concatenate[Owner, P], Answer]) -> Callable[Concatenate[Owner, P], Answer]:
-    """The answer is kept in the first argument's `memory`. Callers share it, so they must not change it."""
+def remembered(function: Callable[Concatenate[Owner, P], Answer]) -> Callable[Concatenate[Owner, P], Answer]:
+    """Decorate a function so that its result is cached in its first argument's `memory`.
 
-    @wraps(work)
-    def recall(owner: Owner, /, *arguments: P.args, **named: P.kwargs) -> Answer:
-        key = work, arguments, tuple(named.items())
+    The other arguments must be hashable. Callers share the result, so they must not change it.
+    """
+
+    @wraps(function)
+    def recall(owner: Owner, /, *args: P.args, **kwargs: P.kwargs) -> Answer:
+        key = function, args, tuple(kwargs.items())
         if key not in owner.memory:
-            owner.memory[key] = work(owner, *arguments, **named)
+            owner.memory[key] = function(owner, *args, **kwargs)
         return cast(Answer, owner.memory[key])
 
     return recall

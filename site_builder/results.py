@@ -23,36 +23,47 @@ FIELDS = frozenset(Finding.model_fields)
 
 
 def _field(finding: Finding, name: str) -> object:
+    """Return the named field of the finding or else of its detail, or None if neither has it."""
     return getattr(finding if name in FIELDS else finding.detail, name, None)
 
 
 def stem_of(analysis: str, domain: DomainCard) -> str:
+    """Return the name of the analysis's view, templates and method page for the domain's medium."""
     return ANALYSES[analysis].for_medium(domain.medium).stem if analysis in ANALYSES else analysis
 
 
 @dataclass
 class Results:
+    """The findings of one analysis about one output, for all of a domain's models.
+
+    `artifacts` is keyed by model name, with None for an analysis of the data alone.
+    """
+
     analysis: str
     words: Words
     artifacts: dict[str | None, Artifact]
     # The domain's analyses, by name.
     audit: dict[str, "Results"]
-    # The class, or classes, that these results are about; and the results about each, these among them. The
-    # first stand for the analysis on shared pages.
+    # The class (or set of positive classes) that these results are about. None means the whole model.
     output: str | None = None
+    # The results for each output, including these. The first represent the analysis on shared pages.
     by_output: dict[str | None, "Results"] = field(default_factory=dict)
     # Sound artifacts that the view could not show. Their findings still go into findings.json.
     unshown: dict[str | None, Artifact] = field(default_factory=dict)
     # The artifacts with all their outputs.
     stored: dict[str | None, Artifact] = field(default_factory=dict)
-    # The answers of `remembered` functions.
+    # The cache of `remembered` functions.
     memory: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
     def of(
         cls, analysis: str, words: Words, stored: dict[str | None, Artifact], audit: dict[str, "Results"]
     ) -> "Results":
-        """The first of the results for each output: the whole's, or else a positive class's."""
+        """Build the results for every output, and return the first.
+
+        Those are the whole model's if it has findings or no outputs, and otherwise preferably a positive
+        class's.
+        """
         outputs: list[str | None] = [
             *dict.fromkeys(name for item in stored.values() for name in item.outputs)
         ]
@@ -72,8 +83,10 @@ class Results:
         return by_output[first]
 
     def failed(self, reason: str) -> "Results":
-        """These results, with those of the other outputs, as the site shows them once their view has
-        raised."""
+        """Return new results, for all outputs, in which each successful artifact has failed for `reason`.
+
+        The site shows these once the view has raised. The original artifacts are kept in `unshown`.
+        """
         sound = {model: artifact for model, artifact in self.stored.items() if artifact.status == "ok"}
         failure = {"status": FAILED.name, "reason": reason, "findings": [], "plot": {}, "outputs": {}}
         failures = {model: artifact.model_copy(update=failure) for model, artifact in sound.items()}
@@ -82,7 +95,7 @@ class Results:
         return results
 
     def at(self, output: str | None) -> "Results":
-        """The same analysis about that output; or its first results, if it has none about it."""
+        """Return this analysis's results about that output, or its first results if it has none about it."""
         return self.by_output.get(output) or next(iter(self.by_output.values()))
 
     @property
@@ -111,21 +124,25 @@ class Results:
 
     @cached_property
     def models(self) -> list[ModelCard]:
-        """Those that have results."""
+        """The cards of the models for which the analysis succeeded."""
         done = {name for name, artifact in self.artifacts.items() if artifact.status == "ok"}
         return [card for card in self.words.domain.models if card.name in done]
 
     @property
     def has_findings(self) -> bool:
+        """Whether any artifact succeeded, even if it holds no findings."""
         return any(artifact.status == "ok" for artifact in self.artifacts.values())
 
     @property
     def left_out(self) -> str:
-        """A sentence to end an answer with, where it speaks for only some of the models."""
+        """A sentence, after a space, that names the models without results.
+
+        Empty if all or none have them.
+        """
         missing = [model for models in self.gaps.values() for model in models if model]
-        return (
-            f" There is no result here for {self.words.models(missing)}." if missing and self.models else ""
-        )
+        if not (missing and self.models):
+            return ""
+        return f" There is no result here for {self.words.models(missing)}."
 
     def has_detail(self, *names: str) -> bool:
         """Whether any finding has one of these fields set."""
@@ -133,7 +150,10 @@ class Results:
 
     @property
     def has_page(self) -> bool:
-        """An analysis that applies to no model gets a line on the overview, not an empty page."""
+        """Whether the analysis gets a page.
+
+        If it applies to no model, it gets only a line on the overview.
+        """
         return any(artifact.status != "not_applicable" for artifact in self.artifacts.values())
 
     @cached_property
@@ -142,7 +162,10 @@ class Results:
 
     @remembered
     def _index(self, metric: str, fields: tuple[str, ...]) -> dict[tuple[str | None, ...], list[Finding]]:
-        """A metric's findings by the texts in those fields, so that no search reads more than it finds."""
+        """Index a metric's findings by their values in these fields.
+
+        A value that is no string becomes None.
+        """
 
         def texts(finding: Finding) -> tuple[str | None, ...]:
             return tuple(
@@ -156,16 +179,17 @@ class Results:
     @overload
     def find(self, *metrics: str, **fields: Any) -> list[Finding[Any]]: ...
     def find(self, *metrics: Metric[Any] | str, **fields: Any) -> list[Finding[Any]]:
-        """The findings whose fields, or details, have the given values. ANY matches all but None.
+        """Return the metrics' findings whose fields, or details, have these values. ANY matches all but None.
 
-        A metric that the spec lacks raises, so that a slip of the pen cannot read as nothing found.
+        Raises KeyError for a metric that the spec lacks, so that a typo cannot read as nothing found.
         """
         names = [metric if isinstance(metric, str) else metric.name for metric in metrics]
         if self.analysis in ANALYSES and (unknown := set(names) - ANALYSES[self.analysis].by_name.keys()):
             raise KeyError(f"{self.analysis} has no metric {min(unknown)!r}")
         texts = {name: wanted for name, wanted in fields.items() if isinstance(wanted, str)}
-        by, key = tuple(texts), tuple(texts.values())
-        found = [finding for name in names for finding in self._index(name, by).get(key, ())]
+        indexed_fields = tuple(texts)
+        key = tuple(texts.values())
+        found = [finding for name in names for finding in self._index(name, indexed_fields).get(key, ())]
         for name, wanted in fields.items():
             if wanted is ANY:
                 found = [finding for finding in found if _field(finding, name) is not None]
@@ -174,7 +198,7 @@ class Results:
         return found
 
     def one(self, metric: Metric[Any] | str, **fields: Any) -> Finding[Any] | None:
-        """The first that `find` gives, if any."""
+        """Return the first finding that `find` gives, or None."""
         return next(iter(self.find(metric if isinstance(metric, str) else metric.name, **fields)), None)
 
     @property
@@ -184,7 +208,7 @@ class Results:
 
     @property
     def gaps(self) -> dict[tuple[Badge, str], list[str | None]]:
-        """The models without results, by status and reason."""
+        """The names of the models without results, by (status badge, reason)."""
         missing: dict[tuple[Badge, str], list[str | None]] = {}
         for model in self.words.domain.analyses[self.analysis]:
             artifact = self.artifacts.get(model)
@@ -201,6 +225,10 @@ Audit = tuple[DomainCard, dict[str, Results]]
 
 
 def load_results(folder: Path, domain: DomainCard) -> dict[str, Results]:
+    """Read a domain's artifacts, and return each analysis's first results by its name.
+
+    Raises UserError if a file that the manifest lists is missing or from another run.
+    """
     words = Words(domain)
     results: dict[str, Results] = {}
     for analysis, models in domain.analyses.items():
@@ -220,6 +248,7 @@ def load_results(folder: Path, domain: DomainCard) -> dict[str, Results]:
 
 
 def grouped(findings: Iterable[Finding[D]], key: Callable[[Finding[D]], Key]) -> dict[Key, list[Finding[D]]]:
+    """Group the findings by a key, in order of first appearance."""
     groups: dict[Key, list[Finding[D]]] = {}
     for finding in findings:
         groups.setdefault(key(finding), []).append(finding)
@@ -227,19 +256,19 @@ def grouped(findings: Iterable[Finding[D]], key: Callable[[Finding[D]], Key]) ->
 
 
 def position(finding: Finding) -> float:
-    """The `at` of a finding that must lie on an axis of numbers."""
+    """Return the finding's `at` as a float. Raises ValueError if it has none."""
     if finding.at is None:
         raise ValueError(f"{finding.analysis} {finding.metric} has no `at`")
     return float(finding.at)
 
 
 def size(finding: Finding) -> float:
-    """A key to sort by, on which a finding without a figure is the least."""
+    """Return the absolute value as a sort key, or minus infinity if the finding has no value."""
     return -math.inf if finding.value is None else abs(finding.value)
 
 
 def ranked(findings: Iterable[Finding[D]], signed: bool = False) -> list[Finding[D]]:
-    """Feature by feature, from the largest sum of the known figures down."""
+    """Sort the findings by feature, from the largest sum of absolute (or `signed`) values down."""
 
     def total(group: list[Finding[D]]) -> float:
         return sum(item.value if signed else abs(item.value) for item in group if item.value is not None)

@@ -1,4 +1,4 @@
-"""What every site states of a domain's table."""
+"""Sentences about a domain's dataset: its row counts and its outcome."""
 
 from collections.abc import Iterator
 
@@ -9,7 +9,7 @@ from auditfolio.site_builder.text.words import Words
 
 
 def table_findings(domain: DomainCard) -> Iterator[Finding]:
-    """The findings of the analysis `data`, each with its sentence."""
+    """Yield the findings of the analysis `data`, each with its sentence."""
     words = Words(domain)
     for finding in domain.data_findings():
         yield finding.updated(text=_describe(finding, words))
@@ -34,6 +34,7 @@ def _describe(finding: Finding, words: Words) -> str:
 
 
 def outcome_in_brief(words: Words) -> str:
+    """Return a sentence with the mean outcome or the highest base rate, or saying that there is none."""
     if words.task == "no_outcome":
         return "It has no outcome, so only decisions are audited."
     stated = [item for item in table_findings(words.domain) if item.metric in ("mean", "base_rate")]
@@ -41,8 +42,9 @@ def outcome_in_brief(words: Words) -> str:
 
 
 def outcome_in_full(words: Words) -> str:
-    """How the table records the outcome, and which way is good."""
-    outcome, side = words.domain.outcome, words.positive
+    """Describe how the dataset records the outcome, and whether it is good or bad for the person."""
+    outcome = words.domain.outcome
+    side = words.positive
     if words.task == "no_outcome":
         recorded = f"Each decision is {words.positive} or {words.negative}."
     elif words.is_amount:
@@ -57,6 +59,6 @@ def outcome_in_full(words: Words) -> str:
         recorded = (
             f"The outcome counts as {words.positive} where the table's column “{outcome.column}” is {test}."
         )
-    return recorded + f" The study takes {side} to be {outcome.positive_is} for the person." * bool(
-        outcome.positive_is
-    )
+    if not outcome.positive_is:
+        return recorded
+    return f"{recorded} The study takes {side} to be {outcome.positive_is} for the person."

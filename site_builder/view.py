@@ -1,4 +1,4 @@
-"""Find an analysis's view, and call it so that a fault in it is known to be its own.
+"""Find an analysis's view, and call it so that any error in it is attributed to that analysis.
 
 A view is the module that its spec names. It defines:
 
@@ -39,7 +39,7 @@ from auditfolio.specs.registry import BY_STEM
 
 
 class ViewError(Exception):
-    """The view or a template of these results raised the error that is its cause."""
+    """The view or a template of `results` failed. The original error is the `__cause__`."""
 
     def __init__(self, results: Results) -> None:
         super().__init__(f"the view of {results.analysis} failed")
@@ -48,6 +48,7 @@ class ViewError(Exception):
 
 @contextmanager
 def blamed_on(results: Results) -> Iterator[None]:
+    """Re-raise any error in the block as a ViewError of these results, unless it is a ViewError already."""
     try:
         yield
     except ViewError:
@@ -59,24 +60,27 @@ def blamed_on(results: Results) -> Iterator[None]:
 
 @dataclass(frozen=True)
 class View:
+    """An analysis's view module, with its scorecard questions, templates and method page."""
+
     module: ModuleType
     name: str
     # Where its method page lies.
     folder: Path | None
     questions: tuple[Question, ...] = ()
-    # Those that an installed package brings, by their paths under `templates/`.
+    # The templates that an installed package brings, by their paths under `templates/`.
     templates: dict[str, str] = field(default_factory=dict)
     # Why it could not be loaded. That matters only to a study that uses it.
     error: Exception | None = None
     _methods: dict[frozenset[str], Method] = field(default_factory=dict)
 
     def method(self, tasks: frozenset[str]) -> Method:
-        """As it reads for domains with these tasks."""
+        """Return the method page for these tasks, with the heading from `TITLES` if they all share one."""
         if tasks not in self._methods:
             method = read_method(self.name, self.folder, tasks)
             titles = getattr(self.module, "TITLES", {})
-            if len(named := {titles.get(task) for task in tasks}) == 1 and (own := named.pop()):
-                method = replace(method, title=own[0], question=own[1])
+            headings = {titles.get(task) for task in tasks}
+            if len(headings) == 1 and (heading := headings.pop()):
+                method = replace(method, title=heading[0], question=heading[1])
             self._methods[tasks] = method
         return self._methods[tasks]
 
@@ -90,8 +94,10 @@ class View:
 
 
 def view_of(analysis: str) -> View:
-    """By its stem. Never raises. An analysis that names no view, or is no longer installed, gets the default
-    one."""
+    """Return the view of the analysis with this stem. Never raises.
+
+    An analysis that names no view, or is no longer installed, gets the default view.
+    """
     spec = BY_STEM.get(analysis)
     if spec is None or (spec.run and not spec.view):
         return View(default_view, analysis, None)
@@ -100,6 +106,7 @@ def view_of(analysis: str) -> View:
 
 @cache
 def _load(analysis: str, module_name: str, is_built_in: bool) -> View:
+    """Import and check a view. On any error, return the default view with `error` set."""
     try:
         module = importlib.import_module(module_name)
         for name in ("describe", "answer"):
@@ -116,7 +123,7 @@ def _load(analysis: str, module_name: str, is_built_in: bool) -> View:
             for kind, path in paths.items()
             if path.is_file()
         }
-        # Now, so that a page that cannot be read is this view's fault.
+        # Read it now, so that an unreadable method page is reported as this view's error.
         read_method(analysis, folder)
         return View(module, analysis, folder, questions, templates)
     except Exception as error:
@@ -128,6 +135,7 @@ def method_of(results: Results) -> Method:
 
 
 def describe(results: Results, finding: Finding) -> str:
+    """Return the finding's own text, or else the view's sentence for it. Raises ViewError if that fails."""
     view = view_of(results.stem)
     with blamed_on(results):
         if view.error:
@@ -138,7 +146,7 @@ def describe(results: Results, finding: Finding) -> str:
 
 @remembered
 def answer(results: Results) -> str:
-    """Without findings, the reasons why there are none."""
+    """Return the view's summary of the results or, if there are no findings, the reasons why."""
     if not results.has_findings:
         return " ".join(dict.fromkeys(reason for _, reason in results.gaps))
     view = view_of(results.stem)
@@ -150,6 +158,7 @@ def answer(results: Results) -> str:
 
 @remembered
 def headlines(results: Results) -> list[Headline]:
+    """Return the view's headlines, or one for each problem if the view does not define them."""
     module = view_of(results.stem).module
     with blamed_on(results):
         if hasattr(module, "headlines"):
@@ -163,18 +172,21 @@ def headlines(results: Results) -> list[Headline]:
 
 
 def remedy(results: Results, problem: Finding) -> tuple[str, Finding] | None:
+    """Return what this analysis offers for a problem, as (link text, finding to link to), or None."""
     offer = getattr(view_of(results.stem).module, "remedy", None)
     with blamed_on(results):
         return offer(problem, results) if offer and results.has_findings else None
 
 
 def sketch(results: Results, finding: Finding) -> Sketch | None:
+    """Return the bars beside a finding's headline: the view's own, or else a bar for each model."""
     with blamed_on(results):
         own = getattr(view_of(results.stem).module, "sketch", default_view.sketch)
         return own(finding, results) or default_view.sketch(finding, results)
 
 
 def _text(value: object) -> str:
+    """Return the value, or raise TypeError if it is not a string."""
     if not isinstance(value, str):
         raise TypeError(f"a view gave {type(value).__name__} where a sentence was due")
     return value

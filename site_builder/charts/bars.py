@@ -1,4 +1,4 @@
-"""Pushes up and down, a line for each: from zero, or end to end as a waterfall."""
+"""Horizontal bar charts of signed contributions, such as Shapley values: from zero, or as a waterfall."""
 
 from itertools import accumulate
 
@@ -7,14 +7,18 @@ from auditfolio.site_builder.components.tables import Entry, Table
 from auditfolio.site_builder.text.numbers import Style
 from auditfolio.site_builder.text.words import Words
 
-UP, DOWN, TOTAL = "#D55E00", "#0072B2", "#767676"
+UP_COLOUR = "#D55E00"
+DOWN_COLOUR = "#0072B2"
+TOTAL_COLOUR = "#767676"
 # In pixels: the least room for the column of figures, and what one character takes.
-FIGURES, CHARACTER = 52, 7
+MIN_FIGURES_WIDTH = 52
+CHARACTER_WIDTH = 7
 # A label, and a model's output or a change in it.
 Step = tuple[str, float]
 
 
 def pushes(words: Words, title: str, x_title: str, steps: list[Step]) -> Chart:
+    """Return a chart with a bar from zero for each (label, contribution)."""
     sizes = [size for _, size in steps]
     shown = [(label, words.change.number(size)) for label, size in steps]
     drawing = _drawn(
@@ -39,16 +43,22 @@ def waterfall(
     threshold: float | None,
     places: int,
 ) -> Chart:
-    """From `start` to `end`. A step named `rest` takes what is left, so the figures add up as printed."""
-    scale, line_name = words.output.scale, "aim" if words.is_amount else "threshold"
+    """Return a waterfall chart from `start` to `end`, with figures to `places` decimals.
+
+    A last step, named `rest` or else "Rounding", takes any remainder, so that the printed figures add up.
+    """
+    scale = words.output.scale
+    line_name = "aim" if words.is_amount else "threshold"
 
     def printed(value: float) -> float:
         return round(scale * value, places) / scale
 
-    first, last = printed(start[1]), printed(end[1])
+    first = printed(start[1])
+    last = printed(end[1])
     steps = [(label, printed(size)) for label, size in steps]
-    if (left := printed(last - first - sum(size for _, size in steps))) or rest:
-        steps.append((rest or "Rounding", left))
+    remainder = printed(last - first - sum(size for _, size in steps))
+    if remainder or rest:
+        steps.append((rest or "Rounding", remainder))
     sizes = [size for _, size in steps]
     levels = list(accumulate(sizes, initial=first))
     shown = [
@@ -61,13 +71,14 @@ def waterfall(
         "mode": "markers",
         "x": [scale * first, scale * last],
         "y": [0, len(levels)],
-        "marker": {"color": TOTAL, "size": 13, "symbol": "diamond"},
+        "marker": {"color": TOTAL_COLOUR, "size": 13, "symbol": "diamond"},
         "hoverinfo": "skip",
     }
     shapes = [
         rule(scale * level) | {"yref": "y", "y0": line, "y1": line + 1} for line, level in enumerate(levels)
     ]
-    marks, table = [], _table(shown, x_title)
+    marks = []
+    table = _table(shown, x_title)
     if threshold is not None:
         cut = words.output.number(threshold, places)
         levels.append(threshold)
@@ -80,6 +91,7 @@ def waterfall(
 
 
 def _bars(starts: list[float], sizes: list[float], first_line: int, style: Style) -> Json:
+    """Return a trace of horizontal bars, coloured by sign, on consecutive lines from `first_line`."""
     return {
         "type": "bar",
         "orientation": "h",
@@ -87,7 +99,7 @@ def _bars(starts: list[float], sizes: list[float], first_line: int, style: Style
         "x": [style.scale * size for size in sizes],
         "y": list(range(first_line, first_line + len(sizes))),
         "width": 0.6,
-        "marker": {"color": [UP if size > 0 else DOWN for size in sizes]},
+        "marker": {"color": [UP_COLOUR if size > 0 else DOWN_COLOUR for size in sizes]},
         "hoverinfo": "skip",
     }
 
@@ -95,25 +107,29 @@ def _bars(starts: list[float], sizes: list[float], first_line: int, style: Style
 def _drawn(
     shown: list[tuple[str, str]],
     traces: list[Json],
-    reached: list[float],
+    x_values: list[float],
     x_title: str,
     style: Style,
     shapes: list[Json],
     marks: list[Json] | None = None,
 ) -> Json:
-    """The figures stand in a column at the right, where they can be added up and cover no bar."""
+    """Return the Plotly figure, with a line for each (label, number) and an x axis that spans `x_values`.
+
+    The numbers stand in a column at the right, where they can be added up and cover no bar.
+    """
     labels = [text(label, 24) for label, _ in shown]
-    width = max(FIGURES, CHARACTER * (1 + max(len(number) for _, number in shown)))
+    width = max(MIN_FIGURES_WIDTH, CHARACTER_WIDTH * (1 + max(len(number) for _, number in shown)))
     beside = {"xref": "paper", "x": 1, "xanchor": "right", "xshift": width, "showarrow": False}
     figures = [{"text": number, "y": line} | beside for line, (_, number) in enumerate(shown)]
     # As an axis title, it would be centred under the narrow bars and cut off.
     below = {"text": text(x_title, 40), "yref": "paper", "y": 0, "yanchor": "top", "yshift": -22} | beside
-    low, high = style.scale * min(reached), style.scale * max(reached)
-    room = (high - low) / 12 or 1
+    low = style.scale * min(x_values)
+    high = style.scale * max(x_values)
+    padding = (high - low) / 12 or 1
     return figure(
         traces,
         100 + (12 + 14 * max(label.count("<br>") + 1 for label in labels)) * len(labels),
-        xaxis=axis(range=[low - room, high + room], ticksuffix=style.suffix, tickangle=0),
+        xaxis=axis(range=[low - padding, high + padding], ticksuffix=style.suffix, tickangle=0),
         yaxis=label_axis(labels, showgrid=False, ticklabelstandoff=6),
         shapes=shapes,
         annotations=[*figures, below, *(marks or [])],

@@ -1,4 +1,4 @@
-"""Estimates side by side, a line for each label."""
+"""Dot plots of estimates and their intervals, with a line for each label."""
 
 from collections.abc import Callable, Sequence
 
@@ -36,17 +36,18 @@ def dots(
     mark: float | None = None,
     show: Callable[[Finding], Entry] | None = None,
 ) -> Chart | None:
-    """A line for each label, and on it each model's estimate and interval. The table holds the rest.
+    """Plot each model's estimate and interval for the first `most` labels. None if nothing can be drawn.
 
-    `show` writes a finding for the table and the hover text, where `style` alone does not.
+    The chart's table has all the findings. `bars` draws bars without intervals. `zero`, `mark` and `band` add
+    a line at zero, a dashed line and a shaded range. `show` makes the cells for the table and hover text.
     """
     drawn = [finding for finding in findings if finding.value is not None and finding.verdict != TOO_FEW.name]
     rows = dict(list(pivot(results, drawn, by).items())[:most])
     if not rows:
         return None
     traces = []
-    for place, card in enumerate(results.models):
-        offset = (place - (len(results.models) - 1) / 2) * 0.72 / len(results.models)
+    for index, card in enumerate(results.models):
+        offset = (index - (len(results.models) - 1) / 2) * 0.72 / len(results.models)
         points = [
             (line + offset, label, row[card.name])
             for line, (label, row) in enumerate(rows.items())
@@ -104,6 +105,7 @@ def dots(
 
 
 def _bounds(spans: list[tuple[float, Finding]], style: Style, trace: Json) -> Json:
+    """Return a trace with a thick segment from `value` to `upper` for each (y, finding)."""
     xs = [scaled(x, style) for _, finding in spans for x in (finding.value, finding.upper, None)]
     line = {"color": translucent(trace["marker"]["color"], 0.6), "width": 6}
     shown = {"mode": "lines", "line": line, "showlegend": False, "hoverinfo": "skip", "hovertext": ""}

@@ -23,6 +23,8 @@ CLEAR = "rgba(0,0,0,0)"
 
 @dataclass(frozen=True)
 class Chart:
+    """A Plotly figure, with its title and a table of its numbers."""
+
     title: str
     figure: Json
     table: Table
@@ -35,12 +37,13 @@ class Chart:
 
 @lru_cache(maxsize=10_000)
 def text(label: str, width: int = 0, lines: int = 3) -> str:
-    """Plotly reads tags in labels, so the user's text is escaped."""
+    """Escape a label, since Plotly reads tags. With a `width`, wrap it to at most `lines` lines."""
     parts = textwrap.wrap(label, width, max_lines=lines, placeholder="…") if width else [label]
     return "<br>".join(html.escape(part, quote=False) for part in parts)
 
 
 def series(place: int, name: str) -> Json:
+    """Return the start of a scatter trace, with the colour and symbol for the index `place`."""
     colour = COLOURS[place % len(COLOURS)]
     marker = {"color": colour, "symbol": SYMBOLS[place % len(SYMBOLS)], "size": 8}
     return {
@@ -53,19 +56,21 @@ def series(place: int, name: str) -> Json:
 
 
 def model_series(domain: DomainCard, model: str | None) -> Json:
-    """A model keeps its colour and symbol on every page."""
-    place = [card.name for card in domain.models].index(model or "")
-    label = domain.models[place].label
-    # By this the page's choice of model finds the trace.
-    return series(place, label) | {"meta": {"model": text(label)}}
+    """Return the start of a model's trace. A model keeps its colour and symbol on every page."""
+    index = [card.name for card in domain.models].index(model or "")
+    label = domain.models[index].label
+    # The page's model selector finds the trace by this.
+    return series(index, label) | {"meta": {"model": text(label)}}
 
 
 def translucent(colour: str, alpha: float) -> str:
+    """Convert a "#RRGGBB" colour to rgba with this opacity."""
     red, green, blue = bytes.fromhex(colour[1:])
     return f"rgba({red},{green},{blue},{alpha})"
 
 
 def axis(title: str = "", **settings: Any) -> Json:
+    """Return an axis in the site's style. `settings` are Plotly's, and override the defaults."""
     return {
         "title": {"text": text(title, 34), "standoff": 10, "font": {"size": 12}},
         "automargin": True,
@@ -78,13 +83,14 @@ def axis(title: str = "", **settings: Any) -> Json:
 
 
 def label_axis(labels: list[str], **settings: Any) -> Json:
-    """A line for each label, at 0, 1, 2 and so on from the top. The labels have been through `text`."""
+    """Return a y axis with the labels at 0, 1, 2... from the top. They must have been through `text`."""
     return axis(
         tickvals=list(range(len(labels))), ticktext=labels, range=[len(labels) - 0.5, -0.5], **settings
     )
 
 
 def rule(at: float, dash: str = "solid") -> Json:
+    """Return the shape of a grey vertical line across the plot, at x = `at`."""
     line = {"color": GREY, "width": 1, "dash": dash}
     return {
         "type": "line",
@@ -99,6 +105,7 @@ def rule(at: float, dash: str = "solid") -> Json:
 
 
 def figure(traces: list[Json], height: int, **layout: Any) -> Json:
+    """Return a Plotly figure in the site's style, `height` pixels high, with the traces' floats rounded."""
     defaults = {
         "height": height,
         "margin": {"l": 8, "r": 16, "t": 36, "b": 8},
@@ -112,10 +119,11 @@ def figure(traces: list[Json], height: int, **layout: Any) -> Json:
 
 
 def _rounded(value: Any) -> Any:
+    """Round the floats in nested dicts and lists to 5 significant digits, or to 10 from 100 up."""
     if isinstance(value, dict):
         return {key: _rounded(item) for key, item in value.items()}
     if isinstance(value, list):
         return [_rounded(item) for item in value]
-    return (
-        float(f"{value:.10g}" if abs(value) >= 100 else f"{value:.5g}") if isinstance(value, float) else value
-    )
+    if isinstance(value, float):
+        return float(f"{value:.10g}" if abs(value) >= 100 else f"{value:.5g}")
+    return value

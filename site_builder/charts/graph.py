@@ -15,19 +15,21 @@ Node = str | tuple[str, str, int]
 
 
 def graph(words: Words, title: str, marked: list[str]) -> Chart:
+    """Draw the domain's causal graph, highlighting the `marked` columns and the outcome."""
     edges = words.domain.edges
     depth = _depths(edges)
     paths: list[list[Node]] = [
         [cause, *((cause, effect, layer) for layer in range(depth[cause] + 1, depth[effect])), effect]
         for cause, effect in edges
     ]
-    across = _arrange(paths, depth)
+    x_of = _arrange(paths, depth)
     labels = {
         name: text(words.label(name) + (" (not measured)" if name in words.domain.unobserved else ""), 15)
         for name in depth
     }
 
     def clearance(name: str) -> float:
+        """Return the distance, in layers, from a node's centre at which its arrows start and end."""
         return (LINE_HEIGHT * (labels[name].count("<br>") + 1) / 2 + 7) / LAYER_HEIGHT
 
     traces = []
@@ -41,7 +43,7 @@ def graph(words: Words, title: str, marked: list[str]) -> Chart:
         traces.append(
             {
                 "type": "scatter",
-                "x": [across[node] for node in path],
+                "x": [x_of[node] for node in path],
                 "y": ys,
                 "mode": "lines+markers",
                 "line": {"color": GREY, "width": 1.2, "shape": "spline", "smoothing": 0.6},
@@ -55,7 +57,7 @@ def graph(words: Words, title: str, marked: list[str]) -> Chart:
     }
     boxes = [
         {
-            "x": across[name],
+            "x": x_of[name],
             "y": layer,
             "text": labels[name],
             "showarrow": False,
@@ -81,6 +83,7 @@ def graph(words: Words, title: str, marked: list[str]) -> Chart:
 
 
 def _depths(edges: list[tuple[str, str]]) -> dict[str, int]:
+    """Return each node's layer, from 0 at the top, with every cause above its effects."""
     order: TopologicalSorter[str] = TopologicalSorter()
     for cause, effect in edges:
         order.add(effect, cause)
@@ -96,19 +99,23 @@ def _depths(edges: list[tuple[str, str]]) -> dict[str, int]:
 
 
 def _arrange(paths: list[list[Node]], depth: dict[str, int]) -> dict[Node, float]:
-    """Move each node towards its neighbours, layer by layer, which undoes most crossings."""
+    """Return each node's x position, from 0 to 1, by the barycentre heuristic for reducing crossings.
+
+    Sweeps down and up sort each layer by the mean position of its nodes' neighbours.
+    """
     layers: dict[int, list[Node]] = {layer: [] for layer in range(max(depth.values()) + 1)}
     for node in dict.fromkeys(node for path in paths for node in path):
         layers[depth[node] if isinstance(node, str) else node[2]].append(node)
     links = [pair for path in paths for pair in pairwise(path)]
-    across: dict[Node, float] = {}
+    x_of: dict[Node, float] = {}
 
     def spread(nodes: list[Node]) -> None:
+        """Set the positions of one layer's nodes: in this order, and centred."""
         widths = [1.0 if isinstance(node, str) else 0.25 for node in nodes]
         total = max(sum(widths), 3.5)
         start = (total - sum(widths)) / 2
         for node, width in zip(nodes, widths, strict=True):
-            across[node] = (start + width / 2) / total
+            x_of[node] = (start + width / 2) / total
             start += width
 
     for nodes in layers.values():
@@ -117,9 +124,7 @@ def _arrange(paths: list[list[Node]], depth: dict[str, int]) -> dict[Node, float
         pairs = links if sweep % 2 == 0 else [(below, above) for above, below in links]
         for nodes in list(layers.values())[:: -1 if sweep % 2 else 1]:
             nodes.sort(
-                key=lambda node: fmean(
-                    [across[one] for one, other in pairs if other == node] or [across[node]]
-                )
+                key=lambda node: fmean([x_of[one] for one, other in pairs if other == node] or [x_of[node]])
             )
             spread(nodes)
-    return across
+    return x_of

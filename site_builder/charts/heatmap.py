@@ -1,4 +1,4 @@
-"""Figures in a grid."""
+"""Heatmaps with the value printed in each cell."""
 
 from auditfolio.site_builder.charts.figure import Chart, axis, figure, text
 from auditfolio.site_builder.components.tables import Entry, Table
@@ -16,6 +16,7 @@ def heatmap(
     values: list[list[float]],
     style: Style = PERCENT,
 ) -> Chart:
+    """Return a heatmap of `values`, which has shape (len(ys), len(xs))."""
     shown = [[style.number(value, 0 if style.suffix else None) for value in line] for line in values]
     trace = {
         "type": "heatmap",

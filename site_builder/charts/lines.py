@@ -1,4 +1,4 @@
-"""Findings along an axis, a line for each model or group."""
+"""Line charts of findings, with a line for each model or group."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -24,13 +24,15 @@ from auditfolio.site_builder.text.numbers import PERCENT, Style
 
 
 class Line(NamedTuple):
+    """One line of findings. `trace` comes from `series` or `model_series`."""
+
     trace: Json
     name: str
     findings: Sequence[Finding]
 
 
 class Guide(NamedTuple):
-    """A grey line to hold the others against, in the findings' own units."""
+    """A grey reference line, in the findings' own units."""
 
     name: str
     xs: list[float]
@@ -41,8 +43,12 @@ class Guide(NamedTuple):
 def dependence(
     results: Results, findings: Sequence[Finding], title: str, y_title: str, style: Style = PERCENT
 ) -> Chart | None:
-    """A curve over a feature's values, above bars that show where the data lie."""
-    name, words = findings[0].feature or "", results.words
+    """Plot each model's curve over one feature's values, above a histogram of the feature.
+
+    Missing values get a panel of their own. A categorical feature gets a dot plot, or None if it is empty.
+    """
+    name = findings[0].feature or ""
+    words = results.words
     column = words.columns[name]
     if column.kind == "category":
         counts = {bar.label: bar.count for bar in column.bars} | {MISSING: column.missing}
@@ -57,26 +63,29 @@ def dependence(
     traces = [_histogram(column.bars, column.kind == "date")]
     for model, curve in grouped(findings, lambda finding: finding.model).items():
         trace = model_series(words.domain, model)
-        colour, known = trace["marker"]["color"], [finding for finding in curve if finding.at != MISSING]
+        colour = trace["marker"]["color"]
+        known = [finding for finding in curve if finding.at != MISSING]
         xs = [finding.at for finding in known]
-        edge = [scaled(finding.low, style) for finding in known] + [
+        band_outline = [scaled(finding.low, style) for finding in known] + [
             scaled(finding.high, style) for finding in known[::-1]
         ]
-        shade = {
+        band_style = {
             "fill": "toself",
             "fillcolor": translucent(colour, 0.1),
             "line": {"width": 0},
             "mode": "lines",
         }
         traces.append(
-            trace | shade | {"x": xs + xs[::-1], "y": edge, "showlegend": False, "hoverinfo": "skip"}
+            trace
+            | band_style
+            | {"x": xs + xs[::-1], "y": band_outline, "showlegend": False, "hoverinfo": "skip"}
         )
         line = _line(trace, xs, known, style, [f"{words.model(model)}, {words.value(name, x)}" for x in xs])
         traces.append(line | {"marker": trace["marker"] | {"size": 5}})
-        if gaps := [finding for finding in curve if finding.at == MISSING]:
+        if at_missing := [finding for finding in curve if finding.at == MISSING]:
             apart = {"xaxis": "x2", "showlegend": False, "mode": "markers"}
-            traces.append(_line(trace, ["not<br>recorded"], gaps, style, [words.model(model)]) | apart)
-    has_gaps = any(finding.at == MISSING for finding in findings)
+            traces.append(_line(trace, ["not<br>recorded"], at_missing, style, [words.model(model)]) | apart)
+    has_missing = any(finding.at == MISSING for finding in findings)
     tallest = max((bar.count for bar in column.bars), default=1)
     drawing = figure(
         traces,
@@ -85,11 +94,11 @@ def dependence(
         margin={"l": 8, "r": 16, "t": 84, "b": 8},
         xaxis=axis(
             words.with_unit(name),
-            domain=[0, 0.84 if has_gaps else 1],
+            domain=[0, 0.84 if has_missing else 1],
             anchor="y2",
         ),
         xaxis2=axis(
-            domain=[0.88, 1], type="category", showgrid=False, visible=has_gaps, anchor="y2", tickangle=0
+            domain=[0.88, 1], type="category", showgrid=False, visible=has_missing, anchor="y2", tickangle=0
         ),
         yaxis=axis(y_title, ticksuffix=style.suffix, domain=[0.15, 1]),
         yaxis2={"domain": [0, 0.12], "visible": False, "range": [0, tallest]},
@@ -100,8 +109,12 @@ def dependence(
 def curves(
     results: Results, x: str, y: str, title: str, x_title: str, y_title: str, guide: list[float]
 ) -> Chart:
-    """Each model's plot data `x` against `y`, both shares. `guide` is the two ends of what guessing gives."""
-    traces, rows = [_guide([0, 100], [100 * end for end in guide])], []
+    """Plot each model's plot data `y` against `x`, both shares, as in a ROC curve.
+
+    `guide` holds the y values at x = 0 and x = 1 of the line that guessing would give.
+    """
+    traces = [_guide([0, 100], [100 * end for end in guide])]
+    rows = []
     for card in (card for card in results.models if results.artifacts[card.name].plot):
         xs, ys = (results.artifacts[card.name].plot[name] for name in (x, y))
         shown = [[Entry(PERCENT.number(value)) for value in pair] for pair in zip(xs, ys, strict=True)]
@@ -126,15 +139,20 @@ def curves(
 def rates(
     results: Results, findings: Sequence[Finding], by: str, title: str, x_title: str, y_title: str
 ) -> Chart | None:
-    """Rates at points: for each model against the chance predicted, or for each group by band of scores."""
+    """Plot observed rates as calibration curves, or return None if there are no findings.
+
+    If `by` is "model", x is the predicted probability. If it is "group", x is the number of the score band.
+    """
     if not findings:
         return None
-    words, by_model = results.words, by == "model"
+    words = results.words
+    by_model = by == "model"
     top = 100 * max(position(finding) for finding in findings)
-    traces, rows = [_guide([0, top], [0, top])] if by_model else [], []
-    for place, (key, line) in enumerate(grouped(findings, lambda finding: getattr(finding, by)).items()):
+    traces = [_guide([0, top], [0, top])] if by_model else []
+    rows = []
+    for index, (key, line) in enumerate(grouped(findings, lambda finding: getattr(finding, by)).items()):
         name = words.model(key) if by_model else words.group(line[0].feature, key)
-        trace = model_series(words.domain, key) if by_model else series(place, name)
+        trace = model_series(words.domain, key) if by_model else series(index, name)
         xs = [position(finding) * (100 if by_model else 1) for finding in line]
         whiskers = error_bars(line, PERCENT, translucent(trace["marker"]["color"], 0.45))
         traces.append(_line(trace, xs, line, PERCENT, [name] * len(line)) | {"error_y": whiskers})
@@ -153,7 +171,7 @@ def budgets(
     y_title: str,
     style: Style = PERCENT,
 ) -> Chart:
-    """Each model's figure against the number in `at`."""
+    """Plot each model's values and intervals against the number in `at`, with both axes from zero."""
     traces = []
     for model, line in grouped(findings, lambda finding: finding.model).items():
         trace = model_series(results.words.domain, model)
@@ -174,14 +192,20 @@ def budgets(
 def by_prediction(
     results: Results, findings: Sequence[Finding], style: Style, title: str, y_title: str, slope: float = 0
 ) -> Chart:
-    """Each model's figures `at` its predictions of an amount. The dashed line has this slope through zero."""
-    words, xs = results.words, [position(finding) for finding in findings]
-    traces, rows = [_guide([min(xs), max(xs)], [slope * min(xs), slope * max(xs)])], []
+    """Plot each regression model's values against its predictions, which are in `at`.
+
+    The dashed reference line passes through zero with this slope.
+    """
+    words = results.words
+    xs = [position(finding) for finding in findings]
+    traces = [_guide([min(xs), max(xs)], [slope * min(xs), slope * max(xs)])]
+    rows = []
     for model, line in grouped(findings, lambda finding: finding.model).items():
-        trace, name = model_series(words.domain, model), words.model(model)
+        trace = model_series(words.domain, model)
+        name = words.model(model)
         whiskers = error_bars(line, style, translucent(trace["marker"]["color"], 0.45))
-        places = list(map(position, line))
-        traces.append(_line(trace, places, line, style, [name] * len(line)) | {"error_y": whiskers})
+        positions = list(map(position, line))
+        traces.append(_line(trace, positions, line, style, [name] * len(line)) | {"error_y": whiskers})
         rows += [(name, [Entry(words.output.number(position(item))), entry(item, style)]) for item in line]
     x_title = f"prediction, in {words.change_unit}"
     drawing = figure(traces, 340, xaxis=axis(x_title), yaxis=axis(y_title))
@@ -191,7 +215,7 @@ def by_prediction(
 def against_guides(
     lines: list[Line], guides: list[Guide], style: Style, x_title: str, y_title: str, **x_axis: object
 ) -> Json:
-    """Findings against the number in `at`, with their intervals."""
+    """Return a Plotly figure of the findings and their intervals against `at`, over named guides."""
     traces = []
     for name, xs, ys, dash in guides:
         guide = _guide(xs, [style.scale * y for y in ys])
@@ -207,6 +231,7 @@ def against_guides(
 def _line(
     trace: Json, xs: Sequence[object], findings: Sequence[Finding], style: Style, names: list[str]
 ) -> Json:
+    """Return `trace` with the findings as a line. `names` starts each point's hover text."""
     return trace | {
         "x": list(xs),
         "y": [scaled(finding.value, style) for finding in findings],
@@ -219,6 +244,7 @@ def _line(
 
 
 def _guide(xs: list[float], ys: list[float]) -> Json:
+    """Return the trace of a dashed grey line, in the axes' units."""
     line = {"color": GREY, "dash": "dash", "width": 1}
     return {
         "type": "scatter",
@@ -232,6 +258,7 @@ def _guide(xs: list[float], ys: list[float]) -> Json:
 
 
 def _histogram(bars: list[Bar], dates: bool) -> Json:
+    """Return the trace of a column's histogram, for the secondary y axis."""
     trace = {
         "type": "bar",
         "x": [bar.label for bar in bars],

@@ -1,4 +1,4 @@
-"""Findings in the order of their periods, or of their audits."""
+"""Line charts of findings over time periods, or over audits."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -32,13 +32,17 @@ def timeline(
     style: Style,
     guide: tuple[str, Mapping[str, float]] | None = None,
 ) -> Chart:
-    """A problem is ringed, and a time without a figure breaks its line. `guide` names a dashed line."""
+    """Plot the lines over `times`. A problem is ringed, and a time without a value breaks its line.
+
+    `corner` heads the table's column of times. `guide` is a dashed line, as (name, values by time).
+    """
     traces = []
     for number, line in enumerate(lines):
         # Side by side, so that the intervals do not hide each other.
         shift = 0.3 * ((number + 0.5) / len(lines) - 0.5)
         points = [line.points.get(time, Finding(metric="")) for time in times]
-        xs, ys = [x + shift for x in range(len(times))], [scaled(point.value, style) for point in points]
+        xs = [x + shift for x in range(len(times))]
+        ys = [scaled(point.value, style) for point in points]
         colour = line.trace["marker"]["color"]
         hover = [
             hover_text(f"{line.name}, {time}", entry(point, style))
@@ -50,14 +54,16 @@ def timeline(
             | {"line": {"color": colour, "width": 2}, "marker": line.trace["marker"] | {"size": 6}}
             | {"error_y": error_bars(points, style, translucent(colour, 0.45))}
         )
-        if ringed := [place for place, point in enumerate(points) if is_problem(point)]:
+        if ringed := [index for index, point in enumerate(points) if is_problem(point)]:
             ring = {"mode": "markers", "marker": RING, "showlegend": False, "hoverinfo": "skip"}
             traces.append(line.trace | ring | {"x": [xs[i] for i in ringed], "y": [ys[i] for i in ringed]})
     if guide:
         dashed = {"type": "scatter", "mode": "lines", "line": {"color": GREY, "dash": "dash", "width": 1}}
         ys = [scaled(guide[1].get(time), style) for time in times]
         traces.append(dashed | {"name": guide[0], "y": ys, "hoverinfo": "skip", "showlegend": True})
-    ticks = list(range(len(times)))[:: -((len(times) + TICKS - 1) // TICKS)]
+    tick_step = (len(times) + TICKS - 1) // TICKS
+    # From the end, so that the latest time always has a label.
+    ticks = list(range(len(times)))[::-tick_step]
     drawing = figure(
         traces,
         270,

@@ -1,4 +1,4 @@
-"""The labels that show a verdict. Each repeats a finding, a status or a gate, and decides nothing."""
+"""Badges: the labels that show the verdict of a finding, a status or a gate. They judge nothing."""
 
 from collections.abc import Iterable
 from typing import Any, Self
@@ -9,17 +9,18 @@ from auditfolio.specs.registry import REPORTERS, verdict_of
 from auditfolio.specs.spec import STATUS
 
 GRAVEST_FIRST = ("problem", "open", "notice", "pass")
-# What no installed spec explains must not look like a pass.
+# A verdict that no installed spec defines must not look like a pass.
 UNKNOWN_TONE = "open"
 ACRONYMS = {"auc", "ks", "mae", "psi", "rmse"}
 
 
 def metric_in_words(metric: str) -> str:
+    """Return a metric's name with spaces for underscores, and acronyms in capitals."""
     return " ".join(word.upper() if word in ACRONYMS else word for word in metric.split("_"))
 
 
 class Badge(str):
-    """A verdict's name, with its tone, and the fields that say whose verdict it is."""
+    """A verdict's name, as a string with a `tone` (see GRAVEST_FIRST) and the fields of its `source`."""
 
     tone: str
     source: dict[str, str]
@@ -27,16 +28,18 @@ class Badge(str):
 
     def __new__(cls, verdict: str, tone: str, **source: str | None) -> Self:
         self = super().__new__(cls, verdict)
-        self.tone, self.source = tone, {name: value for name, value in source.items() if value}
+        self.tone = tone
+        self.source = {name: value for name, value in source.items() if value}
         return self
 
     @property
     def about(self) -> str:
+        """The name of the badge's metric, in words."""
         return metric_in_words(self.source["metric"])
 
 
 def badge(finding: Finding[Any]) -> Badge | None:
-    """None for a finding without a verdict."""
+    """Return the badge of the finding's verdict, or None if it has no verdict."""
     if finding.verdict is None:
         return None
     verdict = verdict_of(finding.analysis, finding.metric, finding.verdict)
@@ -52,7 +55,10 @@ def is_problem(finding: Finding[Any]) -> bool:
 
 
 def gravest(findings: Iterable[Finding[Any]]) -> Badge | None:
-    """Among verdicts of one tone, a judgement comes before one that says that none could be made."""
+    """Return the badge of the most severe verdict, or None if no finding has one.
+
+    Within a tone, a judgement outranks a verdict that says that none could be made.
+    """
 
     def rank(finding: Finding[Any]) -> tuple[int, bool]:
         verdict = verdict_of(finding.analysis, finding.metric, finding.verdict)
@@ -64,13 +70,13 @@ def gravest(findings: Iterable[Finding[Any]]) -> Badge | None:
 
 
 def problem_badges(findings: Iterable[Finding[Any]]) -> tuple[Badge, ...]:
-    """One for each metric that has a problem."""
+    """Return a badge for each metric that has a problem, from the last such finding."""
     by_metric = {finding.metric: badge(finding) for finding in findings if is_problem(finding)}
     return tuple(filter(None, by_metric.values()))
 
 
 def status_badge(status: str, domain: str | None = None, analysis: str | None = None) -> Badge:
-    """Why there is no result."""
+    """Return the badge that says why there is no result, such as "failed" or "not_tested"."""
     verdict = STATUS.verdict(status)
     tone = verdict.tone if verdict else UNKNOWN_TONE
     return Badge(status, tone, domain=domain, analysis=analysis, metric=STATUS.name)
@@ -82,7 +88,7 @@ def gate_badge(result: GateResult) -> Badge:
 
 
 def as_badge(verdict: str) -> Badge:
-    """A template override may give a bare word. It takes the tone that the specs give that word."""
+    """Return a Badge as it is. A bare verdict name, as from a template override, takes the specs' tone."""
     if isinstance(verdict, Badge):
         return verdict
     metrics = (metric for spec in REPORTERS.values() for metric in spec.by_name.values())

@@ -15,23 +15,30 @@ _FORMULA = re.compile(rf"(^|[;\t\r\n])(?=\s*{_SIGN.pattern})")
 
 
 def as_csv(rows: Iterable[Sequence[object]]) -> bytes:
-    """With a byte order mark, which tells Excel that the file is UTF-8."""
+    """Return the rows as CSV with formulas escaped, and a byte order mark that tells Excel it is UTF-8."""
     file = io.StringIO()
-    csv.writer(file).writerows([_inert(cell) for cell in row] for row in rows)
+    csv.writer(file).writerows([_escape_formula(cell) for cell in row] for row in rows)
     return file.getvalue().encode("utf-8-sig")
 
 
 def tidy(table: Table) -> bytes:
-    """A table of plain values keeps its shape. Any other gets a line for each cell."""
+    """Return the table as CSV, in long format (a line for each cell).
+
+    A table of plain values, or one with `keeps_shape`, keeps its rows and columns.
+    """
     cells = [entry for _, entries in table.rows for entry in entries]
     if table.keeps_shape or not any(entry.finding or entry.notes or entry.verdict for entry in cells):
         return as_csv([table.header, *([label, *map(_value, entries)] for label, entries in table.rows)])
     return as_csv(
-        [["line", table.header[0], "column", "metric", "unit", *FIGURES, "verdict", "note"], *_long(table)]
+        [
+            ["line", table.header[0], "column", "metric", "unit", *FIGURES, "verdict", "note"],
+            *_long_rows(table),
+        ]
     )
 
 
-def _long(table: Table) -> Iterator[list[object]]:
+def _long_rows(table: Table) -> Iterator[list[object]]:
+    """Yield a CSV row for each cell of the table."""
     for line, (label, entries) in enumerate(table.rows, 1):
         for column, entry in zip(table.header[1:], entries, strict=True):
             if finding := entry.finding:
@@ -43,14 +50,17 @@ def _long(table: Table) -> Iterator[list[object]]:
                 ]
                 note = "withheld" if finding.withheld else ""
             else:
-                figures, note = (
-                    [None, None, _value(entry), *[None] * (len(FIGURES) - 1)],
-                    "; ".join(entry.notes),
-                )
+                # No metric or unit, the value, and none of the other figures.
+                figures = [None, None, _value(entry), *[None] * (len(FIGURES) - 1)]
+                note = "; ".join(entry.notes)
             yield [line, label, column, *figures, entry.verdict, note]
 
 
 def _value(entry: Entry) -> object:
+    """Parse a cell's text as a number, with a percentage as a share. A dash becomes empty.
+
+    Other text, including a code with a leading zero, is returned as it is.
+    """
     if not _NUMBER.fullmatch(entry.text) or re.match(r"0\d", entry.text):
         return "" if entry.text == "–" else entry.text
     digits = entry.text.replace("−", "-").replace(",", "")
@@ -59,7 +69,10 @@ def _value(entry: Entry) -> object:
     return float(digits) if "." in digits else int(digits)
 
 
-def _inert(cell: object) -> object:
-    """A spreadsheet runs a cell that starts like a formula, and may start a cell at a semicolon."""
+def _escape_formula(cell: object) -> object:
+    """Put an apostrophe before text that a spreadsheet would run as a formula (CSV injection).
+
+    That includes text after a semicolon, tab or line break, where some spreadsheets start a new cell.
+    """
     # Looking for a sign is much quicker than trying the whole pattern at every letter.
     return _FORMULA.sub(r"\1'", cell) if isinstance(cell, str) and _SIGN.search(cell) else cell

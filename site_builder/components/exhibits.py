@@ -14,7 +14,7 @@ from auditfolio.site_builder.components.passages import Passages
 from auditfolio.site_builder.components.pictures import Gallery
 from auditfolio.site_builder.components.tables import Entry, Table
 
-# In words. With its sentences and its method, a result page then stays under 5,000.
+# Word limits for tables. With its sentences and its method, a result page then stays under 5,000 words.
 TABLES_A_PAGE = 2400
 LONGEST_TABLE = 900
 # A chart already shows its numbers, so only a short table is repeated under it.
@@ -22,13 +22,15 @@ LONGEST_UNDER_A_CHART = 300
 
 
 def anchor(finding: Finding) -> str:
-    """The same for every model's finding about one thing."""
+    """Return an HTML id for the finding, which is the same for every model's finding about one thing."""
     address = [getattr(finding, name) for name in ADDRESS if name != "model"]
     return f"evidence-{hashlib.sha256(repr(address).encode()).hexdigest()[:8]}"
 
 
 @dataclass(frozen=True)
 class Exhibit:
+    """A table as a page shows it, with its download and the anchors that it must carry."""
+
     name: str
     # The address of its CSV, from the page.
     download: str
@@ -40,6 +42,8 @@ class Exhibit:
 
 @dataclass
 class Exhibits:
+    """Collects one page's exhibits by unique name. `room` is the number of words left for its tables."""
+
     page: PurePosixPath
     room: float = math.inf
     charts: dict[str, Chart] = field(default_factory=dict)
@@ -50,31 +54,43 @@ class Exhibits:
     files: dict[str, bytes] = field(default_factory=dict)
 
     def add_chart(self, name: str, chart: Chart, needs_table: bool) -> Exhibit:
-        whole = sum(map(_words, chart.table.rows))
+        """Register a chart and its table.
+
+        The table's rows are shown only if `needs_table`, or if it is short.
+        """
+        whole = sum(map(_word_count, chart.table.rows))
         fits = needs_table or whole <= min(LONGEST_UNDER_A_CHART, self.room / 2)
-        exhibit = self._add(
-            name, chart.table, self._fitted(chart.table) if fits else replace(chart.table, rows=[])
-        )
+        shown = self._fitted(chart.table) if fits else replace(chart.table, rows=[])
+        exhibit = self._add(name, chart.table, shown)
         self.charts[exhibit.name] = chart
         return exhibit
 
     def add_gallery(self, wanted: str, gallery: Gallery) -> str:
-        self.galleries[name := _unused(wanted, self.galleries)] = gallery
+        """Register a gallery, and return its unique name."""
+        name = _unique_name(wanted, self.galleries)
+        self.galleries[name] = gallery
         return name
 
     def add_passages(self, wanted: str, passages: Passages) -> str:
-        self.passages[name := _unused(wanted, self.passages)] = passages
+        """Register shaded texts, and return their unique name."""
+        name = _unique_name(wanted, self.passages)
+        self.passages[name] = passages
         return name
 
     def add_table(self, table: Table) -> Exhibit:
+        """Register a table, named after its first heading, and cut it to the room that is left."""
         return self._add(table.header[0], table, self._fitted(table))
 
     def add_anchor(self, finding: Finding) -> str:
-        self.anchors.add(name := anchor(finding))
+        """Record that the page shows this finding, and return its HTML id."""
+        name = anchor(finding)
+        self.anchors.add(name)
         return name
 
     def _add(self, wanted: str, table: Table, shown: Table) -> Exhibit:
-        self.tables[name := _unused(wanted, self.tables)] = table
+        """Register the full table, its CSV and an anchor for each problem that has none yet."""
+        name = _unique_name(wanted, self.tables)
+        self.tables[name] = table
         stem = "-".join(map(slug, self.page.with_suffix("").parts[-2:]))
         download = f"csv/{stem}-{name}.csv"
         self.files[str(self.page.parent / download)] = tidy(table)
@@ -84,29 +100,35 @@ class Exhibits:
         return Exhibit(name, download, shown, len(table.rows) - len(shown.rows), sorted(new))
 
     def _fitted(self, table: Table) -> Table:
-        """Rows with a problem are the last to go."""
+        """Return the rows that fit, preferring those with a problem, and deduct their words from `room`."""
         if self.room == math.inf:
             return table
-        room, kept = min(LONGEST_TABLE, self.room), set()
-        for index, row in sorted(
+        room = min(LONGEST_TABLE, self.room)
+        kept = set()
+        problems_first = sorted(
             enumerate(table.rows), key=lambda item: not any(cell.problems for cell in item[1][1])
-        ):
-            if (size := _words(row)) > room:
+        )
+        for index, row in problems_first:
+            size = _word_count(row)
+            if size > room:
                 break
-            room, self.room = room - size, self.room - size
+            room -= size
+            self.room -= size
             kept.add(index)
         return replace(table, rows=[row for index, row in enumerate(table.rows) if index in kept])
 
 
-def _unused(wanted: str, taken: Container[str]) -> str:
-    name, copies = slug(wanted), 1
+def _unique_name(wanted: str, taken: Container[str]) -> str:
+    """Return the slug of `wanted`, with "-2", "-3" and so on if it is taken."""
+    name = slug(wanted)
+    copies = 1
     while name in taken:
         copies += 1
         name = f"{slug(wanted)}-{copies}"
     return name
 
 
-def _words(row: tuple[str, list[Entry]]) -> int:
+def _word_count(row: tuple[str, list[Entry]]) -> int:
     label, entries = row
     parts = [label, *(part for entry in entries for part in (entry.text, entry.verdict or "", *entry.notes))]
     return len(" ".join(parts).split())

@@ -1,4 +1,4 @@
-"""A headline, and the scale on which the views weigh theirs."""
+"""Headlines, and the scale of weights by which the views rank theirs."""
 
 from dataclasses import dataclass
 from statistics import fmean
@@ -23,15 +23,16 @@ CONTEXT = 0.0
 # How good the models are: after a strong caveat, and before a weak one.
 SUMMARY = CAVEAT + 0.5
 
-# A third of a scale from 0 to 1 is as large as gaps commonly come, so a larger one adds nothing.
+# Differences on a scale from 0 to 1 seldom exceed a third, so a larger one adds no weight.
 LARGE_GAP = 1 / 3
 # A finding's size and the share of the models that show it count about alike, and stay under one tier.
-SIZE_WEIGHT, AGREEMENT_WEIGHT = 0.5, 0.49
+SIZE_WEIGHT = 0.5
+AGREEMENT_WEIGHT = 0.49
 
 
 @dataclass(frozen=True)
 class Headline:
-    """The heaviest comes first. `kind` is the badge of the finding that it states, if that has one."""
+    """A sentence for the overview, where the highest weight comes first. `kind` is its finding's badge."""
 
     weight: float
     kind: Badge | None
@@ -39,12 +40,15 @@ class Headline:
 
 
 def magnitude(gap: float) -> float:
-    """From 0 for no gap to 1 for a large one."""
+    """Rescale a non-negative difference to run from 0 to 1, which it reaches at LARGE_GAP."""
     return min(1, gap / LARGE_GAP)
 
 
 def strength(group: list[Finding], results: Results, against: float = 0) -> float:
-    """From 0 to under 1: how far the intervals keep from `against`, and the share of models that show it."""
-    gap = fmean(max(0, low - against, against - high) for low, high in (item.interval for item in group))
+    """Return a weight in [0, 1) for a finding that `group` holds once for each model that shows it.
+
+    It grows with the intervals' mean distance from the null value `against`, and with the share of models.
+    """
+    distance = fmean(max(0, low - against, against - high) for low, high in (item.interval for item in group))
     agreement = min(1, len(group) / max(1, len(results.models)))
-    return SIZE_WEIGHT * magnitude(gap) + AGREEMENT_WEIGHT * agreement
+    return SIZE_WEIGHT * magnitude(distance) + AGREEMENT_WEIGHT * agreement

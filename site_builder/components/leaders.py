@@ -1,4 +1,4 @@
-"""Which feature comes first, model by model."""
+"""Say which feature ranks first, model by model."""
 
 from collections.abc import Iterable
 
@@ -12,47 +12,53 @@ ROUNDING_ERROR = 1e-12
 
 
 def is_clear(finding: Finding, scale: float = 1) -> bool:
-    """Whether its interval lies above zero."""
+    """Whether the finding's interval lies above zero, by more than rounding error at this scale."""
     return finding.interval[0] > ROUNDING_ERROR * scale
 
 
 def if_clear(findings: Iterable[Finding], title: str, scale: float = 1) -> str:
-    """A chart's title names a leader only if some feature is above zero."""
+    """Return `title` if any finding is clearly above zero, and else a title that says that none is."""
     return title if any(is_clear(item, scale) for item in findings) else "No feature is clearly above zero"
 
 
 def some_models(words: Words, names: Iterable[str | None]) -> str:
-    """By name where that is as short as counting them."""
-    chosen, count = set(names), len(words.domain.models)
+    """Name the models, or count them ("3 of 5 models") if they are more than two but not all."""
+    chosen = set(names)
+    count = len(words.domain.models)
     return f"{len(chosen)} of {count} models" if 2 < len(chosen) < count else words.models(chosen)
 
 
 def leaders(findings: Iterable[Finding], words: Words, style: Style, claim: str, none: str) -> str:
-    """One sentence, about the feature that leads for the most models. A lead that is not settled is said so.
+    """Return a sentence about the feature that ranks first for the most models, noting any close second.
 
-    `claim` has the field {feature}, and may have {size} and {quantity}.
+    `claim` is a format string with {feature}, and optionally {size} and {quantity}. `none` is the clause to
+    use if no feature is clearly above zero.
     """
-    firsts, close, undecided = [], set(), []
+    top_findings = []
+    with_close_second = set()
+    undecided = []
     for model, figures in grouped(findings, lambda finding: finding.model).items():
         first, *rest = sorted(figures, key=lambda finding: -finding.figure)
         if not any(is_clear(finding, words.scale) for finding in figures):
             undecided.append(model)
             continue
-        firsts.append(first)
+        top_findings.append(first)
         if rest and rest[0].interval[1] >= first.interval[0]:
-            close.add(model)
-    if not firsts:
+            with_close_second.add(model)
+    if not top_findings:
         return f"{none[0].upper()}{none[1:]}."
-    most, *others = sorted(
-        grouped(firsts, lambda finding: finding.feature).values(),
+    commonest, *others = sorted(
+        grouped(top_findings, lambda finding: finding.feature).values(),
         key=lambda group: (-len(group), -sum(finding.figure for finding in group)),
     )
-    models = {finding.model for finding in most}
-    said = claim.format(
-        feature=words.quoted(most[0].feature), size=words.across(style, most), quantity=words.quantity
+    models = {finding.model for finding in commonest}
+    claim_text = claim.format(
+        feature=words.quoted(commonest[0].feature),
+        size=words.across(style, commonest),
+        quantity=words.quantity,
     )
-    text = f"For {some_models(words, models)}, {said}"
-    if narrow := close & models:
+    text = f"For {some_models(words, models)}, {claim_text}"
+    if narrow := with_close_second & models:
         text += f", {'with' if narrow == models else 'at times with'} a close second"
     if others:
         rivals = some_models(words, (finding.model for group in others for finding in group))

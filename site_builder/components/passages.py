@@ -1,12 +1,14 @@
-"""Texts whose words are shaded by a figure, as one exhibit."""
+"""An exhibit of texts whose words are shaded by a value, such as an attribution."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 
 # In percent: the deepest shade, on which text can be read in either theme.
 DEEPEST = 50
-# A word with less than this part of the largest figure is left plain. The largest few show their figures.
-FAINTEST, NUMBERED = 0.2, 4
+# A word with less than this share of the largest absolute value is left plain.
+FAINTEST = 0.2
+# The number of words, those with the largest absolute values, that show their figures.
+NUMBERED = 4
 
 
 @dataclass(frozen=True)
@@ -28,7 +30,7 @@ class Passage:
 
 @dataclass(frozen=True)
 class Passages:
-    """`key` says what each kind of piece means."""
+    """A titled set of shaded texts. `key` is the legend: what each kind of piece means."""
 
     title: str
     texts: list[Passage]
@@ -44,12 +46,17 @@ def shaded(
     figure: Callable[[float], str],
     least: float,
 ) -> list[Piece]:
-    """`kinds` are for values above and below zero. Only one of `least` or more gets the deepest shade."""
+    """Return a text's pieces, with each word shaded in proportion to its absolute value.
+
+    `gaps` holds the text around the words, so it is one longer. `kinds` are the styles for positive and
+    negative values, and `figure` formats one. The deepest shade needs an absolute value of at least `least`.
+    """
     largest = max([least, *map(abs, values)])
-    numbered = sorted(range(len(words)), key=lambda place: -abs(values[place]))[:NUMBERED]
+    numbered = sorted(range(len(words)), key=lambda index: -abs(values[index]))[:NUMBERED]
     pieces = [Piece(gaps[0])]
-    for place, (word, value, gap) in enumerate(zip(words, values, gaps[1:], strict=True)):
-        part = abs(value) / largest
-        marked = Piece(word, kinds[value < 0], round(DEEPEST * part), figure(value), place in numbered)
-        pieces += [marked if part >= FAINTEST else Piece(word), Piece(gap)]
+    for index, (word, value, separator) in enumerate(zip(words, values, gaps[1:], strict=True)):
+        share = abs(value) / largest
+        kind = kinds[1] if value < 0 else kinds[0]
+        marked = Piece(word, kind, round(DEEPEST * share), figure(value), index in numbered)
+        pieces += [marked if share >= FAINTEST else Piece(word), Piece(separator)]
     return pieces

@@ -8,6 +8,8 @@ from markupsafe import Markup
 
 @dataclass(frozen=True)
 class Picture:
+    """A PNG image with its caption and overlays."""
+
     # In base 64, as the artifact holds it. None leaves a gap that has only its caption.
     png: str | None
     caption: str = ""
@@ -18,11 +20,13 @@ class Picture:
 
     @property
     def source(self) -> Markup:
+        """The image as a data URL. `png` must be set."""
         assert self.png and re.fullmatch(r"[A-Za-z0-9+/=]+", self.png)
         return Markup(f"data:image/png;base64,{self.png}")
 
     @property
     def inset(self) -> Markup:
+        """The box as a CSS `inset` value. `box` must be set."""
         assert self.box
         left, top, right, bottom = self.box
         return Markup(" ".join(f"{share:.1%}" for share in (top, 1 - right, 1 - bottom, left)))
@@ -30,8 +34,10 @@ class Picture:
 
 @dataclass(frozen=True)
 class Gallery:
-    """The title states what the pictures show, and the note how to read them. Each row has a label, which
-    may be empty."""
+    """Rows of pictures, each with a label that may be empty.
+
+    The title states what the pictures show, and the note how to read them.
+    """
 
     title: str
     rows: list[tuple[str, list[Picture]]]

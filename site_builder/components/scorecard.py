@@ -13,7 +13,10 @@ from auditfolio.specs.spec import EVERY_TASK, TaskName
 
 @dataclass(frozen=True)
 class Question:
-    """`cell` is called with the name of each model that has a result; if `of_table`, when the table has."""
+    """A row of the scorecard. `cell(results, model)` is called for each model that has a result.
+
+    With `of_table`, the analysis is of the data alone, and it is called for every model if that has a result.
+    """
 
     text: str
     cell: Callable[[Results, str], Entry]
@@ -23,7 +26,10 @@ class Question:
 
 
 def search_cell(found: list[Finding], search: Finding | None, size: str = "") -> Entry:
-    """`search` shows that the others were looked for, and `size` is the least that it would reliably find."""
+    """Return the cell for a search: how many were `found`, or else that none were, with its power.
+
+    `search` is None if no search was run. `size` is the smallest effect that it would reliably find.
+    """
     if found:
         return Entry("", (f"{len(found)} found",), gravest(found))
     if search is None:
@@ -33,6 +39,7 @@ def search_cell(found: list[Finding], search: Finding | None, size: str = "") ->
 
 
 def share_cell(finding: Finding | None) -> Entry:
+    """Return a cell with a percentage, its interval and its badge, or "not tested" for None."""
     if finding is None:
         return NOT_TESTED
     return Entry(PERCENT.value(finding), (f"({PERCENT.interval(finding)})",), badge(finding), finding=finding)

@@ -21,21 +21,21 @@ class Bar:
 
 @dataclass(frozen=True)
 class Sketch:
-    """The caption says what the bars measure, among whom, and how many they are."""
+    """A few bars. The caption says what they measure, among whom, and on how many rows."""
 
     caption: str
     bars: list[Bar]
     picture: Picture | None = None
 
     def width(self, bar: Bar) -> int:
-        """In percent. A full bar is at least a large gap, so that a small share looks small."""
+        """Return the bar's width in percent. A full bar is at least LARGE_GAP, so small values look small."""
         return round(100 * abs(bar.value) / max(LARGE_GAP, *(abs(other.value) for other in self.bars)))
 
 
 def against(
     caption: str, style: Style, own: tuple[str, float], other: tuple[str, float], places: int | None = None
 ) -> Sketch:
-    """A figure, and what it is measured against."""
+    """Return two bars: a figure and its reference, each given as (label, value)."""
     return Sketch(
         caption,
         [
@@ -46,12 +46,13 @@ def against(
 
 
 def peers(finding: Finding, results: Results) -> list[Finding]:
-    """Each model's figure for the same thing."""
+    """Return every model's finding about the same thing as this one, leaving out those without a value."""
     address = {name: getattr(finding, name) for name in ADDRESS if name not in ("model", "metric")}
     return [peer for peer in results.find(finding.metric, **address) if peer.value is not None]
 
 
 def by_model(caption: str, style: Style, findings: list[Finding], results: Results) -> Sketch | None:
+    """Return a bar for each finding, labelled with its model, or None if there are no findings."""
     bars = [
         Bar(results.words.model(item.model), item.figure, style.value(item) + style.unit, is_problem(item))
         for item in findings
@@ -60,7 +61,7 @@ def by_model(caption: str, style: Style, findings: list[Finding], results: Resul
 
 
 def among(finding: Finding, results: Results, name_model: bool = False) -> str:
-    """To end a caption: how many rows the figure rests on, and for which model."""
+    """Return a caption's ending, such as " (1,200 applicants; SVM)", or "" if there is nothing to say."""
     rows = "" if finding.n is None else f"{finding.n:,} {results.words.rows}"
     parts = [rows, results.words.model(finding.model) if name_model and finding.model else ""]
     return f" ({'; '.join(filter(None, parts))})" if any(parts) else ""

@@ -1,4 +1,4 @@
-"""Findings as a table with a column for each model."""
+"""Tables of findings, usually with a column for each model."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
@@ -15,6 +15,8 @@ Label = Callable[[Finding], str]
 
 @dataclass(frozen=True)
 class Entry:
+    """One cell of a table: its text, the notes under it, and its badges."""
+
     text: str
     notes: tuple[str, ...] = ()
     verdict: Badge | None = None
@@ -25,6 +27,7 @@ class Entry:
 
     @property
     def problems(self) -> list[Badge]:
+        """The cell's badges that show a problem."""
         return [item for item in (self.verdict, *self.others) if item and item.tone == "problem"]
 
 
@@ -33,6 +36,8 @@ NOT_TESTED = Entry("", verdict=status_badge("not_tested"))
 
 @dataclass(frozen=True)
 class Table:
+    """A header, and rows of (label, cells). The header's first item heads the column of labels."""
+
     header: list[str]
     rows: list[tuple[str, list[Entry]]]
     # The analysis whose page a row's label leads to.
@@ -42,8 +47,12 @@ class Table:
 
 
 def entry(finding: Finding, style: Style, *remarks: str) -> Entry:
-    """A figure with its interval, then `remarks`, its rows and its badge. Bounds show as a range."""
-    text, notes = style.value(finding), [style.interval(finding)]
+    """Return a cell with the finding's value and badge, and its interval, `remarks` and n as notes.
+
+    A finding that gives lower and upper bounds shows as a range.
+    """
+    text = style.value(finding)
+    notes = [style.interval(finding)]
     if finding.upper is not None:
         text = style.between([finding.figure, finding.upper], style.places(finding))
         notes = [f"limits {notes[0]}" if notes[0] else ""]
@@ -56,6 +65,7 @@ def entry(finding: Finding, style: Style, *remarks: str) -> Entry:
 
 
 def labeller(results: Results, by: str | Label) -> Label:
+    """Return the function that labels a finding's row. `by` is one, or "feature", "group" or "at"."""
     words = results.words
     known: dict[str, Label] = {
         "feature": lambda finding: words.label(finding.feature),
@@ -68,7 +78,7 @@ def labeller(results: Results, by: str | Label) -> Label:
 def pivot(
     results: Results, findings: Iterable[Finding], by: str | Label
 ) -> dict[str, dict[str | None, Finding]]:
-    """Row label, then model. Two things that share a label keep a row each."""
+    """Return the findings by row label and then by model. A repeated label gets a number, as in "age (2)"."""
     rows: dict[str, dict[str | None, Finding]] = {}
     for label, group in grouped(findings, labeller(results, by)).items():
         for model, repeats in grouped(group, lambda finding: finding.model).items():
@@ -84,6 +94,11 @@ def side_by_side(
     style: Style | Callable[[Finding], Entry],
     corner: str = "",
 ) -> Table:
+    """Return a table with a row for each label (see `labeller`) and a column for each model.
+
+    `style` is a number format, or a function that makes a cell. `corner` heads the column of labels.
+    """
+
     def show(finding: Finding | None) -> Entry:
         if finding is None:
             return Entry("–")
@@ -100,6 +115,7 @@ def side_by_side(
 
 
 def case_values(words: Words, person: Person) -> Table:
+    """Return a table of an explained case's feature values."""
     return Table(
         ["Feature", "Value"],
         [(words.label(name), [Entry(words.value(name, cell))]) for name, cell in person.values.items()],
@@ -107,10 +123,10 @@ def case_values(words: Words, person: Person) -> Table:
 
 
 def for_model(table: Table, label: str) -> Table:
-    """One model's column of a table that has all."""
+    """Return only the column with this model's label, or a table without rows if there is none."""
     if label not in table.header[1:]:
         return Table(table.header, [])
-    place = table.header.index(label, 1) - 1
+    index = table.header.index(label, 1) - 1
     return Table(
-        [table.header[0], label], [(name, [entries[place]]) for name, entries in table.rows], table.links
+        [table.header[0], label], [(name, [entries[index]]) for name, entries in table.rows], table.links
     )

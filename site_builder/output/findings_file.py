@@ -1,4 +1,4 @@
-"""findings.json: one flat record for each figure that the site states."""
+"""Write findings.json and findings.csv, with one flat record for each figure that the site states."""
 
 import json
 from collections.abc import Iterator
@@ -19,7 +19,10 @@ FINDINGS_FILES = JSON, CSV = "findings.json", "findings.csv"
 
 
 def all_findings(audits: list[Audit]) -> list[FlatFinding]:
-    """Each with its sentence. Those that make the rest moot come first. A view that raises is a ViewError."""
+    """Return every finding, flattened and with its sentence. Raises ViewError if a view fails.
+
+    Findings that would invalidate the rest come first.
+    """
     findings: list[Finding] = []
     for domain, analyses in audits:
         every = (results for first in analyses.values() for results in first.by_output.values())
@@ -37,7 +40,7 @@ def _comes_first(finding: Finding) -> bool:
 def write_findings(
     findings: list[FlatFinding], gates: list[GateResult], manifest: Manifest, folder: Path
 ) -> None:
-    """findings.json, with one finding on each line, and findings.csv."""
+    """Write findings.json, with one finding on each line, and findings.csv into the folder."""
     encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
     heading = {
         "format": FORMAT,
@@ -55,11 +58,15 @@ def write_findings(
 
 
 def _of_analysis(results: Results) -> Iterator[Finding]:
+    """Yield one output's findings with their sentences, and a status finding for each missing result.
+
+    A status that holds for all outputs is yielded only with the first.
+    """
     for model, artifact in results.artifacts.items():
-        is_whole = results.stored[model].status != "ok"
-        if artifact.status != "ok" and (not is_whole or results.page == results.analysis):
+        applies_to_all_outputs = results.stored[model].status != "ok"
+        if artifact.status != "ok" and (not applies_to_all_outputs or results.page == results.analysis):
             yield artifact.status_finding(
-                artifact.status, artifact.reason, None if is_whole else results.output
+                artifact.status, artifact.reason, None if applies_to_all_outputs else results.output
             )
         yield from (finding.updated(text=describe(results, finding)) for finding in artifact.findings)
     for finding in (finding for artifact in results.unshown.values() for finding in artifact.findings):

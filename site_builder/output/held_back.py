@@ -1,6 +1,6 @@
-"""Keep the bulk of the pages from MkDocs, which would parse it three times and change nothing.
+"""Speed up MkDocs by hiding the bulk of the pages, which it would parse three times and not change.
 
-That is the inside of each table and of each chart's data. Neither holds an anchor, and search skips both.
+The bulk is the inside of each table and each chart's data. Neither holds an anchor, and search skips both.
 """
 
 import re
@@ -17,7 +17,10 @@ _STAND_IN = re.compile(_OPENING + rb"held back (\d+)")
 
 @contextmanager
 def held_back(pages: list[Path], site: Path) -> Iterator[None]:
-    """Inside, `pages` lack their bulk. After, they are whole again, and so is the `site` built from them."""
+    """Replace the bulk of the `pages` files by placeholders while the block runs.
+
+    If the block succeeds, the bulk is put back, both in `pages` and in the HTML files under `site`.
+    """
     held: list[bytes] = []
 
     def hold(bulk: re.Match[bytes]) -> bytes:
@@ -32,6 +35,7 @@ def held_back(pages: list[Path], site: Path) -> Iterator[None]:
 
 
 def _rewrite(page: Path, pattern: re.Pattern[bytes], change: Callable[[re.Match[bytes]], bytes]) -> None:
+    """Replace each match of the pattern in the file. A file without matches is not written."""
     content, changes = pattern.subn(change, page.read_bytes())
     if changes:
         # Some file systems wait for the disk when a file is written over.

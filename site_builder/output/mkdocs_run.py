@@ -17,12 +17,12 @@ from auditfolio.results.artifacts import Manifest
 from auditfolio.site_builder.pages.drafting import Nav
 from auditfolio.site_builder.pages.methods import TEMPLATES
 
-# With more, a navigation that lists every page on every page would outweigh the site.
+# With more classes the navigation is pruned, since a full copy on every page would dominate the site's size.
 FEW_CLASSES = 8
 ADDED_TO = ("extra_css", "extra_javascript", "markdown_extensions", "polyfills")
-# Most of what a build makes lives to its end, and Python's collector would read it all again and again.
+# The garbage collector's threshold. Most objects live until the build ends, so frequent scans are wasted.
 OBJECTS_A_COLLECTION = 200_000
-# It loads its code while the pages are being written, and builds when it is told to.
+# The child's script. It imports MkDocs while the pages are being written, and builds once it reads a line.
 MKDOCS = f"""
 import atexit, gc, sys
 atexit.register(gc.freeze)
@@ -34,12 +34,18 @@ sys.stdin.readline() and cli()
 
 
 class MkDocs:
+    """A handle on a waiting MkDocs process, which can build one site."""
+
     def __init__(self, process: "subprocess.Popen[str]", config: Path) -> None:
-        self._process, self._config = process, config
+        self._process = process
+        self._config = config
 
     @contextmanager
     def building(self, manifest: Manifest, nav: Nav, pages: Path, site: Path) -> Iterator[None]:
-        """It builds while the block runs. After the block it writes nothing more, whatever has happened."""
+        """Build `site` from `pages` in the background while the block runs, and then wait for the build.
+
+        The process is always dead on exit. Raises UserError if MkDocs fails.
+        """
         config = yaml.safe_load((TEMPLATES / "mkdocs.yml").read_text(encoding="utf-8"))
         # The theme prints the site's name as raw HTML.
         config |= {"site_name": html.escape(manifest.title), "nav": nav}
@@ -68,6 +74,7 @@ class MkDocs:
 
 @contextmanager
 def mkdocs_waiting() -> Iterator[MkDocs]:
+    """Start a process that imports MkDocs and waits to build. It is killed when the block ends."""
     with tempfile.TemporaryDirectory() as scratch:
         config = Path(scratch, "mkdocs.yml")
         command = [sys.executable, "-c", MKDOCS, "build", "--config-file", str(config)]
@@ -80,13 +87,14 @@ def mkdocs_waiting() -> Iterator[MkDocs]:
                 process.kill()
 
 
-def _merged(ours: Any, theirs: Any) -> Any:
-    if not (isinstance(ours, dict) and isinstance(theirs, dict)):
-        return theirs
+def _merged(defaults: Any, overrides: Any) -> Any:
+    """Merge two configurations recursively. Overrides win, but the lists named in ADDED_TO are joined."""
+    if not (isinstance(defaults, dict) and isinstance(overrides, dict)):
+        return overrides
     # Without our own styles, scripts and extensions the pages would break, so theirs are added to them.
     added = {
-        name: ours[name] + theirs[name]
+        name: defaults[name] + overrides[name]
         for name in ADDED_TO
-        if name in ours and isinstance(theirs.get(name), list)
+        if name in defaults and isinstance(overrides.get(name), list)
     }
-    return ours | {name: _merged(ours.get(name), value) for name, value in theirs.items()} | added
+    return defaults | {name: _merged(defaults.get(name), value) for name, value in overrides.items()} | added

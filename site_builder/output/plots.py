@@ -27,6 +27,7 @@ def copy_plotly(folder: Path) -> None:
 
 
 def write_plots(plots: dict[Path, str], folder: Path) -> None:
+    """Write each plot's HTML at its path under `folder`, with the scripts that all of them share."""
     copy_plotly(folder)
     shutil.copyfile(TEMPLATES / "assets" / "charts.js", folder / "charts.js")
     for path, content in plots.items():
@@ -35,12 +36,13 @@ def write_plots(plots: dict[Path, str], folder: Path) -> None:
 
 
 def add_plot(plots: dict[Path, str], page: str, name: str, chart: Chart, banner: str) -> None:
-    """Under a path of its own, in a folder named after the page that shows it."""
-    place = Path(page.removeprefix("results/")).with_suffix("")
-    path, copies = place / f"{slug(name)}.html", 1
+    """Add the chart to `plots` as a standalone page, at an unused path in a folder named after `page`."""
+    folder = Path(page.removeprefix("results/")).with_suffix("")
+    path = folder / f"{slug(name)}.html"
+    copies = 1
     while path in plots:
         copies += 1
         path = path.with_stem(f"{slug(name)}-{copies}")
     plots[path] = PAGE.format(
-        banner=banner, title=html.escape(chart.title), figure=chart.script, root="../" * len(place.parts)
+        banner=banner, title=html.escape(chart.title), figure=chart.script, root="../" * len(folder.parts)
     )

@@ -1,4 +1,4 @@
-"""From artifacts to plot files, Markdown pages and the site."""
+"""Turn the artifacts into plot files, Markdown pages and the site."""
 
 import gc
 import re
@@ -28,7 +28,7 @@ from auditfolio.site_builder.view import ViewError
 
 @dataclass(frozen=True)
 class Draft:
-    """All that the site says, before any of it is written."""
+    """The whole content of a site, in memory, before any of it is written."""
 
     manifest: Manifest
     findings: list[FlatFinding]
@@ -71,6 +71,7 @@ def render(out: Path) -> Draft:
 
 @contextmanager
 def _seldom_collecting() -> Iterator[None]:
+    """Raise the garbage collector's threshold while the block runs."""
     before = gc.get_threshold()
     gc.set_threshold(OBJECTS_A_COLLECTION)
     try:
@@ -80,7 +81,7 @@ def _seldom_collecting() -> Iterator[None]:
 
 
 def draft_site(artifacts: Path) -> Draft:
-    """Writes nothing. When a view raises, the draft starts again with that analysis shown as failed."""
+    """Render the site in memory. If a view raises, start again with that analysis shown as failed."""
     manifest = read_manifest(artifacts / "manifest.json")
     audits = [(domain, load_results(artifacts, domain)) for domain in manifest.domains]
     while True:
@@ -94,6 +95,7 @@ def draft_site(artifacts: Path) -> Draft:
 
 
 def _draft(manifest: Manifest, audits: list[Audit]) -> Draft:
+    """Make one attempt at the draft. Raises ViewError if a view fails."""
     findings = all_findings(audits)
     gates = _gate_results(manifest, findings)
     pages = Pages(manifest, audits, gates, findings)
@@ -104,25 +106,31 @@ def _draft(manifest: Manifest, audits: list[Audit]) -> Draft:
 
 
 def _gate_results(manifest: Manifest, findings: list[FlatFinding]) -> list[GateResult]:
-    """As the run judged them. Formats 1 and 2 stored no results, so theirs rest on the published figures."""
+    """Return the gate results that the run stored, redacted and updated for pages that failed.
+
+    Formats 1 and 2 stored none, so their gates are evaluated on the published figures.
+    """
     results = manifest.gate_results or [evaluate(gate, findings, manifest.due) for gate in manifest.gates]
     published = Published(findings)
     return [redacted(with_failed_pages(result, findings, manifest.due), published) for result in results]
 
 
 def _give_up_on(error: ViewError) -> None:
-    results, cause = error.results, error.__cause__ or error
+    """Print the view's traceback, and replace its analysis's results in the audit by failed ones."""
+    results = error.results
+    cause = error.__cause__ or error
     where = f"{results.words.domain.name} / {results.analysis}"
     print(f"{where}: its page could not be made.\n{quote_traceback(cause)}", file=sys.stderr)
     # The error's message can quote the table, so only its type is published.
     reason = f"Its page could not be made ({type(cause).__name__}). Its figures are in findings.json."
     results.audit[results.analysis] = results.failed(reason)
-    # What the other views said can rest on this one.
+    # The other views' cached answers can depend on this one.
     for other in (each for first in results.audit.values() for each in first.by_output.values()):
         other.memory.clear()
 
 
 def _write_pages(draft: Draft, artifacts: Path, pages: Path) -> None:
+    """Write the draft's files, the assets and a copy of the artifacts into `pages`."""
     manifest = draft.manifest
     for name, content in draft.files.items():
         write_whole(pages / name, content)

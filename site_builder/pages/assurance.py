@@ -13,13 +13,15 @@ from auditfolio.specs.registry import ANALYSES
 
 
 class Assurance:
+    """Checks a run's findings and gate results before a page reports that no problem was found."""
+
     def __init__(self, findings: list[FlatFinding], due: Due, gates: list[GateResult]) -> None:
         self._findings = findings
         self._due = due
         self._gates = gates
 
     def possible_faults(self, domains: list[DomainCard]) -> str:
-        """The gross faults that the audit of these domains cannot rule out, in words. It is empty if none."""
+        """Return the gross faults that the audit cannot rule out in these domains, as "a, b or c", or ""."""
         clauses = [clause for domain in domains for clause in self._possible_in(domain)]
         return listed(dict.fromkeys(clauses), "or")
 
@@ -33,6 +35,7 @@ class Assurance:
         return True
 
     def _possible_in(self, domain: DomainCard) -> Iterator[str]:
+        """Yield the clause of each gross fault whose gate is undecided, or is essential and did not pass."""
         for spec in ANALYSES.values():
             for fault in spec.gross_faults:
                 if domain.outcome.task not in fault.tasks or domain.medium not in fault.media:

@@ -1,4 +1,4 @@
-"""The marks on a confidential audit, whose exact figures can reveal the outcomes of single people."""
+"""The banner and marker file of a confidential audit, whose exact figures can identify people's outcomes."""
 
 from pathlib import Path
 
@@ -9,7 +9,7 @@ MARKER = "CONFIDENTIAL.txt"
 
 
 def mark_folders(*folders: Path) -> None:
-    """Adds the marker file to each folder, and keeps the folder out of git."""
+    """Write the marker file into each folder, and a .gitignore that keeps the folder out of git."""
     for folder in folders:
         (folder / MARKER).write_text(f"{NOTICE}\n", encoding="utf-8")
         (folder / ".gitignore").write_text("*\n", encoding="utf-8")

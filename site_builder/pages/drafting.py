@@ -1,4 +1,4 @@
-"""Fill the templates in, and list the pages for the navigation."""
+"""Render the templates into Markdown pages, and build the site's navigation."""
 
 import html
 import math
@@ -33,19 +33,25 @@ Nav = list[Any]
 
 
 class Pages:
-    """`write_all` fills `files` and `plots`. They are kept in memory, so that a fault leaves no part."""
+    """Renders every page of a site. `write_all` fills `files`, `plots` and `summary`.
+
+    All are kept in memory, so that an error leaves no half-written site.
+    """
 
     def __init__(
         self, manifest: Manifest, audits: list[Audit], gates: list[GateResult], findings: list[FlatFinding]
     ) -> None:
-        self.manifest, self.audits, self.gates = manifest, audits, gates
+        self.manifest = manifest
+        self.audits = audits
+        self.gates = gates
         self.history = History(manifest, audits, findings) if manifest.history else None
         self._published = reporting.Published(findings)
         self._assurance = Assurance(findings, manifest.due, gates)
         self.files: dict[str, bytes] = {}
         self.plots: dict[Path, str] = {}
+        # The exhibits of the page that is being rendered.
         self.page = Exhibits(PurePosixPath())
-        # Of each domain's pages, by their folders and names.
+        # The exhibits of each result page and case page, by (domain folder, page name).
         self.exhibits: dict[tuple[str, str], Exhibits] = {}
         self.summary = ""
         self.overrides = {
@@ -54,13 +60,14 @@ class Pages:
         self.environment = self._environment(self.overrides)
 
     def _environment(self, overrides: dict[str, str]) -> Environment:
-        every = [results for _, analyses in self.audits for results in analyses.values()]
-        done = dict.fromkeys(results.stem for results in every if results.has_findings)
+        """Return a Jinja environment with these overrides, and this run's data and callbacks as globals."""
+        all_results = [results for _, analyses in self.audits for results in analyses.values()]
+        stems_with_findings = dict.fromkeys(results.stem for results in all_results if results.has_findings)
         tasks = frozenset(domain.outcome.task for domain, _ in self.audits)
-        shown = tasks.union(*(kinds_of_model(domain) for domain, _ in self.audits))
-        general = [read_method(name, METHODS, shown) for name in ("primer", "ground_rules")]
-        made = environment((results.analysis for results in every), overrides)
-        made.globals.update(
+        tags = tasks.union(*(kinds_of_model(domain) for domain, _ in self.audits))
+        general_methods = [read_method(name, METHODS, tags) for name in ("primer", "ground_rules")]
+        env = environment((results.analysis for results in all_results), overrides)
+        env.globals.update(
             manifest=self.manifest,
             audits=self.audits,
             gates=self.gates,
@@ -73,11 +80,15 @@ class Pages:
                 if words
                 else view_of(name).method(tasks)
             ),
-            methods=general
-            + [method for name in done if (method := view_of(name).method(tasks)).summary or method.details],
+            methods=general_methods
+            + [
+                method
+                for name in stems_with_findings
+                if (method := view_of(name).method(tasks)).summary or method.details
+            ],
             data_script=self._data_script,
             save_plot=lambda name, chart: add_plot(
-                self.plots, str(self.page.page), name, chart, self._marked("")
+                self.plots, str(self.page.page), name, chart, self._with_banner("")
             ),
             add_chart=lambda *arguments: self.page.add_chart(*arguments),
             add_gallery=lambda *arguments: self.page.add_gallery(*arguments),
@@ -89,10 +100,13 @@ class Pages:
             evidence=self._evidence,
             model_labels={card.label for domain, _ in self.audits for card in domain.models},
         )
-        return made
+        return env
 
     def write_all(self) -> Nav:
-        """A fault in a view or its templates is a ViewError, and one in an override a UserError."""
+        """Render all the pages and return the MkDocs navigation.
+
+        Raises ViewError if a view or its templates fail, and UserError if an override or an embed does.
+        """
         # The results come first, since the other pages link to their evidence and repeat their charts.
         results = [
             {html.escape(domain.title): self._domain(domain, analyses)} for domain, analyses in self.audits
@@ -101,7 +115,7 @@ class Pages:
             self.manifest, self.audits, self.exhibits, self.environment.get_template("macros.j2").module
         )
         self.files["embeds.txt"] = "".join(f"{name}\n" for name in embeds.names()).encode()
-        self.summary = self._marked(self._render("summary.html.j2", {}))
+        self.summary = self._with_banner(self._render("summary.html.j2", {}))
         introduction = self.manifest.site.introduction or ""
         return [
             self._write(
@@ -124,6 +138,7 @@ class Pages:
         ]
 
     def _domain(self, domain: DomainCard, analyses: dict[str, Results]) -> Nav:
+        """Render a domain's overview, result pages, cases and model cards, and return their navigation."""
         folder = f"results/{slug(domain.name)}"
         words = Words(domain)
         context = {"domain": domain, "words": words, "analyses": analyses}
@@ -146,29 +161,32 @@ class Pages:
         return [f"{folder}/index.md", *heads, {"Model cards": cards}]
 
     def _result(self, folder: str, first: Results) -> dict[str, Any]:
-        """A page for each output."""
+        """Render an analysis's page for each output, and return their navigation entry."""
         choices = {results.page: results.output for results in first.by_output.values()}
         written = []
         for results in first.by_output.values():
             template = f"results/{results.stem}.md.j2" if results.has_findings else "result.md.j2"
-            path, context = f"{folder}/{results.page}.md", result_context(results)
+            path = f"{folder}/{results.page}.md"
+            context = result_context(results)
             written.append(self._write(path, method_of(results).title, template, **context, choices=choices))
-        return _listed(written, choices, first.words.whole)
+        return _nav_entry(written, choices, first.words.whole)
 
     def _exhibits_of(self, results: Results) -> Exhibits:
+        """Return the exhibits of these results' page, which are empty until it has been rendered."""
         return self.exhibits.get((slug(results.words.domain.name), results.page), Exhibits(PurePosixPath()))
 
     def _evidence(self, results: Results, finding: Finding | None) -> Markup:
-        """The address of what shows a finding, from the site's top."""
+        """Return the page's URL from the site's root, with the finding's anchor if the page has it."""
         name = anchor(finding) if finding else ""
         fragment = f"#{name}" if name in self._exhibits_of(results).anchors else ""
         return Markup(f"results/{slug(results.words.domain.name)}/{html.escape(results.page)}.html{fragment}")
 
     def _cases(self, folder: str, words: Words, analyses: dict[str, Results]) -> Nav:
-        """A page for each case and class, if any analysis has something to say of one."""
+        """Render a page for each case and class, and return their navigation (empty if none is explained)."""
         if not self._has_cases(words.domain, analyses):
             return []
-        nav, classes = [], words.domain.outcome.classes
+        nav = []
+        classes = words.domain.outcome.classes
         for number, person in enumerate(words.domain.people, 1):
             first = person.picked if person.picked in classes else next(iter(classes), None)
             choices = {f"case-{number}": first}
@@ -187,37 +205,47 @@ class Pages:
                 )
                 for page, output in choices.items()
             ]
-            nav.append(_listed(written, choices, words))
+            nav.append(_nav_entry(written, choices, words))
         return nav
 
     def _has_cases(self, domain: DomainCard, analyses: dict[str, Results]) -> bool:
-        """What this trial draws belongs to no page."""
-        plots, self.plots, self.page = self.plots, {}, Exhibits(PurePosixPath("trial.md"))
-        said = self._render("has_cases.j2", {"domain": domain, "analyses": analyses})
+        """Whether any analysis explains a case, judged by a trial render whose plots are discarded."""
+        plots = self.plots
+        self.plots = {}
+        self.page = Exhibits(PurePosixPath("trial.md"))
+        rendered = self._render("has_cases.j2", {"domain": domain, "analyses": analyses})
         self.plots = plots
-        return bool(said.strip())
+        return bool(rendered.strip())
 
     def _data_script(self, name: str, data: object) -> Markup:
-        """Beside the page, to keep it light. As a script, since a page opened from disk may not fetch."""
+        """Add a script beside the current page that sets `window.NAME` to `data`, and return its file name.
+
+        A separate file keeps the page small. It is not JSON, since a page opened from disk cannot fetch.
+        """
         path = self.page.page.with_suffix(".js")
         self.files[path.as_posix()] = f"window.{name} = {script_json(data)};".encode()
         return Markup(path.name)
 
     def _write(self, path: str, title: str, template: str, **context: Any) -> dict[str, str]:
+        """Render one page and its downloads into `files`, and return {title: path} for the navigation."""
         is_limited = "results" in context or path == "history.md"
         self.page = Exhibits(PurePosixPath(path), TABLES_A_PAGE if is_limited else math.inf)
-        hidden = ["toc"] * ("domain" in context or path == "index.md") + ["navigation"] * ("/" not in path)
-        # Search need not find each page once for every class.
+        hidden = []
+        if "domain" in context or path == "index.md":
+            hidden.append("toc")
+        if "/" not in path:
+            hidden.append("navigation")
+        # Only the first class's copy of a page is indexed for search.
         is_repeat = self.page.page.stem in list(context.get("choices", ()))[1:]
         content = self._render(template, context | {"page": self.page.page.stem})
-        self.files[path] = (front_matter(title, hidden, not is_repeat) + self._marked(content)).encode()
+        self.files[path] = (front_matter(title, hidden, not is_repeat) + self._with_banner(content)).encode()
         self.files |= self.page.files
         if "results" in context or "person" in context:
             self.exhibits[self.page.page.parent.name, self.page.page.stem] = self.page
         return {html.escape(title): path}
 
-    def _marked(self, markdown: str) -> str:
-        """A page's text, under the banner if the audit is confidential. No template can leave that out."""
+    def _with_banner(self, markdown: str) -> str:
+        """Return the Markdown, with a banner if the audit is confidential. No override can remove it."""
         if not self.manifest.is_confidential:
             return markdown
         own_front_matter = re.match(r"---\s*\n.*?\n---\s*\n", markdown, re.DOTALL)
@@ -225,8 +253,9 @@ class Pages:
         return f"{markdown[:start]}{confidential.BANNER}\n\n{markdown[start:]}"
 
     def _render(self, template: str, context: dict[str, Any]) -> str:
+        """Render a template. An error that only occurs with the study's overrides becomes a UserError."""
         try:
-            return _filled(self.environment, template, context)
+            return _render_template(self.environment, template, context)
         except UserError:
             raise
         # An override is code, and can raise anything.
@@ -234,13 +263,17 @@ class Pages:
             if not self.overrides:
                 raise
             # If the page fails without the overrides too, the fault is not the user's, and this raises it.
-            _filled(self._environment({}), template, context)
+            _render_template(self._environment({}), template, context)
             cause = error.__cause__ if isinstance(error, ViewError) else error
             where = error.results.stem if isinstance(error, ViewError) and "results" not in context else None
             name = f"sections/{where}.md.j2" if where else template
             raise UserError(f"site.templates: {name} failed ({cause}). Correct the override.") from None
 
     def _authored(self, section: str, files: list[File], embeds: Embeds) -> Nav | str:
+        """Add a section of the author's files, with embeds filled in, and return its navigation.
+
+        That is just a path if there is one Markdown page. Raises UserError if two files would share a path.
+        """
         nav = []
         for file in files:
             path = f"{slug(section)}/{file.name}"
@@ -249,7 +282,7 @@ class Pages:
             self.files[path] = file.content
             if file.name.endswith(".md"):
                 self.page = Exhibits(PurePosixPath(path))
-                self.files[path] = self._marked(
+                self.files[path] = self._with_banner(
                     embeds.filled(file.content.decode(), file.name, "../")
                 ).encode()
                 self.files |= self.page.files
@@ -258,12 +291,12 @@ class Pages:
         return nav[0][1] if len(nav) == 1 else [{title: path} for title, path in nav]
 
 
-def _listed(written: list[dict[str, str]], choices: dict[str, str | None], words: Words) -> dict[str, Any]:
-    """The pages of one question in the navigation: by their classes, where there are several."""
+def _nav_entry(written: list[dict[str, str]], choices: dict[str, str | None], words: Words) -> dict[str, Any]:
+    """Return the navigation entry for a page, with a sub-entry for each class if it has several copies."""
     if len(written) == 1:
         return written[0]
     names = ("All classes" if output is None else words.class_name(output) for output in choices.values())
-    ((title, _),) = written[0].items()
+    (title,) = written[0]
     return {
         title: [
             {html.escape(name): path}
@@ -273,7 +306,7 @@ def _listed(written: list[dict[str, str]], choices: dict[str, str | None], words
     }
 
 
-def _filled(made: Environment, template: str, context: dict[str, Any]) -> str:
-    """An analysis answers for the whole of its own page."""
+def _render_template(env: Environment, template: str, context: dict[str, Any]) -> str:
+    """Render a template. On an analysis's own page, any error is raised as that analysis's ViewError."""
     with blamed_on(context["results"]) if "results" in context else nullcontext():
-        return made.get_template(template).render(context)
+        return env.get_template(template).render(context)

@@ -16,7 +16,7 @@ from auditfolio.site_builder.text.markup import literal
 from auditfolio.specs.registry import metric_of
 from auditfolio.specs.spec import NOT_APPLICABLE
 
-# Code comes first, so that what stands in it is left as it is.
+# Code spans and blocks are matched first, so that an embed inside one is left as it is.
 EMBED = re.compile(r"(?P<code>(?P<fence>`+|~{3,}).*?(?P=fence))|\{\{\s*audit:(?P<name>[^{}]*)\}\}", re.DOTALL)
 NOT_BUILT = "*This result is not in this build.*"
 NO_FINDING = "*There is no such finding in this build.*"
@@ -24,21 +24,25 @@ MOST_SENTENCES = 8
 
 
 class Embeds:
-    """`exhibits` holds each page's, by its folder and name. `show` is the module of macros.j2."""
+    """Resolves the `{{ audit:NAME }}` placeholders in an author's Markdown.
+
+    `exhibits` is keyed by (domain folder, page name). `show` is the Jinja module of macros.j2.
+    """
 
     def __init__(
         self, manifest: Manifest, audits: list[Audit], exhibits: dict[tuple[str, str], Exhibits], show: Any
     ) -> None:
-        self.audits, self.exhibits, self.show = (
-            {slug(audit[0].name): audit for audit in audits},
-            exhibits,
-            show,
-        )
+        self.audits = {slug(audit[0].name): audit for audit in audits}
+        self.exhibits = exhibits
+        self.show = show
         self.repository = manifest.site.repository
         self.due = {slug(name): analyses for name, analyses in manifest.due.items()}
 
     def filled(self, markdown: str, origin: str, root: str) -> str:
-        """`root` leads from the page to the site's top. An unknown name raises UserError."""
+        """Return the Markdown with each placeholder replaced. An unknown name raises UserError.
+
+        `origin` names the source in that error. `root` is the relative URL from the page to the site's root.
+        """
 
         def fill(match: re.Match[str]) -> str:
             try:
@@ -49,6 +53,7 @@ class Embeds:
         return EMBED.sub(fill, markdown)
 
     def names(self) -> Iterator[str]:
+        """Yield the names that can be embedded in this build."""
         yield "repository"
         for folder, audit in self.audits.items():
             yield from (f"{folder}/scorecard", f"{folder}/problems")
@@ -62,46 +67,80 @@ class Embeds:
             yield from (f"{folder}/{page}/table/{name}" for name in exhibits.tables)
 
     def _find(self, written: str, root: str) -> str:
+        """Return the HTML for one embed, written as `FOLDER/PAGE/PART/ITEM field=value ...`.
+
+        The parts at the end are optional. Raises LookupError for an unknown name or filter, and ValueError
+        for unbalanced quotes.
+        """
         name, *filters = shlex.split(written) or [""]
         if name == "repository":
-            address = self.repository
-            return f'<a href="{literal(address)}">the repository</a>' if address else "the repository"
-        folder, page, part, item, *_ = [*name.split("/"), "", "", ""]
-        audit, pages = self.audits.get(folder), f"{root}results/{folder}/"
-        results, exhibits = _by_page(audit).get(page) if audit else None, self.exhibits.get((folder, page))
+            return self._repository_link()
+
+        folder, page, part, item = [*name.split("/"), "", "", ""][:4]
+        folder_url = f"{root}results/{folder}/"
+        audit = self.audits.get(folder)
+        results = _by_page(audit).get(page) if audit else None
         if audit and page == "problems":
             return str(self.show.problems(overview.digest([audit]).problems, root))
         if audit and page == "scorecard":
-            return str(self.show.table(overview.scorecard(*audit), pages))
+            return str(self.show.table(overview.scorecard(*audit), folder_url))
         if results and part == "answer":
             return literal(view.answer(results))
-        if (
-            exhibits
-            and part == "chart"
-            and (item := item or next(iter(exhibits.charts), "")) in exhibits.charts
-        ):
-            return str(self.show.chart(item, exhibits.charts[item], source=f"{pages}{page}.html"))
-        if exhibits and part == "pictures":
-            for name in [name for name in exhibits.galleries if item in ("", name)][:1]:
-                return str(self.show.gallery(name, exhibits.galleries[name], source=f"{pages}{page}.html"))
-        if exhibits and part == "texts":
-            for name in [name for name in exhibits.passages if item in ("", name)][:1]:
-                return str(self.show.passages(name, exhibits.passages[name], source=f"{pages}{page}.html"))
-        if exhibits and part == "table" and item in exhibits.tables:
-            return str(self.show.table(exhibits.tables[item], pages))
+
+        exhibit = self._render_exhibit(folder, page, part, item, folder_url)
+        if exhibit is not None:
+            return exhibit
+
         # A partial or failed run must still give a site.
         is_partial = self._is_partial(folder, page)
         if results and results.has_findings and metric_of(results.analysis, part):
-            return "<br>".join(map(literal, _sentences(results, part, filters, is_partial))) or NO_FINDING
+            sentences = _sentences(results, part, filters, is_partial)
+            return "<br>".join(map(literal, sentences)) or NO_FINDING
         if is_partial:
             return NOT_BUILT
         raise LookupError(f"There is no such name. {suggest(name, self.names())}")
 
+    def _repository_link(self) -> str:
+        """Return the words "the repository", as a link if the study gives its URL."""
+        if not self.repository:
+            return "the repository"
+        return f'<a href="{literal(self.repository)}">the repository</a>'
+
+    def _render_exhibit(self, folder: str, page: str, kind: str, name: str, folder_url: str) -> str | None:
+        """Return the HTML of one of a page's exhibits, or None if it has none of that kind and name.
+
+        An empty `name` means the first of its kind, except for tables, which must be named.
+        """
+        exhibits = self.exhibits.get((folder, page))
+        if exhibits is None:
+            return None
+        source = f"{folder_url}{page}.html"
+        if kind == "chart":
+            name = name or next(iter(exhibits.charts), "")
+            if name in exhibits.charts:
+                return str(self.show.chart(name, exhibits.charts[name], source=source))
+        elif kind == "pictures":
+            name = name or next(iter(exhibits.galleries), "")
+            if name in exhibits.galleries:
+                return str(self.show.gallery(name, exhibits.galleries[name], source=source))
+        elif kind == "texts":
+            name = name or next(iter(exhibits.passages), "")
+            if name in exhibits.passages:
+                return str(self.show.passages(name, exhibits.passages[name], source=source))
+        elif kind == "table" and name in exhibits.tables:
+            return str(self.show.table(exhibits.tables[name], folder_url))
+        return None
+
     def _is_partial(self, folder: str, page: str) -> bool:
-        """Whether the page rests on a result that is due, but failed or was not run."""
-        due, built = self.due.get(folder, {}), self.audits[folder][1] if folder in self.audits else {}
-        page = page.partition("-")[0]
-        needed = list(due) if page in ("case", "scorecard", "problems") else [page] * (page in due)
+        """Whether the page depends on an analysis that the study asks for, but that failed or was not run."""
+        due = self.due.get(folder, {})
+        built = self.audits[folder][1] if folder in self.audits else {}
+        # Without the number of a class or a case, as in "fairness-2".
+        base_name = page.partition("-")[0]
+        if base_name in ("case", "scorecard", "problems"):
+            needed = list(due)
+        else:
+            needed = [base_name] if base_name in due else []
         return any(
             name not in built or any(status != NOT_APPLICABLE.name for status, _ in built[name].gaps)
             for name in needed
@@ -109,11 +148,16 @@ class Embeds:
 
 
 def _by_page(audit: Audit) -> dict[str, Results]:
+    """Return a domain's results by page name, with one entry for each analysis and output."""
     return {results.page: results for first in audit[1].values() for results in first.by_output.values()}
 
 
 def _sentences(results: Results, metric: str, filters: list[str], is_partial: bool) -> list[str]:
-    """Each value to choose by must occur in the analysis, though their combination need not."""
+    """Return a sentence for each finding of the metric that matches all the `field=value` filters.
+
+    Raises LookupError for an unknown field, for too many matches, or (unless `is_partial`) for a value that
+    no finding of the analysis has. A combination of values that matches nothing is no error.
+    """
     found = results.find(metric)
     for field, _, value in (pair.partition("=") for pair in filters):
         if field not in ADDRESS:
@@ -130,5 +174,6 @@ def _sentences(results: Results, metric: str, filters: list[str], is_partial: bo
 
 
 def _text(finding: Finding, field: str) -> str:
+    """Return a finding's field as a filter would spell it, with None as the empty string."""
     value = getattr(finding, field)
     return "" if value is None else str(value)

@@ -41,25 +41,28 @@ SHOWN = (
 
 @dataclass(frozen=True)
 class Told:
+    """One change since the last audit, in words."""
+
     domain: DomainCard
     text: str
-    # From the site's top, if the finding has a page.
+    # A URL from the site's root, or None if the finding has no page.
     link: str | None
 
 
 @dataclass(frozen=True)
 class Trend:
-    """One model's figure in this audit, and in every audit that has it."""
+    """One model's figure over time: this audit's finding, and its value in each audit, by audit name."""
 
     now: FlatFinding
     points: dict[str, Finding]
 
 
 class History:
-    """`findings` are this audit's."""
+    """The content of the history page. `findings` are this audit's, and `manifest` has the earlier ones."""
 
     def __init__(self, manifest: Manifest, audits: list[Audit], findings: list[FlatFinding]) -> None:
-        self.earlier, self._findings = manifest.history, findings
+        self.earlier = manifest.history
+        self._findings = findings
         self._audits = {audit[0].name: audit for audit in audits}
         self.names = [*(audit.name for audit in self.earlier), EarlierAudit.NOW]
         # Sentences on loosened gates, and on changed models and tables.
@@ -73,6 +76,7 @@ class History:
 
     @cached_property
     def changes(self) -> list[Told]:
+        """The leading changes since the last audit, in words and with links."""
         found = []
         for change in self._changes:
             domain, analyses = self._audits[change.finding["domain"]]
@@ -84,6 +88,7 @@ class History:
 
     @property
     def first(self) -> list[Told]:
+        """The first few changes."""
         return self.changes[:FEW]
 
     @property
@@ -95,7 +100,7 @@ class History:
 
     @property
     def answer(self) -> str:
-        """The tally, and the weightiest change in the results if it can be told briefly."""
+        """The tally, followed by the leading change (settings aside) if that is a figure that moved."""
         change = next((change for change in self._changes if change.kind != "reset"), None)
         if not change or change.kind != "moved":
             return self.tally
@@ -107,6 +112,7 @@ class History:
 
     @property
     def tally(self) -> str:
+        """A summary of how many settings, figures and problems changed since the last audit."""
         since = f"Since the last audit (“{self.earlier[-1].name}”)"
         kinds = Counter(change.kind for change in self._changes)
         counts = [
@@ -118,17 +124,15 @@ class History:
             return f"{since}, some of its problems are no longer shown, but that does not clear them."
         if kinds:
             cleared = sum(1 + change.similar for change in self._changes)
-            return f"{since}, {counted(cleared, 'test')} that had found a problem passed." + (
-                " Other problems still stand." * any(map(is_problem, self._findings))
-            )
-        standing = any(map(is_problem, self.earlier[-1].findings))
-        scope = " that could be compared" * bool(self.uncompared)
-        return f"{since}, no main figure{scope} has surely moved, and no problem has come or gone." + (
-            " The problems found then still stand." * standing
-        )
+            remark = " Other problems still stand." if any(map(is_problem, self._findings)) else ""
+            return f"{since}, {counted(cleared, 'test')} that had found a problem passed.{remark}"
+        had_problems = any(map(is_problem, self.earlier[-1].findings))
+        remark = " The problems found then still stand." if had_problems else ""
+        scope = " that could be compared" if self.uncompared else ""
+        return f"{since}, no main figure{scope} has surely moved, and no problem has come or gone.{remark}"
 
     def _reset(self) -> list[str]:
-        """A clause on the settings that changed, if any did."""
+        """Return a list of one clause about the settings that changed, or an empty list if none did."""
         resets = [change for change in self._changes if change.kind == "reset"]
         if not resets:
             return []
@@ -138,11 +142,17 @@ class History:
         if others := sum(1 + change.similar for change in resets) - 1:
             return [f"{names.figure(first.finding)} changed for {others + 1} models"]
         is_alone = len(self._audits) == len(domain.models) == 1
-        return [clause(first, names) + f" for {names.model(first.finding)}" * (not is_alone)]
+        for_model = "" if is_alone else f" for {names.model(first.finding)}"
+        return [clause(first, names) + for_model]
 
     def charts(self, domain: DomainCard, of_groups: bool) -> list[Chart]:
-        """A line for each model. The figures that changed come first, and then those with a problem."""
-        names, figures = SiteNames(Words(domain)), dict[str, list[Trend]]()
+        """Return timelines of the main figures, with a line for each model.
+
+        `of_groups` selects the figures that are about a feature, or else the overall ones. Figures that
+        changed come first, and then those with a problem.
+        """
+        names = SiteNames(Words(domain))
+        figures: dict[str, list[Trend]] = {}
         for trend in self._trends(domain):
             now = trend.now
             is_setting = (lead := lead_of(now)) and lead.is_setting
@@ -168,20 +178,27 @@ class History:
         return charts
 
     def table(self, domain: DomainCard, of_groups: bool) -> Table:
-        names, rows = SiteNames(Words(domain)), []
-        for trend in (trend for trend in self._trends(domain) if bool(trend.now.get("feature")) == of_groups):
-            style, points = names.style(trend.now), trend.points
-            owner = f"{names.model(trend.now)}: " if trend.now["model"] and len(domain.models) > 1 else ""
-            label = sentence(owner + names.figure(trend.now))[:-1] + (
-                f", in{style.unit}" if style.unit else ""
-            )
-            rows.append(
-                (label, [entry(points[name], style) if name in points else Entry("–") for name in self.names])
-            )
+        """Return a row for each trend and a column for each audit. `of_groups` is as in `charts`."""
+        names = SiteNames(Words(domain))
+        rows = []
+        for trend in self._trends(domain):
+            if bool(trend.now.get("feature")) != of_groups:
+                continue
+            style = names.style(trend.now)
+            points = trend.points
+            prefix = f"{names.model(trend.now)}: " if trend.now["model"] and len(domain.models) > 1 else ""
+            unit = f", in{style.unit}" if style.unit else ""
+            label = sentence(prefix + names.figure(trend.now))[:-1] + unit
+            cells = [entry(points[name], style) if name in points else Entry("–") for name in self.names]
+            rows.append((label, cells))
         return Table(["Figure", *self.names], rows)
 
     def _trends(self, domain: DomainCard) -> list[Trend]:
-        """Without verdicts, since earlier ones may have been given by other rules. Crossings are too many."""
+        """Return the main figures that have a value in at least two audits, with the same reference group.
+
+        Points have no verdicts, since earlier rules may have differed. Intersectional groups are too many,
+        and are left out.
+        """
         audits = [
             by_address(as_told(item) for item in findings if item["domain"] == domain.name and lead_of(item))
             for findings in (*(audit.findings for audit in self.earlier), self._findings)

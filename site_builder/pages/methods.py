@@ -1,4 +1,4 @@
-"""The hand-written method pages, taken apart for the site."""
+"""Read the hand-written method pages (docs/methods) and split them into the parts that the site shows."""
 
 import re
 from dataclasses import dataclass
@@ -20,7 +20,7 @@ FOR_TASKS = re.compile(r"^<!-- for ([a-z_ ]+) -->\n(.*?)^<!-- end -->\n", re.DOT
 
 @dataclass(frozen=True)
 class Method:
-    """A page is a title, the question it answers, a summary, sections, and last its references."""
+    """The parts of a method page, in the order in which they appear. `details` holds its sections."""
 
     name: str
     title: str
@@ -31,8 +31,10 @@ class Method:
 
 
 def kinds_of_model(domain: DomainCard) -> set[str]:
-    """The names of its trained models, and which of `supplied`, `trained` and `trained_classifier` it has.
-    Also what they read: `table`, or `media` with `image` or `text`."""
+    """Return the tags that select the `<!-- for ... -->` blocks that apply to this domain.
+
+    They are its medium, the names of its trained models, and kinds such as `supplied` or `table_binary`.
+    """
     trained = {card.name for card in domain.models if not card.supplied}
     kinds = {
         "supplied": any(card.supplied for card in domain.models),
@@ -47,8 +49,10 @@ def kinds_of_model(domain: DomainCard) -> set[str]:
 
 
 def read_method(name: str, folder: Path | None, tasks: frozenset[str] = EVERY_TASK) -> Method:
-    """From NAME.md in the folder, less the parts that are for other tasks. The name stands in for a missing
-    title, and the title for a question."""
+    """Parse `folder/NAME.md`, leaving out the blocks that are for none of `tasks`.
+
+    A missing file counts as empty. The title defaults to the name, and the question to the title.
+    """
     path = folder / f"{name}.md" if folder else None
     page = path.read_text(encoding="utf-8") if path and path.is_file() else ""
     page = FOR_TASKS.sub(lambda part: part[2] if tasks & set(part[1].split()) else "", page)
@@ -56,9 +60,10 @@ def read_method(name: str, folder: Path | None, tasks: frozenset[str] = EVERY_TA
     opening = re.match(r"\s*(?:# (.+)\n*)?(?:\*([^*]+)\*(?:\n\n|\n?$))?", page)
     assert opening, "every part is optional"
     title = opening[1] or name.replace("_", " ").capitalize()
-    question, rest = opening[2] or title, page[opening.end() :]
+    question = opening[2] or title
+    rest = page[opening.end() :]
     summary, mark, details = rest.partition("\n## ")
-    # Folded away, its headings must stay out of the page's table of contents.
+    # The details are collapsed, so their headings become bold text, which the table of contents skips.
     details = re.sub(r"^## (.+)$", r"**\1**\n", mark + details, flags=re.MULTILINE)
     cited = [" ".join(item.split()) for item in re.split(r"^- ", references, flags=re.MULTILINE)[1:]]
     return Method(name, title, question, Markup(summary), with_formulas(details), cited)

@@ -20,6 +20,8 @@ from auditfolio.specs.spec import FAILED, Topic
 
 @dataclass(frozen=True)
 class Placed:
+    """A headline, with the results that it comes from."""
+
     results: Results
     headline: Headline
 
@@ -41,27 +43,29 @@ class Placed:
 
     @property
     def remedies(self) -> list[tuple[str, Results, Finding]]:
-        """What other analyses offer for this problem: the words of a link, and where it leads."""
-        offers = (
-            (each, view.remedy(each, self.finding)) for each in self.results.siblings.values() if self.finding
-        )
-        return [(offer[0], each, offer[1]) for each, offer in offers if offer]
+        """The remedies that the domain's analyses offer for it, as (link text, their results, finding)."""
+        finding = self.finding
+        if not finding:
+            return []
+        offers = ((sibling, view.remedy(sibling, finding)) for sibling in self.results.siblings.values())
+        return [(offer[0], sibling, offer[1]) for sibling, offer in offers if offer]
 
 
 @dataclass(frozen=True)
 class Digest:
-    """Headlines, the heaviest first, kept apart so that none is taken for another kind."""
+    """The headlines of some domains, split by kind, each list in order of decreasing weight."""
 
     problems: list[Placed]
     open_questions: list[Placed]
     context: list[Placed]
-    # The scorecards' questions, and those on which no model has a problem but some model has no answer.
+    # The number of scorecard questions, and of those where no model has a problem but some has no answer.
     questions: int
     unanswered: int
     domains: list[DomainCard]
 
 
 def digest(audits: list[Audit]) -> Digest:
+    """Sort these domains' headlines into problems, open questions and context."""
     rows = [cells for audit in audits for _, cells in scorecard(*audit).rows]
     tones = [{cell.verdict.tone for cell in cells if cell.verdict} for cells in rows]
     unanswered = sum("open" in row and "problem" not in row for row in tones)
@@ -78,7 +82,7 @@ def digest(audits: list[Audit]) -> Digest:
 
 
 def passed(table: Table) -> list[str]:
-    """The questions of a scorecard that every model passes."""
+    """Return the scorecard's questions that every model passes."""
     return [
         question
         for question, cells in table.rows
@@ -87,7 +91,7 @@ def passed(table: Table) -> list[str]:
 
 
 def by_topic(analyses: dict[str, Results]) -> dict[Topic, list[Results]]:
-    """Those that have a page."""
+    """Group the analyses that have a page by topic, leaving out empty topics."""
     found: dict[Topic, list[Results]] = {topic: [] for topic in Topic}
     for results in (results for results in analyses.values() if results.has_page):
         found[topic_of(results.analysis)].append(results)
@@ -99,19 +103,21 @@ def topic_of(analysis: str) -> Topic:
 
 
 def _placed(audits: list[Audit]) -> Iterator[Placed]:
+    """Yield every headline of these domains, including those about failed analyses."""
     for _, analyses in audits:
         for first in analyses.values():
-            yield from (Placed(first, item) for item in (*_failures(first), *_of(first)))
-            # What is no fault would be said again for every class.
+            yield from (Placed(first, item) for item in (*_failures(first), *_headlines(first)))
+            # The other classes add only their problems. Anything else would repeat for every class.
             for results in list(first.by_output.values())[1:]:
                 yield from (
                     Placed(results, item)
-                    for item in _of(results)
+                    for item in _headlines(results)
                     if item.kind and item.kind.tone == "problem"
                 )
 
 
 def _failures(results: Results) -> Iterator[Headline]:
+    """Yield a headline for each reason why the analysis failed for some models."""
     title = view.method_of(results).title
     for (status, reason), models in results.gaps.items():
         if status == FAILED.name:
@@ -120,25 +126,31 @@ def _failures(results: Results) -> Iterator[Headline]:
             )
 
 
-def _of(results: Results) -> Iterator[Headline]:
+def _headlines(results: Results) -> Iterator[Headline]:
+    """Yield the view's headlines. If none is a problem, the first output with a problem adds one."""
     if results.has_findings:
         found = view.headlines(results)
         yield from found
         # Whatever a view leaves out, the home page must not say that its analysis found no problem.
         if not any(item.kind and item.kind.tone == "problem" for item in found):
             first = next((each for each in results.by_output.values() if each.problems), None)
-            for finding in results.problems[:1] if results is first else []:
+            if results is first:
+                finding = results.problems[0]
                 yield Headline(CONTEXT, badge(finding), view.describe(results, finding))
 
 
 def scorecard(domain: DomainCard, analyses: dict[str, Results]) -> Table:
-    """Every installed analysis's questions, by model. What was not tested says so."""
-    rows, links = [], {}
+    """Return the scorecard: a row for each question that applies to the domain, and a column for each model.
+
+    Questions of installed analyses that were not run show "not tested".
+    """
+    rows = []
+    links = {}
     task = domain.outcome.task
-    for name in (
-        name for name, spec in ANALYSES.items() if task in spec.tasks and domain.medium in spec.media
-    ):
-        if ANALYSES[name].only_with and name not in domain.analyses:
+    for name, spec in ANALYSES.items():
+        if task not in spec.tasks or domain.medium not in spec.media:
+            continue
+        if spec.only_with and name not in domain.analyses:
             continue
         results = analyses.get(name)
         questions = _questions(name, domain)
@@ -154,15 +166,21 @@ def scorecard(domain: DomainCard, analyses: dict[str, Results]) -> Table:
 
 
 def _questions(analysis: str, domain: DomainCard) -> list[Question]:
+    """Return the analysis's scorecard questions that apply to the domain's task."""
     questions = view_of(stem_of(analysis, domain)).questions
     return [question for question in questions if domain.outcome.task in question.tasks]
 
 
 @remembered
 def _cells(results: Results, model: str) -> list[Entry]:
-    """Questions cover only part of an analysis, and must not read as all-clear for the rest."""
+    """Return one model's cell for each of the analysis's questions.
+
+    Questions cover only part of an analysis. If no cell shows a problem, the first gets badges for the
+    model's other problems, so that the cells do not read as an all-clear.
+    """
     questions = _questions(results.analysis, results.words.whole.domain)
-    first, *rest = cells = [_gravest_cell(question, results, model) for question in questions]
+    cells = [_gravest_cell(question, results, model) for question in questions]
+    first, *rest = cells
     if any(cell.problems for cell in cells):
         return cells
     own = (
@@ -172,7 +190,7 @@ def _cells(results: Results, model: str) -> list[Entry]:
 
 
 def _gravest_cell(question: Question, results: Results, model: str) -> Entry:
-    """Of the whole classifier where it was analysed, and else of the class that fares worst."""
+    """Return the cell for the whole model or, if it was analysed class by class, for its worst class."""
     if results.output is None:
         return _cell(question, results, model)
     cells = {output: _cell(question, each, model) for output, each in results.by_output.items()}
@@ -186,6 +204,7 @@ def _gravest_cell(question: Question, results: Results, model: str) -> Entry:
 
 
 def _cell(question: Question, results: Results, model: str) -> Entry:
+    """Return the question's cell for one model and output, or a "failed" or "not tested" cell."""
     artifact = results.artifacts.get(None if question.of_table else model)
     if artifact and artifact.status == FAILED.name:
         return Entry("", verdict=status_badge(artifact.status, artifact.domain, artifact.analysis))

@@ -36,18 +36,26 @@ STYLES = {name: style for name, style in vars(numbers).items() if isinstance(sty
 
 
 def environment(analyses: Iterable[str], overrides: dict[str, str]) -> Environment:
-    """Each of `analyses`, and each installed one, has a result template and a sections template."""
+    """Return a Jinja environment in which the study's `overrides` (source by name) take precedence.
+
+    Each of `analyses`, and each installed analysis, gets a fallback result template and sections template.
+    Raises UserError if a `.md.j2` override matches no template.
+    """
     names = [*BY_STEM, *analyses]
-    brought = {path: text for name in names for path, text in view_of(name).templates.items()}
-    stand_ins = {f"results/{name}.md.j2": '{% extends "findings.md.j2" %}' for name in names}
-    stand_ins |= {f"sections/{name}.md.j2": "" for name in names}
-    ours = ChoiceLoader([FileSystemLoader(TEMPLATES), DictLoader(brought), DictLoader(stand_ins)])
-    known = [name for name in ours.list_templates() if name.endswith(".md.j2")]
+    plugin_templates = {path: text for name in names for path, text in view_of(name).templates.items()}
+    fallbacks = {f"results/{name}.md.j2": '{% extends "findings.md.j2" %}' for name in names}
+    fallbacks |= {f"sections/{name}.md.j2": "" for name in names}
+    default_loader = ChoiceLoader(
+        [FileSystemLoader(TEMPLATES), DictLoader(plugin_templates), DictLoader(fallbacks)]
+    )
+    known = [name for name in default_loader.list_templates() if name.endswith(".md.j2")]
     for name in overrides:
         if name.endswith(".md.j2") and name not in known:
             raise UserError(f"site.templates: {name} overrides no template. {suggest(name, known)}")
-    made = Environment(
-        loader=ChoiceLoader([DictLoader(overrides), PrefixLoader({"default": ours}), ours]),
+    env = Environment(
+        loader=ChoiceLoader(
+            [DictLoader(overrides), PrefixLoader({"default": default_loader}), default_loader]
+        ),
         autoescape=True,
         finalize=literal,
         undefined=StrictUndefined,
@@ -56,7 +64,7 @@ def environment(analyses: Iterable[str], overrides: dict[str, str]) -> Environme
         # Folding constants takes longer than it saves.
         optimized=False,
     )
-    made.globals.update(
+    env.globals.update(
         STYLES,
         ANY=ANY,
         privacy_limits=privacy_limits,
@@ -88,17 +96,17 @@ def environment(analyses: Iterable[str], overrides: dict[str, str]) -> Environme
         counted=numbers.counted,
         artifact_path=lambda domain, *names: Markup(domain.stored_path(*names)),
     )
-    made.filters.update(
+    env.filters.update(
         slug=lambda name: Markup(slug(name)),
         json=script_json,
         number=lambda count: f"{count:,}",
         markdown=Markup,
     )
-    return made
+    return env
 
 
 def result_context(results: Results) -> dict[str, object]:
-    """What an analysis's own templates see."""
+    """Return the variables that an analysis's own templates can use."""
     words = results.words
     say = view_of(results.stem).module
     return {
@@ -111,10 +119,13 @@ def result_context(results: Results) -> dict[str, object]:
 
 
 @pass_environment
-def section(made: Environment, results: Results, macro: str, *arguments: object) -> Markup:
-    """An analysis's part of a shared page. Nothing if it has no findings, or no such macro."""
+def section(env: Environment, results: Results, macro: str, *arguments: object) -> Markup:
+    """Render an analysis's part of a shared page, by calling `macro` of its sections template.
+
+    The result is empty if the analysis has no findings, or the template has no such macro.
+    """
     if not results.has_findings:
         return Markup()
     with blamed_on(results):
-        module = made.get_template(f"sections/{results.stem}.md.j2").make_module(result_context(results))
+        module = env.get_template(f"sections/{results.stem}.md.j2").make_module(result_context(results))
         return Markup(getattr(module, macro)(*arguments)) if hasattr(module, macro) else Markup()

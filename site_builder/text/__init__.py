@@ -1,1 +1,1 @@
-"""Numbers and a domain's names as words, and words as safe Markdown."""
+"""Format numbers and a domain's names as text, and escape text for Markdown."""

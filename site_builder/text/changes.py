@@ -1,4 +1,4 @@
-"""A change between two audits, in words. `diff` has only the findings to go by, and the site has `Words`."""
+"""Describe a change between two audits, for `auditfolio diff` and for the site's history page."""
 
 from collections.abc import Mapping
 
@@ -29,15 +29,18 @@ from auditfolio.site_builder.text.words import Words
 from auditfolio.specs.registry import metric_of
 from auditfolio.specs.spec import DATA, Unit
 
-# So many changes lead, and the rest are counted.
+# The number of changes that are described in full. The rest are only counted.
 FEW = 6
 STYLES = {Unit.SHARE: PERCENT, Unit.SHARE_CHANGE: CHANGE, Unit.RATIO: RATIO, Unit.COUNT: COUNT}
-# As the user wrote it, since a score need be no chance.
+# A setting is shown as a decimal and not a percentage, since a score need not be a probability.
 SETTING = Style(usual=3, most=4)
 
 
 class Names:
-    """As the findings have them. `outcomes` holds each domain's word for a positive decision."""
+    """Names things as the findings spell them, which is all that `auditfolio diff` has.
+
+    `outcomes` holds each domain's word for a positive decision.
+    """
 
     def __init__(self, outcomes: Mapping[str, str], findings: list[FlatFinding]) -> None:
         self._outcomes = outcomes
@@ -46,6 +49,7 @@ class Names:
         }
 
     def predicted(self, finding: FlatFinding) -> str:
+        """Return "decided" if the data findings show that the domain has no outcome, else "predicted"."""
         stated = {metric for domain, metric in self._stated if domain == finding.get("domain")}
         return "decided" if stated and not stated & {"base_rate", "mean"} else "predicted"
 
@@ -53,6 +57,7 @@ class Names:
         return str(finding["model"])
 
     def positive(self, finding: FlatFinding) -> str:
+        """Return the finding's class, or its domain's positive decision, in quotes; or else "positive"."""
         name = finding.get("output") or self._outcomes.get(finding.get("domain", ""))
         return f"“{name}”" if name else "positive"
 
@@ -60,9 +65,11 @@ class Names:
         return str(finding.get("feature"))
 
     def group(self, finding: FlatFinding, field: str) -> str:
+        """Return the name of the group in `field`, which is "group" or "reference"."""
         return str(finding.get(field))
 
     def style(self, finding: FlatFinding) -> Style:
+        """Return the number format for the finding's value."""
         if (lead := lead_of(finding)) and lead.is_setting:
             return SETTING
         metric = metric_of(finding.get("analysis"), finding["metric"])
@@ -71,10 +78,11 @@ class Names:
         return STYLES.get(metric.unit, DECIMAL) if metric else DECIMAL
 
     def _output_style(self, finding: FlatFinding, is_gap: bool) -> Style:
-        return amounts(abs(finding.get("value", 0)) or 1, None, "+" * is_gap)
+        """Return the format for a model's output or, if `is_gap`, for a signed difference in it."""
+        return amounts(abs(finding.get("value", 0)) or 1, None, "+" if is_gap else "")
 
     def figure(self, finding: FlatFinding) -> str:
-        """What a leading figure is called."""
+        """Return the name of a leading figure (see `lead_of`), with any class and groups that it is about."""
         lead = lead_of(finding)
         assert lead
         called = lead.called.format(
@@ -83,13 +91,13 @@ class Names:
         if finding.get("output") and "{positive}" not in lead.called:
             called += f" for {self.positive(finding)}"
         if finding.get("group"):
-            against = f" against “{self.group(finding, 'reference')}”" * bool(finding.get("reference"))
+            against = f" against “{self.group(finding, 'reference')}”" if finding.get("reference") else ""
             called += f" ({self.feature(finding)} “{self.group(finding, 'group')}”{against})"
         return called
 
 
 class SiteNames(Names):
-    """In the study's own words."""
+    """Names things by the study's own labels."""
 
     def __init__(self, words: Words) -> None:
         self._words = words
@@ -115,12 +123,16 @@ class SiteNames(Names):
 
 
 def told(change: Change, names: Names) -> str:
+    """Describe a change in full sentences, with a count of the related changes."""
     similar = f" And {counted(change.similar, 'related change')}." if change.similar else ""
     return f"{_opening(change)}{_body(change, names)}{similar}"
 
 
 def _opening(change: Change) -> str:
-    """A problem that can no longer be judged must not read as solved."""
+    """Return a sentence on whether a problem came or went, or "" if a figure or setting changed.
+
+    A problem that can no longer be judged must not read as solved.
+    """
     if change.kind in ("reset", "moved"):
         return ""
     if change.kind == "appeared":
@@ -133,25 +145,32 @@ def _opening(change: Change) -> str:
 
 
 def _body(change: Change, names: Names) -> str:
-    old, new = change.old, change.new
+    """Describe how the figure changed or, if the two findings cannot be compared, quote one of them."""
+    old = change.old
+    new = change.new
     if not (old and new and lead_of(new) and are_comparable(old, new)):
         shown = new if change.kind == "appeared" else old
         assert shown
         text = shown.get("text") or " / ".join(str(shown[name]) for name in ADDRESS if name in shown)
-        return "The last audit said: " * (change.kind != "appeared") + str(text)
+        prefix = "" if change.kind == "appeared" else "The last audit said: "
+        return prefix + str(text)
     was = f" (before, {old['was']})" if "was" in old else ""
-    owner = f"for {names.model(new)}{was}, " if new.get("model") else ""
-    return sentence(owner + clause(change, names))
+    for_model = f"for {names.model(new)}{was}, " if new.get("model") else ""
+    return sentence(for_model + clause(change, names))
 
 
 def clause(change: Change, names: Names) -> str:
-    """How a leading figure or a setting changed."""
+    """Return a clause on how a leading figure or a setting changed. Both audits must have it."""
     assert change.old and change.new
-    old, new = as_told(change.old), as_told(change.new)
+    old = as_told(change.old)
+    new = as_told(change.new)
     if change.kind == "reset":
         values = old["value"], new["value"]
         before, after = (plain(value if is_chosen(value) else float(f"{value:.3g}")) for value in values)
         return f"{names.figure(new)} changed from {before} to {after}"
-    remark = ", on what seem to be the same rows" if change.on_same_rows else ", a change within the noise"
-    overlaps = 0 < (times_the_noise(old, new) or 0) <= 1
-    return f"{names.figure(new)} {names.style(new).went(old['value'], new['value'])}{remark * overlaps}"
+    remark = ""
+    if 0 < (times_the_noise(old, new) or 0) <= 1:
+        remark = (
+            ", on what seem to be the same rows" if change.on_same_rows else ", a change within the noise"
+        )
+    return f"{names.figure(new)} {names.style(new).went(old['value'], new['value'])}{remark}"

@@ -1,14 +1,16 @@
-"""Words for what a model does to a row. With no outcome there is nothing to predict, so it only decides."""
+"""Choose between "predict" and "decide", and other wording that the views' summaries share."""
 
 from typing import NamedTuple
 
 from auditfolio.site_builder.text.words import Words
 
-# The most words in a lead.
+# The word limit of a lead, which is the summary that opens a result page.
 LEAD_WORDS = 40
 
 
 class Deciding(NamedTuple):
+    """The forms of a verb, such as predict, predicts, predicted and prediction."""
+
     do: str
     does: str
     done: str
@@ -16,21 +18,22 @@ class Deciding(NamedTuple):
 
 
 def deciding(words: Words) -> Deciding:
+    """Return the forms of "decide" if the domain has no outcome to predict, and else those of "predict"."""
     if words.task == "no_outcome":
         return Deciding("decide", "decides", "decided", "decision")
     return Deciding("predict", "predicts", "predicted", "prediction")
 
 
 def first_that_fits(*leads: str) -> str:
-    """Of ever shorter wordings of a lead, the first that is short enough, or else the last."""
+    """Return the first wording that has at most LEAD_WORDS words, or else the last."""
     return next((lead for lead in leads if len(lead.split()) <= LEAD_WORDS), leads[-1])
 
 
 def in_models(words: Words, models: list[str | None]) -> str:
-    """To follow a claim that holds for these models. It is empty where there is only one."""
+    """Return a phrase such as " in 3 of 5 models" to follow a claim, or "" if the domain has one model."""
     count = len(words.domain.models)
     if count == 1:
         return ""
-    return (
-        f" in {len(models)} of {count} models" if 2 < len(models) < count else f" in {words.models(models)}"
-    )
+    if 2 < len(models) < count:
+        return f" in {len(models)} of {count} models"
+    return f" in {words.models(models)}"

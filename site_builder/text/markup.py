@@ -1,4 +1,4 @@
-"""Keep users' text as text in Markdown, and turn formulas into MathML."""
+"""Escape users' text for Markdown and scripts, and turn formulas into MathML."""
 
 import html
 import json
@@ -14,7 +14,10 @@ _ENTITIES = {ord(mark): f"&#{ord(mark)};" for mark in string.punctuation}
 
 
 def literal(value: object) -> Markup:
-    """Every value that a template prints passes through here."""
+    """Escape a value so that Markdown shows it as plain text. Markup is kept, and None becomes empty.
+
+    Every value that a template prints passes through here.
+    """
     if isinstance(value, Markup):
         return value
     return _escaped("" if value is None else str(value))
@@ -23,23 +26,28 @@ def literal(value: object) -> Markup:
 # Labels and figures recur from cell to cell.
 @lru_cache(maxsize=10_000)
 def _escaped(text: str) -> Markup:
+    """Collapse white space and control characters, and replace ASCII punctuation by HTML entities."""
     return Markup(re.sub(r"[\s\x00-\x1f\x7f]+", " ", text).translate(_ENTITIES))
 
 
 def front_matter(title: str, hidden: list[str], is_searched: bool = True) -> str:
-    """`hidden` names the theme's side bars to leave out. The theme prints a page's title as raw HTML."""
+    """Return a page's YAML front matter. `hidden` names the theme's side bars to leave out.
+
+    The title is escaped, because the theme prints it as raw HTML.
+    """
     shown = json.dumps(html.escape(" ".join(title.split())), ensure_ascii=False)
     search = "" if is_searched else "search: {exclude: true}\n"
     return f"---\ntitle: {shown}\nhide: {json.dumps(hidden)}\n{search}---\n\n"
 
 
 def script_json(value: object) -> Markup:
+    """Return compact JSON that is safe inside a `<script>` element. Raises ValueError for NaN or infinity."""
     encoded = json.dumps(value, separators=(",", ":"), allow_nan=False)
     return Markup(encoded.replace("<", "\\u003c").replace(">", "\\u003e").replace("&", "\\u0026"))
 
 
 def with_formulas(markdown: str) -> Markup:
-    """Rendered now, so that a page needs no script for its `$$` formulas."""
+    """Replace each `$$` formula by MathML, so that a page needs no script. The rest is not escaped."""
 
     def render(match: re.Match[str]) -> str:
         return f'<div class="formula" tabindex="0">{convert(match[1].strip(), display="block")}</div>'

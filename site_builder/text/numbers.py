@@ -1,4 +1,4 @@
-"""Figures in words, rounded to what their intervals support."""
+"""Format numbers, rounded to the precision that their confidence intervals support."""
 
 import math
 from collections.abc import Iterable
@@ -14,19 +14,24 @@ WHY_WITHHELD = f"withheld to protect a group of fewer than {MIN_PEOPLE} people"
 
 
 def set_aside(finding: Finding) -> str:
-    """A note on the rows that a figure leaves out, of its own group or of the reference, if any."""
+    """Return a note on the rows that a figure leaves out of its group or the reference group, or ""."""
     sides = (finding.set_aside, "row"), (finding.reference_set_aside, "reference row")
     counts = [counted(count, noun) for count, noun in sides if count]
     return f"{listed(counts)} set aside" if counts else ""
 
 
 def rows_behind(finding: Finding) -> str:
-    """To end a sentence that gives no figure. Nothing if the count is not known."""
+    """Return the sample size, as in " (n = 1,234)", or "" if it is unknown."""
     return "" if finding.n is None else f" (n = {finding.n:,})"
 
 
 @dataclass(frozen=True)
 class Style:
+    """A number format. Values are multiplied by `scale`, and `sign` is "+" to print their sign.
+
+    `suffix` follows every number, as "%" does. `unit` follows a whole figure or range once.
+    """
+
     scale: float = 1
     sign: str = ""
     suffix: str = ""
@@ -37,15 +42,19 @@ class Style:
     most: int = 2
 
     def places(self, finding: Finding) -> int:
+        """Return the number of decimals that the width of the finding's interval justifies."""
         if finding.low is None or finding.high is None or finding.high <= finding.low:
             return self.usual
         margin = (finding.high - finding.low) / 2 * self.scale
         return min(self.most, max(self.fewest, -math.floor(math.log10(margin / 1.5))))
 
     def number(self, value: float | None, places: int | None = None) -> str:
+        """Format a value to `places` decimals (by default the usual), without the unit. None gives a dash."""
         if value is None:
             return "–"
-        shown, places = value * self.scale, self.usual if places is None else places
+        shown = value * self.scale
+        if places is None:
+            places = self.usual
         # "0%" and "100%" say none and all, so a value that is only near them gets more decimals.
         rounded = round(shown, places)
         while rounded in (0, self.scale) and rounded != shown and places < self.most:
@@ -58,22 +67,30 @@ class Style:
         return f"{shown:{self.sign},.{places}f}{self.suffix}".replace("-", "−")
 
     def went(self, before: float, after: float) -> str:
-        """A change, with the fewest decimals that show it. A signed figure, like a gap, goes by its size."""
+        """Describe a change, as in "rose from 3% to 8%", with the fewest decimals that show it.
+
+        A signed figure, such as a difference, is said to grow, shrink or turn.
+        """
         apart = abs(after - before) * self.scale
         places = next((each for each in range(self.fewest, self.usual) if apart * 10**each >= 3), self.usual)
-        old, new = self.number(before, places), self.number(after, places)
+        old = self.number(before, places)
+        new = self.number(after, places)
         if old == new:
             return f"stays at {new}{self.unit}"
-        verb = "rose" if after > before else "fell"
-        if self.sign:
-            is_reversed = before * after < 0 and min(abs(before), abs(after)) > abs(after - before) / 4
-            verb = "turned" if is_reversed else "grew" if abs(after) > abs(before) else "shrank"
+        if not self.sign:
+            verb = "rose" if after > before else "fell"
+        elif before * after < 0 and min(abs(before), abs(after)) > abs(after - before) / 4:
+            verb = "turned"
+        else:
+            verb = "grew" if abs(after) > abs(before) else "shrank"
         return f"{verb} from {old} to {new}{self.unit}"
 
     def value(self, finding: Finding) -> str:
+        """Format the finding's value without the unit, or return "withheld"."""
         return WITHHELD if finding.withheld else self.number(finding.value, self.places(finding))
 
     def interval(self, finding: Finding) -> str:
+        """Format the finding's interval as "low to high" or "low or more", or return "" if it has none."""
         if finding.low is None:
             return ""
         places = self.places(finding)
@@ -81,17 +98,17 @@ class Style:
         return f"{low} or more" if finding.high is None else f"{low} to {self.number(finding.high, places)}"
 
     def full(self, finding: Finding) -> str:
-        """The value with its interval and n."""
+        """Format the value with its unit, and then in brackets its interval, n and any rows set aside."""
         level = "adjusted 95%" if finding.confidence is not None else "95%"
         notes = [f"{level} interval {self.interval(finding)}"] if finding.low is not None else []
         notes += [f"n = {finding.n:,}"] if finding.n is not None else []
         notes += filter(None, [set_aside(finding)])
-        return f"{self.value(finding)}{self.unit * (not finding.withheld)}" + (
-            f" ({'; '.join(notes)})" if notes else ""
-        )
+        unit = "" if finding.withheld else self.unit
+        details = f" ({'; '.join(notes)})" if notes else ""
+        return f"{self.value(finding)}{unit}{details}"
 
     def span(self, findings: Iterable[Finding], size: bool = False) -> str:
-        """From the smallest value to the largest. With `size`, without their signs."""
+        """Format the range of the findings' values, with the unit. With `size`, the values are absolute."""
         findings = list(findings)
         if findings and all(finding.withheld for finding in findings):
             return WITHHELD
@@ -100,6 +117,7 @@ class Style:
         return self.between(values, min(map(self.places, known), default=None))
 
     def between(self, values: Iterable[float], places: int | None = None) -> str:
+        """Format "min to max" with the unit. Ends that print alike appear once, and no values give a dash."""
         ordered = sorted(values)
         ends = dict.fromkeys(self.number(value, places) for value in ordered[:1] + ordered[-1:])
         return (" to ".join(ends) or "–") + self.unit
@@ -114,7 +132,7 @@ COUNT = Style(usual=0, most=0)
 
 
 def amounts(spread: float, unit: str | None, sign: str = "") -> Style:
-    """For an amount with this standard deviation, which a figure shows to about a hundredth."""
+    """Return the format for a quantity with this standard deviation, showing two of its digits."""
     usual = max(0, 1 - math.floor(math.log10(spread)))
     return Style(
         sign=sign, unit=f" {unit}" if unit else "", fewest=max(0, usual - 1), usual=usual, most=usual + 1
@@ -122,16 +140,18 @@ def amounts(spread: float, unit: str | None, sign: str = "") -> Style:
 
 
 def plain(value: float | None) -> str:
-    """A number of the user's own, in full. Four digits go ungrouped, as they are often years."""
+    """Format a user's number unrounded. Four digits get no separator, as they are often years."""
     if value is None:
         return "–"
     return f"{value:{',' if abs(value) >= 10_000 else ''}.15g}".replace("-", "−")
 
 
 def listed(items: Iterable[str], last: str = "and") -> str:
+    """Join the items as "a, b and c", with `last` as the conjunction. No items give ""."""
     *first, final = list(items) or [""]
     return f"{', '.join(first)} {last} {final}" if first else final
 
 
 def counted(count: int, noun: str) -> str:
+    """Return the count and the noun, with an "s" unless the count is 1."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,4 +1,4 @@
-"""What a search could have found, in words."""
+"""Describe a search's statistical power: the smallest effect that it would reliably find."""
 
 from collections.abc import Iterable
 
@@ -8,12 +8,15 @@ from auditfolio.site_builder.text.words import Words
 
 
 def weakest(sizes: Iterable[Finding]) -> Finding | None:
-    """Of several detectable sizes the largest, which holds for all. One without a figure is the largest."""
+    """Return the largest minimum detectable effect, or None if there are none. No value counts as largest."""
     return max(sizes, key=lambda size: (size.value is None, size.value), default=None)
 
 
 def reach(size: Finding, what: str) -> str:
-    """A clause, with no capital or full stop. `what` is a thing of the detectable size, if there is one."""
+    """Return a clause on the search's power, with no capital or full stop.
+
+    `size` is its minimum detectable effect, and `what` describes an effect of that size.
+    """
     if size.value is None:
         return "the search is inconclusive, as it could have missed one of any size"
     if size.verdict:
@@ -22,13 +25,16 @@ def reach(size: Finding, what: str) -> str:
 
 
 def at_most(words: Words, style: Style, findings: list[Finding], of: str = "") -> str:
-    """One figure for several models: the largest, what it is `of`, and whose it is."""
+    """Format the figure of largest magnitude, as in "up to 18% of rows (SVM)".
+
+    A single finding, or a value of zero, is given without "up to" and the model.
+    """
     top = max(findings, key=lambda finding: abs(finding.figure))
     figure = style.value(top) + style.unit + (of and f" of {of}")
     return f"up to {figure} ({words.model(top.model)})" if findings[1:] and top.value else figure
 
 
 def sentence(*clauses: str) -> str:
-    """Those that are not empty, joined."""
+    """Join the non-empty clauses by semicolons into a sentence, or return "" if there are none."""
     text = "; ".join(filter(None, clauses))
     return text and f"{text[0].upper()}{text[1:]}."

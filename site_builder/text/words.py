@@ -25,10 +25,15 @@ IF_THE_GRAPH = "This holds only if the study's causal graph is right."
 
 
 class Words:
-    """For one class, `domain.outcome` is a yes-or-no one, and `whole` has the words of all the classes."""
+    """The names, phrases and number formats of one domain, for use in sentences.
+
+    For one class of a multiclass task, `domain.outcome` is binary (that class against the rest), and `whole`
+    has the words for all the classes. `is_amount` means that the task is regression.
+    """
 
     def __init__(self, domain: DomainCard, whole: "Words | None" = None) -> None:
-        self.domain, self.whole = domain, whole or self
+        self.domain = domain
+        self.whole = whole or self
         self._outputs: dict[str, Words] = {}
         self.task: TaskName = self.whole.domain.outcome.task
         self.is_amount = self.task == "regression"
@@ -36,37 +41,38 @@ class Words:
         self.rows = domain.rows_are
         self.positive = f"“{domain.outcome.positive}”"
         self.negative = f"“{domain.outcome.negative}”"
-        good_first = domain.outcome.positive_is == "good"
         # Whether the favourable decision is the positive one.
-        self.favours_positive = good_first
-        self.favourable = self.positive if good_first else self.negative
-        self.unfavourable = self.negative if good_first else self.positive
-        # A model's output; a change in it with its sign; the size of one; and what to call each.
-        self.output, self.change, self.size = PERCENT, CHANGE, POINTS
-        # What a change from 0 to 1 is to a chance. Limits on what is worth saying are shares of it.
+        self.favours_positive = domain.outcome.positive_is == "good"
+        self.favourable = self.positive if self.favours_positive else self.negative
+        self.unfavourable = self.negative if self.favours_positive else self.positive
+        # The number formats of a model's output, of a signed change in it, and of a change's absolute size.
+        self.output = PERCENT
+        self.change = CHANGE
+        self.size = POINTS
+        # The output's typical range (1 for a probability). Limits on what is worth saying are shares of it.
         self.scale = 1.0
-        self.noun, self.quantity, self.change_unit = (
-            "chance",
-            f"chance of {self.positive}",
-            "percentage points",
-        )
+        # What the output is called, briefly and in full, and the unit of a change in it.
+        self.noun = "chance"
+        self.quantity = f"chance of {self.positive}"
+        self.change_unit = "percentage points"
         if self.is_amount:
-            spread, unit = domain.counts.spread or 1, domain.outcome.unit
+            spread = domain.counts.spread or 1
+            unit = domain.outcome.unit
             self.scale = 2 * spread
             self.output = self.size = amounts(spread, unit)
             self.change = amounts(spread, unit, "+")
-            self.noun, self.quantity = "prediction", f"prediction of {self.target}"
+            self.noun = "prediction"
+            self.quantity = f"prediction of {self.target}"
             self.change_unit = unit or f"units of {self.target}"
         elif spreads := [card.spread for card in domain.models if card.spread]:
             self.output = self.size = amounts(min(spreads), None)
             self.change = amounts(min(spreads), None, "+")
-            self.noun, self.quantity, self.change_unit = (
-                "score",
-                f"score for {self.positive}",
-                "units of score",
-            )
+            self.noun = "score"
+            self.quantity = f"score for {self.positive}"
+            self.change_unit = "units of score"
 
     def of_output(self, output: str | None) -> "Words":
+        """Return the words for one output, taken as one class against the rest. None gives these words."""
         if output is None:
             return self
         if output not in self._outputs:
@@ -75,7 +81,7 @@ class Words:
         return self._outputs[output]
 
     def class_name(self, output: str) -> str:
-        """One class or the positive ones, by the study's names for them."""
+        """Return the study's name for a class, or for the positive classes, joined by "or"."""
         outcome = self.whole.domain.outcome
         members = [output] if output in outcome.classes else outcome.positive_classes
         return " or ".join(
@@ -83,23 +89,24 @@ class Words:
         )
 
     def number_of(self, output: str | None) -> int:
-        """From 1, by the order of the classes. The positive ones together come last."""
+        """Return the class's position, counted from 1. Any other output comes after the last class."""
         return [*self.domain.outcome.classes, output].index(output) + 1
 
     def naming_output(self, sentence: str) -> str:
-        """Among sentences about other classes, one about this class must say so."""
+        """Return the sentence, followed by the name of this class if it does not mention it already."""
         is_unclear = self.whole is not self and self.domain.outcome.positive not in sentence
         return f"{sentence} This is about {self.positive}." if is_unclear else sentence
 
     @property
     def predicted(self) -> str:
-        """What the models predict or decide, to follow that verb."""
+        """The target, to follow the verb "predicts" or "decides"."""
         if self.task == "multiclass":
             return f"{self.target}, in {len(self.whole.domain.outcome.classes)} classes,"
         return self.target
 
     @property
     def topics(self) -> dict[Topic, str]:
+        """Each topic's heading for this task."""
         renamed = {
             "regression": {Topic.ERRORS: "Over- and under-prediction"},
             "no_outcome": {Topic.PERFORMANCE: "Decisions"},
@@ -108,14 +115,18 @@ class Words:
 
     @property
     def partly_labelled(self) -> str:
+        """A caveat that only some held-out rows have an outcome, or "" if all have one."""
         counts = self.domain.counts
+        if not counts.unlabelled:
+            return ""
         return (
             f"Only {counts.test - counts.unlabelled:,} of the {counts.test:,} {self.rows} have an outcome. "
             "Decisions are audited on all, and errors on those, which may differ from the rest."
-        ) * bool(counts.unlabelled)
+        )
 
     @property
     def weighted(self) -> str:
+        """A sentence with the effective sample size, or "" if the rows have no sample weights."""
         counts = self.domain.counts
         if not counts.effective:
             return ""
@@ -129,9 +140,11 @@ class Words:
         return {column.name: column for column in self.domain.columns}
 
     def parts(self, name: str | None) -> list[str]:
+        """Return the columns that make up an intersectional attribute, or a list of just this column."""
         return [name or ""] if name in self.columns else (name or "").split(CROSS)
 
     def label(self, name: str | None) -> str:
+        """Return the display name of a column, an intersection of columns or the outcome."""
         if name and name == self.domain.outcome.column:
             return self.domain.outcome.label or self.domain.outcome.positive
         return CROSS.join(
@@ -139,22 +152,21 @@ class Words:
         )
 
     def quoted(self, name: str | None) -> str:
+        """Return the column's label in quotation marks."""
         return f"“{self.label(name)}”"
 
     def with_unit(self, name: str) -> str:
+        """Return the column's label, followed by its unit if it has one."""
         unit = self.columns[name].unit
         return f"{self.label(name)}, {unit}" if unit else self.label(name)
 
     def value(self, name: str | None, cell: Cell | None, unit: bool = True) -> str:
+        """Format a value of the named column, by the study's name for it or else as it is, with any unit."""
         column = self.columns.get(name)
-        if cell is None or cell in (MISSING, RARE):
-            return (
-                "not recorded"
-                if cell != RARE
-                else "withheld"
-                if column and column.is_private
-                else "a rare value"
-            )
+        if cell is None or cell == MISSING:
+            return "not recorded"
+        if cell == RARE:
+            return "withheld" if column and column.is_private else "a rare value"
         if isinstance(cell, str):
             return column.names.get(cell, cell) if column else cell
         if column and str(cell) in column.names:
@@ -163,13 +175,12 @@ class Words:
             return plain(cell)
         if column.unit == "%":
             return f"{plain(cell)}%"
-        return (
-            f"{plain(cell)} "
-            f"{column.unit.removesuffix('s') if cell == 1 and len(column.unit) > 3 else column.unit}"
-        )
+        is_singular = cell == 1 and len(column.unit) > 3
+        unit_name = column.unit.removesuffix("s") if is_singular else column.unit
+        return f"{plain(cell)} {unit_name}"
 
     def state(self, name: str | None, state: State) -> str:
-        """A level or a range, as the analyses describe one."""
+        """Format a category or a range of the named column, as in "over 30, up to 40 years"."""
         if state.value is not None:
             return self.value(name, state.value)
         if state.above is None and state.up_to is None:
@@ -181,34 +192,41 @@ class Words:
         return above if state.up_to is None else f"{above}, up to {self.value(name, state.up_to)}"
 
     def condition(self, asked: Condition) -> str:
-        return (
-            f"{self.label(asked.feature)} is {'not ' * asked.negated}{self.state(asked.feature, asked.state)}"
-        )
+        """Format a condition, as in "age is over 30 years"."""
+        verb = "is not" if asked.negated else "is"
+        return f"{self.label(asked.feature)} {verb} {self.state(asked.feature, asked.state)}"
 
     def conditions(self, conditions: Iterable[Condition]) -> str:
         return " and ".join(map(self.condition, conditions))
 
     def group(self, name: str | None, label: str | None) -> str:
+        """Return the display name of the group `label` of the (perhaps intersectional) attribute `name`."""
         if label == RARE:
             return "small groups, pooled"
-        names, labels = self.parts(name), (label or "").split(CROSS)
+        names = self.parts(name)
+        labels = (label or "").split(CROSS)
         if len(names) != len(labels):
-            names, labels = [name or ""], [label or ""]
+            names = [name or ""]
+            labels = [label or ""]
         cells = [None if label.casefold() == UNKNOWN else label for label in labels]
         return CROSS.join(self.value(part, cell) for part, cell in zip(names, cells, strict=True))
 
     def members(self, name: str | None, label: str | None) -> str:
+        """Return a phrase for the rows of a group, as in "applicants with sex “female”"."""
         if label == RARE:
             return f"{self.rows} in the pooled small groups of {self.label(name)}"
         return f"{self.rows} with {self.label(name)} “{self.group(name, label)}”"
 
     def card(self, model: str | None) -> ModelCard:
+        """Return the card of the named model or baseline, which must exist."""
         return next(card for card in self.domain.models + self.domain.baselines if card.name == model)
 
     def model(self, name: str | None) -> str:
+        """Return the model's label, or "the table" for None."""
         return self.card(name).label if name else "the table"
 
     def models(self, names: Iterable[str | None]) -> str:
+        """List the models' labels in the domain's order, or say "all three models"; "the table" if none."""
         chosen = set(names)
         labels = [card.label for card in self.domain.models if card.name in chosen]
         if len(labels) == len(self.domain.models) > 1:
@@ -216,65 +234,72 @@ class Words:
         return listed(labels) or "the table"
 
     def across(self, style: Style, findings: Iterable[Finding], size: bool = False) -> str:
-        """One figure of several models. Each end of the range bears its model's name, so that it cannot be
-        taken for an interval. With `size`, without signs."""
+        """Format the range of one figure across models. With `size`, the values are absolute.
+
+        Each end bears its model's name, so that the range cannot be taken for a confidence interval.
+        """
         findings = list(findings)
         known = [
             (abs(item.figure) if size else item.figure, item) for item in findings if item.value is not None
         ]
         if not known:
             return WITHHELD if findings and all(item.withheld for item in findings) else "–"
-        places = min(style.places(item) for _, item in known)
-        ends = [extreme(known, key=lambda pair: pair[0]) for extreme in (min, max)]
-        low, high = (style.number(value, places) for value, _ in ends)
+        decimals = min(style.places(item) for _, item in known)
+        min_value, min_finding = min(known, key=lambda pair: pair[0])
+        max_value, max_finding = max(known, key=lambda pair: pair[0])
+        low = style.number(min_value, decimals)
+        high = style.number(max_value, decimals)
         if low == high:
             return low + style.unit
-        return (
-            f"{low} ({self.model(ends[0][1].model)}) to {high}{style.unit} ({self.model(ends[1][1].model)})"
-        )
+        low_model = self.model(min_finding.model)
+        high_model = self.model(max_finding.model)
+        return f"{low} ({low_model}) to {high}{style.unit} ({high_model})"
 
     def decided(self, model: str | None, positive: bool = True) -> str:
-        """A model's decision, in its column's own words if it has any."""
+        """Return a model's positive or negative decision in quotes, in its column's words if it has any."""
         if own := self.card(model).decisions:
-            return f"“{own[not positive]}”"
+            return f"“{own[0] if positive else own[1]}”"
         return self.positive if positive else self.negative
 
     def given(self, model: str | None, positive: bool = True) -> str:
-        """Those with this decision, to follow “the share”. A recorded decision is no forecast."""
+        """Return a phrase to follow "the share": the decision, after "predicted" if it is a forecast."""
         is_forecast = self.task != "no_outcome" and not self.card(model).decisions
-        return "predicted " * is_forecast + self.decided(model, positive)
+        decision = self.decided(model, positive)
+        return f"predicted {decision}" if is_forecast else decision
 
     @property
     def is_recorded(self) -> bool:
+        """Whether every model is a record of decisions that were really made."""
         return all(card.is_recorded for card in self.domain.models)
 
     @property
     def audited_decision(self) -> str:
-        """What a domain of recorded decisions decides."""
+        """The choice that the audited decisions make, as in "“refused” or “approved”"."""
         first = self.domain.models[0]
         if first.decisions:
             return f"{self.decided(first.name, False)} or {self.decided(first.name)}"
-        return self.predicted.rstrip(",") + " or not" * (self.task != "multiclass")
+        target = self.predicted.rstrip(",")
+        return target if self.task == "multiclass" else f"{target} or not"
 
     def decision(self, prediction: Finding[Prediction]) -> str:
+        """Return the decision that a prediction finding records, in quotes."""
         return self.decided(prediction.model, bool(prediction.detail.flagged))
 
     def places(self, model: str | None, *scores: float) -> int:
-        """Enough decimals that none of the scores is printed like the threshold."""
-        threshold, scale, usual = self.card(model).threshold, self.output.scale, self.output.usual
-        others = (
-            []
-            if threshold is None
-            else [(scale * threshold, scale * score) for score in scores if score != threshold]
-        )
-        apart = (
-            places
-            for places in range(usual, usual + EXTRA_PLACES)
-            if all(round(one, places) != round(other, places) for one, other in others)
-        )
-        return next(apart, usual + EXTRA_PLACES)
+        """Return enough decimals, up to EXTRA_PLACES extra, to tell the scores from the threshold."""
+        threshold = self.card(model).threshold
+        scale = self.output.scale
+        usual = self.output.usual
+        if threshold is None:
+            return usual
+        others = [scale * score for score in scores if score != threshold]
+        for decimals in range(usual, usual + EXTRA_PLACES):
+            if all(round(scale * threshold, decimals) != round(other, decimals) for other in others):
+                return decimals
+        return usual + EXTRA_PLACES
 
     def threshold(self, card: ModelCard) -> str:
+        """Return the scores that get the positive decision, as in "50.0% or more", or "its own rule"."""
         if card.threshold is None:
             return "its own rule"
         is_stated = card.supplied or self.is_amount
@@ -285,11 +310,11 @@ class Words:
 
     @property
     def ties_count_as_low(self) -> bool:
-        """Before format 3, a reversed score that equalled the median counted with the higher scores."""
+        """Whether a reversed score that equals the median counts with the lower scores (from format 3 on)."""
         return self.domain.stored_as >= 3
 
     def rule(self, card: ModelCard) -> str:
-        """When a model decides for the positive outcome, to follow “predicts …”."""
+        """Return a phrase for when a model gives the positive decision, to follow "predicts …"."""
         if self.task == "multiclass":
             return "where it picks that class"
         if card.threshold is None:
@@ -297,20 +322,22 @@ class Words:
         return f"at a score of {self.threshold(card)}"
 
     def against_threshold(self, model: str | None, places: int) -> str:
+        """Return a phrase for the threshold, to `places` decimals, or for the model's rule if it has none."""
         threshold = self.card(model).threshold
         if threshold is None:
             return "by its choice among the classes" if self.task == "multiclass" else "by its own rule"
         return f"{'aim' if self.is_amount else 'threshold'} {self.output.between([threshold], places)}"
 
     def does(self, card: ModelCard) -> str:
-        """What a model gives, to follow its name."""
+        """Return a phrase for what a model predicts or decides, to follow its name."""
         if self.task == "multiclass":
             return f"picks one of {len(self.whole.domain.outcome.classes)} classes of {self.target}"
         if self.is_amount:
             return f"predicts {self.target}"
         if card.decisions:
+            rule = f" {self.rule(card)}" if card.has_scores else ""
             return (
-                f"decides {self.decided(card.name)}{f' {self.rule(card)}' * card.has_scores}, taken to "
+                f"decides {self.decided(card.name)}{rule}, taken to "
                 f"expect {self.positive}, or {self.decided(card.name, False)}, taken to expect "
                 f"{self.negative}"
             )
@@ -319,28 +346,33 @@ class Words:
         return f"{'decides' if self.task == 'no_outcome' else 'predicts'} {self.positive} {self.rule(card)}"
 
     def person(self, row: str | None) -> Person:
+        """Return the explained case with this row id, which must exist."""
         return next(person for person in self.domain.people if person.row == row)
 
     def _story(self, person: Person) -> Story:
         return story_of(person, self.whole)
 
     def name(self, row: str | None) -> str:
-        called = self._story(person := self.person(row)).called
+        """Return a case's name for use in a sentence, as in "case 12 (near the threshold)"."""
+        person = self.person(row)
+        called = self._story(person).called
         if person.composite_of:
             return f"the composite case {called}"
         return f"case {person.row}" + ("" if person.role == "chosen" else f" ({called})")
 
     def tab(self, person: Person) -> str:
+        """Return a case's short title, for tabs and the navigation."""
         called = f"case {person.row}" if person.role == "chosen" else self._story(person).called
         return called[0].upper() + called[1:]
 
     def story(self, person: Person) -> str:
-        """Its name, and what happened, as a title."""
+        """Return a case's title, with its true outcome unless that is unknown or the title implies it."""
         outcome = self._story(person).outcome
         is_told = outcome is None or person.role in (*RIGHT, "wrong")
         return self.tab(person) + ("" if is_told else f": the outcome was {outcome}")
 
     def introduce(self, person: Person) -> str:
+        """Return a sentence or two on whether a case is real or a composite, and what kind of case it is."""
         called, among, outcome = self._story(person)
         if person.composite_of:
             return (
@@ -348,6 +380,5 @@ class Words:
                 f"{self.rows} {among}."
             )
         by = "" if person.role in ("chosen", "borderline") else f" by {self.domain.models[0].label}"
-        return f"Case {person.row} is a real row, {called}{by}." + f" Its outcome was {outcome}." * bool(
-            outcome
-        )
+        ending = f" Its outcome was {outcome}." if outcome else ""
+        return f"Case {person.row} is a real row, {called}{by}.{ending}"

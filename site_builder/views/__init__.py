@@ -1,1 +1,1 @@
-"""A view for each built-in analysis. `site_builder/view.py` says what one defines."""
+"""The views of the built-in analyses. `site_builder/view.py` lists what a view must define."""

@@ -1,4 +1,8 @@
-"""Whether groups are treated alike."""
+"""The view of the fairness analysis: whether a model treats groups alike.
+
+A test is a finding that compares a group with its reference group, or that changes only a sensitive attribute
+(causal discrimination, called a use). A concern is one notable test, across the models that show it.
+"""
 
 from auditfolio.site_builder.components.scorecard import Question
 from auditfolio.site_builder.views.fairness.chart import rates_chart

@@ -1,4 +1,4 @@
-"""Each group's rates, or gaps between means, on one chart, over the range that the tolerances allow."""
+"""Chart each group's rates, or differences between means, over the range that is within tolerance."""
 
 import math
 
@@ -19,15 +19,23 @@ MARKS = {
     "too_few": {"color": "#8C8C8C", "symbol": "square-open"},
     "within_tolerance": {"color": "#0072B2", "symbol": "circle"},
 }
-# In pixels: a group's line, and a line of a heading. In letters: as wide as a phone allows.
-LINE_HEIGHT, HEADING_HEIGHT, HEADING_WIDTH = 21, 15, 42
-# How far an endless range runs beyond the last mark.
+# In pixels: the height of a group's line, and of a line of a heading.
+LINE_HEIGHT = 21
+HEADING_HEIGHT = 15
+# In characters: as wide as a phone allows.
+HEADING_WIDTH = 42
+# A range with no upper limit is drawn up to this multiple of the furthest mark.
 OVERHANG = 1.5
 
 
 def rates_chart(results: Results, feature: str, card: ModelCard, of_means: bool = False) -> Chart:
-    """A line for each test and group. The table also holds those that have no figures."""
-    words, groups = results.words, shown_groups(results, feature)
+    """Return one model's chart for an attribute, with a line for each test and shown group.
+
+    `of_means` selects the tests of means, or else those of rates. Tests without a value are only in its
+    table.
+    """
+    words = results.words
+    groups = shown_groups(results, feature)
     found = judged(results, feature=feature, model=card.name)
     tests = [
         test
@@ -37,15 +45,16 @@ def rates_chart(results: Results, feature: str, card: ModelCard, of_means: bool 
         if (test.metric, test.group) == (name, group) and (name in MEAN_OF) == of_means
     ]
     labels: list[str] = []
-    headings, lines = [], []
+    headings = []
+    lines = []
     for name, title in TESTS.items():
         drawn = [test for test in tests if test.metric == name and test.value is not None]
         if drawn:
             heading = text(f"{title}, against {against(drawn[0], words)}", HEADING_WIDTH)
             heading = f"<b>{heading}</b><br>{text(measure(drawn[0].updated(at=None), words), HEADING_WIDTH)}"
-            room = math.ceil((heading.count("<br>") + 1) * HEADING_HEIGHT / LINE_HEIGHT)
-            headings.append(_heading(heading, len(labels) + (room - 1) / 2))
-            labels += [""] * room
+            heading_lines = math.ceil((heading.count("<br>") + 1) * HEADING_HEIGHT / LINE_HEIGHT)
+            headings.append(_heading(heading, len(labels) + (heading_lines - 1) / 2))
+            labels += [""] * heading_lines
         for test in drawn:
             lines.append((len(labels), test))
             labels.append(
@@ -56,8 +65,8 @@ def rates_chart(results: Results, feature: str, card: ModelCard, of_means: bool 
         for verdict in MARKS
         if (same := [(line, test) for line, test in lines if test.verdict == verdict])
     ]
-    furthest = max((end for _, test in lines for end in _placed(test)), default=0)
-    scale = (
+    furthest = max((end for _, test in lines for end in _mark_and_interval(test)), default=0)
+    x_axis = (
         axis(f"the group less the reference, in {words.change_unit}")
         if of_means
         else axis("the group's rate", ticksuffix="%", rangemode="tozero")
@@ -65,9 +74,9 @@ def rates_chart(results: Results, feature: str, card: ModelCard, of_means: bool 
     drawing = figure(
         traces + _real_gaps(results, lines),
         105 + LINE_HEIGHT * len(labels),
-        xaxis=scale,
+        xaxis=x_axis,
         yaxis=label_axis(labels, showgrid=False, ticklabelstandoff=6),
-        shapes=[shape for line, test in lines for shape in _allowed(results, line, test, furthest)],
+        shapes=[shape for line, test in lines for shape in _tolerance_shapes(results, line, test, furthest)],
         annotations=headings,
         showlegend=True,
     )
@@ -77,19 +86,27 @@ def rates_chart(results: Results, feature: str, card: ModelCard, of_means: bool 
 
 
 def tolerated(test: Finding[Rates], difference: float, ratio: float) -> tuple[float, float]:
-    """The rates that would be within both tolerances of the reference's."""
+    """Return the lowest and highest rate within both the `difference` and `ratio` tolerances.
+
+    For an impact ratio, only the lower limit on the ratio applies.
+    """
     base = test.detail.reference_rate
     if not isinstance(test.detail, Gap):
         return base * ratio, 1
-    low, high = base * ratio, base / ratio
+    low = base * ratio
+    high = base / ratio
     if test.detail.ratio_of_complements:
-        low, high = 1 - (1 - base) / ratio, 1 - (1 - base) * ratio
+        low = 1 - (1 - base) / ratio
+        high = 1 - (1 - base) * ratio
     return max(low, base - difference), min(high, base + difference)
 
 
-def _allowed(results: Results, line: int, test: Finding, furthest: float) -> list[Json]:
+def _tolerance_shapes(results: Results, line: int, test: Finding, furthest: float) -> list[Json]:
+    """Return the shaded range of tolerance and the reference group's tick, for one line of the chart."""
     if isinstance(test.detail, MeanGap):
-        low, base, high = -limit(results), 0.0, limit(results)
+        high = limit(results)
+        low = -high
+        base = 0.0
     else:
         ends = tolerated(test, results.plot["difference"], results.plot["ratio"])
         low, high, base = (PERCENT.scale * rate for rate in (*ends, test.detail.reference_rate))
@@ -103,6 +120,7 @@ def _allowed(results: Results, line: int, test: Finding, furthest: float) -> lis
 
 
 def _real_gaps(results: Results, lines: list[tuple[int, Finding]]) -> list[Json]:
+    """Return a list of one trace that marks the differences in true outcomes, or none if there are none."""
     gaps = {line: gap for line, test in lines if (gap := real_gap(results, test)) is not None}
     trace = {
         "type": "scatter",
@@ -117,12 +135,14 @@ def _real_gaps(results: Results, lines: list[tuple[int, Finding]]) -> list[Json]
 
 
 def _heading(words: str, line: float) -> Json:
-    place = {"name": "heading", "xref": "paper", "x": 0, "xanchor": "left", "y": line}
-    return place | {"text": words, "align": "left", "showarrow": False, "font": {"size": 11}}
+    """Return the annotation for a test's heading, centred on this line."""
+    position = {"name": "heading", "xref": "paper", "x": 0, "xanchor": "left", "y": line}
+    return position | {"text": words, "align": "left", "showarrow": False, "font": {"size": 11}}
 
 
 def _marks(results: Results, verdict: str, lines: list[tuple[int, Finding[Rates]]]) -> Json:
-    rates, lows, highs = zip(*(_placed(test) for _, test in lines), strict=True)
+    """Return the trace of the (line, test) pairs that have this verdict, with error bars."""
+    rates, lows, highs = zip(*(_mark_and_interval(test) for _, test in lines), strict=True)
     return {
         "type": "scatter",
         "mode": "markers",
@@ -142,9 +162,11 @@ def _marks(results: Results, verdict: str, lines: list[tuple[int, Finding[Rates]
     }
 
 
-def _placed(test: Finding) -> list[float]:
-    """The mark and the ends of its bar. The interval of a gap or ratio of rates is carried onto their
-    scale."""
+def _mark_and_interval(test: Finding) -> list[float]:
+    """Return [x, low, high] in the axis's units.
+
+    The interval of a difference or ratio of rates is converted to rates, holding the reference rate fixed.
+    """
     if isinstance(test.detail, MeanGap):
         return [test.figure, *test.interval]
     base = test.detail.reference_rate

@@ -1,4 +1,4 @@
-"""The tests that were judged, and the concerns among them in the order that a reader should meet them."""
+"""Select the fairness tests that have a verdict, and rank the concerns among them."""
 
 from auditfolio.findings import Finding, is_named_group
 from auditfolio.site_builder.memory import remembered
@@ -6,22 +6,24 @@ from auditfolio.site_builder.results import ANY, Results, grouped
 from auditfolio.site_builder.views.fairness.sentences import TESTS, USE, VERDICTS, sides
 from auditfolio.specs.analyses.fairness import IMPACT_RATIO, MEAN_OF, SCORING_IMPACT_RATIO, Gap, MeanGap
 
-# Who gets what is the plainest gap to read, so it speaks for the others.
+# The tests of demographic parity. They are the easiest to read, so they are listed before the others.
 OF_DECISIONS = ("prediction_gap", "group_fairness", IMPACT_RATIO.name)
-# Concerns that a page states for each attribute, and that a model card states at the least.
-LISTED, ON_A_CARD = 3, 5
+# The number of concerns that a page states for each attribute.
+LISTED = 3
+# The number of leading concerns that a model card states.
+ON_A_CARD = 5
 
-# One finding, as each of the models that show it has it.
+# The same notable test result, as one finding for each model that shows it.
 Concern = list[Finding]
 
 
 def totals(results: Results, **fields: object) -> list[Finding]:
-    """A finding for each group and model, which rests on all of its rows, with or without an outcome."""
+    """Return each group's selection rate or mean prediction, which covers even rows without an outcome."""
     return results.find("mean_prediction" if results.words.is_amount else "selection_rate", **fields)
 
 
 def rows_of(total: Finding) -> int:
-    """All of the group's rows, with any that its figures set aside."""
+    """Return the group's size, including rows that its figures set aside. Raises ValueError without n."""
     if total.n is None:
         raise ValueError(f"a {total.metric} has no count of rows")
     return total.n + (total.set_aside or 0)
@@ -29,11 +31,15 @@ def rows_of(total: Finding) -> int:
 
 @remembered
 def attributes(results: Results) -> list[str]:
+    """Return the names of the sensitive attributes and their intersections."""
     return list(dict.fromkeys(finding.feature or "" for finding in totals(results)))
 
 
 def judged(results: Results, **fields: object) -> list[Finding]:
-    """A scoring ratio counts only with no outcome, and not where the median also makes the decisions."""
+    """Return the tests that match `fields` and have one of VERDICTS.
+
+    A scoring impact ratio counts only without an outcome, and not where the median also makes the decisions.
+    """
 
     def counts(test: Finding) -> bool:
         is_apart = results.words.task == "no_outcome" and not results.words.card(test.model).is_strict
@@ -43,7 +49,7 @@ def judged(results: Results, **fields: object) -> list[Finding]:
 
 
 def moot(results: Results, **fields: object) -> list[Finding]:
-    """The tests of errors that were not run, because who has an outcome would have fixed their result."""
+    """Return the error-rate tests that were skipped, as which rows have outcomes would fix the result."""
     return results.find(
         "equal_opportunity", "predictive_equality", "predictive_parity", verdict="not_applicable", **fields
     )
@@ -51,8 +57,11 @@ def moot(results: Results, **fields: object) -> list[Finding]:
 
 @remembered
 def concerns(results: Results, **fields: object) -> list[Concern]:
-    """Disparities, then real gaps that are open, then other uses of a column. Within each, named groups
-    and single attributes come first, then the most widely shared, then the largest."""
+    """Group the notable tests across models, and return the groups with the most serious first.
+
+    Disparities lead, then significant but inconclusive differences, then other uses of an attribute. Ties go
+    to named groups, single attributes, tests of decisions, the most models and the largest difference.
+    """
     found = [
         test
         for test in judged(results, **fields)
@@ -60,24 +69,10 @@ def concerns(results: Results, **fields: object) -> list[Concern]:
         or getattr(test.detail, "open_gap", None)
         or (test.metric == USE and (test.value or test.detail.moves_scores))
     ]
-    if results.words.task == "no_outcome":
-        ratios = {_pair(test) for test in found if test.metric == IMPACT_RATIO.name}
-        found = [test for test in found if test.metric != "group_fairness" or _pair(test) not in ratios]
-    # Where only the positive decisions have outcomes, and there are no scores, two tests are the same one.
-    repeated = {
-        _pair(test)
-        for test in found
-        if test.metric == "predictive_parity"
-        and (card := results.words.card(test.model)).judged_decision
-        and not card.has_scores
-    }
-    found = [
-        test for test in found if test.metric != "conditional_frequencies" or _pair(test) not in repeated
-    ]
-    # Of decisions as they were made, or with no outcome, the impact ratio is the finding; of amounts, the
-    # prediction.
+    found = _without_duplicates(results, found)
+    # The impact ratio leads for recorded decisions or without an outcome, and the prediction for regression.
     task = "no_outcome" if results.words.is_recorded else results.words.task
-    first_of_all = {"no_outcome": IMPACT_RATIO.name, "regression": "prediction_gap"}.get(task)
+    leading_metric = {"no_outcome": IMPACT_RATIO.name, "regression": "prediction_gap"}.get(task)
 
     def identity(item: Finding) -> tuple[object, ...]:
         if item.metric == USE:
@@ -92,7 +87,7 @@ def concerns(results: Results, **fields: object) -> list[Concern]:
             first.verdict == "inconclusive",
             is_named(first),
             first.feature in results.words.columns,
-            first.metric == first_of_all,
+            first.metric == leading_metric,
             first.metric in OF_DECISIONS,
             len(concern),
             abs(gap(first)),
@@ -101,13 +96,29 @@ def concerns(results: Results, **fields: object) -> list[Concern]:
     return sorted(grouped(found, identity).values(), key=weight, reverse=True)
 
 
+def _without_duplicates(results: Results, tests: list[Finding]) -> list[Finding]:
+    """Drop the tests that only repeat what another test says about the same two groups."""
+    if results.words.task == "no_outcome":
+        ratios = {_pair(test) for test in tests if test.metric == IMPACT_RATIO.name}
+        tests = [test for test in tests if test.metric != "group_fairness" or _pair(test) not in ratios]
+    # Where only the positive decisions have outcomes, and there are no scores, two tests are the same one.
+    repeated = {
+        _pair(test)
+        for test in tests
+        if test.metric == "predictive_parity"
+        and (card := results.words.card(test.model)).judged_decision
+        and not card.has_scores
+    }
+    return [test for test in tests if test.metric != "conditional_frequencies" or _pair(test) not in repeated]
+
+
 def _pair(test: Finding) -> tuple[object, ...]:
-    """Equal for two tests that say the same of the same two groups."""
+    """Return a key that is equal for tests with the same model, attribute, verdict and two groups."""
     return test.model, test.feature, test.verdict, frozenset((test.group, test.detail.reference))
 
 
 def of_model(results: Results, model: str) -> list[Concern]:
-    """The first few, and each attribute's lowest impact ratio that failed."""
+    """Return a model card's concerns: the first few, and each attribute's lowest failed impact ratio."""
     failed = results.find(IMPACT_RATIO, model=model, verdict="disparity", value=ANY)
     lowest = [
         min(same, key=lambda ratio: (not is_named(ratio), ratio.figure))
@@ -118,13 +129,14 @@ def of_model(results: Results, model: str) -> list[Concern]:
 
 
 def gap(finding: Finding) -> float:
+    """Return the group's rate or mean less its reference's; failing those, its value or flip rate, or 0."""
     if figures := sides(finding):
         return figures[0] - figures[1]
     return finding.value or getattr(finding.detail, "other_classes", None) or 0
 
 
 def shifts(results: Results, uses: Concern) -> list[Finding]:
-    """For the two groups between which a prediction moves most, each model's mean move."""
+    """Return each model's mean shift in prediction for the group with the largest shift, if there is any."""
     models = {use.model for use in uses}
     found = [item for item in results.find("score_shift", feature=uses[0].feature) if item.model in models]
     most = widest(found).group if found else None
@@ -132,7 +144,7 @@ def shifts(results: Results, uses: Concern) -> list[Finding]:
 
 
 def clearest(results: Results, tests: list[Finding]) -> Finding | None:
-    """The gap between named groups whose own 95% interval keeps furthest from zero, if any excludes it."""
+    """Return the named group's test whose unadjusted interval is furthest from zero, if any excludes it."""
 
     def distance(test: Finding) -> float:
         low, high = test.interval
@@ -143,10 +155,12 @@ def clearest(results: Results, tests: list[Finding]) -> Finding | None:
 
 
 def widest(concern: Concern) -> Finding:
+    """Return the finding with the largest absolute `gap`."""
     return max(concern, key=lambda finding: abs(gap(finding)))
 
 
 def is_named(finding: Finding) -> bool:
+    """Whether the finding's group is a named one, as opposed to pooled small groups or missing values."""
     return is_named_group(finding.group or "")
 
 

@@ -1,4 +1,4 @@
-"""Each group's own figures, as a bias audit lists them."""
+"""Tables of each group's own counts and rates, as a bias audit lists them."""
 
 from dataclasses import replace
 
@@ -12,18 +12,22 @@ from auditfolio.site_builder.views.fairness.sentences import capital, side_of_me
 from auditfolio.site_builder.views.fairness.tables import group_standing
 from auditfolio.specs.analyses.fairness import RATIO_OF
 
-# New York City's rule for bias audits lets a smaller group be left out of the impact ratios. Here it is
-# marked.
+# New York City's Local Law 144 lets a bias audit leave a smaller group out of the impact ratios. Here such
+# a group is kept, and marked.
 SMALL_SHARE = 0.02
 # Decimals that keep a ratio just under four fifths from being printed as 0.80.
-RATE_PLACES, RATIO_PLACES = 2, 3
+RATE_DECIMALS = 2
+RATIO_DECIMALS = 3
 BLANK = Entry("–")
 
 
 def audit_table(results: Results, model: str) -> Table:
-    """Every group of every attribute and crossing. It counts the favourable side, so that each impact ratio
-    follows from the rates beside it."""
-    words, header = results.words, ["Group", "Attribute", results.words.rows.capitalize()]
+    """Return one model's counts, selection rates and impact ratios for every group and intersection.
+
+    It counts the favourable decision, so that each impact ratio follows from the rates beside it.
+    """
+    words = results.words
+    header = ["Group", "Attribute", results.words.rows.capitalize()]
     ratios = [
         ratio
         for ratio, rate in RATIO_OF.items()
@@ -34,7 +38,8 @@ def audit_table(results: Results, model: str) -> Table:
         header += _headings(results, model, ratio)
     rows = []
     for feature in attributes(results):
-        groups, attribute = totals(results, feature=feature, model=model), Entry(words.label(feature))
+        groups = totals(results, feature=feature, model=model)
+        attribute = Entry(words.label(feature))
         everyone = sum(map(rows_of, groups))
         for total in groups:
             cells = [cell for ratio in ratios for cell in _favoured(results, total, ratio)]
@@ -53,43 +58,53 @@ def audit_table(results: Results, model: str) -> Table:
             )
     header += [f"Under {SMALL_SHARE:.0%}", "Set aside"]
     if not totals(results, model=model, set_aside=ANY):
-        header, rows = header[:-1], [(label, cells[:-1]) for label, cells in rows]
+        header = header[:-1]
+        rows = [(label, cells[:-1]) for label, cells in rows]
     return Table(header, rows, keeps_shape=True)
 
 
 def _headings(results: Results, model: str, ratio: str) -> list[str]:
-    words, direction = results.words, results.words.domain.outcome.positive_is
+    """Return the headings of the three cells that `_favoured` gives for this ratio metric."""
+    words = results.words
+    direction = words.domain.outcome.positive_is
     if ratio == "scoring_impact_ratio":
-        number = f"Scored {side_of_median(words, model, favourable=True)}"
-        rate, last = "Scoring rate", "Scoring impact ratio"
+        count_heading = f"Scored {side_of_median(words, model, favourable=True)}"
+        rate_heading = "Scoring rate"
+        ratio_heading = "Scoring impact ratio"
     else:
         given = words.given(model, direction != "bad")
-        number = f"Selected: {given}" if words.task == "no_outcome" else capital(given)
-        rate, last = "Selection rate", "Impact ratio"
+        count_heading = f"Selected: {given}" if words.task == "no_outcome" else capital(given)
+        rate_heading = "Selection rate"
+        ratio_heading = "Impact ratio"
     # The findings of these names are of the positive side.
-    rate = f"Favourable {rate.lower()}" if direction == "bad" else rate
-    return [number, rate + ", weighted" * bool(words.weighted), last]
+    rate_heading = f"Favourable {rate_heading.lower()}" if direction == "bad" else rate_heading
+    if words.weighted:
+        rate_heading += ", weighted"
+    return [count_heading, rate_heading, ratio_heading]
 
 
 def _favoured(results: Results, total: Finding, metric: str) -> list[Entry]:
-    """The number, the rate and the impact ratio."""
+    """Return three cells for a group: its count and rate of favourable decisions, and its impact ratio."""
     address = {"model": total.model, "feature": total.feature, "group": total.group}
-    rate, ratio = results.one(RATIO_OF[metric], **address), results.one(metric, **address)
-    last = BLANK
+    rate = results.one(RATIO_OF[metric], **address)
+    ratio = results.one(metric, **address)
+    ratio_cell = BLANK
     if ratio:
-        text = WITHHELD if ratio.withheld else RATIO.number(ratio.value, RATIO_PLACES)
-        # One test's pass would read as the group's.
-        last = Entry(text, verdict=None if ratio.verdict == "within_tolerance" else badge(ratio))
+        text = WITHHELD if ratio.withheld else RATIO.number(ratio.value, RATIO_DECIMALS)
+        # No badge for a pass, which would read as if the group had passed every test.
+        ratio_cell = Entry(text, verdict=None if ratio.verdict == "within_tolerance" else badge(ratio))
     if rate is None or rate.value is None or rate.n is None:
-        return [Entry(WITHHELD), Entry(WITHHELD), last]
-    share, hits = rate.value, rate.detail.hits if results.words.weighted else round(rate.value * rate.n)
+        return [Entry(WITHHELD), Entry(WITHHELD), ratio_cell]
+    share = rate.value
+    hits = rate.detail.hits if results.words.weighted else round(rate.value * rate.n)
     if results.words.domain.outcome.positive_is == "bad":
-        share, hits = 1 - share, rate.n - hits
-    return [Entry(COUNT.number(hits)), Entry(PERCENT.number(share, RATE_PLACES)), last]
+        share = 1 - share
+        hits = rate.n - hits
+    return [Entry(COUNT.number(hits)), Entry(PERCENT.number(share, RATE_DECIMALS)), ratio_cell]
 
 
 def misses(results: Results) -> Table:
-    """The false negative rates of single attributes' groups."""
+    """Return a table of each group's false negative rate by model, leaving out intersections."""
     words = results.words
 
     def label(rate: Finding) -> str:
@@ -100,7 +115,7 @@ def misses(results: Results) -> Table:
 
 
 def selection(results: Results, feature: str, model: str) -> Table:
-    """Whatever was measured of each group of one attribute, with intervals, and the group's one verdict."""
+    """Return a row for each group of an attribute: its size, its metrics and its overall verdict."""
     words = results.words
     has_ratios = results.find("impact_ratio", feature=feature, group=ANY)
     headings = {
@@ -123,7 +138,7 @@ def selection(results: Results, feature: str, model: str) -> Table:
             return NOT_TESTED
         shown = entry(finding, RATIO if metric in RATIO_OF else style_of(metric, words))
         notes = tuple(note for note in shown.notes if not note.startswith("n = "))
-        # One test's pass would read as the group's.
+        # No badge for a pass, which would read as if the group had passed every test.
         return replace(
             shown, notes=notes, verdict=None if shown.verdict == "within_tolerance" else shown.verdict
         )
@@ -147,6 +162,7 @@ def _is_unknown(total: Finding) -> bool:
 
 
 def unknowns(results: Results) -> str:
+    """Return a sentence that counts, for each attribute, the rows whose group is missing."""
     words = results.words
     counts = {item.feature: 0 for item in totals(results) if item.feature in words.columns}
     counts |= {item.feature: rows_of(item) for item in totals(results) if _is_unknown(item)}

@@ -1,4 +1,4 @@
-"""One finding in words."""
+"""Describe one fairness finding in words."""
 
 from auditfolio.findings import Finding
 from auditfolio.site_builder.results import Results
@@ -37,6 +37,7 @@ TESTS = {
     "predictive_parity": "Predictive parity",
     "conditional_frequencies": "Conditional frequencies",
 }
+# The test that changes only the sensitive attribute, to see whether the model uses it.
 USE = "causal_discrimination"
 VERDICTS = {
     "disparity": "a disparity",
@@ -55,9 +56,9 @@ WHY_NOT = {
     "media": "that column is not an input; that is no evidence of fairness, as an image or text can show it",
     "one_group": "the held-out rows have only one named group",
 }
-# Beyond this, the number says only that no study will have the rows.
+# The largest multiple of the sample size that is printed. A larger one is out of any study's reach.
 MOST_TIMES = 100
-# Whole percents of smaller rates would not give their ratio.
+# Smaller rates get a decimal, since their ratio could not be checked from whole percentages.
 SMALL_RATE = 0.2
 
 
@@ -66,7 +67,10 @@ def capital(text: str) -> str:
 
 
 def side_of_median(words: Words, model: str | None, favourable: bool = False) -> str:
-    """On the scale of the scores as they were supplied."""
+    """Return the positive (or `favourable`) side of the median score, as in "at or below the median".
+
+    Above and below refer to the scores as they were supplied, before any reversal.
+    """
     is_reversed = words.card(model).is_reversed
     is_positive_side = not (favourable and words.domain.outcome.positive_is == "bad")
     is_above = is_positive_side != is_reversed
@@ -76,7 +80,9 @@ def side_of_median(words: Words, model: str | None, favourable: bool = False) ->
 
 
 def measure(finding: Finding, words: Words) -> str:
-    positive, model = words.positive, finding.model
+    """Return a noun phrase for the rate or mean that the finding measures or compares."""
+    positive = words.positive
+    model = finding.model
     metric = (RATE_OF | MEAN_OF).get(finding.metric, finding.metric)
     if of_decisions := _of_decisions(finding, words).get(metric):
         return of_decisions
@@ -99,14 +105,16 @@ def measure(finding: Finding, words: Words) -> str:
 
 
 def _of_decisions(finding: Finding, words: Words) -> dict[str, str]:
-    """The measures that read otherwise for a column of decisions."""
-    card, measures = words.card(finding.model), {}
+    """Return the phrases of `measure`, by metric, that differ for recorded decisions or without scores."""
+    card = words.card(finding.model)
+    measures = {}
 
     def outcome_of(side: bool) -> str:
         return f"the share of those {words.given(card.name, side)} whose outcome was {words.positive}"
 
     if card.decisions:
-        yes, no = words.decided(card.name), words.decided(card.name, False)
+        yes = words.decided(card.name)
+        no = words.decided(card.name, False)
         measures = {
             "precision": outcome_of(True),
             "true_positive_rate": f"the share of real {words.positive} cases that were {yes}",
@@ -122,13 +130,13 @@ def _of_decisions(finding: Finding, words: Words) -> dict[str, str]:
 
 
 def _band_decision(finding: Finding, words: Words) -> bool | None:
-    """With no scores, the two bands are the two decisions."""
+    """Return the decision that a band stands for in a model without scores (True is positive), or None."""
     only = words.card(finding.model).judged_decision
     return finding.at == 2 if finding.at and only is None else only
 
 
 def band(finding: Finding, words: Words) -> str:
-    """What to call the band that a finding is about, if it is about one."""
+    """Return the name of the finding's score band or decision, or "" if it is about none."""
     if not finding.at:
         return ""
     if words.card(finding.model).has_scores:
@@ -137,14 +145,14 @@ def band(finding: Finding, words: Words) -> str:
 
 
 def missed_by(bias: float, words: Words, places: int) -> str:
-    """A signed mean error, to follow “predicts”."""
+    """Return a signed mean error as a phrase to follow "predicts", such as "3 days too high"."""
     if not round(bias, places):
         return "about right"
     return f"{words.size.between([abs(bias)], places)} too {'high' if bias > 0 else 'low'}"
 
 
 def biases(test: Finding[MeanGap], words: Words) -> str:
-    """The two sides of a bias gap, to follow the model's name."""
+    """Return a phrase with the mean errors of the group and its reference, to follow the model's name."""
     ours, theirs = (
         missed_by(bias, words, places_of(test, words))
         for bias in (test.detail.mean, test.detail.reference_mean)
@@ -154,7 +162,7 @@ def biases(test: Finding[MeanGap], words: Words) -> str:
 
 
 def style_of(metric: str, words: Words) -> Style:
-    """Of a group's own figure, or of the two that a test compares."""
+    """Return the number format of a group's own figure, or of the two that a test compares."""
     metric = MEAN_OF.get(metric, metric)
     if metric in ("mean_prediction", "mean_outcome", "mae"):
         return words.output
@@ -162,7 +170,7 @@ def style_of(metric: str, words: Words) -> Style:
 
 
 def sides(test: Finding) -> tuple[float, float] | None:
-    """The group's rate or mean, and its reference's, if they are given."""
+    """Return the rates or means of (the group, its reference group), or None if they are not given."""
     detail = test.detail
     if isinstance(detail, MeanGap):
         return detail.mean, detail.reference_mean
@@ -170,26 +178,29 @@ def sides(test: Finding) -> tuple[float, float] | None:
 
 
 def places_of(test: Finding, words: Words) -> int:
-    """The decimals of its two sides."""
+    """Return the number of decimals for the two rates or means that the test compares."""
     if test.metric in MEAN_OF:
         return words.change.places(test)
-    least = int(max(test.detail.rate, test.detail.reference_rate) < SMALL_RATE)
-    return least if test.metric in RATIO_OF else max(least, CHANGE.places(test))
+    min_decimals = int(max(test.detail.rate, test.detail.reference_rate) < SMALL_RATE)
+    return min_decimals if test.metric in RATIO_OF else max(min_decimals, CHANGE.places(test))
 
 
 def both(test: Finding, words: Words, figures: tuple[float, float]) -> list[str]:
-    """Two figures as this test shows them. Only the first bears the unit."""
-    style, places = style_of(test.metric, words), places_of(test, words)
-    return [style.number(figures[0], places) + style.unit, style.number(figures[1], places)]
+    """Format two figures in the test's style. Only the first bears the unit."""
+    style = style_of(test.metric, words)
+    decimals = places_of(test, words)
+    return [style.number(figures[0], decimals) + style.unit, style.number(figures[1], decimals)]
 
 
 def limit(results: Results) -> float:
-    """The tolerance for amounts, in their units."""
+    """Return the tolerance for a difference between means, in the target's units."""
     return float(results.plot["standard_deviations"] * (results.words.domain.counts.spread or 0))
 
 
 def tolerances(results: Results) -> str:
-    points, ratio = plain(results.plot["difference"] * 100), plain(results.plot["ratio"])
+    """Return text, without the final full stop, that says when a difference is beyond tolerance."""
+    points = plain(results.plot["difference"] * 100)
+    ratio = plain(results.plot["ratio"])
     of_rates = (
         f"is beyond tolerance if it is over {points} points, or if one rate is under {ratio} of the other"
     )
@@ -203,21 +214,24 @@ def tolerances(results: Results) -> str:
 
 
 def times(count: int) -> str:
+    """Return a multiple of the sample size in words, as in "about 4 times"."""
     return f"over {MOST_TIMES} times" if count > MOST_TIMES else f"about {count} times"
 
 
 def against(finding: Finding, words: Words) -> str:
+    """Return the name of the finding's reference group, in quotes."""
     return f"“{words.group(finding.feature, finding.detail.reference)}”"
 
 
 def compared(finding: Finding[Comparison], words: Words) -> str:
+    """Return the phrase of `measure`, with the score band if the test is about one."""
     is_banded = finding.at and words.card(finding.model).has_scores
     where = f" (in score band {finding.at} of {finding.detail.bands})" if is_banded else ""
     return measure(finding, words) + where
 
 
 def direction(finding: Finding[Comparison], words: Words) -> str:
-    """All that may be said of a real gap whose figures are withheld."""
+    """Return a clause on which way a difference runs, which is all that is said if figures are withheld."""
     what = "the prediction less the outcome" if finding.metric == "bias_gap" else compared(finding, words)
     return (
         f"{what} is {finding.direction or finding.detail.open_gap} among "
@@ -226,24 +240,20 @@ def direction(finding: Finding[Comparison], words: Words) -> str:
 
 
 def describe(finding: Finding, words: Words) -> str:
+    """Return the sentence for any finding of the fairness analysis."""
     if finding.metric in (USE, "decisions_switched", "score_shift"):
         return _switch(finding, words)
     if finding.value is None:
         return _without_figures(finding, words)
-    model, detail = words.model(finding.model), finding.detail
-    members, verdict = words.members(finding.feature, finding.group), _verdict(finding)
+    model = words.model(finding.model)
+    detail = finding.detail
+    members = words.members(finding.feature, finding.group)
+    verdict = _verdict(finding)
     if finding.metric == "bias":
         missed = missed_by(finding.figure, words, words.change.places(finding))
         return f"On average, {model} predicts {missed} for {members}: {words.change.full(finding)}{verdict}."
     if finding.metric == "outcome_rate":
-        where = f"In score band {finding.at} of {model}"
-        if not (card := words.card(finding.model)).has_scores:
-            # For privacy, the first band may hold both decisions.
-            is_one = finding.at == 2 or card.judged_decision is not None
-            where = f"For {model}, " + (
-                f"among those {band(finding, words)}" if is_one else "in the first band of decisions"
-            )
-        return f"{where}, {PERCENT.full(finding)} of {members} had the outcome {words.positive}."
+        return _outcome_rate(finding, words)
     if not (figures := sides(finding)):
         return (
             f"For {model}, among {members}, {measure(finding, words)} is "
@@ -262,18 +272,35 @@ def describe(finding: Finding, words: Words) -> str:
             return f"On average, {model} {biases(finding, words)}, {size}{verdict}."
     elif isinstance(detail, Gap):
         ratio = "" if detail.ratio is None else f" and a ratio of {detail.ratio:.2f}"
-        ratio += " between the remainders" if ratio and detail.ratio_of_complements else ""
+        if ratio and detail.ratio_of_complements:
+            ratio += " between the remainders"
         size = f"a gap of {CHANGE.full(finding)}{ratio}"
     else:
         size = f"an impact ratio of {RATIO.full(finding)}"
     return f"{own} and {theirs} among {against(finding, words)}, {size}{verdict}."
 
 
+def _outcome_rate(finding: Finding, words: Words) -> str:
+    """Describe a group's observed outcome rate in one score band or, without scores, for one decision."""
+    model = words.model(finding.model)
+    card = words.card(finding.model)
+    if card.has_scores:
+        where = f"In score band {finding.at} of {model}"
+    elif finding.at == 2 or card.judged_decision is not None:
+        where = f"For {model}, among those {band(finding, words)}"
+    else:
+        # For privacy, the first band may hold both decisions.
+        where = f"For {model}, in the first band of decisions"
+    members = words.members(finding.feature, finding.group)
+    return f"{where}, {PERCENT.full(finding)} of {members} had the outcome {words.positive}."
+
+
 def _verdict(finding: Finding) -> str:
-    """To end a sentence: the verdict, with what is known of why."""
+    """Return ": VERDICT" with any reason, to end a sentence. It is empty for a verdict not in VERDICTS."""
     if finding.verdict not in VERDICTS:
         return ""
-    text, detail = f": {VERDICTS[finding.verdict]}", finding.detail
+    text = f": {VERDICTS[finding.verdict]}"
+    detail = finding.detail
     if isinstance(detail, Comparison | Switched) and detail.one_decision:
         return f"{text}, because nearly all get one decision"
     if isinstance(detail, Switched) and detail.moves_scores and finding.verdict == "inconclusive":
@@ -284,7 +311,8 @@ def _verdict(finding: Finding) -> str:
         return f"{text}, with the whole interval beyond the tolerance"
     if detail.bands_differ:
         return f"{text}, because a band of scores tells against a pass"
-    text += f". It is really {detail.open_gap}, perhaps beyond the tolerance" if detail.open_gap else ""
+    if detail.open_gap:
+        text += f". It is really {detail.open_gap}, perhaps beyond the tolerance"
     if not detail.times_the_rows:
         return text
     if detail.would_confirm:
@@ -293,8 +321,11 @@ def _verdict(finding: Finding) -> str:
 
 
 def _without_figures(finding: Finding, words: Words) -> str:
-    model, members = words.model(finding.model), words.members(finding.feature, finding.group)
-    name, verdict = finding.metric.replace("_", " "), _verdict(finding)
+    """Describe a finding without a value, which is withheld, undefined or rests on too few rows."""
+    model = words.model(finding.model)
+    members = words.members(finding.feature, finding.group)
+    name = finding.metric.replace("_", " ")
+    verdict = _verdict(finding)
     if finding.direction:
         return f"For {model}, {direction(finding, words)}{verdict}. The figures are {WHY_WITHHELD}."
     if finding.withheld and finding.metric in TESTS:
@@ -308,22 +339,24 @@ def _without_figures(finding: Finding, words: Words) -> str:
 
 
 def _switch(finding: Finding, words: Words) -> str:
-    model, attribute = words.model(finding.model), words.label(finding.feature)
+    """Describe a finding about changing only the sensitive attribute."""
+    model = words.model(finding.model)
+    attribute = words.label(finding.feature)
     if isinstance(finding.detail, NotSwitched):
         return f"The {attribute} cannot be changed to test {model}, because {WHY_NOT[finding.detail.why]}."
     what = "prediction" if words.is_amount and finding.metric == USE else "decision"
-    turns = f"changes the {what} of {model} for {PERCENT.full(finding)} of {words.rows}"
+    effect = f"changes the {what} of {model} for {PERCENT.full(finding)} of {words.rows}"
     if finding.metric == USE:
         if others := finding.detail.other_classes:
-            turns = (
+            effect = (
                 f"moves no row into or out of {words.positive}, but changes which other class {model} picks "
                 f"for {PERCENT.number(others)} of {words.rows}"
             )
-        return f"Changing only the {attribute}, to at least one other group, {turns}{_verdict(finding)}."
+        return f"Changing only the {attribute}, to at least one other group, {effect}{_verdict(finding)}."
     change = (
         f"Changing only the {attribute} from {against(finding, words)} to "
         f"“{words.group(finding.feature, finding.group)}”"
     )
     if finding.metric == "score_shift":
         return f"{change} moves the {words.quantity} from {model} by {words.change.full(finding)} on average."
-    return f"{change} {turns}; {PERCENT.number(finding.detail.to_positive)} of all turn to {words.positive}."
+    return f"{change} {effect}; {PERCENT.number(finding.detail.to_positive)} of all turn to {words.positive}."

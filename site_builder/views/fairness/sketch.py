@@ -1,4 +1,4 @@
-"""A disparity's size and whom it touches, in a few bars."""
+"""The bars beside a fairness headline, which show a disparity's size and whom it affects."""
 
 from auditfolio.findings import Finding
 from auditfolio.site_builder.components.sketches import Bar, Sketch, against, by_model, peers
@@ -16,22 +16,29 @@ from auditfolio.site_builder.views.fairness.sentences import (
 
 
 def sketch(finding: Finding, results: Results) -> Sketch | None:
+    """Return bars for a group and its reference or, for the use of an attribute, a bar for each model.
+
+    The result is None if the figures are not given.
+    """
     words = results.words
     if finding.metric == USE and words.is_amount:
         return _moves(finding, results)
     if finding.metric == USE and finding.n:
-        alike = [item.updated(value=gap(item)) for item in peers(finding, results)]
-        most = round(max((item.figure for item in alike), default=0) * finding.n)
-        count = (
-            "" if words.weighted else f": {'up to ' * (len(alike) > 1)}{most:,} of {finding.n:,} {words.rows}"
-        )
+        flip_rates = [item.updated(value=gap(item)) for item in peers(finding, results)]
+        most_flips = round(max((item.figure for item in flip_rates), default=0) * finding.n)
+        up_to = "up to " if len(flip_rates) > 1 else ""
+        count = "" if words.weighted else f": {up_to}{most_flips:,} of {finding.n:,} {words.rows}"
         return by_model(
-            f"Decisions that turn on {words.label(finding.feature)} alone{count}", PERCENT, alike, results
+            f"Decisions that turn on {words.label(finding.feature)} alone{count}",
+            PERCENT,
+            flip_rates,
+            results,
         )
     if not (figures := sides(finding)):
         return None
     own, other = (words.group(finding.feature, label) for label in (finding.group, finding.detail.reference))
-    measure, style = compared(finding, words), style_of(finding.metric, words)
+    measure = compared(finding, words)
+    style = style_of(finding.metric, words)
     size = f"; {finding.n:,} {words.rows} in “{own}”" if finding.n else ""
     unit = f", in{style.unit}" if style.unit else ""
     caption = f"{capital(measure)}{unit} ({words.model(finding.model)}{size})"
@@ -39,6 +46,7 @@ def sketch(finding: Finding, results: Results) -> Sketch | None:
 
 
 def _moves(use: Finding, results: Results) -> Sketch | None:
+    """Return a bar for each regression model's mean shift when only the attribute changes, or None."""
     words = results.words
     if not (moves := shifts(results, peers(use, results))):
         return None

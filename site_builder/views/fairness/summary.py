@@ -1,4 +1,4 @@
-"""What the tests come to: the lead, and the headlines."""
+"""Summarise the fairness tests, in the page's opening sentences (its lead) and in headlines."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -43,13 +43,16 @@ NONE_FOUND_WEIGHT = SUMMARY - 0.05
 # The upper half of its tier: the use of a sensitive column, and a disparity between named groups.
 GRAVE_HARM = HARM + 0.5
 MOST_CARRIERS = 3
-# What can be read aloud in one go.
+# The word limit of the lead: about what can be read aloud in one go.
 LEAD_WORDS = 40
 ERRORS_UNSEEN = "Error rates cannot be compared: nearly all rows with an outcome got one decision."
 
 
 def widest_unnamed(results: Results, feature: str) -> str:
-    """Named groups lead every list, so a wider gap for rows of no known group is said apart."""
+    """Describe the attribute's largest difference if its group is pooled or missing, or return "".
+
+    Named groups lead every list, so it could go unseen. It is also left out if the page lists it anyway.
+    """
     found = concerns(results, feature=feature)
     metric = "prediction_gap" if results.words.is_amount else "group_fairness"
     gaps = [concern for concern in found if concern[0].metric == metric]
@@ -60,6 +63,7 @@ def widest_unnamed(results: Results, feature: str) -> str:
 
 
 def tally(results: Results, **fields: object) -> str:
+    """Count the matching tests by verdict, as in "8 tests: 2 with a disparity and 6 within tolerance"."""
     counts = Counter(finding.verdict for finding in judged(results, **fields))
     names = {
         "disparity": "with a disparity",
@@ -75,6 +79,7 @@ def tally(results: Results, **fields: object) -> str:
 
 
 def tallies(results: Results, model: str) -> str:
+    """Return a sentence for each attribute with the tally of one model's tests."""
     return " ".join(
         f"By {results.words.label(name)}, {tally(results, model=model, feature=name)}."
         for name in attributes(results)
@@ -82,26 +87,30 @@ def tallies(results: Results, model: str) -> str:
 
 
 def answer(results: Results, **fields: object) -> str:
-    """The fullest wording that is short enough."""
+    """Return the fullest summary of the matching tests that fits in LEAD_WORDS, or else the last one."""
     leads = list(_leads(results, fields))
     return next((lead for lead in leads if len(lead.split()) <= LEAD_WORDS), leads[-1])
 
 
 def _leads(results: Results, fields: dict[str, object]) -> Iterator[str]:
-    found, tests = concerns(results, **fields), judged(results, **fields)
+    """Yield alternative summaries of the matching tests, the fullest first."""
+    found = concerns(results, **fields)
+    tests = judged(results, **fields)
     if failed := [concern for concern in found if concern[0].verdict == "disparity"]:
         yield from _of_failures(results, failed, tests)
         return
     if not tests:
         yield "No test could be run."
         return
-    by, unseen = _labels(results, tests), ERRORS_UNSEEN if moot(results, **fields) else ""
+    by = _labels(results, tests)
+    untested_errors = ERRORS_UNSEEN if moot(results, **fields) else ""
     undecided = [test for test in tests if test.verdict in OPEN]
     count = f"{len(undecided):,} of {counted(len(tests), 'test')}"
     if not undecided:
-        opening = f"Every gap {'that could be tested ' * bool(unseen)}by {by} is within tolerance."
-        caveat = unseen or "That does not show that a model is fair."
-        if found and not unseen:
+        scope = "that could be tested " if untested_errors else ""
+        opening = f"Every gap {scope}by {by} is within tolerance."
+        caveat = untested_errors or "That does not show that a model is fair."
+        if found and not untested_errors:
             caveat = state(results, found[0], brief=True, with_real=False)
         yield f"{opening} {caveat}"
     elif found:
@@ -112,26 +121,43 @@ def _leads(results: Results, fields: dict[str, object]) -> Iterator[str]:
     elif any(getattr(test.detail, "one_decision", False) for test in undecided):
         yield f"Undecided: nearly all {results.words.rows} get one decision, so {count} by {by} cannot pass."
     else:
-        if hint := clearest(results, undecided):
-            openings = (
-                f"Undecided for lack of data: {count} by {by} are open.",
-                f"Undecided: {count} are open.",
-            )
-            yield from (f"{opening} {text}" for text in _hints(results, hint) for opening in openings)
-        opening = (
-            f"Undecided for lack of data: no gap by {by} is established, but {count} need more rows to pass."
+        yield from _underpowered_leads(results, undecided, count, by, untested_errors)
+
+
+def _underpowered_leads(
+    results: Results, undecided: list[Finding], count: str, by: str, caveat: str
+) -> Iterator[str]:
+    """Yield ever shorter leads for when no difference is established, but some tests need more rows.
+
+    `count` reads as "3 of 8 tests", `by` lists the attributes, and `caveat` may be empty.
+    """
+    if hint := clearest(results, undecided):
+        openings = (
+            f"Undecided for lack of data: {count} by {by} are open.",
+            f"Undecided: {count} are open.",
         )
-        needs = [need for test in undecided if (need := getattr(test.detail, "times_the_rows", None))]
-        ending = unseen or (f"A typical one needs {times(median_low(needs))} the rows." if needs else "")
-        yield from (f"{opening} {ending}".strip(), opening)
+        yield from (f"{opening} {text}" for text in _hints(results, hint) for opening in openings)
+    opening = (
+        f"Undecided for lack of data: no gap by {by} is established, but {count} need more rows to pass."
+    )
+    needs = [need for test in undecided if (need := getattr(test.detail, "times_the_rows", None))]
+    ending = caveat or (f"A typical one needs {times(median_low(needs))} the rows." if needs else "")
+    yield f"{opening} {ending}".strip()
+    yield opening
 
 
 def _of_failures(results: Results, failed: list[Concern], tests: list[Finding]) -> Iterator[str]:
-    """The first gap; then the use of a column, whose figures these are, or how many tests failed."""
+    """Yield ever shorter leads for when there are disparities.
+
+    Each states the leading one. The longer add the use of an attribute, the true outcomes or a tally of
+    tests.
+    """
     words = results.words
-    gaps, uses = ([each for each in failed if (each[0].metric == USE) == is_use] for is_use in (False, True))
+    gaps = [concern for concern in failed if concern[0].metric != USE]
+    uses = [concern for concern in failed if concern[0].metric == USE]
     first = uses[0] if uses and not (gaps and is_named(gaps[0][0])) else gaps[0]
-    full, brief = (state(results, first, brief) for brief in (False, True))
+    full = state(results, first)
+    brief = state(results, first, brief=True)
     bare = state(results, first, brief=True, with_real=False)
     if uses and first is not uses[0]:
         use = turned(results, uses[0])
@@ -147,8 +173,9 @@ def _of_failures(results: Results, failed: list[Concern], tests: list[Finding]) 
 
 
 def _by_attribute(results: Results, tests: list[Finding]) -> Iterator[str]:
-    """How many of the failing attributes' own tests failed, and which others are open; ever shorter."""
-    words, failed = results.words, [test for test in tests if test.verdict == "disparity"]
+    """Yield ever shorter sentences on how many of the failing attributes' tests failed, and what is open."""
+    words = results.words
+    failed = [test for test in tests if test.verdict == "disparity"]
     failing = _features(results, failed)
     own = [test.verdict for test in tests if test.feature in failing]
     count = f"{own.count('disparity'):,} of {counted(len(own), 'test')} found a disparity"
@@ -158,15 +185,20 @@ def _by_attribute(results: Results, tests: list[Finding]) -> Iterator[str]:
         rest = f"{listed(others)} {'is' if len(others) == 1 else 'are'} undecided."
         yield from (f"{count}; {rest}", capital(rest))
     else:
-        still = sum(verdict in OPEN for verdict in own)
-        yield count + f", and {still:,} {'is' if still == 1 else 'are'} open" * bool(still) + "."
+        n_open = sum(verdict in OPEN for verdict in own)
+        verb = "is" if n_open == 1 else "are"
+        yield f"{count}, and {n_open:,} {verb} open." if n_open else f"{count}."
 
 
 def _hints(results: Results, test: Finding) -> Iterator[str]:
-    """A gap that only its own interval supports, as one in twenty would be by chance; ever shorter."""
-    words, figures = results.words, sides(test)
+    """Yield ever shorter sentences on a difference that is significant only without a multiplicity
+    correction.
+    """
+    words = results.words
+    figures = sides(test)
     assert figures
-    (ours, theirs), group = both(test, words, figures), f"“{words.group(test.feature, test.group)}”"
+    ours, theirs = both(test, words, figures)
+    group = f"“{words.group(test.feature, test.group)}”"
     style = words.change if test.metric in MEAN_OF else CHANGE
     text = (
         f"The clearest gap may be chance: {compared(test, words)} is {ours} for {group}, "
@@ -178,25 +210,30 @@ def _hints(results: Results, test: Finding) -> Iterator[str]:
 
 
 def _features(results: Results, tests: list[Finding]) -> list[str | None]:
-    """Crossings count only where there is no single attribute."""
+    """Return the tests' attributes, without intersections unless there is nothing else."""
     features = list(dict.fromkeys(test.feature for test in tests))
     return [name for name in features if name in results.words.columns] or features
 
 
 def _labels(results: Results, tests: list[Finding]) -> str:
+    """Return the labels of the tests' attributes, as "a, b and c"."""
     return listed(map(results.words.label, _features(results, tests)))
 
 
 def carriers(results: Results, feature: str) -> str:
-    """What the shortcuts analysis says carries the widest gap in scores. Nothing if that gap may be
-    chance."""
-    words, shortcuts = results.words, results.siblings.get("shortcuts")
+    """Name the features that contribute most to a group difference in scores, by the shortcuts analysis.
+
+    The result is empty if that analysis was not run, or found no significant difference.
+    """
+    words = results.words
+    shortcuts = results.siblings.get("shortcuts")
     totals = shortcuts.find(SCORE_GAP, attribute=feature, output=results.output) if shortcuts else []
-    real = [total for total in totals if total.interval[0] > 0 or total.interval[1] < 0]
-    if not (shortcuts and real):
+    significant = [total for total in totals if total.interval[0] > 0 or total.interval[1] < 0]
+    if not (shortcuts and significant):
         return ""
-    same = max(grouped(real, lambda total: (total.group, total.figure > 0)).values(), key=len)
-    first, models = same[0], [total.model for total in same]
+    same = max(grouped(significant, lambda total: (total.group, total.figure > 0)).values(), key=len)
+    first = same[0]
+    models = [total.model for total in same]
     parts = shortcuts.find(CARRIES, attribute=feature, group=first.group)
     widening = [part for part in parts if part.model in models and (part.value or 0) * first.figure > 0]
     names = list(dict.fromkeys(words.quoted(part.feature) for part in ranked(widening)))[:MOST_CARRIERS]
@@ -209,8 +246,11 @@ def carriers(results: Results, feature: str) -> str:
 
 
 def headlines(results: Results) -> Iterator[Headline]:
-    """For each attribute, its use and its first gap. A crossing speaks only where no attribute is as
-    grave, and a class only where no earlier one has the same fault."""
+    """Yield a headline for each attribute's use and its leading difference, or one that none was found.
+
+    An intersection is added only if it is graver than every single attribute's difference. A fault that an
+    earlier class has as a disparity is not repeated.
+    """
     found = concerns(results)
     faults = [_fault(concern[0]) for concern in found]
     leading = [found[faults.index(fault)] for fault in dict.fromkeys(faults)]
@@ -228,25 +268,29 @@ def headlines(results: Results) -> Iterator[Headline]:
 
 
 def standing(results: Results, **fields: object) -> Badge | None:
-    """The gravest verdict. It is no pass while errors could not be compared."""
+    """Return the worst verdict of the matching tests. It is no pass while error rates were not tested."""
     return gravest([*judged(results, **fields), *moot(results, **fields)])
 
 
 def _fault(test: Finding) -> tuple[str | None, bool]:
+    """Return (attribute, whether the test is of its use): the key that gets at most one headline."""
     return test.feature, test.metric == USE
 
 
 def _strength(results: Results, concern: Concern) -> float:
+    """Return the concern's `strength`, with differences between means rescaled to be like rates."""
     if concern[0].metric in MEAN_OF:
-        # Two standard deviations are to an amount what 0 to 1 is to a rate.
+        # Two standard deviations of a regression target count as much as a rate's range from 0 to 1.
         scale = 2 * (results.words.domain.counts.spread or 1)
         concern = [
             test.updated(low=test.interval[0] / scale, high=test.interval[1] / scale) for test in concern
         ]
-    return strength(concern, results, concern[0].metric in RATIO_OF)
+    null_value = 1 if concern[0].metric in RATIO_OF else 0
+    return strength(concern, results, null_value)
 
 
 def _tier(finding: Finding) -> float:
+    """Return a headline's base weight, from the verdict and whether the group is a named one."""
     if finding.verdict == "disparity":
         return GRAVE_HARM if is_named(finding) else HARM
     return SUMMARY if finding.verdict == "inconclusive" and is_named(finding) else CAVEAT

@@ -1,4 +1,4 @@
-"""The tests as tables."""
+"""Tables of the fairness tests and their verdicts."""
 
 from dataclasses import replace
 
@@ -37,20 +37,25 @@ from auditfolio.specs.analyses.fairness import (
     Rates,
 )
 
-# What a reader can take in of one attribute. The report and findings.csv have every group.
-MOST_GROUPS, MOST_PAIRS = 6, 6
+# Limits that keep one attribute's tables readable. The report and findings.csv have every group.
+MOST_GROUPS = 6
+MOST_PAIRS = 6
 DEVIATIONS = replace(RATIO, sign="+")
 
 
 def tests_cell(results: Results, **fields: object) -> Entry:
-    """The gravest verdict, how many tests have it, and any real gaps among the open ones."""
+    """Return a cell that sums up the tests that match `fields`: the worst verdict, and how many have it.
+
+    Notes add significant differences that are inconclusive, untested error rates, and use of an attribute.
+    """
     tests = judged(results, **fields)
     if not (verdict := standing(results, **fields)):
         return NOT_TESTED
     shown = gravest(tests)
     alike = OPEN if shown in OPEN else (shown,)
     notes = [f"{sum(item.verdict in alike for item in tests)} of {counted(len(tests), 'test')}"]
-    notes[0] += " within tolerance" if shown == "within_tolerance" != verdict else ""
+    if shown == "within_tolerance" and verdict != "within_tolerance":
+        notes[0] += " within tolerance"
     if verdict == "inconclusive" and (
         real := sum(bool(getattr(test.detail, "open_gap", None)) for test in tests)
     ):
@@ -63,6 +68,7 @@ def tests_cell(results: Results, **fields: object) -> Entry:
 
 
 def overview(results: Results) -> Table:
+    """Return a table of summary cells, with a row for each attribute and a column for each model."""
     firsts = [
         group[0] for group in grouped(totals(results), lambda item: (item.feature, item.model)).values()
     ]
@@ -76,7 +82,10 @@ def overview(results: Results) -> Table:
 
 
 def shown_groups(results: Results, feature: str) -> list[str | None]:
-    """Those with most to tell: disparities, then real gaps; the named before the rest; the large first."""
+    """Return the attribute's groups that are most worth showing, at most MOST_GROUPS.
+
+    Disparities come first, then significant differences, then named groups, and then larger groups.
+    """
     tests = grouped(judged(results, feature=feature, group=ANY), lambda test: test.group)
     sizes = {total.group: rows_of(total) for total in totals(results, feature=feature)}
 
@@ -92,13 +101,14 @@ def shown_groups(results: Results, feature: str) -> list[str | None]:
 
 
 def left_off(results: Results, feature: str) -> str:
+    """Return a sentence that counts the groups that `shown_groups` leaves out, or "" if there are none."""
     groups = {test.group for test in judged(results, feature=feature, group=ANY)}
     count = len(groups) - len(shown_groups(results, feature))
     return f"The table of counts and findings.csv have {counted(count, 'more group')}." if count > 0 else ""
 
 
 def by_group(results: Results, feature: str) -> Table:
-    """Each group's gravest verdict, by model."""
+    """Return a table of each shown group's worst verdict, with a column for each model."""
     rows = [
         (
             results.words.group(feature, group),
@@ -110,7 +120,10 @@ def by_group(results: Results, feature: str) -> Table:
 
 
 def group_standing(results: Results, feature: str, model: str, group: str | None) -> Entry:
-    """The verdict of all of a group's tests. It is no pass while the group is one side of any disparity."""
+    """Return a cell with the worst verdict of a group's tests, or saying that it is the reference group.
+
+    It shows no pass while the model uses the attribute, or error rates could not be tested.
+    """
     own = judged(results, feature=feature, model=model, group=group)
     if failed := [TESTS[test.metric].lower() for test in own if test.verdict == "disparity"]:
         return Entry("", (", ".join(failed),), gravest(own))
@@ -127,8 +140,12 @@ def group_standing(results: Results, feature: str, model: str, group: str | None
 
 
 def test_table(results: Results, tests: list[Finding]) -> Table:
-    """Of rates, or of means."""
-    words, of_means = results.words, any(test.metric in MEAN_OF for test in tests)
+    """Return a row for each test, with both sides, their difference and the verdict.
+
+    The tests must all compare rates, or all compare means.
+    """
+    words = results.words
+    of_means = any(test.metric in MEAN_OF for test in tests)
     header = (
         ["Mean", "Against", f"Gap in {words.change_unit}", "In standard deviations", "Real gap"]
         if of_means
@@ -148,7 +165,10 @@ def test_table(results: Results, tests: list[Finding]) -> Table:
 
 
 def real_gap(results: Results, test: Finding) -> float | None:
-    """The gap in outcomes that goes with one in predictions."""
+    """Return the difference in mean outcomes that goes with a `prediction_gap` test.
+
+    It is None for other tests, if either mean is unknown, or if extreme rows dominate.
+    """
     if has_extreme_rows(results, test):
         return None
     ours, theirs = (
@@ -159,16 +179,20 @@ def real_gap(results: Results, test: Finding) -> float | None:
 
 
 def _mean_cells(results: Results, test: Finding) -> list[Entry]:
-    words, detail = results.words, test.detail
+    """Return five cells: both means, their difference, that in standard deviations, and `real_gap`."""
+    words = results.words
+    detail = test.detail
     real = Entry(words.change.number(real_gap(results, test), words.change.places(test)))
     if not isinstance(detail, MeanGap):
         return [Entry("–"), Entry("–"), _figure(test, words.change), Entry("–"), real]
-    style, places = style_of(test.metric, words), places_of(test, words)
-    means = [Entry(style.number(mean, places)) for mean in (detail.mean, detail.reference_mean)]
+    style = style_of(test.metric, words)
+    decimals = places_of(test, words)
+    means = [Entry(style.number(mean, decimals)) for mean in (detail.mean, detail.reference_mean)]
     return [*means, _figure(test, words.change), Entry(DEVIATIONS.number(detail.standard_deviations)), real]
 
 
 def _verdict_cells(results: Results, test: Finding) -> list[Entry]:
+    """Return two cells: the number of rows, and the verdict with its notes."""
     detail = test.detail
     notes = [band(test, results.words), test.direction]
     if isinstance(detail, Comparison):
@@ -181,7 +205,9 @@ def _verdict_cells(results: Results, test: Finding) -> list[Entry]:
 
 
 def _rate_cells(test: Finding) -> list[Entry]:
-    detail, blank = test.detail, Entry("–")
+    """Return four cells: both rates, their difference, and their ratio (starred if of their complements)."""
+    detail = test.detail
+    blank = Entry("–")
     if not isinstance(detail, Rates):
         return [Entry(PERCENT.value(test), finding=test), blank, blank, blank]
     rates = [Entry(PERCENT.number(rate)) for rate in (detail.rate, detail.reference_rate)]
@@ -190,17 +216,21 @@ def _rate_cells(test: Finding) -> list[Entry]:
     ratio = _figure(
         Finding(metric="ratio", value=detail.ratio, low=detail.ratio_low, high=detail.ratio_high), RATIO
     )
-    starred = replace(ratio, text=ratio.text + "*" * detail.ratio_of_complements)
-    return [*rates, _figure(test, CHANGE), starred]
+    if detail.ratio_of_complements:
+        ratio = replace(ratio, text=ratio.text + "*")
+    return [*rates, _figure(test, CHANGE), ratio]
 
 
 def _figure(finding: Finding, style: Style) -> Entry:
+    """Return a cell with the value and its interval, but no badge or n."""
     return Entry(style.value(finding), tuple(filter(None, [style.interval(finding)])), finding=finding)
 
 
 def switches(results: Results, feature: str) -> list[Table]:
-    """The decisions that turn, for any change and for the pairs of groups that differ most; and the
-    scores."""
+    """Return two tables on changing only the attribute: the decisions that flip, and the shift in output.
+
+    Each has only the pairs of groups that differ most. The first also has a row for any change of group.
+    """
     words = results.words
 
     def label(finding: Finding) -> str:
@@ -213,8 +243,8 @@ def switches(results: Results, feature: str) -> list[Table]:
         if finding.metric == USE:
             others = finding.detail.other_classes
             return entry(finding, PERCENT, f"{PERCENT.number(others)} among other classes" if others else "")
-        turned = _figure(finding, PERCENT)
-        return replace(turned, notes=(*turned.notes, f"▲{PERCENT.number(finding.detail.to_positive)}"))
+        flips = _figure(finding, PERCENT)
+        return replace(flips, notes=(*flips.notes, f"▲{PERCENT.number(finding.detail.to_positive)}"))
 
     def largest(findings: list[Finding]) -> list[Finding]:
         pairs = sorted(
@@ -222,14 +252,14 @@ def switches(results: Results, feature: str) -> list[Table]:
         )
         return [finding for same in pairs[:MOST_PAIRS] for finding in same]
 
-    turned = results.find(USE, feature=feature, value=ANY) + largest(
+    flips = results.find(USE, feature=feature, value=ANY) + largest(
         results.find(DECISIONS_SWITCHED, feature=feature)
     )
     shifts = largest(results.find(SCORE_SHIFT, feature=feature))
     return [
         side_by_side(
             results,
-            turned,
+            flips,
             label,
             cell,
             f"Share of {words.rows} that change" if words.is_amount else "Decisions that turn",
@@ -245,6 +275,7 @@ def switches(results: Results, feature: str) -> list[Table]:
 
 
 def untested(results: Results, feature: str) -> list[tuple[Badge | None, str]]:
+    """Return (badge, sentence) for each reason why the attribute could not be changed for some models."""
     words = results.words
     skipped = grouped(results.find(USE, feature=feature, why=ANY), lambda finding: finding.detail.why)
     return [
