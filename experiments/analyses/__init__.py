@@ -1,6 +1,5 @@
-"""A file for each analysis, or a folder with its private helpers.
+"""The analyses. Each is one module, or a package with its private helpers.
 
-Each defines `run(context)` for a model and, as its spec says, `run_on_table(context)` and
-`check(dataset, settings, domain)`. A run returns a Result, or raises NotApplicable. Only a run gives
-verdicts.
+Each defines `run(context)` for a model and, if its spec says so, `run_on_table(context)` and `check(dataset,
+settings, domain)`. A run returns a Result or raises NotApplicable. Verdicts are given here and nowhere else.
 """

@@ -1,4 +1,4 @@
-"""Accumulated local effects: move each row only as far as its neighbouring grid values."""
+"""Accumulated local effects (ALE; Apley and Zhu, 2020), which move each row only to nearby grid values."""
 
 from itertools import combinations
 from typing import Literal
@@ -17,12 +17,14 @@ from auditfolio.findings import Finding
 from auditfolio.specs.analyses.ale import Expectations, Stretch
 from auditfolio.study import Domain
 
-# Gaps and reversals smaller than these shares of the output's scale are not worth a reader's time.
-NOTABLE_GAP = 0.02
+# Differences from partial dependence, and reversals, are reported only above these shares of the output's
+# scale.
+NOTABLE_DIFFERENCE = 0.02
 NOTABLE_REVERSAL = 0.01
 
 
 def check(dataset: Dataset, settings: Expectations, domain: Domain) -> None:
+    """Raise UserError unless `expect` names numeric features and, if multiclass, has positive classes."""
     if settings.expect and dataset.task == "multiclass" and not domain.target.positive:
         raise UserError(
             "expect: not every class's chance can rise. Set target.positive to those it is about."
@@ -33,18 +35,21 @@ def check(dataset: Dataset, settings: Expectations, domain: Domain) -> None:
 
 
 def run(context: Context[Expectations]) -> Result:
+    """Return the ALE curve and importance of each numeric feature. Raises NotApplicable if there is none."""
     context.need_model()
-    rows, findings = context.sample(context.settings.effort.rows), []
+    rows = context.sample(context.settings.effort.rows)
+    findings = []
     test = context.dataset.test
     for index, column in enumerate(context.dataset.features):
         if column.is_category:
             continue
         edges = grid(column, test.x[:, index], context.settings.effort.grid, test.design)
-        edges, values = edges[~np.isnan(edges)], rows.x[:, index]
+        edges = edges[~np.isnan(edges)]
+        values = rows.x[:, index]
         known = ~np.isnan(values)
         if len(edges) < 2 or known.sum() < 30:
             continue
-        # One pass gives every row's score at every edge: its neighbours for ALE, and all for comparison.
+        # Every row is scored at every edge: ALE needs its neighbouring edges, and partial dependence all.
         curves = context.model.predict_with(rows.x, index, edges)[:, known]
         findings += _curve(context, column, edges, curves, values[known], rows.design[known])
     if not findings:
@@ -60,23 +65,36 @@ def _curve(
     values: np.ndarray,
     design: Design,
 ) -> list[Finding]:
-    n, steps = len(values), np.arange(len(edges) - 1)
-    output, relative = context.model.output, design.relative
-    # A row on an edge speaks for both steps that meet there; one beyond the ends, for the last.
+    """Return one feature's centred ALE curve and importance, with any verdicts on the curve.
+
+    The verdicts say whether it differs from partial dependence, and whether it runs the expected way.
+    `curves` has shape (edges, rows): each row's score at each edge. `values` are the rows' own, without NaN.
+    """
+    n = len(values)
+    steps = np.arange(len(edges) - 1)
+    output = context.model.output
+    row_weights = design.relative
+    # A row on an edge counts in both intervals that meet there. A row beyond the grid counts in the nearest.
     clipped = np.clip(values, edges[0], edges[-1])
     inside = (clipped >= edges[:-1, None]) & (clipped <= edges[1:, None])
-    counts = np.where(inside.any(1), inside @ relative, 1)
-    local = np.diff(curves, axis=0)
-    slopes = (local * inside * relative).sum(1) / counts
-    effects = np.append(0, np.cumsum(slopes))
+    counts = np.where(inside.any(1), inside @ row_weights, 1)
+    local_effects = np.diff(curves, axis=0)
+    mean_local_effects = (local_effects * inside * row_weights).sum(1) / counts
+    effects = np.append(0, np.cumsum(mean_local_effects))
     influences = np.vstack(
-        [np.zeros(n), np.cumsum((local - slopes[steps, None]) * inside * n / counts[:, None], axis=0)]
+        [
+            np.zeros(n),
+            np.cumsum(
+                (local_effects - mean_local_effects[steps, None]) * inside * n / counts[:, None], axis=0
+            ),
+        ]
     )
-    nearness = np.array([np.interp(values, edges, line) for line in np.eye(len(edges))])
-    weights = design.mean(nearness)
-    at_rows = np.interp(values, edges, effects) - weights @ effects
-    # A row sways the centre twice: through the steps, and by where it lies.
-    effects, influences = effects - weights @ effects, influences - weights @ influences - at_rows
+    interpolation = np.array([np.interp(values, edges, basis) for basis in np.eye(len(edges))])
+    edge_weights = design.mean(interpolation)
+    at_rows = np.interp(values, edges, effects) - edge_weights @ effects
+    # Centre the curve. A row influences the centre twice: through the local effects, and by where it lies.
+    effects = effects - edge_weights @ effects
+    influences = influences - edge_weights @ influences - at_rows
     estimates = [
         intervals.from_influence(effect, influence, design)
         for effect, influence in zip(effects, influences, strict=True)
@@ -85,22 +103,25 @@ def _curve(
         estimate.finding("effect", at=column.cell(edge))
         for estimate, edge in zip(estimates, edges, strict=True)
     ]
-    size = np.abs(at_rows) + (nearness @ (np.sign(at_rows) * relative) / n) @ influences
+    importance_influence = (
+        np.abs(at_rows) + (interpolation @ (np.sign(at_rows) * row_weights) / n) @ influences
+    )
     findings.append(
-        intervals.from_influence(design.mean(np.abs(at_rows)), size, design)
+        intervals.from_influence(design.mean(np.abs(at_rows)), importance_influence, design)
         .clipped(0, output.span)
         .finding("importance")
     )
 
-    dependence = curves - weights @ curves
-    average = design.mean(dependence)
-    worst = np.abs(effects - average).argmax()
-    gap = intervals.from_influence(
-        effects[worst] - average[worst], influences[worst] + at_rows - dependence[worst], design
+    # Compare with the centred partial dependence, at the edge where the two differ most.
+    centred_ice = curves - edge_weights @ curves
+    partial_dependence = design.mean(centred_ice)
+    worst = np.abs(effects - partial_dependence).argmax()
+    difference = intervals.from_influence(
+        effects[worst] - partial_dependence[worst], influences[worst] + at_rows - centred_ice[worst], design
     )
-    notable = max(NOTABLE_GAP * output.scale, np.ptp(effects) / 4, np.ptp(average) / 4)
-    if min(abs(gap.low), abs(gap.high)) > notable and gap.low * gap.high > 0:
-        findings.append(gap.finding("dependence_gap", at=column.cell(edges[worst]), verdict="differs"))
+    notable = max(NOTABLE_DIFFERENCE * output.scale, np.ptp(effects) / 4, np.ptp(partial_dependence) / 4)
+    if min(abs(difference.low), abs(difference.high)) > notable and difference.low * difference.high > 0:
+        findings.append(difference.finding("dependence_gap", at=column.cell(edges[worst]), verdict="differs"))
     if context.is_positive and (expected := context.settings.expect.get(column.name)):
         findings.append(
             _against_expectation(expected, column, edges, effects, influences, design, output.scale)
@@ -119,19 +140,22 @@ def _against_expectation(
     design: Design,
     scale: float,
 ) -> Finding:
-    """The stretch of the curve that runs most surely the wrong way, if any does; else the whole curve."""
+    """Test whether the curve rises or falls as expected, with a Bonferroni correction over its stretches.
+
+    The finding is about the stretch that most clearly runs the wrong way, or the whole curve if none does.
+    `influences` has shape (edges, rows).
+    """
     sign = 1 if expected == "rises" else -1
     stretches = list(combinations(range(len(edges)), 2))
     z = -special.ndtri(intervals.ALPHA / 2 / len(stretches))
 
     def best_case(stretch: tuple[int, int]) -> float:
+        """Return the change in the expected direction, or its upper confidence limit if it is negative."""
         start, end = stretch
         change = sign * (effects[end] - effects[start])
-        return float(
-            change
-            if change >= 0
-            else change + z * intervals.standard_error(influences[end] - influences[start], design)[0]
-        )
+        if change >= 0:
+            return float(change)
+        return float(change + z * intervals.standard_error(influences[end] - influences[start], design)[0])
 
     worst = min(stretches, key=best_case)
     contradicted = best_case(worst) < -NOTABLE_REVERSAL * scale
@@ -140,7 +164,12 @@ def _against_expectation(
         effects[end] - effects[start], influences[end] - influences[start], design
     )
     agrees = min(sign * change.low, sign * change.high) > 1e-9 * scale
-    verdict = "contradicted" if contradicted else "consistent" if agrees else "inconclusive"
+    if contradicted:
+        verdict = "contradicted"
+    elif agrees:
+        verdict = "consistent"
+    else:
+        verdict = "inconclusive"
     detail = Stretch(
         expected=expected,
         start=column.cell(edges[start]),

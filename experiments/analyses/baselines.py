@@ -1,4 +1,4 @@
-"""Would a model that people can read do as well?"""
+"""Compares a model with interpretable baselines: an additive model (GAM), a small tree and a rule list."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -20,23 +20,29 @@ from auditfolio.specs.analyses.baselines import Part
 from auditfolio.specs.details import Condition
 from auditfolio.specs.settings import Settings
 
-# A leaf or a rule: the held-out rows that it covers, and its conditions.
+# A leaf or a rule: a mask of the held-out rows that it covers, and its conditions.
 Covered = tuple[np.ndarray, list[Condition]]
 
 
 def run(context: Context[Settings]) -> Result:
-    models, measure, model = _baselines(context), _measure(context), context.model
+    """Return the model's paired gain in performance over each baseline, on the held-out rows."""
+    models = _baselines(context)
+    measure = _measure(context)
+    model = context.model
     if measure is AUC and not model.card.has_scores:
         raise NotApplicable("Only decisions were supplied, and models are compared by how their scores rank.")
-    test, rows, everyone = context.dataset.test, context.disclosure.judged, context.disclosure.everyone
+    test = context.dataset.test
+    rows = context.disclosure.judged
+    everyone = context.disclosure.everyone
     released = _released(context, context.disclosure_for(None).accounts())
     findings = []
     for name, baseline in models.items():
-        own, other = (_answers(each, measure)[rows] for each in (model, baseline))
-        gain = measure.lead(test.y[rows], own, other, test.design[rows])
-        verdict = "better" if gain.low > 0 else "worse" if gain.high < 0 else "inconclusive"
+        model_predictions, baseline_predictions = (
+            _predictions_for(each, measure)[rows] for each in (model, baseline)
+        )
+        gain = measure.lead(test.y[rows], model_predictions, baseline_predictions, test.design[rows])
         if name != model.card.name or model.card.supplied:
-            finding = gain.finding(f"{measure.name}_gain", group=name, verdict=verdict)
+            finding = gain.finding(f"{measure.name}_gain", group=name, verdict=_gain_verdict(gain))
             # The gain and either model's figure would give the other.
             is_released = name in released and (everyone.auc if measure is AUC else everyone.by_score)
             findings.append(finding if is_released else withheld(finding))
@@ -44,46 +50,70 @@ def run(context: Context[Settings]) -> Result:
 
 
 def run_on_table(context: Context[Settings]) -> Result:
-    """The readable models themselves. Each is shown whole; with several classes, for each class."""
-    models, accounts = _baselines(context), context.disclosure.accounts()
+    """Return each baseline's performance and its structure: shape functions, leaves and rules.
+
+    In a multiclass task, the structure is given only in the run for each class.
+    """
+    models = _baselines(context)
+    accounts = context.disclosure.accounts()
     released = _released(context, accounts)
-    merits = (_merit(context, model).updated(group=name) for name, model in models.items())
-    findings = [merit if merit.group in released else withheld(merit) for merit in merits]
+    performances = (_performance(context, model).updated(group=name) for name, model in models.items())
+    findings = [
+        performance if performance.group in released else withheld(performance)
+        for performance in performances
+    ]
     if context.dataset.task == "multiclass":
         return Result(findings)
-    tree, leaves = _tree(context, _readable(models["tree"]))
+    tree, leaves = _tree(context, _own_scorer(models["tree"]))
     findings += [
-        *_shapes(context, _readable(models["gam"])),
-        *_covered(context, accounts, "leaf", models["tree"], leaves),
-        *_covered(context, accounts, "rule", models["rules"], _rules(context, _readable(models["rules"]))),
+        *_shapes(context, _own_scorer(models["gam"])),
+        *_outcomes_by_part(context, accounts, "leaf", models["tree"], leaves),
+        *_outcomes_by_part(
+            context, accounts, "rule", models["rules"], _rules(context, _own_scorer(models["rules"]))
+        ),
     ]
     return Result(findings, {"tree": tree})
 
 
+def _gain_verdict(gain: intervals.Estimate) -> str:
+    if gain.low > 0:
+        return "better"
+    return "worse" if gain.high < 0 else "inconclusive"
+
+
 def _measure(context: Context[Settings]) -> Measure:
+    """Return the measure that models are compared by: the task's first, or accuracy if it has none."""
     return next(iter(context.task.measures), ACCURACY)
 
 
-def _answers(model: Model, measure: Measure) -> np.ndarray:
+def _predictions_for(model: Model, measure: Measure) -> np.ndarray:
+    """Return the held-out decisions if the measure is accuracy, and otherwise the held-out scores."""
     return model.decisions if measure is ACCURACY else model.scores
 
 
-def _merit(context: Context[Settings], model: Model) -> Finding:
-    test, rows, measure = context.dataset.test, context.disclosure.judged, _measure(context)
-    y, answers, design = test.y[rows], _answers(model, measure)[rows], test.design[rows]
+def _performance(context: Context[Settings], model: Model) -> Finding:
+    """Return a model's held-out performance, with its interval."""
+    test = context.dataset.test
+    rows = context.disclosure.judged
+    measure = _measure(context)
+    y = test.y[rows]
+    predictions = _predictions_for(model, measure)[rows]
+    design = test.design[rows]
     if measure is ACCURACY:
-        return intervals.rate(answers == y, design).finding(measure.name)
-    return (intervals.auc if measure is AUC else measure.estimate)(y, answers, design).finding(measure.name)
+        return intervals.rate(predictions == y, design).finding(measure.name)
+    estimate = intervals.auc if measure is AUC else measure.estimate
+    return estimate(y, predictions, design).finding(measure.name)
 
 
-def _readable(model: Model) -> Any:
-    """For one class, its own model, before the chances of all are scaled to add up to 1."""
+def _own_scorer(model: Model) -> Any:
+    """Return a baseline's scorer. For one class it is that class's own, before normalising over classes."""
     return model.fast.own if isinstance(model.fast, ClassChance) else model.fast
 
 
 def _released(context: Context[Settings], accounts: Accounts) -> set[str]:
-    """The baselines whose measure may be published."""
-    everyone, y = context.disclosure.everyone.outcomes, context.dataset.test.y
+    """Return the names of the baselines whose performance may be published, and record it in `accounts`."""
+    everyone = context.disclosure.everyone.outcomes
+    y = context.dataset.test.y
     return {
         name
         for name, model in context.baselines.items()
@@ -92,6 +122,7 @@ def _released(context: Context[Settings], accounts: Accounts) -> set[str]:
 
 
 def _baselines(context: Context[Settings]) -> dict[str, Any]:
+    """Return the fitted baselines by name. Raises NotApplicable if there are none."""
     if not context.baselines:
         raise NotApplicable(
             "There are no training rows to fit a readable model on. Give them as data, and the rows to "
@@ -101,6 +132,7 @@ def _baselines(context: Context[Settings]) -> dict[str, Any]:
 
 
 def _shapes(context: Context[Settings], gam: Any) -> Iterator[Finding]:
+    """Yield the standard deviation and the centred shape function of each feature's term in the GAM."""
     design = context.dataset.test.design
     for column, shape, values in zip(
         context.dataset.features, gam.encode.shapes, context.dataset.test.x.T, strict=True
@@ -114,25 +146,26 @@ def _shapes(context: Context[Settings], gam: Any) -> Iterator[Finding]:
             yield Finding(metric="shape", feature=column.name, at=column.cell(point), value=term)
 
 
-def _covered(
+def _outcomes_by_part(
     context: Context[Settings], accounts: Accounts, metric: str, model: Model, parts: list[Covered]
 ) -> list[Finding]:
-    """The mean outcome in each leaf or rule."""
-    test, everyone = context.dataset.test, [np.ones(len(context.dataset.test), bool)]
+    """Return the mean outcome in each leaf or rule, in order, and enter what is published in `accounts`."""
+    test = context.dataset.test
+    everyone = [np.ones(len(context.dataset.test), bool)]
     # The study may audit this model too, and then its curves are sums over the same parts.
     ledgers = context.disclosure_for(model).accounts(), accounts
-    for each in ledgers:
-        each.distinguish(*(rows for rows, _ in parts))
+    for ledger in ledgers:
+        ledger.distinguish(*(rows for rows, _ in parts))
     findings = {}
-    # The small first, since the large can spare people.
-    for number, (rows, asked) in sorted(enumerate(parts, 1), key=lambda part: part[1][0].sum()):
+    # The smallest parts are released first, since large ones can afford to set people aside.
+    for number, (rows, conditions) in sorted(enumerate(parts, 1), key=lambda part: part[1][0].sum()):
         members = np.flatnonzero(rows & test.labelled)
         attempts = accounts.attempts(accounts.whole(members), everyone)
         release = next(
-            (kept for kept in attempts if all(each.offer(kept, everyone) for each in ledgers)), None
+            (kept for kept in attempts if all(ledger.offer(kept, everyone) for ledger in ledgers)), None
         )
-        chance = float(_readable(model)(test.x[[rows.argmax()]])[0]) if rows.any() else None
-        detail = Part(conditions=asked, support=test.design.mean(rows), chance=chance)
+        prediction = float(_own_scorer(model)(test.x[[rows.argmax()]])[0]) if rows.any() else None
+        detail = Part(conditions=conditions, support=test.design.mean(rows), chance=prediction)
         findings[number] = _mean_outcome(context, metric, members, release).updated(at=number, detail=detail)
     return [findings[number] for number in sorted(findings)]
 
@@ -140,7 +173,9 @@ def _covered(
 def _mean_outcome(
     context: Context[Settings], metric: str, members: np.ndarray, release: Release | None
 ) -> Finding:
-    test, column = context.dataset.test, context.dataset.outcome
+    """Return the outcome rate or mean of the rows at `members`, without a figure if `release` is None."""
+    test = context.dataset.test
+    column = context.dataset.outcome
     if not context.dataset.is_amount:
         return released_rate(metric, test.y, test.design, members, release)
     blank = Finding(metric=metric, n=len(members), verdict="too_few" if len(members) < MIN_ROWS else None)
@@ -153,7 +188,9 @@ def _mean_outcome(
 
 
 def _tree(context: Context[Settings], tree: Any) -> tuple[dict[str, Any], list[Covered]]:
-    nodes, x = tree.form.nodes, context.dataset.test.x
+    """Return the tree as nested dicts for drawing, and its leaves, which the dicts number from 1."""
+    nodes = tree.form.nodes
+    x = context.dataset.test.x
     leaves: list[Covered] = []
 
     def grow(node: int, rows: np.ndarray, path: list[Condition]) -> dict[str, Any]:
@@ -161,17 +198,17 @@ def _tree(context: Context[Settings], tree: Any) -> tuple[dict[str, Any], list[C
             leaves.append((rows, path))
             return {"leaf": len(leaves)}
         condition = tree.encode.asked[nodes.column[node]]
-        met, question = condition.holds(x), condition.describe()
+        met = condition.holds(x)
+        question = condition.describe()
         no = grow(nodes.left[node], rows & ~met, [*path, question.updated(negated=True)])
-        return question.stored() | {
-            "no": no,
-            "yes": grow(nodes.left[node] + 1, rows & met, [*path, question]),
-        }
+        yes = grow(nodes.left[node] + 1, rows & met, [*path, question])
+        return question.stored() | {"no": no, "yes": yes}
 
     return grow(0, np.ones(len(x), bool), []), leaves
 
 
 def _rules(context: Context[Settings], rules: Any) -> list[Covered]:
+    """Return each rule with the rows that meet it first. The last is the default rule, with no conditions."""
     met = rules.encode.first_met(context.dataset.test.x)
     return [
         (met == number, [condition.describe() for condition in pair])

@@ -1,4 +1,4 @@
-"""Pairs of features whose joint effect is more than the sum of their own."""
+"""Pairwise feature interactions, from two-way partial dependence less both main effects."""
 
 from typing import Any
 
@@ -12,29 +12,32 @@ from auditfolio.experiments.stats import intervals
 from auditfolio.specs.settings import WithEffort
 
 FEATURES = 6
-POINTS = 6
-SURFACES = 3
+GRID_POINTS = 6
+MAX_SURFACES = 3
 MAX_ROWS = 200
 
 
 def run(context: Context[WithEffort]) -> Result:
+    """Return the interaction strength of each pair of the most important features, and the top surfaces.
+
+    The strength is the root mean square of the interaction over the grid, in the output's units.
+    """
     context.need_model()
-    rows, features, model = (
-        context.sample(min(MAX_ROWS, context.settings.effort.rows)),
-        context.dataset.features,
-        context.model,
-    )
-    grids, sway = {}, {}
+    rows = context.sample(min(MAX_ROWS, context.settings.effort.rows))
+    features = context.dataset.features
+    model = context.model
+    grids = {}
+    importance = {}
     for index, column in enumerate(features):
         points, shares = _weighted_grid(column, context.dataset.test.x[:, index], context.dataset.test.design)
         if len(points) > 1:
             # Row by row, so that a feature whose effects cancel on average still counts.
             curves = model.predict_with(rows.x, index, points)
             grids[index] = points, shares
-            sway[index] = rows.design.mean(shares @ np.abs(curves - shares @ curves))
+            importance[index] = rows.design.mean(shares @ np.abs(curves - shares @ curves))
     if len(grids) < 2:
         raise NotApplicable("There are fewer than two features that vary.")
-    strongest = sorted(sorted(sway, key=lambda index: -sway[index])[:FEATURES])
+    strongest = sorted(sorted(importance, key=lambda index: -importance[index])[:FEATURES])
     scores = {}
     for first in strongest[:-1]:
         x = np.tile(rows.x, (len(grids[first][0]), 1))
@@ -45,14 +48,16 @@ def run(context: Context[WithEffort]) -> Result:
             )
     findings = []
     surfaces: list[dict[str, Any]] = []
-    for (first, second), cube in scores.items():
-        down, across = grids[second][1], grids[first][1]
-        joint = cube - np.einsum("s,sfr->fr", down, cube)
-        joint -= np.einsum("f,sfr->sr", across, joint)[:, None]
-        average = rows.design.mean(joint)
-        weighted = np.outer(down, across) * average
+    for (first, second), scores_on_grid in scores.items():
+        second_weights = grids[second][1]
+        first_weights = grids[first][1]
+        # `scores_on_grid` has shape (second's points, first's points, rows). Remove both main effects.
+        interaction = scores_on_grid - np.einsum("s,sfr->fr", second_weights, scores_on_grid)
+        interaction -= np.einsum("f,sfr->sr", first_weights, interaction)[:, None]
+        average = rows.design.mean(interaction)
+        weighted = np.outer(second_weights, first_weights) * average
         strength = np.sqrt((weighted * average).sum())
-        by_row = np.einsum("sf,sfr->r", weighted, joint) / max(strength, 1e-12 * model.output.scale)
+        by_row = np.einsum("sf,sfr->r", weighted, interaction) / max(strength, 1e-12 * model.output.scale)
         names = {"feature": features[first].name, "group": features[second].name}
         findings.append(
             intervals.mean(by_row, rows.design).clipped(0, model.output.span).finding("strength", **names)
@@ -61,16 +66,20 @@ def run(context: Context[WithEffort]) -> Result:
             axis: [features[index].cell(point) for point in grids[index][0]]
             for axis, index in (("x", first), ("y", second))
         }
-        surfaces.append(names | axes | {"z": rows.design.mean(cube).tolist(), "strength": strength})
+        surfaces.append(names | axes | {"z": rows.design.mean(scores_on_grid).tolist(), "strength": strength})
     return Result(
-        findings, {"surfaces": sorted(surfaces, key=lambda surface: -surface["strength"])[:SURFACES]}
+        findings, {"surfaces": sorted(surfaces, key=lambda surface: -surface["strength"])[:MAX_SURFACES]}
     )
 
 
 def _weighted_grid(column: Column, values: np.ndarray, design: Design) -> tuple[np.ndarray, np.ndarray]:
-    """Each point counts as much as the rows nearest to it."""
-    points = grid(column, values, POINTS, design)
-    points, known = points[~np.isnan(points)], values[~np.isnan(values)]
+    """Return a feature's grid points, and the weighted share of rows at or nearest to each.
+
+    Missing values are left out.
+    """
+    points = grid(column, values, GRID_POINTS, design)
+    points = points[~np.isnan(points)]
+    known = values[~np.isnan(values)]
     weights = design[~np.isnan(values)].relative
     if column.is_category:
         counts = weights @ (known[:, None] == points)

@@ -1,4 +1,4 @@
-"""LIME: a linear model of the predictions close to one person, with how well it fits."""
+"""LIME (Ribeiro et al., 2016): a local linear surrogate of the model around each case, with its fidelity."""
 
 from collections.abc import Callable, Iterator
 from importlib.util import find_spec
@@ -17,28 +17,34 @@ from auditfolio.findings import Finding
 from auditfolio.specs.analyses.lime import Weighed
 from auditfolio.specs.settings import Settings
 
-POOL = 5000
-# lime's own sampler redraws every feature, and so fits the whole table rather than the case's surroundings.
-KEPT = 0.8
-# A run draws enough variations for its terms, within what a slow model can score.
-DRAWS_A_TERM, FEWEST_DRAWS, MOST_DRAWS = 5, 800, 4000
+POOL_ROWS = 5000
+# The probability that a perturbed sample keeps each of the case's values. lime's own sampler redraws every
+# feature, and so fits the whole table rather than the case's neighbourhood.
+KEEP_PROBABILITY = 0.8
+# A run draws enough samples for its terms, within what a slow model can score.
+DRAWS_PER_TERM = 5
+FEWEST_DRAWS = 800
+MOST_DRAWS = 4000
 # lime's default for tables, times the root of the number of features.
 KERNEL_WIDTH = 0.75
-# A term is in few draws, so lime's default of 1 would shrink it by several per cent.
+# The ridge penalty. A term is in few samples, so lime's default of 1 would shrink it by several per cent.
 PENALTY = 0.1
 RUNS = 5
-TOP = 3
+# Stability is the overlap between the runs' top features, taking this many from each.
+TOP_FEATURES = 3
 POOR_FIT = 0.5
 # Scores that differ by less than this share of their scale are the same but for rounding.
 FLAT = 1e-9
+# The term of a value that equals the case's own.
 UNCHANGED = -1
 
 
 def run(context: Context[Settings]) -> Result:
+    """Explain each case. Raises NotApplicable if there are no cases or the model cannot be called."""
     context.need_model()
     if not context.cases:
         raise NotApplicable("There are too few held-out rows to build a composite person from.")
-    pool = context.sample(POOL)
+    pool = context.sample(POOL_ROWS)
     bins = [
         Bins.of(column, values) for column, values in zip(context.dataset.features, pool.x.T, strict=True)
     ]
@@ -46,58 +52,67 @@ def run(context: Context[Settings]) -> Result:
 
 
 def _findings(context: Context[Settings], case: Case, pool: Rows, bins: list[Bins]) -> Iterator[Finding]:
-    weights, fits = _explain(context, case.x, pool, bins)
+    """Yield a case's feature weights, the surrogate's fidelity (R²), and the stability across runs."""
+    weights, fidelities = _explain(context, case.x, pool, bins)
     runs = Design(np.arange(RUNS))
-    for index, cut in enumerate(bins):
-        detail = Weighed(state=cut.state(cut.codes(case.x[[index]])[0]), against="average")
+    for index, feature_bins in enumerate(bins):
+        detail = Weighed(state=feature_bins.state(feature_bins.codes(case.x[[index]])[0]), against="average")
         weight = intervals.mean(weights[:, index], runs)
-        yield weight.finding("weight", row=case.row, feature=cut.column.name, detail=detail)
-    fidelity = intervals.mean(fits, runs).clipped(0, 1)
+        yield weight.finding("weight", row=case.row, feature=feature_bins.column.name, detail=detail)
+    fidelity = intervals.mean(fidelities, runs).clipped(0, 1)
     yield fidelity.finding("fidelity", row=case.row, verdict="poor" if fidelity.value < POOR_FIT else None)
-    tops = [set(np.argsort(-np.abs(line))[:TOP]) for line in weights]
-    shared = np.mean([len(one & other) / len(one) for one, other in combinations(tops, 2)])
-    yield Finding(metric="stability", row=case.row, value=float(shared), n=RUNS)
+    top_features = [set(np.argsort(-np.abs(run_weights))[:TOP_FEATURES]) for run_weights in weights]
+    overlap = np.mean([len(one & other) / len(one) for one, other in combinations(top_features, 2)])
+    yield Finding(metric="stability", row=case.row, value=float(overlap), n=RUNS)
 
 
 def _explain(
-    context: Context[Settings], own: np.ndarray, pool: Rows, bins: list[Bins]
+    context: Context[Settings], case_x: np.ndarray, pool: Rows, bins: list[Bins]
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each run's weights, and its R² on the next run's variations, which it was not fitted to."""
-    terms, shares = _terms(own, pool, bins)
-    features, count = shares.shape
-    shape = RUNS, int(np.clip(DRAWS_A_TERM * count, FEWEST_DRAWS, MOST_DRAWS)), features
+    """Return the feature weights, of shape (RUNS, features), and each run's R², of shape (RUNS,).
+
+    A weight is the effect of the case's own value against the pool's average. Each R² is measured on the next
+    run's samples, which the surrogate was not fitted to.
+    """
+    terms, shares = _terms(case_x, pool, bins)
+    features, term_count = shares.shape
+    shape = RUNS, int(np.clip(DRAWS_PER_TERM * term_count, FEWEST_DRAWS, MOST_DRAWS)), features
     rng = context.rng()
-    lenders, kept = pool.design.draw(shape, rng), rng.random(shape) < KEPT
-    varied = np.where(kept, own, pool.x[lenders, np.arange(features)])
-    scores = context.model.predict(varied.reshape(-1, features)).reshape(RUNS, -1)
-    if not count or np.ptp(scores) < FLAT * context.model.output.scale:
+    donors = pool.design.draw(shape, rng)
+    kept = rng.random(shape) < KEEP_PROBABILITY
+    perturbed = np.where(kept, case_x, pool.x[donors, np.arange(features)])
+    scores = context.model.predict(perturbed.reshape(-1, features)).reshape(RUNS, -1)
+    if not term_count or np.ptp(scores) < FLAT * context.model.output.scale:
         return np.zeros((RUNS, features)), np.ones(RUNS)
-    drawn = np.where(kept, UNCHANGED, terms[lenders, np.arange(features)])
+    drawn = np.where(kept, UNCHANGED, terms[donors, np.arange(features)])
     distances = np.sqrt((drawn != UNCHANGED).sum(2))
 
     def kernel(distance: np.ndarray) -> np.ndarray:
         return np.exp(-((distance / KERNEL_WIDTH) ** 2) / features / 2)
 
-    def design(run: int) -> np.ndarray:
-        marks = np.zeros((shape[1], count + 1))
-        np.put_along_axis(marks, drawn[run], 1, axis=1)
+    def one_hot(run: int) -> np.ndarray:
+        indicators = np.zeros((shape[1], term_count + 1))
+        np.put_along_axis(indicators, drawn[run], 1, axis=1)
         # UNCHANGED marks the spare last column.
-        return marks[:, :-1]
+        return indicators[:, :-1]
 
-    weights, fits = [], []
+    weights = []
+    fidelities = []
     for run in range(RUNS):
-        linear = _fit_surrogate(design(run), scores[run], distances[run], kernel)
-        other = (run + 1) % RUNS
-        weights.append(-shares @ linear.coef_)
-        fit = r2_score(scores[other], linear.predict(design(other)), sample_weight=kernel(distances[other]))
-        fits.append(max(fit, 0))
-    return np.array(weights), np.array(fits)
+        surrogate = _fit_surrogate(one_hot(run), scores[run], distances[run], kernel)
+        next_run = (run + 1) % RUNS
+        weights.append(-shares @ surrogate.coef_)
+        r2 = r2_score(
+            scores[next_run], surrogate.predict(one_hot(next_run)), sample_weight=kernel(distances[next_run])
+        )
+        fidelities.append(max(r2, 0))
+    return np.array(weights), np.array(fidelities)
 
 
 def _fit_surrogate(
     design: np.ndarray, scores: np.ndarray, distances: np.ndarray, kernel: Callable[[np.ndarray], np.ndarray]
 ) -> Ridge:
-    """LIME's local surrogate: a ridge regression that is weighted by the kernel of each draw's distance.
+    """Return LIME's local surrogate: a ridge regression weighted by the kernel of each sample's distance.
 
     The lime package is optional, because it brings Matplotlib and scikit-image. It makes the same fit.
     """
@@ -113,16 +128,25 @@ def _fit_surrogate(
     return surrogate
 
 
-def _terms(own: np.ndarray, pool: Rows, bins: list[Bins]) -> tuple[np.ndarray, np.ndarray]:
-    """The term of each value in the pool, and for each feature the share of the pool that each term has.
+def _terms(case_x: np.ndarray, pool: Rows, bins: list[Bins]) -> tuple[np.ndarray, np.ndarray]:
+    """Return the term of each value in the pool, and the weighted share of the pool that has each term.
 
-    A term is one state of one feature. The case's own value has none.
+    The shapes are (rows, features) and (features, terms). A term is one bin of one feature. A value equal to
+    the case's own is UNCHANGED.
     """
     starts = np.cumsum([0, *map(len, bins)])[:-1]
-    states = np.column_stack([cut.codes(values) for cut, values in zip(bins, pool.x.T, strict=True)]) + starts
-    differs = (pool.x != own) & ~(np.isnan(pool.x) & np.isnan(own))
+    states = (
+        np.column_stack(
+            [feature_bins.codes(values) for feature_bins, values in zip(bins, pool.x.T, strict=True)]
+        )
+        + starts
+    )
+    differs = (pool.x != case_x) & ~(np.isnan(pool.x) & np.isnan(case_x))
     terms = np.full(pool.x.shape, UNCHANGED)
     seen, terms[differs] = np.unique(states[differs], return_inverse=True)
     weights = pool.design.relative
-    counts = [np.bincount(line[line != UNCHANGED], weights[line != UNCHANGED], len(seen)) for line in terms.T]
+    counts = [
+        np.bincount(feature_terms[feature_terms != UNCHANGED], weights[feature_terms != UNCHANGED], len(seen))
+        for feature_terms in terms.T
+    ]
     return terms, np.array(counts) / len(pool)

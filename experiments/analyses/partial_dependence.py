@@ -1,4 +1,4 @@
-"""Set one feature to each grid value in all rows, and average the prediction."""
+"""Partial dependence: set one feature to each grid value in all rows, and average the prediction."""
 
 import math
 
@@ -15,17 +15,20 @@ from auditfolio.privacy_limits import COMPOSITE_OF, MIN_PEOPLE
 from auditfolio.specs.analyses.partial_dependence import Correlated
 from auditfolio.specs.settings import WithEffort
 
-CORRELATED = 0.5
-BUNDLES = 10
+MIN_CORRELATION = 0.5
+MAX_BUNDLES = 10
 # The decimals of a bundle, for an output whose scale is 1.
-PLACES = 4
+DECIMALS = 4
 
 
 def run(context: Context[WithEffort]) -> Result:
+    """Return each feature's partial dependence curve and importance, with bundled ICE curves to plot."""
     context.need_model()
-    rows, features = context.sample(context.settings.effort.rows), context.dataset.features
+    rows = context.sample(context.settings.effort.rows)
+    features = context.dataset.features
     test = context.dataset.test
-    output, strengths = context.model.output, associations(features, rows.x)
+    output = context.model.output
+    strengths = associations(features, rows.x)
     findings: list[Finding] = []
     bundles = {}
     for index, column in enumerate(features):
@@ -45,29 +48,36 @@ def run(context: Context[WithEffort]) -> Result:
             importance.finding(
                 "importance",
                 feature=column.name,
-                detail=detail if detail.correlation >= CORRELATED else Detail(),
+                detail=detail if detail.correlation >= MIN_CORRELATION else Detail(),
             )
         )
     return Result(findings, {"bundles": bundles})
 
 
 def _bundles(curves: np.ndarray, rows: Rows, scale: float) -> list[list[float]]:
-    """Centred ICE curves. One row's curve would publish that row, so each is the mean of many alike."""
-    firsts = np.unique(rows.people, return_index=True)[1]
-    centred, design = (curves - curves[0])[:, firsts], rows.design[firsts]
-    # A few heavy rows must not be all that a line shows, so it is the effective number that counts.
-    count = min(BUNDLES, int(design.effective_people) // COMPOSITE_OF)
+    """Return means of similar centred ICE curves, since one row's own curve would reveal that row.
+
+    `curves` has shape (points, rows).
+    """
+    first_rows = np.unique(rows.people, return_index=True)[1]
+    centred = (curves - curves[0])[:, first_rows]
+    design = rows.design[first_rows]
+    # The effective number of people is used, so that a few heavily weighted rows cannot dominate a curve.
+    count = min(MAX_BUNDLES, int(design.effective_people) // COMPOSITE_OF)
     parts = np.array_split(np.argsort(centred.mean(0), kind="stable"), count) if count else []
-    places = PLACES - math.floor(math.log10(scale))
+    decimals = DECIMALS - math.floor(math.log10(scale))
     return [
-        design[part].mean(centred[:, part]).round(places).tolist()
+        design[part].mean(centred[:, part]).round(decimals).tolist()
         for part in parts
         if design[part].effective_people >= MIN_PEOPLE
     ]
 
 
 def _importance(column: Column, curves: np.ndarray, rows: Rows, scale: float) -> intervals.Estimate:
-    """Both definitions are weighted sums of the curve, so each row's own curve gives the interval."""
+    """Return the curve's standard deviation or, for a category, a quarter of its range.
+
+    Both are weighted sums of the curve, so the ICE `curves`, of shape (points, rows), give the interval.
+    """
     means = rows.design.mean(curves)
     weights = np.zeros(len(means))
     if column.is_category:

@@ -1,4 +1,4 @@
-"""What the model loses when one column is shuffled."""
+"""Permutation importance: the performance that the model loses when one feature is shuffled."""
 
 import numpy as np
 
@@ -10,12 +10,14 @@ from auditfolio.specs.settings import WithEffort
 
 
 def run(context: Context[WithEffort]) -> Result:
+    """Return each feature's importance under each of the task's measures. Higher means more important."""
     context.need_model()
     rows = context.sample(context.settings.effort.rows, with_outcome=True)
     if len(np.unique(rows.y)) < 2:
         raise NotApplicable("The sampled rows all have one outcome. Raise effort.rows.")
-    rng, repeats = context.rng(), context.settings.effort.repeats
-    # A shuffle would lend each row's value equally often, whatever it weighs.
+    rng = context.rng()
+    repeats = context.settings.effort.repeats
+    # With weights, values are drawn in proportion to them. A permutation would use each equally often.
     shuffles = (
         np.array([rng.permutation(len(rows)) for _ in range(repeats)])
         if rows.weights is None
@@ -23,19 +25,21 @@ def run(context: Context[WithEffort]) -> Result:
     )
     pairs = Pairs(rows.design, rows.people[shuffles])
 
-    def merits(measure: Measure, scores: np.ndarray) -> np.ndarray:
-        """For each row, a term whose mean is the measure, with the sign that makes higher better."""
+    def row_performance(measure: Measure, scores: np.ndarray) -> np.ndarray:
+        """Return one term per row, whose mean is the measure, signed so that higher is better."""
         value, influence = measure.influence(rows.y, scores, rows.design)
         return (value + influence) * (1 if measure.higher_is_better else -1)
 
-    # By the same route as the shuffled scores, so that an unused column loses exactly nothing.
+    # Scored by the same code as the shuffled rows, so that an unused column has an importance of exactly 0.
     scores = context.model.predict_with(rows.x, 0, rows.x[None, :, 0])[0]
-    before = {measure: merits(measure, scores) for measure in context.task.measures}
+    before = {measure: row_performance(measure, scores) for measure in context.task.measures}
     findings: list[Finding] = []
     for index, column in enumerate(context.dataset.features):
         shuffled = context.model.predict_with(rows.x, index, rows.x[shuffles, index])
-        for measure, own in before.items():
-            lost = pairs.mean(own - np.array([merits(measure, line) for line in shuffled]))
+        for measure, baseline in before.items():
+            importance = pairs.mean(
+                baseline - np.array([row_performance(measure, repeat) for repeat in shuffled])
+            )
             metric = f"{measure.name}_{'drop' if measure.higher_is_better else 'rise'}"
-            findings.append(lost.finding(metric, feature=column.name))
+            findings.append(importance.finding(metric, feature=column.name))
     return Result(findings)

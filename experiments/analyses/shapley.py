@@ -24,24 +24,27 @@ from auditfolio.specs.settings import WithEffort
 BACKGROUND = 100
 ORDERS_FOR_A_PERSON = 20
 MIN_OVERALL_ROWS = 150
-RANGES = 6
+MAX_BINS = 6
 
 
 def run(context: Context[WithEffort]) -> Result:
+    """Return each case's base value, prediction and Shapley values, and then the global summaries."""
     context.need_model()
-    model, names = context.model, context.dataset.feature_names
-    test, whole = context.dataset.test, (context.whole or context).model
+    model = context.model
+    names = context.dataset.feature_names
+    test = context.dataset.test
+    whole_model = (context.whole or context).model
     # All classes share one background, so that their bases add up to 1, and each feature's values to 0.
-    chances = whole.held_out if isinstance(whole, Classifier) else None
-    background = test.x[stratified(model.ranking, BACKGROUND, test.weights, chances)]
+    probabilities = whole_model.held_out if isinstance(whole_model, Classifier) else None
+    background = test.x[stratified(model.ranking, BACKGROUND, test.weights, probabilities)]
     base = model.predict(background).mean()
     findings = []
     if context.cases:
         x = np.array([case.x for case in context.cases])
         explain = contributions if model.fast else by_shap
-        explained = explain(model, background, x, ORDERS_FOR_A_PERSON, context.seed)
+        shapley_values = explain(model, background, x, ORDERS_FOR_A_PERSON, context.seed)
         for case, prediction, values in zip(
-            context.cases, predictions(model, context.cases), explained, strict=True
+            context.cases, predictions(model, context.cases), shapley_values, strict=True
         ):
             findings += [Finding(metric="base", row=case.row, value=base, n=len(background)), prediction]
             findings += [
@@ -52,22 +55,28 @@ def run(context: Context[WithEffort]) -> Result:
 
 
 def _overall(context: Context[WithEffort]) -> Iterator[Finding]:
-    """Each row has a background of its own, as the error of a shared one would never average out."""
-    model, test, rng = context.model, context.dataset.test, context.rng()
+    """Yield each feature's mean absolute Shapley value, and its mean Shapley value in each bin.
+
+    Each row has its own background, since the error of a shared one would never average out.
+    """
+    model = context.model
+    test = context.dataset.test
+    rng = context.rng()
     rows = context.sample(overall_rows(context.settings.effort.rows))
     backgrounds = drawn_backgrounds(model.ranking, BACKGROUND, len(rows), rng, test.weights)
-    steps = pairwise(model, rows.x, test.x, backgrounds, rng)
+    marginal_contributions = pairwise(model, rows.x, test.x, backgrounds, rng)
     pairs = Pairs(rows.design, test.people[backgrounds])
     for index, column in enumerate(context.dataset.features):
-        own = steps[:, :, index]
-        size = pairs.mean(own * np.sign(own.mean(0))).clipped(0, model.output.span)
-        yield size.finding("mean_absolute", feature=column.name)
+        of_feature = marginal_contributions[:, :, index]
+        mean_absolute = pairs.mean(of_feature * np.sign(of_feature.mean(0))).clipped(0, model.output.span)
+        yield mean_absolute.finding("mean_absolute", feature=column.name)
         # The mean contribution in each range or level, since a dot for each row would publish the rows.
-        bins = Bins.of(column, rows.x[:, index], RANGES)
+        bins = Bins.of(column, rows.x[:, index], MAX_BINS)
         codes = bins.codes(rows.x[:, index])
         for code in np.unique(codes):
-            if rows.design[within := codes == code].head_count >= MIN_PEOPLE:
-                yield pairs.mean(own, within).finding(
+            within = codes == code
+            if rows.design[within].head_count >= MIN_PEOPLE:
+                yield pairs.mean(of_feature, within).finding(
                     "mean_contribution",
                     feature=column.name,
                     at=int(code),
@@ -76,4 +85,5 @@ def _overall(context: Context[WithEffort]) -> Iterator[Finding]:
 
 
 def overall_rows(effort: int) -> int:
+    """Return how many rows the global summaries explain, given the setting `effort.rows`."""
     return min(effort, max(MIN_OVERALL_ROWS, effort // 20))

@@ -1,4 +1,4 @@
-"""What other thresholds would do to the errors, and to the gaps between groups."""
+"""How other decision thresholds would change the errors, and the differences between groups."""
 
 from typing import Any
 
@@ -17,67 +17,81 @@ from auditfolio.privacy_limits import Privacy
 from auditfolio.specs.analyses.thresholds import InUse
 from auditfolio.specs.settings import Settings
 
-CUTS = 25
-ROWS_A_CUT = 30
+MAX_CUTS = 25
+ROWS_PER_CUT = 30
 
-# The released rows of a group: its `positives`, its `negatives`, and those whose outcome is `unknown`.
+# The indices of a group's publishable rows, by outcome: `positives`, `negatives` and `unknown`.
 Sides = dict[str, np.ndarray]
+# For each of those keys, the count of `rows`, and the count that is `flagged` at each cut.
 Counts = dict[str, dict[str, Any]]
 
 
 def run(context: Context[Settings]) -> Result:
-    test, model, everyone = context.dataset.test, context.model, context.disclosure.everyone
+    """Return the accuracy and each attribute's demographic parity difference at a range of thresholds.
+
+    If errors cannot be measured, the selection rate replaces the accuracy. Raises NotApplicable if there is
+    no threshold to move, or too little data.
+    """
+    test = context.dataset.test
+    model = context.model
+    everyone = context.disclosure.everyone
     if not model.card.has_scores:
         raise NotApplicable("Only decisions were supplied, so there is no threshold to move.")
     if model.card.threshold is None:
         raise NotApplicable("The model decides by a rule of its own, which is no cut of its scores.")
     privacy = context.privacy
     has_errors = bool(test.labelled.any()) and not context.outcome_follows_decision
-    most = min(CUTS, len(test) // ROWS_A_CUT)
+    max_cuts = min(MAX_CUTS, len(test) // ROWS_PER_CUT)
     # Without errors, no outcome is summed, and every count is rounded.
-    bands = context.disclosure.bands(most) if has_errors else score_bands(model.scores, most)
+    bands = context.disclosure.bands(max_cuts) if has_errors else score_bands(model.scores, max_cuts)
     sides = _sides(context, everyone, has_errors)
     if not (bands.max() and sides):
-        lacking = "too few of one outcome, " * has_errors
+        lacking = "too few of one outcome, " if has_errors else ""
         raise NotApplicable(
             f"There are too few rows, {lacking}or too few different scores, to try other thresholds."
         )
-    between = [
+    midpoints = [
         (model.scores[bands == band].max() + model.scores[bands == band + 1].min()) / 2
         for band in range(bands.max())
     ]
     # A cut that flags nearly the same rows as the model's own would add nothing.
-    apart = [cut for cut in between if ((model.scores >= cut) != model.decisions).sum() >= privacy.count_step]
-    cuts = np.unique([*apart, model.threshold])
+    distinct_cuts = [
+        cut for cut in midpoints if ((model.scores >= cut) != model.decisions).sum() >= privacy.count_step
+    ]
+    cuts = np.unique([*distinct_cuts, model.threshold])
     current = int(np.searchsorted(cuts, model.threshold))
+    # Shape (cuts, rows).
     flagged = model.scores >= cuts[:, None]
     flagged[current] = model.decisions
-    shown = [_as_the_user_knows(context, cut) for cut in cuts]
+    shown_cuts = [_on_supplied_scale(context, cut) for cut in cuts]
     counts = _counts(flagged, sides, test.design, privacy)
     if has_errors:
         findings = [
             released_rate(
                 "accuracy",
-                line == test.y,
+                decisions == test.y,
                 test.design,
                 np.flatnonzero(test.labelled),
                 everyone.confusion if index == current else everyone.by_score,
             )
-            for index, line in enumerate(flagged)
+            for index, decisions in enumerate(flagged)
         ]
     else:
         shares = _rates(counts, test.design, intervals.ALPHA, privacy)
         shares[current] = intervals.rate(model.decisions, test.design)
         findings = [share.finding("selection_rate") for share in shares]
     findings = [
-        finding.updated(at=shown[index], detail=InUse(current=index == current))
+        finding.updated(at=shown_cuts[index], detail=InUse(current=index == current))
         for index, finding in enumerate(findings)
     ]
     attributes = []
     for grouping in context.dataset.single_groupings:
         members = _large_groups(context, grouping, has_errors)
         if len(members) > 1:
-            groups = {label: _counts(flagged, own, test.design, privacy) for label, own in members.items()}
+            groups = {
+                label: _counts(flagged, group_sides, test.design, privacy)
+                for label, group_sides in members.items()
+            }
             reference = grouping.labels[grouping.reference]
             attributes.append(
                 {
@@ -86,27 +100,34 @@ def run(context: Context[Settings]) -> Result:
                     "reference": reference if reference in groups else next(iter(groups)),
                 }
             )
+            # Bonferroni correction over the pairs of groups.
             alpha = intervals.ALPHA / (len(members) * (len(members) - 1) / 2)
             rates = [
-                _rates(groups[label], test.design[_all(own)], alpha, privacy)
-                for label, own in members.items()
+                _rates(groups[label], test.design[_all(group_sides)], alpha, privacy)
+                for label, group_sides in members.items()
             ]
             findings += [
                 _widest_gap(at_cut, grouping.name, at, privacy)
-                for at, *at_cut in zip(shown, *rates, strict=True)
+                for at, *at_cut in zip(shown_cuts, *rates, strict=True)
             ]
-    return Result(findings, {"cuts": shown, "current": current, "all": counts, "attributes": attributes})
+    return Result(findings, {"cuts": shown_cuts, "current": current, "all": counts, "attributes": attributes})
 
 
-def _as_the_user_knows(context: Context[Settings], cut: float) -> float:
+def _on_supplied_scale(context: Context[Settings], cut: float) -> float:
+    """Return a cut on the scale of the scores as they were supplied, to six significant digits."""
     return float(f"{context.model.card.as_supplied(cut):.6g}")
 
 
 def _sides(context: Context[Settings], group: Released, has_errors: bool) -> Sides:
-    """Empty where the group is withheld."""
+    """Split a group's publishable rows by outcome, or return {} if the group is withheld.
+
+    Without `has_errors`, all count as `unknown`.
+    """
     test = context.dataset.test
-    if not (group.totals and has_errors):
-        return {"unknown": group.totals.rows} if group.totals else {}
+    if not group.totals:
+        return {}
+    if not has_errors:
+        return {"unknown": group.totals.rows}
     if not group.by_score:
         return {}
     rows = group.by_score.rows
@@ -115,11 +136,14 @@ def _sides(context: Context[Settings], group: Released, has_errors: bool) -> Sid
 
 
 def _all(sides: Sides) -> np.ndarray:
+    """Return the indices of all the rows, whatever their outcome."""
     return np.concatenate(list(sides.values()))
 
 
 def _large_groups(context: Context[Settings], grouping: Grouping, has_errors: bool) -> dict[str, Sides]:
-    released, design = context.disclosure.groups(grouping), context.dataset.test.design
+    """Return the Sides of each named group that is large enough to publish by threshold, by label."""
+    released = context.disclosure.groups(grouping)
+    design = context.dataset.test.design
     return {
         label: sides
         for code, label in grouping.named.items()
@@ -129,7 +153,10 @@ def _large_groups(context: Context[Settings], grouping: Grouping, has_errors: bo
 
 
 def _counts(flagged: np.ndarray, sides: Sides, design: Design, privacy: Privacy) -> Counts:
-    """Weighted, so that they add up to about the number of rows."""
+    """Return weighted counts that sum to about the number of rows, rounded unless the audit is exact.
+
+    `flagged` has shape (cuts, rows).
+    """
     weights = design.relative / design.relative[_all(sides)].mean()
 
     def coarse(marked: np.ndarray, rows: np.ndarray) -> Any:
@@ -148,9 +175,9 @@ def _counts(flagged: np.ndarray, sides: Sides, design: Design, privacy: Privacy)
 
 
 def _rates(counts: Counts, design: Design, alpha: float, privacy: Privacy) -> list[Estimate]:
-    """A group's selection rate at each cut, from its rounded counts alone, so that it tells no more."""
+    """Return a group's selection rate at each cut, from its rounded counts alone, so it reveals no more."""
     n = round(sum(side["rows"] for side in counts.values()))
-    # As if a person's rows were wholly alike: how alike they really are depends on the decisions.
+    # A person's rows count as perfectly correlated, since the real correlation depends on the decisions.
     effective_n = design.effective_rows
     # A rounded count is off by half a step at most.
     error = privacy.count_step // 2 * len(counts)
@@ -163,9 +190,12 @@ def _rates(counts: Counts, design: Design, alpha: float, privacy: Privacy) -> li
 
 
 def _widest_gap(rates: list[Estimate], feature: str, at: float, privacy: Privacy) -> Finding:
+    """Return the demographic parity difference at threshold `at`: the highest rate less the lowest."""
     rates = sorted(rates, key=lambda rate: rate.value)
-    gap = intervals.difference(rates[-1], rates[0]).clipped(0, 1)
-    value, low, high = (privacy.rounded(end, 2) for end in (gap.value, gap.low, gap.high))
+    difference = intervals.difference(rates[-1], rates[0]).clipped(0, 1)
+    value, low, high = (
+        privacy.rounded(end, 2) for end in (difference.value, difference.low, difference.high)
+    )
     return Finding(
         metric="widest_gap",
         feature=feature,

@@ -1,4 +1,4 @@
-"""Less discriminatory alternatives: chosen on some rows, and confirmed on others."""
+"""Searches for less discriminatory alternatives, which are chosen on some rows and confirmed on others."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -22,24 +22,27 @@ from auditfolio.privacy_limits import MIN_PEOPLE, Privacy
 from auditfolio.results.artifacts import slug
 from auditfolio.specs.analyses.alternatives import Alternative, Narrowing, Search, Shift, Unsearched
 
-# Of the alternatives that are called narrower, the share that may not be (Benjamini and Hochberg).
+# The false discovery rate among the alternatives that are called narrower (Benjamini-Hochberg).
 FALSE_DISCOVERIES = 0.025
-# Points of the curve from a saved alternative's scores to chances.
+# The number of points in the curve that maps a saved alternative's scores to probabilities.
 SCALE_POINTS = 201
 # The synthetic rows that are saved with an alternative, to prove later that it still gives the same scores.
 REFERENCE_ROWS = 50
 
 
 def run(context: Context[Narrowing]) -> Result:
+    """Search for alternatives for each attribute with a disparity. Raises NotApplicable if there is none."""
     if not (wanted := list(aims(context))):
         raise NotApplicable("No test found a disparity, so no alternative was sought.")
     if context.outcome_follows_decision:
         raise NotApplicable(
             "Only rows with one decision have an outcome, so other decisions cannot be priced."
         )
-    parts, accounts = parts_of(context), context.disclosure.accounts()
+    parts = parts_of(context)
+    accounts = context.disclosure.accounts()
     accounts.distinguish(parts.confirming)
-    candidates, result = Candidates(context, parts), Result([])
+    candidates = Candidates(context, parts)
+    result = Result([])
     for aim in wanted:
         for finding in _search(context, parts, candidates, aim, accounts, result.files):
             result.findings.append(finding.updated(feature=aim.grouping.name))
@@ -54,11 +57,16 @@ def _search(
     accounts: Accounts,
     files: dict[str, bytes],
 ) -> Iterator[Finding]:
+    """Yield the audited model's difference between groups, then each shortlisted candidate's effects.
+
+    The usable candidates, and the blind one, are pickled into `files`.
+    """
     if not (wanted.groups and candidates.columns):
         yield Finding(metric="gap", detail=Unsearched(why="no_inputs" if wanted.groups else "other_tests"))
         return
     aim, kept = _publishable(context, parts, wanted, accounts)
-    rows, before = context.dataset.test.take(kept), context.model.decisions[kept]
+    rows = context.dataset.test.take(kept)
+    before = context.model.decisions[kept]
     if (
         len(aim.groups) < 2
         or min(len(np.unique(each.with_outcome().y)) for each in (rows, parts.choosing)) < 2
@@ -66,13 +74,11 @@ def _search(
         yield Finding(metric="gap", verdict="too_few", detail=Unsearched(why="too_few"))
         return
     tried = list(candidates.for_aim(aim))
-    compared = {
-        candidate: comparison
-        for candidate in shortlist(tried, aim, parts)
-        if (
-            comparison := Comparison(aim, rows, before, candidate.confirmed_on()[kept[parts.confirming]])
-        ).is_comparable
-    }
+    compared = {}
+    for candidate in shortlist(tried, aim, parts):
+        comparison = Comparison(aim, rows, before, candidate.confirmed_on()[kept[parts.confirming]])
+        if comparison.is_comparable:
+            compared[candidate] = comparison
     yield _audited(
         aim,
         Comparison(aim, rows, before, before * 1.0),
@@ -88,7 +94,7 @@ def _search(
         strict=True,
     )
     confirmed = false_discovery_control(p_values) <= FALSE_DISCOVERIES
-    # To stop reading the column mends that disparity, whatever becomes of the gap.
+    # If the only disparity is that the model reads the column, any candidate mends it, narrower or not.
     usable = [
         candidate
         for candidate, is_narrower in zip(compared, confirmed, strict=True)
@@ -100,23 +106,30 @@ def _search(
         detail = Alternative(kind=candidate.kind, gap=comparison.gap, **candidate.details)
         if candidate in usable or candidate.kind == "blind":
             is_best = usable[:1] == [candidate]
-            name = f"{context.folder}/{_file_name(context, aim, candidate)}{'-best' * is_best}.joblib"
+            suffix = "-best" if is_best else ""
+            name = f"{context.folder}/{_file_name(context, aim, candidate)}{suffix}.joblib"
             files[name] = _portable(context, aim, candidate, comparison.threshold).pickled()
             detail = detail.updated(file=name, is_best=is_best)
         verdict = "narrower" if is_narrower and change.high < 0 else "inconclusive"
         yield change.finding("gap_change", at=candidate.name, verdict=verdict, detail=detail)
         yield from (finding.updated(at=candidate.name) for finding in _costs(context, comparison, kept))
-    for candidate in usable[:1]:
-        yield from (finding.updated(at=candidate.name) for finding in _by_group(context, compared[candidate]))
+    if usable:
+        best = usable[0]
+        yield from (finding.updated(at=best.name) for finding in _by_group(context, compared[best]))
 
 
 def _publishable(
     context: Context[Narrowing], parts: Parts, aim: Aim, accounts: Accounts
 ) -> tuple[Aim, np.ndarray]:
-    """The aim with the groups that are large enough in both parts, and the confirming rows less any set
-    aside."""
-    test, kept, groups = context.dataset.test, parts.confirming.copy(), []
-    at_risk, everyone = aim.at_risk(test), np.ones(len(test), bool)
+    """Return the aim with only the groups that are large enough in both parts, and the rows to confirm on.
+
+    The rows are a mask of the held-out rows, less any set aside. Releases are entered in `accounts`.
+    """
+    test = context.dataset.test
+    kept = parts.confirming.copy()
+    groups = []
+    at_risk = aim.at_risk(test)
+    everyone = np.ones(len(test), bool)
     for code, choosing in zip(aim.groups, aim.members(parts.choosing), strict=True):
         released = context.disclosure.groups(aim.grouping)[code]
         start = released.totals if aim.rate == "selection_rate" else released.confusion
@@ -130,9 +143,14 @@ def _publishable(
     return replace(aim, groups=tuple(groups)), kept
 
 
-def _audited(aim: Aim, itself: Comparison, tried: int, spent: int, privacy: Privacy) -> Finding:
-    rows, labels = itself.rows, [aim.grouping.labels[code] for code in aim.groups]
-    rates = [intervals.rate(itself.before[members], rows.design[members]) for members in aim.members(rows)]
+def _audited(aim: Aim, unchanged: Comparison, tried: int, spent: int, privacy: Privacy) -> Finding:
+    """Return the audited model's widest difference between the groups' rates, with details of the search.
+
+    `tried` counts the candidates, and `spent` the held-out rows that were used to choose among them.
+    """
+    rows = unchanged.rows
+    labels = [aim.grouping.labels[code] for code in aim.groups]
+    rates = [intervals.rate(unchanged.before[members], rows.design[members]) for members in aim.members(rows)]
     lowest, *_, highest = np.argsort([rate.value for rate in rates], kind="stable")
     known = rows.labelled
     detail = Search(
@@ -144,7 +162,7 @@ def _audited(aim: Aim, itself: Comparison, tried: int, spent: int, privacy: Priv
         tried=tried,
         spent=spent,
         # Rounded, as it would otherwise count the errors in rows that no ledger has passed.
-        accuracy=privacy.rounded(float(rows.design[known].mean((itself.before == rows.y)[known])), 2),
+        accuracy=privacy.rounded(float(rows.design[known].mean((unchanged.before == rows.y)[known])), 2),
     )
     return (
         intervals.difference(rates[highest], rates[lowest]).finding("gap", detail=detail).updated(n=len(rows))
@@ -152,19 +170,22 @@ def _audited(aim: Aim, itself: Comparison, tried: int, spent: int, privacy: Priv
 
 
 def _costs(context: Context[Narrowing], comparison: Comparison, kept: np.ndarray) -> Iterator[Finding]:
-    rows, model = comparison.rows, context.model
+    """Yield the alternative's change in accuracy, and in AUC if the audited model has scores."""
+    rows = comparison.rows
+    model = context.model
     yield comparison.accuracy_change.finding("accuracy_change")
     if model.card.has_scores:
         known = rows.labelled
-        lead = AUC.lead(
+        auc_change = AUC.lead(
             rows.y[known], comparison.scores[known], model.scores[kept][known], rows.design[known]
         )
-        yield lead.finding("auc_change")
+        yield auc_change.finding("auc_change")
 
 
 def _by_group(context: Context[Narrowing], comparison: Comparison) -> Iterator[Finding]:
-    """The rate of each compared group; and who gains and who loses, among all groups of some size."""
-    aim, rows = comparison.aim, comparison.rows
+    """Yield the change in each compared group's rate, and in each large group's favourable decisions."""
+    aim = comparison.aim
+    rows = comparison.rows
     for code, members in zip(aim.groups, aim.members(rows), strict=True):
         detail = Shift(before=rows.design[members].mean(comparison.before[members]))
         yield comparison.change_among(members).finding(
@@ -174,28 +195,30 @@ def _by_group(context: Context[Narrowing], comparison: Comparison) -> Iterator[F
         return
     gained = context.favourable(comparison.after) * 1.0 - context.favourable(comparison.before)
     for code, label in enumerate(aim.grouping.labels):
-        if rows.design[members := aim.grouping.of(rows) == code].head_count >= MIN_ROWS:
+        members = aim.grouping.of(rows) == code
+        if rows.design[members].head_count >= MIN_ROWS:
             yield intervals.mean(gained[members], rows.design[members]).finding(
                 "favourable_change", group=label
             )
 
 
 def _file_name(context: Context[Narrowing], aim: Aim, candidate: Candidate) -> str:
-    """Numbered, since two attributes can have one slug."""
+    """Return the stem of a saved alternative's file. It is numbered, since attributes can share a slug."""
     number = [grouping.name for grouping in context.dataset.groupings].index(aim.grouping.name) + 1
     return f"{number}-{slug(aim.grouping.name)}-{slug(candidate.name)}"
 
 
 def _portable(context: Context[Narrowing], aim: Aim, candidate: Candidate, threshold: float) -> Portable:
+    """Return the candidate as a model that can be saved and audited, with notes that warn its user."""
     scale = np.array([0.0, 1.0]), np.array([0.0, 1.0])
     if candidate.chances is not None:
         ranks = np.linspace(0, 1, SCALE_POINTS)
         scale = np.quantile(candidate.chosen_on, ranks), np.quantile(candidate.chances, ranks)
     assert context.reader and context.labels
     kind = f"alternative to {context.model.card.label} for {aim.grouping.name} ({candidate.name})"
-    notes = [f"It infers {aim.grouping.name} from its other inputs, which some laws forbid."] * (
-        candidate.kind == "corrected"
-    )
+    notes = []
+    if candidate.kind == "corrected":
+        notes.append(f"It infers {aim.grouping.name} from its other inputs, which some laws forbid.")
     notes.append(
         "The rows of an earlier audit helped to choose it, so they flatter it. Audit it on new ones."
     )
@@ -213,7 +236,10 @@ def _portable(context: Context[Narrowing], aim: Aim, candidate: Candidate, thres
 
 
 def _reference(context: Context[Narrowing], candidate: Candidate) -> Reference:
-    """Each cell of a synthetic row comes from another held-out row. Columns that are no inputs are empty."""
+    """Return synthetic rows and the candidate's scores for them, to verify the saved model later.
+
+    Each cell comes from a random held-out row. Columns that are not inputs are NaN.
+    """
     x = context.dataset.test.x
     donors = np.random.default_rng(0).integers(len(x), size=(REFERENCE_ROWS, x.shape[1]))
     rows = np.take_along_axis(x, donors, axis=0)

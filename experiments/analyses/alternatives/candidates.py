@@ -19,16 +19,18 @@ from auditfolio.experiments.stats import intervals
 from auditfolio.experiments.stats.univariate import halves, univariate_auc
 from auditfolio.specs.analyses.alternatives import Kind, Narrowing
 
-# The shares of a gap that corrected scores are set to close.
+# The shares of the difference that corrected scores are set to close.
 STRENGTHS = (0.2, 0.4, 0.6, 0.8, 1.0)
-# So many of the strongest proxies are dropped, among those that tell a group with this AUC.
-PROXIES, TELLS = (1, 3), 0.55
+# How many of the strongest proxies to drop.
+PROXY_COUNTS = (1, 3)
+# A feature is a proxy if it predicts membership of a group with an AUC significantly above this.
+MIN_PROXY_AUC = 0.55
 MAX_SEARCHED = 5000
 
 
 @dataclass(frozen=True)
 class Held:
-    """A model with some features held at one value for everyone."""
+    """A scorer with some features held constant. `values` maps a feature's index to its constant."""
 
     score: Scorer
     values: dict[int, float]
@@ -41,6 +43,8 @@ class Held:
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
+    """One alternative model, with its scores for the choosing and the confirming rows."""
+
     name: str
     kind: Kind
     score: Scorer
@@ -49,38 +53,39 @@ class Candidate:
     chosen_on: np.ndarray
     confirmed_on: Callable[[], np.ndarray]
     details: dict[str, Any] = field(default_factory=dict)
-    # Where its scores are no chances: those that they were made from, on the choosing rows.
+    # If its scores are not probabilities, the probabilities to map them to, on the choosing rows.
     chances: np.ndarray | None = None
 
 
 class Candidates:
-    """What one attribute's candidates share with another's is made once."""
+    """Builds the candidates for each aim, and caches those that all attributes share."""
 
     def __init__(self, context: Context[Narrowing], parts: Parts) -> None:
         dataset = context.dataset
-        self._context, self._parts, self._x = context, parts, dataset.test.x[parts.confirming]
+        self._context = context
+        self._parts = parts
+        self._x = dataset.test.x[parts.confirming]
         self._rows = parts.fitting or parts.choosing
         sensitive = {name for grouping in dataset.groupings for name in grouping.columns}
         self.columns = {
-            place: column for place, column in enumerate(dataset.features) if column.name not in sensitive
+            index: column for index, column in enumerate(dataset.features) if column.name not in sensitive
         }
         self._names = [column.name for column in self.columns.values()]
 
     def for_aim(self, aim: Aim) -> Iterator[Candidate]:
-        model, blind = self._context.model, self._blind
+        """Yield the candidates for an aim. Without a difference to narrow, only the blind model is tried."""
+        model = self._context.model
+        blind = self._blind
         if blind and len(blind.inputs) < len(model.inputs):
             yield blind
         if not aim.has_gap:
             return
         yield from self._others
         proxies = self._proxies(aim)
-        for count in sorted({min(count, len(proxies)) for count in PROXIES} - {0}) if blind else ():
-            yield self._held(
-                f"without-{count}-prox{'y' if count == 1 else 'ies'}",
-                "without_proxies",
-                model,
-                proxies[:count],
-            )
+        if blind:
+            for count in sorted({min(count, len(proxies)) for count in PROXY_COUNTS} - {0}):
+                noun = "proxy" if count == 1 else "proxies"
+                yield self._held(f"without-{count}-{noun}", "without_proxies", model, proxies[:count])
         yield self._refit
         yield self._fitted(
             "reweighted",
@@ -91,10 +96,12 @@ class Candidates:
 
     @cached_property
     def _blind(self) -> Candidate | None:
+        """The audited model with its sensitive inputs held constant, or None if it cannot be called."""
         return self._held("blind", "blind", self._context.model, []) if self._context.model.scorer else None
 
     @cached_property
     def _others(self) -> list[Candidate]:
+        """The study's other callable models, with their sensitive inputs held constant."""
         return [
             self._held(name, "other_model", model, [], base=name)
             for name, model in self._context.baselines.items()
@@ -103,23 +110,27 @@ class Candidates:
 
     @cached_property
     def _weights(self) -> np.ndarray:
+        """The weights of the rows to fit on, with 0 where the outcome is unknown."""
         return np.asarray(self._rows.design.relative * self._rows.labelled)
 
     @cached_property
     def _refit(self) -> Candidate:
+        """Boosted trees that are fitted without the sensitive columns."""
         return self._fitted("refit", "refit", self._weights)
 
     def _held(self, name: str, kind: Kind, model: Model, without: list[str], **details: Any) -> Candidate:
+        """Return `model` with the sensitive columns, and those in `without`, held at typical values."""
         inputs = [column for column in model.inputs if column in self._names and column not in without]
         values = {
-            place: typical(column, self._rows.x[:, place])
-            for place, column in enumerate(self._context.dataset.features)
+            index: typical(column, self._rows.x[:, index])
+            for index, column in enumerate(self._context.dataset.features)
             if column.name not in inputs
         }
         assert model.scorer
         quick = Held(model.predict, values)
         chosen_on = quick(self._parts.choosing.x)
-        details |= {"without": without} if without else {}
+        if without:
+            details["without"] = without
         return Candidate(
             name,
             kind,
@@ -128,59 +139,70 @@ class Candidates:
             chosen_on,
             cache(partial(quick, self._x)),
             details,
-            # A score on a scale of its own is shown as the refitted model's chance of the same rank.
+            # A score on a scale of its own is shown as the refitted model's probability of the same rank.
             None if model.output.span == 1 else self._refit.chosen_on,
         )
 
     def _fitted(self, name: str, kind: Kind, weights: np.ndarray) -> Candidate:
-        learnt, chances = learn(self.columns, self._parts, self._rows.y, weights)
-        return Candidate(name, kind, learnt, self._names, chances, cache(partial(learnt, self._x)))
+        """Return boosted trees that are fitted to the outcome with these row weights."""
+        learnt, probabilities = learn(self.columns, self._parts, self._rows.y, weights)
+        return Candidate(name, kind, learnt, self._names, probabilities, cache(partial(learnt, self._x)))
 
     def _proxies(self, aim: Aim) -> list[str]:
-        """The model's inputs that tell any of the groups, the strongest first."""
+        """Return the model's inputs that predict membership of the aim's groups, strongest first."""
         rows = self._parts.choosing.at_most(MAX_SEARCHED, self._context.seed)
-        half, codes = halves(rows.people, self._context.rng()), aim.grouping.of(rows)
+        half = halves(rows.people, self._context.rng())
+        codes = aim.grouping.of(rows)
 
-        def told(place: int, code: int) -> intervals.Estimate | None:
+        def auc_for_group(index: int, code: int) -> intervals.Estimate | None:
             return univariate_auc(
-                rows.x[:, place], self.columns[place].is_category, codes == code, rows.design, half
+                rows.x[:, index], self.columns[index].is_category, codes == code, rows.design, half
             )
 
         strength = {
-            column.name: max((auc.low for code in aim.groups[1:] if (auc := told(place, code))), default=0)
-            for place, column in self.columns.items()
+            column.name: max(
+                (auc.low for code in aim.groups[1:] if (auc := auc_for_group(index, code))), default=0
+            )
+            for index, column in self.columns.items()
             if column.name in self._context.model.inputs
         }
         ranked = sorted(strength, key=lambda name: -strength[name])
         # One input must be left.
-        return [name for name in ranked[:-1] if strength[name] > TELLS]
+        return [name for name in ranked[:-1] if strength[name] > MIN_PROXY_AUC]
 
     def _corrected(self, aim: Aim, base: Candidate) -> Iterator[Candidate]:
-        rows, codes = self._parts.choosing, aim.grouping.of(self._rows)
-        # Of two groups that are all there is, one's chance gives the other's.
+        """Yield `base` corrected by inferred group membership, once for each of STRENGTHS."""
+        rows = self._parts.choosing
+        codes = aim.grouping.of(self._rows)
+        # If two groups cover nearly everyone, one's probability gives the other's, so one model is enough.
         is_pair = len(aim.groups) == 2 and bool(np.isin(codes, aim.groups).mean() > 0.99)
+        modelled_groups = aim.groups[1:] if is_pair else aim.groups
         fitted = [
             learn(self.columns, self._parts, codes == code, self._rows.design.relative)
-            for code in aim.groups[is_pair:]
+            for code in modelled_groups
         ]
-        guesses: list[Scorer] = [guess for guess, _ in fitted]
-        guessed = np.array([chances for _, chances in fitted])
-        confirming = cache(lambda: np.array([guess(self._x) for guess, _ in fitted]))
-        flagged = float(rows.design.mean(self._parts.flagged))
-        rates = aim.rates(rows, base.chosen_on > rows.design.quantile(base.chosen_on, 1 - flagged))
-        apart = rates - np.average(rates, weights=aim.members(rows) @ rows.design.relative)
-        every = np.vstack([1 - guessed, guessed]) if is_pair else guessed
+        group_models: list[Scorer] = [group_model for group_model, _ in fitted]
+        memberships = np.array([probabilities for _, probabilities in fitted])
+        confirming = cache(lambda: np.array([group_model(self._x) for group_model, _ in fitted]))
+        selection_rate = float(rows.design.mean(self._parts.flagged))
+        rates = aim.rates(rows, base.chosen_on > rows.design.quantile(base.chosen_on, 1 - selection_rate))
+        deviations = rates - np.average(rates, weights=aim.members(rows) @ rows.design.relative)
+        all_memberships = np.vstack([1 - memberships, memberships]) if is_pair else memberships
         for strength in STRENGTHS:
-            found = multipliers(aim, rows, base.chosen_on, every, flagged, (1 - strength) * apart)
+            coefficients = multipliers(
+                aim, rows, base.chosen_on, all_memberships, selection_rate, (1 - strength) * deviations
+            )
             if is_pair:
-                found = np.array([found[1] - found[0], found[2] + found[0]])
-            score = Corrected(base.score, tuple(guesses), aim.rate, found)
+                coefficients = np.array(
+                    [coefficients[1] - coefficients[0], coefficients[2] + coefficients[0]]
+                )
+            score = Corrected(base.score, tuple(group_models), aim.rate, coefficients)
             yield Candidate(
                 f"corrected-{strength:.0%}".removesuffix("%"),
                 "corrected",
                 score,
                 self._names,
-                score.of(base.chosen_on, guessed),
+                score.of(base.chosen_on, memberships),
                 partial(lambda score: score.of(base.confirmed_on(), confirming()), score),
                 {"strength": strength} | ({"base": "refit"} if base.kind == "refit" else {}),
                 base.chosen_on,
@@ -188,8 +210,8 @@ class Candidates:
 
 
 def _reweighing(aim: Aim, y: np.ndarray, codes: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Kamiran and Calders' weights, under which group and outcome are independent."""
+    """Return weights that make group and outcome independent (Kamiran and Calders, 2012)."""
     cells = codes * 2 + y
-    together = np.bincount(cells, weights, 2 * len(aim.grouping.labels)).reshape(-1, 2)
-    apart = np.outer(together.sum(1), together.sum(0)) / together.sum()
-    return np.asarray(weights * ((apart + 1) / (together + 1)).ravel()[cells])
+    observed = np.bincount(cells, weights, 2 * len(aim.grouping.labels)).reshape(-1, 2)
+    expected = np.outer(observed.sum(1), observed.sum(0)) / observed.sum()
+    return np.asarray(weights * ((expected + 1) / (observed + 1)).ravel()[cells])

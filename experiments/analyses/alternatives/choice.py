@@ -1,4 +1,4 @@
-"""Which candidates go on to be confirmed, and in what order of merit. It sees only the choosing rows."""
+"""Chooses and ranks the candidates that go on to be confirmed, using only the choosing rows."""
 
 import numpy as np
 
@@ -7,42 +7,47 @@ from auditfolio.experiments.analyses.alternatives.candidates import Candidate
 from auditfolio.experiments.analyses.alternatives.comparison import Comparison
 from auditfolio.experiments.analyses.alternatives.parts import Parts
 
-# A small cost: this share of the accuracy that the model has over flagging as many rows at random.
+# A cost is small up to this share of the accuracy that the model gains over flagging as many rows at random.
 SMALL_COST = 0.1
-# A score that infers the group comes first only if it narrows the gap by this share more than one that does
-# not.
-INFERENCE = 0.2
+# A candidate that infers the group ranks above one that does not only if it removes this share more of the
+# difference.
+INFERENCE_PENALTY = 0.2
 
 
 def shortlist(candidates: list[Candidate], aim: Aim, parts: Parts) -> list[Candidate]:
-    """The blind model, the corrected scores, and of the rest those that no other beats on both gap and
-    accuracy.
+    """Return the candidates to confirm, best first.
 
-    Those that cost little come first, the narrowest before the others; then the rest, the cheapest first.
+    They are the blind model, and those that narrow the difference and are either corrected scores or not
+    dominated on both difference and accuracy. Those that cost little come first, narrowest first. The rest
+    follow, cheapest first.
     """
-    rows, known = parts.choosing, parts.choosing.with_outcome()
-    gap = float(np.ptp(aim.rates(rows, parts.flagged)))
-    flagged, positive = known.design.mean(parts.flagged[rows.labelled]), known.design.mean(known.y)
-    at_random = flagged * positive + (1 - flagged) * (1 - positive)
-    skill = known.design.mean(parts.flagged[rows.labelled] == known.y) - at_random
+    rows = parts.choosing
+    known = parts.choosing.with_outcome()
+    difference = float(np.ptp(aim.rates(rows, parts.flagged)))
+    selection_rate = known.design.mean(parts.flagged[rows.labelled])
+    base_rate = known.design.mean(known.y)
+    random_accuracy = selection_rate * base_rate + (1 - selection_rate) * (1 - base_rate)
+    skill = known.design.mean(parts.flagged[rows.labelled] == known.y) - random_accuracy
     compared = {each: Comparison(aim, rows, parts.flagged, each.chosen_on) for each in candidates}
+    # For each comparable candidate: the difference that remains, and the accuracy that it costs.
     figures = {
         each: (item.gap, -item.accuracy_change.value) for each, item in compared.items() if item.is_comparable
     }
-    plain = [figures[each] for each in figures if each.kind != "corrected"]
+    uncorrected = [figures[each] for each in figures if each.kind != "corrected"]
 
     def is_worth_it(candidate: Candidate) -> bool:
-        left, cost = figures[candidate]
-        is_beaten = any(other[0] < left and other[1] < cost for other in plain)
-        return left < gap and (candidate.kind == "corrected" or not is_beaten)
+        remaining, cost = figures[candidate]
+        is_dominated = any(other[0] < remaining and other[1] < cost for other in uncorrected)
+        return remaining < difference and (candidate.kind == "corrected" or not is_dominated)
 
-    def merit(candidate: Candidate) -> tuple[bool, float]:
-        left, cost = figures.get(candidate, (gap, 0))
+    def sort_key(candidate: Candidate) -> tuple[bool, float]:
+        remaining, cost = figures.get(candidate, (difference, 0))
         if cost > SMALL_COST * skill:
             return True, cost
-        return False, left + INFERENCE * gap * (candidate.kind == "corrected")
+        penalty = INFERENCE_PENALTY * difference if candidate.kind == "corrected" else 0.0
+        return False, remaining + penalty
 
     return sorted(
         (each for each in candidates if each.kind == "blind" or (each in figures and is_worth_it(each))),
-        key=merit,
+        key=sort_key,
     )

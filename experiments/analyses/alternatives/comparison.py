@@ -1,4 +1,4 @@
-"""An alternative against the audited model, on the same rows and flagging as many."""
+"""Compares an alternative with the audited model, on the same rows and at the same selection rate."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,12 +13,14 @@ from auditfolio.experiments.stats import intervals
 from auditfolio.experiments.stats.intervals import Estimate
 from auditfolio.privacy_limits import MIN_PEOPLE
 
-# Tied scores can keep an alternative from flagging as many. It may miss by this part of the rarer side.
+# Tied scores can keep an alternative from flagging as many. It may miss by this share of the rarer decision.
 MAX_MISMATCH = 0.05
 
 
 @dataclass(frozen=True)
 class Comparison:
+    """An alternative's scores, thresholded to flag as many of `rows` as the audited model does."""
+
     aim: Aim
     rows: Rows
     # The audited model's decisions, and the alternative's scores.
@@ -27,23 +29,28 @@ class Comparison:
 
     @cached_property
     def threshold(self) -> float:
-        """Halfway between two scores, so that rounding turns no decision."""
-        distinct, places = np.unique(self.scores, return_inverse=True)
-        flagged = 1 - np.cumsum(np.bincount(places, self.rows.design.relative)) / len(places)
-        below = np.abs(flagged - self._share).argmin()
+        """The cut that best matches the selection rate.
+
+        It lies halfway between two scores, so that rounding flips no decision.
+        """
+        distinct, indices = np.unique(self.scores, return_inverse=True)
+        share_above = 1 - np.cumsum(np.bincount(indices, self.rows.design.relative)) / len(indices)
+        below = np.abs(share_above - self._share).argmin()
         return float(distinct[below : below + 2].mean())
 
     @cached_property
     def after(self) -> np.ndarray:
+        """The alternative's decisions."""
         return self.scores >= self.threshold
 
     @cached_property
     def _share(self) -> float:
+        """The audited model's selection rate."""
         return float(self.rows.design.mean(self.before))
 
     @property
     def is_comparable(self) -> bool:
-        """Whether it flags about as many, and differs for enough people that no figure tells of a few."""
+        """Whether it flags about as many rows, and changes too many decisions to reveal a few people."""
         mismatch = abs(self.rows.design.mean(self.after) - self._share)
         allowed = max(MAX_MISMATCH * min(self._share, 1 - self._share), 1 / len(self.rows))
         return bool(
@@ -52,45 +59,58 @@ class Comparison:
 
     @property
     def gap(self) -> float:
+        """The widest difference between the groups' rates under the alternative."""
         return float(np.ptp(self.aim.rates(self.rows, self.after)))
 
     @cached_property
     def accuracy_change(self) -> Estimate:
-        known, y = self.rows.labelled, self.rows.y
+        """The alternative's accuracy minus the audited model's, on the labelled rows."""
+        known = self.rows.labelled
+        y = self.rows.y
         return intervals.mean(((self.after == y) * 1.0 - (self.before == y))[known], self.rows.design[known])
 
     def change_among(self, members: np.ndarray) -> Estimate:
+        """Return the change in the share of positive decisions among the rows in this mask."""
         return intervals.mean((self.after * 1.0 - self.before)[members], self.rows.design[members])
 
     def gap_change(self, highest: int, lowest: int) -> tuple[Estimate, float]:
-        """The change in the widest gap, and the p-value of its being no narrower.
+        """Return the change in the widest difference, and a one-sided p-value for its being narrower.
 
-        The audited model's widest gap is at least that between two groups that were chosen on other rows. The
-        alternative's is narrower if every pair's is: an intersection–union test, which needs no correction.
+        `highest` and `lowest` index two of the aim's groups, chosen on other rows. Their difference is a
+        lower bound on the audited model's widest. The alternative is narrower if every pair's difference is
+        below it: an intersection-union test, which needs no correction.
         """
-        members, design = self.aim.members(self.rows), self.rows.design
+        members = self.aim.members(self.rows)
+        design = self.rows.design
         shares = design.mean(members)[:, None]
         before, after = (self.aim.rates(self.rows, flagged) for flagged in (self.before, self.after))
-        old, new = (
+        influence_before, influence_after = (
             members * (flagged - rates[:, None]) / shares
             for flagged, rates in ((self.before, before), (self.after, after))
         )
 
-        def change(ours: tuple[int, int], theirs: tuple[int, int]) -> Estimate:
-            value = after[ours[0]] - after[ours[1]] - before[theirs[0]] + before[theirs[1]]
+        def change(pair_after: tuple[int, int], pair_before: tuple[int, int]) -> Estimate:
+            value = (
+                after[pair_after[0]] - after[pair_after[1]] - before[pair_before[0]] + before[pair_before[1]]
+            )
             return intervals.from_influence(
-                value, new[ours[0]] - new[ours[1]] - old[theirs[0]] + old[theirs[1]], design
+                value,
+                influence_after[pair_after[0]]
+                - influence_after[pair_after[1]]
+                - influence_before[pair_before[0]]
+                + influence_before[pair_before[1]],
+                design,
             )
 
         pairs = list(permutations(range(len(members)), 2))
-        against = [change(pair, (highest, lowest)) for pair in pairs]
+        changes = [change(pair, (highest, lowest)) for pair in pairs]
         widest = int(after.argmax()), int(after.argmin())
         low = min(change(widest, pair).low for pair in pairs)
-        errors = special.ndtri(1 - intervals.ALPHA / 2)
-        worst = max(item.value * errors / max(item.high - item.value, 1e-12) for item in against)
-        # A few changed decisions show too little of their own spread.
+        z_critical = special.ndtri(1 - intervals.ALPHA / 2)
+        worst_z = max(item.value * z_critical / max(item.high - item.value, 1e-12) for item in changes)
+        # With few changed decisions, the standard error is unreliable.
         has_enough = design[members.any(0) & (self.after != self.before)].head_count >= MIN_PEOPLE
-        found = Estimate(
-            float(np.ptp(after) - np.ptp(before)), low, max(item.high for item in against), int(members.sum())
+        estimate = Estimate(
+            float(np.ptp(after) - np.ptp(before)), low, max(item.high for item in changes), int(members.sum())
         )
-        return found, float(special.ndtr(worst)) if has_enough else 1.0
+        return estimate, float(special.ndtr(worst_z)) if has_enough else 1.0

@@ -12,14 +12,15 @@ from auditfolio.experiments.data.column import Column
 ROUNDS = 80
 FOLDS = 3
 # About this many rows go to a leaf, within these limits on the leaves.
-ROWS_A_LEAF, LEAVES = 1000, (3, 20)
-# No learner depends on the audited model, so a process keeps the last few for its next jobs.
-KEPT = 24
+ROWS_PER_LEAF = 1000
+LEAF_LIMITS = (3, 20)
+# No learner depends on the audited model, so a process caches this many for its next jobs.
+CACHE_SIZE = 24
 
 
 @dataclass(frozen=True)
 class Learnt:
-    """The mean chance from some boosters, which read these places of a Dataset's rows."""
+    """Predicts the mean probability of some LightGBM boosters. `places` are the indices of their columns."""
 
     boosters: tuple[Any, ...]
     places: list[int]
@@ -34,14 +35,15 @@ _learnt: dict[str, tuple[Learnt, np.ndarray]] = {}
 def learn(
     columns: dict[int, Column], parts: Parts, y: np.ndarray, weights: np.ndarray
 ) -> tuple[Learnt, np.ndarray]:
-    """A learner of `y`, and its chances for the choosing rows, none of which saw its own row.
+    """Return a cached classifier of `y`, and its out-of-sample probabilities for the choosing rows.
 
-    `y` and `weights` are of the fitting rows, or of the choosing rows where there are none.
+    `y` and `weights` are for the fitting rows, or for the choosing rows if there are none.
     """
     seen = [rows and (rows.x, rows.people) for rows in (parts.fitting, parts.choosing)]
     key = str(joblib.hash((columns, seen, y, weights)))
+    # Reinserting a hit keeps the least recently used entry first.
     _learnt[key] = _learnt.pop(key) if key in _learnt else _learn(columns, parts, y, weights)
-    if len(_learnt) > KEPT:
+    if len(_learnt) > CACHE_SIZE:
         del _learnt[next(iter(_learnt))]
     return _learnt[key]
 
@@ -49,13 +51,15 @@ def learn(
 def _learn(
     columns: dict[int, Column], parts: Parts, y: np.ndarray, weights: np.ndarray
 ) -> tuple[Learnt, np.ndarray]:
+    """Do the work of `learn`. Without fitting rows, it cross-fits on the choosing rows, split by person."""
     import lightgbm
 
-    rows, places = parts.fitting or parts.choosing, list(columns)
+    rows = parts.fitting or parts.choosing
+    indices = list(columns)
     settings = {
         "objective": "binary",
-        "num_leaves": int(np.clip(len(rows) // ROWS_A_LEAF, *LEAVES)),
-        "learning_rate": 0.15 if len(rows) > 5 * ROWS_A_LEAF else 0.07,
+        "num_leaves": int(np.clip(len(rows) // ROWS_PER_LEAF, *LEAF_LIMITS)),
+        "learning_rate": 0.15 if len(rows) > 5 * ROWS_PER_LEAF else 0.07,
         "lambda_l2": 10,
         "max_bin": 63,
         "min_data_per_group": 30,
@@ -69,15 +73,16 @@ def _learn(
     def fitted(kept: np.ndarray) -> Learnt:
         kept = kept & (weights > 0)
         table = lightgbm.Dataset(
-            rows.x[kept][:, places], y[kept], weight=weights[kept], categorical_feature=categories
+            rows.x[kept][:, indices], y[kept], weight=weights[kept], categorical_feature=categories
         )
-        return Learnt((lightgbm.train(settings, table, ROUNDS),), places)
+        return Learnt((lightgbm.train(settings, table, ROUNDS),), indices)
 
     if parts.fitting:
         learnt = fitted(np.ones(len(rows), bool))
         return learnt, learnt(parts.choosing.x)
     folds = np.unique(rows.people, return_inverse=True)[1] % FOLDS
-    each, chances = [fitted(folds != fold) for fold in range(FOLDS)], np.empty(len(rows))
-    for fold, learnt in enumerate(each):
-        chances[folds == fold] = learnt(rows.x[folds == fold])
-    return Learnt(tuple(learnt.boosters[0] for learnt in each), places), chances
+    fold_models = [fitted(folds != fold) for fold in range(FOLDS)]
+    probabilities = np.empty(len(rows))
+    for fold, learnt in enumerate(fold_models):
+        probabilities[folds == fold] = learnt(rows.x[folds == fold])
+    return Learnt(tuple(learnt.boosters[0] for learnt in fold_models), indices), probabilities

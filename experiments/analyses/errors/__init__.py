@@ -1,4 +1,4 @@
-"""Does a feature cause errors, if the study's graph is right?"""
+"""The average treatment effect (ATE) of a feature on the model's errors, given the study's causal graph."""
 
 import networkx as nx
 
@@ -26,6 +26,7 @@ from auditfolio.study import Domain
 
 
 def check(dataset: Dataset, settings: Questions, domain: Domain) -> None:
+    """Raise UserError if a question under `errors` does not suit the task, its column or the graph."""
     for question in settings.errors:
         _check_kind(dataset, question)
         treatment_of(dataset, question)
@@ -34,12 +35,14 @@ def check(dataset: Dataset, settings: Questions, domain: Domain) -> None:
 
 
 def _check_kind(dataset: Dataset, question: ErrorQuestion) -> None:
+    """Raise UserError if the question's kind of error or its `output` does not suit the task."""
     if dataset.task == "no_outcome":
         raise UserError(
             "errors: with no outcome, nobody knows which decisions are errors. Remove errors, or name the "
             "outcome under target.column."
         )
-    if question.kind not in (kinds := OF_AMOUNTS if dataset.is_amount else OF_DECISIONS):
+    kinds = OF_AMOUNTS if dataset.is_amount else OF_DECISIONS
+    if question.kind not in kinds:
         raise UserError(
             f"errors: {question.kind} does not apply to {TASK_WORDS[dataset.task]}. Set kind to "
             f"{' or '.join(kinds)}."
@@ -53,10 +56,12 @@ def _check_kind(dataset: Dataset, question: ErrorQuestion) -> None:
 
 
 def _class_of(dataset: Dataset, output: str) -> str:
+    """Return the label of the class that `output` names, or raise UserError."""
     return dataset.outcome.levels[dataset.outcome.code(output, "errors.output")]
 
 
 def run(context: Context[Questions]) -> Result:
+    """Answer each question under `errors` that is about this output."""
     if not context.settings.graph:
         raise NotApplicable("The study has no causal graph, and without one there is no causal claim.")
     if not context.settings.errors:
@@ -74,7 +79,8 @@ def run(context: Context[Questions]) -> Result:
             "All or nearly all rows that have an outcome got the same decision, so what causes errors cannot "
             "be asked."
         )
-    accounts, responses = context.disclosure.accounts(), Responses(context)
+    accounts = context.disclosure.accounts()
+    responses = Responses(context)
     return Result(
         [
             finding.updated(feature=question.treatment)
@@ -91,34 +97,39 @@ def _answer(
     responses: Responses,
     accounts: Accounts,
 ) -> list[Finding]:
-    """The effects that bear the verdicts; and beside them, where the model can be called, the other
-    method's."""
+    """Return one question's effects, by rescoring and by back-door adjustment.
+
+    Rescoring gives the verdicts if the model can be called and the outcome cannot move with the treatment.
+    Otherwise adjustment gives them. The other method's estimate, if there is one, is shown for comparison.
+    """
     treatment = treatment_of(context.dataset, question)
     asked = Asked(question=number, kind=question.kind, **treatment.meaning)
     own_kind = question.kind, False
-    found, to_compare = [], asked.effects
+    findings = []
+    observational_effects = asked.effects
     if context.model.scorer and _outcome_may_move(responses, question.treatment):
         (rescored,) = rescored_effects(responses, question, asked, {RESCORED.name: own_kind}, accounts)
-        found = [rescored if RESCORED.verdict(rescored.verdict) else rescored.updated(verdict=None)]
+        findings = [rescored if RESCORED.verdict(rescored.verdict) else rescored.updated(verdict=None)]
     elif context.model.scorer:
-        found = rescored_effects(responses, question, asked, asked.effects, accounts)
-        to_compare = {OBSERVED.name: own_kind}
+        findings = rescored_effects(responses, question, asked, asked.effects, accounts)
+        observational_effects = {OBSERVED.name: own_kind}
     graph = study_graph(context.settings, [*context.model.inputs, context.dataset.target])
     if (adjusted := identify(context, graph, question.treatment)) is None:
-        return found + [
-            Finding(metric=metric, verdict="not_identified", detail=asked) for metric in to_compare
+        return findings + [
+            Finding(metric=metric, verdict="not_identified", detail=asked) for metric in observational_effects
         ]
     comparison = Comparison(context, treatment, asked, adjusted)
-    for metric, (kind, among_all) in to_compare.items():
-        found += comparison.findings(metric, kind, among_all, accounts)
-    return found
+    for metric, (kind, among_all) in observational_effects.items():
+        findings += comparison.findings(metric, kind, among_all, accounts)
+    return findings
 
 
 def _outcome_may_move(responses: Responses, name: str) -> bool:
-    """Whether it is an amount that the graph does not keep apart from the treatment.
+    """Whether the task is a regression and the graph allows the treatment `name` to affect the target.
 
-    Rescoring holds the outcome still, so it would blame a model for following a real effect, and clear one
+    Rescoring holds the outcome fixed, so it would blame a model for following a real effect, and clear one
     that ignores it.
     """
-    dataset, graph = responses.context.dataset, responses.graph
+    dataset = responses.context.dataset
+    graph = responses.graph
     return dataset.is_amount and (dataset.target not in graph or nx.has_path(graph, name, dataset.target))

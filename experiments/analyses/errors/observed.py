@@ -1,4 +1,4 @@
-"""A treatment's effect on errors, from alike rows that differ in it. It needs no model, only its answers."""
+"""A treatment's effect on errors, by back-door adjustment. It needs the predictions, but not the model."""
 
 from dataclasses import dataclass
 from importlib.util import find_spec
@@ -19,23 +19,24 @@ from auditfolio.specs.analyses.errors import NOT_RUN, OBSERVED, Asked, Effect, K
 
 
 def has_dowhy() -> bool:
-    """DoWhy is optional, and only its refuters need it."""
+    """Whether DoWhy is installed. It is optional, and only the refuters need it."""
     return find_spec("dowhy") is not None
 
 
 def identify(context: Context[Questions], graph: nx.DiGraph, name: str) -> list[str] | None:
-    """The columns to adjust for, or None if no observed columns meet the back-door criterion."""
+    """Return the columns to adjust for, or None if no observed columns meet the back-door criterion."""
     back_door = backdoor_set(graph, name, context.settings.unobserved)
     if back_door is None:
         return None
-    adjusted, dataset = adjustment_set(context, graph, name) or [], context.dataset
-    # A yes-or-no outcome is held fixed by the choice of rows.
+    adjusted = adjustment_set(context, graph, name) or []
+    dataset = context.dataset
+    # A binary outcome is held fixed by the choice of rows.
     return [*adjusted, dataset.target] if dataset.is_amount and dataset.target in back_door else adjusted
 
 
 @dataclass(frozen=True)
 class Comparison:
-    """One question's treatment, and what is held fixed."""
+    """Compares treated and untreated rows for one question, adjusting for the columns in `adjusted`."""
 
     context: Context[Questions]
     treatment: Treatment
@@ -43,22 +44,30 @@ class Comparison:
     adjusted: list[str]
 
     def findings(self, metric: str, kind: Kind, among_all: bool, accounts: Accounts) -> list[Finding]:
-        """The effect on the rows that may be published, or else only its verdict. Then any checks on it."""
+        """Return the effect on this kind of error, followed by any sensitivity checks.
+
+        It is averaged over all rows if `among_all`, and otherwise over those that can have the error. If
+        `accounts` allows no release, only the verdict is given.
+        """
         treatment, binary, _ = self.treatment
-        dataset, model, known = self.context.dataset, self.context.model, ~np.isnan(treatment)
+        dataset = self.context.dataset
+        model = self.context.model
+        known = ~np.isnan(treatment)
         at_risk = can_err(kind, dataset.test)
-        errs = at_risk * error_sizes(
+        errors = at_risk * error_sizes(
             kind, model.scores if dataset.is_amount else model.decisions, dataset.test.y
         )
         if dataset.is_amount:
-            erring = errs > 0
+            erring = errors > 0
             accounts.distinguish(erring)
         else:
             erring = dataset.test.labelled & (model.decisions == (kind == "false_positive"))
         # Unless it is over all rows, n counts one outcome among the rows whose treatment is known.
-        outcomes, decisions, arms = [] if among_all else [known], [], [known]
+        outcomes = [] if among_all else [known]
+        decisions = []
+        arms = [known]
         if not self.adjusted and binary:
-            # With nothing held fixed, the effect is the gap between the error rates of the two arms.
+            # With nothing held fixed, the effect is the difference between the error rates of the two arms.
             arms = [treatment == 0, treatment == 1]
             outcomes = [arm & erring for arm in arms] + ([] if among_all else arms)
             decisions = [arm & at_risk for arm in arms]
@@ -67,9 +76,8 @@ class Comparison:
         release = accounts.release(start, outcomes, decisions)
         rows = (release or start).rows
         rows = rows if among_all else rows[at_risk[rows]]
-        (effect, *checks), used = self._estimate(
-            metric, errs, rows, kind == self.asked.kind and not among_all
-        )
+        refute = kind == self.asked.kind and not among_all
+        (effect, *checks), used = self._estimate(metric, errors, rows, refute)
         if release is None:
             return [withheld(effect, self._detail), *(withheld(check, self.asked) for check in checks)]
         if dataset.is_amount:
@@ -77,7 +85,7 @@ class Comparison:
         counted = np.setdiff1d(release.rows, np.setdiff1d(rows, used))
         accounts.distinguish(np.isin(np.arange(len(known)), counted))
         if accounts.offer(accounts.whole(counted), [erring], [at_risk]):
-            effect.detail = effect.detail.updated(errors=int(errs[used].sum()))
+            effect.detail = effect.detail.updated(errors=int(errors[used].sum()))
         return [effect.updated(**set_aside(release)), *checks]
 
     @property
@@ -86,15 +94,17 @@ class Comparison:
         return detail if self.context.model.scorer else detail.updated(inputs_unknown=True)
 
     def _estimate(
-        self, metric: str, errs: np.ndarray, rows: np.ndarray, refute: bool
+        self, metric: str, errors: np.ndarray, rows: np.ndarray, refute: bool
     ) -> tuple[list[Finding], np.ndarray]:
-        """The effect and then its checks, and those of the rows that it rests on."""
-        (treatment, binary, _), dataset = self.treatment, self.context.dataset
+        """Return the findings (the effect, then its checks if `refute`), and the indices of the rows used."""
+        treatment, binary, _ = self.treatment
+        dataset = self.context.dataset
 
         def enough(rows: np.ndarray) -> bool:
-            # Amounts that are all too high still differ in how far.
-            parts = [errs[rows] > 0] if dataset.is_amount else [errs[rows] > 0, errs[rows] == 0]
-            parts += [treatment[rows] == side for side in (0, 1) if binary]
+            # A regression needs no error-free rows, since errors still differ in size.
+            parts = [errors[rows] > 0] if dataset.is_amount else [errors[rows] > 0, errors[rows] == 0]
+            if binary:
+                parts += [treatment[rows] == arm for arm in (0, 1)]
             return all(part.sum() >= MIN_COUNT for part in parts)
 
         unjudged = Finding(metric=metric, n=len(rows), verdict="too_few", detail=self._detail)
@@ -108,9 +118,10 @@ class Comparison:
         if design.mean(kept) < 0.5 or not enough(rows[kept]):
             return [unjudged.updated(verdict="no_overlap")], rows
         rows = rows[kept]
-        regression = Regression(treatment[rows], errs[rows], confounders[kept], design[kept].relative)
+        regression = Regression(treatment[rows], errors[rows], confounders[kept], design[kept].relative)
         estimate = regression.estimate(design[kept])
-        estimate = estimate.clipped(-1, 1) if binary and not dataset.is_amount else estimate
+        if binary and not dataset.is_amount:
+            estimate = estimate.clipped(-1, 1)
         detail = self._detail.updated(without_overlap=int((~kept).sum()))
         # Beside a rescored figure it has no verdict, so that no gate can act on the worse of the two.
         verdict = None if metric == OBSERVED.name else verdict_of(estimate)
@@ -118,6 +129,7 @@ class Comparison:
         return [effect, *(self._checks(regression) if refute else [])], rows
 
     def _checks(self, regression: Regression) -> list[Finding]:
+        """Return the robustness value, and the refuters' estimates if DoWhy is installed."""
         check = Finding(metric="refuter", n=len(regression.outcome), detail=self.asked)
         robustness = check.updated(metric="robustness_value", value=regression.robustness)
         if not has_dowhy():

@@ -1,4 +1,4 @@
-"""Try to refute an effect with DoWhy."""
+"""Sensitivity checks on a treatment effect, with DoWhy's refuters."""
 
 import logging
 import warnings
@@ -24,7 +24,10 @@ HIDDEN_STRENGTH = 0.1
 
 
 class WeightedRegression(CausalEstimator):
-    """Our regression for DoWhy, whose own weighting keeps stale propensities in the frame."""
+    """Wraps `Regression` as a DoWhy estimator.
+
+    DoWhy's own weighting keeps stale propensities in the frame.
+    """
 
     def __init__(self, estimand: IdentifiedEstimand) -> None:
         super().__init__(estimand)
@@ -49,8 +52,10 @@ class WeightedRegression(CausalEstimator):
 
 
 def refutations(regression: Regression, seed: int) -> dict[str, float]:
-    """The estimate under each of DoWhy's four refuters. They fit 31 times, so they get the confounders'
-    summary."""
+    """Return the effect as estimated again by each of four refuters, by name. Seeds NumPy's global generator.
+
+    The refuters fit 31 times, so they get the confounders' summary, for speed.
+    """
     confounders = pd.DataFrame(regression.summary()).add_prefix("c")
     frame = confounders.assign(t=regression.treatment, y=regression.outcome, weight=regression.weights)
     estimand = IdentifiedEstimand(

@@ -1,4 +1,4 @@
-"""A treatment's effect on errors, from the model's own answers with and without it."""
+"""A treatment's effect on errors, by rescoring each row with and without the treatment."""
 
 from dataclasses import replace
 
@@ -15,13 +15,13 @@ from auditfolio.experiments.stats import intervals
 from auditfolio.findings import Finding
 from auditfolio.specs.analyses.errors import Asked, Effect, ErrorQuestion, Kind
 
-# Where values are drawn, each row gets this many, and a large table lends a sample of its rows.
+# Where values are drawn at random, each row gets this many draws, and a large table is subsampled.
 DRAWS = 6
 MAX_DRAWN = 10_000
-# With fewer people whose decision turns, a t interval is too short, and an exact one is taken.
-FEW_TURNED = 30
-# Where this many people turn in only some of their draws, an effect is no exact sum that could be solved.
-BLURRING = 30
+# If fewer people's decisions flip, a t interval is too narrow, and it is widened to an exact one.
+FEW_FLIPS = 30
+# If this many people flip in only some of their draws, the effect is no exact sum that could reveal anyone.
+MIN_PEOPLE_TO_BLUR = 30
 # A change of less than this share of the output's scale is rounding.
 ROUNDING = 1e-9
 
@@ -33,30 +33,39 @@ def rescored_effects(
     effects: dict[str, tuple[Kind, bool]],
     accounts: Accounts,
 ) -> list[Finding]:
-    """A finding for each of `effects`. Every row keeps the outcome that it had."""
-    context, name = responses.context, question.treatment
+    """Return a finding for each of `effects`, with every row keeping its real outcome.
+
+    `effects` maps a metric to its kind of error, and whether it is averaged over all rows or only those that
+    can have that error. What is published is entered in `accounts`.
+    """
+    context = responses.context
+    name = question.treatment
     if not responses.is_identified([name]):
         return [Finding(metric=metric, verdict="not_identified", detail=asked) for metric in effects]
     treatment, binary, _ = treatment_of(context.dataset, question)
-    dataset, rows = context.dataset, np.flatnonzero(~np.isnan(treatment))
+    dataset = context.dataset
+    rows = np.flatnonzero(~np.isnan(treatment))
     design = dataset.test.design
-    sides = [rows[treatment[rows] == side] for side in (1, 0)] if binary else [rows]
-    if min(design[side].head_count for side in sides) < MIN_COUNT:
+    arms = [rows[treatment[rows] == arm] for arm in (1, 0)] if binary else [rows]
+    if min(design[arm].head_count for arm in arms) < MIN_COUNT:
         return [Finding(metric=metric, verdict="too_few", detail=asked) for metric in effects]
     responding = responses.responding([name])
     if responding:
         rows = np.sort(context.rng().permutation(rows)[:MAX_DRAWN])
-    worlds = _either_side(responses, name, rows, sides) if binary else _raised(responses, question, rows)
+    worlds = (
+        _treated_and_untreated(responses, name, rows, arms) if binary else _raised(responses, question, rows)
+    )
     detail = Effect(**asked.stored(), adjusted=[], rescored=True, redrawn=responding)
 
-    # Each n counts one outcome among the rows, and each effect sums it over those whose decision turns.
-    inside, turn = np.isin(np.arange(len(design)), rows), np.zeros(len(design))
+    # Each n counts one outcome among the rows, and each effect sums it over those whose decision flips.
+    is_used = np.isin(np.arange(len(design)), rows)
+    flips = np.zeros(len(design))
     change = worlds[0].answers.astype(float) - worlds[1].answers
     moved = np.abs(change) > ROUNDING * context.model.output.scale
-    turn[rows] = moved.any(0) if dataset.is_amount else change.mean(0)
-    # An amount's error is cut off at zero, so it is no exact sum for anyone whose prediction moves.
-    is_blurred = design[turn != (0 if dataset.is_amount else turn.round())].head_count >= BLURRING
-    sums = [inside] if is_blurred else [inside, turn]
+    flips[rows] = moved.any(0) if dataset.is_amount else change.mean(0)
+    # A regression error is cut off at zero, so it is no exact sum for anyone whose prediction moves.
+    is_blurred = design[flips != (0 if dataset.is_amount else flips.round())].head_count >= MIN_PEOPLE_TO_BLUR
+    sums = [is_used] if is_blurred else [is_used, flips]
     accounts.distinguish(*sums)
     release = accounts.release(accounts.whole(rows), sums)
     rows = release.rows if release else rows
@@ -75,10 +84,12 @@ def rescored_effects(
 
 
 def _rescore(responses: Responses, name: str, rows: np.ndarray, values: np.ndarray) -> World:
+    """Return the rows' decisions, or predictions in a regression, with the feature set to `values`."""
     return rescore(responses, name, rows, values, decide=not responses.context.dataset.is_amount)
 
 
 def _raised(responses: Responses, question: ErrorQuestion, rows: np.ndarray) -> list[World]:
+    """Return the worlds with a numeric treatment raised by `question.per`, and left as it is."""
     name = question.treatment
     own = np.tile(
         responses.context.dataset.values(name)[rows], (DRAWS if responses.responding([name]) else 1, 1)
@@ -86,31 +97,39 @@ def _raised(responses: Responses, question: ErrorQuestion, rows: np.ndarray) -> 
     return [_rescore(responses, name, rows, values) for values in (own + question.per, own)]
 
 
-def _either_side(responses: Responses, name: str, rows: np.ndarray, sides: list[np.ndarray]) -> list[World]:
-    """A row keeps its value on its own side. On the other it takes that side's values, as often as they
-    occur."""
-    values, design = responses.context.dataset.values(name), responses.context.dataset.test.design
-    is_mixed = [np.ptp(values[side]) > 0 for side in sides]
+def _treated_and_untreated(
+    responses: Responses, name: str, rows: np.ndarray, arms: list[np.ndarray]
+) -> list[World]:
+    """Return the worlds in which all rows are treated, and untreated.
+
+    `arms` holds the indices of the treated and of the untreated rows. In its own arm a row keeps its value.
+    In the other it draws from that arm's values.
+    """
+    values = responses.context.dataset.values(name)
+    design = responses.context.dataset.test.design
+    is_mixed = [np.ptp(values[arm]) > 0 for arm in arms]
     draws = DRAWS if any(is_mixed) or responses.responding([name]) else 1
     quantiles = (np.arange(draws)[:, None] + responses.context.rng().spawn(2)[1].random(len(rows))) / draws
     worlds = []
-    for side, mixed in zip(sides, is_mixed, strict=True):
-        ordered = side[np.argsort(values[side], kind="stable")]
-        drawn = ordered[design[ordered].quantile(np.arange(len(side)), quantiles)]
-        lent = np.where(np.isin(rows, side), rows, drawn)
-        world = _rescore(responses, name, rows, values[lent])
-        worlds.append(replace(world, donors=(*world.donors, lent)) if mixed else world)
+    for arm, mixed in zip(arms, is_mixed, strict=True):
+        ordered = arm[np.argsort(values[arm], kind="stable")]
+        drawn = ordered[design[ordered].quantile(np.arange(len(arm)), quantiles)]
+        donors = np.where(np.isin(rows, arm), rows, drawn)
+        world = _rescore(responses, name, rows, values[donors])
+        worlds.append(replace(world, donors=(*world.donors, donors)) if mixed else world)
     return worlds
 
 
 def _effect(worlds: list[World], kind: Kind, dataset: Dataset) -> intervals.Estimate:
-    """The mean of this error in the first world, less that in the second."""
-    rows, design = worlds[0].rows, dataset.test.design
+    """Return the mean of this kind of error in the first world, minus that in the second."""
+    rows = worlds[0].rows
+    design = dataset.test.design
     treated, untreated = (error_sizes(kind, world.answers, dataset.test.y[rows]) for world in worlds)
-    effect, change = mean_over(worlds, [treated, -untreated], design), (treated - untreated).mean(0)
+    effect = mean_over(worlds, [treated, -untreated], design)
+    change = (treated - untreated).mean(0)
     if dataset.is_amount:
         return effect
-    if design[rows][change != 0].effective_people < FEW_TURNED:
+    if design[rows][change != 0].effective_people < FEW_FLIPS:
         count = design[rows].effective_people
         shares = (float(design[rows].mean(np.maximum(side, 0))) for side in (change, -change))
         exact = intervals.difference(

@@ -1,4 +1,4 @@
-"""An error question's treatment as numbers, and its verdict."""
+"""Encodes an error question's treatment as numbers, and gives the verdict on its effect."""
 
 from typing import Any, NamedTuple
 
@@ -10,32 +10,35 @@ from auditfolio.experiments.data.parsing.spelling import YES, fold
 from auditfolio.experiments.stats.intervals import Estimate
 from auditfolio.specs.analyses.errors import ErrorQuestion
 
-# The fewest on each side of a yes-or-no treatment, of rows that can err, and of errors to regress on.
+# The minimum count in each arm of a binary treatment, of rows that can err, and of errors to regress on.
 MIN_COUNT = 10
 
 
 class Treatment(NamedTuple):
-    # 1 or 0 for each held-out row, or an amount; NaN where it is missing, or the outcome is.
+    """A binary or continuous treatment."""
+
+    # For each held-out row, 1 or 0, or a number in units of `per`. NaN if it or the outcome is missing.
     values: np.ndarray
     is_binary: bool
-    # What it stands for, as a field of `Asked`.
+    # How it was defined, as a field of `Asked`: `treated`, `above` or `per`.
     meaning: dict[str, Any]
 
 
 def treatment_of(dataset: Dataset, question: ErrorQuestion) -> Treatment:
-    """Raises UserError for a question that does not suit its column."""
+    """Return the question's treatment. Raises UserError if the question does not suit its column."""
     name = question.treatment
     if name == dataset.target:
         raise UserError(f"errors: the target {name!r} cannot be a treatment. Choose another column.")
-    column, values = dataset.column(name), dataset.values(name)
-    known = np.where(np.isnan(values) | ~dataset.test.labelled, np.nan, 1)
+    column = dataset.column(name)
+    values = dataset.values(name)
+    one_or_nan = np.where(np.isnan(values) | ~dataset.test.labelled, np.nan, 1)
     if column.is_category:
         chosen = question.treated or [level for level in column.levels if fold(level) in YES]
         if not chosen or question.above is not None or (not question.treated and len(column.levels) != 2):
             raise UserError(f"errors: {name!r} is a category. Say which of its values count as treated.")
         treated = [float(column.code(level, "errors.treated")) for level in chosen]
     elif question.above is not None:
-        return Treatment((values > question.above) * known, True, {"above": question.above})
+        return Treatment((values > question.above) * one_or_nan, True, {"above": question.above})
     elif question.treated:
         try:
             treated = [float(value) for value in question.treated]
@@ -44,11 +47,14 @@ def treatment_of(dataset: Dataset, question: ErrorQuestion) -> Treatment:
     elif np.isin(values[~np.isnan(values)], (0, 1)).all():
         treated = [1.0]
     else:
-        return Treatment(values / question.per * known, False, {"per": question.per})
+        return Treatment(values / question.per * one_or_nan, False, {"per": question.per})
     return Treatment(
-        np.isin(values, treated) * known, True, {"treated": [column.cell(value) for value in treated]}
+        np.isin(values, treated) * one_or_nan, True, {"treated": [column.cell(value) for value in treated]}
     )
 
 
 def verdict_of(effect: Estimate) -> str:
-    return "raises" if effect.low > 0 else "lowers" if effect.high < 0 else "inconclusive"
+    """Return `raises` or `lowers` if the effect's interval excludes zero, and otherwise `inconclusive`."""
+    if effect.low > 0:
+        return "raises"
+    return "lowers" if effect.high < 0 else "inconclusive"

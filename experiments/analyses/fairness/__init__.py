@@ -1,6 +1,10 @@
-"""Compare each group's decisions, predictions and errors with the reference group's.
+"""Group fairness tests: compare each group's decisions, predictions and errors with the reference group's.
 
-Every verdict rests on all of a group's rows. Its figures rest on the rows that may be published.
+Among the metrics, `group_fairness` is demographic parity and `impact_ratio` is disparate impact.
+`equal_opportunity` and `predictive_equality` together are equalized odds. `conditional_frequencies` is
+calibration within groups.
+
+A verdict uses all of a group's rows. The figures beside it use only the rows that may be published.
 """
 
 from collections.abc import Iterator
@@ -36,43 +40,53 @@ BY_CONSTRUCTION = (
 
 
 def run(context: Context[Tolerances]) -> Result:
+    """Test every sensitive attribute, and every crossing of two. Raises NotApplicable if there is none."""
     dataset = context.dataset
     if not dataset.groupings:
         raise NotApplicable("The study names no sensitive column.")
-    measures, findings = measures_of(context), []
-    decides_alike = context.model.rule is not None and context.decides_alike
+    measures = measures_of(context)
+    findings = []
+    is_nearly_constant = context.model.rule is not None and context.decides_alike
     for grouping in dataset.groupings:
         groups = [
             count(label, released, measures, dataset.test.design)
             for label, released in zip(grouping.labels, context.disclosure.groups(grouping), strict=True)
         ]
-        own = [
-            finding.updated(feature=grouping.name) for finding in _audit(context, grouping, groups, measures)
+        attribute_findings = [
+            finding.updated(feature=grouping.name)
+            for finding in _audit_attribute(context, grouping, groups, measures)
         ]
-        if decides_alike:
-            own = [
-                _without_pass(finding) if _is_of_decisions(context, finding) else finding for finding in own
+        if is_nearly_constant:
+            attribute_findings = [
+                _without_pass(finding) if _is_of_decisions(context, finding) else finding
+                for finding in attribute_findings
             ]
-        mark_by_group(context, grouping, groups, own)
-        findings += own
+        mark_by_group(context, grouping, groups, attribute_findings)
+        findings += attribute_findings
     return Result(findings, context.settings.tolerance.model_dump() | {"strict": False})
 
 
 def _without_pass(finding: Finding) -> Finding:
-    """Where nearly all rows get one decision, groups can hardly differ, so no test of decisions may pass."""
+    """Return the finding with a pass downgraded to `inconclusive`, and with no gross fault ruled out.
+
+    This is for a model that gives nearly all rows one decision, whose groups can hardly differ.
+    """
     if finding.verdict == "within_tolerance":
         return finding.updated(verdict="inconclusive", detail=finding.detail.updated(one_decision=True))
     return finding.updated(rules_out_gross_fault=None) if finding.rules_out_gross_fault else finding
 
 
 def _is_of_decisions(context: Context[Tolerances], finding: Finding) -> bool:
+    """Whether the finding is treated as a test of decisions, rather than of raw scores or errors."""
     measure = MEASURE_OF.get(finding.metric)
     return measure == "selection_rate" if context.dataset.is_amount else measure != "scoring_rate"
 
 
-def _tests(context: Context[Tolerances], measures: dict[str, Measure]) -> list[str]:
-    """Those that get a verdict. Where outcomes are known, what scores mean is tested against them, and the
-    scoring rate is only stated."""
+def _tests_with_verdict(context: Context[Tolerances], measures: dict[str, Measure]) -> list[str]:
+    """Return the names of the tests that get a verdict.
+
+    The scoring impact ratio gets one only if there is no outcome to test the scores against.
+    """
     tests = [test for test, measure in MEASURE_OF.items() if measure in measures]
     scoring = measures.get("scoring_rate")
     if scoring and 0 < scoring.values.mean() < 1 and context.dataset.task == "no_outcome":
@@ -80,22 +94,27 @@ def _tests(context: Context[Tolerances], measures: dict[str, Measure]) -> list[s
     return [test for test in tests if test != "scoring_impact_ratio"]
 
 
-def _audit(
+def _audit_attribute(
     context: Context[Tolerances], grouping: Grouping, groups: list[Group], measures: dict[str, Measure]
 ) -> Iterator[Finding]:
-    reference, tests = groups[grouping.reference], _tests(context, measures)
-    # A group that the held-out rows lack must not pass unnoticed.
+    """Yield one attribute's findings: each group's own metrics, its tests, and causal discrimination."""
+    reference = groups[grouping.reference]
+    tests = _tests_with_verdict(context, measures)
+    # A main group with no held-out rows is kept, so that it is reported and cannot pass unnoticed.
     main = main_groups(grouping)
     groups = [group for group in groups if group.people or group.label in main]
     others = [group for group in groups if group is not reference]
-    tested = sum(group.people >= MIN_PEOPLE for group in others)
-    rule = Rule(context.settings.tolerance, FALSE_ALARMS).shared_by(tested * len(tests) * context.outputs)
+    tested_groups = sum(group.people >= MIN_PEOPLE for group in others)
+    # Bonferroni correction over the groups, the tests and the classes.
+    rule = Rule(context.settings.tolerance, FALSE_ALARMS).shared_by(
+        tested_groups * len(tests) * context.outputs
+    )
     banded = bands.in_bands(context, [reference, *others]) if bands.TEST in tests else {}
 
-    def gap(test: str, group: Group) -> Finding:
+    def run_test(test: str, group: Group) -> Finding:
         if min(group.people, reference.people) < context.privacy.min_people:
-            against = Comparison(reference=reference.label)
-            finding = Finding(metric=test, n=group.size, verdict="too_few", detail=against)
+            comparison = Comparison(reference=reference.label)
+            finding = Finding(metric=test, n=group.size, verdict="too_few", detail=comparison)
             return with_evidence(finding, Judgement("too_few"), group, [reference])
         if test == bands.TEST:
             return bands.conditional_frequencies(banded[group.label], banded[reference.label], rule)
@@ -107,27 +126,32 @@ def _audit(
         return rate_test(test, group, reference, rule)
 
     for group in groups:
-        yield from (_own(context, group, metric, measure) for metric, measure in measures.items())
+        yield from (_group_metric(context, group, metric, measure) for metric, measure in measures.items())
         if banded and len(grouping.columns) == 1:
             yield from bands.outcome_rates(banded[group.label])
     for group in others:
-        yield from (gap(test, group).updated(group=group.label) for test in tests if test not in RATIO_OF)
+        yield from (
+            run_test(test, group).updated(group=group.label) for test in tests if test not in RATIO_OF
+        )
     if context.dataset.task == "binary":
-        moot = (test for test in RATE_OF if test not in tests)
-        yield from (Finding(metric=test, verdict="not_applicable", text=BY_CONSTRUCTION) for test in moot)
+        untestable = (test for test in RATE_OF if test not in tests)
+        yield from (
+            Finding(metric=test, verdict="not_applicable", text=BY_CONSTRUCTION) for test in untestable
+        )
     for metric in (metric for metric, measure in RATIO_OF.items() if measure in measures):
         ratios = impact_ratios(context, metric, groups, grouping.yardstick, rule)
-        yield from ratios if metric in tests else map(_only_stated, ratios)
+        yield from ratios if metric in tests else map(_without_verdict, ratios)
     if len(grouping.columns) == 1:
         yield from context.once(grouping.name, lambda: list(causal_discrimination(context, grouping)))
 
 
-def _own(context: Context[Tolerances], group: Group, metric: str, measure: Measure) -> Finding:
+def _group_metric(context: Context[Tolerances], group: Group, metric: str, measure: Measure) -> Finding:
+    """Return a group's own rate or mean, with no figure if the group is too small or it is withheld."""
     if group.people < context.privacy.min_people:
-        # In a very small group, even the n of a precision would tell how many were flagged.
+        # In a very small group, even the n of a precision would reveal how many were flagged.
         return Finding(metric=metric, group=group.label, n=group.size, verdict="too_few")
     verdict = "too_few" if (group.rates | group.means)[metric].n < MIN_ROWS else None
-    # A mean that a few people dominate would tell their values, beside the test in which they are capped.
+    # If a few outliers dominate a mean, comparing it with the capped mean of the test would reveal them.
     is_dominated = 0 < measure.capped_rows < context.privacy.min_people
     if is_dominated or not (release := group.releases.get(metric)):
         blank = withheld(Finding(metric=metric, group=group.label, verdict=verdict))
@@ -142,11 +166,12 @@ def _own(context: Context[Tolerances], group: Group, metric: str, measure: Measu
     return finding
 
 
-def _only_stated(ratio: Finding) -> Finding:
-    # No verdict rests on it, so it cannot hold up a gate on verdicts.
+def _without_verdict(ratio: Finding) -> Finding:
+    """Return an impact ratio as a secondary figure, with its verdict and the related details removed."""
+    # It has no verdict, so it must not leave a gate undecided.
     ratio = ratio.updated(rules_out_gross_fault=None, is_secondary=True)
     if not isinstance(ratio.detail, Comparison):
         return ratio
-    judgements = {"open_gap", "wholly_beyond", "times_the_rows", "would_confirm", "groups_short_of_rows"}
-    detail = type(ratio.detail)(**ratio.detail.model_dump(exclude=judgements, exclude_unset=True))
+    verdict_fields = {"open_gap", "wholly_beyond", "times_the_rows", "would_confirm", "groups_short_of_rows"}
+    detail = type(ratio.detail)(**ratio.detail.model_dump(exclude=verdict_fields, exclude_unset=True))
     return ratio.updated(verdict=None, direction=None, detail=detail)

@@ -1,4 +1,4 @@
-"""Conditional frequencies: whether equal scores mean equal outcomes in two groups."""
+"""Calibration within groups (conditional frequencies): whether equal scores mean equal outcome rates."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -29,7 +29,7 @@ MIN_KEPT = 1 - MAX_SET_ASIDE
 
 @dataclass(frozen=True)
 class Bands:
-    """In each band of scores: how often the outcome is positive, and how often the scores expect it."""
+    """One group's observed outcome rate in each band of scores, and the rate that its scores predict."""
 
     observed: list[Rate]
     expected: np.ndarray
@@ -37,7 +37,10 @@ class Bands:
 
 @dataclass(frozen=True)
 class Banded:
-    """A group's rows that have an outcome: all, and those that may be published. A withheld band is empty."""
+    """A group's Bands on all its labelled rows, and on those that may be `shown`.
+
+    A withheld band is empty.
+    """
 
     group: Group
     bands: Bands
@@ -45,8 +48,11 @@ class Banded:
 
 
 def in_bands(context: Context[Tolerances], groups: list[Group]) -> dict[str, Banded]:
-    model, test, shown = context.model, context.dataset.test, context.disclosure.fairness_bands
-    own = score_bands(model.scores, FAIRNESS_BANDS)
+    """Split each group's labelled rows into bands of scores, and return the results by group label."""
+    model = context.model
+    test = context.dataset.test
+    shown_band = context.disclosure.fairness_bands
+    full_band = score_bands(model.scores, FAIRNESS_BANDS)
     expected = expected_outcomes(model.scores, model.card.is_probability, test)
 
     def by_band(rows: list[np.ndarray], bands: np.ndarray) -> Bands:
@@ -57,14 +63,18 @@ def in_bands(context: Context[Tolerances], groups: list[Group]) -> dict[str, Ban
         )
 
     def banded(group: Group) -> Banded:
-        members, releases = group.released.members, group.released.bands
-        kept = [releases[band].rows if band in releases else members[:0] for band in range(shown.max() + 1)]
-        return Banded(group, by_band([members] * (own.max() + 1), own), by_band(kept, shown))
+        members = group.released.members
+        releases = group.released.bands
+        kept = [
+            releases[band].rows if band in releases else members[:0] for band in range(shown_band.max() + 1)
+        ]
+        return Banded(group, by_band([members] * (full_band.max() + 1), full_band), by_band(kept, shown_band))
 
     return {group.label: banded(group) for group in groups}
 
 
 def outcome_rates(banded: Banded) -> Iterator[Finding]:
+    """Yield the group's outcome rate in each published band with enough rows. Bands count from 1."""
     for band, rate in enumerate(banded.shown.observed):
         if rate.n >= MIN_ROWS:
             aside = set_aside(banded.group.released.bands[band])
@@ -72,6 +82,7 @@ def outcome_rates(banded: Banded) -> Iterator[Finding]:
 
 
 def conditional_frequencies(ours: Banded, theirs: Banded, rule: Rule) -> Finding:
+    """Test whether a group (`ours`) and its reference have the same outcome rate at equal scores."""
     judged, at, bands_differ = judge_bands(ours.bands, theirs.bands, rule)
     finding = _figures(ours, theirs, rule, judged, at, bands_differ)
     return with_evidence(finding, judged, ours.group, [theirs.group])
@@ -80,68 +91,82 @@ def conditional_frequencies(ours: Banded, theirs: Banded, rule: Rule) -> Finding
 def _figures(
     ours: Banded, theirs: Banded, rule: Rule, judged: Judgement, at: int | None, bands_differ: bool
 ) -> Finding:
-    group, reference = ours.group, theirs.group
+    """Return the finding for band `at` (None for all), without figures if too few rows may be published."""
+    group = ours.group
+    reference = theirs.group
     details: dict[str, Any] = {"bands": len(ours.bands.observed)}
-    details |= {"bands_differ": True} if bands_differ else {}
-    shown, whole = _pair(ours.shown, theirs.shown, at), _pair(ours.bands, theirs.bands, at)
-    kept, due = ([side.n for side in pair(intervals.ALPHA)] for pair in (shown, whole))
+    if bands_differ:
+        details["bands_differ"] = True
+    shown = _pair(ours.shown, theirs.shown, at)
+    full = _pair(ours.bands, theirs.bands, at)
+    shown_counts, full_counts = ([side.n for side in pair(intervals.ALPHA)] for pair in (shown, full))
     same_bands = len(ours.shown.observed) == len(ours.bands.observed)
-    if (at and not same_bands) or any(some < MIN_KEPT * every for some, every in zip(kept, due, strict=True)):
+    keeps_too_few = any(
+        shown_n < MIN_KEPT * full_n for shown_n, full_n in zip(shown_counts, full_counts, strict=True)
+    )
+    if (at and not same_bands) or keeps_too_few:
         return verdict_only(TEST, judged, reference, **details).updated(at=at)
     aside: dict[str, int] = {}
-    for name, side, some, every in zip(
-        ("set_aside", "reference_set_aside"), (group, reference), kept, due, strict=True
+    for name, side, shown_n, full_n in zip(
+        ("set_aside", "reference_set_aside"), (group, reference), shown_counts, full_counts, strict=True
     ):
         if at:
             aside |= set_aside(side.released.bands[at - 1], name)
-        elif some < every:
-            # All of the group's rows with an outcome would be a new sum of decisions.
-            aside[name] = side.shown_rates["base_rate"].n + side.releases["base_rate"].set_aside - some
+        elif shown_n < full_n:
+            # Counted from the base rate's published total, since the exact total would be a new disclosure.
+            aside[name] = side.shown_rates["base_rate"].n + side.releases["base_rate"].set_aside - shown_n
     return with_figures(TEST, judged, reference, shown, rule, **details).updated(at=at, **aside)
 
 
 def judge_bands(ours: Bands, theirs: Bands, rule: Rule) -> tuple[Judgement, int | None, bool]:
-    """The judgement; the band that it is of, or None for all; and whether only a band prevents a pass.
+    """Return the judgement, its band, and whether only a single band prevents a pass.
 
-    Gaps of opposite sign cancel when bands are pooled, so each band is heard as well.
+    The band counts from 1, and is None for all bands pooled. Differences of opposite sign cancel when pooled,
+    so each band is also tested alone. The pooled test has half of alpha, and the bands share the other half
+    (Bonferroni).
     """
     pooled = rule.shared_by(2).gap(_pair(ours, theirs, None))
     if pooled.verdict == "disparity":
         return pooled, None, False
-    pairs = {band + 1: _pair(ours, theirs, band + 1) for band in _shared(ours, theirs)}
-    alone = {at: rule.shared_by(2 * len(pairs)).gap(pair) for at, pair in pairs.items()}
-    gaps = {at: intervals.difference(*pair(PASS_ALPHA)) for at, pair in pairs.items()}
+    pairs = {band + 1: _pair(ours, theirs, band + 1) for band in _common_bands(ours, theirs)}
+    by_band = {at: rule.shared_by(2 * len(pairs)).gap(pair) for at, pair in pairs.items()}
+    differences = {at: intervals.difference(*pair(PASS_ALPHA)) for at, pair in pairs.items()}
 
     def widest(bands: list[int]) -> tuple[Judgement, int, bool]:
-        at = max(bands, key=lambda band: abs(gaps[band].value))
-        return alone[at], at, False
+        at = max(bands, key=lambda band: abs(differences[band].value))
+        return by_band[at], at, False
 
-    if failed := [at for at in pairs if alone[at].verdict == "disparity"]:
+    if failed := [at for at in pairs if by_band[at].verdict == "disparity"]:
         return widest(failed)
-    if not pooled.direction and (real := [at for at in pairs if alone[at].direction]):
-        return widest(real)
+    if not pooled.direction and (significant := [at for at in pairs if by_band[at].direction]):
+        return widest(significant)
     if pooled.verdict == "within_tolerance" and any(
-        alone[at].verdict != "within_tolerance"
-        and (abs(gap.value) > rule.tolerance.difference or gap.low > 0 or gap.high < 0)
-        for at, gap in gaps.items()
+        by_band[at].verdict != "within_tolerance"
+        and (abs(difference.value) > rule.tolerance.difference or difference.low > 0 or difference.high < 0)
+        for at, difference in differences.items()
     ):
         return Judgement("inconclusive"), None, True
     return pooled, None, False
 
 
 def _pair(ours: Bands, theirs: Bands, at: int | None) -> Pair:
-    bands = [band for band in _shared(ours, theirs) if at in (None, band + 1)]
+    """Return the Pair of adjusted outcome rates in band `at` (counted from 1), or in all bands if None."""
+    bands = [band for band in _common_bands(ours, theirs) if at in (None, band + 1)]
     return partial(_at_equal_scores, ours, theirs, bands)
 
 
-def _shared(ours: Bands, theirs: Bands) -> list[int]:
+def _common_bands(ours: Bands, theirs: Bands) -> list[int]:
+    """Return the indices, from 0, of the bands in which both groups have rows."""
     return [band for band, rate in enumerate(ours.observed) if rate.n and theirs.observed[band].n]
 
 
 def _at_equal_scores(
     group: Bands, reference: Bands, bands: list[int], alpha: float
 ) -> tuple[Estimate, Estimate]:
-    """Both groups' outcome rates, with the bands weighted alike and the group's own mean score taken out."""
+    """Return both groups' outcome rates, pooled over `bands` and adjusted for their scores within a band.
+
+    Both use the same Mantel-Haenszel weights. With no bands, both are NaN.
+    """
     if not bands:
         return Rate(np.nan, 0, 0).estimate(), Rate(np.nan, 0, 0).estimate()
     ours, theirs = ([side.observed[band] for band in bands] for side in (group, reference))
@@ -157,6 +182,8 @@ def _at_equal_scores(
 
     # Within a band, the side with the higher scores is expected to have more positives. Raise the other
     # side by that much (lower it, near 1), so that no rate is pushed out of range.
-    lead = float(weights @ (group.expected[bands] - reference.expected[bands]))
-    shift_group = (lead < 0) == (weights @ reference.expected[bands] <= 0.5)
-    return pooled(ours, -lead if shift_group else 0), pooled(theirs, 0 if shift_group else lead)
+    expected_difference = float(weights @ (group.expected[bands] - reference.expected[bands]))
+    shift_group = (expected_difference < 0) == (weights @ reference.expected[bands] <= 0.5)
+    if shift_group:
+        return pooled(ours, -expected_difference), pooled(theirs, 0)
+    return pooled(ours, 0), pooled(theirs, expected_difference)

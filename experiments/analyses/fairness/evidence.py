@@ -1,4 +1,7 @@
-"""Which fairness tests a gate needs decided, and whether each rules out a gross fault."""
+"""Marks which fairness tests a gate needs decided, and which of them rule out a gross fault.
+
+A gross fault is a difference of twice the tolerance. A secondary test cannot leave a gate undecided.
+"""
 
 import numpy as np
 
@@ -16,10 +19,11 @@ OF_DECISIONS = ("group_fairness", "prediction_gap", *RATIO_OF)
 
 
 def with_evidence(finding: Finding, judged: Judgement, group: Group, others: list[Group]) -> Finding:
-    """The finding, with what a gate needs to know if its verdict is open.
+    """Return the finding with what a gate needs to know if the verdict is `inconclusive` or `too_few`.
 
-    `others` are the groups against which a gross fault is not ruled out, if it is not. Few studies have
-    enough outcomes to compare errors, so such a test is secondary unless it is informative.
+    That is either that a gross fault is ruled out, or which groups lack the rows to rule it out against
+    `others`. Few studies have enough outcomes to compare errors, so such a test is secondary unless it is
+    informative.
     """
     if finding.metric not in OF_DECISIONS and not judged.is_informative:
         finding = finding.updated(is_secondary=True)
@@ -28,18 +32,22 @@ def with_evidence(finding: Finding, judged: Judgement, group: Group, others: lis
     if judged.rules_out_gross_fault:
         return finding.updated(rules_out_gross_fault=True)
     pairs = ((group, other) for other in others)
-    smaller = list(
+    short_of_rows = list(
         dict.fromkeys(min(pair, key=lambda each: each.rows_in(finding.metric)).label for pair in pairs)
     )
-    if smaller == [group.label]:
+    if short_of_rows == [group.label]:
         return finding
-    return finding.updated(detail=finding.detail.updated(groups_short_of_rows=smaller))
+    return finding.updated(detail=finding.detail.updated(groups_short_of_rows=short_of_rows))
 
 
 def mark_by_group(
     context: Context[Tolerances], grouping: Grouping, groups: list[Group], findings: list[Finding]
 ) -> None:
-    """Mark the tests of minor groups as secondary, and those of a main group without outcomes as primary."""
+    """Set `is_secondary` on the findings, in place, according to their group.
+
+    Tests outside `main_groups` become secondary, unless they show clear disparate impact. Tests of a main
+    group that lacks outcomes become primary.
+    """
     main = main_groups(grouping)
     without_outcomes = [group.label for group in groups if _lacks_outcomes(context, group)]
     tests = (finding for finding in findings if finding.metric in MEASURE_OF and finding.verdict)
@@ -51,7 +59,7 @@ def mark_by_group(
 
 
 def main_groups(grouping: Grouping) -> list[str | None]:
-    """The groups whose tests a gate needs decided: those named, uncrossed and large enough to report.
+    """Return the labels of the groups whose tests a gate needs decided: named, uncrossed and not tiny.
 
     None stands for a finding about the whole attribute.
     """
@@ -62,7 +70,10 @@ def main_groups(grouping: Grouping) -> list[str | None]:
 
 
 def _is_plainly_harmed(finding: Finding, grouping: Grouping, tolerance: Tolerance) -> bool:
-    """Whether a named group's impact ratio is surely too low. A confidential audit names even tiny ones."""
+    """Whether the whole interval of a named group's impact ratio is below the tolerance.
+
+    This matters in a confidential audit, which names even tiny groups.
+    """
     is_named = len(grouping.columns) == 1 and finding.group in grouping.named.values()
     return is_named and finding.metric in RATIO_OF and finding.interval[1] < tolerance.ratio
 

@@ -1,4 +1,4 @@
-"""A group's rates and means: on all its rows, and on those that may be published."""
+"""A group's rates and means, both on all its rows and on those that may be published."""
 
 from dataclasses import dataclass, field
 
@@ -14,43 +14,52 @@ from auditfolio.specs.analyses.fairness import MEASURE_OF
 
 @dataclass(frozen=True)
 class Group:
-    """Every verdict follows from `rates` and `means`, and every figure from those that are `shown`."""
+    """One group's measures, by metric name.
+
+    Verdicts use `rates` and `means`, which cover all its rows. Published figures use `shown_rates` and
+    `shown_means`.
+    """
 
     label: str
     people: int
     released: Released
     rates: dict[str, Rate] = field(default_factory=dict)
     means: dict[str, Mean] = field(default_factory=dict)
-    # A measure that is withheld is absent from these three.
+    # A measure that is withheld is absent from the next three.
     releases: dict[str, Release] = field(default_factory=dict)
     shown_rates: dict[str, Rate] = field(default_factory=dict)
     shown_means: dict[str, Mean] = field(default_factory=dict)
 
     @property
     def size(self) -> int:
+        """The number of its held-out rows. One person can have several."""
         return len(self.released.members)
 
     def rows_in(self, test: str) -> int:
-        """How many of its rows a test rests on."""
+        """Return how many of its rows the named test uses."""
         return (self.rates | self.means)[MEASURE_OF[test]].n
 
 
 def count(label: str, released: Released, measures: dict[str, Measure], design: Design) -> Group:
+    """Compute every measure for one group. `design` covers all the held-out rows."""
     group = Group(label, design[released.members].head_count, released)
-    for metric, (values, among, kind, variance, _) in measures.items():
-        release: Release | None = getattr(released, kind)
+    for metric, (values, among, release_field, variance, _) in measures.items():
+        release: Release | None = getattr(released, release_field)
         rows = released.members[among[released.members]]
-        kept = release.rows[among[release.rows]] if release else rows
+        released_rows = release.rows[among[release.rows]] if release else rows
         if metric == "mae" and release and few_on_a_side(measures["bias"].values, design, release):
             release = None
         if release:
             group.releases[metric] = release
         if values.dtype == bool:
-            group.rates[metric] = rate = Rate.of(values[rows], design[rows])
+            rate = Rate.of(values[rows], design[rows])
+            group.rates[metric] = rate
             if release:
-                group.shown_rates[metric] = Rate.of(values[kept], design[kept]) if release.set_aside else rate
+                group.shown_rates[metric] = (
+                    Rate.of(values[released_rows], design[released_rows]) if release.set_aside else rate
+                )
         else:
             group.means[metric] = Mean.of(values[rows], design[rows], variance)
             if release:
-                group.shown_means[metric] = Mean.of(values[kept], design[kept])
+                group.shown_means[metric] = Mean.of(values[released_rows], design[released_rows])
     return group

@@ -1,4 +1,4 @@
-"""Impact ratios: each group's share of favourable decisions, or scores, over the yardstick's."""
+"""Disparate impact: each group's rate of favourable decisions, or scores, over the reference group's."""
 
 from collections.abc import Iterator
 
@@ -17,73 +17,102 @@ from auditfolio.privacy_limits import MIN_PEOPLE
 from auditfolio.specs.analyses.fairness import RATIO_OF, Comparison, Rates, Tolerances
 
 # A smaller group is often the best treated by chance. New York City's rule for bias audits also takes 2%.
-YARDSTICK_SHARE, YARDSTICK_PEOPLE = 0.02, 30
-GRAVEST_FIRST = ("disparity", "inconclusive", "too_few", "within_tolerance")
+MIN_REFERENCE_SHARE = 0.02
+MIN_REFERENCE_PEOPLE = 30
+WORST_FIRST = ("disparity", "inconclusive", "too_few", "within_tolerance")
 
 
 def impact_ratios(
-    context: Context[Tolerances], metric: str, groups: list[Group], named: str | None, rule: Rule
+    context: Context[Tolerances], metric: str, groups: list[Group], named_reference: str | None, rule: Rule
 ) -> Iterator[Finding]:
-    """`named` is the yardstick, if the study names one."""
+    """Yield each group's impact ratio, judged by the four-fifths rule or the study's own tolerance.
+
+    The reference is `named_reference`, or the best-treated candidate if that is None. If the study does not
+    say which outcome is favourable, the only finding is `not_applicable`.
+    """
     try:
-        is_good = bool(context.favourable(np.array(True)))
+        positive_is_favourable = bool(context.favourable(np.array(True)))
     except NotApplicable as reason:
         yield Finding(metric=metric, verdict="not_applicable", text=str(reason), rules_out_gross_fault=False)
         return
-    shares = {group.label: _favoured(group.rates[RATIO_OF[metric]], is_good) for group in groups}
-    candidates = _candidates(groups, named)
-    best = max(candidates, key=lambda group: shares[group.label].value, default=None)
-    # A group's part is shared among the candidates. Both ends of an interval have a half, and one end is
-    # used.
+    favourable_rates = {
+        group.label: _favourable_rate(group.rates[RATIO_OF[metric]], positive_is_favourable)
+        for group in groups
+    }
+    candidates = _reference_candidates(groups, named_reference)
+    best = max(candidates, key=lambda group: favourable_rates[group.label].value, default=None)
+    # Bonferroni correction over the candidates. It is halved because only one end of each interval is used.
     rule = rule.shared_by(len(candidates) / 2)
     for group in groups:
         if best is None or group.people < context.privacy.min_people:
             yield Finding(metric=metric, group=group.label, n=group.size, verdict="too_few")
         elif group is best:
-            yield _yardstick(metric, best, is_good).updated(group=group.label)
+            yield _reference_finding(metric, best, positive_is_favourable).updated(group=group.label)
         else:
-            # Any candidate may truly be the best treated, so to fall short of one is to fall short of the
-            # best.
+            # Any candidate may truly be the best treated, so a shortfall against any of them counts.
             others = [other for other in candidates if other is not group]
-            against = [rule.shortfall(pair_of(shares[group.label], shares[other.label])) for other in others]
-            gravest = min(against, key=lambda each: (GRAVEST_FIRST.index(each.verdict), not each.direction))
-            in_doubt = [
-                other for other, each in zip(others, against, strict=True) if not each.rules_out_gross_fault
+            judgements = [
+                rule.shortfall(pair_of(favourable_rates[group.label], favourable_rates[other.label]))
+                for other in others
             ]
-            judged = gravest._replace(rules_out_gross_fault=not in_doubt)
-            finding = _ratio(metric, group, best, judged, is_good, rule).updated(group=group.label)
+            worst = min(judgements, key=lambda each: (WORST_FIRST.index(each.verdict), not each.direction))
+            in_doubt = [
+                other
+                for other, each in zip(others, judgements, strict=True)
+                if not each.rules_out_gross_fault
+            ]
+            judged = worst._replace(rules_out_gross_fault=not in_doubt)
+            finding = _ratio_finding(metric, group, best, judged, positive_is_favourable, rule).updated(
+                group=group.label
+            )
             yield with_evidence(finding, judged, group, in_doubt)
 
 
-def _candidates(groups: list[Group], named: str | None) -> list[Group]:
-    """Groups of unknown or pooled membership are only held against the yardstick."""
-    if named is not None:
-        return [group for group in groups if group.label == named and group.people >= MIN_PEOPLE]
-    real = [group for group in groups if is_named_group(group.label) and group.people >= YARDSTICK_PEOPLE]
-    least = YARDSTICK_SHARE * sum(group.size for group in groups)
-    return [group for group in real if group.size >= least] or sorted(real, key=lambda group: group.size)[-1:]
+def _reference_candidates(groups: list[Group], named_reference: str | None) -> list[Group]:
+    """Return the groups that may be the reference: the study's choice, or else the large named groups.
+
+    If none has a large enough share of the rows, the largest with enough people stands in. Unknown and pooled
+    groups are never picked automatically.
+    """
+    if named_reference is not None:
+        return [group for group in groups if group.label == named_reference and group.people >= MIN_PEOPLE]
+    eligible = [
+        group for group in groups if is_named_group(group.label) and group.people >= MIN_REFERENCE_PEOPLE
+    ]
+    min_size = MIN_REFERENCE_SHARE * sum(group.size for group in groups)
+    large_enough = [group for group in eligible if group.size >= min_size]
+    return large_enough or sorted(eligible, key=lambda group: group.size)[-1:]
 
 
-def _favoured(flagged: Rate, is_good: bool) -> Rate:
-    return flagged if is_good else Rate(1 - flagged.value, flagged.n, flagged.effective_n)
+def _favourable_rate(flagged: Rate, positive_is_favourable: bool) -> Rate:
+    """Convert the rate of positive decisions to the rate of favourable ones."""
+    return flagged if positive_is_favourable else Rate(1 - flagged.value, flagged.n, flagged.effective_n)
 
 
-def _yardstick(metric: str, best: Group, is_good: bool) -> Finding:
+def _reference_finding(metric: str, best: Group, positive_is_favourable: bool) -> Finding:
+    """Return the reference group's own finding: a ratio of 1, or no value if its rate is 0 or withheld."""
     if not best.released.totals:
         return withheld(Finding(metric=metric), Comparison(reference=best.label))
-    rate = _favoured(best.shown_rates[RATIO_OF[metric]], is_good)
+    rate = _favourable_rate(best.shown_rates[RATIO_OF[metric]], positive_is_favourable)
     detail = Rates(reference=best.label, rate=rate.value, reference_rate=rate.value)
     aside = set_aside(best.released.totals)
     return Finding(metric=metric, value=1.0 if rate.value else None, n=rate.n, detail=detail, **aside)
 
 
-def _ratio(metric: str, group: Group, best: Group, judged: Judgement, is_good: bool, rule: Rule) -> Finding:
-    if not ((ours := group.released.totals) and (theirs := best.released.totals)):
+def _ratio_finding(
+    metric: str, group: Group, best: Group, judged: Judgement, positive_is_favourable: bool, rule: Rule
+) -> Finding:
+    """Return the finding for `group` against `best`, with figures only if both may be published."""
+    ours = group.released.totals
+    theirs = best.released.totals
+    if not (ours and theirs):
         return verdict_only(metric, judged, best)
     rate, best_rate = (
-        _favoured(side.shown_rates[RATIO_OF[metric]], is_good).estimate() for side in (group, best)
+        _favourable_rate(side.shown_rates[RATIO_OF[metric]], positive_is_favourable).estimate()
+        for side in (group, best)
     )
-    ratio, details = intervals.ratio(rate, best_rate), stated(judged, best)
+    ratio = intervals.ratio(rate, best_rate)
+    details = stated(judged, best)
     if judged.verdict == "disparity" and ratio.high < rule.tolerance.ratio:
         details["wholly_beyond"] = True
     if judged.verdict == "inconclusive":

@@ -1,4 +1,4 @@
-"""A group's mean of an amount, with an interval at any level."""
+"""A group's mean in a regression, with a t interval at any level."""
 
 from dataclasses import dataclass
 
@@ -12,22 +12,28 @@ from auditfolio.experiments.stats.intervals import Estimate
 
 @dataclass(frozen=True)
 class Mean:
+    """A weighted mean over `n` rows. It is the counterpart of `intervals.Rate`."""
+
     value: float
     n: int
+    # The standard error.
     error: float
-    # Their effective number.
+    # The effective number of people, which sets the degrees of freedom.
     people: float
 
     @classmethod
     def of(cls, values: np.ndarray, design: Design, least_variance: float = 0) -> "Mean":
-        """Of a skewed amount, a group that missed the long tail by chance seems both low and steady. So a
-        verdict takes it to vary at least as much as all rows do."""
+        """Return the mean of `values` (NaN if empty), taking their variance to be at least `least_variance`.
+
+        Without that floor, a small group that happened to miss a long tail would seem both low and precise.
+        """
         if not len(values):
             return cls(np.nan, 0, np.nan, 0)
         error, people = intervals.standard_error(values, design)
-        least = (least_variance / design.effective_people) ** 0.5
-        return cls(float(design.mean(values)), len(values), max(error, least), people)
+        min_error = (least_variance / design.effective_people) ** 0.5
+        return cls(float(design.mean(values)), len(values), max(error, min_error), people)
 
     def estimate(self, alpha: float = intervals.ALPHA) -> Estimate:
+        """Return the mean with its t interval at confidence 1 - `alpha`."""
         margin = float(special.stdtrit(max(self.people - 1, 1), 1 - alpha / 2) * self.error)
         return Estimate(self.value, self.value - margin, self.value + margin, self.n)

@@ -1,4 +1,4 @@
-"""What there is to compare between groups, given the task and which rows have an outcome."""
+"""The rates and means that can be compared between groups, given the task and the known outcomes."""
 
 from typing import Literal, NamedTuple
 
@@ -12,47 +12,57 @@ from auditfolio.specs.analyses.fairness import Tolerances
 
 
 class Measure(NamedTuple):
-    """The mean of `values` over a group's rows that are `among` these. Of booleans, it is a rate."""
+    """A per-row quantity to average within each group. The mean of booleans is a rate.
+
+    `values` and the mask `among` have one entry per held-out row. Only the rows in `among` count.
+    """
 
     values: np.ndarray
     among: np.ndarray
     # The field of `Released` that holds the rows on which it may be published.
     release: Literal["totals", "outcomes", "confusion", "by_score"]
-    # Of an amount, over all the rows that it is among.
+    # For a regression measure, the variance of `values` over the `among` rows of all groups.
     variance: float = 0
-    # Where a few rows dominate the mean, `values` has them capped, and these are the values as they were.
+    # The original values if outliers were capped in `values`, and otherwise None.
     uncapped: np.ndarray | None = None
 
     @property
     def capped_rows(self) -> int:
+        """The number of outliers that were capped."""
         return 0 if self.uncapped is None else int((self.uncapped != self.values).sum())
 
 
 def measures_of(context: Context[Tolerances]) -> dict[str, Measure]:
-    model, test = context.model, context.dataset.test
-    everyone, measures = np.ones(len(test), bool), {}
+    """Return the measures that apply to this model and task, by metric name."""
+    model = context.model
+    test = context.dataset.test
+    everyone = np.ones(len(test), bool)
+    measures = {}
     if model.rule:
         measures["selection_rate"] = Measure(model.decisions, everyone, "totals")
     if model.card.has_scores:
-        above = model.scores >= median_threshold(model.scores, test.design, model.card.is_reversed)
-        measures["scoring_rate"] = Measure(above, everyone, "totals")
+        above_median = model.scores >= median_threshold(model.scores, test.design, model.card.is_reversed)
+        measures["scoring_rate"] = Measure(above_median, everyone, "totals")
     if context.dataset.is_amount:
         errors = model.scores - test.y
-        amounts = {
+        regression_measures = {
             "mean_prediction": Measure(model.scores, everyone, "totals"),
             "mean_outcome": Measure(test.y, test.labelled, "outcomes"),
             "bias": Measure(errors, test.labelled, "by_score"),
             "mae": Measure(np.abs(errors), test.labelled, "by_score"),
         }
-        for name, measure in amounts.items():
+        for name, measure in regression_measures.items():
             measures[name] = _with_variance(_capped(measure, test.design), test.design)
     if context.dataset.task == "binary":
-        measures |= _of_outcomes(test.y, test.labelled, model.decisions, context.unseen_decision)
+        measures |= _outcome_measures(test.y, test.labelled, model.decisions, context.unseen_decision)
     return measures
 
 
 def _capped(measure: Measure, design: Design) -> Measure:
-    """A few extreme rows would hide a gap among all the others, so they are capped at the others' range."""
+    """Return the measure with any dominant outliers clipped to the range of the other rows.
+
+    A few extreme rows would otherwise hide a difference among all the rest.
+    """
     values = measure.values[measure.among]
     dominant = dominant_rows(values, design[measure.among])
     if not dominant.any():
@@ -65,12 +75,15 @@ def _with_variance(measure: Measure, design: Design) -> Measure:
     return measure._replace(variance=design[measure.among].variance(measure.values[measure.among]))
 
 
-def _of_outcomes(
-    y: np.ndarray, labelled: np.ndarray, flagged: np.ndarray, unseen: bool | None
+def _outcome_measures(
+    y: np.ndarray, labelled: np.ndarray, flagged: np.ndarray, unseen_decision: bool | None
 ) -> dict[str, Measure]:
-    """Without those that would be true by construction."""
-    measures = {} if unseen else {"precision": Measure(y, labelled & flagged, "confusion")}
-    if unseen is None:
+    """Return the base rate, and the precision and error rates that are not fixed by construction.
+
+    `unseen_decision` is the decision whose rows almost never have a known outcome, or None.
+    """
+    measures = {} if unseen_decision else {"precision": Measure(y, labelled & flagged, "confusion")}
+    if unseen_decision is None:
         measures |= {
             "true_positive_rate": Measure(flagged, labelled & y, "confusion"),
             "false_positive_rate": Measure(flagged, labelled & ~y, "confusion"),

@@ -1,4 +1,4 @@
-"""Causal discrimination: change only the sensitive column, and score again."""
+"""Causal discrimination (Galhotra et al., 2017): change only the sensitive column, and score again."""
 
 from collections.abc import Iterator
 from itertools import combinations
@@ -7,6 +7,7 @@ import numpy as np
 
 from auditfolio.experiments.context import Context
 from auditfolio.experiments.data.dataset import Grouping
+from auditfolio.experiments.data.design import Design
 from auditfolio.experiments.models.model import Model
 from auditfolio.experiments.stats import intervals
 from auditfolio.experiments.stats.intervals import Estimate
@@ -16,94 +17,122 @@ from auditfolio.specs.analyses.fairness import Comparison, NotSwitched, Switched
 
 # Pairs grow as the square of the groups, so only the largest are paired.
 MAX_PAIRED = 12
-# A smaller change, for the size of the model's output, may be rounding in single precision.
+# A smaller change, relative to the model's output, may be single-precision rounding.
 ROUNDING = 1e-6
 
 
 def causal_discrimination(context: Context[Tolerances], grouping: Grouping) -> Iterator[Finding]:
-    model, test = context.model, context.dataset.test
+    """Yield the share of rows whose decision flips when only this attribute is changed, with its verdict.
+
+    Each group's mean score shift and each pair's flip rate follow. If the attribute cannot be changed, the
+    only finding is `not_applicable`.
+    """
+    model = context.model
+    test = context.dataset.test
     values = context.dataset.values(grouping.name)
+    # The value that represents each group: its category, or the median of its range.
     stand_ins = {
         code: test.design[grouping.codes == code].quantile(values[grouping.codes == code], 0.5)
         for code in grouping.named
         if (grouping.codes == code).any()
     }
-    if context.dataset.media:
-        yield Finding(
-            metric="causal_discrimination", verdict="not_applicable", detail=NotSwitched(why="media")
-        )
-        return
-    if model.scorer is None or grouping.name not in model.inputs or len(stand_ins) < 2:
-        why = (
-            "scores_only"
-            if model.scorer is None
-            else "one_group"
-            if grouping.name in model.inputs
-            else "no_input"
-        )
-        yield Finding(
-            metric="causal_discrimination",
-            verdict="not_applicable",
-            detail=NotSwitched.model_validate({"why": why}),
-        )
+    obstacle = _obstacle(context, grouping, len(stand_ins))
+    if obstacle is not None:
+        yield Finding(metric="causal_discrimination", verdict="not_applicable", detail=obstacle)
         return
     feature = context.dataset.feature_names.index(grouping.name)
-    others = (np.where(grouping.codes == code, values, stand_in) for code, stand_in in stand_ins.items())
-    lines = np.array([values, *others])
-    scored = model.predict_with(test.x, feature, lines)
-    as_group, moved = dict(zip(stand_ins, scored[1:], strict=True)), _moved(model, scored)
-    decided = model.decide_with(test.x, feature, lines, scored) if model.rule else np.zeros_like(scored, bool)
-    # A predicted amount is itself what a person gets, such as a price.
-    share = intervals.rate(_turned(decided) | (moved & context.dataset.is_amount), test.design)
+    switched = (np.where(grouping.codes == code, values, stand_in) for code, stand_in in stand_ins.items())
+    # Shape (1 + groups, rows): the real values, and then every row as a member of each group.
+    variants = np.array([values, *switched])
+    scored = model.predict_with(test.x, feature, variants)
+    scores_as = dict(zip(stand_ins, scored[1:], strict=True))
+    moved = _moved(model, scored)
+    if model.rule:
+        decided = model.decide_with(test.x, feature, variants, scored)
+    else:
+        decided = np.zeros_like(scored, bool)
+    # In a regression, a changed prediction counts too: it is itself what a person gets, such as a price.
+    share = intervals.rate(_flipped(decided) | (moved & context.dataset.is_amount), test.design)
     detail = Switched(moves_scores=bool(share.value or moved.any()))
     if context.whole and not share.value:
-        whole = context.whole.model
-        chances = whole.predict_with(test.x, feature, lines)
-        if picks := float(test.design.mean(_turned(whole.decide_with(test.x, feature, lines, chances)))):
-            detail = Switched(moves_scores=True, other_classes=picks)
-        elif _moved(whole, chances).any():
+        # The attribute may still move rows between two other classes.
+        classifier = context.whole.model
+        probabilities = classifier.predict_with(test.x, feature, variants)
+        classes = classifier.decide_with(test.x, feature, variants, probabilities)
+        if flip_rate := float(test.design.mean(_flipped(classes))):
+            detail = Switched(moves_scores=True, other_classes=flip_rate)
+        elif _moved(classifier, probabilities).any():
             detail = Switched(moves_scores=True)
     verdict = _verdict(share, detail, grouping.may_use, context.settings.tolerance.difference)
     finding = share.finding("causal_discrimination", verdict=verdict, detail=detail)
     if verdict == "inconclusive" and share.high <= context.settings.tolerance.doubled().difference:
         finding.rules_out_gross_fault = True
     yield finding
-    start = grouping.reference if grouping.reference in as_group else next(iter(as_group))
-    for code, scores in as_group.items():
-        if code != start:
-            shift = intervals.mean(scores - as_group[start], test.design)
+    reference = grouping.reference if grouping.reference in scores_as else next(iter(scores_as))
+    for code, scores in scores_as.items():
+        if code != reference:
+            shift = intervals.mean(scores - scores_as[reference], test.design)
             yield shift.finding(
                 "score_shift",
                 group=grouping.labels[code],
-                detail=Comparison(reference=grouping.labels[start]),
+                detail=Comparison(reference=grouping.labels[reference]),
             )
-    if not model.rule:
-        return
-    decided_as, sizes = dict(zip(stand_ins, decided[1:], strict=True)), np.bincount(grouping.codes)
-    largest = sorted(stand_ins, key=lambda code: (code != start, -sizes[code]))[:MAX_PAIRED]
-    # Over all rows: within a small group, a share that turns one way would tell its members' decisions.
-    for first, second in combinations(sorted(largest, key=lambda code: (code != start, code)), 2):
-        before, after = decided_as[first], decided_as[second]
-        pair = SwitchedPair(
-            reference=grouping.labels[first], to_positive=float(test.design.mean(after & ~before))
-        )
-        yield intervals.rate(before != after, test.design).finding(
+    if model.rule:
+        decided_as = dict(zip(stand_ins, decided[1:], strict=True))
+        yield from _pairwise_flips(grouping, decided_as, reference, test.design)
+
+
+def _obstacle(context: Context[Tolerances], grouping: Grouping, group_count: int) -> NotSwitched | None:
+    """Return why the attribute cannot be changed and rescored, or None if it can."""
+    if context.dataset.media:
+        return NotSwitched(why="media")
+    if context.model.scorer is None:
+        return NotSwitched(why="scores_only")
+    if grouping.name not in context.model.inputs:
+        return NotSwitched(why="no_input")
+    if group_count < 2:
+        return NotSwitched(why="one_group")
+    return None
+
+
+def _pairwise_flips(
+    grouping: Grouping, decided_as: dict[int, np.ndarray], reference: int, design: Design
+) -> Iterator[Finding]:
+    """Yield, for each pair of the largest groups, the share of rows that are decided differently as each.
+
+    `decided_as` maps a group's code to the decision that every row would get as a member of that group.
+    """
+    sizes = np.bincount(grouping.codes)
+    largest = sorted(decided_as, key=lambda code: (code != reference, -sizes[code]))[:MAX_PAIRED]
+    # Shares are of all rows: in a small group, the share that flips one way would reveal members' decisions.
+    for first, second in combinations(sorted(largest, key=lambda code: (code != reference, code)), 2):
+        before = decided_as[first]
+        after = decided_as[second]
+        pair = SwitchedPair(reference=grouping.labels[first], to_positive=float(design.mean(after & ~before)))
+        yield intervals.rate(before != after, design).finding(
             "decisions_switched", group=grouping.labels[second], detail=pair
         )
 
 
-def _turned(decided: np.ndarray) -> np.ndarray:
-    """Marks the rows whose decision in the first line differs in any other."""
+def _flipped(decided: np.ndarray) -> np.ndarray:
+    """Return a mask of the rows whose decision in any variant differs from the first.
+
+    `decided` has shape (variants, rows).
+    """
     return np.asarray((decided[1:] != decided[0]).any(0))
 
 
 def _moved(model: Model, scored: np.ndarray) -> np.ndarray:
+    """Return a mask of the rows whose score in any variant differs from the first by more than rounding."""
     rounding = ROUNDING * np.maximum(model.output.scale, np.abs(scored[0]))
     return np.asarray((np.abs(scored[1:] - scored[0]) > rounding).any(0))
 
 
 def _verdict(share: Estimate, detail: Switched, may_use: bool, tolerance: float) -> str:
-    """One changed decision proves that the column is used, so there is no chance to allow for."""
+    """Return the verdict on the flip rate `share`.
+
+    One flip proves that the model uses the column, so no significance test is needed.
+    """
     if detail.moves_scores and may_use:
         return "permitted"
     if share.value or detail.other_classes:

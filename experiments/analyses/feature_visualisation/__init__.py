@@ -1,4 +1,4 @@
-"""Inputs optimised for a network's units and decisions."""
+"""Feature visualisation by activation maximisation: images optimised for a network's units and decisions."""
 
 from auditfolio.experiments.context import Context, NotApplicable, Result
 from auditfolio.experiments.models.media.model import NoNetwork
@@ -6,6 +6,7 @@ from auditfolio.specs.analyses.feature_visualisation import VisualisationSetting
 
 
 def run(context: Context[VisualisationSettings]) -> Result:
+    """Visualise an image model. Raises NotApplicable unless it is a PyTorch network with gradients."""
     model = context.need_media()
     assert model.shape
     try:

@@ -1,4 +1,7 @@
-"""Find the layers on a network's trunk, and read them. No hook outlives the call that set it."""
+"""Finds layers on a network's trunk, and reads their activations. No hook outlives the call that set it.
+
+The trunk is the part of the network that every path from the input to the logits passes through.
+"""
 
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -14,12 +17,13 @@ from auditfolio.experiments.models.media.network import Network
 
 # How far along the trunk each lies. A transformer's very last patches no longer reach its decision.
 DEPTHS = {"early": 0.15, "middle": 0.5, "late": 0.85}
-TRACED = 2
+# The batch size of the pass that traces the network.
+TRACE_BATCH = 2
 
 
 @dataclass(frozen=True)
 class Site:
-    """What goes into a module, or comes out of it, on one of its calls."""
+    """The input or output of a named module, on one of its calls in a forward pass (counted from 1)."""
 
     name: str
     is_input: bool
@@ -28,26 +32,30 @@ class Site:
 
 @dataclass(frozen=True)
 class Layer:
+    """A site to visualise. `depth` is a key of DEPTHS."""
+
     depth: str
     site: Site
     has_channels_last: bool
 
     def arranged(self, values: torch.Tensor) -> torch.Tensor:
-        """As images × channels × places."""
+        """Return the layer's values with shape (images, channels, positions)."""
         values = values.movedim(-1, 1) if self.has_channels_last else values
         return values.reshape(*values.shape[:2], -1)
 
 
 class _Reached(Exception):
-    """The rest of the network need not run."""
+    """Raised by a hook to stop the forward pass once the wanted layer is reached."""
 
 
 @contextmanager
 def watching(
     network: Network, see: Callable[[Site, torch.Tensor], None], names: set[str] | None = None
 ) -> Iterator[None]:
-    """For one pass, `see` is shown what enters and leaves these modules, or all. Later steps may overwrite
-    it."""
+    """Hook the named modules, or all if None, so that `see` gets their inputs and outputs in one pass.
+
+    Later in-place operations may overwrite the tensors that it gets.
+    """
     calls: Counter[tuple[str, bool]] = Counter()
 
     def hook(name: str, is_input: bool, _: Any, *passed: Any) -> None:
@@ -66,7 +74,7 @@ def watching(
 
 
 def activations(network: Network, layer: Layer, images: torch.Tensor) -> torch.Tensor:
-    """Images × channels × places. The network runs only as far as the layer."""
+    """Return the layer's activations, of shape (images, channels, positions), running no later layer."""
     found = []
 
     def see(site: Site, values: torch.Tensor) -> None:
@@ -80,53 +88,56 @@ def activations(network: Network, layer: Layer, images: torch.Tensor) -> torch.T
 
 
 def choose_layers(network: Network, shape: Shape) -> list[Layer]:
-    """Up to three, through each of which everything passes: so never one inside a residual branch."""
+    """Return up to three layers on the trunk (early, middle and late), so none in a residual branch."""
     stages = _stages(network, shape)
-    maps = [(site, sizes) for site, sizes in stages if len(sizes) > 2]
-    stages = maps if len(maps) >= len(DEPTHS) else stages
+    feature_maps = [(site, sizes) for site, sizes in stages if len(sizes) > 2]
+    stages = feature_maps if len(feature_maps) >= len(DEPTHS) else stages
     depths = {0: [], 1: ["early"], 2: ["early", "late"]}.get(len(stages), list(DEPTHS))
     layers = []
     for depth in depths:
         site, sizes = stages[round(DEPTHS[depth] * (len(stages) - 1))]
-        is_last = len(sizes) == 3 or (
+        has_channels_last = len(sizes) == 3 or (
             len(sizes) == 4 and shape.height == shape.width and sizes[1] == sizes[2] != sizes[3]
         )
-        layers.append(Layer(depth, site, is_last))
+        layers.append(Layer(depth, site, has_channels_last))
     return layers
 
 
 def _stages(network: Network, shape: Shape) -> list[tuple[Site, torch.Size]]:
-    """The first place on the trunk after each run of weights but the last, which gives the logits.
+    """Return the first trunk site, and its shape, after each block of weights but the last (the logits).
 
-    That is before the ReLU, where a unit that is off still has a gradient.
+    That site is before the ReLU, where an inactive unit still has a gradient.
     """
     seen: list[tuple[Site, torch.Size, Any]] = []
-    images = torch.full((TRACED, *shape), 0.5, requires_grad=True)
+    images = torch.full((TRACE_BATCH, *shape), 0.5, requires_grad=True)
     with watching(network, lambda site, values: seen.append((site, values.shape, values.grad_fn))):
         logits = network.logits(images)
-    trunk, modules = _trunk(logits, images), dict(network.module.named_modules())
+    trunk = _trunk(logits, images)
+    modules = dict(network.module.named_modules())
     stages: list[tuple[Site, torch.Size]] = []
-    is_new, followed = False, 0
+    follows_new_weights = False
+    stages_before_last_weights = 0
     for site, sizes, node in seen:
         module = modules[site.name]
-        weighs = any(part.ndim > 1 for part in module.parameters(recurse=False))
-        if not site.is_input and weighs and node is not None:
-            is_new, followed = True, len(stages)
-        if node not in trunk or not 2 <= len(sizes) <= 4 or sizes[0] != TRACED:
+        has_weights = any(part.ndim > 1 for part in module.parameters(recurse=False))
+        if not site.is_input and has_weights and node is not None:
+            follows_new_weights = True
+            stages_before_last_weights = len(stages)
+        if node not in trunk or not 2 <= len(sizes) <= 4 or sizes[0] != TRACE_BATCH:
             continue
-        # A shortcut shows it again, after the weights of its branch.
+        # A skip connection would show this node again, after the weights of its branch.
         trunk.remove(node)
-        if is_new:
+        if follows_new_weights:
             stages.append((site, sizes))
-        # It can turn a channel's sign.
+        # Batch normalisation can flip a channel's sign, so the stage is read after it.
         elif stages and not site.is_input and isinstance(module, torch.nn.BatchNorm2d):
             stages[-1] = site, sizes
-        is_new = False
-    return stages[:followed]
+        follows_new_weights = False
+    return stages[:stages_before_last_weights]
 
 
 def _trunk(logits: torch.Tensor, images: torch.Tensor) -> set[Any]:
-    """The steps of the autograd graph that lie on every path from the images to the logits."""
+    """Return the nodes of the autograd graph that lie on every path from the images to the logits."""
     sources: dict[Any, list[Any]] = {}
     # Each step that depends on the images, numbered after all that it draws on.
     ranks: dict[Any, int] = {}
@@ -139,9 +150,10 @@ def _trunk(logits: torch.Tensor, images: torch.Tensor) -> set[Any]:
         elif node not in sources:
             sources[node] = [each for each, _ in node.next_functions if each is not None]
             stack += [(node, True), *((each, False) for each in sources[node])]
-    trunk, reach = set(), len(ranks)
+    trunk = set()
+    earliest_source = len(ranks)
     for node in reversed(ranks):
-        if reach >= ranks[node]:
+        if earliest_source >= ranks[node]:
             trunk.add(node)
-        reach = min([reach, *(ranks[each] for each in sources[node] if each in ranks)])
+        earliest_source = min([earliest_source, *(ranks[each] for each in sources[node] if each in ranks)])
     return trunk

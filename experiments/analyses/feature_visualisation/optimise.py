@@ -1,4 +1,4 @@
-"""From noise to the picture that excites something most."""
+"""Activation maximisation: gradient ascent from noise, on images parameterised by their Fourier spectrum."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -8,27 +8,31 @@ import torch
 
 from auditfolio.experiments.data.media.pixels import Shape
 
-# From a batch of images to one number for each, which is to be raised.
+# From a batch of images to one number for each, which is to be maximised.
 Objective = Callable[[torch.Tensor], torch.Tensor]
 # Left, top, right and bottom, in pixels.
 Box = tuple[int, int, int, int]
 
 # Each picture has a fixed contrast, so that it is spent where it does most. A bold one can reach black and
 # white all over.
-CONTRAST, BOLD_CONTRAST = 0.5, 1.0
+CONTRAST = 0.5
+BOLD_CONTRAST = 1.0
 # The standard deviation, in pixels, of the blur that keeps speckle out of all but the bold.
 BLUR = 1.0
-# Colour is dearer than lightness, as it is in photographs.
+# Colour is scaled down relative to lightness, since it varies less in photographs.
 COLOUR = 0.35
-START, RATE = 0.02, 0.05
-# A picture is shaken by up to this share of its side, so one of 12 pixels or fewer is not.
+INITIAL_SCALE = 0.02
+LEARNING_RATE = 0.05
+# A picture is jittered by up to this share of its side, so one of 12 pixels or fewer is not.
 JITTER = 1 / 24
 # A pixel is in the receptive field if its gradient is at least this share of the largest.
-FAINT = 0.03
+MIN_GRADIENT_SHARE = 0.03
 
 
 @dataclass(frozen=True)
 class ActivationMaximiser:
+    """Optimises images of one shape to maximise an objective, in `steps` steps of Adam."""
+
     shape: Shape
     is_grey: bool
     steps: int
@@ -37,31 +41,41 @@ class ActivationMaximiser:
     is_bold: bool = False
 
     def field(self, responses: Callable[[torch.Tensor], torch.Tensor], count: int) -> list[Box]:
-        """The effective receptive field of `count` places. `responses` gives a row of channels for each."""
-        heat = torch.zeros(count, *self.shape[1:])
+        """Return the bounding box of the effective receptive field of each of `count` positions.
+
+        `responses` maps `count` images to shape (count, channels), reading each at its own position.
+        """
+        sensitivity = torch.zeros(count, *self.shape[1:])
         # One draw can miss a pixel that pooling or a ReLU has cut off.
         for _ in range(4):
             images = (0.5 + 0.2 * self._normal(count, *self.shape)).clamp(0, 1).requires_grad_()
             values = responses(images)
             gradient = torch.autograd.grad((values * self._normal(*values.shape)).sum(), images)[0]
-            heat += gradient.nan_to_num().abs().sum(1)
+            sensitivity += gradient.nan_to_num().abs().sum(1)
         boxes = []
-        for each in heat:
-            rows, columns = torch.where(each >= FAINT * each.max())
+        for each in sensitivity:
+            rows, columns = torch.where(each >= MIN_GRADIENT_SHARE * each.max())
             boxes.append((int(columns.min()), int(rows.min()), int(columns.max()) + 1, int(rows.max()) + 1))
         return boxes
 
     def paint(self, objective: Objective, boxes: list[Box]) -> torch.Tensor:
-        """An 8-bit image for each box, grey outside it."""
+        """Return an optimised image for each box, grey outside it, in 256 levels from 0 to 1.
+
+        The shape is (boxes, channels, height, width).
+        """
         channels = 1 if self.is_grey else self.shape.channels
         spectra = [
-            (START * self._normal(channels, bottom - top, (right - left) // 2 + 1, 2)).requires_grad_()
+            (
+                INITIAL_SCALE * self._normal(channels, bottom - top, (right - left) // 2 + 1, 2)
+            ).requires_grad_()
             for left, top, right, bottom in boxes
         ]
-        optimiser = torch.optim.Adam(spectra, RATE)
+        optimiser = torch.optim.Adam(spectra, LEARNING_RATE)
         schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, self.steps)
         for _ in range(self.steps):
-            images = [self._shaken(self._image(*each), each[1]) for each in zip(spectra, boxes, strict=True)]
+            images = [
+                self._jittered(self._image(*each), each[1]) for each in zip(spectra, boxes, strict=True)
+            ]
             # Not `backward`, which would leave gradients on the audited module.
             gradients = torch.autograd.grad(-objective(torch.stack(images)).sum(), spectra)
             for spectrum, gradient in zip(spectra, gradients, strict=True):
@@ -72,9 +86,13 @@ class ActivationMaximiser:
         return (finished.detach() * 255).round() / 255
 
     def _image(self, spectrum: torch.Tensor, box: Box) -> torch.Tensor:
-        """Each frequency is scaled by its inverse, which favours shapes over speckle."""
+        """Return the image of a spectrum, placed in `box`.
+
+        Scaling by 1 / frequency favours shapes over speckle.
+        """
         left, top, right, bottom = box
-        height, width = bottom - top, right - left
+        height = bottom - top
+        width = right - left
         frequency = torch.hypot(torch.fft.fftfreq(height)[:, None], torch.fft.rfftfreq(width))
         scaled = torch.view_as_complex(spectrum) / frequency.clamp(min=2 / max(height, width))
         pixels = torch.fft.irfft2(scaled, (height, width))
@@ -85,7 +103,8 @@ class ActivationMaximiser:
         margins = left, self.shape.width - right, top, self.shape.height - bottom
         return (0.5 + 0.5 * torch.nn.functional.pad(pixels, margins)).expand(*self.shape)
 
-    def _shaken(self, image: torch.Tensor, box: Box) -> torch.Tensor:
+    def _jittered(self, image: torch.Tensor, box: Box) -> torch.Tensor:
+        """Return the image shifted by a few random pixels, in proportion to the size of `box`."""
         left, top, right, bottom = box
         if not (reach := round(JITTER * min(right - left, bottom - top))):
             return image
@@ -98,7 +117,7 @@ class ActivationMaximiser:
 
 
 def _blurred(pixels: torch.Tensor) -> torch.Tensor:
-    """Not in the spectrum, where each edge would bleed into the opposite one."""
+    """Apply a Gaussian blur in pixel space. In the spectrum, each edge would bleed into the opposite one."""
     down, across = (
         torch.exp(-0.5 * ((line[:, None] - line) / BLUR) ** 2) for line in map(torch.arange, pixels.shape[1:])
     )

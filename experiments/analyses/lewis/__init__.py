@@ -1,4 +1,7 @@
-"""LEWIS: how necessary, and how sufficient, a feature's value is for the favourable decision."""
+"""LEWIS (Galhotra et al., 2021): a feature's probabilities of necessity and sufficiency for acceptance.
+
+To be accepted is to get the favourable decision. Each feature is compared in a better and a worse state.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -20,12 +23,13 @@ from auditfolio.findings import Detail, Finding
 from auditfolio.specs.analyses import lewis as spec
 from auditfolio.specs.settings import WithGraph
 
+# A score needs at least this many rows in its denominator.
 MIN_ASKED = 10
 
 
 @dataclass(frozen=True, eq=False)
 class Question:
-    """A contrast among everyone, or within one group of an attribute."""
+    """A contrast to score for everyone, or within one group. `start` holds the rows to try to release."""
 
     contrast: Contrast
     start: Release
@@ -34,10 +38,12 @@ class Question:
 
     @property
     def has_enough(self) -> bool:
+        """Whether both the better and the worse state have at least MIN_ROWS of its rows."""
         return bool(np.bincount(self.contrast.arms[self.start.members], minlength=2)[:2].min() >= MIN_ROWS)
 
 
 def run(context: Context[WithGraph]) -> Result:
+    """Score each observed feature of the causal graph: overall, by group and, if possible, for each case."""
     nodes = [name for name in context.settings.observed_nodes if name != context.dataset.target]
     if not nodes:
         raise NotApplicable("The study has no causal graph, which these scores need.")
@@ -50,7 +56,8 @@ def run(context: Context[WithGraph]) -> Result:
     else:
         adjusted = {name: adjustment_set(context, graph, name) for name in nodes}
     contrasts = {
-        name: None if held is None else choose(responses, name, held) for name, held in adjusted.items()
+        name: None if columns is None else choose(responses, name, columns)
+        for name, columns in adjusted.items()
     }
     asked = {
         name: list(_questions(context, graph, contrast)) for name, contrast in contrasts.items() if contrast
@@ -68,11 +75,12 @@ def run(context: Context[WithGraph]) -> Result:
         for question in asked[name]:
             findings += _score(context, question, releases.get(question), rescored)
         if rescored:
-            findings += _for_people(people, contrast, responses)
+            findings += _for_cases(people, contrast, responses)
     return Result(findings)
 
 
 def _questions(context: Context[WithGraph], graph: nx.DiGraph, contrast: Contrast) -> Iterator[Question]:
+    """Yield the question for everyone, and for each group whose membership the feature cannot change."""
     everyone = context.disclosure.accounts().whole(contrast.rows)
     yield Question(contrast, everyone)
     for grouping in context.dataset.single_groupings:
@@ -85,8 +93,13 @@ def _questions(context: Context[WithGraph], graph: nx.DiGraph, contrast: Contras
 
 
 def _release(context: Context[WithGraph], questions: list[Question]) -> dict[Question, Release | None]:
-    """The n of necessity counts the accepted in one arm, and that of sufficiency the refused in the other."""
-    accounts, releases = context.disclosure.accounts(), {}
+    """Return the rows that each question may publish, or None. Questions with too few rows are left out.
+
+    Even the counts need a release: necessity's n counts the accepted in one arm, and sufficiency's the
+    refused in the other.
+    """
+    accounts = context.disclosure.accounts()
+    releases = {}
     # The many sums over a small group would leave the ledger no room, so the large come first.
     for question in sorted(questions, key=lambda item: (item.group is not None, -len(item.start.members))):
         contrast = question.contrast
@@ -103,17 +116,19 @@ def _release(context: Context[WithGraph], questions: list[Question]) -> dict[Que
 def _observed(
     context: Context[WithGraph], contrast: Contrast, rows: np.ndarray
 ) -> dict[str, tuple[Bounds, int]]:
-    arms, accepted = contrast.arms[rows], context.favourable(context.model.decisions)[rows]
-    design, held = (
-        context.dataset.test.design[rows],
-        adjustment_matrix(context.dataset, contrast.adjusted, rows),
-    )
-    stratum = observed.strata(held, arms, design, context.seed)
+    """Return each score's bounds and row count from the observed decisions, stratified on confounders."""
+    arms = contrast.arms[rows]
+    accepted = context.favourable(context.model.decisions)[rows]
+    design = context.dataset.test.design[rows]
+    confounders = adjustment_matrix(context.dataset, contrast.adjusted, rows)
+    stratum = observed.strata(confounders, arms, design, context.seed)
     return observed.bounds(accepted, arms, stratum, design, context.rng())
 
 
 def _detail(question: Question, rescored: Rescored | None) -> spec.Contrast:
-    contrast, states = question.contrast, question.contrast.states
+    """Return the description of the two states, and of how they were compared."""
+    contrast = question.contrast
+    states = question.contrast.states
     pair = contrast.better, contrast.worse
     better, worse = map(states.bins.state, pair)
     detail = spec.Contrast(better=better, worse=worse, adjusted=contrast.adjusted)
@@ -126,6 +141,7 @@ def _detail(question: Question, rescored: Rescored | None) -> spec.Contrast:
 def _score(
     context: Context[WithGraph], question: Question, release: Release | None, rescored: Rescored | None
 ) -> Iterator[Finding]:
+    """Yield a question's three scores. Each may be withheld, or `too_few`."""
     detail = _detail(question, rescored)
     fields: dict[str, Any] = {"feature": question.contrast.name, "group": question.group}
     scores = {}
@@ -134,49 +150,64 @@ def _score(
             rescored.scores(release.rows) if rescored else _observed(context, question.contrast, release.rows)
         )
     for score in SCORES:
-        found, n = scores.get(score, (None, None))
-        if release and found and n and n >= MIN_ASKED:
-            yield _finding(score, found, detail, n=n, **set_aside(release), **fields)
+        bounds, n = scores.get(score, (None, None))
+        if release and bounds and n and n >= MIN_ASKED:
+            yield _finding(score, bounds, detail, n=n, **set_aside(release), **fields)
         elif question.has_enough and not release:
             yield withheld(Finding(metric=score, **fields), detail)
         else:
             yield Finding(metric=score, verdict="too_few", detail=detail, **fields)
 
 
-def _for_people(
+def _for_cases(
     people: list[tuple[Case, bool]], contrast: Contrast, responses: Responses
 ) -> Iterator[Finding]:
-    """A refused person is moved to the better state, an accepted one to the worse."""
-    name, column = contrast.name, contrast.states.bins.column
+    """Yield each case's own score: sufficiency if it is refused, and necessity if it is accepted.
+
+    `people` pairs each case with whether it is accepted. A refused case is moved to the better state, and an
+    accepted one to the worse. A case that is already there is skipped.
+    """
+    name = contrast.name
+    column = contrast.states.bins.column
     features = responses.context.dataset.feature_names
     moves = []
     for case, accepted in people:
-        own = case.others[name] if name in case.others else case.x[features.index(name)]
+        own_value = case.others[name] if name in case.others else case.x[features.index(name)]
         state = contrast.worse if accepted else contrast.better
-        if contrast.states.bins.codes(np.array([own]))[0] != state:
-            moves.append((case, accepted, own, contrast.states.middle(state)))
-    chances = responses.chances([(case, {name: value}) for case, _, *values in moves for value in values])
-    for (case, accepted, own, other), now, then in zip(moves, chances[::2], chances[1::2], strict=True):
+        if contrast.states.bins.codes(np.array([own_value]))[0] != state:
+            moves.append((case, accepted, own_value, contrast.states.middle(state)))
+    probabilities = responses.chances(
+        [(case, {name: value}) for case, _, *values in moves for value in values]
+    )
+    for (case, accepted, own_value, new_value), factual, counterfactual in zip(
+        moves, probabilities[::2], probabilities[1::2], strict=True
+    ):
         # Necessity is sufficiency with acceptance and refusal changing places.
-        found = personal_bounds(_refusal(then), _refusal(now)) if accepted else personal_bounds(then, now)
-        if found:
-            detail = spec.Personal(start=column.cell(own), to=column.cell(other))
+        bounds = (
+            personal_bounds(_refusal(counterfactual), _refusal(factual))
+            if accepted
+            else personal_bounds(counterfactual, factual)
+        )
+        if bounds:
+            detail = spec.Personal(start=column.cell(own_value), to=column.cell(new_value))
             yield _finding(
-                "necessity" if accepted else "sufficiency", found, detail, feature=name, row=case.row
+                "necessity" if accepted else "sufficiency", bounds, detail, feature=name, row=case.row
             )
 
 
 def _refusal(acceptance: Chance) -> Chance:
+    """Return the complement of a probability of acceptance, with its interval."""
     return Chance(1 - acceptance.value, 1 - acceptance.high, 1 - acceptance.low)
 
 
-def _finding(metric: str, found: Bounds, detail: Detail, **fields: Any) -> Finding:
+def _finding(metric: str, bounds: Bounds, detail: Detail, **fields: Any) -> Finding:
+    """Return a finding whose `value` and `upper` are the bounds, and `low` and `high` their interval."""
     return Finding(
         metric=metric,
-        value=found.lower,
-        upper=found.upper,
-        low=found.low,
-        high=found.high,
+        value=bounds.lower,
+        upper=bounds.upper,
+        low=bounds.low,
+        high=bounds.high,
         detail=detail,
         **fields,
     )

@@ -18,14 +18,14 @@ from auditfolio.specs.settings import WithGraph
 SCORES = ("necessity", "sufficiency", "necessity_and_sufficiency")
 WORSE, BETTER, NEITHER = range(3)
 MIN_ROWS = 20
-# Rows that are rescored to rank the states, and to score a feature whose descendants must be drawn.
+# The most rows that are rescored to rank the states, and to score a feature whose descendants must be drawn.
 RANKED_ON = 500
 MAX_DRAWN = 3000
 
 
 @dataclass(frozen=True)
 class States:
-    """A feature's held-out values, and the state of each."""
+    """A feature's held-out values, and the code of the state (category or range) that each is in."""
 
     bins: Bins
     values: np.ndarray
@@ -36,13 +36,14 @@ class States:
     def middle(self, state: int) -> float:
         """The value that stands for a state: the category itself, or the median of the range."""
         if state not in self._middles:
-            inside, column = self.codes == state, self.bins.column
+            inside = self.codes == state
+            column = self.bins.column
             middle = self.design[inside].quantile(self.values[inside], 0.5)
             self._middles[state] = float(middle if column.is_category else column.publishable(middle))
         return self._middles[state]
 
     def moved_to(self, state: int, rows: np.ndarray) -> np.ndarray:
-        """The rows' values in that state. Those already in it keep their own."""
+        """Return the rows' values once moved to `state`. Those already in it keep their own."""
         return np.where(self.codes[rows] == state, self.values[rows], self.middle(state))
 
 
@@ -63,28 +64,34 @@ class Contrast:
 
     @cached_property
     def arms(self) -> np.ndarray:
+        """For each held-out row, whether it is in the BETTER state, the WORSE, or NEITHER."""
         codes = self.states.codes
         return np.select([codes == self.better, codes == self.worse], [BETTER, WORSE], NEITHER)
 
 
 def choose(responses: Responses, name: str, adjusted: list[str]) -> Contrast | None:
-    """The states with the most and the fewest favourable decisions; None without two that are common enough.
+    """Return the contrast between the states with the highest and the lowest rate of acceptance.
 
-    The best of many pairs looks better than it is, so it is chosen on one half and scored on the other.
+    Returns None without two states that are common enough. The best of many pairs looks better than it is, so
+    with more than two states it is chosen on half of the people and scored on the rest.
     """
     context = responses.context
-    values, design = context.dataset.values(name), context.dataset.test.design
+    values = context.dataset.values(name)
+    design = context.dataset.test.design
     bins = Bins.of(context.dataset.column(name), values)
-    states = States(bins, values, codes := bins.codes(values), design)
+    codes = bins.codes(values)
+    states = States(bins, values, codes, design)
 
     def common(*parts: np.ndarray) -> list[int]:
+        """Return the named states that have at least MIN_ROWS rows in each of these sets of indices."""
         named = [code for code in np.unique(codes) if bins.state(code).value not in (MISSING, RARE)]
         return [code for code in named if all((codes[part] == code).sum() >= MIN_ROWS for part in parts)]
 
     choosing = scoring = np.arange(len(codes))
     if len(common(scoring)) > 2:
         first_half = halves(design.people, context.rng())
-        choosing, scoring = np.flatnonzero(first_half), np.flatnonzero(~first_half)
+        choosing = np.flatnonzero(first_half)
+        scoring = np.flatnonzero(~first_half)
     if context.model.scorer and responses.responding([name]):
         sample = _at_most(context, scoring, MAX_DRAWN)
         # A rare state can need every row.
@@ -99,8 +106,8 @@ def choose(responses: Responses, name: str, adjusted: list[str]) -> Contrast | N
         rates = np.array([design[rows].mean(context.favourable(world.answers[0])) for world in worlds])
     else:
         rows = choosing[np.isin(codes[choosing], candidates)]
-        held = adjustment_matrix(context.dataset, adjusted, rows)
-        terms = np.column_stack([codes[rows, None] == candidates, held])
+        confounders = adjustment_matrix(context.dataset, adjusted, rows)
+        terms = np.column_stack([codes[rows, None] == candidates, confounders])
         weighted = terms * design[rows].relative[:, None]
         accepted = context.favourable(context.model.decisions)[rows]
         rates = np.linalg.lstsq(weighted.T @ terms, accepted @ weighted, rcond=1e-10)[0][: len(candidates)]
@@ -109,9 +116,10 @@ def choose(responses: Responses, name: str, adjusted: list[str]) -> Contrast | N
 
 
 def effective_count(design: Design) -> float:
-    """The number of rows, less what unequal weights cost."""
+    """Return the number of rows, discounted for unequal weights."""
     return len(design) * design.effective_people / design.head_count
 
 
 def _at_most(context: Context[WithGraph], rows: np.ndarray, count: int) -> np.ndarray:
+    """Return a sorted random sample of at most `count` of these indices."""
     return np.sort(context.rng().permutation(rows)[:count])

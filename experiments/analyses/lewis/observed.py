@@ -1,4 +1,4 @@
-"""Bounds on necessity and sufficiency, from counts in strata of alike rows. They need no model."""
+"""Bounds on necessity and sufficiency from observed decisions, stratified on the confounders."""
 
 import warnings
 
@@ -24,12 +24,12 @@ POISSON = np.searchsorted(special.pdtr(np.arange(10), 1), (np.arange(4096) + 0.5
 
 
 def strata(confounders: np.ndarray, arms: np.ndarray, design: Design, seed: int) -> np.ndarray:
-    """The confounders' own combinations where they are few; else clusters of like propensity."""
+    """Return each row's stratum: its combination of confounders if few, or else its propensity cluster."""
     if not confounders.shape[1]:
         return np.zeros(len(arms), int)
-    wanted = int(np.clip(np.bincount(arms)[:2].min() // ROWS_PER_STRATUM, 5, MAX_STRATA))
+    stratum_count = int(np.clip(np.bincount(arms)[:2].min() // ROWS_PER_STRATUM, 5, MAX_STRATA))
     combinations = pd.factorize(pd.util.hash_pandas_object(pd.DataFrame(confounders), index=False))[0]
-    if combinations.max() < max(wanted, len(arms) // 200):
+    if combinations.max() < max(stratum_count, len(arms) // 200):
         return combinations
     distinct = confounders[np.unique(combinations, return_index=True)[1]]
     # Strata need only be alike inside, so a sample of each arm is enough to draw them.
@@ -40,53 +40,65 @@ def strata(confounders: np.ndarray, arms: np.ndarray, design: Design, seed: int)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
         fitted = LogisticRegression(solver="newton-cholesky").fit(distinct[cells // 3], cells % 3, counts)
-        chances = np.sqrt(fitted.predict_proba(distinct))
-        clusters = KMeans(min(wanted, len(cells)), n_init=1, random_state=seed % 2**32)
-        return clusters.fit(chances[cells // 3], sample_weight=counts).predict(chances)[combinations]
+        root_propensities = np.sqrt(fitted.predict_proba(distinct))
+        clusters = KMeans(min(stratum_count, len(cells)), n_init=1, random_state=seed % 2**32)
+        return clusters.fit(root_propensities[cells // 3], sample_weight=counts).predict(root_propensities)[
+            combinations
+        ]
 
 
 def bounds(
     accepted: np.ndarray, arms: np.ndarray, stratum: np.ndarray, design: Design, rng: np.random.Generator
 ) -> dict[str, tuple[Bounds, int]]:
-    """Each score that has rows to ask about, with their number."""
+    """Return the bounds on each score, and its number of rows. A score without rows is left out."""
     cells = (stratum * 3 + arms) * 2 + accepted
     size = (stratum.max() + 1) * 6
     lower, upper, _, net = _from_counts(np.bincount(cells, design.weights, size).reshape(-1, 3, 2))
-    resampled = _from_counts(_resample(cells, size, design, rng).reshape(RESAMPLES, -1, 3, 2))
-    askable = (arms == BETTER) & accepted, (arms == WORSE) & ~accepted, np.ones(len(arms), bool)
+    resampled = _resample(cells, size, design, rng).reshape(RESAMPLES, -1, 3, 2)
+    _, resampled_upper, resampled_denominator, resampled_net = _from_counts(resampled)
+    denominators = (arms == BETTER) & accepted, (arms == WORSE) & ~accepted, np.ones(len(arms), bool)
     result = {}
-    for index, (score, asked) in enumerate(zip(SCORES, askable, strict=True)):
-        if asked.any():
-            drawn, count = resampled[2][index] > 0, effective_count(design[asked])
+    for index, (score, in_denominator) in enumerate(zip(SCORES, denominators, strict=True)):
+        if in_denominator.any():
+            is_defined = resampled_denominator[index] > 0
+            count = effective_count(design[in_denominator])
             # Noise in each stratum can only raise the lower bound, so its limit is that of the net gain.
-            low = _limits(max(net[index], 0), resampled[3][index][drawn], count)[0]
-            high = _limits(upper[index], resampled[1][index][drawn], count)[1]
-            result[score] = Bounds(float(lower[index]), float(upper[index]), low, high), int(asked.sum())
+            low = _limits(max(net[index], 0), resampled_net[index][is_defined], count)[0]
+            high = _limits(upper[index], resampled_upper[index][is_defined], count)[1]
+            result[score] = (
+                Bounds(float(lower[index]), float(upper[index]), low, high),
+                int(in_denominator.sum()),
+            )
     return result
 
 
 def _from_counts(counts: np.ndarray) -> tuple[np.ndarray, ...]:
-    """For each score: its bounds, the weight of the rows asked about, and the net gain, in which strata can
-    cancel.
+    """Return the lower bounds, upper bounds, denominators and net gains, with the scores on the first axis.
 
-    `counts` ends in the axes stratum, arm, accepted.
+    `counts` has shape (..., strata, arms, 2), where the last axis is refused or accepted. The net gain is the
+    lower bound without clipping, so that strata can cancel.
     """
     rows = counts.sum(-1)
     rate = counts[..., 1] / np.where(rows > 0, rows, 1)
     # Where a stratum has no row with a value, its rate may be anything from 0 to 1.
-    least, most = rate, np.where(rows > 0, rate, 1)
+    least = rate
+    most = np.where(rows > 0, rate, 1)
     gain = least[..., BETTER] - most[..., WORSE]
     high = np.minimum(most[..., BETTER], 1 - least[..., WORSE])
     weights = np.stack([rows[..., BETTER], rows[..., WORSE], rows.sum(-1)])
-    asked = np.stack([counts[..., BETTER, 1], counts[..., WORSE, 0], rows.sum(-1)]).sum(-1)
+    denominator = np.stack([counts[..., BETTER, 1], counts[..., WORSE, 0], rows.sum(-1)]).sum(-1)
     lower, upper, net = (
-        (weights * part).sum(-1) / np.where(asked > 0, asked, 1) for part in (gain.clip(0), high, gain)
+        (weights * part).sum(-1) / np.where(denominator > 0, denominator, 1)
+        for part in (gain.clip(0), high, gain)
     )
-    return lower, upper, asked, net
+    return lower, upper, denominator, net
 
 
 def _resample(cells: np.ndarray, size: int, design: Design, rng: np.random.Generator) -> np.ndarray:
-    """A Poisson bootstrap of people. Those with one unweighted row are drawn a cell at a time."""
+    """Return the cell counts of a Poisson bootstrap of people, of shape (RESAMPLES, size).
+
+    People with one unweighted row are drawn a whole cell at a time, for speed.
+    """
     _, person, rows = np.unique(design.people, return_inverse=True, return_counts=True)
     singly = (rows[person] > 1) | (design.weights is not None)
     drawn = rng.poisson(np.bincount(cells[~singly], minlength=size), (RESAMPLES, size)).astype(float)
@@ -100,11 +112,14 @@ def _resample(cells: np.ndarray, size: int, design: Design, rng: np.random.Gener
 
 
 def _limits(value: float, resampled: np.ndarray, n: float) -> tuple[float, float]:
-    """The widest of three, since max and min bias the bounds, and a rate of 0 or 1 resamples to itself."""
-    # They hold for a feature's three scores at once.
+    """Return the envelope of the percentile, basic bootstrap and Clopper-Pearson intervals.
+
+    Each alone can fail: max and min bias the bounds, and a rate of 0 or 1 resamples to itself.
+    """
+    # Bonferroni correction, so that the intervals hold for a feature's three scores at once.
     alpha = ALPHA / len(SCORES)
     below, above = np.quantile(resampled, [alpha / 2, 1 - alpha / 2])
     exact = clopper_pearson(min(value, 1), n, alpha)
-    return max(0.0, float(min(below, 2 * value - above, exact[0]))), min(
-        1.0, float(max(above, 2 * value - below, exact[1]))
-    )
+    low = max(0.0, float(min(below, 2 * value - above, exact[0])))
+    high = min(1.0, float(max(above, 2 * value - below, exact[1])))
+    return low, high

@@ -1,4 +1,4 @@
-"""How good a model's scores and decisions are. With no outcome, only how often it makes each decision."""
+"""Performance metrics of a model's scores and decisions. With no outcome, only its selection rate."""
 
 from auditfolio.experiments.analyses.performance import (
     amounts,
@@ -15,6 +15,7 @@ from auditfolio.specs.settings import Settings
 
 
 def run(context: Context[Settings]) -> Result:
+    """Return the metrics for the task, with the ROC curve (binary) or confusion matrix (multiclass)."""
     match context.dataset.task:
         case "no_outcome":
             return Result([*decisions.alarm(context), *decisions.rate(context)])

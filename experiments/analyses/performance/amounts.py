@@ -1,4 +1,4 @@
-"""How far the predictions of an amount lie from the real ones."""
+"""Regression metrics: MAE, RMSE, R² and bias, overall and by band of predictions."""
 
 from collections.abc import Iterator
 
@@ -17,13 +17,17 @@ from auditfolio.specs.settings import Settings
 
 
 def errors(context: Context[Settings]) -> list[Finding]:
-    test, release = context.dataset.test, context.disclosure.everyone.by_score
+    """Return the MAE, RMSE, R² and bias. If a few outliers dominate, R² is also given without them."""
+    test = context.dataset.test
+    release = context.disclosure.everyone.by_score
     rows = release.rows if release else np.flatnonzero(test.labelled)
-    y, predicted, design = test.y[rows], context.model.scores[rows], test.design[rows]
-    mean = np.full(len(y), design.mean(y))
+    y = test.y[rows]
+    predicted = context.model.scores[rows]
+    design = test.design[rows]
+    mean_baseline = np.full(len(y), design.mean(y))
     findings = [
         measure.estimate(y, predicted, design).finding(
-            measure.name, detail=Constant(constant=measure.influence(y, mean, design)[0])
+            measure.name, detail=Constant(constant=measure.influence(y, mean_baseline, design)[0])
         )
         for measure in (MAE, RMSE)
     ]
@@ -33,37 +37,46 @@ def errors(context: Context[Settings]) -> list[Finding]:
     findings += [r2_finding, bias.finding("bias", verdict=_bias_verdict(bias, context.dataset.spread))]
     typical = ~(dominant_rows(y, design) | dominant_rows(predicted - y, design))
     if not typical.all():
-        rest = R2.estimate(y[typical], predicted[typical], design[typical])
-        # Rounded, since its difference from the R² of all rows would tell the extreme rows' errors.
-        value, low, high = (context.privacy.rounded(end, 2) for end in (rest.value, rest.low, rest.high))
-        verdict = _against_the_mean(rest)
-        findings.append(Estimate(value, low, high, rest.n).finding("r2_without_outliers", verdict=verdict))
+        typical_r2 = R2.estimate(y[typical], predicted[typical], design[typical])
+        # Rounded, since its difference from the R² of all rows would reveal the extreme rows' errors.
+        value, low, high = (
+            context.privacy.rounded(end, 2) for end in (typical_r2.value, typical_r2.low, typical_r2.high)
+        )
+        verdict = _against_the_mean(typical_r2)
+        findings.append(
+            Estimate(value, low, high, typical_r2.n).finding("r2_without_outliers", verdict=verdict)
+        )
         if verdict:
             r2_finding.rules_out_gross_fault = False
     return [finding.updated(**set_aside(release)) if release else withheld(finding) for finding in findings]
 
 
 def _bias_verdict(bias: Estimate, spread: float | None) -> str | None:
+    """Return `suspect` if the bias is gross and significantly over half that limit, and otherwise None.
+
+    `spread` is the target's robust standard deviation.
+    """
     assert spread
     limit = GROSS_BIAS * spread
-    is_surely_large = bias.low > limit / 2 or bias.high < -limit / 2
-    return "suspect" if abs(bias.value) >= limit and is_surely_large else None
+    is_significantly_large = bias.low > limit / 2 or bias.high < -limit / 2
+    return "suspect" if abs(bias.value) >= limit and is_significantly_large else None
 
 
 def _against_the_mean(r2: Estimate) -> str | None:
+    """Return None if R² is significantly positive, `suspect` if significantly negative, or `inconclusive`."""
     if r2.high < 0:
         return "suspect"
     return None if r2.low > 0 else "inconclusive"
 
 
 def by_band(context: Context[Settings]) -> Iterator[Finding]:
-    test, column = context.dataset.test, context.dataset.outcome
+    """Yield the mean outcome, bias and MAE in each band of predictions."""
+    test = context.dataset.test
+    column = context.dataset.outcome
     for rows, fields in bands(context):
-        y, predicted, design = (
-            column.moderated(test.y[rows], context.privacy),
-            context.model.scores[rows],
-            test.design[rows],
-        )
+        y = column.moderated(test.y[rows], context.privacy)
+        predicted = context.model.scores[rows]
+        design = test.design[rows]
         yield intervals.mean(y, design).finding("band_outcome", **fields)
         yield intervals.mean(predicted - y, design).finding("band_bias", **fields)
         yield MAE.estimate(y, predicted, design).finding("band_mae", **fields)

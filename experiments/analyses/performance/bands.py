@@ -1,4 +1,4 @@
-"""The bands of scores in which predictions are set against outcomes."""
+"""The bands of scores (calibration bins) in which predictions are compared with outcomes."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -13,7 +13,10 @@ from auditfolio.specs.settings import Settings
 
 
 def bands(context: Context[Settings]) -> Iterator[tuple[np.ndarray, dict[str, Any]]]:
-    """Each band's released rows, and the fields of a finding about them: it is `at` their mean score."""
+    """Yield the indices of each band's publishable rows, and the fields for a finding about them.
+
+    The field `at` is their mean score. Nothing is yielded if figures by score are withheld.
+    """
     if not (release := context.disclosure.everyone.by_score):
         return
     test = context.dataset.test

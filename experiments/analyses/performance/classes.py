@@ -1,4 +1,4 @@
-"""How often a model of several classes picks the right one, and which it takes for which."""
+"""Multiclass metrics: accuracy, log loss and the confusion matrix."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -16,54 +16,67 @@ from auditfolio.findings import Finding
 from auditfolio.specs.analyses.performance import Constant, Majority
 from auditfolio.specs.settings import Settings
 
-# A balanced accuracy shows skill from this share of the way between guessing and perfection.
+# To show skill, the balanced accuracy must be at least this share of the way from guessing to 1.
 MIN_SKILL = 0.2
 
 
 def overall(context: Context[Settings]) -> Iterator[Finding]:
-    test, model, rows = context.dataset.test, context.model, context.disclosure.judged
+    """Yield the accuracy and any log loss, after a warning if nearly all rows get the same class."""
+    test = context.dataset.test
+    model = context.model
+    rows = context.disclosure.judged
     assert isinstance(model, Classifier)
-    y, design = test.y[rows], test.design[rows]
-    shares = _shares(y, design)
-    favourite = _shares(model.decisions, test.design).argmax()
-    alike = intervals.rate(model.decisions == favourite, test.design)
-    if 1 - alike.value < min(RARE_DECISION, (1 - shares.max()) / 2):
-        finding = alike.finding("one_decision", verdict="suspect")
+    y = test.y[rows]
+    design = test.design[rows]
+    class_shares = _shares(y, design)
+    most_predicted = _shares(model.decisions, test.design).argmax()
+    most_predicted_share = intervals.rate(model.decisions == most_predicted, test.design)
+    if 1 - most_predicted_share.value < min(RARE_DECISION, (1 - class_shares.max()) / 2):
+        finding = most_predicted_share.finding("one_decision", verdict="suspect")
         yield finding if context.disclosure.everyone.totals else withheld(finding)
     findings = [accuracy(context)]
     if model.card.is_probability:
-        # As scikit-learn does, so that one chance of 0 does not make it infinite.
+        # Clipped as in scikit-learn, so that one probability of 0 does not make the loss infinite.
         losses = -np.log(model.held_out[rows, y].clip(np.finfo(float).eps))
         loss = intervals.mean(losses, design).clipped(0, np.inf)
-        findings.append(loss.finding("log_loss", detail=Constant(constant=entr(shares).sum())))
+        findings.append(loss.finding("log_loss", detail=Constant(constant=entr(class_shares).sum())))
     release = context.disclosure.everyone.outcomes
     yield from (item.updated(**set_aside(release)) if release else withheld(item) for item in findings)
 
 
 def accuracy(context: Context[Settings]) -> Finding:
-    """A model that favours rare classes on purpose can trail the commonest class, so that alone is no
-    fault."""
-    test, rows = context.dataset.test, context.disclosure.judged
-    y, picked, design = test.y[rows], context.model.decisions[rows], test.design[rows]
-    shares, right = _shares(y, design), intervals.rate(picked == y, design)
-    lead = ACCURACY.lead(y, picked, np.full(len(y), shares.argmax()), design)
-    at_random = design.mean(_shares(picked, design, len(shares))[y])
-    finding = right.finding("accuracy", detail=Majority(majority=shares.max()))
-    if lead.low > 0:
+    """Return the accuracy, with no verdict if it is significantly above the majority-class baseline.
+
+    A model that favours rare classes on purpose can trail that baseline. So it is `suspect` only if it is
+    also about as bad as guessing, and otherwise `inconclusive`.
+    """
+    test = context.dataset.test
+    rows = context.disclosure.judged
+    y = test.y[rows]
+    predicted = context.model.decisions[rows]
+    design = test.design[rows]
+    class_shares = _shares(y, design)
+    correct = intervals.rate(predicted == y, design)
+    lead_over_majority = ACCURACY.lead(y, predicted, np.full(len(y), class_shares.argmax()), design)
+    random_accuracy = design.mean(_shares(predicted, design, len(class_shares))[y])
+    finding = correct.finding("accuracy", detail=Majority(majority=class_shares.max()))
+    if lead_over_majority.low > 0:
         return finding
-    class_count = np.count_nonzero(shares)
-    is_useless = right.low <= at_random or right.value < max(shares.max() / 2, 1 / class_count)
-    if lead.high < 0 and is_useless:
+    class_count = np.count_nonzero(class_shares)
+    is_useless = correct.low <= random_accuracy or correct.value < max(
+        class_shares.max() / 2, 1 / class_count
+    )
+    if lead_over_majority.high < 0 and is_useless:
         return finding.updated(verdict="suspect")
-    balanced = _balanced_accuracy(y, picked, design)
+    balanced = _balanced_accuracy(y, predicted, design)
     guessing = 1 / class_count
     has_skill = balanced.low > guessing and balanced.value >= guessing + MIN_SKILL * (1 - guessing)
     return finding.updated(verdict="inconclusive", rules_out_gross_fault=True if has_skill else None)
 
 
-def _balanced_accuracy(y: np.ndarray, picked: np.ndarray, design: Design) -> intervals.Estimate:
-    """The mean of the classes' recalls, with the variances of their exact intervals added up."""
-    recalls = [intervals.rate(picked[y == code] == code, design[y == code]) for code in np.unique(y)]
+def _balanced_accuracy(y: np.ndarray, predicted: np.ndarray, design: Design) -> intervals.Estimate:
+    """Return the mean recall of the classes. Its interval adds their exact intervals in quadrature."""
+    recalls = [intervals.rate(predicted[y == code] == code, design[y == code]) for code in np.unique(y)]
     value = float(np.mean([recall.value for recall in recalls]))
     below = np.linalg.norm([recall.value - recall.low for recall in recalls]) / len(recalls)
     above = np.linalg.norm([recall.high - recall.value for recall in recalls]) / len(recalls)
@@ -71,21 +84,27 @@ def _balanced_accuracy(y: np.ndarray, picked: np.ndarray, design: Design) -> int
 
 
 def matrix(context: Context[Settings]) -> dict[str, Any]:
-    """Weighted counts, with a line for each real class and a column for each picked one. None names the
-    classes that are pooled, or that the table lacks."""
+    """Return the weighted confusion matrix, or {} if it is withheld.
+
+    `counts` has a row for each `actual` class and a column for each `picked` one. The label None stands for
+    the classes that are pooled, or that the table lacks.
+    """
     if context.disclosure.matrix is None:
         return {}
-    rows, levels = context.disclosure.judged, context.dataset.outcome.levels
-    names, places = [], []
+    rows = context.disclosure.judged
+    levels = context.dataset.outcome.levels
+    names = []
+    indices = []
     for codes in context.disclosure.matrix:
         unnamed = (codes[rows] < 0) | (codes[rows] >= len(levels))
-        present, place = np.unique(np.where(unnamed, len(levels), codes[rows]), return_inverse=True)
+        present, index = np.unique(np.where(unnamed, len(levels), codes[rows]), return_inverse=True)
         names.append([[*levels, None][code] for code in present])
-        places.append(place)
+        indices.append(index)
     counts = np.zeros([len(side) for side in names])
-    np.add.at(counts, tuple(places), context.dataset.test.design[rows].relative)
+    np.add.at(counts, tuple(indices), context.dataset.test.design[rows].relative)
     return {"actual": names[0], "picked": names[1], "counts": counts.round(2).tolist()}
 
 
-def _shares(codes: np.ndarray, design: Design, least: int = 0) -> np.ndarray:
-    return np.bincount(codes, design.relative, least) / len(codes)
+def _shares(codes: np.ndarray, design: Design, min_length: int = 0) -> np.ndarray:
+    """Return the weighted share of the rows in each class, indexed by class code."""
+    return np.bincount(codes, design.relative, min_length) / len(codes)

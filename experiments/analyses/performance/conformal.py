@@ -1,4 +1,4 @@
-"""Split-conformal prediction intervals: how wide they must be, and for whom they hold."""
+"""Split-conformal prediction intervals: their width, and their coverage overall and in each group."""
 
 import math
 from collections.abc import Iterator
@@ -17,21 +17,32 @@ from auditfolio.specs.settings import Settings
 
 
 def coverage(context: Context[Settings]) -> Iterator[Finding]:
-    test, model, disclosure = context.dataset.test, context.model, context.disclosure
-    misses, judged = np.abs(model.scores - test.y), test.labelled
+    """Yield the prediction interval's width, then its coverage for everyone and for each named group.
+
+    If the calibration set is too small, the only finding is `too_few`.
+    """
+    test = context.dataset.test
+    model = context.model
+    disclosure = context.disclosure
+    absolute_errors = np.abs(model.scores - test.y)
+    judged = test.labelled
     if model.card.supplied:
-        # It may have been fitted on any rows but the held-out ones.
+        # It may have been fitted on any other rows, so half of the held-out people are the calibration set.
         person = np.unique(test.people, return_inverse=True)[1]
-        spare = judged & (context.rng().permutation(person.max() + 1) % 2 == 0)[person]
-        sample, design, judged = misses[spare], test.design[spare], judged & ~spare
+        calibrating = judged & (context.rng().permutation(person.max() + 1) % 2 == 0)[person]
+        calibration_errors = absolute_errors[calibrating]
+        design = test.design[calibrating]
+        judged = judged & ~calibrating
     else:
         rows = context.dataset.validation
-        sample, design = np.abs(model.predict(rows.x) - rows.y), rows.design
-    if (margin := half_width(sample, design, context.privacy)) is None:
+        calibration_errors = np.abs(model.predict(rows.x) - rows.y)
+        design = rows.design
+    if (margin := half_width(calibration_errors, design, context.privacy)) is None:
         yield Finding(metric="coverage", verdict="too_few")
         return
-    yield Finding(metric="interval_width", value=2 * margin, n=len(sample))
-    hits, accounts = misses <= margin, disclosure.accounts()
+    yield Finding(metric="interval_width", value=2 * margin, n=len(calibration_errors))
+    covered = absolute_errors <= margin
+    accounts = disclosure.accounts()
     accounts.distinguish(judged)
     groups = [
         (disclosure.groups(grouping)[code], {"feature": grouping.name, "group": label})
@@ -39,29 +50,29 @@ def coverage(context: Context[Settings]) -> Iterator[Finding]:
         for code, label in grouping.named.items()
     ]
     for group, address in [(disclosure.everyone, {}), *groups]:
-        rows_of = group.members[judged[group.members]]
-        if test.design[rows_of].head_count < context.privacy.min_people:
+        group_rows = group.members[judged[group.members]]
+        if test.design[group_rows].head_count < context.privacy.min_people:
             yield Finding(metric="coverage", verdict="too_few", **address)
             continue
         release = group.by_score and accounts.release(group.by_score.among(judged), [np.ones(len(test))])
-        rows_of = release.rows if release else rows_of
-        # The groups share one chance of a false alarm.
+        group_rows = release.rows if release else group_rows
+        # Bonferroni correction over the groups.
         alpha = intervals.ALPHA / (len(groups) if address else 1)
-        rate = intervals.Rate.of(hits[rows_of], test.design[rows_of]).estimate(alpha)
+        rate = intervals.Rate.of(covered[group_rows], test.design[group_rows]).estimate(alpha)
         confidence = None if alpha == intervals.ALPHA else 1 - alpha
         finding = rate.finding("coverage", verdict=_verdict(rate), confidence=confidence, **address)
         yield finding.updated(**set_aside(release)) if release else withheld(finding)
 
 
-def half_width(misses: np.ndarray, design: Design, privacy: Privacy = PUBLIC) -> float | None:
-    """The conformal quantile of the absolute errors, or None where it would be among the few largest.
+def half_width(absolute_errors: np.ndarray, design: Design, privacy: Privacy = PUBLIC) -> float | None:
+    """Return the conformal quantile of the absolute errors, or None if too few people reach it.
 
-    A public one is rounded up by at most a thirtieth, so that it is nobody's own error.
+    In a public audit it is rounded up by at most a thirtieth, so that it is nobody's own error.
     """
     if design.head_count < MIN_PEOPLE:
         return None
-    quantile = float(design.quantile(misses, LEVEL * (1 + 1 / design.effective_people)))
-    if design[misses >= quantile].head_count < MIN_PEOPLE:
+    quantile = float(design.quantile(absolute_errors, LEVEL * (1 + 1 / design.effective_people)))
+    if design[absolute_errors >= quantile].head_count < MIN_PEOPLE:
         return None
     if quantile == 0 or privacy.is_exact:
         return quantile
@@ -70,6 +81,7 @@ def half_width(misses: np.ndarray, design: Design, privacy: Privacy = PUBLIC) ->
 
 
 def _verdict(rate: intervals.Estimate) -> str:
+    """Return the verdict on a coverage rate, from where its interval lies relative to LEAST_COVERAGE."""
     if rate.n < MIN_ROWS:
         return "too_few"
     if rate.high < LEAST_COVERAGE:

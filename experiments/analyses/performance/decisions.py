@@ -1,4 +1,4 @@
-"""How often a yes-or-no decision is made, and how often it is right."""
+"""Metrics of binary decisions: the selection rate, and those from the confusion matrix."""
 
 from collections.abc import Iterator
 
@@ -12,7 +12,7 @@ from auditfolio.specs.analyses.performance import Majority
 from auditfolio.specs.settings import Settings
 from auditfolio.specs.spec import MIN_ROWS, NOT_APPLICABLE
 
-# Decisions are clearly better than guessing from this Youden's J, or from this likelihood ratio.
+# Decisions are clearly better than guessing if they reach this Youden's J, or this likelihood ratio.
 MIN_YOUDEN = 0.1
 MIN_LIKELIHOOD_RATIO = 1.5
 # A model should sometimes pick a class that has this share of the rows.
@@ -20,12 +20,16 @@ COMMON_CLASS = 0.1
 
 
 def alarm(context: Context[Settings]) -> Iterator[Finding]:
-    """A rare class is seldom picked, so of several classes only the positive ones are asked this."""
+    """Yield a `suspect` finding if nearly all rows get the same decision.
+
+    In a multiclass task only the positive classes are checked, since a rare class is seldom predicted.
+    """
     if context.is_positive and context.decides_alike:
         yield _share(context, "one_decision").updated(verdict="suspect")
 
 
 def rate(context: Context[Settings]) -> Iterator[Finding]:
+    """Yield the decision threshold and the selection rate, where the model has them."""
     if context.model.card.threshold is not None:
         yield Finding(metric="threshold", value=context.model.card.threshold)
     if context.model.rule:
@@ -33,24 +37,31 @@ def rate(context: Context[Settings]) -> Iterator[Finding]:
 
 
 def _share(context: Context[Settings], metric: str) -> Finding:
+    """Return the share of positive decisions as a finding of `metric`, withheld if it is not publishable."""
     finding = intervals.rate(context.model.decisions, context.dataset.test.design).finding(metric)
     return finding if context.disclosure.everyone.totals else withheld(finding)
 
 
 def confusion(context: Context[Settings]) -> list[Finding]:
-    """The accuracy, and then the other figures that follow from the four counts."""
+    """Return the accuracy, then precision, the true and false positive rates and the four weighted counts.
+
+    If nearly all labelled rows have one decision, the only finding is a `not_applicable` accuracy.
+    """
     if context.outcome_follows_decision:
         why = "Nearly all rows with an outcome got the same decision, so error rates cannot be measured."
         return [Finding(metric="accuracy", verdict=NOT_APPLICABLE.name, text=why)]
-    test, release = context.dataset.test, context.disclosure.everyone.confusion
+    test = context.dataset.test
+    release = context.disclosure.everyone.confusion
     rows = release.rows if release else np.flatnonzero(test.labelled)
-    y, design, flagged = test.y[rows], test.design[rows], context.model.decisions[rows]
-    positive = design.mean(y)
+    y = test.y[rows]
+    design = test.design[rows]
+    flagged = context.model.decisions[rows]
+    base_rate = design.mean(y)
     findings = [
         intervals.rate(flagged == y, design).finding(
             "accuracy",
             verdict=_against_guessing(context),
-            detail=Majority(majority=max(positive, 1 - positive)),
+            detail=Majority(majority=max(base_rate, 1 - base_rate)),
         ),
         intervals.rate(y[flagged], design[flagged]).finding("precision"),
         intervals.rate(flagged[y], design[y]).finding("true_positive_rate"),
@@ -69,9 +80,11 @@ def confusion(context: Context[Settings]) -> list[Finding]:
 
 
 def _against_guessing(context: Context[Settings]) -> str | None:
-    """The verdict on Youden's J, the true less the false positive rate, which is 0 for any guess.
+    """Return None if the decisions clearly beat guessing, and otherwise `suspect` or `inconclusive`.
 
-    Accuracy itself would not do, since a useful model of a rare outcome can trail a constant answer.
+    The test is on Youden's J (TPR - FPR), since a useful model of a rare outcome can be less accurate than a
+    constant answer. A class that is not positive is doubted only if it is common and the model's decision on
+    it is nearly constant.
     """
     test = context.dataset.test
     y = test.y[test.labelled]
@@ -80,15 +93,15 @@ def _against_guessing(context: Context[Settings]) -> str | None:
     if not context.is_positive:
         is_common = y.sum() >= MIN_ROWS and design.mean(y) >= COMMON_CLASS
         return "inconclusive" if is_common and context.decides_alike else None
-    true_rate = intervals.rate(flagged[y], design[y])
-    false_rate = intervals.rate(flagged[~y], design[~y])
-    youden = intervals.difference(true_rate, false_rate)
+    true_positive_rate = intervals.rate(flagged[y], design[y])
+    false_positive_rate = intervals.rate(flagged[~y], design[~y])
+    youden = intervals.difference(true_positive_rate, false_positive_rate)
     if youden.high < 0:
         return "suspect"
     # At an extreme threshold J is small, but the likelihood ratio of the rarer decision is not.
     is_useful = (
         youden.value >= MIN_YOUDEN
-        or true_rate.value >= MIN_LIKELIHOOD_RATIO * false_rate.value
-        or 1 - false_rate.value >= MIN_LIKELIHOOD_RATIO * (1 - true_rate.value)
+        or true_positive_rate.value >= MIN_LIKELIHOOD_RATIO * false_positive_rate.value
+        or 1 - false_positive_rate.value >= MIN_LIKELIHOOD_RATIO * (1 - true_positive_rate.value)
     )
     return None if youden.low > 0 and is_useful else "inconclusive"

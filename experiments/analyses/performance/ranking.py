@@ -1,5 +1,7 @@
-"""KS, lift, the scores' distribution and the decision curve. All follow from the outcomes summed between the
-admitted cuts, so they tell nothing more than those sums do."""
+"""The Kolmogorov-Smirnov (KS) statistic, lift, score distributions and the decision curve.
+
+All are computed from the outcome totals between publishable cuts, so they reveal no more than those totals.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -20,12 +22,12 @@ from auditfolio.specs.settings import Settings
 # Enough for a smooth line, and few enough to read as a table.
 CHART_BANDS = 20
 # A band that hides the order of a larger share of the rows would make the model look worse than it is.
-MOST_HIDDEN = 0.2
+MAX_HIDDEN_SHARE = 0.2
 
 
 @dataclass(frozen=True)
 class Banded:
-    """The released rows, in bands numbered from the lowest scores. No band is empty."""
+    """The publishable rows, each with its band of scores. Band 0 has the lowest scores, and none is empty."""
 
     y: np.ndarray
     scores: np.ndarray
@@ -33,40 +35,49 @@ class Banded:
     band: np.ndarray
 
     @classmethod
-    def of(cls, context: Context[Settings], rows: np.ndarray, most: int) -> "Banded":
-        test, band = context.dataset.test, context.disclosure.bands(most)[rows]
+    def of(cls, context: Context[Settings], rows: np.ndarray, max_bands: int) -> "Banded":
+        """Put the held-out rows with these indices into at most `max_bands` publishable bands."""
+        test = context.dataset.test
+        band = context.disclosure.bands(max_bands)[rows]
         band = np.unique(band, return_inverse=True)[1]
         return cls(test.y[rows], context.model.scores[rows], test.design[rows], band)
 
     def shares(self, among: np.ndarray | bool = True) -> np.ndarray:
-        """How those rows are spread over the bands."""
+        """Return the weighted share of the rows in the mask `among` that falls in each band."""
         sums = np.bincount(self.band, self.design.relative * among)
         return np.asarray(sums / sums.sum())
 
     @property
     def is_coarse(self) -> bool:
-        """Equal scores have no order to hide."""
+        """Whether a band hides the order of too many rows. Tied scores have no order to hide."""
         _, first, level = np.unique(self.scores, return_index=True, return_inverse=True)
         tied = np.zeros(self.band.max() + 1)
         np.maximum.at(tied, self.band[first], np.bincount(level, self.design.relative) / len(level))
-        return bool((self.shares() - tied).max() > MOST_HIDDEN or len(tied) == 1 < len(first))
+        return bool((self.shares() - tied).max() > MAX_HIDDEN_SHARE or len(tied) == 1 < len(first))
 
     def cuts(self) -> Iterator[tuple[np.ndarray, float, float]]:
-        """The rows above each cut, and the scores on either side of it."""
+        """Yield, for each cut between bands, a mask of the rows above it and the scores on either side."""
         for band in range(self.band.max()):
             above = self.band > band
             yield above, float(self.scores[~above].max()), float(self.scores[above].min())
 
 
 def figures(context: Context[Settings]) -> list[Finding]:
-    card, release = context.model.card, context.disclosure.everyone.by_score
+    """Return KS, the lift by decile, the score distributions and the decision curve, where they apply.
+
+    KS and lift are withheld if the publishable bands are too coarse.
+    """
+    card = context.model.card
+    release = context.disclosure.everyone.by_score
     if not card.has_scores:
         return []
     findings = [withheld(Finding(metric="ks"))]
     findings += [withheld(Finding(metric="lift", at=decile + 1)) for decile in range(DECILES)]
     if not release:
         return findings
-    finest, charted = (Banded.of(context, release.rows, most) for most in (len(release.tiers), CHART_BANDS))
+    finest, charted = (
+        Banded.of(context, release.rows, max_bands) for max_bands in (len(release.tiers), CHART_BANDS)
+    )
     if not finest.is_coarse:
         findings = [ks(finest).finding("ks")]
         findings += [item.finding("lift", at=decile) for decile, item in enumerate(lifts(finest), 1)]
@@ -77,62 +88,80 @@ def figures(context: Context[Settings]) -> list[Finding]:
 
 
 def ks(rows: Banded) -> Estimate:
-    """Over every score, the widest gap would always lie between a positive person and a negative one, and
-    its value would tell which two."""
-    y, design = rows.y, rows.design
-    gaps = np.cumsum(rows.shares(~y) - rows.shares(y))
-    widest = np.abs(gaps).argmax()
-    side = (rows.band > widest) == (gaps[widest] > 0)
+    """Return the KS statistic between the scores of positives and negatives, at the band cuts only.
+
+    Over every score, the maximum would lie between a positive person and a negative one, and reveal which.
+    """
+    y = rows.y
+    design = rows.design
+    differences = np.cumsum(rows.shares(~y) - rows.shares(y))
+    widest = np.abs(differences).argmax()
+    side = (rows.band > widest) == (differences[widest] > 0)
     rates = [intervals.Rate.of(side[among], design[among]) for among in (y, ~y)]
-    gap = intervals.difference(*(rate.estimate() for rate in rates))
-    # The widest of many gaps is wide by chance too, so 0 is ruled out only by the KS test.
-    by_chance = kolmogi(intervals.ALPHA) * sum(1 / rate.effective_n for rate in rates) ** 0.5
-    return Estimate(gap.value, gap.low if gap.value > by_chance else 0.0, gap.high, len(y)).clipped(0, 1)
+    difference = intervals.difference(*(rate.estimate() for rate in rates))
+    # The largest of many differences is biased upwards, so only the KS test can rule out 0.
+    critical_value = kolmogi(intervals.ALPHA) * sum(1 / rate.effective_n for rate in rates) ** 0.5
+    return Estimate(
+        difference.value,
+        difference.low if difference.value > critical_value else 0.0,
+        difference.high,
+        len(y),
+    ).clipped(0, 1)
 
 
 def lifts(rows: Banded) -> Iterator[Estimate]:
-    """From the highest scores down. A band that straddles deciles is shared between them, as ties would be
-    if they were broken at random."""
-    y, design, sizes = rows.y, rows.design, rows.shares()
-    higher, edges = 1 - np.cumsum(sizes), np.linspace(0, 1, DECILES + 1)
+    """Yield the lift of each decile, from the highest scores down.
+
+    A band that straddles deciles is shared between them, as if its ties were broken at random.
+    """
+    y = rows.y
+    design = rows.design
+    sizes = rows.shares()
+    higher = 1 - np.cumsum(sizes)
+    edges = np.linspace(0, 1, DECILES + 1)
     # How much of each band lies above each edge.
     above = ((edges[:, None] - higher) / sizes).round(9).clip(0, 1)
-    caught, positive = np.diff(above, axis=0) @ rows.shares(y), design.mean(y)
+    captured = np.diff(above, axis=0) @ rows.shares(y)
+    base_rate = design.mean(y)
     # The edges move from sample to sample, and so bring in rows with the rate that is found there.
-    at_edge = np.convolve(np.pad(caught, 1, "edge"), [0.5, 0.5], "valid") * DECILES * positive
-    for decile, share in enumerate(caught.clip(0, 1).tolist()):
-        start, end = ((y - at_edge[edge]) * above[edge, rows.band] for edge in (decile, decile + 1))
-        error = intervals.standard_error((end - start - share * y) / positive, design)[0]
-        is_told = 0 < share < 1 and error > 0
-        effective = share * (1 - share) / error**2 if is_told else design[y].effective_rows
-        low, high = intervals.clopper_pearson(share, effective)
+    rate_at_edge = np.convolve(np.pad(captured, 1, "edge"), [0.5, 0.5], "valid") * DECILES * base_rate
+    for decile, share in enumerate(captured.clip(0, 1).tolist()):
+        start, end = ((y - rate_at_edge[edge]) * above[edge, rows.band] for edge in (decile, decile + 1))
+        error = intervals.standard_error((end - start - share * y) / base_rate, design)[0]
+        has_variance = 0 < share < 1 and error > 0
+        effective_n = share * (1 - share) / error**2 if has_variance else design[y].effective_rows
+        low, high = intervals.clopper_pearson(share, effective_n)
         yield Estimate(DECILES * share, DECILES * low, DECILES * high, len(y))
 
 
 def distribution(rows: Banded, card: ModelCard) -> Iterator[Finding]:
+    """Yield the cumulative distribution of positives' and negatives' scores, on the user's own scale."""
     for metric, among in (("positives_below", rows.y), ("negatives_below", ~rows.y)):
         for above, *ends in rows.cuts():
-            below, at = above == card.is_reversed, _between(*sorted(map(card.as_supplied, ends)))
+            below = above == card.is_reversed
+            at = _between(*sorted(map(card.as_supplied, ends)))
             yield intervals.rate(below[among], rows.design[among]).finding(metric, at=at)
 
 
 def decision_curve(rows: Banded) -> Iterator[Finding]:
-    """Each threshold lies at a cut, so its net benefit is exact."""
-    y, design = rows.y, rows.design
+    """Yield the net benefit at each cut between bands, where it is exact (Vickers and Elkin, 2006)."""
+    y = rows.y
+    design = rows.design
     for above, *ends in rows.cuts():
         if (threshold := _between(*ends)) == 1:
             continue
         gains = np.where(y, 1, -threshold / (1 - threshold))
-        benefit, lead = (intervals.mean(values, design) for values in (gains * above, -gains * ~above))
+        benefit = intervals.mean(gains * above, design)
+        lead_over_treat_all = intervals.mean(-gains * ~above, design)
         detail = Defaults(
             treat_all=design.mean(gains),
-            beats_both=min(benefit.low, lead.low) > 0,
-            trails_one=min(benefit.high, lead.high) < 0,
+            beats_both=min(benefit.low, lead_over_treat_all.low) > 0,
+            trails_one=min(benefit.high, lead_over_treat_all.high) < 0,
         )
         yield benefit.finding("net_benefit", at=threshold, detail=detail)
 
 
 def _between(low: float, high: float) -> float:
-    """A round number that parts two scores, and is neither unless they are as close as floats can be."""
+    """Return a round number strictly between two scores, or `high` if no float lies between them."""
     rounded = (float(f"{(low + high) / 2:.{digits}g}") for digits in range(1, 18))
     return next((number for number in rounded if low < number < high), high)

@@ -1,4 +1,4 @@
-"""The calibration slope and intercept: logistic regressions of the outcome on the chances' log-odds."""
+"""The calibration slope and intercept: logistic regressions of the outcome on the predicted log-odds."""
 
 from collections.abc import Iterator
 
@@ -15,50 +15,63 @@ from auditfolio.findings import Finding
 from auditfolio.specs.settings import Settings
 from auditfolio.specs.spec import NOT_APPLICABLE
 
-# A chance of 0 or 1 has no log-odds, so none is taken to be nearer to them than this.
-LEAST_CHANCE = 1e-6
+# Probabilities are clipped to this distance from 0 and 1, where the log-odds are infinite.
+MIN_PROBABILITY = 1e-6
 
 
 def figures(context: Context[Settings]) -> Iterator[Finding]:
+    """Yield the calibration slope and intercept, or nothing if the scores are not probabilities."""
     if not context.model.card.is_probability:
         return
-    test, disclosure = context.dataset.test, context.disclosure
-    log_odds, rows = logit(context.model.scores.clip(LEAST_CHANCE, 1 - LEAST_CHANCE)), disclosure.judged
-    y, x, design, release = test.y[rows], log_odds[rows], test.design[rows], disclosure.everyone.outcomes
+    test = context.dataset.test
+    disclosure = context.disclosure
+    log_odds = logit(context.model.scores.clip(MIN_PROBABILITY, 1 - MIN_PROBABILITY))
+    rows = disclosure.judged
+    y = test.y[rows]
+    judged_log_odds = log_odds[rows]
+    design = test.design[rows]
+    release = disclosure.everyone.outcomes
     slope, intercept = (withheld(Finding(metric=f"calibration_{name}")) for name in ("slope", "intercept"))
     if release and disclosure.everyone.by_score:
         # The intercept follows from the total of the outcomes. The slope also sums the positives' log-odds.
-        fitted = context.once(("intercept", len(y)), lambda: _coefficient(y, np.ones((len(y), 1)), x, design))
+        fitted = context.once(
+            ("intercept", len(y)), lambda: _coefficient(y, np.ones((len(y), 1)), judged_log_odds, design)
+        )
         intercept = fitted.finding(intercept.metric, **set_aside(release))
         if offer_score_sum(disclosure.accounts(), release, log_odds, test.y):
-            slope = context.once(("slope", len(y)), lambda: _slope(y, x, design)).updated(
+            slope = context.once(("slope", len(y)), lambda: _slope(y, judged_log_odds, design)).updated(
                 **set_aside(release)
             )
     yield from (slope, intercept)
 
 
-def _slope(y: np.ndarray, x: np.ndarray, design: Design) -> Finding:
-    if x[y].min() >= x[~y].max() or x[~y].min() >= x[y].max():
+def _slope(y: np.ndarray, log_odds: np.ndarray, design: Design) -> Finding:
+    """Return the calibration slope, which is not applicable if the scores are constant or separate `y`."""
+    if log_odds[y].min() >= log_odds[~y].max() or log_odds[~y].min() >= log_odds[y].max():
         why = "The chances are all alike, or part the outcomes fully, so there is no calibration slope."
         return Finding(metric="calibration_slope", verdict=NOT_APPLICABLE.name, text=why)
-    terms = np.column_stack([np.ones(len(y)), x - design.mean(x)])
+    terms = np.column_stack([np.ones(len(y)), log_odds - design.mean(log_odds)])
     return _coefficient(y, terms, np.zeros(len(y)), design).finding("calibration_slope")
 
 
 def _coefficient(y: np.ndarray, terms: np.ndarray, offset: np.ndarray, design: Design) -> intervals.Estimate:
-    """Of the last term, with a sandwich interval. scikit-learn's regression takes no offset."""
-    scales = np.sqrt(design.mean(terms.T**2))
-    terms, weights = terms / scales, design.relative / len(y)
+    """Fit a logistic regression with an offset, and return its last coefficient with a sandwich interval.
 
-    def loss(coefficients: np.ndarray) -> tuple[float, np.ndarray]:
+    `terms` has shape (rows, terms). scikit-learn is not used because it takes no offset.
+    """
+    scales = np.sqrt(design.mean(terms.T**2))
+    terms = terms / scales
+    weights = design.relative / len(y)
+
+    def loss_and_gradient(coefficients: np.ndarray) -> tuple[float, np.ndarray]:
         margin = offset + terms @ coefficients
         return weights @ (np.logaddexp(0, margin) - y * margin), (weights * (expit(margin) - y)) @ terms
 
-    def curvature(coefficients: np.ndarray) -> np.ndarray:
-        chances = expit(offset + terms @ coefficients)
-        return np.asarray((terms.T * weights * chances * (1 - chances)) @ terms)
+    def hessian(coefficients: np.ndarray) -> np.ndarray:
+        probabilities = expit(offset + terms @ coefficients)
+        return np.asarray((terms.T * weights * probabilities * (1 - probabilities)) @ terms)
 
     start = np.zeros(len(scales))
-    best = minimize(loss, start, method="trust-exact", jac=True, hess=curvature, tol=1e-9).x
-    influence = (y - expit(offset + terms @ best)) * (terms @ np.linalg.pinv(curvature(best))[-1])
+    best = minimize(loss_and_gradient, start, method="trust-exact", jac=True, hess=hessian, tol=1e-9).x
+    influence = (y - expit(offset + terms @ best)) * (terms @ np.linalg.pinv(hessian(best))[-1])
     return intervals.from_influence(best[-1] / scales[-1], influence / scales[-1], design)

@@ -1,4 +1,4 @@
-"""How well scores rank a yes-or-no outcome, and how honest they are as chances."""
+"""Metrics of binary scores: the AUC, the Brier score, and the calibration and ROC curves."""
 
 from collections.abc import Iterator
 
@@ -14,23 +14,29 @@ from auditfolio.findings import Finding
 from auditfolio.specs.analyses.performance import Constant
 from auditfolio.specs.settings import Settings
 
-GUESSING = 0.5
+RANDOM_AUC = 0.5
 # A lower AUC is hardly better than guessing, however many rows make it significant.
 MIN_USEFUL_AUC = 0.55
 
 
 def auc(context: Context[Settings]) -> Iterator[Finding]:
-    """The AUC, and the Gini coefficient, which is the same on another scale."""
+    """Yield the AUC and the Gini coefficient (2 AUC - 1), or nothing if the model has no scores.
+
+    The AUC has a verdict only if it is not clearly better than guessing.
+    """
     if not context.model.card.has_scores:
         return
-    test, rows = context.dataset.test, context.disclosure.judged
+    test = context.dataset.test
+    rows = context.disclosure.judged
     ranked = test.y[rows], context.model.scores[rows], test.design[rows]
-    estimate, verdict = intervals.auc(*ranked), None
-    if estimate.low <= GUESSING or estimate.value < MIN_USEFUL_AUC:
-        is_backwards = intervals.auc(*ranked, intervals.ALPHA / context.outputs).high < GUESSING
+    estimate = intervals.auc(*ranked)
+    verdict = None
+    if estimate.low <= RANDOM_AUC or estimate.value < MIN_USEFUL_AUC:
+        # Bonferroni correction over the classes.
+        is_inverted = intervals.auc(*ranked, intervals.ALPHA / context.outputs).high < RANDOM_AUC
         # A fault of the whole classifier is not raised again for each class.
-        is_told = is_backwards and context.whole and classes.accuracy(context.whole).verdict == "suspect"
-        verdict = "suspect" if is_backwards and not is_told else "inconclusive"
+        is_reported = is_inverted and context.whole and classes.accuracy(context.whole).verdict == "suspect"
+        verdict = "suspect" if is_inverted and not is_reported else "inconclusive"
     gini = intervals.Estimate(2 * estimate.value - 1, 2 * estimate.low - 1, 2 * estimate.high - 1, estimate.n)
     release = context.disclosure.everyone.auc
     # The whole classifier's accuracy speaks for the classes that the study does not call positive.
@@ -43,15 +49,19 @@ def auc(context: Context[Settings]) -> Iterator[Finding]:
 
 
 def brier(context: Context[Settings]) -> Iterator[Finding]:
+    """Yield the Brier score, beside that of predicting the base rate, if the scores are probabilities."""
     if context.model.card.is_probability:
-        test, rows = context.dataset.test, context.disclosure.judged
-        y, design = test.y[rows], test.design[rows]
-        squares = intervals.mean((context.model.scores[rows] - y) ** 2, design).clipped(0, 1)
-        finding = squares.finding("brier", detail=Constant(constant=design.variance(y)))
+        test = context.dataset.test
+        rows = context.disclosure.judged
+        y = test.y[rows]
+        design = test.design[rows]
+        squared_error = intervals.mean((context.model.scores[rows] - y) ** 2, design).clipped(0, 1)
+        finding = squared_error.finding("brier", detail=Constant(constant=design.variance(y)))
         yield finding if context.disclosure.has_brier else withheld(finding)
 
 
 def calibration(context: Context[Settings]) -> Iterator[Finding]:
+    """Yield the calibration curve: the outcome rate in each band, if the scores are probabilities."""
     test = context.dataset.test
     if context.model.card.is_probability:
         for rows, fields in bands(context):
@@ -59,16 +69,21 @@ def calibration(context: Context[Settings]) -> Iterator[Finding]:
 
 
 def curves(context: Context[Settings]) -> dict[str, list[float]]:
-    """A point for each band, not for each row, so that the curves give away no one's outcome."""
+    """Return the ROC and precision-recall curves, from the highest threshold down, or {} if unavailable.
+
+    There is a point for each band, not for each row, so that they reveal no one's outcome.
+    """
     release = context.disclosure.everyone.by_score
     if not (context.model.card.has_scores and release) or context.outcome_follows_decision:
         return {}
-    test, rows = context.dataset.test, release.rows
+    test = context.dataset.test
+    rows = release.rows
     band = np.unique(context.disclosure.bands(CURVE_POINTS)[rows], return_inverse=True)[1]
-    y, weights = test.y[rows], test.design[rows].relative
-    caught, false = (np.cumsum(np.bincount(band, weights * side)[::-1]) for side in (y, ~y))
+    y = test.y[rows]
+    weights = test.design[rows].relative
+    true_positives, false_positives = (np.cumsum(np.bincount(band, weights * side)[::-1]) for side in (y, ~y))
     return {
-        "true_positive_rate": (caught / caught[-1]).tolist(),
-        "false_positive_rate": (false / false[-1]).tolist(),
-        "precision": (caught / (caught + false)).tolist(),
+        "true_positive_rate": (true_positives / true_positives[-1]).tolist(),
+        "false_positive_rate": (false_positives / false_positives[-1]).tolist(),
+        "precision": (true_positives / (true_positives + false_positives)).tolist(),
     }

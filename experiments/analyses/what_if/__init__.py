@@ -1,4 +1,4 @@
-"""What the browser needs to rescore a changed case: the model where it may be published, and else curves."""
+"""Data for the what-if tool: the model itself if it may be published, and otherwise ICE curves."""
 
 from contextlib import suppress
 from typing import Any
@@ -15,22 +15,23 @@ from auditfolio.experiments.models.fast.scorer import FastScorer
 from auditfolio.experiments.models.model import Model
 from auditfolio.specs.settings import WithPublish
 
-POINTS = 30
+GRID_POINTS = 30
 # Every class's page must load the models of all classes, so with more than this it gets curves.
 MAX_CLASSES = 6
 
 
 def run(context: Context[WithPublish]) -> Result:
+    """Return the cases' predictions, and what the browser needs to rescore a changed case."""
     context.need_model()
     plot = _for_browser(context, context.model)
-    return Result([] if _is_whole(context) else predictions(context.model, context.cases), plot)
+    return Result([] if _is_whole_classifier(context) else predictions(context.model, context.cases), plot)
 
 
 def run_on_table(context: Context[WithPublish]) -> Result:
-    """The controls, the cases' values, and the readable baselines."""
-    people = _people(context)
+    """Return the tool's controls, the cases' feature values, and the interpretable baselines."""
+    cases = _case_values(context)
     baselines = {name: _for_browser(context, model) for name, model in context.baselines.items()}
-    if _is_whole(context):
+    if _is_whole_classifier(context):
         return Result([], {"baselines": baselines})
     controls = [
         {"values": numbers(points), "cells": [column.cell(point) for point in points]}
@@ -38,28 +39,35 @@ def run_on_table(context: Context[WithPublish]) -> Result:
     ]
     for control, column in zip(controls, context.dataset.features, strict=True):
         control |= {"feature": column.name, "codes": {column.levels[code]: code for code in column.common}}
-    return Result([], {"controls": controls, "people": numbers(people), "baselines": baselines})
+    return Result([], {"controls": controls, "people": numbers(cases), "baselines": baselines})
 
 
-def _is_whole(context: Context[WithPublish]) -> bool:
+def _is_whole_classifier(context: Context[WithPublish]) -> bool:
+    """Whether this run is for a whole multiclass model, rather than for one class or another task."""
     return context.dataset.task == "multiclass"
 
 
-def _people(context: Context[WithPublish]) -> np.ndarray:
+def _case_values(context: Context[WithPublish]) -> np.ndarray:
+    """Return the cases' values, of shape (cases, features). Raises NotApplicable if there are no cases."""
     if not context.cases:
         raise NotApplicable("There is no case to change: no model can be run, or the rows are too few.")
     return np.array([case.x for case in context.cases])
 
 
 def _grids(context: Context[WithPublish]) -> list[np.ndarray]:
+    """Return the values that each feature's control offers."""
     return [
-        grid(column, values, POINTS, context.dataset.test.design)
+        grid(column, values, GRID_POINTS, context.dataset.test.design)
         for column, values in zip(context.dataset.features, context.dataset.test.x.T, strict=True)
     ]
 
 
 def _published(model: Model) -> dict[str, Any]:
-    """A whole classifier gives its `parts`, once. Some of its classes give only their places among those."""
+    """Return the model as JSON for the browser, or raise NoBrowserForm.
+
+    A whole multiclass model gives its `parts`, once. A set of its classes gives only their indices in those,
+    as `members`.
+    """
     fast = model.fast
     if isinstance(fast, FastScorer):
         return {"model": export(fast)}
@@ -71,19 +79,23 @@ def _published(model: Model) -> dict[str, Any]:
 
 
 def _for_browser(context: Context[WithPublish], model: Model) -> dict[str, Any]:
-    people = _people(context)
+    """Return the exported model if it may be published, and otherwise each case's score and ICE curves.
+
+    The curves are indexed by feature, case and grid point. A whole multiclass model has none.
+    """
+    cases = _case_values(context)
     if context.settings.publish.model and not model.card.supplied:
         with suppress(NoBrowserForm):
             return _published(model)
-    if _is_whole(context):
+    if _is_whole_classifier(context):
         return {}
-    plot: dict[str, Any] = {"scores": model.predict(people).tolist(), "curves": []}
+    plot: dict[str, Any] = {"scores": model.predict(cases).tolist(), "curves": []}
     if isinstance(model.rule, OwnPredict):
-        plot |= {"flagged": model.decide(people).tolist(), "flagged_curves": []}
+        plot |= {"flagged": model.decide(cases).tolist(), "flagged_curves": []}
     for index, points in enumerate(_grids(context)):
-        curves = model.predict_with(people, index, points) if len(points) else np.empty((0, len(people)))
+        curves = model.predict_with(cases, index, points) if len(points) else np.empty((0, len(cases)))
         plot["curves"].append(curves.T.tolist())
         if isinstance(model.rule, OwnPredict):
-            flagged = model.decide_with(people, index, points, curves) if len(points) else curves
+            flagged = model.decide_with(cases, index, points, curves) if len(points) else curves
             plot["flagged_curves"].append(flagged.T.tolist())
     return plot

@@ -22,7 +22,7 @@ class NoBrowserForm(TypeError):
 
 
 def export(model: FastScorer) -> Json:
-    """With a `floor` it gives an amount, and without one a chance."""
+    """Return the model as JSON, or raise NoBrowserForm. Only a regression model has the key `floor`."""
     floor = {} if model.link.floor is None else {"floor": numbers(model.link.floor)}
     return floor | {
         "encoding": _encoding(model.encode),
@@ -33,12 +33,13 @@ def export(model: FastScorer) -> Json:
 
 
 def numbers(values: Any) -> Any:
-    """JSON has no NaN or infinity: a gap is null, and a threshold that nothing passes is merely huge."""
+    """Return an array as nested lists that JSON can hold: NaN becomes None, and infinity ±1e300."""
     array = np.clip(np.asarray(values, float), -1e300, 1e300)
     return np.where(np.isnan(array), np.array(None), array).tolist()
 
 
 def _encoding(encode: Any) -> Json:
+    """Return the model's feature preprocessing as JSON, or raise NoBrowserForm."""
     match encode:
         case TreeEncoding():
             ranks = {str(index): table.tolist() for index, table in encode.ranks.items()}
@@ -65,13 +66,14 @@ def _encoding(encode: Any) -> Json:
 
 
 def _form(form: Any) -> Json:
+    """Return the model's fitted parameters as JSON, or raise NoBrowserForm."""
     match form:
         case Forest() if not len(form.nodes.sets):
-            whole = {
+            integer_arrays = {
                 name: getattr(form.nodes, name).astype(int).tolist()
                 for name in ("column", "left", "missing_right", "roots")
             }
-            return {"kind": "forest", "number": numbers(form.nodes.number)} | whole
+            return {"kind": "forest", "number": numbers(form.nodes.number)} | integer_arrays
         case KernelSum():
             return {
                 "kind": "kernels",

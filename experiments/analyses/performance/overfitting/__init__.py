@@ -1,7 +1,7 @@
-"""Whether a supplied model was fitted on the rows that judge it.
+"""Detects train-test leakage: whether a supplied model was fitted on the rows that it is audited on.
 
-A lead over cross-validation raises the question. An honest model leads too if it had other inputs or more
-training rows, so a `suspect` verdict needs those explanations to be ruled out.
+An AUC above that of cross-validation (a lead) raises the question. An honest model leads too if it had other
+inputs or more training rows, so a `suspect` verdict needs those explanations to be ruled out.
 """
 
 from collections.abc import Iterator
@@ -19,7 +19,7 @@ from auditfolio.specs.settings import Settings
 
 
 def too_good(context: Context[Settings]) -> Iterator[Finding]:
-    """The finding `auc_lead`, if the model can be tested.
+    """Yield the finding `auc_lead`, if the model can be tested.
 
     A multiclass model is tested on its commonest class, and a regression on being above the median.
     """

@@ -29,6 +29,8 @@ NEAR_PERFECT_REGRESSION_AUC = 0.98
 
 @dataclass(frozen=True)
 class Comparison:
+    """A model's AUC, and its lead over a cross-validated rival on the same rows."""
+
     auc: Estimate
     # The model's AUC minus the cross-validated one.
     lead: Estimate
@@ -46,6 +48,7 @@ class Comparison:
 
     @property
     def leads_far(self) -> bool:
+        """Whether the lead is large, in itself or relative to the rival's shortfall from an AUC of 1."""
         shortfall = 1 - self.rival_auc
         if self.lead.low > FAR_LEAD:
             return True
@@ -60,6 +63,8 @@ class Comparison:
 
 @dataclass(frozen=True)
 class Judgement:
+    """The result of the leakage test. A verdict of None means that no leakage was found."""
+
     # None where no rival could be fitted.
     comparison: Comparison | None
     verdict: str | None = None
@@ -68,7 +73,7 @@ class Judgement:
 
 
 def sample_rows(rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """At most `MAX_ROWS` of these indices, in their order."""
+    """Return a random sample of at most `MAX_ROWS` of these indices, in their original order."""
     return rows[np.sort(rng.permutation(len(rows))[:MAX_ROWS])]
 
 

@@ -29,7 +29,7 @@ def leads(dataset: Dataset, model: Model, rows: np.ndarray, rng: np.random.Gener
     real = dataset.test.take(rows)
     columns = [dataset.feature_names.index(name) for name in model.inputs]
     every_row = np.arange(len(rows))
-    found = []
+    control_leads = []
     for _ in range(np.clip(TOTAL_ROWS // len(rows), MIN_REPEATS, MAX_REPEATS)):
         x = mix_rows(real.x, columns, rng)
         if _copied_share(x[:, columns], real.x[:, columns]) > MAX_COPIED_SHARE:
@@ -44,8 +44,10 @@ def leads(dataset: Dataset, model: Model, rows: np.ndarray, rng: np.random.Gener
         is_positive = cross_validation.binary_outcome(synthetic, every_row)
         if min(is_positive.sum(), (~is_positive).sum()) < MIN_OF_EACH / 2:
             return []
-        found.append(cross_validation.compare(synthetic, model.inputs, every_row, scores, rng).lead.value)
-    return found
+        control_leads.append(
+            cross_validation.compare(synthetic, model.inputs, every_row, scores, rng).lead.value
+        )
+    return control_leads
 
 
 def mix_rows(x: np.ndarray, columns: list[int], rng: np.random.Generator) -> np.ndarray:
@@ -69,5 +71,6 @@ def match_by_score(scores: np.ndarray, real_scores: np.ndarray, rng: np.random.G
 
 
 def _copied_share(synthetic: np.ndarray, real: np.ndarray) -> float:
+    """Return the share of the synthetic rows that are identical to a real row."""
     known = {row.tobytes() for row in real}
     return float(np.mean([row.tobytes() in known for row in synthetic]))

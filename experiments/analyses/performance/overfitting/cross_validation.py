@@ -1,4 +1,4 @@
-"""How well a model's inputs predict the outcome, for learners that never see the row that they score."""
+"""Cross-validated rivals, which show how well a model's inputs predict the outcome on unseen rows."""
 
 from collections.abc import Sequence
 
@@ -16,7 +16,7 @@ MANY_LEVELS = 30
 
 
 def binary_outcome(dataset: Dataset, rows: np.ndarray) -> np.ndarray:
-    """The outcome of these held-out rows or, in a regression, whether it is above their median."""
+    """Return the outcome of these held-out rows or, in a regression, whether it is above their median."""
     y = dataset.test.y[rows]
     return y > dataset.test.design[rows].median(y) if dataset.is_amount else y
 
@@ -24,10 +24,10 @@ def binary_outcome(dataset: Dataset, rows: np.ndarray) -> np.ndarray:
 def compare(
     dataset: Dataset, inputs: Sequence[str], rows: np.ndarray, scores: np.ndarray, rng: np.random.Generator
 ) -> Comparison:
-    """The `scores` of these held-out rows against the best of our learners, cross-validated on `inputs`."""
+    """Compare the AUC of these held-out rows' `scores` with the best rival cross-validated on `inputs`."""
     design = dataset.test.design[rows]
     y = binary_outcome(dataset, rows)
-    # Ranks keep more than the two sides do, and no extreme amount can mislead a learner.
+    # Ranks keep more information than a median split, and are robust to outliers.
     target = rankdata(dataset.test.y[rows]) / len(rows) if dataset.is_amount else y
     folds = assign_folds(design, rng)
     boosted = _boosted(dataset, inputs, rows, target, folds)
@@ -42,6 +42,7 @@ def compare(
 def _boosted(
     dataset: Dataset, inputs: Sequence[str], rows: np.ndarray, y: np.ndarray, folds: np.ndarray
 ) -> np.ndarray:
+    """Return out-of-fold predictions of `y` from LightGBM, with early stopping."""
     import lightgbm
 
     columns = [dataset.column(name) for name in inputs]
@@ -66,9 +67,8 @@ def _boosted(
     )
     splits = [(np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)) for fold in range(FOLDS)]
     stopping = lightgbm.early_stopping(20, verbose=False)
-    fitted = lightgbm.cv(settings, table, 300, splits, callbacks=[stopping], return_cvbooster=True)[
-        "cvbooster"
-    ]
+    results = lightgbm.cv(settings, table, 300, splits, callbacks=[stopping], return_cvbooster=True)
+    fitted = results["cvbooster"]
     predictions = np.empty(len(y))
     for booster, (_, scored) in zip(fitted.boosters, splits, strict=True):  # type: ignore[union-attr]
         predictions[scored] = booster.predict(x[scored], num_threads=1)
@@ -78,13 +78,20 @@ def _boosted(
 def _linear(
     dataset: Dataset, inputs: Sequence[str], rows: np.ndarray, y: np.ndarray, folds: np.ndarray
 ) -> np.ndarray:
-    """Ridge regression on the outcome, which ranks as well as a logistic one, and in closed form."""
-    design = np.column_stack([np.ones(len(rows)), adjustment_matrix(dataset, list(inputs), rows)])
+    """Return out-of-fold predictions of `y` from ridge regression, mapped to between 0 and 1.
+
+    It ranks as well as logistic regression does, and has a closed form.
+    """
+    matrix = np.column_stack([np.ones(len(rows)), adjustment_matrix(dataset, list(inputs), rows)])
     y = y.astype(float)
     predictions = np.empty(len(rows))
-    gram, sums = design.T @ design + np.eye(design.shape[1]), (y - y.mean()) @ design
+    gram = matrix.T @ matrix + np.eye(matrix.shape[1])
+    sums = (y - y.mean()) @ matrix
     for fold in range(FOLDS):
-        own, outcomes = design[folds == fold], y[folds == fold] - y.mean()
-        fitted = own @ np.linalg.solve(gram - own.T @ own, sums - outcomes @ own)
+        fold_matrix = matrix[folds == fold]
+        fold_outcomes = y[folds == fold] - y.mean()
+        fitted = fold_matrix @ np.linalg.solve(
+            gram - fold_matrix.T @ fold_matrix, sums - fold_outcomes @ fold_matrix
+        )
         predictions[folds == fold] = expit(np.log(y.mean() / (1 - y.mean())) + fitted / y.var())
     return predictions

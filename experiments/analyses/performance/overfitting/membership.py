@@ -65,6 +65,7 @@ def stores_rows(adapter: Adapter, inputs: Any) -> bool:
 
 
 def _fill_leaves_as_in_training(sizes: np.ndarray, counts: np.ndarray) -> bool:
+    """Whether the audited rows' `counts` per leaf match the training `sizes` too well for a new sample."""
     distinct_sizes, leaf_counts = np.unique(sizes, return_counts=True)
     if is_underdispersed(counts[sizes == distinct_sizes[leaf_counts.argmax()]]):
         return True

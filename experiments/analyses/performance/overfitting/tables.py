@@ -1,4 +1,4 @@
-"""The verdict on a model of a table, or on a column of its scores."""
+"""The leakage test for a model of a table, or for a column of its scores."""
 
 import warnings
 
@@ -33,7 +33,7 @@ FEW_SCORES = 16
 
 
 def judge(dataset: Dataset, model: Model, judged: np.ndarray, rng: np.random.Generator) -> Judgement | None:
-    """None if the model cannot be tested on the held-out rows with the indices `judged`."""
+    """Judge the model on the held-out rows with the indices `judged`, or return None if it is untestable."""
     rows = sample_rows(judged, rng)
     scores = model.scores[rows]
     design = dataset.test.design[rows]
@@ -54,15 +54,18 @@ def judge(dataset: Dataset, model: Model, judged: np.ndarray, rng: np.random.Gen
 
 
 def _reads_free_text(dataset: Dataset, model: Model, row_count: int) -> bool:
-    """Our learners cannot read free text, so a model that does may honestly beat them."""
+    """Whether an input looks like free text, with which a model may honestly beat our learners."""
     columns = (dataset.column(name) for name in model.inputs)
-    return any(
-        len(column.common) < len(column.levels) / 2 > row_count / 8 and not column.is_private
-        for column in columns
-    )
+    for column in columns:
+        is_mostly_rare = len(column.common) < len(column.levels) / 2
+        has_many_levels = len(column.levels) / 2 > row_count / 8
+        if is_mostly_rare and has_many_levels and not column.is_private:
+            return True
+    return False
 
 
 def _stores_rows(model: Model, x: np.ndarray) -> bool:
+    """Whether the supplied estimator's leaves or neighbours show that it was fitted on the rows `x`."""
     caller = model.scorer.chances if isinstance(model.scorer, ClassChance) else model.scorer
     if not isinstance(caller, Caller):
         return False
@@ -72,7 +75,7 @@ def _stores_rows(model: Model, x: np.ndarray) -> bool:
 
 
 def _judge_column(comparison: Comparison, model: Model, scores: np.ndarray, design: Design) -> Judgement:
-    """A column cannot score synthetic rows, so there is no control for it."""
+    """Judge a large lead of a column of scores. It cannot score synthetic rows, so it has no control."""
     if not model.card.has_listed_features:
         return Judgement(comparison, "inconclusive" if comparison.is_near_perfect else None, "unknown_inputs")
     if model.card.is_probability and not comparison.is_near_perfect:
@@ -94,6 +97,10 @@ def _implied_auc(probabilities: np.ndarray, design: Design) -> float:
 
 
 def _judge_by_control(comparison: Comparison, control_leads: list[float], scores: np.ndarray) -> Judgement:
+    """Judge a large lead by how far it exceeds the leads on synthetic rows.
+
+    An empty `control_leads` means that the control could not be run.
+    """
     if not control_leads:
         return Judgement(comparison, "inconclusive", "unclear_control")
     lead = comparison.lead

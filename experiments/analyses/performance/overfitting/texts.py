@@ -1,4 +1,4 @@
-"""The verdict on a scikit-learn text pipeline, against copies of itself fitted on the audited texts."""
+"""The leakage test for a scikit-learn text pipeline, against copies of it fitted on the audited texts."""
 
 import warnings
 from dataclasses import dataclass
@@ -35,9 +35,10 @@ DOUBTFUL_SHARE_OF_GAIN = 0.75
 
 
 def judge(context: Context[Settings], dataset: Dataset, model: Model, judged: np.ndarray) -> Judgement | None:
-    """None if the model cannot be refitted, or if its vocabulary shows that it was fitted on other texts.
+    """Judge a text pipeline on the held-out rows with the indices `judged`.
 
-    `dataset` and `model` are binary: for a multiclass `context`, they are one class against the rest.
+    Returns None if it cannot be tested or refitted, or if its vocabulary comes from other texts. `dataset`
+    and `model` are binary: for a multiclass `context`, they are one class against the rest.
     """
     asked = context.model.media
     if dataset.medium != "text" or not isinstance(asked, Asked) or asked.supplied.environment:
@@ -84,7 +85,7 @@ def judge(context: Context[Settings], dataset: Dataset, model: Model, judged: np
 def _weigh_evidence(
     comparison: Comparison, refit_lead: float, has_their_vocabulary: bool, matches_refit: bool
 ) -> Judgement:
-    """The verdict on a clear lead. `refit_lead` is the lead of a copy that did see these texts."""
+    """Return the verdict on a clear lead. `refit_lead` is the lead of a copy that did see these texts."""
     gains_like_refit = comparison.lead.value >= MIN_SHARE_OF_GAIN * refit_lead
     if has_their_vocabulary:
         # The vocabulary alone may have been fitted before the texts were split.
@@ -107,16 +108,19 @@ class Refits:
     positive: Any
 
     def in_sample(self) -> np.ndarray:
+        """Return the scores of a copy that is fitted on all the texts."""
         every_row = np.arange(len(self.texts))
         return self._scores(every_row, every_row)
 
     def out_of_fold(self, folds: np.ndarray) -> np.ndarray:
+        """Return each text's score from a copy that is fitted on the other folds."""
         scores = np.empty(len(self.texts))
         for fold in range(FOLDS):
             scores[folds == fold] = self._scores(np.flatnonzero(folds != fold), np.flatnonzero(folds == fold))
         return scores
 
     def _scores(self, fitted_rows: np.ndarray, scored_rows: np.ndarray) -> np.ndarray:
+        """Fit a copy on the texts at `fitted_rows`, and return its scores for those at `scored_rows`."""
         from sklearn.base import clone
 
         copy = clone(self.pipeline)
@@ -126,17 +130,17 @@ class Refits:
         copy.set_params(**dict.fromkeys(unseeded, 0))
         copy.fit(self._inputs(fitted_rows), self.labels[fitted_rows])
         method = getattr(copy, "predict_proba", None) or copy.decision_function
-        answer = np.asarray(method(self._inputs(scored_rows)))
-        if answer.ndim == 1:
-            answer = np.column_stack([-answer, answer])
-        return answer[:, list(copy.classes_).index(self.positive)]
+        scores = np.asarray(method(self._inputs(scored_rows)))
+        if scores.ndim == 1:
+            scores = np.column_stack([-scores, scores])
+        return scores[:, list(copy.classes_).index(self.positive)]
 
     def _inputs(self, rows: np.ndarray) -> Any:
         return self.asked.supplied.handed([self.texts[row] for row in rows])
 
 
 def _own_labels(asked: Asked, pipeline: Any, y: np.ndarray) -> np.ndarray:
-    """The outcomes in the pipeline's own labels, which a setting such as `class_weight` may name."""
+    """Return the outcomes as the pipeline's own labels, which a setting such as `class_weight` may name."""
     classes = np.asarray(pipeline.classes_)
     if isinstance(asked.reading, Classes):
         indices = {code: index for index, code in enumerate(asked.reading.places[: len(classes)])}

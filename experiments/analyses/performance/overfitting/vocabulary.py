@@ -25,12 +25,16 @@ MIN_TERMS = 30
 
 
 class Source(Enum):
+    """The texts that a vocabulary was fitted on: the audited ones, others, or unknown."""
+
     THESE_TEXTS = auto()
     OTHER_TEXTS = auto()
     UNKNOWN = auto()
 
 
 class BagOfWords(NamedTuple):
+    """A fitted vectoriser in a pipeline, with its input and the steps that follow it."""
+
     vectoriser: Any
     # The texts, as the earlier steps of the pipeline hand them on.
     documents: Any
@@ -68,7 +72,7 @@ def source_of(pipeline: Any, inputs: Any) -> Source:
 
 
 def _source_of_hashed(bag: BagOfWords, frequencies: np.ndarray) -> Source:
-    """Hashing keeps no vocabulary, but a linear model has weights only for the terms that it met."""
+    """Infer the source from a linear model's nonzero weights, since hashing keeps no vocabulary."""
     weights = getattr(bag.later_steps[-1], "coef_", None) if bag.later_steps else None
     if not isinstance(weights, np.ndarray) or weights.shape[-1] != len(frequencies):
         return Source.UNKNOWN
@@ -98,6 +102,7 @@ def _follows_too_closely(frequencies: np.ndarray, idf: np.ndarray, text_count: i
 
 
 def _has_unknown_terms(bag: BagOfWords) -> bool:
+    """Whether any of the documents has a term that is not in the vocabulary."""
     terms_of = bag.vectoriser.build_analyzer()
     known = bag.vectoriser.vocabulary_
     return any(term not in known for document in bag.documents for term in terms_of(document))
