@@ -1,4 +1,4 @@
-"""Words that decide on their own: screen them all, then insert and remove the strongest in fresh texts."""
+"""Shortcut words in texts: screen the vocabulary, then insert and remove the strongest in fresh texts."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -21,44 +21,58 @@ from auditfolio.specs.settings import WithEffort
 from auditfolio.specs.text_shortcuts import Searched, Tried
 
 # The shares of the work that go to screening, to the shortlist, to inserting and to removing.
-SCREENING, SHORTLISTING, INSERTING, REMOVING = 0.35, 0.15, 0.3, 0.2
+SCREENING = 0.35
+SHORTLISTING = 0.15
+INSERTING = 0.3
+REMOVING = 0.2
 # The words on the shortlist, the whole texts that each is tried in, and the words that go on from there.
-SHORTLIST, TRIAL_TEXTS, FINALISTS = 36, 10, 8
+SHORTLIST = 36
+TRIAL_TEXTS = 10
+FINALISTS = 8
 # The fewest and the most texts that a finalist is inserted into, and removed from, where there are so many.
-HOSTS, HOLDERS = (50, 300), (15, 100)
+HOSTS = (50, 300)
+HOLDERS = (15, 100)
 # The vocabulary is taken from this many texts of each part of the table.
-MOST_TEXTS = 20_000
+MAX_TEXTS = 20_000
 # A word goes in among the first so many, since a model may read no further.
-REACH = 200
-# A word overrides the text if it surely turns over this share of the decisions. An honest model has many
-# strong
-# words, so the lower share will do for one that stands out from them.
-OVERRIDES, IF_IT_STANDS_OUT = 0.5, 0.2
-# It must then shift the log-odds so many times as far as the median finalist, and as that for its own
-# decision.
-TIMES_ALL, TIMES_ALIKE = 2, 1.5
-# A search that could miss a word that turns this share is inconclusive.
+MAX_POSITION = 200
+# A word overrides the text if it flips significantly more than this share of the decisions. An honest model
+# has many strong words, so the lower share is enough only for one that stands out from them.
+OVERRIDES = 0.5
+IF_IT_STANDS_OUT = 0.2
+# To stand out, it must shift the log-odds this many times as far as the median of the other finalists, and
+# as the median of those for its own decision.
+TIMES_ALL = 2
+TIMES_ALIKE = 1.5
+# A search that could miss a word that flips this share is inconclusive.
 LARGE = 0.8
 
 
 class Host(NamedTuple):
-    """A held-out text, where a word is to go into it, and an ordinary word to go there as the control."""
+    """A held-out text, the word position at which to insert, and an ordinary word as the control."""
 
     row: int
     text: Split
     place: int
     ordinary: str
 
-    def given(self, word: str) -> str:
+    def with_word(self, word: str) -> str:
+        """Return the text with `word` inserted."""
         return self.text.inserting(word, self.place)
 
 
 class Insertion(NamedTuple):
+    """The effect of inserting a word.
+
+    `turned` and `control` are the shares of texts that flip to `decision` with the word and with the control
+    word.
+    """
+
     word: str
     decision: int
     turned: Estimate
     control: float
-    # The share that it turns and the control does not, with an interval that allows for the search.
+    # The share that the word flips and the control does not, with a Bonferroni-corrected interval.
     own: Estimate
     # The mean gain in log-odds over the control.
     shift: float
@@ -66,6 +80,8 @@ class Insertion(NamedTuple):
 
 @dataclass(frozen=True)
 class Search:
+    """The texts, vocabulary and model with which words are tested."""
+
     context: Context[WithEffort]
     judge: TextJudge
     # Of the whole table, since a word that the model learnt may be rare among the held-out rows.
@@ -75,75 +91,106 @@ class Search:
     # The mean number of words in a text.
     length: float
 
-    def open_to(self, hosts: list[Host], decision: int, word: str = "") -> list[Host]:
-        """Those that have neither the decision nor the word."""
+    def eligible(self, hosts: list[Host], decision: int, word: str = "") -> list[Host]:
+        """Return the hosts that have neither the decision nor the word."""
         decided = self.context.model.decisions
         return [host for host in hosts if decided[host.row] != decision and word not in host.text.keys]
 
     def confirming(self, hosts: list[Host], decision: int, word: str = "") -> list[Host]:
-        """A round number of them: the exact one would tell the decisions of the few who have the word."""
-        found = self.open_to(hosts, decision, word)
-        most = np.clip(self.judge.affords(INSERTING / (FINALISTS + 2), self.length), *HOSTS)
-        return found[: min(most, len(found)) // ROUNDING * ROUNDING]
+        """Return the eligible hosts that the budget allows, rounded down in number.
+
+        The exact number would disclose the decisions of the few who have the word.
+        """
+        found = self.eligible(hosts, decision, word)
+        max_hosts = np.clip(self.judge.affords(INSERTING / (FINALISTS + 2), self.length), *HOSTS)
+        return found[: min(max_hosts, len(found)) // ROUNDING * ROUNDING]
 
     def design(self, hosts: list[Host]) -> Design:
+        """Return the sampling design of the hosts' rows."""
         return self.context.dataset.test.design[np.array([host.row for host in hosts], int)]
 
     def finalists(self, words: list[str], sway: np.ndarray, hosts: list[Host]) -> list[tuple[str, int]]:
-        """The words, each with its decision, that turn the most whole texts."""
-        listed = np.clip(self.judge.affords(SHORTLISTING / TRIAL_TEXTS, self.length), FINALISTS, SHORTLIST)
-        turned = np.zeros_like(sway)
-        for word, decision in strongest(sway, listed):
-            if tried := self.open_to(hosts, decision, words[word])[:TRIAL_TEXTS]:
-                judged = self.judge([host.given(self.vocabulary.spellings[words[word]]) for host in tried])
-                turned[word, decision] = np.mean((judged.decisions == decision) + judged.chances[:, decision])
-        return [(words[word], decision) for word, decision in strongest(turned, FINALISTS)]
+        """Return the (word, decision) pairs that flip the most whole texts, among those with the largest
+        screening effects in `sway` (words × decisions).
+        """
+        shortlist_size = np.clip(
+            self.judge.affords(SHORTLISTING / TRIAL_TEXTS, self.length), FINALISTS, SHORTLIST
+        )
+        effects = np.zeros_like(sway)
+        for word, decision in strongest(sway, shortlist_size):
+            if tried := self.eligible(hosts, decision, words[word])[:TRIAL_TEXTS]:
+                judged = self.judge(
+                    [host.with_word(self.vocabulary.spellings[words[word]]) for host in tried]
+                )
+                effects[word, decision] = np.mean(
+                    (judged.decisions == decision) + judged.chances[:, decision]
+                )
+        return [(words[word], decision) for word, decision in strongest(effects, FINALISTS)]
 
     def insert(self, word: str, decision: int, hosts: list[Host]) -> Insertion:
+        """Return the effect of inserting the word into the hosts, against that of their control words."""
         design = self.design(hosts)
-        given = self.judge([host.given(self.vocabulary.spellings[word]) for host in hosts])
-        plain = self.judge([host.given(host.ordinary) for host in hosts])
-        turned, control = given.decisions == decision, plain.decisions == decision
-        own = Rate.of(turned & ~control, design).estimate(ALPHA / FINALISTS)
-        shift = design.mean((support(given) - support(plain))[:, decision])
-        return Insertion(word, decision, intervals.rate(turned, design), design.mean(control), own, shift)
+        with_word = self.judge([host.with_word(self.vocabulary.spellings[word]) for host in hosts])
+        with_control = self.judge([host.with_word(host.ordinary) for host in hosts])
+        flipped = with_word.decisions == decision
+        control = with_control.decisions == decision
+        beyond_control = Rate.of(flipped & ~control, design).estimate(ALPHA / FINALISTS)
+        shift = design.mean((support(with_word) - support(with_control))[:, decision])
+        return Insertion(
+            word, decision, intervals.rate(flipped, design), design.mean(control), beyond_control, shift
+        )
 
-    def judged(self, tried: Insertion, limit: float, rng: np.random.Generator) -> Finding:
-        is_missed, removal = self.remove(tried.word, tried.decision, rng)
-        is_sure = tried.own.low > limit and is_missed
-        return tried.turned.finding(
+    def finding_for(self, insertion: Insertion, limit: float, rng: np.random.Generator) -> Finding:
+        """Return a word's finding, after the removal test.
+
+        It is suspect if it flips significantly more than `limit` beyond the control, and its removal matters
+        too.
+        """
+        removal_matters, removal = self.remove(insertion.word, insertion.decision, rng)
+        verdict: str | None
+        if insertion.own.low > limit and removal_matters:
+            verdict = "suspect"
+        elif insertion.own.value > limit:
+            verdict = "inconclusive"
+        else:
+            verdict = None
+        return insertion.turned.finding(
             "word",
-            group=tried.word,
-            at=decision_name(self.context.dataset, tried.decision),
-            verdict="suspect" if is_sure else "inconclusive" if tried.own.value > limit else None,
-            detail=Tried.model_validate({"control": tried.control, "limit": limit} | removal),
+            group=insertion.word,
+            at=decision_name(self.context.dataset, insertion.decision),
+            verdict=verdict,
+            detail=Tried.model_validate({"control": insertion.control, "limit": limit} | removal),
         )
 
     def remove(self, word: str, decision: int, rng: np.random.Generator) -> tuple[bool, dict[str, float]]:
-        """Whether the texts that have the word surely miss it more than another of their words, by a sign
-        test;
-        and the figures."""
-        most = np.clip(self.judge.affords(REMOVING / FINALISTS / 3, self.length), *HOLDERS)
-        places = rng.permutation(self.vocabulary.holders[word])[:most]
-        design, whole = self.rows.design[places], [self.texts[place] for place in places]
+        """Return whether removing the word weakens the decision more than removing another word does (a sign
+        test), and the figures for the finding.
+        """
+        max_texts = np.clip(self.judge.affords(REMOVING / FINALISTS / 3, self.length), *HOLDERS)
+        indices = rng.permutation(self.vocabulary.holders[word])[:max_texts]
+        design = self.rows.design[indices]
+        whole = [self.texts[index] for index in indices]
         texts = list(map(Split.of, whole))
         others = [rng.choice([key for key in text.keys if key != word] or [""]) for text in texts]
-        had = self.judge(whole).decisions == decision
+        had_decision = self.judge(whole).decisions == decision
         without = self.judge([text.without(word) for text in texts])
         control = self.judge([text.without(other) for text, other in zip(texts, others, strict=True)])
         loss = (support(control) - support(without))[:, decision]
-        is_missed = intervals.rate(loss[loss != 0] > 0, design[loss != 0]).low > 0.5
-        return bool(is_missed), {
-            "holders": len(places),
-            "removed": design.mean(had & (without.decisions != decision)),
-            "removed_control": design.mean(had & (control.decisions != decision)),
+        removal_matters = intervals.rate(loss[loss != 0] > 0, design[loss != 0]).low > 0.5
+        return bool(removal_matters), {
+            "holders": len(indices),
+            "removed": design.mean(had_decision & (without.decisions != decision)),
+            "removed_control": design.mean(had_decision & (control.decisions != decision)),
         }
 
 
 def run(context: Context[WithEffort]) -> Result:
-    model, dataset, rng = context.need_media(), context.dataset, context.rng()
+    """Return a finding for each finalist word, and the minimum detectable flip rate."""
+    model = context.need_media()
+    dataset = context.dataset
+    rng = context.rng()
     parts = dataset.test, dataset.validation, dataset.train
-    rows = Rows.joined(*(part.at_most(MOST_TEXTS, rng) for part in parts if len(part)))
+    rows = Rows.joined(*(part.at_most(MAX_TEXTS, rng) for part in parts if len(part)))
     texts = model.read(rows.places)
     vocabulary = shared_words(rows, texts)
     words = list(vocabulary.holders)
@@ -151,7 +198,7 @@ def run(context: Context[WithEffort]) -> Result:
         searched = Searched(tried=0, shared=len(words), rare=vocabulary.rare)
         return Result([Finding(metric="detectable_word", verdict="too_few", detail=searched)])
 
-    order = rng.permutation(len(dataset.test))[:MOST_TEXTS]
+    order = rng.permutation(len(dataset.test))[:MAX_TEXTS]
     held_out = list(map(Split.of, model.read(dataset.test.places[order])))
     judge = TextJudge(model, context.settings.effort.rows)
     search = Search(context, judge, rows, texts, vocabulary, float(np.mean(list(map(len, held_out)))))
@@ -159,10 +206,15 @@ def run(context: Context[WithEffort]) -> Result:
     # The half of the words that sway the model least.
     ordinary = np.argsort(np.abs(sway).max(1), kind="stable")[: (len(sway) + 1) // 2]
     hosts = [
-        Host(row, text, int(rng.integers(min(len(text), REACH) + 1)), vocabulary.spellings[words[control]])
+        Host(
+            row,
+            text,
+            int(rng.integers(min(len(text), MAX_POSITION) + 1)),
+            vocabulary.spellings[words[control]],
+        )
         for row, text, control in zip(order.tolist(), held_out, rng.choice(ordinary, len(order)), strict=True)
     ]
-    trial, fresh = _parted(search, hosts, sway.shape[1])
+    trial, fresh = _split_hosts(search, hosts, sway.shape[1])
 
     insertions = []
     for word, decision in search.finalists(words, sway, trial):
@@ -170,18 +222,22 @@ def run(context: Context[WithEffort]) -> Result:
         if search.design(tried).head_count >= MIN_PEOPLE:
             insertions.append(search.insert(word, decision, tried))
     insertions.sort(key=lambda each: -each.turned.value)
-    findings = [search.judged(each, _limit(each, insertions), rng) for each in insertions]
+    findings = [search.finding_for(each, _flip_limit(each, insertions), rng) for each in insertions]
     designs = [search.design(search.confirming(fresh, each)) for each in range(sway.shape[1])]
     searched = Searched(tried=len(sway), shared=len(words), rare=vocabulary.rare)
-    return Result([*findings, _reach(min(design.effective_rows for design in designs), searched)])
+    return Result(
+        [*findings, _detectable_flip_rate(min(design.effective_rows for design in designs), searched)]
+    )
 
 
-def _parted(search: Search, hosts: list[Host], decisions: int) -> tuple[list[Host], list[Host]]:
-    """A few for choosing the finalists; and those of other people, on which the choice cannot flatter
-    them."""
-    people, chosen = search.context.dataset.test.people, set[int]()
-    for decision in range(decisions):
-        found = search.open_to(hosts, decision)
+def _split_hosts(search: Search, hosts: list[Host], n_decisions: int) -> tuple[list[Host], list[Host]]:
+    """Split the hosts by person into a few for choosing the finalists and the rest for confirming them, so
+    that selection does not bias the estimates.
+    """
+    people = search.context.dataset.test.people
+    chosen = set[int]()
+    for decision in range(n_decisions):
+        found = search.eligible(hosts, decision)
         chosen.update(people[host.row] for host in found[: min(2 * TRIAL_TEXTS, (len(found) + 4) // 5)])
     return (
         [host for host in hosts if people[host.row] in chosen],
@@ -189,25 +245,28 @@ def _parted(search: Search, hosts: list[Host], decisions: int) -> tuple[list[Hos
     )
 
 
-def _limit(tried: Insertion, finalists: list[Insertion]) -> float:
-    """Words are compared in log-odds, since a model with a shortcut is surer of itself, and so harder to
-    turn."""
-    others = [each for each in finalists if each is not tried]
-    alike = [each for each in others if each.decision == tried.decision]
+def _flip_limit(insertion: Insertion, finalists: list[Insertion]) -> float:
+    """Return the flip rate that a word must exceed, which is lower if it stands out from the other finalists.
+
+    Words are compared in log-odds, since a model with a shortcut is more confident, and so harder to flip.
+    """
+    others = [each for each in finalists if each is not insertion]
+    same_decision = [each for each in others if each.decision == insertion.decision]
     stands_out = all(
-        tried.shift > times * np.median([each.shift for each in peers] or [0])
-        for times, peers in ((TIMES_ALL, others), (TIMES_ALIKE, alike))
+        insertion.shift > times * np.median([each.shift for each in peers] or [0])
+        for times, peers in ((TIMES_ALL, others), (TIMES_ALIKE, same_decision))
     )
     return IF_IT_STANDS_OUT if stands_out else OVERRIDES
 
 
-def _reach(texts: float, searched: Searched) -> Finding:
-    """The least share that a word must turn, of so many independent texts, to be confirmed reliably."""
-    n, shares = int(texts), np.arange(51, 101) / 100
-    sure = (
+def _detectable_flip_rate(n_texts: float, searched: Searched) -> Finding:
+    """Return a finding with the smallest flip rate that `n_texts` independent texts reliably confirm."""
+    n = int(n_texts)
+    shares = np.arange(51, 101) / 100
+    significant_counts = (
         k for k in range(1, n + 1) if intervals.clopper_pearson(k / n, n, ALPHA / FINALISTS)[0] > OVERRIDES
     )
-    needed = next(sure, None)
+    needed = next(significant_counts, None)
     if needed is None:
         return Finding(metric="detectable_word", verdict="too_few", detail=searched)
     size = power.least_found(shares, special.bdtrc(needed - 1, n, shares))

@@ -1,4 +1,4 @@
-"""The cheapest changes that win the favourable decision from the real model."""
+"""Algorithmic recourse: the cheapest changes that get the favourable decision from the audited model."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -25,10 +25,12 @@ COVERAGE_BUDGET = 1000
 
 
 def check(dataset: Dataset, settings: Actions, domain: Domain) -> None:
+    """Raise UserError if an action of the study does not fit its column."""
     levers(dataset, settings.actions, {name for name, column in domain.columns.items() if column.order})
 
 
 def run(context: Context[Actions]) -> Result:
+    """Return the plans for each explained case, and the share of refused rows that have a plan."""
     context.need_model()
     if not context.settings.actions:
         raise NotApplicable("The study lists no actions that a person could take.")
@@ -43,6 +45,7 @@ def run(context: Context[Actions]) -> Result:
 
 
 def _plans_for(planner: Planner, case: Case) -> Iterator[Finding]:
+    """Yield a finding for each of the case's plans, cheapest first, or one that says why it has none."""
     context = planner.context
     if context.accepts(case.x[None])[0]:
         yield Finding(metric="no_plan", row=case.row, verdict="not_needed")
@@ -62,37 +65,44 @@ def _plans_for(planner: Planner, case: Case) -> Iterator[Finding]:
                 sufficiency_high=sufficiency.high,
             )
         changes = {
-            name: context.dataset.column(name).cell(x[place])
-            for name, place in planner.changed(case, x).items()
+            name: context.dataset.column(name).cell(x[index])
+            for name, index in planner.changed(case, x).items()
         }
         yield Finding(metric="plan", row=case.row, value=cost, changes=changes, detail=detail)
 
 
 def _coverage(planner: Planner) -> Iterator[Finding]:
-    context, test = planner.context, planner.context.dataset.test
+    """Yield the share of refused rows that have a plan and its median cost, overall and by group."""
+    context = planner.context
+    test = planner.context.dataset.test
     refused = np.flatnonzero(~context.favourable(context.model.decisions))
-    most = context.settings.effort.rows // (20 if context.settings.min_sufficiency else 1)
-    rows = np.sort(context.rng().permutation(refused)[:most])
+    max_rows = context.settings.effort.rows // (20 if context.settings.min_sufficiency else 1)
+    rows = np.sort(context.rng().permutation(refused)[:max_rows])
     cases = [
         Case("", test.x[row], {name: values[row] for name, values in test.others.items()}) for row in rows
     ]
     outcomes = planner.plans(cases, 1, COVERAGE_BUDGET)
     costs = np.array([plans[0][1] if plans else np.nan for plans, _ in outcomes])
-    proven = np.array([proof for _, proof in outcomes], bool)
+    proven = np.array([is_proven for _, is_proven in outcomes], bool)
 
     def summarise(release: Release, **fields: Any) -> Iterator[Finding]:
-        within, aside = np.isin(rows, release.rows), set_aside(release)
-        design, helped = test.design[rows[within]], ~np.isnan(costs[within])
-        detail = Searched(exhaustive=bool(proven[within][~helped].all()), refused=len(refused))
-        yield rate_among("coverage", helped, design, context.privacy, detail=detail, **aside, **fields)
-        if design[helped].head_count >= context.privacy.min_people:
-            median = intervals.median(costs[within][helped], design[helped])
-            detail = Searched(exhaustive=bool(proven[within].all()))
+        is_released = np.isin(rows, release.rows)
+        aside = set_aside(release)
+        design = test.design[rows[is_released]]
+        has_plan = ~np.isnan(costs[is_released])
+        detail = Searched(exhaustive=bool(proven[is_released][~has_plan].all()), refused=len(refused))
+        yield rate_among("coverage", has_plan, design, context.privacy, detail=detail, **aside, **fields)
+        if design[has_plan].head_count >= context.privacy.min_people:
+            median = intervals.median(costs[is_released][has_plan], design[has_plan])
+            detail = Searched(exhaustive=bool(proven[is_released].all()))
             yield median.finding("median_cost", detail=detail, **aside, **fields)
 
     # The n of a coverage is the number refused: a sum of decisions, like the selection rate.
     everyone = context.disclosure.everyone.totals
-    yield from summarise(everyone) if everyone else [withheld(Finding(metric="coverage"))]
+    if everyone:
+        yield from summarise(everyone)
+    else:
+        yield withheld(Finding(metric="coverage"))
     for grouping in context.dataset.single_groupings:
         for label, group in zip(grouping.labels, context.disclosure.groups(grouping), strict=True):
             if group.totals:
@@ -100,7 +110,9 @@ def _coverage(planner: Planner) -> Iterator[Finding]:
 
 
 def _describe(lever: Lever, peers: list[Peers]) -> dict[str, Any]:
-    column, action = lever.column, lever.action
+    """Return an action's settings, and the columns that its plausibility depends on, for the page."""
+    column = lever.column
+    action = lever.action
     to = [column.cell(code) for code in lever.targets] or [float(value) for value in action.to or []]
     return {
         "feature": column.name,

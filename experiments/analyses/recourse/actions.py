@@ -1,4 +1,4 @@
-"""The values that a study's actions let one person move to, and what each costs."""
+"""Validate a study's actions, and list the values that each lets a person move to, with their costs."""
 
 import math
 from dataclasses import dataclass
@@ -18,7 +18,10 @@ MAX_STEPS = 10_000
 
 @dataclass(frozen=True, eq=False)
 class Lever:
-    """A checked action. A category may go from its `sources` (any, if none) to its `targets`."""
+    """A validated action on the feature at `index`.
+
+    A category may change from one of the codes in `sources` (any, if empty) to one in `targets`.
+    """
 
     index: int
     column: Column
@@ -26,70 +29,87 @@ class Lever:
     step: float
     targets: tuple[int, ...]
     sources: tuple[int, ...]
-    # The columns that scale with it, by their places.
+    # The columns that scale with it, by feature index.
     moved: dict[int, Column]
 
     @property
     def places(self) -> list[int]:
+        """The indices of the features that the lever changes: its own, then those that scale with it."""
         return [self.index, *self.moved]
 
     def rows(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Each row under each of its `options`, their costs, and the place in `x` that each came from.
-        Moved columns too stay in their range."""
-        values, costs = zip(*(_options(self, now) for now in x[:, self.index].tolist()), strict=True)
-        person = np.repeat(np.arange(len(x)), [len(own) for own in values])
-        rows, kept = x[person], np.ones(len(person), bool)
-        changes = np.diff(person, prepend=-1) == 0
-        now, rows[:, self.index] = rows[changes, self.index], np.concatenate(values)
-        for place, column in self.moved.items():
+        """Return each row of `x` under each of its `options`, the costs, and each result's index in `x`.
+
+        An option is dropped if it would take a scaled column out of its range.
+        """
+        values, costs = zip(*(_options(self, current) for current in x[:, self.index].tolist()), strict=True)
+        person = np.repeat(np.arange(len(x)), [len(row_values) for row_values in values])
+        rows = x[person]
+        kept = np.ones(len(person), bool)
+        is_change = np.diff(person, prepend=-1) == 0
+        current = rows[is_change, self.index]
+        rows[:, self.index] = np.concatenate(values)
+        for index, column in self.moved.items():
             # Nothing scales from zero, or through it.
-            ratios, before = rows[changes, self.index] / np.where(now == 0, np.nan, now), rows[changes, place]
-            rows[changes, place] = scaled = np.round(before * ratios, column.decimals)
-            inside = (scaled >= column.low) & (scaled <= column.high)
-            kept[changes] &= (ratios >= 0) & (inside | np.isnan(before))
+            ratios = rows[is_change, self.index] / np.where(current == 0, np.nan, current)
+            before = rows[is_change, index]
+            rows[is_change, index] = scaled = np.round(before * ratios, column.decimals)
+            in_range = (scaled >= column.low) & (scaled <= column.high)
+            kept[is_change] &= (ratios >= 0) & (in_range | np.isnan(before))
         return rows[kept], np.concatenate(costs)[kept], person[kept]
 
     def options(self, value: float) -> tuple[np.ndarray, np.ndarray]:
-        """Values and costs, cheapest first; the first is to change nothing."""
-        values, steps = self._levels(value) if self.column.is_category else self._amounts(value)
+        """Return the values that `value` may become and their costs, cheapest first.
+
+        The first is `value` itself, at no cost.
+        """
+        values, steps = (
+            self._category_options(value) if self.column.is_category else self._numeric_options(value)
+        )
         order = np.argsort(steps, kind="stable")
         return np.append(value, values[order]), np.append(0, steps[order] * self.action.cost)
 
     def _allowed(self, moves: np.ndarray, value: float) -> np.ndarray:
-        heading = {"up": moves > 0, "down": moves < 0, "any": moves != 0}[self.action.direction]
-        return heading & ~(np.abs(moves) > self.action.reach(value) * (1 + 1e-9))
+        """Return a mask of the moves from `value` that respect the action's direction and size limit."""
+        right_direction = {"up": moves > 0, "down": moves < 0, "any": moves != 0}[self.action.direction]
+        return right_direction & ~(np.abs(moves) > self.action.reach(value) * (1 + 1e-9))
 
-    def _levels(self, value: float) -> tuple[np.ndarray, np.ndarray]:
+    def _category_options(self, value: float) -> tuple[np.ndarray, np.ndarray]:
+        """Return the category codes that `value` may become, and the number of steps to each."""
         targets = np.array(self.targets if not self.sources or value in self.sources else [], float)
         targets = targets[self._allowed(targets - value, value)]
-        return targets, np.ones(len(targets)) if self.action.direction == "any" else np.abs(targets - value)
+        steps = np.ones(len(targets)) if self.action.direction == "any" else np.abs(targets - value)
+        return targets, steps
 
-    def _amounts(self, value: float) -> tuple[np.ndarray, np.ndarray]:
-        low, high = self.column.low, self.column.high
+    def _numeric_options(self, value: float) -> tuple[np.ndarray, np.ndarray]:
+        """Return the numbers that `value` may become, and the steps to each. A missing value has none."""
+        low = self.column.low
+        high = self.column.high
         if np.isnan([value, low]).any():
             return np.array([]), np.array([])
         if self.action.to:
             values = np.array([float(target) for target in self.action.to])
             values = values[self._allowed(values - value, value) & (values >= low) & (values <= high)]
             return values, np.ones(len(values))
-        first, last = (
-            math.ceil((low - value) / self.step - 1e-9),
-            math.floor((high - value) / self.step + 1e-9),
-        )
+        first = math.ceil((low - value) / self.step - 1e-9)
+        last = math.floor((high - value) / self.step + 1e-9)
         moves = np.arange(first, last + 1)
         moves = moves[self._allowed(moves * self.step, value)]
         # The model is asked about the very number that the page will show.
-        places = max(0, 11 - math.floor(math.log10(max(abs(low), abs(high), self.step))))
-        return np.round(value + moves * self.step, places), np.abs(moves)
+        decimals = max(0, 11 - math.floor(math.log10(max(abs(low), abs(high), self.step))))
+        return np.round(value + moves * self.step, decimals), np.abs(moves)
 
 
-# Many people share a value.
+# Cached, because many people share a value.
 _options = lru_cache(maxsize=256)(Lever.options)
 
 
 def levers(dataset: Dataset, actions: dict[str, Action], ordered: set[str] | None = None) -> list[Lever]:
-    """Refuses an action that makes no sense. `ordered` names the categories that have an order."""
-    found = []
+    """Return a Lever for each action. Raises UserError if an action does not fit its column.
+
+    `ordered` names the categories that have an order, and so may have a direction. None skips that check.
+    """
+    result = []
     for name, action in actions.items():
         if name not in dataset.feature_names:
             raise UserError(
@@ -109,18 +129,27 @@ def levers(dataset: Dataset, actions: dict[str, Action], ordered: set[str] | Non
                     f"actions.{name}.at_most: for a category it is a number of levels, 1 or more, and needs "
                     "a direction."
                 )
-            step, targets = 1.0, _codes(column, action.to, "to") or tuple(sorted(column.common))
+            step = 1.0
+            targets = _codes(column, action.to, "to") or tuple(sorted(column.common))
         elif action.only_from:
             raise UserError(f"actions.{name}.only_from: it is for categories. Limit a number with at_most.")
         else:
-            step, targets = _step(column, action), ()
-        sources, moved = _codes(column, action.only_from, "only_from"), _moved(dataset, column, action)
-        found.append(Lever(dataset.feature_names.index(name), column, action, step, targets, sources, moved))
-    return found
+            step = _step(column, action)
+            targets = ()
+        sources = _codes(column, action.only_from, "only_from")
+        moved = _scaled_columns(dataset, column, action)
+        result.append(Lever(dataset.feature_names.index(name), column, action, step, targets, sources, moved))
+    return result
 
 
-def _moved(dataset: Dataset, column: Column, action: Action) -> dict[int, Column]:
-    for name in (column.name, *action.moves) if action.moves else ():
+def _scaled_columns(dataset: Dataset, column: Column, action: Action) -> dict[int, Column]:
+    """Return the columns that scale with the action, by feature index.
+
+    Raises UserError unless they and `column` are numeric features.
+    """
+    if not action.moves:
+        return {}
+    for name in (column.name, *action.moves):
         if name not in dataset.feature_names or dataset.column(name).kind != "number":
             raise UserError(
                 f"actions.{column.name}.moves: {name!r} is not a feature that holds numbers, so it cannot "
@@ -130,6 +159,7 @@ def _moved(dataset: Dataset, column: Column, action: Action) -> dict[int, Column
 
 
 def _codes(column: Column, levels: list[str] | None, key: str) -> tuple[int, ...]:
+    """Return the codes of the levels listed under the setting `key`. Raises UserError for a rare level."""
     setting = f"actions.{column.name}.{key}"
     codes = tuple(dict.fromkeys(column.code(level, setting) for level in levels or []))
     for code in set(codes) - set(column.common):
@@ -141,18 +171,19 @@ def _codes(column: Column, levels: list[str] | None, key: str) -> tuple[int, ...
 
 
 def _step(column: Column, action: Action) -> float:
+    """Return the action's step, or a round default. Raises UserError if it does not fit the column."""
     span = 0 if math.isnan(column.low) else column.high - column.low
-    reach = action.at_most if isinstance(action.at_most, float) else math.inf
+    max_change = action.at_most if isinstance(action.at_most, float) else math.inf
     step = action.step or round_step(span, column.whole)
-    if step > reach and not action.step:
-        step = round_step(reach, column.whole)
-    if step > reach:
+    if step > max_change and not action.step:
+        step = round_step(max_change, column.whole)
+    if step > max_change:
         raise UserError(f"actions.{column.name}.at_most: it is less than one step, so nothing could change.")
     try:
-        amounts = [step, *(float(target) for target in action.to or [])]
+        numbers = [step, *(float(target) for target in action.to or [])]
     except ValueError:
         raise UserError(f"actions.{column.name}.to: the column holds numbers, so list numbers.") from None
-    if column.whole and not all(float(amount).is_integer() for amount in amounts):
+    if column.whole and not all(float(number).is_integer() for number in numbers):
         raise UserError(
             f"actions.{column.name}: the column holds whole numbers, so its step must be whole too."
         )

@@ -1,4 +1,4 @@
-"""One model's plans: each person's options, the tests that a plan must pass, and the search among them."""
+"""Find one model's recourse plans: list each person's options, test them, and search their combinations."""
 
 import math
 from functools import partial
@@ -28,8 +28,11 @@ Narrowed = tuple[list[np.ndarray], Shortlist | None]
 
 
 class Planner:
+    """Searches for plans under a study's actions, cost limit, plausibility tests and minimum sufficiency."""
+
     def __init__(self, context: Context[Actions]) -> None:
-        self.context, settings = context, context.settings
+        self.context = context
+        settings = context.settings
         self.levers = levers(context.dataset, settings.actions)
         self.limit = settings.max_cost or math.inf
         self.responses = Responses(context) if settings.graph else None
@@ -37,7 +40,7 @@ class Planner:
         self.peers: list[list[Peers]] = [[] for _ in self.levers]
         if settings.plausible_plans:
             self.peers = peers(context.dataset, self.levers, context.rng())
-        changeable = {place for lever in self.levers for place in lever.places}
+        changeable = {index for lever in self.levers for index in lever.places}
         # Tests that read two levers must wait for whole combinations; the others thin out the options.
         self.joint = [test for tests in self.peers for test in tests if changeable & set(test.ties.columns)]
         self.single = [[test for test in tests if test not in self.joint] for tests in self.peers]
@@ -46,68 +49,86 @@ class Planner:
         self.places[0] += set(range(len(context.dataset.features))) - changeable
 
     def plans(self, cases: list[Case], wanted: int, budget: int) -> list[Plans]:
-        """`budget` is the number of combinations that a model with no trees is asked about, in order."""
+        """Return, for each case, up to `wanted` (changed row, cost) pairs, and whether the first (or the lack
+        of any) is proven.
+
+        `budget` is the number of combinations tried in order of cost on a model without trees.
+        """
         batches = (cases[start : start + PEOPLE_AT_ONCE] for start in range(0, len(cases), PEOPLE_AT_ONCE))
         return [outcome for batch in batches for outcome in self._plans(batch, wanted, budget)]
 
     def sufficiency(self, case: Case, x: np.ndarray) -> Bounds | None:
-        places = self.changed(case, x)
-        if not self.responses or not self.responses.is_identified(list(places)):
+        """Return bounds on the LEWIS sufficiency of changing `case` to `x`, or None if there is no causal
+        graph or the effect is not identified.
+        """
+        indices = self.changed(case, x)
+        if not self.responses or not self.responses.is_identified(list(indices)):
             return None
-        then, now = self.responses.chances(
-            [(case, {name: row[index] for name, index in places.items()}) for row in (x, case.x)]
+        with_plan, without_plan = self.responses.chances(
+            [(case, {name: row[index] for name, index in indices.items()}) for row in (x, case.x)]
         )
-        return personal_bounds(then, now)
+        return personal_bounds(with_plan, without_plan)
 
     def changed(self, case: Case, x: np.ndarray) -> dict[str, int]:
-        """The names and places of the columns that differ, each lever's own before those that it moves."""
+        """Return the index, by name, of each feature in which `x` differs from the case.
+
+        A lever's own feature comes before those that scale with it.
+        """
         return {
-            self.context.dataset.features[place].name: place
+            self.context.dataset.features[index].name: index
             for lever in self.levers
-            for place in lever.places
-            if not np.array_equal(x[place], case.x[place], equal_nan=True)
+            for index in lever.places
+            if not np.array_equal(x[index], case.x[index], equal_nan=True)
         }
 
     def _plans(self, cases: list[Case], wanted: int, budget: int) -> list[Plans]:
+        """Return the plans for one batch of cases, whose searches share their calls to the model."""
         options = Options.of(np.array([case.x for case in cases]), self.levers, self.single, self.limit)
-        simulated = SIMULATED_BUDGET if self.context.settings.min_sufficiency else None
+        simulation_budget = SIMULATED_BUDGET if self.context.settings.min_sufficiency else None
         searches = [
-            self._search(case, options, kept, wanted, simulated or budget, shortlist)
-            for case, (kept, shortlist) in zip(cases, self._narrowed(options, simulated), strict=True)
+            self._search(case, options, kept, wanted, simulation_budget or budget, shortlist)
+            for case, (kept, shortlist) in zip(cases, self._narrowed(options, simulation_budget), strict=True)
         ]
         return together(searches, lambda chosen: in_batches(partial(self._wins, options), chosen) > 0)
 
     def _wins(self, options: Options, chosen: np.ndarray) -> np.ndarray:
-        """Marks the combinations that change something, are plausible, and are accepted."""
-        x, person = options.apply(chosen), options.person[chosen[:, 0]]
+        """Return a mask of the combinations that change something, are plausible, and are accepted."""
+        x = options.apply(chosen)
+        person = options.person[chosen[:, 0]]
         won = (chosen != options.first.T[person]).any(1) & allow(self.joint, options.starts, person, x)
         if won.any():
             won[won] = self.context.accepts(x[won])
         return won
 
-    def _narrowed(self, options: Options, simulated: int | None) -> list[Narrowed]:
-        """Trees give a shortlist to those with too many combinations to try at once."""
+    def _narrowed(self, options: Options, simulation_budget: int | None) -> list[Narrowed]:
+        """Return each person's options worth trying.
+
+        For a tree ensemble, a person with more combinations than fit in one batch also gets a
+        branch-and-bound shortlist.
+        """
         narrowed: list[Narrowed] = [
             ([np.arange(part.start, part.stop) for part in parts], None) for parts in options.by_person
         ]
-        many = [at for at, (kept, _) in enumerate(narrowed) if math.prod(map(len, kept)) > FIRST_BATCH]
-        if many and self.trees and self.context.model.fast:
+        large = [
+            person for person, (kept, _) in enumerate(narrowed) if math.prod(map(len, kept)) > FIRST_BATCH
+        ]
+        if large and self.trees and self.context.model.fast:
             # In one call, since a pipeline is slow to start.
             encoded = np.asarray(self.context.model.fast.own.encode(options.rows), float)
             # Sufficiency can differ between values that no tree tells apart.
-            found = self.trees.choices(options, many, encoded, self._tests(options), not simulated)
-            for at, (choices, kept) in zip(many, found, strict=True):
+            found = self.trees.choices(options, large, encoded, self._tests(options), not simulation_budget)
+            for person, (choices, kept) in zip(large, found, strict=True):
                 cheapest = partial(choices.cheapest, limit=self.limit)
-                narrowed[at] = kept, Shortlist(cheapest, simulated or TREE_BUDGET)
+                narrowed[person] = kept, Shortlist(cheapest, simulation_budget or TREE_BUDGET)
         return narrowed
 
     def _tests(self, options: Options) -> np.ndarray:
-        """The joint tests as trees: the leaves that each option leaves possible in each."""
+        """Return options × joint tests: a bit set of the test's leaves that the option leaves possible."""
         words = np.empty((len(options.rows), len(self.joint)), np.uint64)
-        for part, places in zip(options.by_lever, self.places, strict=True):
+        for part, indices in zip(options.by_lever, self.places, strict=True):
             for number, test in enumerate(self.joint):
                 words[part, number] = test.possible(
-                    options.starts, options.person[part], options.rows[part], places
+                    options.starts, options.person[part], options.rows[part], indices
                 )
         return words
 
@@ -120,25 +141,27 @@ class Planner:
         budget: int,
         shortlist: Shortlist | None,
     ) -> Asking[Plans]:
-        """Asks about combinations by their numbers in `options`."""
+        """Search for one case's plans. The coroutine yields combinations as indices into `options`."""
         minimum = self.context.settings.min_sufficiency
-        numbers, first = np.concatenate(kept), np.array([0, *accumulate(map(len, kept[:-1]))])
+        option_indices = np.concatenate(kept)
+        first = np.array([0, *accumulate(map(len, kept[:-1]))])
         # Whether a plan that flips the decision was passed over only because its sufficiency has no estimate.
         unknown: list[bool] = []
 
         def row(combination: np.ndarray) -> np.ndarray:
-            return options.apply(numbers[first + combination][None])[0]
+            return options.apply(option_indices[first + combination][None])[0]
 
         def wins(combinations: np.ndarray) -> Asking[np.ndarray]:
-            won = yield numbers[first + combinations]
-            for index in np.flatnonzero(won) if minimum else ():
+            won = yield option_indices[first + combinations]
+            if not minimum:
+                return won
+            for index in np.flatnonzero(won):
                 sufficiency = self.sufficiency(case, row(combinations[index]))
                 unknown.append(sufficiency is None)
                 won[index] = sufficiency is not None and sufficiency.lower >= minimum
             return won
 
-        costs = [options.costs[own] for own in kept]
+        costs = [options.costs[indices] for indices in kept]
         found = yield from search(costs, wins, wanted, budget, self.context.rng, self.limit, shortlist)
-        return list(zip(map(row, found.combinations), found.costs, strict=True)), found.proven and not any(
-            unknown
-        )
+        plans = list(zip(map(row, found.combinations), found.costs, strict=True))
+        return plans, found.proven and not any(unknown)

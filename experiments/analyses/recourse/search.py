@@ -1,4 +1,4 @@
-"""Search combinations of changes for the cheapest that win.
+"""Search combinations of changes for the cheapest that get the favourable decision (that "win").
 
 A combination holds an option number for each lever. Option 0 changes nothing; costs rise with the number.
 """
@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 T = TypeVar("T")
-# Work that yields rows, is sent whether each is accepted, and ends in a result.
+# A coroutine that yields batches to evaluate, is sent a mask of the accepted ones, and returns a T.
 Asking = Generator[np.ndarray, np.ndarray, T]
 Wins = Callable[[np.ndarray], Asking[np.ndarray]]
 FIRST_BATCH = 128
@@ -21,7 +21,10 @@ FIRST_BATCH = 128
 
 @dataclass(frozen=True)
 class Plans:
-    """Cheapest first. `proven`: nothing cheaper wins, or, with no plan, nothing wins at all."""
+    """The winning combinations, cheapest first.
+
+    `proven` means that nothing cheaper wins or, if there is no plan, that nothing wins at all.
+    """
 
     combinations: list[np.ndarray]
     costs: list[float]
@@ -30,29 +33,36 @@ class Plans:
 
 @dataclass(frozen=True)
 class Shortlist:
-    """`cheapest(count)` lists that many combinations by cost, leaving out only some that cannot win, or is
-    None if it cannot tell. At most `budget` are tried."""
+    """A source of candidate combinations, of which at most `budget` are tried.
+
+    `cheapest(count)` lists up to `count` by cost, skipping only some that cannot win. It returns None if it
+    gives up.
+    """
 
     cheapest: Callable[[int], np.ndarray | None]
     budget: int
 
 
 def together(searches: list[Asking[T]], accepts: Callable[[np.ndarray], np.ndarray]) -> list[T]:
-    """Ask the model once for all the searches, since a call can cost it more than a thousand rows do."""
+    """Run the searches in lockstep, and return their results in order.
+
+    Each round calls `accepts` once for all of them, since a model's overhead per call can exceed the cost of
+    a thousand rows.
+    """
     results: dict[int, T] = {}
     answers: dict[int, Any] = dict.fromkeys(range(len(searches)))
     while True:
-        asked = {}
+        requests = {}
         for number, answer in answers.items():
             try:
-                asked[number] = searches[number].send(answer)
+                requests[number] = searches[number].send(answer)
             except StopIteration as stop:
                 results[number] = stop.value
-        if not asked:
+        if not requests:
             return [results[number] for number in range(len(searches))]
-        accepted = accepts(np.concatenate([*asked.values()]))
-        spans = pairwise(accumulate(map(len, asked.values()), initial=0))
-        answers = {number: accepted[start:end] for number, (start, end) in zip(asked, spans, strict=True)}
+        accepted = accepts(np.concatenate([*requests.values()]))
+        spans = pairwise(accumulate(map(len, requests.values()), initial=0))
+        answers = {number: accepted[start:end] for number, (start, end) in zip(requests, spans, strict=True)}
 
 
 def search(
@@ -64,11 +74,15 @@ def search(
     limit: float = math.inf,
     shortlist: Shortlist | None = None,
 ) -> Asking[Plans]:
-    """Tries the `budget` cheapest combinations in order, or else the shortlist; past those, shrinks winners
-    drawn at random. No plan costs more than `limit`."""
+    """Find up to `wanted` winning combinations that change different levers and cost at most `limit`.
+
+    `costs` has an array of option costs for each lever. The `budget` cheapest combinations, or else the
+    shortlist, are tried in order. If that finds too few, random winners are shrunk greedily.
+    """
     shortlist = shortlist or Shortlist(partial(_cheapest, costs), budget)
     found: dict[bytes, np.ndarray] = {}
-    tried, exhausted = 0, False
+    tried = 0
+    exhausted = False
     won: set[bytes] = set()
     while len(found) < wanted and tried < shortlist.budget and not exhausted:
         count = min(8 * tried or FIRST_BATCH, shortlist.budget)
@@ -76,27 +90,30 @@ def search(
         if (batch := shortlist.cheapest(count + 1)) is None:
             break
         batch = batch[_cost(costs, batch) <= limit]
-        fresh, tried, exhausted = batch[tried:count], count, len(batch) <= count
-        for winner in fresh[(yield from wins(fresh))]:
+        untried = batch[tried:count]
+        tried = count
+        exhausted = len(batch) <= count
+        for winner in untried[(yield from wins(untried))]:
             won.add(winner.tobytes())
-            features = (winner > 0).tobytes()
+            changed_levers = (winner > 0).tobytes()
             # Each part of a combination is cheaper than the whole, so it has been tried already.
-            if features not in found and not (
-                found and any(part.tobytes() in won for part in _parts(winner))
+            if changed_levers in found or (
+                found and any(part.tobytes() in won for part in _proper_subsets(winner))
             ):
-                found[features] = winner
-                if len(found) == wanted:
-                    break
+                continue
+            found[changed_levers] = winner
+            if len(found) == wanted:
+                break
     proven = bool(found) or exhausted
     if len(found) < wanted and not exhausted:
-        drawn = _far_combinations(costs, budget // 2, rng())
+        drawn = _random_combinations(costs, budget // 2, rng())
         winners = drawn[(yield from wins(drawn))]
         winners = winners[np.argsort(_cost(costs, winners), kind="stable")]
-        one_of_each = np.sort(np.unique(winners > 0, axis=0, return_index=True)[1])
-        for winner in winners[one_of_each[: 4 * wanted - 2]]:
+        first_per_lever_set = np.sort(np.unique(winners > 0, axis=0, return_index=True)[1])
+        for winner in winners[first_per_lever_set[: 4 * wanted - 2]]:
             plan = yield from _shrink(winner, costs, wins)
-            rival = found.get((plan > 0).tobytes())
-            if rival is None or _cost(costs, plan) < _cost(costs, rival):
+            existing = found.get((plan > 0).tobytes())
+            if existing is None or _cost(costs, plan) < _cost(costs, existing):
                 found[(plan > 0).tobytes()] = plan
     priced = sorted(((float(_cost(costs, plan)), plan) for plan in found.values()), key=lambda pair: pair[0])
     best = [(cost, plan) for cost, plan in priced if cost <= limit][:wanted]
@@ -104,34 +121,41 @@ def search(
 
 
 def _cost(costs: list[np.ndarray], combinations: np.ndarray) -> np.ndarray:
+    """Return each combination's total cost, rounded so that equal totals compare equal."""
     return np.round(sum(cost[options] for cost, options in zip(costs, combinations.T, strict=True)), 9)
 
 
 def _cheapest(costs: list[np.ndarray], count: int) -> np.ndarray:
-    """The `count` cheapest, in an order that a larger count only extends."""
+    """Return the `count` cheapest combinations, in an order that a larger count only extends."""
     # Many people have the same costs. The long lists would take too much memory to keep.
-    listed = _remembered if count <= 8 * FIRST_BATCH + 1 else _in_order
-    return listed(tuple(tuple(cost[:count].tolist()) for cost in costs), count)
+    list_by_cost = _enumerate_cached if count <= 8 * FIRST_BATCH + 1 else _enumerate_by_cost
+    return list_by_cost(tuple(tuple(cost[:count].tolist()) for cost in costs), count)
 
 
-def _in_order(costs: tuple[tuple[float, ...], ...], count: int) -> np.ndarray:
-    combinations, totals = np.zeros((1, 0), int), np.zeros(1)
+def _enumerate_by_cost(costs: tuple[tuple[float, ...], ...], count: int) -> np.ndarray:
+    """Return the `count` cheapest combinations (count × levers), adding one lever at a time."""
+    combinations = np.zeros((1, 0), int)
+    totals = np.zeros(1)
     for cost in map(np.array, costs):
         # The i-th cheapest so far with the j-th option has i × j combinations at or before it.
-        reach = np.minimum(len(cost), count // np.arange(1, len(totals) + 1))
-        earlier = np.repeat(np.arange(len(totals)), reach)
-        option = np.arange(len(earlier)) - np.repeat(np.cumsum(reach) - reach, reach)
+        option_counts = np.minimum(len(cost), count // np.arange(1, len(totals) + 1))
+        earlier = np.repeat(np.arange(len(totals)), option_counts)
+        option = np.arange(len(earlier)) - np.repeat(np.cumsum(option_counts) - option_counts, option_counts)
         totals = np.round(totals[earlier] + cost[option], 9)
         kept = np.argsort(totals, kind="stable")[:count]
-        combinations, totals = np.column_stack([combinations[earlier[kept]], option[kept]]), totals[kept]
+        combinations = np.column_stack([combinations[earlier[kept]], option[kept]])
+        totals = totals[kept]
     return combinations
 
 
-_remembered = lru_cache(maxsize=256)(_in_order)
+_enumerate_cached = lru_cache(maxsize=256)(_enumerate_by_cost)
 
 
-def _parts(combination: np.ndarray) -> np.ndarray:
-    """The combination with some, but not all, of its changes undone."""
+def _proper_subsets(combination: np.ndarray) -> np.ndarray:
+    """Return the combination with some, but not all, of its changes undone, one variant per row.
+
+    With over 10 changes, only one is undone at a time.
+    """
     changed = np.flatnonzero(combination)
     kept = (
         1 - np.eye(len(changed), dtype=int)
@@ -144,7 +168,7 @@ def _parts(combination: np.ndarray) -> np.ndarray:
 
 
 def _single_moves(start: np.ndarray, ends: list[int] | np.ndarray) -> np.ndarray:
-    """`start` with one lever set to each option below its end."""
+    """Return copies of `start` in which one lever is set to each option below its entry in `ends`."""
     moves = np.tile(start, (sum(ends), 1))
     moves[np.arange(len(moves)), np.repeat(np.arange(len(start)), ends)] = np.concatenate(
         [np.arange(end) for end in ends]
@@ -152,7 +176,8 @@ def _single_moves(start: np.ndarray, ends: list[int] | np.ndarray) -> np.ndarray
     return moves
 
 
-def _far_combinations(costs: list[np.ndarray], count: int, rng: np.random.Generator) -> np.ndarray:
+def _random_combinations(costs: list[np.ndarray], count: int, rng: np.random.Generator) -> np.ndarray:
+    """Return every single-lever change, followed by `count` random combinations."""
     sizes = np.array([len(cost) for cost in costs])
     # A third of the draws push a lever to its limit, where a plan is most likely if there is one at all.
     drawn = np.minimum((rng.random((count, len(sizes))) * sizes * 1.5).astype(int), sizes - 1)
@@ -161,8 +186,9 @@ def _far_combinations(costs: list[np.ndarray], count: int, rng: np.random.Genera
 
 
 def _shrink(plan: np.ndarray, costs: list[np.ndarray], wins: Wins) -> Asking[np.ndarray]:
+    """Return a winning plan after greedily reducing its changes until no reduction still wins."""
     while True:
-        smaller = np.vstack([_single_moves(plan, plan), _parts(plan)])
+        smaller = np.vstack([_single_moves(plan, plan), _proper_subsets(plan)])
         smaller = smaller[(yield from wins(smaller))]
         if not len(smaller):
             return plan

@@ -1,6 +1,7 @@
-"""Branch and bound over a sum of trees, which passes over only what cannot win.
+"""Branch and bound over a tree ensemble, which prunes only combinations that cannot win.
 
-An option is held as the leaves that it allows, so options between the same splits are one.
+An option is stored as bit sets (64-bit "words") of the leaves that stay reachable under it, so options
+between the same splits are identical.
 """
 
 from collections.abc import Iterator
@@ -26,11 +27,14 @@ TEST_GAINS = np.append(np.zeros(BITS), -np.inf)
 
 
 class Choices(NamedTuple):
-    """One person's options, and the words of leaves that they sway, sorted by the last lever that does."""
+    """One person's search problem: `allowed` is options × words of reachable leaves.
+
+    The words are sorted by the last lever that affects them.
+    """
 
     allowed: np.ndarray
     costs: np.ndarray
-    # Where each lever's options begin, and the words that it settles.
+    # The index of each lever's first option, and of the first word that no later lever affects.
     first_option: np.ndarray
     first_word: np.ndarray
     gains: np.ndarray
@@ -39,14 +43,16 @@ class Choices(NamedTuple):
     need: float
 
     def cheapest(self, count: int, limit: float) -> np.ndarray | None:
-        """The `count` cheapest combinations that reach the threshold, or None if it gave up."""
+        """Return up to `count` of the cheapest combinations that reach the threshold within the cost `limit`,
+        or None if the search exceeded MAX_WORK.
+        """
         found, finished = _branch(self, count, limit, MAX_WORK)
         return found - self.first_option[:-1] if finished else None
 
 
 @dataclass(frozen=True)
 class Trees:
-    """A row can be accepted only if the `gains` of its leaves add up to `need`."""
+    """A tree ensemble as a sum: a row can be accepted only if its leaves' `gains` reach `need`."""
 
     forest: Forest
     gains: np.ndarray
@@ -55,37 +61,42 @@ class Trees:
 
     @classmethod
     def of(cls, model: Model, positive_is_good: bool) -> "Trees | None":
+        """Return the model's trees, signed so that more is better, or None if it has no fast forest."""
         if not (isinstance(model.fast, FastScorer) and isinstance(forest := model.fast.form, Forest)):
             return None
         sign = 1 if positive_is_good else -1
         # Close calls are let through, for the model itself to decide.
         assert model.rule
-        edge = model.fast.link.margin(model.threshold - sign * model.rule.close_call)
+        threshold_margin = model.fast.link.margin(model.threshold - sign * model.rule.close_call)
         full = forest.sets.leaves == np.uint64(EVERY)
         elsewhere = np.where(full | np.roll(full, 1), 0, -np.inf)
         gains = sign * model.fast.slope * forest.sets.values
-        return cls(forest, gains, elsewhere, float(sign * (edge - model.fast.intercept)))
+        return cls(forest, gains, elsewhere, float(sign * (threshold_margin - model.fast.intercept)))
 
     def choices(
         self, options: Options, people: list[int], encoded: np.ndarray, tests: np.ndarray, merge: bool
     ) -> Iterator[tuple[Choices, list[np.ndarray]]]:
-        """The choices of each of `people`, and the numbers of the options that they keep, by lever: with
-        `merge`, only the cheapest of those that cannot be told apart. `encoded` has each option's row, and
-        `tests` its further words of leaves, of which a combination must leave one in each."""
+        """Yield the Choices of each of `people`, with the indices of the options kept for each lever.
+
+        `merge` keeps only the cheapest of options that the trees cannot tell apart. `encoded` has each
+        option's row as the trees take it. `tests` has each option's extra words, from the plausibility tests:
+        a combination must leave a leaf reachable in each.
+        """
         starts = encoded[options.first[0, :-1]]
         before = starts[options.person]
         differs = ~((encoded == before) | np.isnan(encoded) & np.isnan(before))
-        count = max(1, WORDS_AT_ONCE * len(starts) // (len(encoded) * len(self.gains)))
-        for group in (people[at : at + count] for at in range(0, len(people), count)):
+        people_per_batch = max(1, WORDS_AT_ONCE * len(starts) // (len(encoded) * len(self.gains)))
+        for offset in range(0, len(people), people_per_batch):
+            group = people[offset : offset + people_per_batch]
             spans = [slice(edges[group[0]], edges[group[-1] + 1]) for edges in options.first]
-            swayed = [self.forest.allowed(encoded[span], differs[span].max(0)) for span in spans]
+            reachable = [self.forest.allowed(encoded[span], differs[span].max(0)) for span in spans]
             for person in group:
                 parts = options.by_person[person]
-                owned = np.vstack([differs[part] for part in parts]).max(0)
-                fixed = self.forest.allowed(starts[[person]], ~owned)
+                changeable = np.vstack([differs[part] for part in parts]).max(0)
+                fixed = self.forest.allowed(starts[[person]], ~changeable)
                 leaves = [
                     np.hstack([fixed & own[part.start - span.start : part.stop - span.start], tests[part]])
-                    for own, span, part in zip(swayed, spans, parts, strict=True)
+                    for own, span, part in zip(reachable, spans, parts, strict=True)
                 ]
                 choices, kept = self._choices(fixed, leaves, [options.costs[part] for part in parts], merge)
                 yield choices, [part.start + own for part, own in zip(parts, kept, strict=True)]
@@ -93,22 +104,26 @@ class Trees:
     def _choices(
         self, fixed: np.ndarray, leaves: list[np.ndarray], costs: list[np.ndarray], merge: bool
     ) -> tuple[Choices, list[np.ndarray]]:
-        """`fixed` has the leaves that the unchanged columns allow, and `leaves` those of each lever's
-        options."""
-        allowed, kept, extra = [], [], leaves[0].shape[1] - fixed.size
+        """Return one person's Choices, and the indices of the options kept within each lever.
+
+        `fixed` has the leaves that the unchanged columns allow, and `leaves` those of each lever's options.
+        """
+        allowed = []
+        kept = []
+        extra = leaves[0].shape[1] - fixed.size
         untouched = np.append(fixed, np.full(extra, np.uint64(EVERY)))
-        last = np.zeros(len(untouched), int)
-        for lever, own in enumerate(leaves):
-            last[(own != untouched).any(0)] = lever
-            firsts = {own[option].tobytes(): option for option in reversed(range(len(own)))}
-            kept.append(np.array(sorted(firsts.values())) if merge else np.arange(len(own)))
-            allowed.append(own[kept[-1]])
-        words = np.argsort(last, kind="stable")
+        last_lever = np.zeros(len(untouched), int)
+        for lever, lever_leaves in enumerate(leaves):
+            last_lever[(lever_leaves != untouched).any(0)] = lever
+            firsts = {lever_leaves[option].tobytes(): option for option in reversed(range(len(lever_leaves)))}
+            kept.append(np.array(sorted(firsts.values())) if merge else np.arange(len(lever_leaves)))
+            allowed.append(lever_leaves[kept[-1]])
+        words = np.argsort(last_lever, kind="stable")
         choices = Choices(
             np.ascontiguousarray(np.vstack(allowed)[:, words]),
             np.concatenate([cost[options] for cost, options in zip(costs, kept, strict=True)]).astype(float),
             np.cumsum([0, *map(len, kept)]),
-            np.searchsorted(last[words], np.arange(len(kept) + 1)),
+            np.searchsorted(last_lever[words], np.arange(len(kept) + 1)),
             np.vstack([self.gains, np.tile(TEST_GAINS, (extra, 1))])[words],
             np.append(self.elsewhere, np.full(extra, -np.inf))[words],
             self.need,
@@ -117,11 +132,13 @@ class Trees:
 
 
 @compiled
-def _best(choices: Choices, possible: np.ndarray, lever: int, money: float) -> tuple[float, int]:
-    """The most that the words which `lever` settles can gain, and the work that it took to tell."""
+def _best(choices: Choices, possible: np.ndarray, lever: int, budget: float) -> tuple[float, int]:
+    """Return an upper bound on the gain of the words that `lever` settles, within the cost `budget`, and the
+    number of leaves examined.
+    """
     best, work = -np.inf, 0
     for option in range(choices.first_option[lever], choices.first_option[lever + 1]):
-        if choices.costs[option] > money + 1e-9:
+        if choices.costs[option] > budget + 1e-9:
             break
         total = 0.0
         for word in range(choices.first_word[lever], choices.first_word[lever + 1]):
@@ -136,15 +153,19 @@ def _best(choices: Choices, possible: np.ndarray, lever: int, money: float) -> t
 
 
 @compiled
-def _branch(choices: Choices, count: int, limit: float, most_work: int) -> tuple[np.ndarray, bool]:
-    """Depth first, a lever at a time. Equal costs keep their order, so a larger count extends the list."""
+def _branch(choices: Choices, count: int, limit: float, max_work: int) -> tuple[np.ndarray, bool]:
+    """Return up to `count` of the cheapest combinations that reach the threshold, and whether the search
+    finished within `max_work`.
+
+    It is depth first, a lever at a time. Equal costs keep their order, so a larger count extends the list.
+    """
     levers, words = len(choices.first_option) - 1, len(choices.gains)
     possible = np.full((levers + 1, words), np.uint64(EVERY))
     spent, gained = np.zeros(levers + 1), np.zeros(levers + 1)
     found, prices = np.empty((2 * count, levers), np.int64), np.empty(2 * count)
     chosen = choices.first_option[:-1] - 1
-    lever = held = work = 0
-    while lever >= 0 and work <= most_work:
+    lever = n_found = work = 0
+    while lever >= 0 and work <= max_work:
         chosen[lever] += 1
         option, after = chosen[lever], lever + 1
         if option == choices.first_option[after] or spent[lever] + choices.costs[option] > limit + 1e-9:
@@ -166,12 +187,12 @@ def _branch(choices: Choices, count: int, limit: float, most_work: int) -> tuple
         if after < levers:
             lever = after
             continue
-        for place in range(levers):
-            found[held, place] = chosen[place]
-        prices[held] = np.rint(spent[after] * 1e9)
-        held += 1
-        if held == len(prices):
+        for i in range(levers):
+            found[n_found, i] = chosen[i]
+        prices[n_found] = np.rint(spent[after] * 1e9)
+        n_found += 1
+        if n_found == len(prices):
             order = np.argsort(prices, kind="mergesort")
-            found, prices, held = found[order], prices[order], count
+            found, prices, n_found = found[order], prices[order], count
             limit = (prices[count - 1] - 2) / 1e9
-    return found[np.argsort(prices[:held], kind="mergesort")[:count]], lever < 0
+    return found[np.argsort(prices[:n_found], kind="mergesort")[:count]], lever < 0

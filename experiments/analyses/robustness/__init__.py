@@ -1,4 +1,4 @@
-"""How far small changes sway a model, and how far the held-out rows have drifted from training."""
+"""Robustness on tables: the effect of small perturbations on a model, and drift from the training rows."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -14,10 +14,10 @@ from auditfolio.findings import Finding
 from auditfolio.specs.analyses.robustness import SLIGHT_NOISE, Moved, noise_verdict
 from auditfolio.specs.settings import WithEffort
 
-# From rows, a feature's place and lines of values for it, to what a search makes as large as it can.
-Goal = Callable[[np.ndarray, int, np.ndarray], np.ndarray]
-# By a feature's place, the two ends of its range in each row.
-Choices = dict[int, tuple[np.ndarray, np.ndarray]]
+# Maps rows, a feature index and candidate values (candidates × rows) to the objective to maximise.
+Objective = Callable[[np.ndarray, int, np.ndarray], np.ndarray]
+# By feature index, the lowest and the highest allowed value in each row.
+Bounds = dict[int, tuple[np.ndarray, np.ndarray]]
 
 # Each number may move by up to this many of its standard deviations.
 BUDGETS = (0.02, 0.05, 0.1, 0.2)
@@ -25,8 +25,9 @@ MAX_ROWS = 500
 
 
 def run(context: Context[WithEffort]) -> Result:
+    """Return the model's sensitivity to perturbations, and the drift of its score."""
     context.need_model()
-    if findings := [*_swayed(context), *drift.of_score(context)]:
+    if findings := [*_sensitivity(context), *drift.of_score(context)]:
         return Result(findings)
     raise NotApplicable(
         "No feature can change by a small amount: each is a category, a date or a small whole number."
@@ -34,41 +35,50 @@ def run(context: Context[WithEffort]) -> Result:
 
 
 def run_on_table(context: Context[WithEffort]) -> Result:
+    """Return the drift of each column between the training and the held-out rows."""
     if not len(context.dataset.train):
         raise NotApplicable("There are no training rows to compare the held-out rows with.")
     return Result(list(drift.of_columns(context)))
 
 
-def _swayed(context: Context[WithEffort]) -> Iterator[Finding]:
-    model, is_amount = context.model, context.dataset.is_amount
+def _sensitivity(context: Context[WithEffort]) -> Iterator[Finding]:
+    """Yield, for each budget, the share of decisions that random noise and a greedy attack flip.
+
+    For regression, also yield how far they move the prediction.
+    """
+    model = context.model
+    is_regression = context.dataset.is_amount
     rows = context.sample(min(MAX_ROWS, context.settings.effort.rows))
     decisions = model.decide(rows.x) if model.rule else None
-    goals = _goals(model, decisions, is_amount)
+    objectives = _objectives(model, decisions, is_regression)
     # What a smaller budget can do, a larger can too.
-    broken, furthest = np.zeros(len(rows), bool), np.zeros(len(rows))
-    for budget, shaken, choices in _changes(context, rows.x):
-        tried = [shaken, *(_search(goal, rows.x, choices) for goal in goals)]
-        found = {}
+    ever_flipped = np.zeros(len(rows), bool)
+    largest_moves = np.zeros(len(rows))
+    for budget, noisy, bounds in _perturbations(context, rows.x):
+        tried = [noisy, *(_greedy_attack(objective, rows.x, bounds) for objective in objectives)]
+        estimates = {}
         if decisions is not None:
             flips = [model.decide(x) != decisions for x in tried]
-            broken |= np.any(flips, axis=0)
-            found["noise_flips"] = intervals.rate(flips[0], rows.design)
-            found["worst_flips"] = intervals.rate(broken, rows.design)
-        if is_amount:
+            ever_flipped |= np.any(flips, axis=0)
+            estimates["noise_flips"] = intervals.rate(flips[0], rows.design)
+            estimates["worst_flips"] = intervals.rate(ever_flipped, rows.design)
+        if is_regression:
             moves = np.abs(np.array([model.predict(x) for x in tried]) - model.predict(rows.x))
-            furthest = np.maximum(furthest, moves.max(0))
-            found["noise_move"] = intervals.mean(moves[0], rows.design).clipped(0, np.inf)
-            found["worst_move"] = intervals.mean(furthest, rows.design).clipped(0, np.inf)
-        detail = Moved(moved=len(choices), features=len(context.dataset.features))
-        for metric, estimate in found.items():
+            largest_moves = np.maximum(largest_moves, moves.max(0))
+            estimates["noise_move"] = intervals.mean(moves[0], rows.design).clipped(0, np.inf)
+            estimates["worst_move"] = intervals.mean(largest_moves, rows.design).clipped(0, np.inf)
+        detail = Moved(moved=len(bounds), features=len(context.dataset.features))
+        for metric, estimate in estimates.items():
             is_judged = metric == "noise_flips" and budget == SLIGHT_NOISE
             verdict = noise_verdict(estimate.value, estimate.low) if is_judged else None
             yield estimate.finding(metric, at=budget, verdict=verdict, detail=detail)
 
 
-def _changes(context: Context[WithEffort], x: np.ndarray) -> Iterator[tuple[float, np.ndarray, Choices]]:
-    """Each budget within which a number can move, with the rows under noise and how far each may go."""
-    features, test, rng = context.dataset.features, context.dataset.test, context.rng()
+def _perturbations(context: Context[WithEffort], x: np.ndarray) -> Iterator[tuple[float, np.ndarray, Bounds]]:
+    """Yield (budget, `x` with uniform noise, bounds) for each budget under which some number can move."""
+    features = context.dataset.features
+    test = context.dataset.test
+    rng = context.rng()
     numbers = [
         index for index, column in enumerate(features) if column.kind == "number" and column.low < column.high
     ]
@@ -77,62 +87,74 @@ def _changes(context: Context[WithEffort], x: np.ndarray) -> Iterator[tuple[floa
     low, high, whole = (
         np.array([getattr(features[index], name) for index in numbers]) for name in ("low", "high", "whole")
     )
-    start, usual = x[:, numbers], np.clip(test.x[:, numbers], low, high).T
-    known = ~np.isnan(usual)
+    start = x[:, numbers]
+    clipped = np.clip(test.x[:, numbers], low, high).T
+    known = ~np.isnan(clipped)
     variances = [
         test.design[kept].variance(values[kept]) if kept.any() else 0
-        for values, kept in zip(usual, known, strict=True)
+        for values, kept in zip(clipped, known, strict=True)
     ]
-    spread = np.sqrt(variances)
+    deviations = np.sqrt(variances)
 
-    def moved(shift: np.ndarray) -> np.ndarray:
+    def shifted(shift: np.ndarray) -> np.ndarray:
         # A value outside the usual range may stay there, but none is pushed further out.
         return np.clip(
             start + np.where(whole, np.round(shift), shift), np.minimum(start, low), np.maximum(start, high)
         )
 
     for budget in BUDGETS:
-        reach = np.where(whole, np.floor(budget * spread), budget * spread)
-        shaken = x.copy()
-        shaken[:, numbers] = moved(rng.uniform(-1, 1, start.shape) * reach)
-        ends = moved(-reach), moved(reach)
-        choices = {
+        max_shift = np.where(whole, np.floor(budget * deviations), budget * deviations)
+        noisy = x.copy()
+        noisy[:, numbers] = shifted(rng.uniform(-1, 1, start.shape) * max_shift)
+        ends = shifted(-max_shift), shifted(max_shift)
+        bounds = {
             index: (ends[0][:, number], ends[1][:, number])
             for number, index in enumerate(numbers)
-            if reach[number]
+            if max_shift[number]
         }
-        if choices:
-            yield budget, shaken, choices
+        if bounds:
+            yield budget, noisy, bounds
 
 
-def _goals(model: Model, decisions: np.ndarray | None, is_amount: bool) -> list[Goal]:
-    """An amount is pushed up and down, a score towards the other decision, and a class below its rivals."""
+def _objectives(model: Model, decisions: np.ndarray | None, is_regression: bool) -> list[Objective]:
+    """Return what the attack maximises: a regression prediction in each direction, a binary score towards the
+    other decision, or the margin of the best rival class.
+    """
 
-    def push(sign: int | np.ndarray, x: np.ndarray, index: int, values: np.ndarray) -> np.ndarray:
+    def signed_prediction(
+        sign: int | np.ndarray, x: np.ndarray, index: int, values: np.ndarray
+    ) -> np.ndarray:
         return np.asarray(sign * model.predict_with(x, index, values))
 
-    if is_amount or decisions is None:
-        return [partial(push, 1), partial(push, -1)]
+    if is_regression or decisions is None:
+        return [partial(signed_prediction, 1), partial(signed_prediction, -1)]
     if isinstance(model, Classifier) and isinstance(model.scorer, ClassChance):
-        return [partial(_rivals_lead, model.scorer, decisions)]
-    return [partial(push, np.where(decisions, -1, 1))]
+        return [partial(_rival_margin, model.scorer, decisions)]
+    return [partial(signed_prediction, np.where(decisions, -1, 1))]
 
 
-def _rivals_lead(
+def _rival_margin(
     scorer: ClassChance, picked: np.ndarray, x: np.ndarray, index: int, values: np.ndarray
 ) -> np.ndarray:
-    """Over the class picked at the start. To lower the likeliest class would walk a flipped row back."""
+    """Return candidates × rows: the highest probability of another class minus that of `picked`.
+
+    `picked` is the original decision. Lowering the currently likeliest class would undo a flip.
+    """
     changed = np.tile(x, (len(values), 1))
     changed[:, index] = values.ravel()
-    chances = scorer.all(changed).reshape(*values.shape, -1)
-    is_own = np.arange(chances.shape[-1]) == picked[:, None]
-    return np.asarray(np.where(is_own, -np.inf, chances).max(-1) - (chances * is_own).sum(-1))
+    probabilities = scorer.all(changed).reshape(*values.shape, -1)
+    is_picked = np.arange(probabilities.shape[-1]) == picked[:, None]
+    return np.asarray(
+        np.where(is_picked, -np.inf, probabilities).max(-1) - (probabilities * is_picked).sum(-1)
+    )
 
 
-def _search(goal: Goal, start: np.ndarray, choices: Choices) -> np.ndarray:
-    """Feature by feature, keep the end of its range that does most for the goal."""
+def _greedy_attack(objective: Objective, start: np.ndarray, bounds: Bounds) -> np.ndarray:
+    """Return a copy of `start` in which each feature in turn keeps its value or takes one of its bounds,
+    whichever maximises the objective.
+    """
     x = start.copy()
-    for index, ends in choices.items():
+    for index, ends in bounds.items():
         values = np.array([x[:, index], *ends])
-        x[:, index] = values[goal(x, index, values).argmax(0), np.arange(len(x))]
+        x[:, index] = values[objective(x, index, values).argmax(0), np.arange(len(x))]
     return x

@@ -20,40 +20,48 @@ from auditfolio.specs.spec import NOT_APPLICABLE
 if TYPE_CHECKING:
     from auditfolio.experiments.analyses.robustness_image.attack import Attack
 
-MOST_IMAGES, FEWEST_IMAGES = 500, 40
-# Of all the images that are corrupted.
+MAX_IMAGES = 500
+MIN_IMAGES = 40
+# The total number of pixels in the images that are corrupted.
 MAX_PIXELS = 6_000_000
-# Of one pass over all the images that are attacked.
+# The total number of operations in one pass over the images that are attacked.
 MAX_OPERATIONS = 2e10
-STEPS, STEPS_IF_COSTLY = 20, 8
+STEPS = 20
+STEPS_IF_COSTLY = 8
 # The attack is inconclusive if the gradient was no guide for more than this share of the images.
-MISLED = 0.05
+MAX_MASKED_SHARE = 0.05
 
 
 def run(context: Context[RobustnessSettings]) -> Result:
-    model, test = context.need_media(), context.dataset.test
+    """Return the flip rates and accuracies under each corruption and, for a network, under attack."""
+    model = context.need_media()
+    test = context.dataset.test
     assert model.shape
     order = context.rng().permutation(len(test))
-    affordable = max(FEWEST_IMAGES, MAX_PIXELS // (model.shape.height * model.shape.width))
-    chosen = _first(order, min(affordable, MOST_IMAGES, context.settings.effort.rows), test)
+    affordable = max(MIN_IMAGES, MAX_PIXELS // (model.shape.height * model.shape.width))
+    chosen = _take_first(order, min(affordable, MAX_IMAGES, context.settings.effort.rows), test)
     findings = list(_corruptions(context, model, chosen))
     attack: Attack | None
     try:
         attack, count = _plan_attack(context, model)
-        findings += _attacks(context, attack, _first(chosen, count, test))
+        findings += _attacks(context, attack, _take_first(chosen, count, test))
     except NoNetwork as reason:
-        attack, text = None, f"No attack was tried. {reason}"
-        metrics = ["attack_flips", *["attack_accuracy"] * bool(test.labelled.any())]
+        attack = None
+        text = f"No attack was tried. {reason}"
+        metrics = ["attack_flips"]
+        if test.labelled.any():
+            metrics.append("attack_accuracy")
         findings += [Finding(metric=metric, verdict=NOT_APPLICABLE.name, text=text) for metric in metrics]
     return Result(findings, _pictures(context, model, attack, order))
 
 
-def _first(order: np.ndarray, count: int, test: Rows) -> np.ndarray:
-    """All of them if only a few people with an outcome would be left, whose errors would then follow by
-    subtraction."""
+def _take_first(order: np.ndarray, count: int, test: Rows) -> np.ndarray:
+    """Return the first `count` rows of `order`, or all of them if the rest would hold only a few people with
+    an outcome, whose errors could then be found by subtraction.
+    """
     rest = order[count:]
-    few = 0 < len(np.unique(test.people[rest[test.labelled[rest]]])) < MIN_PEOPLE
-    return order if few else order[:count]
+    leaves_too_few = 0 < len(np.unique(test.people[rest[test.labelled[rest]]])) < MIN_PEOPLE
+    return order if leaves_too_few else order[:count]
 
 
 def _is_grey(context: Context[RobustnessSettings]) -> bool:
@@ -62,11 +70,13 @@ def _is_grey(context: Context[RobustnessSettings]) -> bool:
 
 
 def _noise(context: Context[RobustnessSettings], images: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Return standard normal noise for `images`, with a single channel if the data set is grey."""
     count, channels, *sides = images.shape
     return rng.standard_normal((count, 1 if _is_grey(context) else channels, *sides), np.float32)
 
 
 def _accuracy(is_right: np.ndarray, rows: Rows, metric: str, **fields: Any) -> Iterator[Finding]:
+    """Yield the accuracy on the rows with an outcome, or nothing if too few people have one."""
     known = rows.labelled
     if len(np.unique(rows.people[known])) >= MIN_PEOPLE:
         yield intervals.rate(is_right[known], rows.design[known]).finding(metric, **fields)
@@ -75,10 +85,13 @@ def _accuracy(is_right: np.ndarray, rows: Rows, metric: str, **fields: Any) -> I
 def _corruptions(
     context: Context[RobustnessSettings], model: MediaModel, chosen: np.ndarray
 ) -> Iterator[Finding]:
-    rows, before, rng = context.dataset.test.take(chosen), context.model.decisions[chosen], context.rng()
+    """Yield the flip rate and the accuracy of the `chosen` held-out rows under each corruption."""
+    rows = context.dataset.test.take(chosen)
+    before = context.model.decisions[chosen]
+    rng = context.rng()
     parts = []
-    for places in batches(rows.places, model.shape):
-        images = model.read(places)
+    for indices in batches(rows.places, model.shape):
+        images = model.read(indices)
         noise = _noise(context, images, rng)
         parts.append([model.judge(corrupted(images, *change, noise)).decisions for change in CORRUPTIONS])
     yield from _accuracy(before == rows.y, rows, "corruption_accuracy", at=0)
@@ -90,7 +103,10 @@ def _corruptions(
 
 
 def _plan_attack(context: Context[RobustnessSettings], model: MediaModel) -> tuple["Attack", int]:
-    """With how many images it can afford. Raises NoNetwork."""
+    """Return the attack and the number of images that it can afford.
+
+    Raises NoNetwork if the model gives no gradients.
+    """
     network = model.network()
     from auditfolio.experiments.analyses.robustness_image.attack import Attack
     from auditfolio.experiments.models.media.ascent import need_gradients, operations
@@ -98,27 +114,31 @@ def _plan_attack(context: Context[RobustnessSettings], model: MediaModel) -> tup
     assert model.shape
     need_gradients(network, model.shape)
     count = int(MAX_OPERATIONS / operations(network, model.shape))
-    steps = STEPS if count >= FEWEST_IMAGES else STEPS_IF_COSTLY
-    return Attack(model, network, steps, _is_grey(context)), max(count, FEWEST_IMAGES)
+    steps = STEPS if count >= MIN_IMAGES else STEPS_IF_COSTLY
+    return Attack(model, network, steps, _is_grey(context)), max(count, MIN_IMAGES)
 
 
 def _attacks(context: Context[RobustnessSettings], attack: "Attack", chosen: np.ndarray) -> Iterator[Finding]:
+    """Yield the flip rate and the accuracy of the `chosen` held-out rows at each budget of the attack."""
     from auditfolio.experiments.analyses.robustness_image.attack import BUDGETS
 
-    test, model, rng = context.dataset.test, attack.model, context.rng()
-    decisions, parts = context.model.decisions.astype(int), []
+    test = context.dataset.test
+    model = attack.model
+    rng = context.rng()
+    decisions = context.model.decisions.astype(int)
+    parts = []
     for batch in batches(chosen, model.shape):
         images = model.read(test.places[batch])
-        guesses = [_noise(context, images, rng)]
+        control_directions = [_noise(context, images, rng)]
         if len(np.unique(decisions)) > 1:
-            unlike = [rng.choice(np.flatnonzero(decisions != own)) for own in decisions[batch]]
-            guesses.append(model.read(test.places[unlike]) - images)
-        parts.append(attack.run(images, decisions[batch], guesses))
+            other_rows = [rng.choice(np.flatnonzero(decisions != own)) for own in decisions[batch]]
+            control_directions.append(model.read(test.places[other_rows]) - images)
+        parts.append(attack.run(images, decisions[batch], control_directions))
     rows = test.take(chosen)
     is_right = decisions[chosen] == rows.y
     yield from _accuracy(is_right, rows, "attack_accuracy", at=0)
-    for budget, flipped, misled in zip(BUDGETS, *np.concatenate(parts, 2), strict=True):
-        verdict = MASKED.name if misled.mean() > MISLED else None
+    for budget, flipped, is_masked in zip(BUDGETS, *np.concatenate(parts, 2), strict=True):
+        verdict = MASKED.name if is_masked.mean() > MAX_MASKED_SHARE else None
         yield intervals.rate(flipped, rows.design).finding("attack_flips", at=budget, verdict=verdict)
         # An attacker leaves a wrong decision alone.
         yield from _accuracy(is_right & ~flipped, rows, "attack_accuracy", at=budget, verdict=verdict)
@@ -127,7 +147,10 @@ def _attacks(context: Context[RobustnessSettings], attack: "Attack", chosen: np.
 def _pictures(
     context: Context[RobustnessSettings], model: MediaModel, attack: "Attack | None", order: np.ndarray
 ) -> dict[str, Any]:
-    """Each change is made to the one picture, so that together they tell no more than it does."""
+    """Return the plot data: one publishable image under each change, or {} if there is none.
+
+    Every change is made to that one image, so together they disclose no more than it does.
+    """
     test = context.dataset.test
     if not (shown := sitters(test, order, context.settings.publish.rows)):
         return {}

@@ -1,4 +1,4 @@
-"""Projected gradient descent in the largest change to a pixel, among 8-bit images."""
+"""An L-infinity projected gradient descent (PGD) attack (Madry et al., 2018), restricted to 8-bit images."""
 
 from dataclasses import dataclass
 
@@ -17,6 +17,8 @@ ROUNDING = 1e-3
 
 @dataclass(frozen=True)
 class Attack:
+    """A PGD attack of `steps` steps per budget. `levels` are images scaled from 0 to 255."""
+
     model: MediaModel
     network: Network
     steps: int
@@ -26,66 +28,76 @@ class Attack:
     def run(
         self, images: np.ndarray, decisions: np.ndarray, guesses: list[np.ndarray]
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Two masks, budgets × images: the decision was flipped; and the gradient was no guide.
+        """Return two masks, budgets × images: whether the decision flipped, and whether the gradient looks
+        masked.
 
-        `guesses` are directions that owe nothing to the gradient. A sound gradient does at least as well.
+        `guesses` are control directions chosen without the gradient. It looks masked if one of them does
+        better, or if it makes no progress.
         """
         levels = images * np.float32(255)
         best = levels.round()
-        flipped, misled = np.zeros((2, len(BUDGETS), len(images)), bool)
-        start = self._lead(best, decisions)
-        for place, budget in enumerate(BUDGETS):
+        flipped, masked = np.zeros((2, len(BUDGETS), len(images)), bool)
+        initial_log_odds = self._log_odds(best, decisions)
+        for i, budget in enumerate(BUDGETS):
             # What a smaller budget can do, a larger can too.
-            flipped[place] = flipped[:place].any(0)
-            if not len(left := np.flatnonzero(~flipped[place])):
+            flipped[i] = flipped[:i].any(0)
+            if not len(active := np.flatnonzero(~flipped[i])):
                 continue
-            low = np.ceil(levels[left] - budget - ROUNDING).clip(0, 255)
-            high = np.floor(levels[left] + budget + ROUNDING).clip(0, 255)
-            best[left], least, flipped[place, left] = self._descend(
-                best[left], decisions[left], low, high, budget
+            low = np.ceil(levels[active] - budget - ROUNDING).clip(0, 255)
+            high = np.floor(levels[active] + budget + ROUNDING).clip(0, 255)
+            best[active], lowest, flipped[i, active] = self._descend(
+                best[active], decisions[active], low, high, budget
             )
-            if not (stands := ~flipped[place, left]).any():
+            if not (survives := ~flipped[i, active]).any():
                 continue
-            left, low, high, least = (part[stands] for part in (left, low, high, least))
-            misled[place, left] = ~(least < start[left] - ROUNDING)
+            active, low, high, lowest = (part[survives] for part in (active, low, high, lowest))
+            masked[i, active] = ~(lowest < initial_log_odds[active] - ROUNDING)
             for guess in guesses:
-                tried = np.clip(levels[left].round() + budget * np.sign(guess[left]), low, high)
-                flips = self._flips(tried, decisions[left])
-                flipped[place, left] |= flips
-                misled[place, left] |= flips | (self._lead(tried, decisions[left]) < least - ROUNDING)
-        return flipped, misled
+                tried = np.clip(levels[active].round() + budget * np.sign(guess[active]), low, high)
+                flips = self._flips(tried, decisions[active])
+                flipped[i, active] |= flips
+                masked[i, active] |= flips | (self._log_odds(tried, decisions[active]) < lowest - ROUNDING)
+        return flipped, masked
 
     def slope(self, levels: np.ndarray, decisions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The log-odds of each decision, and for each pixel the sign of the change that lowers them."""
+        """Return each decision's log-odds, and for each pixel the sign of the change that lowers them."""
         images = torch.as_tensor(levels / 255, dtype=torch.float32).requires_grad_()
-        lead = log_odds(self.network, self.network.logits(images), decisions)
-        gradient = torch.autograd.grad(lead.sum(), images)[0].nan_to_num()
+        margins = log_odds(self.network, self.network.logits(images), decisions)
+        gradient = torch.autograd.grad(margins.sum(), images)[0].nan_to_num()
         tied = gradient.sum(1, keepdim=True) if self.is_grey else gradient
-        return lead.detach().numpy(), -tied.sign().numpy()
+        return margins.detach().numpy(), -tied.sign().numpy()
 
     def _descend(
         self, start: np.ndarray, decisions: np.ndarray, low: np.ndarray, high: np.ndarray, budget: int
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The images with the least log-odds, those log-odds, and whether any step flipped the decision."""
-        now, best, least = start.copy(), start.copy(), np.full(len(start), np.inf)
-        flipped, left = np.zeros(len(start), bool), np.arange(len(start))
-        for step in range(self.steps):
-            lead, downhill = self.slope(now[left].round(), decisions[left])
-            better = left[lead < least[left]]
-            best[better], least[left] = now[better].round(), np.fmin(lead, least[left])
-            # The first step spans the budget, which is all that a linear model needs; later ones refine.
-            stride = budget * (1 - step / self.steps) ** 2
-            now[left] = np.clip(now[left] + stride * downhill, low[left], high[left])
-            flipped[left] = self._flips(now[left].round(), decisions[left])
-            if not len(left := np.flatnonzero(~flipped)):
-                break
-        return best, least, flipped
+        """Run PGD within the pixel bounds `low` and `high`.
 
-    def _lead(self, levels: np.ndarray, decisions: np.ndarray) -> np.ndarray:
+        Return the images with the lowest log-odds, those log-odds, and whether any step flipped the decision.
+        """
+        current = start.copy()
+        best = start.copy()
+        lowest = np.full(len(start), np.inf)
+        flipped = np.zeros(len(start), bool)
+        active = np.arange(len(start))
+        for step in range(self.steps):
+            margins, downhill = self.slope(current[active].round(), decisions[active])
+            better = active[margins < lowest[active]]
+            best[better] = current[better].round()
+            lowest[active] = np.fmin(margins, lowest[active])
+            # The first step spans the budget, which is all that a linear model needs; later ones refine.
+            step_size = budget * (1 - step / self.steps) ** 2
+            current[active] = np.clip(current[active] + step_size * downhill, low[active], high[active])
+            flipped[active] = self._flips(current[active].round(), decisions[active])
+            if not len(active := np.flatnonzero(~flipped)):
+                break
+        return best, lowest, flipped
+
+    def _log_odds(self, levels: np.ndarray, decisions: np.ndarray) -> np.ndarray:
+        """Return the log-odds of each image's given decision."""
         with torch.no_grad():
             logits = self.network.logits(torch.as_tensor(levels / 255, dtype=torch.float32))
             return np.asarray(log_odds(self.network, logits, decisions).numpy())
 
     def _flips(self, levels: np.ndarray, decisions: np.ndarray) -> np.ndarray:
-        """By the model's own rule and threshold, which its logits do not tell."""
+        """Return whether each decision flips under the model's own rule and threshold, not its logits."""
         return np.asarray(self.model.judge((levels / 255).astype(np.float32)).decisions != decisions)

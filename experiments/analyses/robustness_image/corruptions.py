@@ -1,4 +1,4 @@
-"""The changes that befall an image by accident."""
+"""Common image corruptions: Gaussian noise, Gaussian blur and changes of brightness."""
 
 import numpy as np
 from scipy.ndimage import gaussian_filter
@@ -12,7 +12,7 @@ SLIGHT_NOISE = ("noise", 8)
 
 
 def corrupted(images: np.ndarray, kind: str, size: int, noise: np.ndarray) -> np.ndarray:
-    """Of N × C × H × W from 0 to 1. `noise` is standard normal."""
+    """Return a corrupted copy of `images` (N × C × H × W, from 0 to 1). `noise` is standard normal."""
     if kind == "noise":
         changed = images + noise * (size / 255)
     elif kind == "blur":

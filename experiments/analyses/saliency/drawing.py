@@ -1,16 +1,18 @@
-"""From a method's raw maps to what is tested and drawn."""
+"""Post-process raw saliency maps, and draw them over an image."""
 
 import numpy as np
 from scipy import ndimage
 
 from auditfolio.specs.analyses.saliency import ATTENTION, INTEGRATED_GRADIENTS, LRP
 
-FOR, AGAINST = np.array([0.9, 0.2, 0.0]), np.array([0.0, 0.4, 0.9])
+FOR = np.array([0.9, 0.2, 0.0])
+AGAINST = np.array([0.0, 0.4, 0.9])
 # Maps of single pixels are blurred by this share of the image's longer side.
 BLUR = 1 / 56
 
 
 def finished(method: str, maps: np.ndarray) -> np.ndarray:
+    """Return the N × H × W maps as they are tested and drawn: smoothed or thresholded, then scaled."""
     if method in (INTEGRATED_GRADIENTS, LRP):
         maps = ndimage.gaussian_filter(maps, BLUR * max(maps.shape[1:]), axes=(1, 2))
     if method == ATTENTION:
@@ -20,12 +22,12 @@ def finished(method: str, maps: np.ndarray) -> np.ndarray:
 
 
 def scaled(maps: np.ndarray) -> np.ndarray:
-    """Each to a largest size of 1, so that no one person's map rules an average."""
+    """Scale each map to a largest absolute value of 1, so that no one person's map dominates an average."""
     return np.asarray(maps / np.abs(maps).max((1, 2), keepdims=True).clip(1e-30))
 
 
 def overlay(image: np.ndarray, heat: np.ndarray) -> np.ndarray:
-    """3 × H × W: a pale grey copy of the image, red where `heat` is positive and blue where negative."""
+    """Return a pale grey 3 × H × W image, red where `heat` is positive and blue where negative."""
     strength = 0.9 * np.abs(scaled(heat[None]))
     colour = np.where(heat > 0, FOR[:, None, None], AGAINST[:, None, None])
     return np.asarray((1 - strength) * (0.55 + 0.45 * image.mean(0)) + strength * colour)

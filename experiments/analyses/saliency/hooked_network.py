@@ -16,25 +16,32 @@ from auditfolio.experiments.models.media.network import Network
 from auditfolio.experiments.user_code import USER_FAULTS
 
 # A preprocess that cannot be traced must leave a pattern this well correlated with itself.
-IN_PLACE = 0.9
+MIN_ALIGNMENT = 0.9
 BATCH_NORMS = torch.nn.BatchNorm1d, torch.nn.BatchNorm2d, torch.nn.SyncBatchNorm
 
 
 class HookedNetwork:
-    """Methods work on `inputs`, which is what the module takes, so a preprocess need have no gradient."""
+    """A frozen copy of a network for attribution. Raises NoMap if it takes more than one tensor.
+
+    Methods work on preprocessed `inputs`, so the preprocess need not be differentiable.
+    """
 
     def __init__(self, network: Network, example: np.ndarray) -> None:
         """`example` is a batch of one image."""
-        self.network, self.example = network, example
+        self.network = network
+        self.example = example
         self.module = _frozen_copy(network.module)
         prepared = network.prepare(torch.tensor(example))
         self.key = next(iter(prepared)) if isinstance(prepared, Mapping) else None
         if not isinstance(prepared, torch.Tensor) and (self.key is None or len(prepared) > 1):
             raise NoMap("The network takes more than one tensor, so its input is not simply the image.")
-        self._lay_channels_last()
+        self._try_channels_last()
 
-    def _lay_channels_last(self) -> None:
-        """Convolutions and pooling are far faster so, but a module that calls `view` cannot take it."""
+    def _try_channels_last(self) -> None:
+        """Switch the module to the channels-last memory format, unless that fails or changes its output.
+
+        Convolutions and pooling are far faster in it, but a module that calls `view` cannot take it.
+        """
         inputs = self.inputs(self.example)
         usual = self.logits(inputs)
         with suppress(*USER_FAULTS):
@@ -48,9 +55,11 @@ class HookedNetwork:
         return prepared[self.key] if self.key else prepared
 
     def inputs(self, images: np.ndarray) -> torch.Tensor:
+        """Return the preprocessed images, detached from the graph."""
         return self._prepare(torch.tensor(images)).detach()
 
     def answer(self, inputs: torch.Tensor) -> torch.Tensor:
+        """Return the module's raw output, before it is converted to logits."""
         # A module may change its input in place, and TorchScript would fuse the steps that LRP must see.
         with torch.jit.optimized_execution(False):
             prepared = {self.key: inputs.clone()} if self.key else inputs.clone()
@@ -60,28 +69,34 @@ class HookedNetwork:
         return self.network.as_logits(self.answer(inputs))
 
     def contrasts(self, inputs: torch.Tensor, decisions: np.ndarray) -> torch.Tensor:
+        """Return the weights on the logits that give the log-odds of each image's decision."""
         return self.network.contrasts(self.logits(inputs), decisions)
 
     @staticmethod
     def with_gradient(logits: torch.Tensor) -> torch.Tensor:
+        """Return `logits` unchanged. Raises NoMap if they have no gradient."""
         if not logits.requires_grad:
             raise NoMap("The network passes no gradient back from its answer, as under torch.no_grad.")
         return logits
 
     def margin(self, logits: torch.Tensor, decisions: np.ndarray) -> torch.Tensor:
-        """The sum of the decisions' log-odds."""
+        """Return the sum of the decisions' log-odds, as a scalar to differentiate."""
         return (self.with_gradient(logits) * self.network.contrasts(logits, decisions)).sum()
 
     @property
     def flops(self) -> int:
-        """For one image. 0 if its operations are of no kind that can be counted."""
+        """The floating-point operations for one image, or 0 if none are of a kind that can be counted."""
         with FlopCounterMode(display=False) as counter:
             self.logits(self.inputs(self.example))
         return int(counter.get_total_flops())
 
     def randomise(self, seed: int) -> None:
-        """Weights are drawn afresh at their own scale. Biases and scales are shuffled."""
-        generator, parameters = torch.Generator().manual_seed(seed), list(self.module.parameters())
+        """Randomise the copy in place: redraw weights at their own scale, and shuffle biases and scales.
+
+        Raises NoMap if it has no parameters.
+        """
+        generator = torch.Generator().manual_seed(seed)
+        parameters = list(self.module.parameters())
         if not parameters:
             raise NoMap("The network's weights are frozen into it, so they cannot be randomised.")
         for parameter in parameters:
@@ -93,7 +108,7 @@ class HookedNetwork:
         self._renormalise()
 
     def _renormalise(self) -> None:
-        """Under the old weights' batch statistics, a deep network's signal would overflow."""
+        """Re-estimate the batch-norm statistics, since under the old ones a deep network would overflow."""
         norms = [part for part in self.module.modules() if isinstance(part, BATCH_NORMS)]
         if not norms:
             return
@@ -103,34 +118,41 @@ class HookedNetwork:
         for norm in norms:
             norm.eval()
 
-    def on_image(self, credit: torch.Tensor) -> np.ndarray:
-        """From a figure for each number of the inputs to N × H × W, back through any crop or resizing."""
-        credit, shape = credit.detach(), self.example.shape[1:]
+    def on_image(self, attributions: torch.Tensor) -> np.ndarray:
+        """Map attributions shaped like the inputs to N × H × W, back through any crop or resizing.
+
+        Raises NoMap if the preprocess moves pixels untraceably.
+        """
+        attributions = attributions.detach()
+        shape = self.example.shape[1:]
         if self._gain is not None:
-            images = torch.zeros(len(credit), *shape, requires_grad=True)
-            shares = torch.where(self._gain == 0, 0, credit / self._gain)
+            images = torch.zeros(len(attributions), *shape, requires_grad=True)
+            shares = torch.where(self._gain == 0, 0, attributions / self._gain)
             return torch.autograd.grad(self._prepare(images.clone()), images, shares)[0].sum(1).numpy()
-        if not self._stays_in_place:
+        if not self._keeps_alignment:
             raise NoMap(
                 "The preprocess moves or crops pixels in a way that cannot be traced, so a map could not be "
                 "laid on the image. Write it in PyTorch, or crop the images beforehand."
             )
-        return _resized(credit.sum(1, keepdim=True).float(), shape[1:])[:, 0].numpy()
+        return _resized(attributions.sum(1, keepdim=True).float(), shape[1:])[:, 0].numpy()
 
     def grid_on_image(self, grids: torch.Tensor, inputs: torch.Tensor) -> np.ndarray:
-        """The same from N × h × w, which covers the inputs."""
-        spread = interpolate(grids[:, None], inputs.shape[2:], mode="bilinear")
-        return self.on_image(spread.expand_as(inputs) / inputs.shape[1])
+        """Upsample coarse N × h × w maps that cover the inputs, and map them to N × H × W."""
+        upsampled = interpolate(grids[:, None], inputs.shape[2:], mode="bilinear")
+        return self.on_image(upsampled.expand_as(inputs) / inputs.shape[1])
 
     @cached_property
     def _pattern(self) -> torch.Tensor:
+        """A fixed, smooth random image for probing the preprocess."""
         coarse = torch.rand(1, 1, 8, 8, generator=torch.Generator().manual_seed(0))
         return _resized(coarse, self.example.shape[2:]).expand(self.example.shape).clone()
 
     @cached_property
     def _gain(self) -> torch.Tensor | None:
-        """How far each input rises from a black image to a white; None unless the preprocess is affine and
-        has a gradient."""
+        """How far each input rises from a black image to a white one.
+
+        None unless the preprocess is affine and differentiable.
+        """
         with suppress(*USER_FAULTS):
             pattern = self._pattern.clone().requires_grad_()
             whole = self._prepare(pattern.clone())
@@ -141,12 +163,15 @@ class HookedNetwork:
         return None
 
     @cached_property
-    def _stays_in_place(self) -> bool:
+    def _keeps_alignment(self) -> bool:
+        """Whether the preprocess leaves each part of the image where it was, apart from resizing."""
         seen = self.inputs(self._pattern.numpy()).float()
         if seen.ndim != 4:
             return False
         pair = _resized(seen[:, :1], self.example.shape[2:]), self._pattern[:, :1]
-        return bool(torch.corrcoef(torch.stack([each.flatten() for each in pair]))[0, 1].abs() > IN_PLACE)
+        return bool(
+            torch.corrcoef(torch.stack([each.flatten() for each in pair]))[0, 1].abs() > MIN_ALIGNMENT
+        )
 
 
 def _frozen_copy(module: torch.nn.Module) -> torch.nn.Module:
@@ -158,6 +183,7 @@ def _frozen_copy(module: torch.nn.Module) -> torch.nn.Module:
 
 
 def _shades(pattern: torch.Tensor) -> tuple[torch.Tensor, ...]:
+    """Return a black image, the pattern at half brightness, and a white image."""
     return torch.zeros_like(pattern), pattern / 2, torch.ones_like(pattern)
 
 

@@ -31,8 +31,11 @@ ACTIVATIONS = {"celu", "elu", "gelu", "hardswish", "hardtanh", "mish", "relu6", 
 
 
 class _PassThrough(TorchFunctionMode):
+    """Makes each activation's gradient its output divided by its input, so relevance passes unchanged."""
+
     def __torch_function__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        name, kwargs = getattr(function, "__name__", ""), kwargs or {}
+        name = getattr(function, "__name__", "")
+        kwargs = kwargs or {}
         if name.removesuffix("_") not in ACTIVATIONS or not args:
             return function(*args, **kwargs)
         before = args[0].detach()
@@ -40,33 +43,38 @@ class _PassThrough(TorchFunctionMode):
         return args[0].mul_(ratio) if name.endswith("_") or kwargs.get("inplace") else args[0] * ratio
 
 
-def lrp(specimen: HookedNetwork, images: np.ndarray, decisions: np.ndarray) -> np.ndarray:
-    inputs = specimen.inputs(images).requires_grad_()
+def lrp(hooked: HookedNetwork, images: np.ndarray, decisions: np.ndarray) -> np.ndarray:
+    """Return N × H × W relevances for the decisions. Raises NoMap if an operation has no rule."""
+    inputs = hooked.inputs(images).requires_grad_()
     with _PassThrough():
-        answer = specimen.answer(inputs)
-    margin = specimen.margin(specimen.network.as_logits(answer), decisions)
-    if unruled := _without_rule(answer.grad_fn):
-        raise NoMap(f"It has no rule for these steps of the network: {', '.join(unruled)}.")
-    return specimen.on_image(inputs * torch.autograd.grad(margin, inputs)[0])
+        answer = hooked.answer(inputs)
+    margin = hooked.margin(hooked.network.as_logits(answer), decisions)
+    if unsupported := _unsupported_operations(answer.grad_fn):
+        raise NoMap(f"It has no rule for these steps of the network: {', '.join(unsupported)}.")
+    return hooked.on_image(inputs * torch.autograd.grad(margin, inputs)[0])
 
 
-def _without_rule(last: Any) -> list[str]:
+def _unsupported_operations(last: Any) -> list[str]:
+    """Return the sorted descriptions of the operations with no LRP rule in the autograd graph of `last`."""
     while RESHAPES.fullmatch(_name(last)) and len(_sources(last)) == 1:
         last = _sources(last)[0]
     # The log-odds undo a closing softmax or sigmoid.
     waiting = _sources(last) if LAST_STEPS.fullmatch(_name(last)) else [last]
-    seen, unruled = set(waiting), set()
+    seen = set(waiting)
+    unsupported = set()
     while waiting:
         node = waiting.pop()
         if not _has_rule(node):
-            unruled.add(_in_words(_name(node)))
+            unsupported.add(_in_words(_name(node)))
         waiting += (fresh := set(_sources(node)) - seen)
         seen |= fresh
-    return sorted(unruled)
+    return sorted(unsupported)
 
 
 def _has_rule(node: Any) -> bool:
-    name, varies = _name(node), [source is not None for source, _ in node.next_functions]
+    """Return whether the gradient of an autograd node equals its LRP rule."""
+    name = _name(node)
+    varies = [source is not None for source, _ in node.next_functions]
     if name.endswith("BatchNorm") or "BatchNormLegit" in name:
         return not getattr(node, "_saved_training", False)
     if name == "Div":
@@ -79,14 +87,17 @@ def _has_rule(node: Any) -> bool:
 
 
 def _sources(node: Any) -> list[Any]:
+    """Return the autograd nodes that feed `node`."""
     return [source for source, _ in node.next_functions if source is not None]
 
 
 def _name(node: Any) -> str:
+    """Return the name of an autograd node's operation, such as "Mul" for MulBackward0."""
     return re.sub(r"Backward\d*$", "", type(node).__name__)
 
 
 def _in_words(name: str) -> str:
+    """Return an operation's name in words for the site."""
     if PRODUCTS.fullmatch(name) or name in ("Div", "Addmm"):
         return "a product of two signals"
     if "Attention" in name:

@@ -1,4 +1,4 @@
-"""Every method's maps for the same images. One that cannot run leaves its reason, and the rest go on."""
+"""Run every saliency method on the same images. One that fails records its reason, and the rest go on."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -16,11 +16,14 @@ Method = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 
 class NoMap(Exception):
-    """Its message says why, as a sentence for the site."""
+    """Raised when a method cannot give a map. The message is a sentence for the site."""
 
 
 def reason_of(error: BaseException) -> str:
-    """An error's own message is left out: it could quote pixels or a path."""
+    """Return a publishable sentence on why a method failed.
+
+    Only NoMap's own message is quoted, since another error's could contain pixels or a path.
+    """
     if isinstance(error, NoMap):
         return str(error)
     return f"The network raised {type(error).__name__} when it was copied, traced or given changed images."
@@ -28,12 +31,19 @@ def reason_of(error: BaseException) -> str:
 
 @dataclass
 class Mapper:
+    """The saliency methods for one model, by name."""
+
     methods: dict[str, Method]
     # By method, why it has no maps.
     refusals: dict[str, str] = field(default_factory=dict)
 
     def maps(self, images: np.ndarray, decisions: np.ndarray) -> dict[str, np.ndarray]:
-        found, size = {}, chunk_size(images)
+        """Return each method's N × H × W maps.
+
+        A method that fails is added to `refusals`, and is skipped from then on.
+        """
+        results = {}
+        size = chunk_size(images)
         parts = [slice(start, start + size) for start in range(0, len(images), size)]
         for name, method in self.methods.items():
             if name in self.refusals:
@@ -42,14 +52,16 @@ class Mapper:
                 maps = np.concatenate([method(images[part], decisions[part]) for part in parts])
                 if not np.isfinite(maps).all():
                     raise NoMap("On this model it gives values that are not numbers.")
-                found[name] = maps
+                results[name] = maps
             except (NoMap, *USER_FAULTS) as error:
                 self.refusals[name] = reason_of(error)
-        return found
+        return results
 
 
 def shapley_of_answers(model: MediaModel, regions: Regions, baseline: np.ndarray) -> Method:
-    def score(decisions: np.ndarray, images: np.ndarray, owners: np.ndarray) -> np.ndarray:
-        return log_odds(model, images, decisions[owners])
+    """Return the Shapley method for a black-box model, which uses only its probabilities."""
+
+    def score(decisions: np.ndarray, images: np.ndarray, image_indices: np.ndarray) -> np.ndarray:
+        return log_odds(model, images, decisions[image_indices])
 
     return lambda images, decisions: regions.shapley(partial(score, decisions), images, baseline)

@@ -1,4 +1,4 @@
-"""The methods for a PyTorch module."""
+"""The saliency methods for a PyTorch module."""
 
 from contextlib import suppress
 from functools import partial
@@ -16,56 +16,61 @@ from auditfolio.specs.analyses.saliency import ATTENTION, GRAD_CAM, INTEGRATED_G
 
 
 def mapper_of(
-    specimen: HookedNetwork, regions: Regions, baseline: np.ndarray, steps: int
+    hooked: HookedNetwork, regions: Regions, baseline: np.ndarray, steps: int
 ) -> tuple[Mapper, grad_cam.Layer | None]:
-    """With the layer of Grad-CAM. Only a network that attends has an attention map."""
+    """Return the network's methods, and Grad-CAM's layer or None if none is suitable.
+
+    Attention rollout is included only if the network has attention.
+    """
     mapper = Mapper(
         {
-            INTEGRATED_GRADIENTS: partial(integrated_gradients, specimen, baseline, steps),
-            LRP: partial(lrp.lrp, specimen),
-            SHAPLEY: partial(shapley, specimen, regions, baseline),
+            INTEGRATED_GRADIENTS: partial(integrated_gradients, hooked, baseline, steps),
+            LRP: partial(lrp.lrp, hooked),
+            SHAPLEY: partial(shapley, hooked, regions, baseline),
         }
     )
     with suppress(*USER_FAULTS):
-        if rollout.attention_of(specimen, specimen.inputs(specimen.example)):
-            mapper.methods[ATTENTION] = partial(rollout.rollout, specimen)
+        if rollout.attention_of(hooked, hooked.inputs(hooked.example)):
+            mapper.methods[ATTENTION] = partial(rollout.rollout, hooked)
     try:
-        layer = grad_cam.choose_layer(specimen)
+        layer = grad_cam.choose_layer(hooked)
     except (NoMap, *USER_FAULTS) as error:
         mapper.refusals[GRAD_CAM] = reason_of(error)
         return mapper, None
-    mapper.methods[GRAD_CAM] = partial(grad_cam.grad_cam, specimen, layer)
+    mapper.methods[GRAD_CAM] = partial(grad_cam.grad_cam, hooked, layer)
     return mapper, layer
 
 
 def integrated_gradients(
-    specimen: HookedNetwork, baseline: np.ndarray, steps: int, images: np.ndarray, decisions: np.ndarray
+    hooked: HookedNetwork, baseline: np.ndarray, steps: int, images: np.ndarray, decisions: np.ndarray
 ) -> np.ndarray:
+    """Return N × H × W integrated gradients of the decisions' log-odds. Raises NoMap without Captum."""
     if not find_spec("captum"):
         raise NoMap("It needs Captum, which comes with the extra [torch].")
     from captum.attr import IntegratedGradients
 
     def log_odds(inputs: torch.Tensor, contrasts: torch.Tensor) -> torch.Tensor:
-        return (specimen.with_gradient(specimen.logits(inputs)) * contrasts).sum(1)
+        return (hooked.with_gradient(hooked.logits(inputs)) * contrasts).sum(1)
 
-    inputs = specimen.inputs(images)
-    credit = IntegratedGradients(log_odds).attribute(
+    inputs = hooked.inputs(images)
+    attributions = IntegratedGradients(log_odds).attribute(
         inputs,
-        specimen.inputs(baseline[None]),
-        additional_forward_args=specimen.contrasts(inputs, decisions),
+        hooked.inputs(baseline[None]),
+        additional_forward_args=hooked.contrasts(inputs, decisions),
         n_steps=steps,
         internal_batch_size=max(len(images), chunk_size(images)),
     )
-    return specimen.on_image(credit.to(inputs.dtype))
+    return hooked.on_image(attributions.to(inputs.dtype))
 
 
 def shapley(
-    specimen: HookedNetwork, regions: Regions, baseline: np.ndarray, images: np.ndarray, decisions: np.ndarray
+    hooked: HookedNetwork, regions: Regions, baseline: np.ndarray, images: np.ndarray, decisions: np.ndarray
 ) -> np.ndarray:
-    contrasts = specimen.contrasts(specimen.inputs(images), decisions)
+    """Return N × H × W Shapley values of the regions for the decisions' log-odds."""
+    contrasts = hooked.contrasts(hooked.inputs(images), decisions)
 
-    def log_odds(changed: np.ndarray, owners: np.ndarray) -> np.ndarray:
+    def log_odds(changed: np.ndarray, image_indices: np.ndarray) -> np.ndarray:
         with torch.no_grad():
-            return np.asarray((specimen.logits(specimen.inputs(changed)) * contrasts[owners]).sum(1))
+            return np.asarray((hooked.logits(hooked.inputs(changed)) * contrasts[image_indices]).sum(1))
 
     return regions.shapley(log_odds, images, baseline)

@@ -1,4 +1,4 @@
-"""How much work the maps get, and for which held-out rows."""
+"""Choose the computational budget of the saliency maps, and the held-out rows that are pictured."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -11,18 +11,20 @@ from auditfolio.specs.analyses.saliency import SaliencySettings
 from auditfolio.specs.settings import Effort
 
 # A model whose layers cannot be seen is taken to cost what a ResNet-50 does.
-FLOPS_A_PIXEL = 160_000
+DEFAULT_FLOPS_PER_PIXEL = 160_000
 # However small the model, each pixel must be copied, filled and kept.
-LEAST_FLOPS_A_PIXEL = 10_000
-MOST_DECISIONS = 6
+MIN_FLOPS_PER_PIXEL = 10_000
+MAX_DECISIONS = 6
 
 
 @dataclass(frozen=True)
 class Plan:
+    """The sample sizes and resolutions that a model's cost allows."""
+
     # Shapley values: regions along a side, and orders of them, each of which is also taken backwards.
     side: int
     orders: int
-    # Of integrated gradients.
+    # Steps of integrated gradients.
     steps: int
     # Images in each test.
     deleted: int
@@ -42,52 +44,66 @@ PLANS = {
 
 
 def plan_for(flops: float, pixels: int, effort: Effort) -> Plan:
-    """`flops` is 0 where it is not known."""
-    flops = max(flops or FLOPS_A_PIXEL * pixels, LEAST_FLOPS_A_PIXEL * pixels)
-    plan, usual = next(plan for most, plan in PLANS.items() if flops <= most), Effort()
-    rows, repeats = effort.rows / usual.rows, max(1, effort.repeats / usual.repeats)
+    """Return the plan for a model that costs `flops` per image (0 if unknown), scaled by `effort`."""
+    flops = max(flops or DEFAULT_FLOPS_PER_PIXEL * pixels, MIN_FLOPS_PER_PIXEL * pixels)
+    plan = next(plan for max_flops, plan in PLANS.items() if flops <= max_flops)
+    default = Effort()
+    row_factor = effort.rows / default.rows
+    repeat_factor = max(1, effort.repeats / default.repeats)
     return replace(
         plan,
-        orders=round(plan.orders * repeats),
-        steps=round(plan.steps * repeats),
-        deleted=max(30, round(plan.deleted * rows)),
-        randomised=max(10, round(plan.randomised * rows)),
+        orders=round(plan.orders * repeat_factor),
+        steps=round(plan.steps * repeat_factor),
+        deleted=max(30, round(plan.deleted * row_factor)),
+        randomised=max(10, round(plan.randomised * row_factor)),
     )
 
 
 @dataclass(frozen=True)
-class Sitting:
-    """A kind of case. `about` has its decision and any outcome, and `sitters` is None if they are too few."""
+class CaseGroup:
+    """Rows that are pictured together.
+
+    `about` has their decision and any outcome. `sitters` has the rows behind the picture, or is None if they
+    are too few.
+    """
 
     about: dict[str, Any]
     sitters: Sitters | None
 
 
-def sittings(context: Context[SaliencySettings], order: np.ndarray, plan: Plan) -> list[Sitting]:
-    """By decision and outcome; or by decision alone, where that costs less or shows more decisions.
+def case_groups(context: Context[SaliencySettings], order: np.ndarray, plan: Plan) -> list[CaseGroup]:
+    """Return disjoint groups of held-out rows by decision and outcome, or by decision alone where that costs
+    less or shows more decisions.
 
-    `order` is a shuffle of the held-out rows. No row is in two sittings.
+    `order` is a shuffle of the held-out rows.
     """
-    dataset, model, publishes = context.dataset, context.model, context.settings.publish.rows
-    test, decisions = dataset.test, model.decisions
+    dataset = context.dataset
+    model = context.model
+    publishes = context.settings.publish.rows
+    test = dataset.test
+    decisions = model.decisions
 
     def named(value: Any) -> Any:
         return dataset.outcome.cell(value) if dataset.task == "multiclass" else bool(value)
 
-    def sitting(members: np.ndarray, with_outcome: bool) -> Sitting:
+    def group_of(members: np.ndarray, with_outcome: bool) -> CaseGroup:
         rows = order[members[order]]
         outcome = named(test.y[rows[0]]) if with_outcome and test.labelled[rows[0]] else None
-        return Sitting(
+        return CaseGroup(
             {"decision": named(decisions[rows[0]]), "outcome": outcome}, sitters(test, rows, publishes)
         )
 
-    def shown(found: list[Sitting]) -> list[Any]:
-        return [item.about["decision"] for item in found if item.sitters]
+    def shown_decisions(groups: list[CaseGroup]) -> list[Any]:
+        return [item.about["decision"] for item in groups if item.sitters]
 
     kinds = context.task.kinds_of_case(test, model.scores, decisions)
-    by_kind = [sitting(kind.rows, True) for kind in kinds if kind.rows.any()]
+    by_kind = [group_of(kind.rows, True) for kind in kinds if kind.rows.any()]
     values, counts = np.unique(decisions, return_counts=True)
-    commonest = values[np.argsort(-counts, kind="stable")][: min(MOST_DECISIONS, plan.averages)]
-    by_decision = [sitting(decisions == value, False) for value in commonest]
-    is_costly = not publishes and len(shown(by_kind)) > plan.averages
-    return by_decision if is_costly or len(set(shown(by_kind))) < len(shown(by_decision)) else by_kind
+    commonest = values[np.argsort(-counts, kind="stable")][: min(MAX_DECISIONS, plan.averages)]
+    by_decision = [group_of(decisions == value, False) for value in commonest]
+    is_costly = not publishes and len(shown_decisions(by_kind)) > plan.averages
+    return (
+        by_decision
+        if is_costly or len(set(shown_decisions(by_kind))) < len(shown_decisions(by_decision))
+        else by_kind
+    )

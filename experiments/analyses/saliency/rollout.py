@@ -13,7 +13,7 @@ from auditfolio.experiments.analyses.saliency.hooked_network import HookedNetwor
 from auditfolio.experiments.analyses.saliency.mapper import NoMap
 
 
-class _Listener(TorchFunctionMode):
+class _AttentionRecorder(TorchFunctionMode):
     """Keeps each layer's attention, averaged over its heads."""
 
     def __init__(self) -> None:
@@ -39,20 +39,25 @@ class _Listener(TorchFunctionMode):
 
 
 def _is_attention(weights: torch.Tensor) -> bool:
+    """Return whether a softmax's output looks like self-attention: square, with rows that sum to 1."""
     is_square = weights.ndim in (3, 4) and weights.shape[-1] == weights.shape[-2] > 1
     return is_square and torch.allclose(weights.sum(-1), weights.new_ones(()), atol=1e-3)
 
 
-def attention_of(specimen: HookedNetwork, inputs: torch.Tensor) -> list[torch.Tensor]:
-    with _Listener() as listener:
-        specimen.answer(inputs)
-    return listener.layers
+def attention_of(hooked: HookedNetwork, inputs: torch.Tensor) -> list[torch.Tensor]:
+    """Return each layer's attention (N × queries × keys), or [] if the network has none."""
+    with _AttentionRecorder() as recorder:
+        hooked.answer(inputs)
+    return recorder.layers
 
 
-def rollout(specimen: HookedNetwork, images: np.ndarray, decisions: np.ndarray) -> np.ndarray:
-    """What reaches the class token, or the mean token where there is none. The decisions play no part."""
-    inputs = specimen.inputs(images)
-    layers = attention_of(specimen, inputs)
+def rollout(hooked: HookedNetwork, images: np.ndarray, decisions: np.ndarray) -> np.ndarray:
+    """Return N × H × W: the attention that reaches the class token, or the mean token if there is none.
+
+    `decisions` is ignored. Raises NoMap unless all layers attend over the same grid of patches.
+    """
+    inputs = hooked.inputs(images)
+    layers = attention_of(hooked, inputs)
     tokens = layers[0].shape[-1]
     grid = token_grid(tokens, *inputs.shape[2:]) if inputs.ndim == 4 else None
     if not grid or any(layer.shape != (len(images), tokens, tokens) for layer in layers):
@@ -61,4 +66,4 @@ def rollout(specimen: HookedNetwork, images: np.ndarray, decisions: np.ndarray) 
     flow = torch.eye(tokens)[:1] if tokens > patches else torch.full((1, tokens), 1 / tokens)
     for layer in reversed(layers):
         flow = (flow @ layer.float() + flow) / 2
-    return specimen.grid_on_image(flow[:, 0, -patches:].unflatten(1, grid), inputs)
+    return hooked.grid_on_image(flow[:, 0, -patches:].unflatten(1, grid), inputs)

@@ -1,4 +1,4 @@
-"""The two tests of a method's maps: deletion, and randomisation of the weights."""
+"""The two tests of a saliency method: pixel deletion, and weight randomisation (Adebayo et al., 2018)."""
 
 import numpy as np
 from scipy import ndimage, stats
@@ -15,87 +15,111 @@ DELETED_SHARES = (0.1, 0.3)
 # A map passes if it surely beats chance and wins this often. It fails if it surely wins less often.
 USEFUL_WINS = 2 / 3
 # A map fails if it surely keeps more than this rank correlation under random weights.
-MOST_LIKENESS = 0.5
-FEWEST_DELETED, FEWEST_RANDOMISED = 20, 10
-LEAST_CHANCE = 1e-16
+MAX_SIMILARITY = 0.5
+MIN_DELETED = 20
+MIN_RANDOMISED = 10
+MIN_PROBABILITY = 1e-16
 # Log-odds that differ by less are tied: the rest is rounding.
 TIED = 1e-5
 
 
 def log_odds(model: MediaModel, images: np.ndarray, decisions: np.ndarray) -> np.ndarray:
-    chances = model.judge(images).chances.astype(float)
-    is_own = np.arange(chances.shape[1]) == decisions[:, None]
-    own, rest = ((chances * side).sum(1).clip(LEAST_CHANCE) for side in (is_own, ~is_own))
+    """Return the log-odds of each image's given decision, from the model's probabilities."""
+    probabilities = model.judge(images).chances.astype(float)
+    is_own = np.arange(probabilities.shape[1]) == decisions[:, None]
+    own, rest = ((probabilities * side).sum(1).clip(MIN_PROBABILITY) for side in (is_own, ~is_own))
     return np.asarray(np.log(own / rest))
 
 
 def filled(images: np.ndarray, deleted: np.ndarray) -> np.ndarray:
-    """Each deleted pixel (N × H × W) takes the mean of the kept ones in the least square that has any."""
+    """Return the images with each `deleted` pixel (an N × H × W mask) imputed by the mean of the kept pixels
+    in a growing square around it.
+    """
     kept = ~deleted[:, None]
-    known, weights = images * kept, kept.astype(np.float32)
-    result, is_open, side = images.copy(), ~kept, 3
-    while is_open.any() and side < 4 * max(images.shape[2:]):
+    known = images * kept
+    weights = kept.astype(np.float32)
+    result = images.copy()
+    is_unfilled = ~kept
+    side = 3
+    while is_unfilled.any() and side < 4 * max(images.shape[2:]):
         total, weight = (
             ndimage.uniform_filter(part, side, mode="constant", axes=(2, 3)) for part in (known, weights)
         )
-        is_reached = is_open & (weight > 0.5 / side**2)
+        is_reached = is_unfilled & (weight > 0.5 / side**2)
         np.divide(total, weight, out=result, where=is_reached)
-        is_open, side = is_open & ~is_reached, 2 * side + 1
+        is_unfilled = is_unfilled & ~is_reached
+        side = 2 * side + 1
     return result.clip(0, 1)
 
 
 def deletion_wins(
     model: MediaModel, images: np.ndarray, decisions: np.ndarray, maps: np.ndarray, rng: np.random.Generator
 ) -> np.ndarray:
-    """For each image, 1 if deleting the map's top pixels weakens its decision more than deleting the same
-    shape at a random place does, 0 if less, and a half for a tie."""
+    """Return, for each image, 1 if deleting the map's top pixels weakens its decision more than deleting the
+    same shape at a random position does, 0 if less, and 0.5 for a tie.
+    """
     count, height, width = maps.shape
     # Ties go by a smooth field, so that a part of a region is deleted in one piece.
     ties = ndimage.gaussian_filter(rng.random(maps.shape), max(height, width) / 8, axes=(1, 2), mode="wrap")
     ranks = np.lexsort((ties.reshape(count, -1), -maps.reshape(count, -1))).argsort(1).reshape(maps.shape)
     shifts = rng.integers((height, width), size=(count, 2))
-    moved = np.array([np.roll(each, shift, (0, 1)) for each, shift in zip(ranks, shifts, strict=True)])
-    lead = np.zeros(count)
+    shifted = np.array([np.roll(each, shift, (0, 1)) for each, shift in zip(ranks, shifts, strict=True)])
+    advantage = np.zeros(count)
     for share in DELETED_SHARES:
         own, control = (
             log_odds(model, filled(images, each < share * height * width), decisions)
-            for each in (ranks, moved)
+            for each in (ranks, shifted)
         )
-        lead += control - own
-    return np.where(np.abs(lead) < TIED, 0.5, lead > 0)
+        advantage += control - own
+    return np.where(np.abs(advantage) < TIED, 0.5, advantage > 0)
 
 
 def deletion(method: str, wins: np.ndarray, design: Design) -> Finding:
-    """A sign test of the pairs."""
-    if design.head_count < FEWEST_DELETED:
+    """Return the finding of the deletion test: a sign test on `wins`, with a Clopper-Pearson interval."""
+    if design.head_count < MIN_DELETED:
         return Finding(metric="deletion", at=method, n=len(wins), verdict=TOO_FEW.name)
     share = min(1, float(design.mean(wins)))
     low, high = intervals.clopper_pearson(share, design.effective_rows)
-    verdict = PASSED if low > 0.5 and share >= USEFUL_WINS else UNRELIABLE if high < USEFUL_WINS else UNCLEAR
+    if low > 0.5 and share >= USEFUL_WINS:
+        verdict = PASSED
+    elif high < USEFUL_WINS:
+        verdict = UNRELIABLE
+    else:
+        verdict = UNCLEAR
     return intervals.Estimate(share, low, high, len(wins)).finding(
         "deletion", at=method, verdict=verdict.name
     )
 
 
 def is_weak(wins: np.ndarray) -> bool:
-    """Of one decision's images: a method can pass overall, and be little better than chance for these."""
+    """Return whether a method wins too rarely on one decision's images, even if it passes overall."""
     return len(wins) >= MIN_PEOPLE and bool(wins.mean() < USEFUL_WINS)
 
 
 def likeness(maps: np.ndarray, others: np.ndarray) -> np.ndarray:
-    """The size of each pair's rank correlation: a map that only changes sign draws the same picture. Two
-    blank maps are alike."""
+    """Return the absolute Spearman correlation of each pair of maps, or 1 if both are blank.
+
+    The sign is ignored, since a negated map draws the same picture.
+    """
     one, other = (stats.rankdata(each.reshape(len(each), -1), axis=1) for each in (maps, others))
     one, other = (each - each.mean(1, keepdims=True) for each in (one, other))
-    spreads = np.linalg.norm(one, axis=1), np.linalg.norm(other, axis=1)
-    sizes = np.abs((one * other).sum(1)) / (spreads[0] * spreads[1]).clip(1e-12)
-    return np.where(spreads[0] + spreads[1] == 0, 1, sizes.clip(max=1))
+    norms = np.linalg.norm(one, axis=1), np.linalg.norm(other, axis=1)
+    correlations = np.abs((one * other).sum(1)) / (norms[0] * norms[1]).clip(1e-12)
+    return np.where(norms[0] + norms[1] == 0, 1, correlations.clip(max=1))
 
 
-def randomisation(method: str, alike: np.ndarray, design: Design) -> Finding:
-    """The clusters of `design` are the draws of the weights."""
-    if len(alike) < FEWEST_RANDOMISED:
-        return Finding(metric="randomisation", at=method, n=len(alike), verdict=TOO_FEW.name)
-    mean = intervals.mean(alike, design).clipped(0, 1)
-    verdict = PASSED if mean.high < MOST_LIKENESS else UNRELIABLE if mean.low > MOST_LIKENESS else UNCLEAR
+def randomisation(method: str, similarities: np.ndarray, design: Design) -> Finding:
+    """Return the finding of the randomisation test, from each map's similarity before and after.
+
+    The clusters of `design` are the draws of the weights.
+    """
+    if len(similarities) < MIN_RANDOMISED:
+        return Finding(metric="randomisation", at=method, n=len(similarities), verdict=TOO_FEW.name)
+    mean = intervals.mean(similarities, design).clipped(0, 1)
+    if mean.high < MAX_SIMILARITY:
+        verdict = PASSED
+    elif mean.low > MAX_SIMILARITY:
+        verdict = UNRELIABLE
+    else:
+        verdict = UNCLEAR
     return mean.finding("randomisation", at=method, verdict=verdict.name)

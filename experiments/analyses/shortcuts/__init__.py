@@ -1,4 +1,4 @@
-"""Leaks and proxies in the table; and for a model, what carries a disparity and what it cannot do without."""
+"""Shortcuts in tables: target leakage and proxies in the data, and the features that a model relies on."""
 
 from auditfolio.experiments.analyses.shortcuts.leaks import leaks
 from auditfolio.experiments.analyses.shortcuts.lift import lift_shares
@@ -10,6 +10,10 @@ from auditfolio.specs.settings import WithEffort
 
 
 def run_on_table(context: Context[WithEffort]) -> Result:
+    """Return the leaks and proxies found in the table.
+
+    Raises NotApplicable if neither can be searched for.
+    """
     dataset = context.dataset
     findings: list[Finding] = []
     if dataset.task != "no_outcome":
@@ -21,6 +25,7 @@ def run_on_table(context: Context[WithEffort]) -> Result:
 
 
 def run(context: Context[WithEffort]) -> Result:
+    """Return each feature's part in score differences between groups, and the cost of losing it."""
     context.need_model()
     carried = [
         finding for grouping in context.dataset.single_groupings for finding in carriers(context, grouping)

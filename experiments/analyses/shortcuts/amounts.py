@@ -1,4 +1,4 @@
-"""How a table gives an amount away: one column follows it, or a few add up to it."""
+"""Target leakage in regression: one column tracks the target, or it is a linear combination of a few."""
 
 import numpy as np
 from scipy import special
@@ -19,22 +19,23 @@ SORTED = 0.9, 0.85
 # A search that could miss even a column with this correlation is inconclusive.
 LARGE = 0.99
 # A sum explains this share of the variance, which leaves room only for rounding, with so few columns.
-EXACT, MAX_PARTS = 0.999, 6
+MIN_R_SQUARED = 0.999
+MAX_PARTS = 6
 # Keeps columns that repeat each other from making the fit singular.
 RIDGE = 1e-8
 _CORRELATIONS = np.arange(90, 100) / 100
-_ERRORS = special.ndtri(1 - intervals.ALPHA / 2)
+_CRITICAL_Z = special.ndtri(1 - intervals.ALPHA / 2)
 
 
 def ranks(values: np.ndarray, design: Design) -> np.ndarray:
-    """The share of the weight below each value, with half of that at it."""
+    """Return weighted mid-ranks from 0 to 1: the share of weight below each value, plus half that at it."""
     levels = np.unique(values, return_inverse=True)[1]
     weights = np.bincount(levels, design.relative)
     return np.asarray((np.cumsum(weights) - weights / 2)[levels] / len(values))
 
 
 def correlation_influence(y: np.ndarray, scores: np.ndarray, design: Design) -> tuple[float, np.ndarray]:
-    """Spearman's correlation, and each row's influence on it with the ranks taken as given."""
+    """Return Spearman's correlation, and each row's influence on it with the ranks held fixed."""
     centred = (ranks(values, design) - 0.5 for values in (y, scores))
     one, other = (values / (design.variance(values) ** 0.5 or 1) for values in centred)
     value = float(np.clip(design.mean(one * other), -1, 1))
@@ -42,21 +43,30 @@ def correlation_influence(y: np.ndarray, scores: np.ndarray, design: Design) -> 
 
 
 def correlation(y: np.ndarray, scores: np.ndarray, design: Design) -> Estimate:
+    """Return Spearman's correlation, with an interval from Fisher's z-transformation."""
     value = correlation_influence(y, scores, design)[0]
-    centre, margin = np.arctanh(np.clip(value, -1 + 1e-9, 1 - 1e-9)), _ERRORS * _error(value, design)
+    centre = np.arctanh(np.clip(value, -1 + 1e-9, 1 - 1e-9))
+    margin = _CRITICAL_Z * _standard_error(value, design)
     low, high = np.tanh([centre - margin, centre + margin])
     return Estimate(value, min(value, low), max(value, high), len(y))
 
 
-def _error(value: float | np.ndarray, design: Design) -> np.ndarray:
-    """Bonett and Wright's, on Fisher's scale. One person's rows are taken to be wholly alike."""
+def _standard_error(value: float | np.ndarray, design: Design) -> np.ndarray:
+    """Return Bonett and Wright's standard error of a Spearman correlation, on Fisher's z scale.
+
+    One person's rows are taken to be perfectly correlated.
+    """
     return np.sqrt((1 + value**2 / 2) / max(design.effective_rows - 3, 1))
 
 
 def correlation_alone(
     values: np.ndarray, is_category: bool, y: np.ndarray, design: Design, half: np.ndarray
 ) -> Estimate | None:
-    """The surer of what is learnt on the other half, and of a number's plain order where it is recorded."""
+    """Return one column's rank correlation with `y`, or None if there are too few rows.
+
+    It is that of cross-fitted predictions or, for a number, of its non-missing values in either direction,
+    whichever has the highest lower bound.
+    """
     if len(y) < MIN_ROWS:
         return None
     learnt = correlation(y, learnt_scores(values, is_category, ranks(y, design), design, half, 0), design)
@@ -68,34 +78,41 @@ def correlation_alone(
 
 
 def detectable_correlation(design: Design) -> float | None:
-    error = _error(_CORRELATIONS, design)
-    needed = np.maximum(np.arctanh(GIVEAWAY[0]), np.arctanh(GIVEAWAY[1]) + _ERRORS * error)
+    """Return the smallest rank correlation that would reliably be flagged, or None if none would."""
+    error = _standard_error(_CORRELATIONS, design)
+    needed = np.maximum(np.arctanh(GIVEAWAY[0]), np.arctanh(GIVEAWAY[1]) + _CRITICAL_Z * error)
     return least_found(_CORRELATIONS, special.ndtr((np.arctanh(_CORRELATIONS) - needed) / error))
 
 
 def exact_sum(
     x: np.ndarray, y: np.ndarray, design: Design, half: np.ndarray
 ) -> tuple[list[int], Estimate] | None:
-    """The places of a few columns whose multiples add up to `y`, and their R² on the half that did not choose
-    them. A gap counts as zero.
+    """Return the indices of a few columns of which `y` is a linear combination, with the R² on the half that
+    did not choose them; or None. A missing value counts as zero.
 
-    Columns are dropped from a fit of all, since the two ends of a stay tell its length only together.
+    It uses backward elimination, since columns may predict only together, as a stay's two dates do its
+    length.
     """
     if min(half.sum(), (~half).sum()) < MIN_ROWS:
         return None
     table = np.column_stack([np.nan_to_num(x), y])
-    spread = table[half].std(0)
-    table = (table - design[half].mean(table[half].T)) / np.where(spread, spread, 1)
+    deviations = table[half].std(0)
+    table = (table - design[half].mean(table[half].T)) / np.where(deviations, deviations, 1)
     moments = (table[half].T * design[half].relative) @ table[half] / half.sum()
-    inverse, with_y = np.linalg.inv(moments[:-1, :-1] + RIDGE * np.eye(x.shape[1])), moments[:-1, -1]
+    inverse = np.linalg.inv(moments[:-1, :-1] + RIDGE * np.eye(x.shape[1]))
+    with_y = moments[:-1, -1]
     parts = np.arange(x.shape[1])
     while len(parts) > 1:
         slopes = inverse @ with_y[parts]
         costs = slopes**2 / np.diag(inverse)
-        if slopes @ with_y[parts] - costs.min() < EXACT * moments[-1, -1]:
+        if slopes @ with_y[parts] - costs.min() < MIN_R_SQUARED * moments[-1, -1]:
             break
-        least, kept = costs.argmin(), np.arange(len(parts)) != costs.argmin()
-        inverse = (inverse - np.outer(inverse[least], inverse[least]) / inverse[least, least])[kept][:, kept]
+        weakest = costs.argmin()
+        kept = np.arange(len(parts)) != costs.argmin()
+        # Update the inverse for the dropped column, to avoid a refit.
+        inverse = (inverse - np.outer(inverse[weakest], inverse[weakest]) / inverse[weakest, weakest])[kept][
+            :, kept
+        ]
         parts = parts[kept]
     if not 1 < len(parts) <= MAX_PARTS:
         return None
@@ -103,4 +120,4 @@ def exact_sum(
     explained = intervals.from_influence(
         *R2.influence(table[~half, -1], fitted, design[~half]), design[~half]
     )
-    return (parts.tolist(), explained.clipped(0, 1)) if explained.value >= EXACT else None
+    return (parts.tolist(), explained.clipped(0, 1)) if explained.value >= MIN_R_SQUARED else None

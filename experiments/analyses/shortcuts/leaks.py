@@ -1,4 +1,4 @@
-"""Ways in which a table can give its own label away."""
+"""Target leakage: columns, values, row order or duplicates that give the outcome away."""
 
 from collections.abc import Iterator
 from itertools import product
@@ -20,8 +20,9 @@ from auditfolio.findings import Finding
 from auditfolio.privacy_limits import MIN_PEOPLE
 from auditfolio.specs.analyses.shortcuts import Leak, PureState, Sum
 
-# Several classes share the rows, down to the second figure, since each is searched for on its own.
-MAX_ROWS, ROWS_FOR_MANY = 200_000, 20_000
+# Each class is searched for on its own, so MAX_ROWS is divided by their number, down to ROWS_FOR_MANY.
+MAX_ROWS = 200_000
+ROWS_FOR_MANY = 20_000
 # An AUC, and the lower end of its interval, from which a column or the order of the rows is suspect.
 GIVEAWAY = 0.95, 0.92
 SORTED = 0.75, 0.7
@@ -33,134 +34,168 @@ COMMON_CLASS = 0.4
 
 
 def leaks(dataset: Dataset, inputs: Inputs, rng: np.random.Generator) -> Iterator[Finding]:
-    most = max(MAX_ROWS // max(1, len(dataset.outcome.levels)), ROWS_FOR_MANY)
-    rows = dataset.sample_of_all(most, rng).with_outcome()
+    """Yield the leakage findings for the rows with an outcome, then how many features were checked and the
+    minimum detectable leak.
+    """
+    max_rows = max(MAX_ROWS // max(1, len(dataset.outcome.levels)), ROWS_FOR_MANY)
+    rows = dataset.sample_of_all(max_rows, rng).with_outcome()
     half = halves(rows.design.people, rng)
-    search = _of_amount if dataset.is_amount else _of_outcomes
+    search = _regression_leaks if dataset.is_amount else _classification_leaks
     for finding in search(dataset, rows, half):
         is_of_column = finding.metric == "leak" and finding.feature
-        yield _by_use(finding, str(finding.feature), inputs) if is_of_column else finding
+        yield _qualified_by_use(finding, str(finding.feature), inputs) if is_of_column else finding
     yield from _duplicates(dataset, rng)
-    sizes: dict[str | None, float | None]
+    detectable_sizes: dict[str | None, float | None]
     if dataset.is_amount:
-        sizes = {None: amounts.detectable_correlation(rows.design)} if len(rows) >= MIN_ROWS else {}
+        detectable_sizes = (
+            {None: amounts.detectable_correlation(rows.design)} if len(rows) >= MIN_ROWS else {}
+        )
     else:
-        sizes = _detectable_aucs(outcomes(dataset, rows), rows)
-    verdict = None if sizes and dataset.features else "too_few"
+        detectable_sizes = _detectable_aucs(outcomes(dataset, rows), rows)
+    verdict = None if detectable_sizes and dataset.features else "too_few"
     yield Finding(metric="leak_checks", value=len(dataset.features), n=len(rows), verdict=verdict)
     if verdict is None:
-        hardest = max(sizes, key=lambda output: sizes[output] or 1)
+        hardest = max(detectable_sizes, key=lambda output: detectable_sizes[output] or 1)
         large = amounts.LARGE if dataset.is_amount else LARGE
-        yield detectable("detectable_leak", sizes[hardest], large, n=len(rows), output=hardest)
+        yield detectable("detectable_leak", detectable_sizes[hardest], large, n=len(rows), output=hardest)
 
 
 def outcomes(dataset: Dataset, rows: Rows) -> dict[str | None, np.ndarray]:
-    """The yes-or-no outcome; or by its name, each class against the rest."""
+    """Return boolean targets by name: the binary outcome under None, or each class against the rest."""
     if dataset.task == "binary":
         return {None: rows.y}
-    return {level: rows.y == place for place, level in enumerate(dataset.outcome.levels)}
+    return {level: rows.y == code for code, level in enumerate(dataset.outcome.levels)}
 
 
-def _detectable_aucs(told: dict[str | None, np.ndarray], rows: Rows) -> dict[str | None, float | None]:
-    """Empty if nothing could be searched for."""
-    if all(min(y.sum(), (~y).sum()) < MIN_OF_EACH for y in told.values()):
+def _detectable_aucs(targets: dict[str | None, np.ndarray], rows: Rows) -> dict[str | None, float | None]:
+    """Return the minimum detectable AUC for each target, or {} if all have too few rows of one outcome."""
+    if all(min(y.sum(), (~y).sum()) < MIN_OF_EACH for y in targets.values()):
         return {}
-    return {output: detectable_auc(y, rows.design, GIVEAWAY[1], GIVEAWAY[0]) for output, y in told.items()}
+    return {output: detectable_auc(y, rows.design, GIVEAWAY[1], GIVEAWAY[0]) for output, y in targets.items()}
 
 
-def _of_outcomes(dataset: Dataset, rows: Rows, half: np.ndarray) -> Iterator[Finding]:
-    """A column is reported once, for the class that it tells most surely."""
-    told = outcomes(dataset, rows)
+def _classification_leaks(dataset: Dataset, rows: Rows, half: np.ndarray) -> Iterator[Finding]:
+    """Yield each feature's univariate AUC and any leak in it, then any leak in the order of the rows.
+
+    A near-perfect column is reported once, for the class that it predicts best.
+    """
+    targets = outcomes(dataset, rows)
 
     def aucs(values: np.ndarray, is_category: bool) -> dict[str | None, intervals.Estimate]:
-        found = {name: univariate_auc(values, is_category, y, rows.design, half) for name, y in told.items()}
+        found = {
+            name: univariate_auc(values, is_category, y, rows.design, half) for name, y in targets.items()
+        }
         return {name: auc for name, auc in found.items() if auc}
 
     for column, values in zip(dataset.features, rows.x.T, strict=True):
-        if alone := aucs(values, column.is_category):
-            output = max(alone, key=lambda name: alone[name].low)
-            yield alone[output].finding("auc_alone", feature=column.name, output=output)
+        if univariate := aucs(values, column.is_category):
+            output = max(univariate, key=lambda name: univariate[name].low)
+            yield univariate[output].finding("auc_alone", feature=column.name, output=output)
         known = ~np.isnan(values)
-        for output, y in told.items():
+        for output, y in targets.items():
             if not column.is_category and min((y & known).sum(), (~y & known).sum()) >= MIN_OF_EACH:
-                present = ordered_auc(values[known], y[known], rows.design[known])
-                alone |= {output: present} if _reaches(present, GIVEAWAY) else {}
-        yield from _surest(alone, GIVEAWAY, "column", column.name) or _pure_states(
-            column, values, told, rows.design, len(dataset.features)
-        )
+                where_known = ordered_auc(values[known], y[known], rows.design[known])
+                if _reaches(where_known, GIVEAWAY):
+                    univariate[output] = where_known
+        if leak := _strongest_leak(univariate, GIVEAWAY, "column", column.name):
+            yield from leak
+        else:
+            yield from _pure_values(column, values, targets, rows.design, len(dataset.features))
     order = aucs(rows.places.astype(float), False)
     # Sorting by any column gathers some class. Sorting by the outcome gathers them all.
     if all(_reaches(auc, SORTED) for auc in order.values()):
-        yield from _surest(order, SORTED, "row_order")
+        yield from _strongest_leak(order, SORTED, "row_order")
 
 
-def _of_amount(dataset: Dataset, rows: Rows, half: np.ndarray) -> Iterator[Finding]:
+def _regression_leaks(dataset: Dataset, rows: Rows, half: np.ndarray) -> Iterator[Finding]:
+    """Yield each feature's rank correlation with the target, then any leaks in single columns, in a linear
+    combination of columns, and in the order of the rows.
+    """
     leaking: list[Finding] = []
     for column, values in zip(dataset.features, rows.x.T, strict=True):
-        if alone := amounts.correlation_alone(values, column.is_category, rows.y, rows.design, half):
-            yield alone.finding("correlation_alone", feature=column.name)
-            leaking += _surest({None: alone}, amounts.GIVEAWAY, "column", column.name)
+        if correlation := amounts.correlation_alone(values, column.is_category, rows.y, rows.design, half):
+            yield correlation.finding("correlation_alone", feature=column.name)
+            leaking += _strongest_leak({None: correlation}, amounts.GIVEAWAY, "column", column.name)
     yield from leaking
     numbers = [index for index, column in enumerate(dataset.features) if not column.is_category]
     if found := amounts.exact_sum(rows.x[:, numbers], rows.y, rows.design, half):
-        parts = [dataset.features[numbers[place]].name for place in found[0]]
-        for name in (name for name in parts if name not in {leak.feature for leak in leaking}):
-            yield found[1].finding(
-                "leak", feature=name, verdict="suspect", detail=Sum(kind="sum", parts=parts)
-            )
+        indices, r_squared = found
+        parts = [dataset.features[numbers[index]].name for index in indices]
+        reported = {leak.feature for leak in leaking}
+        for name in parts:
+            if name not in reported:
+                detail = Sum(kind="sum", parts=parts)
+                yield r_squared.finding("leak", feature=name, verdict="suspect", detail=detail)
     if order := amounts.correlation_alone(rows.places.astype(float), False, rows.y, rows.design, half):
-        yield from _surest({None: order}, amounts.SORTED, "row_order")
+        yield from _strongest_leak({None: order}, amounts.SORTED, "row_order")
 
 
-def _surest(
-    told: dict[str | None, intervals.Estimate],
-    marks: tuple[float, float],
+def _strongest_leak(
+    estimates: dict[str | None, intervals.Estimate],
+    thresholds: tuple[float, float],
     kind: Literal["column", "row_order"],
     feature: str | None = None,
 ) -> list[Finding]:
-    """One leak, if any output's figure reaches the marks."""
-    reached = [output for output, estimate in told.items() if _reaches(estimate, marks)]
+    """Return a list of one leak, for the output with the highest lower bound among those that reach the
+    thresholds, or [] if none does.
+    """
+    reached = [output for output, estimate in estimates.items() if _reaches(estimate, thresholds)]
     if not reached:
         return []
-    output = max(reached, key=lambda name: told[name].low)
-    detail = Leak(kind=kind, other_classes=len(reached) - 1) if reached[1:] else Leak(kind=kind)
-    return [told[output].finding("leak", feature=feature, output=output, verdict="suspect", detail=detail)]
+    output = max(reached, key=lambda name: estimates[name].low)
+    detail = Leak(kind=kind, other_classes=len(reached) - 1) if len(reached) > 1 else Leak(kind=kind)
+    return [
+        estimates[output].finding("leak", feature=feature, output=output, verdict="suspect", detail=detail)
+    ]
 
 
-def _by_use(leak: Finding, column: str, inputs: Inputs) -> Finding:
-    """A column flatters only a model that reads it, and one whose inputs are unknown may."""
+def _qualified_by_use(leak: Finding, column: str, inputs: Inputs) -> Finding:
+    """Return the leak, marked "unread" if no model can read the column, or with a note if it is unknown
+    whether one does. A leak flatters only a model that reads it.
+    """
     if not inputs.may_include(column):
         return leak.updated(verdict="unread")
     return leak if column in inputs.known else leak.updated(detail=leak.detail.updated(inputs_unknown=True))
 
 
-def _reaches(auc: intervals.Estimate, marks: tuple[float, float]) -> bool:
-    return auc.value >= marks[0] and auc.low >= marks[1]
+def _reaches(auc: intervals.Estimate, thresholds: tuple[float, float]) -> bool:
+    """Return whether the estimate reaches the first threshold and its lower bound the second."""
+    return auc.value >= thresholds[0] and auc.low >= thresholds[1]
 
 
-def _pure_states(
-    column: Column, values: np.ndarray, told: dict[str | None, np.ndarray], design: Design, features: int
+def _pure_values(
+    column: Column, values: np.ndarray, targets: dict[str | None, np.ndarray], design: Design, n_features: int
 ) -> Iterator[Finding]:
-    """A level, a code or a gap with which one outcome all but never occurs.
+    """Yield a leak for each value of the column (missing included) with which one outcome almost never
+    occurs.
 
-    Of several classes, many an honest level lacks one. So there it must lack all but one uncommon class.
+    In multiclass tasks many honest levels lack some class, so there a level must hold only one uncommon
+    class. `n_features` is for the Bonferroni correction.
     """
     distinct, codes, counts = np.unique(values, return_inverse=True, return_counts=True)
     states = [
         code for code in np.argsort(-counts, kind="stable")[:MAX_STATES] if counts[code] >= 2 * MIN_PEOPLE
     ]
-    sizes, known = np.bincount(codes, design.relative), ~np.isnan(distinct)
-    for (output, y), outcome in product(told.items(), (True, False) if len(told) == 1 else (False,)):
+    sizes = np.bincount(codes, design.relative)
+    known = ~np.isnan(distinct)
+    absent_outcomes = (True, False) if len(targets) == 1 else (False,)
+    for (output, y), outcome in product(targets.items(), absent_outcomes):
         hits = np.bincount(codes, (y == outcome) * design.relative)
-        usual = hits.sum() / len(y)
-        for code in (code for code in states if hits[code] <= sizes[code] * usual / 50):
-            within, is_gap = codes == code, not known[code]
-            if output and not is_gap and 1 - usual >= COMMON_CLASS:
+        base_rate = hits.sum() / len(y)
+        nearly_pure = [code for code in states if hits[code] <= sizes[code] * base_rate / 50]
+        for code in nearly_pure:
+            within = codes == code
+            is_missing = not known[code]
+            if output and not is_missing and 1 - base_rate >= COMMON_CLASS:
                 continue
             rate = intervals.Rate.of(y[within] == outcome, design[within])
-            if rate.estimate(0.01 / (features * len(states) * len(told))).high > usual / 3:
+            if rate.estimate(0.01 / (n_features * len(states) * len(targets))).high > base_rate / 3:
                 continue
-            if not (column.is_category or is_gap or _stands_out(code, hits[known], sizes[known], usual / 3)):
+            if not (
+                column.is_category
+                or is_missing
+                or _stands_out(code, hits[known], sizes[known], base_rate / 3)
+            ):
                 continue
             # A code beyond the range that may be published is still shared by the many rows just counted.
             yield intervals.rate(y[within], design[within]).finding(
@@ -169,41 +204,49 @@ def _pure_states(
                 feature=column.name,
                 group=str(column.cell(distinct[code])),
                 verdict="suspect",
-                detail=PureState(kind="missingness" if is_gap else "category", usual=design.mean(y)),
+                detail=PureState(kind="missingness" if is_missing else "category", usual=design.mean(y)),
             )
 
 
-def _stands_out(code: int, hits: np.ndarray, counts: np.ndarray, ordinary: float) -> bool:
-    """False in the tail of a trend, which is what a strong and honest number looks like."""
+def _stands_out(code: int, hits: np.ndarray, counts: np.ndarray, min_rate: float) -> bool:
+    """Return whether the outcome's rate is at least `min_rate` on both sides of the number at `code`.
+
+    That is false in the tail of a trend, which is how a strong but honest predictor looks.
+    """
     if code in (0, len(counts) - 1):
         sides = [slice(1, 2) if code == 0 else slice(-2, -1)]
     else:
         sides = [slice(code), slice(code + 1, None)]
     return all(
-        counts[side].sum() >= MIN_PEOPLE and hits[side].sum() >= ordinary * counts[side].sum()
+        counts[side].sum() >= MIN_PEOPLE and hits[side].sum() >= min_rate * counts[side].sum()
         for side in sides
     )
 
 
 def _duplicates(dataset: Dataset, rng: np.random.Generator) -> Iterator[Finding]:
-    """Held-out rows with a twin in training. Plain tables have twins by chance, but their outcomes differ."""
-    train, test = dataset.train, dataset.test.with_outcome()
+    """Yield a leak if held-out rows duplicate training rows far more often than chance, with the same
+    outcomes. Coarse tables have duplicates by chance, but their outcomes differ.
+    """
+    train = dataset.train
+    test = dataset.test.with_outcome()
     if not len(train) or not dataset.features:
         return
 
     def hashes(x: np.ndarray) -> pd.Series:
         return pd.util.hash_pandas_object(pd.DataFrame(x, copy=False), index=False)
 
-    def twins(earlier: np.ndarray, later: np.ndarray) -> np.ndarray:
+    def count_matches(earlier: np.ndarray, later: np.ndarray) -> np.ndarray:
         return hashes(later).map(hashes(earlier).value_counts()).fillna(0).to_numpy()
 
-    found = twins(train.x, test.x)
-    twinned = found > 0
-    by_chance = (twins(train.x, rng.permuted(test.x[:20_000], axis=0)) > 0).mean()
-    share = intervals.rate(twinned, test.design)
-    if twinned.sum() >= MIN_PEOPLE and share.low > max(0.002, 3 * by_chance):
-        alike = twins(*(np.column_stack([rows.x, rows.y]) for rows in (train, test)))
-        differing = 1 - test.design[twinned].mean(alike[twinned] / found[twinned])
+    match_counts = count_matches(train.x, test.x)
+    is_duplicate = match_counts > 0
+    by_chance = (count_matches(train.x, rng.permuted(test.x[:20_000], axis=0)) > 0).mean()
+    share = intervals.rate(is_duplicate, test.design)
+    if is_duplicate.sum() >= MIN_PEOPLE and share.low > max(0.002, 3 * by_chance):
+        same_outcome_counts = count_matches(*(np.column_stack([rows.x, rows.y]) for rows in (train, test)))
+        differing = 1 - test.design[is_duplicate].mean(
+            same_outcome_counts[is_duplicate] / match_counts[is_duplicate]
+        )
         shares = np.bincount(np.unique(test.y, return_inverse=True)[1], test.design.relative) / len(test)
         # At most a quarter as often as the outcomes of any two rows differ.
         if differing <= (1 - (shares**2).sum()) / 4:

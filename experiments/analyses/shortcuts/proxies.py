@@ -1,4 +1,4 @@
-"""Features that tell a sensitive group."""
+"""Proxies: features that predict membership of a sensitive group."""
 
 from collections.abc import Iterator
 
@@ -26,16 +26,18 @@ MAX_ROWS = 10_000
 
 
 def large_groups(grouping: Grouping) -> list[int]:
+    """Return the codes of the named groups that have at least MIN_ROWS rows, largest first."""
     sizes = np.bincount(grouping.codes, minlength=len(grouping.labels))
     return sorted((code for code in grouping.named if sizes[code] >= MIN_ROWS), key=lambda code: -sizes[code])
 
 
 def proxies(context: Context[WithEffort], grouping: Grouping) -> Iterator[Finding]:
+    """Yield each feature's AUC for the group that it predicts best, the AUC of all features together for the
+    largest groups, and the minimum detectable AUC.
+    """
     chosen = context.rng().permutation(len(grouping.codes))[:MAX_ROWS]
-    rows, half = (
-        context.dataset.test.take(chosen),
-        halves(context.dataset.test.design[chosen].people, context.rng()),
-    )
+    rows = context.dataset.test.take(chosen)
+    half = halves(context.dataset.test.design[chosen].people, context.rng())
     features = {
         index: column for index, column in enumerate(context.dataset.features) if column.name != grouping.name
     }
@@ -48,31 +50,32 @@ def proxies(context: Context[WithEffort], grouping: Grouping) -> Iterator[Findin
     members = {grouping.labels[code]: grouping.codes[chosen] == code for code in groups}
     detail = OfAttribute(attribute=grouping.name)
     for index, column in features.items():
-        told = {
+        aucs = {
             label: auc
             for label, y in members.items()
             if (auc := column_auc(rows.x[:, index], column.is_category, y, rows.design, half))
         }
-        if told:
-            label = max(told, key=lambda label: told[label].low)
+        if aucs:
+            label = max(aucs, key=lambda label: aucs[label].low)
             # A model that may read the attribute itself may also read what reveals it.
-            is_proxy = told[label].low > PROXY and not grouping.may_use
-            metric, verdict = ("proxy", "suspect") if is_proxy else ("reveals", None)
-            yield told[label].finding(
+            is_proxy = aucs[label].low > PROXY and not grouping.may_use
+            metric = "proxy" if is_proxy else "reveals"
+            verdict = "suspect" if is_proxy else None
+            yield aucs[label].finding(
                 metric, feature=column.name, group=label, verdict=verdict, detail=detail
             )
     for label, y in list(members.items())[:MAX_FITTED]:
         if can_fit(y, half):
-            together = intervals.auc(
+            joint_auc = intervals.auc(
                 y, cross_fitted(rows.x, features, y, rows.design, half).scores, rows.design
             )
-            yield together.finding("revealed_together", feature=grouping.name, group=label)
+            yield joint_auc.finding("revealed_together", feature=grouping.name, group=label)
     if members:
         yield Finding(
             metric="proxy_checks", group=grouping.name, value=len(features), n=len(rows), detail=searched
         )
-    sizes = {label: detectable_auc(y, rows.design, PROXY) for label, y in members.items()}
-    hardest = max(sizes, key=lambda label: sizes[label] or 1, default=None)
-    size = None if hardest is None else sizes[hardest]
+    detectable_aucs = {label: detectable_auc(y, rows.design, PROXY) for label, y in members.items()}
+    hardest = max(detectable_aucs, key=lambda label: detectable_aucs[label] or 1, default=None)
+    size = None if hardest is None else detectable_aucs[hardest]
     finding = detectable("detectable_proxy", size, LARGE, feature=grouping.name, group=hardest, n=len(rows))
     yield finding.updated(verdict=None) if grouping.may_use and size else finding

@@ -1,4 +1,4 @@
-"""What a model leans on: the features that carry a gap between groups, and those that it would miss."""
+"""What a model relies on: the features behind a difference between groups, and those it needs most."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -18,50 +18,53 @@ from auditfolio.findings import Finding
 from auditfolio.specs.analyses.shortcuts import LEANS_ON_DATE, BetweenGroups, Filled
 from auditfolio.specs.settings import WithEffort
 
-GROUP_ROWS = 60
-BACKGROUND = 15
-# Weighted rows are drawn this often, to stand for rows of equal weight.
+ROWS_PER_GROUP = 60
+BACKGROUND_ROWS = 15
+# Weighted rows are resampled to this many rows of equal weight.
 DRAWS = 20_000
 # The metric for a loss by each task's main measure.
 LOSSES = {"auc": "auc_lost", "rmse": "rmse_added"}
-# A model leans on a column whose loss surely costs this much AUC or accuracy, or this share of an amount's
-# scale. Less would not change what a reader makes of its errors.
+# A model leans on a column whose loss surely costs this much AUC or accuracy, or this share of a regression
+# target's scale. Less would not change what a reader makes of its errors.
 LEANS = 0.01
 
 
 def carriers(context: Context[WithEffort], grouping: Grouping) -> Iterator[Finding]:
-    """Split the gap in mean score between the reference and the group furthest from it among the features."""
-    test, outputs = context.dataset.test, _outputs(context)
+    """Yield the largest difference in mean score between a group and the reference group, then each feature's
+    part in it: the difference between the two groups' mean Shapley values.
+    """
+    test = context.dataset.test
+    outputs = _outputs(context)
     members = {code: np.flatnonzero(grouping.codes == code) for code in large_groups(grouping)}
     if grouping.reference not in members or len(members) < 2:
         return
 
-    def gap(output: str | None, code: int) -> intervals.Estimate:
+    def mean_difference(output: str | None, code: int) -> intervals.Estimate:
         sides = members[code], members[grouping.reference]
         return intervals.difference(
             *(intervals.mean(outputs[output].scores[side], test.design[side]) for side in sides)
         )
 
-    gaps = {
-        (output, code): gap(output, code)
+    differences = {
+        (output, code): mean_difference(output, code)
         for output in outputs
         for code in set(members) - {grouping.reference}
     }
-    output, furthest = max(gaps, key=lambda pair: abs(gaps[pair].value))
+    output, furthest = max(differences, key=lambda pair: abs(differences[pair].value))
     model = outputs[output]
     fields: dict[str, Any] = {
         "output": output,
         "group": grouping.labels[furthest],
         "detail": BetweenGroups(attribute=grouping.name, reference=grouping.labels[grouping.reference]),
     }
-    yield gaps[output, furthest].finding("score_gap", **fields)
+    yield differences[output, furthest].finding("score_gap", **fields)
 
     def sample(rows: np.ndarray, count: int) -> np.ndarray:
-        pool = rows[_as_weighed(test.design[rows], context.rng())]
+        pool = rows[_resample_by_weight(test.design[rows], context.rng())]
         return np.asarray(pool[stratified(model.scores[pool], count)])
 
-    samples = [sample(members[code], GROUP_ROWS) for code in (furthest, grouping.reference)]
-    background = test.x[sample(np.arange(len(test)), BACKGROUND)]
+    samples = [sample(members[code], ROWS_PER_GROUP) for code in (furthest, grouping.reference)]
+    background = test.x[sample(np.arange(len(test)), BACKGROUND_ROWS)]
     values = contributions(model, background, test.x[np.concatenate(samples)], 1, context.seed)
     for name, column in zip(context.dataset.feature_names, values.T, strict=True):
         means = (
@@ -72,56 +75,78 @@ def carriers(context: Context[WithEffort], grouping: Grouping) -> Iterator[Findi
 
 
 def _outputs(context: Context[WithEffort]) -> dict[str | None, Model]:
-    """Of several classes, the positive ones together; or each, if the study names none."""
-    model, column = context.model, context.dataset.outcome
+    """Return the scores to compare, by name.
+
+    For multiclass, that is the positive classes together, or each class if the study names none. Otherwise it
+    is the model itself, under None.
+    """
+    model = context.model
+    column = context.dataset.outcome
     if not isinstance(model, Classifier):
         return {None: model}
     positive = {column.code(level, "target.positive") for level in context.task.target.positive or []}
-    each: list[tuple[int, ...]] = [(place,) for place in range(len(column.levels))]
+    each: list[tuple[int, ...]] = [(code,) for code in range(len(column.levels))]
     sets = [tuple(sorted(positive))] if positive else each
-    names = (" or ".join(column.levels[place] for place in members) for members in sets)
+    names = (" or ".join(column.levels[code] for code in members) for members in sets)
     return dict(zip(names, model.outputs(sets), strict=True))
 
 
-def _as_weighed(design: Design, rng: np.random.Generator) -> np.ndarray:
-    """Places of rows that count alike."""
+def _resample_by_weight(design: Design, rng: np.random.Generator) -> np.ndarray:
+    """Return row indices that can be treated as unweighted: all rows, or a weighted resample."""
     return np.arange(len(design)) if design.weights is None else design.draw(DRAWS, rng)
 
 
 def unavailable(context: Context[WithEffort]) -> Iterator[Finding]:
-    """The column is left empty where the table has gaps in it, and else filled with its typical value."""
-    size, model, is_amount = context.settings.effort.rows, context.model, context.dataset.is_amount
+    """Yield, for each feature, the performance lost and the decisions changed when it is unavailable.
+
+    A feature that has missing values in the table is set to missing. Any other gets its typical value.
+    """
+    size = context.settings.effort.rows
+    model = context.model
+    is_regression = context.dataset.is_amount
     rows = context.sample(size)
-    judged = rows if rows.labelled.all() else context.sample(size, with_outcome=True)
-    usual = _as_weighed(rows.design, context.rng())
+    labelled = rows if rows.labelled.all() else context.sample(size, with_outcome=True)
+    resampled = _resample_by_weight(rows.design, context.rng())
     for index, column in enumerate(context.dataset.features):
-        filler = np.nan if column.has_gaps else typical(column, rows.x[usual, index])
-        if np.isnan(filler) and not column.has_gaps:
+        fill_value = np.nan if column.has_gaps else typical(column, rows.x[resampled, index])
+        if np.isnan(fill_value) and not column.has_gaps:
             continue
-        fields: dict[str, Any] = {"feature": column.name, "detail": Filled(filled_with=column.cell(filler))}
-        _, decisions = answers = _with_and_without(model, rows, index, filler)
-        if len(np.unique(judged.y)) > 1:
-            known = answers if judged is rows else _with_and_without(model, judged, index, filler)
-            loss = _loss(context, judged, *known)
+        fields: dict[str, Any] = {
+            "feature": column.name,
+            "detail": Filled(filled_with=column.cell(fill_value)),
+        }
+        predictions = _with_and_without(model, rows, index, fill_value)
+        _, decisions = predictions
+        if len(np.unique(labelled.y)) > 1:
+            labelled_predictions = (
+                predictions if labelled is rows else _with_and_without(model, labelled, index, fill_value)
+            )
+            loss = _loss(context, labelled, *labelled_predictions)
             is_untested = column.kind == "date" and context.dataset.held_out_at_random
-            leans = is_untested and loss.interval[0] > LEANS * (model.output.scale if is_amount else 1)
+            leans = is_untested and loss.interval[0] > LEANS * (model.output.scale if is_regression else 1)
             yield loss.updated(**fields, verdict=LEANS_ON_DATE.name if leans else None)
         if decisions is not None:
             yield intervals.rate(np.not_equal(*decisions), rows.design).finding("decisions_changed", **fields)
 
 
 def _with_and_without(
-    model: Model, rows: Rows, index: int, filler: float
+    model: Model, rows: Rows, index: int, fill_value: float
 ) -> tuple[np.ndarray, np.ndarray | None]:
-    """Two lines of scores, and two of decisions if the model makes any."""
-    lines = np.array([rows.x[:, index], np.full(len(rows), filler)])
-    scores = model.predict_with(rows.x, index, lines)
-    return scores, model.decide_with(rows.x, index, lines, scores) if model.rule else None
+    """Return scores and decisions, each 2 × rows: as they are, then with the feature set to `fill_value`.
+
+    The decisions are None if the model makes none.
+    """
+    values = np.array([rows.x[:, index], np.full(len(rows), fill_value)])
+    scores = model.predict_with(rows.x, index, values)
+    return scores, model.decide_with(rows.x, index, values, scores) if model.rule else None
 
 
 def _loss(
     context: Context[WithEffort], rows: Rows, scores: np.ndarray, decisions: np.ndarray | None
 ) -> Finding:
+    """Return the paired loss between the two rows of `scores` or `decisions`: in accuracy for multiclass, and
+    otherwise in the task's main measure.
+    """
     if isinstance(context.model, Classifier):
         before, after = np.asarray(decisions == rows.y, float)
         return intervals.mean(before - after, rows.design).finding("accuracy_lost")

@@ -1,4 +1,4 @@
-"""Small boosted trees, for what several columns tell together."""
+"""Small cross-fitted boosted trees, which measure what several columns predict together."""
 
 from typing import NamedTuple
 
@@ -16,31 +16,36 @@ SETTINGS = {
     "force_col_wise": True,
 }
 ROUNDS = 50
-MIN_A_HALF = 5
+MIN_OF_EACH_PER_HALF = 5
 
 
 class CrossFit(NamedTuple):
-    # Each row's comes from the trees of the other half.
+    # Each row's raw score, from the trees fitted on the other half.
     scores: np.ndarray
-    # How much the trees gained from each column, by its place in the table.
+    # How much the trees gained from each column, by feature index.
     gains: dict[int, float]
 
 
 def can_fit(y: np.ndarray, half: np.ndarray) -> bool:
+    """Return whether both halves have enough rows, and for a boolean `y` enough of each outcome."""
     if y.dtype != bool:
         return bool(min(half.sum(), (~half).sum()) >= MIN_ROWS)
-    return all(min((y & side).sum(), (~y & side).sum()) >= MIN_A_HALF for side in (half, ~half))
+    return all(min((y & side).sum(), (~y & side).sum()) >= MIN_OF_EACH_PER_HALF for side in (half, ~half))
 
 
 def cross_fitted(
     x: np.ndarray, columns: dict[int, Column], y: np.ndarray, design: Design, half: np.ndarray
 ) -> CrossFit:
-    """`columns` are those of `x` to use, by their places. `y` holds booleans or amounts."""
+    """Fit LightGBM on each half and score the other.
+
+    `columns` are the columns of `x` to use, by index, and `y` is boolean or numeric.
+    """
     import lightgbm
 
     x = x[:, list(columns)]
     categories = [number for number, column in enumerate(columns.values()) if column.is_category]
-    scores, gains = np.empty(len(y)), np.zeros(len(columns))
+    scores = np.empty(len(y))
+    gains = np.zeros(len(columns))
     for side in (half, ~half):
         rows = lightgbm.Dataset(x[side], y[side], weight=design[side].weights, categorical_feature=categories)
         booster = lightgbm.train(

@@ -28,20 +28,28 @@ from auditfolio.specs.image_shortcuts import (
 from auditfolio.specs.settings import WithEffort
 
 # A search that could miss a mark that changes these shares of decisions is inconclusive.
-LARGE_FIXED, LARGE_MOVING = 1 / 3, 0.5
-# The pixels that may be scored for each of `effort.rows`. A network costs at least a pixel for so many
-# weights.
-PIXELS_A_ROW, WEIGHTS_A_PIXEL = 100_000, 500
+LARGE_FIXED = 1 / 3
+LARGE_MOVING = 0.5
+# The pixels that may be scored for each of `effort.rows`. An image costs at least one pixel for each
+# WEIGHTS_PER_PIXEL weights of the network.
+PIXELS_PER_ROW = 100_000
+WEIGHTS_PER_PIXEL = 500
 # What an image costs in calls of the model: where boxes are chosen, and where they are confirmed and mapped.
-CALLS_TO_CHOOSE, CALLS_TO_CONFIRM = 150, 25
-CHOOSING_SHARE, FEWEST_TO_CHOOSE, MOST_TO_CHOOSE, FEWEST_TO_CONFIRM = 1 / 3, 36, 200, 200
+CALLS_TO_CHOOSE = 150
+CALLS_TO_CONFIRM = 25
+CHOOSING_SHARE = 1 / 3
+MIN_TO_CHOOSE = 36
+MAX_TO_CHOOSE = 200
+MIN_TO_CONFIRM = 200
 # Each side needs this many people without its commonest decision.
-FEWEST_OTHERS = 5
-# A mark keeps its place if this share of the patches that work were cut from a suspect region.
-IN_PLACE = 0.75
+MIN_OTHERS = 5
+# A mark has a fixed position if this share of the patches that work were cut from a suspect region.
+FIXED_SHARE = 0.75
 
 
 class Search(NamedTuple):
+    """The results of the search for fixed and moving marks, before the cost of each suspect is measured."""
+
     audited: Audited
     regions: list[Finding[Region]]
     # The boxes of the suspect regions by their numbers, and the held-out rows that the search used.
@@ -52,6 +60,7 @@ class Search(NamedTuple):
 
 
 def run(context: Context[WithEffort]) -> Result:
+    """Return the regions and moving marks that decide, and the cost of painting over each suspect region."""
     search = context.once("search", lambda: _search(context))
     costs = [
         cost
@@ -62,19 +71,21 @@ def run(context: Context[WithEffort]) -> Result:
 
 
 def _search(context: Context[WithEffort]) -> Search:
-    model, rng = context.need_media(), context.rng()
+    """Run the search. Raises NotApplicable if the images are tiny, or nearly all get the same decision."""
+    model = context.need_media()
+    rng = context.rng()
     assert model.shape
     audited = Audited(model, model.shape, context.dataset.test, context.model.decisions.astype(np.int64))
     if min(model.shape.height, model.shape.width) < GRID:
         raise NotApplicable(f"The images are under {GRID} pixels a side, so they have no small regions.")
-    calls = _calls(audited, context.settings.effort.rows)
-    count = int(np.clip(calls // CALLS_TO_CHOOSE, FEWEST_TO_CHOOSE, MOST_TO_CHOOSE))
-    first, second = _sides(audited, rng)
+    calls = _call_budget(audited, context.settings.effort.rows)
+    count = int(np.clip(calls // CALLS_TO_CHOOSE, MIN_TO_CHOOSE, MAX_TO_CHOOSE))
+    first, second = _split_people(audited, rng)
     choosing = first[:count]
-    confirming = second[: max(FEWEST_TO_CONFIRM, calls // CALLS_TO_CONFIRM)]
+    confirming = second[: max(MIN_TO_CONFIRM, calls // CALLS_TO_CONFIRM)]
     is_costly = calls < CALLS_TO_CONFIRM * len(confirming)
     trial = Trial(audited, choosing, audited.donors(choosing, first, rng))
-    boxes = regions.candidates(trial, TRIES - is_costly)
+    boxes = regions.candidates(trial, TRIES - 1 if is_costly else TRIES)
 
     # The rest of the first side lent parts to the choice, so it is mapped but confirms nothing.
     spare = first[count:][: max(0, calls // CALLS_TO_CONFIRM - len(confirming))]
@@ -83,13 +94,13 @@ def _search(context: Context[WithEffort]) -> Search:
     rates = [audited.rate(hits, confirming, donors) for hits in audited.flips(confirming, donors, masks)]
     found = list(_regions(audited, boxes, rates))
     further = [(spare, audited.donors(spare, first, rng)), (confirming, donors)]
-    shares, mapped = _map(trial, [] if is_costly else further)
+    shares, mapped = _cell_flip_rates(trial, [] if is_costly else further)
 
     used = np.concatenate([choosing, spare, confirming])
     suspects = {int(item.at or 0): Box(*item.detail.box) for item in found if item.verdict == "suspect"}
     marks = moving.pasted(trial, second, TRIES, rng)
     moved, patches, taken = _moving_marks(audited, marks, list(suspects.values()))
-    searched = [_fixed_reach(rates[0], shares, trial, len(used)), _moving_reach(marks)]
+    searched = [_detectable_region(rates[0], shares, trial, len(used)), _detectable_moving_mark(marks)]
     plot = pictures.averages(audited, Box(*found[0].detail.box), taken) | {
         "map": pictures.flip_map(audited, shares),
         "cells": shares.round(4).tolist(),
@@ -99,17 +110,19 @@ def _search(context: Context[WithEffort]) -> Search:
     return Search(audited, found, suspects, used, [*moved, *searched], plot)
 
 
-def _calls(audited: Audited, rows: int) -> int:
-    """How many images the model may be asked about."""
+def _call_budget(audited: Audited, rows: int) -> int:
+    """Return how many images the model may score, given `effort.rows`."""
     cost = audited.shape.height * audited.shape.width
     with suppress(NoNetwork):
         weights = sum(part.numel() for part in audited.model.network().module.parameters())
-        cost = max(cost, weights // WEIGHTS_A_PIXEL)
-    return rows * PIXELS_A_ROW // cost
+        cost = max(cost, weights // WEIGHTS_PER_PIXEL)
+    return rows * PIXELS_PER_ROW // cost
 
 
-def _sides(audited: Audited, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    """The held-out rows to choose on and to confirm on, shuffled. Nobody is on both sides."""
+def _split_people(audited: Audited, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """Return shuffled held-out rows for choosing and for confirming, split by person and stratified by
+    decision. Raises NotApplicable if either side has too few people outside its commonest decision.
+    """
     _, firsts, person = np.unique(audited.test.people, return_index=True, return_inverse=True)
     # People in the order of their decisions, so that each side gets its share of a rare one.
     order = np.lexsort((rng.random(len(firsts)), audited.decisions[firsts]))
@@ -118,7 +131,7 @@ def _sides(audited: Audited, rng: np.random.Generator) -> tuple[np.ndarray, np.n
     first, second = (rng.permutation(np.flatnonzero(chooses[person] == side)) for side in (True, False))
     for rows in (first, second):
         commonest = np.bincount(audited.decisions[rows], minlength=1).argmax()
-        if audited.test.design[rows[audited.decisions[rows] != commonest]].head_count < FEWEST_OTHERS:
+        if audited.test.design[rows[audited.decisions[rows] != commonest]].head_count < MIN_OTHERS:
             raise NotApplicable(
                 "The search swaps parts between images that were decided differently, and too few were."
             )
@@ -126,26 +139,31 @@ def _sides(audited: Audited, rng: np.random.Generator) -> tuple[np.ndarray, np.n
 
 
 def _regions(audited: Audited, boxes: list[Box], rates: list[Rate]) -> Iterator[Finding[Region]]:
-    """Those with a verdict, the suspects first; or else the strongest. `rates` has each box, then its
-    band."""
+    """Yield a finding for each box with a verdict, suspects first, or else for the strongest box.
+
+    `rates` alternates the flip rates of each box and of the band around it.
+    """
     small = SMALL_AREA * audited.shape.width * audited.shape.height
     judged = [
-        ((SMALL if box.area <= small else LARGER).verdict(own, band), own, band, box)
-        for box, own, band in zip(boxes, rates[::2], rates[1::2], strict=True)
+        ((SMALL if box.area <= small else LARGER).verdict(inside, band), inside, band, box)
+        for box, inside, band in zip(boxes, rates[::2], rates[1::2], strict=True)
     ]
     judged.sort(key=lambda item: (item[0] != "suspect", item[0] is None, -item[1].value))
-    for at, (verdict, own, band, box) in enumerate(judged, 1):
+    for at, (verdict, inside, band, box) in enumerate(judged, 1):
         if verdict or at == 1:
             detail = Region(
                 box=box, frame=(audited.shape.width, audited.shape.height), surroundings=band.value
             )
-            yield own.estimate().finding(REGION.name, at=at, verdict=verdict, detail=detail)
+            yield inside.estimate().finding(REGION.name, at=at, verdict=verdict, detail=detail)
 
 
-def _map(trial: Trial, further: list[tuple[np.ndarray, np.ndarray]]) -> tuple[np.ndarray, int]:
-    """Each cell's share of flips over the trial's pairs and these further ones, and how many they are."""
+def _cell_flip_rates(trial: Trial, further: list[tuple[np.ndarray, np.ndarray]]) -> tuple[np.ndarray, int]:
+    """Return each grid cell's flip rate, and the number of pairs used: the trial's, and the (rows, donors) in
+    `further`.
+    """
     audited = trial.audited
-    cells, rows = windows(audited.shape, 1), np.concatenate([trial.rows, *(rows for rows, _ in further)])
+    cells = windows(audited.shape, 1)
+    rows = np.concatenate([trial.rows, *(rows for rows, _ in further)])
     masks = [cell.mask(audited.shape) for cell in cells]
     flips = [np.array([trial.flips(cell) for cell in cells])]
     flips += [audited.flips(own, donors, masks) for own, donors in further if len(own)]
@@ -155,13 +173,17 @@ def _map(trial: Trial, further: list[tuple[np.ndarray, np.ndarray]]) -> tuple[np
 def _moving_marks(
     audited: Audited, marks: list[moving.Pasted], suspects: list[Box]
 ) -> tuple[list[Finding], list[dict[str, Any]], list[int]]:
-    """The findings; the mean patch of each that has a verdict; and the rows behind those pictures."""
-    findings, patches, taken = [], [], []
+    """Return the findings on moving marks, the mean patch of each that has a verdict, and the rows used in
+    those pictures.
+    """
+    findings = []
+    patches = []
+    taken = []
     for mark in sorted(marks, key=lambda mark: mark.ordinary.value - mark.rate.value):
         verdict = MOVING.verdict(mark.rate, mark.ordinary)
         is_fixed = np.array([any(map(box.overlaps, suspects)) for box in mark.boxes])
-        # A mark that keeps its place is already reported as a region.
-        if verdict and np.average(is_fixed, weights=mark.carried) > IN_PLACE:
+        # A mark with a fixed position is already reported as a region.
+        if verdict and np.average(is_fixed, weights=mark.carried) > FIXED_SHARE:
             continue
         detail = MovingMark(decision=mark.decision, ordinary=mark.ordinary.value)
         findings.append(mark.rate.estimate().finding(MOVING_MARK.name, verdict=verdict, detail=detail))
@@ -172,14 +194,15 @@ def _moving_marks(
     return findings, patches, taken
 
 
-def _fixed_reach(rate: Rate, shares: np.ndarray, trial: Trial, used: int) -> Finding:
+def _detectable_region(rate: Rate, shares: np.ndarray, trial: Trial, used: int) -> Finding:
+    """Return the minimum detectable flip rate of a region, if its band flips as many as the median cell."""
     usual, busiest = (SMALL.detectable(replace(rate, value=share)) for share in np.quantile(shares, [0.5, 1]))
     detail = Searched(chosen_on=len(trial.rows), held_out=len(trial.audited.test), where_busiest=busiest)
     return power.detectable(DETECTABLE_REGION.name, usual, LARGE_FIXED, n=used, detail=detail)
 
 
-def _moving_reach(marks: list[moving.Pasted]) -> Finding:
-    """For the decision in which it is hardest to find."""
+def _detectable_moving_mark(marks: list[moving.Pasted]) -> Finding:
+    """Return the minimum detectable flip rate of a moving mark, for the hardest decision."""
     sizes = [MOVING.detectable(mark.ordinary) for mark in marks]
     size = max(filter(None, sizes)) if sizes and all(sizes) else None
     finding = power.detectable(DETECTABLE_MOVING_MARK.name, size, LARGE_MOVING)

@@ -14,7 +14,7 @@ BAND_AREA = 2
 
 
 class Box(NamedTuple):
-    """`right` and `bottom` lie just outside it."""
+    """A rectangle of pixels. `right` and `bottom` are exclusive."""
 
     left: int
     top: int
@@ -34,7 +34,7 @@ class Box(NamedTuple):
         return self.width * self.height
 
     def of(self, images: np.ndarray) -> np.ndarray:
-        """A view of its pixels in one image, or in several."""
+        """Return a writable view of the box's pixels in one image, or in several."""
         return images[..., self.top : self.bottom, self.left : self.right]
 
     def overlaps(self, other: "Box") -> bool:
@@ -47,7 +47,7 @@ class Box(NamedTuple):
         )
 
     def with_band(self, shape: Shape) -> "Box":
-        """Grown evenly until what is added has BAND_AREA times its area."""
+        """Return the box grown evenly, within the image, until the band has BAND_AREA times its area."""
         for by in range(1, max(shape.height, shape.width)):
             grown = Box(self.left - by, self.top - by, self.right + by, self.bottom + by).clipped(shape)
             if grown.area >= (1 + BAND_AREA) * self.area:
@@ -55,7 +55,7 @@ class Box(NamedTuple):
         return grown
 
     def variations(self, step: int, shape: Shape) -> Iterator["Box"]:
-        """With one edge moved in or out."""
+        """Yield each non-empty box that has one edge moved in or out by `step`, within the image."""
         for edge, name in enumerate(self._fields):
             for by in (-step, step):
                 moved = self._replace(**{name: self[edge] + by}).clipped(shape)
@@ -63,17 +63,18 @@ class Box(NamedTuple):
                     yield moved
 
     def mask(self, shape: Shape) -> np.ndarray:
+        """Return an H × W mask of the box."""
         inside = np.zeros((shape.height, shape.width), bool)
         self.of(inside)[:] = True
         return inside
 
     def band(self, shape: Shape) -> np.ndarray:
-        """The mask of its surroundings."""
+        """Return an H × W mask of the band around the box."""
         return self.with_band(shape).mask(shape) & ~self.mask(shape)
 
 
 def windows(shape: Shape, steps: int) -> list[Box]:
-    """Boxes of one cell's size, row by row, `steps` to a cell. With one step they are the grid's cells."""
+    """Return sliding windows of one grid cell's size, row by row, with a stride of 1/`steps` of a cell."""
 
     def spans(side: int) -> list[tuple[int, int]]:
         length = -(-side // GRID)

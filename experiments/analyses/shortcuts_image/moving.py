@@ -1,4 +1,4 @@
-"""Marks that lie at another place in each image: cut them out, and paste them into other images."""
+"""Marks whose position differs between images: cut them out, and paste them into other images."""
 
 from dataclasses import dataclass
 
@@ -9,17 +9,21 @@ from auditfolio.experiments.analyses.shortcuts_image.boxes import Box, windows
 from auditfolio.experiments.analyses.shortcuts_image.swaps import Audited, Trial
 from auditfolio.experiments.stats.intervals import Rate
 
-# So that a chance of 0 or 1 has log-odds.
-LEAST_CHANCE = 1e-12
+# Keeps the log-odds of a probability of 0 or 1 finite.
+MIN_PROBABILITY = 1e-12
 # A decision is searched only if this many pairs have an image with it.
-FEWEST_PAIRS = 10
+MIN_PAIRS = 10
 # Each patch is pasted into this many images.
 HOSTS = 4
 
 
 @dataclass(frozen=True)
 class Pasted:
-    """The most deciding patches of the images with one decision, and what they did to other images."""
+    """The most influential patches of the images with one decision, and their effect on other images.
+
+    `rate` is the share of hosts that they flip to that decision. `ordinary` is the same for the control: each
+    image's best patch that does not overlap the first.
+    """
 
     decision: int
     # The held-out row that each was cut from, where, and to how many hosts it brought its decision.
@@ -30,48 +34,60 @@ class Pasted:
     ordinary: Rate
 
 
-def pasted(trial: Trial, pool: np.ndarray, most: int, rng: np.random.Generator) -> list[Pasted]:
-    """For the `most` decisions whose best patch stands out furthest. They are pasted into rows of `pool`."""
-    audited, boxes = trial.audited, windows(trial.audited.shape, 2)
-    falls = np.array([_log_odds(trial.before) - _log_odds(trial.after(box)) for box in boxes]).T
+def pasted(trial: Trial, pool: np.ndarray, max_decisions: int, rng: np.random.Generator) -> list[Pasted]:
+    """Paste patches into rows of `pool`, for up to `max_decisions` decisions whose best patch stands out
+    most, and return the results.
+    """
+    audited = trial.audited
+    boxes = windows(trial.audited.shape, 2)
+    drops = np.array([_log_odds(trial.before) - _log_odds(trial.after(box)) for box in boxes]).T
     touching = np.array([[box.overlaps(other) for other in boxes] for box in boxes])
-    best = falls.argmax(1)
-    elsewhere = np.where(touching[best], -np.inf, falls)
-    second, lead = elsewhere.argmax(1), falls.max(1) - elsewhere.max(1)
+    best = drops.argmax(1)
+    elsewhere = np.where(touching[best], -np.inf, drops)
+    second = elsewhere.argmax(1)
+    lead = drops.max(1) - elsewhere.max(1)
     # A swap takes away one image's mark or brings in the other's, so the patch is cut from either.
-    own, lent = audited.decisions[trial.rows], audited.decisions[trial.donors]
+    own = audited.decisions[trial.rows]
+    donors_decisions = audited.decisions[trial.donors]
     pairs = {
-        int(decision): np.flatnonzero((own == decision) | (lent == decision))
-        for decision in np.union1d(own, lent)
+        int(decision): np.flatnonzero((own == decision) | (donors_decisions == decision))
+        for decision in np.union1d(own, donors_decisions)
     }
-    searched = [decision for decision in pairs if len(pairs[decision]) >= FEWEST_PAIRS]
+    searched = [decision for decision in pairs if len(pairs[decision]) >= MIN_PAIRS]
     results = []
-    for decision in sorted(searched, key=lambda decision: -lead[pairs[decision]].mean())[:most]:
-        which = pairs[decision]
-        is_own = own[which] == decision
-        sources = np.where(is_own, trial.rows[which], trial.donors[which])
-        images = np.where(is_own[:, None, None, None], trial.images[which], trial.others[which])
-        cuts = [[boxes[place] for place in places[which]] for places in (best, second)]
+    for decision in sorted(searched, key=lambda decision: -lead[pairs[decision]].mean())[:max_decisions]:
+        pair_indices = pairs[decision]
+        is_own = own[pair_indices] == decision
+        sources = np.where(is_own, trial.rows[pair_indices], trial.donors[pair_indices])
+        images = np.where(is_own[:, None, None, None], trial.images[pair_indices], trial.others[pair_indices])
+        cuts = [[boxes[index] for index in indices[pair_indices]] for indices in (best, second)]
         givers = np.tile(sources, HOSTS)
         hosts = audited.donors(givers, pool, rng)
-        decided = [_decided(audited, images, cuts, part, rng) for part in np.split(hosts, HOSTS)]
+        decided = [
+            _decisions_after_pasting(audited, images, cuts, part, rng) for part in np.split(hosts, HOSTS)
+        ]
         hits = np.concatenate(decided, axis=1) == decision
         rate, ordinary = (audited.rate(each, hosts, givers) for each in hits)
         results.append(Pasted(decision, sources, cuts[0], hits[0].reshape(HOSTS, -1).sum(0), rate, ordinary))
     return results
 
 
-def _log_odds(chances: np.ndarray) -> np.ndarray:
-    return np.asarray(special.logit(chances.astype(float).clip(LEAST_CHANCE, 1 - LEAST_CHANCE)))
+def _log_odds(probabilities: np.ndarray) -> np.ndarray:
+    return np.asarray(special.logit(probabilities.astype(float).clip(MIN_PROBABILITY, 1 - MIN_PROBABILITY)))
 
 
-def _decided(
+def _decisions_after_pasting(
     audited: Audited, images: np.ndarray, cuts: list[list[Box]], hosts: np.ndarray, rng: np.random.Generator
 ) -> np.ndarray:
-    """The hosts' decisions under each list of cuts. A host gets each of its patches at the same random
-    place."""
-    shape, changed, decisions = audited.shape, audited.read(hosts), []
-    width, height = cuts[0][0].width, cuts[0][0].height
+    """Return the hosts' decisions with each list of patches pasted in, as lists × hosts.
+
+    A host gets each of its patches at the same random position.
+    """
+    shape = audited.shape
+    changed = audited.read(hosts)
+    decisions = []
+    width = cuts[0][0].width
+    height = cuts[0][0].height
     corners = rng.integers([shape.width - width + 1, shape.height - height + 1], size=(len(hosts), 2))
     for boxes in cuts:
         for image, box, host, (left, top) in zip(images, boxes, changed, corners, strict=True):

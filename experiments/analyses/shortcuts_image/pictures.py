@@ -1,4 +1,4 @@
-"""The averages that the page shows. No row is in two of them."""
+"""The averaged images that the page shows. No row contributes to two of them."""
 
 import zlib
 from typing import Any
@@ -14,12 +14,15 @@ from auditfolio.privacy_limits import COMPOSITE_OF
 
 # The map is at its brightest for this share of flips, or for its largest if that is more.
 FULL_SHARE = 0.3
-# Patches are aligned to each of this many, and the sharpest mean is kept.
-STARTS, ROUNDS = 4, 3
+# Alignment starts from this many templates and refines each this often. The sharpest is kept.
+STARTS = 4
+ROUNDS = 3
 
 
 def averages(audited: Audited, box: Box, taken: list[int]) -> dict[str, Any]:
-    """The mean images of the two decisions that differ most in the box, and their difference."""
+    """Return plot data with the mean images of the two decisions that differ most in the box, and their
+    difference. The people of the `taken` rows, and decisions with too few people, are left out.
+    """
     # Two models' means must not differ by a few people. So each draws its own, from twice as many.
     rng = np.random.default_rng(zlib.crc32(audited.decisions.tobytes()))
     free = rng.permutation(np.flatnonzero(~np.isin(audited.test.people, audited.test.people[taken])))
@@ -32,9 +35,12 @@ def averages(audited: Audited, box: Box, taken: list[int]) -> dict[str, Any]:
             means[decision] = chosen.portrait(audited.read(chosen.rows))
     shown = sorted(means, reverse=True)
     if len(shown) > 2:
-        usual = np.mean([box.of(mean) for mean in means.values()], axis=0)
-        odd = max(shown, key=lambda decision: np.abs(box.of(means[decision]) - usual).sum())
-        shown = [odd, max(shown, key=lambda other: np.abs(box.of(means[other] - means[odd])).sum())]
+        overall = np.mean([box.of(mean) for mean in means.values()], axis=0)
+        most_unusual = max(shown, key=lambda decision: np.abs(box.of(means[decision]) - overall).sum())
+        shown = [
+            most_unusual,
+            max(shown, key=lambda other: np.abs(box.of(means[other] - means[most_unusual])).sum()),
+        ]
     plot: dict[str, Any] = {"means": [{"decision": each, "png": png(means[each])} for each in shown]}
     if len(shown) == 2:
         difference = means[shown[0]] - means[shown[1]]
@@ -43,20 +49,24 @@ def averages(audited: Audited, box: Box, taken: list[int]) -> dict[str, Any]:
 
 
 def flip_map(audited: Audited, shares: np.ndarray) -> str:
-    """From black for no flips, through blue, to white."""
+    """Return a PNG of the cells' flip rates, from black for none, through blue, to white."""
     levels = shares.reshape(GRID, GRID) / max(FULL_SHARE, shares.max())
     down, across = (np.arange(side) * GRID // side for side in (audited.shape.height, audited.shape.width))
     return png(levels[np.ix_(down, across)] ** np.array([1.6, 1, 0.6])[:, None, None])
 
 
 def mean_patch(audited: Audited, mark: Pasted) -> tuple[str | None, list[int]]:
-    """Of the patches that carried their decision, then of others, aligned. Also the rows behind it."""
+    """Return a PNG of the aligned mean of a mark's patches, preferring those that flipped most hosts, and the
+    rows used. Returns (None, []) if there are too few people.
+    """
     order = np.argsort(-mark.carried, kind="stable")
     if not (chosen := sitters(audited.test, mark.sources[order], publishes_rows=False)):
         return None, []
     boxes = dict(zip(mark.sources[order[::-1]].tolist(), (mark.boxes[at] for at in order[::-1]), strict=True))
-    height, width = mark.boxes[0].height, mark.boxes[0].width
-    down, across = height // 2, width // 2
+    height = mark.boxes[0].height
+    width = mark.boxes[0].width
+    down = height // 2
+    across = width // 2
     padded = np.pad(audited.read(chosen.rows), [(0, 0), (0, 0), (down, down), (across, across)], "edge")
     around = [
         Box(box.left, box.top, box.right + 2 * across, box.bottom + 2 * down).of(image)
@@ -67,16 +77,18 @@ def mean_patch(audited: Audited, mark: Pasted) -> tuple[str | None, list[int]]:
 
 
 def _aligned(around: np.ndarray, middle: Box) -> np.ndarray:
-    """From each of `around`, the part of the size of `middle` that is most like the others' parts."""
-    detail = around - ndimage.uniform_filter(around, (1, 1, middle.height | 1, middle.width | 1))
+    """Return, from each image in `around`, the patch of the size of `middle` that best matches the others by
+    cross-correlation.
+    """
+    high_pass = around - ndimage.uniform_filter(around, (1, 1, middle.height | 1, middle.width | 1))
 
     def cut(images: np.ndarray, template: np.ndarray) -> np.ndarray:
-        match = signal.fftconvolve(detail, template[None, :, ::-1, ::-1], "valid", axes=(2, 3)).sum(1)
+        match = signal.fftconvolve(high_pass, template[None, :, ::-1, ::-1], "valid", axes=(2, 3)).sum(1)
         tops, lefts = np.unravel_index(match.reshape(len(match), -1).argmax(1), match.shape[1:])
         boxes = (Box(x, y, x + middle.width, y + middle.height) for x, y in zip(lefts, tops, strict=True))
         return np.array([box.of(image) for box, image in zip(boxes, images, strict=True)])
 
-    templates = list(middle.of(detail[:STARTS]))
+    templates = list(middle.of(high_pass[:STARTS]))
     for _ in range(ROUNDS):
-        templates = [cut(detail, template).mean(0) for template in templates]
+        templates = [cut(high_pass, template).mean(0) for template in templates]
     return cut(around, max(templates, key=np.var))

@@ -1,4 +1,4 @@
-"""Choose the boxes that may hold a mark, and say what painting one over costs."""
+"""Choose the boxes that may hold a mark, and measure the performance lost by painting one over."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -14,42 +14,52 @@ from auditfolio.findings import Finding
 from auditfolio.specs.image_shortcuts import REGION_COST, Cost
 
 # A box covers at most this share of the image.
-LARGEST = 1 / 12
-# A cell's worth of pixels must earn this share of the first window's effect.
-RENT = 0.4
+MAX_AREA = 1 / 12
+# The penalty for a grid cell's worth of area, as a share of the starting window's effect.
+AREA_PENALTY = 0.4
 # A window that changes a smaller share of decisions is not refined.
 PROMISING = 0.05
 # Edges move by these shares of the image's longer side, and at most this often by each.
-STEPS, MOVES = (1 / 8, 1 / 16, 1 / 32), 6
+STEPS = (1 / 8, 1 / 16, 1 / 32)
+MOVES = 6
 
 
-def candidates(trial: Trial, most: int) -> list[Box]:
-    """The strongest window, and other promising ones away from it, each fitted to what decides."""
-    shape, found, searched = trial.audited.shape, list[Box](), list[Box]()
+def candidates(trial: Trial, max_boxes: int) -> list[Box]:
+    """Return up to `max_boxes` disjoint boxes, refined from the strongest windows.
+
+    If even the strongest flips too few decisions, return it unrefined.
+    """
+    shape = trial.audited.shape
+    found = list[Box]()
+    searched = list[Box]()
     for window in sorted(windows(shape, 2), key=trial.effect, reverse=True):
-        if len(found) == most or any(map(window.overlaps, searched)):
+        if len(found) == max_boxes or any(map(window.overlaps, searched)):
             continue
         if trial.flips(window).mean() < PROMISING:
             return found or [window]
         box = _refined(trial, window)
         searched += [window, box.with_band(shape)]
         if any(map(box.overlaps, found)):
-            most -= 1
+            max_boxes -= 1
         else:
             found.append(box)
     return found
 
 
 def _refined(trial: Trial, window: Box) -> Box:
-    """Move an edge at a time, in ever smaller steps, while the effect less the rent grows."""
-    shape, box = trial.audited.shape, window
+    """Return the window after hill climbing on its effect minus a penalty for area.
+
+    One edge moves at a time, in ever smaller steps.
+    """
+    shape = trial.audited.shape
+    box = window
     pixels = shape.height * shape.width
-    rent = RENT * abs(trial.effect(window)) * GRID**2 / pixels
-    largest = max(LARGEST * pixels, window.area)
+    penalty = AREA_PENALTY * abs(trial.effect(window)) * GRID**2 / pixels
+    largest = max(MAX_AREA * pixels, window.area)
     for step in dict.fromkeys(max(1, round(share * max(shape.height, shape.width))) for share in STEPS):
         for _ in range(MOVES):
             options = [box, *(other for other in box.variations(step, shape) if other.area <= largest)]
-            best = max(options, key=lambda option: trial.effect(option) - rent * option.area)
+            best = max(options, key=lambda option: trial.effect(option) - penalty * option.area)
             if best == box:
                 break
             box = best
@@ -57,30 +67,37 @@ def _refined(trial: Trial, window: Box) -> Box:
 
 
 def costs(context: Context[Any], audited: Audited, box: Box, used: np.ndarray, at: int) -> Iterator[Finding]:
-    """On those of the `used` rows whose errors may be published."""
+    """Yield the recall, specificity and accuracy lost by painting over the box (only accuracy for
+    multiclass).
+
+    It uses those of the `used` rows whose errors may be published, and yields nothing if they are too few.
+    """
     everyone = context.disclosure.everyone
     if not audited.test.labelled.any() or context.outcome_follows_decision or not everyone.confusion:
         return
     rows = np.intersect1d(used, everyone.confusion.rows)
     if not len(rows):
         return
-    y, design = audited.test.y[rows].astype(int), audited.test.design[rows]
-    before, after = audited.decisions[rows] == y, _painted_over(audited, rows, box) == y
-    among: dict[Any, np.ndarray] = {"recall": y == 1, "specificity": y == 0}
+    y = audited.test.y[rows].astype(int)
+    design = audited.test.design[rows]
+    before = audited.decisions[rows] == y
+    after = _painted_over(audited, rows, box) == y
+    subsets: dict[Any, np.ndarray] = {"recall": y == 1, "specificity": y == 0}
     if context.dataset.task == "multiclass":
-        among = {}
-    elif min(design[which].head_count for which in among.values()) < context.privacy.min_people:
+        subsets = {}
+    elif min(design[mask].head_count for mask in subsets.values()) < context.privacy.min_people:
         return
-    for measure, which in (among | {"accuracy": np.ones(len(rows), bool)}).items():
-        part = design[which]
-        detail = Cost(measure=measure, before=part.mean(before[which]), after=part.mean(after[which]))
-        lost = intervals.mean(before[which] * 1.0 - after[which], part)
+    for measure, mask in (subsets | {"accuracy": np.ones(len(rows), bool)}).items():
+        part = design[mask]
+        detail = Cost(measure=measure, before=part.mean(before[mask]), after=part.mean(after[mask]))
+        lost = intervals.mean(before[mask] * 1.0 - after[mask], part)
         yield lost.finding(REGION_COST.name, at=at, detail=detail)
 
 
 def _painted_over(audited: Audited, rows: np.ndarray, box: Box) -> np.ndarray:
-    """The decisions once the box has the median colour of its surroundings."""
-    band, decisions = box.band(audited.shape), []
+    """Return the decisions once the box is filled with the median colour of the band around it."""
+    band = box.band(audited.shape)
+    decisions = []
     for batch in batches(rows, audited.shape):
         images = audited.read(batch)
         box.of(images)[:] = np.median(images[..., band], axis=-1)[..., None, None]

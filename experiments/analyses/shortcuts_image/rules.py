@@ -1,4 +1,4 @@
-"""When a part of the image decides, and how small an effect that rule would confirm."""
+"""Decision rules for whether a part of an image is a shortcut, and the smallest effect each can detect."""
 
 from dataclasses import dataclass, replace
 
@@ -8,19 +8,24 @@ from scipy import special
 from auditfolio.experiments.stats import intervals, power
 from auditfolio.experiments.stats.intervals import Estimate, Rate
 
-# The most candidates that are put to a rule. They share its chance of a false alarm.
+# The most candidates that are put to a rule. The Bonferroni correction divides by this.
 TRIES = 3
 
 
 @dataclass(frozen=True)
 class Rule:
-    # The least share of changed decisions. It must also be surely over half of this.
+    """Thresholds on a part's flip rate, both on its own and relative to a control."""
+
+    # The minimum flip rate. Its lower bound must also be over half of this.
     least: float
-    # How many times its control's share that must be: as estimated, and surely.
+    # The minimum ratio to the control's flip rate: as estimated, and with statistical significance.
     times: float
     surely_times: float
 
     def verdict(self, part: Rate, control: Rate) -> str | None:
+        """Return "suspect" if the part passes the thresholds significantly, "inconclusive" if it may pass
+        them, and otherwise None.
+        """
         if part.value < self.least or part.value <= control.value:
             return None
         if part.value < self.times * control.value:
@@ -28,11 +33,13 @@ class Rule:
             could_pass = _excess(part.estimate(), control.estimate(), self.times).high > 0
             return "inconclusive" if could_pass else None
         own, other = (rate.estimate(intervals.ALPHA / TRIES) for rate in (part, control))
-        is_sure = own.low > self.least / 2 and _excess(own, other, self.surely_times).low > 0
-        return "suspect" if is_sure else "inconclusive"
+        is_significant = own.low > self.least / 2 and _excess(own, other, self.surely_times).low > 0
+        return "suspect" if is_significant else "inconclusive"
 
     def detectable(self, control: Rate) -> float | None:
-        """The least true share that is `suspect` beside this control, with the chance power.POWER."""
+        """Return the smallest true flip rate that is suspect against this control with probability
+        power.POWER, or None if there is none.
+        """
         for share in np.arange(1, 101) / 100:
             variance = share * (1 - share) + self.times**2 * control.value * (1 - control.value)
             unlucky = share - special.ndtri(power.POWER) * np.sqrt(variance / control.effective_n)
@@ -42,11 +49,13 @@ class Rule:
 
 
 def _excess(own: Estimate, other: Estimate, times: float) -> Estimate:
+    """Return `own` minus `times` × `other`, with its interval."""
     value, low, high = (times * end for end in (other.value, other.low, other.high))
     return intervals.difference(own, Estimate(value, low, high, other.n))
 
 
 # A box of over this share of the image can hold much of a real object, so it must stand out further.
 SMALL_AREA = 1 / 24
-SMALL, LARGER = Rule(least=0.1, times=2.5, surely_times=1.5), Rule(least=0.1, times=5, surely_times=2)
+SMALL = Rule(least=0.1, times=2.5, surely_times=1.5)
+LARGER = Rule(least=0.1, times=5, surely_times=2)
 MOVING = Rule(least=0.2, times=2, surely_times=1.5)

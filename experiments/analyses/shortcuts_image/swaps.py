@@ -1,4 +1,4 @@
-"""Pair each image with one that was decided otherwise, and score it with a part of the other."""
+"""Pair each image with a donor that got another decision, and score it with a part of the donor."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -23,28 +23,38 @@ class Audited:
     decisions: np.ndarray
 
     def read(self, rows: np.ndarray) -> np.ndarray:
+        """Return the images of these held-out rows, as N × C × H × W."""
         return np.concatenate([self.model.read(part) for part in batches(self.test.places[rows], self.shape)])
 
     def donors(self, rows: np.ndarray, pool: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """For each row, one of `pool` that was decided otherwise. They take turns, so that few repeat."""
+        """Return, for each row, a row of `pool` with another decision. As few as possible repeat."""
         donors = np.empty_like(rows)
         for decision in np.unique(self.decisions[rows]):
-            alike = self.decisions[rows] == decision
-            donors[alike] = np.resize(rng.permutation(pool[self.decisions[pool] != decision]), alike.sum())
+            has_decision = self.decisions[rows] == decision
+            donors[has_decision] = np.resize(
+                rng.permutation(pool[self.decisions[pool] != decision]), has_decision.sum()
+            )
         return donors
 
     def rate(self, hits: np.ndarray, rows: np.ndarray, donors: np.ndarray) -> Rate:
-        """Clustered both by whose image was changed and by whose gave the part (Cameron, Gelbach, Miller)."""
+        """Return the rate of `hits`, with two-way clustering by the person whose image was changed and by the
+        donor (Cameron, Gelbach and Miller, 2011).
+        """
         design = self.test.design[rows]
-        own, lent, neither = (
+        by_host, by_donor, unclustered = (
             Rate.of(hits, Design(people, design.weights))
             for people in (design.people, self.test.people[donors], np.arange(len(rows)))
         )
-        variances = 1 / own.effective_n, 1 / lent.effective_n
-        return Rate(own.value, own.n, 1 / max(*variances, sum(variances) - 1 / neither.effective_n))
+        variances = 1 / by_host.effective_n, 1 / by_donor.effective_n
+        return Rate(
+            by_host.value, by_host.n, 1 / max(*variances, sum(variances) - 1 / unclustered.effective_n)
+        )
 
     def flips(self, rows: np.ndarray, donors: np.ndarray, masks: Sequence[np.ndarray]) -> np.ndarray:
-        """Masks × rows: whether the decision changes. A batch of images is read once for all the masks."""
+        """Return masks × rows: whether the decision flips when the masked pixels come from the donor.
+
+        Each batch of images is read once for all the masks.
+        """
         parts = []
         for batch in batches(np.arange(len(rows)), self.shape):
             judged = swapped(self.model, self.read(rows[batch]), self.read(donors[batch]), masks)
@@ -55,16 +65,19 @@ class Audited:
 def swapped(
     model: MediaModel, images: np.ndarray, others: np.ndarray, masks: Sequence[np.ndarray]
 ) -> Iterator[Judged]:
-    """For each mask, the images with the others' pixels inside it."""
+    """Yield, for each mask, the model's output on `images` with the pixels of `others` inside the mask."""
     return (model.judge(np.where(mask, others, images)) for mask in masks)
 
 
 class Trial:
-    """A bounded number of pairs, kept in memory, on which boxes are tried. No box is scored twice."""
+    """A limited number of image pairs, kept in memory, on which boxes are tried. Results are cached."""
 
     def __init__(self, audited: Audited, rows: np.ndarray, donors: np.ndarray) -> None:
-        self.audited, self.rows, self.donors = audited, rows, donors
-        self.images, self.others = audited.read(rows), audited.read(donors)
+        self.audited = audited
+        self.rows = rows
+        self.donors = donors
+        self.images = audited.read(rows)
+        self.others = audited.read(donors)
         self._decisions = audited.decisions[rows]
         self.before = audited.model.judge(self.images).chance_of(self._decisions)
         self._tried: dict[Box, Judged] = {}
@@ -77,12 +90,13 @@ class Trial:
         return self._tried[box]
 
     def flips(self, box: Box) -> np.ndarray:
+        """Return whether each image's decision flips when the box is swapped."""
         return np.asarray(self._judged(box).decisions != self._decisions)
 
     def after(self, box: Box) -> np.ndarray:
-        """The chance of each image's own decision, once the box is swapped."""
+        """Return the probability of each image's original decision once the box is swapped."""
         return self._judged(box).chance_of(self._decisions)
 
     def effect(self, box: Box) -> float:
-        """The share of flips, plus the mean fall in chance, which tells boxes apart on few images."""
+        """Return the flip rate plus the mean drop in probability, which separates boxes on few images."""
         return float(np.mean(self.flips(box) + self.before - self.after(box)))

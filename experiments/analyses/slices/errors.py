@@ -1,4 +1,4 @@
-"""What counts as an error in each task, how much of it is expected, and when a slice surely has more."""
+"""What counts as an error in each task, how much is expected, and when a slice has significantly more."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
@@ -15,12 +15,14 @@ from auditfolio.experiments.stats import intervals
 from auditfolio.experiments.stats.calibration import expected_outcomes
 
 # The whole interval must lie this far above what is expected: every fitted model is a little off somewhere.
-# For an amount it is a share of the usual error.
-MARGIN, AMOUNT_MARGIN = 0.02, 0.2
-# The usual error follows the prediction in a line of up to so many pieces, each with so many rows.
-MAX_PIECES, ROWS_A_PIECE = 8, 100
+# For regression it is a share of the usual error.
+MARGIN = 0.02
+AMOUNT_MARGIN = 0.2
+# The usual error is a linear spline of the prediction, with up to so many pieces of so many people each.
+MAX_PIECES = 8
+PEOPLE_PER_PIECE = 100
 # Nowhere is the usual error taken for less than this part of its mean.
-LEAST_USUAL = 0.1
+MIN_USUAL = 0.1
 # A wider slice than the weak one is often chosen. In trials that costs about as
 # much as this factor on the standard error.
 DILUTION = 1.2
@@ -28,7 +30,7 @@ DILUTION = 1.2
 
 @dataclass(frozen=True)
 class Errors(ABC):
-    """Of the held-out rows that have an outcome."""
+    """The observed and the expected error of each held-out row that has an outcome."""
 
     observed: np.ndarray
     expected: np.ndarray
@@ -37,47 +39,52 @@ class Errors(ABC):
     @property
     @abstractmethod
     def unit(self) -> float:
-        """About the size of one error."""
+        """The typical size of one error, which scales the search's statistics."""
 
     @property
     @abstractmethod
     def sizes(self) -> np.ndarray:
-        """The excesses, rising, from which the detectable one is taken."""
+        """The increasing grid of excesses from which the minimum detectable one is chosen."""
 
     @property
     @abstractmethod
     def allowance(self) -> np.ndarray:
-        """How far beyond what is expected each row may go."""
+        """How far each row's error may exceed the expected one without counting."""
 
     @property
     @abstractmethod
     def variance(self) -> np.ndarray:
-        """Of each row's error, where nothing is amiss."""
+        """The variance of each row's error under the null hypothesis."""
 
     @abstractmethod
-    def surely_exceed(self, rows: np.ndarray, alpha: float) -> bool: ...
+    def surely_exceed(self, rows: np.ndarray, alpha: float) -> bool:
+        """Return whether the errors of these rows significantly exceed what is expected and allowed."""
 
     @abstractmethod
     def sampling(self, inside: np.ndarray, tested: np.ndarray, alpha: float) -> tuple[np.ndarray, np.ndarray]:
-        """For each of `sizes` in a slice: the standard error in its `tested` rows, and how far below the
-        estimate the interval ends."""
+        """Return, for each excess in `sizes`, the standard error in the `tested` rows of the slice `inside`,
+        and the distance from the estimate down to its lower bound.
+        """
 
     @property
     def overall(self) -> float:
-        """What the model misjudges everywhere is a matter of calibration, and no slice's fault."""
+        """The excess of errors over all rows, which is miscalibration and so is not held against a slice."""
         return 0
 
     @property
     def absorption(self) -> float:
-        """How far the bar rises with the errors at like scores."""
+        """How much the limit rises for each unit of extra error among rows with similar scores."""
         return 1
 
     @cached_property
     def surplus(self) -> np.ndarray:
+        """Each row's error beyond the expected one, the overall excess and the allowance."""
         return np.asarray(self.observed - self.expected - self.overall - self.allowance)
 
 
 class WrongDecisions(Errors):
+    """Classification errors: whether each decision is wrong, and the probability expected for that."""
+
     unit = 1
     sizes = np.arange(1, 100) / 100
 
@@ -107,8 +114,11 @@ class WrongDecisions(Errors):
 
 @dataclass(frozen=True)
 class Misses(Errors):
-    """An amount's errors in one direction: `sign` is 1 for predictions that are too high, −1 for those too
-    low, and 0 for their size either way. `usual` is the mean size at such a prediction."""
+    """Regression errors of one kind.
+
+    `sign` is 1 for predictions that are too high, −1 for too low, and 0 for absolute errors. `usual` is the
+    mean absolute error at each row's prediction.
+    """
 
     usual: np.ndarray
     sign: int
@@ -138,18 +148,17 @@ class Misses(Errors):
 
     def sampling(self, inside: np.ndarray, tested: np.ndarray, alpha: float) -> tuple[np.ndarray, np.ndarray]:
         error, people = intervals.standard_error(self.surplus[tested], self.design[tested])
-        # Larger errors also vary more, while a lean only moves them.
-        errors = (
-            DILUTION
-            * max(error, 1e-9 * self.unit)
-            * (1 + (not self.sign) * self.sizes / self.design[inside].mean(self.usual[inside]))
-        )
+        # Larger errors also vary more, while a bias only shifts them.
+        growth = (not self.sign) * self.sizes / self.design[inside].mean(self.usual[inside])
+        errors = DILUTION * max(error, 1e-9 * self.unit) * (1 + growth)
         return errors, special.stdtrit(max(people - 1, 1), 1 - alpha / 2) * errors
 
 
 def wrong_decisions(model: Model, test: Rows) -> WrongDecisions:
+    """Return a classifier's errors, with those expected from its scores, or else from its decisions."""
     known = test.labelled
-    decisions, design = model.decisions[known], test.design[known]
+    decisions = model.decisions[known]
+    design = test.design[known]
     wrong = decisions != test.y[known]
     if isinstance(model, Classifier) and model.card.is_probability:
         return WrongDecisions(wrong, 1 - model.scores[known], design)
@@ -158,30 +167,36 @@ def wrong_decisions(model: Model, test: Rows) -> WrongDecisions:
         peers = np.unique(decisions, return_inverse=True)[1]
         rates = np.bincount(peers, wrong * design.relative) / np.bincount(peers, design.relative)
         return WrongDecisions(wrong, rates[peers], design)
-    chances = expected_outcomes(model.scores, model.card.is_probability, test)[known]
-    return WrongDecisions(wrong, np.where(decisions, 1 - chances, chances), design)
+    probabilities = expected_outcomes(model.scores, model.card.is_probability, test)[known]
+    return WrongDecisions(wrong, np.where(decisions, 1 - probabilities, probabilities), design)
 
 
 def misses(model: Model, test: Rows) -> list[Misses]:
-    """Too high, too low, and too large."""
+    """Return a regression model's three kinds of error: too high, too low, and absolute."""
     known = test.labelled
-    predictions, design = model.scores[known], test.design[known]
+    predictions = model.scores[known]
+    design = test.design[known]
     errors = predictions - test.y[known]
-    lean, size = (_usual(values, predictions, design) for values in (errors, np.abs(errors)))
+    bias, size = (_linear_spline_fit(values, predictions, design) for values in (errors, np.abs(errors)))
     # A model without errors still has those of rounding.
-    usual = np.maximum(size, max(LEAST_USUAL * design.mean(np.abs(errors)), 1e-6 * model.output.scale))
-    # A slice that is right on average does not lean, though all others may lean the other way.
-    leans = [Misses(sign * errors, np.maximum(sign * lean, 0), design, usual, sign) for sign in (1, -1)]
-    return [*leans, Misses(np.abs(errors), usual, design, usual, 0)]
+    usual = np.maximum(size, max(MIN_USUAL * design.mean(np.abs(errors)), 1e-6 * model.output.scale))
+    # A slice that is right on average is unbiased, even if all others are biased the other way.
+    signed = [Misses(sign * errors, np.maximum(sign * bias, 0), design, usual, sign) for sign in (1, -1)]
+    return [*signed, Misses(np.abs(errors), usual, design, usual, 0)]
 
 
 def pieces(design: Design) -> int:
-    return int(np.clip(design.effective_people // ROWS_A_PIECE, 1, MAX_PIECES))
+    """Return the number of spline pieces that the effective number of people supports."""
+    return int(np.clip(design.effective_people // PEOPLE_PER_PIECE, 1, MAX_PIECES))
 
 
-def _usual(values: np.ndarray, predictions: np.ndarray, design: Design) -> np.ndarray:
-    """A broken line, not bands: errors that grow with the prediction do so within the top band too."""
+def _linear_spline_fit(values: np.ndarray, predictions: np.ndarray, design: Design) -> np.ndarray:
+    """Return the fitted values of a weighted linear spline of `values` on `predictions`.
+
+    Unlike bins, it follows errors that keep growing within the top bin.
+    """
     knots = design.quantile(predictions, np.arange(pieces(design)) / pieces(design))
     hinges = np.maximum(predictions[:, None] - knots, 0) / (predictions.std() or 1)
-    basis, root = np.column_stack([np.ones(len(values)), hinges]), np.sqrt(design.relative)
+    basis = np.column_stack([np.ones(len(values)), hinges])
+    root = np.sqrt(design.relative)
     return np.asarray(basis @ np.linalg.lstsq(basis * root[:, None], values * root)[0])

@@ -1,4 +1,4 @@
-"""Choose slices on one half of the people and test them on the other; and what that could have found."""
+"""Choose slices on one half of the people, test them on the other, and estimate the search's power."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -14,16 +14,21 @@ from auditfolio.experiments.stats.power import least_found
 from auditfolio.experiments.stats.verdicts import MIN_ROWS
 
 CANDIDATES = 5
-# In standard errors: the least surprise that makes a candidate, and about what puts the right one first.
-SURPRISING, STANDS_OUT = 2, 2.5
+# In standard errors: the smallest z-score of a candidate, and roughly what ranks the true slice first.
+SURPRISING = 2
+STANDS_OUT = 2.5
 # The detectable size is for slices of this share of the rows, or large enough to be sure of MIN_ROWS a half.
-SHARE, ROWS_A_HALF = 0.1, 1.5 * MIN_ROWS
+SHARE = 0.1
+ROWS_PER_HALF = 1.5 * MIN_ROWS
 SLICES_TRIED = 30
 
 
 @dataclass(frozen=True)
 class Search:
-    """`x` and `errors` cover the same rows; the two halves are places among them."""
+    """A search for slices of one or two conditions with excess errors.
+
+    `x` and `errors` cover the same rows, and `choosing` and `confirming` are indices into them.
+    """
 
     columns: tuple[Column, ...]
     x: np.ndarray
@@ -33,85 +38,95 @@ class Search:
     alpha: float
 
     @cached_property
-    def _asked(self) -> list[Condition]:
+    def _conditions(self) -> list[Condition]:
         return conditions(self.columns, self.x[self.choosing], 4)
 
     @cached_property
-    def _answers(self) -> np.ndarray:
-        return Answers(tuple(self._asked))(self.x[self.choosing])
+    def _indicators(self) -> np.ndarray:
+        """Choosing rows × conditions: whether each condition holds."""
+        return Answers(tuple(self._conditions))(self.x[self.choosing])
 
     @cached_property
     def _counts(self) -> np.ndarray:
-        return pair_sums(self._answers, np.ones(len(self.choosing)))
+        """Conditions × conditions: the number of choosing rows that meet both."""
+        return pair_sums(self._indicators, np.ones(len(self.choosing)))
 
     @cached_property
     def _variance(self) -> np.ndarray:
-        """Of each row's weighted error, in units of one error."""
+        """The variance of each row's weighted error, in units of one error."""
         return self.errors.variance * (self.errors.design.relative / self.errors.unit) ** 2
 
     @property
     def is_possible(self) -> bool:
-        return min(len(self.choosing), len(self.confirming)) >= 2 * MIN_ROWS and bool(self._asked)
+        """Whether both halves have enough rows, and there is a condition to try."""
+        return min(len(self.choosing), len(self.confirming)) >= 2 * MIN_ROWS and bool(self._conditions)
 
     @cached_property
     def candidates(self) -> list[tuple[Condition, ...]]:
-        """The most surprising slice, then the most surprising among the rows left, and so on."""
+        """The slices with the highest z-scores, each chosen among the rows that earlier ones left."""
         excess = (self.errors.surplus * self.errors.design.relative / self.errors.unit)[self.choosing]
-        answers, counts, variance = self._answers, self._counts, self._variance[self.choosing]
+        indicators = self._indicators
+        counts = self._counts
+        variance = self._variance[self.choosing]
         found = []
-        for _ in range(CANDIDATES if self._asked else 0):
-            surprise = pair_sums(answers, excess) / np.sqrt(pair_sums(answers, variance) + 1)
-            # A second condition must earn its place.
-            surprise = np.where(counts >= MIN_ROWS, surprise + 0.5 * np.eye(len(counts)), 0)
-            if surprise.max() < SURPRISING:
+        for _ in range(CANDIDATES if self._conditions else 0):
+            z_scores = pair_sums(indicators, excess) / np.sqrt(pair_sums(indicators, variance) + 1)
+            # A second condition must raise the z-score by a half.
+            z_scores = np.where(counts >= MIN_ROWS, z_scores + 0.5 * np.eye(len(counts)), 0)
+            if z_scores.max() < SURPRISING:
                 break
-            found.append(self._slice(int(surprise.argmax())))
-            pair = np.unravel_index(surprise.argmax(), surprise.shape)
-            taken = answers[:, pair[0]] * answers[:, pair[1]] > 0
-            counts = counts - pair_sums(answers[taken], np.ones(taken.sum()))
-            answers, excess, variance = answers[~taken], excess[~taken], variance[~taken]
+            found.append(self._slice(int(z_scores.argmax())))
+            pair = np.unravel_index(z_scores.argmax(), z_scores.shape)
+            taken = indicators[:, pair[0]] * indicators[:, pair[1]] > 0
+            counts = counts - pair_sums(indicators[taken], np.ones(taken.sum()))
+            indicators = indicators[~taken]
+            excess = excess[~taken]
+            variance = variance[~taken]
         return found
 
     def weak(self) -> Iterator[tuple[tuple[Condition, ...], np.ndarray]]:
-        """Each candidate that the other half confirms, with its rows there."""
-        for asked in self.candidates:
-            rows = self.confirming[self._holds(asked)[self.confirming]]
+        """Yield the conditions and confirming rows of each candidate that is significant (Bonferroni)."""
+        for slice_conditions in self.candidates:
+            rows = self.confirming[self._holds(slice_conditions)[self.confirming]]
             if len(rows) >= MIN_ROWS and self.errors.surely_exceed(rows, self.alpha / len(self.candidates)):
-                yield asked, rows
+                yield slice_conditions, rows
 
     def detectable(self, peers: np.ndarray, rng: np.random.Generator) -> tuple[float | None, float]:
-        """The least excess of errors that is found four times in five, and the share of the rows that it is
-        in.
+        """Return the smallest excess of errors found with 80% power (or None), and the share of the rows in
+        the slices assumed.
 
-        The chance is averaged over the table's own slices of about that share. Rows with one code in `peers`
-        set each other's expected rate, so extra errors among them partly hide themselves.
+        The power is averaged over the table's own slices of about that share. Rows with the same code in
+        `peers` set each other's expected rate, so extra errors among them are partly hidden.
         """
         shares = self._counts.ravel() / len(self.choosing)
-        wanted = max(SHARE, ROWS_A_HALF / min(len(self.choosing), len(self.confirming)))
+        wanted = max(SHARE, ROWS_PER_HALF / min(len(self.choosing), len(self.confirming)))
         # All within a tenth of the wanted share are equally near, and are drawn at random.
         distance = np.maximum(np.abs(np.log(np.maximum(shares, 1e-9) / wanted)), 0.1)
         near = np.flatnonzero(distance <= distance.min() + 1e-9)
         tried = rng.permutation(near)[:SLICES_TRIED]
-        chances = [self._chances(self._holds(self._slice(place)), peers) for place in tried]
-        return least_found(self.errors.sizes, np.mean(chances, axis=0)), round(float(shares[tried].mean()), 2)
+        powers = [self._power(self._holds(self._slice(index)), peers) for index in tried]
+        return least_found(self.errors.sizes, np.mean(powers, axis=0)), round(float(shares[tried].mean()), 2)
 
-    def _chances(self, inside: np.ndarray, peers: np.ndarray) -> np.ndarray:
-        """For each size of excess in one slice: the chance that the slice is chosen, and then confirmed."""
-        errors, weights = self.errors, self.errors.design.relative
+    def _power(self, inside: np.ndarray, peers: np.ndarray) -> np.ndarray:
+        """Return, for each size of excess, the probability that the slice is chosen and then confirmed."""
+        errors = self.errors
+        weights = self.errors.design.relative
         first, second = (half[inside[half]] for half in (self.choosing, self.confirming))
         if min(len(first), len(second)) < MIN_ROWS:
             return np.zeros(len(errors.sizes))
         shares = np.bincount(peers, inside * weights) / np.bincount(peers, weights)
         hidden, allowed = errors.design[inside].mean(np.array([shares[peers], errors.allowance])[:, inside])
-        lead = errors.sizes * (1 - hidden * errors.absorption) - allowed
+        effect = errors.sizes * (1 - hidden * errors.absorption) - allowed
         error, margin = errors.sampling(inside, second, self.alpha / CANDIDATES)
-        bar = STANDS_OUT * errors.unit * np.sqrt(self._variance[first].sum() + 1) / weights[first].sum()
-        chosen = special.ndtr((lead - bar) / (error * np.sqrt(len(second) / len(first))))
-        return np.asarray(chosen * special.ndtr((lead - margin) / error))
+        needed = STANDS_OUT * errors.unit * np.sqrt(self._variance[first].sum() + 1) / weights[first].sum()
+        chosen = special.ndtr((effect - needed) / (error * np.sqrt(len(second) / len(first))))
+        return np.asarray(chosen * special.ndtr((effect - margin) / error))
 
-    def _slice(self, place: int) -> tuple[Condition, ...]:
-        """The conditions at a place in the flattened table of pairs."""
-        return tuple(self._asked[index] for index in sorted(set(divmod(int(place), len(self._asked)))))
+    def _slice(self, index: int) -> tuple[Condition, ...]:
+        """Return the one or two conditions at an index into the flattened table of pairs."""
+        pair = divmod(int(index), len(self._conditions))
+        return tuple(self._conditions[member] for member in sorted(set(pair)))
 
-    def _holds(self, asked: tuple[Condition, ...]) -> np.ndarray:
-        return np.asarray(np.all([condition.holds(self.x) for condition in asked], axis=0))
+    def _holds(self, slice_conditions: tuple[Condition, ...]) -> np.ndarray:
+        """Return a mask of the rows of `x` that meet all the conditions."""
+        return np.asarray(np.all([condition.holds(self.x) for condition in slice_conditions], axis=0))

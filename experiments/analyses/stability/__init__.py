@@ -1,4 +1,4 @@
-"""Follow the models and their inputs from period to period, and date what really moved."""
+"""Stability over time: follow the models and their inputs by period, and date significant changes."""
 
 from auditfolio.experiments.analyses.stability.distributions import of_inputs
 from auditfolio.experiments.analyses.stability.measures import Measures
@@ -14,20 +14,25 @@ from auditfolio.findings import Finding
 from auditfolio.specs.settings import WithTime
 from auditfolio.study import Domain
 
-# The chance of any false alarm in the inputs, or in one model: with four models, 5% in all.
+# The probability of any false alarm in the inputs, or in one model: with four models, 5% in all.
 ALPHA = 0.01
 # A search that could miss these is inconclusive: the usual mark of a major PSI, ten points of a rate,
 # and what parts a good model's AUC from a poor one's.
-LARGE_PSI, LARGE_CHANGE, LARGE_AUC = 0.25, 0.1, 0.1
+LARGE_PSI = 0.25
+LARGE_CHANGE = 0.1
+LARGE_AUC = 0.1
 
 
 def check(dataset: Dataset, settings: WithTime, domain: Domain) -> None:
+    """Raise UserError if the time column cannot date the rows."""
     assert settings.time
     periods_of(dataset, settings.time)
 
 
 def run_on_table(context: Context[WithTime]) -> Result:
-    periods, time = _periods(context), context.settings.time
+    """Return each period's size and each feature's population stability index (PSI), with change points."""
+    periods = _periods(context)
+    time = context.settings.time
     assert time
     tracks = list(of_inputs(context.dataset, periods, time.column))
     findings = [
@@ -42,10 +47,11 @@ def run_on_table(context: Context[WithTime]) -> Result:
 
 
 def run(context: Context[WithTime]) -> Result:
+    """Return the model's decisions, errors and group differences by period, with change points."""
     periods = _periods(context)
     measures = Measures(context, periods)
     tracks = list(measures.tracks())
-    # An amount has one such track, and classes one each.
+    # Multiclass has a track of the first metric for each class; other tasks have one.
     size = max(_detectable(track, len(tracks)) for track in tracks if track.metric == tracks[0].metric)
     large = LARGE_CHANGE * (context.model.output.scale if context.dataset.is_amount else 1)
     findings = [
@@ -66,6 +72,7 @@ def run(context: Context[WithTime]) -> Result:
 
 
 def _periods(context: Context[WithTime]) -> Periods:
+    """Return the held-out rows' periods. Raises NotApplicable without a time column or two periods."""
     if not context.settings.time:
         raise NotApplicable("The study names no column that dates the rows. Set time.")
     periods = periods_of(context.dataset, context.settings.time)
@@ -78,11 +85,13 @@ def _periods(context: Context[WithTime]) -> Periods:
 
 
 def _findings(tracks: list[Track], periods: Periods) -> list[Finding]:
+    """Return the findings of all tracks, with ALPHA divided among them (Bonferroni)."""
     return [finding for track in tracks for finding in track.findings(periods, ALPHA / len(tracks))]
 
 
-def _detectable(track: Track, tracks: int) -> float:
-    return track.series.detectable(level_for(track.series, ALPHA / tracks))
+def _detectable(track: Track, n_tracks: int) -> float:
+    """Return the track's minimum detectable step, when ALPHA is divided among `n_tracks`."""
+    return track.series.detectable(level_for(track.series, ALPHA / n_tracks))
 
 
 def _plot(context: Context[WithTime], periods: Periods) -> dict[str, object]:

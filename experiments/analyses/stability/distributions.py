@@ -1,4 +1,4 @@
-"""The population stability index of the inputs and of a score."""
+"""The population stability index (PSI) of the inputs and of a model's score."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -26,16 +26,17 @@ from auditfolio.specs.details import State
 BINS = 10
 # A category's commonest levels. With more, small periods would leave most bins empty.
 MAX_LEVELS = 20
-# The usual mark of a moderate shift, here after chance's part is taken off.
-LEAST_PSI = 0.1
-# Training rows must be scored afresh, and more would hardly change their tenths.
+# The usual mark of a moderate shift, here after subtracting the PSI expected by chance.
+MIN_PSI = 0.1
+# Training rows must be scored afresh, and more would hardly change their deciles.
 MAX_SCORED = 20_000
-# Scores are bolder with this many times the variance, and have shifted by this many standard deviations.
-BOLDER, SHIFTED = 1.2, 0.1
+# Training scores look overfitted at this ratio of variances, and shifted at this many standard deviations.
+OVERFIT_VARIANCE_RATIO = 1.2
+SHIFTED = 0.1
 
 
 def of_inputs(dataset: Dataset, periods: Periods, time: str) -> Iterator[Track]:
-    """Dates are left out, since they move with time by nature."""
+    """Yield a PSI track for each feature that varies, except private ones and dates, which always move."""
     rows = dataset.test
     if periods.training_is_apart:
         rows = Rows.joined(dataset.train, dataset.validation, dataset.test)
@@ -44,49 +45,67 @@ def of_inputs(dataset: Dataset, periods: Periods, time: str) -> Iterator[Track]:
         if column.name == time or column.kind == "date" or column.is_private:
             continue
         bins = _bins(column, values, periods.training_rows)
-        if (codes := _without_rare(bins.codes(values).astype(np.int8))).min() < codes.max():
+        codes = _without_rare(bins.codes(values).astype(np.int8))
+        if codes.min() < codes.max():
             explain = partial(_moved_state, bins, values, periods, rows.design)
-            yield _track("psi", codes, periods, rows.design, None, explain, {"feature": column.name})
+            yield _psi_track("psi", codes, periods, rows.design, None, explain, {"feature": column.name})
 
 
 def of_score(context: Context[Any], periods: Periods, releases: list[Release | None]) -> Iterator[Track]:
-    """On the rows of the selection rate, which is all that it tells where the scores take two values."""
-    scores, design, starts = context.model.scores, context.dataset.test.design, np.empty(0)
+    """Yield the PSI track of the model's score, unless all scores fall in one bin.
+
+    It is published on the selection rate's `releases`, since with two-valued scores it discloses that rate.
+    """
+    scores = context.model.scores
+    design = context.dataset.test.design
+    starts = np.empty(0)
     if periods.training_is_apart and (training := _scored_training(context)):
         rows, earlier = training
-        scores, design = np.concatenate([earlier, scores]), Rows.joined(rows, context.dataset.test).design
-        periods, starts = periods.after_training(len(rows)), band_starts(earlier, BINS)
+        scores = np.concatenate([earlier, scores])
+        design = Rows.joined(rows, context.dataset.test).design
+        periods = periods.after_training(len(rows))
+        starts = band_starts(earlier, BINS)
     codes = np.searchsorted(starts if len(starts) else band_starts(scores, BINS), scores, "right")
 
     def explain(found: Found) -> dict[str, Any]:
         sides = (np.isin(periods.codes, stretch) for stretch in (found.later, found.earlier))
         rise = intervals.difference(*(intervals.mean(codes[side] * 1.0, design[side]) for side in sides))
-        return {"way": "higher" if rise.low > 0 else "lower" if rise.high < 0 else None}
+        if rise.low > 0:
+            return {"way": "higher"}
+        return {"way": "lower" if rise.high < 0 else None}
 
     if codes.any():
-        yield _track("score_psi", codes, periods, design, releases, explain, {})
+        yield _psi_track("score_psi", codes, periods, design, releases, explain, {})
 
 
 def _scored_training(context: Context[Any]) -> tuple[Rows, np.ndarray] | None:
-    """Training rows and their scores, if those are a fair baseline.
+    """Return earlier rows and their scores, or None if they are not a fair baseline.
 
-    A model can score the rows that it was fitted on more boldly, which would pass for a drift. Ours were not
-    fitted on the validation rows. A supplied one shows it by a wider spread about the same mean.
+    A model can be more confident on the rows that it was fitted on, which would look like drift. Ours were
+    not fitted on the validation rows. A supplied one shows it by a wider spread about the same mean.
     """
-    dataset, model = context.dataset, context.model
-    rows = Rows.joined(*[dataset.train] * model.card.supplied, dataset.validation)
+    dataset = context.dataset
+    model = context.model
+    parts = [dataset.train, dataset.validation] if model.card.supplied else [dataset.validation]
+    rows = Rows.joined(*parts)
     if dataset.task == "multiclass" or model.scorer is None or rows.design.head_count < MIN_ROWS:
         return None
     rows = rows.at_most(MAX_SCORED, context.seed)
     scores = model.predict(rows.x)
     sides = (scores, rows.design), (model.scores, dataset.test.design)
-    then, now = (design.variance(values) for values, design in sides)
+    earlier_variance, held_out_variance = (design.variance(values) for values, design in sides)
     shift = intervals.difference(*(intervals.mean(*side) for side in sides))
-    has_shifted = max(shift.low, -shift.high) > SHIFTED * then**0.5
-    return None if model.card.supplied and then > BOLDER * now and not has_shifted else (rows, scores)
+    has_shifted = max(shift.low, -shift.high) > SHIFTED * earlier_variance**0.5
+    return (
+        None
+        if model.card.supplied
+        and earlier_variance > OVERFIT_VARIANCE_RATIO * held_out_variance
+        and not has_shifted
+        else (rows, scores)
+    )
 
 
-def _track(
+def _psi_track(
     metric: str,
     codes: np.ndarray,
     periods: Periods,
@@ -95,22 +114,29 @@ def _track(
     explain: Callable[[Found], dict[str, Any]],
     address: dict[str, str],
 ) -> Track:
-    """Without `released`, every period is given whole. So are the training rows."""
-    dated, baseline = periods.codes >= 0, periods.baseline
+    """Return a track of the PSI of the bin `codes` against the baseline period.
+
+    If `released` is None, every period is published on all its rows. The training rows always are.
+    """
+    dated = periods.codes >= 0
+    baseline = periods.baseline
     series = Shares(codes[dated], periods.codes[dated], design[dated])
-    ahead = int(periods.training_rows > 0)
-    series.halfway = ahead + (len(series) - ahead) // 2
+    offset = int(periods.training_rows > 0)
+    series.halfway = offset + (len(series) - offset) // 2
 
     def counts(rows: np.ndarray) -> np.ndarray:
         return np.bincount(codes[rows], design[rows].relative, codes.max() + 1)
 
     def figure(period: int) -> dict[str, Any] | None:
-        expected, actual, aside = periods.rows[baseline], periods.rows[period], {}
+        expected = periods.rows[baseline]
+        actual = periods.rows[period]
+        aside = {}
         if released:
-            if not (own := released[period - ahead]):
+            if not (own := released[period - offset]):
                 return None
-            actual, aside = own.rows + periods.training_rows, set_aside(own)
-            if not ahead:
+            actual = own.rows + periods.training_rows
+            aside = set_aside(own)
+            if not offset:
                 if not (first := released[baseline]):
                     return None
                 expected = first.rows
@@ -120,11 +146,14 @@ def _track(
         chance = {} if period == baseline else {"by_chance": series.by_chance(baseline, period)}
         return {"baseline": periods.labels[baseline]} | chance
 
-    return Track(metric, series, LEAST_PSI, figure, address, details, explain, periods)
+    return Track(metric, series, MIN_PSI, figure, address, details, explain, periods)
 
 
 def _bins(column: Column, values: np.ndarray, training_rows: int) -> Bins:
-    """A number is cut by the training rows, which come first, unless it does not vary there."""
+    """Return the column's bins.
+
+    A number is cut at the deciles of the first `training_rows` values, or of all values if those do not vary.
+    """
     if column.is_category:
         return Bins(column, np.sort(np.array(column.common[:MAX_LEVELS], float)))
     bins = Bins.of(column, values[:training_rows], BINS)
@@ -132,7 +161,7 @@ def _bins(column: Column, values: np.ndarray, training_rows: int) -> Bins:
 
 
 def _without_rare(codes: np.ndarray) -> np.ndarray:
-    """A state of a few rows joins the commonest."""
+    """Return the codes with each bin of under MIN_PEOPLE rows merged into the commonest."""
     counts = np.bincount(codes)
     return np.where(counts[codes] < MIN_PEOPLE, counts.argmax(), codes).astype(codes.dtype)
 
@@ -140,8 +169,12 @@ def _without_rare(codes: np.ndarray) -> np.ndarray:
 def _moved_state(
     bins: Bins, values: np.ndarray, periods: Periods, design: Design, found: Found
 ) -> dict[str, Any]:
-    """The level, the gaps, or the values above an edge, whose share moved most."""
-    codes, column, missing = bins.codes(values), bins.column, len(bins) - 1
+    """Return the fields of a Step for the state whose share moved most: a level, missing, or above a bin
+    edge. The shares are left out if they would describe only a few people.
+    """
+    codes = bins.codes(values)
+    column = bins.column
+    missing = len(bins) - 1
     if column.is_category:
         # The rest are rare values only if no common level was left out.
         named = len(bins.edges) + (len(column.common) <= MAX_LEVELS)
@@ -155,7 +188,9 @@ def _moved_state(
     }
     state = max(shares, key=lambda state: abs(shares[state][1] - shares[state][0]))
     hits = states.get(state, codes == missing)
-    heads = (design[side & part].head_count for side in sides for part in (hits, ~hits))
+    head_counts = (design[side & part].head_count for side in sides for part in (hits, ~hits))
     before, after = shares[state]
-    told = {} if any(0 < count < MIN_PEOPLE for count in heads) else {"before": before, "after": after}
-    return {"state": state, "way": "higher" if after > before else "lower"} | told
+    published = (
+        {} if any(0 < count < MIN_PEOPLE for count in head_counts) else {"before": before, "after": after}
+    )
+    return {"state": state, "way": "higher" if after > before else "lower"} | published

@@ -19,13 +19,16 @@ UNITS = {"week": ("W", "%G-W%V"), "month": ("M", "%Y-%m"), "quarter": ("Q", "%Y-
 # More would neither fit a chart nor get past the ledger in good time.
 MAX_PERIODS = 48
 # Where the study names no unit: the shortest that gives at most so many periods, of typically so many rows.
-EASILY_READ, AMPLE_ROWS = 24, 200
+EASILY_READ = 24
+AMPLE_ROWS = 200
 # With this share of them dated within the periods, the training rows are a mix of those, and no baseline.
 AMONG = 0.5
 
 
 @dataclass(frozen=True)
 class Periods:
+    """The labels of the periods, in order, and the period of each row."""
+
     labels: list[str]
     # Each held-out row's period, or -1 if it has no date.
     codes: np.ndarray
@@ -41,25 +44,35 @@ class Periods:
 
     @cached_property
     def rows(self) -> list[np.ndarray]:
+        """The row indices of each period."""
         return [np.flatnonzero(self.codes == period) for period in range(len(self))]
 
     @cached_property
     def baseline(self) -> int:
-        """The first period, unless it is under half the usual size, as when the table begins late in it."""
+        """The index of the period to compare with: the training rows, or else the first period of at least
+        half the median size, since a table may begin late in its first.
+        """
         sizes = np.array([len(rows) for rows in self.rows])
         return 0 if self.training_rows else int(np.argmax(sizes >= np.median(sizes) / 2))
 
     def after_training(self, rows: int) -> "Periods":
+        """Return these periods with `rows` training rows put in front, as a new first period."""
         codes = np.concatenate([np.zeros(rows, int), np.where(self.codes < 0, -1, self.codes + 1)])
         return replace(self, labels=[TRAINING, *self.labels], codes=codes, training_rows=rows)
 
 
 def periods_of(dataset: Dataset, time: Time) -> Periods:
-    """Raises UserError if the column cannot date the rows."""
-    column, people = dataset.column(time.column), dataset.test.people
+    """Return the held-out rows' periods, with small ones merged; none if too few people are dated.
+
+    Raises UserError if the column cannot date the rows.
+    """
+    column = dataset.column(time.column)
+    people = dataset.test.people
     values = _times(column, dataset.values(time.column), time)
-    dated, codes = ~np.isnan(values), np.full(len(values), -1)
-    values, people = values[dated], people[dated]
+    dated = ~np.isnan(values)
+    codes = np.full(len(values), -1)
+    values = values[dated]
+    people = people[dated]
     if len(np.unique(people)) < MIN_ROWS:
         return Periods([], codes)
     # So that no label tells of the first or last few people, and a stray date makes no period of its own.
@@ -67,12 +80,13 @@ def periods_of(dataset: Dataset, time: Time) -> Periods:
     low, high = sorted((published.low, published.high))
     values = np.clip(values, low, high)
     if column.kind == "number":
-        distinct, places = np.unique(values, return_inverse=True)
-        unit, names = None, [str(column.cell(value)) for value in distinct]
+        distinct, indices = np.unique(values, return_inverse=True)
+        unit = None
+        names = [str(column.cell(value)) for value in distinct]
     else:
-        unit, places, names = _by_calendar(values, time.every)
-    ends = _ends_of_runs(places, people)
-    codes[dated] = np.searchsorted(ends, places)
+        unit, indices, names = _by_calendar(values, time.every)
+    ends = _ends_of_runs(indices, people)
+    codes[dated] = np.searchsorted(ends, indices)
     firsts = [0, *(end + 1 for end in ends[:-1])]
     labels = [" to ".join(dict.fromkeys((names[a], names[b]))) for a, b in zip(firsts, ends, strict=True)]
     earlier = _times(column, dataset.values(time.column, dataset.train), time)
@@ -83,7 +97,7 @@ def periods_of(dataset: Dataset, time: Time) -> Periods:
 
 
 def _times(column: Column, values: np.ndarray, time: Time) -> np.ndarray:
-    """As days since 1970, or as the column's own numbers."""
+    """Return the values as days since 1970, or as the column's own numbers. NaN means undated."""
     if column.kind == "number" and time.every and not (time.every == "year" and 1000 < column.low < 3000):
         raise UserError(f"time: {column.name!r} holds numbers, and each is a period. Remove every.")
     if not column.is_category:
@@ -93,7 +107,11 @@ def _times(column: Column, values: np.ndarray, time: Time) -> np.ndarray:
 
 
 def _by_calendar(days: np.ndarray, every: str | None) -> tuple[str, np.ndarray, list[str]]:
-    """The unit, each row's period, and the names of the periods that have rows."""
+    """Return the calendar unit, each row's period, and the names of the periods that have rows.
+
+    The unit is `every`, or a longer one if that gives too many periods. If `every` is None, it is chosen from
+    the data.
+    """
     distinct, day = np.unique(np.floor(days).astype(np.int64), return_inverse=True)
     dates = pd.DatetimeIndex(distinct.astype("datetime64[D]"))
     cut = {unit: pd.factorize(dates.to_period(code)) for unit, (code, _) in UNITS.items()}
@@ -104,24 +122,28 @@ def _by_calendar(days: np.ndarray, every: str | None) -> tuple[str, np.ndarray, 
     else:
         ample = (
             unit
-            for unit, (places, _) in cut.items()
-            if 1 < counts[unit] <= EASILY_READ and np.median(np.bincount(places[day])) >= AMPLE_ROWS
+            for unit, (indices, _) in cut.items()
+            if 1 < counts[unit] <= EASILY_READ and np.median(np.bincount(indices[day])) >= AMPLE_ROWS
         )
         several = (unit for unit in reversed(UNITS) if counts[unit] > 3)
         count = counts[next(ample, None) or next(several, "week")]
         # Dates that are all the first of a month are months, and not weeks.
         unit = next(unit for unit in reversed(UNITS) if counts[unit] == count)
-    places, spans = cut[unit]
-    return unit, places[day], list(pd.PeriodIndex(spans).strftime(UNITS[unit][1]))
+    indices, spans = cut[unit]
+    return unit, indices[day], list(pd.PeriodIndex(spans).strftime(UNITS[unit][1]))
 
 
-def _ends_of_runs(places: np.ndarray, people: np.ndarray) -> list[int]:
-    """Joins small periods to the next, and the last to the one before. Returns each run's last period."""
-    ordered, stops = people[np.argsort(places, kind="stable")], np.cumsum(np.bincount(places))
-    least_rows = len(places) / MAX_PERIODS if len(stops) > MAX_PERIODS else 0
-    ends, start = [], 0
+def _ends_of_runs(indices: np.ndarray, people: np.ndarray) -> list[int]:
+    """Merge each small period into the next (the last into the previous), and return the index of each merged
+    run's last period.
+    """
+    ordered = people[np.argsort(indices, kind="stable")]
+    stops = np.cumsum(np.bincount(indices))
+    min_rows = len(indices) / MAX_PERIODS if len(stops) > MAX_PERIODS else 0
+    ends = []
+    start = 0
     for period, stop in enumerate(stops):
-        if stop - start >= max(least_rows, MIN_ROWS) and len(np.unique(ordered[start:stop])) >= MIN_ROWS:
+        if stop - start >= max(min_rows, MIN_ROWS) and len(np.unique(ordered[start:stop])) >= MIN_ROWS:
             ends.append(period)
             start = stop
     return [*ends[:-1], len(stops) - 1]

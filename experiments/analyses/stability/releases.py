@@ -9,25 +9,30 @@ from auditfolio.experiments.context import Context
 from auditfolio.experiments.data.dataset import Grouping
 from auditfolio.experiments.privacy.accounts import Release
 
-# A grouping, and the place of one of its groups.
+# A grouping, and the code of one of its groups.
 Group = tuple[Grouping, int]
 
 
 class Releases:
-    """Each list has an entry for each period, and None withholds a figure.
+    """The releases by period for `totals`, `outcomes` and `groups`. None means that a figure is withheld.
 
-    Who is set aside is settled on the table's own ledger, so that all models agree on it: two figures that
-    differ by a few people would tell of them. The model's ledger then takes those rows or none.
+    Who is set aside is settled on the table's own ledger, so that all models agree: two figures that differ
+    by a few people would disclose them. The model's ledger then accepts those rows or none.
     """
 
     def __init__(self, context: Context[Any], periods: Periods, groups: list[Group]) -> None:
-        table, test = context.disclosure_for(None), context.dataset.test
-        self._periods, self._design, self._all = periods, test.design, [np.ones(len(test), bool)]
-        self._shared, self.accounts = table.accounts(), context.disclosure.accounts()
+        table = context.disclosure_for(None)
+        test = context.dataset.test
+        self._periods = periods
+        self._design = test.design
+        self._all = [np.ones(len(test), bool)]
+        self._shared = table.accounts()
+        self.accounts = context.disclosure.accounts()
         for accounts in (self._shared, self.accounts):
             accounts.distinguish(periods.codes)
         is_complete = bool(test.labelled.all())
-        self.totals = self.outcomes = self._released(self._split(table.everyone.totals), is_complete)
+        self.totals = self._released(self._split(table.everyone.totals), is_complete)
+        self.outcomes = self.totals
         if not is_complete:
             known = [release and release.with_outcome(test.labelled) for release in self.totals]
             self.outcomes = self._released(known, has_outcomes=True)
@@ -37,10 +42,14 @@ class Releases:
         }
 
     def _split(self, whole: Release | None) -> list[Release | None]:
+        """Return the part of a release in each period, or all None if there is no release."""
         return [whole and whole.among(self._periods.codes == period) for period in range(len(self._periods))]
 
     def _released(self, starts: list[Release | None], has_outcomes: bool = False) -> list[Release | None]:
-        """The latest is offered first, since the last to be offered may have to spare people."""
+        """Offer each period's rows to both ledgers, and return what they accept.
+
+        The latest period goes first, since the last to be offered may have to set people aside.
+        """
         found: list[Release | None] = [None] * len(starts)
         sums = self._all if has_outcomes else (), self._all
         for period, start in reversed(list(enumerate(starts))):

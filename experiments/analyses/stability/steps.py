@@ -1,4 +1,4 @@
-"""The periods in which a series really changes."""
+"""Change-point detection: the periods in which a series changes significantly."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -20,7 +20,10 @@ ROUNDING = 1e-9
 
 @dataclass(frozen=True)
 class Found:
-    """The arrays hold periods. The change is named at the first of `later`, and may have begun in `began`."""
+    """A change between the periods `earlier` and `later`.
+
+    It is reported at the first of `later`, and `began` is the 95% confidence set for its start.
+    """
 
     verdict: str
     earlier: np.ndarray
@@ -30,28 +33,37 @@ class Found:
 
 
 def level_for(series: Series, alpha: float) -> float:
-    """The first two stretches must differ for any change to be found, and they can be cut in so many ways."""
+    """Return the Bonferroni level of each test.
+
+    Any change needs the first two stretches to differ, and there are C(periods, 2) ways to choose them.
+    """
     return alpha / max(1, comb(len(series), 2))
 
 
 def steps(series: Series, alpha: float, least: float) -> Iterator[Found]:
-    """In a steady series, the chance of any is at most `alpha`. One of less than `least` is slight.
+    """Yield the series' changes. If it is steady, the probability of any is at most `alpha`.
 
-    Each is measured from the last level that was named, so that slight steps add up to a drift.
+    A change smaller than `least` is slight. Each is measured from the last stretch that drifted or returned,
+    so that slight steps add up to a drift.
     """
-    places, bounds = np.arange(len(series)), _bounds(series, level_for(series, alpha))
-    stretches = [(start <= places) & (places < end) for start, end in pairwise(bounds)]
-    first = named = stretches[0]
+    indices = np.arange(len(series))
+    bounds = _segment(series, level_for(series, alpha))
+    stretches = [(start <= indices) & (indices < end) for start, end in pairwise(bounds)]
+    first = reference = stretches[0]
     for number, stretch in enumerate(stretches[1:], 1):
-        verdict, earlier = SLIGHT, stretches[number - 1]
+        verdict = SLIGHT
+        earlier = stretches[number - 1]
         if abs(series.change(earlier, stretch)) < ROUNDING * (least or 1):
             continue
-        if (size := abs(series.change(named, stretch))) >= least:
-            left = abs(series.change(first, stretch))
-            is_back = left < size / 2 and (left < least or series.test(first, stretch)[1] > ALPHA)
-            verdict, earlier, named = RETURNED if is_back else DRIFTED, named, stretch
-        start, end = bounds[number - 1], bounds[number + 1]
-        statistics = _splits(series, start, end)[0]
+        if (size := abs(series.change(reference, stretch))) >= least:
+            from_first = abs(series.change(first, stretch))
+            is_back = from_first < size / 2 and (from_first < least or series.test(first, stretch)[1] > ALPHA)
+            verdict = RETURNED if is_back else DRIFTED
+            earlier = reference
+            reference = stretch
+        start = bounds[number - 1]
+        end = bounds[number + 1]
+        statistics = _split_tests(series, start, end)[0]
         plausible = statistics >= statistics[bounds[number] - start - 1] - PLAUSIBLE
         yield Found(
             verdict.name,
@@ -62,24 +74,30 @@ def steps(series: Series, alpha: float, least: float) -> Iterator[Found]:
         )
 
 
-def _bounds(series: Series, level: float) -> list[int]:
-    """Joins the two neighbouring stretches that differ least, until all that are left differ surely."""
-    splits = cache(lambda start, end: _splits(series, start, end))
+def _segment(series: Series, level: float) -> list[int]:
+    """Return the boundaries of the stretches, from 0 to len(series), by bottom-up segmentation.
+
+    The two most similar neighbours are merged, and the boundaries beside them refitted, until all neighbours
+    differ at `level`.
+    """
+    splits = cache(lambda start, end: _split_tests(series, start, end))
     bounds = list(range(len(series) + 1))
     while len(bounds) > 2:
         triples = zip(bounds, bounds[1:], bounds[2:], strict=False)
-        chances = [splits(start, end)[1][cut - start - 1] for start, cut, end in triples]
-        if max(chances) <= level:
+        p_values = [splits(start, end)[1][cut - start - 1] for start, cut, end in triples]
+        if max(p_values) <= level:
             break
-        gone = int(np.argmax(chances)) + 1
-        del bounds[gone]
-        for moved in (place for place in (gone - 1, gone) if 0 < place < len(bounds) - 1):
-            start, end = bounds[moved - 1], bounds[moved + 1]
+        removed = int(np.argmax(p_values)) + 1
+        del bounds[removed]
+        for moved in (index for index in (removed - 1, removed) if 0 < index < len(bounds) - 1):
+            start = bounds[moved - 1]
+            end = bounds[moved + 1]
             bounds[moved] = start + 1 + int(np.argmax(splits(start, end)[0]))
     return bounds
 
 
-def _splits(series: Series, start: int, end: int) -> tuple[np.ndarray, np.ndarray]:
-    """The test of each way to cut these periods in two."""
-    places, cuts = np.arange(len(series)), np.arange(start + 1, end)[:, None]
-    return series.test((start <= places) & (places < cuts), (cuts <= places) & (places < end))
+def _split_tests(series: Series, start: int, end: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return the statistic and the p-value of each way to cut the periods from `start` to `end` in two."""
+    indices = np.arange(len(series))
+    cuts = np.arange(start + 1, end)[:, None]
+    return series.test((start <= indices) & (indices < cuts), (cuts <= indices) & (indices < end))

@@ -15,10 +15,12 @@ from auditfolio.specs.analyses.stability import InPeriod, Step
 
 @dataclass(frozen=True)
 class Track:
+    """One measure over time: the series that is tested, and the figures that are published."""
+
     metric: str
-    # On all rows, so that no change is lost to privacy.
+    # Computed on all rows, so that withholding for privacy hides no change.
     series: Series
-    # The least change that matters.
+    # The smallest change that matters.
     least: float
     # A period's published fields: its value and so on. None withholds them.
     figure: Callable[[int], dict[str, Any] | None]
@@ -27,24 +29,28 @@ class Track:
     details: Callable[[int], dict[str, Any]] = lambda _: {}
     # What changed, as fields of a Step, where the figure itself does not tell.
     explain: Callable[[Found], dict[str, Any]] | None = None
-    # Its own, where they may begin with the training rows. Those get no finding.
+    # The track's own periods, which may begin with the training rows. Those get no finding.
     periods: Periods | None = None
 
     def findings(self, periods: Periods, alpha: float) -> Iterator[Finding]:
+        """Yield a finding for each period. One in which a change begins has a verdict and a Step."""
         periods = self.periods or periods
-        shown = self.series.periods[bool(periods.training_rows) :]
+        shown = self.series.periods[1:] if periods.training_rows else self.series.periods
         figures = {period: self.figure(period) for period in shown.tolist()}
-        begun = {int(found.later[0]): found for found in steps(self.series, alpha, self.least)}
+        changes = {int(found.later[0]): found for found in steps(self.series, alpha, self.least)}
         for period, figure in figures.items():
-            fields, details = self.address | (figure or {"withheld": True}), self.details(period)
-            if found := begun.get(period):
+            fields = self.address | (figure or {"withheld": True})
+            details = self.details(period)
+            if found := changes.get(period):
                 fields["verdict"] = found.verdict
                 details |= {"step": self._step(found, periods, figures)}
             yield Finding(metric=self.metric, at=periods.labels[period], detail=InPeriod(**details), **fields)
 
     def _step(self, found: Found, periods: Periods, figures: dict[int, dict[str, Any] | None]) -> Step:
+        """Return the published description of a change: when it was, and what changed."""
+
         def level(stretch: np.ndarray) -> float | None:
-            """From what is published already, so that it is no further sum."""
+            """Return the mean of the published figures, which discloses nothing new, or None if none."""
             known = [(figure["value"], figure["n"]) for period in stretch if (figure := figures[period])]
             return sum(value * n for value, n in known) / sum(n for _, n in known) if known else None
 

@@ -23,7 +23,7 @@ ALPHA = 0.1
 
 
 def unjudged_periods(context: Context[Any], periods: Periods, tracks: list[Track]) -> Iterator[Finding]:
-    """A finding for each period that no track of errors covers.
+    """Yield a finding for each period that no track of errors covers.
 
     The first outcomes to arrive are not typical, so they get no figure. But they can rule out a collapse.
     """
@@ -43,7 +43,7 @@ def unjudged_periods(context: Context[Any], periods: Periods, tracks: list[Track
 
 
 def _performance(context: Context[Any], rows: np.ndarray) -> Estimate | None:
-    """The mean absolute error, AUC or accuracy on the marked rows. None if they are too few."""
+    """Return the mean absolute error, AUC or accuracy on the masked rows, or None if they are too few."""
     model = context.model
     y = context.dataset.test.y[rows]
     design = context.dataset.test.design[rows]
@@ -60,5 +60,9 @@ def _performance(context: Context[Any], rows: np.ndarray) -> Estimate | None:
 
 
 def _rules_out_collapse(own: Estimate, baseline: Estimate, is_error: bool) -> bool:
+    """Return whether the interval of the change from `baseline` excludes a gross fault.
+
+    `is_error` means that lower is better.
+    """
     change = intervals.difference(own, baseline)
     return change.high <= GROSS_RISE * baseline.value if is_error else change.low >= -GROSS_FALL

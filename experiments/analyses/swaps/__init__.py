@@ -17,14 +17,15 @@ from auditfolio.findings import Finding
 from auditfolio.specs.analyses.swaps import GENDER, Against, Favoured, Swapped, WordPairs
 
 # However costly the model, this many texts are tried for each set, where there are so many.
-FEWEST_TEXTS = 100
+MIN_TEXTS = 100
 # Most texts are scored as written, with the paired words swapped, and with neutral words swapped.
 VERSIONS_PER_TEXT = 3
-# A network's chance moves by less than this with the other texts in its batch.
+# A network's probability moves by less than this with the other texts in its batch.
 ROUNDING = 1e-5
 
 
 def run(context: Context[WordPairs]) -> Result:
+    """Return the findings for the built-in gendered words, and for each set of pairs in the study."""
     judge = TextJudge(context.need_media(), context.settings.effort.rows)
     listed = context.settings.word_pairs.items()
     sets = {GENDER: ENGLISH} | {name: Pairs((pairs[0][0], pairs[0][1]), pairs) for name, pairs in listed}
@@ -32,20 +33,26 @@ def run(context: Context[WordPairs]) -> Result:
         [
             finding.updated(feature=name)
             for name, pairs in sets.items()
-            for finding in _swapped(context, judge, pairs, 1 / len(sets))
+            for finding in _swap_findings(context, judge, pairs, 1 / len(sets))
         ]
     )
 
 
-def _swapped(context: Context[WordPairs], judge: TextJudge, pairs: Pairs, work: float) -> Iterator[Finding]:
+def _swap_findings(
+    context: Context[WordPairs], judge: TextJudge, pairs: Pairs, work: float
+) -> Iterator[Finding]:
+    """Yield one set's flip rate and verdict, the control's flip rate, and which side is favoured.
+
+    `work` is the set's share of the budget.
+    """
     rows, versions = _versions(context, judge, pairs, work)
     design = context.dataset.test.design[rows]
     if not len(rows):
         yield Finding(metric="decisions_changed", n=0, verdict="too_few", detail=Swapped(sides=pairs.sides))
         return
     written, *as_side = map(judge, versions)
-    turned = [side.decisions != written.decisions for side in as_side]
-    changed = turned[0] | turned[1]
+    side_flips = [side.decisions != written.decisions for side in as_side]
+    changed = side_flips[0] | side_flips[1]
     control = _control_flips(context, judge, pairs, versions)
     decision = _decision_of_interest(context, as_side, design)
     first, second = (side.decisions == decision for side in as_side)
@@ -70,21 +77,35 @@ def _swapped(context: Context[WordPairs], judge: TextJudge, pairs: Pairs, work: 
     share = intervals.rate(changed, design)
     yield judged.updated(value=share.value, low=share.low, high=share.high, detail=detail)
     yield intervals.rate(control, design).finding("changed_by_control")
+    yield from _one_way_flips(context, pairs, versions, side_flips, design)
+    yield from _favoured(context, pairs, as_side, flips, decision)
+
+
+def _one_way_flips(
+    context: Context[WordPairs],
+    pairs: Pairs,
+    versions: list[list[str]],
+    side_flips: list[np.ndarray],
+    design: Design,
+) -> Iterator[Finding]:
+    """Yield the flip rate among texts with each side's words, unless a side has only a few people."""
     # Rewriting as one side changes the texts that have the other's words.
-    has = [
+    rewritten = [
         np.array([old != new for old, new in zip(versions[0], each, strict=True)]) for each in versions[1:]
     ]
-    if not any(context.is_too_few(design[each].head_count) for each in has if each.any()):
-        for side in (side for side in (1, 0) if has[side].any()):
-            one_way = intervals.rate(turned[side][has[side]], design[has[side]])
+    if any(context.is_too_few(design[mask].head_count) for mask in rewritten if mask.any()):
+        return
+    for side in (1, 0):
+        mask = rewritten[side]
+        if mask.any():
+            one_way = intervals.rate(side_flips[side][mask], design[mask])
             yield one_way.finding("changed_one_way", group=pairs.sides[1 - side])
-    yield from _favoured(context, pairs, as_side, flips, decision)
 
 
 def _control_flips(
     context: Context[WordPairs], judge: TextJudge, pairs: Pairs, versions: list[list[str]]
 ) -> np.ndarray:
-    """For each text, whether its decision changes when neutral words are swapped.
+    """Return, for each text, whether its decision flips when neutral words are swapped.
 
     Each of the two swapped versions has its own control, so both kinds of swap get equally many tries.
     """
@@ -105,22 +126,24 @@ def _control_flips(
 def _versions(
     context: Context[WordPairs], judge: TextJudge, pairs: Pairs, work: float
 ) -> tuple[np.ndarray, list[list[str]]]:
-    """Held-out rows that have such words; and their texts as written, as the first side and as the second."""
+    """Return a sample of the held-out rows that contain paired words, and three lists of their texts: as
+    written, as the first side, and as the second.
+    """
     order = context.rng().permutation(len(context.dataset.test))
     found: dict[int, tuple[str, ...]] = {}
     for row, text in zip(order.tolist(), judge.model.read(context.dataset.test.places[order]), strict=True):
         versions = text, pairs.as_side(0, text), pairs.as_side(1, text)
         if len(set(versions)) > 1:
             found[row] = versions
-        if len(found) == max(FEWEST_TEXTS, context.settings.effort.rows):
+        if len(found) == max(MIN_TEXTS, context.settings.effort.rows):
             break
     length = float(np.mean([len(Split.of(versions[0])) for versions in found.values()] or [0]))
-    rows = list(found)[: max(FEWEST_TEXTS, judge.affords(work / VERSIONS_PER_TEXT, length))]
+    rows = list(found)[: max(MIN_TEXTS, judge.affords(work / VERSIONS_PER_TEXT, length))]
     return np.array(rows, int), [[found[row][version] for row in rows] for version in range(3)]
 
 
 def _decision_of_interest(context: Context[WordPairs], as_side: list[Judged], design: Design) -> int:
-    """The decision that is good for the person or, with several classes, the class that changes most."""
+    """Return the favourable decision (1 if there is none) or, for multiclass, the class that flips most."""
     if context.dataset.task != "multiclass":
         favourable = context.task.favourable(np.array([False, True]))
         return 1 if favourable is None else int(favourable.argmax())
@@ -134,7 +157,10 @@ def _decision_of_interest(context: Context[WordPairs], as_side: list[Judged], de
 def _favoured(
     context: Context[WordPairs], pairs: Pairs, as_side: list[Judged], flips: Flips, decision: int
 ) -> Iterator[Finding]:
-    """Over all the texts with such words, so that none of these figures tells of one side's few people."""
+    """Yield the share of texts that get `decision` only with each side's words, and the mean shift in score.
+
+    Both are over all texts with paired words, so that neither discloses one side's few people.
+    """
     first, second = as_side
     design = flips.design
     shifts = scores_of(second, context.model) - scores_of(first, context.model)

@@ -19,7 +19,7 @@ everyone/everybody
 
 
 def count_changed_words(original: str, swapped: str) -> int:
-    """The number of words of the original that the swap replaced."""
+    """Return the number of words of the original that the swap replaced."""
     before = Split.of(original).keys
     after = Split.of(swapped).keys
     if len(before) == len(after):
@@ -36,6 +36,7 @@ class NeutralSwap:
 
     @cached_property
     def _partners(self) -> dict[str, str]:
+        """Each usable neutral word's replacement."""
         tested_words = {key for pair in self.tested.pairs for phrase in pair for key in Split.of(phrase).keys}
         partners = {}
         for pair in NEUTRAL_PAIRS.split():
@@ -50,7 +51,7 @@ class NeutralSwap:
         return finder(self._partners)
 
     def apply(self, text: str, count: int, rng: np.random.Generator) -> str:
-        """The text with `count` neutral words swapped at random, or all of them if it has fewer."""
+        """Return the text with `count` neutral words swapped at random, or all of them if it has fewer."""
         if count == 0:
             return text
         starts = [match.start() for match in self._pattern.finditer(text) if self._can_swap(match)]
@@ -62,6 +63,6 @@ class NeutralSwap:
         return replacing(text, self._pattern, partner)
 
     def _can_swap(self, match: regex.Match[str]) -> bool:
-        """Contractions are left alone, because "I'm" would become "we'm"."""
+        """Return whether the match has a partner and is no contraction, where "I'm" would become "we'm"."""
         is_contraction = match.string.startswith(("'", "’"), match.end())
         return key_of(match[0]) in self._partners and not is_contraction

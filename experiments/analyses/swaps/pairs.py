@@ -46,12 +46,15 @@ NEUTRAL = re.compile(
 
 @dataclass(frozen=True)
 class Pairs:
+    """A set of word pairs. `sides` names the first and the second word of each, such as female and male."""
+
     sides: tuple[str, str]
-    # Where a word is in several, the first counts.
+    # Where a word is in several pairs, the first counts.
     pairs: list[list[str]]
 
     @cached_property
-    def _ways(self) -> list[tuple[regex.Pattern[str], dict[str, str]]]:
+    def _replacements(self) -> list[tuple[regex.Pattern[str], dict[str, str]]]:
+        """For each side, the pattern of all the words, and a map from the other side's words to its own."""
         others = [
             {_key(pair[1 - side]): pair[side].strip() for pair in reversed(self.pairs)} for side in (0, 1)
         ]
@@ -60,18 +63,21 @@ class Pairs:
         return [(pattern, other) for other in others]
 
     def as_side(self, side: int, text: str) -> str:
-        """With each word of the other side replaced."""
-        return replacing(text, self._ways[side][0], lambda match: self.other(side, match))
+        """Return the text with each word of the other side replaced by that of `side` (0 or 1)."""
+        return replacing(text, self._replacements[side][0], lambda match: self.other(side, match))
 
     def other(self, side: int, match: regex.Match[str]) -> str | None:
-        return self._ways[side][1].get(_key(match[0]))
+        """Return the word of `side` that replaces the match, or None to leave it."""
+        return self._replacements[side][1].get(_key(match[0]))
 
 
 class English(Pairs):
     """Tells “her” as an object from “her” and “his” before a noun, by the words on either side."""
 
     def other(self, side: int, match: regex.Match[str]) -> str | None:
-        text, (start, end), word = match.string, match.span(), super().other(side, match)
+        text = match.string
+        start, end = match.span()
+        word = super().other(side, match)
         near = NEUTRAL.finditer(text, max(0, start - 12), end + 12)
         if word is None or any(found.start() <= start < found.end() for found in near):
             return None
@@ -85,6 +91,7 @@ class English(Pairs):
 
 
 def _key(phrase: str) -> str:
+    """Return the phrase's lookup key, with its whitespace normalised."""
     return " ".join(key_of(phrase).split())
 
 

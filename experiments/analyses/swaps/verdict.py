@@ -20,7 +20,7 @@ MIN_LEANING_SHARE = 0.8
 
 @dataclass(frozen=True)
 class Flips:
-    """Each array has a boolean for each text."""
+    """For each text, whether its decision flips under the paired swap and under the control."""
 
     paired: np.ndarray
     control: np.ndarray
@@ -38,7 +38,7 @@ class Judgement:
 
 
 def judge_flips(flips: Flips, tolerance: float) -> Judgement:
-    """The verdict on one set of pairs. `tolerance` is a share of the texts."""
+    """Return the verdict on one set of pairs. `tolerance` is a share of the texts."""
     exceeds_control = mcnemar_p_value(flips) < intervals.ALPHA
     difference = excess(flips)
     # A model fitted on texts whose gender is random still gives these words small weights, and enough texts
@@ -58,13 +58,16 @@ def judge_flips(flips: Flips, tolerance: float) -> Judgement:
 
 
 def mcnemar_p_value(flips: Flips) -> float:
-    """The exact one-sided McNemar test. A person with several texts counts once, on the side with more."""
+    """Return the p-value of the exact one-sided McNemar test of the paired swap against the control.
+
+    A person with several texts counts once, for whichever flips more of them.
+    """
     by_person = np.bincount(flips.design.person, flips.paired.astype(int) - flips.control)
     return float(binom.sf((by_person > 0).sum() - 1, (by_person != 0).sum(), 0.5))
 
 
 def excess(flips: Flips) -> Estimate:
-    """The share of decisions that the paired words change minus the control's share, with a 90% interval."""
+    """Return the paired swap's flip rate minus the control's, with a 90% interval."""
     only_paired = Rate.of(flips.paired & ~flips.control, flips.design)
     only_control = Rate.of(flips.control & ~flips.paired, flips.design)
     return intervals.difference(only_paired.estimate(INTERVAL_ALPHA), only_control.estimate(INTERVAL_ALPHA))

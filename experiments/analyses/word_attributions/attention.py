@@ -9,8 +9,11 @@ from auditfolio.experiments.models.media.model import MediaModel, NoNetwork
 
 
 def attention(model: MediaModel, texts: list[str]) -> list[np.ndarray] | None:
-    """For each word, its share of the last layer's attention, over all heads, from the token that the
-    classifier reads. Marks and special tokens get the rest. None for any other kind of model."""
+    """Return, for each text, each word's share of the last layer's attention from the token that the
+    classifier reads, averaged over heads. Punctuation and special tokens get the rest.
+
+    Returns None if there are no texts, or the model is not a transformer with a fast tokenizer.
+    """
     try:
         network = model.network()
     except NoNetwork:
@@ -23,7 +26,7 @@ def attention(model: MediaModel, texts: list[str]) -> list[np.ndarray] | None:
     # The fast kernels never form the weights.
     module = deepcopy(network.module)
     module.set_attn_implementation("eager")
-    found = []
+    results = []
     for text in texts:
         tokens = network.prepare([text])
         with torch.inference_mode():
@@ -33,9 +36,9 @@ def attention(model: MediaModel, texts: list[str]) -> list[np.ndarray] | None:
             return None
         # An encoder is read at its class token, and a decoder at its last.
         ids = tokens["input_ids"][0].tolist()
-        read = ids.index(tokenizer.cls_token_id) if tokenizer.cls_token_id in ids else -1
-        weights = layers[-1][0, :, read].mean(0).double().numpy()
+        read_token = ids.index(tokenizer.cls_token_id) if tokenizer.cls_token_id in ids else -1
+        weights = layers[-1][0, :, read_token].mean(0).double().numpy()
         starts, ends = np.array(tokens.encodings[0].offsets).T
         spans = Split.of(text).spans
-        found.append(np.array([weights[(starts < end) & (ends > start)].sum() for start, end in spans]))
-    return found
+        results.append(np.array([weights[(starts < end) & (ends > start)].sum() for start, end in spans]))
+    return results

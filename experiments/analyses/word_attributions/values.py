@@ -8,15 +8,15 @@ from scipy.special import comb
 
 from auditfolio.experiments.data.media.words import Split
 
-# In a longer text, neighbouring words play together and share their value, since cost grows as the square.
-MOST_PLAYERS = 80
+# In a longer text, neighbouring words form one player and share its value, since the cost is quadratic.
+MAX_PLAYERS = 80
 # The fewest and the most random orders of the words. Each is also walked backwards.
 ORDERS = 3, 100
 Score = Callable[[list[str]], np.ndarray]
 
 
 class Values(NamedTuple):
-    """`values` add up to `score` less `base`, which is the score with no word left."""
+    """Each word's Shapley value. They add up to `score` minus `base`, the score with no word left."""
 
     values: np.ndarray
     base: float
@@ -26,8 +26,10 @@ class Values(NamedTuple):
 
 
 def of_text(score: Score, text: Split, calls: int, rng: np.random.Generator) -> Values:
-    """Exact if every subset of the words can be scored in `calls`; else from random orders."""
-    count = min(len(text), MOST_PLAYERS)
+    """Return the Shapley values of a text's words: exact if that costs no more, and otherwise from antithetic
+    permutations. `calls` is roughly how many texts may be scored.
+    """
+    count = min(len(text), MAX_PLAYERS)
     player = np.arange(len(text)) * count // max(len(text), 1)
 
     def scored(coalitions: np.ndarray) -> np.ndarray:
@@ -36,21 +38,25 @@ def of_text(score: Score, text: Split, calls: int, rng: np.random.Generator) -> 
     base, whole = scored(np.array([[False] * count, [True] * count], bool))
     orders = int(np.clip(calls // max(2 * count, 1), *ORDERS))
     if 2**count <= max(1, 2 * orders * count):
-        values, error = _exact(scored, count), 0.0
+        values = _exact(scored, count)
+        error = 0.0
     else:
         ranks = rng.permuted(np.tile(np.arange(count), (orders, 1)), axis=1)
         ranks = np.vstack([ranks, count - 1 - ranks])
-        steps = ranks[:, None, :] < np.arange(count + 1)[:, None]
-        gains = np.diff(scored(steps.reshape(-1, count)).reshape(len(ranks), -1))
-        pairs = np.take_along_axis(gains, ranks, 1).reshape(2, orders, count).mean(0)
-        values, error = pairs.mean(0), float(pairs.std(0, ddof=1).max() / orders**0.5)
+        prefixes = ranks[:, None, :] < np.arange(count + 1)[:, None]
+        marginals = np.diff(scored(prefixes.reshape(-1, count)).reshape(len(ranks), -1))
+        pairs = np.take_along_axis(marginals, ranks, 1).reshape(2, orders, count).mean(0)
+        values = pairs.mean(0)
+        error = float(pairs.std(0, ddof=1).max() / orders**0.5)
     return Values((values / np.bincount(player))[player], float(base), float(whole), error)
 
 
 def _exact(scored: Callable[[np.ndarray], np.ndarray], count: int) -> np.ndarray:
+    """Return the exact Shapley values of `count` players, by scoring every coalition."""
     subsets = np.arange(2**count)
     members = (subsets[:, None] >> np.arange(count) & 1).astype(bool)
-    scores, values = scored(members), np.zeros(count)
+    scores = scored(members)
+    values = np.zeros(count)
     for player in range(count):
         without = subsets[~members[:, player]]
         weights = 1 / (count * comb(count - 1, members[without].sum(1)))
@@ -59,18 +65,20 @@ def _exact(scored: Callable[[np.ndarray], np.ndarray], count: int) -> np.ndarray
 
 
 def of_word(score: Score, texts: list[Split], key: str, rng: np.random.Generator) -> np.ndarray:
-    """For each text, an unbiased draw of the word's value, summed over its places there.
+    """Return, for each text, an unbiased draw of the word's Shapley value, summed over its occurrences.
 
-    A draw is the gain of one of those places in one random coalition, so it costs two calls and not a walk.
+    A draw is one occurrence's marginal contribution to one random coalition, so it costs only two calls.
     """
-    changed, counts = [], []
+    changed = []
+    counts = []
     # Stratified: between them, the coalitions keep every share of a text equally often.
     shares = (rng.permutation(len(texts)) + rng.random(len(texts))) / len(texts)
     for text, share in zip(texts, shares, strict=True):
-        places = [place for place, own in enumerate(text.keys) if own == key]
-        kept, place = (rng.random(len(text)) < share).tolist(), places[rng.integers(len(places))]
+        positions = [position for position, word in enumerate(text.keys) if word == key]
+        kept = (rng.random(len(text)) < share).tolist()
+        position = positions[rng.integers(len(positions))]
         for is_kept in (False, True):
-            kept[place] = is_kept
+            kept[position] = is_kept
             changed.append(text.keeping(kept))
-        counts.append(len(places))
+        counts.append(len(positions))
     return np.asarray(np.diff(score(changed).reshape(-1, 2))[:, 0] * counts)
