@@ -72,11 +72,7 @@ def distribution(column: Column, values: np.ndarray, count_step: int = ROUNDING)
     """
     known = values[~np.isnan(values)]
     if column.is_category:
-        counts = np.bincount(known.astype(int), minlength=len(column.levels))
-        bars = [Bar(label=column.levels[code], count=counts[code]) for code in column.common[:MAX_BARS]]
-        rest = len(known) - sum(bar.count for bar in bars)
-        others = RARE if len(column.common) <= MAX_BARS else "(all other values)"
-        return bars + ([Bar(label=others, count=rest)] if rest else [])
+        return _by_levels(column, known)
     if np.isnan(column.low):
         return []
     known = np.clip(known, column.low, column.high)
@@ -102,6 +98,17 @@ def distribution(column: Column, values: np.ndarray, count_step: int = ROUNDING)
         edges = np.unique(np.minimum(np.arange(start, end + width, width), column.high))
     counts = np.histogram(np.clip(known, start, end), edges)[0] if len(edges) > 1 else np.array([], int)
     return _ranges(column, edges[:-1], edges[1:], counts, count_step)
+
+
+def _by_levels(column: Column, codes: np.ndarray) -> list[Bar]:
+    """Return a bar for each of the commonest levels, and one for any other rows."""
+    counts = np.bincount(codes.astype(int), minlength=len(column.levels))
+    bars = [Bar(label=column.levels[code], count=counts[code]) for code in column.common[:MAX_BARS]]
+    rest = len(codes) - sum(bar.count for bar in bars)
+    if rest:
+        label = RARE if len(column.common) <= MAX_BARS else "(all other values)"
+        bars.append(Bar(label=label, count=rest))
+    return bars
 
 
 def _by_months(column: Column, days: np.ndarray, ends: np.ndarray, count_step: int) -> list[Bar]:

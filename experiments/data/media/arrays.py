@@ -32,13 +32,18 @@ class Slice:
 
 
 def arrays_in(path: Path) -> dict[str, np.ndarray]:
-    """By name. Arrays of Python objects are left out, since reading one would run code."""
+    """Return an .npz file's arrays by name, memory-mapped.
+
+    Raises UserError if it is damaged or too large. Empty arrays and scalars are left out, as are object
+    arrays, since reading one would run code.
+    """
     state = path.stat()
     return _mapped(path, state.st_mtime_ns, state.st_size)
 
 
 @lru_cache(maxsize=4)
 def _mapped(path: Path, *_version: int) -> dict[str, np.ndarray]:
+    """Unpack and map the arrays. `_version` only keys the cache, so that a changed file is read again."""
     try:
         with zipfile.ZipFile(path) as archive:
             members = [item for item in archive.infolist() if item.filename.endswith(".npy")]
@@ -53,7 +58,10 @@ def _mapped(path: Path, *_version: int) -> dict[str, np.ndarray]:
 
 
 def _unpacked(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> np.ndarray | None:
-    """Mapped from a temporary file that has no name, and so outlives no process."""
+    """Return one array, or None if it is empty, a scalar or of objects.
+
+    It is mapped from an unnamed temporary file, which cannot outlive the process.
+    """
     with archive.open(member) as packed, tempfile.TemporaryFile() as file:
         is_first_format = np.lib.format.read_magic(packed) == (1, 0)
         read_header = (

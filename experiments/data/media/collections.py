@@ -41,12 +41,15 @@ LABEL_NAMES = re.compile(r"|y|labels?|targets?|class(es)?|arr_1")
 
 
 def is_collection(path: Path) -> bool:
+    """Whether the path is an .npz file, or a folder that holds images."""
     return path.suffix.lower() == ".npz" or (path.is_dir() and bool(_image_files(path)))
 
 
 def read_collection(path: Path, column: str) -> pd.DataFrame:
-    """A row for each image, which is in `column`. Where the collection has parts, PART says whose row it
-    is."""
+    """Return a table with a row for each image, which is in `column`.
+
+    It has a PART column only if the collection has several parts, such as train and test.
+    """
     table = _of_folder(path) if path.is_dir() else _of_arrays(path)
     check_size(*table.shape)
     if table[PART].nunique(dropna=False) == 1:
@@ -57,11 +60,12 @@ def read_collection(path: Path, column: str) -> pd.DataFrame:
 
 
 def held_out(parts: pd.Series) -> np.ndarray:
-    """The test part, or where there is none the validation part."""
+    """Return a mask of the test part, or of the validation part if there is no test part."""
     return (parts == ("test" if (parts == "test").any() else "validation")).to_numpy()
 
 
 def _image_files(folder: Path) -> list[Path]:
+    """Return the image files at any depth, without hidden ones."""
     return [
         file
         for file in files_in(folder)
@@ -71,12 +75,13 @@ def _image_files(folder: Path) -> list[Path]:
 
 
 def _is_image(file: Path) -> bool:
-    """A DICOM file often has no suffix, or ends in the digits of its id."""
+    """Whether a file is an image, by its suffix or by its content for DICOM, which often has no suffix."""
     suffix = file.suffix.lower()
     return suffix in SUFFIXES + UNREAD_SUFFIXES or (not suffix[1:].isalpha() and is_dicom(file))
 
 
 def _of_folder(folder: Path) -> pd.DataFrame:
+    """Return the table for a folder laid out as [part/][label/]image."""
     files = _image_files(folder)
     steps = [file.relative_to(folder).parts[:-1] for file in files]
     # An unpacked archive often has one folder around everything.
@@ -98,6 +103,7 @@ def _of_folder(folder: Path) -> pd.DataFrame:
 
 
 def _of_arrays(path: Path) -> pd.DataFrame:
+    """Return the table for an .npz file, taking each array's part and role from its name."""
     by_part: dict[str | None, dict[str, str]] = {}
     arrays = arrays_in(path)
     for name in arrays:
@@ -122,8 +128,11 @@ def _of_arrays(path: Path) -> pd.DataFrame:
 
 
 def _stack_among(arrays: dict[str, np.ndarray], names: dict[str, str]) -> str | None:
-    """The name of one part's images. `names` maps what an array holds, such as `labels`, to its whole name,
-    such as `train_labels`."""
+    """Return the name of one part's array of images, or None.
+
+    Raises UserError if several could be it. `names` maps an array's role, such as `labels`, to its whole
+    name, such as `train_labels`.
+    """
     stacks = [what for what, name in names.items() if arrays[name].ndim in (3, 4)]
     stacks = [what for what in stacks if re.fullmatch(r"x|im(age|g)s?|data", what)] or stacks
     if len(stacks) > 1:
@@ -132,7 +141,7 @@ def _stack_among(arrays: dict[str, np.ndarray], names: dict[str, str]) -> str | 
 
 
 def _columns(arrays: dict[str, np.ndarray], names: dict[str, str], stack: str) -> dict[str, list[Any]]:
-    """The labels, and each other array that has a value for each image."""
+    """Return table columns for the labels, and for each other array with a value per image in `stack`."""
     count = len(arrays[stack])
     labels = [what for what, name in names.items() if LABEL_NAMES.fullmatch(what) and name != stack]
     label = next((what for what in labels if len(arrays[names[what]]) == count), None)

@@ -1,4 +1,4 @@
-"""A column of images. Only where each lies is held, so memory does not grow with their number."""
+"""A column of images, held as references and decoded on demand to save memory."""
 
 import hashlib
 import os
@@ -30,18 +30,18 @@ from auditfolio.experiments.data.media.rendering import Background, Profile, Ren
 from auditfolio.schema import resolved
 
 T = TypeVar("T")
-# They are checked this many at a time.
+# Images are checked this many at a time.
 CHUNK = 64
 
 
 @dataclass(frozen=True)
 class Images:
-    """One for each row in use, by its place."""
+    """The image of each row in use, indexed by `Rows.places`."""
 
     column: str
     sources: tuple[Source, ...] = field(repr=False)
     shapes: tuple[Shape, ...] = field(repr=False)
-    # Of each one's pixels.
+    # The digest of each image's pixels.
     digests: tuple[bytes, ...] = field(repr=False)
     # The height and width that the study sets.
     size: tuple[int, int] | None = None
@@ -56,12 +56,13 @@ class Images:
         window: tuple[float, float] | None = None,
         background: Background | None = None,
     ) -> "Images":
-        """Each is decoded once here, so that a fault is found, and named, before any work is done."""
-        rows, sources = cells.index.tolist(), _with_one_scale(cells)
+        """Return the cells' images, decoding each once so that a bad one raises UserError before any work."""
+        rows = cells.index.tolist()
+        sources = _with_one_scale(cells)
 
         def examine(start: int) -> list[tuple[Shape, bytes, Profile]]:
             return [
-                _examine(sources[place], rows[place]) for place in range(start, min(start + CHUNK, len(rows)))
+                _examine(sources[index], rows[index]) for index in range(start, min(start + CHUNK, len(rows)))
             ]
 
         pool = ThreadPoolExecutor(4)
@@ -77,50 +78,52 @@ class Images:
 
     @property
     def copies(self) -> np.ndarray:
-        """Equal for rows that are copies of one another."""
+        """A code for each row, shared by images with identical pixels."""
         return np.asarray(pd.factorize(pd.Series(self.digests, dtype=object))[0])
 
     @property
     def digest(self) -> str:
-        """Changes with the pixels, and with how they are read."""
+        """A SHA-256 of the pixels, the study's size and the rendering."""
         return hashlib.sha256(repr((self.pixel_digest, self.size, self.rendering)).encode()).hexdigest()
 
     @property
     def pixel_digest(self) -> str:
+        """A SHA-256 of the decoded pixels alone."""
         return hashlib.sha256(b"".join(self.digests)).hexdigest()
 
     @property
     def sizes(self) -> Counter[tuple[int, int]]:
-        """How many have each height and width."""
+        """The number of images with each (height, width)."""
         return Counter((shape.height, shape.width) for shape in self.shapes)
 
     @property
     def shape(self) -> Shape:
-        """In colour if any is; at the study's size, or else the commonest."""
+        """The common shape: in colour if any image is, and at the study's size or else the commonest."""
         height, width = self.size or self.sizes.most_common(1)[0][0]
         return Shape(max(shape.channels for shape in self.shapes), height, width)
 
     def take(self, places: np.ndarray) -> "Images":
+        """Return the Images at these indices."""
         sources, shapes, digests = (
-            tuple(values[place] for place in places.tolist())
+            tuple(values[index] for index in places.tolist())
             for values in (self.sources, self.shapes, self.digests)
         )
         return replace(self, sources=sources, shapes=shapes, digests=digests)
 
     def decoded(self, place: int) -> np.ndarray:
-        """H × W × C: bytes, or floats from 0 to 1."""
+        """Return one rendered image at its own size, as H × W × C bytes or floats from 0 to 1."""
         return self.rendering(decode(self.sources[place]))
 
     def read(self, places: np.ndarray, shape: Shape) -> np.ndarray:
-        """N × C × H × W, from 0 to 1."""
+        """Return the images at these indices resized to `shape`, as N × C × H × W floats from 0 to 1."""
         images = np.empty((len(places), *shape), np.float32)
-        for image, place in zip(images, places.tolist(), strict=True):
-            image[:] = fitted(self.decoded(place), shape)
+        for image, index in zip(images, places.tolist(), strict=True):
+            image[:] = fitted(self.decoded(index), shape)
         return images
 
 
 def located(cells: pd.Series, folder: Path) -> pd.Series:
-    """With each path made whole. It may have been typed on Windows."""
+    """Return the cells with each path made absolute against `folder`. Windows separators are accepted."""
 
     def locate(cell: Any) -> Any:
         # As Hugging Face's datasets hold an image.
@@ -138,7 +141,10 @@ def located(cells: pd.Series, folder: Path) -> pd.Series:
 
 
 def _with_one_scale(cells: pd.Series) -> tuple[Source, ...]:
-    """An array does not say what stands for white, and a dark one does not show it. All together do."""
+    """Return the cells as sources, with one white level for all arrays.
+
+    It comes from the brightest array, since a dark one does not show its scale.
+    """
     arrays = {
         row: cell for row, cell in cells.items() if isinstance(cell, np.ndarray) and cell.dtype != np.uint8
     }
@@ -149,6 +155,7 @@ def _with_one_scale(cells: pd.Series) -> tuple[Source, ...]:
 
 
 def _in_row(row: object, measure: Callable[[np.ndarray], T], pixels: np.ndarray) -> T:
+    """Return `measure(pixels)`, adding the row to the message of any UserError."""
     try:
         return measure(pixels)
     except UserError as error:
@@ -156,7 +163,7 @@ def _in_row(row: object, measure: Callable[[np.ndarray], T], pixels: np.ndarray)
 
 
 def _examine(source: Any, row: int) -> tuple[Shape, bytes, Profile]:
-    """Its shape, the digest of its pixels, and what it shows about how to render them."""
+    """Decode an image and return its shape, digest and Profile. Raises UserError if it cannot be read."""
     if not isinstance(source, Source):
         raise UserError(f"image: row {row} holds no image. Give it a path or an array, or remove the row.")
     name = f"{quote_cells(source)} (row {row})" if isinstance(source, Path | Slice) else f"in row {row}"

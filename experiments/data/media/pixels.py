@@ -61,6 +61,7 @@ class Decoded(NamedTuple):
 
 
 def decode(source: Source) -> Decoded:
+    """Decode an image from any source, without scaling its size or applying a Rendering."""
     if isinstance(source, Slice):
         return _from_array(source.pixels(), source.white)
     if isinstance(source, Held):
@@ -79,7 +80,10 @@ def is_dicom(source: Path | bytes) -> bool:
 
 
 def brightest(pixels: np.ndarray) -> float:
-    """The highest value; or that of a 16-bit image, for integers that are negative in places."""
+    """Return the highest pixel value, or DEEP_WHITE if some integer is negative.
+
+    Raises UserError for other values outside 0 to 65,535.
+    """
     if not pixels.size:
         return 0
     low, high = (pixels.min(), pixels.max()) if pixels.dtype.kind in "fiub" else (math.nan, math.nan)
@@ -94,7 +98,10 @@ def brightest(pixels: np.ndarray) -> float:
 
 
 def white_of(pixels: np.ndarray) -> int:
-    """The value of a full pixel. Only bytes state theirs; the others show it by their range."""
+    """Return the value of white: 255 for bytes, or else the least of 1, 255 and 65,535 that fits.
+
+    Raises UserError if the range suits none.
+    """
     if pixels.dtype == np.uint8:
         return 255
     if 1 + ROUNDING < (high := brightest(pixels)) < 2:
@@ -106,6 +113,7 @@ def white_of(pixels: np.ndarray) -> int:
 
 
 def _opened(source: Path | bytes) -> ImageFile.ImageFile:
+    """Open an image with PIL, allowing only FORMATS. Raises UserError for DICOM."""
     Image.init()
     formats = [name for name in FORMATS if name in Image.OPEN]
     try:
@@ -117,6 +125,7 @@ def _opened(source: Path | bytes) -> ImageFile.ImageFile:
 
 
 def _from_picture(picture: Image.Image) -> Decoded:
+    """Decode a PIL image, rotated by its EXIF orientation."""
     _check_size(*picture.size)
     # PIL inverts such a TIFF only if it has at most 8 bits.
     is_inverted = getattr(picture, "tag_v2", {}).get(PHOTOMETRIC_TAG) == WHITE_IS_ZERO
@@ -134,6 +143,7 @@ def _from_picture(picture: Image.Image) -> Decoded:
 
 
 def _is_deep_colour(picture: ImageFile.ImageFile) -> bool:
+    """Whether a colour image has 16 bits per channel, which PIL would cut to 8."""
     has_deep_samples = 16 in getattr(picture, "tag_v2", {}).get(BITS_TAG, ())
     has_deep_layout = any(";16" in _raw_mode(tile.args) for tile in picture.tile)
     return picture.mode.startswith("RGB") and (has_deep_samples or has_deep_layout)
@@ -146,7 +156,10 @@ def _raw_mode(arguments: Any) -> str:
 
 
 def _from_deep_colour(source: Path | bytes) -> Decoded:
-    """PIL keeps the high byte of each 16-bit sample. Told the opposite byte order, it keeps the low one."""
+    """Decode a 16-bit colour image in two passes.
+
+    PIL keeps only the high byte of each sample, but keeps the low one when told the opposite byte order.
+    """
 
     def layers(swap_bytes: bool) -> np.ndarray:
         with _opened(source) as picture:
@@ -161,6 +174,7 @@ def _from_deep_colour(source: Path | bytes) -> Decoded:
 
 
 def _with_swapped_bytes(arguments: Any) -> Any:
+    """Return a PIL decoder's arguments with the opposite byte order."""
     channels, _, order = _raw_mode(arguments).partition(";16")
     if channels not in ("RGB", "RGBA", "RGBX"):
         raise UserError(DEEP_COLOUR_ADVICE)
@@ -170,6 +184,7 @@ def _with_swapped_bytes(arguments: Any) -> Any:
 
 
 def _from_array(pixels: np.ndarray, white: int) -> Decoded:
+    """Decode an H × W, H × W × C or C × H × W array. Raises UserError for any other shape."""
     if pixels.ndim == 3 and pixels.shape[2] not in (1, 3, 4) and pixels.shape[0] in (1, 3, 4):
         pixels = pixels.transpose(1, 2, 0)
     if not pixels.size or not (pixels.ndim == 2 or (pixels.ndim == 3 and pixels.shape[2] in (1, 3, 4))):
@@ -188,6 +203,7 @@ def _from_array(pixels: np.ndarray, white: int) -> Decoded:
 
 
 def _opacity(alpha: np.ndarray, white: int) -> np.ndarray | None:
+    """Return an alpha channel scaled from 0 to 1, or None if every pixel is opaque."""
     return (alpha / white).astype(np.float32) if alpha.min() < white else None
 
 

@@ -33,6 +33,8 @@ class Profile(NamedTuple):
 
 @dataclass(frozen=True)
 class Rendering:
+    """How every image of a set is scaled from black to white, and what lies behind its transparency."""
+
     # The levels of a deep image that become black and white.
     window: tuple[float, float] = (0, DEEP_WHITE)
     # What lies behind transparent pixels. With "ignored", the alpha channel is dropped.
@@ -48,7 +50,10 @@ class Rendering:
         window: tuple[float, float] | None,
         background: Background | None,
     ) -> Self:
-        """The other arguments are the study's settings, each None if it is not set."""
+        """Return the rendering for a set of images, guessing each of the study's settings that is None.
+
+        Raises UserError if `bits` or `window` is set but no image has more than 8 bits.
+        """
         guesses = []
         ranges = [profile.levels for profile in profiles if profile.levels]
         if (bits or window) and not ranges:
@@ -60,7 +65,8 @@ class Rendering:
             window = (0, 2**bits - 1)
         elif ranges and not window:
             window, guess = _guess_window(min(low for low, _ in ranges), max(high for _, high in ranges))
-            guesses += [guess] if guess else []
+            if guess:
+                guesses.append(guess)
         needed = [profile.background for profile in profiles if profile.background]
         if not background and needed and len(needed) >= MIN_SHARE_OF_IMAGES * len(profiles):
             background = max(sorted(set(needed)), key=needed.count)
@@ -104,7 +110,7 @@ class Rendering:
             raise UserError(f"{doubt}. {cure}.")
 
     def __call__(self, image: Decoded) -> np.ndarray:
-        """H × W × C, with 1 or 3 channels: bytes, or floats from 0 to 1 where the source has finer steps."""
+        """Return H × W × C pixels with 1 or 3 channels: bytes, or floats from 0 to 1 for finer sources."""
         pixels = image.pixels
         if image.is_deep:
             low, high = self.window
@@ -120,7 +126,7 @@ class Rendering:
 
 
 def _guess_window(lowest: float, highest: float) -> tuple[tuple[float, float], str | None]:
-    """The window of a set with these levels, and the setting that would confirm it if it is a guess."""
+    """Return the window for these levels, and the setting that would confirm it; None if it is no guess."""
     if lowest < 0 or highest > DEEP_WHITE:
         highest = max(highest, lowest + 1)
         return (lowest, highest), f"window: [{lowest:.0f}, {highest:.0f}]"
@@ -129,15 +135,21 @@ def _guess_window(lowest: float, highest: float) -> tuple[tuple[float, float], s
 
 
 def _needed_background(image: Decoded) -> Background | None:
+    """Return the background that an image needs if dropping its alpha channel would hide it, or None."""
     if image.opacity is None:
         return None
     opacity = image.opacity[..., 0]
     is_visible = opacity > opacity.max() / 2
     if is_visible.all() or not is_visible.any():
         return None
-    white = DEEP_WHITE if image.is_deep else 255 if image.pixels.dtype == np.uint8 else 1
-    ground = image.pixels[np.unravel_index(opacity.argmin(), opacity.shape)] / white
-    is_hidden = (np.abs(image.pixels[is_visible] / white - ground) < 0.02).all(1)
+    if image.is_deep:
+        white = DEEP_WHITE
+    elif image.pixels.dtype == np.uint8:
+        white = 255
+    else:
+        white = 1
+    transparent_colour = image.pixels[np.unravel_index(opacity.argmin(), opacity.shape)] / white
+    is_hidden = (np.abs(image.pixels[is_visible] / white - transparent_colour) < 0.02).all(1)
     if is_hidden.mean() < MIN_HIDDEN_SHARE:
         return None
-    return "white" if ground.mean() < 0.5 else "black"
+    return "white" if transparent_colour.mean() < 0.5 else "black"

@@ -16,14 +16,17 @@ SHORTEST_COPY = 30
 
 @dataclass(frozen=True)
 class Texts:
-    """One for each row in use, by its place."""
+    """The text of each row in use, indexed by `Rows.places`."""
 
     column: str
     texts: tuple[str, ...]
 
     @classmethod
     def of(cls, cells: pd.Series) -> "Texts":
-        """Each stays as written, since a model may tell apart what our tidying would not."""
+        """Return the cells' texts untidied, since a model may tell apart what tidying would not.
+
+        A missing cell is an empty text. Raises UserError if a text is too long.
+        """
         texts = tuple(
             cell if isinstance(cell, str) else as_text(cell) for cell in cells.astype(object).fillna("")
         )
@@ -37,20 +40,24 @@ class Texts:
 
     @property
     def is_empty(self) -> np.ndarray:
+        """A mask of the texts that are blank."""
         return np.array([not text.strip() for text in self.texts], bool)
 
     @property
     def copies(self) -> np.ndarray:
-        """Equal for rows that are copies of one another."""
-        known = [text if len(text) >= SHORTEST_COPY else place for place, text in enumerate(self.texts)]
-        return np.asarray(pd.factorize(pd.Series(known, dtype=object))[0])
+        """A code for each row, shared by duplicates of at least SHORTEST_COPY characters."""
+        keys = [text if len(text) >= SHORTEST_COPY else index for index, text in enumerate(self.texts)]
+        return np.asarray(pd.factorize(pd.Series(keys, dtype=object))[0])
 
     @property
     def digest(self) -> str:
+        """The SHA-256 of all texts, in order."""
         return hashlib.sha256("\0".join(self.texts).encode(errors="surrogatepass")).hexdigest()
 
     def take(self, places: np.ndarray) -> "Texts":
+        """Return the Texts at these indices."""
         return Texts(self.column, tuple(self.read(places)))
 
     def read(self, places: np.ndarray) -> list[str]:
+        """Return the strings at these indices."""
         return [self.texts[place] for place in places.tolist()]

@@ -1,4 +1,4 @@
-"""The one way in which a text is split into words, and in which words are removed, inserted and replaced."""
+"""Tokenise a text into words, and remove, insert and replace words."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -25,13 +25,13 @@ SPARE_SPACE = regex.compile(r"^ +| (?=[ .,;:!?]|$)")
 
 
 def key_of(word: str) -> str:
-    """Equal for the spellings of one word."""
+    """Return a word's comparison key: in lower case, with a straight apostrophe."""
     return word.lower().replace("’", "'")
 
 
 @dataclass(frozen=True)
 class Split:
-    """A text's words, and the gaps before, between and after them."""
+    """A tokenised text. `gaps` holds the separators before, between and after the `words`."""
 
     words: list[str]
     gaps: list[str]
@@ -46,6 +46,7 @@ class Split:
 
     @cached_property
     def keys(self) -> list[str]:
+        """Each word's comparison key."""
         return list(map(key_of, self.words))
 
     @property
@@ -54,31 +55,37 @@ class Split:
         return [match.span() for match in WORD.finditer(self._joined(self.words))]
 
     def keeping(self, kept: Iterable[bool]) -> str:
-        """With only the marked words. Punctuation stays."""
+        """Return the text with only the words that the mask `kept` marks. Punctuation stays."""
         words = [word if is_kept else "" for word, is_kept in zip(self.words, kept, strict=True)]
         return self._joined(words) if all(words) else SPARE_SPACE.sub("", self._joined(words))
 
     def without(self, key: str) -> str:
+        """Return the text without any word whose key is `key`."""
         return self.keeping(own != key for own in self.keys)
 
     def inserting(self, word: str, place: int) -> str:
-        """Before the word at this place; past the last, at the end."""
+        """Return the text with `word` before the word at index `place`, or at the end if there is none."""
         if place >= len(self):
             return f"{self._joined(self.words)} {word}"
-        space = " " * bool(place and not self.gaps[place])
+        space = " " if place and not self.gaps[place] else ""
         return self._joined(
             [*self.words[:place], f"{space}{word} {self.words[place]}", *self.words[place + 1 :]]
         )
 
     def opening(self, count: int) -> "Split":
+        """Return the first `count` words."""
         return self if count >= len(self) else Split(self.words[:count], [*self.gaps[:count], ""])
 
     def _joined(self, words: list[str]) -> str:
+        """Return the text with `words` in place of its own."""
         return "".join([gap + word for gap, word in zip(self.gaps, words, strict=False)]) + self.gaps[-1]
 
 
 def finder(phrases: Iterable[str]) -> regex.Pattern[str]:
-    """Matches each as whole words, in any case, and also before an apostrophe, as in “he's”."""
+    """Return a pattern for any of the phrases as whole words, in any letter case.
+
+    It also matches before an apostrophe, as in “he's”.
+    """
     longest_first = sorted(phrases, key=lambda phrase: (-len(phrase), phrase))
     bodies = (r"\s+".join(map(regex.escape, phrase.split())).replace("'", "['’]") for phrase in longest_first)
     edge = f"(?!(?<={IN_WORD}){IN_WORD})"
@@ -86,14 +93,20 @@ def finder(phrases: Iterable[str]) -> regex.Pattern[str]:
 
 
 def replacing(text: str, pattern: regex.Pattern[str], other: Callable[[regex.Match[str]], str | None]) -> str:
-    """Each match gives way to what `other` returns, in the match's letter case. None leaves it."""
+    """Replace each match by what `other` returns, in the match's letter case.
+
+    None leaves the match as it is.
+    """
 
     def cased(match: regex.Match[str]) -> str:
-        old, new = match[0], other(match)
+        old = match[0]
+        new = other(match)
         if new is None:
             return old
         if old.isupper() and len(old) > 1:
             return new.upper()
-        return new.lower() if old.islower() else new[0].upper() + new[1:] if old[0].isupper() else new
+        if old.islower():
+            return new.lower()
+        return new[0].upper() + new[1:] if old[0].isupper() else new
 
     return pattern.sub(cased, text)

@@ -80,7 +80,7 @@ class Cells:
         return _spread(texts, codes, self.table.index)
 
     def loosely_typed(self) -> pd.DataFrame:
-        """Return the table for a `prepare` function: numbers or dates where a whole column parses, else text."""
+        """Return the table for `prepare`: numbers or dates where a whole column parses, else text."""
         columns = {}
         for name in self.table:
             if name == self.domain.media_column:

@@ -109,6 +109,7 @@ def are_phone_numbers(values: Sequence[str], heading: Sequence[str], declared_nu
 
 
 def _share(test: Callable[[str], object], values: Sequence[str]) -> float:
+    """Return the share of `values` that pass `test`, or 0 if there are none."""
     return sum(bool(test(value)) for value in values) / max(len(values), 1)
 
 
@@ -148,6 +149,7 @@ def _digits(text: str) -> str:
 
 
 def _has_phone_shape(text: str) -> bool:
+    """Return whether the text has a phone number's characters and length, and is no date or other code."""
     if not _PHONE_SHAPE.fullmatch(text) or _OTHER_CODES.fullmatch(text):
         return False
     return MIN_PHONE_DIGITS <= len(_digits(text)) <= MAX_PHONE_DIGITS
@@ -167,6 +169,7 @@ def _is_written_as_phone_number(text: str) -> bool:
 
 
 def _is_possible(text: str) -> bool:
+    """Return whether an international number has a possible length for its country."""
     import phonenumbers
 
     try:
@@ -198,6 +201,7 @@ def _are_assigned(numbers: list[str]) -> bool:
 
 
 def _nearly_all_valid(numbers: list[str], country: str | None, mobile_only: bool) -> bool:
+    """Return whether MIN_SHARE_ASSIGNED of the numbers are valid in `country`; None means international."""
     import phonenumbers
 
     mobile = (phonenumbers.PhoneNumberType.MOBILE, phonenumbers.PhoneNumberType.FIXED_LINE_OR_MOBILE)

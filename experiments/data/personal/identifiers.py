@@ -31,7 +31,8 @@ _MORE_ROLES = (
     "|medecin|responsable|nombre|apellidos?|medico|asesor|cliente|nome|cognome|naam|voornaam|achternaam"
 )
 _ROLE = re.compile(f"{_SUBJECTS}|{_OTHERS}|{_MORE_ROLES}")
-_SUBJECT, _PERSON = re.compile(_SUBJECTS), re.compile(f"{_SUBJECTS}|{_OTHERS}")
+_SUBJECT = re.compile(_SUBJECTS)
+_PERSON = re.compile(f"{_SUBJECTS}|{_OTHERS}")
 _FULL_NAME = r"[A-ZÀ-Þ][\w'’.-]*,?( [\w'’.()-]+){0,3} [A-ZÀ-Þ(][\w'’.()-]*"
 _TITLE = r"\b(?:Mr|Mrs|Ms|Miss|Dr|Prof)\b\.? [A-ZÀ-Þ]"
 _ID = {"id", "uuid", "guid", "rownames", "rowid", "idx", "nbr", "pid", "uid", "eid"}
@@ -74,6 +75,7 @@ def how_to_overrule(name: str) -> str:
 
 
 def names_an_id(name: str) -> bool:
+    """Whether a column name suggests an id of anything, such as `order_id` or `account_no`."""
     words = words_in(name)
     return bool(set(words) & (_ID | _PERSONAL_ID) or set(words[-1:]) & _NUMBERED)
 
@@ -105,6 +107,7 @@ def why_personal(name: str, typed: pd.Series, cells: Cells) -> Personal | None:
 
 
 def _why_categories_are_personal(heading: list[str], typed: pd.Series) -> Personal | None:
+    """Return the kind of personal data that a categorical's values look like, or None."""
     values = _commonest_levels(typed)
     if are_emails(values):
         return Personal.EMAILS
@@ -144,8 +147,13 @@ def _is_role(heading: list[str]) -> bool:
 
 
 def _is_identifier(name: str, typed: pd.Series, declared_number: bool) -> bool:
-    """Judge by the name and the number of values. `type: number` overrules the values, but never the name."""
-    words, known = words_in(name), typed.dropna()
+    """Return whether a column is an id, going by its name and its distinct values.
+
+    `declared_number` (the study's `type: number`) overrules the evidence of the values, but never of the
+    name.
+    """
+    words = words_in(name)
+    known = typed.dropna()
     distinct = known.nunique()
     if isinstance(typed.dtype, pd.CategoricalDtype):
         many = distinct > max(MIN_IDS, len(known) / 20)

@@ -140,7 +140,10 @@ def _lists(provider: str, attribute_pattern: str) -> Iterator[Any]:
 
 
 def _normalised(lists: Iterable[Iterable[Any]]) -> frozenset[str]:
-    """An entry is a text, or a tuple of spellings such as a canton's code and its name."""
+    """Return all the lists' entries, normalised.
+
+    An entry is a text, or a tuple of spellings such as a canton's code and its name.
+    """
     texts: set[str] = set()
     for entries in lists:
         for entry in entries:

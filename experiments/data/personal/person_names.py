@@ -112,10 +112,12 @@ def _words(text: str) -> list[str]:
 
 
 def _is_listed(word: str, names: frozenset[str]) -> bool:
+    """Return whether the word, or each part of a hyphenated word, is among `names`."""
     return word in names or ("-" in word and all(part in names for part in word.split("-")))
 
 
 def _is_full_name(text: str) -> bool:
+    """Return whether a normalised text reads as a person's full name, and not as a place."""
     words = _words(text)
     if not 2 <= len(words) <= MAX_WORDS or any(map(_PLACE_WORDS.fullmatch, words[:-1])):
         return False
@@ -129,10 +131,12 @@ def _is_place(text: str) -> bool:
 
 
 def _is_region(text: str) -> bool:
+    """Return whether the text has two characters, like a state code, or is a place but no given name."""
     return len(text) == 2 or (text in lexicon.places() and text not in lexicon.given_names())
 
 
 def _reads_as_full_name(words: list[str]) -> bool:
+    """Return whether two or more words read as a name: a title, initial or given name with a surname."""
     ordinary = lexicon.ordinary_words()
     first = words[0]
     last = words[-1]
@@ -160,6 +164,7 @@ def _is_name_word(word: str) -> bool:
 
 
 def _is_only_a_name(word: str) -> bool:
+    """Return whether the word is a listed name, and neither an ordinary word nor a place."""
     if len(word) < 3 or not _is_name_word(word):
         return False
     return word not in lexicon.ordinary_words() and word not in lexicon.places()

@@ -48,20 +48,21 @@ def read_folder(folder: Path, domain: Domain) -> pd.DataFrame:
     with _reading("a Parquet table"):
         parts, unread = _read_parts(files, domain)
         table = pa.concat_tables(parts, promote_options="permissive")
-        owners = pa.concat_arrays([pa.repeat(index, len(part)) for index, part in enumerate(parts)])
+        file_of_row = pa.concat_arrays([pa.repeat(index, len(part)) for index, part in enumerate(parts)])
         for name, values in _partitions([steps[file][:-1] for file in files]).items():
             if name not in table.column_names:
-                table = table.append_column(name, values.take(owners))
+                table = table.append_column(name, values.take(file_of_row))
         return _tidy(table, unread, domain)
 
 
 def read_feather(file: IO[bytes], domain: Domain) -> pd.DataFrame:
-    """Arrow's own format, as a file or as a stream."""
+    """Read Arrow's IPC format, as a file or as a stream."""
     with _reading("a Feather or Arrow file"):
         is_stream = file.read(6) != b"ARROW1"
         file.seek(0)
         reader = pa.ipc.open_stream(file) if is_stream else pa.ipc.open_file(file)
-        batches, rows, size = [], 0, 0
+        batches = []
+        rows = size = 0
         for batch in reader if is_stream else map(reader.get_batch, range(reader.num_record_batches)):
             # The batches share their dictionaries.
             size += sum(
@@ -70,13 +71,15 @@ def read_feather(file: IO[bytes], domain: Domain) -> pd.DataFrame:
             rows += len(batch)
             check_size(rows, batch.num_columns, size)
             batches.append(batch)
-        table, unread = pa.Table.from_batches(batches, reader.schema), _unread(reader.schema, domain)
+        table = pa.Table.from_batches(batches, reader.schema)
+        unread = _unread(reader.schema, domain)
         table = _with_stand_ins(table.drop_columns(list(unread)), reader.schema, unread)
         return _tidy(table, unread, domain)
 
 
 @contextmanager
 def _reading(what: str) -> Iterator[None]:
+    """Turn Arrow's and the system's read errors into a UserError that names the format `what`."""
     try:
         yield
     except (pa.ArrowException, OSError) as error:
@@ -84,7 +87,7 @@ def _reading(what: str) -> Iterator[None]:
 
 
 def _unread(schema: pa.Schema, domain: Domain) -> dict[str, str]:
-    """A cell of the images' column may be a file's content, bare or in a record."""
+    """Return the binary and nested columns with the reason to skip each, except the column of images."""
     images = [domain.image.column] if domain.image else []
     return {
         field.name: reason
@@ -94,7 +97,7 @@ def _unread(schema: pa.Schema, domain: Domain) -> dict[str, str]:
 
 
 def _with_stand_ins(table: pa.Table, schema: pa.Schema, unread: dict[str, str]) -> pa.Table:
-    """Empty columns where the unread ones were, since `rename` counts places."""
+    """Return the table with null columns where the unread ones were, since `rename` counts positions."""
     for index, field in enumerate(schema):
         if field.name in unread and why_type_is_unread(field.type):
             table = table.add_column(index, field.name, pa.nulls(len(table)))
@@ -116,21 +119,26 @@ def _read_parts(files: Sequence[Path | IO[bytes]], domain: Domain) -> tuple[list
     for file in files:
         with pq.ParquetFile(file) as part:
             schema = part.schema_arrow
-            unread |= (skipped := _unread(schema, domain))
+            skipped = _unread(schema, domain)
+            unread |= skipped
             wanted = [name for name in schema.names if name not in skipped] if skipped else None
             tables.append(_with_stand_ins(part.read(wanted), schema, skipped))
     return tables, unread
 
 
 def _sizes(part: pq.ParquetFile, file: Path | IO[bytes], domain: Domain) -> Iterator[int]:
-    """Amounts that add up to the unpacked bytes. Parquet states only the size with each text stored once."""
-    about, schema = part.metadata, part.schema_arrow
+    """Yield byte counts that add up to a Parquet file's unpacked size.
+
+    Its metadata counts each repeated text only once, so text columns are measured.
+    """
+    metadata = part.metadata
+    schema = part.schema_arrow
     read = set(schema.names) - set(_unread(schema, domain))
     read |= {f"{name}.bytes" for name in read if domain.image}
     chunks = [
         chunk
-        for group in map(about.row_group, range(about.num_row_groups))
-        for chunk in map(group.column, range(about.num_columns))
+        for group in map(metadata.row_group, range(metadata.num_row_groups))
+        for chunk in map(group.column, range(metadata.num_columns))
         if chunk.path_in_schema in read
     ]
     categories = {field.name for field in schema if pa.types.is_dictionary(field.type)}
@@ -140,13 +148,16 @@ def _sizes(part: pq.ParquetFile, file: Path | IO[bytes], domain: Domain) -> Iter
     yield sum(chunk.total_uncompressed_size for chunk in chunks if chunk.path_in_schema not in texts)
     # Delta encodings cannot be read as a dictionary, so those are unpacked, a few rows at a time.
     deltas = texts & {chunk.path_in_schema for chunk in chunks if "DELTA" in "".join(chunk.encodings)}
-    with pq.ParquetFile(file, metadata=about, read_dictionary=list(texts - deltas)) as packed:
+    with pq.ParquetFile(file, metadata=metadata, read_dictionary=list(texts - deltas)) as packed:
         for names, rows in ((texts - deltas, 1 << 20), (deltas, 256)):
-            for batch in packed.iter_batches(rows, columns=list(names)) if names else ():
+            if not names:
+                continue
+            for batch in packed.iter_batches(rows, columns=list(names)):
                 yield from map(_text_bytes, batch.columns)
 
 
 def _text_bytes(column: pa.Array) -> int:
+    """Return a column's size in bytes, with dictionary-encoded texts expanded."""
     if pa.types.is_struct(column.type):
         return sum(map(_text_bytes, column.flatten()))
     if not pa.types.is_dictionary(column.type):
@@ -155,7 +166,7 @@ def _text_bytes(column: pa.Array) -> int:
 
 
 def _partitions(folders: list[tuple[str, ...]]) -> dict[str, pa.Array]:
-    """For each column that the folders name, its value in each file."""
+    """Return, for each Hive partition column such as `year=2024`, its value in each file."""
     pairs = [[step.split("=", 1) for step in steps if "=" in step] for steps in folders]
     keys = [{unquote(name): unquote(value) for name, value in pair} for pair in pairs]
     columns = {}
@@ -167,17 +178,18 @@ def _partitions(folders: list[tuple[str, ...]]) -> dict[str, pa.Array]:
 
 
 def _tidy(table: pa.Table, unread: dict[str, str], domain: Domain) -> pd.DataFrame:
-    about: dict[str, Any] | None = table.schema.pandas_metadata
-    for column in about["columns"] if about else ():
+    """Convert an Arrow table to pandas, and apply `tidy_frame`."""
+    metadata: dict[str, Any] | None = table.schema.pandas_metadata
+    for column in metadata["columns"] if metadata else ():
         # Or pandas would give a stand-in the type of the column that it stands for.
         if column.get("field_name") in unread:
             column["numpy_type"] = "object"
-    table = table.replace_schema_metadata({"pandas": json.dumps(about)} if about else None)
+    table = table.replace_schema_metadata({"pandas": json.dumps(metadata)} if metadata else None)
     return tidy_frame(_with_signed_indices(table).to_pandas(), domain, unread)
 
 
 def _with_signed_indices(table: pa.Table) -> pa.Table:
-    """Polars numbers categories without a sign, which older versions of pyarrow cannot hand to pandas."""
+    """Cast Polars' unsigned dictionary indices to signed, which older pyarrow needs to convert to pandas."""
     for index, field in enumerate(table.schema):
         if pa.types.is_dictionary(field.type) and pa.types.is_unsigned_integer(field.type.index_type):
             signed = pa.dictionary(pa.int32(), field.type.value_type, field.type.ordered)

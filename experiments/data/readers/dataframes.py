@@ -26,7 +26,10 @@ _handed_over: dict[Path, str] = {}
 
 @contextmanager
 def handed_over(frame: Any, setting: str, folder: Path) -> Iterator[str]:
-    """A path that stands for a pandas or Polars frame under `setting`, until the block ends."""
+    """Pickle a pandas or Polars frame into `folder`, and yield a path that stands for it within the block.
+
+    `setting` is the study key that it fills. Raises UserError if it is no frame or cannot be pickled.
+    """
     packages = {kind.__module__.partition(".")[0]: kind.__name__ for kind in reversed(type(frame).__mro__)}
     polars = packages.get("polars") in ("DataFrame", "LazyFrame")
     if polars:
@@ -58,48 +61,61 @@ def name_of(path: Path) -> str | None:
 
 
 def read_frame(path: Path, domain: Domain) -> pd.DataFrame:
+    """Return the tidied frame behind a path from `handed_over`."""
     assert path in _handed_over
     with path.open("rb") as file:
         frame, polars = pickle.load(file)
     check_size(*frame.shape)
     table = tidy_frame(frame, domain, {})
-    table.attrs |= {"polars": True} if polars else {}
+    if polars:
+        table.attrs["polars"] = True
     return table
 
 
 def tidy_frame(frame: pd.DataFrame, domain: Domain, unread: dict[str, str]) -> pd.DataFrame:
-    """A named index becomes a column. `unread` gives the reason for each column that is only a stand-in."""
+    """Return the frame with tidy column names, rows numbered from 1, and any named index as columns.
+
+    Unreadable columns are left out. `unread` gives the reason for each column that is only a placeholder.
+    """
     for setting, other in (("skip_rows", "leave_out"), ("header", "rename")):
         if getattr(domain, setting):
             raise UserError(f"{setting} is for text files and sheets. For this table, use {other}.")
     if not len(frame):
         raise UserError("it has no rows.")
     frame.attrs = {}
-    levels = [place for place, name in enumerate(frame.index.names) if name is not None and name not in frame]
+    levels = [
+        position for position, name in enumerate(frame.index.names) if name is not None and name not in frame
+    ]
     if levels:
-        index = [pd.Series(frame.index.get_level_values(place)) for place in levels]
+        index = [pd.Series(frame.index.get_level_values(position)) for position in levels]
         frame = pd.concat([*index, frame.reset_index(drop=True)], axis=1)
     names = frame.columns.tolist()
     frame = frame.set_axis(range(len(names)), axis=1).set_axis(pd.RangeIndex(1, len(frame) + 1))
-    reasons = {place: unread.get(str(name)) or _why_unread(frame[place]) for place, name in enumerate(names)}
-    table, places = name_columns(frame, names, domain)
+    reasons = {
+        position: unread.get(str(name)) or _why_unread(frame[position]) for position, name in enumerate(names)
+    }
+    table, positions = name_columns(frame, names, domain)
     # A cell of the images' column may be an array, or a file's content.
     images = [domain.image.column] if domain.image else []
     left_out = {
         name: reason
-        for name, place in places.items()
-        if (reason := reasons[place]) and (names[place] in unread or not is_among(name, images))
+        for name, position in positions.items()
+        if (reason := reasons[position]) and (names[position] in unread or not is_among(name, images))
     }
     return leave_unread(table, left_out, domain)
 
 
 def why_type_is_unread(kind: pa.DataType) -> str | None:
+    """Return why a column of this Arrow type cannot be read, or None if it can."""
     if pa.types.is_dictionary(kind):
         return why_type_is_unread(kind.value_type)
-    return NESTED if pa.types.is_nested(kind) else BINARY if "binary" in str(kind) else None
+    if pa.types.is_nested(kind):
+        return NESTED
+    return BINARY if "binary" in str(kind) else None
 
 
 def _why_unread(cells: pd.Series) -> str | None:
+    """Return why a column cannot be read (it is binary or nested), or None if it can."""
     if isinstance(cells.dtype, pd.ArrowDtype):
         return why_type_is_unread(cells.dtype.pyarrow_dtype)
     kinds = set(map(type, cells.to_numpy())) if cells.dtype == object else set()
@@ -121,7 +137,7 @@ def digest(table: pd.DataFrame) -> str:
 
 
 def _content(cell: object) -> str:
-    """The repr of an array leaves out most of it, and that of an image is only its address."""
+    """Return a cell's repr for hashing, or a digest for an array or image, whose repr omits pixels."""
     if isinstance(cell, np.ndarray | Image.Image):
         # A damaged image is named later.
         with suppress(OSError, ValueError):

@@ -31,6 +31,10 @@ EXCEL_BLOCK = 16
 
 
 def read_delimited(file: IO[bytes], domain: Domain) -> pd.DataFrame:
+    """Return a delimited file as a table of strings, detecting its separator and header row.
+
+    Raises UserError if it is malformed, too large or in another encoding.
+    """
     lines = 0
     while block := file.read(1 << 24):
         lines += block.count(b"\n") or block.count(b"\r")
@@ -68,13 +72,15 @@ def _find_start(text: IO[str], domain: Domain) -> tuple[Start, int]:
     # UTF-16 without a byte order mark passes for UTF-8, with a zero beside every letter.
     if sum(line.count("\0") for line in head) > sum(map(len, head)) / 10:
         raise UnicodeError
-    heads, ends = {}, {}
+    heads = {}
+    ends = {}
     for mark in SEPARATORS:
         reader = csv.reader(
             spaced(head, mark), delimiter=mark, skipinitialspace=True, quoting=quoting_of(domain)
         )
         rows = [(row, reader.line_num) for row in islice(reader, HEAD_ROWS)]
-        heads[mark], ends[mark] = [row for row, _ in rows], [0, *(end for _, end in rows)]
+        heads[mark] = [row for row, _ in rows]
+        ends[mark] = [0, *(end for _, end in rows)]
     start = find_starts(heads, domain, last_resort=SPACES)[0]
     return start, ends[start.key][start.above]
 
@@ -82,12 +88,17 @@ def _find_start(text: IO[str], domain: Domain) -> tuple[Start, int]:
 def _read(
     text: IO[str], start: Start, lines_above: int, domain: Domain, skip_spaces: bool
 ) -> tuple[list[str], pd.DataFrame, pd.Series]:
-    """The header, the rows under it that are not blank, and how many cells each was written with."""
+    """Return the header, the rows under it that are not blank, and each row's number of cells.
+
+    The rows have one extra column, for any cells past the header.
+    """
     text.seek(0)
     rows = records(islice(text, lines_above, None), start.key, skip_spaces, start.above + 1, domain)
     header = start.names if domain.header else next(rows)[1]
     width = layout.named_width(header, domain)
-    numbers, lengths, suspects = [], [], {}
+    numbers = []
+    lengths = []
+    suspects = {}
 
     def padded() -> Iterator[list[str]]:
         for number, row, lines in rows:
@@ -110,7 +121,10 @@ def _read(
 
 
 def _columns(rows: Iterator[list[str]], width: int) -> pd.DataFrame:
-    """In parts, since a Python string takes many times the memory of its text."""
+    """Return the rows as a table of Arrow strings.
+
+    They are converted in batches, since a Python string takes many times the memory of its text.
+    """
     limits.check_size(columns=width - 1)
     parts: list[list[pa.Array]] = [[] for _ in range(width)]
     count = 0
@@ -120,7 +134,8 @@ def _columns(rows: Iterator[list[str]], width: int) -> pd.DataFrame:
             cells += row
         if not cells:
             break
-        count += (height := len(cells) // width)
+        height = len(cells) // width
+        count += height
         limits.check_size(count, width - 1)
         by_column = pa.array(cells, pa.large_string()).take(
             np.arange(len(cells)).reshape(-1, width).T.ravel()
@@ -136,7 +151,7 @@ def _columns(rows: Iterator[list[str]], width: int) -> pd.DataFrame:
 
 
 def _has_row_names(header: list[str], body: pd.DataFrame, lengths: pd.Series) -> bool:
-    """R leaves the row names out of the header."""
+    """Whether the first column holds row names that the header omits, as R writes them."""
     return bool(
         lengths.max() == len(header) + 1 == body.shape[1]
         and (body[len(header)].str.strip() != "").mean() > 0.5
@@ -145,7 +160,10 @@ def _has_row_names(header: list[str], body: pd.DataFrame, lengths: pd.Series) ->
 
 
 def _refuse_short_rows(lengths: pd.Series, last: pd.Series, width: int, separator: str) -> None:
-    """A short row has lost a cell, and nothing shows which, unless its writer drops empty last cells."""
+    """Raise UserError for a row with too few cells, unless the writer seems to drop empty last cells.
+
+    `lengths` holds each row's number of cells, and `last` is the last named column.
+    """
     short = lengths.index[lengths < width]
     written_out = int((last[lengths.index[lengths >= width]] == "").sum()) if len(short) else 0
     # Between spaces, an empty cell in any column makes the row short.

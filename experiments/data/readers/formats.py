@@ -1,4 +1,4 @@
-"""Tell a file's format by its name, and take it out of its packing."""
+"""Detect a file's format by its name, and decompress it."""
 
 import bz2
 import gzip
@@ -36,7 +36,7 @@ _NOT_READ = r"\.(7z|rar|tar|tgz|pkl|pickle|joblib|frame|npy|h5|ods|xlsb|orc|avro
 
 
 def open_table(path: Path) -> tuple[IO[bytes], str]:
-    """The unpacked content, which can seek, and its format: one of the values of FORMATS."""
+    """Return the decompressed content as a seekable file, and its format: one of the values of FORMATS."""
     suffix = path.suffix.lower()
     with path.open("rb") as file:
         # loans.parquet.gzip is most often plain Parquet, named after the packing that it uses inside.
@@ -61,6 +61,7 @@ def open_table(path: Path) -> tuple[IO[bytes], str]:
 
 
 def _format(name: str) -> str:
+    """Return a file name's format, by default "text". Raises UserError for a known unsupported one."""
     suffix = Path(name).suffix.lower()
     if suffix == ".npz":
         raise UserError("an .npz file is read only for images. Set image: image, or save the table as CSV.")
@@ -70,6 +71,7 @@ def _format(name: str) -> str:
 
 
 def _unpack(open_packed: Callable[[], IO[bytes]]) -> IO[bytes]:
+    """Decompress into memory, calling `open_packed` twice. Raises UserError past the size limit."""
     # Measured first, so that what is past the limit never fills the memory.
     size = 0
     with open_packed() as file:
@@ -81,6 +83,7 @@ def _unpack(open_packed: Callable[[], IO[bytes]]) -> IO[bytes]:
 
 
 def _only_table(archive: zipfile.ZipFile) -> zipfile.ZipInfo:
+    """Return the archive's one table. Raises UserError for none or several, a password, or excess size."""
     kinds = {
         item: FORMATS.get(Path(item.filename).suffix.lower())
         for item in archive.infolist()

@@ -13,7 +13,11 @@ Head = list[list[str]]
 
 
 class Start(NamedTuple):
-    """`key` is a separator or a sheet. The header is the row after those `above`, unless the study has it."""
+    """Where a table starts under one separator or sheet, `key`.
+
+    `above` rows precede the header, or the data if the study gives the header. `names` holds the column
+    names.
+    """
 
     key: str
     above: int
@@ -21,7 +25,10 @@ class Start(NamedTuple):
 
 
 def find_starts(heads: dict[str, Head], domain: Domain, last_resort: str | None = None) -> list[Start]:
-    """The readings that hold the table, best first. Raises UserError if there is none."""
+    """Return the starts of the separators or sheets in `heads` that hold the table, best first.
+
+    The key `last_resort` is tried only if no other fits. Raises UserError if there is none.
+    """
     skipped = {number - 1 for number in domain.skip_rows}
     heads = {
         key: [[] if above in skipped else row for above, row in enumerate(head)]
@@ -29,7 +36,12 @@ def find_starts(heads: dict[str, Head], domain: Domain, last_resort: str | None 
     }
     usual = [key for key in heads if key != last_resort]
     needs_no_name = bool(domain.prepare or not domain.key_column)
-    rules = [_without_header] if domain.header else [_naming_target, *[_first_full] * needs_no_name]
+    if domain.header:
+        rules = [_without_header]
+    elif needs_no_name:
+        rules = [_naming_target, _first_full]
+    else:
+        rules = [_naming_target]
     for rule in rules:
         starts = [start for key in usual if (start := rule(key, heads[key], domain))]
         if not starts and last_resort and (start := rule(last_resort, heads[last_resort], domain)):
@@ -44,6 +56,7 @@ def find_starts(heads: dict[str, Head], domain: Domain, last_resort: str | None 
 
 
 def _filled(row: list[str]) -> int:
+    """Return the number of cells that are not blank."""
     return sum(bool(cell.strip()) for cell in row)
 
 
@@ -53,7 +66,7 @@ def _reach(row: list[str]) -> int:
 
 
 def _full_rows(head: Head) -> list[int]:
-    """A title has far fewer cells than the rows under it."""
+    """Return the indices of the rows with enough filled cells not to be a title."""
     counts = [_filled(row) for row in head]
     least = max(2, 0.6 * statistics.median_high([count for count in counts if count > 1] or [0]))
     return [above for above, count in enumerate(counts) if count >= least]
@@ -65,6 +78,7 @@ def _agreement(start: Start, head: Head, slack: int = 0) -> float:
 
 
 def _naming_target(key: str, head: Head, domain: Domain) -> Start | None:
+    """Return the start at the first full row that names the study's key column, or None."""
     for above in _full_rows(head):
         if is_among(domain.key_column, renamed(head[above], domain)):
             # Where `prepare` may make the target, its name under as full a row is only a cell.
@@ -74,7 +88,7 @@ def _naming_target(key: str, head: Head, domain: Domain) -> Start | None:
 
 
 def _single_column(key: str, head: Head, domain: Domain) -> Start | None:
-    """Where no row has a second cell, and one row holds the name of the study's first column."""
+    """Return the start of a one-column table, at the row that names the study's key column, or None."""
     if any(len(row) > 1 for row in head):
         return None
     named = (above for above, row in enumerate(head) if is_among(domain.key_column, row))
@@ -82,12 +96,13 @@ def _single_column(key: str, head: Head, domain: Domain) -> Start | None:
 
 
 def _first_full(key: str, head: Head, domain: Domain) -> Start | None:
+    """Return the start at the first full row, or None."""
     return next((Start(key, above, head[above]) for above in _full_rows(head)), None)
 
 
 def _without_header(key: str, head: Head, domain: Domain) -> Start | None:
-    """Where the rows have a cell for each name in the study's `header`."""
-    # Only a lone cell above three or more columns is a title here. Any other row may be a case with gaps.
+    """Return the start at the first data row, if the rows fit the study's `header`; otherwise None."""
+    # Only a lone cell above three or more columns is a title here. Any other row may be a case with blanks.
     rows = {above: row for above, row in enumerate(head) if _filled(row) > min(1, len(domain.header) - 2)}
     margin = min((len(row) - _reach(row[::-1]) for row in rows.values()), default=0)
     for names in (domain.header, [""] * margin + domain.header):
@@ -98,6 +113,7 @@ def _without_header(key: str, head: Head, domain: Domain) -> Start | None:
 
 
 def _no_start(heads: dict[str, Head], domain: Domain, last_resort: str | None) -> UserError:
+    """Return the error that best explains why no table was found."""
     starts = [start for key, head in heads.items() if (start := _first_full(key, head, domain))]
     if not starts:
         return UserError("it holds no table with two or more columns.")
@@ -115,9 +131,11 @@ def _no_start(heads: dict[str, Head], domain: Domain, last_resort: str | None) -
             f"header lists {len(domain.header):,} names, but its rows have {cells:,} cells. Give each column "
             "one name."
         )
-    target, names = domain.key_column, [tidy(name) for name in best.names if name.strip()]
+    target = domain.key_column
+    names = [tidy(name) for name in best.names if name.strip()]
+    role = "target " if domain.target.column else ""
     return UserError(
-        f"no header row has the {'target ' * bool(domain.target.column)}column {target!r}. "
+        f"no header row has the {role}column {target!r}. "
         f"{suggest_cell(target, names)} If the table has no header row, list the names of its "
         f"{_reach(best.names):,} columns under header."
     )

@@ -22,10 +22,11 @@ def named_width(header: list[str], domain: Domain) -> int:
 def tidy_table(
     header: list[str], body: pd.DataFrame, domain: Domain, overflow_cure: str
 ) -> tuple[pd.DataFrame, dict[str, int]]:
-    """The rows that are data, as `name_columns` gives them.
+    """Return the data rows under named columns, and each name's column index.
 
-    `body` is indexed by row number and has no blank rows. Its columns are labelled by their places, and only
-    those without a name may be absent.
+    `body` is indexed by row number and has no blank rows. Its columns are labelled by index, and only unnamed
+    ones may be absent. Raises UserError for a second header, a totals row, or a row that is too long, in
+    which case `overflow_cure` ends the message.
     """
     named = named_width(header, domain)
     rows = _data_rows(header[:named], body, domain)
@@ -35,15 +36,16 @@ def tidy_table(
             f"row {overflowing.idxmax()} has more cells than the header has names. {overflow_cure}"
         )
     empty = [index for index in body if not _any_filled(body[index])]
-    table, places = name_columns(body, header[:named], domain, empty)
+    table, indices = name_columns(body, header[:named], domain, empty)
     # Without the attributes, which pandas copies at every step.
     plain = pd.DataFrame(table)
     _refuse_second_header(plain, domain)
     _refuse_totals(plain, body.drop(columns=empty))
-    return table, places
+    return table, indices
 
 
 def _filled(cells: pd.DataFrame) -> pd.DataFrame:
+    """Return a mask of the cells that are not blank."""
     return pd.DataFrame({index: column.str.strip() != "" for index, column in cells.items()}, cells.index)
 
 
@@ -52,7 +54,7 @@ def _any_filled(cells: pd.Series) -> bool:
 
 
 def _data_rows(header: list[str], body: pd.DataFrame, domain: Domain) -> pd.Index:
-    """All but repeated headers, the study's `skip_rows`, and notes under the table."""
+    """Return the row numbers, without repeated headers, the study's `skip_rows` and notes under the table."""
     repeats = body.index
     for index in reversed(body.columns[body.columns < len(header)]):
         if len(repeats):
@@ -69,17 +71,18 @@ def _data_rows(header: list[str], body: pd.DataFrame, domain: Domain) -> pd.Inde
 
 
 def _is_note(row: list[str]) -> bool:
-    """One cell of words."""
+    """Whether a row's only filled cell holds several words, or only punctuation."""
     cells = [cell.strip() for cell in row if cell.strip()]
     return len(cells) == 1 and bool(re.search(r"\w[ :]+\w|^\W+$", cells[0]))
 
 
 def _numbers(cells: pd.Series) -> pd.DataFrame:
+    """Return the cells parsed as numbers, with a column for each decimal mark."""
     return pd.DataFrame(numbers.readings(cells.str.strip()))
 
 
 def _refuse_second_header(table: pd.DataFrame, domain: Domain) -> None:
-    """A first row with words, and no numbers, above columns of numbers."""
+    """Raise UserError if the first row has words, and no numbers, above columns of numbers."""
     words = 0
     for name in table:
         cells = table[name].head(50).str.strip()
@@ -94,11 +97,12 @@ def _refuse_second_header(table: pd.DataFrame, domain: Domain) -> None:
     odd_target = target is not None and (not target.iloc[0].strip() or (target == target.iloc[0]).sum() == 1)
     if words > 1 or (words and odd_target):
         row = table.index[0]
-        what, cure = (
-            ("a header row", "Remove header from the study")
-            if domain.header
-            else ("a second header row", "Keep one header row")
-        )
+        if domain.header:
+            what = "a header row"
+            cure = "Remove header from the study"
+        else:
+            what = "a second header row"
+            cure = "Keep one header row"
         raise UserError(
             f"row {row} looks like {what}: it has words above columns of numbers. {cure}, or leave this one "
             f"out with skip_rows: [{row}]."
@@ -106,14 +110,18 @@ def _refuse_second_header(table: pd.DataFrame, domain: Domain) -> None:
 
 
 def _refuse_totals(table: pd.DataFrame, used: pd.DataFrame) -> None:
+    """Raise UserError if a row looks like totals, by its label or by summing the rows above.
+
+    `used` is the same rows with every column that is not empty.
+    """
     last = table.index[-1]
     suspects = []
     for name in table.columns[:3]:
         says_total = table.index[table[name].str.fullmatch(_TOTAL, case=False)]
         # A real category of that name is common, and its rows are as full as any.
         if 0 < len(says_total) <= max(1, len(table) / 20):
-            has_gaps = ~_filled(used.loc[says_total]).all(axis=1)
-            if has_gaps.all() or list(says_total) == [last]:
+            has_blanks = ~_filled(used.loc[says_total]).all(axis=1)
+            if has_blanks.all() or list(says_total) == [last]:
                 suspects += list(says_total)
     if not suspects and len(table) > 10 and any(_ends_in_its_sum(table[name]) for name in _end_high(table)):
         suspects = [last]

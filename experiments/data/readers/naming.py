@@ -12,15 +12,17 @@ from auditfolio.study import Domain
 
 
 def renamed(names: Sequence[Any], domain: Domain) -> list[Any]:
+    """Return the names after the study's `rename`, which counts columns from 1."""
     return [domain.rename.get(index, name) for index, name in enumerate(names, 1)]
 
 
 def name_columns(
     table: pd.DataFrame, names: Sequence[Any], domain: Domain, empty: Collection[int] = ()
 ) -> tuple[pd.DataFrame, dict[str, int]]:
-    """From columns labelled by their places, the table with `spelt` and `unnamed`, and each name's place.
+    """Name the columns of a table labelled by index, and return it with each name's original index.
 
-    Columns without a name are dropped, and the `empty` ones among them are not mentioned.
+    Sets the attrs `spelt` and `unnamed` (see `read_table`). Columns without a name are dropped, and those in
+    `empty` are not reported. Raises UserError if names repeat.
     """
     found: dict[str, list[int]] = {}
     unnamed = {}
@@ -29,23 +31,24 @@ def name_columns(
             found.setdefault(name, []).append(index)
         elif index in table and index not in empty:
             unnamed[f"column {index + 1}"] = "it has no name, like a saved index"
-    _refuse_repeats({name: places for name, places in found.items() if len(places) > 1})
-    places = {name: index for name, (index,) in found.items()}
-    table = table.reindex(columns=list(places.values())).set_axis(list(places), axis=1)
-    table.attrs = {"spelt": {name: names[index] for name, index in places.items()}, "unnamed": unnamed}
-    return table, places
+    _refuse_repeats({name: indices for name, indices in found.items() if len(indices) > 1})
+    indices = {name: index for name, (index,) in found.items()}
+    table = table.reindex(columns=list(indices.values())).set_axis(list(indices), axis=1)
+    table.attrs = {"spelt": {name: names[index] for name, index in indices.items()}, "unnamed": unnamed}
+    return table, indices
 
 
 def _refuse_repeats(repeats: dict[str, list[int]]) -> None:
+    """Raise UserError if there are any `repeats`, which maps a name to its column indices."""
     if not repeats:
         return
     # Names that repeat may be the cells of a row that was taken for the header.
     faults = "; ".join(
-        f"columns {', '.join(str(index + 1) for index in places[:-1])} and {places[-1] + 1} are "
-        f"{'both' if len(places) == 2 else 'all'} named {quote_cells(name)}"
-        for name, places in repeats.items()
+        f"columns {', '.join(str(index + 1) for index in indices[:-1])} and {indices[-1] + 1} are "
+        f"{'both' if len(indices) == 2 else 'all'} named {quote_cells(name)}"
+        for name, indices in repeats.items()
     )
-    later = sorted(index + 1 for places in repeats.values() for index in places[1:])
+    later = sorted(index + 1 for indices in repeats.values() for index in indices[1:])
     raise UserError(
         f"{faults}. Give each its own name, in the table or with rename: "
         f"{{{', '.join(f'{number}: NEW NAME' for number in later)}}}."
@@ -53,7 +56,10 @@ def _refuse_repeats(repeats: dict[str, list[int]]) -> None:
 
 
 def leave_unread(table: pd.DataFrame, reasons: dict[str, str], domain: Domain) -> pd.DataFrame:
-    """Leaves out the columns in `reasons`, or raises UserError if the study needs one."""
+    """Return the table without the columns in `reasons`, recording why.
+
+    Raises UserError if the study needs one.
+    """
     if needed := [name for name in reasons if is_needed(name, domain)]:
         raise UserError(
             f"the study needs the column {needed[0]!r}, but {reasons[needed[0]]}. Save it as text or numbers."
@@ -67,6 +73,7 @@ def leave_unread(table: pd.DataFrame, reasons: dict[str, str], domain: Domain) -
 
 
 def is_among(name: str, names: Collection[str | None]) -> bool:
+    """Whether `name` matches one of `names`, ignoring letter case and taking underscores as spaces."""
     return loosely(name) in {loosely(other) for other in names if other}
 
 

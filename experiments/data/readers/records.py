@@ -23,7 +23,7 @@ class SpaceBeforeQuote(Exception):
 
 
 def spaced(lines: Iterable[str], separator: str) -> Iterable[str]:
-    """Where spaces are the separator, tabs are too, and those at the end of a line separate nothing."""
+    """Return the lines; if spaces are the separator, with tabs as spaces and no trailing spaces."""
     return (line.replace("\t", " ").rstrip() + "\n" for line in lines) if separator == SPACES else lines
 
 
@@ -35,7 +35,10 @@ def quoting_of(domain: Domain) -> Literal[0, 3]:
 def records(
     lines: Iterable[str], separator: str, skip_spaces: bool, first: int, domain: Domain
 ) -> Iterator[tuple[int, list[str], list[str]]]:
-    """Each row's number, counted from `first`, its cells, and the lines that it was written on."""
+    """Yield each row's number, counted from `first`, its cells, and the lines that it was written on.
+
+    Raises UserError for a stray quotation mark, and SpaceBeforeQuote if `skip_spaces` is needed.
+    """
     taken: list[str] = []
 
     def noting() -> Iterator[str]:
@@ -78,7 +81,8 @@ def records(
             if any(separator + cell in taken[0] for cell in opening):
                 raise SpaceBeforeQuote
         yield number, row, taken
-        number, taken = number + 1, []
+        number += 1
+        taken = []
 
 
 def _stray_quote(row: int) -> UserError:
@@ -90,7 +94,7 @@ def _stray_quote(row: int) -> UserError:
 
 
 def look_like_rows(lines: list[str], separator: str, width: int) -> list[list[str]]:
-    """One row's lines as rows of their own, if by their numbers of cells they could be. Otherwise none."""
+    """Split a multi-line row's lines into rows, if most have about `width` cells; otherwise return []."""
     rows = [
         line.split() if separator == SPACES else line.rstrip("\r\n").split(separator)
         for line in lines
@@ -102,7 +106,11 @@ def look_like_rows(lines: list[str], separator: str, width: int) -> list[list[st
 
 
 def refuse_swallowed(suspects: dict[int, list[list[str]]], body: pd.DataFrame) -> None:
-    """Two stray marks make a well-formed cell. Unlike an address, its lines hold what the columns hold."""
+    """Raise UserError if a multi-line cell is really rows caught between two stray quotation marks.
+
+    `suspects` maps row numbers to results of `look_like_rows`. Unlike the lines of an address, such rows hold
+    values like those in the columns of `body`.
+    """
 
     @cache
     def kind(index: int) -> tuple[set[str], bool] | None:
@@ -115,6 +123,7 @@ def refuse_swallowed(suspects: dict[int, list[list[str]]], body: pd.DataFrame) -
         return (values, numeric) if numeric or len(values) <= min(FEW_VALUES, len(cells) / 2) else None
 
     def fits(row: list[str]) -> bool:
+        """Whether most of the row's cells are like the values in their columns."""
         known = [(cell.strip(), kind(index)) for index, cell in enumerate(row[: body.shape[1]])]
         verdicts = [
             not cell or cell in column[0] or (column[1] and bool(_NUMBER.fullmatch(cell)))

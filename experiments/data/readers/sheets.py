@@ -12,7 +12,7 @@ import pandas as pd
 from auditfolio.errors import UserError, quote_error
 from auditfolio.experiments.data.readers.limits import check_size
 
-# Each row's number, and its filled cells by their places.
+# Each row's number, and its filled cells by column index.
 Rows = Iterator[tuple[int, dict[int, Any]]]
 
 
@@ -23,6 +23,7 @@ class Formula(NamedTuple):
 
 
 def open_sheets(file: IO[bytes], kind: str) -> dict[str, Rows]:
+    """Return a row iterator for each sheet, by name. `kind` is "xlsx" or "xls"."""
     with _reading():
         if kind == "xls":
             frames = pd.read_excel(file, None, header=None, dtype=object, na_filter=False, engine="xlrd")
@@ -43,6 +44,7 @@ def open_sheets(file: IO[bytes], kind: str) -> dict[str, Rows]:
 
 @contextmanager
 def _reading() -> Iterator[None]:
+    """Turn any error from reading a workbook into a UserError."""
     try:
         yield
     except UserError:
@@ -62,11 +64,16 @@ def _filled(cells: Iterable[tuple[int, Any]]) -> dict[int, Any]:
 
 
 def _old_rows(frame: pd.DataFrame) -> Rows:
+    """Yield the rows of an .xls sheet that pandas has read."""
     for number, row in enumerate(frame.where(frame.notna(), None).itertuples(index=False), 1):
         yield number, _filled(enumerate(row))
 
 
 def _rows(sheet: Any, uncalculated: bool) -> Rows:
+    """Yield the rows of an .xlsx sheet, wrapping in Formula the values that may not have been calculated.
+
+    `uncalculated` says that the workbook asks for recalculation on opening.
+    """
     # openpyxl's public rows are padded out to their last cell, and give a formula or its value but not both.
     from openpyxl.worksheet._reader import FORMULA_TAG, WorkSheetParser
 

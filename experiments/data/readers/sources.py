@@ -26,7 +26,7 @@ def download_cache() -> Path:
 
 
 def files_in(folder: Path) -> list[Path]:
-    """At any depth and in a fixed order, without what Python and macOS leave behind on opening it."""
+    """Return the files at any depth in sorted order, without .DS_Store and Python's caches."""
     files = [
         Path(parent, name)
         for parent, _, names in os.walk(folder, followlinks=True)
@@ -37,7 +37,7 @@ def files_in(folder: Path) -> list[Path]:
 
 
 def sha256(path: Path) -> str:
-    """Of a file, or of a folder's listing: a line of digest, two spaces and relative path for each file."""
+    """Return the SHA-256 of a file, or of a folder's listing of each file's digest and relative path."""
     if path.is_dir():
         listing = "".join(f"{sha256(file)}  {file.relative_to(path).as_posix()}\n" for file in files_in(path))
         return hashlib.sha256(listing.encode(errors="surrogateescape")).hexdigest()
@@ -46,7 +46,11 @@ def sha256(path: Path) -> str:
 
 
 def locate(source: Source, folder: Path, data: Path | None, download: bool = True) -> Path:
-    """With a data folder, only that folder counts: a table is never swapped for another."""
+    """Return the path of a source's table, downloading it into the cache if needed and allowed.
+
+    If the folder `data` is given, only it is searched. Raises UserError if the table is unavailable, or its
+    SHA-256 is not the study's.
+    """
     assert source.file
     home = data or folder
     for name in (source.file, *source.also_named):
@@ -81,6 +85,7 @@ def locate(source: Source, folder: Path, data: Path | None, download: bool = Tru
 
 
 def _download(source: Source, path: Path) -> None:
+    """Download the source, unzip it if needed, verify it, and move it to `path` atomically."""
     names = {Path(name).name for name in (path.name, *source.also_named)}
     with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
         if source.url:
@@ -104,6 +109,7 @@ def _download(source: Source, path: Path) -> None:
 
 
 def _verified(path: Path, source: Source) -> Path:
+    """Return `path`, or raise UserError if its SHA-256 differs from one that the study gives."""
     if source.sha256 and (found := sha256(path)) != source.sha256.lower():
         raise UserError(
             f"{path} is not the table that the study names: its SHA-256 is {found}, not {source.sha256}. "

@@ -17,6 +17,7 @@ from auditfolio.study import Domain
 
 
 def read_workbook(file: IO[bytes], kind: str, domain: Domain) -> pd.DataFrame:
+    """Return the table in an "xlsx" or "xls" workbook. Raises UserError unless exactly one sheet holds it."""
     sheets = open_sheets(file, kind)
     if domain.sheet and domain.sheet not in sheets:
         raise UserError(f"it has no sheet {domain.sheet!r}. {suggest(domain.sheet, sheets)}")
@@ -32,12 +33,12 @@ def read_workbook(file: IO[bytes], kind: str, domain: Domain) -> pd.DataFrame:
     rows = chain(tops[sheet].items(), sheets[sheet])
     columns = _columns(rows, above + (1 if domain.header else 2), header, domain)
     cure = "Name the column that holds them, or delete them."
-    texts, places = layout.tidy_table(header, _texts(columns), domain, cure)
+    texts, indices = layout.tidy_table(header, _texts(columns), domain, cure)
     numbers = texts.index.tolist()
-    cells = {name: [columns[index].get(number) for number in numbers] for name, index in places.items()}
+    cells = {name: [columns[index].get(number) for number in numbers] for name, index in indices.items()}
     table = pd.DataFrame({name: _typed(column) for name, column in cells.items()}).set_axis(texts.index)
     written = {} if domain.header else tops[sheet][above + 1]
-    spelt = {name: _value(written.get(index, header[index])) for name, index in places.items()}
+    spelt = {name: _value(written.get(index, header[index])) for name, index in indices.items()}
     table.attrs = texts.attrs | {"spelt": spelt, "workbook": True}
     return _without_unsaved(table, [name for name, column in cells.items() if _is_unsaved(column)], domain)
 
@@ -47,12 +48,13 @@ def _value(cell: Any) -> Any:
 
 
 def _text(cell: Any) -> str:
-    """For telling a table's layout only."""
+    """Return a cell as text, used only to detect the layout. A formula without a value gives "-"."""
     cell = _value(cell)
     return "-" if cell is None else cell if isinstance(cell, str) else as_text(cell)
 
 
 def _head(top: dict[int, dict[int, Any]]) -> Head:
+    """Return a sheet's first HEAD_ROWS rows as lists of text."""
     rows = [top.get(number, {}) for number in range(1, HEAD_ROWS + 1)]
     return [
         [_text(row[index]) if index in row else "" for index in range(max(row, default=-1) + 1)]
@@ -61,7 +63,10 @@ def _head(top: dict[int, dict[int, Any]]) -> Head:
 
 
 def _columns(rows: Rows, first: int, header: list[str], domain: Domain) -> dict[int, dict[int, Any]]:
-    """The filled cells from row `first` on, by place and row. All past the header share one place."""
+    """Return the filled cells from row `first` on, by column index and row number.
+
+    All cells past the header share one index.
+    """
     width = layout.named_width(header, domain)
     check_size(columns=width)
     columns: dict[int, dict[int, Any]] = defaultdict(dict)
@@ -77,6 +82,7 @@ def _columns(rows: Rows, first: int, header: list[str], domain: Domain) -> dict[
 
 
 def _texts(columns: dict[int, dict[int, Any]]) -> pd.DataFrame:
+    """Return the result of `_columns` as a table of text, indexed by row number."""
     numbers = sorted(set().union(*columns.values()))
     texts = {
         index: pd.array([_text(cells[number]) if number in cells else "" for number in numbers], dtype="str")
@@ -95,12 +101,13 @@ def _typed(cells: list[Any]) -> pd.Series:
 
 
 def _is_unsaved(cells: list[Any]) -> bool:
-    """A formula's 0 is real if another formula in its column gave something else."""
+    """Whether a column's formulas were never calculated: some have no value, or all give 0."""
     values = [cell.value for cell in cells if isinstance(cell, Formula)]
     return None in values or set(values) == {0}
 
 
 def _without_unsaved(table: pd.DataFrame, unsaved: list[str], domain: Domain) -> pd.DataFrame:
+    """Return the table without the `unsaved` columns. Raises UserError if the audit would use one."""
     used = [
         name
         for name in unsaved

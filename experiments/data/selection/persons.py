@@ -54,7 +54,16 @@ def person_columns(cells: Cells, rows: np.ndarray) -> list[str]:
             return [name]
     if not (outcome_column := domain.target.column or next(iter(domain.score_columns), None)):
         return []
-    outcome = cell_codes(table[outcome_column])
+    return _quasi_id_columns(table, codes, repeating, cell_codes(table[outcome_column]))
+
+
+def _quasi_id_columns(
+    table: pd.DataFrame, codes: dict[str, np.ndarray], repeating: list[str], outcome: np.ndarray
+) -> list[str]:
+    """Return the `repeating` columns whose joint values recur in most rows and fix the outcome, or [].
+
+    If one of them without fractions distinguishes as many people as all together, only it is returned.
+    """
     quasi_ids = [name for name in repeating if _is_quasi_identifier(table[name], codes[name], outcome)]
     if len(quasi_ids) < 2:
         return []
