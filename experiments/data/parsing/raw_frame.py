@@ -11,7 +11,7 @@ from auditfolio.experiments.data.parsing.cells import Cells
 from auditfolio.experiments.data.parsing.spelling import as_text, fold
 
 
-def owners_table(cells: Cells) -> pd.DataFrame:
+def raw_table(cells: Cells) -> pd.DataFrame:
     """Return the raw frame: every column as pandas reads it, with the study's `missing` values as NaN."""
     columns = {}
     for name, column in cells.table.items():

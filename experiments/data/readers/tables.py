@@ -13,7 +13,7 @@ from auditfolio.experiments.data.media.collections import PART, held_out
 from auditfolio.experiments.data.media.images import located
 from auditfolio.experiments.data.parsing.cells import Cells
 from auditfolio.experiments.data.parsing.one_hot import collapse
-from auditfolio.experiments.data.parsing.raw_frame import is_text, owners_table, parsed, with_merges
+from auditfolio.experiments.data.parsing.raw_frame import is_text, parsed, raw_table, with_merges
 from auditfolio.experiments.data.parsing.spelling import loosely
 from auditfolio.experiments.data.readers.any_format import identify, read_table
 from auditfolio.experiments.data.readers.dataframes import name_of
@@ -133,7 +133,7 @@ def fetch(source: Source, domain: Domain, folder: Path, data: Path | None, wante
     if domain.image and domain.image.column in table:
         table[domain.image.column] = located(table[domain.image.column], home)
     cells = Cells(table, domain)
-    own = with_merges(owners_table(cells), cells) if domain.hands_over_columns else table[[]]
+    own = with_merges(raw_table(cells), cells) if domain.hands_over_columns else table[[]]
     _need(table, members, name)
     for column, listed in sets.items():
         table = collapse(table, column, listed)
@@ -191,7 +191,7 @@ def _prepare(cells: Cells, folder: Path) -> pd.DataFrame:
 
 def _prepare_own(function: Any, cells: Cells) -> Any:
     """Call `function` on the raw frame. If it fails, retry with textual numbers and dates parsed."""
-    own = owners_table(cells)
+    own = raw_table(cells)
     with suppress(*USER_FAULTS):
         return function(own.copy())
     for name in (name for name in own if is_text(own[name])):

@@ -33,7 +33,7 @@ def decisions_in(cells: Cells, name: str) -> pd.Series:
     return values.cat.remove_categories([level for level in values.cat.categories if fold(level) in NO_LABEL])
 
 
-def left_undecided(cells: Cells, audited: np.ndarray) -> dict[str, np.ndarray]:
+def missing_decisions(cells: Cells, audited: np.ndarray) -> dict[str, np.ndarray]:
     """Return masks, keyed by reason, of the `audited` rows whose recorded decision is missing.
 
     In a column with only one value, an empty cell is the negative decision and is not missing. Raises
@@ -72,7 +72,9 @@ def _refuse_uneven(cells: Cells, name: str, is_empty: np.ndarray, audited: np.nd
             )
 
 
-def open_rows(cells: Cells, kept: np.ndarray, unlabelled: np.ndarray, people: np.ndarray) -> np.ndarray:
+def auditable_unlabelled(
+    cells: Cells, kept: np.ndarray, unlabelled: np.ndarray, people: np.ndarray
+) -> np.ndarray:
     """Return a mask of the kept rows without an outcome whose decisions can be audited all the same.
 
     They need their scores, split value and weight. The mask is all False if such rows are too few.

@@ -13,9 +13,9 @@ from auditfolio.experiments.data.parsing.cells import Cells
 from auditfolio.experiments.data.parsing.spelling import as_text, cell_codes, find, fold
 from auditfolio.experiments.data.readers.tables import fetch_all
 from auditfolio.experiments.data.selection.incomplete_rows import (
+    auditable_unlabelled,
     drop,
-    left_undecided,
-    open_rows,
+    missing_decisions,
     read_weights,
 )
 from auditfolio.experiments.data.selection.persons import person_columns
@@ -174,7 +174,7 @@ def _drop_undecided(
 ) -> None:
     """Drop the rows whose recorded decision is missing. With `test_data`, only its rows need a decision."""
     audited = np.ones(len(kept), bool) if test_rows is None else test_rows
-    for reason, is_undecided in left_undecided(cells, audited & kept).items():
+    for reason, is_undecided in missing_decisions(cells, audited & kept).items():
         drop(kept, is_undecided[kept], reason, left_out)
 
 
@@ -209,7 +209,7 @@ def _drop_unlabelled_unless_auditable(
 ) -> None:
     """Drop the rows without an outcome, except those whose decisions can be audited all the same."""
     if cells.domain.target.column:
-        is_auditable = open_rows(cells, kept, unlabelled, people)
+        is_auditable = auditable_unlabelled(cells, kept, unlabelled, people)
         _drop_for_no_outcome(cells.domain, unlabelled & ~is_auditable, kept, left_out)
 
 
