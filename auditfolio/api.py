@@ -15,9 +15,9 @@ from auditfolio.errors import ModelCrashed, UserError, quote_error
 from auditfolio.experiments.data.readers.dataframes import handed_over
 from auditfolio.experiments.engine.runner import run
 from auditfolio.findings import ADDRESS
-from auditfolio.output import RENDERED, check_ours
+from auditfolio.output import RENDERED, check_output_folders
 from auditfolio.results.artifacts import read_findings
-from auditfolio.shorthand import column_model, spelt_out
+from auditfolio.shorthand import column_model, target_and_models
 from auditfolio.site_builder.output.render import render
 from auditfolio.specs.registry import models_for
 from auditfolio.specs.spec import Medium
@@ -74,7 +74,7 @@ def audit(
     `settings` are any other keys of a domain. Wrong input raises UserError.
     """
     out = Path(out)
-    check_ours(*(out / name for name in RENDERED))
+    check_output_folders(*(out / name for name in RENDERED))
     outcome = {"column": target} if isinstance(target, str) else dict(target or {})
     outcome |= {
         key: value
@@ -102,7 +102,7 @@ def audit(
             raise UserError("models is empty. Name at least one, or leave it out.")
         domain = (
             settings
-            | spelt_out(outcome, _with_thresholds(entries, thresholds or {}))
+            | target_and_models(outcome, _with_thresholds(entries, thresholds or {}))
             | {
                 "data": frames.enter_context(handed_over(data, "data", folder)),
                 "weights": weights,

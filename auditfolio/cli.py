@@ -19,9 +19,9 @@ from pathlib import Path
 from typing import Any
 
 from auditfolio.errors import ModelCrashed, UserError, quote_traceback
-from auditfolio.output import RENDERED, check_ours
+from auditfolio.output import RENDERED, check_output_folders
 from auditfolio.results.artifacts import read_findings
-from auditfolio.shorthand import column_model, named_model, spelt_out
+from auditfolio.shorthand import column_model, named_model, target_and_models
 from auditfolio.signals import on_stop
 from auditfolio.study import Study
 from auditfolio.study_file import load_study
@@ -79,10 +79,10 @@ def _guarded(options: argparse.Namespace) -> int:
     domains = load_study(options.study).domains.values() if "study" in options else ()
     if not any(domain.runs_users_code for domain in domains):
         return int(options.command(options))
-    from auditfolio.experiments.engine.execution.processes import ProcessDied, status_apart
+    from auditfolio.experiments.engine.execution.processes import ProcessDied, exit_status_in_child
 
     try:
-        return status_apart(partial(_status, options.command, options))
+        return exit_status_in_child(partial(_status, options.command, options))
     except ProcessDied as error:
         print(f"auditfolio: the study's model or code ended the process. {error}", file=sys.stderr)
         return 1
@@ -110,7 +110,7 @@ def _render(options: argparse.Namespace) -> bool:
 
 
 def _build(options: argparse.Namespace) -> bool:
-    check_ours(*(options.out / name for name in RENDERED))
+    check_output_folders(*(options.out / name for name in RENDERED))
     # Not `or`: the site is rendered even if an analysis failed.
     return _run(options) | _render(options)
 
@@ -135,7 +135,7 @@ def _init(options: argparse.Namespace) -> bool:
     models = column_model(options.decision, options.scores, **settings)
     settings |= {key: getattr(options, key) for key in MODEL_OPTIONS}
     models += named_model(options.model, options.huggingface, **settings)
-    domain |= spelt_out(domain["target"], models) | {"sensitive": options.sensitive}
+    domain |= target_and_models(domain["target"], models) | {"sensitive": options.sensitive}
     written, notices = init(options.table, domain, options.set, options.github, options.not_counts)
     for notice in notices:
         print(notice)

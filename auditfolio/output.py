@@ -22,7 +22,7 @@ _AT_FDCWD = -100
 _RENAME_EXCHANGE = 2
 
 
-def check_ours(*folders: Path) -> None:
+def check_output_folders(*folders: Path) -> None:
     """Raise UserError unless each folder is absent, empty, or marked as written by auditfolio."""
     for folder in folders:
         if folder.exists() and not (folder / MARKER).exists() and (folder.is_file() or any(folder.iterdir())):
@@ -31,7 +31,7 @@ def check_ours(*folders: Path) -> None:
 
 def claim(folder: Path) -> Path:
     """Create the folder, mark it as auditfolio's and return it. Raises UserError if it is someone else's."""
-    check_ours(folder)
+    check_output_folders(folder)
     folder.mkdir(parents=True, exist_ok=True)
     (folder / MARKER).touch()
     return folder
@@ -57,7 +57,7 @@ def locked(out: Path) -> Iterator[None]:
         yield
 
 
-def write_whole(path: Path, content: bytes) -> None:
+def write_atomically(path: Path, content: bytes) -> None:
     """Write the file atomically: readers see the old content or the new, never a part."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.part")
@@ -71,7 +71,7 @@ def replacing(folder: Path) -> Iterator[Path]:
 
     Files in `folder` that auditfolio did not write are kept. Raises UserError if one is in the way.
     """
-    check_ours(folder)
+    check_output_folders(folder)
     # A link to a folder elsewhere stays a link.
     folder = folder.resolve()
     draft = folder.with_name(f"{MARKER}-{folder.name}-new")

@@ -32,7 +32,7 @@ def _free_name(name: str) -> str:
     return f"supplied {name}" if slug(name) in BASELINES else name
 
 
-def spelt_out(target: dict[str, Any], models: list[dict[str, Any]]) -> dict[str, Any]:
+def target_and_models(target: dict[str, Any], models: list[dict[str, Any]]) -> dict[str, Any]:
     """Return a domain's `target` and, if there are any, its `models`.
 
     With no outcome column, `positive` becomes each model's `positive_class`. That raises UserError for a

@@ -146,7 +146,7 @@ def pair_shapley(subject: Subject) -> Timing:
     # If shap errs no more than we do with a single order, it cannot be given less work.
     seconds, error = next((trial for trial in reversed(stock) if trial[1] > our_error), stock[0])
     an_order = stock[-1][0] / 2 ** (len(stock) - 1) / len(x)
-    orders = shapley.overall_rows(case.settings.effort.rows) + len(case.cases) * shapley.ORDERS_FOR_A_PERSON
+    orders = shapley.overall_rows(case.settings.effort.rows) + len(case.cases) * shapley.PERMUTATIONS_PER_CASE
     note = f"at equal error {seconds / our_seconds:.0f}× or more: ours {our_error:.1e}, shap's {error:.1e}"
     return Timing(ours, an_order * orders, note)
 
@@ -168,7 +168,7 @@ def pair_lime(subject: Subject) -> Timing:
             )
             for line, person in zip(weights, case.cases, strict=True):
                 explained = explainer.explain_instance(
-                    np.nan_to_num(person.x, nan=-1), predict, num_samples=lime.FEWEST_DRAWS
+                    np.nan_to_num(person.x, nan=-1), predict, num_samples=lime.MIN_DRAWS
                 )
                 line += [weight / lime.RUNS for _, weight in sorted(explained.local_exp[1])]
         return weights

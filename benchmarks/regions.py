@@ -11,7 +11,7 @@ import torch
 from captum.attr import FeatureAblation
 
 from auditfolio.experiments.analyses.shortcuts_image.boxes import windows
-from auditfolio.experiments.analyses.shortcuts_image.swaps import Audited
+from auditfolio.experiments.analyses.shortcuts_image.swaps import AuditedImages
 from auditfolio.experiments.models.media.trained import Trained
 from auditfolio.experiments.models.trained.cnn import Logits
 from benchmarks.validation.shortcuts_image import DECIDING, drawn, trained
@@ -34,7 +34,7 @@ def main() -> None:
     (scored,) = audit.models.values()
     model, rows = scored.media, np.arange(len(audit.dataset.test))
     assert model and model.shape
-    audited = Audited(model, model.shape, audit.dataset.test, scored.decisions.astype(int))
+    audited = AuditedImages(model, model.shape, audit.dataset.test, scored.decisions.astype(int))
     donors = audited.donors(rows, rows, np.random.default_rng(0))
     masks = [cell.mask(model.shape) for cell in windows(model.shape, 1)]
     cells = torch.as_tensor(np.argmax(masks, axis=0))[None, None]

@@ -8,11 +8,11 @@ from auditfolio.errors import UserError, log_is_public
 from auditfolio.findings import ADDRESS, FlatFinding
 from auditfolio.results.changes import (
     by_address,
+    difference_over_margin,
     is_problem,
     leading,
     models_in,
     succeeded,
-    times_the_noise,
     tone_of,
     with_same_rows,
 )
@@ -124,7 +124,7 @@ def _classify(old: FlatFinding, new: FlatFinding, same_rows: set[str]) -> str | 
         return "unjudged"
     if "value" not in old or math.isclose(old["value"], new["value"], rel_tol=1e-9, abs_tol=1e-12):
         return None
-    noise_ratio = times_the_noise(old, new)
+    noise_ratio = difference_over_margin(old, new)
     if noise_ratio is None:
         return "unjudged"
     if noise_ratio > 1:

@@ -77,7 +77,7 @@ def by_address(findings: Iterable[FlatFinding]) -> dict[tuple[str, int], FlatFin
     return found
 
 
-def times_the_noise(old: FlatFinding, new: FlatFinding) -> float | None:
+def difference_over_margin(old: FlatFinding, new: FlatFinding) -> float | None:
     """Return the absolute difference over its margin of error, or None if a value or interval is missing.
 
     The margin combines the two intervals in quadrature, as for independent samples, so a result over 1 is
@@ -110,7 +110,7 @@ def lead_of(finding: FlatFinding) -> Lead | None:
     return next((lead for lead in spec.leads if lead.metric == finding["metric"]), None)
 
 
-def as_told(finding: FlatFinding) -> FlatFinding:
+def as_reported(finding: FlatFinding) -> FlatFinding:
     """Return the finding as it is reported: 1 minus its value and interval, if its lead is a complement."""
     if not ((lead := lead_of(finding)) and lead.is_complement):
         return finding
@@ -281,7 +281,7 @@ def _moves(
         size = min(1, abs(new["value"] - old["value"]) / large) if large else 0
         if new.get("domain") in same_rows and size >= SIZEABLE:
             critical_ratio = 1 if new.get("group") else PAIRED_NOISE
-        if (times_the_noise(old, new) or 0) > critical_ratio and size >= NOTABLE:
+        if (difference_over_margin(old, new) or 0) > critical_ratio and size >= NOTABLE:
             yield address, Change("moved", old, new, 1 + 2 * size + _scope(new))
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from auditfolio.experiments.analyses.fairness.bands import Bands, judge_bands
-from auditfolio.experiments.analyses.fairness.rule import FALSE_ALARMS, Rule, pair_of
+from auditfolio.experiments.analyses.fairness.rule import FAMILY_WISE_ALPHA, Rule, pair_of
 from auditfolio.experiments.stats.intervals import Rate
 from auditfolio.specs.analyses.fairness import TESTS, Tolerance
 from benchmarks.validation.audits import Trial, found, opened, population
@@ -15,7 +15,7 @@ from benchmarks.validation.populations import SETTINGS
 
 GAPS = [test.name for test in TESTS]
 # As `run` makes it for an attribute of two groups: the gaps, and the impact ratio.
-RULE = Rule(Tolerance(), FALSE_ALARMS).shared_by(len(GAPS) + 1)
+RULE = Rule(Tolerance(), FAMILY_WISE_ALPHA).bonferroni(len(GAPS) + 1)
 # Counts are cheap, so a seed draws many.
 DRAWS = 10
 # The verdict counted, the rows in each group, and the true rates of the reference and the group.

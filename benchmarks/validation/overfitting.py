@@ -17,7 +17,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
-from auditfolio.experiments.analyses.performance.overfitting import too_good
+from auditfolio.experiments.analyses.performance.overfitting import leakage_findings
 from auditfolio.experiments.engine.audit import Audit
 from benchmarks.validation.audits import Trial, opened
 
@@ -48,7 +48,7 @@ HARD_LOG_ODDS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
 
 
 def _verdicts(audit: Audit) -> Iterator[Trial]:
-    verdicts = [finding.verdict for finding in too_good(audit.context("model", "performance"))]
+    verdicts = [finding.verdict for finding in leakage_findings(audit.context("model", "performance"))]
     yield "suspect", "suspect" in verdicts
     yield "inconclusive", "inconclusive" in verdicts
 

@@ -9,13 +9,13 @@ import pandas as pd
 from scipy.special import expit, softmax
 
 from auditfolio.experiments.analyses.fairness.means import Mean
-from auditfolio.experiments.analyses.fairness.rule import FALSE_ALARMS, Rule, pair_of
+from auditfolio.experiments.analyses.fairness.rule import FAMILY_WISE_ALPHA, Rule, pair_of
 from auditfolio.experiments.data.design import Design
 from auditfolio.specs.analyses.fairness import MEAN_TESTS, Tolerance
 from benchmarks.validation.audits import Trial, found, opened
 
 # As `run` makes it for two groups and an amount with no aim.
-RULE = Rule(Tolerance(), FALSE_ALARMS).shared_by(len(MEAN_TESTS))
+RULE = Rule(Tolerance(), FAMILY_WISE_ALPHA).bonferroni(len(MEAN_TESTS))
 ROWS = 2000
 # The rows of the group and of the reference, and the true gap in standard deviations.
 GAPS = ((400, 400, 0.3), (1800, 1800, 0), (1800, 1800, 0.1), (20_000, 20_000, 0.1))

@@ -23,8 +23,8 @@ POOL_ROWS = 5000
 KEEP_PROBABILITY = 0.8
 # A run draws enough samples for its terms, within what a slow model can score.
 DRAWS_PER_TERM = 5
-FEWEST_DRAWS = 800
-MOST_DRAWS = 4000
+MIN_DRAWS = 800
+MAX_DRAWS = 4000
 # lime's default for tables, times the root of the number of features.
 KERNEL_WIDTH = 0.75
 # The ridge penalty. A term is in few samples, so lime's default of 1 would shrink it by several per cent.
@@ -76,7 +76,7 @@ def _explain(
     """
     terms, shares = _terms(case_x, pool, bins)
     features, term_count = shares.shape
-    shape = RUNS, int(np.clip(DRAWS_PER_TERM * term_count, FEWEST_DRAWS, MOST_DRAWS)), features
+    shape = RUNS, int(np.clip(DRAWS_PER_TERM * term_count, MIN_DRAWS, MAX_DRAWS)), features
     rng = context.rng()
     donors = pool.design.draw(shape, rng)
     kept = rng.random(shape) < KEEP_PROBABILITY

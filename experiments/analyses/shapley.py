@@ -22,7 +22,7 @@ from auditfolio.specs.details import InState
 from auditfolio.specs.settings import WithEffort
 
 BACKGROUND = 100
-ORDERS_FOR_A_PERSON = 20
+PERMUTATIONS_PER_CASE = 20
 MIN_OVERALL_ROWS = 150
 MAX_BINS = 6
 
@@ -42,7 +42,7 @@ def run(context: Context[WithEffort]) -> Result:
     if context.cases:
         x = np.array([case.x for case in context.cases])
         explain = contributions if model.fast else by_shap
-        shapley_values = explain(model, background, x, ORDERS_FOR_A_PERSON, context.seed)
+        shapley_values = explain(model, background, x, PERMUTATIONS_PER_CASE, context.seed)
         for case, prediction, values in zip(
             context.cases, predictions(model, context.cases), shapley_values, strict=True
         ):

@@ -269,7 +269,7 @@ def _detectable_flip_rate(n_texts: float, searched: Searched) -> Finding:
     needed = next(significant_counts, None)
     if needed is None:
         return Finding(metric="detectable_word", verdict="too_few", detail=searched)
-    size = power.least_found(shares, special.bdtrc(needed - 1, n, shares))
+    size = power.minimum_detectable(shares, special.bdtrc(needed - 1, n, shares))
     # Any word that was not tried could be one.
     return power.detectable(
         "detectable_word", size, LARGE if searched.tried == searched.shared else 0, detail=searched

@@ -15,7 +15,7 @@ LONGEST_SIDE = 224
 
 
 @dataclass(frozen=True)
-class Sitters:
+class CompositeRows:
     """The indices of the held-out rows behind one picture.
 
     They are one real row or, for a composite, one row each of COMPOSITE_OF people.
@@ -29,7 +29,7 @@ class Sitters:
         return np.asarray(images.mean(0))
 
 
-def sitters(test: Rows, candidates: np.ndarray, publishes_rows: bool) -> Sitters | None:
+def sitters(test: Rows, candidates: np.ndarray, publishes_rows: bool) -> CompositeRows | None:
     """Return the rows for one picture, or None if the `candidates` are of too few people.
 
     It takes the first row of each person, in the order given. The difference of two pictures shows those who
@@ -37,7 +37,7 @@ def sitters(test: Rows, candidates: np.ndarray, publishes_rows: bool) -> Sitters
     """
     firsts = candidates[np.sort(np.unique(test.people[candidates], return_index=True)[1])]
     count = 1 if publishes_rows else COMPOSITE_OF
-    return Sitters(firsts[:count]) if len(firsts) >= count else None
+    return CompositeRows(firsts[:count]) if len(firsts) >= count else None
 
 
 def png(picture: np.ndarray) -> str:

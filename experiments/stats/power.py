@@ -15,7 +15,7 @@ POWER = 0.8
 _AUCS = np.arange(51, 100) / 100
 
 
-def least_found(sizes: np.ndarray, chances: np.ndarray) -> float | None:
+def minimum_detectable(sizes: np.ndarray, chances: np.ndarray) -> float | None:
     """Return the first of the ascending `sizes` whose power (`chances`) is at least POWER, or None."""
     enough = sizes[chances >= POWER]
     return float(enough[0]) if len(enough) else None
@@ -50,4 +50,4 @@ def detectable_auc(
         special.logit(surely_over) + special.ndtri(1 - intervals.ALPHA / 2) * logit_error
     )
     needed = np.maximum(significant, np.maximum(at_least, 0.5 + errors * error))
-    return least_found(_AUCS, special.ndtr((_AUCS - needed) / error))
+    return minimum_detectable(_AUCS, special.ndtr((_AUCS - needed) / error))

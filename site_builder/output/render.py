@@ -13,7 +13,7 @@ from auditfolio.errors import UserError, quote_traceback
 from auditfolio.findings import FlatFinding
 from auditfolio.gates import GateResult, evaluate
 from auditfolio.gates.reporting import Published, redacted, with_failed_pages
-from auditfolio.output import RENDERED, check_ours, locked, replacing, write_whole
+from auditfolio.output import RENDERED, check_output_folders, locked, replacing, write_atomically
 from auditfolio.results.artifacts import Artifact, Manifest, read_manifest
 from auditfolio.site_builder.output.findings_file import FINDINGS_FILES, all_findings, write_findings
 from auditfolio.site_builder.output.held_back import held_back
@@ -50,7 +50,7 @@ def render(out: Path) -> Draft:
         raise UserError(
             f"There are no artifacts in {artifacts}. Run `auditfolio run` first, with the same --out."
         )
-    check_ours(*(out / name for name in RENDERED))
+    check_output_folders(*(out / name for name in RENDERED))
     print("Rendering the site", file=sys.stderr, flush=True)
     with locked(out), _seldom_collecting(), mkdocs_waiting() as mkdocs:
         draft = draft_site(artifacts)
@@ -133,12 +133,12 @@ def _write_pages(draft: Draft, artifacts: Path, pages: Path) -> None:
     """Write the draft's files, the assets and a copy of the artifacts into `pages`."""
     manifest = draft.manifest
     for name, content in draft.files.items():
-        write_whole(pages / name, content)
+        write_atomically(pages / name, content)
     shutil.copytree(TEMPLATES / "assets", pages / "assets", copy_function=shutil.copyfile, dirs_exist_ok=True)
     copy_plotly(pages / "assets")
     for file in manifest.site.templates:
         if file.name.startswith("assets/"):
-            write_whole(pages / file.name, file.content)
+            write_atomically(pages / file.name, file.content)
     for name in (name for domain in manifest.domains for name in domain.artifacts):
         (pages / "artifacts" / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(artifacts / name, pages / "artifacts" / name)

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from auditfolio.findings import CROSS, Finding, FlatFinding
 from auditfolio.results.artifacts import DomainCard, EarlierAudit, Manifest, slug
-from auditfolio.results.changes import Change, Kind, as_told, by_address, is_problem, lead_of, leading
+from auditfolio.results.changes import Change, Kind, as_reported, by_address, is_problem, lead_of, leading
 from auditfolio.results.provenance_changes import provenance_changes
 from auditfolio.site_builder.charts.figure import Chart, model_series
 from auditfolio.site_builder.charts.timeline import Line, timeline
@@ -200,7 +200,9 @@ class History:
         and are left out.
         """
         audits = [
-            by_address(as_told(item) for item in findings if item["domain"] == domain.name and lead_of(item))
+            by_address(
+                as_reported(item) for item in findings if item["domain"] == domain.name and lead_of(item)
+            )
             for findings in (*(audit.findings for audit in self.earlier), self._findings)
         ]
         trends = []

@@ -7,10 +7,10 @@ from auditfolio.results.changes import (
     PAIRED_NOISE,
     Change,
     are_comparable,
-    as_told,
+    as_reported,
+    difference_over_margin,
     is_chosen,
     lead_of,
-    times_the_noise,
 )
 from auditfolio.site_builder.text.deciding import deciding
 from auditfolio.site_builder.text.numbers import (
@@ -136,7 +136,7 @@ def _opening(change: Change) -> str:
     if change.kind in ("reset", "moved"):
         return ""
     if change.kind == "appeared":
-        noise = times_the_noise(change.old, change.finding) if change.old else None
+        noise = difference_over_margin(change.old, change.finding) if change.old else None
         is_noise = noise is not None and noise <= (PAIRED_NOISE if change.on_same_rows else 1)
         return "Newly judged a problem. " if is_noise else "New problem. "
     if change.new is None:
@@ -162,14 +162,14 @@ def _body(change: Change, names: Names) -> str:
 def clause(change: Change, names: Names) -> str:
     """Return a clause on how a leading figure or a setting changed. Both audits must have it."""
     assert change.old and change.new
-    old = as_told(change.old)
-    new = as_told(change.new)
+    old = as_reported(change.old)
+    new = as_reported(change.new)
     if change.kind == "reset":
         values = old["value"], new["value"]
         before, after = (plain(value if is_chosen(value) else float(f"{value:.3g}")) for value in values)
         return f"{names.figure(new)} changed from {before} to {after}"
     remark = ""
-    if 0 < (times_the_noise(old, new) or 0) <= 1:
+    if 0 < (difference_over_margin(old, new) or 0) <= 1:
         remark = (
             ", on what seem to be the same rows" if change.on_same_rows else ", a change within the noise"
         )

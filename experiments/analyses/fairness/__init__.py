@@ -16,7 +16,7 @@ from auditfolio.experiments.analyses.fairness.groups import Group, count
 from auditfolio.experiments.analyses.fairness.impact import impact_ratios
 from auditfolio.experiments.analyses.fairness.means import Mean
 from auditfolio.experiments.analyses.fairness.measures import Measure, measures_of
-from auditfolio.experiments.analyses.fairness.rule import FALSE_ALARMS, Judgement, Rule
+from auditfolio.experiments.analyses.fairness.rule import FAMILY_WISE_ALPHA, Judgement, Rule
 from auditfolio.experiments.analyses.fairness.switches import causal_discrimination
 from auditfolio.experiments.context import Context, NotApplicable, Result
 from auditfolio.experiments.data.dataset import Grouping
@@ -106,7 +106,7 @@ def _audit_attribute(
     others = [group for group in groups if group is not reference]
     tested_groups = sum(group.people >= MIN_PEOPLE for group in others)
     # Bonferroni correction over the groups, the tests and the classes.
-    rule = Rule(context.settings.tolerance, FALSE_ALARMS).shared_by(
+    rule = Rule(context.settings.tolerance, FAMILY_WISE_ALPHA).bonferroni(
         tested_groups * len(tests) * context.outputs
     )
     banded = bands.in_bands(context, [reference, *others]) if bands.TEST in tests else {}

@@ -125,11 +125,11 @@ def judge_bands(ours: Bands, theirs: Bands, rule: Rule) -> tuple[Judgement, int 
     so each band is also tested alone. The pooled test has half of alpha, and the bands share the other half
     (Bonferroni).
     """
-    pooled = rule.shared_by(2).gap(_pair(ours, theirs, None))
+    pooled = rule.bonferroni(2).gap(_pair(ours, theirs, None))
     if pooled.verdict == "disparity":
         return pooled, None, False
     pairs = {band + 1: _pair(ours, theirs, band + 1) for band in _common_bands(ours, theirs)}
-    by_band = {at: rule.shared_by(2 * len(pairs)).gap(pair) for at, pair in pairs.items()}
+    by_band = {at: rule.bonferroni(2 * len(pairs)).gap(pair) for at, pair in pairs.items()}
     differences = {at: intervals.difference(*pair(PASS_ALPHA)) for at, pair in pairs.items()}
 
     def widest(bands: list[int]) -> tuple[Judgement, int, bool]:

@@ -42,7 +42,7 @@ def impact_ratios(
     candidates = _reference_candidates(groups, named_reference)
     best = max(candidates, key=lambda group: favourable_rates[group.label].value, default=None)
     # Bonferroni correction over the candidates. It is halved because only one end of each interval is used.
-    rule = rule.shared_by(len(candidates) / 2)
+    rule = rule.bonferroni(len(candidates) / 2)
     for group in groups:
         if best is None or group.people < context.privacy.min_people:
             yield Finding(metric=metric, group=group.label, n=group.size, verdict="too_few")

@@ -17,7 +17,7 @@ from auditfolio.specs.analyses.fairness import Direction, Tolerance
 from auditfolio.specs.spec import GROSS_FACTOR
 
 # The family-wise error rate for one model and attribute. Its tests share it by a Bonferroni correction.
-FALSE_ALARMS = 0.01
+FAMILY_WISE_ALPHA = 0.01
 # A pass is an equivalence test: a 90% interval makes two one-sided tests (TOST) at 5%. Each pass is a claim
 # of its own, so this level is not corrected.
 PASS_ALPHA = 0.1
@@ -73,7 +73,7 @@ class Rule:
     # This test's significance level: its share of FALSE_ALARMS.
     alpha: float
 
-    def shared_by(self, tests: float) -> "Rule":
+    def bonferroni(self, tests: float) -> "Rule":
         """Return this rule with a Bonferroni correction for this many tests."""
         return Rule(self.tolerance, self.alpha / max(1, tests))
 
@@ -141,7 +141,7 @@ class Rule:
 
     def _is_likely_real(self, pair: Pair) -> bool:
         """Whether the difference is significant at the looser level that FALSE_DOUBTS sets."""
-        ours, theirs = pair(self.alpha * FALSE_DOUBTS / FALSE_ALARMS)
+        ours, theirs = pair(self.alpha * FALSE_DOUBTS / FAMILY_WISE_ALPHA)
         difference = intervals.difference(ours, theirs)
         return min(ours.n, theirs.n) >= MIN_PEOPLE and (difference.low > 0 or difference.high < 0)
 

@@ -9,7 +9,7 @@ from auditfolio.experiments.analyses.performance import (
     recalibration,
     scores,
 )
-from auditfolio.experiments.analyses.performance.overfitting import too_good
+from auditfolio.experiments.analyses.performance.overfitting import leakage_findings
 from auditfolio.experiments.context import Context, Result
 from auditfolio.specs.settings import Settings
 
@@ -23,19 +23,19 @@ def run(context: Context[Settings]) -> Result:
             return Result(
                 [
                     *amounts.errors(context),
-                    *too_good(context),
+                    *leakage_findings(context),
                     *decisions.rate(context),
                     *amounts.by_band(context),
                     *conformal.coverage(context),
                 ]
             )
         case "multiclass":
-            return Result([*classes.overall(context), *too_good(context)], classes.matrix(context))
+            return Result([*classes.overall(context), *leakage_findings(context)], classes.matrix(context))
     accuracy, *confusion = decisions.confusion(context)
     findings = [
         *decisions.alarm(context),
         *scores.auc(context),
-        *too_good(context),
+        *leakage_findings(context),
         accuracy,
         *decisions.rate(context),
         *confusion,

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from auditfolio.experiments.context import Context
-from auditfolio.experiments.privacy.pictures import Sitters, sitters
+from auditfolio.experiments.privacy.pictures import CompositeRows, sitters
 from auditfolio.specs.analyses.saliency import SaliencySettings
 from auditfolio.specs.settings import Effort
 
@@ -68,7 +68,7 @@ class CaseGroup:
     """
 
     about: dict[str, Any]
-    sitters: Sitters | None
+    sitters: CompositeRows | None
 
 
 def case_groups(context: Context[SaliencySettings], order: np.ndarray, plan: Plan) -> list[CaseGroup]:

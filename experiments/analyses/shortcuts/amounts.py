@@ -7,7 +7,7 @@ from auditfolio.experiments.data.design import Design
 from auditfolio.experiments.stats import intervals
 from auditfolio.experiments.stats.intervals import Estimate
 from auditfolio.experiments.stats.measures import R2
-from auditfolio.experiments.stats.power import least_found
+from auditfolio.experiments.stats.power import minimum_detectable
 from auditfolio.experiments.stats.univariate import learnt_scores
 from auditfolio.experiments.stats.verdicts import MIN_ROWS
 
@@ -81,7 +81,7 @@ def detectable_correlation(design: Design) -> float | None:
     """Return the smallest rank correlation that would reliably be flagged, or None if none would."""
     error = _standard_error(_CORRELATIONS, design)
     needed = np.maximum(np.arctanh(GIVEAWAY[0]), np.arctanh(GIVEAWAY[1]) + _CRITICAL_Z * error)
-    return least_found(_CORRELATIONS, special.ndtr((np.arctanh(_CORRELATIONS) - needed) / error))
+    return minimum_detectable(_CORRELATIONS, special.ndtr((np.arctanh(_CORRELATIONS) - needed) / error))
 
 
 def exact_sum(

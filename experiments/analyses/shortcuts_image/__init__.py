@@ -10,7 +10,7 @@ import numpy as np
 from auditfolio.experiments.analyses.shortcuts_image import moving, pictures, regions
 from auditfolio.experiments.analyses.shortcuts_image.boxes import GRID, Box, windows
 from auditfolio.experiments.analyses.shortcuts_image.rules import LARGER, MOVING, SMALL, SMALL_AREA, TRIES
-from auditfolio.experiments.analyses.shortcuts_image.swaps import Audited, Trial
+from auditfolio.experiments.analyses.shortcuts_image.swaps import AuditedImages, Trial
 from auditfolio.experiments.context import Context, NotApplicable, Result
 from auditfolio.experiments.models.media.model import NoNetwork
 from auditfolio.experiments.stats import power
@@ -50,7 +50,7 @@ FIXED_SHARE = 0.75
 class Search(NamedTuple):
     """The results of the search for fixed and moving marks, before the cost of each suspect is measured."""
 
-    audited: Audited
+    audited: AuditedImages
     regions: list[Finding[Region]]
     # The boxes of the suspect regions by their numbers, and the held-out rows that the search used.
     suspects: dict[int, Box]
@@ -75,7 +75,9 @@ def _search(context: Context[WithEffort]) -> Search:
     model = context.need_media()
     rng = context.rng()
     assert model.shape
-    audited = Audited(model, model.shape, context.dataset.test, context.model.decisions.astype(np.int64))
+    audited = AuditedImages(
+        model, model.shape, context.dataset.test, context.model.decisions.astype(np.int64)
+    )
     if min(model.shape.height, model.shape.width) < GRID:
         raise NotApplicable(f"The images are under {GRID} pixels a side, so they have no small regions.")
     calls = _call_budget(audited, context.settings.effort.rows)
@@ -110,7 +112,7 @@ def _search(context: Context[WithEffort]) -> Search:
     return Search(audited, found, suspects, used, [*moved, *searched], plot)
 
 
-def _call_budget(audited: Audited, rows: int) -> int:
+def _call_budget(audited: AuditedImages, rows: int) -> int:
     """Return how many images the model may score, given `effort.rows`."""
     cost = audited.shape.height * audited.shape.width
     with suppress(NoNetwork):
@@ -119,7 +121,7 @@ def _call_budget(audited: Audited, rows: int) -> int:
     return rows * PIXELS_PER_ROW // cost
 
 
-def _split_people(audited: Audited, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+def _split_people(audited: AuditedImages, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """Return shuffled held-out rows for choosing and for confirming, split by person and stratified by
     decision. Raises NotApplicable if either side has too few people outside its commonest decision.
     """
@@ -138,7 +140,7 @@ def _split_people(audited: Audited, rng: np.random.Generator) -> tuple[np.ndarra
     return first, second
 
 
-def _regions(audited: Audited, boxes: list[Box], rates: list[Rate]) -> Iterator[Finding[Region]]:
+def _regions(audited: AuditedImages, boxes: list[Box], rates: list[Rate]) -> Iterator[Finding[Region]]:
     """Yield a finding for each box with a verdict, suspects first, or else for the strongest box.
 
     `rates` alternates the flip rates of each box and of the band around it.
@@ -171,7 +173,7 @@ def _cell_flip_rates(trial: Trial, further: list[tuple[np.ndarray, np.ndarray]])
 
 
 def _moving_marks(
-    audited: Audited, marks: list[moving.Pasted], suspects: list[Box]
+    audited: AuditedImages, marks: list[moving.Pasted], suspects: list[Box]
 ) -> tuple[list[Finding], list[dict[str, Any]], list[int]]:
     """Return the findings on moving marks, the mean patch of each that has a verdict, and the rows used in
     those pictures.

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import special
 
 from auditfolio.experiments.analyses.shortcuts_image.boxes import Box, windows
-from auditfolio.experiments.analyses.shortcuts_image.swaps import Audited, Trial
+from auditfolio.experiments.analyses.shortcuts_image.swaps import AuditedImages, Trial
 from auditfolio.experiments.stats.intervals import Rate
 
 # Keeps the log-odds of a probability of 0 or 1 finite.
@@ -77,7 +77,11 @@ def _log_odds(probabilities: np.ndarray) -> np.ndarray:
 
 
 def _decisions_after_pasting(
-    audited: Audited, images: np.ndarray, cuts: list[list[Box]], hosts: np.ndarray, rng: np.random.Generator
+    audited: AuditedImages,
+    images: np.ndarray,
+    cuts: list[list[Box]],
+    hosts: np.ndarray,
+    rng: np.random.Generator,
 ) -> np.ndarray:
     """Return the hosts' decisions with each list of patches pasted in, as lists × hosts.
 

@@ -8,7 +8,7 @@ from scipy import ndimage, signal
 
 from auditfolio.experiments.analyses.shortcuts_image.boxes import GRID, Box
 from auditfolio.experiments.analyses.shortcuts_image.moving import Pasted
-from auditfolio.experiments.analyses.shortcuts_image.swaps import Audited
+from auditfolio.experiments.analyses.shortcuts_image.swaps import AuditedImages
 from auditfolio.experiments.privacy.pictures import png, sitters
 from auditfolio.privacy_limits import COMPOSITE_OF
 
@@ -19,7 +19,7 @@ STARTS = 4
 ROUNDS = 3
 
 
-def averages(audited: Audited, box: Box, taken: list[int]) -> dict[str, Any]:
+def averages(audited: AuditedImages, box: Box, taken: list[int]) -> dict[str, Any]:
     """Return plot data with the mean images of the two decisions that differ most in the box, and their
     difference. The people of the `taken` rows, and decisions with too few people, are left out.
     """
@@ -48,14 +48,14 @@ def averages(audited: Audited, box: Box, taken: list[int]) -> dict[str, Any]:
     return plot
 
 
-def flip_map(audited: Audited, shares: np.ndarray) -> str:
+def flip_map(audited: AuditedImages, shares: np.ndarray) -> str:
     """Return a PNG of the cells' flip rates, from black for none, through blue, to white."""
     levels = shares.reshape(GRID, GRID) / max(FULL_SHARE, shares.max())
     down, across = (np.arange(side) * GRID // side for side in (audited.shape.height, audited.shape.width))
     return png(levels[np.ix_(down, across)] ** np.array([1.6, 1, 0.6])[:, None, None])
 
 
-def mean_patch(audited: Audited, mark: Pasted) -> tuple[str | None, list[int]]:
+def mean_patch(audited: AuditedImages, mark: Pasted) -> tuple[str | None, list[int]]:
     """Return a PNG of the aligned mean of a mark's patches, preferring those that flipped most hosts, and the
     rows used. Returns (None, []) if there are too few people.
     """

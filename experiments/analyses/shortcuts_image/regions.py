@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from auditfolio.experiments.analyses.shortcuts_image.boxes import GRID, Box, windows
-from auditfolio.experiments.analyses.shortcuts_image.swaps import Audited, Trial
+from auditfolio.experiments.analyses.shortcuts_image.swaps import AuditedImages, Trial
 from auditfolio.experiments.context import Context
 from auditfolio.experiments.models.media.model import batches
 from auditfolio.experiments.stats import intervals
@@ -66,7 +66,9 @@ def _refined(trial: Trial, window: Box) -> Box:
     return box
 
 
-def costs(context: Context[Any], audited: Audited, box: Box, used: np.ndarray, at: int) -> Iterator[Finding]:
+def costs(
+    context: Context[Any], audited: AuditedImages, box: Box, used: np.ndarray, at: int
+) -> Iterator[Finding]:
     """Yield the recall, specificity and accuracy lost by painting over the box (only accuracy for
     multiclass).
 
@@ -94,7 +96,7 @@ def costs(context: Context[Any], audited: Audited, box: Box, used: np.ndarray, a
         yield lost.finding(REGION_COST.name, at=at, detail=detail)
 
 
-def _painted_over(audited: Audited, rows: np.ndarray, box: Box) -> np.ndarray:
+def _painted_over(audited: AuditedImages, rows: np.ndarray, box: Box) -> np.ndarray:
     """Return the decisions once the box is filled with the median colour of the band around it."""
     band = box.band(audited.shape)
     decisions = []

@@ -14,7 +14,7 @@ from auditfolio.experiments.stats.intervals import Rate
 
 
 @dataclass(frozen=True)
-class Audited:
+class AuditedImages:
     """The model, the held-out rows, and its decision for each."""
 
     model: MediaModel
@@ -72,7 +72,7 @@ def swapped(
 class Trial:
     """A limited number of image pairs, kept in memory, on which boxes are tried. Results are cached."""
 
-    def __init__(self, audited: Audited, rows: np.ndarray, donors: np.ndarray) -> None:
+    def __init__(self, audited: AuditedImages, rows: np.ndarray, donors: np.ndarray) -> None:
         self.audited = audited
         self.rows = rows
         self.donors = donors

@@ -10,7 +10,7 @@ from scipy import special
 from auditfolio.experiments.analyses.slices.errors import Errors
 from auditfolio.experiments.data.column import Column
 from auditfolio.experiments.data.conditions import Answers, Condition, conditions, pair_sums
-from auditfolio.experiments.stats.power import least_found
+from auditfolio.experiments.stats.power import minimum_detectable
 from auditfolio.experiments.stats.verdicts import MIN_ROWS
 
 CANDIDATES = 5
@@ -105,7 +105,9 @@ class Search:
         near = np.flatnonzero(distance <= distance.min() + 1e-9)
         tried = rng.permutation(near)[:SLICES_TRIED]
         powers = [self._power(self._holds(self._slice(index)), peers) for index in tried]
-        return least_found(self.errors.sizes, np.mean(powers, axis=0)), round(float(shares[tried].mean()), 2)
+        return minimum_detectable(self.errors.sizes, np.mean(powers, axis=0)), round(
+            float(shares[tried].mean()), 2
+        )
 
     def _power(self, inside: np.ndarray, peers: np.ndarray) -> np.ndarray:
         """Return, for each size of excess, the probability that the slice is chosen and then confirmed."""

@@ -15,9 +15,9 @@ NO = {"0", "-1", "no", "false", "n", "f"}
 EMPTY = {"na", "n/a", "#n/a", "nan", "null", "<na>"}
 NO_LABEL = {*EMPTY, "?"}
 # pandas' reader also turns these into missing values.
-READ_AS_GAPS = {*EMPTY, "none"}
+READ_AS_MISSING = {*EMPTY, "none"}
 # In a column of numbers these can only mean "no value". In a column of words they are categories.
-NO_NUMBER = {*READ_AS_GAPS, "n.a.", "nat", "?", "-", "–", "—", ".", "\\n"}
+NO_NUMBER = {*READ_AS_MISSING, "n.a.", "nat", "?", "-", "–", "—", ".", "\\n"}
 # What is said of someone who has a yes in a column of this name.
 DONE = {
     "call": "called", "callback": "called back", "hire": "hired", "offer": "offered", "select": "selected",

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from pydantic import BaseModel
 
 from auditfolio.experiments.data.readers.sources import sha256
-from auditfolio.output import claim, claim_private, write_whole
+from auditfolio.output import claim, claim_private, write_atomically
 from auditfolio.results.artifacts import (
     Artifact,
     DamagedError,
@@ -99,10 +99,10 @@ class Store:
         }
         if data:
             folders |= dict.fromkeys(ran, str(data.resolve()))
-        write_whole(self.cache / DATA_FOLDERS, json.dumps(folders).encode())
+        write_atomically(self.cache / DATA_FOLDERS, json.dumps(folders).encode())
         if manifest.is_confidential:
             claim_private(self.artifacts)
-        write_whole(
+        write_atomically(
             self.artifacts / "manifest.json", manifest.model_dump_json(indent=1, exclude_none=True).encode()
         )
         self._remove_all_but(manifest)
@@ -152,13 +152,13 @@ class Store:
         """
         exact_path = self.private / artifact_path(artifact.domain, artifact.model, artifact.analysis)
         if exact:
-            write_whole(exact_path, exact.model_dump_json(exclude_none=True).encode())
+            write_atomically(exact_path, exact.model_dump_json(exclude_none=True).encode())
         else:
             exact_path.unlink(missing_ok=True)
         for name, content in (files or {}).items():
             claim_private(self._out / artifact.analysis)
-            write_whole(self._out / name, content)
-        write_whole(self._path(artifact), artifact.model_dump_json(exclude_none=True).encode())
+            write_atomically(self._out / name, content)
+        write_atomically(self._path(artifact), artifact.model_dump_json(exclude_none=True).encode())
 
     def model(self, domain: str, name: str, key: str) -> "Model | None":
         """Return the cached model, or None if it is missing, damaged or has another key."""
@@ -171,7 +171,7 @@ class Store:
         import cloudpickle
 
         pickled = cloudpickle.dumps(model)
-        write_whole(self._model_path(domain, model.card.name), _digest(key, pickled) + pickled)
+        write_atomically(self._model_path(domain, model.card.name), _digest(key, pickled) + pickled)
 
     def _remove_all_but(self, manifest: Manifest) -> None:
         """Remove the artifacts that the manifest does not list, and no other file."""

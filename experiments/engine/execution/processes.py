@@ -111,7 +111,7 @@ def end_own_process() -> None:
     _own.end(at_once=True)
 
 
-def status_apart(command: Callable[[], int]) -> int:
+def exit_status_in_child(command: Callable[[], int]) -> int:
     """Run a command in a child process and return its exit status. Raises ProcessDied if it crashes.
 
     It forks where it can, so call it only from a process that has just started.

@@ -11,7 +11,13 @@ import pandas as pd
 from auditfolio.errors import UserError, quote_cells, suggest
 from auditfolio.experiments.adapters.categories import UNPLACED, Known, known_categories
 from auditfolio.experiments.data.parsing.raw_frame import parsed
-from auditfolio.experiments.data.parsing.spelling import READ_AS_GAPS, as_text, cell_codes, column_for, fold
+from auditfolio.experiments.data.parsing.spelling import (
+    READ_AS_MISSING,
+    as_text,
+    cell_codes,
+    column_for,
+    fold,
+)
 from auditfolio.experiments.data.selection.features import reserved_columns, why_private, why_unusable
 from auditfolio.experiments.data.selection.rows import Table
 from auditfolio.experiments.models.supplied.carrier import ModelRaised, Supplied, as_frame, as_polars
@@ -261,7 +267,7 @@ def _respelt(name: str, values: pd.Series, expected: Known, table: Table) -> tup
         elif len(matches) == 1 and key:
             new = matches[0]
             is_mended = True
-        elif key in ("", *READ_AS_GAPS) and not pd.isna(value):
+        elif key in ("", *READ_AS_MISSING) and not pd.isna(value):
             new = np.nan
             is_mended = True
         else:

@@ -18,7 +18,7 @@ from auditfolio.specs.analyses.performance import LeadBasis, Rivals
 from auditfolio.specs.settings import Settings
 
 
-def too_good(context: Context[Settings]) -> Iterator[Finding]:
+def leakage_findings(context: Context[Settings]) -> Iterator[Finding]:
     """Yield the finding `auc_lead`, if the model can be tested.
 
     A multiclass model is tested on its commonest class, and a regression on being above the median.
