@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from auditfolio.findings import Finding
 from auditfolio.site_builder.pages.methods import FOR_TASKS, METHODS
 from auditfolio.specs.reference import renewed
 from auditfolio.specs.registry import ANALYSES
@@ -53,3 +54,10 @@ def test_the_manual_links_only_to_what_the_bundled_sites_publish():
 def test_every_marker_of_a_method_page_takes_effect():
     for page in METHODS.glob("*.md"):
         assert not re.search("<!--|-->", FOR_TASKS.sub(r"\2", page.read_text(encoding="utf-8"))), page.name
+
+
+def test_a_misspelt_field_of_a_finding_is_an_error():
+    finding = Finding(metric="auc")
+    assert finding.updated(verdict="suspect").verdict == "suspect"
+    with pytest.raises(TypeError, match="verdcit"):
+        finding.updated(verdcit="suspect")
