@@ -32,8 +32,8 @@ def seeded():
 
 def explained(module, images=IMAGES, prepare=torch.as_tensor, gives_chances=False):
     """The maps for the second class, the reasons for any that are missing, and Grad-CAM's layer."""
-    specimen = HookedNetwork(Network(module.eval(), prepare, (0, 1), gives_chances), images[:1])
-    mapper, layer = mapper_of(specimen, REGIONS, BASELINE, 32)
+    hooked = HookedNetwork(Network(module.eval(), prepare, (0, 1), gives_chances), images[:1])
+    mapper, layer = mapper_of(hooked, REGIONS, BASELINE, 32)
     return mapper.maps(images, np.ones(len(images), int)), mapper.refusals, layer
 
 
@@ -225,6 +225,6 @@ def test_a_deep_network_does_not_overflow_when_it_is_randomised():
     for _, norm in blocks:
         norm.running_var.fill_(1e-4)
     module = nn.Sequential(*blocks, nn.Flatten(), nn.Linear(768, 2)).eval()
-    specimen = HookedNetwork(Network(module, torch.as_tensor, (0, 1)), IMAGES[:1])
-    specimen.randomise(0)
-    assert specimen.logits(specimen.inputs(IMAGES)).abs().max() < 1e3
+    hooked = HookedNetwork(Network(module, torch.as_tensor, (0, 1)), IMAGES[:1])
+    hooked.randomise(0)
+    assert hooked.logits(hooked.inputs(IMAGES)).abs().max() < 1e3
