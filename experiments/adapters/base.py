@@ -36,9 +36,10 @@ class Adapter:
     has_independent_scores = False
     # It has a tokenizer or an image processor of its own.
     has_processor = False
+    # It is a Hugging Face pipeline whose model is called directly.
     is_pipeline = False
     is_saved_alternative = False
-    # The value that it is told stands for a missing one.
+    # The input value that marks a missing value.
     missing = float("nan")
     # It does not record which value marked a missing value in training.
     forgets_missing_marker = False
@@ -54,7 +55,7 @@ class Adapter:
 
     @property
     def names(self) -> list[str]:
-        """The columns that it asks for; none if it does not say."""
+        """The names of the model's input columns, in order. It is empty if the model records none."""
         return fitted_names(self.native)
 
     @property
@@ -69,6 +70,7 @@ class Adapter:
 
     @property
     def classes(self) -> list[Any] | None:
+        """The model's class labels, in the order of its columns of scores. None if it lists none."""
         classes = getattr(self.native, "classes_", None)
         if classes is None:
             return None
@@ -77,7 +79,10 @@ class Adapter:
 
     @property
     def threshold(self) -> float | None:
-        """The threshold that it says it has. It is believed only if its decisions bear it out."""
+        """The decision threshold that the model states, or None.
+
+        The audit checks it against its decisions.
+        """
         if hasattr(self.native, "get_probability_threshold"):
             return float(self.native.get_probability_threshold())
         stated: Any = getattr(self.native, "best_threshold_", getattr(self.native, "threshold", None))
@@ -102,7 +107,7 @@ class Adapter:
 
     @property
     def input_shape(self) -> list[int | None]:
-        """The sizes of its input that it states, the batch first. A free size is None."""
+        """The input shape that the model declares, batch size first. A variable dimension is None."""
         return []
 
     @property
@@ -112,6 +117,7 @@ class Adapter:
 
     @property
     def is_half_precision(self) -> bool:
+        """Whether the model computes in 16-bit floating point."""
         return False
 
     @property
@@ -125,7 +131,7 @@ class Adapter:
         return {}
 
     def scores(self, rows: Any) -> np.ndarray:
-        """A column for each class, or one number or label for each row."""
+        """Return the model's scores, of shape (rows, classes), or one number or label for each row."""
         if self._was_called:
             return as_array(self._scores(rows))
         # A function may load its estimator only when it is first called.
@@ -141,7 +147,7 @@ class Adapter:
         return as_array(select_head(self.native.predict(rows), self.head, rows, is_required=False))
 
     def column_names(self, rows: Any) -> list[Any]:
-        """The names of the columns of its scores, where it gives any."""
+        """Return the names of the columns of scores. The list is empty if the model gives none."""
         return list(getattr(self._scores(rows), "columns", []))
 
     def run(self, function: Callable[..., T], *arguments: Any) -> T:
@@ -158,6 +164,7 @@ class Adapter:
         return select_head(getattr(self.native, str(self.method))(rows), self.head, rows)
 
     def answer_with_offset(self, rows: OffsetRows) -> Any:
+        """Return the output to audit, with each row's exposure and offset applied."""
         return call_with_offset(self.native, str(self.method), rows)
 
 

@@ -27,7 +27,10 @@ class OffsetColumns(NamedTuple):
     extra: list[Hashable]
 
     def attach(self, rows: Any, frame: pd.DataFrame) -> OffsetRows:
-        """Return `rows`, the inputs as the model takes them, with the frame's exposure and offset."""
+        """Return `rows` with the frame's exposure and offset. An exposure is raised to at least MIN_EXPOSURE.
+
+        `rows` are the frame's inputs, in the form that the model takes.
+        """
         values = {key: frame[name].to_numpy(float) for key, name in self.names.items()}
         exposure = np.maximum(values["exposure"], MIN_EXPOSURE) if "exposure" in values else None
         return OffsetRows(rows, exposure, values.get("offset"))
