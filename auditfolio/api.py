@@ -12,7 +12,7 @@ import cloudpickle
 import pandas as pd
 
 from auditfolio.errors import ModelCrashed, UserError, quote_error
-from auditfolio.experiments.data.readers.dataframes import handed_over
+from auditfolio.experiments.data.readers.dataframes import as_table_source
 from auditfolio.experiments.engine.runner import run
 from auditfolio.findings import ADDRESS
 from auditfolio.output import RENDERED, check_output_folders
@@ -21,6 +21,7 @@ from auditfolio.shorthand import column_model, target_and_models
 from auditfolio.site_builder.output.render import render
 from auditfolio.specs.registry import models_for
 from auditfolio.specs.spec import Medium
+from auditfolio.specs.tasks import TaskName
 from auditfolio.study_file import validate_study
 
 if TYPE_CHECKING:
@@ -48,7 +49,7 @@ def audit(
     data: "pd.DataFrame | pl.DataFrame | pl.LazyFrame",
     target: str | Mapping[str, Any] | None = None,
     *,
-    task: Literal["binary", "regression", "multiclass"] | None = None,
+    task: TaskName | None = None,
     positive: object = None,
     positive_is: Literal["good", "bad"] | None = None,
     models: Mapping[str, Any] | Sequence[str] | None = None,
@@ -104,13 +105,13 @@ def audit(
             settings
             | target_and_models(outcome, _with_thresholds(entries, thresholds or {}))
             | {
-                "data": frames.enter_context(handed_over(data, "data", folder)),
+                "data": frames.enter_context(as_table_source(data, "data", folder)),
                 "weights": weights,
                 "sensitive": sensitive if isinstance(sensitive, Mapping | str) else list(sensitive),
             }
         )
         if test_data is not None:
-            domain["test_data"] = frames.enter_context(handed_over(test_data, "test_data", folder))
+            domain["test_data"] = frames.enter_context(as_table_source(test_data, "test_data", folder))
         content = {"title": title, "seed": seed, "domains": {outcome.get("column") or "decisions": domain}}
         try:
             run(validate_study(content, Path.cwd(), "audit()"), out, None, jobs)

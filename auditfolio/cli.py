@@ -23,6 +23,7 @@ from auditfolio.output import RENDERED, check_output_folders
 from auditfolio.results.artifacts import read_findings
 from auditfolio.shorthand import column_model, named_model, target_and_models
 from auditfolio.signals import on_stop
+from auditfolio.specs.tasks import BINARY, TASKS_WITH_TARGET
 from auditfolio.study import Study
 from auditfolio.study_file import load_study
 
@@ -159,10 +160,10 @@ def _check_init(options: argparse.Namespace, domain: dict[str, Any]) -> None:
             raise UserError(f"--{key.replace('_', '-')} is for a model of your own. Name it with --model.")
     if options.size and "image" not in domain:
         raise UserError("--size is for images. Name their column with --image.")
-    if options.task not in (None, "binary") and "column" not in domain["target"]:
+    if options.task not in (None, BINARY.name) and "column" not in domain["target"]:
         raise UserError(f"--task {options.task} needs the outcome. Name its column with --target.")
     # Beside an outcome, a yes may mean "approved" as well as "will default".
-    is_unclear = options.task in (None, "binary") and options.target not in (None, options.decision)
+    is_unclear = options.task in (None, BINARY.name) and options.target not in (None, options.decision)
     if options.decision and is_unclear and not options.positive_class:
         raise UserError(
             f"Say with --positive-class which value of {options.decision!r} predicts the positive outcome. "
@@ -295,7 +296,7 @@ def _add_init_arguments(init: argparse.ArgumentParser) -> None:
     init.add_argument("--target", metavar="COLUMN", help="the outcome: what really happened")
     init.add_argument(
         "--task",
-        choices=("binary", "regression", "multiclass"),
+        choices=TASKS_WITH_TARGET,
         help="yes or no (the default), an amount, or classes",
     )
     init.add_argument(

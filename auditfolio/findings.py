@@ -6,6 +6,8 @@ from typing import Annotated, Any, Generic, Literal, Self
 from pydantic import AfterValidator, BaseModel, ConfigDict, field_serializer
 from typing_extensions import TypeVar
 
+from auditfolio.verdicts import VerdictName
+
 # The labels of groups that are not one named value: missing values, pooled rare values, and unknowns.
 MISSING = "(missing)"
 RARE = "(rare values)"
@@ -80,7 +82,7 @@ class Finding(Stored, Generic[D]):
     low: Number = None
     high: Number = None
     n: int | None = None
-    verdict: str | None = None
+    verdict: VerdictName | None = None
     text: str | None = None
     changes: dict[str, Cell] | None = None
     # The confidence level of the interval, if it is not 95%.

@@ -20,10 +20,12 @@ from auditfolio.results.artifacts import slug
 from auditfolio.schema import ImportPath, RowNumbers, Section, Text, Texts, one_or_many, short_for
 from auditfolio.specs.registry import ANALYSES, BASELINES, DEFAULT_MODELS, MODELS, models_for
 from auditfolio.specs.settings import Settings, WithGraph, WithPublish, WithTime
-from auditfolio.specs.spec import MEDIUM_WORDS, TASK_WORDS, Analysis, Medium, TaskName
+from auditfolio.specs.spec import MEDIUM_WORDS, Analysis, Medium
+from auditfolio.specs.tasks import BINARY, NO_OUTCOME, TASK_SPECS, TASKS_WITH_TARGET, TaskName, TaskSpec
 
 WEB_ADDRESS = r"^https?://\S+$"
 AnalysisName: Any = Literal[tuple(ANALYSES)]
+TargetTask: Any = Literal[TASKS_WITH_TARGET]
 
 
 class Source(Section):
@@ -46,7 +48,7 @@ class Target(Section):
     """With no column, there is no outcome, and only decisions are audited."""
 
     column: Text | None = None
-    task: Literal["binary", "regression", "multiclass"] = "binary"
+    task: TargetTask = BINARY.name
     positive: Texts | None = None
     negative: Texts | None = None
     above: float | Literal["mean", "median"] | None = None
@@ -59,31 +61,23 @@ class Target(Section):
     @property
     def kind(self) -> TaskName:
         """The task, or "no_outcome" if there is no target column."""
-        return self.task if self.column else "no_outcome"
+        return self.task if self.column else NO_OUTCOME.name
+
+    @property
+    def task_spec(self) -> TaskSpec:
+        return TASK_SPECS[self.kind]
 
     @model_validator(mode="after")
     def _check(self) -> Self:
         if self.above is not None and (self.positive or self.negative):
             raise ValueError("give either above, or positive and negative values")
-        keys, fix = _TARGET_KEYS[self.kind]
+        task = self.task_spec
         for key in self.model_dump(exclude_defaults=True, exclude={"column", "label", "positive_is"}):
-            if key not in keys:
-                raise ValueError(f"{key} does not apply to {TASK_WORDS[self.kind]}. {fix}")
-        if self.kind == "multiclass" and self.positive_is and not self.positive:
+            if key not in task.target_keys:
+                raise ValueError(f"{key} does not apply to {task.phrase}. {task.target_advice}")
+        if task.is_multiclass and self.positive_is and not self.positive:
             raise ValueError(f"list under positive the classes that are {self.positive_is} for the person")
         return self
-
-
-# The further keys that a target of each kind takes, and what its author may have meant by another.
-_TARGET_KEYS: dict[TaskName, tuple[set[str], str]] = {
-    "binary": ({"positive", "negative", "above", "negative_label"}, "For an amount, set task: regression"),
-    "no_outcome": (
-        {"negative_label"},
-        "Name the outcome under column; or, for a model's positive decision, set its positive_class",
-    ),
-    "regression": ({"task", "unit", "aim"}, "For the value that a prediction should reach, set aim"),
-    "multiclass": ({"task", "positive"}, "List the classes that are good or bad under positive"),
-}
 
 
 class ColumnSettings(Section):
@@ -165,7 +159,7 @@ class ModelSettings(Section):
         """`positive_class` as a list, which is empty if it is not set."""
         return [self.positive_class] if isinstance(self.positive_class, str) else self.positive_class or []
 
-    def mistake_for(self, task: TaskName, medium: Medium) -> str | None:
+    def mistake_for(self, task: TaskSpec, medium: Medium) -> str | None:
         """Return a message that says why these settings do not suit the task and medium, or None."""
         if not self.supplied and (reads := MODELS[self.name].medium) != medium:
             fix = (
@@ -182,21 +176,21 @@ class ModelSettings(Section):
             return "exposure and offset are for a model of a table"
         if self.pixels and (medium != "image" or self.huggingface):
             return "pixels is for a model of images that has no processor of its own"
-        if task == "no_outcome" and not self.supplied:
+        if not task.has_outcome and not self.supplied:
             return "with no outcome, nothing can be trained. Give it decisions, scores, file or python"
-        if task == "regression" and not self.supplied and not MODELS[self.name].learns_amounts:
+        if task.is_regression and not self.supplied and not MODELS[self.name].learns_amounts:
             return "it cannot learn an amount"
-        if self.scores and isinstance(self.scores, dict) != (task == "multiclass"):
+        if self.scores and isinstance(self.scores, dict) != task.is_multiclass:
             return (
                 "give scores a column for each class, as in {A: chance_a, B: chance_b}, or give its decisions"
-                if task == "multiclass"
+                if task.is_multiclass
                 else "scores must be one column"
             )
-        if task == "regression" and self.decisions:
+        if task.is_regression and self.decisions:
             return "name the column of its predictions under scores"
-        given = self.model_dump(include=set(_MODEL_KEYS), exclude_defaults=True)
-        if unsuited := [key for key in given if task not in _MODEL_KEYS[key]]:
-            return f"{', '.join(unsuited)} does not apply to {TASK_WORDS[task]}"
+        given = self.model_dump(include=_TASK_MODEL_KEYS, exclude_defaults=True)
+        if unsuited := [key for key in given if key not in task.model_keys]:
+            return f"{', '.join(unsuited)} does not apply to {task.phrase}"
         return None
 
     @model_validator(mode="after")
@@ -241,17 +235,7 @@ _CALLABLE_KEYS = (
     "trees",
 )
 # The keys of a model that suit only some tasks.
-_MODEL_KEYS: dict[str, tuple[TaskName, ...]] = {
-    "threshold": ("binary", "no_outcome"),
-    "higher_is": ("binary", "no_outcome"),
-    "positive_class": ("binary", "no_outcome"),
-    "favourable": ("binary", "no_outcome"),
-    "production_scores": ("binary", "no_outcome", "regression"),
-    "exposure": ("binary", "no_outcome", "regression"),
-    "offset": ("binary", "no_outcome", "regression"),
-    "predicts": ("regression",),
-    "classes": ("multiclass",),
-}
+_TASK_MODEL_KEYS = {key for task in TASK_SPECS.values() for key in task.model_keys}
 
 ListedModel = Annotated[ModelSettings, short_for("name", ModelSettings)]
 
@@ -407,7 +391,7 @@ class Domain(_AnalysisKeys, WithTime, WithGraph, WithPublish):
         return any(model.is_callable for model in self.models)
 
     @property
-    def hands_over_columns(self) -> bool:
+    def passes_columns_to_model(self) -> bool:
         """Whether columns of the table are passed to a supplied model."""
         return self.calls_a_model and not self.media_column
 
@@ -552,7 +536,7 @@ class Domain(_AnalysisKeys, WithTime, WithGraph, WithPublish):
             raise ValueError(f"weights: {self.weights!r} has another use. Name the column of weights")
         if self.time and self.time.column == self.target.column:
             raise ValueError(f"time: {self.time.column!r} is the target. Name the column that dates the rows")
-        if self.empty_decisions and self.target.kind == "multiclass":
+        if self.empty_decisions and self.target.task_spec.is_multiclass:
             raise ValueError("empty_decisions is for yes-or-no decisions. Use leave_out")
         self._check_counts()
         if self.decision_per == "person" and (
@@ -565,7 +549,7 @@ class Domain(_AnalysisKeys, WithTime, WithGraph, WithPublish):
                 "Remove target.column"
             )
         for model in self.models:
-            if mistake := model.mistake_for(self.target.kind, self.medium):
+            if mistake := model.mistake_for(self.target.task_spec, self.medium):
                 raise ValueError(f"the model {model.name!r}: {mistake}")
         if self.explain and not self.publish.rows:
             raise ValueError("explain shows real people, so it needs publish: {rows: true}")
@@ -591,7 +575,7 @@ class Domain(_AnalysisKeys, WithTime, WithGraph, WithPublish):
         for key in ("graph", "errors", "actions", "expect"):
             if self.media_column and getattr(self, key):
                 raise ValueError(f"{key} is for models of columns, and these read {self.medium}s. Remove it")
-        if self.media_column and self.target.kind == "regression":
+        if self.media_column and self.target.task_spec.is_regression:
             raise ValueError(
                 "only classifiers of images and texts are audited. Make a yes or no of the amount with "
                 "target.above, or remove the key image or text and audit the predictions under scores"

@@ -16,7 +16,7 @@ from sklearn.preprocessing import OneHotEncoder
 from auditfolio.experiments.data.dataset import Dataset
 from auditfolio.experiments.engine.audit import Audit, open_audit
 from auditfolio.experiments.models.fast.pipelines import fast_form
-from auditfolio.experiments.models.supplied.reading import probe
+from auditfolio.experiments.models.supplied.decoding import probe
 from auditfolio.experiments.models.trained import training
 from auditfolio.study import ModelSettings
 from auditfolio.study_file import load_study

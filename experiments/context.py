@@ -138,9 +138,7 @@ class Context(Generic[S]):
     def disclosure_for(self, model: Model | None) -> Disclosure:
         """Return the disclosure plan for a model, or for the table alone if `model` is None."""
         whole = self.whole or self
-        is_audited_multiclass = (
-            whole.dataset.task == "multiclass" and model is not None and model is self.audited
-        )
+        is_audited_multiclass = whole.dataset.is_multiclass and model is not None and model is self.audited
         classes = (whole.dataset.test.y, whole.model.decisions) if is_audited_multiclass else None
         return disclosure_of(self.dataset, model, classes, self.plans, self.privacy)
 
@@ -157,12 +155,12 @@ class Context(Generic[S]):
         return (test.with_outcome() if with_outcome else test).at_most(size, self.seed)
 
     @property
-    def decides_alike(self) -> bool:
+    def is_nearly_constant(self) -> bool:
         """Whether the model gives almost every row the same decision, though the outcomes vary more."""
         test = self.dataset.test
         selection_rate = test.design.mean(self.model.decisions)
         labelled = test.labelled
-        base_rate = test.design[labelled].mean(test.y[labelled]) if self.dataset.task == "binary" else 0.5
+        base_rate = test.design[labelled].mean(test.y[labelled]) if self.dataset.has_binary_outcome else 0.5
         if selection_rate < 0.5:
             rare_decision_rate = selection_rate
             outcome_rate = base_rate
@@ -177,7 +175,7 @@ class Context(Generic[S]):
 
         This is the selective labels problem: a declined loan, for example, is never seen to default.
         """
-        return self.dataset.test.unseen(self.model.decisions) if self.dataset.task == "binary" else None
+        return self.dataset.test.unseen(self.model.decisions) if self.dataset.has_binary_outcome else None
 
     @property
     def outcome_follows_decision(self) -> bool:

@@ -33,7 +33,7 @@ UNSEEN_CODE = "(unseen)"
 _current: Path | None = None
 _theirs: set[str] = set()
 # Workers are kept between runs, and must not keep an earlier run's copy of the user's modules.
-_reading = uuid4()
+_import_scope = uuid4()
 
 
 def import_named(path: str, folder: Path) -> Any:
@@ -83,16 +83,16 @@ def forget_imports() -> None:
     _current = None
 
 
-def begin_reading(reading: UUID | None = None) -> None:
+def begin_import_scope(scope: UUID | None = None) -> None:
     """Forget the imports of any other reading of a study. Without an argument, this is a new one."""
-    global _reading
-    if reading != _reading:
+    global _import_scope
+    if scope != _import_scope:
         forget_imports()
-        _reading = reading or uuid4()
+        _import_scope = scope or uuid4()
 
 
-def current_reading() -> UUID:
-    return _reading
+def current_import_scope() -> UUID:
+    return _import_scope
 
 
 def modules_beside(folder: Path) -> dict[str, Path]:

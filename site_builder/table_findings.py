@@ -35,7 +35,7 @@ def _describe(finding: Finding, words: Words) -> str:
 
 def outcome_in_brief(words: Words) -> str:
     """Return a sentence with the mean outcome or the highest base rate, or saying that there is none."""
-    if words.task == "no_outcome":
+    if not words.has_outcome:
         return "It has no outcome, so only decisions are audited."
     stated = [item for item in table_findings(words.domain) if item.metric in ("mean", "base_rate")]
     return str(max(stated, key=lambda finding: finding.figure).text)
@@ -45,11 +45,11 @@ def outcome_in_full(words: Words) -> str:
     """Describe how the dataset records the outcome, and whether it is good or bad for the person."""
     outcome = words.domain.outcome
     side = words.positive
-    if words.task == "no_outcome":
+    if not words.has_outcome:
         recorded = f"Each decision is {words.positive} or {words.negative}."
     elif words.is_amount:
         recorded = f"The outcome is the amount in the column “{outcome.column}”."
-    elif words.task == "multiclass":
+    elif words.is_multiclass:
         shares = zip(outcome.classes, words.domain.counts.shares, strict=True)
         classes = listed(f"{words.class_name(name)} ({PERCENT.number(share, 0)})" for name, share in shares)
         recorded = f"The classes in the column “{outcome.column}” are {classes}."

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from auditfolio.experiments.data.readers.dataframes import handed_over
+from auditfolio.experiments.data.readers.dataframes import as_table_source
 from auditfolio.experiments.engine.audit import open_audit
 from auditfolio.experiments.engine.execution import jobs
 from auditfolio.study_file import validate_study
@@ -66,7 +66,7 @@ def review_chance(texts):
 def media_audit(table, *models, seed=0, **domain):
     """Of a frame with a column `image` or `text`. `models` are study entries; any to train are trained."""
     medium = "image" if "image" in table else "text"
-    with tempfile.TemporaryDirectory() as name, handed_over(table, "data", Path(name)) as data:
+    with tempfile.TemporaryDirectory() as name, as_table_source(table, "data", Path(name)) as data:
         usual = {"data": data, "target": {"column": "y", "positive_is": "bad"}, medium: medium}
         domains = {"d": usual | ({"models": list(models)} if models else {}) | domain}
         audit = open_audit(validate_study({"seed": seed, "domains": domains}, Path(name), "study"), "d", None)

@@ -18,7 +18,7 @@ from auditfolio.experiments.data.dataset import Dataset
 from auditfolio.experiments.data.media import Texts
 from auditfolio.experiments.engine.audit import open_audit
 from auditfolio.experiments.engine.requirements import is_installed
-from auditfolio.experiments.profiling.tables import survey
+from auditfolio.experiments.profiling.tables import profile_table
 from auditfolio.gates import Gate
 from auditfolio.specs.registry import models_for
 from auditfolio.study import Domain, Study
@@ -28,12 +28,6 @@ STUDY = Path("audit.yml")
 WORKFLOW = Path(".github/workflows/audit.yml")
 # With fewer texts, swapping their words can seldom rule out a gross fault.
 MIN_GENDERED_TEXTS = 60
-# The default gate of each task, which asks that a model be clearly better than guessing.
-MIN_PERFORMANCE = {
-    "binary": {"metric": "auc", "min": 0.6},
-    "multiclass": {"metric": "auc", "min": 0.6},
-    "regression": {"metric": "r2", "min": 0.1},
-}
 
 
 def init(
@@ -108,7 +102,7 @@ def _study(table: Path, given: dict[str, Any], not_counts: bool) -> tuple[str, l
             domain = _domain(name, {"data": data, "models": installed} | given)
     notices: list[str] = []
     try:
-        profile = survey(domain, Path.cwd())
+        profile = profile_table(domain, Path.cwd())
         if profile.counts and not not_counts:
             raise UserError(
                 f"The table has one row for each combination of values, and {profile.counts!r} holds whole "
@@ -170,18 +164,19 @@ def _kept_out(domain: Domain, parts: list[str]) -> list[str]:
 def _gates(domain: Domain, dataset: Dataset, notices: list[str]) -> list[dict[str, Any]]:
     """The default gates that apply to this study, except that on fairness. Adds warnings to `notices`."""
     gates: list[dict[str, Any]] = []
-    has_outcome = domain.target.kind in MIN_PERFORMANCE
-    if has_outcome and all(model.scores or not model.decisions for model in domain.models):
-        gates.append({"analysis": "performance"} | MIN_PERFORMANCE[domain.target.kind])
+    task = domain.target.task_spec
+    if task.min_performance and all(model.scores or not model.decisions for model in domain.models):
+        metric, minimum = task.min_performance
+        gates.append({"analysis": "performance", "metric": metric, "min": minimum})
     gates.append({"analysis": "performance", "verdict": "suspect"})
     can_call_all = not any(model.is_columns for model in domain.models)
     if domain.media_column and can_call_all:
         gates.append({"analysis": "shortcuts", "verdict": "suspect"})
     if domain.text and "swaps" in domain.suited_analyses and can_call_all:
         gates.append(_swaps_gate(dataset, notices))
-    if has_outcome and domain.time and len(periods_of(dataset, domain.time)) > 1:
+    if task.has_outcome and domain.time and len(periods_of(dataset, domain.time)) > 1:
         gates += _drift_gates(domain, dataset)
-    if has_outcome and dataset.features and not domain.media_column:
+    if task.has_outcome and dataset.features and not domain.media_column:
         gates.append({"analysis": "shortcuts", "metric": "leak", "verdict": "suspect"})
     return [gate for gate in gates if gate["analysis"] in domain.suited_analyses and not Gate(**gate).mistake]
 
@@ -192,7 +187,7 @@ def _drift_gates(domain: Domain, dataset: Dataset) -> list[dict[str, Any]]:
     It may be undecided, since the latest outcomes are often pending. The other gates need their evidence.
     """
     has_scores = [bool(model.scores or not model.decisions) for model in domain.models]
-    metric = {"regression": "mae", "multiclass": "accuracy"}.get(domain.target.kind)
+    metric = domain.target.task_spec.drift_metric
     if metric is None and all(has_scores):
         metric = "auc"
     elif metric is None and not any(has_scores) and dataset.test.labelled.all():

@@ -19,7 +19,8 @@ from auditfolio.gates import Gate, GateResult
 from auditfolio.results import migrations
 from auditfolio.results.provenance import DomainProvenance, Provenance
 from auditfolio.specs.registry import metric_of
-from auditfolio.specs.spec import DATA, NOT_APPLICABLE, STATUS, Medium, TaskName
+from auditfolio.specs.spec import DATA, NOT_APPLICABLE, STATUS, Medium
+from auditfolio.specs.tasks import TaskName, TaskTraits
 
 FORMAT = 3
 
@@ -206,7 +207,7 @@ class Person(Stored):
 CLASSES_NAMED = 3
 
 
-class Outcome(Stored):
+class Outcome(Stored, TaskTraits):
     """The published description of the target.
 
     `positive` and `negative` are the words for a binary decision. A multiclass target has none until
@@ -346,9 +347,9 @@ class DomainCard(Stored):
         data_finding = partial(Finding, domain=self.name, analysis=DATA.name)
         findings = [data_finding(metric=metric, value=size, n=counts.used) for metric, size in sizes.items()]
         outcome_finding = partial(data_finding, n=counts.used - counts.unlabelled)
-        if self.outcome.task == "regression":
+        if self.outcome.is_amount:
             findings.append(outcome_finding(metric="mean", value=counts.mean))
-        if self.outcome.task == "binary":
+        if self.outcome.has_binary_outcome:
             findings.append(outcome_finding(metric="base_rate", value=counts.mean))
         for output, share in zip(self.outcome.classes, counts.shares, strict=True):
             findings.append(outcome_finding(metric="base_rate", output=output, value=share))

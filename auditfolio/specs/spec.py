@@ -9,6 +9,8 @@ from pydantic import TypeAdapter
 
 from auditfolio.findings import Detail
 from auditfolio.specs.settings import Settings
+from auditfolio.specs.tasks import TASK_SPECS, TASKS_WITH_TARGET, TaskName, tasks_of
+from auditfolio.verdicts import VerdictName
 
 D = TypeVar("D", covariant=True)
 
@@ -17,15 +19,8 @@ MIN_ROWS = 30
 # A disparity is a gross fault if it is this many times the tolerance.
 GROSS_FACTOR = 2
 
-TaskName = Literal["binary", "no_outcome", "regression", "multiclass"]
-TASK_WORDS: dict[TaskName, str] = {
-    "binary": "a yes-or-no outcome",
-    "no_outcome": "decisions with no outcome",
-    "regression": "an amount",
-    "multiclass": "several classes",
-}
-EVERY_TASK = frozenset(TASK_WORDS)
-WITH_OUTCOME = EVERY_TASK - {"no_outcome"}
+EVERY_TASK = frozenset(TASK_SPECS)
+WITH_OUTCOME = frozenset(TASKS_WITH_TARGET)
 
 # What a domain's models read.
 Medium = Literal["table", "image", "text"]
@@ -67,7 +62,7 @@ class Verdict:
     plain.
     """
 
-    name: str
+    name: VerdictName
     tone: Literal["problem", "notice", "open", "pass"]
     meaning: str
     # False if it means that the test could not be run, so that no gate passes on it.
@@ -144,7 +139,7 @@ class Lead:
 class GrossFault:
     """A fault that must be ruled out, as by a gate on this verdict, before a page says "no problem"."""
 
-    verdict: str
+    verdict: VerdictName
     # It completes "the evidence cannot rule out …".
     clause: str
     metric: str | None = None
@@ -177,7 +172,7 @@ class Analysis:
         default_factory=frozenset
     )
     # The tasks that it suits. It is left out of other studies.
-    tasks: frozenset[TaskName] = frozenset({"binary", "multiclass"})
+    tasks: frozenset[TaskName] = tasks_of("binary", "multiclass")
     # What the models must read for it to suit them. One that needs only scores suits all.
     media: frozenset[Medium] = frozenset(MEDIUM_WORDS)
     # For these media it is another method, with a run, a view, templates and a method page named NAME_MEDIUM.

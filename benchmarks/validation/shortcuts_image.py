@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 from scipy import ndimage
 
-from auditfolio.experiments.data.readers.dataframes import handed_over
+from auditfolio.experiments.data.readers.dataframes import as_table_source
 from auditfolio.experiments.engine.audit import Audit, open_audit
 from auditfolio.experiments.engine.execution import jobs
 from auditfolio.study_file import validate_study
@@ -49,7 +49,7 @@ def trained(table: pd.DataFrame, seed: int) -> Audit:
     """With auditfolio's own network, on a short schedule."""
     from auditfolio.experiments.models.trained import cnn
 
-    with tempfile.TemporaryDirectory() as scratch, handed_over(table, "data", Path(scratch)) as data:
+    with tempfile.TemporaryDirectory() as scratch, as_table_source(table, "data", Path(scratch)) as data:
         domain = {"data": data, "image": "image", "target": {"column": "y", "positive_is": "bad"}}
         study = validate_study({"seed": seed, "domains": {"d": domain}}, Path(scratch), "validate")
         audit = open_audit(study, "d", None)

@@ -12,7 +12,7 @@ import pandas as pd
 from scipy.special import softmax
 
 from auditfolio.experiments.engine.audit import Audit, open_audit
-from auditfolio.experiments.models.classes import classifier
+from auditfolio.experiments.models.multiclass import classifier
 from auditfolio.study_file import validate_study
 from benchmarks.validation.audits import Trial, found
 

@@ -17,9 +17,9 @@ from auditfolio.experiments.analyses import slices
 from auditfolio.experiments.analyses.robustness import drift
 from auditfolio.experiments.analyses.shortcuts.leaks import leaks
 from auditfolio.experiments.context import Context
-from auditfolio.experiments.models.classes import Classifier, classifier
 from auditfolio.experiments.models.decision import Threshold
 from auditfolio.experiments.models.model import Model
+from auditfolio.experiments.models.multiclass import Classifier, classifier
 from auditfolio.experiments.models.output import amount
 from auditfolio.results.artifacts import ModelCard
 from benchmarks.validation.audits import Trial, opened

@@ -25,7 +25,7 @@ NOTABLE_REVERSAL = 0.01
 
 def check(dataset: Dataset, settings: Expectations, domain: Domain) -> None:
     """Raise UserError unless `expect` names numeric features and, if multiclass, has positive classes."""
-    if settings.expect and dataset.task == "multiclass" and not domain.target.positive:
+    if settings.expect and dataset.is_multiclass and not domain.target.positive:
         raise UserError(
             "expect: not every class's chance can rise. Set target.positive to those it is about."
         )

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from auditfolio.experiments.context import Context, NotApplicable, Result
-from auditfolio.experiments.models.classes import ClassChance
 from auditfolio.experiments.models.fast.leaf_sets import LEAF
 from auditfolio.experiments.models.model import Model
+from auditfolio.experiments.models.multiclass import ClassProbability
 from auditfolio.experiments.privacy.accounts import Accounts, Release
 from auditfolio.experiments.privacy.score_sums import offer_auc
 from auditfolio.experiments.privacy.withholding import released_rate, set_aside, withheld
@@ -62,7 +62,7 @@ def run_on_table(context: Context[Settings]) -> Result:
         performance if performance.group in released else withheld(performance)
         for performance in performances
     ]
-    if context.dataset.task == "multiclass":
+    if context.dataset.is_multiclass:
         return Result(findings)
     tree, leaves = _tree(context, _own_scorer(models["tree"]))
     findings += [
@@ -107,7 +107,7 @@ def _performance(context: Context[Settings], model: Model) -> Finding:
 
 def _own_scorer(model: Model) -> Any:
     """Return a baseline's scorer. For one class it is that class's own, before normalising over classes."""
-    return model.fast.own if isinstance(model.fast, ClassChance) else model.fast
+    return model.fast.own if isinstance(model.fast, ClassProbability) else model.fast
 
 
 def _released(context: Context[Settings], accounts: Accounts) -> set[str]:
@@ -138,7 +138,7 @@ def _shapes(context: Context[Settings], gam: Any) -> Iterator[Finding]:
         context.dataset.features, gam.encode.shapes, context.dataset.test.x.T, strict=True
     ):
         terms = gam.slope * shape(values)
-        points = np.append(shape.points, np.nan) if column.has_gaps else shape.points
+        points = np.append(shape.points, np.nan) if column.has_missing else shape.points
         yield Finding(
             metric="spread", feature=column.name, value=design.variance(terms) ** 0.5, n=len(values)
         )

@@ -14,7 +14,7 @@ from auditfolio.experiments.models.attribution import (
     pairwise,
     stratified,
 )
-from auditfolio.experiments.models.classes import Classifier
+from auditfolio.experiments.models.multiclass import Classifier
 from auditfolio.experiments.stats.pairs import Pairs
 from auditfolio.findings import Finding
 from auditfolio.privacy_limits import MIN_PEOPLE

@@ -10,7 +10,7 @@ from auditfolio.experiments.context import Context, Result
 from auditfolio.experiments.data.dataset import Rows
 from auditfolio.experiments.data.design import Design
 from auditfolio.experiments.data.media.words import Split
-from auditfolio.experiments.models.media.texts import TextJudge, decision_name, strongest, support
+from auditfolio.experiments.models.media.texts import TextPredictor, decision_name, strongest, support
 from auditfolio.experiments.privacy.words import Vocabulary, shared_words
 from auditfolio.experiments.stats import intervals, power
 from auditfolio.experiments.stats.intervals import ALPHA, Estimate, Rate
@@ -83,7 +83,7 @@ class Search:
     """The texts, vocabulary and model with which words are tested."""
 
     context: Context[WithEffort]
-    judge: TextJudge
+    judge: TextPredictor
     # Of the whole table, since a word that the model learnt may be rare among the held-out rows.
     rows: Rows
     texts: list[str]
@@ -200,7 +200,7 @@ def run(context: Context[WithEffort]) -> Result:
 
     order = rng.permutation(len(dataset.test))[:MAX_TEXTS]
     held_out = list(map(Split.of, model.read(dataset.test.places[order])))
-    judge = TextJudge(model, context.settings.effort.rows)
+    judge = TextPredictor(model, context.settings.effort.rows)
     search = Search(context, judge, rows, texts, vocabulary, float(np.mean(list(map(len, held_out)))))
     sway = judge.sway(list(vocabulary.spellings.values()), held_out, SCREENING)
     # The half of the words that sway the model least.

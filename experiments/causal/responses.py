@@ -16,7 +16,7 @@ DRAWS = 200
 
 
 @dataclass(frozen=True)
-class Chance:
+class Probability:
     """The probability of the favourable decision, with its interval.
 
     It is exact if no model input responds.
@@ -37,7 +37,7 @@ class Bounds:
     high: float
 
 
-def personal_bounds(gained: Chance, lost: Chance) -> Bounds | None:
+def personal_bounds(gained: Probability, lost: Probability) -> Bounds | None:
     """Return bounds on the probability of sufficiency (as in LEWIS) of a change for one person.
 
     `gained` and `lost` are the probabilities of acceptance with and without the change. None means that the
@@ -90,7 +90,7 @@ class Responses:
         acted_on = (self._effects(cause) for cause in self.context.settings.unobserved if cause in self.graph)
         return not any(effects & set(changed) and effects & responding for effects in acted_on)
 
-    def chances(self, asked: Sequence[tuple[Case, dict[str, float]]]) -> list[Chance]:
+    def chances(self, asked: Sequence[tuple[Case, dict[str, float]]]) -> list[Probability]:
         """Return each case's probability of acceptance under its changes.
 
         All must change the same columns.
@@ -105,8 +105,8 @@ class Responses:
         self.redraw(values, {}, {name: self._quantiles[name] for name in responding})
         shares = self.context.accepts(self.rows(values)).reshape(shape).mean(1).tolist()
         if not responding:
-            return [Chance(share, share, share) for share in shares]
-        return [Chance(share, *clopper_pearson(share, NEIGHBOURS)) for share in shares]
+            return [Probability(share, share, share) for share in shares]
+        return [Probability(share, *clopper_pearson(share, NEIGHBOURS)) for share in shares]
 
     def redraw(
         self, values: dict[str, np.ndarray], lent: dict[str, np.ndarray], quantiles: dict[str, np.ndarray]

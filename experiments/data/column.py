@@ -32,7 +32,7 @@ class Column:
     high: float = math.nan
     whole: bool = False
     decimals: int = 0
-    has_gaps: bool = False
+    has_missing: bool = False
     # An identifier. It is a category, and none of its levels is common.
     is_private: bool = False
     # Dates of which some belong to few people, so that only the first of a month may be shown.
@@ -77,7 +77,7 @@ class Column:
         return int(value) if float(value).is_integer() and abs(value) < 1e15 else float(value)
 
 
-def yes_or_no(name: str) -> Column:
+def binary_column(name: str) -> Column:
     """Return a Column for a binary value, 0 or 1."""
     return Column(name, "number", low=0, high=1, whole=True)
 
@@ -112,7 +112,7 @@ def describe(
         high=float(high),
         whole=whole,
         decimals=0 if whole or is_date else _decimals(finite),
-        has_gaps=bool(np.isnan(values).any()),
+        has_missing=bool(np.isnan(values).any()),
     )
     if is_date and not whole_range and not math.isnan(low):
         return _without_exact_dates(column, finite, people), values
@@ -158,7 +158,7 @@ def _describe_category(
     known = codes >= 0
     sharing = people_per_code(codes[known], people[known], len(levels))
     common = [code for code in np.argsort(-sharing, kind="stable").tolist() if sharing[code] >= MIN_PEOPLE]
-    column = Column(name, "category", tuple(levels), tuple(common), has_gaps=not known.all())
+    column = Column(name, "category", tuple(levels), tuple(common), has_missing=not known.all())
     return column, np.where(known, codes, np.nan)
 
 

@@ -53,7 +53,7 @@ def conditions(features: tuple[Column, ...], x: np.ndarray, cuts: int) -> list[C
         else:
             edges = Bins.of(column, x[:, index], cuts).edges
             found += [Condition(index, column, test, edge) for edge in edges for test in ("above", "up_to")]
-        if column.has_gaps:
+        if column.has_missing:
             found.append(Condition(index, column, "missing"))
     return found
 

@@ -5,11 +5,12 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from auditfolio.experiments.data.column import Column, yes_or_no
+from auditfolio.experiments.data.column import Column, binary_column
 from auditfolio.experiments.data.design import Design
 from auditfolio.experiments.data.media import Images, Media
 from auditfolio.findings import is_named_group
-from auditfolio.specs.spec import Medium, TaskName
+from auditfolio.specs.spec import Medium
+from auditfolio.specs.tasks import TaskName, TaskTraits
 
 # A decision's outcomes count as unobserved if they are known under this fraction as often as the other's.
 SELDOM_KNOWN = 0.1
@@ -102,7 +103,7 @@ class Grouping:
 
 
 @dataclass(frozen=True)
-class Dataset:
+class Dataset(TaskTraits):
     """A domain's columns, with its training, validation and held-out (`test`) rows."""
 
     features: tuple[Column, ...]
@@ -137,11 +138,6 @@ class Dataset:
         """The target column's name, or an empty string if there is none."""
         return self.outcome.name
 
-    @property
-    def is_amount(self) -> bool:
-        """Whether the task is regression."""
-        return self.task == "regression"
-
     def with_outcomes(self, change: Callable[[np.ndarray], np.ndarray]) -> "Dataset":
         """Return a copy with `change` applied to each part's `y`."""
         train, validation, test = (
@@ -155,7 +151,7 @@ class Dataset:
             replace(rows, y=np.isin(rows.y, members) & rows.labelled)
             for rows in (self.train, self.validation, self.test)
         )
-        outcome = yes_or_no(self.target)
+        outcome = binary_column(self.target)
         return replace(self, outcome=outcome, train=train, validation=validation, test=test, task="binary")
 
     @property

@@ -101,7 +101,7 @@ def load(table: Table, needs: dict[str, Need]) -> Loaded:
 def _labels(table: Table) -> tuple[Cell, Cell]:
     """Return the commonest negative and positive labels of a binary target; otherwise 0 and 1."""
     rows = table.rows
-    if rows.outcome.task != "binary" or not rows.positives:
+    if not rows.outcome.has_binary_outcome or not rows.positives:
         return 0, 1
     values = table.cells.category(str(rows.outcome.column))
     no, yes = (str(values[rows.labelled & (rows.y == side)].mode().iloc[0]) for side in (False, True))

@@ -55,12 +55,12 @@ class Reader:
         for index, column in enumerate(self.features):
             if column.name in names:
                 x[:, index] = (
-                    _known_levels(column, cells) if column.is_category else amounts_in(column, cells)
+                    _known_levels(column, cells) if column.is_category else numbers_in(column, cells)
                 )
         return x
 
 
-def amounts_in(column: Column, cells: Cells) -> np.ndarray:
+def numbers_in(column: Column, cells: Cells) -> np.ndarray:
     """Return a numeric or date column as floats, parsed as `column.kind`, which a few rows may not show."""
     name = column.name
     domain = cells.domain
@@ -90,5 +90,5 @@ def _known_levels(column: Column, cells: Cells) -> np.ndarray:
     If the Dataset's column has no missing values, both unseen and missing become its commonest level.
     """
     codes = levels_in(column, cells)
-    unknown = np.nan if column.has_gaps else next(iter(column.common), 0)
+    unknown = np.nan if column.has_missing else next(iter(column.common), 0)
     return np.where(np.isnan(codes) | (codes == UNSEEN), unknown, codes)

@@ -22,17 +22,17 @@ from auditfolio.experiments.engine.cache import keys
 from auditfolio.experiments.engine.cache.fingerprints import sources, stamp
 from auditfolio.experiments.engine.execution import jobs
 from auditfolio.experiments.engine.requirements import require_libraries
-from auditfolio.experiments.models.classes import ClassChance, Classifier
-from auditfolio.experiments.models.media.carrier import SuppliedMedia
-from auditfolio.experiments.models.media.supplied import Asked, as_media_model
+from auditfolio.experiments.models.media.supplied import SuppliedMediaModel, as_media_model
+from auditfolio.experiments.models.media.wrapper import SuppliedMedia
 from auditfolio.experiments.models.model import Model
+from auditfolio.experiments.models.multiclass import Classifier, ClassProbability
 from auditfolio.experiments.models.scores import from_columns
-from auditfolio.experiments.models.supplied.carrier import Supplied
+from auditfolio.experiments.models.supplied.decoding import Caller, probe
 from auditfolio.experiments.models.supplied.model import Examined, as_model, blaming, examine
-from auditfolio.experiments.models.supplied.reading import Caller, probe
+from auditfolio.experiments.models.supplied.wrapper import Supplied
 from auditfolio.experiments.progress import say
 from auditfolio.experiments.tasks import task_for
-from auditfolio.experiments.user_code import begin_reading, modules_beside
+from auditfolio.experiments.user_code import begin_import_scope, modules_beside
 from auditfolio.results.artifacts import Artifact, DomainCard, ModelCard
 from auditfolio.specs.registry import ANALYSES, BASELINES, MODELS, spec_module
 from auditfolio.study import Domain, ModelSettings, Study
@@ -123,13 +123,13 @@ class Audit:
         model = self.models[settings.name]
         held_out = model.held_out if isinstance(model, Classifier) else model.scores
         decided = model.rule and (model.decisions, model.threshold)
-        if isinstance(model.media, Asked):
+        if isinstance(model.media, SuppliedMediaModel):
             code = model.media.supplied.code_identity()
             return held_out, decided, code, model.media.shape, keys.source(as_media_model.__module__)
         if model.scorer is None:
             return held_out, decided, model.card.model_dump(), keys.source(from_columns.__module__)
         # It can read files that we cannot see, so its predictions identify it as well as its code.
-        caller = model.scorer.chances if isinstance(model.scorer, ClassChance) else model.scorer
+        caller = model.scorer.chances if isinstance(model.scorer, ClassProbability) else model.scorer
         assert isinstance(caller, Caller)
         code = caller.supplied.code_identity()
         answers = held_out, decided, caller(probe(self.dataset))
@@ -270,7 +270,7 @@ def open_audit(study: Study, name: str, data: Path | None) -> Audit:
     try:
         # Before the files are read, so that an edit made during the run does not count as built.
         sources_before = sources(study, name, data, [])
-        begin_reading()
+        begin_import_scope()
         supplied: dict[str, Supplied] = {}
         for model in (model for model in domain.models if model.is_callable):
             with blaming(model.name):

@@ -160,7 +160,7 @@ class _Domain:
         if self._required_models(question) & self.fitting:
             return False
         # A multiclass model has a plan for each output, which its own jobs make.
-        if model not in audit.models or audit.dataset.task == "multiclass":
+        if model not in audit.models or audit.dataset.is_multiclass:
             return True
         spec = audit.domain.spec(question.analysis)
         if not (self.run.workers.are_several and "groups" in spec.needs):

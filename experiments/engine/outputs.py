@@ -7,8 +7,8 @@ from typing import Any
 
 from auditfolio.experiments.context import Context, NotApplicable, Result
 from auditfolio.experiments.data.task import MIN_OF_EACH_OUTCOME
-from auditfolio.experiments.models.classes import Classifier
 from auditfolio.experiments.models.model import Model
+from auditfolio.experiments.models.multiclass import Classifier
 from auditfolio.experiments.tasks.binary import Binary
 from auditfolio.experiments.tasks.multiclass import Multiclass
 from auditfolio.results.artifacts import OutputRun

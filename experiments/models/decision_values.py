@@ -91,7 +91,7 @@ def may_be_opposite(column: str, loaded: Loaded) -> bool:
     False if the study sets `positive_is`, since `check_sides` then tests this.
     """
     dataset = loaded.dataset
-    if dataset.task != "binary" or loaded.rows.outcome.positive_is:
+    if not dataset.has_binary_outcome or loaded.rows.outcome.positive_is:
         return False
     return _sense_of_words(column) not in (0, _sense_of_words(dataset.target))
 

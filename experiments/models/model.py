@@ -8,7 +8,7 @@ import numpy as np
 
 from auditfolio.experiments.models.decision import OwnPredict, Threshold
 from auditfolio.experiments.models.fast.scorer import Fast, Scorer, in_batches
-from auditfolio.experiments.models.output import CHANCE, Output
+from auditfolio.experiments.models.output import PROBABILITY, Output
 from auditfolio.results.artifacts import ModelCard
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ class Model:
     scores: np.ndarray
     # A quicker equivalent of `scorer`, if there is one.
     fast: Fast | None = None
-    output: Output = CHANCE
+    output: Output = PROBABILITY
     # For a one-vs-rest view of a multiclass model: a sort key of the held-out rows, shared by all views.
     order: np.ndarray | None = None
     # Set for a model of images or texts, which has no `scorer`, and no `inputs` among the columns.

@@ -21,12 +21,12 @@ class Output:
         return self.high - self.low
 
 
-CHANCE = Output(0, 1)
+PROBABILITY = Output(0, 1)
 # An unbounded score, which rises with the probability.
 SCORE = Output()
 
 
-def amount(dataset: Dataset) -> Output:
+def regression_output(dataset: Dataset) -> Output:
     """Return the Output of a regression, whose scale is two standard deviations of the target.
 
     For a balanced binary outcome, two standard deviations are 1, so the scales are comparable.

@@ -5,12 +5,12 @@ import numpy as np
 from auditfolio.errors import UserError, quote_cells
 from auditfolio.experiments.data.load import Loaded
 from auditfolio.experiments.data.parsing.spelling import NO, YES, find, fold
-from auditfolio.experiments.models.classes import class_places, classifier, renamed_classes
 from auditfolio.experiments.models.decision import OwnPredict, Threshold, aimed_at, median_threshold
 from auditfolio.experiments.models.decision_values import check_sides, may_be_opposite, names_of
 from auditfolio.experiments.models.model import Model
-from auditfolio.experiments.models.output import CHANCE, SCORE, amount
-from auditfolio.experiments.models.units import as_amounts, check_units
+from auditfolio.experiments.models.multiclass import class_indices, classifier, renamed_classes
+from auditfolio.experiments.models.output import PROBABILITY, SCORE, regression_output
+from auditfolio.experiments.models.units import check_units, in_target_units
 from auditfolio.results.artifacts import ModelCard
 from auditfolio.study import Domain, ModelSettings
 
@@ -43,9 +43,9 @@ def from_columns(settings: ModelSettings, loaded: Loaded, domain: Domain) -> Mod
     # Its inputs are unknown, so the study's features stand in for them, unless it read images or texts.
     dataset = loaded.dataset
     inputs = () if dataset.media else tuple(dataset.feature_names)
-    if dataset.task == "multiclass":
+    if dataset.is_multiclass:
         return _multiclass_model(settings, loaded, domain, card, inputs)
-    if dataset.task == "regression":
+    if dataset.is_amount:
         return _regression_model(settings, loaded, domain, card, inputs, columns)
     return _binary_model(settings, loaded, domain, card, inputs, columns)
 
@@ -60,10 +60,10 @@ def _regression_model(
 ) -> Model:
     """Return the Model whose predictions are in the first of `columns`, after checking their units."""
     dataset = loaded.dataset
-    output = amount(dataset)
+    output = regression_output(dataset)
     aim = domain.target.aim
     card = card.model_copy(update={"threshold": aim, "is_probability": False})
-    predictions = as_amounts(loaded.scores[columns[0]], settings.predicts)
+    predictions = in_target_units(loaded.scores[columns[0]], settings.predicts)
     known = dataset.test.with_outcome()
     card.checks = check_units(
         predictions[dataset.test.labelled], known.y, known.design, settings.predicts, dataset.target
@@ -110,7 +110,7 @@ def _binary_model(
     else:
         card.threshold = _stated_threshold(settings, card.is_probability)
         rule = Threshold(float(oriented(np.array(card.threshold))))
-    return Model(card, None, rule, inputs, scores, output=CHANCE if card.is_probability else SCORE)
+    return Model(card, None, rule, inputs, scores, output=PROBABILITY if card.is_probability else SCORE)
 
 
 def _stated_threshold(settings: ModelSettings, is_probability: bool) -> float:
@@ -170,7 +170,7 @@ def _decisions(settings: ModelSettings, loaded: Loaded, card: ModelCard) -> np.n
     test = loaded.dataset.test
     decisions = values.isin(positives).to_numpy()
     check_sides(settings, values, positives, loaded.rows.outcome.positive_is, test)
-    if loaded.dataset.task == "binary":
+    if loaded.dataset.has_binary_outcome:
         card.decisions = names_of(values.rename(settings.decisions), decisions, test.people)
         if len(judged := np.unique(decisions[test.labelled])) == 1:
             card.judged_decision = bool(judged[0])
@@ -197,7 +197,7 @@ def _multiclass_model(
                 f"{settings.decisions!r} numbers the classes from 0, and {dataset.target!r} does not. Give "
                 f"it the table's name for each, as in classes: {{0: A, 1: B, 2: C}}."
             )
-        picked = class_places(dataset.outcome, labels)[values.cat.codes]
+        picked = class_indices(dataset.outcome, labels)[values.cat.codes]
     count = len(dataset.outcome.levels) + 1
     if not isinstance(settings.scores, dict):
         card.is_probability = False
@@ -208,7 +208,7 @@ def _multiclass_model(
             "its scores must be chances that add up to 1 in each row. List a column for every class, or give "
             "only its decisions."
         )
-    indices = class_places(dataset.outcome, renamed_classes(list(settings.scores), settings, domain))
+    indices = class_indices(dataset.outcome, renamed_classes(list(settings.scores), settings, domain))
     picked = indices[given.argmax(1)] if picked is None else picked
     return classifier(
         card, inputs, given / given.sum(1, keepdims=True) @ np.eye(count)[indices], picked=picked

@@ -23,7 +23,7 @@ FAR_OFF = 3
 TAIL = 0.05
 
 
-def as_amounts(predictions: np.ndarray, predicts: str | None) -> np.ndarray:
+def in_target_units(predictions: np.ndarray, predicts: str | None) -> np.ndarray:
     """Return predictions in the target's units, undoing any logarithm.
 
     Raises UserError unless all are finite.

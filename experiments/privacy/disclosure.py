@@ -74,7 +74,7 @@ class Disclosure:
         self._labelled = test.labelled
         self._people = test.people
         self._all = np.ones(len(test), bool)
-        self._by_outcome = [self._y, ~self._y] if dataset.task == "binary" else [self._all]
+        self._by_outcome = [self._y, ~self._y] if dataset.has_binary_outcome else [self._all]
         self.everyone = Released(np.arange(len(test)))
         self._groups = {grouping.name: _members(grouping) for grouping in dataset.groupings}
         members = [group.members for groups in self._groups.values() for group in groups]

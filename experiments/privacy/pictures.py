@@ -23,13 +23,13 @@ class CompositeRows:
 
     rows: np.ndarray
 
-    def portrait(self, images: np.ndarray) -> np.ndarray:
+    def mean_image(self, images: np.ndarray) -> np.ndarray:
         """Return the mean of the rows' images or maps, which must be in the order of `rows`."""
         assert len(images) == len(self.rows)
         return np.asarray(images.mean(0))
 
 
-def sitters(test: Rows, candidates: np.ndarray, publishes_rows: bool) -> CompositeRows | None:
+def rows_for_picture(test: Rows, candidates: np.ndarray, publishes_rows: bool) -> CompositeRows | None:
     """Return the rows for one picture, or None if the `candidates` are of too few people.
 
     It takes the first row of each person, in the order given. The difference of two pictures shows those who

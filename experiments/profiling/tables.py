@@ -65,14 +65,14 @@ class TableProfile:
     # The columns that add up to the target.
     parts: list[str] = field(default_factory=list)
     classes: list[str] = field(default_factory=list)
-    usual_amount: float | None = None
+    typical_value: float | None = None
     # A column that seems to count the people in each row, although the study does not say so.
     counts: str | None = None
     # What the author must be told, since it may make the audit answer another question than theirs.
     notices: list[str] = field(default_factory=list)
 
 
-def survey(domain: Domain, folder: Path) -> TableProfile:
+def profile_table(domain: Domain, folder: Path) -> TableProfile:
     """Read the domain's table and return its profile. Raises UserError if the target is unusable."""
     table = fetch(domain.data, domain, folder, None, named_columns(domain)).table
     dropped = [domain.media_column]
@@ -122,7 +122,7 @@ def _profile_target(cells: Cells, others: list[str], profile: TableProfile) -> N
     name = str(cells.domain.target.column)
     trains = not any(model.supplied for model in domain.models)
     if target.task == "regression" or target.above is not None:
-        profile.usual_amount = _rounded(cells.number(name).median())
+        profile.typical_value = _rounded(cells.number(name).median())
         profile.parts = (
             _target_parts(cells, name, others)
             if trains and not (domain.features or domain.media_column)

@@ -18,9 +18,9 @@ from auditfolio.experiments.data.parsing.spelling import cell_codes, column_for
 from auditfolio.experiments.data.readers.naming import is_among
 from auditfolio.experiments.data.selection.rows import ChosenRows, Table
 from auditfolio.experiments.data.selection.split import TEST, TRAIN
+from auditfolio.experiments.models.supplied.alignment import align_input
+from auditfolio.experiments.models.supplied.decoding import Caller
 from auditfolio.experiments.models.supplied.frames import Cast, Constant, Frames, Lookup, Taken
-from auditfolio.experiments.models.supplied.intake import take_in
-from auditfolio.experiments.models.supplied.reading import Caller
 from auditfolio.experiments.progress import say
 from auditfolio.experiments.reasons.new_rows import NewRows
 
@@ -125,7 +125,7 @@ class InputAlignment:
         # The intake tries the model on held-out rows, which here are the background's.
         chosen = replace(self.rows, parts=np.where(np.arange(len(raw)) < n_background, TEST, TRAIN))
         cells = Cells(pd.DataFrame(written, raw.index), new.cells.domain)
-        intake, _ = take_in(self.caller.supplied, Table(cells, raw, chosen, {}))
+        intake, _ = align_input(self.caller.supplied, Table(cells, raw, chosen, {}))
         return {key: intake.values.get(name, raw[name]) for key, name in self.columns.items()}
 
 

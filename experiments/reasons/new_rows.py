@@ -11,7 +11,7 @@ from auditfolio.errors import UserError
 from auditfolio.experiments.data.column import Column
 from auditfolio.experiments.data.dataset import Dataset
 from auditfolio.experiments.data.parsing.cells import Cells
-from auditfolio.experiments.data.reader import UNSEEN, amounts_in, levels_in
+from auditfolio.experiments.data.reader import UNSEEN, levels_in, numbers_in
 from auditfolio.experiments.data.readers.naming import is_among
 from auditfolio.experiments.data.readers.tables import Fetched, fetch
 from auditfolio.findings import MISSING
@@ -73,7 +73,7 @@ class NewRows:
                 if column.is_category:
                     self._read[name] = self._levels(column)
                 else:
-                    self._read[name] = amounts_in(column, self.cells), np.zeros(len(self), bool)
+                    self._read[name] = numbers_in(column, self.cells), np.zeros(len(self), bool)
             except UserError as error:
                 raise UserError(f"{self.name}: {error}") from None
         return self._read[name]

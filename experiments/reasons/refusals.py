@@ -11,11 +11,11 @@ import numpy as np
 
 from auditfolio.experiments.context import Context
 from auditfolio.experiments.engine.audit import Audit
-from auditfolio.experiments.models.classes import ClassChance
 from auditfolio.experiments.models.fast.scorer import in_batches
 from auditfolio.experiments.models.model import Model
+from auditfolio.experiments.models.multiclass import ClassProbability
+from auditfolio.experiments.models.supplied.decoding import Caller
 from auditfolio.experiments.models.supplied.model import blaming
-from auditfolio.experiments.models.supplied.reading import Caller
 from auditfolio.experiments.models.supplied.rebinding import rebound
 from auditfolio.experiments.progress import say
 from auditfolio.experiments.reasons import plans
@@ -28,7 +28,7 @@ from auditfolio.experiments.reasons.shapley_values import (
     background_rows,
     deciding,
     has_exact_form,
-    pushes,
+    shapley_values_of,
 )
 
 REASONS = 4
@@ -63,7 +63,9 @@ class Refusals:
         self.model = context.model
         self.against = against
         scorer = (
-            self.model.scorer.chances if isinstance(self.model.scorer, ClassChance) else self.model.scorer
+            self.model.scorer.chances
+            if isinstance(self.model.scorer, ClassProbability)
+            else self.model.scorer
         )
         self.caller = scorer if isinstance(scorer, Caller) else None
         self.planner = plans.Plans(context) if with_plans else None
@@ -156,7 +158,7 @@ class Refusals:
         # Others were accepted with such a score, so a rule in the model's `predict` refused these. Among
         # several classes that is usual, as the most probable is predicted.
         overruled = (self.sign * scores >= self.least_accepted) & (self.context.whole is None)
-        shapley = pushes(model, background, x, scores, overruled)
+        shapley = shapley_values_of(model, background, x, scores, overruled)
         shown = self._own_scores(caller, x, scores)
         floors = ROUNDING * np.where(overruled, 1, model.output.scale)
         indices, sizes = principal(-self.sign * shapley.values, floors)

@@ -40,15 +40,17 @@ class ShapleyValues:
     units: np.ndarray
 
 
-def background_rows(merit: np.ndarray, accepted: np.ndarray, design: Design, against: str) -> np.ndarray:
-    """Return the indices of held-out rows at evenly spaced weighted quantiles of `merit`.
+def background_rows(
+    favourability: np.ndarray, accepted: np.ndarray, design: Design, against: str
+) -> np.ndarray:
+    """Return the indices of held-out rows at evenly spaced weighted quantiles of `favourability`.
 
-    `merit` is the score, signed so that higher is better for the person. `against` chooses among "everyone",
-    the "borderline" accepted, or else all accepted rows. Raises UserError if there are none.
+    `favourability` is the score, signed so that higher is better for the person. `against` chooses among
+    "everyone", the "borderline" accepted, or else all accepted rows. Raises UserError if there are none.
     """
     # Shuffled, so that ties do not follow the table's order.
     pool = np.random.default_rng(0).permutation(np.flatnonzero(accepted | (against == "everyone")))
-    pool = pool[np.argsort(merit[pool], kind="stable")]
+    pool = pool[np.argsort(favourability[pool], kind="stable")]
     if not len(pool):
         raise UserError("The model accepts no held-out row to compare with. Add --against everyone.")
     if against == "borderline":
@@ -68,7 +70,7 @@ def has_exact_form(model: Model) -> bool:
     return isinstance(form, Forest | Additive) or (isinstance(form, Dense) and len(form.layers) == 1)
 
 
-def pushes(
+def shapley_values_of(
     model: Model, background: np.ndarray, x: np.ndarray, scores: np.ndarray, overruled: np.ndarray
 ) -> ShapleyValues:
     """Return the Shapley values of the rows `x` against `background`: exact if possible, or else sampled.

@@ -86,7 +86,7 @@ def open_subject(
             model = jobs.train(audit.settings[name], audit.dataset, seed, audit.domain.target.aim)
         audit.models[name] = model
     context = audit.context(name, RECOURSE)
-    if audit.dataset.task == "multiclass":
+    if audit.dataset.is_multiclass:
         spec = replace(ANALYSES[RECOURSE], outputs=("positive",))
         (context,) = contexts_of(context, audit.domain.target, spec).values()
     return audit, context

@@ -29,12 +29,12 @@ def band_starts(scores: np.ndarray, most: int) -> np.ndarray:
     return distinct[starts[1:]]
 
 
-def expected_outcomes(scores: np.ndarray, are_chances: bool, rows: Rows) -> np.ndarray:
-    """Return the scores as probabilities: unchanged if `are_chances`, or else by isotonic regression.
+def expected_outcomes(scores: np.ndarray, are_probabilities: bool, rows: Rows) -> np.ndarray:
+    """Return the scores as probabilities: unchanged if `are_probabilities`, or else by isotonic regression.
 
     `scores` has an entry for each of `rows`. The regression is weighted, and fitted on the labelled rows.
     """
-    if are_chances:
+    if are_probabilities:
         return scores
     labelled = rows.labelled
     distinct, codes = np.unique(scores[labelled], return_inverse=True)

@@ -19,7 +19,7 @@ class Measure:
     # From the outcomes, the scores and their design to the value and each row's influence on it.
     influence: Callable[[np.ndarray, np.ndarray, Design], tuple[float, np.ndarray]]
 
-    def merit(self, y: np.ndarray, scores: np.ndarray, design: Design) -> float:
+    def performance(self, y: np.ndarray, scores: np.ndarray, design: Design) -> float:
         """Return the metric's value, negated if necessary so that higher is better."""
         value = self.influence(y, scores, design)[0]
         return value if self.higher_is_better else -value

@@ -10,15 +10,15 @@ from auditfolio.experiments.stats.intervals import ALPHA, Estimate
 class Pairs:
     """The pairing of changed rows with donors, for intervals that allow for a person in both roles.
 
-    `design` covers the changed rows. `lenders` gives each donor's person, with shape (draws, rows). Any two
+    `design` covers the changed rows. `donors` gives each donor's person, with shape (draws, rows). Any two
     pairs that share a person are dependent, so the variance is the dyadic one of Aronow, Samii and Assenova
     (2015). With weights, donors must be drawn in proportion to them.
     """
 
-    def __init__(self, design: Design, lenders: np.ndarray) -> None:
+    def __init__(self, design: Design, donors: np.ndarray) -> None:
         self._design = design
         changed = design.people
-        people, codes = np.unique(np.vstack([changed, lenders]), return_inverse=True)
+        people, codes = np.unique(np.vstack([changed, donors]), return_inverse=True)
         codes = codes.reshape(-1, len(changed))
         self._count = len(people)
         self._changed = codes[0]

@@ -7,7 +7,7 @@ from auditfolio.experiments.tasks.binary import Binary
 from auditfolio.experiments.tasks.multiclass import Multiclass
 from auditfolio.experiments.tasks.no_outcome import NoOutcome
 from auditfolio.experiments.tasks.regression import Regression
-from auditfolio.specs.spec import TaskName
+from auditfolio.specs.tasks import TaskName
 from auditfolio.study import Target
 
 TASKS: dict[TaskName, Callable[[Target], Task]] = {

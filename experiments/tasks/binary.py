@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from auditfolio.errors import UserError, quote_cells
-from auditfolio.experiments.data.column import Column, yes_or_no
+from auditfolio.experiments.data.column import Column, binary_column
 from auditfolio.experiments.data.dataset import Rows
 from auditfolio.experiments.data.parsing.cells import Cells
 from auditfolio.experiments.data.parsing.spelling import NO_LABEL, YES, find, fold
@@ -45,7 +45,7 @@ class Binary:
             definition=words[0],
             positive_is=target.positive_is,
         )
-        return Labels(labels, outcome, yes_or_no(name), positives, unwanted)
+        return Labels(labels, outcome, binary_column(name), positives, unwanted)
 
     def strata(self, y: np.ndarray, people: np.ndarray) -> np.ndarray:
         """Return each row's stratum for the split: 0 if its person has a positive row, and otherwise 1."""

@@ -17,7 +17,7 @@ CHARACTER_WIDTH = 7
 Step = tuple[str, float]
 
 
-def pushes(words: Words, title: str, x_title: str, steps: list[Step]) -> Chart:
+def contribution_bars(words: Words, title: str, x_title: str, steps: list[Step]) -> Chart:
     """Return a chart with a bar from zero for each (label, contribution)."""
     sizes = [size for _, size in steps]
     shown = [(label, words.change.number(size)) for label, size in steps]

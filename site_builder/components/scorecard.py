@@ -8,7 +8,8 @@ from auditfolio.site_builder.components.badges import badge, gravest
 from auditfolio.site_builder.components.tables import NOT_TESTED, Entry
 from auditfolio.site_builder.results import Results
 from auditfolio.site_builder.text.numbers import PERCENT
-from auditfolio.specs.spec import EVERY_TASK, TaskName
+from auditfolio.specs.spec import EVERY_TASK
+from auditfolio.specs.tasks import TaskName
 
 
 @dataclass(frozen=True)

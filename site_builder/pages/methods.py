@@ -39,11 +39,11 @@ def kinds_of_model(domain: DomainCard) -> set[str]:
     kinds = {
         "supplied": any(card.supplied for card in domain.models),
         "trained": bool(trained),
-        "trained_classifier": bool(trained) and domain.outcome.task != "regression",
+        "trained_classifier": bool(trained) and not domain.outcome.is_amount,
         "media": domain.medium != "table",
         "trained_table": bool(trained) and domain.medium == "table",
         "table_outcome": domain.medium == "table" and bool(domain.outcome.column),
-        "table_binary": domain.medium == "table" and domain.outcome.task == "binary",
+        "table_binary": domain.medium == "table" and domain.outcome.has_binary_outcome,
     }
     return {domain.medium, *trained} | {kind for kind, is_there in kinds.items() if is_there}
 

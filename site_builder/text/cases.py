@@ -48,7 +48,7 @@ def story_of(person: Person, words: "Words") -> Story:
             among = f"for which {first_model} decides {predicted} and whose outcome was {outcome}"
             return Story(f"{'rightly' if role in RIGHT else 'wrongly'} decided {predicted}", among, outcome)
     if outcome is None:
-        unknown = "" if words.task == "no_outcome" else ", with no outcome known"
+        unknown = "" if not words.has_outcome else ", with no outcome known"
         return Story(
             f"decided {predicted}{unknown}", f"for which {first_model} decides {predicted}{unknown}", None
         )

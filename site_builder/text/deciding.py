@@ -19,7 +19,7 @@ class Deciding(NamedTuple):
 
 def deciding(words: Words) -> Deciding:
     """Return the forms of "decide" if the domain has no outcome to predict, and else those of "predict"."""
-    if words.task == "no_outcome":
+    if not words.has_outcome:
         return Deciding("decide", "decides", "decided", "decision")
     return Deciding("predict", "predicts", "predicted", "prediction")
 

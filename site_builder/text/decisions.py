@@ -6,11 +6,11 @@ from auditfolio.specs.text_shortcuts import YES
 
 def decision(words: Words, name: object) -> str:
     """Return the decision's display name in quotes. `name` is a class, or YES for the positive decision."""
-    if words.task == "multiclass":
+    if words.is_multiclass:
         return f"“{words.class_name(str(name))}”"
     return words.positive if name == YES else words.negative
 
 
 def score(words: Words, name: object) -> str:
     """Return the name of the model's score for that decision, to follow "the"."""
-    return f"chance of {decision(words, name)}" if words.task == "multiclass" else words.quantity
+    return f"chance of {decision(words, name)}" if words.is_multiclass else words.quantity

@@ -17,26 +17,26 @@ from auditfolio.site_builder.text.numbers import (
     plain,
 )
 from auditfolio.specs.details import Condition, Prediction, State
-from auditfolio.specs.spec import TaskName, Topic
+from auditfolio.specs.spec import Topic
+from auditfolio.specs.tasks import TaskTraits
 
 ALL = {2: "both models", 3: "all three models", 4: "all four models", 5: "all five models"}
 EXTRA_PLACES = 3
 IF_THE_GRAPH = "This holds only if the study's causal graph is right."
 
 
-class Words:
+class Words(TaskTraits):
     """The names, phrases and number formats of one domain, for use in sentences.
 
     For one class of a multiclass task, `domain.outcome` is binary (that class against the rest), and `whole`
-    has the words for all the classes. `is_amount` means that the task is regression.
+    has the words for all the classes.
     """
 
     def __init__(self, domain: DomainCard, whole: "Words | None" = None) -> None:
         self.domain = domain
         self.whole = whole or self
         self._outputs: dict[str, Words] = {}
-        self.task: TaskName = self.whole.domain.outcome.task
-        self.is_amount = self.task == "regression"
+        self.task = self.whole.domain.outcome.task
         self.target = f"“{self.whole.domain.outcome.label or domain.outcome.positive}”"
         self.rows = domain.rows_are
         self.positive = f"“{domain.outcome.positive}”"
@@ -100,7 +100,7 @@ class Words:
     @property
     def predicted(self) -> str:
         """The target, to follow the verb "predicts" or "decides"."""
-        if self.task == "multiclass":
+        if self.is_multiclass:
             return f"{self.target}, in {len(self.whole.domain.outcome.classes)} classes,"
         return self.target
 
@@ -111,7 +111,7 @@ class Words:
             "regression": {Topic.ERRORS: "Over- and under-prediction"},
             "no_outcome": {Topic.PERFORMANCE: "Decisions"},
         }
-        return {topic: str(topic) for topic in Topic} | renamed.get(self.task, {})
+        return {topic: str(topic) for topic in Topic} | renamed.get(self.task_spec.family, {})
 
     @property
     def partly_labelled(self) -> str:
@@ -263,7 +263,7 @@ class Words:
 
     def given(self, model: str | None, positive: bool = True) -> str:
         """Return a phrase to follow "the share": the decision, after "predicted" if it is a forecast."""
-        is_forecast = self.task != "no_outcome" and not self.card(model).decisions
+        is_forecast = self.has_outcome and not self.card(model).decisions
         decision = self.decided(model, positive)
         return f"predicted {decision}" if is_forecast else decision
 
@@ -279,7 +279,7 @@ class Words:
         if first.decisions:
             return f"{self.decided(first.name, False)} or {self.decided(first.name)}"
         target = self.predicted.rstrip(",")
-        return target if self.task == "multiclass" else f"{target} or not"
+        return target if self.is_multiclass else f"{target} or not"
 
     def decision(self, prediction: Finding[Prediction]) -> str:
         """Return the decision that a prediction finding records, in quotes."""
@@ -315,7 +315,7 @@ class Words:
 
     def rule(self, card: ModelCard) -> str:
         """Return a phrase for when a model gives the positive decision, to follow "predicts …"."""
-        if self.task == "multiclass":
+        if self.is_multiclass:
             return "where it picks that class"
         if card.threshold is None:
             return "by a rule of its own, which is no cut of its scores"
@@ -325,12 +325,12 @@ class Words:
         """Return a phrase for the threshold, to `places` decimals, or for the model's rule if it has none."""
         threshold = self.card(model).threshold
         if threshold is None:
-            return "by its choice among the classes" if self.task == "multiclass" else "by its own rule"
+            return "by its choice among the classes" if self.is_multiclass else "by its own rule"
         return f"{'aim' if self.is_amount else 'threshold'} {self.output.between([threshold], places)}"
 
     def does(self, card: ModelCard) -> str:
         """Return a phrase for what a model predicts or decides, to follow its name."""
-        if self.task == "multiclass":
+        if self.is_multiclass:
             return f"picks one of {len(self.whole.domain.outcome.classes)} classes of {self.target}"
         if self.is_amount:
             return f"predicts {self.target}"
@@ -343,7 +343,7 @@ class Words:
             )
         if not card.has_scores:
             return f"decides {self.positive} or {self.negative}"
-        return f"{'decides' if self.task == 'no_outcome' else 'predicts'} {self.positive} {self.rule(card)}"
+        return f"{'predicts' if self.has_outcome else 'decides'} {self.positive} {self.rule(card)}"
 
     def person(self, row: str | None) -> Person:
         """Return the explained case with this row id, which must exist."""

@@ -27,10 +27,10 @@ from auditfolio.specs.analyses.errors import (
     HEADLINES,
     NOT_RUN,
     OBSERVED,
-    OF_AMOUNTS,
     REFUTER,
+    REGRESSION_KINDS,
     RESCORED,
-    Asked,
+    CausalQuestion,
     Effect,
 )
 
@@ -55,7 +55,7 @@ CLEAR = ("raises", "lowers")
 TITLES = {"regression": ("Causes of errors (ATE)", "What makes the predictions too high or too low?")}
 
 
-def cause(finding: Finding[Asked], words: Words) -> str:
+def cause(finding: Finding[CausalQuestion], words: Words) -> str:
     """Return the treatment as a noun phrase, such as "raising “age” by 10"."""
     name = finding.feature
     detail = finding.detail
@@ -70,17 +70,17 @@ def cause(finding: Finding[Asked], words: Words) -> str:
     )
 
 
-def error(finding: Finding[Asked]) -> str:
+def error(finding: Finding[CausalQuestion]) -> str:
     """Return the name of the finding's kind of error, which may be the opposite of the one asked about."""
     kind, _ = finding.detail.effects.get(finding.metric, (finding.detail.kind, False))
-    if kind in OF_AMOUNTS:
+    if kind in REGRESSION_KINDS:
         return kind.replace("_", "-")
     return kind.replace("_", " ") + "s"
 
 
 def _of_class(words: Words) -> str:
     """Return " for CLASS" in a multiclass task, and otherwise an empty string."""
-    return f" for {words.positive}" if words.task == "multiclass" else ""
+    return f" for {words.positive}" if words.is_multiclass else ""
 
 
 def _output_noun(words: Words) -> str:
@@ -88,7 +88,7 @@ def _output_noun(words: Words) -> str:
     return "prediction" if words.is_amount else "decision"
 
 
-def population(finding: Finding[Asked], words: Words) -> str:
+def population(finding: Finding[CausalQuestion], words: Words) -> str:
     """Return a noun phrase for the rows that the effect is averaged over."""
     if words.is_amount or finding.metric.endswith("_all_rows"):
         return f"all {words.rows}" + (" with an outcome" if words.partly_labelled else "")
@@ -96,7 +96,7 @@ def population(finding: Finding[Asked], words: Words) -> str:
     return f"{words.rows} whose outcome was {outcome}"
 
 
-def describe(finding: Finding[Asked], words: Words) -> str:
+def describe(finding: Finding[CausalQuestion], words: Words) -> str:
     model = words.model(finding.model)
     detail = finding.detail
     subject = f"{cause(finding, words)} on the {error(finding)} of {model}"
@@ -152,7 +152,7 @@ def questions(results: Results) -> list[list[Finding]]:
     return list(grouped(found, lambda finding: finding.detail.question).values())
 
 
-def estimates(results: Results, first: Finding[Asked]) -> list[Finding]:
+def estimates(results: Results, first: Finding[CausalQuestion]) -> list[Finding]:
     """Return the effects on both kinds of error for the question of `first`, with its own kind first."""
     found = results.find(*HEADLINES, question=first.detail.question)
     return sorted(found, key=lambda finding: finding.metric != first.metric)
@@ -313,7 +313,7 @@ def _estimation_method(detail: Effect, words: Words) -> str:
     return "was estimated from the rows as they are, with nothing to hold fixed"
 
 
-def _all_figures(results: Results, first: Finding[Asked]) -> list[Finding]:
+def _all_figures(results: Results, first: Finding[CausalQuestion]) -> list[Finding]:
     """Return the estimates, refutations and sensitivity checks for the question of `first`."""
     own = [metric for metric, (kind, _) in first.detail.effects.items() if kind == first.detail.kind]
     figures = results.find(
@@ -322,7 +322,7 @@ def _all_figures(results: Results, first: Finding[Asked]) -> list[Finding]:
     return [finding for finding in figures if finding.verdict != NOT_RUN.name]
 
 
-def estimands(results: Results, first: Finding[Asked]) -> list[str]:
+def estimands(results: Results, first: Finding[CausalQuestion]) -> list[str]:
     """Return sentences on how each model's effect was estimated, and among which rows."""
     words = results.words
     lines = []
@@ -341,11 +341,11 @@ def estimands(results: Results, first: Finding[Asked]) -> list[str]:
     return lines
 
 
-def checks(results: Results, first: Finding[Asked]) -> Table:
+def checks(results: Results, first: Finding[CausalQuestion]) -> Table:
     """Return a table of the estimates, refutations and sensitivity checks for the question of `first`."""
     change = results.words.change
 
-    def label(finding: Finding[Asked]) -> str:
+    def label(finding: Finding[CausalQuestion]) -> str:
         if finding.metric == "robustness_value":
             return "Strength of a hidden cause that would erase the estimate from alike rows"
         if finding.metric == REFUTER.name:
@@ -356,7 +356,7 @@ def checks(results: Results, first: Finding[Asked]) -> Table:
         how = "Rescored" if rescored else "From alike rows"
         return f"{how}, among {population(finding, results.words)}"
 
-    def show(finding: Finding[Asked]) -> Entry:
+    def show(finding: Finding[CausalQuestion]) -> Entry:
         if finding.metric not in (REFUTER.name, "robustness_value"):
             return entry(finding, change)
         if finding.withheld:

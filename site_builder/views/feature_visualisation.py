@@ -22,7 +22,7 @@ PLACES = (
 
 def _decision(name: object, model: str | None, words: Words) -> str:
     """Return the quoted name of a decision, given a class or else "yes" or "no"."""
-    if words.task == "multiclass":
+    if words.is_multiclass:
         return f"“{words.class_name(str(name))}”"
     return words.decided(model, name == "yes")
 

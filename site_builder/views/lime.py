@@ -101,7 +101,7 @@ def weights(results: Results, person: Person, card: ModelCard) -> Chart | None:
         else "no feature moves this prediction"
     )
     poor = ", a poor fit" if fit.verdict == "poor" else ""
-    return bars.pushes(
+    return bars.contribution_bars(
         words,
         f"LIME for {card.label}: {most} (R² {DECIMAL.number(fit.value)}{poor})",
         f"{words.change_unit} towards {towards(words)}",

@@ -23,6 +23,7 @@ from auditfolio.site_builder.text.numbers import (
 from auditfolio.site_builder.text.words import Words
 from auditfolio.specs.analyses.recourse import COVERAGE, NoPlan, Plan, Searched, SimulatedPlan
 from auditfolio.specs.spec import WITH_OUTCOME
+from auditfolio.specs.tasks import tasks_of
 
 # Where nobody has a plan, that is as notable as how good the models are.
 NO_PLANS_WEIGHT = SUMMARY
@@ -84,7 +85,7 @@ def _why_enough(plan: Finding[Plan], words: Words) -> str:
     """Return a note on why the new output flips the decision: the threshold, or the class now picked."""
     before = plan.detail.before
     after = plan.detail.after
-    if words.task != "multiclass":
+    if not words.is_multiclass:
         return words.against_threshold(plan.model, words.places(plan.model, before, after))
     picked = f"the model then picks {words.favourable}"
     probability = after if words.favourable == words.positive else 1 - after
@@ -145,7 +146,7 @@ def answer(results: Results) -> str:
         f"Of the {words.rows} {verb.done} {words.unfavourable}, {at_least}{words.across(PERCENT, found)} "
         f"have a plan: allowed changes that turn the {verb.noun}"
     )
-    caveat = " The real outcome may not follow." if words.task != "no_outcome" else ""
+    caveat = " The real outcome may not follow." if words.has_outcome else ""
     return first_that_fits(f"{lead} to {words.favourable}.{caveat}", f"{lead}.{caveat}")
 
 
@@ -293,6 +294,6 @@ SCORECARD = [
     Question(
         "How many with the unfavourable decision have a plan?",
         _coverage_cell,
-        tasks=frozenset({"no_outcome"}),
+        tasks=tasks_of("no_outcome"),
     ),
 ]

@@ -27,6 +27,7 @@ from auditfolio.site_builder.text.searches import at_most, reach, sentence, weak
 from auditfolio.site_builder.text.words import Words
 from auditfolio.specs.analyses.robustness import DRIFTED, FRAGILE, SLIGHT_NOISE, ScoreShift, Shift
 from auditfolio.specs.spec import EVERY_TASK
+from auditfolio.specs.tasks import tasks_of
 
 # The metrics that give the smallest detectable drift.
 SIZES = "detectable_drift", "detectable_score_drift"
@@ -102,7 +103,7 @@ def _share(finding: Finding[Shift], words: Words) -> str:
     state = finding.detail.state
     if finding.feature != words.domain.outcome.column:
         return f"whose {words.label(finding.feature)} is {words.state(finding.feature, state)}"
-    if words.task == "multiclass":
+    if words.is_multiclass:
         return f"of the class “{words.class_name(str(state.value))}”"
     if not words.is_amount:
         return f"whose outcome was {words.positive if state.above is not None else words.negative}"
@@ -264,8 +265,10 @@ def _drift_cell(results: Results, model: str) -> Entry:
 
 
 SCORECARD = [
-    Question("How many decisions does slight noise flip?", _noise_cell, tasks=EVERY_TASK - {"regression"}),
-    Question("How far does slight noise move a prediction?", _noise_cell, tasks=frozenset({"regression"})),
+    Question(
+        "How many decisions does slight noise flip?", _noise_cell, tasks=EVERY_TASK - tasks_of("regression")
+    ),
+    Question("How far does slight noise move a prediction?", _noise_cell, tasks=tasks_of("regression")),
     Question("Can held-out rows be told apart from training rows?", _drift_cell, of_table=True),
 ]
 

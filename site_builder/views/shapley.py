@@ -193,7 +193,7 @@ def waterfall(results: Results, person: Person, card: ModelCard) -> Chart:
     )
     if has_decisions(words):
         title += f". {card.label} {verdict(words, prediction)}"
-        if card.threshold is None and words.task != "multiclass":
+        if card.threshold is None and not words.is_multiclass:
             title += ", by a rule of its own"
     else:
         title += f", for {card.label}"

@@ -85,7 +85,7 @@ def _lift(finding: Finding[Lift | CorrelationLift], words: Words) -> str:
     ask = " Is it known before the decision is made?" if finding.verdict else ""
     detail = finding.detail
     if isinstance(detail, Lift):
-        measure = "mean AUC" if words.task == "multiclass" else "AUC"
+        measure = "mean AUC" if words.is_multiclass else "AUC"
         figures = (detail.auc_with, detail.auc_without)
     else:
         measure = "rank correlation"
@@ -261,7 +261,7 @@ def suspects(results: Results) -> list[AnyLeak]:
 
 
 def answer(results: Results) -> str:
-    if results.words.task == "no_outcome":
+    if not results.words.has_outcome:
         return _of_proxies(results) or "No proxies were sought, as there is no sensitive column or no other."
     if not results.find("leak_checks"):
         return "The search for leaks and proxies has no result."

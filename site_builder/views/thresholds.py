@@ -40,7 +40,7 @@ class Point(NamedTuple):
 
 def _given(words: Words) -> str:
     """Return the participle for a decision: "predicted", or "given" if there is no outcome."""
-    return "given" if words.task == "no_outcome" else "predicted"
+    return "given" if not words.has_outcome else "predicted"
 
 
 def cut(words: Words, model: str | None, at: Any) -> str:

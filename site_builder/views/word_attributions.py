@@ -8,7 +8,7 @@ from typing import Any
 
 from auditfolio.findings import Finding
 from auditfolio.privacy_limits import MIN_PEOPLE
-from auditfolio.site_builder.charts.bars import pushes
+from auditfolio.site_builder.charts.bars import contribution_bars
 from auditfolio.site_builder.charts.figure import Chart
 from auditfolio.site_builder.components.headlines import CONTEXT, Headline
 from auditfolio.site_builder.components.passages import Passage, Passages, shaded
@@ -90,9 +90,9 @@ def charts(results: Results, model: str) -> Iterator[tuple[str, Chart]]:
         table = Table(
             ["Word", axis.capitalize()], [(str(item.group), [entry(item, words.change)]) for item in ranked]
         )
-        suffix = f" {name}" if words.task == "multiclass" else ""
+        suffix = f" {name}" if words.is_multiclass else ""
         if steps:
-            yield model + suffix, replace(pushes(words, title, axis, steps), table=table)
+            yield model + suffix, replace(contribution_bars(words, title, axis, steps), table=table)
 
 
 def _texts(results: Results, model: str) -> list[dict[str, Any]]:
@@ -124,7 +124,7 @@ def coloured(results: Results, model: str, kind: str) -> Passages | None:
         return Passage(label, shaded(*parts, ("raises", "lowers"), words.change.number, DEEP))
 
     error = max(text["error"] for text in texts)
-    what = "the chance of the class decided" if words.task == "multiclass" else f"the {words.quantity}"
+    what = "the chance of the class decided" if words.is_multiclass else f"the {words.quantity}"
     note = f"Figures are in {words.change_unit}, and all of a text's add up to its change from no words."
     if error:
         note += f" They are estimates, within about {words.size.number(2 * error)}."

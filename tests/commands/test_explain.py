@@ -19,7 +19,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from auditfolio.experiments.models.fast.tabulated import Tabulated
 from auditfolio.experiments.reasons import refusals
-from auditfolio.experiments.reasons.shapley_values import pushes
+from auditfolio.experiments.reasons.shapley_values import shapley_values_of
 from support import (
     AMOUNT,
     CLASSES,
@@ -163,9 +163,9 @@ def test_rows_on_which_the_fast_form_errs_are_sampled_from_the_model(tmp_path, m
 
     def erring(*arguments):
         monkeypatch.setattr(Tabulated, "__call__", lambda *given: encode(*given) * 0)
-        return pushes(*arguments)
+        return shapley_values_of(*arguments)
 
-    monkeypatch.setattr(refusals, "pushes", erring)
+    monkeypatch.setattr(refusals, "shapley_values_of", erring)
     found = explained(tmp_path)
     assert set(found.method) == {"sampled"}
     assert found.size_1.to_numpy() == pytest.approx(exact.size_1.to_numpy(), abs=0.05)

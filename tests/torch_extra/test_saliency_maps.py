@@ -30,9 +30,9 @@ def seeded():
     torch.manual_seed(0)
 
 
-def explained(module, images=IMAGES, prepare=torch.as_tensor, gives_chances=False):
+def explained(module, images=IMAGES, prepare=torch.as_tensor, gives_probabilities=False):
     """The maps for the second class, the reasons for any that are missing, and Grad-CAM's layer."""
-    hooked = HookedNetwork(Network(module.eval(), prepare, (0, 1), gives_chances), images[:1])
+    hooked = HookedNetwork(Network(module.eval(), prepare, (0, 1), gives_probabilities), images[:1])
     mapper, layer = mapper_of(hooked, REGIONS, BASELINE, 32)
     return mapper.maps(images, np.ones(len(images), int)), mapper.refusals, layer
 
@@ -129,7 +129,7 @@ def test_lrp_refuses_a_gate_that_is_no_module():
 
 def test_a_closing_sigmoid_changes_no_map():
     module = Small(3, 16)
-    maps = explained(nn.Sequential(module, nn.Sigmoid()), gives_chances=True)[0]
+    maps = explained(nn.Sequential(module, nn.Sigmoid()), gives_probabilities=True)[0]
     for name, call in captum_calls(module, "features.7", IMAGES, BASELINE, REGIONS, 32).items():
         assert_close(maps[name], call().sum(1))
 

@@ -34,7 +34,7 @@ def net(outputs, *last):
 def audited(table, entry, **domain):
     audit = media_audit(table, {"name": "model"} | entry, **domain)
     model = audit.models["model"]
-    return model, model.media.judge_rows(audit.dataset.test.places)
+    return model, model.media.predict_rows(audit.dataset.test.places)
 
 
 with torch.no_grad():

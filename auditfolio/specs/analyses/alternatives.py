@@ -7,6 +7,7 @@ from pydantic import Field
 from auditfolio.findings import Detail
 from auditfolio.specs.analyses.fairness import Tolerances
 from auditfolio.specs.spec import TABLES, TOO_FEW, Analysis, Metric, Topic, Unit, Verdict
+from auditfolio.specs.tasks import tasks_of
 
 Rate = Literal["selection_rate", "true_positive_rate", "false_positive_rate"]
 Kind = Literal["blind", "without_proxies", "other_model", "refit", "reweighted", "corrected"]
@@ -105,7 +106,7 @@ SPEC = Analysis(
     topic=Topic.FAIRNESS,
     media=TABLES,
     needs=frozenset({"groups", "baselines", "peers", "files"}),
-    tasks=frozenset({"binary"}),
+    tasks=tasks_of("binary"),
     is_slow=True,
     follows=("fairness",),
     libraries=("lightgbm",),

@@ -10,8 +10,8 @@ from auditfolio.specs.settings import WithGraph
 from auditfolio.specs.spec import TABLES, TOO_FEW, WITH_OUTCOME, Analysis, Metric, Topic, Unit, Verdict
 
 Kind = Literal["false_negative", "false_positive", "over_prediction", "under_prediction"]
-OF_DECISIONS: tuple[Kind, ...] = ("false_negative", "false_positive")
-OF_AMOUNTS: tuple[Kind, ...] = ("over_prediction", "under_prediction")
+CLASSIFICATION_KINDS: tuple[Kind, ...] = ("false_negative", "false_positive")
+REGRESSION_KINDS: tuple[Kind, ...] = ("over_prediction", "under_prediction")
 
 
 class ErrorQuestion(Section):
@@ -39,7 +39,7 @@ class Questions(WithGraph):
         return super().named_columns() | {question.treatment: "errors" for question in self.errors}
 
 
-class Asked(Detail):
+class CausalQuestion(Detail):
     """The study's question, counted from 1. Its treatment is one of `treated`, `above` and `per`."""
 
     question: int
@@ -51,16 +51,16 @@ class Asked(Detail):
     @property
     def effects(self) -> dict[str, tuple[Kind, bool]]:
         """The metrics that answer it, each with its kind of error and whether it is over all rows."""
-        pair = OF_AMOUNTS if self.kind in OF_AMOUNTS else OF_DECISIONS
+        pair = REGRESSION_KINDS if self.kind in REGRESSION_KINDS else CLASSIFICATION_KINDS
         kinds = sorted(pair, key=lambda kind: kind != self.kind)
         effects = {f"{kind}_effect": (kind, False) for kind in kinds}
         # In regression any row can be over- or under-predicted, so those effects are over all rows already.
-        if pair is OF_AMOUNTS:
+        if pair is REGRESSION_KINDS:
             return effects
         return effects | {f"{self.kind}_effect_all_rows": (self.kind, True)}
 
 
-class Effect(Asked):
+class Effect(CausalQuestion):
     """A question with how its causal effect was estimated."""
 
     # The adjustment set, if the effect was estimated from observed rows.
@@ -88,9 +88,9 @@ VERDICTS = (
 )
 
 
-def _effect(name: str, meaning: str, unit: Unit = Unit.SHARE_CHANGE) -> Metric[Asked]:
+def _effect(name: str, meaning: str, unit: Unit = Unit.SHARE_CHANGE) -> Metric[CausalQuestion]:
     """Declare the metric of a treatment's causal effect on one kind of error."""
-    return Metric(name, unit, meaning, VERDICTS, Effect | Asked, keys=("question",))
+    return Metric(name, unit, meaning, VERDICTS, Effect | CausalQuestion, keys=("question",))
 
 
 HEADLINES = (
@@ -99,30 +99,30 @@ HEADLINES = (
     _effect("over_prediction_effect", "on how far an amount is predicted too high", Unit.OUTPUT_CHANGE),
     _effect("under_prediction_effect", "on how far it is predicted too low", Unit.OUTPUT_CHANGE),
 )
-OBSERVED = Metric[Asked](
+OBSERVED = Metric[CausalQuestion](
     "observed_effect",
     Unit.ERROR_CHANGE,
     "beside a rescored effect, the estimate from comparing alike rows",
     NO_ESTIMATE,
-    Effect | Asked,
+    Effect | CausalQuestion,
     keys=("question",),
 )
-RESCORED = Metric[Asked](
+RESCORED = Metric[CausalQuestion](
     "rescored_effect",
     Unit.OUTPUT_CHANGE,
     "where `feature` may move the true amount too, the effect if only the prediction moved",
     NO_ESTIMATE,
-    Effect | Asked,
+    Effect | CausalQuestion,
     keys=("question",),
 )
 NOT_RUN = Verdict("not_run", "open", "DoWhy is not installed", is_judgement=False)
-REFUTER = Metric[Asked](
+REFUTER = Metric[CausalQuestion](
     "refuter",
     Unit.ERROR_CHANGE,
     "the estimate from alike rows under the refuter `at`: `random_common_cause`, `data_subset`, "
     "`placebo_treatment` or `unobserved_confounder`",
     (NOT_RUN,),
-    detail=Asked,
+    detail=CausalQuestion,
     keys=("question",),
 )
 
@@ -138,7 +138,7 @@ SPEC = Analysis(
             "robustness_value",
             Unit.SHARE,
             "the strength of a hidden cause that would erase the estimate from alike rows",
-            detail=Asked,
+            detail=CausalQuestion,
             keys=("question",),
         ),
         REFUTER,

@@ -3,6 +3,7 @@
 from auditfolio.findings import Detail
 from auditfolio.specs.settings import WithEffort, WithPublish
 from auditfolio.specs.spec import EVERY_TASK, Analysis, Metric, Topic, Unit, Verdict
+from auditfolio.specs.tasks import tasks_of
 
 
 class VisualisationSettings(WithEffort, WithPublish):
@@ -54,7 +55,7 @@ SPEC = Analysis(
     VisualisationSettings,
     order=105,
     topic=Topic.GLOBAL,
-    tasks=EVERY_TASK - {"regression"},
+    tasks=EVERY_TASK - tasks_of("regression"),
     media=frozenset({"image"}),
     outputs=("whole",),
 )

@@ -2,6 +2,7 @@
 
 from auditfolio.specs.settings import WithEffort, WithPublish
 from auditfolio.specs.spec import NOT_APPLICABLE, TOO_FEW, Analysis, Metric, Topic, Unit, Verdict
+from auditfolio.specs.tasks import tasks_of
 
 # The methods, as `at` names them.
 GRAD_CAM = "grad_cam"
@@ -40,7 +41,7 @@ SPEC = Analysis(
     SaliencySettings,
     order=85,
     topic=Topic.LOCAL,
-    tasks=frozenset({"binary", "no_outcome", "multiclass"}),
+    tasks=tasks_of("binary", "no_outcome", "multiclass"),
     media=frozenset({"image"}),
     outputs=("whole",),
     libraries=("torch", "captum", "transformers"),

@@ -9,6 +9,7 @@ from auditfolio.schema import Text
 from auditfolio.specs.analyses.fairness import Tolerances
 from auditfolio.specs.settings import WithEffort
 from auditfolio.specs.spec import EVERY_TASK, TOO_FEW, Analysis, Metric, Topic, Unit, Verdict
+from auditfolio.specs.tasks import tasks_of
 
 # The names of the built-in set of word pairs, and of a set that the study lists without a name.
 GENDER = "gender"
@@ -119,7 +120,7 @@ SPEC = Analysis(
     WordPairs,
     order=112,
     topic=Topic.FAIRNESS,
-    tasks=EVERY_TASK - {"regression"},
+    tasks=EVERY_TASK - tasks_of("regression"),
     media=frozenset({"text"}),
     outputs=("whole",),
 )

@@ -2,6 +2,7 @@
 
 from auditfolio.findings import Detail
 from auditfolio.specs.spec import TOO_FEW, Analysis, Metric, Topic, Unit
+from auditfolio.specs.tasks import tasks_of
 
 
 class InUse(Detail):
@@ -34,5 +35,5 @@ SPEC = Analysis(
     order=20,
     topic=Topic.PERFORMANCE,
     needs=frozenset({"groups"}),
-    tasks=frozenset({"binary", "no_outcome"}),
+    tasks=tasks_of("binary", "no_outcome"),
 )

@@ -5,6 +5,7 @@ from pydantic import Field
 from auditfolio.schema import Texts
 from auditfolio.specs.settings import WithEffort, WithPublish
 from auditfolio.specs.spec import EVERY_TASK, Analysis, Metric, Topic, Unit
+from auditfolio.specs.tasks import tasks_of
 
 
 class Examples(WithEffort, WithPublish):
@@ -23,7 +24,7 @@ SPEC = Analysis(
     Examples,
     order=85,
     topic=Topic.LOCAL,
-    tasks=EVERY_TASK - {"regression"},
+    tasks=EVERY_TASK - tasks_of("regression"),
     media=frozenset({"text"}),
     outputs=("whole",),
 )

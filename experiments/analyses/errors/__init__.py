@@ -13,15 +13,14 @@ from auditfolio.experiments.data.dataset import Dataset
 from auditfolio.experiments.privacy.accounts import Accounts
 from auditfolio.findings import Finding
 from auditfolio.specs.analyses.errors import (
+    CLASSIFICATION_KINDS,
     OBSERVED,
-    OF_AMOUNTS,
-    OF_DECISIONS,
+    REGRESSION_KINDS,
     RESCORED,
-    Asked,
+    CausalQuestion,
     ErrorQuestion,
     Questions,
 )
-from auditfolio.specs.spec import TASK_WORDS
 from auditfolio.study import Domain
 
 
@@ -36,21 +35,21 @@ def check(dataset: Dataset, settings: Questions, domain: Domain) -> None:
 
 def _check_kind(dataset: Dataset, question: ErrorQuestion) -> None:
     """Raise UserError if the question's kind of error or its `output` does not suit the task."""
-    if dataset.task == "no_outcome":
+    if not dataset.has_outcome:
         raise UserError(
             "errors: with no outcome, nobody knows which decisions are errors. Remove errors, or name the "
             "outcome under target.column."
         )
-    kinds = OF_AMOUNTS if dataset.is_amount else OF_DECISIONS
+    kinds = REGRESSION_KINDS if dataset.is_amount else CLASSIFICATION_KINDS
     if question.kind not in kinds:
         raise UserError(
-            f"errors: {question.kind} does not apply to {TASK_WORDS[dataset.task]}. Set kind to "
+            f"errors: {question.kind} does not apply to {dataset.task_spec.phrase}. Set kind to "
             f"{' or '.join(kinds)}."
         )
     if question.output is not None:
-        if dataset.task != "multiclass":
+        if not dataset.is_multiclass:
             raise UserError(
-                f"errors: output names a class, and the target is {TASK_WORDS[dataset.task]}. Remove it."
+                f"errors: output names a class, and the target is {dataset.task_spec.phrase}. Remove it."
             )
         _class_of(dataset, question.output)
 
@@ -103,7 +102,7 @@ def _answer(
     Otherwise adjustment gives them. The other method's estimate, if there is one, is shown for comparison.
     """
     treatment = treatment_of(context.dataset, question)
-    asked = Asked(question=number, kind=question.kind, **treatment.meaning)
+    asked = CausalQuestion(question=number, kind=question.kind, **treatment.meaning)
     own_kind = question.kind, False
     findings = []
     observational_effects = asked.effects

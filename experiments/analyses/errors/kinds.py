@@ -3,12 +3,12 @@
 import numpy as np
 
 from auditfolio.experiments.data.dataset import Rows
-from auditfolio.specs.analyses.errors import OF_AMOUNTS, Kind
+from auditfolio.specs.analyses.errors import REGRESSION_KINDS, Kind
 
 
 def can_err(kind: Kind, rows: Rows) -> np.ndarray:
     """Return a mask of the labelled rows that can have this error, such as positives for false negatives."""
-    if kind in OF_AMOUNTS:
+    if kind in REGRESSION_KINDS:
         return rows.labelled
     return rows.labelled & (rows.y if kind == "false_negative" else ~rows.y)
 

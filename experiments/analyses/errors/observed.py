@@ -15,7 +15,7 @@ from auditfolio.experiments.context import Context
 from auditfolio.experiments.privacy.accounts import Accounts
 from auditfolio.experiments.privacy.withholding import set_aside, withheld
 from auditfolio.findings import Finding
-from auditfolio.specs.analyses.errors import NOT_RUN, OBSERVED, Asked, Effect, Kind, Questions
+from auditfolio.specs.analyses.errors import NOT_RUN, OBSERVED, CausalQuestion, Effect, Kind, Questions
 
 
 def has_dowhy() -> bool:
@@ -40,7 +40,7 @@ class Comparison:
 
     context: Context[Questions]
     treatment: Treatment
-    asked: Asked
+    asked: CausalQuestion
     adjusted: list[str]
 
     def findings(self, metric: str, kind: Kind, among_all: bool, accounts: Accounts) -> list[Finding]:

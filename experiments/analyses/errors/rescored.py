@@ -13,7 +13,7 @@ from auditfolio.experiments.privacy.accounts import Accounts
 from auditfolio.experiments.privacy.withholding import set_aside, withheld
 from auditfolio.experiments.stats import intervals
 from auditfolio.findings import Finding
-from auditfolio.specs.analyses.errors import Asked, Effect, ErrorQuestion, Kind
+from auditfolio.specs.analyses.errors import CausalQuestion, Effect, ErrorQuestion, Kind
 
 # Where values are drawn at random, each row gets this many draws, and a large table is subsampled.
 DRAWS = 6
@@ -29,7 +29,7 @@ ROUNDING = 1e-9
 def rescored_effects(
     responses: Responses,
     question: ErrorQuestion,
-    asked: Asked,
+    asked: CausalQuestion,
     effects: dict[str, tuple[Kind, bool]],
     accounts: Accounts,
 ) -> list[Finding]:

@@ -20,7 +20,7 @@ class Treatment(NamedTuple):
     # For each held-out row, 1 or 0, or a number in units of `per`. NaN if it or the outcome is missing.
     values: np.ndarray
     is_binary: bool
-    # How it was defined, as a field of `Asked`: `treated`, `above` or `per`.
+    # How it was defined, as a field of `CausalQuestion`: `treated`, `above` or `per`.
     meaning: dict[str, Any]
 
 

@@ -46,7 +46,7 @@ def run(context: Context[Tolerances]) -> Result:
         raise NotApplicable("The study names no sensitive column.")
     measures = measures_of(context)
     findings = []
-    is_nearly_constant = context.model.rule is not None and context.decides_alike
+    is_nearly_constant = context.model.rule is not None and context.is_nearly_constant
     for grouping in dataset.groupings:
         groups = [
             count(label, released, measures, dataset.test.design)
@@ -89,7 +89,7 @@ def _tests_with_verdict(context: Context[Tolerances], measures: dict[str, Measur
     """
     tests = [test for test, measure in MEASURE_OF.items() if measure in measures]
     scoring = measures.get("scoring_rate")
-    if scoring and 0 < scoring.values.mean() < 1 and context.dataset.task == "no_outcome":
+    if scoring and 0 < scoring.values.mean() < 1 and not context.dataset.has_outcome:
         return tests
     return [test for test in tests if test != "scoring_impact_ratio"]
 
@@ -133,7 +133,7 @@ def _audit_attribute(
         yield from (
             run_test(test, group).updated(group=group.label) for test in tests if test not in RATIO_OF
         )
-    if context.dataset.task == "binary":
+    if context.dataset.has_binary_outcome:
         untestable = (test for test in RATE_OF if test not in tests)
         yield from (
             Finding(metric=test, verdict="not_applicable", text=BY_CONSTRUCTION) for test in untestable

@@ -15,7 +15,7 @@ from auditfolio.specs.analyses.fairness import MEASURE_OF, RATIO_OF, Tolerance, 
 from auditfolio.specs.spec import MIN_ROWS
 
 # The tests that need no outcome. A gate needs each of them decided, for every named group.
-OF_DECISIONS = ("group_fairness", "prediction_gap", *RATIO_OF)
+CLASSIFICATION_KINDS = ("group_fairness", "prediction_gap", *RATIO_OF)
 
 
 def with_evidence(finding: Finding, judged: Judgement, group: Group, others: list[Group]) -> Finding:
@@ -25,7 +25,7 @@ def with_evidence(finding: Finding, judged: Judgement, group: Group, others: lis
     `others`. Few studies have enough outcomes to compare errors, so such a test is secondary unless it is
     informative.
     """
-    if finding.metric not in OF_DECISIONS and not judged.is_informative:
+    if finding.metric not in CLASSIFICATION_KINDS and not judged.is_informative:
         finding = finding.updated(is_secondary=True)
     if judged.verdict not in ("inconclusive", "too_few"):
         return finding

@@ -53,7 +53,7 @@ def measures_of(context: Context[Tolerances]) -> dict[str, Measure]:
         }
         for name, measure in regression_measures.items():
             measures[name] = _with_variance(_capped(measure, test.design), test.design)
-    if context.dataset.task == "binary":
+    if context.dataset.has_binary_outcome:
         measures |= _outcome_measures(test.y, test.labelled, model.decisions, context.unseen_decision)
     return measures
 

@@ -63,7 +63,7 @@ def visualise(context: Context[VisualisationSettings], model: MediaModel, networ
     )
     all_decisions = _commonest_first(context, network)
     decisions = sorted([each for each in all_decisions if _may_show(context, each)][:most_decisions])
-    names = context.dataset.outcome.levels if context.dataset.task == "multiclass" else ("no", "yes")
+    names = context.dataset.outcome.levels if context.dataset.is_multiclass else ("no", "yes")
     pictured = list(visualiser.of_decisions(decisions, names)) if decisions else []
     tallied_decisions = all_decisions[: SHOWN[1]]
     for layer, sums in tally(
@@ -82,7 +82,7 @@ def visualise(context: Context[VisualisationSettings], model: MediaModel, networ
 
 def _commonest_first(context: Context[VisualisationSettings], network: Network) -> list[int]:
     """Return the decisions that the network can give, the most often predicted first."""
-    count = len(context.dataset.outcome.levels) if context.dataset.task == "multiclass" else 2
+    count = len(context.dataset.outcome.levels) if context.dataset.is_multiclass else 2
     given = np.bincount(context.model.decisions.astype(int), minlength=count)
     return sorted(set(network.classes) & set(range(count)), key=lambda each: (-given[each], each))
 
@@ -95,7 +95,7 @@ def _may_show(context: Context[VisualisationSettings], decision: int) -> bool:
     dataset = context.dataset
     if context.settings.publish.rows:
         return True
-    if dataset.task == "no_outcome":
+    if not dataset.has_outcome:
         return dataset.test.design[context.model.decisions == decision].head_count >= COMPOSITE_OF
     rows = Rows.joined(dataset.train, dataset.validation, dataset.test)
     return len(np.unique(rows.people[rows.labelled & (rows.y == decision)])) >= COMPOSITE_OF

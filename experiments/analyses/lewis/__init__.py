@@ -15,7 +15,7 @@ from auditfolio.experiments.analyses.lewis.contrasts import BETTER, MIN_ROWS, SC
 from auditfolio.experiments.analyses.lewis.rescored import Rescored
 from auditfolio.experiments.causal.adjustment import adjustment_matrix
 from auditfolio.experiments.causal.graph import adjustment_set, study_graph
-from auditfolio.experiments.causal.responses import Bounds, Chance, Responses, personal_bounds
+from auditfolio.experiments.causal.responses import Bounds, Probability, Responses, personal_bounds
 from auditfolio.experiments.context import Case, Context, NotApplicable, Result
 from auditfolio.experiments.privacy.accounts import Release
 from auditfolio.experiments.privacy.withholding import set_aside, withheld
@@ -195,9 +195,9 @@ def _for_cases(
             )
 
 
-def _refusal(acceptance: Chance) -> Chance:
+def _refusal(acceptance: Probability) -> Probability:
     """Return the complement of a probability of acceptance, with its interval."""
-    return Chance(1 - acceptance.value, 1 - acceptance.high, 1 - acceptance.low)
+    return Probability(1 - acceptance.value, 1 - acceptance.high, 1 - acceptance.low)
 
 
 def _finding(metric: str, bounds: Bounds, detail: Detail, **fields: Any) -> Finding:

@@ -1,12 +1,12 @@
 """Performance metrics of a model's scores and decisions. With no outcome, only its selection rate."""
 
 from auditfolio.experiments.analyses.performance import (
-    amounts,
-    classes,
     conformal,
     decisions,
+    multiclass,
     ranking,
     recalibration,
+    regression,
     scores,
 )
 from auditfolio.experiments.analyses.performance.overfitting import leakage_findings
@@ -22,15 +22,17 @@ def run(context: Context[Settings]) -> Result:
         case "regression":
             return Result(
                 [
-                    *amounts.errors(context),
+                    *regression.errors(context),
                     *leakage_findings(context),
                     *decisions.rate(context),
-                    *amounts.by_band(context),
+                    *regression.by_band(context),
                     *conformal.coverage(context),
                 ]
             )
         case "multiclass":
-            return Result([*classes.overall(context), *leakage_findings(context)], classes.matrix(context))
+            return Result(
+                [*multiclass.overall(context), *leakage_findings(context)], multiclass.matrix(context)
+            )
     accuracy, *confusion = decisions.confusion(context)
     findings = [
         *decisions.alarm(context),

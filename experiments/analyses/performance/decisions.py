@@ -24,7 +24,7 @@ def alarm(context: Context[Settings]) -> Iterator[Finding]:
 
     In a multiclass task only the positive classes are checked, since a rare class is seldom predicted.
     """
-    if context.is_positive and context.decides_alike:
+    if context.is_positive and context.is_nearly_constant:
         yield _share(context, "one_decision").updated(verdict="suspect")
 
 
@@ -92,7 +92,7 @@ def _against_guessing(context: Context[Settings]) -> str | None:
     flagged = context.model.decisions[test.labelled]
     if not context.is_positive:
         is_common = y.sum() >= MIN_ROWS and design.mean(y) >= COMMON_CLASS
-        return "inconclusive" if is_common and context.decides_alike else None
+        return "inconclusive" if is_common and context.is_nearly_constant else None
     true_positive_rate = intervals.rate(flagged[y], design[y])
     false_positive_rate = intervals.rate(flagged[~y], design[~y])
     youden = intervals.difference(true_positive_rate, false_positive_rate)

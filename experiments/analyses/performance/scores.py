@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from auditfolio.experiments.analyses.performance import classes
+from auditfolio.experiments.analyses.performance import multiclass
 from auditfolio.experiments.analyses.performance.bands import bands
 from auditfolio.experiments.context import Context
 from auditfolio.experiments.privacy.cuts import CURVE_POINTS
@@ -35,7 +35,9 @@ def auc(context: Context[Settings]) -> Iterator[Finding]:
         # Bonferroni correction over the classes.
         is_inverted = intervals.auc(*ranked, intervals.ALPHA / context.outputs).high < RANDOM_AUC
         # A fault of the whole classifier is not raised again for each class.
-        is_reported = is_inverted and context.whole and classes.accuracy(context.whole).verdict == "suspect"
+        is_reported = (
+            is_inverted and context.whole and multiclass.accuracy(context.whole).verdict == "suspect"
+        )
         verdict = "suspect" if is_inverted and not is_reported else "inconclusive"
     gini = intervals.Estimate(2 * estimate.value - 1, 2 * estimate.low - 1, 2 * estimate.high - 1, estimate.n)
     release = context.disclosure.everyone.auc

@@ -7,8 +7,8 @@ import numpy as np
 
 from auditfolio.experiments.analyses.robustness import drift
 from auditfolio.experiments.context import Context, NotApplicable, Result
-from auditfolio.experiments.models.classes import ClassChance, Classifier
 from auditfolio.experiments.models.model import Model
+from auditfolio.experiments.models.multiclass import Classifier, ClassProbability
 from auditfolio.experiments.stats import intervals
 from auditfolio.findings import Finding
 from auditfolio.specs.analyses.robustness import SLIGHT_NOISE, Moved, noise_verdict
@@ -128,13 +128,13 @@ def _objectives(model: Model, decisions: np.ndarray | None, is_regression: bool)
 
     if is_regression or decisions is None:
         return [partial(signed_prediction, 1), partial(signed_prediction, -1)]
-    if isinstance(model, Classifier) and isinstance(model.scorer, ClassChance):
+    if isinstance(model, Classifier) and isinstance(model.scorer, ClassProbability):
         return [partial(_rival_margin, model.scorer, decisions)]
     return [partial(signed_prediction, np.where(decisions, -1, 1))]
 
 
 def _rival_margin(
-    scorer: ClassChance, picked: np.ndarray, x: np.ndarray, index: int, values: np.ndarray
+    scorer: ClassProbability, picked: np.ndarray, x: np.ndarray, index: int, values: np.ndarray
 ) -> np.ndarray:
     """Return candidates × rows: the highest probability of another class minus that of `picked`.
 

@@ -12,8 +12,8 @@ from auditfolio.experiments.data.bins import Bins
 from auditfolio.experiments.data.column import Column
 from auditfolio.experiments.data.dataset import Dataset, Rows
 from auditfolio.experiments.data.design import Design
-from auditfolio.experiments.models.classes import Classifier
 from auditfolio.experiments.models.model import Model
+from auditfolio.experiments.models.multiclass import Classifier
 from auditfolio.experiments.stats import intervals
 from auditfolio.experiments.stats.intervals import Estimate
 from auditfolio.experiments.stats.power import detectable, detectable_auc
@@ -113,7 +113,7 @@ def _comparable(dataset: Dataset) -> np.ndarray:
 
     Every earlier row has an outcome, so those without would differ by construction.
     """
-    return np.flatnonzero(dataset.test.labelled | (dataset.task == "no_outcome"))
+    return np.flatnonzero(dataset.test.labelled | (not dataset.has_outcome))
 
 
 def of_columns(context: Context[WithEffort]) -> Iterator[Finding]:
@@ -122,7 +122,7 @@ def of_columns(context: Context[WithEffort]) -> Iterator[Finding]:
     rng = context.rng()
     later = dataset.test.take(_comparable(dataset))
     before, after = (rows.at_most(MAX_ROWS, rng) for rows in (dataset.train, later))
-    columns = dataset.features if dataset.task == "no_outcome" else (*dataset.features, dataset.outcome)
+    columns = dataset.features if not dataset.has_outcome else (*dataset.features, dataset.outcome)
     table = np.vstack([np.column_stack([rows.x, rows.y]) for rows in (before, after)])[:, : len(columns)]
     comparison = Comparison.of(before, after, max(1, len(columns)), rng)
     for column, values in zip(columns, table.T, strict=True):

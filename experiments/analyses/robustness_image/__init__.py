@@ -10,7 +10,7 @@ from auditfolio.experiments.context import Context, Result
 from auditfolio.experiments.data.dataset import Rows
 from auditfolio.experiments.data.media import Images
 from auditfolio.experiments.models.media.model import MediaModel, NoNetwork, batches
-from auditfolio.experiments.privacy.pictures import png, sitters
+from auditfolio.experiments.privacy.pictures import png, rows_for_picture
 from auditfolio.experiments.stats import intervals
 from auditfolio.findings import Finding
 from auditfolio.privacy_limits import MIN_PEOPLE
@@ -152,9 +152,9 @@ def _pictures(
     Every change is made to that one image, so together they disclose no more than it does.
     """
     test = context.dataset.test
-    if not (shown := sitters(test, order, context.settings.publish.rows)):
+    if not (shown := rows_for_picture(test, order, context.settings.publish.rows)):
         return {}
-    image = shown.portrait(model.read(test.places[shown.rows]))[None]
+    image = shown.mean_image(model.read(test.places[shown.rows]))[None]
     noise = _noise(context, image, context.rng())
     changed = [(*change, corrupted(image, *change, noise)) for change in CORRUPTIONS]
     if attack:

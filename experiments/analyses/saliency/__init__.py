@@ -80,7 +80,9 @@ def run(context: Context[SaliencySettings]) -> Result:
     deleted = one_row_each[: plan.deleted]
     randomised = one_row_each[: min(plan.randomised, plan.deleted)]
     cases = case_groups(context, order, plan)
-    store.make(np.unique(np.concatenate([deleted, *(case.sitters.rows for case in cases if case.sitters)])))
+    store.make(
+        np.unique(np.concatenate([deleted, *(case.composite.rows for case in cases if case.composite)]))
+    )
 
     refusals = dict(store.mapper.refusals)
     names = [name for name in METHODS if name in store.mapper.methods and name not in refusals]
@@ -167,7 +169,7 @@ def _randomisations(
             store.randomise(int(rng.integers(2**31)))
             for batch in batches(rows[draws == draw], store.model.shape):
                 for name, maps in store.fresh_maps(batch).items():
-                    similarities[name] += list(trials.likeness(store.maps(name, batch), maps))
+                    similarities[name] += list(trials.similarity(store.maps(name, batch), maps))
     except (NoMap, *USER_FAULTS) as error:
         yield from (_refused("randomisation", name, reason_of(error)) for name in names)
         return
@@ -190,10 +192,10 @@ def _pictures(
     """Return the plot data of one case group: its image and maps, or only its description if it has too few
     people.
     """
-    if not (composite := case.sitters):
+    if not (composite := case.composite):
         return case.about
-    image = composite.portrait(store.read(composite.rows)[0])
-    maps = {name: composite.portrait(store.maps(name, composite.rows)) for name in wins}
+    image = composite.mean_image(store.read(composite.rows)[0])
+    maps = {name: composite.mean_image(store.maps(name, composite.rows)) for name in wins}
     decisions = store.context.model.decisions
     same_decision = decisions[deleted] == decisions[composite.rows[0]]
     return case.about | {

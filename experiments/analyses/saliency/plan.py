@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from auditfolio.experiments.context import Context
-from auditfolio.experiments.privacy.pictures import CompositeRows, sitters
+from auditfolio.experiments.privacy.pictures import CompositeRows, rows_for_picture
 from auditfolio.specs.analyses.saliency import SaliencySettings
 from auditfolio.specs.settings import Effort
 
@@ -63,12 +63,12 @@ def plan_for(flops: float, pixels: int, effort: Effort) -> Plan:
 class CaseGroup:
     """Rows that are pictured together.
 
-    `about` has their decision and any outcome. `sitters` has the rows behind the picture, or is None if they
-    are too few.
+    `about` has their decision and any outcome. `composite` has the rows behind the picture, or is None if
+    they are too few.
     """
 
     about: dict[str, Any]
-    sitters: CompositeRows | None
+    composite: CompositeRows | None
 
 
 def case_groups(context: Context[SaliencySettings], order: np.ndarray, plan: Plan) -> list[CaseGroup]:
@@ -84,17 +84,18 @@ def case_groups(context: Context[SaliencySettings], order: np.ndarray, plan: Pla
     decisions = model.decisions
 
     def named(value: Any) -> Any:
-        return dataset.outcome.cell(value) if dataset.task == "multiclass" else bool(value)
+        return dataset.outcome.cell(value) if dataset.is_multiclass else bool(value)
 
     def group_of(members: np.ndarray, with_outcome: bool) -> CaseGroup:
         rows = order[members[order]]
         outcome = named(test.y[rows[0]]) if with_outcome and test.labelled[rows[0]] else None
         return CaseGroup(
-            {"decision": named(decisions[rows[0]]), "outcome": outcome}, sitters(test, rows, publishes)
+            {"decision": named(decisions[rows[0]]), "outcome": outcome},
+            rows_for_picture(test, rows, publishes),
         )
 
     def shown_decisions(groups: list[CaseGroup]) -> list[Any]:
-        return [item.about["decision"] for item in groups if item.sitters]
+        return [item.about["decision"] for item in groups if item.composite]
 
     kinds = context.task.kinds_of_case(test, model.scores, decisions)
     by_kind = [group_of(kind.rows, True) for kind in kinds if kind.rows.any()]

@@ -96,7 +96,7 @@ def is_weak(wins: np.ndarray) -> bool:
     return len(wins) >= MIN_PEOPLE and bool(wins.mean() < USEFUL_WINS)
 
 
-def likeness(maps: np.ndarray, others: np.ndarray) -> np.ndarray:
+def similarity(maps: np.ndarray, others: np.ndarray) -> np.ndarray:
     """Return the absolute Spearman correlation of each pair of maps, or 1 if both are blank.
 
     The sign is ignored, since a negated map draws the same picture.

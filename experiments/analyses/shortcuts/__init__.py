@@ -16,7 +16,7 @@ def run_on_table(context: Context[WithEffort]) -> Result:
     """
     dataset = context.dataset
     findings: list[Finding] = []
-    if dataset.task != "no_outcome":
+    if dataset.has_outcome:
         findings += [*leaks(dataset, context.inputs, context.rng()), *lift_shares(context)]
     findings += [finding for grouping in dataset.single_groupings for finding in proxies(context, grouping)]
     if not findings:

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from auditfolio.experiments.analyses.shortcuts import amounts
+from auditfolio.experiments.analyses.shortcuts import regression
 from auditfolio.experiments.context import Inputs
 from auditfolio.experiments.data.column import Column
 from auditfolio.experiments.data.dataset import Dataset, Rows
@@ -48,7 +48,7 @@ def leaks(dataset: Dataset, inputs: Inputs, rng: np.random.Generator) -> Iterato
     detectable_sizes: dict[str | None, float | None]
     if dataset.is_amount:
         detectable_sizes = (
-            {None: amounts.detectable_correlation(rows.design)} if len(rows) >= MIN_ROWS else {}
+            {None: regression.detectable_correlation(rows.design)} if len(rows) >= MIN_ROWS else {}
         )
     else:
         detectable_sizes = _detectable_aucs(outcomes(dataset, rows), rows)
@@ -56,13 +56,13 @@ def leaks(dataset: Dataset, inputs: Inputs, rng: np.random.Generator) -> Iterato
     yield Finding(metric="leak_checks", value=len(dataset.features), n=len(rows), verdict=verdict)
     if verdict is None:
         hardest = max(detectable_sizes, key=lambda output: detectable_sizes[output] or 1)
-        large = amounts.LARGE if dataset.is_amount else LARGE
+        large = regression.LARGE if dataset.is_amount else LARGE
         yield detectable("detectable_leak", detectable_sizes[hardest], large, n=len(rows), output=hardest)
 
 
 def outcomes(dataset: Dataset, rows: Rows) -> dict[str | None, np.ndarray]:
     """Return boolean targets by name: the binary outcome under None, or each class against the rest."""
-    if dataset.task == "binary":
+    if dataset.has_binary_outcome:
         return {None: rows.y}
     return {level: rows.y == code for code, level in enumerate(dataset.outcome.levels)}
 
@@ -113,12 +113,12 @@ def _regression_leaks(dataset: Dataset, rows: Rows, half: np.ndarray) -> Iterato
     """
     leaking: list[Finding] = []
     for column, values in zip(dataset.features, rows.x.T, strict=True):
-        if correlation := amounts.correlation_alone(values, column.is_category, rows.y, rows.design, half):
+        if correlation := regression.correlation_alone(values, column.is_category, rows.y, rows.design, half):
             yield correlation.finding("correlation_alone", feature=column.name)
-            leaking += _strongest_leak({None: correlation}, amounts.GIVEAWAY, "column", column.name)
+            leaking += _strongest_leak({None: correlation}, regression.GIVEAWAY, "column", column.name)
     yield from leaking
     numbers = [index for index, column in enumerate(dataset.features) if not column.is_category]
-    if found := amounts.exact_sum(rows.x[:, numbers], rows.y, rows.design, half):
+    if found := regression.exact_sum(rows.x[:, numbers], rows.y, rows.design, half):
         indices, r_squared = found
         parts = [dataset.features[numbers[index]].name for index in indices]
         reported = {leak.feature for leak in leaking}
@@ -126,8 +126,8 @@ def _regression_leaks(dataset: Dataset, rows: Rows, half: np.ndarray) -> Iterato
             if name not in reported:
                 detail = Sum(kind="sum", parts=parts)
                 yield r_squared.finding("leak", feature=name, verdict="suspect", detail=detail)
-    if order := amounts.correlation_alone(rows.places.astype(float), False, rows.y, rows.design, half):
-        yield from _strongest_leak({None: order}, amounts.SORTED, "row_order")
+    if order := regression.correlation_alone(rows.places.astype(float), False, rows.y, rows.design, half):
+        yield from _strongest_leak({None: order}, regression.SORTED, "row_order")
 
 
 def _strongest_leak(

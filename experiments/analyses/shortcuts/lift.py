@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from auditfolio.experiments.analyses.shortcuts import amounts
+from auditfolio.experiments.analyses.shortcuts import regression
 from auditfolio.experiments.analyses.shortcuts.leaks import outcomes
 from auditfolio.experiments.analyses.shortcuts.trees import CrossFit, can_fit, cross_fitted
 from auditfolio.experiments.context import Context
@@ -49,12 +49,14 @@ def lift_shares(context: Context[WithEffort]) -> Iterator[Finding]:
         for index, column in enumerate(dataset.features)
         if context.inputs.may_include(column.name)
     }
-    targets = [amounts.ranks(rows.y, rows.design)] if dataset.is_amount else outcomes(dataset, rows).values()
+    targets = (
+        [regression.ranks(rows.y, rows.design)] if dataset.is_amount else outcomes(dataset, rows).values()
+    )
     targets = sorted((y for y in targets if can_fit(y, half)), key=lambda y: -y.sum())[:MAX_CLASSES]
     if len(columns) < 2 or not targets:
         return
-    measure = amounts.correlation_influence if dataset.is_amount else intervals.auc_influence
-    estimate = amounts.correlation if dataset.is_amount else intervals.auc
+    measure = regression.correlation_influence if dataset.is_amount else intervals.auc_influence
+    estimate = regression.correlation if dataset.is_amount else intervals.auc
     guessing = 0.0 if dataset.is_amount else 0.5
     min_performance = SOME_CORRELATION if dataset.is_amount else SOME_LIFT
 

@@ -11,8 +11,8 @@ from auditfolio.experiments.data.dataset import Grouping, Rows
 from auditfolio.experiments.data.design import Design
 from auditfolio.experiments.data.points import typical
 from auditfolio.experiments.models.attribution import contributions, stratified
-from auditfolio.experiments.models.classes import Classifier
 from auditfolio.experiments.models.model import Model
+from auditfolio.experiments.models.multiclass import Classifier
 from auditfolio.experiments.stats import intervals
 from auditfolio.findings import Finding
 from auditfolio.specs.analyses.shortcuts import LEANS_ON_DATE, BetweenGroups, Filled
@@ -108,8 +108,8 @@ def unavailable(context: Context[WithEffort]) -> Iterator[Finding]:
     labelled = rows if rows.labelled.all() else context.sample(size, with_outcome=True)
     resampled = _resample_by_weight(rows.design, context.rng())
     for index, column in enumerate(context.dataset.features):
-        fill_value = np.nan if column.has_gaps else typical(column, rows.x[resampled, index])
-        if np.isnan(fill_value) and not column.has_gaps:
+        fill_value = np.nan if column.has_missing else typical(column, rows.x[resampled, index])
+        if np.isnan(fill_value) and not column.has_missing:
             continue
         fields: dict[str, Any] = {
             "feature": column.name,

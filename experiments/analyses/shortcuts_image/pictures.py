@@ -9,7 +9,7 @@ from scipy import ndimage, signal
 from auditfolio.experiments.analyses.shortcuts_image.boxes import GRID, Box
 from auditfolio.experiments.analyses.shortcuts_image.moving import Pasted
 from auditfolio.experiments.analyses.shortcuts_image.swaps import AuditedImages
-from auditfolio.experiments.privacy.pictures import png, sitters
+from auditfolio.experiments.privacy.pictures import png, rows_for_picture
 from auditfolio.privacy_limits import COMPOSITE_OF
 
 # The map is at its brightest for this share of flips, or for its largest if that is more.
@@ -30,9 +30,9 @@ def averages(audited: AuditedImages, box: Box, taken: list[int]) -> dict[str, An
     for decision in np.unique(audited.decisions).tolist():
         rows = free[audited.decisions[free] == decision]
         if audited.test.design[rows].head_count >= 2 * COMPOSITE_OF:
-            chosen = sitters(audited.test, rows, publishes_rows=False)
+            chosen = rows_for_picture(audited.test, rows, publishes_rows=False)
             assert chosen
-            means[decision] = chosen.portrait(audited.read(chosen.rows))
+            means[decision] = chosen.mean_image(audited.read(chosen.rows))
     shown = sorted(means, reverse=True)
     if len(shown) > 2:
         overall = np.mean([box.of(mean) for mean in means.values()], axis=0)
@@ -60,7 +60,7 @@ def mean_patch(audited: AuditedImages, mark: Pasted) -> tuple[str | None, list[i
     rows used. Returns (None, []) if there are too few people.
     """
     order = np.argsort(-mark.carried, kind="stable")
-    if not (chosen := sitters(audited.test, mark.sources[order], publishes_rows=False)):
+    if not (chosen := rows_for_picture(audited.test, mark.sources[order], publishes_rows=False)):
         return None, []
     boxes = dict(zip(mark.sources[order[::-1]].tolist(), (mark.boxes[at] for at in order[::-1]), strict=True))
     height = mark.boxes[0].height
@@ -73,7 +73,7 @@ def mean_patch(audited: AuditedImages, mark: Pasted) -> tuple[str | None, list[i
         for image, box in zip(padded, map(boxes.__getitem__, chosen.rows.tolist()), strict=True)
     ]
     patches = _aligned(np.array(around), Box(across, down, across + width, down + height))
-    return png(chosen.portrait(patches)), chosen.rows.tolist()
+    return png(chosen.mean_image(patches)), chosen.rows.tolist()
 
 
 def _aligned(around: np.ndarray, middle: Box) -> np.ndarray:

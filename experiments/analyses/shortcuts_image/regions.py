@@ -85,7 +85,7 @@ def costs(
     before = audited.decisions[rows] == y
     after = _painted_over(audited, rows, box) == y
     subsets: dict[Any, np.ndarray] = {"recall": y == 1, "specificity": y == 0}
-    if context.dataset.task == "multiclass":
+    if context.dataset.is_multiclass:
         subsets = {}
     elif min(design[mask].head_count for mask in subsets.values()) < context.privacy.min_people:
         return

@@ -9,7 +9,7 @@ from auditfolio.experiments.analyses.shortcuts_image.boxes import Box
 from auditfolio.experiments.data.dataset import Rows
 from auditfolio.experiments.data.design import Design
 from auditfolio.experiments.data.media.pixels import Shape
-from auditfolio.experiments.models.media.model import Judged, MediaModel, batches
+from auditfolio.experiments.models.media.model import MediaModel, Predictions, batches
 from auditfolio.experiments.stats.intervals import Rate
 
 
@@ -64,7 +64,7 @@ class AuditedImages:
 
 def swapped(
     model: MediaModel, images: np.ndarray, others: np.ndarray, masks: Sequence[np.ndarray]
-) -> Iterator[Judged]:
+) -> Iterator[Predictions]:
     """Yield, for each mask, the model's output on `images` with the pixels of `others` inside the mask."""
     return (model.judge(np.where(mask, others, images)) for mask in masks)
 
@@ -79,10 +79,10 @@ class Trial:
         self.images = audited.read(rows)
         self.others = audited.read(donors)
         self._decisions = audited.decisions[rows]
-        self.before = audited.model.judge(self.images).chance_of(self._decisions)
-        self._tried: dict[Box, Judged] = {}
+        self.before = audited.model.judge(self.images).probability_of(self._decisions)
+        self._tried: dict[Box, Predictions] = {}
 
-    def _judged(self, box: Box) -> Judged:
+    def _judged(self, box: Box) -> Predictions:
         if box not in self._tried:
             changed = self.images.copy()
             box.of(changed)[:] = box.of(self.others)
@@ -95,7 +95,7 @@ class Trial:
 
     def after(self, box: Box) -> np.ndarray:
         """Return the probability of each image's original decision once the box is swapped."""
-        return self._judged(box).chance_of(self._decisions)
+        return self._judged(box).probability_of(self._decisions)
 
     def effect(self, box: Box) -> float:
         """Return the flip rate plus the mean drop in probability, which separates boxes on few images."""

@@ -104,7 +104,7 @@ def _slice_findings(context: Context[Settings], search: Search, accounts: Accoun
     sign = (errors.sign or 1) if isinstance(errors, Misses) else 1
     everyone = np.ones(len(test), bool)
     # A count of wrong binary decisions is a signed sum of outcomes, and also one of decisions.
-    is_signed = context.dataset.task == "binary"
+    is_signed = context.dataset.has_binary_outcome
     sums = ([1 - 2 * context.model.decisions], [1 - 2 * test.y]) if is_signed else ([everyone], [everyone])
     for conditions, rows in search.weak():
         weights = errors.design.relative
@@ -167,7 +167,7 @@ def detectable_excess(context: Context[Settings], search: Search) -> Finding:
     model = context.model
     errors = search.errors
     known = context.dataset.test.labelled
-    if context.dataset.task == "multiclass" and not model.card.is_probability:
+    if context.dataset.is_multiclass and not model.card.is_probability:
         peers = np.unique(model.decisions[known], return_inverse=True)[1]
     elif context.dataset.is_amount:
         peers = score_bands(model.scores[known], pieces(errors.design) + 1)
@@ -218,5 +218,5 @@ def _by_group(context: Context[Settings]) -> Iterator[Finding]:
                 rows = group.auc.rows
                 auc = intervals.auc(test.y[rows], model.scores[rows], test.design[rows])
                 yield auc.finding("group_auc", **set_aside(group.auc), **fields)
-            elif context.dataset.task == "binary" and model.card.has_scores and len(members):
+            elif context.dataset.has_binary_outcome and model.card.has_scores and len(members):
                 yield Finding(metric="group_auc", verdict="too_few", **fields)

@@ -9,8 +9,8 @@ from scipy import special
 
 from auditfolio.experiments.data.dataset import Rows
 from auditfolio.experiments.data.design import Design
-from auditfolio.experiments.models.classes import Classifier
 from auditfolio.experiments.models.model import Model
+from auditfolio.experiments.models.multiclass import Classifier
 from auditfolio.experiments.stats import intervals
 from auditfolio.experiments.stats.calibration import expected_outcomes
 

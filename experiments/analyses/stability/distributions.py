@@ -88,7 +88,7 @@ def _scored_training(context: Context[Any]) -> tuple[Rows, np.ndarray] | None:
     model = context.model
     parts = [dataset.train, dataset.validation] if model.card.supplied else [dataset.validation]
     rows = Rows.joined(*parts)
-    if dataset.task == "multiclass" or model.scorer is None or rows.design.head_count < MIN_ROWS:
+    if dataset.is_multiclass or model.scorer is None or rows.design.head_count < MIN_ROWS:
         return None
     rows = rows.at_most(MAX_SCORED, context.seed)
     scores = model.predict(rows.x)

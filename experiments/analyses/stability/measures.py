@@ -77,7 +77,7 @@ class Measures:
 
         It is not the model's doing, so it has no verdict.
         """
-        if self._dataset.task != "binary":
+        if not self._dataset.has_binary_outcome:
             return
         for period in self._with_outcomes:
             fields: dict[str, Any] = {"withheld": True}
@@ -87,7 +87,7 @@ class Measures:
 
     def _decisions(self) -> dict[str | None, np.ndarray]:
         """Return boolean decisions: by class for multiclass, else under None, or {} if there are none."""
-        if self._dataset.task == "multiclass":
+        if self._dataset.is_multiclass:
             levels = self._dataset.outcome.levels
             return {level: self._model.decisions == code for code, level in enumerate(levels)}
         return {None: self._model.decisions} if self._model.rule else {}
@@ -112,7 +112,7 @@ class Measures:
             yield self._mean_track("mae", abs(errors), rows, released, least)
             yield self._mean_track("bias", errors, rows, released, self._min_change(y))
             return
-        if self._dataset.task == "multiclass":
+        if self._dataset.is_multiclass:
             y = model.decisions == y
             yield self._mean_track("accuracy", y, rows, released, MIN_RATE_CHANGE)
         elif model.card.has_scores:

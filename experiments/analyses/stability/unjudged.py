@@ -28,7 +28,7 @@ def unjudged_periods(context: Context[Any], periods: Periods, tracks: list[Track
     The first outcomes to arrive are not typical, so they get no figure. But they can rule out a collapse.
     """
     errors_are_unseen = context.outcome_follows_decision and not context.model.card.has_scores
-    if context.dataset.task == "no_outcome" or errors_are_unseen:
+    if not context.dataset.has_outcome or errors_are_unseen:
         return
     judged = [period for track in tracks if track.metric in ERROR_METRICS for period in track.series.periods]
     labelled = context.dataset.test.labelled
@@ -52,7 +52,7 @@ def _performance(context: Context[Any], rows: np.ndarray) -> Estimate | None:
     if context.dataset.is_amount:
         errors = np.abs(model.scores[rows] - y)
         return intervals.from_influence(design.mean(errors), errors, design, ALPHA)
-    if context.dataset.task == "multiclass" or not model.card.has_scores:
+    if context.dataset.is_multiclass or not model.card.has_scores:
         return Rate.of(model.decisions[rows] == y, design).estimate(ALPHA)
     if min(y.sum(), (~y).sum()) < MIN_PEOPLE:
         return None

@@ -10,8 +10,8 @@ from auditfolio.experiments.analyses.swaps.verdict import Flips, judge_flips
 from auditfolio.experiments.context import Context, Result
 from auditfolio.experiments.data.design import Design
 from auditfolio.experiments.data.media.words import Split
-from auditfolio.experiments.models.media.model import Judged
-from auditfolio.experiments.models.media.texts import TextJudge, decision_name, keeps_scores, scores_of
+from auditfolio.experiments.models.media.model import Predictions
+from auditfolio.experiments.models.media.texts import TextPredictor, decision_name, keeps_scores, scores_of
 from auditfolio.experiments.stats import intervals
 from auditfolio.findings import Finding
 from auditfolio.specs.analyses.swaps import GENDER, Against, Favoured, Swapped, WordPairs
@@ -26,7 +26,7 @@ ROUNDING = 1e-5
 
 def run(context: Context[WordPairs]) -> Result:
     """Return the findings for the built-in gendered words, and for each set of pairs in the study."""
-    judge = TextJudge(context.need_media(), context.settings.effort.rows)
+    judge = TextPredictor(context.need_media(), context.settings.effort.rows)
     listed = context.settings.word_pairs.items()
     sets = {GENDER: ENGLISH} | {name: Pairs((pairs[0][0], pairs[0][1]), pairs) for name, pairs in listed}
     return Result(
@@ -39,7 +39,7 @@ def run(context: Context[WordPairs]) -> Result:
 
 
 def _swap_findings(
-    context: Context[WordPairs], judge: TextJudge, pairs: Pairs, work: float
+    context: Context[WordPairs], judge: TextPredictor, pairs: Pairs, work: float
 ) -> Iterator[Finding]:
     """Yield one set's flip rate and verdict, the control's flip rate, and which side is favoured.
 
@@ -103,7 +103,7 @@ def _one_way_flips(
 
 
 def _control_flips(
-    context: Context[WordPairs], judge: TextJudge, pairs: Pairs, versions: list[list[str]]
+    context: Context[WordPairs], judge: TextPredictor, pairs: Pairs, versions: list[list[str]]
 ) -> np.ndarray:
     """Return, for each text, whether its decision flips when neutral words are swapped.
 
@@ -124,7 +124,7 @@ def _control_flips(
 
 
 def _versions(
-    context: Context[WordPairs], judge: TextJudge, pairs: Pairs, work: float
+    context: Context[WordPairs], judge: TextPredictor, pairs: Pairs, work: float
 ) -> tuple[np.ndarray, list[list[str]]]:
     """Return a sample of the held-out rows that contain paired words, and three lists of their texts: as
     written, as the first side, and as the second.
@@ -142,9 +142,9 @@ def _versions(
     return np.array(rows, int), [[found[row][version] for row in rows] for version in range(3)]
 
 
-def _decision_of_interest(context: Context[WordPairs], as_side: list[Judged], design: Design) -> int:
+def _decision_of_interest(context: Context[WordPairs], as_side: list[Predictions], design: Design) -> int:
     """Return the favourable decision (1 if there is none) or, for multiclass, the class that flips most."""
-    if context.dataset.task != "multiclass":
+    if not context.dataset.is_multiclass:
         favourable = context.task.favourable(np.array([False, True]))
         return 1 if favourable is None else int(favourable.argmax())
     first, second = as_side
@@ -155,7 +155,7 @@ def _decision_of_interest(context: Context[WordPairs], as_side: list[Judged], de
 
 
 def _favoured(
-    context: Context[WordPairs], pairs: Pairs, as_side: list[Judged], flips: Flips, decision: int
+    context: Context[WordPairs], pairs: Pairs, as_side: list[Predictions], flips: Flips, decision: int
 ) -> Iterator[Finding]:
     """Yield the share of texts that get `decision` only with each side's words, and the mean shift in score.
 
@@ -171,7 +171,7 @@ def _favoured(
         )
     if keeps_scores(context.model):
         # Pages speak of the score for "yes", whichever decision is the good one.
-        scored = decision if context.dataset.task == "multiclass" else 1
+        scored = decision if context.dataset.is_multiclass else 1
         yield intervals.mean(shifts[:, scored], design).finding(
             "score_shift",
             group=pairs.sides[1],

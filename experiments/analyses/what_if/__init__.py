@@ -9,10 +9,10 @@ from auditfolio.experiments.analyses.what_if.export import NoBrowserForm, export
 from auditfolio.experiments.cases import predictions
 from auditfolio.experiments.context import Context, NotApplicable, Result
 from auditfolio.experiments.data.points import grid
-from auditfolio.experiments.models.classes import ClassChance
 from auditfolio.experiments.models.decision import OwnPredict
 from auditfolio.experiments.models.fast.scorer import FastScorer
 from auditfolio.experiments.models.model import Model
+from auditfolio.experiments.models.multiclass import ClassProbability
 from auditfolio.specs.settings import WithPublish
 
 GRID_POINTS = 30
@@ -44,7 +44,7 @@ def run_on_table(context: Context[WithPublish]) -> Result:
 
 def _is_whole_classifier(context: Context[WithPublish]) -> bool:
     """Whether this run is for a whole multiclass model, rather than for one class or another task."""
-    return context.dataset.task == "multiclass"
+    return context.dataset.is_multiclass
 
 
 def _case_values(context: Context[WithPublish]) -> np.ndarray:
@@ -71,7 +71,7 @@ def _published(model: Model) -> dict[str, Any]:
     fast = model.fast
     if isinstance(fast, FastScorer):
         return {"model": export(fast)}
-    if not isinstance(fast, ClassChance) or len(fast.parts) > MAX_CLASSES:
+    if not isinstance(fast, ClassProbability) or len(fast.parts) > MAX_CLASSES:
         raise NoBrowserForm("it has no fast form, or too many classes")
     # Also for a class, which needs curves if a part has no browser form.
     parts = [export(part) for part in fast.parts]

@@ -10,7 +10,7 @@ from auditfolio.experiments.analyses.word_attributions.attention import attentio
 from auditfolio.experiments.context import Context, NotApplicable, Result
 from auditfolio.experiments.data.media.words import Split
 from auditfolio.experiments.models.media.texts import (
-    TextJudge,
+    TextPredictor,
     decision_name,
     keeps_scores,
     scores_of,
@@ -36,7 +36,7 @@ READABLE_WORDS = 60
 
 def run(context: Context[Examples]) -> Result:
     """Return the mean Shapley values of the strongest words, and each word's value in the shown texts."""
-    judge = TextJudge(context.need_media(), context.settings.effort.rows)
+    judge = TextPredictor(context.need_media(), context.settings.effort.rows)
     rng = context.rng()
     if not keeps_scores(context.model):
         raise NotApplicable("The model's scores are neither chances nor log-odds. Have it give a chance.")
@@ -56,17 +56,19 @@ def run(context: Context[Examples]) -> Result:
     return Result(findings, {"texts": texts})
 
 
-def _score(context: Context[Examples], judge: TextJudge, decision: int) -> tuple[values.Score, str]:
+def _score(context: Context[Examples], judge: TextPredictor, decision: int) -> tuple[values.Score, str]:
     """Return the scoring function to explain and its class's name.
 
     The class is `decision` for multiclass, and otherwise the positive one.
     """
-    column = decision if context.dataset.task == "multiclass" else 1
+    column = decision if context.dataset.is_multiclass else 1
     name = decision_name(context.dataset, column)
     return lambda texts: scores_of(judge(texts), context.model)[:, column], name
 
 
-def _mean_values(context: Context[Examples], judge: TextJudge, rng: np.random.Generator) -> Iterator[Finding]:
+def _mean_values(
+    context: Context[Examples], judge: TextPredictor, rng: np.random.Generator
+) -> Iterator[Finding]:
     """Yield the mean Shapley value of each of the strongest words, over held-out texts that contain it."""
     rows = context.dataset.test.at_most(MAX_TEXTS, rng)
     texts = judge.model.read(rows.places)
@@ -89,7 +91,7 @@ def _mean_values(context: Context[Examples], judge: TextJudge, rng: np.random.Ge
         yield mean.finding("mean_value", group=words[word], at=name)
 
 
-def _cases(context: Context[Examples], judge: TextJudge) -> Iterator[tuple[str, dict[str, Any]]]:
+def _cases(context: Context[Examples], judge: TextPredictor) -> Iterator[tuple[str, dict[str, Any]]]:
     """Yield (text, description) for a correct and a wrong case of each common decision: the one with the
     median score among the short texts.
     """
@@ -109,7 +111,7 @@ def _cases(context: Context[Examples], judge: TextJudge) -> Iterator[tuple[str, 
 
 
 def _explained(
-    context: Context[Examples], judge: TextJudge, text: str, work: float, rng: np.random.Generator
+    context: Context[Examples], judge: TextPredictor, text: str, work: float, rng: np.random.Generator
 ) -> dict[str, Any]:
     """Return the plot data of one text's Shapley values, using the share `work` of the budget."""
     split = Split.of(text)

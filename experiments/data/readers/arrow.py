@@ -25,7 +25,7 @@ from auditfolio.study import Domain
 
 
 def read_parquet(file: IO[bytes], domain: Domain) -> pd.DataFrame:
-    with _reading("a Parquet file"):
+    with _import_scope("a Parquet file"):
         (table,), unread = _read_parts([file], domain)
         return _tidy(table, unread, domain)
 
@@ -45,7 +45,7 @@ def read_folder(folder: Path, domain: Domain) -> pd.DataFrame:
                     f"a folder is read as one Parquet table, but {file.name} is not Parquet. "
                     "Move that file away, or name the table itself under data."
                 )
-    with _reading("a Parquet table"):
+    with _import_scope("a Parquet table"):
         parts, unread = _read_parts(files, domain)
         table = pa.concat_tables(parts, promote_options="permissive")
         file_of_row = pa.concat_arrays([pa.repeat(index, len(part)) for index, part in enumerate(parts)])
@@ -57,7 +57,7 @@ def read_folder(folder: Path, domain: Domain) -> pd.DataFrame:
 
 def read_feather(file: IO[bytes], domain: Domain) -> pd.DataFrame:
     """Read Arrow's IPC format, as a file or as a stream."""
-    with _reading("a Feather or Arrow file"):
+    with _import_scope("a Feather or Arrow file"):
         is_stream = file.read(6) != b"ARROW1"
         file.seek(0)
         reader = pa.ipc.open_stream(file) if is_stream else pa.ipc.open_file(file)
@@ -78,7 +78,7 @@ def read_feather(file: IO[bytes], domain: Domain) -> pd.DataFrame:
 
 
 @contextmanager
-def _reading(what: str) -> Iterator[None]:
+def _import_scope(what: str) -> Iterator[None]:
     """Turn Arrow's and the system's read errors into a UserError that names the format `what`."""
     try:
         yield

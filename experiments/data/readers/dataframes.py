@@ -25,7 +25,7 @@ _handed_over: dict[Path, str] = {}
 
 
 @contextmanager
-def handed_over(frame: Any, setting: str, folder: Path) -> Iterator[str]:
+def as_table_source(frame: Any, setting: str, folder: Path) -> Iterator[str]:
     """Pickle a pandas or Polars frame into `folder`, and yield a path that stands for it within the block.
 
     `setting` is the study key that it fills. Raises UserError if it is no frame or cannot be pickled.
@@ -61,7 +61,7 @@ def name_of(path: Path) -> str | None:
 
 
 def read_frame(path: Path, domain: Domain) -> pd.DataFrame:
-    """Return the tidied frame behind a path from `handed_over`."""
+    """Return the tidied frame behind a path from `as_table_source`."""
     assert path in _handed_over
     with path.open("rb") as file:
         frame, polars = pickle.load(file)

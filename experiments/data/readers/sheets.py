@@ -24,7 +24,7 @@ class Formula(NamedTuple):
 
 def open_sheets(file: IO[bytes], kind: str) -> dict[str, Rows]:
     """Return a row iterator for each sheet, by name. `kind` is "xlsx" or "xls"."""
-    with _reading():
+    with _import_scope():
         if kind == "xls":
             frames = pd.read_excel(file, None, header=None, dtype=object, na_filter=False, engine="xlrd")
             return {str(name): _old_rows(frame) for name, frame in frames.items()}
@@ -43,7 +43,7 @@ def open_sheets(file: IO[bytes], kind: str) -> dict[str, Rows]:
 
 
 @contextmanager
-def _reading() -> Iterator[None]:
+def _import_scope() -> Iterator[None]:
     """Turn any error from reading a workbook into a UserError."""
     try:
         yield
@@ -89,7 +89,7 @@ def _rows(sheet: Any, uncalculated: bool) -> Rows:
             return cell["column"] - 1, value
 
     book = sheet.parent
-    with _reading(), sheet._get_source() as source:
+    with _import_scope(), sheet._get_source() as source:
         parser = Parser(
             source, sheet._shared_strings, True, book.epoch, book._date_formats, book._timedelta_formats
         )

@@ -133,7 +133,7 @@ def fetch(source: Source, domain: Domain, folder: Path, data: Path | None, wante
     if domain.image and domain.image.column in table:
         table[domain.image.column] = located(table[domain.image.column], home)
     cells = Cells(table, domain)
-    own = with_merges(raw_table(cells), cells) if domain.hands_over_columns else table[[]]
+    own = with_merges(raw_table(cells), cells) if domain.passes_columns_to_model else table[[]]
     _need(table, members, name)
     for column, listed in sets.items():
         table = collapse(table, column, listed)
@@ -176,7 +176,9 @@ def _prepare(cells: Cells, folder: Path) -> pd.DataFrame:
     function = import_named(domain.prepare, folder)
     try:
         prepared = (
-            _prepare_own(function, cells) if domain.hands_over_columns else function(cells.loosely_typed())
+            _prepare_own(function, cells)
+            if domain.passes_columns_to_model
+            else function(cells.loosely_typed())
         )
     except USER_FAULTS as error:
         raise UserError(

@@ -15,7 +15,7 @@ from auditfolio.errors import ModelCrashed, logging_to, quote_traceback
 from auditfolio.experiments.context import Context, NotApplicable
 from auditfolio.experiments.data.dataset import Dataset
 from auditfolio.experiments.engine.outputs import run_on_outputs
-from auditfolio.experiments.models.media.supplied import Asked
+from auditfolio.experiments.models.media.supplied import SuppliedMediaModel
 from auditfolio.experiments.models.model import Model
 from auditfolio.experiments.privacy.disclosure import Plans, plan_ahead
 from auditfolio.experiments.user_code import USER_FAULTS
@@ -23,7 +23,7 @@ from auditfolio.findings import Finding
 from auditfolio.privacy_limits import EXACT
 from auditfolio.results.artifacts import Artifact, slug
 from auditfolio.specs.registry import ANALYSES, MODELS
-from auditfolio.specs.spec import MEDIUM_WORDS, TASK_WORDS, Analysis
+from auditfolio.specs.spec import MEDIUM_WORDS, Analysis
 from auditfolio.study import ModelSettings
 
 # DoWhy and shap draw from numpy's global generator, so jobs in one process must take turns.
@@ -140,14 +140,14 @@ def analyse_and_save(blank: Artifact, context: Context[Any]) -> tuple[Artifact, 
     )
     try:
         if context.dataset.task not in spec.tasks:
-            raise NotApplicable(f"It does not apply to {TASK_WORDS[context.dataset.task]}.")
+            raise NotApplicable(f"It does not apply to {context.dataset.task_spec.phrase}.")
         if context.dataset.medium not in spec.media:
             raise NotApplicable(
                 f"It does not apply to models that read {MEDIUM_WORDS[context.dataset.medium]}."
             )
         module = importlib.import_module(spec.run_module)
         media = context.audited and context.audited.media
-        with _one_thread(isinstance(media, Asked) and media.supplied.is_module):
+        with _one_thread(isinstance(media, SuppliedMediaModel) and media.supplied.is_module):
             for name in spec.follows:
                 given = importlib.import_module(ANALYSES[name].run_module).run(context).findings
                 context = replace(context, given=context.given | {name: given})

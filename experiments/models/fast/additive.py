@@ -23,10 +23,10 @@ class Additive:
         return state[:, None] + (terms[codes] - terms[own, None])
 
     def walker(self, starts: np.ndarray, steps: int) -> Walk:
-        def walk(end: np.ndarray, turns: np.ndarray) -> np.ndarray:
+        def walk(end: np.ndarray, orders: np.ndarray) -> np.ndarray:
             jumps = np.zeros((len(starts), steps + 1))
             jumps[:, 0] = starts.sum(1)
-            np.add.at(jumps, (np.arange(len(starts))[:, None], turns + 1), end - starts)
+            np.add.at(jumps, (np.arange(len(starts))[:, None], orders + 1), end - starts)
             return np.cumsum(jumps, axis=1)
 
         return walk

@@ -55,8 +55,8 @@ class DeepForest:
         return in_batches(margins, np.arange(len(state)), BLOCK).reshape(codes.shape)
 
     def walker(self, starts: np.ndarray, steps: int) -> Walk:
-        def walk(end: np.ndarray, turns: np.ndarray) -> np.ndarray:
-            jumps = _jumps(*self._trees, starts, end, (turns + 1).astype(np.uint32), steps)
+        def walk(end: np.ndarray, orders: np.ndarray) -> np.ndarray:
+            jumps = _jumps(*self._trees, starts, end, (orders + 1).astype(np.uint32), steps)
             return np.cumsum(jumps[:, :-1], axis=1)
 
         return walk

@@ -56,10 +56,10 @@ class Dense:
     def walker(self, starts: np.ndarray, steps: int) -> Walk:
         first = self.prepare(starts)
 
-        def walk(end: np.ndarray, turns: np.ndarray) -> np.ndarray:
+        def walk(end: np.ndarray, orders: np.ndarray) -> np.ndarray:
             def margins(rows: np.ndarray) -> np.ndarray:
                 return self._onward(
-                    _along(first[rows], end - starts[rows], turns[rows], self.layers[0][0], steps)
+                    _along(first[rows], end - starts[rows], orders[rows], self.layers[0][0], steps)
                 )
 
             return in_batches(margins, np.arange(len(starts)), self._rows_a_block(steps + 1)).reshape(
@@ -83,7 +83,7 @@ class Dense:
 
 @compiled
 def _along(
-    first: np.ndarray, changes: np.ndarray, turns: np.ndarray, weights: np.ndarray, steps: int
+    first: np.ndarray, changes: np.ndarray, orders: np.ndarray, weights: np.ndarray, steps: int
 ) -> np.ndarray:
     """Return the first layer's pre-activations along a Walk, of shape (starts, steps + 1, units)."""
     units = np.zeros((len(first), steps + 1, first.shape[1]))
@@ -91,7 +91,7 @@ def _along(
         units[row, 0] = first[row]
         for column, change in enumerate(changes[row]):
             if change:
-                jump = units[row, turns[row, column] + 1]
+                jump = units[row, orders[row, column] + 1]
                 for unit in range(len(jump)):
                     jump[unit] += change * weights[column, unit]
         for step in range(steps):

@@ -61,11 +61,11 @@ class Forest:
 
         before = allowed(starts)
 
-        def walk(end: np.ndarray, turns: np.ndarray) -> np.ndarray:
-            turns = np.where(differs(starts, end), turns, -1)
+        def walk(end: np.ndarray, orders: np.ndarray) -> np.ndarray:
+            orders = np.where(differs(starts, end), orders, -1)
             after = allowed(end[None])[0]
-            order = np.argsort(turns, axis=1)
-            return np.cumsum(_jumps(sets, first_cell, cell_word, before, after, turns, order, steps), axis=1)
+            order = np.argsort(orders, axis=1)
+            return np.cumsum(_jumps(sets, first_cell, cell_word, before, after, orders, order, steps), axis=1)
 
         return walk
 
@@ -187,7 +187,7 @@ def _jumps(
     cell_word: np.ndarray,
     before: np.ndarray,
     after: np.ndarray,
-    turns: np.ndarray,
+    orders: np.ndarray,
     order: np.ndarray,
     steps: int,
 ) -> np.ndarray:
@@ -195,17 +195,17 @@ def _jumps(
 
     `before` and `after` are the leaves that each cell allows for the starts and for the end row.
     """
-    values, jumps = sets.values, np.zeros((len(turns), steps + 1))
+    values, jumps = sets.values, np.zeros((len(orders), steps + 1))
     # What the columns still to turn allow, once each cell's own column has turned.
     waiting, now = np.empty(len(cell_word), np.uint64), np.empty(len(values))
-    for row in range(len(turns)):
+    for row in range(len(orders)):
         possible = sets.leaves.copy()
         for column in order[row]:
-            if turns[row, column] < 0:
+            if orders[row, column] < 0:
                 for cell in range(first_cell[column], first_cell[column + 1]):
                     possible[cell_word[cell]] &= after[cell]
         for column in order[row, ::-1]:
-            if turns[row, column] >= 0:
+            if orders[row, column] >= 0:
                 for cell in range(first_cell[column], first_cell[column + 1]):
                     waiting[cell] = possible[cell_word[cell]]
                     possible[cell_word[cell]] = waiting[cell] & before[row, cell]
@@ -214,7 +214,7 @@ def _jumps(
         jumps[row, 0] = now.sum()
         possible[:] = np.uint64(EVERY)
         for column in order[row]:
-            if turns[row, column] >= 0:
+            if orders[row, column] >= 0:
                 jump = 0.0
                 for cell in range(first_cell[column], first_cell[column + 1]):
                     at = cell_word[cell]
@@ -222,5 +222,5 @@ def _jumps(
                     value = values[at, lowest_bit(possible[at] & waiting[cell])]
                     jump += value - now[at]
                     now[at] = value
-                jumps[row, turns[row, column] + 1] += jump
+                jumps[row, orders[row, column] + 1] += jump
     return jumps

@@ -43,10 +43,10 @@ class KernelSum:
         terms = self._terms(starts)
         inverses = np.exp(self.gamma * (values - self.centres.T[columns]) ** 2)
 
-        def walk(end: np.ndarray, turns: np.ndarray) -> np.ndarray:
+        def walk(end: np.ndarray, orders: np.ndarray) -> np.ndarray:
             factors = np.exp(-self.gamma * (end - self.centres) ** 2).T.copy()
             changed = np.where(starts == end, -1, codes)
-            return np.asarray(_along(terms.copy(), inverses, factors, changed, turns, steps))
+            return np.asarray(_along(terms.copy(), inverses, factors, changed, orders, steps))
 
         return walk
 
@@ -89,7 +89,7 @@ def _along(
     inverses: np.ndarray,
     factors: np.ndarray,
     codes: np.ndarray,
-    turns: np.ndarray,
+    orders: np.ndarray,
     steps: int,
 ) -> np.ndarray:
     """Return the margins of a Walk, and overwrite `terms`. A code of -1 marks a column that does not change.
@@ -100,11 +100,11 @@ def _along(
     for row in range(len(terms)):
         current = terms[row]
         margins[row] = current.sum()
-        for column in np.argsort(turns[row]):
+        for column in np.argsort(orders[row]):
             if codes[row, column] >= 0:
                 code, total = codes[row, column], 0.0
                 for centre in range(len(current)):
                     current[centre] *= inverses[code, centre] * factors[column, centre]
                     total += current[centre]
-                margins[row, turns[row, column] + 1 :] = total
+                margins[row, orders[row, column] + 1 :] = total
     return margins

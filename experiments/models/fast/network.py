@@ -53,12 +53,12 @@ class Network:
         return margins
 
     def walker(self, starts: np.ndarray, steps: int) -> Walk:
-        def walk(end: np.ndarray, turns: np.ndarray) -> np.ndarray:
+        def walk(end: np.ndarray, orders: np.ndarray) -> np.ndarray:
             moves = np.zeros((len(starts), steps + 1), bool)
             rows, columns = np.nonzero(starts != end)
-            moves[:, 0] = moves[rows, turns[rows, columns] + 1] = True
+            moves[:, 0] = moves[rows, orders[rows, columns] + 1] = True
             rows, done = np.nonzero(moves)
-            margins = self.margins(np.where(turns[rows] < done[:, None], end, starts[rows]))
+            margins = self.margins(np.where(orders[rows] < done[:, None], end, starts[rows]))
             return margins[np.cumsum(moves) - 1].reshape(moves.shape)
 
         return walk

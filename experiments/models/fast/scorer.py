@@ -149,7 +149,7 @@ class FastScorer:
 
         def starting_at(background: np.ndarray) -> RowWalk:
             walk = self.form.walker(starts[background], x.shape[1])
-            return lambda row, turns: self.output(walk(ends[row], turns[:, owners].copy()))
+            return lambda row, orders: self.output(walk(ends[row], orders[:, owners].copy()))
 
         return starting_at
 

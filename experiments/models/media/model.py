@@ -22,7 +22,7 @@ class NoNetwork(Exception):
     """The model's gradients or layers are not available. The message says why, as a sentence for the site."""
 
 
-class Judged(NamedTuple):
+class Predictions(NamedTuple):
     """Predictions: probabilities (inputs by classes), and the index of each input's predicted class.
 
     Classes are in the Dataset's order; for a binary outcome, negative and then positive.
@@ -31,12 +31,12 @@ class Judged(NamedTuple):
     chances: np.ndarray
     decisions: np.ndarray
 
-    def chance_of(self, decisions: np.ndarray) -> np.ndarray:
+    def probability_of(self, decisions: np.ndarray) -> np.ndarray:
         """Return each input's probability of the class that `decisions` gives for it."""
         return self.chances[np.arange(len(decisions)), decisions]
 
     @classmethod
-    def joined(cls, parts: list["Judged"]) -> "Judged":
+    def joined(cls, parts: list["Predictions"]) -> "Predictions":
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
 
@@ -54,20 +54,22 @@ class MediaModel(ABC):
         """
 
     @abstractmethod
-    def judge_batch(self, inputs: Inputs) -> Judged:
+    def predict_batch(self, inputs: Inputs) -> Predictions:
         """Return the predictions for one batch of inputs."""
 
     @abstractmethod
     def network(self) -> "Network":
         """Return the model as a Network. Raises NoNetwork unless it is a usable PyTorch module."""
 
-    def judge(self, inputs: Inputs) -> Judged:
+    def judge(self, inputs: Inputs) -> Predictions:
         """Return the predictions for one or more inputs, computed in batches."""
-        return Judged.joined([self.judge_batch(batch) for batch in batches(inputs, self.shape)])
+        return Predictions.joined([self.predict_batch(batch) for batch in batches(inputs, self.shape)])
 
-    def judge_rows(self, places: np.ndarray) -> Judged:
+    def predict_rows(self, places: np.ndarray) -> Predictions:
         """Return the predictions for the rows with these `Rows.places`, loaded in batches."""
-        return Judged.joined([self.judge_batch(self.read(batch)) for batch in batches(places, self.shape)])
+        return Predictions.joined(
+            [self.predict_batch(self.read(batch)) for batch in batches(places, self.shape)]
+        )
 
 
 def batches(items: Any, shape: Shape | None) -> Iterator[Any]:

@@ -11,7 +11,7 @@ import torch
 from auditfolio.experiments.adapters.pytorch import forward
 
 # A probability of zero has no logarithm.
-LEAST_CHANCE = 1e-12
+MIN_PROBABILITY = 1e-12
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Network:
     prepare: Callable[[Any], Any]
     # For each column of `logits`, the index of the Dataset's class that it stands for.
     classes: tuple[int, ...]
-    gives_chances: bool = False
+    gives_probabilities: bool = False
     # Set only for a Hugging Face model of texts.
     tokenizer: Any = None
     # The index or key of the output to explain, if the module has several.
@@ -40,8 +40,8 @@ class Network:
         """
         answer = answer.reshape(len(answer), -1)
         if answer.shape[1] == 1:
-            answer = torch.cat([1 - answer if self.gives_chances else 0 * answer, answer], 1)
-        return answer.clamp(min=LEAST_CHANCE).log() if self.gives_chances else answer
+            answer = torch.cat([1 - answer if self.gives_probabilities else 0 * answer, answer], 1)
+        return answer.clamp(min=MIN_PROBABILITY).log() if self.gives_probabilities else answer
 
     def contrasts(self, logits: torch.Tensor, decisions: np.ndarray) -> torch.Tensor:
         """Return weights of the shape of `logits`: 1 for each row's decision, -1 for its chief rival, else 0.

@@ -8,8 +8,8 @@ import pandas as pd
 from auditfolio.errors import UserError
 from auditfolio.experiments.adapters.media import PIXELS
 from auditfolio.experiments.data.dataset import Dataset
-from auditfolio.experiments.models.media.carrier import SuppliedMedia
-from auditfolio.experiments.models.supplied.reading import are_chances
+from auditfolio.experiments.models.media.wrapper import SuppliedMedia
+from auditfolio.experiments.models.supplied.decoding import are_probabilities
 from auditfolio.experiments.stats import intervals
 
 WORDS = {
@@ -69,6 +69,6 @@ def _agreement(answer: np.ndarray, y: np.ndarray) -> np.ndarray:
     """
     picked = answer.argmax(1) if answer.ndim > 1 else answer
     if picked.dtype.kind == "f":
-        picked = picked >= (0.5 if are_chances(picked) else 0)
+        picked = picked >= (0.5 if are_probabilities(picked) else 0)
     commonest = pd.Series(y).groupby(picked).transform(lambda outcomes: outcomes.mode()[0])
     return np.asarray(commonest.to_numpy() == y, float)

@@ -17,25 +17,25 @@ from auditfolio.experiments.data.media import Images
 from auditfolio.experiments.data.media.pixels import Shape
 from auditfolio.experiments.data.selection.rows import Table
 from auditfolio.experiments.models.media import scaling
-from auditfolio.experiments.models.media.carrier import SuppliedMedia
-from auditfolio.experiments.models.media.model import Inputs, Judged, MediaModel, NoNetwork
-from auditfolio.experiments.models.media.proofs import check_pipeline, check_processor
+from auditfolio.experiments.models.media.model import Inputs, MediaModel, NoNetwork, Predictions
+from auditfolio.experiments.models.media.verification import check_pipeline, check_processor
+from auditfolio.experiments.models.media.wrapper import SuppliedMedia
 from auditfolio.experiments.models.model import Model
-from auditfolio.experiments.models.supplied import proof
-from auditfolio.experiments.models.supplied.binary import YesOrNo, positive_places
-from auditfolio.experiments.models.supplied.carrier import ModelRaised
-from auditfolio.experiments.models.supplied.classes import Classes
+from auditfolio.experiments.models.supplied import verification
+from auditfolio.experiments.models.supplied.binary import BinaryDecoder, positive_indices
 from auditfolio.experiments.models.supplied.compatibility import checking_versions, version_notes
+from auditfolio.experiments.models.supplied.decoding import (
+    Caller,
+    VerifiedPredictions,
+    are_probabilities,
+    normalised_label,
+    rows_sum_to_one,
+)
 from auditfolio.experiments.models.supplied.digests import digests
 from auditfolio.experiments.models.supplied.frames import Frames
 from auditfolio.experiments.models.supplied.model import LEARNERS
-from auditfolio.experiments.models.supplied.reading import (
-    Caller,
-    VerifiedPredictions,
-    add_up,
-    are_chances,
-    word_for,
-)
+from auditfolio.experiments.models.supplied.multiclass import MulticlassDecoder
+from auditfolio.experiments.models.supplied.wrapper import ModelRaised
 from auditfolio.results.artifacts import ModelCard
 
 if TYPE_CHECKING:
@@ -49,11 +49,11 @@ HALF_PRECISION_LOOSENESS = 5000
 
 
 @dataclass(frozen=True)
-class Asked(MediaModel):
+class SuppliedMediaModel(MediaModel):
     """The MediaModel of a supplied model, which calls it and decodes its output."""
 
     supplied: SuppliedMedia
-    reading: YesOrNo | Classes
+    decoder: BinaryDecoder | MulticlassDecoder
     # The lowest output that is flagged. None where the model decides, or picks a class.
     threshold: float | None
     # How many numbers it gives for an input.
@@ -63,25 +63,25 @@ class Asked(MediaModel):
     def read(self, places: np.ndarray) -> Inputs:
         return self.supplied.read(places)
 
-    def judge_batch(self, inputs: Inputs) -> Judged:
+    def predict_batch(self, inputs: Inputs) -> Predictions:
         supplied = self.supplied
-        decoder = self.reading
+        decoder = self.decoder
         own_scores = decoder.own_scores(supplied.answer(inputs))
         outputs = decoder.outputs(own_scores)
         if decoder.decides:
             decisions = decoder.decisions(supplied.ask("labels", inputs))
-        elif isinstance(decoder, Classes):
+        elif isinstance(decoder, MulticlassDecoder):
             decisions = decoder.likeliest(own_scores)
         else:
             decisions = outputs >= self.threshold
-        if isinstance(decoder, YesOrNo):
+        if isinstance(decoder, BinaryDecoder):
             probabilities = expit(outputs) if decoder.sign and not decoder.scale else outputs
             outputs = np.column_stack([1 - probabilities, probabilities])
-        return Judged(outputs, decisions.astype(int))
+        return Predictions(outputs, decisions.astype(int))
 
     def network(self) -> "Network":
         adapter = self.supplied.adapter
-        decoder = self.reading
+        decoder = self.decoder
         if self.supplied.environment:
             raise NoNetwork(
                 "It needs the model's gradients and layers, and a model in its own environment gives only "
@@ -98,32 +98,34 @@ class Asked(MediaModel):
         columns = range(max(2, self.columns))
         classes = (
             decoder.places[: len(columns)]
-            if isinstance(decoder, Classes)
+            if isinstance(decoder, MulticlassDecoder)
             else tuple(int(column in decoder.positive) for column in columns)
         )
         has_tokens = isinstance(adapter, HuggingFace) and self.supplied.has_processor and not self.shape
         tokenizer = adapter.processor if isinstance(adapter, HuggingFace) and has_tokens else None
-        gives_chances = not (self.supplied.gives_logits or adapter.is_pipeline)
+        gives_probabilities = not (self.supplied.gives_logits or adapter.is_pipeline)
         network = Network(
-            adapter.module, self.supplied.handed, classes, gives_chances, tokenizer, adapter.head
+            adapter.module, self.supplied.handed, classes, gives_probabilities, tokenizer, adapter.head
         )
         return in_single_precision(network) if adapter.is_half_precision else network
 
 
 def _examine(
     supplied: SuppliedMedia, table: Table, dataset: Dataset
-) -> tuple[np.ndarray, YesOrNo | Classes, list[str]]:
+) -> tuple[np.ndarray, BinaryDecoder | MulticlassDecoder, list[str]]:
     """Check the model, and return its held-out output, its decoder, and sentences for the model card."""
     assert dataset.media
     frame = _frame(dataset.test.places)
     notes = _choose_shape(supplied, dataset.test.places[:2])
-    if dataset.task != "multiclass" and (classes := supplied.adapter.classes):
+    if not dataset.is_multiclass and (classes := supplied.adapter.classes):
         # Fail now if no class is positive, since a network can take minutes to score the rows.
-        positive_places(tuple(map(word_for, classes)), supplied, table)
+        positive_indices(tuple(map(normalised_label, classes)), supplied, table)
     answer = _first_answer(supplied, frame, table)
     looseness = HALF_PRECISION_LOOSENESS if supplied.adapter.is_half_precision else LOOSENESS
     if supplied.adapter.is_pipeline and supplied.has_processor:
-        notes.append(check_pipeline(supplied, dataset.test.places, answer, looseness * proof.TOLERANCE))
+        notes.append(
+            check_pipeline(supplied, dataset.test.places, answer, looseness * verification.TOLERANCE)
+        )
     if isinstance(dataset.media, Images):
         notes += scaling.check_scale(supplied, answer, dataset)
         notes += dataset.media.rendering.notes
@@ -133,16 +135,16 @@ def _examine(
         curve = "sigmoid" if answer.ndim == 1 else "softmax"
         notes.append(f"It gives logits. Its scores, and any threshold, are their {curve}.")
     decoder, decoder_notes = LEARNERS[dataset.task](supplied, frame, answer, table)
-    assert isinstance(decoder, YesOrNo | Classes)
+    assert isinstance(decoder, BinaryDecoder | MulticlassDecoder)
     own_scores = decoder.own_scores(answer)
-    proof.check_row_by_row(
+    verification.check_row_by_row(
         lambda rows: decoder.own_scores(supplied.scores(rows)),
         frame[:REPEATED],
         own_scores[:REPEATED],
         looseness,
     )
     if supplied.settings.production_scores:
-        decoder_notes.append(proof.check_production(supplied, own_scores, table, looseness))
+        decoder_notes.append(verification.check_production(supplied, own_scores, table, looseness))
     return answer, decoder, [*notes, *decoder_notes]
 
 
@@ -171,14 +173,18 @@ def as_media_model(supplied: SuppliedMedia, table: Table, dataset: Dataset) -> M
     # To the code that serves tables, a row is just its index.
     by_index = replace(dataset, test=replace(dataset.test, x=dataset.test.places[:, None]))
     model = decoder.model(
-        VerifiedPredictions(Caller(supplied, _ByPlace({}), decoder), by_index, card, own_scores, decisions)
+        VerifiedPredictions(
+            Caller(supplied, _IndexFrames({}), decoder), by_index, card, own_scores, decisions
+        )
     )
-    threshold = model.threshold if isinstance(decoder, YesOrNo) else None
+    threshold = model.threshold if isinstance(decoder, BinaryDecoder) else None
     columns = answer.shape[1] if answer.ndim > 1 else 1
-    return replace(model, scorer=None, media=Asked(supplied, decoder, threshold, columns, supplied.shape))
+    return replace(
+        model, scorer=None, media=SuppliedMediaModel(supplied, decoder, threshold, columns, supplied.shape)
+    )
 
 
-class _ByPlace(Frames):
+class _IndexFrames(Frames):
     """Builds the one-column frame of row indices that a SuppliedMedia takes."""
 
     def __call__(self, x: np.ndarray) -> pd.DataFrame:
@@ -264,16 +270,16 @@ def _first_answer(supplied: SuppliedMedia, frame: pd.DataFrame, table: Table) ->
     adapter = supplied.adapter
     if answer.dtype.kind != "f" or adapter.method == "decision_function":
         return answer
-    proof.check_finite(answer, table)
+    verification.check_finite(answer, table)
     if adapter.gives_logits or adapter.has_independent_scores:
         supplied.gives_logits = adapter.gives_logits
     elif answer.ndim == 1:
-        supplied.gives_logits = adapter.is_network and not are_chances(answer)
-    elif are_chances(answer) and not add_up(answer):
+        supplied.gives_logits = adapter.is_network and not are_probabilities(answer)
+    elif are_probabilities(answer) and not rows_sum_to_one(answer):
         raise UserError(
             "it gives a chance for each of several labels, and they do not add up to 1. Wrap it so that it "
             "gives only the chance of the label to audit, or the logits of classes that exclude one another."
         )
     else:
-        supplied.gives_logits = not are_chances(answer)
-    return supplied.as_chances(answer)
+        supplied.gives_logits = not are_probabilities(answer)
+    return supplied.as_probabilities(answer)

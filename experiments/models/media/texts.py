@@ -8,7 +8,7 @@ from scipy.special import logit
 
 from auditfolio.experiments.data.dataset import Dataset
 from auditfolio.experiments.data.media.words import Split
-from auditfolio.experiments.models.media.model import Judged, MediaModel, NoNetwork
+from auditfolio.experiments.models.media.model import MediaModel, NoNetwork, Predictions
 from auditfolio.experiments.models.model import Model
 from auditfolio.specs.text_shortcuts import NO, YES
 
@@ -25,36 +25,40 @@ OPENING = 8
 # Of this many openings, at most MOST_OPENINGS are used.
 OPENINGS_TRIED = 60
 MOST_OPENINGS = 6
-LEAST_CHANCE = 1e-12
+MIN_PROBABILITY = 1e-12
 
 
 def decision_name(dataset: Dataset, decision: int) -> str:
     """Return the name that findings use for a class index, which may be of a class that the table lacks."""
-    names = dataset.outcome.levels if dataset.task == "multiclass" else (NO, YES)
+    names = dataset.outcome.levels if dataset.is_multiclass else (NO, YES)
     return names[decision] if decision < len(names) else f"unlisted class {decision - len(names) + 1}"
 
 
-def support(judged: Judged) -> np.ndarray:
+def support(judged: Predictions) -> np.ndarray:
     """Return log-odds (texts by classes), plus 1 for each text's predicted class.
 
     The 1 is added because some models give no usable probabilities.
     """
     made = np.eye(judged.chances.shape[1])[judged.decisions]
-    return np.asarray(logit(judged.chances.clip(LEAST_CHANCE, 1 - LEAST_CHANCE)) + made)
+    return np.asarray(logit(judged.chances.clip(MIN_PROBABILITY, 1 - MIN_PROBABILITY)) + made)
 
 
 def keeps_scores(model: Model) -> bool:
     """Whether `scores_of` can recover the model's scores. Very large raw scores are lost in the sigmoid."""
-    return not model.card.spread or bool(np.abs(model.scores).max() < -logit(LEAST_CHANCE))
+    return not model.card.spread or bool(np.abs(model.scores).max() < -logit(MIN_PROBABILITY))
 
 
-def scores_of(judged: Judged, model: Model) -> np.ndarray:
+def scores_of(judged: Predictions, model: Model) -> np.ndarray:
     """Return scores (texts by classes) on the scale of the model's held-out scores."""
-    return logit(judged.chances.clip(LEAST_CHANCE, 1 - LEAST_CHANCE)) if model.card.spread else judged.chances
+    return (
+        logit(judged.chances.clip(MIN_PROBABILITY, 1 - MIN_PROBABILITY))
+        if model.card.spread
+        else judged.chances
+    )
 
 
 @dataclass
-class TextJudge:
+class TextPredictor:
     """Predicts for texts, and caches the result for each, so that the model never scores one twice."""
 
     model: MediaModel
@@ -62,10 +66,10 @@ class TextJudge:
     effort: int
     _known: dict[str, tuple[np.ndarray, int]] = field(default_factory=dict)
 
-    def __call__(self, texts: list[str]) -> Judged:
+    def __call__(self, texts: list[str]) -> Predictions:
         if new := [text for text in dict.fromkeys(texts) if text not in self._known]:
             self._known.update(zip(new, zip(*self.model.judge(new), strict=True), strict=True))
-        return Judged(*map(np.array, zip(*(self._known[text] for text in texts), strict=True)))
+        return Predictions(*map(np.array, zip(*(self._known[text] for text in texts), strict=True)))
 
     @cached_property
     def _parameters(self) -> int:

@@ -12,10 +12,10 @@ from scipy.special import log_softmax, softmax
 from auditfolio.experiments.data.dataset import Dataset, Rows
 from auditfolio.experiments.data.media import Images, Media
 from auditfolio.experiments.data.media.pixels import Shape
-from auditfolio.experiments.models.classes import classifier
 from auditfolio.experiments.models.decision import Threshold, matching_threshold
-from auditfolio.experiments.models.media.model import Inputs, Judged, MediaModel, NoNetwork, batches
+from auditfolio.experiments.models.media.model import Inputs, MediaModel, NoNetwork, Predictions, batches
 from auditfolio.experiments.models.model import Model
+from auditfolio.experiments.models.multiclass import classifier
 from auditfolio.results.artifacts import ModelCard
 from auditfolio.specs.registry import MODELS
 from auditfolio.study import ModelSettings
@@ -62,11 +62,11 @@ class Trained(MediaModel):
             return self.media.read(places, self.shape)
         return self.media.read(places)
 
-    def judge_batch(self, inputs: Inputs) -> Judged:
+    def predict_batch(self, inputs: Inputs) -> Predictions:
         probabilities = softmax(self.slope * self.fit.logits(inputs) + self.offsets, axis=1)
         if self.threshold is None:
-            return Judged(probabilities, probabilities.argmax(1))
-        return Judged(probabilities, (probabilities[:, 1] >= self.threshold).astype(int))
+            return Predictions(probabilities, probabilities.argmax(1))
+        return Predictions(probabilities, (probabilities[:, 1] >= self.threshold).astype(int))
 
     def network(self) -> "Network":
         if self.fit.module is None:
@@ -79,7 +79,7 @@ class Trained(MediaModel):
 
 
 def class_count(dataset: Dataset) -> int:
-    return len(dataset.outcome.levels) if dataset.task == "multiclass" else 2
+    return len(dataset.outcome.levels) if dataset.is_multiclass else 2
 
 
 def train(settings: ModelSettings, dataset: Dataset, seed: int) -> Model:
@@ -98,8 +98,8 @@ def train(settings: ModelSettings, dataset: Dataset, seed: int) -> Model:
         supplied=False,
         reads=dataset.media.column,
     )
-    held_out = model.judge_rows(dataset.test.places).chances
-    if dataset.task == "multiclass":
+    held_out = model.predict_rows(dataset.test.places).chances
+    if dataset.is_multiclass:
         return replace(classifier(card, (), held_out), media=model)
     card.threshold = settings.threshold
     if card.threshold is None:

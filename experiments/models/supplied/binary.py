@@ -14,23 +14,23 @@ from auditfolio.experiments.data.selection.rows import Table
 from auditfolio.experiments.models.decision import CLOSE_CALL, OwnPredict, Threshold
 from auditfolio.experiments.models.fast.scorer import LOGISTIC
 from auditfolio.experiments.models.model import Model
-from auditfolio.experiments.models.output import CHANCE, Output
-from auditfolio.experiments.models.supplied.carrier import Supplied
-from auditfolio.experiments.models.supplied.reading import (
+from auditfolio.experiments.models.output import PROBABILITY, Output
+from auditfolio.experiments.models.supplied.decoding import (
     INVERTED_AUC,
     MAX_LOG_ODDS,
     MIN_AUC_TO_GUESS,
     VerifiedPredictions,
-    add_up,
-    are_chances,
+    are_probabilities,
     as_numbers,
     known_outcomes,
+    normalised_label,
+    normalised_labels,
     predicted_labels,
     probe,
-    word_for,
-    words_for,
+    rows_sum_to_one,
 )
 from auditfolio.experiments.models.supplied.threshold import Cut, implied_cut
+from auditfolio.experiments.models.supplied.wrapper import Supplied
 from auditfolio.experiments.stats import intervals
 
 # How the positive class is known: the study or the table's labels state it; it follows the convention that
@@ -39,12 +39,12 @@ Source = Literal["stated", "convention", "guessed"]
 
 
 @dataclass(frozen=True)
-class YesOrNo:
+class BinaryDecoder:
     """The OutputDecoder of a binary classifier."""
 
     # The indices of the model's classes that count as positive.
     positive: tuple[int, ...]
-    # The model's class labels, normalised by `word_for`. Empty if it neither lists nor predicts any.
+    # The model's class labels, normalised by `normalised_label`. Empty if it neither lists nor predicts any.
     labels: tuple[str, ...] = ()
     # The model gives labels and no scores.
     only_labels: bool = False
@@ -66,13 +66,13 @@ class YesOrNo:
         if self.sign:
             return answer
         answer = np.column_stack([1 - answer, answer]) if answer.ndim == 1 else answer
-        if not are_chances(answer) or answer.shape[1] <= max(self.positive):
+        if not are_probabilities(answer) or answer.shape[1] <= max(self.positive):
             raise UserError(
                 "it gave a number outside 0 to 1, or too few columns. It must give probabilities."
             )
         if self.are_independent:
             return answer[:, self.positive].max(1)
-        if not add_up(answer):
+        if not rows_sum_to_one(answer):
             raise UserError("its columns do not add up to 1. It must give a probability for each class.")
         return answer[:, self.positive].sum(1).clip(0, 1)
 
@@ -85,7 +85,7 @@ class YesOrNo:
 
     def decisions(self, labels: np.ndarray) -> np.ndarray:
         """Return whether each predicted label is positive. Raises UserError for an unknown label."""
-        distinct, codes = words_for(labels)
+        distinct, codes = normalised_labels(labels)
         if unknown := [word for word in distinct if word not in self.labels]:
             raise UserError(
                 f"it predicts {quote_cells(unknown[0])}, which is none of its classes. Give it a threshold, "
@@ -93,51 +93,51 @@ class YesOrNo:
             )
         return np.array([self.labels.index(word) in self.positive for word in distinct])[codes]
 
-    def model(self, proven: VerifiedPredictions) -> Model:
+    def model(self, verified: VerifiedPredictions) -> Model:
         """Return the Model, and record its threshold and the kind of its scores in `proven.card`."""
-        card = proven.card
-        caller = proven.caller
-        scores = proven.scores
-        cut = self._cut(proven)
+        card = verified.card
+        caller = verified.caller
+        scores = verified.scores
+        cut = self._cut(verified)
         on_own_scale = bool(self.sign and not self.scale)
         card.is_probability = not (self.sign or self.only_labels)
-        card.has_scores = not (self.only_labels and proven.dataset.task == "no_outcome")
+        card.has_scores = not (self.only_labels and not verified.dataset.has_outcome)
         card.is_reversed = on_own_scale and self.sign < 0
         if cut:
             # Adding 0 keeps a cut at zero from reading as -0.
             card.threshold = (-cut.value if card.is_reversed else cut.value) + 0.0
             card.is_strict = cut.is_strict
         if on_own_scale:
-            card.spread = proven.dataset.test.design.variance(scores) ** 0.5 or 1
-        output = Output(scale=2 * card.spread) if card.spread else CHANCE
+            card.spread = verified.dataset.test.design.variance(scores) ** 0.5 or 1
+        output = Output(scale=2 * card.spread) if card.spread else PROBABILITY
         # Without a cut, the cases nearest to the line are still those whose scores rank there.
-        threshold = cut.lowest if cut else float(np.quantile(scores, 1 - np.mean(proven.decisions)))
+        threshold = cut.lowest if cut else float(np.quantile(scores, 1 - np.mean(verified.decisions)))
         fast = None
         if cut and not self.sign:
-            fast = proven.fast(LOGISTIC, 1 if self.positive == (1,) else -1)
+            fast = verified.fast(LOGISTIC, 1 if self.positive == (1,) else -1)
         close_call = CLOSE_CALL * output.scale
         rule: Threshold
         if self.decides:
-            rule = OwnPredict(threshold, caller.decide, proven.decisions, bool(fast), close_call=close_call)
+            rule = OwnPredict(threshold, caller.decide, verified.decisions, bool(fast), close_call=close_call)
         else:
             rule = Threshold(threshold, close_call=close_call)
         return Model(card, caller, rule, tuple(card.inputs), scores, fast, output)
 
-    def _cut(self, proven: VerifiedPredictions) -> Cut | None:
+    def _cut(self, verified: VerifiedPredictions) -> Cut | None:
         """Return the decision threshold on the scale of `outputs`.
 
         None if no threshold reproduces the model's own decisions. Raises UserError if the study's threshold
         is needed but absent, or is out of range.
         """
-        caller = proven.caller
+        caller = verified.caller
         adapter = caller.supplied.adapter
         settings = caller.supplied.settings
         if self.decides:
-            altered = probe(proven.dataset)
+            altered = probe(verified.dataset)
             usual = 0.5 if adapter.threshold is None else adapter.threshold
             return implied_cut(
-                np.append(proven.scores, caller(altered)),
-                np.append(proven.decisions, caller.decide(altered)),
+                np.append(verified.scores, caller(altered)),
+                np.append(verified.decisions, caller.decide(altered)),
                 [self.outputs(usual), self.outputs(0)] if self.sign else [usual, 0.5, 1 - usual],
             )
         stated = settings.threshold
@@ -157,7 +157,7 @@ class YesOrNo:
 
 def learn(
     supplied: Supplied, frame: pd.DataFrame, answer: np.ndarray, table: Table
-) -> tuple[YesOrNo, list[str]]:
+) -> tuple[BinaryDecoder, list[str]]:
     """Return the decoder of a binary model's output, and sentences for the model card.
 
     `answer` is the model's output for `frame`, the held-out rows. Unless the positive class is stated, it is
@@ -175,8 +175,8 @@ def learn(
     labels = _class_labels(adapter.classes, predicted, answer)
     has_class_names = bool(labels and (adapter.classes or only_labels or set(labels) <= _table_labels(table)))
     classes = labels if has_class_names else ("0", "1")
-    positive, source = positive_places(classes, supplied, table)
-    decoder = YesOrNo(
+    positive, source = positive_indices(classes, supplied, table)
+    decoder = BinaryDecoder(
         positive,
         labels,
         only_labels=only_labels,
@@ -215,12 +215,12 @@ def _gives_raw_scores(supplied: Supplied, answer: np.ndarray) -> bool:
     """Whether the numbers in `answer` are scores on an arbitrary scale, and not probabilities."""
     if supplied.adapter.method == "decision_function":
         return True
-    return answer.ndim == 1 and not are_chances(answer)
+    return answer.ndim == 1 and not are_probabilities(answer)
 
 
 def _for_raw_scores(
-    decoder: YesOrNo, supplied: Supplied, answer: np.ndarray, table: Table
-) -> tuple[YesOrNo, str]:
+    decoder: BinaryDecoder, supplied: Supplied, answer: np.ndarray, table: Table
+) -> tuple[BinaryDecoder, str]:
     """Return `decoder` with the direction of the scores, and a sentence for the model card.
 
     If any outcomes are known, it also gets Platt scaling. Raises UserError for several columns of scores.
@@ -247,7 +247,7 @@ def _for_raw_scores(
 
 
 def _check_positive_class(
-    decoder: YesOrNo, source: Source, classes: tuple[str, ...] | None, answer: np.ndarray, table: Table
+    decoder: BinaryDecoder, source: Source, classes: tuple[str, ...] | None, answer: np.ndarray, table: Table
 ) -> None:
     """Raise UserError if the held-out AUC fails to confirm a guess, or refutes a convention.
 
@@ -319,10 +319,10 @@ def _class_labels(
     sorted.
     """
     if classes is not None:
-        return tuple(map(word_for, classes))
+        return tuple(map(normalised_label, classes))
     if predicted is None:
         return ()
-    words = pd.Series(predicted).map(word_for)
+    words = pd.Series(predicted).map(normalised_label)
     if set(words) <= YES | NO:
         return tuple(
             next((word for word in words.unique() if word in side), usual)
@@ -339,7 +339,7 @@ def _class_labels(
     return tuple(mean_scores.sort_values().index)
 
 
-def positive_places(
+def positive_indices(
     classes: tuple[str, ...], supplied: Supplied, table: Table
 ) -> tuple[tuple[int, ...], Source]:
     """Return the indices of the positive classes, and how they are known.

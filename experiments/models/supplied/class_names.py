@@ -9,15 +9,15 @@ from auditfolio.errors import UserError, quote_cells
 from auditfolio.experiments.data.parsing.spelling import NO_LABEL, fold
 from auditfolio.experiments.data.selection.rows import Table
 from auditfolio.experiments.data.task import MIN_OF_EACH_OUTCOME
-from auditfolio.experiments.models.classes import renamed_classes
-from auditfolio.experiments.models.supplied.carrier import Supplied
-from auditfolio.experiments.models.supplied.reading import (
+from auditfolio.experiments.models.multiclass import renamed_classes
+from auditfolio.experiments.models.supplied.decoding import (
     INVERTED_AUC,
     MIN_AUC_TO_GUESS,
     known_outcomes,
-    word_for,
-    words_for,
+    normalised_label,
+    normalised_labels,
 )
+from auditfolio.experiments.models.supplied.wrapper import Supplied
 from auditfolio.experiments.stats import intervals
 from auditfolio.findings import RARE
 from auditfolio.study import ModelSettings
@@ -42,20 +42,20 @@ def own_classes(
     labels = table_classes(table)
     stated = supplied.settings.classes
     if listed := supplied.adapter.classes:
-        return tuple(map(word_for, listed))
+        return tuple(map(normalised_label, listed))
     if answer.ndim == 1:
         # It may give other labels for other rows.
-        seen = set(words_for(answer)[0])
+        seen = set(normalised_labels(answer)[0])
         codes = _codes(len(stated if isinstance(stated, list) else labels))
         if isinstance(stated, dict):
             return tuple(sorted({*seen, *map(fold, stated), *labels}))
         return codes if stated or seen <= set(codes) else tuple(sorted({*seen, *labels}))
     if named := supplied.column_names(frame[:1]):
-        return tuple(map(word_for, named))
+        return tuple(map(normalised_label, named))
     codes = _codes(answer.shape[1])
     if predicted is None:
         return codes
-    found, indices = words_for(predicted)
+    found, indices = normalised_labels(predicted)
     label_by_column = (
         pd.Series(np.array(found)[indices]).groupby(answer.argmax(1)).agg(lambda words: words.mode()[0])
     )

@@ -8,7 +8,7 @@ from importlib.metadata import version
 from auditfolio.errors import UserError
 from auditfolio.experiments.adapters.opening import ENVIRONMENT_ADVICE
 from auditfolio.experiments.adapters.versions import loaded_versions, other_minor_versions
-from auditfolio.experiments.models.supplied.carrier import Supplied
+from auditfolio.experiments.models.supplied.wrapper import Supplied
 
 SCIKIT_LEARN = "scikit-learn"
 

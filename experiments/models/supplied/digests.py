@@ -8,7 +8,7 @@ import numpy as np
 from auditfolio.experiments.adapters.identity import weights_digest
 from auditfolio.experiments.data.dataset import Dataset
 from auditfolio.experiments.data.readers.sources import sha256
-from auditfolio.experiments.models.supplied.carrier import Supplied
+from auditfolio.experiments.models.supplied.wrapper import Supplied
 from auditfolio.results.provenance import FINGERPRINT
 
 # The objects of these libraries hold all their weights, so the digest of a file that has only those suffices.

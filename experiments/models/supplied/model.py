@@ -12,17 +12,17 @@ from auditfolio.experiments.data.dataset import Dataset
 from auditfolio.experiments.data.selection.features import Need
 from auditfolio.experiments.data.selection.rows import Table
 from auditfolio.experiments.models.model import Model
-from auditfolio.experiments.models.supplied import amounts, binary, classes, proof
-from auditfolio.experiments.models.supplied.carrier import Supplied
+from auditfolio.experiments.models.supplied import binary, multiclass, regression, verification
+from auditfolio.experiments.models.supplied.alignment import AlignedInput, align_input
 from auditfolio.experiments.models.supplied.compatibility import checking_versions, version_notes
+from auditfolio.experiments.models.supplied.decoding import Caller, OutputDecoder, VerifiedPredictions
 from auditfolio.experiments.models.supplied.digests import digests
 from auditfolio.experiments.models.supplied.frames import Frames, input_for
-from auditfolio.experiments.models.supplied.intake import Intake, take_in
 from auditfolio.experiments.models.supplied.offsets import check_offsets
-from auditfolio.experiments.models.supplied.reading import Caller, OutputDecoder, VerifiedPredictions
 from auditfolio.experiments.models.supplied.usage import needs_of
+from auditfolio.experiments.models.supplied.wrapper import Supplied
 from auditfolio.results.artifacts import ModelCard
-from auditfolio.specs.spec import TaskName
+from auditfolio.specs.tasks import TaskName
 
 # For each task, a function from the model's output for the held-out rows to its decoder and
 # sentences for the model card.
@@ -31,8 +31,8 @@ LEARNERS: dict[
 ] = {
     "binary": binary.learn,
     "no_outcome": binary.learn,
-    "regression": amounts.learn,
-    "multiclass": classes.learn,
+    "regression": regression.learn,
+    "multiclass": multiclass.learn,
 }
 
 
@@ -41,8 +41,8 @@ class Examined:
     """What is known of a model before there is a Dataset, whose features depend on it."""
 
     supplied: Supplied
-    intake: Intake
-    reading: OutputDecoder
+    aligned: AlignedInput
+    decoder: OutputDecoder
     # The scores of the raw held-out rows, on the model's own scale.
     own_scores: np.ndarray
     needs: dict[str, Need]
@@ -67,19 +67,21 @@ def examine(supplied: Supplied, table: Table) -> Examined:
     """
     with checking_versions(supplied):
         offset_notes = check_offsets(supplied.adapter, supplied.settings, table)
-        intake, answer = take_in(supplied, table)
-        proof.check_finite(answer, table)
-        frame = intake.frame(table.rows.held_out)
-        proof.check_gaps(supplied, frame)
+        aligned, answer = align_input(supplied, table)
+        verification.check_finite(answer, table)
+        frame = aligned.frame(table.rows.held_out)
+        verification.check_missing_marker(supplied, frame)
         decoder, notes = LEARNERS[table.cells.domain.target.kind](supplied, frame, answer, table)
         own_scores = decoder.own_scores(answer)
-        proof.check_row_by_row(
+        verification.check_row_by_row(
             lambda rows: decoder.own_scores(supplied.scores(rows)), frame, own_scores, decoder.unit
         )
         if supplied.settings.production_scores:
-            notes = [*notes, proof.check_production(supplied, own_scores, table, decoder.unit)]
+            notes = [*notes, verification.check_production(supplied, own_scores, table, decoder.unit)]
     notes = [*notes, *offset_notes, *version_notes(supplied)]
-    return Examined(supplied, intake, decoder, own_scores, needs_of(supplied, decoder, intake, table), notes)
+    return Examined(
+        supplied, aligned, decoder, own_scores, needs_of(supplied, decoder, aligned, table), notes
+    )
 
 
 def as_model(examined: Examined, table: Table, dataset: Dataset) -> Model:
@@ -88,19 +90,19 @@ def as_model(examined: Examined, table: Table, dataset: Dataset) -> Model:
     Raises UserError if it scores the raw rows otherwise.
     """
     supplied = examined.supplied
-    intake = examined.intake
-    decoder = examined.reading
+    aligned = examined.aligned
+    decoder = examined.decoder
     one_hot_sets = {
         member: name for name, settings in table.cells.domain.columns.items() for member in settings.one_hot
     }
     features = {
         name: one_hot_sets.get(name, name)
-        for name in intake.names
+        for name in aligned.names
         if one_hot_sets.get(name, name) in examined.needs
     }
     inputs = {
-        model_name: input_for(intake.values[name], features.get(name), dataset)
-        for name, model_name in intake.names.items()
+        model_name: input_for(aligned.values[name], features.get(name), dataset)
+        for name, model_name in aligned.names.items()
     }
     caller = Caller(supplied, Frames(inputs), decoder)
     decisions = _verify_predictions(examined, caller, table, dataset.test.x)
@@ -122,22 +124,24 @@ def _verify_predictions(examined: Examined, caller: Caller, table: Table, x: np.
     Returns the decisions of the model's own `predict`, or an empty array if that is not used.
     """
     supplied = caller.supplied
-    decoder = caller.reading
-    raw = examined.intake.frame(table.rows.held_out)
+    decoder = caller.decoder
+    raw = examined.aligned.frame(table.rows.held_out)
     rebuilt = caller.frames(x)
     ours = decoder.own_scores(supplied.scores(rebuilt))
-    proof.check_same("scores", ours, examined.own_scores, rebuilt, raw, table, decoder.unit)
+    verification.check_same("scores", ours, examined.own_scores, rebuilt, raw, table, decoder.unit)
     supplied.remember(rebuilt)
     if not decoder.decides:
         return np.array([], bool)
     decisions = decoder.decisions(supplied.labels(raw))
-    proof.check_same("decisions", decoder.decisions(supplied.labels(rebuilt)), decisions, rebuilt, raw, table)
+    verification.check_same(
+        "decisions", decoder.decisions(supplied.labels(rebuilt)), decisions, rebuilt, raw, table
+    )
     return decisions
 
 
 def _card_checks(examined: Examined, features: dict[str, str], table: Table) -> Iterator[str]:
     """Yield sentences for the model card on what was checked, and on what was changed in the inputs."""
-    decoder = examined.reading
+    decoder = examined.decoder
     held_out = table.rows.held_out
     yield (
         f"It was called on all {held_out.sum():,} held-out rows as the table holds them. The "
@@ -147,11 +151,11 @@ def _card_checks(examined: Examined, features: dict[str, str], table: Table) -> 
     yield from examined.notes
     yield from examined.supplied.adapter.notes
     counts = {
-        name: int(rows[held_out].sum()) for name, rows in examined.intake.mended.items() if name in features
+        name: int(rows[held_out].sum()) for name, rows in examined.aligned.mended.items() if name in features
     }
     if mended := ", ".join(f"{count:,} in {name}" for name, count in counts.items() if count):
         yield f"Cells that it could not take, or had never seen so spelt, were tidied for it: {mended}."
     else:
         yield "No cell was tidied for it."
-    if unused := [name for name in examined.intake.names if name not in features]:
+    if unused := [name for name in examined.aligned.names if name not in features]:
         yield f"It is handed these columns, but no change to them moved a score: {', '.join(unused)}."

@@ -2,14 +2,14 @@
 
 from dataclasses import replace
 
-from auditfolio.experiments.models.classes import ClassChance, Classifier
 from auditfolio.experiments.models.decision import OwnPredict
 from auditfolio.experiments.models.fast.pipelines import Encoding
 from auditfolio.experiments.models.fast.scorer import FastScorer
 from auditfolio.experiments.models.fast.tabulated import Tabulated
 from auditfolio.experiments.models.model import Model
-from auditfolio.experiments.models.supplied.classes import picker
-from auditfolio.experiments.models.supplied.reading import Caller
+from auditfolio.experiments.models.multiclass import Classifier, ClassProbability
+from auditfolio.experiments.models.supplied.decoding import Caller
+from auditfolio.experiments.models.supplied.multiclass import picker
 
 
 def rebound(model: Model, whole: Model | None, caller: Caller) -> Model:
@@ -18,8 +18,8 @@ def rebound(model: Model, whole: Model | None, caller: Caller) -> Model:
     If `model` is a one-vs-rest view of a multiclass model, `whole` is that multiclass model.
     """
     if isinstance(whole, Classifier):
-        assert isinstance(model.scorer, ClassChance)
-        classifier = replace(whole, scorer=ClassChance(caller, ()), pick=picker(caller))
+        assert isinstance(model.scorer, ClassProbability)
+        classifier = replace(whole, scorer=ClassProbability(caller, ()), pick=picker(caller))
         return classifier.outputs([model.scorer.members])[0]
     rule = model.rule
     fast = model.fast

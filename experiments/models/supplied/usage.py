@@ -10,10 +10,10 @@ from auditfolio.errors import UserError
 from auditfolio.experiments.data.parsing.spelling import cell_codes
 from auditfolio.experiments.data.selection.features import Need
 from auditfolio.experiments.data.selection.rows import Table
-from auditfolio.experiments.models.supplied.carrier import Supplied, differing
+from auditfolio.experiments.models.supplied.alignment import AlignedInput
+from auditfolio.experiments.models.supplied.decoding import OutputDecoder
 from auditfolio.experiments.models.supplied.frames import commonest_rows
-from auditfolio.experiments.models.supplied.intake import Intake
-from auditfolio.experiments.models.supplied.reading import OutputDecoder
+from auditfolio.experiments.models.supplied.wrapper import Supplied, differing
 
 # Each column is shuffled in this many rows.
 PROBE_ROWS = 2000
@@ -31,11 +31,11 @@ NOISE = 1e-9
 class Probe:
     """A sample of rows with the model's output for them, to test whether a change to the rows alters it."""
 
-    def __init__(self, supplied: Supplied, reading: OutputDecoder, frame: pd.DataFrame) -> None:
+    def __init__(self, supplied: Supplied, decoder: OutputDecoder, frame: pd.DataFrame) -> None:
         self.supplied = supplied
         self.frame = frame
         # A library's `predict` follows from its scores. The user's own may add rules.
-        self.asks_labels = reading.decides and bool(supplied.foreign_code)
+        self.asks_labels = decoder.decides and bool(supplied.foreign_code)
         self.answers = self._answers(frame)
 
     def _answers(self, frame: pd.DataFrame) -> list[np.ndarray]:
@@ -57,33 +57,35 @@ class Probe:
         return any(differing(*pair, NOISE).any() for pair in zip(answers, self.answers, strict=True))
 
 
-def needs_of(supplied: Supplied, decoder: OutputDecoder, intake: Intake, table: Table) -> dict[str, Need]:
+def needs_of(
+    supplied: Supplied, decoder: OutputDecoder, aligned: AlignedInput, table: Table
+) -> dict[str, Need]:
     """Return how the model needs each column that it uses, by the table's name.
 
     A one-hot set counts as one.
     """
     rng = np.random.default_rng(0)
     held_out = rng.permutation(np.flatnonzero(table.rows.held_out))
-    small = Probe(supplied, decoder, intake.frame(held_out[:PROBE_ROWS]))
+    small = Probe(supplied, decoder, aligned.frame(held_out[:PROBE_ROWS]))
     order = rng.permutation(len(small.frame))
     used = {
         name
-        for name, model_name in intake.names.items()
+        for name, model_name in aligned.names.items()
         if small.notices({model_name: small.frame[model_name].iloc[order]})
     }
-    if unused := [name for name in intake.names if name not in used]:
+    if unused := [name for name in aligned.names if name not in used]:
         large = (
             small
             if len(held_out) <= PROBE_ROWS
-            else Probe(supplied, decoder, intake.frame(held_out[:CONFIRMING_ROWS]))
+            else Probe(supplied, decoder, aligned.frame(held_out[:CONFIRMING_ROWS]))
         )
-        used |= _rarely_used(unused, large, intake, table)
+        used |= _rarely_used(unused, large, aligned, table)
     one_hot_sets = {
         member: name for name, settings in table.cells.domain.columns.items() for member in settings.one_hot
     }
     needs = {one_hot_sets[name]: Need(supplied.settings.name) for name in used & one_hot_sets.keys()}
-    for name in (name for name in intake.names if name in used - one_hot_sets.keys()):
-        is_category = name in intake.categories or _takes_codes(small, intake.names[name], order)
+    for name in (name for name in aligned.names if name in used - one_hot_sets.keys()):
+        is_category = name in aligned.categories or _takes_codes(small, aligned.names[name], order)
         is_category &= table.cells.settings(name).type != "number"
         try:
             tidy = table.cells.category(name) if is_category else table.cells.typed(name)
@@ -91,29 +93,29 @@ def needs_of(supplied: Supplied, decoder: OutputDecoder, intake: Intake, table: 
             # It takes cells that we cannot read, such as words among numbers.
             tidy = table.cells.category(name)
             is_category = True
-        keeps_spelling = _tells_apart(name, tidy, supplied, decoder, intake)
+        keeps_spelling = _tells_apart(name, tidy, supplied, decoder, aligned)
         needs[name] = Need(
-            supplied.settings.name, is_category, intake.values[name] if keeps_spelling else None
+            supplied.settings.name, is_category, aligned.values[name] if keeps_spelling else None
         )
     return needs
 
 
-def _rarely_used(unused: list[str], probe: Probe, intake: Intake, table: Table) -> set[str]:
+def _rarely_used(unused: list[str], probe: Probe, aligned: AlignedInput, table: Table) -> set[str]:
     """Return the `unused` columns that do move the output when all rows are given one of their common values.
 
     If only the joint change moves it, all the changed columns count as used.
     """
-    commonest = {name: commonest_rows(intake.values[name], SENSITIVE_VALUES) for name in unused}
+    commonest = {name: commonest_rows(aligned.values[name], SENSITIVE_VALUES) for name in unused}
     trials = max([VALUES, *(len(commonest[name]) for name in unused if name in table.cells.domain.sensitive)])
     found: set[str] = set()
     for trial in range(trials):
         changes = {
-            name: intake.values[name].iloc[np.full(len(probe.frame), rows[trial % len(rows)])]
+            name: aligned.values[name].iloc[np.full(len(probe.frame), rows[trial % len(rows)])]
             for name, rows in commonest.items()
             if name not in found
         }
-        if changes and probe.notices({intake.names[name]: values for name, values in changes.items()}):
-            alone = {name for name, values in changes.items() if probe.notices({intake.names[name]: values})}
+        if changes and probe.notices({aligned.names[name]: values for name, values in changes.items()}):
+            alone = {name for name, values in changes.items() if probe.notices({aligned.names[name]: values})}
             found |= alone or set(changes)
     return found
 
@@ -142,10 +144,10 @@ def _takes_codes(probe: Probe, name: object, order: np.ndarray) -> bool:
 
 
 def _tells_apart(
-    name: str, tidy: pd.Series, supplied: Supplied, decoder: OutputDecoder, intake: Intake
+    name: str, tidy: pd.Series, supplied: Supplied, decoder: OutputDecoder, aligned: AlignedInput
 ) -> bool:
     """Whether the model distinguishes raw spellings that are one value in `tidy`, the cleaned column."""
-    values = intake.values[name]
+    values = aligned.values[name]
     if types.is_numeric_dtype(values) and types.is_float_dtype(tidy):
         return False
     keys = cell_codes(tidy)
@@ -160,6 +162,6 @@ def _tells_apart(
     rows = np.resize(
         firsts[:CONFIRMING_ROWS], max(min(len(firsts), CONFIRMING_ROWS), min(len(values), PROBE_ROWS))
     )
-    return Probe(supplied, decoder, intake.frame(rows)).notices(
-        {intake.names[name]: values.iloc[commonest[rows]]}
+    return Probe(supplied, decoder, aligned.frame(rows)).notices(
+        {aligned.names[name]: values.iloc[commonest[rows]]}
     )

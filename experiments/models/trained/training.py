@@ -8,7 +8,6 @@ import numpy as np
 from sklearn.linear_model import LinearRegression
 
 from auditfolio.experiments.data.dataset import Dataset
-from auditfolio.experiments.models.classes import Normalised, classifier, normalise
 from auditfolio.experiments.models.decision import Threshold, aimed_at, matching_threshold
 from auditfolio.experiments.models.fast.scorer import (
     LOGISTIC,
@@ -21,7 +20,8 @@ from auditfolio.experiments.models.fast.scorer import (
 )
 from auditfolio.experiments.models.media import trained
 from auditfolio.experiments.models.model import Model
-from auditfolio.experiments.models.output import amount
+from auditfolio.experiments.models.multiclass import Normalised, classifier, normalise
+from auditfolio.experiments.models.output import regression_output
 from auditfolio.experiments.models.trained.blinding import Blinded, FeatureMask
 from auditfolio.experiments.stats.logistic import logistic
 from auditfolio.experiments.stats.measures import AUC
@@ -89,7 +89,7 @@ def train(settings: ModelSettings, dataset: Dataset, seed: int, aim: float | Non
     """
     if dataset.media:
         return trained.train(settings, dataset, seed)
-    if dataset.task != "multiclass":
+    if not dataset.is_multiclass:
         return calibrate(settings, fit_kind(settings.name, dataset, seed), dataset, aim)
     parts = []
     for index in range(len(dataset.outcome.levels)):
@@ -155,7 +155,7 @@ def calibrate(settings: ModelSettings, fit: Fit, dataset: Dataset, aim: float | 
     if dataset.is_amount:
         card.threshold = aim
         card.is_probability = False
-        output = amount(dataset)
+        output = regression_output(dataset)
         return Model(card, scorer, aimed_at(aim, output), tuple(card.inputs), scores, fast, output)
     card.threshold = settings.threshold
     if card.threshold is None:
@@ -207,6 +207,6 @@ def best_of(fits: Iterable[Fit], dataset: Dataset) -> Fit:
         if dataset.is_amount:
             # A fast form can lack the constant.
             return -rows.design.variance(margins - rows.y)
-        return AUC.merit(rows.y, margins, rows.design)
+        return AUC.performance(rows.y, margins, rows.design)
 
     return max(fits, key=performance)

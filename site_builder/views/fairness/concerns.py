@@ -7,7 +7,7 @@ from auditfolio.site_builder.views.fairness.sentences import TESTS, USE, VERDICT
 from auditfolio.specs.analyses.fairness import IMPACT_RATIO, MEAN_OF, SCORING_IMPACT_RATIO, Gap, MeanGap
 
 # The tests of demographic parity. They are the easiest to read, so they are listed before the others.
-OF_DECISIONS = ("prediction_gap", "group_fairness", IMPACT_RATIO.name)
+CLASSIFICATION_KINDS = ("prediction_gap", "group_fairness", IMPACT_RATIO.name)
 # The number of concerns that a page states for each attribute.
 LISTED = 3
 # The number of leading concerns that a model card states.
@@ -42,7 +42,7 @@ def judged(results: Results, **fields: object) -> list[Finding]:
     """
 
     def counts(test: Finding) -> bool:
-        is_apart = results.words.task == "no_outcome" and not results.words.card(test.model).is_strict
+        is_apart = not results.words.has_outcome and not results.words.card(test.model).is_strict
         return test.verdict in VERDICTS and (is_apart or test.metric != SCORING_IMPACT_RATIO.name)
 
     return list(filter(counts, results.find(*TESTS, USE, **fields)))
@@ -88,7 +88,7 @@ def concerns(results: Results, **fields: object) -> list[Concern]:
             is_named(first),
             first.feature in results.words.columns,
             first.metric == leading_metric,
-            first.metric in OF_DECISIONS,
+            first.metric in CLASSIFICATION_KINDS,
             len(concern),
             abs(gap(first)),
         )
@@ -98,7 +98,7 @@ def concerns(results: Results, **fields: object) -> list[Concern]:
 
 def _without_duplicates(results: Results, tests: list[Finding]) -> list[Finding]:
     """Drop the tests that only repeat what another test says about the same two groups."""
-    if results.words.task == "no_outcome":
+    if not results.words.has_outcome:
         ratios = {_pair(test) for test in tests if test.metric == IMPACT_RATIO.name}
         tests = [test for test in tests if test.metric != "group_fairness" or _pair(test) not in ratios]
     # Where only the positive decisions have outcomes, and there are no scores, two tests are the same one.

@@ -73,7 +73,7 @@ def _headings(results: Results, model: str, ratio: str) -> list[str]:
         ratio_heading = "Scoring impact ratio"
     else:
         given = words.given(model, direction != "bad")
-        count_heading = f"Selected: {given}" if words.task == "no_outcome" else capital(given)
+        count_heading = f"Selected: {given}" if not words.has_outcome else capital(given)
         rate_heading = "Selection rate"
         ratio_heading = "Impact ratio"
     # The findings of these names are of the positive side.

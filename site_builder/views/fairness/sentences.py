@@ -24,6 +24,7 @@ from auditfolio.specs.analyses.fairness import (
     Rates,
     Switched,
 )
+from auditfolio.verdicts import VerdictName
 
 TESTS = {
     "prediction_gap": "Prediction gap",
@@ -39,7 +40,7 @@ TESTS = {
 }
 # The test that changes only the sensitive attribute, to see whether the model uses it.
 USE = "causal_discrimination"
-VERDICTS = {
+VERDICTS: dict[VerdictName, str] = {
     "disparity": "a disparity",
     "inconclusive": "inconclusive",
     "too_few": "too few rows for a verdict",
@@ -154,7 +155,7 @@ def missed_by(bias: float, words: Words, places: int) -> str:
 def biases(test: Finding[MeanGap], words: Words) -> str:
     """Return a phrase with the mean errors of the group and its reference, to follow the model's name."""
     ours, theirs = (
-        missed_by(bias, words, places_of(test, words))
+        missed_by(bias, words, decimals_of(test, words))
         for bias in (test.detail.mean, test.detail.reference_mean)
     )
     members = words.members(test.feature, test.group)
@@ -177,7 +178,7 @@ def sides(test: Finding) -> tuple[float, float] | None:
     return (detail.rate, detail.reference_rate) if isinstance(detail, Rates) else None
 
 
-def places_of(test: Finding, words: Words) -> int:
+def decimals_of(test: Finding, words: Words) -> int:
     """Return the number of decimals for the two rates or means that the test compares."""
     if test.metric in MEAN_OF:
         return words.change.places(test)
@@ -188,7 +189,7 @@ def places_of(test: Finding, words: Words) -> int:
 def both(test: Finding, words: Words, figures: tuple[float, float]) -> list[str]:
     """Format two figures in the test's style. Only the first bears the unit."""
     style = style_of(test.metric, words)
-    decimals = places_of(test, words)
+    decimals = decimals_of(test, words)
     return [style.number(figures[0], decimals) + style.unit, style.number(figures[1], decimals)]
 
 

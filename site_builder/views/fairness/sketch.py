@@ -9,7 +9,7 @@ from auditfolio.site_builder.views.fairness.sentences import (
     USE,
     capital,
     compared,
-    places_of,
+    decimals_of,
     sides,
     style_of,
 )
@@ -42,7 +42,7 @@ def sketch(finding: Finding, results: Results) -> Sketch | None:
     size = f"; {finding.n:,} {words.rows} in “{own}”" if finding.n else ""
     unit = f", in{style.unit}" if style.unit else ""
     caption = f"{capital(measure)}{unit} ({words.model(finding.model)}{size})"
-    return against(caption, style, (own, figures[0]), (other, figures[1]), places_of(finding, words))
+    return against(caption, style, (own, figures[0]), (other, figures[1]), decimals_of(finding, words))
 
 
 def _moves(use: Finding, results: Results) -> Sketch | None:

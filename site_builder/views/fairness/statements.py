@@ -17,8 +17,8 @@ from auditfolio.site_builder.views.fairness.sentences import (
     biases,
     both,
     compared,
+    decimals_of,
     direction,
-    places_of,
     sides,
     style_of,
 )
@@ -81,7 +81,7 @@ def real(results: Results, test: Finding) -> str:
         return ""
     use_complement = test.metric in RATIO_OF and words.domain.outcome.positive_is == "bad"
     figures = (1 - ours.figure, 1 - theirs.figure) if use_complement else (ours.figure, theirs.figure)
-    return " and ".join(style_of(test.metric, words).number(one, places_of(test, words)) for one in figures)
+    return " and ".join(style_of(test.metric, words).number(one, decimals_of(test, words)) for one in figures)
 
 
 def _consequence(results: Results, test: Finding) -> str:

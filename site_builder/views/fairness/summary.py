@@ -37,6 +37,7 @@ from auditfolio.site_builder.views.fairness.sentences import (
 from auditfolio.site_builder.views.fairness.statements import real, state, turned
 from auditfolio.specs.analyses.fairness import MEAN_OF, RATIO_OF
 from auditfolio.specs.analyses.shortcuts import CARRIES, SCORE_GAP
+from auditfolio.verdicts import VerdictName
 
 # That no disparity was found is read just after how good the models are.
 NONE_FOUND_WEIGHT = SUMMARY - 0.05
@@ -65,7 +66,7 @@ def widest_unnamed(results: Results, feature: str) -> str:
 def tally(results: Results, **fields: object) -> str:
     """Count the matching tests by verdict, as in "8 tests: 2 with a disparity and 6 within tolerance"."""
     counts = Counter(finding.verdict for finding in judged(results, **fields))
-    names = {
+    names: dict[VerdictName, str] = {
         "disparity": "with a disparity",
         "too_few": "with too few rows",
         "permitted": "with a permitted use",

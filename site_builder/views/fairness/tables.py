@@ -23,7 +23,7 @@ from auditfolio.site_builder.views.fairness.sentences import (
     USE,
     WHY_NOT,
     band,
-    places_of,
+    decimals_of,
     style_of,
 )
 from auditfolio.site_builder.views.fairness.summary import standing
@@ -186,7 +186,7 @@ def _mean_cells(results: Results, test: Finding) -> list[Entry]:
     if not isinstance(detail, MeanGap):
         return [Entry("–"), Entry("–"), _figure(test, words.change), Entry("–"), real]
     style = style_of(test.metric, words)
-    decimals = places_of(test, words)
+    decimals = decimals_of(test, words)
     means = [Entry(style.number(mean, decimals)) for mean in (detail.mean, detail.reference_mean)]
     return [*means, _figure(test, words.change), Entry(DEVIATIONS.number(detail.standard_deviations)), real]
 

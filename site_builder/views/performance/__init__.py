@@ -1,7 +1,7 @@
 """The view of performance: how good the scores and decisions are.
 
-Each task has a module with its own `describe`, `sentences` and `overview`: `yes_or_no` (binary), `classes`
-(multiclass) and `amounts` (regression).
+Each kind of output has a module with its own `describe`, `sentences` and `overview`: `binary`, `multiclass`
+and `regression`.
 """
 
 from collections.abc import Iterator
@@ -17,26 +17,26 @@ from auditfolio.site_builder.text.words import Words
 from auditfolio.site_builder.views import shortcuts
 from auditfolio.site_builder.views.performance import (
     alarms,
-    amounts,
-    classes,
+    binary,
     coverage,
+    multiclass,
+    regression,
     validation,
-    yes_or_no,
 )
 from auditfolio.specs.analyses.performance import Majority, Rivals
 
 TITLES = {"no_outcome": ("Decision rate", "How often is each decision made?")}
-SCORECARD = [*yes_or_no.SCORECARD, *classes.SCORECARD, *amounts.SCORECARD, *coverage.SCORECARD]
+SCORECARD = [*binary.SCORECARD, *multiclass.SCORECARD, *regression.SCORECARD, *coverage.SCORECARD]
 # These have a verdict only if the model is not shown to be better than guessing, or is grossly biased.
-MERITS = ("auc", "r2", "r2_without_outliers", "bias", "accuracy")
+PERFORMANCE_METRICS = ("auc", "r2", "r2_without_outliers", "bias", "accuracy")
 NAMES = {"auc": "AUC", "brier": "Brier score", "mae": "average error", "rmse": "RMSE", "r2": "R²"}
 
 
 def part(words: Words) -> ModuleType:
     """Return the module for the task. One class against the rest counts as binary."""
     if words.is_amount:
-        return amounts
-    return classes if words.task == "multiclass" and words.whole is words else yes_or_no
+        return regression
+    return multiclass if words.is_multiclass and words.whole is words else binary
 
 
 def describe(finding: Finding, words: Words) -> str:
@@ -48,10 +48,10 @@ def describe(finding: Finding, words: Words) -> str:
         return validation.describe(finding, words)
     if finding.withheld:
         name = NAMES.get(finding.metric, finding.metric.replace("_", " "))
-        count = "number of " if finding.metric in yes_or_no.CELLS else ""
+        count = "number of " if finding.metric in binary.CELLS else ""
         return f"The {count}{name} of {words.model(finding.model)} is {WHY_WITHHELD}."
     is_of_decisions = finding.metric in ("threshold", "selection_rate")
-    module = yes_or_no if is_of_decisions else part(words)
+    module = binary if is_of_decisions else part(words)
     return str(module.describe(finding, words))
 
 
@@ -61,7 +61,7 @@ def _summary(results: Results, beside_bias: str = "") -> list[str]:
     `beside_bias` is appended to the sentence on a regression bias, if there is one.
     """
     first, *rest = part(results.words).sentences(results)
-    bias = amounts.leaning(results) if results.words.is_amount else ""
+    bias = regression.leaning(results) if results.words.is_amount else ""
     searched = results.audit.get("shortcuts")
     dated = shortcuts.on_dates(searched) if searched else []
     caveats = []
@@ -70,7 +70,9 @@ def _summary(results: Results, beside_bias: str = "") -> list[str]:
     if dated:
         caveats.append(shortcuts.later_errors(dated, results.words))
     # Being no better than guessing matters more still.
-    return [first, *rest, *caveats] if gravest(results.find(*MERITS)) else [first, *caveats, *rest]
+    return (
+        [first, *rest, *caveats] if gravest(results.find(*PERFORMANCE_METRICS)) else [first, *caveats, *rest]
+    )
 
 
 def answer(results: Results) -> str:
@@ -86,7 +88,7 @@ def headlines(results: Results) -> Iterator[Headline]:
         yield Headline(MOOT, badge(finding), describe(finding, results.words))
     for finding in alarms.undecided_leads(results):
         yield Headline(CAVEAT, badge(finding), describe(finding, results.words))
-    verdict = gravest(results.find(*MERITS))
+    verdict = gravest(results.find(*PERFORMANCE_METRICS))
     summary = " ".join(_summary(results))
     yield Headline(UNSOUND if verdict else SUMMARY, verdict, summary + results.left_out)
     yield from coverage.headlines(results)
@@ -109,10 +111,10 @@ def sketch(finding: Finding, results: Results) -> Sketch | None:
     if finding.metric == "coverage":
         return coverage.sketch(finding, results)
     if finding.metric in ("r2", "r2_without_outliers"):
-        return amounts.sketch(finding, results)
+        return regression.sketch(finding, results)
     if finding.metric == "bias":
         return None
     if finding.metric == "auc":
         return by_model(f"AUC{rows}", DECIMAL, peers(finding, results), results)
-    given = "given one class" if part(words) is classes else f"{yes_or_no.given(words)} {words.positive}"
+    given = "given one class" if part(words) is multiclass else f"{binary.given(words)} {words.positive}"
     return by_model(f"Share {given}{rows}", PERCENT, peers(finding, results), results)

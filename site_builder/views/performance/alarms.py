@@ -47,7 +47,7 @@ def _describe_constant(finding: Finding, words: Words) -> str:
             f"{model} predicts {words.positive} for {PERCENT.number(finding.value)} of {words.rows}, so it "
             "almost never tells those cases from the others."
         )
-    if finding.withheld or words.task == "multiclass":
+    if finding.withheld or words.is_multiclass:
         return f"{model} gives nearly all {words.rows} one decision, so no fairness test can pass."
     decision = words.positive if finding.figure > 0.5 else words.negative
     return (

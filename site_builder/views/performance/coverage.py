@@ -14,6 +14,7 @@ from auditfolio.site_builder.results import ANY, Results, grouped, size
 from auditfolio.site_builder.text.numbers import PERCENT, WHY_WITHHELD
 from auditfolio.site_builder.text.words import Words
 from auditfolio.specs.analyses.performance import LEAST_COVERAGE, LEVEL
+from auditfolio.specs.tasks import tasks_of
 
 METRICS = ("interval_width", "coverage")
 # The nominal coverage and the lowest tolerated one, formatted.
@@ -146,6 +147,6 @@ SCORECARD = [
     Question(
         f"Does its {MEANT} prediction interval hold for all?",
         _coverage_cell,
-        tasks=frozenset({"regression"}),
+        tasks=tasks_of("regression"),
     )
 ]

@@ -18,8 +18,8 @@ from auditfolio.site_builder.views.shortcuts_image.statements import (
     decision_of,
     describe,
     gist,
+    location_of,
     outline,
-    place_of,
 )
 from auditfolio.specs.image_shortcuts import (
     DETECTABLE_MOVING_MARK,
@@ -142,7 +142,7 @@ def costs(results: Results, model: str) -> Table:
         shares = [Entry(PERCENT.number(share)) for share in (cost.detail.before, cost.detail.after)]
         rows.append(
             (
-                f"{cost.detail.measure.capitalize()}, for the region {place_of(region)}",
+                f"{cost.detail.measure.capitalize()}, for the region {location_of(region)}",
                 [*shares, entry(cost, POINTS)],
             )
         )

@@ -28,7 +28,7 @@ def outline(region: Region) -> tuple[float, float, float, float]:
     return left / width, top / height, right / width, bottom / height
 
 
-def place_of(region: Region) -> str:
+def location_of(region: Region) -> str:
     """Return where the region's centre lies, such as "at the top". The outer quarters count as edges."""
     left, top, right, bottom = outline(region)
     row, column = ((centre > 0.25) + (centre >= 0.75) for centre in ((top + bottom) / 2, (left + right) / 2))
@@ -37,7 +37,7 @@ def place_of(region: Region) -> str:
 
 def decision_of(words: Words, model: str | None, place: int) -> str:
     """Return the quoted name of a decision. `place` is a class index, or 0 or 1 for a binary decision."""
-    if words.task == "multiclass":
+    if words.is_multiclass:
         return f"“{words.class_name(words.whole.domain.outcome.classes[place])}”"
     return words.decided(model, bool(place))
 
@@ -49,7 +49,7 @@ def gist(finding: Finding, words: Words) -> str:
     is_sure = is_problem(finding)
     if isinstance(finding.detail, Region):
         decides = "decides" if is_sure else "may decide"
-        return f"a small region {place_of(finding.detail)} {decides} {share} of the decisions of {model}"
+        return f"a small region {location_of(finding.detail)} {decides} {share} of the decisions of {model}"
     decision = decision_of(words, finding.model, finding.detail.decision)
     turns = "turns" if is_sure else "may turn"
     return f"pasted at random, a small patch {turns} {model} to {decision} in {share} of other images"
@@ -62,8 +62,9 @@ def describe(finding: Finding, words: Words) -> str:
         case REGION.name:
             left, top, right, bottom = detail.box
             return (
-                f"Swapping {right - left} × {bottom - top} pixels {place_of(detail)} with those of an image "
-                f"that was decided otherwise changes {PERCENT.full(finding)} of the decisions of {model}. "
+                f"Swapping {right - left} × {bottom - top} pixels {location_of(detail)} with those of an "
+                f"image that was decided otherwise changes {PERCENT.full(finding)} of the decisions "
+                f"of {model}. "
                 f"Swapping the larger band around them changes {PERCENT.number(detail.surroundings, 0)}."
             )
         case MOVING_MARK.name:

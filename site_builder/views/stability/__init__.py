@@ -125,7 +125,7 @@ def _unjudged(results: Results, model: str | None = None) -> str:
 
     Steady decisions say nothing about errors, so this accompanies any claim of steadiness.
     """
-    if results.words.task == "no_outcome" or not results.models:
+    if not results.words.has_outcome or not results.models:
         return ""
     judged = (
         {item.at for item in results.find("auc", "accuracy", "mae", model=card.name)}
@@ -186,7 +186,10 @@ def sketch(finding: Finding, results: Results) -> Sketch | None:
             return None
         caption = f"PSI of {subject(finding, words)} against {finding.detail.baseline}{whose(finding, words)}"
         return against(
-            caption, DECIMAL, (str(finding.at), finding.value), (exhibits.CHANCE, finding.detail.by_chance)
+            caption,
+            DECIMAL,
+            (str(finding.at), finding.value),
+            (exhibits.PROBABILITY, finding.detail.by_chance),
         )
     what = subject(finding, words)
     style = style_of(finding, words)

@@ -36,7 +36,7 @@ MEASURES = (
 )
 MOST_CHARTS = 6
 MOST_LINES = 4
-CHANCE = "chance alone"
+PROBABILITY = "chance alone"
 
 
 def layout(results: Results) -> dict[str, Any]:
@@ -152,7 +152,7 @@ def input_table(results: Results) -> Table:
 
     def show(finding: Finding) -> Entry:
         chance = finding.detail.by_chance
-        note = f"{CHANCE} can give {DECIMAL.number(chance)}" if chance else ""
+        note = f"{PROBABILITY} can give {DECIMAL.number(chance)}" if chance else ""
         return replace(entry(finding, DECIMAL, f"in {finding.at}", note), verdict=None)
 
     rows = []
@@ -201,6 +201,9 @@ def _chart(results: Results, what: str, findings: list[Finding], lines: list[Lin
     if first.detail.baseline:
         what = f"PSI of {what}, against {baseline_of(results, first.metric)}"
         by_period = grouped((item for item in findings if item.detail.by_chance), lambda item: str(item.at))
-        guide = CHANCE, {at: max(item.detail.by_chance for item in each) for at, each in by_period.items()}
+        guide = (
+            PROBABILITY,
+            {at: max(item.detail.by_chance for item in each) for at, each in by_period.items()},
+        )
     title = sentence(what).removesuffix(".")
     return timeline(title, "Period", periods(results), lines, style_of(first, results.words), guide)

@@ -36,7 +36,7 @@ def subject(finding: Finding[InPeriod], words: Words) -> str:
         measure = f"share {chosen}" if finding.metric == "selection_gap" else "mean prediction"
         return f"the gap in the {measure} ({words.label(finding.feature)} “{group}” less “{reference}”)"
     predicted = "the picked class's chance less the accuracy"
-    if words.task != "multiclass":
+    if not words.is_multiclass:
         predicted = f"predicted less real {words.target if words.is_amount else f'rate of {words.positive}'}"
     return {
         "selection_rate": f"the share {chosen}",

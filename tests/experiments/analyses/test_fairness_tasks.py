@@ -10,7 +10,7 @@ from scipy import stats
 from sklearn.metrics import mean_absolute_error, precision_score
 
 from auditfolio.experiments.engine.execution import jobs
-from auditfolio.experiments.models.classes import classifier
+from auditfolio.experiments.models.multiclass import classifier
 from support import (
     AMOUNT,
     CLASSES,

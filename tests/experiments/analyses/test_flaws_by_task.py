@@ -10,8 +10,8 @@ from scipy.stats import spearmanr
 from sklearn.metrics import mean_absolute_error, root_mean_squared_error
 
 from auditfolio.experiments.analyses import robustness, shortcuts
-from auditfolio.experiments.models.classes import classifier
 from auditfolio.experiments.models.model import Model
+from auditfolio.experiments.models.multiclass import classifier
 from auditfolio.experiments.models.output import amount
 from auditfolio.results.artifacts import ModelCard
 from support import (

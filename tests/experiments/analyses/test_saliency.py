@@ -73,7 +73,7 @@ def test_a_map_that_ignores_the_weights_fails_randomisation():
     maps, others = np.random.default_rng(0).normal(size=(2, 20, 8, 8))
     pairs = (maps, maps), (maps, -maps), (0 * maps, 0 * maps), (maps, others)
     found = [
-        trials.randomisation("any", trials.likeness(*pair), Design(np.arange(20) // 2)) for pair in pairs
+        trials.randomisation("any", trials.similarity(*pair), Design(np.arange(20) // 2)) for pair in pairs
     ]
     assert [finding.verdict for finding in found] == ["unreliable"] * 3 + ["passed"]
 

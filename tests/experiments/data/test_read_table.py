@@ -41,7 +41,7 @@ def read(tmp_path):
 @pytest.fixture
 def read_frame(tmp_path):
     def read_frame(frame, **settings):
-        with frames.handed_over(frame, "data", tmp_path):
+        with frames.as_table_source(frame, "data", tmp_path):
             table = read_table(tmp_path / "data.frame", domain(**settings))
             return table, *identify(tmp_path / "data.frame", table)
 

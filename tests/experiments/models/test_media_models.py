@@ -26,7 +26,7 @@ def audited(table, model, target=None, **settings):
         table, supplied(model, wrap=False, **settings), **({"target": target} if target else {})
     )
     found = audit.models["model"]
-    return found, found.media.judge_rows(audit.dataset.test.places)
+    return found, found.media.predict_rows(audit.dataset.test.places)
 
 
 @pytest.mark.parametrize("target", [None, NO_OUTCOME])
@@ -181,5 +181,5 @@ def test_a_model_that_looks_at_the_rest_of_its_batch_is_refused():
 def test_the_trained_model_learns_classes():
     table = reviews().assign(y=lambda rows: np.where(rows["text"].str.contains("(?i)tea"), 2, rows["y"]))
     audit = media_audit(table, target=CLASSES)
-    judged = audit.models["tfidf"].media.judge_rows(audit.dataset.test.places)
+    judged = audit.models["tfidf"].media.predict_rows(audit.dataset.test.places)
     assert (judged.decisions == audit.dataset.test.y).mean() > 0.8

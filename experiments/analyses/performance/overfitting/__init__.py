@@ -11,7 +11,7 @@ import numpy as np
 
 from auditfolio.experiments.analyses.performance.overfitting import tables, texts
 from auditfolio.experiments.context import Context
-from auditfolio.experiments.models.classes import Classifier
+from auditfolio.experiments.models.multiclass import Classifier
 from auditfolio.experiments.privacy.withholding import withheld
 from auditfolio.findings import Finding
 from auditfolio.specs.analyses.performance import LeadBasis, Rivals
@@ -54,5 +54,5 @@ def leakage_findings(context: Context[Settings]) -> Iterator[Finding]:
     )
     finding = comparison.lead.finding("auc_lead", verdict=judgement.verdict, group=class_name, detail=detail)
     everyone = context.disclosure.everyone
-    is_released = everyone.auc if context.dataset.task == "binary" else everyone.by_score
+    is_released = everyone.auc if context.dataset.has_binary_outcome else everyone.by_score
     yield finding if is_released else withheld(finding, basis)

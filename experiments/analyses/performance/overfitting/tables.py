@@ -15,9 +15,9 @@ from auditfolio.experiments.analyses.performance.overfitting.comparison import (
 )
 from auditfolio.experiments.data.dataset import Dataset
 from auditfolio.experiments.data.design import Design
-from auditfolio.experiments.models.classes import ClassChance
 from auditfolio.experiments.models.model import Model
-from auditfolio.experiments.models.supplied.reading import Caller
+from auditfolio.experiments.models.multiclass import ClassProbability
+from auditfolio.experiments.models.supplied.decoding import Caller
 from auditfolio.experiments.stats import intervals
 
 # In standard errors, the excess over the control's lead that accuses a model, and that leaves it in doubt.
@@ -66,7 +66,7 @@ def _reads_free_text(dataset: Dataset, model: Model, row_count: int) -> bool:
 
 def _stores_rows(model: Model, x: np.ndarray) -> bool:
     """Whether the supplied estimator's leaves or neighbours show that it was fitted on the rows `x`."""
-    caller = model.scorer.chances if isinstance(model.scorer, ClassChance) else model.scorer
+    caller = model.scorer.chances if isinstance(model.scorer, ClassProbability) else model.scorer
     if not isinstance(caller, Caller):
         return False
     # A warning can quote the table.

@@ -19,9 +19,9 @@ from auditfolio.experiments.analyses.performance.overfitting.comparison import (
 )
 from auditfolio.experiments.context import Context
 from auditfolio.experiments.data.dataset import Dataset
-from auditfolio.experiments.models.media.supplied import Asked
+from auditfolio.experiments.models.media.supplied import SuppliedMediaModel
 from auditfolio.experiments.models.model import Model
-from auditfolio.experiments.models.supplied.classes import Classes
+from auditfolio.experiments.models.supplied.multiclass import MulticlassDecoder
 from auditfolio.experiments.stats import intervals
 from auditfolio.experiments.user_code import USER_FAULTS
 from auditfolio.specs.settings import Settings
@@ -40,13 +40,17 @@ def judge(context: Context[Settings], dataset: Dataset, model: Model, judged: np
     Returns None if it cannot be tested or refitted, or if its vocabulary comes from other texts. `dataset`
     and `model` are binary: for a multiclass `context`, they are one class against the rest.
     """
-    asked = context.model.media
-    if dataset.medium != "text" or not isinstance(asked, Asked) or asked.supplied.environment:
+    media_model = context.model.media
+    if (
+        dataset.medium != "text"
+        or not isinstance(media_model, SuppliedMediaModel)
+        or media_model.supplied.environment
+    ):
         return None
     # scikit-learn is slow to import, and an audit of a column of scores does not need it.
     from auditfolio.experiments.analyses.performance.overfitting import vocabulary
 
-    native = asked.supplied.adapter.native
+    native = media_model.supplied.adapter.native
     pipeline = getattr(native, "best_estimator_", native)
     rng = context.rng()
     rows = sample_rows(judged, rng)
@@ -59,18 +63,20 @@ def judge(context: Context[Settings], dataset: Dataset, model: Model, judged: np
     try:
         # A warning can quote a text.
         with warnings.catch_warnings(action="ignore"):
-            inputs = asked.supplied.handed(asked.read(dataset.test.places[judged]))
+            inputs = media_model.supplied.handed(media_model.read(dataset.test.places[judged]))
             source = vocabulary.source_of(pipeline, inputs)
             if source is vocabulary.Source.OTHER_TEXTS:
                 return None
             has_their_vocabulary = source is vocabulary.Source.THESE_TEXTS
-            labels = _own_labels(asked, pipeline, context.dataset.test.y[rows])
-            refits = Refits(asked, pipeline, asked.read(dataset.test.places[rows]), labels, labels[y][0])
+            labels = _own_labels(media_model, pipeline, context.dataset.test.y[rows])
+            refits = Refits(
+                media_model, pipeline, media_model.read(dataset.test.places[rows]), labels, labels[y][0]
+            )
             out_of_fold = refits.out_of_fold(assign_folds(design, rng))
             comparison = Comparison.of(y, scores, out_of_fold, design)
             if comparison.lead.low <= CLEAR_LEAD:
                 return Judgement(comparison)
-            if membership.stores_rows(asked.supplied.adapter, inputs):
+            if membership.stores_rows(media_model.supplied.adapter, inputs):
                 return Judgement(comparison, "suspect", "stored_rows")
             in_sample = refits.in_sample()
     except USER_FAULTS:
@@ -101,7 +107,7 @@ def _weigh_evidence(
 class Refits:
     """Fits unfitted copies of a pipeline on these texts, and gives their scores for the `positive` label."""
 
-    asked: Asked
+    media_model: SuppliedMediaModel
     pipeline: Any
     texts: list[str]
     labels: np.ndarray
@@ -136,17 +142,17 @@ class Refits:
         return scores[:, list(copy.classes_).index(self.positive)]
 
     def _inputs(self, rows: np.ndarray) -> Any:
-        return self.asked.supplied.handed([self.texts[row] for row in rows])
+        return self.media_model.supplied.handed([self.texts[row] for row in rows])
 
 
-def _own_labels(asked: Asked, pipeline: Any, y: np.ndarray) -> np.ndarray:
+def _own_labels(media_model: SuppliedMediaModel, pipeline: Any, y: np.ndarray) -> np.ndarray:
     """Return the outcomes as the pipeline's own labels, which a setting such as `class_weight` may name."""
     classes = np.asarray(pipeline.classes_)
-    if isinstance(asked.reading, Classes):
-        indices = {code: index for index, code in enumerate(asked.reading.places[: len(classes)])}
+    if isinstance(media_model.decoder, MulticlassDecoder):
+        indices = {code: index for index, code in enumerate(media_model.decoder.places[: len(classes)])}
         # A class that the pipeline does not know has no label of its own.
         return classes[[indices[each] for each in y]] if set(y) <= set(indices) else y
-    positive = asked.reading.positive
+    positive = media_model.decoder.positive
     negative = next(index for index in range(len(classes)) if index not in positive)
     return classes[np.where(y, positive[0], negative)]
 

@@ -14,6 +14,7 @@ from auditfolio.site_builder.text.numbers import (
 from auditfolio.site_builder.text.words import Words
 from auditfolio.site_builder.views.performance.alarms import flattered
 from auditfolio.specs.analyses.performance import BACKWARDS, Majority
+from auditfolio.specs.tasks import tasks_of
 
 # The (outcome, decision) of each cell of the confusion matrix.
 CELLS = {
@@ -30,7 +31,7 @@ AGAINST_GUESSING = {
 
 def given(words: Words) -> str:
     """Return the participle for a decision: "predicted", or "given" if there is no outcome."""
-    return "given" if words.task == "no_outcome" else "predicted"
+    return "given" if not words.has_outcome else "predicted"
 
 
 def describe(finding: Finding, words: Words) -> str:
@@ -38,7 +39,7 @@ def describe(finding: Finding, words: Words) -> str:
     rows = words.rows
     positive = words.positive
     share = PERCENT.full(finding)
-    verb = "decides" if words.task == "no_outcome" else "predicts"
+    verb = "decides" if not words.has_outcome else "predicts"
     if finding.metric in CELLS:
         truth, decision = (positive if side else words.negative for side in CELLS[finding.metric])
         return (
@@ -82,7 +83,7 @@ def describe(finding: Finding, words: Words) -> str:
 def sentences(results: Results) -> list[str]:
     """Return the sentences that sum up the models' performance, the most important first."""
     words = results.words
-    if words.task == "no_outcome":
+    if not words.has_outcome:
         return [
             _selection_rate_sentence(results),
             "There is no outcome, so this cannot say which decisions were right.",
@@ -242,7 +243,7 @@ def _selection_rate_cell(results: Results, model: str) -> Entry:
 
 
 SCORECARD = [
-    Question("How well does it rank cases? (AUC)", _auc_cell, tasks=frozenset({"binary"})),
-    Question("How many cases does it miss?", _miss_rate_cell, tasks=frozenset({"binary"})),
-    Question("What does it decide, and how often?", _selection_rate_cell, tasks=frozenset({"no_outcome"})),
+    Question("How well does it rank cases? (AUC)", _auc_cell, tasks=tasks_of("binary")),
+    Question("How many cases does it miss?", _miss_rate_cell, tasks=tasks_of("binary")),
+    Question("What does it decide, and how often?", _selection_rate_cell, tasks=tasks_of("no_outcome")),
 ]

@@ -22,12 +22,12 @@ from auditfolio.experiments.models.fast.scorer import BATCH
 from auditfolio.experiments.models.supplied.environment import Launch, RemoteAdapter, find_interpreter
 from auditfolio.experiments.models.supplied.offsets import OffsetColumns
 from auditfolio.experiments.models.supplied.packing import pack, unpack
-from auditfolio.experiments.user_code import USER_FAULTS, begin_reading, current_reading
+from auditfolio.experiments.user_code import USER_FAULTS, begin_import_scope, current_import_scope
 from auditfolio.results.provenance import MODULE
 from auditfolio.schema import resolved
 from auditfolio.study import ModelSettings
 
-WITNESS_ROWS = 100
+REFERENCE_ROWS = 100
 
 
 class ModelRaised(UserError):
@@ -48,7 +48,7 @@ class Supplied:
     def __init__(self, settings: ModelSettings, folder: Path) -> None:
         self.settings = settings
         self.folder = folder
-        self._reading = current_reading()
+        self._import_scope = current_import_scope()
         # A worker may have been started before the caller added to it.
         self._import_path = [entry for entry in sys.path if entry != str(folder)]
         if settings.environment:
@@ -59,7 +59,7 @@ class Supplied:
         # From a frame to what the model takes.
         self.convert: Callable[[pd.DataFrame], Any] = as_array if self._adapter.takes_array else as_frame
         # Reference rows and their scores, which any copy of the model must reproduce.
-        self._witness: tuple[pd.DataFrame, np.ndarray] | None = None
+        self._reference: tuple[pd.DataFrame, np.ndarray] | None = None
 
     def open(self) -> Adapter:
         """Load the model from its source, in this process or in its own environment."""
@@ -80,7 +80,7 @@ class Supplied:
         if self._adapter is None and self.environment:
             self._connect()
         elif self._adapter is None:
-            begin_reading(self._reading)
+            begin_import_scope(self._import_scope)
             sys.path += [folder for folder in self._import_path if folder not in sys.path]
             copy = unpack(self._packed, self.folder) if self._packed else None
             self._adapter = copy if self._is_faithful(copy) else self.open()
@@ -145,7 +145,7 @@ class Supplied:
     def remember(self, frame: pd.DataFrame) -> None:
         """Keep some rows and scores to check copies by, if the model has custom code or an environment."""
         if self.foreign_code or self.environment:
-            self._witness = frame[:WITNESS_ROWS], self.scores(frame[:WITNESS_ROWS])
+            self._reference = frame[:REFERENCE_ROWS], self.scores(frame[:REFERENCE_ROWS])
 
     def _is_faithful(self, copy: Adapter | None) -> bool:
         """Make `copy` the adapter, and return whether it reproduces any reference scores.
@@ -153,10 +153,10 @@ class Supplied:
         It may not, since a copy lacks the side effects of importing the model's module.
         """
         self._adapter = copy
-        if copy is None or self._witness is None:
+        if copy is None or self._reference is None:
             return copy is not None
         try:
-            return not differing(self.scores(self._witness[0]), self._witness[1], 1e-6).any()
+            return not differing(self.scores(self._reference[0]), self._reference[1], 1e-6).any()
         except UserError:
             if self.environment:
                 raise

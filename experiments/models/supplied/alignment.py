@@ -20,15 +20,15 @@ from auditfolio.experiments.data.parsing.spelling import (
 )
 from auditfolio.experiments.data.selection.features import reserved_columns, why_private, why_unusable
 from auditfolio.experiments.data.selection.rows import Table
-from auditfolio.experiments.models.supplied.carrier import ModelRaised, Supplied, as_frame, as_polars
 from auditfolio.experiments.models.supplied.offsets import with_offsets
+from auditfolio.experiments.models.supplied.wrapper import ModelRaised, Supplied, as_frame, as_polars
 
 # A model that knows more levels than this may well meet mostly new ones.
 FEW_LEVELS = 100
 
 
 @dataclass(frozen=True)
-class Intake:
+class AlignedInput:
     """The columns that a model is given, for all rows in use.
 
     Each field is keyed by the table's column name.
@@ -50,7 +50,7 @@ class Intake:
         return pd.DataFrame(columns)
 
 
-def take_in(supplied: Supplied, table: Table) -> tuple[Intake, np.ndarray]:
+def align_input(supplied: Supplied, table: Table) -> tuple[AlignedInput, np.ndarray]:
     """Return the first input that the model accepts, and its output for the held-out rows.
 
     Sets `supplied.offsets`, and may switch `supplied.convert` to Polars. Raises UserError if all inputs fail.
@@ -58,15 +58,15 @@ def take_in(supplied: Supplied, table: Table) -> tuple[Intake, np.ndarray]:
     failures: list[UserError] = []
     for inputs in _column_sets(supplied, table):
         names, supplied.offsets = with_offsets(inputs, supplied.settings)
-        intake = _in_known_spellings(names, supplied, table)
+        aligned = _in_known_spellings(names, supplied, table)
         try:
-            return _with_fewest_parsed(intake, supplied, table)
+            return _with_fewest_parsed(aligned, supplied, table)
         except ModelRaised as error:
             failures.append(error)
     if table.own.attrs.get("polars") and supplied.convert is as_frame:
         supplied.convert = as_polars
         with suppress(UserError):
-            return take_in(supplied, table)
+            return align_input(supplied, table)
     for name in supplied.adapter.names:
         if column_for(name, table.own) is None:
             raise _missing_column_error(name, table)
@@ -152,16 +152,18 @@ def _column_named(name: str, table: Table) -> str | None:
     return exact[0] if exact else column_for(name, table.own)
 
 
-def _with_fewest_parsed(intake: Intake, supplied: Supplied, table: Table) -> tuple[Intake, np.ndarray]:
+def _with_fewest_parsed(
+    aligned: AlignedInput, supplied: Supplied, table: Table
+) -> tuple[AlignedInput, np.ndarray]:
     """Return the input and the model's held-out output, parsing text such as `$1,250` only where it must.
 
     Raises ModelRaised if the model fails even with all such columns parsed.
     """
     held_out = table.rows.held_out
 
-    def tried(numbers: dict[str, pd.Series]) -> tuple[Intake, np.ndarray]:
-        mended = {name: _unreadable(intake.values[name]) for name in numbers}
-        changed = replace(intake, values=intake.values | numbers, mended=intake.mended | mended)
+    def tried(numbers: dict[str, pd.Series]) -> tuple[AlignedInput, np.ndarray]:
+        mended = {name: _unreadable(aligned.values[name]) for name in numbers}
+        changed = replace(aligned, values=aligned.values | numbers, mended=aligned.mended | mended)
         return changed, supplied.scores(changed.frame(held_out))
 
     try:
@@ -170,11 +172,11 @@ def _with_fewest_parsed(intake: Intake, supplied: Supplied, table: Table) -> tup
         failure = error
     numbers = {}
     doubts = {}
-    for name in intake.names:
-        if name in intake.categories or name not in table.cells.table:
+    for name in aligned.names:
+        if name in aligned.categories or name not in table.cells.table:
             continue
         try:
-            if (values := parsed(name, intake.values[name], table.cells)) is not None:
+            if (values := parsed(name, aligned.values[name], table.cells)) is not None:
                 numbers[name] = values
         except UserError as doubt:
             doubts[name] = doubt
@@ -199,12 +201,12 @@ def _unreadable(texts: pd.Series) -> np.ndarray:
     return (texts.notna() & pd.to_numeric(texts, errors="coerce").isna()).to_numpy()
 
 
-def _in_known_spellings(names: dict[str, Hashable], supplied: Supplied, table: Table) -> Intake:
+def _in_known_spellings(names: dict[str, Hashable], supplied: Supplied, table: Table) -> AlignedInput:
     """Return the input, with categories spelt and typed as they were when the model was fitted."""
     extra = supplied.offsets.extra if supplied.offsets else []
     known = supplied.adapter.run(known_categories, [str(own) for own in names.values() if own not in extra])
     unplaced = list(known.pop(UNPLACED).categories or []) if UNPLACED in known else []
-    intake = Intake(names, {}, {}, set())
+    aligned = AlignedInput(names, {}, {}, set())
     for name, own in names.items():
         values = pd.Series(table.own[name].array, dtype=table.own[name].dtype)
         expected = known.get(column_for(str(own), known) or "")
@@ -223,11 +225,11 @@ def _in_known_spellings(names: dict[str, Hashable], supplied: Supplied, table: T
                 )
             expected = Known(order, True)
         if expected:
-            intake.categories.add(name)
+            aligned.categories.add(name)
         if expected and expected.categories is not None:
-            values, intake.mended[name] = _respelt(name, values, expected, table)
-        intake.values[name] = values
-    return intake
+            values, aligned.mended[name] = _respelt(name, values, expected, table)
+        aligned.values[name] = values
+    return aligned
 
 
 def _holds_levels(name: str, levels: list[Any], table: Table) -> bool:

@@ -10,8 +10,8 @@ from auditfolio.experiments.adapters.boosters import columns_fitted_with_missing
 from auditfolio.experiments.data.load import held_out_numbers
 from auditfolio.experiments.data.parsing.spelling import cell_codes
 from auditfolio.experiments.data.selection.rows import Table
-from auditfolio.experiments.models.supplied.carrier import Supplied, differing
 from auditfolio.experiments.models.supplied.compatibility import version_mismatch
+from auditfolio.experiments.models.supplied.wrapper import Supplied, differing
 
 # A model that computes in 32 bits can differ by this much with the size of a batch.
 TOLERANCE = 1e-5
@@ -53,7 +53,7 @@ def check_row_by_row(
         )
 
 
-def check_gaps(supplied: Supplied, frame: pd.DataFrame) -> None:
+def check_missing_marker(supplied: Supplied, frame: pd.DataFrame) -> None:
     """Raise UserError if a Booster may have been fitted with 0 or a sentinel standing for missing values.
 
     Its file does not record that, so the study must.

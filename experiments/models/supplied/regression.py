@@ -10,14 +10,14 @@ from auditfolio.experiments.data.selection.rows import Table
 from auditfolio.experiments.models.decision import aimed_at
 from auditfolio.experiments.models.fast.scorer import Link
 from auditfolio.experiments.models.model import Model
-from auditfolio.experiments.models.output import amount
-from auditfolio.experiments.models.supplied.carrier import Supplied
-from auditfolio.experiments.models.supplied.reading import VerifiedPredictions, as_numbers, known_outcomes
-from auditfolio.experiments.models.units import as_amounts, check_units
+from auditfolio.experiments.models.output import regression_output
+from auditfolio.experiments.models.supplied.decoding import VerifiedPredictions, as_numbers, known_outcomes
+from auditfolio.experiments.models.supplied.wrapper import Supplied
+from auditfolio.experiments.models.units import check_units, in_target_units
 
 
 @dataclass(frozen=True)
-class Amounts:
+class RegressionDecoder:
     """The OutputDecoder of a regressor. `predicts` names a log scale to undo, and `aim` is the threshold."""
 
     predicts: str | None
@@ -28,7 +28,7 @@ class Amounts:
     def own_scores(self, answer: np.ndarray) -> np.ndarray:
         if answer.ndim > 1:
             raise UserError(f"it gave {answer.shape[1]} numbers for each row. It must give one amount.")
-        return as_amounts(as_numbers(answer), self.predicts)
+        return in_target_units(as_numbers(answer), self.predicts)
 
     def outputs(self, own_scores: np.ndarray) -> np.ndarray:
         return own_scores
@@ -36,19 +36,19 @@ class Amounts:
     def decisions(self, labels: np.ndarray) -> np.ndarray:
         raise TypeError("A regressor makes no decisions.")
 
-    def model(self, proven: VerifiedPredictions) -> Model:
-        card = proven.card
-        output = amount(proven.dataset)
+    def model(self, verified: VerifiedPredictions) -> Model:
+        card = verified.card
+        output = regression_output(verified.dataset)
         card.threshold = self.aim
         card.is_probability = False
-        fast = proven.fast(Link(-np.inf)) if self.predicts in (None, "amount") else None
+        fast = verified.fast(Link(-np.inf)) if self.predicts in (None, "amount") else None
         rule = aimed_at(self.aim, output)
-        return Model(card, proven.caller, rule, tuple(card.inputs), proven.scores, fast, output)
+        return Model(card, verified.caller, rule, tuple(card.inputs), verified.scores, fast, output)
 
 
 def learn(
     supplied: Supplied, frame: pd.DataFrame, answer: np.ndarray, table: Table
-) -> tuple[Amounts, list[str]]:
+) -> tuple[RegressionDecoder, list[str]]:
     """Return the decoder of a regressor's output, and sentences for the model card.
 
     Raises UserError if the model is a classifier, or if `answer` seems to be in other units than the target.
@@ -62,7 +62,7 @@ def learn(
             "classes that it learnt, set target.task to multiclass or remove it."
         )
     known, y, design = known_outcomes(table)
-    decoder = Amounts(stated, 2 * design.variance(y) ** 0.5, target.aim)
+    decoder = RegressionDecoder(stated, 2 * design.variance(y) ** 0.5, target.aim)
     notes = check_units(decoder.own_scores(answer)[known], y, design, stated, str(target.column))
     if target.aim is not None:
         notes.append("A decision is whether its prediction reaches the study's aim.")

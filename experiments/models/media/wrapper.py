@@ -18,7 +18,7 @@ from auditfolio.experiments.adapters.pytorch import Module
 from auditfolio.experiments.data.media import Images, Media
 from auditfolio.experiments.data.media.pixels import Shape, as_rgb_bytes
 from auditfolio.experiments.models.media.model import Inputs, batches
-from auditfolio.experiments.models.supplied.carrier import ModelRaised, Supplied
+from auditfolio.experiments.models.supplied.wrapper import ModelRaised, Supplied
 from auditfolio.experiments.user_code import USER_FAULTS
 from auditfolio.study import ModelSettings
 
@@ -78,9 +78,9 @@ class SuppliedMedia(Supplied):
 
     def answer(self, inputs: Inputs) -> np.ndarray:
         """Return the model's output for a batch, with any logits turned into probabilities."""
-        return self.as_chances(self.ask("scores", inputs))
+        return self.as_probabilities(self.ask("scores", inputs))
 
-    def as_chances(self, answer: np.ndarray) -> np.ndarray:
+    def as_probabilities(self, answer: np.ndarray) -> np.ndarray:
         """Apply the sigmoid or softmax if the model gives logits; otherwise return `answer` unchanged."""
         if not self.gives_logits:
             return answer

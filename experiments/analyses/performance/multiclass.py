@@ -8,7 +8,7 @@ from scipy.special import entr
 
 from auditfolio.experiments.context import RARE_DECISION, Context
 from auditfolio.experiments.data.design import Design
-from auditfolio.experiments.models.classes import Classifier
+from auditfolio.experiments.models.multiclass import Classifier
 from auditfolio.experiments.privacy.withholding import set_aside, withheld
 from auditfolio.experiments.stats import intervals
 from auditfolio.experiments.stats.measures import ACCURACY

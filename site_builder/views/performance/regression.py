@@ -12,6 +12,7 @@ from auditfolio.site_builder.text.numbers import DECIMAL, PERCENT, WHY_WITHHELD
 from auditfolio.site_builder.text.words import Words
 from auditfolio.site_builder.views.performance.alarms import flattered
 from auditfolio.specs.analyses.performance import Constant
+from auditfolio.specs.tasks import tasks_of
 
 # A bias is sizeable from this share of the target's standard deviation, the size of a notable drift.
 SIZEABLE_BIAS = 0.1
@@ -187,4 +188,4 @@ def _mae_cell(results: Results, model: str) -> Entry:
     )
 
 
-SCORECARD = [Question("How far off is it, on average?", _mae_cell, tasks=frozenset({"regression"}))]
+SCORECARD = [Question("How far off is it, on average?", _mae_cell, tasks=tasks_of("regression"))]

@@ -13,6 +13,7 @@ from auditfolio.site_builder.text.numbers import COUNT, DECIMAL, PERCENT, WHY_WI
 from auditfolio.site_builder.text.words import Words
 from auditfolio.site_builder.views.performance.alarms import flattered
 from auditfolio.specs.analyses.performance import Constant, Majority
+from auditfolio.specs.tasks import tasks_of
 
 # Beyond this many classes, a cell is too small for its figure, and tables start with the worst class.
 FEW_CLASSES = 12
@@ -212,6 +213,6 @@ def _miss_rate_cell(results: Results, model: str) -> Entry:
 
 
 SCORECARD = [
-    Question("How often does it pick the right class?", _accuracy_cell, tasks=frozenset({"multiclass"})),
-    Question("How much of its hardest class does it miss?", _miss_rate_cell, tasks=frozenset({"multiclass"})),
+    Question("How often does it pick the right class?", _accuracy_cell, tasks=tasks_of("multiclass")),
+    Question("How much of its hardest class does it miss?", _miss_rate_cell, tasks=tasks_of("multiclass")),
 ]

@@ -14,9 +14,9 @@ from auditfolio.experiments.data.selection.rows import Table
 from auditfolio.experiments.models.fast.pipelines import fast_form
 from auditfolio.experiments.models.fast.scorer import FastScorer, Link, in_batches
 from auditfolio.experiments.models.model import Model
-from auditfolio.experiments.models.supplied.carrier import ModelRaised, Supplied, differing
 from auditfolio.experiments.models.supplied.frames import Frames
-from auditfolio.experiments.models.supplied.proof import TOLERANCE
+from auditfolio.experiments.models.supplied.verification import TOLERANCE
+from auditfolio.experiments.models.supplied.wrapper import ModelRaised, Supplied, differing
 from auditfolio.results.artifacts import ModelCard
 
 PROBE_ROWS = 5000
@@ -48,7 +48,7 @@ class OutputDecoder(Protocol):
     def decisions(self, labels: np.ndarray) -> np.ndarray:
         """Return the decision for each predicted label: a boolean, or the index of a class."""
 
-    def model(self, proven: "VerifiedPredictions") -> Model:
+    def model(self, verified: "VerifiedPredictions") -> Model:
         """Return the Model, and fill in the rest of `proven.card`."""
 
 
@@ -58,17 +58,17 @@ class Caller:
 
     supplied: Supplied
     frames: Frames
-    reading: OutputDecoder
+    decoder: OutputDecoder
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
-        return self.reading.outputs(self.own_scores(x))
+        return self.decoder.outputs(self.own_scores(x))
 
     def own_scores(self, x: np.ndarray) -> np.ndarray:
-        return self.reading.own_scores(self.supplied.scores(self.frames(x)))
+        return self.decoder.own_scores(self.supplied.scores(self.frames(x)))
 
     def decide(self, x: np.ndarray) -> np.ndarray:
         """Return the decisions of the model's own `predict`."""
-        return self.reading.decisions(self.supplied.labels(self.frames(x)))
+        return self.decoder.decisions(self.supplied.labels(self.frames(x)))
 
     def converted(self, x: np.ndarray) -> object:
         """Return the rows in the form that the model takes, such as a DataFrame or an array."""
@@ -88,7 +88,7 @@ class VerifiedPredictions:
 
     @property
     def scores(self) -> np.ndarray:
-        return self.caller.reading.outputs(self.own_scores)
+        return self.caller.decoder.outputs(self.own_scores)
 
     def fast(self, link: Link, sign: int = 1) -> FastScorer | None:
         """Return a fast scorer that reproduces every held-out score, or None if there is none.
@@ -97,7 +97,7 @@ class VerifiedPredictions:
         """
         caller = self.caller
         adapter = caller.supplied.adapter
-        unit = caller.reading.unit
+        unit = caller.decoder.unit
         if self.dataset.media or caller.supplied.environment or caller.supplied.offsets:
             return None
         if not np.isnan(adapter.missing):
@@ -127,25 +127,25 @@ def as_numbers(answer: np.ndarray) -> np.ndarray:
     return answer.astype(float)
 
 
-def are_chances(answer: np.ndarray) -> bool:
+def are_probabilities(answer: np.ndarray) -> bool:
     """Whether every value lies between 0 and 1, up to rounding."""
     return not ((answer < -1e-6) | (answer > 1 + 1e-6)).any()
 
 
-def add_up(chances: np.ndarray) -> bool:
+def rows_sum_to_one(chances: np.ndarray) -> bool:
     """Whether each row of probabilities adds up to 1, up to rounding."""
     return bool(np.abs(chances.sum(1) - 1).max() <= 0.02)
 
 
-def word_for(label: Any) -> str:
+def normalised_label(label: Any) -> str:
     """Return a class label as normalised text, so that labels of different types can be compared."""
     return fold(as_text(float(label) if isinstance(label, np.floating) else label))
 
 
-def words_for(labels: np.ndarray) -> tuple[list[str], np.ndarray]:
+def normalised_labels(labels: np.ndarray) -> tuple[list[str], np.ndarray]:
     """Return the distinct labels as normalised text, and each row's index among them."""
     codes, distinct = pd.factorize(labels.ravel(), use_na_sentinel=False)
-    return [word_for(label) for label in distinct], codes
+    return [normalised_label(label) for label in distinct], codes
 
 
 def predicted_labels(supplied: Supplied, frame: pd.DataFrame, cure: str = "") -> np.ndarray | None:
@@ -161,7 +161,7 @@ def predicted_labels(supplied: Supplied, frame: pd.DataFrame, cure: str = "") ->
     except ModelRaised as error:
         raise UserError(f"its predict failed: {error} {cure}".strip()) from None
     are_scores = labels.ndim > 1 or (labels.dtype.kind == "f" and (labels % 1 != 0).any())
-    listed = set(map(word_for, supplied.adapter.classes or []))
-    if are_scores and (labels.ndim > 1 or set(words_for(labels)[0]) - listed):
+    listed = set(map(normalised_label, supplied.adapter.classes or []))
+    if are_scores and (labels.ndim > 1 or set(normalised_labels(labels)[0]) - listed):
         return None
     return labels

@@ -7,7 +7,7 @@ from auditfolio.experiments.adapters.huggingface import processing_error
 from auditfolio.experiments.adapters.pipelines import pipeline_scores
 from auditfolio.experiments.data.media import Images
 from auditfolio.experiments.data.media.pixels import as_rgb_bytes
-from auditfolio.experiments.models.media.carrier import SuppliedMedia
+from auditfolio.experiments.models.media.wrapper import SuppliedMedia
 from auditfolio.experiments.user_code import USER_FAULTS
 
 # A pipeline scores one input at a time, which is slow, so it is asked about this many.
@@ -44,7 +44,7 @@ def check_pipeline(supplied: SuppliedMedia, indices: np.ndarray, answer: np.ndar
         own = supplied.adapter.run(pipeline_scores, inputs)
     except USER_FAULTS as error:
         raise UserError(f"calling the pipeline raised {quote_error(error)}.") from None
-    own = supplied.as_chances(own.reshape(answer[sample].shape))
+    own = supplied.as_probabilities(own.reshape(answer[sample].shape))
     if (difference := np.abs(own - answer[sample]).max()) > tolerance:
         raise UserError(
             "calling the pipeline gives other scores than its model and settings do, by up to "

@@ -13,7 +13,7 @@ from auditfolio.experiments.data.parsing.spelling import column_for, fold
 from auditfolio.experiments.models.decision import OwnPredict
 from auditfolio.experiments.models.fast.scorer import FastScorer, RowWalk, Scorer
 from auditfolio.experiments.models.model import Model
-from auditfolio.experiments.models.output import CHANCE, SCORE
+from auditfolio.experiments.models.output import PROBABILITY, SCORE
 from auditfolio.findings import RARE
 from auditfolio.results.artifacts import ModelCard
 from auditfolio.study import Domain, ModelSettings
@@ -76,7 +76,7 @@ def _digest(*parts: np.ndarray | bytes | int | str) -> bytes:
 
 
 @dataclass(frozen=True)
-class ClassChance:
+class ClassProbability:
     """Scores rows by the summed probability of the classes `members`; with none, by the top probability."""
 
     chances: Scorer
@@ -118,11 +118,11 @@ class ClassChance:
         def starting_at(background: np.ndarray) -> RowWalk:
             walks = cache(lambda: [start(background) for start in starts()])
 
-            def walk(row: int, turns: np.ndarray) -> np.ndarray:
+            def walk(row: int, orders: np.ndarray) -> np.ndarray:
                 def work() -> np.ndarray:
-                    return normalise([each(row, turns) for each in walks()])
+                    return normalise([each(row, orders) for each in walks()])
 
-                return self._of(self.memory.recall(work, inputs_digest, background, row, turns))
+                return self._of(self.memory.recall(work, inputs_digest, background, row, orders))
 
             return walk
 
@@ -156,7 +156,7 @@ class Classifier(Model):
         scores = self.held_out[:, members].sum(1).clip(0, 1)
         decisions = np.isin(self.decisions, members)
         scorer = None
-        if isinstance(self.scorer, ClassChance):
+        if isinstance(self.scorer, ClassProbability):
             scorer = replace(self.scorer, members=members, memory=memory)
 
         def decide(x: np.ndarray) -> np.ndarray:
@@ -191,7 +191,7 @@ def classifier(
     class is predicted. Without `chances`, new rows cannot be scored.
     """
     picked = held_out.argmax(1) if picked is None else picked
-    scorer = ClassChance(chances, ()) if chances else None
+    scorer = ClassProbability(chances, ()) if chances else None
 
     def likeliest(x: np.ndarray) -> np.ndarray:
         assert chances
@@ -204,7 +204,7 @@ def classifier(
         inputs,
         held_out[np.arange(len(picked)), picked],
         scorer if scorer and scorer.parts else None,
-        CHANCE if card.is_probability else SCORE,
+        PROBABILITY if card.is_probability else SCORE,
         held_out=held_out,
         pick=pick,
     )
@@ -226,7 +226,7 @@ def renamed_classes(labels: list[str], settings: ModelSettings, domain: Domain) 
     return names
 
 
-def class_places(outcome: Column, labels: list[str]) -> np.ndarray:
+def class_indices(outcome: Column, labels: list[str]) -> np.ndarray:
     """Return the index of each of a model's labels among the Dataset's classes.
 
     An unknown label gets the index of the pooled rare class, or else the one after the last. Raises UserError

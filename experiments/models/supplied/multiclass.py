@@ -9,25 +9,25 @@ from scipy.special import softmax
 
 from auditfolio.errors import UserError, quote_cells
 from auditfolio.experiments.data.selection.rows import Table
-from auditfolio.experiments.models.classes import class_places, classifier
 from auditfolio.experiments.models.fast.scorer import Scorer
 from auditfolio.experiments.models.model import Model
-from auditfolio.experiments.models.supplied.carrier import Supplied
+from auditfolio.experiments.models.multiclass import class_indices, classifier
 from auditfolio.experiments.models.supplied.class_names import own_classes, table_classes, table_names
-from auditfolio.experiments.models.supplied.reading import (
+from auditfolio.experiments.models.supplied.decoding import (
     MAX_LOG_ODDS,
     Caller,
     VerifiedPredictions,
-    add_up,
-    are_chances,
+    are_probabilities,
     as_numbers,
+    normalised_labels,
     predicted_labels,
-    words_for,
+    rows_sum_to_one,
 )
+from auditfolio.experiments.models.supplied.wrapper import Supplied
 
 
 @dataclass(frozen=True)
-class Classes:
+class MulticlassDecoder:
     """The OutputDecoder of a multiclass classifier.
 
     `own_scores` has a column for each of the model's classes, and `outputs` one for each of the Dataset's.
@@ -53,13 +53,13 @@ class Classes:
         Labels are one-hot encoded, with a last column for others.
         """
         if self.only_labels:
-            return np.eye(len(self.words) + 1)[self._own_places(answer)]
+            return np.eye(len(self.words) + 1)[self._own_indices(answer)]
         answer = as_numbers(answer)
         if answer.shape[1:] != (len(self.words),):
             raise UserError(f"it has {len(self.words)} classes, and must give a column for each.")
         if self.temperature:
             return np.asarray(softmax(answer / self.temperature, axis=1))
-        if not (are_chances(answer) and add_up(answer)):
+        if not (are_probabilities(answer) and rows_sum_to_one(answer)):
             raise UserError("its columns must be chances that add up to 1. Or let it give only its labels.")
         return answer
 
@@ -67,40 +67,40 @@ class Classes:
         return np.asarray(own_scores @ np.eye(self.columns)[list(self.places[: own_scores.shape[1]])])
 
     def decisions(self, labels: np.ndarray) -> np.ndarray:
-        return np.array(self.places)[self._own_places(labels)]
+        return np.array(self.places)[self._own_indices(labels)]
 
     def likeliest(self, own_scores: np.ndarray) -> np.ndarray:
         """Return the Dataset's index of each row's most probable class, chosen before any are pooled."""
         return np.asarray(np.array(self.places)[own_scores.argmax(1)])
 
-    def _own_places(self, labels: np.ndarray) -> np.ndarray:
+    def _own_indices(self, labels: np.ndarray) -> np.ndarray:
         """Return each label's index in `words`; an unknown label comes after them all."""
-        distinct, codes = words_for(labels)
+        distinct, codes = normalised_labels(labels)
         indices = {word: index for index, word in enumerate(self.words)}
         return np.asarray(np.array([indices.get(word, len(indices)) for word in distinct])[codes])
 
-    def model(self, proven: VerifiedPredictions) -> Model:
-        card = proven.card
-        caller = proven.caller
+    def model(self, verified: VerifiedPredictions) -> Model:
+        card = verified.card
+        caller = verified.caller
         card.is_probability = not (self.only_labels or self.temperature)
         card.has_scores = not self.only_labels
-        picked = proven.decisions if self.decides else self.likeliest(proven.own_scores)
-        return classifier(card, tuple(card.inputs), proven.scores, caller, picked, picker(caller))
+        picked = verified.decisions if self.decides else self.likeliest(verified.own_scores)
+        return classifier(card, tuple(card.inputs), verified.scores, caller, picked, picker(caller))
 
 
 def picker(caller: Caller) -> Scorer:
     """Return a function that gives each row's predicted class, by the model's `predict` or else by argmax."""
-    assert isinstance(caller.reading, Classes)
-    return caller.decide if caller.reading.decides else partial(_pick, caller.reading, caller)
+    assert isinstance(caller.decoder, MulticlassDecoder)
+    return caller.decide if caller.decoder.decides else partial(_pick, caller.decoder, caller)
 
 
-def _pick(reading: Classes, caller: Caller, x: np.ndarray) -> np.ndarray:
-    return reading.likeliest(caller.own_scores(x))
+def _pick(decoder: MulticlassDecoder, caller: Caller, x: np.ndarray) -> np.ndarray:
+    return decoder.likeliest(caller.own_scores(x))
 
 
 def learn(
     supplied: Supplied, frame: pd.DataFrame, answer: np.ndarray, table: Table
-) -> tuple[Classes, list[str]]:
+) -> tuple[MulticlassDecoder, list[str]]:
     """Return the decoder of a multiclass model's output, and sentences for the model card.
 
     `answer` is the model's output for `frame`, the held-out rows. Raises UserError if its classes cannot be
@@ -111,11 +111,13 @@ def learn(
         _check_labels(supplied, answer, table)
     predicted = answer if only_labels else predicted_labels(supplied, frame)
     labels = own_classes(supplied, frame, answer, predicted, table)
-    decoder = Classes(labels, only_labels=only_labels, decides=predicted is not None and not only_labels)
+    decoder = MulticlassDecoder(
+        labels, only_labels=only_labels, decides=predicted is not None and not only_labels
+    )
     notes = ["It gives only scores, so its decision is taken to be its likeliest class."]
     if predicted is not None:
         notes = ["Its decisions are its own."]
-        found, codes = words_for(predicted)
+        found, codes = normalised_labels(predicted)
         if (is_unknown := ~np.isin(found, labels)[codes]).mean() > 0.5:
             raise UserError(
                 f"it mostly predicts what is none of its classes: {quote_cells(predicted[is_unknown][0])}."
@@ -134,7 +136,7 @@ def learn(
     if lacking := len(set(names) - set(table_classes(table))):
         match_notes.append(f"The table lacks {lacking} of its {len(names)} classes.")
     # No table has a class without a name.
-    indices = class_places(table.rows.column, [*names, ""])
+    indices = class_indices(table.rows.column, [*names, ""])
     decoder = replace(decoder, places=tuple(indices.tolist()), columns=len(table.rows.column.levels) + 1)
     return decoder, notes + match_notes
 
@@ -150,7 +152,7 @@ def _check_labels(supplied: Supplied, answer: np.ndarray, table: Table) -> None:
     if (
         answer.dtype.kind == "f"
         and (answer % 1).any()
-        and set(words_for(answer)[0]) - set(table_classes(table))
+        and set(normalised_labels(answer)[0]) - set(table_classes(table))
     ):
         raise UserError(
             "it gives an amount or one chance, and the study's target has several classes. Supply a "
