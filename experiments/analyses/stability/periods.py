@@ -102,8 +102,7 @@ def _times(column: Column, values: np.ndarray, time: Time) -> np.ndarray:
         raise UserError(f"time: {column.name!r} holds numbers, and each is a period. Remove every.")
     if not column.is_category:
         return values
-    days = np.append(period_starts(list(column.levels), column.name), np.nan)
-    return np.asarray(days[np.nan_to_num(values, nan=-1).astype(int)])
+    return period_starts(column.levels, values, column.name)
 
 
 def _by_calendar(days: np.ndarray, every: str | None) -> tuple[str, np.ndarray, list[str]]:

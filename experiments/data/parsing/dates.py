@@ -1,6 +1,7 @@
 """Parse dates in the formats that people write."""
 
 import re
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
@@ -20,15 +21,19 @@ _BIRTH = r"birth|brth|geburt|geboorte|naissance|nacimiento|nasci|\b(born|dob|bda
 _MONTH_OR_QUARTER = r"(19|20)\d\d([-/](0?[1-9]|1[0-2])|[- ]?[Qq][1-4])"
 
 
-def period_starts(levels: list[str], column: str) -> np.ndarray:
-    """The first day of each month or quarter, such as 2025-03 or 2025-Q1, in days since 1970."""
+def period_starts(levels: Sequence[str], codes: np.ndarray, column: str) -> np.ndarray:
+    """Return the first day of each row's month or quarter, such as 2025-03 or 2025-Q1, in days since 1970.
+
+    `codes` indexes `levels`. A code of -1 or NaN gives NaN. Raises UserError if a level is no such period.
+    """
     if not all(re.fullmatch(_MONTH_OR_QUARTER, level) for level in levels):
         raise UserError(
             f"time: {column!r} must hold dates, months such as 2025-03, quarters such as 2025-Q1, or "
             "numbers such as years. List any marks for no date under missing."
         )
     starts = [pd.Period(level.replace(" ", "").replace("/", "-")).start_time for level in levels]
-    return np.array(starts, "datetime64[D]").astype(float)
+    days = np.append(np.array(starts, "datetime64[D]").astype(float), np.nan)
+    return np.asarray(days[np.nan_to_num(codes, nan=-1).astype(int)])
 
 
 def look_like_dates(texts: pd.Series) -> pd.Series:
@@ -54,7 +59,7 @@ def read_dates(texts: pd.Series, column: str, day_first: bool | None, first_year
                 f"Column {column!r} does not show whether the day or the month comes first in "
                 f"{quote_cells(example)}. Set day_first: true or day_first: false."
             )
-    # The parser quietly swaps day and month where the asked order fails, so such dates are ruled out here.
+    # The parser quietly swaps day and month where the given order fails, so such dates are ruled out here.
     order = r"\2/\1/" if day_first else r"\1/\2/"
     texts = texts.where(~year_last, texts.str.replace(r"^(\d{1,2})[-/.](\d{1,2})[-/.]", order, regex=True))
     impossible = parts[1 if day_first else 0] > 12

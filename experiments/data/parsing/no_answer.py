@@ -1,9 +1,8 @@
 """The values of a sensitive column that name no group: missing values, and refusals to answer."""
 
 import re
-import unicodedata
 
-from auditfolio.experiments.data.parsing.spelling import NO_LABEL, fold
+from auditfolio.experiments.data.parsing.spelling import NO_LABEL, fold, without_accents
 
 _TELL = r"(say|answer|state|disclose|specify|respond|tell|share|report|provide|self identify|identify$)"
 _TOLD = (
@@ -45,8 +44,5 @@ def is_no_answer(level: str) -> bool:
     # NA can stand for a country or a people.
     if folded in NO_LABEL - {"na"}:
         return True
-    unaccented = "".join(
-        char for char in unicodedata.normalize("NFD", folded) if not unicodedata.combining(char)
-    )
-    words = " ".join(re.findall(r"[^\W_]+", re.sub("['’]", "", unaccented)))
+    words = " ".join(re.findall(r"[^\W_]+", re.sub("['’]", "", without_accents(folded))))
     return bool(_WORDS.fullmatch(words) or (_PHRASES.search(words) and not _QUALIFIED.search(folded)))

@@ -25,6 +25,7 @@ DONE = {
     "approve": "approved", "approval": "approved", "accept": "accepted", "promotion": "promoted",
     "reject": "rejected", "deny": "denied", "decline": "declined", "refuse": "refused", "flag": "flagged",
 }  # fmt: skip
+_ACCENTS = re.compile("[\u0300-\u036f]")
 
 
 def tidy(text: object) -> str:
@@ -40,6 +41,11 @@ def as_text(cell: object) -> str:
 def fold(text: object) -> str:
     """Return a comparison key that ignores letter case, stray spaces and the `.0` of a whole number."""
     return re.sub(r"^(-?\d+)[.,]0{1,2}$", r"\1", unicodedata.normalize("NFKC", tidy(text)).casefold())
+
+
+def without_accents(text: str) -> str:
+    """Return the text without accents, and with ligatures and full-width letters as plain letters."""
+    return unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFKD", text)))
 
 
 def loosely(name: str) -> str:

@@ -7,9 +7,8 @@ import numpy as np
 import pandas as pd
 
 from auditfolio.experiments.data.parsing.cells import Cells
-from auditfolio.experiments.data.parsing.spelling import NO_NUMBER, as_text, words_in
+from auditfolio.experiments.data.parsing.spelling import NO_NUMBER, as_text, without_accents, words_in
 from auditfolio.experiments.data.personal.contact_details import are_addresses, are_emails, are_phone_numbers
-from auditfolio.experiments.data.personal.lexicon import without_accents
 from auditfolio.experiments.data.personal.person_names import are_names, are_places_or_words
 
 # Whom rows are about, and who else may be named in one.

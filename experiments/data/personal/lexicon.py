@@ -6,12 +6,12 @@ Each list is loaded when it is first needed. Its entries are normalised as by `n
 import importlib
 import pkgutil
 import re
-import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 from typing import Any
 
-_ACCENTS = re.compile("[\u0300-\u036f]")
+from auditfolio.experiments.data.parsing.spelling import without_accents
+
 _REGIONS = "countries|states|provinces|regions|counties|cantons|departments|prefectures|union_territories"
 # Faker lists every village of some countries, and villages share their names with very many people.
 MAX_TOWNS_PER_LOCALE = 700
@@ -50,10 +50,6 @@ _CONTINENTS = "africa america americas asia europe oceania"
 _SCALES = (
     "min max med mid mild fair low high bad good poor yes no si ja nein oui non urban rural basic premium"
 )
-
-
-def without_accents(text: str) -> str:
-    return unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFKD", text)))
 
 
 def normalise(text: str) -> str:

@@ -58,4 +58,4 @@ def _times(typed: pd.Series, name: str) -> np.ndarray:
     """Return dates, numbers or periods such as 2025-Q1 as floats in time order, with NaN if missing."""
     if typed.dtype != "category":
         return as_floats(typed)
-    return np.append(period_starts(list(typed.cat.categories), name), np.nan)[typed.cat.codes]
+    return period_starts(list(typed.cat.categories), typed.cat.codes.to_numpy(), name)
