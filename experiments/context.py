@@ -1,6 +1,6 @@
 """The input (`Context`) and output (`Result`) of an analysis."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Generic, TypeVar
@@ -30,7 +30,7 @@ class Result:
     """An analysis's findings, the JSON data for its plot, and any files to save."""
 
     findings: list[Finding]
-    plot: dict[str, Any] = field(default_factory=dict)
+    plot: Mapping[str, Any] = field(default_factory=dict)
     # Private files, by their paths from the output folder. Each starts with `Context.folder`.
     files: dict[str, bytes] = field(default_factory=dict)
 

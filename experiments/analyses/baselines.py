@@ -18,6 +18,7 @@ from auditfolio.experiments.stats.verdicts import MIN_ROWS
 from auditfolio.findings import Finding
 from auditfolio.specs.analyses.baselines import Part
 from auditfolio.specs.details import Condition
+from auditfolio.specs.plots.baselines import BaselinesPlot, Leaf, Split
 from auditfolio.specs.settings import Settings
 
 # A leaf or a rule: a mask of the held-out rows that it covers, and its conditions.
@@ -72,7 +73,7 @@ def run_on_table(context: Context[Settings]) -> Result:
             context, accounts, "rule", models["rules"], _rules(context, _own_scorer(models["rules"]))
         ),
     ]
-    return Result(findings, {"tree": tree})
+    return Result(findings, BaselinesPlot(tree=tree))
 
 
 def _gain_verdict(gain: intervals.Estimate) -> str:
@@ -187,22 +188,22 @@ def _mean_outcome(
     return mean.finding(metric, verdict=blank.verdict, **set_aside(release))
 
 
-def _tree(context: Context[Settings], tree: Any) -> tuple[dict[str, Any], list[Covered]]:
-    """Return the tree as nested dicts for drawing, and its leaves, which the dicts number from 1."""
+def _tree(context: Context[Settings], tree: Any) -> tuple[Split | Leaf, list[Covered]]:
+    """Return the root of the tree for drawing, and its leaves in the order of their numbers."""
     nodes = tree.form.nodes
     x = context.dataset.test.x
     leaves: list[Covered] = []
 
-    def grow(node: int, rows: np.ndarray, path: list[Condition]) -> dict[str, Any]:
+    def grow(node: int, rows: np.ndarray, path: list[Condition]) -> Split | Leaf:
         if nodes.column[node] == LEAF:
             leaves.append((rows, path))
-            return {"leaf": len(leaves)}
+            return Leaf(leaf=len(leaves))
         condition = tree.encode.asked[nodes.column[node]]
         met = condition.holds(x)
         question = condition.describe()
         no = grow(nodes.left[node], rows & ~met, [*path, question.updated(negated=True)])
         yes = grow(nodes.left[node] + 1, rows & met, [*path, question])
-        return question.stored() | {"no": no, "yes": yes}
+        return Split(state=question.state.stored(), feature=question.feature, no=no, yes=yes)
 
     return grow(0, np.ones(len(x), bool), []), leaves
 

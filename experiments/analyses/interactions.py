@@ -1,7 +1,5 @@
 """Pairwise feature interactions, from two-way partial dependence less both main effects."""
 
-from typing import Any
-
 import numpy as np
 
 from auditfolio.experiments.context import Context, NotApplicable, Result
@@ -9,6 +7,7 @@ from auditfolio.experiments.data.column import Column
 from auditfolio.experiments.data.design import Design
 from auditfolio.experiments.data.points import grid
 from auditfolio.experiments.stats import intervals
+from auditfolio.specs.plots.interactions import InteractionsPlot, Surface
 from auditfolio.specs.settings import WithEffort
 
 FEATURES = 6
@@ -47,7 +46,7 @@ def run(context: Context[WithEffort]) -> Result:
                 len(grids[second][0]), -1, len(rows)
             )
     findings = []
-    surfaces: list[dict[str, Any]] = []
+    surfaces = []
     for (first, second), scores_on_grid in scores.items():
         second_weights = grids[second][1]
         first_weights = grids[first][1]
@@ -62,14 +61,17 @@ def run(context: Context[WithEffort]) -> Result:
         findings.append(
             intervals.mean(by_row, rows.design).clipped(0, model.output.span).finding("strength", **names)
         )
-        axes = {
-            axis: [features[index].cell(point) for point in grids[index][0]]
-            for axis, index in (("x", first), ("y", second))
-        }
-        surfaces.append(names | axes | {"z": rows.design.mean(scores_on_grid).tolist(), "strength": strength})
-    return Result(
-        findings, {"surfaces": sorted(surfaces, key=lambda surface: -surface["strength"])[:MAX_SURFACES]}
-    )
+        surface = Surface(
+            feature=features[first].name,
+            group=features[second].name,
+            x=[features[first].cell(point) for point in grids[first][0]],
+            y=[features[second].cell(point) for point in grids[second][0]],
+            z=rows.design.mean(scores_on_grid).tolist(),
+            strength=strength,
+        )
+        surfaces.append(surface)
+    surfaces.sort(key=lambda surface: -surface["strength"])
+    return Result(findings, InteractionsPlot(surfaces=surfaces[:MAX_SURFACES]))
 
 
 def _weighted_grid(column: Column, values: np.ndarray, design: Design) -> tuple[np.ndarray, np.ndarray]:

@@ -13,6 +13,7 @@ from auditfolio.experiments.stats.associations import associations
 from auditfolio.findings import Detail, Finding
 from auditfolio.privacy_limits import COMPOSITE_OF, MIN_PEOPLE
 from auditfolio.specs.analyses.partial_dependence import Correlated
+from auditfolio.specs.plots.partial_dependence import PartialDependencePlot
 from auditfolio.specs.settings import WithEffort
 
 MIN_CORRELATION = 0.5
@@ -51,7 +52,7 @@ def run(context: Context[WithEffort]) -> Result:
                 detail=detail if detail.correlation >= MIN_CORRELATION else Detail(),
             )
         )
-    return Result(findings, {"bundles": bundles})
+    return Result(findings, PartialDependencePlot(bundles=bundles))
 
 
 def _bundles(curves: np.ndarray, rows: Rows, scale: float) -> list[list[float]]:

@@ -15,15 +15,14 @@ from auditfolio.experiments.stats.intervals import Estimate
 from auditfolio.findings import Finding
 from auditfolio.privacy_limits import Privacy
 from auditfolio.specs.analyses.thresholds import InUse
+from auditfolio.specs.plots.thresholds import AttributeCounts, Counts, Side, SideCounts, ThresholdsPlot
 from auditfolio.specs.settings import Settings
 
 MAX_CUTS = 25
 ROWS_PER_CUT = 30
 
-# The indices of a group's publishable rows, by outcome: `positives`, `negatives` and `unknown`.
-Sides = dict[str, np.ndarray]
-# For each of those keys, the count of `rows`, and the count that is `flagged` at each cut.
-Counts = dict[str, dict[str, Any]]
+# The indices of a group's publishable rows, by outcome.
+Sides = dict[Side, np.ndarray]
 
 
 def run(context: Context[Settings]) -> Result:
@@ -94,11 +93,11 @@ def run(context: Context[Settings]) -> Result:
             }
             reference = grouping.labels[grouping.reference]
             attributes.append(
-                {
-                    "feature": grouping.name,
-                    "groups": groups,
-                    "reference": reference if reference in groups else next(iter(groups)),
-                }
+                AttributeCounts(
+                    feature=grouping.name,
+                    groups=groups,
+                    reference=reference if reference in groups else next(iter(groups)),
+                )
             )
             # Bonferroni correction over the pairs of groups.
             alpha = intervals.ALPHA / (len(members) * (len(members) - 1) / 2)
@@ -110,7 +109,9 @@ def run(context: Context[Settings]) -> Result:
                 _widest_gap(at_cut, grouping.name, at, privacy)
                 for at, *at_cut in zip(shown_cuts, *rates, strict=True)
             ]
-    return Result(findings, {"cuts": shown_cuts, "current": current, "all": counts, "attributes": attributes})
+    return Result(
+        findings, ThresholdsPlot(cuts=shown_cuts, current=current, all=counts, attributes=attributes)
+    )
 
 
 def _on_supplied_scale(context: Context[Settings], cut: float) -> float:
@@ -131,8 +132,10 @@ def _sides(context: Context[Settings], group: Released, has_errors: bool) -> Sid
     if not group.by_score:
         return {}
     rows = group.by_score.rows
-    sides = {"positives": rows[test.y[rows]], "negatives": rows[~test.y[rows]]}
-    return sides if test.labelled.all() else sides | {"unknown": group.totals.among(~test.labelled).rows}
+    sides: Sides = {"positives": rows[test.y[rows]], "negatives": rows[~test.y[rows]]}
+    if not test.labelled.all():
+        sides["unknown"] = group.totals.among(~test.labelled).rows
+    return sides
 
 
 def _all(sides: Sides) -> np.ndarray:
@@ -169,7 +172,7 @@ def _counts(flagged: np.ndarray, sides: Sides, design: Design, privacy: Privacy)
         return np.where(marked[..., rows].sum(-1) < step, 0, rounded).astype(int).tolist()
 
     return {
-        name: {"rows": coarse(np.ones(len(design), bool), rows), "flagged": coarse(flagged, rows)}
+        name: SideCounts(rows=coarse(np.ones(len(design), bool), rows), flagged=coarse(flagged, rows))
         for name, rows in sides.items()
     }
 

@@ -33,6 +33,7 @@ from auditfolio.specs.analyses.fairness import (
     Counted,
     Tolerances,
 )
+from auditfolio.specs.plots.fairness import FairnessPlot
 
 BY_CONSTRUCTION = (
     "Nearly all rows that have an outcome got one decision, so the result would be fixed in advance."
@@ -63,7 +64,14 @@ def run(context: Context[Tolerances]) -> Result:
             ]
         mark_by_group(context, grouping, groups, attribute_findings)
         findings += attribute_findings
-    return Result(findings, context.settings.tolerance.model_dump() | {"strict": False})
+    tolerance = context.settings.tolerance
+    plot = FairnessPlot(
+        difference=tolerance.difference,
+        ratio=tolerance.ratio,
+        standard_deviations=tolerance.standard_deviations,
+        strict=False,
+    )
+    return Result(findings, plot)
 
 
 def _without_pass(finding: Finding) -> Finding:

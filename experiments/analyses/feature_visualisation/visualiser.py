@@ -27,6 +27,7 @@ from auditfolio.specs.analyses.feature_visualisation import (
     OfUnit,
     VisualisationSettings,
 )
+from auditfolio.specs.plots.feature_visualisation import FeatureVisualisationPlot, OptimisedPicture
 
 # Compute budgets: for all the steps of one picture, and for one pass over the real images.
 MAX_OPERATIONS = 4e11
@@ -74,10 +75,12 @@ def visualise(context: Context[VisualisationSettings], model: MediaModel, networ
     if not pictured:
         raise NotApplicable("No layer can be read, and no class has enough people to be pictured.")
     findings = [finding for finding, _ in pictured]
-    pictures = [{"group": item.group, "at": item.at, "png": picture} for item, picture in pictured]
-    return Result(
-        findings, {"pictures": pictures, "steps": steps, "not_shown": len(all_decisions) - len(decisions)}
+    plot = FeatureVisualisationPlot(
+        pictures=[OptimisedPicture(group=item.group, at=item.at, png=picture) for item, picture in pictured],
+        steps=steps,
+        not_shown=len(all_decisions) - len(decisions),
     )
+    return Result(findings, plot)
 
 
 def _commonest_first(context: Context[VisualisationSettings], network: Network) -> list[int]:

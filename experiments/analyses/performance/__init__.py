@@ -31,7 +31,7 @@ def run(context: Context[Settings]) -> Result:
             )
         case "multiclass":
             return Result(
-                [*multiclass.overall(context), *leakage_findings(context)], multiclass.matrix(context)
+                [*multiclass.overall(context), *leakage_findings(context)], multiclass.matrix(context) or {}
             )
     accuracy, *confusion = decisions.confusion(context)
     findings = [
@@ -46,4 +46,4 @@ def run(context: Context[Settings]) -> Result:
         *recalibration.figures(context),
         *ranking.figures(context),
     ]
-    return Result(findings, scores.curves(context))
+    return Result(findings, scores.curves(context) or {})

@@ -1,7 +1,6 @@
 """Multiclass metrics: accuracy, log loss and the confusion matrix."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 from scipy.special import entr
@@ -14,6 +13,7 @@ from auditfolio.experiments.stats import intervals
 from auditfolio.experiments.stats.measures import ACCURACY
 from auditfolio.findings import Finding
 from auditfolio.specs.analyses.performance import Constant, Majority
+from auditfolio.specs.plots.performance import ConfusionMatrixPlot
 from auditfolio.specs.settings import Settings
 
 # To show skill, the balanced accuracy must be at least this share of the way from guessing to 1.
@@ -83,14 +83,10 @@ def _balanced_accuracy(y: np.ndarray, predicted: np.ndarray, design: Design) -> 
     return intervals.Estimate(value, value - float(below), value + float(above), len(y))
 
 
-def matrix(context: Context[Settings]) -> dict[str, Any]:
-    """Return the weighted confusion matrix, or {} if it is withheld.
-
-    `counts` has a row for each `actual` class and a column for each `picked` one. The label None stands for
-    the classes that are pooled, or that the table lacks.
-    """
+def matrix(context: Context[Settings]) -> ConfusionMatrixPlot | None:
+    """Return the weighted confusion matrix, or None if it is withheld."""
     if context.disclosure.matrix is None:
-        return {}
+        return None
     rows = context.disclosure.judged
     levels = context.dataset.outcome.levels
     names = []
@@ -102,7 +98,7 @@ def matrix(context: Context[Settings]) -> dict[str, Any]:
         indices.append(index)
     counts = np.zeros([len(side) for side in names])
     np.add.at(counts, tuple(indices), context.dataset.test.design[rows].relative)
-    return {"actual": names[0], "picked": names[1], "counts": counts.round(2).tolist()}
+    return ConfusionMatrixPlot(actual=names[0], picked=names[1], counts=counts.round(2).tolist())
 
 
 def _shares(codes: np.ndarray, design: Design, min_length: int = 0) -> np.ndarray:

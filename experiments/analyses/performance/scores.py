@@ -12,6 +12,7 @@ from auditfolio.experiments.privacy.withholding import set_aside, withheld
 from auditfolio.experiments.stats import intervals
 from auditfolio.findings import Finding
 from auditfolio.specs.analyses.performance import Constant
+from auditfolio.specs.plots.performance import CurvesPlot
 from auditfolio.specs.settings import Settings
 
 RANDOM_AUC = 0.5
@@ -70,22 +71,22 @@ def calibration(context: Context[Settings]) -> Iterator[Finding]:
             yield intervals.rate(test.y[rows], test.design[rows]).finding("calibration", **fields)
 
 
-def curves(context: Context[Settings]) -> dict[str, list[float]]:
-    """Return the ROC and precision-recall curves, from the highest threshold down, or {} if unavailable.
+def curves(context: Context[Settings]) -> CurvesPlot | None:
+    """Return the ROC and precision-recall curves, or None if they are withheld or cannot be measured.
 
     There is a point for each band, not for each row, so that they reveal no one's outcome.
     """
     release = context.disclosure.everyone.by_score
     if not (context.model.card.has_scores and release) or context.outcome_follows_decision:
-        return {}
+        return None
     test = context.dataset.test
     rows = release.rows
     band = np.unique(context.disclosure.bands(CURVE_POINTS)[rows], return_inverse=True)[1]
     y = test.y[rows]
     weights = test.design[rows].relative
     true_positives, false_positives = (np.cumsum(np.bincount(band, weights * side)[::-1]) for side in (y, ~y))
-    return {
-        "true_positive_rate": (true_positives / true_positives[-1]).tolist(),
-        "false_positive_rate": (false_positives / false_positives[-1]).tolist(),
-        "precision": (true_positives / (true_positives + false_positives)).tolist(),
-    }
+    return CurvesPlot(
+        true_positive_rate=(true_positives / true_positives[-1]).tolist(),
+        false_positive_rate=(false_positives / false_positives[-1]).tolist(),
+        precision=(true_positives / (true_positives + false_positives)).tolist(),
+    )

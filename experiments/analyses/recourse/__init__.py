@@ -16,6 +16,7 @@ from auditfolio.experiments.stats import intervals
 from auditfolio.experiments.stats.verdicts import rate_among
 from auditfolio.findings import Finding
 from auditfolio.specs.analyses.recourse import Actions, NoPlan, Plan, Searched, SimulatedPlan
+from auditfolio.specs.plots.recourse import DescribedAction, RecoursePlot
 from auditfolio.study import Domain
 
 PLANS = 3
@@ -37,11 +38,15 @@ def run(context: Context[Actions]) -> Result:
     context.need_direction()
     planner = Planner(context)
     findings = [finding for case in context.cases for finding in _plans_for(planner, case)]
-    actions = [_describe(*pair) for pair in zip(planner.levers, planner.peers, strict=True)]
-    rules = context.settings.model_dump(
-        include={"min_sufficiency", "max_cost", "plausible_plans", "plan_means"}
+    settings = context.settings
+    plot = RecoursePlot(
+        actions=[_describe(*pair) for pair in zip(planner.levers, planner.peers, strict=True)],
+        max_cost=settings.max_cost,
+        plausible_plans=settings.plausible_plans,
+        plan_means=settings.plan_means,
+        min_sufficiency=settings.min_sufficiency,
     )
-    return Result([*findings, *_coverage(planner)], {"actions": actions, **rules})
+    return Result([*findings, *_coverage(planner)], plot)
 
 
 def _plans_for(planner: Planner, case: Case) -> Iterator[Finding]:
@@ -109,19 +114,19 @@ def _coverage(planner: Planner) -> Iterator[Finding]:
                 yield from summarise(group.totals, feature=grouping.name, group=label)
 
 
-def _describe(lever: Lever, peers: list[Peers]) -> dict[str, Any]:
+def _describe(lever: Lever, peers: list[Peers]) -> DescribedAction:
     """Return an action's settings, and the columns that its plausibility depends on, for the page."""
     column = lever.column
     action = lever.action
     to = [column.cell(code) for code in lever.targets] or [float(value) for value in action.to or []]
-    return {
-        "feature": column.name,
-        "direction": action.direction,
-        "step": lever.step,
-        "to": to,
-        "cost": action.cost,
-        "at_most": action.at_most,
-        "moves": [moved.name for moved in lever.moved.values()],
-        "only_from": [column.cell(code) for code in lever.sources],
-        "ties": list(dict.fromkeys(tie.name for test in peers for tie in test.ties.columns.values())),
-    }
+    return DescribedAction(
+        feature=column.name,
+        direction=action.direction,
+        step=lever.step,
+        to=to,
+        cost=action.cost,
+        at_most=action.at_most,
+        moves=[moved.name for moved in lever.moved.values()],
+        only_from=[column.cell(code) for code in lever.sources],
+        ties=list(dict.fromkeys(tie.name for test in peers for tie in test.ties.columns.values())),
+    )

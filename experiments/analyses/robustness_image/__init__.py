@@ -15,6 +15,7 @@ from auditfolio.experiments.stats import intervals
 from auditfolio.findings import Finding
 from auditfolio.privacy_limits import MIN_PEOPLE
 from auditfolio.specs.analyses.robustness import MASKED, RobustnessSettings, noise_verdict
+from auditfolio.specs.plots.robustness_image import ChangedPicture, RobustnessImagePlot
 from auditfolio.specs.spec import NOT_APPLICABLE
 
 if TYPE_CHECKING:
@@ -52,7 +53,7 @@ def run(context: Context[RobustnessSettings]) -> Result:
         if test.labelled.any():
             metrics.append("attack_accuracy")
         findings += [Finding(metric=metric, verdict=NOT_APPLICABLE.name, text=text) for metric in metrics]
-    return Result(findings, _pictures(context, model, attack, order))
+    return Result(findings, _pictures(context, model, attack, order) or {})
 
 
 def _take_first(order: np.ndarray, count: int, test: Rows) -> np.ndarray:
@@ -146,14 +147,14 @@ def _attacks(context: Context[RobustnessSettings], attack: "Attack", chosen: np.
 
 def _pictures(
     context: Context[RobustnessSettings], model: MediaModel, attack: "Attack | None", order: np.ndarray
-) -> dict[str, Any]:
-    """Return the plot data: one publishable image under each change, or {} if there is none.
+) -> RobustnessImagePlot | None:
+    """Return one publishable image under each change, or None if there is none.
 
     Every change is made to that one image, so together they disclose no more than it does.
     """
     test = context.dataset.test
     if not (shown := rows_for_picture(test, order, context.settings.publish.rows)):
-        return {}
+        return None
     image = shown.mean_image(model.read(test.places[shown.rows]))[None]
     noise = _noise(context, image, context.rng())
     changed = [(*change, corrupted(image, *change, noise)) for change in CORRUPTIONS]
@@ -163,8 +164,8 @@ def _pictures(
         downhill = attack.slope(image * 255, model.judge(image).decisions)[1]
         downhill = np.where(downhill == 0, np.sign(noise), downhill)
         changed += [("attack", budget, image + downhill * budget / 255) for budget in BUDGETS]
-    return {
-        "people": len(shown.rows),
-        "unchanged": png(image[0]),
-        "changed": [{"kind": kind, "size": size, "png": png(each[0])} for kind, size, each in changed],
-    }
+    return RobustnessImagePlot(
+        people=len(shown.rows),
+        unchanged=png(image[0]),
+        changed=[ChangedPicture(kind=kind, size=size, png=png(each[0])) for kind, size, each in changed],
+    )

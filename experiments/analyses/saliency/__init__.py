@@ -2,8 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from dataclasses import asdict, dataclass, field
-from typing import Any
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -25,6 +24,7 @@ from auditfolio.specs.analyses.saliency import (
     SHAPLEY,
     SaliencySettings,
 )
+from auditfolio.specs.plots.saliency import GradCamLayer, PicturedCase, SaliencyPlot
 from auditfolio.specs.spec import NOT_APPLICABLE
 
 # The baseline is the mean of this many images. A black one would hide every dark mark.
@@ -44,7 +44,7 @@ class MapStore:
     mapper: Mapper
     # Takes a seed, and overwrites the weights of the mapper's copy of the network. None for a black box.
     randomise: Callable[[int], None] | None = None
-    layer: dict[str, Any] | None = None
+    layer: GradCamLayer | None = None
     kept: dict[str, dict[int, np.ndarray]] = field(default_factory=lambda: defaultdict(dict))
 
     def read(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -99,12 +99,12 @@ def run(context: Context[SaliencySettings]) -> Result:
             if name in refusals
         ),
     ]
-    plot = {
-        "methods": names,
-        "cases": [_pictures(store, case, deleted, wins) for case in cases],
-        "layer": store.layer if GRAD_CAM in names else None,
-        "plan": asdict(plan),
-    }
+    plot = SaliencyPlot(
+        methods=names,
+        cases=[_pictures(store, case, deleted, wins) for case in cases],
+        layer=store.layer if GRAD_CAM in names else None,
+        plan=plan.stored(),
+    )
     return Result(findings, plot)
 
 
@@ -139,7 +139,7 @@ def _set_up(
         return MapStore(context, model, plan, mapper)
     regions = Regions.grid(height, width, plan.side, plan.orders, rng)
     mapper, layer = mapper_of(hooked, regions, baseline, plan.steps)
-    return MapStore(context, model, plan, mapper, hooked.randomise, asdict(layer) if layer else None)
+    return MapStore(context, model, plan, mapper, hooked.randomise, layer.stored() if layer else None)
 
 
 def _deletion_wins(store: MapStore, name: str, rows: np.ndarray) -> np.ndarray:
@@ -188,20 +188,20 @@ def _refused(metric: str, name: str, reason: str) -> Finding:
 
 def _pictures(
     store: MapStore, case: CaseGroup, deleted: np.ndarray, wins: dict[str, np.ndarray]
-) -> dict[str, Any]:
-    """Return the plot data of one case group: its image and maps, or only its description if it has too few
-    people.
-    """
+) -> PicturedCase:
+    """Return one case group's decision and outcome, with its image and maps if it has enough people."""
     if not (composite := case.composite):
-        return case.about
+        return PicturedCase(decision=case.decision, outcome=case.outcome)
     image = composite.mean_image(store.read(composite.rows)[0])
     maps = {name: composite.mean_image(store.maps(name, composite.rows)) for name in wins}
     decisions = store.context.model.decisions
     same_decision = decisions[deleted] == decisions[composite.rows[0]]
-    return case.about | {
-        "people": len(composite.rows),
-        "image": png(image),
-        "maps": {name: png(drawing.overlay(image, heat)) for name, heat in maps.items()},
-        "weak": [name for name in wins if trials.is_weak(wins[name][same_decision])],
-        "blank": [name for name, heat in maps.items() if not heat.any()],
-    }
+    return PicturedCase(
+        decision=case.decision,
+        outcome=case.outcome,
+        people=len(composite.rows),
+        image=png(image),
+        maps={name: png(drawing.overlay(image, heat)) for name, heat in maps.items()},
+        weak=[name for name in wins if trials.is_weak(wins[name][same_decision])],
+        blank=[name for name, heat in maps.items() if not heat.any()],
+    )

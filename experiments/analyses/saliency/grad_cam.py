@@ -12,6 +12,7 @@ import torch
 
 from auditfolio.experiments.analyses.saliency.hooked_network import HookedNetwork
 from auditfolio.experiments.analyses.saliency.mapper import NoMap
+from auditfolio.specs.plots.saliency import GradCamLayer
 
 # A coarser layer is used only if there is no other.
 FINE_SIDE = 4
@@ -34,6 +35,11 @@ class Layer:
     def as_grid(self, output: torch.Tensor) -> torch.Tensor:
         """Return the layer's output as N × channels × h × w, without any class or register tokens."""
         return output[:, -math.prod(self.grid) :].mT.unflatten(2, self.grid) if self.has_tokens else output
+
+    def stored(self) -> GradCamLayer:
+        return GradCamLayer(
+            name=self.name, kind=self.kind, call=self.call, grid=self.grid, has_tokens=self.has_tokens
+        )
 
 
 def token_grid(tokens: int, height: int, width: int) -> tuple[int, int] | None:

@@ -7,7 +7,9 @@ import numpy as np
 
 from auditfolio.experiments.context import Context
 from auditfolio.experiments.privacy.pictures import CompositeRows, rows_for_picture
+from auditfolio.findings import Cell
 from auditfolio.specs.analyses.saliency import SaliencySettings
+from auditfolio.specs.plots.saliency import Budget
 from auditfolio.specs.settings import Effort
 
 # A model whose layers cannot be seen is taken to cost what a ResNet-50 does.
@@ -31,6 +33,16 @@ class Plan:
     randomised: int
     # The most averaged rows of pictures.
     averages: int
+
+    def stored(self) -> Budget:
+        return Budget(
+            side=self.side,
+            orders=self.orders,
+            steps=self.steps,
+            deleted=self.deleted,
+            randomised=self.randomised,
+            averages=self.averages,
+        )
 
 
 # By the most floating-point operations that one image costs.
@@ -61,13 +73,11 @@ def plan_for(flops: float, pixels: int, effort: Effort) -> Plan:
 
 @dataclass(frozen=True)
 class CaseGroup:
-    """Rows that are pictured together.
+    """Rows that are pictured together. `decision` and `outcome` are as in `PicturedCase`."""
 
-    `about` has their decision and any outcome. `composite` has the rows behind the picture, or is None if
-    they are too few.
-    """
-
-    about: dict[str, Any]
+    decision: Cell | bool
+    outcome: Cell | bool | None
+    # The rows behind the picture, or None if they are too few.
     composite: CompositeRows | None
 
 
@@ -83,19 +93,16 @@ def case_groups(context: Context[SaliencySettings], order: np.ndarray, plan: Pla
     test = dataset.test
     decisions = model.decisions
 
-    def named(value: Any) -> Any:
+    def named(value: Any) -> Cell | bool:
         return dataset.outcome.cell(value) if dataset.is_multiclass else bool(value)
 
     def group_of(members: np.ndarray, with_outcome: bool) -> CaseGroup:
         rows = order[members[order]]
         outcome = named(test.y[rows[0]]) if with_outcome and test.labelled[rows[0]] else None
-        return CaseGroup(
-            {"decision": named(decisions[rows[0]]), "outcome": outcome},
-            rows_for_picture(test, rows, publishes),
-        )
+        return CaseGroup(named(decisions[rows[0]]), outcome, rows_for_picture(test, rows, publishes))
 
-    def shown_decisions(groups: list[CaseGroup]) -> list[Any]:
-        return [item.about["decision"] for item in groups if item.composite]
+    def shown_decisions(groups: list[CaseGroup]) -> list[Cell | bool]:
+        return [item.decision for item in groups if item.composite]
 
     kinds = context.task.kinds_of_case(test, model.scores, decisions)
     by_kind = [group_of(kind.rows, True) for kind in kinds if kind.rows.any()]

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -25,6 +25,7 @@ from auditfolio.specs.image_shortcuts import (
     Region,
     Searched,
 )
+from auditfolio.specs.plots.shortcuts_image import MeanPatch, ShortcutsImagePlot
 from auditfolio.specs.settings import WithEffort
 
 # A search that could miss a mark that changes these shares of decisions is inconclusive.
@@ -56,7 +57,7 @@ class Search(NamedTuple):
     suspects: dict[int, Box]
     used: np.ndarray
     other_findings: list[Finding]
-    plot: dict[str, Any]
+    plot: ShortcutsImagePlot
 
 
 def run(context: Context[WithEffort]) -> Result:
@@ -103,7 +104,8 @@ def _search(context: Context[WithEffort]) -> Search:
     marks = moving.pasted(trial, second, TRIES, rng)
     moved, patches, taken = _moving_marks(audited, marks, list(suspects.values()))
     searched = [_detectable_region(rates[0], shares, trial, len(used)), _detectable_moving_mark(marks)]
-    plot = pictures.averages(audited, Box(*found[0].detail.box), taken) | {
+    plot: ShortcutsImagePlot = {
+        **pictures.averages(audited, Box(*found[0].detail.box), taken),
         "map": pictures.flip_map(audited, shares),
         "cells": shares.round(4).tolist(),
         "mapped": mapped,
@@ -174,7 +176,7 @@ def _cell_flip_rates(trial: Trial, further: list[tuple[np.ndarray, np.ndarray]])
 
 def _moving_marks(
     audited: AuditedImages, marks: list[moving.Pasted], suspects: list[Box]
-) -> tuple[list[Finding], list[dict[str, Any]], list[int]]:
+) -> tuple[list[Finding], list[MeanPatch], list[int]]:
     """Return the findings on moving marks, the mean patch of each that has a verdict, and the rows used in
     those pictures.
     """
@@ -191,7 +193,7 @@ def _moving_marks(
         findings.append(mark.rate.estimate().finding(MOVING_MARK.name, verdict=verdict, detail=detail))
         if verdict:
             picture, rows = pictures.mean_patch(audited, mark)
-            patches.append({"decision": mark.decision, "png": picture})
+            patches.append(MeanPatch(decision=mark.decision, png=picture))
             taken += rows
     return findings, patches, taken
 

@@ -1,7 +1,6 @@
 """The averaged images that the page shows. No row contributes to two of them."""
 
 import zlib
-from typing import Any
 
 import numpy as np
 from scipy import ndimage, signal
@@ -11,6 +10,7 @@ from auditfolio.experiments.analyses.shortcuts_image.moving import Pasted
 from auditfolio.experiments.analyses.shortcuts_image.swaps import AuditedImages
 from auditfolio.experiments.privacy.pictures import png, rows_for_picture
 from auditfolio.privacy_limits import COMPOSITE_OF
+from auditfolio.specs.plots.shortcuts_image import MeanImage, MeanImages
 
 # The map is at its brightest for this share of flips, or for its largest if that is more.
 FULL_SHARE = 0.3
@@ -19,9 +19,10 @@ STARTS = 4
 ROUNDS = 3
 
 
-def averages(audited: AuditedImages, box: Box, taken: list[int]) -> dict[str, Any]:
-    """Return plot data with the mean images of the two decisions that differ most in the box, and their
-    difference. The people of the `taken` rows, and decisions with too few people, are left out.
+def averages(audited: AuditedImages, box: Box, taken: list[int]) -> MeanImages:
+    """Return the mean images of the two decisions that differ most in the box, and their difference.
+
+    The people of the `taken` rows, and decisions with too few people, are left out.
     """
     # Two models' means must not differ by a few people. So each draws its own, from twice as many.
     rng = np.random.default_rng(zlib.crc32(audited.decisions.tobytes()))
@@ -41,7 +42,7 @@ def averages(audited: AuditedImages, box: Box, taken: list[int]) -> dict[str, An
             most_unusual,
             max(shown, key=lambda other: np.abs(box.of(means[other] - means[most_unusual])).sum()),
         ]
-    plot: dict[str, Any] = {"means": [{"decision": each, "png": png(means[each])} for each in shown]}
+    plot = MeanImages(means=[MeanImage(decision=each, png=png(means[each])) for each in shown])
     if len(shown) == 2:
         difference = means[shown[0]] - means[shown[1]]
         plot["difference"] = png(0.5 + difference / max(2 * np.abs(difference).max(), 1e-6))

@@ -11,6 +11,7 @@ from auditfolio.experiments.data.dataset import Dataset
 from auditfolio.experiments.stats.power import detectable
 from auditfolio.experiments.stats.verdicts import MIN_ROWS
 from auditfolio.findings import Finding
+from auditfolio.specs.plots.stability import PeriodsPlot, StabilityPlot
 from auditfolio.specs.settings import WithTime
 from auditfolio.study import Domain
 
@@ -65,10 +66,8 @@ def run(context: Context[WithTime]) -> Result:
         for track in tracks
         if track.metric == "auc"
     ]
-    return Result(
-        findings,
-        _plot(context, periods) | {"groups_left_out": measures.groups_left_out},
-    )
+    plot: StabilityPlot = {**_plot(context, periods), "groups_left_out": measures.groups_left_out}
+    return Result(findings, plot)
 
 
 def _periods(context: Context[WithTime]) -> Periods:
@@ -94,13 +93,13 @@ def _detectable(track: Track, n_tracks: int) -> float:
     return track.series.detectable(level_for(track.series, ALPHA / n_tracks))
 
 
-def _plot(context: Context[WithTime], periods: Periods) -> dict[str, object]:
+def _plot(context: Context[WithTime], periods: Periods) -> PeriodsPlot:
     time = context.settings.time
     assert time
-    return {
-        "column": time.column,
-        "asked": time.every,
-        "unit": periods.unit,
-        "periods": periods.labels,
-        "undated": int((periods.codes < 0).sum()),
-    }
+    return PeriodsPlot(
+        column=time.column,
+        asked=time.every,
+        unit=periods.unit,
+        periods=periods.labels,
+        undated=int((periods.codes < 0).sum()),
+    )

@@ -1,7 +1,6 @@
 """Data for the what-if tool: the model itself if it may be published, and otherwise ICE curves."""
 
 from contextlib import suppress
-from typing import Any
 
 import numpy as np
 
@@ -13,6 +12,7 @@ from auditfolio.experiments.models.decision import OwnPredict
 from auditfolio.experiments.models.fast.scorer import FastScorer
 from auditfolio.experiments.models.model import Model
 from auditfolio.experiments.models.multiclass import ClassProbability
+from auditfolio.specs.plots.what_if import Control, WhatIfPlot, WhatIfTablePlot
 from auditfolio.specs.settings import WithPublish
 
 GRID_POINTS = 30
@@ -32,14 +32,17 @@ def run_on_table(context: Context[WithPublish]) -> Result:
     cases = _case_values(context)
     baselines = {name: _for_browser(context, model) for name, model in context.baselines.items()}
     if _is_whole_classifier(context):
-        return Result([], {"baselines": baselines})
+        return Result([], WhatIfTablePlot(baselines=baselines))
     controls = [
-        {"values": numbers(points), "cells": [column.cell(point) for point in points]}
+        Control(
+            values=numbers(points),
+            cells=[column.cell(point) for point in points],
+            feature=column.name,
+            codes={column.levels[code]: code for code in column.common},
+        )
         for column, points in zip(context.dataset.features, _grids(context), strict=True)
     ]
-    for control, column in zip(controls, context.dataset.features, strict=True):
-        control |= {"feature": column.name, "codes": {column.levels[code]: code for code in column.common}}
-    return Result([], {"controls": controls, "people": numbers(cases), "baselines": baselines})
+    return Result([], WhatIfTablePlot(controls=controls, people=numbers(cases), baselines=baselines))
 
 
 def _is_whole_classifier(context: Context[WithPublish]) -> bool:
@@ -62,7 +65,7 @@ def _grids(context: Context[WithPublish]) -> list[np.ndarray]:
     ]
 
 
-def _published(model: Model) -> dict[str, Any]:
+def _published(model: Model) -> WhatIfPlot:
     """Return the model as JSON for the browser, or raise NoBrowserForm.
 
     A whole multiclass model gives its `parts`, once. A set of its classes gives only their indices in those,
@@ -70,15 +73,15 @@ def _published(model: Model) -> dict[str, Any]:
     """
     fast = model.fast
     if isinstance(fast, FastScorer):
-        return {"model": export(fast)}
+        return WhatIfPlot(model=export(fast))
     if not isinstance(fast, ClassProbability) or len(fast.parts) > MAX_CLASSES:
         raise NoBrowserForm("it has no fast form, or too many classes")
     # Also for a class, which needs curves if a part has no browser form.
     parts = [export(part) for part in fast.parts]
-    return {"members": list(fast.members)} if fast.members else {"parts": parts}
+    return WhatIfPlot(members=list(fast.members)) if fast.members else WhatIfPlot(parts=parts)
 
 
-def _for_browser(context: Context[WithPublish], model: Model) -> dict[str, Any]:
+def _for_browser(context: Context[WithPublish], model: Model) -> WhatIfPlot:
     """Return the exported model if it may be published, and otherwise each case's score and ICE curves.
 
     The curves are indexed by feature, case and grid point. A whole multiclass model has none.
@@ -88,14 +91,15 @@ def _for_browser(context: Context[WithPublish], model: Model) -> dict[str, Any]:
         with suppress(NoBrowserForm):
             return _published(model)
     if _is_whole_classifier(context):
-        return {}
-    plot: dict[str, Any] = {"scores": model.predict(cases).tolist(), "curves": []}
+        return WhatIfPlot()
+    plot = WhatIfPlot(scores=model.predict(cases).tolist(), curves=[])
     if isinstance(model.rule, OwnPredict):
-        plot |= {"flagged": model.decide(cases).tolist(), "flagged_curves": []}
+        plot["flagged"] = model.decide(cases).tolist()
+        plot["flagged_curves"] = []
     for index, points in enumerate(_grids(context)):
         curves = model.predict_with(cases, index, points) if len(points) else np.empty((0, len(cases)))
         plot["curves"].append(curves.T.tolist())
         if isinstance(model.rule, OwnPredict):
-            flagged = model.decide_with(cases, index, points, curves) if len(points) else curves
+            flagged = model.decide_with(cases, index, points, curves) if len(points) else curves.astype(bool)
             plot["flagged_curves"].append(flagged.T.tolist())
     return plot

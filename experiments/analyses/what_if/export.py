@@ -13,6 +13,7 @@ from auditfolio.experiments.models.fast.scorer import FastScorer
 from auditfolio.experiments.models.fast.tabnet_network import RELAXATION
 from auditfolio.experiments.models.trained.encoding import SmoothEncoding, TreeEncoding
 from auditfolio.experiments.models.trained.gam import Shapes
+from auditfolio.specs.plots.what_if import ExportedModel
 
 Json = dict[str, Any]
 
@@ -21,15 +22,12 @@ class NoBrowserForm(TypeError):
     """The page's script cannot run this kind of model."""
 
 
-def export(model: FastScorer) -> Json:
-    """Return the model as JSON, or raise NoBrowserForm. Only a regression model has the key `floor`."""
-    floor = {} if model.link.floor is None else {"floor": numbers(model.link.floor)}
-    return floor | {
-        "encoding": _encoding(model.encode),
-        "form": _form(model.form),
-        "slope": model.slope,
-        "intercept": model.intercept,
-    }
+def export(model: FastScorer) -> ExportedModel:
+    """Return the model as JSON, or raise NoBrowserForm."""
+    exported = ExportedModel(
+        encoding=_encoding(model.encode), form=_form(model.form), slope=model.slope, intercept=model.intercept
+    )
+    return exported if model.link.floor is None else {"floor": numbers(model.link.floor), **exported}
 
 
 def numbers(values: Any) -> Any:

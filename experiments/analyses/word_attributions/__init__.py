@@ -1,7 +1,6 @@
 """Shapley values of words: their means over many people's texts, and their values in single texts."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
@@ -20,6 +19,7 @@ from auditfolio.experiments.privacy.words import shared_words
 from auditfolio.experiments.stats import intervals
 from auditfolio.findings import Finding
 from auditfolio.specs.analyses.word_attributions import Examples
+from auditfolio.specs.plots.word_attributions import ExplainedText, TextOrigin, WordAttributionsPlot
 
 # The shares of the work that go to screening the words, to their means, and to single texts.
 SCREENING = 0.2
@@ -41,19 +41,17 @@ def run(context: Context[Examples]) -> Result:
     if not keeps_scores(context.model):
         raise NotApplicable("The model's scores are neither chances nor log-odds. Have it give a chance.")
     findings = list(_mean_values(context, judge, rng))
-    shown: list[tuple[str, dict[str, Any]]] = [
-        (text, {"kind": "example"}) for text in context.settings.examples
-    ]
+    shown = [(text, TextOrigin(kind="example")) for text in context.settings.examples]
     if context.settings.publish.rows:
         shown += _cases(context, judge)
     attentions = attention(judge.model, [text for text, _ in shown])
-    texts = [
-        about
-        | _explained(context, judge, text, SINGLE / len(shown), rng)
-        | {"attention": attentions[number].tolist() if attentions else None}
-        for number, (text, about) in enumerate(shown)
-    ]
-    return Result(findings, {"texts": texts})
+    texts = []
+    for number, (text, origin) in enumerate(shown):
+        explained = _explained(context, judge, text, origin, SINGLE / len(shown), rng)
+        if attentions:
+            explained["attention"] = attentions[number].tolist()
+        texts.append(explained)
+    return Result(findings, WordAttributionsPlot(texts=texts))
 
 
 def _score(context: Context[Examples], judge: TextPredictor, decision: int) -> tuple[values.Score, str]:
@@ -91,7 +89,7 @@ def _mean_values(
         yield mean.finding("mean_value", group=words[word], at=name)
 
 
-def _cases(context: Context[Examples], judge: TextPredictor) -> Iterator[tuple[str, dict[str, Any]]]:
+def _cases(context: Context[Examples], judge: TextPredictor) -> Iterator[tuple[str, TextOrigin]]:
     """Yield (text, description) for a correct and a wrong case of each common decision: the one with the
     median score among the short texts.
     """
@@ -107,18 +105,31 @@ def _cases(context: Context[Examples], judge: TextPredictor) -> Iterator[tuple[s
                 rows = rows[lengths[rows] <= max(READABLE_WORDS, lengths[rows].min())]
                 row = rows[np.argsort(context.model.scores[rows], kind="stable")[len(rows) // 2]]
                 outcome = decision_name(context.dataset, int(test.y[row])) if test.labelled[row] else None
-                yield texts[row], {"kind": "case", "outcome": outcome}
+                yield texts[row], TextOrigin(kind="case", outcome=outcome)
 
 
 def _explained(
-    context: Context[Examples], judge: TextPredictor, text: str, work: float, rng: np.random.Generator
-) -> dict[str, Any]:
-    """Return the plot data of one text's Shapley values, using the share `work` of the budget."""
+    context: Context[Examples],
+    judge: TextPredictor,
+    text: str,
+    origin: TextOrigin,
+    work: float,
+    rng: np.random.Generator,
+) -> ExplainedText:
+    """Return one text's Shapley values, without its attention, using the share `work` of the budget."""
     split = Split.of(text)
     decision = int(judge([text]).decisions[0])
     score, name = _score(context, judge, decision)
     found = values.of_text(score, split, judge.affords(work, len(split) / 2), rng)
-    about = {"decision": decision_name(context.dataset, decision), "scored": name}
-    return (
-        about | found._asdict() | {"values": found.values.tolist(), "words": split.words, "gaps": split.gaps}
-    )
+    return {
+        **origin,
+        "decision": decision_name(context.dataset, decision),
+        "scored": name,
+        "values": found.values.tolist(),
+        "base": found.base,
+        "score": found.score,
+        "error": found.error,
+        "words": split.words,
+        "gaps": split.gaps,
+        "attention": None,
+    }
