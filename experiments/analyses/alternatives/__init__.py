@@ -12,7 +12,7 @@ from auditfolio.experiments.analyses.alternatives.choice import shortlist
 from auditfolio.experiments.analyses.alternatives.comparison import Comparison
 from auditfolio.experiments.analyses.alternatives.parts import Parts, parts_of
 from auditfolio.experiments.context import Context, NotApplicable, Result
-from auditfolio.experiments.models.portable import Portable, Reference
+from auditfolio.experiments.models.alternative import Portable, Reference
 from auditfolio.experiments.privacy.accounts import Accounts
 from auditfolio.experiments.stats import intervals
 from auditfolio.experiments.stats.measures import AUC
