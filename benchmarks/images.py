@@ -56,8 +56,8 @@ def captum_calls(
     def shapley() -> torch.Tensor:
         sampler, mask = attr.ShapleyValueSampling(module), torch.tensor(regions.labels)[None, None]
         # The same orders, or the two would agree only on average.
-        sampler.permutation_generator = lambda *_: iter(regions.orders.tolist())
-        return sampler.attribute(x, start, 0, feature_mask=mask, n_samples=len(regions.orders))[:, :1]
+        sampler.permutation_generator = lambda *_: iter(regions.positions.argsort(1).tolist())
+        return sampler.attribute(x, start, 0, feature_mask=mask, n_samples=len(regions.positions))[:, :1]
 
     return {
         GRAD_CAM: grad_cam,

@@ -13,6 +13,7 @@ import pandas as pd
 
 from auditfolio.experiments.data.parsing.spelling import find, fold
 from auditfolio.findings import MISSING, RARE, Cell
+from auditfolio.pickling import restore_fields
 from auditfolio.privacy_limits import MIN_PEOPLE, Privacy
 
 _EPOCH = pd.Timestamp("1970-01-01")
@@ -39,6 +40,8 @@ class Column:
     by_month: bool = False
     # Where the column has infinities, values outside this range stand for them.
     finite: tuple[float, float] = (-math.inf, math.inf)
+
+    __setstate__ = restore_fields
 
     @property
     def is_category(self) -> bool:

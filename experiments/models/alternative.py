@@ -1,12 +1,13 @@
 """A model that auditfolio has made, in a form that its user can keep, call and audit."""
 
-from dataclasses import dataclass
-from typing import NamedTuple
+import pickle
+from dataclasses import dataclass, fields
+from typing import Any, NamedTuple
 
-import cloudpickle
 import numpy as np
 import pandas as pd
 
+from auditfolio import pickling
 from auditfolio.errors import ModelCrashed, UserError
 from auditfolio.experiments.data.reader import Reader
 from auditfolio.experiments.models.fast.scorer import Scorer, in_batches
@@ -77,7 +78,7 @@ class Portable:
 
     def pickled(self) -> bytes:
         """Return the bytes of a file that `joblib.load` can open."""
-        return bytes(cloudpickle.dumps(self))
+        return pickle.dumps(self)
 
     def _scores(self, frame: pd.DataFrame) -> np.ndarray:
         """Return the uncalibrated scores of a raw frame. The first call also runs `verify`."""
@@ -94,5 +95,7 @@ class Portable:
         except ModelCrashed as crash:
             raise RuntimeError(str(crash)) from None
 
-    def __getstate__(self) -> dict[str, object]:
-        return {name: value for name, value in vars(self).items() if name != "_is_verified"}
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Pickle it under permanent names, whichever pickler is used."""
+        arguments = {field.name: getattr(self, field.name) for field in fields(self)}
+        return pickling.restore, ("Portable", pickling.dumps(arguments))

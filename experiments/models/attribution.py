@@ -12,6 +12,7 @@ import numpy as np
 
 from auditfolio.experiments.models.fast.scorer import BATCH, RowWalk, differs, in_batches
 from auditfolio.experiments.models.model import Model
+from auditfolio.experiments.stats.shapley import antithetic_positions, marginal_contributions
 
 # With weights, this many candidates are drawn by weight from a stratum. More would favour light rows.
 CANDIDATES = 8
@@ -147,7 +148,7 @@ def pairwise(
     )
 
 
-def in_like_orders(model: Model, background: np.ndarray, x: np.ndarray) -> np.ndarray:
+def with_shared_permutations(model: Model, background: np.ndarray, x: np.ndarray) -> np.ndarray:
     """Return Shapley values from one antithetic pair per background row, the same for all rows of `x`."""
     sample = _permutation_sampler(model, background, x)
     return np.array([sample(row, np.random.default_rng(0)) for row in range(len(x))])
@@ -179,9 +180,8 @@ def _antithetic_contributions(
     The result has `shape`: background rows by features. `walk` must start from two copies of the background.
     """
     count, features = shape
-    positions = rng.permuted(np.tile(np.arange(features), (count, 1)), axis=1)
-    positions = np.vstack([positions, features - 1 - positions])
-    steps = np.take_along_axis(np.diff(walk(row, positions), axis=1), positions, axis=1)
+    positions = antithetic_positions(count, features, rng)
+    steps = marginal_contributions(walk(row, positions), positions)
     return (steps[:count] + steps[count:]) / 2
 
 

@@ -8,7 +8,7 @@ from scipy.special import logit
 
 from auditfolio.errors import UserError
 from auditfolio.experiments.data.design import Design
-from auditfolio.experiments.models.attribution import in_like_orders
+from auditfolio.experiments.models.attribution import with_shared_permutations
 from auditfolio.experiments.models.fast.additive import Additive
 from auditfolio.experiments.models.fast.dense import Dense
 from auditfolio.experiments.models.fast.forest import Forest
@@ -158,7 +158,7 @@ def _sampled(model: Model, background: np.ndarray, x: np.ndarray) -> np.ndarray:
     """
     count = min(SAMPLED_BACKGROUND, len(background))
     chosen = (_even_steps(SAMPLED_BACKGROUND // count * count) * len(background)).astype(int)
-    values = in_like_orders(model, background[chosen], x)
+    values = with_shared_permutations(model, background[chosen], x)
     expected_sum = model.predict(x) - model.predict(background[chosen]).mean()
     # Near 0 and 1, log-odds magnify a probability's rounding error.
     if not np.allclose(values.sum(1), expected_sum, 100 * ROUNDING, 100 * ROUNDING * model.output.scale):

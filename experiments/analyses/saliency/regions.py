@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from auditfolio.experiments.stats.shapley import coalitions_along, marginal_contributions, with_reverses
+
 # Maps masked images, and the index of each one's original, to the scores that are explained.
 Score = Callable[[np.ndarray, np.ndarray], np.ndarray]
 # Batches of this many pixels stay in the processor's cache.
@@ -22,25 +24,20 @@ class Regions:
 
     # H × W: each pixel's region.
     labels: np.ndarray
-    # Each row is an order in which the regions are revealed.
-    orders: np.ndarray
+    # Permutations by regions: the step in which each region is revealed.
+    positions: np.ndarray
 
     @classmethod
     def grid(cls, height: int, width: int, side: int, orders: int, rng: np.random.Generator) -> "Regions":
-        """Return a `side` × `side` grid with `orders` random permutations and their reverses.
-
-        Such antithetic permutations are exact where regions interact only in pairs.
-        """
+        """Return a `side` × `side` grid with `orders` random permutations and their reverses."""
         rows, columns = (np.arange(length) * min(side, length) // length for length in (height, width))
         labels = rows[:, None] * (columns[-1] + 1) + columns
         drawn = np.array([rng.permutation(labels.max() + 1) for _ in range(orders)])
-        return cls(labels, np.concatenate([drawn, drawn[:, ::-1]]))
+        return cls(labels, with_reverses(drawn.argsort(1)))
 
     def shapley(self, score: Score, images: np.ndarray, baseline: np.ndarray) -> np.ndarray:
         """Return N × H × W: the Shapley value of each pixel's region. Hidden regions show `baseline`."""
-        count = self.orders.shape[1]
-        ranks = self.orders.argsort(1)
-        revealed = (ranks[:, None] < np.arange(count + 1)[:, None]).reshape(-1, count)
+        revealed = coalitions_along(self.positions)
         coalitions, coalition_of_step = np.unique(revealed, axis=0, return_inverse=True)
         masks = coalitions[:, None, self.labels]
         size = chunk_size(images)
@@ -55,5 +52,5 @@ class Regions:
                 for part in parts
             ]
         ).reshape(len(images), -1)
-        marginals = np.diff(scores[:, coalition_of_step.reshape(len(ranks), -1)])
-        return np.asarray(np.take_along_axis(marginals, ranks[None], 2).mean(1)[:, self.labels])
+        scores_by_step = scores[:, coalition_of_step.reshape(len(self.positions), -1)]
+        return np.asarray(marginal_contributions(scores_by_step, self.positions).mean(1)[:, self.labels])

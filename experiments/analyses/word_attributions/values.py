@@ -7,6 +7,11 @@ import numpy as np
 from scipy.special import comb
 
 from auditfolio.experiments.data.media.words import Split
+from auditfolio.experiments.stats.shapley import (
+    antithetic_positions,
+    coalitions_along,
+    marginal_contributions,
+)
 
 # In a longer text, neighbouring words form one player and share its value, since the cost is quadratic.
 MAX_PLAYERS = 80
@@ -26,8 +31,9 @@ class Values(NamedTuple):
 
 
 def of_text(score: Score, text: Split, calls: int, rng: np.random.Generator) -> Values:
-    """Return the Shapley values of a text's words: exact if that costs no more, and otherwise from antithetic
-    permutations. `calls` is roughly how many texts may be scored.
+    """Return the Shapley values of a text's words. `calls` is roughly how many texts may be scored.
+
+    They are exact if that costs no more, and otherwise come from antithetic permutations.
     """
     count = min(len(text), MAX_PLAYERS)
     player = np.arange(len(text)) * count // max(len(text), 1)
@@ -41,11 +47,9 @@ def of_text(score: Score, text: Split, calls: int, rng: np.random.Generator) -> 
         values = _exact(scored, count)
         error = 0.0
     else:
-        ranks = rng.permuted(np.tile(np.arange(count), (orders, 1)), axis=1)
-        ranks = np.vstack([ranks, count - 1 - ranks])
-        prefixes = ranks[:, None, :] < np.arange(count + 1)[:, None]
-        marginals = np.diff(scored(prefixes.reshape(-1, count)).reshape(len(ranks), -1))
-        pairs = np.take_along_axis(marginals, ranks, 1).reshape(2, orders, count).mean(0)
+        positions = antithetic_positions(orders, count, rng)
+        scores = scored(coalitions_along(positions)).reshape(len(positions), -1)
+        pairs = marginal_contributions(scores, positions).reshape(2, orders, count).mean(0)
         values = pairs.mean(0)
         error = float(pairs.std(0, ddof=1).max() / orders**0.5)
     return Values((values / np.bincount(player))[player], float(base), float(whole), error)

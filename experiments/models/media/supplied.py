@@ -33,7 +33,7 @@ from auditfolio.experiments.models.supplied.decoding import (
 )
 from auditfolio.experiments.models.supplied.digests import digests
 from auditfolio.experiments.models.supplied.frames import Frames
-from auditfolio.experiments.models.supplied.model import LEARNERS
+from auditfolio.experiments.models.supplied.model import DECODER_FINDERS
 from auditfolio.experiments.models.supplied.multiclass import MulticlassDecoder
 from auditfolio.experiments.models.supplied.wrapper import ModelRaised
 from auditfolio.results.artifacts import ModelCard
@@ -134,7 +134,7 @@ def _examine(
     if supplied.gives_logits:
         curve = "sigmoid" if answer.ndim == 1 else "softmax"
         notes.append(f"It gives logits. Its scores, and any threshold, are their {curve}.")
-    decoder, decoder_notes = LEARNERS[dataset.task](supplied, frame, answer, table)
+    decoder, decoder_notes = DECODER_FINDERS[dataset.task_spec.family](supplied, frame, answer, table)
     assert isinstance(decoder, BinaryDecoder | MulticlassDecoder)
     own_scores = decoder.own_scores(answer)
     verification.check_row_by_row(
@@ -192,7 +192,7 @@ class _IndexFrames(Frames):
 
 
 def _frame(indices: np.ndarray) -> pd.DataFrame:
-    return pd.DataFrame({"place": indices.ravel()})
+    return pd.DataFrame({"index": indices.ravel()})
 
 
 def _choose_shape(supplied: SuppliedMedia, sample: np.ndarray) -> list[str]:

@@ -6,25 +6,22 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from scipy.optimize import minimize
-from scipy.special import log_softmax, softmax
+from scipy.special import softmax
 
-from auditfolio.experiments.data.dataset import Dataset, Rows
+from auditfolio.experiments.data.dataset import Dataset
 from auditfolio.experiments.data.media import Images, Media
 from auditfolio.experiments.data.media.pixels import Shape
 from auditfolio.experiments.models.decision import Threshold, matching_threshold
 from auditfolio.experiments.models.media.model import Inputs, MediaModel, NoNetwork, Predictions, batches
 from auditfolio.experiments.models.model import Model
 from auditfolio.experiments.models.multiclass import classifier
+from auditfolio.experiments.stats.scaling import temperature_scaling
 from auditfolio.results.artifacts import ModelCard
 from auditfolio.specs.registry import MODELS
 from auditfolio.study import ModelSettings
 
 if TYPE_CHECKING:
     from auditfolio.experiments.models.media.network import Network
-
-# It keeps the calibration finite where the validation rows are perfectly separated.
-PENALTY = 0.01
 
 
 @dataclass(frozen=True)
@@ -89,7 +86,7 @@ def train(settings: ModelSettings, dataset: Dataset, seed: int) -> Model:
     model = Trained(fit, dataset.media, fit.shape)
     validation = dataset.validation
     logits = np.concatenate([fit.logits(model.read(part)) for part in batches(validation.places, fit.shape)])
-    slope, offsets = _calibration(logits, validation)
+    slope, offsets = temperature_scaling(logits, validation.y, validation.design.relative)
     model = replace(model, slope=slope, offsets=offsets)
     card = ModelCard(
         name=settings.name,
@@ -107,21 +104,3 @@ def train(settings: ModelSettings, dataset: Dataset, seed: int) -> Model:
         card.threshold = matching_threshold(scores, validation.y, validation.design)
     with_threshold = replace(model, threshold=card.threshold)
     return Model(card, None, Threshold(card.threshold), (), held_out[:, 1], media=with_threshold)
-
-
-def _calibration(logits: np.ndarray, rows: Rows) -> tuple[float, tuple[float, ...]]:
-    """Return the slope and class offsets of temperature scaling. For two classes, this is Platt scaling."""
-    truth = np.eye(logits.shape[1])[rows.y.astype(int)]
-    weights = rows.design.relative[:, None]
-
-    def loss(parameters: np.ndarray) -> tuple[float, np.ndarray]:
-        slope = np.exp(parameters[0])
-        log_probabilities = log_softmax(slope * logits + parameters[1:], axis=1)
-        residuals = weights * (np.exp(log_probabilities) - truth)
-        gradient = np.append(slope * (residuals * logits).sum(), residuals.sum(0))
-        return -(
-            weights * truth * log_probabilities
-        ).sum() + PENALTY * parameters @ parameters, gradient + 2 * PENALTY * parameters
-
-    parameters = minimize(loss, np.zeros(1 + logits.shape[1]), jac=True, method="L-BFGS-B").x
-    return float(np.exp(parameters[0])), tuple(parameters[1:].tolist())

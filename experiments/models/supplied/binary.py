@@ -155,7 +155,7 @@ class BinaryDecoder:
         return Cut(1 - stated if settings.higher_is == "negative" else stated)
 
 
-def learn(
+def find_decoder(
     supplied: Supplied, frame: pd.DataFrame, answer: np.ndarray, table: Table
 ) -> tuple[BinaryDecoder, list[str]]:
     """Return the decoder of a binary model's output, and sentences for the model card.
@@ -238,7 +238,7 @@ def _for_raw_scores(
     if not known.any():
         ending = "." if rising else ", with the sign turned so that higher is more positive."
         return decoder, "Its scores are no probabilities, and stay on their own scale" + ending
-    scale = _platt_scaling(decoder.own_scores(answer), known, y, design, rising)
+    scale = _directed_scaling(decoder.own_scores(answer), known, y, design, rising)
     note = (
         "Its scores are no probabilities. The pages show each as a chance, through a logistic curve "
         "fitted to the held-out rows, which changes no decision and no ranking."
@@ -265,8 +265,10 @@ def _check_positive_class(
 
 
 def _assumption_notes(positive_class: str, source: Source, table: Table) -> list[str]:
-    """Return a sentence for the model card if the positive class is guessed, or is a convention and some
-    held-out rows have no outcome to check it by."""
+    """Return a sentence for the model card if the positive class is an assumption, and otherwise none.
+
+    It is one if it is guessed, or if it is a convention and some held-out rows have no outcome.
+    """
     if source == "guessed":
         return [f"Its class {positive_class} is taken for the positive outcome, as its scores clearly show."]
     known, _, _ = known_outcomes(table)
@@ -373,19 +375,18 @@ def positive_indices(
     )
 
 
-def _platt_scaling(
+def _directed_scaling(
     scores: np.ndarray, known: np.ndarray, y: np.ndarray, design: Design, rising: bool
 ) -> tuple[float, float]:
     """Return the slope and intercept of Platt scaling, fitted to the rows that `known` marks.
 
     The slope has the sign that `rising` gives, even if the outcomes run against it.
     """
-    from auditfolio.experiments.stats.logistic import logistic
+    # Imported here, since scikit-learn's linear models take long to import.
+    from auditfolio.experiments.stats.scaling import platt_scaling, standardised
 
-    centre = scores.mean()
-    spread = scores.std() or 1.0
-    standard = (scores - centre) / spread
-    platt = logistic(standard[known, None], y, penalty=0.01, weights=design.relative)
-    size = min(max(abs(platt.coef_[0, 0]), 0.1), MAX_LOG_ODDS / max(np.abs(standard).max(), 1))
+    standard, centre, spread = standardised(scores)
+    fitted_slope, intercept = platt_scaling(standard[known], y, design.relative)
+    size = min(max(abs(fitted_slope), 0.1), MAX_LOG_ODDS / max(np.abs(standard).max(), 1))
     slope = size / spread * (1 if rising else -1)
-    return float(slope), float(platt.intercept_[0] - slope * centre)
+    return float(slope), float(intercept - slope * centre)

@@ -17,6 +17,7 @@ from auditfolio.experiments.models.model import Model
 from auditfolio.experiments.models.supplied.frames import Frames
 from auditfolio.experiments.models.supplied.verification import TOLERANCE
 from auditfolio.experiments.models.supplied.wrapper import ModelRaised, Supplied, differing
+from auditfolio.pickling import restore_fields
 from auditfolio.results.artifacts import ModelCard
 
 PROBE_ROWS = 5000
@@ -59,6 +60,8 @@ class Caller:
     supplied: Supplied
     frames: Frames
     decoder: OutputDecoder
+
+    __setstate__ = restore_fields
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
         return self.decoder.outputs(self.own_scores(x))

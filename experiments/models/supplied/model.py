@@ -22,17 +22,17 @@ from auditfolio.experiments.models.supplied.offsets import check_offsets
 from auditfolio.experiments.models.supplied.usage import needs_of
 from auditfolio.experiments.models.supplied.wrapper import Supplied
 from auditfolio.results.artifacts import ModelCard
-from auditfolio.specs.tasks import TaskName
+from auditfolio.specs.tasks import Family
 
-# For each task, a function from the model's output for the held-out rows to its decoder and
+# For each family of tasks, a function from the model's output for the held-out rows to its decoder and
 # sentences for the model card.
-LEARNERS: dict[
-    TaskName, Callable[[Supplied, pd.DataFrame, np.ndarray, Table], tuple[OutputDecoder, list[str]]]
+DECODER_FINDERS: dict[
+    Family, Callable[[Supplied, pd.DataFrame, np.ndarray, Table], tuple[OutputDecoder, list[str]]]
 ] = {
-    "binary": binary.learn,
-    "no_outcome": binary.learn,
-    "regression": regression.learn,
-    "multiclass": multiclass.learn,
+    "binary": binary.find_decoder,
+    "no_outcome": binary.find_decoder,
+    "regression": regression.find_decoder,
+    "multiclass": multiclass.find_decoder,
 }
 
 
@@ -71,7 +71,8 @@ def examine(supplied: Supplied, table: Table) -> Examined:
         verification.check_finite(answer, table)
         frame = aligned.frame(table.rows.held_out)
         verification.check_missing_marker(supplied, frame)
-        decoder, notes = LEARNERS[table.cells.domain.target.kind](supplied, frame, answer, table)
+        find_decoder = DECODER_FINDERS[table.cells.domain.target.task_spec.family]
+        decoder, notes = find_decoder(supplied, frame, answer, table)
         own_scores = decoder.own_scores(answer)
         verification.check_row_by_row(
             lambda rows: decoder.own_scores(supplied.scores(rows)), frame, own_scores, decoder.unit

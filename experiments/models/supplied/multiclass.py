@@ -98,7 +98,7 @@ def _pick(decoder: MulticlassDecoder, caller: Caller, x: np.ndarray) -> np.ndarr
     return decoder.likeliest(caller.own_scores(x))
 
 
-def learn(
+def find_decoder(
     supplied: Supplied, frame: pd.DataFrame, answer: np.ndarray, table: Table
 ) -> tuple[MulticlassDecoder, list[str]]:
     """Return the decoder of a multiclass model's output, and sentences for the model card.

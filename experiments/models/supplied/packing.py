@@ -1,25 +1,13 @@
 """Pickle a model's adapter together with the user's code, so that it can travel to a worker or a file."""
 
-import io
-import pickle
 import sys
 from pathlib import Path
 from typing import Any
 
 import cloudpickle
 
+from auditfolio import pickling
 from auditfolio.experiments.user_code import look_first_in, modules_beside
-
-# Alternatives that were saved in format 2 name this module for every adapter.
-FORMAT_2_MODULE = "auditfolio.experiments.models.supplied.adapters"
-ADAPTER_MODULES = {
-    "Adapter": "base",
-    "LightGbmBooster": "boosters",
-    "Onnx": "onnx",
-    "Pyfunc": "mlflow",
-    "Statsmodels": "statsmodels",
-    "XgboostBooster": "boosters",
-}
 
 
 def pack(thing: Any, folder: Path) -> bytes | None:
@@ -30,7 +18,7 @@ def pack(thing: Any, folder: Path) -> bytes | None:
     # pickle would find a function such as scipy's expit under this alias of the caller, which a worker lacks.
     alias = sys.modules.pop("__mp_main__", None)
     try:
-        return bytes(cloudpickle.dumps(thing))
+        return pickling.dumps(thing)
     # An open file or a runtime's session, each with an error of its own.
     except Exception:
         return None
@@ -41,13 +29,7 @@ def pack(thing: Any, folder: Path) -> bytes | None:
 
 
 def unpack(packed: bytes, folder: Path) -> Any:
+    """Return what `pack` pickled. From now on, imports look first in `folder`."""
     # Its methods may import their neighbours only when they are called.
     look_first_in(folder)
-    return _Unpickler(io.BytesIO(packed)).load()
-
-
-class _Unpickler(pickle.Unpickler):
-    def find_class(self, module: str, name: str) -> Any:
-        if module == FORMAT_2_MODULE:
-            module = f"auditfolio.experiments.adapters.{ADAPTER_MODULES[name]}"
-        return super().find_class(module, name)
+    return pickling.loads(packed)

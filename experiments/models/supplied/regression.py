@@ -46,7 +46,7 @@ class RegressionDecoder:
         return Model(card, verified.caller, rule, tuple(card.inputs), verified.scores, fast, output)
 
 
-def learn(
+def find_decoder(
     supplied: Supplied, frame: pd.DataFrame, answer: np.ndarray, table: Table
 ) -> tuple[RegressionDecoder, list[str]]:
     """Return the decoder of a regressor's output, and sentences for the model card.

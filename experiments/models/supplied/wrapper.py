@@ -23,6 +23,7 @@ from auditfolio.experiments.models.supplied.environment import Launch, RemoteAda
 from auditfolio.experiments.models.supplied.offsets import OffsetColumns
 from auditfolio.experiments.models.supplied.packing import pack, unpack
 from auditfolio.experiments.user_code import USER_FAULTS, begin_import_scope, current_import_scope
+from auditfolio.pickling import restore_fields
 from auditfolio.results.provenance import MODULE
 from auditfolio.schema import resolved
 from auditfolio.study import ModelSettings
@@ -183,6 +184,8 @@ class Supplied:
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_adapter": None}
+
+    __setstate__ = restore_fields
 
 
 def differing(one: np.ndarray, other: np.ndarray, tolerance: float, unit: float = 1) -> np.ndarray:

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
-from sklearn.linear_model import LinearRegression
 
 from auditfolio.experiments.data.dataset import Dataset
 from auditfolio.experiments.models.decision import Threshold, aimed_at, matching_threshold
@@ -23,8 +22,8 @@ from auditfolio.experiments.models.model import Model
 from auditfolio.experiments.models.multiclass import Normalised, classifier, normalise
 from auditfolio.experiments.models.output import regression_output
 from auditfolio.experiments.models.trained.blinding import Blinded, FeatureMask
-from auditfolio.experiments.stats.logistic import logistic
 from auditfolio.experiments.stats.measures import AUC
+from auditfolio.experiments.stats.scaling import least_squares_scaling, platt_scaling, standardised
 from auditfolio.results.artifacts import ModelCard
 from auditfolio.specs.registry import MODELS
 from auditfolio.study import ModelSettings
@@ -164,25 +163,18 @@ def calibrate(settings: ModelSettings, fit: Fit, dataset: Dataset, aim: float | 
 
 
 def _calibrated_scorer(fit: Fit, dataset: Dataset) -> Scorer:
-    """Return the fit's scorer after Platt scaling, or for a regression after a least-squares line.
-
-    Unlike isotonic regression, these add no steps to the model's curves.
-    """
+    """Return the fit's scorer after Platt scaling, or for a regression after a least-squares line."""
     rows = dataset.validation
-    design = dataset.validation.design
-    margins = fit.margins(rows.x)
-    centre = margins.mean()
-    spread = margins.std() or 1.0
-    standard = ((margins - centre) / spread)[:, None]
+    standard, centre, spread = standardised(fit.margins(rows.x))
     if dataset.is_amount:
-        line = LinearRegression().fit(standard, rows.y, design.relative)
+        standard_slope, standard_intercept = least_squares_scaling(standard, rows.y, rows.design.relative)
         # A count or a price cannot be negative, and neither should its prediction be.
         link = Link(0.0 if min(dataset.train.y.min(), rows.y.min()) >= 0 else -np.inf)
     else:
-        line = logistic(standard, rows.y, penalty=0.01, weights=design.relative)
+        standard_slope, standard_intercept = platt_scaling(standard, rows.y, rows.design.relative)
         link = LOGISTIC
-    slope = line.coef_.item() / spread
-    intercept = line.intercept_.item() - slope * centre
+    slope = standard_slope / spread
+    intercept = standard_intercept - slope * centre
     if fit.fast:
         return FastScorer(fit.fast.encode, fit.fast.form, float(slope), float(intercept), link)
     return Calibrated(fit.margin, slope, intercept, link)

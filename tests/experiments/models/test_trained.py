@@ -7,7 +7,8 @@ from sklearn.metrics import roc_auc_score
 
 from auditfolio.experiments.engine.execution import jobs
 from auditfolio.experiments.models.fast import tabnet_network
-from auditfolio.experiments.models.trained import tabnet, training
+from auditfolio.experiments.models.trained import tabnet
+from auditfolio.experiments.stats.logistic import logistic
 from auditfolio.specs.registry import DEFAULT_MODELS
 from auditfolio.study import ModelSettings
 from support import loans, opened
@@ -49,7 +50,7 @@ def test_the_ridge_penalty_balances_the_pull_of_the_rows(penalty):
     rng = np.random.default_rng(0)
     x = rng.normal(size=(200, 3))
     y = x[:, 0] + rng.normal(size=200) > 0
-    model = training.logistic(x, y, penalty, "newton-cholesky")
+    model = logistic(x, y, penalty, "newton-cholesky")
     assert (y - model.predict_proba(x)[:, 1]) @ x == pytest.approx(penalty * model.coef_[0], abs=0.02)
 
 
