@@ -16,7 +16,6 @@ import cloudpickle
 from auditfolio.errors import UserError
 from auditfolio.stored_names import FORMAT_2_MODULES, FORMAT_2_NAMES, LOCATIONS, RENAMED_FIELDS
 
-_NAME_AT = {location: name for name, location in LOCATIONS.items()}
 # The permanent name for each (module, name) that a pickle of format 2 can hold.
 _FORMAT_2 = {
     (f"auditfolio.{module}", FORMAT_2_NAMES.get(name, name)): name
@@ -66,7 +65,9 @@ def _resolve(name: str) -> Any:
 
 
 def _permanent_name(thing: type | FunctionType) -> str | None:
-    return _NAME_AT.get(f"{thing.__module__}:{thing.__qualname__}")
+    """Return the key under which LOCATIONS lists this class or function, or None."""
+    location = f"{thing.__module__}:{thing.__qualname__}"
+    return next((name for name in LOCATIONS if LOCATIONS[name] == location), None)
 
 
 class _Pickler(cloudpickle.Pickler):

@@ -129,7 +129,7 @@ class Audit:
         if model.scorer is None:
             return held_out, decided, model.card.model_dump(), keys.source(from_columns.__module__)
         # It can read files that we cannot see, so its predictions identify it as well as its code.
-        caller = model.scorer.chances if isinstance(model.scorer, ClassProbability) else model.scorer
+        caller = model.scorer.probabilities if isinstance(model.scorer, ClassProbability) else model.scorer
         assert isinstance(caller, Caller)
         code = caller.supplied.code_identity()
         answers = held_out, decided, caller(probe(self.dataset))

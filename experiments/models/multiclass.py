@@ -52,13 +52,11 @@ class Memory:
     room: int = 0
     _answers: dict[bytes, np.ndarray] = field(default_factory=dict)
 
-    def recall(self, work: Callable[[], np.ndarray], *asked: np.ndarray | bytes | int | str) -> np.ndarray:
-        """Return the result cached for the inputs `asked`, or else call `work` and cache its result if it
-        fits.
-        """
+    def recall(self, work: Callable[[], np.ndarray], *inputs: np.ndarray | bytes | int | str) -> np.ndarray:
+        """Return the result cached for `inputs`, or else call `work` and cache its result if it fits."""
         if not self.room and not self._answers:
             return work()
-        key = _digest(*asked)
+        key = _digest(*inputs)
         if key in self._answers:
             return self._answers[key]
         answer = work()
@@ -79,7 +77,7 @@ def _digest(*parts: np.ndarray | bytes | int | str) -> bytes:
 class ClassProbability:
     """Scores rows by the summed probability of the classes `members`; with none, by the top probability."""
 
-    chances: Scorer
+    probabilities: Scorer
     members: tuple[int, ...]
     memory: Memory = field(default_factory=Memory)
 
@@ -88,12 +86,12 @@ class ClassProbability:
 
     def all(self, x: np.ndarray) -> np.ndarray:
         """Return the probability of every class, rows by classes."""
-        return self.memory.recall(partial(self.chances, x), "rows", x)
+        return self.memory.recall(partial(self.probabilities, x), "rows", x)
 
     @property
     def parts(self) -> list[FastScorer]:
         """The fast one-vs-rest scorer of each class; empty if the model has none."""
-        return self.chances.fast if isinstance(self.chances, Normalised) else []
+        return self.probabilities.fast if isinstance(self.probabilities, Normalised) else []
 
     @property
     def own(self) -> FastScorer:
@@ -181,21 +179,21 @@ def classifier(
     card: ModelCard,
     inputs: tuple[str, ...],
     held_out: np.ndarray,
-    chances: Scorer | None = None,
+    probabilities: Scorer | None = None,
     picked: np.ndarray | None = None,
     pick: Scorer | None = None,
 ) -> Classifier:
     """Return a Classifier with the probabilities `held_out` and the predicted classes `picked`.
 
-    `chances` and `pick` give the same two things for any rows. Without `picked` or `pick`, the most probable
-    class is predicted. Without `chances`, new rows cannot be scored.
+    `probabilities` and `pick` give the same two things for any rows. Without `picked` or `pick`, the most
+    probable class is predicted. Without `probabilities`, new rows cannot be scored.
     """
     picked = held_out.argmax(1) if picked is None else picked
-    scorer = ClassProbability(chances, ()) if chances else None
+    scorer = ClassProbability(probabilities, ()) if probabilities else None
 
     def likeliest(x: np.ndarray) -> np.ndarray:
-        assert chances
-        return chances(x).argmax(1)
+        assert probabilities
+        return probabilities(x).argmax(1)
 
     return Classifier(
         card,

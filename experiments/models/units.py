@@ -28,22 +28,22 @@ def in_target_units(predictions: np.ndarray, predicts: str | None) -> np.ndarray
 
     Raises UserError unless all are finite.
     """
-    amounts = _inverse_transform(predictions, predicts or "amount")
-    if not np.isfinite(amounts).all():
+    predictions = _inverse_transform(predictions, predicts or "amount")
+    if not np.isfinite(predictions).all():
         raise UserError(f"its predictions are too large to be a {predicts}. Remove predicts.")
-    return amounts
+    return predictions
 
 
 def check_units(
-    amounts: np.ndarray, y: np.ndarray, design: Design, predicts: str | None, target: str
+    predictions: np.ndarray, y: np.ndarray, design: Design, predicts: str | None, target: str
 ) -> list[str]:
     """Raise UserError if the predictions seem to be on another scale than `y`.
 
     Returns sentences for the model card.
     """
-    if predicts != "amount" and (problem := _scale_problem(amounts, y, design, predicts)):
+    if predicts != "amount" and (problem := _scale_problem(predictions, y, design, predicts)):
         raise UserError(
-            f"its predictions average {design.mean(amounts):,.6g}, and {target!r} averages "
+            f"its predictions average {design.mean(predictions):,.6g}, and {target!r} averages "
             f"{design.mean(y):,.6g}. {problem} If it really is so far out, set predicts: amount."
         )
     if predicts in (None, "amount"):
@@ -56,7 +56,7 @@ def _inverse_transform(values: np.ndarray, predicts: str) -> np.ndarray:
         return INVERSES[predicts](values)
 
 
-def _scale_problem(amounts: np.ndarray, y: np.ndarray, design: Design, stated: str | None) -> str | None:
+def _scale_problem(predictions: np.ndarray, y: np.ndarray, design: Design, stated: str | None) -> str | None:
     """Return why the predictions may not be in the units of `y`, with the fix; None if they seem to be."""
 
     def beats_the_mean(values: np.ndarray) -> bool:
@@ -64,16 +64,16 @@ def _scale_problem(amounts: np.ndarray, y: np.ndarray, design: Design, stated: s
             return bool(design.mean((values - y) ** 2) < design.variance(y))
 
     log_advice = "Set predicts to what it was fitted on: log, log1p or log10."
-    is_far_off = _is_far_off(amounts, y, design)
+    is_far_off = _is_far_off(predictions, y, design)
     if stated:
         return f"They may not be the {stated} of it. {log_advice}" if is_far_off else None
-    if (is_far_off or not beats_the_mean(amounts)) and any(
-        beats_the_mean(_inverse_transform(amounts, name)) for name in INVERSES if name != "amount"
+    if (is_far_off or not beats_the_mean(predictions)) and any(
+        beats_the_mean(_inverse_transform(predictions, name)) for name in INVERSES if name != "amount"
     ):
         return f"They look like its logarithm. {log_advice}"
     if not is_far_off:
         return None
-    if 0 <= amounts.min() <= amounts.max() <= 1 < y.max():
+    if 0 <= predictions.min() <= predictions.max() <= 1 < y.max():
         return "They lie between 0 and 1, like a classifier's chances. Supply a model of the amount itself."
     return (
         "It may predict in another unit, or on another scale. Convert them to the amount; "
@@ -81,13 +81,13 @@ def _scale_problem(amounts: np.ndarray, y: np.ndarray, design: Design, stated: s
     )
 
 
-def _is_far_off(amounts: np.ndarray, y: np.ndarray, design: Design) -> bool:
+def _is_far_off(predictions: np.ndarray, y: np.ndarray, design: Design) -> bool:
     """Whether the predictions are off by more than the factor FAR_OFF, or their range misses that of `y`."""
     ends = np.array([TAIL, 1 - TAIL])
-    lowest, highest = design.quantile(amounts, ends)
+    lowest, highest = design.quantile(predictions, ends)
     low, high = design.quantile(y, ends)
-    mean_square = design.mean(amounts**2)
-    too_small = design.mean(amounts * y) > FAR_OFF * mean_square
+    mean_square = design.mean(predictions**2)
+    too_small = design.mean(predictions * y) > FAR_OFF * mean_square
     too_large = mean_square > FAR_OFF**2 * design.mean(y**2)
     are_disjoint = low < high and (highest < low or lowest > high)
     return bool(too_small or too_large or are_disjoint)

@@ -63,7 +63,7 @@ class Refusals:
         self.model = context.model
         self.against = against
         scorer = (
-            self.model.scorer.chances
+            self.model.scorer.probabilities
             if isinstance(self.model.scorer, ClassProbability)
             else self.model.scorer
         )

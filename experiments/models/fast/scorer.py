@@ -12,8 +12,8 @@ from scipy.special import expit, logit
 
 Encoder = Callable[[np.ndarray], np.ndarray]
 Scorer = Callable[[np.ndarray], np.ndarray]
-# `walk(end, turns)` changes each start row into the encoded row `end`, step by step, and returns margins of
-# shape (starts, steps + 1). Column c of start i takes the end's value in step `turns[i, c]`, counted from 0.
+# `walk(end, orders)` changes each start row into the encoded row `end`, step by step, and returns margins of
+# shape (starts, steps + 1). Column c of start i takes the end's value in step `orders[i, c]`, counted from 0.
 Walk = Callable[[np.ndarray, np.ndarray], np.ndarray]
 # Like a Walk from the background rows, but it takes the end row's index and the step of each feature, and
 # returns scores.

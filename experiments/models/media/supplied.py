@@ -71,7 +71,7 @@ class SuppliedMediaModel(MediaModel):
         if decoder.decides:
             decisions = decoder.decisions(supplied.ask("labels", inputs))
         elif isinstance(decoder, MulticlassDecoder):
-            decisions = decoder.likeliest(own_scores)
+            decisions = decoder.most_probable(own_scores)
         else:
             decisions = outputs >= self.threshold
         if isinstance(decoder, BinaryDecoder):
@@ -97,7 +97,7 @@ class SuppliedMediaModel(MediaModel):
 
         columns = range(max(2, self.columns))
         classes = (
-            decoder.places[: len(columns)]
+            decoder.class_indices[: len(columns)]
             if isinstance(decoder, MulticlassDecoder)
             else tuple(int(column in decoder.positive) for column in columns)
         )

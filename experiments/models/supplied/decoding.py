@@ -135,9 +135,9 @@ def are_probabilities(answer: np.ndarray) -> bool:
     return not ((answer < -1e-6) | (answer > 1 + 1e-6)).any()
 
 
-def rows_sum_to_one(chances: np.ndarray) -> bool:
+def rows_sum_to_one(probabilities: np.ndarray) -> bool:
     """Whether each row of probabilities adds up to 1, up to rounding."""
-    return bool(np.abs(chances.sum(1) - 1).max() <= 0.02)
+    return bool(np.abs(probabilities.sum(1) - 1).max() <= 0.02)
 
 
 def normalised_label(label: Any) -> str:
@@ -151,18 +151,18 @@ def normalised_labels(labels: np.ndarray) -> tuple[list[str], np.ndarray]:
     return [normalised_label(label) for label in distinct], codes
 
 
-def predicted_labels(supplied: Supplied, frame: pd.DataFrame, cure: str = "") -> np.ndarray | None:
+def predicted_labels(supplied: Supplied, frame: pd.DataFrame, advice: str = "") -> np.ndarray | None:
     """Return the labels from the model's own `predict`.
 
     None if the study sets a threshold, or if `predict` is absent or gives scores. If it fails, raises
-    UserError with the advice `cure`.
+    UserError with the advice `advice`.
     """
     if supplied.settings.threshold is not None or not supplied.adapter.decides:
         return None
     try:
         labels = supplied.labels(frame)
     except ModelRaised as error:
-        raise UserError(f"its predict failed: {error} {cure}".strip()) from None
+        raise UserError(f"its predict failed: {error} {advice}".strip()) from None
     are_scores = labels.ndim > 1 or (labels.dtype.kind == "f" and (labels % 1 != 0).any())
     listed = set(map(normalised_label, supplied.adapter.classes or []))
     if are_scores and (labels.ndim > 1 or set(normalised_labels(labels)[0]) - listed):

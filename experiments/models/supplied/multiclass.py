@@ -36,7 +36,7 @@ class MulticlassDecoder:
     # The model's normalised class labels, in the order of its columns.
     words: tuple[str, ...]
     # Each label's index among the Dataset's classes; and last, the index for any other label.
-    places: tuple[int, ...] = ()
+    class_indices: tuple[int, ...] = ()
     # The width of `outputs`: the Dataset's classes, and one more for classes that the table lacks.
     columns: int = 0
     # The model gives labels and no scores.
@@ -64,14 +64,14 @@ class MulticlassDecoder:
         return answer
 
     def outputs(self, own_scores: np.ndarray) -> np.ndarray:
-        return np.asarray(own_scores @ np.eye(self.columns)[list(self.places[: own_scores.shape[1]])])
+        return np.asarray(own_scores @ np.eye(self.columns)[list(self.class_indices[: own_scores.shape[1]])])
 
     def decisions(self, labels: np.ndarray) -> np.ndarray:
-        return np.array(self.places)[self._own_indices(labels)]
+        return np.array(self.class_indices)[self._own_indices(labels)]
 
-    def likeliest(self, own_scores: np.ndarray) -> np.ndarray:
+    def most_probable(self, own_scores: np.ndarray) -> np.ndarray:
         """Return the Dataset's index of each row's most probable class, chosen before any are pooled."""
-        return np.asarray(np.array(self.places)[own_scores.argmax(1)])
+        return np.asarray(np.array(self.class_indices)[own_scores.argmax(1)])
 
     def _own_indices(self, labels: np.ndarray) -> np.ndarray:
         """Return each label's index in `words`; an unknown label comes after them all."""
@@ -84,7 +84,7 @@ class MulticlassDecoder:
         caller = verified.caller
         card.is_probability = not (self.only_labels or self.temperature)
         card.has_scores = not self.only_labels
-        picked = verified.decisions if self.decides else self.likeliest(verified.own_scores)
+        picked = verified.decisions if self.decides else self.most_probable(verified.own_scores)
         return classifier(card, tuple(card.inputs), verified.scores, caller, picked, picker(caller))
 
 
@@ -95,7 +95,7 @@ def picker(caller: Caller) -> Scorer:
 
 
 def _pick(decoder: MulticlassDecoder, caller: Caller, x: np.ndarray) -> np.ndarray:
-    return decoder.likeliest(caller.own_scores(x))
+    return decoder.most_probable(caller.own_scores(x))
 
 
 def find_decoder(
@@ -137,7 +137,9 @@ def find_decoder(
         match_notes.append(f"The table lacks {lacking} of its {len(names)} classes.")
     # No table has a class without a name.
     indices = class_indices(table.rows.column, [*names, ""])
-    decoder = replace(decoder, places=tuple(indices.tolist()), columns=len(table.rows.column.levels) + 1)
+    decoder = replace(
+        decoder, class_indices=tuple(indices.tolist()), columns=len(table.rows.column.levels) + 1
+    )
     return decoder, notes + match_notes
 
 

@@ -78,19 +78,19 @@ def check_same(
     what: str,
     ours: np.ndarray,
     theirs: np.ndarray,
-    made: pd.DataFrame,
-    handed: pd.DataFrame,
+    rebuilt: pd.DataFrame,
+    raw: pd.DataFrame,
     table: Table,
     unit: float = 1,
 ) -> None:
     """Raise UserError, which names the likely columns, if `ours` and `theirs` differ in any row.
 
-    `ours` is the output for `made`, the frame rebuilt from the Dataset. `theirs` is the output for `handed`,
+    `ours` is the output for `rebuilt`, the frame rebuilt from the Dataset. `theirs` is the output for `raw`,
     the raw frame. `what` names the output in the message.
     """
     if not (wrong := differing(ours, theirs, TOLERANCE, unit)).any():
         return
-    both = pd.concat([made[wrong], handed[wrong]])
+    both = pd.concat([rebuilt[wrong], raw[wrong]])
     halves = {name: np.split(cell_codes(both[name]), 2) for name in both}
     columns = ", ".join(repr(name) for name, (one, other) in halves.items() if (one != other).any())
     cause = (
@@ -132,14 +132,14 @@ def check_production(supplied: Supplied, own_scores: np.ndarray, table: Table, u
     differences = np.abs(np.where(known, own_scores - production, 0))
     if (wrong := differences > allowed).any():
         is_inverted = not (np.abs(1 - own_scores - production) > allowed)[known].any()
-        cure = (
+        advice = (
             "Check that it is the same model and table, and what production does to the columns (prepare). "
             "For an XGBoost Booster, check missing and trees."
         )
         if is_inverted:
-            cure = "They are the other class's. Check target.positive and positive_class."
+            advice = "They are the other class's. Check target.positive and positive_class."
         raise UserError(
             f"its scores differ from {column!r} in {wrong.sum():,} of {known.sum():,} held-out rows, first "
-            f"row {table.row_numbers[wrong][0]}, by up to {differences.max():.2g}. {cure}"
+            f"row {table.row_numbers[wrong][0]}, by up to {differences.max():.2g}. {advice}"
         )
     return f"Its scores equal production's, in the column {column}, in all {known.sum():,} rows with one."

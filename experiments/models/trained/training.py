@@ -7,9 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from auditfolio.experiments.data.dataset import Dataset
-from auditfolio.experiments.models.decision import Threshold, aimed_at, matching_threshold
 from auditfolio.experiments.models.fast.scorer import (
-    LOGISTIC,
     Encoder,
     FastScorer,
     Form,
@@ -20,10 +18,9 @@ from auditfolio.experiments.models.fast.scorer import (
 from auditfolio.experiments.models.media import trained
 from auditfolio.experiments.models.model import Model
 from auditfolio.experiments.models.multiclass import Normalised, classifier, normalise
-from auditfolio.experiments.models.output import regression_output
 from auditfolio.experiments.models.trained.blinding import Blinded, FeatureMask
-from auditfolio.experiments.stats.measures import AUC
-from auditfolio.experiments.stats.scaling import least_squares_scaling, platt_scaling, standardised
+from auditfolio.experiments.models.trained.objectives import objective_of
+from auditfolio.experiments.stats.scaling import standardised
 from auditfolio.results.artifacts import ModelCard
 from auditfolio.specs.registry import MODELS
 from auditfolio.study import ModelSettings
@@ -113,9 +110,7 @@ def fit_kind(name: str, dataset: Dataset, seed: int) -> Fit:
         train=dataset.train.at_most(MAX_TRAINING_ROWS, seed),
         validation=dataset.validation.at_most(MAX_STOPPING_ROWS, seed),
     )
-    if used.is_amount:
-        centre = used.train.design.mean(used.train.y)
-        used = used.with_outcomes(lambda y: (y - centre) / dataset.spread)
+    used = objective_of(used).for_fitting(used)
     fit = _fit_without_hidden(name, used, seed)
     if fit.fast:
         x = used.validation.x[:CHECKED_ROWS]
@@ -147,32 +142,18 @@ def calibrate(settings: ModelSettings, fit: Fit, dataset: Dataset, aim: float | 
     Unless the study sets a binary threshold, it is the one that matches the validation rows' base rate.
     """
     scorer = _calibrated_scorer(fit, dataset)
-    validation = dataset.validation
-    card = _card(settings, fit.description, dataset)
-    scores = in_batches(scorer, dataset.test.x)
-    fast = scorer if isinstance(scorer, FastScorer) else None
-    if dataset.is_amount:
-        card.threshold = aim
-        card.is_probability = False
-        output = regression_output(dataset)
-        return Model(card, scorer, aimed_at(aim, output), tuple(card.inputs), scores, fast, output)
-    card.threshold = settings.threshold
-    if card.threshold is None:
-        card.threshold = matching_threshold(in_batches(scorer, validation.x), validation.y, validation.design)
-    return Model(card, scorer, Threshold(card.threshold), tuple(card.inputs), scores, fast)
+    return objective_of(dataset).model(
+        _card(settings, fit.description, dataset), scorer, dataset, settings, aim
+    )
 
 
 def _calibrated_scorer(fit: Fit, dataset: Dataset) -> Scorer:
     """Return the fit's scorer after Platt scaling, or for a regression after a least-squares line."""
     rows = dataset.validation
     standard, centre, spread = standardised(fit.margins(rows.x))
-    if dataset.is_amount:
-        standard_slope, standard_intercept = least_squares_scaling(standard, rows.y, rows.design.relative)
-        # A count or a price cannot be negative, and neither should its prediction be.
-        link = Link(0.0 if min(dataset.train.y.min(), rows.y.min()) >= 0 else -np.inf)
-    else:
-        standard_slope, standard_intercept = platt_scaling(standard, rows.y, rows.design.relative)
-        link = LOGISTIC
+    objective = objective_of(dataset)
+    standard_slope, standard_intercept = objective.scaling(standard, rows)
+    link = objective.link(dataset)
     slope = standard_slope / spread
     intercept = standard_intercept - slope * centre
     if fit.fast:
@@ -193,12 +174,5 @@ def _card(settings: ModelSettings, description: str, dataset: Dataset) -> ModelC
 def best_of(fits: Iterable[Fit], dataset: Dataset) -> Fit:
     """Return the fit with the best validation AUC, or for a regression the least variance of residuals."""
     rows = dataset.validation
-
-    def performance(fit: Fit) -> float:
-        margins = fit.margins(rows.x)
-        if dataset.is_amount:
-            # A fast form can lack the constant.
-            return -rows.design.variance(margins - rows.y)
-        return AUC.performance(rows.y, margins, rows.design)
-
-    return max(fits, key=performance)
+    objective = objective_of(dataset)
+    return max(fits, key=lambda fit: objective.performance(fit.margins(rows.x), rows))

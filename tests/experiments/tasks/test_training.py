@@ -44,7 +44,7 @@ def test_some_classes_against_the_rest_are_a_model_like_any_other():
     whole, _, x = fitted(grades(), "lightgbm", target=CLASSES)
     changed = x.copy()
     changed[:, 1] = 5000
-    chances = whole.scorer.chances(changed)
+    chances = whole.scorer.probabilities(changed)
     for members, model in zip([(0,), (1, 2)], whole.outputs([(0,), (1, 2)]), strict=True):
         scores = model.predict_with(x, 1, np.array([5000]))
         assert np.allclose(scores[0], chances[:, members].sum(1))

@@ -66,7 +66,7 @@ def _reads_free_text(dataset: Dataset, model: Model, row_count: int) -> bool:
 
 def _stores_rows(model: Model, x: np.ndarray) -> bool:
     """Whether the supplied estimator's leaves or neighbours show that it was fitted on the rows `x`."""
-    caller = model.scorer.chances if isinstance(model.scorer, ClassProbability) else model.scorer
+    caller = model.scorer.probabilities if isinstance(model.scorer, ClassProbability) else model.scorer
     if not isinstance(caller, Caller):
         return False
     # A warning can quote the table.

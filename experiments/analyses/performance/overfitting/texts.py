@@ -149,7 +149,9 @@ def _own_labels(media_model: SuppliedMediaModel, pipeline: Any, y: np.ndarray) -
     """Return the outcomes as the pipeline's own labels, which a setting such as `class_weight` may name."""
     classes = np.asarray(pipeline.classes_)
     if isinstance(media_model.decoder, MulticlassDecoder):
-        indices = {code: index for index, code in enumerate(media_model.decoder.places[: len(classes)])}
+        indices = {
+            code: index for index, code in enumerate(media_model.decoder.class_indices[: len(classes)])
+        }
         # A class that the pipeline does not know has no label of its own.
         return classes[[indices[each] for each in y]] if set(y) <= set(indices) else y
     positive = media_model.decoder.positive

@@ -1,92 +1,29 @@
-"""Build a Model from columns of scores or decisions, with no callable model behind them."""
+"""The Model of a column of binary scores, of a column of decisions, or of both."""
 
 import numpy as np
 
 from auditfolio.errors import UserError, quote_cells
 from auditfolio.experiments.data.load import Loaded
 from auditfolio.experiments.data.parsing.spelling import NO, YES, find, fold
-from auditfolio.experiments.models.decision import OwnPredict, Threshold, aimed_at, median_threshold
-from auditfolio.experiments.models.decision_values import check_sides, may_be_opposite, names_of
+from auditfolio.experiments.models.decision import OwnPredict, Threshold, median_threshold
 from auditfolio.experiments.models.model import Model
-from auditfolio.experiments.models.multiclass import class_indices, classifier, renamed_classes
-from auditfolio.experiments.models.output import PROBABILITY, SCORE, regression_output
-from auditfolio.experiments.models.units import check_units, in_target_units
+from auditfolio.experiments.models.output import PROBABILITY, SCORE
+from auditfolio.experiments.models.scores.decision_values import check_sides, may_be_opposite, names_of
 from auditfolio.results.artifacts import ModelCard
 from auditfolio.study import Domain, ModelSettings
 
-# Probabilities that were saved with two decimals miss 1 by this much for each class.
-ROUNDING = 0.005
 
-
-def from_columns(settings: ModelSettings, loaded: Loaded, domain: Domain) -> Model:
-    """Return a Model that holds the held-out predictions in the columns, and cannot score new rows."""
-    if isinstance(settings.scores, str):
-        columns = [settings.scores]
-    else:
-        columns = list((settings.scores or {}).values())
-    sources = []
-    if columns:
-        noun = "columns" if len(columns) > 1 else "column"
-        sources.append(f"the scores in the {noun} {', '.join(columns)}")
-    if settings.decisions:
-        sources.append(f"the decisions in the column {settings.decisions}")
-    # A column's name, such as "call", does not read as the name of who decides.
-    is_unnamed = settings.name == settings.decisions and not columns and len(domain.models) == 1
-    card = ModelCard(
-        name=settings.name,
-        label="the recorded decision" if is_unnamed else settings.name,
-        description=" and ".join(sources),
-        supplied=True,
-        has_scores=bool(columns),
-        has_listed_features=bool(domain.features),
-    )
-    # Its inputs are unknown, so the study's features stand in for them, unless it read images or texts.
-    dataset = loaded.dataset
-    inputs = () if dataset.media else tuple(dataset.feature_names)
-    if dataset.is_multiclass:
-        return _multiclass_model(settings, loaded, domain, card, inputs)
-    if dataset.is_amount:
-        return _regression_model(settings, loaded, domain, card, inputs, columns)
-    return _binary_model(settings, loaded, domain, card, inputs, columns)
-
-
-def _regression_model(
-    settings: ModelSettings,
-    loaded: Loaded,
-    domain: Domain,
-    card: ModelCard,
-    inputs: tuple[str, ...],
-    columns: list[str],
-) -> Model:
-    """Return the Model whose predictions are in the first of `columns`, after checking their units."""
-    dataset = loaded.dataset
-    output = regression_output(dataset)
-    aim = domain.target.aim
-    card = card.model_copy(update={"threshold": aim, "is_probability": False})
-    predictions = in_target_units(loaded.scores[columns[0]], settings.predicts)
-    known = dataset.test.with_outcome()
-    card.checks = check_units(
-        predictions[dataset.test.labelled], known.y, known.design, settings.predicts, dataset.target
-    )
-    return Model(card, None, aimed_at(aim, output), inputs, predictions, output=output)
-
-
-def _binary_model(
-    settings: ModelSettings,
-    loaded: Loaded,
-    domain: Domain,
-    card: ModelCard,
-    inputs: tuple[str, ...],
-    columns: list[str],
+def build(
+    settings: ModelSettings, loaded: Loaded, domain: Domain, card: ModelCard, inputs: tuple[str, ...]
 ) -> Model:
     """Return the Model of a column of scores, of decisions, or of both. Fills in the rest of `card`."""
     dataset = loaded.dataset
     decisions = _decisions(settings, loaded, card) if settings.decisions else None
-    if not columns:
+    if not settings.scores:
         assert decisions is not None
         card.is_probability = False
         return Model(card, None, _recorded(0.5, decisions), inputs, decisions * 1.0, output=SCORE)
-    scores = loaded.scores[columns[0]]
+    scores = loaded.scores[str(settings.scores)]
     card.is_probability = bool(np.all((scores >= 0) & (scores <= 1)))
     card.is_reversed = settings.higher_is == "negative"
 
@@ -181,43 +118,3 @@ def _meaning(value: str) -> str:
     """Return a normalised form of `value`, under which near-duplicates such as `Y` and `yes.` are equal."""
     word = fold(value).strip(".,;!")
     return "yes" if word in ("y", "true") else word
-
-
-def _multiclass_model(
-    settings: ModelSettings, loaded: Loaded, domain: Domain, card: ModelCard, inputs: tuple[str, ...]
-) -> Model:
-    """Return the Classifier of a column of probabilities per class, of a column of decisions, or of both."""
-    dataset = loaded.dataset
-    picked = None
-    if settings.decisions:
-        values = loaded.decisions[settings.decisions]
-        labels = renamed_classes(list(values.cat.categories), settings, domain)
-        if not settings.classes and _are_codes(labels, dataset.outcome.levels):
-            raise UserError(
-                f"{settings.decisions!r} numbers the classes from 0, and {dataset.target!r} does not. Give "
-                f"it the table's name for each, as in classes: {{0: A, 1: B, 2: C}}."
-            )
-        picked = class_indices(dataset.outcome, labels)[values.cat.codes]
-    count = len(dataset.outcome.levels) + 1
-    if not isinstance(settings.scores, dict):
-        card.is_probability = False
-        return classifier(card, inputs, np.eye(count)[picked], picked=picked)
-    given = np.column_stack([loaded.scores[column] for column in settings.scores.values()])
-    if given.min() < 0 or np.abs(given.sum(1) - 1).max() > ROUNDING * given.shape[1] + 1e-9:
-        raise UserError(
-            "its scores must be chances that add up to 1 in each row. List a column for every class, or give "
-            "only its decisions."
-        )
-    indices = class_indices(dataset.outcome, renamed_classes(list(settings.scores), settings, domain))
-    picked = indices[given.argmax(1)] if picked is None else picked
-    return classifier(
-        card, inputs, given / given.sum(1, keepdims=True) @ np.eye(count)[indices], picked=picked
-    )
-
-
-def _are_codes(labels: list[str], classes: tuple[str, ...]) -> bool:
-    """Whether `labels` number the classes from 0, and the table does not.
-
-    Codes 0 to 2 for the classes 1 to 3 would otherwise pass for two of them and an unknown one.
-    """
-    return "0" in labels and "0" not in classes and all(label.isdecimal() for label in labels)

@@ -73,15 +73,15 @@ def check_sides(
     else:
         return
     others = [level for level in levels if level not in positives]
-    cure = f"Set the model's positive_class (init: --positive-class) to {quote_cells(*others[:8])}"
-    cure += f", the decision that expects the {positive_is} outcome, or correct positive_is."
+    advice = f"Set the model's positive_class (init: --positive-class) to {quote_cells(*others[:8])}"
+    advice += f", the decision that expects the {positive_is} outcome, or correct positive_is."
     if not (others and rows.labelled.any()):
-        cure = f"Set positive_is (init: --positive-is) to {'bad' if is_good else 'good'}."
+        advice = f"Set positive_is (init: --positive-is) to {'bad' if is_good else 'good'}."
     if good and settings.favourable is None:
-        cure += f" If the study is right as it is, give the model favourable: {quote_cells(good[0])}."
+        advice += f" If the study is right as it is, give the model favourable: {quote_cells(good[0])}."
     raise UserError(
         f"{quote_cells(*bad[:8]) if bad else 'an empty cell'} in {column!r} would count as bad for the "
-        f"person, yet {why}. That would reverse who is harmed. {cure}"
+        f"person, yet {why}. That would reverse who is harmed. {advice}"
     )
 
 
