@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar, overload
+from typing import Any, TypeVar, get_args, overload
 
 from auditfolio.errors import UserError
 from auditfolio.findings import Finding
@@ -14,7 +14,7 @@ from auditfolio.site_builder.components.badges import Badge, is_problem, status_
 from auditfolio.site_builder.memory import remembered
 from auditfolio.site_builder.text.words import Words
 from auditfolio.specs.registry import ANALYSES
-from auditfolio.specs.spec import FAILED, Metric
+from auditfolio.specs.spec import FAILED, Analysis, Metric
 
 Key = TypeVar("Key", bound=Hashable)
 D = TypeVar("D")
@@ -25,6 +25,26 @@ FIELDS = frozenset(Finding.model_fields)
 def _field(finding: Finding, name: str) -> object:
     """Return the named field of the finding or else of its detail, or None if neither has it."""
     return getattr(finding if name in FIELDS else finding.detail, name, None)
+
+
+def _detail_has(detail: Any, name: str) -> bool:
+    """Whether a metric's declared detail, a class or a union of them, has this field or property."""
+    if members := get_args(detail):
+        return any(_detail_has(member, name) for member in members)
+    return name in getattr(detail, "model_fields", ()) or hasattr(detail, name)
+
+
+def _check_query(spec: Analysis, metrics: list[str], fields: dict[str, Any]) -> None:
+    """Raise KeyError if a query names a metric, field or verdict that the spec does not declare."""
+    for metric in metrics:
+        if metric not in spec.by_name:
+            raise KeyError(f"{spec.name} has no metric {metric!r}")
+    for name in fields:
+        if name not in FIELDS and not any(_detail_has(spec.by_name[each].detail, name) for each in metrics):
+            raise KeyError(f"{spec.name} has no field {name!r} in {' or '.join(metrics)}")
+    verdict = fields.get("verdict")
+    if verdict not in (None, ANY) and not any(each.verdict(verdict) for each in spec.by_name.values()):
+        raise KeyError(f"{spec.name} has no verdict {verdict!r}")
 
 
 def stem_of(analysis: str, domain: DomainCard) -> str:
@@ -181,11 +201,13 @@ class Results:
     def find(self, *metrics: Metric[Any] | str, **fields: Any) -> list[Finding[Any]]:
         """Return the metrics' findings whose fields, or details, have these values. ANY matches all but None.
 
-        Raises KeyError for a metric that the spec lacks, so that a typo cannot read as nothing found.
+        They come metric by metric, and within each in the stored order. So that a typo cannot read as nothing
+        found, this raises KeyError for a metric or verdict that the analysis does not declare, and for a field
+        that neither `Finding` nor any of these metrics' details has.
         """
         names = [metric if isinstance(metric, str) else metric.name for metric in metrics]
-        if self.analysis in ANALYSES and (unknown := set(names) - ANALYSES[self.analysis].by_name.keys()):
-            raise KeyError(f"{self.analysis} has no metric {min(unknown)!r}")
+        if self.analysis in ANALYSES:
+            _check_query(ANALYSES[self.analysis], names, fields)
         texts = {name: wanted for name, wanted in fields.items() if isinstance(wanted, str)}
         indexed_fields = tuple(texts)
         key = tuple(texts.values())
@@ -198,7 +220,7 @@ class Results:
         return found
 
     def one(self, metric: Metric[Any] | str, **fields: Any) -> Finding[Any] | None:
-        """Return the first finding that `find` gives, or None."""
+        """Return the first finding that `find` gives, or None if it gives none. Raises as `find` does."""
         return next(iter(self.find(metric if isinstance(metric, str) else metric.name, **fields)), None)
 
     @property
