@@ -202,8 +202,8 @@ class Results:
         """Return the metrics' findings whose fields, or details, have these values. ANY matches all but None.
 
         They come metric by metric, and within each in the stored order. So that a typo cannot read as nothing
-        found, this raises KeyError for a metric or verdict that the analysis does not declare, and for a field
-        that neither `Finding` nor any of these metrics' details has.
+        found, this raises KeyError for a metric or verdict that the analysis does not declare, and for a
+        field that neither `Finding` nor any of these metrics' details has.
         """
         names = [metric if isinstance(metric, str) else metric.name for metric in metrics]
         if self.analysis in ANALYSES:

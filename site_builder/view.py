@@ -11,7 +11,7 @@ It may define:
 - `sketch(finding, results) -> Sketch | None`, the bars beside a headline. Without one, a bar for each model.
 - `remedy(problem, results) -> (words, finding) | None`: a link from another analysis's problem to this page.
 - `SCORECARD`, a list of `Question`.
-- `TITLES`, a title and a question for each task in which those of its method page would not do.
+- `TITLES`, a (title, question) for each family of task in which those of its method page would not do.
 - `PRIVACY_NOTE`, a sentence that ends the note on withheld figures.
 - `PRINTABLE = False`, to stay out of the report.
 
@@ -33,7 +33,7 @@ from auditfolio.site_builder.components.headlines import Headline
 from auditfolio.site_builder.components.scorecard import Question
 from auditfolio.site_builder.components.sketches import Sketch
 from auditfolio.site_builder.memory import remembered
-from auditfolio.site_builder.pages.methods import METHODS, Method, read_method
+from auditfolio.site_builder.pages.methods import METHODS, Method, families_of, read_method
 from auditfolio.site_builder.results import Results
 from auditfolio.specs.registry import BY_STEM
 
@@ -74,11 +74,11 @@ class View:
     _methods: dict[frozenset[str], Method] = field(default_factory=dict)
 
     def method(self, tasks: frozenset[str]) -> Method:
-        """Return the method page for these tasks, with the heading from `TITLES` if they all share one."""
+        """Return the method page for the named tasks, with the `TITLES` heading if they all share one."""
         if tasks not in self._methods:
             method = read_method(self.name, self.folder, tasks)
             titles = getattr(self.module, "TITLES", {})
-            headings = {titles.get(task) for task in tasks}
+            headings = {titles.get(family) for family in families_of(tasks)}
             if len(headings) == 1 and (heading := headings.pop()):
                 method = replace(method, title=heading[0], question=heading[1])
             self._methods[tasks] = method

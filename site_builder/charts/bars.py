@@ -48,7 +48,7 @@ def waterfall(
     A last step, named `rest` or else "Rounding", takes any remainder, so that the printed figures add up.
     """
     scale = words.output.scale
-    line_name = "aim" if words.is_amount else "threshold"
+    line_name = words.terms.threshold
 
     def printed(value: float) -> float:
         return round(scale * value, places) / scale

@@ -118,6 +118,6 @@ def _between_levels(
 def _mean(words: Words, changes: list[float]) -> str:
     """Format the mean of the models' changes, and say that it is a mean if there are several."""
     mean = fmean(changes)
-    decimals = 0 if mean > 0.1 and not words.is_amount else None
+    decimals = words.terms.rough_decimals if mean > 0.1 else None
     note = " (the models' mean)" if len(changes) > 1 else ""
     return words.size.between([mean], decimals) + note

@@ -44,11 +44,13 @@ def magnitude(gap: float) -> float:
     return min(1, gap / LARGE_GAP)
 
 
-def strength(group: list[Finding], results: Results, against: float = 0) -> float:
+def strength(group: list[Finding], results: Results, against: float = 0, scale: float = 1) -> float:
     """Return a weight in [0, 1) for a finding that `group` holds once for each model that shows it.
 
     It grows with the intervals' mean distance from the null value `against`, and with the share of models.
+    Pass `Words.scale` as `scale` for figures in the output's units, so that they rank beside shares.
     """
-    distance = fmean(max(0, low - against, against - high) for low, high in (item.interval for item in group))
+    intervals = (item.interval for item in group)
+    distance = fmean(max(0, low - against, against - high) / scale for low, high in intervals)
     agreement = min(1, len(group) / max(1, len(results.models)))
     return SIZE_WEIGHT * magnitude(distance) + AGREEMENT_WEIGHT * agreement

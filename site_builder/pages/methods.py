@@ -10,11 +10,12 @@ from auditfolio import docs, templates
 from auditfolio.results.artifacts import DomainCard
 from auditfolio.site_builder.text.markup import with_formulas
 from auditfolio.specs.spec import EVERY_TASK
+from auditfolio.specs.tasks import TASK_SPECS
 
 TEMPLATES = Path(templates.__path__[0])
 METHODS = Path(docs.__path__[0], "methods")
-# Lines between `<!-- for regression multiclass -->` and `<!-- end -->`. The pages that every site has may
-# also name what `kinds_of_model` gives.
+# Lines between `<!-- for regression multiclass -->` and `<!-- end -->`, which names families of task. The
+# pages that every site has may also name what `kinds_of_model` gives.
 FOR_TASKS = re.compile(r"^<!-- for ([a-z_ ]+) -->\n(.*?)^<!-- end -->\n", re.DOTALL | re.MULTILINE)
 
 
@@ -48,14 +49,22 @@ def kinds_of_model(domain: DomainCard) -> set[str]:
     return {domain.medium, *trained} | {kind for kind, is_there in kinds.items() if is_there}
 
 
-def read_method(name: str, folder: Path | None, tasks: frozenset[str] = EVERY_TASK) -> Method:
-    """Parse `folder/NAME.md`, leaving out the blocks that are for none of `tasks`.
+def families_of(tags: frozenset[str]) -> set[str]:
+    """Return the tags with each task's name replaced by its family. Other tags stay as they are."""
+    families: dict[str, str] = {name: spec.family for name, spec in TASK_SPECS.items()}
+    return {families.get(tag, tag) for tag in tags}
 
-    A missing file counts as empty. The title defaults to the name, and the question to the title.
+
+def read_method(name: str, folder: Path | None, tags: frozenset[str] = EVERY_TASK) -> Method:
+    """Parse `folder/NAME.md`, keeping only the `<!-- for ... -->` blocks that `tags` select.
+
+    A tag is a task's name, which selects its family's blocks, or one of `kinds_of_model`. A missing file
+    counts as empty. The title defaults to the name, and the question to the title.
     """
+    selected = families_of(tags)
     path = folder / f"{name}.md" if folder else None
     page = path.read_text(encoding="utf-8") if path and path.is_file() else ""
-    page = FOR_TASKS.sub(lambda part: part[2] if tasks & set(part[1].split()) else "", page)
+    page = FOR_TASKS.sub(lambda part: part[2] if selected & set(part[1].split()) else "", page)
     page, _, references = page.partition("\n## References\n")
     opening = re.match(r"\s*(?:# (.+)\n*)?(?:\*([^*]+)\*(?:\n\n|\n?$))?", page)
     assert opening, "every part is optional"

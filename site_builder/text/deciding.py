@@ -1,27 +1,15 @@
 """Choose between "predict" and "decide", and other wording that the views' summaries share."""
 
-from typing import NamedTuple
-
+from auditfolio.site_builder.text.terms import Verb
 from auditfolio.site_builder.text.words import Words
 
 # The word limit of a lead, which is the summary that opens a result page.
 LEAD_WORDS = 40
 
 
-class Deciding(NamedTuple):
-    """The forms of a verb, such as predict, predicts, predicted and prediction."""
-
-    do: str
-    does: str
-    done: str
-    noun: str
-
-
-def deciding(words: Words) -> Deciding:
+def deciding(words: Words) -> Verb:
     """Return the forms of "decide" if the domain has no outcome to predict, and else those of "predict"."""
-    if not words.has_outcome:
-        return Deciding("decide", "decides", "decided", "decision")
-    return Deciding("predict", "predicts", "predicted", "prediction")
+    return words.terms.verb
 
 
 def first_that_fits(*leads: str) -> str:

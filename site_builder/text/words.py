@@ -6,16 +6,8 @@ from functools import cached_property
 from auditfolio.findings import CROSS, MISSING, RARE, UNKNOWN, Cell, Finding
 from auditfolio.results.artifacts import ColumnCard, DomainCard, ModelCard, Person
 from auditfolio.site_builder.text.cases import RIGHT, Story, story_of
-from auditfolio.site_builder.text.numbers import (
-    CHANGE,
-    PERCENT,
-    POINTS,
-    WITHHELD,
-    Style,
-    amounts,
-    listed,
-    plain,
-)
+from auditfolio.site_builder.text.numbers import WITHHELD, Style, listed, plain
+from auditfolio.site_builder.text.terms import TERMS
 from auditfolio.specs.details import Condition, Prediction, State
 from auditfolio.specs.spec import Topic
 from auditfolio.specs.tasks import TaskTraits
@@ -45,31 +37,22 @@ class Words(TaskTraits):
         self.favours_positive = domain.outcome.positive_is == "good"
         self.favourable = self.positive if self.favours_positive else self.negative
         self.unfavourable = self.negative if self.favours_positive else self.positive
+        self.terms = TERMS[self.task_spec.family]
+        formats = self.terms.output_format(self)
         # The number formats of a model's output, of a signed change in it, and of a change's absolute size.
-        self.output = PERCENT
-        self.change = CHANGE
-        self.size = POINTS
-        # The output's typical range (1 for a probability). Limits on what is worth saying are shares of it.
-        self.scale = 1.0
-        # What the output is called, briefly and in full, and the unit of a change in it.
-        self.noun = "chance"
-        self.quantity = f"chance of {self.positive}"
-        self.change_unit = "percentage points"
-        if self.is_amount:
-            spread = domain.counts.spread or 1
-            unit = domain.outcome.unit
-            self.scale = 2 * spread
-            self.output = self.size = amounts(spread, unit)
-            self.change = amounts(spread, unit, "+")
-            self.noun = "prediction"
-            self.quantity = f"prediction of {self.target}"
-            self.change_unit = unit or f"units of {self.target}"
-        elif spreads := [card.spread for card in domain.models if card.spread]:
-            self.output = self.size = amounts(min(spreads), None)
-            self.change = amounts(min(spreads), None, "+")
-            self.noun = "score"
-            self.quantity = f"score for {self.positive}"
-            self.change_unit = "units of score"
+        self.output = formats.output
+        self.change = formats.change
+        self.size = formats.size
+        # The number format of a model's errors: a share of wrong decisions, or a size in the target's units.
+        self.error = formats.error
+        # The output's typical range: 1, or in regression two standard deviations of the target. Limits on
+        # what is worth saying are shares of it.
+        self.scale = formats.scale
+        # What the output is called, briefly ("chance") and in full ("chance of “default”"), and the unit of a
+        # change in it ("percentage points").
+        self.noun = formats.noun
+        self.quantity = formats.quantity
+        self.change_unit = formats.change_unit
 
     def of_output(self, output: str | None) -> "Words":
         """Return the words for one output, taken as one class against the rest. None gives these words."""
@@ -79,6 +62,11 @@ class Words(TaskTraits):
             outcome = self.domain.outcome.of_output(output, self.class_name(output))
             self._outputs[output] = Words(self.domain.model_copy(update={"outcome": outcome}), self)
         return self._outputs[output]
+
+    @property
+    def covers_all_classes(self) -> bool:
+        """Whether these are a multiclass task's words for all its classes, and not for one of them."""
+        return self.is_multiclass and self.whole is self
 
     def class_name(self, output: str) -> str:
         """Return the study's name for a class, or for the positive classes, joined by "or"."""
@@ -99,19 +87,13 @@ class Words(TaskTraits):
 
     @property
     def predicted(self) -> str:
-        """The target, to follow the verb "predicts" or "decides"."""
-        if self.is_multiclass:
-            return f"{self.target}, in {len(self.whole.domain.outcome.classes)} classes,"
-        return self.target
+        """The quoted target, to follow "predicts". In multiclass it goes on ", in 3 classes,"."""
+        return self.terms.predicted(self)
 
     @property
     def topics(self) -> dict[Topic, str]:
         """Each topic's heading for this task."""
-        renamed = {
-            "regression": {Topic.ERRORS: "Over- and under-prediction"},
-            "no_outcome": {Topic.PERFORMANCE: "Decisions"},
-        }
-        return {topic: str(topic) for topic in Topic} | renamed.get(self.task_spec.family, {})
+        return {topic: self.terms.renamed_topics.get(topic, str(topic)) for topic in Topic}
 
     @property
     def partly_labelled(self) -> str:
@@ -278,8 +260,7 @@ class Words(TaskTraits):
         first = self.domain.models[0]
         if first.decisions:
             return f"{self.decided(first.name, False)} or {self.decided(first.name)}"
-        target = self.predicted.rstrip(",")
-        return target if self.is_multiclass else f"{target} or not"
+        return self.terms.audited_decision(self)
 
     def decision(self, prediction: Finding[Prediction]) -> str:
         """Return the decision that a prediction finding records, in quotes."""
@@ -302,8 +283,7 @@ class Words(TaskTraits):
         """Return the scores that get the positive decision, as in "50.0% or more", or "its own rule"."""
         if card.threshold is None:
             return "its own rule"
-        is_stated = card.supplied or self.is_amount
-        cut = plain(float(f"{card.threshold:.6g}")) if is_stated else PERCENT.number(card.threshold)
+        cut = self.terms.format_threshold(card.threshold, card.supplied)
         if card.is_strict and not (card.is_reversed and self.ties_count_as_low):
             return f"{'under' if card.is_reversed else 'over'} {cut}"
         return f"{cut} or {'less' if card.is_reversed else 'more'}"
@@ -315,35 +295,18 @@ class Words(TaskTraits):
 
     def rule(self, card: ModelCard) -> str:
         """Return a phrase for when a model gives the positive decision, to follow "predicts …"."""
-        if self.is_multiclass:
-            return "where it picks that class"
-        if card.threshold is None:
-            return "by a rule of its own, which is no cut of its scores"
-        return f"at a score of {self.threshold(card)}"
+        return self.terms.rule(self, card)
 
     def against_threshold(self, model: str | None, places: int) -> str:
         """Return a phrase for the threshold, to `places` decimals, or for the model's rule if it has none."""
         threshold = self.card(model).threshold
         if threshold is None:
-            return "by its choice among the classes" if self.is_multiclass else "by its own rule"
-        return f"{'aim' if self.is_amount else 'threshold'} {self.output.between([threshold], places)}"
+            return self.terms.own_rule
+        return f"{self.terms.threshold} {self.output.between([threshold], places)}"
 
     def does(self, card: ModelCard) -> str:
         """Return a phrase for what a model predicts or decides, to follow its name."""
-        if self.is_multiclass:
-            return f"picks one of {len(self.whole.domain.outcome.classes)} classes of {self.target}"
-        if self.is_amount:
-            return f"predicts {self.target}"
-        if card.decisions:
-            rule = f" {self.rule(card)}" if card.has_scores else ""
-            return (
-                f"decides {self.decided(card.name)}{rule}, taken to "
-                f"expect {self.positive}, or {self.decided(card.name, False)}, taken to expect "
-                f"{self.negative}"
-            )
-        if not card.has_scores:
-            return f"decides {self.positive} or {self.negative}"
-        return f"{'predicts' if self.has_outcome else 'decides'} {self.positive} {self.rule(card)}"
+        return self.terms.does(self, card)
 
     def person(self, row: str | None) -> Person:
         """Return the explained case with this row id, which must exist."""

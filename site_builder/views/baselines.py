@@ -65,7 +65,7 @@ def measure(words: Words) -> Measure:
     """Return the metric for the task: RMSE for regression, accuracy for multiclass, and otherwise AUC."""
     if words.is_amount:
         return Measure("rmse", "RMSE", words.size, words.change, words.size, higher_is_better=False)
-    if words.is_multiclass and words.whole is words:
+    if words.covers_all_classes:
         return Measure("accuracy", "accuracy", PERCENT, CHANGE, POINTS)
     return Measure("auc", "AUC", DECIMAL, DECIMAL, DECIMAL)
 

@@ -33,6 +33,7 @@ from auditfolio.specs.analyses.errors import (
     CausalQuestion,
     Effect,
 )
+from auditfolio.specs.tasks import Family
 
 REFUTERS = {
     "random_common_cause": "with a random common cause added",
@@ -52,7 +53,9 @@ SIGNS: dict[str | None, str] = {
     "no_effect": "zero",
 }
 CLEAR = ("raises", "lowers")
-TITLES = {"regression": ("Causes of errors (ATE)", "What makes the predictions too high or too low?")}
+TITLES: dict[Family, tuple[str, str]] = {
+    "regression": ("Causes of errors (ATE)", "What makes the predictions too high or too low?")
+}
 
 
 def cause(finding: Finding[CausalQuestion], words: Words) -> str:
@@ -81,11 +84,6 @@ def error(finding: Finding[CausalQuestion]) -> str:
 def _of_class(words: Words) -> str:
     """Return " for CLASS" in a multiclass task, and otherwise an empty string."""
     return f" for {words.positive}" if words.is_multiclass else ""
-
-
-def _output_noun(words: Words) -> str:
-    """Return the noun for what a model gives: "prediction" in regression, and otherwise "decision"."""
-    return "prediction" if words.is_amount else "decision"
 
 
 def population(finding: Finding[CausalQuestion], words: Words) -> str:
@@ -136,7 +134,7 @@ def describe(finding: Finding[CausalQuestion], words: Words) -> str:
         )
     if isinstance(detail, Effect) and detail.without_overlap:
         rows += f" (but for {detail.without_overlap:,} with nobody alike to compare)"
-    endings = {"inconclusive": ", which may be no effect", "no_effect": f": no {_output_noun(words)} changed"}
+    endings = {"inconclusive": ", which may be no effect", "no_effect": f": no {words.terms.result} changed"}
     inputs_unknown = isinstance(detail, Effect) and detail.inputs_unknown
     inputs = f" and the table holds all that {model} reads" if inputs_unknown else ""
     return (
@@ -184,7 +182,7 @@ def _effect(verdict: str | None, errors: str, words: Words) -> str:
     if verdict in CLEAR:
         return f"{verdict} {errors}"
     if verdict == "no_effect":
-        return f"changes no {_output_noun(words)}{_of_class(words)}"
+        return f"changes no {words.terms.result}{_of_class(words)}"
     if verdict == "inconclusive":
         return f"has an unclear effect on {errors}"
     return f"could not be tested for an effect on {errors}"
@@ -367,22 +365,10 @@ def checks(results: Results, first: Finding[CausalQuestion]) -> Table:
     return side_by_side(results, _all_figures(results, first), label, show, corner)
 
 
-def _standardised(finding: Finding, words: Words) -> Finding:
-    """Return the finding with a regression interval divided by two standard deviations of the target.
-
-    It can then be ranked beside changes in a rate. Other findings are returned unchanged.
-    """
-    if not words.is_amount or finding.withheld:
-        return finding
-    low, high = (end / (2 * (words.domain.counts.spread or 1)) for end in finding.interval)
-    return finding.updated(low=low, high=high)
-
-
 def headlines(results: Results) -> Iterator[Headline]:
     """Yield a headline for each question with a clear effect on either kind of error."""
     for asked in questions(results):
         clear = [finding for finding in asked if finding.verdict in CLEAR] or _raised_instead(results, asked)
         if clear:
             text = f"{conclude(results, asked)} {proviso(results)}"
-            standardised = [_standardised(item, results.words) for item in clear]
-            yield Headline(CONTEXT + strength(standardised, results), None, text)
+            yield Headline(CONTEXT + strength(clear, results, scale=results.words.scale), None, text)

@@ -52,9 +52,7 @@ def surface(results: Results, card: ModelCard, drawn: dict[str, Any]) -> Chart:
     words = results.words
     x_feature = drawn["feature"]
     y_feature = drawn["group"]
-    span = words.output.between(
-        (value for line in drawn["z"] for value in line), None if words.is_amount else 0
-    )
+    span = words.output.between((value for line in drawn["z"] for value in line), words.terms.rough_decimals)
     title = (
         f"{card.label}: with {words.quoted(x_feature)} and {words.quoted(y_feature)} set, the average "
         f"{words.quantity} runs from {span}"

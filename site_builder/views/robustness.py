@@ -27,14 +27,16 @@ from auditfolio.site_builder.text.searches import at_most, reach, sentence, weak
 from auditfolio.site_builder.text.words import Words
 from auditfolio.specs.analyses.robustness import DRIFTED, FRAGILE, SLIGHT_NOISE, ScoreShift, Shift
 from auditfolio.specs.spec import EVERY_TASK
-from auditfolio.specs.tasks import tasks_of
+from auditfolio.specs.tasks import Family, tasks_of
 
 # The metrics that give the smallest detectable drift.
 SIZES = "detectable_drift", "detectable_score_drift"
 # More drifted columns than this are counted in the answer, and named in the table.
 NAMED = 2
 TOO_FEW_FOR_DRIFT = "There are too few rows to measure drift."
-TITLES = {"regression": ("Robustness", "How far do small changes move a prediction?")}
+TITLES: dict[Family, tuple[str, str]] = {
+    "regression": ("Robustness", "How far do small changes move a prediction?")
+}
 
 
 def _output_noun(words: Words) -> str:
@@ -136,10 +138,13 @@ def _of_noise(results: Results) -> str:
     opening = "Slight noise"
     if detail.moved < detail.features:
         opening += f" in {detail.moved} of {detail.features} features"
-    style = words.size if words.is_amount else PERCENT
-    effect = at_most(words, style, noise, "" if words.is_amount else "decisions")
-    does = f"typically moves a prediction {effect}" if words.is_amount else f"flips {effect}"
-    return f"{opening} {does}; the worst such change, {at_most(words, style, worst)}."
+    if words.is_amount:
+        style = words.size
+        effect = f"typically moves a prediction {at_most(words, style, noise)}"
+    else:
+        style = PERCENT
+        effect = f"flips {at_most(words, style, noise, 'decisions')}"
+    return f"{opening} {effect}; the worst such change, {at_most(words, style, worst)}."
 
 
 def quoted_budget(found: list[Finding]) -> float:

@@ -10,6 +10,7 @@ from auditfolio.site_builder.components.effects import measured
 from auditfolio.site_builder.components.leaders import leaders
 from auditfolio.site_builder.components.tables import Label, Table, entry
 from auditfolio.site_builder.results import Results, grouped, ranked, size
+from auditfolio.site_builder.text.deciding import deciding
 from auditfolio.site_builder.text.numbers import (
     counted,
 )
@@ -62,7 +63,7 @@ def verdict(words: Words, prediction: Finding[Prediction]) -> str:
     """Return a predicate to follow a model's name, with its decision or, if it makes none, its value."""
     if not has_decisions(words):
         return f"predicts {_format_outputs(words, [prediction])}"
-    return f"{'decides' if words.task == 'no_outcome' else 'predicts'} {words.decision(prediction)}"
+    return f"{deciding(words).does} {words.decision(prediction)}"
 
 
 def towards(words: Words, is_up: bool = True) -> str:

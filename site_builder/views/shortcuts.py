@@ -45,12 +45,15 @@ from auditfolio.specs.analyses.shortcuts import (
     Sum,
 )
 from auditfolio.specs.spec import WITH_OUTCOME
+from auditfolio.specs.tasks import Family
 
 # Leaks tend to come in kinds, and the page has the rest.
 LEAKS_IN_HEADLINES = 2
 # Beyond this many columns, the answer counts them instead of naming them.
 NAMED = 2
-TITLES = {"no_outcome": ("Proxies", "Do other columns reveal a sensitive group?")}
+TITLES: dict[Family, tuple[str, str]] = {
+    "no_outcome": ("Proxies", "Do other columns reveal a sensitive group?")
+}
 
 AnyLeak = Finding[Leak | PureState | Sum]
 
@@ -405,12 +408,13 @@ def gaps(results: Results) -> list[tuple[str, list[Finding]]]:
 
 def loss(words: Words) -> tuple[str, Style, str]:
     """Return the metric, number style and axis title of the loss in performance when a column is removed."""
-    return {
+    losses: dict[Family, tuple[str, Style, str]] = {
         "binary": ("auc_lost", DECIMAL, "drop in AUC"),
         "multiclass": ("accuracy_lost", POINTS, "drop in accuracy, in points"),
         "regression": ("rmse_added", words.size, f"rise in RMSE, in {words.change_unit}"),
         "no_outcome": ("decisions_changed", PERCENT, "decisions that change"),
-    }[words.task]
+    }
+    return losses[words.task_spec.family]
 
 
 def _dominant_columns(results: Results) -> list[Finding[Lift | CorrelationLift]]:

@@ -42,9 +42,7 @@ CHECKS = "error_rate_checks", "error_checks"
 
 def style(finding: Finding, words: Words) -> Style:
     """Return the number style of the finding's error: a signed bias, an absolute error, or a rate."""
-    if finding.metric.endswith("bias"):
-        return words.change
-    return words.size if words.is_amount else PERCENT
+    return words.change if finding.metric.endswith("bias") else words.error
 
 
 def describe(finding: Finding, words: Words) -> str:
@@ -126,7 +124,7 @@ def _slice_sentence(words: Words, finding: Finding[Slice], in_full: bool = False
             else "errs more than is expected"
         )
         return f"{opening} {fault} (the figure is {WHY_WITHHELD})."
-    shown = words.size if words.is_amount else PERCENT
+    shown = words.error
     card = words.card(finding.model)
     if finding.metric == BIAS.name and finding.value < 0:
         low, high = finding.interval
@@ -264,7 +262,7 @@ def tables(results: Results) -> Iterator[Table]:
         shown = style(finding, words)
         note = _bias_direction(finding) if finding.metric == BIAS.name else ""
         cell = entry(finding.updated(direction=None), shown, note)
-        expected = shown.number(finding.detail.expected, None if words.is_amount else 0)
+        expected = shown.number(finding.detail.expected, words.terms.rough_decimals)
         return Entry(cell.text, (*cell.notes, f"expected {expected}"), cell.verdict)
 
     ordered = (item for group in weak(results) for item in group)
@@ -300,17 +298,12 @@ def headlines(results: Results) -> Iterator[Headline]:
         yield Headline(weight, gravest(found), _overall(words, found))
     if weak_slices := weak(results):
         group = weak_slices[0]
-        # Two standard deviations of a regression target count as the whole range of a rate.
-        scale = 2 * (words.domain.counts.spread or 1) if words.is_amount else 1
-        gaps = [item.updated(low=_sure_excess(item) / scale, high=None) for item in group]
-        others = (
-            f" It is also weak for {words.models(item.model for item in group[1:])}."
-            if len(group) > 1
-            else ""
-        )
-        yield Headline(
-            SLICE_WEIGHT + strength(gaps, results), gravest(group), _slice_sentence(words, group[0]) + others
-        )
+        excesses = [item.updated(low=_sure_excess(item), high=None) for item in group]
+        weight = SLICE_WEIGHT + strength(excesses, results, scale=words.scale)
+        text = _slice_sentence(words, group[0])
+        if others := group[1:]:
+            text += f" It is also weak for {words.models(item.model for item in others)}."
+        yield Headline(weight, gravest(group), text)
 
 
 def _slices_cell(results: Results, model: str) -> Entry:

@@ -38,11 +38,6 @@ class Point(NamedTuple):
     is_current: bool
 
 
-def _given(words: Words) -> str:
-    """Return the participle for a decision: "predicted", or "given" if there is no outcome."""
-    return "given" if not words.has_outcome else "predicted"
-
-
 def cut(words: Words, model: str | None, at: Any) -> str:
     """Format a threshold: as a percentage if it is a probability, or else to four significant digits."""
     return PERCENT.number(at) if words.card(model).is_probability else plain(float(f"{at:.4g}"))
@@ -169,7 +164,7 @@ def payload(results: Results) -> dict[str, Any]:
         "positive": words.positive,
         "negative": words.negative,
         "rounding": 0 if words.domain.is_confidential else ROUNDING,
-        "verb": _given(words).capitalize(),
+        "verb": words.terms.participle.capitalize(),
     }
 
 
@@ -224,7 +219,7 @@ def _chart(
         )
     if not traces:
         return None
-    x_title = f"{words.rows} {_given(words)} {words.positive}"
+    x_title = f"{words.rows} {words.terms.participle} {words.positive}"
     drawing = figure(
         traces,
         300,

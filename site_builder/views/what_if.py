@@ -109,7 +109,7 @@ def _output(results: Results) -> dict[str, Any]:
             low = max(low, 0)
         caption += f". Bars run from {style.between([low, high])}"
     if any(card.threshold is not None for card in results.models):
-        caption += f". The tick is the {'aim' if words.is_amount else 'threshold'}"
+        caption += f". The tick is the {words.terms.threshold}"
     return {
         "caption": f"{caption[0].upper()}{caption[1:]}.",
         "scale": style.scale,
@@ -118,7 +118,7 @@ def _output(results: Results) -> dict[str, Any]:
         "low": low,
         "high": high,
         "decides": shapley.has_decisions(words),
-        "statesRule": words.task in ("binary", "no_outcome"),
+        "statesRule": words.task_spec.family in ("binary", "no_outcome"),
     }
 
 

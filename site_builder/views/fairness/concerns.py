@@ -3,6 +3,7 @@
 from auditfolio.findings import Finding, is_named_group
 from auditfolio.site_builder.memory import remembered
 from auditfolio.site_builder.results import ANY, Results, grouped
+from auditfolio.site_builder.text.words import Words
 from auditfolio.site_builder.views.fairness.sentences import TESTS, USE, VERDICTS, sides
 from auditfolio.specs.analyses.fairness import IMPACT_RATIO, MEAN_OF, SCORING_IMPACT_RATIO, Gap, MeanGap
 
@@ -70,9 +71,7 @@ def concerns(results: Results, **fields: object) -> list[Concern]:
         or (test.metric == USE and (test.value or test.detail.moves_scores))
     ]
     found = _without_duplicates(results, found)
-    # The impact ratio leads for recorded decisions or without an outcome, and the prediction for regression.
-    task = "no_outcome" if results.words.is_recorded else results.words.task
-    leading_metric = {"no_outcome": IMPACT_RATIO.name, "regression": "prediction_gap"}.get(task)
+    leading_metric = _leading_metric(results.words)
 
     def identity(item: Finding) -> tuple[object, ...]:
         if item.metric == USE:
@@ -94,6 +93,13 @@ def concerns(results: Results, **fields: object) -> list[Concern]:
         )
 
     return sorted(grouped(found, identity).values(), key=weight, reverse=True)
+
+
+def _leading_metric(words: Words) -> str | None:
+    """Return the test whose concerns are listed first, or None if no test is preferred."""
+    if words.is_recorded or not words.has_outcome:
+        return IMPACT_RATIO.name
+    return "prediction_gap" if words.is_amount else None
 
 
 def _without_duplicates(results: Results, tests: list[Finding]) -> list[Finding]:

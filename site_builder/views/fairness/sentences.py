@@ -345,7 +345,7 @@ def _switch(finding: Finding, words: Words) -> str:
     attribute = words.label(finding.feature)
     if isinstance(finding.detail, NotSwitched):
         return f"The {attribute} cannot be changed to test {model}, because {WHY_NOT[finding.detail.why]}."
-    what = "prediction" if words.is_amount and finding.metric == USE else "decision"
+    what = words.terms.result if finding.metric == USE else "decision"
     effect = f"changes the {what} of {model} for {PERCENT.full(finding)} of {words.rows}"
     if finding.metric == USE:
         if others := finding.detail.other_classes:

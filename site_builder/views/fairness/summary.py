@@ -280,14 +280,9 @@ def _fault(test: Finding) -> tuple[str | None, bool]:
 
 def _strength(results: Results, concern: Concern) -> float:
     """Return the concern's `strength`, with differences between means rescaled to be like rates."""
-    if concern[0].metric in MEAN_OF:
-        # Two standard deviations of a regression target count as much as a rate's range from 0 to 1.
-        scale = 2 * (results.words.domain.counts.spread or 1)
-        concern = [
-            test.updated(low=test.interval[0] / scale, high=test.interval[1] / scale) for test in concern
-        ]
+    scale = results.words.scale if concern[0].metric in MEAN_OF else 1
     null_value = 1 if concern[0].metric in RATIO_OF else 0
-    return strength(concern, results, null_value)
+    return strength(concern, results, null_value, scale)
 
 
 def _tier(finding: Finding) -> float:

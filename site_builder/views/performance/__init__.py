@@ -24,8 +24,9 @@ from auditfolio.site_builder.views.performance import (
     validation,
 )
 from auditfolio.specs.analyses.performance import Majority, Rivals
+from auditfolio.specs.tasks import Family
 
-TITLES = {"no_outcome": ("Decision rate", "How often is each decision made?")}
+TITLES: dict[Family, tuple[str, str]] = {"no_outcome": ("Decision rate", "How often is each decision made?")}
 SCORECARD = [*binary.SCORECARD, *multiclass.SCORECARD, *regression.SCORECARD, *coverage.SCORECARD]
 # These have a verdict only if the model is not shown to be better than guessing, or is grossly biased.
 PERFORMANCE_METRICS = ("auc", "r2", "r2_without_outliers", "bias", "accuracy")
@@ -36,7 +37,7 @@ def part(words: Words) -> ModuleType:
     """Return the module for the task. One class against the rest counts as binary."""
     if words.is_amount:
         return regression
-    return multiclass if words.is_multiclass and words.whole is words else binary
+    return multiclass if words.covers_all_classes else binary
 
 
 def describe(finding: Finding, words: Words) -> str:
@@ -116,5 +117,5 @@ def sketch(finding: Finding, results: Results) -> Sketch | None:
         return None
     if finding.metric == "auc":
         return by_model(f"AUC{rows}", DECIMAL, peers(finding, results), results)
-    given = "given one class" if part(words) is multiclass else f"{binary.given(words)} {words.positive}"
+    given = "given one class" if part(words) is multiclass else f"{words.terms.participle} {words.positive}"
     return by_model(f"Share {given}{rows}", PERCENT, peers(finding, results), results)

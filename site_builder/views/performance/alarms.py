@@ -4,6 +4,7 @@ from auditfolio.findings import Finding
 from auditfolio.site_builder.components.badges import badge, is_problem
 from auditfolio.site_builder.components.tables import Entry
 from auditfolio.site_builder.results import Results
+from auditfolio.site_builder.text.deciding import deciding
 from auditfolio.site_builder.text.numbers import DECIMAL, PERCENT, WHY_WITHHELD
 from auditfolio.site_builder.text.words import Words
 from auditfolio.specs.analyses.performance import Basis, LeadBasis, Rivals
@@ -51,7 +52,7 @@ def _describe_constant(finding: Finding, words: Words) -> str:
         return f"{model} gives nearly all {words.rows} one decision, so no fairness test can pass."
     decision = words.positive if finding.figure > 0.5 else words.negative
     return (
-        f"{model} {'decides' if words.task == 'no_outcome' else 'predicts'} {decision} for "
+        f"{model} {deciding(words).does} {decision} for "
         f"{PERCENT.number(max(finding.figure, 1 - finding.figure))} of {words.rows}, so its decisions say "
         "almost nothing and no fairness test can pass; check its "
         f"{'threshold' if words.card(finding.model).has_scores else 'column'}."

@@ -5,6 +5,7 @@ from auditfolio.site_builder.components.badges import badge, gravest
 from auditfolio.site_builder.components.scorecard import Question
 from auditfolio.site_builder.components.tables import NOT_TESTED, Entry, Table, entry, side_by_side
 from auditfolio.site_builder.results import ANY, Results, position, size
+from auditfolio.site_builder.text.deciding import deciding
 from auditfolio.site_builder.text.numbers import (
     COUNT,
     DECIMAL,
@@ -29,17 +30,12 @@ AGAINST_GUESSING = {
 }
 
 
-def given(words: Words) -> str:
-    """Return the participle for a decision: "predicted", or "given" if there is no outcome."""
-    return "given" if not words.has_outcome else "predicted"
-
-
 def describe(finding: Finding, words: Words) -> str:
     model = words.model(finding.model)
     rows = words.rows
     positive = words.positive
     share = PERCENT.full(finding)
-    verb = "decides" if not words.has_outcome else "predicts"
+    verb = deciding(words).does
     if finding.metric in CELLS:
         truth, decision = (positive if side else words.negative for side in CELLS[finding.metric])
         return (
@@ -169,7 +165,7 @@ def overview(results: Results) -> Table:
         "brier": "Brier score (lower is better)",
         "accuracy": "Decisions that are right",
         "threshold": "Threshold",
-        "selection_rate": f"{given(words).capitalize()} {words.positive}",
+        "selection_rate": f"{words.terms.participle.capitalize()} {words.positive}",
         "precision": "Of those, right (precision)",
         "true_positive_rate": f"{words.positive} cases found (true positive rate)",
         "false_positive_rate": f"{words.negative} cases flagged (false positive rate)",
