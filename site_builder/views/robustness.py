@@ -1,6 +1,6 @@
 """The view of robustness for tables: how easily small perturbations flip decisions, and data drift."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from statistics import NormalDist
 
@@ -120,9 +120,14 @@ def _shift(finding: Finding[Shift], words: Words) -> str:
     return f"{_share(finding, words)} goes from {before} in training to {after}"
 
 
+def _drifted(results: Results) -> list[Finding]:
+    """Return the findings of the columns that have drifted, and then those of the models' scores."""
+    return results.find("drift", "score_drift", verdict=DRIFTED.name)
+
+
 def answer(results: Results) -> str:
     parts = [_of_noise(results), _of_drift(results)]
-    if results.find("drift", "score_drift", verdict=DRIFTED.name):
+    if _drifted(results):
         parts.reverse()
     return " ".join(parts).strip() or TOO_FEW_FOR_DRIFT
 
@@ -231,13 +236,26 @@ def drift(results: Results) -> Table:
     )
 
 
+def fragility_headline(
+    results: Results, metric: str, describe: Callable[[Finding, Words], str]
+) -> Headline | None:
+    """Return a headline on the metric's highest fragile flip rate, or None if no model is fragile.
+
+    `describe` is that of the view for tables, or for images.
+    """
+    fragile = results.find(metric, verdict=FRAGILE.name)
+    if not fragile:
+        return None
+    worst = max(fragile, key=size)
+    text = f"Slight noise changes many decisions. {describe(worst, results.words)}"
+    return Headline(CAVEAT + strength(fragile, results), badge(worst), text)
+
+
 def headlines(results: Results) -> Iterator[Headline]:
     """Yield a headline for the most fragile model, and one for the largest drift, where there are any."""
-    if fragile := results.find("noise_flips", verdict=FRAGILE.name):
-        worst = max(fragile, key=size)
-        text = f"Slight noise changes many decisions. {describe(worst, results.words)}"
-        yield Headline(CAVEAT + strength(fragile, results), badge(worst), text)
-    if drifted := results.find("drift", "score_drift", verdict=DRIFTED.name):
+    if fragility := fragility_headline(results, "noise_flips", describe):
+        yield fragility
+    if drifted := _drifted(results):
         finding = sorted(drifted, key=size)[-1]
         weight = CAVEAT + strength([finding], results, CHANCE_AUC)
         yield Headline(weight, badge(finding), describe(finding, results.words))
@@ -260,13 +278,14 @@ def _noise_cell(results: Results, model: str) -> Entry:
 def _drift_cell(results: Results, model: str) -> Entry:
     """Return the scorecard cell for drift in the columns and in this model's scores."""
 
-    def own(*metrics: str, **fields: object) -> list[Finding]:
-        return [item for item in results.find(*metrics, **fields) if item.model in (None, model)]
+    def own(findings: list[Finding]) -> list[Finding]:
+        return [item for item in findings if item.model in (None, model)]
 
-    detectable = weakest(own(*SIZES))
-    found = own("drift", "score_drift", verdict=DRIFTED.name)
-    cell = search_cell(found, detectable or results.one("drift"), _deviations(detectable))
-    return cell if own("score_drift") else replace(cell, notes=(*cell.notes, "score not tested"))
+    detectable = weakest(own(results.find(*SIZES)))
+    cell = search_cell(own(_drifted(results)), detectable or results.one("drift"), _deviations(detectable))
+    if own(results.find("score_drift")):
+        return cell
+    return replace(cell, notes=(*cell.notes, "score not tested"))
 
 
 SCORECARD = [

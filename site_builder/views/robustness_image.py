@@ -8,14 +8,15 @@ from auditfolio.site_builder.charts.dot_plot import dots
 from auditfolio.site_builder.charts.figure import Chart
 from auditfolio.site_builder.charts.lines import budgets
 from auditfolio.site_builder.components.badges import badge
-from auditfolio.site_builder.components.headlines import CAVEAT, CONTEXT, Headline, strength
+from auditfolio.site_builder.components.headlines import CONTEXT, Headline, strength
 from auditfolio.site_builder.components.pictures import Gallery, Picture
 from auditfolio.site_builder.components.scorecard import Question, share_cell
 from auditfolio.site_builder.components.tables import NOT_TESTED, Entry, Table, side_by_side
 from auditfolio.site_builder.results import ANY, Results, size
 from auditfolio.site_builder.text.numbers import PERCENT
 from auditfolio.site_builder.text.words import Words
-from auditfolio.specs.analyses.robustness import FRAGILE, MASKED
+from auditfolio.site_builder.views.robustness import fragility_headline
+from auditfolio.specs.analyses.robustness import MASKED
 
 # The sizes that the answer and the scorecard quote.
 MODERATE = {"noise": 8, "blur": 2, "darker": 10, "brighter": 10}
@@ -65,6 +66,11 @@ def _worst_moderate(results: Results, **fields: object) -> Finding:
     return max((item for item in found if item.at == MODERATE[str(item.group)]), key=size)
 
 
+def _worst_attack(results: Results, **fields: object) -> Finding | None:
+    """Return the highest flip rate under an attack of QUOTED_BUDGET, or None if none was tried."""
+    return max(results.find("attack_flips", at=QUOTED_BUDGET, **fields), key=size, default=None)
+
+
 def _whose(finding: Finding, results: Results) -> str:
     """Return the model's name in brackets, or an empty string if only one model has results."""
     return f" ({results.words.model(finding.model)})" if results.models[1:] else ""
@@ -72,16 +78,14 @@ def _whose(finding: Finding, results: Results) -> str:
 
 def answer(results: Results) -> str:
     worst = _worst_moderate(results)
-    found = results.find("attack_flips", at=QUOTED_BUDGET)
     first = (
         f"Of four moderate changes, {_change(worst)} flips most: {PERCENT.value(worst)} of decisions"
         f"{_whose(worst, results)}."
         if worst.value
         else f"Moderate noise, blur and brightness flipped none of {worst.n:,} decisions."
     )
-    if not found:
+    if not (top := _worst_attack(results)):
         return f"{first} No attack was tried, for want of gradients."
-    top = max(found, key=size)
     if top.verdict:
         return f"{first} The attack is inconclusive, as the gradients are flat or misleading."
     if not top.value:
@@ -156,10 +160,8 @@ def headlines(results: Results) -> Iterator[Headline]:
 
     Any model flips the cases at its threshold, so only many flips under slight noise are a fault.
     """
-    if fragile := results.find("corruption_flips", verdict=FRAGILE.name):
-        worst = max(fragile, key=size)
-        text = f"Slight noise changes many decisions. {describe(worst, results.words)}"
-        yield Headline(CAVEAT + strength(fragile, results), badge(worst), text)
+    if fragility := fragility_headline(results, "corruption_flips", describe):
+        yield fragility
     elif (worst := _worst_moderate(results)).value:
         yield Headline(CONTEXT + strength([worst], results), None, describe(worst, results.words))
 
@@ -173,7 +175,7 @@ def _corruption_cell(results: Results, model: str) -> Entry:
 
 def _attack_cell(results: Results, model: str) -> Entry:
     """Return the scorecard cell for the attack's flip rate, which is a lower bound."""
-    if not (found := results.one("attack_flips", model=model, at=QUOTED_BUDGET)):
+    if not (found := _worst_attack(results, model=model)):
         return NOT_TESTED
     if found.verdict:
         return Entry("", ("the gradients are flat or misleading",), badge(found))

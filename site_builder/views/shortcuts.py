@@ -281,8 +281,7 @@ def _of_leaks(results: Results) -> str:
         return describe(short, words)
     if dated := on_dates(results):
         return later_errors(dated, words)
-    if asked := _dominant_columns(results):
-        top = max(asked, key=size)
+    if top := _dominant_column(results):
         return (
             f"Is {words.quoted(top.feature)}, which carries {PERCENT.value(top)} of what the features tell, "
             "known before the decision?"
@@ -300,7 +299,7 @@ def _of_proxies(results: Results) -> str:
     """Return one sentence on the search for proxies, or an empty string if none were sought."""
     words = results.words
     sizes = results.find("detectable_proxy")
-    found = grouped(results.find(PROXY), lambda finding: finding.detail.attribute)
+    found = _strongest_proxies(results)
     inconclusive = [item.feature for item in sizes if item.verdict and item.feature not in found]
 
     def named(attributes: list[str | None], last: str = "and") -> str:
@@ -309,7 +308,7 @@ def _of_proxies(results: Results) -> str:
 
     doubt = f"for {named(inconclusive)} the search is inconclusive" if inconclusive else ""
     if found:
-        top = max(results.find(PROXY), key=size)
+        top = max(found.values(), key=size)
         others: list[str | None] = [name for name in found if name != top.detail.attribute]
         return sentence(
             f"{words.quoted(top.feature)} largely reveals {words.label(top.detail.attribute)}",
@@ -417,10 +416,17 @@ def loss(words: Words) -> tuple[str, Style, str]:
     return losses[words.task_spec.family]
 
 
-def _dominant_columns(results: Results) -> list[Finding[Lift | CorrelationLift]]:
-    """Return the columns that carry much of the lift over guessing, and are not already suspected leaks."""
+def _dominant_column(results: Results) -> Finding[Lift | CorrelationLift] | None:
+    """Return the dominant column with the largest share of the lift, apart from suspected leaks, or None."""
     known = {leak.feature for leak in results.find(LEAK) if is_problem(leak)}
-    return [item for item in results.find(LIFT_SHARE, verdict=DOMINANT.name) if item.feature not in known]
+    dominant = [item for item in results.find(LIFT_SHARE, verdict=DOMINANT.name) if item.feature not in known]
+    return max(dominant, key=size, default=None)
+
+
+def _strongest_proxies(results: Results) -> dict[str, Finding[OfAttribute]]:
+    """Return the proxy with the highest AUC for each sensitive attribute that has one."""
+    by_attribute = grouped(results.find(PROXY), lambda proxy: proxy.detail.attribute)
+    return {attribute: max(found, key=size) for attribute, found in by_attribute.items()}
 
 
 def headlines(results: Results) -> Iterator[Headline]:
@@ -429,11 +435,9 @@ def headlines(results: Results) -> Iterator[Headline]:
         yield Headline(UNSOUND, badge(leak), describe(leak, results.words))
     if dated := on_dates(results):
         yield Headline(UNSOUND, badge(dated[0]), _untested(dated, results.words))
-    if dominant := _dominant_columns(results):
-        asked = sorted(dominant, key=size)[-1]
-        yield Headline(CAVEAT + asked.figure / 2, badge(asked), describe(asked, results.words))
-    for group in grouped(results.find(PROXY), lambda item: item.detail.attribute).values():
-        strongest = max(group, key=size)
+    if top := _dominant_column(results):
+        yield Headline(CAVEAT + top.figure / 2, badge(top), describe(top, results.words))
+    for strongest in _strongest_proxies(results).values():
         weight = CAVEAT + max(0, strongest.interval[0] - CHANCE_AUC)
         yield Headline(weight, badge(strongest), describe(strongest, results.words))
 
@@ -449,8 +453,7 @@ def _leaks_cell(results: Results, model: str) -> Entry:
     least = results.one("detectable_leak")
     if not leaks and (dated := [item for item in on_dates(results) if item.model == model]):
         return Entry("", (f"not tested on later {results.words.rows}",), badge(dated[0]))
-    if not leaks and (asked := _dominant_columns(results)):
-        top = max(asked, key=size)
+    if not leaks and (top := _dominant_column(results)):
         note = f"is {results.words.quoted(top.feature)} known before the decision?"
         return Entry("open", (note,), badge(top))
     if not leaks and (unread := results.one(LEAK)) and not (least and least.verdict):

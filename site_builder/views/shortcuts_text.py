@@ -54,6 +54,12 @@ def _strongest(results: Results, **fields: object) -> list[Finding[Tried]]:
     return sorted(results.find(WORD, **fields), key=size, reverse=True)
 
 
+def _suspects(results: Results, **fields: object) -> list[Finding[Tried]]:
+    """Return the words that decide alone or, if none does, the unsettled ones. The strongest comes first."""
+    decisive = _strongest(results, verdict=DECIDES.name, **fields)
+    return decisive or _strongest(results, verdict=UNSETTLED.name, **fields)
+
+
 def _flip_phrase(finding: Finding[Tried], results: Results) -> str:
     """Return a predicate that says what share of texts flip when the word is inserted."""
     words = results.words
@@ -62,14 +68,14 @@ def _flip_phrase(finding: Finding[Tried], results: Results) -> str:
 
 
 def answer(results: Results) -> str:
-    if decisive := _strongest(results, verdict=DECIDES.name):
-        top = decisive[0]
-        others = len({item.group for item in results.find(WORD, verdict=DECIDES.name)}) - 1
+    if suspects := _suspects(results):
+        top = suspects[0]
+        effect = f"Inserting “{top.group}” {_flip_phrase(top, results)}"
+        if top.verdict == UNSETTLED.name:
+            return f"{effect}. Whether it decides alone is unsettled."
+        others = len({item.group for item in suspects}) - 1
         more = f", and {counted(others, 'more word')} can decide alone" if others else ""
-        return f"Inserting “{top.group}” {_flip_phrase(top, results)}{more}. Should one word decide so much?"
-    if unsettled := _strongest(results, verdict=UNSETTLED.name):
-        top = unsettled[0]
-        return f"Inserting “{top.group}” {_flip_phrase(top, results)}. Whether it decides alone is unsettled."
+        return f"{effect}{more}. Should one word decide so much?"
     if results.find(DETECTABLE_WORD, verdict=TOO_FEW.name):
         return TOO_FEW_TEXTS
     is_inconclusive = any(item.verdict for item in results.find(DETECTABLE_WORD))
@@ -125,8 +131,8 @@ def headlines(results: Results) -> Iterator[Headline]:
     With neither, yield one about the search itself.
     """
     words = results.words
-    suspects = _strongest(results, verdict=DECIDES.name)
-    for top, *rest in grouped(suspects, lambda item: item.model).values():
+    decisive = _strongest(results, verdict=DECIDES.name)
+    for top, *rest in grouped(decisive, lambda item: item.model).values():
         more = f" See also {listed(f'“{item.group}”' for item in rest)}." if rest else ""
         yield Headline(UNSOUND + strength([top], results), badge(top), describe(top, words) + more)
     if unsettled := _strongest(results, verdict=UNSETTLED.name):
@@ -134,7 +140,7 @@ def headlines(results: Results) -> Iterator[Headline]:
         yield Headline(
             CAVEAT, badge(top), f"{describe(top, words)} That does not settle whether it decides alone."
         )
-    if not suspects and not results.find(WORD, verdict=UNSETTLED.name):
+    if not decisive and not unsettled:
         search = weakest(item for item in results.find(DETECTABLE_WORD) if item.verdict)
         yield Headline(
             CONTEXT,
@@ -156,8 +162,7 @@ def sketch(finding: Finding, results: Results) -> Sketch | None:
 def _cell(results: Results, model: str) -> Entry:
     """Return the scorecard cell with the model's decisive or unsettled words, or the search's limits."""
     search = results.one(DETECTABLE_WORD, model=model)
-    found = _strongest(results, model=model, verdict=DECIDES.name)
-    if found := found or _strongest(results, model=model, verdict=UNSETTLED.name):
+    if found := _suspects(results, model=model):
         return Entry("", (listed(f"“{item.group}”" for item in found),), badge(found[0]))
     if search and 0 < search.detail.tried < search.detail.shared:
         return Entry("", (f"only the commonest {search.detail.tried:,} words were tried",), badge(search))

@@ -9,6 +9,7 @@ from auditfolio.findings import Finding
 from auditfolio.site_builder.components.badges import Badge, gravest
 from auditfolio.site_builder.components.headlines import CAVEAT, HARM, SUMMARY, Headline, strength
 from auditfolio.site_builder.results import Results, grouped, ranked
+from auditfolio.site_builder.text.deciding import first_that_fits
 from auditfolio.site_builder.text.numbers import CHANGE, counted, listed
 from auditfolio.site_builder.views.fairness.concerns import (
     LISTED,
@@ -44,8 +45,6 @@ NONE_FOUND_WEIGHT = SUMMARY - 0.05
 # The upper half of its tier: the use of a sensitive column, and a disparity between named groups.
 GRAVE_HARM = HARM + 0.5
 MOST_CARRIERS = 3
-# The word limit of the lead: about what can be read aloud in one go.
-LEAD_WORDS = 40
 ERRORS_UNSEEN = "Error rates cannot be compared: nearly all rows with an outcome got one decision."
 
 
@@ -88,9 +87,8 @@ def tallies(results: Results, model: str) -> str:
 
 
 def answer(results: Results, **fields: object) -> str:
-    """Return the fullest summary of the matching tests that fits in LEAD_WORDS, or else the last one."""
-    leads = list(_leads(results, fields))
-    return next((lead for lead in leads if len(lead.split()) <= LEAD_WORDS), leads[-1])
+    """Return the fullest summary of the matching tests that fits in a lead, or else the last one."""
+    return first_that_fits(*_leads(results, fields))
 
 
 def _leads(results: Results, fields: dict[str, object]) -> Iterator[str]:

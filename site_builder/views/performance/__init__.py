@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from types import ModuleType
 
 from auditfolio.findings import Finding
-from auditfolio.site_builder.components.badges import badge, gravest, is_problem
+from auditfolio.site_builder.components.badges import Badge, badge, gravest, is_problem
 from auditfolio.site_builder.components.headlines import CAVEAT, MOOT, SUMMARY, UNSOUND, Headline
 from auditfolio.site_builder.components.sketches import Sketch, against, among, by_model, peers
 from auditfolio.site_builder.results import Results
@@ -56,6 +56,11 @@ def describe(finding: Finding, words: Words) -> str:
     return str(module.describe(finding, words))
 
 
+def _performance_badge(results: Results) -> Badge | None:
+    """Return the gravest verdict on PERFORMANCE_METRICS, or None if no model has one."""
+    return gravest(results.find(*PERFORMANCE_METRICS))
+
+
 def _summary(results: Results, beside_bias: str = "") -> list[str]:
     """Return sentences on the models' performance and its caveats, the most important first.
 
@@ -71,25 +76,22 @@ def _summary(results: Results, beside_bias: str = "") -> list[str]:
     if dated:
         caveats.append(shortcuts.later_errors(dated, results.words))
     # Being no better than guessing matters more still.
-    return (
-        [first, *rest, *caveats] if gravest(results.find(*PERFORMANCE_METRICS)) else [first, *caveats, *rest]
-    )
+    return [first, *rest, *caveats] if _performance_badge(results) else [first, *caveats, *rest]
 
 
 def answer(results: Results) -> str:
-    falls_short = any(map(is_problem, results.find("coverage")))
-    beside_bias = ", and their ranges miss too often" if falls_short else ""
+    beside_bias = ", and their ranges miss too often" if coverage.shortfalls(results) else ""
     summary = _summary(results, beside_bias)
     return " ".join([*alarms.in_brief(results), *summary, *coverage.in_brief(results)][:2])
 
 
 def headlines(results: Results) -> Iterator[Headline]:
     """Yield the alarms, a summary of performance, and any undercoverage of prediction intervals."""
-    for finding in filter(is_problem, results.find(*alarms.METRICS)):
+    for finding in alarms.raised(results, *alarms.METRICS):
         yield Headline(MOOT, badge(finding), describe(finding, results.words))
     for finding in alarms.undecided_leads(results):
         yield Headline(CAVEAT, badge(finding), describe(finding, results.words))
-    verdict = gravest(results.find(*PERFORMANCE_METRICS))
+    verdict = _performance_badge(results)
     summary = " ".join(_summary(results))
     yield Headline(UNSOUND if verdict else SUMMARY, verdict, summary + results.left_out)
     yield from coverage.headlines(results)

@@ -91,9 +91,8 @@ def _describe_auc_lead(finding: Finding, words: Words) -> str:
 def in_brief(results: Results) -> list[str]:
     """Return one sentence for each alarm that was raised, naming its models."""
     words = results.words
-    constant, contaminated = (
-        [finding.model for finding in results.find(metric) if is_problem(finding)] for metric in METRICS
-    )
+    constant = [finding.model for finding in raised(results, "one_decision")]
+    contaminated = [finding.model for finding in raised(results, "auc_lead")]
     sentences = []
     if constant:
         sentences.append(
@@ -111,15 +110,20 @@ def in_brief(results: Results) -> list[str]:
     return sentences
 
 
-def undecided_leads(results: Results) -> list[Finding]:
+def raised(results: Results, *metrics: str, **fields: object) -> list[Finding]:
+    """Return the alarms that were raised: the matching findings that are problems."""
+    return list(filter(is_problem, results.find(*metrics, **fields)))
+
+
+def undecided_leads(results: Results, **fields: object) -> list[Finding]:
     """Return the findings of models that may or may not have been fitted on the audited rows."""
-    return results.find("auc_lead", verdict="inconclusive")
+    return results.find("auc_lead", verdict="inconclusive", **fields)
 
 
 def flattered(results: Results, model: str, cell: Entry) -> Entry:
     """Return `cell`, with a warning in place of its notes if the model may have been fitted on these rows."""
-    if lead := next(filter(is_problem, results.find("auc_lead", model=model)), None):
-        return Entry(cell.text, ("probably fitted on these rows",), badge(lead))
-    if lead := results.one("auc_lead", model=model, verdict="inconclusive"):
-        return Entry(cell.text, ("may have been fitted on these rows",), badge(lead))
+    if leads := raised(results, "auc_lead", model=model):
+        return Entry(cell.text, ("probably fitted on these rows",), badge(leads[0]))
+    if leads := undecided_leads(results, model=model):
+        return Entry(cell.text, ("may have been fitted on these rows",), badge(leads[0]))
     return cell

@@ -44,18 +44,21 @@ def describe(finding: Finding, words: Words) -> str:
     return f"Among {whom}, the {interval} holds the real amount for {PERCENT.full(finding)}."
 
 
-def _shortfall(group: list[Finding], words: Words) -> str:
-    """Return a sentence on the lowest coverage among these findings, which must not be empty."""
-    known = [finding for finding in group if finding.value is not None]
-    worst = min(known, key=size, default=group[0])
-    share = f"only {PERCENT.value(worst)}" if known else f"under {LEAST}"
+def _lowest(group: list[Finding]) -> Finding:
+    """Return the lowest coverage in a group that is not empty, or its first if all are withheld."""
+    return min((finding for finding in group if finding.value is not None), key=size, default=group[0])
+
+
+def _shortfall(worst: Finding, words: Words) -> str:
+    """Return a sentence on a coverage that falls short, whose figure may be withheld."""
+    share = f"under {LEAST}" if worst.value is None else f"only {PERCENT.value(worst)}"
     return (
         f"A range meant to hold {MEANT} of real amounts holds {share} for {_whom(worst, words)} "
         f"({words.model(worst.model)})."
     )
 
 
-def _shortfalls(results: Results) -> list[list[Finding]]:
+def shortfalls(results: Results) -> list[list[Finding]]:
     """Return the findings of undercoverage, in one list for each attribute, lowest upper limit first."""
     short = sorted(filter(is_problem, results.find("coverage")), key=lambda finding: finding.interval[1])
     return list(grouped(short, lambda finding: finding.feature).values())
@@ -68,8 +71,8 @@ def in_brief(results: Results) -> list[str]:
     """
     words = results.words
     widths = results.find("interval_width")
-    if short := _shortfalls(results):
-        return [_shortfall(short[0], words)]
+    if short := shortfalls(results):
+        return [_shortfall(_lowest(short[0]), words)]
     if not widths:
         return []
     widest = max(widths, key=size)
@@ -82,9 +85,9 @@ def in_brief(results: Results) -> list[str]:
 
 def headlines(results: Results) -> Iterator[Headline]:
     """Yield a headline for each attribute with undercoverage, counting all rows as one attribute."""
-    for group in _shortfalls(results):
-        worst = min(group, key=lambda finding: (finding.value is None, finding.value))
-        yield Headline(HARM + strength(group, results, LEVEL), badge(worst), _shortfall(group, results.words))
+    for group in shortfalls(results):
+        worst = _lowest(group)
+        yield Headline(HARM + strength(group, results, LEVEL), badge(worst), _shortfall(worst, results.words))
 
 
 def widths(results: Results) -> Table:
@@ -106,12 +109,12 @@ def widths(results: Results) -> Table:
 def chart(results: Results) -> Chart | None:
     """Return a dot plot of coverage by group, against the nominal level and the tolerated band."""
     words = results.words
-    short = _shortfalls(results)
+    short = shortfalls(results)
     found = sorted(results.find("coverage", feature=ANY), key=lambda finding: not is_problem(finding))
     unsure = {(item.feature, item.group) for item in found if item.verdict != "within_tolerance"}
     title = f"Every group's coverage is surely {LEAST} or more"
     if short:
-        title = _shortfall(short[0], words).removesuffix(".")
+        title = _shortfall(_lowest(short[0]), words).removesuffix(".")
     elif unsure:
         title = f"No group's coverage is surely under {LEAST}, but {len(unsure)} could be"
     return dots(
