@@ -119,7 +119,8 @@ def audit(
             raise UserError(str(crash)) from None
     draft = render(out)
     failed = tuple(f"{artifact.model or 'the table'} / {artifact.analysis}" for artifact in draft.failed)
-    findings = pd.DataFrame(read_findings(out / "site" / "findings.json")["findings"])
+    published = read_findings(out / "site" / "findings.json")
+    findings = pd.DataFrame([finding.record for finding in published.findings])
     # The address columns always exist, so that callers can filter on them whatever the task.
     findings = findings.reindex(columns=list(dict.fromkeys([*ADDRESS, *findings])))
     return Report((out / "site" / "index.html").resolve(), findings, failed, draft.summary)

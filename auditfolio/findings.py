@@ -1,9 +1,11 @@
 """A finding: one figure, with its interval, its verdict and its details."""
 
 import math
+from collections.abc import Iterable
+from operator import attrgetter
 from typing import Annotated, Any, Generic, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, field_serializer
+from pydantic import AfterValidator, BaseModel, ConfigDict, PlainSerializer, PlainValidator, field_serializer
 from typing_extensions import TypeVar
 
 from auditfolio.verdicts import VerdictName
@@ -20,10 +22,9 @@ OVERALL = "(overall)"
 # NaN and infinity become None, since JSON cannot hold them.
 Number = Annotated[float | None, AfterValidator(lambda x: x if x is not None and math.isfinite(x) else None)]
 Cell = int | float | str
-# A finding as findings.json holds it, with its details beside its other fields.
-FlatFinding = dict[str, Any]
 # The fields that identify a finding. Together they are called its address.
 ADDRESS = ("domain", "model", "analysis", "metric", "output", "feature", "group", "at", "row")
+_address_of = attrgetter(*ADDRESS)
 
 
 class Stored(BaseModel):
@@ -41,10 +42,7 @@ def _check_field_names(record: Stored, fields: dict[str, Any]) -> None:
 
 
 class Detail(Stored):
-    """The base of a metric's extra fields, which its sentence needs.
-
-    Only the fields that were set are stored.
-    """
+    """The base of a metric's extra fields, which its sentence needs. Only those that were set are stored."""
 
     model_config = ConfigDict(frozen=True, populate_by_name=True)
 
@@ -125,14 +123,114 @@ class Finding(Stored, Generic[D]):
         _check_field_names(self, fields)
         return self.model_copy(update=fields)
 
-    def flat(self) -> FlatFinding:
-        """Return its record for findings.json, with the detail's fields merged in.
+    def flat(self) -> "FlatFinding":
+        """Return the finding as findings.json holds it, with the detail's fields merged in.
 
-        Fields that are None are left out, except `domain`, `model`, `analysis` and the detail's.
+        Its record leaves out the fields that are None, except `domain`, `model`, `analysis` and the detail's.
         """
         fields = self.model_dump(exclude_none=True)
         detail = fields.pop("detail")
-        return {"domain": self.domain, "model": self.model, "analysis": self.analysis} | fields | detail
+        subject = {"domain": self.domain, "model": self.model, "analysis": self.analysis}
+        return FlatFinding(subject | fields | detail)
+
+
+class FlatFinding:
+    """One record of findings.json, read by attribute so that a misspelt field is an error.
+
+    Gates, `diff` and the history use it, since a record can come from another release or from a package that
+    is not installed. A field that the record lacks is None. Keys that are not declared here are kept.
+    """
+
+    # The fields of Finding, which explains them.
+    metric: str
+    domain: str | None = None
+    model: str | None = None
+    analysis: str | None = None
+    output: str | None = None
+    feature: str | None = None
+    group: str | None = None
+    at: Cell | None = None
+    row: str | None = None
+    value: float | None = None
+    low: float | None = None
+    high: float | None = None
+    n: int | None = None
+    verdict: VerdictName | None = None
+    text: str | None = None
+    changes: dict[str, Cell] | None = None
+    confidence: float | None = None
+    upper: float | None = None
+    withheld: Literal[True] | None = None
+    set_aside: int | None = None
+    reference_set_aside: int | None = None
+    direction: Literal["higher", "lower"] | None = None
+    rules_out_gross_fault: bool | None = None
+    is_secondary: Literal[True] | None = None
+    # Fields of some details: the reference group, and the groups whose size leaves a verdict open.
+    reference: str | None = None
+    groups_short_of_rows: list[str] | None = None
+    # In an earlier audit: the model's name then, if it has been replaced since.
+    was: str | None = None
+    # In a gate's result: the finding is private, so most of its address is left out.
+    unpublished: Literal[True] | None = None
+
+    def __init__(self, record: dict[str, Any]) -> None:
+        # The record's keys become the attributes, without a copy. The class supplies the defaults.
+        self.__dict__ = record
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, FlatFinding) and self.record == other.record
+
+    def __repr__(self) -> str:
+        return f"FlatFinding({self.record!r})"
+
+    @property
+    def record(self) -> dict[str, Any]:
+        """The JSON object, with its keys in their stored order."""
+        return self.__dict__
+
+    @property
+    def address(self) -> tuple[Cell | None, ...]:
+        """The values of the fields in ADDRESS."""
+        return _address_of(self)
+
+    @property
+    def address_text(self) -> str:
+        """The parts of the address that are not None, joined by slashes."""
+        return " / ".join(str(part) for part in self.address if part is not None)
+
+    @property
+    def figure(self) -> float:
+        """The value, for a finding that must have one. Raises ValueError if it is None."""
+        if self.value is None:
+            raise ValueError(f"{self.analysis} {self.metric} has no value")
+        return self.value
+
+    def updated(self, **fields: Any) -> "FlatFinding":
+        """Return a copy with these fields replaced, unvalidated. Raises TypeError for an unknown field."""
+        if unknown := fields.keys() - FlatFinding.__annotations__.keys():
+            raise TypeError(f"FlatFinding has no field {', '.join(map(repr, sorted(unknown)))}")
+        return FlatFinding(self.record | fields)
+
+
+def _as_flat_finding(given: object) -> FlatFinding:
+    """Return a FlatFinding as it is, or wrap a JSON object in one. Raises ValueError for anything else."""
+    if isinstance(given, FlatFinding):
+        return given
+    if isinstance(given, dict):
+        return FlatFinding(given)
+    raise ValueError("a finding must be a JSON object")
+
+
+# The type of a FlatFinding within a Stored record.
+StoredFlatFinding = Annotated[
+    FlatFinding, PlainValidator(_as_flat_finding), PlainSerializer(lambda finding: finding.record)
+]
+
+
+def known_fields(finding: FlatFinding, names: Iterable[str]) -> dict[str, Any]:
+    """Return the named fields that are not None, in that order. Raises AttributeError for an unknown name."""
+    return {name: value for name in names if (value := getattr(finding, name)) is not None}
 
 
 def is_named_group(label: str) -> bool:

@@ -15,6 +15,7 @@ from scipy.special import expit, softmax
 from auditfolio.cli import main
 from auditfolio.experiments.engine.audit import open_audit
 from auditfolio.experiments.engine.execution import jobs
+from auditfolio.findings import FlatFinding
 from auditfolio.site_builder.output.findings_file import write_findings
 from auditfolio.site_builder.output.render import draft_site
 from auditfolio.study_file import validate_study
@@ -66,6 +67,10 @@ def write_table(table, path):
         path.write_bytes(table if isinstance(table, bytes) else table.encode())
 
 
+def flat(records):
+    return [FlatFinding(record) for record in records]
+
+
 def artifact(analysis, table, model=None, on_table=False, **domain):
     audit = opened(table, model, analyses=[analysis], **domain)
     first = None if on_table else audit.domain.models[0].name
@@ -76,7 +81,10 @@ def artifact(analysis, table, model=None, on_table=False, **domain):
 
 
 class Found(list):
-    """Findings, as records or as dictionaries."""
+    """Findings, as records or as dictionaries. A FlatFinding becomes its dictionary."""
+
+    def __init__(self, findings=()):
+        super().__init__(item.record if isinstance(item, FlatFinding) else item for item in findings)
 
     def where(self, metric=None, **fields):
         fields |= {"metric": metric} if metric else {}
@@ -84,7 +92,7 @@ class Found(list):
         def get(finding, name):
             if isinstance(finding, dict):
                 return finding.get(name)
-            return finding.flat().get(name)
+            return finding.flat().record.get(name)
 
         return Found(item for item in self if all(get(item, name) == value for name, value in fields.items()))
 

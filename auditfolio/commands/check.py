@@ -2,7 +2,6 @@
 
 from collections import Counter
 from pathlib import Path
-from typing import Any
 
 from auditfolio.errors import UserError, log_is_public
 from auditfolio.experiments.engine.cache.freshness import confirm_site_unchanged, confirm_unchanged
@@ -10,7 +9,7 @@ from auditfolio.experiments.engine.cache.store import is_unfinished
 from auditfolio.findings import FlatFinding
 from auditfolio.gates import Due, Gate, GateResult, evaluate
 from auditfolio.gates.reporting import Published, advice, finding_lines, with_failed_pages
-from auditfolio.results.artifacts import Manifest, read_findings, read_manifest
+from auditfolio.results.artifacts import FindingsFile, Manifest, read_findings, read_manifest
 from auditfolio.results.changes import is_problem
 from auditfolio.results.exact import judge_gates
 from auditfolio.study import Study
@@ -37,16 +36,15 @@ def check(study: Study, out: Path, data: Path | None) -> tuple[Summary, int]:
     manifest = None
     if (path := out / "artifacts" / "manifest.json").exists():
         manifest = read_manifest(path)
-        if site.get("run") != manifest.run:
+        if site.run != manifest.run:
             raise UserError(f"The site in {out} is older than its artifacts. Run `auditfolio render` first.")
         unconfirmed = confirm_unchanged(study, manifest, out, data)
     else:
-        unconfirmed = confirm_site_unchanged(study, site["provenance"], out, data)
+        unconfirmed = confirm_site_unchanged(study, site.provenance, out, data)
 
     due = study.due
     results = [
-        with_failed_pages(_result(gate, site, manifest, due, out), site["findings"], due)
-        for gate in study.gates
+        with_failed_pages(_result(gate, site, manifest, due, out), site.findings, due) for gate in study.gates
     ]
     summary = _report(results, site)
     if unconfirmed:
@@ -57,21 +55,21 @@ def check(study: Study, out: Path, data: Path | None) -> tuple[Summary, int]:
     return summary, PASSED if statuses == {"passed"} else NOT_DECIDED
 
 
-def _result(gate: Gate, site: dict[str, Any], manifest: Manifest | None, due: Due, out: Path) -> GateResult:
+def _result(gate: Gate, site: FindingsFile, manifest: Manifest | None, due: Due, out: Path) -> GateResult:
     """Return the gate's result as stored by the build, or judge it now if it was added or edited since."""
     covers_same_results = manifest is None or manifest.due == due
-    for stored in site["gates"]:
+    for stored in site.gates:
         if stored.gate == gate and covers_same_results:
             return stored
     if manifest:
         return judge_gates([gate], manifest.domains, due, out)[0]
-    if site["provenance"]:
+    if site.provenance:
         return GateResult(gate=gate, status="undecided", summary=NOT_STORED)
     # Formats 1 and 2 kept neither verdicts nor exact figures.
-    return evaluate(gate, site["findings"], due)
+    return evaluate(gate, site.findings, due)
 
 
-def _report(results: list[GateResult], site: dict[str, Any]) -> Summary:
+def _report(results: list[GateResult], site: FindingsFile) -> Summary:
     """Return a summary with a section for each gate. In CI, a confidential audit shows only the statuses."""
     counts = Counter(result.status for result in results)
     title = f"Gates breached: {counts['breached']} of {len(results)}"
@@ -79,8 +77,8 @@ def _report(results: list[GateResult], site: dict[str, Any]) -> Summary:
         if counts[status]:
             title += f"; {status}: {counts[status]}"
     summary = Summary(title)
-    published = Published(site["findings"])
-    hides_findings = site.get("confidential") and log_is_public()
+    published = Published(site.findings)
+    hides_findings = site.is_confidential and log_is_public()
     for result in results:
         heading = f"{result.status.upper()} {result.gate}"
         if hides_findings:
@@ -90,7 +88,7 @@ def _report(results: list[GateResult], site: dict[str, Any]) -> Summary:
         summary.add(f"{heading} ({result.summary})", lines + advice(result))
     if hides_findings:
         return summary
-    if ungated := _ungated_problems([result.gate for result in results], site["findings"]):
+    if ungated := _ungated_problems([result.gate for result in results], site.findings):
         summary.add(f"Problems that no gate covers: {len(ungated):,}", ungated, limit=MAX_UNGATED)
     return summary
 
@@ -99,4 +97,4 @@ def _ungated_problems(gates: list[Gate], findings: list[FlatFinding]) -> list[st
     """A sentence for each problem that breaches no gate, so that a pass is not read as all clear."""
     problems = filter(is_problem, findings)
     ungated = (finding for finding in problems if not any(gate.is_breached_by(finding) for gate in gates))
-    return [f"{finding['domain']}: {finding.get('text')}" for finding in ungated]
+    return [f"{finding.domain}: {finding.text}" for finding in ungated]

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from auditfolio.findings import CROSS, FlatFinding, Stored, is_named_group
+from auditfolio.findings import CROSS, FlatFinding, Stored, StoredFlatFinding, is_named_group
 from auditfolio.gates import matching
 from auditfolio.gates.gate import Gate
 from auditfolio.gates.matching import NOT_RUN, Due
@@ -18,7 +18,7 @@ from auditfolio.specs.spec import STATUS
 
 Status = Literal["passed", "breached", "undecided", "unmatched"]
 # A domain, and one of its models or None for its table.
-Subject = tuple[str, str | None]
+Subject = tuple[str | None, str | None]
 
 
 class GateResult(Stored):
@@ -28,8 +28,8 @@ class GateResult(Stored):
     status: Status
     summary: str
     # The findings behind a status other than passed. Once stored, they hold only their addresses.
-    breaches: list[FlatFinding] = []
-    undecided: list[FlatFinding] = []
+    breaches: list[StoredFlatFinding] = []
+    undecided: list[StoredFlatFinding] = []
     # The value of `allow_undecided` with which an undecided gate would pass.
     passes_with: bool | list[str] | None = None
 
@@ -42,7 +42,7 @@ def evaluate(gate: Gate, findings: list[FlatFinding], due: Due) -> GateResult:
     """
     if gate.mistake:
         return GateResult(gate=gate, status="unmatched", summary=gate.mistake)
-    of_analysis = [finding for finding in findings if finding["analysis"] == gate.analysis]
+    of_analysis = [finding for finding in findings if finding.analysis == gate.analysis]
     if breaches := sorted(filter(gate.is_breached_by, of_analysis), key=_clearest_first):
         summary = f"findings that breach it: {len(breaches):,}"
         return GateResult(gate=gate, status="breached", summary=summary, breaches=breaches)
@@ -51,15 +51,15 @@ def evaluate(gate: Gate, findings: list[FlatFinding], due: Due) -> GateResult:
     if not subjects:
         return _unmatched(gate, "", matching.why_uncovered(gate, due))
     evidence = list(matching.evidence(gate, of_analysis))
-    judged = _judged_subjects(gate, evidence, of_analysis)
+    with_evidence = _subjects_with_evidence(gate, evidence, of_analysis)
     undecided = []
     for subject in subjects:
         of_subject = [finding for finding in of_analysis if _subject_of(finding) == subject]
         open_findings = undecided_findings(gate, of_subject)
-        if subject not in judged and not open_findings:
+        if subject not in with_evidence and not open_findings:
             domain, model = subject
             where = f" for {model or 'the table'} in {domain}"
-            return _unmatched(gate, where, matching.why_unjudged(gate, of_subject))
+            return _unmatched(gate, where, matching.why_no_evidence(gate, of_subject))
         undecided += open_findings
 
     if negative := [finding for finding in undecided if is_beyond_unstated_minimum(gate, finding)]:
@@ -70,37 +70,44 @@ def evaluate(gate: Gate, findings: list[FlatFinding], due: Due) -> GateResult:
         return GateResult(gate=gate, status="undecided", summary=summary, undecided=negative)
     if blocking := [finding for finding in undecided if not is_allowed(gate, finding)]:
         return _undecided(gate, blocking)
-    counts = {
-        "findings checked": len(evidence),
-        "undecided but allowed": len(undecided),
-        "secondary tests that are inconclusive": sum(
-            is_open(finding) and finding not in undecided
-            for finding in of_analysis
-            if _is_secondary(gate, finding)
-        ),
-    }
-    summary = "; ".join(f"{name}: {count:,}" for name, count in counts.items() if count)
-    return GateResult(gate=gate, status="passed", summary=summary)
+    return _passed(gate, of_analysis, evidence, undecided)
 
 
 def _subject_of(finding: FlatFinding) -> Subject:
-    return finding["domain"], finding.get("model")
+    return finding.domain, finding.model
 
 
 def _is_secondary(gate: Gate, finding: FlatFinding) -> bool:
     """Whether the finding is a secondary test that the gate selects."""
     metrics = [metric.name for metric in gate.metrics]
-    return bool(finding.get("is_secondary")) and finding["metric"] in metrics and gate.selects(finding)
+    return bool(finding.is_secondary) and finding.metric in metrics and gate.selects(finding)
 
 
-def _judged_subjects(gate: Gate, evidence: list[FlatFinding], findings: list[FlatFinding]) -> set[Subject]:
+def _subjects_with_evidence(
+    gate: Gate, evidence: list[FlatFinding], findings: list[FlatFinding]
+) -> set[Subject]:
     """Return the models and tables for which the gate has evidence."""
-    judged = set(map(_subject_of, evidence))
+    subjects = set(map(_subject_of, evidence))
     if gate.verdict:
-        # Where nothing more can be asked of a model, what was judged of the table holds for it.
-        statuses = [finding for finding in findings if finding["metric"] == STATUS.name]
-        judged |= {_subject_of(status) for status in statuses if (status["domain"], None) in judged}
-    return judged
+        # Where nothing more can be asked of a model, the evidence on the table holds for it.
+        statuses = [finding for finding in findings if finding.metric == STATUS.name]
+        subjects |= {_subject_of(status) for status in statuses if (status.domain, None) in subjects}
+    return subjects
+
+
+def _passed(
+    gate: Gate, findings: list[FlatFinding], evidence: list[FlatFinding], allowed: list[FlatFinding]
+) -> GateResult:
+    """Return the result of a gate that passes. `allowed` are those of `findings` that may be undecided."""
+    allowed_ids = set(map(id, allowed))
+    open_secondary = [finding for finding in findings if _is_secondary(gate, finding) and is_open(finding)]
+    counts = {
+        "findings checked": len(evidence),
+        "undecided but allowed": len(allowed),
+        "secondary tests that are inconclusive": sum(id(each) not in allowed_ids for each in open_secondary),
+    }
+    summary = "; ".join(f"{name}: {count:,}" for name, count in counts.items() if count)
+    return GateResult(gate=gate, status="passed", summary=summary)
 
 
 def _unmatched(gate: Gate, where: str, reason: str) -> GateResult:
@@ -126,9 +133,9 @@ def _undecided(gate: Gate, blocking: list[FlatFinding]) -> GateResult:
 
 def _clearest_first(finding: FlatFinding) -> tuple[float, ...]:
     """Return a sort key for breaches: named groups of one attribute first, from the lowest value up."""
-    metric = metric_of(finding["analysis"], finding["metric"])
-    if not (metric and metric.is_shortfall and finding.get("value") is not None):
+    metric = metric_of(finding.analysis, finding.metric)
+    if not (metric and metric.is_shortfall and finding.value is not None):
         return (1,)
-    is_unnamed = not is_named_group(finding.get("group") or "")
-    is_crossed = CROSS in finding["feature"]
-    return 0, is_unnamed, is_crossed, finding["value"]
+    is_unnamed = not is_named_group(finding.group or "")
+    is_crossed = CROSS in (finding.feature or "")
+    return 0, is_unnamed, is_crossed, finding.value

@@ -9,16 +9,14 @@ from auditfolio.findings import OVERALL, FlatFinding
 from auditfolio.schema import Section, Text
 from auditfolio.specs.registry import REPORTERS
 from auditfolio.specs.spec import FAILED, STATUS, Metric, Unit
+from auditfolio.verdicts import VerdictName
 
 # The fields by which a gate selects findings.
 SELECTORS = ("domain", "model", "analysis", "metric", "output", "feature", "group", "at")
 
 
 def _flag_or_groups(given: Any) -> Any:
-    """Parse `allow_undecided` as a boolean or a list.
-
-    Only true and false are booleans: yes or 1 is a group.
-    """
+    """Parse `allow_undecided`. Only true and false are booleans: yes or 1 is a list of one group."""
     if isinstance(given, bool | list | tuple):
         return given
     return {"true": True, "false": False}.get(str(given).lower(), [given])
@@ -40,7 +38,7 @@ class Gate(Section):
     feature: Text | None = None
     group: Text | None = None
     at: Text | None = None
-    verdict: str | None = None
+    verdict: VerdictName | None = None
     min: float | None = None
     max: float | None = None
     # True accepts any lack of evidence. A list accepts it for these groups, classes or periods.
@@ -80,19 +78,25 @@ class Gate(Section):
         known = REPORTERS[self.analysis].by_name
         if self.metric and self.metric not in known:
             return f"{self.analysis} has no metric {self.metric!r}. {suggest(self.metric, known)}"
-        if self.metric == STATUS.name and not self.verdict:
+        named = [metric for metric in known.values() if self.metric in (None, metric.name)]
+        return self._verdict_mistake(self.verdict, named) if self.verdict else self._limit_mistake(named[0])
+
+    def _verdict_mistake(self, wanted: VerdictName, metrics: list[Metric[Any]]) -> str | None:
+        """Return a message if the verdict is a pass, or if none of the metrics has it."""
+        alarms = [verdict.name for metric in metrics for verdict in metric.verdicts if verdict.tone != "pass"]
+        if wanted in alarms:
+            return None
+        fix = suggest(wanted, alarms) if alarms else "Give it min or max."
+        return f"{self.metric or self.analysis} has no verdict {wanted!r} to watch for. {fix}"
+
+    def _limit_mistake(self, metric: Metric[Any]) -> str | None:
+        """Return a message if the metric has no value, or if a limit seems to be written in percent."""
+        if metric is STATUS:
             return f"status has no value to limit. Give it the verdict {FAILED.name}."
         limits_over_one = [limit for limit in (self.min, self.max) if limit is not None and abs(limit) > 1]
-        if limits_over_one and self.metric:
-            limited = known[self.metric]
-            if limited.unit == Unit.SHARE or limited.is_fraction:
-                percent = limits_over_one[0]
-                return f"{self.metric} is at most 1, so write {percent:g}% as {percent / 100:g}."
-        named = [metric for metric in known.values() if self.metric in (None, metric.name)]
-        alarms = [verdict.name for metric in named for verdict in metric.verdicts if verdict.tone != "pass"]
-        if self.verdict and self.verdict not in alarms:
-            fix = suggest(self.verdict, alarms) if alarms else "Give it min or max."
-            return f"{self.metric or self.analysis} has no verdict {self.verdict!r} to watch for. {fix}"
+        if limits_over_one and (metric.unit == Unit.SHARE or metric.is_fraction):
+            percent = limits_over_one[0]
+            return f"{metric.name} is at most 1, so write {percent:g}% as {percent / 100:g}."
         return None
 
     @property
@@ -106,30 +110,38 @@ class Gate(Section):
 
     def selects(self, finding: FlatFinding, fields: tuple[str, ...] = SELECTORS) -> bool:
         """Whether the finding matches the gate's selectors, of which only `fields` are compared."""
-        # A verdict on the table, such as a leak, holds for every model.
-        skipped = "model" if self.verdict and finding.get("model") is None else None
-        if self.output:
-            finding = finding | {"output": finding.get("output") or OVERALL}
-        if self.at is not None and "at" in fields and self.at != at_as_text(finding.get("at")):
-            return False
-        return all(
-            getattr(self, name) in (None, finding.get(name)) for name in fields if name not in (skipped, "at")
-        )
+        for name in fields:
+            wanted = getattr(self, name)
+            if wanted is None:
+                continue
+            found = getattr(finding, name)
+            # A verdict on the table, such as a leak, holds for every model.
+            if name == "model" and found is None and self.verdict:
+                continue
+            if name == "output":
+                found = found or OVERALL
+            elif name == "at":
+                found = at_as_text(found)
+            if found != wanted:
+                return False
+        return True
 
     def is_breached_by(self, finding: FlatFinding) -> bool:
         """Whether the finding is selected, and has the forbidden verdict, breaks a limit or is a failure."""
-        if finding["metric"] == STATUS.name:
+        if finding.metric == STATUS.name:
             # An analysis that crashed cannot vouch for anything.
             is_selected = self.selects(finding, ("domain", "model", "analysis"))
-            return is_selected and finding.get("verdict") in (FAILED.name, self.verdict)
+            return is_selected and finding.verdict in (FAILED.name, self.verdict)
         if not self.selects(finding):
             return False
         if self.verdict:
-            return bool(finding.get("verdict") == self.verdict)
-        if (value := finding.get("value")) is None:
-            # A withheld figure that is known to differ may lie beyond the limit on its side.
-            return {"lower": self.min, "higher": self.max}.get(finding.get("direction", "")) is not None
-        return not self.admits(value)
+            return finding.verdict == self.verdict
+        if finding.value is not None:
+            return not self.admits(finding.value)
+        # A withheld figure that is known to differ may lie beyond the limit on its side.
+        if finding.direction == "lower":
+            return self.min is not None
+        return finding.direction == "higher" and self.max is not None
 
     def admits(self, value: float) -> bool:
         """Whether the value is within the gate's limits."""
@@ -139,5 +151,5 @@ class Gate(Section):
 
 
 def at_as_text(at: object) -> str:
-    """A finding's `at`, as a gate spells it."""
+    """Return a finding's `at` as a gate spells it."""
     return f"{at:g}" if isinstance(at, float) else str(at)

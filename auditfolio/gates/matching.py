@@ -1,12 +1,13 @@
 """Which models a gate covers, whether anything was judged for each, and why not."""
 
 from collections.abc import Iterator, Mapping
+from typing import Any
 
 from auditfolio.errors import suggest
 from auditfolio.findings import OVERALL, FlatFinding
 from auditfolio.gates.gate import SELECTORS, Gate, at_as_text
 from auditfolio.specs.registry import verdict_of
-from auditfolio.specs.spec import DATA, STATUS
+from auditfolio.specs.spec import DATA, STATUS, Metric
 
 # For each domain and analysis, what it is to run on: models, and None for the table.
 Due = Mapping[str, Mapping[str, list[str | None]]]
@@ -36,22 +37,31 @@ def evidence(gate: Gate, findings: list[FlatFinding]) -> Iterator[FlatFinding]:
     """
     metrics = {metric.name: metric for metric in gate.metrics}
     witnesses = {name for metric in metrics.values() for name in metric.witnesses} if gate.verdict else set()
+    selectors = tuple(name for name in SELECTORS if name != "metric")
     for finding in findings:
-        if not gate.selects(finding, tuple(name for name in SELECTORS if name != "metric")):
+        if not gate.selects(finding, selectors):
             continue
-        verdict = verdict_of(gate.analysis, finding["metric"], finding.get("verdict"))
-        has_figure = finding.get("value") is not None or bool(gate.verdict and "withheld" in finding)
-        metric = metrics.get(finding["metric"])
-        if STATUS.name in metrics:
-            # Any result shows that the analysis neither failed nor was passed over.
+        # For a gate on `status`, any result shows that the analysis neither failed nor was passed over.
+        if STATUS.name in metrics or _is_evidence(gate, finding, metrics.get(finding.metric), witnesses):
             yield finding
-        elif verdict and not verdict.is_judgement:
-            continue
-        elif metric and gate.verdict and (verdict or any(each.tone == "pass" for each in metric.verdicts)):
-            if verdict:
-                yield finding
-        elif has_figure and (metric or finding["metric"] in witnesses):
-            yield finding
+
+
+def _is_evidence(gate: Gate, finding: FlatFinding, metric: Metric[Any] | None, witnesses: set[str]) -> bool:
+    """Whether a selected finding shows that the gate's question was tested.
+
+    `metric` is the finding's metric if that could breach the gate, and else None.
+    """
+    verdict = verdict_of(gate.analysis, finding.metric, finding.verdict)
+    if verdict and not verdict.is_judgement:
+        return False
+    if metric and gate.verdict:
+        if verdict:
+            return True
+        # A metric that can pass was not tested unless its finding has a verdict.
+        if any(each.tone == "pass" for each in metric.verdicts):
+            return False
+    has_figure = finding.value is not None or bool(gate.verdict and finding.withheld)
+    return has_figure and (metric is not None or finding.metric in witnesses)
 
 
 def why_uncovered(gate: Gate, due: Due) -> str:
@@ -66,20 +76,27 @@ def why_uncovered(gate: Gate, due: Due) -> str:
     return f"The study does not run {gate.analysis} there."
 
 
-def why_unjudged(gate: Gate, findings: list[FlatFinding]) -> str:
+def why_no_evidence(gate: Gate, findings: list[FlatFinding]) -> str:
     """Return why the gate has no evidence in `findings`, which are its analysis's for one model or table."""
     if not findings:
         return NOT_RUN
-    if findings[0]["metric"] == STATUS.name:
-        return str(findings[0].get("text"))
-    for name in ("output", "feature", "group", "at"):
-        wanted = getattr(gate, name)
-        known = [at_as_text(finding[name]) for finding in findings if finding.get(name) is not None]
-        if wanted not in (None, OVERALL) and wanted not in known:
-            return f"No finding has the {name} {wanted!r}. {suggest(wanted, known) if known else ''}".strip()
+    if findings[0].metric == STATUS.name:
+        return str(findings[0].text)
+    if unknown_selector := _unknown_selector(gate, findings):
+        return unknown_selector
     names = [metric.name for metric in gate.metrics]
-    if not any(item["metric"] in names and gate.selects(item) for item in findings):
+    if not any(finding.metric in names and gate.selects(finding) for finding in findings):
         witnesses = {name for metric in gate.metrics for name in metric.witnesses}
-        reason = next((item.get("text") for item in findings if item["metric"] in witnesses), None)
+        reason = next((finding.text for finding in findings if finding.metric in witnesses), None)
         return f"Nothing was judged for {' or '.join(names)}. {reason or 'The study may not ask for it.'}"
     return "The findings that it selects have too few rows, or no verdict."
+
+
+def _unknown_selector(gate: Gate, findings: list[FlatFinding]) -> str | None:
+    """Return a message if the gate names an output, feature, group or `at` that no finding has."""
+    for name in ("output", "feature", "group", "at"):
+        wanted = getattr(gate, name)
+        known = [at_as_text(value) for finding in findings if (value := getattr(finding, name)) is not None]
+        if wanted not in (None, OVERALL) and wanted not in known:
+            return f"No finding has the {name} {wanted!r}. {suggest(wanted, known) if known else ''}".strip()
+    return None

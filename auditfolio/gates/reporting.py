@@ -6,7 +6,7 @@ A gate is judged on exact figures, but is reported only with the sentences of th
 import json
 from collections.abc import Iterable
 
-from auditfolio.findings import ADDRESS, FlatFinding
+from auditfolio.findings import ADDRESS, FlatFinding, known_fields
 from auditfolio.gates.evaluation import GateResult, evaluate
 from auditfolio.gates.matching import Due
 from auditfolio.specs.registry import REPORTERS
@@ -25,11 +25,11 @@ class Published:
     def __init__(self, findings: Iterable[FlatFinding]) -> None:
         self._by_address: dict[tuple[object, ...], FlatFinding] = {}
         for finding in findings:
-            self._by_address.setdefault(_address(finding), finding)
+            self._by_address.setdefault(finding.address, finding)
 
     def counterpart(self, finding: FlatFinding) -> FlatFinding | None:
         """Return the published finding with the same address, or None if there is none."""
-        return None if finding.get("unpublished") else self._by_address.get(_address(finding))
+        return None if finding.unpublished else self._by_address.get(finding.address)
 
 
 def redacted(result: GateResult, published: Published) -> GateResult:
@@ -41,11 +41,11 @@ def redacted(result: GateResult, published: Published) -> GateResult:
     def address_only(finding: FlatFinding, is_breach: bool) -> FlatFinding:
         shown = published.counterpart(finding)
         # To say that a few people breach a limit would tell of their outcomes.
-        is_of_few_people = shown is not None and shown.get("value") is None and not shown.get("withheld")
-        hides_group = is_breach and is_of_few_people and finding.get("value") is not None
+        is_of_few_people = shown is not None and shown.value is None and not shown.withheld
+        hides_group = is_breach and is_of_few_people and finding.value is not None
         if shown is None or hides_group:
-            return _only(finding, SAFE_FIELDS) | {"unpublished": True}
-        return _only(finding, ADDRESS)
+            return FlatFinding(known_fields(finding, SAFE_FIELDS)).updated(unpublished=True)
+        return FlatFinding(known_fields(finding, ADDRESS))
 
     breaches = [address_only(finding, is_breach=True) for finding in result.breaches]
     undecided = [address_only(finding, is_breach=False) for finding in result.undecided]
@@ -54,15 +54,15 @@ def redacted(result: GateResult, published: Published) -> GateResult:
 
 def with_failed_pages(result: GateResult, findings: list[FlatFinding], due: Due) -> GateResult:
     """The result, or a breach if a page of the gate's analysis failed after the gate was judged."""
-    failures = [item for item in findings if item["metric"] == STATUS.name and item["verdict"] == FAILED.name]
+    failures = [item for item in findings if item.metric == STATUS.name and item.verdict == FAILED.name]
     on_failures = evaluate(result.gate, failures, due)
     return on_failures if on_failures.status == "breached" and result.status != "breached" else result
 
 
-def finding_lines(result: GateResult, published: Published) -> list[tuple[str, str]]:
+def finding_lines(result: GateResult, published: Published) -> list[tuple[str | None, str]]:
     """The domain and a sentence for each finding that breaches the gate, or for the first undecided ones."""
     findings = result.breaches or result.undecided[:MAX_UNDECIDED]
-    lines = ((finding["domain"], _sentence(result, finding, published)) for finding in findings)
+    lines = ((finding.domain, _sentence(result, finding, published)) for finding in findings)
     return list(dict.fromkeys(lines))
 
 
@@ -76,25 +76,16 @@ def advice(result: GateResult) -> list[str]:
     return [needed, f"To let the gate pass without that evidence, add to it: allow_undecided: {setting}"]
 
 
-def _only(finding: FlatFinding, fields: tuple[str, ...]) -> FlatFinding:
-    """Return these fields of the finding, without those that are None."""
-    return {name: finding[name] for name in fields if finding.get(name) is not None}
-
-
-def _address(finding: FlatFinding) -> tuple[object, ...]:
-    return tuple(finding.get(name) for name in ADDRESS)
-
-
 def _sentence(result: GateResult, finding: FlatFinding, published: Published) -> str:
     """Return the published sentence for a finding behind the result, or one without figures if none is."""
     shown = published.counterpart(finding)
     is_breach = result.status == "breached"
     if shown is None:
-        subject = f"A figure of {finding['metric']} for {finding.get('model', 'the table')}"
+        subject = f"A figure of {finding.metric} for {finding.model or 'the table'}"
         outcome = "breaches the gate" if is_breach else "cannot be judged"
         return f"{subject} {outcome}. It is not published; see the private folder."
-    text = str(shown.get("text"))
-    is_inexact = any(shown.get(name) for name in ("withheld", "set_aside", "reference_set_aside"))
+    text = str(shown.text)
+    is_inexact = shown.withheld or shown.set_aside or shown.reference_set_aside
     if is_breach and is_inexact and not result.gate.verdict:
         return f"{text} The exact figure, which is in the private folder, is beyond the limit."
     return text

@@ -6,11 +6,12 @@ analysis has marked the finding as ruling out a gross fault, or as secondary.
 
 from collections.abc import Iterable
 
-from auditfolio.findings import CROSS, FlatFinding
+from auditfolio.findings import CROSS, FlatFinding, known_fields
 from auditfolio.gates.gate import SELECTORS, Gate
 from auditfolio.privacy_limits import MIN_PEOPLE
 from auditfolio.specs.registry import metric_of, verdict_of
-from auditfolio.specs.spec import MIN_ROWS, NOT_APPLICABLE, STATUS, Unit
+from auditfolio.specs.spec import MIN_ROWS, NOT_APPLICABLE, STATUS, Tone, Unit
+from auditfolio.verdicts import VerdictName
 
 DIFFERENCES = (Unit.SHARE_CHANGE, Unit.OUTPUT_CHANGE)
 
@@ -32,28 +33,27 @@ def _required(watched: list[FlatFinding]) -> list[FlatFinding]:
 
     That is asked of each attribute, so that one whose groups are all too small does not pass beside another.
     """
-    tested = {finding.get("feature") for finding in watched if _is_primary_test(finding)}
+    tested = {finding.feature for finding in watched if _is_primary_test(finding)}
 
     def is_required(finding: FlatFinding) -> bool:
-        feature = finding.get("feature")
-        if not finding.get("is_secondary"):
+        if not finding.is_secondary:
             return True
-        if CROSS in (feature or ""):
+        if CROSS in (finding.feature or ""):
             return not tested
-        return feature not in tested
+        return finding.feature not in tested
 
     return list(filter(is_required, watched))
 
 
 def is_open(finding: FlatFinding) -> bool:
     """Whether the finding asks a question that applies, and cannot rule out a gross fault."""
-    if (rules_out := finding.get("rules_out_gross_fault")) is not None:
-        return not rules_out
-    if finding.get("verdict") == NOT_APPLICABLE.name:
+    if finding.rules_out_gross_fault is not None:
+        return not finding.rules_out_gross_fault
+    if finding.verdict == NOT_APPLICABLE.name:
         return False
-    if finding.get("verdict"):
-        return _tone(finding["analysis"], finding["metric"], finding["verdict"]) == "open"
-    return finding.get("low") is not None and finding.get("n", MIN_ROWS) < MIN_ROWS
+    if finding.verdict:
+        return _tone(finding.analysis, finding.metric, finding.verdict) == "open"
+    return finding.low is not None and finding.n is not None and finding.n < MIN_ROWS
 
 
 def is_beyond_unstated_minimum(gate: Gate, finding: FlatFinding) -> bool:
@@ -61,21 +61,21 @@ def is_beyond_unstated_minimum(gate: Gate, finding: FlatFinding) -> bool:
 
     Its sign depends on which group is the reference, and the gate's author may well have meant its size.
     """
-    metric = metric_of(finding["analysis"], finding["metric"])
-    is_difference = metric and metric.unit in DIFFERENCES and finding.get("reference") is not None
+    metric = metric_of(finding.analysis, finding.metric)
+    is_difference = metric and metric.unit in DIFFERENCES and finding.reference is not None
     if not is_difference or gate.min is not None or gate.max is None or gate.max <= 0:
         return False
-    return bool(finding.get("value", 0) < -gate.max)
+    return finding.value is not None and finding.value < -gate.max
 
 
 def names_of(finding: FlatFinding) -> list[str]:
     """Return the groups, class or period whose lack of data leaves the finding open. There may be none."""
-    if groups := finding.get("groups_short_of_rows"):
-        return list(groups)
-    for field in ("group", "output"):
-        if finding.get(field) is not None:
-            return [finding[field]]
-    return [finding["at"]] if isinstance(finding.get("at"), str) else []
+    if finding.groups_short_of_rows:
+        return list(finding.groups_short_of_rows)
+    for name in (finding.group, finding.output):
+        if name is not None:
+            return [name]
+    return [finding.at] if isinstance(finding.at, str) else []
 
 
 def is_allowed(gate: Gate, finding: FlatFinding) -> bool:
@@ -88,7 +88,7 @@ def is_allowed(gate: Gate, finding: FlatFinding) -> bool:
         return not allowed.isdisjoint([name.casefold(), *name.casefold().split(CROSS)])
 
     names = names_of(finding)
-    is_of_allowed_class = is_listed(finding["output"]) if finding.get("output") else False
+    is_of_allowed_class = is_listed(finding.output) if finding.output else False
     return is_of_allowed_class or (bool(names) and all(map(is_listed, names)))
 
 
@@ -101,7 +101,7 @@ def names_to_allow(findings: Iterable[FlatFinding]) -> list[str] | None:
     return [name for name in names if CROSS not in name or set(name.split(CROSS)).isdisjoint(names)]
 
 
-def _tone(analysis: str, metric: str, verdict: str) -> str:
+def _tone(analysis: str | None, metric: str, verdict: VerdictName) -> Tone:
     """Return the verdict's tone, which is "open" if no installed spec declares the verdict."""
     known = verdict_of(analysis, metric, verdict)
     return known.tone if known else "open"
@@ -112,9 +112,9 @@ def _is_primary_test(finding: FlatFinding) -> bool:
 
     A finding about an attribute counts only if it compares one of its groups with another.
     """
-    if finding.get("is_secondary") or finding.get("verdict") == NOT_APPLICABLE.name:
+    if finding.is_secondary or finding.verdict == NOT_APPLICABLE.name:
         return False
-    return not finding.get("feature") or finding.get("group") not in (None, finding.get("reference"))
+    return not finding.feature or finding.group not in (None, finding.reference)
 
 
 def _watched(gate: Gate, findings: list[FlatFinding]) -> list[FlatFinding]:
@@ -123,34 +123,37 @@ def _watched(gate: Gate, findings: list[FlatFinding]) -> list[FlatFinding]:
     witnesses = {name for metric in gate.metrics for name in metric.witnesses}
     watched = []
     for finding in findings:
-        # A witness speaks for every feature or group, unless it names one.
-        named = tuple(name for name in SELECTORS if name != "metric" and finding.get(name) is not None)
-        is_witness = finding["metric"] in witnesses and gate.selects(finding, named)
-        if is_witness or (finding["metric"] in metrics and gate.selects(finding)):
+        if finding.metric in metrics and gate.selects(finding):
             watched.append(finding)
+        elif finding.metric in witnesses:
+            # A witness speaks for every feature or group, unless it names one.
+            named = tuple(name for name in known_fields(finding, SELECTORS) if name != "metric")
+            if gate.selects(finding, named):
+                watched.append(finding)
     return watched
 
 
 def _leaves_limit_open(gate: Gate, finding: FlatFinding) -> bool:
     """Whether a finding that does not breach the gate's `min` or `max` is too uncertain to pass it."""
-    if finding.get("verdict") == NOT_APPLICABLE.name:
+    if finding.verdict == NOT_APPLICABLE.name:
         return is_open(finding)
-    is_inexact = finding.get("set_aside") or finding.get("reference_set_aside")
-    if finding.get("value") is None or is_inexact:
+    is_inexact = finding.set_aside or finding.reference_set_aside
+    if finding.value is None or is_inexact:
         return True
     if is_beyond_unstated_minimum(gate, finding):
         return True
-    ends = [finding.get("low"), finding.get("high")]
+    ends = [finding.low, finding.high]
     interval_complies = all(end is not None and gate.admits(end) for end in ends)
-    if interval_complies and finding.get("n", MIN_PEOPLE) >= MIN_PEOPLE:
-        return finding.get("rules_out_gross_fault") is False
+    has_enough_people = finding.n is None or finding.n >= MIN_PEOPLE
+    if interval_complies and has_enough_people:
+        return finding.rules_out_gross_fault is False
     return is_open(finding)
 
 
 def _skipped_classes(gate: Gate, findings: list[FlatFinding]) -> list[FlatFinding]:
     """The status of each class that a limit selects, but that was too rare to be analysed."""
-    if not any(finding.get("output") and finding["metric"] == gate.metric for finding in findings):
+    if not any(finding.output and finding.metric == gate.metric for finding in findings):
         return []
     fields = ("domain", "model", "output")
-    statuses = (finding for finding in findings if finding["metric"] == STATUS.name)
-    return [status for status in statuses if status.get("output") and gate.selects(status, fields)]
+    statuses = (finding for finding in findings if finding.metric == STATUS.name)
+    return [status for status in statuses if status.output and gate.selects(status, fields)]

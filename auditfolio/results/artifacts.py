@@ -7,6 +7,7 @@ import hashlib
 import json
 import re
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar, Literal, Self, TypeVar
@@ -14,13 +15,14 @@ from typing import Any, ClassVar, Literal, Self, TypeVar
 from pydantic import ConfigDict, Field, model_validator
 
 from auditfolio.errors import UserError
-from auditfolio.findings import RARE, Cell, Finding, FlatFinding, Number, Stored
+from auditfolio.findings import RARE, Cell, Finding, FlatFinding, Number, Stored, StoredFlatFinding
 from auditfolio.gates import Gate, GateResult
 from auditfolio.results import migrations
 from auditfolio.results.provenance import DomainProvenance, Provenance
 from auditfolio.specs.registry import metric_of
 from auditfolio.specs.spec import DATA, NOT_APPLICABLE, STATUS, Medium
 from auditfolio.specs.tasks import TaskName, TaskTraits
+from auditfolio.verdicts import VerdictName
 
 FORMAT = 3
 
@@ -33,10 +35,7 @@ class OutputRun(Stored):
 
 
 class Artifact(Stored):
-    """The stored result of one analysis of one model in one domain.
-
-    With no `model`, it is about the table.
-    """
+    """The stored result of one analysis of one model or, with no `model`, of a domain's table."""
 
     format: int = FORMAT
     domain: str
@@ -63,7 +62,7 @@ class Artifact(Stored):
             missing = [self.status_finding(self.status, self.reason)]
         return [finding.flat() for finding in (*self.findings, *missing)]
 
-    def status_finding(self, verdict: str, reason: str | None, output: str | None = None) -> Finding:
+    def status_finding(self, verdict: VerdictName, reason: str | None, output: str | None = None) -> Finding:
         """The finding that says why there is no result, for the whole analysis or for one output."""
         return Finding(
             domain=self.domain,
@@ -76,10 +75,7 @@ class Artifact(Stored):
         )
 
     def of_output(self, output: str | None) -> "Artifact":
-        """Return one output's run as an artifact of its own.
-
-        With None, return what was run on all classes.
-        """
+        """Return one output's run as an artifact of its own. None selects what was run on all classes."""
         if not self.outputs:
             return self
         if output not in self.outputs:
@@ -400,7 +396,7 @@ class EarlierAudit(Stored):
     NOW: ClassVar[str] = "this audit"
 
     name: str
-    findings: list[FlatFinding]
+    findings: list[StoredFlatFinding]
     provenance: Provenance | None = None
 
 
@@ -473,8 +469,22 @@ def read_artifact(path: Path, domain: DomainCard) -> Artifact:
     )
 
 
-def read_findings(path: Path) -> dict[str, Any]:
-    """Read a findings.json, migrated to the current format, with `gates` and `provenance` parsed.
+@dataclass(frozen=True)
+class FindingsFile:
+    """The content of a findings.json. What an earlier format lacks is None, False or empty."""
+
+    # The `Manifest.run` of the artifacts that it was rendered from.
+    run: str | None
+    is_confidential: bool
+    # Each domain's word for a positive decision.
+    outcomes: dict[str, str]
+    provenance: Provenance | None
+    gates: list[GateResult]
+    findings: list[FlatFinding]
+
+
+def read_findings(path: Path) -> FindingsFile:
+    """Read a findings.json, migrated to the current format.
 
     Raises UserError if the file is missing, malformed or of a later format.
     """
@@ -487,10 +497,17 @@ def read_findings(path: Path) -> dict[str, Any]:
             Finding.model_validate(
                 {name: finding[name] for name in finding if name in Finding.model_fields}, strict=True
             )
-        content["gates"] = [GateResult.model_validate(result) for result in content.get("gates", [])]
+        content = migrations.migrate_findings(content)
+        outcomes = content.get("outcomes")
         provenance = content.get("provenance")
-        content["provenance"] = provenance and Provenance.model_validate(provenance)
-        return migrations.migrate_findings(content)
+        return FindingsFile(
+            run=content.get("run"),
+            is_confidential=bool(content.get("confidential")),
+            outcomes=outcomes if isinstance(outcomes, dict) else {},
+            provenance=Provenance.model_validate(provenance) if provenance else None,
+            gates=[GateResult.model_validate(result) for result in content.get("gates", [])],
+            findings=[FlatFinding(record) for record in content["findings"]],
+        )
     except (ValueError, KeyError, TypeError, RecursionError):
         raise UserError(f"{path} is not a findings.json. Name the one in a built site.") from None
 

@@ -7,11 +7,13 @@ from dataclasses import dataclass, replace
 from statistics import NormalDist
 from typing import Literal
 
-from auditfolio.findings import ADDRESS, CROSS, FlatFinding
+from auditfolio.findings import CROSS, FlatFinding
 from auditfolio.specs.registry import REPORTERS, metric_of, verdict_of
-from auditfolio.specs.spec import DATA, Lead
+from auditfolio.specs.spec import DATA, Lead, Tone
 
 Kind = Literal["reset", "moved", "appeared", "gone", "cleared"]
+# What matches a finding across two audits: see `by_address`.
+Key = tuple[str, int]
 
 ALPHA = 0.05
 # A change below this fraction of a large one (`Lead.large`) is not reported, however significant.
@@ -60,20 +62,20 @@ class Change:
         return found
 
 
-def by_address(findings: Iterable[FlatFinding]) -> dict[tuple[str, int], FlatFinding]:
-    """Return the findings, without their None fields, under keys that match across two audits.
+def by_address(findings: Iterable[FlatFinding]) -> dict[Key, FlatFinding]:
+    """Return the findings under keys that match across two audits.
 
     A key is the address with the metric's `keys`, and a count from 1 that tells repeats apart.
     """
     seen: Counter[str] = Counter()
     found = {}
     for finding in findings:
-        metric = metric_of(finding.get("analysis"), finding["metric"])
-        names = [name for name in ADDRESS if name != "at" or not (metric and metric.at_moves)]
-        names += metric.keys if metric else ()
-        address = repr([finding.get(name) for name in names])
+        metric = metric_of(finding.analysis, finding.metric)
+        comparable = finding.updated(at=None) if metric and metric.at_moves else finding
+        details = [finding.record.get(name) for name in metric.keys] if metric else []
+        address = repr([*comparable.address, *details])
         seen[address] += 1
-        found[address, seen[address]] = {name: value for name, value in finding.items() if value is not None}
+        found[address, seen[address]] = finding
     return found
 
 
@@ -83,40 +85,39 @@ def difference_over_margin(old: FlatFinding, new: FlatFinding) -> float | None:
     The margin combines the two intervals in quadrature, as for independent samples, so a result over 1 is
     significant at their level.
     """
-    if not all(end in side for side in (old, new) for end in ("value", "low", "high")):
+    if old.value is None or new.value is None or None in (old.low, old.high, new.low, new.high):
         return None
-    lower, upper = sorted((old, new), key=lambda side: side["value"])
-    noise = math.hypot(lower["high"] - lower["value"], upper["value"] - upper["low"])
-    change = float(upper["value"] - lower["value"])
+    lower, upper = (old, new) if old.value <= new.value else (new, old)
+    assert lower.high is not None and upper.low is not None
+    noise = math.hypot(lower.high - lower.figure, upper.figure - upper.low)
+    change = upper.figure - lower.figure
     if noise:
         return change / noise
     return math.inf if change else 0
 
 
-def tone_of(finding: FlatFinding) -> str | None:
+def tone_of(finding: FlatFinding) -> Tone | None:
     """Return the tone of the finding's verdict, or None if it has no known verdict."""
-    verdict = verdict_of(finding.get("analysis"), finding["metric"], finding.get("verdict"))
+    verdict = verdict_of(finding.analysis, finding.metric, finding.verdict)
     return verdict.tone if verdict else None
 
 
 def lead_of(finding: FlatFinding) -> Lead | None:
-    """Return the Lead that tracks the finding's metric.
-
-    None if there is none, or for a curve's point or a row.
-    """
-    spec = REPORTERS.get(finding.get("analysis", ""))
-    if not spec or finding.get("at") is not None or finding.get("row"):
+    """Return the Lead that tracks the finding's metric, if any. A curve's point or a row never has one."""
+    spec = REPORTERS.get(finding.analysis or "")
+    if not spec or finding.at is not None or finding.row:
         return None
-    return next((lead for lead in spec.leads if lead.metric == finding["metric"]), None)
+    return next((lead for lead in spec.leads if lead.metric == finding.metric), None)
 
 
 def as_reported(finding: FlatFinding) -> FlatFinding:
     """Return the finding as it is reported: 1 minus its value and interval, if its lead is a complement."""
     if not ((lead := lead_of(finding)) and lead.is_complement):
         return finding
-    opposite = {"value": "value", "low": "high", "high": "low"}
-    rest = {name: value for name, value in finding.items() if name not in opposite}
-    return rest | {opposite[name]: 1 - finding[name] for name in opposite if finding.get(name) is not None}
+    value, low, high = (
+        None if end is None else 1 - end for end in (finding.value, finding.high, finding.low)
+    )
+    return finding.updated(value=value, low=low, high=high)
 
 
 def with_same_rows(old: list[FlatFinding], new: list[FlatFinding]) -> set[str]:
@@ -130,11 +131,11 @@ def with_same_rows(old: list[FlatFinding], new: list[FlatFinding]) -> set[str]:
         totals: dict[str, dict[object, object]] = {}
         groups: dict[str, dict[object, object]] = {}
         for item in filter(lead_of, findings):
-            domain = item.get("domain", "")
-            if item["analysis"] == DATA.name:
-                totals.setdefault(domain, {})[item["metric"], item.get("output")] = item.get("value")
-            elif item.get("group") and item.get("n"):
-                groups.setdefault(domain, {})[item["metric"], item["feature"], item["group"]] = item["n"]
+            domain = item.domain or ""
+            if item.analysis == DATA.name:
+                totals.setdefault(domain, {})[item.metric, item.output] = item.value
+            elif item.group and item.n:
+                groups.setdefault(domain, {})[item.metric, item.feature, item.group] = item.n
         return {name: own if len(own) > 1 else own | groups.get(name, {}) for name, own in totals.items()}
 
     before = row_counts(old)
@@ -143,12 +144,12 @@ def with_same_rows(old: list[FlatFinding], new: list[FlatFinding]) -> set[str]:
 
 def is_problem(finding: FlatFinding) -> bool:
     """Whether the finding's verdict is a problem of a model or table, and not of a single row."""
-    return tone_of(finding) == "problem" and not finding.get("row")
+    return tone_of(finding) == "problem" and not finding.row
 
 
 def are_comparable(old: FlatFinding, new: FlatFinding) -> bool:
     """Whether both findings have a value, and the same reference group."""
-    return "value" in old and "value" in new and old.get("reference") == new.get("reference")
+    return old.value is not None and new.value is not None and old.reference == new.reference
 
 
 def succeeded(old: list[FlatFinding], models: dict[str, list[str]]) -> list[FlatFinding]:
@@ -162,17 +163,17 @@ def succeeded(old: list[FlatFinding], models: dict[str, list[str]]) -> list[Flat
     }
     renamed = []
     for finding in old:
-        model = finding.get("model")
-        successor = successors.get(finding.get("domain", ""), model)
+        model = finding.model
+        successor = successors.get(finding.domain or "", model)
         is_renamed = model and successor != model
-        renamed.append(finding | {"model": successor, "was": model} if is_renamed else finding)
+        renamed.append(finding.updated(model=successor, was=model) if is_renamed else finding)
     return renamed
 
 
 def models_in(findings: list[FlatFinding]) -> dict[str, list[str]]:
     """Return the names of each domain's models, in order of first appearance."""
     found: dict[str, list[str]] = {}
-    for domain, model in dict.fromkeys((item.get("domain", ""), item.get("model")) for item in findings):
+    for domain, model in dict.fromkeys(((item.domain or ""), item.model) for item in findings):
         models = found.setdefault(domain, [])
         if model:
             models.append(model)
@@ -188,10 +189,10 @@ def leading(old: list[FlatFinding], new: list[FlatFinding]) -> list[Change]:
     same_rows = with_same_rows(old, new)
     for change in sorted(_changes(old, new, same_rows), key=lambda change: -change.weight):
         finding = change.finding
-        topic = finding.get("domain"), finding.get("analysis")
+        topic = finding.domain, finding.analysis
         # The group differences of one column are one subject. A crossed column joins one of its parts.
-        column = finding.get("feature", "") if finding.get("group") else ""
-        own_subject = column or (finding["metric"] if change.kind in ("reset", "moved") else "")
+        column = (finding.feature or "") if finding.group else ""
+        own_subject = column or (finding.metric if change.kind in ("reset", "moved") else "")
         subject = next(
             (part for part in column.split(CROSS) if part and (topic, part) in subjects), own_subject
         )
@@ -202,13 +203,13 @@ def leading(old: list[FlatFinding], new: list[FlatFinding]) -> list[Change]:
         unsolved = [change for change in changes if change.kind in ("appeared", "gone")]
         first = unsolved[0] if unsolved and changes[0].kind == "cleared" else changes[0]
         leaders.append(
-            replace(first, similar=len(changes) - 1, on_same_rows=first.finding.get("domain") in same_rows)
+            replace(first, similar=len(changes) - 1, on_same_rows=first.finding.domain in same_rows)
         )
     return leaders
 
 
 def _problem_subject(finding: FlatFinding) -> tuple[object, ...]:
-    return tuple(finding.get(name) for name in ("domain", "model", "analysis", "feature"))
+    return finding.domain, finding.model, finding.analysis, finding.feature
 
 
 def _changes(old: list[FlatFinding], new: list[FlatFinding], same_rows: set[str]) -> Iterator[Change]:
@@ -226,7 +227,7 @@ def _changes(old: list[FlatFinding], new: list[FlatFinding], same_rows: set[str]
     yield from _resets(pairs.values(), moves.values())
     for address, finding in new_problems.items():
         if address not in old_problems:
-            metric = metric_of(finding.get("analysis"), finding["metric"])
+            metric = metric_of(finding.analysis, finding.metric)
             weight = (
                 COMES_FIRST_WEIGHT if metric and metric.comes_first else APPEARED_WEIGHT + _scope(finding)
             )
@@ -245,14 +246,14 @@ def _changes(old: list[FlatFinding], new: list[FlatFinding], same_rows: set[str]
 
 def _resets(pairs: Iterable[tuple[FlatFinding, FlatFinding]], moves: Iterable[Change]) -> Iterator[Change]:
     """Yield the settings that changed. A fitted one counts only if it moved far, and its model has a move."""
-    moved = {(move.finding.get("domain"), move.finding.get("model")) for move in moves}
+    moved = {(move.finding.domain, move.finding.model) for move in moves}
     for old, new in pairs:
         lead = lead_of(new)
-        values = (old["value"], new["value"])
+        values = (old.figure, new.figure)
         if not (lead and lead.is_setting) or math.isclose(*values):
             continue
         is_far = not math.isclose(*values, rel_tol=FITTED_TOLERANCE)
-        if all(map(is_chosen, values)) or (is_far and (new.get("domain"), new.get("model")) in moved):
+        if all(map(is_chosen, values)) or (is_far and (new.domain, new.model) in moved):
             yield Change("reset", old, new, RESET_WEIGHT)
 
 
@@ -262,31 +263,31 @@ def is_chosen(setting: float) -> bool:
 
 
 def _moves(
-    pairs: dict[tuple[str, int], tuple[FlatFinding, FlatFinding]], same_rows: set[str]
-) -> Iterator[tuple[tuple[str, int], Change]]:
+    pairs: dict[Key, tuple[FlatFinding, FlatFinding]], same_rows: set[str]
+) -> Iterator[tuple[Key, Change]]:
     """Yield the key and Change of each figure that moved significantly, and by a notable amount.
 
     The tests of one analysis share a Bonferroni correction. They assume independent samples, which is far too
     strict for the domains in `same_rows`. There, a sizeable move is tested without correction as a paired
     difference; a group's figure, which a few decisions can swing, must still exceed its unpaired margin.
     """
-    n_comparisons = Counter(new["analysis"] for _, new in pairs.values())
+    n_comparisons = Counter(new.analysis for _, new in pairs.values())
     normal = NormalDist()
     for address, (old, new) in pairs.items():
         lead = lead_of(new)
-        alpha = ALPHA / n_comparisons[new["analysis"]]
+        alpha = ALPHA / n_comparisons[new.analysis]
         assert lead
         critical_ratio = normal.inv_cdf(alpha / 2) / normal.inv_cdf(ALPHA / 2)
-        large = lead.large * (max(abs(old["value"]), abs(new["value"])) if lead.is_relative else 1)
-        size = min(1, abs(new["value"] - old["value"]) / large) if large else 0
-        if new.get("domain") in same_rows and size >= SIZEABLE:
-            critical_ratio = 1 if new.get("group") else PAIRED_NOISE
+        large = lead.large * (max(abs(old.figure), abs(new.figure)) if lead.is_relative else 1)
+        size = min(1, abs(new.figure - old.figure) / large) if large else 0
+        if new.domain in same_rows and size >= SIZEABLE:
+            critical_ratio = 1 if new.group else PAIRED_NOISE
         if (difference_over_margin(old, new) or 0) > critical_ratio and size >= NOTABLE:
             yield address, Change("moved", old, new, 1 + 2 * size + _scope(new))
 
 
 def _scope(finding: FlatFinding) -> float:
     """Return what to add to a change's weight: most for an overall figure, and least for a crossed group."""
-    if CROSS in finding.get("feature", ""):
+    if CROSS in (finding.feature or ""):
         return CROSSED_PENALTY
-    return 0 if finding.get("feature") else OVERALL_BONUS
+    return 0 if finding.feature else OVERALL_BONUS

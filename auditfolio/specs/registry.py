@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 from auditfolio.errors import quote_error
 from auditfolio.specs import analyses, models
 from auditfolio.specs.spec import DATA, MEDIUM_WORDS, Analysis, Medium, Metric, TrainedModel, Verdict
+from auditfolio.verdicts import VerdictName
 
 S = TypeVar("S", Analysis, TrainedModel)
 
@@ -67,7 +68,7 @@ def metric_of(analysis: str | None, name: str) -> Metric[Any] | None:
     return REPORTERS[analysis].by_name.get(name) if analysis in REPORTERS else None
 
 
-def verdict_of(analysis: str | None, metric: str, name: str | None) -> Verdict | None:
+def verdict_of(analysis: str | None, metric: str, name: VerdictName | None) -> Verdict | None:
     """Return the verdict's spec, or None if the analysis, metric or verdict is unknown."""
     spec = metric_of(analysis, metric)
     return spec.verdict(name) if spec else None

@@ -54,6 +54,9 @@ class Topic(StrEnum):
     OTHER = "Other checks"
 
 
+Tone = Literal["problem", "notice", "open", "pass"]
+
+
 @dataclass(frozen=True)
 class Verdict:
     """A judgement that a finding can carry.
@@ -63,7 +66,7 @@ class Verdict:
     """
 
     name: VerdictName
-    tone: Literal["problem", "notice", "open", "pass"]
+    tone: Tone
     meaning: str
     # False if it means that the test could not be run, so that no gate passes on it.
     is_judgement: bool = True

@@ -4,7 +4,7 @@ import math
 from pathlib import Path
 
 from auditfolio.errors import UserError
-from auditfolio.findings import ADDRESS, FlatFinding
+from auditfolio.findings import ADDRESS, FlatFinding, known_fields
 from auditfolio.results.artifacts import EarlierAudit, read_findings
 from auditfolio.results.changes import is_problem, lead_of, succeeded
 from auditfolio.schema import resolved
@@ -59,13 +59,13 @@ def _earlier_audit(name: str, path: Path, study: Study, is_last: bool) -> Earlie
         content = read_findings(path)
     except UserError as error:
         raise UserError(f"history: {error}") from None
-    if content.get("confidential") and not study.is_confidential:
+    if content.is_confidential and not study.is_confidential:
         raise UserError(
             f"history: {path} is from a confidential audit, and this site would publish its exact figures. "
             "List an audit that was built without publish.exact."
         )
-    findings = _findings_to_keep(content["findings"], path, study, is_last)
-    return EarlierAudit(name=name, findings=findings, provenance=content["provenance"] if is_last else None)
+    findings = _findings_to_keep(content.findings, path, study, is_last)
+    return EarlierAudit(name=name, findings=findings, provenance=content.provenance if is_last else None)
 
 
 def _findings_to_keep(
@@ -76,23 +76,29 @@ def _findings_to_keep(
     Raises UserError if the findings share no domain with the study.
     """
     models = {name: [model.name for model in domain.models] for name, domain in study.domains.items()}
-    if not (findings := [finding for finding in findings if finding.get("domain") in models]):
+    if not (findings := [finding for finding in findings if finding.domain in models]):
         raise UserError(
             f"history: {path} is of none of this study's domains ({', '.join(models)}). A domain must keep "
             "its name from audit to audit."
         )
     kept = []
     for finding in succeeded(findings, models):
+        if finding.model is not None and finding.model not in models[finding.domain or ""]:
+            continue
         is_last_problem = is_last and is_problem(finding)
-        if finding.get("model") in (None, *models[finding["domain"]]) and (
-            is_last_problem or lead_of(finding)
-        ):
-            metric = metric_of(finding["analysis"], finding["metric"])
-            names = [*FIELDS, *(metric.keys if metric else ())]
-            if is_last_problem:
-                names.append("text")
-            kept.append({name: finding[name] for name in names if _is_known(finding.get(name))})
+        if is_last_problem or lead_of(finding):
+            kept.append(_trimmed(finding, keeps_text=is_last_problem))
     return kept
+
+
+def _trimmed(finding: FlatFinding, keeps_text: bool) -> FlatFinding:
+    """Return the finding with only FIELDS and its metric's `keys`, less any that are None or not finite."""
+    record = known_fields(finding, FIELDS)
+    if metric := metric_of(finding.analysis, finding.metric):
+        record |= {name: finding.record.get(name) for name in metric.keys}
+    if keeps_text:
+        record["text"] = finding.text
+    return FlatFinding({name: value for name, value in record.items() if _is_known(value)})
 
 
 def _is_known(value: object) -> bool:

@@ -50,10 +50,10 @@ def write_findings(
         "provenance": manifest.provenance().model_dump(mode="json", exclude_defaults=True),
         "gates": [result.model_dump(mode="json", exclude_defaults=True) for result in gates],
     }
-    lines = ",\n".join(map(encode, findings))
+    lines = ",\n".join(encode(finding.record) for finding in findings)
     content = f'{encode(heading).removesuffix("}")}, "findings": [\n{lines}\n]}}\n'
     (folder / JSON).write_text(content, encoding="utf-8")
-    rows = ([finding.get(name) for name in COLUMNS] for finding in findings)
+    rows = ([getattr(finding, name) for name in COLUMNS] for finding in findings)
     (folder / CSV).write_bytes(as_csv([COLUMNS, *rows]))
 
 

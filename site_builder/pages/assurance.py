@@ -29,7 +29,7 @@ class Assurance:
         """Whether every gate of the study that concerns these domains has passed."""
         names = {domain.name for domain in domains}
         for result in (result for result in self._gates if result.status != "passed"):
-            concerned = {finding["domain"] for finding in result.breaches + result.undecided}
+            concerned = {finding.domain for finding in result.breaches + result.undecided}
             if concerned & names or (not concerned and result.gate.domain in (None, *names)):
                 return False
         return True

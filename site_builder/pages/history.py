@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from auditfolio.findings import CROSS, Finding, FlatFinding
+from auditfolio.findings import CROSS, Finding, FlatFinding, known_fields
 from auditfolio.results.artifacts import DomainCard, EarlierAudit, Manifest, slug
 from auditfolio.results.changes import Change, Kind, as_reported, by_address, is_problem, lead_of, leading
 from auditfolio.results.provenance_changes import provenance_changes
@@ -71,17 +71,21 @@ class History:
     @cached_property
     def _changes(self) -> list[Change]:
         return leading(
-            [item for item in self.earlier[-1].findings if item["domain"] in self._audits], self._findings
+            [item for item in self.earlier[-1].findings if item.domain in self._audits], self._findings
         )
+
+    def _audit_of(self, change: Change) -> Audit:
+        assert change.finding.domain is not None
+        return self._audits[change.finding.domain]
 
     @cached_property
     def changes(self) -> list[Told]:
         """The leading changes since the last audit, in words and with links."""
         found = []
         for change in self._changes:
-            domain, analyses = self._audits[change.finding["domain"]]
-            results = analyses.get(change.finding["analysis"])
-            page = results.at(change.finding.get("output")).page if results and results.has_page else None
+            domain, analyses = self._audit_of(change)
+            results = analyses.get(change.finding.analysis or "")
+            page = results.at(change.finding.output).page if results and results.has_page else None
             link = page and f"results/{slug(domain.name)}/{page}.html"
             found.append(Told(domain, told(change, SiteNames(Words(domain))), link))
         return found
@@ -94,7 +98,7 @@ class History:
     @property
     def uncompared(self) -> list[DomainCard]:
         """The domains of which the last audit has no figure or problem for some model."""
-        known = {(item["domain"], item.get("model")) for item in self.earlier[-1].findings}
+        known = {(item.domain, item.model) for item in self.earlier[-1].findings}
         domains = (domain for domain, _ in self._audits.values())
         return [each for each in domains if any((each.name, card.name) not in known for card in each.models)]
 
@@ -104,7 +108,7 @@ class History:
         change = next((change for change in self._changes if change.kind != "reset"), None)
         if not change or change.kind != "moved":
             return self.tally
-        domain = self._audits[change.finding["domain"]][0]
+        domain = self._audit_of(change)[0]
         first = told(replace(change, similar=0), SiteNames(Words(domain)))
         if len(self._audits) > 1:
             first = f"In {domain.title}, {first[0].lower()}{first[1:]}"
@@ -137,7 +141,7 @@ class History:
         if not resets:
             return []
         first = resets[0]
-        domain = self._audits[first.finding["domain"]][0]
+        domain = self._audit_of(first)[0]
         names = SiteNames(Words(domain))
         if others := sum(1 + change.similar for change in resets) - 1:
             return [f"{names.figure(first.finding)} changed for {others + 1} models"]
@@ -156,12 +160,12 @@ class History:
         for trend in self._trends(domain):
             now = trend.now
             is_setting = (lead := lead_of(now)) and lead.is_setting
-            if now["model"] and bool(now.get("feature")) == of_groups and not is_setting:
+            if now.model and bool(now.feature) == of_groups and not is_setting:
                 figures.setdefault(names.figure(now), []).append(trend)
         changed = [
             names.figure(change.new)
             for change in self._changes
-            if change.new and change.new["domain"] == domain.name and lead_of(change.new)
+            if change.new and change.new.domain == domain.name and lead_of(change.new)
         ]
 
         def rank(title: str) -> tuple[int, bool]:
@@ -170,7 +174,7 @@ class History:
         charts = []
         for title in sorted(figures, key=rank)[:MOST_CHARTS]:
             lines = [
-                Line(names.model(trend.now), model_series(domain, trend.now["model"]), trend.points)
+                Line(names.model(trend.now), model_series(domain, trend.now.model), trend.points)
                 for trend in figures[title]
             ]
             style = names.style(figures[title][0].now)
@@ -182,11 +186,11 @@ class History:
         names = SiteNames(Words(domain))
         rows = []
         for trend in self._trends(domain):
-            if bool(trend.now.get("feature")) != of_groups:
+            if bool(trend.now.feature) != of_groups:
                 continue
             style = names.style(trend.now)
             points = trend.points
-            prefix = f"{names.model(trend.now)}: " if trend.now["model"] and len(domain.models) > 1 else ""
+            prefix = f"{names.model(trend.now)}: " if trend.now.model and len(domain.models) > 1 else ""
             unit = f", in{style.unit}" if style.unit else ""
             label = sentence(prefix + names.figure(trend.now))[:-1] + unit
             cells = [entry(points[name], style) if name in points else Entry("–") for name in self.names]
@@ -200,19 +204,17 @@ class History:
         and are left out.
         """
         audits = [
-            by_address(
-                as_reported(item) for item in findings if item["domain"] == domain.name and lead_of(item)
-            )
+            by_address(as_reported(item) for item in findings if item.domain == domain.name and lead_of(item))
             for findings in (*(audit.findings for audit in self.earlier), self._findings)
         ]
         trends = []
         for address, now in audits[-1].items():
             points = {
-                name: Finding(**{field: then[field] for field in SHOWN if field in then})
+                name: Finding(**known_fields(then, SHOWN))
                 for name, audit in zip(self.names, audits, strict=True)
-                if (then := audit.get(address)) and then.get("reference") == now.get("reference")
+                if (then := audit.get(address)) and then.reference == now.reference
             }
             known = sum(point.value is not None for point in points.values())
-            if known > 1 and CROSS not in now.get("feature", ""):
-                trends.append(Trend({"model": None} | now, points))
+            if known > 1 and CROSS not in (now.feature or ""):
+                trends.append(Trend(now, points))
         return trends

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from auditfolio.findings import ADDRESS, FlatFinding
+from auditfolio.findings import FlatFinding
 from auditfolio.results.changes import (
     PAIRED_NOISE,
     Change,
@@ -44,42 +44,40 @@ class Names:
 
     def __init__(self, outcomes: Mapping[str, str], findings: list[FlatFinding]) -> None:
         self._outcomes = outcomes
-        self._stated = {
-            (item.get("domain"), item["metric"]) for item in findings if item.get("analysis") == DATA.name
-        }
+        self._stated = {(item.domain, item.metric) for item in findings if item.analysis == DATA.name}
 
     def predicted(self, finding: FlatFinding) -> str:
         """Return "decided" if the data findings show that the domain has no outcome, else "predicted"."""
-        stated = {metric for domain, metric in self._stated if domain == finding.get("domain")}
+        stated = {metric for domain, metric in self._stated if domain == finding.domain}
         return "decided" if stated and not stated & {"base_rate", "mean"} else "predicted"
 
     def model(self, finding: FlatFinding) -> str:
-        return str(finding["model"])
+        return str(finding.model)
 
     def positive(self, finding: FlatFinding) -> str:
         """Return the finding's class, or its domain's positive decision, in quotes; or else "positive"."""
-        name = finding.get("output") or self._outcomes.get(finding.get("domain", ""))
+        name = finding.output or self._outcomes.get(finding.domain or "")
         return f"“{name}”" if name else "positive"
 
     def feature(self, finding: FlatFinding) -> str:
-        return str(finding.get("feature"))
+        return str(finding.feature)
 
-    def group(self, finding: FlatFinding, field: str) -> str:
-        """Return the name of the group in `field`, which is "group" or "reference"."""
-        return str(finding.get(field))
+    def group(self, finding: FlatFinding, label: str) -> str:
+        """Return the name of one group of the finding's feature."""
+        return label
 
     def style(self, finding: FlatFinding) -> Style:
         """Return the number format for the finding's value."""
         if (lead := lead_of(finding)) and lead.is_setting:
             return SETTING
-        metric = metric_of(finding.get("analysis"), finding["metric"])
+        metric = metric_of(finding.analysis, finding.metric)
         if metric and metric.unit in (Unit.OUTPUT, Unit.OUTPUT_CHANGE):
-            return self._output_style(finding, is_gap="reference" in finding)
+            return self._output_style(finding, is_gap=finding.reference is not None)
         return STYLES.get(metric.unit, DECIMAL) if metric else DECIMAL
 
     def _output_style(self, finding: FlatFinding, is_gap: bool) -> Style:
         """Return the format for a model's output or, if `is_gap`, for a signed difference in it."""
-        return amounts(abs(finding.get("value", 0)) or 1, None, "+" if is_gap else "")
+        return amounts(abs(finding.value or 0) or 1, None, "+" if is_gap else "")
 
     def figure(self, finding: FlatFinding) -> str:
         """Return the name of a leading figure (see `lead_of`), with any class and groups that it is about."""
@@ -88,11 +86,11 @@ class Names:
         called = lead.called.format(
             positive=self.positive(finding), feature=self.feature(finding), predicted=self.predicted(finding)
         )
-        if finding.get("output") and "{positive}" not in lead.called:
+        if finding.output and "{positive}" not in lead.called:
             called += f" for {self.positive(finding)}"
-        if finding.get("group"):
-            against = f" against “{self.group(finding, 'reference')}”" if finding.get("reference") else ""
-            called += f" ({self.feature(finding)} “{self.group(finding, 'group')}”{against})"
+        if finding.group:
+            against = f" against “{self.group(finding, finding.reference)}”" if finding.reference else ""
+            called += f" ({self.feature(finding)} “{self.group(finding, finding.group)}”{against})"
         return called
 
 
@@ -107,16 +105,16 @@ class SiteNames(Names):
 
     def model(self, finding: FlatFinding) -> str:
         labels = {card.name: card.label for card in self._words.domain.models}
-        return labels.get(finding["model"], str(finding["model"]))
+        return labels.get(finding.model or "", str(finding.model))
 
     def positive(self, finding: FlatFinding) -> str:
-        return self._words.of_output(finding.get("output")).positive
+        return self._words.of_output(finding.output).positive
 
     def feature(self, finding: FlatFinding) -> str:
-        return self._words.label(finding.get("feature"))
+        return self._words.label(finding.feature)
 
-    def group(self, finding: FlatFinding, field: str) -> str:
-        return self._words.group(finding.get("feature"), finding.get(field))
+    def group(self, finding: FlatFinding, label: str) -> str:
+        return self._words.group(finding.feature, label)
 
     def _output_style(self, finding: FlatFinding, is_gap: bool) -> Style:
         return self._words.change if is_gap else self._words.output
@@ -151,11 +149,11 @@ def _body(change: Change, names: Names) -> str:
     if not (old and new and lead_of(new) and are_comparable(old, new)):
         shown = new if change.kind == "appeared" else old
         assert shown
-        text = shown.get("text") or " / ".join(str(shown[name]) for name in ADDRESS if name in shown)
+        text = shown.text or shown.address_text
         prefix = "" if change.kind == "appeared" else "The last audit said: "
-        return prefix + str(text)
-    was = f" (before, {old['was']})" if "was" in old else ""
-    for_model = f"for {names.model(new)}{was}, " if new.get("model") else ""
+        return prefix + text
+    was = f" (before, {old.was})" if old.was else ""
+    for_model = f"for {names.model(new)}{was}, " if new.model else ""
     return sentence(for_model + clause(change, names))
 
 
@@ -165,7 +163,7 @@ def clause(change: Change, names: Names) -> str:
     old = as_reported(change.old)
     new = as_reported(change.new)
     if change.kind == "reset":
-        values = old["value"], new["value"]
+        values = old.figure, new.figure
         before, after = (plain(value if is_chosen(value) else float(f"{value:.3g}")) for value in values)
         return f"{names.figure(new)} changed from {before} to {after}"
     remark = ""
@@ -173,4 +171,4 @@ def clause(change: Change, names: Names) -> str:
         remark = (
             ", on what seem to be the same rows" if change.on_same_rows else ", a change within the noise"
         )
-    return f"{names.figure(new)} {names.style(new).went(old['value'], new['value'])}{remark}"
+    return f"{names.figure(new)} {names.style(new).went(old.figure, new.figure)}{remark}"

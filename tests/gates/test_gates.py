@@ -6,7 +6,7 @@ import pytest
 from auditfolio.cli import main
 from auditfolio.commands.diff import HEADINGS
 from auditfolio.gates import Gate, evaluate
-from support import command, loan_pipeline, loan_risk, loans, published, write_study
+from support import command, flat, loan_pipeline, loan_risk, loans, published, write_study
 
 DOMAIN = {
     "models": [{"name": "vendor", "scores": "score"}],
@@ -129,7 +129,7 @@ DUE = {"d": {"fairness": ["m", "other"], "shortcuts": [None, "m"], "ale": ["m"]}
 )
 def test_a_gate_passes_only_on_what_could_have_breached_it_for_every_model(gate, findings, status):
     assert (
-        evaluate(Gate(**{"analysis": "fairness", "verdict": "disparity"} | gate), findings, DUE).status
+        evaluate(Gate(**{"analysis": "fairness", "verdict": "disparity"} | gate), flat(findings), DUE).status
         == status
     )
 
@@ -146,7 +146,7 @@ def test_one_gate_asks_a_table_for_leaks_and_a_network_for_marks(of_images, stat
     findings = [finding("leak_checks", None, "shortcuts", value=4)]
     findings += [item | {"domain": "scans"} for item in of_images]
     due = DUE | {"scans": {"shortcuts": ["net"]}}
-    assert evaluate(Gate(analysis="shortcuts", verdict="suspect"), findings, due).status == status
+    assert evaluate(Gate(analysis="shortcuts", verdict="suspect"), flat(findings), due).status == status
 
 
 def test_check_refuses_a_build_whose_table_model_or_code_has_changed(tmp_path, capsys):
@@ -181,7 +181,7 @@ def test_a_gate_names_its_open_tests_and_leads_with_who_is_harmed():
 
     def findings(*tests):
         shared = {"domain": "d", "model": "m", "analysis": "fairness", "feature": "s", "value": 0.5}
-        return [shared | dict(zip(("metric", "group", "verdict"), test, strict=True)) for test in tests]
+        return flat(shared | dict(zip(("metric", "group", "verdict"), test, strict=True)) for test in tests)
 
     verdicts = ["inconclusive", "too_few", "within_tolerance"]
     tests = [("group_fairness", "a", verdict) for verdict in verdicts]
@@ -189,4 +189,4 @@ def test_a_gate_names_its_open_tests_and_leads_with_who_is_harmed():
     assert result.status == "undecided" and result.undecided == findings(*tests[:2])
     assert evaluate(gate, findings(tests[2]), due).status == "passed"
     failed = findings(("group_fairness", "favoured", "disparity"), ("impact_ratio", "harmed", "disparity"))
-    assert evaluate(gate, failed, due).breaches[0]["group"] == "harmed"
+    assert evaluate(gate, failed, due).breaches[0].group == "harmed"

@@ -17,6 +17,7 @@ from support import (
     analyse,
     build_findings,
     command,
+    flat,
     hires,
     loan_risk,
     loans,
@@ -95,7 +96,7 @@ def test_an_attribute_whose_groups_are_all_too_small_does_not_pass_beside_anothe
 def test_impact_ratios_need_a_favourable_outcome():
     table, domain = hires(("F", 300, 1000), ("M", 310, 1000)), HIRING | {"target": {}}
     result = judged(FAIRNESS, table, **domain)
-    assert result.status == "undecided" and "positive_is" in result.undecided[0]["text"]
+    assert result.status == "undecided" and "positive_is" in result.undecided[0].text
     assert judged(FAIRNESS | {"metric": "group_fairness"}, table, **domain).status == "passed"
 
 
@@ -152,7 +153,7 @@ def figure(**fields):
 def test_a_limit_does_not_pass_a_group_that_it_cannot_judge(other, status):
     gate = Gate(analysis="fairness", metric="false_positive_rate", max=0.3)
     findings = [figure(group="a", value=0.1, low=0.08, high=0.12, n=900), other | {"group": "b"}]
-    assert evaluate(gate, findings, {"d": {"fairness": ["m"]}}).status == status
+    assert evaluate(gate, flat(findings), {"d": {"fairness": ["m"]}}).status == status
 
 
 @pytest.mark.parametrize(

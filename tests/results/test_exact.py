@@ -104,7 +104,7 @@ def test_a_breach_by_a_few_people_does_not_name_them(tmp_path, capsys):
     write_study(tmp_path, hires(("F", 30, 100), ("M", 30, 100), ("X", 4, 4)), {"gates": [gate]}, **HIRING)
     draft = build_findings(tmp_path)
     assert command("check", tmp_path) == 1
-    assert "rare" not in capsys.readouterr().out and "group" not in draft.gates[0].breaches[0]
+    assert "rare" not in capsys.readouterr().out and "group" not in draft.gates[0].breaches[0].record
 
 
 def test_a_lone_site_is_checked_by_its_stored_verdicts(tmp_path, capsys):

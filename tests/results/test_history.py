@@ -18,7 +18,7 @@ from auditfolio.commands.diff import diff
 from auditfolio.results.provenance import Provenance
 from auditfolio.results.provenance_changes import provenance_changes
 from auditfolio.site_builder.output.render import draft_site
-from support import MARKUP, build_findings, command, loan_pipeline, loan_risk, loans, write_study
+from support import MARKUP, build_findings, command, flat, loan_pipeline, loan_risk, loans, write_study
 
 FORMAT_1 = Path(__file__).parents[1] / "format_1"
 GATES = [{"analysis": "performance", "metric": "auc", "min": 0.6}]
@@ -41,7 +41,7 @@ def gap(value, verdict, group="F", **fields):
 
 
 def opening(old, new):
-    heading, lines = diff(old, new, {"d": "refused"}).sections[0]
+    heading, lines = diff(flat(old), flat(new), {"d": "refused"}).sections[0]
     assert heading == "What matters most"
     return lines
 
@@ -118,11 +118,11 @@ def test_a_fall_on_the_same_rows_is_not_noise():
     assert opening(old + rows, new + rows) == [
         "For m, the AUC fell from 0.84 to 0.79, on what seem to be the same rows."
     ]
-    assert "Within the noise" not in diff(old + rows, new + rows).format(False)
+    assert "Within the noise" not in diff(flat(old + rows), flat(new + rows)).format(False)
     assert opening(old + rows, [figure("auc", 0.83, 0.04), *rows])[0].startswith("No main figure")
     others = table_of(held_out_rows=500, base_rate=0.28)
     assert opening(old + rows, new + others)[0].startswith("No main figure")
-    assert "Within the noise" in diff(old + rows, new + others).format(False)
+    assert "Within the noise" in diff(flat(old + rows), flat(new + others)).format(False)
 
 
 def test_with_no_outcome_nothing_is_predicted():

@@ -193,4 +193,4 @@ def test_artifacts_in_a_folder_that_is_named_after_a_windows_device_still_render
     findings = draft_site(artifacts).findings
     earlier = json.loads((FORMAT_2 / "findings.json").read_text(encoding="utf-8"))["findings"]
     count = sum(finding["domain"] == "prices" for finding in earlier)
-    assert sum(finding["domain"] == "aux" for finding in findings) == count > 20
+    assert sum(finding.domain == "aux" for finding in findings) == count > 20

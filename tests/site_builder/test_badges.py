@@ -73,14 +73,14 @@ def pages(draft):
 def problems(draft):
     return Found(
         item
-        for item in draft.findings
+        for item in Found(draft.findings)
         if item.get("verdict")
         and verdict_of(item["analysis"], item["metric"], item["verdict"]).tone == "problem"
     )
 
 
 def test_every_badge_repeats_a_finding_or_a_gate_in_the_tone_of_its_spec(draft):
-    judged = Found(item for item in draft.findings if "verdict" in item)
+    judged = Found(item for item in draft.findings if item.verdict)
     gates = {str(result.gate): result.status for result in draft.gates}
     red = set()
     for name, text in pages(draft).items():

@@ -12,7 +12,7 @@ SOME = (TABLE.y == 0) & (NOISE > 1.3)
 
 def suspects(table):
     found = analyse("shortcuts", table, on_table=True, sensitive=["sex"]).where(verdict="suspect")
-    return [(item.flat().get("kind", item.metric), item.feature, item.group) for item in found]
+    return [(item.flat().record.get("kind", item.metric), item.feature, item.group) for item in found]
 
 
 @pytest.mark.parametrize(

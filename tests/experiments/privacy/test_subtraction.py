@@ -13,9 +13,9 @@ from scipy.special import expit, logit
 from scipy.stats import rankdata
 
 from auditfolio.experiments.engine.execution import jobs
-from auditfolio.findings import CROSS, RARE, UNKNOWN
+from auditfolio.findings import CROSS, RARE, UNKNOWN, FlatFinding
 from auditfolio.gates import Gate, evaluate
-from support import AMOUNT, CLASSES, NO_OUTCOME, Found, analyse, command, opened, published, write_study
+from support import AMOUNT, CLASSES, NO_OUTCOME, Found, analyse, command, flat, opened, published, write_study
 
 SCORES = [{"name": "m", "scores": "score"}]
 ANALYSES = ["performance", "thresholds", "fairness", "slices"]
@@ -127,7 +127,7 @@ class Reader:
             "predictive_equality": "false_positive_rate",
         }
         for item in found:
-            metric, detail = item.metric, item.flat()
+            metric, detail = item.metric, item.flat().record
             if item.value is None and metric in tests and "reference_n" in detail:
                 # One side has no rows to compare, and both counts are given.
                 self.count(tests[metric], self.rows(item), item.n)
@@ -465,10 +465,10 @@ def test_a_disparity_breaches_the_gate_when_its_figures_are_withheld(site):
 
     def held(**demand):
         gate = Gate(analysis="fairness", model="m", metric="equal_opportunity", **demand)
-        return evaluate(gate, found, {"d": {"fairness": ["m"]}})
+        return evaluate(gate, flat(found), {"d": {"fairness": ["m"]}})
 
-    assert held(verdict="disparity").breaches == held(min=-0.1).breaches == [test]
-    assert held(max=0.1).status == "undecided" and test in held(max=0.1).undecided
+    assert held(verdict="disparity").breaches == held(min=-0.1).breaches == flat([test])
+    assert held(max=0.1).status == "undecided" and FlatFinding(test) in held(max=0.1).undecided
 
 
 def test_totals_are_withheld_where_few_are_flagged(site):
