@@ -19,7 +19,8 @@ from auditfolio.experiments.data.selection.features import Need
 from auditfolio.experiments.data.selection.rows import Table, read_rows
 from auditfolio.experiments.data.task import Task
 from auditfolio.experiments.engine.cache import keys
-from auditfolio.experiments.engine.cache.fingerprints import sources, stamp
+from auditfolio.experiments.engine.cache.code import module_digest
+from auditfolio.experiments.engine.cache.fingerprints import fingerprint, source_digests
 from auditfolio.experiments.engine.execution import jobs
 from auditfolio.experiments.engine.requirements import require_libraries
 from auditfolio.experiments.models.media.supplied import SuppliedMediaModel, as_media_model
@@ -117,23 +118,23 @@ class Audit:
     def _identity(self, settings: ModelSettings) -> object:
         """Return what identifies a model in its key: its code and, if supplied, its predictions."""
         if not settings.supplied:
-            model_code = keys.source(MODELS[settings.name].fit_module)
-            training_code = keys.source(f"{MODELS_PACKAGE}.trained.training")
+            model_code = module_digest(MODELS[settings.name].fit_module)
+            training_code = module_digest(f"{MODELS_PACKAGE}.trained.training")
             return model_code, training_code
         model = self.models[settings.name]
         held_out = model.held_out if isinstance(model, Classifier) else model.scores
         decided = model.rule and (model.decisions, model.threshold)
         if isinstance(model.media, SuppliedMediaModel):
-            code = model.media.supplied.code_identity()
-            return held_out, decided, code, model.media.shape, keys.source(as_media_model.__module__)
+            code = model.media.supplied.code_identity(model.card.digests)
+            return held_out, decided, code, model.media.shape, module_digest(as_media_model.__module__)
         if model.scorer is None:
-            return held_out, decided, model.card.model_dump(), keys.source(from_columns.__module__)
+            return held_out, decided, model.card.model_dump(), module_digest(from_columns.__module__)
         # It can read files that we cannot see, so its predictions identify it as well as its code.
         caller = model.scorer.probabilities if isinstance(model.scorer, ClassProbability) else model.scorer
         assert isinstance(caller, Caller)
-        code = caller.supplied.code_identity()
+        code = caller.supplied.code_identity(model.card.digests)
         answers = held_out, decided, caller(probe(self.dataset))
-        return answers, code, keys.source(examine.__module__)
+        return answers, code, module_digest(examine.__module__)
 
     def needs(self, what: str) -> bool:
         """Whether any of the domain's analyses lists `what` among its needs."""
@@ -239,12 +240,12 @@ class Audit:
             # Modules that are found by name, and so are not among any other's imports.
             modules = spec.run_module, spec_module(analysis), jobs.__name__, task_for.__module__
             followed = (
-                [keys.source(ANALYSES[name].run_module) for name in spec.follows],
+                [module_digest(ANALYSES[name].run_module) for name in spec.follows],
                 self._saving_fields(analysis),
             )
             baselines = [self.model_keys[name] for name in self.baselines_for(analysis)]
             input_keys[analysis] = keys.key(
-                inputs, followed, baselines, settings, cases, list(map(keys.source, modules))
+                inputs, followed, baselines, settings, cases, list(map(module_digest, modules))
             )
         return input_keys
 
@@ -269,7 +270,7 @@ def open_audit(study: Study, name: str, data: Path | None) -> Audit:
     require_libraries([domain])
     try:
         # Before the files are read, so that an edit made during the run does not count as built.
-        sources_before = sources(study, name, data, [])
+        sources_before = source_digests(study, name, data, [])
         begin_import_scope()
         supplied: dict[str, Supplied] = {}
         for model in (model for model in domain.models if model.is_callable):
@@ -293,14 +294,14 @@ def open_audit(study: Study, name: str, data: Path | None) -> Audit:
         audit = Audit(name, study, loaded, models, supplied)
         # Computed now, while this domain's code is the code that is imported.
         audit.card.answers = audit.answers()
-        if sources_before == sources(study, name, data, []):
+        if sources_before == source_digests(study, name, data, []):
             code = {*modules_beside(study.folder).values()}
             code |= {path for model in supplied.values() for path in model.own_modules().values()}
             audit.card.code = sorted(path.relative_to(study.folder).as_posix() for path in code)
             audit.card.sources = (
-                sources(study, name, data, audit.card.code) if audit.card.code else sources_before
+                source_digests(study, name, data, audit.card.code) if audit.card.code else sources_before
             )
-            audit.card.stamp = stamp(study, name, audit.card.sources)
+            audit.card.stamp = fingerprint(study, name, audit.card.sources)
             audit.card.stamp_suffices = not _reads_untracked_inputs(domain, supplied, loaded)
     except UserError as error:
         raise UserError(f"{name}: {error}") from None

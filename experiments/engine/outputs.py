@@ -10,7 +10,6 @@ from auditfolio.experiments.data.task import MIN_OF_EACH_OUTCOME
 from auditfolio.experiments.models.model import Model
 from auditfolio.experiments.models.multiclass import Classifier
 from auditfolio.experiments.tasks.binary import Binary
-from auditfolio.experiments.tasks.multiclass import Multiclass
 from auditfolio.results.artifacts import OutputRun
 from auditfolio.specs.spec import Analysis
 from auditfolio.study import Target
@@ -23,7 +22,7 @@ def run_on_outputs(
 
     For a task that is not multiclass, `run` is called once. Raises NotApplicable if it applies to nothing.
     """
-    if not isinstance(context.task, Multiclass):
+    if not context.dataset.is_multiclass:
         return run(context), {}
     whole = run(context) if "whole" in spec.outputs else Result([])
     findings = list(whole.findings)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from auditfolio.errors import UserError
 from auditfolio.experiments.engine.cache import keys
-from auditfolio.experiments.engine.cache.fingerprints import sources, stamp
+from auditfolio.experiments.engine.cache.fingerprints import fingerprint, source_digests
 from auditfolio.experiments.engine.cache.store import Store, data_folders
 from auditfolio.experiments.engine.history import read_history
 from auditfolio.experiments.engine.requirements import require_libraries
@@ -123,8 +123,8 @@ def _modules(domains: list[Domain]) -> tuple[list[str], list[str]]:
 def _is_still_valid(card: DomainCard, study: Study, data: Path | None) -> bool:
     """Whether an unselected domain's stored results are still valid. Prints a notice if not."""
     # Its table may be in another folder than this run's, and then only the rest can be compared.
-    digests = card.sources | sources(study, card.name, data, card.code, download=False)
-    is_valid = card.stamp == stamp(study, card.name, digests)
+    digests = card.sources | source_digests(study, card.name, data, card.code, download=False)
+    is_valid = card.stamp == fingerprint(study, card.name, digests)
     if not is_valid:
         say(f"Leaving out {card.name}, which has changed since its last run")
     return is_valid
@@ -135,7 +135,7 @@ def _is_current(card: DomainCard | None, study: Study, data: Path | None, store:
     if (
         card is None
         or not card.stamp_suffices
-        or card.stamp != stamp(study, card.name, sources(study, card.name, data, card.code))
+        or card.stamp != fingerprint(study, card.name, source_digests(study, card.name, data, card.code))
     ):
         return False
     return len(card.artifacts) == sum(map(len, card.analyses.values())) and store.holds(card)

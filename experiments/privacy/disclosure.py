@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 import joblib
 import numpy as np
+from cachetools import LRUCache
 
 from auditfolio.experiments.data.dataset import Dataset, Grouping
 from auditfolio.experiments.models.model import Model
@@ -230,7 +231,7 @@ class Disclosure:
                 group.auc = release if offer(release) else None
 
 
-_planned: dict[str, Disclosure] = {}
+_planned: LRUCache[str, Disclosure] = LRUCache(PLANS_KEPT)
 
 
 def disclosure_of(
@@ -244,15 +245,8 @@ def disclosure_of(
     if privacy.is_exact:
         return Disclosure(dataset, model, classes, privacy)
     key = _key(dataset, model, classes)
-    if key in _planned:
-        # Move it to the end, as the most recently used.
-        _planned[key] = _planned.pop(key)
-    elif key in ready:
-        _planned[key] = pickle.loads(ready[key].data)
-    else:
-        _planned[key] = Disclosure(dataset, model, classes)
-    if len(_planned) > PLANS_KEPT:
-        del _planned[next(iter(_planned))]
+    if key not in _planned:
+        _planned[key] = pickle.loads(ready[key].data) if key in ready else Disclosure(dataset, model, classes)
     return _planned[key]
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import joblib
 import numpy as np
+from cachetools import LRUCache
 
 from auditfolio.experiments.analyses.alternatives.parts import Parts
 from auditfolio.experiments.data.column import Column
@@ -29,7 +30,7 @@ class Learnt:
         return np.mean([each.predict(x[:, self.places], num_threads=1) for each in self.boosters], axis=0)
 
 
-_learnt: dict[str, tuple[Learnt, np.ndarray]] = {}
+_learnt: LRUCache[str, tuple[Learnt, np.ndarray]] = LRUCache(CACHE_SIZE)
 
 
 def learn(
@@ -41,10 +42,8 @@ def learn(
     """
     seen = [rows and (rows.x, rows.people) for rows in (parts.fitting, parts.choosing)]
     key = str(joblib.hash((columns, seen, y, weights)))
-    # Reinserting a hit keeps the least recently used entry first.
-    _learnt[key] = _learnt.pop(key) if key in _learnt else _learn(columns, parts, y, weights)
-    if len(_learnt) > CACHE_SIZE:
-        del _learnt[next(iter(_learnt))]
+    if key not in _learnt:
+        _learnt[key] = _learn(columns, parts, y, weights)
     return _learnt[key]
 
 

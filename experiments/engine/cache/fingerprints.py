@@ -3,22 +3,20 @@
 import hashlib
 import json
 import sys
-from collections.abc import Iterator
 from contextlib import suppress
-from importlib.resources import files
 from pathlib import Path
 
 from auditfolio.errors import UserError
 from auditfolio.experiments.data.readers.sources import locate, sha256
-from auditfolio.experiments.engine.cache import keys
+from auditfolio.experiments.engine.cache.code import overall_digest
 from auditfolio.schema import resolved
 from auditfolio.specs.registry import ANALYSES, MODELS, spec_module
-from auditfolio.study import Study
+from auditfolio.study import Domain, Study
 
 OUR_CODE = "the code of auditfolio or of a package that extends it"
 
 
-def sources(
+def source_digests(
     study: Study, name: str, data: Path | None, code: list[str], download: bool = True
 ) -> dict[str, str]:
     """Return the digest of each table, saved model and piece of code, keyed by a description of it.
@@ -39,30 +37,22 @@ def sources(
     }
     paths |= {f"the module {file}": study.folder / file for file in code}
     digests = {what: sha256(path) for what, path in paths.items() if path.exists()}
-    return digests | {OUR_CODE: _digest(sorted(_our_code(study, name)))}
+    return digests | {OUR_CODE: overall_digest(_extension_modules(domain))}
 
 
-def stamp(study: Study, name: str, digests: dict[str, str]) -> str:
-    """Return a domain's fingerprint: of its settings, its `sources` (`digests`), the packages and Python."""
-    return _digest([study.digest(name), digests, _installed(), sys.version])
-
-
-def _our_code(study: Study, name: str) -> Iterator[str]:
-    """Yield digests of auditfolio's own code, and of the extensions that the domain can use."""
-    root = Path(str(files("auditfolio")))
-    domain = study.domains[name]
-    packages = ("specs", "gates", "results", "experiments")
-    folders = [Path(str(files(f"auditfolio.{package}"))) for package in packages]
-    yield from map(
-        sha256, [*root.glob("*.py"), *(file for folder in folders for file in folder.rglob("*.py"))]
-    )
-    for analysis in (analysis for analysis in domain.analyses if ANALYSES[analysis].run):
-        yield from map(keys.source, (ANALYSES[analysis].run, spec_module(analysis)))
-    yield from (keys.source(spec.fit) for spec in MODELS.values() if spec.fit)
-
-
-def _digest(parts: object) -> str:
+def fingerprint(study: Study, name: str, digests: dict[str, str]) -> str:
+    """Return a domain's fingerprint: of its settings, its `source_digests`, the packages and Python."""
+    parts = [study.digest(name), digests, _installed(), sys.version]
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()
+
+
+def _extension_modules(domain: Domain) -> list[str]:
+    """Return the modules of the added analyses and models that the domain can use."""
+    modules = [spec.fit for spec in MODELS.values() if spec.fit]
+    for analysis in domain.analyses:
+        if run_module := ANALYSES[analysis].run:
+            modules += [run_module, spec_module(analysis)]
+    return modules
 
 
 def _installed() -> list[str]:

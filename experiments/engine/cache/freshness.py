@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from auditfolio.errors import UserError
-from auditfolio.experiments.engine.cache.fingerprints import OUR_CODE, sources
+from auditfolio.experiments.engine.cache.fingerprints import OUR_CODE, source_digests
 from auditfolio.experiments.engine.cache.store import data_folders
 from auditfolio.experiments.engine.history import read_history
 from auditfolio.results.artifacts import DomainCard, Manifest
@@ -45,7 +45,7 @@ def confirm_site_unchanged(study: Study, built: Provenance | None, out: Path, da
         domain = built.domains[name]
         if domain.settings != study.digest(name):
             raise _stale_error(name, "its settings")
-        now = sources(study, name, data or folders.get(name), domain.code, download=False)
+        now = source_digests(study, name, data or folders.get(name), domain.code, download=False)
         for what, digest in domain.sources.items():
             if what not in now:
                 unconfirmed.append(f"{name}: {what} is not here, so it was not compared.")
@@ -66,7 +66,7 @@ def _changes(study: Study, card: DomainCard, data: Path | None) -> list[str]:
         return ["its settings"]
     if not card.sources:
         return ["a file, while it was being read,"]
-    now = sources(study, card.name, data, card.code, download=False)
+    now = source_digests(study, card.name, data, card.code, download=False)
     changed = [what for what, digest in card.sources.items() if now.get(what, digest) != digest]
     missing = [what for what in card.sources if what not in now]
     if missing:
@@ -91,7 +91,7 @@ def _format_1_changes(study: Study, card: DomainCard, data: Path | None) -> list
     """Return the changes since a build in format 1, which kept digests of only settings and tables."""
     if card.key != format_1_key(study.seed, study.domains[card.name]):
         return ["its settings"]
-    now = sources(study, card.name, data, [], download=False)
+    now = source_digests(study, card.name, data, [], download=False)
     return [
         what
         for what, digest in now.items()

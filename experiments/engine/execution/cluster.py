@@ -1,6 +1,7 @@
 """Run jobs on a dask.distributed cluster. Its workers need the same software, and no shared disk."""
 
 import pickle
+import sys
 import uuid
 from collections.abc import Iterator
 from contextlib import suppress
@@ -12,7 +13,9 @@ import cloudpickle
 from auditfolio.errors import UserError, log_is_public
 from auditfolio.experiments.context import Context
 from auditfolio.experiments.engine.cache import keys
+from auditfolio.experiments.engine.cache.code import module_digest
 from auditfolio.experiments.engine.execution.jobs import Done, Job, attempt
+from auditfolio.experiments.engine.execution.send_once import SendOnce
 from auditfolio.experiments.models.supplied.environment import stop_hosts
 
 WAIT_SECONDS = 30
@@ -21,10 +24,14 @@ WAIT_SECONDS = 30
 def software() -> tuple[dict[str, str], str]:
     """Return the library versions and a digest of the jobs' code, to compare workers with the client."""
     versions = {name: version for name, version in keys.versions().items() if name != "python"}
-    return versions, keys.source(attempt.__module__)
+    return versions, module_digest(attempt.__module__)
 
 
-def _attempt(is_public: bool, label: tuple[str, ...], work: Any, *arguments: Any) -> Done:
+def _attempt(
+    is_public: bool, import_path: list[str], label: tuple[str, ...], work: Any, *arguments: Any
+) -> Done:
+    """Run a job on a worker, which looks for modules in the client's `import_path` after its own."""
+    sys.path += [entry for entry in import_path if entry not in sys.path]
     return attempt(Job(label, work, arguments), is_public)
 
 
@@ -47,13 +54,13 @@ class Cluster:
         except BaseException:
             self.close()
             raise
-        # Keyed by id(). Each object is kept alive, so that its id is not reused.
-        self._sent: dict[int, tuple[object, Any]] = {}
+        self._sent = SendOnce[Any]()
         self._labels: dict[Any, tuple[str, ...]] = {}
         self._ending = distributed.as_completed(with_results=True, raise_errors=False, loop=self._client.loop)
 
     def submit(self, job: Job) -> None:
-        sent = self._send(job.label), job.work, *map(self._send, job.arguments)
+        import_path = list(sys.path) if job.calls_users_model else []
+        sent = self._send(import_path), self._send(job.label), job.work, *map(self._send, job.arguments)
         future = self._task(_attempt, log_is_public(), *sent)
         self._labels[future] = job.label
         self._ending.add(future)
@@ -91,9 +98,7 @@ class Cluster:
         """
         if isinstance(value, Context):
             return self._task(Context, *(self._send(getattr(value, part.name)) for part in fields(value)))
-        if id(value) not in self._sent:
-            self._sent[id(value)] = value, self._task(pickle.loads, cloudpickle.dumps(value))
-        return self._sent[id(value)][1]
+        return self._sent.handle(value, lambda new: self._task(pickle.loads, cloudpickle.dumps(new)))
 
     def _task(self, function: Any, *arguments: Any) -> Any:
         """Submit a call under a unique key, and return its future."""

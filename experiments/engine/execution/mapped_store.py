@@ -5,6 +5,7 @@ import pickle
 import shutil
 import tempfile
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ import numpy as np
 from joblib.externals.loky.backend import resource_tracker
 
 from auditfolio.experiments.data.dataset import Dataset
+from auditfolio.experiments.engine.execution.send_once import SendOnce
 from auditfolio.experiments.models.model import Model
 
 LARGE_BYTES = 500_000
@@ -26,12 +28,11 @@ class MappedStore:
         self._folder = Path(tempfile.mkdtemp(prefix="auditfolio-"))
         # It holds rows, so it must go even if this process is killed.
         resource_tracker.register(str(self._folder), "folder")
-        # Keyed by id(). Each object is kept alive, so that its id is not reused.
-        self._stored: dict[int, tuple[object, Reduction]] = {}
+        self._stored = SendOnce[Reduction]()
 
     def pickled(self, thing: object, parts: tuple[type, ...] = (Dataset, Model)) -> bytes:
         """Return a pickle that refers to files for large arrays and for instances of the types `parts`."""
-        put = self._put
+        put = partial(self._stored.handle, send=self._write)
         file = io.BytesIO()
 
         class Pickler(cloudpickle.Pickler):
@@ -49,19 +50,15 @@ class MappedStore:
         if not self._folder.exists():
             resource_tracker.unregister(str(self._folder), "folder")
 
-    def _put(self, thing: object) -> Reduction:
-        """Write an object to the folder once, and return the pickle reduction that reads it back."""
-        if id(thing) not in self._stored:
-            if isinstance(thing, np.ndarray):
-                read = _mapped
-                path = self._folder / f"{id(thing)}.npy"
-                np.save(path, thing)
-            else:
-                read = _unpickled
-                path = self._folder / f"{id(thing)}.pickle"
-                path.write_bytes(self.pickled(thing, ()))
-            self._stored[id(thing)] = thing, (read, (path,))
-        return self._stored[id(thing)][1]
+    def _write(self, thing: object) -> Reduction:
+        """Write an object to the folder, and return the pickle reduction that reads it back."""
+        if isinstance(thing, np.ndarray):
+            path = self._folder / f"{id(thing)}.npy"
+            np.save(path, thing)
+            return _mapped, (path,)
+        path = self._folder / f"{id(thing)}.pickle"
+        path.write_bytes(self.pickled(thing, ()))
+        return _unpickled, (path,)
 
 
 def _mapped(path: Path) -> np.ndarray:

@@ -16,14 +16,11 @@ from joblib import cpu_count
 from joblib.externals.loky import ProcessPoolExecutor
 
 from auditfolio.experiments.engine.execution.processes import CAN_FORK, ReusableProcesses, start_worker
+from auditfolio.experiments.threads import THREAD_VARIABLES
 from auditfolio.signals import on_stop
 
 T = TypeVar("T")
-# Libraries that are loaded later take their number of threads from these.
-THREAD_VARIABLES = (
-    *(f"{name}_NUM_THREADS" for name in ("OMP", "OPENBLAS", "MKL", "NUMBA")),
-    "VECLIB_MAXIMUM_THREADS",
-)
+# By their size, the pools that are kept for the next run.
 _kept: dict[int, ReusableProcesses] = {}
 
 

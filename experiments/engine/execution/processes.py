@@ -38,11 +38,27 @@ SECONDS_TO_STOP = 5
 SIGNAL_POLL_SECONDS = 0.2
 PR_SET_PDEATHSIG = 1
 # Imports make many objects that last, which Python's collector would read again and again.
-OBJECTS_A_COLLECTION = 20_000
+GC_THRESHOLD = 20_000
 
 
 class ProcessDied(Exception):
     """The process ended without an answer."""
+
+
+@dataclass(frozen=True)
+class WorkerEnvironment:
+    """A snapshot of the working folder, import path and environment, which user code may have changed."""
+
+    folder: Path = field(default_factory=Path.cwd)
+    import_path: list[str] = field(default_factory=lambda: list(sys.path))
+    variables: dict[str, str] = field(default_factory=lambda: dict(os.environ))
+
+    def run(self, function: Callable[..., T], *arguments: Any) -> T:
+        """Apply the snapshot to this process, where it stays, and return the function's value."""
+        os.chdir(self.folder)
+        sys.path[:0] = [entry for entry in self.import_path if entry not in sys.path]
+        os.environ.update(self.variables)
+        return function(*arguments)
 
 
 @dataclass
@@ -50,15 +66,18 @@ class ReusableProcesses:
     """A process pool that starts on first use, and restarts after one of its processes dies."""
 
     count: int
-    start: Callable[[int], None]
+    # Each process calls this first, with the id of its parent.
+    initializer: Callable[[int], None]
     executor: ProcessPoolExecutor | None = None
 
     def submit(self, function: Callable[..., T], *arguments: Any) -> "Future[T]":
+        """Start a call in one of the processes, under this process's current WorkerEnvironment."""
+        call = WorkerEnvironment().run, function, *arguments
         try:
-            future: Future[T] = self._running().submit(function, *arguments)
+            future: Future[T] = self._running().submit(*call)
         except BrokenProcessPool:
             self.executor = None
-            future = self._running().submit(function, *arguments)
+            future = self._running().submit(*call)
         # loky watches a process that it has just restarted only once another call wakes it.
         with suppress(BrokenProcessPool):
             self._running().submit(int)
@@ -73,7 +92,7 @@ class ReusableProcesses:
     def _running(self) -> ProcessPoolExecutor:
         """Return the executor, starting one if necessary."""
         self.executor = self.executor or ProcessPoolExecutor(
-            self.count, timeout=IDLE_SECONDS, initializer=self.start, initargs=(os.getpid(),)
+            self.count, timeout=IDLE_SECONDS, initializer=self.initializer, initargs=(os.getpid(),)
         )
         return self.executor
 
@@ -81,10 +100,11 @@ class ReusableProcesses:
 def start_worker(parent: int) -> None:
     """Initialise a child process: tie its life to the process `parent`, and tune garbage collection."""
     _end_with(parent)
-    gc.set_threshold(OBJECTS_A_COLLECTION)
+    gc.set_threshold(GC_THRESHOLD)
     # Python would spend half a second collecting what is about to be freed anyway.
     atexit.register(gc.freeze)
     # loky would take the imports for a leak, and replace the worker, which would then import them again.
+    # Worse, the replacement of a forked worker could hang. loky has no public setting for this.
     process_executor._MEMORY_LEAK_CHECK_DELAY = math.inf
 
 
@@ -101,9 +121,12 @@ def in_own_process(function: Callable[..., T], *arguments: Any) -> T:
         while not future.done():
             wait([future], SIGNAL_POLL_SECONDS)
         return future.result()
-    except (BrokenProcessPool, KeyboardInterrupt) as error:
+    except BrokenProcessPool as error:
         _own.end(at_once=True)
-        raise ProcessDied(str(error)) if isinstance(error, BrokenProcessPool) else error from None
+        raise ProcessDied(str(error)) from None
+    except KeyboardInterrupt:
+        _own.end(at_once=True)
+        raise
 
 
 def end_own_process() -> None:
@@ -139,21 +162,6 @@ def exit_status_in_child(command: Callable[[], int]) -> int:
     if not returned[0]:
         raise ProcessDied(f"{signal.strsignal(-code)}." if code < 0 else f"Its exit status was {code}.")
     return returned[1]
-
-
-@dataclass(frozen=True)
-class WorkerEnvironment:
-    """A snapshot of the working folder, import path and environment, which user code may have changed."""
-
-    folder: Path = field(default_factory=Path.cwd)
-    import_path: list[str] = field(default_factory=lambda: list(sys.path))
-    environment: dict[str, str] = field(default_factory=lambda: dict(os.environ))
-
-    def enter(self) -> None:
-        """Apply the snapshot to this process."""
-        os.chdir(self.folder)
-        sys.path[:0] = [entry for entry in self.import_path if entry not in sys.path]
-        os.environ.update(self.environment)
 
 
 def _end_with(parent: int) -> None:

@@ -16,7 +16,6 @@ from auditfolio.experiments.engine.execution.pool import Pool
 from auditfolio.experiments.engine.execution.processes import (
     SIGNAL_POLL_SECONDS,
     ProcessDied,
-    WorkerEnvironment,
     end_own_process,
     in_own_process,
 )
@@ -88,9 +87,7 @@ class ProcessExecutor:
         self._ended: SimpleQueue[Future[Done]] = SimpleQueue()
 
     def submit(self, job: Job) -> None:
-        future = self._pool.submit(
-            _attempt_pickled, WorkerEnvironment(), self._store.pickled(job), log_is_public()
-        )
+        future = self._pool.submit(_attempt_pickled, self._store.pickled(job), log_is_public())
         self._running[future] = job
         future.add_done_callback(self._ended.put)
 
@@ -110,10 +107,9 @@ class ProcessExecutor:
         self._store.clear()
 
 
-def _attempt_pickled(environment: WorkerEnvironment, pickled: bytes, is_public: bool) -> Done:
-    """Run a pickled job in a worker, under the sender's environment."""
-    environment.enter()
-    # A user's model with n_jobs would else start processes of its own in every worker.
+def _attempt_pickled(pickled: bytes, is_public: bool) -> Done:
+    """Run a pickled job in a worker."""
+    # A user's model with n_jobs would otherwise start processes of its own in every worker.
     with parallel_config("threading"):
         return attempt(pickle.loads(pickled), is_public)
 

@@ -21,13 +21,12 @@ from auditfolio.experiments.adapters import host, transport
 from auditfolio.experiments.adapters.serving import Failure, Request
 from auditfolio.experiments.adapters.source import ModelSource
 from auditfolio.experiments.models.supplied import guard
+from auditfolio.experiments.threads import THREAD_VARIABLES
 from auditfolio.schema import resolved
 
 T = TypeVar("T")
 # Where virtual environments and conda keep the interpreter, on each system.
 INTERPRETERS = ("bin/python", "bin/python3", "Scripts/python.exe", "python.exe")
-# Libraries take their number of threads from these. With one, sums are taken in the same order everywhere.
-THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 # These would lead the model's interpreter to the audit's own libraries.
 OWN_VARIABLES = ("PYTHONPATH", "PYTHONHOME", "VIRTUAL_ENV", "__PYVENV_LAUNCHER__")
 SECONDS_TO_EXIT = 2

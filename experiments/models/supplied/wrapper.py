@@ -1,6 +1,5 @@
 """Wrap a user's model, so that it can be called in batches and sent to worker processes."""
 
-import sys
 import warnings
 from collections.abc import Callable
 from pathlib import Path
@@ -50,8 +49,6 @@ class Supplied:
         self.settings = settings
         self.folder = folder
         self._import_scope = current_import_scope()
-        # A worker may have been started before the caller added to it.
-        self._import_path = [entry for entry in sys.path if entry != str(folder)]
         if settings.environment:
             self.environment = Launch(find_interpreter(settings.environment, folder), Path.cwd(), uuid4())
         self._adapter: Adapter | None = self.open()
@@ -82,7 +79,6 @@ class Supplied:
             self._connect()
         elif self._adapter is None:
             begin_import_scope(self._import_scope)
-            sys.path += [folder for folder in self._import_path if folder not in sys.path]
             copy = unpack(self._packed, self.folder) if self._packed else None
             self._adapter = copy if self._is_faithful(copy) else self.open()
         assert self._adapter
@@ -176,11 +172,17 @@ class Supplied:
         modules = {f"{MODULE} {name}": path for name, path in sorted(self.own_modules().items())}
         return found | self.adapter.weight_files | modules
 
-    def code_identity(self) -> object:
-        """Return a fingerprint of the model's files, the code that it calls, and its environment."""
-        called = self.adapter.run(module_files, self.folder, self.foreign_code)
-        digests = sorted(map(sha256, {*self.own_files().values(), *called.values()}))
-        return digests, self.adapter.run(loaded_versions) if self.environment else None
+    def code_identity(self, known_digests: dict[str, str]) -> object:
+        """Return a fingerprint of the model's files, the code that it calls, and its environment.
+
+        A file whose label is in `known_digests`, which are those on the model's card, is not read again.
+        """
+        digests = {path: known_digests.get(label) or sha256(path) for label, path in self.own_files().items()}
+        for path in self.adapter.run(module_files, self.folder, self.foreign_code).values():
+            if path not in digests:
+                digests[path] = sha256(path)
+        versions = self.adapter.run(loaded_versions) if self.environment else None
+        return sorted(digests.values()), versions
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_adapter": None}

@@ -10,7 +10,7 @@ import pytest
 
 from auditfolio.errors import UserError
 from auditfolio.experiments.data.readers.sources import locate, read_rdataset, sha256
-from auditfolio.experiments.engine.cache.fingerprints import sources
+from auditfolio.experiments.engine.cache.fingerprints import source_digests
 from auditfolio.study import Source
 from auditfolio.study_file import validate_study
 
@@ -107,9 +107,9 @@ def test_a_folder_is_known_by_its_files_and_their_paths(tmp_path):
     assert sha256(folder) == digest
     assert locate(Source(file="parts", sha256=digest), tmp_path, None) == folder
     study = validate_study({"domains": {"d": {"data": "parts", "target": "y"}}}, tmp_path, "study")
-    before = sources(study, "d", None, [])
+    before = source_digests(study, "d", None, [])
     (folder / "b" / "part").write_bytes(TABLE * 2)
-    assert sources(study, "d", None, []) != before
+    assert source_digests(study, "d", None, []) != before
 
 
 def test_rdatasets():

@@ -132,3 +132,31 @@ def test_a_stopped_build_leaves_no_rows_behind(tmp_path, monkeypatch, number):
             process.send_signal(number)
     said = build.communicate(timeout=30)[1]
     assert build.returncode == 130 and "Traceback" not in said and not list(scratch.iterdir())
+
+
+def test_a_kept_process_follows_the_callers_folder_path_and_environment(tmp_path, monkeypatch):
+    worker = processes.in_own_process(os.getpid)
+    (tmp_path / "added_later.py").write_text("import os\nSEEN = os.getcwd(), os.environ['ADDED_LATER']")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("ADDED_LATER", "yes")
+    try:
+        seen = processes.in_own_process(lambda: (os.getpid(), *__import__("added_later").SEEN))
+    finally:
+        processes.end_own_process()
+    assert seen == (worker, str(tmp_path), "yes")
+
+
+def test_a_worker_that_grows_is_not_replaced():
+    """This rests on a private name of loky, which takes 300 MB of growth for a leak."""
+
+    def grow():
+        sys.ballast = b"x" * 320_000_000
+        time.sleep(1.1)
+
+    try:
+        worker = processes.in_own_process(os.getpid)
+        processes.in_own_process(grow)
+        assert processes.in_own_process(os.getpid) == worker
+    finally:
+        processes.end_own_process()
