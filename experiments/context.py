@@ -89,7 +89,7 @@ class Context(Generic[S]):
     outputs: int = 1
     # False for classes other than those that the study calls positive.
     is_positive: bool = True
-    # The findings of the analyses that it follows.
+    # The findings of the analyses that it follows, by their names.
     given: dict[str, list[Finding]] = field(default_factory=dict)
     # To save models: where, how they are to read a table, and its negative and positive labels.
     folder: str = ""

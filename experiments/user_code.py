@@ -22,7 +22,7 @@ from ..extras import advice_for_module
 # A script that calls sys.exit would otherwise end the build as if all were well.
 USER_FAULTS = (Exception, SystemExit)
 
-_SELF_CONTAINED = {
+_READ_NO_FILES = {
     "auditfolio", "builtins", "collections", "copyreg", "lightgbm", "numpy", "pandas", "pyarrow", "scipy",
     "sklearn", "xgboost", "_loss", "catboost", "_catboost", "category_encoders", "imblearn",
 }  # fmt: skip
@@ -30,32 +30,37 @@ _SELF_CONTAINED = {
 # Stands for the modules behind the parts of an object that cannot be pickled.
 UNSEEN_CODE = "(unseen)"
 
-_current: Path | None = None
-_theirs: set[str] = set()
+# The folder that `look_first_in` put on the import path, and the modules that were imported before it did.
+_study_folder: Path | None = None
+_imported_before: set[str] = set()
 # Workers are kept between runs, and must not keep an earlier run's copy of the user's modules.
 _import_scope = uuid4()
 
 
 def import_named(path: str, folder: Path) -> Any:
-    """The module is looked for beside the study first."""
+    """Return the object that `path` names as "module:name", looking in the study's `folder` first.
+
+    Raises UserError if the module cannot be imported or lacks the name.
+    """
     module_name, _, name = path.partition(":")
     module_name = re.sub(r"\.py$", "", module_name)
     look_first_in(folder)
     # Cached bytecode is trusted by its time in whole seconds, and would hide a quick edit.
-    wrote_bytecode, sys.dont_write_bytecode = sys.dont_write_bytecode, True
+    dont_write_bytecode = sys.dont_write_bytecode
+    sys.dont_write_bytecode = True
     try:
         module = importlib.import_module(module_name)
     except ModuleNotFoundError as error:
-        cure = f"Put {module_name}.py beside the study file" if error.name == module_name else "Install it"
+        advice = f"Put {module_name}.py beside the study file" if error.name == module_name else "Install it"
         raise UserError(
-            f"{path}: there is no module {error.name!r}. {advice_for_module(error.name, cure)}."
+            f"{path}: there is no module {error.name!r}. {advice_for_module(error.name, advice)}."
         ) from None
     except USER_FAULTS as error:
         raise UserError(
             f"{path}: importing {module_name} raised {quote_error(error)}. Correct that module."
         ) from None
     finally:
-        sys.dont_write_bytecode = wrote_bytecode
+        sys.dont_write_bytecode = dont_write_bytecode
     try:
         return operator.attrgetter(name)(module)
     except AttributeError:
@@ -63,28 +68,35 @@ def import_named(path: str, folder: Path) -> Any:
 
 
 def look_first_in(folder: Path) -> None:
-    global _current, _theirs
-    if _current != folder:
+    """Put a study's folder first on the import path, after forgetting any other study's imports."""
+    global _study_folder, _imported_before
+    if _study_folder != folder:
         forget_imports()
         sys.path.insert(0, str(folder))
         importlib.invalidate_caches()
-        # What the caller had imported already is theirs to keep.
-        _current, _theirs = folder, set(sys.modules)
+        _study_folder = folder
+        _imported_before = set(sys.modules)
 
 
 def forget_imports() -> None:
-    """Forget what was imported for a study, as two studies often both have a scoring.py."""
-    global _current
-    if _current:
-        for name in modules_beside(_current).keys() - _theirs:
+    """Take the study's folder off the import path, and its modules out of `sys.modules`.
+
+    Two studies often both have a scoring.py. Modules that the caller had imported before are kept.
+    """
+    global _study_folder
+    if _study_folder:
+        for name in modules_beside(_study_folder).keys() - _imported_before:
             del sys.modules[name]
-        if str(_current) in sys.path:
-            sys.path.remove(str(_current))
-    _current = None
+        if str(_study_folder) in sys.path:
+            sys.path.remove(str(_study_folder))
+    _study_folder = None
 
 
 def begin_import_scope(scope: UUID | None = None) -> None:
-    """Forget the imports of any other reading of a study. Without an argument, this is a new one."""
+    """Enter the import scope `scope`, or a new one. Leaving another scope forgets its imports.
+
+    A scope is one reading of a study. A worker enters the sender's, so that it never runs stale code.
+    """
     global _import_scope
     if scope != _import_scope:
         forget_imports()
@@ -96,7 +108,7 @@ def current_import_scope() -> UUID:
 
 
 def modules_beside(folder: Path) -> dict[str, Path]:
-    """The imported modules that were found in `folder`, and their files."""
+    """Return the file of each module that was imported from `folder`, by the module's name."""
     found = {}
     for name, module in list(sys.modules.items()):
         file = getattr(module, "__dict__", {}).get("__file__")
@@ -113,7 +125,10 @@ def modules_beside(folder: Path) -> dict[str, Path]:
 
 
 def foreign_code(thing: Any) -> set[str]:
-    """The modules behind an object's classes and functions, but for libraries known to read no files."""
+    """Return the modules of an object's classes and functions, except libraries known to read no files.
+
+    They include UNSEEN_CODE if some part of the object cannot be pickled.
+    """
     found = set()
 
     class Spy(pickle.Pickler):
@@ -128,4 +143,4 @@ def foreign_code(thing: Any) -> set[str]:
         Spy(io.BytesIO(), protocol=4).dump(thing)
     except Exception:
         found.update({type(thing).__module__, UNSEEN_CODE})
-    return {name for name in found if name.partition(".")[0] not in _SELF_CONTAINED}
+    return {name for name in found if name.partition(".")[0] not in _READ_NO_FILES}

@@ -79,10 +79,7 @@ class Adapter:
 
     @property
     def threshold(self) -> float | None:
-        """The decision threshold that the model states, or None.
-
-        The audit checks it against its decisions.
-        """
+        """The decision threshold that the model states, or None. The audit checks it against decisions."""
         if hasattr(self.native, "get_probability_threshold"):
             return float(self.native.get_probability_threshold())
         stated: Any = getattr(self.native, "best_threshold_", getattr(self.native, "threshold", None))
@@ -151,30 +148,34 @@ class Adapter:
         return list(getattr(self._scores(rows), "columns", []))
 
     def run(self, function: Callable[..., T], *arguments: Any) -> T:
-        """Call `function(adapter, *arguments)` where the model is. The function must be of this package."""
+        """Return `function(adapter, *arguments)`, called where the model is.
+
+        The function must be of this package. It gets the adapter even if it asks only about the environment.
+        """
         return function(self, *arguments)
 
     def _scores(self, rows: Any) -> Any:
+        """Return the raw output for plain rows, or for OffsetRows."""
         if isinstance(rows, OffsetRows):
-            return self.answer_with_offset(rows)
-        return self.answer(rows)
+            return self.raw_output_with_offset(rows)
+        return self.raw_output(rows)
 
-    def answer(self, rows: Any) -> Any:
-        """The output to audit, in the type of the model's library."""
+    def raw_output(self, rows: Any) -> Any:
+        """Return the output to audit, in the type of the model's library. Subclasses override this."""
         return select_head(getattr(self.native, str(self.method))(rows), self.head, rows)
 
-    def answer_with_offset(self, rows: OffsetRows) -> Any:
+    def raw_output_with_offset(self, rows: OffsetRows) -> Any:
         """Return the output to audit, with each row's exposure and offset applied."""
         return call_with_offset(self.native, str(self.method), rows)
 
 
-def as_array(answer: Any) -> Any:
+def as_array(output: Any) -> Any:
     """A NumPy array. In an environment without NumPy it is a list, which the audit then converts."""
-    if isinstance(answer, (list, tuple)) and "numpy" not in sys.modules:
-        return list(answer)
+    if isinstance(output, (list, tuple)) and "numpy" not in sys.modules:
+        return list(output)
     import numpy as np
 
-    return np.asarray(answer)
+    return np.asarray(output)
 
 
 def fitted_names(estimator: Any) -> list[str]:
@@ -190,12 +191,12 @@ def fitted_names(estimator: Any) -> list[str]:
     library = type(estimator).__module__.partition(".")[0]
     if library == "xgboost" and "_Booster" in vars(estimator):
         return real_names(estimator.get_booster().feature_names or [])
-    inner = _first_reader(estimator) if library in ("sklearn", "imblearn") else None
+    inner = _first_estimator(estimator) if library in ("sklearn", "imblearn") else None
     return [] if inner is None else fitted_names(inner)
 
 
-def _first_reader(wrapper: Any) -> Any:
-    """The fitted estimator to which a wrapper hands the user's own columns, if there is one."""
+def _first_estimator(wrapper: Any) -> Any:
+    """Return the fitted estimator to which a wrapper passes the user's own columns, or None."""
     state = vars(wrapper)
     if "steps" in state:
         steps = (step for _, step in wrapper.steps if step is not None and not isinstance(step, str))

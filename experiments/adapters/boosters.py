@@ -15,6 +15,8 @@ from .source import ModelSource
 
 
 class LightGbmBooster(Adapter):
+    """A LightGBM Booster, whose `predict` gives its scores."""
+
     @property
     def names(self) -> list[str]:
         return real_names(self.native.feature_name())
@@ -52,14 +54,14 @@ class XgboostBooster(Adapter):
     def takes_array(self) -> bool:
         return not self.names
 
-    def answer(self, rows: Any, base_margin: np.ndarray | None = None) -> Any:
+    def raw_output(self, rows: Any, base_margin: np.ndarray | None = None) -> Any:
         import xgboost
 
         matrix = xgboost.DMatrix(rows, missing=self.missing, base_margin=base_margin, enable_categorical=True)
         return self.native.predict(matrix)
 
-    def answer_with_offset(self, rows: OffsetRows) -> Any:
-        return with_base_margin(self.native, partial(self.answer, rows.rows), rows)
+    def raw_output_with_offset(self, rows: OffsetRows) -> Any:
+        return with_base_margin(self.native, partial(self.raw_output, rows.rows), rows)
 
 
 def columns_fitted_with_missing_values(adapter: Adapter, values: np.ndarray) -> list[int]:

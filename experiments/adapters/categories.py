@@ -20,6 +20,7 @@ class Known:
     """A column's categories, as the model spells them. None where it has not kept them."""
 
     categories: list[Any] | None
+    # Whether the column must have pandas' category dtype.
     needs_category_type: bool = False
 
 
@@ -32,50 +33,69 @@ def known_categories(adapter: Adapter, names: list[str]) -> dict[str, Known]:
 
 
 def _categories(estimator: Any, names: list[str], depth: int) -> dict[str, Known]:
-    """Looks through pipelines and wrappers, as far as the user's own values reach unchanged.
+    """Return an estimator's categorical columns by name, looking through pipelines and wrappers.
 
-    `names` are the columns that reach `estimator`, for one that was fitted without names.
+    It looks only as far as the user's own values reach unchanged. `names` are the columns that reach
+    `estimator`, for one that was fitted without names.
     """
     if depth > MAX_DEPTH or not hasattr(estimator, "__dict__"):
         return {}
-    state, library = vars(estimator), type(estimator).__module__.partition(".")[0]
+    state = vars(estimator)
+    library = type(estimator).__module__.partition(".")[0]
     if library in ("sklearn", "imblearn") and getattr(estimator, "feature_names_in_", None) is not None:
         names = [str(name) for name in estimator.feature_names_in_]
     if "steps" in state:
         steps = [step for _, step in estimator.steps if not _keeps_values(step)]
         return _categories(steps[0], names, depth + 1) if steps else {}
     if "transformers_" in state:
-        found: dict[str, Known] = {}
-        for _, step, columns in estimator.transformers_:
-            found.update(_categories(step, _selected(columns, names), depth + 1))
-        return found
+        return _column_transformer(estimator, names, depth)
     if "categories_" in state:
         return {name: Known(as_array(levels).tolist()) for name, levels in zip(names, state["categories_"])}
     if library == "category_encoders":
         return _category_encoder(estimator)
     if library == "catboost":
-        # A wrapper keeps an unfitted copy, and hands on no names.
-        places = estimator.get_cat_feature_indices() if estimator.is_fitted() else []
-        return {(names or estimator.feature_names_)[index]: Known(None) for index in places}
+        return _catboost(estimator, names)
     if library == "xgboost":
         return _xgboost(estimator.get_booster() if "_Booster" in state else estimator)
     if hasattr(estimator, "pandas_categorical"):
         return _lightgbm(estimator, names)
+    # Only a library's wrapper is known to pass its columns on in their order.
+    return _nested_estimators(estimator, names if library == "lightgbm" else [], depth)
+
+
+def _column_transformer(transformer: Any, names: list[str], depth: int) -> dict[str, Known]:
+    """Return the categorical columns of all of a ColumnTransformer's parts."""
     found = {}
-    for value in state.values():
-        for part in value[:3] if isinstance(value, (list, tuple)) else [value]:
-            if any(hasattr(part, method) for method in ("predict", "predict_proba", "transform")):
-                # Only a library's wrapper is known to pass its columns on in their order.
-                found.update(_categories(part, names if library == "lightgbm" else [], depth + 1))
+    for _, step, columns in transformer.transformers_:
+        found.update(_categories(step, _selected(columns, names), depth + 1))
     return found
 
 
+def _nested_estimators(wrapper: Any, names: list[str], depth: int) -> dict[str, Known]:
+    """Return the categorical columns of the estimators in any object's attributes, up to three of a list."""
+    found = {}
+    for value in vars(wrapper).values():
+        for part in value[:3] if isinstance(value, (list, tuple)) else [value]:
+            if any(hasattr(part, method) for method in ("predict", "predict_proba", "transform")):
+                found.update(_categories(part, names, depth + 1))
+    return found
+
+
+def _catboost(model: Any, names: list[str]) -> dict[str, Known]:
+    """Return a CatBoost model's categorical columns, whose levels it does not keep."""
+    # A wrapper keeps an unfitted copy, and passes on no names.
+    indices = model.get_cat_feature_indices() if model.is_fitted() else []
+    return {(names or model.feature_names_)[index]: Known(None) for index in indices}
+
+
 def _keeps_values(step: Any) -> bool:
+    """Whether a pipeline step passes known values on unchanged, as a resampler or an imputer does."""
     passes = step is None or isinstance(step, str) or hasattr(step, "fit_resample")
     return passes or type(step).__name__ == "SimpleImputer" or getattr(step, "func", True) is None
 
 
 def _category_encoder(encoder: Any) -> dict[str, Known]:
+    """Return the columns of an encoder from category_encoders, with their levels if it keeps them."""
     ordinal = getattr(
         encoder, "ordinal_encoder", encoder if type(encoder).__name__ == "OrdinalEncoder" else None
     )
@@ -84,6 +104,7 @@ def _category_encoder(encoder: Any) -> dict[str, Known]:
 
 
 def _selected(columns: Any, names: list[str]) -> list[str]:
+    """Return the names that a ColumnTransformer's selector picks from `names`; none if that is unknown."""
     import numpy as np
 
     if isinstance(columns, slice) and not isinstance(columns.start or columns.stop or 0, str):
@@ -95,11 +116,12 @@ def _selected(columns: Any, names: list[str]) -> list[str]:
 
 
 def _xgboost(booster: Any) -> dict[str, Known]:
+    """Return an XGBoost Booster's categorical columns, with their levels if those can be read."""
     names, kinds = (getattr(booster, name, None) or [] for name in ("feature_names", "feature_types"))
     if "c" not in kinds:
         return {}
     levels = {}
-    # Before 3.1, XGBoost kept no categories. It hands them out only through Arrow.
+    # Before 3.1, XGBoost kept no categories. It gives them only through Arrow.
     if hasattr(booster, "get_categories") and find_spec("pyarrow"):
         stored = booster.get_categories(export_to_arrow=True)
         levels = {} if stored.empty() else dict(stored.to_arrow())
@@ -111,11 +133,15 @@ def _xgboost(booster: Any) -> dict[str, Known]:
 
 
 def _lightgbm(booster: Any, names: list[str]) -> dict[str, Known]:
+    """Return a LightGBM Booster's categorical columns.
+
+    If its lists of levels cannot be matched to columns, the only key is UNPLACED, which holds them all.
+    """
     listed = re.search(r"\[categorical_feature: ([\d,]*)\]", booster.model_to_string(num_iteration=1))
-    places = sorted(map(int, filter(None, listed[1].split(",")))) if listed else []
+    indices = sorted(map(int, filter(None, listed[1].split(",")))) if listed else []
     names = names if len(names) == booster.num_feature() else booster.feature_name()
     if not booster.pandas_categorical:
-        return {names[index]: Known(None) for index in places}
-    if len(places) != len(booster.pandas_categorical):
+        return {names[index]: Known(None) for index in indices}
+    if len(indices) != len(booster.pandas_categorical):
         return {UNPLACED: Known(booster.pandas_categorical, True)}
-    return {names[index]: Known(levels, True) for index, levels in zip(places, booster.pandas_categorical)}
+    return {names[index]: Known(levels, True) for index, levels in zip(indices, booster.pandas_categorical)}

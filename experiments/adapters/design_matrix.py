@@ -20,6 +20,8 @@ STATELESS = ("I", "log", "exp", "sqrt", "abs")
 
 
 class Factor(NamedTuple):
+    """One of the factors whose product is a column of the design matrix."""
+
     expression: ast.expr
     # For the indicator of one level of a categorical factor.
     level: str | None
@@ -62,6 +64,7 @@ def design_matrix(names: list[str], rows: Any) -> np.ndarray:
 
 
 def _factors(name: str) -> list[Factor]:
+    """Parse a column's name. Raises SyntaxError or ValueError unless it is a treatment-coded term."""
     factors = []
     # A colon separates factors only outside brackets.
     for part in re.split(r":(?![^\[]*\])", name):
@@ -76,7 +79,10 @@ def _factors(name: str) -> list[Factor]:
 
 
 def _variables(node: ast.AST) -> list[str]:
-    """Raises ValueError for anything but arithmetic, comparisons and elementwise functions."""
+    """Return the names of the columns that an expression reads, with repeats.
+
+    Raises ValueError for anything but arithmetic, comparisons and elementwise functions.
+    """
     if isinstance(node, ast.Name):
         return [node.id]
     if isinstance(node, ast.Call):
@@ -95,7 +101,7 @@ def _variables(node: ast.AST) -> list[str]:
 
 
 def _is_level(values: Any, level: str) -> Any:
-    """patsy names a level by its text, in which the number 2 may be `2` or `2.0`."""
+    """Return a mask of the values that equal `level`, which is patsy's text for it: `2` or `2.0` for 2."""
     if values.dtype.kind in "iuf" and re.fullmatch(r"-?[\d.]+", level):
         return values == float(level)
     return values.astype(str) == level

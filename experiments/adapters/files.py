@@ -59,6 +59,7 @@ def load(path: Path, trusted: list[str]) -> Any:
 
 
 def _load_by_content(path: Path) -> Any:
+    """Return a LightGBM, CatBoost or XGBoost model if the file starts like one. Otherwise unpickle it."""
     with path.open("rb") as file:
         start = file.read(4)
     if start == b"tree":
@@ -80,7 +81,7 @@ def _load_by_content(path: Path) -> Any:
 
 
 def _load_catboost(path: Path) -> Any:
-    """The file does not say which class saved it, but its loss does."""
+    """Return a CatBoost classifier or regressor. The file does not name its class, but its loss shows it."""
     import catboost
 
     model = catboost.CatBoost().load_model(str(path))
@@ -88,13 +89,14 @@ def _load_catboost(path: Path) -> Any:
     return (catboost.CatBoostClassifier if classifies else catboost.CatBoostRegressor)().load_model(str(path))
 
 
-def _load_skops(path: Path, named: list[str]) -> Any:
+def _load_skops(path: Path, trusted: list[str]) -> Any:
+    """Load a skops file. Raises UserError if it has types that neither _TRUSTED nor `trusted` allows."""
     import skops.io
 
     unknown = skops.io.get_untrusted_types(file=path)
-    if doubtful := [name for name in unknown if not name.startswith(_TRUSTED) and name not in named]:
+    if untrusted := [name for name in unknown if not name.startswith(_TRUSTED) and name not in trusted]:
         raise UserError(
             f"{path.name} holds types that can run code. If you trust them, give the model trusted: "
-            f"{doubtful}."
+            f"{untrusted}."
         )
     return skops.io.load(path, trusted=unknown)

@@ -29,39 +29,40 @@ def choose_output(names: list[str], head: str | None) -> str:
     raise SettingNeeded(f"head is {head}, but it has no such output. Its outputs are {listed}.")
 
 
-def network_output(answer: Any, head: str | None) -> Any:
+def network_output(returned: Any, head: str | None) -> Any:
     """The chosen output of a network, whose tuples, lists and dictionaries always hold outputs."""
-    if hasattr(answer, "_asdict"):
-        answer = answer._asdict()
-    if isinstance(answer, Mapping):
-        outputs = {str(name): output for name, output in answer.items()}
-    elif isinstance(answer, (tuple, list)):
-        outputs = {str(index): output for index, output in enumerate(answer)}
+    if hasattr(returned, "_asdict"):
+        returned = returned._asdict()
+    if isinstance(returned, Mapping):
+        outputs = {str(name): output for name, output in returned.items()}
+    elif isinstance(returned, (tuple, list)):
+        outputs = {str(index): output for index, output in enumerate(returned)}
     else:
-        outputs = {"0": answer}
+        outputs = {"0": returned}
     if head is None:
         # An auxiliary output is often None outside training.
         outputs = {name: output for name, output in outputs.items() if output is not None}
     return outputs[choose_output(list(outputs), head)]
 
 
-def select_head(answer: Any, head: str | None, rows: Any, is_required: bool = True) -> Any:
-    """The chosen output of any other model, whose list or tuple may instead hold one answer for each row.
+def select_head(returned: Any, head: str | None, rows: Any, is_required: bool = True) -> Any:
+    """The chosen output of any other model, whose list or tuple may instead hold one item for each row.
 
-    Unless a head `is_required`, an answer with a single output is returned whatever `head` is.
+    Unless a head `is_required`, a single output is returned whatever `head` is.
     """
-    if isinstance(answer, Mapping) or _holds_outputs(answer, rows):
-        return network_output(answer, head)
+    if isinstance(returned, Mapping) or _holds_outputs(returned, rows):
+        return network_output(returned, head)
     if is_required and head is not None:
         choose_output(["0"], head)
-    return answer
+    return returned
 
 
-def _holds_outputs(answer: Any, rows: Any) -> bool:
-    if not isinstance(answer, (tuple, list)) or not all(getattr(item, "shape", ()) for item in answer):
+def _holds_outputs(returned: Any, rows: Any) -> bool:
+    """Whether a model returned a list or tuple of several outputs, each an array over all the rows."""
+    if not isinstance(returned, (tuple, list)) or not all(getattr(item, "shape", ()) for item in returned):
         return False
-    if not answer or any(item.shape[0] != len(rows) for item in answer):
+    if not returned or any(item.shape[0] != len(rows) for item in returned):
         return False
     # Two rows' probabilities of two classes have the same shape as two outputs for two rows.
-    could_be_rows = isinstance(answer, list) and len(answer) == len(rows) and len(answer[0].shape) == 1
+    could_be_rows = isinstance(returned, list) and len(returned) == len(rows) and len(returned[0].shape) == 1
     return not could_be_rows

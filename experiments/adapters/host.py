@@ -17,6 +17,7 @@ HOSTED_NAME = "_auditfolio"
 
 
 def main() -> None:
+    """Load auditfolio's adapters under HOSTED_NAME, and serve requests until the standard input closes."""
     if sys.version_info < (3, 8):  # noqa: UP036
         sys.exit("auditfolio needs Python 3.8 or later in a model's environment.")
     requests, replies = _take_standard_streams()
@@ -34,7 +35,7 @@ def _is_own_folder(entry: str) -> bool:
 
 
 def _take_standard_streams() -> tuple[IO[bytes], IO[bytes]]:
-    """Keep the pipes for messages. Whatever the model prints then goes to the standard error."""
+    """Return the pipes for requests and replies. What the model prints then goes to the standard error."""
     requests = os.fdopen(os.dup(0), "rb")
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)

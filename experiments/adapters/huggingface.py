@@ -58,6 +58,7 @@ class HuggingFace(Module):
 
     @property
     def input_shape(self) -> list[int | None]:
+        """A batch size of 1 for a model of texts that cannot be padded. Otherwise empty."""
         return [1] if self.medium == "text" and not self.pads else []
 
     @cached_property
@@ -72,12 +73,14 @@ class HuggingFace(Module):
         return {"truncation": True, "max_length": min(stated)} if stated else {}
 
     def prepare(self, inputs: Any) -> Any:
+        """Return the tokenized texts, or the images (from 0 to 1) scaled as the processor would."""
         if self.medium == "text":
             return self._tokenize(inputs)
         black, white = map(inputs.new_tensor, self.extremes)
         return self.cast(black + inputs * (white - black))
 
     def _tokenize(self, texts: list[str]) -> Any:
+        """Return the model's keyword arguments for these texts, as truncated and padded tensors."""
         settings = {**self.tokenizer_settings, "return_tensors": "pt"}
         if settings.get("padding") != "max_length":
             settings["padding"] = len(texts) > 1
@@ -89,16 +92,20 @@ class HuggingFace(Module):
 
     @cached_property
     def extremes(self) -> np.ndarray:
-        """What its processor makes of black and of white, in each channel. Processors differ in how they get
-        there, and pass on no gradient."""
-        made = _processed_images(self, [np.full((64, 64, 3), level, np.uint8) for level in (0, 255)])
-        return made[:, :, made.shape[2] // 2, made.shape[3] // 2, None, None]
+        """The processor's values for black and for white, with shape (2, channels, 1, 1).
+
+        With these we scale images ourselves, since a processor passes on no gradient.
+        """
+        processed = _processed_images(self, [np.full((64, 64, 3), level, np.uint8) for level in (0, 255)])
+        return processed[:, :, processed.shape[2] // 2, processed.shape[3] // 2, None, None]
 
 
 def resized_images(adapter: Any, images: list[np.ndarray]) -> np.ndarray:
     """8-bit RGB images as its processor resizes and crops them: N × C × H × W, from 0 to 1."""
-    made = adapter.processor(as_pictures(images), do_rescale=False, do_normalize=False, return_tensors="np")
-    return np.asarray(made["pixel_values"], np.float32) / np.float32(255)
+    processed = adapter.processor(
+        as_pictures(images), do_rescale=False, do_normalize=False, return_tensors="np"
+    )
+    return np.asarray(processed["pixel_values"], np.float32) / np.float32(255)
 
 
 def processing_error(adapter: Any, images: list[np.ndarray]) -> float:
@@ -114,6 +121,7 @@ def _processed_images(adapter: HuggingFace, images: list[np.ndarray]) -> np.ndar
 
 
 def as_pictures(images: list[np.ndarray]) -> list[Any]:
+    """Return 8-bit arrays of shape (height, width, channels) as PIL images."""
     from PIL import Image
 
     return [Image.fromarray(image) for image in images]
@@ -121,6 +129,7 @@ def as_pictures(images: list[np.ndarray]) -> list[Any]:
 
 @lru_cache(maxsize=None)
 def _pretrained(name: str, medium: str) -> Any:
+    """Return the classifier of this name or folder, cached. Raises UserError if it is none, or untrained."""
     import torch
     import transformers
 
@@ -147,6 +156,7 @@ def _pretrained(name: str, medium: str) -> Any:
 
 @lru_cache(maxsize=None)
 def _processor(name: str, medium: str) -> Any:
+    """Return the model's image processor or tokenizer, cached. Raises UserError if it has none."""
     import transformers
 
     kind = transformers.AutoImageProcessor if medium == "image" else transformers.AutoTokenizer

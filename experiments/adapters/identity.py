@@ -55,6 +55,7 @@ class _NumberHasher(pickle.Pickler):
         self.count = 0
 
     def persistent_id(self, part: Any) -> bool | None:
+        """Hash a part if it holds numbers. Return True to skip its insides, or None to visit them."""
         if isinstance(part, (type, FunctionType, ModuleType, set, frozenset)):
             return True
         content = _content(part)
@@ -66,6 +67,7 @@ class _NumberHasher(pickle.Pickler):
 
 
 def _content(part: Any) -> bytes | None:
+    """Return the bytes to hash for a float, array, tensor, bytes or long text; None for anything else."""
     if isinstance(part, (bytes, bytearray)):
         return bytes(part)
     if isinstance(part, float):

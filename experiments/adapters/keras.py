@@ -15,6 +15,7 @@ from .heads import network_output
 
 
 def load_keras(path: Path) -> Any:
+    """Load a Keras file. Without TensorFlow, it first sets KERAS_BACKEND to an installed backend."""
     # Keras assumes TensorFlow, though its files open on any backend.
     installed = [name for name in ("tensorflow", "torch", "jax") if find_spec(name)]
     if "keras" not in sys.modules and installed and installed[0] != "tensorflow":
@@ -25,6 +26,8 @@ def load_keras(path: Path) -> Any:
 
 
 class Keras(Adapter):
+    """A Keras model, which is called through `predict_on_batch`."""
+
     is_network = True
 
     def __init__(self, native: Any) -> None:
@@ -33,7 +36,7 @@ class Keras(Adapter):
 
     @property
     def input_shape(self) -> list[int | None]:
-        """A subclass of `keras.Model` states none, and a model of several inputs states a list of them."""
+        """The stated input shape. Empty for a subclass of `keras.Model`, or a model of several inputs."""
         shape = getattr(self.native, "input_shape", None)
         return stated_sizes(shape) if isinstance(shape, tuple) else []
 
@@ -49,7 +52,7 @@ class Keras(Adapter):
     def weights(self) -> Any:
         return self.native.get_weights()
 
-    def answer(self, rows: Any) -> Any:
+    def raw_output(self, rows: Any) -> Any:
         outputs = self.native.predict_on_batch(rows if hasattr(rows, "keys") else np.asarray(rows))
         names = getattr(self.native, "output_names", None) or []
         if isinstance(outputs, (list, tuple)) and len(names) == len(outputs):

@@ -1,4 +1,4 @@
-"""Hand images or texts to a model in the form that it takes."""
+"""Pass images or texts to a model in the form that it takes."""
 
 from __future__ import annotations
 
@@ -47,11 +47,12 @@ def model_input(adapter: Adapter, inputs: Any, form: InputForm) -> Any:
 
 
 def has_channels_last(input_shape: list[int | None]) -> bool:
+    """Whether a stated input shape is N × H × W × C, with 1 or 3 channels."""
     return len(input_shape) == 4 and input_shape[1] not in (1, 3) and input_shape[3] in (1, 3)
 
 
 def _rescaled(images: Any, pixels: str, as_tensor: bool) -> Any:
-    """A new array or tensor, which the model is free to change."""
+    """Return images from 0 to 1 on the scale `pixels`, as a new array or tensor that the model may change."""
     import numpy as np
 
     centre, spread = (np.array(part, np.float32).reshape(-1, 1, 1) for part in PIXELS[pixels])
@@ -63,6 +64,7 @@ def _rescaled(images: Any, pixels: str, as_tensor: bool) -> Any:
 
 
 def _in_stated_layout(adapter: Adapter, images: Any) -> Any:
+    """Return N × C × H × W images, for the model: unchanged, flat, without channels, or channels last."""
     shape = adapter.input_shape
     if adapter.takes_bytes:
         images = images.round().clip(0, 255)
@@ -74,7 +76,7 @@ def _in_stated_layout(adapter: Adapter, images: Any) -> Any:
 
 
 def _as_stated_texts(adapter: Adapter, texts: list[str]) -> Any:
-    """A list; or a table, for a model that names its one column."""
+    """Return the list, or a table for a model that names its one column. Raises UserError for several."""
     names = adapter.names
     if len(names) > 1:
         raise UserError(

@@ -16,7 +16,7 @@ NEIGHBOURS = 3
 
 
 class Memorised(NamedTuple):
-    """A tree gives the first two, with a value for each leaf. Nearest neighbours give the last."""
+    """Traces of the training rows. A tree gives the first two, by leaf; nearest neighbours give the last."""
 
     # The number of training rows in the leaf, or a quantity in proportion to it.
     leaf_sizes: np.ndarray | None = None
@@ -27,7 +27,10 @@ class Memorised(NamedTuple):
 
 
 def memorised(adapter: Adapter, inputs: Any) -> Memorised:
-    """`inputs` are rows in the form that the model takes. Every field is None for other kinds of model."""
+    """Return a model's traces of its training rows. Every field is None for other kinds of model.
+
+    `inputs` are the rows to compare with, in the form that the model takes.
+    """
     *transformers, estimator = steps_of(adapter.native)
     tree = _first_tree(estimator)
     if tree is None and not hasattr(estimator, "kneighbors"):
@@ -54,6 +57,8 @@ def steps_of(estimator: Any) -> Iterator[Any]:
 
 
 class FirstTree(NamedTuple):
+    """The first tree of an ensemble, or the only tree of a model."""
+
     # For each leaf's number, how many training rows it holds, or a quantity in proportion to that.
     sizes: dict[int, float]
     # From rows to their leaves' numbers. A multiclass booster gives a column for each class.
@@ -67,7 +72,7 @@ class FirstTree(NamedTuple):
 
 
 def _first_tree(estimator: Any) -> FirstTree | None:
-    """None unless it is a scikit-learn tree or ensemble of trees, or a LightGBM or XGBoost estimator."""
+    """Return the first tree of a scikit-learn, LightGBM or XGBoost estimator; None for other models."""
     if hasattr(estimator, "booster_"):
         root = estimator.booster_.dump_model(num_iteration=1)["tree_info"][0]["tree_structure"]
         return FirstTree(
@@ -89,6 +94,7 @@ def _first_tree(estimator: Any) -> FirstTree | None:
 
 
 def _lightgbm_leaves(node: dict[str, Any]) -> Iterator[tuple[int, float]]:
+    """Yield the number and the count of training rows of each leaf below a node of a dumped tree."""
     if "left_child" in node:
         yield from _lightgbm_leaves(node["left_child"])
         yield from _lightgbm_leaves(node["right_child"])

@@ -12,7 +12,7 @@ from .base import Adapter, real_names
 
 
 def load_pyfunc(folder: Path) -> Any:
-    # An audit reports to nobody.
+    """Load an MLflow model as a pyfunc, with MLflow's telemetry off unless the user has set it."""
     os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
     import mlflow.pyfunc
 
@@ -35,11 +35,14 @@ class Pyfunc(Adapter):
     def takes_array(self) -> bool:
         return bool(self._schema and self._schema.is_tensor_spec() and not self.names)
 
-    def answer(self, rows: Any) -> Any:
-        return super().answer(self._in_signature_types(rows))
+    def raw_output(self, rows: Any) -> Any:
+        return super().raw_output(self._in_signature_types(rows))
 
     def _in_signature_types(self, rows: Any) -> Any:
-        """MLflow refuses to narrow a number, and a text file does not record a column's number of bits."""
+        """Return the rows with their numbers cast to the types in the model's signature.
+
+        MLflow refuses to narrow a number, and a text file does not record a column's number of bits.
+        """
         if self.takes_array:
             return np.asarray(rows, self._schema.inputs[0].type)
         if not (self.names and hasattr(rows, "columns")):

@@ -31,8 +31,9 @@ class OffsetRows(NamedTuple):
 
     @property
     def keywords(self) -> dict[str, np.ndarray]:
-        given = {"exposure": self.exposure, "offset": self.offset}
-        return {name: values for name, values in given.items() if values is not None}
+        """The exposure and the offset as keyword arguments, leaving out one that is None."""
+        arrays = {"exposure": self.exposure, "offset": self.offset}
+        return {name: values for name, values in arrays.items() if values is not None}
 
 
 def required_offsets(native: Any, method: str) -> list[str]:
@@ -41,64 +42,71 @@ def required_offsets(native: Any, method: str) -> list[str]:
     return [name for name in ("exposure", "offset") if parameters.get(name) is inspect.Parameter.empty]
 
 
-def call_with_offset(native: Any, method: str, given: OffsetRows) -> Any:
-    """What the method returns for the rows, once their exposure and offset are applied."""
+def call_with_offset(native: Any, method: str, batch: OffsetRows) -> Any:
+    """Return the method's output for the rows, with their exposure and offset applied.
+
+    Raises SettingNeeded if it is not known how this model would take them.
+    """
     native = getattr(native, "best_estimator_", native)
     if isinstance(getattr(native, "steps", None), list):
-        rows = native[:-1].transform(given.rows) if len(native.steps) > 1 else given.rows
-        return call_with_offset(native[-1], method, given._replace(rows=rows))
+        rows = native[:-1].transform(batch.rows) if len(native.steps) > 1 else batch.rows
+        return call_with_offset(native[-1], method, batch._replace(rows=rows))
     call = _bound(native, method)
     library = type(native).__module__.partition(".")[0]
-    if given.keywords.keys() <= _parameters(call).keys():
-        return call(given.rows, **given.keywords)
-    if given.exposure is not None and hasattr(native, "predict_proba"):
+    if batch.keywords.keys() <= _parameters(call).keys():
+        return call(batch.rows, **batch.keywords)
+    if batch.exposure is not None and hasattr(native, "predict_proba"):
         raise SettingNeeded(
             "it is a classifier, and an exposure multiplies an expected count. Remove exposure."
         )
     if library == "xgboost":
         return with_base_margin(
-            native.get_booster(), lambda margin: call(given.rows, base_margin=margin), given
+            native.get_booster(), lambda margin: call(batch.rows, base_margin=margin), batch
         )
-    if given.offset is None:
-        return times_exposure(call(given.rows), given)
+    if batch.offset is None:
+        return times_exposure(call(batch.rows), batch)
     if library in ("lightgbm", "catboost"):
-        return times_exposure(_from_raw_scores(native, library, method, given), given)
+        return times_exposure(_from_raw_scores(native, library, method, batch), batch)
     raise SettingNeeded(
         "its link function is not known, so an offset cannot be added to it. Wrap it in a function that "
         "takes the rows and an argument named offset, and name that under python."
     )
 
 
-def times_exposure(predictions: Any, given: OffsetRows) -> Any:
+def times_exposure(predictions: Any, batch: OffsetRows) -> Any:
+    """Return the predictions times each row's exposure, or unchanged if there is none."""
     import numpy as np
 
-    if given.exposure is None:
+    if batch.exposure is None:
         return predictions
-    return np.asarray(predictions, float).reshape(given.exposure.shape) * given.exposure
+    return np.asarray(predictions, float).reshape(batch.exposure.shape) * batch.exposure
 
 
-def with_base_margin(booster: Any, predict: Callable[[Any], Any], given: OffsetRows) -> Any:
+def with_base_margin(booster: Any, predict: Callable[[Any], Any], batch: OffsetRows) -> Any:
     """XGBoost's predictions. `predict` takes a base margin, which replaces the booster's own intercept."""
     import numpy as np
 
     objective = json.loads(booster.save_config())["learner"]["objective"]["name"]
-    if given.exposure is None or objective not in LOG_LINK:
-        return times_exposure(predict(given.offset), given)
-    return predict(np.log(given.exposure) + (0 if given.offset is None else given.offset))
+    if batch.exposure is None or objective not in LOG_LINK:
+        return times_exposure(predict(batch.offset), batch)
+    return predict(np.log(batch.exposure) + (0 if batch.offset is None else batch.offset))
 
 
-def _from_raw_scores(native: Any, library: str, method: str, given: OffsetRows) -> Any:
-    """LightGBM takes no `init_score` when it predicts, so its users add the offset to its raw scores."""
+def _from_raw_scores(native: Any, library: str, method: str, batch: OffsetRows) -> Any:
+    """Return the predictions of LightGBM or CatBoost, with the offset added to the raw scores.
+
+    Neither takes an offset when it predicts. Raises SettingNeeded if the link function is not known.
+    """
     import numpy as np
 
     if library == "lightgbm":
         objective = getattr(native, "booster_", native).dump_model(num_iteration=1).get("objective", "custom")
-        raw_scores = native.predict(given.rows, raw_score=True)
+        raw_scores = native.predict(batch.rows, raw_score=True)
     else:
         objective = native.get_all_params()["loss_function"]
-        raw_scores = native.predict(given.rows, prediction_type="RawFormulaVal")
+        raw_scores = native.predict(batch.rows, prediction_type="RawFormulaVal")
     name = objective.lower().split()[0].partition(":")[0]
-    predictor = raw_scores + given.offset
+    predictor = raw_scores + batch.offset
     if name in LOG_LINK:
         return np.exp(predictor)
     if name in IDENTITY_LINK:
@@ -113,12 +121,12 @@ def _from_raw_scores(native: Any, library: str, method: str, given: OffsetRows) 
 
 
 def _bound(native: Any, method: str) -> Callable[..., Any]:
-    """A function's own `__call__` would hide its parameters."""
+    """Return the named method; for `__call__`, the object itself, so that a function's parameters show."""
     return native if method == "__call__" else getattr(native, method)
 
 
 def _parameters(method: Callable[..., Any]) -> dict[str, Any]:
-    """The default of each parameter. A compiled method may not state its parameters."""
+    """Return each parameter's default by name. It is empty for a compiled method that states none."""
     try:
         return {name: parameter.default for name, parameter in inspect.signature(method).parameters.items()}
     except (TypeError, ValueError):

@@ -91,15 +91,15 @@ class Onnx(Adapter):
     def required_offsets(self) -> list[str]:
         return []
 
-    def answer(self, rows: Any) -> Any:
-        answer = self._run(self.score_output, rows)
+    def raw_output(self, rows: Any) -> Any:
+        output = self._run(self.score_output, rows)
         # A ZipMap gives a mapping from class to probability for each row.
-        return [list(row.values()) for row in answer] if isinstance(answer[0], dict) else answer
+        return [list(row.values()) for row in output] if isinstance(output[0], dict) else output
 
-    def answer_with_offset(self, rows: OffsetRows) -> Any:
+    def raw_output_with_offset(self, rows: OffsetRows) -> Any:
         if rows.offset is not None or self.decides:
             raise SettingNeeded("an ONNX graph takes no offset, and only a regressor's takes an exposure.")
-        return times_exposure(self.answer(rows.rows), rows)
+        return times_exposure(self.raw_output(rows.rows), rows)
 
     def column_names(self, rows: Any) -> list[Any]:
         first = self._run(self.score_output, rows)[0]
@@ -109,19 +109,21 @@ class Onnx(Adapter):
         return np.asarray(self._run(self.label_output, rows))
 
     def _run(self, output: str | None, rows: Any) -> Any:
+        """Return the graph's named output for the rows, in batches if the graph has a fixed batch size."""
         feed = {name: self._tensor(rows, name, tensor, shape) for name, tensor, shape in self.inputs}
         count = len(feed[self.inputs[0][0]])
         size = next(iter(self.input_shape), None)
         if size in (None, count):
             return self.session.run([output], feed)[0]
         assert size
-        answers = [
+        batches = [
             self.session.run([output], {name: values[batch] for name, values in feed.items()})[0]
             for batch in fixed_batches(count, size)
         ]
-        return np.concatenate(answers)[:count]
+        return np.concatenate(batches)[:count]
 
     def _tensor(self, rows: Any, name: str, tensor: str, shape: list[Any]) -> np.ndarray:
+        """Return the array for the graph's input `name`, of its type `tensor`, such as `tensor(float)`."""
         element = tensor[len("tensor(") : -1]
         values = rows if self.takes_array and not isinstance(rows, Mapping) else rows[name]
         if element == "string":
@@ -134,6 +136,6 @@ class Onnx(Adapter):
 
 
 def _as_text(value: object) -> str:
-    """A tensor of strings has no missing value, and skl2onnx expects an empty string for one."""
+    """Return a value as text, or an empty string for a missing one, which is what skl2onnx expects."""
     is_missing = not isinstance(value, str) and str(value) in ("nan", "None", "<NA>", "NaT")
     return "" if is_missing else str(value)

@@ -23,7 +23,10 @@ ENVIRONMENT_ADVICE = "Set the model's environment to the virtual environment or 
 
 
 def open_model(source: ModelSource) -> Adapter:
-    """Raises UserError, with the likely cause, for a model that cannot be opened or is of no known kind."""
+    """Load a model and return its adapter.
+
+    Raises UserError, with the likely cause, for a model that cannot be opened or is of no known kind.
+    """
     recorded = SavedVersions()
     try:
         with recording_saved_versions(recorded):
@@ -36,6 +39,7 @@ def open_model(source: ModelSource) -> Adapter:
 
 
 def _open(source: ModelSource) -> Adapter:
+    """Load the model from the hub, a module or a file. Raises LoadFailed if either of the last two fails."""
     if source.huggingface:
         require(["torch", "transformers"], "a Hugging Face model")
         from .huggingface import from_hub
@@ -52,8 +56,8 @@ def _open(source: ModelSource) -> Adapter:
     except UserError:
         raise
     except ModuleNotFoundError as error:
-        cure = advice_for_module(error.name, "Install it, or put it beside the study file")
-        raise LoadFailed(f"{source.file.name} needs the module {error.name!r}. {cure}.") from None
+        advice = advice_for_module(error.name, "Install it, or put it beside the study file")
+        raise LoadFailed(f"{source.file.name} needs the module {error.name!r}. {advice}.") from None
     except USER_FAULTS as error:
         raise LoadFailed(
             f"{source.file.name} cannot be opened ({quote_error(error)}). It must be a joblib, pickle, "
@@ -62,6 +66,7 @@ def _open(source: ModelSource) -> Adapter:
 
 
 def _imported(path: str, folder: Path) -> Any:
+    """Do as `import_named`, but raise LoadFailed."""
     try:
         return import_named(path, folder)
     except UserError as error:
@@ -73,6 +78,7 @@ class LoadFailed(UserError):
 
 
 def _with_version_advice(error: LoadFailed, source: ModelSource, recorded: SavedVersions) -> UserError:
+    """Return the error to raise, which advises an `environment` if other versions may be the cause."""
     saved_by = recorded.saved_by
     if source.file and source.file.is_file():
         saved_by |= versions_in_pickle(source.file)
@@ -89,6 +95,7 @@ def _with_version_advice(error: LoadFailed, source: ModelSource, recorded: Saved
 
 
 def _adapt(native: Any, source: ModelSource) -> Adapter:
+    """Return the adapter for a loaded object. Raises UserError for a non-model or an unsuited setting."""
     library = type(native).__module__.partition(".")[0]
     kind = type(native).__name__
     if (library, kind) == ("xgboost", "Booster"):
@@ -113,6 +120,10 @@ def _adapt(native: Any, source: ModelSource) -> Adapter:
 
 
 def _network_adapter(native: Any, source: ModelSource) -> Adapter | None:
+    """Return the adapter for a Keras, ONNX, Hugging Face or PyTorch model; None for anything else.
+
+    The last two count only as models of images or texts.
+    """
     libraries = {kind.__module__.partition(".")[0] for kind in type(native).__mro__}
     # On the PyTorch backend a Keras model is a PyTorch module too, so this comes first.
     if libraries & {"keras", "tf_keras"} and hasattr(native, "predict_on_batch"):
@@ -144,6 +155,7 @@ def _network_adapter(native: Any, source: ModelSource) -> Adapter | None:
 
 
 def _onnx_adapter(native: Any, source: ModelSource) -> Adapter:
+    """Return the adapter for a graph's bytes, a ModelProto or an InferenceSession."""
     from .onnx import Onnx
 
     if isinstance(native, bytes):
@@ -157,6 +169,7 @@ def _onnx_adapter(native: Any, source: ModelSource) -> Adapter:
 
 
 def _library_adapter(native: Any, library: str, source: ModelSource) -> Adapter:
+    """Return the adapter that is made for the object's library, or else the general one."""
     kind = type(native).__name__
     if (library, kind) == ("lightgbm", "Booster"):
         from .boosters import LightGbmBooster

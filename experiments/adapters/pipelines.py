@@ -13,6 +13,7 @@ from .pytorch import named_labels
 
 
 def adapt_pipeline(pipeline: Any, medium: str) -> Adapter:
+    """Return the adapter for a pipeline that classifies this medium. Raises UserError for any other."""
     standard = f"{medium.capitalize()}ClassificationPipeline"
     if type(pipeline).__name__ == standard:
         return Pipeline(pipeline, medium)
@@ -50,20 +51,20 @@ class Pipeline(HuggingFace):
     def decides(self) -> bool:
         return self.has_independent_scores
 
-    def answer(self, rows: Any) -> Any:
+    def raw_output(self, rows: Any) -> Any:
         import torch
 
-        logits = torch.as_tensor(super().answer(rows))
+        logits = torch.as_tensor(super().raw_output(rows))
         if self.activation == "none":
             return logits.numpy()
         return (logits.sigmoid() if self.activation == "sigmoid" else logits.softmax(1)).numpy()
 
     def labels(self, rows: Any) -> np.ndarray:
-        return _top_labels(self, self.answer(rows))
+        return _top_labels(self, self.raw_output(rows))
 
 
 class CustomTextPipeline(Adapter):
-    """A subclass may change any step, so it is only ever called."""
+    """A subclass of the text classification pipeline. It may change any step, so it is only ever called."""
 
     def __init__(self, pipeline: Any) -> None:
         super().__init__(pipeline)
@@ -83,24 +84,25 @@ class CustomTextPipeline(Adapter):
     def weights(self) -> Any:
         return dict(self.native.model.state_dict())
 
-    def answer(self, rows: Any) -> Any:
+    def raw_output(self, rows: Any) -> Any:
         return _in_label_order(self.native, self.native(rows, top_k=None))
 
     def labels(self, rows: Any) -> np.ndarray:
-        return _top_labels(self, self.answer(rows))
+        return _top_labels(self, self.raw_output(rows))
 
 
 def pipeline_scores(adapter: Any, inputs: list[Any]) -> np.ndarray:
     """What the pipeline itself gives for texts or 8-bit RGB images, of shape (inputs, labels)."""
     pipeline = adapter.pipeline
     if adapter.medium == "image":
-        answers = pipeline(as_pictures(inputs), top_k=pipeline.model.config.num_labels)
+        results = pipeline(as_pictures(inputs), top_k=pipeline.model.config.num_labels)
     else:
-        answers = pipeline(inputs, top_k=None, **adapter.tokenizer_settings)
-    return _in_label_order(pipeline, answers)
+        results = pipeline(inputs, top_k=None, **adapter.tokenizer_settings)
+    return _in_label_order(pipeline, results)
 
 
 def _stated_tokenizer_settings(pipeline: Any) -> dict[str, Any]:
+    """Return the tokenizer's arguments that the pipeline was built with."""
     return {name: value for name, value in pipeline._preprocess_params.items() if value is not None}
 
 
@@ -113,14 +115,17 @@ def _activation(pipeline: Any) -> str:
 
 
 def _has_independent_scores(pipeline: Any) -> bool:
+    """Whether each of several labels has a sigmoid of its own."""
     return _activation(pipeline) == "sigmoid" and pipeline.model.config.num_labels > 1
 
 
-def _in_label_order(pipeline: Any, answers: list[list[dict[str, Any]]]) -> np.ndarray:
+def _in_label_order(pipeline: Any, results: list[list[dict[str, Any]]]) -> np.ndarray:
+    """Return a pipeline's results as scores of shape (inputs, labels), in the order of the labels' ids."""
     labels = [label for _, label in sorted(pipeline.model.config.id2label.items())]
-    by_label = [{item["label"]: item["score"] for item in answer} for answer in answers]
+    by_label = [{item["label"]: item["score"] for item in result} for result in results]
     return np.array([[scores[label] for label in labels] for scores in by_label])
 
 
 def _top_labels(adapter: Adapter, scores: np.ndarray) -> np.ndarray:
+    """Return each row's class with the highest score, or its index if the classes have no names."""
     return np.asarray(np.array(adapter.classes or range(scores.shape[1]))[scores.argmax(1)])

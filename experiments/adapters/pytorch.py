@@ -15,6 +15,7 @@ from .heads import network_output
 
 
 def load_module(path: Path) -> Any:
+    """Load an exported program, a TorchScript file or a pickled module."""
     import torch
 
     if path.suffix.lower() == ".pt2":
@@ -31,7 +32,7 @@ def forward(module: Any, prepared: Any, head: str | None = None) -> Any:
 
 
 class Module(Adapter):
-    """A module that is on an accelerator is moved to the CPU, where the audit's inputs are."""
+    """A PyTorch module. One that is on an accelerator is moved to the CPU, where the audit's inputs are."""
 
     is_network = True
 
@@ -45,6 +46,7 @@ class Module(Adapter):
 
     @property
     def module(self) -> Any:
+        """The module, which is put in evaluation mode if it can be."""
         try:
             return self.native.eval()
         # An exported program is fixed in the mode that it was exported in.
@@ -57,7 +59,7 @@ class Module(Adapter):
 
     @property
     def input_shape(self) -> list[int | None]:
-        """That of the input which it was exported with. No other module states one."""
+        """The shape of the input that it was exported with. Empty for a module that was not exported."""
         nodes = getattr(getattr(self.module, "graph", None), "find_nodes", None)
         example = nodes(op="placeholder")[0].meta.get("val") if nodes else None
         return stated_sizes(getattr(example, "shape", []))
@@ -71,7 +73,7 @@ class Module(Adapter):
         return dict(self.module.state_dict())
 
     def cast(self, images: Any) -> Any:
-        """To the precision of its weights."""
+        """Return the images in the floating-point type of the module's weights."""
         weights = (each for each in self.module.parameters() if each.is_floating_point())
         return images.to(next(weights, images).dtype)
 
@@ -79,22 +81,25 @@ class Module(Adapter):
         """What the model's own library does to the inputs, if the study names no `preprocess`."""
         return inputs if isinstance(inputs, list) else self.cast(inputs)
 
-    def answer(self, rows: Any) -> Any:
+    def raw_output(self, rows: Any) -> Any:
         import torch
 
         with torch.inference_mode():
             if isinstance(rows, torch.Tensor) and rows.ndim == 4 and len(rows) > 1:
-                relaid = rows.clone(memory_format=torch.channels_last)
-                rows = relaid if self._answers_alike(rows, relaid) else rows
+                channels_last = rows.clone(memory_format=torch.channels_last)
+                rows = channels_last if self._accepts_channels_last(rows, channels_last) else rows
             return forward(self.module, rows, self.head).double().numpy()
 
-    def _answers_alike(self, images: Any, relaid: Any) -> bool:
-        """Pooling is far faster with channels last, but a module that calls `view` cannot take that."""
+    def _accepts_channels_last(self, images: Any, channels_last: Any) -> bool:
+        """Whether the module gives the same output for the channels-last memory format. It is tried once.
+
+        Pooling is far faster in that format, but a module that calls `view` cannot take it.
+        """
         if self._takes_channels_last is None:
             usual = forward(self.module, images.clone(), self.head)
             self._takes_channels_last = False
             with suppress(*USER_FAULTS):
-                other = forward(self.module, relaid.clone(), self.head)
+                other = forward(self.module, channels_last.clone(), self.head)
                 self._takes_channels_last = other.allclose(usual, 1e-4, 1e-4)
         return self._takes_channels_last
 

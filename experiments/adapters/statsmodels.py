@@ -13,7 +13,7 @@ from .offsets import OffsetRows, times_exposure
 
 
 class Statsmodels(Adapter):
-    """One that was fitted with a formula picks its own columns. Any other is given its design matrix."""
+    """A statsmodels fit. One with a formula picks its own columns, and any other gets its design matrix."""
 
     @property
     def _has_formula(self) -> bool:
@@ -21,12 +21,12 @@ class Statsmodels(Adapter):
 
     @property
     def _design_names(self) -> list[str]:
-        """None are left after `remove_data`."""
+        """The names of the design matrix's columns. Empty with a formula, and after `remove_data`."""
         return [] if self._has_formula else list(self.native.model.exog_names or [])
 
     @property
     def _constant(self) -> int | None:
-        """The index of the column that `add_constant` or patsy added."""
+        """The index of the column that `add_constant` or patsy added, or None."""
         if not self._design_names:
             index = self.native.model.data.const_idx
             return None if index is None else int(index)
@@ -57,24 +57,25 @@ class Statsmodels(Adapter):
         return [name for name, values in fitted_with.items() if values is not None and np.any(values)]
 
     def column_names(self, rows: Any) -> list[Any]:
-        """MNLogit numbers its columns, and keeps its classes apart."""
+        """Return the classes of an MNLogit, whose columns are only numbered. Other models have none."""
         return list(getattr(self.native.model, "_ynames_map", {}).values())
 
-    def answer(self, rows: Any) -> Any:
+    def raw_output(self, rows: Any) -> Any:
         return self.native.predict(self._exog(rows))
 
-    def answer_with_offset(self, rows: OffsetRows) -> Any:
+    def raw_output_with_offset(self, rows: OffsetRows) -> Any:
         exog = self._exog(rows.rows)
         if "exposure" in self.required_offsets:
             return self.native.predict(exog, **rows.keywords)
         if rows.offset is None and "offset" not in self.required_offsets:
             return times_exposure(self.native.predict(exog), rows)
         if rows.offset is None:
-            # Its owner took the logarithm of the exposure, and passed that as the offset.
+            # Its author took the logarithm of the exposure, and passed that as the offset.
             return self.native.predict(exog, exposure=rows.exposure)
         return times_exposure(self.native.predict(exog, offset=rows.offset), rows)
 
     def _exog(self, rows: Any) -> Any:
+        """Return what `predict` takes: the rows for a formula, or the design matrix with its constant."""
         if self._has_formula:
             return rows
         if self.names and set(self.names) != set(rows.columns) and self.source_names:

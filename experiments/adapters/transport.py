@@ -22,6 +22,7 @@ _LENGTH = struct.Struct("<Q")
 
 
 def encode(value: Any) -> bytes:
+    """Pickle a value, with its arrays, tables and paths as plain values that `decode` rebuilds."""
     file = io.BytesIO()
     _Pickler(file, protocol=4).dump(value)
     return file.getvalue()
@@ -32,6 +33,7 @@ def decode(message: bytes) -> Any:
 
 
 def send(stream: IO[bytes], message: bytes) -> None:
+    """Write a message after its length, and flush the stream."""
     stream.write(_LENGTH.pack(len(message)))
     stream.write(message)
     stream.flush()
@@ -50,6 +52,8 @@ def receive(stream: IO[bytes]) -> bytes:
 
 
 class _Unpickler(pickle.Unpickler):
+    """Finds auditfolio's classes and functions under the name that the package has in this process."""
+
     def find_class(self, module: str, name: str) -> Any:
         package, dot, rest = module.partition(".")
         if package in ("auditfolio", HOSTED_NAME):
@@ -70,6 +74,7 @@ class _Pickler(pickle.Pickler):
 
 
 def _reduce_numpy(value: Any) -> Any:
+    """Return the pickle reduction of a NumPy scalar or array; NotImplemented for anything else."""
     import numpy as np
 
     if isinstance(value, np.generic):
@@ -82,6 +87,7 @@ def _reduce_numpy(value: Any) -> Any:
 
 
 def _reduce_pandas(value: Any) -> Any:
+    """Return the pickle reduction of a DataFrame or a pandas scalar; NotImplemented for anything else."""
     import pandas as pd
 
     if isinstance(value, pd.DataFrame):
@@ -120,6 +126,7 @@ class _Column:
 
 
 def _plain_column(values: Any) -> Any:
+    """Rebuild a column of a NumPy type: as a Series, or as the array itself where there is no pandas."""
     if not has_pandas():
         return values
     import pandas as pd
@@ -131,6 +138,7 @@ def _plain_column(values: Any) -> Any:
 
 
 def _categorical_column(codes: Any, levels: Any, ordered: bool) -> Any:
+    """Rebuild a categorical Series; or an array of its values, where there is no pandas."""
     if not has_pandas():
         return _coded_column(codes, levels.tolist(), "str")
     import pandas as pd
@@ -139,6 +147,7 @@ def _categorical_column(codes: Any, levels: Any, ordered: bool) -> Any:
 
 
 def _zoned_column(utc: Any, zone: str) -> Any:
+    """Rebuild a Series of times in `zone`; or an array of times in UTC, where there is no pandas."""
     column = _plain_column(utc)
     return column.dt.tz_localize("UTC").dt.tz_convert(zone) if has_pandas() else column
 
@@ -155,6 +164,7 @@ def _coded_column(codes: Any, levels: list[Any], dtype: str) -> Any:
 
 
 def has_pandas(_adapter: object = None) -> bool:
+    """Whether pandas is installed here. The unused argument lets `Adapter.run` call it."""
     return find_spec("pandas") is not None
 
 

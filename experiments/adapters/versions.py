@@ -73,7 +73,10 @@ def other_minor_versions(saved_by: frozenset[str], running: str | None) -> list[
 
 
 def loaded_versions(_adapter: object = None) -> dict[str, str]:
-    """The versions of Python and of the usual libraries that this process has imported, by their names."""
+    """Return the versions of Python and of the usual libraries that this process has imported, by name.
+
+    The unused argument lets `Adapter.run` call it in a model's environment.
+    """
     loaded = {
         name: getattr(sys.modules.get(module), "__version__", None) for module, name in REPORTED.items()
     }
@@ -81,6 +84,8 @@ def loaded_versions(_adapter: object = None) -> dict[str, str]:
 
 
 class Requirements(NamedTuple):
+    """The distributions that a model's environment needs."""
+
     # Such as `scikit-learn==1.5.2`.
     pinned: list[str]
     # The names of those that were installed from a folder or an address, and not from a package index.
@@ -88,7 +93,10 @@ class Requirements(NamedTuple):
 
 
 def loaded_requirements(_adapter: object = None) -> Requirements:
-    """The installed distributions of which this process has imported a module."""
+    """Return the installed distributions of which this process has imported a module.
+
+    The unused argument lets `Adapter.run` call it in a model's environment.
+    """
     imported = {name.partition(".")[0] for name in sys.modules}
     pinned = set()
     local = set()

@@ -43,15 +43,17 @@ class Mechanism:
         self._pool_cache: dict[bytes, np.ndarray] = {}
 
     def donors(
-        self, values: dict[str, np.ndarray], lent: dict[str, np.ndarray], quantiles: np.ndarray
+        self, values: dict[str, np.ndarray], donor_rows: dict[str, np.ndarray], quantiles: np.ndarray
     ) -> np.ndarray:
         """Return the index of the donor at each draw's quantile of the column, with shape (worlds, draws).
 
         `quantiles` has shape (draws,). Each cause, with shape (worlds, draws), comes from the held-out
-        indices in `lent` if it is there, or else from `values`.
+        indices in `donor_rows` if it is there, or else from `values`.
         """
         codes = [
-            self._held_out_codes[cause][lent[cause]] if cause in lent else self._codes(cause, values[cause])
+            self._held_out_codes[cause][donor_rows[cause]]
+            if cause in donor_rows
+            else self._codes(cause, values[cause])
             for cause in self.causes
         ]
         cells, cell_of = _distinct([cause_codes.ravel() for cause_codes in codes])
@@ -77,10 +79,7 @@ class Mechanism:
         return np.where(np.isnan(values), MISSING, codes).astype(np.int32)
 
     def _pools(self, cells: np.ndarray) -> list[np.ndarray]:
-        """Return the donors' indices for each of `cells` (cells, causes), sorted by value.
-
-        They are cached.
-        """
+        """Return the donors' indices for each of `cells` (cells, causes), sorted by value and cached."""
         keys = cells.view(f"V{cells[0].nbytes}").ravel().tolist()
         uncached = [index for index, key in enumerate(keys) if key not in self._pool_cache]
         batch_size = max(1, PAIRS_AT_ONCE // len(self._cells))
@@ -136,10 +135,7 @@ def _distinct(codes: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
 def _draw(
     pools: list[np.ndarray], pool_of: np.ndarray, quantiles: np.ndarray, weights: np.ndarray | None
 ) -> np.ndarray:
-    """Return the donor at each quantile of its pool, weighted if there are `weights`.
-
-    Shaped like `pool_of`.
-    """
+    """Return the donor at each quantile of its pool, shaped like `pool_of`. Any `weights` are by row."""
     sizes = np.array([len(pool) for pool in pools])
     donors = np.concatenate(pools)
     ends = np.cumsum(sizes)

@@ -17,10 +17,7 @@ DRAWS = 200
 
 @dataclass(frozen=True)
 class Probability:
-    """The probability of the favourable decision, with its interval.
-
-    It is exact if no model input responds.
-    """
+    """The probability of the favourable decision, with its interval. It is exact if no input responds."""
 
     value: float
     low: float
@@ -90,17 +87,14 @@ class Responses:
         acted_on = (self._effects(cause) for cause in self.context.settings.unobserved if cause in self.graph)
         return not any(effects & set(changed) and effects & responding for effects in acted_on)
 
-    def chances(self, asked: Sequence[tuple[Case, dict[str, float]]]) -> list[Probability]:
-        """Return each case's probability of acceptance under its changes.
-
-        All must change the same columns.
-        """
-        if not asked:
+    def chances(self, queries: Sequence[tuple[Case, dict[str, float]]]) -> list[Probability]:
+        """Return each case's probability of acceptance under its changes, all to the same columns."""
+        if not queries:
             return []
         names = self.context.dataset.feature_names
-        responding = self.responding(list(asked[0][1]))
-        starts = [case.others | dict(zip(names, case.x, strict=True)) | changes for case, changes in asked]
-        shape = len(asked), DRAWS if responding else 1
+        responding = self.responding(list(queries[0][1]))
+        starts = [case.others | dict(zip(names, case.x, strict=True)) | changes for case, changes in queries]
+        shape = len(queries), DRAWS if responding else 1
         values = {name: np.broadcast_to([[start[name]] for start in starts], shape) for name in starts[0]}
         self.redraw(values, {}, {name: self._quantiles[name] for name in responding})
         shares = self.context.accepts(self.rows(values)).reshape(shape).mean(1).tolist()
@@ -109,18 +103,21 @@ class Responses:
         return [Probability(share, *clopper_pearson(share, NEIGHBOURS)) for share in shares]
 
     def redraw(
-        self, values: dict[str, np.ndarray], lent: dict[str, np.ndarray], quantiles: dict[str, np.ndarray]
+        self,
+        values: dict[str, np.ndarray],
+        donor_rows: dict[str, np.ndarray],
+        quantiles: dict[str, np.ndarray],
     ) -> None:
-        """Redraw the columns of `quantiles` in that order, updating `values` and their donors in `lent`.
+        """Redraw the columns of `quantiles` in that order, updating `values` and their `donor_rows`.
 
-        Both hold arrays of shape (worlds, draws), and the worlds share the quantiles (draws,). `lent` may
-        name other columns whose values are those of held-out rows, which are quicker to look up.
+        Both hold arrays of shape (worlds, draws), and the worlds share the quantiles (draws,). `donor_rows`
+        may name other columns whose values are those of held-out rows, which are quicker to look up.
         """
         for name, drawn in quantiles.items():
             if name not in self._mechanisms:
                 self._mechanisms[name] = Mechanism(self.context.dataset, name, sorted(self._causes(name)))
-            lent[name] = self._mechanisms[name].donors(values, lent, drawn)
-            values[name] = self._mechanisms[name].values[lent[name]]
+            donor_rows[name] = self._mechanisms[name].donors(values, donor_rows, drawn)
+            values[name] = self._mechanisms[name].values[donor_rows[name]]
 
     def rows(self, values: dict[str, np.ndarray]) -> np.ndarray:
         """Return the features as the model takes them, with shape (worlds * draws, features)."""

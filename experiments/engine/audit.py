@@ -133,8 +133,8 @@ class Audit:
         caller = model.scorer.probabilities if isinstance(model.scorer, ClassProbability) else model.scorer
         assert isinstance(caller, Caller)
         code = caller.supplied.code_identity(model.card.digests)
-        answers = held_out, decided, caller(probe(self.dataset))
-        return answers, code, module_digest(examine.__module__)
+        predictions = held_out, decided, caller(probe(self.dataset))
+        return predictions, code, module_digest(examine.__module__)
 
     def needs(self, what: str) -> bool:
         """Whether any of the domain's analyses lists `what` among its needs."""
@@ -217,7 +217,7 @@ class Audit:
             **self._saving_fields(analysis),
         )
 
-    def answers(self) -> str:
+    def inputs_digest(self) -> str:
         """Return a digest of the rows as they were read, and of each supplied model's predictions."""
         whole = self.loaded.dataset
         return keys.key(self.model_keys, whole.test.others, whole.groupings)
@@ -272,14 +272,7 @@ def open_audit(study: Study, name: str, data: Path | None) -> Audit:
         # Before the files are read, so that an edit made during the run does not count as built.
         sources_before = source_digests(study, name, data, [])
         begin_import_scope()
-        supplied: dict[str, Supplied] = {}
-        for model in (model for model in domain.models if model.is_callable):
-            with blaming(model.name):
-                supplied[model.name] = (
-                    SuppliedMedia(model, study.folder, domain.medium)
-                    if domain.media_column
-                    else Supplied(model, study.folder)
-                )
+        supplied = _open_supplied(domain, study.folder)
         table = read_rows(
             domain, task_for(domain.target), study.folder, data, keys.seed_for(study.seed, "split")
         )
@@ -293,19 +286,42 @@ def open_audit(study: Study, name: str, data: Path | None) -> Audit:
                 models[model.name] = from_columns(model, loaded, domain)
         audit = Audit(name, study, loaded, models, supplied)
         # Computed now, while this domain's code is the code that is imported.
-        audit.card.answers = audit.answers()
+        audit.card.answers = audit.inputs_digest()
         if sources_before == source_digests(study, name, data, []):
-            code = {*modules_beside(study.folder).values()}
-            code |= {path for model in supplied.values() for path in model.own_modules().values()}
-            audit.card.code = sorted(path.relative_to(study.folder).as_posix() for path in code)
-            audit.card.sources = (
-                source_digests(study, name, data, audit.card.code) if audit.card.code else sources_before
-            )
-            audit.card.stamp = fingerprint(study, name, audit.card.sources)
-            audit.card.stamp_suffices = not _reads_untracked_inputs(domain, supplied, loaded)
+            _record_sources(audit, data, sources_before)
     except UserError as error:
         raise UserError(f"{name}: {error}") from None
     return audit
+
+
+def _open_supplied(domain: Domain, folder: Path) -> dict[str, Supplied]:
+    """Load the supplied models that can be called, and return their wrappers by name."""
+    supplied: dict[str, Supplied] = {}
+    for model in domain.models:
+        if not model.is_callable:
+            continue
+        with blaming(model.name):
+            if domain.media_column:
+                supplied[model.name] = SuppliedMedia(model, folder, domain.medium)
+            else:
+                supplied[model.name] = Supplied(model, folder)
+    return supplied
+
+
+def _record_sources(audit: Audit, data: Path | None, digests: dict[str, str]) -> None:
+    """Put the user's modules, the digests of all inputs and the domain's fingerprint on its card.
+
+    `digests` are those of the inputs other than the user's modules, which are known only once imported.
+    """
+    study = audit.study
+    card = audit.card
+    modules = set(modules_beside(study.folder).values())
+    for model in audit.supplied.values():
+        modules.update(model.own_modules().values())
+    card.code = sorted(path.relative_to(study.folder).as_posix() for path in modules)
+    card.sources = source_digests(study, audit.name, data, card.code) if card.code else digests
+    card.stamp = fingerprint(study, audit.name, card.sources)
+    card.stamp_suffices = not _reads_untracked_inputs(audit.domain, audit.supplied, audit.loaded)
 
 
 def _report_personal_columns(domain_name: str, loaded: Loaded) -> None:

@@ -43,6 +43,7 @@ class Computation:
         # The artifacts of the analyses that failed.
         self.failed: list[Artifact] = []
         self._domains: dict[str, _Domain] = {}
+        # By stage, the numbers of jobs in all and of those that have ended, for the progress lines.
         self._due = Counter[str]()
         self._done = Counter[str]()
 
@@ -67,7 +68,7 @@ class Computation:
         for domain in self._domains.values():
             domain.fill_card()
 
-    def pass_over(self) -> None:
+    def count_skipped(self) -> None:
         """Count an analysis as done without running a job for it."""
         self._done[ANALYSING] += 1
 
@@ -84,10 +85,13 @@ class _Domain:
         # Slow analyses go first, so that no core is left with a long job at the end.
         self.waiting = sorted(self.questions, key=lambda each: not audit.domain.spec(each.analysis).is_slow)
         self.fitting = set(self._start_fitting())
-        self.has_cases = self.has_warned = False
+        self.has_cases = False
+        self.has_warned = False
         # By model: its plan of disclosure, or None while that is being made.
         self.plans: dict[str, Plans | None] = {}
+        # By its job's label, the blank artifact of each running analysis.
         self.running: dict[tuple[str, ...], Artifact] = {}
+        # The cache key of each analysis that will have an artifact when the run ends.
         self.keys: dict[Question, str] = {}
 
     def _start_fitting(self) -> list[str]:
@@ -191,18 +195,23 @@ class _Domain:
         if errors and is_due:
             self._fail(blank, "Fitting the model", errors[0])
         if errors or not is_due:
-            self.run.pass_over()
+            self.run.count_skipped()
             return False
+        self._submit(question, blank)
+        return True
+
+    def _submit(self, question: Question, blank: Artifact) -> None:
+        """Submit the job that fills `blank`. A slow analysis gets exact figures only if a gate reads them."""
+        audit = self.audit
         label = ANALYSING, audit.name, question.model or "the table", question.analysis
         self.running[label] = blank
         context = replace(audit.context(*question), plans=self.plans.get(question.model or "") or {})
-        calls_users_model = any(audit.settings[name].is_callable for name in required)
+        calls_users_model = any(audit.settings[name].is_callable for name in self._required_models(question))
         is_slow = audit.domain.spec(question.analysis).is_slow
         wants_exact = question.analysis in self.run.store.gated or not is_slow
         self.run.workers.submit(
             Job(label, jobs.analyse_public_and_exact, (blank, context, wants_exact), calls_users_model)
         )
-        return True
 
     def _required_models(self, question: Question) -> set[str]:
         """Return the names of the models that an analysis needs."""

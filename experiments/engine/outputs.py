@@ -50,9 +50,7 @@ def contexts_of(whole: Context[Any], target: Target, spec: Analysis) -> dict[str
     """
     column = whole.dataset.outcome
     positive = tuple(sorted({column.code(level, "target.positive") for level in target.positive or []}))
-    class_sets = [positive] if positive and "positive" in spec.outputs else []
-    if "each" in spec.outputs or ("positive" in spec.outputs and not positive):
-        class_sets = list(dict.fromkeys([*((code,) for code in range(len(column.levels))), *class_sets]))
+    class_sets = _class_sets(len(column.levels), positive, spec)
 
     def outputs(model: Model) -> list[Model]:
         assert isinstance(model, Classifier)
@@ -77,3 +75,17 @@ def contexts_of(whole: Context[Any], target: Target, spec: Analysis) -> dict[str
             is_positive=members == positive,
         )
     return contexts
+
+
+def _class_sets(n_classes: int, positive: tuple[int, ...], spec: Analysis) -> list[tuple[int, ...]]:
+    """Return the class codes of each output that `spec` asks for, without repeats.
+
+    If it asks for the `positive` classes and there are none, each class is an output.
+    """
+    wants_positive = "positive" in spec.outputs
+    class_sets: list[tuple[int, ...]] = []
+    if "each" in spec.outputs or (wants_positive and not positive):
+        class_sets = [(code,) for code in range(n_classes)]
+    if wants_positive and positive and positive not in class_sets:
+        class_sets.append(positive)
+    return class_sets

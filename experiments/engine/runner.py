@@ -1,8 +1,10 @@
 """Run a study: load its tables, fit its models, and write an artifact for each analysis."""
 
 import os
-from contextlib import ExitStack, closing
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from auditfolio.errors import UserError
 from auditfolio.experiments.engine.cache import keys
@@ -18,6 +20,9 @@ from auditfolio.results.artifacts import Artifact, DomainCard, Manifest, slug
 from auditfolio.results.exact import judge_gates
 from auditfolio.specs.registry import MODELS
 from auditfolio.study import Domain, Study
+
+if TYPE_CHECKING:
+    from auditfolio.experiments.engine.execution.workers import Workers
 
 
 def run(
@@ -43,37 +48,16 @@ def run(
     history = read_history(study, out)
     with locked(out):
         store = Store(out, gated={gate.analysis for gate in study.gates})
-        cards = {
-            card.name: card
-            for card in store.earlier
-            if card.name in study.domains
-            and (card.name in names or _is_still_valid(card, study, data_folders(out).get(card.name, data)))
-        }
+        cards = _kept_cards(study, names, store.earlier, out, data)
         stale = [name for name in names if not _is_current(cards.get(name), study, data, store)]
-        failed = []
+        failed: list[Artifact] = []
         if stale:
             store.begin()
-            # Imported late, so that a run with nothing to do does not wait for these modules.
-            from auditfolio.experiments.engine.execution.pool import Modules, Pool
-
             say(f"Reading {', '.join(stale)}")
-            modules = Modules(*_modules([study.domains[name] for name in stale]))
-            with Pool(1 if scheduler else jobs, modules, is_fresh) as pool:
-                from auditfolio.experiments.engine.audit import open_audit
-                from auditfolio.experiments.engine.compute import Computation
-                from auditfolio.experiments.engine.execution.workers import end_environments, workers_for
-
-                with ExitStack() as cleanup:
-                    if any(model.environment for name in stale for model in study.domains[name].models):
-                        cleanup.callback(end_environments, pool)
-                    workers = cleanup.enter_context(closing(workers_for(pool, scheduler)))
-                    computation = Computation(store, selection, workers)
-                    for name in stale:
-                        audit = open_audit(study, name, data)
-                        computation.add(audit)
-                        cards[name] = audit.card
-                    computation.finish()
-            failed = computation.failed
+            stale_domains = [study.domains[name] for name in stale]
+            with _started_workers(stale_domains, jobs, scheduler, is_fresh) as workers:
+                new_cards, failed = _compute(study, stale, data, selection, store, workers)
+            cards |= new_cards
         else:
             say("Every result is up to date")
         domains = [cards[name] for name in study.domains if name in cards]
@@ -93,6 +77,41 @@ def run(
         for removed in {slug(card.name) for card in store.earlier} - set(map(slug, study.domains)):
             store.remove_models(removed)
     return failed
+
+
+@contextmanager
+def _started_workers(
+    domains: list[Domain], jobs: int | None, scheduler: str | None, is_fresh: bool
+) -> Iterator["Workers"]:
+    """Yield the executor for these domains' jobs. Afterwards, end it and any environments of their models."""
+    # Imported late, so that a run with nothing to do does not wait for them.
+    from auditfolio.experiments.engine.execution.pool import Modules, Pool
+
+    with ExitStack() as cleanup:
+        pool = cleanup.enter_context(Pool(1 if scheduler else jobs, Modules(*_modules(domains)), is_fresh))
+        # The pool's processes make their own imports meanwhile.
+        from auditfolio.experiments.engine.execution.workers import end_environments, workers_for
+
+        if any(model.environment for domain in domains for model in domain.models):
+            cleanup.callback(end_environments, pool)
+        yield cleanup.enter_context(closing(workers_for(pool, scheduler)))
+
+
+def _compute(
+    study: Study, names: list[str], data: Path | None, selection: Selection, store: Store, workers: "Workers"
+) -> tuple[dict[str, DomainCard], list[Artifact]]:
+    """Read these domains and store the results that they lack. Return their cards and the failed analyses."""
+    from auditfolio.experiments.engine.audit import open_audit
+    from auditfolio.experiments.engine.compute import Computation
+
+    computation = Computation(store, selection, workers)
+    cards = {}
+    for name in names:
+        audit = open_audit(study, name, data)
+        computation.add(audit)
+        cards[name] = audit.card
+    computation.finish()
+    return cards, computation.failed
 
 
 def _refuse_unsafe_workflow(study: Study) -> None:
@@ -120,6 +139,19 @@ def _modules(domains: list[Domain]) -> tuple[list[str], list[str]]:
     )
 
 
+def _kept_cards(
+    study: Study, selected_names: list[str], earlier: list[DomainCard], out: Path, data: Path | None
+) -> dict[str, DomainCard]:
+    """Return the earlier run's cards by name: of the selected domains, and of others that are unchanged."""
+    folders = data_folders(out)
+    return {
+        card.name: card
+        for card in earlier
+        if card.name in study.domains
+        and (card.name in selected_names or _is_still_valid(card, study, folders.get(card.name, data)))
+    }
+
+
 def _is_still_valid(card: DomainCard, study: Study, data: Path | None) -> bool:
     """Whether an unselected domain's stored results are still valid. Prints a notice if not."""
     # Its table may be in another folder than this run's, and then only the rest can be compared.
@@ -132,10 +164,8 @@ def _is_still_valid(card: DomainCard, study: Study, data: Path | None) -> bool:
 
 def _is_current(card: DomainCard | None, study: Study, data: Path | None, store: Store) -> bool:
     """Whether a domain can be skipped: its fingerprint is unchanged, and all its artifacts are intact."""
-    if (
-        card is None
-        or not card.stamp_suffices
-        or card.stamp != fingerprint(study, card.name, source_digests(study, card.name, data, card.code))
-    ):
+    if card is None or not card.stamp_suffices:
+        return False
+    if card.stamp != fingerprint(study, card.name, source_digests(study, card.name, data, card.code)):
         return False
     return len(card.artifacts) == sum(map(len, card.analyses.values())) and store.holds(card)

@@ -59,9 +59,9 @@ class Release:
         """The same release with the group's unlabelled rows put back."""
         return self if self.group is None else replace(self, members=self.group, group=None)
 
-    def among(self, marked: np.ndarray) -> "Release":
+    def among(self, mask: np.ndarray) -> "Release":
         """Return the release restricted to a mask over all held-out rows."""
-        return replace(self, members=self.members[marked[self.members]])
+        return replace(self, members=self.members[mask[self.members]])
 
     def with_outcome(self, labelled: np.ndarray) -> "Release":
         """Return the release restricted to the `labelled` rows. It remembers the whole group."""

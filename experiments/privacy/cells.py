@@ -94,13 +94,13 @@ class Cells:
 
 
 @compiled
-def _insert_sorted(largest: np.ndarray, owners: np.ndarray, value: float, owner: int) -> None:
-    """Insert `value` into the descending `largest`, and `owner` into `owners`, dropping the last entries."""
+def _insert_sorted(largest: np.ndarray, keys: np.ndarray, value: float, key: int) -> None:
+    """Insert `value` into the descending `largest`, and `key` into `keys`, dropping the last entries."""
     index = len(largest) - 1
     while index and largest[index - 1] < value:
-        largest[index], owners[index] = largest[index - 1], owners[index - 1]
+        largest[index], keys[index] = largest[index - 1], keys[index - 1]
         index -= 1
-    largest[index], owners[index] = value, owner
+    largest[index], keys[index] = value, key
 
 
 @compiled
@@ -114,11 +114,13 @@ def _greedy_bound(values: np.ndarray, weights: np.ndarray, max_cells: int) -> fl
     for cell, value in enumerate(values):
         if value > largest[-1]:
             _insert_sorted(largest, cells, value, cell)
-    total, room = 0.0, float(SMALL)
+    total = 0.0
+    remaining = float(SMALL)
     for index in range(len(cells)):
-        taken = min(room, weights[cells[index]])
-        total, room = total + taken * largest[index], room - taken
-    return total + room * largest[-1]
+        taken = min(remaining, weights[cells[index]])
+        total += taken * largest[index]
+        remaining -= taken
+    return total + remaining * largest[-1]
 
 
 @compiled

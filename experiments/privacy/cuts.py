@@ -21,33 +21,30 @@ class Cuts:
         self._sorted = np.sort(scores)
         # The model's own cut can stand in for one that is refused for lying close to it.
         threshold_cut = self._sorted[self._sorted >= threshold][:1]
-        starts = [band_starts(self._sorted, most) for most in (*grids, CURVE_POINTS)]
+        starts = [band_starts(self._sorted, max_bands) for max_bands in (*grids, CURVE_POINTS)]
         self.candidates = np.setdiff1d(np.concatenate([threshold_cut, *starts]), self._sorted[:1])
         self._admitted: set[float] = set()
         self._refused: set[float] = set()
 
-    def offer(self, most: int, accounts: Accounts, release: Release) -> None:
-        """Offer the ledger the cuts for `most` equal bands.
-
-        A refused cut is replaced by a nearby one if possible.
-        """
-        for wanted in band_starts(self._sorted, most):
+    def offer(self, max_bands: int, accounts: Accounts, release: Release) -> None:
+        """Offer the ledger the cuts for `max_bands` equal bands, trying nearby ones for any refused."""
+        for wanted in band_starts(self._sorted, max_bands):
             rows_apart = np.abs(self._rows_below(self.candidates) - self._rows_below(wanted))
-            half_band = len(self._scores) / most / 2
+            half_band = len(self._scores) / max_bands / 2
             near = np.argsort(rows_apart, kind="stable")[: (rows_apart < half_band).sum()]
             for cut in self.candidates[near]:
                 if self._admit(cut, accounts, release):
                     break
 
-    def bands(self, most: int) -> np.ndarray:
-        """Return each row's band, numbered from the lowest scores, for at most `most` bands.
+    def bands(self, max_bands: int) -> np.ndarray:
+        """Return each row's band, numbered from the lowest scores, for at most `max_bands` bands.
 
         It uses the admitted cuts or, if there are too many, those nearest to the cuts of equal bands.
         """
         cuts = np.array(sorted(self._admitted))
-        if len(cuts) >= max(most, 1):
+        if len(cuts) >= max(max_bands, 1):
             rows_apart = np.abs(
-                self._rows_below(cuts) - self._rows_below(band_starts(self._sorted, most))[:, None]
+                self._rows_below(cuts) - self._rows_below(band_starts(self._sorted, max_bands))[:, None]
             )
             cuts = cuts[np.unique(rows_apart.argmin(1))]
         return np.searchsorted(cuts, self._scores, "right")
@@ -72,11 +69,11 @@ class Cuts:
 class ExactCuts(Cuts):
     """Cuts for exact figures, which may lie at any score."""
 
-    def offer(self, most: int, accounts: Accounts, release: Release) -> None:
+    def offer(self, max_bands: int, accounts: Accounts, release: Release) -> None:
         pass
 
-    def bands(self, most: int) -> np.ndarray:
-        """Return each row's band. If `most` is at least the number of rows, each distinct score is a band."""
-        if most >= len(self._scores):
+    def bands(self, max_bands: int) -> np.ndarray:
+        """Return each row's band. With a band allowed for each row, each distinct score is a band."""
+        if max_bands >= len(self._scores):
             return np.unique(self._scores, return_inverse=True)[1]
-        return score_bands(self._scores, most)
+        return score_bands(self._scores, max_bands)

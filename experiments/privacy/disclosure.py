@@ -27,7 +27,7 @@ MAX_CROSSINGS = 300
 MAX_BY_SCORE = 100
 # With more groups and crossings than this, trying hard for each would take minutes.
 FEW_GROUPS = 60
-# Enough for the table, four models and two baselines, whose jobs take turns.
+# Enough for the table, four models and two baselines, whose jobs alternate.
 PLANS_KEPT = 7
 
 
@@ -77,7 +77,7 @@ class Disclosure:
         self._all = np.ones(len(test), bool)
         self._by_outcome = [self._y, ~self._y] if dataset.has_binary_outcome else [self._all]
         self.everyone = Released(np.arange(len(test)))
-        self._groups = {grouping.name: _members(grouping) for grouping in dataset.groupings}
+        self._groups = {grouping.name: _unreleased_groups(grouping) for grouping in dataset.groupings}
         members = [group.members for groups in self._groups.values() for group in groups]
         self._accounts: Accounts
         if privacy.is_exact:
@@ -106,12 +106,12 @@ class Disclosure:
         """Return each group's releases, in the order of the grouping's labels."""
         return self._groups[grouping.name]
 
-    def bands(self, most: int) -> np.ndarray:
-        """Return each row's score band, of at most `most`.
+    def bands(self, max_bands: int) -> np.ndarray:
+        """Return each row's score band, of at most `max_bands`.
 
         Sums of outcomes by band may be published over `everyone.by_score`.
         """
-        return self._cuts.bands(most)
+        return self._cuts.bands(max_bands)
 
     def accounts(self) -> Accounts:
         """Return a copy of the accounts, to check further sums against all that is planned here."""
@@ -194,10 +194,10 @@ class Disclosure:
             self._release_aucs(groups, scores)
         self._offer_cuts(CURVE_POINTS)
 
-    def _offer_cuts(self, most: int) -> None:
-        """Offer the cuts for `most` score bands, unless everyone's counts by score are withheld."""
+    def _offer_cuts(self, max_bands: int) -> None:
+        """Offer the cuts for `max_bands` score bands, unless everyone's counts by score are withheld."""
         if self.everyone.by_score:
-            self._cuts.offer(most, self._accounts, self.everyone.by_score)
+            self._cuts.offer(max_bands, self._accounts, self.everyone.by_score)
 
     def _release_bands(self, groups: list[Released]) -> None:
         """Set `bands` for the largest groups, preferring single groups to crossings."""
@@ -273,7 +273,7 @@ def _offer_order(group: Released) -> tuple[bool, int]:
     return group.is_crossing, len(group.members)
 
 
-def _members(grouping: Grouping) -> list[Released]:
+def _unreleased_groups(grouping: Grouping) -> list[Released]:
     """Return a `Released` for each of the grouping's labels, with its rows and nothing released yet."""
     ends = np.cumsum(np.bincount(grouping.codes, minlength=len(grouping.labels)))
     parts = np.split(np.argsort(grouping.codes, kind="stable"), ends[:-1])

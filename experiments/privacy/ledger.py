@@ -44,6 +44,7 @@ class Ledger:
     sums: sparse.csr_array
     # The upper Cholesky factor of their Gram matrix, packed by columns, so that a new sum only appends.
     factor: np.ndarray
+    # The diagonal of P, for a row of each cell.
     leverage: np.ndarray
     # At each cell's last exact check: its largest sum of |P_ij| over a small group, and its leverage.
     checked: np.ndarray
@@ -63,10 +64,12 @@ class Ledger:
 
     @cached_property
     def _by_cell(self) -> sparse.csc_array:
+        """The transpose of `sums`, with shape (cells, sums)."""
         return self.sums.T
 
     @cached_property
     def _unpacked(self) -> np.ndarray:
+        """The Cholesky factor as a full upper triangular matrix."""
         return np.asarray(dtpttr(len(self), self.factor)[0])
 
     def on(self, finer: Cells) -> "Ledger":

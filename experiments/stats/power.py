@@ -9,21 +9,22 @@ from auditfolio.experiments.data.design import Design
 from auditfolio.experiments.stats import intervals
 from auditfolio.experiments.stats.univariate import MIN_OF_EACH
 from auditfolio.findings import Finding
+from auditfolio.verdicts import VerdictName
 
 POWER = 0.8
 # In the steps that pages show, so that rounding never claims a smaller size.
 _AUCS = np.arange(51, 100) / 100
 
 
-def minimum_detectable(sizes: np.ndarray, chances: np.ndarray) -> float | None:
-    """Return the first of the ascending `sizes` whose power (`chances`) is at least POWER, or None."""
-    enough = sizes[chances >= POWER]
+def minimum_detectable(sizes: np.ndarray, powers: np.ndarray) -> float | None:
+    """Return the first of the ascending `sizes` whose entry in `powers` is at least POWER, or None."""
+    enough = sizes[powers >= POWER]
     return float(enough[0]) if len(enough) else None
 
 
 def detectable(metric: str, size: float | None, large: float, **fields: Any) -> Finding:
     """Return a finding of a minimum detectable effect, inconclusive if that is None or above `large`."""
-    verdict = "inconclusive" if size is None or size > large else None
+    verdict: VerdictName | None = "inconclusive" if size is None or size > large else None
     return Finding(metric=metric, value=size, verdict=verdict, **fields)
 
 

@@ -10,9 +10,12 @@ from auditfolio.experiments.stats.intervals import Estimate
 from auditfolio.findings import Finding
 from auditfolio.privacy_limits import Privacy
 from auditfolio.specs.spec import MIN_ROWS
+from auditfolio.verdicts import VerdictName
+
+WORST_FIRST: tuple[VerdictName, ...] = ("disparity", "inconclusive", "within_tolerance")
 
 
-def judge(estimate: Estimate, low: float, high: float) -> str:
+def judge(estimate: Estimate, low: float, high: float) -> VerdictName:
     """Compare an interval with the tolerance band [low, high].
 
     Returns "disparity" if it is wholly outside, "within_tolerance" if wholly inside, or else "inconclusive".
@@ -29,7 +32,7 @@ class Compared(NamedTuple):
     ratio: Estimate
     # Whether the ratio compares one minus each rate, as it does if the reference's is over one half.
     of_complements: bool
-    verdict: str
+    verdict: VerdictName
 
 
 def compare(group: Estimate, reference: Estimate, difference: float, least_ratio: float) -> Compared:
@@ -47,7 +50,7 @@ def compare(group: Estimate, reference: Estimate, difference: float, least_ratio
     verdicts = {judge(gap, -difference, difference), judge(ratio, least_ratio, 1 / least_ratio)}
     if min(group.n, reference.n) < MIN_ROWS:
         return Compared(gap, ratio, of_complements, "too_few")
-    verdict = next(word for word in ("disparity", "inconclusive", "within_tolerance") if word in verdicts)
+    verdict = min(verdicts, key=WORST_FIRST.index)
     return Compared(gap, ratio, of_complements, verdict)
 
 

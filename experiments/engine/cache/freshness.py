@@ -13,9 +13,9 @@ from auditfolio.study import Study
 
 
 def confirm_unchanged(study: Study, manifest: Manifest, out: Path, data: Path | None) -> list[str]:
-    """Raise UserError if an input changed after the build.
+    """Return a warning for each input that cannot be checked.
 
-    Return a warning for each that cannot be checked.
+    Raises UserError if an input changed after the build.
     """
     if read_history(study, out) != manifest.history:
         raise UserError("The study's history changed after the site was built. Run `auditfolio build` first.")

@@ -34,7 +34,7 @@ UNFINISHED = "unfinished"
 DATA_FOLDERS = "data-folders.json"
 
 
-class Heading(BaseModel):
+class Header(BaseModel):
     """The header fields that artifacts of every format share."""
 
     format: int
@@ -74,6 +74,7 @@ class Store:
         self.private = claim_private(out / PRIVATE)
         self.artifacts = claim(out / "artifacts")
         self.cache = claim_private(out / "cache")
+        # The domains' cards from the last finished run.
         try:
             self.earlier = read_manifest(self.artifacts / "manifest.json").domains
         except (FileNotFoundError, DamagedError):
@@ -114,18 +115,18 @@ class Store:
 
     def status(self, blank: Artifact) -> str | None:
         """Return the status of the stored artifact with `blank`'s key, or None if there is no intact one."""
-        stored = self._valid_heading(artifact_path(blank.domain, blank.model, blank.analysis), blank.key)
+        stored = self._valid_header(artifact_path(blank.domain, blank.model, blank.analysis), blank.key)
         return stored.status if stored and stored.domain == blank.domain else None
 
     def holds(self, card: DomainCard) -> bool:
         """Whether each of the card's artifacts is intact, current and not a failure."""
-        stored = (self._valid_heading(name, key) for name, key in card.artifacts.items())
+        stored = (self._valid_header(name, key) for name, key in card.artifacts.items())
         return all(artifact and artifact.status != "failed" for artifact in stored)
 
-    def _valid_heading(self, name: str, key: str) -> Heading | None:
+    def _valid_header(self, name: str, key: str) -> Header | None:
         """Return an artifact's header, or None if it is missing, damaged or stale, or lacks a needed file."""
         try:
-            stored = Heading.model_validate_json((self.artifacts / name).read_bytes())
+            stored = Header.model_validate_json((self.artifacts / name).read_bytes())
         except (FileNotFoundError, ValueError):
             return None
         check_format(stored.format, self.artifacts / name)
@@ -168,6 +169,7 @@ class Store:
         return pickle.loads(pickled) if content[:DIGEST_BYTES] == _digest(key, pickled) else None
 
     def write_model(self, domain: str, key: str, model: "Model") -> None:
+        """Cache a fitted model under `key`, replacing any earlier one of its name."""
         import cloudpickle
 
         pickled = cloudpickle.dumps(model)
@@ -193,15 +195,13 @@ class Store:
             (self.cache / slug(domain)).rmdir()
 
     def _is_at_own_path(self, path: Path) -> bool:
-        """Whether a file is an artifact at its proper path, as one from an unfinished run is and a copy is
-        not.
-        """
+        """Whether a file is an artifact at its proper path. An unfinished run's is, and a copy is not."""
         try:
-            return path == self._path(Heading.model_validate_json(path.read_bytes()))
+            return path == self._path(Header.model_validate_json(path.read_bytes()))
         except ValueError:
             return False
 
-    def _path(self, artifact: Artifact | Heading) -> Path:
+    def _path(self, artifact: Artifact | Header) -> Path:
         return self.artifacts / artifact_path(artifact.domain, artifact.model, artifact.analysis)
 
     def _model_path(self, domain: str, name: str) -> Path:

@@ -56,17 +56,19 @@ class Cluster:
             raise
         self._sent = SendOnce[Any]()
         self._labels: dict[Any, tuple[str, ...]] = {}
-        self._ending = distributed.as_completed(with_results=True, raise_errors=False, loop=self._client.loop)
+        self._completed = distributed.as_completed(
+            with_results=True, raise_errors=False, loop=self._client.loop
+        )
 
     def submit(self, job: Job) -> None:
         import_path = list(sys.path) if job.calls_users_model else []
         sent = self._send(import_path), self._send(job.label), job.work, *map(self._send, job.arguments)
         future = self._task(_attempt, log_is_public(), *sent)
         self._labels[future] = job.label
-        self._ending.add(future)
+        self._completed.add(future)
 
     def finished(self) -> Iterator[Done]:
-        for future, result in self._ending:
+        for future, result in self._completed:
             label = self._labels.pop(future)
             if isinstance(result, Done):
                 yield result
@@ -80,13 +82,14 @@ class Cluster:
         self._client.close()
 
     def _check_workers(self, address: str) -> None:
+        """Wait for a worker. Raises UserError if none comes, or if any has other software than the client."""
         try:
             self._client.wait_for_workers(1, timeout=WAIT_SECONDS)
         except TimeoutError:
             raise UserError(f"--scheduler: the cluster at {address} has no worker. Start one.") from None
-        answers = self._client.run(software, on_error="return").values()
+        replies = self._client.run(software, on_error="return").values()
         # One that cannot be reached has just been lost, and will get no work.
-        if any(found != software() and not isinstance(found, OSError) for found in answers):
+        if any(found != software() and not isinstance(found, OSError) for found in replies):
             raise UserError(
                 "--scheduler: a worker lacks auditfolio, or has other versions. Install the same ones on all."
             )

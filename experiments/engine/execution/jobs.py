@@ -26,7 +26,7 @@ from auditfolio.specs.registry import ANALYSES, MODELS
 from auditfolio.specs.spec import MEDIUM_WORDS, Analysis
 from auditfolio.study import ModelSettings
 
-# DoWhy and shap draw from numpy's global generator, so jobs in one process must take turns.
+# DoWhy and shap draw from numpy's global generator, so jobs in one process must run one at a time.
 _ONE_AT_A_TIME = threading.Lock()
 
 
@@ -36,6 +36,7 @@ class Job(NamedTuple):
     label: tuple[str, ...]
     work: Callable[..., Any]
     arguments: tuple[Any, ...]
+    # Such a job never runs in the main process, which the model could crash.
     calls_users_model: bool = False
 
 
@@ -158,7 +159,9 @@ def analyse_and_save(blank: Artifact, context: Context[Any]) -> tuple[Artifact, 
         return blank.model_copy(update={"status": "not_applicable", "reason": str(reason)}), {}
     for finding in result.findings:
         _check_declared(finding, spec, of_table=not blank.model)
-        finding.domain, finding.model, finding.analysis = blank.domain, blank.model, blank.analysis
+        finding.domain = blank.domain
+        finding.model = blank.model
+        finding.analysis = blank.analysis
     filled = blank.model_copy(
         update={
             "findings": result.findings,

@@ -27,7 +27,8 @@ class Workers(Protocol):
 
     are_several: bool
 
-    def submit(self, job: Job) -> None: ...
+    def submit(self, job: Job) -> None:
+        """Queue a job, and return at once."""
 
     def finished(self) -> Iterator[Done]:
         """Yield each job's result as it ends, including those of jobs submitted meanwhile.
@@ -35,7 +36,8 @@ class Workers(Protocol):
         A job that ends its process counts as failed.
         """
 
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """Drop the unfinished jobs, and release what the executor holds."""
 
 
 def workers_for(pool: Pool, scheduler: str | None) -> Workers:

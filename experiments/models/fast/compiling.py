@@ -9,7 +9,7 @@ import numba
 
 
 def compiler(**options: Any) -> Callable[[Callable[..., Any]], Any]:
-    """Like `numba.njit(nogil=True, **options)`. It caches on disk if it can; else each process compiles."""
+    """Return a decorator like `numba.njit(nogil=True, **options)`, which caches on disk if it can."""
 
     def compiled(function: Callable[..., Any]) -> Any:
         # For a user with no home at all, numba would make a folder named ~ in the current one.

@@ -64,15 +64,13 @@ class DeepForest:
 
 @numba.njit(inline="always")
 def _goes_right(node: Any, value: float) -> Any:
+    """Return 1 if the value goes right at the node, and 0 if it goes left."""
     return np.uint32((value > node.number) | ((value != value) & node.missing_right))
 
 
 @compiled
 def _margins(nodes: np.ndarray, roots: np.ndarray, encoded: np.ndarray) -> np.ndarray:
-    """Return each row's sum of leaves.
-
-    All rows descend one level at a time, so the processor can overlap them.
-    """
+    """Return each row's sum of leaves. All rows descend a level at a time, so the processor overlaps them."""
     margins = np.zeros(len(encoded))
     at, moving = np.empty(len(encoded), np.uint32), np.empty(len(encoded), np.uint32)
     for root in roots:
@@ -142,12 +140,18 @@ def _replaced(
 
 @compiled
 def _jumps(
-    nodes: np.ndarray, roots: np.ndarray, starts: np.ndarray, end: np.ndarray, turned: np.ndarray, steps: int
+    nodes: np.ndarray,
+    roots: np.ndarray,
+    starts: np.ndarray,
+    end: np.ndarray,
+    change_steps: np.ndarray,
+    steps: int,
 ) -> np.ndarray:
     """Return each start's margin, then its change at each step of a Walk, then one spare column.
 
-    A column has the end's value from step `turned`. An entry of the queue is a row, a node, and the steps
-    from `low` to before `high` that reach it. All entries descend one level at a time, as in `_margins`.
+    A column has the end's value from its step in `change_steps`. An entry of the queue is a row, a node, and
+    the steps from `low` to before `high` that reach it. All entries descend one level at a time, as in
+    `_margins`.
     """
     jumps = np.zeros((len(starts), steps + 2))
     now, later = np.empty((2, len(starts) * (steps + 1) + 2, 4), np.uint32)
@@ -168,24 +172,24 @@ def _jumps(
                     high,
                 )
                 finished += np.uint64(not node.is_split)
-                turn = turned[row, node.column]
+                step = change_steps[row, node.column]
                 before, after = (
                     _goes_right(node, starts[row, node.column]),
                     _goes_right(node, end[node.column]),
                 )
-                parts = (before != after) & (low < turn) & (turn < high)
-                first = node.left + (before if low < turn else after)
+                parts = (before != after) & (low < step) & (step < high)
+                first = node.left + (before if low < step else after)
                 later[kept, 0], later[kept, 1], later[kept, 2], later[kept, 3] = (
                     row,
                     first,
                     low,
-                    turn if parts else high,
+                    step if parts else high,
                 )
                 kept += np.uint64(node.is_split)
                 later[kept, 0], later[kept, 1], later[kept, 2], later[kept, 3] = (
                     row,
                     node.left + after,
-                    turn,
+                    step,
                     high,
                 )
                 kept += np.uint64(parts & node.is_split)

@@ -33,7 +33,9 @@ class Dense:
     activation: str = "identity"
 
     def margins(self, encoded: np.ndarray) -> np.ndarray:
-        return in_batches(lambda part: self._onward(self.prepare(part)), encoded, self._rows_a_block(1))
+        return in_batches(
+            lambda part: self._later_layers(self.prepare(part)), encoded, self._rows_per_block(1)
+        )
 
     def prepare(self, encoded: np.ndarray) -> Any:
         weights, biases = self.layers[0]
@@ -47,9 +49,9 @@ class Dense:
         def margins(rows: np.ndarray) -> np.ndarray:
             units = shifts[codes[rows]]
             units += (state[rows] - shifts[own[rows]])[:, None]
-            return self._onward(units)
+            return self._later_layers(units)
 
-        return in_batches(margins, np.arange(len(state)), self._rows_a_block(codes.shape[1])).reshape(
+        return in_batches(margins, np.arange(len(state)), self._rows_per_block(codes.shape[1])).reshape(
             codes.shape
         )
 
@@ -58,21 +60,21 @@ class Dense:
 
         def walk(end: np.ndarray, orders: np.ndarray) -> np.ndarray:
             def margins(rows: np.ndarray) -> np.ndarray:
-                return self._onward(
+                return self._later_layers(
                     _along(first[rows], end - starts[rows], orders[rows], self.layers[0][0], steps)
                 )
 
-            return in_batches(margins, np.arange(len(starts)), self._rows_a_block(steps + 1)).reshape(
+            return in_batches(margins, np.arange(len(starts)), self._rows_per_block(steps + 1)).reshape(
                 -1, steps + 1
             )
 
         return walk
 
-    def _rows_a_block(self, lines: int) -> int:
+    def _rows_per_block(self, lines: int) -> int:
         """Return how many rows fit in the processor's cache, if each is scored in `lines` variants."""
         return max(1, BLOCK // (lines * len(self.layers[0][1])))
 
-    def _onward(self, units: np.ndarray) -> np.ndarray:
+    def _later_layers(self, units: np.ndarray) -> np.ndarray:
         """Return flat margins from the first layer's pre-activations (last axis), which it overwrites."""
         units = units.reshape(-1, units.shape[-1])
         for weights, biases in self.layers[1:]:

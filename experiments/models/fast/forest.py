@@ -117,6 +117,7 @@ def _margins(nodes: Nodes, sets: LeafSets, by_column: np.ndarray) -> np.ndarray:
 
 @compiled
 def _allowed(nodes: Nodes, sets: LeafSets, by_column: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """Return bit sets, words by rows, of the leaves that splits on the masked `columns` allow."""
     allowed = np.empty((len(sets.leaves), by_column.shape[1]), np.uint64)
     for word, leaves in enumerate(sets.leaves):
         allowed[word] = leaves
@@ -143,7 +144,7 @@ def _changes(
     is the one that both its other features and the new value allow.
     """
     rows, lines = codes.shape
-    changes, swayed = np.zeros((rows, lines)), np.empty(rows + 1, np.uint32)
+    changes, affected = np.zeros((rows, lines)), np.empty(rows + 1, np.uint32)
     by_row, by_value = np.empty(rows, np.uint64), np.empty(table.shape[1], np.uint64)
     columns = nodes.column[sets.node]
     for word, values in enumerate(sets.values):
@@ -160,10 +161,10 @@ def _changes(
         for allowed in by_value:
             always &= allowed
         for row in range(rows):
-            swayed[count] = row
+            affected[count] = row
             count += (by_row[row] & ~always) != 0
         for index in range(count):
-            at = swayed[index]
+            at = affected[index]
             possible = by_row[at]
             now = values[lowest_bit(possible & by_value[own[at]])]
             for line in range(lines):
@@ -191,12 +192,13 @@ def _jumps(
     order: np.ndarray,
     steps: int,
 ) -> np.ndarray:
-    """Return each start's margin, then its change at each step. A column whose turn is -1 does not change.
+    """Return each start's margin, then its change at each step of a Walk.
 
-    `before` and `after` are the leaves that each cell allows for the starts and for the end row.
+    `orders` gives each column's step, or -1 if it does not change, and `order` is its argsort. `before` and
+    `after` are the leaves that each cell allows for the starts and for the end row.
     """
     values, jumps = sets.values, np.zeros((len(orders), steps + 1))
-    # What the columns still to turn allow, once each cell's own column has turned.
+    # What the columns still to change allow, once each cell's own column has changed.
     waiting, now = np.empty(len(cell_word), np.uint64), np.empty(len(values))
     for row in range(len(orders)):
         possible = sets.leaves.copy()

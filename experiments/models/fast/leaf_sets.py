@@ -14,10 +14,7 @@ EVERY = 2**BITS - 1
 
 
 class Nodes(NamedTuple):
-    """All nodes of a forest, as parallel arrays.
-
-    A split's right child is `left + 1`; both follow their parent.
-    """
+    """A forest's nodes, as parallel arrays. A split's right child is `left + 1`; both follow their parent."""
 
     # The column that a split tests, or LEAF.
     column: np.ndarray
@@ -44,6 +41,7 @@ class LeafSets(NamedTuple):
 
 
 def leaf_sets(nodes: Nodes) -> LeafSets:
+    """Pack a forest's leaves into words. A tree of more than BITS leaves takes several."""
     words: list[int] = []
     values: list[np.ndarray] = []
     first_split = [0]

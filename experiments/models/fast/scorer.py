@@ -132,7 +132,7 @@ class FastScorer:
         if self._last is None or not np.array_equal(self._last[0], x.view(np.int64)):
             self._last = x.view(np.int64).copy(), self.form.prepare(self._encoded(x))
         distinct, codes = np.unique(np.concatenate([x[:, feature], values.ravel()]), return_inverse=True)
-        columns, table = self._owned(x[0], feature, distinct)
+        columns, table = self._encoded_values(x[0], feature, distinct)
         current_codes = codes[: len(x)]
         new_codes = np.broadcast_to(codes[len(x) :].reshape(values.shape), (len(values), len(x)))
         return self.output(
@@ -143,17 +143,19 @@ class FastScorer:
         """Return a function from the indices of a background in `pool` to its walk towards any row of `x`."""
         ends = self._encoded(x)
         starts = self._encoded(pool)
-        owners = np.zeros(ends.shape[1], int)
+        feature_of = np.zeros(ends.shape[1], int)
         for feature, values in enumerate(np.vstack([x, pool]).T):
-            owners[self._owned(x[0], feature, np.unique(values))[0]] = feature
+            feature_of[self._encoded_values(x[0], feature, np.unique(values))[0]] = feature
 
         def starting_at(background: np.ndarray) -> RowWalk:
             walk = self.form.walker(starts[background], x.shape[1])
-            return lambda row, orders: self.output(walk(ends[row], orders[:, owners].copy()))
+            return lambda row, orders: self.output(walk(ends[row], orders[:, feature_of].copy()))
 
         return starting_at
 
-    def _owned(self, row: np.ndarray, feature: int, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _encoded_values(
+        self, row: np.ndarray, feature: int, values: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
         """Return the encoded columns that vary with these values of a feature, and a row for each value."""
         rows = np.tile(row, (len(values), 1))
         rows[:, feature] = values

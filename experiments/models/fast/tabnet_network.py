@@ -29,20 +29,20 @@ class Backend(NamedTuple):
     stop_gradient: Callable[[Array], Array]
 
 
-def _while_loop(goes_on: Callable[[Any], Any], step: Callable[[Any], Any], state: Any) -> Any:
+def _while_loop(condition: Callable[[Any], Any], step: Callable[[Any], Any], state: Any) -> Any:
     """Do what `jax.lax.while_loop` does, in plain Python."""
-    while goes_on(state):
+    while condition(state):
         state = step(state)
     return state
 
 
 def _scan(step: Callable[[Any, Any], Any], state: Any, inputs: Any) -> Any:
     """Do what `jax.lax.scan` does, in plain Python, for tuples of inputs and outputs."""
-    given = []
+    outputs = []
     for each in zip(*inputs, strict=True):
         state, output = step(state, each)
-        given.append(output)
-    return state, tuple(map(np.array, zip(*given, strict=True)))
+        outputs.append(output)
+    return state, tuple(map(np.array, zip(*outputs, strict=True)))
 
 
 NUMPY = Backend(np, _while_loop, _scan, lambda array: array)
@@ -73,8 +73,8 @@ def initial_weights(features: int, columns: int, rng: np.random.Generator) -> We
     }
 
 
-def forward(weights: Weights, x: Array, owners: np.ndarray, backend: Backend = NUMPY) -> Pass:
-    """Run TabNet on the encoded rows `x`. `owners` gives the index of each column's feature."""
+def forward(weights: Weights, x: Array, feature_of: np.ndarray, backend: Backend = NUMPY) -> Pass:
+    """Run TabNet on the encoded rows `x`. `feature_of` gives the index of each column's feature."""
     xp = backend.xp
 
     def dense(layer: Layer, inputs: Array) -> Array:
@@ -94,10 +94,10 @@ def forward(weights: Weights, x: Array, owners: np.ndarray, backend: Backend = N
         hidden, prior = state
         mask = sparsemax(prior * dense(layers[:2], hidden[:, WIDTH:]) / features**0.5, backend)
         # A mask sums to 1. Scaling it up does the work of the paper's batch normalisation.
-        hidden = transform(x * mask[:, owners] * (features / 2), layers[2:])
+        hidden = transform(x * mask[:, feature_of] * (features / 2), layers[2:])
         return (hidden, prior * (RELAXATION - mask)), (mask, xp.maximum(hidden[:, :WIDTH], 0))
 
-    features = int(owners.max()) + 1
+    features = int(feature_of.max()) + 1
     start = transform(x, weights["own"][0]), xp.ones((len(x), features), x.dtype)
     # A scan is compiled once for all steps, where a loop would be for each.
     layers = [

@@ -29,7 +29,7 @@ class Tabulated:
         self._usual = encode(x[:1])[0]
         moved = differs(encode(rows), self._usual)
         self._columns = [np.flatnonzero(part.any(0)) for part in np.split(moved, ends[:-1])]
-        # No value that was tried moves these, so a value that does cannot be told to be its feature's.
+        # No value that was tried moves these, so a value that does cannot be traced to its feature.
         self._still = ~moved.any(0)
         # For each feature: its known values as bits, sorted; and a line for each column that it moves.
         self._keys = [np.empty(0, np.int64) for _ in tried]

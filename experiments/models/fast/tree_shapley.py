@@ -25,9 +25,9 @@ ONE = np.uint64(1)
 
 
 def tree_shapley(
-    forest: Forest, owners: np.ndarray, background: np.ndarray, encoded: np.ndarray
+    forest: Forest, player_of: np.ndarray, background: np.ndarray, encoded: np.ndarray
 ) -> np.ndarray:
-    """Return Shapley values, rows by players, where `owners` gives the player of each encoded column.
+    """Return Shapley values, rows by players, where `player_of` gives the player of each encoded column.
 
     Each row's values add up to its margin less the background's mean. Raises Unsupported if a path has more
     than MAX_PLAYERS.
@@ -37,11 +37,11 @@ def tree_shapley(
     # In what share of all orders one player comes after `a` given others, and before `b` more.
     shapley_weights = beta(sizes[:, None] + 1, sizes + 1)
     levels = _depth(nodes) + 1
-    values = np.empty((len(encoded), owners.max() + 1))
+    values = np.empty((len(encoded), player_of.max() + 1))
     for start in range(0, len(encoded), BLOCK):
         by_column = np.vstack([background, encoded[start : start + BLOCK]]).T.copy()
         found = np.zeros((values.shape[1], by_column.shape[1] - len(background)))
-        if not _add_trees(nodes, owners, by_column, levels, shapley_weights, found):
+        if not _add_trees(nodes, player_of, by_column, levels, shapley_weights, found):
             raise Unsupported
         values[start : start + BLOCK] = found.T
     margins = forest.margins(encoded) - forest.margins(background).mean()
@@ -63,7 +63,7 @@ def _depth(nodes: Nodes) -> int:
 @compiled
 def _add_trees(
     nodes: Nodes,
-    owners: np.ndarray,
+    player_of: np.ndarray,
     by_column: np.ndarray,
     levels: int,
     shares: np.ndarray,
@@ -86,7 +86,7 @@ def _add_trees(
         node, level, side = waiting.pop()
         if nodes.column[node] == LEAF:
             continue
-        pattern, player = patterns[level], owners[nodes.column[node]]
+        pattern, player = patterns[level], player_of[nodes.column[node]]
         count, slot = counts[level - 1] if level else 0, 0
         while slot < count and players[slot] != player:
             slot += 1
@@ -105,17 +105,23 @@ def _add_trees(
         if nodes.column[left] != LEAF and nodes.column[left + 1] != LEAF:
             continue
         # Two leaves under one split share their look-ups.
-        theirs = _distinct(pattern[:background_size], count, index, lines, distinct)
-        sizes[:theirs] = 0
+        n_background = _distinct(pattern[:background_size], count, index, lines, distinct)
+        sizes[:n_background] = 0
         for row in range(background_size):
             sizes[lines[row]] += 1 / background_size
-        ours = _distinct(pattern[background_size:], count, index, lines, distinct[theirs:])
-        table[:count, :ours] = 0
+        n_explained = _distinct(pattern[background_size:], count, index, lines, distinct[n_background:])
+        table[:count, :n_explained] = 0
         for side in range(2):
             if nodes.column[left + side] == LEAF:
-                worth = nodes.number[left + side] * sizes[:theirs]
+                worth = nodes.number[left + side] * sizes[:n_background]
                 _add_leaf(
-                    distinct[theirs : theirs + ours], distinct[:theirs], worth, side, slot, shares, table
+                    distinct[n_background : n_background + n_explained],
+                    distinct[:n_background],
+                    worth,
+                    side,
+                    slot,
+                    shares,
+                    table,
                 )
         for position in range(count):
             sums, gains = found[players[position]], table[position]
@@ -172,27 +178,28 @@ def _distinct(
 
 @compiled
 def _add_leaf(
-    ours: np.ndarray,
-    theirs: np.ndarray,
+    explained: np.ndarray,
+    background: np.ndarray,
     worth: np.ndarray,
     side: int,
     slot: int,
     shares: np.ndarray,
     table: np.ndarray,
 ) -> None:
-    """Adds what a leaf gives each player of its path, for each of the rows' patterns.
+    """Add to `table` (players by patterns) what a leaf gives each player, for each `explained` pattern.
 
-    A player at which the background row fails gains the leaf when it is the last of those to take the row's
-    value. One at which the row fails loses the leaf when it is the first of those.
+    `worth` is the leaf's value times each `background` pattern's share of the rows. A player at which the
+    background row fails gains the leaf when it is the last of those to take the row's value. One at which the
+    row fails loses the leaf when it is the first of those.
     """
-    needed, numbers = np.empty(len(theirs), np.uint64), np.empty(len(theirs), np.int64)
-    for other in range(len(theirs)):
-        needed[other] = _failures(theirs[other], side, slot)
+    needed, numbers = np.empty(len(background), np.uint64), np.empty(len(background), np.int64)
+    for other in range(len(background)):
+        needed[other] = _failures(background[other], side, slot)
         numbers[other] = _count(needed[other])
-    for line in range(len(ours)):
-        barred = _failures(ours[line], side, slot)
+    for line in range(len(explained)):
+        barred = _failures(explained[line], side, slot)
         number, loss = _count(barred), 0.0
-        for other in range(len(theirs)):
+        for other in range(len(background)):
             if not needed[other] & barred:
                 loss += worth[other] * shares[numbers[other], max(number - 1, 0)]
                 gain = worth[other] * shares[max(numbers[other] - 1, 0), number]
@@ -201,10 +208,10 @@ def _add_leaf(
 
 
 @compiled
-def _add_to_each(players: np.uint64, amount: float, table: np.ndarray, line: int) -> None:
-    """Add `amount` to `table[player, line]` for each player whose bit is set."""
+def _add_to_each(players: np.uint64, value: float, table: np.ndarray, line: int) -> None:
+    """Add `value` to `table[player, line]` for each player whose bit is set."""
     while players:
-        table[lowest_bit(players), line] += amount
+        table[lowest_bit(players), line] += value
         players &= players - ONE
 
 

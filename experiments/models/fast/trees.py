@@ -147,12 +147,12 @@ def lightgbm_trees(booster: Any) -> Iterator[Tree]:
             raise Unsupported
         if "leaf_value" in node:
             return float(node["leaf_value"])
-        index = node["split_feature"], node["left_child"], node["right_child"]
+        links = node["split_feature"], node["left_child"], node["right_child"]
         if node["decision_type"] == "==":
-            return Branch(*index, True, codes=tuple(map(int, str(node["threshold"]).split("||"))))
+            return Branch(*links, True, codes=tuple(map(int, str(node["threshold"]).split("||"))))
         # Where training had no missing values, LightGBM reads one as zero.
         missing_right = not node["default_left"] if node["missing_type"] == "NaN" else node["threshold"] < 0
-        return Branch(*index, missing_right, node["threshold"])
+        return Branch(*links, missing_right, node["threshold"])
 
     for tree in model["tree_info"]:
         yield tree["tree_structure"], read

@@ -28,12 +28,15 @@ T = TypeVar("T")
 # Where virtual environments and conda keep the interpreter, on each system.
 INTERPRETERS = ("bin/python", "bin/python3", "Scripts/python.exe", "python.exe")
 # These would lead the model's interpreter to the audit's own libraries.
-OWN_VARIABLES = ("PYTHONPATH", "PYTHONHOME", "VIRTUAL_ENV", "__PYVENV_LAUNCHER__")
+INTERPRETER_VARIABLES = ("PYTHONPATH", "PYTHONHOME", "VIRTUAL_ENV", "__PYVENV_LAUNCHER__")
 SECONDS_TO_EXIT = 2
 
 
 def find_interpreter(environment: str, folder: Path) -> Path:
-    """The interpreter that a model's `environment` names: by its folder, its path, or a command."""
+    """Return the interpreter that a model's `environment` names: by its folder, its path, or a command.
+
+    Paths are relative to `folder`. Raises UserError if there is none.
+    """
     # A link is not followed, since that would lead out of a virtual environment.
     path = resolved(folder, environment).absolute()
     candidates = [path / name for name in INTERPRETERS] if path.is_dir() else [path]
@@ -54,15 +57,17 @@ class Launch(NamedTuple):
     interpreter: Path
     # That of the build, since the user's code may open files by relative paths.
     working_folder: Path
+    # Differs for each model, and for each reading of the study.
     key: UUID
 
 
 class Host:
-    """A running process that holds one model."""
+    """A running process that holds one model. Creating it raises UserError if the process cannot start."""
 
     def __init__(self, launch: Launch) -> None:
         interpreter = launch.interpreter
-        self.owner = os.getpid()
+        # A fork inherits this object, but must neither use nor stop the process.
+        self.parent_pid = os.getpid()
         packages = Path(errors.__file__).parent, Path(host.__file__).parents[1]
         try:
             self._process = _start(
@@ -85,7 +90,7 @@ class Host:
             transport.send(self._process.stdin, message)
             return transport.receive(self._process.stdout)
         except (EOFError, OSError):
-            raise ModelCrashed(f"it ended the process of its environment. {self._ending()}") from None
+            raise ModelCrashed(f"it ended the process of its environment. {self._describe_exit()}") from None
 
     def stop(self) -> None:
         """End the process, and any that the model has started."""
@@ -96,7 +101,8 @@ class Host:
             with suppress(OSError), process:
                 pass
 
-    def _ending(self) -> str:
+    def _describe_exit(self) -> str:
+        """Wait briefly for the process to end, and return a sentence that says how it did."""
         try:
             status = self._process.wait(SECONDS_TO_EXIT)
         except subprocess.TimeoutExpired:
@@ -111,7 +117,11 @@ def _start(command: list[Any], **options: Any) -> "subprocess.Popen[bytes]":
 
 
 def _variables_for(interpreter: Path) -> dict[str, str]:
-    variables = {name: value for name, value in os.environ.items() if name not in OWN_VARIABLES}
+    """Return a host's environment variables: ours, less those that lead to our own libraries.
+
+    The interpreter's folder comes first on PATH, and libraries default to one thread.
+    """
+    variables = {name: value for name, value in os.environ.items() if name not in INTERPRETER_VARIABLES}
     search_path = os.pathsep.join([str(interpreter.parent), variables.get("PATH", os.defpath)])
     return dict.fromkeys(THREAD_VARIABLES, "1") | variables | {"PATH": search_path, "PYTHONUNBUFFERED": "1"}
 
@@ -124,7 +134,7 @@ def stop_hosts() -> None:
     """End the hosts that this process has started. A model that is called again gets a new one."""
     while _hosts:
         _, running = _hosts.popitem()
-        if running.owner == os.getpid():
+        if running.parent_pid == os.getpid():
             running.stop()
 
 
@@ -157,8 +167,12 @@ class RemoteAdapter:
         return list(self.run(methodcaller("column_names", rows)))
 
     def run(self, function: Callable[..., T], *arguments: Any) -> T:
+        """Return `function(adapter, *arguments)` from the model's host, which is started if necessary.
+
+        Raises ModelCrashed if the host ends. An error there is raised here, under a class of the same name.
+        """
         message = transport.encode(Request(self._source, function, arguments, log_is_public()))
-        if self._launch not in _hosts or _hosts[self._launch].owner != os.getpid():
+        if self._launch not in _hosts or _hosts[self._launch].parent_pid != os.getpid():
             _hosts[self._launch] = Host(self._launch)
         try:
             reply = transport.decode(_hosts[self._launch].exchange(message))

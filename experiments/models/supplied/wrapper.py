@@ -111,26 +111,27 @@ class Supplied:
 
     def _call(self, method: Callable[[Any], np.ndarray], frame: pd.DataFrame) -> np.ndarray:
         """Call `method` in batches. Raises ModelRaised if it fails, and UserError for a wrong shape."""
-        answers = []
+        outputs = []
         for start in range(0, len(frame), BATCH):
             rows = frame.iloc[start : start + BATCH].reset_index(drop=True)
             try:
                 # A warning can quote the table.
                 with warnings.catch_warnings(action="ignore" if log_is_public() else None):
                     inputs = self.inputs_of(rows)
-                    answer = method(self.offsets.attach(inputs, rows) if self.offsets else inputs)
+                    output = method(self.offsets.attach(inputs, rows) if self.offsets else inputs)
             except SettingNeeded:
                 raise
             except USER_FAULTS as error:
                 raise ModelRaised(f"it raised {quote_error(error)}. {self._advice_on_error()}") from error
-            if answer.ndim not in (1, 2) or len(answer) != len(rows):
+            if output.ndim not in (1, 2) or len(output) != len(rows):
                 raise UserError(
-                    f"it gave the shape {answer.shape} for {len(rows)} rows. It must give a score for each."
+                    f"it gave the shape {output.shape} for {len(rows)} rows. It must give a score for each."
                 )
-            answers.append(answer.ravel() if answer.shape[1:] == (1,) else answer)
-        return np.concatenate(answers)
+            outputs.append(output.ravel() if output.shape[1:] == (1,) else output)
+        return np.concatenate(outputs)
 
     def _advice_on_error(self) -> str:
+        """Return sentences on the likeliest fix for a model that raised an error."""
         if self.environment and not self.adapter.takes_array and not self.adapter.run(has_pandas):
             return "Its environment has no pandas, so it was not given a DataFrame. Install pandas there."
         return (
