@@ -11,7 +11,6 @@ from auditfolio.experiments.data.column import Column
 from auditfolio.experiments.data.dataset import Dataset, Rows
 from auditfolio.experiments.data.design import Design
 from auditfolio.experiments.data.outliers import robust_deviation
-from auditfolio.experiments.data.parsing.cells import Cells
 from auditfolio.experiments.data.personal.identifiers import how_to_overrule
 from auditfolio.experiments.data.selection.features import (
     Columns,
@@ -94,7 +93,7 @@ def load(table: Table, needs: dict[str, Need]) -> Loaded:
         for model in domain.models
         if (name := model.decisions)
     }
-    left_out = table.cells.table.attrs.get("unnamed", {}) | columns.left_out
+    left_out = table.cells.info.unread_columns | columns.left_out
     return Loaded(dataset, rows, counts, table.digests, left_out, scores, decisions, _labels(table))
 
 
@@ -154,7 +153,7 @@ def _sensitive(table: Table) -> dict[str, tuple[Column, np.ndarray]]:
 
 def held_out_numbers(table: Table, name: str) -> np.ndarray:
     """Return a numeric column's values in the held-out rows, with NaN where missing."""
-    return Cells(table.cells.table[table.rows.held_out], table.cells.domain).number(name).to_numpy()
+    return table.cells.select(table.rows.held_out).number(name).to_numpy()
 
 
 def _scores(table: Table, name: str) -> np.ndarray:

@@ -68,7 +68,7 @@ def numbers_in(column: Column, cells: Cells) -> np.ndarray:
     if typed is None or not pd.api.types.is_datetime64_any_dtype(typed):
         settings = cells.settings(name).model_copy(update={"type": column.kind})
         stated = domain.model_copy(update={"columns": domain.columns | {name: settings}})
-        typed = Cells(cells.table, stated).typed(name)
+        typed = Cells(cells.table, stated, cells.info).typed(name)
     return np.clip(as_floats(typed), 2 * column.finite[0], 2 * column.finite[1])
 
 

@@ -15,6 +15,7 @@ from auditfolio.experiments.data.media.collections import (
     is_collection,
     read_collection,
 )
+from auditfolio.experiments.data.table_info import TableInfo
 
 SAMPLE_ROWS = 1000
 # Cells with this many characters and words, on average, are prose.
@@ -46,9 +47,9 @@ def with_collection(path: Path, given: dict[str, Any]) -> dict[str, Any]:
     return {"image": IMAGE} | given | {"target": target}
 
 
-def unread_media(table: pd.DataFrame) -> list[str]:
+def unread_media(table: pd.DataFrame, info: TableInfo) -> list[str]:
     """Return a notice for each column of the table that seems to hold images or prose."""
-    media = {name: "image" for name in table.attrs.get("unnamed", {}) if re.fullmatch("(?i)image|img", name)}
+    media = {name: "image" for name in info.unread_columns if re.fullmatch("(?i)image|img", name)}
     for name in table:
         stripped = [cell.strip() for cell in table[name][:SAMPLE_ROWS].tolist() if isinstance(cell, str)]
         cells = pd.Series([cell for cell in stripped if cell], dtype=str)

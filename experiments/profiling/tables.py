@@ -74,17 +74,17 @@ class TableProfile:
 
 def profile_table(domain: Domain, folder: Path) -> TableProfile:
     """Read the domain's table and return its profile. Raises UserError if the target is unusable."""
-    table = fetch(domain.data, domain, folder, None, named_columns(domain)).table
+    fetched = fetch(domain.data, domain, folder, None, named_columns(domain))
     dropped = [domain.media_column]
-    if "collection" in table.attrs:
+    if fetched.info.is_collection:
         dropped.append(PART)
-    table = table.drop(columns=dropped, errors="ignore")
-    cells = Cells(table, domain)
+    table = fetched.table.drop(columns=dropped, errors="ignore")
+    cells = Cells(table, domain, fetched.info)
     profile = TableProfile(
         _target_settings(cells, domain.target) if domain.target.column else _decision_labels(cells)
     )
     if not domain.media_column and not all(model.supplied for model in domain.models):
-        profile.notices += unread_media(table.drop(columns=domain.exclude, errors="ignore"))
+        profile.notices += unread_media(table.drop(columns=domain.exclude, errors="ignore"), fetched.info)
     profile.counts = likely_counts(cells)
     sets = likely_sets(table, skip={domain.key_column, *domain.sensitive, *domain.score_columns})
     profile.columns = {name: {"one_hot": members} for name, members in sets.items()}
@@ -249,7 +249,7 @@ def _target_settings(cells: Cells, target: Target) -> dict[str, Any]:
         )
     written["positive"] = positives if len(positives) > 1 else positives[0]
     # A folder's name says more than the column that stands for it.
-    if "collection" in cells.table.attrs and len(values) == 2 and not any(map(_is_code, values)):
+    if cells.info.is_collection and len(values) == 2 and not any(map(_is_code, values)):
         written = {"label": positives[0], "negative_label": negatives[0]} | written
     return written | ({"negative": negatives} if len(negatives) > 1 else {})
 

@@ -13,11 +13,12 @@ from pandas.api import types
 
 from auditfolio.errors import UserError
 from auditfolio.experiments.data.parsing.cells import Cells
-from auditfolio.experiments.data.parsing.raw_frame import parsed
+from auditfolio.experiments.data.parsing.raw_frame import new_levels, parsed
 from auditfolio.experiments.data.parsing.spelling import cell_codes, column_for
 from auditfolio.experiments.data.readers.naming import is_among
 from auditfolio.experiments.data.selection.rows import ChosenRows, Table
 from auditfolio.experiments.data.selection.split import TEST, TRAIN
+from auditfolio.experiments.data.table_info import TableInfo
 from auditfolio.experiments.models.supplied.alignment import align_input
 from auditfolio.experiments.models.supplied.decoding import Caller
 from auditfolio.experiments.models.supplied.frames import Cast, Constant, Frames, Lookup, Taken
@@ -41,7 +42,7 @@ class InputAlignment:
         self.players: dict[Hashable, str] = {}
         self.values: dict[Hashable, pd.Series] = {}
         for key, converter in caller.frames.inputs.items():
-            self.columns[key] = name = column_for(str(key), new.own) or str(key)
+            self.columns[key] = name = column_for(str(key), new.raw) or str(key)
             self.players[key] = converter.column.name if isinstance(converter, Cast | Lookup) else name
             self.values[key] = self._as_audited(key).reset_index(drop=True)
         self.names = list(dict.fromkeys(self.players.values()))
@@ -55,8 +56,8 @@ class InputAlignment:
         converter = self.caller.frames.inputs[key]
         new = self.new
         if isinstance(converter, Constant):
-            if name in new.own:
-                return new.own[name]
+            if name in new.raw:
+                return new.raw[name]
             if not is_among(name, [new.cells.domain.target.column]):
                 say(
                     f"Warning: {new.name} has no column {name!r}. It moved no audited score, so it is filled "
@@ -64,9 +65,9 @@ class InputAlignment:
                 )
             return converter(np.empty(len(new)))
         assert isinstance(converter, Cast | Lookup)
-        if name not in new.own:
+        if name not in new.raw:
             raise UserError(f"it needs a column {name!r}, which {new.name} lacks.")
-        values = new.own[name]
+        values = new.raw[name]
         feature = converter.column.name
         is_same_kind = _kind(values) == _kind(self.background[key])
         if is_same_kind and not converter.column.is_category:
@@ -114,7 +115,6 @@ class InputAlignment:
                 for key, name in self.columns.items()
             }
         )
-        raw.attrs = {"spelt": {name: key for key, name in self.columns.items()}}
         written = {
             name: pd.concat(
                 [self.background[key].astype(object), new.cells.table[name].iloc[rows]], ignore_index=True
@@ -124,7 +124,8 @@ class InputAlignment:
         }
         # The intake tries the model on held-out rows, which here are the background's.
         chosen = replace(self.rows, parts=np.where(np.arange(len(raw)) < n_background, TEST, TRAIN))
-        cells = Cells(pd.DataFrame(written, raw.index), new.cells.domain)
+        info = TableInfo(original_names={name: key for key, name in self.columns.items()})
+        cells = Cells(pd.DataFrame(written, raw.index), new.cells.domain, info)
         intake, _ = align_input(self.caller.supplied, Table(cells, raw, chosen, {}))
         return {key: intake.values.get(name, raw[name]) for key, name in self.columns.items()}
 
@@ -143,7 +144,7 @@ def _kind(values: pd.Series) -> str:
 def _joined(audited: pd.Series, new: pd.Series) -> pd.Series:
     """Concatenate audited and new values. Categories keep their type and order, which a model may rely on."""
     if audited.dtype == "category":
-        more = pd.Index(new.dropna().unique().tolist()).difference(audited.cat.categories, sort=False)
+        more = new_levels(audited, new)
         audited = audited.cat.add_categories(more) if len(more) else audited
         new = new.astype(object).astype(audited.dtype)
     elif new.dtype == "category":

@@ -27,8 +27,8 @@ class NewRows:
         fetched = _fetch(path, domain, folder, needed)
         self.name = path.name
         self.dataset = dataset
-        self.cells = Cells(fetched.table, domain)
-        self.own = fetched.own
+        self.cells = Cells(fetched.table, domain, fetched.info)
+        self.raw = fetched.raw
         self._read: dict[str, tuple[np.ndarray, np.ndarray]] = {}
 
     def __len__(self) -> int:

@@ -54,9 +54,7 @@ def read_collection(path: Path, column: str) -> pd.DataFrame:
     check_size(*table.shape)
     if table[PART].nunique(dropna=False) == 1:
         del table[PART]
-    table = table.rename(columns={IMAGE: column}).set_axis(pd.RangeIndex(1, len(table) + 1))
-    table.attrs = {"spelt": {}, "unnamed": {}, "collection": True}
-    return table
+    return table.rename(columns={IMAGE: column}).set_axis(pd.RangeIndex(1, len(table) + 1))
 
 
 def held_out(parts: pd.Series) -> np.ndarray:

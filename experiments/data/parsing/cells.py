@@ -13,6 +13,7 @@ from auditfolio.errors import UserError, quote_cells
 from auditfolio.experiments.data.parsing import numbers
 from auditfolio.experiments.data.parsing.dates import look_like_dates, numbers_as_dates, read_dates
 from auditfolio.experiments.data.parsing.spelling import NO_NUMBER, as_text, fold
+from auditfolio.experiments.data.table_info import TableInfo
 from auditfolio.study import ColumnSettings, Domain
 
 INFINITY = r"[+-]?inf(?:inity)?"
@@ -21,11 +22,16 @@ INFINITY = r"[+-]?inf(?:inity)?"
 class Cells:
     """A table whose columns are typed when asked for, so that a flaw in an unused column stops nothing."""
 
-    def __init__(self, table: pd.DataFrame, domain: Domain) -> None:
+    def __init__(self, table: pd.DataFrame, domain: Domain, info: TableInfo | None = None) -> None:
         self.table = table
         self.domain = domain
+        self.info = info or TableInfo()
         # Typing a column asks for its texts several times in a row.
         self._last_texts: dict[str, tuple[np.ndarray, pd.Series]] = {}
+
+    def select(self, rows: np.ndarray, columns: list[str] | slice = slice(None)) -> "Cells":
+        """Return the rows that the mask marks, in these columns. They are typed without the others."""
+        return Cells(self.table.loc[rows, columns], self.domain, self.info)
 
     def typed(self, name: str) -> pd.Series:
         """Return a column as floats, datetimes or a categorical. Raises UserError if a cell does not fit."""
@@ -210,7 +216,7 @@ class Cells:
         if len(self._marks_in_use) == 1:
             return next(iter(self._marks_in_use))
         # Semicolons, and numbers that a spreadsheet kept as text, are signs of another locale.
-        doubtful = self.table.attrs.get("separator") == ";" or self.table.attrs.get("workbook")
+        doubtful = self.info.separator == ";" or self.info.is_workbook
         if not doubtful and not ambiguous.str.contains(",").any():
             return "."
         raise UserError(

@@ -11,20 +11,22 @@ from auditfolio.experiments.data.parsing.cells import Cells
 from auditfolio.experiments.data.parsing.spelling import as_text, fold
 
 
-def raw_table(cells: Cells) -> pd.DataFrame:
-    """Return the raw frame: every column as pandas reads it, with the study's `missing` values as NaN."""
+def raw_table(cells: Cells, is_prepared: bool) -> pd.DataFrame:
+    """Return the raw frame: every column as pandas reads it, with the study's `missing` values as NaN.
+
+    Only a text file's cells are parsed, and not if `is_prepared`: the study's `prepare` has typed those.
+    """
+    separator = cells.info.separator
+    # A file with decimal commas is one that its user reads with them.
+    may_have_commas = separator != "," or cells.domain.decimal
     columns = {}
     for name, column in cells.table.items():
         marked = cells.listed_as_missing(name)
         column = column.mask(marked) if marked.any() else column
-        if name in cells.table.attrs.get("as_written", ()):
-            # A file with decimal commas is one that its owner reads with them.
-            commas = cells.table.attrs.get("separator", ",") != "," or cells.domain.decimal
-            column = as_pandas_reads(column, cells.decimal_mark(name) if commas else ".")
+        if separator and not is_prepared:
+            column = as_pandas_reads(column, cells.decimal_mark(name) if may_have_commas else ".")
         columns[name] = column.infer_objects() if marked.any() else column
-    own = pd.DataFrame(columns, cells.table.index)
-    own.attrs = {key: value for key, value in cells.table.attrs.items() if key != "as_written"}
-    return own
+    return pd.DataFrame(columns, cells.table.index)
 
 
 def as_pandas_reads(texts: pd.Series, decimal: str = ".") -> pd.Series:
@@ -37,37 +39,42 @@ def as_pandas_reads(texts: pd.Series, decimal: str = ".") -> pd.Series:
     return read[0].take(codes).set_axis(texts.index)
 
 
-def with_merges(own: pd.DataFrame, cells: Cells) -> pd.DataFrame:
+def with_merges(raw: pd.DataFrame, cells: Cells) -> pd.DataFrame:
     """Return the raw frame after the study's `merge`."""
-    own = own.copy(deep=False)
+    raw = raw.copy(deep=False)
     for name, settings in cells.domain.columns.items():
-        if settings.merge and name in own:
+        if settings.merge and name in raw:
             merged = {fold(old): new for new, olds in settings.merge.items() for old in olds}
             codes, distinct = pd.factorize(cells.table[name])
             texts = [
                 merged.get(fold(as_text(cell)), cell if isinstance(cell, str) else as_text(cell))
                 for cell in distinct
             ]
-            written = pd.Series(np.array([*texts, ""], object)[codes], own.index)
+            written = pd.Series(np.array([*texts, ""], object)[codes], raw.index)
             column = as_pandas_reads(written.mask(cells.listed_as_missing(name)))
-            own[name] = column.astype("category") if own[name].dtype == "category" else column
-    return own
+            raw[name] = column.astype("category") if raw[name].dtype == "category" else column
+    return raw
 
 
-def is_text(column: pd.Series) -> bool:
+def new_levels(categorical: pd.Series, values: pd.Series) -> pd.Index:
+    """Return the distinct `values` that are no levels of the categorical, in order of appearance."""
+    return pd.Index(values.dropna().unique().tolist()).difference(categorical.cat.categories, sort=False)
+
+
+def _is_text(column: pd.Series) -> bool:
     """Whether a column holds strings, perhaps mixed with other objects."""
     return types.is_string_dtype(column.dtype) and types.infer_dtype(column) in ("string", "mixed")
 
 
-def parsed(name: str, own: pd.Series, cells: Cells) -> pd.Series | None:
+def parsed(name: str, raw: pd.Series, cells: Cells) -> pd.Series | None:
     """Return the numbers or dates in a raw text column, such as `$1,250`; None for any other column.
 
     Raises UserError for percentages whose scale the study does not give.
     """
-    if not is_text(own) or (typed := cells.typed(name)).dtype == "category":
+    if not _is_text(raw) or (typed := cells.typed(name)).dtype == "category":
         return None
     if types.is_datetime64_any_dtype(typed):
-        return _in_own_zone(own, typed)
+        return _in_own_zone(raw, typed)
     if cells.has_percent_signs(name) and not cells.settings(name).percent:
         raise UserError(
             f"column {name!r} has percent signs, and it needs numbers. Say whether it learnt 12% as 0.12 or "

@@ -10,38 +10,44 @@ from auditfolio.experiments.data.readers import arrow
 from auditfolio.experiments.data.readers import dataframes as frames
 from auditfolio.experiments.data.readers.delimited import read_delimited
 from auditfolio.experiments.data.readers.formats import open_table
+from auditfolio.experiments.data.readers.skip_rows import SkipRowsError
 from auditfolio.experiments.data.readers.sources import sha256
 from auditfolio.experiments.data.readers.workbook import read_workbook
+from auditfolio.experiments.data.table_info import TableInfo
 from auditfolio.study import Domain
 
 
-def read_table(path: Path, domain: Domain) -> pd.DataFrame:
-    """The table under tidied column names, indexed by row number as a spreadsheet shows it.
+def read_table(
+    path: Path, domain: Domain, skip_rows_key: str = "skip_rows"
+) -> tuple[pd.DataFrame, TableInfo]:
+    """Return the table under tidied column names, indexed by spreadsheet row number, and its info.
 
-    Cells of a text file are strings as written, and "" where empty. Other formats keep their types.
-    `attrs` holds:
-
-    - `spelt`: each column's name as the source had it;
-    - `unnamed`: each column that was left out, and why;
-    - `separator`, `workbook`, `polars` or `collection`, only for a text file, a workbook, a Polars frame, or
-      images that came with no table.
+    Cells of a text file are strings as written, and "" where empty. Other formats keep their types. Raises
+    UserError if it cannot be read. `skip_rows_key` is what a message calls the setting in `domain.skip_rows`.
     """
     try:
-        if frames.name_of(path):
-            return frames.read_frame(path, domain)
-        if domain.image and is_collection(path):
-            return read_collection(path, domain.image.column)
-        if path.is_dir():
-            return arrow.read_folder(path, domain)
-        file, kind = open_table(path)
-        with file:
-            if kind == "text":
-                return read_delimited(file, domain)
-            if kind in ("xlsx", "xls"):
-                return read_workbook(file, kind, domain)
-            return (arrow.read_parquet if kind == "parquet" else arrow.read_feather)(file, domain)
+        return _read(path, domain)
+    except SkipRowsError as error:
+        message = error.message_for(skip_rows_key)
     except UserError as error:
-        raise UserError(f"{frames.name_of(path) or path.name}: {error}") from None
+        message = str(error)
+    raise UserError(f"{frames.name_of(path) or path.name}: {message}")
+
+
+def _read(path: Path, domain: Domain) -> tuple[pd.DataFrame, TableInfo]:
+    if frames.name_of(path):
+        return frames.read_frame(path, domain)
+    if domain.image and is_collection(path):
+        return read_collection(path, domain.image.column), TableInfo(is_collection=True)
+    if path.is_dir():
+        return arrow.read_folder(path, domain)
+    file, kind = open_table(path)
+    with file:
+        if kind == "text":
+            return read_delimited(file, domain)
+        if kind in ("xlsx", "xls"):
+            return read_workbook(file, kind, domain)
+        return (arrow.read_parquet if kind == "parquet" else arrow.read_feather)(file, domain)
 
 
 def identify(path: Path, table: pd.DataFrame) -> tuple[str, str]:

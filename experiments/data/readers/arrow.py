@@ -21,16 +21,17 @@ from auditfolio.experiments.data.readers.dataframes import tidy_frame, why_type_
 from auditfolio.experiments.data.readers.limits import check_size
 from auditfolio.experiments.data.readers.naming import is_among
 from auditfolio.experiments.data.readers.sources import files_in
+from auditfolio.experiments.data.table_info import TableInfo
 from auditfolio.study import Domain
 
 
-def read_parquet(file: IO[bytes], domain: Domain) -> pd.DataFrame:
+def read_parquet(file: IO[bytes], domain: Domain) -> tuple[pd.DataFrame, TableInfo]:
     with _import_scope("a Parquet file"):
         (table,), unread = _read_parts([file], domain)
         return _tidy(table, unread, domain)
 
 
-def read_folder(folder: Path, domain: Domain) -> pd.DataFrame:
+def read_folder(folder: Path, domain: Domain) -> tuple[pd.DataFrame, TableInfo]:
     """The Parquet files at any depth, as one table. Folders such as `year=2024` give a column."""
     if (folder / "_delta_log").exists():
         raise UserError("it is a Delta table, whose files also hold deleted rows. Export it as Parquet.")
@@ -55,7 +56,7 @@ def read_folder(folder: Path, domain: Domain) -> pd.DataFrame:
         return _tidy(table, unread, domain)
 
 
-def read_feather(file: IO[bytes], domain: Domain) -> pd.DataFrame:
+def read_feather(file: IO[bytes], domain: Domain) -> tuple[pd.DataFrame, TableInfo]:
     """Read Arrow's IPC format, as a file or as a stream."""
     with _import_scope("a Feather or Arrow file"):
         is_stream = file.read(6) != b"ARROW1"
@@ -177,7 +178,7 @@ def _partitions(folders: list[tuple[str, ...]]) -> dict[str, pa.Array]:
     return columns
 
 
-def _tidy(table: pa.Table, unread: dict[str, str], domain: Domain) -> pd.DataFrame:
+def _tidy(table: pa.Table, unread: dict[str, str], domain: Domain) -> tuple[pd.DataFrame, TableInfo]:
     """Convert an Arrow table to pandas, and apply `tidy_frame`."""
     metadata: dict[str, Any] | None = table.schema.pandas_metadata
     for column in metadata["columns"] if metadata else ():

@@ -4,6 +4,7 @@ import hashlib
 import pickle
 from collections.abc import Hashable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,8 @@ from PIL import Image
 from auditfolio.errors import UserError, quote_error
 from auditfolio.experiments.data.readers.limits import check_size
 from auditfolio.experiments.data.readers.naming import is_among, leave_unread, name_columns
+from auditfolio.experiments.data.readers.skip_rows import SkipRowsError
+from auditfolio.experiments.data.table_info import TableInfo
 from auditfolio.study import Domain
 
 BINARY = "it holds binary data"
@@ -60,28 +63,28 @@ def name_of(path: Path) -> str | None:
     return _handed_over.get(path)
 
 
-def read_frame(path: Path, domain: Domain) -> pd.DataFrame:
+def read_frame(path: Path, domain: Domain) -> tuple[pd.DataFrame, TableInfo]:
     """Return the tidied frame behind a path from `as_table_source`."""
     assert path in _handed_over
     with path.open("rb") as file:
         frame, polars = pickle.load(file)
     check_size(*frame.shape)
-    table = tidy_frame(frame, domain, {})
-    if polars:
-        table.attrs["polars"] = True
-    return table
+    table, info = tidy_frame(frame, domain, {})
+    return table, replace(info, is_polars=polars)
 
 
-def tidy_frame(frame: pd.DataFrame, domain: Domain, unread: dict[str, str]) -> pd.DataFrame:
+def tidy_frame(frame: pd.DataFrame, domain: Domain, unread: dict[str, str]) -> tuple[pd.DataFrame, TableInfo]:
     """Return the frame with tidy column names, rows numbered from 1, and any named index as columns.
 
     Unreadable columns are left out. `unread` gives the reason for each column that is only a placeholder.
     """
-    for setting, other in (("skip_rows", "leave_out"), ("header", "rename")):
-        if getattr(domain, setting):
-            raise UserError(f"{setting} is for text files and sheets. For this table, use {other}.")
+    if domain.skip_rows:
+        raise SkipRowsError(lambda key: f"{key} is for text files and sheets. For this table, use leave_out.")
+    if domain.header:
+        raise UserError("header is for text files and sheets. For this table, use rename.")
     if not len(frame):
         raise UserError("it has no rows.")
+    # pandas would copy the user's metadata at every step, and into saved models.
     frame.attrs = {}
     levels = [
         position for position, name in enumerate(frame.index.names) if name is not None and name not in frame
@@ -94,7 +97,7 @@ def tidy_frame(frame: pd.DataFrame, domain: Domain, unread: dict[str, str]) -> p
     reasons = {
         position: unread.get(str(name)) or _why_unread(frame[position]) for position, name in enumerate(names)
     }
-    table, positions = name_columns(frame, names, domain)
+    table, info, positions = name_columns(frame, names, domain)
     # A cell of the images' column may be an array, or a file's content.
     images = [domain.image.column] if domain.image else []
     left_out = {
@@ -102,7 +105,7 @@ def tidy_frame(frame: pd.DataFrame, domain: Domain, unread: dict[str, str]) -> p
         for name, position in positions.items()
         if (reason := reasons[position]) and (names[position] in unread or not is_among(name, images))
     }
-    return leave_unread(table, left_out, domain)
+    return leave_unread(table, info, left_out, domain)
 
 
 def why_type_is_unread(kind: pa.DataType) -> str | None:

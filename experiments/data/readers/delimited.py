@@ -3,6 +3,7 @@
 import csv
 import io
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
 from typing import IO
 
@@ -22,6 +23,8 @@ from auditfolio.experiments.data.readers.records import (
     refuse_swallowed,
     spaced,
 )
+from auditfolio.experiments.data.readers.skip_rows import SkipRowsError
+from auditfolio.experiments.data.table_info import TableInfo
 from auditfolio.study import Domain
 
 SEPARATORS = ",;\t|" + SPACES
@@ -30,7 +33,7 @@ CELLS_AT_ONCE = 100_000
 EXCEL_BLOCK = 16
 
 
-def read_delimited(file: IO[bytes], domain: Domain) -> pd.DataFrame:
+def read_delimited(file: IO[bytes], domain: Domain) -> tuple[pd.DataFrame, TableInfo]:
     """Return a delimited file as a table of strings, detecting its separator and header row.
 
     Raises UserError if it is malformed, too large or in another encoding.
@@ -57,11 +60,10 @@ def read_delimited(file: IO[bytes], domain: Domain) -> pd.DataFrame:
     if not domain.header and _has_row_names(header, body, lengths):
         header = ["", *header]
     cure = "Put quotation marks around a value that holds the separator, or name the extra column."
-    table, _ = layout.tidy_table(header, body, domain, cure)
+    table, info, _ = layout.tidy_table(header, body, domain, cure)
     width = layout.named_width(header, domain)
     _refuse_short_rows(lengths[table.index], body[width - 1], width, start.key)
-    table.attrs["separator"] = start.key
-    return table
+    return table, replace(info, separator=start.key)
 
 
 def _find_start(text: IO[str], domain: Domain) -> tuple[Start, int]:
@@ -169,7 +171,9 @@ def _refuse_short_rows(lengths: pd.Series, last: pd.Series, width: int, separato
     # Between spaces, an empty cell in any column makes the row short.
     is_habit = separator != SPACES and (len(short) > max(1, written_out) or len(short) >= EXCEL_BLOCK)
     if len(short) and not is_habit:
-        raise UserError(
-            f"row {short[0]} has {lengths[short[0]]:,} of the header's {width:,} cells, and does not show "
-            f"which are missing. Complete it, or leave it out with skip_rows: {short[:20].tolist()}."
+        raise SkipRowsError(
+            lambda key: (
+                f"row {short[0]} has {lengths[short[0]]:,} of the header's {width:,} cells, and does not "
+                f"show which are missing. Complete it, or leave it out with {key}: {short[:20].tolist()}."
+            )
         )

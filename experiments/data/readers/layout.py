@@ -9,6 +9,8 @@ from auditfolio.errors import UserError
 from auditfolio.experiments.data.parsing import numbers
 from auditfolio.experiments.data.parsing.spelling import NO_NUMBER
 from auditfolio.experiments.data.readers.naming import is_among, name_columns, renamed
+from auditfolio.experiments.data.readers.skip_rows import SkipRowsError
+from auditfolio.experiments.data.table_info import TableInfo
 from auditfolio.study import Domain
 
 _TOTAL = r"\s*(grand |sub-? ?)?(totals?|sum|summe|gesamt|average|mean)( \(.*\)| amount| result)?:?\s*"
@@ -21,8 +23,8 @@ def named_width(header: list[str], domain: Domain) -> int:
 
 def tidy_table(
     header: list[str], body: pd.DataFrame, domain: Domain, overflow_cure: str
-) -> tuple[pd.DataFrame, dict[str, int]]:
-    """Return the data rows under named columns, and each name's column index.
+) -> tuple[pd.DataFrame, TableInfo, dict[str, int]]:
+    """Return the data rows under named columns, their info, and each name's column index.
 
     `body` is indexed by row number and has no blank rows. Its columns are labelled by index, and only unnamed
     ones may be absent. Raises UserError for a second header, a totals row, or a row that is too long, in
@@ -36,12 +38,10 @@ def tidy_table(
             f"row {overflowing.idxmax()} has more cells than the header has names. {overflow_cure}"
         )
     empty = [index for index in body if not _any_filled(body[index])]
-    table, indices = name_columns(body, header[:named], domain, empty)
-    # Without the attributes, which pandas copies at every step.
-    plain = pd.DataFrame(table)
-    _refuse_second_header(plain, domain)
-    _refuse_totals(plain, body.drop(columns=empty))
-    return table, indices
+    table, info, indices = name_columns(body, header[:named], domain, empty)
+    _refuse_second_header(table, domain)
+    _refuse_totals(table, body.drop(columns=empty))
+    return table, info, indices
 
 
 def _filled(cells: pd.DataFrame) -> pd.DataFrame:
@@ -103,9 +103,11 @@ def _refuse_second_header(table: pd.DataFrame, domain: Domain) -> None:
         else:
             what = "a second header row"
             cure = "Keep one header row"
-        raise UserError(
-            f"row {row} looks like {what}: it has words above columns of numbers. {cure}, or leave this one "
-            f"out with skip_rows: [{row}]."
+        raise SkipRowsError(
+            lambda key: (
+                f"row {row} looks like {what}: it has words above columns of numbers. {cure}, "
+                f"or leave this one out with {key}: [{row}]."
+            )
         )
 
 
@@ -127,9 +129,11 @@ def _refuse_totals(table: pd.DataFrame, used: pd.DataFrame) -> None:
         suspects = [last]
     if suspects:
         rows = sorted(map(int, set(suspects)))
-        raise UserError(
-            f"row {rows[0]} looks like a totals row, not a case. Delete it, or leave it out with skip_rows: "
-            f"{rows[:20]} (-1 is the last row)."
+        raise SkipRowsError(
+            lambda key: (
+                f"row {rows[0]} looks like a totals row, not a case. Delete it, or leave it out with "
+                f"{key}: {rows[:20]} (-1 is the last row)."
+            )
         )
 
 

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 
 from auditfolio.errors import UserError, quote_cells
 from auditfolio.experiments.data.parsing.spelling import loosely, tidy
+from auditfolio.experiments.data.table_info import TableInfo
 from auditfolio.study import Domain
 
 
@@ -18,11 +20,11 @@ def renamed(names: Sequence[Any], domain: Domain) -> list[Any]:
 
 def name_columns(
     table: pd.DataFrame, names: Sequence[Any], domain: Domain, empty: Collection[int] = ()
-) -> tuple[pd.DataFrame, dict[str, int]]:
-    """Name the columns of a table labelled by index, and return it with each name's original index.
+) -> tuple[pd.DataFrame, TableInfo, dict[str, int]]:
+    """Return a table whose columns were labelled by index under `names`, its info, and each name's index.
 
-    Sets the attrs `spelt` and `unnamed` (see `read_table`). Columns without a name are dropped, and those in
-    `empty` are not reported. Raises UserError if names repeat.
+    Columns without a name are dropped, and recorded as unread unless they are in `empty`. Raises UserError if
+    names repeat.
     """
     found: dict[str, list[int]] = {}
     unnamed = {}
@@ -34,8 +36,8 @@ def name_columns(
     _refuse_repeats({name: indices for name, indices in found.items() if len(indices) > 1})
     indices = {name: index for name, (index,) in found.items()}
     table = table.reindex(columns=list(indices.values())).set_axis(list(indices), axis=1)
-    table.attrs = {"spelt": {name: names[index] for name, index in indices.items()}, "unnamed": unnamed}
-    return table, indices
+    original_names = {name: names[index] for name, index in indices.items()}
+    return table, TableInfo(original_names=original_names, unread_columns=unnamed), indices
 
 
 def _refuse_repeats(repeats: dict[str, list[int]]) -> None:
@@ -55,8 +57,10 @@ def _refuse_repeats(repeats: dict[str, list[int]]) -> None:
     )
 
 
-def leave_unread(table: pd.DataFrame, reasons: dict[str, str], domain: Domain) -> pd.DataFrame:
-    """Return the table without the columns in `reasons`, recording why.
+def leave_unread(
+    table: pd.DataFrame, info: TableInfo, reasons: dict[str, str], domain: Domain
+) -> tuple[pd.DataFrame, TableInfo]:
+    """Return the table without the columns in `reasons`, and its info with those reasons.
 
     Raises UserError if the study needs one.
     """
@@ -64,12 +68,9 @@ def leave_unread(table: pd.DataFrame, reasons: dict[str, str], domain: Domain) -
         raise UserError(
             f"the study needs the column {needed[0]!r}, but {reasons[needed[0]]}. Save it as text or numbers."
         )
-    table = table.drop(columns=list(reasons))
-    table.attrs["unnamed"] |= reasons
-    table.attrs["spelt"] = {
-        name: spelt for name, spelt in table.attrs["spelt"].items() if name not in reasons
-    }
-    return table
+    original_names = {name: original for name, original in info.original_names.items() if name not in reasons}
+    info = replace(info, original_names=original_names, unread_columns=info.unread_columns | reasons)
+    return table.drop(columns=list(reasons)), info
 
 
 def is_among(name: str, names: Collection[str | None]) -> bool:

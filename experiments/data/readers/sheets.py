@@ -74,7 +74,8 @@ def _rows(sheet: Any, uncalculated: bool) -> Rows:
 
     `uncalculated` says that the workbook asks for recalculation on opening.
     """
-    # openpyxl's public rows are padded out to their last cell, and give a formula or its value but not both.
+    # openpyxl's public rows give a formula or its value, but not both, and reading a sheet twice doubles the
+    # time. They are also padded out to their last cell. pyproject.toml pins openpyxl for these names.
     from openpyxl.worksheet._reader import FORMULA_TAG, WorkSheetParser
 
     class Parser(WorkSheetParser):

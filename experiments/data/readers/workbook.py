@@ -1,6 +1,7 @@
 """Read the table in an Excel workbook, with each cell in the type that it was saved in."""
 
 from collections import defaultdict
+from dataclasses import replace
 from itertools import chain, islice
 from typing import IO, Any
 
@@ -9,14 +10,15 @@ import pandas as pd
 from auditfolio.errors import UserError, suggest
 from auditfolio.experiments.data.parsing.spelling import as_text
 from auditfolio.experiments.data.readers import layout
-from auditfolio.experiments.data.readers.header import HEAD_ROWS, Head, find_starts
+from auditfolio.experiments.data.readers.header import HEAD_ROWS, Head, Start, find_starts
 from auditfolio.experiments.data.readers.limits import check_size
 from auditfolio.experiments.data.readers.naming import is_among, is_needed, leave_unread
 from auditfolio.experiments.data.readers.sheets import Formula, Rows, open_sheets
+from auditfolio.experiments.data.table_info import TableInfo
 from auditfolio.study import Domain
 
 
-def read_workbook(file: IO[bytes], kind: str, domain: Domain) -> pd.DataFrame:
+def read_workbook(file: IO[bytes], kind: str, domain: Domain) -> tuple[pd.DataFrame, TableInfo]:
     """Return the table in an "xlsx" or "xls" workbook. Raises UserError unless exactly one sheet holds it."""
     sheets = open_sheets(file, kind)
     if domain.sheet and domain.sheet not in sheets:
@@ -24,23 +26,30 @@ def read_workbook(file: IO[bytes], kind: str, domain: Domain) -> pd.DataFrame:
     tops = {
         name: dict(islice(rows, HEAD_ROWS)) for name, rows in sheets.items() if domain.sheet in (None, name)
     }
+    sheet, above, header = _only_start(tops, domain)
+    rows = chain(tops[sheet].items(), sheets[sheet])
+    columns = _columns(rows, above + (1 if domain.header else 2), header, domain)
+    cure = "Name the column that holds them, or delete them."
+    texts, info, indices = layout.tidy_table(header, _texts(columns), domain, cure)
+    numbers = texts.index.tolist()
+    cells = {name: [columns[index].get(number) for number in numbers] for name, index in indices.items()}
+    table = pd.DataFrame({name: _typed(column) for name, column in cells.items()}).set_axis(texts.index)
+    written = {} if domain.header else tops[sheet][above + 1]
+    original_names = {name: _value(written.get(index, header[index])) for name, index in indices.items()}
+    info = replace(info, original_names=original_names, is_workbook=True)
+    unsaved = [name for name, column in cells.items() if _is_unsaved(column)]
+    _refuse_unsaved(unsaved, domain)
+    return leave_unread(table, info, dict.fromkeys(unsaved, "its formulas have no saved values"), domain)
+
+
+def _only_start(tops: dict[str, dict[int, dict[int, Any]]], domain: Domain) -> Start:
+    """Return where the table starts, given each sheet's top rows. Raises UserError if several sheets fit."""
     starts = find_starts({name: _head(top) for name, top in tops.items()}, domain)
     if len(starts) > 1:
         names = ", ".join(repr(name) for name in tops if name in (start.key for start in starts))
         held = "could hold the table" if domain.header or domain.prepare else "have the target column"
         raise UserError(f"the sheets {names} all {held}. Set sheet to one.")
-    sheet, above, header = starts[0]
-    rows = chain(tops[sheet].items(), sheets[sheet])
-    columns = _columns(rows, above + (1 if domain.header else 2), header, domain)
-    cure = "Name the column that holds them, or delete them."
-    texts, indices = layout.tidy_table(header, _texts(columns), domain, cure)
-    numbers = texts.index.tolist()
-    cells = {name: [columns[index].get(number) for number in numbers] for name, index in indices.items()}
-    table = pd.DataFrame({name: _typed(column) for name, column in cells.items()}).set_axis(texts.index)
-    written = {} if domain.header else tops[sheet][above + 1]
-    spelt = {name: _value(written.get(index, header[index])) for name, index in indices.items()}
-    table.attrs = texts.attrs | {"spelt": spelt, "workbook": True}
-    return _without_unsaved(table, [name for name, column in cells.items() if _is_unsaved(column)], domain)
+    return starts[0]
 
 
 def _value(cell: Any) -> Any:
@@ -106,8 +115,8 @@ def _is_unsaved(cells: list[Any]) -> bool:
     return None in values or set(values) == {0}
 
 
-def _without_unsaved(table: pd.DataFrame, unsaved: list[str], domain: Domain) -> pd.DataFrame:
-    """Return the table without the `unsaved` columns. Raises UserError if the audit would use one."""
+def _refuse_unsaved(unsaved: list[str], domain: Domain) -> None:
+    """Raise UserError if the audit would use one of the `unsaved` columns."""
     used = [
         name
         for name in unsaved
@@ -119,4 +128,3 @@ def _without_unsaved(table: pd.DataFrame, unsaved: list[str], domain: Domain) ->
             "workbook. Recalculate and save it in Excel or LibreOffice, or list under exclude what the study "
             "does not need."
         )
-    return leave_unread(table, dict.fromkeys(unsaved, "its formulas have no saved values"), domain)

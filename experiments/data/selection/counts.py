@@ -78,7 +78,7 @@ def _whole_numbers(cells: Cells, name: str) -> pd.Series:
         is_grouped = texts.str.fullmatch(rf"[1-9]\d{{0,2}}(\{separator}\d{{3}})*|0").all()
         if is_grouped and not cells.domain.decimal:
             domain = cells.domain.model_copy(update={"decimal": decimal})
-            return Cells(cells.table[[name]], domain).number(name)
+            return Cells(cells.table[[name]], domain, cells.info).number(name)
     return cells.number(name)
 
 

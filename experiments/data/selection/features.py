@@ -146,24 +146,24 @@ def _asked_for(domain: Domain, needs: dict[str, Need]) -> set[str]:
 def _as_needed(name: str, table: Table, need: Need | None) -> pd.Series:
     """Return a column typed as the supplied model reads it, or as we type it if `need` is None."""
     cells = table.cells
-    if need is None or name not in table.own:
+    if need is None or name not in table.raw:
         return cells.typed(name)
-    own = table.own[name]
+    raw = table.raw[name]
     if need.literal is not None:
         return _literal_category(cells.category(name), need.literal)
     typed = cells.category(name) if need.is_category else cells.typed(name)
     # pandas' reader can differ from ours in a number's last bit.
-    return own.astype(float) if types.is_float_dtype(typed) and types.is_numeric_dtype(own) else typed
+    return raw.astype(float) if types.is_float_dtype(typed) and types.is_numeric_dtype(raw) else typed
 
 
-def _literal_category(tidy: pd.Series, own: pd.Series) -> pd.Series:
-    """Return a categorical with a level for each raw value in `own`.
+def _literal_category(tidy: pd.Series, raw: pd.Series) -> pd.Series:
+    """Return a categorical with a level for each raw value in `raw`.
 
     Values that would look alike are shown in quotation marks.
     """
-    pairs = cell_codes(own) * (len(tidy.cat.categories) + 1) + tidy.cat.codes.to_numpy() + 1
+    pairs = cell_codes(raw) * (len(tidy.cat.categories) + 1) + tidy.cat.codes.to_numpy() + 1
     _, firsts, codes = np.unique(pairs, return_index=True, return_inverse=True)
-    values = own.iloc[firsts].tolist()
+    values = raw.iloc[firsts].tolist()
     levels = tidy.iloc[firsts].tolist()
     labels = pd.Series(
         [
@@ -175,7 +175,7 @@ def _literal_category(tidy: pd.Series, own: pd.Series) -> pd.Series:
     unclear = (labels.duplicated(keep=False) & labels.notna()) | (labels == "")
     labels[unclear] = [repr(value) for value, quoted in zip(values, unclear, strict=True) if quoted]
     labels[[value is None and labels.isna().sum() > 1 for value in values]] = "None"
-    return pd.Series(pd.Categorical(labels.to_numpy()[codes]), own.index)
+    return pd.Series(pd.Categorical(labels.to_numpy()[codes]), raw.index)
 
 
 def why_private(name: str, typed: pd.Series, table: Table) -> Personal | None:

@@ -99,7 +99,7 @@ def read_weights(cells: Cells, kept: np.ndarray, left_out: dict[str, int]) -> np
     if not (name := cells.domain.weights):
         return None
     weights = np.full(len(kept), np.nan)
-    weights[kept] = Cells(cells.table.loc[kept, [name]], cells.domain).number(name)
+    weights[kept] = cells.select(kept, [name]).number(name)
     if (wrong := kept & ~(weights >= 0)).any():
         raise UserError(
             f"weights: {name!r} is empty or negative in {wrong.sum():,} rows, first in row "

@@ -59,10 +59,10 @@ class ChosenRows:
 
 @dataclass(frozen=True)
 class Table:
-    """The rows in use: `cells` as we tidy them, and `own` as the raw frame that a supplied model expects."""
+    """The rows in use: `cells` as we tidy them, and `raw` as the raw frame that a supplied model expects."""
 
     cells: Cells
-    own: pd.DataFrame
+    raw: pd.DataFrame
     rows: ChosenRows
     digests: dict[str, str]
     # The images or texts, which `cells` lacks.
@@ -78,11 +78,12 @@ def read_rows(domain: Domain, task: Task, folder: Path, data: Path | None, seed:
     """Read the domain's tables and any images or texts, and return the rows that `choose_rows` keeps."""
     fetched, test_rows = fetch_all(domain, folder, data)
     inputs = fetched.table.pop(domain.media_column) if domain.media_column else None
-    unread, media = _read_media(inputs, Cells(fetched.table, domain))
-    rows = choose_rows(fetched.table, test_rows, domain, task, seed, unread, media)
-    table, raw = (frame if rows.kept.all() else frame[rows.kept] for frame in (fetched.table, fetched.own))
+    cells = Cells(fetched.table, domain, fetched.info)
+    unread, media = _read_media(inputs, cells)
+    rows = choose_rows(cells, test_rows, task, seed, unread, media)
+    table, raw = (frame if rows.kept.all() else frame[rows.kept] for frame in (fetched.table, fetched.raw))
     kept_media = media.take(np.flatnonzero(rows.kept[~unread])) if media else None
-    return Table(Cells(table, domain), raw, rows, fetched.digests, kept_media)
+    return Table(Cells(table, domain, fetched.info), raw, rows, fetched.digests, kept_media)
 
 
 def _read_media(inputs: pd.Series | None, cells: Cells) -> tuple[np.ndarray, Media | None]:
@@ -104,22 +105,21 @@ def _read_media(inputs: pd.Series | None, cells: Cells) -> tuple[np.ndarray, Med
 
 
 def choose_rows(
-    table: pd.DataFrame,
+    cells: Cells,
     test_rows: np.ndarray | None,
-    domain: Domain,
     task: Task,
     seed: int,
     unread: np.ndarray,
     media: Media | None,
 ) -> ChosenRows:
-    """Filter the rows of `table`, group them by person, and split them into training, validation and test.
+    """Filter the table's rows, group them by person, and split them into training, validation and test.
 
     `test_rows` marks the rows from the study's `test_data`, and is None without one. `media` has an item for
     each row that `unread` does not mark. Raises UserError if a part is too small.
     """
     # Every array here has an entry for each row of the table. Steps that take `left_out` clear entries of
     # `kept` in place. A row is counted under the first reason that drops it, so the steps' order matters.
-    cells = Cells(table, domain)
+    domain = cells.domain
     left_out: dict[str, int] = {}
     kept = _apply_leave_out(cells, left_out)
     _drop_undecided(cells, test_rows, kept, left_out)
@@ -194,7 +194,7 @@ def _read_outcomes(
     """
     domain = cells.domain
     target_columns = [domain.target.column] if domain.target.column else []
-    labels = task.read(Cells(cells.table.loc[kept, target_columns], domain), people[kept])
+    labels = task.read(cells.select(kept, target_columns), people[kept])
     outcomes = np.full(len(kept), np.nan)
     outcomes[kept] = labels.values
     # The masks in `labels` cover the rows that were read, while `kept` shrinks with each reason.
@@ -277,18 +277,16 @@ def _drop_leakage(
 def _held_out(
     cells: Cells, kept: np.ndarray, basis: np.ndarray, test_rows: np.ndarray | None
 ) -> tuple[str, np.ndarray | None]:
-    """Return how the kept rows are split, and a mask over them of those held out: None if these are to be
-    drawn at random.
-    """
+    """Return how the kept rows are split, and a mask of those held out: None if they are to be drawn."""
     domain = cells.domain
     if test_rows is not None:
         return "test_data", test_rows[kept]
     if domain.split_column:
-        return "time", later_by_split(Cells(cells.table.loc[kept, [domain.split_column]], domain), basis)
+        return "time", later_by_split(cells.select(kept, [domain.split_column]), basis)
     if domain.all_supplied:
         return "all", np.ones(len(basis), bool)
     if domain.time and not domain.split:
-        return "time", later_by_time(Cells(cells.table.loc[kept, [domain.time.column]], domain), basis)
+        return "time", later_by_time(cells.select(kept, [domain.time.column]), basis)
     return "random", None
 
 

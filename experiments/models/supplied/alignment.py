@@ -45,7 +45,8 @@ class AlignedInput:
     def frame(self, rows: np.ndarray) -> pd.DataFrame:
         """Return the model's input for `rows`, which is a boolean mask or an array of indices."""
         columns = {
-            own: self.values[name].iloc[rows].reset_index(drop=True) for name, own in self.names.items()
+            model_name: self.values[name].iloc[rows].reset_index(drop=True)
+            for name, model_name in self.names.items()
         }
         return pd.DataFrame(columns)
 
@@ -63,19 +64,19 @@ def align_input(supplied: Supplied, table: Table) -> tuple[AlignedInput, np.ndar
             return _with_fewest_parsed(aligned, supplied, table)
         except ModelRaised as error:
             failures.append(error)
-    if table.own.attrs.get("polars") and supplied.convert is as_frame:
+    if table.cells.info.is_polars and supplied.convert is as_frame:
         supplied.convert = as_polars
         with suppress(UserError):
             return align_input(supplied, table)
     for name in supplied.adapter.names:
-        if column_for(name, table.own) is None:
+        if column_for(name, table.raw) is None:
             raise _missing_column_error(name, table)
     raise failures[0]
 
 
 def _missing_column_error(name: str, table: Table) -> UserError:
-    advice = suggest(name, table.own)
-    if sources := [column for column in table.own if name.startswith(f"{column}_")]:
+    advice = suggest(name, table.raw)
+    if sources := [column for column in table.raw if name.startswith(f"{column}_")]:
         advice = (
             f"If it is made from {sources[-1]!r}, as by get_dummies, make it in the study's prepare function."
         )
@@ -86,7 +87,7 @@ def _column_sets(supplied: Supplied, table: Table) -> Iterator[dict[str, Hashabl
     """Yield the sets of columns to try, the likeliest first, as maps from the table's name to the model's."""
     domain = table.cells.domain
     adapter = supplied.adapter
-    spelt = table.own.attrs.get("spelt", {})
+    original_names = table.cells.info.original_names
     if adapter.names:
         found = {name: _column_named(name, table) for name in adapter.names}
         if not all(found.values()) and adapter.source_names:
@@ -101,7 +102,7 @@ def _column_sets(supplied: Supplied, table: Table) -> Iterator[dict[str, Hashabl
         raise UserError("it was fitted without column names. List its columns, in order, under features.")
     everything = [
         name
-        for name in table.own
+        for name in table.raw
         if name not in (domain.target.column, domain.weights, *domain.score_columns)
     ]
     if domain.features:
@@ -114,8 +115,8 @@ def _column_sets(supplied: Supplied, table: Table) -> Iterator[dict[str, Hashabl
         first = [name for name in everything if name not in excluded]
     tried = []
     for columns in _column_candidates(first, everything, table, adapter.takes_array):
-        for own in ([spelt.get(name, name) for name in columns], columns):
-            if (names := list(zip(columns, own, strict=True))) not in tried:
+        for model_name in ([original_names.get(name, name) for name in columns], columns):
+            if (names := list(zip(columns, model_name, strict=True))) not in tried:
                 tried.append(names)
                 yield dict(names)
 
@@ -146,10 +147,10 @@ def _column_named(name: str, table: Table) -> str | None:
     """Return the table's column for the model's `name`, preferring the file's exact spelling; else None."""
     exact = [
         column
-        for column, own in table.own.attrs.get("spelt", {}).items()
-        if own == name and column in table.own
+        for column, model_name in table.cells.info.original_names.items()
+        if model_name == name and column in table.raw
     ]
-    return exact[0] if exact else column_for(name, table.own)
+    return exact[0] if exact else column_for(name, table.raw)
 
 
 def _with_fewest_parsed(
@@ -204,12 +205,14 @@ def _unreadable(texts: pd.Series) -> np.ndarray:
 def _in_known_spellings(names: dict[str, Hashable], supplied: Supplied, table: Table) -> AlignedInput:
     """Return the input, with categories spelt and typed as they were when the model was fitted."""
     extra = supplied.offsets.extra if supplied.offsets else []
-    known = supplied.adapter.run(known_categories, [str(own) for own in names.values() if own not in extra])
+    known = supplied.adapter.run(
+        known_categories, [str(model_name) for model_name in names.values() if model_name not in extra]
+    )
     unplaced = list(known.pop(UNPLACED).categories or []) if UNPLACED in known else []
     aligned = AlignedInput(names, {}, {}, set())
-    for name, own in names.items():
-        values = pd.Series(table.own[name].array, dtype=table.own[name].dtype)
-        expected = known.get(column_for(str(own), known) or "")
+    for name, model_name in names.items():
+        values = pd.Series(table.raw[name].array, dtype=table.raw[name].dtype)
+        expected = known.get(column_for(str(model_name), known) or "")
         if unplaced and _holds_levels(name, unplaced[0], table):
             expected = Known(unplaced.pop(0), True)
         if (
@@ -234,7 +237,7 @@ def _in_known_spellings(names: dict[str, Hashable], supplied: Supplied, table: T
 
 def _holds_levels(name: str, levels: list[Any], table: Table) -> bool:
     """Whether the column is the next of those that LightGBM took as categories, which has these levels."""
-    values = table.own[name]
+    values = table.raw[name]
     if values.dtype == "category":
         return True
     if name in table.cells.table and table.cells.typed(name).dtype == "category":

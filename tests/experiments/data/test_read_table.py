@@ -21,6 +21,7 @@ from auditfolio.experiments.data.readers import dataframes as frames
 from auditfolio.experiments.data.readers import limits
 from auditfolio.experiments.data.readers.any_format import identify, read_table
 from auditfolio.experiments.data.readers.delimited import read_delimited
+from auditfolio.experiments.data.table_info import TableInfo
 from auditfolio.study import Domain
 from support import loans, opened, write_table
 
@@ -30,20 +31,25 @@ def domain(**settings):
 
 
 @pytest.fixture
-def read(tmp_path):
-    def read(content, name="t.csv", **settings):
+def read_with_info(tmp_path):
+    def read_with_info(content, name="t.csv", **settings):
         write_table(content, tmp_path / name)
         return read_table(tmp_path / name, domain(**settings))
 
-    return read
+    return read_with_info
+
+
+@pytest.fixture
+def read(read_with_info):
+    return lambda *arguments, **settings: read_with_info(*arguments, **settings)[0]
 
 
 @pytest.fixture
 def read_frame(tmp_path):
     def read_frame(frame, **settings):
         with frames.as_table_source(frame, "data", tmp_path):
-            table = read_table(tmp_path / "data.frame", domain(**settings))
-            return table, *identify(tmp_path / "data.frame", table)
+            table, info = read_table(tmp_path / "data.frame", domain(**settings))
+            return table, info, *identify(tmp_path / "data.frame", table)
 
     return read_frame
 
@@ -75,13 +81,13 @@ def rewritten(book, changes):
     return content.getvalue()
 
 
-def test_text_is_handed_on_as_written(read):
-    table = read('Title\n\n age,job ,y\n39, clerk,1\n\n007,"a ""b"", ""c""\r\nd",\n')
+def test_text_is_handed_on_as_written(read_with_info):
+    table, info = read_with_info('Title\n\n age,job ,y\n39, clerk,1\n\n007,"a ""b"", ""c""\r\nd",\n')
     assert table.to_dict("index") == {
         4: {"age": "39", "job": " clerk", "y": "1"},
         6: {"age": "007", "job": 'a "b", "c"\r\nd', "y": ""},
     }
-    assert table.attrs == {"separator": ",", "unnamed": {}, "spelt": {"age": " age", "job": "job ", "y": "y"}}
+    assert info == TableInfo(separator=",", original_names={"age": " age", "job": "job ", "y": "y"})
 
 
 def test_one_zero_byte_is_no_sign_of_another_encoding(read):
@@ -101,7 +107,7 @@ def test_a_space_before_a_quote_counts_wherever_it_is(read):
 def test_any_properly_quoted_text_comes_back(rows, separator, quoting):
     table = pd.DataFrame(rows, columns=["one", "two"]).assign(y=[str(n % 2) for n in range(len(rows))])
     file = io.BytesIO(table.to_csv(index=False, sep=separator, quoting=quoting).encode())
-    assert read_delimited(file, domain()).to_numpy().tolist() == table.to_numpy().tolist()
+    assert read_delimited(file, domain())[0].to_numpy().tolist() == table.to_numpy().tolist()
 
 
 @pytest.mark.parametrize(
@@ -200,9 +206,9 @@ def test_prepare_may_make_the_target(read, name, content):
     assert (list(table), table.index.tolist()) == (["n", "job", "late"], list(range(3, 43)))
 
 
-def test_a_sheets_cells_keep_their_types(read):
+def test_a_sheets_cells_keep_their_types(read_with_info):
     day = datetime(2024, 1, 31)
-    table = read(
+    table, info = read_with_info(
         workbook(
             [
                 [" rate", 2024, "day", "flag", "gappy", "job", "mixed", "y"],
@@ -224,8 +230,8 @@ def test_a_sheets_cells_keep_their_types(read):
         "y": [0, 1, 1],
     }
     pd.testing.assert_frame_equal(table, pd.DataFrame(expected, [2, 3, 4]))
-    assert "separator" not in table.attrs
-    assert list(table.attrs["spelt"].items())[:2] == [("rate", " rate"), ("2024", 2024)]
+    assert info.separator is None
+    assert list(info.original_names.items())[:2] == [("rate", " rate"), ("2024", 2024)]
 
 
 def test_a_number_cell_is_not_parsed_by_the_decimal_commas_beside_it():
@@ -310,17 +316,17 @@ def test_a_frame_keeps_its_types_and_is_left_as_it_was(read_frame):
     typed = TYPED.assign(mixed=[1, "1"], words=pd.Series(["a", "b"], [1, 2], object))
     frame = typed.rename(columns={"count": 0}).set_index(pd.Index(["p", "q"], name="person"))
     frame.attrs = {"separator": ";"}
-    table, name, _ = read_frame(frame)
+    table, info, name, _ = read_frame(frame)
     pd.testing.assert_frame_equal(table.iloc[:, 1:], typed.rename(columns={"count": "0"}))
-    assert (name, table.person.tolist(), table.attrs["spelt"]["0"]) == ("a DataFrame", ["p", "q"], 0)
-    assert (set(table.attrs), frame.attrs) == ({"spelt", "unnamed"}, {"separator": ";"})
+    assert (name, table.person.tolist(), info.original_names["0"]) == ("a DataFrame", ["p", "q"], 0)
+    assert (info.separator, table.attrs, frame.attrs) == (None, {}, {"separator": ";"})
 
 
 def test_only_equal_frames_share_a_digest(read_frame):
     frame = TYPED.assign(mixed=[1, "1"])
     column_by_column = pd.concat([frame[name].copy() for name in frame], axis=1)
     others = [frame.assign(mixed=["1", 1]), frame[::-1], frame.rename(columns={"at": "on"})]
-    first, second, *rest = (read_frame(each)[2] for each in (frame, column_by_column, *others))
+    first, second, *rest = (read_frame(each)[3] for each in (frame, column_by_column, *others))
     assert first == second and len({first, *rest}) == 4
 
 
@@ -328,8 +334,8 @@ def test_polars_frames_and_files(read, read_frame):
     polars = pytest.importorskip("polars")
     frame = polars.DataFrame({"job": ["b", "a"], "tags": [[1], []], "y": [0, 1]})
     frame = frame.with_columns(level=polars.col("job").cast(polars.Enum(["b", "a"])))
-    table = read_frame(frame.lazy())[0]
-    assert table.attrs["polars"] is True
+    table, info, *_ = read_frame(frame.lazy())
+    assert info.is_polars is True
     for each in (table, read(frame.write_ipc, "t.arrow"), read(frame.write_parquet, "t.parquet")):
         assert each.to_dict("list") == {"job": ["b", "a"], "y": [0, 1], "level": ["b", "a"]}
     folder = read(lambda path: frame.write_parquet(path, partition_by="y"), "parts")
@@ -349,11 +355,11 @@ UNREAD = {"photo": frames.BINARY, "tags": frames.NESTED, "about": frames.NESTED}
 
 @pytest.mark.parametrize("suffix", ["parquet", "feather"])
 @pytest.mark.parametrize("dtype", [object, pd.ArrowDtype(pa.list_(pa.int64()))], ids=str)
-def test_binary_and_nested_columns_are_left_out(read, read_frame, suffix, dtype):
+def test_binary_and_nested_columns_are_left_out(read, read_with_info, read_frame, suffix, dtype):
     frame = WITH_BLOBS.astype({"tags": dtype})
     write, name = getattr(frame, f"to_{suffix}"), f"t.{suffix}"
-    for table in (read(write, name), read_frame(frame)[0]):
-        assert (list(table), table.attrs["unnamed"]) == (list(loans()), UNREAD)
+    for table, info, *_ in (read_with_info(write, name), read_frame(frame)):
+        assert (list(table), info.unread_columns) == (list(loans()), UNREAD)
     audit = opened(write, lambda frame: 0.5, data=name, exclude=["photo", "tags"])
     assert set(audit.loaded.columns_left_out) == set(UNREAD)
     with pytest.raises(UserError, match="needs the column 'tags', but it holds lists"):
