@@ -107,7 +107,7 @@ class Dataset(TaskTraits):
     """A domain's columns, with its training, validation and held-out (`test`) rows."""
 
     features: tuple[Column, ...]
-    # Columns that no model is trained on, but that the study asks about.
+    # Columns that no model is trained on, but that the study analyses.
     others: tuple[Column, ...]
     # Its name is empty where there is none. Its levels are the classes.
     outcome: Column

@@ -113,14 +113,13 @@ def _summary(rows: ChosenRows) -> dict[str, Any]:
     """Return the fields of RowCounts that summarise the labelled rows' outcomes."""
     y = rows.y[rows.labelled]
     design = Design(rows.people, rows.weights)[rows.labelled]
-    task = rows.outcome.task
-    if task == "multiclass":
+    if rows.outcome.is_multiclass:
         counts = np.bincount(y, minlength=len(rows.outcome.classes))
         sums = np.bincount(y, design.relative, minlength=len(rows.outcome.classes))
         return {"classes": counts.tolist(), "shares": (sums / len(y)).tolist()}
-    if task == "regression":
+    if rows.outcome.is_amount:
         return {"mean": design.mean(y), "spread": robust_deviation(y, design)}
-    return {"positive": int(y.sum()), "mean": design.mean(y)} if task == "binary" else {}
+    return {"positive": int(y.sum()), "mean": design.mean(y)} if rows.outcome.has_binary_outcome else {}
 
 
 def _part(columns: Columns, rows: ChosenRows, part: int) -> Rows:

@@ -12,7 +12,7 @@ from auditfolio.experiments.data.parsing.one_hot import collapse
 from auditfolio.experiments.data.parsing.spelling import NO, YES, fold, tidy
 from auditfolio.study import ColumnSettings, Domain
 
-UNSEEN = -1
+_UNSEEN = -1
 READING_KEYS = ("missing", "decimal", "day_first", "first_year")
 
 
@@ -46,21 +46,31 @@ class Reader:
         Raises ValueError if `frame` lacks a column.
         """
         table = frame.rename(columns=tidy).reset_index(drop=True)
-        if lacking := [source for name in names for source in self.sources(name) if source not in table]:
-            raise ValueError(f"The table lacks the columns {', '.join(lacking)}.")
+        if absent := [source for name in names for source in self.sources(name) if source not in table]:
+            raise ValueError(f"The table lacks the columns {', '.join(absent)}.")
         for name in (name for name in names if self.columns[name].one_hot):
             table = collapse(table, name, self.sources(name))
         cells = Cells(table, Domain.model_construct(columns=self.columns, **self.settings))
         x = np.full((len(table), len(self.features)), np.nan)
         for index, column in enumerate(self.features):
             if column.name in names:
-                x[:, index] = (
-                    _known_levels(column, cells) if column.is_category else numbers_in(column, cells)
-                )
+                x[:, index] = _imputed(column, encode(column, cells)[0])
         return x
 
 
-def numbers_in(column: Column, cells: Cells) -> np.ndarray:
+def encode(column: Column, cells: Cells) -> tuple[np.ndarray, np.ndarray]:
+    """Return a column of further rows as the Dataset encodes it, and a mask of the levels that it lacks.
+
+    Unseen levels and missing values are NaN. Raises UserError if a number or date does not parse.
+    """
+    if not column.is_category:
+        return _numbers(column, cells), np.zeros(len(cells.table), bool)
+    codes = _level_codes(column, cells)
+    is_unseen = codes == _UNSEEN
+    return np.where(is_unseen, np.nan, codes), is_unseen
+
+
+def _numbers(column: Column, cells: Cells) -> np.ndarray:
     """Return a numeric or date column as floats, parsed as `column.kind`, which a few rows may not show."""
     name = column.name
     domain = cells.domain
@@ -72,8 +82,8 @@ def numbers_in(column: Column, cells: Cells) -> np.ndarray:
     return np.clip(as_floats(typed), 2 * column.finite[0], 2 * column.finite[1])
 
 
-def levels_in(column: Column, cells: Cells) -> np.ndarray:
-    """Return each row's level code: UNSEEN for a level that the Dataset lacks, and NaN if missing."""
+def _level_codes(column: Column, cells: Cells) -> np.ndarray:
+    """Return each row's level code: _UNSEEN for a level that the Dataset lacks, and NaN if missing."""
     codes = {fold(level): code for code, level in enumerate(column.levels)}
     # One format writes True where another writes 1.
     if codes.keys() <= YES | NO:
@@ -81,14 +91,11 @@ def levels_in(column: Column, cells: Cells) -> np.ndarray:
             if len(found := words & codes.keys()) == 1:
                 codes |= dict.fromkeys(words, codes[found.pop()])
     typed = cells.category(column.name).cat
-    return np.array([*(codes.get(fold(level), UNSEEN) for level in typed.categories), np.nan])[typed.codes]
+    return np.array([*(codes.get(fold(level), _UNSEEN) for level in typed.categories), np.nan])[typed.codes]
 
 
-def _known_levels(column: Column, cells: Cells) -> np.ndarray:
-    """Return level codes with unseen levels as NaN.
-
-    If the Dataset's column has no missing values, both unseen and missing become its commonest level.
-    """
-    codes = levels_in(column, cells)
-    unknown = np.nan if column.has_missing else next(iter(column.common), 0)
-    return np.where(np.isnan(codes) | (codes == UNSEEN), unknown, codes)
+def _imputed(column: Column, values: np.ndarray) -> np.ndarray:
+    """Return `values`, with the commonest level for NaN if the column is a category with no missing value."""
+    if not column.is_category or column.has_missing:
+        return values
+    return np.where(np.isnan(values), next(iter(column.common), 0), values)

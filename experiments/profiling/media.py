@@ -16,10 +16,12 @@ from auditfolio.experiments.data.media.collections import (
     read_collection,
 )
 from auditfolio.experiments.data.table_info import TableInfo
+from auditfolio.specs.tasks import MULTICLASS
 
 SAMPLE_ROWS = 1000
 # Cells with this many characters and words, on average, are prose.
-PROSE_CHARACTERS, PROSE_WORDS = 40, 6
+PROSE_CHARACTERS = 40
+PROSE_WORDS = 6
 
 
 def with_collection(path: Path, given: dict[str, Any]) -> dict[str, Any]:
@@ -41,7 +43,7 @@ def with_collection(path: Path, given: dict[str, Any]) -> dict[str, Any]:
     target = given["target"]
     if isinstance(target, dict) and "column" not in target and LABEL in table:
         is_multiclass = table[LABEL].nunique() > 2 and not {"task", "positive", "above"} & set(target)
-        inferred = {"column": LABEL} | ({"task": "multiclass"} if is_multiclass else {})
+        inferred = {"column": LABEL} | ({"task": MULTICLASS.name} if is_multiclass else {})
         if table[LABEL].nunique() > 1:
             target = inferred | target
     return {"image": IMAGE} | given | {"target": target}

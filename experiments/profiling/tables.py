@@ -68,7 +68,7 @@ class TableProfile:
     typical_value: float | None = None
     # A column that seems to count the people in each row, although the study does not say so.
     counts: str | None = None
-    # What the author must be told, since it may make the audit answer another question than theirs.
+    # What the author must know, since it may make the audit answer another question than theirs.
     notices: list[str] = field(default_factory=list)
 
 
@@ -91,23 +91,11 @@ def profile_table(domain: Domain, folder: Path) -> TableProfile:
     # Left as a suggestion, the id would be found afresh by each build, and might change with the table.
     if not domain.id and len(repeated := person_columns(cells, np.arange(len(table)))) == 1:
         profile.settings["id"] = repeated[0]
-    skipped = {
-        domain.target.column,
-        domain.weights,
-        domain.counts,
-        *domain.score_columns,
-        *profile.settings.values(),
-        *domain.exclude,
-        *(name for members in sets.values() for name in members),
-    }
-    skipped -= set(domain.sensitive)
-    names = [
-        name
-        for name in table
-        if name not in skipped and (not domain.features or name in (*domain.features, *domain.sensitive))
-    ]
-    if domain.target.column:
-        _profile_target(cells, names, profile)
+    names = _columns_to_profile(cells, profile)
+    if domain.target.task_spec.is_regression or domain.target.above is not None:
+        _profile_numeric_target(cells, names, profile)
+    elif domain.target.column:
+        _profile_categorical_target(cells, profile)
     for name in names:
         if name not in profile.parts or name in domain.sensitive:
             _profile_column(name, cells, profile)
@@ -115,35 +103,59 @@ def profile_table(domain: Domain, folder: Path) -> TableProfile:
     return profile
 
 
-def _profile_target(cells: Cells, others: list[str], profile: TableProfile) -> None:
-    """Add to `profile` the target's median, parts or classes, and any notices about it."""
+def _columns_to_profile(cells: Cells, profile: TableProfile) -> list[str]:
+    """Return the sensitive columns and the possible features: those with no role in the study or profile."""
     domain = cells.domain
-    target = cells.domain.target
-    name = str(cells.domain.target.column)
-    trains = not any(model.supplied for model in domain.models)
-    if target.task == "regression" or target.above is not None:
-        profile.typical_value = _rounded(cells.number(name).median())
-        profile.parts = (
-            _target_parts(cells, name, others)
-            if trains and not (domain.features or domain.media_column)
-            else []
+    skipped = {
+        domain.target.column,
+        domain.weights,
+        domain.counts,
+        *domain.score_columns,
+        *profile.settings.values(),
+        *domain.exclude,
+        *(name for settings in profile.columns.values() for name in settings["one_hot"]),
+    }
+    skipped -= set(domain.sensitive)
+    listed = (*domain.features, *domain.sensitive) if domain.features else cells.table
+    return [name for name in cells.table if name not in skipped and name in listed]
+
+
+def _only_trains(domain: Domain) -> bool:
+    """Whether the study supplies no model."""
+    return not any(model.supplied for model in domain.models)
+
+
+def _profile_numeric_target(cells: Cells, others: list[str], profile: TableProfile) -> None:
+    """Add to `profile` the target's median, and any of the `others` that add up to it, with a notice."""
+    domain = cells.domain
+    name = str(domain.target.column)
+    profile.typical_value = _rounded(cells.number(name).median())
+    if _only_trains(domain) and not (domain.features or domain.media_column):
+        profile.parts = _target_parts(cells, name, others)
+    if profile.parts:
+        profile.notices.append(
+            f"{name!r} follows exactly from {' and '.join(map(repr, profile.parts))}, by adding or "
+            "subtracting. A model would only repeat the sum, so the study excludes them."
         )
-        if profile.parts:
-            profile.notices.append(
-                f"{name!r} follows exactly from {' and '.join(map(repr, profile.parts))}, by adding or "
-                "subtracting. A model would only repeat the sum, so the study excludes them."
-            )
-        return
+
+
+def _profile_categorical_target(cells: Cells, profile: TableProfile) -> None:
+    """Add to `profile` any classes, and a notice if the positive one is a guess or they are decisions."""
+    domain = cells.domain
+    target = domain.target
+    name = str(target.column)
     counts = cells.category(name).value_counts(sort=False)
     values = [value for value in counts.index[counts >= MIN_PEOPLE] if fold(value) not in NO_LABEL]
-    profile.classes = values if target.task == "multiclass" else []
-    is_guessed = target.task == "binary" and not target.positive and not set(map(fold, values)) <= YES | NO
-    if domain.media_column and is_guessed:
-        profile.notices.append(
-            f"The rarer class, {quote_cells(profile.target['positive'])}, is taken for the positive one, "
-            "which a model finds or misses. If that is wrong, change target.positive."
-        )
-    if trains and not domain.media_column and any(_mentions(DECISION, text) for text in (name, *values)):
+    if target.task_spec.is_multiclass:
+        profile.classes = values
+    if domain.media_column:
+        is_yes_or_no = set(map(fold, values)) <= YES | NO
+        if target.task_spec.has_binary_outcome and not target.positive and not is_yes_or_no:
+            profile.notices.append(
+                f"The rarer class, {quote_cells(profile.target['positive'])}, is taken for the positive one, "
+                "which a model finds or misses. If that is wrong, change target.positive."
+            )
+    elif _only_trains(domain) and any(_mentions(DECISION, text) for text in (name, *values)):
         positives = np.atleast_1d(profile.target.get("positive", "VALUE")).tolist()
         options = ["--decision", name, *(part for value in positives for part in ("--positive", value))]
         profile.notices.append(
@@ -227,7 +239,7 @@ def _target_settings(cells: Cells, target: Target) -> dict[str, Any]:
     Raises UserError if a binary target does not have two clear outcomes.
     """
     written = target.model_dump(exclude_defaults=True)
-    if target.above is not None or target.task != "binary":
+    if target.above is not None or not target.task_spec.has_binary_outcome:
         return written
     counts = cells.category(str(target.column)).value_counts()
     values = [value for value in counts.index if len(counts) <= 2 or fold(value) not in NO_LABEL]

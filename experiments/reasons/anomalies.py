@@ -28,27 +28,28 @@ LEVELS_SHOWN = 12
 class Anomaly:
     """One kind of unusual value in a column.
 
-    `odd` marks the rows that have it, and `usual` is the share that the audited table predicts. `limit` is
-    the share that is too large, and `words` describes the anomaly in a sentence.
+    `is_unusual` marks the rows that have it, and the audited table predicts `usual_share` of them. `limit` is
+    the share that is too large, and `description` is a sentence about it.
     """
 
-    odd: np.ndarray
-    usual: float
+    is_unusual: np.ndarray
+    usual_share: float
     limit: float
-    words: str
+    description: str
 
     @property
     def is_large(self) -> bool:
         """Whether the share of unusual rows exceeds the limit, and is well above the usual share."""
-        return bool(self.odd.any() and self.odd.mean() > max(self.limit, self.usual + self.limit / 2))
+        max_share = max(self.limit, self.usual_share + self.limit / 2)
+        return bool(self.is_unusual.any() and self.is_unusual.mean() > max_share)
 
     @property
-    def is_sure(self) -> bool:
-        """Whether there are enough unusual rows, and a one-sided binomial test finds their excess
-        significant.
-        """
-        count = self.odd.sum()
-        return bool(count >= MIN_ANOMALOUS_ROWS and binom.sf(count - 1, len(self.odd), self.usual) < ALPHA)
+    def is_significant(self) -> bool:
+        """Whether enough rows are unusual, and their excess is significant by a one-sided binomial test."""
+        count = self.is_unusual.sum()
+        if count < MIN_ANOMALOUS_ROWS:
+            return False
+        return bool(binom.sf(count - 1, len(self.is_unusual), self.usual_share) < ALPHA)
 
 
 def check_anomalies(new: NewRows, names: Sequence[str], allowed: Sequence[str]) -> None:
@@ -63,10 +64,10 @@ def check_anomalies(new: NewRows, names: Sequence[str], allowed: Sequence[str]) 
     faults: list[tuple[str, str]] = []
     for name in names:
         for anomaly, always_warn in _anomalies(new, new.dataset.column(name)):
-            if anomaly.is_large and anomaly.is_sure and name not in allowed_names:
-                faults.append((name, anomaly.words))
-            elif anomaly.is_large or (always_warn and anomaly.odd.any()):
-                say(f"Warning: {anomaly.words}")
+            if anomaly.is_large and anomaly.is_significant and name not in allowed_names:
+                faults.append((name, anomaly.description))
+            elif anomaly.is_large or (always_warn and anomaly.is_unusual.any()):
+                say(f"Warning: {anomaly.description}")
     if faults:
         raise unlike_error(new, faults)
 
@@ -76,7 +77,7 @@ def unlike_error(new: NewRows, faults: list[tuple[str, str]]) -> UserError:
     options = " ".join(f'--allow "{name}"' for name in dict(faults))
     return UserError(
         f"{new.name} is unlike the audited table, so its reasons could be false. "
-        f"{' '.join(words for _, words in faults)} Correct the table or, if it is right, add {options}."
+        f"{' '.join(sentence for _, sentence in faults)} Correct the table or, if it is right, add {options}."
     )
 
 
@@ -89,9 +90,11 @@ def _anomalies(new: NewRows, column: Column) -> Iterator[tuple[Anomaly, bool]]:
     values = new.values(name)
     unseen = new.unseen(name)
     missing = np.isnan(values) & ~unseen
-    usual = float(np.isnan(audited).mean())
-    words = f"{name!r} is blank in {_count(missing)} rows, against {usual:.0%} of the audited ones."
-    yield Anomaly(missing, usual, MAX_ANOMALOUS_SHARE, words), False
+    usual_share = float(np.isnan(audited).mean())
+    description = (
+        f"{name!r} is blank in {_count(missing)} rows, against {usual_share:.0%} of the audited ones."
+    )
+    yield Anomaly(missing, usual_share, MAX_ANOMALOUS_SHARE, description), False
     if column.is_category:
         yield _unseen_anomaly(column, unseen, audited, new), True
     # Dates are not checked, since new rows should have later ones.
@@ -99,26 +102,26 @@ def _anomalies(new: NewRows, column: Column) -> Iterator[tuple[Anomaly, bool]]:
         outside = _outside(column, values)
         audited_outside = _outside(column, audited)
         span = quote_cells(f"{column.cell(column.low)} to {column.cell(column.high)}")
-        words = (
+        description = (
             f"{name!r} is outside its audited range ({span}) in {_count(outside)} values. "
             "Is the unit the same?"
         )
         usual_outside = audited_outside.sum() / max(len(audited_outside), 1)
-        yield Anomaly(outside, usual_outside, MAX_ANOMALOUS_SHARE, words), False
+        yield Anomaly(outside, usual_outside, MAX_ANOMALOUS_SHARE, description), False
 
 
 def _unseen_anomaly(column: Column, unseen: np.ndarray, audited: np.ndarray, new: NewRows) -> Anomaly:
     """Return the anomaly of categories that the audited table lacks."""
     # Good and Turing's estimate: new levels turn up about as often as levels were seen only once.
     singletons = (np.unique(audited[~np.isnan(audited)], return_counts=True)[1] == 1).sum()
-    words = f"{column.name!r} has a value that the audited table lacks in {_count(unseen)} rows"
+    description = f"{column.name!r} has a value that the audited table lacks in {_count(unseen)} rows"
     if unseen.any() and not column.is_private:
-        words += f", such as {quote_cells(new.cells.ids(column.name)[unseen].mode().iloc[0])}"
+        description += f", such as {quote_cells(new.cells.ids(column.name)[unseen].mode().iloc[0])}"
     if expected := [column.levels[code] for code in column.common[:LEVELS_SHOWN]]:
-        words += f". Expected: {quote_cells(*expected)}"
+        description += f". Expected: {quote_cells(*expected)}"
         if len(expected) < len(column.levels):
-            words += " and others"
-    return Anomaly(unseen, singletons / len(audited), MAX_UNSEEN_SHARE, f"{words}.")
+            description += " and others"
+    return Anomaly(unseen, singletons / len(audited), MAX_UNSEEN_SHARE, f"{description}.")
 
 
 def _outside(column: Column, values: np.ndarray) -> np.ndarray:

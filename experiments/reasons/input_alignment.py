@@ -39,13 +39,14 @@ class InputAlignment:
         self.background = caller.frames(background)
         # Keyed by the model's name for an input: its column in the table, its feature, and its values.
         self.columns: dict[Hashable, str] = {}
-        self.players: dict[Hashable, str] = {}
+        self.features: dict[Hashable, str] = {}
         self.values: dict[Hashable, pd.Series] = {}
         for key, converter in caller.frames.inputs.items():
-            self.columns[key] = name = column_for(str(key), new.raw) or str(key)
-            self.players[key] = converter.column.name if isinstance(converter, Cast | Lookup) else name
+            name = column_for(str(key), new.raw) or str(key)
+            self.columns[key] = name
+            self.features[key] = converter.column.name if isinstance(converter, Cast | Lookup) else name
             self.values[key] = self._as_audited(key).reset_index(drop=True)
-        self.names = list(dict.fromkeys(self.players.values()))
+        self.names = list(dict.fromkeys(self.features.values()))
 
     def _as_audited(self, key: Hashable) -> pd.Series:
         """Return the new rows' values of one model input, in the audited type and spelling.
@@ -77,9 +78,9 @@ class InputAlignment:
             # Called only to raise an error for a percent sign, whose meaning it will not guess.
             parsed(name, values, new.cells)
         coded = new.values(feature)
-        converted = converter(np.broadcast_to(coded[:, None], (len(new), converter.index + 1))).set_axis(
-            values.index
-        )
+        # The converter reads one column of a feature matrix.
+        x = np.broadcast_to(coded[:, None], (len(new), converter.index + 1))
+        converted = converter(x).set_axis(values.index)
         keep_raw = unseen | (np.isnan(coded) & (is_same_kind | converted.notna().to_numpy()))
         if keep_raw.any():
             raw_values = values if is_same_kind else new.cells.ids(feature)
@@ -91,8 +92,8 @@ class InputAlignment:
 
         Both arrays have shape (rows, len(names)).
         """
-        values = self._repaired_values(rows)
-        feature_of = {key: self.names.index(player) for key, player in self.players.items()}
+        values = self._aligned_values(rows)
+        feature_of = {key: self.names.index(name) for key, name in self.features.items()}
         x = np.empty((len(next(iter(values.values()))), len(self.names)))
         for index in range(len(self.names)):
             # Equal values get one index, so that a step which changes nothing is not scored.
@@ -103,10 +104,8 @@ class InputAlignment:
         frames = Frames({key: Taken(feature_of[key], values[key]) for key in feature_of})
         return replace(self.caller, frames=frames), x[: len(self.background)], x[len(self.background) :]
 
-    def _repaired_values(self, rows: slice) -> dict[Hashable, pd.Series]:
-        """Return each input's values for the background and then `rows`, repaired as they would be in a
-        build.
-        """
+    def _aligned_values(self, rows: slice) -> dict[Hashable, pd.Series]:
+        """Return each input's values for the background and then `rows`, aligned as in a build."""
         new = self.new
         n_background = len(self.background)
         raw = pd.DataFrame(
@@ -122,12 +121,12 @@ class InputAlignment:
             for key, name in self.columns.items()
             if name in new.cells.table and (_kind(raw[name]) == "text" or raw[name].dtype == "category")
         }
-        # The intake tries the model on held-out rows, which here are the background's.
+        # `align_input` tries the model on held-out rows, which here are the background's.
         chosen = replace(self.rows, parts=np.where(np.arange(len(raw)) < n_background, TEST, TRAIN))
         info = TableInfo(original_names={name: key for key, name in self.columns.items()})
         cells = Cells(pd.DataFrame(written, raw.index), new.cells.domain, info)
-        intake, _ = align_input(self.caller.supplied, Table(cells, raw, chosen, {}))
-        return {key: intake.values.get(name, raw[name]) for key, name in self.columns.items()}
+        aligned, _ = align_input(self.caller.supplied, Table(cells, raw, chosen, {}))
+        return {key: aligned.values.get(name, raw[name]) for key, name in self.columns.items()}
 
 
 def _kind(values: pd.Series) -> str:

@@ -11,7 +11,8 @@ from auditfolio.errors import UserError
 from auditfolio.experiments.data.column import Column
 from auditfolio.experiments.data.dataset import Dataset
 from auditfolio.experiments.data.parsing.cells import Cells
-from auditfolio.experiments.data.reader import UNSEEN, levels_in, numbers_in
+from auditfolio.experiments.data.parsing.one_hot import source_columns
+from auditfolio.experiments.data.reader import encode
 from auditfolio.experiments.data.readers.naming import is_among
 from auditfolio.experiments.data.readers.tables import Fetched, fetch
 from auditfolio.findings import MISSING
@@ -29,7 +30,7 @@ class NewRows:
         self.dataset = dataset
         self.cells = Cells(fetched.table, domain, fetched.info)
         self.raw = fetched.raw
-        self._read: dict[str, tuple[np.ndarray, np.ndarray]] = {}
+        self._encoded: dict[str, tuple[np.ndarray, np.ndarray]] = {}
 
     def __len__(self) -> int:
         return len(self.cells.table)
@@ -67,23 +68,16 @@ class NewRows:
 
     def _column(self, name: str) -> tuple[np.ndarray, np.ndarray]:
         """Return a column's coded values and its mask of unseen categories, cached."""
-        if name not in self._read:
+        if name not in self._encoded:
             column = self.dataset.column(name)
             try:
-                if column.is_category:
-                    self._read[name] = self._levels(column)
-                else:
-                    self._read[name] = numbers_in(column, self.cells), np.zeros(len(self), bool)
+                values, unseen = encode(column, self.cells)
             except UserError as error:
                 raise UserError(f"{self.name}: {error}") from None
-        return self._read[name]
-
-    def _levels(self, column: Column) -> tuple[np.ndarray, np.ndarray]:
-        """Return a categorical column's codes and its mask of unseen categories."""
-        codes = levels_in(column, self.cells)
-        if (unseen := codes == UNSEEN).any():
-            codes[unseen] = self._rare_level(column)
-        return codes, unseen
+            if unseen.any():
+                values[unseen] = self._rare_level(column)
+            self._encoded[name] = values, unseen
+        return self._encoded[name]
 
     def _rare_level(self, column: Column) -> float:
         """Return the code of a category that is rare in training, or NaN if there is none.
@@ -109,11 +103,7 @@ def _fetch(path: Path, domain: Domain, folder: Path, needed: list[str]) -> Fetch
     if not path.exists():
         raise UserError(f"--rows: there is no table {path}.")
     # The reader finds the header row by the first column that a study names, so that must be a needed one.
-    first = [
-        member
-        for name in needed[:1]
-        for member in Cells(pd.DataFrame(), domain).settings(name).one_hot[:1] or [name]
-    ]
+    first = source_columns(needed, domain)[:1]
     no_columns = dict.fromkeys(("scores", "decisions", "production_scores"))
     unlabelled = domain.model_copy(
         update={

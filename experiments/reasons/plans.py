@@ -57,9 +57,7 @@ class Plans:
         return cells
 
     def _why_none(self, cases: list[Case]) -> list[str]:
-        """Return a status for each case with provably no plan: whether the limits or plausibility prevent
-        one.
-        """
+        """Return the status of each case that provably has no plan: the limits or plausibility bar one."""
         outcomes = self.lenient.plans(cases, 1, PERSON_BUDGET) if self.lenient else [([], True)] * len(cases)
         return [
             "none within the limits" if proven and not plans else "none plausible"

@@ -62,43 +62,24 @@ class Refusals:
         self.context = context
         self.model = context.model
         self.against = against
-        scorer = (
-            self.model.scorer.probabilities
-            if isinstance(self.model.scorer, ClassProbability)
-            else self.model.scorer
-        )
-        self.caller = scorer if isinstance(scorer, Caller) else None
+        self.caller = _caller_of(self.model)
         self.planner = plans.Plans(context) if with_plans else None
         # 1 where a higher score is better for the person, and else -1.
         self.sign = 1 if context.favourable(np.array([True]))[0] else -1
-        dataset = context.dataset
+        test = context.dataset.test
         accepted = context.favourable(self.model.decisions)
-        self.audited_rate = float(dataset.test.design.mean(~accepted))
+        self.audited_rate = float(test.design.mean(~accepted))
         favourability = self.sign * self.model.scores
-        self.background = dataset.test.x[
-            background_rows(favourability, accepted, dataset.test.design, against)
-        ]
+        self.background = test.x[background_rows(favourability, accepted, test.design, against)]
         self.least_accepted = favourability[accepted].min(initial=np.inf)
-        # Only a plan's sufficiency reads columns that are no features.
-        simulated = with_plans and context.settings.min_sufficiency
-        self.others = [
-            name for name in dataset.test.others if simulated and name in context.settings.named_columns()
-        ]
+        self.others = _other_columns(context) if with_plans else []
         self.new: NewRows | None = None
         self.alignment: InputAlignment | None = None
-        self.names = dataset.feature_names
-        ids: np.ndarray | None = audit.loaded.ids
+        # The columns that can be reasons.
+        self.names = context.dataset.feature_names
         if rows:
-            say(f"Reading {rows}")
-            needed = [*self.names, *self.others] if with_plans else list(self.model.inputs)
-            self.new = NewRows(rows, audit.domain, audit.study.folder, dataset, needed)
-            check_anomalies(self.new, self.model.inputs, allowed)
-            ids = self.new.ids()
-            if self.caller:
-                self.alignment = InputAlignment(self.caller, self.new, audit.loaded.rows, self.background)
-                self.names = self.alignment.names
-            person_columns = audit.loaded.rows.person_columns
-            check_drift(self.new, self.model.inputs, allowed, person_columns, ~accepted, self._share_refused)
+            self._read_new_rows(rows, allowed, ~accepted)
+        ids = audit.loaded.ids if self.new is None else self.new.ids()
         self.id_name = audit.domain.id if audit.domain.id and ids is not None else "row"
         self.ids = np.arange(1, len(self.new or ()) + 1) if ids is None else ids
         # `counts` holds the lines so far, and those that are exact or have no reason ("bare").
@@ -106,8 +87,26 @@ class Refusals:
         self.counts = Counter[str]()
         self.named = Counter[str]()
 
+    def _read_new_rows(self, path: Path, allowed: Sequence[str], audited_refused: np.ndarray) -> None:
+        """Set `new`, and for a supplied model `alignment` and `names`.
+
+        Raises UserError if a column is unlike the audited one and not `allowed`.
+        """
+        audit = self.audit
+        inputs = self.model.inputs
+        say(f"Reading {path}")
+        needed = [*self.names, *self.others] if self.planner else list(inputs)
+        self.new = NewRows(path, audit.domain, audit.study.folder, self.context.dataset, needed)
+        check_anomalies(self.new, inputs, allowed)
+        if self.caller:
+            self.alignment = InputAlignment(self.caller, self.new, audit.loaded.rows, self.background)
+            self.names = self.alignment.names
+        person_columns = audit.loaded.rows.person_columns
+        check_drift(self.new, inputs, allowed, person_columns, audited_refused, self._share_refused)
+
     @property
     def header(self) -> Line:
+        """The CSV file's column names. The id's is "id" if its own would clash with another."""
         ranks = range(1, REASONS + 1)
         names = ["score", *(f"{kind}_{rank}" for kind in ("reason", "size", "value") for rank in ranks)]
         names += ["method", "unit", "against", *(plans.COLUMNS if self.planner else ())]
@@ -159,9 +158,9 @@ class Refusals:
         # several classes that is usual, as the most probable is predicted.
         overruled = (self.sign * scores >= self.least_accepted) & (self.context.whole is None)
         shapley = shapley_values_of(model, background, x, scores, overruled)
-        shown = self._own_scores(caller, x, scores)
+        shown = self._shown_scores(caller, x, scores)
         floors = ROUNDING * np.where(overruled, 1, model.output.scale)
-        indices, sizes = principal(-self.sign * shapley.values, floors)
+        indices, sizes = principal_reasons(-self.sign * shapley.values, floors)
         reasons = np.array([*self.names, ""], object)[indices]
         self.counts.update(
             lines=len(x), exact=int(shapley.is_exact.sum()), bare=int((indices[:, 0] < 0).sum())
@@ -198,7 +197,7 @@ class Refusals:
             return self.context.dataset.test.x[part]
         return np.column_stack([self.new.values(name)[part] for name in self.context.dataset.feature_names])
 
-    def _own_scores(self, caller: Caller | None, x: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    def _shown_scores(self, caller: Caller | None, x: np.ndarray, scores: np.ndarray) -> np.ndarray:
         """Return the scores to show: a supplied model's own, if the audit has inverted or rescaled them."""
         if caller and (
             caller.supplied.settings.higher_is == "negative" or not self.model.card.is_probability
@@ -209,7 +208,7 @@ class Refusals:
         return scores
 
     def _plans(self, part: slice, refused: np.ndarray, scores: np.ndarray) -> list[Line]:
-        """Return the plan's cells for each refused row, or an empty list if plans were not asked for."""
+        """Return the plan's cells for each refused row, or an empty list if plans were not requested."""
         if not self.planner:
             return []
         x = self._x(part)[refused]
@@ -225,7 +224,20 @@ class Refusals:
         return [next(found) if is_sought else plans.NOT_SOUGHT for is_sought in sought]
 
 
-def principal(towards_refusal: np.ndarray, floors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _caller_of(model: Model) -> Caller | None:
+    """Return the Caller that scores a supplied model, or None for a trained one."""
+    scorer = model.scorer.probabilities if isinstance(model.scorer, ClassProbability) else model.scorer
+    return scorer if isinstance(scorer, Caller) else None
+
+
+def _other_columns(context: Context[Any]) -> list[str]:
+    """Return the columns besides features that the search for plans reads. Only sufficiency needs any."""
+    if not context.settings.min_sufficiency:
+        return []
+    return [name for name in context.dataset.test.others if name in context.settings.named_columns()]
+
+
+def principal_reasons(towards_refusal: np.ndarray, floors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return the column indices of each row's REASONS largest Shapley values, and those values.
 
     `towards_refusal` has shape (rows, features), and both results (rows, REASONS). An index is -1 where the

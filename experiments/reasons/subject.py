@@ -58,14 +58,14 @@ def _one_of(option: str, chosen: str | None, names: list[str]) -> str:
 def _missing_settings(domain: Domain) -> list[str]:
     """Return the settings that the domain must add to say which decision is a refusal."""
     target = domain.target
-    lacks = {
-        "target.aim (the amount that a prediction should reach)": target.kind == "regression"
-        and target.aim is None,
-        "target.positive (the classes that are good or bad)": target.kind == "multiclass"
-        and not target.positive,
-        "target.positive_is (good or bad, for the person)": not target.positive_is,
-    }
-    return [key for key, is_lacking in lacks.items() if is_lacking]
+    missing = []
+    if target.task_spec.is_regression and target.aim is None:
+        missing.append("target.aim (the amount that a prediction should reach)")
+    if target.task_spec.is_multiclass and not target.positive:
+        missing.append("target.positive (the classes that are good or bad)")
+    if not target.positive_is:
+        missing.append("target.positive_is (good or bad, for the person)")
+    return missing
 
 
 def open_subject(

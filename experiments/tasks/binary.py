@@ -111,22 +111,7 @@ def _labels_by_value(
     counts = values.value_counts()
     counts = counts[counts > 0]
     people_per_value = pd.Series(people, values.index).groupby(values.array, observed=True).nunique()
-    positives = [find(value, counts.index, "target.positive") for value in target.positive or []]
-    negatives = [find(value, counts.index, "target.negative") for value in target.negative or []]
-    if both := set(positives) & set(negatives):
-        raise UserError(f"target: {both.pop()!r} is both positive and negative. Choose one.")
-    rest = [value for value in counts.index if value not in positives + negatives]
-    if len(counts) > 2:
-        rest = [value for value in rest if fold(value) not in NO_LABEL]
-    if not positives and not negatives and len(rest) == 2:
-        positives = [rest.pop(usual_positive(rest, target))]
-    if not (positives and negatives):
-        if len(rest) != 1 or not (positives or negatives):
-            raise UserError(_not_binary_message(counts, str(target.column)))
-        if positives:
-            negatives.extend(rest)
-        else:
-            positives.extend(rest)
+    positives, negatives = _two_sides(counts, target)
     other_values: dict[str, list[str]] = {}
     for value in counts.drop(positives + negatives).index:
         if fold(value) in NO_LABEL:
@@ -144,6 +129,30 @@ def _labels_by_value(
         return f"{target.column} is {' or '.join(named)}"
 
     return labels, (words(positives), words(negatives)), positives, unwanted
+
+
+def _two_sides(counts: pd.Series, target: Target) -> tuple[list[str], list[str]]:
+    """Return the positive and the negative values, inferring any side that the study does not list.
+
+    `counts` has each value's rows, commonest first. Raises UserError if the sides are unclear or overlap.
+    """
+    positives = [find(value, counts.index, "target.positive") for value in target.positive or []]
+    negatives = [find(value, counts.index, "target.negative") for value in target.negative or []]
+    if both := set(positives) & set(negatives):
+        raise UserError(f"target: {both.pop()!r} is both positive and negative. Choose one.")
+    rest = [value for value in counts.index if value not in positives + negatives]
+    if len(counts) > 2:
+        rest = [value for value in rest if fold(value) not in NO_LABEL]
+    if not positives and not negatives and len(rest) == 2:
+        positives = [rest.pop(usual_positive(rest, target))]
+    if not (positives and negatives):
+        if len(rest) != 1 or not (positives or negatives):
+            raise UserError(_not_binary_message(counts, str(target.column)))
+        if positives:
+            negatives.extend(rest)
+        else:
+            positives.extend(rest)
+    return positives, negatives
 
 
 def usual_positive(commonest_first: list[str], target: Target) -> int:

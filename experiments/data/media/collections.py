@@ -15,7 +15,9 @@ from auditfolio.experiments.data.readers.limits import check_size
 from auditfolio.experiments.data.readers.sources import files_in
 
 # The columns of the table that stands for a collection. The last says which rows are held out.
-IMAGE, LABEL, PART = "image", "label", "part"
+IMAGE = "image"
+LABEL = "label"
+PART = "part"
 SUFFIXES = (
     ".png",
     ".jpg",

@@ -18,7 +18,7 @@ from auditfolio.errors import UserError, quote_cells, quote_error
 from auditfolio.experiments.data.media.arrays import Slice
 from auditfolio.experiments.data.media.pixels import (
     MAX_PIXELS,
-    Held,
+    PixelArray,
     Shape,
     Source,
     brightest,
@@ -102,22 +102,22 @@ class Images:
         height, width = self.size or self.sizes.most_common(1)[0][0]
         return Shape(max(shape.channels for shape in self.shapes), height, width)
 
-    def take(self, places: np.ndarray) -> "Images":
+    def take(self, indices: np.ndarray) -> "Images":
         """Return the Images at these indices."""
         sources, shapes, digests = (
-            tuple(values[index] for index in places.tolist())
+            tuple(values[index] for index in indices.tolist())
             for values in (self.sources, self.shapes, self.digests)
         )
         return replace(self, sources=sources, shapes=shapes, digests=digests)
 
-    def decoded(self, place: int) -> np.ndarray:
+    def decoded(self, index: int) -> np.ndarray:
         """Return one rendered image at its own size, as H × W × C bytes or floats from 0 to 1."""
-        return self.rendering(decode(self.sources[place]))
+        return self.rendering(decode(self.sources[index]))
 
-    def read(self, places: np.ndarray, shape: Shape) -> np.ndarray:
+    def read(self, indices: np.ndarray, shape: Shape) -> np.ndarray:
         """Return the images at these indices resized to `shape`, as N × C × H × W floats from 0 to 1."""
-        images = np.empty((len(places), *shape), np.float32)
-        for image, index in zip(images, places.tolist(), strict=True):
+        images = np.empty((len(indices), *shape), np.float32)
+        for image, index in zip(images, indices.tolist(), strict=True):
             image[:] = fitted(self.decoded(index), shape)
         return images
 
@@ -151,7 +151,7 @@ def _with_one_scale(cells: pd.Series) -> tuple[Source, ...]:
     highest = {row: _in_row(row, brightest, cell) for row, cell in arrays.items()}
     row = max(highest, key=highest.__getitem__, default=None)
     white = _in_row(row, white_of, arrays[row]) if arrays else 1
-    return tuple(Held(cell, white) if isinstance(cell, np.ndarray) else cell for cell in cells.tolist())
+    return tuple(PixelArray(cell, white) if isinstance(cell, np.ndarray) else cell for cell in cells.tolist())
 
 
 def _in_row(row: object, measure: Callable[[np.ndarray], T], pixels: np.ndarray) -> T:

@@ -30,7 +30,7 @@ DICOM_ADVICE = "it is in the DICOM format, which auditfolio does not read. Conve
 FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "GIF", "WEBP", "PPM", "JPEG2000", "AVIF")
 
 
-class Held(NamedTuple):
+class PixelArray(NamedTuple):
     """An array in memory. `white` is the value that stands for a full pixel."""
 
     pixels: np.ndarray
@@ -38,7 +38,7 @@ class Held(NamedTuple):
 
 
 # A file, a slice of an .npz, a file's content, an array or a PIL image.
-Source = Path | Slice | bytes | Held | Image.Image
+Source = Path | Slice | bytes | PixelArray | Image.Image
 
 
 class Shape(NamedTuple):
@@ -64,7 +64,7 @@ def decode(source: Source) -> Decoded:
     """Decode an image from any source, without scaling its size or applying a Rendering."""
     if isinstance(source, Slice):
         return _from_array(source.pixels(), source.white)
-    if isinstance(source, Held):
+    if isinstance(source, PixelArray):
         return _from_array(*source)
     if isinstance(source, Image.Image):
         return _from_picture(source)

@@ -92,22 +92,22 @@ class Rendering:
             key, _, value = guess.partition(": ")
             if key == "bits":
                 doubt = f"the images fill only {value} bits of 16, and nothing shows what it takes for white"
-                cure = (
+                advice = (
                     f"If that is {self.window[1]:,g}, set {guess} under image. If it is 65,535, set bits: 16"
                 )
             elif key == "window":
                 doubt = "the images have signed or very large values, and nothing shows how it scales them"
-                cure = (
+                advice = (
                     f"Under image, set window to the values of black and white. Their whole range is {guess}"
                 )
             else:
                 doubt = (
                     "the pictures lie in the images' transparency, and nothing shows what it takes for that"
                 )
-                cure = (
+                advice = (
                     "Under image, set background to white or black, or to ignored to drop the alpha channel"
                 )
-            raise UserError(f"{doubt}. {cure}.")
+            raise UserError(f"{doubt}. {advice}.")
 
     def __call__(self, image: Decoded) -> np.ndarray:
         """Return H × W × C pixels with 1 or 3 channels: bytes, or floats from 0 to 1 for finer sources."""

@@ -54,10 +54,10 @@ class Texts:
         """The SHA-256 of all texts, in order."""
         return hashlib.sha256("\0".join(self.texts).encode(errors="surrogatepass")).hexdigest()
 
-    def take(self, places: np.ndarray) -> "Texts":
+    def take(self, indices: np.ndarray) -> "Texts":
         """Return the Texts at these indices."""
-        return Texts(self.column, tuple(self.read(places)))
+        return Texts(self.column, tuple(self.read(indices)))
 
-    def read(self, places: np.ndarray) -> list[str]:
+    def read(self, indices: np.ndarray) -> list[str]:
         """Return the strings at these indices."""
-        return [self.texts[place] for place in places.tolist()]
+        return [self.texts[index] for index in indices.tolist()]

@@ -61,15 +61,15 @@ class Split:
 
     def without(self, key: str) -> str:
         """Return the text without any word whose key is `key`."""
-        return self.keeping(own != key for own in self.keys)
+        return self.keeping(word_key != key for word_key in self.keys)
 
-    def inserting(self, word: str, place: int) -> str:
-        """Return the text with `word` before the word at index `place`, or at the end if there is none."""
-        if place >= len(self):
+    def inserting(self, word: str, index: int) -> str:
+        """Return the text with `word` before the word at `index`, or at the end if there is none."""
+        if index >= len(self):
             return f"{self._joined(self.words)} {word}"
-        space = " " if place and not self.gaps[place] else ""
+        space = " " if index and not self.gaps[index] else ""
         return self._joined(
-            [*self.words[:place], f"{space}{word} {self.words[place]}", *self.words[place + 1 :]]
+            [*self.words[:index], f"{space}{word} {self.words[index]}", *self.words[index + 1 :]]
         )
 
     def opening(self, count: int) -> "Split":
@@ -78,7 +78,8 @@ class Split:
 
     def _joined(self, words: list[str]) -> str:
         """Return the text with `words` in place of its own."""
-        return "".join([gap + word for gap, word in zip(self.gaps, words, strict=False)]) + self.gaps[-1]
+        parts = [separator + word for separator, word in zip(self.gaps, words, strict=False)]
+        return "".join(parts) + self.gaps[-1]
 
 
 def finder(phrases: Iterable[str]) -> regex.Pattern[str]:

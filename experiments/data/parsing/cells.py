@@ -20,7 +20,7 @@ INFINITY = r"[+-]?inf(?:inity)?"
 
 
 class Cells:
-    """A table whose columns are typed when asked for, so that a flaw in an unused column stops nothing."""
+    """A table whose columns are typed on demand, so that a flaw in an unused column stops nothing."""
 
     def __init__(self, table: pd.DataFrame, domain: Domain, info: TableInfo | None = None) -> None:
         self.table = table
@@ -48,12 +48,12 @@ class Cells:
             return pd.to_datetime(cells, utc=True).dt.tz_localize(None)
         if isinstance(cells.dtype, pd.CategoricalDtype) and not settings.type:
             return None
-        measured = self._measured(name, settings.type)
-        return measured if measured is None or settings.type == "number" else numbers_as_dates(measured, name)
+        values = self._parse(name, settings.type)
+        return values if values is None or settings.type == "number" else numbers_as_dates(values, name)
 
     def number(self, name: str) -> pd.Series:
         """Return a column as finite floats, with NaN where missing. Raises UserError for any other cell."""
-        values = self._measured(name, "number")
+        values = self._parse(name, "number")
         assert values is not None
         self._refuse(name, np.isinf(values.to_numpy()), "numbers")
         return values
@@ -64,14 +64,11 @@ class Cells:
         Spellings that differ only in letter case or spaces are one level, named by the commonest.
         """
         codes, texts = self._texts(name)
-        merged = {fold(old): new for new, olds in self.settings(name).merge.items() for old in olds}
-        counts = np.bincount(codes[codes >= 0], minlength=len(texts))
+        merges = self.merges(name)
         folded = [None if pd.isna(text) else fold(text) for text in texts]
-        spellings = {fold(new): new for new in merged.values()}
-        for index in np.argsort(-counts, kind="stable").tolist():
-            if (key := folded[index]) is not None and key not in merged:
-                spellings.setdefault(key, texts.iat[index])
-        keys = [fold(merged[key]) if key in merged else key for key in folded]
+        counts = np.bincount(codes[codes >= 0], minlength=len(texts))
+        spellings = _level_spellings(texts, folded, counts, merges)
+        keys = [fold(merges[key]) if key in merges else key for key in folded]
         levels = {key: code for code, key in enumerate(_in_order({key for key in keys if key is not None}))}
         lookup = np.array([levels.get(key or "", -1) for key in keys] + [-1])
         values = pd.Categorical.from_codes(lookup[codes], [spellings[key] for key in levels])
@@ -103,11 +100,15 @@ class Cells:
         """Return the study's settings for a column, or the defaults."""
         return self.domain.columns.get(name) or ColumnSettings()
 
+    def merges(self, name: str) -> dict[str, str]:
+        """Return the study's `merge` for a column, as a map from each folded old level to its new one."""
+        return {fold(old): new for new, olds in self.settings(name).merge.items() for old in olds}
+
     def listed_as_missing(self, name: str) -> np.ndarray:
         """Whether each row has a value that the study lists under `missing`."""
-        if not self._marks(name):
+        if not self._missing_markers(name):
             return np.zeros(len(self.table), bool)
-        codes, texts = self._texts_without(name, self._marks(name))
+        codes, texts = self._texts_without(name, self._missing_markers(name))
         return np.append(texts.isna(), False)[codes]
 
     def has_percent_signs(self, name: str) -> bool:
@@ -121,7 +122,7 @@ class Cells:
         except UserError:
             return "."
 
-    def _marks(self, name: str) -> set[str]:
+    def _missing_markers(self, name: str) -> set[str]:
         """Return the folded missing-value markers that the study lists for a column."""
         return set(map(fold, self.domain.missing + self.settings(name).missing))
 
@@ -136,7 +137,7 @@ class Cells:
     def _texts(self, name: str) -> tuple[np.ndarray, pd.Series]:
         """Return each row's code, and the distinct cells as tidy text: NaN if empty or listed as missing."""
         if name not in self._last_texts:
-            self._last_texts = {name: self._texts_without(name, {"", *self._marks(name)})}
+            self._last_texts = {name: self._texts_without(name, {"", *self._missing_markers(name)})}
         return self._last_texts[name]
 
     def _texts_without(self, name: str, marks: set[str]) -> tuple[np.ndarray, pd.Series]:
@@ -153,7 +154,7 @@ class Cells:
             folded = folded.str.replace(r"^(-?\d+)(?:\.0+|,00?)$", r"\1", regex=True)
         return codes, texts.mask(folded.isin(marks))
 
-    def _measured(self, name: str, kind: str | None) -> pd.Series | None:
+    def _parse(self, name: str, kind: str | None) -> pd.Series | None:
         """Parse a column as numbers or dates, by `kind` or else by its cells.
 
         Returns None if `kind` is None and the cells look like categories. Raises UserError if a cell does not
@@ -162,7 +163,7 @@ class Cells:
         cells = self.table[name]
         if types.is_numeric_dtype(cells) and kind != "date":
             values = cells.astype(float)
-            return values.mask(values.isin(pd.to_numeric(list(self._marks(name)), errors="coerce")))
+            return values.mask(values.isin(pd.to_numeric(list(self._missing_markers(name)), errors="coerce")))
         codes, texts = self._texts(name)
         texts = texts.mask(texts.str.lower().isin(NO_NUMBER))
         present = texts.dropna()
@@ -172,7 +173,7 @@ class Cells:
             what = "dates"
         else:
             read = self._readings(name, present)
-            if not kind and not _are_amounts(present, rows, read["."].notna() | read[","].notna()):
+            if not kind and not _are_quantities(present, rows, read["."].notna() | read[","].notna()):
                 return None
             values = read[self._decimal_mark(name, present, read)]
             what = "numbers"
@@ -213,8 +214,8 @@ class Cells:
         ambiguous = texts[read["."].notna() & read[","].notna() & (read["."] != read[","])]
         if ambiguous.empty:
             return "."
-        if len(self._marks_in_use) == 1:
-            return next(iter(self._marks_in_use))
+        if len(self._decimal_marks_in_use) == 1:
+            return next(iter(self._decimal_marks_in_use))
         # Semicolons, and numbers that a spreadsheet kept as text, are signs of another locale.
         doubtful = self.info.separator == ";" or self.info.is_workbook
         if not doubtful and not ambiguous.str.contains(",").any():
@@ -225,7 +226,7 @@ class Cells:
         )
 
     @cached_property
-    def _marks_in_use(self) -> set[str]:
+    def _decimal_marks_in_use(self) -> set[str]:
         """The decimal marks that the table's other columns of numbers leave no doubt about."""
         marks = set()
         for name in self.table:
@@ -235,6 +236,20 @@ class Cells:
                 if (mark := numbers.evident_mark(read)) and read[mark].count() > 0.9 * len(texts):
                     marks.add(mark)
         return marks
+
+
+def _level_spellings(
+    texts: pd.Series, folded: list[str | None], counts: np.ndarray, merges: dict[str, str]
+) -> dict[str, str]:
+    """Return each level's spelling by its folded form: the study's for a merged one, or else the commonest.
+
+    `folded` (None if missing) and `counts` have an entry for each of the distinct `texts`.
+    """
+    spellings = {fold(new): new for new in merges.values()}
+    for index in np.argsort(-counts, kind="stable").tolist():
+        if (key := folded[index]) is not None and key not in merges:
+            spellings.setdefault(key, texts.iat[index])
+    return spellings
 
 
 def _in_order(levels: set[str]) -> list[str]:
@@ -247,12 +262,12 @@ def _spread(distinct: pd.Series, codes: np.ndarray, index: pd.Index) -> pd.Serie
     return pd.Series(distinct.array.take(codes, allow_fill=True), index)
 
 
-def _are_amounts(texts: pd.Series, rows: pd.Series, numeric: pd.Series) -> bool:
+def _are_quantities(texts: pd.Series, rows: pd.Series, numeric: pd.Series) -> bool:
     """Whether a column holds quantities, and not words, codes such as 01234, or a scale such as 0, 1, 2, 3+.
 
     For each of the distinct `texts`, `rows` is its count and `numeric` is whether it parses as a number.
     """
-    # Padding gives codes one length. A stray 05 among amounts does not make them codes.
+    # Padding gives codes one length. A stray 05 among quantities does not make them codes.
     if texts.empty or (
         texts.str.fullmatch(r"0\d+").any() and texts.str.len().nunique() == 1 and texts.str.len().max() > 2
     ):

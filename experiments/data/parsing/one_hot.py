@@ -2,12 +2,14 @@
 
 import os
 import re
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
 
 from auditfolio.errors import UserError
 from auditfolio.experiments.data.parsing.spelling import fold
+from auditfolio.study import Domain
 
 NONE_SET = "(none of these)"
 _FLAGS = {"1": 1.0, "true": 1.0, "yes": 1.0, "0": 0.0, "false": 0.0, "no": 0.0, "": np.nan}
@@ -18,6 +20,12 @@ def level_names(members: list[str]) -> dict[str, str]:
     shared = re.match(r".*[_.=: -]|", os.path.commonprefix(members))  # noqa: RUF071
     cut = shared.end() if shared and len(members) > 1 else 0
     return {name: name[cut:] or name for name in members}
+
+
+def source_columns(features: Iterable[str], domain: Domain) -> list[str]:
+    """Return the table's columns behind the features: for each, its one-hot columns or else itself."""
+    sets = {name: settings.one_hot for name, settings in domain.columns.items()}
+    return [member for name in features for member in sets.get(name) or [name]]
 
 
 def _flags(cells: pd.Series) -> np.ndarray | None:

@@ -44,7 +44,7 @@ def with_merges(raw: pd.DataFrame, cells: Cells) -> pd.DataFrame:
     raw = raw.copy(deep=False)
     for name, settings in cells.domain.columns.items():
         if settings.merge and name in raw:
-            merged = {fold(old): new for new, olds in settings.merge.items() for old in olds}
+            merged = cells.merges(name)
             codes, distinct = pd.factorize(cells.table[name])
             texts = [
                 merged.get(fold(as_text(cell)), cell if isinstance(cell, str) else as_text(cell))

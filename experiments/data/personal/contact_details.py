@@ -84,6 +84,7 @@ MAX_ADDRESS_LENGTH = 150
 
 
 def are_emails(values: Sequence[str]) -> bool:
+    """Return whether a column's distinct `values` are email addresses."""
     return _share(_EMAIL.search, values) >= MIN_SHARE
 
 
@@ -114,6 +115,7 @@ def _share(test: Callable[[str], object], values: Sequence[str]) -> float:
 
 
 def _is_address(value: str) -> bool:
+    """Return whether the value has a street with a house number or postcode, or is a post office box."""
     if len(value) > MAX_ADDRESS_LENGTH or not re.search(r"\d", value):
         return False
     text = lexicon.normalise(value)

@@ -49,7 +49,7 @@ MIN_DISTINCT = 20
 MIN_IDS = 100
 # Smaller numbers under a name such as `visit_number` may be counts.
 MIN_SERIAL = 1000
-# A column's values are judged by this many distinct ones, which bounds the cost.
+# A column's values are represented by this many distinct ones, which bounds the cost.
 SAMPLE_SIZE = 200
 # The sample of a column of numbers comes from this many rows.
 SAMPLED_ROWS = 5000
@@ -151,15 +151,27 @@ def _is_identifier(name: str, typed: pd.Series, declared_number: bool) -> bool:
     `declared_number` (the study's `type: number`) overrules the evidence of the values, but never of the
     name.
     """
-    words = words_in(name)
     known = typed.dropna()
-    distinct = known.nunique()
     if isinstance(typed.dtype, pd.CategoricalDtype):
-        many = distinct > max(MIN_IDS, len(known) / 20)
-        personal = (names_a_person(name) or _ends_in_person(words)) and distinct >= MIN_DISTINCT
-        serial = set(words) & _ID or set(words[-1:]) & _SERIAL
-        return personal or bool(many and serial)
-    if not pd.api.types.is_float_dtype(typed) or distinct < MIN_DISTINCT or (known % 1 != 0).any():
+        return _is_categorical_identifier(name, known)
+    return pd.api.types.is_float_dtype(typed) and _is_numeric_identifier(name, known, declared_number)
+
+
+def _is_categorical_identifier(name: str, known: pd.Series) -> bool:
+    """Return whether a column is named like a person or a serial number, and has enough distinct values."""
+    words = words_in(name)
+    distinct = known.nunique()
+    many = distinct > max(MIN_IDS, len(known) / 20)
+    personal = (names_a_person(name) or _ends_in_person(words)) and distinct >= MIN_DISTINCT
+    serial = set(words) & _ID or set(words[-1:]) & _SERIAL
+    return personal or bool(many and serial)
+
+
+def _is_numeric_identifier(name: str, known: pd.Series, declared_number: bool) -> bool:
+    """Return whether varied whole numbers are named like an id, number the rows, or are long unique codes."""
+    words = words_in(name)
+    distinct = known.nunique()
+    if distinct < MIN_DISTINCT or (known % 1 != 0).any():
         return False
     if names_a_person(name) or (set(words) & _ID and distinct > MIN_IDS):
         return True

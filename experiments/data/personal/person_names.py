@@ -1,7 +1,7 @@
 """Recognise a column of people's names by its values.
 
 One value proves little, since White is a surname and Georgia a given name. So a value that is also a place or
-an ordinary word is no evidence, and the column is judged by the share of its values that are only names.
+an ordinary word is no evidence, and the column is classified by the share of its values that are only names.
 """
 
 import re
@@ -102,7 +102,7 @@ def _candidate(value: str) -> str | None:
 
 
 def _words(text: str) -> list[str]:
-    """Return the words of a name in the order given name, surname. `Raman, Priya` is turned round."""
+    """Return the words of a name in the order given name, surname. `Raman, Priya` is reversed."""
     before, _, after = text.partition(",")
     words = re.findall(r"[^\s.,_]+", f"{after} {before}")
     if len(words) > 2:

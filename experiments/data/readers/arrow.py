@@ -26,7 +26,7 @@ from auditfolio.study import Domain
 
 
 def read_parquet(file: IO[bytes], domain: Domain) -> tuple[pd.DataFrame, TableInfo]:
-    with _import_scope("a Parquet file"):
+    with _as_user_error("a Parquet file"):
         (table,), unread = _read_parts([file], domain)
         return _tidy(table, unread, domain)
 
@@ -46,7 +46,7 @@ def read_folder(folder: Path, domain: Domain) -> tuple[pd.DataFrame, TableInfo]:
                     f"a folder is read as one Parquet table, but {file.name} is not Parquet. "
                     "Move that file away, or name the table itself under data."
                 )
-    with _import_scope("a Parquet table"):
+    with _as_user_error("a Parquet table"):
         parts, unread = _read_parts(files, domain)
         table = pa.concat_tables(parts, promote_options="permissive")
         file_of_row = pa.concat_arrays([pa.repeat(index, len(part)) for index, part in enumerate(parts)])
@@ -58,12 +58,13 @@ def read_folder(folder: Path, domain: Domain) -> tuple[pd.DataFrame, TableInfo]:
 
 def read_feather(file: IO[bytes], domain: Domain) -> tuple[pd.DataFrame, TableInfo]:
     """Read Arrow's IPC format, as a file or as a stream."""
-    with _import_scope("a Feather or Arrow file"):
+    with _as_user_error("a Feather or Arrow file"):
         is_stream = file.read(6) != b"ARROW1"
         file.seek(0)
         reader = pa.ipc.open_stream(file) if is_stream else pa.ipc.open_file(file)
         batches = []
-        rows = size = 0
+        rows = 0
+        size = 0
         for batch in reader if is_stream else map(reader.get_batch, range(reader.num_record_batches)):
             # The batches share their dictionaries.
             size += sum(
@@ -79,7 +80,7 @@ def read_feather(file: IO[bytes], domain: Domain) -> tuple[pd.DataFrame, TableIn
 
 
 @contextmanager
-def _import_scope(what: str) -> Iterator[None]:
+def _as_user_error(what: str) -> Iterator[None]:
     """Turn Arrow's and the system's read errors into a UserError that names the format `what`."""
     try:
         yield
@@ -107,13 +108,14 @@ def _with_stand_ins(table: pa.Table, schema: pa.Schema, unread: dict[str, str]) 
 
 def _read_parts(files: Sequence[Path | IO[bytes]], domain: Domain) -> tuple[list[pa.Table], dict[str, str]]:
     """Each file's table, and the columns that were not read. All are measured before any is unpacked."""
-    rows = size = 0
+    rows = 0
+    size = 0
     for file in files:
         with pq.ParquetFile(file) as part:
             rows += part.metadata.num_rows
             check_size(rows, len(part.schema_arrow))
-            for amount in _sizes(part, file, domain):
-                size += amount
+            for n_bytes in _sizes(part, file, domain):
+                size += n_bytes
                 check_size(size=size)
     tables = []
     unread: dict[str, str] = {}

@@ -24,7 +24,7 @@ from auditfolio.study import Domain
 BINARY = "it holds binary data"
 NESTED = "it holds lists or records"
 # Unpickling runs code, so only a file that this process has just written is ever unpickled.
-_handed_over: dict[Path, str] = {}
+_frame_names: dict[Path, str] = {}
 
 
 @contextmanager
@@ -51,21 +51,21 @@ def as_table_source(frame: Any, setting: str, folder: Path) -> Iterator[str]:
         raise UserError(
             f"{setting} cannot be pickled ({quote_error(error)}). Drop the column that holds such objects."
         ) from None
-    _handed_over[path] = "a DataFrame" if setting == "data" else f"a DataFrame ({setting})"
+    _frame_names[path] = "a DataFrame" if setting == "data" else f"a DataFrame ({setting})"
     try:
         yield str(path)
     finally:
-        del _handed_over[path]
+        del _frame_names[path]
 
 
 def name_of(path: Path) -> str | None:
     """What to call the frame that `path` stands for. None for any other path."""
-    return _handed_over.get(path)
+    return _frame_names.get(path)
 
 
 def read_frame(path: Path, domain: Domain) -> tuple[pd.DataFrame, TableInfo]:
     """Return the tidied frame behind a path from `as_table_source`."""
-    assert path in _handed_over
+    assert path in _frame_names
     with path.open("rb") as file:
         frame, polars = pickle.load(file)
     check_size(*frame.shape)

@@ -59,8 +59,8 @@ def read_delimited(file: IO[bytes], domain: Domain) -> tuple[pd.DataFrame, Table
         ) from None
     if not domain.header and _has_row_names(header, body, lengths):
         header = ["", *header]
-    cure = "Put quotation marks around a value that holds the separator, or name the extra column."
-    table, info, _ = layout.tidy_table(header, body, domain, cure)
+    advice = "Put quotation marks around a value that holds the separator, or name the extra column."
+    table, info, _ = layout.tidy_table(header, body, domain, advice)
     width = layout.named_width(header, domain)
     _refuse_short_rows(lengths[table.index], body[width - 1], width, start.key)
     return table, replace(info, separator=start.key)

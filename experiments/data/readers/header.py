@@ -1,6 +1,7 @@
 """Find where a table starts, from the top rows of each way of reading its file."""
 
 import statistics
+from collections.abc import Callable, Collection
 from typing import NamedTuple
 
 from auditfolio.errors import UserError, suggest_cell
@@ -29,20 +30,9 @@ def find_starts(heads: dict[str, Head], domain: Domain, last_resort: str | None 
 
     The key `last_resort` is tried only if no other fits. Raises UserError if there is none.
     """
-    skipped = {number - 1 for number in domain.skip_rows}
-    heads = {
-        key: [[] if above in skipped else row for above, row in enumerate(head)]
-        for key, head in heads.items()
-    }
+    heads = {key: _blanked(head, domain.skip_rows) for key, head in heads.items()}
     usual = [key for key in heads if key != last_resort]
-    needs_no_name = bool(domain.prepare or not domain.key_column)
-    if domain.header:
-        rules = [_without_header]
-    elif needs_no_name:
-        rules = [_naming_target, _first_full]
-    else:
-        rules = [_naming_target]
-    for rule in rules:
+    for rule in _rules(domain):
         starts = [start for key in usual if (start := rule(key, heads[key], domain))]
         if not starts and last_resort and (start := rule(last_resort, heads[last_resort], domain)):
             starts = [start] if _agreement(start, heads[last_resort], slack=1) > 0.5 else []
@@ -53,6 +43,21 @@ def find_starts(heads: dict[str, Head], domain: Domain, last_resort: str | None 
     if starts := [start for key in usual if (start := _single_column(key, heads[key], domain))]:
         return starts
     raise _no_start(heads, domain, last_resort)
+
+
+def _blanked(head: Head, row_numbers: Collection[int]) -> Head:
+    """Return the rows, with no cells in those at `row_numbers`, which count from 1."""
+    return [[] if number in row_numbers else row for number, row in enumerate(head, 1)]
+
+
+def _rules(domain: Domain) -> list[Callable[[str, Head, Domain], Start | None]]:
+    """Return the functions that may find the start, in the order in which to try them."""
+    if domain.header:
+        return [_without_header]
+    if domain.prepare or not domain.key_column:
+        # The file need not have any column that the study names.
+        return [_naming_target, _first_full]
+    return [_naming_target]
 
 
 def _filled(row: list[str]) -> int:

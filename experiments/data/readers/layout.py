@@ -22,20 +22,20 @@ def named_width(header: list[str], domain: Domain) -> int:
 
 
 def tidy_table(
-    header: list[str], body: pd.DataFrame, domain: Domain, overflow_cure: str
+    header: list[str], body: pd.DataFrame, domain: Domain, overflow_advice: str
 ) -> tuple[pd.DataFrame, TableInfo, dict[str, int]]:
     """Return the data rows under named columns, their info, and each name's column index.
 
     `body` is indexed by row number and has no blank rows. Its columns are labelled by index, and only unnamed
     ones may be absent. Raises UserError for a second header, a totals row, or a row that is too long, in
-    which case `overflow_cure` ends the message.
+    which case `overflow_advice` ends the message.
     """
     named = named_width(header, domain)
     rows = _data_rows(header[:named], body, domain)
     body = body if len(rows) == len(body) else body.loc[rows]
     if (overflowing := _filled(body.loc[:, body.columns >= named]).any(axis=1)).any():
         raise UserError(
-            f"row {overflowing.idxmax()} has more cells than the header has names. {overflow_cure}"
+            f"row {overflowing.idxmax()} has more cells than the header has names. {overflow_advice}"
         )
     empty = [index for index in body if not _any_filled(body[index])]
     table, info, indices = name_columns(body, header[:named], domain, empty)
@@ -99,13 +99,13 @@ def _refuse_second_header(table: pd.DataFrame, domain: Domain) -> None:
         row = table.index[0]
         if domain.header:
             what = "a header row"
-            cure = "Remove header from the study"
+            advice = "Remove header from the study"
         else:
             what = "a second header row"
-            cure = "Keep one header row"
+            advice = "Keep one header row"
         raise SkipRowsError(
             lambda key: (
-                f"row {row} looks like {what}: it has words above columns of numbers. {cure}, "
+                f"row {row} looks like {what}: it has words above columns of numbers. {advice}, "
                 f"or leave this one out with {key}: [{row}]."
             )
         )
@@ -146,6 +146,7 @@ def _end_high(table: pd.DataFrame) -> pd.Index:
 
 
 def _ends_in_its_sum(cells: pd.Series) -> bool:
+    """Whether the last cell is the sum of those above it, of which more than five are positive."""
     values = _numbers(cells)
     above = values.iloc[:-1]
     return bool((np.isclose(above.sum(), values.iloc[-1], rtol=1e-4) & ((above > 0).sum() > 5)).any())

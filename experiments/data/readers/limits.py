@@ -11,12 +11,12 @@ MAX_LINE = 1_000_000
 
 
 def check_size(rows: int = 0, columns: int = 0, size: int = 0, workbook: bool = False) -> None:
-    """Raises UserError past a limit. `size` is in bytes, unpacked."""
-    for amount, limit, what in (
+    """Raise UserError past a limit. `size` is in bytes, unpacked."""
+    for count, limit, what in (
         (rows, MAX_ROWS, "rows"),
         (columns, MAX_COLUMNS, "columns"),
         (rows * columns, MAX_CELLS, "cells"),
         (size, MAX_WORKBOOK_BYTES if workbook else MAX_BYTES, "bytes unpacked"),
     ):
-        if amount > limit:
+        if count > limit:
             raise UserError(f"it has over {limit:,} {what}, which is the limit. Audit a part of it.")

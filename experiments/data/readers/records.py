@@ -39,28 +39,33 @@ def records(
 
     Raises UserError for a stray quotation mark, and SpaceBeforeQuote if `skip_spaces` is needed.
     """
-    taken: list[str] = []
+    row_lines: list[str] = []
 
-    def noting() -> Iterator[str]:
+    def recorded_lines() -> Iterator[str]:
         for line in spaced(lines, separator):
-            taken.append(line)
+            row_lines.append(line)
             yield line
 
     reader = csv.reader(
-        noting(), delimiter=separator, skipinitialspace=skip_spaces, quoting=quoting_of(domain), strict=True
+        recorded_lines(),
+        delimiter=separator,
+        skipinitialspace=skip_spaces,
+        quoting=quoting_of(domain),
+        strict=True,
     )
     space_and_quote = re.compile(f'{re.escape(separator)} +"')
+    watches_spaces = domain.quoting is not False and not skip_spaces
     number = first
+    row: list[str] | None
     while True:
         try:
             row = next(reader)
         except StopIteration:
             return
         except csv.Error:
-            # Text after a closing mark, as in `"Bob" Smith`, harms no other row if it ends with its line.
-            loose = csv.reader([taken[0], "\n"], delimiter=separator, skipinitialspace=skip_spaces)
-            if len(taken) > 1 or len(rows := list(loose)) == 1:
-                if not skip_spaces and space_and_quote.search(taken[0]):
+            row = _read_leniently(row_lines, separator, skip_spaces)
+            if row is None:
+                if not skip_spaces and space_and_quote.search(row_lines[0]):
                     raise SpaceBeforeQuote from None
                 raise _stray_quote(number) from None
             # Reading on would drop the marks from a text, which must reach its model as it was written.
@@ -69,20 +74,31 @@ def records(
                     f"row {number} has text after a closing quotation mark. If the marks are part of the "
                     "texts, set quoting: false. If they enclose cells, set quoting: true."
                 ) from None
-            row = rows[0]
-        if (
-            domain.quoting is not False
-            and not skip_spaces
-            and '"' in taken[0]
-            and space_and_quote.search(taken[0])
-        ):
-            # Inside a quoted cell the mark would be written twice, and the cell would not be in the line.
-            opening = (cell for cell in row if cell[:1] == " " and cell.lstrip(" ")[:1] == '"')
-            if any(separator + cell in taken[0] for cell in opening):
-                raise SpaceBeforeQuote
-        yield number, row, taken
+        is_suspect = watches_spaces and '"' in row_lines[0] and space_and_quote.search(row_lines[0])
+        if is_suspect and _has_space_before_quote(row, row_lines[0], separator):
+            raise SpaceBeforeQuote
+        yield number, row, row_lines
         number += 1
-        taken = []
+        row_lines = []
+
+
+def _read_leniently(lines: list[str], separator: str, skip_spaces: bool) -> list[str] | None:
+    """Return the cells of a row that strict parsing refuses, or None if a quotation runs past its first line.
+
+    Text after a closing mark, as in `"Bob" Smith`, harms no other row if it ends with its line.
+    """
+    if len(lines) > 1:
+        return None
+    # An open quotation would swallow the blank line.
+    rows = list(csv.reader([lines[0], "\n"], delimiter=separator, skipinitialspace=skip_spaces))
+    return rows[0] if len(rows) > 1 else None
+
+
+def _has_space_before_quote(row: list[str], line: str, separator: str) -> bool:
+    """Whether a cell of the row kept its opening quotation mark because spaces precede that in the line."""
+    # Inside a quoted cell the mark would be written twice, and the cell would not be in the line.
+    opening = (cell for cell in row if cell[:1] == " " and cell.lstrip(" ")[:1] == '"')
+    return any(separator + cell in line for cell in opening)
 
 
 def _stray_quote(row: int) -> UserError:
@@ -125,12 +141,12 @@ def refuse_swallowed(suspects: dict[int, list[list[str]]], body: pd.DataFrame) -
     def fits(row: list[str]) -> bool:
         """Whether most of the row's cells are like the values in their columns."""
         known = [(cell.strip(), kind(index)) for index, cell in enumerate(row[: body.shape[1]])]
-        verdicts = [
+        matches = [
             not cell or cell in column[0] or (column[1] and bool(_NUMBER.fullmatch(cell)))
             for cell, column in known
             if column and '"' not in cell
         ]
-        return sum(verdicts) >= 0.8 * len(verdicts) > 0 or (not verdicts and len(row) == body.shape[1])
+        return sum(matches) >= 0.8 * len(matches) > 0 or (not matches and len(row) == body.shape[1])
 
     for number, rows in suspects.items():
         if sum(map(fits, rows)) > len(rows) / 2:

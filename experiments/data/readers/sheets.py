@@ -1,4 +1,4 @@
-"""The filled cells of a workbook's sheets, read only as far as they are asked for."""
+"""The filled cells of a workbook's sheets, read only as far as they are needed."""
 
 import re
 import zipfile
@@ -24,7 +24,7 @@ class Formula(NamedTuple):
 
 def open_sheets(file: IO[bytes], kind: str) -> dict[str, Rows]:
     """Return a row iterator for each sheet, by name. `kind` is "xlsx" or "xls"."""
-    with _import_scope():
+    with _as_user_error():
         if kind == "xls":
             frames = pd.read_excel(file, None, header=None, dtype=object, na_filter=False, engine="xlrd")
             return {str(name): _old_rows(frame) for name, frame in frames.items()}
@@ -43,7 +43,7 @@ def open_sheets(file: IO[bytes], kind: str) -> dict[str, Rows]:
 
 
 @contextmanager
-def _import_scope() -> Iterator[None]:
+def _as_user_error() -> Iterator[None]:
     """Turn any error from reading a workbook into a UserError."""
     try:
         yield
@@ -58,6 +58,7 @@ def _import_scope() -> Iterator[None]:
 
 
 def _filled(cells: Iterable[tuple[int, Any]]) -> dict[int, Any]:
+    """Return the cells that are not blank, by column index."""
     return {
         index: cell for index, cell in cells if (cell.strip() if isinstance(cell, str) else cell is not None)
     }
@@ -90,7 +91,7 @@ def _rows(sheet: Any, uncalculated: bool) -> Rows:
             return cell["column"] - 1, value
 
     book = sheet.parent
-    with _import_scope(), sheet._get_source() as source:
+    with _as_user_error(), sheet._get_source() as source:
         parser = Parser(
             source, sheet._shared_strings, True, book.epoch, book._date_formats, book._timedelta_formats
         )

@@ -29,8 +29,8 @@ def read_workbook(file: IO[bytes], kind: str, domain: Domain) -> tuple[pd.DataFr
     sheet, above, header = _only_start(tops, domain)
     rows = chain(tops[sheet].items(), sheets[sheet])
     columns = _columns(rows, above + (1 if domain.header else 2), header, domain)
-    cure = "Name the column that holds them, or delete them."
-    texts, info, indices = layout.tidy_table(header, _texts(columns), domain, cure)
+    advice = "Name the column that holds them, or delete them."
+    texts, info, indices = layout.tidy_table(header, _texts(columns), domain, advice)
     numbers = texts.index.tolist()
     cells = {name: [columns[index].get(number) for number in numbers] for name, index in indices.items()}
     table = pd.DataFrame({name: _typed(column) for name, column in cells.items()}).set_axis(texts.index)
@@ -53,6 +53,7 @@ def _only_start(tops: dict[str, dict[int, dict[int, Any]]], domain: Domain) -> S
 
 
 def _value(cell: Any) -> Any:
+    """Return a formula's saved value, or any other cell as it is."""
     return cell.value if isinstance(cell, Formula) else cell
 
 

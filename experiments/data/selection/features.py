@@ -1,4 +1,4 @@
-"""Which columns are features, which are only asked about, and which are left out."""
+"""Which columns are features, which are only analysed, and which are left out."""
 
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
@@ -23,7 +23,7 @@ class Need(NamedTuple):
 
     model: str
     is_category: bool = False
-    # The values that it is handed, where it tells apart some that our tidying takes for one: `a` and `A`.
+    # The values that it is passed, where it tells apart some that our tidying takes for one: `a` and `A`.
     literal: pd.Series | None = None
 
     def joined(self, other: "Need") -> "Need":
@@ -63,14 +63,14 @@ def reserved_columns(domain: Domain) -> dict[str, str]:
 def choose_columns(table: Table, needs: dict[str, Need]) -> Columns:
     """Sort the table's columns into features, other analysed columns, and those left out.
 
-    `needs` holds the columns that supplied models read. Raises UserError if a column that is asked for cannot
-    be used, or if no feature remains.
+    `needs` holds the columns that supplied models read. Raises UserError if a requested column cannot be
+    used, or if no feature remains.
     """
     domain = table.cells.domain
     chosen = Columns()
-    asked_for = _asked_for(domain, needs)
-    reasons = _reasons_to_leave_out(domain, asked_for)
-    # Where every model can be asked what it reads, nothing else is a feature.
+    requested = _requested_columns(domain, needs)
+    reasons = _reasons_to_leave_out(domain, requested)
+    # Where every model can be tested for what it reads, nothing else is a feature.
     only_read = bool(needs) and all(model.is_callable for model in domain.models) and not domain.features
     for name in dict.fromkeys([*(domain.features or []), *table.cells.table]):
         is_feature = not only_read or name in (*needs, *domain.needed_features())
@@ -84,7 +84,7 @@ def choose_columns(table: Table, needs: dict[str, Need]) -> Columns:
                 raise
             chosen.left_out[name] = "no model reads it"
             continue
-        is_declared = name in asked_for or table.cells.settings(name).type
+        is_declared = name in requested or table.cells.settings(name).type
         reason: str | None = None
         if not is_declared:
             reason = why_private(name, typed, table) or why_unusable(typed, table.rows.people)
@@ -95,26 +95,40 @@ def choose_columns(table: Table, needs: dict[str, Need]) -> Columns:
         else:
             chosen.others[name] = column_of(name, typed, table)
     chosen.left_out.pop(domain.target.column or "", None)
+    _require_features(chosen, domain)
+    _add_named_columns(chosen, table)
+    return chosen
+
+
+def _require_features(chosen: Columns, domain: Domain) -> None:
+    """Raise UserError if there is no feature, though some model needs one."""
     if not (chosen.features or domain.media_column or all(model.is_columns for model in domain.models)):
         listed = "; ".join(f"{name}: {reason}" for name, reason in list(chosen.left_out.items())[:8])
         raise UserError(f"No column can be a feature ({listed}). List the features in the study.")
+
+
+def _add_named_columns(chosen: Columns, table: Table) -> None:
+    """Add to `chosen.others` the sensitive columns, and those that analyses name, if they were left out.
+
+    Raises UserError if one is the id.
+    """
+    domain = table.cells.domain
     for name in (*domain.sensitive, *domain.named_columns()):
         if name not in (*chosen.features, *chosen.others, domain.target.column):
             if name == domain.id:
                 raise UserError(f"{name!r} is the id, so it cannot be sensitive, the time or in the graph.")
             chosen.others[name] = column_of(name, table.cells.typed(name), table)
-    return chosen
 
 
-def _reasons_to_leave_out(domain: Domain, asked_for: set[str]) -> dict[str, str]:
+def _reasons_to_leave_out(domain: Domain, requested: set[str]) -> dict[str, str]:
     """Return the columns whose role in the study keeps them from being features, with the reasons."""
     reasons = reserved_columns(domain)
-    if domain.time and domain.time.column not in (*asked_for, *reasons):
+    if domain.time and domain.time.column not in (*requested, *reasons):
         reasons[domain.time.column] = "it dates the rows"
-    if domain.split_column and domain.split_column not in asked_for:
+    if domain.split_column and domain.split_column not in requested:
         reasons[domain.split_column] = "it splits the rows by time"
     for name in domain.hidden_from_trained:
-        if name not in (*asked_for, *reasons):
+        if name not in (*requested, *reasons):
             reasons[name] = "it is sensitive, and the study does not ask that models read it"
     return reasons
 
@@ -127,20 +141,20 @@ def _is_unlisted(name: str, domain: Domain) -> bool:
     return bool(domain.features and name not in (*domain.features, *domain.offset_columns))
 
 
-def _asked_for(domain: Domain, needs: dict[str, Need]) -> set[str]:
+def _requested_columns(domain: Domain, needs: dict[str, Need]) -> set[str]:
     """Return the columns that a supplied model reads or `features` lists.
 
     Raises UserError if one is reserved, or is missing from the study's `features`.
     """
     reserved = reserved_columns(domain)
-    askers = {name: f"The model {need.model!r} reads" for name, need in needs.items()}
-    askers |= dict.fromkeys(domain.features or [], "features lists")
-    for name, asker in askers.items():
+    requesters = {name: f"The model {need.model!r} reads" for name, need in needs.items()}
+    requesters |= dict.fromkeys(domain.features or [], "features lists")
+    for name, requester in requesters.items():
         if name in reserved:
-            raise UserError(f"{asker} {name!r}, which cannot be a feature, because {reserved[name]}.")
+            raise UserError(f"{requester} {name!r}, which cannot be a feature, because {reserved[name]}.")
         if _is_unlisted(name, domain):
-            raise UserError(f"{asker} the column {name!r}. Add it to features.")
-    return set(askers)
+            raise UserError(f"{requester} the column {name!r}. Add it to features.")
+    return set(requesters)
 
 
 def _as_needed(name: str, table: Table, need: Need | None) -> pd.Series:
@@ -179,7 +193,7 @@ def _literal_category(tidy: pd.Series, raw: pd.Series) -> pd.Series:
 
 
 def why_private(name: str, typed: pd.Series, table: Table) -> Personal | None:
-    """Return why none of a column's values may be shown, whoever asks for it, or None if they may."""
+    """Return why none of a column's values may be shown, even on request, or None if they may."""
     is_declared = table.cells.settings(name).personal is not None
     if table.rows.person_columns == [name] and not is_declared and not types.is_datetime64_any_dtype(typed):
         is_code = typed.dtype == "category" or (typed.dropna() % 1 == 0).all()
@@ -202,7 +216,7 @@ def column_of(name: str, typed: pd.Series, table: Table) -> tuple[Column, np.nda
 
 
 def why_unusable(typed: pd.Series, people: np.ndarray) -> str | None:
-    """Return why a column that nobody asked for makes no sense as a feature, or None if it does."""
+    """Return why a column that nobody requested makes no sense as a feature, or None if it does."""
     known = typed.notna().to_numpy()
     distinct = typed.nunique()
     if distinct == 0:

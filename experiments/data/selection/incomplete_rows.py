@@ -11,7 +11,7 @@ from auditfolio.experiments.data.selection.groups import rough_groups
 from auditfolio.privacy_limits import MIN_PEOPLE
 
 # A smaller share of rows without an outcome is a flaw in the table, such as a stray note.
-MIN_OPEN_SHARE = 0.01
+MIN_UNLABELLED_SHARE = 0.01
 # Empty decisions are uneven if one group has this much larger a share of them, at this significance level.
 UNEVEN = 0.1
 UNEVEN_ALPHA = 0.001
@@ -87,7 +87,9 @@ def auditable_unlabelled(
     for name in filter(None, (*needed, domain.split_column, domain.weights)):
         texts = cells.ids(name)
         rows &= (texts.notna() & ~texts.str.lower().isin(NO_LABEL)).to_numpy()
-    are_enough = len(np.unique(people[rows])) >= MIN_PEOPLE and rows.sum() >= MIN_OPEN_SHARE * kept.sum()
+    are_enough = (
+        len(np.unique(people[rows])) >= MIN_PEOPLE and rows.sum() >= MIN_UNLABELLED_SHARE * kept.sum()
+    )
     return rows & are_enough
 
 

@@ -34,10 +34,8 @@ def person_columns(cells: Cells, rows: np.ndarray) -> list[str]:
     if domain.has_distinct_people:
         return []
     table = cells.table.iloc[_sample_rows(cells.table, rows)]
-    outcome_columns = {domain.target.column, domain.weights, *domain.score_columns}
     impersonal = {name for name, settings in domain.columns.items() if settings.personal is False}
-    codes = {name: cell_codes(table[name]) for name in table if name not in outcome_columns}
-    codes = {name: np.where(_is_blank(table[name]), -1, column_codes) for name, column_codes in codes.items()}
+    codes = _column_codes(table, skip={domain.target.column, domain.weights, *domain.score_columns})
     repeating = [
         name
         for name, column_codes in codes.items()
@@ -57,6 +55,15 @@ def person_columns(cells: Cells, rows: np.ndarray) -> list[str]:
     return _quasi_id_columns(table, codes, repeating, cell_codes(table[outcome_column]))
 
 
+def _column_codes(table: pd.DataFrame, skip: set[str | None]) -> dict[str, np.ndarray]:
+    """Return the codes of each column's cells, with -1 where blank, except for the columns in `skip`."""
+    return {
+        name: np.where(_is_blank(table[name]), -1, cell_codes(table[name]))
+        for name in table
+        if name not in skip
+    }
+
+
 def _quasi_id_columns(
     table: pd.DataFrame, codes: dict[str, np.ndarray], repeating: list[str], outcome: np.ndarray
 ) -> list[str]:
@@ -69,9 +76,8 @@ def _quasi_id_columns(
         return []
     joint_codes = cell_codes(pd.util.hash_pandas_object(table[quasi_ids], index=False))
     # Where most rows stand alone, those that agree do so by chance: two loans of one size.
-    if (np.bincount(joint_codes)[joint_codes] > 1).mean() < 0.5 or _kappa(
-        outcome, *_pairs(joint_codes)
-    ) < SAME:
+    repeated_share = (np.bincount(joint_codes)[joint_codes] > 1).mean()
+    if repeated_share < 0.5 or _kappa(outcome, *_pairs(joint_codes)) < SAME:
         return []
     sufficient = [name for name in quasi_ids if len(np.unique(codes[name])) == joint_codes.max() + 1]
     return [name for name in sufficient if not _has_fractions(table[name])][:1] or quasi_ids

@@ -10,6 +10,7 @@ import pandas as pd
 
 from auditfolio.errors import UserError, quote_cells, suggest
 from auditfolio.experiments.adapters.categories import UNPLACED, Known, known_categories
+from auditfolio.experiments.data.parsing.one_hot import source_columns
 from auditfolio.experiments.data.parsing.raw_frame import parsed
 from auditfolio.experiments.data.parsing.spelling import (
     READ_AS_MISSING,
@@ -87,51 +88,55 @@ def _column_sets(supplied: Supplied, table: Table) -> Iterator[dict[str, Hashabl
     """Yield the sets of columns to try, the likeliest first, as maps from the table's name to the model's."""
     domain = table.cells.domain
     adapter = supplied.adapter
-    original_names = table.cells.info.original_names
     if adapter.names:
-        found = {name: _column_named(name, table) for name in adapter.names}
-        if not all(found.values()) and adapter.source_names:
-            found = {name: _column_named(name, table) for name in adapter.source_names}
-        # A ColumnTransformer does without the columns that it drops. Other code might fill them in silently.
-        for name, column in found.items():
-            if column is None and supplied.foreign_code:
-                raise _missing_column_error(name, table)
-        yield {column: name for name, column in found.items() if column}
+        yield _named_inputs(supplied, table)
         return
     if adapter.takes_array and not domain.features:
         raise UserError("it was fitted without column names. List its columns, in order, under features.")
-    everything = [
-        name
-        for name in table.raw
-        if name not in (domain.target.column, domain.weights, *domain.score_columns)
-    ]
-    if domain.features:
-        first = [
-            member for name in domain.features for member in table.cells.settings(name).one_hot or [name]
-        ]
-    else:
-        excluded = {*reserved_columns(domain), domain.split_column}
-        excluded |= {domain.time.column} if domain.time else set()
-        first = [name for name in everything if name not in excluded]
+    original_names = table.cells.info.original_names
     tried = []
-    for columns in _column_candidates(first, everything, table, adapter.takes_array):
-        for model_name in ([original_names.get(name, name) for name in columns], columns):
-            if (names := list(zip(columns, model_name, strict=True))) not in tried:
+    for columns in _column_candidates(table, only_first=adapter.takes_array):
+        for model_names in ([original_names.get(name, name) for name in columns], columns):
+            if (names := list(zip(columns, model_names, strict=True))) not in tried:
                 tried.append(names)
                 yield dict(names)
 
 
-def _column_candidates(
-    first: list[str], everything: list[str], table: Table, only_first: bool
-) -> Iterator[list[str]]:
-    """Yield `first`; then, unless `only_first`, all columns, and then the usable ones of `first`.
+def _named_inputs(supplied: Supplied, table: Table) -> dict[str, Hashable]:
+    """Return a map from the table's name to the model's, for each column that the model names.
+
+    Raises UserError if the table lacks one and the model has code of its own.
+    """
+    adapter = supplied.adapter
+    found = {name: _column_named(name, table) for name in adapter.names}
+    if not all(found.values()) and adapter.source_names:
+        found = {name: _column_named(name, table) for name in adapter.source_names}
+    # A ColumnTransformer does without the columns that it drops. Other code might fill them in silently.
+    for name, column in found.items():
+        if column is None and supplied.foreign_code:
+            raise _missing_column_error(name, table)
+    return {column: name for name, column in found.items() if column}
+
+
+def _column_candidates(table: Table, only_first: bool) -> Iterator[list[str]]:
+    """Yield the features' columns; then, unless `only_first`, all columns, and then the usable features.
 
     A plain function may insist on the id, or may take every column for a number.
     """
-    yield first
+    domain = table.cells.domain
+    never_passed = (domain.target.column, domain.weights, *domain.score_columns)
+    everything = [name for name in table.raw if name not in never_passed]
+    if domain.features:
+        features = source_columns(domain.features, domain)
+    else:
+        excluded = {*reserved_columns(domain), domain.split_column}
+        if domain.time:
+            excluded.add(domain.time.column)
+        features = [name for name in everything if name not in excluded]
+    yield features
     if not only_first:
         yield everything
-        yield [name for name in first if _is_usable(name, table)]
+        yield [name for name in features if _is_usable(name, table)]
 
 
 def _is_usable(name: str, table: Table) -> bool:
@@ -162,37 +167,37 @@ def _with_fewest_parsed(
     """
     held_out = table.rows.held_out
 
-    def tried(numbers: dict[str, pd.Series]) -> tuple[AlignedInput, np.ndarray]:
-        mended = {name: _unreadable(aligned.values[name]) for name in numbers}
-        changed = replace(aligned, values=aligned.values | numbers, mended=aligned.mended | mended)
+    def score_with(numbers: dict[str, pd.Series]) -> tuple[AlignedInput, np.ndarray]:
+        corrected = {name: _unreadable(aligned.values[name]) for name in numbers}
+        changed = replace(aligned, values=aligned.values | numbers, mended=aligned.mended | corrected)
         return changed, supplied.scores(changed.frame(held_out))
 
     try:
-        return tried({})
+        return score_with({})
     except ModelRaised as error:
         failure = error
     numbers = {}
-    doubts = {}
+    ambiguities = {}
     for name in aligned.names:
         if name in aligned.categories or name not in table.cells.table:
             continue
         try:
             if (values := parsed(name, aligned.values[name], table.cells)) is not None:
                 numbers[name] = values
-        except UserError as doubt:
-            doubts[name] = doubt
+        except UserError as ambiguity:
+            ambiguities[name] = ambiguity
     try:
-        best = tried(numbers) if numbers else None
+        best = score_with(numbers) if numbers else None
     except ModelRaised as error:
         best = None
         failure = error
     if best is None:
-        raise ModelRaised(" ".join(map(str, doubts.values()))) if doubts else failure
+        raise ModelRaised(" ".join(map(str, ambiguities.values()))) if ambiguities else failure
     if len(numbers) == 1:
         return best
     for name in list(numbers):
         with suppress(ModelRaised):
-            best = tried({other: values for other, values in numbers.items() if other != name})
+            best = score_with({other: values for other, values in numbers.items() if other != name})
             del numbers[name]
     return best
 
@@ -215,24 +220,24 @@ def _in_known_spellings(names: dict[str, Hashable], supplied: Supplied, table: T
         expected = known.get(column_for(str(model_name), known) or "")
         if unplaced and _holds_levels(name, unplaced[0], table):
             expected = Known(unplaced.pop(0), True)
-        if (
-            expected
-            and expected.needs_category_type
-            and expected.categories is None
-            and values.dtype != "category"
-        ):
-            if not (order := table.cells.settings(name).order):
-                raise UserError(
-                    f"it has not kept the categories of {name!r}. List them as fitted, under "
-                    f"columns.{name}.order."
-                )
-            expected = Known(order, True)
+        lacks_levels = expected and expected.needs_category_type and expected.categories is None
+        if lacks_levels and values.dtype != "category":
+            expected = Known(_stated_levels(name, table), True)
         if expected:
             aligned.categories.add(name)
         if expected and expected.categories is not None:
             values, aligned.mended[name] = _respelt(name, values, expected, table)
         aligned.values[name] = values
     return aligned
+
+
+def _stated_levels(name: str, table: Table) -> list[str]:
+    """Return the study's `order` for a column whose levels the model has not kept, or raise UserError."""
+    if order := table.cells.settings(name).order:
+        return order
+    raise UserError(
+        f"it has not kept the categories of {name!r}. List them as fitted, under columns.{name}.order."
+    )
 
 
 def _holds_levels(name: str, levels: list[Any], table: Table) -> bool:
@@ -263,23 +268,9 @@ def _respelt(name: str, values: pd.Series, expected: Known, table: Table) -> tup
     changed = []
     is_unseen = []
     for value, text in zip(values.iloc[firsts].tolist(), written.iloc[firsts].tolist(), strict=True):
-        key = "" if pd.isna(text) else fold(as_text(text))
-        matches = by_fold.get(key, [])
-        if value in seen or text in seen:
-            # pandas reads `02139` as a number and `None` as missing, but this model was fitted on the text.
-            new = value if value in seen else text
-            is_mended = False
-        elif len(matches) == 1 and key:
-            new = matches[0]
-            is_mended = True
-        elif key in ("", *READ_AS_MISSING) and not pd.isna(value):
-            new = np.nan
-            is_mended = True
-        else:
-            new = value
-            is_mended = False
+        new, is_corrected = _known_spelling(value, text, seen, by_fold)
         new_values.append(new)
-        changed.append(is_mended)
+        changed.append(is_corrected)
         is_unseen.append(not pd.isna(new) and new not in seen)
     unseen = np.array(is_unseen)[codes]
     if len(levels) <= FEW_LEVELS and unseen[table.rows.held_out].mean() > 0.5:
@@ -296,3 +287,23 @@ def _respelt(name: str, values: pd.Series, expected: Known, table: Table) -> tup
     elif list(map(repr, new_values)) != list(map(repr, values.iloc[firsts].tolist())):
         values = respelt.infer_objects().take(codes).reset_index(drop=True)
     return values, np.array(changed)[codes]
+
+
+def _known_spelling(value: Any, text: Any, seen: set[Any], by_fold: dict[str, list[Any]]) -> tuple[Any, bool]:
+    """Return what to pass for a cell, and whether that counts as a correction.
+
+    `value` is the cell in the raw frame, and `text` as the file writes it. `seen` holds the model's levels,
+    and `by_fold` groups them by `fold`.
+    """
+    if value in seen:
+        return value, False
+    if text in seen:
+        # pandas reads `02139` as a number and `None` as missing, but this model was fitted on the text.
+        return text, False
+    key = "" if pd.isna(text) else fold(as_text(text))
+    matches = by_fold.get(key, [])
+    if key and len(matches) == 1:
+        return matches[0], True
+    if key in ("", *READ_AS_MISSING) and not pd.isna(value):
+        return np.nan, True
+    return value, False

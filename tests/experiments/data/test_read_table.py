@@ -18,9 +18,8 @@ from hypothesis import strategies as st
 
 from auditfolio.errors import UserError
 from auditfolio.experiments.data.readers import dataframes as frames
-from auditfolio.experiments.data.readers import limits
+from auditfolio.experiments.data.readers import delimited, limits
 from auditfolio.experiments.data.readers.any_format import identify, read_table
-from auditfolio.experiments.data.readers.delimited import read_delimited
 from auditfolio.experiments.data.table_info import TableInfo
 from auditfolio.study import Domain
 from support import loans, opened, write_table
@@ -52,6 +51,10 @@ def read_frame(tmp_path):
             return table, info, *identify(tmp_path / "data.frame", table)
 
     return read_frame
+
+
+def read_delimited(file, domain):
+    return delimited.read_delimited(file, domain)[0]
 
 
 def text(changes=None, header="n,job,y", row="{n},clerk,{y}"):
@@ -107,7 +110,15 @@ def test_a_space_before_a_quote_counts_wherever_it_is(read):
 def test_any_properly_quoted_text_comes_back(rows, separator, quoting):
     table = pd.DataFrame(rows, columns=["one", "two"]).assign(y=[str(n % 2) for n in range(len(rows))])
     file = io.BytesIO(table.to_csv(index=False, sep=separator, quoting=quoting).encode())
-    assert read_delimited(file, domain())[0].to_numpy().tolist() == table.to_numpy().tolist()
+    assert read_delimited(file, domain()).to_numpy().tolist() == table.to_numpy().tolist()
+
+
+@pytest.mark.xfail(raises=UserError, strict=True, reason="The lines of a quoted cell are taken for rows.")
+def test_quoted_cells_whose_lines_look_like_rows_come_back():
+    rows = [['b; \n"",;', '"\na;"b b'], [";\n", ",\n"], [';b\n"ba ,', ',"a;\nab'], ["bba,, aa", ",;,;"]]
+    table = pd.DataFrame(rows, columns=["one", "two"]).assign(y=list("0101"))
+    file = io.BytesIO(table.to_csv(index=False, sep=";", quoting=1).encode())
+    assert read_delimited(file, domain()).to_numpy().tolist() == table.to_numpy().tolist()
 
 
 @pytest.mark.parametrize(
