@@ -14,23 +14,13 @@ import yaml
 
 from auditfolio.errors import UserError
 from auditfolio.results.artifacts import Manifest
+from auditfolio.site_builder.output import mkdocs_process
 from auditfolio.site_builder.pages.drafting import Nav
 from auditfolio.site_builder.pages.methods import TEMPLATES
 
 # With more classes the navigation is pruned, since a full copy on every page would dominate the site's size.
-FEW_CLASSES = 8
-ADDED_TO = ("extra_css", "extra_javascript", "markdown_extensions", "polyfills")
-# The garbage collector's threshold. Most objects live until the build ends, so frequent scans are wasted.
-OBJECTS_A_COLLECTION = 200_000
-# The child's script. It imports MkDocs while the pages are being written, and builds once it reads a line.
-MKDOCS = f"""
-import atexit, gc, sys
-atexit.register(gc.freeze)
-gc.set_threshold({OBJECTS_A_COLLECTION})
-from mkdocs.__main__ import cli
-import mkdocs.commands.build, mkdocs.config.defaults, pymdownx.superfences
-sys.stdin.readline() and cli()
-"""
+MAX_CLASSES_UNPRUNED = 8
+JOINED_LISTS = ("extra_css", "extra_javascript", "markdown_extensions", "polyfills")
 
 
 class MkDocs:
@@ -49,7 +39,7 @@ class MkDocs:
         config = yaml.safe_load((TEMPLATES / "mkdocs.yml").read_text(encoding="utf-8"))
         # The theme prints the site's name as raw HTML.
         config |= {"site_name": html.escape(manifest.title), "nav": nav}
-        if any(len(domain.outcome.classes) > FEW_CLASSES for domain in manifest.domains):
+        if any(len(domain.outcome.classes) > MAX_CLASSES_UNPRUNED for domain in manifest.domains):
             config["theme"]["features"].append("navigation.prune")
         config = _merged(config, manifest.site.mkdocs)
         if manifest.is_confidential:
@@ -77,7 +67,8 @@ def mkdocs_waiting() -> Iterator[MkDocs]:
     """Start a process that imports MkDocs and waits to build. It is killed when the block ends."""
     with tempfile.TemporaryDirectory() as scratch:
         config = Path(scratch, "mkdocs.yml")
-        command = [sys.executable, "-c", MKDOCS, "build", "--config-file", str(config)]
+        # By path, since the process needs nothing else of auditfolio. -P keeps this folder off `sys.path`.
+        command = [sys.executable, "-P", mkdocs_process.__file__, "build", "--config-file", str(config)]
         with subprocess.Popen(
             command, stdin=PIPE, stdout=PIPE, stderr=STDOUT, text=True, cwd=scratch
         ) as process:
@@ -88,13 +79,13 @@ def mkdocs_waiting() -> Iterator[MkDocs]:
 
 
 def _merged(defaults: Any, overrides: Any) -> Any:
-    """Merge two configurations recursively. Overrides win, but the lists named in ADDED_TO are joined."""
+    """Merge two configurations recursively. Overrides win, but the lists named in JOINED_LISTS are joined."""
     if not (isinstance(defaults, dict) and isinstance(overrides, dict)):
         return overrides
     # Without our own styles, scripts and extensions the pages would break, so theirs are added to them.
     added = {
         name: defaults[name] + overrides[name]
-        for name in ADDED_TO
+        for name in JOINED_LISTS
         if name in defaults and isinstance(overrides.get(name), list)
     }
     return defaults | {name: _merged(defaults.get(name), value) for name, value in overrides.items()} | added

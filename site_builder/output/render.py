@@ -17,7 +17,8 @@ from auditfolio.output import RENDERED, check_output_folders, locked, replacing,
 from auditfolio.results.artifacts import Artifact, Manifest, read_manifest
 from auditfolio.site_builder.output.findings_file import FINDINGS_FILES, all_findings, write_findings
 from auditfolio.site_builder.output.held_back import held_back
-from auditfolio.site_builder.output.mkdocs_run import OBJECTS_A_COLLECTION, MkDocs, mkdocs_waiting
+from auditfolio.site_builder.output.mkdocs_process import GC_THRESHOLD
+from auditfolio.site_builder.output.mkdocs_run import MkDocs, mkdocs_waiting
 from auditfolio.site_builder.output.plots import copy_plotly, write_plots
 from auditfolio.site_builder.pages import confidential
 from auditfolio.site_builder.pages.drafting import Nav, Pages
@@ -73,7 +74,7 @@ def render(out: Path) -> Draft:
 def _seldom_collecting() -> Iterator[None]:
     """Raise the garbage collector's threshold while the block runs."""
     before = gc.get_threshold()
-    gc.set_threshold(OBJECTS_A_COLLECTION)
+    gc.set_threshold(GC_THRESHOLD)
     try:
         yield
     finally:
