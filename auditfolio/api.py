@@ -76,12 +76,7 @@ def audit(
     """
     out = Path(out)
     check_output_folders(*(out / name for name in RENDERED))
-    outcome = {"column": target} if isinstance(target, str) else dict(target or {})
-    outcome |= {
-        key: value
-        for key, value in (("task", task), ("positive", positive), ("positive_is", positive_is))
-        if value is not None
-    }
+    outcome = _target_settings(target, task=task, positive=positive, positive_is=positive_is)
     if positive_class is not None and not decisions:
         raise UserError(
             "positive_class is a value of the column named by decisions. For one of models, put it in that "
@@ -117,6 +112,17 @@ def audit(
             run(validate_study(content, Path.cwd(), "audit()"), out, None, jobs)
         except ModelCrashed as crash:
             raise UserError(str(crash)) from None
+    return _report(out)
+
+
+def _target_settings(target: str | Mapping[str, Any] | None, **overrides: object) -> dict[str, Any]:
+    """Return a domain's `target` section, with those of the `overrides` that are not None."""
+    settings = {"column": target} if isinstance(target, str) else dict(target or {})
+    return settings | {key: value for key, value in overrides.items() if value is not None}
+
+
+def _report(out: Path) -> Report:
+    """Render the site from the artifacts under `out`, and return its Report."""
     draft = render(out)
     failed = tuple(f"{artifact.model or 'the table'} / {artifact.analysis}" for artifact in draft.failed)
     published = read_findings(out / "site" / "findings.json")

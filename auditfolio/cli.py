@@ -32,10 +32,7 @@ MODEL_OPTIONS = ("environment", "exposure", "head", "offset", "pixels", "product
 
 
 def main(argv: list[str] | None = None) -> int:
-    """Run a command and return its exit status.
-
-    Given `argv`, a study's own code runs in the caller's process.
-    """
+    """Run a command and return its exit status. Given `argv`, a study's own code runs in this process."""
     options = _parser().parse_args(argv, argparse.Namespace(is_fresh=argv is None))
     if not options.is_fresh:
         return _status(options.command, options)
@@ -129,7 +126,8 @@ def _init(options: argparse.Namespace) -> bool:
     }
     if options.table:
         domain = with_collection(options.table, domain)
-    _check_init(options, domain)
+    _check_model_options(options)
+    _check_domain_options(options, domain)
     if options.size:
         domain["image"] = {"column": domain["image"], "size": options.size}
     settings = {"threshold": options.threshold, "positive_class": options.positive_class}
@@ -144,8 +142,8 @@ def _init(options: argparse.Namespace) -> bool:
     return False
 
 
-def _check_init(options: argparse.Namespace, domain: dict[str, Any]) -> None:
-    """Raise UserError if the options of `init` conflict, or if one lacks another that it needs."""
+def _check_model_options(options: argparse.Namespace) -> None:
+    """Raise UserError if the options of `init` for a model conflict, or one lacks another that it needs."""
     has_model = options.model or options.huggingface
     if has_model and (options.scores or options.decision):
         raise UserError("Give init either a model or columns. List any more under models in audit.yml.")
@@ -158,6 +156,10 @@ def _check_init(options: argparse.Namespace, domain: dict[str, Any]) -> None:
     for key in MODEL_OPTIONS:
         if getattr(options, key) and not has_model:
             raise UserError(f"--{key.replace('_', '-')} is for a model of your own. Name it with --model.")
+
+
+def _check_domain_options(options: argparse.Namespace, domain: dict[str, Any]) -> None:
+    """Raise UserError if an option of `init` lacks the images, outcome or positive class that it needs."""
     if options.size and "image" not in domain:
         raise UserError("--size is for images. Name their column with --image.")
     if options.task not in (None, BINARY.name) and "column" not in domain["target"]:

@@ -14,7 +14,8 @@ from contextlib import contextmanager
 # Nearly every CI service sets the first. Azure Pipelines and Jenkins set the others.
 CI_VARIABLES = ("CI", "GITHUB_ACTIONS", "TF_BUILD", "JENKINS_URL")
 NOT_SHOWN = "(not shown in CI)"
-_of_the_build: list[bool] = []
+# The stack that `logging_to` keeps. Its last item overrides the environment variables.
+_log_overrides: list[bool] = []
 
 
 class UserError(Exception):
@@ -34,28 +35,31 @@ class ModelCrashed(BaseException):
 
 def log_is_public() -> bool:
     """True in CI, whose log others can read."""
-    if _of_the_build:
-        return _of_the_build[-1]
+    if _log_overrides:
+        return _log_overrides[-1]
     return any(os.environ.get(name, "").lower() not in ("", "0", "false") for name in CI_VARIABLES)
 
 
 @contextmanager
 def logging_to(is_public: bool) -> Iterator[None]:
-    """For a worker, whose own environment says nothing of the log that its messages reach."""
-    _of_the_build.append(is_public)
+    """Make `log_is_public` return `is_public` within the block.
+
+    A worker needs this, since its own environment says nothing of the log that its messages reach.
+    """
+    _log_overrides.append(is_public)
     try:
         yield
     finally:
-        _of_the_build.pop()
+        _log_overrides.pop()
 
 
 def quote_cells(*cells: object) -> str:
-    """Values from a table, for a message. Every message that quotes one goes through here."""
+    """Return a table's values in quotes, or a placeholder in CI. Every message must quote them this way."""
     return f"a value {NOT_SHOWN}" if log_is_public() else ", ".join(repr(str(cell)) for cell in cells)
 
 
 def quote_error(error: BaseException) -> str:
-    """An error from a library or from the user's code, whose own message can quote the table."""
+    """Return the error's repr, cut short. In CI it is only the type, as a message can quote the table."""
     return f"{type(error).__name__} {NOT_SHOWN}" if log_is_public() else f"{error!r:.400}"
 
 

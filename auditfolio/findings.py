@@ -60,10 +60,7 @@ D = TypeVar("D", covariant=True, default=Any)
 
 
 class Finding(Stored, Generic[D]):
-    """One figure of an audit, with its interval and verdict.
-
-    `detail` has the type that its metric declares.
-    """
+    """One figure of an audit, with its interval and verdict. Its metric declares the type of `detail`."""
 
     metric: str
     domain: str | None = None

@@ -81,7 +81,7 @@ def replacing(folder: Path) -> Iterator[Path]:
         old.rename(folder)
     for leftover in (draft, old):
         shutil.rmtree(leftover, ignore_errors=True)
-    ours = _listed(folder)
+    ours = _files_in_marker(folder)
     draft.mkdir(parents=True)
     try:
         yield draft
@@ -110,7 +110,7 @@ def _files(folder: Path) -> set[str]:
     return {path.relative_to(folder).as_posix() for path in paths} - {MARKER}
 
 
-def _listed(folder: Path) -> set[str]:
+def _files_in_marker(folder: Path) -> set[str]:
     """Return the files that the last build wrote, as the folder's marker lists them."""
     marker = folder / MARKER
     try:

@@ -5,10 +5,7 @@ from typing import Any
 
 
 def on_stop(handler: Any) -> None:
-    """Install the handler for Ctrl+C, `kill` and a closed terminal.
-
-    Ignored signals (`nohup`) stay ignored.
-    """
+    """Install the handler for Ctrl+C, `kill` and a closed terminal. An ignored signal stays ignored."""
     for name in ("SIGINT", "SIGTERM", "SIGHUP"):
         if (number := getattr(signal, name, None)) and signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, handler)

@@ -71,10 +71,7 @@ def parse_yaml(text: str, origin: str) -> Any:
 
 
 def validate_study(content: Any, folder: Path, origin: str) -> Study:
-    """Return the Study, with paths relative to `folder`.
-
-    Raises UserError for the first mistake in `origin`.
-    """
+    """Return the Study, with paths relative to `folder`. Raises UserError, naming `origin`, if invalid."""
     try:
         study = Study.model_validate(content)
     except ValidationError as error:

@@ -19,6 +19,7 @@ class Summary:
         self.sections.append((heading, lines[:limit] + rest))
 
     def format(self, markdown: bool) -> str:
+        """Return the report as Markdown or plain text, with control characters and any markup made inert."""
         clean = _as_markdown_text if markdown else _one_line
         title_prefix = "## " if markdown else ""
         heading_prefix = "### " if markdown else ""

@@ -11,26 +11,27 @@ from auditfolio.results.changes import (
     by_address,
     difference_over_margin,
     is_problem,
-    leading,
+    leading_changes,
     models_in,
-    succeeded,
     tone_of,
+    with_new_model_names,
     with_same_rows,
 )
 from auditfolio.results.provenance_changes import provenance_changes
-from auditfolio.site_builder.text.changes import FEW, Names, told
+from auditfolio.site_builder.text.changes import MAX_DESCRIBED, Names, describe_change
 from auditfolio.specs.registry import ANALYSES
 from auditfolio.summary import Summary
 
-Kind = Literal["verdict", "beyond", "same_rows", "within", "unjudged", "added", "removed"]
+Kind = Literal["new_verdict", "beyond", "same_rows", "within", "unjudged", "added", "removed"]
 
-LEADING = [name for name, spec in ANALYSES.items() if spec.leads]
+# The analyses whose figures are followed from audit to audit.
+WITH_LEADS = [name for name, spec in ANALYSES.items() if spec.leads]
 # How many changes of each kind are listed, except for the kinds that are only counted.
 EXAMPLES = 3
 ONLY_COUNTED: tuple[Kind, ...] = ("within", "unjudged")
 # The kinds of change, in the order in which they are listed.
 HEADINGS: dict[Kind, str] = {
-    "verdict": "Verdicts that changed",
+    "new_verdict": "Verdicts that changed",
     "beyond": "Changed by more than the noise",
     "same_rows": "Changed on what seem to be the same rows, where overlapping intervals do not mean noise",
     "within": "Within the noise",
@@ -66,7 +67,7 @@ def diff(
         return Summary("Nothing changed")
     summary = Summary(f"Findings that differ: {n_changed:,}; unchanged: {n_unchanged:,}")
     names = Names(outcomes or {}, new)
-    summary.add("What matters most", [*causes, *_leading(old, new, names)])
+    summary.add("What matters most", [*causes, *_leading_lines(old, new, names)])
     for kind, lines in changes.items():
         if lines and lists_all:
             summary.add(f"{HEADINGS[kind]}: {len(lines):,}", lines, limit=len(lines))
@@ -102,20 +103,20 @@ def _rank(old: FlatFinding | None, new: FlatFinding) -> tuple[bool, bool, bool]:
     """Return a sort key: problems come first, and the many points on curves and single cases last."""
     has_problem = is_problem(new) or (old is not None and is_problem(old))
     is_point_or_case = new.at is not None or new.row is not None
-    return not has_problem, is_point_or_case, new.analysis not in LEADING
+    return not has_problem, is_point_or_case, new.analysis not in WITH_LEADS
 
 
-def _leading(old: list[FlatFinding], new: list[FlatFinding], names: Names) -> list[str]:
+def _leading_lines(old: list[FlatFinding], new: list[FlatFinding], names: Names) -> list[str]:
     """Return a sentence for each of the few most important changes, or one that says there are none."""
     models = models_in(new)
-    changes = leading(succeeded(old, models), new)
+    changes = leading_changes(with_new_model_names(old, models), new)
     has_several_domains = len(models | models_in(old)) > 1
     lines = []
-    for change in changes[:FEW]:
+    for change in changes[:MAX_DESCRIBED]:
         prefix = f"{change.finding.domain}: " if has_several_domains else ""
-        lines.append(prefix + told(change, names))
-    if len(changes) > FEW:
-        lines.append(f"and {len(changes) - FEW:,} more")
+        lines.append(prefix + describe_change(change, names))
+    if len(changes) > MAX_DESCRIBED:
+        lines.append(f"and {len(changes) - MAX_DESCRIBED:,} more")
     return lines or ["No main figure has surely moved, and no problem has come or gone."]
 
 
@@ -125,7 +126,7 @@ def _classify(old: FlatFinding, new: FlatFinding, same_rows: set[str]) -> Kind |
     `same_rows` holds the domains whose two audits seem to use the same rows.
     """
     if old.verdict != new.verdict:
-        return "verdict"
+        return "new_verdict"
     if old.changes != new.changes or (old.value is None) != (new.value is None):
         return "unjudged"
     if old.value is None or math.isclose(old.figure, new.figure, rel_tol=1e-9, abs_tol=1e-12):

@@ -33,8 +33,7 @@ def explain(
     plans: bool = False,
     allow: Sequence[str] = (),
 ) -> str:
-    """Write each refused row's principal reasons to the new CSV file `to`, and return a summary without
-    names.
+    """Write each refused row's principal reasons to the new CSV file `to`. Return an anonymous summary.
 
     `rows` is a table of new rows; None means the held-out ones. `against` chooses the background (see
     COMPARED_WITH), and `plans` adds each person's cheapest recourse. `allow` lists columns that may differ
@@ -51,10 +50,10 @@ def explain(
             for lines in chain([[refusals.header]], refusals):
                 # Many programs would read the byte order mark as part of the first column's name.
                 file.write(as_csv(lines).removeprefix(BOM_UTF8))
-    return _account(refusals, to)
+    return _console_summary(refusals, to)
 
 
-def _account(refusals: Refusals, to: Path) -> str:
+def _console_summary(refusals: Refusals, to: Path) -> str:
     """Return the console message: how many are refused, how reasons were computed, and any warnings."""
     counts = refusals.counts
     rows = "rows" if refusals.new else "held-out rows"

@@ -18,7 +18,7 @@ from auditfolio.experiments.data.dataset import Dataset
 from auditfolio.experiments.data.media import Texts
 from auditfolio.experiments.engine.audit import open_audit
 from auditfolio.experiments.engine.requirements import is_installed
-from auditfolio.experiments.profiling.tables import profile_table
+from auditfolio.experiments.profiling.tables import TableProfile, profile_table
 from auditfolio.gates import Gate
 from auditfolio.specs.registry import models_for
 from auditfolio.study import Domain, Study
@@ -110,25 +110,7 @@ def _study(table: Path, given: dict[str, Any], not_counts: bool) -> tuple[str, l
                 "in place of any --weights. If they are sampling weights or anything else, add --not-counts."
             )
         notices = profile.notices
-        excluded = _kept_out(domain, profile.parts)
-        keys_in_template = {"data", "target", "sensitive", "columns", "models"}
-        if excluded:
-            keys_in_template.add("exclude")
-        listed_models = domain.models if "models" in given else []
-        models = [model.model_dump(exclude_defaults=True) for model in listed_models]
-        context = {
-            "domain": domain,
-            "found": profile,
-            "extra": {
-                key: value for key, value in (profile.settings | given).items() if key not in keys_in_template
-            },
-            "columns": profile.columns | given.get("columns", {}),
-            "models": [model if len(model) > 1 else model["name"] for model in models],
-            "kept_out": excluded,
-            "unavailable": [
-                model for model in models_for(domain.medium, "default") if not is_installed(model)
-            ],
-        }
+        context = _template_context(domain, given, profile)
         draft = _render("study.yml.j2", name=name, data=data, gates=[], **context)
         audit = open_audit(validate_study(parse_yaml(draft, str(STUDY)), Path.cwd(), "init"), name, None)
         gates = _gates(domain, audit.loaded.dataset, notices)
@@ -137,6 +119,26 @@ def _study(table: Path, given: dict[str, Any], not_counts: bool) -> tuple[str, l
         hint = "(init takes a study's setting as --set KEY=VALUE. For a model's settings, see --help.)"
         raise UserError("\n".join([str(error), *notices, hint])) from None
     return text, notices
+
+
+def _template_context(domain: Domain, given: dict[str, Any], profile: TableProfile) -> dict[str, Any]:
+    """Return the variables of study.yml.j2. The settings that the user has `given` override the profile's."""
+    excluded = _columns_to_exclude(domain, profile.parts)
+    keys_in_template = {"data", "target", "sensitive", "columns", "models"}
+    if excluded:
+        keys_in_template.add("exclude")
+    listed_models = domain.models if "models" in given else []
+    models = [model.model_dump(exclude_defaults=True) for model in listed_models]
+    settings = profile.settings | given
+    return {
+        "domain": domain,
+        "found": profile,
+        "extra": {key: value for key, value in settings.items() if key not in keys_in_template},
+        "columns": profile.columns | given.get("columns", {}),
+        "models": [model if len(model) > 1 else model["name"] for model in models],
+        "kept_out": excluded,
+        "unavailable": [model for model in models_for(domain.medium, "default") if not is_installed(model)],
+    }
 
 
 def _domain(name: str, settings: dict[str, Any]) -> Domain:
@@ -150,7 +152,7 @@ def _study_for_workflow(written: str) -> Study | None:
     return validate_study(parse_yaml(text, str(STUDY)), Path.cwd(), str(STUDY)) if text else None
 
 
-def _kept_out(domain: Domain, parts: list[str]) -> list[str]:
+def _columns_to_exclude(domain: Domain, parts: list[str]) -> list[str]:
     """Return the list for `exclude` that hides the target's `parts` from trained models.
 
     It is empty if there are no parts, or if the study lists features, supplies a model or reads media.
@@ -197,7 +199,10 @@ def _drift_gates(domain: Domain, dataset: Dataset) -> list[dict[str, Any]]:
 
 
 def _swaps_gate(dataset: Dataset, notices: list[str]) -> dict[str, Any]:
-    """Where few texts have gendered words, no model could pass this gate, though one could breach it."""
+    """Return the gate on swapping gendered words.
+
+    Where few texts have any, no model could pass it. It may then be undecided, and `notices` gets a warning.
+    """
     assert isinstance(dataset.media, Texts)
     gate: dict[str, Any] = {"analysis": "swaps", "verdict": "disparity"}
     texts = dataset.media.read(dataset.test.places)

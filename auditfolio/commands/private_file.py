@@ -29,7 +29,7 @@ def check_private(path: Path, out: Path, copied: list[Path]) -> None:
                     "real people, so choose a private folder."
                 )
     if os.path.lexists(path):
-        raise _taken(path)
+        raise _exists_error(path)
     if not path.parent.is_dir():
         raise UserError(f"--to: there is no folder {path.parent}. Make it, or choose another.")
 
@@ -60,10 +60,10 @@ def _give_name(draft: Path, path: Path) -> None:
         os.link(draft, path)
     except OSError:
         if os.path.lexists(path):
-            raise _taken(path) from None
+            raise _exists_error(path) from None
         # Some file systems have no links.
         draft.rename(path)
 
 
-def _taken(path: Path) -> UserError:
+def _exists_error(path: Path) -> UserError:
     return UserError(f"--to: {path} exists, and is never overwritten. Move it, or choose another name.")

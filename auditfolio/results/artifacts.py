@@ -93,7 +93,7 @@ class Artifact(Stored):
         )
 
     @model_validator(mode="after")
-    def _type_details(self) -> Self:
+    def _parse_details(self) -> Self:
         """Parse each finding's detail, in place, into the type that its metric declares."""
         for finding in self.findings:
             if metric := metric_of(self.analysis, finding.metric):
@@ -271,10 +271,11 @@ class RowCounts(Stored):
 
     @property
     def used(self) -> int:
+        """The number of rows in the three splits together."""
         return self.train + self.validation + self.test
 
     @model_validator(mode="after")
-    def _share_positive(self) -> Self:
+    def _fill_in_mean(self) -> Self:
         """Fill in a missing `mean` with the share of labelled rows that are positive."""
         if self.mean is None and self.positive is not None:
             self.mean = self.positive / (self.used - self.unlabelled)
@@ -418,6 +419,7 @@ class Manifest(Stored):
 
     @property
     def is_confidential(self) -> bool:
+        """Whether any domain publishes exact figures."""
         return any(domain.is_confidential for domain in self.domains)
 
     def provenance(self) -> Provenance:
@@ -516,10 +518,7 @@ S = TypeVar("S", bound=Stored)
 
 
 def _read(path: Path, kind: type[S], migrate: Callable[[dict[str, Any]], dict[str, Any]]) -> S:
-    """Parse a JSON file as `kind`, after `migrate` if its format is older.
-
-    Raises DamagedError if that fails.
-    """
+    """Parse a JSON file as `kind`, after `migrate` if its format is old. Raises DamagedError on failure."""
     content = path.read_bytes()
     try:
         stored = json.loads(content)

@@ -24,7 +24,7 @@ SIZEABLE = 0.13
 # The findings do not hold the true correlation, which is usually higher.
 PAIRED_NOISE = 0.5**0.5
 # A setting with at most this many significant digits was chosen by a person. One with more was fitted.
-CHOSEN_DIGITS = 4
+HAND_PICKED_DIGITS = 4
 # A fitted setting may vary by this fraction of itself without being reported.
 FITTED_TOLERANCE = 0.1
 # A significant move has a weight from 1 to 3, by its size. These weights rank the other kinds among them.
@@ -57,9 +57,9 @@ class Change:
     @property
     def finding(self) -> FlatFinding:
         """The new finding, or the old one if there is no new one."""
-        found = self.new or self.old
-        assert found
-        return found
+        finding = self.new or self.old
+        assert finding
+        return finding
 
 
 def by_address(findings: Iterable[FlatFinding]) -> dict[Key, FlatFinding]:
@@ -152,7 +152,7 @@ def are_comparable(old: FlatFinding, new: FlatFinding) -> bool:
     return old.value is not None and new.value is not None and old.reference == new.reference
 
 
-def succeeded(old: list[FlatFinding], models: dict[str, list[str]]) -> list[FlatFinding]:
+def with_new_model_names(old: list[FlatFinding], models: dict[str, list[str]]) -> list[FlatFinding]:
     """Return the old findings, renamed to the new model wherever a domain has one model in both audits.
 
     `models` lists the new audit's models by domain. A renamed finding keeps its old model under `was`.
@@ -180,7 +180,7 @@ def models_in(findings: list[FlatFinding]) -> dict[str, list[str]]:
     return found
 
 
-def leading(old: list[FlatFinding], new: list[FlatFinding]) -> list[Change]:
+def leading_changes(old: list[FlatFinding], new: list[FlatFinding]) -> list[Change]:
     """Return the most important change of each subject, with the highest weights first.
 
     Of `old`, only the leading figures and the problems are read.
@@ -209,6 +209,7 @@ def leading(old: list[FlatFinding], new: list[FlatFinding]) -> list[Change]:
 
 
 def _problem_subject(finding: FlatFinding) -> tuple[object, ...]:
+    """Return what the problems of one model with one feature have in common."""
     return finding.domain, finding.model, finding.analysis, finding.feature
 
 
@@ -219,9 +220,9 @@ def _changes(old: list[FlatFinding], new: list[FlatFinding], same_rows: set[str]
     old_problems = by_address(filter(is_problem, old))
     new_problems = by_address(filter(is_problem, new))
     pairs = {
-        at: (earlier, after[at])
-        for at, earlier in before.items()
-        if at in after and are_comparable(earlier, after[at])
+        address: (earlier, after[address])
+        for address, earlier in before.items()
+        if address in after and are_comparable(earlier, after[address])
     }
     moves = dict(_moves(pairs, same_rows))
     yield from _resets(pairs.values(), moves.values())
@@ -229,7 +230,9 @@ def _changes(old: list[FlatFinding], new: list[FlatFinding], same_rows: set[str]
         if address not in old_problems:
             metric = metric_of(finding.analysis, finding.metric)
             weight = (
-                COMES_FIRST_WEIGHT if metric and metric.comes_first else APPEARED_WEIGHT + _scope(finding)
+                COMES_FIRST_WEIGHT
+                if metric and metric.comes_first
+                else APPEARED_WEIGHT + _scope_bonus(finding)
             )
             move = moves.pop(address, None)
             yield Change("appeared", before.get(address), finding, max(weight, move.weight if move else 0))
@@ -239,7 +242,7 @@ def _changes(old: list[FlatFinding], new: list[FlatFinding], same_rows: set[str]
         if address not in new_problems and _problem_subject(finding) not in standing:
             move = moves.pop(address, None)
             now = after.get(address)
-            weight = move.weight if move else GONE_WEIGHT + _scope(finding)
+            weight = move.weight if move else GONE_WEIGHT + _scope_bonus(finding)
             yield Change("cleared" if now and tone_of(now) == "pass" else "gone", finding, now, weight)
     yield from moves.values()
 
@@ -253,13 +256,13 @@ def _resets(pairs: Iterable[tuple[FlatFinding, FlatFinding]], moves: Iterable[Ch
         if not (lead and lead.is_setting) or math.isclose(*values):
             continue
         is_far = not math.isclose(*values, rel_tol=FITTED_TOLERANCE)
-        if all(map(is_chosen, values)) or (is_far and (new.domain, new.model) in moved):
+        if all(map(is_hand_picked, values)) or (is_far and (new.domain, new.model) in moved):
             yield Change("reset", old, new, RESET_WEIGHT)
 
 
-def is_chosen(setting: float) -> bool:
+def is_hand_picked(setting: float) -> bool:
     """Whether the setting has so few significant digits that a person probably chose it."""
-    return math.isclose(setting, float(f"{setting:.{CHOSEN_DIGITS}g}"))
+    return math.isclose(setting, float(f"{setting:.{HAND_PICKED_DIGITS}g}"))
 
 
 def _moves(
@@ -283,10 +286,10 @@ def _moves(
         if new.domain in same_rows and size >= SIZEABLE:
             critical_ratio = 1 if new.group else PAIRED_NOISE
         if (difference_over_margin(old, new) or 0) > critical_ratio and size >= NOTABLE:
-            yield address, Change("moved", old, new, 1 + 2 * size + _scope(new))
+            yield address, Change("moved", old, new, 1 + 2 * size + _scope_bonus(new))
 
 
-def _scope(finding: FlatFinding) -> float:
+def _scope_bonus(finding: FlatFinding) -> float:
     """Return what to add to a change's weight: most for an overall figure, and least for a crossed group."""
     if CROSS in (finding.feature or ""):
         return CROSSED_PENALTY

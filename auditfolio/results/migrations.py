@@ -71,10 +71,7 @@ def format_1_key(seed: int, domain: BaseModel) -> str:
 
 
 def _mark_evidence(finding: Json, detail: Json) -> None:
-    """Set `rules_out_gross_fault` to False where the figures do not justify a pass.
-
-    Formats 1 and 2 lack it.
-    """
+    """Set `rules_out_gross_fault`, which formats 1 and 2 lack, to False where a pass is not justified."""
     match finding.get("analysis"), finding["metric"], finding.get("verdict"):
         case "performance", "accuracy", None if finding.get("low", 1) <= min(
             _GUESSING, detail.get("majority", 1)

@@ -1,6 +1,6 @@
 """What differs in how two audits were made: their gates, tolerances, models and tables.
 
-These explain the changes in the figures, or hide them, so `diff` and the site's history tell them first.
+These explain the changes in the figures, or hide them, so `diff` and the site's history list them first.
 """
 
 from collections.abc import Iterator

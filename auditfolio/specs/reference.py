@@ -15,7 +15,7 @@ This section is written from the specs by `make docs`. A gate can name any verdi
 """
 
 
-def renewed(page: str) -> str:
+def with_current_reference(page: str) -> str:
     """The page with its last section written afresh, for the built-in analyses."""
     sections: list[tuple[str, tuple[Metric[Any], ...]]] = [("Any analysis", (STATUS,))]
     sections += [(f"`{name}`", spec.metrics) for name, spec in REPORTERS.items() if not spec.run]
@@ -49,4 +49,4 @@ def _listed(names: list[str]) -> str:
 
 if __name__ == "__main__":
     path = Path(str(files("auditfolio.docs") / "findings.md"))
-    path.write_text(renewed(path.read_text(encoding="utf-8")), encoding="utf-8")
+    path.write_text(with_current_reference(path.read_text(encoding="utf-8")), encoding="utf-8")

@@ -17,10 +17,7 @@ class Settings(Section):
     """
 
     def named_columns(self) -> dict[str, str]:
-        """Return the columns that these settings name, each with its key.
-
-        They are read even if not features.
-        """
+        """Return the columns to read even if they are not features, each with the key that names it."""
         return {}
 
     def needed_features(self) -> dict[str, str]:
@@ -103,10 +100,7 @@ class WithGraph(Settings):
 
 
 def _edges(graph: list[str]) -> list[tuple[str, str]]:
-    """Parse lines such as "a -> b -> c" into distinct (cause, effect) pairs.
-
-    Raises ValueError if malformed.
-    """
+    """Parse lines like "a -> b -> c" into distinct (cause, effect) pairs. Raises ValueError if malformed."""
     edges: list[tuple[str, str]] = []
     for line in graph:
         nodes = [node.strip() for node in line.split("->")]

@@ -123,7 +123,7 @@ STATUS: Metric[Detail] = Metric("status", Unit.NUMBER, "why there is no result",
 
 @dataclass(frozen=True)
 class Lead:
-    """A metric that is followed from audit to audit, and whose changes `diff` tells first."""
+    """A metric that is followed from audit to audit, and whose changes `diff` reports first."""
 
     metric: str
     # In a sentence. `{positive}` stands for the positive decision, `{feature}` for the feature, and
@@ -134,7 +134,7 @@ class Lead:
     is_relative: bool = False
     # It is reported as 1 minus the figure, and `called` names that.
     is_complement: bool = False
-    # It is set and not measured, so a change in it is told first, as a cause of the others.
+    # It is set and not measured, so a change in it is reported first, as a cause of the others.
     is_setting: bool = False
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from auditfolio.errors import UserError
 from auditfolio.findings import ADDRESS, FlatFinding, known_fields
 from auditfolio.results.artifacts import EarlierAudit, read_findings
-from auditfolio.results.changes import is_problem, lead_of, succeeded
+from auditfolio.results.changes import is_problem, lead_of, with_new_model_names
 from auditfolio.schema import resolved
 from auditfolio.specs.registry import metric_of
 from auditfolio.study import Study
@@ -82,7 +82,7 @@ def _findings_to_keep(
             "its name from audit to audit."
         )
     kept = []
-    for finding in succeeded(findings, models):
+    for finding in with_new_model_names(findings, models):
         if finding.model is not None and finding.model not in models[finding.domain or ""]:
             continue
         is_last_problem = is_last and is_problem(finding)

@@ -33,6 +33,7 @@ def all_findings(audits: list[Audit]) -> list[FlatFinding]:
 
 
 def _comes_first(finding: Finding) -> bool:
+    """Whether the finding's metric makes the other findings moot."""
     metric = metric_of(finding.analysis, finding.metric)
     return metric is not None and metric.comes_first
 

@@ -23,6 +23,7 @@ PAGE = """<!doctype html>
 
 
 def copy_plotly(folder: Path) -> None:
+    """Copy plotly.min.js from the installed Plotly into the folder."""
     (folder / "plotly.min.js").write_bytes((files("plotly") / "package_data" / "plotly.min.js").read_bytes())
 
 

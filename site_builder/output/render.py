@@ -53,7 +53,7 @@ def render(out: Path) -> Draft:
         )
     check_output_folders(*(out / name for name in RENDERED))
     print("Rendering the site", file=sys.stderr, flush=True)
-    with locked(out), _seldom_collecting(), mkdocs_waiting() as mkdocs:
+    with locked(out), _raised_gc_threshold(), mkdocs_waiting() as mkdocs:
         draft = draft_site(artifacts)
         with (
             replacing(out / "plots") as plots,
@@ -71,7 +71,7 @@ def render(out: Path) -> Draft:
 
 
 @contextmanager
-def _seldom_collecting() -> Iterator[None]:
+def _raised_gc_threshold() -> Iterator[None]:
     """Raise the garbage collector's threshold while the block runs."""
     before = gc.get_threshold()
     gc.set_threshold(GC_THRESHOLD)
@@ -92,7 +92,7 @@ def draft_site(artifacts: Path) -> Draft:
             # Without findings no view is called, so the fault is in what all pages share.
             if not error.results.has_findings:
                 raise
-            _give_up_on(error)
+            _mark_as_failed(error)
 
 
 def _draft(manifest: Manifest, audits: list[Audit]) -> Draft:
@@ -116,7 +116,7 @@ def _gate_results(manifest: Manifest, findings: list[FlatFinding]) -> list[GateR
     return [redacted(with_failed_pages(result, findings, manifest.due), published) for result in results]
 
 
-def _give_up_on(error: ViewError) -> None:
+def _mark_as_failed(error: ViewError) -> None:
     """Print the view's traceback, and replace its analysis's results in the audit by failed ones."""
     results = error.results
     cause = error.__cause__ or error

@@ -127,7 +127,7 @@ class Pages:
             {"Results": results},
             *([self._write("history.md", "History", "history.md.j2")] if self.history else []),
             *(
-                {html.escape(title): self._authored(title, pages, embeds)}
+                {html.escape(title): self._author_section(title, pages, embeds)}
                 for title, pages in self.manifest.site.pages.items()
                 if pages
             ),
@@ -153,12 +153,12 @@ class Pages:
             )
             for card in domain.models
         ]
-        heads = [
+        topic_entries = [
             {words.topics[topic]: pages if len(pages) > 1 else next(iter(pages[0].values()))}
             for topic, pages in topics.items()
             if pages
         ]
-        return [f"{folder}/index.md", *heads, {"Model cards": cards}]
+        return [f"{folder}/index.md", *topic_entries, {"Model cards": cards}]
 
     def _result(self, folder: str, first: Results) -> dict[str, Any]:
         """Render an analysis's page for each output, and return their navigation entry."""
@@ -269,7 +269,7 @@ class Pages:
             name = f"sections/{where}.md.j2" if where else template
             raise UserError(f"site.templates: {name} failed ({cause}). Correct the override.") from None
 
-    def _authored(self, section: str, files: list[File], embeds: Embeds) -> Nav | str:
+    def _author_section(self, section: str, files: list[File], embeds: Embeds) -> Nav | str:
         """Add a section of the author's files, with embeds filled in, and return its navigation.
 
         That is just a path if there is one Markdown page. Raises UserError if two files would share a path.

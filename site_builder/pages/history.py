@@ -6,24 +6,33 @@ from functools import cached_property
 
 from auditfolio.findings import CROSS, Finding, FlatFinding, known_fields
 from auditfolio.results.artifacts import DomainCard, EarlierAudit, Manifest, slug
-from auditfolio.results.changes import Change, Kind, as_reported, by_address, is_problem, lead_of, leading
+from auditfolio.results.changes import (
+    Change,
+    Kind,
+    as_reported,
+    by_address,
+    is_problem,
+    lead_of,
+    leading_changes,
+)
 from auditfolio.results.provenance_changes import provenance_changes
 from auditfolio.site_builder.charts.figure import Chart, model_series
 from auditfolio.site_builder.charts.timeline import Line, timeline
 from auditfolio.site_builder.components.tables import Entry, Table, entry
 from auditfolio.site_builder.results import Audit
-from auditfolio.site_builder.text.changes import FEW, SiteNames, clause, told
+from auditfolio.site_builder.text.changes import MAX_DESCRIBED, SiteNames, change_clause, describe_change
 from auditfolio.site_builder.text.numbers import counted, listed
 from auditfolio.site_builder.text.searches import sentence
 from auditfolio.site_builder.text.words import Words
 
-MOST_CHARTS = 6
-# Problems that went are not counted beside these, where they would read as progress.
-KINDS: dict[Kind, tuple[str, str]] = {
+MAX_CHARTS = 6
+# The noun and verb of each kind of change that is counted. Problems that went would read as progress.
+COUNTED_KINDS: dict[Kind, tuple[str, str]] = {
     "moved": ("main figure", "moved"),
     "appeared": ("new problem", "appeared"),
 }
-SHOWN = (
+# The fields that a point of a trend keeps.
+POINT_FIELDS = (
     "domain",
     "model",
     "analysis",
@@ -40,7 +49,7 @@ SHOWN = (
 
 
 @dataclass(frozen=True)
-class Told:
+class DescribedChange:
     """One change since the last audit, in words."""
 
     domain: DomainCard
@@ -70,7 +79,8 @@ class History:
 
     @cached_property
     def _changes(self) -> list[Change]:
-        return leading(
+        """The leading changes since the last audit, in the domains that are still audited."""
+        return leading_changes(
             [item for item in self.earlier[-1].findings if item.domain in self._audits], self._findings
         )
 
@@ -79,7 +89,7 @@ class History:
         return self._audits[change.finding.domain]
 
     @cached_property
-    def changes(self) -> list[Told]:
+    def changes(self) -> list[DescribedChange]:
         """The leading changes since the last audit, in words and with links."""
         found = []
         for change in self._changes:
@@ -87,13 +97,13 @@ class History:
             results = analyses.get(change.finding.analysis or "")
             page = results.at(change.finding.output).page if results and results.has_page else None
             link = page and f"results/{slug(domain.name)}/{page}.html"
-            found.append(Told(domain, told(change, SiteNames(Words(domain))), link))
+            found.append(DescribedChange(domain, describe_change(change, SiteNames(Words(domain))), link))
         return found
 
     @property
-    def first(self) -> list[Told]:
+    def first(self) -> list[DescribedChange]:
         """The first few changes."""
-        return self.changes[:FEW]
+        return self.changes[:MAX_DESCRIBED]
 
     @property
     def uncompared(self) -> list[DomainCard]:
@@ -109,7 +119,7 @@ class History:
         if not change or change.kind != "moved":
             return self.tally
         domain = self._audit_of(change)[0]
-        first = told(replace(change, similar=0), SiteNames(Words(domain)))
+        first = describe_change(replace(change, similar=0), SiteNames(Words(domain)))
         if len(self._audits) > 1:
             first = f"In {domain.title}, {first[0].lower()}{first[1:]}"
         return f"{self.tally} {first}"
@@ -120,9 +130,11 @@ class History:
         since = f"Since the last audit (“{self.earlier[-1].name}”)"
         kinds = Counter(change.kind for change in self._changes)
         counts = [
-            f"{counted(kinds[kind], noun)} {verb}" for kind, (noun, verb) in KINDS.items() if kinds[kind]
+            f"{counted(kinds[kind], noun)} {verb}"
+            for kind, (noun, verb) in COUNTED_KINDS.items()
+            if kinds[kind]
         ]
-        if parts := self._reset() + counts:
+        if parts := self._reset_clauses() + counts:
             return f"{since}, {listed(parts)}."
         if kinds["gone"]:
             return f"{since}, some of its problems are no longer shown, but that does not clear them."
@@ -135,7 +147,7 @@ class History:
         scope = " that could be compared" if self.uncompared else ""
         return f"{since}, no main figure{scope} has surely moved, and no problem has come or gone.{remark}"
 
-    def _reset(self) -> list[str]:
+    def _reset_clauses(self) -> list[str]:
         """Return a list of one clause about the settings that changed, or an empty list if none did."""
         resets = [change for change in self._changes if change.kind == "reset"]
         if not resets:
@@ -147,7 +159,7 @@ class History:
             return [f"{names.figure(first.finding)} changed for {others + 1} models"]
         is_alone = len(self._audits) == len(domain.models) == 1
         for_model = "" if is_alone else f" for {names.model(first.finding)}"
-        return [clause(first, names) + for_model]
+        return [change_clause(first, names) + for_model]
 
     def charts(self, domain: DomainCard, of_groups: bool) -> list[Chart]:
         """Return timelines of the main figures, with a line for each model.
@@ -172,7 +184,7 @@ class History:
             return [*changed, title].index(title), not any(is_problem(each.now) for each in figures[title])
 
         charts = []
-        for title in sorted(figures, key=rank)[:MOST_CHARTS]:
+        for title in sorted(figures, key=rank)[:MAX_CHARTS]:
             lines = [
                 Line(names.model(trend.now), model_series(domain, trend.now.model), trend.points)
                 for trend in figures[title]
@@ -210,7 +222,7 @@ class History:
         trends = []
         for address, now in audits[-1].items():
             points = {
-                name: Finding(**known_fields(then, SHOWN))
+                name: Finding(**known_fields(then, POINT_FIELDS))
                 for name, audit in zip(self.names, audits, strict=True)
                 if (then := audit.get(address)) and then.reference == now.reference
             }

@@ -9,7 +9,7 @@ from auditfolio.results.changes import (
     are_comparable,
     as_reported,
     difference_over_margin,
-    is_chosen,
+    is_hand_picked,
     lead_of,
 )
 from auditfolio.site_builder.text.deciding import deciding
@@ -30,7 +30,7 @@ from auditfolio.specs.registry import metric_of
 from auditfolio.specs.spec import DATA, Unit
 
 # The number of changes that are described in full. The rest are only counted.
-FEW = 6
+MAX_DESCRIBED = 6
 STYLES = {Unit.SHARE: PERCENT, Unit.SHARE_CHANGE: CHANGE, Unit.RATIO: RATIO, Unit.COUNT: COUNT}
 # A setting is shown as a decimal and not a percentage, since a score need not be a probability.
 SETTING = Style(usual=3, most=4)
@@ -72,12 +72,12 @@ class Names:
             return SETTING
         metric = metric_of(finding.analysis, finding.metric)
         if metric and metric.unit in (Unit.OUTPUT, Unit.OUTPUT_CHANGE):
-            return self._output_style(finding, is_gap=finding.reference is not None)
+            return self._output_style(finding, is_difference=finding.reference is not None)
         return STYLES.get(metric.unit, DECIMAL) if metric else DECIMAL
 
-    def _output_style(self, finding: FlatFinding, is_gap: bool) -> Style:
-        """Return the format for a model's output or, if `is_gap`, for a signed difference in it."""
-        return amounts(abs(finding.value or 0) or 1, None, "+" if is_gap else "")
+    def _output_style(self, finding: FlatFinding, is_difference: bool) -> Style:
+        """Return the format for a model's output or, if `is_difference`, for a signed difference in it."""
+        return amounts(abs(finding.value or 0) or 1, None, "+" if is_difference else "")
 
     def figure(self, finding: FlatFinding) -> str:
         """Return the name of a leading figure (see `lead_of`), with any class and groups that it is about."""
@@ -116,11 +116,11 @@ class SiteNames(Names):
     def group(self, finding: FlatFinding, label: str) -> str:
         return self._words.group(finding.feature, label)
 
-    def _output_style(self, finding: FlatFinding, is_gap: bool) -> Style:
-        return self._words.change if is_gap else self._words.output
+    def _output_style(self, finding: FlatFinding, is_difference: bool) -> Style:
+        return self._words.change if is_difference else self._words.output
 
 
-def told(change: Change, names: Names) -> str:
+def describe_change(change: Change, names: Names) -> str:
     """Describe a change in full sentences, with a count of the related changes."""
     similar = f" And {counted(change.similar, 'related change')}." if change.similar else ""
     return f"{_opening(change)}{_body(change, names)}{similar}"
@@ -154,17 +154,17 @@ def _body(change: Change, names: Names) -> str:
         return prefix + text
     was = f" (before, {old.was})" if old.was else ""
     for_model = f"for {names.model(new)}{was}, " if new.model else ""
-    return sentence(for_model + clause(change, names))
+    return sentence(for_model + change_clause(change, names))
 
 
-def clause(change: Change, names: Names) -> str:
+def change_clause(change: Change, names: Names) -> str:
     """Return a clause on how a leading figure or a setting changed. Both audits must have it."""
     assert change.old and change.new
     old = as_reported(change.old)
     new = as_reported(change.new)
     if change.kind == "reset":
         values = old.figure, new.figure
-        before, after = (plain(value if is_chosen(value) else float(f"{value:.3g}")) for value in values)
+        before, after = (plain(value if is_hand_picked(value) else float(f"{value:.3g}")) for value in values)
         return f"{names.figure(new)} changed from {before} to {after}"
     remark = ""
     if 0 < (difference_over_margin(old, new) or 0) <= 1:

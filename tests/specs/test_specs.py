@@ -6,7 +6,7 @@ import pytest
 
 from auditfolio.findings import Finding
 from auditfolio.site_builder.pages.methods import FOR_TASKS, METHODS
-from auditfolio.specs.reference import renewed
+from auditfolio.specs.reference import with_current_reference
 from auditfolio.specs.registry import ANALYSES
 from support import loans, opened
 
@@ -15,7 +15,7 @@ ROOT = Path(__file__).parents[2]
 
 def test_the_reference_follows_from_the_specs():
     page = (files("auditfolio.docs") / "findings.md").read_text(encoding="utf-8")
-    assert page == renewed(page), "Run `make docs`."
+    assert page == with_current_reference(page), "Run `make docs`."
 
 
 def test_an_analysis_cannot_read_a_setting_that_it_has_not_declared():
