@@ -6,46 +6,110 @@ from typing import Any
 import numpy as np
 
 from auditfolio.experiments.context import Context, NotApplicable, Result
+from auditfolio.experiments.data.design import Design
 from auditfolio.experiments.models.fast.leaf_sets import LEAF
 from auditfolio.experiments.models.model import Model
 from auditfolio.experiments.models.multiclass import ClassProbability
 from auditfolio.experiments.privacy.accounts import Accounts, Release
+from auditfolio.experiments.privacy.disclosure import Released
 from auditfolio.experiments.privacy.score_sums import offer_auc
 from auditfolio.experiments.privacy.withholding import released_rate, set_aside, withheld
 from auditfolio.experiments.stats import intervals
-from auditfolio.experiments.stats.measures import ACCURACY, AUC, Measure
+from auditfolio.experiments.stats.intervals import Estimate
+from auditfolio.experiments.stats.measures import ACCURACY, AUC, RMSE, Measure
 from auditfolio.experiments.stats.verdicts import MIN_ROWS
 from auditfolio.findings import Finding
 from auditfolio.specs.analyses.baselines import Part
 from auditfolio.specs.details import Condition
 from auditfolio.specs.plots.baselines import BaselinesPlot, Leaf, Split
 from auditfolio.specs.settings import Settings
+from auditfolio.specs.tasks import Family
 
 # A leaf or a rule: a mask of the held-out rows that it covers, and its conditions.
 Covered = tuple[np.ndarray, list[Condition]]
 
 
+class Comparison:
+    """How models are compared in one family of tasks. By default their scores are, by `measure`."""
+
+    measure: Measure
+    # Whether a model that gave only decisions cannot be compared.
+    needs_scores = False
+
+    def predictions(self, model: Model) -> np.ndarray:
+        """Return the model's held-out output that `measure` takes."""
+        return model.scores
+
+    def estimate(self, y: np.ndarray, predictions: np.ndarray, design: Design) -> Estimate:
+        """Return the performance with its interval."""
+        return self.measure.estimate(y, predictions, design)
+
+    def audited_release(self, everyone: Released) -> Release | None:
+        """Return the release of the audited model's own performance, or None if that is withheld."""
+        return everyone.by_score
+
+    def offer(self, accounts: Accounts, release: Release, baseline: Model, y: np.ndarray) -> bool:
+        """Return whether a baseline's performance may be published, and enter any sum that it needs."""
+        return True
+
+
+class ByAuc(Comparison):
+    measure = AUC
+    needs_scores = True
+
+    def estimate(self, y: np.ndarray, predictions: np.ndarray, design: Design) -> Estimate:
+        return intervals.auc(y, predictions, design)
+
+    def audited_release(self, everyone: Released) -> Release | None:
+        return everyone.auc
+
+    def offer(self, accounts: Accounts, release: Release, baseline: Model, y: np.ndarray) -> bool:
+        return offer_auc(accounts, release, baseline.scores, y)
+
+
+class ByAccuracy(Comparison):
+    measure = ACCURACY
+
+    def predictions(self, model: Model) -> np.ndarray:
+        return model.decisions
+
+    def estimate(self, y: np.ndarray, predictions: np.ndarray, design: Design) -> Estimate:
+        return intervals.rate(predictions == y, design)
+
+
+class ByRmse(Comparison):
+    measure = RMSE
+
+
+COMPARISONS: dict[Family, Comparison] = {
+    "binary": ByAuc(),
+    "multiclass": ByAccuracy(),
+    "regression": ByRmse(),
+}
+
+
 def run(context: Context[Settings]) -> Result:
     """Return the model's paired gain in performance over each baseline, on the held-out rows."""
     models = _baselines(context)
-    measure = _measure(context)
+    comparison = COMPARISONS[context.dataset.task_spec.family]
+    measure = comparison.measure
     model = context.model
-    if measure is AUC and not model.card.has_scores:
+    if comparison.needs_scores and not model.card.has_scores:
         raise NotApplicable("Only decisions were supplied, and models are compared by how their scores rank.")
     test = context.dataset.test
     rows = context.disclosure.judged
     everyone = context.disclosure.everyone
-    released = _released(context, context.disclosure_for(None).accounts())
+    released = _released(context, comparison, context.disclosure_for(None).accounts())
     findings = []
     for name, baseline in models.items():
         model_predictions, baseline_predictions = (
-            _predictions_for(each, measure)[rows] for each in (model, baseline)
+            comparison.predictions(each)[rows] for each in (model, baseline)
         )
         gain = measure.lead(test.y[rows], model_predictions, baseline_predictions, test.design[rows])
         if name != model.card.name or model.card.supplied:
             finding = gain.finding(f"{measure.name}_gain", group=name, verdict=_gain_verdict(gain))
             # The gain and either model's figure would give the other.
-            is_released = name in released and (everyone.auc if measure is AUC else everyone.by_score)
+            is_released = name in released and comparison.audited_release(everyone)
             findings.append(finding if is_released else withheld(finding))
     return Result(findings)
 
@@ -57,8 +121,11 @@ def run_on_table(context: Context[Settings]) -> Result:
     """
     models = _baselines(context)
     accounts = context.disclosure.accounts()
-    released = _released(context, accounts)
-    performances = (_performance(context, model).updated(group=name) for name, model in models.items())
+    comparison = COMPARISONS[context.dataset.task_spec.family]
+    released = _released(context, comparison, accounts)
+    performances = (
+        _performance(context, comparison, model).updated(group=name) for name, model in models.items()
+    )
     findings = [
         performance if performance.group in released else withheld(performance)
         for performance in performances
@@ -76,34 +143,18 @@ def run_on_table(context: Context[Settings]) -> Result:
     return Result(findings, BaselinesPlot(tree=tree))
 
 
-def _gain_verdict(gain: intervals.Estimate) -> str:
+def _gain_verdict(gain: Estimate) -> str:
     if gain.low > 0:
         return "better"
     return "worse" if gain.high < 0 else "inconclusive"
 
 
-def _measure(context: Context[Settings]) -> Measure:
-    """Return the measure that models are compared by: the task's first, or accuracy if it has none."""
-    return next(iter(context.task.measures), ACCURACY)
-
-
-def _predictions_for(model: Model, measure: Measure) -> np.ndarray:
-    """Return the held-out decisions if the measure is accuracy, and otherwise the held-out scores."""
-    return model.decisions if measure is ACCURACY else model.scores
-
-
-def _performance(context: Context[Settings], model: Model) -> Finding:
+def _performance(context: Context[Settings], comparison: Comparison, model: Model) -> Finding:
     """Return a model's held-out performance, with its interval."""
     test = context.dataset.test
     rows = context.disclosure.judged
-    measure = _measure(context)
-    y = test.y[rows]
-    predictions = _predictions_for(model, measure)[rows]
-    design = test.design[rows]
-    if measure is ACCURACY:
-        return intervals.rate(predictions == y, design).finding(measure.name)
-    estimate = intervals.auc if measure is AUC else measure.estimate
-    return estimate(y, predictions, design).finding(measure.name)
+    estimate = comparison.estimate(test.y[rows], comparison.predictions(model)[rows], test.design[rows])
+    return estimate.finding(comparison.measure.name)
 
 
 def _own_scorer(model: Model) -> Any:
@@ -111,14 +162,14 @@ def _own_scorer(model: Model) -> Any:
     return model.fast.own if isinstance(model.fast, ClassProbability) else model.fast
 
 
-def _released(context: Context[Settings], accounts: Accounts) -> set[str]:
+def _released(context: Context[Settings], comparison: Comparison, accounts: Accounts) -> set[str]:
     """Return the names of the baselines whose performance may be published, and record it in `accounts`."""
     everyone = context.disclosure.everyone.outcomes
     y = context.dataset.test.y
     return {
         name
         for name, model in context.baselines.items()
-        if everyone and (_measure(context) is not AUC or offer_auc(accounts, everyone, model.scores, y))
+        if everyone and comparison.offer(accounts, everyone, model, y)
     }
 
 

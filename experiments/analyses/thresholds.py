@@ -1,5 +1,7 @@
 """How other decision thresholds would change the errors, and the differences between groups."""
 
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -7,6 +9,7 @@ import numpy as np
 from auditfolio.experiments.context import Context, NotApplicable, Result
 from auditfolio.experiments.data.dataset import Grouping
 from auditfolio.experiments.data.design import Design
+from auditfolio.experiments.models.model import Model
 from auditfolio.experiments.privacy.disclosure import Released
 from auditfolio.experiments.privacy.withholding import released_rate
 from auditfolio.experiments.stats import intervals
@@ -25,6 +28,80 @@ ROWS_PER_CUT = 30
 Sides = dict[Side, np.ndarray]
 
 
+@dataclass(frozen=True)
+class Sweep(ABC):
+    """What is counted at each threshold, which depends on whether the model's errors can be measured."""
+
+    context: Context[Settings]
+
+    @property
+    @abstractmethod
+    def shortages(self) -> str:
+        """What the table may lack if no other threshold can be tried, as words for the site."""
+
+    @abstractmethod
+    def bands(self, max_bands: int) -> np.ndarray:
+        """Return each held-out row's band of scores, from 0. A threshold is tried between each two bands."""
+
+    @abstractmethod
+    def sides(self, group: Released) -> Sides:
+        """Split a group's publishable rows by outcome, or return {} if the group is withheld."""
+
+    @abstractmethod
+    def overall(self, flagged: np.ndarray, current: int, counts: Counts) -> list[Finding]:
+        """Return a finding about all rows for each cut. `flagged` has shape (cuts, rows).
+
+        `current` is the index of the model's own threshold, and `counts` are those published for all rows.
+        """
+
+
+class WithErrors(Sweep):
+    """Reports the accuracy, and counts each outcome apart."""
+
+    shortages = "too few rows, too few of one outcome, or too few different scores"
+
+    def bands(self, max_bands: int) -> np.ndarray:
+        return self.context.disclosure.bands(max_bands)
+
+    def sides(self, group: Released) -> Sides:
+        test = self.context.dataset.test
+        if not (group.totals and group.by_score):
+            return {}
+        rows = group.by_score.rows
+        sides: Sides = {"positives": rows[test.y[rows]], "negatives": rows[~test.y[rows]]}
+        if not test.labelled.all():
+            sides["unknown"] = group.totals.among(~test.labelled).rows
+        return sides
+
+    def overall(self, flagged: np.ndarray, current: int, counts: Counts) -> list[Finding]:
+        test = self.context.dataset.test
+        everyone = self.context.disclosure.everyone
+        labelled = np.flatnonzero(test.labelled)
+        findings = []
+        for index, decisions in enumerate(flagged):
+            release = everyone.confusion if index == current else everyone.by_score
+            findings.append(released_rate("accuracy", decisions == test.y, test.design, labelled, release))
+        return findings
+
+
+class WithoutErrors(Sweep):
+    """Reports the selection rate. No outcome is summed, and every count is rounded."""
+
+    shortages = "too few rows, or too few different scores"
+
+    def bands(self, max_bands: int) -> np.ndarray:
+        return score_bands(self.context.model.scores, max_bands)
+
+    def sides(self, group: Released) -> Sides:
+        return {"unknown": group.totals.rows} if group.totals else {}
+
+    def overall(self, flagged: np.ndarray, current: int, counts: Counts) -> list[Finding]:
+        design = self.context.dataset.test.design
+        shares = _rates(counts, design, intervals.ALPHA, self.context.privacy)
+        shares[current] = intervals.rate(self.context.model.decisions, design)
+        return [share.finding("selection_rate") for share in shares]
+
+
 def run(context: Context[Settings]) -> Result:
     """Return the accuracy and each attribute's demographic parity difference at a range of thresholds.
 
@@ -40,15 +117,35 @@ def run(context: Context[Settings]) -> Result:
         raise NotApplicable("The model decides by a rule of its own, which is no cut of its scores.")
     privacy = context.privacy
     has_errors = bool(test.labelled.any()) and not context.outcome_follows_decision
-    max_cuts = min(MAX_CUTS, len(test) // ROWS_PER_CUT)
-    # Without errors, no outcome is summed, and every count is rounded.
-    bands = context.disclosure.bands(max_cuts) if has_errors else score_bands(model.scores, max_cuts)
-    sides = _sides(context, everyone, has_errors)
+    sweep = WithErrors(context) if has_errors else WithoutErrors(context)
+    bands = sweep.bands(min(MAX_CUTS, len(test) // ROWS_PER_CUT))
+    sides = sweep.sides(everyone)
     if not (bands.max() and sides):
-        lacking = "too few of one outcome, " if has_errors else ""
-        raise NotApplicable(
-            f"There are too few rows, {lacking}or too few different scores, to try other thresholds."
-        )
+        raise NotApplicable(f"There are {sweep.shortages}, to try other thresholds.")
+    cuts = _cuts(model, bands, privacy)
+    current = int(np.searchsorted(cuts, model.threshold))
+    # Shape (cuts, rows).
+    flagged = model.scores >= cuts[:, None]
+    flagged[current] = model.decisions
+    shown_cuts = [_on_supplied_scale(context, cut) for cut in cuts]
+    counts = _counts(flagged, sides, test.design, privacy)
+    findings = [
+        finding.updated(at=shown_cuts[index], detail=InUse(current=index == current))
+        for index, finding in enumerate(sweep.overall(flagged, current, counts))
+    ]
+    attributes = []
+    for grouping in context.dataset.single_groupings:
+        members = _large_groups(sweep, grouping)
+        if len(members) > 1:
+            attribute, differences = _compare_groups(context, grouping, members, flagged, shown_cuts)
+            attributes.append(attribute)
+            findings += differences
+    plot = ThresholdsPlot(cuts=shown_cuts, current=current, all=counts, attributes=attributes)
+    return Result(findings, plot)
+
+
+def _cuts(model: Model, bands: np.ndarray, privacy: Privacy) -> np.ndarray:
+    """Return the sorted thresholds to try: the model's own, and the midpoints between `bands` of scores."""
     midpoints = [
         (model.scores[bands == band].max() + model.scores[bands == band + 1].min()) / 2
         for band in range(bands.max())
@@ -57,61 +154,31 @@ def run(context: Context[Settings]) -> Result:
     distinct_cuts = [
         cut for cut in midpoints if ((model.scores >= cut) != model.decisions).sum() >= privacy.count_step
     ]
-    cuts = np.unique([*distinct_cuts, model.threshold])
-    current = int(np.searchsorted(cuts, model.threshold))
-    # Shape (cuts, rows).
-    flagged = model.scores >= cuts[:, None]
-    flagged[current] = model.decisions
-    shown_cuts = [_on_supplied_scale(context, cut) for cut in cuts]
-    counts = _counts(flagged, sides, test.design, privacy)
-    if has_errors:
-        findings = [
-            released_rate(
-                "accuracy",
-                decisions == test.y,
-                test.design,
-                np.flatnonzero(test.labelled),
-                everyone.confusion if index == current else everyone.by_score,
-            )
-            for index, decisions in enumerate(flagged)
-        ]
-    else:
-        shares = _rates(counts, test.design, intervals.ALPHA, privacy)
-        shares[current] = intervals.rate(model.decisions, test.design)
-        findings = [share.finding("selection_rate") for share in shares]
-    findings = [
-        finding.updated(at=shown_cuts[index], detail=InUse(current=index == current))
-        for index, finding in enumerate(findings)
+    return np.unique([*distinct_cuts, model.threshold])
+
+
+def _compare_groups(
+    context: Context[Settings],
+    grouping: Grouping,
+    members: dict[str, Sides],
+    flagged: np.ndarray,
+    shown_cuts: list[float],
+) -> tuple[AttributeCounts, list[Finding]]:
+    """Return the counts of the groups in `members`, and their demographic parity difference at each cut."""
+    design = context.dataset.test.design
+    privacy = context.privacy
+    groups = {label: _counts(flagged, sides, design, privacy) for label, sides in members.items()}
+    reference = grouping.labels[grouping.reference]
+    if reference not in groups:
+        reference = next(iter(groups))
+    # Bonferroni correction over the pairs of groups.
+    alpha = intervals.ALPHA / (len(members) * (len(members) - 1) / 2)
+    rates = [_rates(groups[label], design[_all(sides)], alpha, privacy) for label, sides in members.items()]
+    differences = [
+        _parity_difference(at_cut, grouping.name, at, privacy)
+        for at, *at_cut in zip(shown_cuts, *rates, strict=True)
     ]
-    attributes = []
-    for grouping in context.dataset.single_groupings:
-        members = _large_groups(context, grouping, has_errors)
-        if len(members) > 1:
-            groups = {
-                label: _counts(flagged, group_sides, test.design, privacy)
-                for label, group_sides in members.items()
-            }
-            reference = grouping.labels[grouping.reference]
-            attributes.append(
-                AttributeCounts(
-                    feature=grouping.name,
-                    groups=groups,
-                    reference=reference if reference in groups else next(iter(groups)),
-                )
-            )
-            # Bonferroni correction over the pairs of groups.
-            alpha = intervals.ALPHA / (len(members) * (len(members) - 1) / 2)
-            rates = [
-                _rates(groups[label], test.design[_all(group_sides)], alpha, privacy)
-                for label, group_sides in members.items()
-            ]
-            findings += [
-                _widest_gap(at_cut, grouping.name, at, privacy)
-                for at, *at_cut in zip(shown_cuts, *rates, strict=True)
-            ]
-    return Result(
-        findings, ThresholdsPlot(cuts=shown_cuts, current=current, all=counts, attributes=attributes)
-    )
+    return AttributeCounts(feature=grouping.name, groups=groups, reference=reference), differences
 
 
 def _on_supplied_scale(context: Context[Settings], cut: float) -> float:
@@ -119,38 +186,20 @@ def _on_supplied_scale(context: Context[Settings], cut: float) -> float:
     return float(f"{context.model.card.as_supplied(cut):.6g}")
 
 
-def _sides(context: Context[Settings], group: Released, has_errors: bool) -> Sides:
-    """Split a group's publishable rows by outcome, or return {} if the group is withheld.
-
-    Without `has_errors`, all count as `unknown`.
-    """
-    test = context.dataset.test
-    if not group.totals:
-        return {}
-    if not has_errors:
-        return {"unknown": group.totals.rows}
-    if not group.by_score:
-        return {}
-    rows = group.by_score.rows
-    sides: Sides = {"positives": rows[test.y[rows]], "negatives": rows[~test.y[rows]]}
-    if not test.labelled.all():
-        sides["unknown"] = group.totals.among(~test.labelled).rows
-    return sides
-
-
 def _all(sides: Sides) -> np.ndarray:
     """Return the indices of all the rows, whatever their outcome."""
     return np.concatenate(list(sides.values()))
 
 
-def _large_groups(context: Context[Settings], grouping: Grouping, has_errors: bool) -> dict[str, Sides]:
+def _large_groups(sweep: Sweep, grouping: Grouping) -> dict[str, Sides]:
     """Return the Sides of each named group that is large enough to publish by threshold, by label."""
+    context = sweep.context
     released = context.disclosure.groups(grouping)
     design = context.dataset.test.design
     return {
         label: sides
         for code, label in grouping.named.items()
-        if (sides := _sides(context, released[code], has_errors))
+        if (sides := sweep.sides(released[code]))
         and design[released[code].members].head_count >= context.privacy.min_group_by_threshold
     }
 
@@ -192,7 +241,7 @@ def _rates(counts: Counts, design: Design, alpha: float, privacy: Privacy) -> li
     return rates
 
 
-def _widest_gap(rates: list[Estimate], feature: str, at: float, privacy: Privacy) -> Finding:
+def _parity_difference(rates: list[Estimate], feature: str, at: float, privacy: Privacy) -> Finding:
     """Return the demographic parity difference at threshold `at`: the highest rate less the lowest."""
     rates = sorted(rates, key=lambda rate: rate.value)
     difference = intervals.difference(rates[-1], rates[0]).clipped(0, 1)

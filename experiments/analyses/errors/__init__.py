@@ -3,6 +3,7 @@
 import networkx as nx
 
 from auditfolio.errors import UserError
+from auditfolio.experiments.analyses.errors.families import family_of
 from auditfolio.experiments.analyses.errors.observed import Comparison, identify
 from auditfolio.experiments.analyses.errors.rescored import rescored_effects
 from auditfolio.experiments.analyses.errors.treatments import treatment_of
@@ -13,9 +14,7 @@ from auditfolio.experiments.data.dataset import Dataset
 from auditfolio.experiments.privacy.accounts import Accounts
 from auditfolio.findings import Finding
 from auditfolio.specs.analyses.errors import (
-    CLASSIFICATION_KINDS,
     OBSERVED,
-    REGRESSION_KINDS,
     RESCORED,
     CausalQuestion,
     ErrorQuestion,
@@ -40,7 +39,7 @@ def _check_kind(dataset: Dataset, question: ErrorQuestion) -> None:
             "errors: with no outcome, nobody knows which decisions are errors. Remove errors, or name the "
             "outcome under target.column."
         )
-    kinds = REGRESSION_KINDS if dataset.is_amount else CLASSIFICATION_KINDS
+    kinds = family_of(dataset).kinds
     if question.kind not in kinds:
         raise UserError(
             f"errors: {question.kind} does not apply to {dataset.task_spec.phrase}. Set kind to "
@@ -102,33 +101,38 @@ def _answer(
     Otherwise adjustment gives them. The other method's estimate, if there is one, is shown for comparison.
     """
     treatment = treatment_of(context.dataset, question)
-    asked = CausalQuestion(question=number, kind=question.kind, **treatment.meaning)
+    question_detail = CausalQuestion(question=number, kind=question.kind, **treatment.meaning)
     own_kind = question.kind, False
     findings = []
-    observational_effects = asked.effects
+    observational_effects = question_detail.effects
     if context.model.scorer and _outcome_may_move(responses, question.treatment):
-        (rescored,) = rescored_effects(responses, question, asked, {RESCORED.name: own_kind}, accounts)
+        (rescored,) = rescored_effects(
+            responses, question, question_detail, {RESCORED.name: own_kind}, accounts
+        )
         findings = [rescored if RESCORED.verdict(rescored.verdict) else rescored.updated(verdict=None)]
     elif context.model.scorer:
-        findings = rescored_effects(responses, question, asked, asked.effects, accounts)
+        findings = rescored_effects(responses, question, question_detail, question_detail.effects, accounts)
         observational_effects = {OBSERVED.name: own_kind}
     graph = study_graph(context.settings, [*context.model.inputs, context.dataset.target])
     if (adjusted := identify(context, graph, question.treatment)) is None:
         return findings + [
-            Finding(metric=metric, verdict="not_identified", detail=asked) for metric in observational_effects
+            Finding(metric=metric, verdict="not_identified", detail=question_detail)
+            for metric in observational_effects
         ]
-    comparison = Comparison(context, treatment, asked, adjusted)
+    comparison = Comparison(context, treatment, question_detail, adjusted)
     for metric, (kind, among_all) in observational_effects.items():
         findings += comparison.findings(metric, kind, among_all, accounts)
     return findings
 
 
 def _outcome_may_move(responses: Responses, name: str) -> bool:
-    """Whether the task is a regression and the graph allows the treatment `name` to affect the target.
+    """Whether the treatment `name` may affect the target, and the choice of rows does not hold that fixed.
 
     Rescoring holds the outcome fixed, so it would blame a model for following a real effect, and clear one
     that ignores it.
     """
     dataset = responses.context.dataset
     graph = responses.graph
-    return dataset.is_amount and (dataset.target not in graph or nx.has_path(graph, name, dataset.target))
+    if family_of(dataset).fixes_outcome:
+        return False
+    return dataset.target not in graph or nx.has_path(graph, name, dataset.target)

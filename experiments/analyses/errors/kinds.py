@@ -13,10 +13,10 @@ def can_err(kind: Kind, rows: Rows) -> np.ndarray:
     return rows.labelled & (rows.y if kind == "false_negative" else ~rows.y)
 
 
-def error_sizes(kind: Kind, answers: np.ndarray, y: np.ndarray) -> np.ndarray:
+def error_sizes(kind: Kind, predictions: np.ndarray, y: np.ndarray) -> np.ndarray:
     """Return the size of each prediction's error in this kind's direction, and otherwise 0.
 
     A wrong decision has size 1.
     """
-    excess = answers.astype(float) - y
+    excess = predictions.astype(float) - y
     return np.maximum(excess if kind in ("false_positive", "over_prediction") else -excess, 0)

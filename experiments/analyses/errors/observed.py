@@ -6,6 +6,7 @@ from importlib.util import find_spec
 import networkx as nx
 import numpy as np
 
+from auditfolio.experiments.analyses.errors.families import ErrorFamily, family_of
 from auditfolio.experiments.analyses.errors.kinds import can_err, error_sizes
 from auditfolio.experiments.analyses.errors.regression import Regression, overlapping
 from auditfolio.experiments.analyses.errors.treatments import MIN_COUNT, Treatment, verdict_of
@@ -30,8 +31,9 @@ def identify(context: Context[Questions], graph: nx.DiGraph, name: str) -> list[
         return None
     adjusted = adjustment_set(context, graph, name) or []
     dataset = context.dataset
-    # A binary outcome is held fixed by the choice of rows.
-    return [*adjusted, dataset.target] if dataset.is_amount and dataset.target in back_door else adjusted
+    if dataset.target in back_door and not family_of(dataset).fixes_outcome:
+        return [*adjusted, dataset.target]
+    return adjusted
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,7 @@ class Comparison:
 
     context: Context[Questions]
     treatment: Treatment
-    asked: CausalQuestion
+    question_detail: CausalQuestion
     adjusted: list[str]
 
     def findings(self, metric: str, kind: Kind, among_all: bool, accounts: Accounts) -> list[Finding]:
@@ -51,17 +53,11 @@ class Comparison:
         """
         treatment, binary, _ = self.treatment
         dataset = self.context.dataset
-        model = self.context.model
         known = ~np.isnan(treatment)
         at_risk = can_err(kind, dataset.test)
-        errors = at_risk * error_sizes(
-            kind, model.scores if dataset.is_amount else model.decisions, dataset.test.y
-        )
-        if dataset.is_amount:
-            erring = errors > 0
-            accounts.distinguish(erring)
-        else:
-            erring = dataset.test.labelled & (model.decisions == (kind == "false_positive"))
+        predictions = self._family.predictions(self.context.model)
+        errors = at_risk * error_sizes(kind, predictions, dataset.test.y)
+        summed = self._family.summed_rows(kind, predictions, dataset.test, errors, accounts)
         # Unless it is over all rows, n counts one outcome among the rows whose treatment is known.
         outcomes = [] if among_all else [known]
         decisions = []
@@ -69,28 +65,33 @@ class Comparison:
         if not self.adjusted and binary:
             # With nothing held fixed, the effect is the difference between the error rates of the two arms.
             arms = [treatment == 0, treatment == 1]
-            outcomes = [arm & erring for arm in arms] + ([] if among_all else arms)
+            outcomes = [arm & summed for arm in arms] + ([] if among_all else arms)
             decisions = [arm & at_risk for arm in arms]
         accounts.distinguish(*arms)
         start = accounts.whole(np.flatnonzero(known))
         release = accounts.release(start, outcomes, decisions)
         rows = (release or start).rows
         rows = rows if among_all else rows[at_risk[rows]]
-        refute = kind == self.asked.kind and not among_all
+        refute = kind == self.question_detail.kind and not among_all
         (effect, *checks), used = self._estimate(metric, errors, rows, refute)
         if release is None:
-            return [withheld(effect, self._detail), *(withheld(check, self.asked) for check in checks)]
-        if dataset.is_amount:
-            return [effect.updated(**set_aside(release)), *checks]
+            return [
+                withheld(effect, self._detail),
+                *(withheld(check, self.question_detail) for check in checks),
+            ]
         counted = np.setdiff1d(release.rows, np.setdiff1d(rows, used))
-        accounts.distinguish(np.isin(np.arange(len(known)), counted))
-        if accounts.offer(accounts.whole(counted), [erring], [at_risk]):
+        if self._family.offer_count(accounts, counted, summed, at_risk):
             effect.detail = effect.detail.updated(errors=int(errors[used].sum()))
         return [effect.updated(**set_aside(release)), *checks]
 
     @property
+    def _family(self) -> ErrorFamily:
+        return family_of(self.context.dataset)
+
+    @property
     def _detail(self) -> Effect:
-        detail = Effect(**self.asked.stored(), adjusted=self.adjusted)
+        """The question with its adjustment set, marked if the model's real inputs are unknown."""
+        detail = Effect(**self.question_detail.stored(), adjusted=self.adjusted)
         return detail if self.context.model.scorer else detail.updated(inputs_unknown=True)
 
     def _estimate(
@@ -100,28 +101,27 @@ class Comparison:
         treatment, binary, _ = self.treatment
         dataset = self.context.dataset
 
-        def enough(rows: np.ndarray) -> bool:
-            # A regression needs no error-free rows, since errors still differ in size.
-            parts = [errors[rows] > 0] if dataset.is_amount else [errors[rows] > 0, errors[rows] == 0]
+        def has_enough(rows: np.ndarray) -> bool:
+            parts = self._family.needed_rows(errors[rows])
             if binary:
                 parts += [treatment[rows] == arm for arm in (0, 1)]
             return all(part.sum() >= MIN_COUNT for part in parts)
 
-        unjudged = Finding(metric=metric, n=len(rows), verdict="too_few", detail=self._detail)
-        if not enough(rows):
-            return [unjudged], rows
+        no_estimate = Finding(metric=metric, n=len(rows), verdict="too_few", detail=self._detail)
+        if not has_enough(rows):
+            return [no_estimate], rows
         confounders = adjustment_matrix(dataset, self.adjusted, rows)
         if confounders.shape[1] > len(rows) / 2:
-            return [unjudged], rows
+            return [no_estimate], rows
         design = dataset.test.design[rows]
         kept = overlapping(confounders, treatment[rows], binary, design.relative)
-        if design.mean(kept) < 0.5 or not enough(rows[kept]):
-            return [unjudged.updated(verdict="no_overlap")], rows
+        if design.mean(kept) < 0.5 or not has_enough(rows[kept]):
+            return [no_estimate.updated(verdict="no_overlap")], rows
         rows = rows[kept]
         regression = Regression(treatment[rows], errors[rows], confounders[kept], design[kept].relative)
         estimate = regression.estimate(design[kept])
-        if binary and not dataset.is_amount:
-            estimate = estimate.clipped(-1, 1)
+        if binary:
+            estimate = self._family.clipped(estimate)
         detail = self._detail.updated(without_overlap=int((~kept).sum()))
         # Beside a rescored figure it has no verdict, so that no gate can act on the worse of the two.
         verdict = None if metric == OBSERVED.name else verdict_of(estimate)
@@ -130,7 +130,7 @@ class Comparison:
 
     def _checks(self, regression: Regression) -> list[Finding]:
         """Return the robustness value, and the refuters' estimates if DoWhy is installed."""
-        check = Finding(metric="refuter", n=len(regression.outcome), detail=self.asked)
+        check = Finding(metric="refuter", n=len(regression.outcome), detail=self.question_detail)
         robustness = check.updated(metric="robustness_value", value=regression.robustness)
         if not has_dowhy():
             return [robustness, check.updated(verdict=NOT_RUN.name)]

@@ -4,12 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from auditfolio.experiments.analyses.errors.families import family_of
 from auditfolio.experiments.analyses.errors.kinds import can_err, error_sizes
 from auditfolio.experiments.analyses.errors.treatments import MIN_COUNT, treatment_of, verdict_of
 from auditfolio.experiments.causal.rescoring import World, mean_over, rescore
 from auditfolio.experiments.causal.responses import Responses
 from auditfolio.experiments.data.dataset import Dataset
-from auditfolio.experiments.privacy.accounts import Accounts
+from auditfolio.experiments.privacy.accounts import Accounts, Release
 from auditfolio.experiments.privacy.withholding import set_aside, withheld
 from auditfolio.experiments.stats import intervals
 from auditfolio.findings import Finding
@@ -18,8 +19,6 @@ from auditfolio.specs.analyses.errors import CausalQuestion, Effect, ErrorQuesti
 # Where values are drawn at random, each row gets this many draws, and a large table is subsampled.
 DRAWS = 6
 MAX_DRAWN = 10_000
-# If fewer people's decisions flip, a t interval is too narrow, and it is widened to an exact one.
-FEW_FLIPS = 30
 # If this many people flip in only some of their draws, the effect is no exact sum that could reveal anyone.
 MIN_PEOPLE_TO_BLUR = 30
 # A change of less than this share of the output's scale is rounding.
@@ -29,7 +28,7 @@ ROUNDING = 1e-9
 def rescored_effects(
     responses: Responses,
     question: ErrorQuestion,
-    asked: CausalQuestion,
+    question_detail: CausalQuestion,
     effects: dict[str, tuple[Kind, bool]],
     accounts: Accounts,
 ) -> list[Finding]:
@@ -41,33 +40,27 @@ def rescored_effects(
     context = responses.context
     name = question.treatment
     if not responses.is_identified([name]):
-        return [Finding(metric=metric, verdict="not_identified", detail=asked) for metric in effects]
+        return [
+            Finding(metric=metric, verdict="not_identified", detail=question_detail) for metric in effects
+        ]
     treatment, binary, _ = treatment_of(context.dataset, question)
     dataset = context.dataset
     rows = np.flatnonzero(~np.isnan(treatment))
     design = dataset.test.design
     arms = [rows[treatment[rows] == arm] for arm in (1, 0)] if binary else [rows]
     if min(design[arm].head_count for arm in arms) < MIN_COUNT:
-        return [Finding(metric=metric, verdict="too_few", detail=asked) for metric in effects]
+        return [Finding(metric=metric, verdict="too_few", detail=question_detail) for metric in effects]
     responding = responses.responding([name])
     if responding:
         rows = np.sort(context.rng().permutation(rows)[:MAX_DRAWN])
     worlds = (
         _treated_and_untreated(responses, name, rows, arms) if binary else _raised(responses, question, rows)
     )
-    detail = Effect(**asked.stored(), adjusted=[], rescored=True, redrawn=responding)
+    detail = Effect(**question_detail.stored(), adjusted=[], rescored=True, redrawn=responding)
 
-    # Each n counts one outcome among the rows, and each effect sums it over those whose decision flips.
-    is_used = np.isin(np.arange(len(design)), rows)
-    flips = np.zeros(len(design))
     change = worlds[0].answers.astype(float) - worlds[1].answers
     moved = np.abs(change) > ROUNDING * context.model.output.scale
-    flips[rows] = moved.any(0) if dataset.is_amount else change.mean(0)
-    # A regression error is cut off at zero, so it is no exact sum for anyone whose prediction moves.
-    is_blurred = design[flips != (0 if dataset.is_amount else flips.round())].head_count >= MIN_PEOPLE_TO_BLUR
-    sums = [is_used] if is_blurred else [is_used, flips]
-    accounts.distinguish(*sums)
-    release = accounts.release(accounts.whole(rows), sums)
+    release = _release(dataset, rows, change, moved, accounts)
     rows = release.rows if release else rows
     findings = []
     for metric, (kind, among_all) in effects.items():
@@ -83,9 +76,29 @@ def rescored_effects(
     return findings
 
 
+def _release(
+    dataset: Dataset, rows: np.ndarray, change: np.ndarray, moved: np.ndarray, accounts: Accounts
+) -> Release | None:
+    """Enter the effects' sums over `rows` in `accounts`, and return their release, or None if withheld.
+
+    `change` is the change in prediction, and `moved` says whether it is more than rounding. Both have shape
+    (draws, rows).
+    """
+    family = family_of(dataset)
+    design = dataset.test.design
+    # Each n counts one outcome among the rows, and each effect sums it over those whose prediction changes.
+    is_used = np.isin(np.arange(len(design)), rows)
+    weights = np.zeros(len(design))
+    weights[rows] = family.outcome_weights(change, moved)
+    is_blurred = design[family.is_inexact(weights)].head_count >= MIN_PEOPLE_TO_BLUR
+    sums = [is_used] if is_blurred else [is_used, weights]
+    accounts.distinguish(*sums)
+    return accounts.release(accounts.whole(rows), sums)
+
+
 def _rescore(responses: Responses, name: str, rows: np.ndarray, values: np.ndarray) -> World:
     """Return the rows' decisions, or predictions in a regression, with the feature set to `values`."""
-    return rescore(responses, name, rows, values, decide=not responses.context.dataset.is_amount)
+    return rescore(responses, name, rows, values, decide=family_of(responses.context.dataset).uses_decisions)
 
 
 def _raised(responses: Responses, question: ErrorQuestion, rows: np.ndarray) -> list[World]:
@@ -126,17 +139,4 @@ def _effect(worlds: list[World], kind: Kind, dataset: Dataset) -> intervals.Esti
     design = dataset.test.design
     treated, untreated = (error_sizes(kind, world.answers, dataset.test.y[rows]) for world in worlds)
     effect = mean_over(worlds, [treated, -untreated], design)
-    change = (treated - untreated).mean(0)
-    if dataset.is_amount:
-        return effect
-    if design[rows][change != 0].effective_people < FEW_FLIPS:
-        count = design[rows].effective_people
-        shares = (float(design[rows].mean(np.maximum(side, 0))) for side in (change, -change))
-        exact = intervals.difference(
-            *(
-                intervals.Estimate(share, *intervals.clopper_pearson(share, count), len(rows))
-                for share in shares
-            )
-        )
-        effect = replace(effect, low=min(effect.low, exact.low), high=max(effect.high, exact.high))
-    return effect.clipped(-1, 1)
+    return family_of(dataset).rescored_estimate(effect, (treated - untreated).mean(0), design[rows])

@@ -8,14 +8,16 @@ A verdict uses all of a group's rows. The figures beside it use only the rows th
 """
 
 from collections.abc import Iterator
+from itertools import product
 
 from auditfolio.experiments.analyses.fairness import bands
 from auditfolio.experiments.analyses.fairness.evidence import main_groups, mark_by_group, with_evidence
+from auditfolio.experiments.analyses.fairness.families import FairnessFamily, family_of
 from auditfolio.experiments.analyses.fairness.gaps import mean_test, rate_test
 from auditfolio.experiments.analyses.fairness.groups import Group, count
 from auditfolio.experiments.analyses.fairness.impact import impact_ratios
 from auditfolio.experiments.analyses.fairness.means import Mean
-from auditfolio.experiments.analyses.fairness.measures import Measure, measures_of
+from auditfolio.experiments.analyses.fairness.measures import Measure, output_measures
 from auditfolio.experiments.analyses.fairness.rule import FAMILY_WISE_ALPHA, Judgement, Rule
 from auditfolio.experiments.analyses.fairness.switches import causal_discrimination
 from auditfolio.experiments.context import Context, NotApplicable, Result
@@ -27,7 +29,6 @@ from auditfolio.privacy_limits import MIN_PEOPLE
 from auditfolio.specs.analyses.fairness import (
     MEAN_OF,
     MEASURE_OF,
-    RATE_OF,
     RATIO_OF,
     Comparison,
     Counted,
@@ -45,7 +46,8 @@ def run(context: Context[Tolerances]) -> Result:
     dataset = context.dataset
     if not dataset.groupings:
         raise NotApplicable("The study names no sensitive column.")
-    measures = measures_of(context)
+    family = family_of(dataset)
+    measures = output_measures(context) | family.measures(context)
     findings = []
     is_nearly_constant = context.model.rule is not None and context.is_nearly_constant
     for grouping in dataset.groupings:
@@ -55,11 +57,11 @@ def run(context: Context[Tolerances]) -> Result:
         ]
         attribute_findings = [
             finding.updated(feature=grouping.name)
-            for finding in _audit_attribute(context, grouping, groups, measures)
+            for finding in _audit_attribute(context, family, grouping, groups, measures)
         ]
         if is_nearly_constant:
             attribute_findings = [
-                _without_pass(finding) if _is_of_decisions(context, finding) else finding
+                _without_pass(finding) if family.is_of_decisions(MEASURE_OF.get(finding.metric)) else finding
                 for finding in attribute_findings
             ]
         mark_by_group(context, grouping, groups, attribute_findings)
@@ -84,30 +86,25 @@ def _without_pass(finding: Finding) -> Finding:
     return finding.updated(rules_out_gross_fault=None) if finding.rules_out_gross_fault else finding
 
 
-def _is_of_decisions(context: Context[Tolerances], finding: Finding) -> bool:
-    """Whether the finding is treated as a test of decisions, rather than of raw scores or errors."""
-    measure = MEASURE_OF.get(finding.metric)
-    return measure == "selection_rate" if context.dataset.is_amount else measure != "scoring_rate"
-
-
-def _tests_with_verdict(context: Context[Tolerances], measures: dict[str, Measure]) -> list[str]:
-    """Return the names of the tests that get a verdict.
-
-    The scoring impact ratio gets one only if there is no outcome to test the scores against.
-    """
+def _tests_with_verdict(family: FairnessFamily, measures: dict[str, Measure]) -> list[str]:
+    """Return the names of the tests that get a verdict."""
     tests = [test for test, measure in MEASURE_OF.items() if measure in measures]
     scoring = measures.get("scoring_rate")
-    if scoring and 0 < scoring.values.mean() < 1 and not context.dataset.has_outcome:
+    if scoring and 0 < scoring.values.mean() < 1 and family.tests_scoring_ratio:
         return tests
     return [test for test in tests if test != "scoring_impact_ratio"]
 
 
 def _audit_attribute(
-    context: Context[Tolerances], grouping: Grouping, groups: list[Group], measures: dict[str, Measure]
+    context: Context[Tolerances],
+    family: FairnessFamily,
+    grouping: Grouping,
+    groups: list[Group],
+    measures: dict[str, Measure],
 ) -> Iterator[Finding]:
     """Yield one attribute's findings: each group's own metrics, its tests, and causal discrimination."""
     reference = groups[grouping.reference]
-    tests = _tests_with_verdict(context, measures)
+    tests = _tests_with_verdict(family, measures)
     # A main group with no held-out rows is kept, so that it is reported and cannot pass unnoticed.
     main = main_groups(grouping)
     groups = [group for group in groups if group.people or group.label in main]
@@ -118,39 +115,46 @@ def _audit_attribute(
         tested_groups * len(tests) * context.outputs
     )
     banded = bands.in_bands(context, [reference, *others]) if bands.TEST in tests else {}
-
-    def run_test(test: str, group: Group) -> Finding:
-        if min(group.people, reference.people) < context.privacy.min_people:
-            comparison = Comparison(reference=reference.label)
-            finding = Finding(metric=test, n=group.size, verdict="too_few", detail=comparison)
-            return with_evidence(finding, Judgement("too_few"), group, [reference])
-        if test == bands.TEST:
-            return bands.conditional_frequencies(banded[group.label], banded[reference.label], rule)
-        if test in MEAN_OF:
-            assert context.dataset.spread
-            return mean_test(
-                test, group, reference, rule, context.dataset.spread, measures[MEAN_OF[test]].capped_rows
-            )
-        return rate_test(test, group, reference, rule)
-
     for group in groups:
         yield from (_group_metric(context, group, metric, measure) for metric, measure in measures.items())
         if banded and len(grouping.columns) == 1:
             yield from bands.outcome_rates(banded[group.label])
-    for group in others:
-        yield from (
-            run_test(test, group).updated(group=group.label) for test in tests if test not in RATIO_OF
-        )
-    if context.dataset.has_binary_outcome:
-        untestable = (test for test in RATE_OF if test not in tests)
-        yield from (
-            Finding(metric=test, verdict="not_applicable", text=BY_CONSTRUCTION) for test in untestable
-        )
-    for metric in (metric for metric, measure in RATIO_OF.items() if measure in measures):
-        ratios = impact_ratios(context, metric, groups, grouping.yardstick, rule)
-        yield from ratios if metric in tests else map(_without_verdict, ratios)
+    difference_tests = [test for test in tests if test not in RATIO_OF]
+    for group, test in product(others, difference_tests):
+        finding = _difference_test(context, test, group, reference, rule, measures, banded)
+        yield finding.updated(group=group.label)
+    for test in family.expected_tests:
+        if test not in tests:
+            yield Finding(metric=test, verdict="not_applicable", text=BY_CONSTRUCTION)
+    for metric, measure in RATIO_OF.items():
+        if measure in measures:
+            ratios = impact_ratios(context, metric, groups, grouping.yardstick, rule)
+            yield from ratios if metric in tests else map(_without_verdict, ratios)
     if len(grouping.columns) == 1:
         yield from context.once(grouping.name, lambda: list(causal_discrimination(context, grouping)))
+
+
+def _difference_test(
+    context: Context[Tolerances],
+    test: str,
+    group: Group,
+    reference: Group,
+    rule: Rule,
+    measures: dict[str, Measure],
+    banded: dict[str, bands.Banded],
+) -> Finding:
+    """Return the named test of a group against its reference, which is `too_few` if either is too small."""
+    if min(group.people, reference.people) < context.privacy.min_people:
+        comparison = Comparison(reference=reference.label)
+        finding = Finding(metric=test, n=group.size, verdict="too_few", detail=comparison)
+        return with_evidence(finding, Judgement("too_few"), group, [reference])
+    if test == bands.TEST:
+        return bands.conditional_frequencies(banded[group.label], banded[reference.label], rule)
+    if test in MEAN_OF:
+        assert context.dataset.spread
+        capped_rows = measures[MEAN_OF[test]].capped_rows
+        return mean_test(test, group, reference, rule, context.dataset.spread, capped_rows)
+    return rate_test(test, group, reference, rule)
 
 
 def _group_metric(context: Context[Tolerances], group: Group, metric: str, measure: Measure) -> Finding:

@@ -3,13 +3,16 @@
 The verdict uses all rows, and the figures use the rows that may be published.
 """
 
+from collections.abc import Mapping
 from typing import Any
 
 from auditfolio.experiments.analyses.fairness.evidence import with_evidence
 from auditfolio.experiments.analyses.fairness.groups import Group
+from auditfolio.experiments.analyses.fairness.means import Mean
 from auditfolio.experiments.analyses.fairness.rule import Judgement, Pair, Rule, pair_of
 from auditfolio.experiments.privacy.withholding import set_aside, withheld
 from auditfolio.experiments.stats import intervals
+from auditfolio.experiments.stats.intervals import Rate
 from auditfolio.findings import Finding
 from auditfolio.specs.analyses.fairness import MEAN_OF, RATE_OF, Comparison, Gap, MeanGap
 
@@ -19,22 +22,13 @@ def rate_test(test: str, group: Group, reference: Group, rule: Rule) -> Finding:
     metric = RATE_OF[test]
     full = pair_of(group.rates[metric], reference.rates[metric])
     judged = rule.gap(full)
-    return with_evidence(_rate_figures(test, judged, group, reference, rule), judged, group, [reference])
-
-
-def _rate_figures(test: str, judged: Judgement, group: Group, reference: Group, rule: Rule) -> Finding:
-    """Return the finding of a rate test, with figures only if both groups' rates may be published."""
-    metric = RATE_OF[test]
-    full = pair_of(group.rates[metric], reference.rates[metric])
-    release = group.releases.get(metric)
-    reference_release = reference.releases.get(metric)
-    if not (release and reference_release):
-        return verdict_only(test, judged, reference)
-    shown = pair_of(group.shown_rates[metric], reference.shown_rates[metric])
-    if has_rows(full) and not has_rows(shown):
-        return verdict_only(test, judged, reference)
-    aside = set_aside(release) | set_aside(reference_release, "reference_set_aside")
-    return with_figures(test, judged, reference, shown, rule).updated(**aside)
+    shown = _shown_pair(group.shown_rates, reference.shown_rates, metric)
+    if shown is None or (has_rows(full) and not has_rows(shown)):
+        finding = verdict_only(test, judged, reference)
+    else:
+        aside = _set_aside(group, reference, metric)
+        finding = with_figures(test, judged, reference, shown, rule).updated(**aside)
+    return with_evidence(finding, judged, group, [reference])
 
 
 def mean_test(
@@ -48,27 +42,18 @@ def mean_test(
     metric = MEAN_OF[test]
     limit = rule.tolerance.standard_deviations * spread
     judged = rule.distance(pair_of(group.means[metric], reference.means[metric]), limit)
-    finding = _mean_figures(test, judged, group, reference, rule, spread)
-    if capped_rows and isinstance(finding.detail, MeanGap):
-        finding.detail = finding.detail.updated(capped_rows=capped_rows)
-    return with_evidence(finding, judged, group, [reference])
-
-
-def _mean_figures(
-    test: str, judged: Judgement, group: Group, reference: Group, rule: Rule, spread: float
-) -> Finding:
-    """Return the finding of a mean test, with figures only if both groups' means may be published."""
-    metric = MEAN_OF[test]
-    limit = rule.tolerance.standard_deviations * spread
-    if not (metric in group.releases and metric in reference.releases):
-        return verdict_only(test, judged, reference)
-    ours, theirs = (side.shown_means[metric].estimate() for side in (group, reference))
+    shown = _shown_pair(group.shown_means, reference.shown_means, metric)
+    if shown is None:
+        return with_evidence(verdict_only(test, judged, reference), judged, group, [reference])
+    ours, theirs = shown(intervals.ALPHA)
     difference = intervals.difference(ours, theirs)
     details = stated(judged, reference)
     if judged.verdict == "disparity" and (difference.low > limit or difference.high < -limit):
         details["wholly_beyond"] = True
     if judged.verdict == "inconclusive":
         details |= rule.rows_needed([(difference, limit)], bool(judged.direction))._asdict()
+    if capped_rows:
+        details["capped_rows"] = capped_rows
     detail = MeanGap(
         **details,
         reference_n=theirs.n,
@@ -76,8 +61,21 @@ def _mean_figures(
         reference_mean=theirs.value,
         standard_deviations=difference.value / spread,
     )
-    aside = set_aside(group.releases[metric]) | set_aside(reference.releases[metric], "reference_set_aside")
-    return difference.finding(test, verdict=judged.verdict, detail=detail, **aside)
+    aside = _set_aside(group, reference, metric)
+    finding = difference.finding(test, verdict=judged.verdict, detail=detail, **aside)
+    return with_evidence(finding, judged, group, [reference])
+
+
+def _shown_pair(
+    ours: Mapping[str, Rate | Mean], theirs: Mapping[str, Rate | Mean], metric: str
+) -> Pair | None:
+    """Return the Pair of two groups' publishable figures for `metric`, or None if either is withheld."""
+    return pair_of(ours[metric], theirs[metric]) if metric in ours and metric in theirs else None
+
+
+def _set_aside(group: Group, reference: Group, metric: str) -> dict[str, int]:
+    """Return the fields of a finding that count the rows of each group that its figures leave out."""
+    return set_aside(group.releases[metric]) | set_aside(reference.releases[metric], "reference_set_aside")
 
 
 def has_rows(pair: Pair) -> bool:

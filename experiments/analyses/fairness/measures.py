@@ -32,8 +32,8 @@ class Measure(NamedTuple):
         return 0 if self.uncapped is None else int((self.uncapped != self.values).sum())
 
 
-def measures_of(context: Context[Tolerances]) -> dict[str, Measure]:
-    """Return the measures that apply to this model and task, by metric name."""
+def output_measures(context: Context[Tolerances]) -> dict[str, Measure]:
+    """Return the selection rate if the model makes decisions, and the scoring rate if it has scores."""
     model = context.model
     test = context.dataset.test
     everyone = np.ones(len(test), bool)
@@ -43,19 +43,21 @@ def measures_of(context: Context[Tolerances]) -> dict[str, Measure]:
     if model.card.has_scores:
         above_median = model.scores >= median_threshold(model.scores, test.design, model.card.is_reversed)
         measures["scoring_rate"] = Measure(above_median, everyone, "totals")
-    if context.dataset.is_amount:
-        errors = model.scores - test.y
-        regression_measures = {
-            "mean_prediction": Measure(model.scores, everyone, "totals"),
-            "mean_outcome": Measure(test.y, test.labelled, "outcomes"),
-            "bias": Measure(errors, test.labelled, "by_score"),
-            "mae": Measure(np.abs(errors), test.labelled, "by_score"),
-        }
-        for name, measure in regression_measures.items():
-            measures[name] = _with_variance(_capped(measure, test.design), test.design)
-    if context.dataset.has_binary_outcome:
-        measures |= _outcome_measures(test.y, test.labelled, model.decisions, context.unseen_decision)
     return measures
+
+
+def regression_measures(context: Context[Tolerances]) -> dict[str, Measure]:
+    """Return the mean prediction, mean outcome, bias and absolute error, with dominant outliers capped."""
+    test = context.dataset.test
+    predictions = context.model.scores
+    errors = predictions - test.y
+    measures = {
+        "mean_prediction": Measure(predictions, np.ones(len(test), bool), "totals"),
+        "mean_outcome": Measure(test.y, test.labelled, "outcomes"),
+        "bias": Measure(errors, test.labelled, "by_score"),
+        "mae": Measure(np.abs(errors), test.labelled, "by_score"),
+    }
+    return {name: _with_variance(_capped(each, test.design), test.design) for name, each in measures.items()}
 
 
 def _capped(measure: Measure, design: Design) -> Measure:
@@ -75,13 +77,15 @@ def _with_variance(measure: Measure, design: Design) -> Measure:
     return measure._replace(variance=design[measure.among].variance(measure.values[measure.among]))
 
 
-def _outcome_measures(
-    y: np.ndarray, labelled: np.ndarray, flagged: np.ndarray, unseen_decision: bool | None
-) -> dict[str, Measure]:
+def binary_measures(context: Context[Tolerances]) -> dict[str, Measure]:
     """Return the base rate, and the precision and error rates that are not fixed by construction.
 
-    `unseen_decision` is the decision whose rows almost never have a known outcome, or None.
+    They are so fixed if the rows with one decision almost never have a known outcome.
     """
+    y = context.dataset.test.y
+    labelled = context.dataset.test.labelled
+    flagged = context.model.decisions
+    unseen_decision = context.unseen_decision
     measures = {} if unseen_decision else {"precision": Measure(y, labelled & flagged, "confusion")}
     if unseen_decision is None:
         measures |= {

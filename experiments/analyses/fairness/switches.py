@@ -5,6 +5,7 @@ from itertools import combinations
 
 import numpy as np
 
+from auditfolio.experiments.analyses.fairness.families import family_of
 from auditfolio.experiments.context import Context
 from auditfolio.experiments.data.dataset import Grouping
 from auditfolio.experiments.data.design import Design
@@ -51,8 +52,10 @@ def causal_discrimination(context: Context[Tolerances], grouping: Grouping) -> I
         decided = model.decide_with(test.x, feature, variants, scored)
     else:
         decided = np.zeros_like(scored, bool)
-    # In a regression, a changed prediction counts too: it is itself what a person gets, such as a price.
-    share = intervals.rate(_flipped(decided) | (moved & context.dataset.is_amount), test.design)
+    changed = _flipped(decided)
+    if family_of(context.dataset).counts_moved_scores:
+        changed = changed | moved
+    share = intervals.rate(changed, test.design)
     detail = Switched(moves_scores=bool(share.value or moved.any()))
     if context.whole and not share.value:
         # The attribute may still move rows between two other classes.

@@ -62,9 +62,9 @@ def visualise(context: Context[VisualisationSettings], model: MediaModel, networ
     visualiser = FeatureVisualiser(
         model, network, rows, ActivationMaximiser(shape, media.shape.channels == 1, steps, context.rng())
     )
-    all_decisions = _commonest_first(context, network)
-    decisions = sorted([each for each in all_decisions if _may_show(context, each)][:most_decisions])
     names = context.dataset.outcome.levels if context.dataset.is_multiclass else ("no", "yes")
+    all_decisions = _commonest_first(context, network, len(names))
+    decisions = sorted([each for each in all_decisions if _may_show(context, each)][:most_decisions])
     pictured = list(visualiser.of_decisions(decisions, names)) if decisions else []
     tallied_decisions = all_decisions[: SHOWN[1]]
     for layer, sums in tally(
@@ -83,9 +83,8 @@ def visualise(context: Context[VisualisationSettings], model: MediaModel, networ
     return Result(findings, plot)
 
 
-def _commonest_first(context: Context[VisualisationSettings], network: Network) -> list[int]:
-    """Return the decisions that the network can give, the most often predicted first."""
-    count = len(context.dataset.outcome.levels) if context.dataset.is_multiclass else 2
+def _commonest_first(context: Context[VisualisationSettings], network: Network, count: int) -> list[int]:
+    """Return those of the task's `count` decisions that the network can give, the most often given first."""
     given = np.bincount(context.model.decisions.astype(int), minlength=count)
     return sorted(set(network.classes) & set(range(count)), key=lambda each: (-given[each], each))
 

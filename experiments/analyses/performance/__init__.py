@@ -1,5 +1,7 @@
 """Performance metrics of a model's scores and decisions. With no outcome, only its selection rate."""
 
+from collections.abc import Callable
+
 from auditfolio.experiments.analyses.performance import (
     conformal,
     decisions,
@@ -12,27 +14,35 @@ from auditfolio.experiments.analyses.performance import (
 from auditfolio.experiments.analyses.performance.overfitting import leakage_findings
 from auditfolio.experiments.context import Context, Result
 from auditfolio.specs.settings import Settings
+from auditfolio.specs.tasks import Family
 
 
 def run(context: Context[Settings]) -> Result:
     """Return the metrics for the task, with the ROC curve (binary) or confusion matrix (multiclass)."""
-    match context.dataset.task:
-        case "no_outcome":
-            return Result([*decisions.alarm(context), *decisions.rate(context)])
-        case "regression":
-            return Result(
-                [
-                    *regression.errors(context),
-                    *leakage_findings(context),
-                    *decisions.rate(context),
-                    *regression.by_band(context),
-                    *conformal.coverage(context),
-                ]
-            )
-        case "multiclass":
-            return Result(
-                [*multiclass.overall(context), *leakage_findings(context)], multiclass.matrix(context) or {}
-            )
+    return RUNS[context.dataset.task_spec.family](context)
+
+
+def _no_outcome(context: Context[Settings]) -> Result:
+    return Result([*decisions.alarm(context), *decisions.rate(context)])
+
+
+def _regression(context: Context[Settings]) -> Result:
+    findings = [
+        *regression.errors(context),
+        *leakage_findings(context),
+        *decisions.rate(context),
+        *regression.by_band(context),
+        *conformal.coverage(context),
+    ]
+    return Result(findings)
+
+
+def _multiclass(context: Context[Settings]) -> Result:
+    findings = [*multiclass.overall(context), *leakage_findings(context)]
+    return Result(findings, multiclass.matrix(context) or {})
+
+
+def _binary(context: Context[Settings]) -> Result:
     accuracy, *confusion = decisions.confusion(context)
     findings = [
         *decisions.alarm(context),
@@ -47,3 +57,11 @@ def run(context: Context[Settings]) -> Result:
         *ranking.figures(context),
     ]
     return Result(findings, scores.curves(context) or {})
+
+
+RUNS: dict[Family, Callable[[Context[Settings]], Result]] = {
+    "binary": _binary,
+    "no_outcome": _no_outcome,
+    "regression": _regression,
+    "multiclass": _multiclass,
+}

@@ -2,17 +2,19 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from auditfolio.experiments.analyses.robustness import drift
 from auditfolio.experiments.context import Context, NotApplicable, Result
 from auditfolio.experiments.models.model import Model
-from auditfolio.experiments.models.multiclass import Classifier, ClassProbability
+from auditfolio.experiments.models.multiclass import ClassProbability
 from auditfolio.experiments.stats import intervals
 from auditfolio.findings import Finding
 from auditfolio.specs.analyses.robustness import SLIGHT_NOISE, Moved, noise_verdict
 from auditfolio.specs.settings import WithEffort
+from auditfolio.specs.tasks import Family
 
 # Maps rows, a feature index and candidate values (candidates × rows) to the objective to maximise.
 Objective = Callable[[np.ndarray, int, np.ndarray], np.ndarray]
@@ -22,6 +24,15 @@ Bounds = dict[int, tuple[np.ndarray, np.ndarray]]
 # Each number may move by up to this many of its standard deviations.
 BUDGETS = (0.02, 0.05, 0.1, 0.2)
 MAX_ROWS = 500
+
+
+class AttackFamily(NamedTuple):
+    """How the models of one family of tasks are attacked."""
+
+    # From a model and its decisions, if any, to what to maximise. Each objective gets its own attack.
+    objectives: Callable[[Model, np.ndarray | None], list[Objective]]
+    # Whether the distance that a prediction moves is reported, beside any flips.
+    reports_moves: bool = False
 
 
 def run(context: Context[WithEffort]) -> Result:
@@ -47,10 +58,10 @@ def _sensitivity(context: Context[WithEffort]) -> Iterator[Finding]:
     For regression, also yield how far they move the prediction.
     """
     model = context.model
-    is_regression = context.dataset.is_amount
+    family = FAMILIES[context.dataset.task_spec.family]
     rows = context.sample(min(MAX_ROWS, context.settings.effort.rows))
     decisions = model.decide(rows.x) if model.rule else None
-    objectives = _objectives(model, decisions, is_regression)
+    objectives = family.objectives(model, decisions)
     # What a smaller budget can do, a larger can too.
     ever_flipped = np.zeros(len(rows), bool)
     largest_moves = np.zeros(len(rows))
@@ -62,15 +73,15 @@ def _sensitivity(context: Context[WithEffort]) -> Iterator[Finding]:
             ever_flipped |= np.any(flips, axis=0)
             estimates["noise_flips"] = intervals.rate(flips[0], rows.design)
             estimates["worst_flips"] = intervals.rate(ever_flipped, rows.design)
-        if is_regression:
+        if family.reports_moves:
             moves = np.abs(np.array([model.predict(x) for x in tried]) - model.predict(rows.x))
             largest_moves = np.maximum(largest_moves, moves.max(0))
             estimates["noise_move"] = intervals.mean(moves[0], rows.design).clipped(0, np.inf)
             estimates["worst_move"] = intervals.mean(largest_moves, rows.design).clipped(0, np.inf)
         detail = Moved(moved=len(bounds), features=len(context.dataset.features))
         for metric, estimate in estimates.items():
-            is_judged = metric == "noise_flips" and budget == SLIGHT_NOISE
-            verdict = noise_verdict(estimate.value, estimate.low) if is_judged else None
+            has_verdict = metric == "noise_flips" and budget == SLIGHT_NOISE
+            verdict = noise_verdict(estimate.value, estimate.low) if has_verdict else None
             yield estimate.finding(metric, at=budget, verdict=verdict, detail=detail)
 
 
@@ -116,21 +127,36 @@ def _perturbations(context: Context[WithEffort], x: np.ndarray) -> Iterator[tupl
             yield budget, noisy, bounds
 
 
-def _objectives(model: Model, decisions: np.ndarray | None, is_regression: bool) -> list[Objective]:
-    """Return what the attack maximises: a regression prediction in each direction, a binary score towards the
-    other decision, or the margin of the best rival class.
-    """
+def _both_ways(model: Model, decisions: np.ndarray | None) -> list[Objective]:
+    """Return the objectives that raise a prediction, and that lower it."""
+    return [partial(_signed_prediction, model, sign) for sign in (1, -1)]
 
-    def signed_prediction(
-        sign: int | np.ndarray, x: np.ndarray, index: int, values: np.ndarray
-    ) -> np.ndarray:
-        return np.asarray(sign * model.predict_with(x, index, values))
 
-    if is_regression or decisions is None:
-        return [partial(signed_prediction, 1), partial(signed_prediction, -1)]
-    if isinstance(model, Classifier) and isinstance(model.scorer, ClassProbability):
-        return [partial(_rival_margin, model.scorer, decisions)]
-    return [partial(signed_prediction, np.where(decisions, -1, 1))]
+def _towards_other_decision(model: Model, decisions: np.ndarray | None) -> list[Objective]:
+    """Return the objective that lowers the score of a positive decision, and raises that of a negative."""
+    assert decisions is not None
+    return [partial(_signed_prediction, model, np.where(decisions, -1, 1))]
+
+
+def _towards_rival_class(model: Model, decisions: np.ndarray | None) -> list[Objective]:
+    """Return the objective that raises the best other class above the predicted one."""
+    assert decisions is not None and isinstance(model.scorer, ClassProbability)
+    return [partial(_rival_margin, model.scorer, decisions)]
+
+
+FAMILIES: dict[Family, AttackFamily] = {
+    "binary": AttackFamily(_towards_other_decision),
+    "no_outcome": AttackFamily(_towards_other_decision),
+    "multiclass": AttackFamily(_towards_rival_class),
+    "regression": AttackFamily(_both_ways, reports_moves=True),
+}
+
+
+def _signed_prediction(
+    model: Model, sign: int | np.ndarray, x: np.ndarray, index: int, values: np.ndarray
+) -> np.ndarray:
+    """Return candidates × rows: the prediction times `sign`, which is one number or one for each row."""
+    return np.asarray(sign * model.predict_with(x, index, values))
 
 
 def _rival_margin(

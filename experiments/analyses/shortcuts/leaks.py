@@ -1,8 +1,8 @@
 """Target leakage: columns, values, row order or duplicates that give the outcome away."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import product
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -19,6 +19,7 @@ from auditfolio.experiments.stats.verdicts import MIN_ROWS
 from auditfolio.findings import Finding
 from auditfolio.privacy_limits import MIN_PEOPLE
 from auditfolio.specs.analyses.shortcuts import Leak, PureState, Sum
+from auditfolio.specs.tasks import Family
 
 # Each class is searched for on its own, so MAX_ROWS is divided by their number, down to ROWS_FOR_MANY.
 MAX_ROWS = 200_000
@@ -33,6 +34,17 @@ MAX_STATES = 300
 COMMON_CLASS = 0.4
 
 
+class LeakSearch(NamedTuple):
+    """The search for leaks in one family of tasks."""
+
+    # From the dataset, its sampled rows and a mask of half of their people to the findings.
+    find: Callable[[Dataset, Rows, np.ndarray], Iterator[Finding]]
+    # The minimum detectable leak by output, with None if there is none; or {} if the rows are too few.
+    detectable: Callable[[Dataset, Rows], dict[str | None, float | None]]
+    # A search that could miss even a leak of this size is inconclusive.
+    large: float
+
+
 def leaks(dataset: Dataset, inputs: Inputs, rng: np.random.Generator) -> Iterator[Finding]:
     """Yield the leakage findings for the rows with an outcome, then how many features were checked and the
     minimum detectable leak.
@@ -40,24 +52,19 @@ def leaks(dataset: Dataset, inputs: Inputs, rng: np.random.Generator) -> Iterato
     max_rows = max(MAX_ROWS // max(1, len(dataset.outcome.levels)), ROWS_FOR_MANY)
     rows = dataset.sample_of_all(max_rows, rng).with_outcome()
     half = halves(rows.design.people, rng)
-    search = _regression_leaks if dataset.is_amount else _classification_leaks
-    for finding in search(dataset, rows, half):
+    search = SEARCHES[dataset.task_spec.family]
+    for finding in search.find(dataset, rows, half):
         is_of_column = finding.metric == "leak" and finding.feature
         yield _qualified_by_use(finding, str(finding.feature), inputs) if is_of_column else finding
     yield from _duplicates(dataset, rng)
-    detectable_sizes: dict[str | None, float | None]
-    if dataset.is_amount:
-        detectable_sizes = (
-            {None: regression.detectable_correlation(rows.design)} if len(rows) >= MIN_ROWS else {}
-        )
-    else:
-        detectable_sizes = _detectable_aucs(outcomes(dataset, rows), rows)
+    detectable_sizes = search.detectable(dataset, rows)
     verdict = None if detectable_sizes and dataset.features else "too_few"
     yield Finding(metric="leak_checks", value=len(dataset.features), n=len(rows), verdict=verdict)
     if verdict is None:
         hardest = max(detectable_sizes, key=lambda output: detectable_sizes[output] or 1)
-        large = regression.LARGE if dataset.is_amount else LARGE
-        yield detectable("detectable_leak", detectable_sizes[hardest], large, n=len(rows), output=hardest)
+        yield detectable(
+            "detectable_leak", detectable_sizes[hardest], search.large, n=len(rows), output=hardest
+        )
 
 
 def outcomes(dataset: Dataset, rows: Rows) -> dict[str | None, np.ndarray]:
@@ -67,11 +74,17 @@ def outcomes(dataset: Dataset, rows: Rows) -> dict[str | None, np.ndarray]:
     return {level: rows.y == code for code, level in enumerate(dataset.outcome.levels)}
 
 
-def _detectable_aucs(targets: dict[str | None, np.ndarray], rows: Rows) -> dict[str | None, float | None]:
+def _detectable_aucs(dataset: Dataset, rows: Rows) -> dict[str | None, float | None]:
     """Return the minimum detectable AUC for each target, or {} if all have too few rows of one outcome."""
+    targets = outcomes(dataset, rows)
     if all(min(y.sum(), (~y).sum()) < MIN_OF_EACH for y in targets.values()):
         return {}
     return {output: detectable_auc(y, rows.design, GIVEAWAY[1], GIVEAWAY[0]) for output, y in targets.items()}
+
+
+def _detectable_correlations(dataset: Dataset, rows: Rows) -> dict[str | None, float | None]:
+    """Return the minimum detectable rank correlation under the key None, or {} if there are too few rows."""
+    return {None: regression.detectable_correlation(rows.design)} if len(rows) >= MIN_ROWS else {}
 
 
 def _classification_leaks(dataset: Dataset, rows: Rows, half: np.ndarray) -> Iterator[Finding]:
@@ -128,6 +141,13 @@ def _regression_leaks(dataset: Dataset, rows: Rows, half: np.ndarray) -> Iterato
                 yield r_squared.finding("leak", feature=name, verdict="suspect", detail=detail)
     if order := regression.correlation_alone(rows.places.astype(float), False, rows.y, rows.design, half):
         yield from _strongest_leak({None: order}, regression.SORTED, "row_order")
+
+
+SEARCHES: dict[Family, LeakSearch] = {
+    "binary": LeakSearch(_classification_leaks, _detectable_aucs, LARGE),
+    "multiclass": LeakSearch(_classification_leaks, _detectable_aucs, LARGE),
+    "regression": LeakSearch(_regression_leaks, _detectable_correlations, regression.LARGE),
+}
 
 
 def _strongest_leak(

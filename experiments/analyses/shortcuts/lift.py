@@ -1,6 +1,7 @@
 """Partial leakage: the share of a model's lift over guessing that depends on one column."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -9,11 +10,14 @@ from auditfolio.experiments.analyses.shortcuts.leaks import outcomes
 from auditfolio.experiments.analyses.shortcuts.trees import CrossFit, can_fit, cross_fitted
 from auditfolio.experiments.context import Context
 from auditfolio.experiments.data.column import Column
+from auditfolio.experiments.data.dataset import Dataset, Rows
+from auditfolio.experiments.data.design import Design
 from auditfolio.experiments.stats import intervals
 from auditfolio.experiments.stats.univariate import halves
-from auditfolio.findings import Finding
+from auditfolio.findings import Detail, Finding
 from auditfolio.specs.analyses.shortcuts import CorrelationLift, Lift
 from auditfolio.specs.settings import WithEffort
+from auditfolio.specs.tasks import Family
 
 MAX_ROWS = 15_000
 # Each column that is tried costs two more fits.
@@ -24,14 +28,48 @@ DOMINANT = 0.2
 # limit must stay within reach of a leak.
 TIMES_EVEN = 2
 HIGHEST_LIMIT = 0.75
-# Below this AUC, or this rank correlation, a model is too weak to suggest that it knows the outcome.
-STRONG = 0.7
-STRONG_CORRELATION = 0.4
-# Below this AUC, or this rank correlation, there is too little lift to share out.
-SOME_LIFT = 0.55
-SOME_CORRELATION = 0.1
 # Each class costs its own fits, so only the largest are used.
 MAX_CLASSES = 10
+
+
+@dataclass(frozen=True)
+class LiftMeasure:
+    """The measure of performance whose lift over guessing is shared out."""
+
+    # What the trees are fitted to: one array of shape (rows,) for each class, or else a single one.
+    targets: Callable[[Dataset, Rows], Iterable[np.ndarray]]
+    # From a target, its scores and their design: the value with each row's influence, and with its interval.
+    influence: Callable[[np.ndarray, np.ndarray, Design], tuple[float, np.ndarray]]
+    estimate: Callable[[np.ndarray, np.ndarray, Design], intervals.Estimate]
+    # A finding's detail, from the performance with and without the column.
+    detail: Callable[[float, float], Detail]
+    # The performance of guessing.
+    baseline: float
+    # Below this there is too little lift to share out.
+    minimum: float
+    # Below this a model is too weak to suggest that it knows the outcome.
+    strong: float
+
+
+AUC = LiftMeasure(
+    targets=lambda dataset, rows: outcomes(dataset, rows).values(),
+    influence=intervals.auc_influence,
+    estimate=intervals.auc,
+    detail=lambda with_it, without: Lift(auc_with=with_it, auc_without=without),
+    baseline=0.5,
+    minimum=0.55,
+    strong=0.7,
+)
+RANK_CORRELATION = LiftMeasure(
+    targets=lambda _, rows: [regression.ranks(rows.y, rows.design)],
+    influence=regression.correlation_influence,
+    estimate=regression.correlation,
+    detail=lambda with_it, without: CorrelationLift(correlation_with=with_it, correlation_without=without),
+    baseline=0.0,
+    minimum=0.1,
+    strong=0.4,
+)
+MEASURES: dict[Family, LiftMeasure] = {"binary": AUC, "multiclass": AUC, "regression": RANK_CORRELATION}
 
 
 def lift_shares(context: Context[WithEffort]) -> Iterator[Finding]:
@@ -49,44 +87,38 @@ def lift_shares(context: Context[WithEffort]) -> Iterator[Finding]:
         for index, column in enumerate(dataset.features)
         if context.inputs.may_include(column.name)
     }
-    targets = (
-        [regression.ranks(rows.y, rows.design)] if dataset.is_amount else outcomes(dataset, rows).values()
-    )
-    targets = sorted((y for y in targets if can_fit(y, half)), key=lambda y: -y.sum())[:MAX_CLASSES]
+    measure = MEASURES[dataset.task_spec.family]
+    usable = (y for y in measure.targets(dataset, rows) if can_fit(y, half))
+    targets = sorted(usable, key=lambda y: -y.sum())[:MAX_CLASSES]
     if len(columns) < 2 or not targets:
         return
-    measure = regression.correlation_influence if dataset.is_amount else intervals.auc_influence
-    estimate = regression.correlation if dataset.is_amount else intervals.auc
-    guessing = 0.0 if dataset.is_amount else 0.5
-    min_performance = SOME_CORRELATION if dataset.is_amount else SOME_LIFT
 
     def fitted(used: dict[int, Column]) -> list[tuple[np.ndarray, CrossFit]]:
         return [(y, cross_fitted(rows.x, used, y, rows.design, half)) for y in targets]
 
     def performance(fits: list[tuple[np.ndarray, CrossFit]]) -> tuple[float, np.ndarray]:
         """Return the mean performance over the targets, and each row's influence on it."""
-        values, influences = zip(*(measure(y, fit.scores, rows.design) for y, fit in fits), strict=True)
+        values, influences = zip(
+            *(measure.influence(y, fit.scores, rows.design) for y, fit in fits), strict=True
+        )
         return float(np.mean(values)), np.mean(influences, axis=0)
 
     full_fits = fitted(columns)
-    if np.mean([estimate(y, fit.scores, rows.design).low for y, fit in full_fits]) <= min_performance:
+    if np.mean([measure.estimate(y, fit.scores, rows.design).low for y, fit in full_fits]) <= measure.minimum:
         return
     with_all, influence = performance(full_fits)
-    is_strong = with_all >= (STRONG_CORRELATION if dataset.is_amount else STRONG)
+    is_strong = with_all >= measure.strong
+    lift = with_all - measure.baseline
     limit = np.clip(TIMES_EVEN / len(columns), DOMINANT, HIGHEST_LIMIT)
     for index in sorted(columns, key=lambda index: -sum(fit.gains[index] for _, fit in full_fits))[:TRIED]:
         others = {other: column for other, column in columns.items() if other != index}
         without, influence_without = performance(fitted(others))
-        kept = (without - guessing) / (with_all - guessing)
-        share = intervals.from_influence(
-            1 - kept, (kept * influence - influence_without) / (with_all - guessing), rows.design
-        )
+        kept = (without - measure.baseline) / lift
+        share = intervals.from_influence(1 - kept, (kept * influence - influence_without) / lift, rows.design)
         value, low, high = np.clip([share.value, share.low, share.high], 0, 1)
         yield intervals.Estimate(value, low, high, share.n).finding(
             "lift_share",
             feature=columns[index].name,
             verdict="dominant" if is_strong and share.low > limit else None,
-            detail=CorrelationLift(correlation_with=with_all, correlation_without=without)
-            if dataset.is_amount
-            else Lift(auc_with=with_all, auc_without=without),
+            detail=measure.detail(with_all, without),
         )

@@ -103,7 +103,7 @@ def unavailable(context: Context[WithEffort]) -> Iterator[Finding]:
     """
     size = context.settings.effort.rows
     model = context.model
-    is_regression = context.dataset.is_amount
+    min_loss = LEANS * (model.output.scale if context.dataset.is_amount else 1)
     rows = context.sample(size)
     labelled = rows if rows.labelled.all() else context.sample(size, with_outcome=True)
     resampled = _resample_by_weight(rows.design, context.rng())
@@ -123,7 +123,7 @@ def unavailable(context: Context[WithEffort]) -> Iterator[Finding]:
             )
             loss = _loss(context, labelled, *labelled_predictions)
             is_untested = column.kind == "date" and context.dataset.held_out_at_random
-            leans = is_untested and loss.interval[0] > LEANS * (model.output.scale if is_regression else 1)
+            leans = is_untested and loss.interval[0] > min_loss
             yield loss.updated(**fields, verdict=LEANS_ON_DATE.name if leans else None)
         if decisions is not None:
             yield intervals.rate(np.not_equal(*decisions), rows.design).finding("decisions_changed", **fields)

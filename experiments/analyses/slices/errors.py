@@ -17,7 +17,7 @@ from auditfolio.experiments.stats.calibration import expected_outcomes
 # The whole interval must lie this far above what is expected: every fitted model is a little off somewhere.
 # For regression it is a share of the usual error.
 MARGIN = 0.02
-AMOUNT_MARGIN = 0.2
+REGRESSION_MARGIN = 0.2
 # The usual error is a linear spline of the prediction, with up to so many pieces of so many people each.
 MAX_PIECES = 8
 PEOPLE_PER_PIECE = 100
@@ -35,6 +35,21 @@ class Errors(ABC):
     observed: np.ndarray
     expected: np.ndarray
     design: Design
+
+    @property
+    @abstractmethod
+    def metric(self) -> str:
+        """The name of the metric that is the mean error in a slice."""
+
+    @property
+    @abstractmethod
+    def detectable_metric(self) -> str:
+        """The name of the metric that is the search's minimum detectable excess."""
+
+    @property
+    @abstractmethod
+    def large(self) -> float:
+        """The excess that a search must be able to find, or else be inconclusive."""
 
     @property
     @abstractmethod
@@ -57,7 +72,7 @@ class Errors(ABC):
         """The variance of each row's error under the null hypothesis."""
 
     @abstractmethod
-    def surely_exceed(self, rows: np.ndarray, alpha: float) -> bool:
+    def is_significant(self, rows: np.ndarray, alpha: float) -> bool:
         """Return whether the errors of these rows significantly exceed what is expected and allowed."""
 
     @abstractmethod
@@ -65,6 +80,11 @@ class Errors(ABC):
         """Return, for each excess in `sizes`, the standard error in the `tested` rows of the slice `inside`,
         and the distance from the estimate down to its lower bound.
         """
+
+    @property
+    def metric_sign(self) -> int:
+        """1 if a larger error raises `metric`, and −1 if it lowers it."""
+        return 1
 
     @property
     def overall(self) -> float:
@@ -85,6 +105,10 @@ class Errors(ABC):
 class WrongDecisions(Errors):
     """Classification errors: whether each decision is wrong, and the probability expected for that."""
 
+    metric = "error_rate"
+    detectable_metric = "detectable_excess"
+    # This doubles the errors of a good model.
+    large = 0.15
     unit = 1
     sizes = np.arange(1, 100) / 100
 
@@ -100,20 +124,20 @@ class WrongDecisions(Errors):
     def variance(self) -> np.ndarray:
         return np.maximum(self.expected * (1 - self.expected), 0.01)
 
-    def surely_exceed(self, rows: np.ndarray, alpha: float) -> bool:
+    def is_significant(self, rows: np.ndarray, alpha: float) -> bool:
         allowed = self.design[rows].mean(self.expected[rows]) + self.overall + MARGIN
         return bool(intervals.Rate.of(self.observed[rows], self.design[rows]).estimate(alpha).low > allowed)
 
     def sampling(self, inside: np.ndarray, tested: np.ndarray, alpha: float) -> tuple[np.ndarray, np.ndarray]:
         rates = self.design[inside].mean(self.expected[inside]) + self.overall + self.sizes
         n = intervals.Rate.of(self.observed[tested], self.design[tested]).effective_n
-        held = np.minimum(rates, 1 - 1e-6)
-        margin = held - special.betaincinv(held * n, n - held * n + 1, alpha / 2)
-        return np.sqrt(held * (1 - held) / n), np.where(rates < 1, margin, np.inf)
+        capped = np.minimum(rates, 1 - 1e-6)
+        margin = capped - special.betaincinv(capped * n, n - capped * n + 1, alpha / 2)
+        return np.sqrt(capped * (1 - capped) / n), np.where(rates < 1, margin, np.inf)
 
 
 @dataclass(frozen=True)
-class Misses(Errors):
+class RegressionErrors(Errors):
     """Regression errors of one kind.
 
     `sign` is 1 for predictions that are too high, −1 for too low, and 0 for absolute errors. `usual` is the
@@ -123,7 +147,23 @@ class Misses(Errors):
     usual: np.ndarray
     sign: int
 
-    absorption = 1 + AMOUNT_MARGIN
+    absorption = 1 + REGRESSION_MARGIN
+
+    @property
+    def metric(self) -> str:
+        return "bias" if self.sign else "mae"
+
+    @property
+    def detectable_metric(self) -> str:
+        return f"detectable_{self.metric}"
+
+    @property
+    def metric_sign(self) -> int:
+        return self.sign or 1
+
+    @property
+    def large(self) -> float:
+        return self.unit
 
     @cached_property
     def unit(self) -> float:
@@ -135,13 +175,13 @@ class Misses(Errors):
 
     @cached_property
     def allowance(self) -> np.ndarray:
-        return AMOUNT_MARGIN * self.usual
+        return REGRESSION_MARGIN * self.usual
 
     @cached_property
     def variance(self) -> np.ndarray:
         return self.usual**2 * self.design.variance((self.observed - self.expected) / self.usual)
 
-    def surely_exceed(self, rows: np.ndarray, alpha: float) -> bool:
+    def is_significant(self, rows: np.ndarray, alpha: float) -> bool:
         error, people = intervals.standard_error(self.surplus[rows], self.design[rows])
         margin = special.stdtrit(max(people - 1, 1), 1 - alpha / 2) * error
         return bool(self.design[rows].mean(self.surplus[rows]) > margin)
@@ -171,7 +211,7 @@ def wrong_decisions(model: Model, test: Rows) -> WrongDecisions:
     return WrongDecisions(wrong, np.where(decisions, 1 - probabilities, probabilities), design)
 
 
-def misses(model: Model, test: Rows) -> list[Misses]:
+def regression_errors(model: Model, test: Rows) -> list[RegressionErrors]:
     """Return a regression model's three kinds of error: too high, too low, and absolute."""
     known = test.labelled
     predictions = model.scores[known]
@@ -181,8 +221,10 @@ def misses(model: Model, test: Rows) -> list[Misses]:
     # A model without errors still has those of rounding.
     usual = np.maximum(size, max(MIN_USUAL * design.mean(np.abs(errors)), 1e-6 * model.output.scale))
     # A slice that is right on average is unbiased, even if all others are biased the other way.
-    signed = [Misses(sign * errors, np.maximum(sign * bias, 0), design, usual, sign) for sign in (1, -1)]
-    return [*signed, Misses(np.abs(errors), usual, design, usual, 0)]
+    signed = [
+        RegressionErrors(sign * errors, np.maximum(sign * bias, 0), design, usual, sign) for sign in (1, -1)
+    ]
+    return [*signed, RegressionErrors(np.abs(errors), usual, design, usual, 0)]
 
 
 def pieces(design: Design) -> int:

@@ -88,7 +88,7 @@ class Search:
         """Yield the conditions and confirming rows of each candidate that is significant (Bonferroni)."""
         for slice_conditions in self.candidates:
             rows = self.confirming[self._holds(slice_conditions)[self.confirming]]
-            if len(rows) >= MIN_ROWS and self.errors.surely_exceed(rows, self.alpha / len(self.candidates)):
+            if len(rows) >= MIN_ROWS and self.errors.is_significant(rows, self.alpha / len(self.candidates)):
                 yield slice_conditions, rows
 
     def detectable(self, peers: np.ndarray, rng: np.random.Generator) -> tuple[float | None, float]:

@@ -1,7 +1,7 @@
 """Stability over time: follow the models and their inputs by period, and date significant changes."""
 
 from auditfolio.experiments.analyses.stability.distributions import of_inputs
-from auditfolio.experiments.analyses.stability.measures import Measures
+from auditfolio.experiments.analyses.stability.families import FAMILIES
 from auditfolio.experiments.analyses.stability.periods import Periods, periods_of
 from auditfolio.experiments.analyses.stability.steps import level_for
 from auditfolio.experiments.analyses.stability.track import Track
@@ -17,10 +17,9 @@ from auditfolio.study import Domain
 
 # The probability of any false alarm in the inputs, or in one model: with four models, 5% in all.
 ALPHA = 0.01
-# A search that could miss these is inconclusive: the usual mark of a major PSI, ten points of a rate,
-# and what parts a good model's AUC from a poor one's.
+# A search that could miss these is inconclusive: the usual mark of a major PSI, and the difference between a
+# good model's AUC and a poor one's.
 LARGE_PSI = 0.25
-LARGE_CHANGE = 0.1
 LARGE_AUC = 0.1
 
 
@@ -50,16 +49,15 @@ def run_on_table(context: Context[WithTime]) -> Result:
 def run(context: Context[WithTime]) -> Result:
     """Return the model's decisions, errors and group differences by period, with change points."""
     periods = _periods(context)
-    measures = Measures(context, periods)
+    measures = FAMILIES[context.dataset.task_spec.family](context, periods)
     tracks = list(measures.tracks())
     # Multiclass has a track of the first metric for each class; other tasks have one.
     size = max(_detectable(track, len(tracks)) for track in tracks if track.metric == tracks[0].metric)
-    large = LARGE_CHANGE * (context.model.output.scale if context.dataset.is_amount else 1)
     findings = [
         *_findings(tracks, periods),
         *measures.outcome_rates(),
-        *unjudged_periods(context, periods, tracks),
-        detectable("detectable_change", size, large),
+        *unjudged_periods(context, measures, periods, tracks),
+        detectable("detectable_change", size, measures.large_change),
     ]
     findings += [
         detectable("detectable_auc", _detectable(track, len(tracks)), LARGE_AUC)

@@ -1,6 +1,7 @@
 """The measures of a model that are followed over time: decisions, errors and group differences."""
 
-from collections.abc import Callable, Iterator
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 from typing import Any
 
@@ -11,34 +12,36 @@ from auditfolio.experiments.analyses.stability.periods import Periods
 from auditfolio.experiments.analyses.stability.releases import Group, Releases
 from auditfolio.experiments.analyses.stability.series import Means, Rates
 from auditfolio.experiments.analyses.stability.track import Track
-from auditfolio.experiments.context import RARE_DECISION, Context
+from auditfolio.experiments.context import Context
 from auditfolio.experiments.data.dataset import Dataset, Rows
 from auditfolio.experiments.privacy.accounts import Release
-from auditfolio.experiments.privacy.disclosure import MIN_OF_EACH
-from auditfolio.experiments.privacy.score_sums import offer_auc
 from auditfolio.experiments.privacy.withholding import set_aside
 from auditfolio.experiments.stats import intervals
 from auditfolio.experiments.stats.intervals import Estimate
 from auditfolio.experiments.stats.verdicts import MIN_ROWS
 from auditfolio.findings import Finding
 from auditfolio.privacy_limits import MIN_PEOPLE
-from auditfolio.specs.analyses.stability import InPeriod
 
 # The smallest changes that matter. A rate's is in points, or a share of its rarer side if that is less.
-MIN_AUC_CHANGE = 0.03
 MIN_RATE_CHANGE = 0.03
 MIN_SHARE_OF_RARER = 0.2
-# For regression it is in standard deviations of the target, or for the MAE a share of the MAE.
+# A mean's is in standard deviations of the target.
 MIN_DEVIATIONS = 0.1
-MIN_SHARE_OF_ERROR = 0.1
+# A search that could miss a change of this share of the output's scale is inconclusive: ten points of a rate.
+LARGE_CHANGE = 0.1
+# A gross fault is this fall in the AUC or the accuracy.
+GROSS_FALL = 0.1
 # Each costs the ledger a sum in every period, so only the largest groups are followed.
 MAX_GROUPS = 20
 # A period's outcomes are not yet in while it surely has under this part of the earlier periods' share.
 COMPLETE = 0.9
 
 
-class Measures:
-    """Builds one model's tracks. It records their sums in the privacy ledger."""
+class Measures(ABC):
+    """Builds one model's tracks, and records their sums in the privacy ledger.
+
+    `families.py` has a subclass for each family of tasks.
+    """
 
     def __init__(self, context: Context[Any], periods: Periods) -> None:
         self._context = context
@@ -55,42 +58,50 @@ class Measures:
     def tracks(self) -> Iterator[Track]:
         """Yield a Track for each measure. The first is the selection rate, or the mean prediction."""
         model = self._model
-        dated = self._periods.rows
         totals = self._releases.totals
-        rows = dict(enumerate(dated))
-        if self._dataset.is_amount:
-            yield self._mean_track(
-                "mean_prediction", model.scores, rows, totals, self._min_change(model.scores)
-            )
+        rows = dict(enumerate(self._periods.rows))
+        yield from self._prediction_tracks(rows)
         for output, chosen in self._decisions().items():
             yield self._mean_track("selection_rate", chosen, rows, totals, self._min_change(chosen), output)
         if len(self._with_outcomes) > 1:
-            yield from self._error_tracks()
+            yield from self._error_tracks(self._with_outcomes)
         for group in self._groups:
             for output, values in (self._decisions() or {None: model.scores}).items():
                 yield self._difference_track(group, values, output)
         if model.card.has_scores:
             yield from distributions.of_score(self._context, self._periods, totals)
 
-    def outcome_rates(self) -> Iterator[Finding]:
-        """Yield each period's base rate for a binary task.
+    @property
+    def large_change(self) -> float:
+        """The change in the first track that the search must be able to find, or else be inconclusive."""
+        return LARGE_CHANGE
 
-        It is not the model's doing, so it has no verdict.
+    def outcome_rates(self) -> Iterable[Finding]:
+        """Return each period's base rate, if the task has one. It is not the model's doing: no verdict."""
+        return ()
+
+    @abstractmethod
+    def performance(self, rows: np.ndarray, alpha: float) -> Estimate | None:
+        """Return the main measure of performance on a mask of labelled rows, or None if it has no estimate.
+
+        The interval has the confidence 1 - `alpha`. The figure is not entered in the ledger.
         """
-        if not self._dataset.has_binary_outcome:
-            return
-        for period in self._with_outcomes:
-            fields: dict[str, Any] = {"withheld": True}
-            if release := self._releases.outcomes[period]:
-                fields = asdict(self._estimate(self._test.y, release.rows)) | set_aside(release)
-            yield Finding(metric="outcome_rate", at=self._periods.labels[period], detail=InPeriod(), **fields)
+
+    def rules_out_collapse(self, change: Estimate, baseline: Estimate) -> bool:
+        """Return whether the interval of a `change` in performance from `baseline` excludes a gross fault."""
+        return change.low >= -GROSS_FALL
 
     def _decisions(self) -> dict[str | None, np.ndarray]:
-        """Return boolean decisions: by class for multiclass, else under None, or {} if there are none."""
-        if self._dataset.is_multiclass:
-            levels = self._dataset.outcome.levels
-            return {level: self._model.decisions == code for code, level in enumerate(levels)}
+        """Return the boolean decisions by output, with None for a lone one; or {} if there are none."""
         return {None: self._model.decisions} if self._model.rule else {}
+
+    def _prediction_tracks(self, rows: dict[int, np.ndarray]) -> Iterable[Track]:
+        """Return any tracks of the predictions themselves. `rows` has each period's indices."""
+        return ()
+
+    @abstractmethod
+    def _error_tracks(self, rows: dict[int, np.ndarray]) -> Iterator[Track]:
+        """Yield the tracks of performance and bias. `rows` has the labelled indices of complete periods."""
 
     def _min_change(self, values: np.ndarray) -> float:
         """Return the smallest change in the mean of `values` that matters."""
@@ -98,39 +109,6 @@ class Measures:
             return MIN_DEVIATIONS * (self._dataset.spread or 1)
         rarer = 0.5 - abs(self._design.mean(values) - 0.5)
         return float(min(MIN_RATE_CHANGE, MIN_SHARE_OF_RARER * rarer))
-
-    def _error_tracks(self) -> Iterator[Track]:
-        """Yield the tracks of performance and bias that suit the task, over the periods with outcomes."""
-        model = self._model
-        y = self._test.y
-        rows = self._with_outcomes
-        released = self._releases.outcomes
-        known = np.concatenate(list(rows.values()))
-        if self._dataset.is_amount:
-            errors = model.scores - y
-            least = MIN_SHARE_OF_ERROR * self._design[known].mean(abs(errors[known]))
-            yield self._mean_track("mae", abs(errors), rows, released, least)
-            yield self._mean_track("bias", errors, rows, released, self._min_change(y))
-            return
-        if self._dataset.is_multiclass:
-            y = model.decisions == y
-            yield self._mean_track("accuracy", y, rows, released, MIN_RATE_CHANGE)
-        elif model.card.has_scores:
-            yield from self._auc_tracks()
-        # Where only the accepted have an outcome, accuracy says nothing of the decisions.
-        elif RARE_DECISION < model.decisions[known].mean() < 1 - RARE_DECISION:
-            sums = [model.decisions, ~model.decisions], [y, ~y]
-            taken = self._accepted_releases(lambda release: self._releases.accounts.offer(release, *sums))
-            yield self._mean_track("accuracy", model.decisions == y, rows, taken, MIN_RATE_CHANGE)
-        if model.card.has_scores and model.card.is_probability:
-            yield self._mean_track("bias", model.scores - y, rows, released, self._min_change(y))
-
-    def _accepted_releases(self, offer: Callable[[Release], bool]) -> list[Release | None]:
-        """Return each period's release of outcomes if the ledger accepts `offer` on it, and else None."""
-        return [
-            release if release and period in self._with_outcomes and offer(release) else None
-            for period, release in enumerate(self._releases.outcomes)
-        ]
 
     def _estimate(self, values: np.ndarray, rows: np.ndarray) -> Estimate:
         """Return the rate of boolean `values`, or the mean of numeric ones, in these rows."""
@@ -159,32 +137,6 @@ class Measures:
         kind = Rates if values.dtype == bool else Means
         series = kind(values[used], self._periods.codes[used], self._design[used])
         return Track(metric, series, min_change, figure, {"output": output})
-
-    def _auc_tracks(self) -> Iterator[Track]:
-        """Yield the track of the AUC, unless fewer than two periods have enough of both outcomes."""
-        y = self._test.y
-        scores = self._model.scores
-        design = self._design
-
-        def has_both(rows: np.ndarray) -> bool:
-            return all(design[rows[side]].head_count >= MIN_OF_EACH for side in (y[rows], ~y[rows]))
-
-        def figure(period: int) -> dict[str, Any] | None:
-            if not (release := taken[period]):
-                return None
-            rows = release.rows
-            return asdict(intervals.auc(y[rows], scores[rows], design[rows])) | set_aside(release)
-
-        usable = list(filter(has_both, self._with_outcomes.values()))
-        if len(usable) > 1:
-            accounts = self._releases.accounts
-            taken = self._accepted_releases(
-                lambda each: has_both(each.rows) and offer_auc(accounts, each, scores, y)
-            )
-            parts = (intervals.auc_influence(y[rows], scores[rows], design[rows]) for rows in usable)
-            values = np.concatenate([value + influence for value, influence in parts])
-            used = np.concatenate(usable)
-            yield Track("auc", Means(values, self._periods.codes[used], design[used]), MIN_AUC_CHANGE, figure)
 
     def _difference_track(self, group: Group, values: np.ndarray, output: str | None) -> Track:
         """Return a track of the group's mean of `values` minus the reference group's."""

@@ -1,9 +1,14 @@
-"""A model's AUC beside a cross-validated one, and the limits by which its lead is judged."""
+"""A model's AUC beside a cross-validated one, and the rows and folds on which both are measured."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
+from auditfolio.experiments.analyses.performance.overfitting.families import (
+    CLEAR_LEAD,
+    FAR_LEAD,
+    LeakageFamily,
+)
 from auditfolio.experiments.data.design import Design
 from auditfolio.experiments.stats import intervals
 from auditfolio.experiments.stats.intervals import Estimate
@@ -16,15 +21,6 @@ MAX_ROWS = 8000
 MIN_OF_EACH = 50
 # A model with a lower AUC is not tested.
 MIN_AUC = 0.65
-# A lead is large if it is significantly over the first, or over the second while it halves the shortfall.
-FAR_LEAD = 0.08
-CLEAR_LEAD = 0.03
-# A regression often ranks almost perfectly, so there this lead is large if it leaves a twentieth of the
-# shortfall. An honest model with more rows can leave a fifth.
-SLIGHT_LEAD = 0.01
-# A forest that was fitted on five sixths of the rows reaches these.
-NEAR_PERFECT_AUC = 0.95
-NEAR_PERFECT_REGRESSION_AUC = 0.98
 
 
 @dataclass(frozen=True)
@@ -34,13 +30,13 @@ class Comparison:
     auc: Estimate
     # The model's AUC minus the cross-validated one.
     lead: Estimate
-    is_regression: bool = False
+    family: LeakageFamily
 
     @classmethod
     def of(
-        cls, y: np.ndarray, scores: np.ndarray, rival: np.ndarray, design: Design, is_regression: bool = False
+        cls, y: np.ndarray, scores: np.ndarray, rival: np.ndarray, design: Design, family: LeakageFamily
     ) -> "Comparison":
-        return cls(intervals.auc(y, scores, design), AUC.lead(y, scores, rival, design), is_regression)
+        return cls(intervals.auc(y, scores, design), AUC.lead(y, scores, rival, design), family)
 
     @property
     def rival_auc(self) -> float:
@@ -54,11 +50,11 @@ class Comparison:
             return True
         if self.lead.low > CLEAR_LEAD and 1 - self.auc.low < shortfall / 2:
             return True
-        return self.is_regression and self.lead.low > SLIGHT_LEAD and 1 - self.auc.value < shortfall / 20
+        return self.lead.low > self.family.slight_lead and 1 - self.auc.value < shortfall / 20
 
     @property
     def is_near_perfect(self) -> bool:
-        return self.auc.value >= (NEAR_PERFECT_REGRESSION_AUC if self.is_regression else NEAR_PERFECT_AUC)
+        return self.auc.value >= self.family.near_perfect_auc
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 from scipy.special import expit
-from scipy.stats import rankdata
 
 from auditfolio.experiments.analyses.performance.overfitting.comparison import FOLDS, Comparison, assign_folds
+from auditfolio.experiments.analyses.performance.overfitting.families import family_of
 from auditfolio.experiments.causal.adjustment import adjustment_matrix
 from auditfolio.experiments.data.dataset import Dataset
 from auditfolio.experiments.stats import intervals
@@ -17,8 +17,7 @@ MANY_LEVELS = 30
 
 def binary_outcome(dataset: Dataset, rows: np.ndarray) -> np.ndarray:
     """Return the outcome of these held-out rows or, in a regression, whether it is above their median."""
-    y = dataset.test.y[rows]
-    return y > dataset.test.design[rows].median(y) if dataset.is_amount else y
+    return family_of(dataset).binary_outcome(dataset.test.y[rows], dataset.test.design[rows])
 
 
 def compare(
@@ -27,8 +26,8 @@ def compare(
     """Compare the AUC of these held-out rows' `scores` with the best rival cross-validated on `inputs`."""
     design = dataset.test.design[rows]
     y = binary_outcome(dataset, rows)
-    # Ranks keep more information than a median split, and are robust to outliers.
-    target = rankdata(dataset.test.y[rows]) / len(rows) if dataset.is_amount else y
+    family = family_of(dataset)
+    target = family.target(dataset.test.y[rows])
     folds = assign_folds(design, rng)
     boosted = _boosted(dataset, inputs, rows, target, folds)
     linear = _linear(dataset, inputs, rows, target, folds)
@@ -36,7 +35,7 @@ def compare(
         (boosted, linear, (boosted + linear) / 2),
         key=lambda rival: intervals.auc_influence(y, rival, design)[0],
     )
-    return Comparison.of(y, scores, best, design, dataset.is_amount)
+    return Comparison.of(y, scores, best, design, family)
 
 
 def _boosted(
@@ -49,7 +48,7 @@ def _boosted(
     names = [*inputs, *(column.name for column in columns if len(column.levels) > MANY_LEVELS)]
     x = np.column_stack([dataset.values(name)[rows] for name in names])
     settings = {
-        "objective": "regression" if dataset.is_amount else "binary",
+        "objective": family_of(dataset).objective,
         "num_leaves": 12,
         "min_data_in_leaf": 10,
         "min_data_per_group": 10,

@@ -6,13 +6,12 @@ import numpy as np
 
 from auditfolio.experiments.analyses.performance.overfitting import control, cross_validation, membership
 from auditfolio.experiments.analyses.performance.overfitting.comparison import (
-    CLEAR_LEAD,
-    SLIGHT_LEAD,
     Comparison,
     Judgement,
     is_worth_testing,
     sample_rows,
 )
+from auditfolio.experiments.analyses.performance.overfitting.families import CLEAR_LEAD
 from auditfolio.experiments.data.dataset import Dataset
 from auditfolio.experiments.data.design import Design
 from auditfolio.experiments.models.model import Model
@@ -109,10 +108,10 @@ def _judge_by_control(comparison: Comparison, control_leads: list[float], scores
     # The interval leaves out the luck of the learners, which the spread of the controls shows.
     sampling_error = (lead.high - lead.value) / 1.96
     error = max(sampling_error, np.std(control_leads, ddof=1)) * np.sqrt(1 + 1 / len(control_leads))
-    least_excess = SLIGHT_LEAD if comparison.is_regression else CLEAR_LEAD
-    if excess > max(least_excess, ACCUSING_Z * error, (1 - ACCUSING_SHARE) * lead.value):
+    min_excess = comparison.family.min_excess
+    if excess > max(min_excess, ACCUSING_Z * error, (1 - ACCUSING_SHARE) * lead.value):
         return Judgement(comparison, "suspect", "exceeds_control", control_lead)
-    is_doubtful = excess > max(least_excess, DOUBTFUL_Z * error, (1 - DOUBTFUL_SHARE) * lead.value)
+    is_doubtful = excess > max(min_excess, DOUBTFUL_Z * error, (1 - DOUBTFUL_SHARE) * lead.value)
     if is_doubtful or comparison.is_near_perfect or len(np.unique(scores)) <= FEW_SCORES:
         return Judgement(comparison, "inconclusive", "unclear_control", control_lead)
     return Judgement(comparison, None, "matches_control", control_lead)

@@ -9,7 +9,6 @@ from scipy.stats import rankdata
 
 from auditfolio.experiments.analyses.performance.overfitting import membership
 from auditfolio.experiments.analyses.performance.overfitting.comparison import (
-    CLEAR_LEAD,
     FOLDS,
     Comparison,
     Judgement,
@@ -17,6 +16,7 @@ from auditfolio.experiments.analyses.performance.overfitting.comparison import (
     is_worth_testing,
     sample_rows,
 )
+from auditfolio.experiments.analyses.performance.overfitting.families import BINARY, CLEAR_LEAD
 from auditfolio.experiments.context import Context
 from auditfolio.experiments.data.dataset import Dataset
 from auditfolio.experiments.models.media.supplied import SuppliedMediaModel
@@ -73,7 +73,7 @@ def judge(context: Context[Settings], dataset: Dataset, model: Model, judged: np
                 media_model, pipeline, media_model.read(dataset.test.places[rows]), labels, labels[y][0]
             )
             out_of_fold = refits.out_of_fold(assign_folds(design, rng))
-            comparison = Comparison.of(y, scores, out_of_fold, design)
+            comparison = Comparison.of(y, scores, out_of_fold, design, BINARY)
             if comparison.lead.low <= CLEAR_LEAD:
                 return Judgement(comparison)
             if membership.stores_rows(media_model.supplied.adapter, inputs):
