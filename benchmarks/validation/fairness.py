@@ -67,7 +67,7 @@ def counts(seed: int) -> Iterator[Trial]:
     for verdict, rows, theirs, ours in COUNTS * DRAWS:
         pair = pair_of(_drawn(rng, rows, ours), _drawn(rng, rows, theirs))
         label, gap = f"{theirs:.0%} against {ours:.0%}, {rows:,} a group", RULE.compare(pair).gap
-        yield f"{verdict}: {label}", RULE.gap(pair).verdict == verdict
+        yield f"{verdict}: {label}", RULE.judge_rates(pair).verdict == verdict
         yield f"covers: {label}", gap.low <= ours - theirs <= gap.high
 
 
@@ -104,10 +104,10 @@ def alarms(seed: int) -> Iterator[Trial]:
             sides.append((rates, Bands([_rate(y[rows]) for rows in within], expected), _rate(~flagged)))
         (rates, ours, favoured), (other_rates, theirs, other_favoured) = sides
         judged = [
-            *(RULE.gap(pair_of(*pair)) for pair in zip(rates, other_rates, strict=True)),
+            *(RULE.judge_rates(pair_of(*pair)) for pair in zip(rates, other_rates, strict=True)),
             judge_bands(ours, theirs, RULE)[0],
-            RULE.shortfall(pair_of(favoured, other_favoured)),
-            RULE.shortfall(pair_of(other_favoured, favoured)),
+            RULE.judge_impact(pair_of(favoured, other_favoured)),
+            RULE.judge_impact(pair_of(other_favoured, favoured)),
         ]
         yield f"false alarm: {name}", any(each.verdict == "disparity" for each in judged)
 

@@ -31,7 +31,7 @@ def means(seed: int) -> Iterator[Trial]:
     rng, limit = np.random.default_rng(seed), RULE.tolerance.standard_deviations
     for ours, theirs, gap in GAPS:
         values = rng.normal(size=ours + theirs) + gap * (np.arange(ours + theirs) < ours)
-        verdict = RULE.distance(pair_of(*_means(values, ours)), limit).verdict
+        verdict = RULE.judge_means(pair_of(*_means(values, ours)), limit).verdict
         counted = "disparity" if gap > limit else "within_tolerance"
         yield f"{counted}: a gap of {gap}, {ours:,} a group", verdict == counted
     for ours, theirs in EQUAL:
@@ -39,7 +39,7 @@ def means(seed: int) -> Iterator[Trial]:
         predicted = rng.lognormal(0, 1, ours + theirs)
         errors = predicted * (1 - rng.lognormal(-0.125, 0.5, ours + theirs))
         judged = [
-            RULE.distance(pair_of(*_means(values, ours)), limit * (predicted - errors).std())
+            RULE.judge_means(pair_of(*_means(values, ours)), limit * (predicted - errors).std())
             for values in (predicted, errors, np.abs(errors))
         ]
         yield (

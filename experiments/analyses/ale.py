@@ -16,6 +16,7 @@ from auditfolio.experiments.stats import intervals
 from auditfolio.findings import Finding
 from auditfolio.specs.analyses.ale import Expectations, Stretch
 from auditfolio.study import Domain
+from auditfolio.verdicts import VerdictName
 
 # Differences from partial dependence, and reversals, are reported only above these shares of the output's
 # scale.
@@ -164,6 +165,7 @@ def _against_expectation(
         effects[end] - effects[start], influences[end] - influences[start], design
     )
     agrees = min(sign * change.low, sign * change.high) > 1e-9 * scale
+    verdict: VerdictName
     if contradicted:
         verdict = "contradicted"
     elif agrees:

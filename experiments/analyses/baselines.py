@@ -24,6 +24,7 @@ from auditfolio.specs.details import Condition
 from auditfolio.specs.plots.baselines import BaselinesPlot, Leaf, Split
 from auditfolio.specs.settings import Settings
 from auditfolio.specs.tasks import Family
+from auditfolio.verdicts import VerdictName
 
 # A leaf or a rule: a mask of the held-out rows that it covers, and its conditions.
 Covered = tuple[np.ndarray, list[Condition]]
@@ -143,7 +144,8 @@ def run_on_table(context: Context[Settings]) -> Result:
     return Result(findings, BaselinesPlot(tree=tree))
 
 
-def _gain_verdict(gain: Estimate) -> str:
+def _gain_verdict(gain: Estimate) -> VerdictName:
+    """Return `better` or `worse` if the gain's interval excludes zero, and otherwise `inconclusive`."""
     if gain.low > 0:
         return "better"
     return "worse" if gain.high < 0 else "inconclusive"
@@ -246,6 +248,7 @@ def _tree(context: Context[Settings], tree: Any) -> tuple[Split | Leaf, list[Cov
     leaves: list[Covered] = []
 
     def grow(node: int, rows: np.ndarray, path: list[Condition]) -> Split | Leaf:
+        """Return the subtree at `node`, which the mask `rows` reaches, and append its leaves to `leaves`."""
         if nodes.column[node] == LEAF:
             leaves.append((rows, path))
             return Leaf(leaf=len(leaves))

@@ -19,6 +19,7 @@ from auditfolio.findings import Finding
 from auditfolio.privacy_limits import MIN_PEOPLE, ROUNDING
 from auditfolio.specs.settings import WithEffort
 from auditfolio.specs.text_shortcuts import Searched, Tried
+from auditfolio.verdicts import VerdictName
 
 # The shares of the work that go to screening, to the shortlist, to inserting and to removing.
 SCREENING = 0.35
@@ -53,27 +54,27 @@ class Host(NamedTuple):
 
     row: int
     text: Split
-    place: int
+    position: int
     ordinary: str
 
     def with_word(self, word: str) -> str:
         """Return the text with `word` inserted."""
-        return self.text.inserting(word, self.place)
+        return self.text.inserting(word, self.position)
 
 
 class Insertion(NamedTuple):
     """The effect of inserting a word.
 
-    `turned` and `control` are the shares of texts that flip to `decision` with the word and with the control
-    word.
+    `flip_rate` and `control` are the shares of texts that flip to `decision` with the word and with the
+    control word.
     """
 
     word: str
     decision: int
-    turned: Estimate
+    flip_rate: Estimate
     control: float
     # The share that the word flips and the control does not, with a Bonferroni-corrected interval.
-    own: Estimate
+    excess: Estimate
     # The mean gain in log-odds over the control.
     shift: float
 
@@ -83,7 +84,7 @@ class Search:
     """The texts, vocabulary and model with which words are tested."""
 
     context: Context[WithEffort]
-    judge: TextPredictor
+    predictor: TextPredictor
     # Of the whole table, since a word that the model learnt may be rare among the held-out rows.
     rows: Rows
     texts: list[str]
@@ -102,36 +103,37 @@ class Search:
         The exact number would disclose the decisions of the few who have the word.
         """
         found = self.eligible(hosts, decision, word)
-        max_hosts = np.clip(self.judge.affords(INSERTING / (FINALISTS + 2), self.length), *HOSTS)
+        max_hosts = np.clip(self.predictor.affords(INSERTING / (FINALISTS + 2), self.length), *HOSTS)
         return found[: min(max_hosts, len(found)) // ROUNDING * ROUNDING]
 
     def design(self, hosts: list[Host]) -> Design:
         """Return the sampling design of the hosts' rows."""
         return self.context.dataset.test.design[np.array([host.row for host in hosts], int)]
 
-    def finalists(self, words: list[str], sway: np.ndarray, hosts: list[Host]) -> list[tuple[str, int]]:
-        """Return the (word, decision) pairs that flip the most whole texts, among those with the largest
-        screening effects in `sway` (words × decisions).
+    def finalists(self, words: list[str], screened: np.ndarray, hosts: list[Host]) -> list[tuple[str, int]]:
+        """Return the (word, decision) pairs that flip the most whole texts.
+
+        Only those with the largest effects in `screened`, of shape (words, decisions), are tried.
         """
         shortlist_size = np.clip(
-            self.judge.affords(SHORTLISTING / TRIAL_TEXTS, self.length), FINALISTS, SHORTLIST
+            self.predictor.affords(SHORTLISTING / TRIAL_TEXTS, self.length), FINALISTS, SHORTLIST
         )
-        effects = np.zeros_like(sway)
-        for word, decision in strongest(sway, shortlist_size):
+        effects = np.zeros_like(screened)
+        for word, decision in strongest(screened, shortlist_size):
             if tried := self.eligible(hosts, decision, words[word])[:TRIAL_TEXTS]:
-                judged = self.judge(
+                predictions = self.predictor(
                     [host.with_word(self.vocabulary.spellings[words[word]]) for host in tried]
                 )
                 effects[word, decision] = np.mean(
-                    (judged.decisions == decision) + judged.chances[:, decision]
+                    (predictions.decisions == decision) + predictions.chances[:, decision]
                 )
         return [(words[word], decision) for word, decision in strongest(effects, FINALISTS)]
 
     def insert(self, word: str, decision: int, hosts: list[Host]) -> Insertion:
         """Return the effect of inserting the word into the hosts, against that of their control words."""
         design = self.design(hosts)
-        with_word = self.judge([host.with_word(self.vocabulary.spellings[word]) for host in hosts])
-        with_control = self.judge([host.with_word(host.ordinary) for host in hosts])
+        with_word = self.predictor([host.with_word(self.vocabulary.spellings[word]) for host in hosts])
+        with_control = self.predictor([host.with_word(host.ordinary) for host in hosts])
         flipped = with_word.decisions == decision
         control = with_control.decisions == decision
         beyond_control = Rate.of(flipped & ~control, design).estimate(ALPHA / FINALISTS)
@@ -147,14 +149,14 @@ class Search:
         too.
         """
         removal_matters, removal = self.remove(insertion.word, insertion.decision, rng)
-        verdict: str | None
-        if insertion.own.low > limit and removal_matters:
+        verdict: VerdictName | None
+        if insertion.excess.low > limit and removal_matters:
             verdict = "suspect"
-        elif insertion.own.value > limit:
+        elif insertion.excess.value > limit:
             verdict = "inconclusive"
         else:
             verdict = None
-        return insertion.turned.finding(
+        return insertion.flip_rate.finding(
             "word",
             group=insertion.word,
             at=decision_name(self.context.dataset, insertion.decision),
@@ -163,18 +165,19 @@ class Search:
         )
 
     def remove(self, word: str, decision: int, rng: np.random.Generator) -> tuple[bool, dict[str, float]]:
-        """Return whether removing the word weakens the decision more than removing another word does (a sign
-        test), and the figures for the finding.
+        """Return whether removing the word matters, and the fields of `Tried` that describe the removal.
+
+        It matters if, by a sign test, it weakens the decision more than removing another word does.
         """
-        max_texts = np.clip(self.judge.affords(REMOVING / FINALISTS / 3, self.length), *HOLDERS)
+        max_texts = np.clip(self.predictor.affords(REMOVING / FINALISTS / 3, self.length), *HOLDERS)
         indices = rng.permutation(self.vocabulary.holders[word])[:max_texts]
         design = self.rows.design[indices]
         whole = [self.texts[index] for index in indices]
         texts = list(map(Split.of, whole))
         others = [rng.choice([key for key in text.keys if key != word] or [""]) for text in texts]
-        had_decision = self.judge(whole).decisions == decision
-        without = self.judge([text.without(word) for text in texts])
-        control = self.judge([text.without(other) for text, other in zip(texts, others, strict=True)])
+        had_decision = self.predictor(whole).decisions == decision
+        without = self.predictor([text.without(word) for text in texts])
+        control = self.predictor([text.without(other) for text, other in zip(texts, others, strict=True)])
         loss = (support(control) - support(without))[:, decision]
         removal_matters = intervals.rate(loss[loss != 0] > 0, design[loss != 0]).low > 0.5
         return bool(removal_matters), {
@@ -200,11 +203,11 @@ def run(context: Context[WithEffort]) -> Result:
 
     order = rng.permutation(len(dataset.test))[:MAX_TEXTS]
     held_out = list(map(Split.of, model.read(dataset.test.places[order])))
-    judge = TextPredictor(model, context.settings.effort.rows)
-    search = Search(context, judge, rows, texts, vocabulary, float(np.mean(list(map(len, held_out)))))
-    sway = judge.sway(list(vocabulary.spellings.values()), held_out, SCREENING)
+    predictor = TextPredictor(model, context.settings.effort.rows)
+    search = Search(context, predictor, rows, texts, vocabulary, float(np.mean(list(map(len, held_out)))))
+    screened = predictor.sway(list(vocabulary.spellings.values()), held_out, SCREENING)
     # The half of the words that sway the model least.
-    ordinary = np.argsort(np.abs(sway).max(1), kind="stable")[: (len(sway) + 1) // 2]
+    ordinary = np.argsort(np.abs(screened).max(1), kind="stable")[: (len(screened) + 1) // 2]
     hosts = [
         Host(
             row,
@@ -214,25 +217,26 @@ def run(context: Context[WithEffort]) -> Result:
         )
         for row, text, control in zip(order.tolist(), held_out, rng.choice(ordinary, len(order)), strict=True)
     ]
-    trial, fresh = _split_hosts(search, hosts, sway.shape[1])
+    trial, fresh = _split_hosts(search, hosts, screened.shape[1])
 
     insertions = []
-    for word, decision in search.finalists(words, sway, trial):
+    for word, decision in search.finalists(words, screened, trial):
         tried = search.confirming(fresh, decision, word)
         if search.design(tried).head_count >= MIN_PEOPLE:
             insertions.append(search.insert(word, decision, tried))
-    insertions.sort(key=lambda each: -each.turned.value)
+    insertions.sort(key=lambda each: -each.flip_rate.value)
     findings = [search.finding_for(each, _flip_limit(each, insertions), rng) for each in insertions]
-    designs = [search.design(search.confirming(fresh, each)) for each in range(sway.shape[1])]
-    searched = Searched(tried=len(sway), shared=len(words), rare=vocabulary.rare)
+    designs = [search.design(search.confirming(fresh, each)) for each in range(screened.shape[1])]
+    searched = Searched(tried=len(screened), shared=len(words), rare=vocabulary.rare)
     return Result(
         [*findings, _detectable_flip_rate(min(design.effective_rows for design in designs), searched)]
     )
 
 
 def _split_hosts(search: Search, hosts: list[Host], n_decisions: int) -> tuple[list[Host], list[Host]]:
-    """Split the hosts by person into a few for choosing the finalists and the rest for confirming them, so
-    that selection does not bias the estimates.
+    """Return a few hosts for choosing the finalists, and the rest for confirming them.
+
+    They are split by person, so that selection does not bias the estimates.
     """
     people = search.context.dataset.test.people
     chosen = set[int]()

@@ -212,6 +212,7 @@ def _counts(flagged: np.ndarray, sides: Sides, design: Design, privacy: Privacy)
     weights = design.relative / design.relative[_all(sides)].mean()
 
     def coarse(marked: np.ndarray, rows: np.ndarray) -> Any:
+        """Return the weighted count of the `marked` among `rows`: a number, or a list by cut."""
         counts = marked[..., rows] @ weights[rows]
         if privacy.is_exact:
             return counts.tolist()

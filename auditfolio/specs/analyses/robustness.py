@@ -15,6 +15,7 @@ from auditfolio.specs.spec import (
     Unit,
     Verdict,
 )
+from auditfolio.verdicts import VerdictName
 
 
 class RobustnessSettings(WithEffort, WithPublish):
@@ -56,7 +57,7 @@ FRAGILE = Verdict("fragile", "problem", f"slight noise flips {FRAGILE_SHARE:.0%}
 SLIGHT_NOISE = 0.1
 
 
-def noise_verdict(share: float, low: float) -> str | None:
+def noise_verdict(share: float, low: float) -> VerdictName | None:
     """Return "fragile" or None, given the share of decisions that slight noise flips and its lower limit."""
     return FRAGILE.name if share >= FRAGILE_SHARE and low > FRAGILE_SHARE / 2 else None
 

@@ -21,6 +21,7 @@ from auditfolio.findings import Finding
 from auditfolio.privacy_limits import MIN_PEOPLE, Privacy
 from auditfolio.results.artifacts import slug
 from auditfolio.specs.analyses.alternatives import Alternative, Narrowing, Search, Shift, Unsearched
+from auditfolio.verdicts import VerdictName
 
 # The false discovery rate among the alternatives that are called narrower (Benjamini-Hochberg).
 FALSE_DISCOVERIES = 0.025
@@ -86,31 +87,46 @@ def _search(
         int((~parts.confirming).sum()),
         context.privacy,
     )
-    if not compared:
-        return
+    if compared:
+        yield from _confirm(context, parts, aim, compared, kept, files)
+
+
+def _confirm(
+    context: Context[Narrowing],
+    parts: Parts,
+    aim: Aim,
+    compared: dict[Candidate, Comparison],
+    kept: np.ndarray,
+    files: dict[str, bytes],
+) -> Iterator[Finding]:
+    """Yield each candidate's change in the difference and its costs, then the best one's effects by group.
+
+    `compared` has the best candidate first, and `kept` is the mask of the held-out rows that it covers. The
+    usable candidates, and the blind one, are pickled into `files`.
+    """
     rates = aim.rates(parts.choosing, parts.flagged)
     changes, p_values = zip(
-        *(item.gap_change(int(rates.argmax()), int(rates.argmin())) for item in compared.values()),
+        *(item.difference_change(int(rates.argmax()), int(rates.argmin())) for item in compared.values()),
         strict=True,
     )
     confirmed = false_discovery_control(p_values) <= FALSE_DISCOVERIES
-    # If the only disparity is that the model reads the column, any candidate mends it, narrower or not.
+    # If the only disparity is that the model reads the column, any candidate removes it, narrower or not.
     usable = [
         candidate
         for candidate, is_narrower in zip(compared, confirmed, strict=True)
-        if is_narrower or not aim.has_gap
+        if is_narrower or not aim.has_difference
     ]
     for (candidate, comparison), change, is_narrower in zip(
         compared.items(), changes, confirmed, strict=True
     ):
-        detail = Alternative(kind=candidate.kind, gap=comparison.gap, **candidate.details)
+        detail = Alternative(kind=candidate.kind, gap=comparison.difference, **candidate.details)
         if candidate in usable or candidate.kind == "blind":
             is_best = usable[:1] == [candidate]
             suffix = "-best" if is_best else ""
             name = f"{context.folder}/{_file_name(context, aim, candidate)}{suffix}.joblib"
             files[name] = _portable(context, aim, candidate, comparison.threshold).pickled()
             detail = detail.updated(file=name, is_best=is_best)
-        verdict = "narrower" if is_narrower and change.high < 0 else "inconclusive"
+        verdict: VerdictName = "narrower" if is_narrower and change.high < 0 else "inconclusive"
         yield change.finding("gap_change", at=candidate.name, verdict=verdict, detail=detail)
         yield from (finding.updated(at=candidate.name) for finding in _costs(context, comparison, kept))
     if usable:
@@ -158,7 +174,7 @@ def _audited(aim: Aim, unchanged: Comparison, tried: int, spent: int, privacy: P
         groups=labels,
         highest=labels[highest],
         lowest=labels[lowest],
-        has_gap=aim.has_gap,
+        has_gap=aim.has_difference,
         tried=tried,
         spent=spent,
         # Rounded, as it would otherwise count the errors in rows that no ledger has passed.
@@ -211,9 +227,9 @@ def _file_name(context: Context[Narrowing], aim: Aim, candidate: Candidate) -> s
 def _portable(context: Context[Narrowing], aim: Aim, candidate: Candidate, threshold: float) -> Portable:
     """Return the candidate as a model that can be saved and audited, with notes that warn its user."""
     scale = np.array([0.0, 1.0]), np.array([0.0, 1.0])
-    if candidate.chances is not None:
+    if candidate.probability_scale is not None:
         ranks = np.linspace(0, 1, SCALE_POINTS)
-        scale = np.quantile(candidate.chosen_on, ranks), np.quantile(candidate.chances, ranks)
+        scale = np.quantile(candidate.chosen_on, ranks), np.quantile(candidate.probability_scale, ranks)
     assert context.reader and context.labels
     kind = f"alternative to {context.model.card.label} for {aim.grouping.name} ({candidate.name})"
     notes = []

@@ -20,14 +20,14 @@ MAX_GROUPS = 6
 class Aim:
     """A goal: to equalise one rate across the groups with these codes.
 
-    Empty `groups` means that the disparity is in a rate that is not searched. `has_gap` is False if no
+    Empty `groups` means that the disparity is in a rate that is not searched. `has_difference` is False if no
     searched rate has a disparity, but the model uses the attribute directly.
     """
 
     grouping: Grouping
     rate: Rate
     groups: tuple[int, ...]
-    has_gap: bool = True
+    has_difference: bool = True
 
     def at_risk(self, rows: Rows) -> np.ndarray:
         """Return a mask of the rows in the rate's denominator."""
@@ -56,7 +56,7 @@ def aims(context: Context[Narrowing]) -> Iterator[Aim]:
         own = [finding for finding in failed if finding.feature == grouping.name]
         if own and not covered & set(grouping.columns):
             aim = _aim(grouping, own, context.settings.narrow)
-            if aim.has_gap and aim.groups:
+            if aim.has_difference and aim.groups:
                 covered.add(grouping.name)
             yield aim
 
@@ -70,20 +70,26 @@ def _aim(grouping: Grouping, failed: list[Finding], wanted: Rate | None) -> Aim:
     by_rate = {rate: [item for item in failed if rate_of.get(item.metric) == rate] for rate in RATES}
     rate_disparities = [item for found in by_rate.values() for item in found]
     rate = wanted or next((rate for rate in RATES if by_rate[rate]), RATES[0])
-    sizes = np.bincount(grouping.codes, minlength=len(grouping.labels))
     if rate_disparities:
-        involved = {
-            label
-            for item in by_rate[rate] or rate_disparities
-            for label in (item.group, item.detail.reference)
-        }
-        codes = [
-            code for code, label in enumerate(grouping.labels) if label in involved and RARE not in label
-        ]
+        codes = _involved_codes(grouping, by_rate[rate] or rate_disparities)
     else:
         model_uses_attribute = any(item.metric == CAUSAL_DISCRIMINATION.name for item in failed)
         codes = list(grouping.named) if model_uses_attribute else []
-    # People of unknown membership are compared only where no two named groups differ.
+    return Aim(grouping, rate, _largest(grouping, codes), has_difference=bool(rate_disparities) or not codes)
+
+
+def _involved_codes(grouping: Grouping, disparities: list[Finding]) -> list[int]:
+    """Return the codes of the groups on either side of these disparities, except pooled rare values."""
+    involved = {label for item in disparities for label in (item.group, item.detail.reference)}
+    return [code for code, label in enumerate(grouping.labels) if label in involved and RARE not in label]
+
+
+def _largest(grouping: Grouping, codes: list[int]) -> tuple[int, ...]:
+    """Return at most MAX_GROUPS of these codes, with the largest group first.
+
+    People of unknown membership are compared only where no two named groups differ.
+    """
+    sizes = np.bincount(grouping.codes, minlength=len(grouping.labels))
     named_codes = [code for code in codes if code in grouping.named]
-    codes = sorted(named_codes if len(named_codes) > 1 else codes, key=lambda code: -sizes[code])
-    return Aim(grouping, rate, tuple(codes[:MAX_GROUPS]), has_gap=bool(rate_disparities) or not codes)
+    compared = named_codes if len(named_codes) > 1 else codes
+    return tuple(sorted(compared, key=lambda code: -sizes[code])[:MAX_GROUPS])

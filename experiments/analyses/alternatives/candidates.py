@@ -54,7 +54,7 @@ class Candidate:
     confirmed_on: Callable[[], np.ndarray]
     details: dict[str, Any] = field(default_factory=dict)
     # If its scores are not probabilities, the probabilities to map them to, on the choosing rows.
-    chances: np.ndarray | None = None
+    probability_scale: np.ndarray | None = None
 
 
 class Candidates:
@@ -78,7 +78,7 @@ class Candidates:
         blind = self._blind
         if blind and len(blind.inputs) < len(model.inputs):
             yield blind
-        if not aim.has_gap:
+        if not aim.has_difference:
             return
         yield from self._others
         proxies = self._proxies(aim)

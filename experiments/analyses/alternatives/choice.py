@@ -31,16 +31,20 @@ def shortlist(candidates: list[Candidate], aim: Aim, parts: Parts) -> list[Candi
     compared = {each: Comparison(aim, rows, parts.flagged, each.chosen_on) for each in candidates}
     # For each comparable candidate: the difference that remains, and the accuracy that it costs.
     figures = {
-        each: (item.gap, -item.accuracy_change.value) for each, item in compared.items() if item.is_comparable
+        each: (item.difference, -item.accuracy_change.value)
+        for each, item in compared.items()
+        if item.is_comparable
     }
     uncorrected = [figures[each] for each in figures if each.kind != "corrected"]
 
     def is_worth_it(candidate: Candidate) -> bool:
+        """Whether it narrows the difference, and is a corrected score or is beaten by no uncorrected one."""
         remaining, cost = figures[candidate]
         is_dominated = any(other[0] < remaining and other[1] < cost for other in uncorrected)
         return remaining < difference and (candidate.kind == "corrected" or not is_dominated)
 
     def sort_key(candidate: Candidate) -> tuple[bool, float]:
+        """Return whether its cost is large, and then that cost or else its penalised difference."""
         remaining, cost = figures.get(candidate, (difference, 0))
         if cost > SMALL_COST * skill:
             return True, cost

@@ -58,7 +58,7 @@ class Comparison:
         )
 
     @property
-    def gap(self) -> float:
+    def difference(self) -> float:
         """The widest difference between the groups' rates under the alternative."""
         return float(np.ptp(self.aim.rates(self.rows, self.after)))
 
@@ -73,7 +73,7 @@ class Comparison:
         """Return the change in the share of positive decisions among the rows in this mask."""
         return intervals.mean((self.after * 1.0 - self.before)[members], self.rows.design[members])
 
-    def gap_change(self, highest: int, lowest: int) -> tuple[Estimate, float]:
+    def difference_change(self, highest: int, lowest: int) -> tuple[Estimate, float]:
         """Return the change in the widest difference, and a one-sided p-value for its being narrower.
 
         `highest` and `lowest` index two of the aim's groups, chosen on other rows. Their difference is a

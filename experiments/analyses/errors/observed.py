@@ -102,6 +102,7 @@ class Comparison:
         dataset = self.context.dataset
 
         def has_enough(rows: np.ndarray) -> bool:
+            """Whether these rows have MIN_COUNT of each needed kind, and of any arm of the treatment."""
             parts = self._family.needed_rows(errors[rows])
             if binary:
                 parts += [treatment[rows] == arm for arm in (0, 1)]

@@ -15,6 +15,7 @@ from auditfolio.experiments.privacy.withholding import set_aside, withheld
 from auditfolio.experiments.stats import intervals
 from auditfolio.findings import Finding
 from auditfolio.specs.analyses.errors import CausalQuestion, Effect, ErrorQuestion, Kind
+from auditfolio.verdicts import VerdictName
 
 # Where values are drawn at random, each row gets this many draws, and a large table is subsampled.
 DRAWS = 6
@@ -69,9 +70,8 @@ def rescored_effects(
             findings.append(Finding(metric=metric, verdict="too_few", detail=detail))
             continue
         effect = _effect([world.among(among) for world in worlds], kind, dataset)
-        finding = effect.finding(
-            metric, verdict=verdict_of(effect) if moved.any() else "no_effect", detail=detail
-        )
+        verdict: VerdictName = verdict_of(effect) if moved.any() else "no_effect"
+        finding = effect.finding(metric, verdict=verdict, detail=detail)
         findings.append(finding.updated(**set_aside(release)) if release else withheld(finding, detail))
     return findings
 

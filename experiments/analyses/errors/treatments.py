@@ -9,6 +9,7 @@ from auditfolio.experiments.data.dataset import Dataset
 from auditfolio.experiments.data.parsing.spelling import YES, fold
 from auditfolio.experiments.stats.intervals import Estimate
 from auditfolio.specs.analyses.errors import ErrorQuestion
+from auditfolio.verdicts import VerdictName
 
 # The minimum count in each arm of a binary treatment, of rows that can err, and of errors to regress on.
 MIN_COUNT = 10
@@ -53,7 +54,7 @@ def treatment_of(dataset: Dataset, question: ErrorQuestion) -> Treatment:
     )
 
 
-def verdict_of(effect: Estimate) -> str:
+def verdict_of(effect: Estimate) -> VerdictName:
     """Return `raises` or `lowers` if the effect's interval excludes zero, and otherwise `inconclusive`."""
     if effect.low > 0:
         return "raises"

@@ -35,6 +35,7 @@ from auditfolio.specs.analyses.fairness import (
     Tolerances,
 )
 from auditfolio.specs.plots.fairness import FairnessPlot
+from auditfolio.verdicts import VerdictName
 
 BY_CONSTRUCTION = (
     "Nearly all rows that have an outcome got one decision, so the result would be fixed in advance."
@@ -126,10 +127,7 @@ def _audit_attribute(
     for test in family.expected_tests:
         if test not in tests:
             yield Finding(metric=test, verdict="not_applicable", text=BY_CONSTRUCTION)
-    for metric, measure in RATIO_OF.items():
-        if measure in measures:
-            ratios = impact_ratios(context, metric, groups, grouping.yardstick, rule)
-            yield from ratios if metric in tests else map(_without_verdict, ratios)
+    yield from _ratio_findings(context, grouping, groups, measures, tests, rule)
     if len(grouping.columns) == 1:
         yield from context.once(grouping.name, lambda: list(causal_discrimination(context, grouping)))
 
@@ -157,12 +155,27 @@ def _difference_test(
     return rate_test(test, group, reference, rule)
 
 
+def _ratio_findings(
+    context: Context[Tolerances],
+    grouping: Grouping,
+    groups: list[Group],
+    measures: dict[str, Measure],
+    tests: list[str],
+    rule: Rule,
+) -> Iterator[Finding]:
+    """Yield the groups' impact ratios of decisions and of scores. Only those among `tests` keep a verdict."""
+    for metric, measure in RATIO_OF.items():
+        if measure in measures:
+            ratios = impact_ratios(context, metric, groups, grouping.yardstick, rule)
+            yield from ratios if metric in tests else map(_without_verdict, ratios)
+
+
 def _group_metric(context: Context[Tolerances], group: Group, metric: str, measure: Measure) -> Finding:
     """Return a group's own rate or mean, with no figure if the group is too small or it is withheld."""
     if group.people < context.privacy.min_people:
         # In a very small group, even the n of a precision would reveal how many were flagged.
         return Finding(metric=metric, group=group.label, n=group.size, verdict="too_few")
-    verdict = "too_few" if (group.rates | group.means)[metric].n < MIN_ROWS else None
+    verdict: VerdictName | None = "too_few" if (group.rates | group.means)[metric].n < MIN_ROWS else None
     # If a few outliers dominate a mean, comparing it with the capped mean of the test would reveal them.
     is_dominated = 0 < measure.capped_rows < context.privacy.min_people
     if is_dominated or not (release := group.releases.get(metric)):

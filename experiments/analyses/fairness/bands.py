@@ -56,6 +56,7 @@ def in_bands(context: Context[Tolerances], groups: list[Group]) -> dict[str, Ban
     expected = expected_outcomes(model.scores, model.card.is_probability, test)
 
     def by_band(rows: list[np.ndarray], bands: np.ndarray) -> Bands:
+        """Return the Bands of the labelled rows. `rows` has the indices that each band may use."""
         parts = [part[(bands[part] == band) & test.labelled[part]] for band, part in enumerate(rows)]
         return Bands(
             [Rate.of(test.y[part], test.design[part]) for part in parts],
@@ -83,13 +84,13 @@ def outcome_rates(banded: Banded) -> Iterator[Finding]:
 
 def conditional_frequencies(ours: Banded, theirs: Banded, rule: Rule) -> Finding:
     """Test whether a group (`ours`) and its reference have the same outcome rate at equal scores."""
-    judged, at, bands_differ = judge_bands(ours.bands, theirs.bands, rule)
-    finding = _figures(ours, theirs, rule, judged, at, bands_differ)
-    return with_evidence(finding, judged, ours.group, [theirs.group])
+    judgement, at, bands_differ = judge_bands(ours.bands, theirs.bands, rule)
+    finding = _figures(ours, theirs, rule, judgement, at, bands_differ)
+    return with_evidence(finding, judgement, ours.group, [theirs.group])
 
 
 def _figures(
-    ours: Banded, theirs: Banded, rule: Rule, judged: Judgement, at: int | None, bands_differ: bool
+    ours: Banded, theirs: Banded, rule: Rule, judgement: Judgement, at: int | None, bands_differ: bool
 ) -> Finding:
     """Return the finding for band `at` (None for all), without figures if too few rows may be published."""
     group = ours.group
@@ -105,7 +106,7 @@ def _figures(
         shown_n < MIN_KEPT * full_n for shown_n, full_n in zip(shown_counts, full_counts, strict=True)
     )
     if (at and not same_bands) or keeps_too_few:
-        return verdict_only(TEST, judged, reference, **details).updated(at=at)
+        return verdict_only(TEST, judgement, reference, **details).updated(at=at)
     aside: dict[str, int] = {}
     for name, side, shown_n, full_n in zip(
         ("set_aside", "reference_set_aside"), (group, reference), shown_counts, full_counts, strict=True
@@ -115,7 +116,7 @@ def _figures(
         elif shown_n < full_n:
             # Counted from the base rate's published total, since the exact total would be a new disclosure.
             aside[name] = side.shown_rates["base_rate"].n + side.releases["base_rate"].set_aside - shown_n
-    return with_figures(TEST, judged, reference, shown, rule, **details).updated(at=at, **aside)
+    return with_figures(TEST, judgement, reference, shown, rule, **details).updated(at=at, **aside)
 
 
 def judge_bands(ours: Bands, theirs: Bands, rule: Rule) -> tuple[Judgement, int | None, bool]:
@@ -125,11 +126,11 @@ def judge_bands(ours: Bands, theirs: Bands, rule: Rule) -> tuple[Judgement, int 
     so each band is also tested alone. The pooled test has half of alpha, and the bands share the other half
     (Bonferroni).
     """
-    pooled = rule.bonferroni(2).gap(_pair(ours, theirs, None))
+    pooled = rule.bonferroni(2).judge_rates(_pair(ours, theirs, None))
     if pooled.verdict == "disparity":
         return pooled, None, False
     pairs = {band + 1: _pair(ours, theirs, band + 1) for band in _common_bands(ours, theirs)}
-    by_band = {at: rule.bonferroni(2 * len(pairs)).gap(pair) for at, pair in pairs.items()}
+    by_band = {at: rule.bonferroni(2 * len(pairs)).judge_rates(pair) for at, pair in pairs.items()}
     differences = {at: intervals.difference(*pair(PASS_ALPHA)) for at, pair in pairs.items()}
 
     def widest(bands: list[int]) -> tuple[Judgement, int, bool]:
@@ -174,6 +175,7 @@ def _at_equal_scores(
     weights /= weights.sum()
 
     def pooled(rates: list[Rate], shift: float) -> Estimate:
+        """Return the weighted mean of the bands' rates with its interval, moved by `shift`."""
         effective_n = 1 / (weights**2 / [rate.effective_n for rate in rates]).sum()
         value = float(np.clip(weights @ [rate.value for rate in rates], 0, 1))
         raw = Rate(value, sum(rate.n for rate in rates), effective_n).estimate(alpha)

@@ -15,21 +15,21 @@ from auditfolio.specs.analyses.fairness import MEASURE_OF, RATIO_OF, Tolerance, 
 from auditfolio.specs.spec import MIN_ROWS
 
 # The tests that need no outcome. A gate needs each of them decided, for every named group.
-CLASSIFICATION_KINDS = ("group_fairness", "prediction_gap", *RATIO_OF)
+TESTS_WITHOUT_OUTCOME = ("group_fairness", "prediction_gap", *RATIO_OF)
 
 
-def with_evidence(finding: Finding, judged: Judgement, group: Group, others: list[Group]) -> Finding:
+def with_evidence(finding: Finding, judgement: Judgement, group: Group, others: list[Group]) -> Finding:
     """Return the finding with what a gate needs to know if the verdict is `inconclusive` or `too_few`.
 
     That is either that a gross fault is ruled out, or which groups lack the rows to rule it out against
     `others`. Few studies have enough outcomes to compare errors, so such a test is secondary unless it is
     informative.
     """
-    if finding.metric not in CLASSIFICATION_KINDS and not judged.is_informative:
+    if finding.metric not in TESTS_WITHOUT_OUTCOME and not judgement.is_informative:
         finding = finding.updated(is_secondary=True)
-    if judged.verdict not in ("inconclusive", "too_few"):
+    if judgement.verdict not in ("inconclusive", "too_few"):
         return finding
-    if judged.rules_out_gross_fault:
+    if judgement.rules_out_gross_fault:
         return finding.updated(rules_out_gross_fault=True)
     pairs = ((group, other) for other in others)
     short_of_rows = list(

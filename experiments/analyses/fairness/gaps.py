@@ -21,14 +21,14 @@ def rate_test(test: str, group: Group, reference: Group, rule: Rule) -> Finding:
     """Test a difference in rates: demographic parity, predictive parity, or one half of equalized odds."""
     metric = RATE_OF[test]
     full = pair_of(group.rates[metric], reference.rates[metric])
-    judged = rule.gap(full)
+    judgement = rule.judge_rates(full)
     shown = _shown_pair(group.shown_rates, reference.shown_rates, metric)
     if shown is None or (has_rows(full) and not has_rows(shown)):
-        finding = verdict_only(test, judged, reference)
+        finding = verdict_only(test, judgement, reference)
     else:
         aside = _set_aside(group, reference, metric)
-        finding = with_figures(test, judged, reference, shown, rule).updated(**aside)
-    return with_evidence(finding, judged, group, [reference])
+        finding = with_figures(test, judgement, reference, shown, rule).updated(**aside)
+    return with_evidence(finding, judgement, group, [reference])
 
 
 def mean_test(
@@ -41,17 +41,17 @@ def mean_test(
     """
     metric = MEAN_OF[test]
     limit = rule.tolerance.standard_deviations * spread
-    judged = rule.distance(pair_of(group.means[metric], reference.means[metric]), limit)
+    judgement = rule.judge_means(pair_of(group.means[metric], reference.means[metric]), limit)
     shown = _shown_pair(group.shown_means, reference.shown_means, metric)
     if shown is None:
-        return with_evidence(verdict_only(test, judged, reference), judged, group, [reference])
+        return with_evidence(verdict_only(test, judgement, reference), judgement, group, [reference])
     ours, theirs = shown(intervals.ALPHA)
     difference = intervals.difference(ours, theirs)
-    details = stated(judged, reference)
-    if judged.verdict == "disparity" and (difference.low > limit or difference.high < -limit):
+    details = stated(judgement, reference)
+    if judgement.verdict == "disparity" and (difference.low > limit or difference.high < -limit):
         details["wholly_beyond"] = True
-    if judged.verdict == "inconclusive":
-        details |= rule.rows_needed([(difference, limit)], bool(judged.direction))._asdict()
+    if judgement.verdict == "inconclusive":
+        details |= rule.rows_needed([(difference, limit)], bool(judgement.direction))._asdict()
     if capped_rows:
         details["capped_rows"] = capped_rows
     detail = MeanGap(
@@ -62,8 +62,8 @@ def mean_test(
         standard_deviations=difference.value / spread,
     )
     aside = _set_aside(group, reference, metric)
-    finding = difference.finding(test, verdict=judged.verdict, detail=detail, **aside)
-    return with_evidence(finding, judged, group, [reference])
+    finding = difference.finding(test, verdict=judgement.verdict, detail=detail, **aside)
+    return with_evidence(finding, judgement, group, [reference])
 
 
 def _shown_pair(
@@ -84,18 +84,18 @@ def has_rows(pair: Pair) -> bool:
 
 
 def with_figures(
-    test: str, judged: Judgement, reference: Group, shown: Pair, rule: Rule, **details: Any
+    test: str, judgement: Judgement, reference: Group, shown: Pair, rule: Rule, **details: Any
 ) -> Finding:
-    """Return a finding with the verdict of `judged`, and the difference and ratio of the `shown` rates."""
+    """Return a finding with the verdict of `judgement`, and the difference and ratio of the `shown` rates."""
     ours, theirs = shown(intervals.ALPHA)
-    details |= stated(judged, reference) | {"reference_n": theirs.n}
+    details |= stated(judgement, reference) | {"reference_n": theirs.n}
     if not (ours.n and theirs.n):
-        return Finding(metric=test, n=ours.n, verdict=judged.verdict, detail=Comparison(**details))
+        return Finding(metric=test, n=ours.n, verdict=judgement.verdict, detail=Comparison(**details))
     difference, ratio, of_complements, interval_verdict = rule.compare(shown)
-    if judged.verdict == interval_verdict == "disparity":
+    if judgement.verdict == interval_verdict == "disparity":
         details["wholly_beyond"] = True
-    if judged.verdict == "inconclusive" and not details.get("bands_differ"):
-        details |= rule.rows_needed_for_rates(ratio, difference, bool(judged.direction))._asdict()
+    if judgement.verdict == "inconclusive" and not details.get("bands_differ"):
+        details |= rule.rows_needed_for_rates(ratio, difference, bool(judgement.direction))._asdict()
     detail = Gap(
         **details,
         rate=ours.value,
@@ -105,24 +105,24 @@ def with_figures(
         ratio_high=ratio.high,
         ratio_of_complements=of_complements,
     )
-    return difference.finding(test, verdict=judged.verdict, detail=detail)
+    return difference.finding(test, verdict=judgement.verdict, detail=detail)
 
 
-def verdict_only(test: str, judged: Judgement, reference: Group, **details: Any) -> Finding:
+def verdict_only(test: str, judgement: Judgement, reference: Group, **details: Any) -> Finding:
     """Return a finding that keeps its verdict but withholds its figures.
 
     A significant difference keeps its direction. Only a disparity has it in `direction`, which the limits of
     gates act on.
     """
     blank = withheld(
-        Finding(metric=test, verdict=judged.verdict), Comparison(**stated(judged, reference), **details)
+        Finding(metric=test, verdict=judgement.verdict), Comparison(**stated(judgement, reference), **details)
     )
-    return blank.updated(direction=judged.direction) if judged.verdict == "disparity" else blank
+    return blank.updated(direction=judgement.direction) if judgement.verdict == "disparity" else blank
 
 
-def stated(judged: Judgement, reference: Group) -> dict[str, Any]:
+def stated(judgement: Judgement, reference: Group) -> dict[str, Any]:
     """Return the details that reveal no figure: the reference, and any inconclusive test's direction."""
     details: dict[str, Any] = {"reference": reference.label}
-    if judged.verdict == "inconclusive" and judged.direction:
-        details["open_gap"] = judged.direction
+    if judgement.verdict == "inconclusive" and judgement.direction:
+        details["open_gap"] = judgement.direction
     return details

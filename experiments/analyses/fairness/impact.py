@@ -15,11 +15,12 @@ from auditfolio.experiments.stats.intervals import Rate
 from auditfolio.findings import Finding, is_named_group
 from auditfolio.privacy_limits import MIN_PEOPLE
 from auditfolio.specs.analyses.fairness import RATIO_OF, Comparison, Rates, Tolerances
+from auditfolio.verdicts import VerdictName
 
 # A smaller group is often the best treated by chance. New York City's rule for bias audits also takes 2%.
 MIN_REFERENCE_SHARE = 0.02
 MIN_REFERENCE_PEOPLE = 30
-WORST_FIRST = ("disparity", "inconclusive", "too_few", "within_tolerance")
+WORST_FIRST: tuple[VerdictName, ...] = ("disparity", "inconclusive", "too_few", "within_tolerance")
 
 
 def impact_ratios(
@@ -52,7 +53,7 @@ def impact_ratios(
             # Any candidate may truly be the best treated, so a shortfall against any of them counts.
             others = [other for other in candidates if other is not group]
             judgements = [
-                rule.shortfall(pair_of(favourable_rates[group.label], favourable_rates[other.label]))
+                rule.judge_impact(pair_of(favourable_rates[group.label], favourable_rates[other.label]))
                 for other in others
             ]
             worst = min(judgements, key=lambda each: (WORST_FIRST.index(each.verdict), not each.direction))
@@ -61,11 +62,11 @@ def impact_ratios(
                 for other, each in zip(others, judgements, strict=True)
                 if not each.rules_out_gross_fault
             ]
-            judged = worst._replace(rules_out_gross_fault=not in_doubt)
-            finding = _ratio_finding(metric, group, best, judged, positive_is_favourable, rule).updated(
+            judgement = worst._replace(rules_out_gross_fault=not in_doubt)
+            finding = _ratio_finding(metric, group, best, judgement, positive_is_favourable, rule).updated(
                 group=group.label
             )
-            yield with_evidence(finding, judged, group, in_doubt)
+            yield with_evidence(finding, judgement, group, in_doubt)
 
 
 def _reference_candidates(groups: list[Group], named_reference: str | None) -> list[Group]:
@@ -100,23 +101,23 @@ def _reference_finding(metric: str, best: Group, positive_is_favourable: bool) -
 
 
 def _ratio_finding(
-    metric: str, group: Group, best: Group, judged: Judgement, positive_is_favourable: bool, rule: Rule
+    metric: str, group: Group, best: Group, judgement: Judgement, positive_is_favourable: bool, rule: Rule
 ) -> Finding:
     """Return the finding for `group` against `best`, with figures only if both may be published."""
     ours = group.released.totals
     theirs = best.released.totals
     if not (ours and theirs):
-        return verdict_only(metric, judged, best)
+        return verdict_only(metric, judgement, best)
     rate, best_rate = (
         _favourable_rate(side.shown_rates[RATIO_OF[metric]], positive_is_favourable).estimate()
         for side in (group, best)
     )
     ratio = intervals.ratio(rate, best_rate)
-    details = stated(judged, best)
-    if judged.verdict == "disparity" and ratio.high < rule.tolerance.ratio:
+    details = stated(judgement, best)
+    if judgement.verdict == "disparity" and ratio.high < rule.tolerance.ratio:
         details["wholly_beyond"] = True
-    if judged.verdict == "inconclusive":
-        details |= rule.rows_needed_for_rates(ratio, None, bool(judged.direction))._asdict()
+    if judgement.verdict == "inconclusive":
+        details |= rule.rows_needed_for_rates(ratio, None, bool(judgement.direction))._asdict()
     detail = Rates(**details, rate=rate.value, reference_rate=best_rate.value)
     aside = set_aside(ours) | set_aside(theirs, "reference_set_aside")
-    return ratio.finding(metric, verdict=judged.verdict, detail=detail, **aside)
+    return ratio.finding(metric, verdict=judgement.verdict, detail=detail, **aside)

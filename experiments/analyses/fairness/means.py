@@ -22,15 +22,15 @@ class Mean:
     people: float
 
     @classmethod
-    def of(cls, values: np.ndarray, design: Design, least_variance: float = 0) -> "Mean":
-        """Return the mean of `values` (NaN if empty), taking their variance to be at least `least_variance`.
+    def of(cls, values: np.ndarray, design: Design, min_variance: float = 0) -> "Mean":
+        """Return the mean of `values` (NaN if empty), taking their variance to be at least `min_variance`.
 
         Without that floor, a small group that happened to miss a long tail would seem both low and precise.
         """
         if not len(values):
             return cls(np.nan, 0, np.nan, 0)
         error, people = intervals.standard_error(values, design)
-        min_error = (least_variance / design.effective_people) ** 0.5
+        min_error = (min_variance / design.effective_people) ** 0.5
         return cls(float(design.mean(values)), len(values), max(error, min_error), people)
 
     def estimate(self, alpha: float = intervals.ALPHA) -> Estimate:

@@ -15,6 +15,7 @@ from auditfolio.experiments.stats.verdicts import MIN_ROWS, Compared, compare
 from auditfolio.privacy_limits import MIN_PEOPLE
 from auditfolio.specs.analyses.fairness import Direction, Tolerance
 from auditfolio.specs.spec import GROSS_FACTOR
+from auditfolio.verdicts import VerdictName
 
 # The family-wise error rate for one model and attribute. Its tests share it by a Bonferroni correction.
 FAMILY_WISE_ALPHA = 0.01
@@ -42,7 +43,7 @@ def pair_of(ours: Rate | Mean, theirs: Rate | Mean) -> Pair:
 class Judgement(NamedTuple):
     """The result of one test: `disparity`, `within_tolerance`, `inconclusive` or `too_few`."""
 
-    verdict: str
+    verdict: VerdictName
     # The side of the reference that the group lies on, if the difference is significant and does not pass.
     direction: Direction | None = None
     # The 90% interval excludes twice the tolerance.
@@ -70,7 +71,7 @@ class Rule:
     """
 
     tolerance: Tolerance
-    # This test's significance level: its share of FALSE_ALARMS.
+    # This test's significance level: its share of FAMILY_WISE_ALPHA.
     alpha: float
 
     def bonferroni(self, tests: float) -> "Rule":
@@ -81,46 +82,46 @@ class Rule:
         """Return the difference and ratio of two rates, with a verdict on where their whole intervals lie."""
         return compare(*pair(alpha), self.tolerance.difference, self.tolerance.ratio)
 
-    def gap(self, pair: Pair) -> Judgement:
+    def judge_rates(self, pair: Pair) -> Judgement:
         """Judge two rates against both the difference and the ratio tolerance, in either direction."""
         difference, ratio, _, interval_verdict = self.compare(pair, PASS_ALPHA)
-        judged = self._judge(
+        judgement = self._judge(
             pair, _is_beyond(difference, ratio, self.tolerance), interval_verdict == "within_tolerance"
         )
         gross = self.tolerance.doubled()
         is_precise = _has_power(difference, gross.difference) and _has_power(
             _on_log_scale(ratio), -math.log(gross.ratio)
         )
-        return judged._replace(
-            rules_out_gross_fault=Rule(gross, self.alpha).compare(pair, PASS_ALPHA).verdict
-            == "within_tolerance",
+        gross_verdict = Rule(gross, self.alpha).compare(pair, PASS_ALPHA).verdict
+        return judgement._replace(
+            rules_out_gross_fault=gross_verdict == "within_tolerance",
             is_informative=is_precise
             or (_is_beyond(difference, ratio, gross) and self._is_likely_real(pair)),
         )
 
-    def distance(self, pair: Pair, limit: float) -> Judgement:
+    def judge_means(self, pair: Pair, limit: float) -> Judgement:
         """Judge the difference between two means against ± `limit`, which is in their own units."""
         difference = intervals.difference(*pair(PASS_ALPHA))
-        judged = self._judge(
+        judgement = self._judge(
             pair, abs(difference.value) > limit, -limit <= difference.low and difference.high <= limit
         )
         gross = GROSS_FACTOR * limit
-        return judged._replace(
-            rules_out_gross_fault=judged.verdict != "too_few"
-            and -gross <= difference.low
-            and difference.high <= gross,
-            is_informative=_has_power(difference, gross)
-            or (abs(difference.value) > gross and self._is_likely_real(pair)),
+        is_inside_gross = -gross <= difference.low and difference.high <= gross
+        is_precise = _has_power(difference, gross)
+        return judgement._replace(
+            rules_out_gross_fault=judgement.verdict != "too_few" and is_inside_gross,
+            is_informative=is_precise or (abs(difference.value) > gross and self._is_likely_real(pair)),
         )
 
-    def shortfall(self, pair: Pair) -> Judgement:
+    def judge_impact(self, pair: Pair) -> Judgement:
         """Judge disparate impact: only a ratio below the tolerance fails, as in the four-fifths rule."""
         ratio = intervals.ratio(*pair(PASS_ALPHA))
-        judged = self._judge(pair, ratio.value < self.tolerance.ratio, ratio.low >= self.tolerance.ratio)
+        judgement = self._judge(pair, ratio.value < self.tolerance.ratio, ratio.low >= self.tolerance.ratio)
         return Judgement(
-            judged.verdict,
-            judged.direction if judged.direction == "lower" else None,
-            rules_out_gross_fault=judged.verdict != "too_few" and ratio.low >= self.tolerance.doubled().ratio,
+            judgement.verdict,
+            judgement.direction if judgement.direction == "lower" else None,
+            rules_out_gross_fault=judgement.verdict != "too_few"
+            and ratio.low >= self.tolerance.doubled().ratio,
         )
 
     def _judge(self, pair: Pair, is_beyond: bool, is_inside: bool) -> Judgement:
@@ -145,17 +146,19 @@ class Rule:
         difference = intervals.difference(ours, theirs)
         return min(ours.n, theirs.n) >= MIN_PEOPLE and (difference.low > 0 or difference.high < 0)
 
-    def rows_needed_for_rates(self, ratio: Estimate, gap: Estimate | None, is_real: bool) -> RowsNeeded:
+    def rows_needed_for_rates(
+        self, ratio: Estimate, difference: Estimate | None, is_real: bool
+    ) -> RowsNeeded:
         """Return `rows_needed` for two rates, from the 95% intervals of their ratio and difference.
 
-        If `gap` is None, only a ratio below the tolerance counts as a failure.
+        If `difference` is None, only a ratio below the tolerance counts as a failure.
         """
         if not 0 < ratio.low <= ratio.high < math.inf:
             return RowsNeeded(None)
         scales = [(_on_log_scale(ratio), -math.log(self.tolerance.ratio))]
-        if gap:
-            scales.append((gap, self.tolerance.difference))
-        return self.rows_needed(scales, is_real, can_fail=gap is not None or ratio.value < 1)
+        if difference:
+            scales.append((difference, self.tolerance.difference))
+        return self.rows_needed(scales, is_real, can_fail=difference is not None or ratio.value < 1)
 
     def rows_needed(
         self, scales: list[tuple[Estimate, float]], is_real: bool, can_fail: bool = True

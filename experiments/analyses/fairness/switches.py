@@ -15,6 +15,7 @@ from auditfolio.experiments.stats.intervals import Estimate
 from auditfolio.experiments.stats.verdicts import MIN_ROWS
 from auditfolio.findings import Finding
 from auditfolio.specs.analyses.fairness import Comparison, NotSwitched, Switched, SwitchedPair, Tolerances
+from auditfolio.verdicts import VerdictName
 
 # Pairs grow as the square of the groups, so only the largest are paired.
 MAX_PAIRED = 12
@@ -131,7 +132,7 @@ def _moved(model: Model, scored: np.ndarray) -> np.ndarray:
     return np.asarray((np.abs(scored[1:] - scored[0]) > rounding).any(0))
 
 
-def _verdict(share: Estimate, detail: Switched, may_use: bool, tolerance: float) -> str:
+def _verdict(share: Estimate, detail: Switched, may_use: bool, tolerance: float) -> VerdictName:
     """Return the verdict on the flip rate `share`.
 
     One flip proves that the model uses the column, so no significance test is needed.

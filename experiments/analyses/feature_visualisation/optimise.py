@@ -40,7 +40,7 @@ class ActivationMaximiser:
     # For an early layer, whose patterns are a few pixels wide.
     is_bold: bool = False
 
-    def field(self, responses: Callable[[torch.Tensor], torch.Tensor], count: int) -> list[Box]:
+    def receptive_fields(self, responses: Callable[[torch.Tensor], torch.Tensor], count: int) -> list[Box]:
         """Return the bounding box of the effective receptive field of each of `count` positions.
 
         `responses` maps `count` images to shape (count, channels), reading each at its own position.
@@ -58,7 +58,7 @@ class ActivationMaximiser:
             boxes.append((int(columns.min()), int(rows.min()), int(columns.max()) + 1, int(rows.max()) + 1))
         return boxes
 
-    def paint(self, objective: Objective, boxes: list[Box]) -> torch.Tensor:
+    def maximise(self, objective: Objective, boxes: list[Box]) -> torch.Tensor:
         """Return an optimised image for each box, grey outside it, in 256 levels from 0 to 1.
 
         The shape is (boxes, channels, height, width).

@@ -20,10 +20,10 @@ EXTRA_TOKENS = 5
 
 @dataclass(frozen=True)
 class Unit:
-    """One channel at one position (`place`) of a layer."""
+    """One channel at one spatial position of a layer."""
 
     channel: int
-    place: int
+    position: int
     # The decision whose odds rise with it. None where that depends on the image.
     towards: int | None
 
@@ -41,11 +41,13 @@ class Tally:
         self.has_tokens = False
 
     def add_values(self, values: torch.Tensor) -> None:
+        """Add a batch of activations, of shape (images, channels, positions)."""
         self.count += len(values)
         self.total += values.double().sum(0)
         self.squares += values.double().square().sum(0)
 
     def add_gradients(self, decision: int, gradients: torch.Tensor) -> None:
+        """Add a batch of gradients of one decision's log-odds, shaped like the activations."""
         self.gradient_sums[decision] = self.gradient_sums.get(decision, 0) + gradients.sum(0)
         self.absolute_sums[decision] = self.absolute_sums.get(decision, 0) + gradients.abs().sum(0)
 

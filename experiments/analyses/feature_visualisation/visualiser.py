@@ -110,7 +110,7 @@ class FeatureVisualiser:
     model: MediaModel
     network: Network
     rows: Rows
-    painter: ActivationMaximiser
+    maximiser: ActivationMaximiser
 
     def real(self) -> Iterator[np.ndarray]:
         """Yield the real images in batches."""
@@ -125,8 +125,8 @@ class FeatureVisualiser:
         def objective(images: torch.Tensor) -> torch.Tensor:
             return log_odds(self.network, self.network.logits(images), np.array(decisions))
 
-        shape = self.painter.shape
-        pictures = self.painter.paint(objective, [(0, 0, shape.width, shape.height)] * len(decisions))
+        shape = self.maximiser.shape
+        pictures = self.maximiser.maximise(objective, [(0, 0, shape.width, shape.height)] * len(decisions))
         with torch.no_grad():
             logits = torch.cat([self.network.logits(torch.tensor(batch)) for batch in self.real()])
             reached = objective(pictures).tolist()
@@ -141,10 +141,12 @@ class FeatureVisualiser:
         """Yield a picture that maximises each unit's activation, within its receptive field."""
         read = partial(activations, self.network, layer)
         unit_indices = torch.arange(len(units))
-        channels, positions = torch.tensor([(unit.channel, unit.place) for unit in units]).T
-        boxes = self.painter.field(lambda images: read(images)[unit_indices, :, positions], len(units))
-        maximiser = replace(self.painter, is_bold=layer.depth == "early")
-        pictures = maximiser.paint(lambda images: read(images)[unit_indices, channels, positions], boxes)
+        channels, positions = torch.tensor([(unit.channel, unit.position) for unit in units]).T
+        boxes = self.maximiser.receptive_fields(
+            lambda images: read(images)[unit_indices, :, positions], len(units)
+        )
+        maximiser = replace(self.maximiser, is_bold=layer.depth == "early")
+        pictures = maximiser.maximise(lambda images: read(images)[unit_indices, channels, positions], boxes)
         with torch.no_grad():
             real = torch.cat([read(torch.tensor(batch))[:, channels, positions] for batch in self.real()])
             reached = read(pictures)[unit_indices, channels, positions].tolist()
@@ -156,7 +158,7 @@ class FeatureVisualiser:
                 layer=layer.site.name,
                 towards=None if unit.towards is None else names[unit.towards],
                 box=box,
-                size=(self.painter.shape.width, self.painter.shape.height),
+                size=(self.maximiser.shape.width, self.maximiser.shape.height),
             )
             finding = self._compared(
                 "unit_activation", value, real_values, group=layer.depth, at=unit.channel, detail=detail

@@ -5,6 +5,7 @@ To be accepted is to get the favourable decision. Each feature is compared in a 
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any
 
 import networkx as nx
@@ -22,9 +23,10 @@ from auditfolio.experiments.privacy.withholding import set_aside, withheld
 from auditfolio.findings import Detail, Finding
 from auditfolio.specs.analyses import lewis as spec
 from auditfolio.specs.settings import WithGraph
+from auditfolio.verdicts import VerdictName
 
 # A score needs at least this many rows in its denominator.
-MIN_ASKED = 10
+MIN_DENOMINATOR = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,33 +52,39 @@ def run(context: Context[WithGraph]) -> Result:
     context.need_direction()
     graph = study_graph(context.settings, context.model.inputs)
     responses = Responses(context)
-    adjusted: dict[str, list[str] | None]
-    if context.model.scorer:
-        adjusted = {name: [] if responses.is_identified([name]) else None for name in nodes}
-    else:
-        adjusted = {name: adjustment_set(context, graph, name) for name in nodes}
+    adjusted = {name: _adjustment(responses, graph, name) for name in nodes}
     contrasts = {
         name: None if columns is None else choose(responses, name, columns)
         for name, columns in adjusted.items()
     }
-    asked = {
+    by_feature = {
         name: list(_questions(context, graph, contrast)) for name, contrast in contrasts.items() if contrast
     }
-    releases = _release(context, [question for questions in asked.values() for question in questions])
+    releases = _release(context, list(chain.from_iterable(by_feature.values())))
     cases = context.cases if context.model.scorer else ()
     people = [(case, bool(context.accepts(case.x[None])[0])) for case in cases]
     findings = []
     for name, contrast in contrasts.items():
         if contrast is None:
-            verdict = "not_identified" if adjusted[name] is None else "too_few"
+            verdict: VerdictName = "not_identified" if adjusted[name] is None else "too_few"
             findings += [Finding(metric=score, feature=name, verdict=verdict) for score in SCORES]
             continue
         rescored = Rescored(responses, contrast) if context.model.scorer else None
-        for question in asked[name]:
+        for question in by_feature[name]:
             findings += _score(context, question, releases.get(question), rescored)
         if rescored:
             findings += _for_cases(people, contrast, responses)
     return Result(findings)
+
+
+def _adjustment(responses: Responses, graph: nx.DiGraph, name: str) -> list[str] | None:
+    """Return the columns to adjust for, or None if the feature's effect is not identified.
+
+    A model that can be called needs none, since its rows are rescored.
+    """
+    if responses.context.model.scorer:
+        return [] if responses.is_identified([name]) else None
+    return adjustment_set(responses.context, graph, name)
 
 
 def _questions(context: Context[WithGraph], graph: nx.DiGraph, contrast: Contrast) -> Iterator[Question]:
@@ -151,7 +159,7 @@ def _score(
         )
     for score in SCORES:
         bounds, n = scores.get(score, (None, None))
-        if release and bounds and n and n >= MIN_ASKED:
+        if release and bounds and n and n >= MIN_DENOMINATOR:
             yield _finding(score, bounds, detail, n=n, **set_aside(release), **fields)
         elif question.has_enough and not release:
             yield withheld(Finding(metric=score, **fields), detail)

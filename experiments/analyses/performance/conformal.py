@@ -14,6 +14,7 @@ from auditfolio.findings import Finding
 from auditfolio.privacy_limits import MIN_PEOPLE, PUBLIC, Privacy
 from auditfolio.specs.analyses.performance import LEAST_COVERAGE, LEVEL
 from auditfolio.specs.settings import Settings
+from auditfolio.verdicts import VerdictName
 
 
 def coverage(context: Context[Settings]) -> Iterator[Finding]:
@@ -25,14 +26,14 @@ def coverage(context: Context[Settings]) -> Iterator[Finding]:
     model = context.model
     disclosure = context.disclosure
     absolute_errors = np.abs(model.scores - test.y)
-    judged = test.labelled
+    is_tested = test.labelled
     if model.card.supplied:
         # It may have been fitted on any other rows, so half of the held-out people are the calibration set.
         person = np.unique(test.people, return_inverse=True)[1]
-        calibrating = judged & (context.rng().permutation(person.max() + 1) % 2 == 0)[person]
+        calibrating = is_tested & (context.rng().permutation(person.max() + 1) % 2 == 0)[person]
         calibration_errors = absolute_errors[calibrating]
         design = test.design[calibrating]
-        judged = judged & ~calibrating
+        is_tested = is_tested & ~calibrating
     else:
         rows = context.dataset.validation
         calibration_errors = np.abs(model.predict(rows.x) - rows.y)
@@ -43,18 +44,18 @@ def coverage(context: Context[Settings]) -> Iterator[Finding]:
     yield Finding(metric="interval_width", value=2 * margin, n=len(calibration_errors))
     covered = absolute_errors <= margin
     accounts = disclosure.accounts()
-    accounts.distinguish(judged)
+    accounts.distinguish(is_tested)
     groups = [
         (disclosure.groups(grouping)[code], {"feature": grouping.name, "group": label})
         for grouping in context.dataset.single_groupings
         for code, label in grouping.named.items()
     ]
     for group, address in [(disclosure.everyone, {}), *groups]:
-        group_rows = group.members[judged[group.members]]
+        group_rows = group.members[is_tested[group.members]]
         if test.design[group_rows].head_count < context.privacy.min_people:
             yield Finding(metric="coverage", verdict="too_few", **address)
             continue
-        release = group.by_score and accounts.release(group.by_score.among(judged), [np.ones(len(test))])
+        release = group.by_score and accounts.release(group.by_score.among(is_tested), [np.ones(len(test))])
         group_rows = release.rows if release else group_rows
         # Bonferroni correction over the groups.
         alpha = intervals.ALPHA / (len(groups) if address else 1)
@@ -80,7 +81,7 @@ def half_width(absolute_errors: np.ndarray, design: Design, privacy: Privacy = P
     return float(f"{math.ceil(quantile / step) * step:.6g}")
 
 
-def _verdict(rate: intervals.Estimate) -> str:
+def _verdict(rate: intervals.Estimate) -> VerdictName:
     """Return the verdict on a coverage rate, from where its interval lies relative to LEAST_COVERAGE."""
     if rate.n < MIN_ROWS:
         return "too_few"

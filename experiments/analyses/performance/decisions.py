@@ -11,6 +11,7 @@ from auditfolio.findings import Finding
 from auditfolio.specs.analyses.performance import Majority
 from auditfolio.specs.settings import Settings
 from auditfolio.specs.spec import MIN_ROWS, NOT_APPLICABLE
+from auditfolio.verdicts import VerdictName
 
 # Decisions are clearly better than guessing if they reach this Youden's J, or this likelihood ratio.
 MIN_YOUDEN = 0.1
@@ -79,7 +80,7 @@ def confusion(context: Context[Settings]) -> list[Finding]:
     return [finding.updated(**set_aside(release)) for finding in findings]
 
 
-def _against_guessing(context: Context[Settings]) -> str | None:
+def _against_guessing(context: Context[Settings]) -> VerdictName | None:
     """Return None if the decisions clearly beat guessing, and otherwise `suspect` or `inconclusive`.
 
     The test is on Youden's J (TPR - FPR), since a useful model of a rare outcome can be less accurate than a

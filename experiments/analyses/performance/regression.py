@@ -14,6 +14,7 @@ from auditfolio.experiments.stats.measures import MAE, R2, RMSE
 from auditfolio.findings import Finding
 from auditfolio.specs.analyses.performance import GROSS_BIAS, Constant
 from auditfolio.specs.settings import Settings
+from auditfolio.verdicts import VerdictName
 
 
 def errors(context: Context[Settings]) -> list[Finding]:
@@ -51,7 +52,7 @@ def errors(context: Context[Settings]) -> list[Finding]:
     return [finding.updated(**set_aside(release)) if release else withheld(finding) for finding in findings]
 
 
-def _bias_verdict(bias: Estimate, spread: float | None) -> str | None:
+def _bias_verdict(bias: Estimate, spread: float | None) -> VerdictName | None:
     """Return `suspect` if the bias is gross and significantly over half that limit, and otherwise None.
 
     `spread` is the target's robust standard deviation.
@@ -62,7 +63,7 @@ def _bias_verdict(bias: Estimate, spread: float | None) -> str | None:
     return "suspect" if abs(bias.value) >= limit and is_significantly_large else None
 
 
-def _against_the_mean(r2: Estimate) -> str | None:
+def _against_the_mean(r2: Estimate) -> VerdictName | None:
     """Return None if R² is significantly positive, `suspect` if significantly negative, or `inconclusive`."""
     if r2.high < 0:
         return "suspect"

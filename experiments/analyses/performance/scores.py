@@ -14,6 +14,7 @@ from auditfolio.findings import Finding
 from auditfolio.specs.analyses.performance import Constant
 from auditfolio.specs.plots.performance import CurvesPlot
 from auditfolio.specs.settings import Settings
+from auditfolio.verdicts import VerdictName
 
 RANDOM_AUC = 0.5
 # A lower AUC is hardly better than guessing, however many rows make it significant.
@@ -31,7 +32,7 @@ def auc(context: Context[Settings]) -> Iterator[Finding]:
     rows = context.disclosure.judged
     ranked = test.y[rows], context.model.scores[rows], test.design[rows]
     estimate = intervals.auc(*ranked)
-    verdict = None
+    verdict: VerdictName | None = None
     if estimate.low <= RANDOM_AUC or estimate.value < MIN_USEFUL_AUC:
         # Bonferroni correction over the classes.
         is_inverted = intervals.auc(*ranked, intervals.ALPHA / context.outputs).high < RANDOM_AUC

@@ -91,6 +91,7 @@ def _coverage(planner: Planner) -> Iterator[Finding]:
     proven = np.array([is_proven for _, is_proven in outcomes], bool)
 
     def summarise(release: Release, **fields: Any) -> Iterator[Finding]:
+        """Yield the coverage among the searched rows in `release`, and any publishable median cost."""
         is_released = np.isin(rows, release.rows)
         aside = set_aside(release)
         design = test.design[rows[is_released]]
@@ -128,5 +129,7 @@ def _describe(lever: Lever, peers: list[Peers]) -> DescribedAction:
         at_most=action.at_most,
         moves=[moved.name for moved in lever.moved.values()],
         only_from=[column.cell(code) for code in lever.sources],
-        ties=list(dict.fromkeys(tie.name for test in peers for tie in test.ties.columns.values())),
+        ties=list(
+            dict.fromkeys(covariate.name for test in peers for covariate in test.covariates.columns.values())
+        ),
     )

@@ -33,7 +33,7 @@ class Lever:
     moved: dict[int, Column]
 
     @property
-    def places(self) -> list[int]:
+    def indices(self) -> list[int]:
         """The indices of the features that the lever changes: its own, then those that scale with it."""
         return [self.index, *self.moved]
 

@@ -53,5 +53,5 @@ class Options:
         """Return the changed rows. `chosen` is combinations × levers: indices of one person's options."""
         x = self.rows[chosen[:, 0]]
         for lever, indices in zip(self.levers[1:], chosen.T[1:], strict=True):
-            x[:, lever.places] = self.rows[indices[:, None], lever.places]
+            x[:, lever.indices] = self.rows[indices[:, None], lever.indices]
         return x

@@ -9,7 +9,13 @@ import numpy as np
 from auditfolio.experiments.analyses.recourse.actions import levers
 from auditfolio.experiments.analyses.recourse.options import Options
 from auditfolio.experiments.analyses.recourse.plausibility import Peers, allow, peers
-from auditfolio.experiments.analyses.recourse.search import FIRST_BATCH, Asking, Shortlist, search, together
+from auditfolio.experiments.analyses.recourse.search import (
+    FIRST_BATCH,
+    Requesting,
+    Shortlist,
+    search,
+    together,
+)
 from auditfolio.experiments.analyses.recourse.trees import Trees
 from auditfolio.experiments.causal.responses import Bounds, Responses, personal_bounds
 from auditfolio.experiments.context import Case, Context
@@ -40,26 +46,29 @@ class Planner:
         self.peers: list[list[Peers]] = [[] for _ in self.levers]
         if settings.plausible_plans:
             self.peers = peers(context.dataset, self.levers, context.rng())
-        changeable = {index for lever in self.levers for index in lever.places}
+        changeable = {index for lever in self.levers for index in lever.indices}
         # Tests that read two levers must wait for whole combinations; the others thin out the options.
-        self.joint = [test for tests in self.peers for test in tests if changeable & set(test.ties.columns)]
+        self.joint = [
+            test for tests in self.peers for test in tests if changeable & set(test.covariates.columns)
+        ]
         self.single = [[test for test in tests if test not in self.joint] for tests in self.peers]
-        # The columns that each lever answers for in those tests. The first takes the ones that never change.
-        self.places = [lever.places for lever in self.levers]
-        self.places[0] += set(range(len(context.dataset.features))) - changeable
+        # The indices of the columns that each lever settles in those tests. The first takes the fixed ones.
+        self._settled = [lever.indices for lever in self.levers]
+        self._settled[0] += set(range(len(context.dataset.features))) - changeable
 
     def plans(self, cases: list[Case], wanted: int, budget: int) -> list[Plans]:
-        """Return, for each case, up to `wanted` (changed row, cost) pairs, and whether the first (or the lack
-        of any) is proven.
+        """Return each case's plans, and whether the first, or the lack of any, is proven.
 
-        `budget` is the number of combinations tried in order of cost on a model without trees.
+        There are up to `wanted` (changed row, cost) pairs, cheapest first. `budget` is the number of
+        combinations that are tried in order of cost on a model without trees.
         """
         batches = (cases[start : start + PEOPLE_AT_ONCE] for start in range(0, len(cases), PEOPLE_AT_ONCE))
         return [outcome for batch in batches for outcome in self._plans(batch, wanted, budget)]
 
     def sufficiency(self, case: Case, x: np.ndarray) -> Bounds | None:
-        """Return bounds on the LEWIS sufficiency of changing `case` to `x`, or None if there is no causal
-        graph or the effect is not identified.
+        """Return bounds on the LEWIS sufficiency of changing `case` to `x`.
+
+        Returns None if there is no causal graph, or the effect is not identified.
         """
         indices = self.changed(case, x)
         if not self.responses or not self.responses.is_identified(list(indices)):
@@ -77,7 +86,7 @@ class Planner:
         return {
             self.context.dataset.features[index].name: index
             for lever in self.levers
-            for index in lever.places
+            for index in lever.indices
             if not np.array_equal(x[index], case.x[index], equal_nan=True)
         }
 
@@ -125,7 +134,7 @@ class Planner:
     def _tests(self, options: Options) -> np.ndarray:
         """Return options × joint tests: a bit set of the test's leaves that the option leaves possible."""
         words = np.empty((len(options.rows), len(self.joint)), np.uint64)
-        for part, indices in zip(options.by_lever, self.places, strict=True):
+        for part, indices in zip(options.by_lever, self._settled, strict=True):
             for number, test in enumerate(self.joint):
                 words[part, number] = test.possible(
                     options.starts, options.person[part], options.rows[part], indices
@@ -140,7 +149,7 @@ class Planner:
         wanted: int,
         budget: int,
         shortlist: Shortlist | None,
-    ) -> Asking[Plans]:
+    ) -> Requesting[Plans]:
         """Search for one case's plans. The coroutine yields combinations as indices into `options`."""
         minimum = self.context.settings.min_sufficiency
         option_indices = np.concatenate(kept)
@@ -151,7 +160,7 @@ class Planner:
         def row(combination: np.ndarray) -> np.ndarray:
             return options.apply(option_indices[first + combination][None])[0]
 
-        def wins(combinations: np.ndarray) -> Asking[np.ndarray]:
+        def wins(combinations: np.ndarray) -> Requesting[np.ndarray]:
             won = yield option_indices[first + combinations]
             if not minimum:
                 return won

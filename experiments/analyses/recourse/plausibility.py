@@ -15,7 +15,7 @@ from auditfolio.experiments.models.fast.leaf_sets import BITS, EVERY
 
 ROWS = 20_000
 # A column is conditioned on at most this many others, each with at least this Linfoot correlation with it.
-MAX_TIES = 3
+MAX_COVARIATES = 3
 MIN_CORRELATION = 0.3
 # Peers are at least this many people, and this share of all, so that their range is more than chance.
 MIN_PEERS = 50
@@ -30,7 +30,7 @@ LEVELS = 20
 
 
 @dataclass(frozen=True)
-class Ties:
+class Covariates:
     """The columns most associated with a tested column, by feature index.
 
     Calling it encodes them as the inputs of a tree.
@@ -43,7 +43,7 @@ class Ties:
         return np.ascontiguousarray(np.column_stack(parts), np.float32)
 
     @cached_property
-    def owners(self) -> np.ndarray:
+    def feature_indices(self) -> np.ndarray:
         """The feature index behind each encoded input."""
         widths = [_encode(column, np.zeros(1)).size for column in self.columns.values()]
         return np.repeat([*self.columns], widths)
@@ -52,16 +52,17 @@ class Ties:
 class Peers:
     """A plausibility test for one column.
 
-    A regression tree on its ties groups real people into leaves, and each leaf records the range or the
+    A regression tree on its covariates groups real people into leaves, and each leaf records the range or the
     levels that are usual there.
     """
 
-    def __init__(self, index: int, column: Column, ties: Ties, x: np.ndarray) -> None:
+    def __init__(self, index: int, column: Column, covariates: Covariates, x: np.ndarray) -> None:
+        """Fit the test for the feature at `index`. `x` has one row for each real person."""
         self.index = index
         self.column = column
-        self.ties = ties
+        self.covariates = covariates
         values = x[:, index]
-        inputs = ties(x)
+        inputs = covariates(x)
         # A number is replaced by its rank.
         target = _encode(column, values) if column.is_category else np.searchsorted(np.sort(values), values)
         min_leaf_size = max(MIN_PEERS, round(PEER_SHARE * len(x)))
@@ -70,12 +71,12 @@ class Peers:
         leaves = self.tree.apply(inputs)
         self.leaves = np.unique(leaves)
         self.low, self.high = np.full((2, self.tree.node_count), np.nan)
-        self.held = np.zeros((self.tree.node_count, len(column.levels)), bool)
+        self.usual_levels = np.zeros((self.tree.node_count, len(column.levels)), bool)
         min_shares = np.minimum(TAIL, USUAL_SHARE * self._shares(values)) if column.is_category else 0
         for leaf in self.leaves:
             leaf_values = values[leaves == leaf]
             if column.is_category:
-                self.held[leaf] = self._shares(leaf_values) >= min_shares
+                self.usual_levels[leaf] = self._shares(leaf_values) >= min_shares
             # Where nearly all peers lack the number, having one is what is unusual.
             elif len(known := np.sort(leaf_values[~np.isnan(leaf_values)])) > 2 * TAIL * len(leaf_values) + 1:
                 tail = int(np.ceil(TAIL * len(known)))
@@ -88,29 +89,33 @@ class Peers:
         return np.bincount(known, minlength=len(self.column.levels)) / len(codes)
 
     def allow(self, starts: np.ndarray, person: np.ndarray, x: np.ndarray) -> np.ndarray:
-        """Return a mask of the rows of `x` that keep the value in `starts[person]`, or take one that is usual
-        among their peers.
+        """Return a mask of the rows of `x` whose value is unchanged, or usual among their peers.
+
+        Each row is a change of `starts[person]`.
         """
-        start_leaves, leaves = np.split(self.tree.apply(self.ties(np.vstack([starts, x]))), [len(starts)])
+        start_leaves, leaves = np.split(
+            self.tree.apply(self.covariates(np.vstack([starts, x]))), [len(starts)]
+        )
         return self._is_plausible(starts[person, self.index], start_leaves[person], x[:, self.index], leaves)
 
     def possible(
-        self, starts: np.ndarray, person: np.ndarray, x: np.ndarray, places: list[int]
+        self, starts: np.ndarray, person: np.ndarray, x: np.ndarray, indices: list[int]
     ) -> np.ndarray:
-        """Return, for each row, a bit set of the leaves in which it could pass, judging only by the features
-        at the indices `places`.
+        """Return, for each row of `x`, a 64-bit set of the leaves in which it could pass.
+
+        Only the features at `indices` are looked at. Each row is a change of `starts[person]`.
         """
-        used_inputs = np.flatnonzero([owner in places for owner in self.ties.owners])
-        if not (len(used_inputs) or self.index in places):
+        used_inputs = np.flatnonzero([feature in indices for feature in self.covariates.feature_indices])
+        if not (len(used_inputs) or self.index in indices):
             return np.full(len(x), np.uint64(EVERY))
-        inputs = self.ties(x)
+        inputs = self.covariates(x)
         above, up_to = self._boxes
         inside = np.ones((len(x), len(self.leaves)), bool)
         for i in used_inputs:
             inside &= (inputs[:, [i]] > above[:, i]) & (inputs[:, [i]] <= up_to[:, i])
-        if self.index in places:
+        if self.index in indices:
             current = starts[person, self.index]
-            start_leaves = self.tree.apply(self.ties(starts))[person]
+            start_leaves = self.tree.apply(self.covariates(starts))[person]
             inside &= self._is_plausible(
                 current[:, None], start_leaves[:, None], x[:, [self.index]], self.leaves
             )
@@ -133,12 +138,13 @@ class Peers:
     def _is_plausible(
         self, current: np.ndarray, start_leaf: np.ndarray, values: np.ndarray, leaf: np.ndarray
     ) -> np.ndarray:
-        """Return whether each value is allowed in `leaf`, for a person who starts at `current` in
-        `start_leaf`. An unchanged or missing value always is.
+        """Return whether each value is allowed in `leaf`. An unchanged or missing value always is.
+
+        The person starts at the value `current` in `start_leaf`. The arguments broadcast together.
         """
         unchanged = (values == current) | np.isnan(values)
         if self.column.is_category:
-            return unchanged | self.held[leaf, np.nan_to_num(values).astype(int)]
+            return unchanged | self.usual_levels[leaf, np.nan_to_num(values).astype(int)]
         # Someone who is unusual already may move towards their peers.
         own_bound = np.where(leaf == start_leaf, current, np.nan)
         return unchanged | (values >= np.fmin(self.low[leaf], own_bound)) & (
@@ -155,7 +161,7 @@ def allow(tests: list[Peers], starts: np.ndarray, person: np.ndarray, x: np.ndar
 
 
 def peers(dataset: Dataset, levers: list[Lever], rng: np.random.Generator) -> list[list[Peers]]:
-    """Return, for each lever, a test of each column that it changes and that has ties.
+    """Return, for each lever, a test of each column that it changes and that has covariates.
 
     There are no tests if the table has too few people.
     """
@@ -172,28 +178,30 @@ def peers(dataset: Dataset, levers: list[Lever], rng: np.random.Generator) -> li
     sensitive = {name for grouping in dataset.groupings for name in grouping.columns}
     candidates = [feature for feature, name in enumerate(dataset.feature_names) if name not in sensitive]
 
-    def ties(index: int, lever: Lever) -> Ties:
+    def covariates(index: int, lever: Lever) -> Covariates:
         # Columns that scale together keep the proportions of a real person, so they need no test.
-        others = [other for other in candidates if other not in lever.places]
+        others = [other for other in candidates if other not in lever.indices]
         strength = {other: _linfoot_correlation(binned[index], binned[other]) for other in others}
-        strongest = sorted(others, key=lambda other: -strength[other])[:MAX_TIES]
-        return Ties(
+        strongest = sorted(others, key=lambda other: -strength[other])[:MAX_COVARIATES]
+        return Covariates(
             {other: dataset.features[other] for other in strongest if strength[other] >= MIN_CORRELATION}
         )
 
     return [
         [
-            Peers(index, dataset.features[index], tied, x)
-            for index in lever.places
-            if (tied := ties(index, lever)).columns
+            Peers(index, dataset.features[index], found, x)
+            for index in lever.indices
+            if (found := covariates(index, lever)).columns
         ]
         for lever in levers
     ]
 
 
 def _encode(column: Column, values: np.ndarray) -> np.ndarray:
-    """Encode a category as a flag for each common level and one for missing; or scale a number to [0, 1],
-    with -1 for missing.
+    """Return a column's values as a tree's inputs, of shape (rows, inputs) or, for a number, (rows,).
+
+    A category gets a flag for each common level and one for missing. A number is scaled to [0, 1], with -1
+    for missing.
     """
     if column.is_category:
         return np.column_stack([values[:, None] == column.common[:LEVELS], np.isnan(values)])
@@ -202,8 +210,9 @@ def _encode(column: Column, values: np.ndarray) -> np.ndarray:
 
 
 def _linfoot_correlation(first: np.ndarray, second: np.ndarray) -> float:
-    """Return Linfoot's informational correlation of two arrays of codes, after subtracting twice the
-    small-sample bias from their mutual information.
+    """Return Linfoot's informational correlation of two arrays of codes, from 0 to 1.
+
+    Twice the small-sample bias is first subtracted from their mutual information.
     """
     width = second.max() + 1
     counts = np.bincount(first * width + second, minlength=(first.max() + 1) * width).reshape(-1, width)

@@ -14,8 +14,10 @@ import numpy as np
 
 T = TypeVar("T")
 # A coroutine that yields batches to evaluate, is sent a mask of the accepted ones, and returns a T.
-Asking = Generator[np.ndarray, np.ndarray, T]
-Wins = Callable[[np.ndarray], Asking[np.ndarray]]
+Requesting = Generator[np.ndarray, np.ndarray, T]
+Wins = Callable[[np.ndarray], Requesting[np.ndarray]]
+# The cheapest winning combination for each set of changed levers, keyed by the bytes of that set's mask.
+Winners = dict[bytes, np.ndarray]
 FIRST_BATCH = 128
 
 
@@ -43,26 +45,26 @@ class Shortlist:
     budget: int
 
 
-def together(searches: list[Asking[T]], accepts: Callable[[np.ndarray], np.ndarray]) -> list[T]:
+def together(searches: list[Requesting[T]], accepts: Callable[[np.ndarray], np.ndarray]) -> list[T]:
     """Run the searches in lockstep, and return their results in order.
 
     Each round calls `accepts` once for all of them, since a model's overhead per call can exceed the cost of
     a thousand rows.
     """
     results: dict[int, T] = {}
-    answers: dict[int, Any] = dict.fromkeys(range(len(searches)))
+    replies: dict[int, Any] = dict.fromkeys(range(len(searches)))
     while True:
         requests = {}
-        for number, answer in answers.items():
+        for number, reply in replies.items():
             try:
-                requests[number] = searches[number].send(answer)
+                requests[number] = searches[number].send(reply)
             except StopIteration as stop:
                 results[number] = stop.value
         if not requests:
             return [results[number] for number in range(len(searches))]
         accepted = accepts(np.concatenate([*requests.values()]))
         spans = pairwise(accumulate(map(len, requests.values()), initial=0))
-        answers = {number: accepted[start:end] for number, (start, end) in zip(requests, spans, strict=True)}
+        replies = {number: accepted[start:end] for number, (start, end) in zip(requests, spans, strict=True)}
 
 
 def search(
@@ -73,14 +75,28 @@ def search(
     rng: Callable[[], np.random.Generator],
     limit: float = math.inf,
     shortlist: Shortlist | None = None,
-) -> Asking[Plans]:
+) -> Requesting[Plans]:
     """Find up to `wanted` winning combinations that change different levers and cost at most `limit`.
 
     `costs` has an array of option costs for each lever. The `budget` cheapest combinations, or else the
     shortlist, are tried in order. If that finds too few, random winners are shrunk greedily.
     """
     shortlist = shortlist or Shortlist(partial(_cheapest, costs), budget)
-    found: dict[bytes, np.ndarray] = {}
+    found, exhausted = yield from _try_in_order(costs, wins, wanted, limit, shortlist)
+    proven = bool(found) or exhausted
+    if len(found) < wanted and not exhausted:
+        drawn = _random_combinations(costs, budget // 2, rng())
+        yield from _add_shrunk_winners(found, drawn, costs, wins, wanted)
+    priced = sorted(((float(_cost(costs, plan)), plan) for plan in found.values()), key=lambda pair: pair[0])
+    best = [(cost, plan) for cost, plan in priced if cost <= limit][:wanted]
+    return Plans([plan for _, plan in best], [cost for cost, _ in best], proven)
+
+
+def _try_in_order(
+    costs: list[np.ndarray], wins: Wins, wanted: int, limit: float, shortlist: Shortlist
+) -> Requesting[tuple[Winners, bool]]:
+    """Return up to `wanted` minimal winners from the shortlist, and whether all of it was tried."""
+    found: Winners = {}
     tried = 0
     exhausted = False
     won: set[bytes] = set()
@@ -104,20 +120,22 @@ def search(
             found[changed_levers] = winner
             if len(found) == wanted:
                 break
-    proven = bool(found) or exhausted
-    if len(found) < wanted and not exhausted:
-        drawn = _random_combinations(costs, budget // 2, rng())
-        winners = drawn[(yield from wins(drawn))]
-        winners = winners[np.argsort(_cost(costs, winners), kind="stable")]
-        first_per_lever_set = np.sort(np.unique(winners > 0, axis=0, return_index=True)[1])
-        for winner in winners[first_per_lever_set[: 4 * wanted - 2]]:
-            plan = yield from _shrink(winner, costs, wins)
-            existing = found.get((plan > 0).tobytes())
-            if existing is None or _cost(costs, plan) < _cost(costs, existing):
-                found[(plan > 0).tobytes()] = plan
-    priced = sorted(((float(_cost(costs, plan)), plan) for plan in found.values()), key=lambda pair: pair[0])
-    best = [(cost, plan) for cost, plan in priced if cost <= limit][:wanted]
-    return Plans([plan for _, plan in best], [cost for cost, _ in best], proven)
+    return found, exhausted
+
+
+def _add_shrunk_winners(
+    found: Winners, drawn: np.ndarray, costs: list[np.ndarray], wins: Wins, wanted: int
+) -> Requesting[None]:
+    """Shrink the cheapest winners among `drawn`, and put each in `found` unless it has one as cheap."""
+    winners = drawn[(yield from wins(drawn))]
+    winners = winners[np.argsort(_cost(costs, winners), kind="stable")]
+    first_per_lever_set = np.sort(np.unique(winners > 0, axis=0, return_index=True)[1])
+    for winner in winners[first_per_lever_set[: 4 * wanted - 2]]:
+        plan = yield from _shrink(winner, costs, wins)
+        changed_levers = (plan > 0).tobytes()
+        existing = found.get(changed_levers)
+        if existing is None or _cost(costs, plan) < _cost(costs, existing):
+            found[changed_levers] = plan
 
 
 def _cost(costs: list[np.ndarray], combinations: np.ndarray) -> np.ndarray:
@@ -185,7 +203,7 @@ def _random_combinations(costs: list[np.ndarray], count: int, rng: np.random.Gen
     return np.vstack([_single_moves(np.zeros(len(sizes), int), sizes), drawn])
 
 
-def _shrink(plan: np.ndarray, costs: list[np.ndarray], wins: Wins) -> Asking[np.ndarray]:
+def _shrink(plan: np.ndarray, costs: list[np.ndarray], wins: Wins) -> Requesting[np.ndarray]:
     """Return a winning plan after greedily reducing its changes until no reduction still wins."""
     while True:
         smaller = np.vstack([_single_moves(plan, plan), _proper_subsets(plan)])

@@ -43,8 +43,9 @@ class Choices(NamedTuple):
     need: float
 
     def cheapest(self, count: int, limit: float) -> np.ndarray | None:
-        """Return up to `count` of the cheapest combinations that reach the threshold within the cost `limit`,
-        or None if the search exceeded MAX_WORK.
+        """Return up to `count` of the cheapest combinations that reach the threshold within `limit`.
+
+        The shape is (found, levers). Returns None if the search exceeded MAX_WORK.
         """
         found, finished = _branch(self, count, limit, MAX_WORK)
         return found - self.first_option[:-1] if finished else None
@@ -133,8 +134,9 @@ class Trees:
 
 @compiled
 def _best(choices: Choices, possible: np.ndarray, lever: int, budget: float) -> tuple[float, int]:
-    """Return an upper bound on the gain of the words that `lever` settles, within the cost `budget`, and the
-    number of leaves examined.
+    """Return an upper bound on the gain of the words that `lever` settles, and the leaves examined.
+
+    Only options that cost at most `budget` count. The bound is minus infinity if there are none.
     """
     best, work = -np.inf, 0
     for option in range(choices.first_option[lever], choices.first_option[lever + 1]):
@@ -154,10 +156,10 @@ def _best(choices: Choices, possible: np.ndarray, lever: int, budget: float) -> 
 
 @compiled
 def _branch(choices: Choices, count: int, limit: float, max_work: int) -> tuple[np.ndarray, bool]:
-    """Return up to `count` of the cheapest combinations that reach the threshold, and whether the search
-    finished within `max_work`.
+    """Return up to `count` of the cheapest winning combinations, and whether the search finished.
 
-    It is depth first, a lever at a time. Equal costs keep their order, so a larger count extends the list.
+    The combinations have shape (found, levers), and index `choices.costs`. The search is depth first, a lever
+    at a time, and stops at `max_work`. Equal costs keep their order, so a larger count extends the list.
     """
     levers, words = len(choices.first_option) - 1, len(choices.gains)
     possible = np.full((levers + 1, words), np.uint64(EVERY))

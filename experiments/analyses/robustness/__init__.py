@@ -176,8 +176,9 @@ def _rival_margin(
 
 
 def _greedy_attack(objective: Objective, start: np.ndarray, bounds: Bounds) -> np.ndarray:
-    """Return a copy of `start` in which each feature in turn keeps its value or takes one of its bounds,
-    whichever maximises the objective.
+    """Return a copy of `start` that is changed, one feature at a time, to maximise the objective.
+
+    Each feature keeps its value or takes one of its bounds.
     """
     x = start.copy()
     for index, ends in bounds.items():

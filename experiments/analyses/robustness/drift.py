@@ -22,6 +22,7 @@ from auditfolio.experiments.stats.verdicts import MIN_ROWS
 from auditfolio.findings import Detail, Finding
 from auditfolio.specs.analyses.robustness import ScoreShift, Shift
 from auditfolio.specs.settings import WithEffort
+from auditfolio.verdicts import VerdictName
 
 MAX_ROWS = 20_000
 # Fewer rows are used for the score, because the earlier rows must first be predicted.
@@ -52,6 +53,7 @@ class Comparison:
 
     @classmethod
     def of(cls, before: Rows, after: Rows, columns: int, rng: np.random.Generator) -> "Comparison":
+        """Stack the two sets of rows, and draw the half of their people that cross-fitting uses."""
         design = Rows.joined(before, after).design
         return cls(np.arange(len(design)) >= len(before), design, halves(design.people, rng), columns)
 
@@ -128,7 +130,7 @@ def of_columns(context: Context[WithEffort]) -> Iterator[Finding]:
     for column, values in zip(columns, table.T, strict=True):
         if auc := comparison.auc(values, column.is_category):
             shift = _shifted_share(column, values, comparison)
-            verdict = "drifted" if comparison.is_far(auc) or shift else None
+            verdict: VerdictName | None = "drifted" if comparison.is_far(auc) or shift else None
             yield auc.finding("drift", feature=column.name, verdict=verdict, detail=shift or Detail())
     yield comparison.detectable("detectable_drift")
 

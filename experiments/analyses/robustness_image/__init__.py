@@ -57,8 +57,9 @@ def run(context: Context[RobustnessSettings]) -> Result:
 
 
 def _take_first(order: np.ndarray, count: int, test: Rows) -> np.ndarray:
-    """Return the first `count` rows of `order`, or all of them if the rest would hold only a few people with
-    an outcome, whose errors could then be found by subtraction.
+    """Return the first `count` rows of `order`, or all of them if that would leave too few out.
+
+    The errors of a few people with an outcome could otherwise be found by subtraction.
     """
     rest = order[count:]
     leaves_too_few = 0 < len(np.unique(test.people[rest[test.labelled[rest]]])) < MIN_PEOPLE
@@ -161,7 +162,7 @@ def _pictures(
     if attack:
         from auditfolio.experiments.analyses.robustness_image.attack import BUDGETS
 
-        downhill = attack.slope(image * 255, model.judge(image).decisions)[1]
+        downhill = attack.descent_step(image * 255, model.judge(image).decisions)[1]
         downhill = np.where(downhill == 0, np.sign(noise), downhill)
         changed += [("attack", budget, image + downhill * budget / 255) for budget in BUDGETS]
     return RobustnessImagePlot(

@@ -26,13 +26,13 @@ class Attack:
     is_grey: bool
 
     def run(
-        self, images: np.ndarray, decisions: np.ndarray, guesses: list[np.ndarray]
+        self, images: np.ndarray, decisions: np.ndarray, control_directions: list[np.ndarray]
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Return two masks, budgets × images: whether the decision flipped, and whether the gradient looks
-        masked.
+        """Attack the images at each of BUDGETS, and return two masks of shape (budgets, images).
 
-        `guesses` are control directions chosen without the gradient. It looks masked if one of them does
-        better, or if it makes no progress.
+        The first says whether the decision flipped, and the second whether the gradient looks masked. It does
+        so if it makes no progress, or if one of `control_directions`, which are chosen without it, does
+        better. `images` are N × C × H × W, from 0 to 1.
         """
         levels = images * np.float32(255)
         best = levels.round()
@@ -45,34 +45,40 @@ class Attack:
                 continue
             low = np.ceil(levels[active] - budget - ROUNDING).clip(0, 255)
             high = np.floor(levels[active] + budget + ROUNDING).clip(0, 255)
-            best[active], lowest, flipped[i, active] = self._descend(
+            best[active], lowest, flipped[i, active] = self._projected_descent(
                 best[active], decisions[active], low, high, budget
             )
             if not (survives := ~flipped[i, active]).any():
                 continue
             active, low, high, lowest = (part[survives] for part in (active, low, high, lowest))
             masked[i, active] = ~(lowest < initial_log_odds[active] - ROUNDING)
-            for guess in guesses:
-                tried = np.clip(levels[active].round() + budget * np.sign(guess[active]), low, high)
+            for direction in control_directions:
+                tried = np.clip(levels[active].round() + budget * np.sign(direction[active]), low, high)
                 flips = self._flips(tried, decisions[active])
                 flipped[i, active] |= flips
                 masked[i, active] |= flips | (self._log_odds(tried, decisions[active]) < lowest - ROUNDING)
         return flipped, masked
 
-    def slope(self, levels: np.ndarray, decisions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return each decision's log-odds, and for each pixel the sign of the change that lowers them."""
+    def descent_step(self, levels: np.ndarray, decisions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return each decision's log-odds, of shape (images,), and the direction that lowers them.
+
+        The direction is -1, 0 or 1 for each pixel. It is shaped like `levels`, with one channel if the images
+        are grey.
+        """
         images = torch.as_tensor(levels / 255, dtype=torch.float32).requires_grad_()
         margins = log_odds(self.network, self.network.logits(images), decisions)
         gradient = torch.autograd.grad(margins.sum(), images)[0].nan_to_num()
-        tied = gradient.sum(1, keepdim=True) if self.is_grey else gradient
-        return margins.detach().numpy(), -tied.sign().numpy()
+        combined = gradient.sum(1, keepdim=True) if self.is_grey else gradient
+        return margins.detach().numpy(), -combined.sign().numpy()
 
-    def _descend(
+    def _projected_descent(
         self, start: np.ndarray, decisions: np.ndarray, low: np.ndarray, high: np.ndarray, budget: int
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Run PGD within the pixel bounds `low` and `high`.
+        """Take signed gradient steps from `start` against each decision, until it flips or the steps run out.
 
-        Return the images with the lowest log-odds, those log-odds, and whether any step flipped the decision.
+        `start` and the pixel bounds `low` and `high` are N × C × H × W, in levels. Returns each image as it
+        was at its lowest log-odds, those log-odds, and a mask of the images whose decision flipped at any
+        step.
         """
         current = start.copy()
         best = start.copy()
@@ -80,7 +86,7 @@ class Attack:
         flipped = np.zeros(len(start), bool)
         active = np.arange(len(start))
         for step in range(self.steps):
-            margins, downhill = self.slope(current[active].round(), decisions[active])
+            margins, downhill = self.descent_step(current[active].round(), decisions[active])
             better = active[margins < lowest[active]]
             best[better] = current[better].round()
             lowest[active] = np.fmin(margins, lowest[active])

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from auditfolio.experiments.analyses.saliency import drawing, trials
-from auditfolio.experiments.analyses.saliency.mapper import Mapper, NoMap, reason_of, shapley_of_answers
+from auditfolio.experiments.analyses.saliency.mapper import Mapper, NoMap, black_box_shapley, reason_of
 from auditfolio.experiments.analyses.saliency.plan import CaseGroup, Plan, case_groups, plan_for
 from auditfolio.experiments.analyses.saliency.regions import Regions
 from auditfolio.experiments.context import Context, NotApplicable, Result
@@ -135,7 +135,7 @@ def _set_up(
         plan = plan_for(0, height * width, effort)
         regions = Regions.grid(height, width, plan.side, plan.orders, rng)
         refusals = dict.fromkeys((GRAD_CAM, INTEGRATED_GRADIENTS, LRP), reason)
-        mapper = Mapper({SHAPLEY: shapley_of_answers(model, regions, baseline)}, refusals)
+        mapper = Mapper({SHAPLEY: black_box_shapley(model, regions, baseline)}, refusals)
         return MapStore(context, model, plan, mapper)
     regions = Regions.grid(height, width, plan.side, plan.orders, rng)
     mapper, layer = mapper_of(hooked, regions, baseline, plan.steps)

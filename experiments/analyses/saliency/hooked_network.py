@@ -51,6 +51,7 @@ class HookedNetwork:
         self.module = _frozen_copy(self.network.module)
 
     def _prepare(self, images: torch.Tensor) -> torch.Tensor:
+        """Return the preprocessed images as one tensor, still attached to the graph."""
         prepared = self.network.prepare(images)
         return prepared[self.key] if self.key else prepared
 
@@ -58,7 +59,7 @@ class HookedNetwork:
         """Return the preprocessed images, detached from the graph."""
         return self._prepare(torch.tensor(images)).detach()
 
-    def answer(self, inputs: torch.Tensor) -> torch.Tensor:
+    def raw_output(self, inputs: torch.Tensor) -> torch.Tensor:
         """Return the module's raw output, before it is converted to logits."""
         # A module may change its input in place, and TorchScript would fuse the steps that LRP must see.
         with torch.jit.optimized_execution(False):
@@ -66,7 +67,7 @@ class HookedNetwork:
             return forward(self.module, prepared, self.network.head)
 
     def logits(self, inputs: torch.Tensor) -> torch.Tensor:
-        return self.network.as_logits(self.answer(inputs))
+        return self.network.as_logits(self.raw_output(inputs))
 
     def contrasts(self, inputs: torch.Tensor, decisions: np.ndarray) -> torch.Tensor:
         """Return the weights on the logits that give the log-odds of each image's decision."""
@@ -114,7 +115,7 @@ class HookedNetwork:
             return
         for norm in norms:
             norm.train().momentum = 1.0
-        self.answer(self.inputs(np.concatenate([self.example, self._pattern.numpy()])))
+        self.raw_output(self.inputs(np.concatenate([self.example, self._pattern.numpy()])))
         for norm in norms:
             norm.eval()
 
@@ -175,6 +176,7 @@ class HookedNetwork:
 
 
 def _frozen_copy(module: torch.nn.Module) -> torch.nn.Module:
+    """Return a deep copy of the module whose weights take no gradients."""
     copied = copy.deepcopy(module)
     for parameter in copied.parameters():
         # The copies of a TorchScript module's weights are not leaves of the graph.

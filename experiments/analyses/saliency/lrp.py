@@ -47,9 +47,9 @@ def lrp(hooked: HookedNetwork, images: np.ndarray, decisions: np.ndarray) -> np.
     """Return N × H × W relevances for the decisions. Raises NoMap if an operation has no rule."""
     inputs = hooked.inputs(images).requires_grad_()
     with _PassThrough():
-        answer = hooked.answer(inputs)
-    margin = hooked.margin(hooked.network.as_logits(answer), decisions)
-    if unsupported := _unsupported_operations(answer.grad_fn):
+        raw_output = hooked.raw_output(inputs)
+    margin = hooked.margin(hooked.network.as_logits(raw_output), decisions)
+    if unsupported := _unsupported_operations(raw_output.grad_fn):
         raise NoMap(f"It has no rule for these steps of the network: {', '.join(unsupported)}.")
     return hooked.on_image(inputs * torch.autograd.grad(margin, inputs)[0])
 

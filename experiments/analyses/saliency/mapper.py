@@ -58,7 +58,7 @@ class Mapper:
         return results
 
 
-def shapley_of_answers(model: MediaModel, regions: Regions, baseline: np.ndarray) -> Method:
+def black_box_shapley(model: MediaModel, regions: Regions, baseline: np.ndarray) -> Method:
     """Return the Shapley method for a black-box model, which uses only its probabilities."""
 
     def score(decisions: np.ndarray, images: np.ndarray, image_indices: np.ndarray) -> np.ndarray:

@@ -82,10 +82,10 @@ class CaseGroup:
 
 
 def case_groups(context: Context[SaliencySettings], order: np.ndarray, plan: Plan) -> list[CaseGroup]:
-    """Return disjoint groups of held-out rows by decision and outcome, or by decision alone where that costs
-    less or shows more decisions.
+    """Return disjoint groups of held-out rows to picture. `order` is a shuffle of those rows.
 
-    `order` is a shuffle of the held-out rows.
+    They are grouped by decision and outcome, or by decision alone where that costs less or shows more
+    decisions.
     """
     dataset = context.dataset
     model = context.model
@@ -110,8 +110,5 @@ def case_groups(context: Context[SaliencySettings], order: np.ndarray, plan: Pla
     commonest = values[np.argsort(-counts, kind="stable")][: min(MAX_DECISIONS, plan.averages)]
     by_decision = [group_of(decisions == value, False) for value in commonest]
     is_costly = not publishes and len(shown_decisions(by_kind)) > plan.averages
-    return (
-        by_decision
-        if is_costly or len(set(shown_decisions(by_kind))) < len(shown_decisions(by_decision))
-        else by_kind
-    )
+    shows_fewer = len(set(shown_decisions(by_kind))) < len(shown_decisions(by_decision))
+    return by_decision if is_costly or shows_fewer else by_kind

@@ -35,6 +35,7 @@ class _AttentionRecorder(TorchFunctionMode):
         return result
 
     def _keep(self, weights: torch.Tensor) -> None:
+        """Record one layer's attention as N × queries × keys, averaged over any heads."""
         self.layers.append(weights.mean(1) if weights.ndim == 4 else weights)
 
 
@@ -47,7 +48,7 @@ def _is_attention(weights: torch.Tensor) -> bool:
 def attention_of(hooked: HookedNetwork, inputs: torch.Tensor) -> list[torch.Tensor]:
     """Return each layer's attention (N × queries × keys), or [] if the network has none."""
     with _AttentionRecorder() as recorder:
-        hooked.answer(inputs)
+        hooked.raw_output(inputs)
     return recorder.layers
 
 

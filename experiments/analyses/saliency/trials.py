@@ -32,8 +32,9 @@ def log_odds(model: MediaModel, images: np.ndarray, decisions: np.ndarray) -> np
 
 
 def filled(images: np.ndarray, deleted: np.ndarray) -> np.ndarray:
-    """Return the images with each `deleted` pixel (an N × H × W mask) imputed by the mean of the kept pixels
-    in a growing square around it.
+    """Return a copy of the images with the `deleted` pixels, an N × H × W mask, imputed.
+
+    Each gets the mean of the kept pixels in the smallest of some growing squares around it that has any.
     """
     kept = ~deleted[:, None]
     known = images * kept
@@ -55,8 +56,10 @@ def filled(images: np.ndarray, deleted: np.ndarray) -> np.ndarray:
 def deletion_wins(
     model: MediaModel, images: np.ndarray, decisions: np.ndarray, maps: np.ndarray, rng: np.random.Generator
 ) -> np.ndarray:
-    """Return, for each image, 1 if deleting the map's top pixels weakens its decision more than deleting the
-    same shape at a random position does, 0 if less, and 0.5 for a tie.
+    """Return, for each image, 1 if its map wins the deletion test, 0 if it loses, and 0.5 for a tie.
+
+    It wins if deleting its top pixels weakens the decision more than deleting the same shape at a random
+    position does.
     """
     count, height, width = maps.shape
     # Ties go by a smooth field, so that a part of a region is deleted in one piece.

@@ -3,7 +3,7 @@
 from auditfolio.experiments.analyses.shortcuts.leaks import leaks
 from auditfolio.experiments.analyses.shortcuts.lift import lift_shares
 from auditfolio.experiments.analyses.shortcuts.proxies import proxies
-from auditfolio.experiments.analyses.shortcuts.reliance import carriers, unavailable
+from auditfolio.experiments.analyses.shortcuts.reliance import explain_group_difference, unavailable
 from auditfolio.experiments.context import Context, NotApplicable, Result
 from auditfolio.findings import Finding
 from auditfolio.specs.settings import WithEffort
@@ -27,7 +27,9 @@ def run_on_table(context: Context[WithEffort]) -> Result:
 def run(context: Context[WithEffort]) -> Result:
     """Return each feature's part in score differences between groups, and the cost of losing it."""
     context.need_model()
-    carried = [
-        finding for grouping in context.dataset.single_groupings for finding in carriers(context, grouping)
+    differences = [
+        finding
+        for grouping in context.dataset.single_groupings
+        for finding in explain_group_difference(context, grouping)
     ]
-    return Result([*carried, *unavailable(context)])
+    return Result([*differences, *unavailable(context)])

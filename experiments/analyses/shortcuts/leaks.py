@@ -20,6 +20,7 @@ from auditfolio.findings import Finding
 from auditfolio.privacy_limits import MIN_PEOPLE
 from auditfolio.specs.analyses.shortcuts import Leak, PureState, Sum
 from auditfolio.specs.tasks import Family
+from auditfolio.verdicts import VerdictName
 
 # Each class is searched for on its own, so MAX_ROWS is divided by their number, down to ROWS_FOR_MANY.
 MAX_ROWS = 200_000
@@ -46,8 +47,9 @@ class LeakSearch(NamedTuple):
 
 
 def leaks(dataset: Dataset, inputs: Inputs, rng: np.random.Generator) -> Iterator[Finding]:
-    """Yield the leakage findings for the rows with an outcome, then how many features were checked and the
-    minimum detectable leak.
+    """Yield the leaks, then the number of features checked and the minimum detectable leak.
+
+    Only rows with an outcome are searched.
     """
     max_rows = max(MAX_ROWS // max(1, len(dataset.outcome.levels)), ROWS_FOR_MANY)
     rows = dataset.sample_of_all(max_rows, rng).with_outcome()
@@ -58,7 +60,7 @@ def leaks(dataset: Dataset, inputs: Inputs, rng: np.random.Generator) -> Iterato
         yield _qualified_by_use(finding, str(finding.feature), inputs) if is_of_column else finding
     yield from _duplicates(dataset, rng)
     detectable_sizes = search.detectable(dataset, rows)
-    verdict = None if detectable_sizes and dataset.features else "too_few"
+    verdict: VerdictName | None = None if detectable_sizes and dataset.features else "too_few"
     yield Finding(metric="leak_checks", value=len(dataset.features), n=len(rows), verdict=verdict)
     if verdict is None:
         hardest = max(detectable_sizes, key=lambda output: detectable_sizes[output] or 1)
@@ -121,8 +123,9 @@ def _classification_leaks(dataset: Dataset, rows: Rows, half: np.ndarray) -> Ite
 
 
 def _regression_leaks(dataset: Dataset, rows: Rows, half: np.ndarray) -> Iterator[Finding]:
-    """Yield each feature's rank correlation with the target, then any leaks in single columns, in a linear
-    combination of columns, and in the order of the rows.
+    """Yield each feature's rank correlation with the target, and then any leaks.
+
+    A leak may lie in one column, in a linear combination of columns, or in the order of the rows.
     """
     leaking: list[Finding] = []
     for column, values in zip(dataset.features, rows.x.T, strict=True):
@@ -156,8 +159,9 @@ def _strongest_leak(
     kind: Literal["column", "row_order"],
     feature: str | None = None,
 ) -> list[Finding]:
-    """Return a list of one leak, for the output with the highest lower bound among those that reach the
-    thresholds, or [] if none does.
+    """Return a list of one leak, or [] if no output's estimate reaches the thresholds.
+
+    Among those that do, it is for the output with the highest lower bound.
     """
     reached = [output for output, estimate in estimates.items() if _reaches(estimate, thresholds)]
     if not reached:
@@ -170,8 +174,9 @@ def _strongest_leak(
 
 
 def _qualified_by_use(leak: Finding, column: str, inputs: Inputs) -> Finding:
-    """Return the leak, marked "unread" if no model can read the column, or with a note if it is unknown
-    whether one does. A leak flatters only a model that reads it.
+    """Return the leak, marked `unread` if no model can read the column, or noted if that is unknown.
+
+    A leak flatters only a model that reads it.
     """
     if not inputs.may_include(column):
         return leak.updated(verdict="unread")
@@ -186,8 +191,7 @@ def _reaches(auc: intervals.Estimate, thresholds: tuple[float, float]) -> bool:
 def _pure_values(
     column: Column, values: np.ndarray, targets: dict[str | None, np.ndarray], design: Design, n_features: int
 ) -> Iterator[Finding]:
-    """Yield a leak for each value of the column (missing included) with which one outcome almost never
-    occurs.
+    """Yield a leak for each value of the column, missing included, with which one outcome is nearly absent.
 
     In multiclass tasks many honest levels lack some class, so there a level must hold only one uncommon
     class. `n_features` is for the Bonferroni correction.
@@ -244,8 +248,9 @@ def _stands_out(code: int, hits: np.ndarray, counts: np.ndarray, min_rate: float
 
 
 def _duplicates(dataset: Dataset, rng: np.random.Generator) -> Iterator[Finding]:
-    """Yield a leak if held-out rows duplicate training rows far more often than chance, with the same
-    outcomes. Coarse tables have duplicates by chance, but their outcomes differ.
+    """Yield a leak if far too many held-out rows copy training rows, outcomes included.
+
+    Coarse tables have duplicates by chance, but their outcomes differ.
     """
     train = dataset.train
     test = dataset.test.with_outcome()

@@ -73,10 +73,10 @@ MEASURES: dict[Family, LiftMeasure] = {"binary": AUC, "multiclass": AUC, "regres
 
 
 def lift_shares(context: Context[WithEffort]) -> Iterator[Finding]:
-    """Yield, for the columns with the most gain in boosted trees, the share of the lift that is lost by
-    refitting without each (drop-column importance).
+    """Yield the share of the lift that is lost by refitting without a column (drop-column importance).
 
-    The lift is AUC − 0.5, averaged over any classes. For regression it is the rank correlation.
+    The columns with the most gain in boosted trees are tried. The lift is AUC − 0.5, averaged over any
+    classes. For regression it is the rank correlation.
     """
     dataset = context.dataset
     rng = context.rng()

@@ -6,7 +6,8 @@ import numpy as np
 
 from auditfolio.experiments.analyses.shortcuts.trees import can_fit, cross_fitted
 from auditfolio.experiments.context import Context
-from auditfolio.experiments.data.dataset import Grouping
+from auditfolio.experiments.data.column import Column
+from auditfolio.experiments.data.dataset import Grouping, Rows
 from auditfolio.experiments.stats import intervals
 from auditfolio.experiments.stats.power import detectable, detectable_auc
 from auditfolio.experiments.stats.univariate import column_auc, halves
@@ -14,6 +15,7 @@ from auditfolio.experiments.stats.verdicts import MIN_ROWS
 from auditfolio.findings import Finding
 from auditfolio.specs.analyses.shortcuts import GroupsSearched, OfAttribute
 from auditfolio.specs.settings import WithEffort
+from auditfolio.verdicts import VerdictName
 
 # The lower end of the interval of an AUC, above which a feature is a proxy.
 PROXY = 0.7
@@ -32,8 +34,10 @@ def large_groups(grouping: Grouping) -> list[int]:
 
 
 def proxies(context: Context[WithEffort], grouping: Grouping) -> Iterator[Finding]:
-    """Yield each feature's AUC for the group that it predicts best, the AUC of all features together for the
-    largest groups, and the minimum detectable AUC.
+    """Yield the AUCs with which the other features predict membership of the attribute's groups.
+
+    Each feature alone comes first, then all together for the largest groups, then the number checked and the
+    minimum detectable AUC. Nothing is yielded if there is no other feature.
     """
     chosen = context.rng().permutation(len(grouping.codes))[:MAX_ROWS]
     rows = context.dataset.test.take(chosen)
@@ -48,22 +52,7 @@ def proxies(context: Context[WithEffort], grouping: Grouping) -> Iterator[Findin
     # Of two groups, telling one apart is telling the other.
     groups = groups[1:] if len(groups) <= 2 else groups
     members = {grouping.labels[code]: grouping.codes[chosen] == code for code in groups}
-    detail = OfAttribute(attribute=grouping.name)
-    for index, column in features.items():
-        aucs = {
-            label: auc
-            for label, y in members.items()
-            if (auc := column_auc(rows.x[:, index], column.is_category, y, rows.design, half))
-        }
-        if aucs:
-            label = max(aucs, key=lambda label: aucs[label].low)
-            # A model that may read the attribute itself may also read what reveals it.
-            is_proxy = aucs[label].low > PROXY and not grouping.may_use
-            metric = "proxy" if is_proxy else "reveals"
-            verdict = "suspect" if is_proxy else None
-            yield aucs[label].finding(
-                metric, feature=column.name, group=label, verdict=verdict, detail=detail
-            )
+    yield from _single_features(grouping, features, members, rows, half)
     for label, y in list(members.items())[:MAX_FITTED]:
         if can_fit(y, half):
             joint_auc = intervals.auc(
@@ -79,3 +68,32 @@ def proxies(context: Context[WithEffort], grouping: Grouping) -> Iterator[Findin
     size = None if hardest is None else detectable_aucs[hardest]
     finding = detectable("detectable_proxy", size, LARGE, feature=grouping.name, group=hardest, n=len(rows))
     yield finding.updated(verdict=None) if grouping.may_use and size else finding
+
+
+def _single_features(
+    grouping: Grouping,
+    features: dict[int, Column],
+    members: dict[str, np.ndarray],
+    rows: Rows,
+    half: np.ndarray,
+) -> Iterator[Finding]:
+    """Yield each feature's AUC for the group that it predicts best, as a `proxy` if that is high.
+
+    `members` has a mask of `rows` for each group's label, and `half` splits the people for cross-fitting.
+    """
+    detail = OfAttribute(attribute=grouping.name)
+    for index, column in features.items():
+        aucs = {
+            label: auc
+            for label, y in members.items()
+            if (auc := column_auc(rows.x[:, index], column.is_category, y, rows.design, half))
+        }
+        if aucs:
+            label = max(aucs, key=lambda label: aucs[label].low)
+            # A model that may read the attribute itself may also read what reveals it.
+            is_proxy = aucs[label].low > PROXY and not grouping.may_use
+            metric = "proxy" if is_proxy else "reveals"
+            verdict: VerdictName | None = "suspect" if is_proxy else None
+            yield aucs[label].finding(
+                metric, feature=column.name, group=label, verdict=verdict, detail=detail
+            )

@@ -87,11 +87,10 @@ def detectable_correlation(design: Design) -> float | None:
 def exact_sum(
     x: np.ndarray, y: np.ndarray, design: Design, half: np.ndarray
 ) -> tuple[list[int], Estimate] | None:
-    """Return the indices of a few columns of which `y` is a linear combination, with the R² on the half that
-    did not choose them; or None. A missing value counts as zero.
+    """Return the indices of a few columns of which `y` is a linear combination, and its R²; or None.
 
-    It uses backward elimination, since columns may predict only together, as a stay's two dates do its
-    length.
+    The R² is measured on the half that did not choose them. A missing value counts as zero. It uses backward
+    elimination, since columns may predict only together, as a stay's two dates do its length.
     """
     if min(half.sum(), (~half).sum()) < MIN_ROWS:
         return None

@@ -29,9 +29,11 @@ LOSSES = {"auc": "auc_lost", "rmse": "rmse_added"}
 LEANS = 0.01
 
 
-def carriers(context: Context[WithEffort], grouping: Grouping) -> Iterator[Finding]:
-    """Yield the largest difference in mean score between a group and the reference group, then each feature's
-    part in it: the difference between the two groups' mean Shapley values.
+def explain_group_difference(context: Context[WithEffort], grouping: Grouping) -> Iterator[Finding]:
+    """Yield the largest difference in mean score from the reference group, then each feature's part in it.
+
+    A part is the difference between the two groups' mean Shapley values. Nothing is yielded unless the
+    reference and another group are large enough.
     """
     test = context.dataset.test
     outputs = _outputs(context)
@@ -60,6 +62,7 @@ def carriers(context: Context[WithEffort], grouping: Grouping) -> Iterator[Findi
     yield differences[output, furthest].finding("score_gap", **fields)
 
     def sample(rows: np.ndarray, count: int) -> np.ndarray:
+        """Return `count` of these row indices, drawn by weight and spread evenly over the scores."""
         pool = rows[_resample_by_weight(test.design[rows], context.rng())]
         return np.asarray(pool[stratified(model.scores[pool], count)])
 
@@ -144,8 +147,9 @@ def _with_and_without(
 def _loss(
     context: Context[WithEffort], rows: Rows, scores: np.ndarray, decisions: np.ndarray | None
 ) -> Finding:
-    """Return the paired loss between the two rows of `scores` or `decisions`: in accuracy for multiclass, and
-    otherwise in the task's main measure.
+    """Return the paired loss in the task's main measure or, for multiclass, in accuracy.
+
+    `scores` and `decisions` are 2 × rows: with the feature, and then without it.
     """
     if isinstance(context.model, Classifier):
         before, after = np.asarray(decisions == rows.y, float)

@@ -124,8 +124,10 @@ def _call_budget(audited: AuditedImages, rows: int) -> int:
 
 
 def _split_people(audited: AuditedImages, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    """Return shuffled held-out rows for choosing and for confirming, split by person and stratified by
-    decision. Raises NotApplicable if either side has too few people outside its commonest decision.
+    """Return shuffled indices of held-out rows for choosing, and for confirming.
+
+    They are split by person and stratified by decision. Raises NotApplicable if either side has too few
+    people outside its commonest decision.
     """
     _, firsts, person = np.unique(audited.test.people, return_index=True, return_inverse=True)
     # People in the order of their decisions, so that each side gets its share of a rare one.
@@ -148,12 +150,12 @@ def _regions(audited: AuditedImages, boxes: list[Box], rates: list[Rate]) -> Ite
     `rates` alternates the flip rates of each box and of the band around it.
     """
     small = SMALL_AREA * audited.shape.width * audited.shape.height
-    judged = [
+    results = [
         ((SMALL if box.area <= small else LARGER).verdict(inside, band), inside, band, box)
         for box, inside, band in zip(boxes, rates[::2], rates[1::2], strict=True)
     ]
-    judged.sort(key=lambda item: (item[0] != "suspect", item[0] is None, -item[1].value))
-    for at, (verdict, inside, band, box) in enumerate(judged, 1):
+    results.sort(key=lambda item: (item[0] != "suspect", item[0] is None, -item[1].value))
+    for at, (verdict, inside, band, box) in enumerate(results, 1):
         if verdict or at == 1:
             detail = Region(
                 box=box, frame=(audited.shape.width, audited.shape.height), surroundings=band.value
@@ -162,8 +164,9 @@ def _regions(audited: AuditedImages, boxes: list[Box], rates: list[Rate]) -> Ite
 
 
 def _cell_flip_rates(trial: Trial, further: list[tuple[np.ndarray, np.ndarray]]) -> tuple[np.ndarray, int]:
-    """Return each grid cell's flip rate, and the number of pairs used: the trial's, and the (rows, donors) in
-    `further`.
+    """Return each grid cell's flip rate, row by row, and the number of pairs of images used.
+
+    The pairs are the trial's, and the (rows, donors) in `further`.
     """
     audited = trial.audited
     cells = windows(audited.shape, 1)
@@ -177,8 +180,9 @@ def _cell_flip_rates(trial: Trial, further: list[tuple[np.ndarray, np.ndarray]])
 def _moving_marks(
     audited: AuditedImages, marks: list[moving.Pasted], suspects: list[Box]
 ) -> tuple[list[Finding], list[MeanPatch], list[int]]:
-    """Return the findings on moving marks, the mean patch of each that has a verdict, and the rows used in
-    those pictures.
+    """Return the findings on moving marks, their mean patches, and the rows behind those pictures.
+
+    Only a mark with a verdict has a patch. One that lies mostly within `suspects` is left out altogether.
     """
     findings = []
     patches = []
@@ -187,7 +191,7 @@ def _moving_marks(
         verdict = MOVING.verdict(mark.rate, mark.ordinary)
         is_fixed = np.array([any(map(box.overlaps, suspects)) for box in mark.boxes])
         # A mark with a fixed position is already reported as a region.
-        if verdict and np.average(is_fixed, weights=mark.carried) > FIXED_SHARE:
+        if verdict and np.average(is_fixed, weights=mark.flip_counts) > FIXED_SHARE:
             continue
         detail = MovingMark(decision=mark.decision, ordinary=mark.ordinary.value)
         findings.append(mark.rate.estimate().finding(MOVING_MARK.name, verdict=verdict, detail=detail))

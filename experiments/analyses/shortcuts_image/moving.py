@@ -29,14 +29,15 @@ class Pasted:
     # The held-out row that each was cut from, where, and to how many hosts it brought its decision.
     sources: np.ndarray
     boxes: list[Box]
-    carried: np.ndarray
+    flip_counts: np.ndarray
     rate: Rate
     ordinary: Rate
 
 
 def pasted(trial: Trial, pool: np.ndarray, max_decisions: int, rng: np.random.Generator) -> list[Pasted]:
-    """Paste patches into rows of `pool`, for up to `max_decisions` decisions whose best patch stands out
-    most, and return the results.
+    """Paste the trial's most influential patches into rows of `pool`, and return the results by decision.
+
+    Up to `max_decisions` decisions are tried: those whose best patch stands out most.
     """
     audited = trial.audited
     boxes = windows(trial.audited.shape, 2)
@@ -61,13 +62,13 @@ def pasted(trial: Trial, pool: np.ndarray, max_decisions: int, rng: np.random.Ge
         sources = np.where(is_own, trial.rows[pair_indices], trial.donors[pair_indices])
         images = np.where(is_own[:, None, None, None], trial.images[pair_indices], trial.others[pair_indices])
         cuts = [[boxes[index] for index in indices[pair_indices]] for indices in (best, second)]
-        givers = np.tile(sources, HOSTS)
-        hosts = audited.donors(givers, pool, rng)
+        repeated_sources = np.tile(sources, HOSTS)
+        hosts = audited.donors(repeated_sources, pool, rng)
         decided = [
             _decisions_after_pasting(audited, images, cuts, part, rng) for part in np.split(hosts, HOSTS)
         ]
         hits = np.concatenate(decided, axis=1) == decision
-        rate, ordinary = (audited.rate(each, hosts, givers) for each in hits)
+        rate, ordinary = (audited.rate(each, hosts, repeated_sources) for each in hits)
         results.append(Pasted(decision, sources, cuts[0], hits[0].reshape(HOSTS, -1).sum(0), rate, ordinary))
     return results
 

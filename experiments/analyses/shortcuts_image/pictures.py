@@ -57,10 +57,11 @@ def flip_map(audited: AuditedImages, shares: np.ndarray) -> str:
 
 
 def mean_patch(audited: AuditedImages, mark: Pasted) -> tuple[str | None, list[int]]:
-    """Return a PNG of the aligned mean of a mark's patches, preferring those that flipped most hosts, and the
-    rows used. Returns (None, []) if there are too few people.
+    """Return a PNG of the aligned mean of a mark's patches, and the rows used.
+
+    The patches that flipped most hosts are preferred. Returns (None, []) if there are too few people.
     """
-    order = np.argsort(-mark.carried, kind="stable")
+    order = np.argsort(-mark.flip_counts, kind="stable")
     if not (chosen := rows_for_picture(audited.test, mark.sources[order], publishes_rows=False)):
         return None, []
     boxes = dict(zip(mark.sources[order[::-1]].tolist(), (mark.boxes[at] for at in order[::-1]), strict=True))
@@ -78,8 +79,9 @@ def mean_patch(audited: AuditedImages, mark: Pasted) -> tuple[str | None, list[i
 
 
 def _aligned(around: np.ndarray, middle: Box) -> np.ndarray:
-    """Return, from each image in `around`, the patch of the size of `middle` that best matches the others by
-    cross-correlation.
+    """Return, from each image in `around`, the patch that best matches the others by cross-correlation.
+
+    The patches have the size of `middle`.
     """
     high_pass = around - ndimage.uniform_filter(around, (1, 1, middle.height | 1, middle.width | 1))
 

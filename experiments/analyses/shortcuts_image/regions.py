@@ -69,10 +69,10 @@ def _refined(trial: Trial, window: Box) -> Box:
 def costs(
     context: Context[Any], audited: AuditedImages, box: Box, used: np.ndarray, at: int
 ) -> Iterator[Finding]:
-    """Yield the recall, specificity and accuracy lost by painting over the box (only accuracy for
-    multiclass).
+    """Yield the accuracy lost by painting over the box and, unless multiclass, the recall and specificity.
 
     It uses those of the `used` rows whose errors may be published, and yields nothing if they are too few.
+    `at` is the region's number.
     """
     everyone = context.disclosure.everyone
     if not audited.test.labelled.any() or context.outcome_follows_decision or not everyone.confusion:

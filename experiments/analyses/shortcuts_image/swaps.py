@@ -37,8 +37,10 @@ class AuditedImages:
         return donors
 
     def rate(self, hits: np.ndarray, rows: np.ndarray, donors: np.ndarray) -> Rate:
-        """Return the rate of `hits`, with two-way clustering by the person whose image was changed and by the
-        donor (Cameron, Gelbach and Miller, 2011).
+        """Return the rate of `hits`, which has an entry for each pair of `rows` and `donors`.
+
+        It is clustered both by the person whose image was changed and by the donor (Cameron, Gelbach and
+        Miller, 2011).
         """
         design = self.test.design[rows]
         by_host, by_donor, unclustered = (
@@ -57,8 +59,8 @@ class AuditedImages:
         """
         parts = []
         for batch in batches(np.arange(len(rows)), self.shape):
-            judged = swapped(self.model, self.read(rows[batch]), self.read(donors[batch]), masks)
-            parts.append([each.decisions != self.decisions[rows[batch]] for each in judged])
+            predictions = swapped(self.model, self.read(rows[batch]), self.read(donors[batch]), masks)
+            parts.append([each.decisions != self.decisions[rows[batch]] for each in predictions])
         return np.concatenate(parts, axis=1)
 
 
@@ -82,7 +84,8 @@ class Trial:
         self.before = audited.model.judge(self.images).probability_of(self._decisions)
         self._tried: dict[Box, Predictions] = {}
 
-    def _judged(self, box: Box) -> Predictions:
+    def _predictions(self, box: Box) -> Predictions:
+        """Return the model's cached output for the images with the box taken from their donors."""
         if box not in self._tried:
             changed = self.images.copy()
             box.of(changed)[:] = box.of(self.others)
@@ -91,11 +94,11 @@ class Trial:
 
     def flips(self, box: Box) -> np.ndarray:
         """Return whether each image's decision flips when the box is swapped."""
-        return np.asarray(self._judged(box).decisions != self._decisions)
+        return np.asarray(self._predictions(box).decisions != self._decisions)
 
     def after(self, box: Box) -> np.ndarray:
         """Return the probability of each image's original decision once the box is swapped."""
-        return self._judged(box).probability_of(self._decisions)
+        return self._predictions(box).probability_of(self._decisions)
 
     def effect(self, box: Box) -> float:
         """Return the flip rate plus the mean drop in probability, which separates boxes on few images."""

@@ -52,8 +52,9 @@ def searches_for(context: Context[Settings]) -> list[Search]:
 
 
 def _weak_slices(context: Context[Settings]) -> Iterator[Finding]:
-    """Yield the confirmed weak slices, the number of candidates, any overall excess of errors, and the
-    minimum detectable excess.
+    """Yield the confirmed weak slices, and then the findings about the search itself.
+
+    Those are the number of candidates, any overall excess of errors, and the minimum detectable excess.
     """
     searches = context.once("searches", lambda: searches_for(context))
     accounts = context.disclosure.accounts()

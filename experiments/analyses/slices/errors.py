@@ -77,8 +77,9 @@ class Errors(ABC):
 
     @abstractmethod
     def sampling(self, inside: np.ndarray, tested: np.ndarray, alpha: float) -> tuple[np.ndarray, np.ndarray]:
-        """Return, for each excess in `sizes`, the standard error in the `tested` rows of the slice `inside`,
-        and the distance from the estimate down to its lower bound.
+        """Return the standard error, and the distance down to the lower bound, for each excess in `sizes`.
+
+        `inside` is a mask of the slice's rows, and `tested` has the indices of those that confirm it.
         """
 
     @property

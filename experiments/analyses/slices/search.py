@@ -39,6 +39,7 @@ class Search:
 
     @cached_property
     def _conditions(self) -> list[Condition]:
+        """The single conditions, with each number cut at its quartiles among the choosing rows."""
         return conditions(self.columns, self.x[self.choosing], 4)
 
     @cached_property
@@ -92,11 +93,10 @@ class Search:
                 yield slice_conditions, rows
 
     def detectable(self, peers: np.ndarray, rng: np.random.Generator) -> tuple[float | None, float]:
-        """Return the smallest excess of errors found with 80% power (or None), and the share of the rows in
-        the slices assumed.
+        """Return the smallest excess of errors found with 80% power, or None, and the slices' assumed share.
 
-        The power is averaged over the table's own slices of about that share. Rows with the same code in
-        `peers` set each other's expected rate, so extra errors among them are partly hidden.
+        The power is averaged over the table's own slices of about that share of the rows. Rows with the same
+        code in `peers` set each other's expected rate, so extra errors among them are partly hidden.
         """
         shares = self._counts.ravel() / len(self.choosing)
         wanted = max(SHARE, ROWS_PER_HALF / min(len(self.choosing), len(self.confirming)))
@@ -105,9 +105,8 @@ class Search:
         near = np.flatnonzero(distance <= distance.min() + 1e-9)
         tried = rng.permutation(near)[:SLICES_TRIED]
         powers = [self._power(self._holds(self._slice(index)), peers) for index in tried]
-        return minimum_detectable(self.errors.sizes, np.mean(powers, axis=0)), round(
-            float(shares[tried].mean()), 2
-        )
+        size = minimum_detectable(self.errors.sizes, np.mean(powers, axis=0))
+        return size, round(float(shares[tried].mean()), 2)
 
     def _power(self, inside: np.ndarray, peers: np.ndarray) -> np.ndarray:
         """Return, for each size of excess, the probability that the slice is chosen and then confirmed."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from auditfolio.experiments.analyses.stability.periods import Periods
 from auditfolio.experiments.analyses.stability.series import Shares, psi
-from auditfolio.experiments.analyses.stability.steps import Found
+from auditfolio.experiments.analyses.stability.steps import ChangePoint
 from auditfolio.experiments.analyses.stability.track import Track
 from auditfolio.experiments.context import Context
 from auditfolio.experiments.data.bins import Bins
@@ -67,7 +67,7 @@ def of_score(context: Context[Any], periods: Periods, releases: list[Release | N
         starts = band_starts(earlier, BINS)
     codes = np.searchsorted(starts if len(starts) else band_starts(scores, BINS), scores, "right")
 
-    def explain(found: Found) -> dict[str, Any]:
+    def explain(found: ChangePoint) -> dict[str, Any]:
         sides = (np.isin(periods.codes, stretch) for stretch in (found.later, found.earlier))
         rise = intervals.difference(*(intervals.mean(codes[side] * 1.0, design[side]) for side in sides))
         if rise.low > 0:
@@ -96,13 +96,9 @@ def _scored_training(context: Context[Any]) -> tuple[Rows, np.ndarray] | None:
     earlier_variance, held_out_variance = (design.variance(values) for values, design in sides)
     shift = intervals.difference(*(intervals.mean(*side) for side in sides))
     has_shifted = max(shift.low, -shift.high) > SHIFTED * earlier_variance**0.5
-    return (
-        None
-        if model.card.supplied
-        and earlier_variance > OVERFIT_VARIANCE_RATIO * held_out_variance
-        and not has_shifted
-        else (rows, scores)
-    )
+    is_wider = earlier_variance > OVERFIT_VARIANCE_RATIO * held_out_variance
+    looks_overfitted = model.card.supplied and is_wider and not has_shifted
+    return None if looks_overfitted else (rows, scores)
 
 
 def _psi_track(
@@ -111,7 +107,7 @@ def _psi_track(
     periods: Periods,
     design: Design,
     released: list[Release | None] | None,
-    explain: Callable[[Found], dict[str, Any]],
+    explain: Callable[[ChangePoint], dict[str, Any]],
     address: dict[str, str],
 ) -> Track:
     """Return a track of the PSI of the bin `codes` against the baseline period.
@@ -143,8 +139,8 @@ def _psi_track(
         return {"value": psi(counts(expected), counts(actual)), "n": len(actual)} | aside
 
     def details(period: int) -> dict[str, Any]:
-        chance = {} if period == baseline else {"by_chance": series.by_chance(baseline, period)}
-        return {"baseline": periods.labels[baseline]} | chance
+        noise = {} if period == baseline else {"by_chance": series.by_chance(baseline, period)}
+        return {"baseline": periods.labels[baseline]} | noise
 
     return Track(metric, series, MIN_PSI, figure, address, details, explain, periods)
 
@@ -167,10 +163,12 @@ def _without_rare(codes: np.ndarray) -> np.ndarray:
 
 
 def _moved_state(
-    bins: Bins, values: np.ndarray, periods: Periods, design: Design, found: Found
+    bins: Bins, values: np.ndarray, periods: Periods, design: Design, found: ChangePoint
 ) -> dict[str, Any]:
-    """Return the fields of a Step for the state whose share moved most: a level, missing, or above a bin
-    edge. The shares are left out if they would describe only a few people.
+    """Return the fields of a Step for the state whose share moved most.
+
+    A state is a level, missing, or above a bin edge. The shares are left out if they would describe only a
+    few people.
     """
     codes = bins.codes(values)
     column = bins.column

@@ -49,8 +49,9 @@ class Periods:
 
     @cached_property
     def baseline(self) -> int:
-        """The index of the period to compare with: the training rows, or else the first period of at least
-        half the median size, since a table may begin late in its first.
+        """The index of the period to compare with, which is the training rows if they are a period.
+
+        Otherwise it is the first of at least half the median size, since a table may begin late in its first.
         """
         sizes = np.array([len(rows) for rows in self.rows])
         return 0 if self.training_rows else int(np.argmax(sizes >= np.median(sizes) / 2))
@@ -133,8 +134,9 @@ def _by_calendar(days: np.ndarray, every: str | None) -> tuple[str, np.ndarray, 
 
 
 def _ends_of_runs(indices: np.ndarray, people: np.ndarray) -> list[int]:
-    """Merge each small period into the next (the last into the previous), and return the index of each merged
-    run's last period.
+    """Return the index of the last period of each run, once small periods are merged.
+
+    A small period joins the next, or the previous if it is the last.
     """
     ordered = people[np.argsort(indices, kind="stable")]
     stops = np.cumsum(np.bincount(indices))

@@ -54,8 +54,11 @@ class Series(ABC):
         """Yield, for each component of the measure, each row's value minus its period's mean."""
 
     @abstractmethod
-    def test(self, before: np.ndarray, after: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return a statistic on the chi-squared scale and the p-value, for a difference between stretches."""
+    def test_difference(self, before: np.ndarray, after: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return a statistic on the chi-squared scale, and the p-value of a difference between two stretches.
+
+        `before` and `after` are masks of shape (..., periods), and both results have shape (...).
+        """
 
     @abstractmethod
     def change(self, before: np.ndarray, after: np.ndarray) -> float:
@@ -101,7 +104,12 @@ class Means(Series):
     def _residuals(self, values: np.ndarray) -> Iterator[np.ndarray]:
         yield values - (self._sums / self.sizes)[self._period_index]
 
-    def test(self, before: np.ndarray, after: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def test_difference(self, before: np.ndarray, after: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return a t-test of the two means, with the larger of the pooled and the unpooled variance.
+
+        The statistic is the squared difference over its pooled variance. The degrees of freedom come from the
+        stretch with fewer people.
+        """
         contrast = self._contrast(before, after)
         both = before | after
         change = contrast @ self._sums
@@ -114,6 +122,7 @@ class Means(Series):
         return change**2 / pooled, 2 * special.stdtr(freedom, -abs(change) / np.maximum(pooled, own) ** 0.5)
 
     def change(self, before: np.ndarray, after: np.ndarray) -> float:
+        """Return the later mean minus the earlier."""
         return float(self._contrast(before, after) @ self._sums)
 
     def detectable(self, level: float) -> float:
@@ -135,7 +144,7 @@ class Shares(Series):
         for state, counts in zip(self._states, self.counts.T, strict=True):
             yield ((values == state) - (counts / self.sizes)[self._period_index]) / counts.sum() ** 0.5
 
-    def test(self, before: np.ndarray, after: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def test_difference(self, before: np.ndarray, after: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the G-test, with the Rao-Scott correction for the design and Williams's for small counts."""
         seen = np.stack([before @ self.counts, after @ self.counts])
         sizes = seen.sum(-1)
@@ -151,12 +160,14 @@ class Shares(Series):
         return statistic, special.chdtrc(freedom, statistic / williams)
 
     def change(self, before: np.ndarray, after: np.ndarray) -> float:
+        """Return the PSI between the stretches minus its mean under no change, and at least 0."""
         seen = psi(before @ self.counts, after @ self.counts)
         return max(0, seen - self.freedom * float(self.noise(before, after)))
 
     def by_chance(self, one: int, other: int) -> float:
-        """Return the 95th percentile of the PSI between two periods under no change (Yurdakul and Naranjo,
-        2020).
+        """Return the 95th percentile of the PSI between two periods if nothing changed.
+
+        See Yurdakul and Naranjo (2020).
         """
         return float(
             special.chdtri(self.freedom, 0.05) * self.noise(self.periods == one, self.periods == other)
@@ -175,6 +186,7 @@ class Rates(Shares):
         self._hits = self._summed(values)
 
     def change(self, before: np.ndarray, after: np.ndarray) -> float:
+        """Return the later rate minus the earlier."""
         return float(self._contrast(before, after) @ self._hits)
 
     def detectable(self, level: float) -> float:

@@ -11,6 +11,7 @@ import numpy as np
 from auditfolio.experiments.analyses.stability.series import Series
 from auditfolio.experiments.stats.intervals import ALPHA
 from auditfolio.specs.analyses.stability import DRIFTED, RETURNED, SLIGHT
+from auditfolio.verdicts import VerdictName
 
 # A start whose statistic is within this of the best one's is in the 95% set for the date (Siegmund).
 PLAUSIBLE = 7.35
@@ -19,13 +20,13 @@ ROUNDING = 1e-9
 
 
 @dataclass(frozen=True)
-class Found:
+class ChangePoint:
     """A change between the periods `earlier` and `later`.
 
     It is reported at the first of `later`, and `began` is the 95% confidence set for its start.
     """
 
-    verdict: str
+    verdict: VerdictName
     earlier: np.ndarray
     later: np.ndarray
     began: np.ndarray
@@ -40,11 +41,11 @@ def level_for(series: Series, alpha: float) -> float:
     return alpha / max(1, comb(len(series), 2))
 
 
-def steps(series: Series, alpha: float, least: float) -> Iterator[Found]:
+def steps(series: Series, alpha: float, min_change: float) -> Iterator[ChangePoint]:
     """Yield the series' changes. If it is steady, the probability of any is at most `alpha`.
 
-    A change smaller than `least` is slight. Each is measured from the last stretch that drifted or returned,
-    so that slight steps add up to a drift.
+    A change smaller than `min_change` is slight. Each is measured from the last stretch that drifted or
+    returned, so that slight steps add up to a drift.
     """
     indices = np.arange(len(series))
     bounds = _segment(series, level_for(series, alpha))
@@ -53,11 +54,13 @@ def steps(series: Series, alpha: float, least: float) -> Iterator[Found]:
     for number, stretch in enumerate(stretches[1:], 1):
         verdict = SLIGHT
         earlier = stretches[number - 1]
-        if abs(series.change(earlier, stretch)) < ROUNDING * (least or 1):
+        if abs(series.change(earlier, stretch)) < ROUNDING * (min_change or 1):
             continue
-        if (size := abs(series.change(reference, stretch))) >= least:
+        if (size := abs(series.change(reference, stretch))) >= min_change:
             from_first = abs(series.change(first, stretch))
-            is_back = from_first < size / 2 and (from_first < least or series.test(first, stretch)[1] > ALPHA)
+            is_back = from_first < size / 2 and (
+                from_first < min_change or series.test_difference(first, stretch)[1] > ALPHA
+            )
             verdict = RETURNED if is_back else DRIFTED
             earlier = reference
             reference = stretch
@@ -65,7 +68,7 @@ def steps(series: Series, alpha: float, least: float) -> Iterator[Found]:
         end = bounds[number + 1]
         statistics = _split_tests(series, start, end)[0]
         plausible = statistics >= statistics[bounds[number] - start - 1] - PLAUSIBLE
-        yield Found(
+        yield ChangePoint(
             verdict.name,
             series.periods[earlier],
             series.periods[stretch],
@@ -100,4 +103,4 @@ def _split_tests(series: Series, start: int, end: int) -> tuple[np.ndarray, np.n
     """Return the statistic and the p-value of each way to cut the periods from `start` to `end` in two."""
     indices = np.arange(len(series))
     cuts = np.arange(start + 1, end)[:, None]
-    return series.test((start <= indices) & (indices < cuts), (cuts <= indices) & (indices < end))
+    return series.test_difference((start <= indices) & (indices < cuts), (cuts <= indices) & (indices < end))

@@ -8,7 +8,7 @@ import numpy as np
 
 from auditfolio.experiments.analyses.stability.periods import Periods
 from auditfolio.experiments.analyses.stability.series import Series
-from auditfolio.experiments.analyses.stability.steps import Found, steps
+from auditfolio.experiments.analyses.stability.steps import ChangePoint, steps
 from auditfolio.findings import Finding
 from auditfolio.specs.analyses.stability import InPeriod, Step
 
@@ -21,14 +21,14 @@ class Track:
     # Computed on all rows, so that withholding for privacy hides no change.
     series: Series
     # The smallest change that matters.
-    least: float
+    min_change: float
     # A period's published fields: its value and so on. None withholds them.
     figure: Callable[[int], dict[str, Any] | None]
     # The fields that say whose measure it is, and the details that go with every period.
     address: dict[str, Any] = field(default_factory=dict)
     details: Callable[[int], dict[str, Any]] = lambda _: {}
     # What changed, as fields of a Step, where the figure itself does not tell.
-    explain: Callable[[Found], dict[str, Any]] | None = None
+    explain: Callable[[ChangePoint], dict[str, Any]] | None = None
     # The track's own periods, which may begin with the training rows. Those get no finding.
     periods: Periods | None = None
 
@@ -37,7 +37,7 @@ class Track:
         periods = self.periods or periods
         shown = self.series.periods[1:] if periods.training_rows else self.series.periods
         figures = {period: self.figure(period) for period in shown.tolist()}
-        changes = {int(found.later[0]): found for found in steps(self.series, alpha, self.least)}
+        changes = {int(found.later[0]): found for found in steps(self.series, alpha, self.min_change)}
         for period, figure in figures.items():
             fields = self.address | (figure or {"withheld": True})
             details = self.details(period)
@@ -46,7 +46,7 @@ class Track:
                 details |= {"step": self._step(found, periods, figures)}
             yield Finding(metric=self.metric, at=periods.labels[period], detail=InPeriod(**details), **fields)
 
-    def _step(self, found: Found, periods: Periods, figures: dict[int, dict[str, Any] | None]) -> Step:
+    def _step(self, found: ChangePoint, periods: Periods, figures: dict[int, dict[str, Any] | None]) -> Step:
         """Return the published description of a change: when it was, and what changed."""
 
         def level(stretch: np.ndarray) -> float | None:

@@ -26,46 +26,46 @@ ROUNDING = 1e-5
 
 def run(context: Context[WordPairs]) -> Result:
     """Return the findings for the built-in gendered words, and for each set of pairs in the study."""
-    judge = TextPredictor(context.need_media(), context.settings.effort.rows)
+    predictor = TextPredictor(context.need_media(), context.settings.effort.rows)
     listed = context.settings.word_pairs.items()
     sets = {GENDER: ENGLISH} | {name: Pairs((pairs[0][0], pairs[0][1]), pairs) for name, pairs in listed}
     return Result(
         [
             finding.updated(feature=name)
             for name, pairs in sets.items()
-            for finding in _swap_findings(context, judge, pairs, 1 / len(sets))
+            for finding in _swap_findings(context, predictor, pairs, 1 / len(sets))
         ]
     )
 
 
 def _swap_findings(
-    context: Context[WordPairs], judge: TextPredictor, pairs: Pairs, work: float
+    context: Context[WordPairs], predictor: TextPredictor, pairs: Pairs, work: float
 ) -> Iterator[Finding]:
     """Yield one set's flip rate and verdict, the control's flip rate, and which side is favoured.
 
     `work` is the set's share of the budget.
     """
-    rows, versions = _versions(context, judge, pairs, work)
+    rows, versions = _versions(context, predictor, pairs, work)
     design = context.dataset.test.design[rows]
     if not len(rows):
         yield Finding(metric="decisions_changed", n=0, verdict="too_few", detail=Swapped(sides=pairs.sides))
         return
-    written, *as_side = map(judge, versions)
+    written, *as_side = map(predictor, versions)
     side_flips = [side.decisions != written.decisions for side in as_side]
     changed = side_flips[0] | side_flips[1]
-    control = _control_flips(context, judge, pairs, versions)
+    control = _control_flips(context, predictor, pairs, versions)
     decision = _decision_of_interest(context, as_side, design)
     first, second = (side.decisions == decision for side in as_side)
     flips = Flips(changed, control, (first & ~second, second & ~first), design)
     judgement = judge_flips(flips, context.settings.tolerance.difference)
-    judged = Finding(
+    verdict_only = Finding(
         metric="decisions_changed",
         n=len(rows),
         verdict=judgement.verdict,
         rules_out_gross_fault=judgement.rules_out_gross_fault or None,
     )
     if context.is_too_few(design.head_count):
-        yield judged.updated(withheld=True, detail=Swapped(sides=pairs.sides))
+        yield verdict_only.updated(withheld=True, detail=Swapped(sides=pairs.sides))
         return
     detail = Swapped(
         sides=pairs.sides,
@@ -75,7 +75,7 @@ def _swap_findings(
         moves_scores=any(np.abs(side.chances - written.chances).max() > ROUNDING for side in as_side),
     )
     share = intervals.rate(changed, design)
-    yield judged.updated(value=share.value, low=share.low, high=share.high, detail=detail)
+    yield verdict_only.updated(value=share.value, low=share.low, high=share.high, detail=detail)
     yield intervals.rate(control, design).finding("changed_by_control")
     yield from _one_way_flips(context, pairs, versions, side_flips, design)
     yield from _favoured(context, pairs, as_side, flips, decision)
@@ -103,7 +103,7 @@ def _one_way_flips(
 
 
 def _control_flips(
-    context: Context[WordPairs], judge: TextPredictor, pairs: Pairs, versions: list[list[str]]
+    context: Context[WordPairs], predictor: TextPredictor, pairs: Pairs, versions: list[list[str]]
 ) -> np.ndarray:
     """Return, for each text, whether its decision flips when neutral words are swapped.
 
@@ -112,33 +112,36 @@ def _control_flips(
     originals, *swapped_versions = versions
     neutral = NeutralSwap(pairs)
     rng = context.rng()
-    decisions = judge(originals).decisions
+    decisions = predictor(originals).decisions
     flipped = np.zeros(len(originals), bool)
     for version in swapped_versions:
         controls = [
             neutral.apply(original, count_changed_words(original, swapped), rng)
             for original, swapped in zip(originals, version, strict=True)
         ]
-        flipped |= judge(controls).decisions != decisions
+        flipped |= predictor(controls).decisions != decisions
     return flipped
 
 
 def _versions(
-    context: Context[WordPairs], judge: TextPredictor, pairs: Pairs, work: float
+    context: Context[WordPairs], predictor: TextPredictor, pairs: Pairs, work: float
 ) -> tuple[np.ndarray, list[list[str]]]:
-    """Return a sample of the held-out rows that contain paired words, and three lists of their texts: as
-    written, as the first side, and as the second.
+    """Return the indices of some held-out rows that contain paired words, and three lists of their texts.
+
+    The lists have the texts as written, as the first side, and as the second.
     """
     order = context.rng().permutation(len(context.dataset.test))
     found: dict[int, tuple[str, ...]] = {}
-    for row, text in zip(order.tolist(), judge.model.read(context.dataset.test.places[order]), strict=True):
+    for row, text in zip(
+        order.tolist(), predictor.model.read(context.dataset.test.places[order]), strict=True
+    ):
         versions = text, pairs.as_side(0, text), pairs.as_side(1, text)
         if len(set(versions)) > 1:
             found[row] = versions
         if len(found) == max(MIN_TEXTS, context.settings.effort.rows):
             break
     length = float(np.mean([len(Split.of(versions[0])) for versions in found.values()] or [0]))
-    rows = list(found)[: max(MIN_TEXTS, judge.affords(work / VERSIONS_PER_TEXT, length))]
+    rows = list(found)[: max(MIN_TEXTS, predictor.affords(work / VERSIONS_PER_TEXT, length))]
     return np.array(rows, int), [[found[row][version] for row in rows] for version in range(3)]
 
 

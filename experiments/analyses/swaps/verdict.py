@@ -9,6 +9,7 @@ from auditfolio.experiments.data.design import Design
 from auditfolio.experiments.stats import intervals
 from auditfolio.experiments.stats.intervals import Estimate, Rate
 from auditfolio.specs.spec import GROSS_FACTOR, MIN_ROWS
+from auditfolio.verdicts import VerdictName
 
 # Each end of a 90% interval is a one-sided test at 5%.
 INTERVAL_ALPHA = 2 * intervals.ALPHA
@@ -31,7 +32,9 @@ class Flips:
 
 @dataclass(frozen=True)
 class Judgement:
-    verdict: str
+    """The verdict on one set of word pairs."""
+
+    verdict: VerdictName
     # Whether the paired words change significantly more decisions than the control does.
     exceeds_control: bool
     rules_out_gross_fault: bool = False

@@ -36,52 +36,52 @@ READABLE_WORDS = 60
 
 def run(context: Context[Examples]) -> Result:
     """Return the mean Shapley values of the strongest words, and each word's value in the shown texts."""
-    judge = TextPredictor(context.need_media(), context.settings.effort.rows)
+    predictor = TextPredictor(context.need_media(), context.settings.effort.rows)
     rng = context.rng()
     if not keeps_scores(context.model):
         raise NotApplicable("The model's scores are neither chances nor log-odds. Have it give a chance.")
-    findings = list(_mean_values(context, judge, rng))
+    findings = list(_mean_values(context, predictor, rng))
     shown = [(text, TextOrigin(kind="example")) for text in context.settings.examples]
     if context.settings.publish.rows:
-        shown += _cases(context, judge)
-    attentions = attention(judge.model, [text for text, _ in shown])
+        shown += _cases(context, predictor)
+    attentions = attention(predictor.model, [text for text, _ in shown])
     texts = []
     for number, (text, origin) in enumerate(shown):
-        explained = _explained(context, judge, text, origin, SINGLE / len(shown), rng)
+        explained = _explained(context, predictor, text, origin, SINGLE / len(shown), rng)
         if attentions:
             explained["attention"] = attentions[number].tolist()
         texts.append(explained)
     return Result(findings, WordAttributionsPlot(texts=texts))
 
 
-def _score(context: Context[Examples], judge: TextPredictor, decision: int) -> tuple[values.Score, str]:
+def _score(context: Context[Examples], predictor: TextPredictor, decision: int) -> tuple[values.Score, str]:
     """Return the scoring function to explain and its class's name.
 
     The class is `decision` for multiclass, and otherwise the positive one.
     """
     column = decision if context.dataset.is_multiclass else 1
     name = decision_name(context.dataset, column)
-    return lambda texts: scores_of(judge(texts), context.model)[:, column], name
+    return lambda texts: scores_of(predictor(texts), context.model)[:, column], name
 
 
 def _mean_values(
-    context: Context[Examples], judge: TextPredictor, rng: np.random.Generator
+    context: Context[Examples], predictor: TextPredictor, rng: np.random.Generator
 ) -> Iterator[Finding]:
     """Yield the mean Shapley value of each of the strongest words, over held-out texts that contain it."""
     rows = context.dataset.test.at_most(MAX_TEXTS, rng)
-    texts = judge.model.read(rows.places)
+    texts = predictor.model.read(rows.places)
     vocabulary = shared_words(rows, texts)
     if not (words := list(vocabulary.holders)):
         return
     split = list(map(Split.of, texts))
     shuffled = [split[index] for index in rng.permutation(len(split))]
-    sway = judge.sway(list(vocabulary.spellings.values()), shuffled, SCREENING)
-    for word, decision in strongest(sway, max(WORDS, 2 * sway.shape[1])):
+    screened = predictor.sway(list(vocabulary.spellings.values()), shuffled, SCREENING)
+    for word, decision in strongest(screened, max(WORDS, 2 * screened.shape[1])):
         holders = rng.permutation(vocabulary.holders[words[word]])
         length = float(np.mean([len(split[index]) for index in holders]))
-        draws = int(np.clip(judge.affords(MEANS / WORDS, length), *DRAWS))
+        draws = int(np.clip(predictor.affords(MEANS / WORDS, length), *DRAWS))
         holders = holders[:draws]
-        score, name = _score(context, judge, decision)
+        score, name = _score(context, predictor, decision)
         drawn = values.of_word(
             score, [split[index] for index in holders] * (draws // len(holders)), words[word], rng
         )
@@ -89,13 +89,14 @@ def _mean_values(
         yield mean.finding("mean_value", group=words[word], at=name)
 
 
-def _cases(context: Context[Examples], judge: TextPredictor) -> Iterator[tuple[str, TextOrigin]]:
-    """Yield (text, description) for a correct and a wrong case of each common decision: the one with the
-    median score among the short texts.
+def _cases(context: Context[Examples], predictor: TextPredictor) -> Iterator[tuple[str, TextOrigin]]:
+    """Yield the text and the origin of a correct and a wrong case of each common decision.
+
+    Each is the one with the median score among the short texts.
     """
     test = context.dataset.test
     decided = context.model.decisions.astype(int)
-    texts = judge.model.read(test.places)
+    texts = predictor.model.read(test.places)
     lengths = np.array([len(text.split()) for text in texts])
     is_right = test.labelled & (test.y == decided)
     kinds = [is_right, test.labelled & ~is_right] if test.labelled.any() else [~test.labelled]
@@ -110,7 +111,7 @@ def _cases(context: Context[Examples], judge: TextPredictor) -> Iterator[tuple[s
 
 def _explained(
     context: Context[Examples],
-    judge: TextPredictor,
+    predictor: TextPredictor,
     text: str,
     origin: TextOrigin,
     work: float,
@@ -118,9 +119,9 @@ def _explained(
 ) -> ExplainedText:
     """Return one text's Shapley values, without its attention, using the share `work` of the budget."""
     split = Split.of(text)
-    decision = int(judge([text]).decisions[0])
-    score, name = _score(context, judge, decision)
-    found = values.of_text(score, split, judge.affords(work, len(split) / 2), rng)
+    decision = int(predictor([text]).decisions[0])
+    score, name = _score(context, predictor, decision)
+    found = values.of_text(score, split, predictor.affords(work, len(split) / 2), rng)
     return {
         **origin,
         "decision": decision_name(context.dataset, decision),

@@ -9,9 +9,9 @@ from auditfolio.experiments.models.media.model import MediaModel, NoNetwork
 
 
 def attention(model: MediaModel, texts: list[str]) -> list[np.ndarray] | None:
-    """Return, for each text, each word's share of the last layer's attention from the token that the
-    classifier reads, averaged over heads. Punctuation and special tokens get the rest.
+    """Return, for each text, each word's share of the last layer's attention, averaged over heads.
 
+    The attention is from the token that the classifier reads. Punctuation and special tokens get the rest.
     Returns None if there are no texts, or the model is not a transformer with a fast tokenizer.
     """
     try:

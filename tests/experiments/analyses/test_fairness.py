@@ -201,7 +201,7 @@ def test_the_rule_is_the_same_for_either_decision_and_never_passes_a_gap_beyond_
         rows = np.rint(10 ** rng.uniform(1, 4.5, 2)).astype(int)
         shares = rng.binomial(rows, np.clip(rng.random() + rng.normal(0, 0.04, 2), 0, 1)) / rows
         judged, mirrored = (
-            rule.gap(verdicts.pair_of(*map(Rate, rates, rows, rows))).verdict
+            rule.judge_rates(verdicts.pair_of(*map(Rate, rates, rows, rows))).verdict
             for rates in (shares, 1 - shares)
         )
         assert judged == mirrored or shares[1] == 0.5

@@ -264,7 +264,7 @@ def test_the_time_column():
 def test_the_test_of_shares_is_the_g_test():
     rng = np.random.default_rng(0)
     codes, periods = rng.integers(0, 4, 900), rng.integers(0, 2, 900)
-    statistic, _ = Shares(codes, periods, Design(np.arange(900))).test(*np.eye(2, dtype=bool))
+    statistic, _ = Shares(codes, periods, Design(np.arange(900))).test_difference(*np.eye(2, dtype=bool))
     expected = stats.chi2_contingency(pd.crosstab(periods, codes), lambda_="log-likelihood")
     assert statistic == pytest.approx(expected.statistic)
 
@@ -276,7 +276,9 @@ def test_copies_of_a_person_add_no_evidence():
         Means(*(np.repeat(each, times) for each in (values, periods)), Design(np.repeat(people, times)))
         for times in (1, 5)
     )
-    assert often.test(*np.eye(2, dtype=bool)) == pytest.approx(once.test(*np.eye(2, dtype=bool)))
+    assert often.test_difference(*np.eye(2, dtype=bool)) == pytest.approx(
+        once.test_difference(*np.eye(2, dtype=bool))
+    )
 
 
 def of_rates(percents, least=0.03, rows=4000):

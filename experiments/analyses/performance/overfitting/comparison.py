@@ -14,6 +14,7 @@ from auditfolio.experiments.stats import intervals
 from auditfolio.experiments.stats.intervals import Estimate
 from auditfolio.experiments.stats.measures import AUC
 from auditfolio.specs.analyses.performance import Basis
+from auditfolio.verdicts import VerdictName
 
 FOLDS = 5
 MAX_ROWS = 8000
@@ -36,6 +37,7 @@ class Comparison:
     def of(
         cls, y: np.ndarray, scores: np.ndarray, rival: np.ndarray, design: Design, family: LeakageFamily
     ) -> "Comparison":
+        """Compare the model's `scores` with the `rival`'s out-of-fold ones, on the boolean outcomes `y`."""
         return cls(intervals.auc(y, scores, design), AUC.lead(y, scores, rival, design), family)
 
     @property
@@ -63,7 +65,7 @@ class Judgement:
 
     # None where no rival could be fitted.
     comparison: Comparison | None
-    verdict: str | None = None
+    verdict: VerdictName | None = None
     basis: Basis | None = None
     control_lead: float | None = None
 

@@ -31,9 +31,11 @@ DOUBTFUL_SHARE = 0.75
 FEW_SCORES = 16
 
 
-def judge(dataset: Dataset, model: Model, judged: np.ndarray, rng: np.random.Generator) -> Judgement | None:
-    """Judge the model on the held-out rows with the indices `judged`, or return None if it is untestable."""
-    rows = sample_rows(judged, rng)
+def judge(
+    dataset: Dataset, model: Model, audited_rows: np.ndarray, rng: np.random.Generator
+) -> Judgement | None:
+    """Judge the model on the held-out rows at these indices, or return None if it cannot be tested."""
+    rows = sample_rows(audited_rows, rng)
     scores = model.scores[rows]
     design = dataset.test.design[rows]
     if not model.inputs or _reads_free_text(dataset, model, len(rows)):
@@ -43,7 +45,7 @@ def judge(dataset: Dataset, model: Model, judged: np.ndarray, rng: np.random.Gen
     comparison = cross_validation.compare(dataset, model.inputs, rows, scores, rng)
     # Direct evidence needs no large lead, only one that flatters the model.
     is_flattered = comparison.leads_far or comparison.lead.low > CLEAR_LEAD
-    if is_flattered and _stores_rows(model, dataset.test.x[judged]):
+    if is_flattered and _stores_rows(model, dataset.test.x[audited_rows]):
         return Judgement(comparison, "suspect", "stored_rows")
     if not comparison.leads_far:
         return Judgement(comparison)

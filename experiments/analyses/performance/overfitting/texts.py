@@ -34,8 +34,10 @@ MAX_DISTANCE_RATIO = 0.5
 DOUBTFUL_SHARE_OF_GAIN = 0.75
 
 
-def judge(context: Context[Settings], dataset: Dataset, model: Model, judged: np.ndarray) -> Judgement | None:
-    """Judge a text pipeline on the held-out rows with the indices `judged`.
+def judge(
+    context: Context[Settings], dataset: Dataset, model: Model, audited_rows: np.ndarray
+) -> Judgement | None:
+    """Judge a text pipeline on the held-out rows with the indices `audited_rows`.
 
     Returns None if it cannot be tested or refitted, or if its vocabulary comes from other texts. `dataset`
     and `model` are binary: for a multiclass `context`, they are one class against the rest.
@@ -53,7 +55,7 @@ def judge(context: Context[Settings], dataset: Dataset, model: Model, judged: np
     native = media_model.supplied.adapter.native
     pipeline = getattr(native, "best_estimator_", native)
     rng = context.rng()
-    rows = sample_rows(judged, rng)
+    rows = sample_rows(audited_rows, rng)
     y = dataset.test.y[rows]
     scores = model.scores[rows]
     design = dataset.test.design[rows]
@@ -63,7 +65,7 @@ def judge(context: Context[Settings], dataset: Dataset, model: Model, judged: np
     try:
         # A warning can quote a text.
         with warnings.catch_warnings(action="ignore"):
-            inputs = media_model.supplied.handed(media_model.read(dataset.test.places[judged]))
+            inputs = media_model.supplied.handed(media_model.read(dataset.test.places[audited_rows]))
             source = vocabulary.source_of(pipeline, inputs)
             if source is vocabulary.Source.OTHER_TEXTS:
                 return None
@@ -142,6 +144,7 @@ class Refits:
         return scores[:, list(copy.classes_).index(self.positive)]
 
     def _inputs(self, rows: np.ndarray) -> Any:
+        """Return the texts at these indices in the form that the pipeline takes."""
         return self.media_model.supplied.handed([self.texts[row] for row in rows])
 
 
