@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar, get_args, overload
+from typing import Any, TypeVar, cast, get_args, overload
 
 from auditfolio.errors import UserError
 from auditfolio.findings import Finding
@@ -18,6 +18,7 @@ from auditfolio.specs.spec import FAILED, Analysis, Metric
 
 Key = TypeVar("Key", bound=Hashable)
 D = TypeVar("D")
+Plot = TypeVar("Plot")
 ANY = object()
 FIELDS = frozenset(Finding.model_fields)
 
@@ -225,8 +226,19 @@ class Results:
 
     @property
     def plot(self) -> dict[str, Any]:
-        """The first model's plot data, for what is the same in all."""
+        """The first model's plot data, for what is the same in all. Views use the typed `shared_plot`."""
         return self.artifacts[self.models[0].name].plot
+
+    def shared_plot(self, kind: type[Plot]) -> Plot:
+        """Return the first model's plot data as `plot_of` does, for what is the same in all."""
+        return self.plot_of(self.models[0].name, kind)
+
+    def plot_of(self, model: str | None, kind: type[Plot]) -> Plot:
+        """Return a model's plot data, or with None the table's. It is empty if the analysis stored none.
+
+        `kind` is its TypedDict from `specs.plots`, by which mypy checks the keys. Nothing is validated here.
+        """
+        return cast(Plot, self.artifacts[model].plot)
 
     @property
     def gaps(self) -> dict[tuple[Badge, str], list[str | None]]:

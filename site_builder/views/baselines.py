@@ -1,7 +1,7 @@
 """The view of baselines: the interpretable models, and how the audited models compare with them."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from auditfolio.findings import MISSING, Finding
 from auditfolio.site_builder.charts.figure import (
@@ -37,6 +37,7 @@ from auditfolio.site_builder.text.numbers import (
 from auditfolio.site_builder.text.words import Words
 from auditfolio.specs.analyses.baselines import LEAF, RULE, Part
 from auditfolio.specs.details import Condition
+from auditfolio.specs.plots.baselines import BaselinesPlot, Leaf, Split
 
 # Whether a simpler model would do is read just after how good the models are.
 WEIGHT = SUMMARY - 0.1
@@ -272,65 +273,50 @@ def shape(results: Results, feature: str) -> Chart | None:
 def tree(results: Results, table: Table) -> Chart:
     """Return a drawing of the decision tree, from left to right so that each leaf has its own line."""
     words = results.words
-    traces = []
-    boxes = []
+    traces: list[Json] = []
+    boxes: list[Json] = []
     leaves = {finding.at: finding for finding in results.find(LEAF)}
     known = [leaf.detail.chance for leaf in leaves.values() if leaf.detail.chance is not None]
     low, high = (min(known), max(known)) if words.is_amount else (0, 1)
 
-    def place(node: dict[str, Any], depth: int) -> tuple[float, float]:
-        """Add the subtree's boxes and lines to `boxes` and `traces`, and return its root's (x, y)."""
-        if "leaf" in node:
-            leaf = leaves[node["leaf"]]
-            label = f"<b>{_predicted(leaf, words)}</b>"
-            y = float(node["leaf"])
-            fill = (
-                FAINT
-                if leaf.detail.chance is None
-                else translucent(COLOURS[5], 0.1 + 0.5 * (leaf.detail.chance - low) / (high - low or 1))
-            )
-        else:
-            asked = Condition.model_validate(
-                {key: node[key] for key in Condition.model_fields if key in node}
-            )
-            ends = {answer: place(node[answer], depth + 1) for answer in ("no", "yes")}
-            label = text(f"{words.condition(asked)}?", 20, 4)
-            y = (ends["no"][1] + ends["yes"][1]) / 2
-            fill = FAINT
-            for answer, (x, end) in ends.items():
-                line = {
-                    "x": [depth + 0.9, depth + 0.9, x + 0.05],
-                    "y": [y, end, end],
-                    "line": {"color": GREY, "width": 1},
-                }
-                traces.append({"type": "scatter", "mode": "lines", "hoverinfo": "skip"} | line)
-                boxes.append(
-                    {
-                        "x": depth + 0.9,
-                        "y": end,
-                        "text": answer,
-                        "xanchor": "right",
-                        "showarrow": False,
-                        "font": {"size": 10},
-                    }
-                )
-        width = {} if "leaf" in node else {"width": 118}
-        boxes.append(
-            {
-                "x": depth + 0.05,
-                "y": y,
-                "text": label,
-                "xanchor": "left",
-                "bgcolor": fill,
-                "showarrow": False,
-                "font": {"size": 11},
-                "borderpad": 3,
-            }
-            | width
-        )
-        return depth, y
+    def add_box(label: str, depth: int, y: float, fill: str, **size: int) -> None:
+        box = {"x": depth + 0.05, "y": y, "text": label, "xanchor": "left", "bgcolor": fill}
+        boxes.append(box | {"showarrow": False, "font": {"size": 11}, "borderpad": 3} | size)
 
-    place(results.artifacts[None].plot["tree"], 0)
+    def add_branch(answer: str, depth: int, start: float, end: float) -> None:
+        """Add the labelled line from a question at height `start` to its child at height `end`."""
+        bend = depth + 0.9
+        line = {"x": [bend, bend, depth + 1.05], "y": [start, end, end], "line": {"color": GREY, "width": 1}}
+        traces.append({"type": "scatter", "mode": "lines", "hoverinfo": "skip"} | line)
+        label = {"x": bend, "y": end, "text": answer, "xanchor": "right"}
+        boxes.append(label | {"showarrow": False, "font": {"size": 10}})
+
+    def add_leaf(node: Leaf, depth: int) -> float:
+        leaf = leaves[node["leaf"]]
+        prediction = leaf.detail.chance
+        fill = FAINT
+        if prediction is not None:
+            fill = translucent(COLOURS[5], 0.1 + 0.5 * (prediction - low) / (high - low or 1))
+        y = float(node["leaf"])
+        add_box(f"<b>{_predicted(leaf, words)}</b>", depth, y, fill)
+        return y
+
+    def add_subtree(node: Split | Leaf, depth: int) -> float:
+        """Add the subtree's boxes and lines to `boxes` and `traces`, and return its root's height."""
+        if "leaf" in node:
+            return add_leaf(cast(Leaf, node), depth)
+        no = add_subtree(node["no"], depth + 1)
+        yes = add_subtree(node["yes"], depth + 1)
+        y = (no + yes) / 2
+        add_branch("no", depth, y, no)
+        add_branch("yes", depth, y, yes)
+        condition = Condition.model_validate(
+            {key: value for key, value in node.items() if key in Condition.model_fields}
+        )
+        add_box(text(f"{words.condition(condition)}?", 20, 4), depth, y, FAINT, width=118)
+        return y
+
+    add_subtree(results.plot_of(None, BaselinesPlot)["tree"], 0)
     traces = traces or [{"type": "scatter", "x": [0], "y": [1], "mode": "lines"}]
     hidden = {
         "xaxis": {"visible": False, "range": [0, 4.4]},

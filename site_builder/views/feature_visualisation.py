@@ -11,6 +11,7 @@ from auditfolio.site_builder.results import Results, grouped
 from auditfolio.site_builder.text.numbers import PERCENT, counted
 from auditfolio.site_builder.text.words import Words
 from auditfolio.specs.analyses.feature_visualisation import DECISION, UNIT, OfUnit
+from auditfolio.specs.plots.feature_visualisation import FeatureVisualisationPlot
 
 # By row and then column of a 3 × 3 grid over the image.
 PLACES = (
@@ -97,7 +98,7 @@ def headlines(results: Results) -> Iterator[Headline]:
 def gallery(results: Results, model: str) -> Gallery:
     """Return the model's pictures, with one row for its decisions and one for each layer."""
     words = results.words
-    plot = results.artifacts[model].plot
+    plot = results.plot_of(model, FeatureVisualisationPlot)
     pngs = {(item["group"], item["at"]): item["png"] for item in plot["pictures"]}
 
     def picture(finding: Finding, caption: str) -> Picture:

@@ -1,7 +1,5 @@
 """The view of interactions: pairs of features whose joint effect is not the sum of their own effects."""
 
-from typing import Any
-
 from auditfolio.findings import Finding
 from auditfolio.results.artifacts import ModelCard
 from auditfolio.site_builder.charts.figure import Chart
@@ -10,6 +8,7 @@ from auditfolio.site_builder.components.leaders import leaders
 from auditfolio.site_builder.components.tables import Label
 from auditfolio.site_builder.results import Results, grouped
 from auditfolio.site_builder.text.words import Words
+from auditfolio.specs.plots.interactions import Surface
 
 
 def pair(words: Words) -> Label:
@@ -47,7 +46,7 @@ def answer(results: Results) -> str:
     )
 
 
-def surface(results: Results, card: ModelCard, drawn: dict[str, Any]) -> Chart:
+def surface(results: Results, card: ModelCard, drawn: Surface) -> Chart:
     """Return a heat map of one pair's two-way partial dependence. `drawn` is that pair's plot data."""
     words = results.words
     x_feature = drawn["feature"]
@@ -57,10 +56,8 @@ def surface(results: Results, card: ModelCard, drawn: dict[str, Any]) -> Chart:
         f"{card.label}: with {words.quoted(x_feature)} and {words.quoted(y_feature)} set, the average "
         f"{words.quantity} runs from {span}"
     )
-    xs, ys = (
-        [words.value(name, cell, unit=False) for cell in drawn[side]]
-        for name, side in ((x_feature, "x"), (y_feature, "y"))
-    )
+    xs = [words.value(x_feature, cell, unit=False) for cell in drawn["x"]]
+    ys = [words.value(y_feature, cell, unit=False) for cell in drawn["y"]]
     return heatmap(
         title, words.with_unit(x_feature), words.with_unit(y_feature), xs, ys, drawn["z"], words.output
     )

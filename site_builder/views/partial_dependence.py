@@ -8,6 +8,7 @@ from auditfolio.site_builder.components.tables import Entry, Table
 from auditfolio.site_builder.results import Results, ranked
 from auditfolio.site_builder.text.words import Words
 from auditfolio.specs.analyses.partial_dependence import Correlated
+from auditfolio.specs.plots.partial_dependence import PartialDependencePlot
 
 
 def describe(finding: Finding, words: Words) -> str:
@@ -70,7 +71,7 @@ def bundles(results: Results, feature: str) -> Chart:
             if finding.at != MISSING
         ]
         base = model_series(words.domain, card.name)
-        curves = results.artifacts[card.name].plot["bundles"][feature]
+        curves = results.plot_of(card.name, PartialDependencePlot)["bundles"][feature]
         if not curves:
             continue
         ends = sorted(curve[-1] for curve in curves)

@@ -1,7 +1,6 @@
 """The view of recourse: the cheapest changes (plans) that flip a decision to the favourable one."""
 
 from collections.abc import Iterator
-from typing import Any
 
 from auditfolio.findings import Finding
 from auditfolio.results.artifacts import Person
@@ -22,6 +21,7 @@ from auditfolio.site_builder.text.numbers import (
 )
 from auditfolio.site_builder.text.words import Words
 from auditfolio.specs.analyses.recourse import COVERAGE, NoPlan, Plan, Searched, SimulatedPlan
+from auditfolio.specs.plots.recourse import DescribedAction, RecoursePlot
 from auditfolio.specs.spec import WITH_OUTCOME
 from auditfolio.specs.tasks import tasks_of
 
@@ -216,7 +216,7 @@ def actions(results: Results) -> Table:
     """Return a table of the changes that the study allows to each feature, and their costs."""
     words = results.words
 
-    def row(action: dict[str, Any]) -> tuple[str, list[Entry]]:
+    def row(action: DescribedAction) -> tuple[str, list[Entry]]:
         name = action["feature"]
         direction = action["direction"].replace("any", "up or down")
         targets = listed((words.value(name, value) for value in action["to"]), "or")
@@ -243,9 +243,10 @@ def actions(results: Results) -> Table:
         ]
         return words.label(name), entries[:n_columns]
 
-    n_columns = 3 if results.plot["plausible_plans"] else 2
+    plot = results.shared_plot(RecoursePlot)
+    n_columns = 3 if plot["plausible_plans"] else 2
     header = ["Feature", "May change", "Cost", "Must fit with"]
-    return Table(header[: n_columns + 1], [row(action) for action in results.plot["actions"]])
+    return Table(header[: n_columns + 1], [row(action) for action in plot["actions"]])
 
 
 def _largest_change(name: str, most: float | str, words: Words) -> str:
@@ -272,7 +273,7 @@ def headlines(results: Results) -> Iterator[Headline]:
     ]
     share_without_plan = 1 - min([1, *(item.interval[1] for item in searched)])
     # Where the decision is no refusal, having no plan shuts nobody out.
-    weight = 0 if results.plot["plan_means"] else NO_PLANS_WEIGHT * share_without_plan
+    weight = 0 if results.shared_plot(RecoursePlot)["plan_means"] else NO_PLANS_WEIGHT * share_without_plan
     yield Headline(weight, None, answer(results) + results.left_out)
 
 

@@ -17,6 +17,7 @@ from auditfolio.site_builder.text.numbers import PERCENT
 from auditfolio.site_builder.text.words import Words
 from auditfolio.site_builder.views.robustness import fragility_headline
 from auditfolio.specs.analyses.robustness import MASKED
+from auditfolio.specs.plots.robustness_image import RobustnessImagePlot
 
 # The sizes that the answer and the scorecard quote.
 MODERATE = {"noise": 8, "blur": 2, "darker": 10, "brighter": 10}
@@ -95,7 +96,7 @@ def answer(results: Results) -> str:
 
 def gallery(results: Results) -> Gallery | None:
     """Return pictures of the corruptions and attacks for the model with the most, or None if it has none."""
-    plots = {card.name: results.artifacts[card.name].plot for card in results.models}
+    plots = {card.name: results.plot_of(card.name, RobustnessImagePlot) for card in results.models}
     model = max(plots, key=lambda name: len(plots[name].get("changed", ())))
     if not (plot := plots[model]):
         return None

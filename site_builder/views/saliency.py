@@ -15,6 +15,7 @@ from auditfolio.site_builder.results import Results, grouped, size
 from auditfolio.site_builder.text.numbers import DECIMAL, PERCENT, listed
 from auditfolio.site_builder.text.words import Words
 from auditfolio.specs.analyses import saliency as spec
+from auditfolio.specs.plots.saliency import PicturedCase, SaliencyPlot
 from auditfolio.specs.spec import NOT_APPLICABLE
 
 NAMES: dict[Any, str] = {
@@ -60,8 +61,8 @@ def _capital(text: str) -> str:
     return text[:1].upper() + text[1:]
 
 
-def _plot(results: Results, model: str) -> dict[str, Any]:
-    return results.artifacts[model].plot
+def _plot(results: Results, model: str) -> SaliencyPlot:
+    return results.plot_of(model, SaliencyPlot)
 
 
 def _tests(results: Results, model: str, method: str) -> list[Finding]:
@@ -133,7 +134,7 @@ def sketch(finding: Finding, results: Results) -> Sketch | None:
     return Sketch(caption, [*bars, Bar("Chance", 0.5, "50%", False)]) if bars else None
 
 
-def _case_group_label(words: Words, model: str, case: dict[str, Any]) -> str:
+def _case_group_label(words: Words, model: str, case: PicturedCase) -> str:
     """Return a phrase for a case group's decision and, if the outcome is known, whether it was right."""
     decision = case["decision"]
     outcome = case["outcome"]
@@ -147,7 +148,8 @@ def _case_group_label(words: Words, model: str, case: dict[str, Any]) -> str:
     called = f"called {words.decided(model, decision)}"
     if outcome is None:
         return called
-    return f"{'rightly' if outcome == decision else 'wrongly'} {called} ({KINDS[decision, outcome].lower()})"
+    kind = KINDS[decision, bool(outcome)].lower()
+    return f"{'rightly' if outcome == decision else 'wrongly'} {called} ({kind})"
 
 
 def _caption(results: Results, model: str, method: str, standing: str) -> str:
@@ -171,7 +173,7 @@ def gallery(results: Results, model: str) -> Gallery | None:
     if not cases:
         return None
 
-    def picture(case: dict[str, Any], method: str) -> Picture:
+    def picture(case: PicturedCase, method: str) -> Picture:
         said = _caption(results, model, method, standings[method])
         doubt = MARKS.get(standings[method], "")
         if not doubt and method in case["blank"]:

@@ -23,6 +23,7 @@ from auditfolio.site_builder.text.numbers import (
 )
 from auditfolio.site_builder.text.words import Words
 from auditfolio.specs.analyses.thresholds import ACCURACY
+from auditfolio.specs.plots.thresholds import AttributeCounts, ThresholdsPlot
 
 # A threshold is a real choice if it changes the odds of a decision by at most this factor. Further out, every
 # difference shrinks only because nearly all get one decision.
@@ -61,7 +62,7 @@ def _points(results: Results, metric: str, **fields: Any) -> dict[str, list[Poin
     """Return each model's points for this metric, lowest threshold first, omitting models with none."""
     found = {}
     for card in results.models:
-        plot = results.artifacts[card.name].plot
+        plot = results.plot_of(card.name, ThresholdsPlot)
         sides = plot["all"].values()
         rows = sum(side["rows"] for side in sides)
         found[card.name] = [
@@ -140,23 +141,22 @@ def payload(results: Results) -> dict[str, Any]:
     """Return the data and labels for the page's interactive threshold tool."""
     words = results.words
 
+    def attribute(counted: AttributeCounts) -> dict[str, Any]:
+        feature = counted["feature"]
+        groups = counted["groups"]
+        return {
+            "label": words.label(feature),
+            "reference": list(groups).index(counted["reference"]),
+            "groups": [counts | {"label": words.group(feature, label)} for label, counts in groups.items()],
+        }
+
     def model(name: str) -> dict[str, Any]:
-        plot = results.artifacts[name].plot
-        attributes = [
-            {
-                "label": words.label(attribute["feature"]),
-                "reference": list(attribute["groups"]).index(attribute["reference"]),
-                "groups": [
-                    counts | {"label": words.group(attribute["feature"], label)}
-                    for label, counts in attribute["groups"].items()
-                ],
-            }
-            for attribute in plot["attributes"]
-        ]
-        return plot | {
+        plot = results.plot_of(name, ThresholdsPlot)
+        return {
+            **plot,
             "label": words.model(name),
             "cuts": [cut(words, name, at) for at in plot["cuts"]],
-            "attributes": attributes,
+            "attributes": [attribute(counted) for counted in plot["attributes"]],
         }
 
     return {

@@ -1,7 +1,7 @@
 """The view of the what-if tool, which scores a changed case in the browser."""
 
 from itertools import combinations
-from typing import Any
+from typing import Any, cast
 
 from auditfolio.findings import Finding
 from auditfolio.results.artifacts import Artifact
@@ -11,6 +11,7 @@ from auditfolio.site_builder.text.words import Words
 from auditfolio.site_builder.views import recourse, shapley
 from auditfolio.specs.analyses.recourse import PLAN, Plan
 from auditfolio.specs.analyses.what_if import PREDICTION
+from auditfolio.specs.plots.what_if import WhatIfPlot, WhatIfTablePlot
 
 # Its page is a tool, and has nothing to say on paper.
 PRINTABLE = False
@@ -43,15 +44,14 @@ def answer(results: Results) -> str:
 def payload(results: Results) -> dict[str, Any]:
     """Return all that `what-if.js` needs, with every label already in the domain's words."""
     words = results.words
-    table = results.artifacts[None].plot
-    runnable = _plots(results, results.artifacts)
-    for name, plot in runnable.items():
-        if "members" in plot:
-            runnable[name] = {"model": plot | _plots(results, results.stored)[name]}
+    table = results.plot_of(None, WhatIfTablePlot)
     controls = [
-        control
-        | {"label": words.with_unit(control["feature"]), "kind": words.columns[control["feature"]].kind}
-        | {"shown": [words.value(control["feature"], cell, unit=False) for cell in control["cells"]]}
+        {
+            **control,
+            "label": words.with_unit(control["feature"]),
+            "kind": words.columns[control["feature"]].kind,
+            "shown": [words.value(control["feature"], cell, unit=False) for cell in control["cells"]],
+        }
         for control in table["controls"]
     ]
     planned = results.siblings.get("recourse")
@@ -67,12 +67,7 @@ def payload(results: Results) -> dict[str, Any]:
         }
         for person, values in zip(words.domain.people, table["people"], strict=True)
     ]
-    models = [
-        plot
-        | {"name": name, "label": words.model(name), "threshold": words.card(name).threshold}
-        | {"baseline": name not in results.artifacts}
-        for name, plot in runnable.items()
-    ]
+    models = [_model(results, name, plot) for name, plot in _plots(results, results.artifacts).items()]
     return {
         "controls": controls,
         "people": people,
@@ -83,11 +78,26 @@ def payload(results: Results) -> dict[str, Any]:
     }
 
 
-def _plots(results: Results, artifacts: dict[str | None, Artifact]) -> dict[str, dict[str, Any]]:
-    """Return the plot data of the audited models and then of the other baselines, keyed by name."""
-    plots = {card.name: artifacts[card.name].plot for card in results.models}
-    return plots | {
-        name: plot for name, plot in artifacts[None].plot["baselines"].items() if name not in plots
+def _plots(results: Results, artifacts: dict[str | None, Artifact]) -> dict[str, WhatIfPlot]:
+    """Return the plot data of the audited models and then of the other baselines, keyed by name.
+
+    `artifacts` are those of one output, or the stored ones for the whole models.
+    """
+    plots = {card.name: cast(WhatIfPlot, artifacts[card.name].plot) for card in results.models}
+    baselines = cast(WhatIfTablePlot, artifacts[None].plot)["baselines"]
+    return plots | {name: plot for name, plot in baselines.items() if name not in plots}
+
+
+def _model(results: Results, name: str, plot: WhatIfPlot) -> dict[str, Any]:
+    """Return one model as the tool needs it. A set of classes is scored from the whole model's parts."""
+    words = results.words
+    scorer = {"model": plot | _plots(results, results.stored)[name]} if "members" in plot else plot
+    return {
+        **scorer,
+        "name": name,
+        "label": words.model(name),
+        "threshold": words.card(name).threshold,
+        "baseline": name not in results.artifacts,
     }
 
 

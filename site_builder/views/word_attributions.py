@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import takewhile
 from statistics import median
-from typing import Any
 
 from auditfolio.findings import Finding
 from auditfolio.privacy_limits import MIN_PEOPLE
@@ -18,6 +17,7 @@ from auditfolio.site_builder.results import Results, grouped, size
 from auditfolio.site_builder.text.decisions import decision, score
 from auditfolio.site_builder.text.numbers import PERCENT, listed
 from auditfolio.site_builder.text.words import Words
+from auditfolio.specs.plots.word_attributions import ExplainedText, WordAttributionsPlot
 
 # The most words for each direction, in a chart and in a sentence.
 DRAWN = 8
@@ -95,11 +95,11 @@ def charts(results: Results, model: str) -> Iterator[tuple[str, Chart]]:
             yield model + suffix, replace(contribution_bars(words, title, axis, steps), table=table)
 
 
-def _texts(results: Results, model: str) -> list[dict[str, Any]]:
-    return list(results.artifacts[model].plot["texts"])
+def _texts(results: Results, model: str) -> list[ExplainedText]:
+    return results.plot_of(model, WordAttributionsPlot)["texts"]
 
 
-def _decision_sentence(text: dict[str, Any], words: Words) -> str:
+def _decision_sentence(text: ExplainedText, words: Words) -> str:
     """Return a sentence that gives a text's decision and, if its outcome is known, whether that was right."""
     decided = f"Decided {decision(words, text['decision'])}"
     if text.get("outcome") is None:
@@ -116,8 +116,9 @@ def coloured(results: Results, model: str, kind: str) -> Passages | None:
     if not texts:
         return None
 
-    def passage(text: dict[str, Any]) -> Passage:
-        whole, base = (words.output.number(text[name]) for name in ("score", "base"))
+    def passage(text: ExplainedText) -> Passage:
+        whole = words.output.number(text["score"])
+        base = words.output.number(text["base"])
         decided = _decision_sentence(text, words)
         label = f"{decided} The {score(words, text['scored'])} is {whole}; with no words, {base}."
         parts = text["words"], text["gaps"], text["values"]
@@ -139,15 +140,15 @@ def coloured(results: Results, model: str, kind: str) -> Passages | None:
 def attended(results: Results, model: str) -> Passages | None:
     """Return the texts shaded by the last layer's attention, or None if none has attention weights."""
 
-    def passage(text: dict[str, Any]) -> Passage:
-        parts = text["words"], text["gaps"], text["attention"]
-        rest = PERCENT.number(max(0, 1 - sum(text["attention"])), 0)
+    def passage(text: ExplainedText, attention: list[float]) -> Passage:
+        parts = text["words"], text["gaps"], attention
+        rest = PERCENT.number(max(0, 1 - sum(attention)), 0)
         label = (
             f"{_decision_sentence(text, results.words)} Punctuation and the model's own markers get {rest}."
         )
         return Passage(label, shaded(*parts, ("attended",) * 2, lambda share: PERCENT.number(share, 0), DEEP))
 
-    texts = [passage(text) for text in _texts(results, model) if text["attention"]]
+    texts = [passage(text, text["attention"]) for text in _texts(results, model) if text["attention"]]
     title = f"Where the last layer of {results.words.model(model)} looks, which need not be why it decides"
     warning = (
         "Attention is not an explanation: it has no direction, and other weights can give the same decision. "

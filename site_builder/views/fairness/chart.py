@@ -11,6 +11,7 @@ from auditfolio.site_builder.views.fairness.concerns import judged
 from auditfolio.site_builder.views.fairness.sentences import TESTS, against, band, describe, limit, measure
 from auditfolio.site_builder.views.fairness.tables import real_gap, shown_groups, test_table
 from auditfolio.specs.analyses.fairness import MEAN_OF, Gap, MeanGap, Rates
+from auditfolio.specs.plots.fairness import FairnessPlot
 
 # The shape tells the verdict too, for readers who cannot tell the colours apart.
 MARKS = {
@@ -108,7 +109,8 @@ def _tolerance_shapes(results: Results, line: int, test: Finding, furthest: floa
         low = -high
         base = 0.0
     else:
-        ends = tolerated(test, results.plot["difference"], results.plot["ratio"])
+        plot = results.shared_plot(FairnessPlot)
+        ends = tolerated(test, plot["difference"], plot["ratio"])
         low, high, base = (PERCENT.scale * rate for rate in (*ends, test.detail.reference_rate))
         # An impact ratio has no upper limit, and a range up to 100% would squeeze small rates together.
         high = high if isinstance(test.detail, Gap) else min(high, max(furthest, base) * OVERHANG)

@@ -24,6 +24,7 @@ from auditfolio.specs.analyses.fairness import (
     Rates,
     Switched,
 )
+from auditfolio.specs.plots.fairness import FairnessPlot
 from auditfolio.verdicts import VerdictName
 
 TESTS = {
@@ -195,13 +196,15 @@ def both(test: Finding, words: Words, figures: tuple[float, float]) -> list[str]
 
 def limit(results: Results) -> float:
     """Return the tolerance for a difference between means, in the target's units."""
-    return float(results.plot["standard_deviations"] * (results.words.domain.counts.spread or 0))
+    deviations = results.shared_plot(FairnessPlot)["standard_deviations"]
+    return float(deviations * (results.words.domain.counts.spread or 0))
 
 
 def tolerances(results: Results) -> str:
     """Return text, without the final full stop, that says when a difference is beyond tolerance."""
-    points = plain(results.plot["difference"] * 100)
-    ratio = plain(results.plot["ratio"])
+    plot = results.shared_plot(FairnessPlot)
+    points = plain(plot["difference"] * 100)
+    ratio = plain(plot["ratio"])
     of_rates = (
         f"is beyond tolerance if it is over {points} points, or if one rate is under {ratio} of the other"
     )
@@ -210,7 +213,7 @@ def tolerances(results: Results) -> str:
     return (
         "A gap between means is beyond tolerance if it is over "
         f"{results.words.size.between([limit(results)])}, which is "
-        f"{plain(results.plot['standard_deviations'])} of the target's robust standard deviation"
+        f"{plain(plot['standard_deviations'])} of the target's robust standard deviation"
     ) + (f". One between rates {of_rates}" if results.find("selection_rate") else "")
 
 

@@ -23,6 +23,7 @@ from auditfolio.site_builder.views.fairness.sentences import (
     style_of,
 )
 from auditfolio.specs.analyses.fairness import DECISIONS_SWITCHED, RATIO_OF
+from auditfolio.specs.plots.fairness import FairnessPlot
 
 # For each test of predictions, the metric that measures the true outcomes in the same way.
 REAL = {"group_fairness": "base_rate", "impact_ratio": "base_rate", "prediction_gap": "mean_outcome"}
@@ -54,7 +55,8 @@ def state(results: Results, concern: Concern, brief: bool = False, with_real: bo
     text += f"against {theirs} among {against(test, words)}"
     if test.metric in RATIO_OF:
         # Just under the limit, it must not be printed as the limit.
-        prints_as_limit = RATIO.value(test) == RATIO.number(results.plot["ratio"])
+        min_ratio = results.shared_plot(FairnessPlot)["ratio"]
+        prints_as_limit = RATIO.value(test) == RATIO.number(min_ratio)
         decimals = RATIO.usual + 1 if prints_as_limit else RATIO.usual
         return f"{text} (an impact ratio of {RATIO.number(test.value, decimals)}){ending}"
     if with_real and (true_outcomes := real(results, test)):

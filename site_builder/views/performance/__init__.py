@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from types import ModuleType
 
 from auditfolio.findings import Finding
-from auditfolio.site_builder.components.badges import Badge, badge, gravest, is_problem
+from auditfolio.site_builder.components.badges import Badge, badge, gravest
 from auditfolio.site_builder.components.headlines import CAVEAT, MOOT, SUMMARY, UNSOUND, Headline
 from auditfolio.site_builder.components.sketches import Sketch, against, among, by_model, peers
 from auditfolio.site_builder.results import Results

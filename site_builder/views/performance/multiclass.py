@@ -13,6 +13,7 @@ from auditfolio.site_builder.text.numbers import COUNT, DECIMAL, PERCENT, WHY_WI
 from auditfolio.site_builder.text.words import Words
 from auditfolio.site_builder.views.performance.alarms import flattered
 from auditfolio.specs.analyses.performance import Constant, Majority
+from auditfolio.specs.plots.performance import ConfusionMatrixPlot
 from auditfolio.specs.tasks import tasks_of
 
 # Beyond this many classes, a cell is too small for its figure, and tables start with the worst class.
@@ -121,12 +122,12 @@ def by_class(results: Results, metric: str, corner: str, style: Style) -> Table:
 
 def _matrix(results: Results, card: ModelCard) -> tuple[list[str], list[str], list[list[float]]]:
     """Return the true classes, the predicted classes, and the counts with shape (true, predicted)."""
-    plot = results.artifacts[card.name].plot
-    actual, picked = (
-        ["other classes" if name is None else results.words.class_name(name) for name in plot[side]]
-        for side in ("actual", "picked")
-    )
-    return actual, picked, plot["counts"]
+    plot = results.plot_of(card.name, ConfusionMatrixPlot)
+
+    def names(classes: list[str | None]) -> list[str]:
+        return ["other classes" if name is None else results.words.class_name(name) for name in classes]
+
+    return names(plot["actual"]), names(plot["picked"]), plot["counts"]
 
 
 def mistakes(results: Results, card: ModelCard) -> Table:
@@ -134,13 +135,13 @@ def mistakes(results: Results, card: ModelCard) -> Table:
 
     Pooled classes are left out, since their cells mix right and wrong predictions.
     """
-    plot = results.artifacts[card.name].plot
+    plot = results.plot_of(card.name, ConfusionMatrixPlot)
     name = results.words.class_name
     cells = [
         (count, count / sum(line), f"“{name(actual)}” taken for “{name(picked)}”")
         for actual, line in zip(plot["actual"], plot["counts"], strict=True)
         for picked, count in zip(plot["picked"], line, strict=True)
-        if count >= MIN_PEOPLE and actual != picked and None not in (actual, picked)
+        if count >= MIN_PEOPLE and actual != picked and actual is not None and picked is not None
     ]
     return Table(
         ["Commonest mistakes", results.words.rows.capitalize(), "Share of the real class"],

@@ -30,6 +30,7 @@ from auditfolio.specs.image_shortcuts import (
     MovingMark,
     Region,
 )
+from auditfolio.specs.plots.shortcuts_image import ShortcutsImagePlot
 
 ASK = "Is that a real sign, or a mark such as a ruler or a label?"
 
@@ -73,7 +74,7 @@ def in_order(results: Results) -> list[str]:
 
 def _patch(finding: Finding[MovingMark], results: Results) -> Picture:
     """Return the mean patch of a moving mark, or a captioned blank if too few people are behind it."""
-    patches = results.artifacts[finding.model].plot["patches"]
+    patches = results.plot_of(finding.model, ShortcutsImagePlot)["patches"]
     png = next((item["png"] for item in patches if item["decision"] == finding.detail.decision), None)
     decision = decision_of(results.words, finding.model, finding.detail.decision)
     return Picture(
@@ -95,7 +96,7 @@ def _contrast(finding: Finding) -> str:
 def gallery(results: Results, model: str) -> Gallery:
     """Return one model's patches, mean images and map of flipped decisions, with regions outlined."""
     words = results.words
-    plot = results.artifacts[model].plot
+    plot = results.plot_of(model, ShortcutsImagePlot)
     found = flagged(results, model)
     regions = [item for item in found if isinstance(item.detail, Region)]
     box = outline(regions[0].detail) if regions else None
@@ -201,7 +202,7 @@ def headlines(results: Results) -> Iterator[Headline]:
 def sketch(finding: Finding, results: Results) -> Sketch | None:
     """Return bars that compare a region or patch with its control, or None for any other finding."""
     detail = finding.detail
-    plot = results.artifacts[finding.model].plot
+    plot = results.plot_of(finding.model, ShortcutsImagePlot)
     if isinstance(detail, Region):
         caption = f"Decisions that change when a part is swapped ({finding.n:,} images)"
         bars = ("the region", finding.figure), ("around it", detail.surroundings)

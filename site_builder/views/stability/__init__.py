@@ -28,6 +28,7 @@ from auditfolio.site_builder.views.stability.sentences import (
     whose,
 )
 from auditfolio.specs.analyses.stability import DRIFTED, RETURNED, SLIGHT, TRAINING
+from auditfolio.specs.plots.stability import StabilityPlot
 
 __all__ = ["SCORECARD", "answer", "describe", "exhibits", "headlines", "notes", "sketch"]
 
@@ -163,7 +164,7 @@ def notes(results: Results) -> Iterator[str]:
     elif words.domain.split != "all":
         yield "A change from before the first period does not show here."
     yield _unjudged(results)
-    if results.models and (left_out := results.plot["groups_left_out"]):
+    if results.models and (left_out := results.shared_plot(StabilityPlot)["groups_left_out"]):
         yield f"Too small to follow: {counted(left_out, 'group')}."
 
 

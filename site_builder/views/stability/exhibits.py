@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
 
 from auditfolio.findings import Finding
 from auditfolio.site_builder.charts.figure import Chart, model_series, series
@@ -20,6 +19,7 @@ from auditfolio.site_builder.views.stability.sentences import (
     style_of,
     subject,
 )
+from auditfolio.specs.plots.stability import PeriodsPlot
 
 # What matters most to a reader comes first.
 MEASURES = (
@@ -39,9 +39,9 @@ MOST_LINES = 4
 PROBABILITY = "chance alone"
 
 
-def layout(results: Results) -> dict[str, Any]:
-    """Return the first plot data that any artifact has, for the fields that all of them share."""
-    return next(artifact.plot for artifact in results.artifacts.values() if artifact.plot)
+def layout(results: Results) -> PeriodsPlot:
+    """Return the periods' plot data, which every artifact shares, from the first artifact that has any."""
+    return next(filter(None, (results.plot_of(model, PeriodsPlot) for model in results.artifacts)))
 
 
 def periods(results: Results) -> list[str]:
