@@ -8,7 +8,16 @@ from auditfolio.site_builder.components.headlines import HARM, MOOT, Headline
 from auditfolio.site_builder.components.sketches import Sketch, among, by_model, peers
 from auditfolio.site_builder.components.tables import Entry, Table, entry
 from auditfolio.site_builder.results import Results
-from auditfolio.site_builder.text.numbers import CHANGE, COUNT, DECIMAL, PERCENT, RATIO, Style, counted
+from auditfolio.site_builder.text.numbers import (
+    CHANGE,
+    COUNT,
+    DECIMAL,
+    PERCENT,
+    RATIO,
+    Style,
+    capitalised,
+    counted,
+)
 from auditfolio.site_builder.text.words import Words
 from auditfolio.specs.registry import ANALYSES, metric_of
 from auditfolio.specs.spec import Unit
@@ -81,7 +90,7 @@ def problems(results: Results, sentence: Callable[[Finding], str]) -> Iterator[H
 def sketch(finding: Finding, results: Results) -> Sketch | None:
     """Return a bar for each model's value of this finding, or None if no model has one."""
     subject = _subject(finding, results.words)
-    caption = subject[:1].upper() + subject[1:] + among(finding, results)
+    caption = capitalised(subject) + among(finding, results)
     return by_model(caption, _style(finding, results.words), peers(finding, results), results)
 
 

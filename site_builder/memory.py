@@ -11,22 +11,24 @@ class Remembers(Protocol):
     memory: dict[Hashable, Any]
 
 
-Owner = TypeVar("Owner", bound=Remembers)
-Answer = TypeVar("Answer")
+Instance = TypeVar("Instance", bound=Remembers)
+Value = TypeVar("Value")
 P = ParamSpec("P")
 
 
-def remembered(function: Callable[Concatenate[Owner, P], Answer]) -> Callable[Concatenate[Owner, P], Answer]:
+def remembered(
+    function: Callable[Concatenate[Instance, P], Value],
+) -> Callable[Concatenate[Instance, P], Value]:
     """Decorate a function so that its result is cached in its first argument's `memory`.
 
     The other arguments must be hashable. Callers share the result, so they must not change it.
     """
 
     @wraps(function)
-    def recall(owner: Owner, /, *args: P.args, **kwargs: P.kwargs) -> Answer:
+    def recall(instance: Instance, /, *args: P.args, **kwargs: P.kwargs) -> Value:
         key = function, args, tuple(kwargs.items())
-        if key not in owner.memory:
-            owner.memory[key] = function(owner, *args, **kwargs)
-        return cast(Answer, owner.memory[key])
+        if key not in instance.memory:
+            instance.memory[key] = function(instance, *args, **kwargs)
+        return cast(Value, instance.memory[key])
 
     return recall

@@ -19,6 +19,7 @@ from auditfolio.specs.spec import FAILED, Analysis, Metric
 Key = TypeVar("Key", bound=Hashable)
 D = TypeVar("D")
 Plot = TypeVar("Plot")
+# In a query, it matches every value but None.
 ANY = object()
 FIELDS = frozenset(Finding.model_fields)
 
@@ -82,8 +83,8 @@ class Results:
     ) -> "Results":
         """Build the results for every output, and return the first.
 
-        Those are the whole model's if it has findings or no outputs, and otherwise preferably a positive
-        class's.
+        The first are the whole model's, if it has findings or there are no outputs. Otherwise they are one
+        class's, and preferably a positive one's.
         """
         outputs: list[str | None] = [
             *dict.fromkeys(name for item in stored.values() for name in item.outputs)
@@ -156,17 +157,14 @@ class Results:
 
     @property
     def left_out(self) -> str:
-        """A sentence, after a space, that names the models without results.
-
-        Empty if all or none have them.
-        """
+        """A sentence, after a space, naming the models without results. Empty if all or none have them."""
         missing = [model for models in self.gaps.values() for model in models if model]
         if not (missing and self.models):
             return ""
         return f" There is no result here for {self.words.models(missing)}."
 
     def has_detail(self, *names: str) -> bool:
-        """Whether any finding has one of these fields set."""
+        """Whether any finding has one of these fields of `Finding` set. It does not look in `detail`."""
         return any(getattr(finding, name) is not None for finding in self.findings for name in names)
 
     @property
@@ -255,6 +253,7 @@ class Results:
         return missing
 
 
+# A domain, and the first results of each of its analyses by name.
 Audit = tuple[DomainCard, dict[str, Results]]
 
 

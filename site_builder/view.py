@@ -131,6 +131,7 @@ def _load(analysis: str, module_name: str, is_built_in: bool) -> View:
 
 
 def method_of(results: Results) -> Method:
+    """Return the analysis's method page, as it reads for the domain's task and medium."""
     return view_of(results.stem).method(frozenset({results.words.task}))
 
 

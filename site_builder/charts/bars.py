@@ -4,7 +4,7 @@ from itertools import accumulate
 
 from auditfolio.site_builder.charts.figure import GREY, Chart, Json, axis, figure, label_axis, rule, text
 from auditfolio.site_builder.components.tables import Entry, Table
-from auditfolio.site_builder.text.numbers import Style
+from auditfolio.site_builder.text.numbers import Style, capitalised
 from auditfolio.site_builder.text.words import Words
 
 UP_COLOUR = "#D55E00"
@@ -41,9 +41,9 @@ def waterfall(
     rest: str,
     end: Step,
     threshold: float | None,
-    places: int,
+    decimals: int,
 ) -> Chart:
-    """Return a waterfall chart from `start` to `end`, with figures to `places` decimals.
+    """Return a waterfall chart from `start` to `end`, whose figures have these `decimals`.
 
     A last step, named `rest` or else "Rounding", takes any remainder, so that the printed figures add up.
     """
@@ -51,7 +51,7 @@ def waterfall(
     line_name = words.terms.threshold
 
     def printed(value: float) -> float:
-        return round(scale * value, places) / scale
+        return round(scale * value, decimals) / scale
 
     first = printed(start[1])
     last = printed(end[1])
@@ -62,9 +62,9 @@ def waterfall(
     sizes = [size for _, size in steps]
     levels = list(accumulate(sizes, initial=first))
     shown = [
-        (start[0], words.output.number(first, places)),
-        *((label, words.change.number(size, places)) for label, size in steps),
-        (end[0], words.output.number(last, places)),
+        (start[0], words.output.number(first, decimals)),
+        *((label, words.change.number(size, decimals)) for label, size in steps),
+        (end[0], words.output.number(last, decimals)),
     ]
     totals = {
         "type": "scatter",
@@ -80,7 +80,7 @@ def waterfall(
     marks = []
     table = _table(shown, x_title)
     if threshold is not None:
-        cut = words.output.number(threshold, places)
+        cut = words.output.number(threshold, decimals)
         levels.append(threshold)
         shapes.append(rule(scale * threshold) | {"line": {"color": GREY, "width": 2, "dash": "dash"}})
         above = {"yref": "paper", "y": 1, "yanchor": "bottom", "showarrow": False}
@@ -139,4 +139,4 @@ def _drawn(
 
 
 def _table(shown: list[tuple[str, str]], measure: str) -> Table:
-    return Table(["Part", measure[:1].upper() + measure[1:]], [(name, [Entry(cell)]) for name, cell in shown])
+    return Table(["Part", capitalised(measure)], [(name, [Entry(cell)]) for name, cell in shown])

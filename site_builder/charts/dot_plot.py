@@ -1,6 +1,7 @@
 """Dot plots of estimates and their intervals, with a line for each label."""
 
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 from auditfolio.findings import Finding
 from auditfolio.site_builder.charts.figure import (
@@ -20,6 +21,14 @@ from auditfolio.site_builder.components.tables import Entry, Label, entry, pivot
 from auditfolio.site_builder.results import Results
 from auditfolio.site_builder.text.numbers import Style
 from auditfolio.specs.spec import TOO_FEW
+
+
+class Point(NamedTuple):
+    """One model's finding on one line of the plot."""
+
+    y: float
+    label: str
+    finding: Finding
 
 
 def dots(
@@ -45,63 +54,76 @@ def dots(
     rows = dict(list(pivot(results, drawn, by).items())[:most])
     if not rows:
         return None
+    count = len(results.models)
     traces = []
     for index, card in enumerate(results.models):
-        offset = (index - (len(results.models) - 1) / 2) * 0.72 / len(results.models)
+        # Side by side within each line.
+        offset = (index - (count - 1) / 2) * 0.72 / count
         points = [
-            (line + offset, label, row[card.name])
+            Point(line + offset, label, row[card.name])
             for line, (label, row) in enumerate(rows.items())
             if card.name in row
         ]
-        trace: Json = model_series(results.words.domain, card.name) | {
-            "x": [scaled(finding.value, style) for _, _, finding in points],
-            "y": [y for y, _, _ in points],
-            "hovertext": [
-                hover_text(f"{card.label}, {label}", show(finding) if show else entry(finding, style))
-                for _, label, finding in points
-            ],
-        }
-        colour = trace["marker"]["color"]
-        if bars:
-            traces.append(
-                trace
-                | {
-                    "type": "bar",
-                    "orientation": "h",
-                    "width": 0.68 / len(results.models),
-                    "marker": {"color": colour},
-                }
-            )
-            continue
-        traces.append(
-            trace | {"mode": "markers", "error_x": error_bars([point[2] for point in points], style, colour)}
-        )
-        if spans := [(y, finding) for y, _, finding in points if finding.upper is not None]:
-            traces.append(_bounds(spans, style, trace))
+        trace = model_series(results.words.domain, card.name) | _coordinates(points, card.label, style, show)
+        traces += [_as_bars(trace, 0.68 / count)] if bars else _as_dots(trace, points, style)
+    x_axis = axis(x_title, ticksuffix=style.suffix)
+    drawing = _figure(traces, list(rows), count, x_axis, _guides(style, zero, mark, band))
+    return Chart(title, drawing, side_by_side(results, findings, by, show or style))
+
+
+def _coordinates(
+    points: list[Point], model: str, style: Style, show: Callable[[Finding], Entry] | None
+) -> Json:
+    """Return the x, y and hover text of one model's trace. `model` is its label."""
+    return {
+        "x": [scaled(point.finding.value, style) for point in points],
+        "y": [point.y for point in points],
+        "hovertext": [
+            hover_text(f"{model}, {label}", show(finding) if show else entry(finding, style))
+            for _, label, finding in points
+        ],
+    }
+
+
+def _as_bars(trace: Json, width: float) -> Json:
+    colour = trace["marker"]["color"]
+    return trace | {"type": "bar", "orientation": "h", "width": width, "marker": {"color": colour}}
+
+
+def _as_dots(trace: Json, points: list[Point], style: Style) -> list[Json]:
+    """Return the trace as dots with error bars, and a second trace if any finding has an upper bound."""
+    whiskers = error_bars([point.finding for point in points], style, trace["marker"]["color"])
+    traces = [trace | {"mode": "markers", "error_x": whiskers}]
+    if spans := [(y, finding) for y, _, finding in points if finding.upper is not None]:
+        traces.append(_bounds(spans, style, trace))
+    return traces
+
+
+def _guides(style: Style, zero: bool, mark: float | None, band: tuple[float, float] | None) -> list[Json]:
+    """Return the shapes that these arguments of `dots` ask for."""
     shapes = [rule(0)] if zero else []
-    shapes += [rule(mark * style.scale, "dash")] if mark is not None else []
+    if mark is not None:
+        shapes.append(rule(mark * style.scale, "dash"))
     if band:
         ends = {"x0": band[0] * style.scale, "x1": band[1] * style.scale}
         shapes.append(rule(0) | ends | {"type": "rect", "fillcolor": FAINT, "line": {"width": 0}})
-    labels = [text(label, 24) for label in rows]
-    line_height = max(
-        11 * len(results.models) + 12, 15 * max(label.count("<br>") + 1 for label in labels) + 10
-    )
+    return shapes
+
+
+def _figure(traces: list[Json], names: list[str], n_models: int, x_axis: Json, shapes: list[Json]) -> Json:
+    """Return the Plotly figure, with a line for each name that is high enough for it and for the models."""
+    labels = [text(name, 24) for name in names]
+    most_lines = max(label.count("<br>") + 1 for label in labels)
+    line_height = max(11 * n_models + 12, 15 * most_lines + 10)
+    between_lines = [line + 0.5 for line in range(len(labels) - 1)]
     y_axis = label_axis(
         labels,
         showgrid=False,
         ticklabelstandoff=6,
-        minor={
-            "tickvals": [line + 0.5 for line in range(len(rows) - 1)],
-            "showgrid": True,
-            "gridcolor": FAINT,
-        },
+        minor={"tickvals": between_lines, "showgrid": True, "gridcolor": FAINT},
     )
-    x_axis = axis(x_title, ticksuffix=style.suffix)
-    drawing = figure(
-        traces, 105 + line_height * len(rows), xaxis=x_axis, yaxis=y_axis, shapes=shapes, barmode="overlay"
-    )
-    return Chart(title, drawing, side_by_side(results, findings, by, show or style))
+    height = 105 + line_height * len(labels)
+    return figure(traces, height, xaxis=x_axis, yaxis=y_axis, shapes=shapes, barmode="overlay")
 
 
 def _bounds(spans: list[tuple[float, Finding]], style: Style, trace: Json) -> Json:

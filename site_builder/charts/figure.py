@@ -42,14 +42,14 @@ def text(label: str, width: int = 0, lines: int = 3) -> str:
     return "<br>".join(html.escape(part, quote=False) for part in parts)
 
 
-def series(place: int, name: str) -> Json:
-    """Return the start of a scatter trace, with the colour and symbol for the index `place`."""
-    colour = COLOURS[place % len(COLOURS)]
-    marker = {"color": colour, "symbol": SYMBOLS[place % len(SYMBOLS)], "size": 8}
+def series(index: int, name: str) -> Json:
+    """Return the start of a scatter trace, with the colour and symbol for this index in the palette."""
+    colour = COLOURS[index % len(COLOURS)]
+    marker = {"color": colour, "symbol": SYMBOLS[index % len(SYMBOLS)], "size": 8}
     return {
         "type": "scatter",
         "name": text(name),
-        "legendgroup": str(place),
+        "legendgroup": str(index),
         "marker": marker,
         "hoverinfo": "text",
     }

@@ -21,6 +21,7 @@ from auditfolio.site_builder.charts.marks import error_bars, hover_text, scaled
 from auditfolio.site_builder.components.tables import Entry, Table, entry, side_by_side
 from auditfolio.site_builder.results import Results, grouped, position
 from auditfolio.site_builder.text.numbers import PERCENT, Style
+from auditfolio.site_builder.text.words import Words
 
 
 class Line(NamedTuple):
@@ -51,40 +52,10 @@ def dependence(
     words = results.words
     column = words.columns[name]
     if column.kind == "category":
-        counts = {bar.label: bar.count for bar in column.bars} | {MISSING: column.missing}
-
-        def with_count(finding: Finding) -> str:
-            count = counts.get(finding.at or "")
-            return words.value(name, finding.at) + (f" ({count:,} rows)" if count else "")
-
-        largest = sorted(counts, key=lambda level: -counts[level])[:12]
-        ordered = sorted(findings, key=lambda finding: finding.at not in largest)
-        return dots(results, ordered, with_count, style, title, y_title, zero=False)
+        return _by_category(results, findings, title, y_title, style)
     traces = [_histogram(column.bars, column.kind == "date")]
     for model, curve in grouped(findings, lambda finding: finding.model).items():
-        trace = model_series(words.domain, model)
-        colour = trace["marker"]["color"]
-        known = [finding for finding in curve if finding.at != MISSING]
-        xs = [finding.at for finding in known]
-        band_outline = [scaled(finding.low, style) for finding in known] + [
-            scaled(finding.high, style) for finding in known[::-1]
-        ]
-        band_style = {
-            "fill": "toself",
-            "fillcolor": translucent(colour, 0.1),
-            "line": {"width": 0},
-            "mode": "lines",
-        }
-        traces.append(
-            trace
-            | band_style
-            | {"x": xs + xs[::-1], "y": band_outline, "showlegend": False, "hoverinfo": "skip"}
-        )
-        line = _line(trace, xs, known, style, [f"{words.model(model)}, {words.value(name, x)}" for x in xs])
-        traces.append(line | {"marker": trace["marker"] | {"size": 5}})
-        if at_missing := [finding for finding in curve if finding.at == MISSING]:
-            apart = {"xaxis": "x2", "showlegend": False, "mode": "markers"}
-            traces.append(_line(trace, ["not<br>recorded"], at_missing, style, [words.model(model)]) | apart)
+        traces += _curve_traces(words, model, curve, style)
     has_missing = any(finding.at == MISSING for finding in findings)
     tallest = max((bar.count for bar in column.bars), default=1)
     drawing = figure(
@@ -104,6 +75,52 @@ def dependence(
         yaxis2={"domain": [0, 0.12], "visible": False, "range": [0, tallest]},
     )
     return Chart(title, drawing, side_by_side(results, findings, "at", style, words.with_unit(name)))
+
+
+def _by_category(
+    results: Results, findings: Sequence[Finding], title: str, y_title: str, style: Style
+) -> Chart | None:
+    """Return `dependence` for a categorical feature: a dot plot of its commonest levels, or None if empty."""
+    name = findings[0].feature
+    words = results.words
+    column = words.columns[name]
+    counts = {bar.label: bar.count for bar in column.bars} | {MISSING: column.missing}
+
+    def with_count(finding: Finding) -> str:
+        count = counts.get(finding.at or "")
+        return words.value(name, finding.at) + (f" ({count:,} rows)" if count else "")
+
+    largest = sorted(counts, key=lambda level: -counts[level])[:12]
+    ordered = sorted(findings, key=lambda finding: finding.at not in largest)
+    return dots(results, ordered, with_count, style, title, y_title, zero=False)
+
+
+def _curve_traces(words: Words, model: str | None, curve: list[Finding], style: Style) -> list[Json]:
+    """Return the traces of one model's curve: its confidence band, its line, and any point for missing."""
+    name = curve[0].feature
+    traces = []
+    trace = model_series(words.domain, model)
+    colour = trace["marker"]["color"]
+    known = [finding for finding in curve if finding.at != MISSING]
+    xs = [finding.at for finding in known]
+    band_outline = [scaled(finding.low, style) for finding in known] + [
+        scaled(finding.high, style) for finding in known[::-1]
+    ]
+    band_style = {
+        "fill": "toself",
+        "fillcolor": translucent(colour, 0.1),
+        "line": {"width": 0},
+        "mode": "lines",
+    }
+    traces.append(
+        trace | band_style | {"x": xs + xs[::-1], "y": band_outline, "showlegend": False, "hoverinfo": "skip"}
+    )
+    line = _line(trace, xs, known, style, [f"{words.model(model)}, {words.value(name, x)}" for x in xs])
+    traces.append(line | {"marker": trace["marker"] | {"size": 5}})
+    if at_missing := [finding for finding in curve if finding.at == MISSING]:
+        apart = {"xaxis": "x2", "showlegend": False, "mode": "markers"}
+        traces.append(_line(trace, ["not<br>recorded"], at_missing, style, [words.model(model)]) | apart)
+    return traces
 
 
 def curves(

@@ -7,6 +7,7 @@ from auditfolio.findings import Finding
 from auditfolio.gates import GateResult
 from auditfolio.specs.registry import REPORTERS, verdict_of
 from auditfolio.specs.spec import STATUS
+from auditfolio.verdicts import VerdictName
 
 GRAVEST_FIRST = ("problem", "open", "notice", "pass")
 # A verdict that no installed spec defines must not look like a pass.
@@ -49,7 +50,13 @@ def badge(finding: Finding[Any]) -> Badge | None:
     return made
 
 
+def verdict_name(shown: Badge | None) -> VerdictName | None:
+    """Return the verdict of the badge's finding, or None without one. Unlike a Badge, mypy can check it."""
+    return shown.finding.verdict if shown and shown.finding else None
+
+
 def is_problem(finding: Finding[Any]) -> bool:
+    """Whether its verdict has the tone `problem`. One that no installed spec declares does not."""
     verdict = verdict_of(finding.analysis, finding.metric, finding.verdict)
     return verdict is not None and verdict.tone == "problem"
 
@@ -65,8 +72,8 @@ def gravest(findings: Iterable[Finding[Any]]) -> Badge | None:
         tone = verdict.tone if verdict else UNKNOWN_TONE
         return GRAVEST_FIRST.index(tone), not (verdict and verdict.is_judgement)
 
-    judged = [finding for finding in findings if finding.verdict]
-    return badge(min(judged, key=rank)) if judged else None
+    with_verdict = [finding for finding in findings if finding.verdict]
+    return badge(min(with_verdict, key=rank)) if with_verdict else None
 
 
 def problem_badges(findings: Iterable[Finding[Any]]) -> tuple[Badge, ...]:
@@ -83,6 +90,7 @@ def status_badge(status: str, domain: str | None = None, analysis: str | None = 
 
 
 def gate_badge(result: GateResult) -> Badge:
+    """Return the badge of a gate's status. Any status but passed or undecided shows as a problem."""
     tone = {"passed": "pass", "undecided": "open"}.get(result.status, "problem")
     return Badge(result.status, tone, gate=str(result.gate))
 

@@ -21,14 +21,14 @@ STILL = "barely moves"
 Curves = dict[str | None, dict[Cell | None, float]]
 
 
-def multiple(
+def effect_chart(
     results: Results, findings: Sequence[Finding], method: str, y_title: str, style: Style
 ) -> Chart | None:
     """Return one feature's small-multiple chart, titled with the method and the effect's direction."""
     return dependence(results, findings, f"{method}: {direction(results.words, findings)}", y_title, style)
 
 
-def measured(words: Words) -> str:
+def output_title(words: Words) -> str:
     """Return the name of the model's output, with any unit, as an axis title."""
     return words.quantity + (f", in{words.output.unit}" if words.output.unit else "")
 
@@ -59,7 +59,7 @@ def direction(words: Words, findings: Sequence[Finding], brief: bool = False) ->
     return text
 
 
-def way(curve: list[float], scale: float = 1) -> str:
+def curve_shape(curve: list[float], scale: float = 1) -> str:
     """Return a verb phrase for a curve's shape, such as "rises then falls". `scale` is `Words.scale`."""
     span = max(curve) - min(curve)
     change = curve[-1] - curve[0]
@@ -81,7 +81,7 @@ def _along(words: Words, feature: str | None, subject: str, curves: Curves, brie
     }
     models_by_shape: dict[str, list[str | None]] = {}
     for model, line in lines.items():
-        models_by_shape.setdefault(way(line, words.scale), []).append(model)
+        models_by_shape.setdefault(curve_shape(line, words.scale), []).append(model)
     grows = "gets later" if words.columns[feature].kind == "date" else "goes up"
     opening = f"As {words.quoted(feature)} {grows}, {subject}"
     if len(models_by_shape) > 1:

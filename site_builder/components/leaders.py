@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from auditfolio.findings import Finding
 from auditfolio.site_builder.results import grouped
-from auditfolio.site_builder.text.numbers import Style
+from auditfolio.site_builder.text.numbers import Style, capitalised
 from auditfolio.site_builder.text.words import Words
 
 # Sums of floats that should cancel leave about this share of their scale.
@@ -46,7 +46,7 @@ def leaders(findings: Iterable[Finding], words: Words, style: Style, claim: str,
         if rest and rest[0].interval[1] >= first.interval[0]:
             with_close_second.add(model)
     if not top_findings:
-        return f"{none[0].upper()}{none[1:]}."
+        return f"{capitalised(none)}."
     commonest, *others = sorted(
         grouped(top_findings, lambda finding: finding.feature).values(),
         key=lambda group: (-len(group), -sum(finding.figure for finding in group)),

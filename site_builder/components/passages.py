@@ -40,7 +40,7 @@ class Passages:
 
 def shaded(
     words: list[str],
-    gaps: list[str],
+    separators: list[str],
     values: list[float],
     kinds: tuple[str, str],
     figure: Callable[[float], str],
@@ -48,13 +48,13 @@ def shaded(
 ) -> list[Piece]:
     """Return a text's pieces, with each word shaded in proportion to its absolute value.
 
-    `gaps` holds the text around the words, so it is one longer. `kinds` are the styles for positive and
+    `separators` holds the text around the words, so it is one longer. `kinds` are the styles for positive and
     negative values, and `figure` formats one. The deepest shade needs an absolute value of at least `least`.
     """
     largest = max([least, *map(abs, values)])
     numbered = sorted(range(len(words)), key=lambda index: -abs(values[index]))[:NUMBERED]
-    pieces = [Piece(gaps[0])]
-    for index, (word, value, separator) in enumerate(zip(words, values, gaps[1:], strict=True)):
+    pieces = [Piece(separators[0])]
+    for index, (word, value, separator) in enumerate(zip(words, values, separators[1:], strict=True)):
         share = abs(value) / largest
         kind = kinds[1] if value < 0 else kinds[0]
         marked = Piece(word, kind, round(DEEPEST * share), figure(value), index in numbered)

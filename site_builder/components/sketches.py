@@ -33,14 +33,14 @@ class Sketch:
 
 
 def against(
-    caption: str, style: Style, own: tuple[str, float], other: tuple[str, float], places: int | None = None
+    caption: str, style: Style, own: tuple[str, float], other: tuple[str, float], decimals: int | None = None
 ) -> Sketch:
     """Return two bars: a figure and its reference, each given as (label, value)."""
     return Sketch(
         caption,
         [
-            Bar(*own, style.number(own[1], places)),
-            Bar(*other, style.number(other[1], places), is_problem=False),
+            Bar(*own, style.number(own[1], decimals)),
+            Bar(*other, style.number(other[1], decimals), is_problem=False),
         ],
     )
 

@@ -54,7 +54,7 @@ def entry(finding: Finding, style: Style, *remarks: str) -> Entry:
     text = style.value(finding)
     notes = [style.interval(finding)]
     if finding.upper is not None:
-        text = style.between([finding.figure, finding.upper], style.places(finding))
+        text = style.between([finding.figure, finding.upper], style.decimals(finding))
         notes = [f"limits {notes[0]}" if notes[0] else ""]
     notes += remarks
     if finding.direction:

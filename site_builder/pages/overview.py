@@ -99,6 +99,7 @@ def by_topic(analyses: dict[str, Results]) -> dict[Topic, list[Results]]:
 
 
 def topic_of(analysis: str) -> Topic:
+    """Return the analysis's topic, or OTHER if it is no longer installed."""
     return ANALYSES[analysis].topic if analysis in ANALYSES else Topic.OTHER
 
 

@@ -41,30 +41,32 @@ class Style:
     usual: int = 1
     most: int = 2
 
-    def places(self, finding: Finding) -> int:
+    def decimals(self, finding: Finding) -> int:
         """Return the number of decimals that the width of the finding's interval justifies."""
         if finding.low is None or finding.high is None or finding.high <= finding.low:
             return self.usual
         margin = (finding.high - finding.low) / 2 * self.scale
         return min(self.most, max(self.fewest, -math.floor(math.log10(margin / 1.5))))
 
-    def number(self, value: float | None, places: int | None = None) -> str:
-        """Format a value to `places` decimals (by default the usual), without the unit. None gives a dash."""
+    def number(self, value: float | None, decimals: int | None = None) -> str:
+        """Format a value without the unit, by default with the usual decimals. None gives a dash."""
         if value is None:
             return "–"
         shown = value * self.scale
-        if places is None:
-            places = self.usual
+        if decimals is None:
+            decimals = self.usual
         # "0%" and "100%" say none and all, so a value that is only near them gets more decimals.
-        rounded = round(shown, places)
-        while rounded in (0, self.scale) and rounded != shown and places < self.most:
-            places += 1
-            rounded = round(shown, places)
+        rounded = round(shown, decimals)
+        while rounded in (0, self.scale) and rounded != shown and decimals < self.most:
+            decimals += 1
+            rounded = round(shown, decimals)
         if rounded == 0:
-            return f"under {10**-places:.{places}f}%" if value > 1e-12 and self.suffix else f"0{self.suffix}"
+            return (
+                f"under {10**-decimals:.{decimals}f}%" if value > 1e-12 and self.suffix else f"0{self.suffix}"
+            )
         if self.suffix and value < 1 and rounded == 100:
-            return f"over {100 - 10**-places:.{places}f}%"
-        return f"{shown:{self.sign},.{places}f}{self.suffix}".replace("-", "−")
+            return f"over {100 - 10**-decimals:.{decimals}f}%"
+        return f"{shown:{self.sign},.{decimals}f}{self.suffix}".replace("-", "−")
 
     def went(self, before: float, after: float) -> str:
         """Describe a change, as in "rose from 3% to 8%", with the fewest decimals that show it.
@@ -72,9 +74,11 @@ class Style:
         A signed figure, such as a difference, is said to grow, shrink or turn.
         """
         apart = abs(after - before) * self.scale
-        places = next((each for each in range(self.fewest, self.usual) if apart * 10**each >= 3), self.usual)
-        old = self.number(before, places)
-        new = self.number(after, places)
+        decimals = next(
+            (each for each in range(self.fewest, self.usual) if apart * 10**each >= 3), self.usual
+        )
+        old = self.number(before, decimals)
+        new = self.number(after, decimals)
         if old == new:
             return f"stays at {new}{self.unit}"
         if not self.sign:
@@ -87,15 +91,15 @@ class Style:
 
     def value(self, finding: Finding) -> str:
         """Format the finding's value without the unit, or return "withheld"."""
-        return WITHHELD if finding.withheld else self.number(finding.value, self.places(finding))
+        return WITHHELD if finding.withheld else self.number(finding.value, self.decimals(finding))
 
     def interval(self, finding: Finding) -> str:
         """Format the finding's interval as "low to high" or "low or more", or return "" if it has none."""
         if finding.low is None:
             return ""
-        places = self.places(finding)
-        low = self.number(finding.low, places)
-        return f"{low} or more" if finding.high is None else f"{low} to {self.number(finding.high, places)}"
+        decimals = self.decimals(finding)
+        low = self.number(finding.low, decimals)
+        return f"{low} or more" if finding.high is None else f"{low} to {self.number(finding.high, decimals)}"
 
     def full(self, finding: Finding) -> str:
         """Format the value with its unit, and then in brackets its interval, n and any rows set aside."""
@@ -114,12 +118,12 @@ class Style:
             return WITHHELD
         known = [finding for finding in findings if finding.value is not None]
         values = [abs(finding.figure) if size else finding.figure for finding in known]
-        return self.between(values, min(map(self.places, known), default=None))
+        return self.between(values, min(map(self.decimals, known), default=None))
 
-    def between(self, values: Iterable[float], places: int | None = None) -> str:
+    def between(self, values: Iterable[float], decimals: int | None = None) -> str:
         """Format "min to max" with the unit. Ends that print alike appear once, and no values give a dash."""
         ordered = sorted(values)
-        ends = dict.fromkeys(self.number(value, places) for value in ordered[:1] + ordered[-1:])
+        ends = dict.fromkeys(self.number(value, decimals) for value in ordered[:1] + ordered[-1:])
         return (" to ".join(ends) or "–") + self.unit
 
 
@@ -144,6 +148,11 @@ def plain(value: float | None) -> str:
     if value is None:
         return "–"
     return f"{value:{',' if abs(value) >= 10_000 else ''}.15g}".replace("-", "−")
+
+
+def capitalised(text: str) -> str:
+    """Return the text with a capital first letter. Unlike `str.capitalize`, it leaves the rest alone."""
+    return text[:1].upper() + text[1:]
 
 
 def listed(items: Iterable[str], last: str = "and") -> str:

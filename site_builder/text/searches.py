@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from auditfolio.findings import Finding
-from auditfolio.site_builder.text.numbers import Style
+from auditfolio.site_builder.text.numbers import Style, capitalised
 from auditfolio.site_builder.text.words import Words
 
 
@@ -37,4 +37,4 @@ def at_most(words: Words, style: Style, findings: list[Finding], of: str = "") -
 def sentence(*clauses: str) -> str:
     """Join the non-empty clauses by semicolons into a sentence, or return "" if there are none."""
     text = "; ".join(filter(None, clauses))
-    return text and f"{text[0].upper()}{text[1:]}."
+    return text and f"{capitalised(text)}."

@@ -6,14 +6,14 @@ from functools import cached_property
 from auditfolio.findings import CROSS, MISSING, RARE, UNKNOWN, Cell, Finding
 from auditfolio.results.artifacts import ColumnCard, DomainCard, ModelCard, Person
 from auditfolio.site_builder.text.cases import RIGHT, Story, story_of
-from auditfolio.site_builder.text.numbers import WITHHELD, Style, listed, plain
+from auditfolio.site_builder.text.numbers import WITHHELD, Style, capitalised, listed, plain
 from auditfolio.site_builder.text.terms import TERMS
 from auditfolio.specs.details import Condition, Prediction, State
 from auditfolio.specs.spec import Topic
 from auditfolio.specs.tasks import TaskTraits
 
 ALL = {2: "both models", 3: "all three models", 4: "all four models", 5: "all five models"}
-EXTRA_PLACES = 3
+EXTRA_DECIMALS = 3
 IF_THE_GRAPH = "This holds only if the study's causal graph is right."
 
 
@@ -29,8 +29,10 @@ class Words(TaskTraits):
         self.whole = whole or self
         self._outputs: dict[str, Words] = {}
         self.task = self.whole.domain.outcome.task
+        # The target's name in quotes, and the plural noun for the rows, such as "applicants".
         self.target = f"“{self.whole.domain.outcome.label or domain.outcome.positive}”"
         self.rows = domain.rows_are
+        # The two decisions, in quotes.
         self.positive = f"“{domain.outcome.positive}”"
         self.negative = f"“{domain.outcome.negative}”"
         # Whether the favourable decision is the positive one.
@@ -77,7 +79,7 @@ class Words(TaskTraits):
         )
 
     def number_of(self, output: str | None) -> int:
-        """Return the class's position, counted from 1. Any other output comes after the last class."""
+        """Return the class's position from 1, as in its page's name. Any other output comes last."""
         return [*self.domain.outcome.classes, output].index(output) + 1
 
     def naming_output(self, sentence: str) -> str:
@@ -119,6 +121,7 @@ class Words(TaskTraits):
 
     @cached_property
     def columns(self) -> dict[str | None, ColumnCard]:
+        """The columns' cards by name. An intersection, such as "sex × race", has none."""
         return {column.name: column for column in self.domain.columns}
 
     def parts(self, name: str | None) -> list[str]:
@@ -126,7 +129,7 @@ class Words(TaskTraits):
         return [name or ""] if name in self.columns else (name or "").split(CROSS)
 
     def label(self, name: str | None) -> str:
-        """Return the display name of a column, an intersection of columns or the outcome."""
+        """Return the display name of a column, an intersection or the outcome. Any other name is kept."""
         if name and name == self.domain.outcome.column:
             return self.domain.outcome.label or self.domain.outcome.positive
         return CROSS.join(
@@ -138,12 +141,16 @@ class Words(TaskTraits):
         return f"“{self.label(name)}”"
 
     def with_unit(self, name: str) -> str:
-        """Return the column's label, followed by its unit if it has one."""
+        """Return the column's label and any unit, for an axis or a heading, as in "age, years"."""
         unit = self.columns[name].unit
         return f"{self.label(name)}, {unit}" if unit else self.label(name)
 
     def value(self, name: str | None, cell: Cell | None, unit: bool = True) -> str:
-        """Format a value of the named column, by the study's name for it or else as it is, with any unit."""
+        """Format a value of the named column, by the study's name for it or else as in "30 years".
+
+        A missing value reads "not recorded", and pooled rare values "a rare value". With `unit` False, or a
+        `name` that is no column's, a number has no unit.
+        """
         column = self.columns.get(name)
         if cell is None or cell == MISSING:
             return "not recorded"
@@ -173,12 +180,13 @@ class Words(TaskTraits):
         above = f"{'after' if is_date else 'over'} {self.value(name, state.above, state.up_to is None)}"
         return above if state.up_to is None else f"{above}, up to {self.value(name, state.up_to)}"
 
-    def condition(self, asked: Condition) -> str:
+    def condition(self, condition: Condition) -> str:
         """Format a condition, as in "age is over 30 years"."""
-        verb = "is not" if asked.negated else "is"
-        return f"{self.label(asked.feature)} {verb} {self.state(asked.feature, asked.state)}"
+        verb = "is not" if condition.negated else "is"
+        return f"{self.label(condition.feature)} {verb} {self.state(condition.feature, condition.state)}"
 
     def conditions(self, conditions: Iterable[Condition]) -> str:
+        """Join the conditions by "and". No conditions give ""."""
         return " and ".join(map(self.condition, conditions))
 
     def group(self, name: str | None, label: str | None) -> str:
@@ -226,7 +234,7 @@ class Words(TaskTraits):
         ]
         if not known:
             return WITHHELD if findings and all(item.withheld for item in findings) else "–"
-        decimals = min(style.places(item) for _, item in known)
+        decimals = min(style.decimals(item) for _, item in known)
         min_value, min_finding = min(known, key=lambda pair: pair[0])
         max_value, max_finding = max(known, key=lambda pair: pair[0])
         low = style.number(min_value, decimals)
@@ -244,7 +252,10 @@ class Words(TaskTraits):
         return self.positive if positive else self.negative
 
     def given(self, model: str | None, positive: bool = True) -> str:
-        """Return a phrase to follow "the share": the decision, after "predicted" if it is a forecast."""
+        """Return a decision as a phrase to follow "the share", as in "predicted “default”".
+
+        A recorded decision, or one with no outcome to predict, is only quoted.
+        """
         is_forecast = self.has_outcome and not self.card(model).decisions
         decision = self.decided(model, positive)
         return f"predicted {decision}" if is_forecast else decision
@@ -266,18 +277,18 @@ class Words(TaskTraits):
         """Return the decision that a prediction finding records, in quotes."""
         return self.decided(prediction.model, bool(prediction.detail.flagged))
 
-    def places(self, model: str | None, *scores: float) -> int:
-        """Return enough decimals, up to EXTRA_PLACES extra, to tell the scores from the threshold."""
+    def decimals_near_threshold(self, model: str | None, *scores: float) -> int:
+        """Return the decimals that tell the scores from the model's threshold: up to EXTRA_DECIMALS extra."""
         threshold = self.card(model).threshold
         scale = self.output.scale
         usual = self.output.usual
         if threshold is None:
             return usual
         others = [scale * score for score in scores if score != threshold]
-        for decimals in range(usual, usual + EXTRA_PLACES):
+        for decimals in range(usual, usual + EXTRA_DECIMALS):
             if all(round(scale * threshold, decimals) != round(other, decimals) for other in others):
                 return decimals
-        return usual + EXTRA_PLACES
+        return usual + EXTRA_DECIMALS
 
     def threshold(self, card: ModelCard) -> str:
         """Return the scores that get the positive decision, as in "50.0% or more", or "its own rule"."""
@@ -294,18 +305,18 @@ class Words(TaskTraits):
         return self.domain.stored_as >= 3
 
     def rule(self, card: ModelCard) -> str:
-        """Return a phrase for when a model gives the positive decision, to follow "predicts …"."""
+        """Return when a model gives the positive decision, as in "at a score of 50.0% or more"."""
         return self.terms.rule(self, card)
 
-    def against_threshold(self, model: str | None, places: int) -> str:
-        """Return a phrase for the threshold, to `places` decimals, or for the model's rule if it has none."""
+    def against_threshold(self, model: str | None, decimals: int) -> str:
+        """Return the threshold, as in "threshold 50.0%", or without one a phrase like "by its own rule"."""
         threshold = self.card(model).threshold
         if threshold is None:
             return self.terms.own_rule
-        return f"{self.terms.threshold} {self.output.between([threshold], places)}"
+        return f"{self.terms.threshold} {self.output.between([threshold], decimals)}"
 
     def does(self, card: ModelCard) -> str:
-        """Return a phrase for what a model predicts or decides, to follow its name."""
+        """Return what a model does, to follow its name, as in "predicts “default” at a score of …"."""
         return self.terms.does(self, card)
 
     def person(self, row: str | None) -> Person:
@@ -324,15 +335,15 @@ class Words(TaskTraits):
         return f"case {person.row}" + ("" if person.role == "chosen" else f" ({called})")
 
     def tab(self, person: Person) -> str:
-        """Return a case's short title, for tabs and the navigation."""
+        """Return a case's short title, for tabs and the navigation, as in "Near the threshold"."""
         called = f"case {person.row}" if person.role == "chosen" else self._story(person).called
-        return called[0].upper() + called[1:]
+        return capitalised(called)
 
     def story(self, person: Person) -> str:
         """Return a case's title, with its true outcome unless that is unknown or the title implies it."""
         outcome = self._story(person).outcome
-        is_told = outcome is None or person.role in (*RIGHT, "wrong")
-        return self.tab(person) + ("" if is_told else f": the outcome was {outcome}")
+        is_implied = outcome is None or person.role in (*RIGHT, "wrong")
+        return self.tab(person) + ("" if is_implied else f": the outcome was {outcome}")
 
     def introduce(self, person: Person) -> str:
         """Return a sentence or two on whether a case is real or a composite, and what kind of case it is."""

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from auditfolio.findings import Finding
 from auditfolio.site_builder.charts.figure import Chart
 from auditfolio.site_builder.components.badges import gravest
-from auditfolio.site_builder.components.effects import direction, multiple
+from auditfolio.site_builder.components.effects import direction, effect_chart
 from auditfolio.site_builder.components.headlines import (
     CAVEAT,
     CONTEXT,
@@ -22,8 +22,9 @@ from auditfolio.site_builder.text.numbers import (
 )
 from auditfolio.site_builder.text.words import Words
 from auditfolio.specs.analyses.ale import EXPECTATION, Stretch
+from auditfolio.verdicts import VerdictName
 
-VERDICTS = {
+VERDICTS: dict[VerdictName | None, str] = {
     "contradicted": "contradicts",
     "consistent": "agrees with",
     "inconclusive": "neither clearly follows nor contradicts",
@@ -64,7 +65,7 @@ def describe(finding: Finding, words: Words) -> str:
                 f"{words.change.full(finding)}."
             )
     return (
-        f"{model} {VERDICTS[finding.verdict or '']} the expectation that {expectation(finding, words)}: "
+        f"{model} {VERDICTS[finding.verdict]} the expectation that {expectation(finding, words)}: "
         f"{_stretch(finding, words)}, it changes by {words.change.full(finding)}."
     )
 
@@ -127,7 +128,9 @@ def curve(results: Results, feature: str) -> Chart | None:
     """Return a chart of the feature's ALE curve for each model."""
     words = results.words
     found = results.find("effect", feature=feature)
-    return multiple(results, found, "ALE", f"{words.change_unit} from the average {words.noun}", words.change)
+    return effect_chart(
+        results, found, "ALE", f"{words.change_unit} from the average {words.noun}", words.change
+    )
 
 
 def expectations(results: Results) -> Table:

@@ -6,7 +6,7 @@ from auditfolio.findings import Finding, is_named_group
 from auditfolio.site_builder.charts.figure import COLOURS, GREY, Chart, Json, axis, figure, text
 from auditfolio.site_builder.components.tables import Entry, Table, entry
 from auditfolio.site_builder.results import Results
-from auditfolio.site_builder.text.numbers import CHANGE, PERCENT, POINTS, Style, counted, listed
+from auditfolio.site_builder.text.numbers import CHANGE, PERCENT, POINTS, Style, capitalised, counted, listed
 from auditfolio.site_builder.text.words import Words
 from auditfolio.specs.analyses.alternatives import (
     GAP,
@@ -323,7 +323,7 @@ def table(frontier: Frontier) -> Table:
             entry(frontier.cost(item), CHANGE),
             *aucs,
         ]
-        rows.append((label[0].upper() + label[1:], cells))
+        rows.append((capitalised(label), cells))
     return Table(
         ["Alternative", "Gap left, points", "Change in gap", "Change in accuracy", "Change in AUC"], rows
     )

@@ -32,16 +32,18 @@ from auditfolio.site_builder.text.numbers import (
     POINTS,
     WHY_WITHHELD,
     Style,
+    capitalised,
     listed,
 )
 from auditfolio.site_builder.text.words import Words
 from auditfolio.specs.analyses.baselines import LEAF, RULE, Part
 from auditfolio.specs.details import Condition
 from auditfolio.specs.plots.baselines import BaselinesPlot, Leaf, Split
+from auditfolio.verdicts import VerdictName
 
 # Whether a simpler model would do is read just after how good the models are.
 WEIGHT = SUMMARY - 0.1
-COMPARED: dict[str | None, str] = {
+COMPARED: dict[VerdictName | None, str] = {
     "better": "better than",
     "worse": "worse than",
     "inconclusive": "not clearly apart from",
@@ -166,10 +168,10 @@ def answer(results: Results) -> str:
             clause = f"{models} {'does' if is_one else 'do'} {verdict}"
             if most:
                 up_to = "" if is_one else "up to "
-                clause += f", by {up_to}{by.size.between([size(most)], by.size.places(most))}"
+                clause += f", by {up_to}{by.size.between([size(most)], by.size.decimals(most))}"
             parts.append(clause)
     second = "; ".join(parts)
-    return f"{opening} {second[0].upper()}{second[1:]}." if parts else opening
+    return f"{opening} {capitalised(second)}." if parts else opening
 
 
 def against(words: Words) -> Label:
@@ -335,6 +337,7 @@ def tree(results: Results, table: Table) -> Chart:
 
 
 def headlines(results: Results) -> Iterator[Headline]:
+    """Yield the answer as a headline, if any audited model was compared with an interpretable one."""
     if gains(results):
         yield Headline(WEIGHT, None, answer(results))
 

@@ -22,6 +22,7 @@ from auditfolio.site_builder.text.numbers import (
     listed,
     plain,
 )
+from auditfolio.site_builder.text.searches import sentence
 from auditfolio.site_builder.text.words import IF_THE_GRAPH, Words
 from auditfolio.specs.analyses.errors import (
     HEADLINES,
@@ -34,6 +35,7 @@ from auditfolio.specs.analyses.errors import (
     Effect,
 )
 from auditfolio.specs.tasks import Family
+from auditfolio.verdicts import VerdictName
 
 REFUTERS = {
     "random_common_cause": "with a random common cause added",
@@ -41,18 +43,18 @@ REFUTERS = {
     "placebo_treatment": "with the treatment shuffled (a placebo, near 0)",
     "unobserved_confounder": "with a simulated hidden cause",
 }
-NO_ESTIMATE = {
+NO_ESTIMATE: dict[VerdictName | None, str] = {
     "not_identified": "the graph has a hidden common cause, so the effect is not identified",
     "no_overlap": "too few alike rows differ in the treatment (no overlap)",
     "too_few": "there are too few errors, or too few rows on one side",
 }
-SIGNS: dict[str | None, str] = {
+SIGNS: dict[VerdictName | None, str] = {
     "raises": "above zero",
     "lowers": "below zero",
     "inconclusive": "unclear",
     "no_effect": "zero",
 }
-CLEAR = ("raises", "lowers")
+CLEAR: tuple[VerdictName, ...] = ("raises", "lowers")
 TITLES: dict[Family, tuple[str, str]] = {
     "regression": ("Causes of errors (ATE)", "What makes the predictions too high or too low?")
 }
@@ -134,12 +136,15 @@ def describe(finding: Finding[CausalQuestion], words: Words) -> str:
         )
     if isinstance(detail, Effect) and detail.without_overlap:
         rows += f" (but for {detail.without_overlap:,} with nobody alike to compare)"
-    endings = {"inconclusive": ", which may be no effect", "no_effect": f": no {words.terms.result} changed"}
+    endings: dict[VerdictName | None, str] = {
+        "inconclusive": ", which may be no effect",
+        "no_effect": f": no {words.terms.result} changed",
+    }
     inputs_unknown = isinstance(detail, Effect) and detail.inputs_unknown
     inputs = f" and the table holds all that {model} reads" if inputs_unknown else ""
     return (
         f"If the graph is right{inputs}, among {rows}, the effect (ATE) of {subject} is "
-        f"{words.change.full(finding)}{endings.get(finding.verdict or '', '')}."
+        f"{words.change.full(finding)}{endings.get(finding.verdict, '')}."
     )
 
 
@@ -177,7 +182,7 @@ def _models_and_size(group: list[Finding], words: Words) -> str:
     return f"{where}, {by}" if where and by.startswith("by") else f"{where} {by}"
 
 
-def _effect(verdict: str | None, errors: str, words: Words) -> str:
+def _effect(verdict: VerdictName | None, errors: str, words: Words) -> str:
     """Return the predicate that states this verdict about `errors`, such as "raises false negatives"."""
     if verdict in CLEAR:
         return f"{verdict} {errors}"
@@ -188,23 +193,23 @@ def _effect(verdict: str | None, errors: str, words: Words) -> str:
     return f"could not be tested for an effect on {errors}"
 
 
-def _raised_instead(results: Results, asked: list[Finding]) -> list[Finding]:
+def _raised_instead(results: Results, effects: list[Finding]) -> list[Finding]:
     """Return the rises in the opposite error.
 
     The list is empty unless some model has such a rise and no clear effect on the error that was asked about.
     """
-    found = estimates(results, asked[0])
-    raised = [item for item in found if item.metric != asked[0].metric and item.verdict == "raises"]
-    unaffected = {item.model for item in asked if item.verdict not in CLEAR}
+    found = estimates(results, effects[0])
+    raised = [item for item in found if item.metric != effects[0].metric and item.verdict == "raises"]
+    unaffected = {item.model for item in effects if item.verdict not in CLEAR}
     return raised if any(item.model in unaffected for item in raised) else []
 
 
-def _in_brief(results: Results, asked: list[Finding]) -> str:
+def _in_brief(results: Results, effects: list[Finding]) -> str:
     """Return one short clause on what the treatment does across the models."""
     words = results.words
-    raised = _raised_instead(results, asked)
-    by_verdict = grouped(asked, lambda finding: finding.verdict)
-    errors = error(asked[0]) + _of_class(words)
+    raised = _raised_instead(results, effects)
+    by_verdict = grouped(effects, lambda finding: finding.verdict)
+    errors = error(effects[0]) + _of_class(words)
     clear = [verdict for verdict in CLEAR if verdict in by_verdict]
     if len(clear) == 1:
         group = by_verdict[clear[0]]
@@ -216,28 +221,24 @@ def _in_brief(results: Results, asked: list[Finding]) -> str:
     elif clear:
         effect = f"raises {errors} in some models, and lowers that in others"
     elif by_verdict.keys() <= NO_ESTIMATE.keys() or len(by_verdict) == 1:
-        effect = _effect(asked[0].verdict, errors, words)
+        effect = _effect(effects[0].verdict, errors, words)
     else:
         effect = _effect("inconclusive", errors, words)
     if raised:
         where = in_models(words, [finding.model for finding in raised])
         effect += f", {'and' if clear else 'but'} raises {error(raised[0])}{where}"
-    return f"{cause(asked[0], words)} {effect}"
+    return f"{cause(effects[0], words)} {effect}"
 
 
-def _sentence(clause: str) -> str:
-    return f"{clause[0].upper()}{clause[1:]}."
-
-
-def conclude(results: Results, asked: list[Finding]) -> str:
+def conclude(results: Results, effects: list[Finding]) -> str:
     """Return sentences on what the treatment does to both kinds of error in each model."""
     words = results.words
-    first = asked[0]
+    first = effects[0]
     parts = list[str]()
     opposite = [finding for finding in estimates(results, first) if finding.metric != first.metric]
-    raised = _raised_instead(results, asked)
+    raised = _raised_instead(results, effects)
     opposite = [finding for finding in opposite if finding not in raised]
-    by_verdict = grouped(asked, lambda finding: finding.verdict)
+    by_verdict = grouped(effects, lambda finding: finding.verdict)
     for verdict in sorted(by_verdict, key=lambda verdict: verdict not in CLEAR):
         group = by_verdict[verdict]
         models = [finding.model for finding in group]
@@ -245,21 +246,22 @@ def conclude(results: Results, asked: list[Finding]) -> str:
         if verdict in CLEAR:
             effect += f" {_effect_size(group, words)}"
             theirs = [item for item in opposite if item.model in models]
-            if len(theirs) == len(group) and {item.verdict for item in theirs} in ({"raises"}, {"lowers"}):
+            agree = len(theirs) == len(group) and len({item.verdict for item in theirs}) == 1
+            if agree and theirs[0].verdict in CLEAR:
                 effect += f" and {theirs[0].verdict} {error(theirs[0])} {_effect_size(theirs, words)}"
         parts.append(effect + in_models(words, models))
-    said = _sentence(f"{cause(first, words)} {', and '.join(parts)}")
+    text = sentence(f"{cause(first, words)} {', and '.join(parts)}")
     if not raised:
-        return said
-    return f"{said} It raises {error(raised[0])}{_models_and_size(raised, words)}."
+        return text
+    return f"{text} It raises {error(raised[0])}{_models_and_size(raised, words)}."
 
 
-def gaps(results: Results, asked: list[Finding]) -> list[str]:
+def gaps(results: Results, effects: list[Finding]) -> list[str]:
     """Return one sentence for each reason why some models have no estimate."""
     return [
         f"For {results.words.models(finding.model for finding in group)} there is no estimate: "
         f"{NO_ESTIMATE[verdict]}."
-        for verdict, group in grouped(asked, lambda finding: finding.verdict or "").items()
+        for verdict, group in grouped(effects, lambda finding: finding.verdict).items()
         if verdict in NO_ESTIMATE
     ]
 
@@ -277,7 +279,7 @@ def proviso(results: Results) -> str:
 
 
 def answer(results: Results) -> str:
-    first, *others = (_in_brief(results, asked) for asked in questions(results))
+    first, *others = (_in_brief(results, effects) for effects in questions(results))
     inputs_unknown = results.find(*HEADLINES, inputs_unknown=True)
     inputs = " and the table holds every input" if inputs_unknown else ""
     lead = f"If the causal graph is right{inputs}, {first}."
@@ -285,7 +287,7 @@ def answer(results: Results) -> str:
         return lead
     rest = f" ({counted(len(others) - 1, 'more question')} below)" if len(others) > 1 else ""
     return first_that_fits(
-        f"{lead} {_sentence(others[0] + rest)}",
+        f"{lead} {sentence(others[0] + rest)}",
         f"{lead} See below for {counted(len(others), 'more question')}.",
     )
 
@@ -367,8 +369,10 @@ def checks(results: Results, first: Finding[CausalQuestion]) -> Table:
 
 def headlines(results: Results) -> Iterator[Headline]:
     """Yield a headline for each question with a clear effect on either kind of error."""
-    for asked in questions(results):
-        clear = [finding for finding in asked if finding.verdict in CLEAR] or _raised_instead(results, asked)
+    for effects in questions(results):
+        clear = [finding for finding in effects if finding.verdict in CLEAR] or _raised_instead(
+            results, effects
+        )
         if clear:
-            text = f"{conclude(results, asked)} {proviso(results)}"
+            text = f"{conclude(results, effects)} {proviso(results)}"
             yield Headline(CONTEXT + strength(clear, results, scale=results.words.scale), None, text)

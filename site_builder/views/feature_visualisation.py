@@ -8,13 +8,13 @@ from auditfolio.site_builder.components.headlines import Headline
 from auditfolio.site_builder.components.pictures import Gallery, Picture
 from auditfolio.site_builder.components.tables import Entry, Table, entry
 from auditfolio.site_builder.results import Results, grouped
-from auditfolio.site_builder.text.numbers import PERCENT, counted
+from auditfolio.site_builder.text.numbers import PERCENT, capitalised, counted
 from auditfolio.site_builder.text.words import Words
 from auditfolio.specs.analyses.feature_visualisation import DECISION, UNIT, OfUnit
 from auditfolio.specs.plots.feature_visualisation import FeatureVisualisationPlot
 
 # By row and then column of a 3 × 3 grid over the image.
-PLACES = (
+POSITIONS = (
     ("top left", "top", "top right"),
     ("left", "centre", "right"),
     ("bottom left", "bottom", "bottom right"),
@@ -37,8 +37,8 @@ def _favoured_decision(finding: Finding[OfUnit], words: Words) -> str:
 def _receptive_field(unit: OfUnit) -> str:
     """Return a phrase for the size and position of a unit's receptive field."""
     left, top, right, bottom = unit.box
-    place = _position(unit)
-    return f"{right - left} × {bottom - top} pixels, {place}" if place else "most of the image"
+    position = _position(unit)
+    return f"{right - left} × {bottom - top} pixels, {position}" if position else "most of the image"
 
 
 def _position(unit: OfUnit) -> str | None:
@@ -49,16 +49,16 @@ def _position(unit: OfUnit) -> str | None:
         return None
     row = 3 * (top + bottom) // (2 * height)
     column = 3 * (left + right) // (2 * width)
-    return PLACES[row][column]
+    return POSITIONS[row][column]
 
 
 def _title(results: Results, model: str) -> str:
     """Return the gallery's title, which says so if most units look at the same part of the image."""
     title = f"Made-up pictures for {results.words.model(model)}"
     units = results.find(UNIT, model=model)
-    for place, count in Counter(filter(None, (_position(item.detail) for item in units))).items():
+    for position, count in Counter(filter(None, (_position(item.detail) for item in units))).items():
         if count > max(2, len(units) / 2):
-            return f"{title}: {count} of its {len(units)} leading units look at the {place}"
+            return f"{title}: {count} of its {len(units)} leading units look at the {position}"
     return title
 
 
@@ -136,7 +136,7 @@ def strengths(results: Results, model: str) -> Table:
         subject = _subject(finding, results.words)
         above = Entry("–" if deviations is None else f"{deviations:.1f}".replace("-", "−"))
         module = Entry(getattr(finding.detail, "layer", "–"))
-        return subject[0].upper() + subject[1:], [entry(finding, PERCENT), above, module]
+        return capitalised(subject), [entry(finding, PERCENT), above, module]
 
     return Table(
         ["Picture made for", "Real images that it beats", "Standard deviations above their mean", "Module"],

@@ -73,7 +73,7 @@ def describe(finding: Finding, words: Words) -> str:
         )
     share = PERCENT.value(finding)
     if finding.upper != finding.value:
-        most = PERCENT.number(finding.upper, PERCENT.places(finding))
+        most = PERCENT.number(finding.upper, PERCENT.decimals(finding))
         share = f"an estimated share of at least {share} and at most {most}"
     share += f" (95% limits {PERCENT.interval(finding)}; n = {finding.n:,})"
     better, worse = _contrasted_values(finding, words)
@@ -127,37 +127,53 @@ def _where_models_differ(charted: list[Finding], others: list[Finding], words: W
     return first_that_fits(f"{lead} of {words.rows}. {rest}", f"{lead}. The models differ.")
 
 
-def answer(results: Results) -> str:
-    words = results.words
-    scored = [finding for finding in overall(results) if finding.value is not None]
-    if not scored and results.find(BOTH, withheld=True):
-        return f"No feature of the graph has a score that can be shown: some are {WHY_WITHHELD}."
-    if not scored:
-        return "No feature of the graph has a score: each has too few rows, or a hidden common cause."
-    by_model = grouped(scored, lambda finding: finding.model)
-    clear = grouped(filter(is_clear, scored), lambda finding: finding.model)
-    firsts = [max(group, key=lambda finding: finding.figure) for group in clear.values()]
-    if not firsts:
+def _strength_of_claim(firsts: list[Finding], scored: list[Finding]) -> str:
+    """Return a predicate on the leading feature, hedged by how close the same models' other features come.
+
+    `firsts` holds its finding for each model in which it leads.
+    """
+    rivals = [
+        (first, rival)
+        for first in firsts
+        for rival in scored
+        if rival.model == first.model and rival is not first
+    ]
+    if any(rival.figure > first.figure for first, rival in rivals):
+        return "most clearly turns decisions"
+    # A rival's lower bound is given the same margin above as it has below, since its limit is the upper
+    # bound's.
+    if any(2 * rival.figure - rival.interval[0] >= first.interval[0] for first, rival in rivals):
+        return "seems to turn the most decisions"
+    return "turns the most decisions"
+
+
+def _without_leader(results: Results, scored: list[Finding]) -> str:
+    """Return the answer for when none of the `scored` findings, which may be none, is clearly above zero."""
+    if scored:
         most = PERCENT.number(max(finding.interval[1] for finding in scored))
         unscored = ", and some have no score" if len(scored) < len(overall(results)) else ""
         return f"It is open whether any feature turns decisions: one could turn up to {most}{unscored}."
+    if results.find(BOTH, withheld=True):
+        return f"No feature of the graph has a score that can be shown: some are {WHY_WITHHELD}."
+    return "No feature of the graph has a score: each has too few rows, or a hidden common cause."
+
+
+def answer(results: Results) -> str:
+    words = results.words
+    scored = [finding for finding in overall(results) if finding.value is not None]
+    clear = grouped(filter(is_clear, scored), lambda finding: finding.model)
+    firsts = [max(group, key=lambda finding: finding.figure) for group in clear.values()]
+    if not firsts:
+        return _without_leader(results, scored)
     charted = [finding for finding in scored if finding.feature == scored[0].feature]
     others = [first for first in firsts if first.feature != scored[0].feature]
     if others and any(map(is_clear, charted)):
         return _where_models_differ(charted, others, words)
     main = max(grouped(firsts, lambda finding: finding.feature).values(), key=len)
-    rivals = [(first, rival) for first in main for rival in by_model[first.model] if rival is not first]
-    if any(rival.figure > first.figure for first, rival in rivals):
-        claim = "most clearly turns decisions"
-    # A rival's lower bound is given the same margin above as it has below, since its limit is the upper
-    # bound's.
-    elif any(2 * rival.figure - rival.interval[0] >= first.interval[0] for first, rival in rivals):
-        claim = "seems to turn the most decisions"
-    else:
-        claim = "turns the most decisions"
+    claim = _strength_of_claim(main, scored)
     where = in_models(words, [finding.model for finding in main])
     lead = f"If the causal graph is right, {words.quoted(main[0].feature)} {claim}{where}."
-    return first_that_fits(*(f"{lead} {turns}" for turns in _flip_sentences(main, words)))
+    return first_that_fits(*(f"{lead} {flips}" for flips in _flip_sentences(main, words)))
 
 
 def highest(found: list[Finding], words: Words) -> str:

@@ -149,7 +149,7 @@ def quality(results: Results, person: Person) -> Table:
 def disagreements(results: Results, person: Person) -> list[str]:
     """Return sentences on where LIME and Shapley values differ in their top features or signs."""
     words = results.words
-    verdicts: dict[str, list[str]] = {}
+    models_by_comparison: dict[str, list[str]] = {}
     for card in results.models:
         if not (tops := _top_attributions(results, card.name, person.row)):
             continue
@@ -168,5 +168,5 @@ def disagreements(results: Results, person: Person) -> list[str]:
             if f in shapley and lime[f] != shapley[f]
         ]
         comparison = "; ".join(parts) or "the two agree on the top features and their signs"
-        verdicts.setdefault(comparison, []).append(card.name)
-    return [f"For {words.models(models)}, {verdict}." for verdict, models in verdicts.items()]
+        models_by_comparison.setdefault(comparison, []).append(card.name)
+    return [f"For {words.models(models)}, {text}." for text, models in models_by_comparison.items()]

@@ -2,7 +2,7 @@
 
 from auditfolio.findings import MISSING, Finding
 from auditfolio.site_builder.charts.figure import Chart, Json, axis, figure, model_series, text, translucent
-from auditfolio.site_builder.components.effects import FLAT, direction, measured, multiple
+from auditfolio.site_builder.components.effects import FLAT, direction, effect_chart, output_title
 from auditfolio.site_builder.components.leaders import is_clear, leaders
 from auditfolio.site_builder.components.tables import Entry, Table
 from auditfolio.site_builder.results import Results, ranked
@@ -39,7 +39,7 @@ def curve(results: Results, feature: str) -> Chart | None:
     """Return a chart of the feature's partial dependence for each model."""
     words = results.words
     found = results.find("mean_prediction", feature=feature)
-    return multiple(results, found, "PDP", f"average {measured(words)}", words.output)
+    return effect_chart(results, found, "PDP", f"average {output_title(words)}", words.output)
 
 
 def caution(results: Results, feature: str) -> str:

@@ -15,6 +15,7 @@ from auditfolio.site_builder.results import Results
 from auditfolio.site_builder.text.deciding import deciding, first_that_fits
 from auditfolio.site_builder.text.numbers import (
     PERCENT,
+    capitalised,
     listed,
     plain,
     rows_behind,
@@ -57,13 +58,13 @@ def sufficiency(finding: Finding) -> Entry:
     if low < HARDLY and high > 1 - HARDLY:
         return Entry("Too uncertain to say", ("it may work nearly always, or hardly ever",))
     if low > EVEN:
-        said = "Probably"
+        text = "Probably"
     elif high < EVEN:
-        said = "Probably not"
+        text = "Probably not"
     else:
-        said = "Too uncertain to say"
+        text = "Too uncertain to say"
     least, most = (PERCENT.number(limit, 0) for limit in (low, high))
-    return Entry(said, (f"it could work for as few as {least} of such cases, or as many as {most}",))
+    return Entry(text, (f"it could work for as few as {least} of such cases, or as many as {most}",))
 
 
 def _search_outcome(no_plan: Finding[NoPlan]) -> str:
@@ -78,7 +79,9 @@ def _search_outcome(no_plan: Finding[NoPlan]) -> str:
 def _outputs(plan: Finding[Plan], words: Words) -> list[str]:
     """Return the outputs before and after a plan, with enough decimals to tell each from the threshold."""
     outputs = plan.detail.before, plan.detail.after
-    return [words.output.number(output, words.places(plan.model, *outputs)) for output in outputs]
+    return [
+        words.output.number(output, words.decimals_near_threshold(plan.model, *outputs)) for output in outputs
+    ]
 
 
 def _why_enough(plan: Finding[Plan], words: Words) -> str:
@@ -86,7 +89,7 @@ def _why_enough(plan: Finding[Plan], words: Words) -> str:
     before = plan.detail.before
     after = plan.detail.after
     if not words.is_multiclass:
-        return words.against_threshold(plan.model, words.places(plan.model, before, after))
+        return words.against_threshold(plan.model, words.decimals_near_threshold(plan.model, before, after))
     picked = f"the model then picks {words.favourable}"
     probability = after if words.favourable == words.positive else 1 - after
     if probability < EVEN:
@@ -158,12 +161,12 @@ def plans(results: Results, person: Person) -> Table:
         for finding in results.find("plan", "no_plan", row=person.row, model=card.name):
             detail = finding.detail
             if not isinstance(detail, Plan):
-                said = (
+                no_plan = (
                     Entry("None within these limits", (_search_outcome(finding),))
                     if finding.verdict == "none"
                     else Entry(f"None needed: already {words.favourable}")
                 )
-                rows.append((card.label, [said, Entry("–"), Entry("–"), Entry("–")]))
+                rows.append((card.label, [no_plan, Entry("–"), Entry("–"), Entry("–")]))
                 continue
             if detail.proven_cheapest:
                 proof = "proven cheapest"
@@ -183,7 +186,7 @@ def plans(results: Results, person: Person) -> Table:
         "Model",
         "Change",
         "Cost",
-        words.quantity[0].upper() + words.quantity[1:],
+        capitalised(words.quantity),
         "Would it survive its knock-on effects?",
     ]
     n_columns = 4 if words.domain.edges else 3
@@ -259,9 +262,9 @@ def _largest_change(name: str, most: float | str, words: Words) -> str:
     return _format_change(name, most, words)
 
 
-def _format_change(name: str, amount: float, words: Words) -> str:
+def _format_change(name: str, change: float, words: Words) -> str:
     """Format a change in a feature in its own unit, which is days for a date."""
-    return words.value(name, amount) + (" days" if words.columns[name].kind == "date" else "")
+    return words.value(name, change) + (" days" if words.columns[name].kind == "date" else "")
 
 
 def headlines(results: Results) -> Iterator[Headline]:

@@ -101,13 +101,13 @@ def gallery(results: Results) -> Gallery | None:
     if not (plot := plots[model]):
         return None
 
-    def picture(kind: str, amount: int, png: str) -> Picture:
+    def picture(kind: str, at: int, png: str) -> Picture:
         metric, group = ("attack_flips", None) if kind == "attack" else ("corruption_flips", kind)
-        [flips] = results.find(metric, model=model, group=group, at=amount)
+        [flips] = results.find(metric, model=model, group=group, at=at)
         at_least = "at least " if kind == "attack" else ""
         share = at_least + PERCENT.value(flips)
         effect = "inconclusive" if flips.verdict else f"flips {share}"
-        return Picture(png, f"{amount}{' in 255' if kind in ('noise', 'attack') else '%'}: {effect}")
+        return Picture(png, f"{at}{' in 255' if kind in ('noise', 'attack') else '%'}: {effect}")
 
     rows = {label: [Picture(plot["unchanged"], "Unchanged")] for label in ROWS.values()}
     for item in plot["changed"]:

@@ -12,11 +12,12 @@ from auditfolio.site_builder.components.scorecard import Question
 from auditfolio.site_builder.components.sketches import Bar, Sketch
 from auditfolio.site_builder.components.tables import Entry, Table, entry
 from auditfolio.site_builder.results import Results, grouped, size
-from auditfolio.site_builder.text.numbers import DECIMAL, PERCENT, listed
+from auditfolio.site_builder.text.numbers import DECIMAL, PERCENT, capitalised, listed
 from auditfolio.site_builder.text.words import Words
 from auditfolio.specs.analyses import saliency as spec
 from auditfolio.specs.plots.saliency import PicturedCase, SaliencyPlot
 from auditfolio.specs.spec import NOT_APPLICABLE
+from auditfolio.verdicts import VerdictName
 
 NAMES: dict[Any, str] = {
     spec.GRAD_CAM: "Grad-CAM",
@@ -57,10 +58,6 @@ def describe(finding: Finding, words: Words) -> str:
     )
 
 
-def _capital(text: str) -> str:
-    return text[:1].upper() + text[1:]
-
-
 def _plot(results: Results, model: str) -> SaliencyPlot:
     return results.plot_of(model, SaliencyPlot)
 
@@ -82,7 +79,10 @@ def _standings(results: Results, model: str) -> dict[str, str]:
         if spec.UNRELIABLE.name in verdicts:
             return FAILED
         passed = spec.PASSED.name
-        known: dict[Any, str] = {(passed, passed): SOUND, (passed, NOT_APPLICABLE.name): HALF_TESTED}
+        known: dict[tuple[VerdictName | None, ...], str] = {
+            (passed, passed): SOUND,
+            (passed, NOT_APPLICABLE.name): HALF_TESTED,
+        }
         return known.get(verdicts, UNPROVEN)
 
     return {method: standing(method) for method in _plot(results, model)["methods"]}
@@ -114,7 +114,7 @@ def answer(results: Results) -> str:
     models = results.models
     caution = "A map alone proves no shortcut."
     if len(models) == 1:
-        return f"{_capital(_summary(results, models[0].name))}. {caution}"
+        return f"{capitalised(_summary(results, models[0].name))}. {caution}"
     sound = [_methods_with_standing(results, card.name, SOUND, HALF_TESTED) for card in models]
     if shared := [name for name in sound[0] if all(name in each for each in sound)]:
         return f"For every model, the maps of {listed(shared)} pass the tests that could be run. {caution}"
@@ -129,7 +129,7 @@ def headlines(results: Results) -> Iterator[Headline]:
 def sketch(finding: Finding, results: Results) -> Sketch | None:
     """Return a bar for each method's deletion test, beside chance, or None if none was tested."""
     tested = [item for item in results.find("deletion", model=finding.model) if item.value is not None]
-    bars = [Bar(_capital(NAMES[item.at]), item.figure, PERCENT.value(item), False) for item in tested]
+    bars = [Bar(capitalised(NAMES[item.at]), item.figure, PERCENT.value(item), False) for item in tested]
     caption = "Images in which a map's top pixels matter more than random ones"
     return Sketch(caption, [*bars, Bar("Chance", 0.5, "50%", False)]) if bars else None
 
@@ -174,22 +174,22 @@ def gallery(results: Results, model: str) -> Gallery | None:
         return None
 
     def picture(case: PicturedCase, method: str) -> Picture:
-        said = _caption(results, model, method, standings[method])
+        result = _caption(results, model, method, standings[method])
         doubt = MARKS.get(standings[method], "")
         if not doubt and method in case["blank"]:
-            said = "shows nothing for this row"
+            result = "shows nothing for this row"
             doubt = "Blank here"
         elif not doubt and method in case["weak"]:
-            said = "passes overall, but not for this decision"
+            result = "passes overall, but not for this decision"
             doubt = "Unproven here"
-        caption = f"{_capital(NAMES[method])}: {said}"
+        caption = f"{capitalised(NAMES[method])}: {result}"
         return Picture(case["maps"][method], caption, doubt=doubt)
 
     people = cases[0]["people"]
     first = "One real image" if people == 1 else f"Average of {people} people"
     rows = [
         (
-            _capital(_case_group_label(words, model, case)),
+            capitalised(_case_group_label(words, model, case)),
             [Picture(case["image"], first), *(picture(case, method) for method in standings)],
         )
         for case in cases
@@ -232,7 +232,7 @@ def tests(results: Results, model: str) -> Table:
             "Randomisation: likeness (must be under 0.5)",
         ],
         [
-            (_capital(NAMES[method]), [cell(test) for test in _tests(results, model, method)])
+            (capitalised(NAMES[method]), [cell(test) for test in _tests(results, model, method)])
             for method in _plot(results, model)["methods"]
         ],
     )
@@ -269,6 +269,7 @@ def remarks(results: Results, model: str) -> list[str]:
 
 
 def has_attention(results: Results) -> bool:
+    """Whether any model has attention maps, as only a transformer does."""
     return any(spec.ATTENTION in _plot(results, card.name)["methods"] for card in results.models)
 
 

@@ -6,7 +6,7 @@ from auditfolio.findings import MISSING, Finding
 from auditfolio.results.artifacts import ModelCard, Person
 from auditfolio.site_builder.charts import bars
 from auditfolio.site_builder.charts.figure import GREY, Chart, axis, figure, label_axis, rule, text
-from auditfolio.site_builder.components.effects import measured
+from auditfolio.site_builder.components.effects import output_title
 from auditfolio.site_builder.components.leaders import leaders
 from auditfolio.site_builder.components.tables import Label, Table, entry
 from auditfolio.site_builder.results import Results, grouped, ranked, size
@@ -47,7 +47,7 @@ def describe(finding: Finding, words: Words) -> str:
             f"{words.output.value(finding)}{words.output.unit}."
         )
     if finding.metric == "prediction":
-        decision = f", and so {verdict(words, finding)}" if has_decisions(words) else ""
+        decision = f", and so {decision_phrase(words, finding)}" if has_decisions(words) else ""
         return (
             f"For {who}, {model} gives a {words.quantity} of {_format_outputs(words, [finding])}{decision}."
         )
@@ -59,7 +59,7 @@ def has_decisions(words: Words) -> bool:
     return not words.is_amount or words.domain.outcome.aim is not None
 
 
-def verdict(words: Words, prediction: Finding[Prediction]) -> str:
+def decision_phrase(words: Words, prediction: Finding[Prediction]) -> str:
     """Return a predicate to follow a model's name, with its decision or, if it makes none, its value."""
     if not has_decisions(words):
         return f"predicts {_format_outputs(words, [prediction])}"
@@ -78,12 +78,12 @@ def matters(words: Words, finding: Finding) -> bool:
     return size(finding) >= max(NEGLIGIBLE * words.scale, 0.5 / 10**words.size.usual / words.size.scale)
 
 
-def moves(words: Words, finding: Finding, places: int | None = None) -> str:
-    """Return a predicate that says how far a contribution moves the output, to `places` decimals."""
+def moves(words: Words, finding: Finding, decimals: int | None = None) -> str:
+    """Return a predicate that says how far a contribution moves the output, with these `decimals`."""
     if not matters(words, finding):
         return f"hardly moves the {words.quantity}"
     verb = "raises" if finding.figure > 0 else "lowers"
-    return f"{verb} the {words.quantity} by {words.size.between([size(finding)], places)}"
+    return f"{verb} the {words.quantity} by {words.size.between([size(finding)], decimals)}"
 
 
 def fact(words: Words, finding: Finding) -> str:
@@ -127,7 +127,7 @@ def decisions(results: Results, person: Person) -> str:
 
 def _format_outputs(words: Words, predictions: list[Finding]) -> str:
     """Format the predictions of one or more models, with the most decimals that any of them needs."""
-    decimals = max(words.places(item.model, item.figure) for item in predictions)
+    decimals = max(words.decimals_near_threshold(item.model, item.figure) for item in predictions)
     return words.across(replace(words.output, usual=decimals), predictions)
 
 
@@ -148,11 +148,11 @@ def _split_contributions(
 
 
 def reasons(results: Results, person: Person, model: str) -> tuple[str, list[str]]:
-    """Return the model's verdict, to follow its name, and one sentence for each principal reason."""
+    """Return the model's decision phrase, to follow its name, and one sentence for each principal reason."""
     words = results.words
     prediction, principal, _ = _split_contributions(results, person, model)
-    decimals = words.places(prediction.model, prediction.figure)
-    return verdict(words, prediction), [
+    decimals = words.decimals_near_threshold(prediction.model, prediction.figure)
+    return decision_phrase(words, prediction), [
         f"{fact(words, item)} {moves(words, item, decimals)}." for item in principal
     ]
 
@@ -167,7 +167,7 @@ def balance(results: Results, person: Person, model: str) -> str:
     """Return a sentence on what the other features add to the principal reasons to give the prediction."""
     words = results.words
     prediction, _, others = _split_contributions(results, person, model)
-    decimals = words.places(model, prediction.figure)
+    decimals = words.decimals_near_threshold(model, prediction.figure)
     rest = sum(part.figure for part in others)
     end = words.output.between([prediction.figure], decimals)
     if has_decisions(words):
@@ -185,7 +185,7 @@ def waterfall(results: Results, person: Person, card: ModelCard) -> Chart:
     words = results.words
     prediction, principal, others = _split_contributions(results, person, card.name)
     base = results.find("base", row=person.row, model=card.name)[0].figure
-    decimals = words.places(prediction.model, prediction.figure)
+    decimals = words.decimals_near_threshold(prediction.model, prediction.figure)
     shown = (principal + [part for part in others if matters(words, part)])[:STEPS]
     hidden = len(principal) + len(others) - len(shown)
     title = (
@@ -193,7 +193,7 @@ def waterfall(results: Results, person: Person, card: ModelCard) -> Chart:
         f"{words.output.between([prediction.figure], decimals)}"
     )
     if has_decisions(words):
-        title += f". {card.label} {verdict(words, prediction)}"
+        title += f". {card.label} {decision_phrase(words, prediction)}"
         if card.threshold is None and not words.is_multiclass:
             title += ", by a rule of its own"
     else:
@@ -201,7 +201,7 @@ def waterfall(results: Results, person: Person, card: ModelCard) -> Chart:
     return bars.waterfall(
         words,
         title,
-        measured(words),
+        output_title(words),
         ("Average of the table", base),
         [(labelled(words, person)(part), part.figure) for part in shown],
         counted(hidden, "other feature") if hidden else "",

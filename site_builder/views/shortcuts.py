@@ -109,18 +109,17 @@ def _gist(finding: AnyLeak, words: Words) -> str:
     """Return a clause, without statistics, that says what kind of leak this is."""
     feature = words.quoted(finding.feature)
     detail = finding.detail
-    told = _predicted_thing(finding, words)
+    predicted = _predicted_thing(finding, words)
     if isinstance(detail, Sum):
-        return f"{told} can be worked out exactly from {listed(map(words.quoted, detail.parts))}"
+        return f"{predicted} can be worked out exactly from {listed(map(words.quoted, detail.parts))}"
     if isinstance(detail, PureState):
-        return (
-            f"{'a gap in' if finding.group == MISSING else 'one value of'} {feature} all but settles {told}"
-        )
+        part = "a gap in" if finding.group == MISSING else "one value of"
+        return f"{part} {feature} all but settles {predicted}"
     if detail.other_classes:
-        told = f"{detail.other_classes + 1} classes of {words.target}"
+        predicted = f"{detail.other_classes + 1} classes of {words.target}"
     return {
-        "column": f"{feature} alone all but gives {told} away",
-        "row_order": f"the order of the rows tells {told}",
+        "column": f"{feature} alone all but gives {predicted} away",
+        "row_order": f"the order of the rows tells {predicted}",
         "duplicates": "held-out rows repeat training rows",
     }[detail.kind]
 
@@ -152,74 +151,89 @@ def _leak_evidence(finding: AnyLeak, words: Words) -> str:
 
 def describe(finding: Finding, words: Words) -> str:
     words = words.whole.of_output(finding.output)
-    model = words.model(finding.model)
-    feature = words.quoted(finding.feature)
-    detail = finding.detail
-    attribute = detail.attribute if isinstance(detail, OfAttribute) else finding.feature
-    members = words.members(attribute, finding.group)
-    reference = f"“{words.group(attribute, detail.reference)}”" if isinstance(detail, BetweenGroups) else ""
     match finding.metric:
         case "leak":
             return _leak(finding, words)
         case "lift_share":
             return _lift(finding, words)
-        case "detectable_leak":
-            hardest = f" of {words.positive}, the hardest class to search" if finding.output else ""
-            return f"For leaks{hardest}, {_power_clause(finding, 'a near-perfect one', _measure(words))}."
+        case "detectable_leak" | "auc_alone" | "correlation_alone" | "leak_checks":
+            return _describe_leak_search(finding, words)
+        case "detectable_proxy" | "proxy_checks" | "proxy" | "reveals" | "revealed_together":
+            return _describe_proxy_search(finding, words)
+        case "score_gap" | "carries":
+            return _describe_score_difference(finding, words)
+    return _describe_removal(finding, words)
+
+
+def _describe_leak_search(finding: Finding, words: Words) -> str:
+    """Describe the power or extent of the search for leaks, or how well one column predicts the outcome."""
+    if finding.metric == "detectable_leak":
+        hardest = f" of {words.positive}, the hardest class to search" if finding.output else ""
+        return f"For leaks{hardest}, {_power_clause(finding, 'a near-perfect one', _measure(words))}."
+    if finding.metric != "leak_checks":
+        return (
+            f"On its own, {words.quoted(finding.feature)} tells {_predicted_thing(finding, words)} with "
+            f"{_measure(words)} of {DECIMAL.full(finding)}."
+        )
+    if finding.verdict == "too_few":
+        rows = "rows" if words.is_amount else "rows of one outcome"
+        return f"There are too few {rows}, or no features, for a full search for leaks."
+    return f"The search for leaks covered {COUNT.value(finding)} features and the order of the rows."
+
+
+def _describe_proxy_search(finding: Finding, words: Words) -> str:
+    """Describe the power or extent of the search for proxies, or how well features predict a group."""
+    feature = words.quoted(finding.feature)
+    attribute = finding.detail.attribute if isinstance(finding.detail, OfAttribute) else finding.feature
+    members = words.members(attribute, finding.group)
+    how_well = f"{members} from the others with an AUC of {DECIMAL.full(finding)}"
+    match finding.metric:
         case "detectable_proxy" if finding.group is None:
             return f"Too few groups of {words.label(attribute)} are large enough to search for proxies."
         case "detectable_proxy":
             power = _power_clause(finding, "a strong one")
             return f"For proxies of {members}, the hardest group to search, {power}."
-        case "auc_alone" | "correlation_alone":
-            told = _predicted_thing(finding, words)
-            return f"On its own, {feature} tells {told} with {_measure(words)} of {DECIMAL.full(finding)}."
-        case "leak_checks" if finding.verdict == "too_few":
-            rows = "rows" if words.is_amount else "rows of one outcome"
-            return f"There are too few {rows}, or no features, for a full search for leaks."
-        case "leak_checks":
-            return f"The search for leaks covered {COUNT.value(finding)} features and the order of the rows."
         case "proxy_checks":
             return (
                 f"The search for proxies of {words.label(finding.group)} covered {COUNT.value(finding)} "
                 "features."
             )
         case "proxy":
-            return (
-                f"{feature} largely reveals {words.label(detail.attribute)}: it tells {members} from the "
-                f"others with an AUC of {DECIMAL.full(finding)}."
-            )
+            return f"{feature} largely reveals {words.label(attribute)}: it tells {how_well}."
         case "reveals":
-            return f"{feature} tells {members} from the others with an AUC of {DECIMAL.full(finding)}."
-        case "revealed_together":
-            return (
-                f"The other features together tell {members} from the others with an AUC of "
-                f"{DECIMAL.full(finding)}."
-            )
-        case "score_gap":
-            return (
-                f"For {model}, the mean {words.quantity} among {members}, less that among "
-                f"{reference}, is {words.change.full(finding)}."
-            )
-        case "carries":
-            return (
-                f"For {model}, {feature} carries {words.change.full(finding)} of the gap between {members} "
-                f"and {reference}."
-            )
-    assert isinstance(detail, Filled)
-    filled = (
-        "left empty"
-        if detail.filled_with == MISSING
-        else f"set to {words.value(finding.feature, detail.filled_with)}"
+            return f"{feature} tells {how_well}."
+    return f"The other features together tell {how_well}."
+
+
+def _describe_score_difference(finding: Finding[BetweenGroups], words: Words) -> str:
+    """Describe the difference in mean score between two groups, or one feature's part of it."""
+    model = words.model(finding.model)
+    members = words.members(finding.detail.attribute, finding.group)
+    reference = f"“{words.group(finding.detail.attribute, finding.detail.reference)}”"
+    if finding.metric == SCORE_GAP.name:
+        return (
+            f"For {model}, the mean {words.quantity} among {members}, less that among "
+            f"{reference}, is {words.change.full(finding)}."
+        )
+    return (
+        f"For {model}, {words.quoted(finding.feature)} carries {words.change.full(finding)} of the gap "
+        f"between {members} and {reference}."
     )
+
+
+def _describe_removal(finding: Finding[Filled], words: Words) -> str:
+    """Describe what a model loses when a column is made missing, or constant, for all rows."""
+    model = words.model(finding.model)
+    value = finding.detail.filled_with
+    filled = "left empty" if value == MISSING else f"set to {words.value(finding.feature, value)}"
     effects = {
         "auc_lost": f"the AUC of {model} drops by {DECIMAL.full(finding)}",
         "accuracy_lost": f"the accuracy of {model} drops by {POINTS.full(finding)}",
         "rmse_added": f"the typical error (RMSE) of {model} grows by {words.size.full(finding)}",
         "decisions_changed": f"{PERCENT.full(finding)} of the decisions of {model} change",
     }
-    said = f"With {feature} {filled} for all {words.rows}, {effects[finding.metric]}."
-    return f"{said} {_untested([finding], words)}" if finding.verdict else said
+    text = f"With {words.quoted(finding.feature)} {filled} for all {words.rows}, {effects[finding.metric]}."
+    return f"{text} {_untested([finding], words)}" if finding.verdict else text
 
 
 def on_dates(results: Results) -> list[Finding]:
@@ -491,5 +505,7 @@ def sketch(finding: Finding, results: Results) -> Sketch | None:
         return against(caption, PERCENT, ("together", finding.value), ("guessing", 0))
     if words.is_amount and finding.metric == LEAK.name:
         return against(f"Rank correlation with {words.target}{rows}", DECIMAL, own, ("guessing", 0))
-    told = words.label(detail.attribute) if finding.metric == PROXY.name else _predicted_thing(finding, words)
-    return against(f"How well it tells {told}, as an AUC{rows}", DECIMAL, own, ("guessing", CHANCE_AUC))
+    predicted = (
+        words.label(detail.attribute) if finding.metric == PROXY.name else _predicted_thing(finding, words)
+    )
+    return against(f"How well it tells {predicted}, as an AUC{rows}", DECIMAL, own, ("guessing", CHANCE_AUC))

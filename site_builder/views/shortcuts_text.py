@@ -89,6 +89,7 @@ def answer(results: Results) -> str:
 
 
 def _label(finding: Finding, words: Words) -> str:
+    """Return a word and the decision that it brings, as in "“refund” → complaint"."""
     return f"“{finding.group}” → {decision(words, finding.at).strip('“”')}"
 
 

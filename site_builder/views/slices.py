@@ -47,7 +47,6 @@ def style(finding: Finding, words: Words) -> Style:
 
 def describe(finding: Finding, words: Words) -> str:
     model = words.model(finding.model)
-    members = words.members(finding.feature, finding.group)
     if finding.metric == "excess_error_rate":
         return _overall(words, [finding])
     if isinstance(finding.detail, Slice):
@@ -61,6 +60,13 @@ def describe(finding: Finding, words: Words) -> str:
             f"The search for weak slices of {model} tested {COUNT.value(finding)} candidates on "
             f"{finding.n:,} fresh rows."
         )
+    return _describe_group(finding, words)
+
+
+def _describe_group(finding: Finding, words: Words) -> str:
+    """Describe a sensitive group's AUC, error or bias, or say why it has no figure."""
+    model = words.model(finding.model)
+    members = words.members(finding.feature, finding.group)
     if finding.metric == "group_auc":
         error = "AUC"
     elif finding.metric.endswith("bias"):
@@ -73,13 +79,13 @@ def describe(finding: Finding, words: Words) -> str:
         return f"Among {members}, the {error} of {model} is {WHY_WITHHELD}."
     if finding.value is None:
         return f"There are too few {members} to give the {error} of {model}{rows_behind(finding)}."
-    said = {
+    predicates = {
         "group_auc": f"has an AUC of {DECIMAL.full(finding)}",
         "group_error_rate": f"is wrong for {PERCENT.full(finding)}",
         "group_mae": f"is off by {words.size.full(finding)} on average",
         "group_bias": f"has a mean prediction less the real amount of {words.change.full(finding)}",
     }
-    return f"Among {members}, {model} {said[finding.metric]}."
+    return f"Among {members}, {model} {predicates[finding.metric]}."
 
 
 def _one_sided(words: Words, finding: Finding[OneDecision]) -> str:
@@ -133,7 +139,7 @@ def _slice_sentence(words: Words, finding: Finding[Slice], in_full: bool = False
     else:
         way = "too high"
     figure = shown.full(finding) if in_full else shown.value(finding) + shown.unit
-    expected = shown.number(finding.detail.expected, shown.places(finding) if words.is_amount else 0)
+    expected = shown.number(finding.detail.expected, shown.decimals(finding) if words.is_amount else 0)
     if finding.metric == BIAS.name:
         return f"{opening} predicts {figure} {way} on average."
     if finding.metric == MAE.name:
@@ -207,6 +213,13 @@ def answer(results: Results) -> str:
     if excesses:
         doubt = ", but the search could miss a large one" if is_inconclusive else ""
         return f"{_overall(words, excesses)} No subgroup stood out beyond that{doubt}."
+    return _nothing_found(results, least)
+
+
+def _nothing_found(results: Results, least: Finding[OfShare] | None) -> str:
+    """Return the answer for a search that ran and found nothing. `least` is its smallest detectable size."""
+    words = results.words
+    is_inconclusive = least is None or least.verdict
     if least is None:
         limit = "A small or mild one could have been missed."
     elif least.value is None:
@@ -274,10 +287,10 @@ def tables(results: Results) -> Iterator[Table]:
 
 def highest(found: list[Finding], words: Words) -> str:
     """Return a chart title that names the group with the largest error, which may be due to chance."""
-    judged = [item for item in found if item.value is not None and not item.verdict]
-    if not judged:
+    known = [item for item in found if item.value is not None and not item.verdict]
+    if not known:
         return "Errors in each group"
-    top = max(judged, key=size)
+    top = max(known, key=size)
     shown = style(top, words)
     group = words.group(top.feature, top.group)
     if top.metric.endswith("bias"):

@@ -13,7 +13,7 @@ from auditfolio.site_builder.components.sketches import Bar, Sketch, among
 from auditfolio.site_builder.components.tables import Entry, Table, entry, side_by_side
 from auditfolio.site_builder.results import Results, grouped, size
 from auditfolio.site_builder.text.decisions import decision, score
-from auditfolio.site_builder.text.numbers import PERCENT, WHY_WITHHELD, counted
+from auditfolio.site_builder.text.numbers import PERCENT, WHY_WITHHELD, capitalised, counted
 from auditfolio.site_builder.text.words import Words
 from auditfolio.specs.analyses.swaps import CHANGED, CONTROL, FAVOURED, GENDER, SCORE_SHIFT, Favoured, Swapped
 from auditfolio.specs.spec import TOO_FEW
@@ -129,7 +129,7 @@ def _gravest(results: Results, **fields: object) -> list[Finding[Swapped]]:
 def answer(results: Results) -> str:
     top, *rest = _gravest(results)
     text = _changes(top)
-    opening = describe(top, results.words) if results.models[1:] else f"{text[0].upper()}{text[1:]}."
+    opening = describe(top, results.words) if results.models[1:] else f"{capitalised(text)}."
     unjudged = next(
         (item for item in rest if item.verdict == TOO_FEW.name and item.feature != top.feature), None
     )

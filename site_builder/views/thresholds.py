@@ -169,9 +169,7 @@ def payload(results: Results) -> dict[str, Any]:
 
 
 def gaps(results: Results, feature: str) -> Chart | None:
-    """Return a chart of the attribute's demographic parity difference at each threshold, or None without
-    data.
-    """
+    """Chart the attribute's demographic parity difference at each threshold. None without data."""
     lines = _points(results, "widest_gap", feature=feature)
     return _chart(results, lines, POINTS, _parity_sentence(results, feature=feature), "rough gap, in points")
 

@@ -5,8 +5,9 @@ from typing import Any, cast
 
 from auditfolio.findings import Finding
 from auditfolio.results.artifacts import Artifact
-from auditfolio.site_builder.components.effects import measured
+from auditfolio.site_builder.components.effects import output_title
 from auditfolio.site_builder.results import Results, grouped
+from auditfolio.site_builder.text.numbers import capitalised
 from auditfolio.site_builder.text.words import Words
 from auditfolio.site_builder.views import recourse, shapley
 from auditfolio.specs.analyses.recourse import PLAN, Plan
@@ -105,7 +106,7 @@ def _output(results: Results) -> dict[str, Any]:
     """Return the tool's settings for how a score is formatted, and for the ends of its bar."""
     words = results.words
     style = results.words.output
-    caption = measured(words)
+    caption = output_title(words)
     low = 0.0
     high = 1.0
     if words.is_amount:
@@ -121,7 +122,7 @@ def _output(results: Results) -> dict[str, Any]:
     if any(card.threshold is not None for card in results.models):
         caption += f". The tick is the {words.terms.threshold}"
     return {
-        "caption": f"{caption[0].upper()}{caption[1:]}.",
+        "caption": f"{capitalised(caption)}.",
         "scale": style.scale,
         "suffix": style.suffix,
         "places": style.usual,

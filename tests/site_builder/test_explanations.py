@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from auditfolio.findings import Finding
 from auditfolio.results.artifacts import read_manifest
 from auditfolio.site_builder.charts.bars import waterfall
-from auditfolio.site_builder.components.effects import direction, way
+from auditfolio.site_builder.components.effects import curve_shape, direction
 from auditfolio.site_builder.output.render import draft_site
 from auditfolio.site_builder.results import load_results
 from auditfolio.site_builder.text.words import Words
@@ -31,10 +31,10 @@ def printed(chart):
 
 
 @given(st.lists(st.floats(-0.05, 0.05), max_size=7), st.floats(0.4, 0.6), st.integers(1, 4))
-def test_a_waterfall_adds_up_as_printed(sizes, base, places):
+def test_a_waterfall_adds_up_as_printed(sizes, base, decimals):
     steps = [("step", size) for size in sizes]
     *parts, total = printed(
-        waterfall(WORDS, "", "", ("", base), steps, "", ("", base + sum(sizes)), None, places)
+        waterfall(WORDS, "", "", ("", base), steps, "", ("", base + sum(sizes)), None, decimals)
     )
     assert sum(parts) == total
 
@@ -64,7 +64,7 @@ def test_a_waterfall_holds_every_principal_reason_and_tells_a_near_threshold_apa
     ],
 )
 def test_the_way_of_a_curve(curve, expected):
-    assert way(curve) == expected
+    assert curve_shape(curve) == expected
 
 
 def test_a_falling_curve_is_said_to_fall(stored):

@@ -7,14 +7,16 @@ from auditfolio.results.artifacts import ModelCard
 from auditfolio.site_builder.charts.figure import FAINT, GREY, Chart, Json, axis, figure, label_axis, text
 from auditfolio.site_builder.results import Results
 from auditfolio.site_builder.text.numbers import PERCENT
-from auditfolio.site_builder.views.fairness.concerns import judged
+from auditfolio.site_builder.text.words import Words
+from auditfolio.site_builder.views.fairness.concerns import find_tests
 from auditfolio.site_builder.views.fairness.sentences import TESTS, against, band, describe, limit, measure
 from auditfolio.site_builder.views.fairness.tables import real_gap, shown_groups, test_table
 from auditfolio.specs.analyses.fairness import MEAN_OF, Gap, MeanGap, Rates
 from auditfolio.specs.plots.fairness import FairnessPlot
+from auditfolio.verdicts import VerdictName
 
 # The shape tells the verdict too, for readers who cannot tell the colours apart.
-MARKS = {
+MARKS: dict[VerdictName, Json] = {
     "disparity": {"color": "#D55E00", "symbol": "diamond"},
     "inconclusive": {"color": "#8C8C8C", "symbol": "circle-open"},
     "too_few": {"color": "#8C8C8C", "symbol": "square-open"},
@@ -32,35 +34,11 @@ OVERHANG = 1.5
 def rates_chart(results: Results, feature: str, card: ModelCard, of_means: bool = False) -> Chart:
     """Return one model's chart for an attribute, with a line for each test and shown group.
 
-    `of_means` selects the tests of means, or else those of rates. Tests without a value are only in its
-    table.
+    `of_means` selects the tests of means, or else of rates. Tests without a value are only in its table.
     """
     words = results.words
-    groups = shown_groups(results, feature)
-    found = judged(results, feature=feature, model=card.name)
-    tests = [
-        test
-        for name in TESTS
-        for group in groups
-        for test in found
-        if (test.metric, test.group) == (name, group) and (name in MEAN_OF) == of_means
-    ]
-    labels: list[str] = []
-    headings = []
-    lines = []
-    for name, title in TESTS.items():
-        drawn = [test for test in tests if test.metric == name and test.value is not None]
-        if drawn:
-            heading = text(f"{title}, against {against(drawn[0], words)}", HEADING_WIDTH)
-            heading = f"<b>{heading}</b><br>{text(measure(drawn[0].updated(at=None), words), HEADING_WIDTH)}"
-            heading_lines = math.ceil((heading.count("<br>") + 1) * HEADING_HEIGHT / LINE_HEIGHT)
-            headings.append(_heading(heading, len(labels) + (heading_lines - 1) / 2))
-            labels += [""] * heading_lines
-        for test in drawn:
-            lines.append((len(labels), test))
-            labels.append(
-                text(", ".join(filter(None, [words.group(feature, test.group), band(test, words)])), 24, 1)
-            )
+    tests = _shown_tests(results, feature, card.name, of_means)
+    labels, headings, lines = _lay_out(words, feature, tests)
     traces = [
         _marks(results, verdict, same)
         for verdict in MARKS
@@ -84,6 +62,45 @@ def rates_chart(results: Results, feature: str, card: ModelCard, of_means: bool 
     shown = "gaps" if of_means else "rates"
     title = f"{card.label}, by {words.label(feature)}: each group's {shown}, and the range within tolerance"
     return Chart(title, drawing, test_table(results, tests))
+
+
+def _shown_tests(results: Results, feature: str, model: str, of_means: bool) -> list[Finding]:
+    """Return the shown groups' tests of means, or else of rates, in the order of TESTS and then of groups."""
+    groups = shown_groups(results, feature)
+    found = find_tests(results, feature=feature, model=model)
+    return [
+        test
+        for name in TESTS
+        for group in groups
+        for test in found
+        if (test.metric, test.group) == (name, group) and (name in MEAN_OF) == of_means
+    ]
+
+
+def _lay_out(
+    words: Words, feature: str, tests: list[Finding]
+) -> tuple[list[str], list[Json], list[tuple[int, Finding]]]:
+    """Return each line's label, the headings' annotations, and (line, test) for each test with a value.
+
+    The lines that a heading takes have empty labels.
+    """
+    labels: list[str] = []
+    headings = []
+    lines = []
+    for name, title in TESTS.items():
+        drawn = [test for test in tests if test.metric == name and test.value is not None]
+        if drawn:
+            heading = text(f"{title}, against {against(drawn[0], words)}", HEADING_WIDTH)
+            heading = f"<b>{heading}</b><br>{text(measure(drawn[0].updated(at=None), words), HEADING_WIDTH)}"
+            heading_lines = math.ceil((heading.count("<br>") + 1) * HEADING_HEIGHT / LINE_HEIGHT)
+            headings.append(_heading(heading, len(labels) + (heading_lines - 1) / 2))
+            labels += [""] * heading_lines
+        for test in drawn:
+            lines.append((len(labels), test))
+            labels.append(
+                text(", ".join(filter(None, [words.group(feature, test.group), band(test, words)])), 24, 1)
+            )
+    return labels, headings, lines
 
 
 def tolerated(test: Finding[Rates], difference: float, ratio: float) -> tuple[float, float]:
@@ -142,7 +159,7 @@ def _heading(words: str, line: float) -> Json:
     return position | {"text": words, "align": "left", "showarrow": False, "font": {"size": 11}}
 
 
-def _marks(results: Results, verdict: str, lines: list[tuple[int, Finding[Rates]]]) -> Json:
+def _marks(results: Results, verdict: VerdictName, lines: list[tuple[int, Finding[Rates]]]) -> Json:
     """Return the trace of the (line, test) pairs that have this verdict, with error bars."""
     rates, lows, highs = zip(*(_mark_and_interval(test) for _, test in lines), strict=True)
     return {

@@ -8,7 +8,7 @@ from auditfolio.site_builder.views.fairness.sentences import TESTS, USE, VERDICT
 from auditfolio.specs.analyses.fairness import IMPACT_RATIO, MEAN_OF, SCORING_IMPACT_RATIO, Gap, MeanGap
 
 # The tests of demographic parity. They are the easiest to read, so they are listed before the others.
-CLASSIFICATION_KINDS = ("prediction_gap", "group_fairness", IMPACT_RATIO.name)
+PARITY_TESTS = ("prediction_gap", "group_fairness", IMPACT_RATIO.name)
 # The number of concerns that a page states for each attribute.
 LISTED = 3
 # The number of leading concerns that a model card states.
@@ -36,7 +36,7 @@ def attributes(results: Results) -> list[str]:
     return list(dict.fromkeys(finding.feature or "" for finding in totals(results)))
 
 
-def judged(results: Results, **fields: object) -> list[Finding]:
+def find_tests(results: Results, **fields: object) -> list[Finding]:
     """Return the tests that match `fields` and have one of VERDICTS.
 
     A scoring impact ratio counts only without an outcome, and not where the median also makes the decisions.
@@ -65,7 +65,7 @@ def concerns(results: Results, **fields: object) -> list[Concern]:
     """
     found = [
         test
-        for test in judged(results, **fields)
+        for test in find_tests(results, **fields)
         if test.verdict == "disparity"
         or getattr(test.detail, "open_gap", None)
         or (test.metric == USE and (test.value or test.detail.moves_scores))
@@ -87,7 +87,7 @@ def concerns(results: Results, **fields: object) -> list[Concern]:
             is_named(first),
             first.feature in results.words.columns,
             first.metric == leading_metric,
-            first.metric in CLASSIFICATION_KINDS,
+            first.metric in PARITY_TESTS,
             len(concern),
             abs(gap(first)),
         )

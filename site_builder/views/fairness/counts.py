@@ -6,9 +6,9 @@ from auditfolio.findings import UNKNOWN, Finding
 from auditfolio.site_builder.components.badges import badge
 from auditfolio.site_builder.components.tables import NOT_TESTED, Entry, Table, entry, side_by_side
 from auditfolio.site_builder.results import ANY, Results
-from auditfolio.site_builder.text.numbers import COUNT, PERCENT, RATIO, WITHHELD, listed
+from auditfolio.site_builder.text.numbers import COUNT, PERCENT, RATIO, WITHHELD, capitalised, listed
 from auditfolio.site_builder.views.fairness.concerns import attributes, rows_of, totals
-from auditfolio.site_builder.views.fairness.sentences import capital, side_of_median, style_of
+from auditfolio.site_builder.views.fairness.sentences import side_of_median, style_of
 from auditfolio.site_builder.views.fairness.tables import group_standing
 from auditfolio.specs.analyses.fairness import RATIO_OF
 
@@ -73,7 +73,7 @@ def _headings(results: Results, model: str, ratio: str) -> list[str]:
         ratio_heading = "Scoring impact ratio"
     else:
         given = words.given(model, direction != "bad")
-        count_heading = f"Selected: {given}" if not words.has_outcome else capital(given)
+        count_heading = f"Selected: {given}" if not words.has_outcome else capitalised(given)
         rate_heading = "Selection rate"
         ratio_heading = "Impact ratio"
     # The findings of these names are of the positive side.
@@ -123,7 +123,7 @@ def selection(results: Results, feature: str, model: str) -> Table:
         "mean_outcome": "Real mean",
         "bias": "Bias: too high (+) or low (−)",
         "mae": "Mean size of an error",
-        "selection_rate": capital(words.given(model)),
+        "selection_rate": capitalised(words.given(model)),
         "impact_ratio": f"Impact ratio, of {words.decided(model, words.favours_positive)}"
         if has_ratios
         else "Impact ratio",
@@ -140,7 +140,7 @@ def selection(results: Results, feature: str, model: str) -> Table:
         notes = tuple(note for note in shown.notes if not note.startswith("n = "))
         # No badge for a pass, which would read as if the group had passed every test.
         return replace(
-            shown, notes=notes, verdict=None if shown.verdict == "within_tolerance" else shown.verdict
+            shown, notes=notes, verdict=None if finding.verdict == "within_tolerance" else shown.verdict
         )
 
     rows = [

@@ -48,7 +48,7 @@ VERDICTS: dict[VerdictName, str] = {
     "permitted": "a use that the study permits",
     "within_tolerance": "within tolerance",
 }
-OPEN = ("inconclusive", "too_few")
+OPEN: tuple[VerdictName, ...] = ("inconclusive", "too_few")
 WHY_NOT = {
     "scores_only": "only its results were supplied",
     "no_input": (
@@ -62,10 +62,6 @@ WHY_NOT = {
 MOST_TIMES = 100
 # Smaller rates get a decimal, since their ratio could not be checked from whole percentages.
 SMALL_RATE = 0.2
-
-
-def capital(text: str) -> str:
-    return text[:1].upper() + text[1:]
 
 
 def side_of_median(words: Words, model: str | None, favourable: bool = False) -> str:
@@ -146,11 +142,11 @@ def band(finding: Finding, words: Words) -> str:
     return words.given(finding.model, bool(_band_decision(finding, words)))
 
 
-def missed_by(bias: float, words: Words, places: int) -> str:
+def missed_by(bias: float, words: Words, decimals: int) -> str:
     """Return a signed mean error as a phrase to follow "predicts", such as "3 days too high"."""
-    if not round(bias, places):
+    if not round(bias, decimals):
         return "about right"
-    return f"{words.size.between([abs(bias)], places)} too {'high' if bias > 0 else 'low'}"
+    return f"{words.size.between([abs(bias)], decimals)} too {'high' if bias > 0 else 'low'}"
 
 
 def biases(test: Finding[MeanGap], words: Words) -> str:
@@ -182,9 +178,9 @@ def sides(test: Finding) -> tuple[float, float] | None:
 def decimals_of(test: Finding, words: Words) -> int:
     """Return the number of decimals for the two rates or means that the test compares."""
     if test.metric in MEAN_OF:
-        return words.change.places(test)
+        return words.change.decimals(test)
     min_decimals = int(max(test.detail.rate, test.detail.reference_rate) < SMALL_RATE)
-    return min_decimals if test.metric in RATIO_OF else max(min_decimals, CHANGE.places(test))
+    return min_decimals if test.metric in RATIO_OF else max(min_decimals, CHANGE.decimals(test))
 
 
 def both(test: Finding, words: Words, figures: tuple[float, float]) -> list[str]:
@@ -250,11 +246,10 @@ def describe(finding: Finding, words: Words) -> str:
     if finding.value is None:
         return _without_figures(finding, words)
     model = words.model(finding.model)
-    detail = finding.detail
     members = words.members(finding.feature, finding.group)
     verdict = _verdict(finding)
     if finding.metric == "bias":
-        missed = missed_by(finding.figure, words, words.change.places(finding))
+        missed = missed_by(finding.figure, words, words.change.decimals(finding))
         return f"On average, {model} predicts {missed} for {members}: {words.change.full(finding)}{verdict}."
     if finding.metric == "outcome_rate":
         return _outcome_rate(finding, words)
@@ -263,25 +258,37 @@ def describe(finding: Finding, words: Words) -> str:
             f"For {model}, among {members}, {measure(finding, words)} is "
             f"{style_of(finding.metric, words).full(finding)}{verdict}."
         )
-    ours, theirs = both(finding, words, figures)
-    own = f"For {model}, {compared(finding, words)} is {ours} among {members}"
-    if finding.group == detail.reference:
+    return _comparison(finding, words, figures)
+
+
+def _comparison(test: Finding, words: Words, figures: tuple[float, float]) -> str:
+    """Describe a test whose `figures`, the group's and its reference group's, are given."""
+    model = words.model(test.model)
+    ours, theirs = both(test, words, figures)
+    own = f"For {model}, {compared(test, words)} is {ours} among {words.members(test.feature, test.group)}"
+    if test.group == test.detail.reference:
         return f"{own}. They are the yardstick, so their impact ratio is 1."
+    ending = f"{_size(test, words)}{_verdict(test)}."
+    if test.metric == "bias_gap":
+        return f"On average, {model} {biases(test, words)}, {ending}"
+    return f"{own} and {theirs} among {against(test, words)}, {ending}"
+
+
+def _size(test: Finding, words: Words) -> str:
+    """Return a noun phrase for a test's difference between means or rates, or for its impact ratio."""
+    detail = test.detail
     if isinstance(detail, MeanGap):
         deviations = abs(detail.standard_deviations)
-        size = f"a gap of {words.change.full(finding)}, or {deviations:.2f} standard deviations"
+        size = f"a gap of {words.change.full(test)}, or {deviations:.2f} standard deviations"
         if detail.capped_rows:
             size += f", after capping {counted(detail.capped_rows, 'extreme row')} that dominated the mean"
-        if finding.metric == "bias_gap":
-            return f"On average, {model} {biases(finding, words)}, {size}{verdict}."
-    elif isinstance(detail, Gap):
+        return size
+    if isinstance(detail, Gap):
         ratio = "" if detail.ratio is None else f" and a ratio of {detail.ratio:.2f}"
         if ratio and detail.ratio_of_complements:
             ratio += " between the remainders"
-        size = f"a gap of {CHANGE.full(finding)}{ratio}"
-    else:
-        size = f"an impact ratio of {RATIO.full(finding)}"
-    return f"{own} and {theirs} among {against(finding, words)}, {size}{verdict}."
+        return f"a gap of {CHANGE.full(test)}{ratio}"
+    return f"an impact ratio of {RATIO.full(test)}"
 
 
 def _outcome_rate(finding: Finding, words: Words) -> str:

@@ -3,11 +3,10 @@
 from auditfolio.findings import Finding
 from auditfolio.site_builder.components.sketches import Bar, Sketch, against, by_model, peers
 from auditfolio.site_builder.results import Results
-from auditfolio.site_builder.text.numbers import PERCENT
+from auditfolio.site_builder.text.numbers import PERCENT, capitalised
 from auditfolio.site_builder.views.fairness.concerns import gap, shifts
 from auditfolio.site_builder.views.fairness.sentences import (
     USE,
-    capital,
     compared,
     decimals_of,
     sides,
@@ -41,7 +40,7 @@ def sketch(finding: Finding, results: Results) -> Sketch | None:
     style = style_of(finding.metric, words)
     size = f"; {finding.n:,} {words.rows} in “{own}”" if finding.n else ""
     unit = f", in{style.unit}" if style.unit else ""
-    caption = f"{capital(measure)}{unit} ({words.model(finding.model)}{size})"
+    caption = f"{capitalised(measure)}{unit} ({words.model(finding.model)}{size})"
     return against(caption, style, (own, figures[0]), (other, figures[1]), decimals_of(finding, words))
 
 

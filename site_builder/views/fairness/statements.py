@@ -105,7 +105,7 @@ def _consequence(results: Results, test: Finding) -> str:
     return f"; among “{words.group(test.feature, test.group)}”, more {more}"
 
 
-def turned(results: Results, concern: Concern) -> str:
+def use_effect(results: Results, concern: Concern) -> str:
     """Return a clause on what changing only the attribute does: how many decisions flip, or the shift."""
     words = results.words
     largest = widest(concern)
@@ -119,15 +119,15 @@ def turned(results: Results, concern: Concern) -> str:
         if largest.value
         else f"changes which class other than {words.positive} is picked"
     )
-    share = PERCENT.number(gap(largest), 0 if gap(largest) == 1 else PERCENT.places(largest))
+    share = PERCENT.number(gap(largest), 0 if gap(largest) == 1 else PERCENT.decimals(largest))
     if len(concern) == 1:
         return f"{change} {what} for {share} of {words.rows}"
     return f"{change} {what} for up to {share} of {words.rows} ({words.model(largest.model)})"
 
 
 def _use(results: Results, concern: Concern, brief: bool) -> str:
-    """Return the clause of `turned`, with the direction of the flips and whether the use is permitted."""
-    text = turned(results, concern)
+    """Return the clause of `use_effect`, with the direction of the flips and whether the use is permitted."""
+    text = use_effect(results, concern)
     if concern[0].value and not (brief or results.words.is_amount):
         text += _flip_direction(results, concern)
     return text + (", a use that the study permits" if concern[0].verdict == "permitted" else "")
@@ -139,7 +139,7 @@ def _shift(results: Results, concern: Concern) -> str:
     shift = widest(shifts(results, concern))
     model = f" ({words.model(shift.model)})" if len(concern) > 1 else ""
     return (
-        f"by {words.size.between([abs(shift.figure)], words.change.places(shift))} on average"
+        f"by {words.size.between([abs(shift.figure)], words.change.decimals(shift))} on average"
         f"{model}: "
         f"{'higher' if shift.figure > 0 else 'lower'} as “{words.group(shift.feature, shift.group)}” than as "
         f"{against(shift, words)}"

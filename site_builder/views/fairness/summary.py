@@ -10,16 +10,16 @@ from auditfolio.site_builder.components.badges import Badge, gravest
 from auditfolio.site_builder.components.headlines import CAVEAT, HARM, SUMMARY, Headline, strength
 from auditfolio.site_builder.results import Results, grouped, ranked
 from auditfolio.site_builder.text.deciding import first_that_fits
-from auditfolio.site_builder.text.numbers import CHANGE, counted, listed
+from auditfolio.site_builder.text.numbers import CHANGE, capitalised, counted, listed
 from auditfolio.site_builder.views.fairness.concerns import (
     LISTED,
     Concern,
     attributes,
     clearest,
     concerns,
+    find_tests,
     gap,
     is_named,
-    judged,
     moot,
     widest,
 )
@@ -30,12 +30,11 @@ from auditfolio.site_builder.views.fairness.sentences import (
     VERDICTS,
     against,
     both,
-    capital,
     compared,
     sides,
     times,
 )
-from auditfolio.site_builder.views.fairness.statements import real, state, turned
+from auditfolio.site_builder.views.fairness.statements import real, state, use_effect
 from auditfolio.specs.analyses.fairness import MEAN_OF, RATIO_OF
 from auditfolio.specs.analyses.shortcuts import CARRIES, SCORE_GAP
 from auditfolio.verdicts import VerdictName
@@ -64,7 +63,7 @@ def widest_unnamed(results: Results, feature: str) -> str:
 
 def tally(results: Results, **fields: object) -> str:
     """Count the matching tests by verdict, as in "8 tests: 2 with a disparity and 6 within tolerance"."""
-    counts = Counter(finding.verdict for finding in judged(results, **fields))
+    counts = Counter(finding.verdict for finding in find_tests(results, **fields))
     names: dict[VerdictName, str] = {
         "disparity": "with a disparity",
         "too_few": "with too few rows",
@@ -94,7 +93,7 @@ def answer(results: Results, **fields: object) -> str:
 def _leads(results: Results, fields: dict[str, object]) -> Iterator[str]:
     """Yield alternative summaries of the matching tests, the fullest first."""
     found = concerns(results, **fields)
-    tests = judged(results, **fields)
+    tests = find_tests(results, **fields)
     if failed := [concern for concern in found if concern[0].verdict == "disparity"]:
         yield from _of_failures(results, failed, tests)
         return
@@ -148,8 +147,7 @@ def _underpowered_leads(
 def _of_failures(results: Results, failed: list[Concern], tests: list[Finding]) -> Iterator[str]:
     """Yield ever shorter leads for when there are disparities.
 
-    Each states the leading one. The longer add the use of an attribute, the true outcomes or a tally of
-    tests.
+    Each states the leading one. The longer add the use of an attribute, the true outcomes or a tally.
     """
     words = results.words
     gaps = [concern for concern in failed if concern[0].metric != USE]
@@ -159,8 +157,8 @@ def _of_failures(results: Results, failed: list[Concern], tests: list[Finding]) 
     brief = state(results, first, brief=True)
     bare = state(results, first, brief=True, with_real=False)
     if uses and first is not uses[0]:
-        use = turned(results, uses[0])
-        yield from (f"{text} C{use[1:]}." for text in (full, brief))
+        use = use_effect(results, uses[0])
+        yield from (f"{text} {capitalised(use)}." for text in (full, brief))
         does = "moves predictions" if words.is_amount else "turns some decisions"
         yield from (f"{text} The {words.label(uses[0][0].feature)} alone {does}." for text in (brief, bare))
     elif not words.card(first[0].model).supplied and (outcomes := real(results, widest(first))):
@@ -182,7 +180,7 @@ def _by_attribute(results: Results, tests: list[Finding]) -> Iterator[str]:
     unsettled = [test for test in tests if test.verdict in OPEN and test.feature not in failing]
     if others := [words.label(name) for name in _features(results, unsettled) if name in words.columns]:
         rest = f"{listed(others)} {'is' if len(others) == 1 else 'are'} undecided."
-        yield from (f"{count}; {rest}", capital(rest))
+        yield from (f"{count}; {rest}", capitalised(rest))
     else:
         n_open = sum(verdict in OPEN for verdict in own)
         verb = "is" if n_open == 1 else "are"
@@ -190,9 +188,7 @@ def _by_attribute(results: Results, tests: list[Finding]) -> Iterator[str]:
 
 
 def _hints(results: Results, test: Finding) -> Iterator[str]:
-    """Yield ever shorter sentences on a difference that is significant only without a multiplicity
-    correction.
-    """
+    """Yield ever shorter sentences on a difference that the correction for multiple tests leaves open."""
     words = results.words
     figures = sides(test)
     assert figures
@@ -257,9 +253,9 @@ def headlines(results: Results) -> Iterator[Headline]:
     gravest_gap = max((_tier(concern[0]) for concern in single if concern[0].metric != USE), default=0)
     crossed = [each for each in leading if each not in single and _tier(each[0]) > gravest_gap][:1]
     earlier = takewhile(lambda other: other is not results, results.by_output.values())
-    told = {_fault(test) for other in earlier for test in judged(other, verdict="disparity")}
+    already_shown = {_fault(test) for other in earlier for test in find_tests(other, verdict="disparity")}
     for concern in single + crossed:
-        if _fault(concern[0]) not in told:
+        if _fault(concern[0]) not in already_shown:
             weight = _tier(concern[0]) + _strength(results, concern) / 2
             yield Headline(weight, gravest([widest(concern)]), state(results, concern))
     if not found:
@@ -268,7 +264,7 @@ def headlines(results: Results) -> Iterator[Headline]:
 
 def standing(results: Results, **fields: object) -> Badge | None:
     """Return the worst verdict of the matching tests. It is no pass while error rates were not tested."""
-    return gravest([*judged(results, **fields), *moot(results, **fields)])
+    return gravest([*find_tests(results, **fields), *moot(results, **fields)])
 
 
 def _fault(test: Finding) -> tuple[str | None, bool]:

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from auditfolio.findings import Finding, is_named_group
-from auditfolio.site_builder.components.badges import Badge, badge, gravest
+from auditfolio.site_builder.components.badges import Badge, badge, gravest, verdict_name
 from auditfolio.site_builder.components.tables import NOT_TESTED, Entry, Table, entry, side_by_side
 from auditfolio.site_builder.results import ANY, Results, grouped
 from auditfolio.site_builder.text.numbers import (
@@ -15,7 +15,13 @@ from auditfolio.site_builder.text.numbers import (
     counted,
     set_aside,
 )
-from auditfolio.site_builder.views.fairness.concerns import has_extreme_rows, judged, moot, rows_of, totals
+from auditfolio.site_builder.views.fairness.concerns import (
+    find_tests,
+    has_extreme_rows,
+    moot,
+    rows_of,
+    totals,
+)
 from auditfolio.site_builder.views.fairness.sentences import (
     MOST_TIMES,
     OPEN,
@@ -48,17 +54,17 @@ def tests_cell(results: Results, **fields: object) -> Entry:
 
     Notes add significant differences that are inconclusive, untested error rates, and use of an attribute.
     """
-    tests = judged(results, **fields)
+    tests = find_tests(results, **fields)
     if not (verdict := standing(results, **fields)):
         return NOT_TESTED
-    shown = gravest(tests)
-    alike = OPEN if shown in OPEN else (shown,)
+    worst = verdict_name(gravest(tests))
+    overall = verdict_name(verdict)
+    alike = OPEN if worst in OPEN else (worst,)
     notes = [f"{sum(item.verdict in alike for item in tests)} of {counted(len(tests), 'test')}"]
-    if shown == "within_tolerance" and verdict != "within_tolerance":
+    if worst == "within_tolerance" and overall != "within_tolerance":
         notes[0] += " within tolerance"
-    if verdict == "inconclusive" and (
-        real := sum(bool(getattr(test.detail, "open_gap", None)) for test in tests)
-    ):
+    real = sum(bool(getattr(test.detail, "open_gap", None)) for test in tests)
+    if overall == "inconclusive" and real:
         notes.append(counted(real, "real gap"))
     if moot(results, **fields):
         notes.append("error rates not tested")
@@ -86,7 +92,7 @@ def shown_groups(results: Results, feature: str) -> list[str | None]:
 
     Disparities come first, then significant differences, then named groups, and then larger groups.
     """
-    tests = grouped(judged(results, feature=feature, group=ANY), lambda test: test.group)
+    tests = grouped(find_tests(results, feature=feature, group=ANY), lambda test: test.group)
     sizes = {total.group: rows_of(total) for total in totals(results, feature=feature)}
 
     def weight(group: str | None) -> tuple[int, ...]:
@@ -102,7 +108,7 @@ def shown_groups(results: Results, feature: str) -> list[str | None]:
 
 def left_off(results: Results, feature: str) -> str:
     """Return a sentence that counts the groups that `shown_groups` leaves out, or "" if there are none."""
-    groups = {test.group for test in judged(results, feature=feature, group=ANY)}
+    groups = {test.group for test in find_tests(results, feature=feature, group=ANY)}
     count = len(groups) - len(shown_groups(results, feature))
     return f"The table of counts and findings.csv have {counted(count, 'more group')}." if count > 0 else ""
 
@@ -124,18 +130,17 @@ def group_standing(results: Results, feature: str, model: str, group: str | None
 
     It shows no pass while the model uses the attribute, or error rates could not be tested.
     """
-    own = judged(results, feature=feature, model=model, group=group)
+    own = find_tests(results, feature=feature, model=model, group=group)
     if failed := [TESTS[test.metric].lower() for test in own if test.verdict == "disparity"]:
         return Entry("", (", ".join(failed),), gravest(own))
     if results.find("group_fairness", "prediction_gap", feature=feature, model=model, reference=group):
         return Entry("the reference")
     verdict = gravest(own)
-    if verdict == "within_tolerance" and (
-        use := results.one(USE, feature=feature, model=model, verdict="disparity")
-    ):
-        return Entry("", ("the model uses this column",), badge(use))
-    if verdict == "within_tolerance" and (unseen := moot(results, feature=feature, model=model)):
-        return Entry("", ("error rates not tested",), gravest(unseen))
+    if verdict_name(verdict) == "within_tolerance":
+        if use := results.one(USE, feature=feature, model=model, verdict="disparity"):
+            return Entry("", ("the model uses this column",), badge(use))
+        if unseen := moot(results, feature=feature, model=model):
+            return Entry("", ("error rates not tested",), gravest(unseen))
     return Entry("", verdict=verdict) if verdict else NOT_TESTED
 
 
@@ -182,7 +187,7 @@ def _mean_cells(results: Results, test: Finding) -> list[Entry]:
     """Return five cells: both means, their difference, that in standard deviations, and `real_gap`."""
     words = results.words
     detail = test.detail
-    real = Entry(words.change.number(real_gap(results, test), words.change.places(test)))
+    real = Entry(words.change.number(real_gap(results, test), words.change.decimals(test)))
     if not isinstance(detail, MeanGap):
         return [Entry("–"), Entry("–"), _figure(test, words.change), Entry("–"), real]
     style = style_of(test.metric, words)

@@ -70,11 +70,11 @@ def _describe_auc_lead(finding: Finding, words: Words) -> str:
         own, rival = (
             DECIMAL.number(auc, 2) for auc in (finding.detail.auc, finding.detail.cross_validated_auc)
         )
-        asked = f" for {words.of_output(finding.group).positive}" if finding.group else ""
+        scope = f" for {words.of_output(finding.group).positive}" if finding.group else ""
         if words.is_amount:
-            asked += " for amounts above the median"
+            scope += " for amounts above the median"
         figures = (
-            f"{model} has an AUC of {own}{asked}, where cross-validation on the same rows reaches {rival}."
+            f"{model} has an AUC of {own}{scope}, where cross-validation on the same rows reaches {rival}."
         )
     if isinstance(finding.detail, LeadBasis) and finding.detail.basis:
         figures += f" {BASES[finding.detail.basis]}"

@@ -16,6 +16,7 @@ from auditfolio.site_builder.text.words import Words
 from auditfolio.site_builder.views.performance.alarms import flattered
 from auditfolio.specs.analyses.performance import BACKWARDS, Majority
 from auditfolio.specs.tasks import tasks_of
+from auditfolio.verdicts import VerdictName
 
 # The (outcome, decision) of each cell of the confusion matrix.
 CELLS = {
@@ -24,7 +25,7 @@ CELLS = {
     "false_positives": (False, True),
     "true_negatives": (False, False),
 }
-AGAINST_GUESSING = {
+AGAINST_GUESSING: dict[VerdictName, str] = {
     "suspect": "are worse than guessing, so they may be reversed",
     "inconclusive": "are not shown to be better than guessing",
 }
@@ -95,8 +96,12 @@ def _against_guessing(results: Results) -> str:
     It is empty if there are none, or if the sentence on the AUC already says the same.
     """
     for verdict, clause in AGAINST_GUESSING.items():
-        told = [auc.model for auc in results.find("auc", verdict=verdict)]
-        models = [item.model for item in results.find("accuracy", verdict=verdict) if item.model not in told]
+        already_named = [auc.model for auc in results.find("auc", verdict=verdict)]
+        models = [
+            item.model
+            for item in results.find("accuracy", verdict=verdict)
+            if item.model not in already_named
+        ]
         if models:
             return f"For {results.words.models(models)}, the decisions {clause}."
     return ""

@@ -15,6 +15,7 @@ from auditfolio.site_builder.views.performance.alarms import flattered
 from auditfolio.specs.analyses.performance import Constant, Majority
 from auditfolio.specs.plots.performance import ConfusionMatrixPlot
 from auditfolio.specs.tasks import tasks_of
+from auditfolio.verdicts import VerdictName
 
 # Beyond this many classes, a cell is too small for its figure, and tables start with the worst class.
 FEW_CLASSES = 12
@@ -23,6 +24,7 @@ SMALL_CELL = 13
 MARGINS = 220
 MISTAKES_LISTED = 8
 RECALL = "true_positive_rate"
+AGAINST_MAJORITY: dict[VerdictName, str] = {"suspect": "far worse", "inconclusive": "not shown to be better"}
 
 
 def describe(finding: Finding, words: Words) -> str:
@@ -68,7 +70,7 @@ def sentences(results: Results) -> list[str]:
         f"The right class is picked for {words.across(PERCENT, accuracies)} of {words.rows}, against "
         f"{PERCENT.number(accuracies[0].detail.majority, 0)} for always picking the commonest."
     )
-    for verdict, how in (("suspect", "far worse"), ("inconclusive", "not shown to be better")):
+    for verdict, how in AGAINST_MAJORITY.items():
         if weak := results.find("accuracy", verdict=verdict):
             return [opening, f"That is {how} for {words.models(item.model for item in weak)}."]
     if not (least := _lowest_recall(results)):

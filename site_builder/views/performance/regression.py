@@ -13,9 +13,14 @@ from auditfolio.site_builder.text.words import Words
 from auditfolio.site_builder.views.performance.alarms import flattered
 from auditfolio.specs.analyses.performance import Constant
 from auditfolio.specs.tasks import tasks_of
+from auditfolio.verdicts import VerdictName
 
 # A bias is sizeable from this share of the target's standard deviation, the size of a notable drift.
 SIZEABLE_BIAS = 0.1
+AGAINST_GUESSING: dict[VerdictName, str] = {
+    "suspect": "surely worse",
+    "inconclusive": "not shown to be better",
+}
 
 
 def describe(finding: Finding, words: Words) -> str:
@@ -45,7 +50,7 @@ def describe(finding: Finding, words: Words) -> str:
 
 def _baseline_error(finding: Finding, words: Words) -> str:
     """Format the error of always predicting the mean, with the same decimals as the finding."""
-    return words.size.number(finding.detail.constant, words.size.places(finding))
+    return words.size.number(finding.detail.constant, words.size.decimals(finding))
 
 
 def _band_position(finding: Finding, words: Words) -> str:
@@ -69,7 +74,7 @@ def sentences(results: Results) -> list[str]:
             f"A few extreme rows dominate: R² is {everyone} with them, and "
             f"{words.across(DECIMAL, typical)} without."
         )
-    for verdict, how in (("suspect", "surely worse"), ("inconclusive", "not shown to be better")):
+    for verdict, how in AGAINST_GUESSING.items():
         if weak := results.find("r2", verdict=verdict):
             return [
                 *found,

@@ -43,7 +43,7 @@ def describe(finding: Finding, words: Words) -> str:
         return (
             f"At a threshold of {plain(position(finding))}, {model} has a net benefit of "
             f"{DECIMAL.full(finding)}, where acting on all gives "
-            f"{DECIMAL.number(finding.detail.treat_all, DECIMAL.places(finding))} and on none 0."
+            f"{DECIMAL.number(finding.detail.treat_all, DECIMAL.decimals(finding))} and on none 0."
         )
     name, baseline = FIGURES[finding.metric]
     name = name if finding.metric in ("gini", "ks") else name.lower()
@@ -158,8 +158,8 @@ def decision_curve(results: Results) -> Chart | None:
 def _decision_curve_summary(results: Results) -> str:
     """Return a clause on the model with the worst decision curve.
 
-    That is the one that most often trails a default policy or, if none does, the one that least often beats
-    both.
+    That is the one that most often trails acting on all or on none. If no model ever does, it is the one
+    that least often beats both.
     """
     words = results.words
     curves = grouped(results.find(NET_BENEFIT), lambda point: point.model)

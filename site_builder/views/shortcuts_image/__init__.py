@@ -186,16 +186,16 @@ def _occlusion_cost(finding: Finding, results: Results) -> str:
 def headlines(results: Results) -> Iterator[Headline]:
     """Yield a headline for each model's first flagged region, and for its first flagged mark."""
     for first, *_ in grouped(flagged(results), lambda item: (item.model, item.metric)).values():
-        said = sentence(gist(first, results.words))
+        text = sentence(gist(first, results.words))
         if is_problem(first):
             yield Headline(
                 UNSOUND + strength([first], results),
                 badge(first),
-                f"{said} {_occlusion_cost(first, results)}{ASK}",
+                f"{text} {_occlusion_cost(first, results)}{ASK}",
             )
         else:
             yield Headline(
-                CAVEAT + first.figure / 2, badge(first), f"{said} More images are needed to confirm it."
+                CAVEAT + first.figure / 2, badge(first), f"{text} More images are needed to confirm it."
             )
 
 
@@ -216,7 +216,7 @@ def sketch(finding: Finding, results: Results) -> Sketch | None:
         picture = _patch(finding, results)
     else:
         return None
-    return replace(against(caption, PERCENT, *bars, places=0), picture=picture)
+    return replace(against(caption, PERCENT, *bars, decimals=0), picture=picture)
 
 
 def _cell(results: Results, model: str, metric: str, power_metric: str) -> Entry:

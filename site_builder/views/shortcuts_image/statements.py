@@ -14,7 +14,7 @@ from auditfolio.specs.image_shortcuts import (
 )
 
 # By row and then column of a 3 × 3 grid over the image.
-PLACES = (
+LOCATIONS = (
     ("in the top left corner", "at the top", "in the top right corner"),
     ("on the left", "in the middle", "on the right"),
     ("in the bottom left corner", "at the bottom", "in the bottom right corner"),
@@ -32,14 +32,14 @@ def location_of(region: Region) -> str:
     """Return where the region's centre lies, such as "at the top". The outer quarters count as edges."""
     left, top, right, bottom = outline(region)
     row, column = ((centre > 0.25) + (centre >= 0.75) for centre in ((top + bottom) / 2, (left + right) / 2))
-    return PLACES[row][column]
+    return LOCATIONS[row][column]
 
 
-def decision_of(words: Words, model: str | None, place: int) -> str:
-    """Return the quoted name of a decision. `place` is a class index, or 0 or 1 for a binary decision."""
+def decision_of(words: Words, model: str | None, index: int) -> str:
+    """Return the quoted name of a decision. `index` is a class index, or 0 or 1 for a binary decision."""
     if words.is_multiclass:
-        return f"“{words.class_name(words.whole.domain.outcome.classes[place])}”"
-    return words.decided(model, bool(place))
+        return f"“{words.class_name(words.whole.domain.outcome.classes[index])}”"
+    return words.decided(model, bool(index))
 
 
 def gist(finding: Finding, words: Words) -> str:
@@ -51,8 +51,8 @@ def gist(finding: Finding, words: Words) -> str:
         decides = "decides" if is_sure else "may decide"
         return f"a small region {location_of(finding.detail)} {decides} {share} of the decisions of {model}"
     decision = decision_of(words, finding.model, finding.detail.decision)
-    turns = "turns" if is_sure else "may turn"
-    return f"pasted at random, a small patch {turns} {model} to {decision} in {share} of other images"
+    verb = "turns" if is_sure else "may turn"
+    return f"pasted at random, a small patch {verb} {model} to {decision} in {share} of other images"
 
 
 def describe(finding: Finding, words: Words) -> str:

@@ -93,12 +93,12 @@ def _drift_sentence(finding: Finding, results: Results) -> str:
     words = results.words
     back = _first_return(finding, results)
     alike = next(group for group in changes(results, DRIFTED.name) if group[0] is finding)
-    owner = whose(finding, words)
+    of_model = whose(finding, words)
     if alike[1:]:
         others = words.model(alike[1].model) if len(alike) == 2 else counted(len(alike) - 1, "other model")
-        owner = f" ({words.model(finding.model)}; also {others})"
+        of_model = f" ({words.model(finding.model)}; also {others})"
     ended = f", and was back {when(back)}" if back else ""
-    return sentence(f"{when(finding)}, {moved(finding, words)}{owner}{ended}")
+    return sentence(f"{when(finding)}, {moved(finding, words)}{of_model}{ended}")
 
 
 def _other_drifts(drifts: list[Finding], results: Results) -> str:
@@ -128,12 +128,12 @@ def _unjudged(results: Results, model: str | None = None) -> str:
     """
     if not results.words.has_outcome or not results.models:
         return ""
-    judged = (
+    measured = (
         {item.at for item in results.find("auc", "accuracy", "mae", model=card.name)}
         for card in results.models
         if model in (None, card.name)
     )
-    known = set.intersection(*judged)
+    known = set.intersection(*measured)
     lacking = [label for label in periods(results) if label not in known]
     which = _named(lacking) if known else "any period"
     return f"Too few outcomes are known to judge performance in {which}." if lacking else ""
@@ -190,7 +190,7 @@ def sketch(finding: Finding, results: Results) -> Sketch | None:
             caption,
             DECIMAL,
             (str(finding.at), finding.value),
-            (exhibits.PROBABILITY, finding.detail.by_chance),
+            (exhibits.BY_CHANCE, finding.detail.by_chance),
         )
     what = subject(finding, words)
     style = style_of(finding, words)

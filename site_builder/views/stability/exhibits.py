@@ -20,6 +20,7 @@ from auditfolio.site_builder.views.stability.sentences import (
     subject,
 )
 from auditfolio.specs.plots.stability import PeriodsPlot
+from auditfolio.verdicts import VerdictName
 
 # What matters most to a reader comes first.
 MEASURES = (
@@ -36,7 +37,7 @@ MEASURES = (
 )
 MOST_CHARTS = 6
 MOST_LINES = 4
-PROBABILITY = "chance alone"
+BY_CHANCE = "chance alone"
 
 
 def layout(results: Results) -> PeriodsPlot:
@@ -49,10 +50,11 @@ def periods(results: Results) -> list[str]:
     return list(layout(results)["periods"])
 
 
-def changes(results: Results, verdict: object = ANY) -> list[list[Finding]]:
+def changes(results: Results, verdict: VerdictName | None = None) -> list[list[Finding]]:
     """Return one list for each change with this verdict, holding the findings of the models that show it.
 
-    They are in the order of `MEASURES`, and then from the largest step down.
+    A `verdict` of None means any. The lists are in the order of `MEASURES`, and then from the largest
+    step down.
     """
 
     def height(finding: Finding) -> float:
@@ -60,7 +62,7 @@ def changes(results: Results, verdict: object = ANY) -> list[list[Finding]]:
         return 0 if step.before is None or step.after is None else abs(step.after - step.before)
 
     found = sorted(
-        results.find(*MEASURES, verdict=verdict),
+        results.find(*MEASURES, verdict=verdict or ANY),
         key=lambda item: (MEASURES.index(item.metric), -height(item)),
     )
     alike = grouped(found, lambda item: (*measure(item), item.at, item.verdict, step_of(item).way))
@@ -83,8 +85,8 @@ def what_moved(results: Results) -> Table:
         if step.began[0] != step.began[1]:
             notes.append(f"it may have begun anywhere from {span(step.began)}")
         likewise = (f"also {listed(words.model(item.model) for item in others)}",) if others else ()
-        said = Entry(sentence(moved(first, words)), tuple(notes), badge(first))
-        rows.append((str(first.at), [said, Entry(words.model(first.model), likewise)]))
+        change = Entry(sentence(moved(first, words)), tuple(notes), badge(first))
+        rows.append((str(first.at), [change, Entry(words.model(first.model), likewise)]))
     return Table(["From", "What moved", "Of"], rows)
 
 
@@ -151,8 +153,8 @@ def input_table(results: Results) -> Table:
     """Return a table of each input's highest and latest PSI, and the periods in which drift began."""
 
     def show(finding: Finding) -> Entry:
-        chance = finding.detail.by_chance
-        note = f"{PROBABILITY} can give {DECIMAL.number(chance)}" if chance else ""
+        by_chance = finding.detail.by_chance
+        note = f"{BY_CHANCE} can give {DECIMAL.number(by_chance)}" if by_chance else ""
         return replace(entry(finding, DECIMAL, f"in {finding.at}", note), verdict=None)
 
     rows = []
@@ -191,6 +193,7 @@ def _inputs(results: Results) -> list[list[Finding]]:
 
 
 def _by_period(findings: list[Finding]) -> dict[str, Finding]:
+    """Return the findings by their period's label. Of several in one period, the last is kept."""
     return {str(finding.at): finding for finding in findings}
 
 
@@ -202,7 +205,7 @@ def _chart(results: Results, what: str, findings: list[Finding], lines: list[Lin
         what = f"PSI of {what}, against {baseline_of(results, first.metric)}"
         by_period = grouped((item for item in findings if item.detail.by_chance), lambda item: str(item.at))
         guide = (
-            PROBABILITY,
+            BY_CHANCE,
             {at: max(item.detail.by_chance for item in each) for at, each in by_period.items()},
         )
     title = sentence(what).removesuffix(".")

@@ -136,12 +136,12 @@ def describe(finding: Finding, words: Words) -> str:
         what = f"the PSI of {what} against {detail.baseline}"
         if detail.by_chance:
             figure += f", where chance alone can give {DECIMAL.number(detail.by_chance)}"
-    owner = f"for {words.model(finding.model)}, " if finding.model else ""
+    of_model = f"for {words.model(finding.model)}, " if finding.model else ""
     if not (step := detail.step):
-        return sentence(f"{owner}{what} in {finding.at} is {figure}")
+        return sentence(f"{of_model}{what} in {finding.at} is {figure}")
     back = ", back to about its first level" if finding.verdict == RETURNED.name else ""
     return (
-        sentence(f"{owner}{when(finding)} {moved(finding, words)}{back}")
+        sentence(f"{of_model}{when(finding)} {moved(finding, words)}{back}")
         + f" That compares {span(step.later)} with {span(step.earlier)}. "
         + sentence(f"{what} in {finding.at} is {figure}")
     )
