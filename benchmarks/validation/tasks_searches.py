@@ -20,7 +20,7 @@ from auditfolio.experiments.context import Context
 from auditfolio.experiments.models.decision import Threshold
 from auditfolio.experiments.models.model import Model
 from auditfolio.experiments.models.multiclass import Classifier, classifier
-from auditfolio.experiments.models.output import amount
+from auditfolio.experiments.models.output import regression_output
 from auditfolio.results.artifacts import ModelCard
 from benchmarks.validation.audits import Trial, opened
 from benchmarks.validation.searches import slice_of_share, with_rows
@@ -71,7 +71,7 @@ def _audited(task: str, rows: int, weighted: bool, seed: int) -> Context[Any]:
             card, inputs, _chances(dataset.test.x)[:, order], lambda x: _chances(x)[:, order]
         )
     elif task == "regression":
-        model = Model(card, _mean, None, inputs, _mean(dataset.test.x), output=amount(dataset))
+        model = Model(card, _mean, None, inputs, _mean(dataset.test.x), output=regression_output(dataset))
     else:
         model = Model(card, _chance, Threshold(0.5), inputs, _chance(dataset.test.x))
     return replace(context, audited=model)

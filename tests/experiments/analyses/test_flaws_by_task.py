@@ -12,7 +12,7 @@ from sklearn.metrics import mean_absolute_error, root_mean_squared_error
 from auditfolio.experiments.analyses import robustness, shortcuts
 from auditfolio.experiments.models.model import Model
 from auditfolio.experiments.models.multiclass import classifier
-from auditfolio.experiments.models.output import amount
+from auditfolio.experiments.models.output import regression_output
 from auditfolio.results.artifacts import ModelCard
 from support import (
     AMOUNT,
@@ -172,7 +172,7 @@ def test_a_linear_amount_moves_and_loses_what_its_slopes_say():
     table = PLANE.assign(y=line(PLANE.to_numpy()) + NOISE[:500], side=np.where(PLANE.b > 0, "up", "down"))
     context = context_of(table, AMOUNT, "scores", sensitive=["side"], features=["a", "b"])
     x = context.dataset.test.x
-    model = Model(CARD, line, None, ("a", "b"), line(x), output=amount(context.dataset))
+    model = Model(CARD, line, None, ("a", "b"), line(x), output=regression_output(context.dataset))
     context = replace(context, audited=model)
     moved, leant = Found(robustness.run(context).findings), Found(shortcuts.run(context).findings)
     assert moved.one("worst_move", at=0.02).value == pytest.approx(0.02 * x.std(0) @ [1000, 3000], rel=0.005)
