@@ -1,43 +1,39 @@
 """Speed up MkDocs by hiding the bulk of the pages, which it would parse three times and not change.
 
-The bulk is the inside of each table and each chart's data. Neither holds an anchor, and search skips both.
+The bulk is whatever a template passed through `bulk`: each table's cells and each chart's data. It must be
+raw HTML that holds no anchor, and that search skips.
 """
 
-import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-
-# Markdown leaves alone the raw HTML that starts a line. macros.j2 writes these.
-_EXHIBIT = re.compile(rb'\n<(?:div class="exhibit" data-search-exclude|figure class="chart").*')
-_OPENING = rb'(<table class="figures">|<script type="application/json">)'
-_BULK = re.compile(_OPENING + rb"((?:[^<]++|<(?!/table>|/script>))*+)")
-_STAND_IN = re.compile(_OPENING + rb"held back (\d+)")
+from uuid import uuid4
 
 
 @contextmanager
-def held_back(pages: list[Path], site: Path) -> Iterator[None]:
-    """Replace the bulk of the `pages` files by placeholders while the block runs.
+def held_back(bulk: Mapping[Path, list[str]], site: Path) -> Iterator[None]:
+    """Replace the listed fragments of each page's file by placeholders while the block runs.
 
-    If the block succeeds, the bulk is put back, both in `pages` and in the HTML files under `site`.
+    If the block succeeds, they are put back, both in the pages and in the HTML files under `site`.
     """
+    # A placeholder is a fragment's index between two copies of a marker that no page holds.
+    marker = uuid4().hex.encode()
     held: list[bytes] = []
-
-    def hold(bulk: re.Match[bytes]) -> bytes:
-        held.append(bulk[2])
-        return b"%sheld back %d" % (bulk[1], len(held) - 1)
-
-    for page in pages:
-        _rewrite(page, _EXHIBIT, lambda line: _BULK.sub(hold, line[0]))
+    for page, fragments in bulk.items():
+        content = page.read_bytes()
+        for fragment in map(str.encode, fragments):
+            content = content.replace(fragment, b"%s%d%s" % (marker, len(held), marker), 1)
+            held.append(fragment)
+        _overwrite(page, content)
     yield
-    for page in [*pages, *site.rglob("*.html")]:
-        _rewrite(page, _STAND_IN, lambda found: found[1] + held[int(found[2])])
+    for page in [*bulk, *site.rglob("*.html")]:
+        parts = page.read_bytes().split(marker)
+        if indices := parts[1::2]:
+            parts[1::2] = [held[int(index)] for index in indices]
+            _overwrite(page, b"".join(parts))
 
 
-def _rewrite(page: Path, pattern: re.Pattern[bytes], change: Callable[[re.Match[bytes]], bytes]) -> None:
-    """Replace each match of the pattern in the file. A file without matches is not written."""
-    content, changes = pattern.subn(change, page.read_bytes())
-    if changes:
-        # Some file systems wait for the disk when a file is written over.
-        page.unlink()
-        page.write_bytes(content)
+def _overwrite(page: Path, content: bytes) -> None:
+    # Some file systems wait for the disk when a file is written over.
+    page.unlink()
+    page.write_bytes(content)

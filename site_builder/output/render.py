@@ -37,6 +37,8 @@ class Draft:
     # The Markdown pages and what lies beside them, and the plot files, by their paths.
     files: dict[str, bytes]
     plots: dict[Path, str]
+    # For each page's path, the HTML fragments that MkDocs need not see.
+    bulk: dict[str, list[str]]
     nav: Nav
     # The artifacts whose analysis or whose view failed.
     failed: list[Artifact]
@@ -103,7 +105,7 @@ def _draft(manifest: Manifest, audits: list[Audit]) -> Draft:
     nav = pages.write_all()
     every = (results for _, analyses in audits for results in analyses.values())
     failed = [item for results in every for item in results.artifacts.values() if item.status == "failed"]
-    return Draft(manifest, findings, gates, pages.files, pages.plots, nav, failed, pages.summary)
+    return Draft(manifest, findings, gates, pages.files, pages.plots, pages.bulk, nav, failed, pages.summary)
 
 
 def _gate_results(manifest: Manifest, findings: list[FlatFinding]) -> list[GateResult]:
@@ -157,8 +159,10 @@ def _build(draft: Draft, mkdocs: MkDocs, plots: Path, pages: Path, site: Path) -
     # To check links, MkDocs needs only their names. They are filled while it runs.
     for name in FINDINGS_FILES:
         (pages / name).touch()
-    ours = [pages / name for name in draft.files if re.fullmatch(r"(results/.+/.+|report)\.md", name)]
-    with held_back(ours, site), mkdocs.building(manifest, draft.nav, pages, site):
+    # On other pages, an author may have put a table where Markdown does not leave it alone.
+    ours = [name for name in draft.bulk if re.fullmatch(r"(results/.+/.+|report)\.md", name)]
+    bulk = {pages / name: draft.bulk[name] for name in ours}
+    with held_back(bulk, site), mkdocs.building(manifest, draft.nav, pages, site):
         write_plots(draft.plots, plots)
         write_findings(draft.findings, draft.gates, manifest, pages)
     for name in FINDINGS_FILES:

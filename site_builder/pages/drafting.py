@@ -33,7 +33,7 @@ Nav = list[Any]
 
 
 class Pages:
-    """Renders every page of a site. `write_all` fills `files`, `plots` and `summary`.
+    """Renders every page of a site. `write_all` fills `files`, `bulk`, `plots` and `summary`.
 
     All are kept in memory, so that an error leaves no half-written site.
     """
@@ -48,6 +48,8 @@ class Pages:
         self._published = reporting.Published(findings)
         self._assurance = Assurance(findings, manifest.due, gates)
         self.files: dict[str, bytes] = {}
+        # For each page's path, the HTML fragments that MkDocs need not see.
+        self.bulk: dict[str, list[str]] = {}
         self.plots: dict[Path, str] = {}
         # The exhibits of the page that is being rendered.
         self.page = Exhibits(PurePosixPath())
@@ -86,6 +88,7 @@ class Pages:
                 for name in stems_with_findings
                 if (method := view_of(name).method(tasks)).summary or method.details
             ],
+            bulk=self._add_bulk,
             data_script=self._data_script,
             save_plot=lambda name, chart: add_plot(
                 self.plots, str(self.page.page), name, chart, self._with_banner("")
@@ -216,6 +219,11 @@ class Pages:
         rendered = self._render("has_cases.j2", {"domain": domain, "analyses": analyses})
         self.plots = plots
         return bool(rendered.strip())
+
+    def _add_bulk(self, fragment: Markup) -> Markup:
+        """Record that MkDocs need not see this part of the current page, and return it unchanged."""
+        self.bulk.setdefault(self.page.page.as_posix(), []).append(fragment)
+        return fragment
 
     def _data_script(self, name: str, data: object) -> Markup:
         """Add a script beside the current page that sets `window.NAME` to `data`, and return its file name.
