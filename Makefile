@@ -24,7 +24,7 @@ test: install
 FAST_TESTS := tests/experiments/data tests/experiments/stats tests/experiments/tasks/test_reading_targets.py \
 	tests/experiments/privacy/test_ledger.py tests/experiments/models/test_supplied.py \
 	tests/site_builder/test_markup.py tests/site_builder/test_numbers.py tests/site_builder/test_views.py \
-	tests/specs/test_specs.py tests/test_study_file.py \
+	tests/specs/test_specs.py tests/specs/test_verdict_names.py tests/test_study_file.py \
 	$(foreach name,effects fairness lime performance shapley,tests/experiments/analyses/test_$(name).py)
 
 test-fast: install

@@ -14,7 +14,7 @@ from typing import Any
 import cloudpickle
 
 from auditfolio.errors import UserError
-from auditfolio.stored_names import FORMAT_2_MODULES, FORMAT_2_NAMES, LOCATIONS, RENAMED_FIELDS
+from auditfolio.results.stored_names import FORMAT_2_MODULES, FORMAT_2_NAMES, LOCATIONS, RENAMED_FIELDS
 
 # The permanent name for each (module, name) that a pickle of format 2 can hold.
 _FORMAT_2 = {

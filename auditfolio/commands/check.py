@@ -7,7 +7,7 @@ from auditfolio.errors import UserError, log_is_public
 from auditfolio.experiments.engine.cache.freshness import confirm_site_unchanged, confirm_unchanged
 from auditfolio.experiments.engine.cache.store import is_unfinished
 from auditfolio.findings import FlatFinding
-from auditfolio.gates import Due, Gate, GateResult, evaluate
+from auditfolio.gates import Gate, GateResult, PlannedRuns, evaluate
 from auditfolio.gates.reporting import Published, advice, finding_lines, with_failed_pages
 from auditfolio.results.artifacts import FindingsFile, Manifest, read_findings, read_manifest
 from auditfolio.results.changes import is_problem
@@ -55,7 +55,9 @@ def check(study: Study, out: Path, data: Path | None) -> tuple[Summary, int]:
     return summary, PASSED if statuses == {"passed"} else NOT_DECIDED
 
 
-def _result(gate: Gate, site: FindingsFile, manifest: Manifest | None, due: Due, out: Path) -> GateResult:
+def _result(
+    gate: Gate, site: FindingsFile, manifest: Manifest | None, due: PlannedRuns, out: Path
+) -> GateResult:
     """Return the gate's result as stored by the build, or judge it now if it was added or edited since."""
     covers_same_results = manifest is None or manifest.due == due
     for stored in site.gates:

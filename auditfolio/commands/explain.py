@@ -69,7 +69,7 @@ def _console_summary(refusals: Refusals, to: Path) -> str:
         methods = {"exact": counts["exact"], "sampled": counts["lines"] - counts["exact"]}
         how = " and ".join(f"{method} for {count:,}" for method, count in methods.items() if count)
         sentences.append(f"Reasons are measured against {COMPARED_WITH[refusals.against]}, and are {how}.")
-    if counts["bare"]:
+    if counts["no_reason"]:
         sentences.append(
             f"Warning: no column pushes towards refusal for {counts['bare']:,}, who have no reason."
         )

@@ -2,6 +2,6 @@
 
 from auditfolio.gates.evaluation import GateResult, evaluate
 from auditfolio.gates.gate import Gate
-from auditfolio.gates.matching import Due
+from auditfolio.gates.matching import PlannedRuns
 
-__all__ = ["Due", "Gate", "GateResult", "evaluate"]
+__all__ = ["Gate", "GateResult", "PlannedRuns", "evaluate"]

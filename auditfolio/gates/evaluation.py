@@ -5,7 +5,7 @@ from typing import Literal
 from auditfolio.findings import CROSS, FlatFinding, Stored, StoredFlatFinding, is_named_group
 from auditfolio.gates import matching
 from auditfolio.gates.gate import Gate
-from auditfolio.gates.matching import NOT_RUN, Due
+from auditfolio.gates.matching import NOT_RUN, PlannedRuns
 from auditfolio.gates.undecided import (
     is_allowed,
     is_beyond_unstated_minimum,
@@ -34,7 +34,7 @@ class GateResult(Stored):
     passes_with: bool | list[str] | None = None
 
 
-def evaluate(gate: Gate, findings: list[FlatFinding], due: Due) -> GateResult:
+def evaluate(gate: Gate, findings: list[FlatFinding], due: PlannedRuns) -> GateResult:
     """Judge the gate on the findings.
 
     Any breach makes it breached. It passes only if every model or table that it covers in `due` supplies

@@ -10,12 +10,12 @@ from auditfolio.specs.registry import verdict_of
 from auditfolio.specs.spec import DATA, STATUS, Metric
 
 # For each domain and analysis, what it is to run on: models, and None for the table.
-Due = Mapping[str, Mapping[str, list[str | None]]]
+PlannedRuns = Mapping[str, Mapping[str, list[str | None]]]
 
 NOT_RUN = "It was not run there: build the whole study."
 
 
-def covered(gate: Gate, due: Due) -> Iterator[tuple[str, str | None]]:
+def covered(gate: Gate, due: PlannedRuns) -> Iterator[tuple[str, str | None]]:
     """Yield each (domain, model) for which the gate needs evidence. A model of None is the table."""
     for domain, analyses in due.items():
         subjects = [None] if gate.analysis == DATA.name else analyses.get(gate.analysis, [])
@@ -64,7 +64,7 @@ def _is_evidence(gate: Gate, finding: FlatFinding, metric: Metric[Any] | None, w
     return has_figure and (metric is not None or finding.metric in witnesses)
 
 
-def why_uncovered(gate: Gate, due: Due) -> str:
+def why_uncovered(gate: Gate, due: PlannedRuns) -> str:
     """Return a sentence that says why the gate covers no model or table of the study."""
     if gate.domain and gate.domain not in due:
         return f"There is no domain {gate.domain!r}. {suggest(gate.domain, due)}"

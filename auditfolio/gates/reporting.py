@@ -8,7 +8,7 @@ from collections.abc import Iterable
 
 from auditfolio.findings import ADDRESS, FlatFinding, known_fields
 from auditfolio.gates.evaluation import GateResult, evaluate
-from auditfolio.gates.matching import Due
+from auditfolio.gates.matching import PlannedRuns
 from auditfolio.specs.registry import REPORTERS
 from auditfolio.specs.spec import FAILED, STATUS
 
@@ -52,7 +52,7 @@ def redacted(result: GateResult, published: Published) -> GateResult:
     return result.model_copy(update={"breaches": breaches, "undecided": undecided})
 
 
-def with_failed_pages(result: GateResult, findings: list[FlatFinding], due: Due) -> GateResult:
+def with_failed_pages(result: GateResult, findings: list[FlatFinding], due: PlannedRuns) -> GateResult:
     """The result, or a breach if a page of the gate's analysis failed after the gate was judged."""
     failures = [item for item in findings if item.metric == STATUS.name and item.verdict == FAILED.name]
     on_failures = evaluate(result.gate, failures, due)

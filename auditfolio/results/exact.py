@@ -7,7 +7,7 @@ from pathlib import Path
 
 from auditfolio.errors import UserError
 from auditfolio.findings import FlatFinding
-from auditfolio.gates import Due, Gate, GateResult, evaluate
+from auditfolio.gates import Gate, GateResult, PlannedRuns, evaluate
 from auditfolio.gates.reporting import Published, redacted
 from auditfolio.results.artifacts import Artifact, DomainCard, read_artifact
 from auditfolio.specs.spec import DATA
@@ -16,12 +16,12 @@ PRIVATE = "private"
 NOT_KEPT = "its exact figures are not in the private folder. Run `auditfolio build` first."
 
 
-def judge_gates(gates: list[Gate], cards: list[DomainCard], due: Due, out: Path) -> list[GateResult]:
+def judge_gates(gates: list[Gate], cards: list[DomainCard], due: PlannedRuns, out: Path) -> list[GateResult]:
     """Each gate's result on the exact figures under `out`, redacted so that it may be published."""
     return [_judge(gate, cards, due, out) for gate in gates]
 
 
-def _judge(gate: Gate, cards: list[DomainCard], due: Due, out: Path) -> GateResult:
+def _judge(gate: Gate, cards: list[DomainCard], due: PlannedRuns, out: Path) -> GateResult:
     """Return one gate's redacted result. It is undecided if the exact figures are not available."""
     public: list[FlatFinding] = []
     exact: list[FlatFinding] = []

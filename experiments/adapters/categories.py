@@ -12,11 +12,11 @@ from .base import Adapter, as_array
 
 MAX_DEPTH = 8
 # LightGBM keeps the levels of ordered categories, but not which columns they belong to.
-UNPLACED = ""
+UNMATCHED = ""
 
 
 @dataclass(frozen=True)
-class Known:
+class KnownLevels:
     """A column's categories, as the model spells them. None where it has not kept them."""
 
     categories: list[Any] | None
@@ -24,7 +24,7 @@ class Known:
     needs_category_type: bool = False
 
 
-def known_categories(adapter: Adapter, names: list[str]) -> dict[str, Known]:
+def known_categories(adapter: Adapter, names: list[str]) -> dict[str, KnownLevels]:
     """By name, the columns that the model takes as categories. `names` are the columns that it is given."""
     with warnings.catch_warnings():
         # scikit-learn 1.5 and 1.6 warn whoever reads the remainder of a ColumnTransformer.
@@ -32,7 +32,7 @@ def known_categories(adapter: Adapter, names: list[str]) -> dict[str, Known]:
         return _categories(adapter.native, names, 0)
 
 
-def _categories(estimator: Any, names: list[str], depth: int) -> dict[str, Known]:
+def _categories(estimator: Any, names: list[str], depth: int) -> dict[str, KnownLevels]:
     """Return an estimator's categorical columns by name, looking through pipelines and wrappers.
 
     It looks only as far as the user's own values reach unchanged. `names` are the columns that reach
@@ -50,7 +50,9 @@ def _categories(estimator: Any, names: list[str], depth: int) -> dict[str, Known
     if "transformers_" in state:
         return _column_transformer(estimator, names, depth)
     if "categories_" in state:
-        return {name: Known(as_array(levels).tolist()) for name, levels in zip(names, state["categories_"])}
+        return {
+            name: KnownLevels(as_array(levels).tolist()) for name, levels in zip(names, state["categories_"])
+        }
     if library == "category_encoders":
         return _category_encoder(estimator)
     if library == "catboost":
@@ -63,7 +65,7 @@ def _categories(estimator: Any, names: list[str], depth: int) -> dict[str, Known
     return _nested_estimators(estimator, names if library == "lightgbm" else [], depth)
 
 
-def _column_transformer(transformer: Any, names: list[str], depth: int) -> dict[str, Known]:
+def _column_transformer(transformer: Any, names: list[str], depth: int) -> dict[str, KnownLevels]:
     """Return the categorical columns of all of a ColumnTransformer's parts."""
     found = {}
     for _, step, columns in transformer.transformers_:
@@ -71,7 +73,7 @@ def _column_transformer(transformer: Any, names: list[str], depth: int) -> dict[
     return found
 
 
-def _nested_estimators(wrapper: Any, names: list[str], depth: int) -> dict[str, Known]:
+def _nested_estimators(wrapper: Any, names: list[str], depth: int) -> dict[str, KnownLevels]:
     """Return the categorical columns of the estimators in any object's attributes, up to three of a list."""
     found = {}
     for value in vars(wrapper).values():
@@ -81,11 +83,11 @@ def _nested_estimators(wrapper: Any, names: list[str], depth: int) -> dict[str, 
     return found
 
 
-def _catboost(model: Any, names: list[str]) -> dict[str, Known]:
+def _catboost(model: Any, names: list[str]) -> dict[str, KnownLevels]:
     """Return a CatBoost model's categorical columns, whose levels it does not keep."""
     # A wrapper keeps an unfitted copy, and passes on no names.
     indices = model.get_cat_feature_indices() if model.is_fitted() else []
-    return {(names or model.feature_names_)[index]: Known(None) for index in indices}
+    return {(names or model.feature_names_)[index]: KnownLevels(None) for index in indices}
 
 
 def _keeps_values(step: Any) -> bool:
@@ -94,13 +96,13 @@ def _keeps_values(step: Any) -> bool:
     return passes or type(step).__name__ == "SimpleImputer" or getattr(step, "func", True) is None
 
 
-def _category_encoder(encoder: Any) -> dict[str, Known]:
+def _category_encoder(encoder: Any) -> dict[str, KnownLevels]:
     """Return the columns of an encoder from category_encoders, with their levels if it keeps them."""
     ordinal = getattr(
         encoder, "ordinal_encoder", encoder if type(encoder).__name__ == "OrdinalEncoder" else None
     )
     levels = {item["col"]: item["mapping"].index.tolist() for item in getattr(ordinal, "mapping", None) or []}
-    return {str(name): Known(levels.get(name)) for name in encoder.cols}
+    return {str(name): KnownLevels(levels.get(name)) for name in encoder.cols}
 
 
 def _selected(columns: Any, names: list[str]) -> list[str]:
@@ -115,7 +117,7 @@ def _selected(columns: Any, names: list[str]) -> list[str]:
     return np.array(names)[chosen].tolist() if names else []
 
 
-def _xgboost(booster: Any) -> dict[str, Known]:
+def _xgboost(booster: Any) -> dict[str, KnownLevels]:
     """Return an XGBoost Booster's categorical columns, with their levels if those can be read."""
     names, kinds = (getattr(booster, name, None) or [] for name in ("feature_names", "feature_types"))
     if "c" not in kinds:
@@ -126,22 +128,24 @@ def _xgboost(booster: Any) -> dict[str, Known]:
         stored = booster.get_categories(export_to_arrow=True)
         levels = {} if stored.empty() else dict(stored.to_arrow())
     return {
-        name: Known(levels[name].to_pylist() if levels.get(name) is not None else None, True)
+        name: KnownLevels(levels[name].to_pylist() if levels.get(name) is not None else None, True)
         for name, kind in zip(names, kinds)
         if kind == "c"
     }
 
 
-def _lightgbm(booster: Any, names: list[str]) -> dict[str, Known]:
+def _lightgbm(booster: Any, names: list[str]) -> dict[str, KnownLevels]:
     """Return a LightGBM Booster's categorical columns.
 
-    If its lists of levels cannot be matched to columns, the only key is UNPLACED, which holds them all.
+    If its lists of levels cannot be matched to columns, the only key is UNMATCHED, which holds them all.
     """
     listed = re.search(r"\[categorical_feature: ([\d,]*)\]", booster.model_to_string(num_iteration=1))
     indices = sorted(map(int, filter(None, listed[1].split(",")))) if listed else []
     names = names if len(names) == booster.num_feature() else booster.feature_name()
     if not booster.pandas_categorical:
-        return {names[index]: Known(None) for index in indices}
+        return {names[index]: KnownLevels(None) for index in indices}
     if len(indices) != len(booster.pandas_categorical):
-        return {UNPLACED: Known(booster.pandas_categorical, True)}
-    return {names[index]: Known(levels, True) for index, levels in zip(indices, booster.pandas_categorical)}
+        return {UNMATCHED: KnownLevels(booster.pandas_categorical, True)}
+    return {
+        names[index]: KnownLevels(levels, True) for index, levels in zip(indices, booster.pandas_categorical)
+    }

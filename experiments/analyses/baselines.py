@@ -98,7 +98,7 @@ def run(context: Context[Settings]) -> Result:
     if comparison.needs_scores and not model.card.has_scores:
         raise NotApplicable("Only decisions were supplied, and models are compared by how their scores rank.")
     test = context.dataset.test
-    rows = context.disclosure.judged
+    rows = context.disclosure.outcome_rows
     everyone = context.disclosure.everyone
     released = _released(context, comparison, context.disclosure_for(None).accounts())
     findings = []
@@ -154,7 +154,7 @@ def _gain_verdict(gain: Estimate) -> VerdictName:
 def _performance(context: Context[Settings], comparison: Comparison, model: Model) -> Finding:
     """Return a model's held-out performance, with its interval."""
     test = context.dataset.test
-    rows = context.disclosure.judged
+    rows = context.disclosure.outcome_rows
     estimate = comparison.estimate(test.y[rows], comparison.predictions(model)[rows], test.design[rows])
     return estimate.finding(comparison.measure.name)
 
@@ -252,7 +252,7 @@ def _tree(context: Context[Settings], tree: Any) -> tuple[Split | Leaf, list[Cov
         if nodes.column[node] == LEAF:
             leaves.append((rows, path))
             return Leaf(leaf=len(leaves))
-        condition = tree.encode.asked[nodes.column[node]]
+        condition = tree.encode.conditions[nodes.column[node]]
         met = condition.holds(x)
         question = condition.describe()
         no = grow(nodes.left[node], rows & ~met, [*path, question.updated(negated=True)])

@@ -57,10 +57,8 @@ def run(context: Context[WithEffort]) -> Result:
         weighted = np.outer(second_weights, first_weights) * average
         strength = np.sqrt((weighted * average).sum())
         by_row = np.einsum("sf,sfr->r", weighted, interaction) / max(strength, 1e-12 * model.output.scale)
-        names = {"feature": features[first].name, "group": features[second].name}
-        findings.append(
-            intervals.mean(by_row, rows.design).clipped(0, model.output.span).finding("strength", **names)
-        )
+        mean = intervals.mean(by_row, rows.design).clipped(0, model.output.span)
+        findings.append(mean.finding("strength", feature=features[first].name, group=features[second].name))
         surface = Surface(
             feature=features[first].name,
             group=features[second].name,

@@ -205,7 +205,7 @@ def run(context: Context[WithEffort]) -> Result:
     held_out = list(map(Split.of, model.read(dataset.test.places[order])))
     predictor = TextPredictor(model, context.settings.effort.rows)
     search = Search(context, predictor, rows, texts, vocabulary, float(np.mean(list(map(len, held_out)))))
-    screened = predictor.sway(list(vocabulary.spellings.values()), held_out, SCREENING)
+    screened = predictor.screening_scores(list(vocabulary.spellings.values()), held_out, SCREENING)
     # The half of the words that sway the model least.
     ordinary = np.argsort(np.abs(screened).max(1), kind="stable")[: (len(screened) + 1) // 2]
     hosts = [

@@ -87,7 +87,7 @@ class Responses:
         acted_on = (self._effects(cause) for cause in self.context.settings.unobserved if cause in self.graph)
         return not any(effects & set(changed) and effects & responding for effects in acted_on)
 
-    def chances(self, queries: Sequence[tuple[Case, dict[str, float]]]) -> list[Probability]:
+    def probabilities(self, queries: Sequence[tuple[Case, dict[str, float]]]) -> list[Probability]:
         """Return each case's probability of acceptance under its changes, all to the same columns."""
         if not queries:
             return []

@@ -7,6 +7,7 @@ import numpy as np
 from auditfolio.experiments.data.bins import Bins
 from auditfolio.experiments.data.column import Column
 from auditfolio.findings import MISSING
+from auditfolio.pickling import restore_fields
 from auditfolio.specs.details import Condition as Stated
 from auditfolio.specs.details import State
 
@@ -59,14 +60,16 @@ def conditions(features: tuple[Column, ...], x: np.ndarray, cuts: int) -> list[C
 
 
 @dataclass(frozen=True)
-class Answers:
-    """Encodes (rows, features) as (rows, conditions) of 0 and 1; as one column of 0 if none is `asked`."""
+class ConditionEncoder:
+    """Encodes (rows, features) as (rows, conditions) of 0 and 1; as one column of 0 if there are none."""
 
-    asked: tuple[Condition, ...]
+    conditions: tuple[Condition, ...]
+
+    __setstate__ = restore_fields
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
-        answers = np.zeros((max(1, len(self.asked)), len(x)), np.float32)
-        for index, condition in enumerate(self.asked):
+        answers = np.zeros((max(1, len(self.conditions)), len(x)), np.float32)
+        for index, condition in enumerate(self.conditions):
             answers[index] = condition.holds(x)
         return answers.T
 

@@ -98,7 +98,7 @@ class Disclosure:
             self._plan_for(model, [group for group in groups if group.outcomes])
 
     @property
-    def judged(self) -> np.ndarray:
+    def outcome_rows(self) -> np.ndarray:
         """The indices of the rows of `everyone.outcomes` or, if that is withheld, of all labelled rows."""
         return self.everyone.outcomes.rows if self.everyone.outcomes else np.flatnonzero(self._labelled)
 

@@ -13,7 +13,15 @@ from auditfolio.errors import UserError, quote_cells
 from auditfolio.experiments.data.media.collections import PART
 from auditfolio.experiments.data.parsing.cells import Cells
 from auditfolio.experiments.data.parsing.one_hot import likely_sets
-from auditfolio.experiments.data.parsing.spelling import NO, NO_LABEL, YES, done, find, fold, words_in
+from auditfolio.experiments.data.parsing.spelling import (
+    NO,
+    NO_LABEL,
+    YES,
+    find,
+    fold,
+    past_participle,
+    words_in,
+)
 from auditfolio.experiments.data.personal.identifiers import why_personal
 from auditfolio.experiments.data.points import round_step
 from auditfolio.experiments.data.readers.naming import named_columns
@@ -288,7 +296,7 @@ def _decision_labels(cells: Cells) -> dict[str, Any]:
             f"{quote_cells(*values[:8])}."
         )
     named = " or ".join(positives or [value for value in values if fold(value) in YES])
-    if word := done(model.decisions if fold(named) in YES else named):
+    if word := past_participle(model.decisions if fold(named) in YES else named):
         return written | {"label": word}
     return written | {
         "label": f"{model.decisions} is {named}",

@@ -82,7 +82,7 @@ class Refusals:
         ids = audit.loaded.ids if self.new is None else self.new.ids()
         self.id_name = audit.domain.id if audit.domain.id and ids is not None else "row"
         self.ids = np.arange(1, len(self.new or ()) + 1) if ids is None else ids
-        # `counts` holds the lines so far, and those that are exact or have no reason ("bare").
+        # `counts` holds the lines so far, and those that are exact or have no reason ("no_reason").
         # `named` counts the lines that give each column as a reason.
         self.counts = Counter[str]()
         self.named = Counter[str]()

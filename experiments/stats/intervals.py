@@ -8,6 +8,7 @@ from scipy import special
 
 from auditfolio.experiments.data.design import Design
 from auditfolio.findings import Finding
+from auditfolio.verdicts import VerdictName
 
 ALPHA = 0.05
 # In people: the weight of the worst case in a design effect.
@@ -27,9 +28,11 @@ class Estimate:
         """Return the estimate with its interval limited to [low, high]. The value is unchanged."""
         return Estimate(self.value, max(self.low, low), min(self.high, high), self.n)
 
-    def finding(self, metric: str, **fields: Any) -> Finding:
+    def finding(self, metric: str, *, verdict: VerdictName | None = None, **fields: Any) -> Finding:
         """Return a finding of `metric` with these figures and any further `fields`."""
-        return Finding(metric=metric, value=self.value, low=self.low, high=self.high, n=self.n, **fields)
+        return Finding(
+            metric=metric, value=self.value, low=self.low, high=self.high, n=self.n, verdict=verdict, **fields
+        )
 
 
 def standard_error(influence: np.ndarray, design: Design) -> tuple[float, float]:

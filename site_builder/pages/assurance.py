@@ -6,7 +6,7 @@ The page applies the logic of the default gates, whether or not the study has th
 from collections.abc import Iterator
 
 from auditfolio.findings import FlatFinding
-from auditfolio.gates import Due, Gate, GateResult, evaluate
+from auditfolio.gates import Gate, GateResult, PlannedRuns, evaluate
 from auditfolio.results.artifacts import DomainCard
 from auditfolio.site_builder.text.numbers import listed
 from auditfolio.specs.registry import ANALYSES
@@ -15,7 +15,7 @@ from auditfolio.specs.registry import ANALYSES
 class Assurance:
     """Checks a run's findings and gate results before a page reports that no problem was found."""
 
-    def __init__(self, findings: list[FlatFinding], due: Due, gates: list[GateResult]) -> None:
+    def __init__(self, findings: list[FlatFinding], due: PlannedRuns, gates: list[GateResult]) -> None:
         self._findings = findings
         self._due = due
         self._gates = gates

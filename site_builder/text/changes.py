@@ -20,9 +20,9 @@ from auditfolio.site_builder.text.numbers import (
     PERCENT,
     RATIO,
     Style,
-    amounts,
     counted,
     plain,
+    style_for_spread,
 )
 from auditfolio.site_builder.text.searches import sentence
 from auditfolio.site_builder.text.words import Words
@@ -77,7 +77,7 @@ class Names:
 
     def _output_style(self, finding: FlatFinding, is_difference: bool) -> Style:
         """Return the format for a model's output or, if `is_difference`, for a signed difference in it."""
-        return amounts(abs(finding.value or 0) or 1, None, "+" if is_difference else "")
+        return style_for_spread(abs(finding.value or 0) or 1, None, "+" if is_difference else "")
 
     def figure(self, finding: FlatFinding) -> str:
         """Return the name of a leading figure (see `lead_of`), with any class and groups that it is about."""

@@ -135,7 +135,7 @@ RATIO = Style(fewest=2, usual=2, most=2)
 COUNT = Style(usual=0, most=0)
 
 
-def amounts(spread: float, unit: str | None, sign: str = "") -> Style:
+def style_for_spread(spread: float, unit: str | None, sign: str = "") -> Style:
     """Return the format for a quantity with this standard deviation, showing two of its digits."""
     usual = max(0, 1 - math.floor(math.log10(spread)))
     return Style(

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
 from auditfolio.results.artifacts import ModelCard
-from auditfolio.site_builder.text.numbers import CHANGE, PERCENT, POINTS, Style, amounts, plain
+from auditfolio.site_builder.text.numbers import CHANGE, PERCENT, POINTS, Style, plain, style_for_spread
 from auditfolio.specs.spec import Topic
 from auditfolio.specs.tasks import Family
 
@@ -56,8 +56,8 @@ class BinaryTerms:
         if not spreads:
             quantity = f"chance of {words.positive}"
             return OutputFormat("chance", quantity, "percentage points", PERCENT, CHANGE, POINTS)
-        unsigned = amounts(min(spreads), None)
-        signed = amounts(min(spreads), None, "+")
+        unsigned = style_for_spread(min(spreads), None)
+        signed = style_for_spread(min(spreads), None, "+")
         quantity = f"score for {words.positive}"
         return OutputFormat("score", quantity, "units of score", unsigned, signed, unsigned)
 
@@ -127,13 +127,13 @@ class RegressionTerms(BinaryTerms):
     def output_format(self, words: "Words") -> OutputFormat:
         spread = words.domain.counts.spread or 1
         unit = words.domain.outcome.unit
-        unsigned = amounts(spread, unit)
+        unsigned = style_for_spread(spread, unit)
         return OutputFormat(
             noun="prediction",
             quantity=f"prediction of {words.target}",
             change_unit=unit or f"units of {words.target}",
             output=unsigned,
-            change=amounts(spread, unit, "+"),
+            change=style_for_spread(spread, unit, "+"),
             size=unsigned,
             error=unsigned,
             scale=2 * spread,

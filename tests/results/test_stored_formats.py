@@ -18,9 +18,10 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-from auditfolio import pickling, stored_names
+from auditfolio import pickling
 from auditfolio.cli import main
 from auditfolio.errors import UserError
+from auditfolio.results import stored_names
 from auditfolio.site_builder.output.render import draft_site
 from auditfolio.specs.registry import MODELS
 from support import build_findings, command, loan_pipeline, loans, opened, write_study

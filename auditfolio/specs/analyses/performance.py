@@ -19,7 +19,7 @@ from auditfolio.specs.spec import (
 
 # The nominal coverage of a prediction interval, and the lowest actual coverage that is tolerated.
 LEVEL = 0.9
-LEAST_COVERAGE = 0.85
+MIN_COVERAGE = 0.85
 DECILES = 10
 # Predictions that are off by this many of the target's standard deviations, on average, are suspect.
 GROSS_BIAS = 0.5
@@ -109,7 +109,7 @@ AGAINST_GUESSING = (
     Verdict("inconclusive", "open", "they are not shown to be clearly better than that"),
 )
 COVERS = (
-    Verdict("falls_short", "problem", f"it is surely under {LEAST_COVERAGE:.0%}"),
+    Verdict("falls_short", "problem", f"it is surely under {MIN_COVERAGE:.0%}"),
     Verdict("within_tolerance", "pass", "it is surely that or more"),
     Verdict("inconclusive", "open", "neither"),
     TOO_FEW,

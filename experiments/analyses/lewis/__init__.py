@@ -184,7 +184,7 @@ def _for_cases(
         state = contrast.worse if accepted else contrast.better
         if contrast.states.bins.codes(np.array([own_value]))[0] != state:
             moves.append((case, accepted, own_value, contrast.states.middle(state)))
-    probabilities = responses.chances(
+    probabilities = responses.probabilities(
         [(case, {name: value}) for case, _, *values in moves for value in values]
     )
     for (case, accepted, own_value, new_value), factual, counterfactual in zip(

@@ -12,7 +12,7 @@ from auditfolio.experiments.stats import intervals
 from auditfolio.experiments.stats.verdicts import MIN_ROWS
 from auditfolio.findings import Finding
 from auditfolio.privacy_limits import MIN_PEOPLE, PUBLIC, Privacy
-from auditfolio.specs.analyses.performance import LEAST_COVERAGE, LEVEL
+from auditfolio.specs.analyses.performance import LEVEL, MIN_COVERAGE
 from auditfolio.specs.settings import Settings
 from auditfolio.verdicts import VerdictName
 
@@ -82,9 +82,9 @@ def half_width(absolute_errors: np.ndarray, design: Design, privacy: Privacy = P
 
 
 def _verdict(rate: intervals.Estimate) -> VerdictName:
-    """Return the verdict on a coverage rate, from where its interval lies relative to LEAST_COVERAGE."""
+    """Return the verdict on a coverage rate, from where its interval lies relative to MIN_COVERAGE."""
     if rate.n < MIN_ROWS:
         return "too_few"
-    if rate.high < LEAST_COVERAGE:
+    if rate.high < MIN_COVERAGE:
         return "falls_short"
-    return "within_tolerance" if rate.low >= LEAST_COVERAGE else "inconclusive"
+    return "within_tolerance" if rate.low >= MIN_COVERAGE else "inconclusive"

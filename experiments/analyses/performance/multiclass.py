@@ -24,7 +24,7 @@ def overall(context: Context[Settings]) -> Iterator[Finding]:
     """Yield the accuracy and any log loss, after a warning if nearly all rows get the same class."""
     test = context.dataset.test
     model = context.model
-    rows = context.disclosure.judged
+    rows = context.disclosure.outcome_rows
     assert isinstance(model, Classifier)
     y = test.y[rows]
     design = test.design[rows]
@@ -51,7 +51,7 @@ def accuracy(context: Context[Settings]) -> Finding:
     also about as bad as guessing, and otherwise `inconclusive`.
     """
     test = context.dataset.test
-    rows = context.disclosure.judged
+    rows = context.disclosure.outcome_rows
     y = test.y[rows]
     predicted = context.model.decisions[rows]
     design = test.design[rows]
@@ -87,7 +87,7 @@ def matrix(context: Context[Settings]) -> ConfusionMatrixPlot | None:
     """Return the weighted confusion matrix, or None if it is withheld."""
     if context.disclosure.matrix is None:
         return None
-    rows = context.disclosure.judged
+    rows = context.disclosure.outcome_rows
     levels = context.dataset.outcome.levels
     names = []
     indices = []

@@ -26,7 +26,7 @@ def figures(context: Context[Settings]) -> Iterator[Finding]:
     test = context.dataset.test
     disclosure = context.disclosure
     log_odds = logit(context.model.scores.clip(MIN_PROBABILITY, 1 - MIN_PROBABILITY))
-    rows = disclosure.judged
+    rows = disclosure.outcome_rows
     y = test.y[rows]
     judged_log_odds = log_odds[rows]
     design = test.design[rows]

@@ -29,7 +29,7 @@ def auc(context: Context[Settings]) -> Iterator[Finding]:
     if not context.model.card.has_scores:
         return
     test = context.dataset.test
-    rows = context.disclosure.judged
+    rows = context.disclosure.outcome_rows
     ranked = test.y[rows], context.model.scores[rows], test.design[rows]
     estimate = intervals.auc(*ranked)
     verdict: VerdictName | None = None
@@ -56,7 +56,7 @@ def brier(context: Context[Settings]) -> Iterator[Finding]:
     """Yield the Brier score, beside that of predicting the base rate, if the scores are probabilities."""
     if context.model.card.is_probability:
         test = context.dataset.test
-        rows = context.disclosure.judged
+        rows = context.disclosure.outcome_rows
         y = test.y[rows]
         design = test.design[rows]
         squared_error = intervals.mean((context.model.scores[rows] - y) ** 2, design).clipped(0, 1)

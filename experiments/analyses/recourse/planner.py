@@ -73,7 +73,7 @@ class Planner:
         indices = self.changed(case, x)
         if not self.responses or not self.responses.is_identified(list(indices)):
             return None
-        with_plan, without_plan = self.responses.chances(
+        with_plan, without_plan = self.responses.probabilities(
             [(case, {name: row[index] for name, index in indices.items()}) for row in (x, case.x)]
         )
         return personal_bounds(with_plan, without_plan)

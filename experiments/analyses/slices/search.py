@@ -9,7 +9,7 @@ from scipy import special
 
 from auditfolio.experiments.analyses.slices.errors import Errors
 from auditfolio.experiments.data.column import Column
-from auditfolio.experiments.data.conditions import Answers, Condition, conditions, pair_sums
+from auditfolio.experiments.data.conditions import Condition, ConditionEncoder, conditions, pair_sums
 from auditfolio.experiments.stats.power import minimum_detectable
 from auditfolio.experiments.stats.verdicts import MIN_ROWS
 
@@ -45,7 +45,7 @@ class Search:
     @cached_property
     def _indicators(self) -> np.ndarray:
         """Choosing rows × conditions: whether each condition holds."""
-        return Answers(tuple(self._conditions))(self.x[self.choosing])
+        return ConditionEncoder(tuple(self._conditions))(self.x[self.choosing])
 
     @cached_property
     def _counts(self) -> np.ndarray:

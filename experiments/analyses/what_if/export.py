@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from auditfolio.experiments.data.conditions import Answers
+from auditfolio.experiments.data.conditions import ConditionEncoder
 from auditfolio.experiments.models.fast.additive import Additive
 from auditfolio.experiments.models.fast.forest import Forest
 from auditfolio.experiments.models.fast.kernels import KernelSum
@@ -55,10 +55,10 @@ def _encoding(encode: Any) -> Json:
                 for shape in encode.shapes
             ]
             return {"kind": "shapes", "shapes": shapes}
-        case Answers():
+        case ConditionEncoder():
             return {
                 "kind": "answers",
-                "asked": [[item.index, item.test, float(item.value)] for item in encode.asked],
+                "asked": [[item.index, item.test, float(item.value)] for item in encode.conditions],
             }
     raise NoBrowserForm(f"{type(encode).__name__} has no browser form")
 

@@ -75,7 +75,7 @@ def _mean_values(
         return
     split = list(map(Split.of, texts))
     shuffled = [split[index] for index in rng.permutation(len(split))]
-    screened = predictor.sway(list(vocabulary.spellings.values()), shuffled, SCREENING)
+    screened = predictor.screening_scores(list(vocabulary.spellings.values()), shuffled, SCREENING)
     for word, decision in strongest(screened, max(WORDS, 2 * screened.shape[1])):
         holders = rng.permutation(vocabulary.holders[words[word]])
         length = float(np.mean([len(split[index]) for index in holders]))

@@ -58,7 +58,7 @@ def words_in(name: str) -> list[str]:
     return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)]
 
 
-def done(name: str) -> str | None:
+def past_participle(name: str) -> str | None:
     """Return a decision column's past participle, such as "called" for `call` or `is_called`, or None."""
     word = re.sub(r"^(is|was)[_ ]", "", name.lower())
     return word if re.fullmatch(r"[a-z]+ed", word) else DONE.get(word)

@@ -105,7 +105,7 @@ class SuppliedMediaModel(MediaModel):
         tokenizer = adapter.processor if isinstance(adapter, HuggingFace) and has_tokens else None
         gives_probabilities = not (self.supplied.gives_logits or adapter.is_pipeline)
         network = Network(
-            adapter.module, self.supplied.handed, classes, gives_probabilities, tokenizer, adapter.head
+            adapter.module, self.supplied.as_input, classes, gives_probabilities, tokenizer, adapter.head
         )
         return in_single_precision(network) if adapter.is_half_precision else network
 

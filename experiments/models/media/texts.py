@@ -85,7 +85,7 @@ class TextPredictor:
         words_read = min(length, LONGEST_READ) if self._parameters else length
         return int(share * words / (OVERHEAD + words_read))
 
-    def sway(self, words: list[str], texts: list[Split], share: float) -> np.ndarray:
+    def screening_scores(self, words: list[str], texts: list[Split], share: float) -> np.ndarray:
         """Return the mean rise in `support` from inserting each word, of shape (words, classes).
 
         As a quick screen, words go into the few openings of `texts` that the model is surest of. Words beyond

@@ -72,7 +72,7 @@ class SuppliedMedia(Supplied):
         assert self.shape
         return self.media.read(places, self.shape)
 
-    def handed(self, inputs: Any) -> Any:
+    def as_input(self, inputs: Any) -> Any:
         """Return the inputs as a model in this process takes them. A tensor of images keeps its gradient."""
         return model_input(self.adapter, inputs, self._form)
 

@@ -8,7 +8,7 @@ import pandas as pd
 from auditfolio.errors import UserError, quote_cells
 from auditfolio.experiments.data.dataset import Rows
 from auditfolio.experiments.data.load import Loaded
-from auditfolio.experiments.data.parsing.spelling import NO, YES, done, find, fold, words_in
+from auditfolio.experiments.data.parsing.spelling import NO, YES, find, fold, past_participle, words_in
 from auditfolio.privacy_limits import MIN_PEOPLE
 from auditfolio.study import ModelSettings
 
@@ -29,7 +29,7 @@ def names_of(values: pd.Series, decisions: np.ndarray, people: np.ndarray) -> tu
             return None
         has_rare_values = len(common) < len(counts)
         text = " or ".join([*common, "a rare value"] if has_rare_values else common)
-        if fold(text) in YES | NO and (word := done(column)):
+        if fold(text) in YES | NO and (word := past_participle(column)):
             return word if fold(text) in YES else f"not {word}"
         # A code says nothing without its column.
         is_code = any(fold(value) in YES | NO or sum(map(str.isalpha, value)) < 2 for value in common)

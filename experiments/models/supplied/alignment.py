@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from auditfolio.errors import UserError, quote_cells, suggest
-from auditfolio.experiments.adapters.categories import UNPLACED, Known, known_categories
+from auditfolio.experiments.adapters.categories import UNMATCHED, KnownLevels, known_categories
 from auditfolio.experiments.data.parsing.one_hot import source_columns
 from auditfolio.experiments.data.parsing.raw_frame import parsed
 from auditfolio.experiments.data.parsing.spelling import (
@@ -39,7 +39,7 @@ class AlignedInput:
     names: dict[str, Hashable]
     values: dict[str, pd.Series]
     # The rows in which a column was changed from its raw value.
-    mended: dict[str, np.ndarray]
+    corrected: dict[str, np.ndarray]
     # The columns that the model is known to take as categories.
     categories: set[str]
 
@@ -169,7 +169,7 @@ def _with_fewest_parsed(
 
     def score_with(numbers: dict[str, pd.Series]) -> tuple[AlignedInput, np.ndarray]:
         corrected = {name: _unreadable(aligned.values[name]) for name in numbers}
-        changed = replace(aligned, values=aligned.values | numbers, mended=aligned.mended | corrected)
+        changed = replace(aligned, values=aligned.values | numbers, corrected=aligned.corrected | corrected)
         return changed, supplied.scores(changed.frame(held_out))
 
     try:
@@ -213,20 +213,20 @@ def _in_known_spellings(names: dict[str, Hashable], supplied: Supplied, table: T
     known = supplied.adapter.run(
         known_categories, [str(model_name) for model_name in names.values() if model_name not in extra]
     )
-    unplaced = list(known.pop(UNPLACED).categories or []) if UNPLACED in known else []
+    unplaced = list(known.pop(UNMATCHED).categories or []) if UNMATCHED in known else []
     aligned = AlignedInput(names, {}, {}, set())
     for name, model_name in names.items():
         values = pd.Series(table.raw[name].array, dtype=table.raw[name].dtype)
         expected = known.get(column_for(str(model_name), known) or "")
         if unplaced and _holds_levels(name, unplaced[0], table):
-            expected = Known(unplaced.pop(0), True)
+            expected = KnownLevels(unplaced.pop(0), True)
         lacks_levels = expected and expected.needs_category_type and expected.categories is None
         if lacks_levels and values.dtype != "category":
-            expected = Known(_stated_levels(name, table), True)
+            expected = KnownLevels(_stated_levels(name, table), True)
         if expected:
             aligned.categories.add(name)
         if expected and expected.categories is not None:
-            values, aligned.mended[name] = _respelt(name, values, expected, table)
+            values, aligned.corrected[name] = _respelt(name, values, expected, table)
         aligned.values[name] = values
     return aligned
 
@@ -251,7 +251,9 @@ def _holds_levels(name: str, levels: list[Any], table: Table) -> bool:
     return bool(values.dropna().isin(levels).mean() > 0.9 and values.nunique() > len(levels) / 2)
 
 
-def _respelt(name: str, values: pd.Series, expected: Known, table: Table) -> tuple[pd.Series, np.ndarray]:
+def _respelt(
+    name: str, values: pd.Series, expected: KnownLevels, table: Table
+) -> tuple[pd.Series, np.ndarray]:
     """Return `values` in the spellings that the model was fitted on, and a mask of the corrected rows.
 
     Raises UserError if the model knows few levels and most held-out rows have none of them.

@@ -152,10 +152,12 @@ def _card_checks(examined: Examined, features: dict[str, str], table: Table) -> 
     yield from examined.notes
     yield from examined.supplied.adapter.notes
     counts = {
-        name: int(rows[held_out].sum()) for name, rows in examined.aligned.mended.items() if name in features
+        name: int(rows[held_out].sum())
+        for name, rows in examined.aligned.corrected.items()
+        if name in features
     }
-    if mended := ", ".join(f"{count:,} in {name}" for name, count in counts.items() if count):
-        yield f"Cells that it could not take, or had never seen so spelt, were tidied for it: {mended}."
+    if corrected := ", ".join(f"{count:,} in {name}" for name, count in counts.items() if count):
+        yield f"Cells that it could not take, or had never seen so spelt, were tidied for it: {corrected}."
     else:
         yield "No cell was tidied for it."
     if unused := [name for name in examined.aligned.names if name not in features]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import logit, xlogy
 
-from auditfolio.experiments.data.conditions import Answers, Condition, conditions, pair_sums
+from auditfolio.experiments.data.conditions import Condition, ConditionEncoder, conditions, pair_sums
 from auditfolio.experiments.data.dataset import Dataset, Rows
 from auditfolio.experiments.models.fast.trees import Branch, flatten
 from auditfolio.experiments.models.trained.training import FastForm, Fit
@@ -19,13 +19,16 @@ FIRSTS = 300
 
 
 @dataclass(frozen=True)
-class Rules(Answers):
+class Rules(ConditionEncoder):
     """A rule list. `asked` holds two conditions for each rule; a rule with only one repeats it."""
 
     @property
     def pairs(self) -> list[tuple[Condition, ...]]:
         """The one or two distinct conditions of each rule."""
-        return [tuple(dict.fromkeys(self.asked[start : start + 2])) for start in range(0, len(self.asked), 2)]
+        return [
+            tuple(dict.fromkeys(self.conditions[start : start + 2]))
+            for start in range(0, len(self.conditions), 2)
+        ]
 
     def first_met(self, x: np.ndarray) -> np.ndarray:
         """Return the index of the first rule that each row meets, or the number of rules if it meets none."""
@@ -37,7 +40,7 @@ def fit(dataset: Dataset, seed: int) -> Fit:
     """Fit up to RULES rules by sequential covering: each is the best for the rows not yet covered."""
     rows = dataset.train.at_most(MAX_ROWS, seed)
     candidates = conditions(dataset.features, rows.x, 6)
-    answers = Answers(tuple(candidates))(rows.x)
+    answers = ConditionEncoder(tuple(candidates))(rows.x)
     remaining = rows
     min_rows = max(30, len(rows) // 50)
     asked: list[Condition] = []

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import logit
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-from auditfolio.experiments.data.conditions import Answers, conditions
+from auditfolio.experiments.data.conditions import ConditionEncoder, conditions
 from auditfolio.experiments.data.dataset import Dataset
 from auditfolio.experiments.models.fast.leaf_sets import LEAF
 from auditfolio.experiments.models.fast.trees import flatten, scikit_tree
@@ -21,7 +21,7 @@ def fit(dataset: Dataset, seed: int) -> Fit:
     """Fit a tree of at most LEAVES leaves, whose splits are chosen among publishable conditions."""
     rows = dataset.train.at_most(MAX_ROWS, seed)
     asked = [condition for condition in conditions(dataset.features, rows.x, 10) if condition.test != "up_to"]
-    answers = Answers(tuple(asked))
+    answers = ConditionEncoder(tuple(asked))
     limits = {"max_depth": DEPTH, "max_leaf_nodes": LEAVES, "min_samples_leaf": max(30, len(rows) // 100)}
     learner = (
         DecisionTreeRegressor if dataset.is_amount else partial(DecisionTreeClassifier, criterion="log_loss")
@@ -35,5 +35,5 @@ def fit(dataset: Dataset, seed: int) -> Fit:
     columns = forest.nodes.column
     used, columns[columns != LEAF] = np.unique(columns[columns != LEAF], return_inverse=True)
     description = f"a tree with {model.get_n_leaves()} leaves, fitted on {len(rows):,} rows"
-    fast = FastForm(Answers(tuple(asked[index] for index in used)), forest)
+    fast = FastForm(ConditionEncoder(tuple(asked[index] for index in used)), forest)
     return Fit(lambda x: margins[model.apply(answers(x))], description, fast, states_row_count=True)

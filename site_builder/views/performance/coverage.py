@@ -13,13 +13,13 @@ from auditfolio.site_builder.components.tables import Entry, Table, entry, side_
 from auditfolio.site_builder.results import ANY, Results, grouped, size
 from auditfolio.site_builder.text.numbers import PERCENT, WHY_WITHHELD
 from auditfolio.site_builder.text.words import Words
-from auditfolio.specs.analyses.performance import LEAST_COVERAGE, LEVEL
+from auditfolio.specs.analyses.performance import LEVEL, MIN_COVERAGE
 from auditfolio.specs.tasks import tasks_of
 
 METRICS = ("interval_width", "coverage")
 # The nominal coverage and the lowest tolerated one, formatted.
 MEANT = PERCENT.number(LEVEL, 0)
-LEAST = PERCENT.number(LEAST_COVERAGE, 0)
+LEAST = PERCENT.number(MIN_COVERAGE, 0)
 
 
 def _whom(finding: Finding, words: Words) -> str:
@@ -125,7 +125,7 @@ def chart(results: Results) -> Chart | None:
         f"{title}. The grey band is tolerated",
         "real amounts inside the interval",
         zero=False,
-        band=(LEAST_COVERAGE, 1),
+        band=(MIN_COVERAGE, 1),
         mark=LEVEL,
     )
 

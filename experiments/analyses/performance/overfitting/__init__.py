@@ -27,7 +27,7 @@ def leakage_findings(context: Context[Settings]) -> Iterator[Finding]:
     model = context.model
     if context.whole or not (model.card.supplied and model.card.has_scores):
         return
-    rows = context.disclosure.judged
+    rows = context.disclosure.outcome_rows
     class_name = None
     if isinstance(model, Classifier):
         commonest = int(np.bincount(dataset.test.y[rows]).argmax())

@@ -65,7 +65,7 @@ def judge(
     try:
         # A warning can quote a text.
         with warnings.catch_warnings(action="ignore"):
-            inputs = media_model.supplied.handed(media_model.read(dataset.test.places[audited_rows]))
+            inputs = media_model.supplied.as_input(media_model.read(dataset.test.places[audited_rows]))
             source = vocabulary.source_of(pipeline, inputs)
             if source is vocabulary.Source.OTHER_TEXTS:
                 return None
@@ -145,7 +145,7 @@ class Refits:
 
     def _inputs(self, rows: np.ndarray) -> Any:
         """Return the texts at these indices in the form that the pipeline takes."""
-        return self.media_model.supplied.handed([self.texts[row] for row in rows])
+        return self.media_model.supplied.as_input([self.texts[row] for row in rows])
 
 
 def _own_labels(media_model: SuppliedMediaModel, pipeline: Any, y: np.ndarray) -> np.ndarray:

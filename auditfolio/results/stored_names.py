@@ -18,7 +18,7 @@ LOCATIONS = {
     "Corrected": "auditfolio.experiments.analyses.alternatives.correction:Corrected",
     "Learnt": "auditfolio.experiments.analyses.alternatives.learners:Learnt",
     "Column": "auditfolio.experiments.data.column:Column",
-    "Answers": "auditfolio.experiments.data.conditions:Answers",
+    "Answers": "auditfolio.experiments.data.conditions:ConditionEncoder",
     "Condition": "auditfolio.experiments.data.conditions:Condition",
     "Reader": "auditfolio.experiments.data.reader:Reader",
     "Portable": "auditfolio.experiments.models.alternative:Portable",
@@ -62,8 +62,10 @@ LOCATIONS = {
 # For each permanent name, the earlier names of its fields and their current ones. The class must set
 # `__setstate__ = restore_fields`.
 RENAMED_FIELDS = {
+    "Answers": {"asked": "conditions"},
     "Caller": {"reading": "decoder"},
     "Column": {"has_gaps": "has_missing"},
+    "Rules": {"asked": "conditions"},
     "Supplied": {"_reading": "_import_scope", "_witness": "_reference"},
 }
 
