@@ -58,20 +58,18 @@ def _console_summary(refusals: Refusals, to: Path) -> str:
     counts = refusals.counts
     rows = "rows" if refusals.new else "held-out rows"
     total = len(refusals.ids)
-    rate = f"{counts['lines'] / max(total, 1):.1%}"
+    rate = f"{counts.lines / max(total, 1):.1%}"
     if refusals.new:
         weighted = ", weighted" if refusals.context.dataset.test.weights is not None else ""
         rate += f", against {refusals.audited_rate:.1%} in the audit{weighted}"
-    sentences = [
-        f"Wrote {to}: {counts['lines']:,} of {total:,} {rows} are refused ({rate}). Keep it private."
-    ]
-    if counts["lines"]:
-        methods = {"exact": counts["exact"], "sampled": counts["lines"] - counts["exact"]}
+    sentences = [f"Wrote {to}: {counts.lines:,} of {total:,} {rows} are refused ({rate}). Keep it private."]
+    if counts.lines:
+        methods = {"exact": counts.exact, "sampled": counts.lines - counts.exact}
         how = " and ".join(f"{method} for {count:,}" for method, count in methods.items() if count)
         sentences.append(f"Reasons are measured against {COMPARED_WITH[refusals.against]}, and are {how}.")
-    if counts["no_reason"]:
+    if counts.without_reason:
         sentences.append(
-            f"Warning: no column pushes towards refusal for {counts['bare']:,}, who have no reason."
+            f"Warning: no column pushes towards refusal for {counts.without_reason:,}, who have no reason."
         )
     for name, settings in refusals.audit.domain.sensitive.items():
         if refusals.named[name] and not settings.may_use:

@@ -87,6 +87,7 @@ def _is_far_off(predictions: np.ndarray, y: np.ndarray, design: Design) -> bool:
     lowest, highest = design.quantile(predictions, ends)
     low, high = design.quantile(y, ends)
     mean_square = design.mean(predictions**2)
+    # The slope of a regression of `y` on the predictions, through the origin, is above FAR_OFF.
     too_small = design.mean(predictions * y) > FAR_OFF * mean_square
     too_large = mean_square > FAR_OFF**2 * design.mean(y**2)
     are_disjoint = low < high and (highest < low or lowest > high)

@@ -4,6 +4,7 @@ import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -39,6 +40,15 @@ PART_CELLS = 1_000_000
 SLOW_PART = 2000
 SECONDS_BETWEEN_REPORTS = 5
 Line = list[object]
+
+
+@dataclass
+class LineCounts:
+    """The lines written so far, and those among them whose values are exact or that have no reason."""
+
+    lines: int = 0
+    exact: int = 0
+    without_reason: int = 0
 
 
 class Refusals:
@@ -82,9 +92,8 @@ class Refusals:
         ids = audit.loaded.ids if self.new is None else self.new.ids()
         self.id_name = audit.domain.id if audit.domain.id and ids is not None else "row"
         self.ids = np.arange(1, len(self.new or ()) + 1) if ids is None else ids
-        # `counts` holds the lines so far, and those that are exact or have no reason ("no_reason").
+        self.counts = LineCounts()
         # `named` counts the lines that give each column as a reason.
-        self.counts = Counter[str]()
         self.named = Counter[str]()
 
     def _read_new_rows(self, path: Path, allowed: Sequence[str], audited_refused: np.ndarray) -> None:
@@ -120,7 +129,7 @@ class Refusals:
         for start in range(0, total, size):
             yield self._lines(slice(start, start + size))
             if start + size >= total or time.monotonic() - reported >= SECONDS_BETWEEN_REPORTS:
-                say(f"Explaining [{min(start + size, total):,}/{total:,}]: {self.counts['lines']:,} refused")
+                say(f"Explaining [{min(start + size, total):,}/{total:,}]: {self.counts.lines:,} refused")
                 reported = time.monotonic()
 
     def _share_refused(self) -> float:
@@ -162,9 +171,9 @@ class Refusals:
         floors = ROUNDING * np.where(overruled, 1, model.output.scale)
         indices, sizes = principal_reasons(-self.sign * shapley.values, floors)
         reasons = np.array([*self.names, ""], object)[indices]
-        self.counts.update(
-            lines=len(x), exact=int(shapley.is_exact.sum()), bare=int((indices[:, 0] < 0).sum())
-        )
+        self.counts.lines += len(x)
+        self.counts.exact += int(shapley.is_exact.sum())
+        self.counts.without_reason += int((indices[:, 0] < 0).sum())
         self.named.update(reasons.ravel().tolist())
         # In the order of `header`.
         columns = [self.ids[part][refused], shown, *reasons.T, *np.where(indices < 0, None, sizes).T]  # type: ignore[call-overload]

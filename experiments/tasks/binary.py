@@ -39,6 +39,7 @@ class Binary:
             positives = []
             unwanted = {}
         outcome = Outcome(
+            task=target.kind,
             column=name,
             positive=target.label or words[0],
             negative=target.negative_label or (f"not {target.label}" if target.label else words[1]),

@@ -61,7 +61,7 @@ class Multiclass:
             raise UserError("target.positive: it lists every class. List only those on one side.")
         names = {fold(level): word for level, word in cells.settings(name).names.items()}
         outcome = Outcome(
-            task="multiclass",
+            task=target.kind,
             column=name,
             label=target.label or cells.settings(name).label or name,
             classes=list(column.levels),

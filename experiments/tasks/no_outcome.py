@@ -33,7 +33,7 @@ class NoOutcome(Binary):
             )
             negative = target.negative_label or f"not {positive}"
         outcome = Outcome(
-            task="no_outcome",
+            task=target.kind,
             positive=positive,
             negative=negative,
             definition=positive,

@@ -46,7 +46,7 @@ class Regression:
         unit = target.unit or settings.unit
         aim = "" if target.aim is None else " ".join(filter(None, (f"{target.aim:,.10g}", unit)))
         outcome = Outcome(
-            task="regression",
+            task=target.kind,
             column=name,
             label=label,
             unit=unit,

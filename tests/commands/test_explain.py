@@ -374,6 +374,16 @@ def test_what_was_usual_in_the_audit_stops_nothing(tmp_path):
     assert len(explained(tmp_path, rows=both[300:]))
 
 
+def test_a_refusal_without_a_reason_is_counted_in_a_warning(tmp_path, capsys):
+    # The threshold refuses some whose only feature is better than the average.
+    model = supplied(lambda rows: rows.amount / 6000, threshold=0.2)
+    write_study(tmp_path, loans(300), models=[model], features=["amount"])
+    without_reason = explained(tmp_path, "--against", "everyone").reason_1.isna().sum()
+    printed = capsys.readouterr()
+    assert without_reason > 0
+    assert f"for {without_reason}, who have no reason" in printed.out + printed.err
+
+
 def test_each_reason_comes_with_the_persons_value(tmp_path):
     table = loans(150)
     table.loc[:2, "job"] = "rare"

@@ -68,7 +68,7 @@ def of_score(context: Context[Any], periods: Periods, releases: list[Release | N
     codes = np.searchsorted(starts if len(starts) else band_starts(scores, BINS), scores, "right")
 
     def explain(found: ChangePoint) -> dict[str, Any]:
-        sides = (np.isin(periods.codes, stretch) for stretch in (found.later, found.earlier))
+        sides = (np.isin(periods.codes, segment) for segment in (found.later, found.earlier))
         rise = intervals.difference(*(intervals.mean(codes[side] * 1.0, design[side]) for side in sides))
         if rise.low > 0:
             return {"way": "higher"}
@@ -179,7 +179,7 @@ def _moved_state(
         states = {bins.state(code): codes == code for code in range(named)}
     else:
         states = {State(above=column.cell(edge)): values > edge for edge in bins.edges}
-    sides = [np.isin(periods.codes, stretch) for stretch in (found.earlier, found.later)]
+    sides = [np.isin(periods.codes, segment) for segment in (found.earlier, found.later)]
     shares = {
         state: [float(design[side].mean(hits[side])) for side in sides]
         for state, hits in ({bins.state(missing): codes == missing} | states).items()

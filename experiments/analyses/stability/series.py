@@ -1,6 +1,6 @@
-"""One measure by period, and the test of whether two stretches of periods differ in it.
+"""One measure by period, and the test of whether two segments of periods differ in it.
 
-A stretch is a mask over the periods that were measured. Masks can be stacked, to make many tests at once.
+A segment is a mask over the periods that were measured. Masks can be stacked, to make many tests at once.
 """
 
 from abc import ABC, abstractmethod
@@ -55,14 +55,14 @@ class Series(ABC):
 
     @abstractmethod
     def test_difference(self, before: np.ndarray, after: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return a statistic on the chi-squared scale, and the p-value of a difference between two stretches.
+        """Return a statistic on the chi-squared scale, and the p-value of a difference between two segments.
 
         `before` and `after` are masks of shape (..., periods), and both results have shape (...).
         """
 
     @abstractmethod
     def change(self, before: np.ndarray, after: np.ndarray) -> float:
-        """Return the size of the change from the stretch `before` to the stretch `after`."""
+        """Return the size of the change from the segment `before` to the segment `after`."""
 
     @abstractmethod
     def detectable(self, level: float) -> float:
@@ -82,7 +82,7 @@ class Series(ABC):
         return np.asarray(np.maximum(1, by_person / (contrast**2 @ self._by_row + TINY)))
 
     def noise(self, before: np.ndarray, after: np.ndarray) -> np.ndarray:
-        """Return 1/n + 1/m, for the effective sample sizes of the two stretches."""
+        """Return 1/n + 1/m, for the effective sample sizes of the two segments."""
         contrast = self._contrast(before, after)
         return np.asarray(contrast**2 @ self._squares * self._clustering(contrast))
 
@@ -108,7 +108,7 @@ class Means(Series):
         """Return a t-test of the two means, with the larger of the pooled and the unpooled variance.
 
         The statistic is the squared difference over its pooled variance. The degrees of freedom come from the
-        stretch with fewer people.
+        segment with fewer people.
         """
         contrast = self._contrast(before, after)
         both = before | after
@@ -160,7 +160,7 @@ class Shares(Series):
         return statistic, special.chdtrc(freedom, statistic / williams)
 
     def change(self, before: np.ndarray, after: np.ndarray) -> float:
-        """Return the PSI between the stretches minus its mean under no change, and at least 0."""
+        """Return the PSI between the segments minus its mean under no change, and at least 0."""
         seen = psi(before @ self.counts, after @ self.counts)
         return max(0, seen - self.freedom * float(self.noise(before, after)))
 

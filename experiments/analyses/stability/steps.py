@@ -36,7 +36,7 @@ class ChangePoint:
 def level_for(series: Series, alpha: float) -> float:
     """Return the Bonferroni level of each test.
 
-    Any change needs the first two stretches to differ, and there are C(periods, 2) ways to choose them.
+    Any change needs the first two segments to differ, and there are C(periods, 2) ways to choose them.
     """
     return alpha / max(1, comb(len(series), 2))
 
@@ -44,26 +44,26 @@ def level_for(series: Series, alpha: float) -> float:
 def steps(series: Series, alpha: float, min_change: float) -> Iterator[ChangePoint]:
     """Yield the series' changes. If it is steady, the probability of any is at most `alpha`.
 
-    A change smaller than `min_change` is slight. Each is measured from the last stretch that drifted or
+    A change smaller than `min_change` is slight. Each is measured from the last segment that drifted or
     returned, so that slight steps add up to a drift.
     """
     indices = np.arange(len(series))
     bounds = _segment(series, level_for(series, alpha))
-    stretches = [(start <= indices) & (indices < end) for start, end in pairwise(bounds)]
-    first = reference = stretches[0]
-    for number, stretch in enumerate(stretches[1:], 1):
+    segments = [(start <= indices) & (indices < end) for start, end in pairwise(bounds)]
+    first = reference = segments[0]
+    for number, segment in enumerate(segments[1:], 1):
         verdict = SLIGHT
-        earlier = stretches[number - 1]
-        if abs(series.change(earlier, stretch)) < ROUNDING * (min_change or 1):
+        earlier = segments[number - 1]
+        if abs(series.change(earlier, segment)) < ROUNDING * (min_change or 1):
             continue
-        if (size := abs(series.change(reference, stretch))) >= min_change:
-            from_first = abs(series.change(first, stretch))
+        if (size := abs(series.change(reference, segment))) >= min_change:
+            from_first = abs(series.change(first, segment))
             is_back = from_first < size / 2 and (
-                from_first < min_change or series.test_difference(first, stretch)[1] > ALPHA
+                from_first < min_change or series.test_difference(first, segment)[1] > ALPHA
             )
             verdict = RETURNED if is_back else DRIFTED
             earlier = reference
-            reference = stretch
+            reference = segment
         start = bounds[number - 1]
         end = bounds[number + 1]
         statistics = _split_tests(series, start, end)[0]
@@ -71,14 +71,14 @@ def steps(series: Series, alpha: float, min_change: float) -> Iterator[ChangePoi
         yield ChangePoint(
             verdict.name,
             series.periods[earlier],
-            series.periods[stretch],
+            series.periods[segment],
             series.periods[start + 1 : end][plausible],
-            series.change(earlier, stretch),
+            series.change(earlier, segment),
         )
 
 
 def _segment(series: Series, level: float) -> list[int]:
-    """Return the boundaries of the stretches, from 0 to len(series), by bottom-up segmentation.
+    """Return the boundaries of the segments, from 0 to len(series), by bottom-up segmentation.
 
     The two most similar neighbours are merged, and the boundaries beside them refitted, until all neighbours
     differ at `level`.

@@ -49,9 +49,9 @@ class Track:
     def _step(self, found: ChangePoint, periods: Periods, figures: dict[int, dict[str, Any] | None]) -> Step:
         """Return the published description of a change: when it was, and what changed."""
 
-        def level(stretch: np.ndarray) -> float | None:
+        def level(segment: np.ndarray) -> float | None:
             """Return the mean of the published figures, which discloses nothing new, or None if none."""
-            known = [(figure["value"], figure["n"]) for period in stretch if (figure := figures[period])]
+            known = [(figure["value"], figure["n"]) for period in segment if (figure := figures[period])]
             return sum(value * n for value, n in known) / sum(n for _, n in known) if known else None
 
         spans = {"earlier": found.earlier, "later": found.later, "began": found.began}
