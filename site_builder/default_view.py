@@ -3,10 +3,11 @@
 from collections.abc import Callable, Iterator
 
 from auditfolio.findings import Finding
-from auditfolio.site_builder.components.badges import badge, is_problem, metric_in_words
-from auditfolio.site_builder.components.headlines import HARM, MOOT, Headline
+from auditfolio.site_builder.components.badges import is_problem, metric_in_words
+from auditfolio.site_builder.components.claims import Claim
 from auditfolio.site_builder.components.sketches import Sketch, among, by_model, peers
 from auditfolio.site_builder.components.tables import Entry, Table, entry
+from auditfolio.site_builder.components.weights import HARM, INVALIDATING
 from auditfolio.site_builder.results import Results
 from auditfolio.site_builder.text.numbers import (
     CHANGE,
@@ -78,13 +79,21 @@ def answer(results: Results) -> str:
     return text + (f" The table has {counted(others, 'more finding')}." if others else "")
 
 
-def problems(results: Results, sentence: Callable[[Finding], str]) -> Iterator[Headline]:
-    """Yield a headline for each problem. Its severity is unknown, so none is ranked below a harm."""
+def problems(results: Results, sentence: Callable[[Finding], str]) -> Iterator[Claim]:
+    """Yield a claim for each problem, with the text that `sentence` gives for its finding."""
     if results.analysis not in ANALYSES and any(finding.verdict for finding in results.findings):
-        yield Headline(HARM, None, NOT_INSTALLED)
-    for finding in filter(is_problem, results.findings):
-        metric = metric_of(finding.analysis, finding.metric)
-        yield Headline(MOOT if metric and metric.comes_first else HARM, badge(finding), sentence(finding))
+        yield Claim("", NOT_INSTALLED, weight=HARM)
+    for finding in results.problems:
+        yield claim_of(finding, results, sentence)
+
+
+def claim_of(problem: Finding, results: Results, sentence: Callable[[Finding], str]) -> Claim:
+    """Return a claim that a table of one finding supports. Its severity is unknown, so it ranks as a harm."""
+    metric = metric_of(problem.analysis, problem.metric)
+    weight = INVALIDATING if metric and metric.comes_first else HARM
+    table = findings_table(results, [problem])
+    name = f"{results.words.model(problem.model)} {_subject(problem, results.words)}"
+    return Claim("", sentence(problem), [problem], {name: table}, weight)
 
 
 def sketch(finding: Finding, results: Results) -> Sketch | None:
@@ -94,8 +103,8 @@ def sketch(finding: Finding, results: Results) -> Sketch | None:
     return by_model(caption, _style(finding, results.words), peers(finding, results), results)
 
 
-def findings_table(results: Results) -> Table:
-    """Return a table with a row for each finding."""
+def findings_table(results: Results, findings: list[Finding] | None = None) -> Table:
+    """Return a table with a row for each of these findings; by default, for all."""
     words = results.words
 
     def row(finding: Finding) -> tuple[str, list[Entry]]:
@@ -103,4 +112,4 @@ def findings_table(results: Results) -> Table:
         label = _subject(finding, words) + (f", in{style.unit}" if style.unit else "")
         return label, [Entry(words.model(finding.model)), entry(finding, style)]
 
-    return Table(["Measure", "Of", "Figure"], [row(finding) for finding in results.findings])
+    return Table(["Measure", "Of", "Figure"], list(map(row, findings or results.findings)))

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from auditfolio.findings import Finding
 from auditfolio.results.artifacts import DomainCard
 from auditfolio.site_builder.text.numbers import PERCENT, listed
+from auditfolio.site_builder.text.quantifiers import spelt
 from auditfolio.site_builder.text.words import Words
 
 
@@ -31,6 +32,19 @@ def _describe(finding: Finding, words: Words) -> str:
     rows = f"the {words.rows} {'that have one' if counts.unlabelled else 'used'}"
     outcome = words.of_output(finding.output).positive
     return f"The outcome was {outcome} for {PERCENT.number(finding.value)} of {rows}."
+
+
+def purpose(words: Words) -> str:
+    """Return a sentence on what the domain's models, or its recorded decisions, are for."""
+    models = words.domain.models
+    rows = f"{words.domain.counts.test:,} {words.rows}"
+    if words.is_recorded:
+        return f"These are recorded decisions about {rows}: {words.audited_decision}."
+    verb = words.terms.verb
+    task = words.predicted.rstrip(",") if words.has_outcome else words.audited_decision
+    if len(models) == 1:
+        return f"The model {models[0].label} {verb.does} {task}. It was tested on {rows}."
+    return f"{spelt(len(models)).capitalize()} models {verb.do} {task}. They were tested on {rows}."
 
 
 def outcome_in_brief(words: Words) -> str:

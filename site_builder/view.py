@@ -3,13 +3,13 @@
 A view is the module that its spec names. It defines:
 
 - `describe(finding, words) -> str`: one finding as a sentence. A finding that has a `text` keeps it.
-- `answer(results) -> str`: what all the models' findings come to.
+- `claims(results) -> Iterable[Claim]`: what the findings come to, with the evidence (see
+  `components/claims.py`). The first claim leads the page. A simple view can define `answer(results) -> str`
+  instead, and each of its problems then becomes a claim of its own.
 
 It may define:
 
-- `headlines(results) -> Iterable[Headline]`. Without it, each finding that is a problem is a headline.
-- `sketch(finding, results) -> Sketch | None`, the bars beside a headline. Without one, a bar for each model.
-- `remedy(problem, results) -> (words, finding) | None`: a link from another analysis's problem to this page.
+- `sketch(finding, results) -> Sketch | None`, the bars on a problem's card; by default, one for each model.
 - `SCORECARD`, a list of `Question`.
 - `TITLES`, a (title, question) for each family of task in which those of its method page would not do.
 - `PRIVACY_NOTE`, a sentence that ends the note on withheld figures.
@@ -23,13 +23,13 @@ import importlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from types import ModuleType
 
 from auditfolio.findings import Finding
 from auditfolio.site_builder import default_view
-from auditfolio.site_builder.components.headlines import Headline
+from auditfolio.site_builder.components.claims import Claim
 from auditfolio.site_builder.components.scorecard import Question
 from auditfolio.site_builder.components.sketches import Sketch
 from auditfolio.site_builder.memory import remembered
@@ -109,7 +109,7 @@ def _load(analysis: str, module_name: str, is_built_in: bool) -> View:
     """Import and check a view. On any error, return the default view with `error` set."""
     try:
         module = importlib.import_module(module_name)
-        for name in ("describe", "answer"):
+        for name in ("describe", "claims" if hasattr(module, "claims") else "answer"):
             getattr(module, name)
         questions = tuple(getattr(module, "SCORECARD", ()))
         if not all(isinstance(question, Question) for question in questions):
@@ -146,41 +146,60 @@ def describe(results: Results, finding: Finding) -> str:
 
 
 @remembered
-def answer(results: Results) -> str:
-    """Return the view's summary of the results or, if there are no findings, the reasons why."""
+def claims(results: Results) -> list[Claim]:
+    """Return the analysis's claims, the lead first; none if it has no findings. Raises ViewError.
+
+    If the results have a problem, so does at least one claim, whatever the view leaves out.
+    """
     if not results.has_findings:
-        return " ".join(dict.fromkeys(reason for _, reason in results.gaps))
+        return []
     view = view_of(results.stem)
     with blamed_on(results):
         if view.error:
             raise view.error
-        return _text(view.module.answer(results)) + results.left_out
-
-
-@remembered
-def headlines(results: Results) -> list[Headline]:
-    """Return the view's headlines, or one for each problem if the view does not define them."""
-    module = view_of(results.stem).module
-    with blamed_on(results):
-        if hasattr(module, "headlines"):
-            found = module.headlines(results)
+        if hasattr(view.module, "claims"):
+            found = list(view.module.claims(results))
         else:
-            found = default_view.problems(results, lambda finding: describe(results, finding))
-        return [
-            Headline(float(item.weight), item.kind, results.words.naming_output(_text(item.text)))
-            for item in found
-        ]
+            found = [Claim("", _text(view.module.answer(results))), *_claims_of_simple_view(results)]
+        if results.problems and not any(claim.is_problem for claim in found):
+            found.append(default_view.claim_of(results.problems[0], results, partial(describe, results)))
+        lead, *rest = (_naming_output(claim, results) for claim in found)
+        return [replace(lead, text=lead.text + results.left_out), *rest]
 
 
-def remedy(results: Results, problem: Finding) -> tuple[str, Finding] | None:
-    """Return what this analysis offers for a problem, as (link text, finding to link to), or None."""
-    offer = getattr(view_of(results.stem).module, "remedy", None)
+def _claims_of_simple_view(results: Results) -> Iterator[Claim]:
+    """Yield the claims that follow the answer of a view that defines no `claims`."""
+    module = view_of(results.stem).module
+    if hasattr(module, "headlines"):
+        for item in module.headlines(results):
+            findings = [item.kind.finding] if item.kind and item.kind.finding else []
+            yield Claim("", item.text, findings, weight=item.weight, status=item.kind)
+    else:
+        yield from default_view.problems(results, partial(describe, results))
+
+
+def _naming_output(claim: Claim, results: Results) -> Claim:
+    """Return the claim, followed by the name of its class if it is about one and does not mention it."""
+    sentences = f"{_text(claim.title)} {_text(claim.text)}"
+    return replace(claim, text=claim.text + results.words.naming_output(sentences).removeprefix(sentences))
+
+
+def answer(results: Results) -> str:
+    """Return the lead as plain text or, if there are no findings, the reasons why."""
+    if not results.has_findings:
+        return " ".join(dict.fromkeys(reason for _, reason in results.gaps))
+    return claims(results)[0].sentences
+
+
+def remedy(results: Results, problem: Finding) -> Claim | None:
+    """Return this analysis's first claim that is a remedy for the problem, or None."""
     with blamed_on(results):
-        return offer(problem, results) if offer and results.has_findings else None
+        offers = (claim for claim in claims(results) if claim.is_remedy_for and claim.is_remedy_for(problem))
+        return next(offers, None)
 
 
 def sketch(results: Results, finding: Finding) -> Sketch | None:
-    """Return the bars beside a finding's headline: the view's own, or else a bar for each model."""
+    """Return the bars on a problem's card: the view's own, or else a bar for each model."""
     with blamed_on(results):
         own = getattr(view_of(results.stem).module, "sketch", default_view.sketch)
         return own(finding, results) or default_view.sketch(finding, results)

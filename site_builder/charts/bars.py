@@ -2,7 +2,17 @@
 
 from itertools import accumulate
 
-from auditfolio.site_builder.charts.figure import GREY, Chart, Json, axis, figure, label_axis, rule, text
+from auditfolio.site_builder.charts.figure import (
+    CHARACTER_WIDTH,
+    GREY,
+    Chart,
+    Json,
+    axis,
+    figure,
+    label_axis,
+    rule,
+    text,
+)
 from auditfolio.site_builder.components.tables import Entry, Table
 from auditfolio.site_builder.text.numbers import Style, capitalised
 from auditfolio.site_builder.text.words import Words
@@ -10,9 +20,8 @@ from auditfolio.site_builder.text.words import Words
 UP_COLOUR = "#D55E00"
 DOWN_COLOUR = "#0072B2"
 TOTAL_COLOUR = "#767676"
-# In pixels: the least room for the column of figures, and what one character takes.
+# The least room for the column of figures, in pixels.
 MIN_FIGURES_WIDTH = 52
-CHARACTER_WIDTH = 7
 # A label, and a model's output or a change in it.
 Step = tuple[str, float]
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from auditfolio.findings import Finding
 from auditfolio.site_builder.charts.figure import (
+    CHARACTER_WIDTH,
     FAINT,
     Chart,
     Json,
@@ -21,6 +22,9 @@ from auditfolio.site_builder.components.tables import Entry, Label, entry, pivot
 from auditfolio.site_builder.results import Results
 from auditfolio.site_builder.text.numbers import Style
 from auditfolio.specs.spec import TOO_FEW
+
+# A plot of up to this many points prints their values beside it.
+MAX_LABELLED = 48
 
 
 class Point(NamedTuple):
@@ -56,6 +60,7 @@ def dots(
         return None
     count = len(results.models)
     traces = []
+    values: list[Json] = []
     for index, card in enumerate(results.models):
         # Side by side within each line.
         offset = (index - (count - 1) / 2) * 0.72 / count
@@ -66,8 +71,11 @@ def dots(
         ]
         trace = model_series(results.words.domain, card.name) | _coordinates(points, card.label, style, show)
         traces += [_as_bars(trace, 0.68 / count)] if bars else _as_dots(trace, points, style)
+        values += [_value_label(point, card.label, style, show) for point in points]
+    if len(values) > MAX_LABELLED:
+        values = []
     x_axis = axis(x_title, ticksuffix=style.suffix)
-    drawing = _figure(traces, list(rows), count, x_axis, _guides(style, zero, mark, band))
+    drawing = _figure(traces, list(rows), count, x_axis, _guides(style, zero, mark, band), values)
     return Chart(title, drawing, side_by_side(results, findings, by, show or style))
 
 
@@ -82,6 +90,21 @@ def _coordinates(
             hover_text(f"{model}, {label}", show(finding) if show else entry(finding, style))
             for _, label, finding in points
         ],
+    }
+
+
+def _value_label(point: Point, model: str, style: Style, show: Callable[[Finding], Entry] | None) -> Json:
+    """Return the point's value as an annotation in the margin. The model menu finds it by its name."""
+    cell = show(point.finding) if show else entry(point.finding, style)
+    return {
+        "text": text(cell.text),
+        "name": f"value of {text(model)}",
+        "y": round(point.y, 3),
+        "xref": "paper",
+        "x": 1,
+        "xanchor": "left",
+        "showarrow": False,
+        "font": {"size": 11},
     }
 
 
@@ -110,11 +133,13 @@ def _guides(style: Style, zero: bool, mark: float | None, band: tuple[float, flo
     return shapes
 
 
-def _figure(traces: list[Json], names: list[str], n_models: int, x_axis: Json, shapes: list[Json]) -> Json:
+def _figure(
+    traces: list[Json], names: list[str], n_models: int, x_axis: Json, shapes: list[Json], values: list[Json]
+) -> Json:
     """Return the Plotly figure, with a line for each name that is high enough for it and for the models."""
     labels = [text(name, 24) for name in names]
     most_lines = max(label.count("<br>") + 1 for label in labels)
-    line_height = max(11 * n_models + 12, 15 * most_lines + 10)
+    line_height = max((17 if values else 11) * n_models + 12, 15 * most_lines + 10)
     between_lines = [line + 0.5 for line in range(len(labels) - 1)]
     y_axis = label_axis(
         labels,
@@ -123,7 +148,13 @@ def _figure(traces: list[Json], names: list[str], n_models: int, x_axis: Json, s
         minor={"tickvals": between_lines, "showgrid": True, "gridcolor": FAINT},
     )
     height = 105 + line_height * len(labels)
-    return figure(traces, height, xaxis=x_axis, yaxis=y_axis, shapes=shapes, barmode="overlay")
+    drawing = figure(
+        traces, height, xaxis=x_axis, yaxis=y_axis, shapes=shapes, annotations=values, barmode="overlay"
+    )
+    drawing["layout"]["margin"]["r"] += CHARACTER_WIDTH * max(
+        (len(label["text"]) for label in values), default=0
+    )
+    return drawing
 
 
 def _bounds(spans: list[tuple[float, Finding]], style: Style, trace: Json) -> Json:

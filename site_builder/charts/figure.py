@@ -19,6 +19,8 @@ SYMBOLS = ("circle", "square", "diamond", "triangle-up", "triangle-down", "cross
 GREY = "rgba(128,128,128,0.7)"
 FAINT = "rgba(128,128,128,0.18)"
 CLEAR = "rgba(0,0,0,0)"
+# In pixels.
+CHARACTER_WIDTH = 7
 
 
 @dataclass(frozen=True)

@@ -2,8 +2,9 @@
 
 import hashlib
 import math
-from collections.abc import Container
+from collections.abc import Container, Iterable
 from dataclasses import dataclass, field, replace
+from operator import attrgetter
 from pathlib import PurePosixPath
 
 from auditfolio.findings import ADDRESS, Finding
@@ -13,6 +14,7 @@ from auditfolio.site_builder.components.downloads import tidy
 from auditfolio.site_builder.components.passages import Passages
 from auditfolio.site_builder.components.pictures import Gallery
 from auditfolio.site_builder.components.tables import Entry, Table
+from auditfolio.site_builder.text.glossary import Term
 
 # Word limits for tables. With its sentences and its method, a result page then stays under 5,000 words.
 TABLES_A_PAGE = 2400
@@ -21,10 +23,13 @@ LONGEST_TABLE = 900
 LONGEST_UNDER_A_CHART = 300
 
 
-def anchor(finding: Finding) -> str:
-    """Return an HTML id for the finding, which is the same for every model's finding about one thing."""
-    address = [getattr(finding, name) for name in ADDRESS if name != "model"]
-    return f"evidence-{hashlib.sha256(repr(address).encode()).hexdigest()[:8]}"
+_address = attrgetter(*ADDRESS)
+Address = tuple[object, ...]
+
+
+def address_of(finding: Finding) -> Address:
+    """Return the fields that identify a finding, its model among them."""
+    return _address(finding)
 
 
 @dataclass(frozen=True)
@@ -37,7 +42,10 @@ class Exhibit:
     # The rows that fit on the page, and how many do not.
     shown: Table
     left_out: int
+    # The HTML ids of the findings that only its chart or its download has.
     anchors: list[str]
+    # The HTML id of each shown cell that a link leads to, by (row, column) from 0.
+    cell_anchors: dict[tuple[int, int], str]
 
 
 @dataclass
@@ -46,11 +54,16 @@ class Exhibits:
 
     page: PurePosixPath
     room: float = math.inf
+    # The findings that other pages link to.
+    sought: Container[Address] = ()
     charts: dict[str, Chart] = field(default_factory=dict)
     tables: dict[str, Table] = field(default_factory=dict)
     galleries: dict[str, Gallery] = field(default_factory=dict)
     passages: dict[str, Passages] = field(default_factory=dict)
-    anchors: set[str] = field(default_factory=set)
+    # The HTML id of the first place that shows each sought finding.
+    anchors: dict[Address, str] = field(default_factory=dict)
+    # The terms that the page has defined.
+    terms: set[Term] = field(default_factory=set)
     files: dict[str, bytes] = field(default_factory=dict)
 
     def add_chart(self, name: str, chart: Chart, needs_table: bool) -> Exhibit:
@@ -77,27 +90,46 @@ class Exhibits:
         self.passages[name] = passages
         return name
 
-    def add_table(self, table: Table) -> Exhibit:
-        """Register a table, named after its first heading, and cut it to the room that is left."""
-        return self._add(table.header[0], table, self._fitted(table))
+    def add_table(self, table: Table, name: str = "") -> Exhibit:
+        """Register a table, and cut it to the room that is left."""
+        return self._add(name or table.name or table.header[0], table, self._fitted(table))
 
     def add_anchor(self, finding: Finding) -> str:
-        """Record that the page shows this finding, and return its HTML id."""
-        name = anchor(finding)
-        self.anchors.add(name)
-        return name
+        """Return the HTML id for the place that shows this finding, or "" if an earlier place has it."""
+        address = address_of(finding)
+        if address in self.anchors:
+            return ""
+        self.anchors[address] = f"evidence-{hashlib.sha256(repr(address).encode()).hexdigest()[:8]}"
+        return self.anchors[address]
+
+    def add_terms(self, terms: Iterable[Term]) -> list[Term]:
+        """Return those of the terms that the page has not defined yet, and count them as defined."""
+        new = [term for term in dict.fromkeys(terms) if term not in self.terms]
+        self.terms.update(new)
+        return new
 
     def _add(self, wanted: str, table: Table, shown: Table) -> Exhibit:
-        """Register the full table, its CSV and an anchor for each problem that has none yet."""
+        """Register the full table and its CSV, and an anchor for each sought finding that has none yet."""
         name = _unique_name(wanted, self.tables)
         self.tables[name] = table
         stem = "-".join(map(slug, self.page.with_suffix("").parts[-2:]))
         download = f"csv/{stem}-{name}.csv"
         self.files[str(self.page.parent / download)] = tidy(table)
-        badges = (item for _, entries in table.rows for entry in entries for item in entry.problems)
-        new = {anchor(item.finding) for item in badges if item.finding} - self.anchors
-        self.anchors |= new
-        return Exhibit(name, download, shown, len(table.rows) - len(shown.rows), sorted(new))
+        cell_anchors = self._new_anchors(shown)
+        anchors = list(self._new_anchors(table).values())
+        return Exhibit(name, download, shown, len(table.rows) - len(shown.rows), anchors, cell_anchors)
+
+    def _new_anchors(self, table: Table) -> dict[tuple[int, int], str]:
+        """Give an anchor to each sought finding in the table that has none, and return them by cell."""
+        if not self.sought:
+            return {}
+        return {
+            (row, column): anchor
+            for row, (_, entries) in enumerate(table.rows)
+            for column, entry in enumerate(entries)
+            if entry.source and address_of(entry.source) in self.sought
+            if (anchor := self.add_anchor(entry.source))
+        }
 
     def _fitted(self, table: Table) -> Table:
         """Return the rows that fit, preferring those with a problem, and deduct their words from `room`."""

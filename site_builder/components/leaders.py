@@ -1,10 +1,12 @@
 """Say which feature ranks first, model by model."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 
 from auditfolio.findings import Finding
 from auditfolio.site_builder.results import grouped
 from auditfolio.site_builder.text.numbers import Style, capitalised
+from auditfolio.site_builder.text.quantifiers import largest_first, subject
 from auditfolio.site_builder.text.words import Words
 
 # Sums of floats that should cancel leave about this share of their scale.
@@ -28,12 +30,53 @@ def some_models(words: Words, names: Iterable[str | None]) -> str:
     return f"{len(chosen)} of {count} models" if 2 < len(chosen) < count else words.models(chosen)
 
 
-def leaders(findings: Iterable[Finding], words: Words, style: Style, claim: str, none: str) -> str:
-    """Return a sentence about the feature that ranks first for the most models, noting any close second.
+@dataclass(frozen=True)
+class Leader:
+    """The feature that ranks first for the most models."""
 
-    `claim` is a format string with {feature}, and optionally {size} and {quantity}. `none` is the clause to
-    use if no feature is clearly above zero.
-    """
+    # Its finding for each model that ranks it first, from the largest value down.
+    findings: list[Finding]
+    # The first feature of each other model.
+    rivals: list[Finding]
+    # Whether, for every model in `findings`, the second feature's interval overlaps the first's.
+    has_close_second: bool
+
+    @property
+    def feature(self) -> str | None:
+        return self.findings[0].feature
+
+    def exceptions(self, words: Words) -> str:
+        """Return a sentence on the models that rank another feature first, or on a close second; or ""."""
+        if len({finding.feature for finding in self.rivals}) == 1:
+            return f"For {subject(words, self.rivals)}, {words.quoted(self.rivals[0].feature)} comes first."
+        if self.rivals:
+            return f"For {subject(words, self.rivals)}, other features come first."
+        return "The second feature is close behind." if self.has_close_second else ""
+
+
+def leader_of(findings: Iterable[Finding], scale: float = 1) -> Leader | None:
+    """Return the leading feature by these importances, or None if no model has one clearly above zero."""
+    firsts = []
+    with_close_second = set()
+    for model, figures in grouped(findings, lambda finding: finding.model).items():
+        first, *rest = sorted(figures, key=lambda finding: -finding.figure)
+        if not any(is_clear(finding, scale) for finding in figures):
+            continue
+        firsts.append(first)
+        if rest and rest[0].interval[1] >= first.interval[0]:
+            with_close_second.add(model)
+    if not firsts:
+        return None
+    commonest, *others = sorted(
+        grouped(firsts, lambda finding: finding.feature).values(),
+        key=lambda group: (-len(group), -sum(finding.figure for finding in group)),
+    )
+    is_close = all(finding.model in with_close_second for finding in commonest)
+    return Leader(largest_first(commonest), [finding for group in others for finding in group], is_close)
+
+
+def leaders(findings: Iterable[Finding], words: Words, style: Style, claim: str, none: str) -> str:
+    """Return a sentence about the feature that ranks first for the most models."""
     top_findings = []
     with_close_second = set()
     undecided = []

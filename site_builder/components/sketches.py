@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from auditfolio.findings import ADDRESS, Finding
 from auditfolio.site_builder.components.badges import is_problem
-from auditfolio.site_builder.components.headlines import LARGE_GAP
 from auditfolio.site_builder.components.pictures import Picture
+from auditfolio.site_builder.components.weights import LARGE_GAP
 from auditfolio.site_builder.results import Results
 from auditfolio.site_builder.text.numbers import Style
 

@@ -24,6 +24,13 @@ class Entry:
     others: tuple[Badge, ...] = ()
     # What the text shows, for the download.
     finding: Finding | None = field(default=None, compare=False)
+    # The address of its evidence, from the page that shows it.
+    link: str = ""
+
+    @property
+    def source(self) -> Finding | None:
+        """The finding that the cell shows, or else the one behind its badge."""
+        return self.finding or (self.verdict.finding if self.verdict else None)
 
     @property
     def problems(self) -> list[Badge]:
@@ -44,6 +51,8 @@ class Table:
     links: dict[str, str] = field(default_factory=dict)
     # Its download has the page's own columns, and leaves out the badges.
     keeps_shape: bool = False
+    # The name that embeds and its download use. By default it is the first heading.
+    name: str = ""
 
 
 def entry(finding: Finding, style: Style, *remarks: str) -> Entry:

@@ -11,19 +11,21 @@ from jinja2 import Environment
 from markupsafe import Markup
 
 from auditfolio.errors import UserError
-from auditfolio.findings import Finding, FlatFinding
+from auditfolio.findings import FlatFinding
 from auditfolio.gates import GateResult, reporting
 from auditfolio.results.artifacts import DomainCard, File, Manifest, slug
-from auditfolio.site_builder.components.exhibits import TABLES_A_PAGE, Exhibits, anchor
+from auditfolio.site_builder.components.exhibits import TABLES_A_PAGE, Address, Exhibits
 from auditfolio.site_builder.output.plots import add_plot
 from auditfolio.site_builder.pages import confidential
 from auditfolio.site_builder.pages.assurance import Assurance
 from auditfolio.site_builder.pages.embeds import Embeds
 from auditfolio.site_builder.pages.history import History
-from auditfolio.site_builder.pages.methods import METHODS, kinds_of_model, read_method
+from auditfolio.site_builder.pages.links import Links, sought_findings
+from auditfolio.site_builder.pages.methods import METHODS, built_in_terms, kinds_of_model, read_method
 from auditfolio.site_builder.pages.overview import by_topic
 from auditfolio.site_builder.pages.templating import environment, result_context
 from auditfolio.site_builder.results import Audit, Results, stem_of
+from auditfolio.site_builder.text.glossary import Term, terms_in
 from auditfolio.site_builder.text.markup import front_matter, script_json
 from auditfolio.site_builder.text.words import Words
 from auditfolio.site_builder.view import ViewError, blamed_on, method_of, view_of
@@ -56,6 +58,10 @@ class Pages:
         # The exhibits of each result page and case page, by (domain folder, page name).
         self.exhibits: dict[tuple[str, str], Exhibits] = {}
         self.summary = ""
+        # The terms that any page uses, each with the pages of the analysis that defines it, by title.
+        self.glossary: dict[Term, dict[str, PurePosixPath]] = {}
+        # The findings of the current domain that other pages link to.
+        self._sought: set[Address] = set()
         self.overrides = {
             file.name: file.content.decode() for file in manifest.site.templates if file.name.endswith(".j2")
         }
@@ -98,9 +104,11 @@ class Pages:
             galleries_of=lambda results: self._exhibits_of(results).galleries,
             add_passages=lambda *arguments: self.page.add_passages(*arguments),
             add_anchor=lambda finding: self.page.add_anchor(finding),
-            add_table=lambda table: self.page.add_table(table),
+            add_table=lambda *arguments: self.page.add_table(*arguments),
             charts_of=lambda results: self._exhibits_of(results).charts,
-            evidence=self._evidence,
+            links=Links(self._exhibits_of),
+            new_terms=self._new_terms,
+            glossary=self.glossary,
             model_labels={card.label for domain, _ in self.audits for card in domain.models},
         )
         return env
@@ -137,6 +145,7 @@ class Pages:
             self._write("datasets.md", "Datasets", "datasets.md.j2"),
             self._write("methods.md", "Methods", "methods.md.j2"),
             self._write("report.md", "Report", "report.md.j2"),
+            self._write("glossary.md", "Glossary", "glossary.md.j2"),
             self._write("references.md", "References", "references.md.j2"),
         ]
 
@@ -144,6 +153,7 @@ class Pages:
         """Render a domain's overview, result pages, cases and model cards, and return their navigation."""
         folder = f"results/{slug(domain.name)}"
         words = Words(domain)
+        self._sought = sought_findings((domain, analyses))
         context = {"domain": domain, "words": words, "analyses": analyses}
         topics: dict[Topic, Nav] = {topic: [] for topic in Topic}
         for topic, listed in by_topic(analyses).items():
@@ -178,11 +188,15 @@ class Pages:
         """Return the exhibits of these results' page, which are empty until it has been rendered."""
         return self.exhibits.get((slug(results.words.domain.name), results.page), Exhibits(PurePosixPath()))
 
-    def _evidence(self, results: Results, finding: Finding | None) -> Markup:
-        """Return the page's URL from the site's root, with the finding's anchor if the page has it."""
-        name = anchor(finding) if finding else ""
-        fragment = f"#{name}" if name in self._exhibits_of(results).anchors else ""
-        return Markup(f"results/{slug(results.words.domain.name)}/{html.escape(results.page)}.html{fragment}")
+    def _new_terms(self, text: str, results: Results | None = None) -> list[Term]:
+        """Return the terms in the text that this page has not defined yet, and add them to the glossary."""
+        own = method_of(results).terms if results else ()
+        terms = self.page.add_terms(terms_in(text, (*own, *built_in_terms())))
+        for term in terms:
+            pages = self.glossary.setdefault(term, {})
+            if results and term in own:
+                pages.setdefault(f"{results.words.domain.title}: {method_of(results).title}", self.page.page)
+        return terms
 
     def _cases(self, folder: str, words: Words, analyses: dict[str, Results]) -> Nav:
         """Render a page for each case and class, and return their navigation (empty if none is explained)."""
@@ -237,7 +251,8 @@ class Pages:
     def _write(self, path: str, title: str, template: str, **context: Any) -> dict[str, str]:
         """Render one page and its downloads into `files`, and return {title: path} for the navigation."""
         is_limited = "results" in context or path == "history.md"
-        self.page = Exhibits(PurePosixPath(path), TABLES_A_PAGE if is_limited else math.inf)
+        room = TABLES_A_PAGE if is_limited else math.inf
+        self.page = Exhibits(PurePosixPath(path), room, self._sought if "results" in context else ())
         hidden = []
         if "domain" in context or path == "index.md":
             hidden.append("toc")

@@ -83,7 +83,7 @@ class Embeds:
         if audit and page == "problems":
             return str(self.show.problems(overview.digest([audit]).problems, root))
         if audit and page == "scorecard":
-            return str(self.show.table(overview.scorecard(*audit), folder_url))
+            return str(self.show.scorecard_of(*audit, root))
         if results and part == "answer":
             return literal(view.answer(results))
 

@@ -2,12 +2,14 @@
 
 import re
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from markupsafe import Markup
 
 from auditfolio import docs, templates
 from auditfolio.results.artifacts import DomainCard
+from auditfolio.site_builder.text.glossary import Term, parse_terms
 from auditfolio.site_builder.text.markup import with_formulas
 from auditfolio.specs.spec import EVERY_TASK
 from auditfolio.specs.tasks import TASK_SPECS
@@ -29,6 +31,8 @@ class Method:
     summary: Markup
     details: Markup
     references: list[str]
+    # From its section `## Terms`.
+    terms: tuple[Term, ...] = ()
 
 
 def kinds_of_model(domain: DomainCard) -> set[str]:
@@ -66,6 +70,7 @@ def read_method(name: str, folder: Path | None, tags: frozenset[str] = EVERY_TAS
     page = path.read_text(encoding="utf-8") if path and path.is_file() else ""
     page = FOR_TASKS.sub(lambda part: part[2] if selected & set(part[1].split()) else "", page)
     page, _, references = page.partition("\n## References\n")
+    page, _, terms = page.partition("\n## Terms\n")
     opening = re.match(r"\s*(?:# (.+)\n*)?(?:\*([^*]+)\*(?:\n\n|\n?$))?", page)
     assert opening, "every part is optional"
     title = opening[1] or name.replace("_", " ").capitalize()
@@ -75,4 +80,13 @@ def read_method(name: str, folder: Path | None, tags: frozenset[str] = EVERY_TAS
     # The details are collapsed, so their headings become bold text, which the table of contents skips.
     details = re.sub(r"^## (.+)$", r"**\1**\n", mark + details, flags=re.MULTILINE)
     cited = [" ".join(item.split()) for item in re.split(r"^- ", references, flags=re.MULTILINE)[1:]]
-    return Method(name, title, question, Markup(summary), with_formulas(details), cited)
+    return Method(name, title, question, Markup(summary), with_formulas(details), cited, parse_terms(terms))
+
+
+@cache
+def built_in_terms() -> tuple[Term, ...]:
+    """Return the terms that all the built-in method pages define."""
+    sections = (
+        path.read_text(encoding="utf-8").partition("\n## Terms\n")[2] for path in METHODS.glob("*.md")
+    )
+    return tuple(sorted(term for section in sections for term in parse_terms(section.partition("\n## ")[0])))

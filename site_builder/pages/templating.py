@@ -19,15 +19,18 @@ from auditfolio.results.artifacts import slug
 from auditfolio.site_builder import charts, view
 from auditfolio.site_builder.charts.graph import graph
 from auditfolio.site_builder.components import badges
+from auditfolio.site_builder.components.claims import by_exhibits
 from auditfolio.site_builder.components.leaders import if_clear
 from auditfolio.site_builder.components.tables import case_values, for_model, side_by_side
 from auditfolio.site_builder.default_view import findings_table
-from auditfolio.site_builder.pages import overview
+from auditfolio.site_builder.pages import overview, scorecard
+from auditfolio.site_builder.pages.links import claim_anchor
 from auditfolio.site_builder.pages.methods import TEMPLATES
 from auditfolio.site_builder.results import ANY, Results, ranked
-from auditfolio.site_builder.table_findings import outcome_in_brief, outcome_in_full
+from auditfolio.site_builder.table_findings import outcome_in_brief, outcome_in_full, purpose
 from auditfolio.site_builder.text import numbers
 from auditfolio.site_builder.text.markup import literal, script_json
+from auditfolio.site_builder.text.quantifiers import spelt
 from auditfolio.site_builder.text.words import Words
 from auditfolio.site_builder.view import blamed_on, view_of
 from auditfolio.specs.registry import BY_STEM
@@ -72,9 +75,17 @@ def environment(analyses: Iterable[str], overrides: dict[str, str]) -> Environme
         wording=lambda analysis: view_of(analysis).module,
         answer=view.answer,
         section=section,
-        scorecard=overview.scorecard,
+        scorecard=scorecard.scorecard,
+        claims=view.claims,
+        describe=view.describe,
+        by_exhibits=by_exhibits,
+        claim_anchor=claim_anchor,
+        kind_of=lambda exhibit: type(exhibit).__name__,
+        problems_of=overview.problems_of,
+        purpose=purpose,
+        spelt=spelt,
         digest=overview.digest,
-        passed=overview.passed,
+        passed=scorecard.passed,
         by_topic=overview.by_topic,
         topic_of=overview.topic_of,
         badge_of=badges.badge,

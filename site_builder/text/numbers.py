@@ -103,8 +103,8 @@ class Style:
 
     def full(self, finding: Finding) -> str:
         """Format the value with its unit, and then in brackets its interval, n and any rows set aside."""
-        level = "adjusted 95%" if finding.confidence is not None else "95%"
-        notes = [f"{level} interval {self.interval(finding)}"] if finding.low is not None else []
+        level = "adjusted 95% CI" if finding.confidence is not None else "95% CI"
+        notes = [f"{level} {self.interval(finding)}"] if finding.low is not None else []
         notes += [f"n = {finding.n:,}"] if finding.n is not None else []
         notes += filter(None, [set_aside(finding)])
         unit = "" if finding.withheld else self.unit
@@ -117,8 +117,10 @@ class Style:
         if findings and all(finding.withheld for finding in findings):
             return WITHHELD
         known = [finding for finding in findings if finding.value is not None]
-        values = [abs(finding.figure) if size else finding.figure for finding in known]
-        return self.between(values, min(map(self.decimals, known), default=None))
+        # Each end has the decimals that it has everywhere else.
+        ordered = sorted((abs(item.figure) if size else item.figure, self.decimals(item)) for item in known)
+        ends = dict.fromkeys(self.number(*end) for end in ordered[:1] + ordered[-1:])
+        return (" to ".join(ends) or "–") + self.unit
 
     def between(self, values: Iterable[float], decimals: int | None = None) -> str:
         """Format "min to max" with the unit. Ends that print alike appear once, and no values give a dash."""
@@ -164,3 +166,12 @@ def listed(items: Iterable[str], last: str = "and") -> str:
 def counted(count: int, noun: str) -> str:
     """Return the count and the noun, with an "s" unless the count is 1."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def singular(unit: str) -> str:
+    """Return the singular of a regular plural, as "inch" for "inches". A symbol like "lbs" is kept."""
+    if len(unit) <= 3 or unit.endswith(("ss", "us")):
+        return unit
+    return (
+        unit.removesuffix("es") if unit.endswith(("ches", "shes", "sses", "xes")) else unit.removesuffix("s")
+    )

@@ -54,8 +54,8 @@ class BinaryTerms:
         """Return the format of a probability or, if a model's scores are uncalibrated, of a score."""
         spreads = [card.spread for card in words.domain.models if card.spread]
         if not spreads:
-            quantity = f"chance of {words.positive}"
-            return OutputFormat("chance", quantity, "percentage points", PERCENT, CHANGE, POINTS)
+            quantity = f"probability of {words.positive}"
+            return OutputFormat("probability", quantity, "percentage points", PERCENT, CHANGE, POINTS)
         unsigned = style_for_spread(min(spreads), None)
         signed = style_for_spread(min(spreads), None, "+")
         quantity = f"score for {words.positive}"
@@ -75,15 +75,15 @@ class BinaryTerms:
 
     def rule(self, words: "Words", card: ModelCard) -> str:
         if card.threshold is None:
-            return "by a rule of its own, which is no cut of its scores"
+            return "by its own rule, which is not a threshold on its scores"
         return f"at a score of {words.threshold(card)}"
 
     def does(self, words: "Words", card: ModelCard) -> str:
         if card.decisions:
             rule = f" {self.rule(words, card)}" if card.has_scores else ""
             return (
-                f"decides {words.decided(card.name)}{rule}, taken to expect {words.positive}, "
-                f"or {words.decided(card.name, False)}, taken to expect {words.negative}"
+                f"decides {words.decided(card.name)}{rule} or {words.decided(card.name, False)}; the audit "
+                f"treats the first as a prediction of {words.positive}"
             )
         if not card.has_scores:
             return f"decides {words.positive} or {words.negative}"

@@ -6,7 +6,7 @@ from functools import cached_property
 from auditfolio.findings import CROSS, MISSING, RARE, UNKNOWN, Cell, Finding
 from auditfolio.results.artifacts import ColumnCard, DomainCard, ModelCard, Person
 from auditfolio.site_builder.text.cases import RIGHT, Story, story_of
-from auditfolio.site_builder.text.numbers import WITHHELD, Style, capitalised, listed, plain
+from auditfolio.site_builder.text.numbers import WITHHELD, Style, capitalised, listed, plain, singular
 from auditfolio.site_builder.text.terms import TERMS
 from auditfolio.specs.details import Condition, Prediction, State
 from auditfolio.specs.spec import Topic
@@ -50,8 +50,8 @@ class Words(TaskTraits):
         # The output's typical range: 1, or in regression two standard deviations of the target. Limits on
         # what is worth saying are shares of it.
         self.scale = formats.scale
-        # What the output is called, briefly ("chance") and in full ("chance of “default”"), and the unit of a
-        # change in it ("percentage points").
+        # What the output is called, briefly ("probability") and in full ("probability of “default”"), and
+        # the unit of a change in it ("percentage points").
         self.noun = formats.noun
         self.quantity = formats.quantity
         self.change_unit = formats.change_unit
@@ -105,7 +105,7 @@ class Words(TaskTraits):
             return ""
         return (
             f"Only {counts.test - counts.unlabelled:,} of the {counts.test:,} {self.rows} have an outcome. "
-            "Decisions are audited on all, and errors on those, which may differ from the rest."
+            "Errors are measured on those alone, and may be different for the rest."
         )
 
     @property
@@ -115,8 +115,8 @@ class Words(TaskTraits):
         if not counts.effective:
             return ""
         return (
-            f"Figures are weighted by “{counts.weights}”, so the {counts.test:,} {self.rows} count as about "
-            f"{counts.effective:,} of equal weight."
+            f"Figures are weighted by “{counts.weights}”, which gives the {counts.test:,} {self.rows} an "
+            f"effective sample size of about {counts.effective:,}."
         )
 
     @cached_property
@@ -164,9 +164,7 @@ class Words(TaskTraits):
             return plain(cell)
         if column.unit == "%":
             return f"{plain(cell)}%"
-        is_singular = cell == 1 and len(column.unit) > 3
-        unit_name = column.unit.removesuffix("s") if is_singular else column.unit
-        return f"{plain(cell)} {unit_name}"
+        return f"{plain(cell)} {singular(column.unit) if cell == 1 else column.unit}"
 
     def state(self, name: str | None, state: State) -> str:
         """Format a category or a range of the named column, as in "over 30, up to 40 years"."""
@@ -234,11 +232,10 @@ class Words(TaskTraits):
         ]
         if not known:
             return WITHHELD if findings and all(item.withheld for item in findings) else "–"
-        decimals = min(style.decimals(item) for _, item in known)
         min_value, min_finding = min(known, key=lambda pair: pair[0])
         max_value, max_finding = max(known, key=lambda pair: pair[0])
-        low = style.number(min_value, decimals)
-        high = style.number(max_value, decimals)
+        low = style.number(min_value, style.decimals(min_finding))
+        high = style.number(max_value, style.decimals(max_finding))
         if low == high:
             return low + style.unit
         low_model = self.model(min_finding.model)

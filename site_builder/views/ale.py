@@ -6,16 +6,16 @@ from auditfolio.findings import Finding
 from auditfolio.site_builder.charts.figure import Chart
 from auditfolio.site_builder.components.badges import gravest
 from auditfolio.site_builder.components.effects import direction, effect_chart
-from auditfolio.site_builder.components.headlines import (
+from auditfolio.site_builder.components.leaders import is_clear, leaders, some_models
+from auditfolio.site_builder.components.scorecard import Question
+from auditfolio.site_builder.components.sketches import Sketch, among, by_model, peers
+from auditfolio.site_builder.components.tables import NOT_TESTED, Entry, Table, entry, side_by_side
+from auditfolio.site_builder.components.weights import (
     CAVEAT,
     CONTEXT,
     Headline,
     strength,
 )
-from auditfolio.site_builder.components.leaders import is_clear, leaders, some_models
-from auditfolio.site_builder.components.scorecard import Question
-from auditfolio.site_builder.components.sketches import Sketch, among, by_model, peers
-from auditfolio.site_builder.components.tables import NOT_TESTED, Entry, Table, entry, side_by_side
 from auditfolio.site_builder.results import Results, grouped, ranked
 from auditfolio.site_builder.text.numbers import (
     listed,

@@ -18,12 +18,12 @@ from auditfolio.site_builder.charts.figure import (
     translucent,
 )
 from auditfolio.site_builder.components.badges import badge
-from auditfolio.site_builder.components.headlines import (
+from auditfolio.site_builder.components.scorecard import Question
+from auditfolio.site_builder.components.tables import NOT_TESTED, Entry, Label, Table, entry
+from auditfolio.site_builder.components.weights import (
     SUMMARY,
     Headline,
 )
-from auditfolio.site_builder.components.scorecard import Question
-from auditfolio.site_builder.components.tables import NOT_TESTED, Entry, Label, Table, entry
 from auditfolio.site_builder.results import Results, grouped, size
 from auditfolio.site_builder.text.numbers import (
     CHANGE,

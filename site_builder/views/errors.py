@@ -6,12 +6,12 @@ Errors are false negatives and false positives or, in regression, predictions th
 from collections.abc import Iterator
 
 from auditfolio.findings import Finding
-from auditfolio.site_builder.components.headlines import (
+from auditfolio.site_builder.components.tables import Entry, Label, Table, entry, side_by_side
+from auditfolio.site_builder.components.weights import (
     CONTEXT,
     Headline,
     strength,
 )
-from auditfolio.site_builder.components.tables import Entry, Label, Table, entry, side_by_side
 from auditfolio.site_builder.results import Results, grouped, size
 from auditfolio.site_builder.text.deciding import first_that_fits, in_models
 from auditfolio.site_builder.text.numbers import (

@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Iterator
 
 from auditfolio.findings import Finding
-from auditfolio.site_builder.components.headlines import Headline
 from auditfolio.site_builder.components.pictures import Gallery, Picture
 from auditfolio.site_builder.components.tables import Entry, Table, entry
+from auditfolio.site_builder.components.weights import Headline
 from auditfolio.site_builder.results import Results, grouped
 from auditfolio.site_builder.text.numbers import PERCENT, capitalised, counted
 from auditfolio.site_builder.text.words import Words

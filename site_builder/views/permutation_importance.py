@@ -6,18 +6,19 @@ from typing import NamedTuple
 from auditfolio.findings import Finding
 from auditfolio.site_builder.charts.dot_plot import dots
 from auditfolio.site_builder.charts.figure import Chart
-from auditfolio.site_builder.components.headlines import (
-    CAVEAT,
-    Headline,
-)
-from auditfolio.site_builder.components.leaders import ROUNDING_ERROR, if_clear, is_clear, leaders
+from auditfolio.site_builder.components.claims import Claim
+from auditfolio.site_builder.components.leaders import ROUNDING_ERROR, is_clear, leader_of
 from auditfolio.site_builder.components.tables import Entry, Table
+from auditfolio.site_builder.components.weights import (
+    CAVEAT,
+)
 from auditfolio.site_builder.results import Results, grouped, ranked, size
 from auditfolio.site_builder.text.numbers import (
     DECIMAL,
     Style,
     listed,
 )
+from auditfolio.site_builder.text.quantifiers import subject
 from auditfolio.site_builder.text.words import Words
 
 
@@ -38,7 +39,7 @@ def losses(words: Words) -> dict[str, Loss]:
     """Return the losses that apply to the task, keyed by metric, with the main one first."""
     if words.is_amount:
         return {
-            "rmse_rise": Loss("typical error (RMSE)", "rise", "raises", words.size),
+            "rmse_rise": Loss("RMSE", "rise", "raises", words.size),
             "r2_drop": Loss("R²", "drop", "lowers", DECIMAL),
         }
     return {
@@ -60,31 +61,36 @@ def describe(finding: Finding, words: Words) -> str:
     )
 
 
-def answer(results: Results) -> str:
+def claims(results: Results) -> Iterator[Claim]:
+    """Yield one claim: which feature the models rely on most."""
     words = results.words
-    metric, loss = _main_loss(results.words)
-    claim = f"shuffling {{feature}} does most harm: it {loss.verb} the {loss.measure} by {{size}}"
-    none = f"no single shuffle clearly {loss.verb} the {loss.measure}"
-    return words.naming_output(leaders(results.find(metric), words, loss.style, claim, none))
+    metric, loss = _main_loss(words)
+    exhibits = {metric: chart(results, metric)}
+    leader = leader_of(results.find(metric), words.scale)
+    if leader is None:
+        title = "No single feature is clearly important."
+        text = f"No feature clearly {loss.verb} the {loss.measure} when its values are shuffled."
+        yield Claim(title, text, exhibits=exhibits, weight=CAVEAT)
+        return
+    quoted = leader.findings[0]
+    title = subject(words, leader.findings).does(f"rely most on {words.quoted(leader.feature)}")
+    text = (
+        f"Shuffling its values {loss.verb} the {loss.measure} of {words.model(quoted.model)} by "
+        f"{loss.style.value(quoted)}{loss.style.unit} (permutation importance). {leader.exceptions(words)}"
+    )
+    yield Claim(title, text.strip(), leader.findings, exhibits, CAVEAT)
 
 
 def chart(results: Results, metric: str) -> Chart | None:
-    """Return a dot plot of each feature's permutation importance by this metric."""
+    """Return a dot plot of the features' importance by this metric, with the leading feature first."""
     words = results.words
-    found = ranked(results.find(metric), signed=True)
     loss = losses(words)[metric]
-    first = words.quoted(found[0].feature)
-    title = f"Shuffling {first} gives the largest {loss.name}, taking the models together"
+    leader = leader_of(results.find(metric), words.scale if loss.style is words.size else 1)
+    found = ranked(results.find(metric), signed=True)
+    found.sort(key=lambda finding: leader is None or finding.feature != leader.feature)
     unit = f", in{loss.style.unit}" if loss.style.unit else ""
-    scale = words.scale if loss.style is words.size else 1
-    return dots(
-        results,
-        found,
-        "feature",
-        loss.style,
-        if_clear(found, title, scale),
-        f"{loss.name}{unit}, with 95% interval",
-    )
+    title = f"The {loss.name} when each feature is shuffled"
+    return dots(results, found, "feature", loss.style, title, f"{loss.name}{unit}, with 95% CI", most=10)
 
 
 # The analysis and metric of each other measure of importance, by its column heading.
@@ -140,7 +146,3 @@ def reliance(results: Results, model: str) -> str:
         if clear
         else f"No single shuffle clearly {loss.verb} its {loss.measure}."
     )
-
-
-def headlines(results: Results) -> Iterator[Headline]:
-    yield Headline(CAVEAT, None, answer(results))

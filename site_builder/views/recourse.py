@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from auditfolio.findings import Finding
 from auditfolio.results.artifacts import Person
 from auditfolio.site_builder.components.badges import badge
-from auditfolio.site_builder.components.headlines import (
+from auditfolio.site_builder.components.scorecard import Question, share_cell
+from auditfolio.site_builder.components.tables import Entry, Label, Table, side_by_side
+from auditfolio.site_builder.components.weights import (
     SUMMARY,
     Headline,
 )
-from auditfolio.site_builder.components.scorecard import Question, share_cell
-from auditfolio.site_builder.components.tables import Entry, Label, Table, side_by_side
 from auditfolio.site_builder.results import Results
 from auditfolio.site_builder.text.deciding import deciding, first_that_fits
 from auditfolio.site_builder.text.numbers import (

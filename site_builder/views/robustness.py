@@ -6,14 +6,14 @@ from statistics import NormalDist
 
 from auditfolio.findings import Finding
 from auditfolio.site_builder.components.badges import badge
-from auditfolio.site_builder.components.headlines import (
+from auditfolio.site_builder.components.scorecard import Question, search_cell, share_cell
+from auditfolio.site_builder.components.sketches import Sketch, against, among
+from auditfolio.site_builder.components.tables import NOT_TESTED, Entry, Table, entry, side_by_side
+from auditfolio.site_builder.components.weights import (
     CAVEAT,
     Headline,
     strength,
 )
-from auditfolio.site_builder.components.scorecard import Question, search_cell, share_cell
-from auditfolio.site_builder.components.sketches import Sketch, against, among
-from auditfolio.site_builder.components.tables import NOT_TESTED, Entry, Table, entry, side_by_side
 from auditfolio.site_builder.results import Results, position, size
 from auditfolio.site_builder.text.numbers import (
     CHANCE_AUC,

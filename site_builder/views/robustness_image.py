@@ -8,10 +8,10 @@ from auditfolio.site_builder.charts.dot_plot import dots
 from auditfolio.site_builder.charts.figure import Chart
 from auditfolio.site_builder.charts.lines import budgets
 from auditfolio.site_builder.components.badges import badge
-from auditfolio.site_builder.components.headlines import CONTEXT, Headline, strength
 from auditfolio.site_builder.components.pictures import Gallery, Picture
 from auditfolio.site_builder.components.scorecard import Question, share_cell
 from auditfolio.site_builder.components.tables import NOT_TESTED, Entry, Table, side_by_side
+from auditfolio.site_builder.components.weights import CONTEXT, Headline, strength
 from auditfolio.site_builder.results import ANY, Results, size
 from auditfolio.site_builder.text.numbers import PERCENT
 from auditfolio.site_builder.text.words import Words

@@ -6,11 +6,11 @@ from typing import Any
 from auditfolio.findings import Finding
 from auditfolio.privacy_limits import COMPOSITE_OF
 from auditfolio.site_builder.components.badges import badge, gravest
-from auditfolio.site_builder.components.headlines import CONTEXT, Headline
 from auditfolio.site_builder.components.pictures import Gallery, Picture
 from auditfolio.site_builder.components.scorecard import Question
 from auditfolio.site_builder.components.sketches import Bar, Sketch
 from auditfolio.site_builder.components.tables import Entry, Table, entry
+from auditfolio.site_builder.components.weights import CONTEXT, Headline
 from auditfolio.site_builder.results import Results, grouped, size
 from auditfolio.site_builder.text.numbers import DECIMAL, PERCENT, capitalised, listed
 from auditfolio.site_builder.text.words import Words

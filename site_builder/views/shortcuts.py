@@ -4,14 +4,14 @@ from collections.abc import Iterator
 
 from auditfolio.findings import MISSING, Finding
 from auditfolio.site_builder.components.badges import badge, is_problem
-from auditfolio.site_builder.components.headlines import (
+from auditfolio.site_builder.components.scorecard import Question, search_cell
+from auditfolio.site_builder.components.sketches import Sketch, against, among
+from auditfolio.site_builder.components.tables import Entry, Table, entry
+from auditfolio.site_builder.components.weights import (
     CAVEAT,
     UNSOUND,
     Headline,
 )
-from auditfolio.site_builder.components.scorecard import Question, search_cell
-from auditfolio.site_builder.components.sketches import Sketch, against, among
-from auditfolio.site_builder.components.tables import Entry, Table, entry
 from auditfolio.site_builder.results import Results, grouped, ranked, size
 from auditfolio.site_builder.text.numbers import (
     CHANCE_AUC,

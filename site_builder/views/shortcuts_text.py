@@ -8,10 +8,10 @@ from auditfolio.privacy_limits import MIN_PEOPLE
 from auditfolio.site_builder.charts import dots
 from auditfolio.site_builder.charts.figure import Chart
 from auditfolio.site_builder.components.badges import badge
-from auditfolio.site_builder.components.headlines import CAVEAT, CONTEXT, UNSOUND, Headline, strength
 from auditfolio.site_builder.components.scorecard import Question, search_cell
 from auditfolio.site_builder.components.sketches import Sketch, against, among
 from auditfolio.site_builder.components.tables import Entry, Table, entry
+from auditfolio.site_builder.components.weights import CAVEAT, CONTEXT, UNSOUND, Headline, strength
 from auditfolio.site_builder.results import Results, grouped, size
 from auditfolio.site_builder.text.decisions import decision
 from auditfolio.site_builder.text.numbers import PERCENT, counted, listed

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from auditfolio.findings import Finding
 from auditfolio.site_builder.components.badges import badge, gravest, is_problem
-from auditfolio.site_builder.components.headlines import HARM, SUMMARY, Headline, magnitude, strength
 from auditfolio.site_builder.components.scorecard import Question, search_cell
 from auditfolio.site_builder.components.sketches import Sketch, against, among, by_model, peers
 from auditfolio.site_builder.components.tables import Entry, Table, entry, side_by_side
+from auditfolio.site_builder.components.weights import HARM, SUMMARY, Headline, magnitude, strength
 from auditfolio.site_builder.results import Results, grouped, size
 from auditfolio.site_builder.text.numbers import (
     COUNT,

@@ -7,10 +7,10 @@ from auditfolio.findings import Finding
 from auditfolio.site_builder.charts import dots
 from auditfolio.site_builder.charts.figure import Chart
 from auditfolio.site_builder.components.badges import GRAVEST_FIRST, badge, is_problem
-from auditfolio.site_builder.components.headlines import CAVEAT, HARM, Headline, strength
 from auditfolio.site_builder.components.scorecard import Question
 from auditfolio.site_builder.components.sketches import Bar, Sketch, among
 from auditfolio.site_builder.components.tables import Entry, Table, entry, side_by_side
+from auditfolio.site_builder.components.weights import CAVEAT, HARM, Headline, strength
 from auditfolio.site_builder.results import Results, grouped, size
 from auditfolio.site_builder.text.decisions import decision, score
 from auditfolio.site_builder.text.numbers import PERCENT, WHY_WITHHELD, capitalised, counted

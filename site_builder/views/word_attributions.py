@@ -9,10 +9,10 @@ from auditfolio.findings import Finding
 from auditfolio.privacy_limits import MIN_PEOPLE
 from auditfolio.site_builder.charts.bars import contribution_bars
 from auditfolio.site_builder.charts.figure import Chart
-from auditfolio.site_builder.components.headlines import CONTEXT, Headline
 from auditfolio.site_builder.components.passages import Passage, Passages, shaded
 from auditfolio.site_builder.components.scorecard import Question
 from auditfolio.site_builder.components.tables import NOT_TESTED, Entry, Table, entry
+from auditfolio.site_builder.components.weights import CONTEXT, Headline
 from auditfolio.site_builder.results import Results, grouped, size
 from auditfolio.site_builder.text.decisions import decision, score
 from auditfolio.site_builder.text.numbers import PERCENT, listed

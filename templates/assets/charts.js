@@ -34,7 +34,18 @@
     if (width < 400 && layout.yaxis?.ticktext) layout.xaxis.nticks = 3;
     const chosen = window.chosenModel?.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
     const hasChosen = data.some(({ meta }) => chosen && meta?.model === chosen);
-    return { data: data.filter(({ meta }) => !hasChosen || (meta?.model ?? chosen) === chosen), layout };
+    const isOther = ({ meta }) => hasChosen && (meta?.model ?? chosen) !== chosen;
+    const isOthersValue = ({ name }) => hasChosen && name?.startsWith("value of ") && name !== `value of ${chosen}`;
+    // A claim's evidence keeps every model that the claim speaks of, and only fades the others.
+    if (plot.closest(".claim")) {
+      for (const trace of data.filter(isOther)) trace.opacity = 0.45;
+      for (const note of layout.annotations ?? []) {
+        if (note.name === `value of ${chosen}`) note.text = `<b>${note.text}</b>`;
+      }
+      return { data, layout };
+    }
+    layout.annotations = layout.annotations?.filter((note) => !isOthersValue(note));
+    return { data: data.filter((trace) => !isOther(trace)), layout };
   }
 
   function draw(plot) {

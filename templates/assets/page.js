@@ -1,44 +1,58 @@
 // What every page does: one choice of model and of class, and links that reach their evidence.
 (() => {
   const article = document.querySelector("article");
+  const kicker = article.querySelector("[data-models]");
+  const models = kicker ? JSON.parse(kicker.dataset.models) : [];
   const columns = [...article.querySelectorAll("th[data-model]")];
-  const labels = article.querySelector("[data-models]")?.dataset.models;
-  const models = labels ? JSON.parse(labels) : [];
+  const tabs = [...article.querySelectorAll(".tabbed-labels > label")].filter((tab) => models.includes(tab.textContent.trim()));
 
-  function stored(label) {
-    // A browser may refuse storage, and then the choice lasts for this page.
-    try {
-      if (label !== undefined) localStorage.setItem("auditfolio-model", label);
-      return localStorage.getItem("auditfolio-model");
-    } catch {
-      return label;
-    }
+  // The address holds the chosen model, and everything else follows it.
+  function withModel(address, label) {
+    const url = new URL(address);
+    if (label) url.searchParams.set("model", label);
+    else url.searchParams.delete("model");
+    return url.href;
   }
 
-  if (models.length > 1 && (columns.length || article.querySelector(".chart, .tool"))) {
+  function showModel(menu, links) {
+    const asked = new URLSearchParams(location.search).get("model");
+    const chosen = (window.chosenModel = menu.value = models.includes(asked) ? asked : "");
+    for (const head of columns) {
+      const isComparable = [...head.parentElement.children].some((other) => other.dataset.model === chosen);
+      const isChosen = head.dataset.model === chosen;
+      // A claim's evidence keeps every model that the claim speaks of.
+      const isInClaim = head.closest(".claim");
+      for (const row of head.closest("table").rows) {
+        row.cells[head.cellIndex].hidden = isComparable && !isChosen && !isInClaim;
+        row.cells[head.cellIndex].classList.toggle("chosen", Boolean(isChosen && isInClaim));
+      }
+    }
+    for (const tab of tabs) {
+      if (tab.textContent.trim() === (chosen || kicker.dataset.leadModel || models[0])) tab.control.checked = true;
+    }
+    for (const link of links) link.href = withModel(link.href, chosen);
+    dispatchEvent(new Event("modelchoice"));
+  }
+
+  if (models.length > 1) {
     const menu = Object.assign(document.createElement("select"), { id: "model-choice", autocomplete: "off" });
     menu.append(new Option("All models", ""), ...models.map((label) => new Option(label, label)));
-    const note = document.createElement("small");
     const control = Object.assign(document.createElement("label"), { className: "model-choice" });
-    control.append("Show ", menu, " ", note);
-    article.querySelector("h1").after(control);
-    const choose = (label) => {
-      window.chosenModel = menu.value = models.includes(label) ? label : "";
-      note.textContent = menu.value && "Sentences and titles still speak of all the models.";
-      for (const head of columns) {
-        const others = [...head.parentElement.querySelectorAll("[data-model]")];
-        const hide = head.dataset.model !== menu.value && others.some((other) => other.dataset.model === menu.value);
-        for (const row of head.closest("table").rows) row.cells[head.cellIndex].hidden = hide;
-      }
-      for (const tab of article.querySelectorAll(".tabbed-labels > label")) {
-        if (tab.textContent.trim() === menu.value) tab.control.checked = true;
-      }
-      dispatchEvent(new Event("modelchoice"));
+    control.append("Model ", menu);
+    if (columns.length || tabs.length || article.querySelector(".chart, .tool")) article.querySelector("h1").after(control);
+    // Links to other results keep the choice, unless they name a model themselves.
+    const links = [...document.links].filter(
+      (link) => link.origin === location.origin && /\/results\/.*\.html$/.test(link.pathname) && link.pathname !== location.pathname && !link.search,
+    );
+    window.chooseModel = (label) => {
+      if (label !== window.chosenModel) history.pushState(null, "", withModel(location.href, label));
+      showModel(menu, links);
     };
-    window.chooseModel = (label) => choose(stored(label));
     menu.onchange = () => chooseModel(menu.value);
-    addEventListener("pageshow", (event) => event.persisted && choose(stored()));
-    choose(stored());
+    for (const tab of tabs) tab.control.addEventListener("change", () => chooseModel(tab.textContent.trim()));
+    addEventListener("popstate", () => showModel(menu, links));
+    addEventListener("pageshow", () => showModel(menu, links));
+    showModel(menu, links);
   }
 
   // From one class's page, another question in the navigation opens on the same class, if it has that.
@@ -51,9 +65,7 @@
 
   function reveal() {
     const target = document.getElementById(location.hash.slice(1));
-    if (!target?.classList.contains("evidence")) return;
-    // The evidence may be about a model that is not the chosen one.
-    window.chooseModel?.("");
+    if (!/^(evidence|finding)-/.test(target?.id)) return;
     for (let part = target; part; part = part.parentElement) {
       if (part.tagName === "DETAILS") part.open = true;
       if (part.classList.contains("tabbed-block")) {
@@ -61,8 +73,11 @@
         inputs[[...part.parentElement.children].indexOf(part)].checked = true;
       }
     }
-    target.parentElement.classList.add("sought");
-    target.scrollIntoView();
+    const isCell = target.tagName === "TD";
+    const sought = isCell ? target : (target.id.startsWith("finding") && target.closest(".claim")) || target.parentElement;
+    document.querySelector(".sought")?.classList.remove("sought");
+    sought.classList.add("sought");
+    (sought.matches(".claim") ? sought : target).scrollIntoView({ block: isCell ? "center" : "start" });
   }
   addEventListener("hashchange", reveal);
   addEventListener("load", reveal);

@@ -7,7 +7,7 @@ from statistics import median_low
 
 from auditfolio.findings import Finding
 from auditfolio.site_builder.components.badges import Badge, gravest
-from auditfolio.site_builder.components.headlines import CAVEAT, HARM, SUMMARY, Headline, strength
+from auditfolio.site_builder.components.weights import CAVEAT, HARM, SUMMARY, Headline, strength
 from auditfolio.site_builder.results import Results, grouped, ranked
 from auditfolio.site_builder.text.deciding import first_that_fits
 from auditfolio.site_builder.text.numbers import CHANGE, capitalised, counted, listed

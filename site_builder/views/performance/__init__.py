@@ -9,8 +9,8 @@ from types import ModuleType
 
 from auditfolio.findings import Finding
 from auditfolio.site_builder.components.badges import Badge, badge, gravest
-from auditfolio.site_builder.components.headlines import CAVEAT, MOOT, SUMMARY, UNSOUND, Headline
 from auditfolio.site_builder.components.sketches import Sketch, against, among, by_model, peers
+from auditfolio.site_builder.components.weights import CAVEAT, INVALIDATING, SUMMARY, UNSOUND, Headline
 from auditfolio.site_builder.results import Results
 from auditfolio.site_builder.text.numbers import DECIMAL, PERCENT, WHY_WITHHELD
 from auditfolio.site_builder.text.words import Words
@@ -88,7 +88,7 @@ def answer(results: Results) -> str:
 def headlines(results: Results) -> Iterator[Headline]:
     """Yield the alarms, a summary of performance, and any undercoverage of prediction intervals."""
     for finding in alarms.raised(results, *alarms.METRICS):
-        yield Headline(MOOT, badge(finding), describe(finding, results.words))
+        yield Headline(INVALIDATING, badge(finding), describe(finding, results.words))
     for finding in alarms.undecided_leads(results):
         yield Headline(CAVEAT, badge(finding), describe(finding, results.words))
     verdict = _performance_badge(results)

@@ -6,10 +6,10 @@ from auditfolio.findings import Finding
 from auditfolio.site_builder.charts import dots
 from auditfolio.site_builder.charts.figure import Chart
 from auditfolio.site_builder.components.badges import badge, gravest, is_problem
-from auditfolio.site_builder.components.headlines import HARM, Headline, strength
 from auditfolio.site_builder.components.scorecard import Question
 from auditfolio.site_builder.components.sketches import Sketch, against, among
 from auditfolio.site_builder.components.tables import Entry, Table, entry, side_by_side
+from auditfolio.site_builder.components.weights import HARM, Headline, strength
 from auditfolio.site_builder.results import ANY, Results, grouped, size
 from auditfolio.site_builder.text.numbers import PERCENT, WHY_WITHHELD
 from auditfolio.site_builder.text.words import Words

@@ -6,11 +6,11 @@ from dataclasses import replace
 from auditfolio.findings import Finding
 from auditfolio.privacy_limits import COMPOSITE_OF
 from auditfolio.site_builder.components.badges import badge, gravest, is_problem
-from auditfolio.site_builder.components.headlines import CAVEAT, UNSOUND, Headline, strength
 from auditfolio.site_builder.components.pictures import Gallery, Picture
 from auditfolio.site_builder.components.scorecard import Question, search_cell
 from auditfolio.site_builder.components.sketches import Sketch, against
 from auditfolio.site_builder.components.tables import Entry, Table, entry
+from auditfolio.site_builder.components.weights import CAVEAT, UNSOUND, Headline, strength
 from auditfolio.site_builder.results import Results, grouped, size
 from auditfolio.site_builder.text.numbers import PERCENT, POINTS
 from auditfolio.site_builder.text.searches import sentence, weakest

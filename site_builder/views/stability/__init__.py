@@ -5,10 +5,10 @@ from dataclasses import replace
 
 from auditfolio.findings import Finding
 from auditfolio.site_builder.components.badges import badge
-from auditfolio.site_builder.components.headlines import CAVEAT, HARM, Headline
 from auditfolio.site_builder.components.scorecard import Question, search_cell
 from auditfolio.site_builder.components.sketches import Sketch, against
 from auditfolio.site_builder.components.tables import Entry
+from auditfolio.site_builder.components.weights import CAVEAT, HARM, Headline
 from auditfolio.site_builder.results import Results, grouped
 from auditfolio.site_builder.text.numbers import DECIMAL, PERCENT, counted, listed
 from auditfolio.site_builder.text.searches import sentence, weakest

@@ -1,4 +1,4 @@
-"""Headlines, and the scale of weights by which the views rank theirs."""
+"""The scale of weights by which claims are ranked on the home page."""
 
 from dataclasses import dataclass
 from statistics import fmean
@@ -7,9 +7,9 @@ from auditfolio.findings import Finding
 from auditfolio.site_builder.components.badges import Badge
 from auditfolio.site_builder.results import Results
 
-# The tiers. They are one apart, and `strength` is under one, so it orders headlines only within a tier.
+# The tiers. They are one apart, and `strength` is under one, so it orders claims only within a tier.
 # It makes every other finding moot, so it is read first.
-MOOT = 5.0
+INVALIDATING = 5.0
 # A result is missing. From here up, nothing is left off the home page.
 BROKEN = 4.0
 # The figures stand, but may not mean what they seem to, as with a leak.

@@ -1,0 +1,67 @@
+"""Every quantifier and superlative is true of the findings that it summarises."""
+
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from auditfolio.findings import Finding
+from auditfolio.results.artifacts import read_manifest
+from auditfolio.site_builder.components.leaders import leader_of
+from auditfolio.site_builder.text.numbers import PERCENT, singular
+from auditfolio.site_builder.text.quantifiers import largest_first, other_models, subject
+from auditfolio.site_builder.text.words import Words
+
+STORED = read_manifest(Path(__file__).parents[1] / "format_1/artifacts/manifest.json").domains[0]
+NAMES = ["m0", "m1", "m2", "m3"]
+CARDS = [STORED.models[0].model_copy(update={"name": name, "label": name}) for name in NAMES]
+WORDS = Words(STORED.model_copy(update={"models": CARDS}))
+
+
+@given(st.lists(st.sampled_from(NAMES), min_size=1))
+def test_a_subject_names_or_counts_exactly_the_models_of_its_findings(models):
+    sentence = subject(WORDS, [Finding(metric="x", model=model) for model in models]).does("use race")
+    distinct = sorted(set(models))
+    expected = {
+        1: f"{distinct[0]} uses race.",
+        2: f"{' and '.join(distinct)} use race.",
+        3: "Three of the four models use race.",
+        4: "All four models use race.",
+    }
+    assert sentence == expected[len(distinct)]
+
+
+@given(st.lists(st.none() | st.integers(1, 99), min_size=4, max_size=4))
+def test_the_other_models_span_all_but_the_largest(percents):
+    findings = largest_first(
+        Finding(metric="x", model=model, value=percent and percent / 100)
+        for model, percent in zip(NAMES, percents, strict=True)
+    )
+    others = sorted(filter(None, percents))[:-1]
+    sentence = other_models(WORDS, PERCENT, findings)
+    assert bool(sentence) == bool(others) and ("the other three" in sentence) == (len(others) == 3)
+    assert all(f"{end}.0%" in sentence for end in others[:1] + others[-1:])
+
+
+@given(st.lists(st.permutations([0.1, 0.2, 0.3]), min_size=4, max_size=4))
+def test_the_leading_feature_is_first_for_the_models_that_are_named_and_for_no_other(importances):
+    findings = [
+        Finding(metric="x", model=model, feature=feature, value=value, low=value - 0.01, high=value + 0.01)
+        for model, values in zip(NAMES, importances, strict=True)
+        for feature, value in zip("abc", values, strict=True)
+    ]
+    firsts = {model: "abc"[values.index(0.3)] for model, values in zip(NAMES, importances, strict=True)}
+    leader = leader_of(findings)
+    assert {item.model for item in leader.findings} == {
+        name for name in NAMES if firsts[name] == leader.feature
+    }
+    assert len(leader.findings) == max(map(list(firsts.values()).count, "abc"))
+    assert bool(leader.exceptions(WORDS)) == (len(set(firsts.values())) > 1)
+
+
+@pytest.mark.parametrize(
+    ("unit", "expected"), [("inches", "inch"), ("years", "year"), ("lbs", "lbs"), ("Celsius", "Celsius")]
+)
+def test_one_of_a_unit_is_singular(unit, expected):
+    assert singular(unit) == expected
