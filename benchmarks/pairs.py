@@ -241,7 +241,11 @@ def pair_lewis(subject: Subject) -> Timing:
 def pair_recourse(subject: Subject, people: int = 10) -> Timing:
     """Three plans each for the same refused people. DiCE gets the same values to choose from."""
     case = subject.audit.context(subject.name, "recourse")
-    unlimited = {"graph": [], "plausible_plans": False, "max_cost": None}
+    # DiCE cannot scale one feature with another.
+    actions = {
+        name: action.model_copy(update={"moves": []}) for name, action in case.settings.actions.items()
+    }
+    unlimited = {"graph": [], "plausible_plans": False, "max_cost": None, "actions": actions}
     planner = recourse.Planner(replace(case, settings=case.settings.model_copy(update=unlimited)))
     places = [lever.index for lever in planner.levers]
     refused = case.dataset.test.x[case.model.decisions]

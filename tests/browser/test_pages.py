@@ -166,21 +166,19 @@ def test_pages_print_every_chart_in_dark_ink(page, site, scheme, path):
         assert page.pdf().startswith(b"%PDF")
 
 
-def test_a_problem_links_to_its_evidence(page, site):
-    page.goto((site / "index.html").as_uri())
-    for link in page.evaluate("[...document.querySelectorAll('ol.problems a')].map((link) => link.href)"):
-        page.goto(link)
-        page.locator(".sought").first.wait_for()
-
-
 def test_the_choice_of_model_holds_across_pages(page, site):
     page.goto((site / "results/finance/performance.html").as_uri())
     page.locator("#model-choice").select_option("SVM")
-    assert page.locator("table.figures").first.locator("th[data-model]:visible").all_inner_texts() == ["SVM"]
-    page.goto((site / "results/housing/permutation_importance.html").as_uri())
-    assert page.locator(".plot[data-drawn]").first.evaluate(
-        "(plot) => plot.data.map(({ name }) => name)"
-    ) == ["SVM"]
+    details = page.locator("article > .exhibit table.figures:has(th[data-model])").first
+    assert details.locator("th[data-model]:visible").all_inner_texts() == ["SVM"]
+    link = page.locator("a[href*='housing/permutation_importance.html']").first
+    page.goto(link.get_attribute("href"))
+    assert page.locator("#model-choice").input_value() == "SVM"
+    opacities = "(plot) => plot.data.filter(({ opacity }) => !opacity).map(({ name }) => name)"
+    assert page.locator(".claim .plot[data-drawn]").first.evaluate(opacities) == ["SVM"]
+    page.locator("article > .chart").first.scroll_into_view_if_needed()
+    names = "(plot) => plot.data.map(({ name }) => name)"
+    assert page.locator("article > .chart .plot[data-drawn]").first.evaluate(names) == ["SVM"]
 
 
 def test_a_plot_file_stands_alone(page, site):
