@@ -22,7 +22,7 @@ def _describe(finding: Finding, words: Words) -> str:
         case "rows":
             return f"The study uses {counts.used:,} of the {counts.read:,} {words.rows} that were read."
         case "held_out_rows":
-            return f"The audit rests on {counts.test:,} {words.rows}."
+            return f"The audit uses {counts.test:,} {words.rows}."
         case "rows_with_outcome":
             return words.partly_labelled
         case "effective_rows":
@@ -62,7 +62,7 @@ def outcome_in_full(words: Words) -> str:
     if not words.has_outcome:
         recorded = f"Each decision is {words.positive} or {words.negative}."
     elif words.is_amount:
-        recorded = f"The outcome is the amount in the column “{outcome.column}”."
+        recorded = f"The outcome is the value in the column “{outcome.column}”."
     elif words.is_multiclass:
         shares = zip(outcome.classes, words.domain.counts.shares, strict=True)
         classes = listed(f"{words.class_name(name)} ({PERCENT.number(share, 0)})" for name, share in shares)
@@ -75,4 +75,4 @@ def outcome_in_full(words: Words) -> str:
         )
     if not outcome.positive_is:
         return recorded
-    return f"{recorded} The study takes {side} to be {outcome.positive_is} for the person."
+    return f"{recorded} The study treats {side} as {outcome.positive_is} for the person."

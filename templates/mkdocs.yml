@@ -25,7 +25,7 @@ theme:
       toggle: {icon: material/weather-sunny, name: Switch to the light theme}
 
 plugins:
-  # Brackets and quotation marks are no part of a word: "(ATE)".
+  # Brackets and quotation marks are not part of a word, as in "(ATE)".
   - search: {separator: '[\s\-,:()"“”]+'}
   # With this and the polyfill, search also works from disk.
   - offline

@@ -2,7 +2,7 @@
 
 import hashlib
 import math
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from operator import attrgetter
 from pathlib import PurePosixPath
@@ -10,11 +10,12 @@ from pathlib import PurePosixPath
 from auditfolio.findings import ADDRESS, Finding
 from auditfolio.results.artifacts import slug
 from auditfolio.site_builder.charts.figure import Chart
-from auditfolio.site_builder.components.downloads import tidy
 from auditfolio.site_builder.components.passages import Passages
 from auditfolio.site_builder.components.pictures import Gallery
 from auditfolio.site_builder.components.tables import Entry, Table
+from auditfolio.site_builder.components.tidy import tidy
 from auditfolio.site_builder.text.glossary import Term
+from auditfolio.site_builder.text.words import Words
 
 # Word limits for tables. With its sentences and its method, a result page then stays under 5,000 words.
 TABLES_A_PAGE = 2400
@@ -56,6 +57,9 @@ class Exhibits:
     room: float = math.inf
     # The findings that other pages link to.
     sought: Container[Address] = ()
+    # The words of each domain by its name, and those of the page's own domain and class, if it has one.
+    domains: Mapping[str | None, Words] = field(default_factory=dict)
+    words: Words | None = None
     charts: dict[str, Chart] = field(default_factory=dict)
     tables: dict[str, Table] = field(default_factory=dict)
     galleries: dict[str, Gallery] = field(default_factory=dict)
@@ -114,7 +118,7 @@ class Exhibits:
         self.tables[name] = table
         stem = "-".join(map(slug, self.page.with_suffix("").parts[-2:]))
         download = f"csv/{stem}-{name}.csv"
-        self.files[str(self.page.parent / download)] = tidy(table)
+        self.files[str(self.page.parent / download)] = tidy(table, self.domains, self.words)
         cell_anchors = self._new_anchors(shown)
         anchors = list(self._new_anchors(table).values())
         return Exhibit(name, download, shown, len(table.rows) - len(shown.rows), anchors, cell_anchors)

@@ -53,6 +53,9 @@ class Table:
     keeps_shape: bool = False
     # The name that embeds and its download use. By default it is the first heading.
     name: str = ""
+    # For the download of cells without a finding: the name of their model, and the unit of a bare number.
+    model: str | None = None
+    unit: str = ""
 
 
 def entry(finding: Finding, style: Style, *remarks: str) -> Entry:

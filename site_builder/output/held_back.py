@@ -1,7 +1,7 @@
 """Speed up MkDocs by hiding the bulk of the pages, which it would parse three times and not change.
 
 The bulk is whatever a template passed through `bulk`: each table's cells and each chart's data. It must be
-raw HTML that holds no anchor, and that search skips.
+raw HTML that no Markdown link leads into, and that search skips.
 """
 
 from collections.abc import Iterator, Mapping

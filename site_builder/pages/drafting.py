@@ -32,6 +32,8 @@ from auditfolio.site_builder.view import ViewError, blamed_on, method_of, view_o
 from auditfolio.specs.spec import Topic
 
 Nav = list[Any]
+# A search for a term or a column should find its definition first. The report only repeats other pages.
+SEARCH_BOOSTS = {"glossary.md": 3, "datasets.md": 2, "report.md": 0}
 
 
 class Pages:
@@ -47,6 +49,7 @@ class Pages:
         self.audits = audits
         self.gates = gates
         self.history = History(manifest, audits, findings) if manifest.history else None
+        self._words: dict[str | None, Words] = {domain.name: Words(domain) for domain, _ in audits}
         self._published = reporting.Published(findings)
         self._assurance = Assurance(findings, manifest.due, gates)
         self.files: dict[str, bytes] = {}
@@ -252,7 +255,8 @@ class Pages:
         """Render one page and its downloads into `files`, and return {title: path} for the navigation."""
         is_limited = "results" in context or path == "history.md"
         room = TABLES_A_PAGE if is_limited else math.inf
-        self.page = Exhibits(PurePosixPath(path), room, self._sought if "results" in context else ())
+        sought = self._sought if "results" in context else ()
+        self.page = Exhibits(PurePosixPath(path), room, sought, self._words, context.get("words"))
         hidden = []
         if "domain" in context or path == "index.md":
             hidden.append("toc")
@@ -260,8 +264,9 @@ class Pages:
             hidden.append("navigation")
         # Only the first class's copy of a page is indexed for search.
         is_repeat = self.page.page.stem in list(context.get("choices", ()))[1:]
+        boost = 0 if is_repeat else SEARCH_BOOSTS.get(path, 1)
         content = self._render(template, context | {"page": self.page.page.stem})
-        self.files[path] = (front_matter(title, hidden, not is_repeat) + self._with_banner(content)).encode()
+        self.files[path] = (front_matter(title, hidden, boost) + self._with_banner(content)).encode()
         self.files |= self.page.files
         if "results" in context or "person" in context:
             self.exhibits[self.page.page.parent.name, self.page.page.stem] = self.page
@@ -304,7 +309,7 @@ class Pages:
                 raise UserError(f"site.pages: two files would both be {path}. Rename one.")
             self.files[path] = file.content
             if file.name.endswith(".md"):
-                self.page = Exhibits(PurePosixPath(path))
+                self.page = Exhibits(PurePosixPath(path), domains=self._words)
                 self.files[path] = self._with_banner(
                     embeds.filled(file.content.decode(), file.name, "../")
                 ).encode()

@@ -30,13 +30,14 @@ def _escaped(text: str) -> Markup:
     return Markup(re.sub(r"[\s\x00-\x1f\x7f]+", " ", text).translate(_ENTITIES))
 
 
-def front_matter(title: str, hidden: list[str], is_searched: bool = True) -> str:
+def front_matter(title: str, hidden: list[str], search_boost: int = 1) -> str:
     """Return a page's YAML front matter. `hidden` names the theme's side bars to leave out.
 
-    The title is escaped, because the theme prints it as raw HTML.
+    `search_boost` raises the page in search results, and 0 leaves it out. The title is escaped, because
+    the theme prints it as raw HTML.
     """
     shown = json.dumps(html.escape(" ".join(title.split())), ensure_ascii=False)
-    search = "" if is_searched else "search: {exclude: true}\n"
+    search = {0: "search: {exclude: true}\n", 1: ""}.get(search_boost, f"search: {{boost: {search_boost}}}\n")
     return f"---\ntitle: {shown}\nhide: {json.dumps(hidden)}\n{search}---\n\n"
 
 

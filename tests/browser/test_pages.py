@@ -106,6 +106,28 @@ def test_search_finds_methods_by_the_fields_names(page, site, serve, from_disk):
         found.locator(f"a[href*='{name}.html']").first.wait_for(state="attached")
 
 
+@pytest.mark.parametrize(
+    ("query", "heading"),
+    [
+        ("demographic parity", "demographic parity"),
+        ("disparate impact", "disparate impact"),
+        ("equalized odds", "equalized odds"),
+        ("confusion matrix", "confusion matrix"),
+        ("sensitivity", "sensitivity"),
+        ("livingArea", "Housing: columns"),
+    ],
+)
+def test_search_finds_a_standard_term_or_a_columns_own_name_under_its_heading(page, site, query, heading):
+    page.goto((site / "index.html").as_uri())
+    page.locator(".md-search__input").press_sequentially(query, delay=20)
+    first = page.locator(".md-search-result__item").first
+    first.locator("h2", has_text=heading).first.wait_for(state="attached", timeout=15_000)
+
+
+def test_the_search_index_holds_no_controls(site):
+    assert "Download CSV" not in (site / "search/search_index.json").read_text(encoding="utf-8")
+
+
 def test_a_chart_draws_only_once_it_is_near(page, site):
     page.goto((site / "results/finance/partial_dependence.html").as_uri())
     page.locator(".plot[data-drawn]").first.wait_for()
@@ -117,7 +139,7 @@ def test_a_csv_holds_the_figures_of_findings_json(page, site):
     with page.expect_download() as download:
         page.locator("div.exhibit").get_by_text("Download CSV").first.click()
     rows = list(csv.DictReader(download.value.path().read_text(encoding="utf-8-sig").splitlines()))
-    row = next(row for row in rows if (row["metric"], row["column"]) == ("auc", "SVM"))
+    row = next(row for row in rows if (row["metric"], row["model"]) == ("auc", "svm"))
     findings = Found(json.loads((site / "findings.json").read_text(encoding="utf-8"))["findings"])
     auc = findings.one("auc", domain="finance", model="svm")
     assert all(float(row[name]) == auc[name] for name in ("value", "low", "high", "n"))

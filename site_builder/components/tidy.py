@@ -1,0 +1,142 @@
+"""A table as tidy data that stands alone: one observation a row, with its model, groups and unit."""
+
+import re
+from collections.abc import Iterator, Mapping
+
+from auditfolio.findings import Finding
+from auditfolio.site_builder.components.downloads import as_csv
+from auditfolio.site_builder.components.tables import Entry, Table
+from auditfolio.site_builder.text.words import Words
+from auditfolio.specs.registry import metric_of
+from auditfolio.specs.spec import Unit
+
+Record = dict[str, object]
+SUBJECT = ("domain", "model", "class", "case", "label", "feature", "group", "reference_group", "at")
+FIGURES = ("value", "upper", "low", "high", "n")
+COLUMNS = (*SUBJECT, "metric", "unit", *FIGURES, "verdict", "note")
+# The other columns are left out where they are empty.
+ALWAYS = ("domain", "model", "metric", "unit", "value")
+# A number as the pages print it, and any unit after it. A code with a leading zero is no number.
+_PRINTED = re.compile(r"(?P<number>[+−-]?(?!0\d)\d[\d,]*(?:\.\d+)?)(?P<unit>%| [^\d]+)?")
+
+
+def tidy(table: Table, domains: Mapping[str | None, Words], page_words: Words | None) -> bytes:
+    """Return the table as CSV. `page_words` are those of the page's domain and class, if it has one.
+
+    A cell with a finding gives its unrounded figures, as findings.json does. Any other number is as printed.
+    """
+    source = next((cell.source for _, cells in table.rows for cell in cells if cell.source), None)
+    words = page_words or (domains.get(source.domain) if source else None)
+    if table.keeps_shape:
+        records = [_wide_record(table, label, cells, words) for label, cells in table.rows]
+        columns = list(dict.fromkeys(name for record in records for name in record))
+    else:
+        records = [record for row in table.rows for record in _records(table, *row, words)]
+        filled = dict.fromkeys(
+            name for record in records for name in record if record[name] not in (None, "")
+        )
+        columns = [name for name in COLUMNS if name in filled or name in ALWAYS]
+        columns += [name for name in filled if name not in COLUMNS]
+    return as_csv([columns, *([record.get(name) for name in columns] for record in records)])
+
+
+def unit_of(finding: Finding, words: Words | None) -> str:
+    """Return the unit of the finding's unrounded value, such as "proportion" or "dollars"."""
+    metric = metric_of(finding.analysis, finding.metric)
+    if metric is None:
+        return ""
+    if metric.unit is Unit.SHARE:
+        return "proportion"
+    if metric.unit is Unit.SHARE_CHANGE:
+        return "difference of proportions"
+    if words is None or metric.unit not in (Unit.OUTPUT, Unit.OUTPUT_CHANGE, Unit.ERROR_CHANGE):
+        return str(metric.unit)
+    if metric.unit is Unit.ERROR_CHANGE and not words.is_amount:
+        return "difference of proportions"
+    if words.output.scale == 1:
+        return words.change_unit
+    return "probability" if metric.unit is Unit.OUTPUT else "difference of probabilities"
+
+
+def _records(table: Table, label: str, cells: list[Entry], words: Words | None) -> Iterator[Record]:
+    """Yield the observations of one row. Cells that only describe them become further columns of each."""
+    models = _models_by_label(words)
+    by_heading = list(zip(table.header[1:], cells, strict=True))
+    observed = [(heading, cell) for heading, cell in by_heading if cell.finding or heading in models]
+    observed = observed or [(heading, cell) for heading, cell in by_heading if _PRINTED.fullmatch(cell.text)]
+    observed = observed or by_heading[:1]
+    headings = {heading for heading, _ in observed}
+    described = {
+        f"{heading} (as printed)": " ".join(filter(None, [cell.text, cell.verdict, *cell.notes]))
+        for heading, cell in by_heading
+        if heading not in headings and cell.text != "–"
+    }
+    shared = _subject(table, label, cells, words) | {"label": label}
+    for heading, cell in observed:
+        if cell.text == "–" and not cell.finding:
+            continue
+        record = shared | {"model": models.get(heading, shared["model"]), "verdict": cell.verdict}
+        if cell.finding:
+            record |= _of_finding(cell.finding, words)
+        else:
+            value, unit = _parsed(cell.text, table.unit)
+            metric = table.header[0] if heading in models else heading
+            record |= {"metric": metric, "value": value, "unit": unit, "note": "; ".join(cell.notes)}
+        yield record | described
+
+
+def _wide_record(table: Table, label: str, cells: list[Entry], words: Words | None) -> Record:
+    """Return a row with the page's own columns. A percentage becomes a proportion."""
+    record = {name: value for name, value in _subject(table, label, cells, words).items() if value}
+    record[table.header[0]] = label
+    for heading, cell in zip(table.header[1:], cells, strict=True):
+        value, unit = _parsed(cell.text, "")
+        if unit == "percent" and isinstance(value, int | float):
+            record[heading] = round(value / 100, 10)
+        else:
+            record[heading] = cell.text if unit else value
+    return record
+
+
+def _subject(table: Table, label: str, cells: list[Entry], words: Words | None) -> Record:
+    """Return the domain, class and model that a whole row is about, each None if it is about several."""
+    if words is None:
+        return {"domain": None, "model": None}
+    models = words.domain.models
+    of_findings = {cell.source.model for cell in cells if cell.source}
+    model = table.model or _models_by_label(words).get(label)
+    if model is None and len(of_findings) == 1:
+        model = of_findings.pop()
+    elif model is None and len(models) == 1:
+        model = models[0].name
+    output = None if words.whole is words else words.domain.outcome.positive
+    return {"domain": words.domain.name, "model": model, "class": output}
+
+
+def _of_finding(finding: Finding, words: Words | None) -> Record:
+    """Return the finding's address, unit and figures under the names of COLUMNS."""
+    return {
+        "model": finding.model,
+        "class": finding.output,
+        "case": finding.row,
+        "reference_group": getattr(finding.detail, "reference", None),
+        "unit": unit_of(finding, words),
+        "note": "withheld" if finding.withheld else "",
+        **{name: getattr(finding, name) for name in ("feature", "group", "at", "metric", *FIGURES)},
+    }
+
+
+def _models_by_label(words: Words | None) -> dict[str, str]:
+    """Return the names of the domain's models and baselines, by their labels."""
+    cards = words.domain.baselines + words.domain.models if words else []
+    return {card.label: card.name for card in cards}
+
+
+def _parsed(text: str, usual_unit: str) -> tuple[object, str]:
+    """Return a printed number and its unit, by default `usual_unit`; or else the text and ""."""
+    printed = _PRINTED.fullmatch(text)
+    if not printed:
+        return "" if text == "–" else text, ""
+    digits = printed["number"].replace("−", "-").replace(",", "")
+    unit = "percent" if printed["unit"] == "%" else (printed["unit"] or usual_unit).strip()
+    return float(digits) if "." in digits else int(digits), unit
