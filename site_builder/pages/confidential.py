@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-NOTICE = "This audit holds exact figures, from which facts about single people can follow. Do not publish it."
+NOTICE = "This audit holds exact figures, which can reveal facts about individual people. Do not publish it."
 BANNER = f'<p class="confidential" role="note"><strong>Confidential.</strong> {NOTICE}</p>'
 # The generated workflow looks for this file, and neither caches nor uploads a build that has it.
 MARKER = "CONFIDENTIAL.txt"

@@ -137,7 +137,7 @@ class History:
         if parts := self._reset_clauses() + counts:
             return f"{since}, {listed(parts)}."
         if kinds["gone"]:
-            return f"{since}, some of its problems are no longer shown, but that does not clear them."
+            return f"{since}, some of its problems are no longer detected, but they are not ruled out."
         if kinds:
             cleared = sum(1 + change.similar for change in self._changes)
             remark = " Other problems still stand." if any(map(is_problem, self._findings)) else ""
@@ -145,7 +145,8 @@ class History:
         had_problems = any(map(is_problem, self.earlier[-1].findings))
         remark = " The problems found then still stand." if had_problems else ""
         scope = " that could be compared" if self.uncompared else ""
-        return f"{since}, no main figure{scope} has surely moved, and no problem has come or gone.{remark}"
+        problems = "no problem has appeared or gone"
+        return f"{since}, no main figure{scope} has changed significantly, and {problems}.{remark}"
 
     def _reset_clauses(self) -> list[str]:
         """Return a list of one clause about the settings that changed, or an empty list if none did."""

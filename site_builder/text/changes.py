@@ -122,7 +122,7 @@ class SiteNames(Names):
 
 def describe_change(change: Change, names: Names) -> str:
     """Describe a change in full sentences, with a count of the related changes."""
-    similar = f" And {counted(change.similar, 'related change')}." if change.similar else ""
+    similar = f" The same goes for {counted(change.similar, 'related finding')}." if change.similar else ""
     return f"{_opening(change)}{_body(change, names)}{similar}"
 
 
@@ -136,10 +136,10 @@ def _opening(change: Change) -> str:
     if change.kind == "appeared":
         noise = difference_over_margin(change.old, change.finding) if change.old else None
         is_noise = noise is not None and noise <= (PAIRED_NOISE if change.on_same_rows else 1)
-        return "Newly judged a problem. " if is_noise else "New problem. "
+        return "Now counted as a problem. " if is_noise else "New problem. "
     if change.new is None:
-        return "No longer reported, whether solved or not tested. "
-    return "No longer a problem. " if change.kind == "cleared" else "No longer shown, but not cleared. "
+        return "No longer reported, because it was either solved or not tested. "
+    return "No longer a problem. " if change.kind == "cleared" else "No longer detected, but not ruled out. "
 
 
 def _body(change: Change, names: Names) -> str:
@@ -169,6 +169,8 @@ def change_clause(change: Change, names: Names) -> str:
     remark = ""
     if 0 < (difference_over_margin(old, new) or 0) <= 1:
         remark = (
-            ", on what seem to be the same rows" if change.on_same_rows else ", a change within the noise"
+            ", on what seem to be the same rows"
+            if change.on_same_rows
+            else ", which is within the margin of error"
         )
     return f"{names.figure(new)} {names.style(new).went(old.figure, new.figure)}{remark}"

@@ -12,7 +12,7 @@ TRAINING = "the training rows"
 
 
 class Step(Detail):
-    """A change between two stretches of periods, each given by its first and last."""
+    """A change between two segments of periods, each given by its first and last."""
 
     earlier: tuple[str, str]
     later: tuple[str, str]
@@ -20,7 +20,7 @@ class Step(Detail):
     began: tuple[str, str]
     # None where a distribution changed only its shape.
     way: Literal["higher", "lower"] | None = None
-    # The mean of the published figures in each stretch; for an input, the share of the rows in `state`.
+    # The mean of the published figures in each segment; for an input, the share of the rows in `state`.
     before: Number = None
     after: Number = None
     state: State | None = None
@@ -38,12 +38,10 @@ class InPeriod(Detail):
     step: Step | None = None
 
 
-DRIFTED = Verdict(
-    "drifted", "problem", "a change begins here that is beyond chance, and large enough to matter"
-)
-SLIGHT = Verdict("slight", "notice", "a change begins here that is beyond chance, but small")
+DRIFTED = Verdict("drifted", "problem", "a significant change begins here, and is large enough to matter")
+SLIGHT = Verdict("slight", "notice", "a significant but small change begins here")
 RETURNED = Verdict("returned", "notice", "from here it is back at about its first level")
-UNJUDGED = Verdict("inconclusive", "open", "too few of the period's outcomes are known to follow the errors")
+UNJUDGED = Verdict("inconclusive", "open", "too few of the period's outcomes are known to measure the errors")
 # For each measure, the findings that say whether a large change in it could have been missed.
 WITNESSES = {
     "selection_rate": ("detectable_change",),
@@ -74,31 +72,31 @@ SPEC = Analysis(
     "stability",
     (
         _by_period("selection_rate", Unit.SHARE, "rows flagged, or given the class in `output`"),
-        _by_period("mean_prediction", Unit.OUTPUT, "of an amount"),
+        _by_period("mean_prediction", Unit.OUTPUT, "the mean prediction of a regression"),
         Metric(
-            "outcome_rate", Unit.SHARE, "`at` a period: the real rate, which is not judged", detail=InPeriod
+            "outcome_rate", Unit.SHARE, "`at` a period: the actual rate, which is not tested", detail=InPeriod
         ),
         _by_period("auc", Unit.NUMBER, "area under the ROC curve"),
         _by_period(
             "accuracy", Unit.SHARE, "decisions that are right, for classes or where there are no scores"
         ),
         _by_period("mae", Unit.OUTPUT, "mean absolute error"),
-        _by_period("bias", Unit.OUTPUT_CHANGE, "the mean chance or prediction, less the mean outcome"),
-        _by_period("selection_gap", Unit.SHARE_CHANGE, "a `group`'s selection rate less the reference's"),
+        _by_period("bias", Unit.OUTPUT_CHANGE, "the mean probability or prediction, minus the mean outcome"),
+        _by_period("selection_gap", Unit.SHARE_CHANGE, "a `group`'s selection rate minus the reference's"),
         _by_period("prediction_gap", Unit.OUTPUT_CHANGE, "the same for the mean prediction, with no aim"),
         _by_period("score_psi", Unit.NUMBER, "population stability index of the score, against `baseline`"),
         _by_period("psi", Unit.NUMBER, "the same, of a `feature`", of_table=True),
         Metric(
             "unjudged_period",
             Unit.NUMBER,
-            "no figure: the errors are not followed `at` this period",
+            "no figure: the errors are not measured `at` this period",
             (UNJUDGED,),
         ),
         Metric("rows", Unit.COUNT, "`at` a period: its held-out rows", of_table=True),
         Metric(
             "detectable_change",
             Unit.OUTPUT_CHANGE,
-            "a step halfway, in the selection rate or mean prediction, that is found four times in five",
+            "the change in the selection rate or mean prediction that is found with 80% power",
             (COULD_MISS,),
         ),
         Metric("detectable_auc", Unit.NUMBER, "the same for the AUC", (COULD_MISS,)),

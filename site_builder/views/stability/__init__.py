@@ -1,17 +1,20 @@
 """The view of stability: which measures drifted from period to period, and when."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from itertools import islice
 
 from auditfolio.findings import Finding
 from auditfolio.site_builder.components.badges import badge
+from auditfolio.site_builder.components.claims import Claim
 from auditfolio.site_builder.components.scorecard import Question, search_cell
 from auditfolio.site_builder.components.sketches import Sketch, against
 from auditfolio.site_builder.components.tables import Entry
 from auditfolio.site_builder.components.weights import CAVEAT, HARM, Headline
 from auditfolio.site_builder.results import Results, grouped
 from auditfolio.site_builder.text.numbers import DECIMAL, PERCENT, counted, listed
+from auditfolio.site_builder.text.quantifiers import subject as subject_of
 from auditfolio.site_builder.text.searches import sentence, weakest
+from auditfolio.site_builder.text.words import Words
 from auditfolio.site_builder.views.stability import exhibits
 from auditfolio.site_builder.views.stability.exhibits import MEASURES, changes, layout, measure, periods
 from auditfolio.site_builder.views.stability.sentences import (
@@ -22,6 +25,7 @@ from auditfolio.site_builder.views.stability.sentences import (
     moved,
     span,
     step_of,
+    stepped,
     style_of,
     subject,
     when,
@@ -30,46 +34,108 @@ from auditfolio.site_builder.views.stability.sentences import (
 from auditfolio.specs.analyses.stability import DRIFTED, RETURNED, SLIGHT, TRAINING
 from auditfolio.specs.plots.stability import StabilityPlot
 
-__all__ = ["SCORECARD", "answer", "describe", "exhibits", "headlines", "notes", "sketch"]
+__all__ = [
+    "PERCENT",
+    "SCORECARD",
+    "Headline",
+    "claims",
+    "describe",
+    "detectable",
+    "exhibits",
+    "notes",
+    "search_cell",
+    "sketch",
+    "style_of",
+    "weakest",
+]
 
-PRIVACY_NOTE = "Changes are judged on all rows."
+PRIVACY_NOTE = "The tests for change use all rows."
 # More periods than this are counted, and not named.
 NAMED = 3
 # A drift in a distribution need do no harm, so it ranks below a drift in decisions or performance.
 DISTRIBUTIONS = ("psi", "score_psi")
 AGAINST_TRAINING = {"psi": "the {}s", "score_psi": "the scores"}
 IN_BRIEF = {
-    "selection_rate": "decisions",
-    "mean_prediction": "predictions",
+    "mean_prediction": "the mean prediction",
     "auc": "the AUC",
-    "accuracy": "accuracy",
-    "mae": "errors",
+    "accuracy": "the accuracy",
+    "mae": "the size of the errors",
     "bias": "calibration",
-    "selection_gap": "a gap between groups",
-    "prediction_gap": "a gap between groups",
-    "score_psi": "the score",
+    "selection_gap": "a difference between groups",
+    "prediction_gap": "a difference between groups",
+    "score_psi": "the distribution of scores",
 }
 
 
-def answer(results: Results) -> str:
-    labels = periods(results)
-    drifts = _drifts(results)
-    if drifts:
-        first = _drift_sentence(drifts[0], results)
-        rest = _other_drifts(drifts, results) or _unjudged(results)
-        return f"{first} {rest}".strip()
-    whole = span((labels[0], labels[-1]))
-    sizes = [size for size in results.find(*SIZES) if size.verdict] or results.find(*SIZES)
-    size = weakest(item for item in sizes if item.metric == sizes[0].metric)
-    missed = f"Less than {detectable(size, results.words)} could be missed." if size else ""
-    if size and size.verdict:
-        few = f"there are too few {results.words.rows} to call things steady"
-        return f"From {whole} no drift stood out, but {few}. {missed}"
-    slight = len({measure(group[0]) for group in changes(results, SLIGHT.name)})
-    found = (
-        f"only {counted(slight, 'measure')} moved, and slightly" if slight else "nothing moved beyond chance"
+def claims(results: Results) -> Iterator[Claim]:
+    """Yield a claim for each of the first few periods in which a drift began, or else one that none did.
+
+    One event moves many measures, so a period's drifts share a claim.
+    """
+    by_period = list(grouped(_drifts(results), lambda item: item.at).values())
+    for index, drifts in enumerate(by_period[:NAMED]):
+        yield _drift_claim(drifts, results, index)
+    if not by_period:
+        yield _no_drift_claim(results)
+
+
+def _drift_claim(drifts: list[Finding], results: Results, rank: int) -> Claim:
+    """Return the claim about the drifts that began in one period. It quotes the first."""
+    words = results.words
+    first = drifts[0]
+    every = results.find(*MEASURES, verdict=DRIFTED.name, at=first.at)
+    alike = next(group for group in changes(results, DRIFTED.name) if group[0] is first)
+    back = _first_return(first, results)
+    of_model = f"for {words.model(first.model)}, " if whose(first, words) else ""
+    sentences = [
+        sentence(of_model + moved(first, words)),
+        subject_of(words, alike[1:]).does("show the same change") if alike[1:] else "",
+        f"It returned to its earlier level {when(back)}." if back else "",
+        _other_drifts(drifts, results),
+        _unjudged(results) if rank == 0 else "",
+    ]
+    tier = CAVEAT if first.metric in DISTRIBUTIONS or back else HARM
+    return Claim(
+        sentence(f"{_in_brief(first, words)} drifted {when(first)}"),
+        " ".join(filter(None, sentences)),
+        [first, *(item for item in every if item is not first)],
+        exhibits.of_drift(results, alike),
+        weight=tier + 0.9 / (rank + 1),
+        story="drift",
+        action=f"Find out what changed {when(first)}, and check the results on recent {words.rows}.",
     )
-    return f"From {whole}, {found}. {_unjudged(results) or missed}".strip()
+
+
+def _no_drift_claim(results: Results) -> Claim:
+    """Return the claim that nothing drifted, or that there are too few rows to tell."""
+    words = results.words
+    labels = periods(results)
+    whole = span((labels[0], labels[-1]))
+    shown = dict(islice(exhibits.charts(results, *MEASURES), 1))
+    if inconclusive := [size for size in results.find(*SIZES) if size.verdict]:
+        text = f"No drift was found from {whole}, but a large change could have been missed."
+        title = f"There are too few {words.rows} to tell whether the results are stable over time."
+        return Claim(title, f"{text} {_unjudged(results)}".strip(), inconclusive, shown)
+    slight = len({measure(group[0]) for group in changes(results, SLIGHT.name)})
+    text = f"From {whole}, no measure changed by more than random variation."
+    if slight:
+        text = f"From {whole}, {counted(slight, 'measure')} changed, but only slightly."
+    if unjudged := _unjudged(results):
+        return Claim(
+            "No drift was found, but performance was not tested in every period.",
+            f"{text} {unjudged}",
+            exhibits=shown,
+        )
+    return Claim("No drift was found.", text, exhibits=shown)
+
+
+def _in_brief(finding: Finding, words: Words) -> str:
+    """Return a short noun phrase for what drifted."""
+    if finding.metric == "psi":
+        return f"the distribution of {words.quoted(finding.feature)}"
+    if finding.metric == "bias" and words.is_amount:
+        return "the mean error"
+    return subject(finding, words) if finding.metric == "selection_rate" else IN_BRIEF[finding.metric]
 
 
 def _drifts(results: Results) -> list[Finding]:
@@ -88,32 +154,16 @@ def _first_return(finding: Finding, results: Results) -> Finding | None:
     return next((item for item in later if measure(item) == measure(finding)), None)
 
 
-def _drift_sentence(finding: Finding, results: Results) -> str:
-    """Return a sentence on one of the findings of `_drifts`: what moved, when, and in which models."""
-    words = results.words
-    back = _first_return(finding, results)
-    alike = next(group for group in changes(results, DRIFTED.name) if group[0] is finding)
-    of_model = whose(finding, words)
-    if alike[1:]:
-        others = words.model(alike[1].model) if len(alike) == 2 else counted(len(alike) - 1, "other model")
-        of_model = f" ({words.model(finding.model)}; also {others})"
-    ended = f", and was back {when(back)}" if back else ""
-    return sentence(f"{when(finding)}, {moved(finding, words)}{of_model}{ended}")
-
-
 def _other_drifts(drifts: list[Finding], results: Results) -> str:
-    """Return a sentence on the drifts other than the first, or an empty string if they add nothing."""
+    """Return a sentence on what else drifted in the same period, or "" if nothing did."""
+    words = results.words
     others = {measure(item): item for item in drifts if measure(item) != measure(drifts[0])}.values()
-    if not others:
-        again = sorted({str(item.at) for item in drifts} - {drifts[0].at}, key=periods(results).index)
-        return f"It also moved in {_named(again)}." if again else ""
-    inputs = [results.words.quoted(item.feature) for item in others if item.metric == "psi"]
-    kinds = [*dict.fromkeys(IN_BRIEF[item.metric] for item in others if item.metric != "psi")]
+    inputs = [item for item in others if item.metric == "psi"]
+    named = [item for item in others if item.metric != "psi" or len(inputs) == 1]
+    kinds = [*dict.fromkeys(_in_brief(item, words) for item in named)]
     if len(inputs) > 1:
-        kinds.append(counted(len(inputs), input_word(results.words)))
-    else:
-        kinds += inputs
-    return f"Also drifted: {listed(kinds)}."
+        kinds.append(counted(len(inputs), input_word(words)))
+    return sentence(f"{listed(kinds)} drifted at the same time") if kinds else ""
 
 
 def _named(labels: list[str]) -> str:
@@ -136,7 +186,7 @@ def _unjudged(results: Results, model: str | None = None) -> str:
     known = set.intersection(*measured)
     lacking = [label for label in periods(results) if label not in known]
     which = _named(lacking) if known else "any period"
-    return f"Too few outcomes are known to judge performance in {which}." if lacking else ""
+    return f"Too few outcomes are known to measure performance in {which}." if lacking else ""
 
 
 def notes(results: Results) -> Iterator[str]:
@@ -148,13 +198,13 @@ def notes(results: Results) -> Iterator[str]:
     column = words.quoted(plot["column"])
     yield f"The held-out rows fall in {len(plot['periods'])} periods of {column}{sizes}."
     if plot["unit"] and plot["asked"] not in (None, plot["unit"]):
-        yield f"They are {plot['unit']}s, as there would be too many {plot['asked']}s."
+        yield f"The periods are {plot['unit']}s, because there would be too many {plot['asked']}s."
     if any(" to " in label for label in plot["periods"]):
-        yield "Small periods are joined to their neighbours."
+        yield "Periods with few rows are merged with their neighbours."
     if plot["undated"]:
-        yield f"Left out for lack of a date: {counted(plot['undated'], 'row')}."
+        yield f"The analysis leaves out {counted(plot['undated'], 'row')} without a date."
     if words.domain.split == "random":
-        yield "The models were fitted on rows from all of them, so this does not show how they would age."
+        yield "The models were trained on rows from every period, so this does not show how they would age."
     elif compared := [
         name.format(input_word(words))
         for metric, name in AGAINST_TRAINING.items()
@@ -165,17 +215,7 @@ def notes(results: Results) -> Iterator[str]:
         yield "A change from before the first period does not show here."
     yield _unjudged(results)
     if results.models and (left_out := results.shared_plot(StabilityPlot)["groups_left_out"]):
-        yield f"Too small to follow: {counted(left_out, 'group')}."
-
-
-def headlines(results: Results) -> Iterator[Headline]:
-    """Yield a headline for up to three periods in which a drift began: one event moves many measures."""
-    drifts = _drifts(results)
-    for index, group in enumerate(list(grouped(drifts, lambda item: item.at).values())[:NAMED]):
-        first = group[0]
-        tier = CAVEAT if first.metric in DISTRIBUTIONS or _first_return(first, results) else HARM
-        text = f"{_drift_sentence(first, results)} {_other_drifts(group, results)}".strip()
-        yield Headline(tier + 0.9 / (index + 1), badge(first), text)
+        yield f"It leaves out {counted(left_out, 'group')} with too few rows to follow over time."
 
 
 def sketch(finding: Finding, results: Results) -> Sketch | None:
@@ -192,13 +232,12 @@ def sketch(finding: Finding, results: Results) -> Sketch | None:
             (str(finding.at), finding.value),
             (exhibits.BY_CHANCE, finding.detail.by_chance),
         )
-    what = subject(finding, words)
-    style = style_of(finding, words)
-    if step.state:
-        what = f"share whose {what} is {words.state(finding.feature, step.state)}"
-        style = PERCENT
+    what, style = stepped(finding, words)
     caption = sentence(what + whose(finding, words) + (f", in{style.unit}" if style.unit else ""))[:-1]
-    return against(caption, style, (span(step.later), step.after), (span(step.earlier), step.before))
+    decimals = None if step.state else style.decimals(finding)
+    return against(
+        caption, style, (span(step.later), step.after), (span(step.earlier), step.before), decimals
+    )
 
 
 def _cell(results: Results, model: str) -> Entry:
@@ -206,15 +245,13 @@ def _cell(results: Results, model: str) -> Entry:
     found = [item for item in results.find(*MEASURES, verdict=DRIFTED.name) if item.model in (None, model)]
     sizes = [item for item in results.find(*SIZES) if item.model in (None, model)]
     size = max(sizes, key=lambda item: bool(item.verdict))
-    cell = search_cell(found, size, detectable(size, results.words))
-    unjudged = results.one("unjudged_period", model=model, rules_out_gross_fault=None)
-    if unjudged and not cell.verdict:
-        cell = replace(cell, text="", verdict=badge(unjudged))
     if found:
-        note = f"from {min((str(item.at) for item in found), key=periods(results).index)}"
-    else:
-        note = "performance not judged in every period" if _unjudged(results, model) else ""
-    return replace(cell, notes=tuple(filter(None, (*cell.notes, note))))
+        earliest = min(found, key=lambda item: periods(results).index(str(item.at)))
+        return Entry("", (f"from {earliest.at}",), badge(earliest))
+    notes = ("Performance was not tested in every period",) if _unjudged(results, model) else ()
+    unjudged = results.one("unjudged_period", model=model, rules_out_gross_fault=None)
+    doubt = size if size.verdict else unjudged
+    return Entry("", notes, badge(doubt)) if doubt else Entry("No drift found", notes)
 
 
-SCORECARD = [Question("Has anything moved from period to period?", _cell)]
+SCORECARD = [Question("Has anything drifted over time?", _cell)]

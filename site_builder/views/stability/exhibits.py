@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from textwrap import shorten
 
 from auditfolio.findings import Finding
 from auditfolio.site_builder.charts.figure import Chart, model_series, series
@@ -13,9 +14,11 @@ from auditfolio.site_builder.text.numbers import DECIMAL, counted, listed
 from auditfolio.site_builder.text.searches import sentence
 from auditfolio.site_builder.views.stability.sentences import (
     input_word,
+    level_of,
     moved,
     span,
     step_of,
+    stepped,
     style_of,
     subject,
 )
@@ -37,7 +40,9 @@ MEASURES = (
 )
 MOST_CHARTS = 6
 MOST_LINES = 4
-BY_CHANCE = "chance alone"
+# In characters. A longer name would not fit on a phone.
+LEGEND_WIDTH = 32
+BY_CHANCE = "random variation"
 
 
 def layout(results: Results) -> PeriodsPlot:
@@ -81,13 +86,38 @@ def what_moved(results: Results) -> Table:
     rows = []
     for first, *others in sorted(changes(results), key=lambda group: order.index(str(group[0].at))):
         step = step_of(first)
-        notes = [f"{span(step.later)} against {span(step.earlier)}"]
+        notes = []
         if step.began[0] != step.began[1]:
-            notes.append(f"it may have begun anywhere from {span(step.began)}")
+            notes.append(f"It may have begun at any time from {span(step.began)}")
         likewise = (f"also {listed(words.model(item.model) for item in others)}",) if others else ()
         change = Entry(sentence(moved(first, words)), tuple(notes), badge(first))
         rows.append((str(first.at), [change, Entry(words.model(first.model), likewise)]))
-    return Table(["From", "What moved", "Of"], rows)
+    return Table(["From", "What changed", "Model"], rows)
+
+
+def of_drift(results: Results, alike: list[Finding]) -> dict[str, Table | Chart | None]:
+    """Return the levels before and after a drift, and its timeline. `alike` has each model's finding."""
+    words = results.words
+    first = alike[0]
+    name = " ".join(filter(None, measure(first)))
+
+    def level(value: float | None, ends: tuple[str, str], finding: Finding) -> Entry:
+        return Entry("–" if value is None else level_of(value, finding, words), (span(ends),))
+
+    rows = [
+        (
+            words.model(item.model),
+            [level(step.before, step.earlier, item), level(step.after, step.later, item)],
+        )
+        for item in alike
+        if (step := step_of(item)).before is not None
+    ]
+    what = sentence(stepped(first, words)[0]).removesuffix(".")
+    levels = Table([what, "Mean before", "Mean after"], rows)
+    if first.metric == "psi":
+        return {f"{name} {first.at} levels": levels, "psi": input_chart(results)}
+    timeline_of = dict(charts(results, first.metric))
+    return {f"{name} {first.at} levels": levels, name: timeline_of.get(name)}
 
 
 def charts(results: Results, *metrics: str) -> Iterator[tuple[str, Chart]]:
@@ -107,7 +137,7 @@ def charts(results: Results, *metrics: str) -> Iterator[tuple[str, Chart]]:
         first = findings[0]
         if first.metric == "outcome_rate":
             # Every model has the same figures, where they are not withheld.
-            lines = [Line("Real", series(0, "Real"), _by_period(sorted(findings, key=_has_figure)))]
+            lines = [Line("Actual", series(0, "Actual"), _by_period(sorted(findings, key=_has_figure)))]
         name = " ".join(filter(None, measure(first)))
         yield name, _chart(results, subject(first, words), findings, lines)
 
@@ -131,7 +161,7 @@ def not_charted(results: Results, *metrics: str) -> str:
     if rest > 0:
         notes.append(f"The figures of {counted(rest, 'further measure')} are in findings.csv.")
     if withheld:
-        notes.append(f"Withheld in every period, and so not charted: {counted(withheld, 'measure')}.")
+        notes.append(f"There is no chart for {counted(withheld, 'measure')} that every period withholds.")
     return " ".join(notes)
 
 
@@ -140,12 +170,14 @@ def input_chart(results: Results) -> Chart | None:
     inputs = _inputs(results)[:MOST_LINES]
     labels = [results.words.label(findings[0].feature) for findings in inputs]
     lines = [
-        Line(label, series(index, label), _by_period(findings))
+        Line(label, series(index, shorten(label, LEGEND_WIDTH, placeholder="…")), _by_period(findings))
         for index, (label, findings) in enumerate(zip(labels, inputs, strict=True))
     ]
     shown = [finding for findings in inputs for finding in findings]
     return (
-        _chart(results, f"the {input_word(results.words)}s that differ most", shown, lines) if lines else None
+        _chart(results, f"the {input_word(results.words)}s that changed most", shown, lines)
+        if lines
+        else None
     )
 
 
@@ -154,7 +186,7 @@ def input_table(results: Results) -> Table:
 
     def show(finding: Finding) -> Entry:
         by_chance = finding.detail.by_chance
-        note = f"{BY_CHANCE} can give {DECIMAL.number(by_chance)}" if by_chance else ""
+        note = f"{BY_CHANCE} can reach {DECIMAL.number(by_chance)}" if by_chance else ""
         return replace(entry(finding, DECIMAL, f"in {finding.at}", note), verdict=None)
 
     rows = []

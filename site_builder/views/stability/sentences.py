@@ -34,17 +34,21 @@ def subject(finding: Finding[InPeriod], words: Words) -> str:
             words.group(finding.feature, each) for each in (finding.group, finding.detail.reference)
         )
         measure = f"share {chosen}" if finding.metric == "selection_gap" else "mean prediction"
-        return f"the gap in the {measure} ({words.label(finding.feature)} “{group}” less “{reference}”)"
-    predicted = "the picked class's chance less the accuracy"
+        return (
+            f"the difference in the {measure} ({words.label(finding.feature)} “{group}” minus “{reference}”)"
+        )
+    predicted = "mean confidence minus accuracy"
     if not words.is_multiclass:
-        predicted = f"predicted less real {words.target if words.is_amount else f'rate of {words.positive}'}"
+        predicted = (
+            f"predicted minus actual {words.target if words.is_amount else f'rate of {words.positive}'}"
+        )
     return {
         "selection_rate": f"the share {chosen}",
         "mean_prediction": f"the mean {words.quantity}",
-        "outcome_rate": f"the real rate of {words.positive}",
+        "outcome_rate": f"the actual rate of {words.positive}",
         "auc": "the AUC",
         "accuracy": "the accuracy",
-        "mae": "the mean size of an error",
+        "mae": "the mean absolute error",
         "bias": f"the {'mean' if words.is_amount else 'calibration'} error ({predicted})",
         "score_psi": "the score",
         "psi": words.quoted(finding.feature),
@@ -73,27 +77,40 @@ def when(finding: Finding[InPeriod]) -> str:
 
 
 def moved(finding: Finding[InPeriod], words: Words) -> str:
-    """Return a clause on how the measure changed, which says so if the comparison is with training."""
-    clause = _went(finding, words)
-    if step_of(finding).earlier[1] == TRAINING:
-        clause += f" against {TRAINING}"
-    return clause
-
-
-def _went(finding: Finding[InPeriod], words: Words) -> str:
-    """Return a clause on how the measure changed, with its values before and after where they are known."""
+    """Return a clause on how the measure changed, which names the periods that each figure belongs to."""
     step = step_of(finding)
-    style = style_of(finding, words)
+    what = stepped(finding, words)[0]
+    direction = "rose" if step.way == "higher" else "fell"
+    comparison = f"in {span(step.later)}, compared with {span(step.earlier)}"
+    if finding.metric == "score_psi":
+        return f"the scores {direction if step.way else 'changed their spread'} {comparison}"
+    if step.before is None or step.after is None:
+        return f"{what} {direction} {comparison}"
+    before = f"{level_of(step.before, finding, words)} {_during(step.earlier)}"
+    after = f"{level_of(step.after, finding, words)} {_during(step.later)}"
+    return f"{what} was {before}, and then {after}"
+
+
+def stepped(finding: Finding[InPeriod], words: Words) -> tuple[str, Style]:
+    """Return a noun phrase for what a change's `before` and `after` measure, and their number format."""
+    step = step_of(finding)
     what = subject(finding, words)
     if step.state:
-        style = PERCENT
-        what = f"the share whose {what} is {words.state(finding.feature, step.state)}"
-    if finding.metric == "score_psi":
-        way = f"moved {'up' if step.way == 'higher' else 'down'}" if step.way else "changed its spread"
-        return f"the score {way}"
-    if step.before is None or step.after is None:
-        return f"{what} moved {'up' if step.way == 'higher' else 'down'}"
-    return f"{what} {style.went(step.before, step.after)}"
+        return f"the share whose {what} is {words.state(finding.feature, step.state)}", PERCENT
+    return what, style_of(finding, words)
+
+
+def level_of(value: float, finding: Finding[InPeriod], words: Words) -> str:
+    """Format the level before or after a change, with the decimals of the period's own figure."""
+    style = stepped(finding, words)[1]
+    return style.number(value, None if step_of(finding).state else style.decimals(finding)) + style.unit
+
+
+def _during(ends: tuple[str, str]) -> str:
+    """Return the phrase that follows a level: "in" its one period, or "on average" over several."""
+    if ends[0] == ends[1]:
+        return f"in {ends[0]}"
+    return f"on average {'over' if ends[0] == TRAINING else 'from'} {span(ends)}"
 
 
 def whose(finding: Finding, words: Words) -> str:
@@ -107,15 +124,15 @@ def input_word(words: Words) -> str:
 
 
 def detectable(size: Finding, words: Words) -> str:
-    """Return a noun phrase for the smallest detectable change, such as "a step of 0.05 in the AUC"."""
+    """Return a noun phrase for the smallest detectable change, such as "a change of 0.05 in the AUC"."""
     if size.metric == "detectable_psi":
         return (
             f"a PSI of {DECIMAL.value(size)} in {'an input' if input_word(words) == 'input' else 'a column'}"
         )
     if size.metric == "detectable_auc":
-        return f"a step of {DECIMAL.value(size)} in the AUC"
-    style, what = (words.size, "mean prediction") if words.is_amount else (POINTS, "rate of a decision")
-    return f"a step of {style.value(size)}{style.unit} in the {what}"
+        return f"a change of {DECIMAL.value(size)} in the AUC"
+    style, what = (words.size, "mean prediction") if words.is_amount else (POINTS, "selection rate")
+    return f"a change of {style.value(size)}{style.unit} in the {what}"
 
 
 def describe(finding: Finding, words: Words) -> str:
@@ -123,9 +140,9 @@ def describe(finding: Finding, words: Words) -> str:
         return f"There are {finding.figure:,.0f} held-out {words.rows} in {finding.at}."
     if finding.metric == "unjudged_period":
         model = words.model(finding.model)
-        text = f"In {finding.at}, too few outcomes are known to follow the errors of {model}"
+        text = f"In {finding.at}, too few outcomes are known to measure the errors of {model}"
         if finding.rules_out_gross_fault:
-            return f"{text}. Those that are known show no collapse."
+            return f"{text}. Those that are known rule out a collapse in performance."
         return f"{text}, and a collapse in performance cannot be ruled out."
     if finding.metric in SIZES:
         return sentence(f"for {words.model(finding.model)}, {reach(finding, detectable(finding, words))}")
@@ -135,13 +152,10 @@ def describe(finding: Finding, words: Words) -> str:
     if detail.baseline:
         what = f"the PSI of {what} against {detail.baseline}"
         if detail.by_chance:
-            figure += f", where chance alone can give {DECIMAL.number(detail.by_chance)}"
+            figure += f", and random variation alone can reach {DECIMAL.number(detail.by_chance)}"
     of_model = f"for {words.model(finding.model)}, " if finding.model else ""
-    if not (step := detail.step):
+    if not detail.step:
         return sentence(f"{of_model}{what} in {finding.at} is {figure}")
-    back = ", back to about its first level" if finding.verdict == RETURNED.name else ""
-    return (
-        sentence(f"{of_model}{when(finding)} {moved(finding, words)}{back}")
-        + f" That compares {span(step.later)} with {span(step.earlier)}. "
-        + sentence(f"{what} in {finding.at} is {figure}")
-    )
+    back = ", which is about its first level" if finding.verdict == RETURNED.name else ""
+    change = sentence(f"{of_model}{moved(finding, words)}{back}")
+    return f"{change} In {finding.at} itself, {what} is {figure}."
