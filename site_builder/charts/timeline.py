@@ -69,8 +69,6 @@ def timeline(
         270,
         # The latest label is centred on the last point.
         margin={"l": 8, "r": 28, "t": 36, "b": 8},
-        # Anchored to the container, a legend that is wider than a phone's plot cannot narrow it.
-        legend={"orientation": "h", "xref": "container", "x": 0, "y": 1, "yanchor": "bottom"},
         xaxis=axis(
             tickvals=ticks,
             ticktext=[text(times[tick], 11) for tick in ticks],

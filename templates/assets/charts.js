@@ -8,6 +8,7 @@
   const INK = "#222";
   // The width of an A4 page inside its margins.
   const PRINT_WIDTH = 660;
+  const SYMBOLS = { circle: "●", "circle-open": "○", square: "■", diamond: "◆", "triangle-up": "▲", "triangle-down": "▼", cross: "✚", x: "✖", star: "★" };
   let printing = false;
 
   const library = new Promise((resolve) => {
@@ -48,8 +49,27 @@
     return { data: data.filter((trace) => !isOther(trace)), layout };
   }
 
+  // In a narrow chart, Plotly's legend would take the plot's room, so a wrapping line of text replaces it.
+  function moveLegend(plot, data, layout, isNarrow) {
+    const chart = plot.closest(".chart");
+    chart.querySelector(".key")?.remove();
+    const named = data.filter(({ name, showlegend }) => name && showlegend !== false);
+    if (!isNarrow || layout.showlegend === false || named.length < 2) return;
+    layout.showlegend = false;
+    const key = Object.assign(document.createElement("p"), { className: "key" });
+    for (const { name, marker, line, mode } of named) {
+      const mark = document.createElement("i");
+      mark.textContent = mode === "lines" ? (line?.dash ? "┅" : "━") : (SYMBOLS[marker?.symbol] ?? "■");
+      mark.style.color = (mode === "lines" ? line?.color : marker?.color) ?? "";
+      const label = new DOMParser().parseFromString(name.replaceAll("<br>", " "), "text/html").body.textContent;
+      key.appendChild(document.createElement("span")).append(mark, ` ${label}`);
+    }
+    chart.querySelector("figcaption").after(key);
+  }
+
   function draw(plot) {
     const { data, layout } = printing ? figure(plot, PRINT_WIDTH, INK) : figure(plot, plot.clientWidth, getComputedStyle(plot).color);
+    moveLegend(plot, data, layout, !printing && plot.clientWidth < 460);
     if (printing) layout.width = Math.min(PRINT_WIDTH, plot.closest(".multiples") ? PRINT_WIDTH / 2 : Infinity);
     plot.style.minWidth = !printing && layout.meta?.minWidth ? `${layout.meta.minWidth}px` : "";
     plot.style.height = `${layout.height}px`;

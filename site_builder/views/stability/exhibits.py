@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from textwrap import shorten
 
 from auditfolio.findings import Finding
 from auditfolio.site_builder.charts.figure import Chart, model_series, series
@@ -40,8 +39,6 @@ MEASURES = (
 )
 MOST_CHARTS = 6
 MOST_LINES = 4
-# In characters. A longer name would not fit on a phone.
-LEGEND_WIDTH = 32
 BY_CHANCE = "random variation"
 
 
@@ -170,7 +167,7 @@ def input_chart(results: Results) -> Chart | None:
     inputs = _inputs(results)[:MOST_LINES]
     labels = [results.words.label(findings[0].feature) for findings in inputs]
     lines = [
-        Line(label, series(index, shorten(label, LEGEND_WIDTH, placeholder="…")), _by_period(findings))
+        Line(label, series(index, label), _by_period(findings))
         for index, (label, findings) in enumerate(zip(labels, inputs, strict=True))
     ]
     shown = [finding for findings in inputs for finding in findings]
