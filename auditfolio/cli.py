@@ -169,7 +169,7 @@ def _check_domain_options(options: argparse.Namespace, domain: dict[str, Any]) -
     if options.decision and is_unclear and not options.positive_class:
         raise UserError(
             f"Say with --positive-class which value of {options.decision!r} predicts the positive outcome. "
-            "If that is a default, it is the refusal."
+            "If that outcome is a loan default, name the value that means refusal."
         )
 
 
@@ -244,7 +244,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     study.add_argument("--data", type=Path, metavar="DIR", help="the folder that holds the tables")
     work = argparse.ArgumentParser(add_help=False, parents=[study])
-    work.add_argument("--jobs", type=_jobs, metavar="N", help="worker processes; default: one a core")
+    work.add_argument("--jobs", type=_jobs, metavar="N", help="worker processes; default: one for each core")
     work.add_argument("--scheduler", metavar="ADDRESS", help="run on this dask cluster")
     for name in ("domain", "model", "analysis"):
         work.add_argument(f"--{name}", action="append", default=[], help=f"only this {name}; may be repeated")
@@ -267,7 +267,7 @@ def _parser() -> argparse.ArgumentParser:
     command(_render, "turn the artifacts into plot files and the site", out)
     serve = command(_serve, "preview the site on 127.0.0.1", out)
     serve.add_argument("--port", type=int, default=8000, help="default: 8000")
-    command(_check, "say whether each of the study's gates is passed", study, report)
+    command(_check, "report whether each of the study's gates passes", study, report)
     explain = command(_explain, "write a private table of everyone refused, with their reasons", study)
     explain.add_argument("--to", type=Path, required=True, metavar="FILE", help="a new CSV file")
     explain.add_argument("--rows", type=Path, metavar="TABLE", help="new rows; default: the held-out ones")
@@ -277,11 +277,15 @@ def _parser() -> argparse.ArgumentParser:
         "--against",
         choices=("accepted", "borderline", "everyone"),
         default="accepted",
-        help="whom the refused are compared with; default: accepted",
+        help="the rows that refused rows are compared with; default: accepted",
     )
     explain.add_argument("--plans", action="store_true", help="add each person's cheapest plan")
     explain.add_argument(
-        "--allow", action="append", default=[], metavar="COLUMN", help="go on if it is unlike the audited one"
+        "--allow",
+        action="append",
+        default=[],
+        metavar="COLUMN",
+        help="continue although this column differs from the audited one",
     )
     compare = command(_diff, "compare two findings.json files", report)
     compare.add_argument("old", type=Path)
@@ -295,16 +299,18 @@ def _add_init_arguments(init: argparse.ArgumentParser) -> None:
     init.add_argument(
         "table", type=Path, nargs="?", help="a CSV, TSV, Parquet or Excel file; a folder of images; an .npz"
     )
-    init.add_argument("--target", metavar="COLUMN", help="the outcome: what really happened")
+    init.add_argument("--target", metavar="COLUMN", help="the column of actual outcomes")
     init.add_argument(
         "--task",
         choices=TASKS_WITH_TARGET,
-        help="yes or no (the default), an amount, or classes",
+        help="the kind of outcome; default: binary",
     )
     init.add_argument(
-        "--decision", metavar="COLUMN", help="decisions to audit as they stand; needs no outcome"
+        "--decision", metavar="COLUMN", help="a column of recorded decisions to audit; needs no outcome"
     )
-    init.add_argument("--scores", metavar="COLUMN", help="scores or predictions to audit, likewise")
+    init.add_argument(
+        "--scores", metavar="COLUMN", help="a column of scores or predictions to audit; needs no outcome"
+    )
     medium = init.add_mutually_exclusive_group()
     model = init.add_mutually_exclusive_group()
     medium.add_argument("--image", metavar="COLUMN", help="the models read these images: paths or contents")
@@ -331,7 +337,7 @@ def _add_init_arguments(init: argparse.ArgumentParser) -> None:
     )
     init.add_argument("--threshold", metavar="NUMBER", help="the score from which a decision is positive")
     init.add_argument(
-        "--above", metavar="NUMBER", help="makes a yes or no of an amount: a number, mean or median"
+        "--above", metavar="NUMBER", help="make a numeric target binary at this value, mean or median"
     )
     init.add_argument(
         "--aim", metavar="NUMBER", help="for regression: the value that a prediction should reach"
@@ -339,7 +345,7 @@ def _add_init_arguments(init: argparse.ArgumentParser) -> None:
     init.add_argument("--weights", metavar="COLUMN", help="each row's sampling weight")
     init.add_argument("--counts", metavar="COLUMN", help="how many people each row stands for")
     init.add_argument(
-        "--not-counts", action="store_true", help="confirm that a column which looks like counts is none"
+        "--not-counts", action="store_true", help="confirm that no column holds counts of people"
     )
     init.add_argument("--positive-is", choices=("good", "bad"), help="for the person")
     init.add_argument("--sensitive", action="append", default=[], metavar="COLUMN", help="may be repeated")

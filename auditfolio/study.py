@@ -179,10 +179,11 @@ class ModelSettings(Section):
         if not task.has_outcome and not self.supplied:
             return "with no outcome, nothing can be trained. Give it decisions, scores, file or python"
         if task.is_regression and not self.supplied and not MODELS[self.name].learns_amounts:
-            return "it cannot learn an amount"
+            return "it does not support regression"
         if self.scores and isinstance(self.scores, dict) != task.is_multiclass:
             return (
-                "give scores a column for each class, as in {A: chance_a, B: chance_b}, or give its decisions"
+                "give scores a column for each class, as in {A: probability_a, B: probability_b}, or "
+                "give its decisions"
                 if task.is_multiclass
                 else "scores must be one column"
             )
@@ -514,7 +515,9 @@ class Domain(_AnalysisKeys, WithTime, WithGraph, WithPublish):
         try:
             "".encode(encoding)
         except LookupError:
-            raise ValueError(f"{encoding!r} is no encoding. Try utf-8, cp1252, latin-1 or utf-16") from None
+            raise ValueError(
+                f"{encoding!r} is not a known encoding. Try utf-8, cp1252, latin-1 or utf-16"
+            ) from None
         return encoding
 
     @model_validator(mode="after")
@@ -545,8 +548,8 @@ class Domain(_AnalysisKeys, WithTime, WithGraph, WithPublish):
             raise ValueError("decision_per: person is for one column of decisions that have no outcome")
         if self.target.column in [model.decisions for model in self.models if model.decisions]:
             raise ValueError(
-                f"{self.target.column!r} holds decisions, so it cannot also be the outcome that judges them. "
-                "Remove target.column"
+                f"{self.target.column!r} holds decisions, so it cannot also be the outcome that they are "
+                "tested against. Remove target.column"
             )
         for model in self.models:
             if mistake := model.mistake_for(self.target.task_spec, self.medium):
@@ -557,8 +560,9 @@ class Domain(_AnalysisKeys, WithTime, WithGraph, WithPublish):
         _ = self.settings
         if len({model.supplied for model in self.models}) > 1 and not self.test_data:
             raise ValueError(
-                "a supplied model may have been fitted on rows of data, which would flatter it beside the "
-                "trained models. Give test_data that no model has seen, or list only supplied models"
+                "a supplied model may have been fitted on rows of data, which would make it look better "
+                "than the trained models. Give test_data that no model has seen, or list only supplied "
+                "models"
             )
         for name, key in self.needed_features().items():
             if name in self.hidden_from_trained and not self.calls_a_model:
@@ -577,7 +581,7 @@ class Domain(_AnalysisKeys, WithTime, WithGraph, WithPublish):
                 raise ValueError(f"{key} is for models of columns, and these read {self.medium}s. Remove it")
         if self.media_column and self.target.task_spec.is_regression:
             raise ValueError(
-                "only classifiers of images and texts are audited. Make a yes or no of the amount with "
+                "only classifiers of images and texts are audited. Make the target binary with "
                 "target.above, or remove the key image or text and audit the predictions under scores"
             )
         other_uses = (self.target.column, self.id, self.weights, *self.sensitive)

@@ -196,7 +196,7 @@ class Context(Generic[S]):
         if self.model.scorer is None:
             raise NotApplicable(
                 f"Only {'scores' if self.model.card.has_scores else 'decisions'} were supplied, and this "
-                "method must score changed rows."
+                "method needs to call the model on changed rows."
             )
 
     def need_decisions(self) -> None:

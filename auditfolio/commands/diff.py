@@ -32,10 +32,10 @@ ONLY_COUNTED: tuple[Kind, ...] = ("within", "unjudged")
 # The kinds of change, in the order in which they are listed.
 HEADINGS: dict[Kind, str] = {
     "new_verdict": "Verdicts that changed",
-    "beyond": "Changed by more than the noise",
-    "same_rows": "Changed on what seem to be the same rows, where overlapping intervals do not mean noise",
+    "beyond": "Changed by more than the margin of error",
+    "same_rows": "Changed on what seem to be the same rows, so overlapping intervals do not rule out a real change",
     "within": "Within the noise",
-    "unjudged": "Changed, with no interval to judge by",
+    "unjudged": "Changed, with no confidence interval to test it by",
     "added": "Only in the new audit",
     "removed": "Only in the old audit",
 }
@@ -117,7 +117,7 @@ def _leading_lines(old: list[FlatFinding], new: list[FlatFinding], names: Names)
         lines.append(prefix + describe_change(change, names))
     if len(changes) > MAX_DESCRIBED:
         lines.append(f"and {len(changes) - MAX_DESCRIBED:,} more")
-    return lines or ["No main figure has surely moved, and no problem has come or gone."]
+    return lines or ["No main figure has changed significantly, and no problem has appeared or gone."]
 
 
 def _classify(old: FlatFinding, new: FlatFinding, same_rows: set[str]) -> Kind | None:

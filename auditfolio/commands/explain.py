@@ -69,7 +69,7 @@ def _console_summary(refusals: Refusals, to: Path) -> str:
         sentences.append(f"Reasons are measured against {COMPARED_WITH[refusals.against]}, and are {how}.")
     if counts.without_reason:
         sentences.append(
-            f"Warning: no column pushes towards refusal for {counts.without_reason:,}, who have no reason."
+            f"Warning: no column contributes to the refusal of {counts.without_reason:,}, who have no reason."
         )
     for name, settings in refusals.audit.domain.sensitive.items():
         if refusals.named[name] and not settings.may_use:

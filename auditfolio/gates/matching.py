@@ -88,7 +88,7 @@ def why_no_evidence(gate: Gate, findings: list[FlatFinding]) -> str:
     if not any(finding.metric in names and gate.selects(finding) for finding in findings):
         witnesses = {name for metric in gate.metrics for name in metric.witnesses}
         reason = next((finding.text for finding in findings if finding.metric in witnesses), None)
-        return f"Nothing was judged for {' or '.join(names)}. {reason or 'The study may not ask for it.'}"
+        return f"Nothing was tested for {' or '.join(names)}. {reason or 'The study may not ask for it.'}"
     return "The findings that it selects have too few rows, or no verdict."
 
 

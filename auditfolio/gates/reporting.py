@@ -16,7 +16,7 @@ from auditfolio.specs.spec import FAILED, STATUS
 SAFE_FIELDS = ("domain", "model", "analysis", "metric")
 # How many undecided findings are quoted. The rest are only counted.
 MAX_UNDECIDED = 5
-NO_FIGURE_TO_JUDGE = "To pass, each figure that the gate selects needs a value that rests on enough rows."
+NO_FIGURE_TO_JUDGE = "To pass, each figure that the gate selects needs a value that is based on enough rows."
 
 
 class Published:
@@ -82,7 +82,7 @@ def _sentence(result: GateResult, finding: FlatFinding, published: Published) ->
     is_breach = result.status == "breached"
     if shown is None:
         subject = f"A figure of {finding.metric} for {finding.model or 'the table'}"
-        outcome = "breaches the gate" if is_breach else "cannot be judged"
+        outcome = "breaches the gate" if is_breach else "cannot be tested"
         return f"{subject} {outcome}. It is not published; see the private folder."
     text = str(shown.text)
     is_inexact = shown.withheld or shown.set_aside or shown.reference_set_aside

@@ -35,7 +35,7 @@ class Unit(StrEnum):
     SHARE_CHANGE = "difference of shares"
     OUTPUT = "the model's output"
     OUTPUT_CHANGE = "change in the output"
-    ERROR_CHANGE = "difference of shares, or of amounts"
+    ERROR_CHANGE = "difference of shares, or of errors in the target's units"
     RATIO = "ratio"
     COUNT = "count"
     NUMBER = "number"
@@ -72,7 +72,7 @@ class Verdict:
     is_judgement: bool = True
 
 
-TOO_FEW = Verdict("too_few", "open", "there are too few rows or people to judge", is_judgement=False)
+TOO_FEW = Verdict("too_few", "open", "there are too few rows or people to test", is_judgement=False)
 COULD_MISS = Verdict("inconclusive", "open", "the search could have missed a large one")
 NOT_APPLICABLE = Verdict(
     "not_applicable", "open", "it cannot be done here; `text` says why", is_judgement=False
@@ -264,9 +264,9 @@ DATA = Analysis(
     "data",
     (
         Metric("rows", Unit.COUNT, "the rows in use", of_table=True),
-        Metric("held_out_rows", Unit.COUNT, "the rows that models are judged on", of_table=True),
+        Metric("held_out_rows", Unit.COUNT, "the rows that models are tested on", of_table=True),
         Metric("base_rate", Unit.SHARE, "the share of the rows in use that are positive", of_table=True),
-        Metric("mean", Unit.OUTPUT, "of an amount, over the rows in use", of_table=True),
+        Metric("mean", Unit.OUTPUT, "the mean of a regression target, over the rows in use", of_table=True),
         Metric(
             "rows_with_outcome",
             Unit.COUNT,
@@ -278,8 +278,8 @@ DATA = Analysis(
         ),
     ),
     leads=(
-        Lead("held_out_rows", "the rows judged"),
-        Lead("base_rate", "the real rate of {positive}"),
-        Lead("mean", "the real mean"),
+        Lead("held_out_rows", "the number of rows tested"),
+        Lead("base_rate", "the actual rate of {positive}"),
+        Lead("mean", "the actual mean"),
     ),
 )

@@ -35,7 +35,7 @@ class XgboostBooster(Adapter):
         super().__init__(native)
         self.missing = source.missing if isinstance(source.missing, float) else np.nan
         if not np.isnan(self.missing):
-            self.notes.append(f"It takes {self.missing:g} for a gap, as the study says.")
+            self.notes.append(f"It treats {self.missing:g} as a missing value, as the study says.")
         rounds = native.num_boosted_rounds()
         best = int(native.attr("best_iteration") or -1) + 1
         if 0 < best < rounds:

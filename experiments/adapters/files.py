@@ -32,7 +32,7 @@ def check_exists(path: Path) -> None:
         )
     if (path / "config.json").is_file():
         raise UserError(f"{path} looks like a Hugging Face model. Name it under huggingface, and not file.")
-    what = "holds no MLmodel file, so it is no MLflow model" if path.is_dir() else "does not exist"
+    what = "holds no MLmodel file, so it is not an MLflow model" if path.is_dir() else "does not exist"
     raise UserError(f"{path} {what}. Paths are relative to the study file.")
 
 

@@ -29,8 +29,8 @@ class HuggingFace(Module):
         self.kind = f"Hugging Face model ({type(self.module).__name__})"
         if getattr(self.module.config, "problem_type", None) in ("multi_label_classification", "regression"):
             raise UserError(
-                "it gives several labels or an amount, and not one class. Wrap it in a function that gives "
-                "the chance of the label to audit."
+                "it gives several labels or a regression output, and not one class. Wrap it in a function "
+                "that gives the probability of the label to audit."
             )
 
     @property

@@ -80,7 +80,7 @@ def _as_stated_texts(adapter: Adapter, texts: list[str]) -> Any:
     names = adapter.names
     if len(names) > 1:
         raise UserError(
-            f"it reads several columns ({', '.join(names[:6])}), and a study of texts hands it only the "
+            f"it reads several columns ({', '.join(names[:6])}), and a study of texts gives it only the "
             "text. Remove the key text, to audit it as a model of the table."
         )
     if not names:

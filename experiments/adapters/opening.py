@@ -202,7 +202,8 @@ class SavedAlternative(Adapter):
         super().__init__(native)
         if source.threshold is not None:
             raise UserError(
-                "it is an alternative, whose gap was confirmed at its own threshold. Remove threshold."
+                "it is an alternative, whose difference between groups was confirmed at its own threshold. "
+                "Remove threshold."
             )
         self.kind = native.kind
         self.notes = list(native.notes)

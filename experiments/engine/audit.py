@@ -278,7 +278,7 @@ def open_audit(study: Study, name: str, data: Path | None) -> Audit:
         )
         if person_columns := table.rows.person_columns:
             listed = " and ".join(person_columns)
-            say(f"{name}: taking rows with the same {listed} for one person, as there is no id")
+            say(f"{name}: treating rows with the same {listed} as one person, because there is no id")
         loaded, models = _with_supplied(table, supplied)
         _report_personal_columns(name, loaded)
         for model in (model for model in domain.models if model.is_columns):

@@ -48,7 +48,7 @@ def check_units(
         )
     if predicts in (None, "amount"):
         return []
-    return [f"It predicts the {predicts} of the amount, as the study says. The audit turns that back."]
+    return [f"It predicts the {predicts} of the target, as the study says. The audit converts that back."]
 
 
 def _inverse_transform(values: np.ndarray, predicts: str) -> np.ndarray:
@@ -74,9 +74,12 @@ def _scale_problem(predictions: np.ndarray, y: np.ndarray, design: Design, state
     if not is_far_off:
         return None
     if 0 <= predictions.min() <= predictions.max() <= 1 < y.max():
-        return "They lie between 0 and 1, like a classifier's chances. Supply a model of the amount itself."
+        return (
+            "They lie between 0 and 1, like a classifier's probabilities. Supply a model of the target "
+            "itself."
+        )
     return (
-        "It may predict in another unit, or on another scale. Convert them to the amount; "
+        "It may predict in another unit, or on another scale. Convert them to the target's unit; "
         "or, for a logarithm, set predicts to log, log1p or log10."
     )
 

@@ -160,8 +160,8 @@ def _profile_categorical_target(cells: Cells, profile: TableProfile) -> None:
         is_yes_or_no = set(map(fold, values)) <= YES | NO
         if target.task_spec.has_binary_outcome and not target.positive and not is_yes_or_no:
             profile.notices.append(
-                f"The rarer class, {quote_cells(profile.target['positive'])}, is taken for the positive one, "
-                "which a model finds or misses. If that is wrong, change target.positive."
+                f"The rarer class, {quote_cells(profile.target['positive'])}, is treated as the positive one"
+                ". If that is wrong, change target.positive."
             )
     elif _only_trains(domain) and any(_mentions(DECISION, text) for text in (name, *values)):
         positives = np.atleast_1d(profile.target.get("positive", "VALUE")).tolist()
@@ -254,8 +254,8 @@ def _target_settings(cells: Cells, target: Target) -> dict[str, Any]:
     if not target.positive and len(values) != 2:
         raise UserError(
             f"{target.column!r} has {len(values):,} values ({quote_cells(*values[:8])}), not two. "
-            "For an amount, give --task regression; for classes, --task multiclass. To make a yes or no of "
-            "it, give --positive VALUE (it may be repeated) or --above NUMBER."
+            "For a numeric target, give --task regression; for classes, --task multiclass. To make it binary"
+            ", give --positive VALUE (it may be repeated) or --above NUMBER."
         )
     positives = [
         find(value, counts.index, "--positive")
@@ -264,8 +264,8 @@ def _target_settings(cells: Cells, target: Target) -> dict[str, Any]:
     negatives = [value for value in values if value not in positives]
     if len(negatives) > MAX_NEGATIVES:
         raise UserError(
-            f"{target.column!r} has {len(values):,} values. For classes, add --task multiclass. For an "
-            "amount, give --task regression or --above NUMBER in place of --positive."
+            f"{target.column!r} has {len(values):,} values. For classes, add --task multiclass. For a "
+            "numeric target, give --task regression or --above NUMBER in place of --positive."
         )
     written["positive"] = positives if len(positives) > 1 else positives[0]
     # A folder's name says more than the column that stands for it.

@@ -76,7 +76,7 @@ def unlike_error(new: NewRows, faults: list[tuple[str, str]]) -> UserError:
     """Return the error that stops the command. Each fault is a column's name and a sentence about it."""
     options = " ".join(f'--allow "{name}"' for name in dict(faults))
     return UserError(
-        f"{new.name} is unlike the audited table, so its reasons could be false. "
+        f"{new.name} differs from the audited table, so its reasons could be false. "
         f"{' '.join(sentence for _, sentence in faults)} Correct the table or, if it is right, add {options}."
     )
 

@@ -61,8 +61,8 @@ class InputAlignment:
                 return new.raw[name]
             if not is_among(name, [new.cells.domain.target.column]):
                 say(
-                    f"Warning: {new.name} has no column {name!r}. It moved no audited score, so it is filled "
-                    "in."
+                    f"Warning: {new.name} has no column {name!r}. It changed no audited score, so it is "
+                    "filled in."
                 )
             return converter(np.empty(len(new)))
         assert isinstance(converter, Cast | Lookup)

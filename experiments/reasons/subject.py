@@ -60,7 +60,7 @@ def _missing_settings(domain: Domain) -> list[str]:
     target = domain.target
     missing = []
     if target.task_spec.is_regression and target.aim is None:
-        missing.append("target.aim (the amount that a prediction should reach)")
+        missing.append("target.aim (the value that a prediction should reach)")
     if target.task_spec.is_multiclass and not target.positive:
         missing.append("target.positive (the classes that are good or bad)")
     if not target.positive_is:

@@ -58,7 +58,7 @@ class Binary:
             return None
         return (
             f"{y.sum():,} are positive ({outcome.definition}), and {MIN_OF_EACH_OUTCOME} of each outcome are "
-            "needed. Check the target, or bring more rows."
+            "needed. Check the target, or add more rows."
         )
 
     def kinds_of_case(self, rows: Rows, scores: np.ndarray, decisions: np.ndarray | None) -> list[Kind]:
@@ -182,7 +182,7 @@ def _not_binary_message(counts: pd.Series, column: str) -> str:
         )
     return (
         f"target: {column!r} has {len(counts):,} values: {listed}{', …' if len(counts) > 8 else ''}. Set "
-        "target.task to regression for an amount, or to multiclass for classes. For a yes-or-no outcome, "
+        "target.task to regression for a numeric target, or to multiclass for classes. For a binary outcome, "
         "list target.positive and target.negative (rows with any other value are left out), or set "
         "target.above."
     )

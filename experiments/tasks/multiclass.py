@@ -88,13 +88,13 @@ class Multiclass:
         counts = np.bincount(y, minlength=len(outcome.classes))
         if is_held_out:
             enough = (counts >= MIN_OF_EACH_OUTCOME).sum() > 1
-            return None if enough else "nearly all are of one class. Check the target, or bring more rows."
+            return None if enough else "nearly all are of one class. Check the target, or add more rows."
         # Where people have several rows, the rarest classes draw a few of the next to their side.
         if counts.min():
             return None
         return (
             f"none is of the class {outcome.classes[counts.argmin()]!r}. Merge it with another under "
-            f"columns.{outcome.column}.merge, or bring more rows."
+            f"columns.{outcome.column}.merge, or add more rows."
         )
 
     def kinds_of_case(self, rows: Rows, scores: np.ndarray, decisions: np.ndarray | None) -> list[Kind]:
@@ -156,10 +156,10 @@ def _check_count(name: str, values: int, classes: int, least: int) -> None:
     if classes > MAX_CLASSES:
         raise UserError(
             f"target: {name!r} has {classes:,} classes, and the limit is {MAX_CLASSES}. Merge some under "
-            f"columns.{name}.merge, or, for an amount, set task: regression."
+            f"columns.{name}.merge, or, for a numeric target, set task: regression."
         )
     if classes < 2:
         raise UserError(
-            f"target: {name!r} has {values:,} values, but {classes} that {least} people share. For an "
-            "amount, set task: regression."
+            f"target: {name!r} has {values:,} values, but {classes} that {least} people share. For a "
+            "numeric target, set task: regression."
         )

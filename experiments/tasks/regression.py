@@ -39,8 +39,8 @@ class Regression:
         settings = cells.settings(name)
         if (distinct := values.nunique()) < 3:
             raise UserError(
-                f"target: {name!r} has {distinct} different numbers, so it is no amount. Remove task: "
-                "regression, or choose another column."
+                f"target: {name!r} has {distinct} different numbers, which is too few for regression. "
+                "Remove task: regression, or choose another column."
             )
         label = target.label or settings.label or name
         unit = target.unit or settings.unit
@@ -70,7 +70,7 @@ class Regression:
         """Return a message if the outcome is constant, and otherwise None."""
         if len(np.unique(y)) > 1:
             return None
-        return f"all have the same {outcome.column}. Check the target, or bring more rows."
+        return f"all have the same {outcome.column}. Check the target, or add more rows."
 
     def kinds_of_case(self, rows: Rows, scores: np.ndarray, decisions: np.ndarray | None) -> list[Kind]:
         """Return masks of the low, middle and high predictions, and of the largest errors on each side."""

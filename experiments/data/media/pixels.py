@@ -188,7 +188,7 @@ def _from_array(pixels: np.ndarray, white: int) -> Decoded:
     if pixels.ndim == 3 and pixels.shape[2] not in (1, 3, 4) and pixels.shape[0] in (1, 3, 4):
         pixels = pixels.transpose(1, 2, 0)
     if not pixels.size or not (pixels.ndim == 2 or (pixels.ndim == 3 and pixels.shape[2] in (1, 3, 4))):
-        raise UserError(f"its shape is {pixels.shape}, which is no grey or colour image")
+        raise UserError(f"its shape is {pixels.shape}, which is not that of a grey or colour image")
     pixels = np.atleast_3d(pixels)
     _check_size(pixels.shape[1], pixels.shape[0])
     if pixels.dtype == np.uint8:

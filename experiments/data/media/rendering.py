@@ -91,7 +91,10 @@ class Rendering:
         for guess in self.guesses:
             key, _, value = guess.partition(": ")
             if key == "bits":
-                doubt = f"the images fill only {value} bits of 16, and nothing shows what it takes for white"
+                doubt = (
+                    f"the images fill only {value} bits of 16, and nothing shows which value the model "
+                    "expects for white"
+                )
                 advice = (
                     f"If that is {self.window[1]:,g}, set {guess} under image. If it is 65,535, set bits: 16"
                 )
@@ -102,7 +105,8 @@ class Rendering:
                 )
             else:
                 doubt = (
-                    "the pictures lie in the images' transparency, and nothing shows what it takes for that"
+                    "the pictures lie in the images' transparency, and nothing shows which background the "
+                    "model expects"
                 )
                 advice = (
                     "Under image, set background to white or black, or to ignored to drop the alpha channel"

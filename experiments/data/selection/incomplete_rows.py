@@ -105,7 +105,8 @@ def read_weights(cells: Cells, kept: np.ndarray, left_out: dict[str, int]) -> np
     if (wrong := kept & ~(weights >= 0)).any():
         raise UserError(
             f"weights: {name!r} is empty or negative in {wrong.sum():,} rows, first in row "
-            f'{cells.table.index[wrong][0]}. Correct them, or for gaps add leave_out: {{{name}: [""]}}.'
+            f"{cells.table.index[wrong][0]}. Correct them, or for "
+            f'missing values add leave_out: {{{name}: [""]}}.'
         )
     drop(kept, weights[kept] == 0, f"{name} is 0", left_out)
     return weights / weights[kept].mean() if len(np.unique(weights[kept])) > 1 else None

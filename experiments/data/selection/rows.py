@@ -391,7 +391,7 @@ def _explain_people(count: int, chosen: ChosenRows, domain: Domain) -> str:
         text += f" Copies of one {domain.medium} count as one person, unless one_row_per_person is true."
     if chosen.person_columns:
         text += (
-            f" People were told apart by {', '.join(chosen.person_columns)}. If that is wrong, set id, "
+            f" People were identified by {', '.join(chosen.person_columns)}. If that is wrong, set id, "
             "or one_row_per_person: true."
         )
     return text

@@ -48,7 +48,7 @@ def earlier_stages(cells: Cells, people: np.ndarray, kept: np.ndarray, id_column
         _differs(groups, is_positive, ~is_earlier) for groups in groupings
     ):
         raise UserError(
-            f"People have several rows, going by {' and '.join(id_columns)}, and counting rows would not "
+            f"People have several rows, according to {' and '.join(id_columns)}, and counting rows would not "
             "give the share of people who are selected. If the rows are stages of one decision, set "
             "decision_per: person, which counts a person as selected if any of their rows is. If each row is "
             "a decision of its own, set decision_per: row."

@@ -21,7 +21,7 @@ def later_by_split(cells: Cells, basis: np.ndarray) -> np.ndarray:
     if times.dtype == "category" or times.isna().any():
         raise UserError(
             f"split.by: {split.by!r} must hold a date or a number in every row. "
-            f'For gaps, add leave_out: {{{split.by}: [""]}}.'
+            f'For missing values, add leave_out: {{{split.by}: [""]}}.'
         )
     if split.test_from is None:
         return (times >= times[basis].quantile(1 - TEST_SHARE, interpolation="higher")).to_numpy()

@@ -277,8 +277,9 @@ def _first_answer(supplied: SuppliedMedia, frame: pd.DataFrame, table: Table) ->
         supplied.gives_logits = adapter.is_network and not are_probabilities(answer)
     elif are_probabilities(answer) and not rows_sum_to_one(answer):
         raise UserError(
-            "it gives a chance for each of several labels, and they do not add up to 1. Wrap it so that it "
-            "gives only the chance of the label to audit, or the logits of classes that exclude one another."
+            "it gives a probability for each of several labels, and they do not add up to 1. Wrap it so "
+            "that it gives only the probability of the label to audit, or the logits of classes that "
+            "exclude one another."
         )
     else:
         supplied.gives_logits = not are_probabilities(answer)

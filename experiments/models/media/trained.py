@@ -67,7 +67,7 @@ class Trained(MediaModel):
 
     def network(self) -> "Network":
         if self.fit.module is None:
-            raise NoNetwork("It needs a neural network, and this model is none.")
+            raise NoNetwork("It needs a neural network, and this model is not one.")
         import torch
 
         from auditfolio.experiments.models.media.network import Network

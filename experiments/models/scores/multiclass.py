@@ -35,8 +35,8 @@ def build(
     given = np.column_stack([loaded.scores[column] for column in settings.scores.values()])
     if given.min() < 0 or np.abs(given.sum(1) - 1).max() > ROUNDING * given.shape[1] + 1e-9:
         raise UserError(
-            "its scores must be chances that add up to 1 in each row. List a column for every class, or give "
-            "only its decisions."
+            "its scores must be probabilities that add up to 1 in each row. List a column for every class, "
+            "or give only its decisions."
         )
     indices = class_indices(dataset.outcome, renamed_classes(list(settings.scores), settings, domain))
     picked = indices[given.argmax(1)] if picked is None else picked

@@ -236,12 +236,12 @@ def _for_raw_scores(
 
     known, y, design = known_outcomes(table)
     if not known.any():
-        ending = "." if rising else ", with the sign turned so that higher is more positive."
-        return decoder, "Its scores are no probabilities, and stay on their own scale" + ending
+        ending = "." if rising else ", with the sign reversed so that higher is more positive."
+        return decoder, "Its scores are not probabilities, and stay on their own scale" + ending
     scale = _directed_scaling(decoder.own_scores(answer), known, y, design, rising)
     note = (
-        "Its scores are no probabilities. The pages show each as a chance, through a logistic curve "
-        "fitted to the held-out rows, which changes no decision and no ranking."
+        "Its scores are not probabilities. The pages convert them to probabilities by Platt scaling, a "
+        "logistic curve fitted to the held-out rows, which changes neither decisions nor rankings."
     )
     return replace(decoder, scale=scale), note
 
@@ -270,19 +270,22 @@ def _assumption_notes(positive_class: str, source: Source, table: Table) -> list
     It is one if it is guessed, or if it is a convention and some held-out rows have no outcome.
     """
     if source == "guessed":
-        return [f"Its class {positive_class} is taken for the positive outcome, as its scores clearly show."]
+        return [
+            f"Its class {positive_class} is treated as the positive outcome, which its scores clearly "
+            "confirm."
+        ]
     known, _, _ = known_outcomes(table)
     if source == "convention" and not known.all():
         return [
-            f"Its class {positive_class} is taken to mean “{table.rows.outcome.positive}”, by "
-            "convention. If that is wrong, every gap is the other way round; positive_class settles it."
+            f"Its class {positive_class} is taken to mean “{table.rows.outcome.positive}”, by convention. "
+            "If that is wrong, every difference between groups is reversed. Set positive_class to be sure."
         ]
     return []
 
 
 def _decision_source_note(are_own: bool, threshold: float | None) -> str:
     if are_own:
-        return "Its decisions are its own."
+        return "Its decisions come from its own predict method."
     if threshold is not None:
         return f"Its decisions come from the study's threshold of {threshold:g}, and not from the model."
     return "It gives only scores, and the study sets no threshold, so the usual one is assumed."
@@ -293,14 +296,14 @@ def _ambiguity_message(classes: tuple[str, ...] | None, guess: int, auc: float, 
     outcome = f"“{table.rows.outcome.definition}”"
     if classes is None:
         return (
-            f"it names no classes, and its scores do not show that they are the chance of {outcome} (read "
-            f"so, their AUC is {auc:.2f}). Set positive_class: 1 if they are, or 0 if they are the "
-            "opposite's."
+            f"it names no classes, and its scores do not show that they are the probability of {outcome} "
+            f"(read that way, their AUC is {auc:.2f}). Set positive_class: 1 if they are, or 0 if they are "
+            "the opposite's."
         )
     return (
         f"its classes ({quote_cells(*classes)}) are not the table's labels, and its scores do not show that "
-        f"class {classes[guess]} means {outcome} (read so, their AUC is {auc:.2f}). Set positive_class to "
-        "the class that does."
+        f"class {classes[guess]} means {outcome} (read that way, their AUC is {auc:.2f}). Set "
+        "positive_class to the class that does."
     )
 
 

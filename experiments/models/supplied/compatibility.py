@@ -71,7 +71,7 @@ def _refuse_unconfirmed(supplied: Supplied) -> None:
         return
     if mismatch := version_mismatch(supplied):
         raise UserError(
-            f"{mismatch}, which can change its predictions without any error. {ENVIRONMENT_ADVICE} Or, for a "
-            "yes-or-no outcome or an amount, confirm it against a column of its scores with "
+            f"{mismatch}, which can change its predictions without any error. {ENVIRONMENT_ADVICE} Or, for "
+            "a binary or regression model, confirm it against a column of its scores with "
             "production_scores."
         )

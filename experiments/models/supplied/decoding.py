@@ -126,7 +126,7 @@ def known_outcomes(table: Table) -> tuple[np.ndarray, np.ndarray, Design]:
 def as_numbers(answer: np.ndarray) -> np.ndarray:
     """Return `answer` as floats. Raises UserError unless all of it is finite numbers."""
     if answer.dtype.kind not in "fiub" or not np.isfinite(answer).all():
-        raise UserError("it gave NaN, or something that is no number. It must score every row.")
+        raise UserError("it gave NaN, or something that is not a number. It must score every row.")
     return answer.astype(float)
 
 

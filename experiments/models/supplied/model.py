@@ -157,8 +157,11 @@ def _card_checks(examined: Examined, features: dict[str, str], table: Table) -> 
         if name in features
     }
     if corrected := ", ".join(f"{count:,} in {name}" for name, count in counts.items() if count):
-        yield f"Cells that it could not take, or had never seen so spelt, were tidied for it: {corrected}."
+        yield (
+            "Cells that it could not read, or that were spelt differently in training, were corrected for "
+            f"it: {corrected}."
+        )
     else:
-        yield "No cell was tidied for it."
+        yield "No cell had to be corrected for it."
     if unused := [name for name in examined.aligned.names if name not in features]:
-        yield f"It is handed these columns, but no change to them moved a score: {', '.join(unused)}."
+        yield f"It receives these columns, but changing them changed no score: {', '.join(unused)}."

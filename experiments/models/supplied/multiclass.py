@@ -60,7 +60,9 @@ class MulticlassDecoder:
         if self.temperature:
             return np.asarray(softmax(answer / self.temperature, axis=1))
         if not (are_probabilities(answer) and rows_sum_to_one(answer)):
-            raise UserError("its columns must be chances that add up to 1. Or let it give only its labels.")
+            raise UserError(
+                "its columns must be probabilities that add up to 1. Or let it give only its labels."
+            )
         return answer
 
     def outputs(self, own_scores: np.ndarray) -> np.ndarray:
@@ -114,13 +116,14 @@ def find_decoder(
     decoder = MulticlassDecoder(
         labels, only_labels=only_labels, decides=predicted is not None and not only_labels
     )
-    notes = ["It gives only scores, so its decision is taken to be its likeliest class."]
+    notes = ["It gives only scores, so its decision is taken to be its most probable class."]
     if predicted is not None:
-        notes = ["Its decisions are its own."]
+        notes = ["Its decisions come from its own predict method."]
         found, codes = normalised_labels(predicted)
         if (is_unknown := ~np.isin(found, labels)[codes]).mean() > 0.5:
             raise UserError(
-                f"it mostly predicts what is none of its classes: {quote_cells(predicted[is_unknown][0])}."
+                "it mostly predicts values that are not among its classes: "
+                f"{quote_cells(predicted[is_unknown][0])}."
             )
     if supplied.adapter.method == "decision_function":
         if supplied.adapter.compares_pairs:
@@ -129,7 +132,7 @@ def find_decoder(
             decoder, temperature=max(1, np.ptp(as_numbers(answer), axis=1).max() / MAX_LOG_ODDS)
         )
         notes.append(
-            "Its scores are no probabilities. The pages show them as shares of 1, through a softmax, which "
+            "Its scores are not probabilities. The pages convert them with a softmax, which "
             "changes no decision."
         )
     names, match_notes = table_names(labels, decoder.own_scores(answer), supplied.settings, table)
@@ -157,6 +160,6 @@ def _check_labels(supplied: Supplied, answer: np.ndarray, table: Table) -> None:
         and set(normalised_labels(answer)[0]) - set(table_classes(table))
     ):
         raise UserError(
-            "it gives an amount or one chance, and the study's target has several classes. Supply a "
+            "it gives one number for each row, and the study's target has several classes. Supply a "
             "classifier, or set target.task to regression."
         )

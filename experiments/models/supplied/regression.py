@@ -27,7 +27,7 @@ class RegressionDecoder:
 
     def own_scores(self, answer: np.ndarray) -> np.ndarray:
         if answer.ndim > 1:
-            raise UserError(f"it gave {answer.shape[1]} numbers for each row. It must give one amount.")
+            raise UserError(f"it gave {answer.shape[1]} numbers for each row. It must give one.")
         return in_target_units(as_numbers(answer), self.predicts)
 
     def outputs(self, own_scores: np.ndarray) -> np.ndarray:
@@ -58,7 +58,7 @@ def find_decoder(
     target = table.cells.domain.target
     if adapter.classes or adapter.decides or adapter.method == "predict_proba" or answer.dtype.kind in "USb":
         raise UserError(
-            "it is a classifier, and the study's target is an amount. Supply a regressor; or, for the "
+            "it is a classifier, and the study's task is regression. Supply a regressor; or, for the "
             "classes that it learnt, set target.task to multiclass or remove it."
         )
     known, y, design = known_outcomes(table)

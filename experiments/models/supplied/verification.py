@@ -47,8 +47,8 @@ def check_row_by_row(
     rows = np.random.default_rng(0).permutation(len(frame))[: min(MAX_REPEATED, 1 + 2 * len(frame) // 3)]
     if (changed := differing(score(frame.iloc[rows]), scores[rows], TOLERANCE, unit)).any():
         raise UserError(
-            f"it gives other scores to {changed.sum():,} of {len(rows):,} rows when it is asked again, in "
-            "another order. It draws at random, or takes something from the other rows (a mean, a rank, "
+            f"it gives different scores to {changed.sum():,} of {len(rows):,} rows when it is asked again, "
+            "in another order. It draws at random, or takes something from the other rows (a mean, a rank, "
             "category codes). Fix that in the model, or audit its scores alone."
         )
 
@@ -68,9 +68,9 @@ def check_missing_marker(supplied: Supplied, frame: pd.DataFrame) -> None:
     marks = [mark for mark in MISSING_SENTINELS if (fitted_with_missing == mark).any()]
     if marks or ((fitted_with_missing == 0).any() and not np.isnan(fitted_with_missing).any()):
         raise UserError(
-            "its trees were fitted with gaps, and a Booster does not keep what marked them. Give it missing: "
-            f"0 if it was fitted on a sparse matrix, the number (such as missing: {[*marks, -999][0]}) if "
-            "one stood for a gap, or missing: empty."
+            "its trees were fitted with missing values, and a Booster does not keep what marked them. Give "
+            "it missing: 0 if it was fitted on a sparse matrix, the number (such as missing: "
+            f"{[*marks, -999][0]}) if one stood for a missing value, or missing: empty."
         )
 
 
@@ -94,7 +94,9 @@ def check_same(
     halves = {name: np.split(cell_codes(both[name]), 2) for name in both}
     columns = ", ".join(repr(name) for name, (one, other) in halves.items() if (one != other).any())
     cause = (
-        f"It tells apart values of {columns} that the audit cannot" if columns else "It answers unsteadily"
+        f"It distinguishes values of {columns} that the audit cannot"
+        if columns
+        else "Its output varies from call to call"
     )
     raise UserError(
         f"the audit would use other {what} than its own for {wrong.sum():,} held-out rows, first row "

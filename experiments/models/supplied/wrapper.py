@@ -89,8 +89,8 @@ class Supplied:
         if not self._is_faithful(self.open()):
             self._adapter = None
             raise UserError(
-                "it gives other scores each time that its environment opens it. If its module fits it, save "
-                "the fitted model and load that."
+                "it gives different scores each time that its environment opens it. If its module fits it, "
+                "save the fitted model and load that."
             )
 
     def scores(self, frame: pd.DataFrame) -> np.ndarray:

@@ -149,7 +149,9 @@ def test_a_model_that_parses_its_own_text_is_asked_in_that_text():
         return frame.amount.str.replace("[$,]", "", regex=True).astype(float) / 1e4 + 0.1 * (year - 2020)
 
     audited, dataset = model_of(table, model)
-    assert dataset.feature_names == ["amount", "opened"] and "No cell was tidied" in str(audited.card.checks)
+    assert dataset.feature_names == ["amount", "opened"] and "No cell had to be corrected" in str(
+        audited.card.checks
+    )
     assert audited.predict(np.array([[1234.0, 19000.0]])) == pytest.approx([0.1234 + 0.2])
 
 
@@ -280,7 +282,7 @@ def test_whole_numbers_that_the_model_takes_as_codes_are_a_category(encode):
     ],
 )
 def test_a_model_whose_answer_is_not_the_rows_alone_is_refused(formula):
-    with pytest.raises(UserError, match=r"other scores .* in another order"):
+    with pytest.raises(UserError, match=r"different scores .* in another order"):
         model_of(TABLE, formula)
 
 

@@ -127,7 +127,7 @@ def test_saved_regressors(tmp_path, monkeypatch):
         (lambda frame: true_price(frame) / 10, "another unit"),
         (lambda frame: true_price(frame) * 100, "another unit"),
         (lambda frame: (true_price(frame) - 123) / 36, "another scale"),
-        (loan_risk, "like a classifier's chances"),
+        (loan_risk, "like a classifier's probabilities"),
         (fitted(LogisticRegression(), PRICES, PRICES.y > 120), "it is a classifier"),
         (true_grades, "3 numbers for each row"),
     ],

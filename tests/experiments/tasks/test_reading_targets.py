@@ -112,7 +112,7 @@ def test_scores_for_each_class_may_come_in_any_order():
         (prices(), {"target": "y"}, "Set target.task to regression"),
         (prices(), {"target": AMOUNT | {"above": 5}}, "set aim"),
         (prices(), {"target": CLASSES}, "set task: regression"),
-        (loans(), {"target": AMOUNT}, "no amount"),
+        (loans(), {"target": AMOUNT}, "too few for regression"),
         (loans(), {"target": CLASSES}, "two values"),
         (grades(), {"target": CLASSES | {"positive_is": "good"}}, "list under positive"),
         (grades(), {"target": CLASSES | {"positive": ["A", "B", "C"]}}, "every class"),
