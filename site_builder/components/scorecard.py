@@ -26,17 +26,19 @@ class Question:
     tasks: frozenset[TaskName] = EVERY_TASK
 
 
-def search_cell(found: list[Finding], search: Finding | None, size: str = "") -> Entry:
-    """Return the cell for a search: how many were `found`, or else that none were, with its power.
+def search_cell(
+    found: list[Finding], search: Finding | None, size: str = "", *, nothing: str = "None found"
+) -> Entry:
+    """Return the cell for a search: how many were `found`, or else the words `nothing`.
 
-    `search` is None if no search was run. `size` is the smallest effect that it would reliably find.
+    `search` is the finding that records the search, or None if none was run. An inconclusive search shows
+    only its badge. `size` is ignored, since a search's power is stated on its own page.
     """
     if found:
         return Entry("", (f"{len(found)} found",), gravest(found))
     if search is None:
         return NOT_TESTED
-    notes = (f"could miss one below {size}",) if size else ()
-    return Entry("", notes, badge(search)) if search.verdict else Entry("none found", notes)
+    return Entry("", (), badge(search)) if search.verdict else Entry(nothing)
 
 
 def share_cell(finding: Finding | None) -> Entry:
