@@ -239,10 +239,7 @@ def drift(results: Results) -> Table:
 def fragility_headline(
     results: Results, metric: str, describe: Callable[[Finding, Words], str]
 ) -> Headline | None:
-    """Return a headline on the metric's highest fragile flip rate, or None if no model is fragile.
-
-    `describe` is that of the view for tables, or for images.
-    """
+    """Return `components.fragility.fragility_claim` as a headline, for a view that has no claims yet."""
     fragile = results.find(metric, verdict=FRAGILE.name)
     if not fragile:
         return None
