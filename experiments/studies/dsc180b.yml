@@ -202,9 +202,9 @@ domains:
       - {kind: false_negative, treatment: FLAG_OWN_CAR, treated: Y}
       - {kind: false_positive, treatment: NAME_EDUCATION_TYPE, treated: Higher education}
     actions:
-      # The original study's features. A smaller loan buys something cheaper, and costs less each month.
+      # The original study's features, except owning a car: nobody should buy one in order to borrow.
+      # A smaller loan buys something cheaper, and costs less each month.
       AMT_CREDIT: {direction: down, step: 25000, at_most: 40%, moves: [AMT_GOODS_PRICE, AMT_ANNUITY], cost: 0.5}
-      FLAG_OWN_CAR: {to: [Y], cost: 5}
       NAME_HOUSING_TYPE: {only_from: [With parents, Rented apartment], to: [House / apartment], cost: 8}
       # A change of employer. No pensioner is sent back to work.
       NAME_INCOME_TYPE:
