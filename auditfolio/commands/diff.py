@@ -33,8 +33,8 @@ ONLY_COUNTED: tuple[Kind, ...] = ("within", "unjudged")
 HEADINGS: dict[Kind, str] = {
     "new_verdict": "Verdicts that changed",
     "beyond": "Changed by more than the margin of error",
-    "same_rows": "Changed on what seem to be the same rows, so overlapping intervals do not rule out a real change",
-    "within": "Within the noise",
+    "same_rows": "Changed on what seem to be the same rows, so overlapping intervals do not rule it out",
+    "within": "Within the margin of error",
     "unjudged": "Changed, with no confidence interval to test it by",
     "added": "Only in the new audit",
     "removed": "Only in the old audit",

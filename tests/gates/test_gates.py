@@ -79,7 +79,7 @@ def test_diff_tells_change_from_noise(built, tmp_path, capsys):
     assert main(["diff", str(old), str(new), "--markdown"]) == 0
     sections = {block.partition(":")[0]: block for block in capsys.readouterr().out.split("### ")}
     assert "/ auc" in sections["Changed by more than the margin of error"]
-    assert "/ accuracy" in sections[HEADINGS["same_rows"]] and "Within the noise" not in sections
+    assert "/ accuracy" in sections[HEADINGS["same_rows"]] and "Within the margin of error" not in sections
     assert "disparity →" in sections["Verdicts that changed"]
     assert "/ brier" in sections["Only in the old audit"]
     assert "&#60;b&#62;&#124;new" in sections["Only in the new audit"]

@@ -118,11 +118,11 @@ def test_a_fall_on_the_same_rows_is_not_noise():
     assert opening(old + rows, new + rows) == [
         "For m, the AUC fell from 0.84 to 0.79, on what seem to be the same rows."
     ]
-    assert "Within the noise" not in diff(flat(old + rows), flat(new + rows)).format(False)
+    assert "Within the margin of error" not in diff(flat(old + rows), flat(new + rows)).format(False)
     assert opening(old + rows, [figure("auc", 0.83, 0.04), *rows])[0].startswith("No main figure")
     others = table_of(held_out_rows=500, base_rate=0.28)
     assert opening(old + rows, new + others)[0].startswith("No main figure")
-    assert "Within the noise" in diff(flat(old + rows), flat(new + others)).format(False)
+    assert "Within the margin of error" in diff(flat(old + rows), flat(new + others)).format(False)
 
 
 def test_with_no_outcome_nothing_is_predicted():
