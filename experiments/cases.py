@@ -26,7 +26,7 @@ MAX_POOL = 5000
 def requested_rows(loaded: Loaded, domain: Domain) -> list[int]:
     """Return the index of the first held-out row of each person under `explain`.
 
-    Raises UserError for an id that no held-out row has.
+    Raises UserError for an id that no held-out row has. The order is that of `explain`, without repeats.
     """
     ids = loaded.ids.astype(str) if domain.explain else loaded.ids
     for wanted in domain.explain:
@@ -42,7 +42,8 @@ def choose(loaded: Loaded, domain: Domain, task: Task, model: Model) -> list[tup
     """Return the cases to explain, each as a `Person` for the site and a `Case` for the analyses.
 
     These are the people under `explain`, or else one for each kind of case: a real row if the study publishes
-    rows, and otherwise a composite of similar people.
+    rows, and otherwise a composite of similar people. A kind is left out if it has no unused row, too few
+    people for a composite, or no composite that keeps them private.
     """
     dataset = loaded.dataset
     test = loaded.dataset.test
@@ -90,7 +91,9 @@ def _candidates(dataset: Dataset, task: Task, model: Model, decisions: np.ndarra
     """Yield each kind of case with the indices of its candidate rows, one per person.
 
     The rows nearest to the kind's median score come first or, for borderline cases, those nearest to the
-    threshold.
+    threshold. Empty kinds are skipped, and at most MAX_POOL rows are given. Binary decisions add a borderline
+    kind: the nearest tenth (at least 2 * COMPOSITE_OF) of those with the unfavourable, or else the positive,
+    decision.
     """
     scores = model.scores
     kinds = task.kinds_of_case(dataset.test, model.scores, decisions)
@@ -113,7 +116,8 @@ def _composite(
     """Return a synthetic row that is typical of `rows`, or None if each candidate would reveal someone.
 
     A candidate holds the medians and modes of an anchor row's nearest neighbours. The one whose prediction
-    best matches the kind of case is chosen. `all_values` is (held-out rows, features + other columns).
+    best matches the kind of case is chosen. `all_values` is (held-out rows, features + other columns). A
+    model that cannot score new rows gets the first safe candidate.
     """
     columns = dataset.features + dataset.others
     pool = all_values[rows]
@@ -139,7 +143,11 @@ def _composite(
 
 
 def _reveals_someone(dataset: Dataset, values: np.ndarray) -> bool:
-    """Whether the values, as they would be shown, match at least one person but fewer than MIN_PEOPLE."""
+    """Whether the values, as they would be shown, match at least one person but fewer than MIN_PEOPLE.
+
+    People of all three splits count. Only features are compared, dates by the day, and a category with no
+    common level is ignored.
+    """
     people = []
     for rows in (dataset.train, dataset.validation, dataset.test):
         matches = np.arange(len(rows))

@@ -118,6 +118,7 @@ class Context(Generic[S]):
         """Return `compute()`, cached under `name` so that the exact run reuses the public run's value.
 
         Use it for costly work that does not depend on `privacy` or `disclosure`. Do not change the result.
+        Each output of a multiclass model has its own cache.
         """
         key = (name, self.output)
         if key not in self.state.memory:
@@ -136,7 +137,11 @@ class Context(Generic[S]):
         return self.disclosure_for(self.audited)
 
     def disclosure_for(self, model: Model | None) -> Disclosure:
-        """Return the disclosure plan for a model, or for the table alone if `model` is None."""
+        """Return the disclosure plan for a model, or for the table alone if `model` is None.
+
+        It reads `privacy`. For the audited multiclass model, the plan also allows for the true and predicted
+        classes of the whole classifier.
+        """
         whole = self.whole or self
         is_audited_multiclass = whole.dataset.is_multiclass and model is not None and model is self.audited
         classes = (whole.dataset.test.y, whole.model.decisions) if is_audited_multiclass else None
@@ -156,7 +161,11 @@ class Context(Generic[S]):
 
     @property
     def is_nearly_constant(self) -> bool:
-        """Whether the model gives almost every row the same decision, though the outcomes vary more."""
+        """Whether the model gives almost every row the same decision, though the outcomes vary more.
+
+        The rarer decision must be below both RARE_DECISION and half the rate of the matching outcome. Without
+        a binary outcome, only the first limit applies.
+        """
         test = self.dataset.test
         selection_rate = test.design.mean(self.model.decisions)
         labelled = test.labelled
@@ -190,7 +199,10 @@ class Context(Generic[S]):
         return self.model.media
 
     def need_model(self) -> None:
-        """Raise NotApplicable unless the model can score changed rows of a table."""
+        """Raise NotApplicable unless the model can score changed rows of a table.
+
+        It always raises for a model of images or texts, and for one that is only columns of predictions.
+        """
         if self.model.media:
             raise NotApplicable("This method changes columns, and the model reads none.")
         if self.model.scorer is None:

@@ -40,7 +40,8 @@ _import_scope = uuid4()
 def import_named(path: str, folder: Path) -> Any:
     """Return the object that `path` names as "module:name", looking in the study's `folder` first.
 
-    Raises UserError if the module cannot be imported or lacks the name.
+    Raises UserError if the module cannot be imported or lacks the name. The module may end in ".py", and the
+    name may be dotted. `folder` stays on the import path afterwards.
     """
     module_name, _, name = path.partition(":")
     module_name = re.sub(r"\.py$", "", module_name)
@@ -68,7 +69,10 @@ def import_named(path: str, folder: Path) -> Any:
 
 
 def look_first_in(folder: Path) -> None:
-    """Put a study's folder first on the import path, after forgetting any other study's imports."""
+    """Put a study's folder first on the import path, after forgetting any other study's imports.
+
+    Nothing happens if `folder` is already the current study's.
+    """
     global _study_folder, _imported_before
     if _study_folder != folder:
         forget_imports()
@@ -108,7 +112,11 @@ def current_import_scope() -> UUID:
 
 
 def modules_beside(folder: Path) -> dict[str, Path]:
-    """Return the file of each module that was imported from `folder`, by the module's name."""
+    """Return the file of each module that was imported from `folder`, by the module's name.
+
+    Only modules that are found with `folder` itself on the import path count, so a virtual environment inside
+    it does not. auditfolio's own modules and `__main__` are left out.
+    """
     found = {}
     for name, module in list(sys.modules.items()):
         file = getattr(module, "__dict__", {}).get("__file__")

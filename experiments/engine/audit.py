@@ -87,7 +87,11 @@ class Audit:
 
     @cached_property
     def baselines(self) -> tuple[str, ...]:
-        """The names of the baseline models to fit; empty if none is needed or the data cannot support one."""
+        """The names of the baseline models to fit.
+
+        It is empty if no analysis needs them, if there are no features or the models read images or texts, or
+        if the training or validation rows have too few outcomes.
+        """
         enough = all(
             rows.labelled.any() and not self.task.shortage(rows.y, self.card.outcome, False)
             for rows in (self.dataset.train, self.dataset.validation)
@@ -116,7 +120,11 @@ class Audit:
         }
 
     def _identity(self, settings: ModelSettings) -> object:
-        """Return what identifies a model in its key: its code and, if supplied, its predictions."""
+        """Return what identifies a model in its key: its code and, if supplied, its predictions.
+
+        A callable model of a table is also called on shuffled rows, whose scores count too. Columns of
+        predictions are identified by their card as well.
+        """
         if not settings.supplied:
             model_code = module_digest(MODELS[settings.name].fit_module)
             training_code = module_digest(f"{MODELS_PACKAGE}.trained.training")
@@ -153,7 +161,10 @@ class Audit:
         return {"reader": Reader.of(self.dataset.features, self.domain), "labels": self.loaded.labels}
 
     def _model_inputs_for(self, analysis: str) -> Inputs:
-        """Return the features that the models read, or the default if the analysis does not ask."""
+        """Return the features that the models read, or the default if the analysis does not ask.
+
+        A trained model counts as reading every feature. `some_unknown` is set if any model is only columns.
+        """
         if "inputs" not in ANALYSES[analysis].needs:
             return Inputs()
         features = {
@@ -168,7 +179,9 @@ class Audit:
     def choose_cases(self) -> None:
         """Use the first model to choose the cases that all models explain, if any are needed.
 
-        Sets `cases` and `card.people`.
+        Sets `cases` and `card.people`. None are chosen for images or texts, if the first model could not be
+        fitted, or if all models are only columns. A UserError is raised again with the domain's and the
+        model's names.
         """
         first = self.models.get(self.domain.models[0].name)
         if (
@@ -185,7 +198,10 @@ class Audit:
             self.cases = tuple(case for _, case in chosen)
 
     def list_models(self) -> None:
-        """Record the models and baselines on the domain's card. Call it once fitting has ended."""
+        """Record the models and baselines on the domain's card. Call it once fitting has ended.
+
+        A model that was not fitted gets a card that says so, and such a baseline is left out.
+        """
         self.card.baselines = [self.models[name].card for name in self.baselines if name in self.models]
         self.card.models = [
             self.models[model.name].card
@@ -253,6 +269,8 @@ class Audit:
         """Return the dataset and the cases for an analysis.
 
         They hold only what its spec needs, so that a change to anything else leaves its results current.
+        Columns other than the features come only if it needs "groups" or its settings name columns. Cases
+        come only if it needs "cases".
         """
         needs = ANALYSES[analysis].needs
         cases = self.cases if "cases" in needs else ()
@@ -264,7 +282,9 @@ class Audit:
 def open_audit(study: Study, name: str, data: Path | None) -> Audit:
     """Load a domain's data and supplied models, without training any model.
 
-    Raises every UserError that the domain can cause, before any work is done or any file written.
+    Raises every UserError that the domain can cause, before any work is done or any file written. It prints
+    notes on how people and personal columns are treated. If an input changes while it is read, the card gets
+    no fingerprint, so the domain never counts as current.
     """
     domain = study.domains[name]
     require_libraries([domain])
@@ -311,7 +331,8 @@ def _open_supplied(domain: Domain, folder: Path) -> dict[str, Supplied]:
 def _record_sources(audit: Audit, data: Path | None, digests: dict[str, str]) -> None:
     """Put the user's modules, the digests of all inputs and the domain's fingerprint on its card.
 
-    `digests` are those of the inputs other than the user's modules, which are known only once imported.
+    `digests` are those of the inputs other than the user's modules, which are known only once imported. It
+    also records whether the fingerprint covers every input.
     """
     study = audit.study
     card = audit.card
@@ -383,7 +404,10 @@ def _may_change_unseen(model: Supplied) -> bool:
 
 
 def _check_settings(domain: Domain, loaded: Loaded) -> None:
-    """Raise UserError if `explain` or an analysis's settings do not fit the loaded data."""
+    """Raise UserError if `explain` or an analysis's settings do not fit the loaded data.
+
+    An analysis is checked only if it has a `check`, and some setting differs from its default.
+    """
     explained.requested_rows(loaded, domain)
     for name, settings in domain.settings.items():
         if ANALYSES[name].has_check and settings.model_dump(exclude_defaults=True):

@@ -95,7 +95,11 @@ class _Domain:
         self.keys: dict[Question, str] = {}
 
     def _start_fitting(self) -> list[str]:
-        """Load the cached models, submit a job for each other one needed, and return those jobs' names."""
+        """Load the cached models, submit a job for each other one needed, and return those models' names.
+
+        Needed are the selected models, the domain's first, and those that a selected analysis compares with.
+        Supplied models are skipped. Slow ones are submitted first.
+        """
         audit = self.audit
         selection = self.run.selection
         # The first model chooses the people whom every model explains.
@@ -118,7 +122,11 @@ class _Domain:
         return names
 
     def take(self, done: Done) -> None:
-        """Record a finished job's result or error, and start the analyses that waited for it."""
+        """Record a finished job's result or error, and start the analyses that waited for it.
+
+        Artifacts and fitted models are written to the store, and so is an analysis's failure. A failed
+        disclosure plan counts as an empty one.
+        """
         audit = self.audit
         stage, _, model, *_ = done.label
         if stage == ANALYSING:
@@ -139,7 +147,11 @@ class _Domain:
         self.advance()
 
     def advance(self) -> None:
-        """Start every analysis that no longer waits for a model or a disclosure plan."""
+        """Start every analysis that no longer waits for a model or a disclosure plan.
+
+        Nothing starts until the first model's fitting has ended, and the cases are then chosen. For a
+        supplied network of images or texts, it warns once that analyses are slow.
+        """
         audit = self.audit
         if audit.domain.models[0].name in self.fitting:
             return
@@ -155,9 +167,11 @@ class _Domain:
             self.has_warned = True
 
     def _is_ready(self, question: Question) -> bool:
-        """Whether an analysis can start now.
+        """Whether an analysis can start now, which it cannot while a model that it needs is being fitted.
 
-        If it lacks only its model's disclosure plan, submit a job for that, so that workers share one plan.
+        With several workers, one that needs groups also waits for its model's disclosure plan, and this call
+        may submit the job for that. Quick analyses wait while that job runs. Analyses of the table or of a
+        multiclass model never wait for a plan, and nor does a cached or unselected one request it.
         """
         audit = self.audit
         model = question.model
@@ -181,7 +195,9 @@ class _Domain:
     def _start(self, question: Question) -> bool:
         """Submit an analysis's job and return True.
 
-        Return False if it is cached or not selected, or if a model that it needs could not be fitted.
+        Return False if it is cached or not selected, or if a model that it needs could not be fitted. In that
+        last case, a selected analysis gets a failed artifact. A cached failure is run again. The key of any
+        cached or selected analysis is recorded for the card.
         """
         audit = self.audit
         blank = self.audit.blank(*question)

@@ -18,6 +18,7 @@ def read_history(study: Study, out: Path) -> list[EarlierAudit]:
     """Return the earlier audits under `history`, oldest first.
 
     Raises UserError for a file that is missing, listed twice, inside the site, or not an audit of this study.
+    It is also raised for a confidential audit, unless this study is confidential too.
     """
     paths = [resolved(study.folder, name).resolve() for name in study.history]
     for name, path in zip(study.history, paths, strict=True):
@@ -37,6 +38,7 @@ def _display_names(given: list[str]) -> list[str]:
     """Return a distinct display name for each path, without publishing the paths.
 
     These are the files' names, or else those of the nearest folders that differ, or else "audit 1" and so on.
+    Suffixes and the parts "findings", "site" and ".." are ignored, and no name may be `EarlierAudit.NOW`.
     """
     parts = [
         [
@@ -54,7 +56,11 @@ def _display_names(given: list[str]) -> list[str]:
 
 
 def _earlier_audit(name: str, path: Path, study: Study, is_last: bool) -> EarlierAudit:
-    """Read one findings file. Raises UserError if it is confidential and this study is not."""
+    """Read one findings file. Raises UserError if it is confidential and this study is not.
+
+    It is also raised if the file is unreadable or of another study. Only the findings that the site shows are
+    kept, and only the last audit keeps its provenance.
+    """
     try:
         content = read_findings(path)
     except UserError as error:
@@ -73,7 +79,8 @@ def _findings_to_keep(
 ) -> list[FlatFinding]:
     """Return the headline findings of the study's domains and models, and the last audit's problems.
 
-    Raises UserError if the findings share no domain with the study.
+    Raises UserError if the findings share no domain with the study. Renamed models take their new names.
+    Findings are trimmed, and only those problems keep their text.
     """
     models = {name: [model.name for model in domain.models] for name, domain in study.domains.items()}
     if not (findings := [finding for finding in findings if finding.domain in models]):
@@ -92,7 +99,10 @@ def _findings_to_keep(
 
 
 def _trimmed(finding: FlatFinding, keeps_text: bool) -> FlatFinding:
-    """Return the finding with only FIELDS and its metric's `keys`, less any that are None or not finite."""
+    """Return the finding with only FIELDS and its metric's `keys`, less any that are None or not finite.
+
+    With `keeps_text`, its text is kept too.
+    """
     record = known_fields(finding, FIELDS)
     if metric := metric_of(finding.analysis, finding.metric):
         record |= {name: finding.record.get(name) for name in metric.keys}

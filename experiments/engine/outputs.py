@@ -21,6 +21,8 @@ def run_on_outputs(
     """Return the findings of all outputs with the whole model's plot, and each output's plot or skip reason.
 
     For a task that is not multiclass, `run` is called once. Raises NotApplicable if it applies to nothing.
+    The whole model is analysed only if `spec` asks for it. An output with fewer than MIN_OF_EACH_OUTCOME
+    held-out rows on either side is skipped.
     """
     if not context.dataset.is_multiclass:
         return run(context), {}
@@ -46,7 +48,8 @@ def run_on_outputs(
 def contexts_of(whole: Context[Any], target: Target, spec: Analysis) -> dict[str, Context[Any]]:
     """Return a binary, one-vs-rest context for each output that `spec` asks for, by the output's name.
 
-    An output is one class, or the set of classes under `target.positive`.
+    An output is one class, or the set of classes under `target.positive`. Only the output that equals that
+    set keeps `positive_is`, so the others have no favourable decision.
     """
     column = whole.dataset.outcome
     positive = tuple(sorted({column.code(level, "target.positive") for level in target.positive or []}))

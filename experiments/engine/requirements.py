@@ -13,7 +13,10 @@ def is_installed(model: str) -> bool:
 
 
 def require_libraries(domains: Iterable[Domain]) -> None:
-    """Raise UserError, with one command that installs everything that the domains' trained models need."""
+    """Raise UserError if a model that the domains train needs a library that is not installed.
+
+    The message gives one command that installs everything that is missing.
+    """
     trained = dict.fromkeys(model.name for domain in domains for model in domain.models if not model.supplied)
     unavailable = [name for name in trained if not is_installed(name)]
     extras.require(

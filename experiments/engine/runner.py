@@ -37,7 +37,9 @@ def run(
     """Bring the artifacts and manifest under `out` up to date, and return those of the failed analyses.
 
     `data` is the folder of the tables, `jobs` the number of workers (None for all cores), and `scheduler` a
-    dask address. `is_fresh` says that this process has run only auditfolio, and so can safely fork.
+    dask address. `is_fresh` says that this process has run only auditfolio, and so can safely fork. Domains
+    outside `selection` keep their results only if unchanged. Artifacts that are no longer listed are deleted.
+    Gates are judged and recorded, but a failed one raises nothing.
     """
     selection = selection or Selection()
     selection.check(study)
@@ -115,7 +117,10 @@ def _compute(
 
 
 def _refuse_unsafe_workflow(study: Study) -> None:
-    """Raise UserError if a GitHub workflow might cache or publish a confidential audit's exact figures."""
+    """Raise UserError if a GitHub workflow might cache or publish a confidential audit's exact figures.
+
+    Setting AUDITFOLIO_KEEPS_CONFIDENTIAL turns the check off.
+    """
     is_in_workflow = "GITHUB_WORKFLOW_REF" in os.environ
     if study.is_confidential and is_in_workflow and not os.environ.get("AUDITFOLIO_KEEPS_CONFIDENTIAL"):
         raise UserError(
@@ -126,7 +131,11 @@ def _refuse_unsafe_workflow(study: Study) -> None:
 
 
 def _modules(domains: list[Domain]) -> tuple[list[str], list[str]]:
-    """Return the modules that the jobs will import: the analyses, and the libraries that only some need."""
+    """Return the modules for workers to preload: those shared with the main process, and the heavy ones.
+
+    The first are the scheduler and the analyses. The second are the trained models, and the libraries of
+    analyses that the study has settings for.
+    """
     trained = [MODELS[model.name] for domain in domains for model in domain.models if not model.supplied]
     analyses = [domain.spec(name) for domain in domains for name in domain.suited_analyses]
     # An analysis loads its heaviest libraries only if the study has settings for it.
@@ -153,7 +162,10 @@ def _kept_cards(
 
 
 def _is_still_valid(card: DomainCard, study: Study, data: Path | None) -> bool:
-    """Whether an unselected domain's stored results are still valid. Prints a notice if not."""
+    """Whether an unselected domain's stored results are still valid. Prints a notice if not.
+
+    A file that cannot be found is taken to be unchanged.
+    """
     # Its table may be in another folder than this run's, and then only the rest can be compared.
     digests = card.sources | source_digests(study, card.name, data, card.code, download=False)
     is_valid = card.stamp == fingerprint(study, card.name, digests)
@@ -163,7 +175,11 @@ def _is_still_valid(card: DomainCard, study: Study, data: Path | None) -> bool:
 
 
 def _is_current(card: DomainCard | None, study: Study, data: Path | None, store: Store) -> bool:
-    """Whether a domain can be skipped: its fingerprint is unchanged, and all its artifacts are intact."""
+    """Whether a domain can be skipped: its fingerprint is unchanged, and all its artifacts are intact.
+
+    It cannot without a card, if an artifact is absent or failed, or if it reads inputs that no fingerprint
+    covers. Checking may download its table.
+    """
     if card is None or not card.stamp_suffices:
         return False
     if card.stamp != fingerprint(study, card.name, source_digests(study, card.name, data, card.code)):

@@ -16,7 +16,10 @@ class Selection:
     analyses: Sequence[str] = ()
 
     def check(self, study: Study) -> None:
-        """Raise UserError for a selected name that the study lacks."""
+        """Raise UserError for a selected name that the study lacks.
+
+        Models and analyses are looked for only in the selected domains.
+        """
         domains = [domain for name, domain in study.domains.items() if selected(name, self.domains)]
         for option, chosen, known in (
             ("domain", self.domains, list(study.domains)),

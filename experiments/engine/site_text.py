@@ -15,7 +15,11 @@ TEMPLATES = (*PAGES, ".j2", ".css", ".js", ".ico")
 
 
 def site_text(study: Study) -> SiteText:
-    """Read the files that the study's `site` section names. Raises UserError if one is unusable."""
+    """Read the files that the study's `site` section names. Raises UserError if one is unusable.
+
+    A folder gives only its files of known types, and a folder of pages is not searched recursively. Without
+    `site.repository`, the address comes from AUDITFOLIO_REPOSITORY.
+    """
     site = study.site
     folder = study.folder
     pages = {
@@ -39,7 +43,10 @@ def site_text(study: Study) -> SiteText:
 
 
 def _repository_of_run() -> str | None:
-    """Return the address in AUDITFOLIO_REPOSITORY, by which a workflow names its repository, or None."""
+    """Return the address in AUDITFOLIO_REPOSITORY, by which a workflow names its repository, or None.
+
+    Raises UserError if it is not a web address.
+    """
     address = os.environ.get("AUDITFOLIO_REPOSITORY")
     if address and not re.fullmatch(WEB_ADDRESS, address):
         raise UserError("AUDITFOLIO_REPOSITORY must be a web address, such as https://example.org/audit.")
@@ -58,7 +65,10 @@ def _files(path: Path, pattern: str, suffixes: tuple[str, ...]) -> list[Path]:
 
 
 def _file(path: Path, name: str) -> File:
-    """Read a file for publication as `name`. Raises UserError if it is hidden or missing."""
+    """Read a file for publication as `name`. Raises UserError if it is hidden or missing.
+
+    Markdown and Jinja files must be UTF-8, and lose any byte order mark. Others are read as bytes.
+    """
     if name.startswith("."):
         raise UserError(f"site: {name} is a hidden file, which MkDocs leaves out. Rename it.")
     return File(

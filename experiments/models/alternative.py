@@ -63,7 +63,10 @@ class Portable:
         return self.classes_[(self._scores(frame) >= self.threshold_score).astype(int)]
 
     def verify(self) -> None:
-        """Raise UserError unless it still gives the scores that were saved with it."""
+        """Raise UserError unless it still gives the scores that were saved with it.
+
+        Nothing is checked if it was saved without reference scores.
+        """
         if self.reference is None:
             return
         scores = self._scores_of(np.array(self.reference.rows))
@@ -81,7 +84,10 @@ class Portable:
         return pickle.dumps(self)
 
     def _scores(self, frame: pd.DataFrame) -> np.ndarray:
-        """Return the uncalibrated scores of a raw frame. The first call also runs `verify`."""
+        """Return the uncalibrated scores of a raw frame. The first call also runs `verify`.
+
+        Raises TypeError for anything but a DataFrame.
+        """
         if not isinstance(frame, pd.DataFrame):
             raise TypeError(f"Give it a DataFrame with the columns {', '.join(self.feature_names_in_)}.")
         if "_is_verified" not in vars(self):
@@ -90,6 +96,7 @@ class Portable:
         return self._scores_of(self.reader(frame, self.inputs))
 
     def _scores_of(self, x: np.ndarray) -> np.ndarray:
+        """Return the uncalibrated scores of a Dataset's rows. Raises RuntimeError if the model crashes."""
         try:
             return in_batches(self.score, x)
         except ModelCrashed as crash:

@@ -27,6 +27,7 @@ def stratified(
 
     They are chosen so that their unweighted mean score tracks the weighted mean of all rows. Given `outputs`
     (rows by outputs), those means are tracked instead. With no weights and at most `count` rows, returns all.
+    With weights, a row can be chosen more than once. The choice is deterministic.
     """
     if len(scores) <= count and weights is None:
         return np.arange(len(scores))
@@ -68,7 +69,7 @@ def by_shap(model: Model, background: np.ndarray, x: np.ndarray, orders: int, se
     """Return Shapley values by KernelSHAP, from as many coalitions as `orders` permutations would visit.
 
     They are exact if that covers all coalitions. It seeds NumPy's global generator. shap's other explainers
-    are not used, as they take seconds to compile.
+    are not used, as they take seconds to compile. Raises ArithmeticError if the values do not add up.
     """
     import shap
 
@@ -114,7 +115,8 @@ def drawn_backgrounds(
 ) -> np.ndarray:
     """Return row indices of shape (size, count): `count` random backgrounds, each stratified by score.
 
-    `size` is capped at the number of rows.
+    `size` is capped at the number of rows. Rows are drawn in proportion to any `weights`, and can repeat
+    within a background.
     """
     size = min(size, len(scores))
     shuffled = rng.permutation(len(scores))

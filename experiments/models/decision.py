@@ -54,6 +54,11 @@ class OwnPredict(Threshold):
         return super().in_doubt(scores) if self.follows_scores else np.ones(scores.shape, bool)
 
     def decide(self, x: np.ndarray, score: Scorer) -> np.ndarray:
+        """Return the model's own decisions for `x`. It must have a `predict`.
+
+        With `follows_scores`, the threshold on `score(x)` decides, and `predict` is asked only about close
+        calls.
+        """
         assert self.predict
         if not self.follows_scores:
             return in_batches(self.predict, x).astype(self.decisions.dtype)
@@ -70,7 +75,10 @@ def aimed_at(aim: float | None, output: Output) -> Threshold | None:
 
 
 def matching_threshold(scores: np.ndarray, y: np.ndarray, design: Design) -> float:
-    """Return the threshold whose selection rate is nearest to the base rate, halfway between two scores."""
+    """Return the threshold whose selection rate is nearest to the base rate, halfway between two scores.
+
+    It therefore flags some rows and not others, unless all scores are equal. Then that score is returned.
+    """
     distinct, indices = np.unique(scores, return_inverse=True)
     if len(distinct) == 1:
         return float(distinct[0])

@@ -69,7 +69,11 @@ class Model:
         return self.rule.decide(x, self.predict)
 
     def decide_with(self, x: np.ndarray, feature: int, values: np.ndarray, scores: np.ndarray) -> np.ndarray:
-        """Return the decisions for the `scores` that `predict_with` gave for the same arguments."""
+        """Return the decisions for the `scores` that `predict_with` gave for the same arguments.
+
+        The threshold decides, except where a supplied or self-deciding model's score leaves the decision in
+        doubt. Those changed rows are put to `decide`.
+        """
         assert self.rule
         decisions = scores >= self.threshold
         if self.card.supplied or isinstance(self.rule, OwnPredict):
@@ -88,7 +92,8 @@ class Model:
     def predict_with(self, x: np.ndarray, feature: int, values: np.ndarray) -> np.ndarray:
         """Return the scores of `x` with the column `feature` replaced, of shape (len(values), len(x)).
 
-        Each entry of `values` is one value for all rows, or an array with one for each row.
+        Each entry of `values` is one value for all rows, or an array with one for each row. Unlike `predict`,
+        it does not rescore a fast form's close calls.
         """
         values = np.asarray(values, float).reshape(len(values), -1)
         if self.fast:

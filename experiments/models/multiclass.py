@@ -151,6 +151,11 @@ class Classifier(Model):
         return [self._of_classes(members, memory) for members in sets]
 
     def _of_classes(self, members: tuple[int, ...], memory: Memory) -> Model:
+        """Return the binary Model of whether the predicted class is among `members`.
+
+        Its score is their summed probability. Its decisions follow the predicted class and not the score, so
+        its threshold is only the quantile with the same selection rate.
+        """
         scores = self.held_out[:, members].sum(1).clip(0, 1)
         decisions = np.isin(self.decisions, members)
         scorer = None
@@ -209,7 +214,11 @@ def classifier(
 
 
 def renamed_classes(labels: list[str], settings: ModelSettings, domain: Domain) -> list[str]:
-    """Return a model's normalised labels, renamed by its `classes` setting and the target's `merge`."""
+    """Return a model's normalised labels, renamed by its `classes` setting and the target's `merge`.
+
+    The order is kept, and merged classes repeat a name. Raises UserError if `classes` is a list of another
+    length.
+    """
     stated = settings.classes or {}
     names = [fold(label) for label in labels]
     if isinstance(stated, list):

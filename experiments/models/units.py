@@ -39,7 +39,8 @@ def check_units(
 ) -> list[str]:
     """Raise UserError if the predictions seem to be on another scale than `y`.
 
-    Returns sentences for the model card.
+    Any logarithm must be undone already. Nothing is checked if `predicts` is "amount". Returns a sentence for
+    the model card only if `predicts` names a logarithm.
     """
     if predicts != "amount" and (problem := _scale_problem(predictions, y, design, predicts)):
         raise UserError(
@@ -57,7 +58,11 @@ def _inverse_transform(values: np.ndarray, predicts: str) -> np.ndarray:
 
 
 def _scale_problem(predictions: np.ndarray, y: np.ndarray, design: Design, stated: str | None) -> str | None:
-    """Return why the predictions may not be in the units of `y`, with the fix; None if they seem to be."""
+    """Return why the predictions may not be in the units of `y`, with the fix; None if they seem to be.
+
+    They are suspect if they are far off. With no `stated` scale, they also are if they fail to beat the mean
+    of `y` and would beat it once exponentiated.
+    """
 
     def beats_the_mean(values: np.ndarray) -> bool:
         with np.errstate(over="ignore"):
@@ -85,7 +90,10 @@ def _scale_problem(predictions: np.ndarray, y: np.ndarray, design: Design, state
 
 
 def _is_far_off(predictions: np.ndarray, y: np.ndarray, design: Design) -> bool:
-    """Whether the predictions are off by more than the factor FAR_OFF, or their range misses that of `y`."""
+    """Whether the predictions are off by more than the factor FAR_OFF, or their range misses that of `y`.
+
+    Ranges are compared without the share TAIL at each end, and not at all if that of `y` is a single value.
+    """
     ends = np.array([TAIL, 1 - TAIL])
     lowest, highest = design.quantile(predictions, ends)
     low, high = design.quantile(y, ends)

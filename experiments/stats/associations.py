@@ -13,7 +13,8 @@ def associations(features: tuple[Column, ...], x: np.ndarray) -> np.ndarray:
     """Return the first canonical correlation of each pair of features, with zeros on the diagonal.
 
     `x` has shape (rows, features), and the result (features, features). For two numeric features this is the
-    absolute Spearman correlation.
+    absolute Spearman correlation. A constant feature gets zeros. Only a category's commonest levels count,
+    and a missing number takes the middle rank.
     """
     bases = [_basis(column, x[:, index]) for index, column in enumerate(features)]
     widths = np.array([basis.shape[1] for basis in bases])

@@ -79,7 +79,11 @@ class Rate:
 
     @classmethod
     def of(cls, hits: np.ndarray, design: Design) -> "Rate":
-        """Return the proportion of True in the mask `hits`. With no rows its value is NaN."""
+        """Return the proportion of True in the mask `hits`. With no rows its value is NaN.
+
+        The effective size allows for weights and for a person's several rows, and never exceeds the number of
+        rows.
+        """
         n = len(hits)
         if n == 0:
             return cls(np.nan, 0, 0)

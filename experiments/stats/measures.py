@@ -27,7 +27,8 @@ class Measure:
     def estimate(self, y: np.ndarray, scores: np.ndarray, design: Design) -> Estimate:
         """Return the metric with its interval.
 
-        Errors are skewed, so the interval is on the log scale of the distance from a perfect score.
+        Errors are skewed, so the interval is on the log scale of the distance from a perfect score. A perfect
+        score gets an interval of no width.
         """
         value, influence = self.influence(y, scores, design)
         perfect = float(self.higher_is_better)

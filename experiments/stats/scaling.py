@@ -19,7 +19,10 @@ def standardised(scores: np.ndarray) -> tuple[np.ndarray, float, float]:
 
 
 def platt_scaling(scores: np.ndarray, y: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
-    """Return the slope and intercept that turn standardised scores into log-odds of `y` (Platt, 1999)."""
+    """Return the slope and intercept that turn standardised scores into log-odds of `y` (Platt, 1999).
+
+    A slight L2 penalty keeps the slope finite. It is negative if the scores run against `y`.
+    """
     line = logistic(scores[:, None], y, penalty=PENALTY, weights=weights)
     return line.coef_.item(), line.intercept_.item()
 

@@ -31,7 +31,8 @@ def learnt_scores(
     """Return a cross-fitted target encoding of `values`, with the mask `half` defining the two folds.
 
     A row's score is the other fold's mean of `y` in its category or quantile bin, less that fold's overall
-    mean, shrunk towards zero as if by `prior` more rows. Missing values form their own bin.
+    mean, shrunk towards zero as if by `prior` more rows. Missing values form their own bin. A number with at
+    most BINS distinct values is not binned. If one fold is empty, all scores are 0.
     """
     known = ~np.isnan(values)
     distinct, codes = np.unique(values, return_inverse=True)

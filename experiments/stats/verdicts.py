@@ -40,6 +40,7 @@ def compare(group: Estimate, reference: Estimate, difference: float, least_ratio
 
     The tolerances are ±`difference`, and `least_ratio` to its inverse. The ratio catches disparities in rare
     events, whose differences are small. The worse verdict counts, or "too_few" if a group has under MIN_ROWS.
+    If the reference's rate is over one half, the ratio is of one minus each rate.
     """
     gap = intervals.difference(group, reference)
     of_complements = reference.value > 0.5
@@ -57,7 +58,8 @@ def compare(group: Estimate, reference: Estimate, difference: float, least_ratio
 def rate_among(metric: str, hits: np.ndarray, design: Design, privacy: Privacy, **fields: Any) -> Finding:
     """Return a finding with the rate of `hits`, which covers one group's rows.
 
-    For a group so small that the rate would reveal its members, the finding has only `n`.
+    With fewer people than `privacy.min_people`, it has only `n` and the verdict "too_few". With fewer than
+    MIN_ROWS rows, it has the rate and that verdict. Otherwise it has no verdict.
     """
     if design.head_count < privacy.min_people:
         return Finding(metric=metric, n=len(hits), verdict="too_few", **fields)

@@ -48,7 +48,10 @@ def _folder(package: str) -> Path:
 
 
 def _imported_files(module: str) -> set[Path]:
-    """Return the files of a module and its transitive imports from its own package and from auditfolio."""
+    """Return the files of a module and its transitive imports from its own package and from auditfolio.
+
+    Imports inside functions count too. Modules with no .py file are skipped.
+    """
     packages = {"auditfolio", module.partition(".")[0]}
     reached = {}
     waiting = [module]
@@ -83,7 +86,11 @@ def _statements(node: ast.AST) -> Iterator[ast.AST]:
 
 @cache
 def _imports(module: str, file: Path) -> list[str]:
-    """Return the dotted names that a module imports. Some may be attributes and not modules."""
+    """Return the absolute dotted names that a module imports, at any depth of its code.
+
+    `from a import b` gives both `a` and `a.b`, so some names are attributes and not modules. For `from
+    auditfolio import b`, the root itself is left out.
+    """
     names = []
     package = module if file.name == "__init__.py" else module.rpartition(".")[0]
     for node in _statements(ast.parse(file.read_text(encoding="utf-8"))):

@@ -22,7 +22,8 @@ def source_digests(
     """Return the digest of each table, saved model and piece of code, keyed by a description of it.
 
     `code` lists the user's modules. Missing files are left out, but with `download` a table is fetched if
-    necessary, and raises UserError if it cannot be found.
+    necessary, and raises UserError if it cannot be found. OUR_CODE, the digest of auditfolio and its
+    extensions, is always included.
     """
     domain = study.domains[name]
     paths = {}
@@ -47,7 +48,10 @@ def fingerprint(study: Study, name: str, digests: dict[str, str]) -> str:
 
 
 def _extension_modules(domain: Domain) -> list[str]:
-    """Return the modules of the added analyses and models that the domain can use."""
+    """Return the modules of the added analyses and models that the domain can use.
+
+    Every added model counts, but only the added analyses that the domain lists.
+    """
     modules = [spec.fit for spec in MODELS.values() if spec.fit]
     for analysis in domain.analyses:
         if run_module := ANALYSES[analysis].run:

@@ -13,9 +13,10 @@ from auditfolio.study import Study
 
 
 def confirm_unchanged(study: Study, manifest: Manifest, out: Path, data: Path | None) -> list[str]:
-    """Return a warning for each input that cannot be checked.
+    """Raise UserError if the history, or an input of a built domain, changed after the build or is missing.
 
-    Raises UserError if an input changed after the build.
+    Only domains in both the study and the manifest are compared. Returns a warning for each that was built in
+    format 1, whose models cannot be checked.
     """
     if read_history(study, out) != manifest.history:
         raise UserError("The study's history changed after the site was built. Run `auditfolio build` first.")
@@ -34,7 +35,11 @@ def confirm_unchanged(study: Study, manifest: Manifest, out: Path, data: Path | 
 
 
 def confirm_site_unchanged(study: Study, built: Provenance | None, out: Path, data: Path | None) -> list[str]:
-    """Do as `confirm_unchanged` for a site without its artifacts, comparing the files that are present."""
+    """Raise UserError if a site lacks one of the study's domains, or if its settings or files have changed.
+
+    It serves a site without its artifacts, and ignores changes to auditfolio's own code. Returns a warning
+    for each input that is absent or cannot be compared, or a single one if `built` is None.
+    """
     if built is None:
         return [f"There are no artifacts in {out}, so nothing shows that the site is of this study."]
     unconfirmed = []
@@ -61,7 +66,12 @@ def _stale_error(domain: str, what: str) -> UserError:
 
 
 def _changes(study: Study, card: DomainCard, data: Path | None) -> list[str]:
-    """Return a description of each input that changed. Raises UserError if one is missing."""
+    """Return a description of each input that changed. Raises UserError if one is missing.
+
+    Changed settings, or a build that recorded no digests, are reported alone. If the files match but do not
+    cover every input, the domain is loaded again and its supplied models are called, to compare their
+    outputs.
+    """
     if card.key != study.digest(card.name):
         return ["its settings"]
     if not card.sources:
@@ -88,7 +98,10 @@ def _changes(study: Study, card: DomainCard, data: Path | None) -> list[str]:
 
 
 def _format_1_changes(study: Study, card: DomainCard, data: Path | None) -> list[str]:
-    """Return the changes since a build in format 1, which kept digests of only settings and tables."""
+    """Return the changes since a build in format 1, which kept digests of only settings and tables.
+
+    Changed settings are reported alone, and a missing table is ignored.
+    """
     if card.key != format_1_key(study.seed, study.domains[card.name]):
         return ["its settings"]
     now = source_digests(study, card.name, data, [], download=False)

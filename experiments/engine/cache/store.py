@@ -53,7 +53,10 @@ def is_unfinished(out: Path) -> bool:
 
 
 def data_folders(out: Path) -> dict[str, Path]:
-    """Return the `--data` folder with which each domain was last run, if it had one."""
+    """Return the `--data` folder with which each domain was last run, if it had one.
+
+    The result is empty if the record is missing or damaged.
+    """
     with suppress(OSError, ValueError):
         return {
             name: Path(folder)
@@ -93,7 +96,8 @@ class Store:
     def finish(self, manifest: Manifest, ran: list[str], data: Path | None) -> None:
         """Write the manifest, delete the artifacts that it does not list, and mark the run as finished.
 
-        `ran` names the domains that this run read from the folder `data`.
+        `ran` names the domains that this run read from the folder `data`. That folder is recorded for
+        `data_folders`. The artifacts of a confidential audit are made private.
         """
         folders = {
             name: str(folder) for name, folder in data_folders(self.cache.parent).items() if name not in ran
@@ -124,7 +128,11 @@ class Store:
         return all(artifact and artifact.status != "failed" for artifact in stored)
 
     def _valid_header(self, name: str, key: str) -> Header | None:
-        """Return an artifact's header, or None if it is missing, damaged or stale, or lacks a needed file."""
+        """Return an artifact's header, or None if it is missing, damaged or stale, or lacks a needed file.
+
+        The needed files are those that it saved and, if it is redacted and gated, its exact figures. Raises
+        UserError if its format is newer than this release can read.
+        """
         try:
             stored = Header.model_validate_json((self.artifacts / name).read_bytes())
         except (FileNotFoundError, ValueError):
@@ -176,7 +184,11 @@ class Store:
         write_atomically(self._model_path(domain, model.card.name), _digest(key, pickled) + pickled)
 
     def _remove_all_but(self, manifest: Manifest) -> None:
-        """Remove the artifacts that the manifest does not list, and no other file."""
+        """Remove the artifacts that the manifest does not list, with their exact figures and emptied folders.
+
+        A file counts as an artifact only if the last manifest listed it, or it lies at the path that its
+        header gives. Other files are left alone.
+        """
         listed = {self.artifacts / name for name, _ in self._digests}
         wanted = {self.artifacts / name for domain in manifest.domains for name in domain.artifacts}
         for path in set(self.artifacts.glob("*/*/*.json")) - wanted:

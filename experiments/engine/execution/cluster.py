@@ -61,6 +61,10 @@ class Cluster:
         )
 
     def submit(self, job: Job) -> None:
+        """Queue a job, sending each argument only once.
+
+        A job that calls a user's model also gets this process's import path.
+        """
         import_path = list(sys.path) if job.calls_users_model else []
         sent = self._send(import_path), self._send(job.label), job.work, *map(self._send, job.arguments)
         future = self._task(_attempt, log_is_public(), *sent)
@@ -68,6 +72,7 @@ class Cluster:
         self._completed.add(future)
 
     def finished(self) -> Iterator[Done]:
+        """Yield each job's result as it ends. Any failure of dask's own is reported as a dead worker."""
         for future, result in self._completed:
             label = self._labels.pop(future)
             if isinstance(result, Done):
@@ -76,13 +81,18 @@ class Cluster:
                 yield Done(label, None, 0, "its worker died", repr(result))
 
     def close(self) -> None:
+        """End the models' environments on the workers, and disconnect. The cluster keeps running."""
         # A worker that lacks auditfolio, or a scheduler that is gone, has nothing to end.
         with suppress(OSError):
             self._client.run(stop_hosts, on_error="ignore")
         self._client.close()
 
     def _check_workers(self, address: str) -> None:
-        """Wait for a worker. Raises UserError if none comes, or if any has other software than the client."""
+        """Wait for a worker. Raises UserError if none comes, or if any has other software than the client.
+
+        It waits for WAIT_SECONDS. Python's version may differ, and workers that cannot be reached are
+        ignored.
+        """
         try:
             self._client.wait_for_workers(1, timeout=WAIT_SECONDS)
         except TimeoutError:
@@ -97,7 +107,8 @@ class Cluster:
     def _send(self, value: Any) -> Any:
         """Return a future for `value` on the cluster, sending each object only once.
 
-        It is sent as a task, which survives the loss of a worker, unlike scattered data.
+        It is sent as a task, which survives the loss of a worker, unlike scattered data. A Context is sent
+        field by field, so that jobs share its dataset and models.
         """
         if isinstance(value, Context):
             return self._task(Context, *(self._send(getattr(value, part.name)) for part in fields(value)))

@@ -55,7 +55,10 @@ class Done:
 
 
 def attempt(job: Job, log_is_public: bool) -> Done:
-    """Run a job, and return its value or its error as a `Done`."""
+    """Run a job, and return its value or its error as a `Done`.
+
+    Jobs in one process run one at a time. SystemExit counts as an error, but KeyboardInterrupt is raised.
+    """
     with _ONE_AT_A_TIME, logging_to(log_is_public):
         started = time.perf_counter()
         try:
@@ -75,7 +78,8 @@ def attempt(job: Job, log_is_public: bool) -> Done:
 def _one_thread(uses_torch: bool) -> Any:
     """Return a context manager that limits the loaded native libraries to one thread.
 
-    Sums are then taken in the same order however many cores there are.
+    Sums are then taken in the same order however many cores there are. With `uses_torch`, PyTorch is imported
+    first, so that it is limited too.
     """
     if uses_torch:
         importlib.import_module("torch")
@@ -116,7 +120,10 @@ class Analysed(NamedTuple):
 
 
 def analyse_public_and_exact(blank: Artifact, context: Context[Any], wants_exact: bool) -> Analysed:
-    """Run an analysis under the privacy limits, and again without them if wanted and they were used."""
+    """Run an analysis under the privacy limits, and again without them if wanted and they were used.
+
+    The first artifact is marked as redacted if it used limits. Only the first run's files are returned.
+    """
     public, files = analyse_and_save(blank, context)
     public.is_redacted = context.state.used_privacy and not context.privacy.is_exact
     if not (public.is_redacted and wants_exact):
@@ -132,7 +139,8 @@ def analyse(blank: Artifact, context: Context[Any]) -> Artifact:
 def analyse_and_save(blank: Artifact, context: Context[Any]) -> tuple[Artifact, dict[str, bytes]]:
     """Run an analysis, and return its artifact and the files to save. Nothing is written here.
 
-    An analysis that raises NotApplicable gives an artifact with that status.
+    The analyses that it follows are run first. If any of them raises NotApplicable, or the task or medium
+    does not suit, the artifact is "not_applicable". Raises ValueError for an undeclared metric or verdict.
     """
     spec = ANALYSES[blank.analysis].for_medium(context.dataset.medium)
     # A changed result gets a new folder, so that no file which the user has put to work is replaced.

@@ -49,6 +49,10 @@ class Pool:
         self._forks = is_fresh and CAN_FORK
 
     def __enter__(self) -> Self:
+        """Start the workers, or reuse an earlier run's, and set them importing.
+
+        A `count` of 1 starts none.
+        """
         if self.count == 1:
             return self
         self._processes = _kept.setdefault(self.count, ReusableProcesses(self.count, _start))
@@ -77,6 +81,7 @@ class Pool:
         self._processes.end(at_once=True)
 
     def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
+        """Kill the workers after an error. Otherwise end forked ones, and keep others for the next run."""
         if self.count > 1:
             self._while_idle.cleanup()
             if error or self._forks:
@@ -84,7 +89,10 @@ class Pool:
 
 
 def _start(parent: int) -> None:
-    """Initialise a worker of the pool: reset its signal handlers, and default to one thread."""
+    """Initialise a pool's worker: tie its life to `parent`, and default its libraries to one thread.
+
+    It ignores Ctrl-C, and other stop signals get their default handlers.
+    """
     start_worker(parent)
     # The run ends its workers itself. A fork would have kept its handlers.
     on_stop(signal.SIG_DFL)

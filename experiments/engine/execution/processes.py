@@ -98,7 +98,10 @@ class ReusableProcesses:
 
 
 def start_worker(parent: int) -> None:
-    """Initialise a child process: tie its life to the process `parent`, and tune garbage collection."""
+    """Initialise a child process: tie its life to the process `parent`, and tune garbage collection.
+
+    It also turns off loky's replacement of workers whose memory grows.
+    """
     _end_with(parent)
     gc.set_threshold(GC_THRESHOLD)
     # Python would spend half a second collecting what is about to be freed anyway.
@@ -114,7 +117,8 @@ _own = ReusableProcesses(1, start_worker)
 def in_own_process(function: Callable[..., T], *arguments: Any) -> T:
     """Call a function in a reusable child process, and return its value or raise its exception.
 
-    Raises ProcessDied if that process ends without an answer.
+    Raises ProcessDied if that process ends without an answer. A KeyboardInterrupt kills the process, and is
+    raised again.
     """
     try:
         future = _own.submit(function, *arguments)
@@ -137,7 +141,9 @@ def end_own_process() -> None:
 def exit_status_in_child(command: Callable[[], int]) -> int:
     """Run a command in a child process and return its exit status. Raises ProcessDied if it crashes.
 
-    It forks where it can, so call it only from a process that has just started.
+    It forks where it can, so call it only from a process that has just started. A child that ends before the
+    command returns counts as crashed. On KeyboardInterrupt, the child gets SECONDS_TO_STOP to end, and the
+    interrupt is raised again.
     """
     if not CAN_FORK:
         return in_own_process(command)

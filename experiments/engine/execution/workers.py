@@ -94,6 +94,11 @@ class ProcessExecutor:
         future.add_done_callback(self._ended.put)
 
     def finished(self) -> Iterator[Done]:
+        """Yield each job's result as it ends.
+
+        A job that the pool loses, as when any worker dies, is run again alone, so that only the culprit
+        fails.
+        """
         while self._running:
             try:
                 future = self._ended.get(timeout=SIGNAL_POLL_SECONDS)
@@ -104,6 +109,7 @@ class ProcessExecutor:
             yield _attempt_isolated(job) if future.exception() else future.result()
 
     def close(self) -> None:
+        """Delete the shared files, and kill the pool's workers if any job is unfinished."""
         if self._running:
             self._pool.abandon()
         self._store.clear()

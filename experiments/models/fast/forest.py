@@ -85,7 +85,11 @@ lowest_bit: Any = intrinsic(_trailing_zeros)
 
 @numba.njit(inline="always")
 def _narrow(nodes: Nodes, sets: LeafSets, split: int, values: np.ndarray, possible: np.ndarray) -> None:
-    """Clear from each row's `possible` leaves, in place, those that one split rules out."""
+    """Clear from each row's `possible` leaves, in place, those that one split rules out.
+
+    A missing value goes to the split's side for missing values. At a categorical split, a code out of range
+    is treated as one that the split does not name.
+    """
     node, if_left, if_right = sets.node[split], sets.kept[split, 0], sets.kept[split, 1]
     threshold, missing_right, line = nodes.number[node], nodes.missing_right[node], nodes.set_number[node]
     if line >= 0:

@@ -44,6 +44,10 @@ class Encoding:
     absent: float
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
+        """Return the `used` encoded columns as a dense array of the dtype `precision`.
+
+        Entries that a sparse matrix does not store become `absent`, and pandas categories become their codes.
+        """
         encoded = self.frame(x) if self.steps is None else self.steps.transform(self.frame(x))
         if sparse.issparse(encoded):
             stored = encoded.tocsc()[:, self.used].tocoo()
@@ -73,7 +77,9 @@ def fast_form(
     """Return a FastScorer, or None unless every part is supported and it agrees with the model on `probe`.
 
     `frame` builds the estimator's input from a Dataset's rows, and `plain` scores them by the model itself.
-    `sign` is -1 if the score falls as the margin rises. `unit` is the size of a large change in the score.
+    `sign` is -1 if the score falls as the margin rises. `unit` is the size of a large change in the score. A
+    grid or random search stands for its best estimator. Random forests and single trees that classify ignore
+    `link`.
     """
     if _kind(estimator) in SEARCHES:
         estimator = getattr(estimator, "best_estimator_", estimator)
@@ -116,7 +122,11 @@ def _kind(thing: Any) -> str:
 
 
 def _is_column_wise(step: Any) -> bool:
-    """Whether each output column of a pipeline step is known to depend on only one input column."""
+    """Whether each output column of a pipeline step is known to depend on only one input column.
+
+    Only scikit-learn's own classes count: those in COLUMN_WISE, an identity FunctionTransformer, and
+    pipelines and ColumnTransformers of such steps. None and strings such as "drop" count too.
+    """
     if step is None or isinstance(step, str):
         return True
     match _kind(step).split("."):
@@ -132,7 +142,10 @@ def _is_column_wise(step: Any) -> bool:
 
 
 def _dense(model: Any) -> Dense | None:
-    """Return the Form of a scikit-learn linear model or perceptron with one output; otherwise None."""
+    """Return the Form of a scikit-learn linear model or perceptron with one output; otherwise None.
+
+    Only the exact classes in LINEAR, MLPClassifier and MLPRegressor count, and no subclass.
+    """
     library, name = _kind(model).split(".")
     if library == "sklearn" and name in LINEAR:
         dense = Dense(((np.atleast_2d(model.coef_).T.astype(float), np.atleast_1d(model.intercept_)),))
@@ -147,7 +160,8 @@ def _dense(model: Any) -> Dense | None:
 def _read(model: Any) -> tuple[Iterator[trees.Tree], type, float]:
     """Return the model's trees, the dtype in which they compare, and the value of an absent sparse entry.
 
-    Raises Unsupported for any other kind of model.
+    Raises Unsupported for any other kind of model, or an XGBoost estimator whose `missing` is not NaN.
+    Reading the trees may raise it later too. An early-stopped XGBoost estimator is cut at its best iteration.
     """
     match _kind(model):
         case "xgboost.XGBClassifier" | "xgboost.XGBRegressor" if np.isnan(model.missing):

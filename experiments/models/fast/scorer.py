@@ -47,7 +47,10 @@ class Form(Protocol):
 
 
 def in_batches(scorer: Scorer, x: np.ndarray, size: int = BATCH) -> np.ndarray:
-    """Return the output of `scorer` for `x`, computed `size` rows at a time. No rows give an empty array."""
+    """Return the output of `scorer` for `x`, computed `size` rows at a time. No rows give an empty array.
+
+    `scorer` must give one value per row. Booleans and integers come back as floats.
+    """
     return np.concatenate(
         [np.empty(0), *(scorer(x[start : start + size]) for start in range(0, len(x), size))]
     )
@@ -71,7 +74,10 @@ class Link:
         return np.asarray(np.clip(margins, self.floor, self.ceiling))
 
     def margin(self, output: float) -> float:
-        """Return the least margin that gives this output or more."""
+        """Return the least margin that gives this output or more; -inf at or below the floor.
+
+        The ceiling is ignored. For the sigmoid, `output` is first clipped to between 0 and 1.
+        """
         if self.floor is None:
             return float(logit(np.clip(output, 0, 1)))
         return output if output > self.floor else -np.inf

@@ -36,6 +36,10 @@ class Tabulated:
         self._tables = [np.empty((len(columns), 0), self._usual.dtype) for columns in self._columns]
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
+        """Return `encode(x)` from the cache, after adding any new values. `x` must have at least one row.
+
+        If the new values cannot be cached, `encode` is called on all of `x`.
+        """
         codes, bits = zip(*map(pd.factorize, np.ascontiguousarray(x.T, float).view(np.int64)), strict=True)
         new = [
             np.setdiff1d(each, keys, assume_unique=True) for each, keys in zip(bits, self._keys, strict=True)

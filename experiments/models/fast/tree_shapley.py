@@ -29,8 +29,8 @@ def tree_shapley(
 ) -> np.ndarray:
     """Return Shapley values, rows by players, where `player_of` gives the player of each encoded column.
 
-    Each row's values add up to its margin less the background's mean. Raises Unsupported if a path has more
-    than MAX_PLAYERS.
+    Each row's values add up to its margin less the background's mean, or ArithmeticError is raised. Raises
+    Unsupported if a path has more than MAX_PLAYERS.
     """
     nodes = forest.nodes
     sizes = np.arange(BITS + 1)
@@ -138,7 +138,10 @@ def _failures(pattern: np.uint64, side: int, slot: int) -> np.uint64:
 
 @compiled
 def _mark_right(nodes: Nodes, node: int, values: np.ndarray, patterns: np.ndarray) -> None:
-    """Set the lowest bit of the pattern of each row that goes right at `node`."""
+    """Set the lowest bit of the pattern of each row that goes right at `node`.
+
+    Missing values and unknown codes go where the split sends them.
+    """
     threshold, missing_right, line = nodes.number[node], nodes.missing_right[node], nodes.set_number[node]
     if line >= 0:
         last = nodes.sets.shape[1] - 1

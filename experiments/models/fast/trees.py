@@ -53,6 +53,7 @@ def flatten(trees: Iterable[Tree], unit: float = 1) -> Forest | DeepForest:
     """Return the Form of the sum of `trees`, with leaf values divided by `unit`.
 
     Large trees give a DeepForest. Raises Unsupported if those have categorical splits or too many columns.
+    Leaf values are rounded to multiples of 2**-36, so that their sums are exact.
     """
     rows: list[tuple[int, float, int, bool, int]] = []
     roots: list[int] = []
@@ -105,7 +106,10 @@ def flatten(trees: Iterable[Tree], unit: float = 1) -> Forest | DeepForest:
 
 
 def xgboost_trees(booster: Any) -> Iterator[Tree]:
-    """Yield an XGBoost Booster's trees, which expect 32-bit inputs. May raise Unsupported."""
+    """Yield all of an XGBoost Booster's trees, which expect 32-bit inputs. The base score is left out.
+
+    Raises Unsupported unless the booster is "gbtree" and its objective is in XGBOOST_LOSSES.
+    """
     learner = json.loads(booster.save_raw("json"))["learner"]
     kind = learner["gradient_booster"]["name"]
     objective = learner["objective"]["name"]
@@ -137,7 +141,11 @@ def xgboost_trees(booster: Any) -> Iterator[Tree]:
 
 
 def lightgbm_trees(booster: Any) -> Iterator[Tree]:
-    """Yield a LightGBM Booster's trees. May raise Unsupported, also when a node is read."""
+    """Yield a LightGBM Booster's trees.
+
+    Raises Unsupported for a random forest, or an objective outside LIGHTGBM_LOSSES. Reading a node raises it
+    for a linear leaf, or a split that takes zero as missing.
+    """
     model = booster.dump_model()
     if model.get("objective") not in LIGHTGBM_LOSSES or model["average_output"]:
         raise Unsupported
@@ -159,9 +167,10 @@ def lightgbm_trees(booster: Any) -> Iterator[Tree]:
 
 
 def catboost_trees(model: Any) -> Iterator[Tree]:
-    """Yield a CatBoost model's trees, which expect 32-bit inputs.
+    """Yield a CatBoost model's trees, which expect 32-bit inputs. The bias is left out.
 
-    Raises Unsupported unless all its features are numeric and its loss is a known one.
+    Raises Unsupported unless all its features are numeric, its loss is in CATBOOST_LOSSES, and it has at most
+    MAX_NODES nodes.
     """
     import catboost
 
@@ -200,7 +209,10 @@ def catboost_trees(model: Any) -> Iterator[Tree]:
 
 
 def histogram_trees(model: Any) -> Iterator[Tree]:
-    """Yield the trees of scikit-learn's histogram gradient boosting. May raise Unsupported."""
+    """Yield the trees of scikit-learn's histogram gradient boosting, without its baseline.
+
+    Raises Unsupported for categorical features, more than two classes, or a loss outside SCIKIT_LOSSES.
+    """
     if (
         model.is_categorical_ is not None
         or model.n_trees_per_iteration_ != 1
@@ -242,7 +254,10 @@ def scikit_tree(tree: Any, values: np.ndarray) -> Tree:
 
 
 def gradient_boosting_trees(model: Any) -> Iterator[Tree]:
-    """Yield the trees of scikit-learn's gradient boosting, times its learning rate. May raise Unsupported."""
+    """Yield the trees of scikit-learn's gradient boosting, times its learning rate.
+
+    Raises Unsupported for a custom `init`, more than two classes, or a loss outside SCIKIT_LOSSES.
+    """
     if model.loss not in SCIKIT_LOSSES or model.init is not None or model.estimators_.shape[1] != 1:
         raise Unsupported
     for (estimator,) in model.estimators_:

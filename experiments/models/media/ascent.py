@@ -27,7 +27,10 @@ def log_odds(network: Network, logits: torch.Tensor, decisions: np.ndarray) -> t
 
 
 def need_gradients(network: Network, shape: Shape) -> None:
-    """Raises NoNetwork unless a gradient reaches the pixels."""
+    """Raise NoNetwork unless a gradient reaches the pixels of two grey images of this shape.
+
+    Any error in the network counts as a missing gradient.
+    """
     images = torch.full((2, *shape), 0.5, requires_grad=True)
     try:
         torch.autograd.grad(network.logits(images).sum(), images)
@@ -39,7 +42,10 @@ def need_gradients(network: Network, shape: Shape) -> None:
 
 
 def operations(network: Network, shape: Shape) -> float:
-    """Estimate the multiplications that one image costs, from the numbers of weights and of input pixels."""
+    """Estimate the multiplications that one image costs, from the numbers of weights and of input pixels.
+
+    The pixels are counted before and after preprocessing, and the larger number is used.
+    """
     prepared = network.prepare(torch.zeros(1, *shape))
     prepared = prepared.get("pixel_values") if isinstance(prepared, Mapping) else prepared
     pixels = shape.height * shape.width

@@ -35,8 +35,10 @@ class Network:
         return self.as_logits(forward(self.module, self.prepare(inputs), self.head))
 
     def as_logits(self, answer: torch.Tensor) -> torch.Tensor:
-        """Return the module's raw output as logits with at least two columns; probabilities become their
-        logs.
+        """Return the module's raw output as logits with at least two columns.
+
+        A single output is taken as the second of two classes. Probabilities are raised to at least
+        MIN_PROBABILITY, and become their logarithms.
         """
         answer = answer.reshape(len(answer), -1)
         if answer.shape[1] == 1:

@@ -26,7 +26,9 @@ CLEAR_GAIN = 0.1
 def check_scale(supplied: SuppliedMedia, answer: np.ndarray, dataset: Dataset) -> list[str]:
     """Raise UserError if the model is clearly more accurate on another common pixel scale.
 
-    Nothing is tested if the study or the model fixes the scale. Returns sentences for the model card.
+    `answer` is its output for the held-out rows, of which up to TRIED_ROWS are tried. Nothing is tested if
+    the study or the model fixes the scale. Returns a sentence for the model card only if the test is needed
+    and no row has an outcome.
     """
     settings = supplied.settings
     test = dataset.test
@@ -65,7 +67,7 @@ def _agreement(answer: np.ndarray, y: np.ndarray) -> np.ndarray:
     """Return 1 or 0 for each row: whether its outcome is the commonest among rows with its predicted class.
 
     The mean is the cluster purity, an accuracy that needs no match between the model's classes and the
-    table's.
+    table's. A single float predicts a class by a threshold: 0.5 for probabilities, and otherwise 0.
     """
     picked = answer.argmax(1) if answer.ndim > 1 else answer
     if picked.dtype.kind == "f":

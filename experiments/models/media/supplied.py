@@ -64,6 +64,11 @@ class SuppliedMediaModel(MediaModel):
         return self.supplied.read(places)
 
     def predict_batch(self, inputs: Inputs) -> Predictions:
+        """Return one batch's predictions, with the model's own decisions if it makes any.
+
+        Otherwise the threshold or the most probable class decides. Raw binary scores with no Platt scaling go
+        through the sigmoid.
+        """
         supplied = self.supplied
         decoder = self.decoder
         own_scores = decoder.own_scores(supplied.answer(inputs))
@@ -80,6 +85,10 @@ class SuppliedMediaModel(MediaModel):
         return Predictions(outputs, decisions.astype(int))
 
     def network(self) -> "Network":
+        """Return the model as a Network. A 16-bit module is replaced by a 32-bit copy.
+
+        Raises NoNetwork if it runs in its own environment, is no PyTorch module, or needs a fixed batch size.
+        """
         adapter = self.supplied.adapter
         decoder = self.decoder
         if self.supplied.environment:
@@ -113,7 +122,11 @@ class SuppliedMediaModel(MediaModel):
 def _examine(
     supplied: SuppliedMedia, table: Table, dataset: Dataset
 ) -> tuple[np.ndarray, BinaryDecoder | MulticlassDecoder, list[str]]:
-    """Check the model, and return its held-out output, its decoder, and sentences for the model card."""
+    """Check the model, and return its held-out output, its decoder, and sentences for the model card.
+
+    Sets `supplied.shape` and `supplied.gives_logits`. Raises UserError if a check fails: of the pipeline, the
+    pixel scale, the classes, repeatability or any production scores.
+    """
     assert dataset.media
     frame = _frame(dataset.test.places)
     notes = _choose_shape(supplied, dataset.test.places[:2])
@@ -198,8 +211,9 @@ def _frame(indices: np.ndarray) -> pd.DataFrame:
 def _choose_shape(supplied: SuppliedMedia, sample: np.ndarray) -> list[str]:
     """Set `supplied.shape` to an image shape that the model accepts, and return sentences for the model card.
 
-    Shapes are tried on the rows with the indices `sample`. Raises UserError if none works. Texts need no
-    shape.
+    Its processor's shape is preferred, then the one that it declares, then the images' own, in colour or
+    grey. Shapes are tried on the rows `sample`. Raises UserError if none works, if several sizes leave the
+    choice open, or if the rendering is unconfirmed. Texts get no shape, only a note on any token limit.
     """
     images = supplied.media
     adapter = supplied.adapter
@@ -251,7 +265,10 @@ def _choose_shape(supplied: SuppliedMedia, sample: np.ndarray) -> list[str]:
 
 
 def _stated_shape(adapter: Adapter) -> Shape | None:
-    """Return the image shape that the model declares, or None unless it fixes every dimension."""
+    """Return the image shape that the model declares, or None unless it fixes every dimension.
+
+    The batch dimension is ignored, and an input with no axis of channels has one channel.
+    """
     sizes = adapter.input_shape[1:]
     if len(sizes) == 2:
         sizes = [1, *sizes]
@@ -263,8 +280,9 @@ def _stated_shape(adapter: Adapter) -> Shape | None:
 def _first_answer(supplied: SuppliedMedia, frame: pd.DataFrame, table: Table) -> np.ndarray:
     """Return the model's output for `frame`, with logits turned into probabilities.
 
-    Sets `supplied.gives_logits`. One number from a plain function may be a score on any scale, and is left as
-    it is.
+    Sets `supplied.gives_logits`. Output that is not float, a decision function, and one number from a plain
+    function are left as they are. Raises UserError for other output that is not finite, or for probabilities
+    that do not add up to 1, unless the model declares independent scores.
     """
     answer = supplied.scores(frame)
     adapter = supplied.adapter

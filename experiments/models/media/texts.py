@@ -49,7 +49,10 @@ def keeps_scores(model: Model) -> bool:
 
 
 def scores_of(judged: Predictions, model: Model) -> np.ndarray:
-    """Return scores (texts by classes) on the scale of the model's held-out scores."""
+    """Return scores (texts by classes) on the scale of the model's held-out scores.
+
+    These are log-odds for a model whose raw scores stay on their own scale, and otherwise probabilities.
+    """
     return (
         logit(judged.chances.clip(MIN_PROBABILITY, 1 - MIN_PROBABILITY))
         if model.card.spread
@@ -80,7 +83,10 @@ class TextPredictor:
             return 0
 
     def affords(self, share: float, length: float) -> int:
-        """Return how many texts of `length` words fit in this share of an analysis's budget."""
+        """Return how many texts of `length` words fit in this share of an analysis's budget.
+
+        A large network gets a smaller budget, and any network is taken to read at most LONGEST_READ words.
+        """
         words = self.effort * min(WORDS_A_ROW, WORK_A_ROW / max(self._parameters, 1))
         words_read = min(length, LONGEST_READ) if self._parameters else length
         return int(share * words / (OVERHEAD + words_read))
@@ -106,7 +112,10 @@ class TextPredictor:
 
 
 def strongest(sway: np.ndarray, count: int) -> list[tuple[int, int]]:
-    """Return up to `count` (row, column) pairs of positive entries: each column's highest, then its next."""
+    """Return up to `count` (row, column) pairs of positive entries: each column's highest, then its next.
+
+    Within each round, the higher entries come first.
+    """
     order = np.argsort(-sway, axis=0, kind="stable")[:count]
     pairs = [
         (int(rows[column]), int(column))

@@ -60,6 +60,7 @@ class Trained(MediaModel):
         return self.media.read(places)
 
     def predict_batch(self, inputs: Inputs) -> Predictions:
+        """Return calibrated probabilities, and decisions by any threshold, or else by argmax."""
         probabilities = softmax(self.slope * self.fit.logits(inputs) + self.offsets, axis=1)
         if self.threshold is None:
             return Predictions(probabilities, probabilities.argmax(1))
@@ -80,7 +81,10 @@ def class_count(dataset: Dataset) -> int:
 
 
 def train(settings: ModelSettings, dataset: Dataset, seed: int) -> Model:
-    """Return the calibrated Model of the kind `settings.name`, which predicts through its `media`."""
+    """Return the calibrated Model of the kind `settings.name`, which predicts through its `media`.
+
+    Unless the study sets a binary threshold, it is the one that matches the validation rows' base rate.
+    """
     assert dataset.media
     fit: MediaFit = importlib.import_module(MODELS[settings.name].fit_module).fit(dataset, seed)
     model = Trained(fit, dataset.media, fit.shape)

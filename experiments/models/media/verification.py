@@ -29,7 +29,8 @@ def check_processor(supplied: SuppliedMedia, indices: np.ndarray) -> None:
 def check_pipeline(supplied: SuppliedMedia, indices: np.ndarray, answer: np.ndarray, tolerance: float) -> str:
     """Raise UserError unless calling the pipeline gives the audit's `answer` for a sample of these rows.
 
-    Returns a sentence for the model card.
+    For texts, the sample includes the longest. An error in the pipeline also becomes a UserError. Returns a
+    sentence for the model card.
     """
     media = supplied.media
     sample = np.random.default_rng(0).permutation(len(indices))[:PIPELINE_ROWS]

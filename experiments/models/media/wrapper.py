@@ -56,7 +56,10 @@ class SuppliedMedia(Supplied):
         return InputForm(self.medium, self.pixels, self.settings.preprocess, self.folder)
 
     def read(self, places: np.ndarray) -> Inputs:
-        """Return the texts of these rows, or their images resized for the model."""
+        """Return the texts of these rows, or their images resized for the model.
+
+        Raises UserError if its own image processor leaves them in several sizes.
+        """
         if not isinstance(self.media, Images):
             return self.media.read(places)
         if self.has_processor:

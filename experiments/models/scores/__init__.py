@@ -40,7 +40,11 @@ BUILDERS: dict[Family, Callable[[ModelSettings, Loaded, Domain, ModelCard, tuple
 
 
 def from_columns(settings: ModelSettings, loaded: Loaded, domain: Domain) -> Model:
-    """Return a Model that holds the held-out predictions in the columns, and cannot score new rows."""
+    """Return a Model that holds the held-out predictions in the columns, and cannot score new rows.
+
+    Its `inputs` are all the features, or none for images and texts. Raises UserError if the columns cannot be
+    interpreted.
+    """
     if isinstance(settings.scores, str):
         columns = [settings.scores]
     else:

@@ -16,7 +16,13 @@ from auditfolio.study import Domain, ModelSettings
 def build(
     settings: ModelSettings, loaded: Loaded, domain: Domain, card: ModelCard, inputs: tuple[str, ...]
 ) -> Model:
-    """Return the Model of a column of scores, of decisions, or of both. Fills in the rest of `card`."""
+    """Return the Model of a column of scores, of decisions, or of both. Fills in the rest of `card`.
+
+    Scores are reversed if `higher_is` is negative. Recorded decisions are used as they are, and serve as
+    scores of 0 and 1 if there are no others. Without them, the cut is the median if the study asks for that,
+    or else its threshold, or 0.5 for probabilities. Raises UserError if there is no cut, or the decisions are
+    unclear.
+    """
     dataset = loaded.dataset
     decisions = _decisions(settings, loaded, card) if settings.decisions else None
     if not settings.scores:
@@ -66,9 +72,11 @@ def _recorded(threshold: float, decisions: np.ndarray) -> Threshold:
 
 
 def _decisions(settings: ModelSettings, loaded: Loaded, card: ModelCard) -> np.ndarray:
-    """Return whether each held-out row's decision is positive, and note any assumptions in `card`.
+    """Return whether each held-out row's decision is positive, and note its names and assumptions in `card`.
 
-    Raises UserError if the positive value is unclear, since a wrong guess would reverse every disparity.
+    The positive values are those under `positive_class`, or else a yes, or else the target's positive labels.
+    Other and missing values are negative. Raises UserError if the positive value is unclear, has a
+    near-duplicate or seems reversed, since a wrong guess would reverse every disparity.
     """
     values = loaded.decisions[str(settings.decisions)]
     levels = list(values.cat.categories)

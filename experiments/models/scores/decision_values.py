@@ -19,7 +19,12 @@ MOST_NAMED = 3
 
 
 def names_of(values: pd.Series, decisions: np.ndarray, people: np.ndarray) -> tuple[str, str]:
-    """Return display names for the positive and the negative decision. Values of few people are not named."""
+    """Return display names for the positive and the negative decision. Values of few people are not named.
+
+    A side with no common value, or more than MOST_NAMED, is "other than" the other side. If neither has a
+    name, they are "positive COLUMN" and "negative COLUMN". A yes or no takes the column's past participle if
+    it has one, as in "not approved", and other codes read "COLUMN is 1".
+    """
     column = str(values.name)
 
     def name(side: np.ndarray) -> str | None:
@@ -49,7 +54,9 @@ def check_sides(
 ) -> None:
     """Raise UserError if the decision that counts as bad for the person seems to be the good one.
 
-    Every harmed group would otherwise be shown as the favoured one.
+    Every harmed group would otherwise be shown as the favoured one. The model's `favourable` settles it if
+    set. Otherwise the evidence is words of approval or refusal, and which side has outcomes. Nothing is
+    checked without `positive_is`.
     """
     if positive_is is None:
         return
@@ -88,7 +95,8 @@ def check_sides(
 def may_be_opposite(column: str, loaded: Loaded) -> bool:
     """Whether a yes in `column` may predict a no in the target, as with `approved` and `default`.
 
-    False if the study sets `positive_is`, since `check_sides` then tests this.
+    It may if the column's name means approval or refusal, and the target's does not mean the same. False
+    without a binary outcome, or if the study sets `positive_is`, since `check_sides` then tests this.
     """
     dataset = loaded.dataset
     if not dataset.has_binary_outcome or loaded.rows.outcome.positive_is:
@@ -97,14 +105,20 @@ def may_be_opposite(column: str, loaded: Loaded) -> bool:
 
 
 def _sense(value: str, column: str) -> int:
-    """Return 1 if this value of `column` plainly means approval, -1 for refusal, and otherwise 0."""
+    """Return 1 if this value of `column` plainly means approval, -1 for refusal, and otherwise 0.
+
+    A yes takes the sense of the column's name, and a no takes the opposite.
+    """
     if fold(value) in YES | NO:
         return _sense_of_words(column) * (1 if fold(value) in YES else -1)
     return _sense_of_words(value)
 
 
 def _sense_of_words(text: str) -> int:
-    """Return 1 if `text` plainly means approval, -1 for refusal, and otherwise 0."""
+    """Return 1 if `text` plainly means approval, -1 for refusal, and otherwise 0.
+
+    A negation reverses a text of two words, such as "not approved", and makes a longer one 0.
+    """
     words = words_in(text)
     sense = bool(APPROVAL & set(words)) - bool(REFUSAL & set(words))
     if not {"not", "no", "non"} & set(words):

@@ -16,7 +16,12 @@ ROUNDING = 0.005
 def build(
     settings: ModelSettings, loaded: Loaded, domain: Domain, card: ModelCard, inputs: tuple[str, ...]
 ) -> Model:
-    """Return the Classifier of a column of probabilities per class, of a column of decisions, or of both."""
+    """Return the Classifier of a column of probabilities per class, of a column of decisions, or of both.
+
+    Without decisions, the most probable class is predicted. Without scores, the predicted class gets the
+    probability 1. Raises UserError if the scores are not probabilities that add up to 1, or if the classes
+    cannot be matched with the table's.
+    """
     dataset = loaded.dataset
     picked = None
     if settings.decisions:

@@ -12,7 +12,11 @@ from auditfolio.study import Domain, ModelSettings
 def build(
     settings: ModelSettings, loaded: Loaded, domain: Domain, card: ModelCard, inputs: tuple[str, ...]
 ) -> Model:
-    """Return the Model of the column of predictions, after checking their units. Fills in `card`."""
+    """Return the Model of the column of predictions, with a filled-in copy of `card`.
+
+    Any logarithm is undone. It makes decisions only if the target has an `aim`. Raises UserError if the units
+    seem wrong.
+    """
     dataset = loaded.dataset
     output = regression_output(dataset)
     aim = domain.target.aim

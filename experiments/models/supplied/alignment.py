@@ -76,6 +76,7 @@ def align_input(supplied: Supplied, table: Table) -> tuple[AlignedInput, np.ndar
 
 
 def _missing_column_error(name: str, table: Table) -> UserError:
+    """Return the error for an absent input, with advice on `prepare` if it looks one-hot encoded."""
     advice = suggest(name, table.raw)
     if sources := [column for column in table.raw if name.startswith(f"{column}_")]:
         advice = (
@@ -85,7 +86,11 @@ def _missing_column_error(name: str, table: Table) -> UserError:
 
 
 def _column_sets(supplied: Supplied, table: Table) -> Iterator[dict[str, Hashable]]:
-    """Yield the sets of columns to try, the likeliest first, as maps from the table's name to the model's."""
+    """Yield the sets of columns to try, the likeliest first, as maps from the table's name to the model's.
+
+    A model that names its inputs gets only those. Raises UserError if it takes an array without names, and
+    the study lists no features.
+    """
     domain = table.cells.domain
     adapter = supplied.adapter
     if adapter.names:
@@ -105,7 +110,8 @@ def _column_sets(supplied: Supplied, table: Table) -> Iterator[dict[str, Hashabl
 def _named_inputs(supplied: Supplied, table: Table) -> dict[str, Hashable]:
     """Return a map from the table's name to the model's, for each column that the model names.
 
-    Raises UserError if the table lacks one and the model has code of its own.
+    If the table lacks any, the model's `source_names` are used instead, if it has some. A column that is
+    still absent is left out, or raises UserError if the model has code of its own.
     """
     adapter = supplied.adapter
     found = {name: _column_named(name, table) for name in adapter.names}
@@ -121,7 +127,8 @@ def _named_inputs(supplied: Supplied, table: Table) -> dict[str, Hashable]:
 def _column_candidates(table: Table, only_first: bool) -> Iterator[list[str]]:
     """Yield the features' columns; then, unless `only_first`, all columns, and then the usable features.
 
-    A plain function may insist on the id, or may take every column for a number.
+    A plain function may insist on the id, or may take every column for a number. "All" never includes the
+    target, the weights or columns of predictions.
     """
     domain = table.cells.domain
     never_passed = (domain.target.column, domain.weights, *domain.score_columns)
@@ -140,7 +147,10 @@ def _column_candidates(table: Table, only_first: bool) -> Iterator[list[str]]:
 
 
 def _is_usable(name: str, table: Table) -> bool:
-    """Whether the column can be parsed, and is neither private nor otherwise unfit to be a feature."""
+    """Whether the column can be parsed, and is neither private nor otherwise unfit to be a feature.
+
+    A raw column that the audit has not read counts as usable.
+    """
     try:
         typed = table.cells.typed(name) if name in table.cells.table else None
     except UserError:
@@ -208,7 +218,11 @@ def _unreadable(texts: pd.Series) -> np.ndarray:
 
 
 def _in_known_spellings(names: dict[str, Hashable], supplied: Supplied, table: Table) -> AlignedInput:
-    """Return the input, with categories spelt and typed as they were when the model was fitted."""
+    """Return the input, with categories spelt and typed as they were when the model was fitted.
+
+    Other columns are passed as they are. Raises UserError if most values are unknown to the model, or if it
+    needs categories that neither it nor the study lists.
+    """
     extra = supplied.offsets.extra if supplied.offsets else []
     known = supplied.adapter.run(
         known_categories, [str(model_name) for model_name in names.values() if model_name not in extra]
@@ -241,7 +255,11 @@ def _stated_levels(name: str, table: Table) -> list[str]:
 
 
 def _holds_levels(name: str, levels: list[Any], table: Table) -> bool:
-    """Whether the column is the next of those that LightGBM took as categories, which has these levels."""
+    """Whether the column is the next of those that LightGBM took as categories, which has these levels.
+
+    Any categorical column counts, whatever its levels. Another counts if over 90% of its values are among
+    `levels`, and it has more than half as many distinct values.
+    """
     values = table.raw[name]
     if values.dtype == "category":
         return True
@@ -256,7 +274,8 @@ def _respelt(
 ) -> tuple[pd.Series, np.ndarray]:
     """Return `values` in the spellings that the model was fitted on, and a mask of the corrected rows.
 
-    Raises UserError if the model knows few levels and most held-out rows have none of them.
+    Raises UserError if the model knows few levels and most held-out rows have none of them. Unknown values
+    are kept, unless the model needs pandas categories, in which they become missing.
     """
     levels = [level for level in expected.categories or [] if not pd.isna(level)]
     seen = set(levels)
@@ -295,7 +314,9 @@ def _known_spelling(value: Any, text: Any, seen: set[Any], by_fold: dict[str, li
     """Return what to pass for a cell, and whether that counts as a correction.
 
     `value` is the cell in the raw frame, and `text` as the file writes it. `seen` holds the model's levels,
-    and `by_fold` groups them by `fold`.
+    and `by_fold` groups them by `fold`. A cell that matches a level in either form needs no correction.
+    Otherwise it is corrected to the only level that folds alike, or to NaN if it reads as missing, or else
+    left as it is.
     """
     if value in seen:
         return value, False

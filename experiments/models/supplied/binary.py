@@ -59,7 +59,11 @@ class BinaryDecoder:
     unit = 1.0
 
     def own_scores(self, answer: np.ndarray) -> np.ndarray:
-        """Return for each row the positive classes' probability, the raw score, or 0 or 1 for a label."""
+        """Return for each row the positive classes' probability, the raw score, or 0 or 1 for a label.
+
+        Several positive classes are summed, or give their maximum if the scores are independent. Raises
+        UserError for an unknown label, a number that is not finite, or malformed probabilities.
+        """
         if self.only_labels:
             return self.decisions(answer).astype(float)
         answer = as_numbers(answer)
@@ -94,7 +98,11 @@ class BinaryDecoder:
         return np.array([self.labels.index(word) in self.positive for word in distinct])[codes]
 
     def model(self, verified: VerifiedPredictions) -> Model:
-        """Return the Model, and record its threshold and the kind of its scores in `proven.card`."""
+        """Return the Model, and record its threshold and the kind of its scores in `verified.card`.
+
+        If no threshold reproduces its own decisions, the card gets none, and the rule's is only approximate.
+        A fast form is tried only for probabilities with a threshold.
+        """
         card = verified.card
         caller = verified.caller
         scores = verified.scores
@@ -126,8 +134,9 @@ class BinaryDecoder:
     def _cut(self, verified: VerifiedPredictions) -> Cut | None:
         """Return the decision threshold on the scale of `outputs`.
 
-        None if no threshold reproduces the model's own decisions. Raises UserError if the study's threshold
-        is needed but absent, or is out of range.
+        For a model that decides, it is inferred from held-out and shuffled rows, and is None if none fits.
+        Otherwise it is the study's, or 0.5 for probabilities and 0 for a decision function. Raises UserError
+        if other raw scores have none, or if one for probabilities lies outside 0 to 1.
         """
         caller = verified.caller
         adapter = caller.supplied.adapter
@@ -161,7 +170,8 @@ def find_decoder(
     """Return the decoder of a binary model's output, and sentences for the model card.
 
     `answer` is the model's output for `frame`, the held-out rows. Unless the positive class is stated, it is
-    checked against the known outcomes. Raises UserError if it cannot be established.
+    checked against the known outcomes. Raises UserError if it cannot be established. It also does so if
+    `higher_is: negative` is set for labels, or for several columns of scores.
     """
     adapter = supplied.adapter
     settings = supplied.settings
@@ -203,7 +213,11 @@ def find_decoder(
 
 
 def _gives_only_labels(supplied: Supplied, answer: np.ndarray) -> bool:
-    """Whether `answer` holds a class label for each row, and no scores."""
+    """Whether `answer` is a class label for each row, judging by its dtype and the method that gave it.
+
+    It must be one-dimensional, and either text or the `predict` of a model that lists its classes. So 0 and 1
+    from a plain function count as scores.
+    """
     if answer.ndim != 1:
         return False
     adapter = supplied.adapter
@@ -212,7 +226,11 @@ def _gives_only_labels(supplied: Supplied, answer: np.ndarray) -> bool:
 
 
 def _gives_raw_scores(supplied: Supplied, answer: np.ndarray) -> bool:
-    """Whether the numbers in `answer` are scores on an arbitrary scale, and not probabilities."""
+    """Whether the numbers in `answer` are scores on an arbitrary scale, and not probabilities.
+
+    A decision function's always are. Other output is if it has one number per row, and some lie outside 0 to
+    1.
+    """
     if supplied.adapter.method == "decision_function":
         return True
     return answer.ndim == 1 and not are_probabilities(answer)
@@ -320,8 +338,9 @@ def _class_labels(
 ) -> tuple[str, ...]:
     """Return the model's normalised class labels; none if it neither lists nor predicts any.
 
-    Without `classes`, they come from `predicted`: no before yes, or else by rising mean score, or else
-    sorted.
+    Without `classes`, they come from `predicted`. Yes and no always give both labels, no first. Others are
+    sorted if the model gives only labels. Otherwise they are ordered by rising mean score, and UserError is
+    raised unless there are two.
     """
     if classes is not None:
         return tuple(map(normalised_label, classes))
@@ -349,7 +368,9 @@ def positive_indices(
 ) -> tuple[tuple[int, ...], Source]:
     """Return the indices of the positive classes, and how they are known.
 
-    Raises UserError if none of `classes` can be taken for the positive label.
+    They are "stated" if `positive_class` names them, or if all classes are labels of the table. Classes of no
+    and yes follow the "convention" if the table's labels are also such, or are absent; otherwise yes is
+    "guessed". A partial match with the table is "guessed" too. Raises UserError if no class can be positive.
     """
     if named := supplied.settings.positive_classes:
         indices = {classes.index(find(each, classes, "positive_class")) for each in named}
@@ -383,7 +404,8 @@ def _directed_scaling(
 ) -> tuple[float, float]:
     """Return the slope and intercept of Platt scaling, fitted to the rows that `known` marks.
 
-    The slope has the sign that `rising` gives, even if the outcomes run against it.
+    The slope has the sign that `rising` gives, even if the outcomes run against it. Its size is bounded, so
+    that the curve is never flat and does not round to 0 or 1.
     """
     # Imported here, since scikit-learn's linear models take long to import.
     from auditfolio.experiments.stats.scaling import platt_scaling, standardised

@@ -24,7 +24,11 @@ from auditfolio.study import ModelSettings
 
 
 def table_classes(table: Table) -> list[str]:
-    """Return the target's normalised labels, rare ones included, in the order of a LabelEncoder."""
+    """Return the target's normalised labels, rare ones included, in the order of a LabelEncoder.
+
+    They are sorted as numbers if all are numbers, and otherwise as text. Values that mean no label are left
+    out.
+    """
     values = table.cells.category(str(table.cells.domain.target.column))
     labels = pd.Series([label for label in values.dropna().unique() if fold(label) not in NO_LABEL])
     numbers = pd.to_numeric(labels, errors="coerce")
@@ -37,7 +41,9 @@ def own_classes(
 ) -> tuple[str, ...]:
     """Return the model's normalised label for each column of `answer`, or the labels that it may predict.
 
-    Columns whose labels cannot be found are numbered from 0.
+    The classes that it lists come first, then its output's column names, then the commonest of `predicted`
+    where each column is highest. Columns whose labels cannot be found are numbered from 0. A model that gives
+    only labels gets codes from 0 if they fit, or else its own labels and the table's, sorted.
     """
     labels = table_classes(table)
     stated = supplied.settings.classes
@@ -119,7 +125,8 @@ def _codes(count: int) -> tuple[str, ...]:
 def _check_spelling(doubtful: list[str], names: list[str], table: Table) -> None:
     """Raise UserError if the model and the table each have a class that the other lacks.
 
-    They may be one class under two names. Of the model's `names`, only the `doubtful` ones count.
+    They may be one class under two names. Of the model's `names`, only the `doubtful` ones count. The table's
+    pooled rare class is ignored.
     """
     labels = table_classes(table)
     unknown = [name for name in doubtful if name not in labels]
@@ -141,7 +148,8 @@ def _columns(names: list[str], table: Table) -> dict[int, int]:
 def _is_confirmed_by_auc(names: list[str], own_scores: np.ndarray, table: Table) -> bool:
     """Whether, with its columns so named, the model clearly separates every pair of classes.
 
-    Any other match would have some pair the wrong way round.
+    Any other match would have some pair the wrong way round. False if fewer than two classes match the
+    table's, or if one of them has fewer than MIN_OF_EACH_OUTCOME held-out rows.
     """
     known, y, design = known_outcomes(table)
     scores = own_scores[known]
@@ -159,7 +167,8 @@ def _is_confirmed_by_auc(names: list[str], own_scores: np.ndarray, table: Table)
 def _is_sorted_as_text(names: list[str], own_scores: np.ndarray, table: Table) -> bool:
     """Whether the model's columns follow the numbers `names` as ImageFolder sorts folders: 0, 1, 10, 2.
 
-    Raises UserError for a model of images whose scores do not show which order it has.
+    That order must be clearly more accurate, so it is False if the two orders are the same. If neither is
+    clearly better, a model of images raises UserError, and any other gives False.
     """
     if sorted(names) == names:
         return False
@@ -185,7 +194,10 @@ def _is_sorted_as_text(names: list[str], own_scores: np.ndarray, table: Table) -
 
 
 def _looks_inverted(names: list[str], own_scores: np.ndarray, table: Table) -> bool:
-    """Whether, with its columns so named, some class's one-vs-rest AUC is clearly below INVERTED_AUC."""
+    """Whether, with its columns so named, some class's one-vs-rest AUC is clearly below INVERTED_AUC.
+
+    Classes with fewer than MIN_OF_EACH_OUTCOME held-out rows are not tested.
+    """
     known, y, design = known_outcomes(table)
     return any(
         intervals.auc(y == index, own_scores[known, column], design).high < INVERTED_AUC

@@ -33,7 +33,7 @@ def checking_versions(supplied: Supplied) -> Iterator[None]:
 def version_mismatch(supplied: Supplied) -> str | None:
     """Return a clause naming the scikit-learn versions that saved and run the model.
 
-    None if their major and minor numbers agree.
+    None if their major and minor numbers agree, or if the model records no version.
     """
     saved_by, running = _scikit_learn_versions(supplied)
     others = other_minor_versions(saved_by, running)
@@ -41,7 +41,10 @@ def version_mismatch(supplied: Supplied) -> str | None:
 
 
 def version_notes(supplied: Supplied) -> list[str]:
-    """Sentences for the model card, on the versions that saved the model and ran it."""
+    """Return sentences for the model card on the versions that saved the model and ran it.
+
+    There is one if it records a version of scikit-learn, and one if it has an environment of its own.
+    """
     notes = []
     saved_by, running = _scikit_learn_versions(supplied)
     if saved_by:
@@ -67,6 +70,10 @@ def _scikit_learn_versions(supplied: Supplied) -> tuple[frozenset[str], str | No
 
 
 def _refuse_unconfirmed(supplied: Supplied) -> None:
+    """Raise UserError if another major or minor version of scikit-learn saved the model.
+
+    A model with `production_scores` is exempt, and so is an alternative that auditfolio saved.
+    """
     if supplied.settings.production_scores or supplied.adapter.is_saved_alternative:
         return
     if mismatch := version_mismatch(supplied):

@@ -50,7 +50,7 @@ class OutputDecoder(Protocol):
         """Return the decision for each predicted label: a boolean, or the index of a class."""
 
     def model(self, verified: "VerifiedPredictions") -> Model:
-        """Return the Model, and fill in the rest of `proven.card`."""
+        """Return the Model, and fill in the rest of `verified.card`."""
 
 
 @dataclass(frozen=True)
@@ -96,7 +96,9 @@ class VerifiedPredictions:
     def fast(self, link: Link, sign: int = 1) -> FastScorer | None:
         """Return a fast scorer that reproduces every held-out score, or None if there is none.
 
-        `sign` is -1 if the model's margin falls towards the positive class.
+        `sign` is -1 if the model's margin falls towards the positive class. There is none for a model of
+        images or texts, or for one with its own environment, an offset, or a missing-value marker other than
+        NaN.
         """
         caller = self.caller
         adapter = caller.supplied.adapter
@@ -155,7 +157,8 @@ def predicted_labels(supplied: Supplied, frame: pd.DataFrame, advice: str = "") 
     """Return the labels from the model's own `predict`.
 
     None if the study sets a threshold, or if `predict` is absent or gives scores. If it fails, raises
-    UserError with the advice `advice`.
+    UserError with the advice `advice`. Output counts as scores if it has several columns, or has fractions
+    and is not all among the listed classes.
     """
     if supplied.settings.threshold is not None or not supplied.adapter.decides:
         return None

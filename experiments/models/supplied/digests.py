@@ -18,10 +18,10 @@ FINGERPRINT_BITS = 12
 
 
 def digests(supplied: Supplied, dataset: Dataset, scores: np.ndarray) -> dict[str, str]:
-    """Return the SHA-256 of the model's files and weights, keyed by a label for each.
+    """Return the SHA-256 of the model's files and, if it has no saved file, its weights, by a label for each.
 
-    A model that has the user's own code may read weights that cannot be seen. It also gets a fingerprint of
-    `scores`, which are its scores for the held-out rows.
+    A model with no saved file, a preprocess or the user's own code may read weights that cannot be seen. It
+    also gets a fingerprint of `scores`, which are its scores for the held-out rows.
     """
     settings = supplied.settings
     found = {name: sha256(path) for name, path in supplied.own_files().items()}
@@ -34,7 +34,10 @@ def digests(supplied: Supplied, dataset: Dataset, scores: np.ndarray) -> dict[st
 
 
 def _rows_id(supplied: Supplied, dataset: Dataset) -> str:
-    """Return a short hash of the rows and settings. Only fingerprints with equal ids can be compared."""
+    """Return a short hash of the rows and settings. Only fingerprints with equal ids can be compared.
+
+    The settings that only name or locate the model are left out.
+    """
     settings = supplied.settings.model_dump(exclude={"name", "file", "python", "huggingface", "environment"})
     described = [
         settings,
@@ -48,6 +51,7 @@ def _rows_id(supplied: Supplied, dataset: Dataset) -> str:
 
 
 def _fingerprint(scores: np.ndarray) -> str:
+    """Return the SHA-256 of the scores, each rounded to FINGERPRINT_BITS significant binary digits."""
     mantissas, exponents = np.frexp(scores)
     rounded = np.ldexp(np.round(mantissas * 2**FINGERPRINT_BITS), exponents)
     return hashlib.sha256(rounded.astype("<f8").tobytes()).hexdigest()

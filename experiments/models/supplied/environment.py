@@ -93,7 +93,10 @@ class Host:
             raise ModelCrashed(f"it ended the process of its environment. {self._describe_exit()}") from None
 
     def stop(self) -> None:
-        """End the process, and any that the model has started."""
+        """End the process, and any that the model has started.
+
+        They are killed at once, with the guard process, and waited for.
+        """
         self._guard.kill()
         guard.kill_process_group(self._process.pid)
         for process in (self._process, self._guard):

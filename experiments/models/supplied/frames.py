@@ -36,6 +36,10 @@ class Cast:
     dtype: Any
 
     def __call__(self, x: np.ndarray) -> pd.Series:
+        """Return the column in its raw dtype, or as floats if an integer dtype cannot hold the values.
+
+        If the column had infinities, values beyond its finite range become infinite again.
+        """
         values = x[:, self.index]
         low, high = self.column.finite
         if high < np.inf:
@@ -59,6 +63,11 @@ class Lookup:
     values: pd.Series
 
     def __call__(self, x: np.ndarray) -> pd.Series:
+        """Return the raw value for each row of `x`.
+
+        A value that the Dataset lacks is written in the format of the next known one. If that format is
+        unclear, the known value itself is given.
+        """
         wanted = x[:, self.index]
         last = len(self.keys) - 1
         found = np.searchsorted(self.keys, wanted).clip(0, last)
@@ -103,6 +112,8 @@ def input_for(values: pd.Series, feature: str | None, dataset: Dataset) -> Input
     """Return the function that rebuilds one input column from a Dataset's rows.
 
     `values` is the raw column for all rows in use. `feature` is its feature, or None if the model ignores it.
+    An ignored column always gets its commonest value. A numeric one is cast to its raw dtype. Any other is
+    looked up, and each value gets its commonest raw spelling.
     """
     if feature is None:
         return Constant(values.take(commonest_rows(values, 1)))
@@ -132,7 +143,11 @@ def commonest_rows(
 
 
 def _other_number(example: Any, old: float, new: float) -> Any:
-    """Return `new` formatted like `example`, the raw form of `old`; or `example` if that is unclear."""
+    """Return `new` formatted like `example`, the raw form of `old`; or `example` if that is unclear.
+
+    A fraction stays a float even if `example` is an integer. Text keeps its prefix, suffix and decimal mark,
+    but loses any thousands separators.
+    """
     if not isinstance(example, str):
         return type(example)(f"{new:.15g}") if new.is_integer() or not isinstance(example, int) else new
     if digits := re.search(r"[-+]?\d(?:[\d.,' ]*\d)?", example):

@@ -12,6 +12,7 @@ from contextlib import suppress
 
 
 def kill_process_group(leader: int) -> None:
+    """Kill the process `leader` and its group, or on Windows its descendants. It may have ended already."""
     if sys.platform == "win32":
         subprocess.run(["taskkill", "/T", "/F", "/PID", str(leader)], capture_output=True, check=False)
     else:

@@ -86,9 +86,9 @@ def examine(supplied: Supplied, table: Table) -> Examined:
 
 
 def as_model(examined: Examined, table: Table, dataset: Dataset) -> Model:
-    """Return the Model that scores the Dataset's rows.
+    """Return the Model that scores the Dataset's rows, with its card.
 
-    Raises UserError if it scores the raw rows otherwise.
+    Raises UserError if the held-out rows get other scores or decisions than they did in their raw form.
     """
     supplied = examined.supplied
     aligned = examined.aligned
@@ -122,7 +122,8 @@ def as_model(examined: Examined, table: Table, dataset: Dataset) -> Model:
 def _verify_predictions(examined: Examined, caller: Caller, table: Table, x: np.ndarray) -> np.ndarray:
     """Raise UserError unless the Dataset's held-out rows `x` get the same predictions as the raw rows.
 
-    Returns the decisions of the model's own `predict`, or an empty array if that is not used.
+    Returns the decisions of the model's own `predict`, or an empty array if that is not used. The wrapper
+    also remembers some of the rows, to check its copies by.
     """
     supplied = caller.supplied
     decoder = caller.decoder
@@ -141,7 +142,10 @@ def _verify_predictions(examined: Examined, caller: Caller, table: Table, x: np.
 
 
 def _card_checks(examined: Examined, features: dict[str, str], table: Table) -> Iterator[str]:
-    """Yield sentences for the model card on what was checked, and on what was changed in the inputs."""
+    """Yield sentences for the model card on what was checked, and on what was changed in the inputs.
+
+    Corrected cells are counted only in held-out rows, and in columns that the model uses.
+    """
     decoder = examined.decoder
     held_out = table.rows.held_out
     yield (

@@ -48,9 +48,10 @@ class MulticlassDecoder:
     unit = 1.0
 
     def own_scores(self, answer: np.ndarray) -> np.ndarray:
-        """Return probabilities, rows by classes.
+        """Return probabilities, rows by the model's classes.
 
-        Labels are one-hot encoded, with a last column for others.
+        Labels are one-hot encoded, with a last column for others. Raw scores go through a softmax. Raises
+        UserError for a wrong number of columns, or for malformed probabilities.
         """
         if self.only_labels:
             return np.eye(len(self.words) + 1)[self._own_indices(answer)]
@@ -82,6 +83,10 @@ class MulticlassDecoder:
         return np.asarray(np.array([indices.get(word, len(indices)) for word in distinct])[codes])
 
     def model(self, verified: VerifiedPredictions) -> Model:
+        """Return the Classifier, and record the kind of its scores in `verified.card`.
+
+        It predicts by the model's own `predict` if that `decides`, and otherwise by the most probable class.
+        """
         card = verified.card
         caller = verified.caller
         card.is_probability = not (self.only_labels or self.temperature)
@@ -106,7 +111,8 @@ def find_decoder(
     """Return the decoder of a multiclass model's output, and sentences for the model card.
 
     `answer` is the model's output for `frame`, the held-out rows. Raises UserError if its classes cannot be
-    matched with the table's.
+    matched with the table's. It also does so if the model mostly predicts labels outside its classes, or
+    scores pairs of classes. A decision function is converted by a softmax.
     """
     only_labels = answer.ndim == 1
     if only_labels:
@@ -147,7 +153,11 @@ def find_decoder(
 
 
 def _check_labels(supplied: Supplied, answer: np.ndarray, table: Table) -> None:
-    """Raise UserError unless `answer`, which has one value per row, holds class labels."""
+    """Raise UserError unless `answer`, which has one value per row, holds class labels.
+
+    It refuses the output of a scoring method, missing values, and fractions unless all values are among the
+    table's classes.
+    """
     if supplied.adapter.method in ("predict_proba", "decision_function"):
         raise UserError(
             "it gives one score for each row, as for two classes. It must give one for each class."

@@ -39,7 +39,11 @@ class OffsetColumns(NamedTuple):
 def with_offsets(
     names: dict[str, Hashable], settings: ModelSettings
 ) -> tuple[dict[str, Hashable], OffsetColumns | None]:
-    """Extend `names`, the model's name for each of the table's columns, by its exposure and offset."""
+    """Return `names` extended by the exposure and offset columns, and their OffsetColumns.
+
+    `names` gives the model's name for each of the table's columns, and is not changed. If the study names
+    neither column, the result is `names` and None.
+    """
     columns = settings.offset_columns
     if not columns:
         return names, None
@@ -50,9 +54,10 @@ def with_offsets(
 
 
 def check_offsets(adapter: Adapter, settings: ModelSettings, table: Table) -> list[str]:
-    """Raise UserError if the model needs a column that is not named, or one cannot be used.
+    """Raise UserError if the model needs an exposure or offset that the study does not name.
 
-    Returns sentences for the model card.
+    Either key may stand for the other. It is also raised if a named column is not finite in a held-out row,
+    or an exposure is negative. Returns a sentence for the model card on each column.
     """
     columns = settings.offset_columns
     # The logarithm of an exposure can serve as an offset, so either key may stand for the other.

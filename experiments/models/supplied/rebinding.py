@@ -15,7 +15,8 @@ from auditfolio.experiments.models.supplied.multiclass import picker
 def rebound(model: Model, whole: Model | None, caller: Caller) -> Model:
     """Return a copy of `model` whose scores, decisions and fast form all go through `caller`.
 
-    If `model` is a one-vs-rest view of a multiclass model, `whole` is that multiclass model.
+    If `model` is a one-vs-rest view of a multiclass model, `whole` is that multiclass model. The held-out
+    scores and decisions are kept. A one-vs-rest view gets no new fast form.
     """
     if isinstance(whole, Classifier):
         assert isinstance(model.scorer, ClassProbability)

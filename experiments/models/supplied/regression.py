@@ -26,6 +26,10 @@ class RegressionDecoder:
     decides = False
 
     def own_scores(self, answer: np.ndarray) -> np.ndarray:
+        """Return predictions in the target's units.
+
+        Raises UserError unless each row has one finite number.
+        """
         if answer.ndim > 1:
             raise UserError(f"it gave {answer.shape[1]} numbers for each row. It must give one.")
         return in_target_units(as_numbers(answer), self.predicts)
@@ -37,6 +41,10 @@ class RegressionDecoder:
         raise TypeError("A regressor makes no decisions.")
 
     def model(self, verified: VerifiedPredictions) -> Model:
+        """Return the Model, and record `aim` as the threshold in `verified.card`.
+
+        Without an aim it makes no decisions. A model that predicts a logarithm gets no fast form.
+        """
         card = verified.card
         output = regression_output(verified.dataset)
         card.threshold = self.aim

@@ -62,7 +62,9 @@ def needs_of(
 ) -> dict[str, Need]:
     """Return how the model needs each column that it uses, by the table's name.
 
-    A one-hot set counts as one.
+    A column is used if shuffling it, or setting it to a common value, changes the output or makes the model
+    fail. A one-hot set counts as one, under its own name. A column is needed as a category if the model takes
+    it as one and the study does not call it a number, or if it cannot be parsed.
     """
     rng = np.random.default_rng(0)
     held_out = rng.permutation(np.flatnonzero(table.rows.held_out))
@@ -124,7 +126,8 @@ def _takes_codes(probe: Probe, name: object, order: np.ndarray) -> bool:
     """Whether the model treats a column of integers as category codes.
 
     It does if the column matters, and fractional values either make it fail or are all treated as one unknown
-    category. `order` is a permutation of the rows.
+    category. `order` is a permutation of the rows. Only a column of 3 to MAX_CODES distinct whole numbers can
+    count, and not if a mere cast to float changes the output.
     """
     values = probe.frame[name]
     if (
@@ -146,7 +149,11 @@ def _takes_codes(probe: Probe, name: object, order: np.ndarray) -> bool:
 def _tells_apart(
     name: str, tidy: pd.Series, supplied: Supplied, decoder: OutputDecoder, aligned: AlignedInput
 ) -> bool:
-    """Whether the model distinguishes raw spellings that are one value in `tidy`, the cleaned column."""
+    """Whether the model distinguishes raw spellings that are one value in `tidy`, the cleaned column.
+
+    Rarer spellings are replaced by the commonest, and a change or failure of the output counts. A numeric
+    column that is cleaned to floats is never tested, and gives False.
+    """
     values = aligned.values[name]
     if types.is_numeric_dtype(values) and types.is_float_dtype(tidy):
         return False

@@ -23,7 +23,10 @@ MISSING_SENTINELS = (-999, -9999, -99999)
 
 
 def check_finite(answer: np.ndarray, table: Table) -> None:
-    """Raise UserError, which names the rows, if the answer for the held-out rows has NaN or an infinity."""
+    """Raise UserError, which names the rows, if the answer for the held-out rows has NaN or an infinity.
+
+    An answer that is not of floats is not checked.
+    """
     if answer.dtype.kind != "f":
         return
     is_faulty = ~np.isfinite(answer).reshape(len(answer), -1).all(1)
@@ -56,7 +59,9 @@ def check_row_by_row(
 def check_missing_marker(supplied: Supplied, frame: pd.DataFrame) -> None:
     """Raise UserError if a Booster may have been fitted with 0 or a sentinel standing for missing values.
 
-    Its file does not record that, so the study must.
+    Its file does not record that, so the study must. The sign is that columns fitted with missing values now
+    hold one of MISSING_SENTINELS, or zeros and no NaN. Nothing is checked if the study sets `missing` or
+    `production_scores`.
     """
     adapter = supplied.adapter
     settings = supplied.settings
@@ -108,7 +113,8 @@ def check_same(
 def check_production(supplied: Supplied, own_scores: np.ndarray, table: Table, unit: float) -> str:
     """Raise UserError unless the scores match the column `production_scores`; return a sentence for the card.
 
-    That column may be rounded, and may have missing values.
+    That column may be rounded, and may have missing values. It must have some held-out score. If another
+    version of scikit-learn saved the model, it must have MIN_CONFIRMING_ROWS of them, or one in every row.
     """
     column = supplied.settings.production_scores
     assert column

@@ -74,7 +74,11 @@ class Supplied:
 
     @property
     def adapter(self) -> Adapter:
-        """The loaded model. After unpickling, it is restored or opened again on first use."""
+        """The loaded model. After unpickling, it is restored or opened again on first use.
+
+        A restored copy that fails to give the reference scores is replaced by opening the source. In an
+        environment of its own, such a failure raises UserError.
+        """
         if self._adapter is None and self.environment:
             self._connect()
         elif self._adapter is None:
@@ -110,7 +114,11 @@ class Supplied:
         return self.convert(frame.drop(columns=self.offsets.extra) if self.offsets else frame)
 
     def _call(self, method: Callable[[Any], np.ndarray], frame: pd.DataFrame) -> np.ndarray:
-        """Call `method` in batches. Raises ModelRaised if it fails, and UserError for a wrong shape."""
+        """Call `method` in batches. Raises ModelRaised if it fails, and UserError for a wrong shape.
+
+        A single column of output is flattened. SettingNeeded passes through unchanged, and warnings are
+        silenced if the log is public.
+        """
         outputs = []
         for start in range(0, len(frame), BATCH):
             rows = frame.iloc[start : start + BATCH].reset_index(drop=True)
@@ -146,9 +154,11 @@ class Supplied:
             self._reference = frame[:REFERENCE_ROWS], self.scores(frame[:REFERENCE_ROWS])
 
     def _is_faithful(self, copy: Adapter | None) -> bool:
-        """Make `copy` the adapter, and return whether it reproduces any reference scores.
+        """Make `copy` the adapter, and return whether it reproduces the reference scores.
 
-        It may not, since a copy lacks the side effects of importing the model's module.
+        It may not, since a copy lacks the side effects of importing the model's module. None is never
+        faithful, and without reference scores any other copy is. A UserError counts as False, but is raised
+        for a model in its own environment.
         """
         self._adapter = copy
         if copy is None or self._reference is None:
@@ -195,6 +205,7 @@ def differing(one: np.ndarray, other: np.ndarray, tolerance: float, unit: float 
     """Return a mask of the rows in which two outputs differ.
 
     Floats are compared with the relative `tolerance` and the absolute `tolerance * unit`; NaN equals NaN.
+    Other dtypes are compared exactly.
     """
     numeric = one.dtype.kind == other.dtype.kind == "f"
     differs = (

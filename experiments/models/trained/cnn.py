@@ -41,7 +41,11 @@ class Logits:
 
 
 def fit(dataset: Dataset, seed: int) -> MediaFit:
-    """Fit the network to the training images, or to a sample that fits in MAX_BYTES."""
+    """Fit the network to the training images, or to a sample that fits in MAX_BYTES.
+
+    Unless the study sets a size, images are shrunk to at most LONGEST_SIDE. The best validation epoch is
+    kept.
+    """
     images = dataset.media
     assert isinstance(images, Images)
     shape = images.shape if images.size else _shrunk(images.shape)

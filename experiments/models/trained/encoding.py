@@ -48,6 +48,10 @@ class TreeEncoding:
 
     @classmethod
     def fit(cls, dataset: Dataset) -> "TreeEncoding":
+        """Learn from the training rows each category's ranks, and each number's publishable median and range.
+
+        Levels with fewer than MIN_PEOPLE rows share one rank. Missing values count as a level.
+        """
         ranks = {}
         centres = np.zeros(len(dataset.features))
         for index, column in enumerate(dataset.features):
@@ -63,6 +67,10 @@ class TreeEncoding:
         return cls(ranks, centres, lows, highs)
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
+        """Return 32-bit columns: categories as ranks, and numbers clipped and centred.
+
+        A missing number stays NaN.
+        """
         encoded = np.clip(np.clip(x, self.lows, self.highs) - self.centres, -1e30, 1e30).astype(np.float32)
         for index, ranks in self.ranks.items():
             encoded[:, index] = ranks[_codes(x[:, index], len(ranks) - 1)]
@@ -83,6 +91,11 @@ class SmoothEncoding:
 
     @classmethod
     def fit(cls, dataset: Dataset) -> "SmoothEncoding":
+        """Learn each feature's encoding from the training rows.
+
+        A number with no values, or no publishable range, is encoded as 0. Only numbers that are missing in at
+        least MIN_PEOPLE rows get an indicator.
+        """
         curves: list[tuple[np.ndarray | None, np.ndarray]] = []
         flagged = []
         for index, column in enumerate(dataset.features):
@@ -106,6 +119,7 @@ class SmoothEncoding:
         return np.array([*range(len(self.curves)), *self.flagged])
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
+        """Return the encoded rows. A missing number becomes 0, and others are clipped to the knots."""
         encoded = np.empty((len(self.owners), len(x)))
         for index, (knots, table) in enumerate(self.curves):
             if knots is None:

@@ -48,7 +48,10 @@ class Shapes:
 
 
 def fit(dataset: Dataset, seed: int) -> Fit:
-    """Fit the model with three ridge penalties, and return the best fit on the validation rows."""
+    """Fit the model with three ridge penalties, and return the best fit on the validation rows.
+
+    A large table is sampled, to keep the design matrix near MAX_CELLS.
+    """
     features = dataset.features
     train = dataset.train
     points = [_points(column, values) for column, values in zip(features, train.x.T, strict=True)]
@@ -84,7 +87,11 @@ def fit(dataset: Dataset, seed: int) -> Fit:
 
 
 def _points(column: Column, values: np.ndarray) -> np.ndarray:
-    """Return a category's common codes, or a number's knots at publishable quantiles. There may be none."""
+    """Return a category's common codes, or a number's knots at publishable quantiles, in ascending order.
+
+    There are at most MAX_LEVELS codes or KNOTS knots. A number with no values or no publishable range has
+    none.
+    """
     if column.is_category:
         return np.sort(np.array(column.common[:MAX_LEVELS], float))
     known = values[~np.isnan(values)]

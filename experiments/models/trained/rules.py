@@ -20,7 +20,7 @@ FIRSTS = 300
 
 @dataclass(frozen=True)
 class Rules(ConditionEncoder):
-    """A rule list. `asked` holds two conditions for each rule; a rule with only one repeats it."""
+    """A rule list. `conditions` holds two for each rule; a rule with only one repeats it."""
 
     @property
     def pairs(self) -> list[tuple[Condition, ...]]:
@@ -37,7 +37,10 @@ class Rules(ConditionEncoder):
 
 
 def fit(dataset: Dataset, seed: int) -> Fit:
-    """Fit up to RULES rules by sequential covering: each is the best for the rows not yet covered."""
+    """Fit up to RULES rules by sequential covering: each is the best for the rows not yet covered.
+
+    It uses at most MAX_ROWS rows, and stops once no rule gains enough, so the list may be empty.
+    """
     rows = dataset.train.at_most(MAX_ROWS, seed)
     candidates = conditions(dataset.features, rows.x, 6)
     answers = ConditionEncoder(tuple(candidates))(rows.x)
@@ -71,7 +74,8 @@ def _best_rule(
 ) -> tuple[int, int] | None:
     """Return the indices of the two conditions whose conjunction gains the most log-likelihood.
 
-    `answers` is 0 or 1, rows by conditions. Returns None if no rule of `min_rows` or more gains MIN_GAIN.
+    `answers` is 0 or 1, rows by conditions. Returns None if no rule of `min_rows` or more gains MIN_GAIN. A
+    rule may cover at most half of the rows. One of a single condition repeats its index.
     """
     weights = remaining.design.relative
     variance = remaining.design.variance(remaining.y) or 1

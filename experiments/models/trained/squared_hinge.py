@@ -27,7 +27,10 @@ class SquaredHinge:
         self._gram = np.zeros((x.shape[1],) * 2)
 
     def solve(self, penalty: float) -> np.ndarray:
-        """Return the coefficients that minimise the objective for this penalty."""
+        """Return the coefficients that minimise the objective for this penalty.
+
+        It starts from the last solution, and stops after MAX_STEPS steps even if it has not converged.
+        """
         for _ in range(MAX_STEPS):
             excess = self._excess(self._margins)
             self._update_gram(excess != 0)
@@ -55,7 +58,7 @@ class SquaredHinge:
     def _step_length(self, step: np.ndarray, shift: np.ndarray, penalty: float) -> float:
         """Return the fraction of the Newton step to take, by a line search.
 
-        `shift` is its change of margins.
+        `shift` is the step's change of margins. It is 1 unless the minimum lies strictly within the step.
         """
 
         def slope(length: float) -> float:

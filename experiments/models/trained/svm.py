@@ -38,7 +38,11 @@ class KernelMargin:
 
 
 def fit(dataset: Dataset, seed: int) -> Fit:
-    """Return the best SVM on the validation rows, from a grid of kernel widths and penalties."""
+    """Return the best SVM on the validation rows, from a grid of kernel widths and penalties.
+
+    The kernel is exact for up to EXACT_UP_TO rows, unless the model is to be published, since support vectors
+    are real rows. Otherwise it is approximated, on at most MAX_ROWS rows.
+    """
     encode = SmoothEncoding.fit(dataset)
     rows = dataset.train.at_most(MAX_ROWS, seed)
     x = encode(rows.x)
@@ -50,7 +54,10 @@ def fit(dataset: Dataset, seed: int) -> Fit:
 
 
 def _exact(encode: SmoothEncoding, x: np.ndarray, rows: Rows, is_amount: bool) -> Iterator[Fit]:
-    """Yield a fit of scikit-learn's SVC or SVR for each kernel width and penalty."""
+    """Yield a fit of scikit-learn's SVC or SVR for each kernel width and penalty.
+
+    A classifier gives both classes the same total weight.
+    """
     learner = partial(SVR, epsilon=TUBE) if is_amount else partial(SVC, class_weight="balanced")
     for gamma in np.array(WIDTHS) / x.shape[1]:
         for penalty in (0.3, 1, 3):
@@ -63,7 +70,11 @@ def _exact(encode: SmoothEncoding, x: np.ndarray, rows: Rows, is_amount: bool) -
 def _approximate(
     encode: SmoothEncoding, x: np.ndarray, rows: Rows, is_amount: bool, seed: int
 ) -> Iterator[Fit]:
-    """Yield a fit of a linear SVM on Nyström features for each kernel width and penalty."""
+    """Yield a fit of a linear SVM on Nyström features for each kernel width and penalty.
+
+    The landmarks are synthetic, so that no real row is kept. A classifier gives both classes the same total
+    weight.
+    """
     weights = np.ones(len(x)) if rows.weights is None else rows.weights
     if is_amount:
         low = rows.y - TUBE

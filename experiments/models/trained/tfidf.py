@@ -33,7 +33,10 @@ class Logits:
 
 
 def fit(dataset: Dataset, seed: int) -> MediaFit:
-    """Fit the regression with each of INVERSE_PENALTIES, and return the one of least validation log loss."""
+    """Fit the regression with each of INVERSE_PENALTIES, and return the one of least validation log loss.
+
+    It uses at most MAX_TEXTS texts, and only terms that occur in two or more of them.
+    """
     assert isinstance(dataset.media, Texts)
     train = dataset.train.at_most(MAX_TEXTS, seed)
     validation = dataset.validation

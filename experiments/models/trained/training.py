@@ -81,7 +81,8 @@ class Calibrated:
 def train(settings: ModelSettings, dataset: Dataset, seed: int, aim: float | None = None) -> Model:
     """Return the calibrated Model of the kind `settings.name`. A multiclass one is fitted one-vs-rest.
 
-    `aim` is the threshold of a regression, if it has one.
+    `aim` is the threshold of a regression, if it has one. A dataset of images or texts goes to
+    `media.trained.train`.
     """
     if dataset.media:
         return trained.train(settings, dataset, seed)

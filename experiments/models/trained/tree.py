@@ -18,7 +18,10 @@ MAX_ROWS = 30_000
 
 
 def fit(dataset: Dataset, seed: int) -> Fit:
-    """Fit a tree of at most LEAVES leaves, whose splits are chosen among publishable conditions."""
+    """Fit a tree of at most LEAVES leaves, whose splits are chosen among publishable conditions.
+
+    It uses at most MAX_ROWS rows. A leaf holds at least 30 of them, and at least 1%.
+    """
     rows = dataset.train.at_most(MAX_ROWS, seed)
     asked = [condition for condition in conditions(dataset.features, rows.x, 10) if condition.test != "up_to"]
     answers = ConditionEncoder(tuple(asked))
