@@ -79,7 +79,10 @@ class Adapter:
 
     @property
     def threshold(self) -> float | None:
-        """The decision threshold that the model states, or None. The audit checks it against decisions."""
+        """The decision threshold that the model states, or None. The audit checks it against decisions.
+
+        Only a float counts, so a `threshold` attribute that is an integer or a method gives None.
+        """
         if hasattr(self.native, "get_probability_threshold"):
             return float(self.native.get_probability_threshold())
         stated: Any = getattr(self.native, "best_threshold_", getattr(self.native, "threshold", None))
@@ -128,7 +131,11 @@ class Adapter:
         return {}
 
     def scores(self, rows: Any) -> np.ndarray:
-        """Return the model's scores, of shape (rows, classes), or one number or label for each row."""
+        """Return the model's scores, of shape (rows, classes), or one number or label for each row.
+
+        They come from the first of `predict_proba`, `decision_function`, `predict` and `__call__` that the
+        model has. The first call also adds to `saved_by` the versions of any estimators that the model loads.
+        """
         if self._was_called:
             return as_array(self._scores(rows))
         # A function may load its estimator only when it is first called.
@@ -144,7 +151,10 @@ class Adapter:
         return as_array(select_head(self.native.predict(rows), self.head, rows, is_required=False))
 
     def column_names(self, rows: Any) -> list[Any]:
-        """Return the names of the columns of scores. The list is empty if the model gives none."""
+        """Return the names of the columns of scores. The list is empty if the model gives none.
+
+        It calls the model on `rows`, and reads the names only from an output such as a DataFrame.
+        """
         return list(getattr(self._scores(rows), "columns", []))
 
     def run(self, function: Callable[..., T], *arguments: Any) -> T:
@@ -170,7 +180,10 @@ class Adapter:
 
 
 def as_array(output: Any) -> Any:
-    """A NumPy array. In an environment without NumPy it is a list, which the audit then converts."""
+    """Return the output as a NumPy array.
+
+    A list or tuple is returned as a list if this process has not imported NumPy. The audit then converts it.
+    """
     if isinstance(output, (list, tuple)) and "numpy" not in sys.modules:
         return list(output)
     import numpy as np
@@ -196,7 +209,11 @@ def fitted_names(estimator: Any) -> list[str]:
 
 
 def _first_estimator(wrapper: Any) -> Any:
-    """Return the fitted estimator to which a wrapper passes the user's own columns, or None."""
+    """Return the fitted estimator to which a wrapper passes the user's own columns, or None.
+
+    That is a pipeline's first step, an ensemble's first member, the estimator of a calibrator's first fold,
+    or the one estimator inside a search or another wrapper.
+    """
     state = vars(wrapper)
     if "steps" in state:
         steps = (step for _, step in wrapper.steps if step is not None and not isinstance(step, str))

@@ -32,6 +32,12 @@ class XgboostBooster(Adapter):
     forgets_missing_marker = True
 
     def __init__(self, native: Any, source: ModelSource) -> None:
+        """Take the marker of missing values, and the trees to use, from the study.
+
+        A Booster with rounds after its best one is truncated there if the study says `trees: best`. Without
+        that setting, it is truncated only if XGBoost's scikit-learn interface saved it. `notes` records the
+        choice.
+        """
         super().__init__(native)
         self.missing = source.missing if isinstance(source.missing, float) else np.nan
         if not np.isnan(self.missing):
@@ -65,7 +71,11 @@ class XgboostBooster(Adapter):
 
 
 def columns_fitted_with_missing_values(adapter: Adapter, values: np.ndarray) -> list[int]:
-    """The indices of the columns of `values` in which an XGBoost Booster's trees show missing values."""
+    """Return the indices of the columns that an XGBoost Booster seems to have seen missing values in.
+
+    The evidence is that a column's splits default to both sides, or that a column of 0 and 1 in `values` is
+    never split between those. Columns without a numeric split are never returned.
+    """
     learner = json.loads(adapter.native.save_raw("json"))["learner"]
     conditions = defaultdict(list)
     default_sides = defaultdict(set)

@@ -25,7 +25,11 @@ class KnownLevels:
 
 
 def known_categories(adapter: Adapter, names: list[str]) -> dict[str, KnownLevels]:
-    """By name, the columns that the model takes as categories. `names` are the columns that it is given."""
+    """By name, the columns that the model takes as categories. `names` are the columns that it is given.
+
+    An encoder counts only if the user's own values reach it unchanged. If a LightGBM model's levels cannot be
+    matched to columns, they are all under the key UNMATCHED.
+    """
     with warnings.catch_warnings():
         # scikit-learn 1.5 and 1.6 warn whoever reads the remainder of a ColumnTransformer.
         warnings.simplefilter("ignore", FutureWarning)
@@ -74,7 +78,11 @@ def _column_transformer(transformer: Any, names: list[str], depth: int) -> dict[
 
 
 def _nested_estimators(wrapper: Any, names: list[str], depth: int) -> dict[str, KnownLevels]:
-    """Return the categorical columns of the estimators in any object's attributes, up to three of a list."""
+    """Return the categorical columns of the estimators in any object's attributes, up to three of a list.
+
+    Only attributes with `predict`, `predict_proba` or `transform` count. For a column that several know, the
+    last one wins.
+    """
     found = {}
     for value in vars(wrapper).values():
         for part in value[:3] if isinstance(value, (list, tuple)) else [value]:
@@ -84,14 +92,21 @@ def _nested_estimators(wrapper: Any, names: list[str], depth: int) -> dict[str, 
 
 
 def _catboost(model: Any, names: list[str]) -> dict[str, KnownLevels]:
-    """Return a CatBoost model's categorical columns, whose levels it does not keep."""
+    """Return a CatBoost model's categorical columns, whose levels it does not keep.
+
+    An unfitted model has none. The model's own names are used if `names` is empty.
+    """
     # A wrapper keeps an unfitted copy, and passes on no names.
     indices = model.get_cat_feature_indices() if model.is_fitted() else []
     return {(names or model.feature_names_)[index]: KnownLevels(None) for index in indices}
 
 
 def _keeps_values(step: Any) -> bool:
-    """Whether a pipeline step passes known values on unchanged, as a resampler or an imputer does."""
+    """Whether a pipeline step passes known values on unchanged.
+
+    That holds for None, a string such as "passthrough", a resampler, a SimpleImputer, and a
+    FunctionTransformer without a function. Other imputers do not count.
+    """
     passes = step is None or isinstance(step, str) or hasattr(step, "fit_resample")
     return passes or type(step).__name__ == "SimpleImputer" or getattr(step, "func", True) is None
 
@@ -106,7 +121,11 @@ def _category_encoder(encoder: Any) -> dict[str, KnownLevels]:
 
 
 def _selected(columns: Any, names: list[str]) -> list[str]:
-    """Return the names that a ColumnTransformer's selector picks from `names`; none if that is unknown."""
+    """Return the names that a ColumnTransformer's selector picks from `names`; none if that is unknown.
+
+    A selector of names is returned as it is, without a check against `names`. A slice between names gives an
+    empty list.
+    """
     import numpy as np
 
     if isinstance(columns, slice) and not isinstance(columns.start or columns.stop or 0, str):
@@ -137,7 +156,9 @@ def _xgboost(booster: Any) -> dict[str, KnownLevels]:
 def _lightgbm(booster: Any, names: list[str]) -> dict[str, KnownLevels]:
     """Return a LightGBM Booster's categorical columns.
 
-    If its lists of levels cannot be matched to columns, the only key is UNMATCHED, which holds them all.
+    If its lists of levels cannot be matched to columns, the only key is UNMATCHED, which holds them all. The
+    levels are None for a model that was not fitted on pandas categories. The model's own names replace
+    `names` if their numbers differ.
     """
     listed = re.search(r"\[categorical_feature: ([\d,]*)\]", booster.model_to_string(num_iteration=1))
     indices = sorted(map(int, filter(None, listed[1].split(",")))) if listed else []

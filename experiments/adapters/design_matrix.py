@@ -28,7 +28,11 @@ class Factor(NamedTuple):
 
 
 def variables_in(names: list[str]) -> list[str]:
-    """The table's columns that the names refer to. There are none unless all the names can be rebuilt."""
+    """Return the table's columns that the terms in `names` read, each once and in order of appearance.
+
+    The list is empty if some term cannot be rebuilt. It is also empty if the names are already plain columns,
+    since nothing then needs rebuilding.
+    """
     try:
         factors = [factor for name in names for factor in _factors(name)]
         variables = [variable for factor in factors for variable in _variables(factor.expression)]
@@ -38,7 +42,11 @@ def variables_in(names: list[str]) -> list[str]:
 
 
 def design_matrix(names: list[str], rows: Any) -> np.ndarray:
-    """A matrix of shape (rows, names), from a DataFrame that has the columns `variables_in(names)`."""
+    """A matrix of shape (rows, names), from a DataFrame that has the columns `variables_in(names)`.
+
+    A missing category gives NaN in its indicators. Raises SettingNeeded if a categorical factor has several
+    levels without an indicator, since only one can be the reference level.
+    """
     scope = {"np": np, "numpy": np, "log": np.log, "exp": np.exp, "sqrt": np.sqrt, "abs": abs}
     scope.update({name: rows[name] for name in rows.columns}, I=lambda values: values, Q=rows.__getitem__)
     matrix = np.ones((len(rows), len(names)))
@@ -64,7 +72,11 @@ def design_matrix(names: list[str], rows: Any) -> np.ndarray:
 
 
 def _factors(name: str) -> list[Factor]:
-    """Parse a column's name. Raises SyntaxError or ValueError unless it is a treatment-coded term."""
+    """Return the factors of a column's name, such as the two in `age:C(job)[T.nurse]`.
+
+    `C(...)` is reduced to its first argument. Raises SyntaxError if the name does not parse, and ValueError
+    for any coding other than treatment coding.
+    """
     factors = []
     # A colon separates factors only outside brackets.
     for part in re.split(r":(?![^\[]*\])", name):

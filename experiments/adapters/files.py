@@ -37,7 +37,12 @@ def check_exists(path: Path) -> None:
 
 
 def load(path: Path, trusted: list[str]) -> Any:
-    """The library's own object, or the bytes of an ONNX graph. `trusted` lists types for a skops file."""
+    """Load a model file, and return the library's own object or the bytes of an ONNX graph.
+
+    A folder or an `MLmodel` file is loaded by MLflow. Other formats are told by suffix, or else by content. A
+    file of no known format is unpickled, which runs its code. `trusted` lists further types that a skops file
+    may hold.
+    """
     suffix = path.suffix.lower()
     if path.is_dir() or path.name == "MLmodel":
         from .mlflow import load_pyfunc
@@ -59,7 +64,10 @@ def load(path: Path, trusted: list[str]) -> Any:
 
 
 def _load_by_content(path: Path) -> Any:
-    """Return a LightGBM, CatBoost or XGBoost model if the file starts like one. Otherwise unpickle it."""
+    """Return a LightGBM, CatBoost or XGBoost model if the file starts like one. Otherwise unpickle it.
+
+    Any file that starts with `{` is taken for an XGBoost Booster.
+    """
     with path.open("rb") as file:
         start = file.read(4)
     if start == b"tree":

@@ -12,7 +12,11 @@ STANDARD_OUTPUTS = ("probabilities", "output_probability", "logits")
 
 
 def choose_output(names: list[str], head: str | None) -> str:
-    """The name of the output that `head` gives by name or index. Raises SettingNeeded if it is ambiguous."""
+    """Return the name of the output that `head` gives by name or index.
+
+    Without a `head`, it is the first of STANDARD_OUTPUTS that is present, or the only output. Raises
+    SettingNeeded if that leaves the choice open, or if `head` matches no output.
+    """
     listed = ", ".join(names)
     if head is None:
         standard = [name for name in STANDARD_OUTPUTS if name in names]
@@ -30,7 +34,11 @@ def choose_output(names: list[str], head: str | None) -> str:
 
 
 def network_output(returned: Any, head: str | None) -> Any:
-    """The chosen output of a network, whose tuples, lists and dictionaries always hold outputs."""
+    """The chosen output of a network, whose tuples, lists and dictionaries always hold outputs.
+
+    Any other value is a single output, named "0". Outputs that are None are ignored unless `head` is given.
+    Raises SettingNeeded as `choose_output` does.
+    """
     if hasattr(returned, "_asdict"):
         returned = returned._asdict()
     if isinstance(returned, Mapping):
@@ -46,9 +54,11 @@ def network_output(returned: Any, head: str | None) -> Any:
 
 
 def select_head(returned: Any, head: str | None, rows: Any, is_required: bool = True) -> Any:
-    """The chosen output of any other model, whose list or tuple may instead hold one item for each row.
+    """Return the chosen output of a model that is not a network.
 
-    Unless a head `is_required`, a single output is returned whatever `head` is.
+    A mapping, or a list or tuple of arrays over all the rows, holds several outputs. Anything else is a
+    single output, and is returned unchanged. Raises SettingNeeded if the choice is unclear, or if `head`
+    names an output that is absent. For a single output, `head` is checked only if `is_required`.
     """
     if isinstance(returned, Mapping) or _holds_outputs(returned, rows):
         return network_output(returned, head)
@@ -58,7 +68,10 @@ def select_head(returned: Any, head: str | None, rows: Any, is_required: bool = 
 
 
 def _holds_outputs(returned: Any, rows: Any) -> bool:
-    """Whether a model returned a list or tuple of several outputs, each an array over all the rows."""
+    """Whether a model returned a list or tuple of several outputs, each an array over all the rows.
+
+    A list of as many 1-D arrays as there are rows does not count, since it could hold each row's scores.
+    """
     if not isinstance(returned, (tuple, list)) or not all(getattr(item, "shape", ()) for item in returned):
         return False
     if not returned or any(item.shape[0] != len(rows) for item in returned):

@@ -17,7 +17,11 @@ HOSTED_NAME = "_auditfolio"
 
 
 def main() -> None:
-    """Load auditfolio's adapters under HOSTED_NAME, and serve requests until the standard input closes."""
+    """Load auditfolio's adapters under HOSTED_NAME, and serve requests until the standard input closes.
+
+    It exits on a Python older than 3.8. It redirects the standard streams, removes this folder from
+    `sys.path`, and clears the arguments from `sys.argv`.
+    """
     if sys.version_info < (3, 8):  # noqa: UP036
         sys.exit("auditfolio needs Python 3.8 or later in a model's environment.")
     requests, replies = _take_standard_streams()
@@ -35,7 +39,10 @@ def _is_own_folder(entry: str) -> bool:
 
 
 def _take_standard_streams() -> tuple[IO[bytes], IO[bytes]]:
-    """Return the pipes for requests and replies. What the model prints then goes to the standard error."""
+    """Return the pipes for requests and replies, which were the standard input and output.
+
+    Afterwards the standard input is empty, and whatever the model prints goes to the standard error.
+    """
     requests = os.fdopen(os.dup(0), "rb")
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)

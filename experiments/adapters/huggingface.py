@@ -23,6 +23,7 @@ class HuggingFace(Module):
     gives_logits = True
 
     def __init__(self, native: Any, medium: str, processor: Any = None) -> None:
+        """Wrap a model, or its name. Raises UserError for a multi-label or regression model."""
         self.medium = medium
         self._processor = processor
         super().__init__(native)
@@ -45,7 +46,11 @@ class HuggingFace(Module):
 
     @cached_property
     def pads(self) -> bool:
-        """Whether a text keeps its score when it is padded, so that texts can go through it together."""
+        """Whether a text keeps its score when it is padded, so that texts can go through it together.
+
+        It is False without a padding token, or if padding goes on the left. Otherwise the model is run on a
+        trial text, with and without padding.
+        """
         import torch
 
         if None in (self.processor.pad_token_id, getattr(self.module.config, "pad_token_id", None)):
@@ -63,7 +68,10 @@ class HuggingFace(Module):
 
     @cached_property
     def tokenizer_settings(self) -> dict[str, Any]:
-        """The arguments of its tokenizer. A text is truncated to the most tokens that the model can read."""
+        """The arguments of its tokenizer. A text is truncated to the most tokens that the model can read.
+
+        They are empty if neither the tokenizer nor the model states a limit.
+        """
         limits = [self.processor.model_max_length, getattr(self.module.config, "max_position_embeddings", 0)]
         for name, layer in self.module.named_modules():
             # RoBERTa and its relatives number their positions from the padding index upwards.
@@ -80,7 +88,10 @@ class HuggingFace(Module):
         return self.cast(black + inputs * (white - black))
 
     def _tokenize(self, texts: list[str]) -> Any:
-        """Return the model's keyword arguments for these texts, as truncated and padded tensors."""
+        """Return the model's keyword arguments for these texts, as truncated and padded tensors.
+
+        If the tokenizer adds no special tokens, a blank text is replaced by one filler token.
+        """
         settings = {**self.tokenizer_settings, "return_tensors": "pt"}
         if settings.get("padding") != "max_length":
             settings["padding"] = len(texts) > 1
@@ -129,7 +140,11 @@ def as_pictures(images: list[np.ndarray]) -> list[Any]:
 
 @lru_cache(maxsize=None)
 def _pretrained(name: str, medium: str) -> Any:
-    """Return the classifier of this name or folder, cached. Raises UserError if it is none, or untrained."""
+    """Return the classifier of this name or folder, cached. Raises UserError if it is none, or untrained.
+
+    It is loaded in 32-bit floats and in evaluation mode, and its remote code is never run. This also turns
+    off the warnings and progress bars of transformers for the whole process.
+    """
     import torch
     import transformers
 
@@ -175,7 +190,11 @@ def _processor(name: str, medium: str) -> Any:
 
 
 def from_hub(name: str, folder: Path, medium: str) -> Adapter:
-    """The adapter of a classifier, by its name on the hub or its folder."""
+    """The adapter of a classifier, by its name on the hub or its folder.
+
+    A subfolder of `folder` takes precedence over the hub. It is read afresh, which clears the caches of all
+    models and processors.
+    """
     if (folder / name).is_dir():
         # Its files may have changed since this process last opened it.
         _pretrained.cache_clear()

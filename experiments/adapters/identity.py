@@ -23,7 +23,10 @@ def foreign_modules(adapter: Adapter) -> set[str]:
 
 
 def module_files(adapter: Adapter, folder: Path, names: set[str]) -> dict[str, Path]:
-    """By name, the files of the modules that were imported from `folder`, and of those with these names."""
+    """By name, the files of the modules that were imported from `folder`, and of those with these names.
+
+    A name is skipped if it is `__main__`, has not been imported, or has no file.
+    """
     found = modules_beside(folder)
     for name in names - {"__main__"}:
         file = getattr(sys.modules.get(name), "__file__", None)
@@ -33,9 +36,11 @@ def module_files(adapter: Adapter, folder: Path, names: set[str]) -> dict[str, P
 
 
 def weights_digest(adapter: Adapter) -> str | None:
-    """The SHA-256 of the numbers that the model holds. None if it holds none, or cannot be looked into.
+    """Return the SHA-256 of the model's floats, arrays, tensors, bytes and long texts.
 
-    The digest of a pickle would not do: it changes with addresses in memory and with the order of sets.
+    Python integers, short texts, sets and functions do not affect it. It is None if nothing is hashed, or if
+    the model cannot be pickled. The digest of a pickle would not do: it changes with addresses in memory and
+    with the order of sets.
     """
     hasher = _NumberHasher()
     try:
@@ -55,7 +60,10 @@ class _NumberHasher(pickle.Pickler):
         self.count = 0
 
     def persistent_id(self, part: Any) -> bool | None:
-        """Hash a part if it holds numbers. Return True to skip its insides, or None to visit them."""
+        """Hash a part if it holds numbers. Return True to skip its insides, or None to visit them.
+
+        Classes, functions, modules and sets are skipped without being hashed.
+        """
         if isinstance(part, (type, FunctionType, ModuleType, set, frozenset)):
             return True
         content = _content(part)
@@ -67,7 +75,10 @@ class _NumberHasher(pickle.Pickler):
 
 
 def _content(part: Any) -> bytes | None:
-    """Return the bytes to hash for a float, array, tensor, bytes or long text; None for anything else."""
+    """Return the bytes to hash for a float, array, tensor, bytes or long text; None for anything else.
+
+    An array of objects also gives None. A tensor is hashed as 64-bit floats, whatever its type.
+    """
     if isinstance(part, (bytes, bytearray)):
         return bytes(part)
     if isinstance(part, float):

@@ -15,7 +15,11 @@ from .heads import network_output
 
 
 def load_keras(path: Path) -> Any:
-    """Load a Keras file. Without TensorFlow, it first sets KERAS_BACKEND to an installed backend."""
+    """Load a Keras file, without compiling the model.
+
+    Without TensorFlow, it first sets KERAS_BACKEND to an installed backend, unless that variable is set or
+    Keras is already imported.
+    """
     # Keras assumes TensorFlow, though its files open on any backend.
     installed = [name for name in ("tensorflow", "torch", "jax") if find_spec(name)]
     if "keras" not in sys.modules and installed and installed[0] != "tensorflow":
@@ -53,6 +57,7 @@ class Keras(Adapter):
         return self.native.get_weights()
 
     def raw_output(self, rows: Any) -> Any:
+        """Return the chosen output as floats. `head` may be an index, or one of the model's output names."""
         outputs = self.native.predict_on_batch(rows if hasattr(rows, "keys") else np.asarray(rows))
         names = getattr(self.native, "output_names", None) or []
         if isinstance(outputs, (list, tuple)) and len(names) == len(outputs):

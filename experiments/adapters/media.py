@@ -36,7 +36,11 @@ def call_on_media(adapter: Adapter, method: str, inputs: Any, form: InputForm) -
 
 
 def model_input(adapter: Adapter, inputs: Any, form: InputForm) -> Any:
-    """What the model is called with. A tensor of images keeps its gradient."""
+    """Return the images or texts in the form that the model is called with.
+
+    Images are first rescaled to `form.pixels`. The study's `preprocess`, if there is one, then replaces all
+    other preparation, such as tokenizing or moving the channels. A tensor of images keeps its gradient.
+    """
     if form.medium == "image":
         inputs = _rescaled(inputs, form.pixels, as_tensor=isinstance(adapter, Module))
     if form.preprocess:
@@ -64,7 +68,12 @@ def _rescaled(images: Any, pixels: str, as_tensor: bool) -> Any:
 
 
 def _in_stated_layout(adapter: Adapter, images: Any) -> Any:
-    """Return N × C × H × W images, for the model: unchanged, flat, without channels, or channels last."""
+    """Return N × C × H × W images in the layout that the model states, or unchanged if it states none.
+
+    A scikit-learn model, or one with a 2-D input, gets each image flattened in H × W × C order. One with a
+    3-D input gets only the first channel. For a model that takes bytes, the values are rounded and clipped to
+    0 to 255.
+    """
     shape = adapter.input_shape
     if adapter.takes_bytes:
         images = images.round().clip(0, 255)

@@ -29,7 +29,8 @@ class Memorised(NamedTuple):
 def memorised(adapter: Adapter, inputs: Any) -> Memorised:
     """Return a model's traces of its training rows. Every field is None for other kinds of model.
 
-    `inputs` are the rows to compare with, in the form that the model takes.
+    `inputs` are the rows to compare with, in the form that the model takes. Only the first tree of an
+    ensemble is read. Distances are measured for at most MAX_QUERIES evenly spaced rows.
     """
     *transformers, estimator = steps_of(adapter.native)
     tree = _first_tree(estimator)
@@ -45,7 +46,11 @@ def memorised(adapter: Adapter, inputs: Any) -> Memorised:
 
 
 def steps_of(estimator: Any) -> Iterator[Any]:
-    """The fitted steps of a pipeline in order, looking inside searches and nested pipelines."""
+    """The fitted steps of a pipeline in order, looking inside searches and nested pipelines.
+
+    Resamplers and empty or "passthrough" steps are skipped. An estimator that is no pipeline is yielded as
+    the only step.
+    """
     estimator = getattr(estimator, "best_estimator_", estimator)
     if not isinstance(getattr(estimator, "steps", None), list):
         yield estimator
@@ -72,7 +77,10 @@ class FirstTree(NamedTuple):
 
 
 def _first_tree(estimator: Any) -> FirstTree | None:
-    """Return the first tree of a scikit-learn, LightGBM or XGBoost estimator; None for other models."""
+    """Return the first tree of a scikit-learn, LightGBM or XGBoost estimator; None for other models.
+
+    The native Boosters of LightGBM and XGBoost give None, as does scikit-learn's histogram gradient boosting.
+    """
     if hasattr(estimator, "booster_"):
         root = estimator.booster_.dump_model(num_iteration=1)["tree_info"][0]["tree_structure"]
         return FirstTree(

@@ -41,7 +41,9 @@ class Pyfunc(Adapter):
     def _in_signature_types(self, rows: Any) -> Any:
         """Return the rows with their numbers cast to the types in the model's signature.
 
-        MLflow refuses to narrow a number, and a text file does not record a column's number of bits.
+        MLflow refuses to narrow a number, and a text file does not record a column's number of bits. Values
+        for an integer column are rounded. Such a column is left unchanged if it has missing values, or would
+        overflow.
         """
         if self.takes_array:
             return np.asarray(rows, self._schema.inputs[0].type)

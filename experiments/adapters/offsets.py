@@ -45,7 +45,9 @@ def required_offsets(native: Any, method: str) -> list[str]:
 def call_with_offset(native: Any, method: str, batch: OffsetRows) -> Any:
     """Return the method's output for the rows, with their exposure and offset applied.
 
-    Raises SettingNeeded if it is not known how this model would take them.
+    A method with parameters of those names is passed them. Otherwise an exposure scales the prediction, and
+    an offset is added to the raw score of XGBoost, LightGBM or CatBoost. Raises SettingNeeded for an offset
+    with any other model, or an exposure with a classifier. For a pipeline, all this applies to its last step.
     """
     native = getattr(native, "best_estimator_", native)
     if isinstance(getattr(native, "steps", None), list):
@@ -83,7 +85,12 @@ def times_exposure(predictions: Any, batch: OffsetRows) -> Any:
 
 
 def with_base_margin(booster: Any, predict: Callable[[Any], Any], batch: OffsetRows) -> Any:
-    """XGBoost's predictions. `predict` takes a base margin, which replaces the booster's own intercept."""
+    """Return XGBoost's predictions with the batch's exposure and offset applied.
+
+    `predict` takes a base margin or None. A margin replaces the booster's own intercept. The offset always
+    goes into the margin. The exposure does so as its logarithm under a log link, and otherwise multiplies the
+    predictions.
+    """
     import numpy as np
 
     objective = json.loads(booster.save_config())["learner"]["objective"]["name"]
@@ -95,7 +102,9 @@ def with_base_margin(booster: Any, predict: Callable[[Any], Any], batch: OffsetR
 def _from_raw_scores(native: Any, library: str, method: str, batch: OffsetRows) -> Any:
     """Return the predictions of LightGBM or CatBoost, with the offset added to the raw scores.
 
-    Neither takes an offset when it predicts. Raises SettingNeeded if the link function is not known.
+    Neither takes an offset when it predicts. Raises SettingNeeded if the link function is not known. The
+    exposure is not applied. Under a logit link, a classifier's `predict` gives labels, and any other method
+    gives only the positive class's probability.
     """
     import numpy as np
 

@@ -27,6 +27,11 @@ class Onnx(Adapter):
     path: Path | None = None
 
     def __init__(self, content: bytes, head: str | None, path: Path | None = None) -> None:
+        """Open the graph, and choose its outputs for scores and labels.
+
+        `path` is kept only if the weights are in other files. Raises UserError if no output holds floats, and
+        SettingNeeded if `head` does not settle which output to audit.
+        """
         super().__init__(content)
         self.kind = "ONNX graph"
         self.method = "run"
@@ -47,6 +52,7 @@ class Onnx(Adapter):
 
     @cached_property
     def session(self) -> Any:
+        """The ONNX Runtime session, which runs on one CPU thread. It is left out of a pickle."""
         import onnxruntime
 
         options = onnxruntime.SessionOptions()
@@ -57,6 +63,7 @@ class Onnx(Adapter):
 
     @property
     def weight_files(self) -> dict[str, Path]:
+        """By name, the graph's external files of weights. It is empty if there is no `path`."""
         if not self.path:
             return {}
         entries = EXTERNAL_FILE.finditer(self.native)
@@ -97,11 +104,16 @@ class Onnx(Adapter):
         return [list(row.values()) for row in output] if isinstance(output[0], dict) else output
 
     def raw_output_with_offset(self, rows: OffsetRows) -> Any:
+        """Return the output times each row's exposure.
+
+        Raises SettingNeeded for an offset, or for a graph that gives labels.
+        """
         if rows.offset is not None or self.decides:
             raise SettingNeeded("an ONNX graph takes no offset, and only a regressor's takes an exposure.")
         return times_exposure(self.raw_output(rows.rows), rows)
 
     def column_names(self, rows: Any) -> list[Any]:
+        """Return the classes of a ZipMap output, by running the graph. Any other output has no names."""
         first = self._run(self.score_output, rows)[0]
         return list(first) if isinstance(first, dict) else []
 
@@ -123,7 +135,10 @@ class Onnx(Adapter):
         return np.concatenate(batches)[:count]
 
     def _tensor(self, rows: Any, name: str, tensor: str, shape: list[Any]) -> np.ndarray:
-        """Return the array for the graph's input `name`, of its type `tensor`, such as `tensor(float)`."""
+        """Return the array for the graph's input `name`, of its type `tensor`, such as `tensor(float)`.
+
+        An input of one or two dimensions is reshaped to fit. A missing text becomes an empty string.
+        """
         element = tensor[len("tensor(") : -1]
         values = rows if self.takes_array and not isinstance(rows, Mapping) else rows[name]
         if element == "string":

@@ -25,7 +25,9 @@ ENVIRONMENT_ADVICE = "Set the model's environment to the virtual environment or 
 def open_model(source: ModelSource) -> Adapter:
     """Load a model and return its adapter.
 
-    Raises UserError, with the likely cause, for a model that cannot be opened or is of no known kind.
+    Raises UserError, with the likely cause, for a model that cannot be opened or is of no known kind. Loading
+    may run the user's code, from a module or a pickle. The adapter's `saved_by` records the versions of
+    scikit-learn that saved its estimators.
     """
     recorded = SavedVersions()
     try:
@@ -39,7 +41,11 @@ def open_model(source: ModelSource) -> Adapter:
 
 
 def _open(source: ModelSource) -> Adapter:
-    """Load the model from the hub, a module or a file. Raises LoadFailed if either of the last two fails."""
+    """Load the model from the hub, a module or a file, and return its adapter.
+
+    Raises LoadFailed if importing the module or loading the file fails. Other faults, such as a missing file,
+    raise a plain UserError. For a file, the study's folder is first put on the import path.
+    """
     if source.huggingface:
         require(["torch", "transformers"], "a Hugging Face model")
         from .huggingface import from_hub
@@ -78,7 +84,12 @@ class LoadFailed(UserError):
 
 
 def _with_version_advice(error: LoadFailed, source: ModelSource, recorded: SavedVersions) -> UserError:
-    """Return the error to raise, which advises an `environment` if other versions may be the cause."""
+    """Return the error to raise, which advises an `environment` if other versions may be the cause.
+
+    If another minor version of scikit-learn saved the model, that fact replaces the message. Otherwise the
+    advice is appended for a model file that has no `environment` yet. In any other case `error` is returned
+    unchanged.
+    """
     saved_by = recorded.saved_by
     if source.file and source.file.is_file():
         saved_by |= versions_in_pickle(source.file)
@@ -95,7 +106,12 @@ def _with_version_advice(error: LoadFailed, source: ModelSource, recorded: Saved
 
 
 def _adapt(native: Any, source: ModelSource) -> Adapter:
-    """Return the adapter for a loaded object. Raises UserError for a non-model or an unsuited setting."""
+    """Return the adapter for a loaded object.
+
+    An MLflow model with a library's flavour is unwrapped to that library's object. Raises UserError for a
+    class or an object that cannot predict, and if `missing` or `trees` is set for anything but an XGBoost
+    Booster.
+    """
     library = type(native).__module__.partition(".")[0]
     kind = type(native).__name__
     if (library, kind) == ("xgboost", "Booster"):
@@ -122,7 +138,9 @@ def _adapt(native: Any, source: ModelSource) -> Adapter:
 def _network_adapter(native: Any, source: ModelSource) -> Adapter | None:
     """Return the adapter for a Keras, ONNX, Hugging Face or PyTorch model; None for anything else.
 
-    The last two count only as models of images or texts.
+    Any bytes count as ONNX. The last two kinds count only as models of images or texts, for which a
+    dictionary of weights raises UserError. With `preprocess`, a Hugging Face model that is no pipeline is
+    adapted as a plain PyTorch module.
     """
     libraries = {kind.__module__.partition(".")[0] for kind in type(native).__mro__}
     # On the PyTorch backend a Keras model is a PyTorch module too, so this comes first.
@@ -169,7 +187,10 @@ def _onnx_adapter(native: Any, source: ModelSource) -> Adapter:
 
 
 def _library_adapter(native: Any, library: str, source: ModelSource) -> Adapter:
-    """Return the adapter that is made for the object's library, or else the general one."""
+    """Return the adapter that is made for the object's library, or else the general one.
+
+    Raises UserError for Fairlearn's ThresholdOptimizer, whose decisions are random.
+    """
     kind = type(native).__name__
     if (library, kind) == ("lightgbm", "Booster"):
         from .boosters import LightGbmBooster
@@ -199,6 +220,10 @@ class SavedAlternative(Adapter):
     is_saved_alternative = True
 
     def __init__(self, native: Any, source: ModelSource) -> None:
+        """Wrap the alternative, and verify that it still gives any reference scores saved with it.
+
+        Raises UserError if the study sets a `threshold` for it.
+        """
         super().__init__(native)
         if source.threshold is not None:
             raise UserError(

@@ -13,7 +13,11 @@ from .pytorch import named_labels
 
 
 def adapt_pipeline(pipeline: Any, medium: str) -> Adapter:
-    """Return the adapter for a pipeline that classifies this medium. Raises UserError for any other."""
+    """Return the adapter for a pipeline that classifies this medium. Raises UserError for any other.
+
+    A subclass of the text pipeline is accepted, and is called as it is. A subclass of the image pipeline is
+    refused.
+    """
     standard = f"{medium.capitalize()}ClassificationPipeline"
     if type(pipeline).__name__ == standard:
         return Pipeline(pipeline, medium)
@@ -34,6 +38,7 @@ class Pipeline(HuggingFace):
     is_pipeline = True
 
     def __init__(self, pipeline: Any, medium: str) -> None:
+        """Take the pipeline's model and settings. The user's pipeline is moved to the CPU, in place."""
         import torch
 
         processor = pipeline.image_processor if medium == "image" else pipeline.tokenizer
@@ -52,6 +57,7 @@ class Pipeline(HuggingFace):
         return self.has_independent_scores
 
     def raw_output(self, rows: Any) -> Any:
+        """Return the scores after the pipeline's softmax or sigmoid, or the logits if it applies neither."""
         import torch
 
         logits = torch.as_tensor(super().raw_output(rows))
@@ -107,7 +113,10 @@ def _stated_tokenizer_settings(pipeline: Any) -> dict[str, Any]:
 
 
 def _activation(pipeline: Any) -> str:
-    """The name of the function that it applies to the logits: "softmax", "sigmoid" or "none"."""
+    """The name of the function that it applies to the logits: "softmax", "sigmoid" or "none".
+
+    Unless the pipeline was built with one, it is "sigmoid" for a single label and otherwise "softmax".
+    """
     stated = pipeline._postprocess_params.get("function_to_apply")
     if stated is not None:
         return str(getattr(stated, "value", stated)).lower()

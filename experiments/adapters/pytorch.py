@@ -15,7 +15,11 @@ from .heads import network_output
 
 
 def load_module(path: Path) -> Any:
-    """Load an exported program, a TorchScript file or a pickled module."""
+    """Load an exported program, a TorchScript file or a pickled module.
+
+    A file that is not `.pt2` is loaded onto the CPU by full unpickling, which runs its code. The result is
+    whatever was saved, and may be only a dictionary of weights.
+    """
     import torch
 
     if path.suffix.lower() == ".pt2":
@@ -82,6 +86,11 @@ class Module(Adapter):
         return inputs if isinstance(inputs, list) else self.cast(inputs)
 
     def raw_output(self, rows: Any) -> Any:
+        """Return the chosen output as a NumPy array of 64-bit floats, computed without gradients.
+
+        A batch of several images is passed in the channels-last memory format if the module accepts that. The
+        first such batch costs two extra forward passes, to find out.
+        """
         import torch
 
         with torch.inference_mode():
@@ -105,7 +114,10 @@ class Module(Adapter):
 
 
 def named_labels(module: Any) -> list[str] | None:
-    """The classes in a Hugging Face configuration, unless they are only its default names."""
+    """Return the class names in a Hugging Face configuration, in the order of their ids.
+
+    It is None if there are fewer than two, or if all are default names such as LABEL_0.
+    """
     labels = getattr(getattr(module, "config", None), "id2label", None) or {}
     names = [labels[index] for index in sorted(labels)]
     are_named = len(names) > 1 and not all(re.fullmatch(r"LABEL_\d+", name) for name in names)

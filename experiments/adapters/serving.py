@@ -34,7 +34,11 @@ class Failure(NamedTuple):
 
 
 def serve(requests: IO[bytes], replies: IO[bytes]) -> None:
-    """Reply to each request with its value or a Failure, until there are no more."""
+    """Reply to each request with its value or a Failure, until there are no more.
+
+    It first writes the greeting. The model is opened once, from the first request's source. A request with
+    `log_is_public` turns off all warnings for the rest of the process.
+    """
     # A process that the model forks must not hold the pipe open, or a crash of this one would go unseen.
     if hasattr(os, "register_at_fork"):
         os.register_at_fork(after_in_child=replies.close)

@@ -35,6 +35,7 @@ class Statsmodels(Adapter):
 
     @property
     def takes_array(self) -> bool:
+        """Whether it has no formula, and was fitted on an array or no longer records its columns' names."""
         if not self._design_names:
             return not self._has_formula
         are_invented = all(re.fullmatch(r"const|x\d+", name) for name in self._design_names)
@@ -42,6 +43,7 @@ class Statsmodels(Adapter):
 
     @property
     def names(self) -> list[str]:
+        """The names of the design matrix's columns, without the constant. Empty for a formula or an array."""
         if self.takes_array:
             return []
         return [name for index, name in enumerate(self._design_names) if index != self._constant]
@@ -52,6 +54,7 @@ class Statsmodels(Adapter):
 
     @property
     def required_offsets(self) -> list[str]:
+        """Which of "exposure" and "offset" it was fitted with. One that was all zeros does not count."""
         model = self.native.model
         fitted_with = {name: getattr(model, name, None) for name in ("exposure", "offset")}
         return [name for name, values in fitted_with.items() if values is not None and np.any(values)]
@@ -64,6 +67,12 @@ class Statsmodels(Adapter):
         return self.native.predict(self._exog(rows))
 
     def raw_output_with_offset(self, rows: OffsetRows) -> Any:
+        """Return the predictions with each row's exposure and offset applied.
+
+        The exposure is passed to `predict` if the model was fitted with one. So it is if the model was fitted
+        with an offset and none is given, since that offset is taken for the exposure's logarithm. Otherwise
+        the exposure multiplies the predictions.
+        """
         exog = self._exog(rows.rows)
         if "exposure" in self.required_offsets:
             return self.native.predict(exog, **rows.keywords)
@@ -75,7 +84,11 @@ class Statsmodels(Adapter):
         return times_exposure(self.native.predict(exog, offset=rows.offset), rows)
 
     def _exog(self, rows: Any) -> Any:
-        """Return what `predict` takes: the rows for a formula, or the design matrix with its constant."""
+        """Return what `predict` takes: the rows for a formula, or the design matrix with its constant.
+
+        If the rows hold the source columns of patsy terms, the design matrix is rebuilt from those. For a
+        model that no longer records its names, the constant is added only if a column is lacking.
+        """
         if self._has_formula:
             return rows
         if self.names and set(self.names) != set(rows.columns) and self.source_names:

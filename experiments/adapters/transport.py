@@ -74,7 +74,10 @@ class _Pickler(pickle.Pickler):
 
 
 def _reduce_numpy(value: Any) -> Any:
-    """Return the pickle reduction of a NumPy scalar or array; NotImplemented for anything else."""
+    """Return the pickle reduction of a NumPy scalar or array; NotImplemented for anything else.
+
+    A scalar arrives as the plain Python value.
+    """
     import numpy as np
 
     if isinstance(value, np.generic):
@@ -87,7 +90,11 @@ def _reduce_numpy(value: Any) -> Any:
 
 
 def _reduce_pandas(value: Any) -> Any:
-    """Return the pickle reduction of a DataFrame or a pandas scalar; NotImplemented for anything else."""
+    """Return the pickle reduction of a DataFrame or a pandas scalar; NotImplemented for anything else.
+
+    A DataFrame loses its index. NA and NaT arrive as None, and a Timestamp as a datetime. A Series gives
+    NotImplemented.
+    """
     import pandas as pd
 
     if isinstance(value, pd.DataFrame):
@@ -126,7 +133,10 @@ class _Column:
 
 
 def _plain_column(values: Any) -> Any:
-    """Rebuild a column of a NumPy type: as a Series, or as the array itself where there is no pandas."""
+    """Rebuild a column of a NumPy type: as a Series, or as the array itself where there is no pandas.
+
+    Before pandas 3, dates and durations are converted to nanoseconds.
+    """
     if not has_pandas():
         return values
     import pandas as pd
@@ -153,7 +163,10 @@ def _zoned_column(utc: Any, zone: str) -> Any:
 
 
 def _coded_column(codes: Any, levels: list[Any], dtype: str) -> Any:
-    """A column of text, or of a nullable type. The code of a missing value is -1."""
+    """Rebuild a Series of text or of a nullable type; or an array of objects, where there is no pandas.
+
+    The code of a missing value is -1. Before pandas 3, text has the dtype `object`.
+    """
     values = _object_array([*levels, float("nan")], (len(levels) + 1,))[codes]
     if not has_pandas():
         return values

@@ -38,7 +38,9 @@ class SavedVersions:
 def recording_saved_versions(holder: Any) -> Iterator[None]:
     """Add to `holder.saved_by` the version of scikit-learn that saved each estimator which is unpickled.
 
-    scikit-learn warns of another version, but a user's module often turns all warnings off.
+    Within the block, it patches `BaseEstimator` for the whole process, and suppresses scikit-learn's own
+    warning about another version. That warning is no substitute, since a user's module often turns all
+    warnings off. Without scikit-learn it does nothing.
     """
     if not find_spec("sklearn"):
         yield
@@ -62,13 +64,19 @@ def recording_saved_versions(holder: Any) -> Iterator[None]:
 
 
 def versions_in_pickle(path: Path) -> set[str]:
-    """The version of scikit-learn that an uncompressed pickle names, for one that cannot be loaded."""
+    """The version of scikit-learn that an uncompressed pickle names, for one that cannot be loaded.
+
+    The set holds only the first version in the file, and is empty if none is found.
+    """
     found = re.search(rb"_sklearn_version.{1,8}?(\d+\.\d+\.\d+)", path.read_bytes(), re.DOTALL)
     return {found[1].decode()} if found else set()
 
 
 def other_minor_versions(saved_by: frozenset[str], running: str | None) -> list[str]:
-    """Those of the saving versions whose first two numbers differ from the running version's."""
+    """Those of the saving versions whose first two numbers differ from the running version's.
+
+    They are sorted as text. If `running` is None, all are returned.
+    """
     return sorted(version for version in saved_by if version.split(".")[:2] != str(running).split(".")[:2])
 
 
@@ -95,7 +103,8 @@ class Requirements(NamedTuple):
 def loaded_requirements(_adapter: object = None) -> Requirements:
     """Return the installed distributions of which this process has imported a module.
 
-    The unused argument lets `Adapter.run` call it in a model's environment.
+    The unused argument lets `Adapter.run` call it in a model's environment. pip and setuptools are left out.
+    Versions are pinned without a local label such as `+cpu`. A conda package is never counted as local.
     """
     imported = {name.partition(".")[0] for name in sys.modules}
     pinned = set()

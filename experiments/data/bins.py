@@ -26,7 +26,11 @@ class Bins:
 
     @classmethod
     def of(cls, column: Column, values: np.ndarray, count: int = 4) -> "Bins":
-        """Return a bin for each common level, or up to `count` quantile bins with publishable edges."""
+        """Return a bin for each common level, or up to `count` quantile bins with publishable edges.
+
+        A column with at most `count` distinct values gets a bin for each. One with no publishable range, or
+        no known value, gets no edges, so all its values share one bin.
+        """
         if column.is_category:
             return cls(column, np.sort(np.array(column.common, float)))
         known = np.clip(values[~np.isnan(values)], column.low, column.high)
@@ -50,7 +54,11 @@ class Bins:
         return np.where(np.isnan(values), len(self.edges) + 1, codes)
 
     def state(self, code: int) -> State:
-        """Return the publishable description of a bin: its value, or its range."""
+        """Return the publishable description of a bin: its value, or its range.
+
+        The bin of missing values gives MISSING, and that of uncommon levels gives RARE. An inner range that
+        holds a single whole number gives that number.
+        """
         cell = self.column.cell
         edges = self.edges
         if code > len(edges):
@@ -65,10 +73,12 @@ class Bins:
 
 
 def distribution(column: Column, values: np.ndarray, count_step: int = ROUNDING) -> list[Bar]:
-    """Return a histogram of the non-missing values, by level or range.
+    """Return a histogram of the non-missing values. It is empty for numbers with no publishable range.
 
-    Values beyond the published range count in the end bars. The counts of ranges are rounded to `count_step`,
-    since a bar of one row would locate that person.
+    A category has a bar for each of its commonest levels. Numbers and dates have a bar for each value if
+    those are few and each has MIN_PEOPLE rows. Otherwise the bars are ranges from about the 1st to the 99th
+    percentile, and values beyond count in the end bars. Only the counts of ranges are rounded to
+    `count_step`, since a bar of one row would locate that person.
     """
     known = values[~np.isnan(values)]
     if column.is_category:
@@ -101,7 +111,10 @@ def distribution(column: Column, values: np.ndarray, count_step: int = ROUNDING)
 
 
 def _by_levels(column: Column, codes: np.ndarray) -> list[Bar]:
-    """Return a bar for each of the commonest levels, and one for any other rows."""
+    """Return a bar for each of up to MAX_BARS common levels, commonest first, and one for any other rows.
+
+    That last bar is labelled RARE, or "(all other values)" if it includes common levels. Counts are exact.
+    """
     counts = np.bincount(codes.astype(int), minlength=len(column.levels))
     bars = [Bar(label=column.levels[code], count=counts[code]) for code in column.common[:MAX_BARS]]
     rest = len(codes) - sum(bar.count for bar in bars)
@@ -112,7 +125,11 @@ def _by_levels(column: Column, codes: np.ndarray) -> list[Bar]:
 
 
 def _by_months(column: Column, days: np.ndarray, ends: np.ndarray, count_step: int) -> list[Bar]:
-    """Return bars of equally many whole months, labelled by the first days of their first and last months."""
+    """Return bars of equally many whole months, labelled by the first days of their first and last months.
+
+    They span the two dates in `ends`, and days outside those months count in the end bars. Counts are rounded
+    to `count_step`.
+    """
     # Where only months may be shown, the range ends on the first day after them.
     last_day = column.high - column.by_month
     first, last = np.minimum(ends, last_day).astype(int).astype("datetime64[D]").astype("datetime64[M]")

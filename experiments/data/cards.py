@@ -46,7 +46,11 @@ def domain_card(name: str, key: str, domain: Domain, loaded: Loaded) -> DomainCa
 
 
 def _column_card(column: Column, dataset: Dataset, domain: Domain) -> ColumnCard:
-    """Return a column's publishable summary over all three parts, with its histogram."""
+    """Return a column's publishable summary over all three parts, with its histogram.
+
+    `unseen` counts the held-out rows whose level is in no training row. It is 0 for numbers, or without
+    training rows. A category's display names are kept only for its common levels.
+    """
     settings = domain.columns.get(column.name, ColumnSettings())
     is_feature = column in dataset.features
     train, validation, test = (

@@ -55,7 +55,11 @@ class Column:
         return self.levels.index(find(level, self.levels, setting))
 
     def publishable(self, values: np.ndarray) -> np.ndarray:
-        """Return numbers or dates rounded, and clipped to the range that may be published."""
+        """Return numbers or dates rounded, and clipped to the range that may be published.
+
+        Dates that may be shown only by month are rounded to the nearest first of a month. All results are NaN
+        if the column has no publishable range.
+        """
         rounded = _month_start(values + 15) if self.by_month else np.round(values, self.decimals)
         return np.clip(rounded, self.low, self.high)
 
@@ -68,7 +72,11 @@ class Column:
         return values.clip(self.low, self.high) if is_outside and not privacy.is_exact else values
 
     def cell(self, value: float) -> Cell:
-        """Decode a value for display. NaN gives MISSING, and a rare level gives RARE."""
+        """Decode a value for display. NaN gives MISSING, and a rare level gives RARE.
+
+        A date gives its day in ISO form, and a whole number gives an int. A stand-in for infinity gives
+        "infinity" or "minus infinity". Nothing is clipped to the published range.
+        """
         if math.isnan(value):
             return MISSING
         if self.is_category:
@@ -97,6 +105,8 @@ def describe(
     """Return a typed series as a Column and its float values.
 
     `order` lists the levels that come first. `whole_range` lets its extremes and exact dates be shown.
+    Otherwise the range leaves out the most extreme people, and is NaN if there are too few. Unused levels are
+    dropped. Infinities are replaced by finite stand-ins.
     """
     if isinstance(typed.dtype, pd.CategoricalDtype):
         return _describe_category(typed.cat.remove_unused_categories(), name, people, order)
@@ -154,7 +164,11 @@ def _with_stand_ins(column: Column, values: np.ndarray) -> tuple[Column, np.ndar
 def _describe_category(
     typed: pd.Series, name: str, people: np.ndarray, order: list[str]
 ) -> tuple[Column, np.ndarray]:
-    """Return a categorical's Column, and its level codes as floats with NaN where missing."""
+    """Return a categorical's Column, and its level codes as floats with NaN where missing.
+
+    The levels in `order` come first, and the rest keep their order. A level is common if at least MIN_PEOPLE
+    people have it.
+    """
     rank = {fold(level): index for index, level in enumerate(order)}
     levels = sorted(typed.cat.categories, key=lambda level: rank.get(fold(level), len(rank)))
     codes = typed.cat.reorder_categories(levels).cat.codes.to_numpy(np.int64)
@@ -188,7 +202,8 @@ def _published_range(values: np.ndarray, people: np.ndarray) -> tuple[float, flo
 def _decimals(values: np.ndarray) -> int:
     """Return enough decimals to resolve a hundredth of the distinct values' interquartile range.
 
-    A column with few distinct values keeps all the decimals it uses.
+    It is never more than the values use. A column with at most 20 distinct values keeps all the decimals that
+    it uses, if those are at most six.
     """
     distinct = np.unique(values)
     spread = np.subtract(*np.quantile(distinct, [0.75, 0.25]))

@@ -43,9 +43,10 @@ class Condition:
 
 
 def conditions(features: tuple[Column, ...], x: np.ndarray, cuts: int) -> list[Condition]:
-    """Return each feature's candidate conditions, on its common levels or the edges of `cuts` quantile bins.
+    """Return each feature's candidate conditions, in the order of the features.
 
-    A feature with missing values also gets a test for those.
+    A category gets a test for each of up to MAX_LEVELS common levels. A number or date gets both `above` and
+    `up_to` at each edge of `cuts` quantile bins. A feature with missing values also gets a test for those.
     """
     found = []
     for index, column in enumerate(features):

@@ -42,7 +42,11 @@ class Rows:
         return Design(self.people, self.weights)
 
     def unseen(self, decisions: np.ndarray) -> bool | None:
-        """Return the binary decision whose rows almost never have an outcome (selective labels), or None."""
+        """Return the binary decision whose rows seldom have an outcome (selective labels), or None.
+
+        Its rows must be labelled under SELDOM_KNOWN times as often as those of the other decision. It is None
+        if all rows get the same decision.
+        """
         if self.labelled.all() or len(np.unique(decisions)) < 2:
             return None
         seen = {side: self.labelled[decisions == side].mean() for side in (False, True)}
@@ -146,7 +150,10 @@ class Dataset(TaskTraits):
         return replace(self, train=train, validation=validation, test=test)
 
     def of_classes(self, members: tuple[int, ...]) -> "Dataset":
-        """Return a binary (one-vs-rest) copy, whose outcome is whether a row's class is among `members`."""
+        """Return a binary (one-vs-rest) copy, whose outcome is whether a row's class is among `members`.
+
+        An unlabelled row's outcome is False.
+        """
         train, validation, test = (
             replace(rows, y=np.isin(rows.y, members) & rows.labelled)
             for rows in (self.train, self.validation, self.test)
@@ -164,7 +171,10 @@ class Dataset(TaskTraits):
         return [grouping for grouping in self.groupings if len(grouping.columns) == 1]
 
     def sample_of_all(self, most: int, rng: np.random.Generator) -> Rows:
-        """Return a Bernoulli sample of about `most` rows from all three parts, without their `others`."""
+        """Return a Bernoulli sample of about `most` rows from all three parts, without their `others`.
+
+        It may hold more than `most`. Every row is returned if there are no more than `most`.
+        """
         parts = [self.train, self.validation, self.test]
         share = most / sum(map(len, parts))
         return Rows.joined(*(part.take(np.flatnonzero(rng.random(len(part)) < share)) for part in parts))
@@ -176,7 +186,11 @@ class Dataset(TaskTraits):
         return next(column for column in self.features + self.others if column.name == name)
 
     def values(self, name: str, rows: Rows | None = None) -> np.ndarray:
-        """Return a column's values in `rows`, by default the held-out rows. NaN is missing."""
+        """Return a column's values in `rows`, by default the held-out rows. NaN is missing.
+
+        `name` may be the target, which is NaN in unlabelled rows. Raises ValueError if `rows` has no such
+        column.
+        """
         rows = self.test if rows is None else rows
         if name == self.target:
             return np.where(rows.labelled, rows.y, np.nan)

@@ -54,7 +54,10 @@ class Design:
 
     @property
     def effective_people(self) -> float:
-        """Kish's effective number of people, each weighted by the mean weight of their rows."""
+        """Kish's effective number of people, each weighted by the mean weight of their rows.
+
+        Without weights, it is the number of people.
+        """
         if self.weights is None:
             return self.head_count
         return _kish(np.bincount(self.person, self.weights) / np.bincount(self.person))

@@ -51,7 +51,9 @@ class Loaded:
 def load(table: Table, needs: dict[str, Need]) -> Loaded:
     """Choose and encode the table's columns, and return the split Dataset.
 
-    `needs` holds the columns that supplied models read.
+    `needs` holds the columns that supplied models read. Scores and decisions from the table are kept for the
+    held-out rows only. Raises UserError if a requested column cannot be used, a sensitive one cannot be
+    grouped, or a held-out row lacks a score.
     """
     domain = table.cells.domain
     rows = table.rows
@@ -98,7 +100,11 @@ def load(table: Table, needs: dict[str, Need]) -> Loaded:
 
 
 def _labels(table: Table) -> tuple[Cell, Cell]:
-    """Return the commonest negative and positive labels of a binary target; otherwise 0 and 1."""
+    """Return the commonest negative and positive labels of a binary target; otherwise 0 and 1.
+
+    They are ints if both are whole numbers, and otherwise text. A target that is cut at a number gives 0 and
+    1.
+    """
     rows = table.rows
     if not rows.outcome.has_binary_outcome or not rows.positives:
         return 0, 1
@@ -110,7 +116,11 @@ def _labels(table: Table) -> tuple[Cell, Cell]:
 
 
 def _summary(rows: ChosenRows) -> dict[str, Any]:
-    """Return the fields of RowCounts that summarise the labelled rows' outcomes."""
+    """Return the fields of RowCounts that summarise the labelled rows' outcomes.
+
+    Those are the class counts and shares for multiclass, the mean and spread for regression, and the positive
+    count and mean for binary. Counts are unweighted, and the rest weighted. Without an outcome it is empty.
+    """
     y = rows.y[rows.labelled]
     design = Design(rows.people, rows.weights)[rows.labelled]
     if rows.outcome.is_multiclass:

@@ -16,7 +16,11 @@ FEW_SHARE = 0.001
 
 
 def robust_deviation(values: np.ndarray, design: Design) -> float:
-    """The standard deviation after winsorizing. It is 0 only if all values are equal."""
+    """Return the weighted standard deviation after winsorizing at FENCE scales from the median.
+
+    The scale comes from the interdecile range or, where that is 0, from the values that differ from the
+    median. So the result is 0 only if all values are equal.
+    """
     median = design.median(values)
     low, high = design.quantile(values, np.array([0.1, 0.9]))
     scale = (high - low) / INTERDECILE_RANGE

@@ -10,9 +10,11 @@ from auditfolio.privacy_limits import MIN_PEOPLE
 
 
 def grid(column: Column, values: np.ndarray, size: int, design: Design | None = None) -> np.ndarray:
-    """Return a publishable grid of about `size` values at most: common levels, or quantiles.
+    """Return a sorted, publishable grid of about `size` values at most.
 
-    NaN is appended if enough rows are missing. `design` weights the quantiles.
+    It holds a category's commonest levels, or all distinct numbers if they are few, or else quantiles from 2%
+    to 98%, which `design` weights. A single number gets the ends of the published range beside it. Without
+    such a range there are no numbers. NaN is appended if at least MIN_PEOPLE rows are missing.
     """
     known = values[~np.isnan(values)]
     if column.is_category:
@@ -35,7 +37,11 @@ def grid(column: Column, values: np.ndarray, size: int, design: Design | None = 
 
 
 def typical(column: Column, values: np.ndarray) -> float:
-    """Return the publishable median, or a category's mode. It is NaN if half or more of the values are."""
+    """Return the publishable median, or a category's mode among its common levels (all, if none is).
+
+    It is NaN if half or more of the values are missing. Where values repeat a lot, the lower median is taken,
+    so that the result is a value that occurs.
+    """
     known = values[~np.isnan(values)]
     if len(known) <= len(values) / 2:
         return np.nan
@@ -53,7 +59,7 @@ def typical(column: Column, values: np.ndarray) -> float:
 def round_step(span: float, whole: bool) -> float:
     """Return a step of 1, 2 or 5 times a power of ten that divides `span` into about 20 to 50.
 
-    It is at least 1 if `whole`.
+    It is at least 1 if `whole`. A span of 0 gives 1.
     """
     if not span:
         return 1

@@ -43,7 +43,9 @@ class Reader:
     def __call__(self, frame: pd.DataFrame, names: list[str]) -> np.ndarray:
         """Return a (rows, features) matrix, with NaN for the features that are not among `names`.
 
-        Raises ValueError if `frame` lacks a column.
+        Raises ValueError if `frame` lacks a column. An unseen or missing level becomes the commonest one,
+        unless the Dataset had missing values in that column, in which case it is NaN. Raises UserError if a
+        number or date does not parse.
         """
         table = frame.rename(columns=tidy).reset_index(drop=True)
         if absent := [source for name in names for source in self.sources(name) if source not in table]:
@@ -71,7 +73,10 @@ def encode(column: Column, cells: Cells) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _numbers(column: Column, cells: Cells) -> np.ndarray:
-    """Return a numeric or date column as floats, parsed as `column.kind`, which a few rows may not show."""
+    """Return a numeric or date column as floats, parsed as `column.kind`, which a few rows may not show.
+
+    If the Dataset's column had infinities, values are clipped to its stand-ins for them.
+    """
     name = column.name
     domain = cells.domain
     typed = cells.typed(name) if column.kind == "date" else None
@@ -83,7 +88,11 @@ def _numbers(column: Column, cells: Cells) -> np.ndarray:
 
 
 def _level_codes(column: Column, cells: Cells) -> np.ndarray:
-    """Return each row's level code: _UNSEEN for a level that the Dataset lacks, and NaN if missing."""
+    """Return each row's level code: _UNSEEN for a level that the Dataset lacks, and NaN if missing.
+
+    Levels match in any letter case. In a column of yes and no, other spellings such as `1` and `True` match
+    too.
+    """
     codes = {fold(level): code for code, level in enumerate(column.levels)}
     # One format writes True where another writes 1.
     if codes.keys() <= YES | NO:

@@ -52,7 +52,10 @@ class Task(Protocol):
 
     @property
     def measures(self) -> tuple["Measure", ...]:
-        """The performance metrics, the main one first. There are none without an outcome."""
+        """The performance metrics, the main one first.
+
+        There are none for a multiclass target, or without an outcome.
+        """
 
     def read(self, cells: Cells, people: np.ndarray) -> Labels:
         """Parse the target column. Raises UserError if it does not suit the task."""

@@ -27,8 +27,9 @@ PROSE_WORDS = 6
 def with_collection(path: Path, given: dict[str, Any]) -> dict[str, Any]:
     """Return a domain's settings, with the image column and target implied by an image folder or .npz.
 
-    Other paths leave `given` unchanged. Raises UserError if the collection cannot be read, or holds the
-    working folder.
+    Settings in `given` take precedence. A target is implied only by two or more labels, and is multiclass for
+    more than two unless `given` says otherwise. Other paths, or a `text` setting, leave `given` unchanged.
+    Raises UserError if the collection cannot be read, or holds the working folder.
     """
     if not (path.exists() and is_collection(path)) or "text" in given:
         return given
@@ -50,7 +51,11 @@ def with_collection(path: Path, given: dict[str, Any]) -> dict[str, Any]:
 
 
 def unread_media(table: pd.DataFrame, info: TableInfo) -> list[str]:
-    """Return a notice for each column of the table that seems to hold images or prose."""
+    """Return a notice for each column of the table that seems to hold images or prose.
+
+    Images are file names with an image's suffix, or an unread column named `image` or `img`. Prose is long
+    and mostly distinct text. Only the first SAMPLE_ROWS rows are examined.
+    """
     media = {name: "image" for name in info.unread_columns if re.fullmatch("(?i)image|img", name)}
     for name in table:
         stripped = [cell.strip() for cell in table[name][:SAMPLE_ROWS].tolist() if isinstance(cell, str)]

@@ -81,7 +81,11 @@ class TableProfile:
 
 
 def profile_table(domain: Domain, folder: Path) -> TableProfile:
-    """Read the domain's table and return its profile. Raises UserError if the target is unusable."""
+    """Read the domain's table and return its profile. Raises UserError if the target is unusable.
+
+    Only `data` is read, and it is downloaded if need be. A cell that does not fit its column's type also
+    raises UserError. At most four actions are suggested, and none for images or texts.
+    """
     fetched = fetch(domain.data, domain, folder, None, named_columns(domain))
     dropped = [domain.media_column]
     if fetched.info.is_collection:
@@ -112,7 +116,10 @@ def profile_table(domain: Domain, folder: Path) -> TableProfile:
 
 
 def _columns_to_profile(cells: Cells, profile: TableProfile) -> list[str]:
-    """Return the sensitive columns and the possible features: those with no role in the study or profile."""
+    """Return the sensitive columns and the possible features: those with no role in the study or profile.
+
+    They are in the table's order. If the study lists its `features`, only those are possible.
+    """
     domain = cells.domain
     skipped = {
         domain.target.column,
@@ -134,7 +141,10 @@ def _only_trains(domain: Domain) -> bool:
 
 
 def _profile_numeric_target(cells: Cells, others: list[str], profile: TableProfile) -> None:
-    """Add to `profile` the target's median, and any of the `others` that add up to it, with a notice."""
+    """Add to `profile` the target's median, and any of the `others` that add up to it, with a notice.
+
+    Such parts are sought only in a study of a table that supplies no model and lists no `features`.
+    """
     domain = cells.domain
     name = str(domain.target.column)
     profile.typical_value = _rounded(cells.number(name).median())
@@ -148,7 +158,11 @@ def _profile_numeric_target(cells: Cells, others: list[str], profile: TableProfi
 
 
 def _profile_categorical_target(cells: Cells, profile: TableProfile) -> None:
-    """Add to `profile` any classes, and a notice if the positive one is a guess or they are decisions."""
+    """Add to `profile` a multiclass target's common classes, and at most one notice.
+
+    For images or texts, the notice says that the positive class is a guess. For a table with no supplied
+    model, it says that the target looks like a decision, which the study will not audit.
+    """
     domain = cells.domain
     target = domain.target
     name = str(target.column)
@@ -175,7 +189,11 @@ def _profile_categorical_target(cells: Cells, profile: TableProfile) -> None:
 
 
 def _target_parts(cells: Cells, target: str, others: list[str]) -> list[str]:
-    """Return the columns of which the target is a plain sum or difference, or [] if there are none."""
+    """Return the columns of which the target is a plain sum or difference, or [] if there are none.
+
+    Only the first SUM_ROWS rows are tested, and only numeric columns with no missing value there. It is also
+    [] if there are too few rows for the number of columns.
+    """
     typed = pd.DataFrame({name: cells.typed(name)[:SUM_ROWS] for name in others}).select_dtypes(float)
     y = cells.number(target)[:SUM_ROWS]
     typed = typed[np.isfinite(y)] if len(typed.columns) else typed
@@ -193,7 +211,12 @@ def _mentions(pattern: re.Pattern[str], name: str) -> bool:
 
 
 def _profile_column(name: str, cells: Cells, profile: TableProfile) -> None:
-    """Record a column in `profile` as sensitive, an id, a date, a score or an action, if it seems one."""
+    """Record a column in `profile` as sensitive, an id, a date, a score or an action, if it seems one.
+
+    Only the first role that fits is recorded. Sensitive columns and scores are guessed from the name. A date
+    with missing values, or of birth, is not recorded as a date. An action is any other number with over two
+    values that is not named like part of the calendar.
+    """
     domain = cells.domain
     typed = cells.typed(name)
     personal = why_personal(name, typed, cells)
@@ -244,7 +267,9 @@ def _rounded(number: float) -> float:
 def _target_settings(cells: Cells, target: Target) -> dict[str, Any]:
     """Return the target's settings with the positive values spelt out, so that the author sees the choice.
 
-    Raises UserError if a binary target does not have two clear outcomes.
+    Raises UserError if a binary target does not have two clear outcomes. A target that is not binary, or is
+    cut by `above`, keeps its settings as given. Several negative values are listed too. A collection's two
+    class names become the labels, unless they are mere codes.
     """
     written = target.model_dump(exclude_defaults=True)
     if target.above is not None or not target.task_spec.has_binary_outcome:
@@ -282,7 +307,9 @@ def _is_code(value: str) -> bool:
 def _decision_labels(cells: Cells) -> dict[str, Any]:
     """Return the target's settings for a study with no outcome, with neutral labels for its decisions.
 
-    Raises UserError if it is unclear which decision is positive.
+    Raises UserError if it is unclear which decision is positive. The settings are unchanged if they have a
+    `label`, or if the first model has no recorded decisions. Otherwise the label is a past participle such as
+    "hired", or else "COLUMN is VALUE".
     """
     written = cells.domain.target.model_dump(exclude_defaults=True)
     model = cells.domain.models[0]

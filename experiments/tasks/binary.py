@@ -29,7 +29,11 @@ class Binary:
     measures: ClassVar[tuple[Measure, ...]] = (AUC, BRIER)
 
     def read(self, cells: Cells, people: np.ndarray) -> Labels:
-        """Return the labels, from the target's values or from its cut-off `above`. NaN means no label."""
+        """Return the labels, from the target's values or from its cut-off `above`. NaN means no label.
+
+        Values that are neither positive nor negative mark their rows as unwanted, except markers such as NA.
+        Raises UserError if the values do not form two outcomes.
+        """
         target = self.target
         name = str(self.target.column)
         if target.above is None:
@@ -107,7 +111,9 @@ def _labels_by_value(
 ) -> tuple[pd.Series, tuple[str, str], list[str], dict[str, np.ndarray]]:
     """Return the labels, words for both outcomes, the positive values, and masks of rows to drop by reason.
 
-    A label is 1, 0, or NaN for any other value. Raises UserError if the values do not form two outcomes.
+    A label is 1, 0, or NaN for any other value. Raises UserError if the values do not form two outcomes. Rows
+    with such a value are to be dropped, unless it is a marker such as NA. The words and reasons never name a
+    value that fewer than MIN_PEOPLE people have.
     """
     counts = values.value_counts()
     counts = counts[counts > 0]
@@ -135,7 +141,9 @@ def _labels_by_value(
 def _two_sides(counts: pd.Series, target: Target) -> tuple[list[str], list[str]]:
     """Return the positive and the negative values, inferring any side that the study does not list.
 
-    `counts` has each value's rows, commonest first. Raises UserError if the sides are unclear or overlap.
+    `counts` has each value's rows, commonest first. Raises UserError if the sides are unclear or overlap. A
+    side is inferred only if exactly one value is left for it. If neither is listed, `usual_positive` chooses.
+    Markers such as NA are ignored only where there are more than two values.
     """
     positives = [find(value, counts.index, "target.positive") for value in target.positive or []]
     negatives = [find(value, counts.index, "target.negative") for value in target.negative or []]
@@ -157,9 +165,10 @@ def _two_sides(counts: pd.Series, target: Target) -> tuple[list[str], list[str]]
 
 
 def usual_positive(commonest_first: list[str], target: Target) -> int:
-    """Return the index of the positive one of two values: the one that means yes, or else the rarer.
+    """Return the index of the positive one of two values: the yes of a yes/no pair, or else the rarer.
 
-    Raises UserError if neither means yes and the study describes the positive outcome without naming it.
+    The pairs are those in AFFIRMATIVE. For any other, raises UserError if the study sets `positive_is` or a
+    label, since that would describe an outcome that is only a guess.
     """
     folded = [fold(value) for value in commonest_first]
     if set(folded) in AFFIRMATIVE:

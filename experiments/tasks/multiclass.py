@@ -37,7 +37,9 @@ class Multiclass:
     def read(self, cells: Cells, people: np.ndarray) -> Labels:
         """Return the labels as class codes, with rare classes pooled. NaN means no label.
 
-        Raises UserError if the column holds personal data, or has too few or too many classes.
+        Raises UserError if the column holds personal data, or has too few or too many classes. So it does if
+        `positive` lists every class. A class is rare under MIN_TO_LEARN people, or under MIN_PEOPLE if all
+        models are supplied. If the pool is itself that small, its rows are unwanted.
         """
         target = self.target
         name = str(self.target.column)
@@ -98,7 +100,11 @@ class Multiclass:
         )
 
     def kinds_of_case(self, rows: Rows, scores: np.ndarray, decisions: np.ndarray | None) -> list[Kind]:
-        """Return masks of the commonest correct and mistaken pairs of true and predicted class."""
+        """Return masks of the commonest correct and mistaken pairs of true and predicted class.
+
+        Up to CLASSES_SHOWN correct pairs come first, in class order. Up to MISTAKES_SHOWN mistakes follow,
+        commonest first. Unlabelled rows are in none.
+        """
         assert decisions is not None
         pairs = pd.DataFrame({"actual": rows.y, "picked": decisions})[rows.labelled].value_counts().index
         right = [pair for pair in pairs if pair[0] == pair[1]][:CLASSES_SHOWN]

@@ -19,7 +19,11 @@ class NoOutcome(Binary):
     measures = ()
 
     def read(self, cells: Cells, people: np.ndarray) -> Labels:
-        """Return labels that are all NaN, with words for the two decisions."""
+        """Return labels that are all NaN, with words for the two decisions.
+
+        Where scores are cut at their median, the words say so and the study's labels are ignored. Otherwise
+        the default is "accepted", "refused" or "flagged", by `positive_is`.
+        """
         domain = cells.domain
         target = self.target
         if domain.cuts_at_median:

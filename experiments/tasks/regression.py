@@ -61,7 +61,10 @@ class Regression:
         )
 
     def strata(self, y: np.ndarray, people: np.ndarray) -> np.ndarray:
-        """Return each row's stratum for the split: the quantile bin of its person's mean outcome."""
+        """Return each row's stratum for the split: the quantile bin of its person's mean outcome.
+
+        There are up to STRATA bins, and fewer in a small table.
+        """
         means = pd.Series(y).groupby(people).transform("mean")
         count = int(np.clip(len(np.unique(people)) // (4 * MIN_PEOPLE), 1, STRATA))
         return np.searchsorted(means.quantile(np.arange(1, count) / count), means)
@@ -73,7 +76,11 @@ class Regression:
         return f"all have the same {outcome.column}. Check the target, or add more rows."
 
     def kinds_of_case(self, rows: Rows, scores: np.ndarray, decisions: np.ndarray | None) -> list[Kind]:
-        """Return masks of the low, middle and high predictions, and of the largest errors on each side."""
+        """Return masks of the low, middle and high predictions, and of the largest errors on each side.
+
+        Each holds about KIND_SHARE of the rows, and they can overlap. The masks of errors hold only labelled
+        rows whose error has that sign.
+        """
         score_rank, error_rank = (
             pd.Series(values).rank(method="first", pct=True).to_numpy()
             for values in (scores, np.where(rows.labelled, scores - rows.y, np.nan))

@@ -43,7 +43,11 @@ def arrays_in(path: Path) -> dict[str, np.ndarray]:
 
 @lru_cache(maxsize=4)
 def _mapped(path: Path, *_version: int) -> dict[str, np.ndarray]:
-    """Unpack and map the arrays. `_version` only keys the cache, so that a changed file is read again."""
+    """Unpack and map the arrays. `_version` only keys the cache, so that a changed file is read again.
+
+    The last four results are cached. Raises UserError if the file is damaged, or unpacks to over
+    MAX_UNPACKED_BYTES.
+    """
     try:
         with zipfile.ZipFile(path) as archive:
             members = [item for item in archive.infolist() if item.filename.endswith(".npy")]

@@ -50,7 +50,9 @@ def is_collection(path: Path) -> bool:
 def read_collection(path: Path, column: str) -> pd.DataFrame:
     """Return a table with a row for each image, which is in `column`.
 
-    It has a PART column only if the collection has several parts, such as train and test.
+    It has a PART column only if the collection has several parts, such as train and test. It has a LABEL
+    column only if there are labels. Rows are numbered from 1. Raises UserError if the layout is unclear, or
+    the table too large.
     """
     table = _of_folder(path) if path.is_dir() else _of_arrays(path)
     check_size(*table.shape)
@@ -75,13 +77,20 @@ def _image_files(folder: Path) -> list[Path]:
 
 
 def _is_image(file: Path) -> bool:
-    """Whether a file is an image, by its suffix or by its content for DICOM, which often has no suffix."""
+    """Whether a file is an image, by its suffix or by its content for DICOM, which often has no suffix.
+
+    Formats that cannot be read, such as HEIC, count too, so that they are reported later.
+    """
     suffix = file.suffix.lower()
     return suffix in SUFFIXES + UNREAD_SUFFIXES or (not suffix[1:].isalpha() and is_dicom(file))
 
 
 def _of_folder(folder: Path) -> pd.DataFrame:
-    """Return the table for a folder laid out as [part/][label/]image."""
+    """Return the table for a folder laid out as [part/][label/]image.
+
+    Folders that enclose all the others are skipped, and folders below the label are ignored. There is no
+    LABEL column if no image has a label. Raises UserError if the folder has parts, but some image is in none.
+    """
     files = _image_files(folder)
     steps = [file.relative_to(folder).parts[:-1] for file in files]
     # An unpacked archive often has one folder around everything.
@@ -103,7 +112,11 @@ def _of_folder(folder: Path) -> pd.DataFrame:
 
 
 def _of_arrays(path: Path) -> pd.DataFrame:
-    """Return the table for an .npz file, taking each array's part and role from its name."""
+    """Return the table for an .npz file, taking each array's part and role from its name.
+
+    A part without an array of images is ignored. Raises UserError if no part has one, or if a part's images
+    or labels are unclear.
+    """
     by_part: dict[str | None, dict[str, str]] = {}
     arrays = arrays_in(path)
     for name in arrays:
@@ -128,10 +141,10 @@ def _of_arrays(path: Path) -> pd.DataFrame:
 
 
 def _stack_among(arrays: dict[str, np.ndarray], names: dict[str, str]) -> str | None:
-    """Return the name of one part's array of images, or None.
+    """Return the name of one part's array of images, or None if no array has three or four dimensions.
 
-    Raises UserError if several could be it. `names` maps an array's role, such as `labels`, to its whole
-    name, such as `train_labels`.
+    A role such as `x` or `images` is preferred. Raises UserError if several could still be it. `names` maps
+    an array's role, such as `labels`, to its whole name, such as `train_labels`.
     """
     stacks = [what for what, name in names.items() if arrays[name].ndim in (3, 4)]
     stacks = [what for what in stacks if re.fullmatch(r"x|im(age|g)s?|data", what)] or stacks
@@ -141,7 +154,11 @@ def _stack_among(arrays: dict[str, np.ndarray], names: dict[str, str]) -> str | 
 
 
 def _columns(arrays: dict[str, np.ndarray], names: dict[str, str], stack: str) -> dict[str, list[Any]]:
-    """Return table columns for the labels, and for each other array with a value per image in `stack`."""
+    """Return table columns for the labels, and for each other array with a value per image in `stack`.
+
+    One-hot labels become class indices. Another array named like a built-in column gets the suffix `_2`.
+    Raises UserError if the numbers of labels and images differ, or an image has several labels.
+    """
     count = len(arrays[stack])
     labels = [what for what, name in names.items() if LABEL_NAMES.fullmatch(what) and name != stack]
     label = next((what for what in labels if len(arrays[names[what]]) == count), None)

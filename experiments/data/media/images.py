@@ -56,7 +56,10 @@ class Images:
         window: tuple[float, float] | None = None,
         background: Background | None = None,
     ) -> "Images":
-        """Return the cells' images, decoding each once so that a bad one raises UserError before any work."""
+        """Return the cells' images, decoding each once so that a bad one raises UserError before any work.
+
+        Any of `bits`, `window` and `background` that is needed but None is guessed from the whole set.
+        """
         rows = cells.index.tolist()
         sources = _with_one_scale(cells)
 
@@ -123,7 +126,11 @@ class Images:
 
 
 def located(cells: pd.Series, folder: Path) -> pd.Series:
-    """Return the cells with each path made absolute against `folder`. Windows separators are accepted."""
+    """Return the cells with each path made absolute against `folder`. Other cells are unchanged.
+
+    A path that does not exist is stripped and read with Windows separators, and may still not exist. A
+    Hugging Face image record is replaced by its bytes, or else by its path.
+    """
 
     def locate(cell: Any) -> Any:
         # As Hugging Face's datasets hold an image.
@@ -141,9 +148,10 @@ def located(cells: pd.Series, folder: Path) -> pd.Series:
 
 
 def _with_one_scale(cells: pd.Series) -> tuple[Source, ...]:
-    """Return the cells as sources, with one white level for all arrays.
+    """Return the cells as sources, with one white level for all arrays. Other cells are unchanged.
 
-    It comes from the brightest array, since a dark one does not show its scale.
+    The level comes from the brightest array that is not of bytes, since a dark one does not show its scale.
+    Raises UserError, naming the row, if an array's range suits no scale.
     """
     arrays = {
         row: cell for row, cell in cells.items() if isinstance(cell, np.ndarray) and cell.dtype != np.uint8

@@ -73,6 +73,7 @@ def decode(source: Source) -> Decoded:
 
 
 def is_dicom(source: Path | bytes) -> bool:
+    """Whether the content has DICOM's signature. A file also counts by the suffix .dcm or .dicom."""
     if isinstance(source, bytes):
         return source[128:132] == b"DICM"
     with source.open("rb") as file:
@@ -80,9 +81,9 @@ def is_dicom(source: Path | bytes) -> bool:
 
 
 def brightest(pixels: np.ndarray) -> float:
-    """Return the highest pixel value, or DEEP_WHITE if some integer is negative.
+    """Return the highest pixel value: 0 for an empty array, and DEEP_WHITE if some integer is negative.
 
-    Raises UserError for other values outside 0 to 65,535.
+    Raises UserError for other values outside 0 to 65,535, for NaN, and for an array that is not numeric.
     """
     if not pixels.size:
         return 0
@@ -100,7 +101,8 @@ def brightest(pixels: np.ndarray) -> float:
 def white_of(pixels: np.ndarray) -> int:
     """Return the value of white: 255 for bytes, or else the least of 1, 255 and 65,535 that fits.
 
-    Raises UserError if the range suits none.
+    Negative integers give 65,535. Raises UserError if the range suits none, or if the highest value lies
+    between 1 and 2, which suggests an overshoot.
     """
     if pixels.dtype == np.uint8:
         return 255
@@ -125,7 +127,11 @@ def _opened(source: Path | bytes) -> ImageFile.ImageFile:
 
 
 def _from_picture(picture: Image.Image) -> Decoded:
-    """Decode a PIL image, rotated by its EXIF orientation."""
+    """Decode a PIL image, rotated by its EXIF orientation.
+
+    Modes of integers or floats keep their full depth. Any other becomes 8-bit grey or RGB, with its
+    transparency as `opacity`. Raises UserError past MAX_PIXELS.
+    """
     _check_size(*picture.size)
     # PIL inverts such a TIFF only if it has at most 8 bits.
     is_inverted = getattr(picture, "tag_v2", {}).get(PHOTOMETRIC_TAG) == WHITE_IS_ZERO
@@ -159,6 +165,7 @@ def _from_deep_colour(source: Path | bytes) -> Decoded:
     """Decode a 16-bit colour image in two passes.
 
     PIL keeps only the high byte of each sample, but keeps the low one when told the opposite byte order.
+    Raises UserError for separate colour planes, for channels other than RGB or RGBA, and past MAX_PIXELS.
     """
 
     def layers(swap_bytes: bool) -> np.ndarray:
@@ -174,7 +181,10 @@ def _from_deep_colour(source: Path | bytes) -> Decoded:
 
 
 def _with_swapped_bytes(arguments: Any) -> Any:
-    """Return a PIL decoder's arguments with the opposite byte order."""
+    """Return a PIL decoder's arguments with the opposite byte order.
+
+    Raises UserError unless the channels are RGB, RGBA or RGBX.
+    """
     channels, _, order = _raw_mode(arguments).partition(";16")
     if channels not in ("RGB", "RGBA", "RGBX"):
         raise UserError(DEEP_COLOUR_ADVICE)
@@ -184,7 +194,12 @@ def _with_swapped_bytes(arguments: Any) -> Any:
 
 
 def _from_array(pixels: np.ndarray, white: int) -> Decoded:
-    """Decode an H × W, H × W × C or C × H × W array. Raises UserError for any other shape."""
+    """Decode an H × W, H × W × C or C × H × W array, in which a fourth channel is the opacity.
+
+    Channels are taken to be last where both would fit. `white` is ignored for bytes. If it is DEEP_WHITE, the
+    levels stay raw. Integers up to 255 become bytes, and anything else floats from 0 to 1. Raises UserError
+    for any other shape, or past MAX_PIXELS.
+    """
     if pixels.ndim == 3 and pixels.shape[2] not in (1, 3, 4) and pixels.shape[0] in (1, 3, 4):
         pixels = pixels.transpose(1, 2, 0)
     if not pixels.size or not (pixels.ndim == 2 or (pixels.ndim == 3 and pixels.shape[2] in (1, 3, 4))):
@@ -213,7 +228,11 @@ def _check_size(width: int, height: int) -> None:
 
 
 def fitted(pixels: np.ndarray, shape: Shape) -> np.ndarray:
-    """A decoded image as C × H × W from 0 to 1. It is resized as PIL's and torchvision's defaults would."""
+    """Return a decoded image in `shape`, as a read-only C × H × W array from 0 to 1.
+
+    It is resized bilinearly, as torchvision's default would, without keeping its aspect ratio. Colour is
+    converted to grey, or grey repeated, to match the channels.
+    """
     size = shape.width, shape.height
     if pixels.dtype == np.uint8 and pixels.shape[2] > shape.channels:
         pixels = np.atleast_3d(np.asarray(Image.fromarray(pixels).convert("L")))

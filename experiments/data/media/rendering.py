@@ -52,7 +52,9 @@ class Rendering:
     ) -> Self:
         """Return the rendering for a set of images, guessing each of the study's settings that is None.
 
-        Raises UserError if `bits` or `window` is set but no image has more than 8 bits.
+        Raises UserError if `bits` or `window` is set but no image has more than 8 bits. `bits` takes
+        precedence over `window`. A background is guessed only if MIN_SHARE_OF_IMAGES of the images need one.
+        The result lists its `guesses`.
         """
         guesses = []
         ranges = [profile.levels for profile in profiles if profile.levels]
@@ -130,7 +132,11 @@ class Rendering:
 
 
 def _guess_window(lowest: float, highest: float) -> tuple[tuple[float, float], str | None]:
-    """Return the window for these levels, and the setting that would confirm it; None if it is no guess."""
+    """Return the window for these levels, and the setting that would confirm it.
+
+    Levels outside 0 to 65,535 get their own range. Others get the least of DEPTHS that holds them. The
+    setting is None for the full 16 bits, which is also the window for an all-black set.
+    """
     if lowest < 0 or highest > DEEP_WHITE:
         highest = max(highest, lowest + 1)
         return (lowest, highest), f"window: [{lowest:.0f}, {highest:.0f}]"
@@ -139,7 +145,11 @@ def _guess_window(lowest: float, highest: float) -> tuple[tuple[float, float], s
 
 
 def _needed_background(image: Decoded) -> Background | None:
-    """Return the background that an image needs if dropping its alpha channel would hide it, or None."""
+    """Return the background that an image needs if dropping its alpha channel would hide it, or None.
+
+    It is hidden if MIN_HIDDEN_SHARE of its visible pixels have the colour of its transparent ones. The
+    background is white if that colour is dark, and otherwise black.
+    """
     if image.opacity is None:
         return None
     opacity = image.opacity[..., 0]

@@ -55,7 +55,10 @@ class Split:
         return [match.span() for match in WORD.finditer(self._joined(self.words))]
 
     def keeping(self, kept: Iterable[bool]) -> str:
-        """Return the text with only the words that the mask `kept` marks. Punctuation stays."""
+        """Return the text with only the words that the mask `kept` marks. Punctuation stays.
+
+        If any word is removed, spare spaces are removed throughout the text.
+        """
         words = [word if is_kept else "" for word, is_kept in zip(self.words, kept, strict=True)]
         return self._joined(words) if all(words) else SPARE_SPACE.sub("", self._joined(words))
 
@@ -85,7 +88,8 @@ class Split:
 def finder(phrases: Iterable[str]) -> regex.Pattern[str]:
     """Return a pattern for any of the phrases as whole words, in any letter case.
 
-    It also matches before an apostrophe, as in “he's”.
+    It also matches before an apostrophe, as in “he's”. The longest phrase is tried first. A space in a phrase
+    matches any whitespace, and a straight apostrophe also matches a curly one.
     """
     longest_first = sorted(phrases, key=lambda phrase: (-len(phrase), phrase))
     bodies = (r"\s+".join(map(regex.escape, phrase.split())).replace("'", "['’]") for phrase in longest_first)

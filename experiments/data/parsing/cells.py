@@ -34,12 +34,22 @@ class Cells:
         return Cells(self.table.loc[rows, columns], self.domain, self.info)
 
     def typed(self, name: str) -> pd.Series:
-        """Return a column as floats, datetimes or a categorical. Raises UserError if a cell does not fit."""
+        """Return a column as floats, datetimes or a categorical. Raises UserError if a cell does not fit.
+
+        The study's `type` decides, and otherwise the cells do. Booleans, and columns with `merge` or `order`,
+        are always categories. Numbers such as 19840131 may be read as dates. Dates are in UTC, without a
+        zone.
+        """
         quantity = self._quantity(name)
         return self.category(name) if quantity is None else quantity
 
     def _quantity(self, name: str) -> pd.Series | None:
-        """Return a column as floats or datetimes, or None if it is a category."""
+        """Return a column as floats or datetimes, or None if it is a category.
+
+        Booleans, and columns with `merge` or `order`, are always categories. So is a pandas categorical,
+        unless the study gives it a `type`. Numbers that read as dates become dates, unless the type is
+        `number`. Raises UserError if a cell does not parse.
+        """
         cells = self.table[name]
         settings = self.settings(name)
         if settings.type == "category" or settings.merge or settings.order or types.is_bool_dtype(cells):
@@ -61,7 +71,9 @@ class Cells:
     def category(self, name: str) -> pd.Series:
         """Return a column as a categorical, after the study's `merge`.
 
-        Spellings that differ only in letter case or spaces are one level, named by the commonest.
+        Spellings that differ only in letter case or spaces are one level, named by the commonest. Empty cells
+        and the study's `missing` values are NaN, but a marker such as NA is otherwise a level. Whole numbers
+        sort first, and the other levels alphabetically.
         """
         codes, texts = self._texts(name)
         merges = self.merges(name)
@@ -75,15 +87,19 @@ class Cells:
         return pd.Series(values, self.table.index, name=name)
 
     def ids(self, name: str) -> pd.Series:
-        """Return a column as text, with NaN where missing.
+        """Return a column as tidy text, with NaN for empty cells and the study's `missing` values.
 
-        Letter case is kept, since it can tell ids apart.
+        Letter case is kept, since it can tell ids apart. Whole floats are written as integers.
         """
         codes, texts = self._texts(name)
         return _spread(texts, codes, self.table.index)
 
     def loosely_typed(self) -> pd.DataFrame:
-        """Return the table for `prepare`: numbers or dates where a whole column parses, else text."""
+        """Return the table for `prepare`: numbers or dates where a whole column parses, else text.
+
+        The id column is never parsed, and stays text. The column of images or texts passes through unchanged.
+        A cell that does not parse raises no error.
+        """
         columns = {}
         for name in self.table:
             if name == self.domain.media_column:
@@ -127,7 +143,10 @@ class Cells:
         return set(map(fold, self.domain.missing + self.settings(name).missing))
 
     def _distinct(self, name: str) -> tuple[np.ndarray, pd.Index]:
-        """Return each row's code (-1 if null) and the distinct cells, as `pd.factorize` does."""
+        """Return each row's code (-1 if null) and the distinct cells, as `pd.factorize` does.
+
+        If some cell is unhashable, such as a list, all are compared and returned as text.
+        """
         try:
             return pd.factorize(self.table[name])
         # Lists and the like.
@@ -141,7 +160,11 @@ class Cells:
         return self._last_texts[name]
 
     def _texts_without(self, name: str, marks: set[str]) -> tuple[np.ndarray, pd.Series]:
-        """Return each row's code, and the distinct cells as tidy text: NaN for those among `marks`."""
+        """Return each row's code, and the distinct cells as tidy text: NaN for those among `marks`.
+
+        `marks` must be folded. A whole number among them also matches a cell with zero decimals, such as
+        `-99.0`.
+        """
         codes, distinct = self._distinct(name)
         if types.is_string_dtype(distinct) and distinct.str.fullmatch(r"[!-~]*").all():
             texts = pd.Series(distinct, dtype=str)
@@ -155,10 +178,11 @@ class Cells:
         return codes, texts.mask(folded.isin(marks))
 
     def _parse(self, name: str, kind: str | None) -> pd.Series | None:
-        """Parse a column as numbers or dates, by `kind` or else by its cells.
+        """Parse a column as numbers or dates, by `kind` or else by what most of its cells look like.
 
-        Returns None if `kind` is None and the cells look like categories. Raises UserError if a cell does not
-        parse.
+        Returns None if `kind` is None and the cells look like categories. The study's `missing` values, and
+        markers such as NA or `-`, are missing. Percentages are divided by 100 only under `percent: fraction`.
+        Raises UserError if another cell does not parse, or if the format is ambiguous.
         """
         cells = self.table[name]
         if types.is_numeric_dtype(cells) and kind != "date":
@@ -207,7 +231,9 @@ class Cells:
     def _decimal_mark(self, name: str, texts: pd.Series, read: dict[str, pd.Series]) -> str:
         """Return the decimal mark, going by the study, then this column, then the other columns.
 
-        Raises UserError if it stays ambiguous.
+        It is a point if the choice changes no value. If nothing settles it, `1.250` is also read with a
+        point, except in a workbook or a file with semicolons. Raises UserError there, and for `1,250`
+        anywhere.
         """
         if mark := self.domain.decimal or numbers.evident_mark(read):
             return mark
@@ -265,7 +291,9 @@ def _spread(distinct: pd.Series, codes: np.ndarray, index: pd.Index) -> pd.Serie
 def _are_quantities(texts: pd.Series, rows: pd.Series, numeric: pd.Series) -> bool:
     """Whether a column holds quantities, and not words, codes such as 01234, or a scale such as 0, 1, 2, 3+.
 
-    For each of the distinct `texts`, `rows` is its count and `numeric` is whether it parses as a number.
+    For each of the distinct `texts`, `rows` is its count and `numeric` is whether it parses as a number. Most
+    rows must parse. With 12 or fewer distinct numbers, all but 2% of the rows, or all but two, must parse. A
+    column with no texts gives False.
     """
     # Padding gives codes one length. A stray 05 among quantities does not make them codes.
     if texts.empty or (

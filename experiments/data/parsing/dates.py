@@ -45,7 +45,8 @@ def read_dates(texts: pd.Series, column: str, day_first: bool | None, first_year
     """Parse texts as naive UTC datetimes, with NaT where a text is no date.
 
     Two-digit years fall in the hundred years from `first_year`. Raises UserError if the century or the order
-    of day and month is ambiguous.
+    of day and month is ambiguous. Without `day_first`, a number over 12 anywhere in the column settles that
+    order. A date that contradicts it gives NaT.
     """
     written = texts
     texts = _with_centuries(texts, column, first_year).str.replace(f"(?i)^{_WEEKDAY}", "", regex=True)
@@ -70,9 +71,10 @@ def read_dates(texts: pd.Series, column: str, day_first: bool | None, first_year
 
 
 def _with_centuries(texts: pd.Series, column: str, first_year: int | None) -> pd.Series:
-    """Expand two-digit years, for which pandas would choose the century by today's date.
+    """Expand two-digit years into the hundred years from `first_year`. Other texts are unchanged.
 
-    Raises UserError if `first_year` is None and the century is ambiguous.
+    pandas would choose the century by today's date. If `first_year` is None it is 1969, but UserError is
+    raised for a year from 35 to 68, or for any two-digit year in a column that is named like a birth date.
     """
     pattern = rf"(?i)^({_WEEKDAY}{_BEFORE_YEAR})(\d\d)({_TIME})$"
     if not (short := texts.str.fullmatch(pattern)).any():
@@ -94,7 +96,8 @@ def _with_centuries(texts: pd.Series, column: str, first_year: int | None) -> pd
 def numbers_as_dates(values: pd.Series, column: str) -> pd.Series:
     """Return numbers as dates if all read as such, and otherwise unchanged.
 
-    They may be like 19840131, or a spreadsheet's day counts in a column that is named like a date.
+    They may be like 19840131, or a spreadsheet's day counts in a column that is named like a date. A column
+    with only one value, or one that is not of floats, is never converted.
     """
     if not pd.api.types.is_float_dtype(values):
         return values

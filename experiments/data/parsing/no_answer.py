@@ -39,7 +39,11 @@ _QUALIFIED = re.compile(
 
 
 def is_no_answer(level: str) -> bool:
-    """Whether a category of a sensitive column says only that the person's group is not known."""
+    """Whether a category of a sensitive column says only that the person's group is not known.
+
+    Refusals and words for unknown count, in several languages, as do markers such as `N/A`. A plain `NA` does
+    not, since it can name a country. Nor does a group with a qualifier, such as "Asian, not specified".
+    """
     folded = fold(level)
     # NA can stand for a country or a people.
     if folded in NO_LABEL - {"na"}:

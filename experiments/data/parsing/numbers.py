@@ -13,7 +13,11 @@ _WRITTEN = {
 
 
 def readings(texts: pd.Series) -> dict[str, pd.Series]:
-    """Parse the texts under each decimal mark, keyed by "." and ",". NaN marks a text that does not parse."""
+    """Parse the texts under each decimal mark, keyed by "." and ",". NaN marks a text that does not parse.
+
+    Currency and percent signs are dropped, so `12%` gives 12. Brackets or a trailing minus make a number
+    negative. Infinity gives NaN.
+    """
     if texts.str.fullmatch(_PLAIN).all():
         return {".": _finite(texts), ",": _read(texts, ",")}
     if texts.str.contains(r"\d").any():

@@ -16,7 +16,11 @@ _FLAGS = {"1": 1.0, "true": 1.0, "yes": 1.0, "0": 0.0, "false": 0.0, "no": 0.0, 
 
 
 def level_names(members: list[str]) -> dict[str, str]:
-    """Map each one-hot column to its level: its name without the prefix that all share."""
+    """Map each one-hot column to its level: its name without the prefix that all share.
+
+    The prefix must end in a separator, such as `_` or `=`. A lone column keeps its whole name, as does one
+    that would have nothing left.
+    """
     shared = re.match(r".*[_.=: -]|", os.path.commonprefix(members))  # noqa: RUF071
     cut = shared.end() if shared and len(members) > 1 else 0
     return {name: name[cut:] or name for name in members}
@@ -29,7 +33,10 @@ def source_columns(features: Iterable[str], domain: Domain) -> list[str]:
 
 
 def _flags(cells: pd.Series) -> np.ndarray | None:
-    """Return a binary column as 0, 1 and NaN, or None if it holds anything else."""
+    """Return a binary column as 0, 1 and NaN, or None if it holds anything else.
+
+    Yes and no, and true and false, count as 1 and 0 in any letter case. An empty cell is NaN.
+    """
     codes, distinct = pd.factorize(cells)
     if len(distinct) > 20 or not all(fold(cell) in _FLAGS for cell in distinct):
         return None
@@ -37,10 +44,10 @@ def _flags(cells: pd.Series) -> np.ndarray | None:
 
 
 def collapse(table: pd.DataFrame, name: str, members: list[str]) -> pd.DataFrame:
-    """Return the table with the category `name` in place of its one-hot columns `members`.
+    """Return a copy of the table with the category `name` in place of its one-hot columns `members`.
 
-    A row with none set gets NONE_SET, or is missing if any member is. Raises UserError if they are not
-    one-hot.
+    A row with none set gets NONE_SET, or an empty string if any member is missing. Raises UserError if they
+    are not one-hot, or if the table already has a column `name`.
     """
     if name in table:
         raise UserError(
@@ -69,7 +76,11 @@ def collapse(table: pd.DataFrame, name: str, members: list[str]) -> pd.DataFrame
 
 
 def likely_sets(table: pd.DataFrame, skip: set[str]) -> dict[str, list[str]]:
-    """Return the likely one-hot sets by prefix: binary columns of which no row has two set."""
+    """Return the likely one-hot sets by prefix: binary columns of which no row has two set.
+
+    A set needs two columns, and a flag in over a fifth of the rows. Its prefix must not be a column's name.
+    Where sets overlap, the shortest prefix wins. Columns in `skip` are ignored.
+    """
     candidates: dict[str, dict[str, np.ndarray]] = {}
     for name in table:
         if name not in skip and (flags := _flags(table[name])) is not None:

@@ -40,7 +40,11 @@ def as_pandas_reads(texts: pd.Series, decimal: str = ".") -> pd.Series:
 
 
 def with_merges(raw: pd.DataFrame, cells: Cells) -> pd.DataFrame:
-    """Return the raw frame after the study's `merge`."""
+    """Return the raw frame after the study's `merge`.
+
+    A merged column is retyped as `read_csv` would read it, and stays categorical if it was. `raw` itself is
+    not changed.
+    """
     raw = raw.copy(deep=False)
     for name, settings in cells.domain.columns.items():
         if settings.merge and name in raw:
@@ -69,7 +73,9 @@ def _is_text(column: pd.Series) -> bool:
 def parsed(name: str, raw: pd.Series, cells: Cells) -> pd.Series | None:
     """Return the numbers or dates in a raw text column, such as `$1,250`; None for any other column.
 
-    Raises UserError for percentages whose scale the study does not give.
+    Raises UserError for percentages whose scale the study does not give. Numbers are integers if all are
+    whole and none is missing. ISO dates keep their own time zone. A cell that does not fit the column's type
+    also raises UserError.
     """
     if not _is_text(raw) or (typed := cells.typed(name)).dtype == "category":
         return None

@@ -59,7 +59,10 @@ def words_in(name: str) -> list[str]:
 
 
 def past_participle(name: str) -> str | None:
-    """Return a decision column's past participle, such as "called" for `call` or `is_called`, or None."""
+    """Return a decision column's past participle, such as "called" for `call` or `is_called`, or None.
+
+    Any single word that ends in "ed" is taken for one. Other words must be in DONE.
+    """
     word = re.sub(r"^(is|was)[_ ]", "", name.lower())
     return word if re.fullmatch(r"[a-z]+ed", word) else DONE.get(word)
 
@@ -70,7 +73,10 @@ def cell_codes(cells: pd.Series) -> np.ndarray:
 
 
 def find(value: str, known: Iterable[str], setting: str) -> str:
-    """Return the spelling of `value` among `known`. Raises UserError, naming `setting`, if there is none."""
+    """Return the spelling of `value` among `known`: itself if present, or else one that folds alike.
+
+    Raises UserError, naming `setting` and suggesting a similar value, if there is none.
+    """
     known = list(known)
     spellings = {fold(option): option for option in known}
     if fold(value) not in spellings:

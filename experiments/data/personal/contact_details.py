@@ -96,7 +96,9 @@ def are_addresses(values: Sequence[str]) -> bool:
 def are_phone_numbers(values: Sequence[str], heading: Sequence[str], declared_number: bool) -> bool:
     """Return whether a column's distinct `values`, as the table writes them, are phone numbers.
 
-    `heading` holds the words of the column's name. In a `declared_number`, digits alone are no evidence.
+    At least half must have a phone number's shape. Then a `heading` (the words of the column's name) such as
+    `mobile` is enough, and so is typical punctuation. Otherwise nearly all must be assigned numbers. That
+    last test is skipped for a `declared_number`, and under a heading such as `code` or `amount`.
     """
     texts = [_PHONE_EXTRAS.sub("", value) for value in values]
     numbers = [text for text in texts if _has_phone_shape(text)]
@@ -115,7 +117,11 @@ def _share(test: Callable[[str], object], values: Sequence[str]) -> float:
 
 
 def _is_address(value: str) -> bool:
-    """Return whether the value has a street with a house number or postcode, or is a post office box."""
+    """Return whether the value has a street with a house number or postcode, or is a post office box.
+
+    A value without a digit, or longer than MAX_ADDRESS_LENGTH, never counts. Nor does a measure such as `4
+    wheel drive`.
+    """
     if len(value) > MAX_ADDRESS_LENGTH or not re.search(r"\d", value):
         return False
     text = lexicon.normalise(value)
@@ -182,7 +188,12 @@ def _is_possible(text: str) -> bool:
 
 
 def _are_assigned(numbers: list[str]) -> bool:
-    """Return whether nearly all the numbers lie in ranges that one country has assigned to phones."""
+    """Return whether nearly all the numbers lie in ranges that one country has assigned to phones.
+
+    It is False for fewer than three numbers, for short or mostly round ones, and for very unequal lengths.
+    North American and international numbers may be of any kind. Other national ones must be mobile numbers
+    and, without a leading 0, must vary in their first digits.
+    """
     digits = [_digits(number) for number in numbers]
     lengths = [len(number) for number in digits]
     are_round = _share(lambda number: number.endswith("000"), digits) >= MIN_SHARE

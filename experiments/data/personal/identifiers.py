@@ -80,7 +80,11 @@ def names_an_id(name: str) -> bool:
 
 
 def names_a_person(name: str) -> bool:
-    """Whether a column of this name has a value for each person: `patient`, `customer_id`, `full_name`."""
+    """Whether a column of this name has a value for each person: `patient`, `customer_id`, `full_name`.
+
+    Personal identifiers such as `ssn` or `email` count too. Other roles, such as `doctor`, do not. Nor do a
+    bare `id` and attributes such as `customer_age`.
+    """
     words = words_in(name)
     rest = {word for word in words if not _SUBJECT.fullmatch(re.sub(r"(id|name|no)$", "", word))}
     if rest < set(words):
@@ -91,7 +95,11 @@ def names_a_person(name: str) -> bool:
 
 
 def why_personal(name: str, typed: pd.Series, cells: Cells) -> Personal | None:
-    """Return why a column of `cells` identifies people, or None if it does not. `typed` holds its values."""
+    """Return why a column of `cells` identifies people, or None if it does not. `typed` holds its values.
+
+    The study's `personal` setting overrules all evidence, in either direction. Numbers can only be phone
+    numbers or identifiers, and dates are never personal unless declared so.
+    """
     settings = cells.settings(name)
     if settings.personal is not None:
         return Personal.DECLARED if settings.personal else None
@@ -106,7 +114,11 @@ def why_personal(name: str, typed: pd.Series, cells: Cells) -> Personal | None:
 
 
 def _why_categories_are_personal(heading: list[str], typed: pd.Series) -> Personal | None:
-    """Return the kind of personal data that a categorical's values look like, or None."""
+    """Return the kind of personal data that a categorical's values look like, or None.
+
+    It tests a sample of the commonest levels, and returns the first match among emails, phone numbers,
+    addresses and names. The `heading` can be enough for names. Ids are not tested here.
+    """
     values = _commonest_levels(typed)
     if are_emails(values):
         return Personal.EMAILS
@@ -120,14 +132,21 @@ def _why_categories_are_personal(heading: list[str], typed: pd.Series) -> Person
 
 
 def _commonest_levels(typed: pd.Series) -> list[str]:
-    """Return a sample of the levels. It takes the commonest, since those are the ones that a site shows."""
+    """Return a sample of the levels. It takes the commonest, since those are the ones that a site shows.
+
+    It holds at most SAMPLE_SIZE. Unused levels, and placeholders such as "unknown", are left out.
+    """
     counts = typed.value_counts(sort=False)
     levels = map(str, counts[counts > 0].nlargest(SAMPLE_SIZE).index)
     return [level for level in levels if level.lower() not in _PLACEHOLDERS]
 
 
 def _long_integers(typed: pd.Series, written: pd.Series) -> list[str]:
-    """Return a sample of a column of long integers as `written`, since parsing drops a leading + or 0."""
+    """Return a sample of a column of long integers as `written`, since parsing drops a leading + or 0.
+
+    It holds up to SAMPLE_SIZE distinct values from the first rows. It is empty unless those rows are all
+    whole numbers, and some reach SMALLEST_PHONE_NUMBER.
+    """
     if not pd.api.types.is_float_dtype(typed):
         return []
     values = typed.to_numpy(float)
@@ -139,7 +158,10 @@ def _long_integers(typed: pd.Series, written: pd.Series) -> list[str]:
 
 
 def _is_role(heading: list[str]) -> bool:
-    """Return whether the heading is like `doctor` or `handled_by`, but not like `type_of_customer`."""
+    """Return whether the heading is like `doctor` or `handled_by`, but not like `type_of_customer`.
+
+    A bare `name` counts, but a longer heading that ends in it, such as `doctor_name`, does not.
+    """
     if not heading or set(heading) & _ABOUT or (heading[-1] == "name" and len(heading) > 1):
         return False
     return bool(_ROLE.fullmatch(heading[-1]))
@@ -149,7 +171,7 @@ def _is_identifier(name: str, typed: pd.Series, declared_number: bool) -> bool:
     """Return whether a column is an id, going by its name and its distinct values.
 
     `declared_number` (the study's `type: number`) overrules the evidence of the values, but never of the
-    name.
+    name. Dates never count.
     """
     known = typed.dropna()
     if isinstance(typed.dtype, pd.CategoricalDtype):
@@ -158,7 +180,11 @@ def _is_identifier(name: str, typed: pd.Series, declared_number: bool) -> bool:
 
 
 def _is_categorical_identifier(name: str, known: pd.Series) -> bool:
-    """Return whether a column is named like a person or a serial number, and has enough distinct values."""
+    """Return whether a column is named like a person or a serial number, and has enough distinct values.
+
+    A person's name or role needs MIN_DISTINCT values. A serial number needs over MIN_IDS, and over one for
+    every 20 rows.
+    """
     words = words_in(name)
     distinct = known.nunique()
     many = distinct > max(MIN_IDS, len(known) / 20)
@@ -168,7 +194,12 @@ def _is_categorical_identifier(name: str, known: pd.Series) -> bool:
 
 
 def _is_numeric_identifier(name: str, known: pd.Series, declared_number: bool) -> bool:
-    """Return whether varied whole numbers are named like an id, number the rows, or are long unique codes."""
+    """Return whether varied whole numbers are named like an id, number the rows, or are long unique codes.
+
+    It is False for any fraction, or for fewer than MIN_DISTINCT values. A name like an id needs over MIN_IDS
+    values, nearly unique ones, or long codes, unless it names a person. For a `declared_number`, the values
+    alone never suffice.
+    """
     words = words_in(name)
     distinct = known.nunique()
     if distinct < MIN_DISTINCT or (known % 1 != 0).any():
@@ -191,7 +222,12 @@ def _ends_in_person(words: list[str]) -> bool:
 
 
 def _is_labelled_as_names(words: list[str], values: pd.Series) -> bool:
-    """Return whether the heading, or a title such as Dr, marks the values as names that no list need hold."""
+    """Return whether the heading, or a title such as Dr, marks the values as names that no list need hold.
+
+    A heading such as `surname` or `customer_name` is enough, and so is a title in most levels. Under `name`,
+    `handled_by` or a role such as `doctor`, the levels must also be capitalised like full names, and not be
+    places or ordinary words.
+    """
     levels = values.cat.remove_unused_categories().cat.categories.astype(str)
     if set(words) & _NAMES or levels.str.contains(_TITLE).sum() > len(levels) / 2:
         return True

@@ -65,8 +65,9 @@ _UNSPACED_NAME = re.compile("[\u4e00-\u9fff\uac00-\ud7a3]{2,5}")
 def are_names(values: Sequence[str], heading: Sequence[str], is_role: bool) -> bool:
     """Return whether a column's distinct `values` are people's names.
 
-    `heading` holds the words of the column's name. If it `is_role`, such as `doctor`, weaker evidence
-    is enough.
+    Half of them being full names is enough, and so is a larger share of given names or surnames alone.
+    `heading` holds the words of the column's name. If it `is_role`, such as `doctor`, weaker evidence is
+    enough. If it names things, such as `school`, nearly all values must be full names.
     """
     texts = [text for value in values if (text := _candidate(value))]
     if not texts or len(texts) < MIN_SHARE_FULL * len(values):
@@ -94,7 +95,11 @@ def _names_things(heading: Sequence[str]) -> bool:
 
 
 def _candidate(value: str) -> str | None:
-    """Return the normalised value without any note in brackets, or None if it cannot be a name."""
+    """Return the normalised value without any note in brackets, or None if it cannot be a name.
+
+    A name has at least two characters, at most seven words, and no digits or symbols beyond a name's
+    punctuation. Only a note at the end is removed.
+    """
     text = lexicon.normalise(re.sub(r"\s*[(<\[].*[)>\]]$", "", value))
     # The vowel signs of Indic scripts are no letters to a regular expression.
     has_shape = _NAME_SHAPE.fullmatch(re.sub("[\u0900-\u0dff]", "a", text))
@@ -102,7 +107,11 @@ def _candidate(value: str) -> str | None:
 
 
 def _words(text: str) -> list[str]:
-    """Return the words of a name in the order given name, surname. `Raman, Priya` is reversed."""
+    """Return the words of a name in the order given name, surname. `Raman, Priya` is reversed.
+
+    Particles between the first and last word, such as `van`, are dropped. So are suffixes such as `jr`, if
+    there are more than two words.
+    """
     before, _, after = text.partition(",")
     words = re.findall(r"[^\s.,_]+", f"{after} {before}")
     if len(words) > 2:
@@ -136,7 +145,11 @@ def _is_region(text: str) -> bool:
 
 
 def _reads_as_full_name(words: list[str]) -> bool:
-    """Return whether two or more words read as a name: a title, initial or given name with a surname."""
+    """Return whether two or more words read as a name: a title, initial or given name with a surname.
+
+    The surname may come first or be an initial. After a title or a distinctive given name, it need not be
+    listed. Ordinary words need stronger evidence, and a last word such as `county` rules a name out.
+    """
     ordinary = lexicon.ordinary_words()
     first = words[0]
     last = words[-1]
@@ -171,7 +184,11 @@ def _is_only_a_name(word: str) -> bool:
 
 
 def _is_partial_name(text: str) -> bool:
-    """Return whether the text is a given name or surname alone, or a surname after an unlisted word."""
+    """Return whether the text is a given name or surname alone, or a surname after an unlisted word.
+
+    The name must not also be a place or an ordinary word. A short Chinese or Korean text counts if it starts
+    with a listed surname.
+    """
     if _UNSPACED_NAME.fullmatch(text) and text not in lexicon.places():
         return text[0] in lexicon.surnames() or text[:2] in lexicon.surnames() or _is_name_word(text)
     words = _words(text)
@@ -188,7 +205,12 @@ def _is_partial_name(text: str) -> bool:
 
 
 def _are_partial_names(texts: list[str], total: int, is_role: bool) -> bool:
-    """Return whether enough of a column's `total` values are partial names, perhaps beside full ones."""
+    """Return whether enough of a column's `total` values are partial names, perhaps beside full ones.
+
+    Names that are also words or places, such as Brown, are left out of the share, but there may be at most
+    two for each clear name. The share needed is lower under a role, or with MANY_NAMES matches. A single text
+    never suffices.
+    """
     if len(texts) < (2 if is_role else MIN_PARTIAL_NAMES):
         return False
     others = [text for text in texts if not (_is_partial_name(text) or _is_full_name(text))]

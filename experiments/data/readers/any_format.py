@@ -35,6 +35,10 @@ def read_table(
 
 
 def _read(path: Path, domain: Domain) -> tuple[pd.DataFrame, TableInfo]:
+    """Read a DataFrame's stand-in, an image collection, a folder of Parquet files, or a single file.
+
+    A folder or .npz file is a collection only if the study has `image`.
+    """
     if frames.name_of(path):
         return frames.read_frame(path, domain)
     if domain.image and is_collection(path):

@@ -32,7 +32,11 @@ def read_parquet(file: IO[bytes], domain: Domain) -> tuple[pd.DataFrame, TableIn
 
 
 def read_folder(folder: Path, domain: Domain) -> tuple[pd.DataFrame, TableInfo]:
-    """The Parquet files at any depth, as one table. Folders such as `year=2024` give a column."""
+    """Read the Parquet files at any depth as one table. Folders such as `year=2024` give a column.
+
+    Files and folders whose names start with `.` or `_` are skipped. Raises UserError for a Delta table, for a
+    folder with no files, and if any other file is not Parquet.
+    """
     if (folder / "_delta_log").exists():
         raise UserError("it is a Delta table, whose files also hold deleted rows. Export it as Parquet.")
     steps = {file: file.relative_to(folder).parts for file in files_in(folder)}
@@ -57,7 +61,11 @@ def read_folder(folder: Path, domain: Domain) -> tuple[pd.DataFrame, TableInfo]:
 
 
 def read_feather(file: IO[bytes], domain: Domain) -> tuple[pd.DataFrame, TableInfo]:
-    """Read Arrow's IPC format, as a file or as a stream."""
+    """Read Arrow's IPC format, as a file or as a stream.
+
+    Binary and nested columns are left unread, except the images. Raises UserError if it is damaged or too
+    large.
+    """
     with _as_user_error("a Feather or Arrow file"):
         is_stream = file.read(6) != b"ARROW1"
         file.seek(0)
@@ -107,7 +115,10 @@ def _with_stand_ins(table: pa.Table, schema: pa.Schema, unread: dict[str, str]) 
 
 
 def _read_parts(files: Sequence[Path | IO[bytes]], domain: Domain) -> tuple[list[pa.Table], dict[str, str]]:
-    """Each file's table, and the columns that were not read. All are measured before any is unpacked."""
+    """Each file's table, and the columns that were not read. All are measured before any is unpacked.
+
+    An unread column is replaced by one of nulls. Raises UserError if the files together pass a size limit.
+    """
     rows = 0
     size = 0
     for file in files:
@@ -132,7 +143,8 @@ def _read_parts(files: Sequence[Path | IO[bytes]], domain: Domain) -> tuple[list
 def _sizes(part: pq.ParquetFile, file: Path | IO[bytes], domain: Domain) -> Iterator[int]:
     """Yield byte counts that add up to a Parquet file's unpacked size.
 
-    Its metadata counts each repeated text only once, so text columns are measured.
+    Its metadata counts each repeated text only once, so text columns are measured. Unread columns are not
+    counted. Raises UserError at once if the metadata alone passes the size limit.
     """
     metadata = part.metadata
     schema = part.schema_arrow
@@ -169,7 +181,11 @@ def _text_bytes(column: pa.Array) -> int:
 
 
 def _partitions(folders: list[tuple[str, ...]]) -> dict[str, pa.Array]:
-    """Return, for each Hive partition column such as `year=2024`, its value in each file."""
+    """Return, for each Hive partition column such as `year=2024`, its value in each file.
+
+    A column holds integers if all its values are such, and otherwise text. It is null for a file outside its
+    folders, and for Hive's default partition.
+    """
     pairs = [[step.split("=", 1) for step in steps if "=" in step] for steps in folders]
     keys = [{unquote(name): unquote(value) for name, value in pair} for pair in pairs]
     columns = {}

@@ -31,7 +31,8 @@ _frame_names: dict[Path, str] = {}
 def as_table_source(frame: Any, setting: str, folder: Path) -> Iterator[str]:
     """Pickle a pandas or Polars frame into `folder`, and yield a path that stands for it within the block.
 
-    `setting` is the study key that it fills. Raises UserError if it is no frame or cannot be pickled.
+    `setting` is the study key that it fills. Raises UserError if it is no frame or cannot be pickled. A
+    LazyFrame is collected. The file is not deleted afterwards, but is no longer recognised.
     """
     packages = {kind.__module__.partition(".")[0]: kind.__name__ for kind in reversed(type(frame).__mro__)}
     polars = packages.get("polars") in ("DataFrame", "LazyFrame")
@@ -76,7 +77,9 @@ def read_frame(path: Path, domain: Domain) -> tuple[pd.DataFrame, TableInfo]:
 def tidy_frame(frame: pd.DataFrame, domain: Domain, unread: dict[str, str]) -> tuple[pd.DataFrame, TableInfo]:
     """Return the frame with tidy column names, rows numbered from 1, and any named index as columns.
 
-    Unreadable columns are left out. `unread` gives the reason for each column that is only a placeholder.
+    Unnamed, binary and nested columns are left out, except the images. `unread` gives the reason for each
+    column that is only a placeholder. The `attrs` of `frame` are cleared in place. Raises UserError if it has
+    no rows, if a needed column is unreadable, or if the study sets `skip_rows` or `header`.
     """
     if domain.skip_rows:
         raise SkipRowsError(lambda key: f"{key} is for text files and sheets. For this table, use leave_out.")
@@ -128,7 +131,10 @@ def _why_unread(cells: pd.Series) -> str | None:
 
 
 def digest(table: pd.DataFrame) -> str:
-    """A SHA-256 that equal tables share, which their pickles do not."""
+    """A SHA-256 that equal tables share, which their pickles do not.
+
+    It covers the columns' names, types and values in order, but not the index.
+    """
     whole = hashlib.sha256()
     for name, cells in table.items():
         levels = (cells.cat.categories.tolist(), cells.cat.ordered) if cells.dtype == "category" else None

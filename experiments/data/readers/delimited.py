@@ -36,7 +36,9 @@ EXCEL_BLOCK = 16
 def read_delimited(file: IO[bytes], domain: Domain) -> tuple[pd.DataFrame, TableInfo]:
     """Return a delimited file as a table of strings, detecting its separator and header row.
 
-    Raises UserError if it is malformed, too large or in another encoding.
+    Raises UserError if it is malformed, too large or in another encoding. Rows are indexed by their number in
+    the file. Blank rows, repeated headers and notes under the table are dropped. This also raises the `csv`
+    module's field size limit for the whole process.
     """
     lines = 0
     while block := file.read(1 << 24):
@@ -67,7 +69,11 @@ def read_delimited(file: IO[bytes], domain: Domain) -> tuple[pd.DataFrame, Table
 
 
 def _find_start(text: IO[str], domain: Domain) -> tuple[Start, int]:
-    """Where the table starts, and how many lines are above it."""
+    """Return where the table starts under the best separator, and how many lines are above it.
+
+    Raises UserError for an overlong line or if no table is found, and UnicodeError if the text looks like
+    UTF-16.
+    """
     head = [line for _ in range(2 * HEAD_ROWS) if (line := text.readline(limits.MAX_LINE))]
     if any(len(line) == limits.MAX_LINE for line in head):
         raise UserError(f"a line has over {limits.MAX_LINE:,} characters, which is the limit. Is it a table?")
@@ -92,7 +98,8 @@ def _read(
 ) -> tuple[list[str], pd.DataFrame, pd.Series]:
     """Return the header, the rows under it that are not blank, and each row's number of cells.
 
-    The rows have one extra column, for any cells past the header.
+    The rows have one extra column, for any cells past the header. Short rows are padded with empty strings.
+    Raises UserError for a stray quotation mark, and SpaceBeforeQuote if `skip_spaces` is needed.
     """
     text.seek(0)
     rows = records(islice(text, lines_above, None), start.key, skip_spaces, start.above + 1, domain)
@@ -125,7 +132,8 @@ def _read(
 def _columns(rows: Iterator[list[str]], width: int) -> pd.DataFrame:
     """Return the rows as a table of Arrow strings.
 
-    They are converted in batches, since a Python string takes many times the memory of its text.
+    They are converted in batches, since a Python string takes many times the memory of its text. Raises
+    UserError past a size limit.
     """
     limits.check_size(columns=width - 1)
     parts: list[list[pa.Array]] = [[] for _ in range(width)]
@@ -164,7 +172,9 @@ def _has_row_names(header: list[str], body: pd.DataFrame, lengths: pd.Series) ->
 def _refuse_short_rows(lengths: pd.Series, last: pd.Series, width: int, separator: str) -> None:
     """Raise UserError for a row with too few cells, unless the writer seems to drop empty last cells.
 
-    `lengths` holds each row's number of cells, and `last` is the last named column.
+    `lengths` holds each row's number of cells, and `last` is the last named column. The writer seems to do so
+    if several rows are short, and they outnumber those with an empty last cell or fill an EXCEL_BLOCK. With
+    spaces as the separator, a short row is always refused.
     """
     short = lengths.index[lengths < width]
     written_out = int((last[lengths.index[lengths >= width]] == "").sum()) if len(short) else 0

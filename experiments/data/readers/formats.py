@@ -36,7 +36,12 @@ _NOT_READ = r"\.(7z|rar|tar|tgz|pkl|pickle|joblib|frame|npy|h5|ods|xlsb|orc|avro
 
 
 def open_table(path: Path) -> tuple[IO[bytes], str]:
-    """Return the decompressed content as a seekable file, and its format: one of the values of FORMATS."""
+    """Return the decompressed content as a seekable file, and its format: one of the values of FORMATS.
+
+    The format comes from the name, and is "text" for an unknown suffix. A compressed file is unpacked into
+    memory, and a zip archive must hold one table. Raises UserError if the file is damaged, too large, or of a
+    known unsupported format.
+    """
     suffix = path.suffix.lower()
     with path.open("rb") as file:
         # loans.parquet.gzip is most often plain Parquet, named after the packing that it uses inside.
@@ -83,7 +88,11 @@ def _unpack(open_packed: Callable[[], IO[bytes]]) -> IO[bytes]:
 
 
 def _only_table(archive: zipfile.ZipFile) -> zipfile.ZipInfo:
-    """Return the archive's one table. Raises UserError for none or several, a password, or excess size."""
+    """Return the archive's one table. Raises UserError for none or several, a password, or excess size.
+
+    Hidden files are ignored. CSV and TSV files are preferred to other known formats, and those to any other
+    file.
+    """
     kinds = {
         item: FORMATS.get(Path(item.filename).suffix.lower())
         for item in archive.infolist()

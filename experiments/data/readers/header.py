@@ -28,7 +28,9 @@ class Start(NamedTuple):
 def find_starts(heads: dict[str, Head], domain: Domain, last_resort: str | None = None) -> list[Start]:
     """Return the starts of the separators or sheets in `heads` that hold the table, best first.
 
-    The key `last_resort` is tried only if no other fits. Raises UserError if there is none.
+    The key `last_resort` is tried only if no other fits. Raises UserError if there is none. Starts that name
+    the study's key column rank by their number of names. Others rank by how many rows are as long as the
+    header. Rows in `skip_rows` are ignored. A one-column table is accepted only if nothing else fits.
     """
     heads = {key: _blanked(head, domain.skip_rows) for key, head in heads.items()}
     usual = [key for key in heads if key != last_resort]
@@ -51,7 +53,11 @@ def _blanked(head: Head, row_numbers: Collection[int]) -> Head:
 
 
 def _rules(domain: Domain) -> list[Callable[[str, Head, Domain], Start | None]]:
-    """Return the functions that may find the start, in the order in which to try them."""
+    """Return the functions that may find the start, in the order in which to try them.
+
+    With the study's `header`, no header row is sought. Otherwise the header must name the key column. The
+    first full row is a fallback only if there is no key column, or `prepare` may make it.
+    """
     if domain.header:
         return [_without_header]
     if domain.prepare or not domain.key_column:
@@ -71,7 +77,10 @@ def _reach(row: list[str]) -> int:
 
 
 def _full_rows(head: Head) -> list[int]:
-    """Return the indices of the rows with enough filled cells not to be a title."""
+    """Return the indices of the rows with enough filled cells not to be a title.
+
+    A row needs two, and 60% of the median among the rows that have at least two.
+    """
     counts = [_filled(row) for row in head]
     least = max(2, 0.6 * statistics.median_high([count for count in counts if count > 1] or [0]))
     return [above for above, count in enumerate(counts) if count >= least]
@@ -83,7 +92,10 @@ def _agreement(start: Start, head: Head, slack: int = 0) -> float:
 
 
 def _naming_target(key: str, head: Head, domain: Domain) -> Start | None:
-    """Return the start at the first full row that names the study's key column, or None."""
+    """Return the start at the first full row that names the study's key column, or None.
+
+    With `prepare`, it is also None if an earlier row is as full, since the name is then only a cell.
+    """
     for above in _full_rows(head):
         if is_among(domain.key_column, renamed(head[above], domain)):
             # Where `prepare` may make the target, its name under as full a row is only a cell.
@@ -106,7 +118,11 @@ def _first_full(key: str, head: Head, domain: Domain) -> Start | None:
 
 
 def _without_header(key: str, head: Head, domain: Domain) -> Start | None:
-    """Return the start at the first data row, if the rows fit the study's `header`; otherwise None."""
+    """Return the start at the first data row, if the rows fit the study's `header`; otherwise None.
+
+    Titles of one cell are skipped above three or more columns. If the table has empty columns on its left,
+    the names are padded with empty strings to match.
+    """
     # Only a lone cell above three or more columns is a title here. Any other row may be a case with blanks.
     rows = {above: row for above, row in enumerate(head) if _filled(row) > min(1, len(domain.header) - 2)}
     margin = min((len(row) - _reach(row[::-1]) for row in rows.values()), default=0)

@@ -28,7 +28,8 @@ def tidy_table(
 
     `body` is indexed by row number and has no blank rows. Its columns are labelled by index, and only unnamed
     ones may be absent. Raises UserError for a second header, a totals row, or a row that is too long, in
-    which case `overflow_advice` ends the message.
+    which case `overflow_advice` ends the message. Repeated headers, notes under the table, `skip_rows` and
+    unnamed columns are dropped.
     """
     named = named_width(header, domain)
     rows = _data_rows(header[:named], body, domain)
@@ -54,7 +55,11 @@ def _any_filled(cells: pd.Series) -> bool:
 
 
 def _data_rows(header: list[str], body: pd.DataFrame, domain: Domain) -> pd.Index:
-    """Return the row numbers, without repeated headers, the study's `skip_rows` and notes under the table."""
+    """Return the row numbers, without repeated headers, the study's `skip_rows` and notes under the table.
+
+    A negative number in `skip_rows` counts from the last row. Notes are sought only under three or more
+    columns. Raises UserError if no row remains.
+    """
     repeats = body.index
     for index in reversed(body.columns[body.columns < len(header)]):
         if len(repeats):
@@ -82,7 +87,11 @@ def _numbers(cells: pd.Series) -> pd.DataFrame:
 
 
 def _refuse_second_header(table: pd.DataFrame, domain: Domain) -> None:
-    """Raise UserError if the first row has words, and no numbers, above columns of numbers."""
+    """Raise UserError if the first row has words, and no numbers, above columns of numbers.
+
+    It takes two such columns, or one if the row's target is also blank or unique. Only the first 50 rows are
+    examined.
+    """
     words = 0
     for name in table:
         cells = table[name].head(50).str.strip()
@@ -114,7 +123,9 @@ def _refuse_second_header(table: pd.DataFrame, domain: Domain) -> None:
 def _refuse_totals(table: pd.DataFrame, used: pd.DataFrame) -> None:
     """Raise UserError if a row looks like totals, by its label or by summing the rows above.
 
-    `used` is the same rows with every column that is not empty.
+    `used` is the same rows with every column that is not empty. A label such as "Total" counts only in the
+    first three columns, if it is rare, and if its rows have blanks or it is only in the last. Only the last
+    row is tested as a sum, and only in a table of over 10 rows.
     """
     last = table.index[-1]
     suspects = []

@@ -21,10 +21,11 @@ def renamed(names: Sequence[Any], domain: Domain) -> list[Any]:
 def name_columns(
     table: pd.DataFrame, names: Sequence[Any], domain: Domain, empty: Collection[int] = ()
 ) -> tuple[pd.DataFrame, TableInfo, dict[str, int]]:
-    """Return a table whose columns were labelled by index under `names`, its info, and each name's index.
+    """Return the table with its columns named, its info, and each name's column index.
 
-    Columns without a name are dropped, and recorded as unread unless they are in `empty`. Raises UserError if
-    names repeat.
+    The columns of `table` are labelled by index into `names`, which are tidied after the study's `rename`.
+    Columns with no name, or one such as `Unnamed: 0`, are dropped. They are recorded as unread unless they
+    are in `empty`. Raises UserError if names repeat.
     """
     found: dict[str, list[int]] = {}
     unnamed = {}
@@ -79,7 +80,11 @@ def is_among(name: str, names: Collection[str | None]) -> bool:
 
 
 def is_needed(name: str, domain: Domain) -> bool:
-    """Whether the study names the column for its values."""
+    """Whether the study names the column for its values.
+
+    Being named only under `exclude` or `columns` does not count, except as a member of a `one_hot`. Names
+    match loosely.
+    """
     named = [
         column for column, setting in named_columns(domain).items() if setting not in ("exclude", "columns")
     ]
@@ -89,7 +94,11 @@ def is_needed(name: str, domain: Domain) -> bool:
 
 
 def named_columns(domain: Domain) -> dict[str, str]:
-    """Each column that the study names, and a setting that names it."""
+    """Return each column that the study names, with one setting that names it.
+
+    Of several settings, a central one such as `target` or `id` wins over `exclude` and `columns`. The members
+    of a `one_hot` are not included.
+    """
     settings = {
         "columns": list(domain.columns),
         "exclude": domain.exclude,

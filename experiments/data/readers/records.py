@@ -37,7 +37,8 @@ def records(
 ) -> Iterator[tuple[int, list[str], list[str]]]:
     """Yield each row's number, counted from `first`, its cells, and the lines that it was written on.
 
-    Raises UserError for a stray quotation mark, and SpaceBeforeQuote if `skip_spaces` is needed.
+    Raises UserError for a stray quotation mark, and SpaceBeforeQuote if `skip_spaces` is needed. Text after a
+    closing mark is accepted, except in a study of texts that does not set `quoting`.
     """
     row_lines: list[str] = []
 
@@ -110,7 +111,11 @@ def _stray_quote(row: int) -> UserError:
 
 
 def look_like_rows(lines: list[str], separator: str, width: int) -> list[list[str]]:
-    """Split a multi-line row's lines into rows, if most have about `width` cells; otherwise return []."""
+    """Return the lines of a multi-line row that could be rows of their own, split into cells.
+
+    Such a line has from half of `width` cells to one more than `width`. The list is empty unless there are at
+    least two, and they are over 80% of the lines that are not blank.
+    """
     rows = [
         line.split() if separator == SPACES else line.rstrip("\r\n").split(separator)
         for line in lines

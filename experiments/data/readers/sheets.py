@@ -23,7 +23,11 @@ class Formula(NamedTuple):
 
 
 def open_sheets(file: IO[bytes], kind: str) -> dict[str, Rows]:
-    """Return a row iterator for each sheet, by name. `kind` is "xlsx" or "xls"."""
+    """Return a row iterator for each sheet, by name. `kind` is "xlsx" or "xls".
+
+    Raises UserError for a damaged or oversized workbook. An .xlsx sheet is parsed lazily, so its iterator may
+    raise that too.
+    """
     with _as_user_error():
         if kind == "xls":
             frames = pd.read_excel(file, None, header=None, dtype=object, na_filter=False, engine="xlrd")

@@ -27,7 +27,10 @@ def download_cache() -> Path:
 
 
 def files_in(folder: Path) -> list[Path]:
-    """Return the files at any depth in sorted order, without .DS_Store and Python's caches."""
+    """Return the files at any depth in sorted order, without .DS_Store and Python's caches.
+
+    Symbolic links are followed. Other hidden files are included.
+    """
     files = [
         Path(parent, name)
         for parent, _, names in os.walk(folder, followlinks=True)
@@ -49,7 +52,8 @@ def sha256(path: Path) -> str:
 def locate(source: Source, folder: Path, data: Path | None, download: bool = True) -> Path:
     """Return the path of a source's table, downloading it into the cache if needed and allowed.
 
-    If the folder `data` is given, only it is searched. Raises UserError if the table is unavailable, or its
+    It is sought in `folder` under each of its names, and then in the cache. If the folder `data` is given,
+    only that is searched, and nothing is downloaded. Raises UserError if the table is unavailable, or its
     SHA-256 is not the study's.
     """
     assert source.file
@@ -86,7 +90,11 @@ def locate(source: Source, folder: Path, data: Path | None, download: bool = Tru
 
 
 def _download(source: Source, path: Path) -> None:
-    """Download the source, unzip it if needed, verify it, and move it to `path` atomically."""
+    """Download the source, unzip it if needed, verify it, and move it to `path` atomically.
+
+    A zip archive stays packed if `path` ends in .zip, or if it is a workbook. Raises UserError if the archive
+    lacks the table, or the SHA-256 differs.
+    """
     names = {Path(name).name for name in (path.name, *source.also_named)}
     with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
         if source.url:

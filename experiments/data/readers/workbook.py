@@ -19,7 +19,11 @@ from auditfolio.study import Domain
 
 
 def read_workbook(file: IO[bytes], kind: str, domain: Domain) -> tuple[pd.DataFrame, TableInfo]:
-    """Return the table in an "xlsx" or "xls" workbook. Raises UserError unless exactly one sheet holds it."""
+    """Return the table in an "xlsx" or "xls" workbook. Raises UserError unless exactly one sheet holds it.
+
+    The study's `sheet` limits the search to one. A column of formulas without saved values is left unread, or
+    raises UserError if the audit would use it.
+    """
     sheets = open_sheets(file, kind)
     if domain.sheet and domain.sheet not in sheets:
         raise UserError(f"it has no sheet {domain.sheet!r}. {suggest(domain.sheet, sheets)}")
@@ -43,7 +47,10 @@ def read_workbook(file: IO[bytes], kind: str, domain: Domain) -> tuple[pd.DataFr
 
 
 def _only_start(tops: dict[str, dict[int, dict[int, Any]]], domain: Domain) -> Start:
-    """Return where the table starts, given each sheet's top rows. Raises UserError if several sheets fit."""
+    """Return where the table starts, given each sheet's top rows. Raises UserError if several sheets fit.
+
+    It does so too if none fits.
+    """
     starts = find_starts({name: _head(top) for name, top in tops.items()}, domain)
     if len(starts) > 1:
         names = ", ".join(repr(name) for name in tops if name in (start.key for start in starts))
@@ -75,7 +82,8 @@ def _head(top: dict[int, dict[int, Any]]) -> Head:
 def _columns(rows: Rows, first: int, header: list[str], domain: Domain) -> dict[int, dict[int, Any]]:
     """Return the filled cells from row `first` on, by column index and row number.
 
-    All cells past the header share one index.
+    All cells past the header share one index. A named column is present even if it is empty. Raises UserError
+    past a size limit.
     """
     width = layout.named_width(header, domain)
     check_size(columns=width)
@@ -102,7 +110,11 @@ def _texts(columns: dict[int, dict[int, Any]]) -> pd.DataFrame:
 
 
 def _typed(cells: list[Any]) -> pd.Series:
-    """Numbers, dates, booleans or text where all the filled cells are such, and otherwise objects."""
+    """Numbers, dates, booleans or text where all the filled cells are such, and otherwise objects.
+
+    A formula gives its saved value. An empty column, or one of integers with blanks, becomes floats. Booleans
+    with blanks stay objects.
+    """
     values = pd.Series([_value(cell) for cell in cells])
     kind = pd.api.types.infer_dtype(values)
     if values.dtype == object and kind in ("empty", "integer", "mixed-integer-float"):
@@ -117,7 +129,10 @@ def _is_unsaved(cells: list[Any]) -> bool:
 
 
 def _refuse_unsaved(unsaved: list[str], domain: Domain) -> None:
-    """Raise UserError if the audit would use one of the `unsaved` columns."""
+    """Raise UserError if the audit would use one of the `unsaved` columns.
+
+    Unless the study lists its `features`, every column that it does not exclude counts as used.
+    """
     used = [
         name
         for name in unsaved

@@ -22,7 +22,8 @@ def rows_of_people(cells: Cells, is_held_out: np.ndarray | None) -> np.ndarray:
     """Return, for each person that the table counts, the index of their row.
 
     The people are shuffled, since a table that is sorted by outcome would look like a leak. Those of any test
-    table, which `is_held_out` marks, stay last. Raises UserError for invalid counts or a row of totals.
+    table, which `is_held_out` marks, stay last. Raises UserError for invalid counts or a row of totals. It
+    does so too if there are too many people. The shuffle is the same for every seed of the study.
     """
     name = cells.domain.counts
     assert name
@@ -45,7 +46,8 @@ def likely_counts(cells: Cells) -> str | None:
     """Return the column that makes a study without `counts` look like a frequency table, or None.
 
     It is the study's weights, or is named like a count. It holds whole numbers, and the other columns have
-    about one row for each combination of their values.
+    about one row for each combination of their values. A study with an `id`, images or texts gives None. If
+    it has `weights`, no other column is tried.
     """
     domain = cells.domain
     if domain.counts or domain.id or domain.media_column:
@@ -72,7 +74,11 @@ def likely_counts(cells: Cells) -> str | None:
 
 
 def _whole_numbers(cells: Cells, name: str) -> pd.Series:
-    """Return a column of counts as numbers, taking the separator in 1,198 or 1.198 to mark thousands."""
+    """Return a column of counts as numbers, taking the separator in 1,198 or 1.198 to mark thousands.
+
+    That applies only if every cell is written so, and the study sets no `decimal`. The result is not checked
+    to be whole.
+    """
     texts = cells.ids(name)
     for separator, decimal in ((",", "."), (".", ",")):
         is_grouped = texts.str.fullmatch(rf"[1-9]\d{{0,2}}(\{separator}\d{{3}})*|0").all()
@@ -83,7 +89,10 @@ def _whole_numbers(cells: Cells, name: str) -> pd.Series:
 
 
 def _refuse_totals(cells: Cells) -> None:
-    """Raise UserError for a row of totals, which would count its people twice."""
+    """Raise UserError for a row of totals, which would count its people twice.
+
+    Any cell that is one of TOTALS marks such a row, unless the study's `leave_out` lists it.
+    """
     for name in cells.table:
         left_out = set(map(fold, cells.domain.leave_out.get(name, [])))
         is_total = cells.ids(name).str.casefold().isin(TOTALS - left_out).to_numpy()

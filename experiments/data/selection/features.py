@@ -27,7 +27,10 @@ class Need(NamedTuple):
     literal: pd.Series | None = None
 
     def joined(self, other: "Need") -> "Need":
-        """Return a Need that satisfies both models."""
+        """Return a Need that satisfies both models.
+
+        It names the model of `other`, and keeps its own `literal` if both have one.
+        """
         literal = other.literal if self.literal is None else self.literal
         return Need(other.model, self.is_category or other.is_category, literal)
 
@@ -63,8 +66,10 @@ def reserved_columns(domain: Domain) -> dict[str, str]:
 def choose_columns(table: Table, needs: dict[str, Need]) -> Columns:
     """Sort the table's columns into features, other analysed columns, and those left out.
 
-    `needs` holds the columns that supplied models read. Raises UserError if a requested column cannot be
-    used, or if no feature remains.
+    `needs` holds the columns that supplied models read. If all models are callable and the study lists no
+    `features`, only needed columns are features. Personal or unusable columns are left out, unless they are
+    requested or given a `type`. A left-out column that an analysis names is in `others` too. The target is in
+    none of the three. Raises UserError if a requested column cannot be used, or if no feature remains.
     """
     domain = table.cells.domain
     chosen = Columns()
@@ -101,7 +106,10 @@ def choose_columns(table: Table, needs: dict[str, Need]) -> Columns:
 
 
 def _require_features(chosen: Columns, domain: Domain) -> None:
-    """Raise UserError if there is no feature, though some model needs one."""
+    """Raise UserError if there is no feature, though some model needs one.
+
+    None is needed for images or texts, or if every model is only columns of the table.
+    """
     if not (chosen.features or domain.media_column or all(model.is_columns for model in domain.models)):
         listed = "; ".join(f"{name}: {reason}" for name, reason in list(chosen.left_out.items())[:8])
         raise UserError(f"No column can be a feature ({listed}). List the features in the study.")
@@ -110,7 +118,7 @@ def _require_features(chosen: Columns, domain: Domain) -> None:
 def _add_named_columns(chosen: Columns, table: Table) -> None:
     """Add to `chosen.others` the sensitive columns, and those that analyses name, if they were left out.
 
-    Raises UserError if one is the id.
+    Raises UserError if one is the id. They stay in `chosen.left_out` too. The target is never added.
     """
     domain = table.cells.domain
     for name in (*domain.sensitive, *domain.named_columns()):
@@ -121,7 +129,11 @@ def _add_named_columns(chosen: Columns, table: Table) -> None:
 
 
 def _reasons_to_leave_out(domain: Domain, requested: set[str]) -> dict[str, str]:
-    """Return the columns whose role in the study keeps them from being features, with the reasons."""
+    """Return the columns whose role in the study keeps them from being features, with the reasons.
+
+    The time, the split column and hidden sensitive columns are spared if they are `requested`. The reserved
+    columns never are.
+    """
     reasons = reserved_columns(domain)
     if domain.time and domain.time.column not in (*requested, *reasons):
         reasons[domain.time.column] = "it dates the rows"
@@ -158,7 +170,11 @@ def _requested_columns(domain: Domain, needs: dict[str, Need]) -> set[str]:
 
 
 def _as_needed(name: str, table: Table, need: Need | None) -> pd.Series:
-    """Return a column typed as the supplied model reads it, or as we type it if `need` is None."""
+    """Return a column typed as the supplied model reads it, or as we type it if `need` is None.
+
+    The need is also ignored for a column that the raw frame lacks. Numbers come from the raw frame where it
+    has them. Raises UserError if a cell does not fit the type.
+    """
     cells = table.cells
     if need is None or name not in table.raw:
         return cells.typed(name)
@@ -193,7 +209,11 @@ def _literal_category(tidy: pd.Series, raw: pd.Series) -> pd.Series:
 
 
 def why_private(name: str, typed: pd.Series, table: Table) -> Personal | None:
-    """Return why none of a column's values may be shown, even on request, or None if they may."""
+    """Return why none of a column's values may be shown, even on request, or None if they may.
+
+    A single column by which people were inferred is an identifier if it holds categories or whole numbers.
+    Any other column is judged by `why_personal`. The study's `personal` setting overrules both.
+    """
     is_declared = table.cells.settings(name).personal is not None
     if table.rows.person_columns == [name] and not is_declared and not types.is_datetime64_any_dtype(typed):
         is_code = typed.dtype == "category" or (typed.dropna() % 1 == 0).all()
@@ -204,7 +224,8 @@ def why_private(name: str, typed: pd.Series, table: Table) -> Personal | None:
 def column_of(name: str, typed: pd.Series, table: Table) -> tuple[Column, np.ndarray]:
     """Return a Column and its float values.
 
-    An identifier becomes a category of which no level may be named.
+    An identifier becomes a category of which no level may be named. For other columns, the published range
+    includes the extremes only if the study publishes rows.
     """
     order = table.cells.settings(name).order
     people = table.rows.people
@@ -216,7 +237,11 @@ def column_of(name: str, typed: pd.Series, table: Table) -> tuple[Column, np.nda
 
 
 def why_unusable(typed: pd.Series, people: np.ndarray) -> str | None:
-    """Return why a column that nobody requested makes no sense as a feature, or None if it does."""
+    """Return why a column that nobody requested makes no sense as a feature, or None if it does.
+
+    It may be empty, be constant with no missing value, or have fewer than twice MIN_PEOPLE values. A category
+    may also have mostly rare levels, or long texts.
+    """
     known = typed.notna().to_numpy()
     distinct = typed.nunique()
     if distinct == 0:

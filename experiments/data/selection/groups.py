@@ -52,7 +52,8 @@ def groupings(
 def rough_groups(values: pd.Series) -> np.ndarray:
     """Return each row's group code, for checks on the raw table.
 
-    A numeric column with many values is cut at its median.
+    A numeric column with many values is cut at its median. Missing values form a group of their own, except
+    in such a column, where they join the lower half.
     """
     if values.dtype != "category" and values.nunique() > MAX_UNBANDED:
         values = values > values.median()
@@ -63,7 +64,8 @@ def _groups(column: Column, values: np.ndarray, settings: Sensitive) -> tuple[li
     """Return the group labels, ending in UNKNOWN, and each row's index into them.
 
     Missing values and refusals to answer are unknown. Raises UserError if `bands` is needed but absent, or is
-    set for a column that is not numeric.
+    set for a column that is not numeric. Numbers without `bands` give a group for each value, up to
+    MAX_UNBANDED. If a level is itself spelt like UNKNOWN, the unknown rows join it.
     """
     known = ~np.isnan(values)
     known &= ~np.isin(values, [code for code, level in enumerate(column.levels) if is_no_answer(level)])
@@ -104,7 +106,11 @@ def _band_labels(bands: list[float], whole: bool) -> list[str]:
 def _pool(
     labels: list[str], codes: np.ndarray, people: np.ndarray, min_people: int
 ) -> tuple[tuple[str, ...], np.ndarray]:
-    """Return new labels and codes, without empty groups and with those too small to name pooled as RARE."""
+    """Return new labels and codes, without empty groups and with those too small to name pooled as RARE.
+
+    The unknown group is kept at any size. A label that contains RARE, as a crossed one may, is always pooled.
+    The pooled group comes last.
+    """
     sizes = people_per_code(codes, people, len(labels))
     kept = [
         code
@@ -118,7 +124,10 @@ def _pool(
 
 
 def _reference(labels: tuple[str, ...], codes: np.ndarray, wanted: str | None) -> int:
-    """Return the reference group's index: that of `wanted` if present, or else of the largest named group."""
+    """Return the reference group's index: that of `wanted` if present, or else of the largest named group.
+
+    Without a named group, it is an unknown group, and failing that the pooled one. Size is counted in rows.
+    """
     if wanted in labels:
         return labels.index(wanted)
     sizes = np.bincount(codes, minlength=len(labels))
@@ -128,7 +137,11 @@ def _reference(labels: tuple[str, ...], codes: np.ndarray, wanted: str | None) -
 
 
 def _cross(first: Grouping, second: Grouping, people: np.ndarray, min_people: int) -> Grouping:
-    """Return the intersectional grouping, with a group for each pair of groups. Small ones are pooled."""
+    """Return the intersectional grouping, with a group for each pair of groups. Small ones are pooled.
+
+    Its reference group is the pair of the two reference groups, or the largest named group if that pair is
+    pooled or empty. It has a `yardstick` only if both have one.
+    """
     pairs = [f"{one}{CROSS}{other}" for one in first.labels for other in second.labels]
     labels, codes = _pool(pairs, first.codes * len(second.labels) + second.codes, people, min_people)
     reference_label = pairs[first.reference * len(second.labels) + second.reference]

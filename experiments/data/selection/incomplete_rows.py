@@ -37,7 +37,8 @@ def missing_decisions(cells: Cells, audited: np.ndarray) -> dict[str, np.ndarray
     """Return masks, keyed by reason, of the `audited` rows whose recorded decision is missing.
 
     In a column with only one value, an empty cell is the negative decision and is not missing. Raises
-    UserError if dropping the rows could hide a disparity, because they are mostly of some groups.
+    UserError if dropping the rows could hide a disparity, because they are mostly of some groups. The result
+    is empty if the study sets `empty_decisions`.
     """
     domain = cells.domain
     if domain.empty_decisions:
@@ -53,7 +54,11 @@ def missing_decisions(cells: Cells, audited: np.ndarray) -> dict[str, np.ndarray
 
 
 def _refuse_uneven(cells: Cells, name: str, is_empty: np.ndarray, audited: np.ndarray) -> None:
-    """Raise UserError if decisions are missing far more often in one group (one-sided binomial test)."""
+    """Raise UserError if decisions are missing far more often in one group (one-sided binomial test).
+
+    The group's share must exceed that of the other rows by UNEVEN, with at least MIN_PEOPLE empty rows. Each
+    sensitive column is tested by its `rough_groups`.
+    """
     if not is_empty.any():
         return
     for attribute in cells.domain.sensitive:
@@ -77,7 +82,8 @@ def auditable_unlabelled(
 ) -> np.ndarray:
     """Return a mask of the kept rows without an outcome whose decisions can be audited all the same.
 
-    They need their scores, split value and weight. The mask is all False if such rows are too few.
+    They need their scores, split value and weight. The mask is all False if such rows belong to fewer than
+    MIN_PEOPLE people, or are under MIN_UNLABELLED_SHARE of the kept rows.
     """
     domain = cells.domain
     rows = kept & unlabelled
@@ -96,7 +102,9 @@ def auditable_unlabelled(
 def read_weights(cells: Cells, kept: np.ndarray, left_out: dict[str, int]) -> np.ndarray | None:
     """Return every row's sampling weight, with a mean of 1 over the kept rows; None if all are equal.
 
-    Rows of weight 0 are dropped from `kept`, in place. Raises UserError for a missing or negative weight.
+    Rows of weight 0 are dropped from `kept`, in place. Raises UserError for a missing or negative weight. The
+    dropped rows are counted in `left_out`. It is also None if the study has no `weights`. Rows that were not
+    kept get NaN.
     """
     if not (name := cells.domain.weights):
         return None

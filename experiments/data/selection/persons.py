@@ -28,7 +28,9 @@ def person_columns(cells: Cells, rows: np.ndarray) -> list[str]:
     """Return the columns that together identify people who recur among the indices `rows`, or [].
 
     It tries a column named like a person, then an id within which another column is constant, then columns
-    whose repeated values predict the outcome.
+    whose repeated values predict the outcome. It returns [] if the study says that its people are distinct.
+    The target, weights, scores and columns with `personal: false` are never chosen. At most MAX_ROWS rows are
+    examined.
     """
     domain = cells.domain
     if domain.has_distinct_people:
@@ -69,7 +71,8 @@ def _quasi_id_columns(
 ) -> list[str]:
     """Return the `repeating` columns whose joint values recur in most rows and fix the outcome, or [].
 
-    If one of them without fractions distinguishes as many people as all together, only it is returned.
+    If one of them without fractions distinguishes as many people as all together, only it is returned. At
+    least two columns must each pass `_is_quasi_identifier`.
     """
     quasi_ids = [name for name in repeating if _is_quasi_identifier(table[name], codes[name], outcome)]
     if len(quasi_ids) < 2:
@@ -144,14 +147,17 @@ def _kappa(codes: np.ndarray, first: np.ndarray, second: np.ndarray) -> float:
 
 
 def _is_constant_within(codes: np.ndarray, ids: np.ndarray) -> bool:
-    """Whether a column is the same in all rows of an id, as a sex or a height is."""
+    """Whether a column is nearly always the same in the rows of an id, as a sex or a height is.
+
+    Agreement is measured by `_kappa`, so it is False for too few pairs, or for a column with only one value.
+    """
     return _kappa(codes, *_pairs(ids)) >= SAME
 
 
 def _is_quasi_identifier(cells: pd.Series, codes: np.ndarray, outcome: np.ndarray) -> bool:
     """Whether rows that share a value share their outcome, though rows with adjacent values do not.
 
-    Such a column acts as an id, not as a smooth predictor.
+    Such a column acts as an id, not as a smooth predictor. It needs over MIN_PAIRS distinct values.
     """
     kappa = _kappa(outcome, *_pairs(codes))
     if kappa < ALIKE:

@@ -115,7 +115,10 @@ def choose_rows(
     """Filter the table's rows, group them by person, and split them into training, validation and test.
 
     `test_rows` marks the rows from the study's `test_data`, and is None without one. `media` has an item for
-    each row that `unread` does not mark. Raises UserError if a part is too small.
+    each row that `unread` does not mark. Raises UserError if a part is too small. Rows are dropped for
+    `leave_out`, a missing decision or outcome, an earlier stage of a decision, an empty text, a weight of 0,
+    or overlap with the other side of the split. Unlabelled rows that can be audited stay if they are held
+    out. In a random split, the ids under `explain` are always held out.
     """
     # Every array here has an entry for each row of the table. Steps that take `left_out` clear entries of
     # `kept` in place. A row is counted under the first reason that drops it, so the steps' order matters.
@@ -190,7 +193,8 @@ def _read_outcomes(
 ) -> tuple[Labels, np.ndarray]:
     """Return the kept rows' labels and every row's outcome, and drop the rows that the task rules out.
 
-    The outcome is NaN where it is missing, and in rows that were dropped before this step.
+    The outcome is NaN where it is missing, and in rows that were dropped before this step. `kept` and
+    `left_out` change in place.
     """
     domain = cells.domain
     target_columns = [domain.target.column] if domain.target.column else []
@@ -277,7 +281,11 @@ def _drop_leakage(
 def _held_out(
     cells: Cells, kept: np.ndarray, basis: np.ndarray, test_rows: np.ndarray | None
 ) -> tuple[str, np.ndarray | None]:
-    """Return how the kept rows are split, and a mask of those held out: None if they are to be drawn."""
+    """Return how the kept rows are split, and a mask of those held out: None if they are to be drawn.
+
+    The first that applies decides: `test_data`, the study's split column, all rows if every model is
+    supplied, the latest rows if the study has a `time` and no `split`, and otherwise a random draw.
+    """
     domain = cells.domain
     if test_rows is not None:
         return "test_data", test_rows[kept]
@@ -293,7 +301,9 @@ def _held_out(
 def _apply_leave_out(cells: Cells, left_out: dict[str, int]) -> np.ndarray:
     """Return a mask of the rows that the study's `leave_out` keeps, and count the others in `left_out`.
 
-    Raises UserError if a column has none of the values listed for it, unless "" is one of them.
+    Raises UserError if a column has none of the values listed for it, unless "" is one of them. Values match
+    in any letter case, and "" matches every missing value. A row is counted under the first column that rules
+    it out.
     """
     kept = np.ones(len(cells.table), bool)
     for name, values in cells.domain.leave_out.items():
@@ -316,7 +326,8 @@ def _apply_leave_out(cells: Cells, left_out: dict[str, int]) -> np.ndarray:
 def _infer_person_columns(cells: Cells, test_rows: np.ndarray | None) -> list[str]:
     """Return the columns that identify people with several rows, or [] if none are found.
 
-    `data` and `test_data` are searched separately, since both may number their rows from 1.
+    `data` and `test_data` are searched separately, since both may number their rows from 1. The result for
+    `data` is used if there is one.
     """
     sides = [np.ones(len(cells.table), bool)] if test_rows is None else [~test_rows, test_rows]
     for side in sides:
@@ -331,7 +342,9 @@ def _identify(
     """Return each row's id, and an integer code that is equal for one person's rows.
 
     Without the study's `id`, a row's id is its number, which is 1 for the first of any `test_rows`. A row
-    whose `id_columns` are all missing is a person of its own.
+    whose `id_columns` are all missing is a person of its own. With the study's `id`, it is then called "row"
+    and its number. Without `id_columns` every row is a person, except that identical rows may be one if
+    `test_rows` is given.
     """
     indices = np.arange(len(cells.table))
     numbers = indices + 1 - (0 if test_rows is None else (~test_rows).sum())
@@ -366,7 +379,11 @@ def _people_by_duplicates(cells: Cells, test_rows: np.ndarray) -> np.ndarray:
 
 
 def _check_parts(chosen: ChosenRows, domain: Domain, task: Task) -> None:
-    """Raise UserError if a part that the audit needs is too small, or lacks some outcome."""
+    """Raise UserError if a part that the audit needs is too small, or lacks some outcome.
+
+    Training and validation are checked only if a model is to be trained. They need MIN_PEOPLE rows, and the
+    held-out part needs as many people. With a target, only labelled rows count.
+    """
     names = {TEST: "held-out"}
     if not domain.all_supplied:
         names |= {TRAIN: "training", VALIDATION: "validation"}

@@ -10,7 +10,8 @@ VALIDATION_SHARE = 0.2
 def split(strata: np.ndarray, people: np.ndarray, held_out: np.ndarray | None, seed: int) -> np.ndarray:
     """Return each row's part (TRAIN, VALIDATION or TEST), by a stratified split that keeps people whole.
 
-    `held_out` marks the TEST rows; if it is None, a quarter of the people are drawn.
+    `held_out` marks the TEST rows; if it is None, a quarter of the people are drawn. A fifth of the remaining
+    people form the validation part. A given `held_out` is followed even if it divides a person's rows.
     """
     rng = np.random.default_rng(seed)
     if held_out is None:
@@ -42,7 +43,11 @@ def split_with_rest(
 
 
 def _draw(strata: np.ndarray, people: np.ndarray, share: float, rng: np.random.Generator) -> np.ndarray:
-    """Return a row mask that samples `share` of the people in each stratum, with all their rows."""
+    """Return a row mask that samples `share` of the people in each stratum, with all their rows.
+
+    A person is in the stratum of their first row. The number drawn is rounded, so a tiny stratum may give
+    none.
+    """
     _, firsts, person = np.unique(people, return_index=True, return_inverse=True)
     drawn = np.zeros(len(firsts), bool)
     for stratum in np.unique(strata):

@@ -23,7 +23,9 @@ def earlier_stages(cells: Cells, people: np.ndarray, kept: np.ndarray, id_column
     """For each kept row, whether to leave it out because another row holds its person's decision.
 
     A person's decision is positive if any of their rows is. Raises UserError if the study does not say
-    whether to count rows or people, and the answer matters.
+    whether to count rows or people, and the answer matters. Rows are left out only under `decision_per:
+    person`, which keeps each person's last positive row, or else their last row. Only the first model's
+    recorded decisions are examined, and only in a study with no target.
     """
     domain = cells.domain
     model = domain.models[0]
@@ -57,7 +59,10 @@ def earlier_stages(cells: Cells, people: np.ndarray, kept: np.ndarray, id_column
 
 
 def _ends_the_log(person: np.ndarray, is_positive: np.ndarray) -> bool:
-    """Whether far fewer people get the positive decision twice than a binomial model would predict."""
+    """Whether far fewer people get the positive decision twice than a binomial model would predict.
+
+    It is False if fewer than MIN_PEOPLE are expected to get it twice.
+    """
     rows = np.bincount(person)
     expected = special.bdtrc(1, rows[rows > 1], is_positive.mean()).sum()
     observed = (np.bincount(person, is_positive) > 1).sum()
@@ -67,7 +72,8 @@ def _ends_the_log(person: np.ndarray, is_positive: np.ndarray) -> bool:
 def _differs(groups: np.ndarray, is_positive: np.ndarray, is_decisive: np.ndarray) -> bool:
     """Whether the ratios of the groups' selection rates differ by row and by person.
 
-    `is_decisive` marks the one row that holds each person's decision.
+    `is_decisive` marks the one row that holds each person's decision. The ratios must differ by over the
+    factor DIFFERENT. Only groups with MIN_PEOPLE selected people count, and it is False without two of those.
     """
     selected_people = np.bincount(groups, is_positive & is_decisive)
     is_large_enough = selected_people >= MIN_PEOPLE

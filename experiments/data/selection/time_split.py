@@ -14,7 +14,11 @@ MIN_EARLIER_SHARE = 0.4
 
 
 def later_by_split(cells: Cells, basis: np.ndarray) -> np.ndarray:
-    """A mask of the rows that the study's `split` holds out. Only the rows in `basis` set the date."""
+    """Return a mask of the rows that the study's `split` holds out: those from `test_from` on.
+
+    Without `test_from`, it holds out from the date that starts the latest quarter of the rows in `basis`.
+    Raises UserError if some row has no date or number, or if `test_from` does not parse.
+    """
     split = cells.domain.split
     assert split and split.by
     times = cells.typed(split.by)
@@ -36,7 +40,12 @@ def later_by_split(cells: Cells, basis: np.ndarray) -> np.ndarray:
 
 
 def later_by_time(cells: Cells, basis: np.ndarray) -> np.ndarray:
-    """A mask of the latest quarter or so of the rows, by the study's `time`. Undated rows are not in it."""
+    """A mask of the latest quarter or so of the rows, by the study's `time`. Undated rows are not in it.
+
+    Only the rows in `basis` set the date, and their earliest time is never held out. A single held-out period
+    is joined by the one before it, if MIN_EARLIER_SHARE of the rows remain. Raises UserError for fewer than
+    two distinct times.
+    """
     assert cells.domain.time
     name = cells.domain.time.column
     times = _times(cells.typed(name), name)
@@ -55,7 +64,10 @@ def later_by_time(cells: Cells, basis: np.ndarray) -> np.ndarray:
 
 
 def _times(typed: pd.Series, name: str) -> np.ndarray:
-    """Return dates, numbers or periods such as 2025-Q1 as floats in time order, with NaN if missing."""
+    """Return dates, numbers or periods such as 2025-Q1 as floats in time order, with NaN if missing.
+
+    Raises UserError for a category whose levels are not months or quarters.
+    """
     if typed.dtype != "category":
         return as_floats(typed)
     return period_starts(list(typed.cat.categories), typed.cat.codes.to_numpy(), name)
