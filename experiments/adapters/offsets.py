@@ -114,19 +114,22 @@ def _from_raw_scores(native: Any, library: str, method: str, batch: OffsetRows) 
     else:
         objective = native.get_all_params()["loss_function"]
         raw_scores = native.predict(batch.rows, prediction_type="RawFormulaVal")
-    name = objective.lower().split()[0].partition(":")[0]
+    name, *options = objective.lower().split()
+    name = name.partition(":")[0]
+    # LightGBM's `sigmoid` scales the log-odds, and `reg_sqrt` fits the square root of the target.
+    slope = float(next((option[len("sigmoid:") :] for option in options if option.startswith("sigmoid:")), 1))
     predictor = raw_scores + batch.offset
     if name in LOG_LINK:
         return np.exp(predictor)
     if name in IDENTITY_LINK:
-        return predictor
+        return predictor * np.abs(predictor) if "sqrt" in options else predictor
     if name not in LOGIT_LINK:
         raise SettingNeeded(
             f"the link function of its objective, {name}, is not known. Wrap it in a function."
         )
     if method == "predict" and hasattr(native, "predict_proba"):
         return np.asarray(native.classes_)[(predictor > 0).astype(int)]
-    return 1 / (1 + np.exp(-predictor))
+    return 1 / (1 + np.exp(-slope * predictor))
 
 
 def _bound(native: Any, method: str) -> Callable[..., Any]:

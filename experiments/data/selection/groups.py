@@ -52,11 +52,10 @@ def groupings(
 def rough_groups(values: pd.Series) -> np.ndarray:
     """Return each row's group code, for checks on the raw table.
 
-    A numeric column with many values is cut at its median. Missing values form a group of their own, except
-    in such a column, where they join the lower half.
+    A numeric column with many values is cut at its median. Missing values form a group of their own.
     """
     if values.dtype != "category" and values.nunique() > MAX_UNBANDED:
-        values = values > values.median()
+        values = (values > values.median()).where(values.notna())
     return pd.factorize(values, use_na_sentinel=False)[0]
 
 

@@ -36,7 +36,7 @@ def decisions_in(cells: Cells, name: str) -> pd.Series:
 def missing_decisions(cells: Cells, audited: np.ndarray) -> dict[str, np.ndarray]:
     """Return masks, keyed by reason, of the `audited` rows whose recorded decision is missing.
 
-    In a column with only one value, an empty cell is the negative decision and is not missing. Raises
+    In a binary column with only one value, an empty cell is the negative decision and is not missing. Raises
     UserError if dropping the rows could hide a disparity, because they are mostly of some groups. The result
     is empty if the study sets `empty_decisions`.
     """
@@ -46,7 +46,7 @@ def missing_decisions(cells: Cells, audited: np.ndarray) -> dict[str, np.ndarray
     undecided = {}
     for name in (model.decisions for model in domain.models if model.decisions):
         values = decisions_in(cells, name)
-        if values.nunique() > 1:
+        if values.nunique() > 1 or domain.target.task_spec.is_multiclass:
             is_empty = values.isna().to_numpy() & audited
             _refuse_uneven(cells, name, is_empty, audited)
             undecided[f"{name} is empty"] = is_empty

@@ -129,6 +129,15 @@ def test_a_classifier_with_an_offset_decides_with_it():
         audited(model, EXPOSURE, table, "y")
 
 
+def test_an_offset_of_zero_leaves_lightgbms_own_predictions_whatever_its_link_settings():
+    table = TABLE.assign(log_years=0.0)
+    regressor = lightgbm.LGBMRegressor(n_estimators=20, reg_sqrt=True, verbose=-1).fit(X, table.y)
+    assert audited(regressor, OFFSET, table).scores == pytest.approx(regressor.predict(X))
+    table = table.assign(y=(table.y > 2) * 1)
+    classifier = lightgbm.LGBMClassifier(n_estimators=20, sigmoid=0.5, verbose=-1).fit(X, table.y)
+    assert audited(classifier, OFFSET, table, "y").scores == pytest.approx(classifier.predict_proba(X)[:, 1])
+
+
 def test_what_cannot_be_applied_is_refused():
     model, _ = model_of_rates()
     with pytest.raises(UserError, match="link function is not known"):

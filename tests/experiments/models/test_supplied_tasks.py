@@ -239,6 +239,12 @@ def test_codes_are_not_taken_for_the_classes_one_to_three():
     assert (named.models["m"].decisions == table.pick).all()
 
 
+def test_an_empty_decision_among_classes_is_missing_although_only_one_class_is_picked():
+    table = GRADES.assign(pick=np.where(GRADES.age > 40, "A", ""))
+    model = opened(table, target=CLASSES, models=[{"name": "m", "decisions": "pick"}]).models["m"]
+    assert len(model.decisions) == (table.age > 40).sum()
+
+
 def test_classes_that_the_table_lacks_or_merges():
     own, table = fitted(LogisticRegression(), GRADES, GRADES.y.mask(GRADES.age > 62, "D")), GRADES
     model, dataset = audited(own, table, CLASSES)
