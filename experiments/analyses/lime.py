@@ -43,7 +43,7 @@ def run(context: Context[Settings]) -> Result:
     """Explain each case. Raises NotApplicable if there are no cases or the model cannot be called."""
     context.need_model()
     if not context.cases:
-        raise NotApplicable("There are too few held-out rows to build a composite person from.")
+        raise NotApplicable("There are too few held-out rows to build a composite case.")
     pool = context.sample(POOL_ROWS)
     bins = [
         Bins.of(column, values) for column, values in zip(context.dataset.features, pool.x.T, strict=True)

@@ -1,6 +1,7 @@
 """Horizontal bar charts of signed contributions, such as Shapley values: from zero, or as a waterfall."""
 
 from itertools import accumulate
+from typing import NamedTuple
 
 from auditfolio.site_builder.charts.figure import (
     CHARACTER_WIDTH,
@@ -24,6 +25,26 @@ TOTAL_COLOUR = "#767676"
 MIN_FIGURES_WIDTH = 52
 # A label, and a model's output or a change in it.
 Step = tuple[str, float]
+
+
+class PrintedSum(NamedTuple):
+    """A start, its steps and an end, each rounded as it is printed. With `remainder`, they add up."""
+
+    start: float
+    steps: list[float]
+    remainder: float
+    end: float
+
+
+def printed_sum(style: Style, start: float, steps: list[float], end: float, decimals: int) -> PrintedSum:
+    """Return the figures rounded to these `decimals` of the style, and what the steps leave unexplained."""
+
+    def printed(value: float) -> float:
+        return round(style.scale * value, decimals) / style.scale
+
+    rounded = [printed(step) for step in steps]
+    remainder = printed(printed(end) - printed(start) - sum(rounded))
+    return PrintedSum(printed(start), rounded, remainder, printed(end))
 
 
 def contribution_bars(words: Words, title: str, x_title: str, steps: list[Step]) -> Chart:
@@ -58,14 +79,10 @@ def waterfall(
     """
     scale = words.output.scale
     line_name = words.terms.threshold
-
-    def printed(value: float) -> float:
-        return round(scale * value, decimals) / scale
-
-    first = printed(start[1])
-    last = printed(end[1])
-    steps = [(label, printed(size)) for label, size in steps]
-    remainder = printed(last - first - sum(size for _, size in steps))
+    first, rounded, remainder, last = printed_sum(
+        words.output, start[1], [size for _, size in steps], end[1], decimals
+    )
+    steps = [(label, size) for (label, _), size in zip(steps, rounded, strict=True)]
     if remainder or rest:
         steps.append((rest or "Rounding", remainder))
     sizes = [size for _, size in steps]

@@ -14,48 +14,72 @@ LEVELS = {"low": "lowest", "middle": "middle", "high": "highest"}
 class Story(NamedTuple):
     """The phrases that describe one explained case."""
 
-    # To follow "the case", as in "wrongly called “default”".
+    # To follow "the case", as in "wrongly predicted “default”".
     called: str
+    # To follow `called`, as in " by XGBoost". Empty if `called` holds for any model.
+    by_model: str
     # To follow "similar rows": those that a composite is made of.
     among: str
-    # What really happened, where that is known.
+    # The actual outcome, where that is known.
     outcome: str | None
 
 
 def story_of(person: Person, words: "Words") -> Story:
     """Return the phrases for a case, from its role. `words` are the whole domain's, and not one class's."""
     role = person.role
-    first_model = words.domain.models[0].label
+    model = words.domain.models[0].label
     outcome = _outcome(person, words)
     if role == "chosen":
-        return Story("that the study names", "", outcome)
+        return Story("named in the study", "", "", outcome)
     if role == "borderline":
         if words.is_amount:
-            return Story("near the aim", "near the aim", outcome)
-        return Story("near the threshold", f"near the threshold of {first_model}", outcome)
+            return Story("near the aim", f" for {model}", f"that {model} predicts near the aim", outcome)
+        return Story("near the threshold", f" of {model}", f"near the threshold of {model}", outcome)
     if role in LEVELS:
-        return Story(
-            f"with a {role} prediction", f"among the {LEVELS[role]} predictions of {first_model}", outcome
-        )
+        among = f"among the {LEVELS[role]} predictions of {model}"
+        return Story(f"with a {role} prediction", f" from {model}", among, outcome)
     if role in ("over_predicted", "under_predicted"):
         side = "high" if role == "over_predicted" else "low"
-        return Story(f"predicted too {side}", f"that {first_model} predicts far too {side}", outcome)
-    is_positive = role in ("true_positive", "false_positive", "positive_decision")
-    predicted = words.of_output(person.picked).positive if person.picked or is_positive else words.negative
-    if (card := words.domain.models[0]).decisions:
-        predicted = words.decided(card.name, is_positive)
-        if outcome:
-            among = f"for which {first_model} decides {predicted} and whose outcome was {outcome}"
-            return Story(f"{'rightly' if role in RIGHT else 'wrongly'} decided {predicted}", among, outcome)
+        among = f"that {model} predicts far too {side}"
+        return Story(f"predicted too {side}", f" by {model}", among, outcome)
+    return _story_of_decision(person, words, outcome)
+
+
+def _story_of_decision(person: Person, words: "Words", outcome: str | None) -> Story:
+    """Return the phrases for a case that was chosen for the first model's decision about it."""
+    card = words.domain.models[0]
+    is_positive = person.role in ("true_positive", "false_positive", "positive_decision")
+    if card.decisions:
+        decision = words.decided(card.name, is_positive)
+    elif person.picked or is_positive:
+        decision = words.of_output(person.picked).positive
+    else:
+        decision = words.negative
+    is_prediction = words.has_outcome and not (card.decisions or card.is_recorded)
+    called = f"{'predicted' if is_prediction else 'given'} {decision}"
+    by_model = f" by {card.label}"
+    among = called + by_model
     if outcome is None:
-        unknown = "" if not words.has_outcome else ", with no outcome known"
-        return Story(
-            f"decided {predicted}{unknown}", f"for which {first_model} decides {predicted}{unknown}", None
-        )
-    called = f"{'rightly' if role in RIGHT else 'wrongly'} called {predicted}"
-    if role == "wrong":
-        called += f" for “{words.class_name(str(person.actual))}”"
-    return Story(called, f"that {first_model} predicts {predicted} and whose outcome was {outcome}", outcome)
+        unknown = ", whose outcome is not known" if words.has_outcome else ""
+        return Story(called, by_model, among + unknown, None)
+    called = f"{'correctly' if person.role in RIGHT else 'wrongly'} {called}"
+    if person.role == "wrong":
+        called += f" instead of “{words.class_name(str(person.actual))}”"
+    return Story(called, by_model, f"{among}, whose actual outcome was {outcome}", outcome)
+
+
+def case_decimals(words: "Words", model: str | None, score: float) -> int:
+    """Return the decimals with which every page prints this score of a case.
+
+    They tell it from the model's threshold and, within the format's limit, from 0% and 100%.
+    """
+    style = words.output
+    shown = style.scale * score
+    decimals = words.decimals_near_threshold(model, score)
+    ends = (0, style.scale)
+    while decimals < style.most and shown not in ends and round(shown, decimals) in ends:
+        decimals += 1
+    return decimals
 
 
 def _outcome(person: Person, words: "Words") -> str | None:

@@ -323,13 +323,18 @@ class Words(TaskTraits):
     def _story(self, person: Person) -> Story:
         return story_of(person, self.whole)
 
+    def _kind_of_case(self, person: Person) -> str:
+        """Return why a case was chosen. With several models, it names the one of which that is true."""
+        story = self._story(person)
+        return story.called + (story.by_model if len(self.domain.models) > 1 else "")
+
     def name(self, row: str | None) -> str:
         """Return a case's name for use in a sentence, as in "case 12 (near the threshold)"."""
         person = self.person(row)
-        called = self._story(person).called
+        kind = self._kind_of_case(person)
         if person.composite_of:
-            return f"the composite case {called}"
-        return f"case {person.row}" + ("" if person.role == "chosen" else f" ({called})")
+            return f"the composite case {kind}"
+        return f"case {person.row}" + ("" if person.role == "chosen" else f" ({kind})")
 
     def tab(self, person: Person) -> str:
         """Return a case's short title, for tabs and the navigation, as in "Near the threshold"."""
@@ -337,19 +342,21 @@ class Words(TaskTraits):
         return capitalised(called)
 
     def story(self, person: Person) -> str:
-        """Return a case's title, with its true outcome unless that is unknown or the title implies it."""
+        """Return a case's title, with its actual outcome unless that is unknown or the title implies it."""
+        title = self.tab(person) if person.role == "chosen" else capitalised(self._kind_of_case(person))
         outcome = self._story(person).outcome
         is_implied = outcome is None or person.role in (*RIGHT, "wrong")
-        return self.tab(person) + ("" if is_implied else f": the outcome was {outcome}")
+        return title + ("" if is_implied else f": the outcome was {outcome}")
 
     def introduce(self, person: Person) -> str:
         """Return a sentence or two on whether a case is real or a composite, and what kind of case it is."""
-        called, among, outcome = self._story(person)
+        story = self._story(person)
         if person.composite_of:
             return (
-                f"A composite, not a real case: the medians and modes of {person.composite_of} similar "
-                f"{self.rows} {among}."
+                "This is a composite, not a real case. It has the medians and most common values of "
+                f"{person.composite_of} similar {self.rows} {story.among}."
             )
-        by = "" if person.role in ("chosen", "borderline") else f" by {self.domain.models[0].label}"
-        ending = f" Its outcome was {outcome}." if outcome else ""
-        return f"Case {person.row} is a real row, {called}{by}.{ending}"
+        opening = f"Case {person.row} is a row of the data, {story.called}{story.by_model}."
+        if story.outcome:
+            return f"{opening} The actual outcome was {story.outcome}."
+        return f"{opening} Its outcome is not known." if self.has_outcome else opening

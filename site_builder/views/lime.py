@@ -1,15 +1,20 @@
 """The view of LIME: a local linear surrogate of the model around one case."""
 
+from collections.abc import Iterator
+from dataclasses import replace
+
 from auditfolio.findings import Finding
 from auditfolio.results.artifacts import ModelCard, Person
 from auditfolio.site_builder.charts import bars
 from auditfolio.site_builder.charts.figure import Chart
 from auditfolio.site_builder.components.badges import badge
+from auditfolio.site_builder.components.claims import Claim
 from auditfolio.site_builder.components.tables import Entry, Table, side_by_side
+from auditfolio.site_builder.memory import remembered
 from auditfolio.site_builder.results import Results, ranked, size
-from auditfolio.site_builder.text.numbers import DECIMAL, PERCENT, listed
+from auditfolio.site_builder.text.numbers import DECIMAL, PERCENT, counted, listed
 from auditfolio.site_builder.text.words import Words
-from auditfolio.site_builder.views.shapley import fact, labelled, matters, moves, towards
+from auditfolio.site_builder.views.shapley.phrases import direction, fact, labelled, matters, moves
 from auditfolio.specs.analyses.lime import WEIGHT, Weighed
 
 # How many of the largest features are compared with the Shapley values.
@@ -33,52 +38,99 @@ def describe(finding: Finding, words: Words) -> str:
             "features on average."
         )
     if finding.detail.against == "average":
-        own = f"{fact(words, finding)}, against the table's values,"
+        own = f"{fact(words, finding)}, compared with the values in the data,"
     else:
         state = words.state(finding.feature, finding.detail.state)
-        own = f"{words.quoted(finding.feature)} being {state}, rather than anything else,"
-    return f"Around {who} and for {model}, LIME finds that {own} {moves(words, finding)}."
+        own = f"{words.quoted(finding.feature)} being {state}, compared with any other value,"
+    return f"For {who}, LIME finds that {own} {moves(words, finding)}, according to {model}."
 
 
-def _fidelity_sentence(results: Results) -> str:
-    """Return a sentence on the surrogates' fidelity (R²).
+def claims(results: Results) -> Iterator[Claim]:
+    """Yield how well LIME's linear models fit and, given Shapley values, how often the two agree."""
+    yield _fidelity_claim(results)
+    fits = results.find("fidelity")
+    if compared := [fit for fit in fits if all(_top_attributions(results, fit.model, fit.row))]:
+        yield _agreement_claim(results, compared)
 
-    It covers all classes, since the first class's page stands for them all.
-    """
+
+def _fidelity_claim(results: Results) -> Claim:
+    """Return the claim on fidelity (R²). It counts all classes, since the first class stands for them all."""
+    words = results.words
     classes = results.by_output.values()
-    fits = [fit for each in classes for fit in each.find("fidelity")]
-    if not (poor := sum(fit.verdict == "poor" for fit in fits)):
-        least = PERCENT.number(min(fit.figure for fit in fits), 0)
-        return f"A simple model accounts for {least} or more of how the predictions vary around each case."
-    own = f"{len(results.find('fidelity', verdict='poor'))} of {len(results.find('fidelity'))}"
-    where = f" over all classes ({own} for {results.words.positive})" if len(classes) > 1 else ""
-    return f"A simple model fits poorly in {poor} of {len(fits)} explanations{where}, so read those as rough."
+    every = [fit for each in classes for fit in each.find("fidelity")]
+    n_poor = sum(fit.verdict == "poor" for fit in every)
+    fits = sorted(results.find("fidelity"), key=lambda fit: fit.figure)
+    title = "LIME's linear models fit every case adequately."
+    sentences = []
+    if n_poor:
+        title = f"{'All' if n_poor == len(every) else 'Some'} of LIME's explanations are unreliable."
+        where = " over all classes" if len(classes) > 1 else ""
+        sentences.append(
+            f"The linear model fits poorly in {n_poor} of {counted(len(every), 'explanation')}{where}."
+        )
+    if fits:
+        of_class = f" for {words.positive}" if len(classes) > 1 else ""
+        of_model = f" ({words.model(fits[0].model)})" if len(words.domain.models) > 1 else ""
+        sentences.append(
+            f"The lowest R²{of_class} is {DECIMAL.value(fits[0])}{of_model}, where 1 is a perfect fit."
+        )
+    table = side_by_side(
+        results,
+        results.find("fidelity"),
+        lambda fit: words.tab(words.person(fit.row)),
+        _fidelity_cell,
+        "R² of the linear model, by case",
+    )
+    return Claim(title, " ".join(sentences), fits, {"fit": table})
 
 
-def answer(results: Results) -> str:
-    text = _fidelity_sentence(results)
-    pairs = [
-        pair
-        for each in results.by_output.values()
-        for fit in each.find("fidelity")
-        if (pair := _top_attributions(each, fit.model, fit.row)) and all(pair)
-    ]
-    if pairs:
-        same = sum(lime[0].feature == shapley[0].feature for lime, shapley in pairs)
-        text += f" Shapley values name the same top feature in {same} of {len(pairs)} explanations."
-    return text
+def _fidelity_cell(fit: Finding) -> Entry:
+    return Entry(DECIMAL.value(fit), verdict=badge(fit), finding=fit)
+
+
+def how_often(count: int, total: int) -> str:
+    """Return how often two methods agree, as in "usually agree", given that `count` of `total` do."""
+    if count == total:
+        return "always agree"
+    if count == 0:
+        return "never agree"
+    return "usually agree" if 2 * count > total else "often disagree"
+
+
+def _agreement_claim(results: Results, fits: list[Finding]) -> Claim:
+    """Return the claim on whether LIME and Shapley values rank the same feature first, for these fits."""
+    words = results.words
+
+    def leaders(fit: Finding) -> list[str]:
+        """Return the top feature's label: once if the methods agree, or else LIME's and then Shapley's."""
+        tops = _top_attributions(results, fit.model, fit.row)
+        return [words.label(feature) for feature in dict.fromkeys(top[0].feature for top in tops)]
+
+    def cell(fit: Finding) -> Entry:
+        first, *other = leaders(fit)
+        return Entry(f"LIME: {first}", (f"Shapley: {other[0]}",)) if other else Entry(f"Both: {first}")
+
+    n_same = sum(len(leaders(fit)) == 1 for fit in fits)
+    table = side_by_side(
+        results, fits, lambda fit: words.tab(words.person(fit.row)), cell, "Top feature, by case"
+    )
+    return Claim(
+        f"LIME and Shapley values {how_often(n_same, len(fits))} on the top feature.",
+        f"They rank the same feature first in {n_same} of {counted(len(fits), 'explanation')}.",
+        exhibits={"agreement": table},
+    )
 
 
 def how(results: Results) -> str:
     """Return sentences that say which sampling scheme gave the weights, and what a weight compares."""
     if results.find(WEIGHT, against="average"):
         return (
-            "This is a variant of LIME, which changes only a few of a case's values at a time. A weight "
-            "compares the case's own value with the table's values, on average."
+            "This is a variant of LIME, which changes only a few of a case's values at a time. Each bar "
+            "shows the effect of the case's own value, compared with the values in the data."
         )
     return (
-        "These weights come from LIME's stock sampling, which redraws every feature, and not from the "
-        "variant described below. A weight compares the case's value or range with all others."
+        "These weights come from LIME's standard sampling, which redraws every feature, and not from the "
+        "variant described below. Each bar compares the case's value or range with all others."
     )
 
 
@@ -96,77 +148,78 @@ def weights(results: Results, person: Person, card: ModelCard) -> Chart | None:
 
     top = found[0]
     most = (
-        f"{words.quoted(top.feature)} weighs most, towards {towards(words, top.figure > 0)}"
+        f"{words.quoted(top.feature)} has the largest weight, and {direction(top.figure)} the {words.noun}"
         if matters(words, top)
-        else "no feature moves this prediction"
+        else f"no feature changes the {words.noun}"
     )
     poor = ", a poor fit" if fit.verdict == "poor" else ""
-    return bars.contribution_bars(
+    shown = found[:BARS]
+    chart = bars.contribution_bars(
         words,
-        f"LIME for {card.label}: {most} (R² {DECIMAL.number(fit.value)}{poor})",
-        f"{words.change_unit} towards {towards(words)}",
-        [(label(weight), weight.figure) for weight in found[:BARS]],
+        f"LIME for {card.label}: {most} (R² {DECIMAL.value(fit)}{poor})",
+        f"change in the {words.quantity}, in {words.change_unit}",
+        [(label(weight), weight.figure) for weight in shown],
     )
+    rows = [
+        (name, [replace(cells[0], finding=weight)])
+        for (name, cells), weight in zip(chart.table.rows, shown, strict=True)
+    ]
+    return replace(chart, table=replace(chart.table, rows=rows))
 
 
+@remembered
 def _top_attributions(
     results: Results, model: str | None, row: str | None
-) -> tuple[list[Finding], list[Finding]] | None:
-    """Return the largest LIME weights and Shapley values of one case, leaving out negligible ones.
-
-    None means that the case has no Shapley values.
-    """
-    shapley = results.siblings.get("shapley")
-    if not shapley or not shapley.find("contribution", model=model, row=row):
-        return None
+) -> tuple[list[Finding], list[Finding]]:
+    """Return the largest LIME weights and Shapley values of one case, leaving out negligible ones."""
 
     def top(found: list[Finding]) -> list[Finding]:
-        return [
-            finding
-            for finding in sorted(found, key=size, reverse=True)[:TOP]
-            if matters(results.words, finding)
-        ]
+        largest = sorted(found, key=size, reverse=True)[:TOP]
+        return [finding for finding in largest if matters(results.words, finding)]
 
-    lime_top = top(results.find(WEIGHT, model=model, row=row))
-    shapley_top = top(shapley.find("contribution", model=model, row=row))
-    return lime_top, shapley_top
+    return top(results.find(WEIGHT, model=model, row=row)), top(_shapley_values(results, model, row))
+
+
+def _shapley_values(results: Results, model: str | None, row: str | None) -> list[Finding]:
+    """Return the case's Shapley values, or none if that analysis has no result for it."""
+    shapley = results.siblings.get("shapley")
+    return shapley.find("contribution", model=model, row=row) if shapley else []
 
 
 def quality(results: Results, person: Person) -> Table:
-    """Return a table of the fidelity and stability of each model's explanation of this person."""
-    names = {"fidelity": "Fit (R²; 1 is perfect)", "stability": "Top three features shared between runs"}
+    """Return a table of the fidelity and stability of each model's explanation of this case."""
+    names = {
+        "fidelity": "Fit (R², where 1 is perfect)",
+        "stability": "Top three features shared between runs",
+    }
 
     def show(finding: Finding) -> Entry:
         if finding.metric == "stability":
-            return Entry(PERCENT.number(finding.value, 0))
-        return Entry(DECIMAL.number(finding.value), (DECIMAL.interval(finding),), badge(finding))
+            return Entry(PERCENT.number(finding.value, 0), finding=finding)
+        return replace(_fidelity_cell(finding), notes=(DECIMAL.interval(finding),))
 
     return side_by_side(
         results, results.find(*names, row=person.row), lambda finding: names[finding.metric], show
     )
 
 
-def disagreements(results: Results, person: Person) -> list[str]:
-    """Return sentences on where LIME and Shapley values differ in their top features or signs."""
+def against_shapley(results: Results, person: Person, card: ModelCard) -> str:
+    """Return sentences that compare the top features and signs with the Shapley values', or "" if none."""
     words = results.words
-    models_by_comparison: dict[str, list[str]] = {}
-    for card in results.models:
-        if not (tops := _top_attributions(results, card.name, person.row)):
-            continue
-        lime, shapley = ({finding.feature: finding.figure > 0 for finding in top} for top in tops)
-        parts = [
-            f"only {name} has {listed(words.quoted(feature) for feature in own)} among its top three"
-            for name, own in (
-                ("LIME", [f for f in lime if f not in shapley]),
-                ("Shapley", [f for f in shapley if f not in lime]),
-            )
-            if own
-        ]
-        parts += [
-            f"they give {words.quoted(f)} opposite signs"
-            for f in lime
-            if f in shapley and lime[f] != shapley[f]
-        ]
-        comparison = "; ".join(parts) or "the two agree on the top features and their signs"
-        models_by_comparison.setdefault(comparison, []).append(card.name)
-    return [f"For {words.models(models)}, {text}." for text, models in models_by_comparison.items()]
+    if not _shapley_values(results, card.name, person.row):
+        return ""
+    tops = _top_attributions(results, card.name, person.row)
+    lime, shapley = ({finding.feature: finding.figure > 0 for finding in top} for top in tops)
+    differences = {
+        "Only LIME ranks {} in the top three.": [name for name in lime if name not in shapley],
+        "Only the Shapley values rank {} in the top three.": [name for name in shapley if name not in lime],
+        "LIME and the Shapley values disagree on the direction of {}.": [
+            name for name in lime if name in shapley and lime[name] != shapley[name]
+        ],
+    }
+    sentences = [
+        sentence.format(listed(map(words.quoted, names))) for sentence, names in differences.items() if names
+    ]
+    return (
+        " ".join(sentences) or "LIME and the Shapley values agree on the top features and their directions."
+    )

@@ -1,18 +1,19 @@
 """The view of the what-if tool, which scores a changed case in the browser."""
 
-from itertools import combinations
+from collections.abc import Iterator
 from typing import Any, cast
 
 from auditfolio.findings import Finding
 from auditfolio.results.artifacts import Artifact
+from auditfolio.site_builder.components.claims import Claim
 from auditfolio.site_builder.components.effects import output_title
 from auditfolio.site_builder.results import Results, grouped
-from auditfolio.site_builder.text.numbers import capitalised
+from auditfolio.site_builder.text.numbers import capitalised, counted, plain
 from auditfolio.site_builder.text.words import Words
 from auditfolio.site_builder.views import recourse, shapley
 from auditfolio.specs.analyses.recourse import PLAN, Plan
 from auditfolio.specs.analyses.what_if import PREDICTION
-from auditfolio.specs.plots.what_if import WhatIfPlot, WhatIfTablePlot
+from auditfolio.specs.plots.what_if import Control, WhatIfPlot, WhatIfTablePlot
 
 # Its page is a tool, and has nothing to say on paper.
 PRINTABLE = False
@@ -24,22 +25,21 @@ def describe(finding: Finding, words: Words) -> str:
     return shapley.describe(finding, words)
 
 
-def answer(results: Results) -> str:
+def claims(results: Results) -> Iterator[Claim]:
+    """Yield one claim: what the tool does, and on how many cases the models' decisions differ."""
     words = results.words
     found = results.find(PREDICTION)
     if not found:
-        return "No model can score a changed case."
-    cases = grouped(found, lambda finding: finding.row).values()
-    advice = "Change a case's values to see what a model would say, which is not what would happen."
-    if len(results.models) == 1:
-        return advice
-    opening = f"As they stand, the {len(results.models)} audited models"
-    if words.is_amount:
-        apart = max(abs(one.figure - other.figure) for case in cases for one, other in combinations(case, 2))
-        return f"{opening} differ by up to {words.size.between([apart])} on a case. {advice}"
-    split = sum(len(set(map(words.decision, case))) > 1 for case in cases)
-    about = f" about {words.positive}" if results.output is not None else ""
-    return f"{opening} disagree{about} on {split} of the {len(cases)} cases. {advice}"
+        yield Claim("No model can score a changed case.", "")
+        return
+    text = "This shows how a model responds, not what would actually happen."
+    if len(results.models) > 1 and shapley.has_decisions(words):
+        cases = grouped(found, lambda finding: finding.row).values()
+        n_split = sum(len(set(map(words.decision, case))) > 1 for case in cases)
+        about = f" about {words.positive}" if results.output is not None else ""
+        extent = f"disagree{about} on {n_split} of the {counted(len(cases), 'case')}"
+        text += f" Before any change, the models {extent if n_split else f'agree{about} on every case'}."
+    yield Claim(f"Change a case's values to see how the {words.noun} changes.", text)
 
 
 def payload(results: Results) -> dict[str, Any]:
@@ -52,6 +52,7 @@ def payload(results: Results) -> dict[str, Any]:
             "label": words.with_unit(control["feature"]),
             "kind": words.columns[control["feature"]].kind,
             "shown": [words.value(control["feature"], cell, unit=False) for cell in control["cells"]],
+            "range": _usual_range(control, words),
         }
         for control in table["controls"]
     ]
@@ -77,6 +78,25 @@ def payload(results: Results) -> dict[str, Any]:
         "negative": words.negative,
         "output": _output(results),
     }
+
+
+def _usual_range(control: Control, words: Words) -> dict[str, Any] | None:
+    """Return the range that holds nearly all of a number's values, or None for any other kind of feature.
+
+    It spans the control's values and the column's histogram, since the true extremes are not published.
+    """
+    column = words.columns[control["feature"]]
+    cells = [*control["cells"], *(end for bar in column.bars for end in (bar.label, bar.end))]
+    numbers = [cell for cell in cells if isinstance(cell, int | float)]
+    if column.kind != "number" or not numbers:
+        return None
+    low = min(numbers)
+    high = max(numbers)
+    warning = (
+        f"The value of {words.quoted(column.name)} is outside the range of nearly all the data "
+        f"({plain(low)} to {plain(high)}), so these results may be meaningless."
+    )
+    return {"low": low, "high": high, "warning": warning}
 
 
 def _plots(results: Results, artifacts: dict[str | None, Artifact]) -> dict[str, WhatIfPlot]:
@@ -120,12 +140,12 @@ def _output(results: Results) -> dict[str, Any]:
             low = max(low, 0)
         caption += f". Bars run from {style.between([low, high])}"
     if any(card.threshold is not None for card in results.models):
-        caption += f". The tick is the {words.terms.threshold}"
+        caption += f". The tick marks the {words.terms.threshold}"
     return {
         "caption": f"{capitalised(caption)}.",
         "scale": style.scale,
         "suffix": style.suffix,
-        "places": style.usual,
+        "decimals": style.usual,
         "low": low,
         "high": high,
         "decides": shapley.has_decisions(words),
@@ -139,6 +159,7 @@ def _plan(plan: Finding[Plan], words: Words) -> dict[str, Any]:
     label = f"{words.model(plan.model)}: {'; '.join(recourse.changes(plan, words))}"
     return {
         "model": plan.model,
+        "modelLabel": words.model(plan.model),
         "label": label,
         "changes": plan.changes,
         "shown": shown,

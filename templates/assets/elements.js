@@ -6,17 +6,35 @@ window.make = (tag, properties = {}, ...children) => {
 };
 
 window.makeMenu = (labels, onchange) =>
-  make("select", { onchange, autocomplete: "off" }, ...labels.map((label, place) => make("option", { value: place }, label)));
+  make("select", { onchange, autocomplete: "off" }, ...labels.map((label, index) => make("option", { value: index }, label)));
 
 // A tool's state lives in the address, so that it survives Back and reload, and can be sent to someone.
-window.keepInAddress = (state) => history.replaceState(null, "", `#${state}`);
+(() => {
+  let kept;
 
-window.followAddress = (restore) => {
-  const follow = () => restore(new URLSearchParams(location.hash.slice(1)));
-  addEventListener("hashchange", follow);
-  addEventListener("pageshow", follow);
-  follow();
-};
+  window.keepInAddress = (state) => {
+    kept = String(state);
+    history.replaceState(null, "", `#${kept}`);
+  };
+
+  window.followAddress = (restore) => {
+    const follow = () => {
+      const fragment = location.hash.slice(1);
+      // A link within the page, such as "Skip to content", replaces the fragment but must not reset the tool.
+      const isAnchor = document.getElementById(fragment) !== null;
+      if (isAnchor && kept !== undefined) {
+        // Other scripts read the anchor first.
+        if (kept) setTimeout(() => keepInAddress(kept));
+        return;
+      }
+      kept = isAnchor ? "" : fragment;
+      restore(new URLSearchParams(fragment));
+    };
+    addEventListener("hashchange", follow);
+    addEventListener("pageshow", follow);
+    follow();
+  };
+})();
 
 window.makeTable = (header, rows) =>
   make(

@@ -1,4 +1,4 @@
-// Runs the models that auditfolio exports. A row is a list of numbers: a category is its code, a gap is null.
+// Runs the models that auditfolio exports. A row is a list of numbers: a category is its code, a missing value is null.
 window.scoreRow = (() => {
   const sum = (values) => values.reduce((total, value) => total + value, 0);
   const sigmoid = (value) => 1 / (1 + Math.exp(-value));
@@ -13,26 +13,26 @@ window.scoreRow = (() => {
 
   const encodings = {
     ranks: ({ ranks, centres, lows, highs }, row) =>
-      row.map((value, place) => {
-        if (place in ranks) return ranks[place].at(value ?? -1);
-        if (value === null || lows[place] === null) return NaN;
-        return Math.fround(Math.min(Math.max(value, lows[place]), highs[place]) - centres[place]);
+      row.map((value, index) => {
+        if (index in ranks) return ranks[index].at(value ?? -1);
+        if (value === null || lows[index] === null) return NaN;
+        return Math.fround(Math.min(Math.max(value, lows[index]), highs[index]) - centres[index]);
       }),
     smooth: ({ curves, flagged }, row) => [
-      ...curves.map(([knots, table], place) => {
-        if (!knots) return table.at(row[place] ?? -1);
-        return row[place] === null ? 0 : interpolate(row[place], knots, table);
+      ...curves.map(([knots, table], index) => {
+        if (!knots) return table.at(row[index] ?? -1);
+        return row[index] === null ? 0 : interpolate(row[index], knots, table);
       }),
-      ...flagged.map((place) => Number(row[place] === null)),
+      ...flagged.map((index) => Number(row[index] === null)),
     ],
     shapes: ({ shapes }, row) =>
-      shapes.map(([isCategory, points, terms, missing], place) => {
-        if (row[place] === null) return missing;
-        return isCategory ? (terms[points.indexOf(row[place])] ?? 0) : interpolate(row[place], points, terms);
+      shapes.map(([isCategory, points, terms, missing], index) => {
+        if (row[index] === null) return missing;
+        return isCategory ? (terms[points.indexOf(row[index])] ?? 0) : interpolate(row[index], points, terms);
       }),
     answers: ({ asked }, row) =>
-      asked.map(([place, test, limit]) => {
-        const value = row[place];
+      asked.map(([index, test, limit]) => {
+        const value = row[index];
         if (value === null) return Number(test === "missing");
         return Number({ above: value > limit, up_to: value <= limit, is: value === limit, missing: false }[test]);
       }),
@@ -95,11 +95,11 @@ window.scoreRow = (() => {
     return floor === undefined ? sigmoid(margin) : Math.max(margin, floor);
   }
 
-  // A classifier has a part for each class. Its score is the chance of its `members`, and it flags if it picks one.
+  // A classifier has a part for each class. Its score is the probability of its `members`, and it flags if it picks one.
   return (model, row) => {
     if (!model.parts) return { score: score(model, row) };
-    const chances = model.parts.map((part) => score(part, row) + Number.MIN_VALUE);
-    const flagged = model.members.includes(chances.indexOf(Math.max(...chances)));
-    return { score: sum(model.members.map((place) => chances[place])) / sum(chances), flagged };
+    const probabilities = model.parts.map((part) => score(part, row) + Number.MIN_VALUE);
+    const flagged = model.members.includes(probabilities.indexOf(Math.max(...probabilities)));
+    return { score: sum(model.members.map((index) => probabilities[index])) / sum(probabilities), flagged };
   };
 })();

@@ -13,11 +13,11 @@ class Weighed(InState):
     against: Literal["average", "other_states"]
 
 
-POOR = Verdict("poor", "open", "the linear model explains under half of the variation, so it is rough")
+POOR = Verdict("poor", "open", "the linear model explains under half of the variation, so it is unreliable")
 WEIGHT = Metric[Weighed](
     "weight",
     Unit.OUTPUT_CHANGE,
-    "for a `row`: its own value against the table's; `n` counts runs",
+    "for a `row`: the effect of its value, compared with the values in the data; `n` counts runs",
     detail=Weighed,
 )
 
@@ -26,7 +26,11 @@ SPEC = Analysis(
     (
         WEIGHT,
         Metric("fidelity", Unit.NUMBER, "for a `row`: the R² of the linear model", (POOR,)),
-        Metric("stability", Unit.SHARE, "for a `row`: the top features that two runs share"),
+        Metric(
+            "stability",
+            Unit.SHARE,
+            "for a `row`: the share of the top three features that two runs have in common",
+        ),
     ),
     tasks=EVERY_TASK,
     order=90,

@@ -111,7 +111,7 @@ NO_PLAN = Metric[NoPlan | Detail](
     Unit.NUMBER,
     "for a `row` that has no plan",
     (
-        Verdict("none", "open", "none was found"),
+        Verdict("none", "open", "no plan was found"),
         Verdict("not_needed", "open", "the decision is favourable already", is_judgement=False),
     ),
     NoPlan | Detail,
@@ -120,14 +120,19 @@ NO_PLAN = Metric[NoPlan | Detail](
 COVERAGE = Metric[Searched](
     "coverage",
     Unit.SHARE,
-    "those with the unfavourable decision who have a plan, overall or in a `group`",
+    "the share of unfavourable decisions that have a plan, overall or in a `group`",
     (TOO_FEW,),
     Searched | Detail,
 )
 
 SPEC = Analysis(
     "recourse",
-    (PLAN, NO_PLAN, COVERAGE, Metric("median_cost", Unit.NUMBER, "of their cheapest plans", detail=Searched)),
+    (
+        PLAN,
+        NO_PLAN,
+        COVERAGE,
+        Metric("median_cost", Unit.NUMBER, "the median cost of their cheapest plans", detail=Searched),
+    ),
     Actions,
     order=170,
     is_slow=True,

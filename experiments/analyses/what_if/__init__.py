@@ -53,7 +53,7 @@ def _is_whole_classifier(context: Context[WithPublish]) -> bool:
 def _case_values(context: Context[WithPublish]) -> np.ndarray:
     """Return the cases' values, of shape (cases, features). Raises NotApplicable if there are no cases."""
     if not context.cases:
-        raise NotApplicable("There is no case to change: no model can be run, or the rows are too few.")
+        raise NotApplicable("There is no case to change: no model can be run, or there are too few rows.")
     return np.array([case.x for case in context.cases])
 
 

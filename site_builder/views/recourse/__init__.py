@@ -1,0 +1,207 @@
+"""The view of recourse: the cheapest changes (plans) that flip a decision to the favourable one."""
+
+from collections.abc import Iterator
+
+from auditfolio.findings import Finding
+from auditfolio.site_builder.charts.dot_plot import MAX_LABELLED, dots
+from auditfolio.site_builder.components.badges import badge
+from auditfolio.site_builder.components.claims import Claim, Evidence
+from auditfolio.site_builder.components.scorecard import Question, share_cell
+from auditfolio.site_builder.components.tables import Entry, Label, Table, entry, side_by_side
+from auditfolio.site_builder.components.weights import SUMMARY
+from auditfolio.site_builder.results import Results
+from auditfolio.site_builder.text.numbers import PERCENT, listed, plain, rows_behind
+from auditfolio.site_builder.text.quantifiers import other_models, subject
+from auditfolio.site_builder.text.words import Words
+from auditfolio.site_builder.views.recourse.allowed import actions, cost_of_plans
+from auditfolio.site_builder.views.recourse.case import changes, outputs, plans, search_outcome
+from auditfolio.specs.analyses.recourse import COVERAGE, Plan, Searched
+from auditfolio.specs.plots.recourse import RecoursePlot
+from auditfolio.specs.spec import TOO_FEW, WITH_OUTCOME
+from auditfolio.specs.tasks import tasks_of
+
+__all__ = [
+    "SCORECARD",
+    "actions",
+    "changes",
+    "claims",
+    "cost_of_plans",
+    "costs",
+    "describe",
+    "plain",
+    "plans",
+]
+
+# Where nobody has a plan, that is as notable as how good the models are.
+NO_PLANS_WEIGHT = SUMMARY
+# The shares that decide between "few", "fewer than half" and "most".
+FEW = 0.2
+HALF = 0.5
+# The most rows in the chart: all rows together, and then the groups.
+GROUPS = 16
+
+
+def describe(finding: Finding, words: Words) -> str:
+    model = words.model(finding.model)
+    verb = words.terms.verb
+    if isinstance(finding.detail, Plan):
+        return _describe_plan(finding, words)
+    if finding.verdict == "not_needed":
+        return f"{model} already {verb.does} {words.favourable} for {words.name(finding.row)}."
+    if finding.metric == "no_plan":
+        return (
+            f"For {words.name(finding.row)}, no allowed change was found that flips the {verb.noun} of "
+            f"{model} ({search_outcome(finding)})."
+        )
+    rows = words.members(finding.feature, finding.group) if finding.group else words.rows
+    refused = f"the {rows} {words.terms.participle} {words.unfavourable} by {model}"
+    if finding.value is None:
+        return f"There are too few of {refused} to say how many have a plan{rows_behind(finding)}."
+    if finding.metric == "median_cost":
+        return (
+            f"Among {refused} that have a plan, the cheapest plan found has a median cost of "
+            f"{_cost(finding).text} (n = {finding.n:,})."
+        )
+    return (
+        f"Of {refused}, {_at_least(finding)}{PERCENT.full(finding)} have a plan that flips the {verb.noun}."
+    )
+
+
+def _describe_plan(plan: Finding[Plan], words: Words) -> str:
+    """Return sentences with a plan's changes, its effect and its cost."""
+    proof = ""
+    if plan.detail.proven_cheapest:
+        proof = ", and no cheaper plan exists"
+    elif plan.detail.rank == 1:
+        proof = ", and a cheaper plan may exist"
+    moved = f", from {' to '.join(outputs(plan, words))}{words.output.unit}" if words.is_amount else ""
+    model = words.model(plan.model)
+    return (
+        f"For {words.name(plan.row)}, changing {listed(changes(plan, words))} makes {model} "
+        f"{words.terms.verb.do} {words.favourable}{moved}. The cost is {plain(plan.value)}{proof}."
+    )
+
+
+def _is_cut_short(coverage: Finding) -> bool:
+    """Whether the search may have missed plans, which makes the share a lower bound."""
+    return isinstance(coverage.detail, Searched) and not coverage.detail.exhaustive
+
+
+def _at_least(coverage: Finding) -> str:
+    return "at least " if _is_cut_short(coverage) else ""
+
+
+def claims(results: Results) -> Iterator[Claim]:
+    """Yield one claim: the share with a plan, quoted for the model where it is lowest."""
+    words = results.words
+    noun = words.terms.verb.noun
+    refused = f"{words.rows} {words.terms.participle} {words.unfavourable}"
+    overall = results.find(COVERAGE, group=None)
+    found = [item for item in overall if item.value is not None and item.verdict != TOO_FEW.name]
+    found.sort(key=lambda finding: finding.figure)
+    exhibits = _exhibits(results, refused)
+    if not found:
+        title = f"It is not known how many {words.unfavourable} {noun}s could be changed."
+        text = f"There are too few {refused} to give a share."
+        yield Claim(title, text, (), exhibits, _weight(results))
+        return
+    quoted = found[0]
+    by_model = f" by {words.model(quoted.model)}" if len(words.domain.models) > 1 else ""
+    sentences = [
+        f"Of the {refused}{by_model}, {_at_least(quoted)}{PERCENT.value(quoted)} have a plan that flips the "
+        f"{noun} to {words.favourable} (recourse).",
+        other_models(words, PERCENT, found),
+    ]
+    if cut_short := list(filter(_is_cut_short, found)):
+        which = f" for {subject(words, cut_short)}" if by_model else ""
+        sentences.append(f"The search was cut short{which}, so more may have one.")
+    if words.has_outcome:
+        sentences.append("The actual outcome may not change.")
+    text = " ".join(filter(None, sentences))
+    yield Claim(coverage_title(words, found), text, found, exhibits, _weight(results))
+
+
+def coverage_title(words: Words, found: list[Finding]) -> str:
+    """Return a title that is true of each model's share with a plan, allowing for its interval."""
+    decisions = f"{words.unfavourable} {words.terms.verb.noun}s"
+    if len(found) < len(words.domain.models):
+        decisions += f" of {subject(words, found)}"
+    if not any(item.figure for item in found):
+        return f"No allowed change was found to flip the {decisions}."
+    if all(item.interval[0] > HALF for item in found):
+        return f"Allowed changes would flip most {decisions}."
+    highest = max(1 if _is_cut_short(item) else item.interval[1] for item in found)
+    if highest < HALF:
+        return f"Allowed changes would flip {'few' if highest < FEW else 'fewer than half'} of the {decisions}."
+    return f"Allowed changes would flip some {decisions}."
+
+
+def _weight(results: Results) -> float:
+    """Return the claim's weight, which grows with the largest share that clearly has no plan in any model."""
+    # Where the decision is no refusal, having no plan shuts nobody out.
+    if results.shared_plot(RecoursePlot)["plan_means"]:
+        return 0
+    searched = [
+        item
+        for item in results.find(COVERAGE, group=None)
+        if isinstance(item.detail, Searched) and item.detail.exhaustive
+    ]
+    return NO_PLANS_WEIGHT * (1 - min([1, *(item.interval[1] for item in searched)]))
+
+
+def _exhibits(results: Results, refused: str) -> dict[str, Evidence | None]:
+    """Return the chart of the shares with a plan, after a small table if it is too full to print them."""
+    found = results.find(COVERAGE)
+    label = _labelled(results.words)
+
+    def cell(finding: Finding) -> Entry:
+        return entry(finding, PERCENT, "a lower bound" if _is_cut_short(finding) else "")
+
+    title = f"Share of the {refused} that have a plan"
+    chart = dots(results, found, label, PERCENT, title, "share with a plan, with 95% CI", GROUPS, show=cell)
+    overall = side_by_side(results, results.find(COVERAGE, group=None), label, cell, "Share with a plan")
+    needs_table = chart is None or len(found) > MAX_LABELLED
+    return {"overall": overall if needs_table else None, "coverage": chart}
+
+
+def _labelled(words: Words) -> Label:
+    """Return a function that labels a finding by its group, or as "All"."""
+    return lambda finding: (
+        f"{words.label(finding.feature)}: {words.group(finding.feature, finding.group)}"
+        if finding.group
+        else "All"
+    )
+
+
+def _cost(finding: Finding) -> Entry:
+    """Return a cell with a median cost, its interval and its number of rows."""
+    value, low, high = (
+        plain(None if cost is None else round(cost, 6)) for cost in (finding.value, finding.low, finding.high)
+    )
+    return Entry(value, (f"{low} to {high}", f"n = {finding.n:,}"), finding=finding)
+
+
+def costs(results: Results) -> Table:
+    """Return a table of the median cost of the cheapest plan, by group and model."""
+    return side_by_side(results, results.find("median_cost"), _labelled(results.words), _cost, "Group")
+
+
+def _coverage_cell(results: Results, model: str) -> Entry:
+    """Return the scorecard cell for the share with a plan: a lower bound if the search was cut short."""
+    found = results.one(COVERAGE, model=model, group=None)
+    if found and found.value is not None and _is_cut_short(found):
+        notes = ("the search was cut short",)
+        return Entry(f"at least {PERCENT.value(found)}", notes, badge(found), finding=found)
+    return share_cell(found)
+
+
+SCORECARD = [
+    Question(
+        "How many unfavourable predictions could be changed (recourse)?", _coverage_cell, tasks=WITH_OUTCOME
+    ),
+    Question(
+        "How many unfavourable decisions could be changed (recourse)?",
+        _coverage_cell,
+        tasks=tasks_of("no_outcome"),
+    ),
+]

@@ -1,0 +1,114 @@
+"""The recourse plans of one case."""
+
+from auditfolio.findings import Finding
+from auditfolio.results.artifacts import Person
+from auditfolio.site_builder.components.tables import Entry, Table
+from auditfolio.site_builder.results import Results
+from auditfolio.site_builder.text.cases import case_decimals
+from auditfolio.site_builder.text.numbers import PERCENT, capitalised, plain
+from auditfolio.site_builder.text.words import Words
+from auditfolio.specs.analyses.recourse import NoPlan, Plan, SimulatedPlan
+
+# Probabilities that decide the wording of whether a plan would still work.
+EVEN = 0.5
+HARDLY = 0.05
+
+
+def changes(finding: Finding, words: Words) -> list[str]:
+    """Return one phrase, "feature from old to new", for each change in a plan."""
+    now = words.person(finding.row).values
+    return [
+        f"{words.label(name)} from {words.value(name, now[name], unit=isinstance(value, str))} to "
+        f"{words.value(name, value)}"
+        for name, value in (finding.changes or {}).items()
+    ]
+
+
+def sufficiency(finding: Finding) -> Entry:
+    """Return a cell on whether a plan would still work once its causal descendants change too.
+
+    It rests on the 95% limits, and is a dash for a plan that was not simulated.
+    """
+    plan = finding.detail
+    if not isinstance(plan, SimulatedPlan):
+        return Entry("–")
+    low = plan.sufficiency_low
+    high = plan.sufficiency_high
+    if low == 1:
+        return Entry("Yes", ("no other input of the model would change",))
+    if low < HARDLY and high > 1 - HARDLY:
+        return Entry("Too uncertain to say", ("it may work nearly always, or hardly ever",))
+    if low > EVEN:
+        text = "Probably"
+    elif high < EVEN:
+        text = "Probably not"
+    else:
+        text = "Too uncertain to say"
+    least, most = (PERCENT.number(limit, 0) for limit in (low, high))
+    return Entry(text, (f"it could work for as few as {least} of such cases, or as many as {most}",))
+
+
+def search_outcome(no_plan: Finding[NoPlan]) -> str:
+    """Return a clause on whether the search proved that no plan exists."""
+    return "every combination was ruled out" if no_plan.detail.proven else "not every combination was tested"
+
+
+def outputs(plan: Finding[Plan], words: Words) -> list[str]:
+    """Return the outputs before and after a plan, with enough decimals to tell each from the threshold."""
+    return [
+        words.output.number(output, case_decimals(words, plan.model, output))
+        for output in (plan.detail.before, plan.detail.after)
+    ]
+
+
+def _why_enough(plan: Finding[Plan], words: Words) -> str:
+    """Return a note on why the new output flips the decision: the threshold, or the class now picked."""
+    before = plan.detail.before
+    after = plan.detail.after
+    if not words.is_multiclass:
+        return words.against_threshold(plan.model, words.decimals_near_threshold(plan.model, before, after))
+    picked = f"the model then picks {words.favourable}"
+    probability = after if words.favourable == words.positive else 1 - after
+    if probability < EVEN:
+        return picked + ": among several classes, one can come first with under 50%"
+    return picked
+
+
+def plans(results: Results, person: Person) -> Table:
+    """Return a table of each model's plans for this case, or of why it has none."""
+    words = results.words
+    rows = []
+    for card in results.models:
+        for finding in results.find("plan", "no_plan", row=person.row, model=card.name):
+            detail = finding.detail
+            if not isinstance(detail, Plan):
+                no_plan = (
+                    Entry("No plan found", (search_outcome(finding),))
+                    if finding.verdict == "none"
+                    else Entry(f"No plan needed: already {words.favourable}")
+                )
+                rows.append((card.label, [no_plan, Entry("–"), Entry("–"), Entry("–")]))
+                continue
+            if detail.proven_cheapest:
+                proof = "proven cheapest"
+            elif detail.rank == 1:
+                proof = "cheapest found"
+            else:
+                proof = ""
+            before_and_after = " → ".join(outputs(finding, words)) + words.output.unit
+            entries = [
+                Entry("; ".join(changes(finding, words))),
+                Entry(plain(finding.value), (proof,) if proof else (), finding=finding),
+                Entry(before_and_after, (_why_enough(finding, words),)),
+                sufficiency(finding),
+            ]
+            rows.append((f"{card.label}, plan {detail.rank}", entries))
+    header = [
+        "Model",
+        "Change",
+        "Cost",
+        capitalised(words.quantity),
+        "Still works if other features respond?",
+    ]
+    n_columns = 4 if words.domain.edges else 3
+    return Table(header[: n_columns + 1], [(label, entries[:n_columns]) for label, entries in rows])
