@@ -132,7 +132,9 @@ def coverage_title(words: Words, found: list[Finding]) -> str:
         return f"Allowed changes would flip most {decisions}."
     highest = max(1 if _is_cut_short(item) else item.interval[1] for item in found)
     if highest < HALF:
-        return f"Allowed changes would flip {'few' if highest < FEW else 'fewer than half'} of the {decisions}."
+        return (
+            f"Allowed changes would flip {'few' if highest < FEW else 'fewer than half'} of the {decisions}."
+        )
     return f"Allowed changes would flip some {decisions}."
 
 

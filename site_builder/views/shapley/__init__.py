@@ -23,6 +23,7 @@ from auditfolio.site_builder.views.shapley.phrases import (
     decision_phrase,
     fact,
     has_decisions,
+    labelled,
     moves,
     output_of,
 )
@@ -34,6 +35,7 @@ __all__ = [
     "describe",
     "fact",
     "has_decisions",
+    "labelled",
     "of_pick",
     "omissions",
     "reasons",
