@@ -1,4 +1,4 @@
-"""The what-if gives Python's figures for amounts and classes, and a picked class holds across pages."""
+"""The what-if gives Python's figures in regression and multiclass, and a picked class holds across pages."""
 
 import numpy as np
 import pytest
@@ -53,14 +53,14 @@ def test_classes(page, tmp_path, is_published):
         tmp_path, grades(), target=CLASSES, analyses=["what_if", "ale"], publish=publish
     )
     page.goto(f"{folder}/what_if.html")
-    for place, name in enumerate("ABC"):
+    for index, name in enumerate("ABC"):
         page.locator("nav.outputs").get_by_text(name, exact=True).click()
         page.locator("nav.outputs [aria-current]").get_by_text(name, exact=True).wait_for()
         page.wait_for_load_state()
         for row, shown, line in rows_and_lines(page, audit):
-            chances = model.scorer.all(row)[0]
-            assert shown == pytest.approx(100 * chances[place], abs=0.051)
-            assert (f"y: {name}" in line) == (np.argmax(chances) == place)
+            probabilities = model.scorer.all(row)[0]
+            assert shown == pytest.approx(100 * probabilities[index], abs=0.051)
+            assert (f"y: {name}" in line) == (np.argmax(probabilities) == index)
     page.locator(".md-nav--primary li:has(> nav > ul > li > a[href='ale.html']) > label").click()
     page.wait_for_url("**/ale-3.html*")
     page.go_back()

@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 import pytest
+from playwright.sync_api import expect
 
 from auditfolio.experiments.analyses.what_if.export import export, numbers
 from auditfolio.experiments.engine.execution import jobs
@@ -26,7 +27,7 @@ def findings(site):
     return Found(json.loads((site / "findings.json").read_text(encoding="utf-8"))["findings"])
 
 
-def chance(page, model):
+def probability(page, model):
     return float(page.locator(f".score[data-model={model}] b").inner_text().rstrip("%")) / 100
 
 
@@ -52,14 +53,83 @@ def test_the_what_if_follows_the_keyboard_and_applies_a_plan(page, site):
     found = findings(site).where(domain="finance", model="xgboost", row="composite-borderline")
     start = found.one("prediction", analysis="shapley")["value"]
     assert page.locator(".score b").count() == 7
-    assert chance(page, "xgboost") == pytest.approx(start, abs=6e-4)
+    assert probability(page, "xgboost") == pytest.approx(start, abs=6e-4)
     page.locator("input[name=Seniority]").press("End")
-    assert chance(page, "xgboost") < start - 0.02
+    assert probability(page, "xgboost") < start - 0.02
     page.locator(".plans button").first.click()
-    assert chance(page, "xgboost") == pytest.approx(found.where("plan")[0]["after"], abs=6e-4)
+    assert probability(page, "xgboost") == pytest.approx(found.where("plan")[0]["after"], abs=6e-4)
     assert "good risk" in page.locator(".score[data-model=xgboost]").inner_text()
     page.get_by_text("Reset").click()
-    assert chance(page, "xgboost") == pytest.approx(start, abs=6e-4)
+    assert probability(page, "xgboost") == pytest.approx(start, abs=6e-4)
+
+
+def test_the_what_if_offers_the_chosen_models_plans(page, site):
+    page.goto((site / "results/finance/what_if.html").as_uri() + "#case-5")
+
+    def models():
+        return {label.partition(":")[0] for label in page.locator(".plans button").all_inner_texts()}
+
+    offered = models()
+    assert len(offered) > 1
+    page.locator("#model-choice").select_option("XGBoost")
+    assert models() == {"XGBoost"}
+    page.go_back()
+    expect(page.locator("#model-choice")).to_have_value("")
+    assert models() == offered
+
+
+def test_the_what_if_does_not_score_an_emptied_box(page, site):
+    page.goto((site / "results/finance/what_if.html").as_uri())
+    start = probability(page, "xgboost")
+    box = page.get_by_role("spinbutton", name="time in job")
+    own = box.input_value()
+    box.fill("35")
+    box.press("Backspace")
+    box.press("Backspace")
+    assert not page.locator(".score b").count() and "Enter a number" in page.locator(".scores").inner_text()
+    box.blur()
+    assert box.input_value() == own and probability(page, "xgboost") == start
+
+
+def test_the_what_if_warns_of_a_value_outside_the_data(page, site):
+    page.goto((site / "results/finance/what_if.html").as_uri())
+    box = page.get_by_role("spinbutton", name=re.compile("^age"))
+    warning = page.locator(".scores .out-of-range")
+    for age, count in (("-5", 1), ("40", 0), ("400", 1)):
+        box.fill(age)
+        assert warning.count() == count
+    page.reload()
+    assert "“age” is outside the range" in warning.inner_text()
+
+
+def test_skipping_to_the_content_keeps_the_what_ifs_edits(page, site):
+    page.goto((site / "results/finance/what_if.html").as_uri() + "#case-2")
+    box = page.get_by_role("spinbutton", name="time in job")
+    box.fill("17")
+    edited = page.url
+    page.get_by_text("Skip to content").press("Enter")
+    page.wait_for_function("(edited) => location.href === edited", arg=edited)
+    assert box.input_value() == "17"
+    page.reload()
+    assert box.input_value() == "17"
+
+
+@pytest.mark.parametrize("path", ["case-1", "shapley", "lime"])
+def test_the_menu_the_tabs_and_back_agree_on_a_cases_model(page, site, path):
+    def assert_shows(model):
+        expect(page.locator("#model-choice")).to_have_value(model)
+        titles = page.locator(".tabbed-block figcaption:visible").all_inner_texts()
+        assert titles and all(model in title for title in titles)
+
+    page.goto((site / f"results/finance/{path}.html").as_uri() + "?model=SVM")
+    assert_shows("SVM")
+    page.locator(".tabbed-labels > label:visible", has_text="TabNet").last.click()
+    assert_shows("TabNet")
+    page.locator("#model-choice").select_option("LightGBM")
+    assert_shows("LightGBM")
+    for model in ("TabNet", "SVM"):
+        page.go_back()
+        assert_shows(model)
 
 
 def test_without_a_published_model_curves_stand_in(page, tmp_path):
@@ -69,7 +139,7 @@ def test_without_a_published_model_curves_stand_in(page, tmp_path):
     page.goto((tmp_path / "build/site/results/d/what_if.html").as_uri())
     for job, expected in (("employed", 0.1), ("none", 0.6)):
         page.locator("select[name=job]").select_option(label=job)
-        assert chance(page, "own") == pytest.approx(expected)
+        assert probability(page, "own") == pytest.approx(expected)
 
 
 def test_the_slider_moves_the_confusion_table_and_the_groups(page, site):

@@ -158,7 +158,7 @@ def test_a_search_for_plans_that_was_cut_short_gives_no_upper_limit(tmp_path):
         actions={name: {"step": 1} for name in table},
         effort={"rows": 40},
     )
-    assert re.search(r"have a plan\? at least \d+% the search was cut short", home)
+    assert re.search(r"could be changed \(recourse\)\? at least \d+% the search was cut short", home)
 
 
 def test_the_chance_that_a_plan_still_works_has_its_limits(tmp_path):

@@ -96,4 +96,4 @@ def test_the_masks_show_each_steps_first_feature(stored):
 
 def test_weights_of_stock_sampling_are_not_called_the_variant():
     page = html.unescape(draft_site(STORED).files["results/d/lime.md"].decode())
-    assert "come from LIME's stock sampling" in page
+    assert "come from LIME's standard sampling" in page

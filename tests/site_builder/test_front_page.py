@@ -22,6 +22,7 @@ def test_the_gravest_finding_leads_once_and_what_was_not_tested_says_so(tmp_path
     assert "(worst of the 2 models that show it)" in second and "job “none”" in second
     assert not any("job “none”" in item for item in rest)
     assert re.search(
-        r"have a plan\?</th><td> <span class=\"verdict not_tested\" data-tone=\"open\"", read("index.md")
+        r"could be changed \(recourse\)\?</th><td> <span class=\"verdict not_tested\" data-tone=\"open\"",
+        read("index.md"),
     )
     assert "Triage only." in read("results/d/model-one.md") and "Triage only." in read("report.md")

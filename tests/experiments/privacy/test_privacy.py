@@ -64,7 +64,7 @@ def test_no_extreme_number_or_real_value_is_published(planted):
 def test_explained_people_are_composites(planted):
     folder, _, text = planted
     assert all(finding["row"].startswith("composite") for finding in published(folder) if "row" in finding)
-    assert "A composite, not a real case" in text
+    assert "This is a composite, not a real case" in text
 
 
 def artifacts_text(folder):
