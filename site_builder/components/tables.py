@@ -53,6 +53,8 @@ class Table:
     keeps_shape: bool = False
     # The name that embeds and its download use. By default it is the first heading.
     name: str = ""
+    # The label of the model that a row is about, by the row's label. Choosing a model hides the others' rows.
+    row_models: dict[str, str] = field(default_factory=dict)
     # For the download of cells without a finding: the name of their model, and the unit of a bare number.
     model: str | None = None
     unit: str = ""

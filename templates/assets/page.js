@@ -27,6 +27,10 @@
         row.cells[head.cellIndex].classList.toggle("chosen", Boolean(isChosen && isInClaim));
       }
     }
+    for (const row of article.querySelectorAll("tr[data-model]")) {
+      const isComparable = [...row.parentElement.children].some((other) => other.dataset.model === chosen);
+      row.hidden = isComparable && row.dataset.model !== chosen;
+    }
     for (const tab of tabs) {
       if (tab.textContent.trim() === (chosen || kicker.dataset.leadModel || models[0])) tab.control.checked = true;
     }

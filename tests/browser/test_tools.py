@@ -64,7 +64,7 @@ def test_the_what_if_follows_the_keyboard_and_applies_a_plan(page, site):
 
 
 def test_the_what_if_offers_the_chosen_models_plans(page, site):
-    page.goto((site / "results/finance/what_if.html").as_uri() + "#case-5")
+    page.goto((site / "results/finance/what_if.html").as_uri() + "#case-2")
 
     def models():
         return {label.partition(":")[0] for label in page.locator(".plans button").all_inner_texts()}
@@ -119,7 +119,9 @@ def test_the_menu_the_tabs_and_back_agree_on_a_cases_model(page, site, path):
     def assert_shows(model):
         expect(page.locator("#model-choice")).to_have_value(model)
         titles = page.locator(".tabbed-block figcaption:visible").all_inner_texts()
-        assert titles and all(model in title for title in titles)
+        plans = page.locator("tr[data-model]:visible th").all_inner_texts()
+        assert titles and all(model in text for text in titles + plans)
+        assert bool(plans) == (path == "case-1")
 
     page.goto((site / f"results/finance/{path}.html").as_uri() + "?model=SVM")
     assert_shows("SVM")

@@ -77,38 +77,40 @@ def _why_enough(plan: Finding[Plan], words: Words) -> str:
 def plans(results: Results, person: Person) -> Table:
     """Return a table of each model's plans for this case, or of why it has none."""
     words = results.words
+    header = ["Model", "Change", "Cost", capitalised(words.quantity)]
+    if words.domain.edges:
+        header.append("Still works if other features respond?")
     rows = []
+    row_models = {}
     for card in results.models:
         for finding in results.find("plan", "no_plan", row=person.row, model=card.name):
-            detail = finding.detail
-            if not isinstance(detail, Plan):
-                no_plan = (
-                    Entry("No plan found", (search_outcome(finding),))
-                    if finding.verdict == "none"
-                    else Entry(f"No plan needed: already {words.favourable}")
-                )
-                rows.append((card.label, [no_plan, Entry("–"), Entry("–"), Entry("–")]))
-                continue
-            if detail.proven_cheapest:
-                proof = "proven cheapest"
-            elif detail.rank == 1:
-                proof = "cheapest found"
-            else:
-                proof = ""
-            before_and_after = " → ".join(outputs(finding, words)) + words.output.unit
-            entries = [
-                Entry("; ".join(changes(finding, words))),
-                Entry(plain(finding.value), (proof,) if proof else (), finding=finding),
-                Entry(before_and_after, (_why_enough(finding, words),)),
-                sufficiency(finding),
-            ]
-            rows.append((f"{card.label}, plan {detail.rank}", entries))
-    header = [
-        "Model",
-        "Change",
-        "Cost",
-        capitalised(words.quantity),
-        "Still works if other features respond?",
+            is_plan = isinstance(finding.detail, Plan)
+            label = f"{card.label}, plan {finding.detail.rank}" if is_plan else card.label
+            cells = _plan_cells(finding, words) if is_plan else _no_plan_cells(finding, words)
+            rows.append((label, cells[: len(header) - 1]))
+            row_models[label] = card.label
+    return Table(header, rows, row_models=row_models)
+
+
+def _plan_cells(plan: Finding[Plan], words: Words) -> list[Entry]:
+    """Return a plan's changes, its cost, the output before and after it, and its sufficiency."""
+    proof: tuple[str, ...] = ()
+    if plan.detail.proven_cheapest:
+        proof = ("proven cheapest",)
+    elif plan.detail.rank == 1:
+        proof = ("cheapest found",)
+    return [
+        Entry("; ".join(changes(plan, words))),
+        Entry(plain(plan.value), proof, finding=plan),
+        Entry(" → ".join(outputs(plan, words)) + words.output.unit, (_why_enough(plan, words),)),
+        sufficiency(plan),
     ]
-    n_columns = 4 if words.domain.edges else 3
-    return Table(header[: n_columns + 1], [(label, entries[:n_columns]) for label, entries in rows])
+
+
+def _no_plan_cells(no_plan: Finding[NoPlan], words: Words) -> list[Entry]:
+    """Return why a case has no plan, and dashes for the other columns."""
+    if no_plan.verdict == "none":
+        reason = Entry("No plan found", (search_outcome(no_plan),))
+    else:
+        reason = Entry(f"No plan needed: already {words.favourable}")
+    return [reason, Entry("–"), Entry("–"), Entry("–")]

@@ -63,7 +63,7 @@ def omissions(results: Results, card: ModelCard, features: list[str]) -> str:
             omitted.append(f"the {which} values of {results.words.quoted(feature)}")
     if not omitted:
         return ""
-    return f"The chart leaves out {listed(omitted)}. The sample has fewer than {MIN_PEOPLE} people in each."
+    return f"The chart leaves out {listed(omitted)}, which fewer than {MIN_PEOPLE} people in the sample have."
 
 
 def summary(results: Results, card: ModelCard, features: list[str]) -> Chart | None:

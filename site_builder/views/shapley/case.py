@@ -112,7 +112,10 @@ def balance(results: Results, person: Person, model: str) -> str:
     clauses = [
         f"{fact(words, part)} {direction(step)} it by {_size(words, step, parts)}" for part, step in steps
     ]
-    sentences = [f"{'Also' if parts.n_reasons else 'However'}, {listed(clauses)}."] if clauses else []
+    flagged = parts.prediction.detail.flagged
+    are_opposed = flagged is not None and all((step > 0) != flagged for _, step in steps)
+    opening = "In the other direction" if are_opposed else "Also"
+    sentences = [f"{opening}, {listed(clauses)}."] if clauses else []
     remainder = parts.printed.remainder
     if remainder:
         source = f"The rest ({parts.others})" if parts.others else "Rounding"
