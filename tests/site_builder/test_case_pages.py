@@ -112,7 +112,7 @@ def test_a_case_explains_its_outcome_and_its_costs_and_opens_with_the_reasons(pa
     assert re.search(r"^# Correctly predicted .* by noisy$", page, re.MULTILINE)
     assert re.search(r"only to compare plans\. The study counts [\d.]+ for (each|changing)", page)
     headings = re.findall(r"^## (.*)", page, re.MULTILINE)
-    assert headings[:2] == ["What drives the probability", "What would change the prediction"]
+    assert headings[:2] == ["What drives the probability", "Plans that would change the prediction"]
 
 
 @pytest.mark.parametrize("name", ["shapley", "lime", "recourse"])

@@ -11,7 +11,7 @@ from auditfolio.site_builder.components.effects import output_title
 from auditfolio.site_builder.memory import remembered
 from auditfolio.site_builder.results import Results, grouped, ranked
 from auditfolio.site_builder.text.cases import case_decimals
-from auditfolio.site_builder.text.numbers import counted, listed
+from auditfolio.site_builder.text.numbers import counted, listed, singular
 from auditfolio.site_builder.text.quantifiers import subject
 from auditfolio.site_builder.text.words import Words
 from auditfolio.site_builder.views.shapley.phrases import (
@@ -123,13 +123,16 @@ def balance(results: Results, person: Person, model: str) -> str:
     elif parts.others:
         sentences.append(f"The rest ({parts.others}) makes no difference.")
     end = words.output.between([parts.printed.end], parts.decimals)
-    rule = f" ({words.against_threshold(model, parts.decimals)})" if has_decisions(words) else ""
+    has_threshold = words.card(model).threshold is not None
+    rule = f" ({words.against_threshold(model, parts.decimals)})" if has_threshold else ""
     return " ".join([*sentences, f"The result is {end}{rule}."])
 
 
 def _size(words: Words, step: float, parts: Breakdown) -> str:
     """Format a step without its sign, with the breakdown's decimals."""
-    return words.size.between([abs(step)], parts.decimals)
+    unit = words.size.unit.strip()
+    number = words.size.number(abs(step), parts.decimals)
+    return f"{number} {singular(unit) if number == '1' else unit}".rstrip()
 
 
 def waterfall(results: Results, person: Person, card: ModelCard) -> Chart:
