@@ -33,7 +33,7 @@ extra:
   polyfills: [assets/iframe-worker.js]
 
 extra_css: [assets/site.css]
-extra_javascript: [assets/page.js, assets/charts.js]
+extra_javascript: [assets/page.js, assets/charts.js, assets/pictures.js]
 
 markdown_extensions:
   - admonition

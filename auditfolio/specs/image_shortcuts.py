@@ -44,13 +44,13 @@ class Searched(Detail):
     where_busiest: float | None
 
 
-DECIDES = Verdict("suspect", "problem", "a small part of the image decides: ask a person what lies there")
-MAY_DECIDE = Verdict("inconclusive", "open", "a small part seems to decide, but more images must confirm it")
+DECIDES = Verdict("suspect", "problem", "the model relies on a small part of the image: ask an expert why")
+MAY_DECIDE = Verdict("inconclusive", "open", "it may rely on a small part, but more images must confirm it")
 
 REGION = Metric[Region](
     "region",
     Unit.SHARE,
-    "decisions that change when the `box` is swapped with an oppositely decided image's; `at` numbers it",
+    "decisions that flip when the `box` is swapped between images with different decisions; `at` numbers it",
     (DECIDES, MAY_DECIDE),
     Region,
     witnesses=("detectable_region",),
@@ -58,7 +58,7 @@ REGION = Metric[Region](
 MOVING_MARK = Metric[MovingMark](
     "moving_mark",
     Unit.SHARE,
-    "images that take another's decision when its most deciding patch is pasted in at a random place",
+    "images that flip to another's decision when its strongest patch is pasted in at a random position",
     (DECIDES, MAY_DECIDE),
     MovingMark,
     witnesses=("detectable_moving_mark",),
@@ -74,7 +74,7 @@ REGION_COST = Metric[Cost](
 DETECTABLE_REGION = Metric[Searched](
     "detectable_region",
     Unit.SHARE,
-    "the share of decisions that a mark must change to be confirmed four times in five",
+    "the share of decisions that a mark must flip to be confirmed four times in five",
     (COULD_MISS,),
     Searched,
 )

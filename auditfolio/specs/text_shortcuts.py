@@ -37,7 +37,7 @@ UNSETTLED = Verdict("inconclusive", "open", "it seems to override the text, but 
 WORD = Metric[Tried](
     "word",
     Unit.SHARE,
-    "texts with another decision that turn to `at` when the word `group` is inserted",
+    "texts with another decision that flip to `at` when the word `group` is inserted",
     (DECIDES, UNSETTLED),
     Tried,
     witnesses=("detectable_word",),
@@ -45,7 +45,7 @@ WORD = Metric[Tried](
 DETECTABLE_WORD = Metric[Searched](
     "detectable_word",
     Unit.SHARE,
-    "the share that a word must turn to be found four times in five",
+    "the share that a word must flip to be found four times in five",
     (COULD_MISS, TOO_FEW),
     Searched,
 )

@@ -20,10 +20,13 @@ class Piece:
     shade: int = 0
     figure: str = ""
     is_numbered: bool = False
+    value: float = 0
 
 
 @dataclass(frozen=True)
 class Passage:
+    """One text, under a label that says what the model made of it."""
+
     label: str
     pieces: list[Piece]
 
@@ -57,6 +60,6 @@ def shaded(
     for index, (word, value, separator) in enumerate(zip(words, values, separators[1:], strict=True)):
         share = abs(value) / largest
         kind = kinds[1] if value < 0 else kinds[0]
-        marked = Piece(word, kind, round(DEEPEST * share), figure(value), index in numbered)
+        marked = Piece(word, kind, round(DEEPEST * share), figure(value), index in numbered, value)
         pieces += [marked if share >= FAINTEST else Piece(word), Piece(separator)]
     return pieces

@@ -1,16 +1,19 @@
-"""Small pictures side by side, as one exhibit."""
+"""Pictures side by side, as one exhibit."""
 
 import re
 from dataclasses import dataclass
 
 from markupsafe import Markup
 
+# A longer row of pictures wraps.
+MAX_COLUMNS = 6
+
 
 @dataclass(frozen=True)
 class Picture:
     """A PNG image with its caption and overlays."""
 
-    # In base 64, as the artifact holds it. None leaves a gap that has only its caption.
+    # In base 64, as the artifact holds it. With None, only the caption is shown.
     png: str | None
     caption: str = ""
     # A region to outline: its left, top, right and bottom, as shares of the width and height.
@@ -42,3 +45,8 @@ class Gallery:
     title: str
     rows: list[tuple[str, list[Picture]]]
     note: str = ""
+
+    @property
+    def columns(self) -> int:
+        """The number of pictures that stand side by side on a wide screen."""
+        return min(MAX_COLUMNS, max(len(pictures) for _, pictures in self.rows))

@@ -13,4 +13,4 @@ def decision(words: Words, name: object) -> str:
 
 def score(words: Words, name: object) -> str:
     """Return the name of the model's score for that decision, to follow "the"."""
-    return f"chance of {decision(words, name)}" if words.is_multiclass else words.quantity
+    return f"probability of {decision(words, name)}" if words.is_multiclass else words.quantity

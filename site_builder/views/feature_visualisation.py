@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Iterator
 
 from auditfolio.findings import Finding
+from auditfolio.site_builder.components.claims import Claim
 from auditfolio.site_builder.components.pictures import Gallery, Picture
 from auditfolio.site_builder.components.tables import Entry, Table, entry
-from auditfolio.site_builder.components.weights import Headline
 from auditfolio.site_builder.results import Results, grouped
 from auditfolio.site_builder.text.numbers import PERCENT, capitalised, counted
 from auditfolio.site_builder.text.words import Words
@@ -29,16 +29,16 @@ def _decision(name: object, model: str | None, words: Words) -> str:
 
 
 def _favoured_decision(finding: Finding[OfUnit], words: Words) -> str:
-    """Return a phrase for the decision that a unit favours, or "either way" if it favours none."""
+    """Return the decision that a unit favours, or "no single decision" if that depends on the image."""
     towards = finding.detail.towards
-    return "either way" if towards is None else f"towards {_decision(towards, finding.model, words)}"
+    return "no single decision" if towards is None else _decision(towards, finding.model, words)
 
 
 def _receptive_field(unit: OfUnit) -> str:
     """Return a phrase for the size and position of a unit's receptive field."""
     left, top, right, bottom = unit.box
     position = _position(unit)
-    return f"{right - left} × {bottom - top} pixels, {position}" if position else "most of the image"
+    return f"{right - left} × {bottom - top} pixels at the {position}" if position else "most of the image"
 
 
 def _position(unit: OfUnit) -> str | None:
@@ -52,14 +52,12 @@ def _position(unit: OfUnit) -> str | None:
     return POSITIONS[row][column]
 
 
-def _title(results: Results, model: str) -> str:
-    """Return the gallery's title, which says so if most units look at the same part of the image."""
-    title = f"Made-up pictures for {results.words.model(model)}"
-    units = results.find(UNIT, model=model)
-    for position, count in Counter(filter(None, (_position(item.detail) for item in units))).items():
+def _shared_position(units: list[OfUnit]) -> tuple[str, int] | None:
+    """Return the position that most units look at, and their number. None unless it is over half, and 3."""
+    for position, count in Counter(filter(None, map(_position, units))).items():
         if count > max(2, len(units) / 2):
-            return f"{title}: {count} of its {len(units)} leading units look at the {position}"
-    return title
+            return position, count
+    return None
 
 
 def _subject(finding: Finding, words: Words) -> str:
@@ -71,28 +69,34 @@ def _subject(finding: Finding, words: Words) -> str:
 
 def describe(finding: Finding, words: Words) -> str:
     is_unit = finding.metric == UNIT.name
+    effect = "activates it more" if is_unit else "gets higher odds of it"
+    favours = f" The unit favours {_favoured_decision(finding, words)}." if is_unit else ""
     return (
-        f"For {words.model(finding.model)}, the picture made for {_subject(finding, words)} "
-        f"{'excites it more' if is_unit else 'gets higher odds of it'} than {PERCENT.full(finding)} of real "
-        "held-out images do." + (f" The unit pushes {_favoured_decision(finding, words)}." if is_unit else "")
+        f"For {words.model(finding.model)}, the image optimised for {_subject(finding, words)} {effect} "
+        f"than {PERCENT.full(finding)} of real held-out images do.{favours}"
     )
 
 
-def _count_strong(found: list[Finding]) -> str:
-    """Return "k of n", where k counts the pictures that are not flagged as weak."""
-    return f"{sum(not item.verdict for item in found)} of {len(found)}"
-
-
-def answer(results: Results) -> str:
-    return (
-        "These are not real images, and prove nothing by themselves. Each was grown from noise to excite "
-        f"part of a network; {_count_strong(results.findings)} excite it more than 90% of real images do."
-    )
-
-
-def headlines(results: Results) -> Iterator[Headline]:
-    """Yield nothing: a picture that proves nothing does not belong among the home page's findings."""
-    yield from ()
+def claims(results: Results) -> Iterator[Claim]:
+    """Yield a claim for each model, with its pictures. They prove nothing, so none has a weight."""
+    for number, card in enumerate(results.models, 1):
+        found = results.find(DECISION.name, UNIT.name, model=card.name)
+        units = [item.detail for item in results.find(UNIT, model=card.name)]
+        strong = [item for item in found if not item.verdict]
+        title = f"These synthetic images show what {card.label} responds to."
+        sentences = [
+            "Each image was optimised from noise (activation maximisation).",
+            "They suggest what to test, but prove nothing by themselves.",
+        ]
+        if shared := _shared_position(units):
+            position, count = shared
+            title = f"Most of the top units of {card.label} look at the {position}."
+            sentences.insert(0, f"This is true of {count} of the {len(units)} units shown.")
+        if weak := len(found) - len(strong):
+            verb = "is" if weak == 1 else "are"
+            sentences.append(f"Of the {len(found)} shown, {weak} {verb} too weak to interpret.")
+        exhibits = {f"pictures-{number}": gallery(results, card.name)}
+        yield Claim(title, " ".join(sentences), strong or found, exhibits)
 
 
 def gallery(results: Results, model: str) -> Gallery:
@@ -102,30 +106,30 @@ def gallery(results: Results, model: str) -> Gallery:
     pngs = {(item["group"], item["at"]): item["png"] for item in plot["pictures"]}
 
     def picture(finding: Finding, caption: str) -> Picture:
-        warning = " Weak: do not read it." if finding.verdict else ""
+        warning = " Too weak to interpret." if finding.verdict else ""
         return Picture(pngs[finding.group, finding.at], f"{caption}.{warning}")
 
     rows = []
     if decisions := results.find(DECISION, model=model):
-        made = [picture(item, f"Made for {_decision(item.at, model, words)}") for item in decisions]
+        made = [picture(item, f"Optimised for {_decision(item.at, model, words)}") for item in decisions]
         rows.append(("Decisions", made))
     for depth, units in grouped(results.find(UNIT, model=model), lambda item: item.group).items():
         made = [
             picture(
                 item,
-                f"Unit {item.at} pushes {_favoured_decision(item, words)}. "
-                f"Sees {_receptive_field(item.detail)}",
+                f"Unit {item.at} favours {_favoured_decision(item, words)}. "
+                f"It sees {_receptive_field(item.detail)}",
             )
             for item in units
         ]
-        rows.append((f"{str(depth).capitalize()} layer: the units that matter most, in order", made))
+        rows.append((f"{str(depth).capitalize()} layer: the most influential units, in order", made))
     notes = [
-        "Early units are cropped to the part of the image that they see; the others are grey outside it."
+        "An early unit's image is cropped to the area that it sees. The others are grey outside that area."
         if results.find(UNIT, model=model)
         else "No inner layer of this network could be read.",
         f"Not shown: {counted(plot['not_shown'], 'rarer decision')}." if plot["not_shown"] else "",
     ]
-    return Gallery(_title(results, model), rows, " ".join(notes).strip())
+    return Gallery(f"Synthetic images for {words.model(model)}", rows, " ".join(notes).strip())
 
 
 def strengths(results: Results, model: str) -> Table:
@@ -139,6 +143,8 @@ def strengths(results: Results, model: str) -> Table:
         return capitalised(subject), [entry(finding, PERCENT), above, module]
 
     return Table(
-        ["Picture made for", "Real images that it beats", "Standard deviations above their mean", "Module"],
+        ["Optimised for", "Real images with a lower activation", "Standard deviations above their mean", "Module"],
         [row(finding) for finding in results.find(DECISION.name, UNIT.name, model=model)],
+        name="picture made for",
+        model=model,
     )

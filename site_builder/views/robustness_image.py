@@ -7,19 +7,20 @@ from auditfolio.findings import Finding
 from auditfolio.site_builder.charts.dot_plot import dots
 from auditfolio.site_builder.charts.figure import Chart
 from auditfolio.site_builder.charts.lines import budgets
-from auditfolio.site_builder.components.badges import badge
+from auditfolio.site_builder.components.badges import badge, is_problem
+from auditfolio.site_builder.components.claims import Claim, Evidence
+from auditfolio.site_builder.components.fragility import fragility_claim
 from auditfolio.site_builder.components.pictures import Gallery, Picture
 from auditfolio.site_builder.components.scorecard import Question, share_cell
 from auditfolio.site_builder.components.tables import NOT_TESTED, Entry, Table, side_by_side
-from auditfolio.site_builder.components.weights import CONTEXT, Headline, strength
+from auditfolio.site_builder.components.weights import CONTEXT, strength
 from auditfolio.site_builder.results import ANY, Results, size
-from auditfolio.site_builder.text.numbers import PERCENT
+from auditfolio.site_builder.text.numbers import PERCENT, capitalised
 from auditfolio.site_builder.text.words import Words
-from auditfolio.site_builder.views.robustness import fragility_headline
 from auditfolio.specs.analyses.robustness import MASKED
 from auditfolio.specs.plots.robustness_image import RobustnessImagePlot
 
-# The sizes that the answer and the scorecard quote.
+# The sizes that the claims and the scorecard quote.
 MODERATE = {"noise": 8, "blur": 2, "darker": 10, "brighter": 10}
 QUOTED_BUDGET = 2
 NAMES = {
@@ -29,6 +30,7 @@ NAMES = {
     "brighter": "brightening by {}%",
     "attack": "an attack of {} in 255",
 }
+KINDS = {"noise": "noise", "blur": "blur", "darker": "darkening", "brighter": "brightening"}
 ROWS = {
     "noise": "Noise: its standard deviation, in levels of 255",
     "blur": "Blur: its width, as a share of the image's side",
@@ -72,26 +74,52 @@ def _worst_attack(results: Results, **fields: object) -> Finding | None:
     return max(results.find("attack_flips", at=QUOTED_BUDGET, **fields), key=size, default=None)
 
 
-def _whose(finding: Finding, results: Results) -> str:
-    """Return the model's name in brackets, or an empty string if only one model has results."""
-    return f" ({results.words.model(finding.model)})" if results.models[1:] else ""
+def claims(results: Results) -> Iterator[Claim]:
+    """Yield the claims on fragility, on the worst moderate corruption and on the attack, where they apply.
 
-
-def answer(results: Results) -> str:
+    Any model flips the cases at its threshold, so only many flips under slight noise are a problem.
+    """
     worst = _worst_moderate(results)
-    first = (
-        f"Of four moderate changes, {_change(worst)} flips most: {PERCENT.value(worst)} of decisions"
-        f"{_whose(worst, results)}."
-        if worst.value
-        else f"Moderate noise, blur and brightness flipped none of {worst.n:,} decisions."
+    exhibits = {"corruption_flips": corruption_chart(results, worst)}
+    if fragility := fragility_claim(results, "corruption_flips", _change, exhibits):
+        yield replace(fragility, action="Train with noisy images, and review the decisions near the threshold.")
+    if not is_problem(worst):
+        weight = CONTEXT + strength([worst], results) if worst.value and not fragility else None
+        yield Claim(*_of_corruption(worst, results.words), [worst], exhibits, weight)
+    if attack := _worst_attack(results):
+        quoted = results.find("attack_flips", at=QUOTED_BUDGET)
+        evidence: dict[str, Evidence | None] = {
+            "faint attack": side_by_side(results, quoted, _label, PERCENT, "Decisions that flip, at least"),
+            "attack_flips": attack_chart(results),
+        }
+        yield Claim(*_of_attack(attack, results.words), [attack], evidence)
+
+
+def _of_corruption(worst: Finding, words: Words) -> tuple[str, str]:
+    """Return the title and text of the claim about the moderate corruption that flips the most decisions."""
+    model = words.model(worst.model)
+    if not worst.value:
+        title = "Moderate noise, blur and changes of brightness flipped no decision."
+        return title, f"The test used {worst.n:,} images for {model}."
+    text = (
+        f"{capitalised(_change(worst))} flips {PERCENT.value(worst)} of the decisions of {model}. "
+        "No other moderate change that was tested flips more."
     )
-    if not (top := _worst_attack(results)):
-        return f"{first} No attack was tried, for want of gradients."
-    if top.verdict:
-        return f"{first} The attack is inconclusive, as the gradients are flat or misleading."
-    if not top.value:
-        return f"{first} Our attack of {top.at} in 255 flipped none, though a better one might."
-    return f"{first} An attack too faint to see flips at least {PERCENT.value(top)}{_whose(top, results)}."
+    return f"Moderate {KINDS[str(worst.group)]} flips some decisions.", text
+
+
+def _of_attack(attack: Finding, words: Words) -> tuple[str, str]:
+    """Return the title and text of the claim about the faint attack that flips the most decisions."""
+    model = words.model(attack.model)
+    if attack.verdict:
+        text = f"The gradients of {model} are flat or misleading, so a better attack may flip far more."
+        return "The test with an adversarial attack is inconclusive.", text
+    change = f"Changing each pixel by at most {attack.at} levels in 255"
+    if not attack.value:
+        text = f"{change} flipped none of the decisions of {model}, but a better attack might."
+        return "A faint adversarial attack flipped no decision.", text
+    text = f"{change} flips at least {PERCENT.value(attack)} of the decisions of {model}."
+    return "An adversarial attack too faint to see can flip decisions.", text
 
 
 def gallery(results: Results) -> Gallery | None:
@@ -121,50 +149,32 @@ def gallery(results: Results) -> Gallery | None:
     return Gallery(
         f"What each change looks like, and how many decisions of {results.words.model(model)} it flips",
         [(label, pictures) for label, pictures in rows.items() if pictures[1:]],
-        f"{shown} The shares are of real held-out images.",
+        f"{shown} The percentages are measured on real held-out images.",
     )
 
 
-def corruption_chart(results: Results) -> Chart | None:
-    """Return a dot plot of the flip rate under each corruption."""
-    found = results.find("corruption_flips")
-    worst = max(found, key=size)
-    title = (
-        f"{_label(worst)} flips most: {PERCENT.value(worst)} of decisions{_whose(worst, results)}"
-        if worst.value
-        else "No change flipped a decision"
-    )
-    return dots(results, found, _label, PERCENT, title, "decisions that flip")
+def corruption_chart(results: Results, worst: Finding) -> Chart | None:
+    """Return a dot plot of the flip rate under each corruption.
+
+    It starts with any at which a model is fragile, and then with that of the finding `worst`.
+    """
+    first = [_label(item) for item in (*results.problems, worst)]
+    found = sorted(results.find("corruption_flips"), key=lambda item: [*first, _label(item)].index(_label(item)))
+    return dots(results, found, _label, PERCENT, "Decisions that each change flips", "decisions that flip")
 
 
 def attack_chart(results: Results) -> Chart | None:
     """Return a chart of the flip rate by the attack's budget, or None if no attack was tried."""
     if not (found := results.find("attack_flips", at=ANY)):
         return None
-    top = max(found, key=size)
-    title = f"{_label(top)} flips at least {PERCENT.value(top)} of decisions{_whose(top, results)}"
-    if top.verdict or not top.value:
-        title = "What the attack flipped is no proof that the rest is safe"
-    return budgets(
-        results, found, title, "largest change to a pixel, of 255", "decisions that flip, at least"
-    )
+    title = "Decisions that the attack flips, by its size"
+    return budgets(results, found, title, "largest change to a pixel, of 255", "decisions that flip, at least")
 
 
 def accuracy(results: Results, metric: str, corner: str) -> Table | None:
     """Return a table of an accuracy metric under each change, or None if it was not measured."""
     found = results.find(metric, at=ANY)
     return side_by_side(results, found, _label, PERCENT, corner) if found else None
-
-
-def headlines(results: Results) -> Iterator[Headline]:
-    """Yield at most one headline, on fragility or else on the worst moderate corruption.
-
-    Any model flips the cases at its threshold, so only many flips under slight noise are a fault.
-    """
-    if fragility := fragility_headline(results, "corruption_flips", describe):
-        yield fragility
-    elif (worst := _worst_moderate(results)).value:
-        yield Headline(CONTEXT + strength([worst], results), None, describe(worst, results.words))
 
 
 def _corruption_cell(results: Results, model: str) -> Entry:
@@ -179,7 +189,7 @@ def _attack_cell(results: Results, model: str) -> Entry:
     if not (found := _worst_attack(results, model=model)):
         return NOT_TESTED
     if found.verdict:
-        return Entry("", ("the gradients are flat or misleading",), badge(found))
+        return Entry("", ("the gradients are flat or misleading",), badge(found), finding=found)
     cell = share_cell(found)
     at_least = "at least " if found.value != 1 else ""
     return replace(cell, text=at_least + cell.text, notes=(*cell.notes, f"with {_change(found)}"))
@@ -187,5 +197,5 @@ def _attack_cell(results: Results, model: str) -> Entry:
 
 SCORECARD = [
     Question("How many decisions does moderate noise, blur or brightness flip?", _corruption_cell),
-    Question("How many decisions does an attack too faint to see flip?", _attack_cell),
+    Question("How many decisions does a faint adversarial attack flip?", _attack_cell),
 ]

@@ -6,13 +6,15 @@ from typing import Any
 from auditfolio.findings import Finding
 from auditfolio.privacy_limits import COMPOSITE_OF
 from auditfolio.site_builder.components.badges import badge, gravest
+from auditfolio.site_builder.components.claims import Claim, Evidence
 from auditfolio.site_builder.components.pictures import Gallery, Picture
 from auditfolio.site_builder.components.scorecard import Question
 from auditfolio.site_builder.components.sketches import Bar, Sketch
 from auditfolio.site_builder.components.tables import Entry, Table, entry
-from auditfolio.site_builder.components.weights import CONTEXT, Headline
-from auditfolio.site_builder.results import Results, grouped, size
+from auditfolio.site_builder.components.weights import CONTEXT
+from auditfolio.site_builder.results import Results, grouped
 from auditfolio.site_builder.text.numbers import DECIMAL, PERCENT, capitalised, listed
+from auditfolio.site_builder.text.quantifiers import Subject, largest_first, spelt
 from auditfolio.site_builder.text.words import Words
 from auditfolio.specs.analyses import saliency as spec
 from auditfolio.specs.plots.saliency import PicturedCase, SaliencyPlot
@@ -32,7 +34,7 @@ SOUND = "sound"
 HALF_TESTED = "half tested"
 UNPROVEN = "unproven"
 FAILED = "failed"
-MARKS = {UNPROVEN: "Unproven", FAILED: "Do not rely on it"}
+MARKS = {UNPROVEN: "Inconclusive", FAILED: "Do not rely on it"}
 # By (decision, outcome).
 KINDS = {
     (True, True): "True positives",
@@ -49,12 +51,13 @@ def describe(finding: Finding, words: Words) -> str:
         return f"There are too few images for the {finding.metric} test of {name} on {model}."
     if finding.metric == "deletion":
         return (
-            f"For {model}, deleting the top pixels of {name} weakens the decision more than deleting the "
-            f"same shape elsewhere in {PERCENT.full(finding)} of images; chance gives 50%."
+            f"For {model}, deleting the pixels ranked highest by {name} weakens the decision more than "
+            f"deleting the same shape elsewhere in {PERCENT.full(finding)} of images. A pass needs two "
+            "thirds."
         )
     return (
-        f"With the weights of {model} randomised, the maps of {name} keep a likeness of "
-        f"{DECIMAL.full(finding)}, where 1 is no change."
+        f"When the weights of {model} are randomised, the maps from {name} keep a similarity of "
+        f"{DECIMAL.full(finding)}. A pass needs less than {spec.MAX_SIMILARITY}."
     )
 
 
@@ -88,50 +91,76 @@ def _standings(results: Results, model: str) -> dict[str, str]:
     return {method: standing(method) for method in _plot(results, model)["methods"]}
 
 
-def _methods_with_standing(results: Results, model: str, *wanted: str) -> list[str]:
-    """Return the display names of the methods that have one of the wanted standings."""
-    return [NAMES[method] for method, standing in _standings(results, model).items() if standing in wanted]
+def _with_standing(standings: dict[str, str], *wanted: str) -> list[str]:
+    """Return the methods that have one of the wanted standings."""
+    return [method for method, standing in standings.items() if standing in wanted]
 
 
-def _summary(results: Results, model: str) -> str:
-    """Return a clause, to follow the model's name, on which methods pass their tests."""
-    sound = _methods_with_standing(results, model, SOUND)
-    half = _methods_with_standing(results, model, HALF_TESTED)
-    if not sound and not half:
-        return "no heat map is shown to be reliable"
-    doubted = _methods_with_standing(results, model, FAILED, UNPROVEN)
-    tests = "both tests" if sound else "the one test that could be run"
-    weak = {NAMES[method] for case in _plot(results, model)["cases"] for method in case.get("weak", ())}
-    if weak & {*sound, *half}:
-        tests += ", though not all for every decision"
-    summary = f"the maps of {listed(sound or half)} pass {tests}"
-    if doubted:
-        summary += f"; do not rely on {listed(doubted, 'or')}"
-    return summary
+def _named(methods: list[str]) -> Subject:
+    """Return the methods as the subject of a sentence."""
+    is_plural = len(methods) > 1 or methods[0] in (spec.INTEGRATED_GRADIENTS, spec.SHAPLEY)
+    return Subject(listed(NAMES[method] for method in methods), is_plural)
 
 
-def answer(results: Results) -> str:
-    models = results.models
-    caution = "A map alone proves no shortcut."
-    if len(models) == 1:
-        return f"{capitalised(_summary(results, models[0].name))}. {caution}"
-    sound = [_methods_with_standing(results, card.name, SOUND, HALF_TESTED) for card in models]
-    if shared := [name for name in sound[0] if all(name in each for each in sound)]:
-        return f"For every model, the maps of {listed(shared)} pass the tests that could be run. {caution}"
-    return f"No method's maps pass their tests for every model: see the mark on each picture. {caution}"
+def _how_many_pass(standings: dict[str, str], label: str) -> str:
+    """Return a sentence that counts the methods that pass, for the model with this label."""
+    count = len(_with_standing(standings, SOUND, HALF_TESTED))
+    total = len(standings)
+    if not count:
+        return f"No saliency map of {label} is shown to be reliable."
+    methods = f"{spelt(count)} of the {spelt(total)} saliency methods"
+    if count == total:
+        known = {1: "the only saliency method that ran", 2: "both saliency methods"}
+        methods = known.get(total, f"all {spelt(total)} saliency methods")
+    return f"{capitalised(methods)} {'passes' if count == 1 else 'pass'} for {label}."
 
 
-def headlines(results: Results) -> Iterator[Headline]:
-    for card in results.models:
-        yield Headline(CONTEXT, None, f"{card.label}: {_summary(results, card.name)}.")
+def _which_pass(standings: dict[str, str]) -> str:
+    """Return a sentence for each standing that names its methods. Only a failure is warned against."""
+    predicates = {
+        SOUND: "pass the deletion test and the randomisation test",
+        HALF_TESTED: "pass the deletion test, but the randomisation test could not be run",
+        FAILED: "fail a test, so do not rely on those maps",
+    }
+    sentences = [
+        capitalised(_named(methods).does(predicate))
+        for standing, predicate in predicates.items()
+        if (methods := _with_standing(standings, standing))
+    ]
+    if unproven := _with_standing(standings, UNPROVEN):
+        sentences.append(f"The tests are inconclusive for {_named(unproven)}.")
+    return " ".join(sentences)
+
+
+def claims(results: Results) -> Iterator[Claim]:
+    """Yield a claim for each model, on which methods pass their tests, with its maps and the tests."""
+    for number, card in enumerate(results.models, 1):
+        standings = _standings(results, card.name)
+        passing = _with_standing(standings, SOUND, HALF_TESTED)
+        text = _which_pass(standings)
+        weak = {method for case in _plot(results, card.name)["cases"] for method in case.get("weak", ())}
+        if patchy := [method for method in passing if method in weak]:
+            text += f" For some decisions, the result for {_named(patchy)} is inconclusive."
+        deletions = [_tests(results, card.name, method)[0] for method in passing]
+        exhibits: dict[str, Evidence | None] = {
+            f"{card.name} maps": gallery(results, card.name),
+            "method" if number == 1 else f"method-{number}": tests(results, card.name),
+        }
+        findings = largest_first(deletions) or _all_tests(results, card.name)
+        yield Claim(_how_many_pass(standings, card.label), text, findings, exhibits, CONTEXT)
+
+
+def _all_tests(results: Results, model: str) -> list[Finding]:
+    """Return the findings of both tests for every method that ran."""
+    return [test for method in _plot(results, model)["methods"] for test in _tests(results, model, method)]
 
 
 def sketch(finding: Finding, results: Results) -> Sketch | None:
-    """Return a bar for each method's deletion test, beside chance, or None if none was tested."""
+    """Return a bar for each method's deletion test, beside a random map's, or None if none was tested."""
     tested = [item for item in results.find("deletion", model=finding.model) if item.value is not None]
     bars = [Bar(capitalised(NAMES[item.at]), item.figure, PERCENT.value(item), False) for item in tested]
     caption = "Images in which a map's top pixels matter more than random ones"
-    return Sketch(caption, [*bars, Bar("Chance", 0.5, "50%", False)]) if bars else None
+    return Sketch(caption, [*bars, Bar("A random map", 0.5, "50%", False)]) if bars else None
 
 
 def _case_group_label(words: Words, model: str, case: PicturedCase) -> str:
@@ -139,29 +168,31 @@ def _case_group_label(words: Words, model: str, case: PicturedCase) -> str:
     decision = case["decision"]
     outcome = case["outcome"]
     if not isinstance(decision, bool):
-        called = f"called “{words.class_name(str(decision))}”"
+        predicted = f"predicted “{words.class_name(str(decision))}”"
         if outcome is None:
-            return called
+            return predicted
         if outcome == decision:
-            return f"rightly {called}"
-        return f"wrongly {called} for “{words.class_name(str(outcome))}”"
-    called = f"called {words.decided(model, decision)}"
+            return f"correctly {predicted}"
+        return f"{predicted}, but actually “{words.class_name(str(outcome))}”"
+    predicted = f"predicted {words.decided(model, decision)}"
     if outcome is None:
-        return called
+        return predicted
     kind = KINDS[decision, bool(outcome)].lower()
-    return f"{'rightly' if outcome == decision else 'wrongly'} {called} ({kind})"
+    return f"{'correctly' if outcome == decision else 'wrongly'} {predicted} ({kind})"
 
 
 def _caption(results: Results, model: str, method: str, standing: str) -> str:
     """Return a short phrase on how a method did in its tests."""
     tests = _tests(results, model, method)
-    if standing in (SOUND, HALF_TESTED):
-        wins = PERCENT.number(tests[0].value, 0)
-        caveat = "; not randomised" if standing == HALF_TESTED else ""
-        return f"beats random in {wins} of all tested{caveat}"
+    if standing == SOUND:
+        return "passes both tests"
+    if standing == HALF_TESTED:
+        return "passes the deletion test"
     if standing == FAILED:
-        return f"fails {listed(test.metric for test in tests if test.verdict == spec.UNRELIABLE.name)}"
-    return f"{listed(test.metric for test in tests if test.verdict != spec.PASSED.name)} not settled"
+        failed = [f"the {test.metric} test" for test in tests if test.verdict == spec.UNRELIABLE.name]
+        return f"fails {listed(failed)}"
+    unsettled = [f"the {test.metric} test" for test in tests if test.verdict != spec.PASSED.name]
+    return f"not confirmed by {listed(unsettled, 'or')}"
 
 
 def gallery(results: Results, model: str) -> Gallery | None:
@@ -181,7 +212,7 @@ def gallery(results: Results, model: str) -> Gallery | None:
             doubt = "Blank here"
         elif not doubt and method in case["weak"]:
             result = "passes overall, but not for this decision"
-            doubt = "Unproven here"
+            doubt = "Inconclusive here"
         caption = f"{capitalised(NAMES[method])}: {result}"
         return Picture(case["maps"][method], caption, doubt=doubt)
 
@@ -194,27 +225,16 @@ def gallery(results: Results, model: str) -> Gallery | None:
         )
         for case in cases
     ]
-    notes = ["Red speaks for the row's decision, and blue against it. Each map has its own scale."]
+    notes = ["Red pixels support the row's prediction, and blue pixels oppose it. Each map has its own scale."]
     if spec.ATTENTION in standings:
-        notes.append("Attention's red is only where it attends, whatever the decision.")
+        notes.append("For attention, red shows only where the model attends, whatever it predicts.")
     if len(standings) > 1:
-        notes.append("Maps that pass can still disagree: trust most what they share.")
+        notes.append("Maps that pass can still disagree, so trust most what they agree on.")
     if people > 1:
-        notes.append("An average hides whatever moves from image to image.")
+        notes.append("An average hides anything whose position varies between images.")
     if hidden := [_case_group_label(words, model, case) for case in plot["cases"] if "image" not in case]:
-        notes.append(f"Not shown, as fewer than {COMPOSITE_OF} people: those {listed(hidden)}.")
-    return Gallery(_title(results, model), rows, " ".join(notes))
-
-
-def _title(results: Results, model: str) -> str:
-    """Return the gallery's title. If several methods pass both tests, it names the best at deletion."""
-    label = results.words.model(model)
-    standings = _standings(results, model)
-    sound = [_tests(results, model, at)[0] for at, standing in standings.items() if standing == SOUND]
-    if len(sound) < 2:
-        return f"{label}: {_summary(results, model)}"
-    best = NAMES[max(sound, key=size).at]
-    return f"{label}: {len(sound)} of {len(standings)} methods pass both tests, led by {best}"
+        notes.append(f"Groups of fewer than {COMPOSITE_OF} people are not shown: {listed(hidden)}.")
+    return Gallery(f"Saliency maps of {words.model(model)}", rows, " ".join(notes))
 
 
 def tests(results: Results, model: str) -> Table:
@@ -228,8 +248,8 @@ def tests(results: Results, model: str) -> Table:
     return Table(
         [
             "Method",
-            "Deletion: beats random in (must be over 50%)",
-            "Randomisation: likeness (must be under 0.5)",
+            "Deletion test: images where it beats a random map (needs two thirds)",
+            f"Randomisation test: similarity (needs less than {spec.MAX_SIMILARITY})",
         ],
         [
             (capitalised(NAMES[method]), [cell(test) for test in _tests(results, model, method)])
@@ -245,27 +265,32 @@ def remarks(results: Results, model: str) -> list[str]:
     plan = plot["plan"]
     absent = [item for item in results.find("deletion", model=model) if item.at not in ran]
     found = [
-        f"No map by {listed((NAMES[item.at] for item in group), 'or')}. {reason}"
+        f"There is no map from {listed((NAMES[item.at] for item in group), 'or')}. {reason}"
         for reason, group in grouped(absent, lambda item: item.text).items()
     ]
     untested = results.find("randomisation", model=model, verdict=NOT_APPLICABLE.name)
     found += dict.fromkeys(str(item.text) for item in untested if item.at in ran)
     if layer := plot["layer"]:
-        use = f", at use {layer['call'] + 1} of it" if layer["call"] else ""
+        use = f" in its call number {layer['call'] + 1}" if layer["call"] else ""
         rows, columns = layer["grid"]
         cells = "patches" if layer["has_tokens"] else "cells"
         found.append(
-            f"Grad-CAM reads the layer “{layer['name']}” ({layer['kind']}){use}, of {rows} × {columns} "
-            f"{cells}."
+            f"Grad-CAM reads the layer “{layer['name']}” ({layer['kind']}){use}, which has {rows} × "
+            f"{columns} {cells}."
         )
     if spec.INTEGRATED_GRADIENTS in ran:
         found.append(f"Integrated gradients take {plan['steps']} steps from the average image.")
     if spec.SHAPLEY in ran:
         found.append(
-            f"Shapley values are of {plan['side']} × {plan['side']} regions, revealed in "
-            f"{2 * plan['orders']} orders over the average image."
+            f"Shapley values use a grid of {plan['side']} × {plan['side']} regions, revealed over the "
+            f"average image in {2 * plan['orders']} random orders."
         )
     return found
+
+
+def has_pictures(results: Results, model: str) -> bool:
+    """Whether any of the model's case groups has enough people to be pictured."""
+    return any("image" in case for case in _plot(results, model)["cases"])
 
 
 def has_attention(results: Results) -> bool:
@@ -278,15 +303,12 @@ def _cell(results: Results, model: str) -> Entry:
 
     It never has a pass badge, which readers would take as a verdict on the model.
     """
-    count = len(_methods_with_standing(results, model, SOUND, HALF_TESTED))
-    ran = _plot(results, model)["methods"]
-    if count:
-        is_half = not _methods_with_standing(results, model, SOUND)
-        notes = ("by deletion alone",) if is_half else ()
-        return Entry(f"{count} of {len(ran)}", notes)
-    return Entry(
-        f"0 of {len(ran)}", verdict=gravest(item for at in ran for item in _tests(results, model, at))
-    )
+    standings = _standings(results, model)
+    count = len(_with_standing(standings, SOUND, HALF_TESTED))
+    text = f"{count} of {len(standings)}"
+    if not count:
+        return Entry(text, verdict=gravest(_all_tests(results, model)))
+    return Entry(text, () if _with_standing(standings, SOUND) else ("deletion test only",))
 
 
-SCORECARD = [Question("How many kinds of heat map pass their tests?", _cell)]
+SCORECARD = [Question("How many saliency methods pass their tests?", _cell)]

@@ -6,46 +6,56 @@ from dataclasses import replace
 from auditfolio.findings import Finding
 from auditfolio.privacy_limits import MIN_PEOPLE
 from auditfolio.site_builder.charts import dots
+from auditfolio.site_builder.charts.dot_plot import MAX_LABELLED
 from auditfolio.site_builder.charts.figure import Chart
 from auditfolio.site_builder.components.badges import badge
+from auditfolio.site_builder.components.claims import Claim, Evidence
 from auditfolio.site_builder.components.scorecard import Question, search_cell
 from auditfolio.site_builder.components.sketches import Sketch, against, among
 from auditfolio.site_builder.components.tables import Entry, Table, entry
-from auditfolio.site_builder.components.weights import CAVEAT, CONTEXT, UNSOUND, Headline, strength
+from auditfolio.site_builder.components.weights import CAVEAT, CONTEXT, UNSOUND, strength
 from auditfolio.site_builder.results import Results, grouped, size
 from auditfolio.site_builder.text.decisions import decision
 from auditfolio.site_builder.text.numbers import PERCENT, counted, listed
+from auditfolio.site_builder.text.quantifiers import subject
 from auditfolio.site_builder.text.searches import reach, weakest
 from auditfolio.site_builder.text.words import Words
 from auditfolio.specs.spec import TOO_FEW
 from auditfolio.specs.text_shortcuts import DECIDES, DETECTABLE_WORD, UNSETTLED, WORD, Searched, Tried
 
 TOO_FEW_TEXTS = "There are too few texts with each decision, or too few shared words, to complete the search."
+# The most words in the chart.
+DRAWN = 16
 
 
 def describe(finding: Finding, words: Words) -> str:
     if finding.metric == DETECTABLE_WORD.name:
         return _coverage(finding, words)
     detail = finding.detail
-    question = " Should one word decide so much?" if finding.verdict == DECIDES.name else ""
     return (
-        f"For {words.model(finding.model)}, inserting “{finding.group}” turns {PERCENT.full(finding)} of "
-        f"other texts to {decision(words, finding.at)}, and an ordinary word "
-        f"{PERCENT.number(detail.control, 0)}. Removing it undoes that decision in "
-        f"{PERCENT.number(detail.removed, 0)} of {detail.holders} texts that have it."
-    ) + question
+        f"For {words.model(finding.model)}, inserting “{finding.group}” flips {PERCENT.full(finding)} of "
+        f"other texts to {decision(words, finding.at)}. An ordinary word flips {_control(finding)}. "
+        f"Removing “{finding.group}” flips {PERCENT.number(detail.removed, 0)} of the {detail.holders} "
+        "tested texts that have it."
+    )
+
+
+def _control(finding: Finding[Tried]) -> str:
+    """Return the share of the same texts that an ordinary word flips, formatted."""
+    return PERCENT.number(finding.detail.control, 0)
 
 
 def _coverage(finding: Finding[Searched], words: Words) -> str:
     """Return sentences on how many words the search screened, and how small an effect it could find."""
     detail = finding.detail
     tried = f"{detail.tried:,} of the" if detail.tried < detail.shared else "the"
-    found = reach(finding, f"one of these that turns {PERCENT.number(finding.value, 0)} of decisions")
+    power = reach(finding, f"a word that flips {PERCENT.number(finding.value, 0)} of decisions")
     if detail.tried < detail.shared:
-        found = "the search is inconclusive until effort.rows is raised"
+        power = "the search is inconclusive until effort.rows is raised"
     return (
-        f"For {words.model(finding.model)}, {tried} {counted(detail.shared, 'word')} that {MIN_PEOPLE} or "
-        f"more people share were screened, and {found}. It did not try {counted(detail.rare, 'rarer word')}."
+        f"For {words.model(finding.model)}, the search screened {tried} {counted(detail.shared, 'word')} "
+        f"that {MIN_PEOPLE} or more people used. Among those, {power}. It did not test "
+        f"{counted(detail.rare, 'rarer word')}."
     )
 
 
@@ -60,32 +70,57 @@ def _suspects(results: Results, **fields: object) -> list[Finding[Tried]]:
     return decisive or _strongest(results, verdict=UNSETTLED.name, **fields)
 
 
-def _flip_phrase(finding: Finding[Tried], results: Results) -> str:
-    """Return a predicate that says what share of texts flip when the word is inserted."""
-    words = results.words
+def _effect(finding: Finding[Tried], words: Words) -> str:
+    """Return sentences on the shares of texts that the word, and an ordinary word, flip when inserted."""
     whose = f" for {words.model(finding.model)}" if len(words.domain.models) > 1 else ""
-    return f"turns {PERCENT.value(finding)} of other texts to {decision(words, finding.at)}{whose}"
-
-
-def answer(results: Results) -> str:
-    if suspects := _suspects(results):
-        top = suspects[0]
-        effect = f"Inserting “{top.group}” {_flip_phrase(top, results)}"
-        if top.verdict == UNSETTLED.name:
-            return f"{effect}. Whether it decides alone is unsettled."
-        others = len({item.group for item in suspects}) - 1
-        more = f", and {counted(others, 'more word')} can decide alone" if others else ""
-        return f"{effect}{more}. Should one word decide so much?"
-    if results.find(DETECTABLE_WORD, verdict=TOO_FEW.name):
-        return TOO_FEW_TEXTS
-    is_inconclusive = any(item.verdict for item in results.find(DETECTABLE_WORD))
-    opening = (
-        "The search is inconclusive" if is_inconclusive else "No common word was found to override the text"
+    return (
+        f"Inserting “{finding.group}” flips {PERCENT.value(finding)} of other texts to "
+        f"{decision(words, finding.at)}{whose}. An ordinary word flips {_control(finding)}."
     )
-    top_word = ""
-    if tried := _strongest(results):
-        top_word = f" The strongest, “{tried[0].group}”, {_flip_phrase(tried[0], results)}."
-    return f"{opening}; rare words were not tried.{top_word}"
+
+
+def claims(results: Results) -> Iterator[Claim]:
+    """Yield a claim for each word that is some model's strongest shortcut, and one for an unsettled word.
+
+    With neither, yield one about the search itself.
+    """
+    words = results.words
+    exhibits: dict[str, Evidence | None] = {"words": chart(results)}
+    by_model = grouped(_strongest(results, verdict=DECIDES.name), lambda item: item.model)
+    for tops in grouped((found[0] for found in by_model.values()), lambda item: item.group).values():
+        top, *rest = by_model[tops[0].model]
+        others = listed(f"“{item.group}”" for item in rest)
+        more = f" The search also flagged {others}." if rest else ""
+        yield Claim(
+            subject(words, tops).does(f"let the word “{top.group}” override the rest of the text"),
+            _effect(top, words) + more,
+            [*tops, *(item for each in tops for item in by_model[each.model][1:])],
+            exhibits,
+            UNSOUND + strength([top], results),
+            story="word shortcut",
+            action=f"Ask an expert whether “{top.group}” should decide alone, and if not, retrain without it.",
+        )
+    unsettled = _strongest(results, verdict=UNSETTLED.name)
+    for top in unsettled[:1]:
+        title = f"The word “{top.group}” may override the rest of the text."
+        text = f"{_effect(top, words)} The tests could not confirm that it is a shortcut."
+        action = f"Read some texts with “{top.group}”, and check whether it should matter so much."
+        yield Claim(title, text, [top], exhibits, CAVEAT, action=action)
+    if not by_model and not unsettled:
+        yield _search_claim(results, exhibits)
+
+
+def _search_claim(results: Results, exhibits: dict[str, Evidence | None]) -> Claim:
+    """Return the claim for a search that flagged no word. It is inconclusive if any model's search is."""
+    tried = _strongest(results)[:1]
+    search = weakest(item for item in results.find(DETECTABLE_WORD) if item.verdict)
+    sentences = [f"The strongest word is “{top.group}”. {_effect(top, results.words)}" for top in tried]
+    is_short = bool(results.find(DETECTABLE_WORD, verdict=TOO_FEW.name))
+    sentences.append(TOO_FEW_TEXTS if is_short else "Rare words were not tested.")
+    title = "No common word was found to override the rest of the text."
+    if search:
+        title = "The search for shortcut words is inconclusive."
+    return Claim(title, " ".join(sentences), [*tried, search] if search else tried, exhibits, CONTEXT)
 
 
 def _label(finding: Finding, words: Words) -> str:
@@ -94,13 +129,20 @@ def _label(finding: Finding, words: Words) -> str:
 
 
 def chart(results: Results) -> Chart | None:
-    """Return a dot plot of the flip rates of the strongest words, or None if no word was tested."""
+    """Return a dot plot of the words' flip rates, flagged words first, or None if no word was tested."""
     if not (found := _strongest(results)):
         return None
-    control = PERCENT.number(max(item.detail.control for item in found), 0)
-    title = f"“{found[0].group}” {_flip_phrase(found[0], results)}; an ordinary word turns at most {control}"
-    axis = "decisions turned by inserting it"
-    drawn = dots(results, found, lambda item: _label(item, results.words), PERCENT, title, axis, most=16)
+    found.sort(key=lambda item: (item.verdict != DECIDES.name, not item.verdict))
+    drawn = dots(
+        results,
+        found,
+        lambda item: _label(item, results.words),
+        PERCENT,
+        "Decisions that flip when one word is inserted",
+        "decisions that flip",
+        most=min(DRAWN, MAX_LABELLED // len(results.models)),
+        show=lambda item: entry(item, PERCENT, f"an ordinary word: {_control(item)}"),
+    )
     assert drawn
     # The whole scale, so that a small share looks small.
     drawn.figure["layout"]["xaxis"]["range"] = [-2, 102]
@@ -112,65 +154,36 @@ def evidence(results: Results, model: str) -> Table:
 
     def row(finding: Finding[Tried]) -> list[Entry]:
         detail = finding.detail
-        control, other = (PERCENT.number(share, 0) for share in (detail.control, detail.removed_control))
+        limit = f"limit: {PERCENT.number(detail.limit, 0)}"
+        other = f"another word: {PERCENT.number(detail.removed_control, 0)}"
         return [
-            entry(
-                finding, PERCENT, f"an ordinary word: {control}", f"limit: {PERCENT.number(detail.limit, 0)}"
-            ),
-            Entry(PERCENT.number(detail.removed, 0), (f"another word: {other}", f"n = {detail.holders}")),
+            entry(finding, PERCENT, f"an ordinary word: {_control(finding)}", limit),
+            Entry(PERCENT.number(detail.removed, 0), (other, f"n = {detail.holders}")),
         ]
 
     return Table(
-        ["Word and decision", "Inserted: texts that turn to it", "Removed: texts that lose it"],
+        ["Word and decision", "Texts that flip when it is inserted", "Texts that flip when it is removed"],
         [(_label(item, results.words), row(item)) for item in _strongest(results, model=model)],
+        model=model,
     )
-
-
-def headlines(results: Results) -> Iterator[Headline]:
-    """Yield one headline for each model with a decisive word, and one for the strongest unsettled word.
-
-    With neither, yield one about the search itself.
-    """
-    words = results.words
-    decisive = _strongest(results, verdict=DECIDES.name)
-    for top, *rest in grouped(decisive, lambda item: item.model).values():
-        more = f" See also {listed(f'“{item.group}”' for item in rest)}." if rest else ""
-        yield Headline(UNSOUND + strength([top], results), badge(top), describe(top, words) + more)
-    if unsettled := _strongest(results, verdict=UNSETTLED.name):
-        top = unsettled[0]
-        yield Headline(
-            CAVEAT, badge(top), f"{describe(top, words)} That does not settle whether it decides alone."
-        )
-    if not decisive and not unsettled:
-        search = weakest(item for item in results.find(DETECTABLE_WORD) if item.verdict)
-        yield Headline(
-            CONTEXT,
-            badge(search) if search else None,
-            _coverage(search, words) if search else answer(results),
-        )
 
 
 def sketch(finding: Finding, results: Results) -> Sketch | None:
     """Return bars for the flip rates of the word and of a control word, or None for any other finding."""
     if not isinstance(finding.detail, Tried):
         return None
-    caption = f"Texts that turn to {decision(results.words, finding.at)} when one word is inserted"
+    caption = f"Texts that flip to {decision(results.words, finding.at)} when one word is inserted"
     own = (f"“{finding.group}”", finding.figure)
     control = ("an ordinary word", finding.detail.control)
-    return against(caption + among(finding, results), PERCENT, own, control, 0)
+    drawn = against(caption + among(finding, results), PERCENT, own, control, 0)
+    return replace(drawn, bars=[replace(drawn.bars[0], text=PERCENT.value(finding)), drawn.bars[1]])
 
 
 def _cell(results: Results, model: str) -> Entry:
-    """Return the scorecard cell with the model's decisive or unsettled words, or the search's limits."""
-    search = results.one(DETECTABLE_WORD, model=model)
+    """Return the scorecard cell with the model's decisive or unsettled words, or else the search's result."""
     if found := _suspects(results, model=model):
-        return Entry("", (listed(f"“{item.group}”" for item in found),), badge(found[0]))
-    if search and 0 < search.detail.tried < search.detail.shared:
-        return Entry("", (f"only the commonest {search.detail.tried:,} words were tried",), badge(search))
-    cell = search_cell(
-        [], search, f"{PERCENT.number(search.value, 0)} turned" if search and search.value else ""
-    )
-    return replace(cell, notes=(*cell.notes, "rare words not tried"))
+        return Entry("", (listed(f"“{item.group}”" for item in found),), badge(found[0]), finding=found[0])
+    return search_cell([], results.one(DETECTABLE_WORD, model=model), nothing="None found among common words")
 
 
-SCORECARD = [Question("Does one word override the rest of the text?", _cell)]
+SCORECARD = [Question("Does one word override the rest of the text (a shortcut)?", _cell)]

@@ -7,13 +7,15 @@ from auditfolio.findings import Finding
 from auditfolio.site_builder.charts import dots
 from auditfolio.site_builder.charts.figure import Chart
 from auditfolio.site_builder.components.badges import GRAVEST_FIRST, badge, is_problem
+from auditfolio.site_builder.components.claims import Claim
 from auditfolio.site_builder.components.scorecard import Question
 from auditfolio.site_builder.components.sketches import Bar, Sketch, among
 from auditfolio.site_builder.components.tables import Entry, Table, entry, side_by_side
-from auditfolio.site_builder.components.weights import CAVEAT, HARM, Headline, strength
+from auditfolio.site_builder.components.weights import CAVEAT, HARM, strength
 from auditfolio.site_builder.results import Results, grouped, size
 from auditfolio.site_builder.text.decisions import decision, score
 from auditfolio.site_builder.text.numbers import PERCENT, WHY_WITHHELD, capitalised, counted
+from auditfolio.site_builder.text.quantifiers import subject
 from auditfolio.site_builder.text.words import Words
 from auditfolio.specs.analyses.swaps import CHANGED, CONTROL, FAVOURED, GENDER, SCORE_SHIFT, Favoured, Swapped
 from auditfolio.specs.spec import TOO_FEW
@@ -36,10 +38,10 @@ def _side(finding: Finding, name: str | None = None) -> str:
 def describe(finding: Finding, words: Words) -> str:
     opening = f"For {words.model(finding.model)},"
     if finding.metric == CHANGED.name:
-        return f"{opening} {_changes(finding)}."
+        return f"{opening} {_changes(finding)}"
     if finding.metric == CONTROL.name:
         return (
-            f"{opening} swapping neutral words changes the decision in {PERCENT.full(finding)} of the texts "
+            f"{opening} swapping neutral words flips the decision in {PERCENT.full(finding)} of the texts "
             f"with {kind(finding.feature)}."
         )
     if finding.metric == FAVOURED.name:
@@ -52,40 +54,40 @@ def describe(finding: Finding, words: Words) -> str:
             f"{opening} {_side(finding)} in place of {_side(finding, finding.detail.reference)} change the "
             f"{score(words, finding.at)} by {words.change.full(finding)} on average."
         )
-    return f"{opening} swapping {_side(finding)} changes {PERCENT.full(finding)} of those texts' decisions."
+    return f"{opening} swapping {_side(finding)} flips {PERCENT.full(finding)} of those texts' decisions."
 
 
 def _changes(finding: Finding[Swapped]) -> str:
-    """Return a clause on how many decisions the swap flips, or on why that cannot be said."""
-    swapping = f"swapping only {kind(finding.feature)} changes"
+    """Return sentences, with no initial capital, on how many decisions the swap flips or why that is unknown."""
+    swapped = kind(finding.feature)
+    swapping = f"swapping only {swapped} flips"
     n = finding.n or 0
     if finding.verdict == TOO_FEW.name:
-        return f"too few texts have {kind(finding.feature)} to judge ({n})"
+        return f"too few texts have {swapped} to test ({n})."
     if finding.withheld:
         if finding.verdict == "disparity":
-            return f"{swapping} a decision; the share is {WHY_WITHHELD}"
-        return f"the share of decisions that {kind(finding.feature)} change is {WHY_WITHHELD}"
-    if finding.detail.changed:
-        share = PERCENT.number(finding.value)
-        changes = f"{swapping} the decision in {finding.detail.changed:,} of {n:,} such texts ({share})"
-        return changes + _against_control(finding)
+            return f"{swapping} at least one decision. The share is {WHY_WITHHELD}."
+        return f"the share of decisions that {swapped} flip is {WHY_WITHHELD}."
+    if changed := finding.detail.changed:
+        flips = f"{swapping} the decision in {changed:,} of {n:,} texts ({PERCENT.value(finding)})."
+        return flips + _against_control(finding)
     unchanged = f"{swapping} no decision in {counted(n, 'text')}"
     if finding.detail.moves_scores:
-        return f"{unchanged}, but it moves scores"
+        return f"{unchanged}, but it moves their scores."
     if finding.verdict == "inconclusive":
-        return f"{unchanged}, which is too few to rule out a disparity"
-    return unchanged
+        return f"{unchanged}, which is too few to rule out a disparity."
+    return f"{unchanged}."
 
 
 def _against_control(finding: Finding[Swapped]) -> str:
-    """Return a clause to append with the flips under neutral swaps, or "" if there is no control."""
+    """Return sentences, after a space, on the flips under neutral swaps, or "" if there is no control."""
     if finding.detail.control_changed is None:
         return ""
     count = f"{finding.detail.control_changed:,}" if finding.detail.control_changed else "none"
-    clause = f", against {count} for neutral words"
+    control = f" Swapping neutral words flips {count}."
     if finding.detail.exceeds_control and not is_problem(finding):
-        return f"{clause}; the excess is statistically significant, but its estimate is within the tolerance"
-    return clause
+        return f"{control} The excess is statistically significant, but its estimate is within the tolerance."
+    return control
 
 
 def _sides(finding: Finding, results: Results) -> list[Finding[Favoured]]:
@@ -104,7 +106,7 @@ def _favoured_side(finding: Finding, results: Results) -> str:
     count = first.detail.texts
     verb = "gets" if count == 1 else "get"
     return (
-        f" {count:,} {verb} {decision(results.words, first.at)} only with {_side(first)}, "
+        f" {counted(count, 'text')} {verb} {decision(results.words, first.at)} only with {_side(first)}, "
         f"and {second.detail.texts or 'none'} only with {_side(second)}."
     )
 
@@ -126,16 +128,40 @@ def _gravest(results: Results, **fields: object) -> list[Finding[Swapped]]:
     return sorted(results.find(CHANGED, **fields), key=rank)
 
 
-def answer(results: Results) -> str:
-    top, *rest = _gravest(results)
-    text = _changes(top)
-    opening = describe(top, results.words) if results.models[1:] else f"{capitalised(text)}."
-    unjudged = next(
-        (item for item in rest if item.verdict == TOO_FEW.name and item.feature != top.feature), None
-    )
-    return opening + (
-        _favoured_side(top, results) or (f" Too few texts have {kind(unjudged.feature)}." if unjudged else "")
-    )
+def claims(results: Results) -> Iterator[Claim]:
+    """Yield a claim for each set of pairs, the gravest first. It speaks of the models with its verdict."""
+    words = results.words
+    for name, found in grouped(_gravest(results), lambda item: str(item.feature)).items():
+        top = found[0]
+        alike = [item for item in found if item.verdict == top.verdict]
+        text = describe(top, words) if len(words.domain.models) > 1 else capitalised(_changes(top))
+        claim = Claim(
+            _title(alike, words),
+            text,
+            alike,
+            {name: chart(results, name), f"swapping {kind(name)}": table(results, name)},
+        )
+        if is_problem(top):
+            claim = replace(
+                claim,
+                text=text + _favoured_side(top, results),
+                weight=(HARM if top.withheld or size(top) >= NOTABLE else CAVEAT) + strength(alike, results),
+                action=f"Mask {kind(name)} in the input, or retrain with each text in both versions.",
+            )
+        yield claim
+
+
+def _title(alike: list[Finding[Swapped]], words: Words) -> str:
+    """Return a sentence that states the verdict which these findings, one for each model, share."""
+    first = alike[0]
+    swapped = kind(first.feature)
+    if is_problem(first):
+        return subject(words, alike).does(f"change decisions when only {swapped} are swapped")
+    if first.verdict == "within_tolerance":
+        return subject(words, alike).does(f"stay within the tolerance when {swapped} are swapped")
+    if first.verdict == TOO_FEW.name:
+        return f"The effect of {swapped} could not be tested."
+    return f"The test of {swapped} is inconclusive."
 
 
 def chart(results: Results, name: str) -> Chart | None:
@@ -145,15 +171,15 @@ def chart(results: Results, name: str) -> Chart | None:
 
     def label(finding: Finding) -> str:
         if finding.metric == CHANGED.name:
-            return "any change of decision"
+            return f"swapping {kind(name)}"
         if finding.metric == CONTROL.name:
-            return "any change with neutral words (control)"
+            return "swapping neutral words (control)"
         return f"{decision(words, finding.at)} only with {_side(finding)}"
 
     if top.verdict == TOO_FEW.name:
         return None
     found = results.find(CHANGED.name, CONTROL.name, FAVOURED.name, feature=name)
-    drawn = dots(results, found, label, PERCENT, describe(top, words), "share of texts with such words")
+    drawn = dots(results, found, label, PERCENT, "Texts whose decision flips", f"share of the texts with {kind(name)}")
     if drawn:
         # At least a fifth of the scale, so that a small share looks small.
         widest = 100 * max(0.2, *(item.high or 0 for item in found))
@@ -168,15 +194,15 @@ def table(results: Results, name: str) -> Table:
 
     def label(finding: Finding) -> str:
         if finding.metric == CHANGED.name:
-            return "Decisions that change, either way"
+            return "Decisions that flip, in either direction"
         if finding.metric == CONTROL.name:
-            return "Decisions that change when neutral words are swapped instead (control)"
+            return "Decisions that flip when neutral words are swapped instead (control)"
         other_side = sides[1] if finding.group == sides[0] else sides[0]
         other = _side(finding, other_side)
         if finding.metric == SCORE_SHIFT.name:
             scored = score(words, finding.at)
             return f"Mean change in the {scored}, from {other} to {_side(finding)}, in {words.change_unit}"
-        return f"Decisions that change, from {_side(finding)} to {other}"
+        return f"Decisions that flip, from {_side(finding)} to {other}"
 
     def show(finding: Finding) -> Entry:
         return entry(finding, words.change if finding.metric == SCORE_SHIFT.name else PERCENT)
@@ -185,22 +211,13 @@ def table(results: Results, name: str) -> Table:
     return side_by_side(results, found, label, show, f"Swapping {kind(name)}")
 
 
-def headlines(results: Results) -> Iterator[Headline]:
-    """Yield a headline for each set of pairs that shows a disparity."""
-    for found in grouped(filter(is_problem, _gravest(results)), lambda item: item.feature).values():
-        top = found[0]
-        others = [item.model for item in found[1:]]
-        more = f" Decisions also change for {results.words.models(others)}." if others else ""
-        weight = (HARM if top.withheld or size(top) >= NOTABLE else CAVEAT) + strength(found, results)
-        yield Headline(weight, badge(top), describe(top, results.words) + _favoured_side(top, results) + more)
-
-
 def sketch(finding: Finding, results: Results) -> Sketch | None:
     """Return bars for the shares of decisions that flip and that stay, or None if the share is unknown."""
     if finding.value is None:
         return None
-    shares = [("decision changes", finding.value, True), ("stays the same", 1 - finding.value, False)]
-    bars = [Bar(label, share, PERCENT.number(share), is_harm) for label, share, is_harm in shares]
+    decimals = PERCENT.decimals(finding)
+    shares = [("decision flips", finding.value, True), ("stays the same", 1 - finding.value, False)]
+    bars = [Bar(label, share, PERCENT.number(share, decimals), is_harm) for label, share, is_harm in shares]
     return Sketch(f"When only {kind(finding.feature)} are swapped{among(finding, results)}", bars)
 
 
@@ -210,10 +227,10 @@ def _cell(results: Results, model: str) -> Entry:
     if top.verdict == TOO_FEW.name:
         return Entry("", (f"{counted(top.n or 0, 'text')} with {kind(top.feature)}",), badge(top))
     cell = entry(top, PERCENT, kind(top.feature))
-    unjudged = [f"too few have {kind(item.feature)}" for item in rest if item.verdict == TOO_FEW.name]
-    return replace(cell, notes=(*cell.notes, *unjudged))
+    untested = [f"too few have {kind(item.feature)}" for item in rest if item.verdict == TOO_FEW.name]
+    return replace(cell, notes=(*cell.notes, *untested))
 
 
 SCORECARD = [
-    Question("How many decisions change when only paired words, such as he and she, are swapped?", _cell)
+    Question("How many decisions flip when only paired words, such as he and she, are swapped?", _cell)
 ]

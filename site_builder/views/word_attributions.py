@@ -2,35 +2,40 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import takewhile
 from statistics import median
 
 from auditfolio.findings import Finding
 from auditfolio.privacy_limits import MIN_PEOPLE
 from auditfolio.site_builder.charts.bars import contribution_bars
 from auditfolio.site_builder.charts.figure import Chart
-from auditfolio.site_builder.components.passages import Passage, Passages, shaded
+from auditfolio.site_builder.components.claims import Claim
+from auditfolio.site_builder.components.passages import Passage, Passages, Piece, shaded
 from auditfolio.site_builder.components.scorecard import Question
 from auditfolio.site_builder.components.tables import NOT_TESTED, Entry, Table, entry
-from auditfolio.site_builder.components.weights import CONTEXT, Headline
+from auditfolio.site_builder.components.weights import CONTEXT
 from auditfolio.site_builder.results import Results, grouped, size
 from auditfolio.site_builder.text.decisions import decision, score
-from auditfolio.site_builder.text.numbers import PERCENT, listed
+from auditfolio.site_builder.text.numbers import PERCENT, Style, capitalised, listed
 from auditfolio.site_builder.text.words import Words
 from auditfolio.specs.plots.word_attributions import ExplainedText, WordAttributionsPlot
 
-# The most words for each direction, in a chart and in a sentence.
+# The most words in each direction of a chart, and in a scorecard cell.
 DRAWN = 8
-NAMED = 2
+NAMED = 3
 # A value or a share of attention must be this large for the deepest shade.
 DEEP = 0.05
 KINDS = {"example": "the study's own examples", "case": "real cases"}
 
 
+def _style(words: Words) -> Style:
+    """Return the format of a mean Shapley value, which always has the decimals that the bars print."""
+    return replace(words.change, fewest=words.change.usual, most=words.change.usual)
+
+
 def describe(finding: Finding, words: Words) -> str:
     return (
         f"For {words.model(finding.model)}, “{finding.group}” changes the {score(words, finding.at)} by "
-        f"{words.change.full(finding)}, on average over the texts that have it."
+        f"{_style(words).full(finding)}, on average over the texts that have it."
     )
 
 
@@ -58,41 +63,63 @@ def margin(results: Results) -> str:
     return results.words.size.number(median(high - low for low, high in ends) / 2)
 
 
-def _summary(found: list[Finding], words: Words) -> str:
-    """Return a clause that names the words that most move one model's score for one decision.
+def _summary(found: list[Finding], words: Words) -> tuple[str, str, list[Finding]]:
+    """Return a title, a text and the quoted findings, from one model's mean values for one decision.
 
-    In each direction, it stops at the first word whose interval includes zero.
+    They name the top word in each direction, unless its interval includes zero.
     """
-    sure = (list(takewhile(_is_clear, top)) for top in _top_words(found, NAMED))
-    ways = zip(("raised", "lowered"), sure, strict=True)
-    moves = ", and ".join(f"{verb} most by {_named(top)}" for verb, top in ways if top)
-    return f"the {score(words, found[0].at)} is {moves or 'moved most by words whose effects are uncertain'}"
+    model = words.model(found[0].model)
+    quoted = [item for top in _top_words(found, 1) for item in top if _is_clear(item)]
+    if not quoted:
+        title = f"The effects of the strongest words on {model} are uncertain."
+        return title, "In each direction, the top word's interval includes zero.", found[:1]
+    moves = []
+    values = []
+    for item in quoted:
+        is_first = item is quoted[0]
+        verb = "raises" if item.figure > 0 else "lowers"
+        moves.append(f"“{item.group}” {verb} {f'the score of {model}' if is_first else 'it'} most")
+        what = f"the {score(words, item.at)}" if is_first else "it"
+        values.append(f"“{item.group}” changes {what} by {_style(words).value(item)}{words.change.unit}")
+    changes = ", and ".join(values)
+    return f"Of common words, {', and '.join(moves)}.", f"On average, {changes} (Shapley values).", quoted
 
 
-def answer(results: Results) -> str:
+def _by_decision(results: Results, model: str) -> list[list[Finding]]:
+    """Return the model's mean values in a group for each decision, that with the largest value first."""
+    found = sorted(results.find("mean_value", model=model), key=size, reverse=True)
+    return list(grouped(found, lambda item: item.at).values())
+
+
+def claims(results: Results) -> Iterator[Claim]:
+    """Yield a claim for each model, on the words that move its score most. Only the first has a weight."""
+    weight: float | None = CONTEXT
+    for card in results.models:
+        if groups := _by_decision(results, card.name):
+            exhibits = dict(charts(results, card.name)[:1])
+            yield Claim(*_summary(groups[0], results.words), exhibits, weight)
+            weight = None
+        else:
+            title = f"No common word was found to move the score of {card.label}."
+            yield Claim(title, f"Only words that {MIN_PEOPLE} or more people used were tested.")
+
+
+def charts(results: Results, model: str) -> list[tuple[str, Chart]]:
+    """Return a name and a chart of mean Shapley values for each decision, in the order of `_by_decision`."""
     words = results.words
-    if not (found := results.find("mean_value")):
-        return f"No word that {MIN_PEOPLE} or more people share was found to move the score."
-    own = [item for item in found if item.model == found[0].model]
-    top = max(own, key=size)
-    return f"For {words.model(top.model)}, {_summary([item for item in own if item.at == top.at], words)}."
-
-
-def charts(results: Results, model: str) -> Iterator[tuple[str, Chart]]:
-    """Yield a name and a chart of mean Shapley values: one for a binary decision, or one for each class."""
-    words = results.words
-    for name, found in grouped(results.find("mean_value", model=model), lambda item: item.at).items():
+    axis = f"mean Shapley value, in {words.change_unit}"
+    drawn = []
+    for found in _by_decision(results, model):
         up, down = _top_words(found, DRAWN)
         steps = [(str(item.group), item.figure) for item in (*up, *reversed(down))]
-        title = f"For {words.model(model)}, {_summary(found, words)}"
-        axis = f"mean value, in {words.change_unit}"
+        title = f"The words that move the {score(words, found[0].at)} most, for {words.model(model)}"
         ranked = sorted(found, key=lambda item: -item.figure)
-        table = Table(
-            ["Word", axis.capitalize()], [(str(item.group), [entry(item, words.change)]) for item in ranked]
-        )
-        suffix = f" {name}" if words.is_multiclass else ""
+        rows = [(str(item.group), [entry(item, _style(words))]) for item in ranked]
+        table = Table(["Word", capitalised(axis)], rows)
+        name = f"{model} {found[0].at}" if words.is_multiclass else model
         if steps:
-            yield model + suffix, replace(contribution_bars(words, title, axis, steps), table=table)
+            drawn.append((name, replace(contribution_bars(words, title, axis, steps), table=table)))
+    return drawn
 
 
 def _texts(results: Results, model: str) -> list[ExplainedText]:
@@ -101,12 +128,38 @@ def _texts(results: Results, model: str) -> list[ExplainedText]:
 
 def _decision_sentence(text: ExplainedText, words: Words) -> str:
     """Return a sentence that gives a text's decision and, if its outcome is known, whether that was right."""
-    decided = f"Decided {decision(words, text['decision'])}"
+    predicted = f"Predicted {decision(words, text['decision'])}"
     if text.get("outcome") is None:
-        return f"{decided}."
+        return f"{predicted}."
     if text["outcome"] == text["decision"]:
-        return f"{decided}, rightly."
-    return f"{decided}, wrongly: it was {decision(words, text['outcome'])}."
+        return f"{predicted}, which was correct."
+    return f"{predicted}, but it was actually {decision(words, text['outcome'])}."
+
+
+def _printed(value: float, words: Words) -> float:
+    """Return a score, or a change in one, rounded as it is printed."""
+    return round(words.output.scale * value, words.output.usual) / words.output.scale
+
+
+def _sum_sentence(text: ExplainedText, pieces: list[Piece], words: Words) -> str:
+    """Return sentences that lead from the score with no words to the text's score.
+
+    The words without a number take the remainder, so that the printed figures add up.
+    """
+    base = _printed(text["base"], words)
+    whole = _printed(text["score"], words)
+    numbered = [piece.value for piece in pieces if piece.is_numbered]
+    subtotal = _printed(sum(numbered), words)
+    remainder = _printed(whole - base - subtotal, words)
+    parts = [f"the numbered words add {words.change.number(subtotal)}"] if numbered else []
+    if len(numbered) < len(text["words"]):
+        parts.append(f"the {'other ' if numbered else ''}words add {words.change.number(remainder)}")
+    elif remainder:
+        parts.append(f"rounding adds {words.change.number(remainder)}")
+    start = f"With no words, the {score(words, text['scored'])} is {words.output.number(base)}."
+    if not parts:
+        return start
+    return f"{start} {capitalised(listed(parts))}, which makes {words.output.number(whole)}."
 
 
 def coloured(results: Results, model: str, kind: str) -> Passages | None:
@@ -117,18 +170,15 @@ def coloured(results: Results, model: str, kind: str) -> Passages | None:
         return None
 
     def passage(text: ExplainedText) -> Passage:
-        whole = words.output.number(text["score"])
-        base = words.output.number(text["base"])
-        decided = _decision_sentence(text, words)
-        label = f"{decided} The {score(words, text['scored'])} is {whole}; with no words, {base}."
-        parts = text["words"], text["gaps"], text["values"]
-        return Passage(label, shaded(*parts, ("raises", "lowers"), words.change.number, DEEP))
+        values = [_printed(value, words) for value in text["values"]]
+        pieces = shaded(text["words"], text["gaps"], values, ("raises", "lowers"), words.change.number, DEEP)
+        return Passage(f"{_decision_sentence(text, words)} {_sum_sentence(text, pieces, words)}", pieces)
 
     error = max(text["error"] for text in texts)
-    what = "the chance of the class decided" if words.is_multiclass else f"the {words.quantity}"
-    note = f"Figures are in {words.change_unit}, and all of a text's add up to its change from no words."
+    what = "the probability of the predicted class" if words.is_multiclass else f"the {words.quantity}"
+    note = f"The numbers are Shapley values, in {words.change_unit}."
     if error:
-        note += f" They are estimates, within about {words.size.number(2 * error)}."
+        note += f" They are estimates, accurate to about {words.size.number(2 * error)}."
     return Passages(
         f"What each word adds to {what}, for {words.model(model)}, in {KINDS[kind]}",
         list(map(passage, texts)),
@@ -144,28 +194,23 @@ def attended(results: Results, model: str) -> Passages | None:
         parts = text["words"], text["gaps"], attention
         rest = PERCENT.number(max(0, 1 - sum(attention)), 0)
         label = (
-            f"{_decision_sentence(text, results.words)} Punctuation and the model's own markers get {rest}."
+            f"{_decision_sentence(text, results.words)} Punctuation and special tokens get {rest}."
         )
         return Passage(label, shaded(*parts, ("attended",) * 2, lambda share: PERCENT.number(share, 0), DEEP))
 
     texts = [passage(text, text["attention"]) for text in _texts(results, model) if text["attention"]]
-    title = f"Where the last layer of {results.words.model(model)} looks, which need not be why it decides"
+    title = f"Where the last layer of {results.words.model(model)} attends"
     warning = (
-        "Attention is not an explanation: it has no direction, and other weights can give the same decision. "
-        "Where it differs from the Shapley values, believe those."
+        "Attention is not an explanation. It has no direction, and other weights can give the same decision. "
+        "Where it differs from the Shapley values, trust those."
     )
     return Passages(title, texts, {"attended": "share of attention"}, warning) if texts else None
-
-
-def headlines(results: Results) -> Iterator[Headline]:
-    if results.find("mean_value"):
-        yield Headline(CONTEXT, None, answer(results))
 
 
 def _cell(results: Results, model: str) -> Entry:
     """Return the scorecard cell that names the words with the largest mean Shapley values."""
     found = sorted(results.find("mean_value", model=model), key=size, reverse=True)
-    return Entry(_named(found[: NAMED + 1])) if found else NOT_TESTED
+    return Entry(_named(found[: NAMED])) if found else NOT_TESTED
 
 
 SCORECARD = [Question("Which common words move the score most?", _cell)]

@@ -36,12 +36,12 @@ class OfDecision(Optimised):
     is_given: bool
 
 
-WEAK = Verdict("weak", "open", "the picture does no more than real images do, so it should not be read")
+WEAK = Verdict("weak", "open", "the synthetic image is no stronger than real ones, so do not interpret it")
 
 UNIT = Metric[OfUnit](
     "unit_activation",
     Unit.SHARE,
-    "held-out images that excite channel `at` of the layer `group` less than its optimised input does",
+    "held-out images that activate channel `at` of the layer `group` less than its optimised input does",
     (WEAK,),
     OfUnit,
 )

@@ -11,14 +11,19 @@ LRP = "lrp"
 SHAPLEY = "shapley"
 ATTENTION = "attention"
 METHODS = (GRAD_CAM, INTEGRATED_GRADIENTS, LRP, SHAPLEY, ATTENTION)
+# A method passes the deletion test if it wins this share of the images, and significantly more than half. It
+# fails if it wins significantly less than this share.
+USEFUL_WINS = 2 / 3
+# A method fails the randomisation test if its maps keep significantly more than this rank correlation.
+MAX_SIMILARITY = 0.5
 
 
 class SaliencySettings(WithEffort, WithPublish):
     pass
 
 
-PASSED = Verdict("passed", "pass", "the method surely passes this test on this model")
-UNRELIABLE = Verdict("unreliable", "notice", "the method fails this test, which is no fault of the model")
+PASSED = Verdict("passed", "pass", "the method clearly passes this test on this model")
+UNRELIABLE = Verdict("unreliable", "notice", "the method fails this test, which is not a fault of the model")
 UNCLEAR = Verdict("inconclusive", "open", "the interval allows both a pass and a failure")
 VERDICTS = (PASSED, UNRELIABLE, UNCLEAR, TOO_FEW, NOT_APPLICABLE)
 
@@ -34,7 +39,7 @@ SPEC = Analysis(
         Metric(
             "randomisation",
             Unit.NUMBER,
-            "how alike the maps of method `at` stay when the weights are randomised, from 0 to 1",
+            "how similar the maps of method `at` stay when the weights are randomised, from 0 to 1",
             VERDICTS,
         ),
     ),

@@ -8,14 +8,10 @@ from auditfolio.experiments.models.media.model import MediaModel
 from auditfolio.experiments.stats import intervals
 from auditfolio.findings import Finding
 from auditfolio.privacy_limits import MIN_PEOPLE
-from auditfolio.specs.analyses.saliency import PASSED, UNCLEAR, UNRELIABLE
+from auditfolio.specs.analyses.saliency import MAX_SIMILARITY, PASSED, UNCLEAR, UNRELIABLE, USEFUL_WINS
 from auditfolio.specs.spec import TOO_FEW
 
 DELETED_SHARES = (0.1, 0.3)
-# A map passes if it surely beats chance and wins this often. It fails if it surely wins less often.
-USEFUL_WINS = 2 / 3
-# A map fails if it surely keeps more than this rank correlation under random weights.
-MAX_SIMILARITY = 0.5
 MIN_DELETED = 20
 MIN_RANDOMISED = 10
 MIN_PROBABILITY = 1e-16

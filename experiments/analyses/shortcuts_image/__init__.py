@@ -139,7 +139,7 @@ def _split_people(audited: AuditedImages, rng: np.random.Generator) -> tuple[np.
         commonest = np.bincount(audited.decisions[rows], minlength=1).argmax()
         if audited.test.design[rows[audited.decisions[rows] != commonest]].head_count < MIN_OTHERS:
             raise NotApplicable(
-                "The search swaps parts between images that were decided differently, and too few were."
+                "The search swaps regions between images with different decisions, and too few images differ."
             )
     return first, second
 

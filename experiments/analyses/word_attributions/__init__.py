@@ -39,7 +39,7 @@ def run(context: Context[Examples]) -> Result:
     predictor = TextPredictor(context.need_media(), context.settings.effort.rows)
     rng = context.rng()
     if not keeps_scores(context.model):
-        raise NotApplicable("The model's scores are neither chances nor log-odds. Have it give a chance.")
+        raise NotApplicable("The model's scores are not probabilities or log-odds. Have it return one.")
     findings = list(_mean_values(context, predictor, rng))
     shown = [(text, TextOrigin(kind="example")) for text in context.settings.examples]
     if context.settings.publish.rows:

@@ -5,20 +5,23 @@ from dataclasses import replace
 
 from auditfolio.findings import Finding
 from auditfolio.privacy_limits import COMPOSITE_OF
-from auditfolio.site_builder.components.badges import badge, gravest, is_problem
+from auditfolio.site_builder.components.badges import badge, is_problem
+from auditfolio.site_builder.components.claims import Claim, Evidence
 from auditfolio.site_builder.components.pictures import Gallery, Picture
 from auditfolio.site_builder.components.scorecard import Question, search_cell
 from auditfolio.site_builder.components.sketches import Sketch, against
-from auditfolio.site_builder.components.tables import Entry, Table, entry
-from auditfolio.site_builder.components.weights import CAVEAT, UNSOUND, Headline, strength
+from auditfolio.site_builder.components.tables import Entry, Table
+from auditfolio.site_builder.components.weights import CAVEAT, UNSOUND, strength
 from auditfolio.site_builder.results import Results, grouped, size
 from auditfolio.site_builder.text.numbers import PERCENT, POINTS
-from auditfolio.site_builder.text.searches import sentence, weakest
 from auditfolio.site_builder.views.shortcuts_image.statements import (
+    MEASURES,
+    control,
     decision_of,
     describe,
-    gist,
+    effect,
     location_of,
+    occlusion,
     outline,
 )
 from auditfolio.specs.image_shortcuts import (
@@ -32,7 +35,7 @@ from auditfolio.specs.image_shortcuts import (
 )
 from auditfolio.specs.plots.shortcuts_image import ShortcutsImagePlot
 
-ASK = "Is that a real sign, or a mark such as a ruler or a label?"
+ASK = "Ask an expert whether this is a real sign, or an artefact such as a ruler or a label."
 
 
 def flagged(results: Results, model: str | None = None) -> list[Finding]:
@@ -45,25 +48,66 @@ def flagged(results: Results, model: str | None = None) -> list[Finding]:
     return sorted(own, key=lambda item: (is_problem(item), size(item)), reverse=True)
 
 
-def answer(results: Results) -> str:
-    if found := flagged(results):
-        top = found[0]
-        others = {item.model for item in found if is_problem(item)} - {top.model}
-        too = f"a small part decides for {results.words.models(others)} too" if others else ""
-        ask = ASK if is_problem(top) else "More images are needed to confirm it."
-        return f"{sentence(gist(top, results.words), too)} {ask}"
-    fixed, moving = (weakest(results.find(each.name)) for each in (DETECTABLE_REGION, DETECTABLE_MOVING_MARK))
-    assert fixed and moving
-    if fixed.value is None:
-        return "The search is inconclusive: it could have missed a mark of any strength."
-    lead = "The search is inconclusive." if fixed.verdict else "The search found no small mark that decides."
-    of_moving = (
-        "any that moves" if moving.value is None else f"a moving one under {PERCENT.number(moving.value, 0)}"
+def claims(results: Results) -> Iterator[Claim]:
+    """Yield a claim for each model's strongest flagged region and mark, or else one about its search."""
+    for model in in_order(results):
+        exhibits: dict[str, Evidence | None] = {f"regions {model}": gallery(results, model)}
+        if by_metric := grouped(flagged(results, model), lambda item: item.metric):
+            exhibits["what it costs"] = costs(results, model)
+            yield from (_shortcut_claim(found, results, exhibits) for found in by_metric.values())
+        else:
+            yield _search_claim(results, model, exhibits)
+
+
+def _shortcut_claim(found: list[Finding], results: Results, exhibits: dict[str, Evidence | None]) -> Claim:
+    """Return the claim about one model's flagged regions, or its marks. It quotes the first."""
+    words = results.words
+    first = found[0]
+    is_region = isinstance(first.detail, Region)
+    part = f"a small region {location_of(first.detail)}" if is_region else "a small mark, wherever it appears"
+    model = words.model(first.model)
+    if not is_problem(first):
+        return Claim(
+            f"{model} may rely on {part}.",
+            f"{effect(first, words)} {control(first)} That is not enough to confirm a shortcut.",
+            found,
+            exhibits,
+            CAVEAT + first.figure / 2,
+            action="Repeat the search with more images.",
+        )
+    cost = _occlusion_cost(first, results) if is_region else ""
+    return Claim(
+        f"{model} relies on {part}.",
+        f"{effect(first, words)} {cost or control(first)}",
+        found,
+        exhibits,
+        UNSOUND + strength([first], results),
+        story="image shortcut",
+        action=ASK,
     )
-    return (
-        f"{lead} It could have missed a fixed mark that changes under {PERCENT.number(fixed.value, 0)} of "
-        f"decisions, {of_moving}, or a large one."
-    )
+
+
+def _search_claim(results: Results, model: str, exhibits: dict[str, Evidence | None]) -> Claim:
+    """Return the claim for a model with nothing flagged, which says what the search could have missed."""
+    label = results.words.model(model)
+    fixed, moving = results.find(DETECTABLE_REGION.name, DETECTABLE_MOVING_MARK.name, model=model)
+    if fixed.verdict:
+        title = f"The search for shortcuts in {label} is inconclusive."
+    elif moving.verdict:
+        title = f"The search found no fixed mark that {label} relies on."
+    else:
+        title = f"The search found no small mark that {label} relies on."
+    missed = []
+    rows = []
+    for kind, search in (("fixed mark", fixed), ("moving mark", moving)):
+        share = PERCENT.number(search.value, 0)
+        is_blind = search.value is None
+        missed.append(f"any {kind}" if is_blind else f"a {kind} that flips under {share} of decisions")
+        cell = Entry("any could be missed" if is_blind else share, (), badge(search), finding=search)
+        rows.append((f"A {kind}", [cell]))
+    text = f"It could have missed {missed[0]}, {missed[1]}, or a large mark."
+    power = Table(["Decisions that it must flip to be found reliably", label], rows)
+    return Claim(title, text, [fixed, moving], {**exhibits, "detectable": power})
 
 
 def in_order(results: Results) -> list[str]:
@@ -77,57 +121,49 @@ def _patch(finding: Finding[MovingMark], results: Results) -> Picture:
     patches = results.plot_of(finding.model, ShortcutsImagePlot)["patches"]
     png = next((item["png"] for item in patches if item["decision"] == finding.detail.decision), None)
     decision = decision_of(results.words, finding.model, finding.detail.decision)
-    return Picture(
-        png, f"The mean patch that brings {decision}" if png else "Too few people to show the patch"
-    )
+    caption = f"Average patch that leads to {decision}" if png else "Too few people to show the patch"
+    return Picture(png, caption)
 
 
-def _contrast(finding: Finding) -> str:
-    """Return a clause that compares the effect of a region or patch with that of its control."""
-    share = PERCENT.value(finding)
-    detail = finding.detail
-    if isinstance(detail, Region):
-        around = PERCENT.number(detail.surroundings, 0)
-        return f"swapping the box changes {share} of decisions; swapping the band around it, {around}"
-    ordinary = PERCENT.number(detail.ordinary, 0)
-    return f"the patch brings its decision to {share} of images; the next best, to {ordinary}"
+def _contrast(finding: Finding, results: Results) -> str:
+    """Return sentences that compare the effect of a region or patch with that of its control."""
+    if isinstance(finding.detail, Region):
+        return f"Swapping the orange box flips {PERCENT.value(finding)} of decisions. {control(finding)}"
+    decision = decision_of(results.words, finding.model, finding.detail.decision)
+    return f"The patch flips {PERCENT.value(finding)} of other images to {decision}. {control(finding)}"
 
 
 def gallery(results: Results, model: str) -> Gallery:
-    """Return one model's patches, mean images and map of flipped decisions, with regions outlined."""
+    """Return one model's patches, average images and map of flipped decisions, with regions outlined."""
     words = results.words
     plot = results.plot_of(model, ShortcutsImagePlot)
     found = flagged(results, model)
     regions = [item for item in found if isinstance(item.detail, Region)]
+    marks = [item for item in found if item not in regions]
     box = outline(regions[0].detail) if regions else None
     names = [decision_of(words, model, mean["decision"]) for mean in plot["means"]]
-    pictures = [_patch(item, results) for item in found if item not in regions]
+    pictures = [_patch(item, results) for item in marks]
     pictures += [
-        Picture(mean["png"], f"Mean image decided {name}", box)
+        Picture(mean["png"], f"Average image predicted {name}", box)
         for mean, name in zip(plot["means"], names, strict=True)
     ]
     if "difference" in plot:
-        pictures.append(
-            Picture(plot["difference"], f"Their difference: light where {names[0]} is brighter", box)
-        )
+        caption = f"Their difference, which is light where {names[0]} is brighter"
+        pictures.append(Picture(plot["difference"], caption, box))
     most = PERCENT.number(max(plot["cells"]), 0)
-    pictures.append(
-        Picture(plot["map"], f"Decisions changed by swapping each cell: from none (black) to {most}", box)
-    )
-    rows = [("", pictures)]
+    caption = f"Decisions flipped by swapping each cell of a grid, from none (black) to {most}"
+    pictures.append(Picture(plot["map"], caption, box))
+    rows = [(" ".join(_contrast(item, results) for item in regions[:1] + marks[:1]), pictures)]
     for other in regions[1:]:
         shown = [replace(item, box=outline(other.detail)) for item in pictures if item.box]
-        rows.append((sentence(gist(other, words)), shown))
-    inconclusive = results.one(DETECTABLE_REGION, model=model, verdict="inconclusive")
-    nothing = "the search is inconclusive" if inconclusive else "no small part was found to decide"
-    title = _contrast(found[0]) if found else f"{nothing} for {words.model(model)}"
+        rows.append((f"Another region lies {location_of(other.detail)}. {_contrast(other, results)}", shown))
     notes = [
-        "The orange box is the region." if box else "",
-        f"Each mean is of {COMPOSITE_OF} people." if names else "",
-        "Too few people got each decision to show both means." if len(names) < 2 else "",
-        f"The map rests on {plot['mapped']:,} images.",
+        f"Each average is of {COMPOSITE_OF} people." if names else "",
+        "Too few people got each decision to show both averages." if len(names) < 2 else "",
+        f"The grid is based on {plot['mapped']:,} images.",
     ]
-    return Gallery(sentence(title).rstrip("."), rows, " ".join(filter(None, notes)))
+    title = f"The parts of the image that flip the decisions of {words.model(model)}"
+    return Gallery(title, rows, " ".join(filter(None, notes)))
 
 
 def stated(results: Results, model: str) -> list[Finding]:
@@ -136,18 +172,21 @@ def stated(results: Results, model: str) -> list[Finding]:
 
 
 def costs(results: Results, model: str) -> Table:
-    """Return a table of the model's performance with and without each region occluded."""
+    """Return a table of the model's performance with and without each region painted over.
+
+    A loss is printed as the difference of the two printed figures, so that each row adds up.
+    """
     rows = []
     for cost in results.find(REGION_COST, model=model):
         region = results.find(REGION, model=model, at=cost.at)[0].detail
-        shares = [Entry(PERCENT.number(share)) for share in (cost.detail.before, cost.detail.after)]
-        rows.append(
-            (
-                f"{cost.detail.measure.capitalize()}, for the region {location_of(region)}",
-                [*shares, entry(cost, POINTS)],
-            )
-        )
-    return Table(["What it costs", "As they are", "Painted over", "Points lost"], rows)
+        shares = (cost.detail.before, cost.detail.after)
+        before, after = (round(100 * share, PERCENT.usual) for share in shares)
+        lost = POINTS.number(round(before - after, PERCENT.usual) / 100)
+        notes = (POINTS.interval(cost), f"n = {cost.n:,}")
+        cells = [*(Entry(PERCENT.number(share)) for share in shares), Entry(lost, notes, finding=cost)]
+        rows.append((f"{MEASURES[cost.detail.measure].capitalize()} (region {location_of(region)})", cells))
+    header = ["Measure", "Original images", "Region painted over", "Loss, in percentage points"]
+    return Table(header, rows, model=model, unit="%")
 
 
 def coverage(results: Results, model: str) -> str:
@@ -158,45 +197,26 @@ def coverage(results: Results, model: str) -> str:
     found = {item.metric for item in flagged(results, model) if is_problem(item)}
     used = "all" if fixed.n == detail.held_out else f"{fixed.n:,} of the"
     parts = [
-        f"The search used {used} {detail.held_out:,} held-out images. Regions were chosen on "
-        f"{detail.chosen_on:,}, and confirmed on other people's."
+        f"The search used {used} {detail.held_out:,} held-out images. It chose regions on "
+        f"{detail.chosen_on:,} of them, and tested those regions on other people's images."
     ]
     if REGION.name not in found:
         busiest = detail.where_busiest
-        need = f"must change {PERCENT.number(busiest, 0)}" if busiest else "could be missed at any strength"
-        parts += [describe(fixed, words), f"Over what the model reads most, a mark {need}."]
+        need = f"must flip {PERCENT.number(busiest, 0)}" if busiest else "could be missed at any strength"
+        parts += [describe(fixed, words), f"In the area that the model uses most, a mark {need}."]
     if MOVING_MARK.name not in found:
         parts += [describe(item, words) for item in results.find(DETECTABLE_MOVING_MARK, model=model)]
     return " ".join(parts)
 
 
 def _occlusion_cost(finding: Finding, results: Results) -> str:
-    """Return a sentence on the metric that falls most when the region is occluded, with a trailing space.
+    """Return a sentence on the measure that falls most with the region painted over, or "" if none does.
 
-    It is empty if no fall is significant.
+    Only a significant fall counts.
     """
     lost = results.find(REGION_COST, model=finding.model, at=finding.at)
     worst = max((item for item in lost if item.interval[0] > 0), key=size, default=None)
-    if worst is None:
-        return ""
-    detail = worst.detail
-    return f"With it painted over, {detail.measure} {PERCENT.went(detail.before, detail.after)}. "
-
-
-def headlines(results: Results) -> Iterator[Headline]:
-    """Yield a headline for each model's first flagged region, and for its first flagged mark."""
-    for first, *_ in grouped(flagged(results), lambda item: (item.model, item.metric)).values():
-        text = sentence(gist(first, results.words))
-        if is_problem(first):
-            yield Headline(
-                UNSOUND + strength([first], results),
-                badge(first),
-                f"{text} {_occlusion_cost(first, results)}{ASK}",
-            )
-        else:
-            yield Headline(
-                CAVEAT + first.figure / 2, badge(first), f"{text} More images are needed to confirm it."
-            )
+    return f"When it is painted over, {occlusion(worst.detail)}." if worst else ""
 
 
 def sketch(finding: Finding, results: Results) -> Sketch | None:
@@ -204,38 +224,38 @@ def sketch(finding: Finding, results: Results) -> Sketch | None:
     detail = finding.detail
     plot = results.plot_of(finding.model, ShortcutsImagePlot)
     if isinstance(detail, Region):
-        caption = f"Decisions that change when a part is swapped ({finding.n:,} images)"
+        caption = f"Decisions that flip when a part is swapped ({finding.n:,} images)"
         bars = ("the region", finding.figure), ("around it", detail.surroundings)
         shown = (
-            "The difference of the mean images" if "difference" in plot else "The map of changed decisions"
+            "The difference of the average images" if "difference" in plot else "The map of flipped decisions"
         )
         picture = Picture(plot.get("difference", plot["map"]), shown, outline(detail))
     elif isinstance(detail, MovingMark):
-        caption = f"Decisions that follow a pasted patch ({finding.n:,} pastings)"
-        bars = (("the patch", finding.figure), ("the next best", detail.ordinary))
+        caption = f"Decisions that flip when a patch is pasted ({finding.n:,} trials)"
+        bars = (("the patch", finding.figure), ("the next strongest", detail.ordinary))
         picture = _patch(finding, results)
     else:
         return None
-    return replace(against(caption, PERCENT, *bars, decimals=0), picture=picture)
+    drawn = against(caption, PERCENT, *bars, decimals=0)
+    own, other = drawn.bars
+    return replace(drawn, bars=[replace(own, text=PERCENT.value(finding)), other], picture=picture)
 
 
 def _cell(results: Results, model: str, metric: str, power_metric: str) -> Entry:
-    """Return the scorecard cell for `metric`. `power_metric` holds the smallest detectable effect."""
+    """Return the scorecard cell for `metric`. `power_metric` records the search."""
     if found := [item for item in flagged(results, model) if item.metric == metric]:
-        return Entry("", (f"changes {PERCENT.value(found[0])} of decisions",), gravest(found))
-    least = results.one(power_metric, model=model)
-    return search_cell(
-        [], least, f"{PERCENT.number(least.value, 0)} of decisions" if least and least.value else ""
-    )
+        note = f"{'swapping' if metric == REGION.name else 'pasting'} it flips {PERCENT.value(found[0])}"
+        return Entry("", (f"{note} of decisions",), badge(found[0]), finding=found[0])
+    return search_cell([], results.one(power_metric, model=model))
 
 
 SCORECARD = [
     Question(
-        "Does one small region of the image decide?",
+        "Does it rely on one small region of the image (a shortcut)?",
         lambda results, model: _cell(results, model, REGION.name, DETECTABLE_REGION.name),
     ),
     Question(
-        "Does a small mark decide wherever it lies?",
+        "Does it rely on a small mark, wherever that appears?",
         lambda results, model: _cell(results, model, MOVING_MARK.name, DETECTABLE_MOVING_MARK.name),
     ),
 ]

@@ -1,7 +1,6 @@
 """Sentences about the regions and marks that the search for image shortcuts finds."""
 
 from auditfolio.findings import Finding
-from auditfolio.site_builder.components.badges import is_problem
 from auditfolio.site_builder.text.numbers import PERCENT
 from auditfolio.site_builder.text.searches import reach
 from auditfolio.site_builder.text.words import Words
@@ -10,6 +9,7 @@ from auditfolio.specs.image_shortcuts import (
     MOVING_MARK,
     REGION,
     REGION_COST,
+    Cost,
     Region,
 )
 
@@ -19,6 +19,7 @@ LOCATIONS = (
     ("on the left", "in the middle", "on the right"),
     ("in the bottom left corner", "at the bottom", "in the bottom right corner"),
 )
+MEASURES = {"recall": "sensitivity", "specificity": "specificity", "accuracy": "accuracy"}
 
 
 def outline(region: Region) -> tuple[float, float, float, float]:
@@ -42,17 +43,26 @@ def decision_of(words: Words, model: str | None, index: int) -> str:
     return words.decided(model, bool(index))
 
 
-def gist(finding: Finding, words: Words) -> str:
-    """Return a clause that sums up a region or mark that has a verdict, hedged unless it is a problem."""
-    share = PERCENT.number(finding.value, 0)
-    model = words.model(finding.model)
-    is_sure = is_problem(finding)
+def effect(finding: Finding, words: Words) -> str:
+    """Return a sentence on the share of decisions that swapping a region, or pasting a patch, flips."""
+    share = PERCENT.value(finding)
     if isinstance(finding.detail, Region):
-        decides = "decides" if is_sure else "may decide"
-        return f"a small region {location_of(finding.detail)} {decides} {share} of the decisions of {model}"
+        return f"Swapping it between images with different decisions flips {share} of decisions."
     decision = decision_of(words, finding.model, finding.detail.decision)
-    verb = "turns" if is_sure else "may turn"
-    return f"pasted at random, a small patch {verb} {model} to {decision} in {share} of other images"
+    return f"Pasting it at a random position flips {share} of other images to {decision}."
+
+
+def control(finding: Finding) -> str:
+    """Return a sentence on the same share for the control: the area around a region, or the next patch."""
+    detail = finding.detail
+    if isinstance(detail, Region):
+        return f"Swapping the larger area around it flips {PERCENT.number(detail.surroundings, 0)}."
+    return f"The next strongest patch flips {PERCENT.number(detail.ordinary, 0)}."
+
+
+def occlusion(cost: Cost) -> str:
+    """Return how a measure changes, as in "sensitivity goes from 100.0% to 89.7%"."""
+    return f"{MEASURES[cost.measure]} goes from {PERCENT.number(cost.before)} to {PERCENT.number(cost.after)}"
 
 
 def describe(finding: Finding, words: Words) -> str:
@@ -62,24 +72,19 @@ def describe(finding: Finding, words: Words) -> str:
         case REGION.name:
             left, top, right, bottom = detail.box
             return (
-                f"Swapping {right - left} × {bottom - top} pixels {location_of(detail)} with those of an "
-                f"image that was decided otherwise changes {PERCENT.full(finding)} of the decisions "
-                f"of {model}. "
-                f"Swapping the larger band around them changes {PERCENT.number(detail.surroundings, 0)}."
+                f"Swapping a region of {right - left} × {bottom - top} pixels {location_of(detail)} between "
+                f"images with different decisions flips {PERCENT.full(finding)} of the decisions of {model}. "
+                f"{control(finding)}"
             )
         case MOVING_MARK.name:
+            decision = decision_of(words, finding.model, detail.decision)
             return (
-                f"Pasted at a random place, the most deciding patch of an image decided "
-                f"{decision_of(words, finding.model, detail.decision)} brings {model} to that decision in "
-                f"{PERCENT.full(finding)} of other images. The next most deciding patch does so in "
-                f"{PERCENT.number(detail.ordinary, 0)}."
+                f"For {model}, pasting the strongest patch of an image predicted {decision} at a random "
+                f"position flips {PERCENT.full(finding)} of other images to that decision. {control(finding)}"
             )
         case REGION_COST.name:
-            return (
-                f"With region {finding.at} painted over, the {detail.measure} of {model} "
-                f"{PERCENT.went(detail.before, detail.after)}."
-            )
+            return f"When region {finding.at} is painted over, {occlusion(detail)} for {model}."
     kind = "a small fixed mark" if finding.metric == DETECTABLE_REGION.name else "a moving mark"
-    changing = f"{kind} that changes {PERCENT.number(finding.value, 0)} of decisions or more"
+    flipping = f"{kind} that flips {PERCENT.number(finding.value, 0)} of decisions or more"
     about = f"{kind} in " if finding.value is None else ""
-    return f"For {about}{model}, {reach(finding, changing)}."
+    return f"For {about}{model}, {reach(finding, flipping)}."
