@@ -24,6 +24,7 @@ from auditfolio.site_builder.pages import confidential
 from auditfolio.site_builder.pages.drafting import Nav, Pages
 from auditfolio.site_builder.pages.methods import TEMPLATES
 from auditfolio.site_builder.results import Audit, load_results
+from auditfolio.site_builder.text.model_names import with_distinct_labels
 from auditfolio.site_builder.view import ViewError
 
 
@@ -86,6 +87,7 @@ def _raised_gc_threshold() -> Iterator[None]:
 def draft_site(artifacts: Path) -> Draft:
     """Render the site in memory. If a view raises, start again with that analysis shown as failed."""
     manifest = read_manifest(artifacts / "manifest.json")
+    manifest = manifest.model_copy(update={"domains": with_distinct_labels(manifest.domains)})
     audits = [(domain, load_results(artifacts, domain)) for domain in manifest.domains]
     while True:
         try:

@@ -3,6 +3,7 @@
 import re
 import shlex
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from auditfolio.errors import UserError, suggest
@@ -10,6 +11,7 @@ from auditfolio.findings import ADDRESS, Finding
 from auditfolio.results.artifacts import Manifest, slug
 from auditfolio.site_builder import view
 from auditfolio.site_builder.components.exhibits import Exhibits
+from auditfolio.site_builder.components.pictures import Gallery
 from auditfolio.site_builder.pages import overview
 from auditfolio.site_builder.results import Audit, Results
 from auditfolio.site_builder.text.markup import literal
@@ -87,7 +89,7 @@ class Embeds:
         if results and part == "answer":
             return literal(view.answer(results))
 
-        exhibit = self._render_exhibit(folder, page, part, item, folder_url)
+        exhibit = self._render_exhibit(folder, page, part, item, folder_url, filters)
         if exhibit is not None:
             return exhibit
 
@@ -106,7 +108,9 @@ class Embeds:
             return "the repository"
         return f'<a href="{literal(self.repository)}">the repository</a>'
 
-    def _render_exhibit(self, folder: str, page: str, kind: str, name: str, folder_url: str) -> str | None:
+    def _render_exhibit(
+        self, folder: str, page: str, kind: str, name: str, folder_url: str, filters: list[str]
+    ) -> str | None:
         """Return the HTML of one of a page's exhibits, or None if it has none of that kind and name.
 
         An empty `name` means the first of its kind, except for tables, which must be named.
@@ -122,7 +126,9 @@ class Embeds:
         elif kind == "pictures":
             name = name or next(iter(exhibits.galleries), "")
             if name in exhibits.galleries:
-                return str(self.show.gallery(name, exhibits.galleries[name], source=source))
+                return str(
+                    self.show.gallery(name, _chosen_rows(exhibits.galleries[name], filters), source=source)
+                )
         elif kind == "texts":
             name = name or next(iter(exhibits.passages), "")
             if name in exhibits.passages:
@@ -150,6 +156,14 @@ class Embeds:
 def _by_page(audit: Audit) -> dict[str, Results]:
     """Return a domain's results by page name, with one entry for each analysis and output."""
     return {results.page: results for first in audit[1].values() for results in first.by_output.values()}
+
+
+def _chosen_rows(gallery: Gallery, filters: list[str]) -> Gallery:
+    """Return the rows that `row=N` filters name, from 1, or all of them. Raises LookupError for any other."""
+    rows = {f"row={number}": row for number, row in enumerate(gallery.rows, 1)}
+    if unknown := [each for each in filters if each not in rows]:
+        raise LookupError(f"The gallery has no {unknown[0]!r}. Choose from row=1 to row={len(rows)}.")
+    return replace(gallery, rows=[rows[each] for each in filters]) if filters else gallery
 
 
 def _sentences(results: Results, metric: str, filters: list[str], is_partial: bool) -> list[str]:

@@ -143,7 +143,12 @@ def strengths(results: Results, model: str) -> Table:
         return capitalised(subject), [entry(finding, PERCENT), above, module]
 
     return Table(
-        ["Optimised for", "Real images with a lower activation", "Standard deviations above their mean", "Module"],
+        [
+            "Optimised for",
+            "Real images with a lower activation",
+            "Standard deviations above their mean",
+            "Module",
+        ],
         [row(finding) for finding in results.find(DECISION.name, UNIT.name, model=model)],
         name="picture made for",
         model=model,

@@ -17,7 +17,7 @@ from auditfolio.site_builder.components.weights import CONTEXT, strength
 from auditfolio.site_builder.results import ANY, Results, size
 from auditfolio.site_builder.text.numbers import PERCENT, capitalised
 from auditfolio.site_builder.text.words import Words
-from auditfolio.specs.analyses.robustness import MASKED
+from auditfolio.specs.analyses.robustness import FRAGILE_SHARE, MASKED
 from auditfolio.specs.plots.robustness_image import RobustnessImagePlot
 
 # The sizes that the claims and the scorecard quote.
@@ -82,7 +82,9 @@ def claims(results: Results) -> Iterator[Claim]:
     worst = _worst_moderate(results)
     exhibits = {"corruption_flips": corruption_chart(results, worst)}
     if fragility := fragility_claim(results, "corruption_flips", _change, exhibits):
-        yield replace(fragility, action="Train with noisy images, and review the decisions near the threshold.")
+        yield replace(
+            fragility, action="Train with noisy images, and review the decisions near the threshold."
+        )
     if not is_problem(worst):
         weight = CONTEXT + strength([worst], results) if worst.value and not fragility else None
         yield Claim(*_of_corruption(worst, results.words), [worst], exhibits, weight)
@@ -105,7 +107,8 @@ def _of_corruption(worst: Finding, words: Words) -> tuple[str, str]:
         f"{capitalised(_change(worst))} flips {PERCENT.value(worst)} of the decisions of {model}. "
         "No other moderate change that was tested flips more."
     )
-    return f"Moderate {KINDS[str(worst.group)]} flips some decisions.", text
+    how_many = "many" if worst.figure >= FRAGILE_SHARE else "some"
+    return f"Moderate {KINDS[str(worst.group)]} flips {how_many} decisions.", text
 
 
 def _of_attack(attack: Finding, words: Words) -> tuple[str, str]:
@@ -159,7 +162,9 @@ def corruption_chart(results: Results, worst: Finding) -> Chart | None:
     It starts with any at which a model is fragile, and then with that of the finding `worst`.
     """
     first = [_label(item) for item in (*results.problems, worst)]
-    found = sorted(results.find("corruption_flips"), key=lambda item: [*first, _label(item)].index(_label(item)))
+    found = sorted(
+        results.find("corruption_flips"), key=lambda item: [*first, _label(item)].index(_label(item))
+    )
     return dots(results, found, _label, PERCENT, "Decisions that each change flips", "decisions that flip")
 
 
@@ -168,7 +173,9 @@ def attack_chart(results: Results) -> Chart | None:
     if not (found := results.find("attack_flips", at=ANY)):
         return None
     title = "Decisions that the attack flips, by its size"
-    return budgets(results, found, title, "largest change to a pixel, of 255", "decisions that flip, at least")
+    return budgets(
+        results, found, title, "largest change to a pixel, of 255", "decisions that flip, at least"
+    )
 
 
 def accuracy(results: Results, metric: str, corner: str) -> Table | None:

@@ -225,7 +225,9 @@ def gallery(results: Results, model: str) -> Gallery | None:
         )
         for case in cases
     ]
-    notes = ["Red pixels support the row's prediction, and blue pixels oppose it. Each map has its own scale."]
+    notes = [
+        "Red pixels support the row's prediction, and blue pixels oppose it. Each map has its own scale."
+    ]
     if spec.ATTENTION in standings:
         notes.append("For attention, red shows only where the model attends, whatever it predicts.")
     if len(standings) > 1:

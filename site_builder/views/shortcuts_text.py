@@ -98,7 +98,7 @@ def claims(results: Results) -> Iterator[Claim]:
             exhibits,
             UNSOUND + strength([top], results),
             story="word shortcut",
-            action=f"Ask an expert whether “{top.group}” should decide alone, and if not, retrain without it.",
+            action=f"Ask an expert whether “{top.group}” should decide alone, and retrain without it if not.",
         )
     unsettled = _strongest(results, verdict=UNSETTLED.name)
     for top in unsettled[:1]:

@@ -58,7 +58,7 @@ def describe(finding: Finding, words: Words) -> str:
 
 
 def _changes(finding: Finding[Swapped]) -> str:
-    """Return sentences, with no initial capital, on how many decisions the swap flips or why that is unknown."""
+    """Return uncapitalised sentences on how many decisions the swap flips, or why that is unknown."""
     swapped = kind(finding.feature)
     swapping = f"swapping only {swapped} flips"
     n = finding.n or 0
@@ -158,7 +158,7 @@ def _title(alike: list[Finding[Swapped]], words: Words) -> str:
     if is_problem(first):
         return subject(words, alike).does(f"change decisions when only {swapped} are swapped")
     if first.verdict == "within_tolerance":
-        return subject(words, alike).does(f"stay within the tolerance when {swapped} are swapped")
+        return subject(words, alike).does(f"show no disparity when {swapped} are swapped")
     if first.verdict == TOO_FEW.name:
         return f"The effect of {swapped} could not be tested."
     return f"The test of {swapped} is inconclusive."
@@ -179,7 +179,9 @@ def chart(results: Results, name: str) -> Chart | None:
     if top.verdict == TOO_FEW.name:
         return None
     found = results.find(CHANGED.name, CONTROL.name, FAVOURED.name, feature=name)
-    drawn = dots(results, found, label, PERCENT, "Texts whose decision flips", f"share of the texts with {kind(name)}")
+    drawn = dots(
+        results, found, label, PERCENT, "Texts whose decision flips", f"share of the texts with {kind(name)}"
+    )
     if drawn:
         # At least a fifth of the scale, so that a small share looks small.
         widest = 100 * max(0.2, *(item.high or 0 for item in found))

@@ -193,9 +193,7 @@ def attended(results: Results, model: str) -> Passages | None:
     def passage(text: ExplainedText, attention: list[float]) -> Passage:
         parts = text["words"], text["gaps"], attention
         rest = PERCENT.number(max(0, 1 - sum(attention)), 0)
-        label = (
-            f"{_decision_sentence(text, results.words)} Punctuation and special tokens get {rest}."
-        )
+        label = f"{_decision_sentence(text, results.words)} Punctuation and special tokens get {rest}."
         return Passage(label, shaded(*parts, ("attended",) * 2, lambda share: PERCENT.number(share, 0), DEEP))
 
     texts = [passage(text, text["attention"]) for text in _texts(results, model) if text["attention"]]
@@ -210,7 +208,7 @@ def attended(results: Results, model: str) -> Passages | None:
 def _cell(results: Results, model: str) -> Entry:
     """Return the scorecard cell that names the words with the largest mean Shapley values."""
     found = sorted(results.find("mean_value", model=model), key=size, reverse=True)
-    return Entry(_named(found[: NAMED])) if found else NOT_TESTED
+    return Entry(_named(found[:NAMED])) if found else NOT_TESTED
 
 
 SCORECARD = [Question("Which common words move the score most?", _cell)]

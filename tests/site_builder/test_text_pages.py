@@ -43,13 +43,17 @@ def page(site, name):
 
 def test_the_home_page_asks_about_the_word_and_gives_the_size_of_a_disparity(site):
     home = page(site, "index.html")
-    assert "inserting “ruler” turns 100%" in home and "Should one word decide so much?" in home
-    assert "in 30 of 300 such texts (10.0%), against none for neutral words" in home
+    assert "Inserting “ruler” flips 100" in home and "whether “ruler” should decide alone" in home
+    assert "in 30 of 300 texts (10%). Swapping neutral words flips none." in home
     assert "only with female words, and none only with male" in home
 
 
+def test_a_text_says_what_its_other_words_add(site):
+    assert "and the other words add 0, which makes 90.0%." in page(site, "index.html")
+
+
 def test_the_page_of_swaps_shows_the_control(site):
-    assert "any change with neutral words (control)" in page(site, "results/d/swaps.html")
+    assert "swapping neutral words (control)" in page(site, "results/d/swaps.html")
 
 
 def test_an_example_is_embedded_as_text_and_no_rare_word_is_published(site):

@@ -4,6 +4,7 @@ import base64
 import html
 import io
 import json
+import re
 
 import numpy as np
 import pandas as pd
@@ -176,7 +177,12 @@ def test_the_site_and_a_gate_agree(tmp_path, table, model, is_caught):
     home, page = (
         html.unescape((site / name).read_text("utf-8")) for name in ("index.html", "results/d/shortcuts.html")
     )
-    assert ("at the top decides 100% of the decisions" in home) == ("data:image/png" in home) == is_caught
+    assert ("relies on a small region at the top" in home) == ("data:image/png" in home) == is_caught
+    assert bool(re.search(r"different decisions flips 100(\.0)?% of decisions", home)) == is_caught
+    # A link to the claim lands on its pictures, each of which can be enlarged.
+    claim = page.partition('id="finding-1"')[2].partition("</section>")[0]
+    assert re.search("<(figure|table) class=.(\\w+)", claim)[2] == "gallery"
+    assert claim.count('class="enlarge"') == 4 and "assets/pictures.js" in page
     assert ("It could have missed" in page) != is_caught and page.count("data:image/png") == 4
     assert bool(command("check", tmp_path)) == is_caught
     assert (

@@ -116,4 +116,4 @@ def test_a_model_that_any_edit_unsettles_is_not_accused():
 def test_a_finding_from_before_the_control_is_still_described():
     detail = Swapped.model_validate({"sides": ["female", "male"], "changed": 1, "moves_scores": True})
     old = Finding(metric="decisions_changed", feature="gender", value=0.01, n=100, detail=detail)
-    assert _changes(old).endswith("changes the decision in 1 of 100 such texts (1.0%)")
+    assert _changes(old).endswith("flips the decision in 1 of 100 texts (1.0%).")

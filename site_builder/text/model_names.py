@@ -1,0 +1,33 @@
+"""Distinct names for models that a reader could not otherwise tell apart."""
+
+from collections import Counter
+
+from auditfolio.results.artifacts import DomainCard, ModelCard
+
+
+def with_distinct_labels(domains: list[DomainCard]) -> list[DomainCard]:
+    """Return the domains, with the domain's title added to the label of each ambiguous model.
+
+    A model of images or texts that auditfolio trains is named only for its kind, such as "CNN". That is
+    ambiguous if another domain trains the same kind to predict the same outcome.
+    """
+
+    def identity(domain: DomainCard, card: ModelCard) -> tuple[str, str]:
+        return card.label, domain.outcome.label or domain.outcome.positive
+
+    trained = Counter(
+        identity(domain, card)
+        for domain in domains
+        for card in domain.models
+        if domain.medium != "table" and not card.supplied
+    )
+
+    def labelled(domain: DomainCard, card: ModelCard) -> ModelCard:
+        if card.supplied or trained[identity(domain, card)] < 2:
+            return card
+        return card.model_copy(update={"label": f"{card.label} ({domain.title})"})
+
+    return [
+        domain.model_copy(update={"models": [labelled(domain, card) for card in domain.models]})
+        for domain in domains
+    ]

@@ -1,0 +1,124 @@
+"""The sentences about images and texts are true of their findings, and their figures add up."""
+
+import re
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from auditfolio.findings import Finding
+from auditfolio.results.artifacts import read_manifest
+from auditfolio.site_builder.components.passages import shaded
+from auditfolio.site_builder.components.pictures import Gallery, Picture
+from auditfolio.site_builder.pages.embeds import _chosen_rows
+from auditfolio.site_builder.text.model_names import with_distinct_labels
+from auditfolio.site_builder.text.quantifiers import NUMBERS
+from auditfolio.site_builder.text.words import Words
+from auditfolio.site_builder.views import feature_visualisation, saliency, word_attributions
+from auditfolio.site_builder.views.shortcuts_image.statements import effect, occlusion
+from auditfolio.specs.analyses.feature_visualisation import OfUnit
+from auditfolio.specs.image_shortcuts import Cost, Region
+
+STORED = read_manifest(Path(__file__).parents[1] / "format_1/artifacts/manifest.json").domains[0]
+WORDS = Words(STORED)
+MODEL = STORED.models[0].name
+PASSING = (saliency.SOUND, saliency.HALF_TESTED)
+STANDINGS = st.dictionaries(
+    st.sampled_from(list(saliency.NAMES)),
+    st.sampled_from([*PASSING, saliency.UNPROVEN, saliency.FAILED]),
+    min_size=1,
+)
+
+
+@given(STANDINGS)
+def test_the_count_of_saliency_methods_is_of_those_that_pass(standings):
+    title = saliency._how_many_pass(standings, "net")
+    count = sum(standing in PASSING for standing in standings.values())
+    assert title.startswith("No ") == (count == 0)
+    assert title.startswith(("All ", "Both ", "The only ")) == (count == len(standings))
+    if 0 < count < len(standings):
+        assert title.lower().startswith(f"{NUMBERS[count]} of the {NUMBERS[len(standings)]} ")
+
+
+@given(STANDINGS)
+def test_only_a_saliency_method_that_failed_is_warned_against(standings):
+    sentences = saliency._which_pass(standings).lower().split(". ")
+    for method, standing in standings.items():
+        (own,) = [sentence for sentence in sentences if saliency.NAMES[method].lower() in sentence]
+        assert ("do not rely" in own) == (standing == saliency.FAILED)
+        assert ("inconclusive" in own) == (standing == saliency.UNPROVEN)
+
+
+@given(st.lists(st.sampled_from([(0, 0, 2, 2), (7, 7, 9, 9), (0, 0, 9, 9)]), max_size=12))
+def test_most_units_means_over_half(boxes):
+    units = [OfUnit(deviations=None, layer="0", towards=None, box=box, size=(9, 9)) for box in boxes]
+    counts = {"top left": boxes.count((0, 0, 2, 2)), "bottom right": boxes.count((7, 7, 9, 9))}
+    majority = [item for item in counts.items() if item[1] >= 3 and 2 * item[1] > len(boxes)]
+    assert feature_visualisation._shared_position(units) == next(iter(majority), None)
+
+
+def test_a_region_is_quoted_by_what_swapping_and_painting_it_do():
+    region = Region(box=(0, 0, 2, 2), frame=(28, 28), surroundings=0.01)
+    finding = Finding(metric="region", value=0.3, low=0.25, high=0.36, detail=region)
+    assert re.fullmatch("Swapping it .* flips 30% of decisions.", effect(finding, WORDS))
+    assert (
+        occlusion(Cost(measure="recall", before=0.95, after=0.85)) == "sensitivity goes from 95.0% to 85.0%"
+    )
+
+
+@given(st.lists(st.integers(-50, 50).filter(bool), min_size=1, max_size=6, unique=True))
+def test_the_named_words_are_the_strongest_in_each_direction(points):
+    found = [
+        Finding(
+            metric="mean_value",
+            model=MODEL,
+            group=str(point),
+            at="yes",
+            value=point / 100,
+            low=(point - 2.5) / 100,
+            high=(point + 2.5) / 100,
+        )
+        for point in points
+    ]
+    title = word_attributions._summary(found, WORDS)[0]
+    assert re.findall(r"“(\S+)” raises", title) == ([str(max(points))] if max(points) > 2 else [])
+    assert re.findall(r"“(\S+)” lowers", title) == ([str(min(points))] if min(points) < -2 else [])
+
+
+@given(st.lists(st.floats(-0.05, 0.05), min_size=1, max_size=8), st.floats(0.45, 0.55))
+def test_the_printed_values_of_words_add_up(values, base):
+    text = {"words": ["a"] * len(values), "base": base, "score": base + sum(values), "scored": "yes"}
+    printed = [word_attributions._printed(value, WORDS) for value in values]
+    pieces = shaded(
+        text["words"], [" "] * (len(values) + 1), printed, ("up", "down"), WORDS.change.number, 0.05
+    )
+    sentence = word_attributions._sum_sentence(text, pieces, WORDS)
+
+    def numbers(written):
+        return [float(each) for each in re.findall(r"-?\d[\d.]*\d|\d", written.replace("−", "-"))]
+
+    *parts, total = numbers(sentence.partition(" is ")[2])
+    assert sum(parts) == pytest.approx(total)
+    if shown := numbers(" ".join(piece.figure for piece in pieces if piece.is_numbered)):
+        assert sum(shown) == pytest.approx(parts[1])
+
+
+@pytest.mark.parametrize(
+    ("medium", "count", "is_renamed"), [("image", 2, True), ("image", 1, False), ("table", 2, False)]
+)
+def test_networks_of_one_kind_and_outcome_get_their_domains_titles(medium, count, is_renamed):
+    card = STORED.models[0].model_copy(update={"label": "CNN", "supplied": False})
+    domains = [
+        STORED.model_copy(update={"medium": medium, "models": [card], "title": title}) for title in "AB"
+    ]
+    labels = [domain.models[0].label for domain in with_distinct_labels(domains[:count])]
+    assert labels == (["CNN (A)", "CNN (B)"] if is_renamed else ["CNN"] * count)
+
+
+def test_an_embed_can_choose_a_row_of_a_gallery():
+    gallery = Gallery("", [(label, [Picture(None)]) for label in "ab"])
+    assert _chosen_rows(gallery, []) == gallery
+    assert _chosen_rows(gallery, ["row=2"]).rows == gallery.rows[1:]
+    with pytest.raises(LookupError, match="row=1 to row=2"):
+        _chosen_rows(gallery, ["row=3"])
