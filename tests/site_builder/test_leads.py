@@ -86,7 +86,7 @@ def test_a_poor_fit_is_no_problem_and_is_counted_over_all_classes(tmp_path):
     poor = published(tmp_path).where("fidelity", verdict="poor")
     assert len({fit["output"] for fit in poor}) == 3
     assert f"poorly in {len(poor)} of {len(fits)} explanations over all classes" in page
-    assert "No test established a fault" in home and "breached" in home
+    assert "No test found a problem" in home and "breached" in home
 
 
 def test_a_site_explains_and_cites_only_what_it_has(tmp_path):
