@@ -16,6 +16,7 @@ from auditfolio.site_builder.components.tables import NOT_TESTED, Entry, Table, 
 from auditfolio.site_builder.components.weights import CONTEXT, strength
 from auditfolio.site_builder.results import ANY, Results, size
 from auditfolio.site_builder.text.numbers import PERCENT, capitalised
+from auditfolio.site_builder.text.quantifiers import largest_first
 from auditfolio.site_builder.text.words import Words
 from auditfolio.specs.analyses.robustness import FRAGILE_SHARE, MASKED
 from auditfolio.specs.plots.robustness_image import RobustnessImagePlot
@@ -63,10 +64,15 @@ def describe(finding: Finding, words: Words) -> str:
     return f"With {_change(finding)}, {effect}.{doubt}"
 
 
+def _is_moderate(finding: Finding) -> bool:
+    """Whether the finding's corruption is of the middle size."""
+    return finding.at == MODERATE[str(finding.group)]
+
+
 def _worst_moderate(results: Results, **fields: object) -> Finding:
     """Return the finding of the moderate corruption that flips the most decisions."""
     found = results.find("corruption_flips", **fields)
-    return max((item for item in found if item.at == MODERATE[str(item.group)]), key=size)
+    return max(filter(_is_moderate, found), key=size)
 
 
 def _worst_attack(results: Results, **fields: object) -> Finding | None:
@@ -159,13 +165,18 @@ def gallery(results: Results) -> Gallery | None:
 def corruption_chart(results: Results, worst: Finding) -> Chart | None:
     """Return a dot plot of the flip rate under each corruption.
 
-    It starts with any at which a model is fragile, and then with that of the finding `worst`.
+    It starts with any at which a model is fragile, then that of `worst`, and then the other moderate ones.
     """
-    first = [_label(item) for item in (*results.problems, worst)]
-    found = sorted(
-        results.find("corruption_flips"), key=lambda item: [*first, _label(item)].index(_label(item))
-    )
-    return dots(results, found, _label, PERCENT, "Decisions that each change flips", "decisions that flip")
+    quoted = [_label(item) for item in (*largest_first(results.problems), worst)]
+
+    def rank(finding: Finding) -> tuple[int, bool]:
+        return [*quoted, _label(finding)].index(_label(finding)), not _is_moderate(finding)
+
+    def label(finding: Finding) -> str:
+        return f"{_label(finding)} (moderate)" if _is_moderate(finding) else _label(finding)
+
+    found = sorted(results.find("corruption_flips"), key=rank)
+    return dots(results, found, label, PERCENT, "Decisions that each change flips", "decisions that flip")
 
 
 def attack_chart(results: Results) -> Chart | None:

@@ -128,7 +128,7 @@ def _which_pass(standings: dict[str, str]) -> str:
         if (methods := _with_standing(standings, standing))
     ]
     if unproven := _with_standing(standings, UNPROVEN):
-        sentences.append(f"The tests are inconclusive for {_named(unproven)}.")
+        sentences.append(f"The result is inconclusive for {_named(unproven)}.")
     return " ".join(sentences)
 
 

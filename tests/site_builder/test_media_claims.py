@@ -98,7 +98,7 @@ def test_the_printed_values_of_words_add_up(values, base):
     def numbers(written):
         return [float(each) for each in re.findall(r"-?\d[\d.]*\d|\d", written.replace("−", "-"))]
 
-    *parts, total = numbers(sentence.partition(" is ")[2])
+    *parts, total = numbers(sentence.rpartition(" is ")[2])
     assert sum(parts) == pytest.approx(total)
     if shown := numbers(" ".join(piece.figure for piece in pieces if piece.is_numbered)):
         assert sum(shown) == pytest.approx(parts[1])

@@ -148,7 +148,7 @@ def gallery(results: Results, model: str) -> Gallery:
         for mean, name in zip(plot["means"], names, strict=True)
     ]
     if "difference" in plot:
-        caption = f"Their difference, which is light where {names[0]} is brighter"
+        caption = f"Difference of the averages: light where {names[0]} is brighter"
         pictures.append(Picture(plot["difference"], caption, box))
     most = PERCENT.number(max(plot["cells"]), 0)
     caption = f"Decisions flipped by swapping each cell of a grid, from none (black) to {most}"
@@ -185,7 +185,7 @@ def costs(results: Results, model: str) -> Table:
         notes = (POINTS.interval(cost), f"n = {cost.n:,}")
         cells = [*(Entry(PERCENT.number(share)) for share in shares), Entry(lost, notes, finding=cost)]
         rows.append((f"{MEASURES[cost.detail.measure].capitalize()} (region {location_of(region)})", cells))
-    header = ["Measure", "Original images", "Region painted over", "Loss, in percentage points"]
+    header = ["Measure", "Before", "With the region painted over", "Loss, in percentage points"]
     return Table(header, rows, model=model, unit="%")
 
 

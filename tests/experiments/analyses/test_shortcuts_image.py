@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 from media import artifact_of, blob_chance, blobs, media_audit
 from PIL import Image
+from reading import every_claim, faults_of, text
 
 from auditfolio.experiments.analyses.shortcuts_image.rules import SMALL
 from auditfolio.experiments.stats.intervals import Rate
@@ -202,3 +203,30 @@ def test_the_site_and_a_gate_agree(tmp_path, table, model, is_caught):
 )
 def test_a_part_that_beats_its_band_is_cleared_only_by_enough_images(own, band, images, verdict):
     assert SMALL.verdict(Rate(own, images, images), Rate(band, images, images)) == verdict
+
+
+def test_each_of_several_models_has_claims_that_its_exhibits_bear_out(tmp_path):
+    def chaotic(images):
+        return images.sum((1, 2, 3)) * 7 % 1
+
+    table = marked(moves=True)
+    write_study(
+        tmp_path,
+        lambda path: np.savez(path.with_suffix(".npz"), images=np.stack(table.image), labels=table.y),
+        data="table.npz",
+        image="image",
+        target={"column": "label", "positive_is": "bad"},
+        models=[
+            supplied(model, wrap=False, threshold=0.5) | {"name": name}
+            for name, model in (("noisy", chaotic), ("white", sees_white))
+        ],
+        analyses=["shortcuts", "robustness", "saliency"],
+    )
+    assert command("run", tmp_path) == 0
+    found = list(every_claim(tmp_path / "build/artifacts"))
+    assert not [fault for results, claim in found for fault in faults_of(results, claim)]
+    assert {claim.title for _, claim in found if claim.is_problem} == {
+        "white relies on a small mark, wherever it appears.",
+        "noisy changes many decisions under slight noise.",
+    }
+    assert "(needs two thirds)" in text(tmp_path, "results/d/saliency")[0]
