@@ -151,8 +151,9 @@ def claims(results: Results) -> Iterator[Claim]:
 
 
 def _all_tests(results: Results, model: str) -> list[Finding]:
-    """Return the findings of both tests for every method that ran."""
-    return [test for method in _plot(results, model)["methods"] for test in _tests(results, model, method)]
+    """Return the findings of the tests that ran, for every method that gave maps."""
+    found = (test for method in _plot(results, model)["methods"] for test in _tests(results, model, method))
+    return [test for test in found if test.verdict != NOT_APPLICABLE.name]
 
 
 def sketch(finding: Finding, results: Results) -> Sketch | None:
