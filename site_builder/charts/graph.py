@@ -8,7 +8,10 @@ from auditfolio.site_builder.charts.figure import COLOURS, FAINT, GREY, Chart, f
 from auditfolio.site_builder.components.tables import Entry, Table
 from auditfolio.site_builder.text.words import Words
 
-LAYER_HEIGHT = 92
+LAYER_HEIGHT = 80
+# So that the graph fits a phone: the most boxes in a layer, and the width, in boxes, that its bends share.
+MOST_IN_A_LAYER = 3
+WIDTH_OF_BENDS = 0.6
 LINE_HEIGHT = 14
 # A column's name, or a bend in a long arrow.
 Node = str | tuple[str, str, int]
@@ -17,14 +20,14 @@ Node = str | tuple[str, str, int]
 def graph(words: Words, title: str, marked: list[str]) -> Chart:
     """Draw the domain's causal graph, highlighting the `marked` columns and the outcome."""
     edges = words.domain.edges
-    depth = _depths(edges)
+    depth = _narrowed(_depths(edges), edges)
     paths: list[list[Node]] = [
         [cause, *((cause, effect, layer) for layer in range(depth[cause] + 1, depth[effect])), effect]
         for cause, effect in edges
     ]
     x_of = _arrange(paths, depth)
     labels = {
-        name: text(words.label(name) + (" (not measured)" if name in words.domain.unobserved else ""), 15)
+        name: text(words.label(name) + (" (not measured)" if name in words.domain.unobserved else ""), 14)
         for name in depth
     }
 
@@ -74,7 +77,6 @@ def graph(words: Words, title: str, marked: list[str]) -> Chart:
         annotations=boxes,
         showlegend=False,
         margin={"l": 0, "r": 0, "t": 0, "b": 0},
-        meta={"minWidth": 640},
         xaxis={"visible": False, "range": [0, 1]},
         yaxis={"visible": False, "range": [layers - 0.5, -0.5]},
     )
@@ -98,6 +100,17 @@ def _depths(edges: list[tuple[str, str]]) -> dict[str, int]:
     return depth
 
 
+def _narrowed(depth: dict[str, int], edges: list[tuple[str, str]]) -> dict[str, int]:
+    """Return the layers with nodes moved down until none is overfull. Causes stay above their effects."""
+    narrowed: dict[str, int] = {}
+    for node in sorted(depth, key=lambda node: depth[node]):
+        layer = max([depth[node], *(narrowed[cause] + 1 for cause, effect in edges if effect == node)])
+        while list(narrowed.values()).count(layer) >= MOST_IN_A_LAYER:
+            layer += 1
+        narrowed[node] = layer
+    return narrowed
+
+
 def _arrange(paths: list[list[Node]], depth: dict[str, int]) -> dict[Node, float]:
     """Return each node's x position, from 0 to 1, by the barycentre heuristic for reducing crossings.
 
@@ -111,7 +124,8 @@ def _arrange(paths: list[list[Node]], depth: dict[str, int]) -> dict[Node, float
 
     def spread(nodes: list[Node]) -> None:
         """Set the positions of one layer's nodes: in this order, and centred."""
-        widths = [1.0 if isinstance(node, str) else 0.25 for node in nodes]
+        bends = sum(not isinstance(node, str) for node in nodes)
+        widths = [1.0 if isinstance(node, str) else min(0.25, WIDTH_OF_BENDS / bends) for node in nodes]
         total = max(sum(widths), 3.5)
         start = (total - sum(widths)) / 2
         for node, width in zip(nodes, widths, strict=True):

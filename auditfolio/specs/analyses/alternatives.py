@@ -53,7 +53,7 @@ class Alternative(Detail):
     gap: float
     # Where it was saved, from the output folder.
     file: str | None = None
-    # It is the one to look at first.
+    # It is the one to look at first. It infers the group only if every confirmed alternative does.
     is_best: bool = False
 
 
@@ -65,26 +65,29 @@ class Shift(Detail):
 
 
 NARROWER = Verdict(
-    "narrower", "notice", "on rows that were not used to choose it, its gap is surely narrower"
+    "narrower", "notice", "on rows that were not used to choose it, the difference is significantly smaller"
 )
-UNPROVEN = Verdict("inconclusive", "open", "it is not shown to be narrower")
+UNPROVEN = Verdict("inconclusive", "open", "the difference is not shown to be smaller")
 GAP = Metric[Search | Unsearched](
     "gap",
     Unit.SHARE_CHANGE,
-    "the audited model's widest gap between the groups of a sensitive `feature`, on the confirming rows",
+    "the audited model's largest difference between a sensitive `feature`'s groups, on the confirming rows",
     (TOO_FEW,),
     Search | Unsearched,
 )
 GAP_CHANGE = Metric[Alternative](
     "gap_change",
     Unit.SHARE_CHANGE,
-    "in that gap, with the alternative `at`",
+    "the change in that difference, with the alternative `at`",
     (NARROWER, UNPROVEN),
     Alternative,
     witnesses=("gap",),
 )
 RATE_CHANGE = Metric[Shift](
-    "rate_change", Unit.SHARE_CHANGE, "in a `group`'s rate, with the best", detail=Shift
+    "rate_change",
+    Unit.SHARE_CHANGE,
+    "the change in a `group`'s rate, with the best alternative",
+    detail=Shift,
 )
 
 SPEC = Analysis(
@@ -92,13 +95,17 @@ SPEC = Analysis(
     (
         GAP,
         GAP_CHANGE,
-        Metric("accuracy_change", Unit.SHARE_CHANGE, "with the alternative `at`, flagging as many rows"),
-        Metric("auc_change", Unit.NUMBER, "likewise"),
+        Metric(
+            "accuracy_change",
+            Unit.SHARE_CHANGE,
+            "the change in accuracy with the alternative `at`, at the same selection rate",
+        ),
+        Metric("auc_change", Unit.NUMBER, "the change in AUC with the alternative `at`"),
         RATE_CHANGE,
         Metric(
             "favourable_change",
             Unit.SHARE_CHANGE,
-            "in a `group`'s share of favourable decisions, with the best",
+            "the change in a `group`'s share of favourable decisions, with the best alternative",
         ),
     ),
     Narrowing,

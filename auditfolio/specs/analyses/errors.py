@@ -76,14 +76,16 @@ class Effect(CausalQuestion):
 
 NO_ESTIMATE = (
     Verdict("not_identified", "open", "no observed columns block the confounding", is_judgement=False),
-    Verdict("no_overlap", "open", "treated and untreated rows are too unlike", is_judgement=False),
+    Verdict(
+        "no_overlap", "open", "treated and untreated rows are too different to compare", is_judgement=False
+    ),
     TOO_FEW,
 )
 VERDICTS = (
     Verdict("raises", "notice", "the interval is above zero"),
-    Verdict("lowers", "notice", "it is below zero"),
-    Verdict("inconclusive", "open", "it holds zero"),
-    Verdict("no_effect", "notice", "the model was rescored, and no decision or amount changed"),
+    Verdict("lowers", "notice", "the interval is below zero"),
+    Verdict("inconclusive", "open", "the interval includes zero"),
+    Verdict("no_effect", "notice", "the model was rescored, and no decision or prediction changed"),
     *NO_ESTIMATE,
 )
 
@@ -94,15 +96,18 @@ def _effect(name: str, meaning: str, unit: Unit = Unit.SHARE_CHANGE) -> Metric[C
 
 
 HEADLINES = (
-    _effect("false_negative_effect", "of `feature` on a false negative, among positive rows"),
-    _effect("false_positive_effect", "on a false positive, among negative rows"),
-    _effect("over_prediction_effect", "on how far an amount is predicted too high", Unit.OUTPUT_CHANGE),
-    _effect("under_prediction_effect", "on how far it is predicted too low", Unit.OUTPUT_CHANGE),
+    _effect(
+        "false_negative_effect",
+        "the effect of `feature` on the false negative rate, with outcomes held fixed",
+    ),
+    _effect("false_positive_effect", "its effect on the false positive rate, with outcomes held fixed"),
+    _effect("over_prediction_effect", "its effect on how far predictions are too high", Unit.OUTPUT_CHANGE),
+    _effect("under_prediction_effect", "its effect on how far predictions are too low", Unit.OUTPUT_CHANGE),
 )
 OBSERVED = Metric[CausalQuestion](
     "observed_effect",
     Unit.ERROR_CHANGE,
-    "beside a rescored effect, the estimate from comparing alike rows",
+    "a second estimate of a rescored effect, from comparing similar rows",
     NO_ESTIMATE,
     Effect | CausalQuestion,
     keys=("question",),
@@ -110,7 +115,7 @@ OBSERVED = Metric[CausalQuestion](
 RESCORED = Metric[CausalQuestion](
     "rescored_effect",
     Unit.OUTPUT_CHANGE,
-    "where `feature` may move the true amount too, the effect if only the prediction moved",
+    "where `feature` may affect the target too, the effect if only the prediction moved",
     NO_ESTIMATE,
     Effect | CausalQuestion,
     keys=("question",),
@@ -119,7 +124,7 @@ NOT_RUN = Verdict("not_run", "open", "DoWhy is not installed", is_judgement=Fals
 REFUTER = Metric[CausalQuestion](
     "refuter",
     Unit.ERROR_CHANGE,
-    "the estimate from alike rows under the refuter `at`: `random_common_cause`, `data_subset`, "
+    "the estimate from similar rows under the refuter `at`: `random_common_cause`, `data_subset`, "
     "`placebo_treatment` or `unobserved_confounder`",
     (NOT_RUN,),
     detail=CausalQuestion,
@@ -130,14 +135,14 @@ SPEC = Analysis(
     "errors",
     (
         *HEADLINES,
-        _effect("false_negative_effect_all_rows", "on a false negative, among all rows"),
-        _effect("false_positive_effect_all_rows", "on a false positive, among all rows"),
+        _effect("false_negative_effect_all_rows", "its effect on false negatives, as a share of all rows"),
+        _effect("false_positive_effect_all_rows", "its effect on false positives, as a share of all rows"),
         OBSERVED,
         RESCORED,
         Metric(
             "robustness_value",
             Unit.SHARE,
-            "the strength of a hidden cause that would erase the estimate from alike rows",
+            "the strength of a hidden confounder that would erase the estimate from similar rows",
             detail=CausalQuestion,
             keys=("question",),
         ),

@@ -35,7 +35,7 @@ class Personal(Detail):
     to: Cell
 
 
-NOT_IDENTIFIED = Verdict("not_identified", "open", "the graph has a hidden common cause", is_judgement=False)
+NOT_IDENTIFIED = Verdict("not_identified", "open", "the graph has a hidden confounder", is_judgement=False)
 
 
 def _score(name: str, meaning: str) -> Metric[Among | Personal]:
@@ -49,9 +49,11 @@ def _score(name: str, meaning: str) -> Metric[Among | Personal]:
 SPEC = Analysis(
     "lewis",
     (
-        _score("necessity", "of those accepted with the better value, who would be refused with the worse"),
-        _score("sufficiency", "of those refused with the worse value, who would be accepted with the better"),
-        _score("necessity_and_sufficiency", "of all, those whose decision it turns"),
+        _score("necessity", "of those accepted with the better value, the share refused with the worse"),
+        _score("sufficiency", "of those refused with the worse value, the share accepted with the better"),
+        _score(
+            "necessity_and_sufficiency", "of all rows, the share whose decision flips between the two values"
+        ),
     ),
     WithGraph,
     order=160,

@@ -37,7 +37,7 @@ def run(context: Context[Narrowing]) -> Result:
         raise NotApplicable("No test found a disparity, so no alternative was sought.")
     if context.outcome_follows_decision:
         raise NotApplicable(
-            "Only rows with one decision have an outcome, so other decisions cannot be priced."
+            "Only rows with one decision have an outcome, so an alternative's accuracy cannot be measured."
         )
     parts = parts_of(context)
     accounts = context.disclosure.accounts()

@@ -9,17 +9,14 @@ from auditfolio.experiments.analyses.alternatives.parts import Parts
 
 # A cost is small up to this share of the accuracy that the model gains over flagging as many rows at random.
 SMALL_COST = 0.1
-# A candidate that infers the group ranks above one that does not only if it removes this share more of the
-# difference.
-INFERENCE_PENALTY = 0.2
 
 
 def shortlist(candidates: list[Candidate], aim: Aim, parts: Parts) -> list[Candidate]:
     """Return the candidates to confirm, best first.
 
     They are the blind model, and those that narrow the difference and are either corrected scores or not
-    dominated on both difference and accuracy. Those that cost little come first, narrowest first. The rest
-    follow, cheapest first.
+    dominated on both difference and accuracy. Corrected scores infer the group, so they come after all the
+    others. Within each kind, those that cost little come first, narrowest first, and the rest cheapest first.
     """
     rows = parts.choosing
     known = parts.choosing.with_outcome()
@@ -43,13 +40,11 @@ def shortlist(candidates: list[Candidate], aim: Aim, parts: Parts) -> list[Candi
         is_dominated = any(other[0] < remaining and other[1] < cost for other in uncorrected)
         return remaining < difference and (candidate.kind == "corrected" or not is_dominated)
 
-    def sort_key(candidate: Candidate) -> tuple[bool, float]:
-        """Return whether its cost is large, and then that cost or else its penalised difference."""
+    def sort_key(candidate: Candidate) -> tuple[bool, bool, float]:
+        """Return whether it infers the group, whether its cost is large, and that cost or its difference."""
         remaining, cost = figures.get(candidate, (difference, 0))
-        if cost > SMALL_COST * skill:
-            return True, cost
-        penalty = INFERENCE_PENALTY * difference if candidate.kind == "corrected" else 0.0
-        return False, remaining + penalty
+        is_costly = cost > SMALL_COST * skill
+        return candidate.kind == "corrected", is_costly, cost if is_costly else remaining
 
     return sorted(
         (each for each in candidates if each.kind == "blind" or (each in figures and is_worth_it(each))),

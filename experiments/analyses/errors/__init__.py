@@ -61,7 +61,7 @@ def _class_of(dataset: Dataset, output: str) -> str:
 def run(context: Context[Questions]) -> Result:
     """Answer each question under `errors` that is about this output."""
     if not context.settings.graph:
-        raise NotApplicable("The study has no causal graph, and without one there is no causal claim.")
+        raise NotApplicable("The study has no causal graph, which this analysis needs.")
     if not context.settings.errors:
         raise NotApplicable("The study asks no question under errors.")
     questions = {
@@ -74,8 +74,7 @@ def run(context: Context[Questions]) -> Result:
         raise NotApplicable("No question under errors is about this class.")
     if context.outcome_follows_decision:
         raise NotApplicable(
-            "All or nearly all rows that have an outcome got the same decision, so what causes errors cannot "
-            "be asked."
+            "Nearly all rows with an outcome got the same decision, so the causes of errors cannot be tested."
         )
     accounts = context.disclosure.accounts()
     responses = Responses(context)

@@ -150,7 +150,7 @@ def test_errors_rest_on_rows_with_an_outcome_and_need_both_decisions():
     true = np.average((negative.x >= -1) & (negative.x < 0), weights=negative.w)
     assert analyse("errors", some, chance, **study).one("false_positive_effect").value == pytest.approx(true)
     declined = artifact("errors", table.assign(y=table.y.where(chance(table) >= 0.5)), chance, **study)
-    assert declined.status == "not_applicable" and "cannot be asked" in declined.reason
+    assert declined.status == "not_applicable" and "cannot be tested" in declined.reason
 
 
 @pytest.mark.parametrize("callable_model", [True, False])

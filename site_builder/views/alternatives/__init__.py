@@ -1,0 +1,179 @@
+"""Less discriminatory alternatives: what narrows a difference, and what it costs to drop a column."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from auditfolio.findings import Finding
+from auditfolio.site_builder import view
+from auditfolio.site_builder.components.claims import Claim
+from auditfolio.site_builder.results import Results
+from auditfolio.site_builder.text.numbers import counted
+from auditfolio.site_builder.text.quantifiers import subject
+from auditfolio.site_builder.text.words import Words
+from auditfolio.site_builder.views.alternatives.exhibits import (
+    best_by_model,
+    blind_by_model,
+    chart,
+    groups,
+    table,
+)
+from auditfolio.site_builder.views.alternatives.searches import (
+    SHARE_CHANGE,
+    Choice,
+    Frontier,
+    frontiers,
+    infers_group,
+)
+from auditfolio.site_builder.views.alternatives.sentences import (
+    cost,
+    describe,
+    for_whom,
+    gain,
+    name,
+    rate_name,
+)
+from auditfolio.specs.analyses.alternatives import GAP
+from auditfolio.specs.analyses.fairness import CAUSAL_DISCRIMINATION
+
+__all__ = [
+    "SHARE_CHANGE",
+    "chart",
+    "claims",
+    "describe",
+    "for_whom",
+    "frontiers",
+    "gain",
+    "groups",
+    "infers_group",
+    "name",
+    "rate_name",
+    "table",
+]
+
+# A cost is little if its interval rules out a loss of this much, in accuracy and in AUC.
+LITTLE_COST = 0.01
+
+
+def claims(results: Results) -> Iterator[Claim]:
+    """Yield for each attribute the alternative that narrows its difference, and the cost of leaving it out."""
+    if not frontiers(results):
+        unsearched = results.find(GAP)
+        yield Claim("No alternative could be sought.", describe(unsearched[0], results.words), unsearched)
+    problems = _quoted_problems(results)
+    for attribute, searches in frontiers(results).items():
+        if with_difference := [frontier for frontier in searches if frontier.gap.detail.has_gap]:
+            quoted = [item.model for item in problems if _is_difference(attribute, item)]
+            yield narrowing(_quoted_first(with_difference, quoted))
+        quoted = [item.model for item in problems if _is_use(attribute, item)]
+        has_blind = any(frontier.blind for frontier in searches)
+        if (quoted and has_blind) or not with_difference:
+            yield leaving_out(_quoted_first(searches, quoted))
+
+
+def _quoted_problems(results: Results) -> list[Finding]:
+    """Return the findings of the problems on the fairness page, with those that it quotes first."""
+    fairness = results.siblings.get("fairness")
+    if fairness is None:
+        return []
+    quoted = [claim.finding for claim in view.claims(fairness) if claim.is_problem and claim.finding]
+    return quoted + fairness.problems
+
+
+def _quoted_first(searches: list[Frontier], quoted: list[str | None]) -> list[Frontier]:
+    """Return the searches with that of the first `quoted` model first, then by decreasing difference."""
+    return sorted(searches, key=lambda each: (each.gap.model not in quoted[:1], -each.gap.figure))
+
+
+def _is_use(attribute: str | None, problem: Finding) -> bool:
+    """Whether the problem is that a model uses this attribute."""
+    return problem.feature == attribute and problem.metric == CAUSAL_DISCRIMINATION.name
+
+
+def _is_difference(attribute: str | None, problem: Finding) -> bool:
+    """Whether the problem is a disparity between this attribute's groups."""
+    is_disparity = problem.verdict == "disparity" and problem.metric != CAUSAL_DISCRIMINATION.name
+    return is_disparity and problem.feature == attribute
+
+
+def _covers(searches: list[Frontier], problem: Finding) -> bool:
+    """Whether these searches compared the problem's group, or a column of its crossed group."""
+    attribute = searches[0].gap.feature
+    if not _is_difference(problem.feature, problem):
+        return False
+    if problem.feature != attribute:
+        return attribute in searches[0].results.words.parts(problem.feature)
+    return problem.group is None or any(problem.group in each.gap.detail.groups for each in searches)
+
+
+def _for_models(words: Words, findings: list[Finding]) -> str:
+    """Return a phrase such as " for SVM", or "" if the findings cover every model."""
+    is_all = len({finding.model for finding in findings}) == len(words.domain.models)
+    return "" if is_all else f" for {subject(words, findings)}"
+
+
+def narrowing(searches: list[Frontier]) -> Claim:
+    """Return the claim on what narrows one attribute's difference. It quotes the first search that did."""
+    words = searches[0].results.words
+    attribute = searches[0].gap.feature
+    label = words.label(attribute)
+    is_remedy_for = partial(_covers, searches)
+    confirmed = [(frontier, frontier.best) for frontier in searches if frontier.best]
+    unconfirmed = [frontier for frontier in searches if not frontier.best]
+    exhibits = {f"{attribute} best": best_by_model([frontier for frontier, _ in confirmed] + unconfirmed)}
+    if not confirmed:
+        gap = searches[0].gap
+        title = f"No alternative was confirmed to narrow the difference by {label}."
+        tried = counted(gap.detail.tried, "alternative")
+        text = f"The search tried {tried} to {words.model(gap.model)}. One that it did not try may do better."
+        return Claim(title, text, [each.gap for each in searches], exhibits, is_remedy_for=is_remedy_for)
+    frontier, best = confirmed[0]
+    alike = [other for _, other in confirmed if infers_group(other) == infers_group(best)]
+    text = f"The best alternative to {words.model(best.model)} {gain(frontier, best)}"
+    if infers_group(best):
+        title = f"An alternative that infers {label} narrows the difference{_for_models(words, alike)}."
+        text += " Some laws forbid inferring the group."
+    else:
+        title = f"An alternative narrows the difference by {label}{_for_models(words, alike)}."
+    if unconfirmed:
+        text += f" None was confirmed for {subject(words, (each.gap for each in unconfirmed))}."
+    return Claim(title, text, alike, exhibits, is_remedy_for=is_remedy_for)
+
+
+def leaving_out(searches: list[Frontier]) -> Claim:
+    """Return the claim on what it costs to leave out the sensitive columns. It quotes the first that can."""
+    words = searches[0].results.words
+    attribute = searches[0].gap.feature
+    label = words.label(attribute)
+    is_remedy_for = partial(_is_use, attribute)
+    choices = [(frontier, frontier.blind) for frontier in searches if frontier.blind]
+    if not choices:
+        title = f"The cost of leaving out {label} could not be measured."
+        text = "Too few decisions change without the sensitive columns, or too many scores are tied."
+        return Claim(title, text, [each.gap for each in searches], is_remedy_for=is_remedy_for)
+    predicate, covered = _size_of_cost(choices)
+    findings = [frontier.accuracy(blind) for frontier, blind in covered]
+    frontier, blind = covered[0]
+    is_alone = len(words.domain.sensitive) == 1
+    columns = label if is_alone else f"{label} and other sensitive columns"
+    title = f"Leaving out {columns} {predicate}{_for_models(words, findings)}."
+    text = f"For {words.model(blind.model)}, {cost(frontier, blind)}."
+    if frontier.gap.detail.has_gap and blind.verdict != "narrower":
+        text += " This alone does not clearly narrow the difference between the groups."
+    others = [choice for choice in choices if choice not in covered]
+    exhibits = {f"{attribute} left out": blind_by_model(covered + others)}
+    return Claim(title, text, findings, exhibits, is_remedy_for=is_remedy_for)
+
+
+def _size_of_cost(choices: list[Choice]) -> tuple[str, list[Choice]]:
+    """Return a predicate on how much these alternatives cost, and those of which it is true."""
+
+    def intervals(choice: Choice) -> list[tuple[float, float]]:
+        frontier, alternative = choice
+        changes = frontier.accuracy(alternative), frontier.auc(alternative)
+        return [change.interval for change in changes if change]
+
+    if all(low > -LITTLE_COST for choice in choices for low, _ in intervals(choice)):
+        return "costs little", choices
+    if losers := [choice for choice in choices if any(high < 0 for _, high in intervals(choice))]:
+        return "lowers performance", losers
+    return "has no clear cost", choices

@@ -1,0 +1,183 @@
+"""The charts and tables of the alternatives."""
+
+from auditfolio.findings import Finding
+from auditfolio.site_builder.charts.figure import COLOURS, GREY, Chart, Json, axis, figure, text
+from auditfolio.site_builder.components.badges import badge
+from auditfolio.site_builder.components.tables import Entry, Table
+from auditfolio.site_builder.text.numbers import PERCENT, Style, capitalised
+from auditfolio.site_builder.views.alternatives.searches import (
+    AUC_CHANGE,
+    DIFFERENCE,
+    SHARE_CHANGE,
+    Choice,
+    Frontier,
+    infers_group,
+)
+from auditfolio.site_builder.views.alternatives.sentences import INFERS, describe, name, rate_name
+from auditfolio.specs.analyses.alternatives import RATE_CHANGE, Alternative
+
+COSTS = ["Change in AUC", "Change in accuracy"]
+PANEL_HEIGHT = 190
+
+
+def _cell(finding: Finding | None, style: Style, *remarks: str) -> Entry:
+    """Return a cell with the finding's value, unit, badge and interval, or a dash for None."""
+    if finding is None:
+        return Entry("–")
+    notes = (style.interval(finding), *remarks)
+    return Entry(style.value(finding) + style.unit, notes, badge(finding), finding=finding)
+
+
+def _remaining(alternative: Finding[Alternative], *notes: str) -> Entry:
+    """Return a cell with the difference that the alternative leaves."""
+    return Entry(DIFFERENCE.between([alternative.detail.gap]), notes)
+
+
+def _costs(frontier: Frontier, alternative: Finding[Alternative]) -> list[Entry]:
+    """Return the cells under COSTS."""
+    return [_cell(frontier.auc(alternative), AUC_CHANGE), _cell(frontier.accuracy(alternative), SHARE_CHANGE)]
+
+
+def _role(frontier: Frontier, alternative: Finding[Alternative]) -> str:
+    """Return "best", "runner-up" or ""."""
+    if alternative is frontier.best:
+        return "best"
+    return "runner-up" if alternative is frontier.runner_up else ""
+
+
+def _inference(alternative: Finding[Alternative]) -> str:
+    return INFERS if infers_group(alternative) else "does not infer the group"
+
+
+def best_by_model(searches: list[Frontier]) -> Table:
+    """Return a row for each model: its difference, what its best alternative leaves and costs, and the next."""
+    words = searches[0].results.words
+    has_runner_up = any(frontier.runner_up for frontier in searches)
+    rates_differ = len({frontier.gap.detail.rate for frontier in searches}) > 1
+    rows = []
+    for frontier in searches:
+        remarks = [f"in the {rate_name(frontier.gap, words)}"] if rates_differ else []
+        cells = [_cell(frontier.gap, DIFFERENCE, *remarks)]
+        if best := frontier.best:
+            cells += [_remaining(best, _inference(best)), *_costs(frontier, best)]
+        else:
+            cells += [Entry("none confirmed"), Entry("–"), Entry("–")]
+        if second := frontier.runner_up:
+            auc = frontier.auc(second)
+            in_auc = [f"AUC {AUC_CHANGE.value(auc)}"] if auc else []
+            cells.append(_remaining(second, _inference(second), *in_auc))
+        elif has_runner_up:
+            cells.append(Entry("–"))
+        rows.append((words.model(frontier.gap.model), cells))
+    header = ["Model", "Difference now", "With the best alternative", *COSTS]
+    return Table([*header, "With the runner-up"] if has_runner_up else header, rows)
+
+
+def blind_by_model(choices: list[Choice]) -> Table:
+    """Return a row for each model: the cost of leaving out the sensitive columns, and the difference left."""
+    rows = [
+        (
+            frontier.results.words.model(blind.model),
+            [*_costs(frontier, blind), _cell(frontier.gap, DIFFERENCE), _remaining(blind)],
+        )
+        for frontier, blind in choices
+    ]
+    return Table(["Model", *COSTS, "Difference between groups now", "Difference afterwards"], rows)
+
+
+def chart(frontier: Frontier) -> Chart:
+    """Return scatter plots of the alternatives' changes in AUC and accuracy against the difference left."""
+    words = frontier.results.words
+    panels = [("accuracy_change", SHARE_CHANGE, "change in accuracy, points")]
+    if frontier.find("auc_change"):
+        panels.insert(0, ("auc_change", AUC_CHANGE, "change in AUC"))
+    traces = []
+    layout = {}
+    for index, (metric, style, title) in enumerate(panels):
+        number = str(index + 1) if index else ""
+        placed = {"yaxis": f"y{number}", "showlegend": not index}
+        traces += [trace | placed for trace in _panel(frontier, metric, style)]
+        top = 1 - index / len(panels)
+        domain = [top - 1 / len(panels), top - (0.08 if index else 0)]
+        layout[f"yaxis{number}"] = axis(title, domain=domain, zeroline=True, zerolinecolor=GREY)
+    lowest = "y2" if len(panels) > 1 else "y"
+    x_axis = axis("difference that remains, points", rangemode="tozero", anchor=lowest)
+    drawing = figure(traces, 110 + PANEL_HEIGHT * len(panels), xaxis=x_axis, **layout)
+    title = (
+        f"Alternatives to {words.model(frontier.gap.model)}: the difference by "
+        f"{words.label(frontier.gap.feature)} that each leaves, and its cost"
+    )
+    return Chart(title, drawing, table(frontier))
+
+
+def _panel(frontier: Frontier, metric: str, style: Style) -> list[Json]:
+    """Return the traces of the audited model and its alternatives, with this metric on the y axis."""
+    words = frontier.results.words
+    audited = {
+        "type": "scatter",
+        "name": text(f"{words.model(frontier.gap.model)}, as audited"),
+        "mode": "markers",
+        "x": [DIFFERENCE.scale * frontier.gap.figure],
+        "y": [0],
+        "marker": {"color": COLOURS[5], "symbol": "star", "size": 15},
+        "hoverinfo": "name",
+    }
+    traces: list[Json] = [audited]
+    for infers, colour, symbol in ((False, COLOURS[0], "circle"), (True, COLOURS[2], "diamond")):
+        items = [item for item in frontier.alternatives if infers_group(item) == infers]
+        if not items:
+            continue
+        costs = [frontier.find(metric, at=item.at)[0] for item in items]
+        marker = {
+            "color": colour,
+            "symbol": [symbol if item.verdict == "narrower" else f"{symbol}-open" for item in items],
+            "size": [15 if item is frontier.best else 9 for item in items],
+        }
+        margins = [style.scale * (cost.interval[1] - cost.figure) for cost in costs]
+        traces.append(
+            {
+                "type": "scatter",
+                "name": _inference(items[0]),
+                "mode": "markers+text",
+                "x": [DIFFERENCE.scale * item.detail.gap for item in items],
+                "y": [style.scale * cost.figure for cost in costs],
+                "text": [_role(frontier, item) for item in items],
+                "textposition": "bottom right" if infers else "top right",
+                "error_y": {"array": margins, "thickness": 0.7, "width": 0, "color": colour},
+                "marker": marker,
+                "hoverinfo": "text",
+                "hovertext": [text(describe(item, words), 50, 6) for item in items],
+            }
+        )
+    return traces
+
+
+def table(frontier: Frontier) -> Table:
+    """Return a table of the difference that each tested alternative leaves, and its costs."""
+    rows = []
+    for item in frontier.alternatives:
+        marks = ", ".join(filter(None, [_role(frontier, item), INFERS if infers_group(item) else ""]))
+        label = capitalised(name(item, frontier.results.words)) + (f" ({marks})" if marks else "")
+        remarks = ["wider"] if item.interval[0] > 0 else []
+        rows.append((label, [_remaining(item), _cell(item, SHARE_CHANGE, *remarks), *_costs(frontier, item)]))
+    return Table(["Alternative", "Difference left", "Change in difference", *COSTS], rows)
+
+
+def groups(frontier: Frontier) -> Table:
+    """Return a table of each group's rate now and with the best alternative."""
+    words = frontier.results.words
+    rates = {item.group: item for item in frontier.find(RATE_CHANGE.name)}
+    gains = {item.group: item for item in frontier.find("favourable_change")}
+    rate_now = f"{capitalised(rate_name(frontier.gap, words))} now"
+    header = [words.label(frontier.gap.feature), rate_now, "With the best alternative"]
+    if gains:
+        header.append(f"Change in the share that gets {words.favourable}")
+    rows = []
+    for group in dict.fromkeys([*rates, *gains]):
+        rate = rates.get(group)
+        values = (rate.detail.before, rate.detail.before + rate.figure) if rate else (None, None)
+        cells = [Entry(PERCENT.number(value)) for value in values]
+        if gains:
+            cells.append(_cell(gains.get(group), SHARE_CHANGE))
+        rows.append((words.group(frontier.gap.feature, group), cells))
+    return Table(header, rows)

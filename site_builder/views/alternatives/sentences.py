@@ -1,0 +1,128 @@
+"""Sentences about single alternatives: how each was made, what it gains, for whom, and at what cost."""
+
+from auditfolio.findings import Finding, is_named_group
+from auditfolio.site_builder.text.numbers import PERCENT, Style, capitalised, listed
+from auditfolio.site_builder.text.words import Words
+from auditfolio.site_builder.views.alternatives.searches import (
+    AUC_CHANGE,
+    DIFFERENCE,
+    SHARE_CHANGE,
+    Frontier,
+    infers_group,
+)
+from auditfolio.specs.analyses.alternatives import Alternative, Search, Unsearched
+
+WHY_NOT = {
+    "too_few": "there are too few rows to choose one and then confirm it",
+    "other_tests": "the disparity is in precision or calibration, which this search does not cover",
+    "no_inputs": "there is no other column for one to use",
+}
+INFERS = "infers the group"
+# The most groups that a sentence names on either side.
+MOST_GROUPS = 3
+
+
+def rate_name(gap: Finding[Search], words: Words) -> str:
+    """Return the name of the rate that the search compares between groups, without an article."""
+    return {
+        "selection_rate": f"share {words.given(gap.model)}",
+        "true_positive_rate": "true positive rate",
+        "false_positive_rate": "false positive rate",
+    }[gap.detail.rate]
+
+
+def name(alternative: Finding[Alternative], words: Words) -> str:
+    """Return a noun phrase that says how the alternative was made."""
+    detail = alternative.detail
+    base = "new boosted trees" if detail.base == "refit" else words.model(detail.base or alternative.model)
+    return {
+        "blind": f"{base} without the sensitive columns",
+        "without_proxies": f"{base} without the sensitive columns or {listed(map(words.quoted, detail.without), 'or')}",
+        "other_model": f"{base} without the sensitive columns",
+        "refit": "new boosted trees",
+        "reweighted": "new boosted trees with reweighted rows",
+        "corrected": f"{base} with a {PERCENT.number(detail.strength, 0)} correction",
+    }[detail.kind]
+
+
+def describe(finding: Finding, words: Words) -> str:
+    model = words.model(finding.model)
+    attribute = words.label(finding.feature)
+    detail = finding.detail
+    if isinstance(detail, Unsearched):
+        return f"No alternative to {model} was sought for {attribute}, because {WHY_NOT[detail.why]}."
+    if isinstance(detail, Search):
+        high, low = (words.group(finding.feature, label) for label in (detail.highest, detail.lowest))
+        rate = rate_name(finding, words)
+        return f"For {model}, the {rate} is {DIFFERENCE.full(finding)} higher for “{high}” than for “{low}”."
+    if isinstance(detail, Alternative):
+        proof = "confirmed" if finding.verdict == "narrower" else "not confirmed"
+        caveat = f" This alternative {INFERS}." if infers_group(finding) else ""
+        return (
+            f"Replacing {model} with {name(finding, words)} changes the difference by {attribute} by "
+            f"{SHARE_CHANGE.full(finding)}. A reduction is {proof}.{caveat}"
+        )
+    members = words.members(finding.feature, finding.group)
+    what = {
+        "accuracy_change": "accuracy",
+        "auc_change": "the AUC",
+        "rate_change": f"the compared rate of {members}",
+        "favourable_change": f"the share of {members} that get {words.favourable}",
+    }[finding.metric]
+    style = AUC_CHANGE if finding.metric == "auc_change" else SHARE_CHANGE
+    alternative = f"the alternative “{finding.at}” for {attribute}"
+    return f"Replacing {model} with {alternative} changes {what} by {style.full(finding)}."
+
+
+def _movement(measure: str, change: Finding, style: Style) -> str:
+    """Return a clause such as "AUC falls by 0.020". It says "falls" or "rises" only of a significant change."""
+    low, high = change.interval
+    figure = style.value(change) + style.unit
+    if low <= 0 <= high:
+        return f"{measure} does not clearly change ({figure})"
+    return f"{measure} {'falls' if high < 0 else 'rises'} by {figure.lstrip('+−')}"
+
+
+def cost(frontier: Frontier, alternative: Finding[Alternative]) -> str:
+    """Return clauses, without a full stop, on the alternative's change in AUC and in accuracy."""
+    accuracy = frontier.accuracy(alternative)
+    in_accuracy = _movement("accuracy", accuracy, SHARE_CHANGE)
+    auc = frontier.auc(alternative)
+    if auc is None:
+        return in_accuracy
+    if all(low <= 0 <= high for low, high in (auc.interval, accuracy.interval)):
+        return (
+            f"neither AUC ({AUC_CHANGE.value(auc)}) nor accuracy "
+            f"({SHARE_CHANGE.value(accuracy)}{SHARE_CHANGE.unit}) clearly changes"
+        )
+    return f"{_movement('AUC', auc, AUC_CHANGE)}, and {in_accuracy}"
+
+
+def gain(frontier: Frontier, alternative: Finding[Alternative]) -> str:
+    """Return two sentences, the first to follow a subject: how far it narrows the difference, and its cost."""
+    rate = rate_name(frontier.gap, frontier.results.words)
+    before = DIFFERENCE.value(frontier.gap)
+    after = DIFFERENCE.between([alternative.detail.gap])
+    return (
+        f"narrows the difference in the {rate} from {before} to {after}. "
+        f"{capitalised(cost(frontier, alternative))}."
+    )
+
+
+def for_whom(frontier: Frontier) -> str:
+    """Return a sentence on the groups that get significantly more or fewer favourable decisions, or ""."""
+    words = frontier.results.words
+    changes = sorted(
+        frontier.find("favourable_change"),
+        key=lambda item: (not is_named_group(str(item.group)), -abs(item.figure)),
+    )
+    sides = {
+        "rises": [item for item in changes if item.interval[0] > 0],
+        "falls": [item for item in changes if item.interval[1] < 0],
+    }
+    parts = [
+        f"{verb} for " + listed(f"“{words.group(item.feature, item.group)}”" for item in side[:MOST_GROUPS])
+        for verb, side in sides.items()
+        if side
+    ]
+    return f"The share that gets {words.favourable} {', and '.join(parts)}." if parts else ""

@@ -1,0 +1,172 @@
+"""The view of the causes of errors: the average treatment effect (ATE) of a feature on a model's errors.
+
+Errors are false negatives and false positives or, in regression, predictions that are too high or too low.
+"""
+
+from collections.abc import Iterator
+
+from auditfolio.findings import Finding
+from auditfolio.site_builder.components.claims import Claim
+from auditfolio.site_builder.components.weights import CONTEXT, strength
+from auditfolio.site_builder.results import Results, grouped
+from auditfolio.site_builder.text.numbers import capitalised
+from auditfolio.site_builder.text.quantifiers import largest_first, subject
+from auditfolio.site_builder.text.words import IF_THE_GRAPH, Words
+from auditfolio.site_builder.views.errors.exhibits import checks, estimands, estimates
+from auditfolio.site_builder.views.errors.sentences import (
+    CLEAR,
+    NO_ESTIMATE,
+    cause,
+    describe,
+    error,
+    kind_of,
+    why_no_fault,
+)
+from auditfolio.site_builder.views.errors.trust import Level, Trust, trust_in
+from auditfolio.specs.analyses.errors import HEADLINES, OBSERVED, REFUTER
+from auditfolio.specs.tasks import Family
+
+__all__ = ["TITLES", "checks", "claims", "describe", "error", "estimands", "gaps", "questions"]
+
+TITLES: dict[Family, tuple[str, str]] = {
+    "regression": ("Causes of errors (ATE)", "Does a feature make the predictions too high or too low?")
+}
+
+
+def questions(results: Results) -> list[list[Finding]]:
+    """Return one list for each causal question, with every model's effect on the error asked about."""
+    found = [item for item in results.find(*HEADLINES) if item.metric.startswith(item.detail.kind)]
+    found.sort(key=lambda finding: finding.detail.question)
+    return list(grouped(found, lambda finding: finding.detail.question).values())
+
+
+def claims(results: Results) -> Iterator[Claim]:
+    """Yield one claim for each causal question, with one verdict on how far to trust it."""
+    for effects in questions(results):
+        clear = [finding for finding in effects if finding.verdict in CLEAR]
+        raised = _raised_instead(results, effects)
+        if clear or raised:
+            yield _effect_found(results, effects[0], largest_first(clear or raised), raised if clear else [])
+        else:
+            yield _no_effect_found(results, effects)
+
+
+def _raised_instead(results: Results, effects: list[Finding]) -> list[Finding]:
+    """Return the rises in the opposite error, for the models with no clear effect on the one asked about."""
+    unaffected = {item.model for item in effects if item.verdict not in CLEAR}
+    raised = results.find(*HEADLINES, question=effects[0].detail.question, verdict="raises")
+    return [item for item in raised if item.model in unaffected]
+
+
+def _in_models(words: Words, findings: list[Finding]) -> str:
+    """Return a phrase such as " in SVM", or "" if the findings cover every model."""
+    return "" if len(findings) == len(words.domain.models) else f" in {subject(words, findings)}"
+
+
+def _errors(finding: Finding, words: Words) -> str:
+    """Return the finding's kind of error, with its class in a multiclass task."""
+    return error(finding) + (f" for {words.positive}" if words.is_multiclass else "")
+
+
+def _effect_found(results: Results, asked: Finding, clear: list[Finding], raised: list[Finding]) -> Claim:
+    """Return the claim that the treatment has the first of these `clear` effects.
+
+    `asked` is an effect on the error that was asked about. `raised` has other models' rises in the opposite.
+    """
+    words = results.words
+    quoted = clear[0]
+    agreeing = [finding for finding in clear if finding.verdict == quoted.verdict]
+    level, verdict = _verdict(results, agreeing)
+    no_fault = why_no_fault(quoted, words)
+    predicate = _predicate(quoted, words, is_firm=level is Level.CONSISTENT)
+    title = f"{capitalised(cause(quoted, words))} {predicate}{_in_models(words, agreeing)}."
+    sentences = [_size(quoted, words), no_fault]
+    if opposed := [finding for finding in clear if finding.verdict != quoted.verdict]:
+        sentences.append(f"The estimate points the other way{_in_models(words, opposed)}.")
+    if raised and not no_fault:
+        sentences.append(f"It may raise {error(raised[0])}{_in_models(words, raised)}.")
+    text = " ".join(filter(None, [*sentences, verdict, _proviso(agreeing)]))
+    exhibits = {f"{asked.metric} {asked.feature}": estimates(results, quoted)}
+    return Claim(title, text, agreeing, exhibits, CONTEXT + strength(agreeing, results, scale=words.scale))
+
+
+def _predicate(effect: Finding, words: Words, is_firm: bool) -> str:
+    """Return what the treatment does: it moves errors or, if that need not be a fault, only the decisions."""
+    is_rise = effect.verdict == "raises"
+    if why_no_fault(effect, words):
+        is_more = is_rise == (kind_of(effect) == "false_positive")
+        noun = "decisions" if words.card(effect.model).is_recorded else "predictions"
+        verb = "make"
+        rest = f"{words.decided(effect.model)} {noun} {'more' if is_more else 'less'} common"
+    else:
+        verb = "raise" if is_rise else "lower"
+        rest = _errors(effect, words)
+    return f"{verb}s {rest}" if is_firm else f"may {verb} {rest}"
+
+
+def _size(effect: Finding, words: Words) -> str:
+    """Return a sentence with the size of one model's clear effect."""
+    measure = f"mean {error(effect)}" if words.is_amount else f"{error(effect).removesuffix('s')} rate"
+    moves = "rises" if effect.verdict == "raises" else "falls"
+    by = "an amount that is withheld" if effect.withheld else words.change.span([effect]).lstrip("+−")
+    return f"For {words.model(effect.model)}, the {measure} {moves} by {by}."
+
+
+def _trust(results: Results, effect: Finding) -> Trust:
+    """Return the verdict on one model's effect. Only the error that was asked about has checks."""
+    if kind_of(effect) != effect.detail.kind:
+        return trust_in(effect, None, [])
+    same = {"model": effect.model, "question": effect.detail.question}
+    return trust_in(effect, results.one(OBSERVED, **same), results.find(REFUTER, **same))
+
+
+def _verdict(results: Results, effects: list[Finding]) -> tuple[Level, str]:
+    """Return the weakest of these effects' verdicts, and a sentence that gives it with its reason."""
+    trusts = [_trust(results, effect) for effect in effects]
+    weakest = min(trusts, key=lambda trust: trust.level)
+    concerned = [effect for effect, trust in zip(effects, trusts, strict=True) if trust == weakest]
+    whose = "" if len(concerned) == len(effects) else f" for {subject(results.words, concerned)}"
+    return weakest.level, f"The evidence is {weakest.level.name.lower()}: {weakest.reason}{whose}."
+
+
+def _no_effect_found(results: Results, effects: list[Finding]) -> Claim:
+    """Return the claim for a question on which no model has a clear effect."""
+    words = results.words
+    first = effects[0]
+    treatment = cause(first, words)
+    if found := largest_first(finding for finding in effects if finding.verdict == "inconclusive"):
+        quoted = found[0]
+        title = f"It is unclear whether {treatment} affects {_errors(first, words)}."
+        estimate = "withheld" if quoted.withheld else words.change.span([quoted])
+        text = (
+            f"For {words.model(quoted.model)}, the estimated change is {estimate}. The evidence is "
+            f"inconclusive: the effect could be zero. {_proviso(found)}"
+        )
+    elif found := [finding for finding in effects if finding.verdict == "no_effect"]:
+        of_class = f" about {words.positive}" if words.is_multiclass else ""
+        title = (
+            f"{capitalised(treatment)} changes no {words.terms.result}{of_class}{_in_models(words, found)}."
+        )
+        text = f"The evidence is direct: the rows were rescored with and without the change. {IF_THE_GRAPH}"
+    else:
+        found = effects
+        title = f"The effect of {treatment} on {_errors(first, words)} could not be estimated."
+        text = " ".join(gaps(results, effects))
+    return Claim(title, text, found, {f"{first.metric} {first.feature}": estimates(results, first)})
+
+
+def gaps(results: Results, effects: list[Finding]) -> list[str]:
+    """Return one sentence for each reason why some models have no estimate."""
+    return [
+        f"For {results.words.models(finding.model for finding in group)} there is no estimate: "
+        f"{NO_ESTIMATE[verdict]}."
+        for verdict, group in grouped(effects, lambda finding: finding.verdict).items()
+        if verdict in NO_ESTIMATE
+    ]
+
+
+def _proviso(effects: list[Finding]) -> str:
+    """Return a sentence with the assumptions that these effects rest on."""
+    if any(effect.detail.inputs_unknown for effect in effects):
+        return "This holds only if the study's causal graph is right and the table holds every input."
+    return IF_THE_GRAPH

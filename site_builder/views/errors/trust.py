@@ -1,0 +1,57 @@
+"""How far to trust a clear effect, given its second estimate and the refuters."""
+
+from collections.abc import Sequence
+from enum import IntEnum
+from typing import NamedTuple
+
+from auditfolio.findings import Finding
+
+# A placebo fails if its effect is at least this share of the estimate that it checks.
+LARGE_PLACEBO = 0.5
+
+
+class Level(IntEnum):
+    """The verdicts on the evidence, from the weakest up."""
+
+    CONFLICTING = 0
+    TENTATIVE = 1
+    CONSISTENT = 2
+
+
+class Trust(NamedTuple):
+    """A verdict on the evidence, and a clause to follow "because"."""
+
+    level: Level
+    reason: str
+
+
+def trust_in(effect: Finding, second: Finding | None, refuters: Sequence[Finding]) -> Trust:
+    """Return the verdict on one model's effect, which `raises` or `lowers` an error.
+
+    It is consistent only if the `second` estimate is significant in the same direction, and no refuter fails.
+    The refuters repeat the second estimate, or the effect itself where there is no second.
+    """
+    sign = 1 if effect.verdict == "raises" else -1
+    if second is None or second.value is None:
+        if effect.value is not None and _is_refuted(effect.figure, refuters):
+            return Trust(Level.TENTATIVE, "there is no second estimate, and a refuter fails")
+        return Trust(Level.TENTATIVE, "there is no second estimate to check it")
+    low, high = sorted(sign * end for end in second.interval)
+    if high < 0:
+        return Trust(Level.CONFLICTING, "a second estimate points the other way")
+    if low <= 0:
+        return Trust(Level.TENTATIVE, "a second estimate could be zero")
+    if _is_refuted(second.figure, refuters):
+        return Trust(Level.TENTATIVE, "a refuter fails")
+    return Trust(Level.CONSISTENT, "a second estimate points the same way")
+
+
+def _is_refuted(estimate: float, refuters: Sequence[Finding]) -> bool:
+    """Whether the placebo finds a large effect, or another refuter reverses the estimate."""
+
+    def fails(refuter: Finding) -> bool:
+        if refuter.at == "placebo_treatment":
+            return abs(refuter.figure) >= LARGE_PLACEBO * abs(estimate)
+        return refuter.figure * estimate <= 0
+
+    return any(fails(refuter) for refuter in refuters if refuter.value is not None)

@@ -1,0 +1,95 @@
+"""The view of LEWIS: how necessary and sufficient a feature's value is for the favourable decision."""
+
+from collections.abc import Iterator
+
+from auditfolio.findings import Finding
+from auditfolio.site_builder.components.claims import Claim
+from auditfolio.site_builder.components.leaders import is_clear, leader_of
+from auditfolio.site_builder.components.tables import entry
+from auditfolio.site_builder.results import Results
+from auditfolio.site_builder.text.numbers import PERCENT, WHY_WITHHELD
+from auditfolio.site_builder.text.quantifiers import subject
+from auditfolio.site_builder.text.words import IF_THE_GRAPH
+from auditfolio.site_builder.views.lewis.exhibits import (
+    WITHIN_GROUPS,
+    by_group,
+    contrasts,
+    methods,
+    overall,
+    personal,
+    scores,
+)
+from auditfolio.site_builder.views.lewis.knock_on import reversals
+from auditfolio.site_builder.views.lewis.sentences import BOTH, contrasted_values, describe
+from auditfolio.specs.analyses.lewis import Contrast
+
+__all__ = ["WITHIN_GROUPS", "by_group", "claims", "contrasts", "describe", "methods", "personal", "scores"]
+
+
+def claims(results: Results) -> Iterator[Claim]:
+    """Yield which feature flips the most decisions, and any reversal by knock-on effects."""
+    yield _leading(results)
+    if reversal := reversals(results):
+        yield reversal
+
+
+def _leading(results: Results) -> Claim:
+    """Return the claim on the leading feature. Its title is hedged unless every other is clearly lower."""
+    words = results.words
+    scored = [finding for finding in overall(results) if finding.value is not None]
+    leader = leader_of(scored)
+    if leader is None:
+        return _without_leader(results, scored)
+    quoted = leader.findings[0]
+    floors = {finding.model: finding.interval[0] for finding in leader.findings}
+    has_rival = any(
+        finding.value is None or finding.interval[1] >= floors[finding.model]
+        for finding in overall(results)
+        if finding.model in floors and finding.feature != leader.feature
+    )
+    is_firm = not has_rival and all(is_clear(item) and item.detail.rescored for item in leader.findings)
+    is_all = len(leader.findings) == len(words.domain.models)
+    where = "" if is_all else f" in {subject(words, leader.findings)}"
+    verb = "flips" if is_firm else "appears to flip"
+    title = f"Of the features in the graph, {words.quoted(leader.feature)} {verb} the most decisions{where}."
+    better, worse = contrasted_values(quoted, words)
+    sentences = [
+        f"For {words.model(quoted.model)}, changing it from “{worse}” to “{better}” flips the decision to "
+        f"{words.favourable} for {entry(quoted, PERCENT).text} of {words.rows}.",
+        leader.exceptions(words) if leader.rivals else "",
+        _trust(leader.findings),
+    ]
+    exhibits = {BOTH: scores(results, BOTH, leader.feature)}
+    return Claim(title, " ".join(filter(None, sentences)), leader.findings, exhibits)
+
+
+def _trust(found: list[Finding[Contrast]]) -> str:
+    """Return sentences on how far to trust these scores, by the weakest method that any of them used."""
+    if not all(finding.detail.rescored for finding in found):
+        verdict = "tentative: it compares similar rows, which may differ in ways that the table lacks"
+    elif any(finding.detail.redrawn for finding in found):
+        verdict = "approximate: knock-on effects on other features are simulated, which gives only a range"
+    else:
+        verdict = "direct: each row was rescored with both values"
+    return f"The evidence is {verdict}. {IF_THE_GRAPH}"
+
+
+def _without_leader(results: Results, scored: list[Finding]) -> Claim:
+    """Return the claim for when none of the `scored` findings, which may be none, is clearly above zero."""
+    words = results.words
+    if not scored:
+        text = "Each has too few rows, or a hidden confounder."
+        if results.find(BOTH, withheld=True):
+            text = f"Some scores are {WHY_WITHHELD}."
+        return Claim(
+            "No feature in the graph has a score to show.", text, exhibits={BOTH: scores(results, BOTH)}
+        )
+    highest = max(scored, key=lambda finding: finding.interval[1])
+    limit = PERCENT.number(highest.high, PERCENT.decimals(highest))
+    unscored = " Some features have no score." if len(scored) < len(overall(results)) else ""
+    text = (
+        f"For {words.model(highest.model)}, the score of {words.quoted(highest.feature)} is "
+        f"{entry(highest, PERCENT).text}, but it could be as high as {limit}.{unscored} {_trust(scored)}"
+    )
+    exhibits = {BOTH: scores(results, BOTH, highest.feature)}
+    return Claim("No feature in the graph clearly flips decisions.", text, [highest], exhibits)

@@ -1,0 +1,133 @@
+"""The charts and tables of LEWIS scores."""
+
+from dataclasses import replace
+
+from auditfolio.findings import Finding
+from auditfolio.results.artifacts import Person
+from auditfolio.site_builder.charts.dot_plot import dots
+from auditfolio.site_builder.charts.figure import Chart
+from auditfolio.site_builder.components.badges import badge
+from auditfolio.site_builder.components.tables import Entry, Table, side_by_side
+from auditfolio.site_builder.results import Results, grouped, ranked
+from auditfolio.site_builder.text.numbers import PERCENT, listed
+from auditfolio.site_builder.views.lewis.sentences import (
+    BOTH,
+    contrasted_values,
+    flip_probability,
+    is_vague,
+    now_and_then,
+)
+from auditfolio.specs.analyses.lewis import Contrast
+
+# The features shown within groups. All of them would make a page too long to read.
+WITHIN_GROUPS = 3
+
+
+def overall(results: Results, metric: str = BOTH) -> list[Finding]:
+    """Return the metric's scores over all rows, with the highest-scoring feature first."""
+    return ranked(results.find(metric, group=None, row=None))
+
+
+def scores(results: Results, metric: str, first: str | None = None) -> Chart | Table:
+    """Return a plot of the metric's scores with the feature `first` on top, or a table if none has a value."""
+    words = results.words
+    found = sorted(overall(results, metric), key=lambda finding: finding.feature != first)
+    title = {
+        BOTH: f"The share of all {words.rows} whose decision flips between a feature's worse and better value",
+        "necessity": (
+            f"Of the {words.rows} that get {words.favourable} with the better value, the share that would "
+            "lose it with the worse"
+        ),
+        "sufficiency": (
+            f"Of the {words.rows} that get {words.unfavourable} with the worse value, the share that would "
+            f"get {words.favourable} with the better"
+        ),
+    }[metric]
+    chart = dots(results, found, "feature", PERCENT, title, f"probability of {metric.replace('_', ' ')}")
+    return chart or side_by_side(results, found, "feature", PERCENT)
+
+
+def methods(results: Results) -> list[str]:
+    """Return a sentence for each way in which scores were estimated, with its features."""
+
+    def method(finding: Finding[Contrast]) -> str:
+        if not finding.detail.rescored:
+            return "Estimated from similar rows"
+        return (
+            "Bounded, with knock-on effects" if finding.detail.redrawn else "Exact, with no knock-on effects"
+        )
+
+    found = [finding for finding in overall(results) if isinstance(finding.detail, Contrast)]
+    return [
+        f"{how}: {listed(dict.fromkeys(results.words.label(finding.feature) for finding in group))}."
+        for how, group in grouped(found, method).items()
+    ]
+
+
+def contrasts(results: Results) -> Table:
+    """Return a table of each feature's better and worse value. Models that agree share a row."""
+    words = results.words
+
+    def cells(finding: Finding) -> tuple[Entry, Entry]:
+        detail = finding.detail
+        if not isinstance(detail, Contrast):
+            return Entry("–", verdict=badge(finding)), Entry("–")
+        better, worse = contrasted_values(finding, words)
+        if not detail.set_to or (detail.better.value is not None and detail.worse.value is not None):
+            return Entry(better), Entry(worse)
+        notes = [(f"set to {words.value(finding.feature, cell, unit=False)}",) for cell in detail.set_to]
+        return Entry(better, notes[0]), Entry(worse, notes[1])
+
+    rows = []
+    for feature, found in grouped(overall(results), lambda finding: finding.feature).items():
+        for shared, group in grouped(found, cells).items():
+            whose = "" if len(group) == len(found) else f" ({words.models(item.model for item in group)})"
+            rows.append((words.label(feature) + whose, list(shared)))
+    return Table(["Feature", "Better value", "Worse value"], rows)
+
+
+def by_group(results: Results) -> dict[str, Table]:
+    """Return a table of the leading features' scores by group, keyed by each sensitive attribute's label."""
+    words = results.words
+    scored = [item for item in results.find(BOTH, row=None) if item.group and item.value is not None]
+    leading = [finding.feature for finding in overall(results)]
+
+    def shown(group: list[Finding]) -> list[Finding]:
+        by_feature = grouped(group, lambda finding: finding.feature)
+        return [
+            item
+            for name in sorted(by_feature, key=leading.index)[:WITHIN_GROUPS]
+            for item in by_feature[name]
+        ]
+
+    def label(finding: Finding) -> str:
+        return (
+            f"{words.label(finding.feature)}, among “{words.group(finding.detail.attribute, finding.group)}”"
+        )
+
+    return {
+        words.label(attribute): side_by_side(results, shown(group), label, PERCENT, "Feature and group")
+        for attribute, group in grouped(scored, lambda finding: finding.detail.attribute).items()
+    }
+
+
+def personal(results: Results, person: Person) -> Table:
+    """Return a table of whether each change would flip this person's decision, with sensitive columns last."""
+    words = results.words
+
+    def label(finding: Finding) -> str:
+        start = words.value(finding.feature, finding.detail.start, unit=False)
+        return f"{words.label(finding.feature)}: {start} → {words.value(finding.feature, finding.detail.to)}"
+
+    def show(finding: Finding) -> Entry:
+        now, then = now_and_then(finding, words)
+        if finding.low == finding.high:
+            return Entry(f"flips to {then}" if finding.value else f"stays {now}", finding=finding)
+        if is_vague(finding):
+            return Entry("too uncertain", finding=finding)
+        notes = f"to get {then}", f"limits {PERCENT.interval(finding)}"
+        return Entry(flip_probability(finding), notes, finding=finding)
+
+    found = ranked(results.find("necessity", "sufficiency", row=person.row))
+    found.sort(key=lambda finding: finding.feature in words.domain.sensitive)
+    return replace(side_by_side(results, found, label, show, "Change"), name="Feature now")

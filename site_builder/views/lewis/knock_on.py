@@ -1,0 +1,82 @@
+"""Where knock-on effects make LEWIS favour the value that partial dependence does not."""
+
+import numpy as np
+
+from auditfolio.findings import Cell, Finding
+from auditfolio.site_builder.components.claims import Claim
+from auditfolio.site_builder.components.leaders import is_clear
+from auditfolio.site_builder.components.tables import Entry, Table
+from auditfolio.site_builder.results import Results, grouped
+from auditfolio.site_builder.text.numbers import listed
+from auditfolio.site_builder.text.quantifiers import largest_first, spelt
+from auditfolio.site_builder.text.words import Words
+from auditfolio.site_builder.views.lewis.sentences import BOTH, contrasted_values
+from auditfolio.specs.analyses.lewis import Contrast
+
+# Partial dependence favours a value if it is ahead by this share of the output's scale.
+MIN_LEAD = 0.005
+# The most descendants that a sentence names.
+MOST_NAMED = 3
+
+
+def _height(curve: dict[Cell | None, float], at: Cell) -> float | None:
+    """Return a partial dependence curve's value, interpolated for a number. None if it has none there."""
+    if at in curve:
+        return curve[at]
+    points = sorted((x, y) for x, y in curve.items() if isinstance(x, int | float))
+    if isinstance(at, str) or not points:
+        return None
+    return float(np.interp(at, [x for x, _ in points], [y for _, y in points]))
+
+
+def _is_reversed(results: Results, score: Finding[Contrast]) -> bool:
+    """Whether partial dependence, which changes the feature alone, favours the score's worse value."""
+    dependence = results.siblings.get("partial_dependence")
+    if dependence is None or dependence.output != results.output:
+        return False
+    points = dependence.find("mean_prediction", model=score.model, feature=score.feature)
+    curve = {point.at: point.figure for point in points if point.value is not None}
+    better, worse = (_height(curve, cell) for cell in score.detail.set_to)
+    if better is None or worse is None:
+        return False
+    lead = worse - better if results.words.favours_positive else better - worse
+    return lead > MIN_LEAD * results.words.scale
+
+
+def _descendants(score: Finding[Contrast], words: Words) -> str:
+    """Return the inputs that change with the feature. Beyond the first few, they are counted."""
+    labels = [words.label(name) for name in score.detail.redrawn]
+    if len(labels) > MOST_NAMED + 1:
+        labels[MOST_NAMED:] = [f"{spelt(len(labels) - MOST_NAMED)} other features"]
+    return listed(labels)
+
+
+def reversals(results: Results) -> Claim | None:
+    """Return the claim that knock-on effects reverse some features' direction, or None if they do not."""
+    words = results.words
+    found = largest_first(
+        score
+        for score in results.find(BOTH, group=None, row=None, rescored=True)
+        if score.detail.redrawn and is_clear(score) and _is_reversed(results, score)
+    )
+    if not found:
+        return None
+    quoted = found[0]
+    feature = words.quoted(quoted.feature)
+    count = len({score.feature for score in found})
+    features = feature if count == 1 else f"{spelt(count)} features"
+    better, worse = contrasted_values(quoted, words)
+    text = (
+        f"For {words.model(quoted.model)}, partial dependence changes {feature} alone and favours “{worse}”. "
+        f"LEWIS also lets {_descendants(quoted, words)} respond, and then “{better}” is the better value."
+    )
+    rows = []
+    for (name, *values), group in grouped(
+        found, lambda score: (score.feature, *contrasted_values(score, words))
+    ).items():
+        models = (listed(words.model(score.model) for score in group),)
+        with_effects = Entry(values[0], (f"through {_descendants(group[0], words)}",))
+        rows.append((words.label(name), [Entry(values[1], models), with_effects]))
+    table = Table(["Feature", "Better when changed alone", "Better with knock-on effects"], rows)
+    title = f"Knock-on effects can reverse the better value of {features}."
+    return Claim(title, text, found, {"knock-on effects": table})
