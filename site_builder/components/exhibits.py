@@ -70,13 +70,13 @@ class Exhibits:
     terms: set[Term] = field(default_factory=set)
     files: dict[str, bytes] = field(default_factory=dict)
 
-    def add_chart(self, name: str, chart: Chart, needs_table: bool) -> Exhibit:
+    def add_chart(self, name: str, chart: Chart, needs_table: bool, offers_table: bool = True) -> Exhibit:
         """Register a chart and its table.
 
-        The table's rows are shown only if `needs_table`, or if it is short.
+        The table's rows are shown only if `needs_table`, or if `offers_table` and it is short.
         """
         whole = sum(map(_word_count, chart.table.rows))
-        fits = needs_table or whole <= min(LONGEST_UNDER_A_CHART, self.room / 2)
+        fits = needs_table or (offers_table and whole <= min(LONGEST_UNDER_A_CHART, self.room / 2))
         shown = self._fitted(chart.table) if fits else replace(chart.table, rows=[])
         exhibit = self._add(name, chart.table, shown)
         self.charts[exhibit.name] = chart

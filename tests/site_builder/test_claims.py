@@ -42,8 +42,9 @@ def test_an_effect_on_mere_scores_says_that_it_needs_every_input(tmp_path):
     table["y"] |= (table.letter == 1) & (table.x > 0)
     question = [{"kind": "false_negative", "treatment": "letter"}]
     home, page = pages(tmp_path, table, "errors", graph=["letter -> y"], errors=question)
-    assert all("needs the table to hold every input" in content for content in (home, page))
-    assert "holds all that m reads" in published(tmp_path).one("false_negative_effect")["text"]
+    assert all("and the table holds every input" in content for content in (home, page))
+    assert "The evidence is tentative: there is no second estimate" in page
+    assert "holds every input of m" in published(tmp_path).one("false_negative_effect")["text"]
 
 
 def test_gaps_and_rare_values_count_in_partial_dependence(tmp_path):

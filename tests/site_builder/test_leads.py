@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
-from reading import drafted, published, text
+from reading import every_claim, published, text
 
 from support import AMOUNT, CLASSES, NO_OUTCOME, command, grades, supplied, write_study
 
@@ -69,9 +69,12 @@ def test_the_lead_of_lewis_names_the_feature_that_heads_its_chart(tmp_path):
         supplied(lambda frame: 0.1 + 0.8 * frame.b, "second"),
     ]
     (page,) = built(tmp_path, table, "/lewis", models=models, graph=["a -> y", "b -> y"], analyses=["lewis"])
-    assert re.search(r"“b” seems to turn the most decisions over all models: 0% .first. to 100[.0]*% ", page)
-    assert "For first, “a” comes first." in page
-    assert "“b” has the highest" in str(drafted(tmp_path).files["results/d/lewis.md"], "utf-8")
+    assert "“b” flips the most decisions in second. For second, changing it from" in page
+    assert re.search(r"for 100[.0]*% of rows. For first, “a” comes first. The evidence is direct", page)
+    (lead,) = (
+        claim for results, claim in every_claim(tmp_path / "build/artifacts") if results.page == "lewis"
+    )
+    assert lead.shown["necessity_and_sufficiency"].table.rows[0][0] == "b"
 
 
 def test_a_poor_fit_is_no_problem_and_is_counted_over_all_classes(tmp_path):
@@ -132,4 +135,5 @@ def test_a_rise_in_the_opposite_error_is_not_called_unclear(tmp_path):
         errors=[{"kind": "over_prediction", "treatment": "rain"}],
         analyses=["errors"],
     )
-    assert "unclear effect on over-prediction, but raises under-prediction." in page
+    assert "Setting “rain” to “1” may raise under-prediction. For m, the mean under-prediction rises" in page
+    assert "It is unclear" not in page

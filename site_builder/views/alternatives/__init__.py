@@ -4,11 +4,10 @@ from collections.abc import Iterator
 from functools import partial
 
 from auditfolio.findings import Finding
-from auditfolio.site_builder import view
 from auditfolio.site_builder.components.claims import Claim
 from auditfolio.site_builder.results import Results
 from auditfolio.site_builder.text.numbers import counted
-from auditfolio.site_builder.text.quantifiers import subject
+from auditfolio.site_builder.text.quantifiers import largest_first, subject
 from auditfolio.site_builder.text.words import Words
 from auditfolio.site_builder.views.alternatives.exhibits import (
     best_by_model,
@@ -55,7 +54,7 @@ LITTLE_COST = 0.01
 
 
 def claims(results: Results) -> Iterator[Claim]:
-    """Yield for each attribute the alternative that narrows its difference, and the cost of leaving it out."""
+    """Yield for each attribute what narrows its difference, and the cost of leaving it out."""
     if not frontiers(results):
         unsearched = results.find(GAP)
         yield Claim("No alternative could be sought.", describe(unsearched[0], results.words), unsearched)
@@ -72,11 +71,19 @@ def claims(results: Results) -> Iterator[Claim]:
 
 def _quoted_problems(results: Results) -> list[Finding]:
     """Return the findings of the problems on the fairness page, with those that it quotes first."""
-    fairness = results.siblings.get("fairness")
-    if fairness is None:
+    page = results.siblings.get("fairness")
+    if page is None or not page.problems:
         return []
-    quoted = [claim.finding for claim in view.claims(fairness) if claim.is_problem and claim.finding]
-    return quoted + fairness.problems
+    return largest_first(page.problems)
+
+
+def _columns_left_out(results: Results, attribute: str | None) -> str:
+    """Return a phrase for what a blind model does without: this attribute, and any other sensitive column."""
+    words = results.words
+    if "fairness" not in results.siblings:
+        return "the sensitive columns"
+    tested = {rate.feature for rate in results.siblings["fairness"].find("selection_rate")}
+    return words.label(attribute) + (" and other sensitive columns" if tested - {attribute} else "")
 
 
 def _quoted_first(searches: list[Frontier], quoted: list[str | None]) -> list[Frontier]:
@@ -153,8 +160,7 @@ def leaving_out(searches: list[Frontier]) -> Claim:
     predicate, covered = _size_of_cost(choices)
     findings = [frontier.accuracy(blind) for frontier, blind in covered]
     frontier, blind = covered[0]
-    is_alone = len(words.domain.sensitive) == 1
-    columns = label if is_alone else f"{label} and other sensitive columns"
+    columns = _columns_left_out(frontier.results, attribute)
     title = f"Leaving out {columns} {predicate}{_for_models(words, findings)}."
     text = f"For {words.model(blind.model)}, {cost(frontier, blind)}."
     if frontier.gap.detail.has_gap and blind.verdict != "narrower":

@@ -50,7 +50,7 @@ def _inference(alternative: Finding[Alternative]) -> str:
 
 
 def best_by_model(searches: list[Frontier]) -> Table:
-    """Return a row for each model: its difference, what its best alternative leaves and costs, and the next."""
+    """Return a row for each model: its difference, its best alternative's figures, and any runner-up's."""
     words = searches[0].results.words
     has_runner_up = any(frontier.runner_up for frontier in searches)
     rates_differ = len({frontier.gap.detail.rate for frontier in searches}) > 1

@@ -35,9 +35,10 @@ def name(alternative: Finding[Alternative], words: Words) -> str:
     """Return a noun phrase that says how the alternative was made."""
     detail = alternative.detail
     base = "new boosted trees" if detail.base == "refit" else words.model(detail.base or alternative.model)
+    proxies = listed(map(words.quoted, detail.without), "or")
     return {
         "blind": f"{base} without the sensitive columns",
-        "without_proxies": f"{base} without the sensitive columns or {listed(map(words.quoted, detail.without), 'or')}",
+        "without_proxies": f"{base} without the sensitive columns or {proxies}",
         "other_model": f"{base} without the sensitive columns",
         "refit": "new boosted trees",
         "reweighted": "new boosted trees with reweighted rows",
@@ -75,7 +76,7 @@ def describe(finding: Finding, words: Words) -> str:
 
 
 def _movement(measure: str, change: Finding, style: Style) -> str:
-    """Return a clause such as "AUC falls by 0.020". It says "falls" or "rises" only of a significant change."""
+    """Return a clause such as "AUC falls by 0.020". Only a significant change "falls" or "rises"."""
     low, high = change.interval
     figure = style.value(change) + style.unit
     if low <= 0 <= high:
@@ -99,7 +100,7 @@ def cost(frontier: Frontier, alternative: Finding[Alternative]) -> str:
 
 
 def gain(frontier: Frontier, alternative: Finding[Alternative]) -> str:
-    """Return two sentences, the first to follow a subject: how far it narrows the difference, and its cost."""
+    """Return a predicate on how far the alternative narrows the difference, and a sentence on its cost."""
     rate = rate_name(frontier.gap, frontier.results.words)
     before = DIFFERENCE.value(frontier.gap)
     after = DIFFERENCE.between([alternative.detail.gap])

@@ -8,7 +8,8 @@ from auditfolio.site_builder.charts.dot_plot import dots
 from auditfolio.site_builder.charts.figure import Chart
 from auditfolio.site_builder.components.badges import badge
 from auditfolio.site_builder.components.tables import Entry, Table, side_by_side
-from auditfolio.site_builder.results import Results, grouped, ranked
+from auditfolio.site_builder.memory import remembered
+from auditfolio.site_builder.results import ANY, Results, grouped, ranked
 from auditfolio.site_builder.text.numbers import PERCENT, listed
 from auditfolio.site_builder.views.lewis.sentences import (
     BOTH,
@@ -29,11 +30,11 @@ def overall(results: Results, metric: str = BOTH) -> list[Finding]:
 
 
 def scores(results: Results, metric: str, first: str | None = None) -> Chart | Table:
-    """Return a plot of the metric's scores with the feature `first` on top, or a table if none has a value."""
+    """Return a plot of the metric's scores with the feature `first` on top, or a table if none is known."""
     words = results.words
     found = sorted(overall(results, metric), key=lambda finding: finding.feature != first)
     title = {
-        BOTH: f"The share of all {words.rows} whose decision flips between a feature's worse and better value",
+        BOTH: f"The share of {words.rows} whose decision flips between a feature's worse and better value",
         "necessity": (
             f"Of the {words.rows} that get {words.favourable} with the better value, the share that would "
             "lose it with the worse"
@@ -111,8 +112,14 @@ def by_group(results: Results) -> dict[str, Table]:
     }
 
 
+@remembered
+def _sensitive_columns(results: Results) -> set[str]:
+    """Return the columns within whose groups some feature was scored."""
+    return {finding.detail.attribute for finding in results.find(BOTH, attribute=ANY)}
+
+
 def personal(results: Results, person: Person) -> Table:
-    """Return a table of whether each change would flip this person's decision, with sensitive columns last."""
+    """Return a table of whether each change flips this person's decision, with sensitive columns last."""
     words = results.words
 
     def label(finding: Finding) -> str:
@@ -129,5 +136,6 @@ def personal(results: Results, person: Person) -> Table:
         return Entry(flip_probability(finding), notes, finding=finding)
 
     found = ranked(results.find("necessity", "sufficiency", row=person.row))
-    found.sort(key=lambda finding: finding.feature in words.domain.sensitive)
+    sensitive = _sensitive_columns(results)
+    found.sort(key=lambda finding: finding.feature in sensitive)
     return replace(side_by_side(results, found, label, show, "Change"), name="Feature now")

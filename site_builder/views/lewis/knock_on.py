@@ -1,6 +1,6 @@
 """Where knock-on effects make LEWIS favour the value that partial dependence does not."""
 
-import numpy as np
+from itertools import pairwise
 
 from auditfolio.findings import Cell, Finding
 from auditfolio.site_builder.components.claims import Claim
@@ -23,10 +23,13 @@ def _height(curve: dict[Cell | None, float], at: Cell) -> float | None:
     """Return a partial dependence curve's value, interpolated for a number. None if it has none there."""
     if at in curve:
         return curve[at]
-    points = sorted((x, y) for x, y in curve.items() if isinstance(x, int | float))
-    if isinstance(at, str) or not points:
+    if isinstance(at, str):
         return None
-    return float(np.interp(at, [x for x, _ in points], [y for _, y in points]))
+    points = sorted((x, y) for x, y in curve.items() if isinstance(x, int | float))
+    for (left, left_height), (right, right_height) in pairwise(points):
+        if left < at < right:
+            return left_height + (right_height - left_height) * (at - left) / (right - left)
+    return None
 
 
 def _is_reversed(results: Results, score: Finding[Contrast]) -> bool:
@@ -45,7 +48,7 @@ def _is_reversed(results: Results, score: Finding[Contrast]) -> bool:
 
 def _descendants(score: Finding[Contrast], words: Words) -> str:
     """Return the inputs that change with the feature. Beyond the first few, they are counted."""
-    labels = [words.label(name) for name in score.detail.redrawn]
+    labels = [words.quoted(name) for name in score.detail.redrawn]
     if len(labels) > MOST_NAMED + 1:
         labels[MOST_NAMED:] = [f"{spelt(len(labels) - MOST_NAMED)} other features"]
     return listed(labels)
