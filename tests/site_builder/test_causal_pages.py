@@ -9,7 +9,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from reading import every_claim, exhibit_text, faults_of, text
-from scipy.special import expit
 
 from auditfolio.findings import Finding
 from auditfolio.results.artifacts import read_manifest
@@ -165,7 +164,7 @@ def test_lewis_explains_a_better_value_only_where_it_reverses_partial_dependence
     write_study(
         tmp_path,
         table,
-        models=[supplied(lambda frame: expit(2 + direct * frame.price - 4 * frame.loan))],
+        models=[supplied(lambda frame: 0.7 + 0.1 * direct * frame.price - 0.5 * frame.loan)],
         graph=["price -> loan"],
         analyses=["partial_dependence", "lewis"],
     )

@@ -164,7 +164,7 @@ def leaving_out(searches: list[Frontier]) -> Claim:
     title = f"Leaving out {columns} {predicate}{_for_models(words, findings)}."
     text = f"For {words.model(blind.model)}, {cost(frontier, blind)}."
     if frontier.gap.detail.has_gap and blind.verdict != "narrower":
-        text += " This alone does not clearly narrow the difference between the groups."
+        text += " This alone is not confirmed to narrow the difference between the groups."
     others = [choice for choice in choices if choice not in covered]
     exhibits = {f"{attribute} left out": blind_by_model(covered + others)}
     return Claim(title, text, findings, exhibits, is_remedy_for=is_remedy_for)

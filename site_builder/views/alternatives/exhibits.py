@@ -1,5 +1,7 @@
 """The charts and tables of the alternatives."""
 
+from itertools import accumulate
+
 from auditfolio.findings import Finding
 from auditfolio.site_builder.charts.figure import COLOURS, GREY, Chart, Json, axis, figure, text
 from auditfolio.site_builder.components.badges import badge
@@ -142,7 +144,7 @@ def _panel(frontier: Frontier, metric: str, style: Style) -> list[Json]:
                 "x": [DIFFERENCE.scale * item.detail.gap for item in items],
                 "y": [style.scale * cost.figure for cost in costs],
                 "text": [_role(frontier, item) for item in items],
-                "textposition": "bottom right" if infers else "top right",
+                "textposition": "bottom left" if infers else "top left",
                 "error_y": {"array": margins, "thickness": 0.7, "width": 0, "color": colour},
                 "marker": marker,
                 "hoverinfo": "text",
@@ -175,7 +177,8 @@ def groups(frontier: Frontier) -> Table:
     rows = []
     for group in dict.fromkeys([*rates, *gains]):
         rate = rates.get(group)
-        values = (rate.detail.before, rate.detail.before + rate.figure) if rate else (None, None)
+        # Rounded first, so that the printed rate and its printed change add up.
+        values = accumulate([round(rate.detail.before, 3), round(rate.figure, 3)]) if rate else (None, None)
         cells = [Entry(PERCENT.number(value)) for value in values]
         if gains:
             cells.append(_cell(gains.get(group), SHARE_CHANGE))

@@ -16,12 +16,13 @@ from auditfolio.site_builder.views.lewis.sentences import (
     contrasted_values,
     flip_probability,
     is_vague,
-    now_and_then,
 )
 from auditfolio.specs.analyses.lewis import Contrast
 
 # The features shown within groups. All of them would make a page too long to read.
 WITHIN_GROUPS = 3
+# The features that a plot draws. Its table has them all.
+MOST_PLOTTED = 8
 
 
 def overall(results: Results, metric: str = BOTH) -> list[Finding]:
@@ -44,7 +45,8 @@ def scores(results: Results, metric: str, first: str | None = None) -> Chart | T
             f"get {words.favourable} with the better"
         ),
     }[metric]
-    chart = dots(results, found, "feature", PERCENT, title, f"probability of {metric.replace('_', ' ')}")
+    x_title = f"probability of {metric.replace('_', ' ')}"
+    chart = dots(results, found, "feature", PERCENT, title, x_title, most=MOST_PLOTTED)
     return chart or side_by_side(results, found, "feature", PERCENT)
 
 
@@ -127,13 +129,11 @@ def personal(results: Results, person: Person) -> Table:
         return f"{words.label(finding.feature)}: {start} → {words.value(finding.feature, finding.detail.to)}"
 
     def show(finding: Finding) -> Entry:
-        now, then = now_and_then(finding, words)
         if finding.low == finding.high:
-            return Entry(f"flips to {then}" if finding.value else f"stays {now}", finding=finding)
+            return Entry("flips" if finding.value else "stays", finding=finding)
         if is_vague(finding):
             return Entry("too uncertain", finding=finding)
-        notes = f"to get {then}", f"limits {PERCENT.interval(finding)}"
-        return Entry(flip_probability(finding), notes, finding=finding)
+        return Entry(flip_probability(finding), (f"limits {PERCENT.interval(finding)}",), finding=finding)
 
     found = ranked(results.find("necessity", "sufficiency", row=person.row))
     sensitive = _sensitive_columns(results)

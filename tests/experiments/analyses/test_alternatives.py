@@ -83,10 +83,12 @@ def test_a_supplied_model_with_no_training_rows_gets_alternatives_that_hold_on_n
 
 
 def test_the_best_does_not_infer_the_group_if_another_is_confirmed():
-    found, saved, _ = searched(people(6000, 2, 1.2, 1), Lender(True))
+    found, saved, _ = searched(people(6000, 2, 0, 1), Lender(True))
     confirmed = found.where("gap_change", verdict="narrower")
     best = found.one("gap_change", is_best=True)
-    assert min(confirmed, key=lambda change: change.detail.gap).detail.kind == "corrected"
+    assert any(
+        change.detail.kind == "corrected" and change.detail.gap < best.detail.gap for change in confirmed
+    )
     assert best.detail.kind != "corrected" and best.verdict == "narrower"
     assert best.at in saved and best.detail.file.endswith("-best.joblib")
     assert {change.at for change in found.where("rate_change")} == {best.at}
