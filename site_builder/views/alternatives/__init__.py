@@ -32,7 +32,7 @@ from auditfolio.site_builder.views.alternatives.sentences import (
     rate_name,
 )
 from auditfolio.specs.analyses.alternatives import GAP
-from auditfolio.specs.analyses.fairness import CAUSAL_DISCRIMINATION
+from auditfolio.specs.analyses.fairness import CAUSAL_DISCRIMINATION, IMPACT_RATIO
 
 __all__ = [
     "SHARE_CHANGE",
@@ -58,7 +58,7 @@ def claims(results: Results) -> Iterator[Claim]:
     if not frontiers(results):
         unsearched = results.find(GAP)
         yield Claim("No alternative could be sought.", describe(unsearched[0], results.words), unsearched)
-    problems = _quoted_problems(results)
+    problems = _problems(results)
     for attribute, searches in frontiers(results).items():
         if with_difference := [frontier for frontier in searches if frontier.gap.detail.has_gap]:
             quoted = [item.model for item in problems if _is_difference(attribute, item)]
@@ -69,12 +69,13 @@ def claims(results: Results) -> Iterator[Claim]:
             yield leaving_out(_quoted_first(searches, quoted))
 
 
-def _quoted_problems(results: Results) -> list[Finding]:
-    """Return the findings of the problems on the fairness page, with those that it quotes first."""
-    page = results.siblings.get("fairness")
-    if page is None or not page.problems:
+def _problems(results: Results) -> list[Finding]:
+    """Return the problems on the fairness page, with the largest first, as that page quotes them."""
+    fairness = results.siblings.get("fairness")
+    if fairness is None:
         return []
-    return largest_first(page.problems)
+    # A ratio is not on the scale of the differences, and a smaller one is worse.
+    return largest_first(problem for problem in fairness.problems if problem.metric != IMPACT_RATIO.name)
 
 
 def _columns_left_out(results: Results, attribute: str | None) -> str:

@@ -124,7 +124,7 @@ def test_a_saved_alternative_stays_private_speaks_the_tables_words_and_can_be_au
     assert command("build", tmp_path) == 0
     best = published(tmp_path).one("gap_change", is_best=True)
     assert not list((tmp_path / "build" / "site").rglob("*.joblib"))
-    assert "alternatives.html#evidence" in (tmp_path / "build" / "site" / "index.html").read_text(
+    assert "alternatives.html#finding-1" in (tmp_path / "build" / "site" / "index.html").read_text(
         encoding="utf-8"
     )
 
