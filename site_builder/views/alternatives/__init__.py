@@ -32,7 +32,7 @@ from auditfolio.site_builder.views.alternatives.sentences import (
     rate_name,
 )
 from auditfolio.specs.analyses.alternatives import GAP
-from auditfolio.specs.analyses.fairness import CAUSAL_DISCRIMINATION, IMPACT_RATIO
+from auditfolio.specs.analyses.fairness import CAUSAL_DISCRIMINATION
 
 __all__ = [
     "SHARE_CHANGE",
@@ -58,24 +58,21 @@ def claims(results: Results) -> Iterator[Claim]:
     if not frontiers(results):
         unsearched = results.find(GAP)
         yield Claim("No alternative could be sought.", describe(unsearched[0], results.words), unsearched)
-    problems = _problems(results)
     for attribute, searches in frontiers(results).items():
-        if with_difference := [frontier for frontier in searches if frontier.gap.detail.has_gap]:
-            quoted = [item.model for item in problems if _is_difference(attribute, item)]
-            yield narrowing(_quoted_first(with_difference, quoted))
-        quoted = [item.model for item in problems if _is_use(attribute, item)]
-        has_blind = any(frontier.blind for frontier in searches)
-        if (quoted and has_blind) or not with_difference:
-            yield leaving_out(_quoted_first(searches, quoted))
+        # Like the fairness page, each claim quotes the model whose problem is largest.
+        widest_first = sorted(searches, key=lambda frontier: -frontier.gap.figure)
+        if with_difference := [frontier for frontier in widest_first if frontier.gap.detail.has_gap]:
+            yield narrowing(with_difference)
+        user = _heaviest_user(results, attribute)
+        if (user and any(frontier.blind for frontier in searches)) or not with_difference:
+            yield leaving_out(sorted(widest_first, key=lambda frontier: frontier.gap.model != user))
 
 
-def _problems(results: Results) -> list[Finding]:
-    """Return the problems on the fairness page, with the largest first, as that page quotes them."""
-    fairness = results.siblings.get("fairness")
-    if fairness is None:
-        return []
-    # A ratio is not on the scale of the differences, and a smaller one is worse.
-    return largest_first(problem for problem in fairness.problems if problem.metric != IMPACT_RATIO.name)
+def _heaviest_user(results: Results, attribute: str | None) -> str | None:
+    """Return the model whose decisions the attribute flips most often, or None if no model is faulted."""
+    problems = results.siblings["fairness"].problems if "fairness" in results.siblings else []
+    uses = largest_first(problem for problem in problems if _is_use(attribute, problem))
+    return uses[0].model if uses else None
 
 
 def _columns_left_out(results: Results, attribute: str | None) -> str:
@@ -87,26 +84,15 @@ def _columns_left_out(results: Results, attribute: str | None) -> str:
     return words.label(attribute) + (" and other sensitive columns" if tested - {attribute} else "")
 
 
-def _quoted_first(searches: list[Frontier], quoted: list[str | None]) -> list[Frontier]:
-    """Return the searches with that of the first `quoted` model first, then by decreasing difference."""
-    return sorted(searches, key=lambda each: (each.gap.model not in quoted[:1], -each.gap.figure))
-
-
 def _is_use(attribute: str | None, problem: Finding) -> bool:
     """Whether the problem is that a model uses this attribute."""
     return problem.feature == attribute and problem.metric == CAUSAL_DISCRIMINATION.name
 
 
-def _is_difference(attribute: str | None, problem: Finding) -> bool:
-    """Whether the problem is a disparity between this attribute's groups."""
-    is_disparity = problem.verdict == "disparity" and problem.metric != CAUSAL_DISCRIMINATION.name
-    return is_disparity and problem.feature == attribute
-
-
 def _covers(searches: list[Frontier], problem: Finding) -> bool:
-    """Whether these searches compared the problem's group, or a column of its crossed group."""
+    """Whether the problem is a disparity in a group that these searches compared, or in a crossing."""
     attribute = searches[0].gap.feature
-    if not _is_difference(problem.feature, problem):
+    if problem.verdict != "disparity" or problem.metric == CAUSAL_DISCRIMINATION.name:
         return False
     if problem.feature != attribute:
         return attribute in searches[0].results.words.parts(problem.feature)
