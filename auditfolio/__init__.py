@@ -12,6 +12,7 @@ __all__ = ["Report", "UserError", "audit"]
 
 
 def __getattr__(name: str) -> Any:
+    """Import `Report` or `audit` on first use. Raises AttributeError for any other name."""
     # Loaded on first use, so that the command line starts at once.
     if name in ("Report", "audit"):
         return getattr(importlib.import_module("auditfolio.api"), name)

@@ -122,7 +122,10 @@ def _target_settings(target: str | Mapping[str, Any] | None, **overrides: object
 
 
 def _report(out: Path) -> Report:
-    """Render the site from the artifacts under `out`, and return its Report."""
+    """Render the site from the artifacts under `out`, and return its Report.
+
+    The table of findings always has the ADDRESS columns first, even if no finding uses them.
+    """
     draft = render(out)
     failed = tuple(f"{artifact.model or 'the table'} / {artifact.analysis}" for artifact in draft.failed)
     published = read_findings(out / "site" / "findings.json")
@@ -133,6 +136,7 @@ def _report(out: Path) -> Report:
 
 
 def _medium(settings: Mapping[str, Any]) -> Medium:
+    """Return "image" or "text" if the settings name such a column, in that order, and else "table"."""
     if settings.get("image"):
         return "image"
     return "text" if settings.get("text") else "table"
@@ -149,7 +153,12 @@ def _with_thresholds(entries: list[dict[str, Any]], thresholds: Mapping[str, flo
 
 
 def _save_models(models: Mapping[str, Any] | Sequence[str], folder: Path) -> list[dict[str, Any]]:
-    """Pickle each fitted model under `folder`, and return every model's entry for the study's `models`."""
+    """Pickle each fitted model under `folder`, and return every model's entry for the study's `models`.
+
+    A bare name, or one that maps to None, gives an entry with only that name. A mapping gives the model's
+    settings, and its `model` is pickled. Raises UserError if `models` is malformed or a model cannot be
+    pickled.
+    """
     if not isinstance(models, Mapping | list | tuple) or not all(isinstance(name, str) for name in models):
         raise UserError('models must map a name to each model, as in {"production": model}.')
     entries = []

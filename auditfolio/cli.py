@@ -32,7 +32,11 @@ MODEL_OPTIONS = ("environment", "exposure", "head", "offset", "pixels", "product
 
 
 def main(argv: list[str] | None = None) -> int:
-    """Run a command and return its exit status. Given `argv`, a study's own code runs in this process."""
+    """Run a command and return its exit status. Wrong arguments, --help and --version raise SystemExit.
+
+    Without `argv`, it reads the process's arguments, treats every stop signal as Ctrl+C, and runs a study
+    that has the user's code in a child process. Given `argv`, everything starts in this process.
+    """
     options = _parser().parse_args(argv, argparse.Namespace(is_fresh=argv is None))
     if not options.is_fresh:
         return _status(options.command, options)
@@ -72,7 +76,7 @@ def _status(command: Callable[[argparse.Namespace], int], options: argparse.Name
 def _guarded(options: argparse.Namespace) -> int:
     """Run the command and return its exit status, in a child process if the study runs the user's code.
 
-    Code that ends its own process then cannot pass for success.
+    If that code ends the child process, a message is printed and the status is 1.
     """
     domains = load_study(options.study).domains.values() if "study" in options else ()
     if not any(domain.runs_users_code for domain in domains):
@@ -99,7 +103,7 @@ def _run(options: argparse.Namespace) -> bool:
 
 
 def _render(options: argparse.Namespace) -> bool:
-    """Build the site from the artifacts, and return whether any analysis or page failed."""
+    """Build the site from the artifacts, print its path, and return whether any analysis or page failed."""
     from auditfolio.site_builder.output.render import render
 
     failed = render(options.out).failed
@@ -108,12 +112,21 @@ def _render(options: argparse.Namespace) -> bool:
 
 
 def _build(options: argparse.Namespace) -> bool:
+    """Run and then render, and return whether either had a failure.
+
+    The site is rendered even if an analysis failed. Raises UserError before any work if the site's folders
+    hold someone else's files.
+    """
     check_output_folders(*(options.out / name for name in RENDERED))
     # Not `or`: the site is rendered even if an analysis failed.
     return _run(options) | _render(options)
 
 
 def _init(options: argparse.Namespace) -> bool:
+    """Write audit.yml, the workflow or both from the options, print the notices, and return False.
+
+    Raises UserError if the options conflict or a file exists.
+    """
     from auditfolio.commands.init import init
     from auditfolio.experiments.profiling.media import with_collection
 
@@ -159,7 +172,10 @@ def _check_model_options(options: argparse.Namespace) -> None:
 
 
 def _check_domain_options(options: argparse.Namespace, domain: dict[str, Any]) -> None:
-    """Raise UserError if an option of `init` lacks the images, outcome or positive class that it needs."""
+    """Raise UserError if an option of `init` lacks the images, outcome or positive class that it needs.
+
+    --decision needs --positive-class only beside a binary outcome in another column.
+    """
     if options.size and "image" not in domain:
         raise UserError("--size is for images. Name their column with --image.")
     if options.task not in (None, BINARY.name) and "column" not in domain["target"]:
@@ -174,6 +190,7 @@ def _check_domain_options(options: argparse.Namespace, domain: dict[str, Any]) -
 
 
 def _check(options: argparse.Namespace) -> int:
+    """Print the report on the gates. Return 0 if all pass, 1 if any is breached, and else 2."""
     from auditfolio.commands.check import check
 
     summary, status = check(load_study(options.study), options.out, options.data)
@@ -182,6 +199,7 @@ def _check(options: argparse.Namespace) -> int:
 
 
 def _explain(options: argparse.Namespace) -> bool:
+    """Write the private table of reasons, print its summary, and return False."""
     study = load_study(options.study)
     from auditfolio.commands.explain import explain
 
@@ -191,6 +209,7 @@ def _explain(options: argparse.Namespace) -> bool:
 
 
 def _diff(options: argparse.Namespace) -> bool:
+    """Print the changes between two findings.json files, and return False whatever has changed."""
     from auditfolio.commands.diff import diff_sites
 
     old = read_findings(options.old)
@@ -200,6 +219,10 @@ def _diff(options: argparse.Namespace) -> bool:
 
 
 def _serve(options: argparse.Namespace) -> bool:
+    """Serve the built site on 127.0.0.1 until Ctrl+C, and then return False.
+
+    Raises UserError if there is no site or the port cannot be used.
+    """
     site = options.out / "site"
     if not (site / "index.html").exists():
         raise UserError(f"There is no site in {site}. Run `auditfolio build` first.")
@@ -220,13 +243,14 @@ def _schema(_: argparse.Namespace) -> bool:
 
 
 def _jobs(text: str) -> int:
-    """Parse the value of --jobs, a positive whole number."""
+    """Parse the value of --jobs. Raises ArgumentTypeError unless it is a positive whole number."""
     if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError("give a whole number, 1 or more")
     return int(text)
 
 
 def _parser() -> argparse.ArgumentParser:
+    """Return the parser of all commands. It stores the chosen command's handler as `command`."""
     parser = argparse.ArgumentParser(
         prog="auditfolio", description="Audit models and decisions in a website."
     )
@@ -296,6 +320,10 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _add_init_arguments(init: argparse.ArgumentParser) -> None:
+    """Add the arguments of `init` to its parser.
+
+    All are optional. --image excludes --text, and --model excludes --huggingface.
+    """
     init.add_argument(
         "table", type=Path, nargs="?", help="a CSV, TSV, Parquet or Excel file; a folder of images; an .npz"
     )

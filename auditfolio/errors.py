@@ -34,7 +34,11 @@ class ModelCrashed(BaseException):
 
 
 def log_is_public() -> bool:
-    """True in CI, whose log others can read."""
+    """Whether others can read the log, as in CI.
+
+    The innermost `logging_to` decides. Outside one, any of CI_VARIABLES counts unless it is empty, 0 or
+    false.
+    """
     if _log_overrides:
         return _log_overrides[-1]
     return any(os.environ.get(name, "").lower() not in ("", "0", "false") for name in CI_VARIABLES)
@@ -71,7 +75,7 @@ def quote_traceback(error: BaseException) -> str:
 
 
 def suggest(name: str, known: Iterable[str]) -> str:
-    """A sentence that offers the nearest valid name, or lists the valid ones."""
+    """Return a sentence that offers the nearest valid name, ignoring case, or else lists up to 20 of them."""
     options = {option.casefold(): option for option in known}
     if nearest := difflib.get_close_matches(name.casefold(), options, n=1):
         return f"Did you mean {options[nearest[0]]!r}?"

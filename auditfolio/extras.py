@@ -31,7 +31,11 @@ def missing(modules: Iterable[str]) -> list[str]:
 
 
 def require(modules: Iterable[str], subject: str, alternative: str = "") -> None:
-    """Raise UserError, with the command to install them, if any of the optional modules is missing."""
+    """Raise UserError, with advice on installing them, if any of the optional modules is missing.
+
+    Modules that belong to no extra are not checked. The message starts with `subject` and ends with
+    `alternative`.
+    """
     absent = missing(modules)
     if absent:
         advice = install_advice(absent) if is_own_installation() else advice_for_module(absent[0], "")
@@ -47,7 +51,10 @@ def install_advice(modules: list[str]) -> str:
 
 
 def advice_for_module(module: str | None, otherwise: str) -> str:
-    """How to install a module that could not be imported. It is `otherwise` unless an extra has it."""
+    """Return advice on installing a module that could not be imported, or `otherwise` if no extra has it.
+
+    In a model's own environment, the advice is always to install it there.
+    """
     library = str(module).partition(".")[0]
     if not is_own_installation():
         return "Install it in the model's environment"

@@ -231,5 +231,8 @@ def known_fields(finding: FlatFinding, names: Iterable[str]) -> dict[str, Any]:
 
 
 def is_named_group(label: str) -> bool:
-    """Whether the label names a definite group: not unknown, pooled rare values, or a crossing of one."""
+    """Whether the label names a definite group: not unknown, pooled rare values, or a crossing of one.
+
+    Case is ignored. The group of missing values counts as named.
+    """
     return not {RARE, UNKNOWN} & set(label.casefold().split(CROSS))

@@ -38,7 +38,10 @@ def claim(folder: Path) -> Path:
 
 
 def claim_private(folder: Path) -> Path:
-    """Claim a folder that will hold values of the table, and give it a .gitignore that ignores everything."""
+    """Claim and return a folder that will hold values of the table.
+
+    Unless it has a .gitignore, it gets one that ignores everything.
+    """
     gitignore = claim(folder) / ".gitignore"
     if not gitignore.exists():
         gitignore.write_text("*\n", encoding="utf-8")
@@ -47,7 +50,7 @@ def claim_private(folder: Path) -> Path:
 
 @contextmanager
 def locked(out: Path) -> Iterator[None]:
-    """Hold the output folder's lock. Raises UserError at once if another build has it."""
+    """Create the output folder if need be, and hold its lock. Raises UserError at once if it is held."""
     out.mkdir(parents=True, exist_ok=True)
     try:
         lock = FileLock(out / f"{MARKER}.lock").acquire(blocking=False)
@@ -58,7 +61,7 @@ def locked(out: Path) -> Iterator[None]:
 
 
 def write_atomically(path: Path, content: bytes) -> None:
-    """Write the file atomically: readers see the old content or the new, never a part."""
+    """Write the file, creating its folders. Readers see the old content or the new, never a part."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.part")
     draft.write_bytes(content)
@@ -69,7 +72,9 @@ def write_atomically(path: Path, content: bytes) -> None:
 def replacing(folder: Path) -> Iterator[Path]:
     """Yield an empty folder, which replaces `folder` if the block ends without an error.
 
-    Files in `folder` that auditfolio did not write are kept. Raises UserError if one is in the way.
+    Files in `folder` that auditfolio did not write are kept, and a link to a folder stays a link. What a
+    killed build left behind is restored or removed first. Raises UserError if `folder` is someone else's, its
+    marker is damaged, or a foreign file is in the way.
     """
     check_output_folders(folder)
     # A link to a folder elsewhere stays a link.
@@ -111,7 +116,10 @@ def _files(folder: Path) -> set[str]:
 
 
 def _files_in_marker(folder: Path) -> set[str]:
-    """Return the files that the last build wrote, as the folder's marker lists them."""
+    """Return the files that the last build wrote, as the folder's marker lists them.
+
+    With no marker there are none. Raises UserError if the marker is empty or malformed.
+    """
     marker = folder / MARKER
     try:
         return set(_NAMES.validate_json(marker.read_bytes())) if marker.exists() else set()

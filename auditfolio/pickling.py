@@ -42,13 +42,19 @@ def restore(name: str, fields: bytes) -> Any:
 
 
 def restore_fields(self: object, state: dict[str, Any]) -> None:
-    """The `__setstate__` of a class that is in RENAMED_FIELDS."""
+    """Set an unpickled object's fields, under their current names if RENAMED_FIELDS lists them.
+
+    It serves as the `__setstate__` of those classes.
+    """
     renamed = RENAMED_FIELDS.get(_permanent_name(type(self)) or "", {})
     vars(self).update({renamed.get(field, field): value for field, value in state.items()})
 
 
 def provide_format_2_paths() -> None:
-    """Make the import paths of format 2 resolve in this process, so that `joblib.load` opens its files."""
+    """Make the import paths of format 2 resolve in this process, so that `joblib.load` opens its files.
+
+    It sets the old names on existing modules, and adds stand-ins to `sys.modules` for those that are gone.
+    """
     for (module_name, old_name), name in _FORMAT_2.items():
         try:
             module = importlib.import_module(module_name)
@@ -80,6 +86,7 @@ class _Unpickler(pickle.Unpickler):
         return _resolve(name)
 
     def find_class(self, module: str, name: str) -> Any:
+        """Return the named object, from its current location if it has a path of format 2."""
         if (module, name) in _FORMAT_2:
             return _resolve(_FORMAT_2[module, name])
         return super().find_class(module, name)

@@ -66,7 +66,10 @@ class Section(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _check_keys(cls, given: Any) -> Any:
-        """Refuse unknown keys with a suggestion, and drop null values so that their defaults apply."""
+        """Refuse unknown keys with a suggestion, and drop null values so that their defaults apply.
+
+        None is read as an empty section. Anything else that is not a dict passes through.
+        """
         if given is None:
             return {}
         if not isinstance(given, dict):

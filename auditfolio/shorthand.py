@@ -10,14 +10,21 @@ from auditfolio.specs.registry import BASELINES
 
 
 def column_model(decisions: str | None, scores: str | None, **settings: Any) -> list[dict[str, Any]]:
-    """Return a list of one model's settings, named after its column, or [] if neither column is given."""
+    """Return a list of one model's settings, or [] if neither column is given.
+
+    The model is named after `decisions`, or else `scores`. Settings that are None are dropped.
+    """
     if not (decisions or scores):
         return []
     return [_without_none({"name": decisions or scores, "decisions": decisions, "scores": scores} | settings)]
 
 
 def named_model(model: str | None, huggingface: str | None, **settings: Any) -> list[dict[str, Any]]:
-    """Return a list of one model's settings, or []. `model` is a file or `module:name`."""
+    """Return a list of one model's settings, or [] if neither is given. `huggingface` takes precedence.
+
+    `model` is a file or `module:name`, and is named after the file's stem or that name, with "supplied" in
+    front if a baseline has it. Settings that are None are dropped.
+    """
     if huggingface:
         return [_without_none({"name": Path(huggingface).name, "huggingface": huggingface} | settings)]
     if not model:
@@ -33,10 +40,10 @@ def _free_name(name: str) -> str:
 
 
 def target_and_models(target: dict[str, Any], models: list[dict[str, Any]]) -> dict[str, Any]:
-    """Return a domain's `target` and, if there are any, its `models`.
+    """Return a domain's `target`, without its None values, and its `models` if there are any.
 
-    With no outcome column, `positive` becomes each model's `positive_class`. That raises UserError for a
-    model that has only scores.
+    With no outcome column, `positive` moves to each model that has no `positive_class` of its own. That
+    raises UserError for a model that has only scores.
     """
     target = _without_none(target)
     if not target.get("column") and "positive" in target:

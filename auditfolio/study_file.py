@@ -29,6 +29,7 @@ class _Loader(yaml.SafeLoader):
     }
 
     def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
+        """Compose a mapping. Raises MarkedYAMLError if a key is given twice."""
         node = super().compose_mapping_node(anchor)
         seen = set()
         for key, _ in node.value:
@@ -40,7 +41,11 @@ class _Loader(yaml.SafeLoader):
 
 
 def load_study(name: str | Path) -> Study:
-    """Read a YAML file, or a bundled study by its name."""
+    """Read a YAML file, or a bundled study by its name if no file has that name.
+
+    The study's paths are relative to the file's folder. Raises UserError if the file is missing, over
+    MAX_BYTES, not UTF-8, or not a valid study.
+    """
     path = Path(name)
     if name in BUNDLED and not path.is_file():
         path = Path(studies.__path__[0], f"{name}.yml")
@@ -59,7 +64,11 @@ def load_study(name: str | Path) -> Study:
 
 
 def parse_yaml(text: str, origin: str) -> Any:
-    """Return the YAML's content, with scalars as strings or None. Raises UserError, naming `origin`."""
+    """Return the YAML's content, with scalars as strings or None.
+
+    Raises UserError, naming `origin`, if it is malformed, repeats a key, or is too large or too deeply
+    nested.
+    """
     try:
         _check_size(text)
         return yaml.load(text, _Loader)
@@ -71,7 +80,10 @@ def parse_yaml(text: str, origin: str) -> Any:
 
 
 def validate_study(content: Any, folder: Path, origin: str) -> Study:
-    """Return the Study, with paths relative to `folder`. Raises UserError, naming `origin`, if invalid."""
+    """Return the Study, with paths relative to `folder`.
+
+    If it is invalid, raises UserError that names `origin` and describes only the first mistake.
+    """
     try:
         study = Study.model_validate(content)
     except ValidationError as error:
@@ -99,7 +111,10 @@ def _check_size(text: str) -> None:
 
 
 def _explain(error: Any) -> str:
-    """Return a message for one pydantic error: where it is in the study, and what is wrong."""
+    """Return a message for one pydantic error: where it is in the study, and what is wrong.
+
+    List items are numbered from 1. For a value that is not among the choices, it suggests one.
+    """
     # A union adds its member's type to the location, which means nothing to the author.
     steps = [step for step in error["loc"] if not re.match(r"(float|literal\[|function-)", str(step))]
     where = "".join(f"[{step + 1}]" if isinstance(step, int) else f".{step}" for step in steps).lstrip(".")

@@ -25,7 +25,12 @@ NOT_STORED = "the site was built without this gate, and has no artifacts. Run `a
 
 
 def check(study: Study, out: Path, data: Path | None) -> tuple[Summary, int]:
-    """The report on every gate, and the exit status. Raises UserError if the build is not current."""
+    """Return the report on every gate, and the exit status.
+
+    The status is BREACHED if any gate is breached, PASSED if all pass, and else NOT_DECIDED. Inputs that
+    cannot be confirmed as current are listed, and do not affect it. Raises UserError if the study has no
+    gates, or if the build is missing, unfinished or out of date.
+    """
     if not study.gates:
         raise UserError(
             "The study has no gates. Add some under gates; `auditfolio init` writes the usual ones."
@@ -58,7 +63,11 @@ def check(study: Study, out: Path, data: Path | None) -> tuple[Summary, int]:
 def _result(
     gate: Gate, site: FindingsFile, manifest: Manifest | None, due: PlannedRuns, out: Path
 ) -> GateResult:
-    """Return the gate's result as stored by the build, or judge it now if it was added or edited since."""
+    """Return the gate's stored result, or judge it now if it or the planned runs have changed since.
+
+    Without a `manifest`, a gate that has no stored result is undecided. The exception is a site of format 1
+    or 2, whose published findings are judged.
+    """
     covers_same_results = manifest is None or manifest.due == due
     for stored in site.gates:
         if stored.gate == gate and covers_same_results:
@@ -72,7 +81,10 @@ def _result(
 
 
 def _report(results: list[GateResult], site: FindingsFile) -> Summary:
-    """Return a summary with a section for each gate. In CI, a confidential audit shows only the statuses."""
+    """Return a summary with a section for each gate, and one for any problems that no gate covers.
+
+    In CI, a confidential audit shows only the gates' statuses.
+    """
     counts = Counter(result.status for result in results)
     title = f"Gates breached: {counts['breached']} of {len(results)}"
     for status in ("undecided", "unmatched"):
@@ -96,7 +108,7 @@ def _report(results: list[GateResult], site: FindingsFile) -> Summary:
 
 
 def _ungated_problems(gates: list[Gate], findings: list[FlatFinding]) -> list[str]:
-    """A sentence for each problem that breaches no gate, so that a pass is not read as all clear."""
+    """Return a sentence for each problem that breaches no gate. Problems of single rows are left out."""
     problems = filter(is_problem, findings)
     ungated = (finding for finding in problems if not any(gate.is_breached_by(finding) for gate in gates))
     return [f"{finding.domain}: {finding.text}" for finding in ungated]

@@ -58,8 +58,9 @@ def diff(
 ) -> Summary:
     """Return a summary of how the findings changed, with a section for each kind of change.
 
-    `outcomes` holds each domain's word for a positive decision. The sentences in `causes` come first. With
-    `lists_all`, every change is listed, and not only examples.
+    It opens with the sentences in `causes` and the most important changes. A section has up to EXAMPLES
+    lines, or only a count for the kinds in ONLY_COUNTED, unless `lists_all`. With no change and no cause, the
+    summary is only "Nothing changed". `outcomes` holds each domain's word for a positive decision.
     """
     changes, n_unchanged = _lines_by_kind(old, new)
     n_changed = sum(map(len, changes.values()))
@@ -80,7 +81,10 @@ def diff(
 
 
 def _lines_by_kind(old: list[FlatFinding], new: list[FlatFinding]) -> tuple[dict[Kind, list[str]], int]:
-    """Return a line for each finding that changed, by the kind of change, and the number that did not."""
+    """Return a line for each finding that changed, by the kind of change, and the number that did not.
+
+    Every kind has a list, in the order of HEADINGS, and problems come first in each.
+    """
     before = by_address(old)
     after = by_address(new)
     order = sorted(after, key=lambda key: _rank(before.get(key), after[key]))
@@ -100,14 +104,21 @@ def _lines_by_kind(old: list[FlatFinding], new: list[FlatFinding]) -> tuple[dict
 
 
 def _rank(old: FlatFinding | None, new: FlatFinding) -> tuple[bool, bool, bool]:
-    """Return a sort key: problems come first, and the many points on curves and single cases last."""
+    """Return a sort key: problems in either audit come first, and curve points and single cases last.
+
+    Among equals, the analyses in WITH_LEADS come first.
+    """
     has_problem = is_problem(new) or (old is not None and is_problem(old))
     is_point_or_case = new.at is not None or new.row is not None
     return not has_problem, is_point_or_case, new.analysis not in WITH_LEADS
 
 
 def _leading_lines(old: list[FlatFinding], new: list[FlatFinding], names: Names) -> list[str]:
-    """Return a sentence for each of the few most important changes, or one that says there are none."""
+    """Return a sentence for each of the most important changes, or one that says there are none.
+
+    Changes beyond MAX_DESCRIBED are counted in a last line. With several domains, each sentence names its
+    own. A domain's only model is compared with its predecessor, even under another name.
+    """
     models = models_in(new)
     changes = leading_changes(with_new_model_names(old, models), new)
     has_several_domains = len(models | models_in(old)) > 1
@@ -121,9 +132,10 @@ def _leading_lines(old: list[FlatFinding], new: list[FlatFinding], names: Names)
 
 
 def _classify(old: FlatFinding, new: FlatFinding, same_rows: set[str]) -> Kind | None:
-    """Return the kind of change, or None if the finding is unchanged.
+    """Return the kind of change, or None if the verdict, value and planned changes are the same.
 
-    `same_rows` holds the domains whose two audits seem to use the same rows.
+    A new verdict takes precedence. A change is "unjudged" if the planned changes differ, or if a value or
+    interval is missing. One within the margin of error is "same_rows" if its domain is in `same_rows`.
     """
     if old.verdict != new.verdict:
         return "new_verdict"
@@ -140,7 +152,7 @@ def _classify(old: FlatFinding, new: FlatFinding, same_rows: set[str]) -> Kind |
 
 
 def _state(finding: FlatFinding) -> str:
-    """Return the finding's value, interval, planned changes and verdict, as one short text."""
+    """Return the finding's value, interval, planned changes and verdict as one text, or "no value"."""
     parts = [] if finding.value is None else [f"{finding.value:.4g}"]
     if finding.low is not None and finding.high is not None:
         parts.append(f"({finding.low:.3g} to {finding.high:.3g})")
@@ -149,6 +161,6 @@ def _state(finding: FlatFinding) -> str:
 
 
 def _listed(findings: list[FlatFinding]) -> list[str]:
-    """Return a line for each finding, with problems first, since a long list is cut short."""
+    """Return a line with each finding's address and state: problems first, then notices, then the rest."""
     ordered = sorted(findings, key=lambda finding: {"problem": 0, "notice": 1}.get(tone_of(finding) or "", 2))
     return [f"{finding.address_text}: {_state(finding)}" for finding in ordered]

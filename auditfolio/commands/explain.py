@@ -37,7 +37,8 @@ def explain(
 
     `rows` is a table of new rows; None means the held-out ones. `against` chooses the background (see
     COMPARED_WITH), and `plans` adds each person's cheapest recourse. `allow` lists columns that may differ
-    from the audited ones.
+    from the audited ones. Raises UserError if `to` exists, does not end in .csv, or is in a folder that a
+    build publishes or replaces. After any error, no file is left.
     """
     domain, model = choose(study, domain, model, plans)
     copied = [*chain(*study.site.pages.values()), *filter(None, [study.site.templates])]
@@ -54,7 +55,11 @@ def explain(
 
 
 def _console_summary(refusals: Refusals, to: Path) -> str:
-    """Return the console message: how many are refused, how reasons were computed, and any warnings."""
+    """Return the console message: how many are refused, how reasons were computed, and any warnings.
+
+    For new rows, it also gives the audited refusal rate. It warns of rows with no reason, and of sensitive
+    columns that are reasons without `may_use`.
+    """
     counts = refusals.counts
     rows = "rows" if refusals.new else "held-out rows"
     total = len(refusals.ids)

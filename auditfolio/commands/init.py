@@ -35,8 +35,8 @@ def init(
 ) -> tuple[list[Path], list[str]]:
     """Write audit.yml for `table`, and the workflow if `github`. Return the paths and notices for the user.
 
-    `settings` are the KEY=VALUE of --set. Raises UserError, and writes nothing, if a file exists or the study
-    does not load.
+    With no table, only the workflow is written. `settings` are the KEY=VALUE of --set. Raises UserError, and
+    writes nothing, if there is nothing to write or to audit, a file exists, or the study does not load.
     """
     wanted = [STUDY] if table else []
     if github:
@@ -63,7 +63,10 @@ def init(
 
 
 def _with_settings(domain: dict[str, Any], settings: list[str]) -> dict[str, Any]:
-    """Return a copy of the domain with each KEY=VALUE applied. KEY.PART sets one key within a section."""
+    """Return a copy of the domain with each KEY=VALUE applied. KEY.PART sets one key within a section.
+
+    A section that was a bare string keeps it under `column`. Any other that is not a mapping is replaced.
+    """
     domain = dict(domain)
     for dotted_key, value in map(_setting, settings):
         key, _, part = dotted_key.partition(".")
@@ -80,7 +83,10 @@ def _with_settings(domain: dict[str, Any], settings: list[str]) -> dict[str, Any
 
 
 def _setting(setting: str) -> tuple[str, Any]:
-    """Parse KEY=VALUE. The value is YAML, except for a lone punctuation mark that YAML would misread."""
+    """Parse KEY=VALUE. Raises UserError if there is no equals sign or the value is not valid YAML.
+
+    Scalars stay strings. A lone `,`, `?`, `|` or `-` is taken literally.
+    """
     key, equals, value = setting.partition("=")
     if not equals:
         raise UserError(f"--set {setting}: write KEY=VALUE, such as encoding=latin-1.")
@@ -88,7 +94,11 @@ def _setting(setting: str) -> tuple[str, Any]:
 
 
 def _study(table: Path, given: dict[str, Any], not_counts: bool) -> tuple[str, list[str]]:
-    """Profile the table, and return the text of its study file and the notices for the user."""
+    """Profile the table, and return the text of its study file and the notices for the user.
+
+    Unless `given` has models, the study lists the installed default ones. Raises UserError if the study does
+    not load, or if a column seems to count people and `not_counts` is False.
+    """
     is_inside = table.resolve().is_relative_to(Path.cwd())
     data = (
         table.resolve().relative_to(Path.cwd()) if is_inside and table.is_absolute() else table
@@ -164,7 +174,11 @@ def _columns_to_exclude(domain: Domain, parts: list[str]) -> list[str]:
 
 
 def _gates(domain: Domain, dataset: Dataset, notices: list[str]) -> list[dict[str, Any]]:
-    """The default gates that apply to this study, except that on fairness. Adds warnings to `notices`."""
+    """Return the default gates that apply to this study, and add any warnings to `notices`.
+
+    They cover performance, shortcuts, word swaps, drift and leaks, but not fairness. Gates on shortcuts in
+    images or texts, and on swaps, are left out if any model is only columns.
+    """
     gates: list[dict[str, Any]] = []
     task = domain.target.task_spec
     if task.min_performance and all(model.scores or not model.decisions for model in domain.models):
@@ -184,9 +198,10 @@ def _gates(domain: Domain, dataset: Dataset, notices: list[str]) -> list[dict[st
 
 
 def _drift_gates(domain: Domain, dataset: Dataset) -> list[dict[str, Any]]:
-    """A gate on performance over time, if every model has a measure of it.
+    """Return a list of one gate on performance over time, or [] if no metric suits every model.
 
-    It may be undecided, since the latest outcomes are often pending. The other gates need their evidence.
+    The metric is the task's own if it has one. Otherwise it is AUC if all models give scores, or accuracy if
+    none does and every held-out row has an outcome. The gate may be undecided, as outcomes are often pending.
     """
     has_scores = [bool(model.scores or not model.decisions) for model in domain.models]
     metric = domain.target.task_spec.drift_metric
@@ -201,7 +216,8 @@ def _drift_gates(domain: Domain, dataset: Dataset) -> list[dict[str, Any]]:
 def _swaps_gate(dataset: Dataset, notices: list[str]) -> dict[str, Any]:
     """Return the gate on swapping gendered words.
 
-    Where few texts have any, no model could pass it. It may then be undecided, and `notices` gets a warning.
+    If fewer than MIN_GENDERED_TEXTS held-out texts have English gendered words, no model could pass it. It
+    may then be undecided, and `notices` gets a warning.
     """
     assert isinstance(dataset.media, Texts)
     gate: dict[str, Any] = {"analysis": "swaps", "verdict": "disparity"}
@@ -227,7 +243,11 @@ def _render(template: str, **context: Any) -> str:
 
 
 def _as_yaml(value: object) -> str:
-    """Return the value as one line of YAML, with quotes only where they are needed."""
+    """Return the value as one line of YAML, with quotes only where they are needed.
+
+    Text such as `yes` or `10` is not quoted, since studies read it as text. A value that would take several
+    lines is written as JSON.
+    """
 
     class Dumper(yaml.SafeDumper):
         # As in reading, `yes` and `10` need no quotes to stay text.

@@ -36,7 +36,11 @@ def check_private(path: Path, out: Path, copied: list[Path]) -> None:
 
 @contextmanager
 def private_file(path: Path) -> Iterator[IO[bytes]]:
-    """Yield a binary file that only its owner can read. It appears at `path` once the block has succeeded."""
+    """Yield a binary file that only its owner can read. It appears at `path` once the block has succeeded.
+
+    If the block fails, nothing is left. Raises UserError if the folder is not writable, or if `path` exists
+    when the block ends.
+    """
     try:
         handle, draft = tempfile.mkstemp(".part", f"{MARKER}-", path.parent.resolve())
     except OSError as error:
@@ -54,7 +58,10 @@ def private_file(path: Path) -> Iterator[IO[bytes]]:
 
 
 def _give_name(draft: Path, path: Path) -> None:
-    """Give the finished draft the name `path`. Raises UserError if that exists."""
+    """Give the finished draft the name `path`. Raises UserError if that exists.
+
+    It makes a hard link where it can, so the caller must still remove `draft`.
+    """
     try:
         # Unlike a rename, this fails if the name was taken meanwhile.
         os.link(draft, path)

@@ -38,7 +38,11 @@ class Environment(NamedTuple):
 
 
 def workflow_settings(study: Study | None, notices: list[str]) -> dict[str, Any]:
-    """The variables of the workflow's template. Adds to `notices` what its author must complete."""
+    """Return the variables of the workflow's template, and add to `notices` what its author must complete.
+
+    Any model with its own environment is loaded and called. requirements.txt is read unless there are such
+    environments and none of the user's code runs outside them.
+    """
     domains = list(study.domains.values()) if study else []
     environments = _environments(study, notices) if study else []
     runs_own_code = any(
@@ -55,7 +59,10 @@ def workflow_settings(study: Study | None, notices: list[str]) -> dict[str, Any]
 
 
 def _extras(domain: Domain) -> set[str]:
-    """Return the extras of auditfolio that the domain needs installed."""
+    """Return the extras of auditfolio that the domain's models, Kaggle tables and `errors` need.
+
+    Keras without torch also brings "tabnet", which installs JAX as its backend.
+    """
     libraries = {library for model in domain.models for library in _libraries(model)}
     extras = {EXTRA_OF[library] for library in libraries if library in EXTRA_OF}
     if any(source and source.kaggle for source in (domain.data, domain.test_data)):
@@ -69,7 +76,11 @@ def _extras(domain: Domain) -> set[str]:
 
 
 def _libraries(model: ModelSettings) -> set[str]:
-    """The optional libraries that a model needs beside auditfolio, as far as its files show."""
+    """Return the libraries that a model seems to need, judging by its spec or else by its files.
+
+    For the user's code, that is every module it imports, optional or not. A model with its own environment
+    needs none. Paths are relative to the working directory, and missing files are not read.
+    """
     if not model.supplied:
         return set(MODELS[model.name].libraries)
     if model.environment:
@@ -95,7 +106,8 @@ def _libraries(model: ModelSettings) -> set[str]:
 def _environments(study: Study, notices: list[str]) -> list[Environment]:
     """Return the models' own environments, and add a notice for packages that no index has.
 
-    Each model is called once, so that its environment shows every library that it imports.
+    Each such model is called once, so that its environment shows every library that it imports. Models that
+    share a folder share one entry. Pins that do not match SAFE_REQUIREMENT are silently dropped.
     """
     found: dict[str, Environment] = {}
     for name, domain in study.domains.items():
@@ -135,9 +147,10 @@ def _environment_folder(environment: str) -> str:
 
 
 def _install_source() -> str:
-    """Return the pip address of the git commit that this copy came from, or "" if there is no safe one.
+    """Return the pip address of the git commit that this copy came from, without any credentials.
 
-    A bare package name could fetch someone else's package.
+    It is "" unless the copy was installed from an HTTPS address that is safe in a shell command. A bare
+    package name is never used, since it could fetch someone else's package.
     """
     origin = json.loads(distribution("auditfolio").read_text("direct_url.json") or "{}")
     address = urlsplit(origin.get("url", ""))

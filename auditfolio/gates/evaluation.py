@@ -37,8 +37,10 @@ class GateResult(Stored):
 def evaluate(gate: Gate, findings: list[FlatFinding], due: PlannedRuns) -> GateResult:
     """Judge the gate on the findings.
 
-    Any breach makes it breached. It passes only if every model or table that it covers in `due` supplies
-    evidence, and no finding leaves it undecided beyond what `allow_undecided` accepts.
+    Any breach makes it breached. It is unmatched if it is malformed, covers nothing in `due`, or has neither
+    evidence nor an open finding for a model or table that it covers. It is undecided if `allow_undecided`
+    does not accept an open finding, or, whatever that allows, if a difference meets a lone `max` only by
+    being negative. Otherwise it passes.
     """
     if gate.mistake:
         return GateResult(gate=gate, status="unmatched", summary=gate.mistake)
@@ -86,7 +88,10 @@ def _is_secondary(gate: Gate, finding: FlatFinding) -> bool:
 def _subjects_with_evidence(
     gate: Gate, evidence: list[FlatFinding], findings: list[FlatFinding]
 ) -> set[Subject]:
-    """Return the models and tables for which the gate has evidence."""
+    """Return the models and tables for which the gate has evidence.
+
+    For a gate on a verdict, a model with a status finding also counts if its domain's table has evidence.
+    """
     subjects = set(map(_subject_of, evidence))
     if gate.verdict:
         # Where nothing more can be asked of a model, the evidence on the table holds for it.
@@ -98,7 +103,10 @@ def _subjects_with_evidence(
 def _passed(
     gate: Gate, findings: list[FlatFinding], evidence: list[FlatFinding], allowed: list[FlatFinding]
 ) -> GateResult:
-    """Return the result of a gate that passes. `allowed` are those of `findings` that may be undecided."""
+    """Return the result of a gate that passes. `allowed` are those of `findings` that may be undecided.
+
+    Its summary counts the evidence, the allowed findings and the other open secondary tests, omitting zeros.
+    """
     allowed_ids = set(map(id, allowed))
     open_secondary = [finding for finding in findings if _is_secondary(gate, finding) and is_open(finding)]
     counts = {
@@ -111,7 +119,10 @@ def _passed(
 
 
 def _unmatched(gate: Gate, where: str, reason: str) -> GateResult:
-    """Return the result of a gate that selects nothing. `where` is "" or a phrase that names the model."""
+    """Return the result of a gate that selects nothing. `where` is "" or a phrase that names the model.
+
+    Advice to correct the gate follows the `reason`, unless that is NOT_RUN.
+    """
     summary = f"it matches no computed finding{where}. {reason}"
     if reason != NOT_RUN:
         summary += " Correct the gate, narrow it with domain or model, or remove it."
@@ -132,7 +143,10 @@ def _undecided(gate: Gate, blocking: list[FlatFinding]) -> GateResult:
 
 
 def _clearest_first(finding: FlatFinding) -> tuple[float, ...]:
-    """Return a sort key for breaches: named groups of one attribute first, from the lowest value up."""
+    """Return a sort key for breaches, which puts shortfall metrics with a value first and ties the rest.
+
+    Among those, named groups come first, then groups of one attribute, and then the lowest value.
+    """
     metric = metric_of(finding.analysis, finding.metric)
     if not (metric and metric.is_shortfall and finding.value is not None):
         return (1,)

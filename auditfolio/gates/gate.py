@@ -16,7 +16,11 @@ SELECTORS = ("domain", "model", "analysis", "metric", "output", "feature", "grou
 
 
 def _flag_or_groups(given: Any) -> Any:
-    """Parse `allow_undecided`. Only true and false are booleans: yes or 1 is a list of one group."""
+    """Parse `allow_undecided`. Booleans, lists and tuples pass through unchanged.
+
+    The words true and false, in any case, become booleans. Anything else, even yes or 1, is a list of one
+    group.
+    """
     if isinstance(given, bool | list | tuple):
         return given
     return {"true": True, "false": False}.get(str(given).lower(), [given])
@@ -46,6 +50,7 @@ class Gate(Section):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
+        """Raise ValueError unless the gate has either a verdict, or a metric with `min` or `max`."""
         has_limit = self.min is not None or self.max is not None
         if has_limit == bool(self.verdict):
             raise ValueError("give either a verdict, or min or max")
@@ -54,6 +59,7 @@ class Gate(Section):
         return self
 
     def __str__(self) -> str:
+        """Describe what the gate selects and demands, leaving out `allow_undecided`."""
         subject = " ".join(filter(None, (self.analysis, self.metric)))
         scope = [
             f"{name} {value}"
@@ -90,7 +96,7 @@ class Gate(Section):
         return f"{self.metric or self.analysis} has no verdict {wanted!r} to watch for. {fix}"
 
     def _limit_mistake(self, metric: Metric[Any]) -> str | None:
-        """Return a message if the metric has no value, or if a limit seems to be written in percent."""
+        """Return a message if the metric is `status`, or if a limit on a fraction exceeds 1 in size."""
         if metric is STATUS:
             return f"status has no value to limit. Give it the verdict {FAILED.name}."
         limits_over_one = [limit for limit in (self.min, self.max) if limit is not None and abs(limit) > 1]
@@ -109,7 +115,11 @@ class Gate(Section):
         ]
 
     def selects(self, finding: FlatFinding, fields: tuple[str, ...] = SELECTORS) -> bool:
-        """Whether the finding matches the gate's selectors, of which only `fields` are compared."""
+        """Whether the finding matches the gate's selectors, of which only `fields` are compared.
+
+        A selector of None matches anything. For a gate on a verdict, a finding about the table matches any
+        `model`. A finding with no output matches OVERALL, and `at` is compared as text.
+        """
         for name in fields:
             wanted = getattr(self, name)
             if wanted is None:
@@ -127,7 +137,11 @@ class Gate(Section):
         return True
 
     def is_breached_by(self, finding: FlatFinding) -> bool:
-        """Whether the finding is selected, and has the forbidden verdict, breaks a limit or is a failure."""
+        """Whether the finding is selected, and has the forbidden verdict, breaks a limit or is a failure.
+
+        A status finding need match only the domain, model and analysis. A finding with no value breaks `min`
+        if its `direction` is "lower", and `max` if it is "higher". Intervals are not considered.
+        """
         if finding.metric == STATUS.name:
             # An analysis that crashed cannot vouch for anything.
             is_selected = self.selects(finding, ("domain", "model", "analysis"))
@@ -144,7 +158,7 @@ class Gate(Section):
         return finding.direction == "higher" and self.max is not None
 
     def admits(self, value: float) -> bool:
-        """Whether the value is within the gate's limits."""
+        """Whether the value is within the gate's limits, which are inclusive."""
         is_too_low = self.min is not None and value < self.min
         is_too_high = self.max is not None and value > self.max
         return not (is_too_low or is_too_high)

@@ -16,7 +16,11 @@ NOT_RUN = "It was not run there: build the whole study."
 
 
 def covered(gate: Gate, due: PlannedRuns) -> Iterator[tuple[str, str | None]]:
-    """Yield each (domain, model) for which the gate needs evidence. A model of None is the table."""
+    """Yield each (domain, model) for which the gate needs evidence. A model of None is the table.
+
+    A table is covered only if one of the gate's metrics is about tables, and a model only if one is about
+    models; `status` covers both. A domain that does not run the gate's `model` is skipped entirely.
+    """
     for domain, analyses in due.items():
         subjects = [None] if gate.analysis == DATA.name else analyses.get(gate.analysis, [])
         if gate.domain not in (None, domain) or gate.model not in (None, *subjects):
@@ -34,6 +38,7 @@ def evidence(gate: Gate, findings: list[FlatFinding]) -> Iterator[FlatFinding]:
     """Yield the findings that could have breached the gate and were judged, and their witnesses.
 
     A witness records that a search was run, for a metric that is reported only when something is found.
+    Witnesses count only for a gate on a verdict. For a gate on `status`, every selected finding counts.
     """
     metrics = {metric.name: metric for metric in gate.metrics}
     witnesses = {name for metric in metrics.values() for name in metric.witnesses} if gate.verdict else set()
@@ -49,7 +54,10 @@ def evidence(gate: Gate, findings: list[FlatFinding]) -> Iterator[FlatFinding]:
 def _is_evidence(gate: Gate, finding: FlatFinding, metric: Metric[Any] | None, witnesses: set[str]) -> bool:
     """Whether a selected finding shows that the gate's question was tested.
 
-    `metric` is the finding's metric if that could breach the gate, and else None.
+    `metric` is the finding's metric if that could breach the gate, and else None. A verdict that is no
+    judgement, such as too_few, never counts. A gate on a verdict accepts any other verdict of `metric`, and
+    requires one if `metric` can pass. Otherwise a finding of `metric` or of a witness needs a value or, for a
+    gate on a verdict, a withheld one.
     """
     verdict = verdict_of(gate.analysis, finding.metric, finding.verdict)
     if verdict and not verdict.is_judgement:
@@ -77,7 +85,10 @@ def why_uncovered(gate: Gate, due: PlannedRuns) -> str:
 
 
 def why_no_evidence(gate: Gate, findings: list[FlatFinding]) -> str:
-    """Return why the gate has no evidence in `findings`, which are its analysis's for one model or table."""
+    """Return why the gate has no evidence in `findings`, which are its analysis's for one model or table.
+
+    It is NOT_RUN if there are none, and the first finding's own text if that is a status.
+    """
     if not findings:
         return NOT_RUN
     if findings[0].metric == STATUS.name:
@@ -93,7 +104,10 @@ def why_no_evidence(gate: Gate, findings: list[FlatFinding]) -> str:
 
 
 def _unknown_selector(gate: Gate, findings: list[FlatFinding]) -> str | None:
-    """Return a message if the gate names an output, feature, group or `at` that no finding has."""
+    """Return a message if the gate names an output, feature, group or `at` that no finding has.
+
+    Only the first is reported, and OVERALL always counts as known.
+    """
     for name in ("output", "feature", "group", "at"):
         wanted = getattr(gate, name)
         known = [at_as_text(value) for finding in findings if (value := getattr(finding, name)) is not None]

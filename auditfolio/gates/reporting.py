@@ -23,22 +23,25 @@ class Published:
     """The published findings, by their addresses."""
 
     def __init__(self, findings: Iterable[FlatFinding]) -> None:
+        """Index the findings. Of several with one address, the first is kept."""
         self._by_address: dict[tuple[object, ...], FlatFinding] = {}
         for finding in findings:
             self._by_address.setdefault(finding.address, finding)
 
     def counterpart(self, finding: FlatFinding) -> FlatFinding | None:
-        """Return the published finding with the same address, or None if there is none."""
+        """Return the published finding at this address, or None if none is or this one is `unpublished`."""
         return None if finding.unpublished else self._by_address.get(finding.address)
 
 
 def redacted(result: GateResult, published: Published) -> GateResult:
     """Return the result with each finding cut down to its address, so that it may be published.
 
-    A finding that must stay private keeps only SAFE_FIELDS, and is marked `unpublished`.
+    A finding keeps only SAFE_FIELDS, and is marked `unpublished`, if it has no published counterpart. So does
+    a breach whose group is too small for its value to be published.
     """
 
     def address_only(finding: FlatFinding, is_breach: bool) -> FlatFinding:
+        """Return the finding's address, or only its SAFE_FIELDS if the address must stay private."""
         shown = published.counterpart(finding)
         # To say that a few people breach a limit would tell of their outcomes.
         is_of_few_people = shown is not None and shown.value is None and not shown.withheld
@@ -53,21 +56,30 @@ def redacted(result: GateResult, published: Published) -> GateResult:
 
 
 def with_failed_pages(result: GateResult, findings: list[FlatFinding], due: PlannedRuns) -> GateResult:
-    """The result, or a breach if a page of the gate's analysis failed after the gate was judged."""
+    """Return the result, or a breach if a page of the gate's analysis failed after the gate was judged.
+
+    A result that is already breached is returned unchanged.
+    """
     failures = [item for item in findings if item.metric == STATUS.name and item.verdict == FAILED.name]
     on_failures = evaluate(result.gate, failures, due)
     return on_failures if on_failures.status == "breached" and result.status != "breached" else result
 
 
 def finding_lines(result: GateResult, published: Published) -> list[tuple[str | None, str]]:
-    """The domain and a sentence for each finding that breaches the gate, or for the first undecided ones."""
+    """Return the domain and a sentence for each breach or, with none, for MAX_UNDECIDED undecided findings.
+
+    Repeated lines are dropped.
+    """
     findings = result.breaches or result.undecided[:MAX_UNDECIDED]
     lines = ((finding.domain, _sentence(result, finding, published)) for finding in findings)
     return list(dict.fromkeys(lines))
 
 
 def advice(result: GateResult) -> list[str]:
-    """For an undecided gate: what evidence is missing, and the setting that accepts its absence."""
+    """Return two sentences: what evidence is missing, and the `allow_undecided` that accepts its absence.
+
+    The list is empty unless that setting would make the gate pass.
+    """
     if result.passes_with is None:
         return []
     gate = result.gate
@@ -77,7 +89,11 @@ def advice(result: GateResult) -> list[str]:
 
 
 def _sentence(result: GateResult, finding: FlatFinding, published: Published) -> str:
-    """Return the published sentence for a finding behind the result, or one without figures if none is."""
+    """Return the published sentence for a finding behind the result, or one without figures if none is.
+
+    If a limit is breached and the published figure is withheld or inexact, it adds that the exact one is
+    beyond the limit.
+    """
     shown = published.counterpart(finding)
     is_breach = result.status == "breached"
     if shown is None:

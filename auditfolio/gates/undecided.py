@@ -17,7 +17,11 @@ DIFFERENCES = (Unit.SHARE_CHANGE, Unit.OUTPUT_CHANGE)
 
 
 def undecided_findings(gate: Gate, findings: list[FlatFinding]) -> list[FlatFinding]:
-    """Return the findings that keep the gate from passing, among its analysis's for one model or table."""
+    """Return the findings that keep the gate from passing, among its analysis's for one model or table.
+
+    `allow_undecided` is not applied. For a limit, they include the classes that were too rare to analyse. A
+    gate on an open verdict, such as inconclusive, has none.
+    """
     if not gate.verdict:
         selected = [finding for finding in findings if gate.selects(finding)]
         open_findings = [finding for finding in selected if _leaves_limit_open(gate, finding)]
@@ -29,9 +33,10 @@ def undecided_findings(gate: Gate, findings: list[FlatFinding]) -> list[FlatFind
 
 
 def _required(watched: list[FlatFinding]) -> list[FlatFinding]:
-    """The findings that must be decided. Secondary ones are among them only where nothing else is tested.
+    """Return the findings that must be decided. Secondary ones count only where nothing else is tested.
 
     That is asked of each attribute, so that one whose groups are all too small does not pass beside another.
+    A secondary test of crossed attributes counts only if there is no primary test at all.
     """
     tested = {finding.feature for finding in watched if _is_primary_test(finding)}
 
@@ -46,7 +51,11 @@ def _required(watched: list[FlatFinding]) -> list[FlatFinding]:
 
 
 def is_open(finding: FlatFinding) -> bool:
-    """Whether the finding asks a question that applies, and cannot rule out a gross fault."""
+    """Whether the finding asks a question that applies, and cannot rule out a gross fault.
+
+    `rules_out_gross_fault` decides if it is set. Otherwise an open or unknown verdict counts, except
+    not_applicable. With no verdict, the finding is open if it has an interval and fewer than MIN_ROWS rows.
+    """
     if finding.rules_out_gross_fault is not None:
         return not finding.rules_out_gross_fault
     if finding.verdict == NOT_APPLICABLE.name:
@@ -57,7 +66,7 @@ def is_open(finding: FlatFinding) -> bool:
 
 
 def is_beyond_unstated_minimum(gate: Gate, finding: FlatFinding) -> bool:
-    """Whether a difference between groups complies with a lone `max` only because it is negative.
+    """Whether a difference between groups is below `-max`, for a gate with a positive `max` and no `min`.
 
     Its sign depends on which group is the reference, and the gate's author may well have meant its size.
     """
@@ -69,7 +78,10 @@ def is_beyond_unstated_minimum(gate: Gate, finding: FlatFinding) -> bool:
 
 
 def names_of(finding: FlatFinding) -> list[str]:
-    """Return the groups, class or period whose lack of data leaves the finding open. There may be none."""
+    """Return the groups, class or period whose lack of data leaves the finding open. There may be none.
+
+    They come from the first that is set of `groups_short_of_rows`, `group`, `output` and a textual `at`.
+    """
     if finding.groups_short_of_rows:
         return list(finding.groups_short_of_rows)
     for name in (finding.group, finding.output):
@@ -79,7 +91,11 @@ def names_of(finding: FlatFinding) -> list[str]:
 
 
 def is_allowed(gate: Gate, finding: FlatFinding) -> bool:
-    """Whether `allow_undecided` covers the finding. To name a group also covers its crossings."""
+    """Whether `allow_undecided` covers the finding. A boolean answers for every finding.
+
+    A list must hold the finding's class, or all of its `names_of`, of which there must be some. Case is
+    ignored, and to name a group also covers its crossings.
+    """
     if isinstance(gate.allow_undecided, bool):
         return gate.allow_undecided
     allowed = {name.casefold() for name in gate.allow_undecided}
@@ -93,7 +109,10 @@ def is_allowed(gate: Gate, finding: FlatFinding) -> bool:
 
 
 def names_to_allow(findings: Iterable[FlatFinding]) -> list[str] | None:
-    """The list for `allow_undecided` that covers these findings, or None if only true would."""
+    """Return the list for `allow_undecided` that covers these findings, or None if only true would.
+
+    A crossed group is left out if one of its parts is listed.
+    """
     names_by_finding = [names_of(finding) for finding in findings]
     if not all(names_by_finding):
         return None
@@ -134,7 +153,12 @@ def _watched(gate: Gate, findings: list[FlatFinding]) -> list[FlatFinding]:
 
 
 def _leaves_limit_open(gate: Gate, finding: FlatFinding) -> bool:
-    """Whether a finding that does not breach the gate's `min` or `max` is too uncertain to pass it."""
+    """Whether a finding that does not breach the gate's `min` or `max` is too uncertain to pass it.
+
+    A not_applicable finding is so only if `is_open`. Any other is so if it has no value, has rows set aside,
+    or `is_beyond_unstated_minimum`. If its whole interval complies and its n is not below MIN_PEOPLE, only a
+    `rules_out_gross_fault` of False leaves it open. Otherwise `is_open` decides.
+    """
     if finding.verdict == NOT_APPLICABLE.name:
         return is_open(finding)
     is_inexact = finding.set_aside or finding.reference_set_aside
@@ -151,7 +175,10 @@ def _leaves_limit_open(gate: Gate, finding: FlatFinding) -> bool:
 
 
 def _skipped_classes(gate: Gate, findings: list[FlatFinding]) -> list[FlatFinding]:
-    """The status of each class that a limit selects, but that was too rare to be analysed."""
+    """Return the status of each class that a limit selects, but that was too rare to be analysed.
+
+    There are none unless the gate's metric is reported by class.
+    """
     if not any(finding.output and finding.metric == gate.metric for finding in findings):
         return []
     fields = ("domain", "model", "output")

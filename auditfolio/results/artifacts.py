@@ -54,7 +54,10 @@ class Artifact(Stored):
     is_redacted: bool = False
 
     def flat_findings(self) -> list[FlatFinding]:
-        """Its findings without their sentences, and a status for each result that is missing."""
+        """Return its findings without their sentences, and then a status for each output that has no result.
+
+        If the whole analysis failed or does not apply, there is one status for it instead.
+        """
         reasons = {output: run.reason for output, run in self.outputs.items() if run.reason}
         verdict = NOT_APPLICABLE.name
         missing = [self.status_finding(verdict, reason, output) for output, reason in reasons.items()]
@@ -75,7 +78,11 @@ class Artifact(Stored):
         )
 
     def of_output(self, output: str | None) -> "Artifact":
-        """Return one output's run as an artifact of its own. None selects what was run on all classes."""
+        """Return one output's run as an artifact of its own, which is not_applicable if it has a reason.
+
+        None, or any output that has no run, selects what was run on all classes. An artifact with no
+        one-vs-rest runs is returned as it is.
+        """
         if not self.outputs:
             return self
         if output not in self.outputs:
@@ -94,7 +101,7 @@ class Artifact(Stored):
 
     @model_validator(mode="after")
     def _parse_details(self) -> Self:
-        """Parse each finding's detail, in place, into the type that its metric declares."""
+        """Parse each finding's detail, in place, into its metric's type. Unknown metrics are left alone."""
         for finding in self.findings:
             if metric := metric_of(self.analysis, finding.metric):
                 finding.detail = metric.details.validate_python(finding.detail)
@@ -160,7 +167,10 @@ class ModelCard(Stored):
         return not (self.has_scores or self.inputs)
 
     def as_supplied(self, score: float) -> float:
-        """Return an internal score, for which higher is always more positive, on the user's own scale."""
+        """Return an internal score, for which higher is always more positive, on the user's own scale.
+
+        For a reversed model, that is 1 minus a probability, or the negative of any other score.
+        """
         if not self.is_reversed:
             return score
         # Subtracting from 0 avoids a negative zero.
@@ -232,7 +242,11 @@ class Outcome(Stored, TaskTraits):
         return " or ".join(self.positive_classes) or None
 
     def of_output(self, output: str, name: str) -> "Outcome":
-        """Return the binary, one-vs-rest outcome for this output, which pages call `name`."""
+        """Return the binary, one-vs-rest outcome for this output, which pages call `name`.
+
+        Only the `positive_output` keeps `positive_is`. Its negative lists the other classes if there are at
+        most CLASSES_NAMED and none is pooled. Any other negative is "another" and the label.
+        """
         rest = [self.names.get(level, level) for level in self.classes if level not in self.positive_classes]
         names_rest = output == self.positive_output and 0 < len(rest) <= CLASSES_NAMED and RARE not in rest
         return Outcome(
@@ -334,7 +348,11 @@ class DomainCard(Stored):
     stored_as: int = FORMAT
 
     def data_findings(self) -> list[Finding]:
-        """The findings of the analysis `data`, without their sentences."""
+        """Return the findings of the analysis `data`, without their sentences.
+
+        They are the row counts and the target's mean or base rate, by class if there are classes. Rows with
+        an outcome are counted only if some lack one, and effective rows only under weights.
+        """
         counts = self.counts
         sizes = {"rows": counts.used, "held_out_rows": counts.test}
         if counts.unlabelled:
@@ -353,7 +371,10 @@ class DomainCard(Stored):
         return findings
 
     def stored_path(self, model: str | None, analysis: str) -> str:
-        """The path of an artifact. Before format 3, the names of Windows devices were not avoided."""
+        """Return an artifact's path within the artifacts folder, whether it exists or not.
+
+        If the card lists it under a Windows device's name, as formats 1 and 2 could, that path is returned.
+        """
         earlier = artifact_path(self.name, model, analysis, _plain_slug)
         return earlier if earlier in self.artifacts else artifact_path(self.name, model, analysis)
 
@@ -438,7 +459,11 @@ WINDOWS_DEVICES = re.compile(r"con|prn|aux|nul|(com|lpt)\d")
 
 
 def slug(name: str) -> str:
-    """Return a form of the name that is safe in a path and in a URL."""
+    """Return a form of the name that is safe in a path and in a URL.
+
+    It is lower case, with hyphens for other than word characters, and is cut to 60 characters. An empty one
+    becomes "unnamed", and a Windows device's name gets a trailing underscore.
+    """
     plain = _plain_slug(name)
     return f"{plain}_" if WINDOWS_DEVICES.fullmatch(plain) else plain
 
@@ -462,7 +487,10 @@ def read_manifest(path: Path) -> Manifest:
 
 
 def read_artifact(path: Path, domain: DomainCard) -> Artifact:
-    """Read an artifact, migrated to the current format. Raises DamagedError if it cannot be parsed."""
+    """Read an artifact, migrated to the current format.
+
+    Raises DamagedError if it cannot be parsed, UserError for a later format, and OSError if it is missing.
+    """
     thresholds = {card.name: card.threshold for card in domain.models}
     return _read(
         path,
@@ -518,7 +546,10 @@ S = TypeVar("S", bound=Stored)
 
 
 def _read(path: Path, kind: type[S], migrate: Callable[[dict[str, Any]], dict[str, Any]]) -> S:
-    """Parse a JSON file as `kind`, after `migrate` if its format is old. Raises DamagedError on failure."""
+    """Parse a JSON file as `kind`, after `migrate` if its format is old.
+
+    Raises DamagedError if it cannot be parsed, UserError for a later format, and OSError if it is missing.
+    """
     content = path.read_bytes()
     try:
         stored = json.loads(content)

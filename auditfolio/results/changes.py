@@ -65,7 +65,8 @@ class Change:
 def by_address(findings: Iterable[FlatFinding]) -> dict[Key, FlatFinding]:
     """Return the findings under keys that match across two audits.
 
-    A key is the address with the metric's `keys`, and a count from 1 that tells repeats apart.
+    A key is the address with the metric's `keys`, and a count from 1 that tells repeats apart. If the
+    metric's `at` moves with the scores, it is left out, so those findings match by their order.
     """
     seen: Counter[str] = Counter()
     found = {}
@@ -82,8 +83,8 @@ def by_address(findings: Iterable[FlatFinding]) -> dict[Key, FlatFinding]:
 def difference_over_margin(old: FlatFinding, new: FlatFinding) -> float | None:
     """Return the absolute difference over its margin of error, or None if a value or interval is missing.
 
-    The margin combines the two intervals in quadrature, as for independent samples, so a result over 1 is
-    significant at their level.
+    The margin combines the facing halves of the two intervals in quadrature, as for independent samples, so a
+    result over 1 is significant at their level. With no margin, it is infinite, or 0 for equal values.
     """
     if old.value is None or new.value is None or None in (old.low, old.high, new.low, new.high):
         return None
@@ -123,7 +124,8 @@ def as_reported(finding: FlatFinding) -> FlatFinding:
 def with_same_rows(old: list[FlatFinding], new: list[FlatFinding]) -> set[str]:
     """Return the domains whose two audits seem to use the same rows.
 
-    They have as many rows and the same outcome rate or, with no outcome, groups of the same sizes.
+    They have as many held-out rows and the same outcome rates or mean or, with no outcome, groups of the same
+    sizes. An equal number of rows alone is not enough.
     """
 
     def row_counts(findings: list[FlatFinding]) -> dict[str, dict[object, object]]:
@@ -171,7 +173,10 @@ def with_new_model_names(old: list[FlatFinding], models: dict[str, list[str]]) -
 
 
 def models_in(findings: list[FlatFinding]) -> dict[str, list[str]]:
-    """Return the names of each domain's models, in order of first appearance."""
+    """Return the names of each domain's models, in order of first appearance.
+
+    A domain with only findings about its table has an empty list.
+    """
     found: dict[str, list[str]] = {}
     for domain, model in dict.fromkeys(((item.domain or ""), item.model) for item in findings):
         models = found.setdefault(domain, [])
@@ -181,9 +186,11 @@ def models_in(findings: list[FlatFinding]) -> dict[str, list[str]]:
 
 
 def leading_changes(old: list[FlatFinding], new: list[FlatFinding]) -> list[Change]:
-    """Return the most important change of each subject, with the highest weights first.
+    """Return one change for each subject, ordered by the subjects' highest weights.
 
-    Of `old`, only the leading figures and the problems are read.
+    A subject is a column's groups, a metric that moved, or else the remaining problems, within one domain and
+    analysis. Its heaviest change stands for it and counts the rest in `similar`, but a cleared problem gives
+    way to one that appeared or is gone. Of `old`, only the leading figures and the problems are read.
     """
     subjects: dict[tuple[object, ...], list[Change]] = {}
     same_rows = with_same_rows(old, new)
@@ -214,7 +221,11 @@ def _problem_subject(finding: FlatFinding) -> tuple[object, ...]:
 
 
 def _changes(old: list[FlatFinding], new: list[FlatFinding], same_rows: set[str]) -> Iterator[Change]:
-    """Yield every reset setting, every problem that came or went, and every other significant move."""
+    """Yield every reset setting, every problem that came or went, and every other significant move.
+
+    A problem that went is "cleared" if it now passes, and else "gone". It is left out while the model has
+    another problem of that analysis with the same feature.
+    """
     before = by_address(filter(lead_of, old))
     after = by_address(new)
     old_problems = by_address(filter(is_problem, old))
@@ -248,7 +259,11 @@ def _changes(old: list[FlatFinding], new: list[FlatFinding], same_rows: set[str]
 
 
 def _resets(pairs: Iterable[tuple[FlatFinding, FlatFinding]], moves: Iterable[Change]) -> Iterator[Change]:
-    """Yield the settings that changed. A fitted one counts only if it moved far, and its model has a move."""
+    """Yield the settings that changed between two hand-picked values.
+
+    Any other setting counts only if it changed by more than FITTED_TOLERANCE, and its model has one of
+    `moves`.
+    """
     moved = {(move.finding.domain, move.finding.model) for move in moves}
     for old, new in pairs:
         lead = lead_of(new)

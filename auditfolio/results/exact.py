@@ -22,7 +22,10 @@ def judge_gates(gates: list[Gate], cards: list[DomainCard], due: PlannedRuns, ou
 
 
 def _judge(gate: Gate, cards: list[DomainCard], due: PlannedRuns, out: Path) -> GateResult:
-    """Return one gate's redacted result. It is undecided if the exact figures are not available."""
+    """Return one gate's redacted result. It is undecided if the exact figures are not available.
+
+    A gate whose `at` selects no exact finding is judged on the published figures.
+    """
     public: list[FlatFinding] = []
     exact: list[FlatFinding] = []
     for card in (card for card in cards if gate.domain in (None, card.name)):
@@ -46,7 +49,10 @@ def _judge(gate: Gate, cards: list[DomainCard], due: PlannedRuns, out: Path) -> 
 
 
 def _exact_twin(artifact: Artifact, path: Path, card: DomainCard) -> Artifact | None:
-    """The artifact with exact figures, or None if they are missing, damaged or from another run."""
+    """Return the artifact with exact figures, or None if they are missing, damaged or from another run.
+
+    An artifact that was not redacted is its own twin, and `path` is not read.
+    """
     if not artifact.is_redacted:
         return artifact
     try:

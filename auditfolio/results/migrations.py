@@ -21,7 +21,10 @@ analyses""".split()  # noqa: SIM905
 
 
 def migrate_manifest(manifest: Json) -> Json:
-    """Upgrade a manifest in place, and return it."""
+    """Upgrade a manifest in place, and return it. Its `format` is left unchanged.
+
+    Each domain records that format in `stored_as`, and format 1 gains `due`.
+    """
     for domain in manifest["domains"]:
         domain.setdefault("stored_as", manifest["format"])
     if manifest["format"] == 1:
@@ -30,7 +33,11 @@ def migrate_manifest(manifest: Json) -> Json:
 
 
 def migrate_artifact(artifact: Json, threshold: float | None) -> Json:
-    """Upgrade an artifact in place, and return it. `threshold` is that of the artifact's model."""
+    """Upgrade an artifact of format 1 or 2 in place, and return it. Its `format` is left unchanged.
+
+    Both formats gain `rules_out_gross_fault`. Format 1 also gains the verdicts, derived findings and fields
+    that it did not store. `threshold` is that of the artifact's model, and decides which cases are flagged.
+    """
     for finding in artifact.get("findings", []):
         _mark_evidence(finding, finding.get("detail", {}))
     if artifact["format"] == 1:
@@ -54,7 +61,10 @@ def migrate_artifact(artifact: Json, threshold: float | None) -> Json:
 
 
 def migrate_findings(content: Json) -> Json:
-    """Upgrade the content of a findings.json in place, and return it."""
+    """Upgrade the content of a findings.json in place, and return it. Its `format` is left unchanged.
+
+    Format 1 gains verdicts and derived findings, and formats 1 and 2 gain `rules_out_gross_fault`.
+    """
     if content["format"] == 1:
         content["findings"] = [new for old in content["findings"] for new in _with_verdicts(old, old)]
     if content["format"] <= 2:
@@ -71,7 +81,11 @@ def format_1_key(seed: int, domain: BaseModel) -> str:
 
 
 def _mark_evidence(finding: Json, detail: Json) -> None:
-    """Set `rules_out_gross_fault`, which formats 1 and 2 lack, to False where a pass is not justified."""
+    """Set `rules_out_gross_fault`, which formats 1 and 2 lack, to False where a pass is not justified.
+
+    That is for an impact ratio that is not applicable, and for an accuracy with no verdict whose interval
+    reaches down to both one half and the majority's share.
+    """
     match finding.get("analysis"), finding["metric"], finding.get("verdict"):
         case "performance", "accuracy", None if finding.get("low", 1) <= min(
             _GUESSING, detail.get("majority", 1)
@@ -97,7 +111,11 @@ def _mark_strict_rule(fairness: Json) -> None:
 
 
 def _with_verdicts(finding: Json, detail: Json) -> list[Json]:
-    """Return a format 1 finding with the verdict that it did not store, and any finding derived from it."""
+    """Return a format 1 finding with the verdict that it did not store, and any finding derived from it.
+
+    An AUC whose interval reaches down to one half is inconclusive, or suspect if all of it is lower. Error
+    rate checks with a large, significant excess add a weak `excess_error_rate`. Others are unchanged.
+    """
     match finding.get("analysis"), finding["metric"]:
         case "performance", "auc" if finding.get("low", 1) <= _GUESSING:
             return [finding | {"verdict": "suspect" if finding["high"] < _GUESSING else "inconclusive"}]

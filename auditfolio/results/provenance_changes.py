@@ -11,7 +11,10 @@ from auditfolio.results.provenance import FINGERPRINT, MODULE, DomainProvenance,
 
 
 def provenance_changes(old: Provenance | None, new: Provenance | None) -> list[str]:
-    """A sentence for each change, with whatever makes a pass easier first. Earlier formats give none."""
+    """Return a sentence for each change that makes a pass easier, then for each replaced model or table.
+
+    Stricter settings and new domains are not reported. There are none if either provenance is None.
+    """
     if old is None or new is None:
         return []
     loosened = [*_loosened_gates(old.gates, new.gates)]
@@ -27,7 +30,10 @@ def provenance_changes(old: Provenance | None, new: Provenance | None) -> list[s
 
 
 def _loosened_gates(old: list[Gate], new: list[Gate]) -> Iterator[str]:
-    """Yield a sentence for each old gate that was removed or loosened."""
+    """Yield a sentence for each old gate that no new gate is as strict as.
+
+    It was loosened if an added gate has the same analysis, verdict and any metric it named, and else removed.
+    """
     for gate in old:
         if any(_is_as_strict(other, gate) for other in new):
             continue
@@ -72,7 +78,11 @@ def _in_full(gate: Gate) -> str:
 
 
 def _loosened_tolerances(old: DomainProvenance, new: DomainProvenance) -> Iterator[str]:
-    """Yield a sentence for each loosened fairness tolerance, and each newly permitted sensitive column."""
+    """Yield a sentence for each loosened fairness tolerance, and each newly permitted sensitive column.
+
+    A lower `ratio` is looser, as is a higher value of any other. Nothing is yielded if `old` has no
+    tolerances.
+    """
     for name, before in old.tolerance.items():
         after = new.tolerance.get(name, before)
         is_looser = after < before if name == "ratio" else after > before
@@ -84,7 +94,10 @@ def _loosened_tolerances(old: DomainProvenance, new: DomainProvenance) -> Iterat
 
 
 def _replaced_inputs(old: DomainProvenance, new: DomainProvenance) -> Iterator[str]:
-    """Yield a sentence for each change of the models, tables or images."""
+    """Yield a sentence for each change, or possible change, of the models, tables or images.
+
+    Renaming a table is no change. Changed images are reported only if the tables are the same.
+    """
     if old.models.keys() != new.models.keys():
         yield f"The models changed from {', '.join(old.models)} to {', '.join(new.models)}."
     for name, digests in new.models.items():

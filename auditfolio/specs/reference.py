@@ -16,7 +16,10 @@ This section is written from the specs by `make docs`. A gate can name any verdi
 
 
 def with_current_reference(page: str) -> str:
-    """The page with its last section written afresh, for the built-in analyses."""
+    """Return the page with everything from START on written afresh, for the built-in analyses.
+
+    A page that lacks that heading has the section appended.
+    """
     sections: list[tuple[str, tuple[Metric[Any], ...]]] = [("Any analysis", (STATUS,))]
     sections += [(f"`{name}`", spec.metrics) for name, spec in REPORTERS.items() if not spec.run]
     lines = [line for title, metrics in sections for line in _section(title, metrics)]

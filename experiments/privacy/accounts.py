@@ -77,6 +77,7 @@ class Accounts:
     """
 
     def __init__(self, design: Design, try_hard: bool = True, groups: Sequence[np.ndarray] = ()) -> None:
+        """Start both ledgers empty, and draw the tiers in which people are set aside, with a fixed seed."""
         self._try_hard = try_hard
         self._tiers, self._last_tier = _tiers(design.people)
         self._cells = Cells.of(design.people).split(self._tiers)
@@ -105,7 +106,10 @@ class Accounts:
         return self._cells.are_small(self._cell_mask(release))
 
     def offer(self, release: Release, outcomes: Sums = (), decisions: Sums = ()) -> bool:
-        """Enter the sums and return True if they are safe together. Otherwise enter none and return False."""
+        """Enter the sums and return True if they are safe together. Otherwise enter none and return False.
+
+        A release that remembers its whole `group` also enters that group's total as a sum of decisions.
+        """
         inside = self._cell_mask(release)
         try_hard = self._try_hard and len(release.members) >= LARGE
         outcome_ledger = self._outcomes.admit(self._vectors(inside, outcomes), try_hard)
@@ -132,9 +136,10 @@ class Accounts:
         return next((attempt for attempt in tries if self.offer(attempt, outcomes, decisions)), None)
 
     def attempts(self, start: Release, sums: Sums) -> Iterator[Release]:
-        """Yield `start`, and then releases with one more tier set aside each time.
+        """Yield `start`, and then releases with one more tier set aside each time, up to MAX_SET_ASIDE.
 
-        It stops once a sum would cover a small group, or lose all of its rows.
+        It stops once a sum would cover a small group or lose all of its rows, so even `start` may not be
+        yielded. Nothing is entered in the ledgers.
         """
         present = np.unique(self._tiers[start.rows])
         nonempty = [vector.any() for vector in self._vectors(self._cell_mask(start), sums)]
@@ -184,9 +189,9 @@ class ExactAccounts(Accounts):
 
 
 def _tiers(people: np.ndarray) -> tuple[np.ndarray, int]:
-    """Return each row's tier, drawn at random by person, and the last tier, which is never set aside.
+    """Return each row's tier, drawn by person with a fixed seed, and the last tier, which is never set aside.
 
-    Each earlier tier doubles the number of people who are set aside.
+    Each earlier tier doubles the number of people who are set aside, from one up to MAX_SET_ASIDE of them.
     """
     person, distinct = pd.factorize(people)
     max_set_aside = max(1, int(len(distinct) * MAX_SET_ASIDE))

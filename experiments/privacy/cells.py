@@ -47,7 +47,10 @@ class Cells:
         return len(self.weights)
 
     def split(self, *columns: np.ndarray) -> "Cells":
-        """Return finer cells, within each of which every column is constant; or `self` if none splits."""
+        """Return finer cells, within each of which every column is constant; or `self` if none splits.
+
+        The columns must have no missing values.
+        """
         of_row = self.of_row
         for column in columns:
             codes, distinct = pd.factorize(column)
@@ -95,7 +98,10 @@ class Cells:
 
 @compiled
 def _insert_sorted(largest: np.ndarray, keys: np.ndarray, value: float, key: int) -> None:
-    """Insert `value` into the descending `largest`, and `key` into `keys`, dropping the last entries."""
+    """Insert `value` into the descending `largest`, and `key` into `keys`, dropping the last entries.
+
+    The last entries are overwritten even if `value` is smaller, so the caller must compare first.
+    """
     index = len(largest) - 1
     while index and largest[index - 1] < value:
         largest[index], keys[index] = largest[index - 1], keys[index - 1]

@@ -17,6 +17,10 @@ class Cuts:
     """
 
     def __init__(self, scores: np.ndarray, threshold: float, grids: tuple[int, ...]) -> None:
+        """List the `candidates`: the cuts of each grid and of CURVE_POINTS bands, and the threshold's own.
+
+        The lowest score is never a candidate. No cut is admitted until it is offered.
+        """
         self._scores = scores
         self._sorted = np.sort(scores)
         # The model's own cut can stand in for one that is refused for lying close to it.
@@ -27,7 +31,11 @@ class Cuts:
         self._refused: set[float] = set()
 
     def offer(self, max_bands: int, accounts: Accounts, release: Release) -> None:
-        """Offer the ledger the cuts for `max_bands` equal bands, trying nearby ones for any refused."""
+        """Offer the ledger the cuts for `max_bands` equal bands, and remember those that it admits.
+
+        For a refused cut, the nearest candidates within half a band are tried. If all are refused, it is
+        skipped.
+        """
         for wanted in band_starts(self._sorted, max_bands):
             rows_apart = np.abs(self._rows_below(self.candidates) - self._rows_below(wanted))
             half_band = len(self._scores) / max_bands / 2
@@ -50,7 +58,7 @@ class Cuts:
         return np.searchsorted(cuts, self._scores, "right")
 
     def _admit(self, cut: float, accounts: Accounts, release: Release) -> bool:
-        """Whether a cut is admitted. It is offered to the ledger the first time only."""
+        """Whether a cut is admitted. Only the first call offers it to the ledger, and a refusal is final."""
         if cut not in self._admitted | self._refused:
             # The sum up to the next cut reveals as much as that of all above, and keeps the ledger sparse.
             end = min((other for other in self._admitted if other > cut), default=np.inf)
@@ -73,7 +81,10 @@ class ExactCuts(Cuts):
         pass
 
     def bands(self, max_bands: int) -> np.ndarray:
-        """Return each row's band. With a band allowed for each row, each distinct score is a band."""
+        """Return each row's band, of at most `max_bands` about equal ones.
+
+        If `max_bands` is at least the number of rows, each distinct score is a band.
+        """
         if max_bands >= len(self._scores):
             return np.unique(self._scores, return_inverse=True)[1]
         return score_bands(self._scores, max_bands)

@@ -69,6 +69,11 @@ class Disclosure:
     def __init__(
         self, dataset: Dataset, model: Model | None, classes: Classes | None = None, privacy: Privacy = PUBLIC
     ) -> None:
+        """Make the whole plan, by offering every sum to the ledgers.
+
+        Without a `model`, only totals and outcomes are planned, and `bands` and `fairness_bands` are
+        unavailable. `classes` adds the multiclass confusion matrix.
+        """
         test = dataset.test
         self._privacy = privacy
         self._y = test.y
@@ -118,7 +123,10 @@ class Disclosure:
         return self._accounts.branch()
 
     def _groups_to_offer(self) -> list[Released]:
-        """Return the non-empty groups in the order of their offers, with only the largest crossings."""
+        """Return the non-empty groups, single ones before crossings and small before large.
+
+        Only the MAX_CROSSINGS largest crossings are kept, unless figures are exact.
+        """
         groups = [group for groups in self._groups.values() for group in groups if len(group.members)]
         groups.sort(key=_offer_order)
         crossings = [group for group in groups if group.is_crossing]
@@ -130,7 +138,10 @@ class Disclosure:
         return sys.maxsize if self._privacy.is_exact else limit
 
     def _release_totals(self, group: Released) -> None:
-        """Set the group's `totals` and `outcomes`."""
+        """Set the group's `totals` and `outcomes`, each of which stays None if it must be withheld.
+
+        `outcomes` covers only labelled rows. It is also None if there are none, or if `totals` is withheld.
+        """
         start = self._accounts.whole(group.members)
         totals = [self._all]
         if self._labelled.all():
@@ -158,7 +169,11 @@ class Disclosure:
             self.matrix = actual, predicted
 
     def _plan_for(self, model: Model, groups: list[Released]) -> None:
-        """Offer the sums that depend on the model: confusion counts, AUCs, Brier score and score bands."""
+        """Offer the sums that depend on the model: confusion counts, AUCs, Brier score and score bands.
+
+        The results are stored on `everyone`, on the `groups` and on the plan. AUCs and the Brier score need a
+        binary outcome, and the Brier score also needs probabilities.
+        """
         scores = model.scores
         accounts = self._accounts
         everyone = self.everyone
@@ -173,6 +188,10 @@ class Disclosure:
         )
 
         def release_confusion(group: Released) -> None:
+            """Set `confusion` and `by_score`, unless the group's outcomes are withheld.
+
+            `by_score` may be released even if `confusion` is refused.
+            """
             if group.outcomes:
                 group.confusion = accounts.release(group.outcomes, by_decision, self._by_outcome)
                 group.by_score = group.confusion or accounts.release(
@@ -200,7 +219,10 @@ class Disclosure:
             self._cuts.offer(max_bands, self._accounts, self.everyone.by_score)
 
     def _release_bands(self, groups: list[Released]) -> None:
-        """Set `bands` for the largest groups, preferring single groups to crossings."""
+        """Set `bands` for up to MAX_BY_SCORE groups with `by_score`, preferring single and then large ones.
+
+        A band that the ledger refuses is left out. Exact figures have no limit on the groups.
+        """
         # A band tells of the decision, so a count by band is a sum of decisions too.
         masks = [self.fairness_bands == band for band in range(self.fairness_bands.max() + 1)]
         scored = [(group, group.by_score) for group in groups if group.by_score]
@@ -213,7 +235,11 @@ class Disclosure:
                     group.bands[band] = release
 
     def _release_aucs(self, groups: list[Released], scores: np.ndarray) -> None:
-        """Set `auc` for the largest groups that have MIN_OF_EACH rows of each outcome."""
+        """Set `auc` for the largest groups that have `by_score` and MIN_OF_EACH rows of each outcome.
+
+        Up to MAX_BY_SCORE are offered, or all for exact figures, and a refused one stays None. None is
+        offered if the ledger refuses the ranks behind the published overall AUC.
+        """
 
         def offer(release: Release) -> bool:
             return offer_group_auc(self._accounts, release, scores, self._y)
@@ -239,8 +265,9 @@ def disclosure_of(
 ) -> Disclosure:
     """Return the disclosure plan for a model, or for the table alone if `model` is None.
 
-    A public plan takes longer than most analyses, so it comes from `ready` or from this process's
-    least-recently-used cache where possible.
+    A public plan takes longer than most analyses, so it comes from this process's least-recently-used cache
+    or from `ready` where possible. Callers share it, and must not change it. An exact plan is always made
+    anew.
     """
     if privacy.is_exact:
         return Disclosure(dataset, model, classes, privacy)

@@ -51,6 +51,7 @@ class Ledger:
 
     @classmethod
     def empty(cls, cells: Cells) -> "Ledger":
+        """Return a ledger on these cells that holds no sums."""
         return cls(
             cells,
             sparse.csr_array((0, len(cells))),
@@ -82,7 +83,8 @@ class Ledger:
     def admit(self, sums: Iterable[np.ndarray], try_hard: bool = False) -> "Ledger | None":
         """Return the ledger with all of these sums, or None if a small group's sum might then follow.
 
-        `try_hard` refuses fewer safe sums, but each cell that it has to flatten slows every later offer.
+        If they all follow from earlier sums, it returns `self`. `try_hard` refuses fewer safe sums, but each
+        cell that it has to flatten slows every later offer.
         """
         ledger = self
         for vector in sums:
@@ -110,8 +112,9 @@ class Ledger:
     def _certified(self, try_hard: bool) -> "Ledger | None":
         """Return the ledger with its checks updated if every cell passes the certificate, or else None.
 
-        What P has gained since a cell's last check is a projection too. So by Cauchy-Schwarz the cell's sum
-        has grown by at most 3 times the root of its gain in leverage, which spares most cells a new check.
+        A cell that fails may still pass by flattening, if `try_hard` is set or it was flattened before. What
+        P has gained since a cell's last check is a projection too. So by Cauchy-Schwarz the cell's sum has
+        grown by at most 3 times the root of its gain in leverage, which spares most cells a new check.
         """
         bound = self.checked[:, 0] + np.sqrt(SMALL * (self.leverage - self.checked[:, 1]))
         suspects = np.flatnonzero(np.minimum(self.leverage * SMALL, bound) >= 1 - TOLERANCE)

@@ -32,8 +32,9 @@ class CompositeRows:
 def rows_for_picture(test: Rows, candidates: np.ndarray, publishes_rows: bool) -> CompositeRows | None:
     """Return the rows for one picture, or None if the `candidates` are of too few people.
 
-    It takes the first row of each person, in the order given. The difference of two pictures shows those who
-    are in only one, so within an analysis two pictures must have the same rows or none in common.
+    It takes the first row of each of the first COMPOSITE_OF people, or only one row if `publishes_rows`. The
+    difference of two pictures shows those who are in only one, so within an analysis two pictures must have
+    the same rows or none in common.
     """
     firsts = candidates[np.sort(np.unique(test.people[candidates], return_index=True)[1])]
     count = 1 if publishes_rows else COMPOSITE_OF

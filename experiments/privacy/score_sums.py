@@ -17,14 +17,20 @@ MAX_RANKED = 2000
 
 
 def offer_auc(accounts: Accounts, release: Release, scores: np.ndarray, y: np.ndarray) -> bool:
-    """Offer the AUC over all rows, a sum of the positives' ranks, and return whether it may be published."""
+    """Offer the AUC over all rows, a sum of the positives' ranks, and return whether it may be published.
+
+    It is entered only if the scores take few values. Otherwise it is allowed unless the release is small.
+    """
     if _has_few_values(scores[release.rows]):
         return _offer(accounts, release, rankdata(scores[release.rows]) / len(release.rows), y)
     return not accounts.is_small(release)
 
 
 def offer_group_auc(accounts: Accounts, release: Release, scores: np.ndarray, y: np.ndarray) -> bool:
-    """Offer one group's AUC, and return whether it may be published beside those of other groups."""
+    """Offer one group's AUC, and return whether it may be published beside those of other groups.
+
+    With over MAX_RANKED rows and many distinct scores, it is allowed without being entered.
+    """
     rows = release.rows
     if len(rows) <= MAX_RANKED or _has_few_values(scores[rows]):
         return _offer(accounts, release, rankdata(scores[rows]) / len(rows), y)
@@ -32,7 +38,10 @@ def offer_group_auc(accounts: Accounts, release: Release, scores: np.ndarray, y:
 
 
 def offer_score_sum(accounts: Accounts, release: Release, scores: np.ndarray, y: np.ndarray) -> bool:
-    """Offer the sum of the positives' scores, as in the Brier score; return whether it may be published."""
+    """Offer the sum of the positives' scores, as in the Brier score; return whether it may be published.
+
+    Unless the scores take few values, it is allowed without being entered.
+    """
     return not _has_few_values(scores[release.rows]) or _offer(accounts, release, scores[release.rows], y)
 
 
@@ -42,7 +51,11 @@ def _has_few_values(scores: np.ndarray) -> bool:
 
 
 def _offer(accounts: Accounts, release: Release, weights: np.ndarray, y: np.ndarray) -> bool:
-    """Offer the sum of outcomes times `weights`, which has an entry for each row of the release."""
+    """Offer the sum of outcomes times `weights`, and return whether it was admitted.
+
+    `weights` has an entry for each row of the release. With at most SOLVABLE_SCORES distinct weights, the
+    sums of decisions by outcome are offered too. The accounts' cells are refined even after a refusal.
+    """
     coefficients = np.zeros(len(y))
     coefficients[release.rows] = weights
     accounts.distinguish(y, coefficients)

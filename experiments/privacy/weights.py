@@ -19,9 +19,9 @@ STAND_INS = 8
 def entered_weights(weights: np.ndarray | None, groups: Iterable[np.ndarray]) -> np.ndarray | None:
     """Return the row weights to enter in the ledger, or None if none need be.
 
-    None is for no weights, or for weights that vary so much in every group that nothing cancels. Of many
-    distinct weights, those that are not common in any group are replaced by a few stand-ins. `groups` holds
-    each group's row indices.
+    Up to FEW_WEIGHTS distinct weights are returned unchanged. Of more, those that at least half of a group
+    and MIN_PEOPLE of its rows share are kept, and the rest are replaced by a few stand-ins. None is for no
+    weights, or for many of which none is so shared. `groups` holds each group's row indices.
     """
     if weights is None:
         return None

@@ -13,9 +13,9 @@ from auditfolio.privacy_limits import PUBLIC
 
 
 def withheld(finding: Finding, detail: Detail | None = None) -> Finding:
-    """Return a copy of the finding that keeps its address and verdict, and has no figures.
+    """Return a copy of the finding that is marked `withheld`, keeps its verdict, and has no figures or n.
 
-    Its detail is replaced by `detail`.
+    Its detail is replaced by `detail`, or else emptied.
     """
     blank = dict.fromkeys(("value", "low", "high", "n", "upper", "set_aside", "reference_set_aside"))
     return finding.updated(**blank, withheld=True, detail=detail or Detail())
@@ -37,9 +37,11 @@ def released_rate(
     release: Release | None,
     **fields: Any,
 ) -> Finding:
-    """Return a finding with the rate of `hits` in the release, or only the group's size if that is None.
+    """Return a finding with the rate of `hits` in the release, or a withheld one with its n if that is None.
 
-    `hits` and `design` cover all held-out rows, and `members` holds the group's indices.
+    A group of too few people gets no rate in either case, and is not marked as withheld. The verdict is
+    always that of the whole group. `hits` and `design` cover all held-out rows, and `members` holds the
+    group's indices.
     """
     privacy = release.privacy if release else PUBLIC
     whole = rate_among(metric, hits[members], design[members], privacy, **fields)

@@ -36,7 +36,8 @@ class Vocabulary:
 def shared_words(rows: Rows, texts: list[str]) -> Vocabulary:
     """Return the vocabulary that may be published from `texts`, which has one text for each of `rows`.
 
-    A word does not count where it is part of an address or a long number.
+    It holds the words that at least MIN_PEOPLE people use, except those that look like identifiers. A word
+    does not count where it is part of an address or a long number.
     """
     holders: dict[str, dict[int, int]] = defaultdict(dict)
     spelling_counts: Counter[str] = Counter()
@@ -58,7 +59,10 @@ def shared_words(rows: Rows, texts: list[str]) -> Vocabulary:
 
 
 def _without_identifiers(text: str) -> str:
-    """Return the text without email addresses, handles and links, and with long numbers masked."""
+    """Return the text without email addresses, handles and links, and with each long number as 99999.
+
+    If anything is removed, each run of white space also becomes one space.
+    """
     if ADDRESS.search(text):
         text = " ".join(run for run in text.split() if not ADDRESS.search(run))
     # Nines, so that letters which are joined to the number go with it.

@@ -55,7 +55,8 @@ class Anomaly:
 def check_anomalies(new: NewRows, names: Sequence[str], allowed: Sequence[str]) -> None:
     """Raise UserError if a column among `names` has a large, significant anomaly and is not `allowed`.
 
-    Other large anomalies, and any unseen category, give a warning.
+    Other large anomalies, and any unseen category, print a warning. It also raises if `allowed` has a column
+    that is not among `names`.
     """
     for name in allowed:
         if column_for(name, names) is None:
@@ -82,7 +83,11 @@ def unlike_error(new: NewRows, faults: list[tuple[str, str]]) -> UserError:
 
 
 def _anomalies(new: NewRows, column: Column) -> Iterator[tuple[Anomaly, bool]]:
-    """Yield each possible anomaly of a column, with whether a single such row deserves a warning."""
+    """Yield each possible anomaly of a column, with whether a single such row deserves a warning.
+
+    Every column has one for missing values. A category also has one for unseen values, which alone always
+    warns, and a number one for values out of range. Dates have no range check.
+    """
     dataset = new.dataset
     name = column.name
     index = dataset.features.index(column)
@@ -111,7 +116,11 @@ def _anomalies(new: NewRows, column: Column) -> Iterator[tuple[Anomaly, bool]]:
 
 
 def _unseen_anomaly(column: Column, unseen: np.ndarray, audited: np.ndarray, new: NewRows) -> Anomaly:
-    """Return the anomaly of categories that the audited table lacks."""
+    """Return the anomaly of categories that the audited table lacks.
+
+    Its usual share is that of the audited rows whose category occurs once. Its description lists expected
+    categories, and quotes the commonest unseen one unless the column is private.
+    """
     # Good and Turing's estimate: new levels turn up about as often as levels were seen only once.
     singletons = (np.unique(audited[~np.isnan(audited)], return_counts=True)[1] == 1).sum()
     description = f"{column.name!r} has a value that the audited table lacks in {_count(unseen)} rows"

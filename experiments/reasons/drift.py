@@ -70,9 +70,10 @@ def check_drift(
 ) -> None:
     """Raise UserError if a column among `names` has clearly shifted, unless it is `allowed`.
 
-    Allowed and doubtful shifts give a warning. `person_columns` tell one person's rows from another's, and
-    `audited_refused` marks the held-out rows that the model refuses. `share_refused` returns the share of
-    the new rows that the model refuses, and is called only if a column has shifted.
+    Allowed and doubtful shifts give a warning, and p-values get a Bonferroni correction. If the model refuses
+    nearly all new rows, a column must also differ from the held-out rows in the mask `audited_refused`.
+    `share_refused` returns that share, and is called only if a column has shifted. `person_columns` tell one
+    person's rows from another's.
     """
     people = _people(new, person_columns)
     references = _references(new.dataset)
@@ -94,7 +95,11 @@ def check_drift(
 
 
 def find_shift(column: Column, new: Sample, audited: Sample) -> Shift | None:
-    """Return the shift of `new` from `audited`, or None if it is small. Missing values are ignored."""
+    """Return the shift of `new` from `audited`, or None if it is small or a sample is too small.
+
+    Dates and private columns always give None, and missing values are ignored. A column with at most two
+    values is compared as a category. Numbers that show no shift are compared again without their zeros.
+    """
     new = new.where(~np.isnan(new.values))
     audited = audited.where(~np.isnan(audited.values))
     if column.kind == "date" or column.is_private:
@@ -109,7 +114,10 @@ def find_shift(column: Column, new: Sample, audited: Sample) -> Shift | None:
 
 
 def _people(new: NewRows, person_columns: Sequence[str]) -> np.ndarray:
-    """Return a code for each new row's person. Without the columns that tell, each row is one person."""
+    """Return a code for each new row's person: by id, or else by `person_columns` if the table has them all.
+
+    Otherwise each row is one person.
+    """
     if (ids := new.ids()) is not None:
         return np.asarray(pd.factorize(ids)[0])
     if person_columns and all(name in new.cells.table for name in person_columns):
@@ -131,7 +139,8 @@ def _shifts(
 ) -> dict[str, Shift]:
     """Return the shift of each column that is far from every one of the `references`.
 
-    It has the largest of their p-values, and describes the comparison with the first.
+    It has the largest of their p-values, and describes the comparison with the first. New rows with an unseen
+    category are left out.
     """
     dataset = new.dataset
     shifts = {}

@@ -33,6 +33,7 @@ class InputAlignment:
     """
 
     def __init__(self, caller: Caller, new: NewRows, rows: ChosenRows, background: np.ndarray) -> None:
+        """Convert the new rows to the model's inputs. Raises UserError if a needed column is missing."""
         self.caller = caller
         self.new = new
         self.rows = rows
@@ -51,7 +52,9 @@ class InputAlignment:
     def _as_audited(self, key: Hashable) -> pd.Series:
         """Return the new rows' values of one model input, in the audited type and spelling.
 
-        Unseen categories stay as they are written. Raises UserError if a column that matters is missing.
+        Unseen categories stay as they are written. An input that changed no audited score is passed raw or,
+        if it is missing, filled in, with a warning unless it is the target. Raises UserError if any other is
+        missing, or if a number has an ambiguous percent sign.
         """
         name = self.columns[key]
         converter = self.caller.frames.inputs[key]
@@ -130,7 +133,10 @@ class InputAlignment:
 
 
 def _kind(values: pd.Series) -> str:
-    """Return a coarse type, such as "number", "text" or a date with its time zone, for comparing columns."""
+    """Return a coarse type, such as "number", "text" or a date with its time zone, for comparing columns.
+
+    It is inferred from the categories, or from the first 100 known values. Mixed values count as text.
+    """
     known = values.cat.categories if values.dtype == "category" else values.dropna()[:100]
     kind = types.infer_dtype(known)
     if kind in ("integer", "floating", "mixed-integer-float"):
@@ -141,7 +147,11 @@ def _kind(values: pd.Series) -> str:
 
 
 def _joined(audited: pd.Series, new: pd.Series) -> pd.Series:
-    """Concatenate audited and new values. Categories keep their type and order, which a model may rely on."""
+    """Concatenate audited and new values under a fresh index.
+
+    An audited categorical keeps its order, which a model may rely on, and gains any new categories at its
+    end. If only `new` is categorical, it is converted to plain values.
+    """
     if audited.dtype == "category":
         more = new_levels(audited, new)
         audited = audited.cat.add_categories(more) if len(more) else audited

@@ -54,7 +54,10 @@ class NewRows:
         return self._column(name)[1]
 
     def cells_of(self, name: str, rows: np.ndarray) -> np.ndarray:
-        """Return a column's display values at `rows`: as audited if possible, or else as written."""
+        """Return a column's display values at `rows`: as audited if possible, or else as written.
+
+        Rare categories are named. If the table lacks the column, every value is MISSING.
+        """
         if name not in self.cells.table:
             return np.full(len(rows), MISSING, object)
         cells = np.empty(len(rows), object)
@@ -67,7 +70,10 @@ class NewRows:
         return cells
 
     def _column(self, name: str) -> tuple[np.ndarray, np.ndarray]:
-        """Return a column's coded values and its mask of unseen categories, cached."""
+        """Return a column's coded values and its mask of unseen categories, cached.
+
+        An unseen category gets the code from `_rare_level`. Raises UserError if the column cannot be coded.
+        """
         if name not in self._encoded:
             column = self.dataset.column(name)
             try:
@@ -80,9 +86,10 @@ class NewRows:
         return self._encoded[name]
 
     def _rare_level(self, column: Column) -> float:
-        """Return the code of a category that is rare in training, or NaN if there is none.
+        """Return the code of the rarest category in training, if it has fewer than MIN_PEOPLE rows there.
 
-        It can stand in for an unseen one, since trained models treat all rare categories alike.
+        Otherwise, or for a column that is no categorical feature, return NaN. The code can stand in for an
+        unseen category, since trained models treat all rare ones alike.
         """
         if column not in self.dataset.features or not column.levels:
             return np.nan
@@ -99,7 +106,11 @@ def display_values(column: Column, values: np.ndarray) -> np.ndarray:
 
 
 def _fetch(path: Path, domain: Domain, folder: Path, needed: list[str]) -> Fetched:
-    """Read the new table in the first layout that works. Raises UserError if none does."""
+    """Read the new table in the first of `_layouts` that has the `needed` columns.
+
+    It needs no target, scores or decisions, and the study's `skip_rows` does not apply. Raises UserError if
+    the file is missing or no layout works.
+    """
     if not path.exists():
         raise UserError(f"--rows: there is no table {path}.")
     # The reader finds the header row by the first column that a study names, so that must be a needed one.

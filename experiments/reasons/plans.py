@@ -21,6 +21,7 @@ class Plans:
     """Finds recourse plans, and formats them as the COLUMNS of the table of reasons."""
 
     def __init__(self, context: Context[Any]) -> None:
+        """Prepare the planner and, if plausibility is tested, a `lenient` one without that test."""
         self.context = context
         self.planner = Planner(context)
         # Tells whether it is the test of plausibility that leaves someone with no plan.
@@ -32,7 +33,9 @@ class Plans:
     def cells(self, x: np.ndarray, others: dict[str, np.ndarray]) -> list[list[object]]:
         """Return each row's plan, cost and status.
 
-        `x` has shape (rows, features), and `others` holds any other columns that the search reads.
+        The status is "cheapest" if that is proven, and else "cheapest found". With no plan, the first two are
+        "", and the status is "none found" or, if none can exist, comes from `_why_none`. `x` has shape (rows,
+        features), and `others` holds any other columns that the search reads.
         """
         cases = [
             Case("", row, {name: values[index] for name, values in others.items()})
@@ -57,7 +60,11 @@ class Plans:
         return cells
 
     def _why_none(self, cases: list[Case]) -> list[str]:
-        """Return the status of each case that provably has no plan: the limits or plausibility bar one."""
+        """Return the status of each case that provably has no plan.
+
+        It is "none within the limits" if that is proven even without the test of plausibility, and else "none
+        plausible".
+        """
         outcomes = self.lenient.plans(cases, 1, PERSON_BUDGET) if self.lenient else [([], True)] * len(cases)
         return [
             "none within the limits" if proven and not plans else "none plausible"
@@ -67,7 +74,8 @@ class Plans:
     def _shortened(self, x: np.ndarray, changed: np.ndarray) -> np.ndarray:
         """Return `changed`, with its new numbers rounded to the fewest DIGITS that the model still accepts.
 
-        `x` holds the original rows. Both have shape (rows, features).
+        At least MIN_DECIMALS are kept, and a row stays as it is if no rounding is accepted. `x` holds the
+        original rows. Both have shape (rows, features).
         """
         is_number = [column.kind == "number" for column in self.context.dataset.features]
         shortest = changed.copy()

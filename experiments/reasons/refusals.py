@@ -122,6 +122,7 @@ class Refusals:
         return ["id" if self.id_name in names else self.id_name, *names]
 
     def __iter__(self) -> Iterator[list[Line]]:
+        """Yield a list of the refused rows' lines for each part, even an empty one, and print progress."""
         total = len(self.ids)
         reported = time.monotonic()
         is_quick = has_exact_form(self.model) and not self.planner
@@ -141,7 +142,11 @@ class Refusals:
             return float(np.mean(~self.context.favourable(deciding(model, x))))
 
     def _inputs(self, part: slice) -> tuple[Model, Caller | None, np.ndarray, np.ndarray]:
-        """Return the model, its caller if it is supplied, the background and the rows of this part."""
+        """Return the model, its caller if it is supplied, the background and the rows of this part.
+
+        For new rows and a supplied model, both arrays hold indices of raw values (see InputAlignment), and
+        only the returned model and caller can score them.
+        """
         if not self.alignment:
             return self.model, self.caller, self.background, self._x(part)
         whole = self.context.whole
@@ -149,7 +154,11 @@ class Refusals:
         return rebound(self.model, whole.model if whole else None, caller), caller, background, x
 
     def _lines(self, part: slice) -> list[Line]:
-        """Return a line for each refused row of this part, and update `counts` and `named`."""
+        """Return a line for each refused row of this part, and update `counts` and `named`.
+
+        A row that is refused although others were accepted with its score is explained by its decision, and
+        not its score, unless the task is multiclass. Unused places for reasons are left empty.
+        """
         model, caller, background, x = self._inputs(part)
         assert model.scorer
         if self.new:
@@ -207,7 +216,11 @@ class Refusals:
         return np.column_stack([self.new.values(name)[part] for name in self.context.dataset.feature_names])
 
     def _shown_scores(self, caller: Caller | None, x: np.ndarray, scores: np.ndarray) -> np.ndarray:
-        """Return the scores to show: a supplied model's own, if the audit has inverted or rescaled them."""
+        """Return the scores to show: a supplied model's own, if the audit has inverted or rescaled them.
+
+        That calls the model again. `scores` is kept for a multiclass task, or unless it gives one number a
+        row.
+        """
         if caller and (
             caller.supplied.settings.higher_is == "negative" or not self.model.card.is_probability
         ):
@@ -217,7 +230,11 @@ class Refusals:
         return scores
 
     def _plans(self, part: slice, refused: np.ndarray, scores: np.ndarray) -> list[Line]:
-        """Return the plan's cells for each refused row, or an empty list if plans were not requested."""
+        """Return the plan's cells for each refused row, or an empty list if plans were not requested.
+
+        For a supplied model, a new row gets NOT_SOUGHT if it has an unseen category, or if coding it changes
+        its score.
+        """
         if not self.planner:
             return []
         x = self._x(part)[refused]

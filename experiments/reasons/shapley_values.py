@@ -45,6 +45,7 @@ def background_rows(
 ) -> np.ndarray:
     """Return the indices of held-out rows at evenly spaced weighted quantiles of `favourability`.
 
+    There are at most BACKGROUND; under weights there are exactly that many, and rows may repeat.
     `favourability` is the score, signed so that higher is better for the person. `against` chooses among
     "everyone", the "borderline" accepted, or else all accepted rows. Raises UserError if there are none.
     """
@@ -75,7 +76,9 @@ def shapley_values_of(
 ) -> ShapleyValues:
     """Return the Shapley values of the rows `x` against `background`: exact if possible, or else sampled.
 
-    `scores` are the model's own for `x`. For rows in the mask `overruled`, the decision is explained instead.
+    `scores` are the model's own for `x`, and a row whose exact values do not reproduce its score is sampled.
+    Values are in log-odds where the model allows. For rows in the mask `overruled`, the decision is explained
+    instead, by sampling.
     """
     values = np.zeros(x.shape)
     is_exact = np.zeros(len(x), bool)
@@ -134,7 +137,11 @@ def _owners(fast: FastScorer, x: np.ndarray, encoded: np.ndarray) -> np.ndarray:
 
 
 def _on_additive_scale(model: Model) -> tuple[Model, str]:
-    """Return a model that scores in log-odds where that is possible, and the name of its scale."""
+    """Return a model that scores in log-odds where that is possible, and "log-odds" or "score".
+
+    A FastScorer gives its margin, before the link. Any other model is returned unchanged if it has another
+    fast form, does not give probabilities, or scores a held-out row at exactly 0 or 1.
+    """
     if isinstance(fast := model.fast, FastScorer):
         margin = FastScorer(fast.encode, fast.form, fast.slope, fast.intercept, Link(-np.inf))
         unit = "log-odds" if fast.link.floor is None else "score"
@@ -153,8 +160,9 @@ def _with_scorer(model: Model, scorer: Scorer) -> Model:
 def _sampled(model: Model, background: np.ndarray, x: np.ndarray) -> np.ndarray:
     """Estimate Shapley values (rows, features) by sampling permutations.
 
-    Every row gets the same permutations, so that its reasons do not depend on who else is in the table.
-    Raises ArithmeticError if the values do not add up to the difference in score.
+    It uses at most SAMPLED_BACKGROUND evenly spaced rows of `background`. Every row gets the same
+    permutations, so that its reasons do not depend on who else is in the table. Raises ArithmeticError if the
+    values do not add up to the difference in score.
     """
     count = min(SAMPLED_BACKGROUND, len(background))
     chosen = (_even_steps(SAMPLED_BACKGROUND // count * count) * len(background)).astype(int)

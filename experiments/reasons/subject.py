@@ -21,7 +21,12 @@ RECOURSE = "recourse"
 
 
 def choose(study: Study, domain: str | None, model: str | None, plans: bool) -> tuple[str, str]:
-    """Return the names of the domain and the model. Raises UserError if they have no refusals to explain."""
+    """Return the names of the domain and the model. Either may be None if there is only one to choose.
+
+    Models that are only columns cannot be chosen. Raises UserError if a name is unknown or ambiguous, the
+    models read images or texts, the study does not say which decision is a refusal, or `plans` is asked
+    without any `actions`.
+    """
     domain = _one_of("domain", domain, list(study.domains))
     settings = study.domains[domain]
     if settings.media_column:
@@ -56,7 +61,10 @@ def _one_of(option: str, chosen: str | None, names: list[str]) -> str:
 
 
 def _missing_settings(domain: Domain) -> list[str]:
-    """Return the settings that the domain must add to say which decision is a refusal."""
+    """Return the settings that the domain must add to say which decision is a refusal, each with a hint.
+
+    Every task needs `positive_is`. Regression also needs `aim`, and multiclass `positive`.
+    """
     target = domain.target
     missing = []
     if target.task_spec.is_regression and target.aim is None:
@@ -74,6 +82,8 @@ def open_subject(
     """Return the domain's audit and a binary context for the model `name`.
 
     A trained model comes from the cache under `out` if it is current. Otherwise it is fitted, and not cached.
+    A multiclass context sets the positive classes against the rest. `data` defaults to the last build's
+    folder.
     """
     say(f"Reading {domain}")
     audit = open_audit(study, domain, data or data_folders(out).get(domain))

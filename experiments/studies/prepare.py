@@ -38,7 +38,10 @@ def houses(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def diabetes(table: pd.DataFrame) -> pd.DataFrame:
-    """Replace diagnosis codes, in place, with their ICD-9 chapters. E and V codes become "other"."""
+    """Replace diagnosis codes, in place, with their ICD-9 chapters, and return the table.
+
+    Diabetes has a category of its own. E and V codes become "other", and missing codes stay missing.
+    """
     for name in ("diag_1", "diag_2", "diag_3"):
         code = pd.to_numeric(table[name], errors="coerce")
         chapter = pd.cut(code, [*CHAPTERS, 1000], right=False, labels=list(CHAPTERS.values()), ordered=False)

@@ -13,7 +13,10 @@ RULER = np.array([[255] * 7, [255, 0] * 3 + [255]], np.uint8)
 
 
 def plant(table: pd.DataFrame) -> pd.DataFrame:
-    """Return the table with a ruler drawn on most X-rays with pneumonia, and on a few of the others."""
+    """Return a copy of the table with a ruler on most X-rays with pneumonia, and on a few of the others.
+
+    The choice has a fixed seed. Every image in the copy is a decoded array of pixels.
+    """
     probability = np.where(table["label"] == 1, WITH_PNEUMONIA, WITHOUT_PNEUMONIA)
     has_ruler = np.random.default_rng(0).random(len(table)) < probability
     images = [decode(image).pixels.copy() for image in table["image"]]

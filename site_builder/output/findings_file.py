@@ -41,7 +41,10 @@ def _comes_first(finding: Finding) -> bool:
 def write_findings(
     findings: list[FlatFinding], gates: list[GateResult], manifest: Manifest, folder: Path
 ) -> None:
-    """Write findings.json, with one finding on each line, and findings.csv into the folder."""
+    """Write findings.json, with one finding on each line, and findings.csv into the folder.
+
+    The JSON also holds the run's id, its provenance and the gates. The CSV has only COLUMNS.
+    """
     encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
     heading = {
         "format": FORMAT,
@@ -61,7 +64,8 @@ def write_findings(
 def _of_analysis(results: Results) -> Iterator[Finding]:
     """Yield one output's findings with their sentences, and a status finding for each missing result.
 
-    A status that holds for all outputs is yielded only with the first.
+    A status that holds for all outputs is yielded only with the first. The findings of a page that failed
+    come last, without a sentence if none can be made. For any other finding, that raises ViewError.
     """
     for model, artifact in results.artifacts.items():
         applies_to_all_outputs = results.stored[model].status != "ok"

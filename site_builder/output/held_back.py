@@ -12,9 +12,10 @@ from uuid import uuid4
 
 @contextmanager
 def held_back(bulk: Mapping[Path, list[str]], site: Path) -> Iterator[None]:
-    """Replace the listed fragments of each page's file by placeholders while the block runs.
+    """Replace the first occurrence of each page's listed fragments by a placeholder while the block runs.
 
-    If the block succeeds, they are put back, both in the pages and in the HTML files under `site`.
+    If the block succeeds, they are put back, both in the pages and in the HTML files under `site`. If it
+    fails, the placeholders stay.
     """
     # A placeholder is a fragment's index between two copies of a marker that no page holds.
     marker = uuid4().hex.encode()

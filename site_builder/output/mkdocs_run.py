@@ -34,7 +34,9 @@ class MkDocs:
     def building(self, manifest: Manifest, nav: Nav, pages: Path, site: Path) -> Iterator[None]:
         """Build `site` from `pages` in the background while the block runs, and then wait for the build.
 
-        The process is always dead on exit. Raises UserError if MkDocs fails.
+        The study's MkDocs settings override ours, but a confidential site's name always says that it is. The
+        configuration is saved as .mkdocs.yml in `pages`. The process is always dead on exit. Raises UserError
+        if MkDocs fails.
         """
         config = yaml.safe_load((TEMPLATES / "mkdocs.yml").read_text(encoding="utf-8"))
         # The theme prints the site's name as raw HTML.

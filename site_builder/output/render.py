@@ -48,7 +48,12 @@ class Draft:
 
 
 def render(out: Path) -> Draft:
-    """Write the plots, pages and site from the artifacts under `out`."""
+    """Write the plots, pages and site from the artifacts under `out`, and return their Draft.
+
+    Earlier output is replaced only if the build succeeds. Gates that do not pass are reported on stderr.
+    Raises UserError if there are no artifacts, a folder is someone else's, another build holds the lock, or
+    MkDocs fails.
+    """
     artifacts = out / "artifacts"
     if not (artifacts / "manifest.json").is_file():
         raise UserError(
@@ -85,7 +90,10 @@ def _raised_gc_threshold() -> Iterator[None]:
 
 
 def draft_site(artifacts: Path) -> Draft:
-    """Render the site in memory. If a view raises, start again with that analysis shown as failed."""
+    """Render the site in memory. If a view raises, start again with that analysis shown as failed.
+
+    The traceback is printed to stderr. The ViewError is raised instead if that analysis has no findings.
+    """
     manifest = read_manifest(artifacts / "manifest.json")
     manifest = manifest.model_copy(update={"domains": with_distinct_labels(manifest.domains)})
     audits = [(domain, load_results(artifacts, domain)) for domain in manifest.domains]
@@ -121,7 +129,10 @@ def _gate_results(manifest: Manifest, findings: list[FlatFinding]) -> list[GateR
 
 
 def _mark_as_failed(error: ViewError) -> None:
-    """Print the view's traceback, and replace its analysis's results in the audit by failed ones."""
+    """Print the view's traceback, and replace its analysis's results in the audit by failed ones.
+
+    The published reason names only the error's type. The cached answers of the domain's views are cleared.
+    """
     results = error.results
     cause = error.__cause__ or error
     where = f"{results.words.domain.name} / {results.analysis}"
@@ -135,7 +146,10 @@ def _mark_as_failed(error: ViewError) -> None:
 
 
 def _write_pages(draft: Draft, artifacts: Path, pages: Path) -> None:
-    """Write the draft's files, the assets and a copy of the artifacts into `pages`."""
+    """Write the draft's files, the assets and a copy of the listed artifacts into `pages`.
+
+    The study's own assets replace ours of the same name. The manifest is not copied.
+    """
     manifest = draft.manifest
     for name, content in draft.files.items():
         write_atomically(pages / name, content)
@@ -150,7 +164,11 @@ def _write_pages(draft: Draft, artifacts: Path, pages: Path) -> None:
 
 
 def _build(draft: Draft, mkdocs: MkDocs, plots: Path, pages: Path, site: Path) -> None:
-    """Write the plots, add the files of findings to `pages`, and build the site from those."""
+    """Write the plots, add the files of findings to `pages`, and build the site from those.
+
+    For speed, MkDocs sees neither the findings nor the bulk of our pages, which are filled in afterwards. A
+    study with its own plugins, hooks or Markdown extensions gets them in full from the start.
+    """
     manifest = draft.manifest
     # The study's own additions to MkDocs may read anything, so they are given everything.
     if manifest.site.mkdocs.keys() & {"plugins", "hooks", "markdown_extensions"}:
