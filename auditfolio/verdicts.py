@@ -16,6 +16,7 @@ BuiltInVerdict = Literal[
     "inconclusive",
     "leans_on_date",
     "lowers",
+    "miscalibrated",
     "narrower",
     "no_effect",
     "no_overlap",

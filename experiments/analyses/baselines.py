@@ -96,7 +96,7 @@ def run(context: Context[Settings]) -> Result:
     measure = comparison.measure
     model = context.model
     if comparison.needs_scores and not model.card.has_scores:
-        raise NotApplicable("Only decisions were supplied, and models are compared by how their scores rank.")
+        raise NotApplicable("Only decisions were supplied, and comparing AUCs needs scores.")
     test = context.dataset.test
     rows = context.disclosure.outcome_rows
     everyone = context.disclosure.everyone
@@ -179,7 +179,7 @@ def _baselines(context: Context[Settings]) -> dict[str, Any]:
     """Return the fitted baselines by name. Raises NotApplicable if there are none."""
     if not context.baselines:
         raise NotApplicable(
-            "There are no training rows to fit a readable model on. Give them as data, and the rows to "
+            "There are no training rows to fit an interpretable model on. Give them as data, and the rows to "
             "audit as test_data."
         )
     return dict(context.baselines)

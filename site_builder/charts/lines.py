@@ -19,7 +19,7 @@ from auditfolio.site_builder.charts.figure import (
 )
 from auditfolio.site_builder.charts.marks import error_bars, hover_text, scaled
 from auditfolio.site_builder.components.tables import Entry, Table, entry, side_by_side
-from auditfolio.site_builder.results import Results, grouped, position
+from auditfolio.site_builder.results import ANY, Results, grouped, position
 from auditfolio.site_builder.text.numbers import PERCENT, Style
 from auditfolio.site_builder.text.words import Words
 
@@ -128,15 +128,22 @@ def curves(
 ) -> Chart:
     """Plot each model's plot data `y` against `x`, both shares, as in a ROC curve.
 
-    `guide` holds the y values at x = 0 and x = 1 of the line that guessing would give.
+    `guide` holds the y values at x = 0 and x = 1 of the line that guessing would give. A large marker shows
+    each model's operating point, if its findings of the metrics `x` and `y` have values.
     """
     traces = [_guide([0, 100], [100 * end for end in guide])]
+    markers = []
     rows = []
     for card in (card for card in results.models if results.artifacts[card.name].plot):
+        trace = model_series(results.words.domain, card.name)
+        point = results.find(x, y, model=card.name, value=ANY)
+        if len(point) == 2:
+            markers.append(_operating_point(trace, card.label, *point))
+            cells = [Entry(PERCENT.value(finding), finding=finding) for finding in point]
+            rows.append((f"{card.label}, operating point", cells))
         xs, ys = (results.artifacts[card.name].plot[name] for name in (x, y))
         shown = [[Entry(PERCENT.number(value)) for value in pair] for pair in zip(xs, ys, strict=True)]
         rows += [(card.label, entries) for entries in shown]
-        trace = model_series(results.words.domain, card.name)
         hover = [text(f"{card.label}: {across.text}, {up.text}") for across, up in shown]
         traces.append(
             trace
@@ -150,7 +157,19 @@ def curves(
         name: axis(label, ticksuffix="%", range=[-2, 102])
         for name, label in (("xaxis", x_title), ("yaxis", y_title))
     }
-    return Chart(title, figure(traces, 400, **axes), Table(["Model", x_title, y_title], rows))
+    return Chart(title, figure(traces + markers, 400, **axes), Table(["Model", x_title, y_title], rows))
+
+
+def _operating_point(trace: Json, label: str, across: Finding, up: Finding) -> Json:
+    """Return `trace` as one large marker, at the two rates that the model's own decisions have."""
+    return trace | {
+        "x": [scaled(across.value, PERCENT)],
+        "y": [scaled(up.value, PERCENT)],
+        "mode": "markers",
+        "marker": trace["marker"] | {"size": 14, "line": {"color": "white", "width": 1.5}},
+        "showlegend": False,
+        "hovertext": [text(f"{label}, operating point: {PERCENT.value(across)}, {PERCENT.value(up)}")],
+    }
 
 
 def rates(

@@ -76,7 +76,7 @@ def test_a_search_for_leaks_that_could_not_run_is_no_pass(tmp_path):
 def test_a_search_of_few_rows_does_not_read_as_clean(tmp_path):
     home, page = pages(tmp_path, scored(800), "slices")
     points = round(100 * published(tmp_path).one("detectable_excess")["value"])
-    assert f"subgroup? inconclusive could miss one below {points} points" in home
+    assert "more errors than expected? inconclusive" in home and "could miss" not in home
     assert "It is not known whether" in page and f"raised by {points} points" in page
 
 
@@ -89,7 +89,9 @@ def test_scores_that_are_no_probabilities_predict_nothing(tmp_path):
     assert command("run", tmp_path) == 0
     stated = published(tmp_path).where("error_rate")[0]["text"]
     home, page = text(tmp_path, "index", "results/d/slices")
-    assert all("with like scores" in part and "scores predict" not in part for part in (stated, home, page))
+    assert all(
+        "with similar scores" in part and "probabilities imply" not in part for part in (stated, home, page)
+    )
 
 
 def test_a_leak_that_no_model_reads_is_no_headline_and_passes_the_gate(tmp_path):
@@ -146,7 +148,7 @@ def test_a_rare_decision_for_a_rare_outcome_is_no_fault(tmp_path):
 def test_a_model_that_is_overconfident_everywhere_is_no_pass(tmp_path):
     table = scored(2000).assign(score=lambda table: np.where(table.x > 0, 0.99, 0.01))
     home, _ = pages(tmp_path, table, "slices")
-    assert "subgroup? weak over all rows" in home and "above what the scores predict" in home
+    assert "expected? weak overconfident over all rows" in home and "above what its scores imply" in home
 
 
 def test_a_search_for_plans_that_was_cut_short_gives_no_upper_limit(tmp_path):

@@ -57,7 +57,7 @@ def test_a_sure_and_sizeable_bias_is_told_first(tmp_path, shift, said):
     for page in built(
         tmp_path, table, "index", "/performance", target=AMOUNT, models=models, analyses=["performance"]
     ):
-        told = re.search(r"guessing the mean\. They run ([\d.]+) (too \w+)", page)
+        told = re.search(r"The predictions of m are ([\d.]+) (too \w+) \(bias\)", page)
         assert (told and told[2]) == said
         assert not told or float(told[1]) == pytest.approx(2, abs=0.15)
 

@@ -15,30 +15,35 @@ class Part(Detail):
 
 
 GAINS = (
-    Verdict("better", "notice", "the model is surely better than the baseline"),
-    Verdict("worse", "notice", "it is surely worse"),
+    Verdict("better", "notice", "the model is significantly better than the baseline"),
+    Verdict("worse", "notice", "it is significantly worse"),
     Verdict("inconclusive", "open", "neither"),
 )
 LEAF = Metric[Part](
-    "leaf", Unit.OUTPUT, "the real rate, or mean, in a leaf of the tree", (TOO_FEW,), Part, of_table=True
+    "leaf", Unit.OUTPUT, "the actual rate, or mean, in a leaf of the tree", (TOO_FEW,), Part, of_table=True
 )
 RULE = Metric[Part]("rule", Unit.OUTPUT, "the same under a rule of the list", (TOO_FEW,), Part, of_table=True)
 
 SPEC = Analysis(
     "baselines",
     (
-        Metric("auc_gain", Unit.NUMBER, "the model's AUC less that of the baseline in `group`", GAINS),
+        Metric("auc_gain", Unit.NUMBER, "the model's AUC minus that of the baseline in `group`", GAINS),
         Metric("auc", Unit.NUMBER, "of the baseline in `group`", of_table=True),
-        Metric("rmse_gain", Unit.OUTPUT_CHANGE, "for an amount, the baseline's RMSE less the model's", GAINS),
+        Metric(
+            "rmse_gain", Unit.OUTPUT_CHANGE, "in regression, the baseline's RMSE minus the model's", GAINS
+        ),
         Metric("rmse", Unit.OUTPUT_CHANGE, "of the baseline in `group`", of_table=True),
         Metric(
-            "accuracy_gain", Unit.SHARE_CHANGE, "for classes, the model's accuracy less the baseline's", GAINS
+            "accuracy_gain",
+            Unit.SHARE_CHANGE,
+            "in multiclass, the model's accuracy minus the baseline's",
+            GAINS,
         ),
         Metric("accuracy", Unit.SHARE, "of the baseline in `group`", of_table=True),
         Metric(
             "spread",
             Unit.NUMBER,
-            "standard deviation of a feature's additive term, in log-odds or in an amount's units",
+            "standard deviation of a feature's additive term, in log-odds or in the target's units",
             of_table=True,
         ),
         Metric("shape", Unit.NUMBER, "that term, `at` a value", of_table=True),

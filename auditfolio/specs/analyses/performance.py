@@ -23,6 +23,8 @@ MIN_COVERAGE = 0.85
 DECILES = 10
 # Predictions that are off by this many of the target's standard deviations, on average, are suspect.
 GROSS_BIAS = 0.5
+# The calibration slopes, and the intercepts in log-odds, of probabilities that are roughly right.
+CALIBRATION_MARGINS = {"calibration_slope": (2 / 3, 3 / 2), "calibration_intercept": (-0.5, 0.5)}
 
 
 class Majority(Detail):
@@ -44,7 +46,7 @@ class Defaults(Detail):
 
     # The net benefit of acting on everyone. That of acting on nobody is 0.
     treat_all: float
-    # Whether the model's is surely above both, or surely below either.
+    # Whether the model's is significantly above both, or significantly below either.
     beats_both: bool
     trails_one: bool
 
@@ -87,30 +89,33 @@ class Rivals(LeadBasis):
     control_lead: float | None = None
 
 
-BACKWARDS = Verdict("suspect", "problem", "it is surely worse than guessing")
+BACKWARDS = Verdict("suspect", "problem", "it is significantly worse than guessing")
 LIKE_GUESSING = Verdict("inconclusive", "open", "it is not shown to be clearly better than guessing")
-TOO_GOOD = Verdict("suspect", "problem", "it was probably fitted on the rows that judge it")
-MAYBE_TOO_GOOD = Verdict("inconclusive", "open", "it leads far, and the audit cannot tell whether honestly")
+TOO_GOOD = Verdict("suspect", "problem", "it was probably trained on the rows that test it")
+MAYBE_TOO_GOOD = Verdict("inconclusive", "open", "its lead is large, and may come from overfitting")
 ALIKE = Verdict("suspect", "problem", "nearly all rows get the same decision, or none a positive class")
 BIASED = Verdict(
     "suspect", "problem", f"predictions are too high or too low by {GROSS_BIAS} standard deviations"
 )
+MISCALIBRATED = Verdict(
+    "miscalibrated", "problem", "it is significantly far from its ideal, and the probabilities are far off"
+)
 
 AGAINST_THE_MEAN = (
-    Verdict("suspect", "problem", "it is surely worse than predicting the mean"),
+    Verdict("suspect", "problem", "it is significantly worse than predicting the mean"),
     Verdict("inconclusive", "open", "it is not shown to be better than that"),
 )
 AGAINST_GUESSING = (
     Verdict(
         "suspect",
         "problem",
-        "the decisions are surely worse than guessing; of classes, far worse than picking the commonest",
+        "the decisions are significantly worse than guessing or, in multiclass, far below the majority class",
     ),
     Verdict("inconclusive", "open", "they are not shown to be clearly better than that"),
 )
 COVERS = (
-    Verdict("falls_short", "problem", f"it is surely under {MIN_COVERAGE:.0%}"),
-    Verdict("within_tolerance", "pass", "it is surely that or more"),
+    Verdict("falls_short", "problem", f"it is significantly under {MIN_COVERAGE:.0%}"),
+    Verdict("within_tolerance", "pass", "it is significantly above that"),
     Verdict("inconclusive", "open", "neither"),
     TOO_FEW,
 )
@@ -118,22 +123,24 @@ COVERS = (
 ACCURACY = Metric[Majority](
     "accuracy",
     Unit.SHARE,
-    "decisions that are right",
+    "the share of decisions that are correct",
     (*AGAINST_GUESSING, NOT_APPLICABLE),
     Majority | Detail,
 )
-BRIER = Metric[Constant]("brier", Unit.NUMBER, "mean squared error of the chances", detail=Constant | Detail)
+BRIER = Metric[Constant](
+    "brier", Unit.NUMBER, "mean squared error of the probabilities", detail=Constant | Detail
+)
 AUC_LEAD = Metric[Rivals](
     "auc_lead",
     Unit.NUMBER,
-    "a supplied model's AUC less the best cross-validated one",
+    "a supplied model's AUC minus the best cross-validated one",
     (TOO_GOOD, MAYBE_TOO_GOOD),
     Rivals | LeadBasis,
 )
 NET_BENEFIT = Metric[Defaults](
     "net_benefit",
     Unit.NUMBER,
-    "true positives less false ones times the odds of the threshold `at`, for each row",
+    "true positives minus false positives times the odds of the threshold `at`, per row",
     detail=Defaults,
     at_moves=True,
 )
@@ -151,29 +158,37 @@ SPEC = Analysis(
         ),
         Metric("auc", Unit.NUMBER, "area under the ROC curve", (BACKWARDS, LIKE_GUESSING), is_fraction=True),
         AUC_LEAD,
-        Metric("gini", Unit.NUMBER, "twice the AUC, less 1", is_fraction=True),
+        Metric("gini", Unit.NUMBER, "twice the AUC, minus 1", is_fraction=True),
         Metric(
             "ks",
             Unit.NUMBER,
-            "the widest gap between the two outcomes' distributions of scores",
+            "the largest difference between the two outcomes' cumulative distributions of scores",
             is_fraction=True,
         ),
-        Metric("lift", Unit.RATIO, "the real rate `at` a decile, over that of all; 1 is the likeliest tenth"),
+        Metric("lift", Unit.RATIO, "the outcome rate `at` a decile, over the overall rate; 1 scores highest"),
         Metric("positives_below", Unit.SHARE, "positive rows that score below `at`", at_moves=True),
         Metric("negatives_below", Unit.SHARE, "negative rows that score below `at`", at_moves=True),
         NET_BENEFIT,
         ACCURACY,
         BRIER,
-        Metric("calibration", Unit.SHARE, "the real rate, `at` a mean chance", at_moves=True),
+        Metric("calibration", Unit.SHARE, "the outcome rate, `at` a mean probability", at_moves=True),
         Metric(
-            "calibration_slope", Unit.NUMBER, "of the outcome on the log-odds; 1 is right", (NOT_APPLICABLE,)
+            "calibration_slope",
+            Unit.NUMBER,
+            "of the outcome on the log-odds; 1 is ideal",
+            (MISCALIBRATED, NOT_APPLICABLE),
         ),
-        Metric("calibration_intercept", Unit.NUMBER, "in log-odds, with the slope fixed at 1; 0 is right"),
+        Metric(
+            "calibration_intercept",
+            Unit.NUMBER,
+            "in log-odds, with the slope fixed at 1; 0 is ideal",
+            (MISCALIBRATED,),
+        ),
         Metric("threshold", Unit.OUTPUT, "the score from which a decision is positive"),
         Metric("selection_rate", Unit.SHARE, "rows flagged"),
         Metric("precision", Unit.SHARE, "flagged rows that are positive"),
-        Metric("true_positive_rate", Unit.SHARE, "positive rows that are flagged"),
-        Metric("false_positive_rate", Unit.SHARE, "negative rows that are flagged"),
+        Metric("true_positive_rate", Unit.SHARE, "positive rows that are flagged (sensitivity)"),
+        Metric("false_positive_rate", Unit.SHARE, "negative rows that are flagged (1 minus specificity)"),
         Metric("true_positives", Unit.COUNT, "positive and flagged"),
         Metric("false_negatives", Unit.COUNT, "positive and not flagged"),
         Metric("false_positives", Unit.COUNT, "negative and flagged"),
@@ -181,10 +196,10 @@ SPEC = Analysis(
         Metric(
             "log_loss",
             Unit.NUMBER,
-            "mean of minus the log of the real class's chance",
+            "the mean negative log of the actual class's probability",
             detail=Constant | Detail,
         ),
-        Metric("mae", Unit.OUTPUT_CHANGE, "mean absolute error of an amount", detail=Constant | Detail),
+        Metric("mae", Unit.OUTPUT_CHANGE, "mean absolute error", detail=Constant | Detail),
         Metric("rmse", Unit.OUTPUT_CHANGE, "root mean squared error", detail=Constant | Detail),
         Metric(
             "r2",
@@ -200,14 +215,14 @@ SPEC = Analysis(
             AGAINST_THE_MEAN,
             is_fraction=True,
         ),
-        Metric("bias", Unit.OUTPUT_CHANGE, "the mean of predicted less real", (BIASED,)),
-        Metric("band_outcome", Unit.OUTPUT, "the real mean, `at` a mean prediction", at_moves=True),
+        Metric("bias", Unit.OUTPUT_CHANGE, "the mean of predicted minus actual", (BIASED,)),
+        Metric("band_outcome", Unit.OUTPUT, "the actual mean, `at` a mean prediction", at_moves=True),
         Metric("band_bias", Unit.OUTPUT_CHANGE, "the bias there", at_moves=True),
         Metric("band_mae", Unit.OUTPUT_CHANGE, "the mean absolute error there", at_moves=True),
         Metric(
             "interval_width", Unit.OUTPUT_CHANGE, f"of a {LEVEL:.0%} prediction interval, from end to end"
         ),
-        Metric("coverage", Unit.SHARE, "real amounts inside it, overall or in a `group`", COVERS),
+        Metric("coverage", Unit.SHARE, "actual values inside it, overall or in a `group`", COVERS),
     ),
     order=10,
     topic=Topic.PERFORMANCE,
@@ -231,7 +246,9 @@ SPEC = Analysis(
     leads=(
         Lead("threshold", "the threshold", is_setting=True),
         Lead("selection_rate", "the share {predicted} {positive}"),
-        Lead("true_positive_rate", "the share of real {positive} cases that are missed", is_complement=True),
+        Lead(
+            "true_positive_rate", "the share of actual {positive} cases that are missed", is_complement=True
+        ),
         Lead("false_positive_rate", "the share of other cases wrongly predicted {positive}"),
         Lead("auc", "the AUC"),
         Lead("accuracy", "the accuracy", large=0.2),

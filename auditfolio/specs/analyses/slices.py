@@ -1,8 +1,12 @@
 """Slice discovery: subgroups in which a model errs more than its scores predict."""
 
+from typing import Literal
+
 from auditfolio.findings import Detail
 from auditfolio.specs.details import Condition
 from auditfolio.specs.spec import COULD_MISS, TOO_FEW, WITH_OUTCOME, Analysis, Metric, Topic, Unit, Verdict
+
+ErrorKind = Literal["false_positives", "false_negatives"]
 
 
 class Slice(Detail):
@@ -13,6 +17,8 @@ class Slice(Detail):
     # and the slice's share of the rows.
     expected: float
     share: float
+    # In a binary task, the kind of error that exceeds what is expected by more. It is withheld with the rate.
+    main_error: ErrorKind | None = None
 
 
 class OfShare(Detail):
@@ -36,7 +42,7 @@ class OneDecision(Detail):
     flagged: bool
 
 
-WEAK = Verdict("weak", "problem", "the model errs surely more than is expected at its scores")
+WEAK = Verdict("weak", "problem", "the model makes significantly more errors than its scores imply")
 ONE_SIDED = Verdict("inconclusive", "open", "the errors of the other decision cannot be seen")
 
 ERROR_RATE = Metric[Slice](
@@ -50,14 +56,14 @@ ERROR_RATE = Metric[Slice](
 DETECTABLE_EXCESS = Metric[OfShare](
     "detectable_excess",
     Unit.SHARE_CHANGE,
-    "the extra errors in a slice that the search finds four times in five",
+    "the extra errors in a slice that the search finds with 80% power",
     (COULD_MISS,),
     OfShare,
 )
 MAE = Metric[Slice](
     "mae",
     Unit.OUTPUT_CHANGE,
-    "an amount's mean absolute error in the slice that `group` describes",
+    "in regression, the mean absolute error in the slice that `group` describes",
     (WEAK,),
     Slice,
     witnesses=("error_checks", "detectable_mae"),
@@ -65,7 +71,7 @@ MAE = Metric[Slice](
 BIAS = Metric[Slice](
     "bias",
     Unit.OUTPUT_CHANGE,
-    "the mean prediction less the mean amount in such a slice",
+    "the mean of predicted minus actual in such a slice",
     (WEAK,),
     Slice,
     witnesses=("error_checks", "detectable_bias"),
@@ -97,7 +103,7 @@ SPEC = Analysis(
         BIAS,
         DETECTABLE_MAE,
         DETECTABLE_BIAS,
-        Metric("error_checks", Unit.COUNT, "slices tested, for an amount", (TOO_FEW,)),
+        Metric("error_checks", Unit.COUNT, "slices tested, in regression", (TOO_FEW,)),
         Metric("group_mae", Unit.OUTPUT_CHANGE, "in a sensitive `group`", (TOO_FEW,)),
         Metric("group_bias", Unit.OUTPUT_CHANGE, "likewise", (TOO_FEW,)),
     ),

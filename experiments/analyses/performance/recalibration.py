@@ -12,11 +12,16 @@ from auditfolio.experiments.privacy.score_sums import offer_score_sum
 from auditfolio.experiments.privacy.withholding import set_aside, withheld
 from auditfolio.experiments.stats import intervals
 from auditfolio.findings import Finding
+from auditfolio.specs.analyses.performance import CALIBRATION_MARGINS, DECILES, MISCALIBRATED
 from auditfolio.specs.settings import Settings
-from auditfolio.specs.spec import NOT_APPLICABLE
+from auditfolio.specs.spec import MIN_ROWS, NOT_APPLICABLE
 
 # Probabilities are clipped to this distance from 0 and 1, where the log-odds are infinite.
 MIN_PROBABILITY = 1e-6
+# Probabilities are far off if their expected calibration error reaches the first, or else the second as a
+# share of the rarer outcome's rate.
+LARGE_ERROR = 0.05
+LARGE_RELATIVE_ERROR = 0.25
 
 
 def figures(context: Context[Settings]) -> Iterator[Finding]:
@@ -42,13 +47,31 @@ def figures(context: Context[Settings]) -> Iterator[Finding]:
             slope = context.once(("slope", len(y)), lambda: _slope(y, judged_log_odds, design)).updated(
                 **set_aside(release)
             )
-    yield from (slope, intercept)
+    is_far_off = _is_far_off(y, context.model.scores[rows], design)
+    for finding in (slope, intercept):
+        lowest, highest = CALIBRATION_MARGINS[finding.metric]
+        low, high = finding.interval
+        is_beyond_margin = high < lowest or low > highest
+        yield finding.updated(verdict=MISCALIBRATED.name) if is_far_off and is_beyond_margin else finding
+
+
+def _is_far_off(y: np.ndarray, probabilities: np.ndarray, design: Design) -> bool:
+    """Whether the expected calibration error over the deciles is large, on enough rows to tell.
+
+    The slope alone would not do, since a few probabilities of nearly 0 or 1 can move it a long way.
+    """
+    if len(y) < MIN_ROWS:
+        return False
+    decile = np.searchsorted(np.quantile(probabilities, np.arange(1, DECILES) / DECILES), probabilities)
+    error = np.abs(np.bincount(decile, design.relative * (y - probabilities))).sum() / design.relative.sum()
+    rate = design.mean(y)
+    return bool(error >= min(LARGE_ERROR, LARGE_RELATIVE_ERROR * min(rate, 1 - rate)))
 
 
 def _slope(y: np.ndarray, log_odds: np.ndarray, design: Design) -> Finding:
     """Return the calibration slope, which is not applicable if the scores are constant or separate `y`."""
     if log_odds[y].min() >= log_odds[~y].max() or log_odds[~y].min() >= log_odds[y].max():
-        why = "The chances are all alike, or part the outcomes fully, so there is no calibration slope."
+        why = "The probabilities are constant or separate the outcomes fully, so they have no slope."
         return Finding(metric="calibration_slope", verdict=NOT_APPLICABLE.name, text=why)
     terms = np.column_stack([np.ones(len(y)), log_odds - design.mean(log_odds)])
     return _coefficient(y, terms, np.zeros(len(y)), design).finding("calibration_slope")

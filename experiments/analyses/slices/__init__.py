@@ -16,7 +16,7 @@ from auditfolio.experiments.stats import intervals
 from auditfolio.experiments.stats.power import detectable
 from auditfolio.experiments.stats.univariate import halves
 from auditfolio.findings import Detail, Finding
-from auditfolio.specs.analyses.slices import Excess, OfShare, OneDecision, Slice
+from auditfolio.specs.analyses.slices import ErrorKind, Excess, OfShare, OneDecision, Slice
 from auditfolio.specs.settings import Settings
 
 MAX_CHOOSING = 20_000
@@ -106,10 +106,22 @@ def _slice_findings(context: Context[Settings], search: Search, accounts: Accoun
         finding = _released_error(
             errors.metric, row_errors, test.design, members, release, group=group, detail=detail
         )
+        if context.dataset.has_binary_outcome and release and finding.value is not None:
+            main_error = _main_error(context, errors, release)
+            finding = finding.updated(detail=detail.updated(main_error=main_error))
         direction = None
         if errors.metric == "bias" and finding.value is None:
             direction = "higher" if errors.metric_sign > 0 else "lower"
         yield finding.updated(verdict="weak", direction=direction)
+
+
+def _main_error(context: Context[Settings], errors: Errors, release: Release) -> ErrorKind:
+    """Return the kind of error that adds more to the excess of errors in a slice's released rows."""
+    labelled = context.dataset.test.labelled
+    rows = np.isin(np.flatnonzero(labelled), release.rows)
+    excess = (errors.design.relative * (errors.observed - errors.expected))[rows]
+    flagged = context.model.decisions[labelled][rows]
+    return "false_positives" if excess[flagged].sum() > excess[~flagged].sum() else "false_negatives"
 
 
 def _released_error(

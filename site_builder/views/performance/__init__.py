@@ -1,36 +1,49 @@
 """The view of performance: how good the scores and decisions are.
 
-Each kind of output has a module with its own `describe`, `sentences` and `overview`: `binary`, `multiclass`
-and `regression`.
+Each kind of output has a module with its own `describe`, `summary`, `caveats`, `exhibits` and `overview`:
+`binary`, `multiclass` and `regression`.
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from types import ModuleType
 
 from auditfolio.findings import Finding
-from auditfolio.site_builder.components.badges import Badge, badge, gravest
+from auditfolio.site_builder.components.claims import Claim
 from auditfolio.site_builder.components.sketches import Sketch, against, among, by_model, peers
-from auditfolio.site_builder.components.weights import CAVEAT, INVALIDATING, SUMMARY, UNSOUND, Headline
 from auditfolio.site_builder.results import Results
 from auditfolio.site_builder.text.numbers import DECIMAL, PERCENT, WHY_WITHHELD
+from auditfolio.site_builder.text.quantifiers import subject
 from auditfolio.site_builder.text.words import Words
-from auditfolio.site_builder.views import shortcuts
 from auditfolio.site_builder.views.performance import (
     alarms,
     binary,
+    calibration,
     coverage,
+    guessing,
     multiclass,
     regression,
     validation,
 )
-from auditfolio.specs.analyses.performance import Majority, Rivals
+from auditfolio.specs.analyses.performance import CALIBRATION_MARGINS, Majority, Rivals
 from auditfolio.specs.tasks import Family
 
 TITLES: dict[Family, tuple[str, str]] = {"no_outcome": ("Decision rate", "How often is each decision made?")}
-SCORECARD = [*binary.SCORECARD, *multiclass.SCORECARD, *regression.SCORECARD, *coverage.SCORECARD]
-# These have a verdict only if the model is not shown to be better than guessing, or is grossly biased.
-PERFORMANCE_METRICS = ("auc", "r2", "r2_without_outliers", "bias", "accuracy")
-NAMES = {"auc": "AUC", "brier": "Brier score", "mae": "average error", "rmse": "RMSE", "r2": "R²"}
+SCORECARD = [
+    *binary.SCORECARD,
+    *multiclass.SCORECARD,
+    *calibration.SCORECARD,
+    *regression.SCORECARD,
+    *coverage.SCORECARD,
+]
+NAMES = {
+    "auc": "AUC",
+    "brier": "Brier score",
+    "mae": "mean absolute error",
+    "rmse": "RMSE",
+    "r2": "R²",
+    "r2_without_outliers": "R² without outliers",
+}
 
 
 def part(words: Words) -> ModuleType:
@@ -56,45 +69,36 @@ def describe(finding: Finding, words: Words) -> str:
     return str(module.describe(finding, words))
 
 
-def _performance_badge(results: Results) -> Badge | None:
-    """Return the gravest verdict on PERFORMANCE_METRICS, or None if no model has one."""
-    return gravest(results.find(*PERFORMANCE_METRICS))
+def claims(results: Results) -> Iterator[Claim]:
+    """Yield any alarms, then how well the models work, and then the caveats on that."""
+    module = part(results.words)
+    exhibits = module.exhibits(results)
+    weak = list(guessing.claims(results, exhibits))
+    summary = module.summary(results, exhibits)
+    weak_models = {finding.model for claim in weak for finding in claim.findings}
+    are_all_weak = weak_models >= {card.name for card in results.models}
+    first, *rest = [*weak, summary] if are_all_weak else [summary, *weak]
+    if results.find("auc_lead", verdict="suspect") or alarms.undecided_leads(results):
+        first = replace(first, text=f"{first.text} These figures may be too good.")
+    yield from alarms.claims(results)
+    yield replace(first, is_performance=results.output is None)
+    yield from rest
+    yield from module.caveats(results)
+    yield from _reliance_on_date(results)
 
 
-def _summary(results: Results, beside_bias: str = "") -> list[str]:
-    """Return sentences on the models' performance and its caveats, the most important first.
-
-    `beside_bias` is appended to the sentence on a regression bias, if there is one.
-    """
-    first, *rest = part(results.words).sentences(results)
-    bias = regression.leaning(results) if results.words.is_amount else ""
+def _reliance_on_date(results: Results) -> Iterator[Claim]:
+    """Yield a warning if the search for shortcuts found that a model relies on a date column."""
+    words = results.words
     searched = results.audit.get("shortcuts")
-    dated = shortcuts.on_dates(searched) if searched else []
-    caveats = []
-    if bias:
-        caveats.append(f"{bias}{beside_bias}.")
+    dated = [item for item in (searched.findings if searched else []) if item.verdict == "leans_on_date"]
     if dated:
-        caveats.append(shortcuts.later_errors(dated, results.words))
-    # Being no better than guessing matters more still.
-    return [first, *rest, *caveats] if _performance_badge(results) else [first, *caveats, *rest]
-
-
-def answer(results: Results) -> str:
-    beside_bias = ", and their ranges miss too often" if coverage.shortfalls(results) else ""
-    summary = _summary(results, beside_bias)
-    return " ".join([*alarms.in_brief(results), *summary, *coverage.in_brief(results)][:2])
-
-
-def headlines(results: Results) -> Iterator[Headline]:
-    """Yield the alarms, a summary of performance, and any undercoverage of prediction intervals."""
-    for finding in alarms.raised(results, *alarms.METRICS):
-        yield Headline(INVALIDATING, badge(finding), describe(finding, results.words))
-    for finding in alarms.undecided_leads(results):
-        yield Headline(CAVEAT, badge(finding), describe(finding, results.words))
-    verdict = _performance_badge(results)
-    summary = " ".join(_summary(results))
-    yield Headline(UNSOUND if verdict else SUMMARY, verdict, summary + results.left_out)
-    yield from coverage.headlines(results)
+        column = dated[0].feature
+        models = subject(words, (item for item in dated if item.feature == column))
+        yield Claim(
+            f"Errors on later {words.rows} may be far larger.",
+            models.does(f"rely on the date {words.quoted(column)}, and the test rows were drawn at random"),
+        )
 
 
 def sketch(finding: Finding, results: Results) -> Sketch | None:
@@ -109,8 +113,14 @@ def sketch(finding: Finding, results: Results) -> Sketch | None:
         )
     if isinstance(detail, Majority):
         return against(
-            f"Right{rows}", PERCENT, (own, finding.figure), ("the commonest class", detail.majority)
+            f"Accuracy{rows}",
+            PERCENT,
+            (own, finding.figure),
+            ("majority class", detail.majority),
+            PERCENT.decimals(finding),
         )
+    if finding.metric in CALIBRATION_MARGINS:
+        return calibration.sketch(finding, results)
     if finding.metric == "coverage":
         return coverage.sketch(finding, results)
     if finding.metric in ("r2", "r2_without_outliers"):

@@ -1,11 +1,18 @@
 """The two findings that undermine all others: nearly constant decisions, and train-test contamination."""
 
+from collections.abc import Iterator
+from dataclasses import replace
+
 from auditfolio.findings import Finding
 from auditfolio.site_builder.components.badges import badge, is_problem
-from auditfolio.site_builder.components.tables import Entry
+from auditfolio.site_builder.components.claims import Claim
+from auditfolio.site_builder.components.tables import Entry, Table, entry, side_by_side
+from auditfolio.site_builder.components.weights import CAVEAT, INVALIDATING
 from auditfolio.site_builder.results import Results
 from auditfolio.site_builder.text.deciding import deciding
 from auditfolio.site_builder.text.numbers import DECIMAL, PERCENT, WHY_WITHHELD
+from auditfolio.site_builder.text.quantifiers import largest_first, subject
+from auditfolio.site_builder.text.summaries import audited
 from auditfolio.site_builder.text.words import Words
 from auditfolio.specs.analyses.performance import Basis, LeadBasis, Rivals
 
@@ -41,73 +48,122 @@ def describe(finding: Finding, words: Words) -> str:
 
 
 def _describe_constant(finding: Finding, words: Words) -> str:
-    """Return a sentence about a model that gives almost every row the same decision."""
-    model = words.model(finding.model)
-    if finding.output and not finding.withheld:
-        return (
-            f"{model} predicts {words.positive} for {PERCENT.number(finding.value)} of {words.rows}, so it "
-            "almost never tells those cases from the others."
-        )
-    if finding.withheld or words.is_multiclass:
-        return f"{model} gives nearly all {words.rows} one decision, so no fairness test can pass."
+    """Return sentences about a model that gives almost every row the same decision."""
+    share = _constant_share(finding, words)
+    if finding.output:
+        return f"{share} It almost never tells those cases from the others."
+    advice = "threshold" if words.card(finding.model).has_scores else "column"
+    check = "" if finding.withheld or words.is_multiclass else f" Check its {advice}."
+    return f"{share} Its decisions say almost nothing, so no fairness test can pass.{check}"
+
+
+def _commonest_decision(finding: Finding, words: Words) -> tuple[str, str]:
+    """Return the decision that a known `one_decision` finding is best told by, and its formatted share."""
+    if finding.output:
+        return words.positive, PERCENT.number(finding.figure)
+    if words.is_multiclass:
+        return "one class", PERCENT.number(finding.figure)
     decision = words.positive if finding.figure > 0.5 else words.negative
-    return (
-        f"{model} {deciding(words).does} {decision} for "
-        f"{PERCENT.number(max(finding.figure, 1 - finding.figure))} of {words.rows}, so its decisions say "
-        "almost nothing and no fairness test can pass; check its "
-        f"{'threshold' if words.card(finding.model).has_scores else 'column'}."
-    )
+    return decision, PERCENT.number(max(finding.figure, 1 - finding.figure))
 
 
-def _describe_auc_lead(finding: Finding, words: Words) -> str:
-    """Return sentences on the model's lead in AUC over cross-validation, and what that suggests."""
+def _constant_share(finding: Finding, words: Words) -> str:
+    """Return a sentence with the share of rows behind a `one_decision` finding."""
+    model = words.model(finding.model)
+    if finding.withheld:
+        return f"{model} gives nearly all {words.rows} one decision."
+    decision, share = _commonest_decision(finding, words)
+    verb = "decides" if words.card(finding.model).is_recorded else deciding(words).does
+    return f"{model} {verb} {decision} for {share} of {words.rows}."
+
+
+def _lead_figures(finding: Finding, words: Words) -> str:
+    """Return sentences on the model's lead in AUC over cross-validation, and on any further evidence."""
     model = words.model(finding.model)
     if finding.withheld:
         figures = f"The lead of {model} over cross-validation on these rows is {WHY_WITHHELD}."
     elif not isinstance(finding.detail, Rivals):
         figures = f"The lead of {model} over cross-validation could not be measured."
     else:
-        own, rival = (
-            DECIMAL.number(auc, 2) for auc in (finding.detail.auc, finding.detail.cross_validated_auc)
-        )
+        own = DECIMAL.number(finding.detail.auc)
+        rival = DECIMAL.number(finding.detail.cross_validated_auc)
         scope = f" for {words.of_output(finding.group).positive}" if finding.group else ""
         if words.is_amount:
-            scope += " for amounts above the median"
+            scope += " for values above the median"
         figures = (
             f"{model} has an AUC of {own}{scope}, where cross-validation on the same rows reaches {rival}."
         )
     if isinstance(finding.detail, LeadBasis) and finding.detail.basis:
-        figures += f" {BASES[finding.detail.basis]}"
+        return f"{figures} {BASES[finding.detail.basis]}"
+    return figures
+
+
+def _describe_auc_lead(finding: Finding, words: Words) -> str:
+    """Return sentences on whether the model was trained on the rows that test it."""
+    model = words.model(finding.model)
+    figures = _lead_figures(finding, words)
     if finding.verdict == "inconclusive":
-        return f"The audit cannot tell whether {model} was fitted on the rows that judge it. {figures}"
+        return f"The audit cannot tell whether {model} was trained on the rows that test it. {figures}"
     if finding.verdict != "suspect":
         return figures
     return (
-        f"{model} is too good to be believed: it was probably fitted on the rows that judge it, which "
-        f"would flatter every figure here. {figures} Audit it on rows that it never saw."
+        f"{model} was probably trained on the rows that test it, which would make every figure here too "
+        f"good. {figures} Audit it on rows that it never saw."
     )
 
 
-def in_brief(results: Results) -> list[str]:
-    """Return one sentence for each alarm that was raised, naming its models."""
+def claims(results: Results) -> Iterator[Claim]:
+    """Yield a claim for each alarm that was raised, and one if contamination could not be ruled out."""
     words = results.words
-    constant = [finding.model for finding in raised(results, "one_decision")]
-    contaminated = [finding.model for finding in raised(results, "auc_lead")]
-    sentences = []
-    if constant:
-        sentences.append(
-            f"Nearly all {words.rows} get one decision from {words.models(constant)}, so no fairness test "
-            "can pass."
-        )
-    if contaminated:
-        sentences.append(
-            f"These rows were probably used to fit {words.models(contaminated)}, which flatters every figure."
-        )
-    if doubted := [finding.model for finding in undecided_leads(results)]:
-        sentences.append(
-            f"The audit cannot tell whether these rows were used to fit {words.models(doubted)}."
-        )
-    return sentences
+    if constant := raised(results, "one_decision"):
+        yield _constant_claim(results, constant)
+    if not (raised(results, "auc_lead") or undecided_leads(results)):
+        return
+    exhibits = {"overfitting": _leads(results)}
+    if found := largest_first(raised(results, "auc_lead")):
+        title = subject(words, found).does("were probably trained on the test data")
+        action = "Audit again on rows that were not used in training."
+        yield Claim(title, _lead_figures(found[0], words), found, exhibits, INVALIDATING, action=action)
+    if found := largest_first(undecided_leads(results)):
+        title = f"The audit cannot tell whether {subject(words, found)} saw the test data in training."
+        action = "Confirm that these rows were not used in training."
+        yield Claim(title, _lead_figures(found[0], words), found, exhibits, CAVEAT, action=action)
+
+
+def _constant_claim(results: Results, found: list[Finding]) -> Claim:
+    """Return the claim that these models give almost every row the same decision."""
+    words = results.words
+
+    def show(finding: Finding) -> Entry:
+        if finding.withheld:
+            return entry(finding, PERCENT)
+        decision, share = _commonest_decision(finding, words)
+        return Entry(share, (decision,), badge(finding))
+
+    table = side_by_side(results, found, lambda _: f"Share of {words.rows}", show, "Decision")
+    text = _constant_share(found[0], words)
+    if results.output:
+        title = audited(words, found).does(f"fail to tell {words.positive} from the other classes")
+    else:
+        title = f"Nearly all {words.rows} get the same decision"
+        title += "." if len(words.domain.models) == 1 else f" from {subject(words, found)}."
+        text += " Groups can then hardly differ, so no fairness test can pass."
+    has_scores = words.card(found[0].model).has_scores
+    action = f"Check the {'decision threshold' if has_scores else 'column of decisions'}, and audit again."
+    return Claim(title, text, found, {"one-decision": table}, INVALIDATING, "guessing", action)
+
+
+def _leads(results: Results) -> Table:
+    """Return a table of each model's lead in AUC over cross-validation, with the two AUCs as notes."""
+
+    def show(finding: Finding) -> Entry:
+        if not isinstance(finding.detail, Rivals):
+            return entry(finding, DECIMAL)
+        own = DECIMAL.number(finding.detail.auc)
+        return entry(finding, DECIMAL, f"{own} against {DECIMAL.number(finding.detail.cross_validated_auc)}")
+
+    label = "Lead in AUC over cross-validation on the same rows"
+    return side_by_side(results, results.find("auc_lead"), lambda _: label, show, "Test for overfitting")
 
 
 def raised(results: Results, *metrics: str, **fields: object) -> list[Finding]:
@@ -123,7 +179,7 @@ def undecided_leads(results: Results, **fields: object) -> list[Finding]:
 def flattered(results: Results, model: str, cell: Entry) -> Entry:
     """Return `cell`, with a warning in place of its notes if the model may have been fitted on these rows."""
     if leads := raised(results, "auc_lead", model=model):
-        return Entry(cell.text, ("probably fitted on these rows",), badge(leads[0]))
+        return replace(cell, notes=("probably trained on these rows",), verdict=badge(leads[0]))
     if leads := undecided_leads(results, model=model):
-        return Entry(cell.text, ("may have been fitted on these rows",), badge(leads[0]))
+        return replace(cell, notes=("may have been trained on these rows",), verdict=badge(leads[0]))
     return cell

@@ -1,20 +1,25 @@
 """Binary performance: selection rates and, given an outcome, error rates, AUC and calibration."""
 
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
 from auditfolio.findings import Finding
+from auditfolio.site_builder.charts.figure import Chart
+from auditfolio.site_builder.charts.lines import curves
 from auditfolio.site_builder.components.badges import badge, gravest
+from auditfolio.site_builder.components.claims import Claim, Evidence
 from auditfolio.site_builder.components.scorecard import Question
 from auditfolio.site_builder.components.tables import NOT_TESTED, Entry, Table, entry, side_by_side
+from auditfolio.site_builder.components.weights import SUMMARY
 from auditfolio.site_builder.results import ANY, Results, position, size
 from auditfolio.site_builder.text.deciding import deciding
-from auditfolio.site_builder.text.numbers import (
-    COUNT,
-    DECIMAL,
-    PERCENT,
-    WHY_WITHHELD,
-)
+from auditfolio.site_builder.text.numbers import COUNT, DECIMAL, PERCENT, WHY_WITHHELD, capitalised
+from auditfolio.site_builder.text.summaries import audited, rough_shares
 from auditfolio.site_builder.text.words import Words
+from auditfolio.site_builder.views.performance import calibration
 from auditfolio.site_builder.views.performance.alarms import flattered
-from auditfolio.specs.analyses.performance import BACKWARDS, Majority
+from auditfolio.site_builder.views.performance.guessing import majority
+from auditfolio.specs.analyses.performance import Majority
 from auditfolio.specs.tasks import tasks_of
 from auditfolio.verdicts import VerdictName
 
@@ -27,8 +32,12 @@ CELLS = {
 }
 AGAINST_GUESSING: dict[VerdictName, str] = {
     "suspect": "are worse than guessing, so they may be reversed",
-    "inconclusive": "are not shown to be better than guessing",
+    "inconclusive": "are not clearly better than guessing",
 }
+# The summary's title is about false positives if their share of the flags exceeds the miss rate by this much.
+FAR_MORE = 0.2
+# Up to this miss rate, the title says what is found instead of what is missed.
+FEW_MISSES = 0.15
 
 
 def describe(finding: Finding, words: Words) -> str:
@@ -36,29 +45,27 @@ def describe(finding: Finding, words: Words) -> str:
     rows = words.rows
     positive = words.positive
     share = PERCENT.full(finding)
-    verb = deciding(words).does
+    verb = "decides" if words.card(finding.model).is_recorded else deciding(words).does
     if finding.metric in CELLS:
         truth, decision = (positive if side else words.negative for side in CELLS[finding.metric])
         return (
-            f"{model} predicts {decision} for {COUNT.value(finding)} held-out {rows} whose outcome was "
-            f"{truth}."
+            f"{model} {verb} {decision} for {COUNT.value(finding)} held-out {rows} whose outcome was {truth}."
         )
     if finding.value is None:
-        return f"{model} predicts {positive} for no held-out {rows}, so it has no precision."
+        return f"{model} {verb} {positive} for no held-out {rows}, so it has no precision."
     match finding.metric:
         case "auc":
             return f"{model} has an AUC of {DECIMAL.full(finding)}, where guessing gives 0.5."
         case "brier":
-            constant = DECIMAL.number(finding.detail.constant, 3)
+            constant = DECIMAL.number(finding.detail.constant, DECIMAL.decimals(finding))
             return (
-                f"{model} has a Brier score of {DECIMAL.full(finding)}, where one chance for all gives "
-                f"{constant}; lower is better."
+                f"{model} has a Brier score of {DECIMAL.full(finding)}. Giving everyone the same probability "
+                f"would score {constant}, and lower is better."
             )
         case "accuracy":
-            majority = PERCENT.number(finding.detail.majority)
             text = (
-                f"{model} is right for {share} of {rows}, where always predicting the commoner outcome "
-                f"gives {majority}."
+                f"{model} has an accuracy of {share}. Always picking the more common outcome would be "
+                f"{majority(finding)} accurate."
             )
             return f"{text} Its decisions {AGAINST_GUESSING[finding.verdict]}." if finding.verdict else text
         case "threshold":
@@ -66,114 +73,119 @@ def describe(finding: Finding, words: Words) -> str:
         case "selection_rate":
             return f"{model} {verb} {positive} for {share} of {rows}."
         case "precision":
-            return f"Of the {rows} that {model} predicts {positive}, {share} had that outcome."
+            return f"Of the {rows} for which {model} {verb} {positive}, {share} had that outcome."
         case "calibration":
             probability = PERCENT.number(position(finding))
             return (
-                f"Of the {rows} to which {model} gives about a {probability} chance of {positive}, {share} "
-                "had that outcome."
+                f"Of the {rows} to which {model} gives a probability of {positive} near {probability}, "
+                f"{share} had that outcome."
             )
     truth = positive if finding.metric == "true_positive_rate" else words.negative
-    return f"{model} predicts {positive} for {share} of the {rows} whose outcome was {truth}."
+    return f"{model} {verb} {positive} for {share} of the {rows} whose outcome was {truth}."
 
 
-def sentences(results: Results) -> list[str]:
-    """Return the sentences that sum up the models' performance, the most important first."""
+def exhibits(results: Results) -> dict[str, Evidence | None]:
+    """Return the evidence for the summary, by name."""
+    return {"measure": overview(results), "roc": _roc(results)}
+
+
+def summary(results: Results, shown: Mapping[str, Evidence | None]) -> Claim:
+    """Return the claim on how well the models work or, with no outcome, on what they decide."""
     words = results.words
     if not words.has_outcome:
-        return [
-            _selection_rate_sentence(results),
-            "There is no outcome, so this cannot say which decisions were right.",
-        ]
-    return list(
-        filter(None, [_against_guessing(results), _error_rates_sentence(results), _auc_sentence(results)])
+        claim = _decision_rates(results)
+    elif results.find("true_positive_rate", value=ANY):
+        claim = _error_rates(results)
+    else:
+        claim = _without_error_rates(results)
+    return replace(claim, exhibits=shown, weight=SUMMARY)
+
+
+def caveats(results: Results) -> Iterator[Claim]:
+    """Yield the claims on calibration."""
+    return calibration.claims(results)
+
+
+def _decision_rates(results: Results) -> Claim:
+    """Return the claim on how often the positive decision is made."""
+    words = results.words
+    limit = "With no outcome recorded, the audit cannot say which decisions were right."
+    rates = sorted(results.find("selection_rate", value=ANY), key=size)
+    if not rates:
+        return Claim("The share of each decision is withheld.", f"It could identify a few people. {limit}")
+    share = rough_shares(rate.figure for rate in rates)
+    return Claim(
+        f"The decision is {words.positive} for {share} of the {words.rows}.",
+        f"The selection rate is {words.across(PERCENT, rates)}. {limit}",
+        rates,
     )
 
 
-def _against_guessing(results: Results) -> str:
-    """Return a sentence on the models whose decisions do not beat guessing.
+def _error_rates(results: Results) -> Claim:
+    """Return the claim on missed cases or, if they are far more common, on wrong positive decisions.
 
-    It is empty if there are none, or if the sentence on the AUC already says the same.
-    """
-    for verdict, clause in AGAINST_GUESSING.items():
-        already_named = [auc.model for auc in results.find("auc", verdict=verdict)]
-        models = [
-            item.model
-            for item in results.find("accuracy", verdict=verdict)
-            if item.model not in already_named
-        ]
-        if models:
-            return f"For {results.words.models(models)}, the decisions {clause}."
-    return ""
-
-
-def _selection_rate_sentence(results: Results) -> str:
-    """Return a sentence on the models' selection rates."""
-    words = results.words
-    rates = results.find("selection_rate")
-    if not any(rate.value is not None for rate in rates):
-        return f"The share of each decision is {WHY_WITHHELD}."
-    return f"The decision is {words.positive} for {words.across(PERCENT, rates)} of {words.rows}."
-
-
-def _error_rates_sentence(results: Results) -> str:
-    """Return a sentence on the worst false negative rate and false discovery rate among the models.
-
-    Without those rates, it says why they are missing, or is empty if there is an AUC to report.
+    It quotes the model that does worst by that measure. Some model must have a sensitivity.
     """
     words = results.words
-    recalls, precisions = (results.find(name, value=ANY) for name in ("true_positive_rate", "precision"))
-    if unmeasured := results.one("accuracy", verdict="not_applicable"):
-        return str(unmeasured.text)
-    if not (recalls and precisions):
-        return "" if results.find("auc") else f"The error rates are {WHY_WITHHELD}."
-    worst_recall = min(recalls, key=size)
-    missed = PERCENT.number(1 - worst_recall.figure, 0)
-    recall_model = words.model(worst_recall.model)
-    worst_precision = min(precisions, key=size)
-    wrong = PERCENT.number(1 - worst_precision.figure, 0)
-    precision_model = words.model(worst_precision.model)
-    if len(results.models) == 1 or len(recalls) == 1:
-        return (
-            f"{recall_model} misses {missed} of the {words.positive} cases, and "
-            f"{wrong} of its {words.positive} predictions are wrong."
-        )
-    who = "The models" if len(precisions) == len(results.models) else "Models that can be judged"
-    return (
-        f"{who} miss up to {missed} ({recall_model}) of the {words.positive} cases, and up to {wrong} "
-        f"({precision_model}) of such predictions are wrong."
-    )
+    recalls = sorted(results.find("true_positive_rate", value=ANY), key=size)
+    precisions = sorted(results.find("precision", value=ANY), key=size)
+    cases = f"the {words.positive} cases"
+    found = recalls
+    if precisions and recalls[0].figure - precisions[0].figure > FAR_MORE:
+        found = precisions
+        wrong = rough_shares(1 - item.figure for item in precisions)
+        predicate = f"are wrong in {wrong} of the cases flagged as {words.positive}"
+    elif 1 - recalls[0].figure <= FEW_MISSES:
+        predicate = f"find {rough_shares(item.figure for item in recalls)} of {cases}"
+    else:
+        predicate = f"miss {rough_shares(1 - item.figure for item in recalls)} of {cases}"
+    return Claim(audited(words, found).does(predicate), _rates_of(found[0], results), found)
 
 
-def _auc_sentence(results: Results) -> str:
-    """Return a sentence on the models' AUCs, or an empty string if no model has one."""
+def _rates_of(quoted: Finding, results: Results) -> str:
+    """Return sentences with the sensitivity, precision and AUC of the finding's model."""
+    recall, precision = results.find("true_positive_rate", "precision", model=quoted.model)
+    who = audited(results.words, [quoted])
+    predicate = f"find {PERCENT.value(recall)} of actual cases (sensitivity)"
+    if precision.value is not None:
+        whose = "their" if who.is_plural else "its"
+        predicate += f", and {PERCENT.value(precision)} of {whose} flags are correct (precision)"
+    auc = results.one("auc", model=quoted.model, value=ANY)
+    return who.does(predicate) + (f" Its AUC is {DECIMAL.value(auc)}." if auc else "")
+
+
+def _without_error_rates(results: Results) -> Claim:
+    """Return the claim that the error rates are unknown, with the reason and any AUC."""
     words = results.words
-    aucs = results.find("auc")
-    if backwards := [auc.model for auc in aucs if auc.verdict == BACKWARDS.name]:
-        return (
-            f"The AUC of {words.models(backwards)} is worse than guessing, "
-            "so the scores may run the other way."
-        )
-    if not any(auc.value is not None for auc in aucs):
-        return f"The AUC is {WHY_WITHHELD}." if aucs else ""
-    weak = [auc.model for auc in aucs if auc.verdict]
-    guessing = f"for {words.models(weak)}, that may be mere guessing" if weak else "guessing gives 0.5"
-    opening = "Where the outcome is known, the" if words.partly_labelled else "The"
-    return f"{opening} AUC is {words.across(DECIMAL, aucs)}; {guessing}."
+    unmeasured = results.one("accuracy", verdict="not_applicable")
+    if unmeasured:
+        title = "The audit cannot tell how often the decisions are wrong."
+        text = "Nearly all rows with an outcome got the same decision."
+    else:
+        title = "The error rates are withheld."
+        text = f"They are {WHY_WITHHELD}."
+    aucs = sorted(results.find("auc", value=ANY), key=size)
+    if aucs:
+        opening = "Where the outcome is known, the" if words.partly_labelled else "The"
+        text += f" {opening} AUC is {words.across(DECIMAL, aucs)}."
+    # Their verdicts have a claim of their own.
+    return Claim(title, text, [auc.updated(verdict=None) for auc in aucs])
 
 
 def overview(results: Results) -> Table:
     """Return a table of the main metrics, with a column for each model."""
     words = results.words
+    given = "given" if words.is_recorded else words.terms.participle
     names = {
-        "auc": "AUC",
+        "true_positive_rate": f"Sensitivity: {words.positive} cases found",
+        "precision": "Precision: flags that are correct",
+        "auc": "AUC (guessing gives 0.5)",
+        "false_positive_rate": f"False positive rate: {words.negative} cases flagged",
+        "accuracy": "Accuracy",
         "brier": "Brier score (lower is better)",
-        "accuracy": "Decisions that are right",
+        "selection_rate": f"{capitalised(given)} {words.positive}"
+        + (" (flagged)" if words.has_outcome else ""),
         "threshold": "Threshold",
-        "selection_rate": f"{words.terms.participle.capitalize()} {words.positive}",
-        "precision": "Of those, right (precision)",
-        "true_positive_rate": f"{words.positive} cases found (true positive rate)",
-        "false_positive_rate": f"{words.negative} cases flagged (false positive rate)",
     }
 
     def show(finding: Finding) -> Entry:
@@ -182,10 +194,26 @@ def overview(results: Results) -> Table:
         if finding.text:
             return Entry("", verdict=badge(finding))
         if isinstance(finding.detail, Majority):
-            return entry(finding, PERCENT, f"one answer for all: {PERCENT.number(finding.detail.majority)}")
+            return entry(finding, PERCENT, f"majority class: {majority(finding)}")
         return entry(finding, DECIMAL if finding.metric in ("auc", "brier") else PERCENT)
 
-    return side_by_side(results, results.find(*names), lambda finding: names[finding.metric], show)
+    table = side_by_side(results, results.find(*names), lambda finding: names[finding.metric], show)
+    rows = []
+    for label, cells in table.rows:
+        if label == names["false_positive_rate"]:
+            rows.append((f"Specificity: {words.negative} cases not flagged", list(map(_specificity, cells))))
+        rows.append((label, cells))
+    return replace(table, rows=rows)
+
+
+def _specificity(false_positive_rate: Entry) -> Entry:
+    """Return the cell with the complement of this cell's rate. It has no finding of its own."""
+    rate = false_positive_rate.finding
+    if rate is None or rate.value is None:
+        return Entry(false_positive_rate.text)
+    low, high = rate.interval
+    complement = rate.updated(value=1 - rate.value, low=1 - high, high=1 - low)
+    return replace(entry(complement, PERCENT), finding=None)
 
 
 def confusion(results: Results) -> Table:
@@ -193,8 +221,10 @@ def confusion(results: Results) -> Table:
     words = results.words
 
     def label(finding: Finding) -> str:
-        truth, decision = (words.positive if side else words.negative for side in CELLS[finding.metric])
-        return f"Was {truth}, predicted {decision} ({finding.metric.replace('_', ' ')})"
+        is_positive, is_flagged = CELLS[finding.metric]
+        truth = words.positive if is_positive else words.negative
+        kind = capitalised(finding.metric.replace("_", " "))
+        return f"{kind}: actually {truth}, {'flagged' if is_flagged else 'not flagged'}"
 
     return side_by_side(
         results,
@@ -205,35 +235,64 @@ def confusion(results: Results) -> Table:
     )
 
 
-def calibration(results: Results) -> str:
-    """Return a chart title that counts the bins whose predicted probability fits the observed rate."""
-    points = results.find("calibration")
-    inside = sum(
-        point.low is not None and point.high is not None and point.low <= position(point) <= point.high
-        for point in points
+def _precisions(results: Results) -> list[float]:
+    """Return the precisions along the first model's curve that was published, or an empty list."""
+    plots = (results.artifacts[card.name].plot for card in results.models)
+    return next((plot["precision"] for plot in plots if plot), [])
+
+
+def _roc(results: Results) -> Chart | None:
+    """Return the ROC curves with their operating points, or None if no model has a curve."""
+    if not _precisions(results):
+        return None
+    return curves(
+        results,
+        "false_positive_rate",
+        "true_positive_rate",
+        f"ROC curve. {_about_markers(results)}The dashed line is guessing",
+        "false positive rate (1 − specificity)",
+        "sensitivity",
+        [0, 1],
     )
-    return (
-        f"The predicted chance lies within the interval of the real rate in {inside} of {len(points)} bands "
-        "of scores"
+
+
+def precision_recall(results: Results) -> Chart | None:
+    """Return the precision-recall curves with their operating points, or None if no model has a curve."""
+    if not (precisions := _precisions(results)):
+        return None
+    # With every row flagged, the precision is the base rate.
+    base_rate = precisions[-1]
+    return curves(
+        results,
+        "true_positive_rate",
+        "precision",
+        f"Precision-recall curve. {_about_markers(results)}The dashed line is guessing",
+        "sensitivity (recall)",
+        "precision",
+        [base_rate, base_rate],
     )
+
+
+def _about_markers(results: Results) -> str:
+    """Return a sentence and a space that explain the operating points, or "" if none is drawn."""
+    has_markers = results.find("true_positive_rate", value=ANY)
+    return "A large marker shows the threshold in use (the operating point). " if has_markers else ""
 
 
 def _auc_cell(results: Results, model: str) -> Entry:
     """Return the scorecard cell for the model's AUC."""
     if not (auc := results.one("auc", model=model)):
-        return Entry("no scores")
+        return Entry("No scores")
     notes = tuple(filter(None, [DECIMAL.interval(auc)]))
     return flattered(results, model, Entry(DECIMAL.value(auc), notes, badge(auc), finding=auc))
 
 
-def _miss_rate_cell(results: Results, model: str) -> Entry:
-    """Return the scorecard cell for the model's false negative rate."""
+def _sensitivity_cell(results: Results, model: str) -> Entry:
+    """Return the scorecard cell for the model's sensitivity, with any verdict on its decisions."""
     if not (recall := results.one("true_positive_rate", model=model)):
         return NOT_TESTED
-    verdict = gravest(results.find("accuracy", model=model))
-    if recall.value is None:
-        return Entry(PERCENT.value(recall), verdict=verdict)
-    return Entry(PERCENT.number(1 - recall.value, 0), (f"of {results.words.positive} cases",), verdict)
+    notes = () if recall.value is None else (f"of {results.words.positive} cases",)
+    return Entry(PERCENT.value(recall), notes, gravest(results.find("accuracy", model=model)), finding=recall)
 
 
 def _selection_rate_cell(results: Results, model: str) -> Entry:
@@ -245,6 +304,6 @@ def _selection_rate_cell(results: Results, model: str) -> Entry:
 
 SCORECARD = [
     Question("How well does it rank cases? (AUC)", _auc_cell, tasks=tasks_of("binary")),
-    Question("How many cases does it miss?", _miss_rate_cell, tasks=tasks_of("binary")),
-    Question("What does it decide, and how often?", _selection_rate_cell, tasks=tasks_of("no_outcome")),
+    Question("How many cases does it find? (sensitivity)", _sensitivity_cell, tasks=tasks_of("binary")),
+    Question("How often is each decision made?", _selection_rate_cell, tasks=tasks_of("no_outcome")),
 ]

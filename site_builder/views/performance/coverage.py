@@ -5,13 +5,15 @@ from collections.abc import Iterator
 from auditfolio.findings import Finding
 from auditfolio.site_builder.charts import dots
 from auditfolio.site_builder.charts.figure import Chart
-from auditfolio.site_builder.components.badges import badge, gravest, is_problem
+from auditfolio.site_builder.components.badges import gravest, is_problem
+from auditfolio.site_builder.components.claims import Claim, Evidence
 from auditfolio.site_builder.components.scorecard import Question
 from auditfolio.site_builder.components.sketches import Sketch, against, among
 from auditfolio.site_builder.components.tables import Entry, Table, entry, side_by_side
-from auditfolio.site_builder.components.weights import HARM, Headline, strength
+from auditfolio.site_builder.components.weights import HARM, strength
 from auditfolio.site_builder.results import ANY, Results, grouped, size
 from auditfolio.site_builder.text.numbers import PERCENT, WHY_WITHHELD
+from auditfolio.site_builder.text.quantifiers import subject
 from auditfolio.site_builder.text.words import Words
 from auditfolio.specs.analyses.performance import LEVEL, MIN_COVERAGE
 from auditfolio.specs.tasks import tasks_of
@@ -40,54 +42,56 @@ def describe(finding: Finding, words: Words) -> str:
     if finding.withheld:
         return f"Among {whom}, the coverage of the {interval} is {WHY_WITHHELD}."
     if finding.value is None:
-        return f"Among {whom}, there are too few to judge a {interval}."
-    return f"Among {whom}, the {interval} holds the real amount for {PERCENT.full(finding)}."
+        return f"Among {whom}, there are too few rows to test the {interval}."
+    return f"Among {whom}, the {interval} contains the actual value for {PERCENT.full(finding)}."
 
 
-def _lowest(group: list[Finding]) -> Finding:
-    """Return the lowest coverage in a group that is not empty, or its first if all are withheld."""
-    return min((finding for finding in group if finding.value is not None), key=size, default=group[0])
-
-
-def _shortfall(worst: Finding, words: Words) -> str:
-    """Return a sentence on a coverage that falls short, whose figure may be withheld."""
-    share = f"under {LEAST}" if worst.value is None else f"only {PERCENT.value(worst)}"
-    return (
-        f"A range meant to hold {MEANT} of real amounts holds {share} for {_whom(worst, words)} "
-        f"({words.model(worst.model)})."
-    )
-
-
-def shortfalls(results: Results) -> list[list[Finding]]:
+def _shortfalls(results: Results) -> list[list[Finding]]:
     """Return the findings of undercoverage, in one list for each attribute, lowest upper limit first."""
     short = sorted(filter(is_problem, results.find("coverage")), key=lambda finding: finding.interval[1])
     return list(grouped(short, lambda finding: finding.feature).values())
 
 
-def in_brief(results: Results) -> list[str]:
-    """Return a list of one sentence on the worst undercoverage, or else on the widest interval.
-
-    The list is empty if there are no intervals.
-    """
+def claims(results: Results) -> Iterator[Claim]:
+    """Yield a claim for each attribute with undercoverage, or else one on the widest interval."""
     words = results.words
-    widths = results.find("interval_width")
-    if short := shortfalls(results):
-        return [_shortfall(_lowest(short[0]), words)]
-    if not widths:
-        return []
-    widest = max(widths, key=size)
+    found = results.find("interval_width")
+    if not found:
+        return
+    exhibits: dict[str, Evidence | None] = {
+        f"{MEANT} prediction interval": widths(results),
+        "coverage": _by_group(results),
+    }
+    for group in _shortfalls(results):
+        worst = group[0]
+        same = [item for item in group if item.group == worst.group]
+        where = f" for {_whom(worst, words)}" if worst.feature else ""
+        # A model's card shows the title, so it names a group only if no other falls short.
+        if len(same) < len(group):
+            where = f" for some groups by {words.label(worst.feature)}"
+        share = "too few" if worst.value is None else f"only {PERCENT.value(worst)}"
+        yield Claim(
+            subject(words, group).does(f"have prediction intervals that are too narrow{where}"),
+            f"For {_whom(worst, words)}, the {MEANT} interval of {words.model(worst.model)} contains {share} "
+            "of the actual values (coverage).",
+            group,
+            exhibits,
+            HARM + strength(group, results, LEVEL),
+            f"group {worst.feature}" if worst.feature else None,
+            "Widen the prediction intervals where they fall short.",
+        )
+    if _shortfalls(results):
+        return
+    widest = max(found, key=size)
     verdict = gravest(results.find("coverage"))
-    margin = f"{_margin(widest, words)} ({words.model(widest.model)})"
+    margin = (
+        f"The {MEANT} interval of {words.model(widest.model)} is its prediction {_margin(widest, words)}."
+    )
     if verdict and verdict.tone == "pass":
-        return [f"About {MEANT} of real amounts lie within {margin}."]
-    return [f"{MEANT} should lie within {margin}, which is not confirmed for all."]
-
-
-def headlines(results: Results) -> Iterator[Headline]:
-    """Yield a headline for each attribute with undercoverage, counting all rows as one attribute."""
-    for group in shortfalls(results):
-        worst = _lowest(group)
-        yield Headline(HARM + strength(group, results, LEVEL), badge(worst), _shortfall(worst, results.words))
+        title = "The prediction intervals contain the actual value about as often as they should."
+    else:
+        title = "The audit cannot confirm that the prediction intervals hold for everyone."
+    yield Claim(title, margin, [widest], exhibits)
 
 
 def widths(results: Results) -> Table:
@@ -97,7 +101,7 @@ def widths(results: Results) -> Table:
         results,
         [*results.find("interval_width"), *results.find("coverage", feature=None)],
         lambda finding: (
-            "Real amounts inside it" if finding.metric == "coverage" else "Around each prediction"
+            "Actual values inside it (coverage)" if finding.metric == "coverage" else "Around each prediction"
         ),
         lambda finding: (
             entry(finding, PERCENT) if finding.metric == "coverage" else Entry(_margin(finding, words))
@@ -106,28 +110,29 @@ def widths(results: Results) -> Table:
     )
 
 
-def chart(results: Results) -> Chart | None:
-    """Return a dot plot of coverage by group, against the nominal level and the tolerated band."""
+def _by_group(results: Results) -> Chart | Table:
+    """Return a dot plot of coverage by group, the lowest problem first, or a table if none can be drawn."""
     words = results.words
-    short = shortfalls(results)
-    found = sorted(results.find("coverage", feature=ANY), key=lambda finding: not is_problem(finding))
-    unsure = {(item.feature, item.group) for item in found if item.verdict != "within_tolerance"}
-    title = f"Every group's coverage is surely {LEAST} or more"
-    if short:
-        title = _shortfall(_lowest(short[0]), words).removesuffix(".")
-    elif unsure:
-        title = f"No group's coverage is surely under {LEAST}, but {len(unsure)} could be"
-    return dots(
+    leading = [group[0] for group in _shortfalls(results) if group[0].feature]
+    found = sorted(
+        results.find("coverage", feature=ANY), key=lambda item: (item not in leading, not is_problem(item))
+    )
+
+    def label(finding: Finding) -> str:
+        return f"{words.label(finding.feature)}: {words.group(finding.feature, finding.group)}"
+
+    chart = dots(
         results,
         found,
-        lambda finding: f"{words.label(finding.feature)}: {words.group(finding.feature, finding.group)}",
+        label,
         PERCENT,
-        f"{title}. The grey band is tolerated",
-        "real amounts inside the interval",
+        f"Coverage by group. The target is {MEANT}, and the grey band from {LEAST} is tolerated",
+        "actual values inside the interval",
         zero=False,
         band=(MIN_COVERAGE, 1),
         mark=LEVEL,
     )
+    return chart or side_by_side(results, found, label, PERCENT, "Coverage")
 
 
 def sketch(finding: Finding, results: Results) -> Sketch | None:
@@ -135,8 +140,8 @@ def sketch(finding: Finding, results: Results) -> Sketch | None:
     if finding.value is None:
         return None
     own = results.words.group(finding.feature, finding.group) if finding.feature else "all"
-    caption = f"Real amounts inside the range{among(finding, results, name_model=True)}"
-    return against(caption, PERCENT, (own, finding.value), ("meant", LEVEL), 0)
+    caption = f"Actual values inside the interval{among(finding, results, name_model=True)}"
+    return against(caption, PERCENT, (own, finding.value), ("target", LEVEL), PERCENT.decimals(finding))
 
 
 def _coverage_cell(results: Results, model: str) -> Entry:
@@ -148,7 +153,7 @@ def _coverage_cell(results: Results, model: str) -> Entry:
 
 SCORECARD = [
     Question(
-        f"Does its {MEANT} prediction interval hold for all?",
+        f"Does its {MEANT} prediction interval hold for every group?",
         _coverage_cell,
         tasks=tasks_of("regression"),
     )

@@ -1,43 +1,56 @@
 """Multiclass performance: accuracy, log loss, metrics by class, and the confusion matrix."""
 
+from collections.abc import Iterator, Mapping
+
 from auditfolio.findings import Finding
 from auditfolio.privacy_limits import MIN_PEOPLE
 from auditfolio.results.artifacts import ModelCard
 from auditfolio.site_builder.charts.figure import Chart, text
 from auditfolio.site_builder.charts.heatmap import heatmap
 from auditfolio.site_builder.components.badges import badge
+from auditfolio.site_builder.components.claims import Claim, Evidence
 from auditfolio.site_builder.components.scorecard import Question
 from auditfolio.site_builder.components.tables import NOT_TESTED, Entry, Table, entry, side_by_side
+from auditfolio.site_builder.components.weights import SUMMARY
 from auditfolio.site_builder.results import ANY, Results, size
 from auditfolio.site_builder.text.numbers import COUNT, DECIMAL, PERCENT, WHY_WITHHELD, Style
+from auditfolio.site_builder.text.summaries import audited, rough_shares
 from auditfolio.site_builder.text.words import Words
 from auditfolio.site_builder.views.performance.alarms import flattered
+from auditfolio.site_builder.views.performance.guessing import against_majority, majority
 from auditfolio.specs.analyses.performance import Constant, Majority
 from auditfolio.specs.plots.performance import ConfusionMatrixPlot
 from auditfolio.specs.tasks import tasks_of
-from auditfolio.verdicts import VerdictName
 
-# Beyond this many classes, a cell is too small for its figure, and tables start with the worst class.
+# Beyond this many classes, tables start with the worst class.
+FEW_ROWS = 6
+# Beyond this many, a cell of the confusion matrix is too small for its figure.
 FEW_CLASSES = 12
 # In pixels: a cell that holds only a colour, and the room for the labels.
 SMALL_CELL = 13
 MARGINS = 220
 MISTAKES_LISTED = 8
 RECALL = "true_positive_rate"
-AGAINST_MAJORITY: dict[VerdictName, str] = {"suspect": "far worse", "inconclusive": "not shown to be better"}
+# The name by which users embed the table of sensitivities.
+RECALL_TABLE = "its-cases-that-are-found-recall"
 
 
 def describe(finding: Finding, words: Words) -> str:
     model = words.model(finding.model)
     if finding.metric == "log_loss":
         return (
-            f"{model} has a log loss of {DECIMAL.full(finding)}, where the same chances for all give "
-            f"{DECIMAL.number(finding.detail.constant)}; lower is better."
+            f"{model} has a log loss of {DECIMAL.full(finding)}. Giving everyone the same probabilities "
+            f"would score {_constant_loss(finding)}, and lower is better."
         )
     return (
-        f"{model} picks the right class for {PERCENT.full(finding)} of {words.rows}, where always picking "
-        f"the commonest gives {PERCENT.number(finding.detail.majority)}."
+        f"{model} has an accuracy of {PERCENT.full(finding)}. Always picking the most common class would be "
+        f"{majority(finding)} accurate."
     )
+
+
+def _constant_loss(finding: Finding) -> str:
+    """Format the log loss of constant probabilities, with the same decimals as the finding."""
+    return DECIMAL.number(finding.detail.constant, DECIMAL.decimals(finding))
 
 
 def _of_classes(results: Results) -> list[Results]:
@@ -60,43 +73,56 @@ def _count_unknown_recalls(results: Results, model: object = ANY) -> int:
     )
 
 
-def sentences(results: Results) -> list[str]:
-    """Return a sentence on accuracy and, if possible, one on weak models or the lowest recall."""
+def exhibits(results: Results) -> dict[str, Evidence | None]:
+    """Return the evidence for the summary, by name."""
+    return {"measure": overview(results)}
+
+
+def summary(results: Results, shown: Mapping[str, Evidence | None]) -> Claim:
+    """Return the claim on accuracy, which quotes the least accurate model."""
     words = results.words
-    accuracies = results.find("accuracy", value=ANY)
-    if not accuracies:
-        return [f"The accuracy is {WHY_WITHHELD}."]
-    opening = (
-        f"The right class is picked for {words.across(PERCENT, accuracies)} of {words.rows}, against "
-        f"{PERCENT.number(accuracies[0].detail.majority, 0)} for always picking the commonest."
-    )
-    for verdict, how in AGAINST_MAJORITY.items():
-        if weak := results.find("accuracy", verdict=verdict):
-            return [opening, f"That is {how} for {words.models(item.model for item in weak)}."]
-    if not (least := _lowest_recall(results)):
-        return [opening]
-    unknown = "; rarer classes may fare worse" if _count_unknown_recalls(results) else ""
-    return [
-        opening,
-        f"{words.model(least.model)} misses {PERCENT.number(1 - least.figure, 0)} of "
-        f"{words.of_output(least.output).positive} cases{unknown}.",
-    ]
+    # Their verdicts have a claim of their own.
+    found = [item.updated(verdict=None) for item in sorted(results.find("accuracy", value=ANY), key=size)]
+    if not found:
+        return Claim("The accuracy is withheld.", f"It is {WHY_WITHHELD}.", (), shown, SUMMARY)
+    share = rough_shares(item.figure for item in found)
+    title = audited(words, found).does(f"pick the right class for {share} of the {words.rows}")
+    return Claim(title, against_majority(found[0], words), found, shown, SUMMARY)
+
+
+def caveats(results: Results) -> Iterator[Claim]:
+    """Yield a claim on the class with the lowest sensitivity, if any is known and it has misses."""
+    words = results.words
+    least = _lowest_recall(results)
+    if least is None or least.figure == 1:
+        return
+    cases = f"the {words.of_output(least.output).positive} cases"
+    title = audited(words, [least]).does(f"miss {rough_shares([1 - least.figure])} of {cases}")
+    text = f"The sensitivity for that class is {PERCENT.value(least)}. "
+    if _count_unknown_recalls(results):
+        text += "No class with a published figure does worse, but rarer classes may."
+    else:
+        text += "No class does worse."
+    yield Claim(title, text, [least], {RECALL_TABLE: recall_table(results)}, SUMMARY - 0.05)
 
 
 def overview(results: Results) -> Table:
     """Return a table of each model's accuracy and log loss, beside those of a constant prediction."""
-    names = {"accuracy": "The right class is picked (accuracy)", "log_loss": "Log loss (lower is better)"}
+    names = {"accuracy": "Accuracy", "log_loss": "Log loss (lower is better)"}
 
     def show(finding: Finding) -> Entry:
         if isinstance(finding.detail, Majority):
-            return entry(finding, PERCENT, f"always the commonest: {PERCENT.number(finding.detail.majority)}")
+            return entry(finding, PERCENT, f"majority class: {majority(finding)}")
         if isinstance(finding.detail, Constant):
-            return entry(
-                finding, DECIMAL, f"the same chances for all: {DECIMAL.number(finding.detail.constant)}"
-            )
+            return entry(finding, DECIMAL, f"constant probabilities: {_constant_loss(finding)}")
         return entry(finding, DECIMAL)
 
     return side_by_side(results, results.find(*names), lambda finding: names[finding.metric], show)
+
+
+def recall_table(results: Results) -> Table:
+    """Return a table of the sensitivity by class and model."""
+    return by_class(results, RECALL, "Sensitivity: cases found", PERCENT)
 
 
 def by_class(results: Results, metric: str, corner: str, style: Style) -> Table:
@@ -107,7 +133,7 @@ def by_class(results: Results, metric: str, corner: str, style: Style) -> Table:
     classes = _of_classes(results)
     if not any(each.find(metric) for each in classes):
         return Table([corner], [])
-    if len(classes) > FEW_CLASSES:
+    if len(classes) > FEW_ROWS:
         classes.sort(key=lambda each: min(map(size, each.find(metric, value=ANY)), default=1))
     named = {results.words.class_name(str(each.output)): each for each in classes}
 
@@ -140,29 +166,31 @@ def mistakes(results: Results, card: ModelCard) -> Table:
     plot = results.plot_of(card.name, ConfusionMatrixPlot)
     name = results.words.class_name
     cells = [
-        (count, count / sum(line), f"“{name(actual)}” taken for “{name(picked)}”")
+        (count, count / sum(line), f"“{name(actual)}” mistaken for “{name(picked)}”")
         for actual, line in zip(plot["actual"], plot["counts"], strict=True)
         for picked, count in zip(plot["picked"], line, strict=True)
         if count >= MIN_PEOPLE and actual != picked and actual is not None and picked is not None
     ]
     return Table(
-        ["Commonest mistakes", results.words.rows.capitalize(), "Share of the real class"],
+        ["Most common mistakes", results.words.rows.capitalize(), "Share of the actual class"],
         [
             (label, [Entry(COUNT.number(count)), Entry(PERCENT.number(share, 0))])
             for count, share, label in sorted(cells, reverse=True)[:MISTAKES_LISTED]
         ],
+        name="commonest-mistakes",
+        model=card.name,
     )
 
 
 def confusion(results: Results, card: ModelCard) -> Chart:
     """Return a heat map of the confusion matrix, with each true class normalised to 100%."""
     actual, picked, counts = _matrix(results, card)
-    title = f"Confusion matrix of {card.label}: each line is a real class, and adds up to 100%"
+    title = f"Confusion matrix of {card.label}: each row is an actual class, and adds up to 100%"
     if commonest := mistakes(results, card).rows:
         label, (count, _) = commonest[0]
-        title = f"The commonest mistake is {label} ({count.text} {results.words.rows}). {title}"
+        title = f"The most common mistake is {label} ({count.text} {results.words.rows}). {title}"
     shares = [[count / (sum(line) or 1) for count in line] for line in counts]
-    drawing = heatmap(title, "picked", "real", picked, actual, shares).figure
+    drawing = heatmap(title, "picked", "actual", picked, actual, shares).figure
     (trace,) = drawing["data"]
     layout = drawing["layout"]
     trace |= {"zmin": 0, "zmax": 1}
@@ -193,29 +221,31 @@ def confusion(results: Results, card: ModelCard) -> Chart:
         (name, [Entry(COUNT.number(count)) for count in line])
         for name, line in zip(actual, counts, strict=True)
     ]
-    return Chart(title, drawing, Table(["Real class", *(f"Picked {name}" for name in picked)], lines))
+    return Chart(title, drawing, Table(["Actual class", *(f"Picked {name}" for name in picked)], lines))
 
 
 def _accuracy_cell(results: Results, model: str) -> Entry:
     """Return the scorecard cell for the model's accuracy."""
     accuracy = results.find("accuracy", model=model)[0]
-    notes = (
-        () if accuracy.withheld else (f"always the commonest: {PERCENT.number(accuracy.detail.majority, 0)}",)
-    )
+    notes = () if accuracy.withheld else (f"majority class: {majority(accuracy)}",)
     return flattered(results, model, Entry(PERCENT.value(accuracy), notes, badge(accuracy), finding=accuracy))
 
 
-def _miss_rate_cell(results: Results, model: str) -> Entry:
-    """Return the scorecard cell for the miss rate of the class with the lowest recall."""
+def _sensitivity_cell(results: Results, model: str) -> Entry:
+    """Return the scorecard cell for the model's lowest sensitivity for any class."""
     if not (least := _lowest_recall(results, model)):
         return NOT_TESTED
     notes = [f"of {results.words.of_output(least.output).positive} cases"]
     if unknown := _count_unknown_recalls(results, model):
         notes.append(f"not known for {unknown} more")
-    return Entry(PERCENT.number(1 - least.figure, 0), tuple(notes))
+    return Entry(PERCENT.value(least), tuple(notes), finding=least)
 
 
 SCORECARD = [
-    Question("How often does it pick the right class?", _accuracy_cell, tasks=tasks_of("multiclass")),
-    Question("How much of its hardest class does it miss?", _miss_rate_cell, tasks=tasks_of("multiclass")),
+    Question("How often is the class right? (accuracy)", _accuracy_cell, tasks=tasks_of("multiclass")),
+    Question(
+        "How much of its hardest class does it find? (sensitivity)",
+        _sensitivity_cell,
+        tasks=tasks_of("multiclass"),
+    ),
 ]

@@ -1,32 +1,34 @@
 """Regression performance: MAE, RMSE, R² and bias, overall and by band of predictions."""
 
+from collections.abc import Iterator, Mapping
+
 from auditfolio.findings import Finding
 from auditfolio.site_builder.charts.figure import Chart
 from auditfolio.site_builder.charts.lines import by_prediction
-from auditfolio.site_builder.components.badges import badge
+from auditfolio.site_builder.components.badges import badge, is_problem
+from auditfolio.site_builder.components.claims import Claim, Evidence
 from auditfolio.site_builder.components.scorecard import Question
 from auditfolio.site_builder.components.sketches import Sketch, against, among
 from auditfolio.site_builder.components.tables import Entry, Table, entry, side_by_side
+from auditfolio.site_builder.components.weights import SUMMARY, UNSOUND
 from auditfolio.site_builder.results import ANY, Results, grouped, position, size
 from auditfolio.site_builder.text.numbers import DECIMAL, PERCENT, WHY_WITHHELD
+from auditfolio.site_builder.text.quantifiers import largest_first, subject
+from auditfolio.site_builder.text.summaries import ALMOST_NONE, rough_shares
 from auditfolio.site_builder.text.words import Words
+from auditfolio.site_builder.views.performance import coverage
 from auditfolio.site_builder.views.performance.alarms import flattered
 from auditfolio.specs.analyses.performance import Constant
 from auditfolio.specs.tasks import tasks_of
-from auditfolio.verdicts import VerdictName
 
 # A bias is sizeable from this share of the target's standard deviation, the size of a notable drift.
 SIZEABLE_BIAS = 0.1
-AGAINST_GUESSING: dict[VerdictName, str] = {
-    "suspect": "surely worse",
-    "inconclusive": "not shown to be better",
-}
 
 
 def describe(finding: Finding, words: Words) -> str:
     model = words.model(finding.model)
     if isinstance(finding.detail, Constant):
-        name = "an average error" if finding.metric == "mae" else "a root mean squared error"
+        name = "a mean absolute error" if finding.metric == "mae" else "a root mean squared error"
         return (
             f"{model} has {name} of {words.size.full(finding)}, where predicting "
             f"the mean gives {_baseline_error(finding, words)}."
@@ -35,15 +37,15 @@ def describe(finding: Finding, words: Words) -> str:
         return f"{model} has an R² of {DECIMAL.full(finding)}, where predicting the mean gives 0."
     if finding.metric == "r2_without_outliers":
         return (
-            f"A few extreme rows dominate the R² and the mean errors of {model}. Without them its R² is "
+            f"A few extreme rows dominate the R² and the errors of {model}. Without them its R² is "
             f"{DECIMAL.full(finding)}."
         )
     if finding.metric == "bias":
-        return f"On average, the prediction of {model} less the real amount is {words.change.full(finding)}."
+        return f"The bias of {model} (predicted minus actual) is {words.change.full(finding)}."
     name, style = {
-        "band_outcome": ("the real mean", words.output),
-        "band_bias": ("the prediction less the real amount", words.change),
-        "band_mae": ("the average error", words.size),
+        "band_outcome": ("the actual mean", words.output),
+        "band_bias": ("the bias (predicted minus actual)", words.change),
+        "band_mae": ("the mean absolute error", words.size),
     }[finding.metric]
     return f"Where {model} predicts about {_band_position(finding, words)}, {name} is {style.full(finding)}."
 
@@ -58,52 +60,83 @@ def _band_position(finding: Finding, words: Words) -> str:
     return words.output.between([position(finding)])
 
 
-def sentences(results: Results) -> list[str]:
-    """Return a sentence on the MAE, followed by any on outliers and on an R² no better than guessing."""
+def exhibits(results: Results) -> dict[str, Evidence | None]:
+    """Return the evidence for the summary, by name."""
+    return {"measure": overview(results)}
+
+
+def summary(results: Results, shown: Mapping[str, Evidence | None]) -> Claim:
+    """Return the claim that compares the errors with those of guessing the mean. It quotes the largest."""
     words = results.words
-    errors = results.find("mae", value=ANY)
+    errors = largest_first(results.find("mae", value=ANY))
     if not errors:
-        return [f"The errors are {WHY_WITHHELD}."]
-    found = [
-        f"Predictions are off by {words.across(words.size, errors)} on average, against "
-        f"{_baseline_error(errors[0], words)} for guessing the mean."
-    ]
+        return Claim("The errors are withheld.", f"They are {WHY_WITHHELD}.", (), shown, SUMMARY)
+    if poor := [error for error in errors if _error_saved(error) < ALMOST_NONE]:
+        errors = poor
+        predicate = "have errors about as large as guessing the average, or larger"
+    else:
+        share = rough_shares(1 - _error_saved(error) for error in errors)
+        predicate = f"have {share} of the error of simply guessing the average"
+    worst = errors[0]
+    text = (
+        f"{words.model(worst.model)} is off by {words.size.value(worst)}{words.size.unit} on average (mean "
+        f"absolute error), against {_baseline_error(worst, words)} for always predicting the mean."
+    )
+    return Claim(subject(words, errors).does(predicate), text, errors, shown, SUMMARY)
+
+
+def _error_saved(error: Finding[Constant]) -> float:
+    """Return the share by which the error is smaller than that of always predicting the mean."""
+    return 1 - error.figure / error.detail.constant if error.detail.constant else 0
+
+
+def caveats(results: Results) -> Iterator[Claim]:
+    """Yield the claims on bias, on outliers, and on the prediction intervals."""
+    words = results.words
+    shown = exhibits(results)
+    kinds = grouped(largest_first(_biases(results)), lambda bias: (_direction(bias), is_problem(bias)))
+    for (direction, is_gross), found in kinds.items():
+        title = subject(words, found).does(f"predict {'far ' if is_gross else ''}{direction} on average")
+        model = words.model(found[0].model)
+        if found[0].withheld:
+            text = f"The bias of {model} is {WHY_WITHHELD}."
+        else:
+            text = f"The predictions of {model} are {_bias_phrase(found[0], words)} (bias)."
+        action = "Correct the bias before you use the predictions."
+        yield Claim(title, text, found, shown, UNSOUND if is_gross else SUMMARY, action=action)
     if typical := results.find("r2_without_outliers", value=ANY):
-        everyone = words.across(DECIMAL, results.find("r2"))
-        found.append(
-            f"A few extreme rows dominate: R² is {everyone} with them, and "
-            f"{words.across(DECIMAL, typical)} without."
+        quoted = typical[0]
+        overall = results.find("r2", model=quoted.model)[0]
+        text = (
+            f"The R² of {words.model(quoted.model)} is {DECIMAL.value(overall)} with them, and "
+            f"{DECIMAL.value(quoted)} without."
         )
-    for verdict, how in AGAINST_GUESSING.items():
-        if weak := results.find("r2", verdict=verdict):
-            return [
-                *found,
-                f"R² is {how} than guessing for {words.models(item.model for item in weak)}.",
-            ]
-    return found
+        # Its verdict has a claim of its own.
+        found = [quoted.updated(verdict=None)]
+        yield Claim("A few extreme rows dominate the error figures.", text, found, shown, SUMMARY - 0.05)
+    yield from coverage.claims(results)
 
 
 def _biases(results: Results) -> list[Finding]:
-    """Return the biases that are sizeable and whose intervals exclude zero."""
+    """Return the biases that are problems, or else are sizeable and significant."""
     least = SIZEABLE_BIAS * (results.words.domain.counts.spread or 0)
-    found = results.find("bias", value=ANY)
-    return [item for item in found if size(item) >= least and not item.interval[0] <= 0 <= item.interval[1]]
+    return [
+        item
+        for item in results.find("bias")
+        if is_problem(item) or (size(item) >= least and not item.interval[0] <= 0 <= item.interval[1])
+    ]
+
+
+def _direction(bias: Finding) -> str:
+    """Return "too high" or "too low", or both if the bias is withheld."""
+    if bias.value is None:
+        return "too high or too low"
+    return "too high" if bias.value > 0 else "too low"
 
 
 def _bias_phrase(bias: Finding, words: Words) -> str:
-    """Return a bias as a phrase, such as "3.2 too high"."""
-    return f"{words.size.span([bias], size=True)} too {'high' if bias.figure > 0 else 'low'}"
-
-
-def leaning(results: Results) -> str:
-    """Return a clause about any significant, sizeable bias, or an empty string if there is none."""
-    words = results.words
-    found = _biases(results)
-    ways = grouped(found, lambda bias: "high" if bias.figure > 0 else "low")
-    if len(ways) == 1 and len(found) == len(results.models):
-        return f"They run {words.across(words.size, found, size=True)} too {min(ways)}"
-    worst = [max(group, key=size) for group in ways.values()]
-    return " and ".join(f"{words.model(bias.model)} runs {_bias_phrase(bias, words)}" for bias in worst)
+    """Return a known bias as a phrase, such as "3.2 too high"."""
+    return f"{words.size.span([bias], size=True)} {_direction(bias)}"
 
 
 def overview(results: Results) -> Table:
@@ -111,17 +144,17 @@ def overview(results: Results) -> Table:
     words = results.words
     unit = results.words.change_unit
     rows = {
-        "mae": (f"Average error (MAE), in {unit}", words.size),
+        "mae": (f"Mean absolute error (MAE), in {unit}", words.size),
         "rmse": (f"Root mean squared error (RMSE), in {unit}", words.size),
         "r2": ("Variance explained (R²; the mean gives 0)", DECIMAL),
         "r2_without_outliers": ("R² without the few extreme rows", DECIMAL),
-        "bias": (f"Predicted less real (bias), in {unit}", words.change),
+        "bias": (f"Bias (predicted minus actual), in {unit}", words.change),
         "selection_rate": (f"Predicted {words.positive}", PERCENT),
     }
 
     def show(finding: Finding) -> Entry:
         baseline = (
-            f"guessing the mean: {_baseline_error(finding, words)}"
+            f"predicting the mean: {_baseline_error(finding, words)}"
             if isinstance(finding.detail, Constant)
             else ""
         )
@@ -142,27 +175,29 @@ def charts(results: Results) -> dict[str, Chart]:
         return {}
     apart = [item for item in biases if not item.interval[0] <= 0 <= item.interval[1]]
     agree = (
-        f"Predictions match the real mean, within its interval, in {len(real) - len(apart)} of {len(real)} "
-        "bands; the dashed line is a perfect match"
+        f"Predictions match the actual mean, within its interval, in {len(real) - len(apart)} of {len(real)} "
+        "bands. The dashed line is a perfect match"
     )
     leans = "No band of predictions is clearly too high or too low"
     if worst := max(apart, key=size, default=None):
         leans = (
-            f"Predictions near {_band_position(worst, words)} lean furthest: "
-            f"{words.size.between([size(worst)])} too "
+            f"Predictions near {_band_position(worst, words)} have the largest clear bias: "
+            f"{words.size.span([worst], size=True)} too "
             f"{'high' if worst.figure > 0 else 'low'} ({words.model(worst.model)})"
         )
     largest = max(errors, key=size)
     widest = (
-        f"The average error is largest, at {words.size.between([largest.figure])}, for predictions near "
+        f"The mean absolute error is largest, at {words.size.span([largest])}, for predictions near "
         f"{_band_position(largest, words)} ({words.model(largest.model)})"
     )
     return {
         "predicted-against-real": by_prediction(
-            results, real, words.output, agree, f"real mean, in {unit}", slope=1
+            results, real, words.output, agree, f"actual mean, in {unit}", slope=1
         ),
-        "residuals": by_prediction(results, biases, words.change, leans, f"predicted less real, in {unit}"),
-        "error-size": by_prediction(results, errors, words.size, widest, f"average error, in {unit}"),
+        "residuals": by_prediction(
+            results, biases, words.change, leans, f"predicted minus actual, in {unit}"
+        ),
+        "error-size": by_prediction(results, errors, words.size, widest, f"mean absolute error, in {unit}"),
     }
 
 
@@ -186,11 +221,13 @@ def _mae_cell(results: Results, model: str) -> Entry:
     error, r2 = results.find("mae", "r2", model=model)
     if error.withheld:
         return Entry(words.size.value(error), verdict=badge(r2))
-    leans = (f"runs {_bias_phrase(bias, words)}" for bias in _biases(results) if bias.model == model)
-    notes = (f"guessing the mean: {_baseline_error(error, words)}", *leans)
+    leans = (
+        f"runs {_bias_phrase(bias, words)}" for bias in _biases(results) if bias.model == model and bias.value
+    )
+    notes = (f"predicting the mean: {_baseline_error(error, words)}", *leans)
     return flattered(
         results, model, Entry(words.size.value(error) + words.size.unit, notes, badge(r2), finding=error)
     )
 
 
-SCORECARD = [Question("How far off is it, on average?", _mae_cell, tasks=tasks_of("regression"))]
+SCORECARD = [Question("How far off is it on average? (MAE)", _mae_cell, tasks=tasks_of("regression"))]

@@ -4,11 +4,11 @@ from auditfolio.findings import Finding
 from auditfolio.results.artifacts import ModelCard
 from auditfolio.site_builder.charts.figure import Chart, model_series, series
 from auditfolio.site_builder.charts.lines import Guide, Line, against_guides
-from auditfolio.site_builder.components.badges import badge
 from auditfolio.site_builder.components.tables import Entry, Table, entry, side_by_side
 from auditfolio.site_builder.results import ANY, Results, grouped, position
 from auditfolio.site_builder.text.numbers import DECIMAL, PERCENT, RATIO, WHY_WITHHELD, Style, counted, plain
 from auditfolio.site_builder.text.words import Words
+from auditfolio.site_builder.views.performance import calibration
 from auditfolio.specs.analyses.performance import NET_BENEFIT
 
 # Each metric's name, and the baseline to compare it with.
@@ -16,17 +16,12 @@ FIGURES = {
     "gini": ("Gini", "guessing gives 0"),
     "ks": ("KS", "guessing gives about 0"),
     "lift": ("Lift", "guessing gives 1"),
-    "calibration_slope": ("Calibration slope", "1 is right"),
-    "calibration_intercept": ("Calibration intercept", "0 is right"),
+    "calibration_slope": ("Calibration slope", "1 is ideal"),
+    "calibration_intercept": ("Calibration intercept", "0 is ideal"),
 }
 # Whether each metric of the score distribution is about the positive class.
 SIDES = {"positives_below": True, "negatives_below": False}
 METRICS = (*FIGURES, *SIDES, NET_BENEFIT.name)
-# The ideal value, and what is wrong with the probabilities if the interval is below it or above it.
-FAULTS = {
-    "calibration_slope": (1, "too extreme", "too timid"),
-    "calibration_intercept": (0, "too high", "too low"),
-}
 # The index of red in the palette, which grey follows. The first colours would read as models.
 OUTCOME_COLOURS = 5
 PER_HUNDRED = Style(100, fewest=1)
@@ -42,8 +37,8 @@ def describe(finding: Finding, words: Words) -> str:
     if finding.metric == NET_BENEFIT.name:
         return (
             f"At a threshold of {plain(position(finding))}, {model} has a net benefit of "
-            f"{DECIMAL.full(finding)}, where acting on all gives "
-            f"{DECIMAL.number(finding.detail.treat_all, DECIMAL.decimals(finding))} and on none 0."
+            f"{DECIMAL.full(finding)}, where treating all gives "
+            f"{DECIMAL.number(finding.detail.treat_all, DECIMAL.decimals(finding))} and treating none 0."
         )
     name, baseline = FIGURES[finding.metric]
     name = name if finding.metric in ("gini", "ks") else name.lower()
@@ -51,8 +46,8 @@ def describe(finding: Finding, words: Words) -> str:
         name += f" in decile {finding.at}"
     if finding.withheld:
         return f"The {name} of {model} is {WHY_WITHHELD}."
-    fault = f", so its chances are {_miscalibration(finding)}" if _miscalibration(finding) else ""
-    return f"The {name} of {model} is {_style(finding).full(finding)}; {baseline}{fault}."
+    fault = f" Its probabilities are {calibration.fault(finding)}." if finding.verdict else ""
+    return f"The {name} of {model} is {_style(finding).full(finding)}, where {baseline}.{fault}"
 
 
 def table(results: Results) -> Table:
@@ -66,13 +61,9 @@ def table(results: Results) -> Table:
         return f"{name} ({baseline})"
 
     def show(finding: Finding) -> Entry:
-        if finding.text:
-            return Entry("", verdict=badge(finding))
-        return entry(
-            finding,
-            _style(finding),
-            f"chances {_miscalibration(finding)}" if _miscalibration(finding) else "",
-        )
+        if finding.metric in calibration.IDEALS:
+            return calibration.cell(finding)
+        return entry(finding, _style(finding))
 
     findings = [finding for finding in results.find(*FIGURES) if finding.at in (None, 1)]
     corner = "Validation"
@@ -93,7 +84,7 @@ def lift(results: Results) -> Chart | None:
         _by_model(results, lifts),
         [Guide("guessing", [1, 10], [1, 1])],
         RATIO,
-        "decile (1 is the likeliest)",
+        "decile (1 scores highest)",
         "lift",
         dtick=1,
     )
@@ -112,7 +103,7 @@ def distribution(results: Results, card: ModelCard) -> Chart | None:
     ]
     ks = results.one("ks", model=card.name, value=ANY)
     title = f"Score distribution by outcome, for {card.label}"
-    title += f": the widest gap (KS) is {DECIMAL.value(ks)}" if ks else ""
+    title += f": the largest difference (KS) is {DECIMAL.value(ks)}" if ks else ""
     rows = [
         (plain(at), [entry(finding, PERCENT) for finding in pair])
         for at, pair in sorted(grouped(findings, position).items())
@@ -130,13 +121,13 @@ def decision_curve(results: Results) -> Chart | None:
     ordered = sorted(points, key=position)
     xs = list(map(position, ordered))
     treat_all = [point.detail.treat_all for point in ordered]
-    guides = [Guide("act on all", xs, treat_all, "dot"), Guide("act on none", [0, xs[-1]], [0, 0])]
-    x_title = "threshold: the chance to act on"
+    guides = [Guide("treat all", xs, treat_all, "dot"), Guide("treat none", [0, xs[-1]], [0, 0])]
+    x_title = "threshold probability"
     y_title = "net benefit per 100"
     drawing = against_guides(
         _by_model(results, points), guides, PER_HUNDRED, x_title, y_title, tickformat="~%"
     )
-    # Acting on all plunges at high thresholds, and would flatten the rest.
+    # Treating all plunges at high thresholds, and would flatten the rest.
     values = [0, *(point.figure for point in points)]
     top = max(*values, *treat_all) or 0.01
     drawing["layout"]["yaxis"]["range"] = [110 * min(*values, -top / 5), 115 * top]
@@ -151,14 +142,14 @@ def decision_curve(results: Results) -> Chart | None:
         )
         for point in points
     ]
-    header = ["Model", "Threshold", y_title.capitalize(), "Acting on all"]
+    header = ["Model", "Threshold", y_title.capitalize(), "Treating all"]
     return Chart(f"Decision curve: {_decision_curve_summary(results)}", drawing, Table(header, rows))
 
 
 def _decision_curve_summary(results: Results) -> str:
     """Return a clause on the model with the worst decision curve.
 
-    That is the one that most often trails acting on all or on none. If no model ever does, it is the one
+    That is the one that most often trails treating all or treating none. If no model ever does, it is the one
     that least often beats both.
     """
     words = results.words
@@ -170,10 +161,10 @@ def _decision_curve_summary(results: Results) -> str:
 
     worst_of = max if harms else min
     model = worst_of(curves, key=lambda model: count(model) / len(curves[model]))
-    does = "does surely worse than acting on all or" if harms else "surely beats acting on all and"
+    does = "does clearly worse than treating all or" if harms else "clearly beats treating all and"
     share = f"{count(model)} of {counted(len(curves[model]), 'threshold')}"
-    rank = f", the {'most' if harms else 'fewest'} of any model" if len(curves) > 1 else ""
-    return f"{words.model(model)} {does} on none at {share}{rank}"
+    rank = ". No model does worse by this measure" if len(curves) > 1 else ""
+    return f"{words.model(model)} {does} treating none at {share}{rank}"
 
 
 def _by_model(results: Results, findings: list[Finding]) -> list[Line]:
@@ -183,21 +174,6 @@ def _by_model(results: Results, findings: list[Finding]) -> list[Line]:
         Line(model_series(words.domain, model), words.model(model), own)
         for model, own in grouped(findings, lambda finding: finding.model).items()
     ]
-
-
-def _miscalibration(finding: Finding) -> str:
-    """Return how the probabilities are miscalibrated, or an empty string if the finding shows no fault."""
-    if finding.metric not in FAULTS:
-        return ""
-    ideal, under, over = FAULTS[finding.metric]
-    low, high = finding.interval
-    if finding.metric == "calibration_slope" and high < 0:
-        return "the wrong way round"
-    if high < ideal:
-        return under
-    if low > ideal:
-        return over
-    return ""
 
 
 def _outcome(metric: str, words: Words) -> str:

@@ -152,6 +152,22 @@ def test_pages_show_them_and_say_which_way_the_chances_are_off(tmp_path):
 
     page = read("results/d/performance.html")
     for shown in (page, read("report.html")):
-        assert all(words in shown for words in ("Gini", "KS", "chances too extreme", "chances too low"))
-    assert "Decision curve: m does surely worse than acting on all or on none" in page
+        assert all(
+            words in shown for words in ("Gini", "KS", "probabilities too extreme", "probabilities too low")
+        )
+    assert "Decision curve: m does clearly worse than treating all or treating none" in page
     assert "False negative rate" in read("results/d/fairness.html")
+
+
+@pytest.mark.parametrize(
+    ("slope", "shift", "flagged"),
+    [(1, 0, None), (0.85, 0.2, None), (3, 2, "slope"), (0.4, -0.6, "slope"), (1, -1.5, "intercept")],
+)
+def test_only_probabilities_that_are_far_off_are_miscalibrated(slope, shift, flagged):
+    found = performance(scored(slope=slope, shift=shift)).where(verdict="miscalibrated")
+    assert [item.metric for item in found][:1] == ([f"calibration_{flagged}"] if flagged else [])
+
+
+def test_rounding_probabilities_to_0_or_1_is_no_miscalibration():
+    table = scored().assign(s=lambda frame: frame.s.round(1))
+    assert not performance(table).where(verdict="miscalibrated")

@@ -1,0 +1,129 @@
+"""The pages on performance, baselines and weak slices say how good a model is, and where it is worst."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from reading import every_claim, faults_of, published, text
+
+from auditfolio.findings import Finding
+from auditfolio.results.artifacts import read_manifest
+from auditfolio.site_builder.text.summaries import FRACTIONS, rough_shares
+from auditfolio.site_builder.text.words import Words
+from auditfolio.site_builder.views.baselines.comparison import _conclusion
+from auditfolio.site_builder.views.slices.groups import clear_contrasts
+from support import NO_OUTCOME, command, write_study
+
+STORED = read_manifest(Path(__file__).parents[1] / "format_1/artifacts/manifest.json").domains[0]
+CARDS = [STORED.models[0].model_copy(update={"name": name, "label": name}) for name in ("a", "b")]
+WORDS = Words(STORED.model_copy(update={"models": CARDS}))
+SCORES = [{"name": "m", "scores": "score"}]
+
+
+def calibrated(rows=4000):
+    """Group B's risks are all under the threshold, so every one of its cases is missed."""
+    rng = np.random.default_rng(0)
+    group = np.where(np.arange(rows) % 4, "A", "B")
+    score = rng.random(rows) * np.where(group == "A", 1, 0.56)
+    return pd.DataFrame(
+        {"score": score, "group": group, "x": rng.normal(size=rows), "y": rng.random(rows) < score}
+    )
+
+
+def claims_of(folder, table, study=None, **domain):
+    write_study(folder, table, study, **domain)
+    assert command("run", folder) == 0
+    found = [pair for pair in every_claim(folder / "build/artifacts") if pair[0].analysis != "fairness"]
+    assert not [fault for pair in found for fault in faults_of(*pair)]
+    return [claim for _, claim in found]
+
+
+def test_home_says_how_good_a_model_is_and_the_slices_where_it_misses_most(tmp_path):
+    table = calibrated()
+    analyses = ["performance", "fairness", "slices"]
+    claims = claims_of(tmp_path, table, models=SCORES, sensitive=["group"], analyses=analyses)
+    (summary,) = (claim for claim in claims if claim.is_performance)
+    missed = (table.score[table.y] < 0.5).mean()
+    assert (
+        summary.title.startswith(f"m misses {rough_shares([missed])} of") and len(summary.text.split()) <= 25
+    )
+    home, performance, slices = text(tmp_path, "index", "results/d/performance", "results/d/slices")
+    assert summary.title in home and "(calibration) Roughly" in home
+    assert all(term in performance for term in ("Confusion matrix", "Sensitivity", "Specificity"))
+    marker = summary.exhibits["roc"].figure["data"][-1]
+    assert marker["y"] == [pytest.approx(100 * (1 - missed), abs=0.5)]
+    assert "cases where group is B. The false negative rate of m is" in slices
+    assert "higher false negative rate where group is B" in home
+
+
+def test_squashed_probabilities_are_a_problem_but_pass_the_gate_on_suspect(tmp_path):
+    table = calibrated().assign(score=lambda frame: 0.5 + (frame.score - 0.5) / 5)
+    gates = {"gates": [{"analysis": "performance", "verdict": "suspect"}]}
+    claims = claims_of(tmp_path, table, gates, models=SCORES, analyses=["performance"])
+    assert [claim.title for claim in claims if claim.is_problem] == [
+        "m gives probabilities that are too cautious."
+    ]
+    assert "(calibration) miscalibrated" in text(tmp_path, "index")[0]
+    assert command("build", tmp_path) == 0 and command("check", tmp_path) == 0
+
+
+@pytest.mark.parametrize("target", [{}, {"target": NO_OUTCOME}], ids=["outcome", "no outcome"])
+def test_recorded_decisions_are_not_called_predictions(tmp_path, target):
+    table = calibrated(1000).assign(hired=lambda frame: frame.score > 0.5)
+    models = [{"name": "m", "decisions": "hired"}]
+    (claim,) = claims_of(tmp_path, table, models=models, analyses=["performance"], **target)
+    assert claim.is_performance and claim.title.startswith("The decision")
+    assert "predict" not in claim.sentences
+
+
+@pytest.mark.parametrize(("outcome", "kind"), [(True, "false_negatives"), (False, "false_positives")])
+def test_a_weak_slice_names_its_kind_of_error(tmp_path, outcome, kind):
+    table = calibrated()
+    table.loc[table.x > 0.7, "y"] = outcome
+    claims = claims_of(tmp_path, table, models=SCORES, analyses=["slices"])
+    assert published(tmp_path).where("error_rate")[0]["main_error"] == kind
+    assert f"mostly {kind.replace('_', ' ')}" in claims[0].text
+
+
+@given(st.lists(st.floats(0.04, 0.93), min_size=1, max_size=4))
+def test_a_share_in_words_is_close_to_both_ends(shares):
+    values = {name: value for value, name in FRACTIONS.items()}
+    ends = rough_shares(shares).removeprefix("about ").removeprefix("between ").split(" and ")
+    assert values[ends[0]] == pytest.approx(min(shares), abs=0.051)
+    assert values[ends[-1]] == pytest.approx(max(shares), abs=0.051)
+
+
+@given(st.lists(st.tuples(st.floats(-0.1, 0.1), st.floats(0.001, 0.1)), min_size=2, max_size=2))
+def test_a_baseline_does_about_as_well_only_if_every_gain_is_small(estimates):
+    gains = [
+        Finding(
+            metric="auc_gain",
+            model=card.name,
+            value=value,
+            low=value - margin,
+            high=value + margin,
+            verdict="better" if value > margin else "worse" if value < -margin else "inconclusive",
+        )
+        for card, (value, margin) in zip(CARDS, estimates, strict=True)
+    ]
+    title, quoted = _conclusion(gains, Finding(metric="auc", group="gam", value=0.7), WORDS)
+    if "about as well" in title:
+        assert all(gain.value <= 0.01 and gain.high <= 0.03 for gain in gains)
+    if "beat" in title:
+        assert quoted == [gain for gain in gains if gain.low > 0]
+    assert ("does better" in title) == all(gain.high < 0 for gain in gains)
+
+
+@given(st.lists(st.floats(0.05, 0.9), min_size=2, max_size=5))
+def test_a_group_does_worse_only_if_it_is_clearly_above_the_largest_other(rates):
+    errors = [
+        Finding(metric="x", feature="f", group=str(n), value=rate, low=rate - 0.03, high=rate + 0.03, n=n)
+        for n, rate in enumerate(rates, 1)
+    ]
+    found = clear_contrasts(errors)
+    for worse, other in found:
+        assert worse.low > other.high and other.n == max(item.n for item in errors if item is not worse)
+    assert not found or found[0].margin == max(each.margin for each in found)
