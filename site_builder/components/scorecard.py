@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from auditfolio.findings import Finding
+from auditfolio.results.artifacts import DomainCard, ModelCard
 from auditfolio.site_builder.components.badges import badge, gravest
 from auditfolio.site_builder.components.tables import NOT_TESTED, Entry
 from auditfolio.site_builder.results import Results
@@ -24,6 +25,13 @@ class Question:
     of_table: bool = False
     # It is asked only in domains with these tasks.
     tasks: frozenset[TaskName] = EVERY_TASK
+    # Whether it can be asked of a model. If not, a missing result leaves no question open.
+    applies_to: Callable[[DomainCard, ModelCard], bool] = lambda domain, card: True
+
+
+def can_be_called(_: DomainCard, card: ModelCard) -> bool:
+    """Whether the model can score changed rows, which a column of scores or decisions cannot."""
+    return bool(card.inputs or card.reads)
 
 
 def search_cell(

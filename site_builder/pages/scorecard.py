@@ -12,6 +12,8 @@ from auditfolio.site_builder.view import blamed_on, view_of
 from auditfolio.specs.registry import ANALYSES
 from auditfolio.specs.spec import FAILED
 
+DOES_NOT_APPLY = Entry("Does not apply")
+
 
 def scorecard(domain: DomainCard, analyses: dict[str, Results]) -> Table:
     """Return the scorecard: a row for each question that applies to the domain, and a column for each model.
@@ -32,7 +34,13 @@ def scorecard(domain: DomainCard, analyses: dict[str, Results]) -> Table:
         columns = [
             _cells(results, card.name) if results and questions else untested for card in domain.models
         ]
-        for question, *cells in zip(questions, *columns, strict=True):
+        for question, *answers in zip(questions, *columns, strict=True):
+            cells = [
+                DOES_NOT_APPLY if cell == NOT_TESTED and not question.applies_to(domain, card) else cell
+                for card, cell in zip(domain.models, answers, strict=True)
+            ]
+            if cells and all(cell is DOES_NOT_APPLY for cell in cells):
+                continue
             rows.append((question.text, cells))
             if results and results.has_page:
                 links[question.text] = name
