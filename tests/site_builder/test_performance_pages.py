@@ -72,11 +72,30 @@ def test_squashed_probabilities_are_a_problem_but_pass_the_gate_on_suspect(tmp_p
 
 @pytest.mark.parametrize("target", [{}, {"target": NO_OUTCOME}], ids=["outcome", "no outcome"])
 def test_recorded_decisions_are_not_called_predictions(tmp_path, target):
-    table = calibrated(1000).assign(hired=lambda frame: frame.score > 0.5)
-    models = [{"name": "m", "decisions": "hired"}]
+    table = calibrated(1000).assign(flagged=lambda frame: frame.score > 0.5)
+    models = [{"name": "m", "decisions": "flagged"}]
     (claim,) = claims_of(tmp_path, table, models=models, analyses=["performance"], **target)
     assert claim.is_performance and claim.title.startswith("The decision")
     assert "predict" not in claim.sentences
+    assert not any(
+        question in text(tmp_path, "index")[0] for question in ("(AUC)", "(calibration)", "beat an")
+    )
+
+
+@pytest.mark.parametrize(
+    ("score", "title"),
+    [
+        (lambda frame: 1 - frame.score, "m does worse than guessing."),
+        (lambda frame: frame.x.rank(pct=True), "m is not clearly better than guessing."),
+        (lambda frame: frame.score / 3, "m is not clearly better than guessing."),
+    ],
+)
+def test_a_useless_model_is_summed_up_as_useless(tmp_path, score, title):
+    claims = claims_of(
+        tmp_path, calibrated(1000).assign(score=score), models=SCORES, analyses=["performance"]
+    )
+    (summary,) = (claim for claim in claims if claim.is_performance)
+    assert summary.title == title
 
 
 @pytest.mark.parametrize(("outcome", "kind"), [(True, "false_negatives"), (False, "false_positives")])

@@ -15,7 +15,13 @@ COMPARED: dict[VerdictName | None, str] = {
     "worse": "worse than",
     "inconclusive": "not clearly different from",
 }
-SCORECARD = [Question("Does it beat an interpretable model?", gain_cell)]
+SCORECARD = [
+    Question(
+        "Does it beat an interpretable model?",
+        gain_cell,
+        applies_to=lambda domain, card: card.has_scores or not domain.outcome.has_binary_outcome,
+    )
+]
 
 
 def describe(finding: Finding, words: Words) -> str:

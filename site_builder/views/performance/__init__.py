@@ -28,7 +28,12 @@ from auditfolio.site_builder.views.performance import (
 from auditfolio.specs.analyses.performance import CALIBRATION_MARGINS, Majority, Rivals
 from auditfolio.specs.tasks import Family
 
-TITLES: dict[Family, tuple[str, str]] = {"no_outcome": ("Decision rate", "How often is each decision made?")}
+# These suit recorded decisions as well as predictions.
+TITLES: dict[Family, tuple[str, str]] = {
+    "no_outcome": ("Decision rate", "How often is each decision made?"),
+    "binary": ("Performance", "How often are the decisions right?"),
+    "multiclass": ("Performance", "How often are the decisions right?"),
+}
 SCORECARD = [
     *binary.SCORECARD,
     *multiclass.SCORECARD,

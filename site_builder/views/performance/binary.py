@@ -250,7 +250,7 @@ def _roc(results: Results) -> Chart | None:
         "false_positive_rate",
         "true_positive_rate",
         f"ROC curve. {_about_markers(results)}The dashed line is guessing",
-        "false positive rate (1 − specificity)",
+        "false positive rate",
         "sensitivity",
         [0, 1],
     )
@@ -282,7 +282,7 @@ def _about_markers(results: Results) -> str:
 def _auc_cell(results: Results, model: str) -> Entry:
     """Return the scorecard cell for the model's AUC."""
     if not (auc := results.one("auc", model=model)):
-        return Entry("No scores")
+        return NOT_TESTED
     notes = tuple(filter(None, [DECIMAL.interval(auc)]))
     return flattered(results, model, Entry(DECIMAL.value(auc), notes, badge(auc), finding=auc))
 
@@ -303,7 +303,12 @@ def _selection_rate_cell(results: Results, model: str) -> Entry:
 
 
 SCORECARD = [
-    Question("How well does it rank cases? (AUC)", _auc_cell, tasks=tasks_of("binary")),
     Question("How many cases does it find? (sensitivity)", _sensitivity_cell, tasks=tasks_of("binary")),
+    Question(
+        "How well does it rank cases? (AUC)",
+        _auc_cell,
+        tasks=tasks_of("binary"),
+        applies_to=lambda _, card: card.has_scores,
+    ),
     Question("How often is each decision made?", _selection_rate_cell, tasks=tasks_of("no_outcome")),
 ]

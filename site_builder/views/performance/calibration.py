@@ -10,7 +10,7 @@ from auditfolio.site_builder.components.badges import badge, is_problem
 from auditfolio.site_builder.components.claims import Claim, Evidence
 from auditfolio.site_builder.components.scorecard import Question
 from auditfolio.site_builder.components.sketches import Sketch, against, among
-from auditfolio.site_builder.components.tables import Entry, Table, entry, side_by_side
+from auditfolio.site_builder.components.tables import NOT_TESTED, Entry, Table, entry, side_by_side
 from auditfolio.site_builder.components.weights import SUMMARY
 from auditfolio.site_builder.results import Results, grouped, position
 from auditfolio.site_builder.text.numbers import DECIMAL, PERCENT
@@ -169,7 +169,7 @@ def _scorecard_cell(results: Results, model: str) -> Entry:
     """Return the scorecard cell for the model's most doubtful slope or intercept, over all classes."""
     found = [item for each in results.by_output.values() for item in each.find(*IDEALS, model=model)]
     if not found:
-        return Entry("No probabilities")
+        return NOT_TESTED
     (worst,) = _worst(found)
     scope = (f"for {results.at(worst.output).words.positive}",) if worst.output else ()
     if is_problem(worst):
@@ -184,5 +184,6 @@ SCORECARD = [
         "Are its probabilities accurate? (calibration)",
         _scorecard_cell,
         tasks=tasks_of("binary") | tasks_of("multiclass"),
+        applies_to=lambda _, card: card.is_probability,
     )
 ]
